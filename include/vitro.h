@@ -1,0 +1,355 @@
+/*
+ * libvitro: run code that you do not trust, and learn exactly what it did.
+ *
+ * A spec describes a sandbox and a command describes a program to run in it. vitro_run() joins
+ * them and gives a result. Sandboxes and processes are for work of more than one step.
+ *
+ * Errors. A function that can fail returns 0, or a negative enum vitro_code and a description in
+ * `err`, which may be NULL. A program that fails is no error: its fate is in the result.
+ *
+ * Ownership. Arguments are copied, except where a comment says otherwise. What a function gives
+ * through a pointer argument is the caller's: release objects with their _free function, which
+ * accepts NULL, and text with free(). A `const char *` that is returned lives as long as its object.
+ *
+ * Threads. Any number of threads may use the library at once. They may share an object through
+ * functions that take it as const. The library never prints, exits, installs a signal handler or
+ * raises SIGPIPE, and its descriptors are close-on-exec.
+ *
+ * Reports are JSON text, described by the schemas that are installed with the library.
+ */
+#ifndef VITRO_H
+#define VITRO_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+#pragma GCC visibility push(default)
+
+const char *vitro_version(void);
+
+/* ---- Errors ---------------------------------------------------------------------------------- */
+
+enum vitro_code {
+	VITRO_OK = 0,
+	VITRO_E_USAGE = -1,
+	VITRO_E_REFUSED = -2,
+	VITRO_E_ENGINE_UNAVAILABLE = -3,
+	VITRO_E_NO_SUCH_IMAGE = -4,
+	VITRO_E_NO_SUCH_SANDBOX = -5,
+	VITRO_E_NOT_RUNNING = -6,
+	VITRO_E_STALE_IDENTITY = -7,
+	VITRO_E_NAME_TAKEN = -8,
+	VITRO_E_PORT_IN_USE = -9,
+	VITRO_E_NO_SUCH_PATH = -10,
+	VITRO_E_BAD_INPUT = -11,
+	VITRO_E_TOO_LARGE = -12,
+	VITRO_E_TRANSPORT = -13,
+	VITRO_E_IO = -14,
+};
+
+struct vitro_error;
+
+struct vitro_error *vitro_error_new(void);
+void vitro_error_free(struct vitro_error *err);
+/* For a front end's own failures. `hint` may be NULL. Returns `code`. */
+int vitro_error_set(struct vitro_error *err, enum vitro_code code, const char *message,
+		    const char *hint);
+enum vitro_code vitro_error_code(const struct vitro_error *err);
+/* Both may quote bytes from a user or a workload: escape them before they reach a terminal. */
+const char *vitro_error_message(const struct vitro_error *err);
+const char *vitro_error_hint(const struct vitro_error *err); /* "" if there is none */
+/* A vitro.error/1 report on one line, or NULL if memory ran out. */
+char *vitro_error_to_json(const struct vitro_error *err);
+
+/* ---- Quantities as people write them --------------------------------------------------------- */
+
+/* 512m, 512M, 512MB, 512MiB and 0.5g are the same. A bare number is bytes. */
+int vitro_size_parse(const char *text, uint64_t *bytes, struct vitro_error *err);
+/* 500ms, 1.5s, 5m, 2h or 1d. A bare number is seconds. */
+int vitro_duration_parse(const char *text, uint64_t *ms, struct vitro_error *err);
+
+/* ---- Spec: what a sandbox is made of --------------------------------------------------------- */
+
+struct vitro_spec;
+
+/* The defaults: VITRO_ENGINE or auto, VITRO_IMAGE or host, 2g, 2 CPUs, 256 pids, 4g of disk. */
+struct vitro_spec *vitro_spec_new(void);
+void vitro_spec_free(struct vitro_spec *spec);
+
+int vitro_spec_set_engine(struct vitro_spec *spec, const char *engine, struct vitro_error *err);
+/* An image and a root folder exclude each other. The folder is never changed. */
+int vitro_spec_set_image(struct vitro_spec *spec, const char *image, struct vitro_error *err);
+int vitro_spec_set_rootfs(struct vitro_spec *spec, const char *dir, struct vitro_error *err);
+
+/* If nothing can enforce a limit that was set, the sandbox is refused. */
+int vitro_spec_set_memory(struct vitro_spec *spec, uint64_t bytes, struct vitro_error *err);
+int vitro_spec_set_cpus(struct vitro_spec *spec, double cpus, struct vitro_error *err);
+int vitro_spec_set_pids_limit(struct vitro_spec *spec, uint64_t pids, struct vitro_error *err);
+int vitro_spec_set_disk(struct vitro_spec *spec, uint64_t bytes, struct vitro_error *err);
+
+int vitro_spec_set_network(struct vitro_spec *spec, const char *mode, struct vitro_error *err);
+/* USER[:GROUP], each a name in the image or a number. */
+int vitro_spec_set_user(struct vitro_spec *spec, const char *user, struct vitro_error *err);
+void vitro_spec_set_read_only(struct vitro_spec *spec, bool read_only);
+
+/*
+ * Copies a file, or a folder's contents, in before anything runs. `destination` starts from the
+ * work folder if it is relative, and is the work folder if it is NULL.
+ */
+int vitro_spec_add_copy(struct vitro_spec *spec, const char *source, const char *destination,
+			struct vitro_error *err);
+/* `source` must resolve inside the current folder or an allowed path when the sandbox is made. */
+int vitro_spec_add_mount(struct vitro_spec *spec, const char *source, const char *destination,
+			 bool writable, struct vitro_error *err);
+int vitro_spec_allow_path(struct vitro_spec *spec, const char *dir, struct vitro_error *err);
+/* `options` is NULL, or a list with commas such as "size=64m,mode=1777,noexec". */
+int vitro_spec_add_tmpfs(struct vitro_spec *spec, const char *path, const char *options,
+			 struct vitro_error *err);
+
+/* Relays 127.0.0.1:host_port to a port on the sandbox's loopback. Host port 0 picks a free one. */
+int vitro_spec_add_port(struct vitro_spec *spec, uint16_t host_port, uint16_t sandbox_port,
+			struct vitro_error *err);
+
+/* These three apply to vitro_sandbox_start() alone. */
+int vitro_spec_set_name(struct vitro_spec *spec, const char *name, struct vitro_error *err);
+/* Stops the sandbox this long after each start. 0, the default, is never. */
+int vitro_spec_set_ttl(struct vitro_spec *spec, uint64_t ms, struct vitro_error *err);
+/* The sandbox is not ready until this port inside accepts, which must be within `timeout_ms`. */
+int vitro_spec_add_wait_port(struct vitro_spec *spec, uint16_t port, uint64_t timeout_ms,
+			     struct vitro_error *err);
+
+/* ---- Cancel token ---------------------------------------------------------------------------- */
+
+struct vitro_cancel;
+
+struct vitro_cancel *vitro_cancel_new(void);
+void vitro_cancel_free(struct vitro_cancel *cancel);
+/* Ends every command that has this token, now or later. Safe in any thread or signal handler. */
+void vitro_cancel_fire(const struct vitro_cancel *cancel);
+
+/* ---- Command: what to run -------------------------------------------------------------------- */
+
+enum vitro_stream { VITRO_STDIN = 0, VITRO_STDOUT = 1, VITRO_STDERR = 2 };
+
+struct vitro_command;
+
+/* The defaults: no input, 30 s, and 256 KiB captured of each output stream. */
+struct vitro_command *vitro_command_new(void);
+void vitro_command_free(struct vitro_command *command);
+
+/* `argv` ends with NULL. It never passes through a shell. */
+int vitro_command_set_argv(struct vitro_command *command, const char *const *argv,
+			   struct vitro_error *err);
+/* A NULL value takes the caller's own; if the caller has none, nothing is set. */
+int vitro_command_set_env(struct vitro_command *command, const char *name, const char *value,
+			  struct vitro_error *err);
+int vitro_command_add_env_file(struct vitro_command *command, const char *path,
+			       struct vitro_error *err);
+/* As set_env, but the value must exist, and is masked in all that is captured or reported. */
+int vitro_command_set_secret(struct vitro_command *command, const char *name, const char *value,
+			     struct vitro_error *err);
+int vitro_command_set_workdir(struct vitro_command *command, const char *dir,
+			      struct vitro_error *err);
+/* Overrides the user of a sandbox that already exists. */
+int vitro_command_set_user(struct vitro_command *command, const char *user,
+			   struct vitro_error *err);
+/* 0 is none. At the deadline the whole tree gets SIGTERM, and SIGKILL within a second. */
+int vitro_command_set_timeout(struct vitro_command *command, uint64_t ms, struct vitro_error *err);
+/* The token is not copied: it must outlive the command and its processes. */
+void vitro_command_set_cancel(struct vitro_command *command, const struct vitro_cancel *cancel);
+
+int vitro_command_set_input(struct vitro_command *command, const void *bytes, size_t size,
+			    struct vitro_error *err);
+/*
+ * Forwards a stream from or to `fd`, which stays the caller's and never enters the sandbox.
+ * Forwarded output is never cut. It is captured as well, unless max_output is 0.
+ */
+int vitro_command_set_stream(struct vitro_command *command, enum vitro_stream stream, int fd,
+			     struct vitro_error *err);
+/* How much of each output stream the result keeps: half from its head and half from its tail. */
+int vitro_command_set_max_output(struct vitro_command *command, uint64_t bytes,
+				 struct vitro_error *err);
+/* Runs the program on a terminal made inside the sandbox. All of its output is then stdout. */
+void vitro_command_set_terminal(struct vitro_command *command, uint16_t rows, uint16_t columns);
+/* Copies `path` out as vitro_sandbox_copy_out() does when the command ends, however it ends. */
+int vitro_command_add_copy_out(struct vitro_command *command, const char *path,
+			       const char *destination, struct vitro_error *err);
+
+/* ---- Result: what happened ------------------------------------------------------------------- */
+
+enum vitro_outcome {
+	VITRO_EXITED = 0,
+	VITRO_SIGNALED = 1,
+	VITRO_TIMEOUT = 2,
+	VITRO_OOM = 3,
+	VITRO_CANCELLED = 4,
+	VITRO_NOT_FOUND = 5,
+	VITRO_NOT_EXECUTABLE = 6,
+};
+
+enum vitro_usage {
+	VITRO_WALL_NS = 0,
+	VITRO_CPU_NS = 1,
+	VITRO_PEAK_MEMORY_BYTES = 2,
+	VITRO_OOM_KILLS = 3,
+};
+
+enum vitro_limit { VITRO_MEMORY = 0, VITRO_CPUS = 1, VITRO_PIDS = 2, VITRO_DISK = 3 };
+
+struct vitro_result;
+
+void vitro_result_free(struct vitro_result *result);
+
+enum vitro_outcome vitro_result_outcome(const struct vitro_result *result);
+int vitro_result_exit_code(const struct vitro_result *result); /* -1 unless it exited */
+int vitro_result_signal(const struct vitro_result *result);    /* 0 unless a signal ended it */
+/* As a shell would put it: the exit code, 128+N, or 124, 126, 127 and 137. */
+int vitro_result_status(const struct vitro_result *result);
+/* Why vitro or a limit ended the program, or why it did not start; otherwise "". */
+const char *vitro_result_message(const struct vitro_result *result);
+
+/* The captured bytes, with a NUL after them. `size` may be NULL. */
+const char *vitro_result_output(const struct vitro_result *result, enum vitro_stream stream,
+				size_t *size);
+/* How many bytes the program wrote, captured or not. */
+uint64_t vitro_result_output_bytes(const struct vitro_result *result, enum vitro_stream stream);
+bool vitro_result_output_truncated(const struct vitro_result *result, enum vitro_stream stream);
+
+/* -1 if the engine cannot measure it. */
+int64_t vitro_result_usage(const struct vitro_result *result, enum vitro_usage figure);
+double vitro_result_limit_value(const struct vitro_result *result, enum vitro_limit limit);
+const char *vitro_result_limit_enforced_by(const struct vitro_result *result,
+					   enum vitro_limit limit);
+/* 1 or 0, or -1 if the engine cannot tell. */
+int vitro_result_limit_reached(const struct vitro_result *result, enum vitro_limit limit);
+
+/* The first copy-out that failed, or NULL. The rest of the result holds either way. */
+const struct vitro_error *vitro_result_copy_error(const struct vitro_result *result);
+
+/* A vitro.result/1 report on one line, or NULL if memory ran out. */
+char *vitro_result_to_json(const struct vitro_result *result);
+
+/* ---- One command in a fresh sandbox ---------------------------------------------------------- */
+
+struct vitro_process;
+
+/* Makes a sandbox, runs the command to its end, and removes the sandbox and all that ran in it. */
+int vitro_run(const struct vitro_spec *spec, const struct vitro_command *command,
+	      struct vitro_result **result, struct vitro_error *err);
+/* As vitro_run(), but returns once the command is on its way. */
+int vitro_spawn(const struct vitro_spec *spec, const struct vitro_command *command,
+		struct vitro_process **process, struct vitro_error *err);
+
+/* ---- Process: a command that is under way ---------------------------------------------------- */
+
+/*
+ * Hands over the near end of a stream: a blocking pipe, to poll, use and close like any other.
+ * vitro_process_wait() then leaves that stream alone. Returns -1 if it was taken before.
+ */
+int vitro_process_take_stream(struct vitro_process *process, enum vitro_stream stream);
+/* Becomes readable when the command has ended. It stays the library's: only poll it. */
+int vitro_process_end_fd(const struct vitro_process *process);
+/* The host port that relays to `sandbox_port`, or 0. */
+uint16_t vitro_process_host_port(const struct vitro_process *process, uint16_t sandbox_port);
+
+/* Both are safe in any thread or signal handler. A signal goes to the program's process group. */
+int vitro_process_signal(const struct vitro_process *process, int number);
+int vitro_process_resize(const struct vitro_process *process, uint16_t rows, uint16_t columns);
+
+/* Carries the streams that were not taken until the command ends. Call it once. */
+int vitro_process_wait(struct vitro_process *process, struct vitro_result **result,
+		       struct vitro_error *err);
+/* Kills the command's whole tree if it has not ended. */
+void vitro_process_free(struct vitro_process *process);
+
+/* ---- Sandbox: many commands in one place ----------------------------------------------------- */
+
+/*
+ * A handle is pinned to one start of one sandbox. After a restart, or when another sandbox has
+ * taken the name, calls through it fail with VITRO_E_STALE_IDENTITY.
+ */
+struct vitro_sandbox;
+
+/*
+ * Starts a sandbox that outlives its caller, and returns when it is ready. `command` may be NULL.
+ * Its environment, secrets and work folder become the sandbox's. Its argv, if it has one, is the
+ * main program: its output goes to the log, and the sandbox stops when it ends.
+ */
+int vitro_sandbox_start(const struct vitro_spec *spec, const struct vitro_command *command,
+			struct vitro_sandbox **sandbox, struct vitro_error *err);
+/* `reference` is a name, an id, or a unique prefix of an id. The sandbox may be stopped. */
+int vitro_sandbox_open(const char *reference, struct vitro_sandbox **sandbox,
+		       struct vitro_error *err);
+/* Releases the handle. The sandbox stays. Free its processes first. */
+void vitro_sandbox_free(struct vitro_sandbox *sandbox);
+
+const char *vitro_sandbox_id(const struct vitro_sandbox *sandbox);
+const char *vitro_sandbox_name(const struct vitro_sandbox *sandbox);
+const char *vitro_sandbox_engine(const struct vitro_sandbox *sandbox);
+
+/* A command lives no longer than its caller. What it leaves in the background lives on. */
+int vitro_sandbox_exec(const struct vitro_sandbox *sandbox, const struct vitro_command *command,
+		       struct vitro_result **result, struct vitro_error *err);
+int vitro_sandbox_spawn(const struct vitro_sandbox *sandbox, const struct vitro_command *command,
+			struct vitro_process **process, struct vitro_error *err);
+
+/*
+ * Both copy as `cp -r` does: into the destination if that is a folder, and otherwise to that name.
+ * A source that ends in "/." stands for the folder's contents. Links stay links. A relative path
+ * in the sandbox starts from its work folder. Nothing copied out is setuid or a device.
+ * These and the three below also work on a stopped sandbox.
+ */
+int vitro_sandbox_copy_in(const struct vitro_sandbox *sandbox, const char *source, const char *path,
+			  struct vitro_error *err);
+int vitro_sandbox_copy_out(const struct vitro_sandbox *sandbox, const char *path,
+			   const char *destination, struct vitro_error *err);
+/* Unpacks the tar stream that `fd` gives into the folder `path`. */
+int vitro_sandbox_unpack(const struct vitro_sandbox *sandbox, int fd, const char *path,
+			 struct vitro_error *err);
+/* Writes `path` to `fd` as a tar stream. NULL is the whole file system, without its mounts. */
+int vitro_sandbox_pack(const struct vitro_sandbox *sandbox, const char *path, int fd,
+		       struct vitro_error *err);
+int vitro_sandbox_diff(const struct vitro_sandbox *sandbox, char **json, struct vitro_error *err);
+
+int vitro_sandbox_inspect(const struct vitro_sandbox *sandbox, char **json,
+			  struct vitro_error *err);
+int vitro_sandbox_top(const struct vitro_sandbox *sandbox, char **json, struct vitro_error *err);
+int vitro_sandbox_stats(const struct vitro_sandbox *sandbox, char **json, struct vitro_error *err);
+/*
+ * Writes the main program's logged output. With `follow`, goes on until the sandbox stops or
+ * `cancel`, which may be NULL, is fired.
+ */
+int vitro_sandbox_logs(const struct vitro_sandbox *sandbox, int stdout_fd, int stderr_fd,
+		       bool follow, const struct vitro_cancel *cancel, struct vitro_error *err);
+
+/* Sends SIGTERM to everything inside, and SIGKILL after `grace_ms`. The files stay. */
+int vitro_sandbox_stop(const struct vitro_sandbox *sandbox, uint64_t grace_ms,
+		       struct vitro_error *err);
+/* Stops it if need be and starts it again. `restarted` may be NULL; it gets a fresh handle. */
+int vitro_sandbox_restart(const struct vitro_sandbox *sandbox, uint64_t grace_ms,
+			  struct vitro_sandbox **restarted, struct vitro_error *err);
+/* Kills it if need be, and deletes its files. */
+int vitro_sandbox_remove(const struct vitro_sandbox *sandbox, struct vitro_error *err);
+
+/* `engine` may be NULL for all. A damaged record is listed with an "error". */
+int vitro_sandbox_list(const char *engine, char **json, struct vitro_error *err);
+/* Removes stopped sandboxes and whatever killed runs left behind, and reports what went. */
+int vitro_sandbox_prune(const char *engine, char **json, struct vitro_error *err);
+
+/* ---- The machine ----------------------------------------------------------------------------- */
+
+/* Tries each step of a start-up and gives a vitro.doctor/1 report. `engine` may be NULL for all. */
+int vitro_doctor(const char *engine, char **json, struct vitro_error *err);
+
+#pragma GCC visibility pop
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif
