@@ -1,0 +1,30 @@
+/* The subcommands of the guest program. Each takes the arguments that follow its name. */
+#ifndef GUEST_H
+#define GUEST_H
+
+#ifndef _GNU_SOURCE
+#define _GNU_SOURCE
+#endif
+
+/* Nothing here outlives this, so a test whose sandbox fails to end it still does no harm. */
+#define LONGEST_LIFE_SECONDS 300
+
+int guest_alloc(char **args);
+int guest_fill(char **args);
+int guest_fill_unlinked(char **args);
+int guest_fork(char **args);
+int guest_spin(char **args);
+
+int guest_connect(char **args);
+int guest_connect_abstract(char **args);
+int guest_listen(char **args);
+
+int guest_syscall(char **args);
+
+/* Exits unless `text` is a number from 0 to `most`. */
+long parse_number(const char *text, long most);
+/* Prints "`what` ERRNO_NAME" and returns a failing exit status. */
+int report_errno(const char *what);
+_Noreturn void idle(void);
+
+#endif

@@ -1,0 +1,10 @@
+# Static and unsanitized, because it runs in images that hold no libc and under tight memory limits.
+guest = executable(
+  'guest',
+  'guest.c',
+  'consume.c',
+  'sockets.c',
+  'syscalls.c',
+  link_args: '-static',
+  override_options: ['b_sanitize=none', 'b_coverage=false', 'b_pie=false'],
+)
