@@ -1,0 +1,20 @@
+/* Making, passing and closing descriptors. All that are made here are close-on-exec. */
+#pragma once
+
+#include <stddef.h>
+#include <sys/types.h>
+
+#define MAX_PASSED_FDS 4
+
+int make_pipe(int *reader, int *writer);
+int make_socket_pair(int type, int *near, int *far);
+int set_nonblocking(int fd);
+
+void close_fds(int *fds, size_t count);
+/* For a fresh child. Negative entries of `keep` are ignored. */
+int close_other_fds(const int *keep, size_t count);
+
+/* One message, with up to MAX_PASSED_FDS descriptors. Never raises SIGPIPE. */
+int send_with_fds(int socket, const void *bytes, size_t size, const int *fds, size_t count);
+/* Returns the message's size, or 0 at the end. Entries of `fds` that were not sent are -1. */
+ssize_t receive_with_fds(int socket, void *bytes, size_t size, int fds[MAX_PASSED_FDS], int flags);

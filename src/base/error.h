@@ -1,0 +1,47 @@
+/*
+ * The error object. It has a fixed size, so that reporting a failure cannot fail.
+ *
+ * A function that takes `err` returns a negative enum vitro_code. One that does not is a thin
+ * layer over system calls, and returns -1 with errno set.
+ */
+#pragma once
+
+#include <errno.h>
+#include <vitro.h>
+
+struct vitro_error {
+	enum vitro_code code;
+	int cause; /* the errno behind it, or 0 */
+	char message[1024];
+	char hint[768];
+};
+
+#define PRINTF(format_at) __attribute__((format(printf, format_at, (format_at) + 1)))
+
+/* `err` may be NULL everywhere. */
+PRINTF(4)
+void error_describe(struct vitro_error *err, int code, int cause, const char *format, ...);
+PRINTF(2) void error_hint(struct vitro_error *err, const char *format, ...);
+void error_copy(struct vitro_error *err, const struct vitro_error *from);
+
+/* Macros, so that analysers see that the value is the negative code. */
+#define error_set(err, code, ...) (error_describe(err, code, 0, __VA_ARGS__), (int)(code))
+/* These two end the message with the text of errno. */
+#define error_with_errno(err, code, ...) \
+	(error_describe(err, code, errno, __VA_ARGS__), (int)(code))
+#define error_from_errno(err, ...) error_with_errno(err, VITRO_E_IO, __VA_ARGS__)
+#define error_no_memory(err) error_set(err, VITRO_E_IO, "out of memory")
+
+/* For a path that a user gave: no_such_path if errno says that it is missing, otherwise io. */
+#define error_from_path(err, ...)                                           \
+	(errno == ENOENT || errno == ENOTDIR                                \
+		 ? error_with_errno(err, VITRO_E_NO_SUCH_PATH, __VA_ARGS__) \
+		 : error_from_errno(err, __VA_ARGS__))
+
+/* Adds a hint to the failure that `call` reports, and has its value. */
+#define with_hint(call, err, ...)             \
+	({                                    \
+		int code_ = (call);           \
+		error_hint(err, __VA_ARGS__); \
+		code_;                        \
+	})

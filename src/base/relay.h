@@ -1,0 +1,53 @@
+/*
+ * Carries bytes one way between two descriptors, in bounded memory, without blocking the loop.
+ * The descriptors stay the caller's, and their flags are left alone: they may be shared.
+ */
+#pragma once
+
+#include "base/buffer.h"
+#include "base/loop.h"
+
+enum relay_state {
+	RELAY_IDLE, /* not started */
+	RELAY_FLOWING,
+	RELAY_DONE,	 /* the source ended, and all of it was delivered */
+	RELAY_SINK_GONE, /* nobody reads any more */
+	RELAY_READ_FAILED,
+	RELAY_WRITE_FAILED,
+};
+
+typedef void relay_tap(void *context, const char *bytes, size_t size);
+
+struct relay {
+	enum relay_state state;
+	int cause; /* the errno of a failure */
+	int source;
+	int sink;
+	uint64_t taken; /* bytes taken from the source */
+	uint64_t limit; /* the source counts as ended at this many */
+	relay_tap *tap;
+	void *context;
+
+	enum { RELAY_UNDECIDED, RELAY_SPLICE, RELAY_WRITE, RELAY_SEND, RELAY_TRICKLE } method;
+	bool sink_is_full;
+	bool pipes_grown;
+	struct buffer held;
+	size_t delivered; /* of `held` */
+};
+
+/* A sink of -1 discards. `tap`, which may be NULL, sees every byte. */
+void relay_start(struct relay *relay, int source, int sink, relay_tap *tap, void *context);
+/* Delivers these bytes, in place of a source. */
+int relay_start_bytes(struct relay *relay, const void *bytes, size_t size, int sink);
+void relay_release(struct relay *relay);
+
+void relay_watch(const struct relay *relay, struct loop *loop);
+void relay_step(struct relay *relay, const struct loop *loop);
+
+/* Ends the relay after what its source, a pipe or a terminal, holds now. Returns the total. */
+uint64_t relay_cut(struct relay *relay);
+
+static inline bool relay_has_ended(const struct relay *relay)
+{
+	return relay->state > RELAY_FLOWING;
+}

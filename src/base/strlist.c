@@ -1,0 +1,102 @@
+#include "base/strlist.h"
+
+#include <string.h>
+
+void strlist_release(struct strlist *list)
+{
+	for (size_t i = 0; i < list->count; i++)
+		free(list->items[i]);
+	free(list->items);
+	*list = (struct strlist){ 0 };
+}
+
+int strlist_take(struct strlist *list, char *text)
+{
+	if (!text)
+		return -1;
+	if (list->count + 2 > list->capacity) {
+		size_t capacity = list->capacity ? 2 * list->capacity : 8;
+		char **items = reallocarray(list->items, capacity, sizeof(*items));
+
+		if (!items) {
+			free(text);
+			return -1;
+		}
+		list->items = items;
+		list->capacity = capacity;
+	}
+	list->items[list->count++] = text;
+	list->items[list->count] = NULL;
+	return 0;
+}
+
+int strlist_add(struct strlist *list, const char *text)
+{
+	return strlist_take(list, strdup(text));
+}
+
+int strlist_extend(struct strlist *list, const struct strlist *more)
+{
+	for (size_t i = 0; i < more->count; i++)
+		TRY(strlist_add(list, more->items[i]));
+	return 0;
+}
+
+bool strlist_has(const struct strlist *list, const char *text)
+{
+	for (size_t i = 0; i < list->count; i++)
+		if (strcmp(list->items[i], text) == 0)
+			return true;
+	return false;
+}
+
+const char *env_get(const struct strlist *env, const char *name)
+{
+	size_t length = strlen(name);
+
+	for (size_t i = env->count; i-- > 0;)
+		if (strncmp(env->items[i], name, length) == 0 && env->items[i][length] == '=')
+			return env->items[i] + length + 1;
+	return NULL;
+}
+
+static int compare_names(const char *a, const char *b)
+{
+	size_t length_a = strcspn(a, "=");
+	size_t length_b = strcspn(b, "=");
+
+	if (length_a != length_b)
+		return length_a < length_b ? -1 : 1;
+	return memcmp(a, b, length_a);
+}
+
+static int by_name_then_place(const void *left, const void *right)
+{
+	char **a = *(char **const *)left;
+	char **b = *(char **const *)right;
+	int order = compare_names(*a, *b);
+
+	return order ? order : (a > b) - (a < b);
+}
+
+int env_settle(struct strlist *env)
+{
+	AUTO_FREE char ***places = calloc(env->count + 1, sizeof(*places));
+	size_t kept = 0;
+
+	if (!places)
+		return -1;
+	for (size_t i = 0; i < env->count; i++)
+		places[i] = &env->items[i];
+	qsort(places, env->count, sizeof(*places), by_name_then_place);
+	for (size_t i = 1; i < env->count; i++)
+		if (compare_names(*places[i - 1], *places[i]) == 0)
+			free(take_pointer(places[i - 1]));
+	for (size_t i = 0; i < env->count; i++)
+		if (env->items[i])
+			env->items[kept++] = env->items[i];
+	if (env->items)
+		env->items[kept] = NULL;
+	env->count = kept;
+	return 0;
+}

@@ -1,0 +1,37 @@
+/*
+ * Starts vitro-init from the copy that is embedded in the library. All that needs a namespace
+ * happens there, in a fresh process with one thread: a raw clone of a threaded caller can deadlock.
+ */
+#pragma once
+
+#include <sys/types.h>
+
+#include "protocol/launch.h"
+#include "protocol/request.h"
+
+struct helper {
+	pid_t pid;
+	int pidfd;
+	struct request tether;
+};
+
+#define HELPER_INIT                                 \
+	{                                           \
+		.pidfd = -1, .tether = REQUEST_INIT \
+	}
+#define AUTO_HELPER AUTO(helper_finish)
+
+/* `fds` become its descriptors from FD_TETHER + 1 up. Negative ones leave a gap. */
+int helper_start(struct helper *helper, const char *role, const int *fds, size_t count,
+		 struct vitro_error *err);
+/* Closes the tether and waits for the process to end. */
+void helper_finish(struct helper *helper);
+
+/* Starts a chore, as root of a user namespace with the ids that a sandbox has by default. */
+int chore_start(struct helper *helper, enum chore_kind kind, const int *fds, size_t count,
+		struct vitro_error *err);
+/* Returns the chore's own result, which is a count or an error. */
+int chore_wait(struct helper *helper, struct vitro_error *err);
+
+/* The program itself. */
+const void *helper_image(size_t *size);

@@ -1,0 +1,30 @@
+/* How a sandbox's file system is put together, as far as its supervisor needs to know. */
+#pragma once
+
+#include <stdint.h>
+#include <sys/types.h>
+
+#include "base/strlist.h"
+
+/*
+ * One overlay. The descriptors are of folders, perhaps O_PATH. Upper and lower layers alike may
+ * hold whiteouts (character devices 0:0) and folders with the attribute user.overlay.opaque.
+ */
+struct file_layer {
+	const char *path; /* where it is mounted */
+	int upper;
+	int *lowers; /* topmost first */
+	size_t lower_count;
+	bool is_copy; /* no overlay could be had: `upper` began as a copy of the lowers */
+};
+
+struct file_view {
+	struct file_layer *layers; /* the first is the root; parents come before children */
+	size_t layer_count;
+	struct strlist tmpfs;	/* writable mounts in memory, /dev/shm among them */
+	struct strlist foreign; /* no part of its own files: /proc, /sys, /dev and every -v */
+	const char *workdir;
+	uid_t uid; /* of the sandbox's user, who owns what is copied in */
+	gid_t gid;
+	uint64_t disk_limit;
+};

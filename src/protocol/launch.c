@@ -1,0 +1,103 @@
+#include "protocol/launch.h"
+
+#include "base/frame.h"
+
+static void id_range_codec(struct wire *wire, void *object)
+{
+	struct id_range *range = object;
+
+	wire_u32(wire, &range->inside);
+	wire_u32(wire, &range->outside);
+	wire_u32(wire, &range->count);
+}
+
+static void id_map_codec(struct wire *wire, struct id_map *map)
+{
+	WIRE_ARRAY(wire, id_range_codec, map->ranges, map->count);
+	wire_string(wire, &map->program);
+}
+
+void id_maps_codec(struct wire *wire, void *object)
+{
+	struct id_maps *maps = object;
+
+	id_map_codec(wire, &maps->users);
+	id_map_codec(wire, &maps->groups);
+	wire_bool(wire, &maps->privileged);
+}
+
+static void node_codec(struct wire *wire, void *object)
+{
+	struct plan_node *node = object;
+
+	wire_string(wire, &node->path);
+	wire_u32(wire, &node->mode);
+	wire_buffer(wire, &node->content);
+}
+
+static void overlay_codec(struct wire *wire, void *object)
+{
+	struct plan_overlay *overlay = object;
+
+	wire_string(wire, &overlay->target);
+	wire_strlist(wire, &overlay->lowers);
+	wire_bool(wire, &overlay->optional);
+}
+
+static void mount_codec(struct wire *wire, void *object)
+{
+	struct plan_mount *mount = object;
+
+	wire_u32(wire, &mount->kind);
+	wire_string(wire, &mount->source);
+	wire_string(wire, &mount->target);
+	wire_u64(wire, &mount->attributes);
+}
+
+void cgroup_place_codec(struct wire *wire, void *object)
+{
+	struct cgroup_place *place = object;
+
+	wire_u32(wire, &place->version);
+	for (size_t i = 0; i < CONTROLLER_COUNT; i++)
+		wire_string(wire, &place->paths[i]);
+	wire_bool(wire, &place->is_scope);
+}
+
+static void native_plan_codec(struct wire *wire, struct native_plan *plan)
+{
+	cgroup_place_codec(wire, &plan->cgroups);
+	WIRE_ARRAY(wire, node_codec, plan->nodes, plan->node_count);
+	WIRE_ARRAY(wire, overlay_codec, plan->overlays, plan->overlay_count);
+	WIRE_ARRAY(wire, mount_codec, plan->mounts, plan->mount_count);
+	wire_u32(wire, &plan->uid);
+	wire_u32(wire, &plan->gid);
+}
+
+void plan_codec(struct wire *wire, void *object)
+{
+	struct plan *plan = object;
+
+	wire_string(wire, &plan->id);
+	wire_bool(wire, &plan->keeps_files);
+	settings_codec(wire, &plan->settings);
+	WIRE_ARRAY(wire, number_codec, plan->ports, plan->port_count);
+	id_maps_codec(wire, &plan->ids);
+	native_plan_codec(wire, &plan->native);
+}
+
+void launched_codec(struct wire *wire, void *object)
+{
+	struct launched *launched = object;
+
+	wire_nested(wire, limits_codec, launched->limits);
+	wire_i32(wire, &launched->pid);
+}
+
+void chore_codec(struct wire *wire, void *object)
+{
+	struct chore *chore = object;
+
+	wire_u32(wire, &chore->kind);
+	id_maps_codec(wire, &chore->ids);
+}

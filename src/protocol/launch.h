@@ -1,0 +1,128 @@
+/*
+ * What the library tells vitro-init, which it starts from the copy that it carries. Both are of
+ * one build, so unlike the rest of the protocol this may change freely.
+ *
+ * The two talk over the tether. The library sends FRAME_LAUNCH and gets an answer. A sandbox ends
+ * when its tether closes, unless FRAME_COMMIT came first.
+ */
+#pragma once
+
+#include "protocol/messages.h"
+
+#define INIT_NAME "vitro-init"
+
+/* The descriptors that a keeper starts with. Those that do not apply are closed. */
+enum {
+	FD_TETHER = 3,
+	FD_DOOR,  /* the supervisor's end of one, or a listener if the sandbox is long-lived */
+	FD_STATE, /* the sandbox's own folder */
+	FD_LEASE,
+	FD_SCRATCH, /* the folder in which those of one-shot sandboxes are */
+	FD_LOG_STDOUT,
+	FD_LOG_STDERR,
+	FD_FIRST_PORT,
+};
+
+/* Files in a sandbox's folder that the keeper writes. */
+#define FAREWELL_FILE "farewell"
+#define LOG_FILE "log"
+#define OLD_LOG_FILE "log.old"
+
+struct id_range {
+	uint32_t inside;
+	uint32_t outside;
+	uint32_t count;
+};
+
+struct id_map {
+	struct id_range *ranges;
+	size_t count;
+	char *program; /* newuidmap or newgidmap, if one is needed */
+};
+
+struct id_maps {
+	struct id_map users;
+	struct id_map groups;
+	bool privileged; /* the caller is the machine's root */
+};
+
+/* Something in the skeleton, a small layer in memory on top of the image. */
+struct plan_node {
+	char *path;
+	uint32_t mode; /* with the type: a folder, a file or a link */
+	struct buffer content;
+};
+
+/* A writable throwaway overlay. Its part of the skeleton is its top layer. */
+struct plan_overlay {
+	char *target;
+	struct strlist lowers; /* topmost first */
+	bool optional;	       /* a read-only mount will do where an overlay cannot be had */
+};
+
+enum mount_kind {
+	MOUNT_SYSTEM, /* a read-only part of the image */
+	MOUNT_SHARED, /* the user's -v */
+	MOUNT_TMPFS,
+};
+
+struct plan_mount {
+	uint32_t kind;
+	char *source; /* for a tmpfs, its options */
+	char *target;
+	uint64_t attributes; /* MOUNT_ATTR_ flags */
+};
+
+enum controller { CG_MEMORY, CG_CPU, CG_CPUACCT, CG_PIDS, CG_CPUSET, CONTROLLER_COUNT };
+
+struct cgroup_place {
+	uint32_t version; /* 0 if there is none */
+	/* The cgroup to make, by controller; NULL for one that cannot be had. */
+	char *paths[CONTROLLER_COUNT];
+	bool is_scope; /* systemd has made it, and has put the keeper in it */
+};
+
+struct native_plan {
+	struct cgroup_place cgroups;
+	struct plan_node *nodes;
+	size_t node_count;
+	struct plan_overlay *overlays; /* the first is the root */
+	size_t overlay_count;
+	struct plan_mount *mounts; /* parents before children */
+	size_t mount_count;
+	uint32_t uid; /* of the sandbox's user, who owns what is mounted for it */
+	uint32_t gid;
+};
+
+struct plan {
+	char *id;
+	bool keeps_files; /* the folder outlives this start */
+	struct settings settings;
+	uint32_t *ports; /* where each listener leads */
+	size_t port_count;
+	struct id_maps ids;
+	struct native_plan native;
+};
+
+/* The answer to a plan. */
+struct launched {
+	struct limit limits[LIMIT_COUNT];
+	int32_t pid; /* of the supervisor, as the keeper sees it */
+};
+
+/* A job on files that only a process with the sandbox's ids can do. */
+enum chore_kind {
+	CHORE_SWEEP,  /* descriptors: the scratch folder */
+	CHORE_UNPACK, /* descriptors: an empty folder for a layer, and a pipe of file records */
+};
+
+struct chore {
+	uint32_t kind;
+	struct id_maps ids;
+};
+
+wire_codec id_maps_codec;
+wire_codec cgroup_place_codec;
+wire_codec plan_codec;
+wire_codec launched_codec;
+wire_codec chore_codec;

@@ -1,0 +1,110 @@
+#include "protocol/messages.h"
+
+void limits_codec(struct wire *wire, void *object)
+{
+	struct limit *limits = object;
+
+	for (size_t i = 0; i < LIMIT_COUNT; i++) {
+		wire_u64(wire, &limits[i].value);
+		wire_bool(wire, &limits[i].asked);
+		wire_u32(wire, &limits[i].enforcer);
+	}
+}
+
+void settings_codec(struct wire *wire, void *object)
+{
+	struct settings *settings = object;
+
+	wire_nested(wire, limits_codec, settings->limits);
+	wire_strlist(wire, &settings->env);
+	wire_strlist(wire, &settings->secrets);
+	wire_string(wire, &settings->workdir);
+	wire_string(wire, &settings->user);
+	wire_bool(wire, &settings->read_only);
+	wire_bool(wire, &settings->long_lived);
+	wire_bool(wire, &settings->writes_to_host);
+	wire_u64(wire, &settings->ttl_ms);
+}
+
+void spawn_codec(struct wire *wire, void *object)
+{
+	struct spawn *spawn = object;
+
+	wire_strlist(wire, &spawn->argv);
+	wire_strlist(wire, &spawn->env);
+	wire_string(wire, &spawn->workdir);
+	wire_string(wire, &spawn->user);
+	wire_u64(wire, &spawn->timeout_ms);
+	wire_bool(wire, &spawn->terminal);
+	wire_u32(wire, &spawn->window);
+	wire_bool(wire, &spawn->main);
+}
+
+void ending_codec(struct wire *wire, void *object)
+{
+	struct ending *ending = object;
+
+	wire_u32(wire, &ending->outcome);
+	wire_i32(wire, &ending->exit_code);
+	wire_i32(wire, &ending->signal);
+	for (size_t i = 0; i < USAGE_COUNT; i++)
+		wire_i64(wire, &ending->usage[i]);
+	for (size_t i = 0; i < LIMIT_COUNT; i++)
+		wire_i32(wire, &ending->reached[i]);
+	wire_u64(wire, &ending->stdout_bytes);
+	wire_u64(wire, &ending->stderr_bytes);
+	wire_text(wire, ending->message, sizeof(ending->message));
+}
+
+void farewell_codec(struct wire *wire, void *object)
+{
+	struct farewell *farewell = object;
+
+	wire_u32(wire, &farewell->reason);
+	wire_i32(wire, &farewell->exit_code);
+	wire_i32(wire, &farewell->signal);
+	wire_i64(wire, &farewell->at);
+}
+
+static void process_row_codec(struct wire *wire, void *object)
+{
+	struct process_row *row = object;
+
+	wire_i32(wire, &row->pid);
+	wire_u32(wire, &row->state);
+	wire_strlist(wire, &row->argv);
+}
+
+void process_table_codec(struct wire *wire, void *object)
+{
+	struct process_table *table = object;
+
+	WIRE_ARRAY(wire, process_row_codec, table->rows, table->count);
+}
+
+void stats_codec(struct wire *wire, void *object)
+{
+	struct stats *stats = object;
+
+	wire_i64(wire, &stats->cpu_ns);
+	wire_i64(wire, &stats->memory_bytes);
+	wire_i64(wire, &stats->pids);
+	wire_i64(wire, &stats->disk_bytes);
+	wire_i64(wire, &stats->oom_kills);
+}
+
+const char *limit_name(enum vitro_limit limit)
+{
+	static const char *const names[LIMIT_COUNT] = { "memory", "cpus", "pids", "disk" };
+
+	return names[limit];
+}
+
+const char *enforcer_name(uint32_t enforcer)
+{
+	static const char *const names[] = {
+		"none", "cgroup1", "cgroup2", "engine", "rlimit", "watchdog",
+	};
+
+	return names[enforcer < ARRAY_SIZE(names) ? enforcer : BY_NONE];
+}

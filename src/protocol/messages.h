@@ -1,0 +1,111 @@
+/* The bodies of requests and answers. Fields are only ever added, at the end of a codec. */
+#pragma once
+
+#include "base/wire.h"
+
+#define LIMIT_COUNT 4 /* of enum vitro_limit */
+#define USAGE_COUNT 4 /* of enum vitro_usage */
+#define MILLICPUS 1000
+
+/* After a deadline or a cancel, SIGKILL follows SIGTERM by this much. */
+#define KILL_GRACE_MS 500
+
+enum enforcer {
+	BY_NONE,
+	BY_CGROUP1,
+	BY_CGROUP2,
+	BY_ENGINE,
+	BY_RLIMIT,
+	BY_WATCHDOG,
+};
+
+struct limit {
+	uint64_t value; /* bytes, thousandths of a CPU, or processes */
+	bool asked;	/* as opposed to a default */
+	uint32_t enforcer;
+};
+
+/* What a supervisor is told once, when it starts. */
+struct settings {
+	struct limit limits[LIMIT_COUNT];
+	struct strlist env;
+	struct strlist secrets; /* values */
+	char *workdir;
+	char *user;
+	bool read_only;
+	bool long_lived;
+	bool writes_to_host; /* it has a writable mount */
+	uint64_t ttl_ms;
+};
+
+struct spawn {
+	struct strlist argv;
+	struct strlist env;
+	char *workdir; /* NULL for the sandbox's, like `user` */
+	char *user;
+	uint64_t timeout_ms;
+	bool terminal;
+	uint32_t window; /* as FRAME_RESIZE has it */
+	bool main;	 /* it outlives the request, and the sandbox ends with it */
+};
+
+struct ending {
+	uint32_t outcome;
+	int32_t exit_code;
+	int32_t signal;
+	int64_t usage[USAGE_COUNT];
+	int32_t reached[LIMIT_COUNT];
+	/* What the pipes will have carried when they end, so that a cut cannot pass for an end. */
+	uint64_t stdout_bytes;
+	uint64_t stderr_bytes;
+	char message[640];
+};
+
+enum farewell_reason {
+	ENDED_LOST,
+	ENDED_EXITED,
+	ENDED_SIGNALED,
+	ENDED_OOM,
+	ENDED_STOPPED,
+	ENDED_TTL,
+	ENDED_DISK,
+};
+
+/* Why a long-lived sandbox ended. The keeper stores it. */
+struct farewell {
+	uint32_t reason;
+	int32_t exit_code; /* of the main program, or -1 */
+	int32_t signal;
+	int64_t at; /* Unix time */
+};
+
+struct process_row {
+	int32_t pid;
+	uint32_t state;
+	struct strlist argv;
+};
+
+struct process_table {
+	struct process_row *rows;
+	size_t count;
+};
+
+/* -1 where it cannot be measured. */
+struct stats {
+	int64_t cpu_ns;
+	int64_t memory_bytes;
+	int64_t pids;
+	int64_t disk_bytes;
+	int64_t oom_kills;
+};
+
+wire_codec limits_codec; /* of LIMIT_COUNT limits */
+wire_codec settings_codec;
+wire_codec spawn_codec;
+wire_codec ending_codec;
+wire_codec farewell_codec;
+wire_codec process_table_codec;
+wire_codec stats_codec;
+
+const char *limit_name(enum vitro_limit limit);
+const char *enforcer_name(uint32_t enforcer);
