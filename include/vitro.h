@@ -341,6 +341,47 @@ int vitro_sandbox_list(const char *engine, char **json, struct vitro_error *err)
 /* Removes stopped sandboxes and whatever killed runs left behind, and reports what went. */
 int vitro_sandbox_prune(const char *engine, char **json, struct vitro_error *err);
 
+/* ---- Images ---------------------------------------------------------------------------------- */
+
+/*
+ * Told how far a long job has come, about ten times a second, in the thread that asked for the job.
+ * `total` is 0 while it is unknown. However the job ends, the last call has a NULL `activity`.
+ */
+typedef void vitro_progress(void *context, const char *activity, uint64_t done, uint64_t total);
+
+/*
+ * An image is named as Docker names it: [REGISTRY/]REPOSITORY[:TAG][@DIGEST]. Each engine has its
+ * own images. `engine` may be NULL for the default, and `progress` may be NULL.
+ */
+int vitro_image_pull(const char *engine, const char *image, vitro_progress *progress, void *context,
+		     struct vitro_error *err);
+/*
+ * `source` is the path of a root file system's tar, a `docker save` archive, or an OCI layout or
+ * archive; or "-" for one on standard input; or docker:NAME or podman:NAME.
+ */
+int vitro_image_import(const char *engine, const char *source, const char *image,
+		       vitro_progress *progress, void *context, struct vitro_error *err);
+/* Writes an archive that both vitro_image_import() and `docker load` take. */
+int vitro_image_export(const char *engine, const char *image, int fd, struct vitro_error *err);
+int vitro_image_list(const char *engine, char **json, struct vitro_error *err);
+/* Removes the name, and the layers that no other image and no sandbox uses. */
+int vitro_image_remove(const char *engine, const char *image, struct vitro_error *err);
+/* Removes the layers that no image and no sandbox uses, and reports what went. */
+int vitro_image_prune(const char *engine, char **json, struct vitro_error *err);
+
+/* When a spec's image is pulled: "missing", which is the default, "always" or "never". */
+int vitro_spec_set_pull(struct vitro_spec *spec, const char *policy, struct vitro_error *err);
+/* Follows that pull. `context` is not copied. */
+void vitro_spec_set_progress(struct vitro_spec *spec, vitro_progress *progress, void *context);
+/* Makes the image's Entrypoint and Cmd the main program of a sandbox that is started with none. */
+void vitro_spec_set_image_command(struct vitro_spec *spec, bool image_command);
+/* The OCI runtime that Docker or Podman is to use, such as "runsc". */
+int vitro_spec_set_runtime(struct vitro_spec *spec, const char *runtime, struct vitro_error *err);
+
+/* Makes an image of the sandbox's files, environment and work folder, without its secrets. */
+int vitro_sandbox_commit(const struct vitro_sandbox *sandbox, const char *image,
+			 struct vitro_error *err);
+
 /* ---- The machine ----------------------------------------------------------------------------- */
 
 /* Tries each step of a start-up and gives a vitro.doctor/1 report. `engine` may be NULL for all. */

@@ -1,0 +1,46 @@
+/* The native engine's images, as the rest of the library sees them. */
+#pragma once
+
+#include "base/error.h"
+#include "base/strlist.h"
+
+/* The file in a sandbox's folder that keeps its image from being collected. */
+#define IMAGE_PIN_FILE "image"
+
+enum pull_policy { PULL_MISSING, PULL_ALWAYS, PULL_NEVER };
+
+struct image {
+	/*
+	 * Absolute folders, topmost first, with no duplicates: lowers for an overlay with
+	 * userxattr. An image may have none.
+	 */
+	struct strlist layers;
+	struct strlist env;
+	struct strlist entrypoint;
+	struct strlist cmd;
+	char *user; /* these two are NULL if the image does not say */
+	char *workdir;
+};
+
+#define AUTO_IMAGE AUTO(image_release)
+
+int image_reference_check(const char *reference, struct vitro_error *err);
+
+/*
+ * Opens the image that is pinned in `sandbox_dir`. If there is none yet, finds or pulls
+ * `reference` and pins it there. `image` must be zeroed.
+ */
+int image_acquire(const char *reference, enum pull_policy policy, vitro_progress *progress,
+		  void *context, int sandbox_dir, struct image *image, struct vitro_error *err);
+/* Frees the description. The pin lasts as long as the sandbox's folder. */
+void image_release(struct image *image);
+
+/* These are vitro_image_pull() and its kin, for the native engine. */
+int image_pull(const char *reference, vitro_progress *progress, void *context,
+	       struct vitro_error *err);
+int image_import(const char *source, const char *reference, vitro_progress *progress, void *context,
+		 struct vitro_error *err);
+int image_export(const char *reference, int fd, struct vitro_error *err);
+int image_list(char **json, struct vitro_error *err);
+int image_remove(const char *reference, struct vitro_error *err);
+int image_prune(char **json, struct vitro_error *err);
