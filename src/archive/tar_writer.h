@@ -1,0 +1,17 @@
+/*
+ * Writes records as a plain tar archive: ustar, with pax headers where a name, a number or a
+ * sparse file needs them. Whiteouts get the ".wh." names of an OCI layer. Unless the sink is
+ * finished, the archive gets no end. The caller deals with SIGPIPE.
+ */
+#pragma once
+
+#include "transfer/record.h"
+
+struct tar_write_options {
+	/* The top's name, borrowed. With NULL, the archive holds only what is below the top. */
+	const char *name;
+	bool keep_setuid; /* and setgid */
+};
+
+int tar_writer_new(int fd, const struct tar_write_options *options, struct sink **sink,
+		   struct vitro_error *err);

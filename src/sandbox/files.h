@@ -1,0 +1,21 @@
+/* Files going in and out of a sandbox, through a door to its supervisor. */
+#pragma once
+
+#include <jansson.h>
+
+#include "base/error.h"
+#include "base/strlist.h"
+
+/* As vitro_spec_add_copy() describes. Missing parents are made, and `source` may be a link. */
+int files_seed(int door, const char *source, const char *destination, struct vitro_error *err);
+
+/* As vitro.h describes the vitro_sandbox_ functions of the same names. */
+int files_copy_in(int door, const char *source, const char *path, struct vitro_error *err);
+int files_copy_out(int door, const char *path, const char *destination, struct vitro_error *err);
+int files_unpack(int door, int fd, const char *path, struct vitro_error *err);
+int files_pack(int door, const char *path, int fd, struct vitro_error *err);
+
+/* Stores in `state_dir` what set-up has changed, so that files_diff() can subtract it. */
+int files_mark_baseline(int door, int state_dir, struct vitro_error *err);
+int files_diff(int door, int state_dir, const struct strlist *secrets, json_t **changes,
+	       struct vitro_error *err);

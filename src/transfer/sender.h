@@ -1,0 +1,25 @@
+/* Turns a tree on disk into records. The tree may be hostile, and may change meanwhile. */
+#pragma once
+
+#include "base/walk.h"
+#include "transfer/record.h"
+
+enum sender_choice {
+	SEND_ALL,
+	SEND_EMPTY, /* a folder without its contents, or a file without its data */
+	SEND_NOTHING,
+};
+
+struct sender_options {
+	const char *label;   /* what messages call the top */
+	bool follow_top;     /* no link below the top is ever followed */
+	bool layer;	     /* an overlay's whiteouts and opaque folders become records */
+	bool skip_forbidden; /* what may not be read is left out, and is no error */
+	/* May be NULL. It is asked about everything below the top. */
+	enum sender_choice (*choose)(void *context, const struct walk_entry *entry);
+	void *context;
+};
+
+/* Sends `name` in `dir`, which may be a file or ".", as the top. Then it finishes the sink. */
+int sender_run(int dir, const char *name, const struct sender_options *options, struct sink *sink,
+	       struct vitro_error *err);
