@@ -1,0 +1,3 @@
+foreach name : ['run', 'sandbox']
+  executable('example-' + name, name + '.c', dependencies: libvitro_dep)
+endforeach

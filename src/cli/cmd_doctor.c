@@ -1,0 +1,80 @@
+/* `doctor`. */
+#include <stdlib.h>
+#include <string.h>
+
+#include "configure.h"
+#include "report.h"
+#include "text.h"
+
+enum { DETAIL_INDENT = 11 };
+
+/* A remedy may be several commands, each on a line of its own so that it can be pasted. */
+static void print_remedy(const char *remedy)
+{
+	char *copy = strdup(remedy);
+	char *rest = copy;
+
+	for (const char *line; (line = strsep(&rest, "\n"));) {
+		printf("%*s%s", DETAIL_INDENT, "", line == copy ? "fix: " : "     ");
+		text_write(stdout, line);
+		putchar('\n');
+	}
+	free(copy);
+}
+
+static void print_check(const json_t *check)
+{
+	printf("  %-*s", DETAIL_INDENT - 2, report_text(check, "status"));
+	text_write(stdout, report_text(check, "name"));
+	if (*report_text(check, "detail")) {
+		fputs(": ", stdout);
+		text_write(stdout, report_text(check, "detail"));
+	}
+	putchar('\n');
+	if (*report_text(check, "remedy"))
+		print_remedy(report_text(check, "remedy"));
+}
+
+static void print_engine(const json_t *engine)
+{
+	static const char *const limits[] = { "memory", "cpus", "pids", "disk" };
+	const json_t *checks = json_object_get(engine, "checks");
+	const json_t *means = json_object_get(engine, "limits");
+	bool ok = json_is_true(json_object_get(engine, "ok"));
+
+	printf("The %s engine %s.\n", report_text(engine, "name"), ok ? "works" : "does not work");
+	for (size_t i = 0; i < json_array_size(checks); i++)
+		print_check(json_array_get(checks, i));
+	if (!ok)
+		return;
+	puts("Its limits are enforced by:");
+	for (size_t i = 0; i < sizeof(limits) / sizeof(limits[0]); i++)
+		printf("  %-*s%s\n", DETAIL_INDENT - 2, limits[i], report_text(means, limits[i]));
+}
+
+int cmd_doctor(const struct invocation *call, struct vitro_error *err)
+{
+	const char *engine;
+	char *json;
+	int code = configure_engine(call, &engine, err);
+
+	if (code == 0)
+		code = vitro_doctor(engine, &json, err);
+	if (code != 0)
+		return code;
+
+	json_t *report = report_parse(json, err);
+	const json_t *engines = json_object_get(report, "engines");
+	int status = json_is_true(json_object_get(report, "ok")) ? 0 : 1;
+
+	if (!report)
+		status = VITRO_E_IO;
+	else if (invocation_has(call, FLAG_JSON))
+		report_print_json(json);
+	else
+		for (size_t i = 0; i < json_array_size(engines); i++)
+			print_engine(json_array_get(engines, i));
+	json_decref(report);
+	free(json);
+	return status;
+}

@@ -1,0 +1,220 @@
+#include "commands.h"
+
+#include <string.h>
+
+#include "flags.h"
+#include "message.h"
+#include "suggest.h"
+
+const struct command commands[] = {
+	{
+		.name = "run",
+		.operands = "[--] PROGRAM [ARG...]",
+		.summary = "Run one command in a fresh sandbox",
+		.examples = "vitro run python3 -c 'print(6*7)'\n"
+			    "vitro run --copy hello.c -- sh -c 'cc hello.c && ./a.out'\n"
+			    "vitro run --json --memory 128m --timeout 5s --copy . -- make test\n"
+			    "vitro run -it bash",
+		.handler = cmd_run,
+		.groups = GROUP_SANDBOX | GROUP_ENVIRONMENT | GROUP_COMMAND | GROUP_RUN,
+		.flags_end = FLAGS_BEFORE_PROGRAM,
+		.max_operands = ANY_NUMBER,
+	},
+	{
+		.name = "start",
+		.operands = "[-- PROGRAM [ARG...]]",
+		.summary = "Start a sandbox that stays, and print its id",
+		.examples = "vitro start --name work --copy . --ttl 2h\n"
+			    "vitro start -p 8000:8000 --wait-port 8000 -- python3 -m http.server",
+		.handler = cmd_start,
+		.groups = GROUP_SANDBOX | GROUP_ENVIRONMENT | GROUP_START,
+		.flags_end = FLAGS_BEFORE_PROGRAM,
+		.max_operands = ANY_NUMBER,
+	},
+	{
+		.name = "exec",
+		.operands = "NAME [--] PROGRAM [ARG...]",
+		.summary = "Run a command in a started sandbox",
+		.examples = "vitro exec --timeout 5m work make test\n"
+			    "vitro exec -it work bash\n"
+			    "vitro exec --stdio work clangd",
+		.handler = cmd_exec,
+		.groups = GROUP_ENVIRONMENT | GROUP_COMMAND,
+		.flags_end = FLAGS_BEFORE_NAME,
+		.min_operands = 2,
+		.max_operands = ANY_NUMBER,
+	},
+	{
+		.name = "cp",
+		.operands = "SRC DST",
+		.summary = "Copy files into or out of a sandbox",
+		.examples = "vitro cp main.c work:/sandbox\n"
+			    "vitro cp work:build ./build\n"
+			    "git archive HEAD | vitro cp - work:/sandbox",
+		.handler = cmd_cp,
+		.min_operands = 2,
+		.max_operands = 2,
+	},
+	{
+		.name = "ls",
+		.operands = "",
+		.summary = "List sandboxes, running and stopped",
+		.examples = "vitro ls\n"
+			    "vitro ls --json",
+		.handler = cmd_ls,
+	},
+	{
+		.name = "inspect",
+		.operands = "NAME...",
+		.summary = "Show a sandbox's limits and ports, and why it ended",
+		.examples = "vitro inspect work\n"
+			    "vitro inspect --json work | jq .ports",
+		.handler = cmd_inspect,
+		.min_operands = 1,
+		.max_operands = ANY_NUMBER,
+	},
+	{
+		.name = "top",
+		.operands = "NAME",
+		.summary = "List the processes in a sandbox",
+		.examples = "vitro top work",
+		.handler = cmd_top,
+		.min_operands = 1,
+		.max_operands = 1,
+	},
+	{
+		.name = "stats",
+		.operands = "[NAME...]",
+		.summary = "Show what sandboxes use, live on a terminal",
+		.examples = "vitro stats\n"
+			    "vitro stats --no-stream work",
+		.handler = cmd_stats,
+		.groups = GROUP_STATS,
+		.max_operands = ANY_NUMBER,
+	},
+	{
+		.name = "logs",
+		.operands = "NAME",
+		.summary = "Print the output of a sandbox's main program",
+		.examples = "vitro logs web\n"
+			    "vitro logs -f web",
+		.handler = cmd_logs,
+		.groups = GROUP_LOGS,
+		.min_operands = 1,
+		.max_operands = 1,
+	},
+	{
+		.name = "diff",
+		.operands = "NAME",
+		.summary = "List the files that were added, modified or deleted",
+		.examples = "vitro diff work",
+		.handler = cmd_diff,
+		.min_operands = 1,
+		.max_operands = 1,
+	},
+	{
+		.name = "export",
+		.operands = "NAME",
+		.summary = "Write a sandbox's file system as a tar archive",
+		.examples = "vitro export -o work.tar work\n"
+			    "vitro export work | tar -t",
+		.handler = cmd_export,
+		.groups = GROUP_EXPORT,
+		.min_operands = 1,
+		.max_operands = 1,
+	},
+	{
+		.name = "stop",
+		.operands = "NAME...",
+		.summary = "Stop sandboxes, keeping their files",
+		.examples = "vitro stop work\n"
+			    "vitro stop --time 1s work web",
+		.handler = cmd_stop,
+		.groups = GROUP_STOP,
+		.min_operands = 1,
+		.max_operands = ANY_NUMBER,
+	},
+	{
+		.name = "restart",
+		.operands = "NAME...",
+		.summary = "Start sandboxes again, stopping them first if need be",
+		.examples = "vitro restart web",
+		.handler = cmd_restart,
+		.groups = GROUP_STOP,
+		.min_operands = 1,
+		.max_operands = ANY_NUMBER,
+	},
+	{
+		.name = "rm",
+		.operands = "NAME...",
+		.summary = "Kill sandboxes and delete their files",
+		.examples = "vitro rm work web",
+		.handler = cmd_rm,
+		.groups = GROUP_RM,
+		.min_operands = 1,
+		.max_operands = ANY_NUMBER,
+	},
+	{
+		.name = "prune",
+		.operands = "",
+		.summary = "Remove stopped sandboxes and what killed runs left behind",
+		.examples = "vitro prune",
+		.handler = cmd_prune,
+	},
+	{
+		.name = "doctor",
+		.operands = "",
+		.summary = "Check what works on this machine, and say how to mend the rest",
+		.examples = "vitro doctor\n"
+			    "vitro doctor --engine native --json",
+		.handler = cmd_doctor,
+	},
+	{
+		.name = "help",
+		.operands = "[COMMAND]",
+		.summary = "Show the flags of a command, with examples",
+		.examples = "vitro help run",
+		.handler = cmd_help,
+		.max_operands = 1,
+	},
+};
+
+const size_t command_count = sizeof(commands) / sizeof(commands[0]);
+
+static const char *nearest_command(const char *name)
+{
+	static const char *const synonyms[][2] = {
+		{ "ps", "ls" },	     { "list", "ls" },	   { "create", "start" },
+		{ "kill", "stop" },  { "remove", "rm" },   { "delete", "rm" },
+		{ "copy", "cp" },    { "info", "doctor" }, { "port", "inspect" },
+		{ "shell", "exec" }, { "attach", "exec" }, { "version", "--version" },
+	};
+	struct suggestion suggestion = { .typed = name };
+
+	for (size_t i = 0; i < sizeof(synonyms) / sizeof(synonyms[0]); i++)
+		if (strcmp(name, synonyms[i][0]) == 0)
+			return synonyms[i][1];
+	for (size_t i = 0; i < command_count; i++)
+		suggestion_consider(&suggestion, commands[i].name);
+	return suggestion.best;
+}
+
+const struct command *command_find(const char *name, struct vitro_error *err)
+{
+	for (size_t i = 0; i < command_count; i++)
+		if (strcmp(name, commands[i].name) == 0)
+			return &commands[i];
+
+	if (name[0] == '-') {
+		fail(err, VITRO_E_USAGE, "flags go after the command; 'vitro help' lists commands",
+		     "expected a command, not '%s'", name);
+		return NULL;
+	}
+
+	const char *nearest = nearest_command(name);
+
+	fail(err, VITRO_E_USAGE, "'vitro help' lists the commands", "unknown command '%s'", name);
+	if (nearest)
+		fail_hint(err, "did you mean 'vitro %s'?", nearest);
+	return NULL;
+}

@@ -1,0 +1,8 @@
+/* Telling people why a program ended as it did, and the fix. All is silent under --json. */
+#pragma once
+
+#include "job.h"
+
+/* For a shell or an interpreter that was started at a terminal and cannot use it. */
+void explain_bare_shell(const struct job *job);
+void explain_result(const struct job *job, const struct vitro_result *result);

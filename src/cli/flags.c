@@ -1,0 +1,99 @@
+#include "flags.h"
+
+#include <stdbool.h>
+#include <string.h>
+
+const struct flag flags[FLAG_COUNT] = {
+	[FLAG_NAME] = { "name", 0, "NAME", GROUP_START,
+			"Name the sandbox (default: the first 12 digits of its id)" },
+	[FLAG_TTL] = { "ttl", 0, "DURATION", GROUP_START, "Stop it this long after each start" },
+	[FLAG_WAIT_PORT] = { "wait-port", 0, "PORT", GROUP_START,
+			     "Return only when this port inside accepts; repeatable" },
+	[FLAG_WAIT_TIMEOUT] = { "wait-timeout", 0, "DURATION", GROUP_START,
+				"How long --wait-port waits (default 30s)" },
+
+	[FLAG_IMAGE] = { "image", 0, "REF", GROUP_SANDBOX,
+			 "The image (default host: this machine's system programs)" },
+	[FLAG_ROOTFS] = { "rootfs", 0, "DIR", GROUP_SANDBOX,
+			  "Use a folder as the root; it is never changed" },
+	[FLAG_MEMORY] = { "memory", 'm', "SIZE", GROUP_SANDBOX,
+			  "Memory limit, with no swap on top (default 2g)" },
+	[FLAG_CPUS] = { "cpus", 0, "NUMBER", GROUP_SANDBOX,
+			"CPU limit; may be a fraction (default 2)" },
+	[FLAG_PIDS_LIMIT] = { "pids-limit", 0, "NUMBER", GROUP_SANDBOX,
+			      "Limit on processes and threads (default 256)" },
+	[FLAG_DISK] = { "disk", 0, "SIZE", GROUP_SANDBOX,
+			"Limit on writes outside mounts and tmpfs (default 4g)" },
+	[FLAG_NETWORK] = { "network", 0, "MODE", GROUP_SANDBOX,
+			   "The network (default none: loopback only)" },
+	[FLAG_PUBLISH] = { "publish", 'p', "[127.0.0.1:]HOST_PORT:SANDBOX_PORT", GROUP_SANDBOX,
+			   "Relay a loopback port inwards; host port 0 picks a free one" },
+	[FLAG_COPY] = { "copy", 0, "SRC[:DST]", GROUP_SANDBOX,
+			"Copy in a file or a folder's contents (default DST: the work folder)" },
+	[FLAG_VOLUME] = { "volume", 'v', "SRC:DST[:ro|rw]", GROUP_SANDBOX,
+			  "Mount a path from the current folder, read-only unless :rw" },
+	[FLAG_ALLOW_PATH] = { "allow-path", 0, "DIR", GROUP_SANDBOX,
+			      "Let -v mount from this folder too" },
+	[FLAG_READ_ONLY] = { "read-only", 0, NULL, GROUP_SANDBOX,
+			     "Only /tmp, home and the work folder are writable" },
+	[FLAG_TMPFS] = { "tmpfs", 0, "PATH[:OPTS]", GROUP_SANDBOX,
+			 "Mount a folder that lives in memory, such as /cache:size=64m" },
+	[FLAG_USER] = { "user", 'u', "USER[:GROUP]", GROUP_SANDBOX | GROUP_COMMAND,
+			"Run as this user, by name or number" },
+
+	[FLAG_ENV] = { "env", 'e', "NAME[=VALUE]", GROUP_ENVIRONMENT,
+		       "Set a variable; with no value, pass on your own" },
+	[FLAG_ENV_FILE] = { "env-file", 0, "FILE", GROUP_ENVIRONMENT,
+			    "Read variables from a file" },
+	[FLAG_SECRET] = { "secret", 0, "NAME", GROUP_ENVIRONMENT,
+			  "As -e, but masked in all that vitro captures or reports" },
+	[FLAG_WORKDIR] = { "workdir", 'w', "DIR", GROUP_ENVIRONMENT,
+			   "The work folder (a new sandbox's default is /sandbox)" },
+	[FLAG_TIMEOUT] = { "timeout", 0, "DURATION", GROUP_COMMAND,
+			   "End the program after this long; 0 is never (default 30s)" },
+	[FLAG_INTERACTIVE] = { "interactive", 'i', NULL, GROUP_COMMAND,
+			       "Forward stdin even if it is a terminal" },
+	[FLAG_TTY] = { "tty", 't', NULL, GROUP_COMMAND,
+		       "Give the program a terminal, and lift the default timeout" },
+	[FLAG_STDIO] = { "stdio", 0, NULL, GROUP_COMMAND,
+			 "A channel for a protocol: -i --timeout 0" },
+	[FLAG_NO_STDIN] = { "no-stdin", 'n', NULL, GROUP_COMMAND, "Do not forward stdin" },
+	[FLAG_COPY_OUT] = { "copy-out", 0, "PATH:DST", GROUP_COMMAND,
+			    "Copy a path out afterwards, however the program ends" },
+	[FLAG_RESULT] = { "result", 0, "FILE", GROUP_COMMAND,
+			  "Stream the output, and write the JSON result to FILE" },
+	[FLAG_MAX_OUTPUT] = { "max-output", 0, "SIZE", GROUP_COMMAND,
+			      "How much of each stream a JSON result keeps (default 256k)" },
+
+	[FLAG_RM] = { "rm", 0, NULL, GROUP_RUN, "No effect: the sandbox is always removed" },
+	[FLAG_NO_STREAM] = { "no-stream", 0, NULL, GROUP_STATS, "Print once, even on a terminal" },
+	[FLAG_FOLLOW] = { "follow", 'f', NULL, GROUP_LOGS, "Go on until the sandbox stops" },
+	[FLAG_OUTPUT] = { "output", 'o', "FILE", GROUP_EXPORT, "Write to FILE, not to stdout" },
+	[FLAG_TIME] = { "time", 't', "DURATION", GROUP_STOP,
+			"How long to wait between SIGTERM and SIGKILL (default 10s)" },
+	[FLAG_FORCE] = { "force", 'f', NULL, GROUP_RM,
+			 "No effect: a running sandbox is always killed" },
+
+	[FLAG_ENGINE] = { "engine", 0, "ENGINE", GROUP_COMMON, "auto (the default) or native" },
+	[FLAG_JSON] = { "json", 0, NULL, GROUP_COMMON,
+			"Print any report, result or error as JSON on stdout" },
+	[FLAG_HELP] = { "help", 'h', NULL, GROUP_COMMON, "Show this help" },
+};
+
+static bool is_spelled(const struct flag *flag, const char *spelling)
+{
+	if (spelling[1] == '-')
+		return strcmp(spelling + 2, flag->name) == 0;
+	return spelling[1] == flag->letter;
+}
+
+enum flag_id flag_find(const char *spelling, unsigned groups)
+{
+	/* Docker's older spelling. */
+	if (strcmp(spelling, "--net") == 0)
+		spelling = "--network";
+	for (enum flag_id id = 0; id < FLAG_COUNT; id++)
+		if ((flags[id].groups & groups) && is_spelled(&flags[id], spelling))
+			return id;
+	return FLAG_COUNT;
+}

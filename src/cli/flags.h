@@ -1,0 +1,79 @@
+/* Every flag of every command, as one table from which parsing and help both come. */
+#pragma once
+
+/* In the order in which help lists them. */
+enum flag_id {
+	FLAG_NAME,
+	FLAG_TTL,
+	FLAG_WAIT_PORT,
+	FLAG_WAIT_TIMEOUT,
+
+	FLAG_IMAGE,
+	FLAG_ROOTFS,
+	FLAG_MEMORY,
+	FLAG_CPUS,
+	FLAG_PIDS_LIMIT,
+	FLAG_DISK,
+	FLAG_NETWORK,
+	FLAG_PUBLISH,
+	FLAG_COPY,
+	FLAG_VOLUME,
+	FLAG_ALLOW_PATH,
+	FLAG_READ_ONLY,
+	FLAG_TMPFS,
+	FLAG_USER,
+
+	FLAG_ENV,
+	FLAG_ENV_FILE,
+	FLAG_SECRET,
+	FLAG_WORKDIR,
+	FLAG_TIMEOUT,
+	FLAG_INTERACTIVE,
+	FLAG_TTY,
+	FLAG_STDIO,
+	FLAG_NO_STDIN,
+	FLAG_COPY_OUT,
+	FLAG_RESULT,
+	FLAG_MAX_OUTPUT,
+
+	FLAG_RM,
+	FLAG_NO_STREAM,
+	FLAG_FOLLOW,
+	FLAG_OUTPUT,
+	FLAG_TIME,
+	FLAG_FORCE,
+
+	FLAG_ENGINE,
+	FLAG_JSON,
+	FLAG_HELP,
+
+	FLAG_COUNT
+};
+
+/* A command takes the flags of the groups that it names. */
+enum flag_group {
+	GROUP_COMMON = 1 << 0,
+	GROUP_SANDBOX = 1 << 1,
+	GROUP_ENVIRONMENT = 1 << 2,
+	GROUP_COMMAND = 1 << 3,
+	GROUP_RUN = 1 << 4,
+	GROUP_START = 1 << 5,
+	GROUP_STATS = 1 << 6,
+	GROUP_LOGS = 1 << 7,
+	GROUP_EXPORT = 1 << 8,
+	GROUP_STOP = 1 << 9,
+	GROUP_RM = 1 << 10,
+};
+
+struct flag {
+	const char *name;
+	char letter;	   /* or 0 */
+	const char *value; /* what help calls its value, or NULL if it takes none */
+	unsigned groups;
+	const char *help;
+};
+
+extern const struct flag flags[FLAG_COUNT];
+
+/* `spelling` is "--name" or "-x". Returns FLAG_COUNT if none of `groups` has it. */
+enum flag_id flag_find(const char *spelling, unsigned groups);

@@ -1,0 +1,90 @@
+#include "help.h"
+
+#include <string.h>
+
+#include "invocation.h"
+
+enum { HELP_COLUMN = 30 };
+
+static void write_examples(FILE *out, const char *lines)
+{
+	fputs("\nExamples:\n", out);
+	while (*lines) {
+		size_t size = strcspn(lines, "\n");
+
+		fprintf(out, "  %.*s\n", (int)size, lines);
+		lines += size + (lines[size] == '\n');
+	}
+}
+
+static void write_flag(FILE *out, const struct flag *flag)
+{
+	int width = flag->letter ? fprintf(out, "  -%c, ", flag->letter) : fprintf(out, "      ");
+
+	width += fprintf(out, "--%s", flag->name);
+	if (flag->value)
+		width += fprintf(out, " %s", flag->value);
+	if (width + 1 > HELP_COLUMN) {
+		fputc('\n', out);
+		width = 0;
+	}
+	fprintf(out, "%*s%s\n", HELP_COLUMN - width, "", flag->help);
+}
+
+static const char *heading_of(unsigned groups)
+{
+	if (groups & (GROUP_SANDBOX | GROUP_START))
+		return "Sandbox flags";
+	if (groups & (GROUP_ENVIRONMENT | GROUP_COMMAND))
+		return "Command flags";
+	return "Flags";
+}
+
+void help_write_command(FILE *out, const struct command *command)
+{
+	const char *heading = "";
+
+	fprintf(out, "Usage: vitro %s [FLAG...]%s%s\n\n%s.\n", command->name,
+		*command->operands ? " " : "", command->operands, command->summary);
+	for (enum flag_id id = 0; id < FLAG_COUNT; id++) {
+		unsigned groups = flags[id].groups & (command->groups | GROUP_COMMON);
+
+		if (!groups)
+			continue;
+		if (strcmp(heading, heading_of(groups)) != 0) {
+			heading = heading_of(groups);
+			fprintf(out, "\n%s:\n", heading);
+		}
+		write_flag(out, &flags[id]);
+	}
+	write_examples(out, command->examples);
+}
+
+void help_write_overview(FILE *out)
+{
+	fputs("Usage: vitro COMMAND [FLAG...] [ARG...]\n"
+	      "       vitro --version\n\n"
+	      "Run code that you do not trust, and learn exactly what it did.\n\n"
+	      "Commands:\n",
+	      out);
+	for (size_t i = 0; i < command_count; i++)
+		fprintf(out, "  %-9s%s\n", commands[i].name, commands[i].summary);
+	write_examples(out, "vitro run python3 -c 'print(6*7)'\n"
+			    "vitro start --name work --copy . && vitro exec work make\n"
+			    "vitro help run");
+}
+
+int cmd_help(const struct invocation *call, struct vitro_error *err)
+{
+	if (call->operand_count == 0) {
+		help_write_overview(stdout);
+		return 0;
+	}
+
+	const struct command *command = command_find(call->operands[0], err);
+
+	if (!command)
+		return VITRO_E_USAGE;
+	help_write_command(stdout, command);
+	return 0;
+}

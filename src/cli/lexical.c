@@ -1,0 +1,55 @@
+#include "lexical.h"
+
+#include <string.h>
+
+static bool append_components(char *resolved, size_t *length, const char *path)
+{
+	for (size_t size; *path; path += size + (path[size] == '/')) {
+		size = strcspn(path, "/");
+		if (size == 2 && strncmp(path, "..", 2) == 0) {
+			while (*length > 0 && resolved[--*length] != '/')
+				continue;
+		} else if (size > 1 || (size == 1 && *path != '.')) {
+			if (*length + 1 + size >= PATH_MAX)
+				return false;
+			resolved[(*length)++] = '/';
+			memcpy(resolved + *length, path, size);
+			*length += size;
+		}
+	}
+	return true;
+}
+
+bool lexical_resolve(const char *base, const char *path, char resolved[PATH_MAX])
+{
+	size_t length = 0;
+
+	if (*path != '/' && !append_components(resolved, &length, base))
+		return false;
+	if (!append_components(resolved, &length, path))
+		return false;
+	if (length == 0)
+		resolved[length++] = '/';
+	resolved[length] = '\0';
+	return true;
+}
+
+const char *lexical_below(const char *folder, const char *path)
+{
+	size_t size = strcmp(folder, "/") == 0 ? 0 : strlen(folder);
+
+	if (strncmp(folder, path, size) != 0 || (path[size] && path[size] != '/'))
+		return NULL;
+	return path + size;
+}
+
+bool lexical_is_system(const char *path)
+{
+	static const char *const folders[] = { "/usr", "/bin", "/sbin", "/lib", "/lib64",
+					       "/etc", "/dev", "/proc", "/sys", "/run" };
+
+	for (size_t i = 0; i < sizeof(folders) / sizeof(folders[0]); i++)
+		if (lexical_below(folders[i], path))
+			return true;
+	return false;
+}

@@ -1,0 +1,19 @@
+/*
+ * A file that the user named for vitro to write. Opening proves that it can be written. A regular
+ * file appears whole or not at all; a pipe, a device or /dev/fd/N is written directly.
+ */
+#pragma once
+
+#include <vitro.h>
+
+struct output_file;
+
+/* `path` must outlive the file. */
+int output_file_open(const char *path, struct output_file **file, struct vitro_error *err);
+int output_file_fd(const struct output_file *file);
+/* Gives what was written its name. */
+int output_file_commit(struct output_file *file, struct vitro_error *err);
+/* Writes one line and commits. */
+int output_file_commit_line(struct output_file *file, const char *line, struct vitro_error *err);
+/* Discards what was not committed. Accepts NULL. */
+void output_file_free(struct output_file *file);

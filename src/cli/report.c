@@ -1,0 +1,66 @@
+#include "report.h"
+
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "message.h"
+#include "output_file.h"
+#include "text.h"
+
+void report_print_json(const char *json)
+{
+	if (isatty(STDOUT_FILENO))
+		text_write_json(stdout, json);
+	else
+		fputs(json, stdout);
+	putchar('\n');
+}
+
+json_t *report_parse(const char *json, struct vitro_error *err)
+{
+	json_error_t problem;
+	json_t *report = json_loads(json, JSON_ALLOW_NUL, &problem);
+
+	if (!report)
+		fail(err, VITRO_E_IO, NULL, "cannot read the library's report: %s", problem.text);
+	return report;
+}
+
+const char *report_text(const json_t *object, const char *key)
+{
+	const char *text = json_string_value(json_object_get(object, key));
+
+	return text ? text : "";
+}
+
+int report_print(const struct invocation *call, char *json, report_renderer *render,
+		 struct vitro_error *err)
+{
+	int code = 0;
+
+	if (invocation_has(call, FLAG_JSON)) {
+		report_print_json(json);
+	} else {
+		json_t *report = report_parse(json, err);
+
+		code = report ? render(report, err) : VITRO_E_IO;
+		json_decref(report);
+	}
+	free(json);
+	return code;
+}
+
+int report_error(const struct invocation *call, const struct vitro_error *err)
+{
+	char *json = vitro_error_to_json(err);
+
+	/* Keeps the error after what was printed before it, where the streams share a file. */
+	fflush(stdout);
+	say_error(err);
+	if (json && call->result_file && output_file_commit_line(call->result_file, json, NULL) < 0)
+		say("cannot write this error to the --result file");
+	if (json && invocation_has(call, FLAG_JSON))
+		report_print_json(json);
+	free(json);
+	return STATUS_FAILED;
+}

@@ -1,0 +1,21 @@
+/* Delivering the library's reports and errors in the form that the user asked for. */
+#pragma once
+
+#include <jansson.h>
+
+#include "invocation.h"
+
+/* Writes a report for people. */
+typedef int report_renderer(const json_t *report, struct vitro_error *err);
+
+/* Prints `json` as it is under --json, and otherwise through `render`. Frees it. */
+int report_print(const struct invocation *call, char *json, report_renderer *render,
+		 struct vitro_error *err);
+void report_print_json(const char *json);
+/* Says it, and gives it to --json and --result. Returns the exit status. */
+int report_error(const struct invocation *call, const struct vitro_error *err);
+
+/* Returns NULL after an error. */
+json_t *report_parse(const char *json, struct vitro_error *err);
+/* A member's text, or "" if it has none. */
+const char *report_text(const json_t *object, const char *key);

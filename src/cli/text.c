@@ -1,0 +1,149 @@
+#include "text.h"
+
+#include <stdbool.h>
+#include <stdint.h>
+#include <string.h>
+
+struct character {
+	uint32_t code; /* the byte itself if it is not valid */
+	size_t size;
+	bool valid;
+};
+
+static struct character decode(const char *text)
+{
+	static const uint32_t least[] = { [2] = 0x80, [3] = 0x800, [4] = 0x10000 };
+	const unsigned char *bytes = (const unsigned char *)text;
+	const struct character single = { bytes[0], 1, bytes[0] < 0x80 };
+
+	if (bytes[0] < 0xc2 || bytes[0] > 0xf4)
+		return single;
+
+	size_t size = bytes[0] < 0xe0 ? 2 : bytes[0] < 0xf0 ? 3 : 4;
+	uint32_t code = bytes[0] & (0x7fU >> size);
+
+	for (size_t i = 1; i < size; i++) {
+		if ((bytes[i] & 0xc0) != 0x80)
+			return single;
+		code = code << 6 | (bytes[i] & 0x3fU);
+	}
+	if (code < least[size] || code > 0x10ffff || (code >= 0xd800 && code <= 0xdfff))
+		return single;
+	return (struct character){ code, size, true };
+}
+
+static bool is_harmless(struct character c)
+{
+	static const uint32_t harmful[][2] = {
+		{ 0x0000, 0x001f }, /* C0 controls */
+		{ 0x007f, 0x009f }, /* DEL and C1 controls */
+		{ 0x061c, 0x061c }, /* Arabic letter mark */
+		{ 0x200e, 0x200f }, /* direction marks */
+		{ 0x2028, 0x202e }, /* line separators, embeddings and overrides */
+		{ 0x2066, 0x2069 }, /* isolates */
+		{ 0xfeff, 0xfeff }, /* byte order mark */
+	};
+
+	for (size_t i = 0; i < sizeof(harmful) / sizeof(harmful[0]); i++)
+		if (c.code >= harmful[i][0] && c.code <= harmful[i][1])
+			return false;
+	return c.valid;
+}
+
+static bool is_all_harmless(const char *text)
+{
+	for (struct character c; *text; text += c.size) {
+		c = decode(text);
+		if (!is_harmless(c))
+			return false;
+	}
+	return true;
+}
+
+static void write_byte_escape(FILE *out, unsigned char byte)
+{
+	if (byte == '\n')
+		fputs("\\n", out);
+	else if (byte == '\r')
+		fputs("\\r", out);
+	else if (byte == '\t')
+		fputs("\\t", out);
+	else
+		fprintf(out, "\\x%02x", byte);
+}
+
+void text_write(FILE *out, const char *text)
+{
+	for (struct character c; *text; text += c.size) {
+		c = decode(text);
+		if (is_harmless(c))
+			fwrite(text, 1, c.size, out);
+		else if (c.size == 1)
+			write_byte_escape(out, (unsigned char)*text);
+		else
+			fprintf(out, "\\u%04x", c.code);
+	}
+}
+
+/* Bytes rather than \u escapes, whose meaning in a shell depends on its locale. */
+static void write_dollar_quoted(FILE *out, const char *text)
+{
+	fputs("$'", out);
+	for (struct character c; *text; text += c.size) {
+		c = decode(text);
+		if (c.code == '\'' || c.code == '\\')
+			fputc('\\', out);
+		if (is_harmless(c))
+			fwrite(text, 1, c.size, out);
+		else
+			for (size_t i = 0; i < c.size; i++)
+				write_byte_escape(out, (unsigned char)text[i]);
+	}
+	fputc('\'', out);
+}
+
+static void write_single_quoted(FILE *out, const char *text)
+{
+	fputc('\'', out);
+	for (; *text; text++) {
+		if (*text == '\'')
+			fputs("'\\''", out);
+		else
+			fputc(*text, out);
+	}
+	fputc('\'', out);
+}
+
+void text_write_quoted(FILE *out, const char *text)
+{
+	static const char plain[] = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ"
+				    "0123456789_-+=.,:/@%";
+
+	if (*text && !text[strspn(text, plain)])
+		fputs(text, out);
+	else if (is_all_harmless(text))
+		write_single_quoted(out, text);
+	else
+		write_dollar_quoted(out, text);
+}
+
+void text_write_json(FILE *out, const char *json)
+{
+	for (struct character c; *json; json += c.size) {
+		c = decode(json);
+		/* A raw C0 control can only be white space between tokens. */
+		if (c.code < 0x20 || is_harmless(c))
+			fwrite(json, 1, c.size, out);
+		else
+			fprintf(out, "\\u%04x", c.valid ? c.code : 0xfffd);
+	}
+}
+
+size_t text_length(const char *text, size_t size)
+{
+	size_t length = 0;
+
+	for (size_t i = 0; i < size; i++)
+		length += ((unsigned char)text[i] & 0xc0) != 0x80;
+	return length;
+}

@@ -1,0 +1,29 @@
+/* The grammars of flag values and operands. */
+#pragma once
+
+#include <vitro.h>
+
+/* Text cut in two. Both parts live in one allocation: free(first) releases them. */
+struct pair {
+	char *first;
+	const char *second; /* NULL if there was nothing to cut at */
+};
+
+/* `cut` points at the separator within `text`, or is NULL. */
+int value_split(const char *text, const char *cut, struct pair *pair, struct vitro_error *err);
+
+int value_parse_count(const char *text, uint64_t *count, struct vitro_error *err);
+int value_parse_fraction(const char *text, double *number, struct vitro_error *err);
+int value_parse_port(const char *text, uint16_t *port, struct vitro_error *err);
+/* [127.0.0.1:]HOST_PORT:SANDBOX_PORT[/tcp] */
+int value_parse_publish(const char *text, uint16_t *host_port, uint16_t *sandbox_port,
+			struct vitro_error *err);
+/* SRC:DST[:ro|rw], where SRC may hold colons. */
+int value_parse_volume(const char *text, struct pair *paths, bool *writable,
+		       struct vitro_error *err);
+/* SRC[:DST]. Text that names a local file as a whole is all SRC, whatever colons it holds. */
+int value_parse_copy(const char *text, struct pair *paths, struct vitro_error *err);
+/* PATH:DST, where DST may hold colons. */
+int value_parse_copy_out(const char *text, struct pair *paths, struct vitro_error *err);
+/* The colon of NAME:PATH, or NULL if the operand is a local path. */
+const char *value_find_sandbox_colon(const char *operand);
