@@ -1,0 +1,31 @@
+library_test_deps = [cmocka_dep, libvitro_dep, dependency('threads')]
+library_harness = static_library('harness', 'harness.c', dependencies: library_test_deps)
+
+foreach topic : ['settings', 'run', 'process', 'threads', 'sandbox', 'caller']
+  test(
+    topic,
+    executable(
+      'test_' + topic,
+      'test_' + topic + '.c',
+      link_with: library_harness,
+      dependencies: library_test_deps,
+    ),
+    suite: 'library',
+    timeout: 300,
+  )
+endforeach
+
+# The C compiler's driver also reads C++, so the build itself needs no second language.
+header_compiler = meson.get_compiler('c').cmd_array()
+foreach language, standard : {'c': 'c99', 'c++': 'c++11'}
+  test(
+    'header alone as ' + language,
+    find_program('env'),
+    args: header_compiler + [
+      '-x', language, '-std=' + standard, '-fsyntax-only',
+      '-Wall', '-Wextra', '-Wpedantic', '-Werror',
+      '-I', meson.project_source_root() / 'include', files('header.c'),
+    ],
+    suite: 'library',
+  )
+endforeach
