@@ -1,0 +1,40 @@
+"""Servers and clients on the host's loopback."""
+
+import socket
+from concurrent.futures import ThreadPoolExecutor
+
+from .pace import PATIENCE
+
+
+def listener():
+    return socket.create_server(("127.0.0.1", 0))
+
+
+def port_of(server):
+    return server.getsockname()[1]
+
+
+def free_port():
+    with listener() as server:
+        return port_of(server)
+
+
+def is_free(port):
+    try:
+        socket.create_server(("127.0.0.1", port)).close()
+    except OSError:
+        return False
+    return True
+
+
+def connect(port):
+    return socket.create_connection(("127.0.0.1", port), timeout=PATIENCE)
+
+
+def exchange(port, request):
+    """Send `request`, close that direction, and return all that comes back."""
+    with connect(port) as client, client.makefile("rb") as replies, ThreadPoolExecutor(1) as pool:
+        reply = pool.submit(replies.read)
+        client.sendall(request)
+        client.shutdown(socket.SHUT_WR)
+        return reply.result()

@@ -1,0 +1,29 @@
+"""Every wait and repetition count. VITRO_SLOW=1 suits a machine under software emulation."""
+
+import os
+import time
+
+SLOW = os.environ.get("VITRO_SLOW") == "1"
+
+# Seconds until a test gives up on something that should happen. Only a failing test waits so long.
+PATIENCE = 120 if SLOW else 25
+# A --timeout that a test sits out. A shell must be able to start and print within it.
+DEADLINE = 2 if SLOW else 1
+
+OOM_ROUNDS = 3 if SLOW else 50
+EXEC_ROUNDS = 20 if SLOW else 300
+EXEC_ROUNDS_PIDS_LIMIT = 8 if SLOW else 64
+CONCURRENT_CALLS = 3 if SLOW else 12
+MANY_FILES = 100 if SLOW else 2000
+BULK_BYTES = (16 if SLOW else 64) << 20
+
+
+def wait_for(condition, what):
+    """Return the first true value of condition()."""
+    deadline = time.monotonic() + PATIENCE
+    pause = 0.005
+    while not (value := condition()):
+        assert time.monotonic() < deadline, f"gave up waiting for {what}"
+        time.sleep(pause)
+        pause = min(pause * 2, 0.5 if SLOW else 0.1)
+    return value

@@ -1,0 +1,77 @@
+"""Makes and compares trees of files, on disk and as tar streams."""
+
+import io
+import os
+import stat
+import tarfile
+from typing import NamedTuple
+
+
+class Link(NamedTuple):
+    target: str
+
+
+def make(folder, tree):
+    """Make `tree`, which maps a relative path to bytes, a Link, or None for a folder."""
+    for name, content in tree.items():
+        path = folder / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        if content is None:
+            path.mkdir(exist_ok=True)
+        elif isinstance(content, Link):
+            path.symlink_to(content.target)
+        else:
+            path.write_bytes(content)
+    return folder
+
+
+def _walk(folder):
+    for parent, folders, files in os.walk(folder):
+        for name in folders + files:
+            yield folder / parent / name
+
+
+def read(folder):
+    """The inverse of make(). A folder appears only if it is empty."""
+    tree = {}
+    for path in _walk(folder):
+        name = str(path.relative_to(folder))
+        if path.is_symlink():
+            tree[name] = Link(os.readlink(path))
+        elif path.is_file():
+            tree[name] = path.read_bytes()
+        elif not any(path.iterdir()):
+            tree[name] = None
+    return tree
+
+
+def fingerprint(folder):
+    """Differs after any change under `folder`, since nothing can put a ctime back."""
+    return {path: (info.st_ino, info.st_ctime_ns, info.st_mode, info.st_uid, info.st_size)
+            for path in (folder, *_walk(folder)) for info in [path.lstat()]}
+
+
+def mode(path):
+    return stat.S_IMODE(path.lstat().st_mode)
+
+
+def pack(tree):
+    stream = io.BytesIO()
+    with tarfile.open(fileobj=stream, mode="w") as archive:
+        for name, content in tree.items():
+            member = tarfile.TarInfo(name)
+            if isinstance(content, Link):
+                member.type, member.linkname = tarfile.SYMTYPE, content.target
+                archive.addfile(member)
+            else:
+                member.size = len(content)
+                archive.addfile(member, io.BytesIO(content))
+    return stream.getvalue()
+
+
+def unpack(stream):
+    """The files and links in a tar stream, as a tree. Nothing touches the disk."""
+    with tarfile.open(fileobj=io.BytesIO(stream), mode="r:") as archive:
+        return {os.path.normpath(member.name):
+                Link(member.linkname) if member.issym() else archive.extractfile(member).read()
+                for member in archive if member.issym() or member.isfile() or member.islnk()}
