@@ -178,10 +178,12 @@ def test_one_side_must_be_a_sandbox(vitro, work):
     assert trees.read(work) == {"file": b""}
 
 
-def test_export_is_the_changed_file_system_without_its_mounts(vitro, start):
+def test_export_is_the_changed_file_system_without_its_mounts(vitro, start, work):
     sandbox = start("--tmpfs", "/memory")
     sandbox("echo -n new >/new; rm -r /srv/tree; : >/memory/file")
-    tree = trees.unpack(vitro("export", sandbox.id).stdout)
+    vitro("export", "-o", "files.tar", sandbox.id)
+    tree = trees.unpack((work / "files.tar").read_bytes())
+    assert trees.unpack(vitro("export", sandbox.id).stdout).keys() == tree.keys()
     assert (tree["new"], tree["srv/note"]) == (b"new", b"from the image\n")
     assert tree["bin/sh"] == Link("busybox")
     assert not [name for name in tree if name.startswith(("srv/tree", "memory/", "proc/", "sys/"))]

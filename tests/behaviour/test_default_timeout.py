@@ -2,10 +2,13 @@
 
 from subprocess import PIPE
 
+import pytest
+
 from support import schemas
 from support.pace import PATIENCE
 
 
+@pytest.mark.lengthy
 def test_default_timeout_is_30s_and_only_t_and_stdio_lift_it(start):
     sandbox = start(program=["guest", "idle"])
     spared = [sandbox.spawn("echo ready; read line", flag, stdin=PIPE)

@@ -39,9 +39,8 @@ def test_timeout_ends_a_program_that_has_stopped_itself(shared):
 
 
 def test_timeout_ends_the_program_even_if_nobody_reads_its_output(launch, marker):
-    running = launch.spawn(f"{marker} & yes", "--timeout", DEADLINE)
+    running = launch.spawn(f"{marker} & until pidof guest; do :; done; yes", "--timeout", DEADLINE)
     running.stdout.until(b"y\n")
-    marker.wait_for()
     marker.wait_until_gone()
     running.finish(status=124)
 
@@ -74,6 +73,14 @@ def test_interrupted_command_still_gives_its_result(launch, marker):
     running.signal(signal.SIGTERM)
     result = schemas.parse("result", running.finish(status=143).stdout)
     assert result["outcome"] in ("signaled", "cancelled") and result["stdout"] == "so far\n"
+
+
+def test_program_that_ignores_a_forwarded_term_is_cancelled(shared, marker):
+    running = shared.spawn(f"trap '' TERM; {marker}", "--json", "--timeout", "0")
+    marker.wait_for()
+    running.signal(signal.SIGTERM)
+    assert schemas.parse("result", running.finish(status=143).stdout)["outcome"] == "cancelled"
+    assert not marker.pids()
 
 
 def test_program_can_handle_a_forwarded_interrupt(launch):

@@ -55,7 +55,7 @@ class TestVolumes:
 
     def test_files_in_a_mount_are_never_setuid_even_while_it_runs(self, start, project):
         sandbox = start("-v", "./project:/mnt:rw")
-        sandbox("cd /mnt; : >new; chmod 6755 new file; install -m 4755 file installed; true")
+        sandbox("cd /mnt; : >new; chmod 6755 new file; cp -p file copy; true")
         files = [path for path in project.iterdir() if path.is_file()]
         assert project / "new" in files
         assert not [path for path in files if trees.mode(path) & (stat.S_ISUID | stat.S_ISGID)]

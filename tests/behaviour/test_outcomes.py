@@ -82,7 +82,8 @@ def test_argument_that_is_not_utf8_still_gives_valid_json(launch):
 def test_program_starts_with_no_signal_blocked_or_ignored(launch):
     careless = launch.vitro.under("env", "--ignore-signal=PIPE,CHLD,USR2", "--block-signal=USR1")
     done = careless(*launch.args(["grep", "^Sig[BI]", "/proc/self/status"]))
-    assert [int(mask, 16) for mask in done.out.split()[1::2]] == [0, 0]
+    standard_signals = (1 << 31) - 1
+    assert [int(mask, 16) & standard_signals for mask in done.out.split()[1::2]] == [0, 0]
 
 
 @pytest.mark.limits

@@ -8,6 +8,7 @@ import pytest
 
 from support import loopback
 from support.pace import CONCURRENT_CALLS, wait_for
+from support.running import Reader
 
 
 def echo_server(address="127.0.0.1", port=80):
@@ -36,8 +37,10 @@ def test_port_is_on_the_hosts_loopback_only_and_gives_the_sandbox_no_network(ser
 
 
 def test_run_publishes_a_port_for_as_long_as_it_runs(run):
-    port = loopback.free_port()
-    running = run.spawn(echo_server(), "-p", f"{port}:80")
+    running = run.spawn(echo_server(), "-p", "0:80")
+    said = Reader(running.process.stderr.fileno())
+    said.until(b"127.0.0.1:")
+    port = int(said.until(b"\n"))
     running.stdout.until(b"listening\n")
     assert loopback.exchange(port, b"") == b"bye"
     running.process.terminate()
@@ -111,6 +114,8 @@ def test_wait_port_waits_for_a_slow_server_and_needs_no_p(start):
     assert sandbox.output(["guest", "connect", "80"]) == "connected\n"
 
 
-def test_wait_port_fails_when_the_server_ends_first(vitro, busybox):
-    assert "8123" in vitro.complaint("start", *busybox, "--wait-port", "8123", "--", "false")
+@pytest.mark.parametrize("rest", [["false"], ["--wait-timeout", "200ms", "guest", "idle"]],
+                         ids=["server ends", "time runs out"])
+def test_port_that_never_opens_fails_the_start(vitro, busybox, rest):
+    assert "8123" in vitro.complaint("start", *busybox, "--wait-port", "8123", *rest)
     assert not [entry for entry in vitro.report("ls") if entry["state"] == "running"]

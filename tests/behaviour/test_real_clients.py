@@ -6,7 +6,7 @@ from subprocess import PIPE
 
 import pytest
 
-from support import lsp
+from support import leaks, lsp
 from support.pace import wait_for
 
 pytestmark = pytest.mark.tools
@@ -104,12 +104,12 @@ def test_shell_under_t_works_in_tmux(vitro, sandbox, marker, tmux):
     tmux.wait_for_line("50 120")
 
     tmux.enter(str(marker))
-    marker.wait_for()
+    [pid] = marker.wait_for()
     tmux("send-keys", "C-z")
-    tmux.wait_for_line("[1]+  Stopped")
+    tmux.wait_for_prompt("inside>")
+    assert leaks.status(pid)["State"].startswith("T")
     tmux.enter("fg")
-    tmux.wait_for_line("guest idle")
-    wait_for(lambda: "T" not in [process["state"] for process in sandbox.top()], "fg to resume it")
+    wait_for(lambda: leaks.status(pid)["State"].startswith("S"), "fg to resume the job")
     tmux("send-keys", "C-c")
     marker.wait_until_gone()
 

@@ -67,20 +67,21 @@ def test_resize_reaches_the_program(launch, terminal):
 def test_shell_has_job_control(launch, terminal, marker):
     running = attach(terminal, launch, ["sh"], "-it", "-e", "PS1=prompt>")
 
-    def press(keys, expected=b"prompt>"):
-        terminal.type(keys)
-        terminal.screen.until(expected)
+    def press(key, answer):
+        terminal.type(key)
+        terminal.screen.until(answer)
+        terminal.screen.until(b"prompt>")
 
-    press(b"")
+    terminal.screen.until(b"prompt>")
     terminal.type(f"{marker}\r".encode())
     marker.wait_for()
     press(b"\x1a", b"Stopped")
-    press(b"kill -9 %1; wait\r", b"Killed")
+    terminal.type(b"kill -9 %1\r")
     marker.wait_until_gone()
     terminal.type(f"{marker}\r".encode())
     marker.wait_for()
     press(b"\x03", b"^C")
-    marker.wait_until_gone()
+    assert not marker.pids()
     terminal.type(b"exit 7\r")
     running.finish(status=7)
 

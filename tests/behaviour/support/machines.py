@@ -7,12 +7,12 @@ from dataclasses import replace
 NOBODY = 65534
 
 # /run holds the way to systemd, which could otherwise supply a cgroup.
-HIDE_CGROUPS = "mount -t tmpfs none /sys/fs/cgroup && mount -t tmpfs none /run"
+HIDE_CGROUPS = "mount -n -t tmpfs none /sys/fs/cgroup && mount -n -t tmpfs none /run"
 # A user namespace that maps one id has no range to hand on.
-HIDE_SUBUIDS = "for f in /etc/sub[ug]id; do [ ! -e $f ] || mount --bind /dev/null $f; done"
+HIDE_SUBUIDS = "for f in /etc/sub[ug]id; do [ ! -e $f ] || mount -n --bind /dev/null $f; done"
 FORBID_USER_NAMESPACES = "echo 0 >/proc/sys/user/max_user_namespaces"
 # As Docker does. The kernel then refuses a fresh /proc to a less privileged namespace.
-MASK_PROC = "mount --bind /dev/null /proc/uptime"
+MASK_PROC = "mount -n --bind /dev/null /proc/uptime"
 
 
 def _after(script):
@@ -25,7 +25,7 @@ def _as_nobody(vitro):
     build.mkdir()
     for folder in (vitro.home, vitro.cwd):
         os.chown(folder, NOBODY, NOBODY)
-    mount = shlex.join(["mount", "--bind", str(vitro.path.parent), str(build)])
+    mount = shlex.join(["mount", "-n", "--bind", str(vitro.path.parent), str(build)])
     return replace(vitro, path=build / vitro.path.name).under(
         "unshare", "--mount", *_after(mount), "env", f"HOME={vitro.home.parent}/nobody",
         "setpriv", f"--reuid={NOBODY}", f"--regid={NOBODY}", "--clear-groups")
