@@ -1,0 +1,48 @@
+"""What it costs to run /bin/true."""
+
+import os
+from collections.abc import Iterator
+
+from . import turns
+from .figures import Figure, duration
+from .workspace import Command, Workspace, program
+
+ROUNDS = 300
+
+
+def _in_turn(workspace: Workspace, *commands: Command) -> list[float]:
+    words = [word for command in commands for word in (":::", *command)]
+    return turns.of_driver([workspace.build / "bench/turns", str(ROUNDS), *words])
+
+
+def start(workspace: Workspace) -> Iterator[Figure]:
+    """a fresh sandbox, against bubblewrap"""
+    bwrap, on_busybox, on_host = _in_turn(
+        workspace,
+        [program("bwrap"), "--unshare-all", "--ro-bind", workspace.busybox, "/",
+         "--proc", "/proc", "--dev", "/dev", "--tmpfs", "/tmp", "/bin/true"],
+        [workspace.vitro, "run", "--rootfs", workspace.busybox, "/bin/true"],
+        [workspace.vitro, "run", "/bin/true"])
+    yield duration("run /bin/true, busybox root", on_busybox, "bwrap", bwrap, at_most=1.25)
+    yield duration("run /bin/true, host image", on_host, "bwrap", bwrap, at_most=1.5)
+
+
+def command_exec(workspace: Workspace) -> Iterator[Figure]:
+    """vitro exec, against nsenter into the same sandbox"""
+    sandbox = workspace.start_sandbox()
+    # Without root, nsenter may not be allowed to change its groups.
+    credentials = ["--preserve-credentials"] if os.geteuid() else []
+    nsenter, vitro = _in_turn(
+        workspace,
+        [program("nsenter"), "--target", str(workspace.pid_of(sandbox)), "--all", *credentials,
+         "/bin/true"],
+        [workspace.vitro, "exec", sandbox, "/bin/true"])
+    yield duration("exec /bin/true", vitro, "nsenter", nsenter, at_most=1)
+
+
+def library_exec(workspace: Workspace) -> Iterator[Figure]:
+    """vitro_sandbox_exec(), against posix_spawn and wait of the same program"""
+    bare, vitro = turns.of_driver([workspace.build / "bench/library-turns", str(ROUNDS * 3),
+                                   workspace.busybox / "bin/true", workspace.start_sandbox(),
+                                   "/bin/true"])
+    yield duration("exec /bin/true, through the library", vitro, "posix_spawn", bare, at_most=1.5)

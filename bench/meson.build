@@ -1,0 +1,3 @@
+# bench/run drives these. See docs/testing.md.
+executable('turns', 'turns.c', 'timing.c')
+executable('library-turns', 'library_turns.c', 'timing.c', dependencies: libvitro_dep)

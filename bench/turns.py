@@ -1,0 +1,50 @@
+"""Medians of contenders that are taken in turn, so that a machine's drift falls on all alike."""
+
+import subprocess
+import time
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from statistics import median
+from typing import IO
+
+from .workspace import Command, check_status, output_of
+
+
+def of_driver(command: Command) -> list[float]:
+    """The medians, in seconds, of the columns that a C driver prints."""
+    rounds = [[int(word) for word in line.split()] for line in output_of(command).splitlines()]
+    return [median(column) / 1e9 for column in zip(*rounds)]
+
+
+def of_trials(rounds: int, *trials: Callable[[], float]) -> list[float]:
+    """The medians of what the trials return, after one round to warm the caches."""
+    samples = [[trial() for trial in trials] for _ in range(rounds + 1)]
+    return [median(column) for column in zip(*samples[1:])]
+
+
+@contextmanager
+def pipeline(*commands: Command) -> Iterator[list["subprocess.Popen[bytes]"]]:
+    """Runs the commands joined by pipes, and waits for them. All must succeed."""
+    stages: list[subprocess.Popen[bytes]] = []
+    with ExitStack() as cleanup:
+        source: IO[bytes] | None = None
+        for command in commands:
+            stage = subprocess.Popen(command, stdin=source or subprocess.DEVNULL,
+                                     stdout=subprocess.PIPE)
+            cleanup.enter_context(stage)
+            cleanup.callback(stage.kill)
+            if source:
+                source.close()
+            source = stage.stdout
+            stages.append(stage)
+        yield stages
+        for stage, command in zip(stages, commands):
+            check_status(command, stage.wait())
+
+
+def time_pipeline(*commands: Command) -> tuple[float, bytes]:
+    """The seconds that a pipeline takes, and what it prints."""
+    start = time.perf_counter()
+    with pipeline(*commands) as stages:
+        printed = stages[-1].communicate()[0]
+    return time.perf_counter() - start, printed
