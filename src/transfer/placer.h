@@ -19,7 +19,7 @@ enum place_policy {
 	PLACE_ON_HOST,
 	/*
 	 * `uid` and `gid` own everything that is new, and nothing is setuid or setgid. A link to a
-	 * folder is followed, inside `root`.
+	 * folder is followed, inside `root`. The umask applies.
 	 */
 	PLACE_IN_SANDBOX,
 	/*
@@ -37,6 +37,7 @@ struct placer_options {
 	int dir;
 	const char *name;
 	const char *label; /* what messages call the top */
+	bool wants_folder; /* a top that is anything else is VITRO_E_NO_SUCH_PATH */
 
 	/* Past these, VITRO_E_TOO_LARGE. */
 	uint64_t max_bytes;	    /* of data; 0 is no limit */

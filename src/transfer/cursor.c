@@ -1,0 +1,103 @@
+#include "transfer/cursor.h"
+
+#include <fcntl.h>
+#include <limits.h>
+#include <string.h>
+#include <sys/stat.h>
+
+#include "base/path.h"
+#include "transfer/attributes.h"
+
+static int current(const struct cursor *cursor)
+{
+	return cursor->fd >= 0 ? cursor->fd : cursor->rules->top;
+}
+
+static int open_below(int dir, const char *path)
+{
+	return open_resolved(dir, path, O_PATH | O_DIRECTORY,
+			     RESOLVE_BENEATH | RESOLVE_NO_SYMLINKS);
+}
+
+/* Opens `name`, with which the cursor's path ends for now. */
+static int step(const struct cursor *cursor, const char *name, bool make)
+{
+	const struct cursor_rules *rules = cursor->rules;
+	AUTO_FREE char *in_root = NULL;
+	int dir = current(cursor);
+	int fd = open_below(dir, name);
+
+	if (fd < 0 && errno == ENOENT && make) {
+		if (mkdirat(dir, name, 0755) == 0)
+			TRY(set_owner(dir, name, rules->uid, rules->gid));
+		else if (errno != EEXIST)
+			return -1;
+		fd = open_below(dir, name);
+	}
+	if (fd >= 0 || errno != ELOOP || rules->root < 0)
+		return fd;
+	in_root = format_text("%s/%s", rules->base, cursor->path.data + rules->skip);
+	return in_root ? open_in_root(rules->root, in_root, O_PATH | O_DIRECTORY) : -1;
+}
+
+static int move_to(struct cursor *cursor, int fd)
+{
+	if (fd < 0)
+		return -1;
+	close_fd(&cursor->fd);
+	cursor->fd = fd;
+	return 0;
+}
+
+/* Goes down by a path that the kernel takes: in one call, unless a name needs a closer look. */
+static int descend(struct cursor *cursor, const char *path, size_t size, bool make)
+{
+	char *name;
+
+	TRY(buffer_append(&cursor->path, "/", cursor->path.size > 0));
+	TRY(buffer_append(&cursor->path, path, size));
+	name = cursor->path.data + cursor->path.size - size;
+	if (move_to(cursor, open_below(current(cursor), name)) == 0)
+		return 0;
+	for (char *slash; (slash = strchr(name, '/')); name = slash + 1) {
+		*slash = '\0';
+		TRY(move_to(cursor, step(cursor, name, make)));
+		*slash = '/';
+	}
+	return move_to(cursor, step(cursor, name, make));
+}
+
+static void rewind_cursor(struct cursor *cursor)
+{
+	close_fd(&cursor->fd);
+	buffer_resize(&cursor->path, 0);
+}
+
+int cursor_seek(struct cursor *cursor, const char *path, size_t size, bool make)
+{
+	size_t done = cursor->path.size;
+
+	if (done > size || memcmp(path, buffer_text(&cursor->path), done) != 0 ||
+	    (done < size && path[done] != '/'))
+		rewind_cursor(cursor);
+	while ((done = cursor->path.size) < size) {
+		const char *rest = path + done + (done > 0);
+		const char *end = path + size;
+
+		if (end - rest >= PATH_MAX)
+			end = memrchr(rest, '/', PATH_MAX);
+		if (!end)
+			errno = ENAMETOOLONG;
+		if (!end || descend(cursor, rest, (size_t)(end - rest), make) < 0) {
+			rewind_cursor(cursor);
+			return -1;
+		}
+	}
+	return current(cursor);
+}
+
+void cursor_release(struct cursor *cursor)
+{
+	close_fd(&cursor->fd);
+	buffer_release(&cursor->path);
+}

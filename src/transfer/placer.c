@@ -1,0 +1,426 @@
+#include <fcntl.h>
+#include <inttypes.h>
+#include <string.h>
+
+#include "base/path.h"
+#include "base/remove.h"
+#include "base/walk.h"
+#include "transfer/overlay.h"
+#include "transfer/placer_internal.h"
+
+#define FOLDER_FLAGS (O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC)
+
+struct pending_folder {
+	char *path;
+	size_t order;
+	struct attributes attributes;
+};
+
+int placer_fail(const struct placer *placer, struct vitro_error *err)
+{
+	const char *label = placer->options.label;
+	const char *below = buffer_text(&placer->path) + placer->rules.skip;
+	const char *slash = *below && *below != '/' && strcmp(label, "/") != 0 ? "/" : "";
+
+	if (errno == ELOOP)
+		return error_set(err, VITRO_E_BAD_INPUT, "%s%s%.600s lies behind a link", label,
+				 slash, below);
+	if (errno == EROFS && placer->options.policy == PLACE_IN_SANDBOX)
+		return with_hint(error_set(err, VITRO_E_IO,
+					   "cannot write %s%s%.600s: it is read-only", label, slash,
+					   below),
+				 err, "copy to the work folder, /tmp, a --tmpfs or a :rw mount");
+	return error_from_errno(err, "cannot write %s%s%.600s", label, slash, below);
+}
+
+int placer_make_way(const struct placer *placer)
+{
+	struct stat st;
+
+	if (placer_is_exact(placer))
+		return remove_tree(placer->dir, placer->name);
+	if (fstatat(placer->dir, placer->name, &st, AT_SYMLINK_NOFOLLOW) < 0)
+		return errno == ENOENT ? 0 : -1;
+	if (S_ISCHR(st.st_mode) || S_ISBLK(st.st_mode)) {
+		errno = EEXIST;
+		return -1;
+	}
+	return unlinkat(placer->dir, placer->name, 0);
+}
+
+/* Opens the folder that holds `path`, and finds its last name. The top's is ".". */
+static int seek_parent(struct cursor *cursor, const char *path, bool make, const char **name)
+{
+	const char *last = path_last_name(path);
+
+	*name = *path ? last : ".";
+	return cursor_seek(cursor, path, last > path ? (size_t)(last - path) - 1 : 0, make);
+}
+
+static int join_path(const struct placer *placer, const char *path, struct buffer *out)
+{
+	const char *top = placer->options.name ? placer->options.name : "";
+
+	buffer_resize(out, 0);
+	TRY(buffer_append(out, top, strlen(top)));
+	TRY(buffer_append(out, "/", *top && *path));
+	return buffer_append(out, path, strlen(path));
+}
+
+static int mark_opaque(const struct placer *placer)
+{
+	AUTO_CLOSE int folder = openat(placer->dir, placer->name, FOLDER_FLAGS);
+
+	return folder < 0 ? -1 : fsetxattr(folder, OPAQUE_ATTRIBUTE, "y", 1, 0);
+}
+
+/* Returns 1 if it made the folder, and 0 if one was there. */
+static int make_folder(struct placer *placer)
+{
+	mode_t mode = placer_is_exact(placer) ? 0755 : placer->attributes.mode | S_IRWXU;
+	AUTO_CURSOR struct cursor probe = CURSOR_INIT(&placer->rules);
+	struct stat st;
+
+	if (mkdirat(placer->dir, placer->name, mode) == 0)
+		return 1;
+	if (errno != EEXIST || fstatat(placer->dir, placer->name, &st, AT_SYMLINK_NOFOLLOW) < 0)
+		return -1;
+	if (S_ISDIR(st.st_mode))
+		return 0;
+	if (S_ISLNK(st.st_mode) && placer->options.policy == PLACE_IN_SANDBOX &&
+	    cursor_seek(&probe, placer->path.data, placer->path.size, false) >= 0)
+		return 0;
+	if (!S_ISLNK(st.st_mode) && !placer_is_exact(placer)) {
+		errno = ENOTDIR;
+		return -1;
+	}
+	TRY(unlinkat(placer->dir, placer->name, 0));
+	TRY(mkdirat(placer->dir, placer->name, mode));
+	/* A layer that deletes a name and then makes a folder of it has no use for the old one. */
+	if (placer->options.policy == PLACE_LAYER && is_whiteout(&st))
+		TRY(mark_opaque(placer));
+	return 1;
+}
+
+static int place_folder(struct placer *placer, struct vitro_error *err)
+{
+	const struct attributes *attributes = &placer->attributes;
+	struct pending_folder *pending;
+	int made = make_folder(placer);
+
+	if (made < 0)
+		return placer_fail(placer, err);
+	if (!placer_is_exact(placer)) {
+		if (!made)
+			return 0;
+		if (set_owner(placer->dir, placer->name, attributes->uid, attributes->gid) < 0)
+			return placer_fail(placer, err);
+	}
+	placer->folder_bytes += sizeof(*pending) + placer->path.size;
+	if (placer->folder_bytes > PLACER_MAX_FOLDER_BYTES)
+		return error_set(err, VITRO_E_TOO_LARGE,
+				 "the paths of the folders for %s take more than %u MiB",
+				 placer->options.label, PLACER_MAX_FOLDER_BYTES >> 20);
+	pending = ARRAY_ADD(placer->folders, placer->folder_count);
+	if (!pending)
+		return error_no_memory(err);
+	*pending = (struct pending_folder){ strdup(placer->path.data), placer->folder_count,
+					    *attributes };
+	return pending->path ? 0 : error_no_memory(err);
+}
+
+static int make_node(const struct placer *placer, const struct record *record)
+{
+	if (record->type == RECORD_SYMLINK)
+		return symlinkat(record->target, placer->dir, placer->name);
+	return mkfifoat(placer->dir, placer->name, record->mode & 0777);
+}
+
+/* A link or a FIFO. */
+static int place_node(const struct placer *placer, const struct record *record)
+{
+	const struct attributes *attributes = &placer->attributes;
+
+	if (make_node(placer, record) < 0) {
+		if (errno != EEXIST)
+			return -1;
+		TRY(placer_make_way(placer));
+		TRY(make_node(placer, record));
+	}
+	/* This would follow a link, but nobody else can reach a tree that is placed exactly. */
+	if (record->type == RECORD_FIFO && placer_is_exact(placer))
+		TRY(fchmodat(placer->dir, placer->name, record->mode & 0777, 0));
+	TRY(set_owner(placer->dir, placer->name, attributes->uid, attributes->gid));
+	return set_mtime(placer->dir, placer->name, attributes->mtime);
+}
+
+static int link_to(const struct placer *placer, int dir, const char *name, const struct stat *st)
+{
+	struct stat old;
+
+	if (linkat(dir, name, placer->dir, placer->name, 0) == 0)
+		return 0;
+	if (errno != EEXIST || fstatat(placer->dir, placer->name, &old, AT_SYMLINK_NOFOLLOW) < 0)
+		return -1;
+	if (old.st_dev == st->st_dev && old.st_ino == st->st_ino)
+		return 0;
+	TRY(placer_make_way(placer));
+	return linkat(dir, name, placer->dir, placer->name, 0);
+}
+
+static int place_hard_link(struct placer *placer, const struct record *record,
+			   struct vitro_error *err)
+{
+	AUTO_CURSOR struct cursor cursor = CURSOR_INIT(&placer->rules);
+	AUTO_BUFFER struct buffer target = { 0 };
+	const char *name;
+	struct stat st;
+	int dir;
+
+	if (join_path(placer, record->target, &target) < 0)
+		return error_no_memory(err);
+	dir = seek_parent(&cursor, target.data, false, &name);
+	if (dir < 0 || fstatat(dir, name, &st, AT_SYMLINK_NOFOLLOW) < 0 || S_ISDIR(st.st_mode) ||
+	    (placer->options.policy == PLACE_ON_HOST && !inode_table_find(&placer->linkable, &st)))
+		return error_set(err, VITRO_E_BAD_INPUT,
+				 "%.400s is a hard link to %.400s, which is not among the files",
+				 record->path, record->target);
+	if (link_to(placer, dir, name, &st) == 0)
+		return 0;
+	/* There is a mount between the two, or the file system has no hard links to give. */
+	if (S_ISREG(st.st_mode) && (errno == EXDEV || errno == EPERM || errno == EMLINK))
+		return placer_copy_file(placer, dir, name, err);
+	return placer_fail(placer, err);
+}
+
+static int empty_folder(const struct placer *placer)
+{
+	struct walk_entry entry;
+
+	/* Some file systems skip entries of a folder that shrinks while it is read. */
+	for (bool removed = true; removed;) {
+		AUTO_WALK struct walk walk = { 0 };
+		int found;
+
+		removed = false;
+		TRY(walk_start(&walk, placer->dir, placer->name));
+		while ((found = walk_next(&walk, &entry)) > 0) {
+			walk_skip(&walk);
+			TRY(remove_tree(entry.dir, entry.name));
+			removed = true;
+		}
+		TRY(found);
+	}
+	return 0;
+}
+
+static int place_opaque(struct placer *placer)
+{
+	TRY(make_folder(placer));
+	return placer->options.policy == PLACE_MERGED ? empty_folder(placer) : mark_opaque(placer);
+}
+
+static int place_whiteout(const struct placer *placer)
+{
+	if (placer->options.policy == PLACE_MERGED)
+		return remove_tree(placer->dir, placer->name);
+	if (mknodat(placer->dir, placer->name, S_IFCHR, 0) == 0)
+		return 0;
+	/* It is about the layers below, so what this one has by that name stays. */
+	if (errno != EEXIST || (mark_opaque(placer) < 0 && errno != ENOTDIR && errno != ELOOP))
+		return -1;
+	return 0;
+}
+
+static struct attributes choose_attributes(const struct placer *placer, const struct record *record)
+{
+	bool exact = placer_is_exact(placer);
+
+	return (struct attributes){
+		.uid = exact ? record->uid : placer->rules.uid,
+		.gid = exact ? record->gid : placer->rules.gid,
+		.mode = exact ? record->mode : record->mode & ~(mode_t)(S_ISUID | S_ISGID),
+		.mtime = { record->mtime, record->mtime_ns },
+	};
+}
+
+static int admit(struct placer *placer, const struct record *record, struct vitro_error *err)
+{
+	const struct placer_options *options = &placer->options;
+	bool is_folder = record->type == RECORD_FOLDER || record->type == RECORD_OPAQUE;
+
+	TRY(record_check(record, err));
+	if (++placer->entries > options->max_entries)
+		return error_set(err, VITRO_E_TOO_LARGE,
+				 "there are more than %" PRIu64 " files for %s",
+				 options->max_entries, options->label);
+	if (!placer_is_exact(placer) &&
+	    (record->type == RECORD_WHITEOUT || record->type == RECORD_OPAQUE))
+		return error_set(err, VITRO_E_BAD_INPUT, "%.400s is a whiteout outside a layer",
+				 record->path);
+	if (*record->path || is_folder)
+		return 0;
+	if (!options->name)
+		return error_set(err, VITRO_E_BAD_INPUT, "only a folder can take the place of %s",
+				 options->label);
+	if (options->wants_folder)
+		return error_set(err, VITRO_E_NO_SUCH_PATH, "there is no folder %s",
+				 options->label);
+	return 0;
+}
+
+static int add(struct sink *sink, const struct record *record, struct vitro_error *err)
+{
+	struct placer *placer = (struct placer *)sink;
+	int status;
+
+	TRY(admit(placer, record, err));
+	if (record->type == RECORD_FIFO && placer->options.policy == PLACE_ON_HOST)
+		return 0;
+	if (join_path(placer, record->path, &placer->path) < 0)
+		return error_no_memory(err);
+	placer->attributes = choose_attributes(placer, record);
+	placer->dir = seek_parent(&placer->cursor, placer->path.data, true, &placer->name);
+	if (placer->dir < 0)
+		return placer_fail(placer, err);
+	switch (record->type) {
+	case RECORD_FILE:
+		return placer_begin_file(placer, record, err);
+	case RECORD_FOLDER:
+		return place_folder(placer, err);
+	case RECORD_HARD_LINK:
+		return place_hard_link(placer, record, err);
+	case RECORD_WHITEOUT:
+		status = place_whiteout(placer);
+		break;
+	case RECORD_OPAQUE:
+		status = place_opaque(placer);
+		break;
+	default:
+		status = place_node(placer, record);
+	}
+	return status < 0 ? placer_fail(placer, err) : 0;
+}
+
+static int settle_folder(struct placer *placer, const struct pending_folder *pending)
+{
+	const struct attributes *attributes = &pending->attributes;
+	mode_t lent = S_IRWXU & ~attributes->mode;
+	const char *name;
+	int dir = seek_parent(&placer->cursor, pending->path, false, &name);
+	AUTO_CLOSE int folder = dir < 0 ? -1 : openat(dir, name, FOLDER_FLAGS);
+	struct stat st;
+
+	/* Something else may have taken its place since. */
+	if (folder < 0)
+		return errno == ENOENT || errno == ENOTDIR || errno == ELOOP ? 0 : -1;
+	if (placer_is_exact(placer))
+		return set_attributes(folder, attributes);
+	if (lent && (fstat(folder, &st) < 0 || fchmod(folder, st.st_mode & 07777 & ~lent) < 0) &&
+	    errno != EPERM)
+		return -1;
+	return set_mtime(folder, "", attributes->mtime);
+}
+
+/* A folder's mode may shut its children off. Of two records for one folder, the later counts. */
+static int children_first(const void *left, const void *right)
+{
+	const struct pending_folder *a = left;
+	const struct pending_folder *b = right;
+	int order = strcmp(b->path, a->path);
+
+	return order ? order : (a->order > b->order) - (a->order < b->order);
+}
+
+static int finish(struct sink *sink, struct vitro_error *err)
+{
+	struct placer *placer = (struct placer *)sink;
+
+	if (placer->folder_count > 0)
+		qsort(placer->folders, placer->folder_count, sizeof(*placer->folders),
+		      children_first);
+	for (size_t i = 0; i < placer->folder_count; i++) {
+		const char *path = placer->folders[i].path;
+
+		buffer_resize(&placer->path, 0);
+		if (buffer_append(&placer->path, path, strlen(path)) < 0)
+			return error_no_memory(err);
+		if (settle_folder(placer, &placer->folders[i]) < 0)
+			return placer_fail(placer, err);
+	}
+	return 0;
+}
+
+static void free_placer(struct sink *sink)
+{
+	struct placer *placer = (struct placer *)sink;
+
+	placer_drop_file(placer);
+	for (size_t i = 0; i < placer->folder_count; i++)
+		free(placer->folders[i].path);
+	free(placer->folders);
+	inode_table_release(&placer->linkable);
+	cursor_release(&placer->cursor);
+	buffer_release(&placer->path);
+	close_fd(&placer->own_top);
+	free(placer);
+}
+
+static struct cursor_rules choose_rules(const struct placer *placer)
+{
+	const struct placer_options *options = &placer->options;
+	struct cursor_rules rules = {
+		.top = options->dir,
+		.root = placer_is_exact(placer) ? options->dir : -1,
+		.base = "",
+		.skip = options->name ? strlen(options->name) : 0,
+		.uid = SAME_OWNER,
+		.gid = SAME_OWNER,
+	};
+
+	if (options->policy == PLACE_IN_SANDBOX) {
+		rules.root = options->root;
+		rules.base = options->label;
+		if (options->uid != geteuid() || options->gid != getegid()) {
+			rules.uid = options->uid;
+			rules.gid = options->gid;
+		}
+	}
+	return rules;
+}
+
+/* Links that are followed must not reach the top's neighbours, so it is entered at once. */
+static int enter_top(struct placer *placer)
+{
+	struct placer_options *options = &placer->options;
+
+	if (mkdirat(options->dir, options->name, 0755) < 0 && errno != EEXIST)
+		return -1;
+	options->dir = placer->own_top = openat(options->dir, options->name, FOLDER_FLAGS);
+	options->name = NULL;
+	return options->dir < 0 ? -1 : 0;
+}
+
+int placer_new(const struct placer_options *options, struct sink **sink, struct vitro_error *err)
+{
+	struct placer *placer = malloc(sizeof(*placer));
+	AUTO_SINK struct sink *made = NULL;
+
+	if (!placer)
+		return error_no_memory(err);
+	*placer = (struct placer){
+		.sink = { add, placer_write, placer_move, placer_end_file, finish, free_placer },
+		.options = *options,
+		.own_top = -1,
+		.cursor = CURSOR_INIT(&placer->rules),
+		.file = -1,
+	};
+	made = &placer->sink;
+	if (options->max_entries == 0)
+		placer->options.max_entries = PLACER_MAX_ENTRIES;
+	if (placer_is_exact(placer) && options->name && enter_top(placer) < 0)
+		return placer_fail(placer, err);
+	placer->rules = choose_rules(placer);
+	*sink = take_pointer(&made);
+	return 0;
+}

@@ -1,0 +1,54 @@
+/* What placer.c, which deals with names, shares with placer_file.c, which deals with data. */
+#pragma once
+
+#include "transfer/attributes.h"
+#include "transfer/cursor.h"
+#include "transfer/inode_table.h"
+#include "transfer/placer.h"
+
+struct pending_folder;
+
+struct placer {
+	struct sink sink;
+	struct placer_options options;
+	int own_top; /* opened for `options.dir`, or -1 */
+	struct cursor_rules rules;
+	struct cursor cursor;
+	uint64_t entries;
+	uint64_t bytes;
+	struct inode_table linkable; /* on the host: the files that a hard link may lead to */
+
+	struct pending_folder *folders;
+	size_t folder_count;
+	size_t folder_bytes;
+
+	/* The entry that is being placed. */
+	struct buffer path; /* from `options.dir` */
+	int dir;	    /* the cursor's */
+	const char *name;
+	struct attributes attributes;
+
+	int file;	/* -1 unless it is a file that is not whole yet */
+	char draft[32]; /* the name that it has until then, if it replaces something; or "" */
+	uint64_t file_end;
+};
+
+static inline bool placer_is_exact(const struct placer *placer)
+{
+	return placer->options.policy == PLACE_LAYER || placer->options.policy == PLACE_MERGED;
+}
+
+/* Reports errno for the entry. */
+int placer_fail(const struct placer *placer, struct vitro_error *err);
+/* Removes what has the entry's name, if the policy lets something other than a folder have it. */
+int placer_make_way(const struct placer *placer);
+
+int placer_begin_file(struct placer *placer, const struct record *record, struct vitro_error *err);
+int placer_write(struct sink *sink, uint64_t offset, const void *bytes, size_t size,
+		 struct vitro_error *err);
+ssize_t placer_move(struct sink *sink, const struct extent *extent, struct vitro_error *err);
+int placer_end_file(struct sink *sink, uint64_t size, struct vitro_error *err);
+/* Makes the entry a copy of the file `name` in `dir`. */
+int placer_copy_file(struct placer *placer, int dir, const char *name, struct vitro_error *err);
+/* Removes a file that is not whole. */
+void placer_drop_file(struct placer *placer);
