@@ -1,6 +1,7 @@
 transfer_sources = files(
   'attributes.c',
   'cursor.c',
+  'fingerprint.c',
   'inode_table.c',
   'placer.c',
   'placer_file.c',

@@ -1,0 +1,68 @@
+/*
+ * The requests about files. Each passes one pipe, and its answer has no body. A relative path
+ * starts from the work folder. Fields are only ever added, at the end of a codec.
+ */
+#pragma once
+
+#include "base/wire.h"
+#include "transfer/fingerprint.h"
+
+/* FRAME_PUT. The pipe carries a stream (transfer/stream.h) to the supervisor. */
+struct put_request {
+	char *path;
+	/* If `path` is a folder, the top's name in it. With NULL, that folder is the top. */
+	char *name;
+	bool make_parents;
+	bool into_folder; /* `path` must be a folder already */
+};
+
+/* FRAME_GET. The pipe carries a stream from the supervisor. */
+struct get_request {
+	char *path; /* NULL for the whole file system, without its mounts */
+	/*
+	 * Where the copy lands on the host: a name in a folder, or with NULL that folder. A mount
+	 * may bring it inside `path`. It is left out, or the copy would feed on itself.
+	 */
+	uint64_t landing_device;
+	uint64_t landing_inode;
+	char *landing_name;
+};
+
+/* FRAME_DIFF. The pipe carries frames from the supervisor: DIFF_CHANGE, and at last DIFF_END. */
+struct diff_request {
+	struct fingerprint_key key;
+	/* Reading files is the dear part, so only some changes get a fingerprint. */
+	bool fingerprint_all;
+	struct buffer wanted; /* the change_tag() of each, sorted by compare_tags() */
+};
+
+enum diff_frame {
+	DIFF_CHANGE = 1, /* struct change */
+	DIFF_END = 2,
+	DIFF_HEADER = 3, /* only in a stored baseline */
+};
+
+enum change_kind { CHANGE_ADDED, CHANGE_MODIFIED, CHANGE_DELETED };
+
+/* A difference from the image. The top of each writable mount always counts as modified. */
+struct change {
+	char *path; /* absolute */
+	uint32_t kind;
+	uint32_t mode; /* with the type; of what was there, if it is deleted */
+	uint32_t uid;
+	uint32_t gid;
+	uint64_t size;	      /* of a file, and otherwise 0 */
+	uint64_t fingerprint; /* of a link's target, or of a wanted file's data; otherwise 0 */
+};
+
+/* A folder with a longer path is listed, but not what is in it. */
+#define DIFF_MAX_PATH (16U << 10)
+
+wire_codec put_request_codec;
+wire_codec get_request_codec;
+wire_codec diff_request_codec;
+wire_codec change_codec;
+
+/* Stands for a path and a size, as it goes into `wanted`. */
+uint64_t change_tag(const struct fingerprint_key *key, const struct change *change);
+int compare_tags(const void *left, const void *right);

@@ -1,0 +1,92 @@
+#include <fcntl.h>
+
+#include "archive/tar_reader.h"
+#include "base/sigpipe.h"
+#include "host/home.h"
+#include "sandbox/file_request.h"
+#include "sandbox/files.h"
+#include "transfer/sender.h"
+#include "transfer/stream.h"
+
+static bool is_same_file(const struct stat *a, const struct stat *b)
+{
+	return a->st_dev == b->st_dev && a->st_ino == b->st_ino;
+}
+
+/* VITRO_HOME holds other sandboxes' secrets, and the very files that are being written. */
+static enum sender_choice leave_home_out(void *home, const struct walk_entry *entry)
+{
+	return is_same_file(&entry->st, home) ? SEND_NOTHING : SEND_ALL;
+}
+
+static struct stat find_home(void)
+{
+	AUTO_FREE char *path = NULL;
+	struct stat st;
+
+	return home_path(&path, NULL) == 0 && stat(path, &st) == 0 ? st : (struct stat){ 0 };
+}
+
+static int send_source(int door, const struct sender_options *options,
+		       const struct put_request *put, struct vitro_error *err)
+{
+	AUTO_FILE_REQUEST struct file_request asked = FILE_REQUEST_INIT;
+	AUTO_SINK struct sink *writer = NULL;
+	int status;
+	HOLD_SIGPIPE;
+
+	TRY(file_request_open(&asked, door, FRAME_PUT, put_request_codec, put, err));
+	TRY(stream_writer_new(asked.pipe, asked.request.control, &writer, err));
+	status = sender_run(AT_FDCWD, options->label, options, writer, err);
+	return file_request_finish(&asked, status, err);
+}
+
+static int copy_in(int door, const char *source, const char *path, bool is_seed,
+		   struct vitro_error *err)
+{
+	struct stat home = find_home();
+	const struct sender_options options = {
+		.label = source,
+		.follow_top = is_seed,
+		.choose = leave_home_out,
+		.context = &home,
+	};
+	struct put_request put = { .path = (char *)path, .make_parents = is_seed };
+	AUTO_FREE char *name = NULL;
+	struct stat st;
+
+	if (fstatat(AT_FDCWD, source, &st, is_seed ? 0 : AT_SYMLINK_NOFOLLOW) < 0)
+		return error_from_path(err, "cannot copy %s", source);
+	if (is_same_file(&st, &home))
+		return with_hint(error_set(err, VITRO_E_REFUSED,
+					   "cannot copy %s: vitro keeps its sandboxes there",
+					   source),
+				 err, "copy what you need from it, or set VITRO_HOME elsewhere");
+	if (!is_seed || !S_ISDIR(st.st_mode))
+		TRY(source_name(source, &name, err));
+	put.name = name;
+	return send_source(door, &options, &put, err);
+}
+
+int files_seed(int door, const char *source, const char *destination, struct vitro_error *err)
+{
+	return copy_in(door, source, destination ? destination : ".", true, err);
+}
+
+int files_copy_in(int door, const char *source, const char *path, struct vitro_error *err)
+{
+	return copy_in(door, source, path, false, err);
+}
+
+int files_unpack(int door, int fd, const char *path, struct vitro_error *err)
+{
+	const struct put_request put = { .path = (char *)path, .into_folder = true };
+	const struct tar_read_options options = { .label = "the input" };
+	AUTO_FILE_REQUEST struct file_request asked = FILE_REQUEST_INIT;
+	AUTO_SINK struct sink *writer = NULL;
+	HOLD_SIGPIPE;
+
+	TRY(file_request_open(&asked, door, FRAME_PUT, put_request_codec, &put, err));
+	TRY(stream_writer_new(asked.pipe, asked.request.control, &writer, err));
+	return file_request_finish(&asked, tar_read(fd, &options, writer, err), err);
+}

@@ -1,0 +1,18 @@
+/*
+ * Tells contents apart by 64 bits. The hash is SipHash-1-3, so a workload that does not know the
+ * key cannot make an edit that keeps them. It is here because the supervisor links only libc.
+ */
+#pragma once
+
+#include <stddef.h>
+#include <stdint.h>
+
+struct fingerprint_key {
+	uint64_t words[2];
+};
+
+/* `seed` is hashed first, as eight bytes. */
+uint64_t fingerprint_bytes(const struct fingerprint_key *key, uint64_t seed, const void *bytes,
+			   size_t size);
+/* Of the first `size` bytes of a file. A hole costs nothing, and equals the zeros it stands for. */
+int fingerprint_file(const struct fingerprint_key *key, int fd, uint64_t size, uint64_t *result);
