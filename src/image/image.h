@@ -35,6 +35,16 @@ int image_acquire(const char *reference, enum pull_policy policy, vitro_progress
 /* Frees the description. The pin lasts as long as the sandbox's folder. */
 void image_release(struct image *image);
 
+struct settings;
+
+/*
+ * Makes the image `reference` of the sandbox behind `door`, on top of what is pinned in
+ * `sandbox_dir`, if anything is. Of `settings`, it takes the work folder, and the environment
+ * without any variable that holds one of the secrets.
+ */
+int image_commit(const char *reference, int door, int sandbox_dir, const struct settings *settings,
+		 struct vitro_error *err);
+
 /* These are vitro_image_pull() and its kin, for the native engine. */
 int image_pull(const char *reference, vitro_progress *progress, void *context,
 	       struct vitro_error *err);
@@ -44,3 +54,13 @@ int image_export(const char *reference, int fd, struct vitro_error *err);
 int image_list(char **json, struct vitro_error *err);
 int image_remove(const char *reference, struct vitro_error *err);
 int image_prune(char **json, struct vitro_error *err);
+
+/* The same six, for any engine that keeps images. */
+struct image_ops {
+	__typeof__(image_pull) *pull;
+	__typeof__(image_import) *import;
+	__typeof__(image_export) *export;
+	__typeof__(image_list) *list;
+	__typeof__(image_remove) *remove;
+	__typeof__(image_prune) *prune;
+};

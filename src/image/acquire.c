@@ -1,0 +1,88 @@
+/* Gives a sandbox its image. Unless it has to pull, this is on the path of every start. */
+#include "host/home.h"
+#include "image/image.h"
+#include "image/pull.h"
+#include "image/store.h"
+
+int image_reference_check(const char *text, struct vitro_error *err)
+{
+	struct reference reference;
+
+	return reference_parse(text, &reference, err);
+}
+
+void image_release(struct image *image)
+{
+	strlist_release(&image->layers);
+	strlist_release(&image->env);
+	strlist_release(&image->entrypoint);
+	strlist_release(&image->cmd);
+	free(image->user);
+	free(image->workdir);
+	*image = (struct image){ 0 };
+}
+
+static int pin(const char *text, enum pull_policy policy, vitro_progress *progress, void *context,
+	       int sandbox_dir, struct vitro_error *err)
+{
+	AUTO_STORE struct store store = STORE_INIT;
+	struct reference reference;
+
+	TRY(reference_parse(text, &reference, err));
+	TRY(store_open(&store, err));
+	if (policy != PULL_ALWAYS) {
+		int code = store_pin(&store, &reference, sandbox_dir, err);
+
+		if (code != VITRO_E_NO_SUCH_IMAGE || policy == PULL_NEVER)
+			return code;
+	}
+	TRY(pull_reference(&reference, policy == PULL_MISSING, progress, context, err));
+	return store_pin(&store, &reference, sandbox_dir, err);
+}
+
+/* An overlay refuses a folder twice. The upper of two copies hides all of the lower anyway. */
+static int list_layers(const struct stored_image *stored, struct strlist *layers,
+		       struct vitro_error *err)
+{
+	AUTO_FREE char *home = NULL;
+
+	TRY(home_path(&home, err));
+	for (size_t i = stored->layer_count; i-- > 0;) {
+		AUTO_FREE char *path =
+			format_text("%s/" STORE_PART "/%s", home,
+				    layer_path(&stored->layers[i].diff_id, LAYER_ROOT).text);
+
+		if (!path || (!strlist_has(layers, path) && strlist_add(layers, path) < 0))
+			return error_no_memory(err);
+	}
+	return 0;
+}
+
+static struct strlist take_list(struct strlist *list)
+{
+	struct strlist taken = *list;
+
+	*list = (struct strlist){ 0 };
+	return taken;
+}
+
+int image_acquire(const char *reference, enum pull_policy policy, vitro_progress *progress,
+		  void *context, int sandbox_dir, struct image *image, struct vitro_error *err)
+{
+	AUTO_STORED_IMAGE struct stored_image stored = { 0 };
+	AUTO_STRLIST struct strlist layers = { 0 };
+
+	if (faccessat(sandbox_dir, IMAGE_PIN_FILE, F_OK, 0) < 0)
+		TRY(pin(reference, policy, progress, context, sandbox_dir, err));
+	TRY(pin_read(sandbox_dir, reference, &stored, err));
+	TRY(list_layers(&stored, &layers, err));
+	*image = (struct image){
+		.layers = take_list(&layers),
+		.env = take_list(&stored.env),
+		.entrypoint = take_list(&stored.entrypoint),
+		.cmd = take_list(&stored.cmd),
+		.user = take_pointer(&stored.user),
+		.workdir = take_pointer(&stored.workdir),
+	};
+	return 0;
+}

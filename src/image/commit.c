@@ -1,0 +1,82 @@
+/* Makes an image of a sandbox. */
+#include "image/config.h"
+#include "image/extend.h"
+#include "image/image.h"
+#include "protocol/messages.h"
+#include "sandbox/files.h"
+
+static bool holds_secret(const char *text, const struct strlist *secrets)
+{
+	for (size_t i = 0; i < secrets->count; i++)
+		if (*secrets->items[i] && strstr(text, secrets->items[i]))
+			return true;
+	return false;
+}
+
+static int carry_settings(json_t *config, const struct settings *settings, struct vitro_error *err)
+{
+	AUTO_STRLIST struct strlist all = { 0 }, kept = { 0 };
+	const char *workdir = settings->workdir;
+
+	if (strlist_extend(&all, &settings->env) < 0 || env_settle(&all) < 0)
+		return error_no_memory(err);
+	for (size_t i = 0; i < all.count; i++)
+		if (!holds_secret(strchrnul(all.items[i], '='), &settings->secrets) &&
+		    strlist_add(&kept, all.items[i]) < 0)
+			return error_no_memory(err);
+	if (workdir && holds_secret(workdir, &settings->secrets))
+		workdir = NULL;
+	return config_set_environment(config, &kept, workdir, err);
+}
+
+static int load_base(const struct draft *draft, int sandbox_dir, struct stored_image *base,
+		     json_t **config, struct vitro_error *err)
+{
+	AUTO_BUFFER struct buffer bytes = { 0 };
+
+	TRY(pin_read(sandbox_dir, "of the sandbox", base, err));
+	TRY(draft_pin(draft, base, err));
+	TRY(draft_read_document(draft, &base->config.digest, &bytes, err));
+	return document_parse(&bytes, "the image's configuration", config, err);
+}
+
+/* One layer that holds everything takes the place of the base's. */
+static int pack_everything(int door, struct extension *extension, struct vitro_error *err)
+{
+	extension->base = NULL;
+	config_drop_layers(extension->config);
+	return files_pack(door, NULL, extension->tar, err);
+}
+
+int image_commit(const char *name, int door, int sandbox_dir, const struct settings *settings,
+		 struct vitro_error *err)
+{
+	struct meter meter = METER_INIT(NULL, NULL);
+	AUTO_DRAFT struct draft draft = DRAFT_INIT;
+	AUTO_STORED_IMAGE struct stored_image base = { 0 };
+	AUTO_CLOSE int tar = -1;
+	json_auto_t *config = NULL;
+	struct reference reference;
+	struct extension extension = {
+		.name = reference.name,
+		.label = "the sandbox's layer",
+		.verb = "committing",
+		.origin = "vitro commit",
+	};
+
+	TRY(reference_parse_new(name, &reference, err));
+	TRY(draft_open(&draft, err));
+	if (faccessat(sandbox_dir, IMAGE_PIN_FILE, F_OK, 0) == 0) {
+		TRY(load_base(&draft, sandbox_dir, &base, &config, err));
+		extension.base = &base;
+	} else {
+		config = config_new();
+	}
+	TRY(carry_settings(config, settings, err));
+	tar = draft_temporary(&draft, err);
+	TRY(tar);
+	extension.config = config;
+	extension.tar = tar;
+	TRY(pack_everything(door, &extension, err));
+	return extend_image(&draft, &extension, &meter, err);
+}

@@ -1,0 +1,40 @@
+/* SHA-256 digests, which name everything in an image. */
+#pragma once
+
+#include <stdbool.h>
+#include <string.h>
+
+#include "base/cleanup.h"
+#include "base/error.h"
+
+#define DIGEST_PREFIX "sha256:"
+#define DIGEST_DIGITS 64
+
+/* Empty, or checked: it is safe as a file's name and in a URL. */
+struct digest {
+	char hex[DIGEST_DIGITS + 1];
+};
+
+bool digest_is_hex(const char *text);
+/* From "sha256:HEX". `text` may be NULL, which is an error. */
+int digest_parse(const char *text, struct digest *digest, struct vitro_error *err);
+/* `what` names the content in the error. */
+int digest_expect(const struct digest *found, const struct digest *expected, const char *what,
+		  struct vitro_error *err);
+
+static inline bool digest_equal(const struct digest *one, const struct digest *other)
+{
+	return strcmp(one->hex, other->hex) == 0;
+}
+
+/* All that follows loads libcrypto. */
+struct hasher;
+
+#define AUTO_HASHER AUTO(hasher_free)
+
+int hasher_new(struct hasher **hasher, struct vitro_error *err);
+void hasher_add(struct hasher *hasher, const void *bytes, size_t size);
+int hasher_finish(struct hasher *hasher, struct digest *digest, struct vitro_error *err);
+void hasher_free(struct hasher **hasher);
+
+int digest_of(const void *bytes, size_t size, struct digest *digest, struct vitro_error *err);

@@ -1,0 +1,134 @@
+/* Writes an image as an OCI archive that also has the manifest.json which `docker load` reads. */
+#include <fcntl.h>
+#include <stdio.h>
+
+#include "archive/tar_writer.h"
+#include "base/io.h"
+#include "base/sigpipe.h"
+#include "image/draft.h"
+#include "image/image.h"
+#include "image/manifest.h"
+
+#define BLOB_FOLDER "blobs/sha256"
+#define COPY_SIZE (256U << 10)
+
+static int add_folder(struct sink *tar, const char *path, struct vitro_error *err)
+{
+	return tar->add(tar, &(struct record){ .type = RECORD_FOLDER, .path = path, .mode = 0755 },
+			err);
+}
+
+static int begin_file(struct sink *tar, const char *path, uint64_t size, struct vitro_error *err)
+{
+	struct record record = { .type = RECORD_FILE, .path = path, .mode = 0644, .size = size };
+
+	return tar->add(tar, &record, err);
+}
+
+/* Takes `json` over. */
+static int add_document(struct sink *tar, const char *path, json_t *json, struct vitro_error *err)
+{
+	json_auto_t *owned = json;
+	AUTO_BUFFER struct buffer bytes = { 0 };
+
+	TRY(document_write(owned, &bytes, err));
+	TRY(begin_file(tar, path, bytes.size, err));
+	TRY(tar->write(tar, 0, bytes.data, bytes.size, err));
+	return tar->end_file(tar, bytes.size, err);
+}
+
+static int add_blob(struct sink *tar, const struct draft *draft, const struct descriptor *blob,
+		    struct vitro_error *err)
+{
+	AUTO_CLOSE int fd = draft_open_blob(draft, &blob->digest, err);
+	AUTO_FREE char *bytes = malloc(COPY_SIZE);
+	char path[sizeof(BLOB_FOLDER "/") + DIGEST_DIGITS];
+	uint64_t done = 0;
+	ssize_t got;
+
+	TRY(fd);
+	if (!bytes)
+		return error_no_memory(err);
+	snprintf(path, sizeof(path), BLOB_FOLDER "/%s", blob->digest.hex);
+	TRY(begin_file(tar, path, blob->size, err));
+	while ((got = read_full(fd, bytes, COPY_SIZE)) > 0 && (uint64_t)got <= blob->size - done) {
+		TRY(tar->write(tar, done, bytes, (size_t)got, err));
+		done += (uint64_t)got;
+	}
+	if (got < 0)
+		return error_from_errno(err, "cannot read the blob sha256:%s", blob->digest.hex);
+	if (got > 0 || done != blob->size)
+		return error_set(err, VITRO_E_BAD_INPUT, "the stored blob sha256:%s is damaged",
+				 blob->digest.hex);
+	return tar->end_file(tar, done, err);
+}
+
+static bool repeats_a_blob(const struct stored_image *image, size_t index)
+{
+	for (size_t i = 0; i < index; i++)
+		if (digest_equal(&image->layers[i].blob.digest, &image->layers[index].blob.digest))
+			return true;
+	return false;
+}
+
+static int add_blobs(struct sink *tar, const struct draft *draft, const struct stored_image *image,
+		     struct vitro_error *err)
+{
+	TRY(add_folder(tar, "blobs", err));
+	TRY(add_folder(tar, BLOB_FOLDER, err));
+	TRY(add_blob(tar, draft, &image->manifest, err));
+	TRY(add_blob(tar, draft, &image->config, err));
+	for (size_t i = 0; i < image->layer_count; i++)
+		if (!repeats_a_blob(image, i))
+			TRY(add_blob(tar, draft, &image->layers[i].blob, err));
+	return 0;
+}
+
+static json_t *oci_index(const struct stored_image *image, const struct reference *reference)
+{
+	json_auto_t *entry = descriptor_to_json(&image->manifest);
+
+	if (*reference->tag &&
+	    json_object_set_new(entry, "annotations",
+				json_pack("{s:s, s:s++++}", ANNOTATION_TAG, reference->tag,
+					  ANNOTATION_NAME, reference->registry, "/",
+					  reference->repository, ":", reference->tag)) < 0)
+		return NULL;
+	return json_pack("{s:i, s:s, s:[O]}", "schemaVersion", 2, "mediaType", MEDIA_INDEX,
+			 "manifests", entry);
+}
+
+static json_t *docker_manifest(const struct stored_image *image, const struct reference *reference)
+{
+	json_auto_t *layers = json_array();
+
+	for (size_t i = 0; i < image->layer_count; i++)
+		if (json_array_append_new(layers, json_pack("s+", BLOB_FOLDER "/",
+							    image->layers[i].blob.digest.hex)) < 0)
+			return NULL;
+	return json_pack("[{s:s+, s:[s*], s:O}]", "Config", BLOB_FOLDER "/",
+			 image->config.digest.hex, "RepoTags",
+			 *reference->tag ? reference->name : NULL, "Layers", layers);
+}
+
+int image_export(const char *text, int fd, struct vitro_error *err)
+{
+	HOLD_SIGPIPE;
+	/* Only a place for the pin, so that the image may be removed meanwhile. */
+	AUTO_DRAFT struct draft draft = DRAFT_INIT;
+	AUTO_STORED_IMAGE struct stored_image image = { 0 };
+	AUTO_SINK struct sink *tar = NULL;
+	struct reference reference;
+
+	TRY(reference_parse(text, &reference, err));
+	TRY(draft_open(&draft, err));
+	TRY(store_pin(&draft.store, &reference, draft.scratch.dir, err));
+	TRY(pin_read(draft.scratch.dir, reference.name, &image, err));
+	TRY(tar_writer_new(fd, &(struct tar_write_options){ 0 }, &tar, err));
+	TRY(add_document(tar, "oci-layout", json_pack("{s:s}", "imageLayoutVersion", "1.0.0"),
+			 err));
+	TRY(add_document(tar, "index.json", oci_index(&image, &reference), err));
+	TRY(add_document(tar, "manifest.json", docker_manifest(&image, &reference), err));
+	TRY(add_blobs(tar, &draft, &image, err));
+	return tar->finish(tar, err);
+}

@@ -1,0 +1,88 @@
+#include "image/extend.h"
+
+#include <sys/stat.h>
+
+#include "image/bounds.h"
+#include "image/config.h"
+#include "image/decoder.h"
+#include "image/layer.h"
+#include "image/manifest.h"
+
+static int add_decoded(struct draft *draft, const struct extension *extension, struct meter *meter,
+		       struct descriptor *blob, struct vitro_error *err)
+{
+	AUTO_BLOB_WRITER struct blob_writer writer = BLOB_WRITER_INIT;
+	AUTO_DECODER struct decoder *decoder = NULL;
+	const void *bytes;
+	ssize_t got;
+
+	TRY(decoder_new(&decoder, extension->tar, extension->label, meter, err));
+	TRY(blob_begin(&writer, draft, err));
+	while ((got = decoder_read(decoder, &bytes, err)) > 0)
+		TRY(blob_write(&writer, bytes, (size_t)got, err));
+	return got < 0 ? (int)got : blob_end(&writer, blob, err);
+}
+
+/* The tar becomes the blob as it is, if other tools can take it so. */
+static int add_layer(struct draft *draft, const struct extension *extension, struct meter *meter,
+		     struct stored_layer *layer, struct vitro_error *err)
+{
+	struct layer_job job = { .blob = &layer->blob, .label = extension->label };
+	enum packing packing = packing_of(extension->tar);
+	struct stat st;
+
+	if (fstat(extension->tar, &st) < 0 || lseek(extension->tar, 0, SEEK_SET) < 0)
+		return error_from_errno(err, "cannot read %s", extension->label);
+	descriptor_set_type(&layer->blob, packing_media_type(packing));
+	meter_begin(meter, "reading", extension->label, (uint64_t)st.st_size, 1);
+	if (packing == PACKED_OTHERWISE)
+		TRY(add_decoded(draft, extension, meter, &layer->blob, err));
+	else
+		TRY(draft_add_file(draft, extension->tar, extension->label, meter, &layer->blob,
+				   err));
+	meter_begin(meter, extension->verb, extension->name, layer->blob.size, 1);
+	return layer_unpack(draft, &job, meter, &layer->diff_id, err);
+}
+
+static int add_documents(struct draft *draft, const json_t *config, struct stored_image *image,
+			 struct vitro_error *err)
+{
+	AUTO_BUFFER struct buffer bytes = { 0 };
+
+	TRY(document_write(config, &bytes, err));
+	if (bytes.size > IMAGE_MAX_DOCUMENT)
+		return error_set(err, VITRO_E_TOO_LARGE,
+				 "the image's configuration would be larger than %u MiB",
+				 IMAGE_MAX_DOCUMENT >> 20);
+	TRY(config_parse(&bytes, image, err));
+	descriptor_set_type(&image->config, MEDIA_CONFIG);
+	TRY(draft_add_document(draft, &bytes, &image->config, err));
+	buffer_resize(&bytes, 0);
+	TRY(manifest_write(image, &bytes, err));
+	descriptor_set_type(&image->manifest, MEDIA_MANIFEST);
+	TRY(draft_add_document(draft, &bytes, &image->manifest, err));
+	image->origin = image->manifest.digest;
+	return 0;
+}
+
+int extend_image(struct draft *draft, const struct extension *extension, struct meter *meter,
+		 struct vitro_error *err)
+{
+	AUTO_STORED_IMAGE struct stored_image image = { .name = strdup(extension->name) };
+	size_t below = extension->base ? extension->base->layer_count : 0;
+
+	if (below >= IMAGE_MAX_LAYERS)
+		return error_set(err, VITRO_E_TOO_LARGE, "the image would have more than %d layers",
+				 IMAGE_MAX_LAYERS);
+	image.layers = calloc(below + 1, sizeof(*image.layers));
+	if (!image.name || !image.layers)
+		return error_no_memory(err);
+	image.layer_count = below + 1;
+	for (size_t i = 0; i < below; i++)
+		image.layers[i] = extension->base->layers[i];
+	TRY(add_layer(draft, extension, meter, &image.layers[below], err));
+	TRY(config_add_layer(extension->config, &image.layers[below].diff_id, extension->origin,
+			     err));
+	TRY(add_documents(draft, extension->config, &image, err));
+	return draft_publish(draft, &image, err);
+}

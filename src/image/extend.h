@@ -1,0 +1,18 @@
+/* Makes an image of a tar, alone or as one more layer on top of another image's. */
+#pragma once
+
+#include "image/document.h"
+#include "image/draft.h"
+
+struct extension {
+	const char *name;
+	const struct stored_image *base; /* NULL for none; the draft must have pinned it */
+	json_t *config;			 /* which tells of the base's layers, and is changed */
+	int tar;			 /* a regular file, compressed or not */
+	const char *label;
+	const char *verb;   /* for the meter */
+	const char *origin; /* for the image's history */
+};
+
+int extend_image(struct draft *draft, const struct extension *extension, struct meter *meter,
+		 struct vitro_error *err);

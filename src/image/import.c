@@ -1,0 +1,214 @@
+/* Tells what kind of thing an import's source is, and hands it on. */
+#include <fcntl.h>
+#include <sys/stat.h>
+
+#include "base/io.h"
+#include "base/path.h"
+#include "host/program.h"
+#include "image/bounds.h"
+#include "image/config.h"
+#include "image/extend.h"
+#include "image/image.h"
+#include "image/unbundle.h"
+
+#define SPOOL_SIZE (256U << 10)
+
+struct import {
+	struct draft *draft;
+	struct meter *meter;
+	const struct reference *reference;
+	const char *label;
+};
+
+static const struct engine_source {
+	const char *prefix;
+	const char *variable;
+	const char *program;
+} engine_sources[] = {
+	{ "docker:", "VITRO_DOCKER", "docker" },
+	{ "podman:", "VITRO_PODMAN", "podman" },
+};
+
+static struct bundle bundle_of(const struct import *import, int folder)
+{
+	return (struct bundle){
+		.draft = import->draft,
+		.meter = import->meter,
+		.label = import->label,
+		.folder = folder,
+	};
+}
+
+static int import_rootfs(const struct import *import, int fd, struct vitro_error *err)
+{
+	json_auto_t *config = config_new();
+	struct extension extension = {
+		.name = import->reference->name,
+		.config = config,
+		.tar = fd,
+		.label = import->label,
+		.verb = "importing",
+		.origin = "vitro image import",
+	};
+
+	return extend_image(import->draft, &extension, import->meter, err);
+}
+
+static int import_file(const struct import *import, int fd, struct vitro_error *err)
+{
+	AUTO_BUNDLE struct bundle bundle = bundle_of(import, -1);
+	struct stat st;
+	int may_hold_images;
+
+	if (fstat(fd, &st) < 0)
+		return error_from_errno(err, "cannot read %s", import->label);
+	if (st.st_size == 0)
+		return error_set(err, VITRO_E_BAD_INPUT, "%s is empty", import->label);
+	meter_begin(import->meter, "reading", import->label, (uint64_t)st.st_size, 1);
+	may_hold_images = bundle_scan(&bundle, fd, err);
+	TRY(may_hold_images);
+	if (may_hold_images && bundle_holds_images(&bundle))
+		return unbundle(&bundle, import->reference, err);
+	if (may_hold_images && bundle.has_digest_names)
+		return error_set(err, VITRO_E_BAD_INPUT,
+				 "%s has the blobs of an image, but neither an " LAYOUT_MARK
+				 " nor a " SAVE_MANIFEST " of `docker save` at its top",
+				 import->label);
+	return import_rootfs(import, fd, err);
+}
+
+/* What a stream holds shows only as it is read, and then it has to be read again. */
+static int import_stream(const struct import *import, int fd, struct vitro_error *err)
+{
+	AUTO_CLOSE int spool = draft_temporary(import->draft, err);
+	AUTO_FREE char *bytes = malloc(SPOOL_SIZE);
+	uint64_t size = 0;
+	ssize_t got;
+
+	TRY(spool);
+	if (!bytes)
+		return error_no_memory(err);
+	while ((got = read_full(fd, bytes, SPOOL_SIZE)) > 0) {
+		size += (uint64_t)got;
+		if (size > IMAGE_MAX_BYTES)
+			return error_set(err, VITRO_E_TOO_LARGE, "%s is larger than %u GiB",
+					 import->label, (unsigned)(IMAGE_MAX_BYTES >> 30));
+		if (write_all(spool, bytes, (size_t)got) < 0)
+			return error_from_errno(err, "cannot write to the image store");
+		TRY(meter_add(import->meter, (uint64_t)got, err));
+	}
+	if (got < 0)
+		return error_from_errno(err, "cannot read %s", import->label);
+	return import_file(import, spool, err);
+}
+
+static int import_folder(const struct import *import, int fd, struct vitro_error *err)
+{
+	AUTO_BUNDLE struct bundle bundle = bundle_of(import, fd);
+
+	if (bundle_holds_images(&bundle))
+		return unbundle(&bundle, import->reference, err);
+	return with_hint(
+		error_set(err, VITRO_E_BAD_INPUT, "the folder %s is no OCI layout", import->label),
+		err, "run a root file system with --rootfs, or import a tar of it");
+}
+
+static int import_descriptor(const struct import *import, int fd, struct vitro_error *err)
+{
+	struct stat st;
+
+	if (fstat(fd, &st) < 0)
+		return error_from_errno(err, "cannot read %s", import->label);
+	if (S_ISDIR(st.st_mode))
+		return import_folder(import, fd, err);
+	if (isatty(fd))
+		return error_set(err, VITRO_E_USAGE, "%s is a terminal, not an archive",
+				 import->label);
+	if (S_ISREG(st.st_mode) && lseek(fd, 0, SEEK_CUR) == 0)
+		return import_file(import, fd, err);
+	return import_stream(import, fd, err);
+}
+
+/* The engines' statuses tell nothing apart, so their words have to. */
+static int save_failure(const char *words)
+{
+	static const char *const missing[] = { "no such image", "reference does not exist",
+					       "image not known", "invalid reference" };
+
+	for (size_t i = 0; i < ARRAY_SIZE(missing); i++)
+		if (strcasestr(words, missing[i]))
+			return VITRO_E_NO_SUCH_IMAGE;
+	return strcasestr(words, "no space left") ? VITRO_E_IO : VITRO_E_ENGINE_UNAVAILABLE;
+}
+
+static int import_from_engine(const struct import *import, const struct engine_source *engine,
+			      const char *name, struct vitro_error *err)
+{
+	const char *program = program_named_by(engine->variable, engine->program);
+	AUTO_CLOSE int spool = draft_temporary(import->draft, err);
+	/* Given no tag, Docker saves all of a repository. Hex digits may be an id. */
+	bool lacks_tag =
+		!strchr(path_last_name(name), ':') && name[strspn(name, "0123456789abcdef")];
+	AUTO_FREE char *tagged = format_text("%s%s", name, lacks_tag ? ":latest" : "");
+	AUTO_PROGRAM_CALL struct program_call call = {
+		.argv = (const char *[]){ program, "save", tagged, NULL },
+		.output_fd = &spool,
+	};
+	struct reference parsed;
+	int status;
+
+	TRY(spool);
+	/* This also keeps it from passing for a flag. */
+	TRY(reference_parse(name, &parsed, err));
+	if (!tagged)
+		return error_no_memory(err);
+	status = program_run(&call, err);
+	if (status == VITRO_E_NO_SUCH_PATH)
+		return with_hint(error_set(err, VITRO_E_ENGINE_UNAVAILABLE,
+					   "there is no program %s", program),
+				 err, "install it, or name it in %s", engine->variable);
+	TRY(status);
+	if (status != 0)
+		return error_set(err, save_failure(buffer_text(&call.errors)),
+				 "`%s save %s` failed: %s", engine->program, name,
+				 buffer_text(&call.errors));
+	return import_file(import, spool, err);
+}
+
+static int import_source(const struct import *import, const char *source, struct vitro_error *err)
+{
+	AUTO_CLOSE int fd = -1;
+
+	if (strcmp(source, "-") == 0)
+		return import_descriptor(import, STDIN_FILENO, err);
+	for (size_t i = 0; i < ARRAY_SIZE(engine_sources); i++) {
+		const struct engine_source *engine = &engine_sources[i];
+
+		if (strncmp(source, engine->prefix, strlen(engine->prefix)) == 0)
+			return import_from_engine(import, engine, source + strlen(engine->prefix),
+						  err);
+	}
+	fd = open(source, O_RDONLY | O_NOCTTY | O_CLOEXEC);
+	if (fd < 0)
+		return error_from_path(err, "cannot open %s", source);
+	return import_descriptor(import, fd, err);
+}
+
+int image_import(const char *source, const char *name, vitro_progress *progress, void *context,
+		 struct vitro_error *err)
+{
+	AUTO_METER struct meter meter = METER_INIT(progress, context);
+	AUTO_DRAFT struct draft draft = DRAFT_INIT;
+	struct reference reference;
+	struct import import = {
+		.draft = &draft,
+		.meter = &meter,
+		.reference = &reference,
+		.label = strcmp(source, "-") == 0 ? "standard input" : source,
+	};
+
+	TRY(reference_parse_new(name, &reference, err));
+	meter_begin(&meter, "reading", import.label, 0, 1);
+	TRY(draft_open(&draft, err));
+	return import_source(&import, source, err);
+}

@@ -1,0 +1,36 @@
+/* Counts the work of any number of threads, and reports it in the one that asked for the job. */
+#pragma once
+
+#include <pthread.h>
+#include <stdatomic.h>
+
+#include "base/cleanup.h"
+#include "base/clock.h"
+#include "base/error.h"
+
+#define METER_INTERVAL (100 * MILLISECOND)
+
+struct meter {
+	vitro_progress *progress; /* may be NULL */
+	void *context;
+	pthread_t owner;
+	char activity[320];
+	uint64_t total;
+	unsigned passes;
+	uint64_t next_report;
+	_Atomic uint64_t work;
+	atomic_bool abandoned; /* one part has failed, so the others may stop */
+};
+
+#define METER_INIT(function, argument)                                                 \
+	{                                                                              \
+		.progress = (function), .context = (argument), .owner = pthread_self() \
+	}
+#define AUTO_METER AUTO(meter_finish)
+
+/* Starts a stage, in which each of `total` bytes will be counted `passes` times. */
+void meter_begin(struct meter *meter, const char *verb, const char *name, uint64_t total,
+		 unsigned passes);
+/* Fails if the job was abandoned. */
+int meter_add(struct meter *meter, uint64_t bytes, struct vitro_error *err);
+void meter_finish(struct meter *meter);
