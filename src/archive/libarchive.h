@@ -15,6 +15,7 @@
 	X(archive_entry_copy_hardlink)           \
 	X(archive_entry_copy_pathname)           \
 	X(archive_entry_copy_symlink)            \
+	X(archive_entry_copy_uname)              \
 	X(archive_entry_free)                    \
 	X(archive_entry_gid)                     \
 	X(archive_entry_hardlink)                \

@@ -85,6 +85,14 @@ static mode_t mode_of(const struct tar_writer *writer, const struct record *reco
 	}
 }
 
+static bool has_surrogate(const char *name)
+{
+	while (name && (name = strchr(name, 0xed)))
+		if ((unsigned char)*++name >= 0xa0)
+			return true;
+	return false;
+}
+
 static int describe(struct tar_writer *writer, const struct record *record)
 {
 	const struct libarchive *lib = &writer->lib;
@@ -94,6 +102,9 @@ static int describe(struct tar_writer *writer, const struct record *record)
 	if (!name)
 		return -1;
 	lib->archive_entry_copy_pathname(entry, name);
+	/* libarchive would join a pair of them, unless some field of the entry is beyond repair. */
+	if (has_surrogate(name) || has_surrogate(record->target))
+		lib->archive_entry_copy_uname(entry, "\xff");
 	lib->archive_entry_set_mode(entry, mode_of(writer, record));
 	lib->archive_entry_set_uid(entry, record->uid);
 	lib->archive_entry_set_gid(entry, record->gid);

@@ -1,0 +1,134 @@
+#include "stand_in.h"
+
+#include <fcntl.h>
+#include <sched.h>
+#include <signal.h>
+#include <sys/mount.h>
+#include <sys/socket.h>
+#include <sys/stat.h>
+#include <sys/wait.h>
+
+#include "base/clock.h"
+#include "base/descriptor.h"
+#include "base/io.h"
+#include "init/supervisor/serve_files.h"
+#include "protocol/request.h"
+#include "transfer/tree_copy.h"
+
+int stand_in_unshare(void **state)
+{
+	AUTO_FREE char *users = format_text("0 %u 1", geteuid());
+	AUTO_FREE char *groups = format_text("0 %u 1", getegid());
+
+	(void)state;
+	TRY(unshare(CLONE_NEWUSER | CLONE_NEWNS));
+	TRY(write_text(AT_FDCWD, "/proc/self/setgroups", "deny"));
+	TRY(write_text(AT_FDCWD, "/proc/self/uid_map", users));
+	TRY(write_text(AT_FDCWD, "/proc/self/gid_map", groups));
+	return mount(NULL, "/", NULL, MS_REC | MS_PRIVATE, NULL);
+}
+
+int stand_in_enter(void **state)
+{
+	struct stand_in *stand_in = calloc(1, sizeof(*stand_in));
+
+	*state = stand_in;
+	if (!stand_in || playground_enter(&stand_in->playground) < 0)
+		return -1;
+	shell("mkdir -p top base/memory base/shared base/work upper scratch root shared");
+	return 0;
+}
+
+int stand_in_leave(void **state)
+{
+	AUTO_FREE struct stand_in *stand_in = *state;
+
+	stand_in_stop(stand_in);
+	return playground_leave(&stand_in->playground);
+}
+
+static int serve(const struct file_view *view, const struct frame *frame, int pipe,
+		 struct vitro_error *err)
+{
+	if (frame->type == FRAME_PUT)
+		return serve_put(view, frame, pipe, err);
+	return (frame->type == FRAME_GET ? serve_get : serve_diff)(view, frame, pipe, err);
+}
+
+static void answer_requests(int door, const struct file_view *view)
+{
+	int fds[MAX_PASSED_FDS];
+	char version;
+
+	while (receive_with_fds(door, &version, 1, fds, 0) > 0) {
+		AUTO_INBOX struct inbox inbox = { 0 };
+		struct vitro_error err;
+		struct frame frame;
+
+		if (inbox_wait(&inbox, fds[0], NEVER, &frame) == 0)
+			answer_send(fds[0], serve(view, &frame, fds[1], &err), NULL, NULL, &err);
+		close_fds(fds, MAX_PASSED_FDS);
+	}
+}
+
+static void supervise(int door, bool is_copy)
+{
+	int lowers[] = { open_folder("top"), open_folder("base") };
+	struct file_layer layer = { "/", open_folder("upper"), lowers, 2, is_copy };
+	const struct file_view view = {
+		.layers = &layer,
+		.layer_count = 1,
+		.tmpfs = { .items = (char *[]){ "/memory" }, .count = 1 },
+		.foreign = { .items = (char *[]){ "/shared" }, .count = 1 },
+		.workdir = "/work",
+		.disk_limit = STAND_IN_DISK_LIMIT,
+	};
+
+	signal(SIGPIPE, SIG_IGN);
+	umask(0);
+	if (chroot("root") == 0 && chdir("/") == 0)
+		answer_requests(door, &view);
+}
+
+static void mount_copy(void)
+{
+	AUTO_CLOSE int base = open_folder("base");
+	AUTO_CLOSE int top = open_folder("top");
+	AUTO_CLOSE int upper = open_folder("upper");
+
+	assert_int_equal(tree_copy(base, upper, NULL), 0);
+	assert_int_equal(tree_copy(top, upper, NULL), 0);
+	assert_int_equal(mount("upper", "root", NULL, MS_BIND, NULL), 0);
+}
+
+int stand_in_start(struct stand_in *stand_in, bool is_copy)
+{
+	AUTO_CLOSE int far = -1;
+
+	if (is_copy)
+		mount_copy();
+	else if (mount("overlay", "root", "overlay", 0,
+		       "lowerdir=top:base,upperdir=upper,workdir=scratch,userxattr") < 0)
+		fail_msg("cannot mount an overlay: errno %d", errno);
+	assert_int_equal(mount("tmpfs", "root/memory", "tmpfs", 0, "size=1m"), 0);
+	assert_int_equal(mount("shared", "root/shared", NULL, MS_BIND, NULL), 0);
+	assert_int_equal(make_socket_pair(SOCK_SEQPACKET, &stand_in->door, &far), 0);
+	stand_in->pid = fork();
+	if (stand_in->pid == 0) {
+		close_fd(&stand_in->door);
+		supervise(far, is_copy);
+		_exit(0);
+	}
+	assert_true(stand_in->pid > 0);
+	return stand_in->door;
+}
+
+void stand_in_stop(struct stand_in *stand_in)
+{
+	if (stand_in->pid > 0) {
+		close_fd(&stand_in->door);
+		waitpid(stand_in->pid, NULL, 0);
+	}
+	stand_in->pid = 0;
+	umount2("root", MNT_DETACH);
+}

@@ -1,0 +1,180 @@
+#include "playground.h"
+
+#include <fcntl.h>
+#include <sys/wait.h>
+
+#include "base/descriptor.h"
+#include "transfer/placer.h"
+#include "transfer/sender.h"
+#include "transfer/stream.h"
+
+static int send_tree(int fd, const struct sender_options *options, struct vitro_error *err)
+{
+	AUTO_SINK struct sink *writer = NULL;
+
+	TRY(stream_writer_new(fd, -1, &writer, err));
+	return sender_run(AT_FDCWD, "from", options, writer, err);
+}
+
+static int receive_tree(int fd, struct vitro_error *err)
+{
+	AUTO_CLOSE int dir = open_folder(".");
+	const struct placer_options options = { .dir = dir, .name = "to", .label = "to" };
+	AUTO_SINK struct sink *placer = NULL;
+
+	TRY(placer_new(&options, &placer, err));
+	return stream_read(fd, -1, placer, err);
+}
+
+/* Copies "from" to "to" through a pipe that does not block. */
+static void copy(struct sender_options options)
+{
+	AUTO_CLOSE int reader = -1;
+	AUTO_CLOSE int writer = -1;
+	struct vitro_error err;
+	int status;
+	pid_t pid;
+
+	options.label = "from";
+	assert_int_equal(make_pipe(&reader, &writer), 0);
+	assert_int_equal(set_nonblocking(reader) | set_nonblocking(writer), 0);
+	pid = fork();
+	if (pid == 0) {
+		close_fd(&reader);
+		_exit(-send_tree(writer, &options, NULL));
+	}
+	close_fd(&writer);
+	assert_ok(receive_tree(reader, &err), &err);
+	assert_int_equal(waitpid(pid, &status, 0), pid);
+	assert_int_equal(status, 0);
+}
+
+static void tree_arrives_with_modes_times_and_links(void **state)
+{
+	(void)state;
+	shell("mkdir -p from/a/empty; cd from; seq 900000 >a/large; seq 9 >small; : >nothing;"
+	      "ln small a/same; ln -s /nowhere link; echo x >\"$(printf '\\377\\n-')\";"
+	      "chmod 751 small; touch -d 1969-07-20T20:17:40.5 small a; chmod 555 a");
+	copy((struct sender_options){ 0 });
+	shell("diff -r --no-dereference from to; test to/small -ef to/a/same;"
+	      "list() { find $1 -printf '%P %M %T@\\n' | sort; };"
+	      "test \"$(list from)\" = \"$(list to)\"");
+}
+
+static void sparse_file_stays_sparse(void **state)
+{
+	(void)state;
+	shell("mkdir from; truncate -s 100M from/holes from/mixed; echo x >>from/mixed;"
+	      "truncate -s 200M from/mixed");
+	copy((struct sender_options){ 0 });
+	shell("diff -r from to; test $(du -sk to | cut -f1) -lt 1000");
+}
+
+static void tree_may_be_deeper_than_path_max(void **state)
+{
+	(void)state;
+	shell("p=$(printf 'dd/%.0s' $(seq 1000)); mkdir from; cd from;"
+	      "for i in 1 2 3; do mkdir -p $p; cd -P $p; done; echo leaf >a; ln a b");
+	copy((struct sender_options){ 0 });
+	assert_prints("find to -type f -printf '%d %n %s\\n'", "3001 2 5\n3001 2 5\n");
+}
+
+static enum sender_choice swap_for_fifo(void *context, const struct walk_entry *entry)
+{
+	(void)context;
+	unlinkat(entry->dir, entry->name, 0);
+	mkfifoat(entry->dir, entry->name, 0600);
+	return SEND_ALL;
+}
+
+static void file_that_becomes_a_fifo_does_not_block(void **state)
+{
+	(void)state;
+	shell("mkdir from; echo x >from/file");
+	copy((struct sender_options){ .choose = swap_for_fifo });
+	assert_prints("ls -A to", "");
+}
+
+static int store_stream(void)
+{
+	const struct sender_options options = { .label = "from" };
+	int fd = open("stream", O_RDWR | O_CREAT | O_CLOEXEC, 0600);
+
+	assert_int_equal(send_tree(fd, &options, NULL), 0);
+	return fd;
+}
+
+static void every_cut_is_an_error_and_loses_no_old_file(void **state)
+{
+	AUTO_CLOSE int fd = -1;
+
+	(void)state;
+	shell("echo new >from");
+	fd = store_stream();
+	for (off_t size = lseek(fd, 0, SEEK_END); size-- > 0;) {
+		shell("echo old >to");
+		assert_int_equal(ftruncate(fd, size) | lseek(fd, 0, SEEK_SET), 0);
+		assert_int_equal(receive_tree(fd, NULL), VITRO_E_TRANSPORT);
+		shell("test $(ls -A | wc -l) = 3; grep -qxE 'old|new' to");
+	}
+}
+
+static int add_and_shrink(struct sink *sink, const struct record *record, struct vitro_error *err)
+{
+	const struct sink *real = mock_ptr_type(const struct sink *);
+
+	assert_int_equal(truncate("from", 200000), 0);
+	return real->add(sink, record, err);
+}
+
+static void file_that_shrinks_arrives_as_short_as_it_is(void **state)
+{
+	AUTO_CLOSE int fd = open("stream", O_RDWR | O_CREAT | O_CLOEXEC, 0600);
+	AUTO_SINK struct sink *writer = NULL;
+	struct sink real;
+
+	(void)state;
+	shell("seq 200000 >from");
+	assert_int_equal(stream_writer_new(fd, -1, &writer, NULL), 0);
+	real = *writer;
+	will_return(add_and_shrink, &real);
+	writer->add = add_and_shrink;
+	assert_int_equal(
+		sender_run(AT_FDCWD, "from", &(struct sender_options){ .label = "" }, writer, NULL),
+		0);
+	lseek(fd, 0, SEEK_SET);
+	assert_int_equal(receive_tree(fd, NULL), 0);
+	shell("cmp from to");
+}
+
+static void data_beyond_the_size_of_its_file_is_refused(void **state)
+{
+	const struct record record = { .type = RECORD_FILE, .path = "", .size = 4 };
+	AUTO_CLOSE int fd = open("stream", O_RDWR | O_CREAT | O_CLOEXEC, 0600);
+	AUTO_SINK struct sink *writer = NULL;
+
+	(void)state;
+	assert_int_equal(stream_writer_new(fd, -1, &writer, NULL), 0);
+	assert_int_equal(writer->add(writer, &record, NULL), 0);
+	assert_int_equal(writer->write(writer, UINT64_MAX, "ab", 2, NULL), 0);
+	assert_int_equal(writer->end_file(writer, 4, NULL), 0);
+	assert_int_equal(writer->finish(writer, NULL), 0);
+	lseek(fd, 0, SEEK_SET);
+	assert_int_equal(receive_tree(fd, NULL), VITRO_E_TRANSPORT);
+	assert_prints("ls -A", "stream\n");
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		PLAYGROUND_TEST(tree_arrives_with_modes_times_and_links),
+		PLAYGROUND_TEST(sparse_file_stays_sparse),
+		PLAYGROUND_TEST(tree_may_be_deeper_than_path_max),
+		PLAYGROUND_TEST(file_that_becomes_a_fifo_does_not_block),
+		PLAYGROUND_TEST(every_cut_is_an_error_and_loses_no_old_file),
+		PLAYGROUND_TEST(file_that_shrinks_arrives_as_short_as_it_is),
+		PLAYGROUND_TEST(data_beyond_the_size_of_its_file_is_refused),
+	};
+
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}
