@@ -346,8 +346,9 @@ int vitro_sandbox_prune(const char *engine, char **json, struct vitro_error *err
 /*
  * Told how far a long job has come, about ten times a second, in the thread that asked for the job.
  * `total` is 0 while it is unknown. However the job ends, the last call has a NULL `activity`.
+ * Returns whether to go on: a job that is stopped fails with VITRO_E_IO, and leaves nothing.
  */
-typedef void vitro_progress(void *context, const char *activity, uint64_t done, uint64_t total);
+typedef bool vitro_progress(void *context, const char *activity, uint64_t done, uint64_t total);
 
 /*
  * An image is named as Docker names it: [REGISTRY/]REPOSITORY[:TAG][@DIGEST]. Each engine has its

@@ -70,7 +70,8 @@ int crew_run(crew_task *task, void *context, size_t count, struct meter *meter,
 		return error_from_errno(err, "cannot start a thread");
 	for (size_t i = 0; i < started; i++)
 		join(threads[i], meter);
-	if (crew.code < 0)
-		error_copy(err, &crew.failure);
+	if (crew.code == 0)
+		return meter_add(meter, 0, err);
+	error_copy(err, &crew.failure);
 	return crew.code;
 }

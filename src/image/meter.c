@@ -5,7 +5,9 @@
 static void report(struct meter *meter)
 {
 	meter->next_report = clock_now() + METER_INTERVAL;
-	meter->progress(meter->context, meter->activity, meter->work / meter->passes, meter->total);
+	if (!meter->progress(meter->context, meter->activity, meter->work / meter->passes,
+			     meter->total))
+		meter->abandoned = true;
 }
 
 void meter_begin(struct meter *meter, const char *verb, const char *name, uint64_t total,
@@ -29,7 +31,7 @@ int meter_add(struct meter *meter, uint64_t bytes, struct vitro_error *err)
 	meter->work += bytes;
 	if (reports_here(meter) && clock_now() >= meter->next_report)
 		report(meter);
-	return meter->abandoned ? error_set(err, VITRO_E_IO, "another part of the job failed") : 0;
+	return meter->abandoned ? error_set(err, VITRO_E_IO, "the job was stopped") : 0;
 }
 
 void meter_finish(struct meter *meter)

@@ -19,7 +19,7 @@ struct meter {
 	unsigned passes;
 	uint64_t next_report;
 	_Atomic uint64_t work;
-	atomic_bool abandoned; /* one part has failed, so the others may stop */
+	atomic_bool abandoned; /* by the caller, or because one part has failed */
 };
 
 #define METER_INIT(function, argument)                                                 \

@@ -50,34 +50,34 @@ int store_open(struct store *store, struct vitro_error *err)
 }
 
 /* Byte 0 of the lock file guards the store, and each of the others some names' pulls. */
-static int set_lock(const struct store *store, short type, off_t start, off_t length)
+static int set_lock(const struct store *store, int command, short type, off_t start, off_t length)
 {
 	struct flock range = {
 		.l_type = type, .l_whence = SEEK_SET, .l_start = start, .l_len = length
 	};
 
-	return TEMP_FAILURE_RETRY(fcntl(store->lock, F_OFD_SETLKW, &range));
+	return TEMP_FAILURE_RETRY(fcntl(store->lock, command, &range));
 }
 
 void store_close(struct store *store)
 {
 	/* Closing is not enough: another thread's child may hold a copy of the descriptor. */
 	if (store->lock >= 0)
-		set_lock(store, F_UNLCK, 0, 0);
+		set_lock(store, F_OFD_SETLK, F_UNLCK, 0, 0);
 	close_fd(&store->lock);
 	close_fd(&store->dir);
 }
 
 int store_lock(const struct store *store, enum store_access access, struct vitro_error *err)
 {
-	if (set_lock(store, access == STORE_COLLECTING ? F_WRLCK : F_RDLCK, 0, 1) < 0)
+	if (set_lock(store, F_OFD_SETLKW, access == STORE_COLLECTING ? F_WRLCK : F_RDLCK, 0, 1) < 0)
 		return error_from_errno(err, "cannot lock the image store");
 	return 0;
 }
 
 void store_unlock(const struct store *store)
 {
-	set_lock(store, F_UNLCK, 0, 1);
+	set_lock(store, F_OFD_SETLK, F_UNLCK, 0, 1);
 }
 
 int store_take_turn(const struct store *store, const char *name, struct vitro_error *err)
@@ -86,9 +86,9 @@ int store_take_turn(const struct store *store, const char *name, struct vitro_er
 
 	for (; *name; name++)
 		hash = hash * 31 + (unsigned char)*name;
-	if (set_lock(store, F_WRLCK, (off_t)hash + 1, 1) < 0)
-		return error_from_errno(err, "cannot lock the image store");
-	return 0;
+	if (set_lock(store, F_OFD_SETLK, F_WRLCK, (off_t)hash + 1, 1) == 0)
+		return 1;
+	return errno == EAGAIN ? 0 : error_from_errno(err, "cannot lock the image store");
 }
 
 struct store_path name_path(const char *name)

@@ -44,8 +44,7 @@ enum store_access {
 
 int store_lock(const struct store *store, enum store_access access, struct vitro_error *err);
 void store_unlock(const struct store *store);
-/* Waits until nobody else is pulling this name, and keeps others waiting until the store is closed.
- */
+/* The turn to pull a name lasts until the store is closed. Returns 1, or 0 if another has it. */
 int store_take_turn(const struct store *store, const char *name, struct vitro_error *err);
 
 /* Relative to the store, or to a draft, which is laid out alike. */
