@@ -74,8 +74,11 @@ static int add_row(struct comparison *comparison, enum change_kind kind,
 	const struct strlist none = { 0 };
 	AUTO_FREE char *path =
 		mask_text(comparison->secrets ? comparison->secrets : &none, change->path);
-	json_t *row = path ? json_object() : NULL;
+	json_t *row;
 
+	if (!path)
+		return -1;
+	row = json_object();
 	TRY(json_array_append_new(comparison->rows, row));
 	TRY(json_object_set_new(row, "path", json_bytes(path, strlen(path))));
 	TRY(json_object_set(row, "change", word(comparison->words, kinds[kind])));

@@ -5,6 +5,7 @@ transfer_sources = files(
   'inode_table.c',
   'placer.c',
   'placer_file.c',
+  'placer_folder.c',
   'record.c',
   'sender.c',
   'stream_format.c',

@@ -4,17 +4,7 @@
 
 #include "base/path.h"
 #include "base/remove.h"
-#include "base/walk.h"
-#include "transfer/overlay.h"
 #include "transfer/placer_internal.h"
-
-#define FOLDER_FLAGS (O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC)
-
-struct pending_folder {
-	char *path;
-	size_t order;
-	struct attributes attributes;
-};
 
 int placer_fail(const struct placer *placer, struct vitro_error *err)
 {
@@ -48,8 +38,7 @@ int placer_make_way(const struct placer *placer)
 	return unlinkat(placer->dir, placer->name, 0);
 }
 
-/* Opens the folder that holds `path`, and finds its last name. The top's is ".". */
-static int seek_parent(struct cursor *cursor, const char *path, bool make, const char **name)
+int placer_seek_parent(struct cursor *cursor, const char *path, bool make, const char **name)
 {
 	const char *last = path_last_name(path);
 
@@ -65,68 +54,6 @@ static int join_path(const struct placer *placer, const char *path, struct buffe
 	TRY(buffer_append(out, top, strlen(top)));
 	TRY(buffer_append(out, "/", *top && *path));
 	return buffer_append(out, path, strlen(path));
-}
-
-static int mark_opaque(const struct placer *placer)
-{
-	AUTO_CLOSE int folder = openat(placer->dir, placer->name, FOLDER_FLAGS);
-
-	return folder < 0 ? -1 : fsetxattr(folder, OPAQUE_ATTRIBUTE, "y", 1, 0);
-}
-
-/* Returns 1 if it made the folder, and 0 if one was there. */
-static int make_folder(struct placer *placer)
-{
-	mode_t mode = placer_is_exact(placer) ? 0755 : placer->attributes.mode | S_IRWXU;
-	AUTO_CURSOR struct cursor probe = CURSOR_INIT(&placer->rules);
-	struct stat st;
-
-	if (mkdirat(placer->dir, placer->name, mode) == 0)
-		return 1;
-	if (errno != EEXIST || fstatat(placer->dir, placer->name, &st, AT_SYMLINK_NOFOLLOW) < 0)
-		return -1;
-	if (S_ISDIR(st.st_mode))
-		return 0;
-	if (S_ISLNK(st.st_mode) && placer->options.policy == PLACE_IN_SANDBOX &&
-	    cursor_seek(&probe, placer->path.data, placer->path.size, false) >= 0)
-		return 0;
-	if (!S_ISLNK(st.st_mode) && !placer_is_exact(placer)) {
-		errno = ENOTDIR;
-		return -1;
-	}
-	TRY(unlinkat(placer->dir, placer->name, 0));
-	TRY(mkdirat(placer->dir, placer->name, mode));
-	/* A layer that deletes a name and then makes a folder of it has no use for the old one. */
-	if (placer->options.policy == PLACE_LAYER && is_whiteout(&st))
-		TRY(mark_opaque(placer));
-	return 1;
-}
-
-static int place_folder(struct placer *placer, struct vitro_error *err)
-{
-	const struct attributes *attributes = &placer->attributes;
-	struct pending_folder *pending;
-	int made = make_folder(placer);
-
-	if (made < 0)
-		return placer_fail(placer, err);
-	if (!placer_is_exact(placer)) {
-		if (!made)
-			return 0;
-		if (set_owner(placer->dir, placer->name, attributes->uid, attributes->gid) < 0)
-			return placer_fail(placer, err);
-	}
-	placer->folder_bytes += sizeof(*pending) + placer->path.size;
-	if (placer->folder_bytes > PLACER_MAX_FOLDER_BYTES)
-		return error_set(err, VITRO_E_TOO_LARGE,
-				 "the paths of the folders for %s take more than %u MiB",
-				 placer->options.label, PLACER_MAX_FOLDER_BYTES >> 20);
-	pending = ARRAY_ADD(placer->folders, placer->folder_count);
-	if (!pending)
-		return error_no_memory(err);
-	*pending = (struct pending_folder){ strdup(placer->path.data), placer->folder_count,
-					    *attributes };
-	return pending->path ? 0 : error_no_memory(err);
 }
 
 static int make_node(const struct placer *placer, const struct record *record)
@@ -179,7 +106,7 @@ static int place_hard_link(struct placer *placer, const struct record *record,
 
 	if (join_path(placer, record->target, &target) < 0)
 		return error_no_memory(err);
-	dir = seek_parent(&cursor, target.data, false, &name);
+	dir = placer_seek_parent(&cursor, target.data, false, &name);
 	if (dir < 0 || fstatat(dir, name, &st, AT_SYMLINK_NOFOLLOW) < 0 || S_ISDIR(st.st_mode) ||
 	    (placer->options.policy == PLACE_ON_HOST && !inode_table_find(&placer->linkable, &st)))
 		return error_set(err, VITRO_E_BAD_INPUT,
@@ -191,45 +118,6 @@ static int place_hard_link(struct placer *placer, const struct record *record,
 	if (S_ISREG(st.st_mode) && (errno == EXDEV || errno == EPERM || errno == EMLINK))
 		return placer_copy_file(placer, dir, name, err);
 	return placer_fail(placer, err);
-}
-
-static int empty_folder(const struct placer *placer)
-{
-	struct walk_entry entry;
-
-	/* Some file systems skip entries of a folder that shrinks while it is read. */
-	for (bool removed = true; removed;) {
-		AUTO_WALK struct walk walk = { 0 };
-		int found;
-
-		removed = false;
-		TRY(walk_start(&walk, placer->dir, placer->name));
-		while ((found = walk_next(&walk, &entry)) > 0) {
-			walk_skip(&walk);
-			TRY(remove_tree(entry.dir, entry.name));
-			removed = true;
-		}
-		TRY(found);
-	}
-	return 0;
-}
-
-static int place_opaque(struct placer *placer)
-{
-	TRY(make_folder(placer));
-	return placer->options.policy == PLACE_MERGED ? empty_folder(placer) : mark_opaque(placer);
-}
-
-static int place_whiteout(const struct placer *placer)
-{
-	if (placer->options.policy == PLACE_MERGED)
-		return remove_tree(placer->dir, placer->name);
-	if (mknodat(placer->dir, placer->name, S_IFCHR, 0) == 0)
-		return 0;
-	/* It is about the layers below, so what this one has by that name stays. */
-	if (errno != EEXIST || (mark_opaque(placer) < 0 && errno != ENOTDIR && errno != ELOOP))
-		return -1;
-	return 0;
 }
 
 static struct attributes choose_attributes(const struct placer *placer, const struct record *record)
@@ -280,21 +168,21 @@ static int add(struct sink *sink, const struct record *record, struct vitro_erro
 	if (join_path(placer, record->path, &placer->path) < 0)
 		return error_no_memory(err);
 	placer->attributes = choose_attributes(placer, record);
-	placer->dir = seek_parent(&placer->cursor, placer->path.data, true, &placer->name);
+	placer->dir = placer_seek_parent(&placer->cursor, placer->path.data, true, &placer->name);
 	if (placer->dir < 0)
 		return placer_fail(placer, err);
 	switch (record->type) {
 	case RECORD_FILE:
 		return placer_begin_file(placer, record, err);
 	case RECORD_FOLDER:
-		return place_folder(placer, err);
+		return placer_add_folder(placer, err);
 	case RECORD_HARD_LINK:
 		return place_hard_link(placer, record, err);
 	case RECORD_WHITEOUT:
-		status = place_whiteout(placer);
+		status = placer_add_whiteout(placer);
 		break;
 	case RECORD_OPAQUE:
-		status = place_opaque(placer);
+		status = placer_add_opaque(placer);
 		break;
 	default:
 		status = place_node(placer, record);
@@ -302,63 +190,12 @@ static int add(struct sink *sink, const struct record *record, struct vitro_erro
 	return status < 0 ? placer_fail(placer, err) : 0;
 }
 
-static int settle_folder(struct placer *placer, const struct pending_folder *pending)
-{
-	const struct attributes *attributes = &pending->attributes;
-	mode_t lent = S_IRWXU & ~attributes->mode;
-	const char *name;
-	int dir = seek_parent(&placer->cursor, pending->path, false, &name);
-	AUTO_CLOSE int folder = dir < 0 ? -1 : openat(dir, name, FOLDER_FLAGS);
-	struct stat st;
-
-	/* Something else may have taken its place since. */
-	if (folder < 0)
-		return errno == ENOENT || errno == ENOTDIR || errno == ELOOP ? 0 : -1;
-	if (placer_is_exact(placer))
-		return set_attributes(folder, attributes);
-	if (lent && (fstat(folder, &st) < 0 || fchmod(folder, st.st_mode & 07777 & ~lent) < 0) &&
-	    errno != EPERM)
-		return -1;
-	return set_mtime(folder, "", attributes->mtime);
-}
-
-/* A folder's mode may shut its children off. Of two records for one folder, the later counts. */
-static int children_first(const void *left, const void *right)
-{
-	const struct pending_folder *a = left;
-	const struct pending_folder *b = right;
-	int order = strcmp(b->path, a->path);
-
-	return order ? order : (a->order > b->order) - (a->order < b->order);
-}
-
-static int finish(struct sink *sink, struct vitro_error *err)
-{
-	struct placer *placer = (struct placer *)sink;
-
-	if (placer->folder_count > 0)
-		qsort(placer->folders, placer->folder_count, sizeof(*placer->folders),
-		      children_first);
-	for (size_t i = 0; i < placer->folder_count; i++) {
-		const char *path = placer->folders[i].path;
-
-		buffer_resize(&placer->path, 0);
-		if (buffer_append(&placer->path, path, strlen(path)) < 0)
-			return error_no_memory(err);
-		if (settle_folder(placer, &placer->folders[i]) < 0)
-			return placer_fail(placer, err);
-	}
-	return 0;
-}
-
 static void free_placer(struct sink *sink)
 {
 	struct placer *placer = (struct placer *)sink;
 
 	placer_drop_file(placer);
-	for (size_t i = 0; i < placer->folder_count; i++)
-		free(placer->folders[i].path);
-	free(placer->folders);
+	placer_drop_folders(placer);
 	inode_table_release(&placer->linkable);
 	cursor_release(&placer->cursor);
 	buffer_release(&placer->path);
@@ -396,7 +233,8 @@ static int enter_top(struct placer *placer)
 
 	if (mkdirat(options->dir, options->name, 0755) < 0 && errno != EEXIST)
 		return -1;
-	options->dir = placer->own_top = openat(options->dir, options->name, FOLDER_FLAGS);
+	options->dir = placer->own_top =
+		openat(options->dir, options->name, O_PATH | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
 	options->name = NULL;
 	return options->dir < 0 ? -1 : 0;
 }
@@ -409,7 +247,8 @@ int placer_new(const struct placer_options *options, struct sink **sink, struct 
 	if (!placer)
 		return error_no_memory(err);
 	*placer = (struct placer){
-		.sink = { add, placer_write, placer_move, placer_end_file, finish, free_placer },
+		.sink = { add, placer_write, placer_move, placer_end_file, placer_settle_folders,
+			  free_placer },
 		.options = *options,
 		.own_top = -1,
 		.cursor = CURSOR_INIT(&placer->rules),

@@ -1,4 +1,4 @@
-/* What placer.c, which deals with names, shares with placer_file.c, which deals with data. */
+/* What the parts of the placer share. */
 #pragma once
 
 #include "transfer/attributes.h"
@@ -38,10 +38,16 @@ static inline bool placer_is_exact(const struct placer *placer)
 	return placer->options.policy == PLACE_LAYER || placer->options.policy == PLACE_MERGED;
 }
 
+/* placer.c */
+
+/* Opens the folder that holds `path`, and finds its last name. The top's is ".". */
+int placer_seek_parent(struct cursor *cursor, const char *path, bool make, const char **name);
 /* Reports errno for the entry. */
 int placer_fail(const struct placer *placer, struct vitro_error *err);
 /* Removes what has the entry's name, if the policy lets something other than a folder have it. */
 int placer_make_way(const struct placer *placer);
+
+/* placer_file.c */
 
 int placer_begin_file(struct placer *placer, const struct record *record, struct vitro_error *err);
 int placer_write(struct sink *sink, uint64_t offset, const void *bytes, size_t size,
@@ -52,3 +58,12 @@ int placer_end_file(struct sink *sink, uint64_t size, struct vitro_error *err);
 int placer_copy_file(struct placer *placer, int dir, const char *name, struct vitro_error *err);
 /* Removes a file that is not whole. */
 void placer_drop_file(struct placer *placer);
+
+/* placer_folder.c */
+
+int placer_add_folder(struct placer *placer, struct vitro_error *err);
+int placer_add_opaque(struct placer *placer);
+int placer_add_whiteout(const struct placer *placer);
+/* Gives the folders their modes and times, now that nothing more is written to them. */
+int placer_settle_folders(struct sink *sink, struct vitro_error *err);
+void placer_drop_folders(struct placer *placer);
