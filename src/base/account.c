@@ -134,13 +134,15 @@ static int read_database(const int *roots, size_t count, const char *path, struc
 			 struct vitro_error *err)
 {
 	for (size_t i = 0; i < count; i++) {
-		AUTO_CLOSE int fd = open_in_root(roots[i], path, O_RDONLY | O_NONBLOCK | O_NOCTTY);
+		AUTO_CLOSE int found = open_in_root(roots[i], path, O_PATH);
+		AUTO_CLOSE int fd = -1;
 		struct stat st;
 
-		if (fd < 0)
+		if (found < 0)
 			continue;
-		if (fstat(fd, &st) == 0 && S_ISREG(st.st_mode) &&
-		    read_to_end(fd, ACCOUNT_MAX_FILE, out) < 0)
+		if (fstat(found, &st) == 0 && S_ISREG(st.st_mode))
+			fd = open_in_root(roots[i], path, O_RDONLY | O_NONBLOCK | O_NOCTTY);
+		if (fd >= 0 && read_to_end(fd, ACCOUNT_MAX_FILE, out) < 0 && errno != EAGAIN)
 			return error_from_errno(err, "cannot read the sandbox's %s", path);
 		break;
 	}

@@ -4,7 +4,7 @@
 #include <stddef.h>
 #include <sys/types.h>
 
-#define MAX_PASSED_FDS 4
+#define MAX_PASSED_FDS 5
 
 int make_pipe(int *reader, int *writer);
 int make_socket_pair(int type, int *near, int *far);

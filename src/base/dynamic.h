@@ -10,7 +10,7 @@
 
 #include "base/error.h"
 
-#define DYNAMIC_POINTER(name) __typeof__(name) *name;
+#define DYNAMIC_POINTER(name) __typeof__(name) *(name);
 #define DYNAMIC_NAME(name) #name "\0"
 
 /* Fills `table` with a pointer for each of `names`. The library is never unloaded. */

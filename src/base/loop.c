@@ -95,3 +95,11 @@ int loop_events(const struct loop *loop, int fd)
 
 	return watch ? watch->revents : 0;
 }
+
+bool loop_had_events(const struct loop *loop)
+{
+	for (size_t i = 0; i < loop->count; i++)
+		if (loop->watches[i].revents)
+			return true;
+	return false;
+}

@@ -30,3 +30,4 @@ void loop_wake_at(struct loop *loop, uint64_t deadline);
 int loop_wait(struct loop *loop);
 /* A number that was closed and reused in this turn can show the old one's events. */
 int loop_events(const struct loop *loop, int fd);
+bool loop_had_events(const struct loop *loop);

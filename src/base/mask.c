@@ -73,3 +73,11 @@ void mask_in_place(const struct strlist *secrets, char *text, size_t size)
 
 	snprintf(text, size, "%s", masked ? masked : "");
 }
+
+void mask_error(const struct strlist *secrets, struct vitro_error *err)
+{
+	if (!err || secrets->count == 0)
+		return;
+	mask_in_place(secrets, err->message, sizeof(err->message));
+	mask_in_place(secrets, err->hint, sizeof(err->hint));
+}

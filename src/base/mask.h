@@ -20,3 +20,5 @@ void mask_release(struct mask *mask);
 char *mask_text(const struct strlist *secrets, const char *text);
 /* In an array of `size` bytes. If memory runs out, nothing is left of the text. */
 void mask_in_place(const struct strlist *secrets, char *text, size_t size);
+/* `err` may be NULL. */
+void mask_error(const struct strlist *secrets, struct vitro_error *err);

@@ -1,6 +1,7 @@
 #include "base/path.h"
 
 #include <fcntl.h>
+#include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
@@ -93,4 +94,12 @@ int make_dirs_in_root(int root, const char *path, mode_t mode)
 		name = end;
 	}
 	return take_fd(&dir);
+}
+
+struct fd_path path_of_fd(int fd)
+{
+	struct fd_path path;
+
+	snprintf(path.text, sizeof(path.text), "/proc/self/fd/%d", fd);
+	return path;
 }

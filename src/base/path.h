@@ -20,3 +20,10 @@ int open_resolved(int dir, const char *path, int flags, unsigned resolve);
 int open_in_root(int root, const char *path, int flags);
 /* As `mkdir -p` below `root`, resolving as open_in_root() does. Returns an O_PATH descriptor. */
 int make_dirs_in_root(int root, const char *path, mode_t mode);
+
+/* For calls that take only a path. */
+struct fd_path {
+	char text[32];
+};
+
+struct fd_path path_of_fd(int fd);

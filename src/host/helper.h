@@ -21,7 +21,7 @@ struct helper {
 	}
 #define AUTO_HELPER AUTO(helper_finish)
 
-/* `fds` become its descriptors from FD_TETHER + 1 up. Negative ones leave a gap. */
+/* `fds` become its descriptors from FD_TETHER + 1 up. Negative ones become /dev/null. */
 int helper_start(struct helper *helper, const char *role, const int *fds, size_t count,
 		 struct vitro_error *err);
 /* Closes the tether and waits for the process to end. */

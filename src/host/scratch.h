@@ -21,6 +21,8 @@ struct scratch {
 		.parent = -1, .dir = -1, .lease = -1 \
 	}
 
+int random_id(char id[ID_DIGITS + 1]);
+
 int scratch_create(struct scratch *scratch, struct vitro_error *err);
 /* Gives up the lease. The folder is then a leftover, unless it was renamed away. */
 void scratch_release(struct scratch *scratch);

@@ -79,7 +79,8 @@ void plan_codec(struct wire *wire, void *object)
 	struct plan *plan = object;
 
 	wire_string(wire, &plan->id);
-	wire_bool(wire, &plan->keeps_files);
+	wire_bool(wire, &plan->takes_commands);
+	wire_bool(wire, &plan->has_main);
 	settings_codec(wire, &plan->settings);
 	WIRE_ARRAY(wire, number_codec, plan->ports, plan->port_count);
 	id_maps_codec(wire, &plan->ids);

@@ -10,8 +10,11 @@
 #include "protocol/messages.h"
 
 #define INIT_NAME "vitro-init"
+#define CGROUP_PREFIX "vitro-"
+#define DEFAULT_WORKDIR "/sandbox"
+#define HOSTNAME "vitro"
 
-/* The descriptors that a keeper starts with. Those that do not apply are closed. */
+/* The descriptors that a keeper starts with. Those that do not apply are /dev/null. */
 enum {
 	FD_TETHER = 3,
 	FD_DOOR,  /* the supervisor's end of one, or a listener if the sandbox is long-lived */
@@ -23,7 +26,11 @@ enum {
 	FD_FIRST_PORT,
 };
 
-/* Files in a sandbox's folder that the keeper writes. */
+/*
+ * Files that the keeper writes in a sandbox's folder, so their formats are stable: a struct
+ * farewell, and frames whose type is the stream and whose body is its bytes. The lease holds the
+ * struct cgroup_place to clean up.
+ */
 #define FAREWELL_FILE "farewell"
 #define LOG_FILE "log"
 #define OLD_LOG_FILE "log.old"
@@ -96,7 +103,8 @@ struct native_plan {
 
 struct plan {
 	char *id;
-	bool keeps_files; /* the folder outlives this start */
+	bool takes_commands; /* as opposed to a start that only reaches a stopped sandbox's files */
+	bool has_main;
 	struct settings settings;
 	uint32_t *ports; /* where each listener leads */
 	size_t port_count;
@@ -120,6 +128,11 @@ struct chore {
 	uint32_t kind;
 	struct id_maps ids;
 };
+
+static inline bool has_one_id(const struct id_maps *maps)
+{
+	return !maps->privileged && !maps->users.program;
+}
 
 wire_codec id_maps_codec;
 wire_codec cgroup_place_codec;

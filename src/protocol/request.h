@@ -2,7 +2,7 @@
  * How anyone asks something of a sandbox's supervisor.
  *
  * A door is a SOCK_SEQPACKET connection to the supervisor. A request is one knock on it, which
- * passes a fresh control socket and up to three pipes. The first frame on the control socket says
+ * passes a fresh control socket and up to four pipes. The first frame on the control socket says
  * what is wanted, and the last one answers. Bulk data goes through the pipes, so each stream has
  * the kernel's own flow control and end-of-file. Closing the control socket withdraws the request.
  * Requests share nothing but the door, so any number of threads may use one at once.
@@ -21,7 +21,8 @@ enum frame_type {
 	FRAME_ERROR = 2, /* struct vitro_error */
 
 	/* Requests: the body, the pipes in order, and the body of the answer. */
-	FRAME_SPAWN = 10,   /* struct spawn; stdin, stdout, stderr; struct ending */
+	FRAME_SPAWN = 10,   /* struct spawn; stdin, stdout, stderr, perhaps one whose end cancels;
+			       struct ending */
 	FRAME_CONNECT = 11, /* a port number; to the server, from it; nothing */
 	FRAME_SEAL = 12,    /* nothing: set-up is over, so --read-only takes hold */
 	FRAME_STOP = 13,    /* the grace in ms; no answer, but the socket closes at the end */
@@ -36,7 +37,6 @@ enum frame_type {
 	FRAME_STARTED = 30, /* from the supervisor, for a main program only */
 	FRAME_SIGNAL = 31,  /* its number */
 	FRAME_RESIZE = 32,  /* rows << 16 | columns */
-	FRAME_CANCEL = 33,
 
 	/* Between the library, the keeper and the supervisor: see protocol/launch.h. */
 	FRAME_LAUNCH = 40,

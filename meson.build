@@ -1,0 +1,53 @@
+project(
+  'vitro',
+  'c',
+  version: '0.1.0',
+  meson_version: '>= 0.61',
+  default_options: ['c_std=gnu11', 'warning_level=2', 'buildtype=debugoptimized', 'b_pie=true'],
+)
+
+cc = meson.get_compiler('c')
+add_project_arguments(
+  '-D_GNU_SOURCE',
+  cc.get_supported_arguments(
+    '-Wformat=2',
+    '-Wmissing-prototypes',
+    '-Wno-format-nonliteral',
+    '-Wshadow',
+    '-Wstrict-prototypes',
+    '-Wvla',
+    '-fstack-clash-protection',
+    '-fstack-protector-strong',
+  ),
+  language: 'c',
+)
+
+public_includes = include_directories('include')
+jansson_dep = dependency('jansson', version: '>= 2.13')
+subdir('src')
+
+# With the library linked in, since loading it would cost a tenth of an exec.
+vitro = executable(
+  'vitro',
+  cli_sources,
+  include_directories: public_includes,
+  link_with: libvitro.get_static_lib(),
+  dependencies: jansson_dep,
+  install: true,
+)
+
+install_headers('include/vitro.h')
+install_subdir('schemas', install_dir: get_option('datadir') / 'vitro')
+install_data('data/apparmor/vitro', install_dir: get_option('datadir') / 'vitro/apparmor')
+import('pkgconfig').generate(
+  libvitro.get_shared_lib(),
+  description: 'Run code that you do not trust, and learn exactly what it did',
+  requires_private: jansson_dep,
+)
+
+subdir('examples')
+subdir('bench')
+cmocka_dep = dependency('cmocka', required: get_option('tests'))
+if cmocka_dep.found()
+  subdir('tests')
+endif

@@ -1,0 +1,25 @@
+base_sources = files(
+  'account.c',
+  'buffer.c',
+  'descriptor.c',
+  'duplex.c',
+  'error.c',
+  'frame.c',
+  'io.c',
+  'lease.c',
+  'loop.c',
+  'mask.c',
+  'path.c',
+  'quantity.c',
+  'relay.c',
+  'remove.c',
+  'sigpipe.c',
+  'strlist.c',
+  'walk.c',
+  'wire.c',
+)
+
+# Not for the static supervisor.
+dynamic_sources = files(
+  'dynamic.c',
+)

@@ -1,0 +1,12 @@
+/* Sizes and durations for messages. */
+#pragma once
+
+#include <stdint.h>
+
+struct quantity {
+	char text[32];
+};
+
+/* Returned by value, so that `describe_size(n).text` can be an argument. */
+struct quantity describe_size(uint64_t bytes);
+struct quantity describe_duration(uint64_t ms);

@@ -1,0 +1,43 @@
+/* What a sandbox is made of, in terms that every engine understands. It is stored for restarts. */
+#pragma once
+
+#include "protocol/messages.h"
+
+#define HOST_IMAGE "host"
+
+struct share {
+	char *source;
+	char *target;
+	bool writable;
+};
+
+struct tmpfs {
+	char *target;
+	uint64_t size; /* 0 to be bound by the memory limit alone */
+	uint32_t mode;
+	uint32_t uid;
+	uint32_t gid;
+	bool noexec;
+	bool read_only;
+};
+
+struct port {
+	uint32_t host;
+	uint32_t sandbox;
+};
+
+struct blueprint {
+	char *engine; /* NULL for the first that works */
+	char *image;  /* NULL if there is a root folder */
+	char *rootfs;
+	char *runtime;
+	struct settings settings;
+	struct share *shares;
+	size_t share_count;
+	struct tmpfs *tmpfs;
+	size_t tmpfs_count;
+	struct port *ports;
+	size_t port_count;
+};
+
+wire_codec blueprint_codec;

@@ -1,0 +1,29 @@
+/* The findings of `vitro doctor` about one engine. */
+#pragma once
+
+#include "base/error.h"
+
+enum check_status { CHECK_OK, CHECK_WARNING, CHECK_FAILED, CHECK_SKIPPED };
+
+struct check {
+	const char *name;
+	enum check_status status;
+	char *detail;
+	char *remedy;
+};
+
+struct checkup {
+	struct check *checks;
+	size_t count;
+	bool has_failed;
+	bool is_incomplete; /* memory ran out */
+};
+
+/* `remedy` may be NULL. */
+PRINTF(5)
+void checkup_add(struct checkup *checkup, const char *name, enum check_status status,
+		 const char *remedy, const char *format, ...);
+void checkup_add_failure(struct checkup *checkup, const char *name, const struct vitro_error *err);
+/* Whether the file system of `dir`, which `path` names, has room for sandboxes. */
+void checkup_add_free_disk(struct checkup *checkup, int dir, const char *path);
+void checkup_release(struct checkup *checkup);

@@ -1,0 +1,31 @@
+#include "engine/engine.h"
+
+#include <string.h>
+
+#include "engine/native/native.h"
+
+static const struct engine *const engines[] = { &native_engine };
+
+const struct engine *engine_at(size_t index)
+{
+	return index < ARRAY_SIZE(engines) ? engines[index] : NULL;
+}
+
+int engine_find(const char *name, const struct engine **engine, struct vitro_error *err)
+{
+	const char *origin = name ? "" : " (from VITRO_ENGINE)";
+
+	*engine = NULL;
+	if (!name)
+		name = getenv("VITRO_ENGINE");
+	if (!name || (origin[0] && !name[0]) || strcmp(name, "auto") == 0)
+		return 0;
+	for (size_t i = 0; i < ARRAY_SIZE(engines); i++) {
+		if (strcmp(engines[i]->name, name) == 0) {
+			*engine = engines[i];
+			return 0;
+		}
+	}
+	return with_hint(error_set(err, VITRO_E_USAGE, "there is no engine '%s'%s", name, origin),
+			 err, "the engines are auto and native");
+}

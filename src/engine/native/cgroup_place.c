@@ -1,0 +1,142 @@
+#include "engine/native/cgroup_place.h"
+
+#include <fcntl.h>
+#include <limits.h>
+#include <linux/magic.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/vfs.h>
+#include <sys/xattr.h>
+
+#include "base/io.h"
+#include "base/path.h"
+#include "engine/native/scope.h"
+
+#define MOUNT "/sys/fs/cgroup"
+
+static const char *const controller_names[CONTROLLER_COUNT] = {
+	[CG_MEMORY] = "memory", [CG_CPU] = "cpu",	[CG_CPUACCT] = "cpuacct",
+	[CG_PIDS] = "pids",	[CG_CPUSET] = "cpuset",
+};
+
+static bool lists(const char *list, size_t size, const char *word)
+{
+	for (size_t at = 0; at < size;) {
+		size_t length = strcspn(list + at, ", \n:");
+
+		if (length == strlen(word) && memcmp(list + at, word, length) == 0)
+			return true;
+		at += length + 1;
+	}
+	return size == 0 && !word[0];
+}
+
+/* `membership` is the text of /proc/PID/cgroup, in which v2 is the controller "". */
+static bool find_cgroup(const char *membership, const char *controller, char dir[PATH_MAX])
+{
+	for (const char *line = membership; *line;
+	     line += strcspn(line, "\n"), line += *line != '\0') {
+		const char *names = strchr(line, ':');
+		const char *path = names ? strchr(++names, ':') : NULL;
+
+		if (path && lists(names, (size_t)(path - names), controller))
+			return snprintf(dir, PATH_MAX, MOUNT "%s%s%.*s", controller[0] ? "/" : "",
+					controller, (int)strcspn(path + 1, "\n"),
+					path + 1) < PATH_MAX &&
+			       !strstr(dir, "/..");
+	}
+	return false;
+}
+
+static int place_v1(const char *membership, const char *name, struct cgroup_place *place)
+{
+	for (enum controller i = 0; i < CONTROLLER_COUNT; i++) {
+		struct statfs type;
+		char dir[PATH_MAX];
+
+		if (!find_cgroup(membership, controller_names[i], dir) || statfs(dir, &type) < 0 ||
+		    type.f_type != CGROUP_SUPER_MAGIC || access(dir, W_OK) < 0)
+			continue;
+		place->paths[i] = path_clean(dir, name);
+		if (!place->paths[i])
+			return -1;
+		place->version = 1;
+	}
+	return 0;
+}
+
+/* `file` in `dir` lists the controllers that `path` will have. */
+static int place_v2(const char *dir, const char *file, const char *path, struct cgroup_place *place)
+{
+	AUTO_CLOSE int fd = open(dir, O_PATH | O_CLOEXEC);
+	char offered[256];
+	ssize_t size = read_text(fd, file, offered, sizeof(offered));
+
+	if (size <= 0 || faccessat(fd, "cgroup.procs", W_OK, 0) < 0 ||
+	    !(lists(offered, (size_t)size, "memory") || lists(offered, (size_t)size, "pids")))
+		return 0;
+	for (enum controller i = 0; i < CG_CPUSET; i++)
+		if ((i == CG_CPUACCT || lists(offered, (size_t)size, controller_names[i])) &&
+		    !(place->paths[i] = strdup(path)))
+			return -1;
+	place->version = 2;
+	return 0;
+}
+
+static int place_under(const char *dir, const char *name, struct cgroup_place *place)
+{
+	AUTO_FREE char *path = path_clean(dir, name);
+
+	return path ? place_v2(dir, "cgroup.subtree_control", path, place) : -1;
+}
+
+/* Where systemd runs, a cgroup is its own unless it says otherwise. */
+static bool is_delegated(const char *dir)
+{
+	return access("/run/systemd/system", F_OK) < 0 ||
+	       getxattr(dir, "user.delegate", NULL, 0) > 0;
+}
+
+static int place_in_scope(const char *name, pid_t keeper, struct cgroup_place *place)
+{
+	char membership[PATH_MAX];
+	char dir[PATH_MAX];
+	char unit[80];
+	char file[32];
+
+	snprintf(unit, sizeof(unit), "%s.scope", name);
+	snprintf(file, sizeof(file), "/proc/%d/cgroup", keeper);
+	if (!scope_start(unit, keeper) ||
+	    read_text(AT_FDCWD, file, membership, sizeof(membership)) < 0 ||
+	    !find_cgroup(membership, "", dir) || strcmp(path_last_name(dir), unit) != 0)
+		return 0;
+	TRY(place_v2(dir, "cgroup.controllers", dir, place));
+	place->is_scope = place->version != 0;
+	return 0;
+}
+
+int cgroup_place_find(const char *id, pid_t keeper, struct cgroup_place *place)
+{
+	AUTO_FREE char *parent = NULL;
+	char membership[4 * PATH_MAX];
+	char own[PATH_MAX];
+	struct statfs type;
+	char name[64];
+
+	/* The keeper's pid tells one start from the last, whose scope may linger. */
+	snprintf(name, sizeof(name), CGROUP_PREFIX "%.12s-%d", id, keeper);
+	if (statfs(MOUNT, &type) < 0 ||
+	    read_text(AT_FDCWD, "/proc/self/cgroup", membership, sizeof(membership)) < 0)
+		return 0;
+	if (type.f_type != CGROUP2_SUPER_MAGIC)
+		return place_v1(membership, name, place);
+	if (!find_cgroup(membership, "", own))
+		return 0;
+	/* A cgroup with a process in it passes no controllers down, unless it is the root. */
+	TRY(place_under(own, name, place));
+	if (!(parent = path_clean(own, "..")))
+		return -1;
+	if (place->version == 0 && path_is_within(parent, MOUNT) && is_delegated(parent))
+		TRY(place_under(parent, name, place));
+	return place->version == 0 ? place_in_scope(name, keeper, place) : 0;
+}

@@ -1,0 +1,189 @@
+#include "engine/native/host_image.h"
+
+#include <dirent.h>
+#include <fcntl.h>
+#include <fnmatch.h>
+#include <limits.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/mount.h>
+#include <sys/stat.h>
+
+#include "base/io.h"
+#include "engine/native/layout.h"
+
+#define LARGEST_COPY (1U << 20)
+#define MIRROR_DEPTH 3
+#define MIRROR_MOST 200
+
+static const char *const from_top[] = { "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/libx32" };
+
+/*
+ * What programs in /usr need of /etc. No package manager's settings are among them, since those
+ * can hold credentials. An entry's folder comes just before it.
+ */
+static const char *const from_etc[] = {
+	"/etc/ld.so.cache",
+	"/etc/ld.so.conf",
+	"/etc/localtime",
+	"/etc/timezone",
+	"/etc/os-release",
+	"/etc/debian_version",
+	"/etc/protocols",
+	"/etc/services",
+	"/etc/mime.types",
+	"/etc/locale.alias",
+	"/etc/alternatives",
+	"/etc/ld.so.conf.d",
+	"/etc/fonts",
+	"/etc/R",
+	"/etc/php",
+	"/etc/crypto-policies",
+	"/etc/ssl/",
+	"/etc/ssl/certs",
+	"/etc/ssl/cert.pem",
+	"/etc/ssl/openssl.cnf",
+	"/etc/pki/",
+	"/etc/pki/ca-trust",
+	"/etc/pki/java",
+	"/etc/pki/tls/",
+	"/etc/pki/tls/certs",
+	"/etc/pki/tls/cert.pem",
+	"/etc/pki/tls/openssl.cnf",
+	"/etc/ca-certificates/",
+	"/etc/ca-certificates/extracted",
+};
+
+/* Runtimes whose folders in /etc have their version in the name. */
+static const char *const versioned[] = { "java*", "python3.*" };
+
+static int bind_read_only(struct native_plan *plan, const char *path, bool is_folder)
+{
+	AUTO_FREE char *source = realpath(path, NULL);
+
+	if (!source)
+		return errno == ENOMEM ? -1 : 0;
+	TRY(layout_node(plan, path, is_folder ? S_IFDIR | 0755 : S_IFREG | 0644, NULL, 0));
+	return layout_mount(plan, MOUNT_SYSTEM, source, path, MOUNT_ATTR_RDONLY);
+}
+
+/* Brings in one path as it is, if it exists and every user of the machine may read it. */
+static int bring(struct native_plan *plan, const char *path)
+{
+	AUTO_BUFFER struct buffer content = { 0 };
+	char link[PATH_MAX];
+	struct stat st;
+	ssize_t size;
+
+	if (lstat(path, &st) < 0 || !(st.st_mode & S_IROTH))
+		return 0;
+	if (path[strlen(path) - 1] == '/')
+		return layout_folder(plan, path, 0755);
+	if (S_ISLNK(st.st_mode) && (size = readlink(path, link, sizeof(link))) > 0)
+		return layout_node(plan, path, S_IFLNK, link, (size_t)size);
+	if (S_ISDIR(st.st_mode) || st.st_size > LARGEST_COPY)
+		return bind_read_only(plan, path, S_ISDIR(st.st_mode));
+	if (!S_ISREG(st.st_mode) || read_file(AT_FDCWD, path, LARGEST_COPY, &content) < 0)
+		return errno == ENOMEM ? -1 : 0;
+	return layout_node(plan, path, S_IFREG | 0644, content.data, content.size);
+}
+
+static void close_folder(DIR **dir)
+{
+	if (*dir)
+		closedir(*dir);
+}
+
+static int bring_etc(struct native_plan *plan)
+{
+	AUTO(close_folder) DIR *etc = opendir("/etc");
+	const struct dirent *entry;
+
+	for (size_t i = 0; i < ARRAY_SIZE(from_etc); i++)
+		TRY(bring(plan, from_etc[i]));
+	while (etc && (entry = readdir(etc))) {
+		for (size_t i = 0; i < ARRAY_SIZE(versioned); i++) {
+			char path[sizeof("/etc/") + NAME_MAX];
+
+			if (entry->d_name[0] != versioned[i][0] ||
+			    fnmatch(versioned[i], entry->d_name, 0) != 0)
+				continue;
+			snprintf(path, sizeof(path), "/etc/%s", entry->d_name);
+			TRY(bring(plan, path));
+		}
+	}
+	TRY(layout_text(plan, "/etc/passwd", HOST_PASSWD));
+	TRY(layout_text(plan, "/etc/group", HOST_GROUP));
+	return layout_text(plan, "/etc/nsswitch.conf",
+			   "passwd: files\ngroup: files\nhosts: files dns\n");
+}
+
+/*
+ * An overlay cannot copy up a folder whose owner has no id in the sandbox. So the upper levels are
+ * repeated in the skeleton, breadth first, where they are the sandbox's own.
+ */
+static int mirror_folders(struct native_plan *plan)
+{
+	const size_t top = plan->node_count - 1;
+	size_t level_end = plan->node_count;
+	int depth = 0;
+
+	for (size_t i = top; i < plan->node_count; i++) {
+		AUTO(close_folder) DIR *dir = NULL;
+		const struct dirent *entry;
+
+		if (i == level_end) {
+			level_end = plan->node_count;
+			depth++;
+		}
+		if (depth == MIRROR_DEPTH)
+			break;
+		dir = opendir(plan->nodes[i].path);
+		while (dir && plan->node_count - top < MIRROR_MOST && (entry = readdir(dir))) {
+			AUTO_FREE char *path = NULL;
+
+			if (entry->d_type != DT_DIR || entry->d_name[0] == '.')
+				continue;
+			path = format_text("%s/%s", plan->nodes[i].path, entry->d_name);
+			if (!path || layout_folder(plan, path, 0755) < 0)
+				return -1;
+		}
+	}
+	return 0;
+}
+
+static int overlay_folder(struct native_plan *plan, const char *path)
+{
+	AUTO_STRLIST struct strlist lowers = { 0 };
+
+	TRY(strlist_take(&lowers, realpath(path, NULL)));
+	TRY(layout_folder(plan, path, 0755));
+	return layout_overlay(plan, path, &lowers, true);
+}
+
+static int bring_usr(struct native_plan *plan, bool privileged)
+{
+	struct stat local;
+	struct stat usr;
+
+	TRY(stat("/usr", &usr));
+	TRY(privileged ? overlay_folder(plan, "/usr") : bind_read_only(plan, "/usr", true));
+	if (lstat("/usr/local", &local) < 0 || !S_ISDIR(local.st_mode) ||
+	    (privileged && local.st_dev == usr.st_dev))
+		return 0;
+	TRY(overlay_folder(plan, "/usr/local"));
+	return privileged ? 0 : mirror_folders(plan);
+}
+
+int host_image_lay(struct native_plan *plan, bool privileged)
+{
+	static const char *const empty[] = { "/home", "/opt", "/run", "/var" };
+
+	for (size_t i = 0; i < ARRAY_SIZE(empty); i++)
+		TRY(layout_folder(plan, empty[i], 0755));
+	TRY(layout_folder(plan, "/var/tmp", 01777));
+	for (size_t i = 0; i < ARRAY_SIZE(from_top); i++)
+		TRY(bring(plan, from_top[i]));
+	TRY(bring_etc(plan));
+	return bring_usr(plan, privileged);
+}

@@ -1,0 +1,16 @@
+/* Adds to the plan of a sandbox's file system. A folder must be added before what is in it. */
+#pragma once
+
+#include <sys/types.h>
+
+#include "protocol/launch.h"
+
+int layout_node(struct native_plan *plan, const char *path, mode_t mode, const void *content,
+		size_t size);
+int layout_folder(struct native_plan *plan, const char *path, mode_t mode);
+int layout_text(struct native_plan *plan, const char *path, const char *text);
+int layout_overlay(struct native_plan *plan, const char *target, const struct strlist *lowers,
+		   bool optional);
+/* Every mount is nosuid and nodev. */
+int layout_mount(struct native_plan *plan, enum mount_kind kind, const char *source,
+		 const char *target, uint64_t attributes);

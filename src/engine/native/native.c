@@ -1,0 +1,152 @@
+#include "engine/native/native.h"
+
+#include <fcntl.h>
+#include <string.h>
+#include <sys/mount.h>
+#include <sys/stat.h>
+
+#include "base/account.h"
+#include "base/descriptor.h"
+#include "engine/native/cgroup_place.h"
+#include "engine/native/host_image.h"
+#include "engine/native/layout.h"
+#include "host/ids.h"
+
+#define SHM "/dev/shm"
+
+static bool is_host_image(const struct blueprint *blueprint)
+{
+	return blueprint->image && strcmp(blueprint->image, HOST_IMAGE) == 0;
+}
+
+static int find_image(const struct blueprint *blueprint, const struct fetching *fetching, int dir,
+		      struct image *image, struct vitro_error *err)
+{
+	if (blueprint->runtime)
+		return with_hint(error_set(err, VITRO_E_ENGINE_UNAVAILABLE,
+					   "the native engine has no runtime to choose"),
+				 err, "--runtime needs --engine docker or podman");
+	if (blueprint->rootfs)
+		return strlist_add(&image->layers, blueprint->rootfs) < 0 ? error_no_memory(err)
+									  : 0;
+	if (is_host_image(blueprint))
+		return 0;
+	return image_acquire(blueprint->image, fetching->policy, fetching->progress,
+			     fetching->context, dir, image, err);
+}
+
+/* The supervisor looks the user up again inside. The id maps need the numbers first. */
+static int find_user(const struct blueprint *blueprint, const struct image *image,
+		     struct account *account, struct vitro_error *err)
+{
+	const char *user = blueprint->settings.user;
+	AUTO_FREE int *roots = NULL;
+	int status;
+
+	if (!user || is_host_image(blueprint))
+		return account_find(user, HOST_PASSWD, HOST_GROUP, account, err);
+	roots = calloc(image->layers.count + 1, sizeof(*roots));
+	if (!roots)
+		return error_no_memory(err);
+	for (size_t i = 0; i < image->layers.count; i++)
+		roots[i] = open(image->layers.items[i], O_PATH | O_CLOEXEC);
+	status = account_load(user, roots, image->layers.count, account, err);
+	close_fds(roots, image->layers.count);
+	return status;
+}
+
+static int lay_skeleton(struct native_plan *plan, const char *workdir)
+{
+	static const char *const mount_points[] = { "/proc", "/sys", "/dev", "/etc" };
+
+	for (size_t i = 0; i < ARRAY_SIZE(mount_points); i++)
+		TRY(layout_folder(plan, mount_points[i], 0755));
+	TRY(layout_folder(plan, "/tmp", 01777));
+	TRY(layout_folder(plan, "/root", 0700));
+	if (strcmp(workdir, DEFAULT_WORKDIR) == 0)
+		TRY(layout_folder(plan, DEFAULT_WORKDIR, 0755));
+	TRY(layout_text(plan, "/etc/hostname", HOSTNAME "\n"));
+	return layout_text(plan, "/etc/hosts",
+			   "127.0.0.1\tlocalhost " HOSTNAME
+			   "\n::1\tlocalhost ip6-localhost ip6-loopback\n");
+}
+
+/* With no size, the memory limit is to be what stops a writer, so that the result can say so. */
+static int lay_tmpfs(struct native_plan *plan, const struct tmpfs *tmpfs, uint64_t memory)
+{
+	unsigned long long size = tmpfs->size ? tmpfs->size : 2 * memory;
+	AUTO_FREE char *options = format_text("size=%llu,nr_inodes=%llu,mode=%o", size,
+					      (unsigned long long)memory / 1024, tmpfs->mode);
+
+	if (options && (tmpfs->uid || tmpfs->gid)) {
+		AUTO_FREE char *plain = take_pointer(&options);
+
+		options = format_text("%s,uid=%u,gid=%u", plain, tmpfs->uid, tmpfs->gid);
+	}
+	if (!options)
+		return -1;
+	return layout_mount(plan, MOUNT_TMPFS, options, tmpfs->target,
+			    (tmpfs->noexec ? MOUNT_ATTR_NOEXEC : 0) |
+				    (tmpfs->read_only ? MOUNT_ATTR_RDONLY : 0));
+}
+
+static int by_target(const void *a, const void *b)
+{
+	return strcmp(((const struct plan_mount *)a)->target,
+		      ((const struct plan_mount *)b)->target);
+}
+
+static int lay_mounts(struct native_plan *plan, const struct blueprint *blueprint)
+{
+	const uint64_t memory = blueprint->settings.limits[VITRO_MEMORY].value;
+	const struct tmpfs shm = { .target = (char *)SHM, .mode = 01777 };
+	bool has_shm = false;
+
+	for (size_t i = 0; i < blueprint->share_count; i++) {
+		const struct share *share = &blueprint->shares[i];
+
+		TRY(layout_mount(plan, MOUNT_SHARED, share->source, share->target,
+				 share->writable ? 0 : MOUNT_ATTR_RDONLY));
+		has_shm |= strcmp(share->target, SHM) == 0;
+	}
+	for (size_t i = 0; i < blueprint->tmpfs_count; i++) {
+		TRY(lay_tmpfs(plan, &blueprint->tmpfs[i], memory));
+		has_shm |= strcmp(blueprint->tmpfs[i].target, SHM) == 0;
+	}
+	if (!has_shm)
+		TRY(lay_tmpfs(plan, &shm, memory));
+	qsort(plan->mounts, plan->mount_count, sizeof(*plan->mounts), by_target);
+	return 0;
+}
+
+static int plan_sandbox(const struct blueprint *blueprint, const struct image *image, pid_t keeper,
+			struct plan *plan, struct vitro_error *err)
+{
+	struct native_plan *native = &plan->native;
+	struct account account;
+
+	TRY(find_user(blueprint, image, &account, err));
+	if (account.uid >= SANDBOX_IDS || account.gid >= SANDBOX_IDS)
+		return error_set(err, VITRO_E_REFUSED,
+				 "cannot run as %u:%u: a sandbox's ids end at %u", account.uid,
+				 account.gid, SANDBOX_IDS - 1);
+	native->uid = account.uid;
+	native->gid = account.gid;
+	TRY(ids_choose(account.uid, account.gid, blueprint->share_count > 0, &plan->ids, err));
+	if (lay_skeleton(native, blueprint->settings.workdir) < 0 ||
+	    layout_overlay(native, "/", &image->layers, false) < 0 ||
+	    (is_host_image(blueprint) && host_image_lay(native, plan->ids.privileged) < 0) ||
+	    lay_mounts(native, blueprint) < 0 ||
+	    cgroup_place_find(plan->id, keeper, &native->cgroups) < 0)
+		return error_from_errno(err, "cannot plan the sandbox");
+	return 0;
+}
+
+const struct engine native_engine = {
+	.name = "native",
+	.is_isolated = true,
+	.network_enforcer = "namespace",
+	.find_image = find_image,
+	.plan = plan_sandbox,
+	.examine = native_examine,
+};

@@ -1,0 +1,49 @@
+#include "init/chore.h"
+
+#include <sched.h>
+
+#include "base/clock.h"
+#include "init/sweep.h"
+#include "init/unpack.h"
+#include "init/userns.h"
+#include "protocol/request.h"
+
+static int enter_namespace(const struct id_maps *ids, struct vitro_error *err)
+{
+	AUTO_CLOSE int userns = -1;
+
+	if (ids->privileged)
+		return 0;
+	TRY(userns = userns_create(ids, err));
+	if (setns(userns, CLONE_NEWUSER) < 0)
+		return error_from_errno(err, "cannot enter a user namespace");
+	return userns_take_root(ids, err);
+}
+
+static int do_chore(const struct chore *chore, struct vitro_error *err)
+{
+	int status = enter_namespace(&chore->ids, err);
+
+	/* Where there can be no namespace, no sandbox has made files of other owners either. */
+	if (chore->kind == CHORE_SWEEP)
+		return sweep_leftovers(FD_TETHER + 1, err);
+	TRY(status);
+	return unpack_layer(FD_TETHER + 1, FD_TETHER + 2, err);
+}
+
+int chore_main(void)
+{
+	AUTO_REQUEST struct request tether = { .control = FD_TETHER };
+	struct chore chore = { 0 };
+	struct vitro_error err;
+	struct frame frame;
+	int status;
+
+	if (inbox_wait(&tether.inbox, FD_TETHER, NEVER, &frame) < 0 ||
+	    frame_decode(&frame, chore_codec, &chore) < 0)
+		return EXIT_FAILURE;
+	status = do_chore(&chore, &err);
+	answer_send(FD_TETHER, status, number_codec, &status, &err);
+	wire_free(chore_codec, &chore);
+	return EXIT_SUCCESS;
+}

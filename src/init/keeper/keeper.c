@@ -1,0 +1,131 @@
+#include "init/keeper/keeper.h"
+
+#include <sys/resource.h>
+
+#include "base/clock.h"
+#include "base/io.h"
+#include "init/keeper/logbook.h"
+#include "init/keeper/ports.h"
+#include "init/sweep.h"
+#include "protocol/request.h"
+
+struct keeper {
+	struct plan plan;
+	struct request tether;
+	struct request owner;
+	struct ports ports;
+	struct logbook logbook;
+	struct farewell farewell;
+};
+
+/* Returns whether the sandbox goes on. */
+static bool listen_to_library(struct keeper *keeper)
+{
+	struct frame frame;
+
+	if (inbox_wait(&keeper->tether.inbox, FD_TETHER, NEVER, &frame) < 0)
+		return false;
+	if (frame.type == FRAME_COMMIT)
+		request_close(&keeper->tether);
+	return true;
+}
+
+static void keep(struct keeper *keeper)
+{
+	AUTO_LOOP struct loop loop = { 0 };
+	struct frame frame;
+
+	do {
+		loop_begin(&loop);
+		loop_watch(&loop, keeper->tether.control, POLLIN);
+		loop_watch(&loop, keeper->owner.control, POLLIN);
+		ports_watch(&keeper->ports, &loop);
+		logbook_watch(&keeper->logbook, &loop);
+		if (loop_wait(&loop) < 0)
+			return;
+		logbook_step(&keeper->logbook, &loop);
+		ports_step(&keeper->ports, &loop);
+		if (loop_events(&loop, keeper->tether.control) && !listen_to_library(keeper))
+			return;
+	} while (!loop_events(&loop, keeper->owner.control));
+
+	if (inbox_wait(&keeper->owner.inbox, keeper->owner.control, NEVER, &frame) == 0 &&
+	    frame.type == FRAME_FAREWELL)
+		frame_decode(&frame, farewell_codec, &keeper->farewell);
+}
+
+static void record_farewell(struct keeper *keeper)
+{
+	AUTO_BUFFER struct buffer bytes = { 0 };
+
+	keeper->farewell.at = time(NULL);
+	if (wire_encode(farewell_codec, &keeper->farewell, &bytes) == 0)
+		replace_file(FD_STATE, FAREWELL_FILE, bytes.data, bytes.size);
+}
+
+/* So that the library's caller is left with no child. */
+static int detach(struct vitro_error *err)
+{
+	pid_t pid = fork();
+
+	if (pid > 0)
+		_exit(EXIT_SUCCESS);
+	return pid < 0 ? error_from_errno(err, "cannot start the sandbox's keeper") : 0;
+}
+
+static int open_up(struct keeper *keeper, struct vitro_error *err)
+{
+	struct rlimit files;
+
+	if (getrlimit(RLIMIT_NOFILE, &files) == 0) {
+		files.rlim_cur = files.rlim_max;
+		setrlimit(RLIMIT_NOFILE, &files);
+	}
+	if (!keeper->plan.settings.long_lived)
+		return 0;
+	TRY(detach(err));
+	if (sweep_cgroups(FD_LEASE) < 0)
+		return error_from_errno(err, "cannot remove the cgroups of the last start");
+	return 0;
+}
+
+int keeper_main(const struct launcher *launcher)
+{
+	struct keeper keeper = {
+		.tether = { .control = FD_TETHER },
+		.owner = REQUEST_INIT,
+		.farewell = { .reason = ENDED_LOST, .exit_code = -1 },
+	};
+	struct plan *plan = &keeper.plan;
+	struct launched launched = { 0 };
+	struct vitro_error err = { 0 };
+	void *sandbox = NULL;
+	struct frame frame;
+	int status;
+
+	if (inbox_wait(&keeper.tether.inbox, FD_TETHER, NEVER, &frame) < 0 ||
+	    frame_decode(&frame, plan_codec, plan) < 0)
+		return EXIT_FAILURE;
+	if (launcher->settle_in)
+		launcher->settle_in(plan);
+	status = open_up(&keeper, &err);
+	if (status == 0)
+		status = launcher->create(plan, &sandbox, &keeper.owner.control, &launched, &err);
+	if (status == 0 && plan->has_main)
+		status = logbook_open(&keeper.logbook, &plan->settings.secrets, &err);
+	answer_send(FD_TETHER, status, launched_codec, &launched, &err);
+	if (status == 0) {
+		ports_open(&keeper.ports, plan, keeper.owner.control);
+		keep(&keeper);
+	}
+	ports_close(&keeper.ports, plan);
+	launcher->destroy(plan, sandbox);
+	logbook_close(&keeper.logbook);
+	if (status == 0 && plan->takes_commands)
+		record_farewell(&keeper);
+	/* After a failure the library may try another engine in the same folder. */
+	if (status == 0 && !plan->settings.long_lived && sweep_cgroups(FD_LEASE) == 0)
+		sweep_folder(FD_SCRATCH, plan->id, FD_STATE);
+	/* The tether closes only now, which tells the library that all is gone. */
+	_exit(EXIT_SUCCESS);
+}

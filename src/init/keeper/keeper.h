@@ -1,0 +1,20 @@
+/* The keeper: the process on the host that a sandbox lives and dies with. */
+#pragma once
+
+#include "protocol/launch.h"
+
+/* How an engine makes a sandbox and takes it down. */
+struct launcher {
+	/* Runs while this is still the process that the library started. May be NULL. */
+	void (*settle_in)(struct plan *plan);
+	/*
+	 * Returns when the supervisor is ready, having given it FD_DOOR. `owner` is a door to it.
+	 * `sandbox` is for destroy(), which is called also after a failure.
+	 */
+	int (*create)(struct plan *plan, void **sandbox, int *owner, struct launched *launched,
+		      struct vitro_error *err);
+	/* Returns when nothing is left of it but its folder, which this process can then remove. */
+	void (*destroy)(const struct plan *plan, void *sandbox);
+};
+
+int keeper_main(const struct launcher *launcher);

@@ -1,0 +1,111 @@
+#include "init/keeper/ports.h"
+
+#include <sys/socket.h>
+
+#include "base/clock.h"
+#include "base/descriptor.h"
+#include "base/duplex.h"
+#include "protocol/request.h"
+
+struct visitor {
+	LIST_ENTRY(visitor) link;
+	struct duplex duplex;
+};
+
+void ports_open(struct ports *ports, const struct plan *plan, int door)
+{
+	ports->plan = plan;
+	ports->door = door;
+}
+
+/* The answer is not waited for: if nothing accepts inside, the pipes close. */
+static int call_supervisor(const struct ports *ports, uint32_t port, struct duplex *duplex)
+{
+	AUTO_REQUEST struct request request = REQUEST_INIT;
+	int far[2] = { -1, -1 };
+	int status = -1;
+
+	if (make_pipe(&far[0], &duplex->to_pipe) == 0 &&
+	    make_pipe(&duplex->from_pipe, &far[1]) == 0)
+		status = request_open(&request, ports->door, FRAME_CONNECT, number_codec, &port,
+				      far, 2, NULL);
+	close_fds(far, 2);
+	return status;
+}
+
+static int admit(struct ports *ports, size_t index)
+{
+	struct duplex duplex = { .from_pipe = -1, .to_pipe = -1 };
+	struct visitor *visitor = NULL;
+
+	duplex.socket = accept4(FD_FIRST_PORT + (int)index, NULL, NULL, SOCK_CLOEXEC);
+	if (duplex.socket < 0)
+		return errno == EAGAIN || errno == ECONNABORTED ? 0 : -1;
+	if (call_supervisor(ports, ports->plan->ports[index], &duplex) == 0)
+		visitor = calloc(1, sizeof(*visitor));
+	if (!visitor) {
+		duplex_close(&duplex);
+		return -1;
+	}
+	visitor->duplex = duplex;
+	duplex_start(&visitor->duplex);
+	LIST_INSERT_HEAD(&ports->visitors, visitor, link);
+	return 0;
+}
+
+static void watch_visitors(const struct ports *ports, struct loop *loop)
+{
+	const struct visitor *visitor;
+
+	LIST_FOREACH(visitor, &ports->visitors, link)
+	duplex_watch(&visitor->duplex, loop);
+}
+
+static void step_visitors(struct ports *ports, const struct loop *loop)
+{
+	for (struct visitor *visitor = LIST_FIRST(&ports->visitors), *next; visitor;
+	     visitor = next) {
+		next = LIST_NEXT(visitor, link);
+		if (duplex_step(&visitor->duplex, loop))
+			continue;
+		LIST_REMOVE(visitor, link);
+		duplex_close(&visitor->duplex);
+		free(visitor);
+	}
+}
+
+void ports_watch(const struct ports *ports, struct loop *loop)
+{
+	if (ports->resume_at)
+		loop_wake_at(loop, ports->resume_at);
+	for (size_t i = 0; i < ports->plan->port_count && !ports->resume_at; i++)
+		loop_watch(loop, FD_FIRST_PORT + (int)i, POLLIN);
+	watch_visitors(ports, loop);
+}
+
+void ports_step(struct ports *ports, const struct loop *loop)
+{
+	step_visitors(ports, loop);
+	if (ports->resume_at && clock_now() >= ports->resume_at)
+		ports->resume_at = 0;
+	for (size_t i = 0; i < ports->plan->port_count; i++)
+		if (loop_events(loop, FD_FIRST_PORT + (int)i) && admit(ports, i) < 0)
+			ports->resume_at = clock_after_ms(100);
+}
+
+void ports_close(struct ports *ports, const struct plan *plan)
+{
+	const uint64_t deadline = clock_after_ms(200);
+	AUTO_LOOP struct loop loop = { 0 };
+
+	for (size_t i = 0; i < plan->port_count; i++)
+		close(FD_FIRST_PORT + (int)i);
+	while (!LIST_EMPTY(&ports->visitors) && clock_now() < deadline) {
+		loop_begin(&loop);
+		loop_wake_at(&loop, deadline);
+		watch_visitors(ports, &loop);
+		if (loop_wait(&loop) < 0)
+			return;
+		step_visitors(ports, &loop);
+	}
+}

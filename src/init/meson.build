@@ -1,0 +1,71 @@
+init_sources = files(
+  'chore.c',
+  'keeper/keeper.c',
+  'keeper/logbook.c',
+  'keeper/ports.c',
+  'main.c',
+  'native/attach.c',
+  'native/cgroups.c',
+  'native/filter.c',
+  'native/interior.c',
+  'native/kernel_mounts.c',
+  'native/launcher.c',
+  'native/overlay.c',
+  'native/reclaim.c',
+  'native/root.c',
+  'native/sources.c',
+  'supervisor/cell.c',
+  'supervisor/child.c',
+  'supervisor/command.c',
+  'supervisor/confine.c',
+  'supervisor/connection.c',
+  'supervisor/disk_watch.c',
+  'supervisor/doors.c',
+  'supervisor/furnish.c',
+  'supervisor/lower_stack.c',
+  'supervisor/nameless.c',
+  'supervisor/oom_watch.c',
+  'supervisor/processes.c',
+  'supervisor/program.c',
+  'supervisor/serve_copy.c',
+  'supervisor/serve_diff.c',
+  'supervisor/streams.c',
+  'supervisor/supervisor.c',
+  'supervisor/survey.c',
+  'supervisor/verdict.c',
+  'supervisor/watchdog.c',
+  'supervisor/worker.c',
+  'sweep.c',
+  'unpack.c',
+  'userns.c',
+)
+
+filter_rules = executable(
+  'filter-rules',
+  'native/filter_rules.c',
+  c_args: '-D_GNU_SOURCE',
+  dependencies: dependency('libseccomp', version: '>= 2.5.4', native: true),
+  native: true,
+  override_options: ['b_sanitize=none'],
+)
+filter_programs = custom_target(
+  output: 'filter_programs.h',
+  command: [filter_rules, host_machine.cpu_family()],
+  capture: true,
+)
+
+# Static, which no sanitizer can be, and small, since every start copies it into memory.
+init = executable(
+  'vitro-init',
+  base_sources + protocol_sources + transfer_sources + init_sources,
+  filter_programs,
+  include_directories: internal_includes,
+  c_args: ['-fPIE', '-ffunction-sections', '-fdata-sections'],
+  link_args: ['-static-pie', '-Wl,--gc-sections', '-Wl,-z,noseparate-code'],
+  override_options: ['b_sanitize=none', 'b_coverage=false', 'b_pie=false'],
+)
+init_stripped = custom_target(
+  input: init,
+  output: 'vitro-init.stripped',
+  command: [find_program('strip'), '-o', '@OUTPUT@', '@INPUT@'],
+)

@@ -1,0 +1,226 @@
+/*
+ * The system calls that a workload may make. This runs at build time, and prints the compiled
+ * filters as C. A call that is not listed fails with EPERM, or with ENOSYS if it is newer than the
+ * list, so that a C library falls back on an older one. A call by another ABI ends the process.
+ */
+#include <errno.h>
+#include <fcntl.h>
+#include <linux/filter.h>
+#include <linux/seccomp.h>
+#include <sched.h>
+#include <seccomp.h>
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/socket.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+/* futex_waitv, on every architecture. */
+#define NEWEST_CALL 449
+
+/* A name that an architecture lacks is passed over. */
+static const char always[] =
+	/* files */
+	"access chdir chown close close_range copy_file_range dup dup2 dup3 faccessat faccessat2 "
+	"fadvise64 fchdir fchown fchownat fcntl fdatasync flock fstat fstatfs fsync ftruncate getcwd "
+	"getdents getdents64 ioctl lchown link linkat lseek lstat memfd_create mkdir mkdirat "
+	"newfstatat pipe pipe2 pread64 preadv preadv2 pwrite64 pwritev pwritev2 read readahead "
+	"readlink readlinkat readv rename renameat renameat2 rmdir sendfile splice stat statfs statx "
+	"symlink symlinkat sync sync_file_range syncfs tee truncate umask unlink unlinkat utime "
+	"utimensat utimes futimesat vmsplice write writev "
+	"fgetxattr flistxattr fremovexattr fsetxattr getxattr lgetxattr listxattr llistxattr "
+	"lremovexattr lsetxattr removexattr setxattr "
+	/* waiting */
+	"epoll_create epoll_create1 epoll_ctl epoll_pwait epoll_pwait2 epoll_wait eventfd eventfd2 "
+	"futex futex_waitv inotify_add_watch inotify_init inotify_init1 inotify_rm_watch io_cancel "
+	"io_destroy io_getevents io_pgetevents io_setup io_submit poll ppoll pselect6 select "
+	/* memory */
+	"brk madvise membarrier mincore mlock mlock2 mlockall mmap mprotect mremap msync munlock "
+	"munlockall munmap remap_file_pages "
+	/* processes */
+	"arch_prctl execve execveat exit exit_group fork get_robust_list getpgid getpgrp getpid "
+	"getppid getrlimit getrusage getsid gettid pidfd_open prctl process_vm_readv "
+	"process_vm_writev ptrace restart_syscall rseq seccomp set_robust_list set_tid_address setpgid "
+	"setrlimit setsid vfork wait4 waitid get_thread_area set_thread_area "
+	"landlock_add_rule landlock_create_ruleset landlock_restrict_self "
+	/* scheduling */
+	"getcpu getpriority ioprio_get ioprio_set sched_get_priority_max sched_get_priority_min "
+	"sched_getaffinity sched_getattr sched_getparam sched_getscheduler sched_rr_get_interval "
+	"sched_setaffinity sched_setattr sched_setparam sched_setscheduler sched_yield setpriority "
+	/* identity */
+	"capget capset getegid geteuid getgid getgroups getresgid getresuid getuid setfsgid setfsuid "
+	"setgid setgroups setregid setresgid setresuid setreuid setuid "
+	/* signals */
+	"kill pause pidfd_send_signal rt_sigaction rt_sigpending rt_sigprocmask rt_sigqueueinfo "
+	"rt_sigreturn rt_sigsuspend rt_sigtimedwait rt_tgsigqueueinfo sigaltstack signalfd signalfd4 "
+	"tgkill tkill "
+	/* time */
+	"adjtimex alarm clock_adjtime clock_getres clock_gettime clock_nanosleep getitimer "
+	"gettimeofday nanosleep setitimer time timer_create timer_delete timer_getoverrun "
+	"timer_gettime timer_settime timerfd_create timerfd_gettime timerfd_settime times "
+	/* sockets */
+	"accept accept4 bind connect getpeername getsockname getsockopt listen recvfrom recvmmsg "
+	"recvmsg sendmmsg sendmsg sendto setsockopt shutdown "
+	/* System V and POSIX IPC */
+	"mq_getsetattr mq_notify mq_open mq_timedreceive mq_timedsend mq_unlink msgctl msgget msgrcv "
+	"msgsnd semctl semget semop semtimedop shmat shmctl shmdt shmget "
+	/* the machine */
+	"getrandom sysinfo uname";
+
+/* The calls that take a file's mode: which argument that is, and which has the flags of open(). */
+static const struct {
+	const char *name;
+	unsigned mode;
+	unsigned flags;
+} mode_setters[] = {
+	{ "chmod", 1, 0 }, { "fchmod", 1, 0 },	{ "fchmodat", 2, 0 }, { "creat", 1, 0 },
+	{ "mknod", 1, 0 }, { "mknodat", 2, 0 }, { "open", 2, 1 },     { "openat", 3, 2 },
+};
+
+struct rules {
+	scmp_filter_ctx filter;
+	uint32_t arch;
+};
+
+static void check(int status, const char *what)
+{
+	if (status >= 0)
+		return;
+	fprintf(stderr, "filter_rules: %s: %s\n", what, strerror(-status));
+	exit(EXIT_FAILURE);
+}
+
+static void add(const struct rules *rules, uint32_t action, const char *name,
+		const struct scmp_arg_cmp *condition)
+{
+	int number = seccomp_syscall_resolve_name(name);
+
+	check(number == __NR_SCMP_ERROR ? -ENOSYS : 0, name);
+	if (seccomp_syscall_resolve_name_arch(rules->arch, name) >= 0)
+		check(seccomp_rule_add_array(rules->filter, action, number, condition != NULL,
+					     condition),
+		      name);
+}
+
+static void add_if(const struct rules *rules, uint32_t action, const char *name, unsigned argument,
+		   uint64_t mask, uint64_t value)
+{
+	const struct scmp_arg_cmp condition = { argument, SCMP_CMP_MASKED_EQ, mask, value };
+
+	add(rules, action, name, &condition);
+}
+
+static void allow_if(const struct rules *rules, const char *name, unsigned argument, uint64_t mask,
+		     uint64_t value)
+{
+	add_if(rules, SCMP_ACT_ALLOW, name, argument, mask, value);
+}
+
+static void add_narrow_rules(const struct rules *rules)
+{
+	static const unsigned families[] = { AF_UNIX, AF_INET, AF_INET6, AF_NETLINK };
+	const uint64_t namespaces = CLONE_NEWNS | CLONE_NEWUTS | CLONE_NEWIPC | CLONE_NEWUSER |
+				    CLONE_NEWPID | CLONE_NEWNET | CLONE_NEWCGROUP;
+
+	allow_if(rules, "clone", 0, namespaces, 0);
+	/* Its flags are in memory, where a filter cannot see them. */
+	add(rules, SCMP_ACT_ERRNO(ENOSYS), "clone3", NULL);
+	/* Others, such as vsock, reach past a network namespace. */
+	for (size_t i = 0; i < sizeof(families) / sizeof(*families); i++)
+		allow_if(rules, "socket", 0, UINT32_MAX, families[i]);
+	allow_if(rules, "socketpair", 0, UINT32_MAX, AF_UNIX);
+	/* The query, and Linux with or without a 32-bit uname. None turns address randomisation
+	 * off. */
+	allow_if(rules, "personality", 0, UINT32_MAX, UINT32_MAX);
+	allow_if(rules, "personality", 0, UINT32_MAX & ~UINT32_C(0x20008), 0);
+	/* On itself, or only to read: root inside could otherwise starve the supervisor. */
+	allow_if(rules, "prlimit64", 0, UINT32_MAX, 0);
+	allow_if(rules, "prlimit64", 2, UINT64_MAX, 0);
+	/* Blocks taken past a file's end would escape RLIMIT_FSIZE. Punching holes is fine. */
+	allow_if(rules, "fallocate", 1, FALLOC_FL_KEEP_SIZE, 0);
+	allow_if(rules, "fallocate", 1, FALLOC_FL_KEEP_SIZE | FALLOC_FL_PUNCH_HOLE,
+		 FALLOC_FL_KEEP_SIZE | FALLOC_FL_PUNCH_HOLE);
+	add_if(rules, SCMP_ACT_ERRNO(EOPNOTSUPP), "fallocate", 1,
+	       FALLOC_FL_KEEP_SIZE | FALLOC_FL_PUNCH_HOLE, FALLOC_FL_KEEP_SIZE);
+}
+
+static void add_mode_rules(const struct rules *rules, bool no_setuid)
+{
+	/* O_TMPFILE's own bit, which is the same on both architectures. */
+	const uint64_t creating = O_CREAT | 020000000;
+
+	for (size_t i = 0; i < sizeof(mode_setters) / sizeof(*mode_setters); i++) {
+		const char *name = mode_setters[i].name;
+
+		if (!no_setuid) {
+			add(rules, SCMP_ACT_ALLOW, name, NULL);
+			continue;
+		}
+		allow_if(rules, name, mode_setters[i].mode, S_ISUID | S_ISGID, 0);
+		if (mode_setters[i].flags)
+			allow_if(rules, name, mode_setters[i].flags, creating, 0);
+	}
+	add(rules, no_setuid ? SCMP_ACT_ERRNO(ENOSYS) : SCMP_ACT_ALLOW, "openat2", NULL);
+}
+
+static void print_instruction(struct sock_filter step)
+{
+	printf("\t{ 0x%02x, %u, %u, 0x%08x },\n", step.code, step.jt, step.jf, step.k);
+}
+
+static void print_program(const struct rules *rules, const char *name)
+{
+	/* libseccomp has no rule for a range of calls. Jumps are relative, so this can go in front.
+	 */
+	static const struct sock_filter preamble[] = {
+		BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr)),
+		BPF_JUMP(BPF_JMP | BPF_JGT | BPF_K, NEWEST_CALL, 0, 1),
+		BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ERRNO | ENOSYS),
+	};
+	int file = memfd_create("filter", MFD_CLOEXEC);
+	struct sock_filter step;
+
+	check(file < 0 ? -errno : seccomp_export_bpf(rules->filter, file), "export");
+	printf("static const struct sock_filter %s[] = {\n", name);
+	for (size_t i = 0; i < sizeof(preamble) / sizeof(*preamble); i++)
+		print_instruction(preamble[i]);
+	for (off_t at = 0; pread(file, &step, sizeof(step), at) == sizeof(step); at += sizeof(step))
+		print_instruction(step);
+	printf("};\n");
+	close(file);
+}
+
+static void compile(uint32_t arch, bool no_setuid, const char *name)
+{
+	const struct rules rules = { seccomp_init(SCMP_ACT_ERRNO(EPERM)), arch };
+	char names[sizeof(always)];
+
+	check(rules.filter && arch ? 0 : -EINVAL, "architecture");
+	if (arch != seccomp_arch_native()) {
+		check(seccomp_arch_add(rules.filter, arch), "architecture");
+		check(seccomp_arch_remove(rules.filter, SCMP_ARCH_NATIVE), "architecture");
+	}
+	check(seccomp_attr_set(rules.filter, SCMP_FLTATR_ACT_BADARCH, SCMP_ACT_KILL_PROCESS),
+	      "ABI");
+	check(seccomp_attr_set(rules.filter, SCMP_FLTATR_CTL_OPTIMIZE, 2), "binary tree");
+	memcpy(names, always, sizeof(always));
+	for (char *rest = names; rest;)
+		add(&rules, SCMP_ACT_ALLOW, strsep(&rest, " "), NULL);
+	add_narrow_rules(&rules);
+	add_mode_rules(&rules, no_setuid);
+	print_program(&rules, name);
+	seccomp_release(rules.filter);
+}
+
+int main(int argc, char **argv)
+{
+	uint32_t arch = argc == 2 ? seccomp_arch_resolve_name(argv[1]) : 0;
+
+	compile(arch, false, "plain_filter");
+	compile(arch, true, "no_setuid_filter");
+	return fflush(stdout) == 0 ? EXIT_SUCCESS : EXIT_FAILURE;
+}

@@ -1,0 +1,130 @@
+/*
+ * The three folders are the skeleton's, and nothing can replace a mount point, so these paths
+ * cannot hold an image's or a workload's links.
+ */
+#include "init/native/kernel_mounts.h"
+
+#include <fcntl.h>
+#include <stdio.h>
+#include <sys/mount.h>
+#include <sys/stat.h>
+
+#include "base/path.h"
+#include "init/native/attach.h"
+
+#define PROC ROOT_SITE "/proc"
+#define DEV ROOT_SITE "/dev"
+#define SYS ROOT_SITE "/sys"
+#define INERT (MS_NOSUID | MS_NODEV | MS_NOEXEC)
+
+static int bind_path(const char *source, const char *target)
+{
+	return mount(source, target, NULL, MS_BIND | MS_REC, NULL);
+}
+
+static int make_read_only(const char *path)
+{
+	struct mount_attr attr = { .attr_set = MOUNT_ATTR_RDONLY | MOUNT_ATTR_NOSUID |
+					       MOUNT_ATTR_NOEXEC };
+
+	return mount_setattr(AT_FDCWD, path, AT_RECURSIVE, &attr, sizeof(attr));
+}
+
+/* The files that only the machine's root can use need no mask, since nobody inside is that. */
+static int mount_proc(struct vitro_error *err)
+{
+	if (mount("proc", PROC, "proc", INERT, NULL) < 0)
+		return with_hint(
+			error_with_errno(err, VITRO_E_ENGINE_UNAVAILABLE, "cannot mount /proc"),
+			err,
+			"the kernel refuses that where parts of /proc are masked, as in a container: "
+			"start it with --security-opt systempaths=unconfined (Podman: unmask=ALL)");
+	if (bind_path(PROC "/sys", PROC "/sys") < 0 || make_read_only(PROC "/sys") < 0 ||
+	    (bind_path(DEV "/null", PROC "/keys") < 0 && errno != ENOENT))
+		return error_from_errno(err, "cannot protect /proc");
+	return 0;
+}
+
+static int mount_dev(void)
+{
+	static const char *const devices[] = { "null", "zero", "full", "random", "urandom", "tty" };
+	static const char *const links[][2] = {
+		{ "/proc/self/fd", "dev/fd" },	     { "/proc/self/fd/0", "dev/stdin" },
+		{ "/proc/self/fd/1", "dev/stdout" }, { "/proc/self/fd/2", "dev/stderr" },
+		{ "pts/ptmx", "dev/ptmx" },
+	};
+
+	if (mkdir("dev", 0755) < 0 || mkdir("dev/pts", 0755) < 0 || mkdir("dev/shm", 0755) < 0)
+		return -1;
+	for (size_t i = 0; i < ARRAY_SIZE(links); i++)
+		TRY(symlink(links[i][0], links[i][1]));
+	TRY(bind_path("dev", DEV));
+	for (size_t i = 0; i < ARRAY_SIZE(devices); i++) {
+		char target[32];
+		const char *source = target + sizeof(ROOT_SITE) - 1;
+
+		snprintf(target, sizeof(target), DEV "/%s", devices[i]);
+		TRY(mknod(target, S_IFREG | 0666, 0));
+		TRY(bind_path(source, target));
+	}
+	/* A device on a read-only mount still takes writes, but not a chmod. */
+	TRY(make_read_only(DEV));
+	return mount("devpts", DEV "/pts", "devpts", MS_NOSUID | MS_NOEXEC,
+		     "newinstance,ptmxmode=0666,mode=0620,max=256");
+}
+
+/* Runtimes size themselves by these files. The JVM looks at none unless it finds a cpuset too. */
+static int mount_cgroups(const struct box *box)
+{
+	static const char *const names[CONTROLLER_COUNT] = {
+		[CG_MEMORY] = "memory", [CG_CPU] = "cpu",	[CG_CPUACCT] = "cpuacct",
+		[CG_PIDS] = "pids",	[CG_CPUSET] = "cpuset",
+	};
+
+	if (box->version == 2)
+		return bind_path(path_of_fd(box->dirs[CG_CPUACCT]).text, SYS "/fs/cgroup");
+	for (enum controller i = 0; i < CONTROLLER_COUNT; i++) {
+		char target[48];
+
+		if (box->dirs[i] < 0)
+			continue;
+		snprintf(target, sizeof(target), SYS "/fs/cgroup/%s", names[i]);
+		TRY(mkdir(target, 0755));
+		TRY(bind_path(path_of_fd(box->dirs[i]).text, target));
+	}
+	return 0;
+}
+
+/* Not a sysfs, which would list the machine's hardware. */
+static int mount_sys(const struct box *box)
+{
+	static const char *const folders[] = {
+		"sys",
+		"sys/fs",
+		"sys/fs/cgroup",
+		"sys/devices",
+		"sys/devices/system",
+		"sys/devices/system/cpu",
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(folders); i++)
+		TRY(mkdir(folders[i], 0755));
+	TRY(bind_path("sys", SYS));
+	if (bind_path("/sys/devices/system/cpu", SYS "/devices/system/cpu") < 0 && errno != ENOENT)
+		return -1;
+	TRY(mount_cgroups(box));
+	return make_read_only(SYS);
+}
+
+int mount_kernel_folders(const struct box *box, struct strlist *foreign, struct vitro_error *err)
+{
+	if (mount_dev() < 0)
+		return error_with_errno(err, VITRO_E_ENGINE_UNAVAILABLE, "cannot set up /dev");
+	TRY(mount_proc(err));
+	if (mount_sys(box) < 0)
+		return error_with_errno(err, VITRO_E_ENGINE_UNAVAILABLE, "cannot set up /sys");
+	if (strlist_add(foreign, "/proc") < 0 || strlist_add(foreign, "/dev") < 0 ||
+	    strlist_add(foreign, "/sys") < 0)
+		return error_no_memory(err);
+	return 0;
+}

@@ -1,0 +1,126 @@
+/*
+ * The keeper's half of a start. It clones the process that becomes PID 1, and while that makes its
+ * other namespaces, which is the slowest step, it does all that can only be done from outside.
+ */
+#include "init/native/launcher.h"
+
+#include <sched.h>
+#include <signal.h>
+#include <string.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+
+#include "base/clock.h"
+#include "base/descriptor.h"
+#include "init/native/cgroups.h"
+#include "init/native/interior.h"
+#include "init/native/reclaim.h"
+#include "init/native/sources.h"
+#include "init/userns.h"
+#include "protocol/request.h"
+
+struct sandbox {
+	pid_t pid;
+	int userns;
+	struct timespec began;
+};
+
+static void settle_in(struct plan *plan)
+{
+	if (plan->native.cgroups.is_scope && cgroups_settle_in_scope(&plan->native.cgroups) < 0)
+		cgroups_give_up(&plan->native.cgroups);
+}
+
+/* A cgroup that cannot be had is no failure: the watchdog takes over, and the result says so. */
+static int clone_init(struct plan *plan, pid_t *pid, struct vitro_error *err)
+{
+	struct cgroup_place *place = &plan->native.cgroups;
+	AUTO_CLOSE int cgroup = -1;
+
+	if (cgroups_begin(place, &cgroup) < 0)
+		cgroups_give_up(place);
+	if (cgroup >= 0 && userns_fork(CLONE_NEWPID, cgroup, pid, err) == 0)
+		return 0;
+	if (cgroup >= 0)
+		cgroups_give_up(place);
+	return userns_fork(CLONE_NEWPID, -1, pid, err);
+}
+
+static int prepare_outside(struct plan *plan, struct sandbox *sandbox,
+			   const struct sources *sources, struct vitro_error *err)
+{
+	TRY(userns_map(sandbox->pid, &plan->ids, err));
+	sandbox->userns = userns_open(sandbox->pid);
+	if (sandbox->userns < 0)
+		return error_from_errno(err, "cannot open the sandbox's user namespace");
+	if (plan->ids.privileged)
+		TRY(sources_map_ids(sources, plan, sandbox->userns, err));
+	TRY(uppers_create(plan, err));
+	if (cgroups_finish(plan) < 0)
+		cgroups_give_up(&plan->native.cgroups);
+	return 0;
+}
+
+static int hear_from_init(int door, struct launched *launched, struct vitro_error *err)
+{
+	AUTO_INBOX struct inbox inbox = { 0 };
+	struct frame frame;
+
+	if (inbox_wait(&inbox, door, NEVER, &frame) < 0)
+		return error_set(err, VITRO_E_TRANSPORT,
+				 "the sandbox ended while it was being made");
+	return answer_decode(&frame, limits_codec, launched->limits, err);
+}
+
+static int create(struct plan *plan, void **created, int *owner, struct launched *launched,
+		  struct vitro_error *err)
+{
+	AUTO(sources_close) struct sources sources = { 0 };
+	struct sandbox *sandbox = *created = calloc(1, sizeof(*sandbox));
+	AUTO_CLOSE int far = -1;
+	bool has_cgroups;
+
+	if (!sandbox)
+		return error_no_memory(err);
+	sandbox->userns = -1;
+	clock_gettime(CLOCK_REALTIME_COARSE, &sandbox->began);
+	/* A new mount namespace keeps the current folder, and PID 1 could not find it by path. */
+	if (make_socket_pair(SOCK_SEQPACKET, owner, &far) < 0 || fchdir(FD_STATE) < 0)
+		return error_from_errno(err, "cannot start the sandbox");
+	if (plan->ids.privileged)
+		TRY(sources_open(&sources, plan, err));
+	TRY(clone_init(plan, &sandbox->pid, err));
+	if (sandbox->pid == 0)
+		_exit(interior_main(plan, &sources, far));
+	close_fd(&far);
+	close(FD_DOOR);
+	launched->pid = sandbox->pid;
+
+	TRY(prepare_outside(plan, sandbox, &sources, err));
+	has_cgroups = plan->native.cgroups.version != 0;
+	send(*owner, &has_cgroups, sizeof(has_cgroups), MSG_NOSIGNAL);
+	return hear_from_init(*owner, launched, err);
+}
+
+static void destroy(const struct plan *plan, void *created)
+{
+	AUTO_FREE struct sandbox *sandbox = created;
+
+	if (!sandbox)
+		return;
+	/* The kernel lets PID 1 be reaped only when all else in its namespace has been. */
+	if (sandbox->pid > 0 && kill(sandbox->pid, SIGKILL) == 0)
+		waitpid(sandbox->pid, NULL, 0);
+	cgroups_remove(&plan->native.cgroups);
+	/* An ordinary user has power over the files of subuids only from within. */
+	if (!plan->ids.privileged && sandbox->userns >= 0)
+		setns(sandbox->userns, CLONE_NEWUSER);
+	if (sandbox->userns >= 0 && plan->takes_commands)
+		reclaim_shared_folders(plan, sandbox->began);
+}
+
+const struct launcher native_launcher = {
+	.settle_in = settle_in,
+	.create = create,
+	.destroy = destroy,
+};

@@ -1,0 +1,12 @@
+/* A sandbox's root file system, from the first mount to the pivot. */
+#pragma once
+
+#include "init/native/sources.h"
+#include "init/supervisor/cell.h"
+#include "init/supervisor/file_view.h"
+
+/* `site` is any folder that may be covered meanwhile. Describes what it built in `files`. */
+int root_enter(const struct plan *plan, struct sources *sources, int site, const struct box *box,
+	       struct file_view *files, struct vitro_error *err);
+int root_seal(const struct file_view *files, const struct strlist *writable,
+	      struct vitro_error *err);

@@ -1,0 +1,33 @@
+/*
+ * All of the host that a sandbox's file system is built from, opened before anything is mounted.
+ *
+ * For root the keeper opens the trees, since only the machine's root may give a mount an id map.
+ * For other users PID 1 does, since they can copy a mount only in a namespace of their own.
+ */
+#pragma once
+
+#include "protocol/launch.h"
+
+struct overlay_source {
+	int *lowers; /* detached mounts */
+	size_t lower_count;
+	int upper;
+	int work;
+};
+
+struct sources {
+	struct overlay_source *overlays; /* by the plan's index */
+	size_t overlay_count;
+	int *mounts; /* detached, by the plan's index; -1 for a tmpfs */
+	size_t mount_count;
+};
+
+int sources_open(struct sources *sources, const struct plan *plan, struct vitro_error *err);
+/* Makes root's files look like those of the sandbox's root, and shared folders like its user's. */
+int sources_map_ids(const struct sources *sources, const struct plan *plan, int userns,
+		    struct vitro_error *err);
+void sources_close(struct sources *sources);
+
+/* The overlays' own folders, in the current one. */
+int uppers_create(const struct plan *plan, struct vitro_error *err);
+int uppers_open(struct sources *sources, struct vitro_error *err);

@@ -1,0 +1,45 @@
+/*
+ * Keeps the disk limit, which an overlay cannot. Counting the upper layers is slow, so the free
+ * space of the file system under them is watched instead: only when that has shrunk by enough to
+ * matter, whoever took it, are the layers counted, a little in each turn of the loop.
+ */
+#pragma once
+
+#include "base/loop.h"
+#include "base/walk.h"
+
+struct supervisor;
+
+struct tally {
+	size_t layer;
+	struct walk walk;
+	uint64_t bytes;
+};
+
+struct disk_watch {
+	bool is_on;
+	uint64_t free_bytes; /* at the last look */
+	uint64_t free_inodes;
+	uint64_t next_look;
+
+	uint64_t image_bytes; /* in upper layers that began as copies */
+	uint64_t used;	      /* at the last count */
+	uint64_t growth;      /* at most this much came since that began */
+	uint64_t allowed;     /* above the limit while it is passed, so that files can be removed */
+	bool has_changed;
+
+	bool is_counting;
+	struct tally tally;
+	uint64_t count_began;
+	uint64_t earliest_count;
+	uint64_t latest_count;
+};
+
+int disk_watch_open(struct supervisor *sup, struct vitro_error *err);
+void disk_watch_wake(struct supervisor *sup);
+void disk_watch_watch(const struct supervisor *sup, struct loop *loop);
+void disk_watch_step(struct supervisor *sup);
+/* Notes whether the limit was reached since the last count. */
+void disk_watch_look_back(struct supervisor *sup);
+/* Counts it all now. -1 if it cannot. */
+int64_t disk_used(const struct supervisor *sup);

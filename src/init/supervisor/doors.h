@@ -1,0 +1,30 @@
+/* Takes requests in, and passes each to the part that serves it. */
+#pragma once
+
+#include <sys/queue.h>
+
+#include "base/frame.h"
+#include "base/loop.h"
+
+struct supervisor;
+
+/* A request. Whoever serves it takes what it needs; the rest is closed. */
+struct call {
+	LIST_ENTRY(call) link;
+	int control;
+	int pipes[4];
+	struct inbox inbox;
+};
+
+struct doors {
+	int *open;
+	size_t count;
+	int listener;
+	uint64_t resume_at; /* after running out of descriptors */
+	LIST_HEAD(, call) calls;
+};
+
+int doors_open(struct supervisor *sup, struct vitro_error *err);
+void doors_watch(const struct supervisor *sup, struct loop *loop);
+/* Fails when the owner has gone. */
+int doors_step(struct supervisor *sup, const struct loop *loop);

@@ -1,0 +1,116 @@
+#include "init/supervisor/oom_watch.h"
+
+#include <fcntl.h>
+#include <stdio.h>
+#include <sys/eventfd.h>
+
+#include "base/clock.h"
+#include "base/io.h"
+#include "init/supervisor/command.h"
+#include "init/supervisor/processes.h"
+#include "init/supervisor/state.h"
+
+/* The alarm of cgroup v1 comes before the kill, so the count is watched closely for a while. */
+#define ALERT (250 * MILLISECOND)
+#define ALERT_TICK (MILLISECOND / 4)
+#define POLL_TICK (20 * MILLISECOND)
+
+void oom_watch_open(struct supervisor *sup)
+{
+	const struct box *box = &sup->premises.box;
+
+	sup->oom.alarm = -1;
+	if (box->dirs[CG_MEMORY] >= 0 && box->version == 2)
+		sup->oom.alarm =
+			openat(box->dirs[CG_MEMORY], "memory.events", O_RDONLY | O_CLOEXEC);
+	else if (box->dirs[CG_MEMORY] >= 0)
+		sup->oom.alarm = eventfd(0, EFD_NONBLOCK | EFD_CLOEXEC);
+}
+
+void oom_watch_add(struct supervisor *sup, const struct cell *cell)
+{
+	int dir = cell_dir(cell, CG_MEMORY);
+	AUTO_CLOSE int control = -1;
+	char text[32];
+
+	if (sup->oom.alarm < 0 || cell->box->version != 1)
+		return;
+	control = openat(dir, "memory.oom_control", O_RDONLY | O_CLOEXEC);
+	snprintf(text, sizeof(text), "%d %d", sup->oom.alarm, control);
+	if (control < 0 || write_text(dir, "cgroup.event_control", text) < 0)
+		close_fd(&sup->oom.alarm);
+}
+
+static bool is_polling(const struct supervisor *sup)
+{
+	return sup->premises.box.dirs[CG_MEMORY] >= 0 &&
+	       (sup->oom.alarm < 0 || sup->oom.alert_until) && commands_are_running(sup);
+}
+
+void oom_watch_watch(const struct supervisor *sup, struct loop *loop)
+{
+	loop_watch(loop, sup->oom.alarm, sup->premises.box.version == 2 ? POLLPRI : POLLIN);
+	if (is_polling(sup))
+		loop_wake_at(loop, sup->oom.next_look);
+}
+
+static void note_survivors(struct supervisor *sup)
+{
+	struct command *command;
+
+	LIST_FOREACH(command, &sup->commands, link)
+	{
+		int64_t count = command->phase == COMMAND_RUNNING
+					? cell_oom_kills(&command->child.cell)
+					: 0;
+
+		/* In this order. The kernel counts and signals under a lock that the second takes.
+		 */
+		if (count > command->oom_kills_survived && process_is_alive(command->child.pid))
+			command->oom_kills_survived = count;
+	}
+}
+
+/* Returns whether the alarm may be for a kill that is still to come. */
+static bool silence_alarm(struct supervisor *sup)
+{
+	struct oom_watch *watch = &sup->oom;
+	char text[256];
+	uint64_t rings;
+
+	if (sup->premises.box.version == 2) {
+		ssize_t got = pread(watch->alarm, text, sizeof(text) - 1, 0);
+		int64_t count;
+
+		text[got < 0 ? 0 : got] = '\0';
+		count = text_number(text, "oom ");
+		rings = count > watch->times_out_of_memory;
+		watch->times_out_of_memory = count;
+		return rings;
+	}
+	/* It also rings once for each cgroup that is removed. */
+	if (read(watch->alarm, &rings, sizeof(rings)) < 0)
+		return false;
+	if (rings <= watch->removals) {
+		watch->removals -= rings;
+		return false;
+	}
+	watch->removals = 0;
+	return true;
+}
+
+void oom_watch_step(struct supervisor *sup, const struct loop *loop)
+{
+	struct oom_watch *watch = &sup->oom;
+	bool rang = loop_events(loop, watch->alarm);
+	uint64_t now = clock_now();
+
+	if (rang && silence_alarm(sup))
+		watch->alert_until = now + ALERT;
+	if (now > watch->alert_until)
+		watch->alert_until = 0;
+	if (!rang && (!is_polling(sup) || now < watch->next_look))
+		return;
+	note_survivors(sup);
+	watch->next_look = now + (watch->alert_until ? ALERT_TICK : POLL_TICK);
+}

@@ -1,0 +1,24 @@
+/*
+ * The kernel counts OOM kills, but does not say whom it killed. So whenever the count rises, this
+ * notes which programs are still alive. One that later dies of SIGKILL was the victim only if the
+ * count has risen again since then.
+ */
+#pragma once
+
+#include "base/loop.h"
+#include "init/supervisor/cell.h"
+
+struct supervisor;
+
+struct oom_watch {
+	int alarm; /* -1 if the count has to be polled */
+	int64_t times_out_of_memory;
+	uint64_t removals; /* of cgroups that it watched, which have yet to ring it */
+	uint64_t alert_until;
+	uint64_t next_look;
+};
+
+void oom_watch_open(struct supervisor *sup);
+void oom_watch_add(struct supervisor *sup, const struct cell *cell);
+void oom_watch_watch(const struct supervisor *sup, struct loop *loop);
+void oom_watch_step(struct supervisor *sup, const struct loop *loop);

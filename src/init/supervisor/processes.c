@@ -1,0 +1,146 @@
+#include "init/supervisor/processes.h"
+
+#include <fcntl.h>
+#include <signal.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/resource.h>
+
+#include "base/clock.h"
+#include "base/io.h"
+#include "init/supervisor/state.h"
+
+ssize_t process_read(pid_t pid, const char *file, char *text, size_t size)
+{
+	char path[64];
+
+	snprintf(path, sizeof(path), "/proc/%d/%s", pid, file);
+	return read_text(AT_FDCWD, path, text, size);
+}
+
+static bool read_process(pid_t pid, struct process *process)
+{
+	/* Numbered as in proc(5). */
+	enum { STATE = 3, PARENT, USER_TIME = 14, THREADS = 20, RESIDENT = 24 };
+	uint64_t fields[RESIDENT + 1] = { 0 };
+	char text[1024];
+	char *at;
+
+	/* The name comes in brackets, and may hold anything. */
+	if (process_read(pid, "stat", text, sizeof(text)) < 0 || !(at = strrchr(text, ')')) ||
+	    strlen(at) < 4)
+		return false;
+	*process = (struct process){ .pid = pid, .state = at[2] };
+	at += 3;
+	for (int i = PARENT; i <= RESIDENT; i++)
+		fields[i] = strtoull(at, &at, 10);
+	for (int i = USER_TIME; i < USER_TIME + 4; i++)
+		process->cpu_ns += fields[i] * (SECOND / (uint64_t)sysconf(_SC_CLK_TCK));
+	process->parent = (pid_t)fields[PARENT];
+	process->threads = fields[THREADS];
+	process->resident = fields[RESIDENT] * (uint64_t)getpagesize();
+	return true;
+}
+
+struct census census_begin(const struct supervisor *sup)
+{
+	DIR *proc = opendir("/proc");
+
+	return (struct census){ .sup = sup, .proc = proc, .missed_one = !proc };
+}
+
+bool census_next(struct census *census, struct process *process)
+{
+	const struct dirent *entry;
+
+	while (census->proc && (entry = readdir(census->proc))) {
+		pid_t pid = (pid_t)strtol(entry->d_name, NULL, 10);
+
+		if (pid <= 1 || pid == getpid() || pid == census->sup->spare.pid)
+			continue;
+		if (read_process(pid, process))
+			return true;
+		census->missed_one = true;
+	}
+	return false;
+}
+
+void census_end(struct census *census)
+{
+	if (census->proc)
+		closedir(census->proc);
+}
+
+uint64_t first_tag(void)
+{
+	const uint64_t highest = UINT64_C(1) << 40;
+	struct rlimit limit;
+
+	return getrlimit(RLIMIT_LOCKS, &limit) == 0 && limit.rlim_max < highest ? limit.rlim_max
+										: highest;
+}
+
+uint64_t process_tag(pid_t pid)
+{
+	char text[2048];
+	char *at;
+	uint64_t tag;
+
+	if (process_read(pid, "limits", text, sizeof(text)) < 0 ||
+	    !(at = strstr(text, "Max file locks")))
+		return 0;
+	at += strlen("Max file locks");
+	at += strspn(at, " ");
+	at += strcspn(at, " ");
+	at += strspn(at, " ");
+	tag = *at == 'u' ? UINT64_MAX : strtoull(at, NULL, 10);
+	return tag ? tag : 1;
+}
+
+bool process_is_alive(pid_t pid)
+{
+	char text[4096];
+	const char *state;
+	const char *pending;
+
+	if (process_read(pid, "status", text, sizeof(text)) < 0)
+		return false;
+	state = strstr(text, "\nState:\t");
+	pending = strstr(text, "\nShdPnd:\t");
+	return state && pending && !strchr("ZX", state[8]) &&
+	       !(strtoull(pending + 9, NULL, 16) & (1U << (SIGKILL - 1)));
+}
+
+bool signal_tagged(const struct supervisor *sup, uint64_t tag, int number)
+{
+	AUTO_CENSUS struct census census = census_begin(sup);
+	struct process process;
+	bool found = false;
+
+	while (census_next(&census, &process)) {
+		uint64_t its = process_tag(process.pid);
+
+		/* One that has just ended may have left a child that the list does not have. */
+		if (its == 0)
+			found = true;
+		else if (its == tag || its < sup->last_tag)
+			found |= kill(process.pid, number) == 0 &&
+				 (process.state != 'Z' || process.threads > 1);
+	}
+	return found || census.missed_one;
+}
+
+bool signal_everything(const struct supervisor *sup, int number)
+{
+	(void)sup;
+	/* Anywhere else, -1 would mean every process of the user. */
+	return getpid() == 1 && kill(-1, number) == 0;
+}
+
+bool workload_has_processes(const struct supervisor *sup)
+{
+	AUTO_CENSUS struct census census = census_begin(sup);
+	struct process process;
+
+	return census_next(&census, &process) || census.missed_one;
+}

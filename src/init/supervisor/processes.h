@@ -1,0 +1,60 @@
+/*
+ * The sandbox's processes, as /proc shows them.
+ *
+ * Each command has a tag, which its whole tree inherits and cannot shed: it is the hard limit on
+ * file locks, which Linux has ignored since 2.4.25. That finds the tree where there is no cgroup.
+ * A process can only lower its tag, so later commands get lower ones, and a tag that was never
+ * given out belongs to whichever command asks.
+ */
+#pragma once
+
+#include <dirent.h>
+#include <stdbool.h>
+#include <stdint.h>
+#include <sys/types.h>
+
+#include "base/cleanup.h"
+
+struct supervisor;
+
+struct process {
+	pid_t pid;
+	pid_t parent;
+	char state;
+	uint64_t threads;
+	uint64_t cpu_ns; /* with that of the children that it has waited for */
+	uint64_t resident;
+};
+
+/* Lists the workload's processes: neither the supervisor nor its spare. */
+struct census {
+	const struct supervisor *sup;
+	DIR *proc;
+	bool missed_one; /* it ended while it was looked at */
+};
+
+#define AUTO_CENSUS AUTO(census_end)
+
+struct census census_begin(const struct supervisor *sup);
+bool census_next(struct census *census, struct process *process);
+void census_end(struct census *census);
+
+ssize_t process_read(pid_t pid, const char *file, char *text, size_t size);
+uint64_t first_tag(void);
+/* 0 if the process has gone. */
+uint64_t process_tag(pid_t pid);
+/* False once SIGKILL is on its way to it. */
+bool process_is_alive(pid_t pid);
+
+/* Both return whether there was anything to signal. The number may be 0. */
+bool signal_tagged(const struct supervisor *sup, uint64_t tag, int number);
+bool signal_everything(const struct supervisor *sup, int number);
+bool workload_has_processes(const struct supervisor *sup);
+
+/* The space of files that have no name but are open. */
+struct nameless {
+	uint64_t on_disk;
+	uint64_t in_memory;
+};
+
+struct nameless measure_nameless_files(const struct supervisor *sup);

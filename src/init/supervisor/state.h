@@ -1,0 +1,50 @@
+/* What the parts of the supervisor share. */
+#pragma once
+
+#include <sched.h>
+#include <sys/queue.h>
+
+#include "base/account.h"
+#include "init/supervisor/child.h"
+#include "init/supervisor/disk_watch.h"
+#include "init/supervisor/doors.h"
+#include "init/supervisor/oom_watch.h"
+#include "init/supervisor/supervisor.h"
+#include "init/supervisor/watchdog.h"
+
+struct supervisor {
+	struct premises premises;
+	const struct settings *settings;
+	struct account account; /* of the sandbox's user */
+	cpu_set_t cpus;		/* that commands run on */
+	bool sealed;
+
+	struct doors doors;
+	LIST_HEAD(, command) commands;
+	LIST_HEAD(, connection) connections;
+	struct child spare; /* made ahead of need, with a pid of 0 if there is none */
+	bool wants_spare;
+	uint64_t last_tag;
+	int child_signals;
+
+	/* Whether a workload may have processes. While none does, nothing here ticks. */
+	bool busy;
+	struct watchdog watchdog;
+	struct disk_watch disk;
+	struct oom_watch oom;
+	int64_t retired_oom_kills; /* of commands that are gone */
+	uint64_t reaped_cpu_ns;
+
+	uint64_t expires_at;
+	bool stopping;
+	uint64_t kill_at;
+	struct farewell farewell;
+};
+
+static inline const struct limit *limit_of(const struct supervisor *sup, enum vitro_limit limit)
+{
+	return &sup->settings->limits[limit];
+}
+
+/* Sends SIGTERM to everything, then SIGKILL, and then ends the sandbox. */
+void supervisor_stop(struct supervisor *sup, enum farewell_reason reason, uint64_t grace_ms);

@@ -1,0 +1,173 @@
+#include <signal.h>
+#include <sys/prctl.h>
+#include <sys/resource.h>
+#include <sys/signalfd.h>
+#include <sys/stat.h>
+#include <sys/wait.h>
+
+#include "base/clock.h"
+#include "init/supervisor/command.h"
+#include "init/supervisor/connection.h"
+#include "init/supervisor/furnish.h"
+#include "init/supervisor/processes.h"
+#include "init/supervisor/state.h"
+#include "protocol/request.h"
+
+/* After the last SIGKILL: how long results and output may take to get out. */
+#define LINGER (3 * SECOND)
+
+/* Starts from the CPU that the scheduler chose, so that sandboxes spread over the machine. */
+static void choose_cpus(struct supervisor *sup)
+{
+	uint64_t wanted = (limit_of(sup, VITRO_CPUS)->value + MILLICPUS - 1) / MILLICPUS;
+	int first = sched_getcpu();
+	cpu_set_t allowed;
+
+	CPU_ZERO(&sup->cpus);
+	if (first < 0 || sched_getaffinity(0, sizeof(allowed), &allowed) < 0)
+		return;
+	for (int i = 0; i < CPU_SETSIZE && wanted > 0; i++) {
+		int cpu = (first + i) % CPU_SETSIZE;
+
+		if (CPU_ISSET(cpu, &allowed)) {
+			CPU_SET(cpu, &sup->cpus);
+			wanted--;
+		}
+	}
+}
+
+static int take_charge(struct supervisor *sup, struct vitro_error *err)
+{
+	struct rlimit files;
+	sigset_t child;
+
+	sigemptyset(&child);
+	sigaddset(&child, SIGCHLD);
+	if (prctl(PR_SET_DUMPABLE, 0) < 0 || prctl(PR_SET_CHILD_SUBREAPER, 1) < 0 ||
+	    signal(SIGPIPE, SIG_IGN) == SIG_ERR || sigprocmask(SIG_SETMASK, &child, NULL) < 0 ||
+	    (sup->child_signals = signalfd(-1, &child, SFD_NONBLOCK | SFD_CLOEXEC)) < 0)
+		return error_from_errno(err, "cannot start the supervisor");
+	if (getrlimit(RLIMIT_NOFILE, &files) == 0) {
+		files.rlim_cur = files.rlim_max;
+		setrlimit(RLIMIT_NOFILE, &files);
+	}
+	umask(022);
+	return 0;
+}
+
+int supervisor_create(const struct premises *premises, struct supervisor **created,
+		      struct vitro_error *err)
+{
+	/* Never freed: the process ends when it does. */
+	struct supervisor *sup = *created = calloc(1, sizeof(*sup));
+
+	if (!sup)
+		return error_no_memory(err);
+	sup->premises = *premises;
+	sup->settings = premises->settings;
+	sup->last_tag = first_tag();
+	sup->farewell.exit_code = -1;
+	sup->expires_at = sup->settings->ttl_ms ? clock_after_ms(sup->settings->ttl_ms) : NEVER;
+	sup->wants_spare = true;
+	choose_cpus(sup);
+	TRY(take_charge(sup, err));
+	TRY(furnish(sup, err));
+	TRY(box_open(&sup->premises.box, sup->settings->long_lived, err));
+	TRY(doors_open(sup, err));
+	oom_watch_open(sup);
+	return disk_watch_open(sup, err);
+}
+
+void supervisor_stop(struct supervisor *sup, enum farewell_reason reason, uint64_t grace_ms)
+{
+	uint64_t kill_at = clock_after_ms(grace_ms);
+
+	if (sup->stopping && kill_at >= sup->kill_at)
+		return;
+	sup->kill_at = kill_at;
+	if (sup->stopping)
+		return;
+	sup->stopping = true;
+	sup->farewell.reason = reason;
+	commands_warn_of_stop(sup);
+	child_dismiss(sup, &sup->spare);
+	if (grace_ms > 0) {
+		signal_everything(sup, SIGTERM);
+		signal_everything(sup, SIGCONT);
+	}
+}
+
+static bool has_stopped(struct supervisor *sup)
+{
+	uint64_t now = clock_now();
+
+	if (now >= sup->expires_at)
+		supervisor_stop(sup, ENDED_TTL, KILL_GRACE_MS);
+	if (!sup->stopping)
+		return false;
+	if (now >= sup->kill_at && now - sup->kill_at > LINGER)
+		return true;
+	if (now >= sup->kill_at)
+		commands_note_kill(sup);
+	return !signal_everything(sup, now >= sup->kill_at ? SIGKILL : 0) && commands_are_done(sup);
+}
+
+static void reap(struct supervisor *sup)
+{
+	struct signalfd_siginfo signals[4];
+	struct rusage usage;
+	int status;
+	pid_t pid;
+
+	if (read(sup->child_signals, signals, sizeof(signals)) < 0)
+		return;
+	while ((pid = wait4(-1, &status, WNOHANG | __WALL, &usage)) > 0) {
+		if (pid == sup->spare.pid) {
+			sup->spare.pid = 0;
+			child_release(sup, &sup->spare);
+		} else {
+			commands_reaped(sup, pid, status, &usage);
+		}
+	}
+}
+
+static int turn(struct supervisor *sup, struct loop *loop)
+{
+	loop_begin(loop);
+	loop_watch(loop, sup->child_signals, POLLIN);
+	loop_wake_at(loop, sup->stopping ? clock_now() + 20 * MILLISECOND : sup->expires_at);
+	doors_watch(sup, loop);
+	commands_watch(sup, loop);
+	connections_watch(sup, loop);
+	oom_watch_watch(sup, loop);
+	watchdog_watch(sup, loop);
+	disk_watch_watch(sup, loop);
+	TRY(loop_wait(loop));
+
+	oom_watch_step(sup, loop);
+	if (loop_events(loop, sup->child_signals))
+		reap(sup);
+	watchdog_step(sup);
+	disk_watch_step(sup);
+	commands_step(sup, loop);
+	connections_step(sup, loop);
+	return doors_step(sup, loop);
+}
+
+int supervisor_run(struct supervisor *sup)
+{
+	AUTO_LOOP struct loop loop = { 0 };
+
+	while (!has_stopped(sup)) {
+		/* If this fails, the next command tries again and gets the error. */
+		if (sup->wants_spare && !sup->spare.pid && !sup->stopping)
+			child_prepare(sup, &sup->spare, NULL);
+		sup->wants_spare = false;
+		if (turn(sup, &loop) < 0) {
+			signal_everything(sup, SIGKILL);
+			return EXIT_FAILURE;
+		}
+	}
+	frame_send(sup->premises.owner, FRAME_FAREWELL, farewell_codec, &sup->farewell);
+	return EXIT_SUCCESS;
+}

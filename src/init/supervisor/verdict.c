@@ -1,0 +1,129 @@
+#include "init/supervisor/verdict.h"
+
+#include <signal.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <sys/wait.h>
+
+#include "base/quantity.h"
+#include "init/supervisor/state.h"
+
+PRINTF(2) static void say(struct ending *ending, const char *format, ...)
+{
+	va_list arguments;
+
+	va_start(arguments, format);
+	vsnprintf(ending->message, sizeof(ending->message), format, arguments);
+	va_end(arguments);
+}
+
+static bool by_kernel(const struct supervisor *sup, enum vitro_limit limit)
+{
+	uint32_t enforcer = limit_of(sup, limit)->enforcer;
+
+	return enforcer == BY_CGROUP1 || enforcer == BY_CGROUP2 || enforcer == BY_ENGINE;
+}
+
+/* `count` is the kernel's count of the times that the limit bit. */
+static int32_t was_reached(const struct supervisor *sup, const struct command *command,
+			   enum vitro_limit limit, int64_t count)
+{
+	if (command->reached[limit])
+		return 1;
+	if (by_kernel(sup, limit))
+		return count < 0 ? -1 : count > 0;
+	/* A fork that an rlimit refused between two looks leaves no trace. */
+	return limit_of(sup, limit)->enforcer == BY_WATCHDOG ? 0 : -1;
+}
+
+static void measure(struct supervisor *sup, const struct command *command, struct ending *ending)
+{
+	struct counters counters = cell_counters(&command->child.cell);
+	int64_t *usage = ending->usage;
+
+	usage[VITRO_WALL_NS] = (int64_t)(command->ended_at - command->started_at);
+	usage[VITRO_CPU_NS] = counters.cpu_ns >= 0 ? counters.cpu_ns : (int64_t)command->cpu_ns;
+	usage[VITRO_PEAK_MEMORY_BYTES] = counters.peak_memory;
+	usage[VITRO_OOM_KILLS] = counters.oom_kills;
+	if (limit_of(sup, VITRO_MEMORY)->enforcer == BY_WATCHDOG) {
+		usage[VITRO_PEAK_MEMORY_BYTES] = (int64_t)command->peak_memory;
+		usage[VITRO_OOM_KILLS] = command->oom_kills;
+	}
+	disk_watch_look_back(sup);
+	ending->reached[VITRO_MEMORY] = was_reached(sup, command, VITRO_MEMORY, counters.oom_kills);
+	ending->reached[VITRO_CPUS] = was_reached(sup, command, VITRO_CPUS, counters.throttled);
+	ending->reached[VITRO_PIDS] = was_reached(sup, command, VITRO_PIDS, counters.refused_forks);
+	ending->reached[VITRO_DISK] = was_reached(sup, command, VITRO_DISK, -1);
+}
+
+static void explain_doom(const struct supervisor *sup, const struct command *command,
+			 struct ending *ending)
+{
+	if (command->doom == DOOM_TIMEOUT) {
+		ending->outcome = VITRO_TIMEOUT;
+		ending->exit_code = -1;
+		say(ending, "timed out after %s", describe_duration(command->timeout_ms).text);
+	} else if (command->doom == DOOM_CANCEL) {
+		ending->outcome = VITRO_CANCELLED;
+		ending->exit_code = -1;
+		say(ending, "cancelled");
+	} else if (ending->outcome == VITRO_EXITED) {
+		return; /* it ended by itself after all */
+	} else if (command->doom == DOOM_STOP) {
+		say(ending, "ended because the sandbox stopped");
+	} else if (command->doom == DOOM_DISK) {
+		say(ending, "killed for writing more than the disk limit of %s",
+		    describe_size(limit_of(sup, VITRO_DISK)->value).text);
+	} else if (command->doom == DOOM_PIDS) {
+		say(ending, "killed for having more than the limit of %llu processes",
+		    (unsigned long long)limit_of(sup, VITRO_PIDS)->value);
+	} else {
+		say(ending, "killed for running on past its share of CPU time");
+	}
+}
+
+int judge(struct supervisor *sup, const struct command *command, struct ending *ending,
+	  struct vitro_error *err)
+{
+	int never_ran = child_report(&command->child, ending, err);
+
+	ending->exit_code = -1;
+	TRY(never_ran);
+	measure(sup, command, ending);
+	if (never_ran)
+		return 0;
+	ending->outcome = WIFEXITED(command->status) ? VITRO_EXITED : VITRO_SIGNALED;
+	if (WIFEXITED(command->status))
+		ending->exit_code = WEXITSTATUS(command->status);
+	else
+		ending->signal = WTERMSIG(command->status);
+
+	if (ending->signal == SIGKILL && !command->was_killed &&
+	    ending->usage[VITRO_OOM_KILLS] > command->oom_kills_survived) {
+		ending->outcome = VITRO_OOM;
+		say(ending, "killed for using more than the memory limit of %s",
+		    describe_size(limit_of(sup, VITRO_MEMORY)->value).text);
+	} else if (command->doom != DOOM_NONE) {
+		explain_doom(sup, command, ending);
+	} else if (ending->signal == SIGXFSZ && ending->reached[VITRO_DISK] == 1) {
+		say(ending, "killed for writing more than the disk limit of %s",
+		    describe_size(limit_of(sup, VITRO_DISK)->value).text);
+	} else if (ending->exit_code > 0 && command->streams.saw_chown_fail) {
+		say(ending,
+		    "files cannot change owner here: the sandbox has one id, because you have "
+		    "no subuid range or no newuidmap; `vitro doctor` tells how to get them");
+	}
+	return 0;
+}
+
+enum farewell_reason farewell_reason(const struct command *command, const struct ending *ending)
+{
+	if (ending->outcome == VITRO_OOM)
+		return ENDED_OOM;
+	if (ending->signal == 0)
+		return ENDED_EXITED;
+	return command->doom == DOOM_DISK ||
+			       (ending->signal == SIGXFSZ && command->reached[VITRO_DISK])
+		       ? ENDED_DISK
+		       : ENDED_SIGNALED;
+}

@@ -1,0 +1,9 @@
+/* Says what happened to a command that has ended. */
+#pragma once
+
+#include "init/supervisor/command.h"
+
+/* Fails if vitro itself could not start the program. */
+int judge(struct supervisor *sup, const struct command *command, struct ending *ending,
+	  struct vitro_error *err);
+enum farewell_reason farewell_reason(const struct command *command, const struct ending *ending);

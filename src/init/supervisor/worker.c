@@ -1,0 +1,102 @@
+#include "init/supervisor/worker.h"
+
+#include <fcntl.h>
+#include <sys/stat.h>
+
+#include "base/descriptor.h"
+#include "init/supervisor/confine.h"
+#include "init/supervisor/serve_files.h"
+#include "init/supervisor/state.h"
+#include "init/supervisor/survey.h"
+#include "protocol/request.h"
+
+struct fd_list {
+	int *fds;
+	size_t count;
+};
+
+static int keep(struct fd_list *list, int fd)
+{
+	int *slot = ARRAY_ADD(list->fds, list->count);
+
+	if (!slot)
+		return -1;
+	*slot = fd;
+	return 0;
+}
+
+/* A worker that resolves a workload's paths holds nothing that leads out of the sandbox. */
+static int close_the_rest(const struct supervisor *sup, const struct call *call, uint32_t type)
+{
+	const struct file_view *files = &sup->premises.files;
+	struct fd_list list = { 0 };
+	int status = keep(&list, call->control) | keep(&list, call->pipes[0]);
+
+	for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
+		status |= keep(&list, fd);
+	for (size_t i = 0; i < files->layer_count && (type == FRAME_DIFF || type == FRAME_STATS);
+	     i++) {
+		status |= keep(&list, files->layers[i].upper);
+		for (size_t j = 0; j < files->layers[i].lower_count; j++)
+			status |= keep(&list, files->layers[i].lowers[j]);
+	}
+	for (size_t i = 0; i < CONTROLLER_COUNT && type == FRAME_STATS; i++)
+		status |= keep(&list, sup->premises.box.dirs[i]);
+	if (status == 0)
+		status = close_other_fds(list.fds, list.count);
+	free(list.fds);
+	return status;
+}
+
+static int serve_files(const struct supervisor *sup, const struct frame *frame, int pipe,
+		       struct vitro_error *err)
+{
+	const struct file_view *files = &sup->premises.files;
+
+	TRY(confine_worker(sup, err));
+	umask(0);
+	if (frame->type == FRAME_PUT)
+		return serve_put(files, frame, pipe, err);
+	if (frame->type == FRAME_GET)
+		return serve_get(files, frame, pipe, err);
+	return serve_diff(files, frame, pipe, err);
+}
+
+/* The process ends after the answer, so nothing is freed. */
+static void work(const struct supervisor *sup, struct call *call, const struct frame *frame)
+{
+	struct stats stats = { .oom_kills = survey_oom_kills(sup) };
+	struct process_table table = { 0 };
+	struct vitro_error err;
+	int status;
+
+	if (close_the_rest(sup, call, frame->type) < 0 || fcntl(call->control, F_SETFL, 0) < 0) {
+		answer_send(call->control, error_from_errno(&err, "cannot start a worker"), NULL,
+			    NULL, &err);
+	} else if (frame->type == FRAME_SECRETS) {
+		answer_send(call->control, 0, strlist_codec, &sup->settings->secrets, &err);
+	} else if (frame->type == FRAME_TOP) {
+		status = survey_processes(sup, &table, &err);
+		answer_send(call->control, status, process_table_codec, &table, &err);
+	} else if (frame->type == FRAME_STATS) {
+		survey_usage(sup, &stats);
+		answer_send(call->control, 0, stats_codec, &stats, &err);
+	} else {
+		status = serve_files(sup, frame, call->pipes[0], &err);
+		answer_send(call->control, status, NULL, NULL, &err);
+	}
+}
+
+int worker_start(struct supervisor *sup, struct call *call, const struct frame *frame,
+		 struct vitro_error *err)
+{
+	pid_t pid = fork();
+
+	if (pid < 0)
+		return error_from_errno(err, "cannot start a process in the sandbox");
+	if (pid == 0) {
+		work(sup, call, frame);
+		_exit(EXIT_SUCCESS);
+	}
+	return 0;
+}

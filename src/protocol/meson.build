@@ -1,0 +1,6 @@
+protocol_sources = files(
+  'files.c',
+  'launch.c',
+  'messages.c',
+  'request.c',
+)

@@ -1,0 +1,25 @@
+#pragma once
+
+#include "sandbox/spec.h"
+
+struct vitro_cancel {
+	int fd; /* a socket that is shut down to fire it, so that no watcher uses the event up */
+	int peer;
+};
+
+struct vitro_command {
+	struct spawn spawn;	   /* without the secrets */
+	struct strlist secret_env; /* NAME=VALUE */
+	const struct vitro_cancel *cancel;
+	struct buffer input;
+	int streams[3];
+	uint64_t max_output;
+	struct copy *copies_out;
+	size_t copy_out_count;
+};
+
+/* NULL if memory ran out. */
+struct vitro_command *command_copy(const struct vitro_command *command);
+bool cancel_has_fired(const struct vitro_cancel *cancel);
+/* Appends the values of a list of NAME=VALUE. */
+int add_values(struct strlist *values, const struct strlist *env);

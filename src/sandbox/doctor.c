@@ -1,0 +1,143 @@
+/* Checks each engine, and then really runs a program on it and looks at the result from inside. */
+#include <string.h>
+
+#include "base/io.h"
+#include "sandbox/result.h"
+
+static int run_trial(const struct engine *engine, struct vitro_result **result,
+		     struct vitro_error *err)
+{
+	static const char *const argv[] = { "cat", "/proc/self/status", "/proc/self/mounts", NULL };
+	struct vitro_command *command = vitro_command_new();
+	struct vitro_spec *spec = vitro_spec_new();
+	int status = spec && command ? 0 : error_no_memory(err);
+
+	if (status == 0)
+		status = vitro_spec_set_engine(spec, engine->name, err);
+	if (status == 0)
+		status = vitro_spec_set_image(spec, HOST_IMAGE, err);
+	if (status == 0)
+		status = vitro_command_set_argv(command, argv, err);
+	if (status == 0)
+		status = vitro_run(spec, command, result, err);
+	vitro_command_free(command);
+	vitro_spec_free(spec);
+	return status;
+}
+
+static void judge_confinement(struct checkup *checkup, const char *seen)
+{
+	if (text_number(seen, "Seccomp:") == 2 && text_number(seen, "NoNewPrivs:") == 1)
+		checkup_add(checkup, "seccomp", CHECK_OK, NULL,
+			    "the program ran under a filter, with no_new_privs");
+	else
+		checkup_add(checkup, "seccomp", CHECK_FAILED,
+			    "turn the engine's seccomp profile on",
+			    "the program ran with no filter, or without no_new_privs");
+	if (strstr(seen, " / overlay ") || strstr(seen, " / fuse"))
+		checkup_add(checkup, "overlay", CHECK_OK, NULL, "writes go to a throwaway layer");
+	else
+		checkup_add(
+			checkup, "overlay", CHECK_WARNING,
+			"keep the engine's files (for native, VITRO_HOME) on ext4, XFS or Btrfs",
+			"no overlay could be mounted, so each start copies its image");
+}
+
+static void judge_limits(struct checkup *checkup, const struct limit *limits)
+{
+	bool by_kernel = true;
+
+	for (enum vitro_limit i = 0; i < LIMIT_COUNT; i++)
+		by_kernel &= i == VITRO_DISK || limits[i].enforcer == BY_CGROUP1 ||
+			     limits[i].enforcer == BY_CGROUP2 || limits[i].enforcer == BY_ENGINE;
+	if (by_kernel)
+		checkup_add(checkup, "cgroups", CHECK_OK, NULL,
+			    "they hold memory, CPU time and processes");
+	else
+		checkup_add(
+			checkup, "cgroups", CHECK_WARNING,
+			"use a systemd login on cgroup v2 (ssh, a desktop or `machinectl shell`, not su) "
+			"with XDG_RUNTIME_DIR set, and Delegate=cpu memory pids in user@.service",
+			"not every limit has a cgroup, and a watchdog can be overshot for a moment");
+}
+
+/* Returns the result if the program ran. */
+static struct vitro_result *try_engine(const struct engine *engine, struct checkup *checkup)
+{
+	struct vitro_result *result = NULL;
+	struct vitro_error err;
+
+	if (checkup->has_failed) {
+		checkup_add(checkup, "start", CHECK_SKIPPED, NULL, "an earlier check failed");
+	} else if (run_trial(engine, &result, &err) < 0) {
+		checkup_add_failure(checkup, "start", &err);
+	} else if (vitro_result_status(result) != 0) {
+		checkup_add(checkup, "start", CHECK_FAILED,
+			    "see what `vitro run cat /proc/self/status` says",
+			    "the sandbox started, but cat ended with status %d: %s%s",
+			    vitro_result_status(result), vitro_result_message(result),
+			    vitro_result_output(result, VITRO_STDERR, NULL));
+	} else {
+		checkup_add(checkup, "start", CHECK_OK, NULL, "%s",
+			    engine->is_isolated ? "namespaces, mounts and a program all worked"
+						: "a program ran, with no isolation");
+		if (engine->is_isolated) {
+			judge_confinement(checkup, vitro_result_output(result, VITRO_STDOUT, NULL));
+			judge_limits(checkup, result->limits);
+		}
+	}
+	return result;
+}
+
+static json_t *checks_to_json(const struct checkup *checkup)
+{
+	static const char *const statuses[] = { "ok", "warning", "failed", "skipped" };
+	AUTO_JSON json_t *checks = checkup->is_incomplete ? NULL : json_array();
+
+	for (size_t i = 0; i < checkup->count; i++) {
+		const struct check *check = &checkup->checks[i];
+
+		if (json_array_append_new(checks, json_pack("{ss ss so so}", "name", check->name,
+							    "status", statuses[check->status],
+							    "detail", json_text(check->detail),
+							    "remedy", json_text(check->remedy))) <
+		    0)
+			return NULL;
+	}
+	return take_pointer(&checks);
+}
+
+static json_t *examine(const struct engine *engine, bool *works)
+{
+	AUTO(checkup_release) struct checkup checkup = { 0 };
+	const char *by[LIMIT_COUNT];
+	struct vitro_result *result;
+
+	engine->examine(&checkup);
+	result = try_engine(engine, &checkup);
+	for (enum vitro_limit i = 0; i < LIMIT_COUNT; i++)
+		by[i] = enforcer_name(result ? result->limits[i].enforcer : BY_NONE);
+	vitro_result_free(result);
+	*works |= !checkup.has_failed;
+	return json_pack("{ss sb so s{ss ss ss ss}}", "name", engine->name, "ok",
+			 !checkup.has_failed, "checks", checks_to_json(&checkup), "limits",
+			 "memory", by[VITRO_MEMORY], "cpus", by[VITRO_CPUS], "pids", by[VITRO_PIDS],
+			 "disk", by[VITRO_DISK]);
+}
+
+int vitro_doctor(const char *engine_name, char **json, struct vitro_error *err)
+{
+	AUTO_JSON json_t *engines = json_array();
+	const struct engine *chosen;
+	const struct engine *engine;
+	bool works = false;
+
+	TRY(engine_find(engine_name ? engine_name : "auto", &chosen, err));
+	for (size_t i = 0; (engine = engine_at(i)); i++)
+		if ((chosen ? engine == chosen : engine->is_isolated) &&
+		    json_array_append_new(engines, examine(engine, &works)) < 0)
+			return error_no_memory(err);
+	return json_report(json_pack("{ss sb sO}", "schema", "vitro.doctor/1", "ok", works,
+				     "engines", engines),
+			   json, err);
+}

@@ -1,0 +1,76 @@
+/* The public side of the error object. */
+#include "sandbox/error_report.h"
+
+#include "version.h"
+
+const char *vitro_version(void)
+{
+	return VITRO_VERSION;
+}
+
+struct vitro_error *vitro_error_new(void)
+{
+	return calloc(1, sizeof(struct vitro_error));
+}
+
+void vitro_error_free(struct vitro_error *err)
+{
+	free(err);
+}
+
+int vitro_error_set(struct vitro_error *err, enum vitro_code code, const char *message,
+		    const char *hint)
+{
+	struct vitro_error made;
+
+	/* Aside, since either text may be the object's own. */
+	error_describe(&made, code, 0, "%s", message);
+	error_hint(&made, "%s", hint ? hint : "");
+	error_copy(err, &made);
+	return code;
+}
+
+enum vitro_code vitro_error_code(const struct vitro_error *err)
+{
+	return err->code;
+}
+
+const char *vitro_error_message(const struct vitro_error *err)
+{
+	return err->message;
+}
+
+const char *vitro_error_hint(const struct vitro_error *err)
+{
+	return err->hint;
+}
+
+json_t *error_to_json(const struct vitro_error *err)
+{
+	static const char *const kinds[] = {
+		[-VITRO_E_USAGE] = "usage",
+		[-VITRO_E_REFUSED] = "refused",
+		[-VITRO_E_ENGINE_UNAVAILABLE] = "engine_unavailable",
+		[-VITRO_E_NO_SUCH_IMAGE] = "no_such_image",
+		[-VITRO_E_NO_SUCH_SANDBOX] = "no_such_sandbox",
+		[-VITRO_E_NOT_RUNNING] = "not_running",
+		[-VITRO_E_STALE_IDENTITY] = "stale_identity",
+		[-VITRO_E_NAME_TAKEN] = "name_taken",
+		[-VITRO_E_PORT_IN_USE] = "port_in_use",
+		[-VITRO_E_NO_SUCH_PATH] = "no_such_path",
+		[-VITRO_E_BAD_INPUT] = "bad_input",
+		[-VITRO_E_TOO_LARGE] = "too_large",
+		[-VITRO_E_TRANSPORT] = "transport",
+		[-VITRO_E_IO] = "io",
+	};
+	int code = err->code < 0 && err->code >= VITRO_E_IO ? err->code : VITRO_E_IO;
+
+	return json_pack("{ss so so}", "kind", kinds[-code], "message", json_text(err->message),
+			 "hint", json_text(err->hint));
+}
+
+char *vitro_error_to_json(const struct vitro_error *err)
+{
+	return json_line(
+		json_pack("{ss so}", "schema", "vitro.error/1", "error", error_to_json(err)));
+}

@@ -1,0 +1,213 @@
+#include "sandbox/handle.h"
+
+#include <fcntl.h>
+#include <string.h>
+
+#include "base/clock.h"
+#include "base/lease.h"
+#include "sandbox/process.h"
+#include "sandbox/registry.h"
+
+static int load(struct vitro_sandbox *sandbox, struct vitro_error *err)
+{
+	struct vitro_error problem;
+	int status = record_load(&sandbox->record, sandbox->dir, &problem);
+
+	if (status == 0)
+		return set_text(&sandbox->name, sandbox->record.name, err);
+	if (status != VITRO_E_BAD_INPUT) {
+		error_copy(err, &problem);
+		return status;
+	}
+	sandbox->name = registry_name_of(sandbox->id);
+	if (!sandbox->name)
+		sandbox->name = format_text("%.12s", sandbox->id);
+	sandbox->damage = vitro_error_new();
+	if (!sandbox->name || !sandbox->damage)
+		return error_no_memory(err);
+	error_describe(sandbox->damage, status, 0, "cannot use the sandbox %s: %s", sandbox->name,
+		       problem.message);
+	error_hint(sandbox->damage, "`vitro rm %s` removes it", sandbox->name);
+	return 0;
+}
+
+int vitro_sandbox_open(const char *reference, struct vitro_sandbox **opened,
+		       struct vitro_error *err)
+{
+	AUTO_SANDBOX struct vitro_sandbox *sandbox = calloc(1, sizeof(*sandbox));
+
+	if (!sandbox)
+		return error_no_memory(err);
+	sandbox->door = -1;
+	TRY(sandbox->dir = registry_find(reference, sandbox->id, err));
+	if (sandbox_is_running(sandbox)) {
+		sandbox->door = door_connect(sandbox->dir);
+		if (sandbox->door < 0 && errno != ECONNREFUSED && errno != ENOENT)
+			return error_from_errno(err, "cannot reach the sandbox %s", reference);
+	}
+	TRY(load(sandbox, err));
+	*opened = take_pointer(&sandbox);
+	return 0;
+}
+
+void vitro_sandbox_free(struct vitro_sandbox *sandbox)
+{
+	if (!sandbox)
+		return;
+	close_fd(&sandbox->door);
+	close_fd(&sandbox->dir);
+	record_release(&sandbox->record);
+	free(sandbox->name);
+	free(sandbox->damage);
+	free(sandbox);
+}
+
+void sandbox_free_pointer(struct vitro_sandbox **sandbox)
+{
+	vitro_sandbox_free(*sandbox);
+}
+
+const char *vitro_sandbox_id(const struct vitro_sandbox *sandbox)
+{
+	return sandbox->id;
+}
+
+const char *vitro_sandbox_name(const struct vitro_sandbox *sandbox)
+{
+	return sandbox->name;
+}
+
+const char *vitro_sandbox_engine(const struct vitro_sandbox *sandbox)
+{
+	return sandbox->damage ? "unknown" : sandbox->record.engine->name;
+}
+
+bool sandbox_is_running(const struct vitro_sandbox *sandbox)
+{
+	AUTO_CLOSE int lease = openat(sandbox->dir, LEASE_FILE, O_RDWR | O_CLOEXEC);
+
+	return lease >= 0 && lease_is_taken(lease, LEASE_RUNNING);
+}
+
+static int stale(const struct vitro_sandbox *sandbox, const char *what, struct vitro_error *err)
+{
+	return with_hint(error_set(err, VITRO_E_STALE_IDENTITY, "the sandbox %s was %s",
+				   sandbox->name, what),
+			 err, "open it again to reach the new one");
+}
+
+int sandbox_check_identity(const struct vitro_sandbox *sandbox, struct vitro_error *err)
+{
+	char id[ID_DIGITS + 1];
+	AUTO_CLOSE int dir = registry_find(sandbox->id, id, err);
+	AUTO_RECORD struct record now = { 0 };
+
+	if (dir == VITRO_E_NO_SUCH_SANDBOX) {
+		dir = registry_find(sandbox->name, id, NULL);
+		if (dir >= 0)
+			return stale(sandbox, "replaced by another of that name", err);
+		return error_set(err, VITRO_E_NO_SUCH_SANDBOX, "the sandbox %s was removed",
+				 sandbox->name);
+	}
+	TRY(dir);
+	if (!sandbox->damage && record_load(&now, dir, NULL) == 0 &&
+	    now.start != sandbox->record.start)
+		return stale(sandbox, "restarted", err);
+	return 0;
+}
+
+static int check_damage(const struct vitro_sandbox *sandbox, struct vitro_error *err)
+{
+	if (!sandbox->damage)
+		return 0;
+	error_copy(err, sandbox->damage);
+	return VITRO_E_BAD_INPUT;
+}
+
+int sandbox_check(const struct vitro_sandbox *sandbox, struct vitro_error *err)
+{
+	TRY(sandbox_check_identity(sandbox, err));
+	return check_damage(sandbox, err);
+}
+
+int sandbox_explain(const struct vitro_sandbox *sandbox, int status, struct vitro_error *err)
+{
+	if (status != VITRO_E_NOT_RUNNING)
+		return status;
+	TRY(sandbox_check(sandbox, err));
+	return with_hint(
+		error_set(err, VITRO_E_NOT_RUNNING, "the sandbox %s is not running", sandbox->name),
+		err, "`vitro inspect %s` says why, and `vitro restart %s` starts it again",
+		sandbox->name, sandbox->name);
+}
+
+int sandbox_secrets(const struct vitro_sandbox *sandbox, int door, struct strlist *secrets,
+		    struct vitro_error *err)
+{
+	AUTO_STRLIST struct strlist values = { 0 };
+
+	if (!sandbox->record.has_secrets)
+		return 0;
+	TRY(request_simple(door, FRAME_SECRETS, strlist_codec, &values, err));
+	return strlist_extend(secrets, &values) < 0 ? error_no_memory(err) : 0;
+}
+
+int sandbox_take_lease(const struct vitro_sandbox *sandbox, struct scratch *site,
+		       struct vitro_error *err)
+{
+	memcpy(site->id, sandbox->id, sizeof(site->id));
+	site->dir = fcntl(sandbox->dir, F_DUPFD_CLOEXEC, 3);
+	site->lease = lease_open(sandbox->dir);
+	/* It may be ending, or someone may be copying from it. Neither lasts. */
+	while (site->dir < 0 || site->lease < 0 ||
+	       lease_take(site->lease, LEASE_FILES, false) < 0) {
+		int cause = errno;
+
+		TRY(sandbox_check_identity(sandbox, err));
+		errno = cause;
+		if (cause != EAGAIN)
+			return error_from_errno(err, "cannot lock the sandbox %s", sandbox->name);
+		if (door_is_open(sandbox->door))
+			return 1;
+		clock_sleep(2 * MILLISECOND);
+	}
+	return sandbox_check_identity(sandbox, err);
+}
+
+static int begin(const struct vitro_sandbox *sandbox, struct vitro_process *process,
+		 struct vitro_error *err)
+{
+	const struct record *record = &sandbox->record;
+	struct vitro_command *command = process->command;
+
+	TRY(check_damage(sandbox, err));
+	if (command->spawn.argv.count == 0)
+		return error_set(err, VITRO_E_USAGE, "no program was given");
+	if (strlist_extend(&command->spawn.env, &command->secret_env) < 0)
+		return error_no_memory(err);
+	TRY(sandbox_secrets(sandbox, sandbox->door, &process->secrets, err));
+	TRY(process_describe(process, record->engine, record->image, record->limits, err));
+	process->ports = record->ports;
+	process->port_count = record->port_count;
+	return process_begin(process, sandbox->door, &command->spawn, err);
+}
+
+int vitro_sandbox_spawn(const struct vitro_sandbox *sandbox, const struct vitro_command *command,
+			struct vitro_process **process, struct vitro_error *err)
+{
+	AUTO_PROCESS struct vitro_process *made = NULL;
+
+	TRY(process_new(command, &made, err));
+	TRY(sandbox_explain(sandbox, begin(sandbox, made, err), err));
+	*process = take_pointer(&made);
+	return 0;
+}
+
+int vitro_sandbox_exec(const struct vitro_sandbox *sandbox, const struct vitro_command *command,
+		       struct vitro_result **result, struct vitro_error *err)
+{
+	struct vitro_process *process;
+
+	TRY(vitro_sandbox_spawn(sandbox, command, &process, err));
+	return sandbox_explain(sandbox, process_run_out(process, result, err), err);
+}

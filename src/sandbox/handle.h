@@ -1,0 +1,29 @@
+/* A handle on one start of one long-lived sandbox. */
+#pragma once
+
+#include "sandbox/record.h"
+
+struct vitro_sandbox {
+	char id[ID_DIGITS + 1];
+	char *name;
+	int dir;
+	int door; /* -1 if it was not running. It leads to that start and no other. */
+	struct record record;
+	struct vitro_error *damage; /* in place of the record */
+};
+
+void sandbox_free_pointer(struct vitro_sandbox **sandbox);
+#define AUTO_SANDBOX AUTO(sandbox_free_pointer)
+
+bool sandbox_is_running(const struct vitro_sandbox *sandbox);
+/* Fails if the sandbox was removed, replaced or started again since the handle was made. */
+int sandbox_check_identity(const struct vitro_sandbox *sandbox, struct vitro_error *err);
+/* The same, and fails if its record is damaged. */
+int sandbox_check(const struct vitro_sandbox *sandbox, struct vitro_error *err);
+/* Passes on the `status` of a request, with the true reason if its door was shut. */
+int sandbox_explain(const struct vitro_sandbox *sandbox, int status, struct vitro_error *err);
+int sandbox_secrets(const struct vitro_sandbox *sandbox, int door, struct strlist *secrets,
+		    struct vitro_error *err);
+/* Takes the lease of a stopped sandbox's files into `site`. Returns 1 if it is running instead. */
+int sandbox_take_lease(const struct vitro_sandbox *sandbox, struct scratch *site,
+		       struct vitro_error *err);

@@ -1,0 +1,254 @@
+#include "sandbox/instance.h"
+
+#include <netinet/in.h>
+#include <poll.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/socket.h>
+#include <sys/un.h>
+
+#include "base/clock.h"
+#include "base/descriptor.h"
+#include "base/io.h"
+#include "base/path.h"
+#include "sandbox/files.h"
+
+/* The keeper's descriptors, by their number there. */
+#define SLOT(fd) ((fd)-FD_DOOR)
+
+struct handover {
+	int *fds;
+	size_t count;
+};
+
+/* Through the descriptor, since a socket's path may have only 107 bytes. */
+static struct sockaddr_un door_address(int dir)
+{
+	struct sockaddr_un address = { .sun_family = AF_UNIX };
+
+	snprintf(address.sun_path, sizeof(address.sun_path), "%s/" DOOR_FILE, path_of_fd(dir).text);
+	return address;
+}
+
+int door_connect(int dir)
+{
+	const struct sockaddr_un address = door_address(dir);
+	AUTO_CLOSE int door = socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0);
+
+	if (door < 0 || TEMP_FAILURE_RETRY(connect(door, (const struct sockaddr *)&address,
+						   sizeof(address))) < 0)
+		return -1;
+	return take_fd(&door);
+}
+
+bool door_is_open(int door)
+{
+	return door >= 0 && wait_for_fd(door, POLLRDHUP, 0) < 0;
+}
+
+static int make_door(struct instance *instance, bool long_lived, int dir, int *far)
+{
+	const struct sockaddr_un address = door_address(dir);
+
+	if (!long_lived)
+		return make_socket_pair(SOCK_SEQPACKET, &instance->door, far);
+	unlinkat(dir, DOOR_FILE, 0);
+	TRY(*far = socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0));
+	TRY(bind(*far, (const struct sockaddr *)&address, sizeof(address)));
+	TRY(listen(*far, SOMAXCONN));
+	return instance->door = door_connect(dir);
+}
+
+static int publish(struct port *port, int *listener, struct vitro_error *err)
+{
+	struct sockaddr_in address = {
+		.sin_family = AF_INET,
+		.sin_port = htons((uint16_t)port->host),
+		.sin_addr.s_addr = htonl(INADDR_LOOPBACK),
+	};
+	socklen_t size = sizeof(address);
+	const int on = 1;
+
+	*listener = socket(AF_INET, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
+	if (*listener >= 0 &&
+	    setsockopt(*listener, SOL_SOCKET, SO_REUSEADDR, &on, sizeof(on)) == 0 &&
+	    bind(*listener, (struct sockaddr *)&address, size) == 0 &&
+	    listen(*listener, SOMAXCONN) == 0 &&
+	    getsockname(*listener, (struct sockaddr *)&address, &size) == 0) {
+		port->host = ntohs(address.sin_port);
+		return 0;
+	}
+	return with_hint(
+		errno == EADDRINUSE
+			? error_set(err, VITRO_E_PORT_IN_USE, "port %u is in use", port->host)
+			: error_from_errno(err, "cannot listen on port %u", port->host),
+		err, "choose another, or let -p 0:%u pick a free one", port->sandbox);
+}
+
+static int publish_ports(struct instance *instance, const struct blueprint *blueprint,
+			 struct plan *plan, int *listeners, struct vitro_error *err)
+{
+	for (size_t i = 0; i < blueprint->port_count; i++) {
+		struct port *port = ARRAY_ADD(instance->ports, instance->port_count);
+		uint32_t *inside = ARRAY_ADD(plan->ports, plan->port_count);
+
+		if (!port || !inside)
+			return error_no_memory(err);
+		*port = blueprint->ports[i];
+		*inside = port->sandbox;
+		TRY(publish(port, &listeners[i], err));
+	}
+	return 0;
+}
+
+static void close_handover(struct handover *handover)
+{
+	if (!handover->fds)
+		return;
+	close_fd(&handover->fds[SLOT(FD_DOOR)]);
+	close_fds(&handover->fds[SLOT(FD_LOG_STDOUT)], handover->count - SLOT(FD_LOG_STDOUT));
+	free(handover->fds);
+}
+
+static int start_keeper(struct instance *instance, const struct blueprint *blueprint,
+			const struct scratch *site, struct plan *plan, struct vitro_error *err)
+{
+	AUTO(close_handover) struct handover handover = { .count = SLOT(FD_FIRST_PORT) };
+	int *fds;
+
+	handover.count += plan->takes_commands ? blueprint->port_count : 0;
+	fds = handover.fds = calloc(handover.count, sizeof(*fds));
+	if (!fds)
+		return error_no_memory(err);
+	memset(fds, -1, handover.count * sizeof(*fds));
+	fds[SLOT(FD_STATE)] = site->dir;
+	fds[SLOT(FD_LEASE)] = site->lease;
+	fds[SLOT(FD_SCRATCH)] = site->parent;
+	if (make_door(instance, plan->settings.long_lived, site->dir, &fds[SLOT(FD_DOOR)]) < 0)
+		return error_from_errno(err, "cannot make the sandbox's socket");
+	for (int i = 0; i < 2 && plan->has_main; i++)
+		if (make_pipe(&fds[SLOT(FD_LOG_STDOUT) + i], &instance->logs[i]) < 0)
+			return error_from_errno(err, "cannot make a pipe");
+	if (plan->takes_commands)
+		TRY(publish_ports(instance, blueprint, plan, &fds[SLOT(FD_FIRST_PORT)], err));
+	return helper_start(&instance->keeper, instance->engine->name, fds, handover.count, err);
+}
+
+static void release_plan(struct plan *plan)
+{
+	wire_free(plan_codec, plan);
+}
+
+static int check_enforcement(const struct instance *instance, struct vitro_error *err)
+{
+	for (enum vitro_limit i = 0; i < LIMIT_COUNT; i++)
+		if (instance->launched.limits[i].asked &&
+		    instance->launched.limits[i].enforcer == BY_NONE)
+			return error_set(err, VITRO_E_REFUSED,
+					 "the %s engine cannot enforce a %s limit here",
+					 instance->engine->name, limit_name(i));
+	return 0;
+}
+
+static int launch_on(struct instance *instance, struct recipe *recipe,
+		     const struct fetching *fetching, const struct scratch *site,
+		     bool takes_commands, struct vitro_error *err)
+{
+	AUTO(release_plan) struct plan plan = { .takes_commands = takes_commands };
+	struct blueprint *blueprint = &recipe->blueprint;
+	const struct engine *engine = instance->engine;
+	AUTO_IMAGE struct image image = { 0 };
+
+	TRY(engine->find_image(blueprint, fetching, site->dir, &image, err));
+	TRY(recipe_take_defaults(recipe, &image, err));
+	TRY(set_text(&blueprint->engine, engine->name, err));
+	TRY(set_text(&plan.id, site->id, err));
+	if (recipe_settings(recipe, &plan.settings) < 0)
+		return error_no_memory(err);
+	plan.has_main = takes_commands && plan.settings.long_lived && recipe->argv.count > 0;
+	if (!takes_commands)
+		plan.settings.ttl_ms = 0;
+	TRY(start_keeper(instance, blueprint, site, &plan, err));
+	TRY(engine->plan(blueprint, &image, instance->keeper.pid, &plan, err));
+	if (frame_send(instance->keeper.tether.control, FRAME_LAUNCH, plan_codec, &plan) < 0)
+		return errno == E2BIG
+			       ? error_set(err, VITRO_E_TOO_LARGE, "the environment is too large")
+			       : error_with_errno(err, VITRO_E_TRANSPORT,
+						  "cannot reach " INIT_NAME);
+	/* This process would only wait now. A leftover that will not go is no reason not to start.
+	 */
+	scratch_sweep(NULL);
+	TRY(request_answer(&instance->keeper.tether, launched_codec, &instance->launched, NEVER,
+			   err));
+	return check_enforcement(instance, err);
+}
+
+/* Each engine gets the recipe as the user gave it, and each failure goes into one error. */
+static int launch_on_any(struct instance *instance, struct recipe *recipe,
+			 const struct fetching *fetching, const struct scratch *site,
+			 struct vitro_error *err)
+{
+	struct vitro_error all = { 0 };
+	const struct engine *engine;
+
+	for (size_t i = 0; (engine = engine_at(i)) && engine->is_isolated; i++) {
+		AUTO_RECIPE struct recipe original = { 0 };
+		struct vitro_error one;
+		int status;
+
+		if (recipe_copy(&original, recipe) < 0)
+			return error_no_memory(err);
+		instance->engine = engine;
+		status = launch_on(instance, recipe, fetching, site, true, &one);
+		if (status != VITRO_E_ENGINE_UNAVAILABLE) {
+			if (status < 0)
+				error_copy(err, &one);
+			return status;
+		}
+		instance_end(instance);
+		recipe_release(recipe);
+		*recipe = original;
+		original = (struct recipe){ 0 };
+		snprintf(all.message + strlen(all.message),
+			 sizeof(all.message) - strlen(all.message), "%s%s: %.280s", i ? "; " : "",
+			 engine->name, one.message);
+		if (!all.hint[0])
+			error_hint(&all, "%s", one.hint);
+	}
+	return with_hint(error_set(err, VITRO_E_ENGINE_UNAVAILABLE, "no engine works here (%s)",
+				   all.message),
+			 err, "%s", all.hint[0] ? all.hint : "run `vitro doctor`");
+}
+
+int instance_launch(struct instance *instance, struct recipe *recipe,
+		    const struct fetching *fetching, const struct scratch *site,
+		    bool takes_commands, struct vitro_error *err)
+{
+	TRY(engine_find(recipe->blueprint.engine, &instance->engine, err));
+	if (!instance->engine)
+		return launch_on_any(instance, recipe, fetching, site, err);
+	return launch_on(instance, recipe, fetching, site, takes_commands, err);
+}
+
+int instance_seed(const struct instance *instance, const struct vitro_spec *spec,
+		  struct vitro_error *err)
+{
+	for (size_t i = 0; i < spec->copy_count; i++)
+		TRY(files_seed(instance->door, spec->copies[i].from, spec->copies[i].to, err));
+	return 0;
+}
+
+void instance_commit(struct instance *instance)
+{
+	/* If this fails, the main program has already ended, and the sandbox with it. */
+	frame_send(instance->keeper.tether.control, FRAME_COMMIT, NULL, NULL);
+}
+
+void instance_end(struct instance *instance)
+{
+	close_fds(instance->logs, ARRAY_SIZE(instance->logs));
+	helper_finish(&instance->keeper);
+	close_fd(&instance->door);
+	free(take_pointer(&instance->ports));
+	instance->port_count = 0;
+}

@@ -1,0 +1,25 @@
+/* JSON from bytes that anyone may have chosen. */
+#pragma once
+
+#include <jansson.h>
+
+#include "base/error.h"
+#include "base/strlist.h"
+
+#define AUTO_JSON AUTO(json_decrefp)
+
+bool is_utf8(const char *bytes, size_t size);
+
+/* Each returns NULL if memory ran out. What is not UTF-8 becomes U+FFFD. */
+json_t *json_bytes(const char *bytes, size_t size);
+json_t *json_text(const char *text);
+json_t *json_base64(const char *bytes, size_t size);
+/* `secrets` may be NULL. */
+json_t *json_masked_list(const struct strlist *list, const struct strlist *secrets);
+/* null if it is negative. */
+json_t *json_figure(int64_t value);
+json_t *json_time(int64_t unix_time);
+
+/* One line of ASCII, so that no terminal acts on it. Both take `value` over, which may be NULL. */
+char *json_line(json_t *value);
+int json_report(json_t *value, char **text, struct vitro_error *err);

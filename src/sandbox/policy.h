@@ -1,0 +1,14 @@
+/* What may never be mounted, on any engine. */
+#pragma once
+
+#include "engine/blueprint.h"
+
+int policy_check_target(const char *target, struct vitro_error *err);
+/*
+ * Resolves the sources of the mounts in place, and checks them and the root folder. `allowed` are
+ * the folders besides the current one that they may be in; NULL if that was checked before.
+ */
+int policy_apply(struct blueprint *blueprint, const struct strlist *allowed,
+		 struct vitro_error *err);
+/* Leaves out the mounts that policy_apply() would no longer take. */
+void policy_drop_unusable_shares(struct blueprint *blueprint);

@@ -1,0 +1,252 @@
+#include "sandbox/recipe.h"
+
+#include <sched.h>
+#include <string.h>
+
+#include "base/io.h"
+#include "base/path.h"
+#include "sandbox/policy.h"
+
+#define RECIPE_FILE "recipe"
+/* Stands on both sides of a secret's name, where its value was in an argument or a variable. */
+#define PLACEHOLDER "\x1f"
+
+static void recipe_codec(struct wire *wire, void *object)
+{
+	struct recipe *recipe = object;
+
+	wire_nested(wire, blueprint_codec, &recipe->blueprint);
+	wire_strlist(wire, &recipe->argv);
+	wire_strlist(wire, &recipe->secret_env);
+	WIRE_ARRAY(wire, wait_port_codec, recipe->wait_ports, recipe->wait_port_count);
+	wire_bool(wire, &recipe->wants_program);
+	wire_bool(wire, &recipe->has_image_defaults);
+}
+
+int recipe_copy(struct recipe *recipe, const struct recipe *from)
+{
+	return wire_copy(recipe_codec, recipe, from);
+}
+
+void recipe_release(struct recipe *recipe)
+{
+	wire_free(recipe_codec, recipe);
+}
+
+static int take_command(struct recipe *recipe, const struct vitro_command *command,
+			struct vitro_error *err)
+{
+	struct settings *settings = &recipe->blueprint.settings;
+
+	if (strlist_extend(&recipe->argv, &command->spawn.argv) < 0 ||
+	    strlist_extend(&settings->env, &command->spawn.env) < 0 ||
+	    strlist_extend(&recipe->secret_env, &command->secret_env) < 0)
+		return error_no_memory(err);
+	if (command->spawn.user)
+		TRY(set_text(&settings->user, command->spawn.user, err));
+	return set_text(&settings->workdir, command->spawn.workdir, err);
+}
+
+static int choose_image(struct blueprint *blueprint, struct vitro_error *err)
+{
+	const char *usual = getenv("VITRO_IMAGE");
+
+	if (blueprint->image || blueprint->rootfs)
+		return 0;
+	if (!usual || !usual[0])
+		usual = HOST_IMAGE;
+	if (check_image(usual, err) < 0)
+		return with_hint(VITRO_E_USAGE, err, "that is what VITRO_IMAGE is set to");
+	return set_text(&blueprint->image, usual, err);
+}
+
+static void cap_cpus(struct limit *cpus)
+{
+	cpu_set_t set;
+
+	if (sched_getaffinity(0, sizeof(set), &set) == 0 &&
+	    cpus->value > (uint64_t)CPU_COUNT(&set) * MILLICPUS)
+		cpus->value = (uint64_t)CPU_COUNT(&set) * MILLICPUS;
+}
+
+int recipe_make(struct recipe *recipe, const struct vitro_spec *spec,
+		const struct vitro_command *command, bool long_lived, struct vitro_error *err)
+{
+	const struct recipe borrowed = {
+		.blueprint = spec->blueprint,
+		.wait_ports = spec->wait_ports,
+		.wait_port_count = spec->wait_port_count,
+		.wants_program = !long_lived || spec->image_command,
+	};
+	struct settings *settings = &recipe->blueprint.settings;
+
+	if (recipe_copy(recipe, &borrowed) < 0)
+		return error_no_memory(err);
+	if (command)
+		TRY(take_command(recipe, command, err));
+	settings->long_lived = long_lived;
+	if (!long_lived)
+		settings->ttl_ms = 0;
+	cap_cpus(&settings->limits[VITRO_CPUS]);
+	TRY(choose_image(&recipe->blueprint, err));
+	return policy_apply(&recipe->blueprint, &spec->allowed_paths, err);
+}
+
+const char *recipe_image_name(const struct recipe *recipe)
+{
+	return recipe->blueprint.image ? recipe->blueprint.image : recipe->blueprint.rootfs;
+}
+
+static int take_image_env(struct settings *settings, const struct image *image)
+{
+	AUTO_STRLIST struct strlist env = { 0 };
+	struct strlist own = settings->env;
+
+	TRY(strlist_extend(&env, &image->env));
+	TRY(strlist_extend(&env, &settings->env));
+	settings->env = env;
+	env = own;
+	return 0;
+}
+
+int recipe_take_defaults(struct recipe *recipe, const struct image *image, struct vitro_error *err)
+{
+	struct settings *settings = &recipe->blueprint.settings;
+	AUTO_FREE char *chosen = NULL;
+
+	if (recipe->has_image_defaults)
+		return 0;
+	recipe->has_image_defaults = true;
+	chosen = take_pointer(&settings->workdir);
+	settings->workdir = path_clean("/", chosen	     ? chosen
+					    : image->workdir ? image->workdir
+							     : DEFAULT_WORKDIR);
+	if (!settings->workdir || take_image_env(settings, image) < 0)
+		return error_no_memory(err);
+	if (!settings->user)
+		TRY(set_text(&settings->user, image->user, err));
+	if (!recipe->wants_program || recipe->argv.count > 0)
+		return 0;
+	if (strlist_extend(&recipe->argv, &image->entrypoint) < 0 ||
+	    strlist_extend(&recipe->argv, &image->cmd) < 0)
+		return error_no_memory(err);
+	if (recipe->argv.count == 0)
+		return with_hint(error_set(err, VITRO_E_USAGE,
+					   "no program was given, and %s names none",
+					   recipe->blueprint.image ? "the image" : "a root folder"),
+				 err, "name one, as in: vitro run -- echo hello");
+	return 0;
+}
+
+int recipe_settings(const struct recipe *recipe, struct settings *settings)
+{
+	TRY(wire_copy(settings_codec, settings, &recipe->blueprint.settings));
+	TRY(strlist_extend(&settings->env, &recipe->secret_env));
+	return add_values(&settings->secrets, &recipe->secret_env);
+}
+
+static int replace_all(struct strlist *list, const char *old, const char *new)
+{
+	for (size_t i = 0; i < list->count && old[0]; i++) {
+		AUTO_BUFFER struct buffer text = { 0 };
+		const char *rest = list->items[i];
+
+		for (const char *at; (at = strstr(rest, old)); rest = at + strlen(old))
+			TRY(buffer_printf(&text, "%.*s%s", (int)(at - rest), rest, new));
+		TRY(buffer_printf(&text, "%s", rest));
+		free(list->items[i]);
+		list->items[i] = take_pointer(&text.data);
+	}
+	return 0;
+}
+
+static int swap_secret(struct recipe *recipe, const char *name, const char *value, bool hide)
+{
+	AUTO_FREE char *mark = format_text(PLACEHOLDER "%s" PLACEHOLDER, name);
+
+	if (!mark)
+		return -1;
+	TRY(replace_all(&recipe->argv, hide ? value : mark, hide ? mark : value));
+	return replace_all(&recipe->blueprint.settings.env, hide ? value : mark,
+			   hide ? mark : value);
+}
+
+int recipe_save(const struct recipe *recipe, int dir, struct vitro_error *err)
+{
+	AUTO_RECIPE struct recipe stored = { 0 };
+	AUTO_BUFFER struct buffer bytes = { 0 };
+
+	if (recipe_copy(&stored, recipe) < 0)
+		return error_no_memory(err);
+	for (size_t i = 0; i < stored.secret_env.count; i++) {
+		char *value = stored.secret_env.items[i];
+		const char *name = strsep(&value, "=");
+
+		if (swap_secret(&stored, name, value, true) < 0)
+			return error_no_memory(err);
+	}
+	if (wire_encode(recipe_codec, &stored, &bytes) < 0 ||
+	    replace_file(dir, RECIPE_FILE, bytes.data, bytes.size) < 0)
+		return error_from_errno(err, "cannot store the sandbox's settings");
+	return 0;
+}
+
+static int recall_secrets(struct recipe *recipe, bool needs_secrets, struct vitro_error *err)
+{
+	AUTO_STRLIST struct strlist names = recipe->secret_env;
+
+	recipe->secret_env = (struct strlist){ 0 };
+	for (size_t i = names.count; i-- > 0;) {
+		const char *name = names.items[i];
+		const char *value = getenv(name);
+
+		if (!value && needs_secrets)
+			return with_hint(
+				error_set(err, VITRO_E_USAGE, "the secret %s is not set", name),
+				err, "export %s again: vitro does not store secrets", name);
+		if (value &&
+		    (swap_secret(recipe, name, value, false) < 0 ||
+		     strlist_take(&recipe->secret_env, format_text("%s=%s", name, value)) < 0))
+			return error_no_memory(err);
+	}
+	return 0;
+}
+
+static bool is_whole(const struct recipe *recipe)
+{
+	const struct blueprint *blueprint = &recipe->blueprint;
+	bool whole = recipe->has_image_defaults && blueprint->engine && recipe_image_name(recipe) &&
+		     blueprint->settings.workdir && blueprint->settings.long_lived;
+
+	for (size_t i = 0; i < blueprint->share_count; i++)
+		whole &= blueprint->shares[i].source && blueprint->shares[i].target;
+	for (size_t i = 0; i < blueprint->tmpfs_count; i++)
+		whole &= blueprint->tmpfs[i].target != NULL;
+	return whole;
+}
+
+static int read_recipe(struct recipe *recipe, int dir, struct vitro_error *err)
+{
+	AUTO_BUFFER struct buffer bytes = { 0 };
+
+	if (read_file(dir, RECIPE_FILE, 64U << 20, &bytes) < 0)
+		return error_from_errno(err, "cannot read the sandbox's settings");
+	if (wire_decode(recipe_codec, recipe, bytes.data, bytes.size) < 0 || !is_whole(recipe))
+		return error_set(err, VITRO_E_BAD_INPUT,
+				 "the sandbox's stored settings are damaged");
+	return 0;
+}
+
+int recipe_load(struct recipe *recipe, int dir, bool needs_secrets, struct vitro_error *err)
+{
+	TRY(read_recipe(recipe, dir, err));
+	return recall_secrets(recipe, needs_secrets, err);
+}
+
+int recipe_load_without_secrets(struct recipe *recipe, int dir, struct vitro_error *err)
+{
+	TRY(read_recipe(recipe, dir, err));
+	return strlist_add(&recipe->blueprint.settings.secrets, PLACEHOLDER) < 0
+		       ? error_no_memory(err)
+		       : 0;
+}

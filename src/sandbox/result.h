@@ -1,0 +1,18 @@
+#pragma once
+
+#include "engine/engine.h"
+#include "sandbox/capture.h"
+#include "sandbox/json_text.h"
+
+struct vitro_result {
+	const struct engine *engine;
+	char *image;
+	struct strlist argv; /* masked */
+	struct limit limits[LIMIT_COUNT];
+	struct ending ending;
+	struct output outputs[3]; /* by stream; that of stdin stays empty */
+	struct vitro_error *copy_error;
+};
+
+/* `reached` may be NULL, to leave that out. */
+json_t *limits_to_json(const struct limit limits[LIMIT_COUNT], const int32_t *reached);

@@ -1,0 +1,36 @@
+#pragma once
+
+#include "engine/engine.h"
+
+struct copy {
+	char *from;
+	char *to;
+};
+
+struct wait_port {
+	uint32_t port;
+	uint64_t timeout_ms;
+};
+
+struct vitro_spec {
+	struct blueprint blueprint; /* with mounts not yet resolved, and defaults not yet applied */
+	struct fetching fetching;
+	struct strlist allowed_paths;
+	struct copy *copies;
+	size_t copy_count;
+	struct wait_port *wait_ports;
+	size_t wait_port_count;
+	char *name;
+	bool image_command;
+};
+
+wire_codec copy_codec;
+wire_codec wait_port_codec;
+
+/* Replaces `*field` with a copy of `text`, which may be NULL. */
+int set_text(char **field, const char *text, struct vitro_error *err);
+int check_user(const char *user, struct vitro_error *err);
+int check_name(const char *name, struct vitro_error *err);
+int check_image(const char *image, struct vitro_error *err);
+int add_copy(struct copy **copies, size_t *count, const char *from, const char *to,
+	     struct vitro_error *err);

@@ -1,0 +1,97 @@
+/* Stopping and removing long-lived sandboxes. */
+#include <string.h>
+
+#include "base/clock.h"
+#include "host/home.h"
+#include "sandbox/handle.h"
+#include "sandbox/registry.h"
+
+/* After the grace: to kill, to unmount, which syncs, and to go through writable mounts. */
+#define PATIENCE_MS 120000
+
+int vitro_sandbox_stop(const struct vitro_sandbox *sandbox, uint64_t grace_ms,
+		       struct vitro_error *err)
+{
+	const uint32_t grace = grace_ms < UINT32_MAX ? (uint32_t)grace_ms : UINT32_MAX;
+	const uint64_t deadline = clock_after_ms((uint64_t)grace + PATIENCE_MS);
+	AUTO_REQUEST struct request request = REQUEST_INIT;
+	int status;
+
+	TRY(sandbox_check_identity(sandbox, err));
+	status = request_open(&request, sandbox->door, FRAME_STOP, number_codec, &grace, NULL, 0,
+			      err);
+	if (status < 0 && status != VITRO_E_NOT_RUNNING)
+		return status;
+	if (status == 0)
+		request_answer(&request, NULL, NULL, deadline, NULL);
+	/* The keeper outlasts the supervisor. If another start has begun, this one is over. */
+	while (sandbox_is_running(sandbox) && sandbox_check_identity(sandbox, NULL) == 0) {
+		if (clock_now() >= deadline)
+			return error_set(err, VITRO_E_TRANSPORT, "the sandbox %s does not stop",
+					 sandbox->name);
+		clock_sleep(MILLISECOND);
+	}
+	return 0;
+}
+
+/* Returns 1, and does nothing, if the sandbox is running. */
+static int discard(const struct vitro_sandbox *sandbox, struct vitro_error *err)
+{
+	AUTO(scratch_release) struct scratch site = SCRATCH_INIT;
+	AUTO_CLOSE int sandboxes = home_open(SANDBOXES_PART, err);
+	int status = sandboxes < 0 ? sandboxes : sandbox_take_lease(sandbox, &site, err);
+
+	if (status != 0)
+		return status;
+	TRY(scratch_discard(sandboxes, sandbox->id, err));
+	registry_drop_name(sandbox->name, sandbox->id);
+	return 0;
+}
+
+int vitro_sandbox_remove(const struct vitro_sandbox *sandbox, struct vitro_error *err)
+{
+	TRY(vitro_sandbox_stop(sandbox, 0, err));
+	TRY(discard(sandbox, err));
+	TRY(scratch_sweep(err));
+	return 0;
+}
+
+/* One whose record is damaged stays: only its owner can tell whether its files matter. */
+static int prune_one(const char *id, const struct engine *engine, json_t *removed,
+		     struct vitro_error *err)
+{
+	AUTO_SANDBOX struct vitro_sandbox *sandbox = NULL;
+	int status = vitro_sandbox_open(id, &sandbox, err);
+
+	if (status == 0 && (sandbox->damage || sandbox_is_running(sandbox) ||
+			    (engine && sandbox->record.engine != engine)))
+		return 0;
+	if (status == 0)
+		status = discard(sandbox, err);
+	if (status != 0)
+		return status > 0 || status == VITRO_E_NO_SUCH_SANDBOX ||
+				       status == VITRO_E_STALE_IDENTITY
+			       ? 0
+			       : status;
+	if (json_array_append_new(removed, json_pack("{ss ss}", "id", id, "name", sandbox->name)) <
+	    0)
+		return error_no_memory(err);
+	return 0;
+}
+
+int vitro_sandbox_prune(const char *engine_name, char **json, struct vitro_error *err)
+{
+	AUTO_JSON json_t *removed = json_array();
+	AUTO_STRLIST struct strlist ids = { 0 };
+	const struct engine *engine;
+	int leftovers;
+
+	TRY(engine_find(engine_name ? engine_name : "auto", &engine, err));
+	TRY(leftovers = scratch_sweep(err));
+	TRY(registry_list(&ids, err));
+	for (size_t i = 0; i < ids.count; i++)
+		TRY(prune_one(ids.items[i], engine, removed, err));
+	TRY(scratch_sweep(err));
+	return json_report(json_pack("{sO si}", "sandboxes", removed, "leftovers", leftovers), json,
+			   err);
+}

@@ -1,0 +1,99 @@
+/* The files of a long-lived sandbox. A stopped one is started for the purpose, with no program. */
+#include "sandbox/files.h"
+#include "sandbox/handle.h"
+#include "sandbox/policy.h"
+
+struct visit {
+	int door;
+	struct scratch site;
+	struct instance instance;
+};
+
+#define VISIT(name) \
+	AUTO(end_visit) struct visit name = { .site = SCRATCH_INIT, .instance = INSTANCE_INIT }
+
+static void end_visit(struct visit *visit)
+{
+	instance_end(&visit->instance);
+	scratch_release(&visit->site);
+}
+
+static int begin_visit(const struct vitro_sandbox *sandbox, struct visit *visit,
+		       struct vitro_error *err)
+{
+	const struct fetching fetching = { .policy = PULL_NEVER };
+	AUTO_RECIPE struct recipe recipe = { 0 };
+	int is_running;
+
+	TRY(sandbox_check(sandbox, err));
+	TRY(is_running = sandbox_take_lease(sandbox, &visit->site, err));
+	visit->door = sandbox->door;
+	if (is_running)
+		return 0;
+	TRY(recipe_load(&recipe, sandbox->dir, false, err));
+	/* Its own files must stay within reach when a folder that it had mounted has gone. */
+	policy_drop_unusable_shares(&recipe.blueprint);
+	TRY(instance_launch(&visit->instance, &recipe, &fetching, &visit->site, false, err));
+	visit->door = visit->instance.door;
+	return request_simple(visit->door, FRAME_SEAL, NULL, NULL, err);
+}
+
+int vitro_sandbox_copy_in(const struct vitro_sandbox *sandbox, const char *source, const char *path,
+			  struct vitro_error *err)
+{
+	VISIT(visit);
+
+	TRY(begin_visit(sandbox, &visit, err));
+	return files_copy_in(visit.door, source, path, err);
+}
+
+int vitro_sandbox_copy_out(const struct vitro_sandbox *sandbox, const char *path,
+			   const char *destination, struct vitro_error *err)
+{
+	VISIT(visit);
+
+	TRY(begin_visit(sandbox, &visit, err));
+	return files_copy_out(visit.door, path, destination, err);
+}
+
+int vitro_sandbox_unpack(const struct vitro_sandbox *sandbox, int fd, const char *path,
+			 struct vitro_error *err)
+{
+	VISIT(visit);
+
+	TRY(begin_visit(sandbox, &visit, err));
+	return files_unpack(visit.door, fd, path, err);
+}
+
+int vitro_sandbox_pack(const struct vitro_sandbox *sandbox, const char *path, int fd,
+		       struct vitro_error *err)
+{
+	VISIT(visit);
+
+	TRY(begin_visit(sandbox, &visit, err));
+	return files_pack(visit.door, path, fd, err);
+}
+
+int vitro_sandbox_diff(const struct vitro_sandbox *sandbox, char **json, struct vitro_error *err)
+{
+	AUTO_STRLIST struct strlist secrets = { 0 };
+	json_t *changes;
+	VISIT(visit);
+
+	TRY(begin_visit(sandbox, &visit, err));
+	TRY(sandbox_secrets(sandbox, visit.door, &secrets, err));
+	TRY(files_diff(visit.door, sandbox->dir, &secrets, &changes, err));
+	return json_report(changes, json, err);
+}
+
+int vitro_sandbox_commit(const struct vitro_sandbox *sandbox, const char *image,
+			 struct vitro_error *err)
+{
+	AUTO_RECIPE struct recipe recipe = { 0 };
+	struct settings *settings = &recipe.blueprint.settings;
+	VISIT(visit);
+
+	TRY(begin_visit(sandbox, &visit, err));
+	TRY(recipe_load_without_secrets(&recipe, sandbox->dir, err));
+	return image_commit(image, visit.door, sandbox->dir, settings, err);
+}

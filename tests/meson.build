@@ -1,0 +1,5 @@
+subdir('guest')
+subdir('library')
+subdir('unit/cli')
+subdir('unit/image')
+subdir('unit/transfer')
