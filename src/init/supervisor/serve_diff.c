@@ -31,6 +31,7 @@ struct differ {
 	int pipe;
 	struct buffer out;
 	struct buffer path; /* of the entry at hand */
+	dev_t device;	    /* of the layer at hand */
 	struct level *levels;
 	size_t level_count;
 };
@@ -224,7 +225,9 @@ static int visit(struct differ *differ, const struct node *now)
 	bool is_folder = S_ISDIR(now->st.st_mode);
 	int status;
 
-	if (is_covered(differ) || (is_folder && is_mount(now->dir, now->name)))
+	/* A folder that is mounted on itself, as under --read-only, hides nothing. */
+	if (is_covered(differ) ||
+	    (is_folder && now->st.st_dev != differ->device && is_mount(now->dir, now->name)))
 		return 0;
 	TRY(status = lower_stack_find(&level->lowers, now->name, &was.dir, &was.st));
 	if (is_whiteout(&now->st))
@@ -254,6 +257,7 @@ static int compare_layer(struct differ *differ, const struct file_layer *layer)
 	pop_levels(differ, 0);
 	TRY(set_path(differ, 0, layer->path + 1));
 	TRY(fstat(top.dir, &top.st));
+	differ->device = top.st.st_dev;
 	TRY(report(differ, CHANGE_MODIFIED, &top));
 	TRY(lower_stack_open(&lowers, layer->lowers, layer->lower_count));
 	TRY(push_level(differ, &top, &lowers, layer->is_copy));
