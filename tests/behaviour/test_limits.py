@@ -155,7 +155,8 @@ def test_cgroups_enforce_where_they_can_be_had_and_go_afterwards(run, marker):
 @pytest.mark.native
 def test_workload_cannot_raise_its_own_limits(run):
     script = """for file in $(find /sys/fs/cgroup -name 'memory.*max' -o -name 'memory.*limit_in*')
-                do [ -w $file ] && echo writable $file; done; exec guest alloc 128 hold"""
+                do (true >>$file) 2>/dev/null && echo writable $file; done
+                exec guest alloc 128 hold"""
     result = run.result(script, "--memory", "32m")
     assert result["outcome"] == "oom" and "writable" not in result["stdout"]
 

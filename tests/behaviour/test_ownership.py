@@ -46,7 +46,7 @@ def test_dpkg_installs_a_package(vitro, run_on_host, work):
     (work / "sample/DEBIAN/postinst").chmod(0o755)
     vitro.tool("dpkg-deb", "--root-owner-group", "-Zgzip", "--build", "sample")
     script = """mkdir -p db/updates db/info; : >db/status
-                dpkg --admindir=db --log=log -i sample.deb >&2
+                dpkg --admindir=$PWD/db --log=log -i sample.deb >&2
                 cat /usr/local/sample; stat -c %u:%g /usr/local/sample"""
     assert run_on_host.lines(script, "--copy", "sample.deb") == ["installed", "1234:4321"]
 

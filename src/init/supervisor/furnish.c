@@ -17,21 +17,30 @@ static bool is_foreign(const struct supervisor *sup, const char *path)
 	return false;
 }
 
-/* A folder that the image has keeps its owner, as it would under Docker. */
-static int provide_folder(const struct supervisor *sup, int root, const char *path)
+static bool can_write(const struct supervisor *sup, const struct stat *st)
+{
+	bool overrides = sup->account.uid == 0 && !sup->settings->read_only;
+
+	return overrides || st->st_uid == sup->account.uid || (st->st_mode & S_IWOTH);
+}
+
+/* `may_take` is whether a folder that the image already has may be given to the user. */
+static int provide_folder(const struct supervisor *sup, int root, const char *path, bool may_take)
 {
 	AUTO_CLOSE int dir = open_in_root(root, path, O_PATH | O_DIRECTORY);
+	const bool existed = dir >= 0;
 	struct stat st;
 
-	if (dir >= 0 && strcmp(path, DEFAULT_WORKDIR) != 0)
-		return 0;
-	if (dir < 0)
+	if (!existed)
 		dir = make_dirs_in_root(root, path, 0755);
 	if (dir < 0 || fstat(dir, &st) < 0)
 		return -1;
-	if (st.st_uid == sup->account.uid || is_foreign(sup, path))
+	if (can_write(sup, &st) || is_foreign(sup, path) || (existed && !may_take))
 		return 0;
-	return fchownat(dir, "", sup->account.uid, sup->account.gid, AT_EMPTY_PATH);
+	/* One that is there may be on a read-only mount, and is still a place to work in. */
+	return fchownat(dir, "", sup->account.uid, sup->account.gid, AT_EMPTY_PATH) < 0 && !existed
+		       ? -1
+		       : 0;
 }
 
 int furnish(struct supervisor *sup, struct vitro_error *err)
@@ -46,9 +55,9 @@ int furnish(struct supervisor *sup, struct vitro_error *err)
 	files->uid = sup->account.uid;
 	files->gid = sup->account.gid;
 	files->disk_limit = limit_of(sup, VITRO_DISK)->value;
-	/* Accounts that are not meant to have a home name places such as /dev/null. */
-	provide_folder(sup, root, sup->account.home);
-	if (provide_folder(sup, root, files->workdir) < 0)
+	/* Accounts that are not meant to have a home name places such as /dev/null or /bin. */
+	provide_folder(sup, root, sup->account.home, path_is_within(sup->account.home, "/home"));
+	if (provide_folder(sup, root, files->workdir, strcmp(files->workdir, "/") != 0) < 0)
 		return with_hint(
 			error_from_path(err, "cannot make the work folder %s", files->workdir), err,
 			"name another with -w");
