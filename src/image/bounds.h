@@ -8,7 +8,7 @@
 #define IMAGE_MAX_INDEX_DEPTH 8
 /* Docker stops at 125, and the kernel at 500. */
 #define IMAGE_MAX_LAYERS 256
-/* For one layer, packed or unpacked, and for the members of one archive together. */
+/* For one layer, packed or unpacked, and for one archive. */
 #define IMAGE_MAX_BYTES (UINT64_C(256) << 30)
 #define IMAGE_MAX_ENTRIES 10000000
 /* Of the archive that holds an image's blobs, not of a layer. */
