@@ -17,7 +17,7 @@ static int pack(const struct vitro_sandbox *sandbox, const char *path, int fd,
 		return fail(err, VITRO_E_USAGE,
 			    path ? "redirect or pipe stdout" : "add -o FILE, or redirect stdout",
 			    "will not write a tar archive to a terminal");
-	return vitro_sandbox_pack(sandbox, path, fd, err);
+	return report_streamed(vitro_sandbox_pack(sandbox, path, fd, err));
 }
 
 static int copy_out(const struct vitro_sandbox *sandbox, const char *path, const char *local,

@@ -1,6 +1,7 @@
 /* `start`, `stop`, `restart`, `rm` and `prune`. */
 
 #include "configure.h"
+#include "explain.h"
 #include "lookup.h"
 #include "report.h"
 #include "text.h"
@@ -35,6 +36,11 @@ int cmd_start(const struct invocation *call, struct vitro_error *err)
 		code = vitro_sandbox_start(spec, command, &sandbox, err);
 	if (code == 0)
 		code = print_started(call, sandbox, err);
+	if (code < 0) {
+		code = report_error(call, err);
+		explain_failed_start(
+			&(struct job){ .call = call, .argv = call->operands, .spec = spec }, err);
+	}
 	vitro_sandbox_free(sandbox);
 	vitro_command_free(command);
 	vitro_spec_free(spec);

@@ -131,6 +131,8 @@ static int conclude(const struct job *job, const struct ending *ending, struct v
 	const struct vitro_result *result = ending->result;
 	const struct vitro_error *copy_error = vitro_result_copy_error(result);
 	int status = vitro_result_status(result);
+	/* First, since writing to a stderr that nobody reads would end vitro. */
+	bool delivered = deliver(job->call, result, err);
 
 	if (vitro_result_outcome(result) == VITRO_CANCELLED && ending->cancel_signal)
 		status = 128 + ending->cancel_signal;
@@ -140,7 +142,7 @@ static int conclude(const struct job *job, const struct ending *ending, struct v
 		if (status == 0)
 			status = STATUS_FAILED;
 	}
-	return deliver(job->call, result, err) ? status : STATUS_FAILED;
+	return delivered ? status : STATUS_FAILED;
 }
 
 static int perform(const struct job *job, struct vitro_command *command, struct vitro_error *err)

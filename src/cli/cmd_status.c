@@ -187,8 +187,8 @@ int cmd_top(const struct invocation *call, struct vitro_error *err)
 static int logs_one(const struct invocation *call, const struct vitro_sandbox *sandbox,
 		    struct vitro_error *err)
 {
-	return vitro_sandbox_logs(sandbox, STDOUT_FILENO, STDERR_FILENO,
-				  invocation_has(call, FLAG_FOLLOW), NULL, err);
+	return report_streamed(vitro_sandbox_logs(sandbox, STDOUT_FILENO, STDERR_FILENO,
+						  invocation_has(call, FLAG_FOLLOW), NULL, err));
 }
 
 int cmd_logs(const struct invocation *call, struct vitro_error *err)

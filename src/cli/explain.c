@@ -54,18 +54,39 @@ static bool holds_secret(const struct invocation *call, const char *word)
 	return false;
 }
 
-static void explain_not_found(const struct job *job)
+/* Returns whether there was anything to say. */
+static bool explain_not_found(const struct job *job)
 {
 	const char *program = job->argv[0];
 
-	if (!program || holds_secret(job->call, program) || host_tool_hint(job, program))
-		return;
+	if (!program || holds_secret(job->call, program))
+		return false;
+	if (host_tool_hint(job, program))
+		return true;
 	if (local_file_exists(program) && local_file_is_left_out(job, program))
 		local_file_hint(job, program, true);
 	else if (!strchr(program, '/') && local_file_exists(program))
 		say_hint("a program in the work folder needs ./ before its name");
 	else if (strchr(program, ' ') && !job->argv[1])
 		say_hint("no shell splits the command: leave the quotes out, or use sh -c '...'");
+	else
+		return false;
+	return true;
+}
+
+void explain_failed_start(const struct job *job, const struct vitro_error *err)
+{
+	const char *program = job->argv[0];
+
+	if (!program || invocation_has(job->call, FLAG_JSON) ||
+	    vitro_error_code(err) != VITRO_E_NO_SUCH_PATH ||
+	    strncmp(vitro_error_message(err), program, strlen(program)) != 0)
+		return;
+	/* `docker start` takes a name. */
+	if (!explain_not_found(job) && !job->argv[1] && !strchr(program, '/') &&
+	    !invocation_has(job->call, FLAG_NAME))
+		say_hint(
+			"if that is a sandbox's name: --name gives one, and 'vitro restart' starts a stopped sandbox");
 }
 
 static void explain_arguments(const struct job *job)
@@ -92,17 +113,17 @@ static void hint_at_limit(const struct job *job, enum flag_id flag)
 		 job->sandbox ? " when you start the sandbox" : "");
 }
 
-/* `told` is whether the library's message has named the cause. Returns whether a limit was met. */
-static bool explain_limits(const struct job *job, const struct vitro_result *result, bool told)
+/* Returns whether a limit was met. */
+static bool explain_limits(const struct job *job, const struct vitro_result *result)
 {
 	int64_t kills = vitro_result_usage(result, VITRO_OOM_KILLS);
 	bool memory = kills > 0 || vitro_result_outcome(result) == VITRO_OOM;
 	bool pids = vitro_result_limit_reached(result, VITRO_PIDS) == 1;
 	bool disk = vitro_result_limit_reached(result, VITRO_DISK) == 1;
+	/* When a watchdog killed the program, the library's message has named its limit. */
+	bool told = vitro_result_outcome(result) == VITRO_SIGNALED &&
+		    *vitro_result_message(result) && !(pids && disk);
 
-	/* With several causes, or one that is not a limit, the message does not stand for all. */
-	if (memory + pids + disk > 1 || vitro_result_outcome(result) == VITRO_TIMEOUT)
-		told = false;
 	if (memory) {
 		if (vitro_result_outcome(result) != VITRO_OOM)
 			say("the memory limit of %s killed %" PRId64 " of the program's processes",
@@ -141,6 +162,6 @@ void explain_result(const struct job *job, const struct vitro_result *result)
 		say_hint("allow longer with --timeout DURATION, or for ever with --timeout 0");
 	if (outcome == VITRO_NOT_FOUND)
 		explain_not_found(job);
-	else if (!explain_limits(job, result, *message) && outcome == VITRO_EXITED)
+	else if (!explain_limits(job, result) && outcome == VITRO_EXITED)
 		explain_arguments(job);
 }

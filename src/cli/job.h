@@ -1,4 +1,4 @@
-/* One program that `run` or `exec` attends from its start to its result. */
+/* A program, the command line that asked for it, and the sandbox that it runs in. */
 #pragma once
 
 #include "invocation.h"

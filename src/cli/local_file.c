@@ -118,14 +118,17 @@ bool local_file_is_left_out(const struct job *job, const char *word)
 	       lexical_resolve(workdir, word, wanted) && !flags_provide(job->call, workdir, wanted);
 }
 
+static bool is_nested(const char *word)
+{
+	return strchr(strncmp(word, "./", 2) == 0 ? word + 2 : word, '/') != NULL;
+}
+
 static void write_copy_flag(const char *word)
 {
-	const char *name = strncmp(word, "./", 2) == 0 ? word + 2 : word;
-
 	fputs("add --copy ", stderr);
 	text_write_quoted(stderr, word);
 	/* With no DST, a file would lose its folders and a folder its name. */
-	if (strchr(name, '/') || is_folder(word)) {
+	if (is_nested(word) || is_folder(word)) {
 		fputc(':', stderr);
 		text_write_quoted(stderr, word);
 	}
@@ -133,16 +136,24 @@ static void write_copy_flag(const char *word)
 
 static void write_cp_command(const struct job *job, const char *word)
 {
-	char buffer[PATH_MAX];
+	const char *folder = *word == '/' ? "/" : invocation_value(job->call, FLAG_WORKDIR);
 
-	fputs("copy it in with: vitro cp ", stderr);
-	if (*word == '-' || value_find_sandbox_colon(word))
-		fputs("./", stderr);
-	text_write_quoted(stderr, word);
-	fputc(' ', stderr);
+	/* `cp` makes no missing folders, but an archive brings its own. */
+	if (is_nested(word)) {
+		fputs(*word == '/' ? "copy it in with: tar -cC / " : "copy it in with: tar -c ",
+		      stderr);
+		fputs(*word == '-' ? "./" : "", stderr);
+		text_write_quoted(stderr, word + strspn(word, "/"));
+		fputs(" | vitro cp - ", stderr);
+	} else {
+		fputs("copy it in with: vitro cp ", stderr);
+		fputs(*word == '-' || value_find_sandbox_colon(word) ? "./" : "", stderr);
+		text_write_quoted(stderr, word);
+		fputc(' ', stderr);
+	}
 	text_write_quoted(stderr, vitro_sandbox_name(job->sandbox));
 	fputc(':', stderr);
-	text_write_quoted(stderr, path_for_cp(job, word, buffer));
+	text_write_quoted(stderr, folder ? folder : ".");
 }
 
 void local_file_hint(const struct job *job, const char *word, bool is_program)

@@ -1,5 +1,7 @@
 #include "report.h"
 
+#include <poll.h>
+#include <signal.h>
 #include <stdlib.h>
 #include <unistd.h>
 
@@ -14,6 +16,15 @@ void report_print_json(const char *json)
 	else
 		fputs(json, stdout);
 	putchar('\n');
+}
+
+int report_streamed(int code)
+{
+	struct pollfd out = { .fd = STDOUT_FILENO };
+
+	if (code == VITRO_E_IO && poll(&out, 1, 0) > 0 && (out.revents & POLLERR))
+		raise(SIGPIPE);
+	return code;
 }
 
 json_t *report_parse(const char *json, struct vitro_error *err)

@@ -15,6 +15,12 @@ void report_print_json(const char *json);
 /* Says it, and gives it to --json and --result. Returns the exit status. */
 int report_error(const struct invocation *call, const struct vitro_error *err);
 
+/*
+ * Passes on the code of a call that wrote to stdout. The library never raises SIGPIPE, but a
+ * command whose reader has left should end by it, without a word, as in `vitro logs web | head`.
+ */
+int report_streamed(int code);
+
 /* Returns NULL after an error. */
 json_t *report_parse(const char *json, struct vitro_error *err);
 /* A member's text, or "" if it has none. */

@@ -36,7 +36,7 @@ struct signals {
 	struct terminal terminal;
 	sigset_t early;	      /* to forward once there is a process */
 	int64_t repeat_by_ms; /* another INT before this time cancels */
-	int64_t deadline_ms;  /* when to cancel, or 0 */
+	int64_t deadline_ms;  /* when patience runs out, or 0 */
 	int cause;	      /* the signal behind the deadline or the cancel */
 	bool cancelled;
 	bool stopping;
@@ -54,7 +54,7 @@ static void cancel_because(struct signals *signals, int number)
 {
 	signals->cause = number;
 	signals->cancelled = true;
-	signals->deadline_ms = 0;
+	signals->deadline_ms = signals->process ? 0 : now_ms() + PATIENCE_MS;
 	vitro_cancel_fire(signals->cancel);
 }
 
@@ -91,6 +91,14 @@ static void ask_to_end(struct signals *signals, int number)
 		signals->deadline_ms = now + PATIENCE_MS;
 		signals->cause = number;
 	}
+}
+
+static void lose_patience(struct signals *signals)
+{
+	/* A start-up that is busy, as with a large --copy, does not look at the token. */
+	if (!signals->process)
+		take_default_action(signals, signals->cause);
+	cancel_because(signals, signals->cause);
 }
 
 static void follow_terminal(struct signals *signals)
@@ -167,7 +175,7 @@ static void *watch(void *argument)
 		if (number > 0)
 			handle(signals, number);
 		if (signals->deadline_ms && now_ms() >= signals->deadline_ms)
-			cancel_because(signals, signals->cause);
+			lose_patience(signals);
 	}
 	pthread_mutex_unlock(&signals->lock);
 	return NULL;
