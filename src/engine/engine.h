@@ -19,7 +19,8 @@ struct fetching {
 };
 
 struct engine {
-	const char *name; /* also the keeper's role */
+	const char *name;
+	const char *role; /* of its keeper */
 	bool is_isolated; /* only those that are can be chosen automatically */
 	const char *network_enforcer;
 

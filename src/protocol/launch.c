@@ -85,6 +85,10 @@ void plan_codec(struct wire *wire, void *object)
 	WIRE_ARRAY(wire, number_codec, plan->ports, plan->port_count);
 	id_maps_codec(wire, &plan->ids);
 	native_plan_codec(wire, &plan->native);
+	wire_strlist(wire, &plan->container.attach);
+	wire_strlist(wire, &plan->container.kill);
+	wire_strlist(wire, &plan->container.env);
+	lodging_codec(wire, &plan->container.lodging);
 }
 
 void launched_codec(struct wire *wire, void *object)

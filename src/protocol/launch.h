@@ -101,6 +101,16 @@ struct native_plan {
 	uint32_t gid;
 };
 
+/* A sandbox that another program makes: Docker or Podman. */
+struct container_plan {
+	/* Runs vitro-init in the container, attached to its stdin and stdout. argv[0] is a path. */
+	struct strlist attach;
+	/* Ends the container if that does not end by itself. May be empty. */
+	struct strlist kill;
+	struct strlist env; /* for both */
+	struct lodging lodging;
+};
+
 struct plan {
 	char *id;
 	bool takes_commands; /* as opposed to a start that only reaches a stopped sandbox's files */
@@ -110,6 +120,7 @@ struct plan {
 	size_t port_count;
 	struct id_maps ids;
 	struct native_plan native;
+	struct container_plan container;
 };
 
 /* The answer to a plan. */

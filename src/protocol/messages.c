@@ -26,6 +26,19 @@ void settings_codec(struct wire *wire, void *object)
 	wire_u64(wire, &settings->ttl_ms);
 }
 
+void lodging_codec(struct wire *wire, void *object)
+{
+	struct lodging *lodging = object;
+
+	wire_strlist(wire, &lodging->foreign);
+	wire_strlist(wire, &lodging->tmpfs);
+	wire_strlist(wire, &lodging->volumes);
+	wire_strlist(wire, &lodging->writable_shares);
+	wire_u64(wire, &lodging->tmpfs_room);
+	wire_string(wire, &lodging->boot_id);
+	wire_string(wire, &lodging->own_file);
+}
+
 void spawn_codec(struct wire *wire, void *object)
 {
 	struct spawn *spawn = object;

@@ -38,6 +38,18 @@ struct settings {
 	uint64_t ttl_ms;
 };
 
+/* What a supervisor is told about a container that it did not make. All are paths inside. */
+struct lodging {
+	struct strlist
+		foreign; /* mounts that are not its own files, besides /proc, /sys and /dev */
+	struct strlist tmpfs;
+	struct strlist volumes;		/* mounts on disk that are its own files */
+	struct strlist writable_shares; /* what changes in these goes back to their owner */
+	uint64_t tmpfs_room; /* the size of those that the memory limit alone is to bind */
+	char *boot_id;	     /* if set, it refuses to run on any other machine */
+	char *own_file;	     /* if set, it removes this copy of itself */
+};
+
 struct spawn {
 	struct strlist argv;
 	struct strlist env;
@@ -101,6 +113,7 @@ struct stats {
 
 wire_codec limits_codec; /* of LIMIT_COUNT limits */
 wire_codec settings_codec;
+wire_codec lodging_codec;
 wire_codec spawn_codec;
 wire_codec ending_codec;
 wire_codec farewell_codec;

@@ -131,7 +131,7 @@ static int start_keeper(struct instance *instance, const struct blueprint *bluep
 			return error_from_errno(err, "cannot make a pipe");
 	if (plan->takes_commands)
 		TRY(publish_ports(instance, blueprint, plan, &fds[SLOT(FD_FIRST_PORT)], err));
-	return helper_start(&instance->keeper, instance->engine->name, fds, handover.count, err);
+	return helper_start(&instance->keeper, instance->engine->role, fds, handover.count, err);
 }
 
 static void release_plan(struct plan *plan)

@@ -144,6 +144,7 @@ static int plan_sandbox(const struct blueprint *blueprint, const struct image *i
 
 const struct engine native_engine = {
 	.name = "native",
+	.role = "native",
 	.is_isolated = true,
 	.network_enforcer = "namespace",
 	.find_image = find_image,
