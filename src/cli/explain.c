@@ -15,8 +15,10 @@ enum { LOCAL_FILES_TRIED = 3 };
 
 static bool reads_commands(const char *program)
 {
-	static const char *const names[] = { "sh",   "bash",   "dash",	  "ash",  "ksh", "zsh",
-					     "fish", "python", "python3", "node", "irb" };
+	static const char *const names[] = {
+		"sh",	"bash",	  "dash",    "ash",  "ksh", "zsh",
+		"fish", "python", "python3", "node", "irb",
+	};
 
 	for (size_t i = 0; i < sizeof(names) / sizeof(names[0]); i++)
 		if (strcmp(basename(program), names[i]) == 0)
@@ -85,8 +87,7 @@ void explain_failed_start(const struct job *job, const struct vitro_error *err)
 	/* `docker start` takes a name. */
 	if (!explain_not_found(job) && !job->argv[1] && !strchr(program, '/') &&
 	    !invocation_has(job->call, FLAG_NAME))
-		say_hint(
-			"if that is a sandbox's name: --name gives one, and 'vitro restart' starts a stopped sandbox");
+		say_hint("if that is a name: use --name, or 'vitro restart' for a stopped sandbox");
 }
 
 static void explain_arguments(const struct job *job)
