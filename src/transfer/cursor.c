@@ -1,16 +1,21 @@
 #include "transfer/cursor.h"
 
 #include <fcntl.h>
-#include <limits.h>
 #include <string.h>
 #include <sys/stat.h>
 
 #include "base/path.h"
 #include "transfer/attributes.h"
 
+static struct cursor_mark last_mark(const struct cursor *cursor)
+{
+	return cursor->mark_count > 0 ? cursor->marks[cursor->mark_count - 1]
+				      : (struct cursor_mark){ 0, cursor->rules->top };
+}
+
 static int current(const struct cursor *cursor)
 {
-	return cursor->fd >= 0 ? cursor->fd : cursor->rules->top;
+	return cursor->fd >= 0 ? cursor->fd : last_mark(cursor).fd;
 }
 
 static int open_below(int dir, const char *path)
@@ -49,7 +54,7 @@ static int move_to(struct cursor *cursor, int fd)
 	return 0;
 }
 
-/* Goes down by a path that the kernel takes: in one call, unless a name needs a closer look. */
+/* Goes down in one call, unless a name needs a closer look. */
 static int descend(struct cursor *cursor, const char *path, size_t size, bool make)
 {
 	char *name;
@@ -67,37 +72,47 @@ static int descend(struct cursor *cursor, const char *path, size_t size, bool ma
 	return move_to(cursor, step(cursor, name, make));
 }
 
-static void rewind_cursor(struct cursor *cursor)
+/* Whether the cursor's first `length` bytes are a folder on the way to `path`. */
+static bool leads_to(const struct cursor *cursor, size_t length, const char *path, size_t size)
+{
+	return length == 0 || (length <= size && (length == size || path[length] == '/') &&
+			       memcmp(path, cursor->path.data, length) == 0);
+}
+
+static void back_up(struct cursor *cursor, const char *path, size_t size)
 {
 	close_fd(&cursor->fd);
-	buffer_resize(&cursor->path, 0);
+	while (!leads_to(cursor, last_mark(cursor).path_size, path, size))
+		close_fd(&cursor->marks[--cursor->mark_count].fd);
+	buffer_resize(&cursor->path, last_mark(cursor).path_size);
 }
 
 int cursor_seek(struct cursor *cursor, const char *path, size_t size, bool make)
 {
-	size_t done = cursor->path.size;
-
-	if (done > size || memcmp(path, buffer_text(&cursor->path), done) != 0 ||
-	    (done < size && path[done] != '/'))
-		rewind_cursor(cursor);
-	while ((done = cursor->path.size) < size) {
+	if (!leads_to(cursor, cursor->path.size, path, size))
+		back_up(cursor, path, size);
+	for (size_t done; (done = cursor->path.size) < size;) {
 		const char *rest = path + done + (done > 0);
 		const char *end = path + size;
 
-		if (end - rest >= PATH_MAX)
-			end = memrchr(rest, '/', PATH_MAX);
+		if (end - rest > CURSOR_MARK_GAP)
+			end = memrchr(rest, '/', CURSOR_MARK_GAP);
 		if (!end)
 			errno = ENAMETOOLONG;
 		if (!end || descend(cursor, rest, (size_t)(end - rest), make) < 0) {
-			rewind_cursor(cursor);
+			back_up(cursor, "", 0);
 			return -1;
 		}
+		if (cursor->path.size >= last_mark(cursor).path_size + CURSOR_MARK_GAP &&
+		    cursor->mark_count < CURSOR_MAX_MARKS)
+			cursor->marks[cursor->mark_count++] =
+				(struct cursor_mark){ cursor->path.size, take_fd(&cursor->fd) };
 	}
 	return current(cursor);
 }
 
 void cursor_release(struct cursor *cursor)
 {
-	close_fd(&cursor->fd);
+	back_up(cursor, "", 0);
 	buffer_release(&cursor->path);
 }

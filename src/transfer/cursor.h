@@ -21,10 +21,21 @@ struct cursor_rules {
 	gid_t gid;
 };
 
+/* Along a long path some folders stay open, so that a step back need not start from the top. */
+#define CURSOR_MARK_GAP 512
+#define CURSOR_MAX_MARKS 32
+
+struct cursor_mark {
+	size_t path_size;
+	int fd;
+};
+
 struct cursor {
 	const struct cursor_rules *rules;
 	struct buffer path;
-	int fd;
+	int fd; /* -1 at the last mark, or with none at the top */
+	struct cursor_mark marks[CURSOR_MAX_MARKS];
+	size_t mark_count;
 };
 
 #define CURSOR_INIT(with_rules)                 \

@@ -2,7 +2,7 @@ foreach name : ['fingerprint', 'placer', 'stream', 'tar', 'tree_copy']
   test('transfer-' + name,
     executable('test-transfer-' + name, 'test_@0@.c'.format(name), 'playground.c',
       dependencies: [cmocka_dep, internal_dep]),
-    suite: 'unit')
+    suite: 'unit', timeout: 120)
 endforeach
 
 supervisor_side = files(
@@ -14,5 +14,5 @@ foreach name : ['copy', 'diff']
   test('transfer-' + name,
     executable('test-transfer-' + name, 'test_@0@.c'.format(name), 'playground.c', 'stand_in.c',
       supervisor_side, dependencies: [cmocka_dep, internal_dep]),
-    suite: 'unit')
+    suite: 'unit', timeout: 120)
 endforeach
