@@ -11,7 +11,7 @@ import sys
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
-from . import copying, latency, memory, streams
+from . import copying, images, latency, memory, streams
 from .figures import HEADER, Figure
 from .workspace import BenchError, Workspace, open_workspace
 
@@ -24,6 +24,9 @@ BENCHMARKS: dict[str, Callable[[Workspace], Iterator[Figure]]] = {
     "cp-small": copying.small_files,
     "cp-large": copying.large_file,
     "idle": memory.while_idle,
+    "pull": images.transfer,
+    "pull-big": images.large,
+    "layers": images.start,
 }
 
 
