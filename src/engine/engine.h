@@ -29,8 +29,8 @@ struct engine {
 	int (*find_image)(const struct blueprint *blueprint, const struct fetching *fetching,
 			  int dir, struct image *image, struct vitro_error *err);
 	/* Fills in the engine's part of the plan. The keeper is waiting for it. */
-	int (*plan)(const struct blueprint *blueprint, const struct image *image, pid_t keeper,
-		    struct plan *plan, struct vitro_error *err);
+	int (*plan)(const struct blueprint *blueprint, const struct image *image, int dir,
+		    pid_t keeper, struct plan *plan, struct vitro_error *err);
 	/* Checks what a start needs, short of starting. */
 	void (*examine)(struct checkup *checkup);
 };

@@ -169,7 +169,7 @@ static int launch_on(struct instance *instance, struct recipe *recipe,
 	if (!takes_commands)
 		plan.settings.ttl_ms = 0;
 	TRY(start_keeper(instance, blueprint, site, &plan, err));
-	TRY(engine->plan(blueprint, &image, instance->keeper.pid, &plan, err));
+	TRY(engine->plan(blueprint, &image, site->dir, instance->keeper.pid, &plan, err));
 	if (frame_send(instance->keeper.tether.control, FRAME_LAUNCH, plan_codec, &plan) < 0)
 		return errno == E2BIG
 			       ? error_set(err, VITRO_E_TOO_LARGE, "the environment is too large")

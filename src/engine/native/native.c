@@ -119,12 +119,13 @@ static int lay_mounts(struct native_plan *plan, const struct blueprint *blueprin
 	return 0;
 }
 
-static int plan_sandbox(const struct blueprint *blueprint, const struct image *image, pid_t keeper,
-			struct plan *plan, struct vitro_error *err)
+static int plan_sandbox(const struct blueprint *blueprint, const struct image *image, int dir,
+			pid_t keeper, struct plan *plan, struct vitro_error *err)
 {
 	struct native_plan *native = &plan->native;
 	struct account account;
 
+	(void)dir;
 	TRY(find_user(blueprint, image, &account, err));
 	if (account.uid >= SANDBOX_IDS || account.gid >= SANDBOX_IDS)
 		return error_set(err, VITRO_E_REFUSED,
