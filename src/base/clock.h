@@ -1,6 +1,7 @@
 /* Monotonic time in nanoseconds. */
 #pragma once
 
+#include <stdbool.h>
 #include <stdint.h>
 #include <time.h>
 
@@ -31,6 +32,12 @@ static inline struct timespec clock_until(uint64_t deadline)
 	uint64_t now = clock_now();
 
 	return clock_span(deadline > now ? deadline - now : 0);
+}
+
+/* For times of files. */
+static inline bool is_earlier(struct timespec a, struct timespec b)
+{
+	return a.tv_sec != b.tv_sec ? a.tv_sec < b.tv_sec : a.tv_nsec < b.tv_nsec;
 }
 
 static inline void clock_sleep(uint64_t ns)

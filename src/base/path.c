@@ -96,6 +96,14 @@ int make_dirs_in_root(int root, const char *path, mode_t mode)
 	return take_fd(&dir);
 }
 
+bool is_mount(int dir, const char *name)
+{
+	struct statx stx;
+
+	return statx(dir, name, AT_SYMLINK_NOFOLLOW | AT_EMPTY_PATH, 0, &stx) == 0 &&
+	       (stx.stx_attributes & STATX_ATTR_MOUNT_ROOT);
+}
+
 struct fd_path path_of_fd(int fd)
 {
 	struct fd_path path;

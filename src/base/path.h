@@ -21,6 +21,9 @@ int open_in_root(int root, const char *path, int flags);
 /* As `mkdir -p` below `root`, resolving as open_in_root() does. Returns an O_PATH descriptor. */
 int make_dirs_in_root(int root, const char *path, mode_t mode);
 
+/* `name` may be "". */
+bool is_mount(int dir, const char *name);
+
 /* For calls that take only a path. */
 struct fd_path {
 	char text[32];

@@ -58,7 +58,7 @@ static bool is_null_device(const struct stat *st)
  * splice() never goes into a file, since it does not lock an offset that others share, nor to or
  * from a blocking socket, where it would wait.
  */
-static void choose_method(struct relay *relay, bool may_splice)
+static void choose_method(struct relay *relay)
 {
 	struct stat from;
 	struct stat to;
@@ -66,14 +66,24 @@ static void choose_method(struct relay *relay, bool may_splice)
 	relay->method = RELAY_WRITE;
 	if (relay->sink < 0 || fstat(relay->source, &from) < 0 || fstat(relay->sink, &to) < 0)
 		return;
-	if (may_splice &&
-	    ((S_ISFIFO(to.st_mode) && (S_ISFIFO(from.st_mode) || S_ISREG(from.st_mode))) ||
-	     (S_ISFIFO(from.st_mode) && is_null_device(&to))))
-		relay->method = RELAY_SPLICE;
-	else if (S_ISSOCK(to.st_mode))
+	if (!relay->tap && S_ISFIFO(from.st_mode) && (S_ISFIFO(to.st_mode) || is_null_device(&to)))
+		relay->splicing = SPLICE_BULK;
+	if (!relay->tap && S_ISREG(from.st_mode) && S_ISFIFO(to.st_mode))
+		relay->splicing = SPLICE_ALL;
+	if (S_ISSOCK(to.st_mode))
 		relay->method = RELAY_SEND;
 	else if (!S_ISREG(to.st_mode) && !is_null_device(&to) && !is_nonblocking(relay->sink))
 		relay->method = RELAY_TRICKLE;
+}
+
+/* A splice takes one of a pipe's 16 slots however little it moves, where writes share them. */
+static bool should_splice(const struct relay *relay)
+{
+	int waiting = 0;
+
+	if (relay->held.size > 0 || relay->splicing != SPLICE_BULK)
+		return relay->held.size == 0 && relay->splicing == SPLICE_ALL;
+	return ioctl(relay->source, FIONREAD, &waiting) == 0 && waiting >= PIPE_BUF;
 }
 
 static void fail(struct relay *relay, enum relay_state state)
@@ -100,13 +110,12 @@ static void splice_some(struct relay *relay)
 	} else if (moved == 0) {
 		relay->limit = relay->taken;
 	} else if (errno == EAGAIN) {
-		/* It does not say which side, so it is the one that was not just ready. */
-		relay->sink_is_full = !relay->sink_is_full;
+		relay->sink_is_full = true;
 	} else if (errno == EPIPE) {
 		relay->state = RELAY_SINK_GONE;
 	} else if (errno != EINTR) {
 		/* Plain reads and writes either work, or tell whose fault it is. */
-		choose_method(relay, false);
+		relay->splicing = SPLICE_NEVER;
 		relay->sink_is_full = false;
 	}
 }
@@ -200,8 +209,8 @@ void relay_step(struct relay *relay, const struct loop *loop)
 	if (!(relay->sink_is_full ? at_sink : at_source))
 		return;
 	if (relay->method == RELAY_UNDECIDED)
-		choose_method(relay, !relay->tap);
-	if (relay->method == RELAY_SPLICE)
+		choose_method(relay);
+	if (should_splice(relay))
 		splice_some(relay);
 	else
 		copy_some(relay);
@@ -216,7 +225,7 @@ uint64_t relay_cut(struct relay *relay)
 		return relay->taken;
 	if (isatty(relay->source)) {
 		/* FIONREAD misses what a terminal has not yet passed to its line discipline. */
-		choose_method(relay, false);
+		choose_method(relay);
 		while (relay->held.size < TERMINAL_BACKLOG && relay->taken < relay->limit &&
 		       read_some(relay))
 			continue;

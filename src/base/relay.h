@@ -28,7 +28,8 @@ struct relay {
 	relay_tap *tap;
 	void *context;
 
-	enum { RELAY_UNDECIDED, RELAY_SPLICE, RELAY_WRITE, RELAY_SEND, RELAY_TRICKLE } method;
+	enum { RELAY_UNDECIDED, RELAY_WRITE, RELAY_SEND, RELAY_TRICKLE } method;
+	enum { SPLICE_NEVER, SPLICE_BULK, SPLICE_ALL } splicing;
 	bool sink_is_full;
 	bool pipes_grown;
 	struct buffer held;

@@ -2,9 +2,10 @@
 
 #include <string.h>
 
+#include "engine/local/local.h"
 #include "engine/native/native.h"
 
-static const struct engine *const engines[] = { &native_engine };
+static const struct engine *const engines[] = { &native_engine, &local_engine };
 
 const struct engine *engine_at(size_t index)
 {

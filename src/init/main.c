@@ -16,10 +16,13 @@
 #include <sys/auxv.h>
 #include <sys/prctl.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
 
 #include "base/path.h"
 #include "init/chore.h"
-#include "init/keeper/keeper.h"
+#include "init/container/bridge.h"
+#include "init/container/lodger.h"
+#include "init/local/launcher.h"
 #include "init/native/launcher.h"
 
 /* It was started by a descriptor's path, and that descriptor is still open. */
@@ -32,16 +35,34 @@ static void close_own_file(void)
 		close((int)strtol(path_last_name(path), NULL, 10));
 }
 
+/* glibc's posix_spawn() leaves its own two ignored, and its sigaction() will not touch them. */
+static void reset_internal_signals(void)
+{
+	const unsigned long by_default[4] = { 0 };
+
+	for (int number = 32; number <= 33; number++)
+		syscall(SYS_rt_sigaction, number, by_default, NULL, NSIG / 8);
+}
+
 int main(int argc, char **argv)
 {
 	const char *role = argc > 1 ? argv[1] : "";
 
 	close_own_file();
 	prctl(PR_SET_NAME, INIT_NAME);
+	reset_internal_signals();
 	signal(SIGPIPE, SIG_IGN);
 	umask(022);
 	if (strcmp(role, "native") == 0)
 		return keeper_main(&native_launcher);
+	if (strcmp(role, "container") == 0)
+		return keeper_main(&container_launcher);
+	if (strcmp(role, "local") == 0)
+		return keeper_main(&local_launcher);
+	if (strcmp(role, "lodger") == 0)
+		return lodger_main();
+	if (strcmp(role, "visitor") == 0)
+		return visitor_main();
 	if (strcmp(role, "chore") == 0)
 		return chore_main();
 	return EXIT_FAILURE;

@@ -2,6 +2,14 @@
 
 #include "base/frame.h"
 
+const char *controller_name(enum controller controller)
+{
+	static const char *const names[CONTROLLER_COUNT] = { "memory", "cpu", "cpuacct", "pids",
+							     "cpuset" };
+
+	return names[controller];
+}
+
 static void id_range_codec(struct wire *wire, void *object)
 {
 	struct id_range *range = object;

@@ -145,6 +145,8 @@ static inline bool has_one_id(const struct id_maps *maps)
 	return !maps->privileged && !maps->users.program;
 }
 
+const char *controller_name(enum controller controller);
+
 wire_codec id_maps_codec;
 wire_codec cgroup_place_codec;
 wire_codec plan_codec;

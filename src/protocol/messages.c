@@ -24,6 +24,7 @@ void settings_codec(struct wire *wire, void *object)
 	wire_bool(wire, &settings->long_lived);
 	wire_bool(wire, &settings->writes_to_host);
 	wire_u64(wire, &settings->ttl_ms);
+	wire_bool(wire, &settings->has_run);
 }
 
 void lodging_codec(struct wire *wire, void *object)
@@ -39,6 +40,14 @@ void lodging_codec(struct wire *wire, void *object)
 	wire_string(wire, &lodging->own_file);
 }
 
+void greeting_codec(struct wire *wire, void *object)
+{
+	struct greeting *greeting = object;
+
+	wire_nested(wire, settings_codec, &greeting->settings);
+	wire_nested(wire, lodging_codec, &greeting->lodging);
+}
+
 void spawn_codec(struct wire *wire, void *object)
 {
 	struct spawn *spawn = object;
@@ -51,6 +60,7 @@ void spawn_codec(struct wire *wire, void *object)
 	wire_bool(wire, &spawn->terminal);
 	wire_u32(wire, &spawn->window);
 	wire_bool(wire, &spawn->main);
+	wire_strlist(wire, &spawn->secrets);
 }
 
 void ending_codec(struct wire *wire, void *object)

@@ -36,6 +36,7 @@ struct settings {
 	bool long_lived;
 	bool writes_to_host; /* it has a writable mount */
 	uint64_t ttl_ms;
+	bool has_run; /* so a workload may have spoiled its work folder or its users */
 };
 
 /* What a supervisor is told about a container that it did not make. All are paths inside. */
@@ -50,6 +51,12 @@ struct lodging {
 	char *own_file;	     /* if set, it removes this copy of itself */
 };
 
+/* The first frame down a tunnel. */
+struct greeting {
+	struct settings settings;
+	struct lodging lodging;
+};
+
 struct spawn {
 	struct strlist argv;
 	struct strlist env;
@@ -57,8 +64,9 @@ struct spawn {
 	char *user;
 	uint64_t timeout_ms;
 	bool terminal;
-	uint32_t window; /* as FRAME_RESIZE has it */
-	bool main;	 /* it outlives the request, and the sandbox ends with it */
+	uint32_t window;	/* as FRAME_RESIZE has it */
+	bool main;		/* it outlives the request, and the sandbox ends with it */
+	struct strlist secrets; /* values, for the sandbox to add to its own */
 };
 
 struct ending {
@@ -114,6 +122,7 @@ struct stats {
 wire_codec limits_codec; /* of LIMIT_COUNT limits */
 wire_codec settings_codec;
 wire_codec lodging_codec;
+wire_codec greeting_codec;
 wire_codec spawn_codec;
 wire_codec ending_codec;
 wire_codec farewell_codec;

@@ -42,6 +42,8 @@ enum frame_type {
 	FRAME_LAUNCH = 40,
 	FRAME_COMMIT = 41,
 	FRAME_FAREWELL = 42,
+
+	/* 50 to 59 are those of init/tunnel.c. */
 };
 
 void error_codec(struct wire *wire, void *error);

@@ -113,13 +113,26 @@ int vitro_command_set_secret(struct vitro_command *command, const char *name, co
 	return 0;
 }
 
+static char *as_on_a_terminal(const char *text)
+{
+	AUTO_BUFFER struct buffer shown = { 0 };
+
+	for (; *text; text++)
+		if (buffer_append(&shown, "\r", *text == '\n') < 0 || buffer_append(&shown, text, 1) < 0)
+			return NULL;
+	return take_pointer(&shown.data);
+}
+
 int add_values(struct strlist *values, const struct strlist *env)
 {
 	for (size_t i = 0; i < env->count; i++) {
 		const char *value = strchrnul(env->items[i], '=');
 
-		if (value[0] && value[1])
-			TRY(strlist_add(values, value + 1));
+		if (!value[0] || !value[1])
+			continue;
+		TRY(strlist_add(values, value + 1));
+		if (strchr(value, '\n'))
+			TRY(strlist_take(values, as_on_a_terminal(value + 1)));
 	}
 	return 0;
 }

@@ -21,5 +21,5 @@ struct vitro_command {
 /* NULL if memory ran out. */
 struct vitro_command *command_copy(const struct vitro_command *command);
 bool cancel_has_fired(const struct vitro_cancel *cancel);
-/* Appends the values of a list of NAME=VALUE. */
+/* Appends the values of a list of NAME=VALUE, in each form in which output can have them. */
 int add_values(struct strlist *values, const struct strlist *env);

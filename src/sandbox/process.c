@@ -65,8 +65,10 @@ int process_begin(struct vitro_process *process, int door, const struct spawn *s
 	const struct vitro_cancel *cancel = process->command->cancel;
 	int far[4] = { -1, -1, -1, cancel ? cancel->fd : -1 };
 	int *near = process->pipes;
+	struct spawn sent = *spawn;
 	int status;
 
+	sent.secrets = process->secrets;
 	process->door = door;
 	process->deadline =
 		spawn->timeout_ms ? clock_after_ms(spawn->timeout_ms + PATIENCE_MS) : NEVER;
@@ -80,7 +82,7 @@ int process_begin(struct vitro_process *process, int door, const struct spawn *s
 	else if (cancel_has_fired(cancel))
 		status = answer_cancelled(process, err);
 	else
-		status = request_open(&process->request, door, FRAME_SPAWN, spawn_codec, spawn, far,
+		status = request_open(&process->request, door, FRAME_SPAWN, spawn_codec, &sent, far,
 				      cancel ? 4 : 3, err);
 	close_fds(far, 3);
 	return status;

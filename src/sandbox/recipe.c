@@ -240,6 +240,7 @@ static int read_recipe(struct recipe *recipe, int dir, struct vitro_error *err)
 int recipe_load(struct recipe *recipe, int dir, bool needs_secrets, struct vitro_error *err)
 {
 	TRY(read_recipe(recipe, dir, err));
+	recipe->blueprint.settings.has_run = true;
 	return recall_secrets(recipe, needs_secrets, err);
 }
 

@@ -154,6 +154,22 @@ void registry_drop_name(const char *name, const char *id)
 		unlinkat(names, name, 0);
 }
 
+void registry_drop_dead_names(void)
+{
+	AUTO_CLOSE int sandboxes = home_open(SANDBOXES_PART, NULL);
+	AUTO_CLOSE int scratch = home_open(SCRATCH_PART, NULL);
+	AUTO_CLOSE int names = lock_names(NULL);
+	AUTO_WALK struct walk walk = { 0 };
+	char holder[ID_DIGITS + 1];
+	struct walk_entry entry;
+
+	if (sandboxes < 0 || scratch < 0 || names < 0 || walk_start(&walk, names, ".") < 0)
+		return;
+	while (walk_next(&walk, &entry) > 0)
+		if (read_name(entry.dir, entry.name, holder) && !is_alive(holder, scratch, sandboxes))
+			unlinkat(entry.dir, entry.name, 0);
+}
+
 int registry_admit(const struct scratch *site, struct vitro_error *err)
 {
 	AUTO_CLOSE int sandboxes = home_open(SANDBOXES_PART, err);

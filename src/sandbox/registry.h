@@ -18,5 +18,7 @@ char *registry_name_of(const char *id);
 int registry_claim_name(const char *name, const struct scratch *site, struct vitro_error *err);
 /* Does nothing if the name has passed to another sandbox. */
 void registry_drop_name(const char *name, const char *id);
+/* Those of starts that were killed. */
+void registry_drop_dead_names(void);
 /* Moves a sandbox that is ready into its place. */
 int registry_admit(const struct scratch *site, struct vitro_error *err);

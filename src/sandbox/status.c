@@ -57,6 +57,7 @@ int vitro_sandbox_list(const char *engine_name, char **json, struct vitro_error 
 
 	TRY(engine_find(engine_name ? engine_name : "auto", &engine, err));
 	scratch_sweep(NULL);
+	registry_drop_dead_names();
 	TRY(registry_list(&ids, err));
 	for (size_t i = 0; i < ids.count; i++) {
 		AUTO_SANDBOX struct vitro_sandbox *sandbox = NULL;
@@ -114,7 +115,7 @@ static int list_processes(const struct vitro_sandbox *sandbox, char **json, stru
 	AUTO_STRLIST struct strlist secrets = { 0 };
 	AUTO_JSON json_t *rows = json_array();
 
-	TRY(sandbox_secrets(sandbox, sandbox->door, &secrets, err));
+	TRY(request_simple(sandbox->door, FRAME_SECRETS, strlist_codec, &secrets, err));
 	TRY(request_simple(sandbox->door, FRAME_TOP, process_table_codec, &table, err));
 	for (size_t i = 0; i < table.count; i++) {
 		const struct process_row *row = &table.rows[i];

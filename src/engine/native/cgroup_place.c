@@ -14,11 +14,6 @@
 
 #define MOUNT "/sys/fs/cgroup"
 
-static const char *const controller_names[CONTROLLER_COUNT] = {
-	[CG_MEMORY] = "memory", [CG_CPU] = "cpu",	[CG_CPUACCT] = "cpuacct",
-	[CG_PIDS] = "pids",	[CG_CPUSET] = "cpuset",
-};
-
 static bool lists(const char *list, size_t size, const char *word)
 {
 	for (size_t at = 0; at < size;) {
@@ -54,7 +49,7 @@ static int place_v1(const char *membership, const char *name, struct cgroup_plac
 		struct statfs type;
 		char dir[PATH_MAX];
 
-		if (!find_cgroup(membership, controller_names[i], dir) || statfs(dir, &type) < 0 ||
+		if (!find_cgroup(membership, controller_name(i), dir) || statfs(dir, &type) < 0 ||
 		    type.f_type != CGROUP_SUPER_MAGIC || access(dir, W_OK) < 0)
 			continue;
 		place->paths[i] = path_clean(dir, name);
@@ -76,7 +71,7 @@ static int place_v2(const char *dir, const char *file, const char *path, struct 
 	    !(lists(offered, (size_t)size, "memory") || lists(offered, (size_t)size, "pids")))
 		return 0;
 	for (enum controller i = 0; i < CG_CPUSET; i++)
-		if ((i == CG_CPUACCT || lists(offered, (size_t)size, controller_names[i])) &&
+		if ((i == CG_CPUACCT || lists(offered, (size_t)size, controller_name(i))) &&
 		    !(place->paths[i] = strdup(path)))
 			return -1;
 	place->version = 2;

@@ -10,6 +10,7 @@
 #include <sys/stat.h>
 
 #include "base/io.h"
+#include "base/walk.h"
 #include "engine/native/layout.h"
 
 #define LARGEST_COPY (1U << 20)
@@ -175,6 +176,18 @@ static int bring_usr(struct native_plan *plan, bool privileged)
 	return privileged ? 0 : mirror_folders(plan);
 }
 
+/* Root inside can read all of an id-mapped /usr. This is the place in it where keys are kept. */
+static int guard_local_settings(struct native_plan *plan)
+{
+	const char *path = "/usr/local/etc";
+	AUTO_WALK struct walk walk = { 0 };
+	struct walk_entry entry;
+
+	if (walk_start(&walk, AT_FDCWD, path) < 0 || walk_next(&walk, &entry) == 0)
+		return 0;
+	return layout_mount(plan, MOUNT_SYSTEM, path, path, MOUNT_ATTR_RDONLY);
+}
+
 int host_image_lay(struct native_plan *plan, bool privileged)
 {
 	static const char *const empty[] = { "/home", "/opt", "/run", "/var" };
@@ -185,5 +198,6 @@ int host_image_lay(struct native_plan *plan, bool privileged)
 	for (size_t i = 0; i < ARRAY_SIZE(from_top); i++)
 		TRY(bring(plan, from_top[i]));
 	TRY(bring_etc(plan));
-	return bring_usr(plan, privileged);
+	TRY(bring_usr(plan, privileged));
+	return privileged ? guard_local_settings(plan) : 0;
 }

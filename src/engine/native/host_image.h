@@ -3,11 +3,11 @@
 
 #include "protocol/launch.h"
 
-#define HOST_PASSWD                              \
-	"root:x:0:0:root:/root:/bin/sh\n"        \
-	"user:x:1000:1000::/home/user:/bin/sh\n" \
+#define HOST_PASSWD                                    \
+	"root:x:0:0:root:/root:/bin/sh\n"              \
+	"sandbox:x:1000:1000::/home/sandbox:/bin/sh\n" \
 	"nobody:x:65534:65534::/home/nobody:/bin/sh\n"
-#define HOST_GROUP "root:x:0:\nuser:x:1000:\nnogroup:x:65534:\n"
+#define HOST_GROUP "root:x:0:\nsandbox:x:1000:\nnogroup:x:65534:\n"
 
 /* Only the machine's root can make all of /usr writable. */
 int host_image_lay(struct native_plan *plan, bool privileged);

@@ -18,6 +18,17 @@ struct keeper {
 	struct farewell farewell;
 };
 
+int keeper_await(int owner, struct launched *launched, struct vitro_error *err)
+{
+	AUTO_INBOX struct inbox inbox = { 0 };
+	struct frame frame;
+
+	if (inbox_wait(&inbox, owner, NEVER, &frame) < 0)
+		return error_set(err, VITRO_E_TRANSPORT,
+				 "the sandbox ended while it was being made");
+	return answer_decode(&frame, limits_codec, launched->limits, err);
+}
+
 /* Returns whether the sandbox goes on. */
 static bool listen_to_library(struct keeper *keeper)
 {

@@ -17,4 +17,7 @@ struct launcher {
 	void (*destroy)(const struct plan *plan, void *sandbox);
 };
 
+/* For a launcher: waits for the supervisor's first words on the owner's door. */
+int keeper_await(int owner, struct launched *launched, struct vitro_error *err);
+
 int keeper_main(const struct launcher *launcher);

@@ -10,8 +10,8 @@
 
 #include "base/descriptor.h"
 #include "base/io.h"
+#include "init/filter.h"
 #include "init/native/cgroups.h"
-#include "init/native/filter.h"
 #include "init/native/root.h"
 #include "init/supervisor/supervisor.h"
 #include "init/userns.h"
@@ -104,11 +104,13 @@ int interior_main(struct plan *plan, struct sources *sources, int owner)
 		.owner = owner,
 		.door = FD_DOOR,
 		.settings = &plan->settings,
+		.is_confining = true,
 		.has_one_id = has_one_id(&plan->ids),
 		.seal = root_seal,
 		.load_filter = filter_load,
 	};
 	struct supervisor *sup = NULL;
+	struct farewell farewell;
 	struct vitro_error err;
 	int status;
 
@@ -119,5 +121,8 @@ int interior_main(struct plan *plan, struct sources *sources, int owner)
 	if (status == 0)
 		status = supervisor_create(&premises, &sup, &err);
 	answer_send(owner, status, limits_codec, plan->settings.limits, &err);
-	return status < 0 ? EXIT_FAILURE : supervisor_run(sup);
+	if (status < 0 || supervisor_run(sup, &farewell) < 0)
+		return EXIT_FAILURE;
+	frame_send(owner, FRAME_FAREWELL, farewell_codec, &farewell);
+	return EXIT_SUCCESS;
 }

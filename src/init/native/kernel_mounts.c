@@ -76,11 +76,6 @@ static int mount_dev(void)
 /* Runtimes size themselves by these files. The JVM looks at none unless it finds a cpuset too. */
 static int mount_cgroups(const struct box *box)
 {
-	static const char *const names[CONTROLLER_COUNT] = {
-		[CG_MEMORY] = "memory", [CG_CPU] = "cpu",	[CG_CPUACCT] = "cpuacct",
-		[CG_PIDS] = "pids",	[CG_CPUSET] = "cpuset",
-	};
-
 	if (box->version == 2)
 		return bind_path(path_of_fd(box->dirs[CG_CPUACCT]).text, SYS "/fs/cgroup");
 	for (enum controller i = 0; i < CONTROLLER_COUNT; i++) {
@@ -88,7 +83,7 @@ static int mount_cgroups(const struct box *box)
 
 		if (box->dirs[i] < 0)
 			continue;
-		snprintf(target, sizeof(target), SYS "/fs/cgroup/%s", names[i]);
+		snprintf(target, sizeof(target), SYS "/fs/cgroup/%s", controller_name(i));
 		TRY(mkdir(target, 0755));
 		TRY(bind_path(path_of_fd(box->dirs[i]).text, target));
 	}

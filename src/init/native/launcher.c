@@ -6,7 +6,7 @@
 
 #include <sched.h>
 #include <signal.h>
-#include <string.h>
+#include <sys/mount.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
 
@@ -14,8 +14,8 @@
 #include "base/descriptor.h"
 #include "init/native/cgroups.h"
 #include "init/native/interior.h"
-#include "init/native/reclaim.h"
 #include "init/native/sources.h"
+#include "init/reclaim.h"
 #include "init/userns.h"
 #include "protocol/request.h"
 
@@ -61,17 +61,6 @@ static int prepare_outside(struct plan *plan, struct sandbox *sandbox,
 	return 0;
 }
 
-static int hear_from_init(int door, struct launched *launched, struct vitro_error *err)
-{
-	AUTO_INBOX struct inbox inbox = { 0 };
-	struct frame frame;
-
-	if (inbox_wait(&inbox, door, NEVER, &frame) < 0)
-		return error_set(err, VITRO_E_TRANSPORT,
-				 "the sandbox ended while it was being made");
-	return answer_decode(&frame, limits_codec, launched->limits, err);
-}
-
 static int create(struct plan *plan, void **created, int *owner, struct launched *launched,
 		  struct vitro_error *err)
 {
@@ -99,7 +88,21 @@ static int create(struct plan *plan, void **created, int *owner, struct launched
 	TRY(prepare_outside(plan, sandbox, &sources, err));
 	has_cgroups = plan->native.cgroups.version != 0;
 	send(*owner, &has_cgroups, sizeof(has_cgroups), MSG_NOSIGNAL);
-	return hear_from_init(*owner, launched, err);
+	return keeper_await(*owner, launched, err);
+}
+
+/* With root's id-mapped mounts, or with one id, no file can have got another owner. */
+static void reclaim_shares(const struct plan *plan, struct timespec since)
+{
+	const bool has_subids = plan->ids.users.program != NULL;
+	const struct claim claim = { since, has_subids, has_subids, getuid(), getgid() };
+
+	for (size_t i = 0; i < plan->native.mount_count; i++) {
+		const struct plan_mount *mount = &plan->native.mounts[i];
+
+		if (mount->kind == MOUNT_SHARED && !(mount->attributes & MOUNT_ATTR_RDONLY))
+			reclaim_tree(mount->source, &claim);
+	}
 }
 
 static void destroy(const struct plan *plan, void *created)
@@ -116,7 +119,7 @@ static void destroy(const struct plan *plan, void *created)
 	if (!plan->ids.privileged && sandbox->userns >= 0)
 		setns(sandbox->userns, CLONE_NEWUSER);
 	if (sandbox->userns >= 0 && plan->takes_commands)
-		reclaim_shared_folders(plan, sandbox->began);
+		reclaim_shares(plan, sandbox->began);
 }
 
 const struct launcher native_launcher = {

@@ -70,11 +70,16 @@ static int add_mount(int root, const struct plan_mount *mount, int *tree, struct
 	return 0;
 }
 
+static bool is_under_overlays(const struct plan_mount *mount)
+{
+	return mount->kind == MOUNT_SYSTEM && !path_is_within(mount->target, "/usr/local");
+}
+
 static int add_mounts(int root, const struct native_plan *plan, struct sources *sources,
-		      bool of_system, struct file_view *files, struct vitro_error *err)
+		      bool under_overlays, struct file_view *files, struct vitro_error *err)
 {
 	for (size_t i = 0; i < plan->mount_count; i++)
-		if ((plan->mounts[i].kind == MOUNT_SYSTEM) == of_system)
+		if (is_under_overlays(&plan->mounts[i]) == under_overlays)
 			TRY(add_mount(root, &plan->mounts[i], &sources->mounts[i], files, err));
 	return 0;
 }

@@ -103,6 +103,7 @@ static int make_namespace(struct box *box, struct vitro_error *err)
 int box_open(struct box *box, bool subdivide, struct vitro_error *err)
 {
 	box->namespace = -1;
+	box->has_one_command = !subdivide;
 	if (!subdivide || !box->is_ours || box->version == 0)
 		return 0;
 	TRY(make_namespace(box, err));
@@ -216,13 +217,15 @@ struct counters cell_counters(const struct cell *cell)
 {
 	return (struct counters){
 		.cpu_ns = is_fresh(cell, CG_CPUACCT) ? read_cpu_ns(cell) : -1,
-		.peak_memory = is_fresh(cell, CG_MEMORY)
+		.peak_memory = is_fresh(cell, CG_MEMORY) || cell->box->has_one_command
 				       ? read_figure(cell, CG_MEMORY, "memory.max_usage_in_bytes",
 						     "memory.peak", "")
 				       : -1,
 		.oom_kills = cell_oom_kills(cell),
 		.throttled = since(cell->before.throttled, read_throttled(cell)),
-		.refused_forks = since(cell->before.refused_forks, read_refused_forks(cell)),
+		.refused_forks = cell->is_barred ? cell->refused_until_barred
+						 : since(cell->before.refused_forks,
+							 read_refused_forks(cell)),
 	};
 }
 
@@ -235,7 +238,7 @@ void box_read_stats(const struct box *box, struct stats *stats)
 		read_figure(&cell, CG_MEMORY, "memory.usage_in_bytes", "memory.current", "");
 }
 
-bool cell_signal(const struct cell *cell, int number)
+bool cell_signal(struct cell *cell, int number)
 {
 	AUTO_BUFFER struct buffer list = { 0 };
 	int dir = -1;
@@ -244,10 +247,13 @@ bool cell_signal(const struct cell *cell, int number)
 	for (enum controller i = 0; i < CONTROLLER_COUNT && dir < 0; i++)
 		dir = cell->leaves[i];
 	/* So that nothing can fork its way out from under the list. */
-	if (number == SIGKILL && cell->box->version == 2)
+	if (number == SIGKILL && cell->box->version == 2) {
 		write_text(dir, "cgroup.kill", "1");
-	else if (number == SIGKILL && cell->leaves[CG_PIDS] >= 0)
+	} else if (number == SIGKILL && cell->leaves[CG_PIDS] >= 0 && !cell->is_barred) {
+		cell->refused_until_barred = read_refused_forks(cell);
+		cell->is_barred = true;
 		write_text(cell->leaves[CG_PIDS], "pids.max", "0");
+	}
 	if (read_file(dir, "cgroup.procs", SIZE_MAX, &list) < 0)
 		return true;
 	for (const char *at = buffer_text(&list);; at = end) {

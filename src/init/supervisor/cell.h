@@ -13,6 +13,7 @@ struct box {
 	int dirs[CONTROLLER_COUNT]; /* -1 for a controller that it lacks */
 	bool is_ours;		    /* commands must be put in it, and it may be subdivided */
 	int namespace; /* the cgroup namespace whose root it is, once it is subdivided */
+	bool has_one_command;
 	unsigned serial;
 };
 
@@ -30,6 +31,8 @@ struct cell {
 	char name[16];		      /* of the command's own cgroup, or "" */
 	int leaves[CONTROLLER_COUNT]; /* -1 where the box's figures stand in */
 	struct counters before;
+	bool is_barred; /* from forking, in order to be killed */
+	int64_t refused_until_barred;
 };
 
 int box_open(struct box *box, bool subdivide, struct vitro_error *err);
@@ -49,4 +52,4 @@ int64_t cell_oom_kills(const struct cell *cell);
 /* The folder that has the figures of `controller`, or -1. */
 int cell_dir(const struct cell *cell, enum controller controller);
 /* For a cell with a cgroup of its own. Returns whether it had any process. */
-bool cell_signal(const struct cell *cell, int number);
+bool cell_signal(struct cell *cell, int number);

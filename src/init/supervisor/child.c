@@ -89,10 +89,11 @@ static int do_job(const struct supervisor *sup, int fds[MAX_PASSED_FDS], struct 
 	if (lseek(fds[3], 0, SEEK_SET) < 0 || read_to_end(fds[3], FRAME_MAX_BODY, &body) < 0 ||
 	    wire_decode(spawn_codec, &spawn, body.data, body.size) < 0)
 		return error_from_errno(err, "cannot read the command");
-	if (spawn.user) {
+	if (spawn.user || !sup->has_account) {
 		AUTO_CLOSE int root = open("/", O_PATH | O_CLOEXEC);
 
-		TRY(account_load(spawn.user, &root, 1, &account, err));
+		TRY(account_load(spawn.user ? spawn.user : sup->settings->user, &root, 1, &account,
+				 err));
 	}
 	TRY(take_streams(fds, &spawn, &account, err));
 	close_fds(fds, MAX_PASSED_FDS);

@@ -17,7 +17,7 @@
 /* A program that ends this soon after its caller's signal ended because of it. */
 #define AFTERMATH (2 * SECOND)
 
-static bool signal_tree(const struct supervisor *sup, const struct command *command, int number)
+static bool signal_tree(const struct supervisor *sup, struct command *command, int number)
 {
 	if (!sup->settings->long_lived)
 		return signal_everything(sup, number);
@@ -62,6 +62,7 @@ static int launch(struct supervisor *sup, struct command *command, const struct 
 		if (!sup->spare.pid)
 			TRY(child_prepare(sup, &sup->spare, err));
 		cell_begin(&sup->spare.cell);
+		disk_watch_admit(sup, sup->spare.pid);
 		command->started_at = clock_now();
 		if (child_launch(&sup->spare, frame, ends) == 0) {
 			command->child = sup->spare;
@@ -72,6 +73,17 @@ static int launch(struct supervisor *sup, struct command *command, const struct 
 		child_dismiss(sup, &sup->spare);
 	}
 	return VITRO_E_IO;
+}
+
+/* So that later lists of processes and files can be masked too. */
+static int learn_secrets(const struct supervisor *sup, const struct strlist *secrets)
+{
+	struct strlist *known = &sup->premises.settings->secrets;
+
+	for (size_t i = 0; i < secrets->count; i++)
+		if (!strlist_has(known, secrets->items[i]))
+			TRY(strlist_add(known, secrets->items[i]));
+	return 0;
 }
 
 static int set_up(struct supervisor *sup, struct command *command, struct call *call,
@@ -86,6 +98,8 @@ static int set_up(struct supervisor *sup, struct command *command, struct call *
 					  spawn->terminal ? "terminal" : "pipes");
 	else if (spawn->argv.count == 0)
 		status = error_set(err, VITRO_E_USAGE, "no program was given");
+	if (status == 0 && learn_secrets(sup, &spawn->secrets) < 0)
+		status = error_no_memory(err);
 	if (status == 0)
 		status = seal(sup, err);
 	if (status == 0)

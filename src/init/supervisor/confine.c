@@ -54,7 +54,9 @@ static int set_limits(const struct supervisor *sup, uint64_t tag)
 	/* 1, not 0: only that also keeps the kernel from piping a dump to a program on the host. */
 	TRY(lower_limit(RLIMIT_CORE, 1));
 	TRY(lower_limit(RLIMIT_RTPRIO, 0));
-	if (limit_of(sup, VITRO_DISK)->enforcer != BY_NONE)
+	/* It binds every file, so it is left out where mounts besides /dev/shm are exempt. */
+	if (limit_of(sup, VITRO_DISK)->enforcer != BY_NONE && !sup->settings->writes_to_host &&
+	    sup->premises.files.tmpfs.count <= 1)
 		TRY(lower_limit(RLIMIT_FSIZE, limit_of(sup, VITRO_DISK)->value));
 	TRY(getrlimit(RLIMIT_NOFILE, &files));
 	files.rlim_cur = files.rlim_max < OPEN_FILES ? files.rlim_max : OPEN_FILES;
@@ -104,6 +106,8 @@ static int bound_capabilities(uint64_t from, uint64_t to)
 
 int confine_privileges(const struct supervisor *sup, struct vitro_error *err)
 {
+	if (!sup->premises.is_confining)
+		return 0;
 	if (prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) < 0 ||
 	    bound_capabilities(UINT64_MAX, ROOT_CAPABILITIES) < 0)
 		return error_from_errno(err, "cannot drop privileges");
@@ -112,6 +116,8 @@ int confine_privileges(const struct supervisor *sup, struct vitro_error *err)
 
 static int become(const struct supervisor *sup, const struct account *account)
 {
+	if (!sup->premises.is_confining && account->uid == geteuid() && account->gid == getegid())
+		return 0;
 	/* A namespace with one id may not change its groups at all. */
 	if (!sup->premises.has_one_id)
 		TRY(setgroups(account->group_count, account->groups));
@@ -127,7 +133,7 @@ int confine_user(const struct supervisor *sup, const struct account *account,
 	/* The limit counts the tasks of one user, and the supervisor may be among them. */
 	uint64_t tasks = pids->value + (account->uid == getuid());
 
-	if (bound_capabilities(ROOT_CAPABILITIES, kept) < 0)
+	if (sup->premises.is_confining && bound_capabilities(ROOT_CAPABILITIES, kept) < 0)
 		return error_from_errno(err, "cannot drop capabilities");
 	if (become(sup, account) < 0)
 		return with_hint(
@@ -137,7 +143,7 @@ int confine_user(const struct supervisor *sup, const struct account *account,
 			sup->premises.has_one_id
 				? "this sandbox has one id; `vitro doctor` tells how to get more"
 				: "a sandbox has the ids from 0 to 65535");
-	if (keep_capabilities(kept) < 0)
+	if (sup->premises.is_confining && keep_capabilities(kept) < 0)
 		return error_from_errno(err, "cannot drop capabilities");
 	if (pids->enforcer == BY_RLIMIT && lower_limit(RLIMIT_NPROC, tasks) < 0)
 		return error_from_errno(err, "cannot limit the number of processes");

@@ -1,8 +1,10 @@
 #include "init/supervisor/disk_watch.h"
 
+#include <sys/resource.h>
 #include <sys/statvfs.h>
 
 #include "base/clock.h"
+#include "base/path.h"
 #include "init/supervisor/command.h"
 #include "init/supervisor/processes.h"
 #include "init/supervisor/state.h"
@@ -13,6 +15,9 @@
 #define FILL_RATE 4
 /* Others may free space as fast as the sandbox takes it, so a count is due this often anyway. */
 #define RECOUNT (5 * SECOND)
+/* Free space is a loose figure, and others free some too. This near the limit, any change counts.
+ */
+#define BLUR (64U << 20)
 #define ENTRIES_A_TURN 1000
 /* An empty file takes an inode, and those run out too. */
 #define LEAST_ENTRY 4096
@@ -26,6 +31,20 @@ static uint64_t size_of(const struct stat *st)
 	return bytes > LEAST_ENTRY ? bytes : LEAST_ENTRY;
 }
 
+static void tally_entry(struct tally *tally, const struct file_layer *layer,
+			const struct walk_entry *entry)
+{
+	const bool is_new = !is_earlier(entry->st.st_ctim, layer->born);
+
+	if (entry->event != WALK_ENTRY)
+		return;
+	if (layer->is_merged && (is_new || S_ISDIR(entry->st.st_mode)) &&
+	    is_mount(entry->dir, entry->name))
+		walk_skip(&tally->walk);
+	else if (is_new)
+		tally->bytes += size_of(&entry->st);
+}
+
 /* Returns whether it has finished. */
 static bool tally_some(struct tally *tally, const struct file_view *files, size_t entries)
 {
@@ -37,7 +56,7 @@ static bool tally_some(struct tally *tally, const struct file_view *files, size_
 		if ((tally->walk.count > 0 ||
 		     walk_start(&tally->walk, files->layers[tally->layer].upper, ".") == 0) &&
 		    walk_next(&tally->walk, &entry) > 0) {
-			tally->bytes += entry.event == WALK_ENTRY ? size_of(&entry.st) : 0;
+			tally_entry(tally, &files->layers[tally->layer], &entry);
 			continue;
 		}
 		walk_release(&tally->walk);
@@ -127,6 +146,14 @@ static void plan_next_look(struct disk_watch *watch)
 	watch->next_look = clock_now() + (tick < SHORTEST_TICK ? SHORTEST_TICK : tick);
 }
 
+void disk_watch_admit(const struct supervisor *sup, pid_t child)
+{
+	const struct rlimit nothing = { 0 };
+
+	if (sup->disk.is_on && sup->disk.used >= sup->premises.files.disk_limit)
+		prlimit(child, RLIMIT_FSIZE, &nothing, NULL);
+}
+
 void disk_watch_wake(struct supervisor *sup)
 {
 	plan_next_look(&sup->disk);
@@ -138,7 +165,7 @@ static void take_count(struct supervisor *sup, uint64_t used)
 	struct disk_watch *watch = &sup->disk;
 	bool is_over = used > watch->allowed;
 
-	if (used >= limit && used > watch->used)
+	if (used >= limit && (used > watch->used || watch->is_suspect))
 		commands_reach(sup, VITRO_DISK);
 	if (is_over)
 		commands_doom(sup, DOOM_DISK);
@@ -186,7 +213,8 @@ void disk_watch_step(struct supervisor *sup)
 		return;
 	if (!watch->is_counting && now >= watch->next_look) {
 		look_at_free_space(sup);
-		if ((watch->used + watch->growth > watch->allowed &&
+		if ((watch->used + watch->growth + (watch->has_changed ? BLUR : 0) >
+			     watch->allowed &&
 		     now >= watch->earliest_count) ||
 		    (watch->has_changed && now >= watch->latest_count))
 			begin_count(watch);
@@ -196,14 +224,17 @@ void disk_watch_step(struct supervisor *sup)
 		count_some(sup, ENTRIES_A_TURN);
 }
 
-void disk_watch_look_back(struct supervisor *sup)
+void disk_watch_look_back(struct supervisor *sup, bool suspect)
 {
 	struct disk_watch *watch = &sup->disk;
 
 	if (!watch->is_on || look_at_free_space(sup) < 0)
 		return;
-	if (watch->is_counting || watch->used + watch->growth >= sup->premises.files.disk_limit) {
+	if (suspect || watch->is_counting ||
+	    watch->used + watch->growth + BLUR >= sup->premises.files.disk_limit) {
 		begin_count(watch);
+		watch->is_suspect = suspect;
 		count_some(sup, SIZE_MAX);
+		watch->is_suspect = false;
 	}
 }

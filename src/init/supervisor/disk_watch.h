@@ -29,6 +29,7 @@ struct disk_watch {
 	bool has_changed;
 
 	bool is_counting;
+	bool is_suspect; /* a write was refused, so being at the limit is to have reached it */
 	struct tally tally;
 	uint64_t count_began;
 	uint64_t earliest_count;
@@ -36,10 +37,12 @@ struct disk_watch {
 };
 
 int disk_watch_open(struct supervisor *sup, struct vitro_error *err);
+/* While the sandbox is over its limit, a new command may remove files but not write them. */
+void disk_watch_admit(const struct supervisor *sup, pid_t child);
 void disk_watch_wake(struct supervisor *sup);
 void disk_watch_watch(const struct supervisor *sup, struct loop *loop);
 void disk_watch_step(struct supervisor *sup);
-/* Notes whether the limit was reached since the last count. */
-void disk_watch_look_back(struct supervisor *sup);
+/* Notes whether the limit was reached since the last count. `suspect` insists on a count. */
+void disk_watch_look_back(struct supervisor *sup, bool suspect);
 /* Counts it all now. -1 if it cannot. */
 int64_t disk_used(const struct supervisor *sup);

@@ -1,8 +1,5 @@
 #include "init/supervisor/doors.h"
 
-#include <sys/socket.h>
-
-#include "base/clock.h"
 #include "base/descriptor.h"
 #include "init/supervisor/command.h"
 #include "init/supervisor/connection.h"
@@ -83,18 +80,14 @@ static void hear_call(struct supervisor *sup, struct call *call)
 	free(call);
 }
 
-/* Fails when the door has closed. A knock that cannot be served is dropped, which the asker sees.
- */
-static int hear_knock(struct supervisor *sup, int door)
+static void admit(void *context, int fds[MAX_PASSED_FDS])
 {
-	int fds[MAX_PASSED_FDS];
-	uint8_t version;
-	ssize_t got = receive_with_fds(door, &version, sizeof(version), fds, MSG_DONTWAIT);
-	struct call *call = fds[0] >= 0 ? calloc(1, sizeof(*call)) : NULL;
+	struct supervisor *sup = context;
+	struct call *call = calloc(1, sizeof(*call));
 
 	if (!call) {
 		close_fds(fds, MAX_PASSED_FDS);
-		return got == 0 || (got < 0 && errno != EAGAIN && errno != EMFILE) ? -1 : 0;
+		return;
 	}
 	call->control = fds[0];
 	for (size_t i = 0; i < ARRAY_SIZE(call->pipes); i++)
@@ -102,70 +95,41 @@ static int hear_knock(struct supervisor *sup, int door)
 	set_nonblocking(call->control);
 	LIST_INSERT_HEAD(&sup->doors.calls, call, link);
 	hear_call(sup, call);
-	return 0;
-}
-
-static int add_door(struct doors *doors, int door)
-{
-	int *slot = ARRAY_ADD(doors->open, doors->count);
-
-	if (!slot) {
-		close_fd(&door);
-		return -1;
-	}
-	*slot = door;
-	return 0;
 }
 
 int doors_open(struct supervisor *sup, struct vitro_error *err)
 {
-	int door = sup->premises.door;
+	const struct premises *premises = &sup->premises;
 
-	sup->doors.listener = sup->settings->long_lived ? door : -1;
-	if (door >= 0 &&
-	    (sup->settings->long_lived ? set_nonblocking(door) : add_door(&sup->doors, door)) < 0)
+	if (premises->tunnel) {
+		premises->tunnel->on_request = admit;
+		premises->tunnel->context = sup;
+	}
+	if (doorway_open(&sup->doors.doorway, premises->owner, premises->door,
+			 sup->settings->long_lived) < 0)
 		return error_from_errno(err, "cannot open the sandbox's door");
 	return 0;
 }
 
 void doors_watch(const struct supervisor *sup, struct loop *loop)
 {
-	const struct doors *doors = &sup->doors;
 	const struct call *call;
 
-	loop_watch(loop, sup->premises.owner, POLLIN);
-	if (doors->resume_at)
-		loop_wake_at(loop, doors->resume_at);
-	else
-		loop_watch(loop, doors->listener, POLLIN);
-	for (size_t i = 0; i < doors->count; i++)
-		loop_watch(loop, doors->open[i], POLLIN);
-	LIST_FOREACH(call, &doors->calls, link)
+	doorway_watch(&sup->doors.doorway, loop);
+	if (sup->premises.tunnel)
+		tunnel_watch(sup->premises.tunnel, loop);
+	LIST_FOREACH(call, &sup->doors.calls, link)
 	loop_watch(loop, call->control, POLLIN);
 }
 
 int doors_step(struct supervisor *sup, const struct loop *loop)
 {
-	struct doors *doors = &sup->doors;
-
-	for (struct call *call = LIST_FIRST(&doors->calls), *next; call; call = next) {
+	for (struct call *call = LIST_FIRST(&sup->doors.calls), *next; call; call = next) {
 		next = LIST_NEXT(call, link);
 		if (loop_events(loop, call->control))
 			hear_call(sup, call);
 	}
-	for (size_t i = doors->count; i-- > 0;) {
-		if (loop_events(loop, doors->open[i]) && hear_knock(sup, doors->open[i]) < 0) {
-			close_fd(&doors->open[i]);
-			doors->open[i] = doors->open[--doors->count];
-		}
-	}
-	if (doors->resume_at && clock_now() >= doors->resume_at)
-		doors->resume_at = 0;
-	if (loop_events(loop, doors->listener)) {
-		int door = accept4(doors->listener, NULL, NULL, SOCK_CLOEXEC);
-
-		if (door < 0 ? errno != EAGAIN : add_door(doors, door) < 0)
-			doors->resume_at = clock_after_ms(100);
-	}
-	return loop_events(loop, sup->premises.owner) ? hear_knock(sup, sup->premises.owner) : 0;
+	if (sup->premises.tunnel)
+		return tunnel_step(sup->premises.tunnel, loop);
+	return doorway_step(&sup->doors.doorway, loop, admit, sup);
 }

@@ -4,7 +4,7 @@
 #include <sys/queue.h>
 
 #include "base/frame.h"
-#include "base/loop.h"
+#include "init/doorway.h"
 
 struct supervisor;
 
@@ -17,10 +17,7 @@ struct call {
 };
 
 struct doors {
-	int *open;
-	size_t count;
-	int listener;
-	uint64_t resume_at; /* after running out of descriptors */
+	struct doorway doorway;
 	LIST_HEAD(, call) calls;
 };
 

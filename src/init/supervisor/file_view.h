@@ -3,6 +3,7 @@
 
 #include <stdint.h>
 #include <sys/types.h>
+#include <time.h>
 
 #include "base/strlist.h"
 
@@ -16,6 +17,9 @@ struct file_layer {
 	int *lowers; /* topmost first */
 	size_t lower_count;
 	bool is_copy; /* no overlay could be had: `upper` began as a copy of the lowers */
+	/* Only the whole can be seen, as `upper`. What is older than `born` is the image's. */
+	bool is_merged;
+	struct timespec born;
 };
 
 struct file_view {
@@ -27,4 +31,5 @@ struct file_view {
 	uid_t uid; /* of the sandbox's user, who owns what is copied in */
 	gid_t gid;
 	uint64_t disk_limit;
+	uint64_t disk_used; /* when a copy into it begins */
 };

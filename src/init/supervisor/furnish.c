@@ -46,18 +46,27 @@ static int provide_folder(const struct supervisor *sup, int root, const char *pa
 int furnish(struct supervisor *sup, struct vitro_error *err)
 {
 	AUTO_CLOSE int root = open("/", O_PATH | O_DIRECTORY | O_CLOEXEC);
+	const struct limit *disk = limit_of(sup, VITRO_DISK);
 	struct file_view *files = &sup->premises.files;
 
 	if (root < 0)
 		return error_from_errno(err, "cannot open the sandbox's root");
-	TRY(account_load(sup->settings->user, &root, 1, &sup->account, err));
+	/* What a workload did must not keep the owner from its files. Commands get the errors. */
+	sup->has_account = account_load(sup->settings->user, &root, 1, &sup->account, err) == 0;
+	if (!sup->has_account && !sup->settings->has_run)
+		return err->code;
+	if (!sup->has_account)
+		sup->account = (struct account){ .uid = geteuid(), .gid = getegid(), .home = "/" };
 	files->workdir = sup->settings->workdir;
 	files->uid = sup->account.uid;
 	files->gid = sup->account.gid;
-	files->disk_limit = limit_of(sup, VITRO_DISK)->value;
+	files->disk_limit = disk->enforcer == BY_NONE ? UINT64_MAX : disk->value;
+	if (!sup->premises.is_confining)
+		return 0;
 	/* Accounts that are not meant to have a home name places such as /dev/null or /bin. */
 	provide_folder(sup, root, sup->account.home, path_is_within(sup->account.home, "/home"));
-	if (provide_folder(sup, root, files->workdir, strcmp(files->workdir, "/") != 0) < 0)
+	if (provide_folder(sup, root, files->workdir, strcmp(files->workdir, "/") != 0) < 0 &&
+	    !sup->settings->has_run)
 		return with_hint(
 			error_from_path(err, "cannot make the work folder %s", files->workdir), err,
 			"name another with -w");

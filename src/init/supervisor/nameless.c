@@ -1,13 +1,17 @@
 /* Files that were unlinked, or never linked, take space that no walk of a folder finds. */
 #include <fcntl.h>
 #include <limits.h>
+#include <linux/magic.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/fsuid.h>
+#include <sys/prctl.h>
 #include <sys/stat.h>
 #include <sys/vfs.h>
 
 #include "base/buffer.h"
 #include "init/supervisor/processes.h"
+#include "init/supervisor/state.h"
 
 struct found {
 	dev_t device;
@@ -20,6 +24,7 @@ struct findings {
 	struct found *files;
 	size_t count;
 	struct statfs root;
+	bool has_volumes;
 };
 
 static void look_at(const char *link, struct findings *findings)
@@ -36,7 +41,8 @@ static void look_at(const char *link, struct findings *findings)
 	if ((size >= 0 && !strstr(target, " (deleted)")) || stat(link, &st) < 0 ||
 	    !S_ISREG(st.st_mode) || st.st_nlink > 0 || statfs(link, &where) < 0)
 		return;
-	in_memory = where.f_type != findings->root.f_type;
+	in_memory = findings->has_volumes ? where.f_type == TMPFS_MAGIC
+					  : where.f_type != findings->root.f_type;
 	/* A tmpfs counts its own unlinked files. */
 	if (in_memory && strncmp(target, "/memfd:", strlen("/memfd:")) != 0)
 		return;
@@ -63,6 +69,23 @@ static void look_in(pid_t pid, struct findings *findings)
 	closedir(fds);
 }
 
+/* In a container the supervisor may not trace, and sees only the files of its own user. */
+static void look_in_as_owner(pid_t pid, struct findings *findings)
+{
+	char path[32];
+	struct stat st;
+
+	snprintf(path, sizeof(path), "/proc/%d", pid);
+	if (stat(path, &st) < 0)
+		return;
+	setfsgid(st.st_gid);
+	setfsuid(st.st_uid);
+	look_in(pid, findings);
+	setfsuid(geteuid());
+	setfsgid(getegid());
+	prctl(PR_SET_DUMPABLE, 0);
+}
+
 static int by_identity(const void *left, const void *right)
 {
 	const struct found *a = left;
@@ -76,14 +99,17 @@ static int by_identity(const void *left, const void *right)
 struct nameless measure_nameless_files(const struct supervisor *sup)
 {
 	AUTO_CENSUS struct census census = census_begin(sup);
+	const struct file_view *files = &sup->premises.files;
+	const bool is_merged = files->layer_count > 0 && files->layers[0].is_merged;
 	struct findings findings = { 0 };
 	struct nameless total = { 0 };
 	struct process process;
 
 	if (statfs("/", &findings.root) < 0)
 		return total;
+	findings.has_volumes = is_merged && files->layer_count > 1;
 	while (census_next(&census, &process))
-		look_in(process.pid, &findings);
+		(is_merged ? look_in_as_owner : look_in)(process.task, &findings);
 	if (!findings.files)
 		return total;
 	qsort(findings.files, findings.count, sizeof(*findings.files), by_identity);

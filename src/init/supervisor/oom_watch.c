@@ -12,6 +12,7 @@
 
 /* The alarm of cgroup v1 comes before the kill, so the count is watched closely for a while. */
 #define ALERT (250 * MILLISECOND)
+#define HIGH_ALERT (20 * MILLISECOND)
 #define ALERT_TICK (MILLISECOND / 4)
 #define POLL_TICK (20 * MILLISECOND)
 
@@ -112,5 +113,9 @@ void oom_watch_step(struct supervisor *sup, const struct loop *loop)
 	if (!rang && (!is_polling(sup) || now < watch->next_look))
 		return;
 	note_survivors(sup);
-	watch->next_look = now + (watch->alert_until ? ALERT_TICK : POLL_TICK);
+	if (!watch->alert_until)
+		watch->next_look = now + POLL_TICK;
+	else
+		watch->next_look =
+			watch->alert_until - now > ALERT - HIGH_ALERT ? now : now + ALERT_TICK;
 }

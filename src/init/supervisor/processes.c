@@ -21,7 +21,7 @@ ssize_t process_read(pid_t pid, const char *file, char *text, size_t size)
 static bool read_process(pid_t pid, struct process *process)
 {
 	/* Numbered as in proc(5). */
-	enum { STATE = 3, PARENT, USER_TIME = 14, THREADS = 20, RESIDENT = 24 };
+	enum { STATE = 3, PARENT, USER_TIME = 14, THREADS = 20, STARTED = 22, RESIDENT = 24 };
 	uint64_t fields[RESIDENT + 1] = { 0 };
 	char text[1024];
 	char *at;
@@ -30,7 +30,7 @@ static bool read_process(pid_t pid, struct process *process)
 	if (process_read(pid, "stat", text, sizeof(text)) < 0 || !(at = strrchr(text, ')')) ||
 	    strlen(at) < 4)
 		return false;
-	*process = (struct process){ .pid = pid, .state = at[2] };
+	*process = (struct process){ .pid = pid, .task = pid, .state = at[2] };
 	at += 3;
 	for (int i = PARENT; i <= RESIDENT; i++)
 		fields[i] = strtoull(at, &at, 10);
@@ -38,7 +38,61 @@ static bool read_process(pid_t pid, struct process *process)
 		process->cpu_ns += fields[i] * (SECOND / (uint64_t)sysconf(_SC_CLK_TCK));
 	process->parent = (pid_t)fields[PARENT];
 	process->threads = fields[THREADS];
+	process->started = fields[STARTED];
 	process->resident = fields[RESIDENT] * (uint64_t)getpagesize();
+	return true;
+}
+
+static void find_live_thread(struct process *process)
+{
+	const struct dirent *entry;
+	struct process thread;
+	char path[32];
+	DIR *tasks;
+
+	snprintf(path, sizeof(path), "/proc/%d/task", process->pid);
+	tasks = opendir(path);
+	while (tasks && process->task == process->pid && (entry = readdir(tasks))) {
+		pid_t id = (pid_t)strtol(entry->d_name, NULL, 10);
+
+		if (id > 0 && read_process(id, &thread) && thread.state != 'Z') {
+			process->task = id;
+			process->state = thread.state;
+			process->resident = thread.resident;
+		}
+	}
+	if (tasks)
+		closedir(tasks);
+}
+
+char process_state(pid_t pid)
+{
+	struct process process = { 0 };
+
+	read_process(pid, &process);
+	return process.state;
+}
+
+uint64_t process_start(pid_t pid)
+{
+	struct process process;
+
+	return read_process(pid, &process) ? process.started : 0;
+}
+
+/* Orphans come to the supervisor, so no process can leave its family. */
+static bool is_descendant(struct census *census, struct process process)
+{
+	if (census->sup->pid == 1)
+		return true;
+	while (process.parent != census->sup->pid) {
+		if (process.started < census->sup->started || process.parent <= 1)
+			return false;
+		if (!read_process(process.parent, &process)) {
+			census->missed_one = true;
+			return false;
+		}
+	}
 	return true;
 }
 
@@ -58,9 +112,13 @@ bool census_next(struct census *census, struct process *process)
 
 		if (pid <= 1 || pid == getpid() || pid == census->sup->spare.pid)
 			continue;
-		if (read_process(pid, process))
+		if (!read_process(pid, process)) {
+			census->missed_one |= errno == ENOENT || errno == ESRCH || errno == EMFILE;
+		} else if (is_descendant(census, *process)) {
+			if (process->state == 'Z' && process->threads > 1)
+				find_live_thread(process);
 			return true;
-		census->missed_one = true;
+		}
 	}
 	return false;
 }
@@ -107,7 +165,7 @@ bool process_is_alive(pid_t pid)
 		return false;
 	state = strstr(text, "\nState:\t");
 	pending = strstr(text, "\nShdPnd:\t");
-	return state && pending && !strchr("ZX", state[8]) &&
+	return state && pending && (!strchr("ZX", state[8]) || text_number(text, "Threads:") > 1) &&
 	       !(strtoull(pending + 9, NULL, 16) & (1U << (SIGKILL - 1)));
 }
 
@@ -124,17 +182,24 @@ bool signal_tagged(const struct supervisor *sup, uint64_t tag, int number)
 		if (its == 0)
 			found = true;
 		else if (its == tag || its < sup->last_tag)
-			found |= kill(process.pid, number) == 0 &&
-				 (process.state != 'Z' || process.threads > 1);
+			found |= kill(process.pid, number) == 0 && process.state != 'Z';
 	}
 	return found || census.missed_one;
 }
 
 bool signal_everything(const struct supervisor *sup, int number)
 {
-	(void)sup;
+	AUTO_CENSUS struct census census = { 0 };
+	struct process process;
+	bool found = false;
+
 	/* Anywhere else, -1 would mean every process of the user. */
-	return getpid() == 1 && kill(-1, number) == 0;
+	if (getpid() == 1)
+		return kill(-1, number) == 0;
+	census = census_begin(sup);
+	while (census_next(&census, &process))
+		found |= kill(process.pid, number) == 0;
+	return found || census.missed_one;
 }
 
 bool workload_has_processes(const struct supervisor *sup)

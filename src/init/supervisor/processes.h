@@ -19,14 +19,16 @@ struct supervisor;
 
 struct process {
 	pid_t pid;
+	pid_t task; /* one of its threads that lives: the first may have ended alone */
 	pid_t parent;
 	char state;
 	uint64_t threads;
 	uint64_t cpu_ns; /* with that of the children that it has waited for */
 	uint64_t resident;
+	uint64_t started; /* in ticks since the boot */
 };
 
-/* Lists the workload's processes: neither the supervisor nor its spare. */
+/* Lists the workload's processes: the supervisor's descendants, but not its spare. */
 struct census {
 	const struct supervisor *sup;
 	DIR *proc;
@@ -40,6 +42,9 @@ bool census_next(struct census *census, struct process *process);
 void census_end(struct census *census);
 
 ssize_t process_read(pid_t pid, const char *file, char *text, size_t size);
+/* Both are 0 if the process has gone. */
+char process_state(pid_t pid);
+uint64_t process_start(pid_t pid);
 uint64_t first_tag(void);
 /* 0 if the process has gone. */
 uint64_t process_tag(pid_t pid);

@@ -130,8 +130,9 @@ static int receive(const struct place *place, const struct file_view *view, int 
 		.name = place->name,
 		.label = place->path,
 		.wants_folder = place->had_slash,
-		.max_bytes = view->disk_limit,
-		.max_bytes_name = "the sandbox's disk limit",
+		.max_bytes =
+			view->disk_used < view->disk_limit ? view->disk_limit - view->disk_used : 1,
+		.max_bytes_name = "what is left of the sandbox's disk limit",
 		.root = place->root,
 		.uid = view->uid,
 		.gid = view->gid,

@@ -8,6 +8,7 @@
 #include <string.h>
 #include <sys/vfs.h>
 
+#include "base/clock.h"
 #include "base/io.h"
 #include "base/path.h"
 #include "base/walk.h"
@@ -30,8 +31,9 @@ struct differ {
 	int root;
 	int pipe;
 	struct buffer out;
-	struct buffer path; /* of the entry at hand */
-	dev_t device;	    /* of the layer at hand */
+	struct buffer path;   /* of the entry at hand */
+	dev_t device;	      /* of the layer at hand */
+	struct timespec born; /* likewise */
 	struct level *levels;
 	size_t level_count;
 };
@@ -106,8 +108,10 @@ static int report(struct differ *differ, enum change_kind kind, const struct nod
 		.size = S_ISREG(st->st_mode) ? (uint64_t)st->st_size : 0,
 	};
 
+	/* No write leaves the time of change alone, so the image itself need not be read. */
 	if (kind != CHANGE_DELETED &&
-	    (S_ISLNK(st->st_mode) || (change.size > 0 && is_wanted(&differ->request, &change))))
+	    (S_ISLNK(st->st_mode) || (change.size > 0 && !is_earlier(st->st_ctim, differ->born) &&
+				      is_wanted(&differ->request, &change))))
 		TRY(take_fingerprint(differ, node, &change.fingerprint));
 	return send_frame(differ, DIFF_CHANGE, &change);
 }
@@ -129,14 +133,6 @@ static int differs(const struct differ *differ, const struct node *now, const st
 	if (status > 0)
 		status = take_fingerprint(differ, was, &prints[1]);
 	return status < 0 ? -1 : status == 0 || prints[0] != prints[1];
-}
-
-static bool is_mount(int dir, const char *name)
-{
-	struct statx stx;
-
-	return statx(dir, name, AT_SYMLINK_NOFOLLOW | AT_EMPTY_PATH, 0, &stx) == 0 &&
-	       (stx.stx_attributes & STATX_ATTR_MOUNT_ROOT);
 }
 
 /* The lists alone will not do: a workload can rename a mount's parent, and reuse the path. */
@@ -258,6 +254,7 @@ static int compare_layer(struct differ *differ, const struct file_layer *layer)
 	TRY(set_path(differ, 0, layer->path + 1));
 	TRY(fstat(top.dir, &top.st));
 	differ->device = top.st.st_dev;
+	differ->born = layer->born;
 	TRY(report(differ, CHANGE_MODIFIED, &top));
 	TRY(lower_stack_open(&lowers, layer->lowers, layer->lower_count));
 	TRY(push_level(differ, &top, &lowers, layer->is_copy));

@@ -16,7 +16,8 @@ struct supervisor {
 	struct premises premises;
 	const struct settings *settings;
 	struct account account; /* of the sandbox's user */
-	cpu_set_t cpus;		/* that commands run on */
+	bool has_account;
+	cpu_set_t cpus; /* that commands run on */
 	bool sealed;
 
 	struct doors doors;
@@ -25,6 +26,8 @@ struct supervisor {
 	struct child spare; /* made ahead of need, with a pid of 0 if there is none */
 	bool wants_spare;
 	uint64_t last_tag;
+	pid_t pid;
+	uint64_t started; /* as struct process has it */
 	int child_signals;
 
 	/* Whether a workload may have processes. While none does, nothing here ticks. */

@@ -17,9 +17,14 @@ static int open_pipes(struct streams *streams, int ends[3])
 static int open_terminal(struct streams *streams, uint32_t window, int ends[3])
 {
 	const int flags = O_RDWR | O_NOCTTY | O_CLOEXEC;
-	int master = streams->of[VITRO_STDOUT].inner = open("/dev/pts/ptmx", flags);
+	int master = open("/dev/pts/ptmx", flags);
 	struct termios modes;
 
+	/* Outside a container that one is closed to all. Inside, this one may have been replaced.
+	 */
+	if (master < 0 && errno == EACCES)
+		master = open("/dev/ptmx", flags);
+	streams->of[VITRO_STDOUT].inner = master;
 	if (master < 0 || unlockpt(master) < 0)
 		return -1;
 	TRY(streams->of[VITRO_STDIN].inner = fcntl(master, F_DUPFD_CLOEXEC, 3));

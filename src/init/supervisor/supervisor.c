@@ -6,12 +6,12 @@
 #include <sys/wait.h>
 
 #include "base/clock.h"
+#include "base/io.h"
 #include "init/supervisor/command.h"
 #include "init/supervisor/connection.h"
 #include "init/supervisor/furnish.h"
 #include "init/supervisor/processes.h"
 #include "init/supervisor/state.h"
-#include "protocol/request.h"
 
 /* After the last SIGKILL: how long results and output may take to get out. */
 #define LINGER (3 * SECOND)
@@ -66,6 +66,8 @@ int supervisor_create(const struct premises *premises, struct supervisor **creat
 	sup->premises = *premises;
 	sup->settings = premises->settings;
 	sup->last_tag = first_tag();
+	sup->pid = getpid();
+	sup->started = sup->pid == 1 ? 0 : process_start(sup->pid);
 	sup->farewell.exit_code = -1;
 	sup->expires_at = sup->settings->ttl_ms ? clock_after_ms(sup->settings->ttl_ms) : NEVER;
 	sup->wants_spare = true;
@@ -74,6 +76,7 @@ int supervisor_create(const struct premises *premises, struct supervisor **creat
 	TRY(furnish(sup, err));
 	TRY(box_open(&sup->premises.box, sup->settings->long_lived, err));
 	TRY(doors_open(sup, err));
+	TRY(watchdog_open(sup, err));
 	oom_watch_open(sup);
 	return disk_watch_open(sup, err);
 }
@@ -121,8 +124,12 @@ static void reap(struct supervisor *sup)
 
 	if (read(sup->child_signals, signals, sizeof(signals)) < 0)
 		return;
-	while ((pid = wait4(-1, &status, WNOHANG | __WALL, &usage)) > 0) {
-		if (pid == sup->spare.pid) {
+	while ((pid = wait4(-1, &status, WNOHANG | WUNTRACED | __WALL, &usage)) > 0) {
+		if (WIFSTOPPED(status)) {
+			/* A workload can stop a worker, which has no tag, but not keep it so. */
+			if (pid != sup->spare.pid && process_tag(pid) >= first_tag())
+				kill(pid, SIGCONT);
+		} else if (pid == sup->spare.pid) {
 			sup->spare.pid = 0;
 			child_release(sup, &sup->spare);
 		} else {
@@ -154,20 +161,49 @@ static int turn(struct supervisor *sup, struct loop *loop)
 	return doors_step(sup, loop);
 }
 
-int supervisor_run(struct supervisor *sup)
+/* It takes one of the workload's processes, which matters only where those are few. */
+static bool can_afford_spare(const struct supervisor *sup)
+{
+	return !sup->settings->long_lived || limit_of(sup, VITRO_PIDS)->value > 128;
+}
+
+int supervisor_run(struct supervisor *sup, struct farewell *farewell)
 {
 	AUTO_LOOP struct loop loop = { 0 };
 
 	while (!has_stopped(sup)) {
 		/* If this fails, the next command tries again and gets the error. */
-		if (sup->wants_spare && !sup->spare.pid && !sup->stopping)
+		if (sup->wants_spare && !sup->spare.pid && !sup->stopping && can_afford_spare(sup))
 			child_prepare(sup, &sup->spare, NULL);
 		sup->wants_spare = false;
-		if (turn(sup, &loop) < 0) {
-			signal_everything(sup, SIGKILL);
-			return EXIT_FAILURE;
-		}
+		TRY(turn(sup, &loop));
 	}
-	frame_send(sup->premises.owner, FRAME_FAREWELL, farewell_codec, &sup->farewell);
-	return EXIT_SUCCESS;
+	*farewell = sup->farewell;
+	return 0;
+}
+
+void supervisor_clear(struct supervisor *sup)
+{
+	const uint64_t deadline = clock_now() + LINGER;
+
+	child_dismiss(sup, &sup->spare);
+	while (signal_everything(sup, SIGKILL) && clock_now() < deadline) {
+		wait_for_fd(sup->child_signals, POLLIN, clock_after_ms(5));
+		reap(sup);
+	}
+}
+
+void supervisor_withdraw(struct supervisor *sup)
+{
+	AUTO_LOOP struct loop loop = { 0 };
+
+	child_dismiss(sup, &sup->spare);
+	/* Each command then sees that its caller has gone. */
+	tunnel_close(sup->premises.tunnel);
+	while (commands_are_running(sup))
+		turn(sup, &loop);
+	/* The engine's client waits for this process, so a copy reads the background's output. */
+	if (!LIST_EMPTY(&sup->commands) && fork() == 0)
+		while (!LIST_EMPTY(&sup->commands))
+			turn(sup, &loop);
 }

@@ -9,16 +9,20 @@
 
 #include "init/supervisor/cell.h"
 #include "init/supervisor/file_view.h"
+#include "init/tunnel.h"
 #include "protocol/messages.h"
 
 /* What an engine hands to the supervisor of a sandbox that it has made. */
 struct premises {
 	int owner; /* a door; the sandbox ends when it closes */
 	int door;  /* another, or a listener for more if the sandbox is long-lived; or -1 */
+	struct tunnel *tunnel; /* in place of both */
 	struct settings *settings;
 	struct box box;
 	struct file_view files;
-	bool has_one_id; /* so chown cannot work */
+	uint64_t tmpfs_room; /* if set, a tmpfs this full stands for the memory limit */
+	bool is_confining;   /* otherwise programs keep the rights that the supervisor has */
+	bool has_one_id;     /* so chown cannot work */
 	/* Makes all of the file system read-only but `writable`. */
 	int (*seal)(const struct file_view *files, const struct strlist *writable,
 		    struct vitro_error *err);
@@ -31,5 +35,10 @@ struct supervisor;
 /* All that can fail before the sandbox is ready. */
 int supervisor_create(const struct premises *premises, struct supervisor **created,
 		      struct vitro_error *err);
-/* Returns an exit status. Its last words on the owner's door are FRAME_FAREWELL. */
-int supervisor_run(struct supervisor *sup);
+/* Returns when the sandbox has stopped, and says why; or fails when its owner has gone. */
+int supervisor_run(struct supervisor *sup, struct farewell *farewell);
+
+/* After that, where the end of this process does not see to it: kills all that is left. */
+void supervisor_clear(struct supervisor *sup);
+/* Or kills only the commands that are running, and stays on for what others left behind. */
+void supervisor_withdraw(struct supervisor *sup);

@@ -47,7 +47,7 @@ int survey_processes(const struct supervisor *sup, struct process_table *table,
 		if (!is_workload(&process))
 			continue;
 		row = ARRAY_ADD(table->rows, table->count);
-		size = row ? read_argv(process.pid, text,
+		size = row ? read_argv(process.task, text,
 				       total < FRAME_MAX_BODY / 8 ? LONG_ARGV : SHORT_ARGV,
 				       &row->argv)
 			   : -1;

@@ -36,6 +36,13 @@ static int32_t was_reached(const struct supervisor *sup, const struct command *c
 	return limit_of(sup, limit)->enforcer == BY_WATCHDOG ? 0 : -1;
 }
 
+/* The program itself, or as a shell reports it of a child. */
+static bool hit_file_size_limit(int status)
+{
+	return WIFSIGNALED(status) ? WTERMSIG(status) == SIGXFSZ
+				   : WEXITSTATUS(status) == 128 + SIGXFSZ;
+}
+
 static void measure(struct supervisor *sup, const struct command *command, struct ending *ending)
 {
 	struct counters counters = cell_counters(&command->child.cell);
@@ -46,10 +53,12 @@ static void measure(struct supervisor *sup, const struct command *command, struc
 	usage[VITRO_PEAK_MEMORY_BYTES] = counters.peak_memory;
 	usage[VITRO_OOM_KILLS] = counters.oom_kills;
 	if (limit_of(sup, VITRO_MEMORY)->enforcer == BY_WATCHDOG) {
-		usage[VITRO_PEAK_MEMORY_BYTES] = (int64_t)command->peak_memory;
+		/* The watchdog weighs the sandbox as a whole. */
+		if (!sup->settings->long_lived)
+			usage[VITRO_PEAK_MEMORY_BYTES] = (int64_t)command->peak_memory;
 		usage[VITRO_OOM_KILLS] = command->oom_kills;
 	}
-	disk_watch_look_back(sup);
+	disk_watch_look_back(sup, hit_file_size_limit(command->status));
 	ending->reached[VITRO_MEMORY] = was_reached(sup, command, VITRO_MEMORY, counters.oom_kills);
 	ending->reached[VITRO_CPUS] = was_reached(sup, command, VITRO_CPUS, counters.throttled);
 	ending->reached[VITRO_PIDS] = was_reached(sup, command, VITRO_PIDS, counters.refused_forks);
@@ -108,6 +117,12 @@ int judge(struct supervisor *sup, const struct command *command, struct ending *
 	} else if (ending->signal == SIGXFSZ && ending->reached[VITRO_DISK] == 1) {
 		say(ending, "killed for writing more than the disk limit of %s",
 		    describe_size(limit_of(sup, VITRO_DISK)->value).text);
+	} else if (ending->signal == SIGXFSZ) {
+		say(ending,
+		    "killed for making a file too large; with --disk as it is, the most is %s",
+		    describe_size(limit_of(sup, VITRO_DISK)->value).text);
+	} else if (ending->signal == SIGSYS && sup->premises.load_filter) {
+		say(ending, "ended by SIGSYS, as a 32-bit program is at its first system call");
 	} else if (ending->exit_code > 0 && command->streams.saw_chown_fail) {
 		say(ending,
 		    "files cannot change owner here: the sandbox has one id, because you have "

@@ -1,8 +1,11 @@
 #include "init/supervisor/watchdog.h"
 
+#include <fcntl.h>
+#include <linux/kcmp.h>
 #include <signal.h>
 #include <sys/shm.h>
 #include <sys/statvfs.h>
+#include <sys/syscall.h>
 #include <sys/sysinfo.h>
 
 #include "base/clock.h"
@@ -54,15 +57,15 @@ static struct totals take_totals(const struct supervisor *sup)
 
 static uint64_t weigh_unmapped(const struct supervisor *sup)
 {
-	const struct strlist *mounts = &sup->premises.files.tmpfs;
+
 	uint64_t bytes = measure_nameless_files(sup).in_memory;
 	struct shm_info segments;
 	struct statvfs space;
 
-	for (size_t i = 0; i < mounts->count; i++)
-		if (statvfs(mounts->items[i], &space) == 0)
+	for (size_t i = 0; i < sup->watchdog.tmpfs_count; i++)
+		if (fstatvfs(sup->watchdog.tmpfs[i], &space) == 0)
 			bytes += (space.f_blocks - space.f_bfree) * space.f_frsize;
-	if (shmctl(0, SHM_INFO, (struct shmid_ds *)&segments) >= 0)
+	if (sup->pid == 1 && shmctl(0, SHM_INFO, (struct shmid_ds *)&segments) >= 0)
 		bytes += (segments.shm_rss + segments.shm_swp) * (uint64_t)getpagesize();
 	return bytes;
 }
@@ -85,7 +88,12 @@ uint64_t weigh_memory(const struct supervisor *sup, pid_t *largest)
 
 	while (census_next(&census, &process)) {
 		char text[2048];
-		bool known = process_read(process.pid, "smaps_rollup", text, sizeof(text)) > 0;
+		bool known;
+
+		/* Between vfork() and exec, a child has its parent's memory and none of its own. */
+		if (syscall(SYS_kcmp, process.task, process.parent, KCMP_VM, 0, 0) == 0)
+			continue;
+		known = process_read(process.task, "smaps_rollup", text, sizeof(text)) > 0;
 
 		/* Pages are split among the processes that share them, as after a fork. */
 		if (known)
@@ -139,6 +147,9 @@ static uint64_t keep_memory(struct supervisor *sup, uint64_t resident, uint64_t 
 		return limit - resident - dog->unmapped;
 
 	used = weigh_memory(sup, &largest);
+	/* A fork or an exit in the middle of a weighing can have pages counted twice. */
+	if (used > limit)
+		used = weigh_memory(sup, &largest);
 	dog->unmapped = weigh_unmapped(sup);
 	dog->next_weighing = now + LONGEST_TICK + 20 * (clock_now() - now);
 	LIST_FOREACH(command, &sup->commands, link)
@@ -171,10 +182,10 @@ static void keep_cpus(struct supervisor *sup, uint64_t cpu_ns, uint64_t now)
 	}
 	if (dog->cpu_debt > (dog->is_pausing ? 0 : CPU_SLACK)) {
 		commands_reach(sup, VITRO_CPUS);
-		signal_everything(sup, SIGSTOP);
+		pause_workload(sup, &dog->pause);
 		dog->is_pausing = true;
 	} else if (dog->is_pausing) {
-		signal_everything(sup, SIGCONT);
+		pause_end(&dog->pause);
 		dog->is_pausing = false;
 	}
 }
@@ -187,17 +198,36 @@ static void keep_pids(struct supervisor *sup, uint64_t tasks)
 	if (tasks >= limit->value)
 		commands_reach(sup, VITRO_PIDS);
 	/* A count takes time, in which some end and others start. */
-	if (tasks > limit->value + limit->value / 2 + 4)
+	if (tasks > limit->value + (limit->enforcer == BY_RLIMIT ? limit->value / 2 + 4 : 0))
 		commands_doom(sup, DOOM_PIDS);
+}
+
+int watchdog_open(struct supervisor *sup, struct vitro_error *err)
+{
+	const struct strlist *paths = &sup->premises.files.tmpfs;
+	struct watchdog *dog = &sup->watchdog;
+
+	for (size_t i = 0; i < paths->count; i++) {
+		int *fd = ARRAY_ADD(dog->tmpfs, dog->tmpfs_count);
+
+		if (!fd || (*fd = open(paths->items[i], O_PATH | O_CLOEXEC)) < 0)
+			return error_from_errno(err, "cannot open the tmpfs at %s",
+						paths->items[i]);
+	}
+	return 0;
 }
 
 void watchdog_wake(struct supervisor *sup)
 {
-	if (!sup->busy)
-		sup->watchdog.last_look = clock_now();
-	sup->watchdog.next_look = clock_now() + (is_needed(sup) ? SHORTEST_TICK : SECOND);
-	if (!sup->busy)
+	struct watchdog *dog = &sup->watchdog;
+	const uint64_t soon = clock_now() + (is_needed(sup) ? SHORTEST_TICK : SECOND);
+
+	if (!sup->busy || soon < dog->next_look)
+		dog->next_look = soon;
+	if (!sup->busy) {
+		dog->last_look = clock_now();
 		disk_watch_wake(sup);
+	}
 	sup->busy = true;
 }
 
@@ -243,6 +273,8 @@ void watchdog_step(struct supervisor *sup)
 
 void watchdog_look_back(struct supervisor *sup)
 {
+	if (sup->premises.tmpfs_room && weigh_unmapped(sup) >= sup->premises.tmpfs_room)
+		commands_reach(sup, VITRO_MEMORY);
 	/* The program that has just ended was one of them. */
 	if (keeps(sup, VITRO_PIDS) &&
 	    take_totals(sup).tasks + 1 >= limit_of(sup, VITRO_PIDS)->value)

@@ -6,7 +6,9 @@
 
 #include <sys/types.h>
 
+#include "base/error.h"
 #include "base/loop.h"
+#include "init/supervisor/pause.h"
 
 struct supervisor;
 
@@ -17,12 +19,16 @@ struct watchdog {
 	uint64_t cpu_ns;  /* used in all, at the last look */
 	int64_t cpu_debt; /* used beyond the share */
 	bool is_pausing;
+	struct pause pause;
 
 	uint64_t shared_memory; /* on the whole machine, at the last look */
 	uint64_t unmapped;	/* at most this much of the sandbox's is in no process */
 	uint64_t next_weighing;
+	int *tmpfs; /* held open, since a workload can rename what is above a mount */
+	size_t tmpfs_count;
 };
 
+int watchdog_open(struct supervisor *sup, struct vitro_error *err);
 /* A command has started. */
 void watchdog_wake(struct supervisor *sup);
 void watchdog_watch(const struct supervisor *sup, struct loop *loop);

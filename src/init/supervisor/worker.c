@@ -40,6 +40,8 @@ static int close_the_rest(const struct supervisor *sup, const struct call *call,
 		for (size_t j = 0; j < files->layers[i].lower_count; j++)
 			status |= keep(&list, files->layers[i].lowers[j]);
 	}
+	for (size_t i = 0; i < sup->watchdog.tmpfs_count && type == FRAME_STATS; i++)
+		status |= keep(&list, sup->watchdog.tmpfs[i]);
 	for (size_t i = 0; i < CONTROLLER_COUNT && type == FRAME_STATS; i++)
 		status |= keep(&list, sup->premises.box.dirs[i]);
 	if (status == 0)
@@ -95,6 +97,8 @@ int worker_start(struct supervisor *sup, struct call *call, const struct frame *
 	if (pid < 0)
 		return error_from_errno(err, "cannot start a process in the sandbox");
 	if (pid == 0) {
+		if (frame->type == FRAME_PUT && sup->disk.is_on)
+			sup->premises.files.disk_used = (uint64_t)disk_used(sup);
 		work(sup, call, frame);
 		_exit(EXIT_SUCCESS);
 	}

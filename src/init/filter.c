@@ -1,4 +1,4 @@
-#include "init/native/filter.h"
+#include "init/filter.h"
 
 #include <linux/filter.h>
 #include <linux/seccomp.h>

@@ -140,12 +140,9 @@ static void add_narrow_rules(const struct rules *rules)
 	/* On itself, or only to read: root inside could otherwise starve the supervisor. */
 	allow_if(rules, "prlimit64", 0, UINT32_MAX, 0);
 	allow_if(rules, "prlimit64", 2, UINT64_MAX, 0);
-	/* Blocks taken past a file's end would escape RLIMIT_FSIZE. Punching holes is fine. */
-	allow_if(rules, "fallocate", 1, FALLOC_FL_KEEP_SIZE, 0);
-	allow_if(rules, "fallocate", 1, FALLOC_FL_KEEP_SIZE | FALLOC_FL_PUNCH_HOLE,
-		 FALLOC_FL_KEEP_SIZE | FALLOC_FL_PUNCH_HOLE);
-	add_if(rules, SCMP_ACT_ERRNO(EOPNOTSUPP), "fallocate", 1,
-	       FALLOC_FL_KEEP_SIZE | FALLOC_FL_PUNCH_HOLE, FALLOC_FL_KEEP_SIZE);
+	/* It can fill a disk faster than any watchdog looks. glibc then writes. Holes are fine. */
+	allow_if(rules, "fallocate", 1, FALLOC_FL_PUNCH_HOLE, FALLOC_FL_PUNCH_HOLE);
+	add_if(rules, SCMP_ACT_ERRNO(EOPNOTSUPP), "fallocate", 1, FALLOC_FL_PUNCH_HOLE, 0);
 }
 
 static void add_mode_rules(const struct rules *rules, bool no_setuid)

@@ -1,0 +1,77 @@
+#include "engine/local/local.h"
+
+#include <string.h>
+#include <sys/stat.h>
+
+#include "base/path.h"
+
+#define WORK_FOLDER "work"
+
+/* Each of these promises something that only a real sandbox can keep. */
+static const char *unmet_wish(const struct blueprint *blueprint)
+{
+	if (blueprint->settings.long_lived)
+		return "a long-lived sandbox";
+	if (!blueprint->image || strcmp(blueprint->image, HOST_IMAGE) != 0)
+		return "an image or a root folder";
+	if (blueprint->share_count > 0 || blueprint->tmpfs_count > 0)
+		return "mounts";
+	if (blueprint->settings.read_only)
+		return "--read-only";
+	if (blueprint->settings.user)
+		return "--user";
+	if (blueprint->port_count > 0)
+		return "published ports";
+	return blueprint->runtime ? "--runtime" : NULL;
+}
+
+static int inherit(struct strlist *env, const char *name)
+{
+	return getenv(name) ? strlist_take(env, format_text("%s=%s", name, getenv(name))) : 0;
+}
+
+/* As on every engine, the work folder starts empty and is thrown away. */
+static int find_image(const struct blueprint *blueprint, const struct fetching *fetching, int dir,
+		      struct image *image, struct vitro_error *err)
+{
+	const char *wish = unmet_wish(blueprint);
+	AUTO_FREE char *site = NULL;
+
+	(void)fetching;
+	if (wish)
+		return with_hint(
+			error_set(err, VITRO_E_REFUSED, "the local engine cannot give %s", wish),
+			err, "it runs a plain process; leave --engine out for a real sandbox");
+	site = realpath(path_of_fd(dir).text, NULL);
+	if (!site || mkdirat(dir, WORK_FOLDER, 0700) < 0 ||
+	    !(image->workdir = path_clean(site, WORK_FOLDER)) || inherit(&image->env, "PATH") < 0 ||
+	    inherit(&image->env, "HOME") < 0)
+		return error_from_errno(err, "cannot make a work folder");
+	return 0;
+}
+
+static int plan_process(const struct blueprint *blueprint, const struct image *image, int dir,
+			pid_t keeper, struct plan *plan, struct vitro_error *err)
+{
+	(void)blueprint;
+	(void)image;
+	(void)dir;
+	(void)keeper;
+	plan->settings.user = format_text("%u:%u", geteuid(), getegid());
+	return plan->settings.user ? 0 : error_no_memory(err);
+}
+
+static void examine(struct checkup *checkup)
+{
+	checkup_add(checkup, "isolation", CHECK_WARNING, "use it only for programs that you trust",
+		    "there is none: a program has your files, your network and your rights");
+}
+
+const struct engine local_engine = {
+	.name = "local",
+	.role = "local",
+	.network_enforcer = "none",
+	.find_image = find_image,
+	.plan = plan_process,
+	.examine = examine,
+};

@@ -1,0 +1,6 @@
+/* The keeper's way to a sandbox that Docker or Podman makes. */
+#pragma once
+
+#include "init/keeper/keeper.h"
+
+extern const struct launcher container_launcher;

@@ -1,0 +1,151 @@
+#include "init/container/lodger.h"
+
+#include <fcntl.h>
+#include <string.h>
+#include <sys/stat.h>
+
+#include "base/clock.h"
+#include "base/io.h"
+#include "init/container/findings.h"
+#include "init/filter.h"
+#include "init/reclaim.h"
+#include "protocol/request.h"
+
+#define DRAIN_MS 3000
+#define ACKNOWLEDGE_MS 10000
+
+/* Off the standard descriptors, which children keep. */
+static int open_tunnel(struct tunnel *tunnel, struct greeting *greeting)
+{
+	AUTO_CLOSE int null = open("/dev/null", O_RDWR | O_CLOEXEC);
+	struct frame frame;
+
+	TRY(tunnel->in = fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 3));
+	TRY(tunnel->out = fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 3));
+	for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
+		TRY(dup2(null, fd));
+	TRY(set_nonblocking(tunnel->in));
+	TRY(set_nonblocking(tunnel->out));
+	TRY(inbox_wait(&tunnel->inbox, tunnel->in, NEVER, &frame));
+	return frame.type == FRAME_LAUNCH ? frame_decode(&frame, greeting_codec, greeting) : -1;
+}
+
+static int check_machine(const struct lodging *lodging, struct vitro_error *err)
+{
+	char boot_id[64];
+
+	if (!lodging->boot_id)
+		return 0;
+	read_text(AT_FDCWD, "/proc/sys/kernel/random/boot_id", boot_id, sizeof(boot_id));
+	if (boot_id[0] && strncmp(boot_id, lodging->boot_id, strcspn(boot_id, "\n")) == 0)
+		return 0;
+	return with_hint(
+		error_set(
+			err, VITRO_E_REFUSED,
+			"the engine runs another kernel, so the image 'host' would not be this machine"),
+		err, "name an image with --image");
+}
+
+static int move_in(struct greeting *greeting, struct premises *premises, struct vitro_error *err)
+{
+	if (getpid() != 1)
+		return error_set(err, VITRO_E_ENGINE_UNAVAILABLE,
+				 "the engine did not make the supervisor PID 1 of its container");
+	TRY(check_machine(&greeting->lodging, err));
+	/* An image of one file has none. */
+	if (mkdir("/tmp", 01777) == 0)
+		chmod("/tmp", 01777);
+	premises->is_confining = true;
+	premises->load_filter = filter_load;
+	premises->tmpfs_room = greeting->lodging.tmpfs_room;
+	find_enforcers(&premises->box, greeting->settings.limits);
+	return find_files(&greeting->lodging, &premises->files, err);
+}
+
+static void drop_by(struct greeting *greeting, struct premises *premises)
+{
+	if (greeting->lodging.own_file)
+		unlink(greeting->lodging.own_file);
+	greeting->settings.long_lived = true;
+	find_limits(&premises->box, greeting->settings.limits);
+}
+
+/* The last words may be lost if this end closes first, so the host's closing is waited for. */
+static void take_leave(struct tunnel *tunnel, uint32_t type, wire_codec *codec, const void *body)
+{
+	const uint64_t deadline = clock_after_ms(ACKNOWLEDGE_MS);
+
+	tunnel->on_request = NULL;
+	tunnel_drain(tunnel, clock_after_ms(DRAIN_MS));
+	if (tunnel_post(tunnel, type, codec, body) < 0)
+		return;
+	do
+		tunnel_drain(tunnel, deadline);
+	while (tunnel->in >= 0 && wait_for_fd(tunnel->in, POLLIN, deadline) == 0);
+}
+
+/* The caller has no id in here, but the shared folder's owner is as near as can be had. */
+static void give_back(const struct strlist *shares, const struct stat *owners,
+		      struct timespec since)
+{
+	for (size_t i = 0; i < shares->count; i++)
+		reclaim_tree(
+			shares->items[i],
+			&(struct claim){ since, true, false, owners[i].st_uid, owners[i].st_gid });
+}
+
+static int supervise(bool is_visitor)
+{
+	struct greeting greeting = { 0 };
+	const struct strlist *shares = &greeting.lodging.writable_shares;
+	struct tunnel tunnel = { 0 };
+	struct premises premises = {
+		.owner = -1, .door = -1, .tunnel = &tunnel, .settings = &greeting.settings
+	};
+	AUTO_FREE struct stat *owners = NULL;
+	struct supervisor *sup = NULL;
+	struct farewell farewell;
+	struct vitro_error err;
+	struct timespec began;
+	int status = 0;
+
+	if (open_tunnel(&tunnel, &greeting) < 0 ||
+	    !(owners = calloc(shares->count + 1, sizeof(*owners))))
+		return EXIT_FAILURE;
+	clock_gettime(CLOCK_REALTIME_COARSE, &began);
+	for (size_t i = 0; i < shares->count && status == 0; i++)
+		if (stat(shares->items[i], &owners[i]) < 0)
+			status = error_from_errno(&err, "cannot see the mount at %s",
+						  shares->items[i]);
+	if (is_visitor)
+		drop_by(&greeting, &premises);
+	else if (status == 0)
+		status = move_in(&greeting, &premises, &err);
+	if (status == 0)
+		status = supervisor_create(&premises, &sup, &err);
+	if (status < 0) {
+		take_leave(&tunnel, FRAME_ERROR, error_codec, &err);
+		return EXIT_SUCCESS;
+	}
+	if (tunnel_post(&tunnel, FRAME_DONE, limits_codec, greeting.settings.limits) < 0)
+		return EXIT_FAILURE;
+	status = supervisor_run(sup, &farewell);
+	if (is_visitor)
+		supervisor_withdraw(sup);
+	else
+		supervisor_clear(sup);
+	give_back(shares, owners, began);
+	if (status == 0)
+		take_leave(&tunnel, FRAME_FAREWELL, farewell_codec, &farewell);
+	return EXIT_SUCCESS;
+}
+
+int lodger_main(void)
+{
+	return supervise(false);
+}
+
+int visitor_main(void)
+{
+	return supervise(true);
+}

@@ -1,0 +1,24 @@
+/* The answering side of a sandbox's doors: it accepts new ones, and hears the knocks on all. */
+#pragma once
+
+#include "base/descriptor.h"
+#include "base/loop.h"
+
+struct doorway {
+	int owner;
+	int listener;
+	int *doors;
+	size_t count;
+	uint64_t resume_at; /* after running out of descriptors */
+};
+
+/* Takes the descriptors of a request over. The first is its control socket. */
+typedef void knock_handler(void *context, int fds[MAX_PASSED_FDS]);
+
+/* Either may be -1. `door` becomes the doorway's. */
+int doorway_open(struct doorway *doorway, int owner, int door, bool is_listener);
+void doorway_watch(const struct doorway *doorway, struct loop *loop);
+/* Fails when the owner's door has closed. */
+int doorway_step(struct doorway *doorway, const struct loop *loop, knock_handler *handle,
+		 void *context);
+void doorway_close(struct doorway *doorway);

@@ -1,0 +1,45 @@
+#include "init/supervisor/pause.h"
+
+#include <signal.h>
+
+#include "base/buffer.h"
+#include "base/clock.h"
+#include "init/supervisor/processes.h"
+
+#define SETTLE_TRIES 20
+#define SETTLE_STEP (MILLISECOND / 20)
+
+void pause_workload(const struct supervisor *sup, struct pause *pause)
+{
+	/* For all the processes together, so that a large workload does not hold the loop up. */
+	int tries = 10 * SETTLE_TRIES;
+	AUTO_CENSUS struct census census = census_begin(sup);
+	struct process process;
+
+	/* Parents come first. One that is waiting must have stopped before it can see its child do
+	 * so. */
+	while (census_next(&census, &process)) {
+		pid_t *slot;
+
+		if (process.state == 'T' || process.state == 't' || process.state == 'Z')
+			continue;
+		slot = ARRAY_ADD(pause->pids, pause->count);
+		if (!slot)
+			return;
+		*slot = process.pid;
+		kill(process.pid, SIGSTOP);
+		for (int i = 0; process.state == 'S' && i < SETTLE_TRIES && tries > 0;
+		     i++, tries--) {
+			clock_sleep(SETTLE_STEP);
+			if (process_state(process.task) == 'T')
+				break;
+		}
+	}
+}
+
+void pause_end(struct pause *pause)
+{
+	while (pause->count > 0)
+		kill(pause->pids[--pause->count], SIGCONT);
+	free(take_pointer(&pause->pids));
+}

@@ -1,0 +1,357 @@
+#include "init/tunnel.h"
+
+#include <endian.h>
+#include <fcntl.h>
+#include <string.h>
+#include <sys/socket.h>
+
+#include "base/clock.h"
+
+#define WINDOW (256U << 10)
+#define CHUNK (64U << 10)
+/* Lanes are not read while this much waits for the stream. */
+#define BACKLOG (128U << 10)
+/* Only a peer that sends and never reads can make more than this pile up. */
+#define MOST_BACKLOG (16U << 20)
+
+/* Each body starts with the number of a lane. */
+enum {
+	TUNNEL_OPEN = 50, /* then a letter for each lane from that one on, as in kind_of() */
+	TUNNEL_DATA = 51,
+	TUNNEL_CREDIT = 52, /* then how many bytes were delivered */
+	TUNNEL_END = 53,    /* no more data will come */
+	TUNNEL_GONE = 54,   /* no more data is wanted */
+};
+
+struct lane {
+	LIST_ENTRY(lane) link;
+	uint32_t number;
+	int fd;
+	bool is_socket;
+	bool reads;
+	bool writes;
+	bool is_watched; /* until then, events of its descriptor's number are another's */
+	bool is_ending;	 /* after `held` */
+	uint32_t window;
+	uint32_t delivered; /* and not yet credited */
+	struct buffer held;
+};
+
+static int post(struct tunnel *tunnel, uint32_t type, uint32_t lane, const void *bytes, size_t size)
+{
+	const uint32_t header[] = { htole32((uint32_t)(sizeof(lane) + size)), htole32(type),
+				    htole32(lane) };
+
+	TRY(buffer_append(&tunnel->outbox, header, sizeof(header)));
+	return buffer_append(&tunnel->outbox, bytes, size);
+}
+
+int tunnel_post(struct tunnel *tunnel, uint32_t type, wire_codec *codec, const void *body)
+{
+	return frame_encode(type, codec, body, &tunnel->outbox);
+}
+
+/* What the tunnel does with it: reads a pipe, writes a pipe, or both on a socket. */
+static char kind_of(int fd)
+{
+	int access = fcntl(fd, F_GETFL) & O_ACCMODE;
+
+	return (char)(access == O_RDONLY ? 'r' : access == O_WRONLY ? 'w' : 's');
+}
+
+static int add_lane(struct tunnel *tunnel, uint32_t number, int *fd)
+{
+	const char kind = kind_of(*fd);
+	struct lane *lane = set_nonblocking(*fd) < 0 ? NULL : calloc(1, sizeof(*lane));
+
+	if (!lane)
+		return -1;
+	lane->number = number;
+	lane->fd = take_fd(fd);
+	lane->is_socket = kind == 's';
+	lane->reads = kind != 'w';
+	lane->writes = kind != 'r';
+	lane->window = WINDOW;
+	LIST_INSERT_HEAD(&tunnel->lanes, lane, link);
+	return 0;
+}
+
+static void drop_lane(struct lane *lane)
+{
+	LIST_REMOVE(lane, link);
+	close_fd(&lane->fd);
+	buffer_release(&lane->held);
+	free(lane);
+}
+
+int tunnel_forward(struct tunnel *tunnel, int fds[MAX_PASSED_FDS])
+{
+	const uint32_t first = tunnel->last_lane + 1;
+	char kinds[MAX_PASSED_FDS];
+	size_t count = 0;
+	int status = 0;
+
+	for (; count < MAX_PASSED_FDS && fds[count] >= 0 && status == 0; count++) {
+		kinds[count] = kind_of(fds[count]);
+		status = add_lane(tunnel, ++tunnel->last_lane, &fds[count]);
+	}
+	close_fds(fds, MAX_PASSED_FDS);
+	return status < 0 ? -1 : post(tunnel, TUNNEL_OPEN, first, kinds, count);
+}
+
+static int make_like(char kind, int *near, int *far)
+{
+	if (kind == 's')
+		return make_socket_pair(SOCK_STREAM, near, far);
+	return kind == 'r' ? make_pipe(far, near) : make_pipe(near, far);
+}
+
+/* A request that cannot be served for want of descriptors is closed, which its maker sees. */
+static int open_lanes(struct tunnel *tunnel, uint32_t first, const char *kinds, size_t count)
+{
+	int fds[MAX_PASSED_FDS];
+	bool is_whole = true;
+
+	if (!tunnel->on_request || count == 0 || count > MAX_PASSED_FDS)
+		return -1;
+	memset(fds, -1, sizeof(fds));
+	for (uint32_t i = 0; i < count; i++) {
+		AUTO_CLOSE int near = -1;
+
+		if (make_like(kinds[i], &near, &fds[i]) == 0 &&
+		    add_lane(tunnel, first + i, &near) == 0)
+			continue;
+		is_whole = false;
+		TRY(post(tunnel, TUNNEL_END, first + i, NULL, 0));
+		TRY(post(tunnel, TUNNEL_GONE, first + i, NULL, 0));
+	}
+	if (is_whole)
+		tunnel->on_request(tunnel->context, fds);
+	else
+		close_fds(fds, MAX_PASSED_FDS);
+	return 0;
+}
+
+static int take_for_lane(struct lane *lane, uint32_t type, const char *bytes, size_t size)
+{
+	uint32_t credit = 0;
+
+	if (type == TUNNEL_DATA && lane->writes)
+		return lane->held.size + size > WINDOW ? -1
+						       : buffer_append(&lane->held, bytes, size);
+	if (type == TUNNEL_CREDIT) {
+		memcpy(&credit, bytes, size < sizeof(credit) ? size : sizeof(credit));
+		if (le32toh(credit) > WINDOW - lane->window)
+			return -1;
+		lane->window += le32toh(credit);
+	}
+	lane->is_ending |= type == TUNNEL_END;
+	lane->reads &= type != TUNNEL_GONE;
+	return 0;
+}
+
+static int take_frame(struct tunnel *tunnel, const struct frame *frame)
+{
+	struct lane *lane;
+	uint32_t number;
+
+	if (frame->type < TUNNEL_OPEN || frame->type > TUNNEL_GONE) {
+		if (tunnel->on_frame)
+			tunnel->on_frame(tunnel->context, frame);
+		return 0;
+	}
+	if (frame->size < sizeof(number))
+		return -1;
+	memcpy(&number, frame->body, sizeof(number));
+	number = le32toh(number);
+	if (frame->type == TUNNEL_OPEN)
+		return open_lanes(tunnel, number, frame->body + sizeof(number),
+				  frame->size - sizeof(number));
+	LIST_FOREACH(lane, &tunnel->lanes, link)
+	if (lane->number == number)
+		return take_for_lane(lane, frame->type, frame->body + sizeof(number),
+				     frame->size - sizeof(number));
+	return 0;
+}
+
+static int read_stream(struct tunnel *tunnel)
+{
+	struct buffer *bytes = &tunnel->inbox.bytes;
+	ssize_t got = bytes->capacity > CHUNK ? 0 : buffer_reserve(bytes, CHUNK);
+	struct frame frame;
+	int found;
+
+	if (got == 0)
+		got = inbox_fill(&tunnel->inbox, tunnel->in);
+	if (got == 0 || (got < 0 && errno != EAGAIN))
+		return -1;
+	while ((found = inbox_next(&tunnel->inbox, &frame)) > 0)
+		TRY(take_frame(tunnel, &frame));
+	return found;
+}
+
+static size_t backlog(const struct tunnel *tunnel)
+{
+	return tunnel->outbox.size - tunnel->sent;
+}
+
+static int write_stream(struct tunnel *tunnel)
+{
+	ssize_t written = write(tunnel->out, tunnel->outbox.data + tunnel->sent, backlog(tunnel));
+
+	if (written < 0)
+		return errno == EAGAIN && backlog(tunnel) < MOST_BACKLOG ? 0 : -1;
+	tunnel->sent += (size_t)written;
+	if (tunnel->sent >= backlog(tunnel)) {
+		buffer_consume(&tunnel->outbox, tunnel->sent);
+		tunnel->sent = 0;
+	}
+	return 0;
+}
+
+static bool may_read(const struct tunnel *tunnel, const struct lane *lane)
+{
+	return lane->reads && lane->window > 0 && backlog(tunnel) < BACKLOG && tunnel->in >= 0;
+}
+
+static int read_lane(struct tunnel *tunnel, struct lane *lane)
+{
+	char bytes[CHUNK];
+	ssize_t got = read(lane->fd, bytes, lane->window < CHUNK ? lane->window : CHUNK);
+
+	if (got < 0 && errno == EAGAIN)
+		return 0;
+	if (got > 0) {
+		lane->window -= (uint32_t)got;
+		return post(tunnel, TUNNEL_DATA, lane->number, bytes, (size_t)got);
+	}
+	lane->reads = false;
+	return post(tunnel, TUNNEL_END, lane->number, NULL, 0);
+}
+
+static int write_lane(struct tunnel *tunnel, struct lane *lane, bool has_hung_up)
+{
+	ssize_t written =
+		lane->held.size > 0 ? write(lane->fd, lane->held.data, lane->held.size) : 0;
+	uint32_t credit;
+
+	if (has_hung_up || (written < 0 && errno != EAGAIN)) {
+		lane->writes = false;
+		buffer_release(&lane->held);
+		return post(tunnel, TUNNEL_GONE, lane->number, NULL, 0);
+	}
+	if (written > 0) {
+		buffer_consume(&lane->held, (size_t)written);
+		lane->delivered += (uint32_t)written;
+	}
+	if (lane->is_ending && lane->held.size == 0) {
+		lane->writes = false;
+		if (lane->is_socket)
+			shutdown(lane->fd, SHUT_WR);
+	}
+	if (lane->delivered < WINDOW / 4)
+		return 0;
+	credit = htole32(lane->delivered);
+	lane->delivered = 0;
+	return post(tunnel, TUNNEL_CREDIT, lane->number, &credit, sizeof(credit));
+}
+
+static int step_lanes(struct tunnel *tunnel, const struct loop *loop)
+{
+
+	for (struct lane *lane = LIST_FIRST(&tunnel->lanes), *next; lane; lane = next) {
+		int events = lane->is_watched ? loop_events(loop, lane->fd) : 0;
+
+		next = LIST_NEXT(lane, link);
+		if ((events & ~POLLOUT) && may_read(tunnel, lane))
+			TRY(read_lane(tunnel, lane));
+		if (lane->writes)
+			TRY(write_lane(tunnel, lane, events & (POLLHUP | POLLERR)));
+		if (!lane->reads && !lane->writes)
+			drop_lane(lane);
+	}
+	return 0;
+}
+
+void tunnel_watch(const struct tunnel *tunnel, struct loop *loop)
+{
+	struct lane *lane;
+
+	loop_watch(loop, tunnel->in, POLLIN);
+	if (backlog(tunnel) > 0)
+		loop_watch(loop, tunnel->out, POLLOUT);
+	LIST_FOREACH(lane, &tunnel->lanes, link)
+	{
+		lane->is_watched = true;
+		if (may_read(tunnel, lane))
+			loop_watch(loop, lane->fd, POLLIN);
+		if (lane->writes)
+			loop_watch(loop, lane->fd, lane->held.size > 0 ? POLLOUT : 0);
+	}
+}
+
+static void end_stream(struct tunnel *tunnel)
+{
+	struct lane *lane;
+
+	close_fd(&tunnel->in);
+	close_fd(&tunnel->out);
+	LIST_FOREACH(lane, &tunnel->lanes, link)
+	{
+		lane->reads = false;
+		lane->is_ending = true;
+	}
+}
+
+int tunnel_step(struct tunnel *tunnel, const struct loop *loop)
+{
+	if (loop_events(loop, tunnel->in) && read_stream(tunnel) < 0)
+		end_stream(tunnel);
+	if (step_lanes(tunnel, loop) < 0)
+		end_stream(tunnel);
+	/* What the peer sent before it stopped reading is still wanted. */
+	if (tunnel->out >= 0 && backlog(tunnel) > 0 && write_stream(tunnel) < 0)
+		close_fd(&tunnel->out);
+	if (tunnel->out < 0) {
+		buffer_release(&tunnel->outbox);
+		tunnel->sent = 0;
+	}
+	return tunnel->in < 0 ? -1 : 0;
+}
+
+/* Whether anything is held here, or is being held back for want of a window. */
+static bool is_busy(const struct tunnel *tunnel)
+{
+	const struct lane *lane;
+
+	LIST_FOREACH(lane, &tunnel->lanes, link)
+	if (lane->held.size > 0 || (lane->reads && lane->window == 0))
+		return true;
+	return backlog(tunnel) > 0;
+}
+
+void tunnel_drain(struct tunnel *tunnel, uint64_t deadline)
+{
+	AUTO_LOOP struct loop loop = { 0 };
+
+	do {
+		loop_begin(&loop);
+		loop_wake_at(&loop, is_busy(tunnel) ? deadline : 0);
+		tunnel_watch(tunnel, &loop);
+		if (loop_wait(&loop) < 0)
+			return;
+		tunnel_step(tunnel, &loop);
+	} while ((loop_had_events(&loop) || is_busy(tunnel)) && clock_now() < deadline);
+}
+
+void tunnel_close(struct tunnel *tunnel)
+{
+	end_stream(tunnel);
+	for (struct lane *lane = LIST_FIRST(&tunnel->lanes), *next; lane; lane = next) {
+		next = LIST_NEXT(lane, link);
+		drop_lane(lane);
+	}
+	inbox_release(&tunnel->inbox);
+	buffer_release(&tunnel->outbox);
+	tunnel->sent = 0;
+}

@@ -1,0 +1,42 @@
+/*
+ * Carries requests over one byte stream, where descriptors cannot be passed. Each descriptor of a
+ * request becomes a lane, and the far end makes a like descriptor for it. A lane has a window of
+ * its own, so one that stalls holds up no other. The tunnel understands nothing that it carries.
+ *
+ * Its frames are stable, like the rest of the protocol: a stopped container keeps its supervisor.
+ */
+#pragma once
+
+#include <sys/queue.h>
+
+#include "base/descriptor.h"
+#include "base/frame.h"
+#include "base/loop.h"
+
+struct tunnel {
+	int in;
+	int out;
+	/* Takes the descriptors of a new request over. NULL at the end that makes the requests. */
+	void (*on_request)(void *context, int fds[MAX_PASSED_FDS]);
+	/* For a frame that is not the tunnel's own. May be NULL. */
+	void (*on_frame)(void *context, const struct frame *frame);
+	void *context;
+
+	struct inbox inbox;
+	struct buffer outbox;
+	size_t sent;
+	uint32_t last_lane;
+	LIST_HEAD(, lane) lanes;
+};
+
+/* Takes `fds` over, also on failure. */
+int tunnel_forward(struct tunnel *tunnel, int fds[MAX_PASSED_FDS]);
+int tunnel_post(struct tunnel *tunnel, uint32_t type, wire_codec *codec, const void *body);
+
+void tunnel_watch(const struct tunnel *tunnel, struct loop *loop);
+/* Fails once the stream has ended or made no sense. What had arrived can still be delivered. */
+int tunnel_step(struct tunnel *tunnel, const struct loop *loop);
+/* Carries on until nothing is left to carry, or the deadline. */
+void tunnel_drain(struct tunnel *tunnel, uint64_t deadline);
+/* Closes the lanes and the stream. */
+void tunnel_close(struct tunnel *tunnel);
