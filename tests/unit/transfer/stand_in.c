@@ -74,7 +74,13 @@ static void answer_requests(int door, const struct file_view *view)
 static void supervise(int door, bool is_copy)
 {
 	int lowers[] = { open_folder("top"), open_folder("base") };
-	struct file_layer layer = { "/", open_folder("upper"), lowers, 2, is_copy };
+	struct file_layer layer = {
+		.path = "/",
+		.upper = open_folder("upper"),
+		.lowers = lowers,
+		.lower_count = ARRAY_SIZE(lowers),
+		.is_copy = is_copy,
+	};
 	const struct file_view view = {
 		.layers = &layer,
 		.layer_count = 1,
