@@ -4,11 +4,11 @@
 #include "image/pull.h"
 #include "image/store.h"
 
-int image_reference_check(const char *text, struct vitro_error *err)
+int image_reference_check(const char *name, struct vitro_error *err)
 {
 	struct reference reference;
 
-	return reference_parse(text, &reference, err);
+	return reference_parse(name, &reference, err);
 }
 
 void image_release(struct image *image)
@@ -22,13 +22,13 @@ void image_release(struct image *image)
 	*image = (struct image){ 0 };
 }
 
-static int pin(const char *text, enum pull_policy policy, vitro_progress *progress, void *context,
+static int pin(const char *name, enum pull_policy policy, vitro_progress *progress, void *context,
 	       int sandbox_dir, struct vitro_error *err)
 {
 	AUTO_STORE struct store store = STORE_INIT;
 	struct reference reference;
 
-	TRY(reference_parse(text, &reference, err));
+	TRY(reference_parse(name, &reference, err));
 	TRY(store_open(&store, err));
 	if (policy != PULL_ALWAYS) {
 		int code = store_pin(&store, &reference, sandbox_dir, err);

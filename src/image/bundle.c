@@ -21,6 +21,7 @@ struct scan {
 	struct blob_writer writer;
 	char *path; /* of the member that is being kept */
 	size_t strangers;
+	uint64_t kept_bytes; /* with the holes, which a small archive can make vast */
 	bool is_rootfs;
 };
 
@@ -103,6 +104,10 @@ static int scan_add(struct sink *sink, const struct record *record, struct vitro
 		return list_link(scan->bundle, record, err);
 	if (record->type != RECORD_FILE)
 		return 0;
+	scan->kept_bytes += record->size;
+	if (scan->kept_bytes > IMAGE_MAX_BYTES)
+		return error_set(err, VITRO_E_TOO_LARGE, "%s holds more than %u GiB",
+				 scan->bundle->label, (unsigned)(IMAGE_MAX_BYTES >> 30));
 	scan->bundle->has_digest_names |=
 		is_usual_member(record->path) && name_has_digest(record->path, &digest);
 	scan->path = strdup(record->path);
@@ -114,9 +119,6 @@ static int fill_hole(struct scan *scan, uint64_t end, struct vitro_error *err)
 {
 	static const char zeros[4096];
 
-	if (end > IMAGE_MAX_BYTES)
-		return error_set(err, VITRO_E_TOO_LARGE, "%s is larger than %u GiB", scan->path,
-				 (unsigned)(IMAGE_MAX_BYTES >> 30));
 	while (scan->writer.size < end) {
 		uint64_t left = end - scan->writer.size;
 

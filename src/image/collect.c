@@ -176,12 +176,12 @@ static int collect(const struct reference *reference, struct collection *collect
 	return code < 0 ? code : scratch_sweep(err);
 }
 
-int image_remove(const char *text, struct vitro_error *err)
+int image_remove(const char *name, struct vitro_error *err)
 {
 	struct collection collection;
 	struct reference reference;
 
-	TRY(reference_parse(text, &reference, err));
+	TRY(reference_parse(name, &reference, err));
 	TRY(collect(&reference, &collection, err));
 	return 0;
 }

@@ -27,5 +27,5 @@ struct decoder;
 int decoder_new(struct decoder **decoder, int fd, const char *label, struct meter *meter,
 		struct vitro_error *err);
 /* A tar_input, whose context is the decoder. */
-ssize_t decoder_read(void *decoder, const void **bytes, struct vitro_error *err);
+ssize_t decoder_read(void *context, const void **bytes, struct vitro_error *err);
 void decoder_free(struct decoder **decoder);

@@ -111,7 +111,7 @@ static json_t *docker_manifest(const struct stored_image *image, const struct re
 			 *reference->tag ? reference->name : NULL, "Layers", layers);
 }
 
-int image_export(const char *text, int fd, struct vitro_error *err)
+int image_export(const char *name, int fd, struct vitro_error *err)
 {
 	HOLD_SIGPIPE;
 	/* Only a place for the pin, so that the image may be removed meanwhile. */
@@ -120,7 +120,7 @@ int image_export(const char *text, int fd, struct vitro_error *err)
 	AUTO_SINK struct sink *tar = NULL;
 	struct reference reference;
 
-	TRY(reference_parse(text, &reference, err));
+	TRY(reference_parse(name, &reference, err));
 	TRY(draft_open(&draft, err));
 	TRY(store_pin(&draft.store, &reference, draft.scratch.dir, err));
 	TRY(pin_read(draft.scratch.dir, reference.name, &image, err));

@@ -6,8 +6,8 @@
 
 struct extension {
 	const char *name;
-	const struct stored_image *base; /* NULL for none; the draft must have pinned it */
-	json_t *config;			 /* which tells of the base's layers, and is changed */
+	const struct stored_image *base; /* NULL, or pinned by the draft */
+	json_t *config;			 /* tells of the base's layers; is changed */
 	int tar;			 /* a regular file, compressed or not */
 	const char *label;
 	const char *verb;   /* for the meter */

@@ -24,7 +24,7 @@ struct image {
 
 #define AUTO_IMAGE AUTO(image_release)
 
-int image_reference_check(const char *reference, struct vitro_error *err);
+int image_reference_check(const char *name, struct vitro_error *err);
 
 /*
  * Opens the image that is pinned in `sandbox_dir`. If there is none yet, finds or pulls
@@ -38,21 +38,20 @@ void image_release(struct image *image);
 struct settings;
 
 /*
- * Makes the image `reference` of the sandbox behind `door`, on top of what is pinned in
+ * Makes the image `name` of the sandbox behind `door`, on top of what is pinned in
  * `sandbox_dir`, if anything is. Of `settings`, it takes the work folder, and the environment
  * without any variable that holds one of the secrets.
  */
-int image_commit(const char *reference, int door, int sandbox_dir, const struct settings *settings,
+int image_commit(const char *name, int door, int sandbox_dir, const struct settings *settings,
 		 struct vitro_error *err);
 
 /* These are vitro_image_pull() and its kin, for the native engine. */
-int image_pull(const char *reference, vitro_progress *progress, void *context,
-	       struct vitro_error *err);
-int image_import(const char *source, const char *reference, vitro_progress *progress, void *context,
+int image_pull(const char *name, vitro_progress *progress, void *context, struct vitro_error *err);
+int image_import(const char *source, const char *name, vitro_progress *progress, void *context,
 		 struct vitro_error *err);
-int image_export(const char *reference, int fd, struct vitro_error *err);
+int image_export(const char *name, int fd, struct vitro_error *err);
 int image_list(char **json, struct vitro_error *err);
-int image_remove(const char *reference, struct vitro_error *err);
+int image_remove(const char *name, struct vitro_error *err);
 int image_prune(char **json, struct vitro_error *err);
 
 /* The same six, for any engine that keeps images. */

@@ -121,14 +121,14 @@ int pull_reference(const struct reference *reference, bool only_if_missing,
 	return code;
 }
 
-int image_pull(const char *text, vitro_progress *progress, void *context, struct vitro_error *err)
+int image_pull(const char *name, vitro_progress *progress, void *context, struct vitro_error *err)
 {
 	struct reference reference;
 
-	if (strcmp(text, "host") == 0)
+	if (strcmp(name, "host") == 0)
 		return error_set(
 			err, VITRO_E_USAGE,
 			"the image 'host' is this machine's own programs, and needs no pull");
-	TRY(reference_parse(text, &reference, err));
+	TRY(reference_parse(name, &reference, err));
 	return pull_reference(&reference, false, progress, context, err);
 }

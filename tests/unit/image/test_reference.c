@@ -82,7 +82,7 @@ static void malformed_names_are_usage_errors(void **state)
 		"app:a/B",
 		"app@",
 		"app@sha256:12",
-		"app@md5:" HEX,
+		("app@md5:" HEX),
 		"a.test:/app",
 		"a.test:65536/app",
 		"a..test/app",
@@ -90,8 +90,8 @@ static void malformed_names_are_usage_errors(void **state)
 		"u@a.test/app",
 		"https://a.test/app",
 		"a.test?x/app",
-		"app:" HEX HEX "x",
-		HEX HEX HEX HEX,
+		("app:" HEX HEX "x"),
+		(HEX HEX HEX HEX),
 	};
 	struct reference reference;
 
