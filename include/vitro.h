@@ -9,7 +9,7 @@
  *
  * Ownership. Arguments are copied, except where a comment says otherwise. What a function gives
  * through a pointer argument is the caller's: release objects with their _free function, which
- * accepts NULL, and text with free(). A `const char *` that is returned lives as long as its object.
+ * accepts NULL, and text with free(). A returned `const char *` lives as long as its object.
  *
  * Threads. Any number of threads may use the library at once. They may share an object through
  * functions that take it as const. The library never prints, exits, installs a signal handler or
@@ -266,6 +266,11 @@ int vitro_process_wait(struct vitro_process *process, struct vitro_result **resu
 		       struct vitro_error *err);
 /* Kills the command's whole tree if it has not ended. */
 void vitro_process_free(struct vitro_process *process);
+/*
+ * The same, for a caller that is about to exit: it does not wait while the files of a finished
+ * vitro_spawn() are deleted. The child process that deletes them is left unreaped.
+ */
+void vitro_process_detach(struct vitro_process *process);
 
 /* ---- Sandbox: many commands in one place ----------------------------------------------------- */
 
@@ -285,6 +290,13 @@ int vitro_sandbox_start(const struct vitro_spec *spec, const struct vitro_comman
 /* `reference` is a name, an id, or a unique prefix of an id. The sandbox may be stopped. */
 int vitro_sandbox_open(const char *reference, struct vitro_sandbox **sandbox,
 		       struct vitro_error *err);
+/*
+ * Reaches a running container of "docker" or "podman" that vitro did not start, by its name or id
+ * there. The handle serves for commands and copies, and is pinned to that start of the container.
+ * vitro sets no limits on it, and reports those that it finds.
+ */
+int vitro_sandbox_attach(const char *engine, const char *container, struct vitro_sandbox **sandbox,
+			 struct vitro_error *err);
 /* Releases the handle. The sandbox stays. Free its processes first. */
 void vitro_sandbox_free(struct vitro_sandbox *sandbox);
 

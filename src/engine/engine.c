@@ -2,14 +2,24 @@
 
 #include <string.h>
 
+#include "engine/container/container.h"
 #include "engine/local/local.h"
 #include "engine/native/native.h"
 
-static const struct engine *const engines[] = { &native_engine, &local_engine };
+static const struct engine *const engines[] = { &native_engine, &docker_engine, &podman_engine,
+						&local_engine };
 
 const struct engine *engine_at(size_t index)
 {
 	return index < ARRAY_SIZE(engines) ? engines[index] : NULL;
+}
+
+int engines_discard(const struct scratch *site, struct vitro_error *err)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(engines); i++)
+		if (engines[i]->custodian)
+			TRY(engines[i]->custodian->discard(engines[i], site, err));
+	return 0;
 }
 
 int engine_find(const char *name, const struct engine **engine, struct vitro_error *err)
@@ -28,5 +38,5 @@ int engine_find(const char *name, const struct engine **engine, struct vitro_err
 		}
 	}
 	return with_hint(error_set(err, VITRO_E_USAGE, "there is no engine '%s'%s", name, origin),
-			 err, "the engines are auto and native");
+			 err, "the engines are auto, native, docker, podman and local");
 }

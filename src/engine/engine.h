@@ -8,6 +8,7 @@
 
 #include "engine/blueprint.h"
 #include "engine/checkup.h"
+#include "host/scratch.h"
 #include "image/image.h"
 #include "protocol/launch.h"
 
@@ -16,6 +17,46 @@ struct fetching {
 	enum pull_policy policy;
 	vitro_progress *progress;
 	void *context;
+	bool is_hurried; /* other engines could do, so a daemon is not waited for */
+};
+
+/* One start of a container that vitro did not make. */
+struct stranger {
+	char id[ID_DIGITS + 1];
+	char started[64];
+	char image[256];
+};
+
+struct engine;
+
+/* The further duties of an engine that keeps containers and images outside VITRO_HOME. */
+struct custodian {
+	/* Checks, while a first start is under way, what find_image() has taken on trust. */
+	int (*confirm_image)(const struct engine *engine, int dir, struct vitro_error *err);
+	/*
+	 * After a launch has failed, and so before any program has run: undoes a first start, puts
+	 * right what it can, and returns whether to try again. It may tell the failure better.
+	 */
+	bool (*mend)(const struct engine *engine, const struct fetching *fetching,
+		     const struct scratch *site, bool is_first, struct vitro_error *failure);
+	/* Of a running sandbox's supervisor, or 0 if that is not on this machine. */
+	pid_t (*find_pid)(const struct engine *engine, const char *id);
+	/* Removes the sandbox's container, if it has one on this engine. */
+	int (*discard)(const struct engine *engine, const struct scratch *site,
+		       struct vitro_error *err);
+	/*
+	 * Removes what this VITRO_HOME made and no longer has, and returns the count. An engine
+	 * that it has never used is left alone, and one that does not answer fails only if
+	 * `is_named`.
+	 */
+	int (*prune)(const struct engine *engine, bool is_named, struct vitro_error *err);
+
+	/* Places a supervisor in a running container, and fills in the plan that runs it. */
+	int (*plan_visit)(const struct engine *engine, const char *container,
+			  struct stranger *stranger, struct plan *plan, struct vitro_error *err);
+	/* Fails unless that very start of the container is still running. */
+	int (*check_stranger)(const struct engine *engine, const struct stranger *stranger,
+			      struct vitro_error *err);
 };
 
 struct engine {
@@ -33,9 +74,12 @@ struct engine {
 		    pid_t keeper, struct plan *plan, struct vitro_error *err);
 	/* Checks what a start needs, short of starting. */
 	void (*examine)(struct checkup *checkup);
+	const struct custodian *custodian; /* may be NULL */
 };
 
 /* In the order of preference. NULL after the last. */
 const struct engine *engine_at(size_t index);
+/* Has each engine discard() the sandbox, so that this needs no record of which one it was on. */
+int engines_discard(const struct scratch *site, struct vitro_error *err);
 /* NULL stands for VITRO_ENGINE. Gives NULL for "auto". */
 int engine_find(const char *name, const struct engine **engine, struct vitro_error *err);

@@ -70,7 +70,12 @@ static struct vitro_result *try_engine(const struct engine *engine, struct check
 	if (checkup->has_failed) {
 		checkup_add(checkup, "start", CHECK_SKIPPED, NULL, "an earlier check failed");
 	} else if (run_trial(engine, &result, &err) < 0) {
-		checkup_add_failure(checkup, "start", &err);
+		/* The trial needs the image host, which an engine on another machine cannot have.
+		 */
+		if (engine->custodian && err.code == VITRO_E_REFUSED)
+			checkup_add(checkup, "start", CHECK_SKIPPED, NULL, "%s", err.message);
+		else
+			checkup_add_failure(checkup, "start", &err);
 	} else if (vitro_result_status(result) != 0) {
 		checkup_add(checkup, "start", CHECK_FAILED,
 			    "see what `vitro run cat /proc/self/status` says",

@@ -50,10 +50,61 @@ int vitro_sandbox_open(const char *reference, struct vitro_sandbox **opened,
 	return 0;
 }
 
+static int attach(struct vitro_sandbox *sandbox, const char *container, struct vitro_error *err)
+{
+	struct attachment *attachment = sandbox->attachment;
+	struct instance *instance = &attachment->instance;
+
+	TRY(set_text(&sandbox->name, container, err));
+	TRY(scratch_create(&attachment->site, err));
+	TRY(instance_attach(instance, container, &attachment->site, &attachment->stranger, err));
+	memcpy(sandbox->id, attachment->stranger.id, sizeof(sandbox->id));
+	sandbox->door = take_fd(&instance->door);
+	sandbox->record.engine = instance->engine;
+	sandbox->record.image = attachment->stranger.image;
+	memcpy(sandbox->record.limits, instance->launched.limits, sizeof(sandbox->record.limits));
+	return 0;
+}
+
+int vitro_sandbox_attach(const char *engine_name, const char *container,
+			 struct vitro_sandbox **attached, struct vitro_error *err)
+{
+	AUTO_SANDBOX struct vitro_sandbox *sandbox = NULL;
+	const struct engine *engine;
+
+	TRY(engine_find(engine_name, &engine, err));
+	if (!engine || !engine->custodian)
+		return error_set(err, VITRO_E_USAGE,
+				 "only docker and podman have containers that vitro did not start");
+	sandbox = malloc(sizeof(*sandbox));
+	if (!sandbox)
+		return error_no_memory(err);
+	*sandbox = (struct vitro_sandbox){ .dir = -1, .door = -1 };
+	sandbox->attachment = malloc(sizeof(*sandbox->attachment));
+	if (!sandbox->attachment)
+		return error_no_memory(err);
+	*sandbox->attachment =
+		(struct attachment){ .site = SCRATCH_INIT, .instance = INSTANCE_INIT };
+	sandbox->attachment->instance.engine = engine;
+	TRY(attach(sandbox, container, err));
+	*attached = take_pointer(&sandbox);
+	return 0;
+}
+
+static void detach(struct attachment *attachment)
+{
+	instance_end(&attachment->instance);
+	scratch_release(&attachment->site);
+	scratch_sweep(NULL);
+	free(attachment);
+}
+
 void vitro_sandbox_free(struct vitro_sandbox *sandbox)
 {
 	if (!sandbox)
 		return;
+	if (sandbox->attachment)
+		detach(sandbox->attachment);
 	close_fd(&sandbox->door);
 	close_fd(&sandbox->dir);
 	record_release(&sandbox->record);
@@ -99,9 +150,14 @@ static int stale(const struct vitro_sandbox *sandbox, const char *what, struct v
 int sandbox_check_identity(const struct vitro_sandbox *sandbox, struct vitro_error *err)
 {
 	char id[ID_DIGITS + 1];
-	AUTO_CLOSE int dir = registry_find(sandbox->id, id, err);
+	AUTO_CLOSE int dir = -1;
 	AUTO_RECORD struct record now = { 0 };
 
+	if (sandbox->attachment)
+		return with_hint(error_set(err, VITRO_E_REFUSED,
+					   "vitro did not start the container %s", sandbox->name),
+				 err, "it can run commands in it, and copy files");
+	dir = registry_find(sandbox->id, id, err);
 	if (dir == VITRO_E_NO_SUCH_SANDBOX) {
 		dir = registry_find(sandbox->name, id, NULL);
 		if (dir >= 0)
@@ -130,8 +186,22 @@ int sandbox_check(const struct vitro_sandbox *sandbox, struct vitro_error *err)
 	return check_damage(sandbox, err);
 }
 
+static int explain_stranger(const struct vitro_sandbox *sandbox, int status,
+			    struct vitro_error *err)
+{
+	const struct engine *engine = sandbox->record.engine;
+
+	if (status != VITRO_E_NOT_RUNNING)
+		return status;
+	TRY(engine->custodian->check_stranger(engine, &sandbox->attachment->stranger, err));
+	return error_set(err, VITRO_E_TRANSPORT, "the link to the container %s was lost",
+			 sandbox->name);
+}
+
 int sandbox_explain(const struct vitro_sandbox *sandbox, int status, struct vitro_error *err)
 {
+	if (sandbox->attachment)
+		return explain_stranger(sandbox, status, err);
 	if (status != VITRO_E_NOT_RUNNING)
 		return status;
 	TRY(sandbox_check(sandbox, err));

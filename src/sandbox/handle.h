@@ -3,20 +3,31 @@
 
 #include "sandbox/record.h"
 
+/* What a handle on a container that vitro did not start has, in place of a folder and a record. */
+struct attachment {
+	struct stranger stranger;
+	struct scratch site;
+	struct instance instance;
+};
+
 struct vitro_sandbox {
 	char id[ID_DIGITS + 1];
 	char *name;
 	int dir;
 	int door; /* -1 if it was not running. It leads to that start and no other. */
 	struct record record;
-	struct vitro_error *damage; /* in place of the record */
+	struct vitro_error *damage;    /* in place of the record */
+	struct attachment *attachment; /* usually NULL */
 };
 
 void sandbox_free_pointer(struct vitro_sandbox **sandbox);
 #define AUTO_SANDBOX AUTO(sandbox_free_pointer)
 
 bool sandbox_is_running(const struct vitro_sandbox *sandbox);
-/* Fails if the sandbox was removed, replaced or started again since the handle was made. */
+/*
+ * Fails if the sandbox was removed, replaced or started again since the handle was made, and if it
+ * is not vitro's own.
+ */
 int sandbox_check_identity(const struct vitro_sandbox *sandbox, struct vitro_error *err);
 /* The same, and fails if its record is damaged. */
 int sandbox_check(const struct vitro_sandbox *sandbox, struct vitro_error *err);

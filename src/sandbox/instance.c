@@ -16,6 +16,9 @@
 /* The keeper's descriptors, by their number there. */
 #define SLOT(fd) ((fd)-FD_DOOR)
 
+/* One for each thing that an engine may have to mend, and one to succeed. */
+#define MOST_LAUNCHES 4
+
 struct handover {
 	int *fds;
 	size_t count;
@@ -150,18 +153,34 @@ static int check_enforcement(const struct instance *instance, struct vitro_error
 	return 0;
 }
 
-static int launch_on(struct instance *instance, struct recipe *recipe,
-		     const struct fetching *fetching, const struct scratch *site,
-		     bool takes_commands, struct vitro_error *err)
+static int send_plan(struct instance *instance, const struct plan *plan, struct vitro_error *err)
+{
+	if (frame_send(instance->keeper.tether.control, FRAME_LAUNCH, plan_codec, plan) == 0)
+		return 0;
+	return errno == E2BIG ? error_set(err, VITRO_E_TOO_LARGE, "the environment is too large")
+			      : error_with_errno(err, VITRO_E_TRANSPORT, "cannot reach " INIT_NAME);
+}
+
+static int await_launch(struct instance *instance, struct vitro_error *err)
+{
+	return request_answer(&instance->keeper.tether, launched_codec, &instance->launched, NEVER,
+			      err);
+}
+
+static int launch_once(struct instance *instance, struct recipe *recipe,
+		       const struct fetching *fetching, const struct scratch *site,
+		       bool takes_commands, struct vitro_error *err)
 {
 	AUTO(release_plan) struct plan plan = { .takes_commands = takes_commands };
 	struct blueprint *blueprint = &recipe->blueprint;
 	const struct engine *engine = instance->engine;
 	AUTO_IMAGE struct image image = { 0 };
+	struct vitro_error doubt;
+	int confirmed = 0;
 
+	TRY(set_text(&blueprint->engine, engine->name, err));
 	TRY(engine->find_image(blueprint, fetching, site->dir, &image, err));
 	TRY(recipe_take_defaults(recipe, &image, err));
-	TRY(set_text(&blueprint->engine, engine->name, err));
 	TRY(set_text(&plan.id, site->id, err));
 	if (recipe_settings(recipe, &plan.settings) < 0)
 		return error_no_memory(err);
@@ -170,47 +189,75 @@ static int launch_on(struct instance *instance, struct recipe *recipe,
 		plan.settings.ttl_ms = 0;
 	TRY(start_keeper(instance, blueprint, site, &plan, err));
 	TRY(engine->plan(blueprint, &image, site->dir, instance->keeper.pid, &plan, err));
-	if (frame_send(instance->keeper.tether.control, FRAME_LAUNCH, plan_codec, &plan) < 0)
-		return errno == E2BIG
-			       ? error_set(err, VITRO_E_TOO_LARGE, "the environment is too large")
-			       : error_with_errno(err, VITRO_E_TRANSPORT,
-						  "cannot reach " INIT_NAME);
-	/* This process would only wait now. A leftover that will not go is no reason not to start.
-	 */
+	TRY(send_plan(instance, &plan, err));
+	/* This process would only wait now. A leftover that stays is no reason not to start. */
 	scratch_sweep(NULL);
-	TRY(request_answer(&instance->keeper.tether, launched_codec, &instance->launched, NEVER,
-			   err));
+	if (engine->custodian && !plan.settings.has_run)
+		confirmed = engine->custodian->confirm_image(engine, site->dir, &doubt);
+	/* Also after a doubt: a container cannot be removed while it is being made. */
+	TRY(await_launch(instance, err));
+	if (confirmed < 0) {
+		error_copy(err, &doubt);
+		return confirmed;
+	}
+	if (engine->custodian && plan.settings.long_lived && takes_commands)
+		instance->launched.pid = engine->custodian->find_pid(engine, site->id);
 	return check_enforcement(instance, err);
 }
 
-/* Each engine gets the recipe as the user gave it, and each failure goes into one error. */
+/* After a failure nothing of the instance is left, and the recipe is as it was. */
+static int launch_on(struct instance *instance, struct recipe *recipe,
+		     const struct fetching *fetching, const struct scratch *site,
+		     bool takes_commands, struct vitro_error *err)
+{
+	const struct custodian *custodian = instance->engine->custodian;
+	const bool is_first = !recipe->blueprint.settings.has_run;
+	struct vitro_error failure = { 0 };
+
+	for (int tries = 1;; tries++) {
+		AUTO_RECIPE struct recipe spare = { 0 };
+		struct recipe used;
+
+		if (recipe_copy(&spare, recipe) < 0)
+			return error_no_memory(err);
+		if (launch_once(instance, recipe, fetching, site, takes_commands, &failure) == 0)
+			return 0;
+		instance_end(instance);
+		used = *recipe;
+		*recipe = spare;
+		spare = used;
+		if (!custodian ||
+		    !custodian->mend(instance->engine, fetching, site, is_first, &failure) ||
+		    tries == MOST_LAUNCHES)
+			break;
+	}
+	error_copy(err, &failure);
+	return failure.code;
+}
+
+/* Each failure goes into one error. */
 static int launch_on_any(struct instance *instance, struct recipe *recipe,
 			 const struct fetching *fetching, const struct scratch *site,
 			 struct vitro_error *err)
 {
+	struct fetching hurried = *fetching;
 	struct vitro_error all = { 0 };
 	const struct engine *engine;
 
+	hurried.is_hurried = true;
 	for (size_t i = 0; (engine = engine_at(i)) && engine->is_isolated; i++) {
-		AUTO_RECIPE struct recipe original = { 0 };
 		struct vitro_error one;
 		int status;
 
-		if (recipe_copy(&original, recipe) < 0)
-			return error_no_memory(err);
 		instance->engine = engine;
-		status = launch_on(instance, recipe, fetching, site, true, &one);
+		status = launch_on(instance, recipe, &hurried, site, true, &one);
 		if (status != VITRO_E_ENGINE_UNAVAILABLE) {
 			if (status < 0)
 				error_copy(err, &one);
 			return status;
 		}
-		instance_end(instance);
-		recipe_release(recipe);
-		*recipe = original;
-		original = (struct recipe){ 0 };
 		snprintf(all.message + strlen(all.message),
-			 sizeof(all.message) - strlen(all.message), "%s%s: %.280s", i ? "; " : "",
+			 sizeof(all.message) - strlen(all.message), "%s%s: %.300s", i ? "; " : "",
 			 engine->name, one.message);
 		if (!all.hint[0])
 			error_hint(&all, "%s", one.hint);
@@ -228,6 +275,23 @@ int instance_launch(struct instance *instance, struct recipe *recipe,
 	if (!instance->engine)
 		return launch_on_any(instance, recipe, fetching, site, err);
 	return launch_on(instance, recipe, fetching, site, takes_commands, err);
+}
+
+int instance_attach(struct instance *instance, const char *container, const struct scratch *site,
+		    struct stranger *stranger, struct vitro_error *err)
+{
+	AUTO(release_plan) struct plan plan = { .takes_commands = true };
+	const struct engine *engine = instance->engine;
+	int status;
+
+	TRY(set_text(&plan.id, site->id, err));
+	TRY(start_keeper(instance, &(struct blueprint){ 0 }, site, &plan, err));
+	TRY(engine->custodian->plan_visit(engine, container, stranger, &plan, err));
+	TRY(send_plan(instance, &plan, err));
+	status = await_launch(instance, err);
+	/* The engine takes only an id, so a restart since the inspection shows only now. */
+	TRY(engine->custodian->check_stranger(engine, stranger, err));
+	return status;
 }
 
 int instance_seed(const struct instance *instance, const struct vitro_spec *spec,

@@ -30,6 +30,9 @@ struct instance {
 int instance_launch(struct instance *instance, struct recipe *recipe,
 		    const struct fetching *fetching, const struct scratch *site,
 		    bool takes_commands, struct vitro_error *err);
+/* Runs a supervisor in a container that vitro did not make. The instance has its engine already. */
+int instance_attach(struct instance *instance, const char *container, const struct scratch *site,
+		    struct stranger *stranger, struct vitro_error *err);
 /* Copies the spec's files in. */
 int instance_seed(const struct instance *instance, const struct vitro_spec *spec,
 		  struct vitro_error *err);

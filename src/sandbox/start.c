@@ -136,6 +136,8 @@ int vitro_sandbox_start(const struct vitro_spec *spec, const struct vitro_comman
 	TRY(scratch_create(&site, err));
 	snprintf(short_id, sizeof(short_id), "%.12s", site.id);
 	status = start_in(&site, name, spec, &recipe, err);
+	if (status < 0)
+		engines_discard(&site, NULL);
 	/* From here on the keeper alone holds the lease. */
 	scratch_release(&site);
 	if (status == 0)

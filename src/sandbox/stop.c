@@ -45,7 +45,8 @@ static int discard(const struct vitro_sandbox *sandbox, struct vitro_error *err)
 		return status;
 	TRY(scratch_discard(sandboxes, sandbox->id, err));
 	registry_drop_name(sandbox->name, sandbox->id);
-	return 0;
+	/* Last, or a sandbox whose engine has gone could never be removed. */
+	return engines_discard(&site, err);
 }
 
 int vitro_sandbox_remove(const struct vitro_sandbox *sandbox, struct vitro_error *err)
@@ -79,12 +80,28 @@ static int prune_one(const char *id, const struct engine *engine, json_t *remove
 	return 0;
 }
 
+/* Returns the count. */
+static int prune_engines(const struct engine *chosen, struct vitro_error *err)
+{
+	const struct engine *engine;
+	int total = 0;
+
+	for (size_t i = 0; (engine = engine_at(i)); i++) {
+		int count = 0;
+
+		if (engine->custodian && (!chosen || engine == chosen))
+			TRY(count = engine->custodian->prune(engine, chosen != NULL, err));
+		total += count;
+	}
+	return total;
+}
+
 int vitro_sandbox_prune(const char *engine_name, char **json, struct vitro_error *err)
 {
 	AUTO_JSON json_t *removed = json_array();
 	AUTO_STRLIST struct strlist ids = { 0 };
 	const struct engine *engine;
-	int leftovers;
+	int leftovers, abandoned;
 
 	TRY(engine_find(engine_name ? engine_name : "auto", &engine, err));
 	TRY(leftovers = scratch_sweep(err));
@@ -92,6 +109,8 @@ int vitro_sandbox_prune(const char *engine_name, char **json, struct vitro_error
 	for (size_t i = 0; i < ids.count; i++)
 		TRY(prune_one(ids.items[i], engine, removed, err));
 	TRY(scratch_sweep(err));
-	return json_report(json_pack("{sO si}", "sandboxes", removed, "leftovers", leftovers), json,
-			   err);
+	TRY(abandoned = prune_engines(engine, err));
+	return json_report(
+		json_pack("{sO si}", "sandboxes", removed, "leftovers", leftovers + abandoned),
+		json, err);
 }

@@ -38,12 +38,22 @@ static int begin_visit(const struct vitro_sandbox *sandbox, struct visit *visit,
 	return request_simple(visit->door, FRAME_SEAL, NULL, NULL, err);
 }
 
+/* Copies also work in a container that vitro did not start. */
+static int begin_copy(const struct vitro_sandbox *sandbox, struct visit *visit,
+		      struct vitro_error *err)
+{
+	if (!sandbox->attachment)
+		return begin_visit(sandbox, visit, err);
+	visit->door = sandbox->door;
+	return sandbox_explain(sandbox, door_is_open(visit->door) ? 0 : VITRO_E_NOT_RUNNING, err);
+}
+
 int vitro_sandbox_copy_in(const struct vitro_sandbox *sandbox, const char *source, const char *path,
 			  struct vitro_error *err)
 {
 	VISIT(visit);
 
-	TRY(begin_visit(sandbox, &visit, err));
+	TRY(begin_copy(sandbox, &visit, err));
 	return files_copy_in(visit.door, source, path, err);
 }
 
@@ -52,7 +62,7 @@ int vitro_sandbox_copy_out(const struct vitro_sandbox *sandbox, const char *path
 {
 	VISIT(visit);
 
-	TRY(begin_visit(sandbox, &visit, err));
+	TRY(begin_copy(sandbox, &visit, err));
 	return files_copy_out(visit.door, path, destination, err);
 }
 
@@ -61,7 +71,7 @@ int vitro_sandbox_unpack(const struct vitro_sandbox *sandbox, int fd, const char
 {
 	VISIT(visit);
 
-	TRY(begin_visit(sandbox, &visit, err));
+	TRY(begin_copy(sandbox, &visit, err));
 	return files_unpack(visit.door, fd, path, err);
 }
 
@@ -70,7 +80,7 @@ int vitro_sandbox_pack(const struct vitro_sandbox *sandbox, const char *path, in
 {
 	VISIT(visit);
 
-	TRY(begin_visit(sandbox, &visit, err));
+	TRY(begin_copy(sandbox, &visit, err));
 	return files_pack(visit.door, path, fd, err);
 }
 

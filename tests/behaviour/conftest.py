@@ -24,11 +24,12 @@ from support.cli import Launcher, Sandbox, Vitro
 from support.pace import wait_for
 from support.terminal import Terminal
 
+HAS_BED = "VITRO_ENGINE_BED" in os.environ
 MARKERS_BEYOND_ENGINE = {
-    "native": set(),
+    "native": {"container"},
     "docker": {"native"},
     "podman": {"native"},
-    "kubernetes": {"native", "host_paths", "persistent"},
+    "kubernetes": {"native", "container", "host_paths", "persistent"},
 }
 
 
@@ -36,8 +37,13 @@ def pytest_addoption(parser):
     parser.addoption("--engine", default="native", choices=list(MARKERS_BEYOND_ENGINE))
 
 
-def pytest_configure():
+def pytest_configure(config):
     os.umask(0o022)
+    if not HAS_BED:
+        if config.getoption("engine") in ("docker", "podman"):
+            raise pytest.UsageError("that engine needs tests/beds/engines/private")
+        # The machine's own engines are not the tests' to use.
+        os.environ.update(VITRO_DOCKER="/nonexistent/docker", VITRO_PODMAN="/nonexistent/podman")
     # A background job inherits these as ignored, and would pass that on. A handler ends at exec.
     for number in (signal.SIGHUP, signal.SIGINT, signal.SIGQUIT):
         if signal.getsignal(number) == signal.SIG_IGN:
@@ -47,6 +53,8 @@ def pytest_configure():
 def pytest_collection_modifyitems(config, items):
     other_user = "rootless" if os.geteuid() == 0 else "root"
     unfit = MARKERS_BEYOND_ENGINE[config.getoption("engine")] | {other_user}
+    if not HAS_BED:
+        unfit.add("bed")
     dropped = {item for item in items if any(mark.name in unfit for mark in item.iter_markers())}
     config.hook.pytest_deselected(items=list(dropped))
     items[:] = [item for item in items if item not in dropped]

@@ -10,7 +10,7 @@ import pytest
 
 from support import leaks, machines
 from support.cli import Launcher
-from support.pace import OOM_ROUNDS
+from support.pace import FEW_ROUNDS, OOM_ROUNDS
 
 pytestmark = pytest.mark.limits
 
@@ -44,8 +44,8 @@ def test_program_over_its_memory_is_an_oom(limited):
     assert result["usage"]["oom_kills"] >= 1 and result["limits"]["memory"]["reached"]
 
 
-def test_runaway_memory_is_an_oom_every_time(run):
-    for _ in range(OOM_ROUNDS):
+def test_runaway_memory_is_an_oom_every_time(run, engine):
+    for _ in range(OOM_ROUNDS if engine == "native" else FEW_ROUNDS):
         result = run.result("ulimit -v 500000; exec tail /dev/zero", "--memory", "32m")
         assert result["outcome"] == "oom", result
 

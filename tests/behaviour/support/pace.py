@@ -10,6 +10,8 @@ PATIENCE = 120 if SLOW else 25
 # A --timeout that a test sits out. A shell must be able to start and print within it.
 DEADLINE = 2 if SLOW else 1
 
+# Where each round is a start on an engine that takes a good part of a second for one.
+FEW_ROUNDS = 4
 OOM_ROUNDS = 3 if SLOW else 50
 EXEC_ROUNDS = 20 if SLOW else 300
 EXEC_ROUNDS_PIDS_LIMIT = 8 if SLOW else 64

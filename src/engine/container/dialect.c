@@ -1,0 +1,60 @@
+#include "engine/container/dialect.h"
+
+#include <string.h>
+
+/* The client copies proxies from its own settings, passwords and all, unless each name is given. */
+static const char *const docker_run_flags[] = {
+	"--env=HTTP_PROXY=",
+	"--env=http_proxy=",
+	"--env=HTTPS_PROXY=",
+	"--env=https_proxy=",
+	"--env=FTP_PROXY=",
+	"--env=ftp_proxy=",
+	"--env=ALL_PROXY=",
+	"--env=all_proxy=",
+	"--env=NO_PROXY=",
+	"--env=no_proxy=",
+	NULL,
+};
+
+/* containers.conf can make the opposite of each the default. */
+static const char *const podman_run_flags[] = {
+	"--http-proxy=false", "--env-host=false",  "--read-only-tmpfs=false",
+	"--systemd=false",    "--sdnotify=ignore", "--passwd=false",
+	"--pid=private",      "--uts=private",	   NULL,
+};
+
+static const struct dialect docker = {
+	.name = "docker",
+	.program_variable = "VITRO_DOCKER",
+	.address_variable = "DOCKER_HOST",
+	.run_flags = docker_run_flags,
+	.attach_flags = (const char *const[]){ NULL }, /* it looks only if there is a terminal */
+	.force_flags = (const char *const[]){ "--force", NULL },
+	.tmpfs_options = "",
+	.has_volume_options = true,
+	.address_query = (const char *const[]){ "context", "inspect", "--format",
+						"{{.Endpoints.docker.Host}}", NULL },
+	.info_format = "{{.ServerVersion}} {{.DockerRootDir}}",
+	.start_remedy = "start it (sudo systemctl start docker), or set DOCKER_HOST",
+	.permission_remedy =
+		"join the group docker (sudo usermod -aG docker $USER), and log in again",
+};
+
+static const struct dialect podman = {
+	.name = "podman",
+	.program_variable = "VITRO_PODMAN",
+	.address_variable = "CONTAINER_HOST",
+	.run_flags = podman_run_flags,
+	.attach_flags = (const char *const[]){ "--detach-keys=", NULL },
+	.force_flags = (const char *const[]){ "--force", "--time=0", NULL },
+	.tmpfs_options = ",notmpcopyup",
+	.info_format = "{{.Version.Version}} {{.Store.GraphRoot}}",
+	.start_remedy = "see what `podman info` says",
+	.permission_remedy = "see what `podman info` says; an ordinary user needs a subuid range",
+};
+
+const struct dialect *dialect_of(const char *name)
+{
+	return strcmp(name, docker.name) == 0 ? &docker : &podman;
+}

@@ -1,0 +1,26 @@
+/* All that differs between the command lines of Docker and Podman. */
+#pragma once
+
+#include <stdbool.h>
+
+struct dialect {
+	const char *name;
+	const char *program_variable;
+	const char *address_variable;
+	/* These lists end with NULL. */
+	const char *const *run_flags;	 /* turn off what the engine would add by itself */
+	const char *const *attach_flags; /* keep the client from looking for keys in the stream */
+	const char *const *force_flags;	 /* make `rm` kill at once */
+	const char *tmpfs_options;	 /* make a tmpfs start empty */
+	/* Its --mount takes volume-nocopy and volume-label. Otherwise only --volume will do. */
+	bool has_volume_options;
+	/* Prints the daemon's address, which may be in the client's own settings. May be NULL. */
+	const char *const *address_query;
+	/* For `info`: the engine's version and its data folder, with a space between. */
+	const char *info_format;
+	const char *start_remedy;
+	const char *permission_remedy;
+};
+
+/* `name` is that of one of the two engines. */
+const struct dialect *dialect_of(const char *name);

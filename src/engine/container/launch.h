@@ -1,0 +1,20 @@
+/* From a blueprint to a container, and back to nothing. engine.h describes each function. */
+#pragma once
+
+#include "engine/engine.h"
+
+int container_find_image(const struct blueprint *blueprint, const struct fetching *fetching,
+			 int dir, struct image *image, struct vitro_error *err);
+int container_confirm_image(const struct engine *engine, int dir, struct vitro_error *err);
+
+int container_plan(const struct blueprint *blueprint, const struct image *image, int dir,
+		   pid_t keeper, struct plan *plan, struct vitro_error *err);
+/* The environment in which the keeper is to run the client. */
+int container_pass_environment(struct container_plan *plan, struct vitro_error *err);
+
+bool container_mend(const struct engine *engine, const struct fetching *fetching,
+		    const struct scratch *site, bool is_first, struct vitro_error *failure);
+pid_t container_find_pid(const struct engine *engine, const char *id);
+int container_discard(const struct engine *engine, const struct scratch *site,
+		      struct vitro_error *err);
+int container_prune(const struct engine *engine, bool is_named, struct vitro_error *err);

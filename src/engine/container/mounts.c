@@ -1,0 +1,277 @@
+#include "engine/container/mounts.h"
+
+#include <inttypes.h>
+#include <jansson.h>
+#include <limits.h>
+#include <mntent.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "base/path.h"
+#include "engine/container/helper_images.h"
+
+#define SHM "/dev/shm"
+/* What is left of the memory limit when a tmpfs is full, so that the supervisor can still work. */
+#define HEADROOM (UINT64_C(4) << 20)
+
+struct planner {
+	const struct dialect *dialect;
+	const struct notes *notes;
+	const struct blueprint *blueprint;
+	struct berth *berth;
+	struct strlist *line;
+	struct strlist host_mounts;
+	struct vitro_error *err;
+};
+
+static void planner_release(struct planner *planner)
+{
+	strlist_release(&planner->host_mounts);
+}
+
+static int list_host_mounts(struct strlist *points, struct vitro_error *err)
+{
+	FILE *table = setmntent("/proc/self/mounts", "re");
+	char space[4 * PATH_MAX];
+	struct mntent mount;
+	int status = table ? 0 : -1;
+
+	while (status == 0 && getmntent_r(table, &mount, space, sizeof(space)))
+		status = strlist_add(points, mount.mnt_dir);
+	if (table)
+		endmntent(table);
+	return status < 0 ? error_from_errno(err, "cannot list this machine's mounts") : 0;
+}
+
+/*
+ * A path reaches the daemon as JSON, by way of a parser of CSV that turns CR LF into LF. Either
+ * could make another path of it. `separators` are those of a flag that has no quoting.
+ */
+static int check_path(const struct planner *planner, const char *path, const char *separators)
+{
+	json_auto_t *as_json = json_string(path);
+
+	if (as_json && !strchr(path, '\r') && !strpbrk(path, separators))
+		return 0;
+	return with_hint(error_set(planner->err, VITRO_E_REFUSED,
+				   "the %s engine cannot be given the path '%s' for a mount",
+				   planner->dialect->name, path),
+			 planner->err, "use one in UTF-8, with no carriage return%s",
+			 *separators ? " and no colon" : "");
+}
+
+static int add_field(struct buffer *flag, const char *key, const char *value)
+{
+	TRY(buffer_printf(flag, ",\"%s=", key));
+	for (; *value; value++)
+		TRY(buffer_printf(flag, *value == '"' ? "%c\"" : "%c", *value));
+	return buffer_printf(flag, "\"");
+}
+
+static int add_bind(struct planner *planner, const char *source, const char *target, bool writable)
+{
+	AUTO_BUFFER struct buffer flag = { 0 };
+
+	TRY(check_path(planner, source, ""));
+	TRY(check_path(planner, target, ""));
+	if (buffer_printf(&flag, "--mount=type=bind%s", writable ? "" : ",ro=true") < 0 ||
+	    add_field(&flag, "source", source) < 0 || add_field(&flag, "target", target) < 0 ||
+	    strlist_add(planner->line, flag.data) < 0 ||
+	    strlist_add(&planner->berth->lodging.foreign, target) < 0 ||
+	    (writable ? strlist_add(&planner->berth->lodging.writable_shares, target)
+		      : strlist_add(&planner->berth->read_only_sources, source)) < 0)
+		return error_no_memory(planner->err);
+	return 0;
+}
+
+/* Whether one of the user's mounts lies over `path`, and at `from` or deeper. */
+static bool is_covered(const struct blueprint *blueprint, const char *path, size_t from)
+{
+	for (size_t i = 0; i < blueprint->share_count; i++)
+		if (strlen(blueprint->shares[i].target) >= from &&
+		    path_is_within(path, blueprint->shares[i].target))
+			return true;
+	for (size_t i = 0; i < blueprint->tmpfs_count; i++)
+		if (strlen(blueprint->tmpfs[i].target) >= from &&
+		    path_is_within(path, blueprint->tmpfs[i].target))
+			return true;
+	return false;
+}
+
+/* An engine brings along what is mounted below the source, and may leave that writable. */
+static int bind_read_only(struct planner *planner, const char *source, const char *target)
+{
+	TRY(add_bind(planner, source, target, false));
+	for (size_t i = 0; i < planner->host_mounts.count; i++) {
+		const char *point = planner->host_mounts.items[i];
+		AUTO_FREE char *inside = NULL;
+
+		if (!path_is_within(point, source))
+			continue;
+		inside = format_text("%s%s", target, point + strlen(source));
+		if (!inside || strlist_add(&planner->berth->read_only_sources, point) < 0)
+			return error_no_memory(planner->err);
+		if (!strlist_has(&planner->berth->lodging.foreign, inside) &&
+		    !is_covered(planner->blueprint, inside, strlen(target) + 1))
+			TRY(add_bind(planner, point, inside, false));
+	}
+	return 0;
+}
+
+static int bind_system(struct planner *planner, const char *source, const char *target)
+{
+	if (is_covered(planner->blueprint, target, 0) ||
+	    strlist_has(&planner->berth->lodging.foreign, target))
+		return 0;
+	return bind_read_only(planner, source, target);
+}
+
+static int bind_host(struct planner *planner)
+{
+	AUTO_HOST_LAYOUT struct native_plan layout = { 0 };
+
+	TRY(host_layout(&layout, planner->err));
+	for (size_t i = 0; i < layout.overlay_count; i++)
+		TRY(bind_system(planner, layout.overlays[i].lowers.items[0],
+				layout.overlays[i].target));
+	for (size_t i = 0; i < layout.mount_count; i++)
+		TRY(bind_system(planner, layout.mounts[i].source, layout.mounts[i].target));
+	return 0;
+}
+
+static int add_tmpfs(struct planner *planner, const struct tmpfs *tmpfs)
+{
+	struct lodging *lodging = &planner->berth->lodging;
+
+	TRY(check_path(planner, tmpfs->target, ":"));
+	if (strlist_take(planner->line,
+			 format_text("--tmpfs=%s:%s,%s,nosuid,nodev,size=%" PRIu64 ",mode=%o%s",
+				     tmpfs->target, tmpfs->read_only ? "ro" : "rw",
+				     tmpfs->noexec ? "noexec" : "exec",
+				     tmpfs->size ? tmpfs->size : lodging->tmpfs_room, tmpfs->mode,
+				     planner->dialect->tmpfs_options)) < 0 ||
+	    strlist_add(tmpfs->read_only ? &lodging->foreign : &lodging->tmpfs, tmpfs->target) < 0)
+		return error_no_memory(planner->err);
+	return 0;
+}
+
+static int add_all_tmpfs(struct planner *planner)
+{
+	const struct blueprint *blueprint = planner->blueprint;
+	const uint64_t memory = blueprint->settings.limits[VITRO_MEMORY].value;
+	const struct tmpfs shm = { .target = (char *)SHM, .mode = 01777 };
+
+	planner->berth->lodging.tmpfs_room = memory > 2 * HEADROOM ? memory - HEADROOM : memory / 2;
+	for (size_t i = 0; i < blueprint->tmpfs_count; i++)
+		TRY(add_tmpfs(planner, &blueprint->tmpfs[i]));
+	return is_covered(blueprint, SHM, 0) ? 0 : add_tmpfs(planner, &shm);
+}
+
+static bool is_within_any(const char *path, const struct strlist *folders)
+{
+	for (size_t i = 0; i < folders->count; i++)
+		if (path_is_within(path, folders->items[i]))
+			return true;
+	return false;
+}
+
+/* A volume with no name starts as a copy of the image's folder, and goes with its container. */
+static int keep_writable(struct planner *planner, const char *path)
+{
+	struct lodging *lodging = &planner->berth->lodging;
+	AUTO_BUFFER struct buffer flag = { 0 };
+	int status;
+
+	if (strcmp(path, "/") == 0 || is_within_any(path, &lodging->foreign) ||
+	    is_within_any(path, &lodging->tmpfs) || is_within_any(path, &lodging->volumes))
+		return 0;
+	TRY(check_path(planner, path, planner->dialect->has_volume_options ? "" : ":"));
+	if (!planner->dialect->has_volume_options)
+		status = buffer_printf(&flag, "--volume=%s", path);
+	else if ((status = buffer_printf(&flag, "--mount=type=volume,volume-label=%s",
+					 planner->notes->label)) == 0)
+		status = add_field(&flag, "target", path);
+	if (status < 0 || strlist_add(planner->line, flag.data) < 0 ||
+	    strlist_add(&lodging->volumes, path) < 0)
+		return error_no_memory(planner->err);
+	return 0;
+}
+
+/* The image's accounts cannot be read from here, so a user's home is taken to be a usual one. */
+static const char *usual_home(const char *user)
+{
+	const size_t length = user ? strcspn(user, ":") : 0;
+
+	if (length == 0 || strspn(user, "0") == length ||
+	    (length == strlen("root") && strncmp(user, "root", length) == 0))
+		return "/root";
+	return "/home";
+}
+
+static int add_volumes(struct planner *planner, const struct strlist *image_volumes)
+{
+	const struct settings *settings = &planner->blueprint->settings;
+	struct lodging *lodging = &planner->berth->lodging;
+
+	for (size_t i = 0; i < image_volumes->count; i++) {
+		const char *path = image_volumes->items[i];
+
+		if (!is_covered(planner->blueprint, path, strlen(path)) &&
+		    strlist_add(&lodging->volumes, path) < 0)
+			return error_no_memory(planner->err);
+	}
+	if (!settings->read_only)
+		return 0;
+	if (strlist_add(planner->line, "--read-only") < 0)
+		return error_no_memory(planner->err);
+	TRY(keep_writable(planner, "/tmp"));
+	TRY(keep_writable(planner, usual_home(settings->user)));
+	return keep_writable(planner, settings->workdir);
+}
+
+int mounts_plan(const struct dialect *dialect, const struct notes *notes,
+		const struct blueprint *blueprint, const struct strlist *image_volumes,
+		struct berth *berth, struct strlist *line, struct vitro_error *err)
+{
+	AUTO(planner_release)
+	struct planner planner = { dialect, notes, blueprint, berth, line, .err = err };
+
+	if (blueprint->share_count > 0 || is_host_image(blueprint))
+		TRY(list_host_mounts(&planner.host_mounts, err));
+	if (is_host_image(blueprint))
+		TRY(bind_host(&planner));
+	for (size_t i = 0; i < blueprint->share_count; i++) {
+		const struct share *share = &blueprint->shares[i];
+
+		TRY(share->writable ? add_bind(&planner, share->source, share->target, true)
+				    : bind_read_only(&planner, share->source, share->target));
+	}
+	berth->share_count = (uint32_t)blueprint->share_count;
+	TRY(add_all_tmpfs(&planner));
+	return add_volumes(&planner, image_volumes);
+}
+
+int mounts_check_again(const struct dialect *dialect, const struct blueprint *blueprint,
+		       const struct berth *berth, struct vitro_error *err)
+{
+	AUTO_STRLIST struct strlist points = { 0 };
+
+	if (blueprint->share_count != berth->share_count)
+		return with_hint(
+			error_set(err, VITRO_E_NO_SUCH_PATH,
+				  "a folder that the sandbox mounts has gone or moved, and %s "
+				  "cannot start its container without it",
+				  dialect->name),
+			err, "put the folder back; an empty one will do");
+	TRY(list_host_mounts(&points, err));
+	for (size_t i = 0; i < points.count; i++)
+		if (is_within_any(points.items[i], &berth->read_only_sources) &&
+		    !strlist_has(&berth->read_only_sources, points.items[i]))
+			return with_hint(
+				error_set(err, VITRO_E_REFUSED,
+					  "%s has been mounted since the sandbox was made, "
+					  "and %s might leave it writable",
+					  points.items[i], dialect->name),
+				err, "unmount it, or make a new sandbox");
+	return 0;
+}
