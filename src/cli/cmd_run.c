@@ -100,7 +100,7 @@ static int attend(const struct job *job, struct vitro_command *command,
 		code = vitro_process_wait(process, &ending->result, err);
 	}
 	ending->cancel_signal = signals_stop(signals);
-	vitro_process_free(process);
+	vitro_process_detach(process);
 	return code;
 }
 

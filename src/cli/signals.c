@@ -1,7 +1,6 @@
 #include "signals.h"
 
 #include <errno.h>
-#include <pthread.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <time.h>
@@ -12,35 +11,37 @@
 
 #define COUNT(array) (sizeof(array) / sizeof((array)[0]))
 
-/* Wakes the thread to leave. Its default action is none, so a stray one does no harm. */
-#define SIGNAL_WAKE SIGURG
-
 /* How long TERM and HUP give the program, and how soon a second INT means "now". */
-enum { PATIENCE_MS = 2000 };
+enum { PATIENCE_S = 2 };
 
 static const int forwarded[] = { SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGUSR1, SIGUSR2 };
 /* The rest of those that would stop or end vitro and leave the terminal raw. */
-static const int disruptive[] = { SIGTSTP, SIGALRM, SIGVTALRM, SIGPROF, SIGXCPU, SIGXFSZ,
-				  SIGPIPE, SIGIO,   SIGPWR,    SIGABRT, SIGSEGV, SIGBUS,
-				  SIGFPE,  SIGILL,  SIGTRAP,   SIGSYS };
+static const int disruptive[] = { SIGTSTP, SIGVTALRM, SIGPROF, SIGXCPU, SIGXFSZ,
+				  SIGPIPE, SIGIO,     SIGPWR,  SIGABRT, SIGSEGV,
+				  SIGBUS,  SIGFPE,    SIGILL,  SIGTRAP, SIGSYS };
 
 struct signals {
 	enum terminal_use use;
 	const struct vitro_cancel *cancel;
-	sigset_t watched;
-	sigset_t old_mask;
-	pthread_t thread;
+	sigset_t watched; /* blocked in the handler, and while all that follows is changed */
 
-	pthread_mutex_t lock; /* over all that follows */
 	const struct vitro_process *process;
 	struct terminal terminal;
 	sigset_t early;	      /* to forward once there is a process */
 	int64_t repeat_by_ms; /* another INT before this time cancels */
-	int64_t deadline_ms;  /* when patience runs out, or 0 */
-	int cause;	      /* the signal behind the deadline or the cancel */
+	bool is_impatient;    /* the alarm is set */
+	int cause;	      /* the signal behind the alarm or the cancel */
 	bool cancelled;
-	bool stopping;
 };
+
+/* A handler can be given nothing. A thread could, but would cost a sixth of an exec. */
+static struct signals *current; // NOLINT(cppcoreguidelines-avoid-non-const-global-variables)
+
+static void set_alarm(struct signals *signals, bool on)
+{
+	signals->is_impatient = on;
+	alarm(on ? PATIENCE_S : 0);
+}
 
 static int64_t now_ms(void)
 {
@@ -54,21 +55,25 @@ static void cancel_because(struct signals *signals, int number)
 {
 	signals->cause = number;
 	signals->cancelled = true;
-	signals->deadline_ms = signals->process ? 0 : now_ms() + PATIENCE_MS;
+	set_alarm(signals, !signals->process);
 	vitro_cancel_fire(signals->cancel);
 }
 
 /* Returns only if that action is to stop, and then when vitro has been continued. */
 static void take_default_action(struct signals *signals, int number)
 {
+	const struct sigaction by_default = { .sa_handler = SIG_DFL };
+	struct sigaction own;
 	sigset_t only;
 
 	terminal_restore(&signals->terminal);
 	sigemptyset(&only);
 	sigaddset(&only, number);
+	sigaction(number, &by_default, &own);
 	raise(number);
-	pthread_sigmask(SIG_UNBLOCK, &only, NULL);
-	pthread_sigmask(SIG_BLOCK, &only, NULL);
+	sigprocmask(SIG_UNBLOCK, &only, NULL);
+	sigprocmask(SIG_BLOCK, &only, NULL);
+	sigaction(number, &own, NULL);
 }
 
 static void ask_to_end(struct signals *signals, int number)
@@ -86,9 +91,9 @@ static void ask_to_end(struct signals *signals, int number)
 	}
 	vitro_process_signal(signals->process, number);
 	if (number == SIGINT) {
-		signals->repeat_by_ms = now + PATIENCE_MS;
-	} else if (number != SIGQUIT && !signals->deadline_ms) {
-		signals->deadline_ms = now + PATIENCE_MS;
+		signals->repeat_by_ms = now + INT64_C(1000) * PATIENCE_S;
+	} else if (number != SIGQUIT && !signals->is_impatient) {
+		set_alarm(signals, true);
 		signals->cause = number;
 	}
 }
@@ -139,46 +144,23 @@ static void handle(struct signals *signals, int number)
 		/* An orphaned process group is never stopped, so nobody else would send this. */
 		kill(getpid(), SIGCONT);
 		break;
-	case SIGNAL_WAKE:
+	case SIGALRM:
+		if (signals->is_impatient)
+			lose_patience(signals);
+		else
+			take_default_action(signals, number);
 		break;
 	default:
 		take_default_action(signals, number);
 	}
 }
 
-/* Returns -1 at the deadline, and also after vitro was stopped and continued. */
-static int next_signal(const sigset_t *watched, int64_t deadline_ms)
+static void on_signal(int number)
 {
-	if (!deadline_ms)
-		return sigwaitinfo(watched, NULL);
+	int saved = errno;
 
-	int64_t left = deadline_ms - now_ms();
-	struct timespec wait = { 0 };
-
-	if (left > 0)
-		wait = (struct timespec){ left / 1000, left % 1000 * 1000000 };
-	return sigtimedwait(watched, NULL, &wait);
-}
-
-static void *watch(void *argument)
-{
-	struct signals *signals = argument;
-
-	pthread_mutex_lock(&signals->lock);
-	while (!signals->stopping) {
-		int64_t deadline_ms = signals->deadline_ms;
-
-		pthread_mutex_unlock(&signals->lock);
-		int number = next_signal(&signals->watched, deadline_ms);
-		pthread_mutex_lock(&signals->lock);
-
-		if (number > 0)
-			handle(signals, number);
-		if (signals->deadline_ms && now_ms() >= signals->deadline_ms)
-			lose_patience(signals);
-	}
-	pthread_mutex_unlock(&signals->lock);
-	return NULL;
+	handle(current, number);
+	errno = saved;
 }
 
 /* What the caller ignores, as nohup does with HUP, stays ignored. */
@@ -195,7 +177,7 @@ static void add_unless_ignored(sigset_t *set, const int *numbers, size_t count)
 static void choose_signals(enum terminal_use use, sigset_t *set)
 {
 	sigemptyset(set);
-	sigaddset(set, SIGNAL_WAKE);
+	sigaddset(set, SIGALRM);
 	add_unless_ignored(set, forwarded, COUNT(forwarded));
 	if (use != TERMINAL_NONE) {
 		sigaddset(set, SIGWINCH);
@@ -205,6 +187,17 @@ static void choose_signals(enum terminal_use use, sigset_t *set)
 		add_unless_ignored(set, disruptive, COUNT(disruptive));
 }
 
+static void install(const sigset_t *watched, void (*handler)(int))
+{
+	const struct sigaction action = { .sa_handler = handler,
+					  .sa_mask = *watched,
+					  .sa_flags = SA_RESTART };
+
+	for (int number = 1; number < NSIG; number++)
+		if (sigismember(watched, number) == 1)
+			sigaction(number, &action, NULL);
+}
+
 int signals_start(enum terminal_use use, const struct vitro_cancel *cancel,
 		  struct signals **signals, struct vitro_error *err)
 {
@@ -212,46 +205,39 @@ int signals_start(enum terminal_use use, const struct vitro_cancel *cancel,
 
 	if (!made)
 		return fail_memory(err);
-	*made = (struct signals){ .use = use, .cancel = cancel, .lock = PTHREAD_MUTEX_INITIALIZER };
+	*made = (struct signals){ .use = use, .cancel = cancel };
 	sigemptyset(&made->early);
 	choose_signals(use, &made->watched);
-	pthread_sigmask(SIG_BLOCK, &made->watched, &made->old_mask);
-
-	int cause = pthread_create(&made->thread, NULL, watch, made);
-
-	if (cause) {
-		pthread_sigmask(SIG_SETMASK, &made->old_mask, NULL);
-		free(made);
-		errno = cause;
-		return fail_errno(err, "cannot start a thread to forward signals");
-	}
-	*signals = made;
+	*signals = current = made;
+	install(&made->watched, on_signal);
+	sigprocmask(SIG_UNBLOCK, &made->watched, NULL);
 	return 0;
 }
 
 void signals_attach(struct signals *signals, const struct vitro_process *process)
 {
-	pthread_mutex_lock(&signals->lock);
+	sigprocmask(SIG_BLOCK, &signals->watched, NULL);
 	signals->process = process;
 	follow_terminal(signals);
 	for (size_t i = 0; i < COUNT(forwarded); i++)
 		if (sigismember(&signals->early, forwarded[i]))
 			vitro_process_signal(process, forwarded[i]);
-	pthread_mutex_unlock(&signals->lock);
+	sigprocmask(SIG_UNBLOCK, &signals->watched, NULL);
 }
 
 int signals_stop(struct signals *signals)
 {
-	pthread_mutex_lock(&signals->lock);
-	signals->stopping = true;
-	pthread_kill(signals->thread, SIGNAL_WAKE);
-	pthread_mutex_unlock(&signals->lock);
-	pthread_join(signals->thread, NULL);
+	const sigset_t watched = signals->watched;
+
+	sigprocmask(SIG_BLOCK, &watched, NULL);
 
 	int cause = signals->cancelled ? signals->cause : 0;
 
+	set_alarm(signals, false);
 	terminal_restore(&signals->terminal);
-	pthread_sigmask(SIG_SETMASK, &signals->old_mask, NULL);
+	install(&watched, SIG_DFL);
+	current = NULL;
 	free(signals);
+	sigprocmask(SIG_UNBLOCK, &watched, NULL);
 	return cause;
 }

@@ -1,8 +1,8 @@
 /*
  * Passes the signals that vitro gets on to the program, and keeps the caller's terminal in step.
  *
- * The signals are blocked, and a thread takes them one by one while the main thread carries the
- * streams. So there is no handler and no global, and none is lost while the sandbox starts.
+ * All of it happens in a handler, while the library carries the streams, and so uses only calls
+ * that are safe there. A signal that comes while the sandbox starts is not lost.
  */
 #pragma once
 

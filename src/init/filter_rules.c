@@ -84,6 +84,9 @@ static const struct {
 struct rules {
 	scmp_filter_ctx filter;
 	uint32_t arch;
+	/* Where a run of calls that are always allowed starts, and where it has ended, by turns. */
+	unsigned edges[NEWEST_CALL + 2];
+	unsigned edge_count;
 };
 
 static void check(int status, const char *what)
@@ -169,32 +172,86 @@ static void print_instruction(struct sock_filter step)
 	printf("\t{ 0x%02x, %u, %u, 0x%08x },\n", step.code, step.jt, step.jf, step.k);
 }
 
-static void print_program(const struct rules *rules, const char *name)
+/*
+ * A binary search among `count` edges from `first`, with `left` steps of the whole search to come
+ * after this one. Those are followed by the step that allows, and then by all else.
+ */
+static void print_search(const struct rules *rules, unsigned first, unsigned count,
+			 unsigned left) // NOLINT(misc-no-recursion)
 {
-	/* libseccomp has no rule for a range of calls. Jumps are relative, so this can go in front.
-	 */
-	static const struct sock_filter preamble[] = {
+	const unsigned below = count / 2;
+	const unsigned above = count - below - 1;
+	const unsigned middle = first + below;
+	const bool starts_run = middle % 2 == 0;
+	const unsigned if_above = above > 0 ? below : left + !starts_run;
+	const unsigned if_below = below > 0 ? 0 : left + starts_run;
+
+	check(left < UINT8_MAX ? 0 : -E2BIG, "search");
+	print_instruction((struct sock_filter)BPF_JUMP(BPF_JMP | BPF_JGE | BPF_K,
+						       rules->edges[middle], if_above, if_below));
+	if (below > 0)
+		print_search(rules, first, below, left - 1);
+	if (above > 0)
+		print_search(rules, middle + 1, above, left - 1 - below);
+}
+
+/*
+ * libseccomp has no rule for a range of calls, and takes a step for each. Loading a filter costs
+ * by its length, so the plain ones are found by a search in front of what libseccomp makes.
+ */
+static void print_preamble(const struct rules *rules)
+{
+	const struct sock_filter steps[] = {
+		BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, arch)),
+		BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, rules->arch, 1, 0),
+		BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_KILL_PROCESS),
 		BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr)),
 		BPF_JUMP(BPF_JMP | BPF_JGT | BPF_K, NEWEST_CALL, 0, 1),
 		BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ERRNO | ENOSYS),
 	};
+
+	for (size_t i = 0; i < sizeof(steps) / sizeof(*steps); i++)
+		print_instruction(steps[i]);
+	print_search(rules, 0, rules->edge_count, rules->edge_count - 1);
+	print_instruction((struct sock_filter)BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW));
+}
+
+static void print_program(const struct rules *rules, const char *name)
+{
 	int file = memfd_create("filter", MFD_CLOEXEC);
 	struct sock_filter step;
 
 	check(file < 0 ? -errno : seccomp_export_bpf(rules->filter, file), "export");
 	printf("static const struct sock_filter %s[] = {\n", name);
-	for (size_t i = 0; i < sizeof(preamble) / sizeof(*preamble); i++)
-		print_instruction(preamble[i]);
+	print_preamble(rules);
 	for (off_t at = 0; pread(file, &step, sizeof(step), at) == sizeof(step); at += sizeof(step))
 		print_instruction(step);
 	printf("};\n");
 	close(file);
 }
 
+static void find_edges(struct rules *rules)
+{
+	bool is_allowed[NEWEST_CALL + 2] = { false };
+	char names[sizeof(always)];
+
+	memcpy(names, always, sizeof(always));
+	for (char *rest = names; rest;) {
+		const char *name = strsep(&rest, " ");
+		int number = seccomp_syscall_resolve_name_arch(rules->arch, name);
+
+		check(number == __NR_SCMP_ERROR || number > NEWEST_CALL ? -ENOSYS : 0, name);
+		if (number >= 0)
+			is_allowed[number] = true;
+	}
+	for (unsigned number = 0; number <= NEWEST_CALL + 1; number++)
+		if (is_allowed[number] != (rules->edge_count % 2 == 1))
+			rules->edges[rules->edge_count++] = number;
+}
+
 static void compile(uint32_t arch, bool no_setuid, const char *name)
 {
-	const struct rules rules = { seccomp_init(SCMP_ACT_ERRNO(EPERM)), arch };
-	char names[sizeof(always)];
+	struct rules rules = { .filter = seccomp_init(SCMP_ACT_ERRNO(EPERM)), .arch = arch };
 
 	check(rules.filter && arch ? 0 : -EINVAL, "architecture");
 	if (arch != seccomp_arch_native()) {
@@ -204,9 +261,7 @@ static void compile(uint32_t arch, bool no_setuid, const char *name)
 	check(seccomp_attr_set(rules.filter, SCMP_FLTATR_ACT_BADARCH, SCMP_ACT_KILL_PROCESS),
 	      "ABI");
 	check(seccomp_attr_set(rules.filter, SCMP_FLTATR_CTL_OPTIMIZE, 2), "binary tree");
-	memcpy(names, always, sizeof(always));
-	for (char *rest = names; rest;)
-		add(&rules, SCMP_ACT_ALLOW, strsep(&rest, " "), NULL);
+	find_edges(&rules);
 	add_narrow_rules(&rules);
 	add_mode_rules(&rules, no_setuid);
 	print_program(&rules, name);

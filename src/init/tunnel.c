@@ -167,10 +167,10 @@ static int take_frame(struct tunnel *tunnel, const struct frame *frame)
 	if (frame->type == TUNNEL_OPEN)
 		return open_lanes(tunnel, number, frame->body + sizeof(number),
 				  frame->size - sizeof(number));
-	LIST_FOREACH(lane, &tunnel->lanes, link)
-	if (lane->number == number)
-		return take_for_lane(lane, frame->type, frame->body + sizeof(number),
-				     frame->size - sizeof(number));
+	LIST_FOREACH (lane, &tunnel->lanes, link)
+		if (lane->number == number)
+			return take_for_lane(lane, frame->type, frame->body + sizeof(number),
+					     frame->size - sizeof(number));
 	return 0;
 }
 
@@ -280,8 +280,7 @@ void tunnel_watch(const struct tunnel *tunnel, struct loop *loop)
 	loop_watch(loop, tunnel->in, POLLIN);
 	if (backlog(tunnel) > 0)
 		loop_watch(loop, tunnel->out, POLLOUT);
-	LIST_FOREACH(lane, &tunnel->lanes, link)
-	{
+	LIST_FOREACH (lane, &tunnel->lanes, link) {
 		lane->is_watched = true;
 		if (may_read(tunnel, lane))
 			loop_watch(loop, lane->fd, POLLIN);
@@ -296,8 +295,7 @@ static void end_stream(struct tunnel *tunnel)
 
 	close_fd(&tunnel->in);
 	close_fd(&tunnel->out);
-	LIST_FOREACH(lane, &tunnel->lanes, link)
-	{
+	LIST_FOREACH (lane, &tunnel->lanes, link) {
 		lane->reads = false;
 		lane->is_ending = true;
 	}
@@ -324,9 +322,9 @@ static bool is_busy(const struct tunnel *tunnel)
 {
 	const struct lane *lane;
 
-	LIST_FOREACH(lane, &tunnel->lanes, link)
-	if (lane->held.size > 0 || (lane->reads && lane->window == 0))
-		return true;
+	LIST_FOREACH (lane, &tunnel->lanes, link)
+		if (lane->held.size > 0 || (lane->reads && lane->window == 0))
+			return true;
 	return backlog(tunnel) > 0;
 }
 

@@ -176,6 +176,17 @@ static void end_sandbox(struct vitro_process *process)
 		scratch_sweep(NULL);
 }
 
+/* Its processes are dead by now. Unless the host is yet to get something back, the rest can lag. */
+static void dismiss_sandbox(struct vitro_process *process, bool went_well)
+{
+	int tether = process->instance.keeper.tether.control;
+
+	process->is_winding_down = went_well && !process->borrows_from_host && tether >= 0 &&
+				   shutdown(tether, SHUT_WR) == 0;
+	if (!process->is_winding_down)
+		end_sandbox(process);
+}
+
 int vitro_process_wait(struct vitro_process *process, struct vitro_result **result,
 		       struct vitro_error *err)
 {
@@ -194,7 +205,7 @@ int vitro_process_wait(struct vitro_process *process, struct vitro_result **resu
 	close_fds(process->pipes, ARRAY_SIZE(process->pipes));
 	/* Output that was taken may still be on its way, through the supervisor. */
 	if (status < 0 || !(process->is_taken[VITRO_STDOUT] || process->is_taken[VITRO_STDERR]))
-		end_sandbox(process);
+		dismiss_sandbox(process, status == 0);
 	process->result = NULL;
 	if (status == 0)
 		*result = made;
@@ -219,6 +230,16 @@ void vitro_process_free(struct vitro_process *process)
 	vitro_result_free(process->result);
 	strlist_release(&process->secrets);
 	free(process);
+}
+
+void vitro_process_detach(struct vitro_process *process)
+{
+	if (process && process->is_winding_down) {
+		request_close(&process->instance.keeper.tether);
+		close_fd(&process->instance.keeper.pidfd);
+		scratch_release(&process->site);
+	}
+	vitro_process_free(process);
 }
 
 void process_free_pointer(struct vitro_process **process)

@@ -19,6 +19,8 @@ struct vitro_process {
 	/* A one-shot sandbox belongs to its process. */
 	struct instance instance;
 	struct scratch site;
+	bool borrows_from_host; /* ports, or folders to write in */
+	bool is_winding_down;
 };
 
 int process_new(const struct vitro_command *command, struct vitro_process **process,

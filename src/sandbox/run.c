@@ -19,6 +19,8 @@ static int begin(struct vitro_process *process, const struct vitro_spec *spec,
 	TRY(instance_seed(instance, spec, err));
 	TRY(process_describe(process, instance->engine, recipe_image_name(&recipe),
 			     instance->launched.limits, err));
+	process->borrows_from_host =
+		instance->port_count > 0 || recipe.blueprint.settings.writes_to_host;
 	process->ports = instance->ports;
 	process->port_count = instance->port_count;
 	spawn.argv = recipe.argv;

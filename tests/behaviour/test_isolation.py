@@ -7,6 +7,7 @@ import socket
 import pytest
 
 from support import leaks, loopback, trees
+from support.pace import wait_for
 
 # chown, dac_override, fowner, fsetid, kill, setgid, setuid and net_bind_service.
 PACKAGE_MANAGER_CAPABILITIES = sum(1 << bit for bit in (0, 1, 3, 4, 5, 6, 7, 10))
@@ -184,5 +185,4 @@ def test_links_in_a_rootfs_do_not_lead_set_up_outside_it(vitro, work, busybox_ro
 def test_awkward_files_left_by_a_workload_are_still_removed(run):
     run("""mkdir -p locked/in; touch locked/in/file; chown -R 1000 locked; chmod -R 0 locked
            deep=$(printf 'd/%.0s' $(seq 300)); mkdir -p $deep; mkfifo fifo; ln -s /srv link""")
-    assert run.vitro.report("prune")["sandboxes"] == []
-    assert leaks.scratch_of(run.vitro.home) == []
+    wait_for(lambda: not leaks.scratch_of(run.vitro.home), "the files to go")

@@ -119,7 +119,9 @@ def test_run_killed_during_start_up_leaves_nothing(run, marker):
         impatient = run.vitro.under("timeout", "--foreground", "--signal=KILL", str(delay))
         impatient(*run.args(marker.argv, "--timeout", "0"), status=137)
     marker.wait_until_gone()
-    wait_for(lambda: run(["true"]) and not leaks.scratch_of(run.vitro.home), "leftovers to go")
+    left = set(leaks.scratch_of(run.vitro.home))
+    wait_for(lambda: run(["true"]) and left.isdisjoint(leaks.scratch_of(run.vitro.home)),
+             "leftovers to go")
 
 
 def test_tidying_up_spares_a_run_that_is_under_way(run):

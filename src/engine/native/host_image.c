@@ -9,11 +9,14 @@
 #include <sys/mount.h>
 #include <sys/stat.h>
 
+#include "base/frame.h"
 #include "base/io.h"
 #include "base/walk.h"
 #include "engine/native/layout.h"
 
-#define LARGEST_COPY (1U << 20)
+/* Above this a mount is cheaper. The cache is always copied, so that ldconfig can replace it. */
+#define LARGEST_COPY (32U << 10)
+#define LOADER_CACHE "/etc/ld.so.cache"
 #define MIRROR_DEPTH 3
 #define MIRROR_MOST 200
 
@@ -24,7 +27,7 @@ static const char *const from_top[] = { "/bin", "/sbin", "/lib", "/lib32", "/lib
  * can hold credentials. An entry's folder comes just before it.
  */
 static const char *const from_etc[] = {
-	"/etc/ld.so.cache",
+	LOADER_CACHE,
 	"/etc/ld.so.conf",
 	"/etc/localtime",
 	"/etc/timezone",
@@ -82,9 +85,9 @@ static int bring(struct native_plan *plan, const char *path)
 		return layout_folder(plan, path, 0755);
 	if (S_ISLNK(st.st_mode) && (size = readlink(path, link, sizeof(link))) > 0)
 		return layout_node(plan, path, S_IFLNK, link, (size_t)size);
-	if (S_ISDIR(st.st_mode) || st.st_size > LARGEST_COPY)
+	if (S_ISDIR(st.st_mode) || (st.st_size > LARGEST_COPY && strcmp(path, LOADER_CACHE) != 0))
 		return bind_read_only(plan, path, S_ISDIR(st.st_mode));
-	if (!S_ISREG(st.st_mode) || read_file(AT_FDCWD, path, LARGEST_COPY, &content) < 0)
+	if (!S_ISREG(st.st_mode) || read_file(AT_FDCWD, path, FRAME_MAX_BODY / 2, &content) < 0)
 		return errno == ENOMEM ? -1 : 0;
 	return layout_node(plan, path, S_IFREG | 0644, content.data, content.size);
 }

@@ -132,7 +132,7 @@ int keeper_main(const struct launcher *launcher)
 	ports_close(&keeper.ports, plan);
 	launcher->destroy(plan, sandbox);
 	logbook_close(&keeper.logbook);
-	if (status == 0 && plan->takes_commands)
+	if (status == 0 && plan->settings.long_lived && plan->takes_commands)
 		record_farewell(&keeper);
 	/* After a failure the library may try another engine in the same folder. */
 	if (status == 0 && !plan->settings.long_lived && sweep_cgroups(FD_LEASE) == 0)

@@ -57,8 +57,8 @@ static void watch_visitors(const struct ports *ports, struct loop *loop)
 {
 	const struct visitor *visitor;
 
-	LIST_FOREACH(visitor, &ports->visitors, link)
-	duplex_watch(&visitor->duplex, loop);
+	LIST_FOREACH (visitor, &ports->visitors, link)
+		duplex_watch(&visitor->duplex, loop);
 }
 
 static void step_visitors(struct ports *ports, const struct loop *loop)

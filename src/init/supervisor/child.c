@@ -33,7 +33,7 @@ static int get_ready(const struct supervisor *sup, const struct child *child,
 	    sigprocmask(SIG_SETMASK, &none, NULL) < 0)
 		return error_from_errno(err, "cannot start a session");
 	TRY(confine_resources(sup, child->tag, err));
-	return confine_privileges(sup, err);
+	return sup->premises.load_filter ? sup->premises.load_filter(sup->settings, err) : 0;
 }
 
 static int take_streams(const int streams[3], const struct spawn *spawn,

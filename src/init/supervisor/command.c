@@ -198,7 +198,9 @@ static void report(struct supervisor *sup, struct command *command)
 	command->has_new_orphan = true;
 	sup->wants_spare = sup->settings->long_lived;
 	if (command->is_main) {
-		supervisor_stop(sup, farewell_reason(command, &ending), 0);
+		/* If a stop is under way, the others keep the rest of its grace. */
+		if (!sup->stopping)
+			supervisor_stop(sup, farewell_reason(command, &ending), 0);
 		sup->farewell.exit_code = ending.exit_code;
 		sup->farewell.signal = ending.signal;
 	}
@@ -236,8 +238,7 @@ void commands_watch(const struct supervisor *sup, struct loop *loop)
 {
 	const struct command *command;
 
-	LIST_FOREACH(command, &sup->commands, link)
-	{
+	LIST_FOREACH (command, &sup->commands, link) {
 		streams_watch(&command->streams, loop);
 		loop_watch(loop, command->caller_has_gone ? -1 : command->control, POLLIN);
 		loop_watch(loop, command->cancel, POLLIN);
@@ -252,8 +253,9 @@ void commands_watch(const struct supervisor *sup, struct loop *loop)
 
 void commands_step(struct supervisor *sup, const struct loop *loop)
 {
-	for (struct command *command = LIST_FIRST(&sup->commands), *next; command; command = next) {
-		next = LIST_NEXT(command, link);
+	struct command *command;
+
+	LIST_FOREACH (command, &sup->commands, link) {
 		streams_step(&command->streams, loop);
 		if (loop_events(loop, command->control))
 			listen_to_caller(sup, command);
@@ -266,6 +268,13 @@ void commands_step(struct supervisor *sup, const struct loop *loop)
 			announce(sup, command);
 		if (command->phase != COMMAND_REPORTED)
 			advance(sup, command);
+	}
+}
+
+void commands_retire(struct supervisor *sup)
+{
+	for (struct command *command = LIST_FIRST(&sup->commands), *next; command; command = next) {
+		next = LIST_NEXT(command, link);
 		if (command->phase == COMMAND_REPORTED && retire(sup, command)) {
 			LIST_REMOVE(command, link);
 			free_command(command);
@@ -292,8 +301,7 @@ void commands_reaped(struct supervisor *sup, pid_t pid, int status, const struct
 	struct command *command;
 
 	sup->reaped_cpu_ns += cpu_ns_of(usage);
-	LIST_FOREACH(command, &sup->commands, link)
-	{
+	LIST_FOREACH (command, &sup->commands, link) {
 		bool is_program = command->phase == COMMAND_RUNNING && command->child.pid == pid;
 		uint64_t largest = (uint64_t)usage->ru_maxrss * 1024;
 
@@ -320,16 +328,16 @@ void commands_reach(struct supervisor *sup, enum vitro_limit limit)
 {
 	struct command *command;
 
-	LIST_FOREACH(command, &sup->commands, link)
-	command->reached[limit] = true;
+	LIST_FOREACH (command, &sup->commands, link)
+		command->reached[limit] = true;
 }
 
 void commands_doom(struct supervisor *sup, enum doom doom)
 {
 	struct command *command;
 
-	LIST_FOREACH(command, &sup->commands, link)
-	doom_command(sup, command, doom, 0);
+	LIST_FOREACH (command, &sup->commands, link)
+		doom_command(sup, command, doom, 0);
 	commands_note_kill(sup);
 	signal_everything(sup, SIGKILL);
 }
@@ -338,26 +346,26 @@ void commands_warn_of_stop(struct supervisor *sup)
 {
 	struct command *command;
 
-	LIST_FOREACH(command, &sup->commands, link)
-	if (command->phase == COMMAND_RUNNING && command->doom == DOOM_NONE)
-		command->doom = DOOM_STOP;
+	LIST_FOREACH (command, &sup->commands, link)
+		if (command->phase == COMMAND_RUNNING && command->doom == DOOM_NONE)
+			command->doom = DOOM_STOP;
 }
 
 void commands_note_kill(struct supervisor *sup)
 {
 	struct command *command;
 
-	LIST_FOREACH(command, &sup->commands, link)
-	command->was_killed |= command->phase == COMMAND_RUNNING;
+	LIST_FOREACH (command, &sup->commands, link)
+		command->was_killed |= command->phase == COMMAND_RUNNING;
 }
 
 bool commands_are_running(const struct supervisor *sup)
 {
 	const struct command *command;
 
-	LIST_FOREACH(command, &sup->commands, link)
-	if (command->phase != COMMAND_REPORTED)
-		return true;
+	LIST_FOREACH (command, &sup->commands, link)
+		if (command->phase != COMMAND_REPORTED)
+			return true;
 	return false;
 }
 
@@ -365,8 +373,8 @@ bool commands_are_done(const struct supervisor *sup)
 {
 	const struct command *command;
 
-	LIST_FOREACH(command, &sup->commands, link)
-	if (!streams_are_delivered(&command->streams))
-		return false;
+	LIST_FOREACH (command, &sup->commands, link)
+		if (!streams_are_delivered(&command->streams))
+			return false;
 	return !commands_are_running(sup);
 }

@@ -56,6 +56,8 @@ int command_start(struct supervisor *sup, struct call *call, const struct frame 
 		  struct vitro_error *err);
 void commands_watch(const struct supervisor *sup, struct loop *loop);
 void commands_step(struct supervisor *sup, const struct loop *loop);
+/* Frees those that nothing is left of. */
+void commands_retire(struct supervisor *sup);
 void commands_reaped(struct supervisor *sup, pid_t pid, int status, const struct rusage *usage);
 
 /* Marks a limit as reached for every command that is under way. */

@@ -104,14 +104,12 @@ static int bound_capabilities(uint64_t from, uint64_t to)
 	return 0;
 }
 
-int confine_privileges(const struct supervisor *sup, struct vitro_error *err)
+int confine_descendants(const struct supervisor *sup, struct vitro_error *err)
 {
-	if (!sup->premises.is_confining)
-		return 0;
-	if (prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) < 0 ||
-	    bound_capabilities(UINT64_MAX, ROOT_CAPABILITIES) < 0)
+	if (sup->premises.is_confining && (prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) < 0 ||
+					   bound_capabilities(UINT64_MAX, ROOT_CAPABILITIES) < 0))
 		return error_from_errno(err, "cannot drop privileges");
-	return sup->premises.load_filter ? sup->premises.load_filter(sup->settings, err) : 0;
+	return 0;
 }
 
 static int become(const struct supervisor *sup, const struct account *account)

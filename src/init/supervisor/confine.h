@@ -5,9 +5,11 @@
 
 struct supervisor;
 
-/* In this order. */
+/* For the supervisor itself, once: what its children may keep through an exec. */
+int confine_descendants(const struct supervisor *sup, struct vitro_error *err);
+
+/* In this order, with the filter between them. */
 int confine_resources(const struct supervisor *sup, uint64_t tag, struct vitro_error *err);
-int confine_privileges(const struct supervisor *sup, struct vitro_error *err);
 int confine_user(const struct supervisor *sup, const struct account *account,
 		 struct vitro_error *err);
 

@@ -96,8 +96,7 @@ void connections_watch(const struct supervisor *sup, struct loop *loop)
 {
 	const struct connection *connection;
 
-	LIST_FOREACH(connection, &sup->connections, link)
-	{
+	LIST_FOREACH (connection, &sup->connections, link) {
 		if (connection->control >= 0)
 			loop_watch(loop, connection->duplex.socket, POLLOUT);
 		else

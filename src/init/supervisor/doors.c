@@ -118,8 +118,8 @@ void doors_watch(const struct supervisor *sup, struct loop *loop)
 	doorway_watch(&sup->doors.doorway, loop);
 	if (sup->premises.tunnel)
 		tunnel_watch(sup->premises.tunnel, loop);
-	LIST_FOREACH(call, &sup->doors.calls, link)
-	loop_watch(loop, call->control, POLLIN);
+	LIST_FOREACH (call, &sup->doors.calls, link)
+		loop_watch(loop, call->control, POLLIN);
 }
 
 int doors_step(struct supervisor *sup, const struct loop *loop)

@@ -59,8 +59,7 @@ static void note_survivors(struct supervisor *sup)
 {
 	struct command *command;
 
-	LIST_FOREACH(command, &sup->commands, link)
-	{
+	LIST_FOREACH (command, &sup->commands, link) {
 		int64_t count = command->phase == COMMAND_RUNNING
 					? cell_oom_kills(&command->child.cell)
 					: 0;

@@ -121,6 +121,24 @@ static int find_target(struct place *place, const struct put_request *put, struc
 	return 0;
 }
 
+static bool is_within_any(const char *path, const struct strlist *dirs)
+{
+	for (size_t i = 0; i < dirs->count; i++)
+		if (path_is_within(path, dirs->items[i]))
+			return true;
+	return false;
+}
+
+/* 0 is no limit. A link that leads from a mount back to the disk is left to the watchdog. */
+static uint64_t room_at(const struct place *place, const struct file_view *view)
+{
+	AUTO_FREE char *path = path_clean("/", place->path);
+
+	if (path && (is_within_any(path, &view->tmpfs) || is_within_any(path, &view->foreign)))
+		return 0;
+	return view->disk_used < view->disk_limit ? view->disk_limit - view->disk_used : 1;
+}
+
 static int receive(const struct place *place, const struct file_view *view, int pipe,
 		   struct vitro_error *err)
 {
@@ -130,8 +148,7 @@ static int receive(const struct place *place, const struct file_view *view, int 
 		.name = place->name,
 		.label = place->path,
 		.wants_folder = place->had_slash,
-		.max_bytes =
-			view->disk_used < view->disk_limit ? view->disk_limit - view->disk_used : 1,
+		.max_bytes = room_at(place, view),
 		.max_bytes_name = "what is left of the sandbox's disk limit",
 		.root = place->root,
 		.uid = view->uid,

@@ -8,6 +8,7 @@
 #include "base/clock.h"
 #include "base/io.h"
 #include "init/supervisor/command.h"
+#include "init/supervisor/confine.h"
 #include "init/supervisor/connection.h"
 #include "init/supervisor/furnish.h"
 #include "init/supervisor/processes.h"
@@ -73,6 +74,7 @@ int supervisor_create(const struct premises *premises, struct supervisor **creat
 	sup->wants_spare = true;
 	choose_cpus(sup);
 	TRY(take_charge(sup, err));
+	TRY(confine_descendants(sup, err));
 	TRY(furnish(sup, err));
 	TRY(box_open(&sup->premises.box, sup->settings->long_lived, err));
 	TRY(doors_open(sup, err));
@@ -176,6 +178,8 @@ int supervisor_run(struct supervisor *sup, struct farewell *farewell)
 		if (sup->wants_spare && !sup->spare.pid && !sup->stopping && can_afford_spare(sup))
 			child_prepare(sup, &sup->spare, NULL);
 		sup->wants_spare = false;
+		/* After that, since the next command waits for the one and not for the other. */
+		commands_retire(sup);
 		TRY(turn(sup, &loop));
 	}
 	*farewell = sup->farewell;
@@ -202,8 +206,9 @@ void supervisor_withdraw(struct supervisor *sup)
 	tunnel_close(sup->premises.tunnel);
 	while (commands_are_running(sup))
 		turn(sup, &loop);
+	commands_retire(sup);
 	/* The engine's client waits for this process, so a copy reads the background's output. */
 	if (!LIST_EMPTY(&sup->commands) && fork() == 0)
-		while (!LIST_EMPTY(&sup->commands))
+		for (commands_retire(sup); !LIST_EMPTY(&sup->commands); commands_retire(sup))
 			turn(sup, &loop);
 }

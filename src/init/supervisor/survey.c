@@ -83,8 +83,7 @@ int64_t survey_oom_kills(const struct supervisor *sup)
 	int64_t total = sup->retired_oom_kills;
 	const struct command *command;
 
-	LIST_FOREACH(command, &sup->commands, link)
-	{
+	LIST_FOREACH (command, &sup->commands, link) {
 		int64_t count =
 			command->child.cell.name[0] ? cell_oom_kills(&command->child.cell) : 0;
 

@@ -121,6 +121,11 @@ int judge(struct supervisor *sup, const struct command *command, struct ending *
 		say(ending,
 		    "killed for making a file too large; with --disk as it is, the most is %s",
 		    describe_size(limit_of(sup, VITRO_DISK)->value).text);
+	} else if (ending->exit_code == 128 + SIGXFSZ && ending->reached[VITRO_DISK] == 0) {
+		say(ending,
+		    "status %d is how a shell reports a file that grew too large; with --disk as "
+		    "it is, the most is %s",
+		    ending->exit_code, describe_size(limit_of(sup, VITRO_DISK)->value).text);
 	} else if (ending->signal == SIGSYS && sup->premises.load_filter) {
 		say(ending, "ended by SIGSYS, as a 32-bit program is at its first system call");
 	} else if (ending->exit_code > 0 && command->streams.saw_chown_fail) {

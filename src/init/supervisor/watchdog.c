@@ -117,8 +117,7 @@ static void kill_for_memory(struct supervisor *sup, pid_t victim)
 	if (!process_is_alive(victim) || kill(victim, SIGKILL) < 0)
 		return;
 	sup->retired_oom_kills++;
-	LIST_FOREACH(command, &sup->commands, link)
-	{
+	LIST_FOREACH (command, &sup->commands, link) {
 		if (sup->settings->long_lived && command->child.tag != tag)
 			continue;
 		command->oom_kills++;
@@ -152,9 +151,9 @@ static uint64_t keep_memory(struct supervisor *sup, uint64_t resident, uint64_t 
 		used = weigh_memory(sup, &largest);
 	dog->unmapped = weigh_unmapped(sup);
 	dog->next_weighing = now + LONGEST_TICK + 20 * (clock_now() - now);
-	LIST_FOREACH(command, &sup->commands, link)
-	if (!sup->settings->long_lived && used > command->peak_memory)
-		command->peak_memory = used;
+	LIST_FOREACH (command, &sup->commands, link)
+		if (!sup->settings->long_lived && used > command->peak_memory)
+			command->peak_memory = used;
 	if (used > limit && largest)
 		kill_for_memory(sup, largest);
 	return used < limit ? limit - used : 0;
