@@ -157,6 +157,17 @@ static int fill_spec(const struct invocation *call, struct vitro_spec *spec,
 	return add_wait_ports(call, spec, err);
 }
 
+static void warn_if_local(const struct invocation *call)
+{
+	const char *engine = invocation_value(call, FLAG_ENGINE);
+
+	if (!engine)
+		engine = getenv("VITRO_ENGINE");
+	if (engine && strcmp(engine, "local") == 0)
+		say("warning: the local engine has no isolation: a program has your files, "
+		    "your network and your rights");
+}
+
 int configure_spec(const struct invocation *call, struct vitro_spec **spec, struct vitro_error *err)
 {
 	*spec = vitro_spec_new();
@@ -166,6 +177,8 @@ int configure_spec(const struct invocation *call, struct vitro_spec **spec, stru
 	if (code < 0) {
 		vitro_spec_free(*spec);
 		*spec = NULL;
+	} else {
+		warn_if_local(call);
 	}
 	return code;
 }

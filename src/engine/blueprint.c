@@ -42,4 +42,5 @@ void blueprint_codec(struct wire *wire, void *object)
 	WIRE_ARRAY(wire, share_codec, blueprint->shares, blueprint->share_count);
 	WIRE_ARRAY(wire, tmpfs_codec, blueprint->tmpfs, blueprint->tmpfs_count);
 	WIRE_ARRAY(wire, port_codec, blueprint->ports, blueprint->port_count);
+	wire_bool(wire, &blueprint->asks_for_network);
 }

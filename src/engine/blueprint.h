@@ -38,6 +38,7 @@ struct blueprint {
 	size_t tmpfs_count;
 	struct port *ports;
 	size_t port_count;
+	bool asks_for_network; /* its mode was named, and is not just the default */
 };
 
 wire_codec blueprint_codec;

@@ -188,9 +188,10 @@ int vitro_spec_set_pids_limit(struct vitro_spec *spec, uint64_t pids, struct vit
 
 int vitro_spec_set_network(struct vitro_spec *spec, const char *mode, struct vitro_error *err)
 {
-	(void)spec;
-	if (strcmp(mode, "none") == 0)
+	if (strcmp(mode, "none") == 0) {
+		spec->blueprint.asks_for_network = true;
 		return 0;
+	}
 	if (strcmp(mode, "host") == 0 || strncmp(mode, "container:", strlen("container:")) == 0)
 		error_describe(err, VITRO_E_REFUSED, 0,
 			       "the network '%s' is refused: host namespaces are never offered",

@@ -22,6 +22,8 @@ static const char *unmet_wish(const struct blueprint *blueprint)
 		return "--user";
 	if (blueprint->port_count > 0)
 		return "published ports";
+	if (blueprint->asks_for_network)
+		return "a network of its own";
 	return blueprint->runtime ? "--runtime" : NULL;
 }
 
