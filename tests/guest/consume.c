@@ -1,8 +1,11 @@
 /* Uses a stated amount of memory, disk, processes or CPU time, and no more. */
 #include "guest.h"
 
+#include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
+#include <pthread.h>
+#include <sched.h>
 #include <signal.h>
 #include <stdbool.h>
 #include <stdio.h>
@@ -27,18 +30,58 @@ static int finish(const char *hold)
 	return EXIT_SUCCESS;
 }
 
-int guest_alloc(char **args)
+static bool take_memory(const char *mib)
 {
-	long size = parse_number(args[0], MOST_MIB) * MIB;
+	long size = parse_number(mib, MOST_MIB) * MIB;
 	long page = sysconf(_SC_PAGESIZE);
 	void *map = mmap(NULL, (size_t)size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS,
 			 -1, 0);
 
 	if (map == MAP_FAILED)
-		return report_errno("mmap");
+		return false;
 	for (long offset = 0; offset < size; offset += page)
 		((volatile char *)map)[offset] = 1;
-	return finish(args[1]);
+	return true;
+}
+
+int guest_alloc(char **args)
+{
+	return take_memory(args[0]) ? finish(args[1]) : report_errno("mmap");
+}
+
+static void *outlive_leader(void *args)
+{
+	usleep(100 * 1000);
+	exit(guest_alloc(args));
+}
+
+/* Once its main thread has gone, /proc shows a process as a zombie with no memory. */
+int guest_alloc_leaderless(char **args)
+{
+	pthread_t thread;
+
+	errno = pthread_create(&thread, NULL, outlive_leader, args);
+	if (errno)
+		return report_errno("pthread_create");
+	pthread_exit(NULL);
+}
+
+static int linger(void *unused)
+{
+	(void)unused;
+	return usleep(500 * 1000);
+}
+
+/* As posix_spawn() does, but the child stays long enough for a watchdog to see both. */
+int guest_alloc_vfork(char **args)
+{
+	_Alignas(16) char stack[16 * 1024];
+
+	if (!take_memory(args[0]))
+		return report_errno("mmap");
+	if (clone(linger, stack + sizeof(stack), CLONE_VM | CLONE_VFORK | SIGCHLD, NULL) < 0)
+		return report_errno("clone");
+	return finish(NULL);
 }
 
 static bool write_one_mib(int fd)
@@ -87,6 +130,17 @@ int guest_fill(char **args)
 int guest_fill_unlinked(char **args)
 {
 	return fill(args, true);
+}
+
+int guest_reserve(char **args)
+{
+	long size = parse_number(args[1], MOST_MIB) * MIB;
+	int fd = open(args[0], O_RDWR | O_CREAT | O_CLOEXEC, 0644);
+
+	if (fd < 0)
+		return report_errno("open");
+	errno = posix_fallocate(fd, 0, size);
+	return errno ? report_errno("posix_fallocate") : finish(args[2]);
 }
 
 /* The children never fork, so their number is bounded whatever the limit does. */

@@ -54,6 +54,8 @@ static const struct subcommand {
 	const char *synopsis;
 } subcommands[] = {
 	{ "alloc", 1, guest_alloc, "MIB [hold]" },
+	{ "alloc-leaderless", 1, guest_alloc_leaderless, "MIB [hold]" },
+	{ "alloc-vfork", 1, guest_alloc_vfork, "MIB" },
 	{ "connect", 1, guest_connect, "LOOPBACK_PORT" },
 	{ "connect-abstract", 1, guest_connect_abstract, "NAME" },
 	{ "fill", 2, guest_fill, "FOLDER MIB [hold]" },
@@ -62,6 +64,7 @@ static const struct subcommand {
 	{ "idle", 0, guest_idle, "[WORD...]" },
 	{ "listen", 2, guest_listen, "ADDRESS PORT" },
 	{ "print", 0, guest_print, "[WORD...]" },
+	{ "reserve", 2, guest_reserve, "FILE MIB [hold]" },
 	{ "spin", 1, guest_spin, "CPU_MS" },
 	{ "syscall", 1, guest_syscall, "NAME..." },
 };

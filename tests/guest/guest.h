@@ -10,9 +10,12 @@
 #define LONGEST_LIFE_SECONDS 300
 
 int guest_alloc(char **args);
+int guest_alloc_leaderless(char **args);
+int guest_alloc_vfork(char **args);
 int guest_fill(char **args);
 int guest_fill_unlinked(char **args);
 int guest_fork(char **args);
+int guest_reserve(char **args);
 int guest_spin(char **args);
 
 int guest_connect(char **args);

@@ -22,6 +22,7 @@ static const struct call {
 	/* The kernel refuses CLONE_FS together with a new user namespace. */
 	{ "clone_newuser", SYS_clone, { CLONE_NEWUSER | CLONE_FS } },
 	{ "clone3", SYS_clone3, { 0 } },
+	{ "fallocate", SYS_fallocate, { -1 } },
 	{ "getpid", SYS_getpid, { 0 } },
 	{ "io_uring_setup", SYS_io_uring_setup, { 0 } },
 	{ "keyctl", SYS_keyctl, { -1 } },

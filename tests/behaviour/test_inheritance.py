@@ -1,0 +1,32 @@
+"""What a program starts with, whatever state its caller and its supervisor are in."""
+
+import pytest
+
+from support.cli import Launcher
+
+SIGNAL_MASKS = ["grep", "-E", "^Sig(Blk|Ign)", "/proc/self/status"]
+EMPTY_MASKS = ["SigBlk:", "0" * 16, "SigIgn:", "0" * 16]
+
+
+def deaf(vitro):
+    return vitro.under("env", "--ignore-signal", "--block-signal")
+
+
+def test_no_signal_is_ignored_or_blocked_in_a_run(vitro, busybox):
+    assert Launcher(deaf(vitro), "run", busybox).output(SIGNAL_MASKS).split() == EMPTY_MASKS
+
+
+def test_no_signal_is_ignored_or_blocked_in_a_started_sandbox(vitro, busybox):
+    sandbox = deaf(vitro).start(*busybox, program=["guest", "idle"])
+    main, = sandbox.top()
+    of_main = [*SIGNAL_MASKS[:-1], f"/proc/{main['pid']}/status"]
+    assert sandbox.output(of_main).split() == EMPTY_MASKS
+    assert sandbox.output(SIGNAL_MASKS, "-t").split() == EMPTY_MASKS
+
+
+@pytest.mark.native
+@pytest.mark.limits
+def test_main_program_has_the_whole_process_limit_to_itself(vitro, start):
+    sandbox = start("--pids-limit", "2", program=["guest", "fork", "1", "hold"])
+    sandbox.wait_for_log("\n")
+    assert vitro("logs", sandbox.id).out == "done\n"
