@@ -194,6 +194,8 @@ static void report(struct supervisor *sup, struct command *command)
 	answer_send(command->control, status, ending_codec, &ending, &err);
 	close_fd(&command->control);
 	close_fd(&command->cancel);
+	/* The kernel tends to queue the caller behind this process, which has chores to do next. */
+	sched_yield();
 	command->phase = COMMAND_REPORTED;
 	command->has_new_orphan = true;
 	sup->wants_spare = sup->settings->long_lived;
