@@ -1,5 +1,8 @@
 subdir('guest')
 subdir('library')
+subdir('unit/base')
 subdir('unit/cli')
 subdir('unit/image')
+subdir('unit/init')
+subdir('unit/sandbox')
 subdir('unit/transfer')

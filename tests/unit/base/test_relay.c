@@ -1,0 +1,234 @@
+#include "base/relay.h"
+
+#include <fcntl.h>
+#include <setjmp.h>
+#include <signal.h>
+#include <stdarg.h>
+#include <stddef.h>
+#include <stdint.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/socket.h>
+
+#include <cmocka.h>
+
+#include "base/descriptor.h"
+#include "base/io.h"
+
+#define BULK (3U << 20)
+
+/* The test writes `in` and reads `out`. The relay's own two descriptors are left blocking. */
+struct rig {
+	int in;
+	int source;
+	int sink;
+	int out;
+	struct relay relay;
+};
+
+#define AUTO_RIG AUTO(rig_release)
+
+static void rig_release(struct rig *rig)
+{
+	relay_release(&rig->relay);
+	close_fds((int[]){ rig->in, rig->source, rig->sink, rig->out }, 4);
+}
+
+static void record(void *buffer, const char *bytes, size_t size)
+{
+	assert_int_equal(buffer_append(buffer, bytes, size), 0);
+}
+
+static struct rig make_rig(bool to_socket, struct buffer *tapped)
+{
+	struct rig rig = { 0 };
+
+	assert_int_equal(make_pipe(&rig.source, &rig.in), 0);
+	assert_int_equal(to_socket ? make_socket_pair(SOCK_STREAM, &rig.out, &rig.sink)
+				   : make_pipe(&rig.out, &rig.sink),
+			 0);
+	assert_int_equal(set_nonblocking(rig.in) | set_nonblocking(rig.out), 0);
+	relay_start(&rig.relay, rig.source, rig.sink, tapped ? record : NULL, tapped);
+	return rig;
+}
+
+/* Until it would have to wait. */
+static void turn(struct relay *relay)
+{
+	AUTO_LOOP struct loop loop = { 0 };
+
+	do {
+		loop_begin(&loop);
+		loop_wake_at(&loop, 0);
+		relay_watch(relay, &loop);
+		assert_int_equal(loop_wait(&loop), 0);
+		relay_step(relay, &loop);
+	} while (loop_had_events(&loop));
+}
+
+static void collect(int fd, struct buffer *got)
+{
+	char bytes[16384];
+
+	for (ssize_t size; (size = read(fd, bytes, sizeof(bytes))) > 0;)
+		record(got, bytes, (size_t)size);
+}
+
+static char *make_bulk(void)
+{
+	char *bytes = malloc(BULK);
+
+	assert_non_null(bytes);
+	for (size_t i = 0; i < BULK; i++)
+		bytes[i] = (char)(i % 251);
+	return bytes;
+}
+
+static void assert_delivers(struct rig *rig, const char *bulk)
+{
+	AUTO_BUFFER struct buffer got = { 0 };
+
+	for (size_t sent = 0; !relay_has_ended(&rig->relay);) {
+		ssize_t size = write(rig->in, bulk + sent, BULK - sent);
+
+		if (size > 0 && (sent += (size_t)size) == BULK)
+			close_fd(&rig->in);
+		turn(&rig->relay);
+		collect(rig->out, &got);
+	}
+	assert_int_equal(rig->relay.state, RELAY_DONE);
+	assert_int_equal(got.size, BULK);
+	assert_memory_equal(got.data, bulk, BULK);
+}
+
+static void bulk_passes_exactly_to_a_pipe_or_a_socket_tapped_or_not(void **state)
+{
+	AUTO_FREE char *bulk = make_bulk();
+
+	(void)state;
+	for (int way = 0; way < 4; way++) {
+		AUTO_BUFFER struct buffer tapped = { 0 };
+		AUTO_RIG struct rig rig = make_rig(way & 1, way & 2 ? &tapped : NULL);
+
+		assert_delivers(&rig, bulk);
+		assert_false(fcntl(rig.sink, F_GETFL) & O_NONBLOCK);
+		assert_int_equal(rig.relay.taken, BULK);
+		assert_int_equal(tapped.size, way & 2 ? BULK : 0);
+		assert_memory_equal(buffer_text(&tapped), bulk, tapped.size);
+	}
+}
+
+static void file_is_delivered_from_its_offset(void **state)
+{
+	AUTO_CLOSE int file = memfd_create("source", MFD_CLOEXEC);
+	AUTO_RIG struct rig rig = make_rig(false, NULL);
+	AUTO_FREE char *bulk = make_bulk();
+
+	(void)state;
+	assert_int_equal(write_all(file, "read", 4), 0);
+	assert_int_equal(pwrite(file, bulk, BULK, 4), BULK);
+	relay_start(&rig.relay, file, rig.sink, NULL, NULL);
+	assert_delivers(&rig, bulk);
+}
+
+static void bytes_stand_in_for_a_source(void **state)
+{
+	AUTO_RIG struct rig rig = make_rig(true, NULL);
+	AUTO_FREE char *bulk = make_bulk();
+
+	(void)state;
+	assert_int_equal(set_nonblocking(rig.sink), 0);
+	assert_int_equal(relay_start_bytes(&rig.relay, bulk, BULK, rig.sink), 0);
+	assert_delivers(&rig, bulk);
+}
+
+static void sink_that_is_not_read_stalls_the_source_and_not_the_loop(void **state)
+{
+	AUTO_FREE char *bulk = make_bulk();
+
+	(void)state;
+	for (int way = 0; way < 4; way++) {
+		AUTO_BUFFER struct buffer tapped = { 0 };
+		AUTO_RIG struct rig rig = make_rig(way & 1, way & 2 ? &tapped : NULL);
+
+		while (rig.relay.taken < BULK && write(rig.in, bulk, BULK) > 0)
+			turn(&rig.relay);
+		assert_int_equal(rig.relay.state, RELAY_FLOWING);
+		assert_true(rig.relay.taken < BULK);
+	}
+}
+
+static void short_writes_share_the_slots_of_a_pipe(void **state)
+{
+	AUTO_RIG struct rig rig = make_rig(false, NULL);
+
+	(void)state;
+	for (int i = 0; i < 1000; i++) {
+		assert_int_equal(write(rig.in, "line\n", 5), 5);
+		turn(&rig.relay);
+	}
+	close_fd(&rig.in);
+	turn(&rig.relay);
+	assert_int_equal(rig.relay.state, RELAY_DONE);
+}
+
+static void cut_delivers_what_was_written_before_it(void **state)
+{
+	AUTO_RIG struct rig rig = make_rig(false, NULL);
+	AUTO_BUFFER struct buffer got = { 0 };
+
+	(void)state;
+	assert_int_equal(write(rig.in, "before", 6), 6);
+	assert_int_equal(relay_cut(&rig.relay), 6);
+	assert_int_equal(write(rig.in, "after", 5), 5);
+	turn(&rig.relay);
+	collect(rig.out, &got);
+	assert_int_equal(rig.relay.state, RELAY_DONE);
+	assert_string_equal(buffer_text(&got), "before");
+}
+
+static void reader_that_leaves_is_noticed_with_nothing_to_write(void **state)
+{
+	AUTO_RIG struct rig rig = make_rig(false, NULL);
+
+	(void)state;
+	close_fd(&rig.out);
+	turn(&rig.relay);
+	assert_int_equal(rig.relay.state, RELAY_SINK_GONE);
+}
+
+static void failure_says_which_side_and_why(void **state)
+{
+	AUTO_CLOSE int folder = open("/", O_RDONLY | O_CLOEXEC);
+	AUTO_CLOSE int full = open("/dev/full", O_WRONLY | O_CLOEXEC);
+	AUTO_RIG struct rig rig = make_rig(false, NULL);
+
+	(void)state;
+	relay_start(&rig.relay, folder, rig.sink, NULL, NULL);
+	turn(&rig.relay);
+	assert_int_equal(rig.relay.state, RELAY_READ_FAILED);
+	assert_int_equal(rig.relay.cause, EISDIR);
+
+	assert_int_equal(write(rig.in, "x", 1), 1);
+	relay_start(&rig.relay, rig.source, full, NULL, NULL);
+	turn(&rig.relay);
+	assert_int_equal(rig.relay.state, RELAY_WRITE_FAILED);
+	assert_int_equal(rig.relay.cause, ENOSPC);
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(bulk_passes_exactly_to_a_pipe_or_a_socket_tapped_or_not),
+		cmocka_unit_test(file_is_delivered_from_its_offset),
+		cmocka_unit_test(bytes_stand_in_for_a_source),
+		cmocka_unit_test(sink_that_is_not_read_stalls_the_source_and_not_the_loop),
+		cmocka_unit_test(short_writes_share_the_slots_of_a_pipe),
+		cmocka_unit_test(cut_delivers_what_was_written_before_it),
+		cmocka_unit_test(reader_that_leaves_is_noticed_with_nothing_to_write),
+		cmocka_unit_test(failure_says_which_side_and_why),
+	};
+
+	signal(SIGPIPE, SIG_IGN);
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}
