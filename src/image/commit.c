@@ -40,9 +40,13 @@ static int load_base(const struct draft *draft, int sandbox_dir, struct stored_i
 	return document_parse(&bytes, "the image's configuration", config, err);
 }
 
-/* One layer that holds everything takes the place of the base's. */
-static int pack_everything(int door, struct extension *extension, struct vitro_error *err)
+/* Where the changes cannot be had alone, one layer of everything takes the place of the base's. */
+static int pack(int door, struct extension *extension, struct vitro_error *err)
 {
+	int code = extension->base ? files_pack_layer(door, extension->tar, err) : VITRO_E_REFUSED;
+
+	if (code != VITRO_E_REFUSED)
+		return code;
 	extension->base = NULL;
 	config_drop_layers(extension->config);
 	return files_pack(door, NULL, extension->tar, err);
@@ -77,6 +81,6 @@ int image_commit(const char *name, int door, int sandbox_dir, const struct setti
 	TRY(tar);
 	extension.config = config;
 	extension.tar = tar;
-	TRY(pack_everything(door, &extension, err));
+	TRY(pack(door, &extension, err));
 	return extend_image(&draft, &extension, &meter, err);
 }

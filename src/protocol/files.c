@@ -31,6 +31,7 @@ void diff_request_codec(struct wire *wire, void *object)
 	wire_u64(wire, &diff->key.words[1]);
 	wire_bool(wire, &diff->fingerprint_all);
 	wire_buffer(wire, &diff->wanted);
+	wire_bool(wire, &diff->as_layer);
 }
 
 void change_codec(struct wire *wire, void *object)

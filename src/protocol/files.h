@@ -34,6 +34,8 @@ struct diff_request {
 	/* Reading files is the dear part, so only some changes get a fingerprint. */
 	bool fingerprint_all;
 	struct buffer wanted; /* the change_tag() of each, sorted by compare_tags() */
+	/* Asks for a stream of the changed files themselves, with whiteouts, in place of frames. */
+	bool as_layer;
 };
 
 enum diff_frame {

@@ -14,6 +14,8 @@ int files_copy_in(int door, const char *source, const char *path, struct vitro_e
 int files_copy_out(int door, const char *path, const char *destination, struct vitro_error *err);
 int files_unpack(int door, int fd, const char *path, struct vitro_error *err);
 int files_pack(int door, const char *path, int fd, struct vitro_error *err);
+/* The changes alone, as an OCI layer. VITRO_E_REFUSED, before any bytes, if no overlay has them. */
+int files_pack_layer(int door, int fd, struct vitro_error *err);
 
 /* Stores in `state_dir` what set-up has changed, so that files_diff() can subtract it. */
 int files_mark_baseline(int door, int state_dir, struct vitro_error *err);

@@ -166,3 +166,17 @@ int files_pack(int door, const char *path, int fd, struct vitro_error *err)
 	TRY(tar_writer_new(fd, &options, &writer, err));
 	return fetch(door, &get, writer, err);
 }
+
+int files_pack_layer(int door, int fd, struct vitro_error *err)
+{
+	const struct diff_request diff = { .as_layer = true };
+	AUTO_FILE_REQUEST struct file_request asked = FILE_REQUEST_INIT;
+	AUTO_SINK struct sink *writer = NULL;
+	int status;
+	HOLD_SIGPIPE;
+
+	TRY(tar_writer_new(fd, &(struct tar_write_options){ .keep_setuid = true }, &writer, err));
+	TRY(file_request_open(&asked, door, FRAME_DIFF, diff_request_codec, &diff, err));
+	status = stream_read(asked.pipe, asked.request.control, writer, err);
+	return file_request_finish(&asked, status, err);
+}

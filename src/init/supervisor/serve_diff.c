@@ -16,6 +16,8 @@
 #include "init/supervisor/serve_files.h"
 #include "protocol/files.h"
 #include "transfer/overlay.h"
+#include "transfer/sender.h"
+#include "transfer/stream.h"
 
 #define BATCH (64U << 10)
 
@@ -298,6 +300,19 @@ static int compare_tmpfs(struct differ *differ, const char *path, struct vitro_e
 	return compare(differ, &(struct file_layer){ .path = path, .upper = top }, err);
 }
 
+/* With user attributes an overlay keeps no redirects, so its upper folder is a whole layer. */
+static int send_layer(const struct file_view *view, int pipe, struct vitro_error *err)
+{
+	const struct sender_options options = { .label = "/", .layer = true };
+	AUTO_SINK struct sink *writer = NULL;
+
+	if (view->layer_count != 1 || view->layers[0].is_copy)
+		return error_set(err, VITRO_E_REFUSED,
+				 "the sandbox's changes are not in one layer");
+	TRY(stream_writer_new(pipe, -1, &writer, err));
+	return sender_run(view->layers[0].upper, ".", &options, writer, err);
+}
+
 static void differ_release(struct differ *differ)
 {
 	pop_levels(differ, 0);
@@ -315,6 +330,8 @@ int serve_diff(const struct file_view *view, const struct frame *frame, int pipe
 
 	if (frame_decode(frame, diff_request_codec, &differ.request) < 0)
 		return error_set(err, VITRO_E_TRANSPORT, "the request for changes makes no sense");
+	if (differ.request.as_layer)
+		return send_layer(view, pipe, err);
 	differ.root = open("/", O_PATH | O_DIRECTORY | O_CLOEXEC);
 	if (differ.root < 0)
 		return error_from_errno(err, "cannot open the sandbox's root");
