@@ -3,6 +3,7 @@
 #include "configure.h"
 #include "explain.h"
 #include "lookup.h"
+#include "progress.h"
 #include "report.h"
 #include "text.h"
 
@@ -27,11 +28,14 @@ int cmd_start(const struct invocation *call, struct vitro_error *err)
 {
 	struct vitro_sandbox *sandbox = NULL;
 	struct vitro_command *command = NULL;
+	struct progress progress = { 0 };
 	struct vitro_spec *spec;
 	int code = configure_spec(call, &spec, err);
 
-	if (code == 0)
+	if (code == 0) {
+		vitro_spec_set_progress(spec, progress_show, &progress);
 		code = configure_command(call, call->operands, &command, err);
+	}
 	if (code == 0)
 		code = vitro_sandbox_start(spec, command, &sandbox, err);
 	if (code == 0)

@@ -8,6 +8,7 @@
 #include "lookup.h"
 #include "message.h"
 #include "output_file.h"
+#include "progress.h"
 #include "report.h"
 #include "signals.h"
 #include "terminal.h"
@@ -90,6 +91,8 @@ static int attend(const struct job *job, struct vitro_command *command,
 	if (code < 0)
 		return code;
 	vitro_command_set_cancel(command, cancel);
+	if (job->progress)
+		job->progress->signals = signals;
 	code = job->sandbox ? vitro_sandbox_spawn(job->sandbox, command, &process, err)
 			    : vitro_spawn(job->spec, command, &process, err);
 	if (code == 0) {
@@ -145,6 +148,13 @@ static int conclude(const struct job *job, const struct ending *ending, struct v
 	return delivered ? status : STATUS_FAILED;
 }
 
+/* A signal stopped the pull, so there is no program and no result. */
+static int give_up(const struct job *job, int number, const struct vitro_error *err)
+{
+	report_error(job->call, err);
+	return 128 + number;
+}
+
 static int perform(const struct job *job, struct vitro_command *command, struct vitro_error *err)
 {
 	struct vitro_cancel *cancel = vitro_cancel_new();
@@ -159,6 +169,8 @@ static int perform(const struct job *job, struct vitro_command *command, struct 
 		status = attend(job, command, cancel, &ending, err);
 	if (status == 0)
 		status = conclude(job, &ending, err);
+	else if (ending.cancel_signal && job->progress && job->progress->was_stopped)
+		status = give_up(job, ending.cancel_signal, err);
 	vitro_result_free(ending.result);
 	vitro_command_set_cancel(command, NULL);
 	vitro_cancel_free(cancel);
@@ -168,12 +180,17 @@ static int perform(const struct job *job, struct vitro_command *command, struct 
 int cmd_run(const struct invocation *call, struct vitro_error *err)
 {
 	struct vitro_command *command = NULL;
+	struct progress progress = { 0 };
 	struct vitro_spec *spec;
 	int status = configure_spec(call, &spec, err);
-	const struct job job = { .call = call, .argv = call->operands, .spec = spec };
+	const struct job job = {
+		.call = call, .argv = call->operands, .spec = spec, .progress = &progress
+	};
 
-	if (status == 0)
+	if (status == 0) {
+		vitro_spec_set_progress(spec, progress_show, &progress);
 		status = configure_command(call, job.argv, &command, err);
+	}
 	if (status == 0)
 		status = perform(&job, command, err);
 	vitro_command_free(command);

@@ -9,12 +9,12 @@
 const struct command commands[] = {
 	{
 		.name = "run",
-		.operands = "[--] PROGRAM [ARG...]",
+		.operands = "[--] [PROGRAM [ARG...]]",
 		.summary = "Run one command in a fresh sandbox",
 		.examples = "vitro run python3 -c 'print(6*7)'\n"
 			    "vitro run --copy hello.c -- sh -c 'cc hello.c && ./a.out'\n"
 			    "vitro run --json --memory 128m --timeout 5s --copy . -- make test\n"
-			    "vitro run -it bash",
+			    "vitro run -it --image alpine sh",
 		.handler = cmd_run,
 		.groups = GROUP_SANDBOX | GROUP_ENVIRONMENT | GROUP_COMMAND | GROUP_RUN,
 		.flags_end = FLAGS_BEFORE_PROGRAM,
@@ -162,6 +162,80 @@ const struct command commands[] = {
 		.handler = cmd_prune,
 	},
 	{
+		.name = "commit",
+		.operands = "NAME IMAGE",
+		.summary = "Make an image of a sandbox's files, environment and work folder",
+		.examples = "vitro commit work tools:1\n"
+			    "vitro run --image tools:1 make",
+		.handler = cmd_commit,
+		.min_operands = 2,
+		.max_operands = 2,
+	},
+	{
+		.name = "image",
+		.operands = "COMMAND",
+		.summary = "Pull, import, export, list and remove images",
+		.examples = "vitro image pull alpine\n"
+			    "vitro help image import",
+		.handler = cmd_image,
+		.max_operands = ANY_NUMBER,
+	},
+	{
+		.name = "image pull",
+		.operands = "REF",
+		.summary = "Get an image from a registry",
+		.examples = "vitro image pull alpine\n"
+			    "vitro image pull localhost:5000/team/tools:1.2",
+		.handler = cmd_image_pull,
+		.min_operands = 1,
+		.max_operands = 1,
+	},
+	{
+		.name = "image import",
+		.operands = "SOURCE NAME",
+		.summary = "Get an image from an archive, an OCI layout, Docker or Podman",
+		.examples = "vitro image import rootfs.tar.gz base\n"
+			    "vitro image import docker:tools:1 tools:1\n"
+			    "docker save tools:1 | vitro image import - tools:1",
+		.handler = cmd_image_import,
+		.min_operands = 2,
+		.max_operands = 2,
+	},
+	{
+		.name = "image export",
+		.operands = "NAME FILE",
+		.summary = "Write an image as an archive that import and `docker load` take",
+		.examples = "vitro image export tools:1 tools.tar\n"
+			    "vitro image export tools:1 - | docker load",
+		.handler = cmd_image_export,
+		.min_operands = 2,
+		.max_operands = 2,
+	},
+	{
+		.name = "image ls",
+		.operands = "",
+		.summary = "List images",
+		.examples = "vitro image ls\n"
+			    "vitro image ls --json",
+		.handler = cmd_image_ls,
+	},
+	{
+		.name = "image rm",
+		.operands = "NAME...",
+		.summary = "Remove images, and the layers that nothing else uses",
+		.examples = "vitro image rm alpine tools:1",
+		.handler = cmd_image_rm,
+		.min_operands = 1,
+		.max_operands = ANY_NUMBER,
+	},
+	{
+		.name = "image prune",
+		.operands = "",
+		.summary = "Remove the layers that no image and no sandbox uses",
+		.examples = "vitro image prune",
+		.handler = cmd_image_prune,
+	},
+	{
 		.name = "doctor",
 		.operands = "",
 		.summary = "Check what works on this machine, and say how to mend the rest",
@@ -175,7 +249,7 @@ const struct command commands[] = {
 		.summary = "Show the flags of a command, with examples",
 		.examples = "vitro help run",
 		.handler = cmd_help,
-		.max_operands = 1,
+		.max_operands = 2,
 	},
 };
 
@@ -184,10 +258,24 @@ const size_t command_count = sizeof(commands) / sizeof(commands[0]);
 static const char *nearest_command(const char *name)
 {
 	static const char *const synonyms[][2] = {
-		{ "ps", "ls" },	     { "list", "ls" },	   { "create", "start" },
-		{ "kill", "stop" },  { "remove", "rm" },   { "delete", "rm" },
-		{ "copy", "cp" },    { "info", "doctor" }, { "port", "inspect" },
-		{ "shell", "exec" }, { "attach", "exec" }, { "version", "--version" },
+		{ "ps", "ls" },
+		{ "list", "ls" },
+		{ "create", "start" },
+		{ "kill", "stop" },
+		{ "remove", "rm" },
+		{ "delete", "rm" },
+		{ "copy", "cp" },
+		{ "info", "doctor" },
+		{ "port", "inspect" },
+		{ "shell", "exec" },
+		{ "attach", "exec" },
+		{ "version", "--version" },
+		{ "images", "image ls" },
+		{ "pull", "image pull" },
+		{ "rmi", "image rm" },
+		{ "load", "image import" },
+		{ "import", "image import" },
+		{ "save", "image export" },
 	};
 	struct suggestion suggestion = { .typed = name };
 
@@ -216,5 +304,25 @@ const struct command *command_find(const char *name, struct vitro_error *err)
 	fail(err, VITRO_E_USAGE, "'vitro help' lists the commands", "unknown command '%s'", name);
 	if (nearest)
 		fail_hint(err, "did you mean 'vitro %s'?", nearest);
+	return NULL;
+}
+
+const char *command_word_below(const struct command *parent, const struct command *command)
+{
+	size_t size = strlen(parent->name);
+
+	if (strncmp(command->name, parent->name, size) != 0 || command->name[size] != ' ')
+		return NULL;
+	return command->name + size + 1;
+}
+
+const struct command *command_find_below(const struct command *parent, const char *word)
+{
+	for (size_t i = 0; word && i < command_count; i++) {
+		const char *own = command_word_below(parent, &commands[i]);
+
+		if (own && strcmp(own, word) == 0)
+			return &commands[i];
+	}
 	return NULL;
 }

@@ -19,7 +19,7 @@ enum flags_end {
 };
 
 struct command {
-	const char *name;
+	const char *name; /* two words for one below another, such as "image pull" */
 	const char *operands;
 	const char *summary;
 	const char *examples; /* one a line */
@@ -35,11 +35,17 @@ extern const size_t command_count;
 
 /* An unknown name gives NULL and an error that suggests a known one. */
 const struct command *command_find(const char *name, struct vitro_error *err);
+/* The word after `parent`'s name in the name of `command`, or NULL if it is not below `parent`. */
+const char *command_word_below(const struct command *parent, const struct command *command);
+/* The command that `word`, which may be NULL, names below `parent`; or else NULL. */
+const struct command *command_find_below(const struct command *parent, const char *word);
 
 command_handler cmd_run, cmd_exec;
 command_handler cmd_start, cmd_stop, cmd_restart, cmd_rm, cmd_prune;
 command_handler cmd_cp, cmd_diff, cmd_export;
 command_handler cmd_ls, cmd_inspect, cmd_top, cmd_logs;
 command_handler cmd_stats;
+command_handler cmd_image, cmd_image_pull, cmd_image_import, cmd_image_export;
+command_handler cmd_image_ls, cmd_image_rm, cmd_image_prune, cmd_commit;
 command_handler cmd_doctor;
 command_handler cmd_help;

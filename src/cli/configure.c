@@ -112,6 +112,7 @@ static int (*const spec_setters[FLAG_COUNT])(struct vitro_spec *, const char *,
 	[FLAG_NAME] = vitro_spec_set_name,
 	[FLAG_TTL] = set_ttl,
 	[FLAG_IMAGE] = vitro_spec_set_image,
+	[FLAG_PULL] = vitro_spec_set_pull,
 	[FLAG_ROOTFS] = vitro_spec_set_rootfs,
 	[FLAG_MEMORY] = set_memory,
 	[FLAG_CPUS] = set_cpus,
@@ -154,6 +155,7 @@ static int fill_spec(const struct invocation *call, struct vitro_spec *spec,
 			return blame(setting->id, err);
 	}
 	vitro_spec_set_read_only(spec, invocation_has(call, FLAG_READ_ONLY));
+	vitro_spec_set_image_command(spec, invocation_has(call, FLAG_IMAGE_COMMAND));
 	return add_wait_ports(call, spec, err);
 }
 

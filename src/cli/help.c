@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "invocation.h"
+#include "message.h"
 
 enum { HELP_COLUMN = 30 };
 
@@ -40,12 +41,27 @@ static const char *heading_of(unsigned groups)
 	return "Flags";
 }
 
+static void write_commands_below(FILE *out, const struct command *parent)
+{
+	const char *heading = "\nCommands:\n";
+
+	for (size_t i = 0; i < command_count; i++) {
+		const char *word = command_word_below(parent, &commands[i]);
+
+		if (word) {
+			fprintf(out, "%s  %-9s%s\n", heading, word, commands[i].summary);
+			heading = "";
+		}
+	}
+}
+
 void help_write_command(FILE *out, const struct command *command)
 {
 	const char *heading = "";
 
 	fprintf(out, "Usage: vitro %s [FLAG...]%s%s\n\n%s.\n", command->name,
 		*command->operands ? " " : "", command->operands, command->summary);
+	write_commands_below(out, command);
 	for (enum flag_id id = 0; id < FLAG_COUNT; id++) {
 		unsigned groups = flags[id].groups & (command->groups | GROUP_COMMON);
 
@@ -68,7 +84,8 @@ void help_write_overview(FILE *out)
 	      "Commands:\n",
 	      out);
 	for (size_t i = 0; i < command_count; i++)
-		fprintf(out, "  %-9s%s\n", commands[i].name, commands[i].summary);
+		if (!strchr(commands[i].name, ' '))
+			fprintf(out, "  %-9s%s\n", commands[i].name, commands[i].summary);
 	write_examples(out, "vitro run python3 -c 'print(6*7)'\n"
 			    "vitro start --name work --copy . && vitro exec work make\n"
 			    "vitro help run");
@@ -85,6 +102,12 @@ int cmd_help(const struct invocation *call, struct vitro_error *err)
 
 	if (!command)
 		return VITRO_E_USAGE;
-	help_write_command(stdout, command);
+
+	const struct command *below = command_find_below(command, call->operands[1]);
+
+	if (!below && call->operands[1])
+		return fail(err, VITRO_E_USAGE, "'vitro help' lists the commands",
+			    "unknown command '%s %s'", command->name, call->operands[1]);
+	help_write_command(stdout, below ? below : command);
 	return 0;
 }

@@ -140,6 +140,16 @@ static void parse_flags(struct parser *parser)
 	}
 }
 
+static void parse_command_below(struct parser *parser)
+{
+	const struct command *below = command_find_below(parser->call->command, *parser->next);
+
+	if (below) {
+		parser->call->command = below;
+		parser->next++;
+	}
+}
+
 static void parse_name(struct parser *parser)
 {
 	take_operand(parser);
@@ -200,6 +210,7 @@ int invocation_parse(struct invocation *call, const char *const *words, struct v
 		return VITRO_E_USAGE;
 	}
 	parser.next++;
+	parse_command_below(&parser);
 	parse_flags(&parser);
 	if (call->command->flags_end == FLAGS_BEFORE_NAME && *parser.next)
 		parse_name(&parser);

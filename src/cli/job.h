@@ -3,10 +3,13 @@
 
 #include "invocation.h"
 
+struct progress;
+
 struct job {
 	const struct invocation *call;
 	const char *const *argv;
 	/* Exactly one of these is set: a sandbox to make, or one that exists. */
 	const struct vitro_spec *spec;
 	const struct vitro_sandbox *sandbox;
+	struct progress *progress; /* of the spec's pull */
 };

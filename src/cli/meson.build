@@ -1,6 +1,7 @@
 cli_sources = files(
   'cmd_doctor.c',
   'cmd_files.c',
+  'cmd_image.c',
   'cmd_lifecycle.c',
   'cmd_run.c',
   'cmd_stats.c',
@@ -19,6 +20,7 @@ cli_sources = files(
   'main.c',
   'message.c',
   'output_file.c',
+  'progress.c',
   'report.c',
   'signals.c',
   'suggest.c',

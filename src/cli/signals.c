@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <signal.h>
+#include <stdatomic.h>
 #include <stdlib.h>
 #include <time.h>
 #include <unistd.h>
@@ -31,7 +32,7 @@ struct signals {
 	int64_t repeat_by_ms; /* another INT before this time cancels */
 	bool is_impatient;    /* the alarm is set */
 	int cause;	      /* the signal behind the alarm or the cancel */
-	bool cancelled;
+	atomic_bool cancelled;
 };
 
 /* A handler can be given nothing. A thread could, but would cost a sixth of an exec. */
@@ -223,6 +224,11 @@ void signals_attach(struct signals *signals, const struct vitro_process *process
 		if (sigismember(&signals->early, forwarded[i]))
 			vitro_process_signal(process, forwarded[i]);
 	sigprocmask(SIG_UNBLOCK, &signals->watched, NULL);
+}
+
+bool signals_have_cancelled(const struct signals *signals)
+{
+	return signals->cancelled;
 }
 
 int signals_stop(struct signals *signals)

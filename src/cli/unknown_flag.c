@@ -31,8 +31,6 @@ static const struct foreign_flag foreign_flags[] = {
 	  "name each port: -p HOST_PORT:SANDBOX_PORT" },
 	{ " --allow-host ", VITRO_E_REFUSED, "a network allow-list is not available yet",
 	  "fetch what the program needs first, and bring it in with --copy" },
-	{ " --image-command ", VITRO_E_REFUSED,
-	  "starting an image's own command is not available yet", "give the program after --" },
 	{ " --detach -d ", VITRO_E_USAGE, "a command lives no longer than its caller",
 	  "'vitro start -- PROGRAM' runs a program in the background" },
 	{ " --entrypoint ", VITRO_E_USAGE, "PROGRAM already replaces an image's entry point",

@@ -1,0 +1,16 @@
+/* A bar on stderr for a pull or an import. Where stderr is no terminal, nothing is written. */
+#pragma once
+
+#include <vitro.h>
+
+struct signals;
+
+/* Starts zeroed. */
+struct progress {
+	const struct signals *signals; /* if set, a signal that cancels also stops the job */
+	bool is_drawn;
+	bool was_stopped;
+};
+
+/* Its context is a struct progress. */
+vitro_progress progress_show;
