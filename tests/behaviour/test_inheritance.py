@@ -27,6 +27,6 @@ def test_no_signal_is_ignored_or_blocked_in_a_started_sandbox(vitro, busybox):
 @pytest.mark.native
 @pytest.mark.limits
 def test_main_program_has_the_whole_process_limit_to_itself(vitro, start):
-    sandbox = start("--pids-limit", "2", program=["guest", "fork", "1", "hold"])
+    sandbox = start("--pids-limit", "2", program="sleep 0.2; exec guest fork 1 hold")
     sandbox.wait_for_log("\n")
     assert vitro("logs", sandbox.id).out == "done\n"

@@ -25,7 +25,7 @@ def test_process_whose_main_thread_has_ended_is_held_to_its_memory(run):
 
 
 def test_pauses_do_not_show_to_a_shell_with_job_control(run):
-    result = run.result("set -m; guest spin 150; echo status $?", "-t", "--cpus", "0.25")
+    result = run.result("set -m; guest spin 200; echo status $?", "-t", "--cpus", "0.1")
     assert result["stdout"].split() == ["done", "status", "0"]
     assert result["limits"]["cpus"]["enforced_by"] == "watchdog"
 

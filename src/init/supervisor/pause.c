@@ -5,23 +5,35 @@
 #include "base/buffer.h"
 #include "base/clock.h"
 #include "init/supervisor/processes.h"
+#include "init/supervisor/state.h"
 
 #define SETTLE_TRIES 20
 #define SETTLE_STEP (MILLISECOND / 20)
+/* After this many, holding the workload to its share matters more than hiding the pause. */
+#define PATIENT_PASSES 10
+
+/* Until it has really stopped, a parent's wait() would report that its child has. */
+static bool parent_is_awake(const struct supervisor *sup, const struct process *process)
+{
+	const int state = process->parent == sup->pid ? 0 : process_state(process->parent);
+
+	return state == 'R' || state == 'S';
+}
 
 void pause_workload(const struct supervisor *sup, struct pause *pause)
 {
 	/* For all the processes together, so that a large workload does not hold the loop up. */
 	int tries = 10 * SETTLE_TRIES;
+	const bool is_patient = pause->passes++ < PATIENT_PASSES;
 	AUTO_CENSUS struct census census = census_begin(sup);
 	struct process process;
 
-	/* Parents come first. One that is waiting must have stopped before it can see its child do
-	 * so. */
 	while (census_next(&census, &process)) {
 		pid_t *slot;
 
 		if (process.state == 'T' || process.state == 't' || process.state == 'Z')
+			continue;
+		if (is_patient && parent_is_awake(sup, &process))
 			continue;
 		slot = ARRAY_ADD(pause->pids, pause->count);
 		if (!slot)
@@ -42,4 +54,5 @@ void pause_end(struct pause *pause)
 	while (pause->count > 0)
 		kill(pause->pids[--pause->count], SIGCONT);
 	free(take_pointer(&pause->pids));
+	pause->passes = 0;
 }

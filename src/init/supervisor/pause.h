@@ -10,6 +10,7 @@ struct supervisor;
 struct pause {
 	pid_t *pids;
 	size_t count;
+	unsigned passes;
 };
 
 /* May be called again, for those that have started or been continued since. */
