@@ -1,0 +1,28 @@
+"""Fixtures that the tests of images share."""
+
+from contextlib import closing
+
+import pytest
+
+from . import oci, registries
+
+
+@pytest.fixture
+def store(vitro, monkeypatch, tmp_path):
+    """An empty store, whose caller has no logins, and can reach nothing but loopback."""
+    with closing(registries.Proxy()) as dead_end:
+        for name in ("http_proxy", "https_proxy", "all_proxy"):
+            monkeypatch.setenv(name, dead_end.url)
+        for name in ("no_proxy", "NO_PROXY"):
+            monkeypatch.delenv(name, raising=False)
+        monkeypatch.setenv("DOCKER_CONFIG", str(tmp_path))
+        made = oci.Store(vitro)
+        yield made
+        made.clear()
+        assert dead_end.requests == []
+
+
+@pytest.fixture(scope="session")
+def base(busybox_root):
+    """The busybox image, as a layer."""
+    return oci.tar_of_folder(busybox_root)
