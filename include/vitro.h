@@ -92,7 +92,13 @@ int vitro_spec_set_cpus(struct vitro_spec *spec, double cpus, struct vitro_error
 int vitro_spec_set_pids_limit(struct vitro_spec *spec, uint64_t pids, struct vitro_error *err);
 int vitro_spec_set_disk(struct vitro_spec *spec, uint64_t bytes, struct vitro_error *err);
 
+/* "none", the default, or "outbound". */
 int vitro_spec_set_network(struct vitro_spec *spec, const char *mode, struct vitro_error *err);
+/*
+ * Allows HTTP and HTTPS, through a proxy, to HOST[:PORT], *.DOMAIN, *, or the hosts of @npm, @pip
+ * or @apt. The result's report lists every attempt. Not with "outbound".
+ */
+int vitro_spec_allow_host(struct vitro_spec *spec, const char *host, struct vitro_error *err);
 /* USER[:GROUP], each a name in the image or a number. */
 int vitro_spec_set_user(struct vitro_spec *spec, const char *user, struct vitro_error *err);
 void vitro_spec_set_read_only(struct vitro_spec *spec, bool read_only);

@@ -4,6 +4,7 @@ version.set_quoted('VITRO_VERSION', meson.project_version())
 configure_file(output: 'version.h', configuration: version)
 
 subdir('base')
+subdir('network')
 subdir('protocol')
 subdir('transfer')
 subdir('init')
@@ -23,7 +24,7 @@ endforeach
 libvitro = both_libraries(
   'vitro',
   base_sources + dynamic_sources + protocol_sources + transfer_sources + host_sources,
-  archive_sources + image_sources + engine_sources + sandbox_sources,
+  network_sources + archive_sources + image_sources + engine_sources + sandbox_sources,
   helper_image,
   include_directories: internal_includes,
   dependencies: library_deps,

@@ -1,5 +1,6 @@
 base_sources = files(
   'account.c',
+  'base64.c',
   'buffer.c',
   'descriptor.c',
   'duplex.c',

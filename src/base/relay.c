@@ -54,6 +54,11 @@ static bool is_null_device(const struct stat *st)
 	return S_ISCHR(st->st_mode) && st->st_rdev == makedev(1, 3);
 }
 
+static bool never_waits(int fd, const struct stat *st)
+{
+	return S_ISFIFO(st->st_mode) || (S_ISSOCK(st->st_mode) && is_nonblocking(fd));
+}
+
 /*
  * splice() never goes into a file, since it does not lock an offset that others share, nor to or
  * from a blocking socket, where it would wait.
@@ -66,7 +71,9 @@ static void choose_method(struct relay *relay)
 	relay->method = RELAY_WRITE;
 	if (relay->sink < 0 || fstat(relay->source, &from) < 0 || fstat(relay->sink, &to) < 0)
 		return;
-	if (!relay->tap && S_ISFIFO(from.st_mode) && (S_ISFIFO(to.st_mode) || is_null_device(&to)))
+	if (!relay->tap &&
+	    ((S_ISFIFO(from.st_mode) && (is_null_device(&to) || never_waits(relay->sink, &to))) ||
+	     (S_ISFIFO(to.st_mode) && never_waits(relay->source, &from))))
 		relay->splicing = SPLICE_BULK;
 	if (!relay->tap && S_ISREG(from.st_mode) && S_ISFIFO(to.st_mode))
 		relay->splicing = SPLICE_ALL;

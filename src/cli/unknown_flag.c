@@ -29,8 +29,6 @@ static const struct foreign_flag foreign_flags[] = {
 	{ " --publish-all -P ", VITRO_E_REFUSED,
 	  "a published address other than loopback is never offered",
 	  "name each port: -p HOST_PORT:SANDBOX_PORT" },
-	{ " --allow-host ", VITRO_E_REFUSED, "a network allow-list is not available yet",
-	  "fetch what the program needs first, and bring it in with --copy" },
 	{ " --detach -d ", VITRO_E_USAGE, "a command lives no longer than its caller",
 	  "'vitro start -- PROGRAM' runs a program in the background" },
 	{ " --entrypoint ", VITRO_E_USAGE, "PROGRAM already replaces an image's entry point",

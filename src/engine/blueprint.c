@@ -43,4 +43,5 @@ void blueprint_codec(struct wire *wire, void *object)
 	WIRE_ARRAY(wire, tmpfs_codec, blueprint->tmpfs, blueprint->tmpfs_count);
 	WIRE_ARRAY(wire, port_codec, blueprint->ports, blueprint->port_count);
 	wire_bool(wire, &blueprint->asks_for_network);
+	wire_nested(wire, allow_list_codec, &blueprint->allowed);
 }

@@ -39,6 +39,7 @@ struct blueprint {
 	struct port *ports;
 	size_t port_count;
 	bool asks_for_network; /* its mode was named, and is not just the default */
+	struct allow_list allowed;
 };
 
 wire_codec blueprint_codec;

@@ -64,6 +64,7 @@ struct engine {
 	const char *role; /* of its keeper */
 	bool is_isolated; /* only those that are can be chosen automatically */
 	const char *network_enforcer;
+	bool fences_outbound; /* keeps private addresses out of an outbound network's reach */
 
 	/* Describes the blueprint's image. It stays the same for the sandbox whose folder is `dir`.
 	 */

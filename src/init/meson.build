@@ -16,10 +16,15 @@ init_sources = files(
   'native/interior.c',
   'native/kernel_mounts.c',
   'native/launcher.c',
+  'native/outbound.c',
   'native/overlay.c',
   'reclaim.c',
   'native/root.c',
   'native/sources.c',
+  'proxy/dial.c',
+  'proxy/gate.c',
+  'proxy/message.c',
+  'proxy/passage.c',
   'supervisor/cell.c',
   'supervisor/child.c',
   'supervisor/command.c',
@@ -64,12 +69,12 @@ filter_programs = custom_target(
 # Static, which no sanitizer can be, and small, since every start copies it into memory.
 init = executable(
   'vitro-init',
-  base_sources + protocol_sources + transfer_sources + init_sources,
+  base_sources + network_sources + protocol_sources + transfer_sources + init_sources,
   filter_programs,
   include_directories: internal_includes,
-  c_args: ['-fPIE', '-ffunction-sections', '-fdata-sections'],
+  c_args: ['-fPIE', '-ffunction-sections', '-fdata-sections', '-fno-asynchronous-unwind-tables'],
   link_args: ['-static-pie', '-Wl,--gc-sections', '-Wl,-z,noseparate-code'],
-  override_options: ['b_sanitize=none', 'b_coverage=false', 'b_pie=false'],
+  override_options: ['b_sanitize=none', 'b_coverage=false', 'b_pie=false', 'optimization=s'],
 )
 init_stripped = custom_target(
   input: init,

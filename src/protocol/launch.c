@@ -82,6 +82,23 @@ static void native_plan_codec(struct wire *wire, struct native_plan *plan)
 	wire_u32(wire, &plan->gid);
 }
 
+static void upstream_codec(struct wire *wire, struct upstream *upstream)
+{
+	wire_string(wire, &upstream->host);
+	wire_u32(wire, &upstream->port);
+	wire_string(wire, &upstream->login);
+}
+
+static void network_plan_codec(struct wire *wire, struct network_plan *plan)
+{
+	allow_list_codec(wire, &plan->allowed);
+	wire_string(wire, &plan->resolver);
+	upstream_codec(wire, &plan->http_proxy);
+	upstream_codec(wire, &plan->https_proxy);
+	wire_strlist(wire, &plan->no_proxy);
+	wire_string(wire, &plan->slirp);
+}
+
 void plan_codec(struct wire *wire, void *object)
 {
 	struct plan *plan = object;
@@ -92,6 +109,7 @@ void plan_codec(struct wire *wire, void *object)
 	settings_codec(wire, &plan->settings);
 	WIRE_ARRAY(wire, number_codec, plan->ports, plan->port_count);
 	id_maps_codec(wire, &plan->ids);
+	network_plan_codec(wire, &plan->network);
 	native_plan_codec(wire, &plan->native);
 	wire_strlist(wire, &plan->container.attach);
 	wire_strlist(wire, &plan->container.kill);

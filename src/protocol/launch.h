@@ -111,6 +111,22 @@ struct container_plan {
 	struct lodging lodging;
 };
 
+/* The caller's own proxy. */
+struct upstream {
+	char *host; /* NULL if there is none */
+	uint32_t port;
+	char *login; /* a header line, or "" */
+};
+
+struct network_plan {
+	struct allow_list allowed;
+	char *resolver;
+	struct upstream http_proxy;
+	struct upstream https_proxy;
+	struct strlist no_proxy;
+	char *slirp; /* the program that gives a native sandbox its outbound network */
+};
+
 struct plan {
 	char *id;
 	bool takes_commands; /* as opposed to a start that only reaches a stopped sandbox's files */
@@ -119,6 +135,7 @@ struct plan {
 	uint32_t *ports; /* where each listener leads */
 	size_t port_count;
 	struct id_maps ids;
+	struct network_plan network;
 	struct native_plan native;
 	struct container_plan container;
 };

@@ -11,6 +11,14 @@ void limits_codec(struct wire *wire, void *object)
 	}
 }
 
+void allow_list_codec(struct wire *wire, void *object)
+{
+	struct allow_list *list = object;
+
+	wire_strlist(wire, &list->rules);
+	wire_strlist(wire, &list->mirrors);
+}
+
 void settings_codec(struct wire *wire, void *object)
 {
 	struct settings *settings = object;
@@ -25,6 +33,7 @@ void settings_codec(struct wire *wire, void *object)
 	wire_bool(wire, &settings->writes_to_host);
 	wire_u64(wire, &settings->ttl_ms);
 	wire_bool(wire, &settings->has_run);
+	wire_u32(wire, &settings->network);
 }
 
 void lodging_codec(struct wire *wire, void *object)
@@ -121,6 +130,13 @@ const char *limit_name(enum vitro_limit limit)
 	static const char *const names[LIMIT_COUNT] = { "memory", "cpus", "pids", "disk" };
 
 	return names[limit];
+}
+
+const char *network_name(uint32_t network)
+{
+	static const char *const names[] = { "none", "allow_list", "outbound", "unknown" };
+
+	return names[network < NETWORK_UNKNOWN ? network : NETWORK_UNKNOWN];
 }
 
 const char *enforcer_name(uint32_t enforcer)

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/wire.h"
+#include "network/allow_list.h"
 
 #define LIMIT_COUNT 4 /* of enum vitro_limit */
 #define USAGE_COUNT 4 /* of enum vitro_usage */
@@ -25,6 +26,16 @@ struct limit {
 	uint32_t enforcer;
 };
 
+enum network {
+	NETWORK_NONE,
+	NETWORK_ALLOW_LIST,
+	NETWORK_OUTBOUND,
+	NETWORK_UNKNOWN, /* of a container that vitro did not make */
+};
+
+/* On the sandbox's loopback. Few servers want it, and no client is given it by chance. */
+#define PROXY_PORT 63128
+
 /* What a supervisor is told once, when it starts. */
 struct settings {
 	struct limit limits[LIMIT_COUNT];
@@ -37,6 +48,7 @@ struct settings {
 	bool writes_to_host; /* it has a writable mount */
 	uint64_t ttl_ms;
 	bool has_run; /* so a workload may have spoiled its work folder or its users */
+	uint32_t network;
 };
 
 /* What a supervisor is told about a container that it did not make. All are paths inside. */
@@ -120,6 +132,7 @@ struct stats {
 };
 
 wire_codec limits_codec; /* of LIMIT_COUNT limits */
+wire_codec allow_list_codec;
 wire_codec settings_codec;
 wire_codec lodging_codec;
 wire_codec greeting_codec;
@@ -130,4 +143,5 @@ wire_codec process_table_codec;
 wire_codec stats_codec;
 
 const char *limit_name(enum vitro_limit limit);
+const char *network_name(uint32_t network);
 const char *enforcer_name(uint32_t enforcer);

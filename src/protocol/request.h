@@ -32,6 +32,9 @@ enum frame_type {
 	FRAME_PUT = 17,	    /* see protocol/files.h for these three */
 	FRAME_GET = 18,
 	FRAME_DIFF = 19,
+	/* Answered when the workload connects to the proxy. The asker closes when it has decided.
+	 */
+	FRAME_ACCEPT = 20, /* nothing; to the workload, from it; nothing */
 
 	/* While a command runs. */
 	FRAME_STARTED = 30, /* from the supervisor, for a main program only */

@@ -62,6 +62,7 @@ static int attach(struct vitro_sandbox *sandbox, const char *container, struct v
 	sandbox->door = take_fd(&instance->door);
 	sandbox->record.engine = instance->engine;
 	sandbox->record.image = attachment->stranger.image;
+	sandbox->record.network = NETWORK_UNKNOWN;
 	memcpy(sandbox->record.limits, instance->launched.limits, sizeof(sandbox->record.limits));
 	return 0;
 }
@@ -257,6 +258,7 @@ static int begin(const struct vitro_sandbox *sandbox, struct vitro_process *proc
 		return error_no_memory(err);
 	TRY(sandbox_secrets(sandbox, sandbox->door, &process->secrets, err));
 	TRY(process_describe(process, record->engine, record->image, record->limits, err));
+	TRY(process_follow_network(process, record->network, sandbox->dir, err));
 	process->ports = record->ports;
 	process->port_count = record->port_count;
 	return process_begin(process, sandbox->door, &command->spawn, err);

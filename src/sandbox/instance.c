@@ -10,8 +10,10 @@
 #include "base/clock.h"
 #include "base/descriptor.h"
 #include "base/io.h"
+#include "base/lease.h"
 #include "base/path.h"
 #include "sandbox/files.h"
+#include "sandbox/network.h"
 
 /* The keeper's descriptors, by their number there. */
 #define SLOT(fd) ((fd)-FD_DOOR)
@@ -187,6 +189,7 @@ static int launch_once(struct instance *instance, struct recipe *recipe,
 	plan.has_main = takes_commands && plan.settings.long_lived && recipe->argv.count > 0;
 	if (!takes_commands)
 		plan.settings.ttl_ms = 0;
+	TRY(network_plan(blueprint, &plan, err));
 	TRY(start_keeper(instance, blueprint, site, &plan, err));
 	TRY(engine->plan(blueprint, &image, site->dir, instance->keeper.pid, &plan, err));
 	TRY(send_plan(instance, &plan, err));
@@ -205,10 +208,19 @@ static int launch_once(struct instance *instance, struct recipe *recipe,
 	return check_enforcement(instance, err);
 }
 
+/* The keeper of a one-shot sandbox that got as far as starting removes its folder. */
+static int renew_site(struct scratch *site, struct vitro_error *err)
+{
+	if (faccessat(site->dir, LEASE_FILE, F_OK, 0) == 0)
+		return 0;
+	scratch_release(site);
+	return scratch_create(site, err);
+}
+
 /* After a failure nothing of the instance is left, and the recipe is as it was. */
 static int launch_on(struct instance *instance, struct recipe *recipe,
-		     const struct fetching *fetching, const struct scratch *site,
-		     bool takes_commands, struct vitro_error *err)
+		     const struct fetching *fetching, struct scratch *site, bool takes_commands,
+		     struct vitro_error *err)
 {
 	const struct custodian *custodian = instance->engine->custodian;
 	const bool is_first = !recipe->blueprint.settings.has_run;
@@ -230,6 +242,7 @@ static int launch_on(struct instance *instance, struct recipe *recipe,
 		    !custodian->mend(instance->engine, fetching, site, is_first, &failure) ||
 		    tries == MOST_LAUNCHES)
 			break;
+		TRY(renew_site(site, err));
 	}
 	error_copy(err, &failure);
 	return failure.code;
@@ -237,7 +250,7 @@ static int launch_on(struct instance *instance, struct recipe *recipe,
 
 /* Each failure goes into one error. */
 static int launch_on_any(struct instance *instance, struct recipe *recipe,
-			 const struct fetching *fetching, const struct scratch *site,
+			 const struct fetching *fetching, struct scratch *site,
 			 struct vitro_error *err)
 {
 	struct fetching hurried = *fetching;
@@ -268,8 +281,8 @@ static int launch_on_any(struct instance *instance, struct recipe *recipe,
 }
 
 int instance_launch(struct instance *instance, struct recipe *recipe,
-		    const struct fetching *fetching, const struct scratch *site,
-		    bool takes_commands, struct vitro_error *err)
+		    const struct fetching *fetching, struct scratch *site, bool takes_commands,
+		    struct vitro_error *err)
 {
 	TRY(engine_find(recipe->blueprint.engine, &instance->engine, err));
 	if (!instance->engine)

@@ -26,10 +26,11 @@ struct instance {
 /*
  * Starts a sandbox in `site`, whose lease the caller holds. On success the recipe has the engine
  * that was chosen and the image's defaults. Without `takes_commands`, it is only for its files.
+ * A one-shot sandbox may end up in a new site.
  */
 int instance_launch(struct instance *instance, struct recipe *recipe,
-		    const struct fetching *fetching, const struct scratch *site,
-		    bool takes_commands, struct vitro_error *err);
+		    const struct fetching *fetching, struct scratch *site, bool takes_commands,
+		    struct vitro_error *err);
 /* Runs a supervisor in a container that vitro did not make. The instance has its engine already. */
 int instance_attach(struct instance *instance, const char *container, const struct scratch *site,
 		    struct stranger *stranger, struct vitro_error *err);

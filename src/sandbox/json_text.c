@@ -3,6 +3,7 @@
 #include <string.h>
 #include <time.h>
 
+#include "base/base64.h"
 #include "base/mask.h"
 
 /* The length of the character at `at`, or minus the length of the longest start of one. */
@@ -65,23 +66,10 @@ json_t *json_text(const char *text)
 
 json_t *json_base64(const char *bytes, size_t size)
 {
-	static const char digits[] =
-		"ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
-	AUTO_FREE char *text = malloc(size / 3 * 4 + 4);
-	size_t length = 0;
+	AUTO_BUFFER struct buffer text = { 0 };
 
-	if (!text)
-		return NULL;
-	for (size_t at = 0; at < size; at += 3) {
-		uint32_t group = 0;
-
-		for (size_t i = 0; i < 3; i++)
-			group = group << 8 | (at + i < size ? (unsigned char)bytes[at + i] : 0U);
-		for (size_t i = 0; i < 4; i++)
-			text[length++] =
-				(char)(at + i <= size ? digits[(group >> (18 - 6 * i)) & 63] : '=');
-	}
-	return json_stringn_nocheck(text, length);
+	return base64_encode(bytes, size, &text) < 0 ? NULL
+						     : json_stringn_nocheck(text.data, text.size);
 }
 
 json_t *json_masked_list(const struct strlist *list, const struct strlist *secrets)

@@ -29,6 +29,8 @@ int process_new(const struct vitro_command *command, struct vitro_process **crea
 		.instance = INSTANCE_INIT,
 		.site = SCRATCH_INIT,
 	};
+	if (process->result)
+		process->result->connections.file = -1;
 	if (!process->command || !process->result ||
 	    add_values(&process->secrets, &command->secret_env) < 0)
 		return error_no_memory(err);
@@ -43,6 +45,15 @@ int process_describe(struct vitro_process *process, const struct engine *engine,
 	for (size_t i = 0; i < LIMIT_COUNT; i++)
 		process->result->limits[i] = limits[i];
 	return set_text(&process->result->image, image, err);
+}
+
+int process_follow_network(struct vitro_process *process, uint32_t network, int dir,
+			   struct vitro_error *err)
+{
+	process->result->network = network;
+	return network == NETWORK_ALLOW_LIST
+		       ? connections_begin(&process->result->connections, dir, err)
+		       : 0;
 }
 
 /* The command never starts, but its process must behave like any other. */
@@ -197,6 +208,11 @@ int vitro_process_wait(struct vitro_process *process, struct vitro_result **resu
 		return error_set(err, VITRO_E_USAGE, "the process was already waited for");
 	status = process_attend(process, err);
 	if (status == 0)
+		status = connections_end(&made->connections, &process->secrets, err);
+	if (status == 0 && made->ending.exit_code > 0 && !made->ending.message[0])
+		connections_explain(&made->connections, made->ending.message,
+				    sizeof(made->ending.message));
+	if (status == 0)
 		status = copy_out(process, err);
 	else
 		mask_error(&process->secrets, err);
@@ -235,6 +251,8 @@ void vitro_process_free(struct vitro_process *process)
 void vitro_process_detach(struct vitro_process *process)
 {
 	if (process && process->is_winding_down) {
+		/* So that an `image rm` that comes straight after can have the layers. */
+		unlinkat(process->site.dir, IMAGE_PIN_FILE, 0);
 		request_close(&process->instance.keeper.tether);
 		close_fd(&process->instance.keeper.pidfd);
 		scratch_release(&process->site);

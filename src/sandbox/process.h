@@ -28,6 +28,9 @@ int process_new(const struct vitro_command *command, struct vitro_process **proc
 /* For the result. */
 int process_describe(struct vitro_process *process, const struct engine *engine, const char *image,
 		     const struct limit limits[LIMIT_COUNT], struct vitro_error *err);
+/* `dir` is the sandbox's folder. */
+int process_follow_network(struct vitro_process *process, uint32_t network, int dir,
+			   struct vitro_error *err);
 /* The process's `secrets` must be complete. */
 int process_begin(struct vitro_process *process, int door, const struct spawn *spawn,
 		  struct vitro_error *err);

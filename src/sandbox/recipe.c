@@ -5,6 +5,7 @@
 
 #include "base/io.h"
 #include "base/path.h"
+#include "sandbox/network.h"
 #include "sandbox/policy.h"
 
 #define RECIPE_FILE "recipe"
@@ -89,7 +90,8 @@ int recipe_make(struct recipe *recipe, const struct vitro_spec *spec,
 		settings->ttl_ms = 0;
 	cap_cpus(&settings->limits[VITRO_CPUS]);
 	TRY(choose_image(&recipe->blueprint, err));
-	return policy_apply(&recipe->blueprint, &spec->allowed_paths, err);
+	TRY(policy_apply(&recipe->blueprint, &spec->allowed_paths, err));
+	return network_find_mirrors(recipe, &spec->fetching, err);
 }
 
 const char *recipe_image_name(const struct recipe *recipe)

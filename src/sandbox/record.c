@@ -58,6 +58,11 @@ static bool read_fields(struct record *record)
 			"argv") < 0)
 		return false;
 	record->has_secrets = has_secrets;
+	if (json_unpack(record->document, "{ss}", "network", &other) < 0)
+		return false;
+	while (record->network < NETWORK_UNKNOWN &&
+	       strcmp(other, network_name(record->network)) != 0)
+		record->network++;
 	return engine_find(engine, &record->engine, NULL) == 0 && record->engine &&
 	       check_name(record->name, NULL) == 0 && read_limits(record, limits) &&
 	       read_ports(record, ports);
@@ -106,7 +111,7 @@ int record_store(int dir, const char *id, const char *name, const struct record 
 
 	if (add_values(&secrets, &recipe->secret_env) < 0)
 		return error_no_memory(err);
-	TRY(json_report(json_pack("{si ss ss ss so sO sO sI si so so sb so so}", "format",
+	TRY(json_report(json_pack("{si ss ss ss so sO sO sI si so so sb so so ss}", "format",
 				  RECORD_FORMAT, "id", id, "name", name, "engine",
 				  instance->engine->name, "image",
 				  json_text(recipe_image_name(recipe)), "created",
@@ -117,7 +122,8 @@ int record_store(int dir, const char *id, const char *name, const struct record 
 				  json_masked_list(&recipe->argv, &secrets), "has_secrets",
 				  secrets.count > 0, "limits",
 				  limits_to_json(instance->launched.limits, NULL), "ports",
-				  ports_to_json(instance)),
+				  ports_to_json(instance), "network",
+				  network_name(recipe->blueprint.settings.network)),
 			&text, err));
 	if (replace_file(dir, RECORD_FILE, text, strlen(text)) < 0)
 		return error_from_errno(err, "cannot store the sandbox's record");

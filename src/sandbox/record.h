@@ -15,6 +15,7 @@ struct record {
 	const struct engine *engine;
 	json_int_t start; /* counts from 1 */
 	bool has_secrets;
+	uint32_t network;
 	struct limit limits[LIMIT_COUNT];
 	struct port *ports;
 	size_t port_count;

@@ -9,6 +9,7 @@ void vitro_result_free(struct vitro_result *result)
 	if (!result)
 		return;
 	free(result->image);
+	connections_release(&result->connections);
 	strlist_release(&result->argv);
 	for (size_t i = 0; i < ARRAY_SIZE(result->outputs); i++)
 		buffer_release(&result->outputs[i].bytes);
@@ -169,11 +170,26 @@ static int add_output(json_t *report, const char *name, const struct output *out
 		       : set_suffixed(report, name, "_base64", json_base64(bytes, size));
 }
 
+static json_t *network_to_json(const struct vitro_result *result)
+{
+	const struct engine *engine = result->engine;
+
+	if (!engine->is_isolated || result->network > NETWORK_OUTBOUND)
+		return json_pack("{ss ss}", "mode", engine->is_isolated ? "unknown" : "host",
+				 "enforced_by", "none");
+	if (result->network != NETWORK_OUTBOUND)
+		return json_pack("{ss ss}", "mode", network_name(result->network), "enforced_by",
+				 engine->network_enforcer);
+	return json_pack("{ss ss sb}", "mode", network_name(result->network), "enforced_by",
+			 engine->network_enforcer, "reaches_private", !engine->fences_outbound);
+}
+
 char *vitro_result_to_json(const struct vitro_result *result)
 {
 	static const char *const outcomes[] = {
 		"exited", "signaled", "timeout", "oom", "cancelled", "not_found", "not_executable",
 	};
+	const uint64_t omitted = result->connections.omitted;
 	const struct ending *ending = &result->ending;
 	AUTO_JSON json_t *report = json_pack(
 		"{ss ss so sb so ss so so so}", "schema", "vitro.result/1", "engine",
@@ -183,15 +199,15 @@ char *vitro_result_to_json(const struct vitro_result *result)
 		json_figure(vitro_result_exit_code(result)), "signal",
 		json_figure(ending->signal ? ending->signal : -1), "message",
 		json_text(ending->message));
-	AUTO_JSON json_t *rest =
-		json_pack("{s{so so so so} so s{ss ss} s[]}", "usage", "wall_ms",
-			  milliseconds(ending->usage[VITRO_WALL_NS]), "cpu_ms",
-			  milliseconds(ending->usage[VITRO_CPU_NS]), "peak_memory_bytes",
-			  json_figure(ending->usage[VITRO_PEAK_MEMORY_BYTES]), "oom_kills",
-			  json_figure(ending->usage[VITRO_OOM_KILLS]), "limits",
-			  limits_to_json(result->limits, ending->reached), "network", "mode",
-			  result->engine->is_isolated ? "none" : "host", "enforced_by",
-			  result->engine->network_enforcer, "connections");
+	AUTO_JSON json_t *rest = json_pack(
+		"{s{so so so so} so so so so*}", "usage", "wall_ms",
+		milliseconds(ending->usage[VITRO_WALL_NS]), "cpu_ms",
+		milliseconds(ending->usage[VITRO_CPU_NS]), "peak_memory_bytes",
+		json_figure(ending->usage[VITRO_PEAK_MEMORY_BYTES]), "oom_kills",
+		json_figure(ending->usage[VITRO_OOM_KILLS]), "limits",
+		limits_to_json(result->limits, ending->reached), "network", network_to_json(result),
+		"connections", connections_to_json(&result->connections), "connections_omitted",
+		omitted ? json_integer((json_int_t)omitted) : NULL);
 
 	if (add_output(report, "stdout", &result->outputs[VITRO_STDOUT]) < 0 ||
 	    add_output(report, "stderr", &result->outputs[VITRO_STDERR]) < 0 ||

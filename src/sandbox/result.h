@@ -2,13 +2,15 @@
 
 #include "engine/engine.h"
 #include "sandbox/capture.h"
-#include "sandbox/json_text.h"
+#include "sandbox/connections.h"
 
 struct vitro_result {
 	const struct engine *engine;
 	char *image;
 	struct strlist argv; /* masked */
 	struct limit limits[LIMIT_COUNT];
+	uint32_t network;
+	struct connections connections;
 	struct ending ending;
 	struct output outputs[3]; /* by stream; that of stdin stays empty */
 	struct vitro_error *copy_error;

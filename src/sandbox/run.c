@@ -21,6 +21,8 @@ static int begin(struct vitro_process *process, const struct vitro_spec *spec,
 			     instance->launched.limits, err));
 	process->borrows_from_host =
 		instance->port_count > 0 || recipe.blueprint.settings.writes_to_host;
+	TRY(process_follow_network(process, recipe.blueprint.settings.network, process->site.dir,
+				   err));
 	process->ports = instance->ports;
 	process->port_count = instance->port_count;
 	spawn.argv = recipe.argv;

@@ -186,25 +186,6 @@ int vitro_spec_set_pids_limit(struct vitro_spec *spec, uint64_t pids, struct vit
 	return set_limit(spec, VITRO_PIDS, pids);
 }
 
-int vitro_spec_set_network(struct vitro_spec *spec, const char *mode, struct vitro_error *err)
-{
-	if (strcmp(mode, "none") == 0) {
-		spec->blueprint.asks_for_network = true;
-		return 0;
-	}
-	if (strcmp(mode, "host") == 0 || strncmp(mode, "container:", strlen("container:")) == 0)
-		error_describe(err, VITRO_E_REFUSED, 0,
-			       "the network '%s' is refused: host namespaces are never offered",
-			       mode);
-	else if (strcmp(mode, "outbound") == 0)
-		error_describe(err, VITRO_E_REFUSED, 0, "the network 'outbound' is not available");
-	else
-		return with_hint(error_set(err, VITRO_E_USAGE, "there is no network '%s'", mode),
-				 err, "the only one is none");
-	return with_hint(VITRO_E_REFUSED, err,
-			 "publish a port with -p, and bring files in with --copy");
-}
-
 int check_user(const char *user, struct vitro_error *err)
 {
 	const char *colon = strchr(user, ':');

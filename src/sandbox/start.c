@@ -104,7 +104,7 @@ static int open_for_business(struct instance *instance, const struct recipe *rec
 	return 0;
 }
 
-static int start_in(const struct scratch *site, const char *name, const struct vitro_spec *spec,
+static int start_in(struct scratch *site, const char *name, const struct vitro_spec *spec,
 		    struct recipe *recipe, struct vitro_error *err)
 {
 	AUTO_INSTANCE struct instance instance = INSTANCE_INIT;

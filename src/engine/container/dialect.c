@@ -32,6 +32,7 @@ static const struct dialect docker = {
 	.attach_flags = (const char *const[]){ NULL }, /* it looks only if there is a terminal */
 	.force_flags = (const char *const[]){ "--force", NULL },
 	.tmpfs_options = "",
+	.ipv6_flag = "--sysctl=net.ipv6.conf.all.disable_ipv6=0",
 	.has_volume_options = true,
 	.address_query = (const char *const[]){ "context", "inspect", "--format",
 						"{{.Endpoints.docker.Host}}", NULL },

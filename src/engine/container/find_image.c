@@ -125,20 +125,32 @@ int container_find_image(const struct blueprint *blueprint, const struct fetchin
 	return portrait_defaults(portrait, image, err);
 }
 
+/* One that the engine will not confirm counts as wrong. */
+bool drop_wrong_note(const struct client *client, const struct berth *berth)
+{
+	AUTO_NOTES struct notes notes = NOTES_INIT;
+	json_auto_t *noted = json_loads(berth->portrait, 0, NULL);
+	json_auto_t *now = NULL;
+
+	if (client_inspect(client, "image", berth->reference, &now, NULL) == 0 &&
+	    strcmp(portrait_id(noted).hex, portrait_id(now).hex) == 0)
+		return false;
+	if (notes_open(&notes, client->dialect, NULL) == 0)
+		notes_drop(&notes, berth->reference);
+	return true;
+}
+
 /* A helper image's name says what it holds, so it cannot have come to mean another. */
 int container_confirm_image(const struct engine *engine, int dir, struct vitro_error *err)
 {
 	AUTO_CLIENT struct client client = { .is_hurried = true };
 	AUTO_BERTH struct berth berth = { 0 };
-	json_auto_t *noted = NULL, *now = NULL;
 
 	TRY(client_open(&client, engine->name, err));
 	TRY(berth_load(&berth, client.dialect, dir, err));
 	if (!berth.is_from_notes || is_helper_image(berth.reference))
 		return 0;
-	TRY(client_inspect(&client, "image", berth.reference, &now, err));
-	noted = json_loads(berth.portrait, 0, NULL);
-	if (strcmp(portrait_id(noted).hex, portrait_id(now).hex) != 0)
+	if (drop_wrong_note(&client, &berth))
 		return error_set(err, VITRO_E_STALE_IDENTITY, "the image %s keeps changing",
 				 berth.reference);
 	return 0;

@@ -1,11 +1,15 @@
 /* From a blueprint to a container, and back to nothing. engine.h describes each function. */
 #pragma once
 
+#include "engine/container/berth.h"
+#include "engine/container/client.h"
 #include "engine/engine.h"
 
 int container_find_image(const struct blueprint *blueprint, const struct fetching *fetching,
 			 int dir, struct image *image, struct vitro_error *err);
 int container_confirm_image(const struct engine *engine, int dir, struct vitro_error *err);
+/* Returns whether the note that the berth was made from was wrong. */
+bool drop_wrong_note(const struct client *client, const struct berth *berth);
 
 int container_plan(const struct blueprint *blueprint, const struct image *image, int dir,
 		   pid_t keeper, struct plan *plan, struct vitro_error *err);

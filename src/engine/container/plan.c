@@ -17,21 +17,13 @@
 
 /* The supervisor needs SETPCAP to drop the rest, for good, from each program. */
 static const char *const confinement[] = {
-	"--user=0:0",
-	"--cap-drop=ALL",
-	"--cap-add=CHOWN",
-	"--cap-add=DAC_OVERRIDE",
-	"--cap-add=FOWNER",
-	"--cap-add=FSETID",
-	"--cap-add=KILL",
-	"--cap-add=NET_BIND_SERVICE",
-	"--cap-add=SETGID",
-	"--cap-add=SETUID",
-	"--cap-add=SETPCAP",
-	"--security-opt=no-new-privileges",
-	"--network=none",
-	"--ipc=private",
-	NULL,
+	"--user=0:0",	     "--cap-drop=ALL",
+	"--cap-add=CHOWN",   "--cap-add=DAC_OVERRIDE",
+	"--cap-add=FOWNER",  "--cap-add=FSETID",
+	"--cap-add=KILL",    "--cap-add=NET_BIND_SERVICE",
+	"--cap-add=SETGID",  "--cap-add=SETUID",
+	"--cap-add=SETPCAP", "--security-opt=no-new-privileges",
+	"--ipc=private",     NULL,
 };
 
 /* Nothing may run beside the supervisor, or store or touch its stream. */
@@ -75,7 +67,12 @@ static int begin_run(const struct client *client, const struct notes *notes,
 		TRY(strlist_add(line, "--rm"));
 	if (blueprint->runtime)
 		TRY(strlist_take(line, format_text("--runtime=%s", blueprint->runtime)));
+	if (client->dialect->ipv6_flag && access("/proc/sys/net/ipv6", F_OK) == 0)
+		TRY(strlist_add(line, client->dialect->ipv6_flag));
 	TRY(add_words(line, confinement));
+	/* Left to itself, each engine makes a bridge, or what stands in for one without root. */
+	if (plan->settings.network != NETWORK_OUTBOUND)
+		TRY(add_words(line, (const char *const[]){ "--network=none", NULL }));
 	TRY(add_words(line, bareness));
 	TRY(add_words(line, client->dialect->run_flags));
 	TRY(add_words(line, client->dialect->attach_flags));
@@ -98,13 +95,17 @@ static int end_run(const struct client *client, const struct notes *notes, const
 	return add_words(line, WORDS(image_id, "lodger"));
 }
 
-/* Another runtime, such as gVisor, may show a boot id of its own making. */
-static int tie_to_machine(const struct blueprint *blueprint, struct lodging *lodging,
-			  struct vitro_error *err)
+/*
+ * Where the client cannot be asked whether it is remote, this also guards mounts. Another runtime,
+ * such as gVisor, may show a boot id of its own making.
+ */
+static int tie_to_machine(const struct dialect *dialect, const struct blueprint *blueprint,
+			  struct lodging *lodging, struct vitro_error *err)
 {
+	const bool has_unchecked_mounts = blueprint->share_count > 0 && !dialect->address_query;
 	char id[64];
 
-	if (!is_host_image(blueprint) || blueprint->runtime)
+	if (!(is_host_image(blueprint) || has_unchecked_mounts) || blueprint->runtime)
 		return 0;
 	if (read_text(AT_FDCWD, "/proc/sys/kernel/random/boot_id", id, sizeof(id)) < 0)
 		return error_from_errno(err, "cannot read this machine's boot id");
@@ -181,6 +182,6 @@ int container_plan(const struct blueprint *blueprint, const struct image *image,
 	if (wire_copy(lodging_codec, &plan->container.lodging, &berth.lodging) < 0 ||
 	    plan_end(&client, plan) < 0)
 		return error_no_memory(err);
-	TRY(tie_to_machine(blueprint, &plan->container.lodging, err));
+	TRY(tie_to_machine(client.dialect, blueprint, &plan->container.lodging, err));
 	return container_pass_environment(&plan->container, err);
 }

@@ -39,31 +39,16 @@ int container_discard(const struct engine *engine, const struct scratch *site,
 			 err, "once %s works, `vitro prune` removes it", engine->name);
 }
 
-/* Returns whether the note on the image was wrong. */
-static bool drop_wrong_note(const struct client *client, const struct notes *notes,
-			    const struct berth *berth)
-{
-	json_auto_t *noted = json_loads(berth->portrait, 0, NULL);
-	json_auto_t *now = NULL;
-	const int status = client_inspect(client, "image", berth->reference, &now, NULL);
-
-	if (status == 0 ? strcmp(portrait_id(noted).hex, portrait_id(now).hex) == 0
-			: status != VITRO_E_NO_SUCH_IMAGE)
-		return false;
-	notes_drop(notes, berth->reference);
-	return true;
-}
-
 static bool mend_first_start(const struct client *client, const struct berth *berth, const char *id,
 			     struct vitro_error *failure)
 {
 	json_auto_t *portrait = json_loads(berth->portrait, 0, NULL);
 	AUTO_NOTES struct notes notes = NOTES_INIT;
 
+	if (berth->is_from_notes && drop_wrong_note(client, berth))
+		return true;
 	if (notes_open(&notes, client->dialect, NULL) < 0)
 		return false;
-	if (berth->is_from_notes && drop_wrong_note(client, &notes, berth))
-		return true;
 	/* Every runtime names the program that it could not start. */
 	return failure->code == VITRO_E_ENGINE_UNAVAILABLE &&
 	       strstr(failure->message, "/" INIT_NAME) &&
@@ -78,10 +63,13 @@ bool container_mend(const struct engine *engine, const struct fetching *fetching
 	AUTO_CLIENT struct client client = { .is_hurried = fetching->is_hurried };
 	AUTO_BERTH struct berth berth = { 0 };
 
-	/* With no berth it was a call that failed, and that has had its retries. */
+	/*
+	 * With no berth it was a call that failed, and that has had its retries. Or a one-shot
+	 * sandbox did start, on an image that was out of date, and has taken its folder with it.
+	 */
 	if (client_open(&client, engine->name, NULL) < 0 ||
 	    berth_load(&berth, client.dialect, site->dir, NULL) != 1)
-		return false;
+		return failure->code == VITRO_E_STALE_IDENTITY;
 	if (is_first)
 		berth_remove(client.dialect, site->dir);
 	if (complaint == COMPLAINT_NO_DAEMON || complaint == COMPLAINT_NO_PERMISSION)

@@ -11,8 +11,10 @@
 #include "engine/native/host_image.h"
 #include "engine/native/layout.h"
 #include "host/ids.h"
+#include "host/program.h"
 
 #define SHM "/dev/shm"
+#define SLIRP_NAME_SERVER "10.0.2.3"
 
 static bool is_host_image(const struct blueprint *blueprint)
 {
@@ -119,6 +121,19 @@ static int lay_mounts(struct native_plan *plan, const struct blueprint *blueprin
 	return 0;
 }
 
+static int plan_outbound(struct plan *plan, struct vitro_error *err)
+{
+	if (program_find("slirp4netns", &plan->network.slirp, NULL) < 0)
+		return with_hint(
+			error_set(err, VITRO_E_ENGINE_UNAVAILABLE,
+				  "--network outbound needs slirp4netns, which is not on PATH"),
+			err, "install the package slirp4netns, or use --allow-host");
+	if (layout_text(&plan->native, "/etc/resolv.conf", "nameserver " SLIRP_NAME_SERVER "\n") <
+	    0)
+		return error_no_memory(err);
+	return 0;
+}
+
 static int plan_sandbox(const struct blueprint *blueprint, const struct image *image, int dir,
 			pid_t keeper, struct plan *plan, struct vitro_error *err)
 {
@@ -140,7 +155,7 @@ static int plan_sandbox(const struct blueprint *blueprint, const struct image *i
 	    lay_mounts(native, blueprint) < 0 ||
 	    cgroup_place_find(plan->id, keeper, &native->cgroups) < 0)
 		return error_from_errno(err, "cannot plan the sandbox");
-	return 0;
+	return plan->settings.network == NETWORK_OUTBOUND ? plan_outbound(plan, err) : 0;
 }
 
 const struct engine native_engine = {
@@ -148,6 +163,7 @@ const struct engine native_engine = {
 	.role = "native",
 	.is_isolated = true,
 	.network_enforcer = "namespace",
+	.fences_outbound = true,
 	.find_image = find_image,
 	.plan = plan_sandbox,
 	.examine = native_examine,

@@ -158,7 +158,8 @@ int find_files(const struct lodging *lodging, struct file_view *files, struct vi
 		     strlist_extend(&files->tmpfs, &lodging->tmpfs);
 
 	for (size_t i = 0; i < ARRAY_SIZE(of_engine); i++)
-		status |= strlist_add(&files->foreign, of_engine[i]);
+		if (access(of_engine[i], F_OK) == 0)
+			status |= strlist_add(&files->foreign, of_engine[i]);
 	if (!strlist_has(&files->tmpfs, "/dev/shm"))
 		status |= strlist_add(&files->tmpfs, "/dev/shm");
 	if (status < 0 || add_layer(files, "/") < 0)

@@ -6,6 +6,7 @@
 #include "base/io.h"
 #include "init/keeper/logbook.h"
 #include "init/keeper/ports.h"
+#include "init/proxy/gate.h"
 #include "init/sweep.h"
 #include "protocol/request.h"
 
@@ -14,6 +15,7 @@ struct keeper {
 	struct request tether;
 	struct request owner;
 	struct ports ports;
+	struct gate gate;
 	struct logbook logbook;
 	struct farewell farewell;
 };
@@ -51,10 +53,12 @@ static void keep(struct keeper *keeper)
 		loop_watch(&loop, keeper->tether.control, POLLIN);
 		loop_watch(&loop, keeper->owner.control, POLLIN);
 		ports_watch(&keeper->ports, &loop);
+		gate_watch(&keeper->gate, &loop);
 		logbook_watch(&keeper->logbook, &loop);
 		if (loop_wait(&loop) < 0)
 			return;
 		logbook_step(&keeper->logbook, &loop);
+		gate_step(&keeper->gate, &loop);
 		ports_step(&keeper->ports, &loop);
 		if (loop_events(&loop, keeper->tether.control) && !listen_to_library(keeper))
 			return;
@@ -124,11 +128,14 @@ int keeper_main(const struct launcher *launcher)
 		status = launcher->create(plan, &sandbox, &keeper.owner.control, &launched, &err);
 	if (status == 0 && plan->has_main)
 		status = logbook_open(&keeper.logbook, &plan->settings.secrets, &err);
+	if (status == 0)
+		status = gate_open(&keeper.gate, plan, keeper.owner.control, &err);
 	answer_send(FD_TETHER, status, launched_codec, &launched, &err);
 	if (status == 0) {
 		ports_open(&keeper.ports, plan, keeper.owner.control);
 		keep(&keeper);
 	}
+	gate_close(&keeper.gate);
 	ports_close(&keeper.ports, plan);
 	launcher->destroy(plan, sandbox);
 	logbook_close(&keeper.logbook);

@@ -12,16 +12,18 @@
 #include "base/io.h"
 #include "init/filter.h"
 #include "init/native/cgroups.h"
+#include "init/native/outbound.h"
 #include "init/native/root.h"
 #include "init/supervisor/supervisor.h"
 #include "init/userns.h"
 #include "protocol/request.h"
 
-static int make_namespaces(struct vitro_error *err)
+static int make_namespaces(bool has_network, struct vitro_error *err)
 {
 	int status;
 
-	if (unshare(CLONE_NEWNS | CLONE_NEWNET | CLONE_NEWIPC | CLONE_NEWUTS) == 0 &&
+	if (unshare(CLONE_NEWNS | (has_network ? 0 : CLONE_NEWNET) | CLONE_NEWIPC | CLONE_NEWUTS) ==
+		    0 &&
 	    mount(NULL, "/", NULL, MS_REC | MS_PRIVATE, NULL) == 0 &&
 	    sethostname(HOSTNAME, strlen(HOSTNAME)) == 0 && setdomainname("", 0) == 0)
 		return 0;
@@ -83,11 +85,13 @@ static int build(struct plan *plan, struct sources *sources, struct premises *pr
 {
 	AUTO_CLOSE int here = -1;
 
-	TRY(make_namespaces(err));
+	TRY(make_namespaces(plan->network.slirp, err));
 	TRY(raise_loopback(err));
 	if (!plan->ids.privileged)
 		TRY(sources_open(sources, plan, err));
 	TRY(await_keeper(plan, premises->owner, err));
+	if (plan->network.slirp)
+		TRY(outbound_fence(err));
 	TRY(uppers_open(sources, err));
 	TRY(open_box(plan, &premises->box, err));
 	here = open(".", O_PATH | O_CLOEXEC);

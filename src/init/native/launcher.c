@@ -14,6 +14,7 @@
 #include "base/descriptor.h"
 #include "init/native/cgroups.h"
 #include "init/native/interior.h"
+#include "init/native/outbound.h"
 #include "init/native/sources.h"
 #include "init/reclaim.h"
 #include "init/userns.h"
@@ -22,6 +23,7 @@
 struct sandbox {
 	pid_t pid;
 	int userns;
+	struct outbound outbound;
 	struct timespec began;
 };
 
@@ -34,16 +36,18 @@ static void settle_in(struct plan *plan)
 /* A cgroup that cannot be had is no failure: the watchdog takes over, and the result says so. */
 static int clone_init(struct plan *plan, pid_t *pid, struct vitro_error *err)
 {
+	/* A network is slow to make, so PID 1 does that, unless the keeper has to connect it. */
+	const uint64_t flags = CLONE_NEWPID | (plan->network.slirp ? CLONE_NEWNET : 0);
 	struct cgroup_place *place = &plan->native.cgroups;
 	AUTO_CLOSE int cgroup = -1;
 
 	if (cgroups_begin(place, &cgroup) < 0)
 		cgroups_give_up(place);
-	if (cgroup >= 0 && userns_fork(CLONE_NEWPID, cgroup, pid, err) == 0)
+	if (cgroup >= 0 && userns_fork(flags, cgroup, pid, err) == 0)
 		return 0;
 	if (cgroup >= 0)
 		cgroups_give_up(place);
-	return userns_fork(CLONE_NEWPID, -1, pid, err);
+	return userns_fork(flags, -1, pid, err);
 }
 
 static int prepare_outside(struct plan *plan, struct sandbox *sandbox,
@@ -55,6 +59,8 @@ static int prepare_outside(struct plan *plan, struct sandbox *sandbox,
 		return error_from_errno(err, "cannot open the sandbox's user namespace");
 	if (plan->ids.privileged)
 		TRY(sources_map_ids(sources, plan, sandbox->userns, err));
+	if (plan->network.slirp)
+		TRY(outbound_start(&sandbox->outbound, plan->network.slirp, sandbox->pid, err));
 	TRY(uppers_create(plan, err));
 	if (cgroups_finish(plan) < 0)
 		cgroups_give_up(&plan->native.cgroups);
@@ -114,6 +120,7 @@ static void destroy(const struct plan *plan, void *created)
 	/* The kernel lets PID 1 be reaped only when all else in its namespace has been. */
 	if (sandbox->pid > 0 && kill(sandbox->pid, SIGKILL) == 0)
 		waitpid(sandbox->pid, NULL, 0);
+	outbound_stop(&sandbox->outbound);
 	cgroups_remove(&plan->native.cgroups);
 	/* An ordinary user has power over the files of subuids only from within. */
 	if (!plan->ids.privileged && sandbox->userns >= 0)

@@ -5,6 +5,7 @@
 
 #include "base/clock.h"
 #include "base/descriptor.h"
+#include "init/supervisor/connection.h"
 #include "init/supervisor/furnish.h"
 #include "init/supervisor/processes.h"
 #include "init/supervisor/state.h"
@@ -16,6 +17,7 @@
 #define UNKILLABLE (4 * SECOND)
 /* A program that ends this soon after its caller's signal ended because of it. */
 #define AFTERMATH (2 * SECOND)
+#define UNDECIDED (3 * SECOND)
 
 static bool signal_tree(const struct supervisor *sup, struct command *command, int number)
 {
@@ -224,7 +226,10 @@ static void advance(struct supervisor *sup, struct command *command)
 		return;
 	}
 	has_tree = command->kill_at != NEVER && signal_tree(sup, command, is_due ? SIGKILL : 0);
-	if (!has_tree || (is_due && now - command->kill_at > UNKILLABLE))
+	if (has_tree && !(is_due && now - command->kill_at > UNKILLABLE))
+		return;
+	/* Or a program could send a request and exit before that is on record. */
+	if (!connections_are_undecided(sup) || now - command->ended_at > UNDECIDED)
 		report(sup, command);
 }
 
@@ -248,8 +253,9 @@ void commands_watch(const struct supervisor *sup, struct loop *loop)
 			continue;
 		if (command->is_main && !command->is_announced)
 			loop_watch(loop, command->child.channel, POLLIN);
-		loop_wake_at(loop,
-			     command->kill_at == NEVER ? command->deadline : clock_now() + RECHECK);
+		loop_wake_at(loop, command->kill_at == NEVER && command->phase == COMMAND_RUNNING
+					   ? command->deadline
+					   : clock_now() + RECHECK);
 	}
 }
 

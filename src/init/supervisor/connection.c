@@ -1,15 +1,18 @@
 #include "init/supervisor/connection.h"
 
 #include <netinet/in.h>
+#include <sys/ioctl.h>
 #include <sys/socket.h>
 
 #include "base/duplex.h"
+#include "base/io.h"
 #include "init/supervisor/state.h"
 #include "protocol/request.h"
 
 struct connection {
 	LIST_ENTRY(connection) link;
-	int control; /* until the request is answered */
+	enum { DIALLING, AWAITING, FLOWING } phase;
+	int control; /* until the request is answered, or for the proxy until it is decided */
 	uint16_t port;
 	int family;
 	struct duplex duplex;
@@ -56,6 +59,37 @@ static void refuse(struct connection *connection)
 	drop(connection);
 }
 
+int connections_open(struct supervisor *sup, struct vitro_error *err)
+{
+	const struct sockaddr_in address = { .sin_family = AF_INET,
+					     .sin_port = htons(PROXY_PORT),
+					     .sin_addr.s_addr = htonl(INADDR_LOOPBACK) };
+
+	sup->proxy = -1;
+	if (sup->settings->network != NETWORK_ALLOW_LIST)
+		return 0;
+	sup->proxy = socket(AF_INET, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
+	if (sup->proxy < 0 ||
+	    bind(sup->proxy, (const struct sockaddr *)&address, sizeof(address)) < 0 ||
+	    listen(sup->proxy, SOMAXCONN) < 0)
+		return error_from_errno(err, "cannot listen for the proxy");
+	return 0;
+}
+
+static struct connection *add_connection(struct supervisor *sup, struct call *call)
+{
+	struct connection *connection = calloc(1, sizeof(*connection));
+
+	if (!connection)
+		return NULL;
+	connection->control = take_fd(&call->control);
+	connection->duplex.socket = -1;
+	connection->duplex.from_pipe = take_fd(&call->pipes[0]);
+	connection->duplex.to_pipe = take_fd(&call->pipes[1]);
+	LIST_INSERT_HEAD(&sup->connections, connection, link);
+	return connection;
+}
+
 int connection_start(struct supervisor *sup, struct call *call, const struct frame *frame,
 		     struct vitro_error *err)
 {
@@ -64,18 +98,39 @@ int connection_start(struct supervisor *sup, struct call *call, const struct fra
 
 	if (frame_decode(frame, number_codec, &port) < 0)
 		return error_with_errno(err, VITRO_E_TRANSPORT, "cannot read the request");
-	connection = calloc(1, sizeof(*connection));
+	connection = add_connection(sup, call);
 	if (!connection)
 		return error_no_memory(err);
-	connection->control = take_fd(&call->control);
 	connection->port = (uint16_t)port;
-	connection->duplex.socket = -1;
-	connection->duplex.from_pipe = take_fd(&call->pipes[0]);
-	connection->duplex.to_pipe = take_fd(&call->pipes[1]);
-	LIST_INSERT_HEAD(&sup->connections, connection, link);
-	if (dial(connection, AF_INET) < 0 && dial(connection, AF_INET6) < 0)
+	/* A published port must not be a way into the proxy. */
+	if ((sup->proxy >= 0 && port == PROXY_PORT) ||
+	    (dial(connection, AF_INET) < 0 && dial(connection, AF_INET6) < 0))
 		refuse(connection);
 	return 0;
+}
+
+int connection_await(struct supervisor *sup, struct call *call, const struct frame *frame,
+		     struct vitro_error *err)
+{
+	struct connection *connection = add_connection(sup, call);
+
+	(void)frame;
+	if (!connection)
+		return error_no_memory(err);
+	connection->phase = AWAITING;
+	return 0;
+}
+
+static void take_from_workload(const struct supervisor *sup, struct connection *connection)
+{
+	connection->duplex.socket = accept4(sup->proxy, NULL, NULL, SOCK_CLOEXEC);
+	if (connection->duplex.socket >= 0) {
+		answer_send(connection->control, 0, NULL, NULL, NULL);
+		connection->phase = FLOWING;
+		duplex_start(&connection->duplex);
+	} else if (errno != EAGAIN) {
+		drop(connection);
+	}
 }
 
 static void finish_dialling(struct connection *connection)
@@ -86,6 +141,7 @@ static void finish_dialling(struct connection *connection)
 	if (getpeername(connection->duplex.socket, (struct sockaddr *)&peer, &size) == 0) {
 		answer_send(connection->control, 0, NULL, NULL, NULL);
 		close_fd(&connection->control);
+		connection->phase = FLOWING;
 		duplex_start(&connection->duplex);
 	} else if (connection->family == AF_INET6 || dial(connection, AF_INET6) < 0) {
 		refuse(connection);
@@ -97,20 +153,47 @@ void connections_watch(const struct supervisor *sup, struct loop *loop)
 	const struct connection *connection;
 
 	LIST_FOREACH (connection, &sup->connections, link) {
-		if (connection->control >= 0)
+		if (connection->phase == DIALLING) {
 			loop_watch(loop, connection->duplex.socket, POLLOUT);
-		else
+		} else if (connection->phase == AWAITING) {
+			loop_watch(loop, sup->proxy, POLLIN);
+		} else {
+			loop_watch(loop, connection->control, POLLIN);
 			duplex_watch(&connection->duplex, loop);
+		}
 	}
+}
+
+static void flow(struct connection *connection, const struct loop *loop)
+{
+	if (loop_events(loop, connection->control))
+		close_fd(&connection->control);
+	if (!duplex_step(&connection->duplex, loop))
+		drop(connection);
 }
 
 void connections_step(struct supervisor *sup, const struct loop *loop)
 {
 	for (struct connection *at = LIST_FIRST(&sup->connections), *next; at; at = next) {
 		next = LIST_NEXT(at, link);
-		if (at->control < 0 && !duplex_step(&at->duplex, loop))
-			drop(at);
-		else if (at->control >= 0 && loop_events(loop, at->duplex.socket))
+		if (at->phase == FLOWING)
+			flow(at, loop);
+		else if (at->phase == AWAITING && loop_events(loop, sup->proxy))
+			take_from_workload(sup, at);
+		else if (at->phase == DIALLING && loop_events(loop, at->duplex.socket))
 			finish_dialling(at);
 	}
+}
+
+bool connections_are_undecided(const struct supervisor *sup)
+{
+	const struct connection *at;
+	int waiting = 0;
+
+	LIST_FOREACH (at, &sup->connections, link)
+		if (at->phase == FLOWING && at->control >= 0 &&
+		    (at->duplex.incoming.taken > 0 ||
+		     (ioctl(at->duplex.socket, FIONREAD, &waiting) == 0 && waiting > 0)))
+			return true;
+	return sup->proxy >= 0 && wait_for_fd(sup->proxy, POLLIN, 0) == 0;
 }

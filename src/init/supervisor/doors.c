@@ -36,11 +36,12 @@ static const struct service {
 	int (*serve)(struct supervisor *, struct call *, const struct frame *,
 		     struct vitro_error *);
 } services[] = {
-	{ FRAME_SPAWN, 3, command_start },  { FRAME_CONNECT, 2, connection_start },
-	{ FRAME_SEAL, 0, serve_seal },	    { FRAME_STOP, 0, serve_stop },
-	{ FRAME_SECRETS, 0, worker_start }, { FRAME_TOP, 0, worker_start },
-	{ FRAME_STATS, 0, worker_start },   { FRAME_PUT, 1, worker_start },
-	{ FRAME_GET, 1, worker_start },	    { FRAME_DIFF, 1, worker_start },
+	{ FRAME_SPAWN, 3, command_start },     { FRAME_CONNECT, 2, connection_start },
+	{ FRAME_ACCEPT, 2, connection_await }, { FRAME_SEAL, 0, serve_seal },
+	{ FRAME_STOP, 0, serve_stop },	       { FRAME_SECRETS, 0, worker_start },
+	{ FRAME_TOP, 0, worker_start },	       { FRAME_STATS, 0, worker_start },
+	{ FRAME_PUT, 1, worker_start },	       { FRAME_GET, 1, worker_start },
+	{ FRAME_DIFF, 1, worker_start },
 };
 
 static int dispatch(struct supervisor *sup, struct call *call, const struct frame *frame,

@@ -23,6 +23,7 @@ struct supervisor {
 	struct doors doors;
 	LIST_HEAD(, command) commands;
 	LIST_HEAD(, connection) connections;
+	int proxy;	    /* its listener, or -1 */
 	struct child spare; /* made ahead of need, with a pid of 0 if there is none */
 	bool wants_spare;
 	uint64_t last_tag;

@@ -78,6 +78,7 @@ int supervisor_create(const struct premises *premises, struct supervisor **creat
 	TRY(furnish(sup, err));
 	TRY(box_open(&sup->premises.box, sup->settings->long_lived, err));
 	TRY(doors_open(sup, err));
+	TRY(connections_open(sup, err));
 	TRY(watchdog_open(sup, err));
 	oom_watch_open(sup);
 	return disk_watch_open(sup, err);

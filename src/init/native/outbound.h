@@ -1,0 +1,19 @@
+/* --network outbound: slirp4netns turns the sandbox's packets into the caller's own connections. */
+#pragma once
+
+#include <sys/types.h>
+
+#include "protocol/launch.h"
+
+struct outbound {
+	pid_t pid;
+	int lifeline; /* it ends when this closes, also if the keeper is killed */
+};
+
+/* Returns when the network of process `init` is up. */
+int outbound_start(struct outbound *outbound, const char *program, pid_t init,
+		   struct vitro_error *err);
+void outbound_stop(struct outbound *outbound);
+
+/* From inside: routes that refuse every address that is not public. No workload can remove them. */
+int outbound_fence(struct vitro_error *err);

@@ -1,0 +1,105 @@
+#include "init/proxy/dial.h"
+
+#include <poll.h>
+#include <spawn.h>
+#include <string.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+
+#include "base/clock.h"
+#include "base/descriptor.h"
+#include "base/io.h"
+
+/* An address that has others behind it is given up on sooner. */
+#define FIRST_TRIES_MS 3000
+#define LAST_TRY_MS 30000
+
+static void add_address(struct addresses *addresses, const char *text)
+{
+	struct address address;
+
+	if (!address_parse(text, &address) || addresses->count == MOST_ADDRESSES)
+		return;
+	for (size_t i = 0; i < addresses->count; i++)
+		if (memcmp(&addresses->items[i], &address, sizeof(address)) == 0)
+			return;
+	addresses->items[addresses->count++] = address;
+}
+
+/* A static program cannot load the machine's name services, and getent is their own front end. */
+static void ask_getent(const char *resolver, const char *host, struct buffer *answer)
+{
+	char *const argv[] = { (char *)resolver, (char *)"ahosts", (char *)host, NULL };
+	posix_spawn_file_actions_t actions;
+	AUTO_CLOSE int reader = -1;
+	AUTO_CLOSE int writer = -1;
+	pid_t pid;
+	int failure;
+
+	if (make_pipe(&reader, &writer) < 0)
+		return;
+	posix_spawn_file_actions_init(&actions);
+	posix_spawn_file_actions_adddup2(&actions, writer, STDOUT_FILENO);
+	posix_spawn_file_actions_addclosefrom_np(&actions, STDERR_FILENO + 1);
+	failure = posix_spawn(&pid, resolver, &actions, NULL, argv, environ);
+	posix_spawn_file_actions_destroy(&actions);
+	close_fd(&writer);
+	if (failure)
+		return;
+	read_to_end(reader, 1U << 20, answer);
+	close_fd(&reader);
+	waitpid(pid, NULL, 0);
+}
+
+void resolve(const char *resolver, const char *host, struct addresses *addresses)
+{
+	AUTO_BUFFER struct buffer answer = { 0 };
+
+	addresses->count = 0;
+	add_address(addresses, host);
+	if (addresses->count == 0)
+		ask_getent(resolver, host, &answer);
+	for (char *rest = answer.data; rest;) {
+		char *line = strsep(&rest, "\n");
+
+		add_address(addresses, strsep(&line, " \t"));
+	}
+}
+
+static int dial_one(const struct address *address, uint16_t port, uint64_t patience_ms)
+{
+	union {
+		struct sockaddr any;
+		struct sockaddr_in v4;
+		struct sockaddr_in6 v6;
+	} to = { .v6 = { .sin6_family = AF_INET6, .sin6_port = htons(port) } };
+	socklen_t size = sizeof(int);
+	AUTO_CLOSE int fd = -1;
+	int failure = 0;
+
+	memcpy(&to.v6.sin6_addr, address->bytes, sizeof(address->bytes));
+	if (address_is_ipv4(address)) {
+		to.v4 = (struct sockaddr_in){ .sin_family = AF_INET, .sin_port = htons(port) };
+		memcpy(&to.v4.sin_addr, address->bytes + 12, sizeof(to.v4.sin_addr));
+	}
+	TRY(fd = socket(to.any.sa_family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0));
+	if (connect(fd, &to.any, sizeof(to)) < 0 && errno != EINPROGRESS)
+		return -1;
+	TRY(wait_for_fd(fd, POLLOUT, clock_after_ms(patience_ms)));
+	TRY(getsockopt(fd, SOL_SOCKET, SO_ERROR, &failure, &size));
+	errno = failure;
+	return failure ? -1 : take_fd(&fd);
+}
+
+int dial(const struct addresses *addresses, uint16_t port, size_t *reached)
+{
+	int fd = -1;
+
+	errno = EHOSTUNREACH;
+	for (size_t i = 0; i < addresses->count && fd < 0; i++) {
+		fd = dial_one(&addresses->items[i], port,
+			      i + 1 < addresses->count ? FIRST_TRIES_MS : LAST_TRY_MS);
+		*reached = i;
+	}
+	return fd;
+}

@@ -1,0 +1,16 @@
+/* Reaching a host from outside the sandbox. */
+#pragma once
+
+#include "network/endpoint.h"
+
+#define MOST_ADDRESSES 16
+
+struct addresses {
+	struct address items[MOST_ADDRESSES];
+	size_t count;
+};
+
+/* None if the name is unknown. `resolver` is the path of getent. */
+void resolve(const char *resolver, const char *host, struct addresses *addresses);
+/* Tries each in turn. Returns a non-blocking socket, and which one it reached. */
+int dial(const struct addresses *addresses, uint16_t port, size_t *reached);

@@ -1,0 +1,267 @@
+#include "init/proxy/passage.h"
+
+#include <fcntl.h>
+#include <signal.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+
+#include "base/clock.h"
+#include "base/duplex.h"
+#include "base/io.h"
+#include "init/proxy/dial.h"
+#include "init/proxy/message.h"
+#include "network/attempts.h"
+
+#define HEAD_MS 120000
+
+struct passage {
+	const struct network_plan *plan;
+	struct duplex duplex;
+	int undecided;
+	struct buffer head;
+	struct buffer early; /* what the workload sent after it */
+	struct proxy_request request;
+	const struct upstream *upstream; /* NULL to connect directly */
+	int record;
+	off_t record_at;
+};
+
+/* In the status line too, since that is all that most clients show of a refused CONNECT. */
+PRINTF(3) static int turn_away(const struct passage *passage, int status, const char *format, ...)
+{
+	AUTO_BUFFER struct buffer reply = { 0 };
+	char reason[512];
+	va_list arguments;
+
+	va_start(arguments, format);
+	vsnprintf(reason, sizeof(reason), format, arguments);
+	va_end(arguments);
+	if (buffer_printf(
+		    &reply,
+		    "HTTP/1.1 %d vitro: %s\r\nContent-Type: text/plain\r\nContent-Length: %zu\r\n"
+		    "Connection: close\r\n\r\nvitro: %s\n",
+		    status, reason, strlen(reason) + strlen("vitro: \n"), reason) == 0)
+		write_all(passage->duplex.to_pipe, reply.data, reply.size);
+	return -1;
+}
+
+/* A second call corrects the first. `address` may be NULL. */
+static int put_on_record(struct passage *passage, const struct address *address, bool allowed)
+{
+	const struct endpoint *target = &passage->request.target;
+	const off_t size = sizeof(struct attempt);
+	struct attempt attempt = { .port = { target->port >> 8, target->port & 0xff },
+				   .allowed = allowed };
+
+	snprintf(attempt.protocol, sizeof(attempt.protocol), "%s",
+		 passage->request.is_connect ? "connect" : "http");
+	snprintf(attempt.host, sizeof(attempt.host), "%s", target->host);
+	snprintf(attempt.address, sizeof(attempt.address), "%s",
+		 address ? address_format(address).text : "");
+	if (passage->record >= 0)
+		return pwrite(passage->record, &attempt, sizeof(attempt), passage->record_at) ==
+				       size
+			       ? 0
+			       : -1;
+	TRY(passage->record = openat(FD_STATE, ATTEMPTS_FILE, O_WRONLY | O_APPEND | O_CLOEXEC));
+	if (write(passage->record, &attempt, sizeof(attempt)) != size ||
+	    fcntl(passage->record, F_SETFL, 0) < 0)
+		return -1;
+	passage->record_at = lseek(passage->record, 0, SEEK_CUR) - size;
+	if (passage->record_at / size % ATTEMPTS_KEPT == 0 &&
+	    passage->record_at > size * 2 * ATTEMPTS_KEPT)
+		fallocate(passage->record, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, 0,
+			  passage->record_at - size * 2 * ATTEMPTS_KEPT);
+	close_fd(&passage->undecided);
+	return 0;
+}
+
+static bool is_exempt(const struct strlist *exempt, const char *host)
+{
+	for (size_t i = 0; i < exempt->count; i++) {
+		const size_t length = strlen(exempt->items[i]);
+		const char *tail = host + (strlen(host) > length ? strlen(host) - length : 0);
+
+		if (strcmp(exempt->items[i], "*") == 0 ||
+		    (strcmp(tail, exempt->items[i]) == 0 && (tail == host || tail[-1] == '.')))
+			return true;
+	}
+	return false;
+}
+
+/* To another proxy, loopback would mean its own. */
+static const struct upstream *choose_upstream(const struct passage *passage,
+					      const struct addresses *addresses)
+{
+	const struct network_plan *plan = passage->plan;
+	const struct upstream *upstream =
+		passage->request.is_connect ? &plan->https_proxy : &plan->http_proxy;
+
+	if (!upstream->host || is_exempt(&plan->no_proxy, passage->request.target.host) ||
+	    (addresses->count > 0 && address_scope(&addresses->items[0]) == SCOPE_LOOPBACK))
+		return NULL;
+	return upstream;
+}
+
+/* The name is looked up once, and only the addresses that were checked are ever dialled. */
+static int decide(struct passage *passage, struct addresses *allowed)
+{
+	const struct allow_list *list = &passage->plan->allowed;
+	const struct endpoint *target = &passage->request.target;
+	const struct endpoint_text name = endpoint_format(target);
+	const struct address *refused = NULL;
+	struct addresses found;
+
+	if (!allow_list_has_name(list, target)) {
+		put_on_record(passage, NULL, false);
+		return turn_away(passage, 403, "%s is not on the sandbox's allow-list", name.text);
+	}
+	resolve(passage->plan->resolver, target->host, &found);
+	for (size_t i = 0; i < found.count; i++) {
+		if (allow_list_has_address(list, target, &found.items[i]))
+			allowed->items[allowed->count++] = found.items[i];
+		else if (!refused)
+			refused = &found.items[i];
+	}
+	passage->upstream = choose_upstream(passage, &found);
+	/* Another proxy chooses among the addresses by itself, so then all must be good. */
+	if (refused && (allowed->count == 0 || passage->upstream)) {
+		put_on_record(passage, refused, false);
+		return turn_away(passage, 403,
+				 "%s is refused, since it has a %s address that is not listed",
+				 name.text, scope_name(address_scope(refused)));
+	}
+	if (put_on_record(passage, allowed->count && !passage->upstream ? allowed->items : NULL,
+			  true) < 0)
+		return turn_away(passage, 503,
+				 "%s is refused, since the attempt cannot be recorded", name.text);
+	return 0;
+}
+
+static int reach(struct passage *passage, struct addresses *addresses)
+{
+	const struct upstream *upstream = passage->upstream;
+	const struct endpoint *target = &passage->request.target;
+	const char *by_way = upstream ? "the upstream proxy for " : "";
+	size_t reached = 0;
+
+	if (upstream)
+		resolve(passage->plan->resolver, upstream->host, addresses);
+	if (addresses->count == 0)
+		return turn_away(passage, 502, "cannot resolve %s%s", by_way, target->host);
+	passage->duplex.socket =
+		dial(addresses, upstream ? (uint16_t)upstream->port : target->port, &reached);
+	if (passage->duplex.socket < 0)
+		return turn_away(passage, 502, "cannot reach %s%s: %s", by_way,
+				 endpoint_format(target).text, strerror(errno));
+	if (reached > 0 && !upstream)
+		put_on_record(passage, &addresses->items[reached], true);
+	return 0;
+}
+
+static int send_head(const struct passage *passage)
+{
+	const struct upstream *upstream = passage->upstream;
+	AUTO_BUFFER struct buffer head = { 0 };
+
+	TRY(proxy_request_format(&passage->request, upstream ? upstream->login : NULL, &head));
+	return write_all(passage->duplex.socket, head.data, head.size);
+}
+
+/* Nothing of the workload's goes to another proxy until that has agreed to be a tunnel. */
+static int open_tunnel(struct passage *passage)
+{
+	static const char agreed[] = "HTTP/1.1 200 Connection established\r\n\r\n";
+	const struct duplex *duplex = &passage->duplex;
+	AUTO_BUFFER struct buffer reply = { 0 };
+	AUTO_BUFFER struct buffer early = { 0 };
+
+	if (passage->upstream) {
+		long status = 0;
+
+		if (send_head(passage) == 0 &&
+		    read_head(duplex->socket, clock_after_ms(HEAD_MS), &reply, &early) == 0)
+			status = strtol(reply.data + strcspn(reply.data, " "), NULL, 10);
+		if (status / 100 != 2)
+			return turn_away(passage, 502, "the upstream proxy answered %ld for %s",
+					 status, endpoint_format(&passage->request.target).text);
+	}
+	TRY(write_all(duplex->to_pipe, agreed, strlen(agreed)));
+	TRY(write_all(duplex->to_pipe, early.data, early.size));
+	return write_all(duplex->socket, passage->early.data, passage->early.size);
+}
+
+/* The body goes from a child, since a server may answer before it has read all of it. */
+static pid_t start_upload(struct passage *passage)
+{
+	const struct proxy_request *request = &passage->request;
+	struct duplex *duplex = &passage->duplex;
+	pid_t pid = request->is_chunked || request->body_size > 0 ? fork() : 0;
+
+	if (pid == 0 && (request->is_chunked || request->body_size > 0)) {
+		close_fd(&duplex->to_pipe);
+		if (copy_body(request, &passage->early, duplex->from_pipe, duplex->socket) < 0)
+			shutdown(duplex->socket, SHUT_WR);
+		_exit(EXIT_SUCCESS);
+	}
+	return pid;
+}
+
+static void carry(struct passage *passage)
+{
+	const bool is_tunnel = passage->request.is_connect;
+	struct duplex *duplex = &passage->duplex;
+	AUTO_LOOP struct loop loop = { 0 };
+	pid_t uploader = is_tunnel ? 0 : start_upload(passage);
+
+	duplex_start(duplex);
+	if (!is_tunnel)
+		relay_release(&duplex->outgoing);
+	do {
+		loop_begin(&loop);
+		duplex_watch(duplex, &loop);
+	} while (uploader >= 0 && loop_wait(&loop) == 0 && duplex_step(duplex, &loop) &&
+		 (is_tunnel || duplex->to_pipe >= 0));
+	if (uploader > 0 && kill(uploader, SIGKILL) == 0)
+		waitpid(uploader, NULL, 0);
+}
+
+static int admit(struct passage *passage)
+{
+	struct addresses addresses = { .count = 0 };
+	const char *problem;
+
+	if (read_head(passage->duplex.from_pipe, clock_after_ms(HEAD_MS), &passage->head,
+		      &passage->early) < 0)
+		return errno == EMSGSIZE ? turn_away(passage, 431, "the request's head is too long")
+					 : -1;
+	problem = proxy_request_parse(passage->head.data, passage->head.size, &passage->request);
+	if (problem && passage->request.target.port)
+		put_on_record(passage, NULL, false);
+	if (problem)
+		return turn_away(passage, 400, "%s", problem);
+	TRY(decide(passage, &addresses));
+	TRY(reach(passage, &addresses));
+	return passage->request.is_connect ? open_tunnel(passage) : send_head(passage);
+}
+
+void passage_serve(const struct network_plan *plan, int from_workload, int to_workload,
+		   int undecided)
+{
+	struct passage passage = {
+		.plan = plan,
+		.duplex = { .socket = -1, .from_pipe = from_workload, .to_pipe = to_workload },
+		.undecided = undecided,
+		.record = -1,
+	};
+
+	if (admit(&passage) == 0)
+		carry(&passage);
+	duplex_close(&passage.duplex);
+	buffer_release(&passage.head);
+	buffer_release(&passage.early);
+	buffer_release(&passage.request.headers);
+}

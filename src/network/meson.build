@@ -1,0 +1,5 @@
+network_sources = files(
+  'address.c',
+  'allow_list.c',
+  'endpoint.c',
+)
