@@ -36,6 +36,16 @@ void settings_codec(struct wire *wire, void *object)
 	wire_u32(wire, &settings->network);
 }
 
+static void fitting_codec(struct wire *wire, void *object)
+{
+	struct fitting *fitting = object;
+
+	wire_string(wire, &fitting->path);
+	wire_u32(wire, &fitting->mode);
+	wire_u32(wire, &fitting->uid);
+	wire_u32(wire, &fitting->gid);
+}
+
 void lodging_codec(struct wire *wire, void *object)
 {
 	struct lodging *lodging = object;
@@ -47,6 +57,7 @@ void lodging_codec(struct wire *wire, void *object)
 	wire_u64(wire, &lodging->tmpfs_room);
 	wire_string(wire, &lodging->boot_id);
 	wire_string(wire, &lodging->own_file);
+	WIRE_ARRAY(wire, fitting_codec, lodging->fittings, lodging->fitting_count);
 }
 
 void greeting_codec(struct wire *wire, void *object)

@@ -51,6 +51,14 @@ struct settings {
 	uint32_t network;
 };
 
+/* The top of a mount, which not every engine or runtime can make as it should be. */
+struct fitting {
+	char *path;
+	uint32_t mode;
+	uint32_t uid;
+	uint32_t gid;
+};
+
 /* What a supervisor is told about a container that it did not make. All are paths inside. */
 struct lodging {
 	struct strlist
@@ -61,6 +69,8 @@ struct lodging {
 	uint64_t tmpfs_room; /* the size of those that the memory limit alone is to bind */
 	char *boot_id;	     /* if set, it refuses to run on any other machine */
 	char *own_file;	     /* if set, it removes this copy of itself */
+	struct fitting *fittings;
+	size_t fitting_count;
 };
 
 /* The first frame down a tunnel. */

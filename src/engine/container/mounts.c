@@ -139,6 +139,17 @@ static int bind_host(struct planner *planner)
 	return 0;
 }
 
+static int add_fitting(struct planner *planner, const struct tmpfs *like)
+{
+	struct lodging *lodging = &planner->berth->lodging;
+	struct fitting *fitting = ARRAY_ADD(lodging->fittings, lodging->fitting_count);
+
+	if (fitting)
+		*fitting =
+			(struct fitting){ strdup(like->target), like->mode, like->uid, like->gid };
+	return fitting && fitting->path ? 0 : error_no_memory(planner->err);
+}
+
 static int add_tmpfs(struct planner *planner, const struct tmpfs *tmpfs)
 {
 	struct lodging *lodging = &planner->berth->lodging;
@@ -152,7 +163,7 @@ static int add_tmpfs(struct planner *planner, const struct tmpfs *tmpfs)
 				     planner->dialect->tmpfs_options)) < 0 ||
 	    strlist_add(tmpfs->read_only ? &lodging->foreign : &lodging->tmpfs, tmpfs->target) < 0)
 		return error_no_memory(planner->err);
-	return 0;
+	return tmpfs->read_only ? 0 : add_fitting(planner, tmpfs);
 }
 
 static int add_all_tmpfs(struct planner *planner)
@@ -211,6 +222,7 @@ static const char *usual_home(const char *user)
 static int add_volumes(struct planner *planner, const struct strlist *image_volumes)
 {
 	const struct settings *settings = &planner->blueprint->settings;
+	const struct tmpfs tmp = { .target = (char *)"/tmp", .mode = 01777 };
 	struct lodging *lodging = &planner->berth->lodging;
 
 	for (size_t i = 0; i < image_volumes->count; i++) {
@@ -224,7 +236,9 @@ static int add_volumes(struct planner *planner, const struct strlist *image_volu
 		return 0;
 	if (strlist_add(planner->line, "--read-only") < 0)
 		return error_no_memory(planner->err);
-	TRY(keep_writable(planner, "/tmp"));
+	TRY(keep_writable(planner, tmp.target));
+	if (strlist_has(&lodging->volumes, tmp.target))
+		TRY(add_fitting(planner, &tmp));
 	TRY(keep_writable(planner, usual_home(settings->user)));
 	return keep_writable(planner, settings->workdir);
 }

@@ -40,10 +40,22 @@ static int check_machine(const struct lodging *lodging, struct vitro_error *err)
 	if (boot_id[0] && strncmp(boot_id, lodging->boot_id, strcspn(boot_id, "\n")) == 0)
 		return 0;
 	return with_hint(
-		error_set(
-			err, VITRO_E_REFUSED,
-			"the engine runs another kernel, so the image 'host' would not be this machine"),
-		err, "name an image with --image");
+		error_set(err, VITRO_E_REFUSED,
+			  "the engine runs another kernel, so it lacks this machine's files"),
+		err, "name an image with --image, and use --copy in place of -v");
+}
+
+static int fit_mounts(const struct lodging *lodging, struct vitro_error *err)
+{
+	for (size_t i = 0; i < lodging->fitting_count; i++) {
+		const struct fitting *fitting = &lodging->fittings[i];
+
+		if (chown(fitting->path, fitting->uid, fitting->gid) < 0 ||
+		    chmod(fitting->path, fitting->mode) < 0)
+			return error_from_errno(err, "cannot set the owner and the mode of %s",
+						fitting->path);
+	}
+	return 0;
 }
 
 static int move_in(struct greeting *greeting, struct premises *premises, struct vitro_error *err)
@@ -52,6 +64,7 @@ static int move_in(struct greeting *greeting, struct premises *premises, struct 
 		return error_set(err, VITRO_E_ENGINE_UNAVAILABLE,
 				 "the engine did not make the supervisor PID 1 of its container");
 	TRY(check_machine(&greeting->lodging, err));
+	TRY(fit_mounts(&greeting->lodging, err));
 	/* An image of one file has none. */
 	if (mkdir("/tmp", 01777) == 0)
 		chmod("/tmp", 01777);
