@@ -21,6 +21,7 @@ import pytest
 
 from support import images, leaks
 from support.cli import Launcher, Sandbox, Vitro
+from support.engines import Client
 from support.pace import wait_for
 from support.terminal import Terminal
 
@@ -88,12 +89,14 @@ def _open_folder(parent):
 
 
 @contextmanager
-def _caller(build, engine, parent):
+def _caller(build, engine, parent, notes=None):
     """A caller with a state folder of its own, who must leave nothing behind."""
     with _open_folder(parent) as folder, ExitStack() as cleanup:
         vitro = Vitro(build / "vitro", engine, home=folder / "state", cwd=folder / "work")
         vitro.home.mkdir()
         vitro.cwd.mkdir()
+        if notes:
+            shutil.copytree(notes, vitro.home / "engines", ignore=shutil.ignore_patterns("owner"))
         cleanup.callback(_check_for_leftovers, vitro)
         cleanup.callback(_remove_sandboxes, vitro)
         cleanup.callback(_end_programs, vitro)
@@ -156,9 +159,20 @@ def bare(build, scratch):
     return images.flags_for(images.make_bare(scratch / "bare", build / "tests/guest/guest"))
 
 
-@pytest.fixture
-def vitro(build, engine, scratch):
+@pytest.fixture(scope="session")
+def _notes(request, build, engine, scratch):
+    """What a caller who has run once knows of Docker or Podman. It saves each test two calls."""
+    if engine not in ("docker", "podman"):
+        return None
     with _caller(build, engine, scratch) as caller:
+        caller("run", *request.getfixturevalue("busybox"), "true")
+        return shutil.copytree(caller.home / "engines", scratch / "notes", symlinks=True)
+
+
+@pytest.fixture
+def vitro(request, build, engine, scratch, _notes):
+    is_cold = request.node.get_closest_marker("container")
+    with _caller(build, engine, scratch, None if is_cold else _notes) as caller:
         yield caller
 
 
@@ -231,6 +245,15 @@ def new_marker(vitro):
 @pytest.fixture
 def marker(new_marker):
     return new_marker()
+
+
+@pytest.fixture
+def client(vitro):
+    """Docker or Podman itself."""
+    with closing(Client(vitro)) as made:
+        yield made
+        _end_programs(vitro)
+        _remove_sandboxes(vitro)
 
 
 @pytest.fixture

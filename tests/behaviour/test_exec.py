@@ -57,22 +57,27 @@ def test_command_that_nobody_reads_does_not_stall_the_others(shared):
 
 
 @pytest.mark.limits
-def test_usage_is_each_commands_own(shared):
+def test_usage_is_each_commands_own(shared, engine):
     heavy = shared.result("guest alloc 48 && guest spin 500")["usage"]
     light = shared.result(["true"])["usage"]
-    assert heavy["cpu_ms"] >= 450 and heavy["peak_memory_bytes"] >= 48 << 20
-    assert light["cpu_ms"] < heavy["cpu_ms"] and light["peak_memory_bytes"] < 24 << 20
+    assert heavy["cpu_ms"] >= 450 and light["cpu_ms"] < heavy["cpu_ms"]
+    if engine == "native":
+        assert light["peak_memory_bytes"] < 24 << 20 and heavy["peak_memory_bytes"] >= 48 << 20
+    else:
+        assert light["peak_memory_bytes"] is heavy["peak_memory_bytes"] is None
 
 
 @pytest.mark.limits
-def test_oom_kill_is_charged_to_its_own_command(start):
+def test_oom_kill_is_charged_to_its_own_command(start, engine):
     sandbox = start("--memory", "32m")
     bystander = sandbox.spawn("touch /tmp/ready; cat; kill -9 $$", "--json", stdin=PIPE)
     sandbox("until [ -e /tmp/ready ]; do sleep 0.05; done")
     hog = sandbox.result(["guest", "alloc", "128", "hold"])
     assert (hog["outcome"], hog["usage"]["oom_kills"]) == ("oom", 1)
     result = schemas.parse("result", bystander.finish(status=137).stdout)
-    assert (result["outcome"], result["usage"]["oom_kills"]) == ("signaled", 0)
+    # A container has one count for all of its commands.
+    counted = 0 if engine == "native" else 1
+    assert (result["outcome"], result["usage"]["oom_kills"]) == ("signaled", counted)
     assert sandbox.stats()["oom_kills"] == 1
 
 
@@ -110,7 +115,7 @@ def test_command_cut_off_by_removal_is_never_a_success(sandbox, marker):
     assert running.finish(status=None).status in (125, 137, 143)
 
 
-@pytest.mark.native
+@pytest.mark.host_paths
 def test_death_of_the_supervisor_is_a_transport_error(sandbox, marker):
     running = sandbox.spawn(marker.argv, "--json")
     marker.wait_for()

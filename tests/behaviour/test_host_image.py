@@ -24,7 +24,7 @@ def test_homes_keys_and_state_are_absent(run_on_host, work):
     private = ["/etc/shadow", "/etc/sudoers", "/etc/machine-id", "/etc/ssh", "/etc/ssl/private",
                "/var/lib", "/run", "/home", "/root", Path.home(), work.parent]
     found = run_on_host.lines(["find", "/bin/sh", *private, "!", "-type", "d"], status=None)
-    assert found == ["/bin/sh"]
+    assert [path for path in found if path != "/run/.containerenv"] == ["/bin/sh"]
 
 
 def test_accounts_are_made_up(run_on_host):
@@ -33,9 +33,9 @@ def test_accounts_are_made_up(run_on_host):
     assert "root" in inside and not inside & people
 
 
-def test_writes_to_the_usual_places_work_and_stay_inside(run_on_host, work):
+def test_writes_to_the_usual_places_work_and_stay_inside(run_on_host, work, engine):
     name = work.parent.name
-    folders = ["/tmp", "/usr/local", "/usr/local/bin"]
+    folders = ["/tmp", "/opt"] + ["/usr/local", "/usr/local/bin"] * (engine == "native")
     run_on_host(f"for dir in ~ . {' '.join(folders)}; do mkdir -p $dir/{name} || exit; done")
     assert not [folder for folder in folders if Path(folder, name).exists()]
     assert not list(work.iterdir())

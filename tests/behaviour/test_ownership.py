@@ -41,13 +41,13 @@ def test_dpkg_installs_a_package(vitro, run_on_host, work):
                b"Maintainer: none\nDescription: a sample\n")
     trees.make(work / "sample", {
         "DEBIAN/control": control,
-        "DEBIAN/postinst": b"#!/bin/sh\nchown 1234:4321 /usr/local/sample\n",
-        "usr/local/sample": b"installed\n"})
+        "DEBIAN/postinst": b"#!/bin/sh\nchown 1234:4321 /opt/sample\n",
+        "opt/sample": b"installed\n"})
     (work / "sample/DEBIAN/postinst").chmod(0o755)
     vitro.tool("dpkg-deb", "--root-owner-group", "-Zgzip", "--build", "sample")
     script = """mkdir -p db/updates db/info; : >db/status
                 dpkg --admindir=$PWD/db --log=log -i sample.deb >&2
-                cat /usr/local/sample; stat -c %u:%g /usr/local/sample"""
+                cat /opt/sample; stat -c %u:%g /opt/sample"""
     assert run_on_host.lines(script, "--copy", "sample.deb") == ["installed", "1234:4321"]
 
 

@@ -15,6 +15,7 @@ def test_help_lists_every_command(vitro):
     assert set(COMMANDS.split()) <= set(vitro("--help").out.split())
 
 
+@pytest.mark.any_engine
 @pytest.mark.parametrize("command", COMMANDS.split())
 def test_every_command_has_help_with_examples(vitro, command):
     text = vitro(command, "--help").out
@@ -55,6 +56,7 @@ def test_run_needs_a_program_when_the_image_has_none(vitro, busybox):
     assert vitro.error("run", *busybox)["kind"] == "usage"
 
 
+@pytest.mark.any_engine
 @pytest.mark.parametrize("flag, values", {
     "--memory": ["lots", "12q", "-5m", "0", "1k", "nan", "99999999999999999999g"],
     "--disk": ["big", "1.2.3g"],
@@ -128,6 +130,7 @@ def test_default_image_comes_from_the_environment(vitro):
     assert run.result("true", "--image", "host", env=malformed)["image"] == "host"
 
 
+@pytest.mark.any_engine
 def test_sizes_are_the_same_however_they_are_spelt(run):
     for memory, disk in [("512m", "512M"), ("512MB", "512MiB"), ("0.5g", str(512 * MIB))]:
         limits = run.result("true", f"--memory={memory}", "--disk", disk)["limits"]
