@@ -153,6 +153,7 @@ int sandbox_check_identity(const struct vitro_sandbox *sandbox, struct vitro_err
 	char id[ID_DIGITS + 1];
 	AUTO_CLOSE int dir = -1;
 	AUTO_RECORD struct record now = { 0 };
+	AUTO_CLOSE int door = -1;
 
 	if (sandbox->attachment)
 		return with_hint(error_set(err, VITRO_E_REFUSED,
@@ -169,6 +170,9 @@ int sandbox_check_identity(const struct vitro_sandbox *sandbox, struct vitro_err
 	TRY(dir);
 	if (!sandbox->damage && record_load(&now, dir, NULL) == 0 &&
 	    now.start != sandbox->record.start)
+		return stale(sandbox, "restarted", err);
+	/* The handle was made in the moment between a restart's record and its first command. */
+	if (sandbox->door < 0 && sandbox_is_running(sandbox) && (door = door_connect(dir)) >= 0)
 		return stale(sandbox, "restarted", err);
 	return 0;
 }
@@ -212,14 +216,14 @@ int sandbox_explain(const struct vitro_sandbox *sandbox, int status, struct vitr
 		sandbox->name, sandbox->name);
 }
 
-int sandbox_secrets(const struct vitro_sandbox *sandbox, int door, struct strlist *secrets,
-		    struct vitro_error *err)
+static int add_secrets(const struct vitro_sandbox *sandbox, struct strlist *secrets,
+		       struct vitro_error *err)
 {
 	AUTO_STRLIST struct strlist values = { 0 };
 
 	if (!sandbox->record.has_secrets)
 		return 0;
-	TRY(request_simple(door, FRAME_SECRETS, strlist_codec, &values, err));
+	TRY(request_simple(sandbox->door, FRAME_SECRETS, strlist_codec, &values, err));
 	return strlist_extend(secrets, &values) < 0 ? error_no_memory(err) : 0;
 }
 
@@ -256,7 +260,7 @@ static int begin(const struct vitro_sandbox *sandbox, struct vitro_process *proc
 		return error_set(err, VITRO_E_USAGE, "no program was given");
 	if (strlist_extend(&command->spawn.env, &command->secret_env) < 0)
 		return error_no_memory(err);
-	TRY(sandbox_secrets(sandbox, sandbox->door, &process->secrets, err));
+	TRY(add_secrets(sandbox, &process->secrets, err));
 	TRY(process_describe(process, record->engine, record->image, record->limits, err));
 	TRY(process_follow_network(process, record->network, sandbox->dir, err));
 	process->ports = record->ports;

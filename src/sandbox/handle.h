@@ -23,6 +23,9 @@ struct vitro_sandbox {
 void sandbox_free_pointer(struct vitro_sandbox **sandbox);
 #define AUTO_SANDBOX AUTO(sandbox_free_pointer)
 
+/* For a start that has failed: makes the end of its log the hint, if there is any. */
+void hint_with_log(int dir, struct vitro_error *err);
+
 bool sandbox_is_running(const struct vitro_sandbox *sandbox);
 /*
  * Fails if the sandbox was removed, replaced or started again since the handle was made, and if it
@@ -33,8 +36,6 @@ int sandbox_check_identity(const struct vitro_sandbox *sandbox, struct vitro_err
 int sandbox_check(const struct vitro_sandbox *sandbox, struct vitro_error *err);
 /* Passes on the `status` of a request, with the true reason if its door was shut. */
 int sandbox_explain(const struct vitro_sandbox *sandbox, int status, struct vitro_error *err);
-int sandbox_secrets(const struct vitro_sandbox *sandbox, int door, struct strlist *secrets,
-		    struct vitro_error *err);
 /* Takes the lease of a stopped sandbox's files into `site`. Returns 1 if it is running instead. */
 int sandbox_take_lease(const struct vitro_sandbox *sandbox, struct scratch *site,
 		       struct vitro_error *err);

@@ -1,6 +1,7 @@
 /* Reads, and follows, the log that a sandbox's keeper writes. */
 #include <fcntl.h>
 #include <poll.h>
+#include <sys/mman.h>
 #include <sys/stat.h>
 
 #include "base/clock.h"
@@ -68,6 +69,22 @@ static int catch_up(struct reader *reader, struct vitro_error *err)
 		close_reader(reader);
 		reader->file = next;
 	}
+}
+
+void hint_with_log(int dir, struct vitro_error *err)
+{
+	AUTO_CLOSE int copy = memfd_create("log", MFD_CLOEXEC);
+	AUTO(close_reader) struct reader reader = { dir, { -1, copy, copy }, .file = -1 };
+	char text[400] = "";
+	off_t size;
+
+	if (copy < 0 || catch_up(&reader, NULL) < 0 || (size = lseek(copy, 0, SEEK_CUR)) <= 0)
+		return;
+	size = pread(copy, text, sizeof(text) - 1,
+		     size < (off_t)sizeof(text) ? 0 : size + 1 - (off_t)sizeof(text));
+	if (size > 0)
+		error_hint(err, "its last output was: %.*s", (int)size - (text[size - 1] == '\n'),
+			   text);
 }
 
 int vitro_sandbox_logs(const struct vitro_sandbox *sandbox, int stdout_fd, int stderr_fd,

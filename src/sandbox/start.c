@@ -138,6 +138,8 @@ int vitro_sandbox_start(const struct vitro_spec *spec, const struct vitro_comman
 	status = start_in(&site, name, spec, &recipe, err);
 	if (status < 0)
 		engines_discard(&site, NULL);
+	if (status == VITRO_E_NOT_RUNNING)
+		hint_with_log(site.dir, err);
 	/* From here on the keeper alone holds the lease. */
 	scratch_release(&site);
 	if (status == 0)

@@ -91,7 +91,7 @@ int vitro_sandbox_diff(const struct vitro_sandbox *sandbox, char **json, struct 
 	VISIT(visit);
 
 	TRY(begin_visit(sandbox, &visit, err));
-	TRY(sandbox_secrets(sandbox, visit.door, &secrets, err));
+	TRY(request_simple(visit.door, FRAME_SECRETS, strlist_codec, &secrets, err));
 	TRY(files_diff(visit.door, sandbox->dir, &secrets, &changes, err));
 	return json_report(changes, json, err);
 }

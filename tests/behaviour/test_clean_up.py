@@ -28,7 +28,7 @@ def user_with_subids(vitro, tmp_path):
     ranges = tmp_path / "ranges"
     ranges.write_text(f"{machines.NOBODY}:700000:65536\n")
     script = 'for f in /etc/sub[ug]id; do mount -n --bind "$0" $f || exit; done; exec "$@"'
-    return machines._as_nobody(vitro.under(
+    return machines.as_nobody(vitro.under(
         "env", "-u", "XDG_RUNTIME_DIR", "-u", "DBUS_SESSION_BUS_ADDRESS",
         "unshare", "--mount", "sh", "-c", script, ranges))
 

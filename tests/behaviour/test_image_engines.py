@@ -15,7 +15,7 @@ pytest_plugins = ["support.image_fixtures"]
 pytestmark = [pytest.mark.native, pytest.mark.tools, pytest.mark.bed]
 
 # Each engine furnishes these in its own way.
-FURNISHED = ("dev", "proc", "sys", "root", "sandbox", ".dockerenv", "etc/hosts", "etc/hostname",
+FURNISHED = ("dev", "proc", "sys", "sandbox", ".dockerenv", "etc/hosts", "etc/hostname",
              "etc/resolv.conf", "etc/mtab")
 
 

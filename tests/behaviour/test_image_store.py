@@ -64,7 +64,6 @@ def test_shared_layer_is_kept_once_and_until_its_last_image_goes(store, base):
     assert len(store.parts("layers")) == 3
     store("rm", "one")
     assert len(store.parts("layers")) == 2 and store.output("two", "cat /note") == "2"
-    store.settle()
     store("rm", "two")
     assert store.parts() == []
 

@@ -119,3 +119,9 @@ def test_wait_port_waits_for_a_slow_server_and_needs_no_p(start):
 def test_port_that_never_opens_fails_the_start(vitro, busybox, rest):
     assert "8123" in vitro.complaint("start", *busybox, "--wait-port", "8123", *rest)
     assert not [entry for entry in vitro.report("ls") if entry["state"] == "running"]
+
+
+def test_server_that_ends_before_it_listens_has_its_last_words_shown(vitro, busybox):
+    said = vitro.complaint("start", *busybox, "--wait-port", "80", "sh", "-c",
+                           "echo no such module >&2; exit 1")
+    assert "no such module" in said

@@ -1,6 +1,7 @@
 #include "engine/native/native.h"
 
 #include <fcntl.h>
+#include <stdio.h>
 #include <string.h>
 #include <sys/mount.h>
 #include <sys/stat.h>
@@ -57,16 +58,39 @@ static int find_user(const struct blueprint *blueprint, const struct image *imag
 	return status;
 }
 
-static int lay_skeleton(struct native_plan *plan, const char *workdir)
+/* The type and mode of a name at the image's top, or 0 if it has none. */
+static mode_t mode_in_image(const struct strlist *layers, const char *path)
 {
-	static const char *const mount_points[] = { "/proc", "/sys", "/dev", "/etc" };
+	for (size_t i = 0; i < layers->count; i++) {
+		char whole[PATH_MAX];
+		struct stat st;
+
+		snprintf(whole, sizeof(whole), "%s%s", layers->items[i], path);
+		if (lstat(whole, &st) == 0)
+			return S_ISCHR(st.st_mode) ? 0 : st.st_mode;
+	}
+	return 0;
+}
+
+static int lay_skeleton(struct native_plan *plan, const struct blueprint *blueprint,
+			const struct image *image)
+{
+	static const char *const mount_points[] = { "/proc", "/sys", "/dev" };
+	static const struct {
+		const char *path;
+		mode_t mode;
+	} usual[] = { { "/tmp", 01777 }, { "/root", 0700 }, { DEFAULT_WORKDIR, 0755 } };
+	const bool has_default_workdir = strcmp(blueprint->settings.workdir, DEFAULT_WORKDIR) == 0;
+	const mode_t etc = mode_in_image(&image->layers, "/etc");
 
 	for (size_t i = 0; i < ARRAY_SIZE(mount_points); i++)
 		TRY(layout_folder(plan, mount_points[i], 0755));
-	TRY(layout_folder(plan, "/tmp", 01777));
-	TRY(layout_folder(plan, "/root", 0700));
-	if (strcmp(workdir, DEFAULT_WORKDIR) == 0)
-		TRY(layout_folder(plan, DEFAULT_WORKDIR, 0755));
+	/* A root folder's own may have an owner with no id inside, and could then not be written.
+	 */
+	for (size_t i = 0; i < ARRAY_SIZE(usual) - !has_default_workdir; i++)
+		if (blueprint->rootfs || !mode_in_image(&image->layers, usual[i].path))
+			TRY(layout_folder(plan, usual[i].path, usual[i].mode));
+	TRY(layout_folder(plan, "/etc", S_ISDIR(etc) ? etc & 07777 : 0755));
 	TRY(layout_text(plan, "/etc/hostname", HOSTNAME "\n"));
 	return layout_text(plan, "/etc/hosts",
 			   "127.0.0.1\tlocalhost " HOSTNAME
@@ -149,7 +173,7 @@ static int plan_sandbox(const struct blueprint *blueprint, const struct image *i
 	native->uid = account.uid;
 	native->gid = account.gid;
 	TRY(ids_choose(account.uid, account.gid, blueprint->share_count > 0, &plan->ids, err));
-	if (lay_skeleton(native, blueprint->settings.workdir) < 0 ||
+	if (lay_skeleton(native, blueprint, image) < 0 ||
 	    layout_overlay(native, "/", &image->layers, false) < 0 ||
 	    (is_host_image(blueprint) && host_image_lay(native, plan->ids.privileged) < 0) ||
 	    lay_mounts(native, blueprint) < 0 ||

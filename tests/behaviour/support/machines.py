@@ -19,7 +19,7 @@ def _after(script):
     return "sh", "-c", f'{script} && exec "$@"', "sh"
 
 
-def _as_nobody(vitro):
+def as_nobody(vitro):
     """The build folder is mounted beside the test's files, as nobody may have no way to it."""
     build = vitro.cwd.parent / "build"
     build.mkdir()
@@ -34,7 +34,7 @@ def _as_nobody(vitro):
 def ordinary_user(vitro, *steps):
     """An ordinary user with one id and no cgroup, on a machine that `steps` have changed."""
     if os.geteuid() == 0:
-        vitro = _as_nobody(vitro)
+        vitro = as_nobody(vitro)
     return vitro.under(
         "env", "-u", "XDG_RUNTIME_DIR", "-u", "DBUS_SESSION_BUS_ADDRESS",
         "unshare", "--user", "--map-current-user", "--mount", "--keep-caps",
