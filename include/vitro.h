@@ -91,6 +91,9 @@ int vitro_spec_set_memory(struct vitro_spec *spec, uint64_t bytes, struct vitro_
 int vitro_spec_set_cpus(struct vitro_spec *spec, double cpus, struct vitro_error *err);
 int vitro_spec_set_pids_limit(struct vitro_spec *spec, uint64_t pids, struct vitro_error *err);
 int vitro_spec_set_disk(struct vitro_spec *spec, uint64_t bytes, struct vitro_error *err);
+/* Other defaults, for limits that were not set. One that nothing can enforce is only reported. */
+int vitro_spec_set_defaults(struct vitro_spec *spec, uint64_t memory_bytes, double cpus,
+			    struct vitro_error *err);
 
 /* "none", the default, or "outbound". */
 int vitro_spec_set_network(struct vitro_spec *spec, const char *mode, struct vitro_error *err);
@@ -121,7 +124,12 @@ int vitro_spec_add_tmpfs(struct vitro_spec *spec, const char *path, const char *
 int vitro_spec_add_port(struct vitro_spec *spec, uint16_t host_port, uint16_t sandbox_port,
 			struct vitro_error *err);
 
-/* These three apply to vitro_sandbox_start() alone. */
+/* These four apply to vitro_sandbox_start() alone. */
+/*
+ * A tied sandbox is removed when it stops, when its handle is freed, and when its caller ends,
+ * however that happens. It is not listed, and only that handle reaches it.
+ */
+void vitro_spec_set_tied(struct vitro_spec *spec, bool tied);
 int vitro_spec_set_name(struct vitro_spec *spec, const char *name, struct vitro_error *err);
 /* Stops the sandbox this long after each start. 0, the default, is never. */
 int vitro_spec_set_ttl(struct vitro_spec *spec, uint64_t ms, struct vitro_error *err);
@@ -146,6 +154,7 @@ struct vitro_command;
 
 /* The defaults: no input, 30 s, and 256 KiB captured of each output stream. */
 struct vitro_command *vitro_command_new(void);
+struct vitro_command *vitro_command_copy(const struct vitro_command *command);
 void vitro_command_free(struct vitro_command *command);
 
 /* `argv` ends with NULL. It never passes through a shell. */
@@ -303,7 +312,7 @@ int vitro_sandbox_open(const char *reference, struct vitro_sandbox **sandbox,
  */
 int vitro_sandbox_attach(const char *engine, const char *container, struct vitro_sandbox **sandbox,
 			 struct vitro_error *err);
-/* Releases the handle. The sandbox stays. Free its processes first. */
+/* Releases the handle. The sandbox stays, unless it is tied. Free its processes first. */
 void vitro_sandbox_free(struct vitro_sandbox *sandbox);
 
 const char *vitro_sandbox_id(const struct vitro_sandbox *sandbox);
@@ -333,6 +342,15 @@ int vitro_sandbox_unpack(const struct vitro_sandbox *sandbox, int fd, const char
 int vitro_sandbox_pack(const struct vitro_sandbox *sandbox, const char *path, int fd,
 		       struct vitro_error *err);
 int vitro_sandbox_diff(const struct vitro_sandbox *sandbox, char **json, struct vitro_error *err);
+/*
+ * One file, to or from memory. Links are followed, inside the sandbox. What is read has secrets
+ * masked and a NUL after it, and a file above `max_size` is VITRO_E_TOO_LARGE. Writing makes
+ * missing folders, and keeps the mode of a file that it replaces.
+ */
+int vitro_sandbox_read_file(const struct vitro_sandbox *sandbox, const char *path, size_t max_size,
+			    char **bytes, size_t *size, struct vitro_error *err);
+int vitro_sandbox_write_file(const struct vitro_sandbox *sandbox, const char *path,
+			     const void *bytes, size_t size, struct vitro_error *err);
 
 int vitro_sandbox_inspect(const struct vitro_sandbox *sandbox, char **json,
 			  struct vitro_error *err);

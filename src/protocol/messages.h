@@ -45,11 +45,18 @@ struct settings {
 	char *user;
 	bool read_only;
 	bool long_lived;
+	bool tied;	     /* even if it is long-lived, nothing of it stays when it ends */
 	bool writes_to_host; /* it has a writable mount */
 	uint64_t ttl_ms;
 	bool has_run; /* so a workload may have spoiled its work folder or its users */
 	uint32_t network;
 };
+
+/* Whether its files are kept after it has stopped. */
+static inline bool is_kept(const struct settings *settings)
+{
+	return settings->long_lived && !settings->tied;
+}
 
 /* The top of a mount, which not every engine or runtime can make as it should be. */
 struct fitting {

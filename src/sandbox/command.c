@@ -31,7 +31,7 @@ static void command_codec(struct wire *wire, void *object)
 	WIRE_ARRAY(wire, copy_codec, command->copies_out, command->copy_out_count);
 }
 
-struct vitro_command *command_copy(const struct vitro_command *command)
+struct vitro_command *vitro_command_copy(const struct vitro_command *command)
 {
 	AUTO_FREE struct vitro_command *copy = calloc(1, sizeof(*copy));
 

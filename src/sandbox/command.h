@@ -18,8 +18,6 @@ struct vitro_command {
 	size_t copy_out_count;
 };
 
-/* NULL if memory ran out. */
-struct vitro_command *command_copy(const struct vitro_command *command);
 bool cancel_has_fired(const struct vitro_cancel *cancel);
 /* Appends the values of a list of NAME=VALUE, in each form in which output can have them. */
 int add_values(struct strlist *values, const struct strlist *env);

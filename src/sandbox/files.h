@@ -3,6 +3,7 @@
 
 #include <jansson.h>
 
+#include "base/buffer.h"
 #include "base/error.h"
 #include "base/strlist.h"
 
@@ -16,6 +17,12 @@ int files_unpack(int door, int fd, const char *path, struct vitro_error *err);
 int files_pack(int door, const char *path, int fd, struct vitro_error *err);
 /* The changes alone, as an OCI layer. VITRO_E_REFUSED, before any bytes, if no overlay has them. */
 int files_pack_layer(int door, int fd, struct vitro_error *err);
+
+/* As vitro.h describes vitro_sandbox_read_file() and vitro_sandbox_write_file(). */
+int files_read(int door, const char *path, uint64_t room, const struct strlist *secrets,
+	       struct buffer *bytes, struct vitro_error *err);
+int files_write(int door, const char *path, const void *bytes, size_t size,
+		struct vitro_error *err);
 
 /* Stores in `state_dir` what set-up has changed, so that files_diff() can subtract it. */
 int files_mark_baseline(int door, int state_dir, struct vitro_error *err);

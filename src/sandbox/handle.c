@@ -50,6 +50,45 @@ int vitro_sandbox_open(const char *reference, struct vitro_sandbox **opened,
 	return 0;
 }
 
+int sandbox_tie(struct instance *instance, const struct scratch *site, struct vitro_sandbox **tied,
+		struct vitro_error *err)
+{
+	AUTO_SANDBOX struct vitro_sandbox *sandbox = calloc(1, sizeof(*sandbox));
+
+	if (!sandbox)
+		return error_no_memory(err);
+	memcpy(sandbox->id, site->id, sizeof(sandbox->id));
+	sandbox->door = take_fd(&instance->door);
+	sandbox->dir = fcntl(site->dir, F_DUPFD_CLOEXEC, 3);
+	if (sandbox->dir < 0)
+		return error_from_errno(err, "cannot hold the sandbox's folder");
+	TRY(load(sandbox, err));
+	sandbox->tie = malloc(sizeof(*sandbox->tie));
+	if (!sandbox->tie)
+		return error_no_memory(err);
+	*sandbox->tie = *instance;
+	*instance = (struct instance)INSTANCE_INIT;
+	*tied = take_pointer(&sandbox);
+	return 0;
+}
+
+int sandbox_check_untied(const struct vitro_sandbox *sandbox, struct vitro_error *err)
+{
+	if (!sandbox->tie)
+		return 0;
+	return with_hint(error_set(err, VITRO_E_REFUSED, "the sandbox %s is tied to its handle",
+				   sandbox->name),
+			 err, "vitro_sandbox_free() removes it");
+}
+
+/* The keeper removes the folder, unless it was killed. */
+static void untie(struct instance *instance)
+{
+	instance_end(instance);
+	scratch_sweep(NULL);
+	free(instance);
+}
+
 static int attach(struct vitro_sandbox *sandbox, const char *container, struct vitro_error *err)
 {
 	struct attachment *attachment = sandbox->attachment;
@@ -106,6 +145,8 @@ void vitro_sandbox_free(struct vitro_sandbox *sandbox)
 		return;
 	if (sandbox->attachment)
 		detach(sandbox->attachment);
+	if (sandbox->tie)
+		untie(sandbox->tie);
 	close_fd(&sandbox->door);
 	close_fd(&sandbox->dir);
 	record_release(&sandbox->record);
@@ -159,6 +200,11 @@ int sandbox_check_identity(const struct vitro_sandbox *sandbox, struct vitro_err
 		return with_hint(error_set(err, VITRO_E_REFUSED,
 					   "vitro did not start the container %s", sandbox->name),
 				 err, "it can run commands in it, and copy files");
+	if (sandbox->tie && !door_is_open(sandbox->door))
+		return error_set(err, VITRO_E_NOT_RUNNING, "the sandbox %s has ended",
+				 sandbox->name);
+	if (sandbox->tie)
+		return 0;
 	dir = registry_find(sandbox->id, id, err);
 	if (dir == VITRO_E_NO_SUCH_SANDBOX) {
 		dir = registry_find(sandbox->name, id, NULL);

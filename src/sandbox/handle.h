@@ -18,6 +18,7 @@ struct vitro_sandbox {
 	struct record record;
 	struct vitro_error *damage;    /* in place of the record */
 	struct attachment *attachment; /* usually NULL */
+	struct instance *tie;	       /* of a tied sandbox, which ends with it */
 };
 
 void sandbox_free_pointer(struct vitro_sandbox **sandbox);
@@ -26,6 +27,11 @@ void sandbox_free_pointer(struct vitro_sandbox **sandbox);
 /* For a start that has failed: makes the end of its log the hint, if there is any. */
 void hint_with_log(int dir, struct vitro_error *err);
 
+/* A handle that takes over `instance`, whose record is in `site`. */
+int sandbox_tie(struct instance *instance, const struct scratch *site,
+		struct vitro_sandbox **sandbox, struct vitro_error *err);
+/* Fails for a tied sandbox, which can be ended in one way only. */
+int sandbox_check_untied(const struct vitro_sandbox *sandbox, struct vitro_error *err);
 bool sandbox_is_running(const struct vitro_sandbox *sandbox);
 /*
  * Fails if the sandbox was removed, replaced or started again since the handle was made, and if it

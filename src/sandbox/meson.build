@@ -33,4 +33,5 @@ sandbox_sources = files(
   'stop.c',
   'units.c',
   'visit.c',
+  'whole_file.c',
 )

@@ -24,7 +24,7 @@ int process_new(const struct vitro_command *command, struct vitro_process **crea
 		.request = REQUEST_INIT,
 		.door = -1,
 		.pipes = { -1, -1, -1 },
-		.command = command_copy(command),
+		.command = vitro_command_copy(command),
 		.result = calloc(1, sizeof(*process->result)),
 		.instance = INSTANCE_INIT,
 		.site = SCRATCH_INIT,

@@ -115,6 +115,11 @@ void vitro_spec_set_progress(struct vitro_spec *spec, vitro_progress *progress, 
 	spec->fetching.context = context;
 }
 
+void vitro_spec_set_tied(struct vitro_spec *spec, bool tied)
+{
+	spec->blueprint.settings.tied = tied;
+}
+
 void vitro_spec_set_image_command(struct vitro_spec *spec, bool image_command)
 {
 	spec->image_command = image_command;
@@ -174,6 +179,20 @@ int vitro_spec_set_cpus(struct vitro_spec *spec, double cpus, struct vitro_error
 			error_set(err, VITRO_E_USAGE, "%g is not a usable number of CPUs", cpus),
 			err, "give 0.01 or more, such as 0.5 or 2");
 	return set_limit(spec, VITRO_CPUS, (uint64_t)(cpus * MILLICPUS + 0.5));
+}
+
+int vitro_spec_set_defaults(struct vitro_spec *spec, uint64_t memory_bytes, double cpus,
+			    struct vitro_error *err)
+{
+	struct limit *limits = spec->blueprint.settings.limits;
+	struct vitro_spec checked = { 0 };
+
+	TRY(vitro_spec_set_memory(&checked, memory_bytes, err));
+	TRY(vitro_spec_set_cpus(&checked, cpus, err));
+	for (enum vitro_limit i = VITRO_MEMORY; i <= VITRO_CPUS; i++)
+		if (!limits[i].asked)
+			limits[i].value = checked.blueprint.settings.limits[i].value;
+	return 0;
 }
 
 int vitro_spec_set_pids_limit(struct vitro_spec *spec, uint64_t pids, struct vitro_error *err)

@@ -105,19 +105,23 @@ static int open_for_business(struct instance *instance, const struct recipe *rec
 }
 
 static int start_in(struct scratch *site, const char *name, const struct vitro_spec *spec,
-		    struct recipe *recipe, struct vitro_error *err)
+		    struct recipe *recipe, struct vitro_sandbox **tied, struct vitro_error *err)
 {
 	AUTO_INSTANCE struct instance instance = INSTANCE_INIT;
 
 	if (lease_take(site->lease, LEASE_RUNNING, false) < 0)
 		return error_from_errno(err, "cannot lock the sandbox's folder");
-	TRY(registry_claim_name(name, site, err));
+	if (!tied)
+		TRY(registry_claim_name(name, site, err));
 	TRY(instance_launch(&instance, recipe, &spec->fetching, site, true, err));
 	TRY(instance_seed(&instance, spec, err));
 	TRY(files_mark_baseline(instance.door, site->dir, err));
 	TRY(recipe_save(recipe, site->dir, err));
 	TRY(record_store(site->dir, site->id, name, NULL, recipe, &instance, err));
 	TRY(open_for_business(&instance, recipe, err));
+	/* Its folder stays where leftovers are swept, and its keeper stays on the tether. */
+	if (tied)
+		return sandbox_tie(&instance, site, tied, err);
 	TRY(registry_admit(site, err));
 	instance_commit(&instance);
 	return 0;
@@ -130,12 +134,13 @@ int vitro_sandbox_start(const struct vitro_spec *spec, const struct vitro_comman
 	AUTO_RECIPE struct recipe recipe = { 0 };
 	char short_id[13];
 	const char *name = spec->name ? spec->name : short_id;
+	const bool is_tied = spec->blueprint.settings.tied;
 	int status;
 
 	TRY(recipe_make(&recipe, spec, command, true, err));
 	TRY(scratch_create(&site, err));
 	snprintf(short_id, sizeof(short_id), "%.12s", site.id);
-	status = start_in(&site, name, spec, &recipe, err);
+	status = start_in(&site, name, spec, &recipe, is_tied ? sandbox : NULL, err);
 	if (status < 0)
 		engines_discard(&site, NULL);
 	if (status == VITRO_E_NOT_RUNNING)
@@ -143,7 +148,7 @@ int vitro_sandbox_start(const struct vitro_spec *spec, const struct vitro_comman
 	/* From here on the keeper alone holds the lease. */
 	scratch_release(&site);
 	if (status == 0)
-		return vitro_sandbox_open(site.id, sandbox, err);
+		return is_tied ? 0 : vitro_sandbox_open(site.id, sandbox, err);
 	registry_drop_name(name, site.id);
 	scratch_sweep(NULL);
 	return status;
@@ -175,6 +180,7 @@ int vitro_sandbox_restart(const struct vitro_sandbox *sandbox, uint64_t grace_ms
 	AUTO_RECIPE struct recipe recipe = { 0 };
 
 	/* What is sure to fail does so while the sandbox still runs. */
+	TRY(sandbox_check_untied(sandbox, err));
 	TRY(sandbox_check(sandbox, err));
 	TRY(recipe_load(&recipe, sandbox->dir, true, err));
 	TRY(policy_apply(&recipe.blueprint, NULL, err));

@@ -51,6 +51,7 @@ static int discard(const struct vitro_sandbox *sandbox, struct vitro_error *err)
 
 int vitro_sandbox_remove(const struct vitro_sandbox *sandbox, struct vitro_error *err)
 {
+	TRY(sandbox_check_untied(sandbox, err));
 	TRY(vitro_sandbox_stop(sandbox, 0, err));
 	TRY(discard(sandbox, err));
 	TRY(scratch_sweep(err));

@@ -1,4 +1,5 @@
 /* The files of a long-lived sandbox. A stopped one is started for the purpose, with no program. */
+#include "base/mask.h"
 #include "sandbox/files.h"
 #include "sandbox/handle.h"
 #include "sandbox/policy.h"
@@ -82,6 +83,41 @@ int vitro_sandbox_pack(const struct vitro_sandbox *sandbox, const char *path, in
 
 	TRY(begin_copy(sandbox, &visit, err));
 	return files_pack(visit.door, path, fd, err);
+}
+
+int vitro_sandbox_read_file(const struct vitro_sandbox *sandbox, const char *path, size_t max_size,
+			    char **bytes, size_t *size, struct vitro_error *err)
+{
+	AUTO_STRLIST struct strlist secrets = { 0 };
+	AUTO_BUFFER struct buffer masked = { 0 };
+	int status;
+	VISIT(visit);
+
+	TRY(begin_copy(sandbox, &visit, err));
+	TRY(request_simple(visit.door, FRAME_SECRETS, strlist_codec, &secrets, err));
+	status = files_read(visit.door, path, max_size, &secrets, &masked, err);
+	if (status < 0)
+		mask_error(&secrets, err);
+	TRY(status);
+	*size = masked.size;
+	*bytes = take_pointer(&masked.data);
+	return 0;
+}
+
+int vitro_sandbox_write_file(const struct vitro_sandbox *sandbox, const char *path,
+			     const void *bytes, size_t size, struct vitro_error *err)
+{
+	AUTO_STRLIST struct strlist secrets = { 0 };
+	int status;
+	VISIT(visit);
+
+	TRY(begin_copy(sandbox, &visit, err));
+	TRY(request_simple(visit.door, FRAME_SECRETS, strlist_codec, &secrets, err));
+	status = files_write(visit.door, path, bytes, size, err);
+	/* It may quote the target of a link. */
+	if (status < 0)
+		mask_error(&secrets, err);
+	return status;
 }
 
 int vitro_sandbox_diff(const struct vitro_sandbox *sandbox, char **json, struct vitro_error *err)

@@ -132,6 +132,55 @@ static void following_the_log_can_be_cancelled(void **state)
 	vitro_cancel_free(cancel);
 }
 
+static void tied_sandbox_goes_with_its_handle(void **state)
+{
+	struct fixture *f = *state;
+	struct vitro_sandbox *other = NULL;
+	char *json = NULL;
+
+	vitro_spec_set_tied(f->spec, true);
+	start_sandbox(f);
+	assert_int_equal(vitro_sandbox_open(vitro_sandbox_id(f->sandbox), &other, f->err),
+			 VITRO_E_NO_SUCH_SANDBOX);
+	assert_int_equal(vitro_sandbox_restart(f->sandbox, 0, NULL, f->err), VITRO_E_REFUSED);
+	assert_int_equal(vitro_sandbox_remove(f->sandbox, f->err), VITRO_E_REFUSED);
+	exec_script(f, "echo alive");
+	assert_string_equal(stdout_of(f), "alive\n");
+	vitro_sandbox_free(f->sandbox);
+	f->sandbox = NULL;
+	assert_ok(f, vitro_sandbox_prune("native", &json, f->err));
+	assert_contains(json, "\"leftovers\":0");
+	free(json);
+}
+
+static void file_goes_to_and_from_memory_while_stopped(void **state)
+{
+	struct fixture *f = *state;
+	char *bytes = NULL;
+	size_t size = 0;
+
+	start_sandbox(f);
+	assert_ok(f, vitro_sandbox_stop(f->sandbox, 0, f->err));
+	assert_ok(f, vitro_sandbox_write_file(f->sandbox, "new/file", "a\0b", 3, f->err));
+	assert_int_equal(vitro_sandbox_read_file(f->sandbox, "new/file", 2, &bytes, &size, f->err),
+			 VITRO_E_TOO_LARGE);
+	assert_ok(f, vitro_sandbox_read_file(f->sandbox, "new/file", 3, &bytes, &size, f->err));
+	assert_int_equal(size, 3);
+	assert_memory_equal(bytes, "a\0b", 4);
+	free(bytes);
+}
+
+static void other_defaults_give_way_to_a_limit_that_was_set(void **state)
+{
+	struct fixture *f = *state;
+
+	assert_ok(f, vitro_spec_set_memory(f->spec, 64 << 20, f->err));
+	assert_ok(f, vitro_spec_set_defaults(f->spec, 128 << 20, 0.5, f->err));
+	run_script(f, "true");
+	assert_true(vitro_result_limit_value(f->result, VITRO_MEMORY) == 64 << 20);
+	assert_true(vitro_result_limit_value(f->result, VITRO_CPUS) == 0.5);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -142,6 +191,9 @@ int main(void)
 		TEST(port_that_never_opens_fails_the_start),
 		TEST(packed_tree_unpacks_elsewhere_and_shows_in_the_diff),
 		TEST(following_the_log_can_be_cancelled),
+		TEST(tied_sandbox_goes_with_its_handle),
+		TEST(file_goes_to_and_from_memory_while_stopped),
+		TEST(other_defaults_give_way_to_a_limit_that_was_set),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

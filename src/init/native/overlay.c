@@ -53,7 +53,7 @@ static int try_overlay(const struct plan *plan, const struct overlay_source *sou
 	/* "volatile" spares the sync at the unmount, and forbids a second mount. */
 	TRY(buffer_printf(options, ",upperdir=%s,workdir=%s,userxattr%s",
 			  path_of_fd(source->upper).text, path_of_fd(source->work).text,
-			  plan->settings.long_lived ? "" : ",volatile"));
+			  is_kept(&plan->settings) ? "" : ",volatile"));
 	return mount("overlay", path_of_fd(place).text, "overlay", MS_NOSUID | MS_NODEV,
 		     options->data);
 }

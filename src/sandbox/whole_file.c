@@ -1,0 +1,174 @@
+/* One file of a sandbox, to or from memory. */
+#include <string.h>
+#include <time.h>
+
+#include "base/mask.h"
+#include "base/path.h"
+#include "base/quantity.h"
+#include "base/sigpipe.h"
+#include "sandbox/file_request.h"
+#include "sandbox/files.h"
+#include "transfer/stream.h"
+
+/* As many as the kernel follows. */
+#define MOST_LINKS 40
+
+struct haul {
+	struct sink sink;
+	char *path;
+	uint64_t room;
+	char *next_path; /* where `path` leads, if it is a link */
+	bool is_file;
+	uint32_t mode;
+	struct buffer bytes;
+};
+
+static void haul_release(struct haul *haul)
+{
+	free(haul->path);
+	free(haul->next_path);
+	buffer_release(&haul->bytes);
+}
+
+/* The sandbox resolves the joined path, inside its own root. */
+static int note_link(struct haul *haul, const char *target, struct vitro_error *err)
+{
+	const int folder = *target == '/' ? 0 : (int)(path_last_name(haul->path) - haul->path);
+
+	haul->next_path = format_text("%.*s%s", folder, haul->path, target);
+	return haul->next_path ? 0 : error_no_memory(err);
+}
+
+static int take_record(struct sink *sink, const struct record *record, struct vitro_error *err)
+{
+	struct haul *haul = (struct haul *)sink;
+	const bool is_first = !haul->is_file && !haul->next_path;
+
+	if (is_first && record->type == RECORD_SYMLINK)
+		return note_link(haul, record->target, err);
+	if (!is_first || record->type != RECORD_FILE)
+		return error_set(err, VITRO_E_BAD_INPUT, "%s is %s", haul->path,
+				 record->type == RECORD_FOLDER ? "a folder" : "not a plain file");
+	haul->is_file = true;
+	haul->mode = record->mode;
+	if (record->size > haul->room)
+		return error_set(err, VITRO_E_TOO_LARGE, "%s has %s, and the most is %s",
+				 haul->path, describe_size(record->size).text,
+				 describe_size(haul->room).text);
+	if (buffer_reserve(&haul->bytes, record->size + 1) < 0)
+		return error_no_memory(err);
+	memset(haul->bytes.data, 0, record->size);
+	buffer_resize(&haul->bytes, record->size);
+	return 0;
+}
+
+static int check_range(const struct haul *haul, uint64_t offset, uint64_t size,
+		       struct vitro_error *err)
+{
+	if (haul->is_file && offset <= haul->bytes.size && size <= haul->bytes.size - offset)
+		return 0;
+	return error_set(err, VITRO_E_TRANSPORT, "the sandbox sent more than %s holds", haul->path);
+}
+
+static int take_data(struct sink *sink, uint64_t offset, const void *bytes, size_t size,
+		     struct vitro_error *err)
+{
+	struct haul *haul = (struct haul *)sink;
+
+	TRY(check_range(haul, offset, size, err));
+	memcpy(haul->bytes.data + offset, bytes, size);
+	return 0;
+}
+
+static int take_end(struct sink *sink, uint64_t size, struct vitro_error *err)
+{
+	struct haul *haul = (struct haul *)sink;
+
+	TRY(check_range(haul, 0, size, err));
+	buffer_resize(&haul->bytes, size);
+	return 0;
+}
+
+static int finish(struct sink *sink, struct vitro_error *err)
+{
+	const struct haul *haul = (struct haul *)sink;
+
+	if (haul->is_file || haul->next_path)
+		return 0;
+	return error_set(err, VITRO_E_BAD_INPUT, "%s is not a plain file", haul->path);
+}
+
+static int fetch(int door, struct haul *haul, struct vitro_error *err)
+{
+	AUTO_FILE_REQUEST struct file_request asked = FILE_REQUEST_INIT;
+	const struct get_request get = { .path = haul->path };
+
+	TRY(file_request_open(&asked, door, FRAME_GET, get_request_codec, &get, err));
+	return file_request_finish(
+		&asked, stream_read(asked.pipe, asked.request.control, &haul->sink, err), err);
+}
+
+/* However it ends, the haul's path is where the links led. */
+static int follow(int door, const char *path, struct haul *haul, struct vitro_error *err)
+{
+	haul->sink = (struct sink){
+		.add = take_record, .write = take_data, .end_file = take_end, .finish = finish
+	};
+	haul->path = strdup(path);
+	if (!haul->path)
+		return error_no_memory(err);
+	for (int links = 0; links <= MOST_LINKS; links++) {
+		TRY(fetch(door, haul, err));
+		if (!haul->next_path)
+			return 0;
+		free(haul->path);
+		haul->path = take_pointer(&haul->next_path);
+	}
+	return error_set(err, VITRO_E_BAD_INPUT, "%s leads through too many links", path);
+}
+
+int files_read(int door, const char *path, uint64_t room, const struct strlist *secrets,
+	       struct buffer *bytes, struct vitro_error *err)
+{
+	AUTO(haul_release) struct haul haul = { .room = room };
+	AUTO(mask_release) struct mask mask = { .secrets = secrets };
+
+	TRY(follow(door, path, &haul, err));
+	if (buffer_reserve(bytes, 1) < 0 ||
+	    mask_feed(&mask, haul.bytes.data, haul.bytes.size, true, bytes) < 0)
+		return error_no_memory(err);
+	buffer_resize(bytes, bytes->size);
+	return 0;
+}
+
+static int send_file(struct sink *writer, const struct record *record, const void *bytes,
+		     struct vitro_error *err)
+{
+	TRY(writer->add(writer, record, err));
+	if (record->size > 0)
+		TRY(writer->write(writer, 0, bytes, record->size, err));
+	TRY(writer->end_file(writer, record->size, err));
+	return writer->finish(writer, err);
+}
+
+int files_write(int door, const char *path, const void *bytes, size_t size, struct vitro_error *err)
+{
+	AUTO(haul_release) struct haul old = { .mode = 0644 };
+	AUTO_FILE_REQUEST struct file_request asked = FILE_REQUEST_INIT;
+	AUTO_SINK struct sink *writer = NULL;
+	/* With no room, this learns the mode and the true path, and carries no data. */
+	const int found = follow(door, path, &old, err);
+	const struct put_request put = { .path = old.path, .make_parents = true };
+	const struct record record = {
+		.type = RECORD_FILE, .path = "", .mode = old.mode, .mtime = time(NULL), .size = size
+	};
+	HOLD_SIGPIPE;
+
+	if (found < 0 && found != VITRO_E_NO_SUCH_PATH && !old.is_file)
+		return found;
+	if (!*path_last_name(old.path))
+		return error_set(err, VITRO_E_BAD_INPUT, "'%s' is not the name of a file", path);
+	TRY(file_request_open(&asked, door, FRAME_PUT, put_request_codec, &put, err));
+	TRY(stream_writer_new(asked.pipe, asked.request.control, &writer, err));
+	return file_request_finish(&asked, send_file(writer, &record, bytes, err), err);
+}
