@@ -29,7 +29,7 @@ subdir('src')
 # With the library linked in, since loading it would cost a tenth of an exec.
 vitro = executable(
   'vitro',
-  cli_sources,
+  cli_sources + mcp_sources,
   include_directories: public_includes,
   link_with: libvitro.get_static_lib(),
   dependencies: jansson_dep,

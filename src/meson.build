@@ -14,6 +14,7 @@ subdir('image')
 subdir('engine')
 subdir('sandbox')
 subdir('cli')
+subdir('mcp')
 
 # These are loaded on first use, so only their headers are needed here.
 library_deps = [jansson_dep, dependency('threads')]

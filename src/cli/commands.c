@@ -236,6 +236,16 @@ const struct command commands[] = {
 		.handler = cmd_image_prune,
 	},
 	{
+		.name = "mcp",
+		.operands = "",
+		.summary = "Give an agent sandboxes, as a Model Context Protocol server on stdio",
+		.examples = "vitro mcp\n"
+			    "vitro mcp --image python:3.13 --memory 1g --timeout 5m\n"
+			    "vitro mcp -v .:/project --secret API_TOKEN",
+		.handler = cmd_mcp,
+		.groups = GROUP_SANDBOX | GROUP_ENVIRONMENT | GROUP_BOUNDS,
+	},
+	{
 		.name = "doctor",
 		.operands = "",
 		.summary = "Check what works on this machine, and say how to mend the rest",

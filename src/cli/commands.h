@@ -47,5 +47,6 @@ command_handler cmd_ls, cmd_inspect, cmd_top, cmd_logs;
 command_handler cmd_stats;
 command_handler cmd_image, cmd_image_pull, cmd_image_import, cmd_image_export;
 command_handler cmd_image_ls, cmd_image_rm, cmd_image_prune, cmd_commit;
+command_handler cmd_mcp;
 command_handler cmd_doctor;
 command_handler cmd_help;

@@ -66,6 +66,7 @@ enum flag_group {
 	GROUP_EXPORT = 1 << 8,
 	GROUP_STOP = 1 << 9,
 	GROUP_RM = 1 << 10,
+	GROUP_BOUNDS = 1 << 11, /* of each program, where a command runs many */
 };
 
 struct flag {

@@ -36,7 +36,7 @@ static const char *heading_of(unsigned groups)
 {
 	if (groups & (GROUP_SANDBOX | GROUP_START))
 		return "Sandbox flags";
-	if (groups & (GROUP_ENVIRONMENT | GROUP_COMMAND))
+	if (groups & (GROUP_ENVIRONMENT | GROUP_COMMAND | GROUP_BOUNDS))
 		return "Command flags";
 	return "Flags";
 }

@@ -3,6 +3,7 @@ cli_sources = files(
   'cmd_files.c',
   'cmd_image.c',
   'cmd_lifecycle.c',
+  'cmd_mcp.c',
   'cmd_run.c',
   'cmd_stats.c',
   'cmd_status.c',

@@ -6,7 +6,8 @@ import pytest
 
 from support.cli import Launcher
 
-COMMANDS = "run start exec cp ls inspect top stats logs diff export stop restart rm prune doctor"
+COMMANDS = ("run start exec cp ls inspect top stats logs diff export stop restart rm prune mcp "
+            "doctor")
 REPORTING_COMMANDS = "run exec ls inspect top stats diff prune doctor"
 MIB = 1 << 20
 

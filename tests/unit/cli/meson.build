@@ -1,7 +1,7 @@
 # Each test has its own main(), so the linker never takes the command's from the archive.
 cli_parts = static_library(
   'cli-parts',
-  cli_sources,
+  cli_sources + mcp_sources,
   dependencies: [libvitro_dep, jansson_dep],
   build_by_default: false,
 )

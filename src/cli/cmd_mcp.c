@@ -1,0 +1,44 @@
+/* `mcp`: turns the operator's flags into the server's ceiling. */
+#include <unistd.h>
+
+#include "../mcp/mcp.h"
+#include "configure.h"
+#include "message.h"
+
+enum { DEFAULT_MEMORY = 128 << 20, DEFAULT_TIMEOUT_MS = 30 * 1000, DEFAULT_OUTPUT = 256 << 10 };
+#define DEFAULT_CPUS 0.5
+
+static int serve(const struct invocation *call, struct vitro_spec *spec,
+		 const struct vitro_command *command, struct vitro_error *err)
+{
+	struct mcp_ceiling ceiling = { spec, command, DEFAULT_TIMEOUT_MS, DEFAULT_OUTPUT };
+	const char *max_output = invocation_value(call, FLAG_MAX_OUTPUT);
+	int code = vitro_spec_set_defaults(spec, DEFAULT_MEMORY, DEFAULT_CPUS, err);
+
+	if (code == 0)
+		code = configure_duration(call, FLAG_TIMEOUT, &ceiling.timeout_ms, err);
+	if (code == 0 && max_output)
+		code = vitro_size_parse(max_output, &ceiling.max_output, err);
+	if (code < 0)
+		return code;
+	vitro_spec_set_tied(spec, true);
+	if (isatty(STDIN_FILENO))
+		say("waiting for an MCP client on stdin; Ctrl-D ends the server");
+	code = mcp_serve(&ceiling, err);
+	return code > 0 ? 128 + code : code;
+}
+
+int cmd_mcp(const struct invocation *call, struct vitro_error *err)
+{
+	struct vitro_command *command = NULL;
+	struct vitro_spec *spec;
+	int status = configure_spec(call, &spec, err);
+
+	if (status == 0)
+		status = configure_command(call, call->operands, &command, err);
+	if (status == 0)
+		status = serve(call, spec, command, err);
+	vitro_command_free(command);
+	vitro_spec_free(spec);
+	return status;
+}

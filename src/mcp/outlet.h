@@ -1,0 +1,15 @@
+/* The one way to the client: whole lines, from any thread. */
+#pragma once
+
+#include <jansson.h>
+#include <pthread.h>
+#include <stdbool.h>
+
+struct outlet {
+	int fd;
+	int signals; /* once this is readable, a client that does not read is not waited for */
+	pthread_mutex_t lock;
+	_Atomic int error; /* the errno of the write that failed. Nothing is sent after it. */
+};
+
+void outlet_send(struct outlet *outlet, const json_t *message);

@@ -1,0 +1,102 @@
+/* The server's life: reading, and the ways in which it ends. */
+#include <errno.h>
+#include <poll.h>
+#include <signal.h>
+#include <sys/signalfd.h>
+#include <unistd.h>
+
+#include "failure.h"
+#include "lines.h"
+#include "session.h"
+
+/* For a script that pipes requests in. Clients wait longer than this before they send SIGTERM. */
+enum { GRACE_SECONDS = 1 };
+
+/* Before any thread starts, so that all inherit the mask. A write to nobody then gives EPIPE. */
+static int watch_signals(void)
+{
+	static const int endings[] = { SIGHUP, SIGINT, SIGQUIT, SIGTERM };
+	sigset_t watched, blocked;
+
+	sigemptyset(&watched);
+	for (size_t i = 0; i < sizeof(endings) / sizeof(endings[0]); i++) {
+		struct sigaction inherited;
+
+		if (sigaction(endings[i], NULL, &inherited) == 0 && inherited.sa_handler != SIG_IGN)
+			sigaddset(&watched, endings[i]);
+	}
+	blocked = watched;
+	sigaddset(&blocked, SIGPIPE);
+	pthread_sigmask(SIG_BLOCK, &blocked, NULL);
+	return signalfd(-1, &watched, SFD_CLOEXEC | SFD_NONBLOCK);
+}
+
+static void take_lines(struct session *session, struct lines *lines)
+{
+	enum line_status status;
+	const char *line;
+	size_t size;
+
+	while ((status = lines_next(lines, &line, &size)) != LINE_NONE)
+		if (status == LINE_WHOLE)
+			session_take_line(session, line, size);
+		else
+			session_refuse_long_line(session);
+}
+
+/* A signal is left unread, so that every thread that is writing sees it too. */
+static int listen_to_client(struct session *session, struct lines *lines, struct vitro_error *err)
+{
+	while (!lines->has_ended && !session->outlet.error) {
+		struct pollfd watched[] = { { .fd = STDIN_FILENO, .events = POLLIN },
+					    { .fd = session->outlet.signals, .events = POLLIN },
+					    { .fd = session->outlet.fd } };
+
+		if (TEMP_FAILURE_RETRY(poll(watched, 3, -1)) < 0)
+			return failure(err, VITRO_E_IO, NULL, "cannot wait for the client: %m");
+		if (watched[1].revents || watched[2].revents)
+			break;
+		if (lines_fill(lines, STDIN_FILENO) < 0)
+			return failure(err, VITRO_E_IO, NULL, "cannot read stdin: %m");
+		take_lines(session, lines);
+	}
+	return 0;
+}
+
+static int conclude(const struct outlet *outlet, struct vitro_error *err)
+{
+	struct signalfd_siginfo info;
+
+	if (read(outlet->signals, &info, sizeof(info)) == sizeof(info))
+		return (int)info.ssi_signo;
+	errno = outlet->error;
+	if (errno == 0 || errno == EPIPE || errno == ECONNRESET)
+		return 0;
+	return failure(err, VITRO_E_IO, NULL, "cannot write to stdout: %m");
+}
+
+int mcp_serve(const struct mcp_ceiling *ceiling, struct vitro_error *err)
+{
+	struct session session = {
+		.ceiling = ceiling,
+		.outlet = { .fd = STDOUT_FILENO,
+			    .signals = watch_signals(),
+			    .lock = PTHREAD_MUTEX_INITIALIZER },
+		.crew = CREW_INIT,
+		.roster = ROSTER_INIT,
+	};
+	struct lines lines = { 0 };
+
+	if (session.outlet.signals < 0)
+		return failure(err, VITRO_E_IO, NULL, "cannot watch for signals: %m");
+
+	int status = listen_to_client(&session, &lines, err);
+
+	crew_dismiss(&session.crew, lines.has_ended ? GRACE_SECONDS : 0);
+	roster_release(&session.roster);
+	lines_release(&lines);
+	if (status == 0)
+		status = conclude(&session.outlet, err);
+	close(session.outlet.signals);
+	return status;
+}

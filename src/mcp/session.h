@@ -1,0 +1,17 @@
+/* JSON-RPC and the methods of the protocol. Only the thread that reads comes here. */
+#pragma once
+
+#include "crew.h"
+#include "roster.h"
+
+struct session {
+	const struct mcp_ceiling *ceiling;
+	struct outlet outlet;
+	struct crew crew;
+	struct roster roster;
+	const struct revision *agreed; /* by a handshake, if there was one */
+	const struct revision *latest; /* of any request: for answering what cannot be read */
+};
+
+void session_take_line(struct session *session, const char *line, size_t size);
+void session_refuse_long_line(struct session *session);

@@ -1,0 +1,71 @@
+"""The official TypeScript clients, and the examples of docs/mcp.md."""
+
+import fcntl
+import json
+import os
+import re
+import shutil
+import subprocess
+import sys
+
+import pytest
+
+from support.schemas import PROJECT
+
+pytestmark = [pytest.mark.tools, pytest.mark.any_engine]
+
+SOURCE = PROJECT / "tests/mcp-clients"
+
+
+@pytest.fixture(scope="session")
+def clients(build):
+    """Installed into the build folder, and again whenever package.json changes."""
+    folder = build / "mcp-clients"
+    folder.mkdir(exist_ok=True)
+    wanted = (SOURCE / "package.json").read_text()
+    with open(folder / "installed", "a+") as stamp:
+        fcntl.flock(stamp, fcntl.LOCK_EX)
+        stamp.seek(0)
+        if stamp.read() != wanted:
+            (folder / "package.json").write_text(wanted)
+            subprocess.run(["npm", "install", "--ignore-scripts", "--no-audit", "--no-fund",
+                            "--no-package-lock", "--prefer-offline"],
+                           cwd=folder, check=True, timeout=600)
+            stamp.truncate(0)
+            stamp.write(wanted)
+        for script in SOURCE.glob("*.js"):
+            os.replace(shutil.copy(script, folder / "draft"), folder / script.name)
+    return folder
+
+
+@pytest.mark.parametrize("script, settings", [
+    ("sdk-1.js", {}),
+    ("client-2.js", {"NEGOTIATION": "auto", "EXPECTED_REVISION": "2026-07-28"}),
+    ("client-2.js", {"NEGOTIATION": "legacy", "EXPECTED_REVISION": "2025-11-25"}),
+])
+def test_an_official_client_uses_every_tool(vitro, busybox, clients, script, settings):
+    done = vitro.tool("node", clients / script, vitro.path, "mcp", *busybox, env=settings)
+    tools = json.loads(done.out)
+    assert sorted(tools["used"]) == sorted(tools["listed"])
+
+
+def examples(language):
+    return re.findall(f"```{language}\n(.*?)```", (PROJECT / "docs/mcp.md").read_text(), re.S)
+
+
+def test_the_python_example_runs(vitro):
+    [example] = examples("python")
+    assert len(example.splitlines()) <= 10
+    script = example + """
+print(json.dumps([run_command("cat", "hi"), run_command("true"), run_command("echo no; exit 3"),
+                  run_command("true", timeout="soon")]))"""
+    path = f"{vitro.path.parent}:{os.environ['PATH']}"
+    *answers, error = json.loads(vitro.tool(sys.executable, "-c", script, env={"PATH": path}).out)
+    assert answers == ["hi", "(No output)", "Failed: exit code 3\nno\n"]
+    assert "--timeout" in error
+
+
+def test_the_configurations_start_the_server(vitro):
+    for example in examples("json"):
+        [servers] = json.loads(example).values()
+        assert vitro(*servers["vitro"]["args"]).err == ""

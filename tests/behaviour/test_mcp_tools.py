@@ -1,0 +1,155 @@
+"""What the tools of `vitro mcp` do, and what they tell a model."""
+
+import base64
+import re
+
+import pytest
+
+from support.mcp import Server, text_of
+from support.pace import DEADLINE
+
+PNG = b"\x89PNG\r\n\x1a\n" + bytes(range(256)) * 400
+
+
+@pytest.fixture
+def server(vitro, busybox):
+    return Server(vitro, *busybox)
+
+
+def failure(server, command, **arguments):
+    result = server.call("run_command", command=command, **arguments)
+    assert result["isError"]
+    return text_of(result)
+
+
+def test_each_command_gets_a_fresh_small_sandbox(server):
+    result = server.call("run_command", command="touch mark")
+    report = result["structuredContent"]
+    assert text_of(result) == "(No output)"
+    assert report["argv"] == ["/bin/sh", "-c", "touch mark"]
+    assert report["limits"]["memory"]["value"] == 128 << 20
+    assert report["limits"]["cpus"]["value"] == 0.5
+    assert report["network"]["mode"] == "none"
+    assert server.run("ls; cat; printf '\\377' >&2", stdin="a\0é") == "a\0é\n[stderr]\n\ufffd"
+
+
+@pytest.mark.any_engine
+def test_a_failure_is_told_in_plain_words(server):
+    assert failure(server, "echo out; echo err >&2; exit 3") == (
+        "The command failed with exit code 3.\n[stdout]\nout\n[stderr]\nerr\n")
+    assert "signal 11 (Segmentation fault)" in failure(server, "kill -SEGV $$")
+    assert "timed out after 0.001 s" in failure(server, "sleep 60", timeout_seconds=1e-9)
+
+
+@pytest.mark.any_engine
+def test_the_flags_are_a_ceiling(vitro, busybox):
+    server = Server(vitro, *busybox, "--timeout", DEADLINE, "--memory", "32m", "-e", "A=b",
+                    "-w", "/work")
+    text = failure(server, "echo $A $PWD; sleep 60", timeout_seconds=1e300)
+    assert f"timed out after {DEADLINE} s" in text and "longest" in text
+    assert text.endswith("[stdout]\nb /work\n")
+    report = server.call("run_command", command="echo $A $PWD", sandbox=server.create_sandbox())
+    assert text_of(report) == "b /work\n"
+    assert report["structuredContent"]["limits"]["memory"]["value"] == 32 << 20
+
+
+@pytest.mark.any_engine
+def test_running_out_of_memory_is_told(vitro, busybox):
+    server = Server(vitro, *busybox, "--memory", "16m", "--cpus", "1")
+    text = failure(server, "exec dd if=/dev/zero of=/dev/null bs=200M count=20")
+    assert "out of memory" in text and "16 MiB" in text
+
+
+@pytest.mark.any_engine
+def test_long_text_keeps_its_head_and_tail(vitro, busybox):
+    server = Server(vitro, *busybox, "--max-output", "1k")
+    sandbox = server.create_sandbox()
+    whole = "".join(f"{number}\n" for number in range(1, 10001))
+    for text in (server.run("seq 10000 | tee long", sandbox=sandbox),
+                 server.text("read_file", sandbox=sandbox, path="long")):
+        assert text.startswith(whole[:512]) and text.endswith(whole[-512:])
+        assert f"{len(whole) - 1024} of {len(whole)} bytes were cut" in text
+    server.call("write_file", sandbox=sandbox, path="wide", content="€" * 1000)
+    assert re.fullmatch("€+\n.*\n€+", server.text("read_file", sandbox=sandbox, path="wide"))
+
+
+def test_a_sandbox_keeps_work_between_calls(server):
+    sandbox = server.create_sandbox()
+    assert server.text("list_changes", sandbox=sandbox) == "(No changes)"
+    server.text("write_file", sandbox=sandbox, path="a/b.sh", content="old")
+    server.run("chmod +x a/b.sh; ln -s b.sh a/link; rm /srv/note", sandbox=sandbox)
+    server.text("write_file", sandbox=sandbox, path="a/link", content="echo é\r\n")
+    assert server.run("a/b.sh", sandbox=sandbox) == "é\r\n"
+    assert server.text("read_file", sandbox=sandbox, path="/sandbox/a/link") == "echo é\r\n"
+    assert server.text("list_changes", sandbox=sandbox).splitlines() == [
+        "added directory /sandbox/a", "added file /sandbox/a/b.sh",
+        "added symlink /sandbox/a/link", "deleted file /srv/note"]
+    server.text("remove_sandbox", sandbox=sandbox)
+    assert server.error("run_command", sandbox=sandbox, command="")["kind"] == "no_such_sandbox"
+
+
+def test_files_need_no_shell(vitro, bare):
+    server = Server(vitro, *bare)
+    sandbox = server.create_sandbox()
+    for size in (len(PNG), len(PNG) - 1, len(PNG) - 2):
+        data = base64.b64encode(PNG[:size]).decode()
+        server.text("write_file", sandbox=sandbox, path="plot", content=data, encoding="base64")
+        assert server.call("read_file", sandbox=sandbox, path="plot")["content"] == [
+            {"type": "image", "mimeType": "image/png", "data": data}]
+    assert "could not start" in failure(server, "true", sandbox=sandbox)
+
+
+@pytest.mark.any_engine
+def test_files_that_are_not_plain_text(server, work):
+    sandbox = server.create_sandbox()
+    (work / "outside").write_text("the host's")
+    server.run(f"ln -s {work}/outside out; ln -s loop loop; mkfifo fifo; : >empty; "
+               "printf 'a\\0' >binary; printf 'caf\\351' >latin; truncate -s 17M large",
+               sandbox=sandbox)
+    kinds = {"missing": "no_such_path", "out": "no_such_path", "large": "too_large",
+             **dict.fromkeys(["loop", "fifo", "binary", "/srv", "/dev/zero", "/proc/1/environ"],
+                             "bad_input")}
+    assert {path: server.error("read_file", sandbox=sandbox, path=path)["kind"]
+            for path in kinds} == kinds
+    assert server.text("read_file", sandbox=sandbox, path="empty") == "(Empty file)"
+    assert server.text("read_file", sandbox=sandbox, path="latin") == "caf\ufffd"
+    assert server.text("read_file", sandbox=sandbox, path="binary", encoding="base64") == "YQA="
+    for wrong in ({"path": "/srv"}, {"path": "new/"}, {"path": "a", "encoding": "base64"}):
+        error = server.error("write_file", sandbox=sandbox, content="?", **wrong)
+        assert error["kind"] == "bad_input"
+    server.text("write_file", sandbox=sandbox, path="out", content="the sandbox's")
+    assert (work / "outside").read_text() == "the host's"
+    server.text("write_file", sandbox=sandbox, path="large", content="x" * (3 << 20))
+    assert server.run("wc -c <large", sandbox=sandbox) == f"{3 << 20}\n"
+
+
+@pytest.mark.host_paths
+def test_a_read_only_mount_stays_so(vitro, busybox, work):
+    (work / "kept").write_text("old")
+    server = Server(vitro, *busybox, "-v", ".:/project")
+    server.error("write_file", sandbox=server.create_sandbox(), path="/project/kept", content="")
+    assert (work / "kept").read_text() == "old"
+
+
+@pytest.mark.any_engine
+def test_secrets_stay_masked(vitro, busybox):
+    server = Server(vitro, *busybox, "--secret", "TOKEN", env={"TOKEN": "hunter2222"})
+    sandbox = server.create_sandbox()
+    assert server.run("echo $TOKEN") == "***\n"
+    assert server.run("echo $TOKEN | tee note $TOKEN; ln -s /$TOKEN link",
+                      sandbox=sandbox) == "***\n"
+    assert server.text("read_file", sandbox=sandbox, path="note") == "***\n"
+    assert server.text("read_file", sandbox=sandbox, path="note", encoding="base64") == "KioqCg=="
+    assert "/***" in server.error("read_file", sandbox=sandbox, path="link")["message"]
+    assert "/sandbox/***" in server.text("list_changes", sandbox=sandbox)
+
+
+@pytest.mark.any_engine
+def test_other_sandboxes_are_out_of_reach(vitro, busybox, server, start):
+    started = start("--name", "theirs")
+    for name in ("theirs", started.id, Server(vitro, *busybox).create_sandbox(), ""):
+        for tool, arguments in [("run_command", {"command": "true"}), ("remove_sandbox", {}),
+                                ("read_file", {"path": "/srv/note"}), ("list_changes", {}),
+                                ("write_file", {"path": "a", "content": ""})]:
+            assert server.error(tool, sandbox=name, **arguments)["kind"] == "no_such_sandbox"
+    assert started.changes() == {}
