@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "base/io.h"
 #include "init/supervisor/command.h"
 #include "init/supervisor/processes.h"
 #include "init/supervisor/state.h"
@@ -81,8 +82,14 @@ void survey_usage(const struct supervisor *sup, struct stats *stats)
 int64_t survey_oom_kills(const struct supervisor *sup)
 {
 	int64_t total = sup->retired_oom_kills;
+	const struct box *box = &sup->premises.box;
 	const struct command *command;
 
+	/* A container has one count, and no cell of a command's own. */
+	if (limit_of(sup, VITRO_MEMORY)->enforcer == BY_ENGINE)
+		return read_number(box->dirs[CG_MEMORY],
+				   box->version == 1 ? "memory.oom_control" : "memory.events",
+				   "oom_kill ");
 	LIST_FOREACH (command, &sup->commands, link) {
 		int64_t count =
 			command->child.cell.name[0] ? cell_oom_kills(&command->child.cell) : 0;
