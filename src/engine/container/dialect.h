@@ -13,7 +13,8 @@ struct dialect {
 	const char *const *force_flags;	 /* make `rm` kill at once */
 	const char *tmpfs_options;	 /* make a tmpfs start empty */
 	const char *ipv6_flag;		 /* gives loopback its ::1, or NULL if it has that anyway */
-	/* Its --mount takes volume-nocopy and volume-label. Otherwise only --volume will do. */
+	const char *outbound_flag;	 /* its usual network, and never the host's */
+	/* Its --mount takes volume-label. Otherwise only --volume will do. */
 	bool has_volume_options;
 	/* Prints the daemon's address, which may be in the client's own settings. May be NULL. */
 	const char *const *address_query;

@@ -63,16 +63,16 @@ static int begin_run(const struct client *client, const struct notes *notes,
 			WORDS("run", "--interactive", "--name", container_name(plan->id).text,
 			      "--label", notes->label),
 			line));
-	if (!plan->settings.long_lived)
+	if (!is_kept(&plan->settings))
 		TRY(strlist_add(line, "--rm"));
 	if (blueprint->runtime)
 		TRY(strlist_take(line, format_text("--runtime=%s", blueprint->runtime)));
 	if (client->dialect->ipv6_flag && access("/proc/sys/net/ipv6", F_OK) == 0)
 		TRY(strlist_add(line, client->dialect->ipv6_flag));
 	TRY(add_words(line, confinement));
-	/* Left to itself, each engine makes a bridge, or what stands in for one without root. */
-	if (plan->settings.network != NETWORK_OUTBOUND)
-		TRY(add_words(line, (const char *const[]){ "--network=none", NULL }));
+	TRY(strlist_add(line, plan->settings.network == NETWORK_OUTBOUND
+				      ? client->dialect->outbound_flag
+				      : "--network=none"));
 	TRY(add_words(line, bareness));
 	TRY(add_words(line, client->dialect->run_flags));
 	TRY(add_words(line, client->dialect->attach_flags));
@@ -131,7 +131,7 @@ static int plan_first_start(const struct client *client, const struct blueprint 
 		return error_no_memory(err);
 	TRY(supervisor_volume_provide(client, &notes, image.hex, plan->id, err));
 	berth->has_container = true;
-	return berth_save(berth, client->dialect, dir, plan->settings.long_lived, err);
+	return berth_save(berth, client->dialect, dir, is_kept(&plan->settings), err);
 }
 
 static int plan_next_start(const struct client *client, const struct blueprint *blueprint,
@@ -151,7 +151,7 @@ static int plan_end(const struct client *client, struct plan *plan)
 {
 	struct strlist *line = &plan->container.kill;
 
-	if (plan->settings.long_lived) {
+	if (is_kept(&plan->settings)) {
 		TRY(client_line(client, WORDS("kill"), line));
 	} else {
 		TRY(client_line(client, WORDS("rm", "--volumes"), line));

@@ -19,17 +19,16 @@ struct volume_name supervisor_volume_name(void)
 	return name;
 }
 
-/* Without nocopy, an engine fills an empty volume from the image, which may be hostile. */
 int supervisor_volume_mount(const struct dialect *dialect, const struct notes *notes,
 			    const char *target, bool is_writable, struct strlist *line)
 {
 	const struct volume_name name = supervisor_volume_name();
 
 	if (!dialect->has_volume_options)
-		return strlist_take(line, format_text("--volume=%s:%s:nocopy,%s", name.text, target,
+		return strlist_take(line, format_text("--volume=%s:%s:%s", name.text, target,
 						      is_writable ? "rw" : "ro"));
 	return strlist_take(line, format_text("--mount=type=volume,source=%s,target=%s,"
-					      "volume-nocopy,volume-label=%s%s",
+					      "volume-label=%s%s",
 					      name.text, target, notes->label,
 					      is_writable ? "" : ",readonly"));
 }

@@ -15,7 +15,10 @@ struct volume_name {
 };
 
 struct volume_name supervisor_volume_name(void);
-/* Adds the flag that mounts the volume at `target`. */
+/*
+ * Adds the flag that mounts the volume. No image may be able to foresee `target`, since an engine
+ * fills an empty volume with what the image has there.
+ */
 int supervisor_volume_mount(const struct dialect *dialect, const struct notes *notes,
 			    const char *target, bool is_writable, struct strlist *line);
 
