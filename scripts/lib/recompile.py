@@ -26,7 +26,7 @@ def tidy(source: Path, flags: list[str]) -> list[str]:
 def arm64(source: Path, flags: list[str]) -> list[str]:
     host_only = ("-m", "-fcf-protection", "-I/usr/include/x86_64")
     kept = [flag for flag in flags if not flag.startswith(host_only)]
-    return ["aarch64-linux-gnu-gcc", *kept, *HOST_HEADERS, "-g0", "-c", str(source),
+    return ["aarch64-linux-gnu-gcc", *kept, *HOST_HEADERS, "-g0", "-O0", "-c", str(source),
             "-o", os.devnull]
 
 

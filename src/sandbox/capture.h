@@ -19,8 +19,8 @@ struct capture {
 	bool has_failed;
 };
 
-/* A relay's tap. */
-void capture_feed(void *capture, const char *bytes, size_t size);
+/* A relay's tap, whose context is the capture. */
+void capture_feed(void *context, const char *bytes, size_t size);
 /* Sets all of `output` but its total. */
 int capture_finish(struct capture *capture, struct output *output);
 void capture_release(struct capture *capture);

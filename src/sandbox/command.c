@@ -118,7 +118,8 @@ static char *as_on_a_terminal(const char *text)
 	AUTO_BUFFER struct buffer shown = { 0 };
 
 	for (; *text; text++)
-		if (buffer_append(&shown, "\r", *text == '\n') < 0 || buffer_append(&shown, text, 1) < 0)
+		if (buffer_append(&shown, "\r", *text == '\n') < 0 ||
+		    buffer_append(&shown, text, 1) < 0)
 			return NULL;
 	return take_pointer(&shown.data);
 }

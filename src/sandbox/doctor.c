@@ -43,13 +43,19 @@ static void judge_confinement(struct checkup *checkup, const char *seen)
 			"no overlay could be mounted, so each start copies its image");
 }
 
-static void judge_limits(struct checkup *checkup, const struct limit *limits)
+static bool is_by_kernel(const char *enforcer)
+{
+	return strncmp(enforcer, "cgroup", strlen("cgroup")) == 0 ||
+	       strcmp(enforcer, "engine") == 0;
+}
+
+static void judge_limits(struct checkup *checkup, const struct vitro_result *result)
 {
 	bool by_kernel = true;
 
 	for (enum vitro_limit i = 0; i < LIMIT_COUNT; i++)
-		by_kernel &= i == VITRO_DISK || limits[i].enforcer == BY_CGROUP1 ||
-			     limits[i].enforcer == BY_CGROUP2 || limits[i].enforcer == BY_ENGINE;
+		by_kernel &=
+			i == VITRO_DISK || is_by_kernel(vitro_result_limit_enforced_by(result, i));
 	if (by_kernel)
 		checkup_add(checkup, "cgroups", CHECK_OK, NULL,
 			    "they hold memory, CPU time and processes");
@@ -69,7 +75,7 @@ static struct vitro_result *try_engine(const struct engine *engine, struct check
 
 	if (checkup->has_failed) {
 		checkup_add(checkup, "start", CHECK_SKIPPED, NULL, "an earlier check failed");
-	} else if (run_trial(engine, &result, &err) < 0) {
+	} else if (run_trial(engine, &result, &err) != 0) {
 		/* The trial needs the image host, which an engine on another machine cannot have.
 		 */
 		if (engine->custodian && err.code == VITRO_E_REFUSED)
@@ -88,7 +94,7 @@ static struct vitro_result *try_engine(const struct engine *engine, struct check
 						: "a program ran, with no isolation");
 		if (engine->is_isolated) {
 			judge_confinement(checkup, vitro_result_output(result, VITRO_STDOUT, NULL));
-			judge_limits(checkup, result->limits);
+			judge_limits(checkup, result);
 		}
 	}
 	return result;

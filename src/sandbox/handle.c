@@ -31,22 +31,22 @@ static int load(struct vitro_sandbox *sandbox, struct vitro_error *err)
 	return 0;
 }
 
-int vitro_sandbox_open(const char *reference, struct vitro_sandbox **opened,
+int vitro_sandbox_open(const char *reference, struct vitro_sandbox **sandbox,
 		       struct vitro_error *err)
 {
-	AUTO_SANDBOX struct vitro_sandbox *sandbox = calloc(1, sizeof(*sandbox));
+	AUTO_SANDBOX struct vitro_sandbox *made = calloc(1, sizeof(*made));
 
-	if (!sandbox)
+	if (!made)
 		return error_no_memory(err);
-	sandbox->door = -1;
-	TRY(sandbox->dir = registry_find(reference, sandbox->id, err));
-	if (sandbox_is_running(sandbox)) {
-		sandbox->door = door_connect(sandbox->dir);
-		if (sandbox->door < 0 && errno != ECONNREFUSED && errno != ENOENT)
+	made->door = -1;
+	TRY(made->dir = registry_find(reference, made->id, err));
+	if (sandbox_is_running(made)) {
+		made->door = door_connect(made->dir);
+		if (made->door < 0 && errno != ECONNREFUSED && errno != ENOENT)
 			return error_from_errno(err, "cannot reach the sandbox %s", reference);
 	}
-	TRY(load(sandbox, err));
-	*opened = take_pointer(&sandbox);
+	TRY(load(made, err));
+	*sandbox = take_pointer(&made);
 	return 0;
 }
 
@@ -107,27 +107,26 @@ static int attach(struct vitro_sandbox *sandbox, const char *container, struct v
 }
 
 int vitro_sandbox_attach(const char *engine_name, const char *container,
-			 struct vitro_sandbox **attached, struct vitro_error *err)
+			 struct vitro_sandbox **sandbox, struct vitro_error *err)
 {
-	AUTO_SANDBOX struct vitro_sandbox *sandbox = NULL;
+	AUTO_SANDBOX struct vitro_sandbox *made = NULL;
 	const struct engine *engine;
 
 	TRY(engine_find(engine_name, &engine, err));
 	if (!engine || !engine->custodian)
 		return error_set(err, VITRO_E_USAGE,
 				 "only docker and podman have containers that vitro did not start");
-	sandbox = malloc(sizeof(*sandbox));
-	if (!sandbox)
+	made = malloc(sizeof(*made));
+	if (!made)
 		return error_no_memory(err);
-	*sandbox = (struct vitro_sandbox){ .dir = -1, .door = -1 };
-	sandbox->attachment = malloc(sizeof(*sandbox->attachment));
-	if (!sandbox->attachment)
+	*made = (struct vitro_sandbox){ .dir = -1, .door = -1 };
+	made->attachment = malloc(sizeof(*made->attachment));
+	if (!made->attachment)
 		return error_no_memory(err);
-	*sandbox->attachment =
-		(struct attachment){ .site = SCRATCH_INIT, .instance = INSTANCE_INIT };
-	sandbox->attachment->instance.engine = engine;
-	TRY(attach(sandbox, container, err));
-	*attached = take_pointer(&sandbox);
+	*made->attachment = (struct attachment){ .site = SCRATCH_INIT, .instance = INSTANCE_INIT };
+	made->attachment->instance.engine = engine;
+	TRY(attach(made, container, err));
+	*sandbox = take_pointer(&made);
 	return 0;
 }
 

@@ -23,7 +23,7 @@ struct vitro_process {
 	bool is_winding_down;
 };
 
-int process_new(const struct vitro_command *command, struct vitro_process **process,
+int process_new(const struct vitro_command *command, struct vitro_process **created,
 		struct vitro_error *err);
 /* For the result. */
 int process_describe(struct vitro_process *process, const struct engine *engine, const char *image,

@@ -166,7 +166,8 @@ void registry_drop_dead_names(void)
 	if (sandboxes < 0 || scratch < 0 || names < 0 || walk_start(&walk, names, ".") < 0)
 		return;
 	while (walk_next(&walk, &entry) > 0)
-		if (read_name(entry.dir, entry.name, holder) && !is_alive(holder, scratch, sandboxes))
+		if (read_name(entry.dir, entry.name, holder) &&
+		    !is_alive(holder, scratch, sandboxes))
 			unlinkat(entry.dir, entry.name, 0);
 }
 

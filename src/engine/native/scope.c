@@ -12,11 +12,12 @@
 #define MANAGER "org.freedesktop.systemd1.Manager"
 #define PATIENCE_MS 25000
 
-#define FUNCTIONS(X)                                                                      \
-	X(sd_bus_new)                                                                     \
-	X(sd_bus_set_address) X(sd_bus_start) X(sd_bus_close_unref) X(sd_bus_call_method) \
-		X(sd_bus_process) X(sd_bus_wait) X(sd_bus_message_is_signal)              \
-			X(sd_bus_message_read) X(sd_bus_message_unref)
+/* clang-format off */
+#define FUNCTIONS(X) \
+	X(sd_bus_new) X(sd_bus_set_address) X(sd_bus_start) X(sd_bus_close_unref) \
+	X(sd_bus_call_method) X(sd_bus_process) X(sd_bus_wait) \
+	X(sd_bus_message_is_signal) X(sd_bus_message_read) X(sd_bus_message_unref)
+/* clang-format on */
 
 struct systemd {
 	FUNCTIONS(DYNAMIC_POINTER)
