@@ -21,7 +21,6 @@ static int serve(const struct invocation *call, struct vitro_spec *spec,
 		code = vitro_size_parse(max_output, &ceiling.max_output, err);
 	if (code < 0)
 		return code;
-	vitro_spec_set_tied(spec, true);
 	if (isatty(STDIN_FILENO))
 		say("waiting for an MCP client on stdin; Ctrl-D ends the server");
 	code = mcp_serve(&ceiling, err);

@@ -147,6 +147,10 @@ void crew_dismiss(struct crew *crew, unsigned grace_seconds)
 			break;
 	pthread_mutex_unlock(&crew->lock);
 	crew_cancel(crew, NULL);
+}
+
+void crew_join(struct crew *crew)
+{
 	for (size_t i = 0; i < crew->thread_count; i++)
 		pthread_join(crew->threads[i], NULL);
 }

@@ -27,5 +27,7 @@ struct crew {
 int crew_submit(struct crew *crew, const struct call *call, struct vitro_error *err);
 /* Ends the call with this id, if there is one. It gets no answer. */
 void crew_cancel(struct crew *crew, const json_t *id);
-/* Gives the open calls this long to finish, cancels the rest, and waits for the threads. */
+/* Gives the open calls this long to finish, and cancels the rest. */
 void crew_dismiss(struct crew *crew, unsigned grace_seconds);
+/* Waits for the threads of a dismissed crew. */
+void crew_join(struct crew *crew);

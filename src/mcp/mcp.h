@@ -13,7 +13,7 @@
 
 /* What the operator allows. A tool's arguments choose a program, and can shorten its time. */
 struct mcp_ceiling {
-	const struct vitro_spec *spec;	     /* tied, so that no sandbox outlives the server */
+	struct vitro_spec *spec;	     /* the server ties it, and follows its pulls */
 	const struct vitro_command *command; /* with no argv */
 	uint64_t timeout_ms;		     /* 0 is none */
 	uint64_t max_output;

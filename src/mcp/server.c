@@ -63,6 +63,15 @@ static int listen_to_client(struct session *session, struct lines *lines, struct
 	return 0;
 }
 
+/* A cancel token does not reach a pull, which could hold up the end for minutes. */
+static bool allow_pull(void *context, const char *activity, uint64_t done, uint64_t total)
+{
+	const struct session *session = context;
+
+	(void)activity, (void)done, (void)total;
+	return !session->is_ending;
+}
+
 static int conclude(const struct outlet *outlet, struct vitro_error *err)
 {
 	struct signalfd_siginfo info;
@@ -89,10 +98,15 @@ int mcp_serve(const struct mcp_ceiling *ceiling, struct vitro_error *err)
 
 	if (session.outlet.signals < 0)
 		return failure(err, VITRO_E_IO, NULL, "cannot watch for signals: %m");
+	vitro_spec_set_tied(ceiling->spec, true);
+	vitro_spec_set_progress(ceiling->spec, allow_pull, &session);
 
 	int status = listen_to_client(&session, &lines, err);
 
 	crew_dismiss(&session.crew, lines.has_ended ? GRACE_SECONDS : 0);
+	session.is_ending = true;
+	crew_join(&session.crew);
+	vitro_spec_set_progress(ceiling->spec, NULL, NULL);
 	roster_release(&session.roster);
 	lines_release(&lines);
 	if (status == 0)

@@ -11,6 +11,7 @@ struct session {
 	struct roster roster;
 	const struct revision *agreed; /* by a handshake, if there was one */
 	const struct revision *latest; /* of any request: for answering what cannot be read */
+	_Atomic bool is_ending;
 };
 
 void session_take_line(struct session *session, const char *line, size_t size);

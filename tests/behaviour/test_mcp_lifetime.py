@@ -1,12 +1,13 @@
 """Parallel calls, cancelling, bounds, and the ways in which `vitro mcp` ends."""
 
 import signal
+import socket
 
 import pytest
 
 from support import leaks
 from support.mcp import Server, text_of
-from support.pace import wait_for
+from support.pace import PATIENCE, wait_for
 
 MOST_SANDBOXES = 16
 MOST_RUNNING_CALLS = 16
@@ -50,7 +51,6 @@ def test_calls_run_in_parallel_up_to_a_bound(server, marker):
              for _ in range(MOST_RUNNING_CALLS)]
     marker.wait_for(MOST_RUNNING_CALLS)
     late = server.begin("run_command", command="echo late", sandbox=sandbox)
-    # One more than there is room for. The thread that made the sandbox has long been free.
     *waiting, excess = [server.begin("run_command", command="touch ran", sandbox=sandbox)
                         for _ in range(MOST_OPEN_CALLS - MOST_RUNNING_CALLS)]
     refusal = server.receive()
@@ -76,7 +76,7 @@ def test_live_sandboxes_are_bounded(server):
     pytest.param(signal.SIGTERM, marks=pytest.mark.any_engine),
 ])
 def test_nothing_outlives_the_server(vitro, server, marker, ending):
-    server.run(f"{marker} >/dev/null 2>&1 &", sandbox=server.create_sandbox())
+    server.run(f"{marker} &", sandbox=server.create_sandbox())
     server.begin("run_command", command=f"exec {marker}")
     footprints = [leaks.Footprint(pid) for pid in marker.wait_for(2)]
     if ending:
@@ -99,6 +99,18 @@ def test_a_signal_ends_a_server_whose_client_does_not_read(server):
     server.running.stdout.exactly(1)
     server.running.signal(signal.SIGTERM)
     assert wait_for(server.running.process.poll, "the server to end") == 143
+
+
+@pytest.mark.any_engine
+def test_a_signal_ends_a_pull_that_has_stalled(vitro):
+    with socket.create_server(("127.0.0.1", 0)) as registry:
+        registry.settimeout(PATIENCE)
+        server = Server(vitro, "--image", "127.0.0.1:%d/slow" % registry.getsockname()[1],
+                        env={"no_proxy": "*", "NO_PROXY": "*"})
+        server.begin("create_sandbox")
+        with registry.accept()[0]:
+            server.running.signal(signal.SIGTERM)
+            assert server.running.finish(143).out == ""
 
 
 @pytest.mark.any_engine

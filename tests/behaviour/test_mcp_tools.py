@@ -2,6 +2,7 @@
 
 import base64
 import re
+import socket
 
 import pytest
 
@@ -39,6 +40,7 @@ def test_a_failure_is_told_in_plain_words(server):
         "The command failed with exit code 3.\n[stdout]\nout\n[stderr]\nerr\n")
     assert "signal 11 (Segmentation fault)" in failure(server, "kill -SEGV $$")
     assert "timed out after 0.001 s" in failure(server, "sleep 60", timeout_seconds=1e-9)
+    assert "128 KiB" in server.error("run_command", command="#" * (1 << 17))["message"]
 
 
 @pytest.mark.any_engine
@@ -58,6 +60,22 @@ def test_running_out_of_memory_is_told(vitro, busybox):
     server = Server(vitro, *busybox, "--memory", "16m", "--cpus", "1")
     text = failure(server, "exec dd if=/dev/zero of=/dev/null bs=200M count=20")
     assert "out of memory" in text and "16 MiB" in text
+
+
+@pytest.mark.any_engine
+def test_a_refused_connection_is_told(vitro, busybox):
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        address = "127.0.0.1:%d" % listener.getsockname()[1]
+        server = Server(vitro, *busybox, "--allow-host", "allowed.test")
+        for where in ({}, {"sandbox": server.create_sandbox()}):
+            text = failure(server, f"http_proxy=$HTTP_PROXY wget http://{address}/", **where)
+            assert f"does not allow connections to {address}" in text
+
+
+@pytest.mark.any_engine
+def test_a_command_inherits_nothing_of_the_servers(server):
+    assert server.run("grep SigBlk /proc/self/status").split()[1] == "0" * 16
+    assert server.run("ls /proc/self/fd").split() == ["0", "1", "2", "3"]
 
 
 @pytest.mark.any_engine
