@@ -28,8 +28,8 @@ void sandbox_free_pointer(struct vitro_sandbox **sandbox);
 void hint_with_log(int dir, struct vitro_error *err);
 
 /* A handle that takes over `instance`, whose record is in `site`. */
-int sandbox_tie(struct instance *instance, const struct scratch *site,
-		struct vitro_sandbox **sandbox, struct vitro_error *err);
+int sandbox_tie(struct instance *instance, const struct scratch *site, struct vitro_sandbox **tied,
+		struct vitro_error *err);
 /* Fails for a tied sandbox, which can be ended in one way only. */
 int sandbox_check_untied(const struct vitro_sandbox *sandbox, struct vitro_error *err);
 bool sandbox_is_running(const struct vitro_sandbox *sandbox);
