@@ -206,7 +206,7 @@ int cmd_exec(const struct invocation *call, struct vitro_error *err)
 	int status = configure_command(call, job.argv, &command, err);
 
 	if (status == 0)
-		status = lookup_sandbox(call, call->operands[0], &sandbox, err);
+		status = lookup_reachable(call, call->operands[0], &sandbox, err);
 	job.sandbox = sandbox;
 	if (status == 0)
 		status = perform(&job, command, err);

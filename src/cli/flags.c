@@ -20,6 +20,8 @@ const struct flag flags[FLAG_COUNT] = {
 			"Pull the image: missing (the default), always or never" },
 	[FLAG_ROOTFS] = { "rootfs", 0, "DIR", GROUP_SANDBOX,
 			  "Use a folder as the root; it is never changed" },
+	[FLAG_RUNTIME] = { "runtime", 0, "NAME", GROUP_SANDBOX,
+			   "The OCI runtime for Docker or Podman to use" },
 	[FLAG_MEMORY] = { "memory", 'm', "SIZE", GROUP_SANDBOX,
 			  "Memory limit, with no swap on top (default 2g; mcp: 128m)" },
 	[FLAG_CPUS] = { "cpus", 0, "NUMBER", GROUP_SANDBOX,

@@ -26,6 +26,18 @@ int lookup_sandbox(const struct invocation *call, const char *reference,
 	return code;
 }
 
+int lookup_reachable(const struct invocation *call, const char *reference,
+		     struct vitro_sandbox **sandbox, struct vitro_error *err)
+{
+	const char *engine = invocation_value(call, FLAG_ENGINE);
+	int code = lookup_sandbox(call, reference, sandbox, err);
+
+	if (code == VITRO_E_NO_SUCH_SANDBOX && engine &&
+	    (strcmp(engine, "docker") == 0 || strcmp(engine, "podman") == 0))
+		code = vitro_sandbox_attach(engine, reference, sandbox, err);
+	return code;
+}
+
 int lookup_each(const struct invocation *call, sandbox_action *act, struct vitro_error *err)
 {
 	int status = 0;

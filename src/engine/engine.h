@@ -66,8 +66,7 @@ struct engine {
 	const char *network_enforcer;
 	bool fences_outbound; /* keeps private addresses out of an outbound network's reach */
 
-	/* Describes the blueprint's image. It stays the same for the sandbox whose folder is `dir`.
-	 */
+	/* Describes the blueprint's image, which stays the same for the sandbox in `dir`. */
 	int (*find_image)(const struct blueprint *blueprint, const struct fetching *fetching,
 			  int dir, struct image *image, struct vitro_error *err);
 	/* Fills in the engine's part of the plan. The keeper is waiting for it. */

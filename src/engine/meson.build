@@ -9,6 +9,7 @@ engine_sources = files(
   'container/examine.c',
   'container/find_image.c',
   'container/helper_images.c',
+  'container/image_load.c',
   'container/images.c',
   'container/mounts.c',
   'container/notes.c',

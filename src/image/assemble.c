@@ -166,5 +166,5 @@ int assemble_image(struct draft *draft, const struct image_source *source, const
 	TRY(keep_document(draft, &manifest, &image.manifest, err));
 	TRY(keep_document(draft, &config, &image.config, err));
 	TRY(bring_layers(&assembly, &image, err));
-	return draft_publish(draft, &image, err);
+	return draft_publish(draft, &image, meter, err);
 }

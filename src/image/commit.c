@@ -53,7 +53,7 @@ static int pack(int door, struct extension *extension, struct vitro_error *err)
 }
 
 int image_commit(const char *name, int door, int sandbox_dir, const struct settings *settings,
-		 struct vitro_error *err)
+		 const struct image_outlet *outlet, struct vitro_error *err)
 {
 	struct meter meter = METER_INIT(NULL, NULL);
 	AUTO_DRAFT struct draft draft = DRAFT_INIT;
@@ -70,11 +70,16 @@ int image_commit(const char *name, int door, int sandbox_dir, const struct setti
 
 	TRY(reference_parse_new(name, &reference, err));
 	TRY(draft_open(&draft, err));
+	draft.outlet = outlet;
 	if (faccessat(sandbox_dir, IMAGE_PIN_FILE, F_OK, 0) == 0) {
 		TRY(load_base(&draft, sandbox_dir, &base, &config, err));
 		extension.base = &base;
 	} else {
 		config = config_new();
+		if (outlet && outlet->defaults &&
+		    json_object_set_new(config, "config", json_loads(outlet->defaults, 0, NULL)) <
+			    0)
+			return error_no_memory(err);
 	}
 	TRY(carry_settings(config, settings, err));
 	tar = draft_temporary(&draft, err);

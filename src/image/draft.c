@@ -7,6 +7,7 @@
 #include "base/io.h"
 #include "base/remove.h"
 #include "image/bounds.h"
+#include "image/export.h"
 #include "image/image.h"
 
 #define COPY_SIZE (256U << 10)
@@ -134,10 +135,23 @@ static int move_parts_in(const struct draft *draft, const struct stored_image *i
 	return sync_path(draft->store.dir, STORE_LAYERS);
 }
 
-int draft_publish(struct draft *draft, const struct stored_image *image, struct vitro_error *err)
+static int let_out(const struct draft *draft, const struct stored_image *image, struct meter *meter,
+		   struct vitro_error *err)
+{
+	AUTO_CLOSE int archive = draft_temporary(draft, err);
+
+	TRY(archive);
+	TRY(export_draft(draft, image, image->name, archive, err));
+	return draft->outlet->take(draft->outlet->context, archive, meter, err);
+}
+
+int draft_publish(struct draft *draft, const struct stored_image *image, struct meter *meter,
+		  struct vitro_error *err)
 {
 	int status;
 
+	if (draft->outlet)
+		return let_out(draft, image, meter, err);
 	TRY(draft_pin(draft, image, err));
 	if (sync_parts(draft) < 0 || move_parts_in(draft, image) < 0)
 		return cannot_write(err);

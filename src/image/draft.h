@@ -8,10 +8,13 @@
 #include "image/meter.h"
 #include "image/store.h"
 
+struct image_outlet;
+
 struct draft {
 	struct store store;
 	struct scratch scratch;
 	atomic_bool has_parts;
+	const struct image_outlet *outlet; /* usually NULL */
 };
 
 #define DRAFT_INIT                                           \
@@ -34,8 +37,10 @@ int draft_read_document(const struct draft *draft, const struct digest *digest, 
 			struct vitro_error *err);
 /* An empty file, open to read and write, that goes when it is closed. */
 int draft_temporary(const struct draft *draft, struct vitro_error *err);
-/* Makes the image durable, and then gives it its name, which another may have had. */
-int draft_publish(struct draft *draft, const struct stored_image *image, struct vitro_error *err);
+/* Makes the image durable, and then gives it its name, which another may have had. Or hands it to
+ * the outlet. */
+int draft_publish(struct draft *draft, const struct stored_image *image, struct meter *meter,
+		  struct vitro_error *err);
 
 /* Writes a blob into a draft, under the digest that it turns out to have. One for each thread. */
 struct blob_writer {

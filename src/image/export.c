@@ -1,11 +1,11 @@
-/* Writes an image as an OCI archive that also has the manifest.json which `docker load` reads. */
+#include "image/export.h"
+
 #include <fcntl.h>
 #include <stdio.h>
 
 #include "archive/tar_writer.h"
 #include "base/io.h"
 #include "base/sigpipe.h"
-#include "image/draft.h"
 #include "image/image.h"
 #include "image/manifest.h"
 
@@ -111,24 +111,33 @@ static json_t *docker_manifest(const struct stored_image *image, const struct re
 			 *reference->tag ? reference->name : NULL, "Layers", layers);
 }
 
+int export_draft(const struct draft *draft, const struct stored_image *image, const char *name,
+		 int fd, struct vitro_error *err)
+{
+	AUTO_SINK struct sink *tar = NULL;
+	struct reference reference;
+
+	TRY(reference_parse(name, &reference, err));
+	TRY(tar_writer_new(fd, &(struct tar_write_options){ 0 }, &tar, err));
+	TRY(add_document(tar, "oci-layout", json_pack("{s:s}", "imageLayoutVersion", "1.0.0"),
+			 err));
+	TRY(add_document(tar, "index.json", oci_index(image, &reference), err));
+	TRY(add_document(tar, "manifest.json", docker_manifest(image, &reference), err));
+	TRY(add_blobs(tar, draft, image, err));
+	return tar->finish(tar, err);
+}
+
 int image_export(const char *name, int fd, struct vitro_error *err)
 {
 	HOLD_SIGPIPE;
 	/* Only a place for the pin, so that the image may be removed meanwhile. */
 	AUTO_DRAFT struct draft draft = DRAFT_INIT;
 	AUTO_STORED_IMAGE struct stored_image image = { 0 };
-	AUTO_SINK struct sink *tar = NULL;
 	struct reference reference;
 
 	TRY(reference_parse(name, &reference, err));
 	TRY(draft_open(&draft, err));
 	TRY(store_pin(&draft.store, &reference, draft.scratch.dir, err));
 	TRY(pin_read(draft.scratch.dir, reference.name, &image, err));
-	TRY(tar_writer_new(fd, &(struct tar_write_options){ 0 }, &tar, err));
-	TRY(add_document(tar, "oci-layout", json_pack("{s:s}", "imageLayoutVersion", "1.0.0"),
-			 err));
-	TRY(add_document(tar, "index.json", oci_index(&image, &reference), err));
-	TRY(add_document(tar, "manifest.json", docker_manifest(&image, &reference), err));
-	TRY(add_blobs(tar, &draft, &image, err));
-	return tar->finish(tar, err);
+	return export_draft(&draft, &image, reference.name, fd, err);
 }

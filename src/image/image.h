@@ -35,7 +35,17 @@ int image_acquire(const char *reference, enum pull_policy policy, vitro_progress
 /* Frees the description. The pin lasts as long as the sandbox's folder. */
 void image_release(struct image *image);
 
+struct meter;
 struct settings;
+
+/* Takes an image that is for another engine, in place of the store. Nothing is unpacked for it. */
+struct image_outlet {
+	/* `archive` is a file that holds what image_export() would write. */
+	int (*take)(const void *context, int archive, struct meter *meter, struct vitro_error *err);
+	const void *context;
+	const char
+		*defaults; /* for a commit: the "config" of the sandbox's image as JSON, or NULL */
+};
 
 /*
  * Makes the image `name` of the sandbox behind `door`, on top of what is pinned in
@@ -43,23 +53,13 @@ struct settings;
  * without any variable that holds one of the secrets.
  */
 int image_commit(const char *name, int door, int sandbox_dir, const struct settings *settings,
-		 struct vitro_error *err);
+		 const struct image_outlet *outlet, struct vitro_error *err);
 
-/* These are vitro_image_pull() and its kin, for the native engine. */
+/* These are vitro_image_pull() and its kin, for the native engine. An outlet may be NULL. */
 int image_pull(const char *name, vitro_progress *progress, void *context, struct vitro_error *err);
 int image_import(const char *source, const char *name, vitro_progress *progress, void *context,
-		 struct vitro_error *err);
+		 const struct image_outlet *outlet, struct vitro_error *err);
 int image_export(const char *name, int fd, struct vitro_error *err);
 int image_list(char **json, struct vitro_error *err);
 int image_remove(const char *name, struct vitro_error *err);
 int image_prune(char **json, struct vitro_error *err);
-
-/* The same six, for any engine that keeps images. */
-struct image_ops {
-	__typeof__(image_pull) *pull;
-	__typeof__(image_import) *import;
-	__typeof__(image_export) *export;
-	__typeof__(image_list) *list;
-	__typeof__(image_remove) *remove;
-	__typeof__(image_prune) *prune;
-};

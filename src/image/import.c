@@ -195,7 +195,7 @@ static int import_source(const struct import *import, const char *source, struct
 }
 
 int image_import(const char *source, const char *name, vitro_progress *progress, void *context,
-		 struct vitro_error *err)
+		 const struct image_outlet *outlet, struct vitro_error *err)
 {
 	AUTO_METER struct meter meter = METER_INIT(progress, context);
 	AUTO_DRAFT struct draft draft = DRAFT_INIT;
@@ -210,5 +210,6 @@ int image_import(const char *source, const char *name, vitro_progress *progress,
 	TRY(reference_parse_new(name, &reference, err));
 	meter_begin(&meter, "reading", import.label, 0, 1);
 	TRY(draft_open(&draft, err));
+	draft.outlet = outlet;
 	return import_source(&import, source, err);
 }

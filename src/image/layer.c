@@ -108,6 +108,15 @@ static int unpack_into(int dir, const char *name, struct tar_source *source,
 	return 0;
 }
 
+/* An engine would take a tar that is cut between two members. */
+static int read_through(struct tar_source *source, struct vitro_error *err)
+{
+	AUTO_CLOSE int nowhere = open("/dev/null", O_WRONLY | O_CLOEXEC);
+
+	return nowhere < 0 ? error_from_errno(err, "cannot open /dev/null")
+			   : send_records(source, nowhere, err);
+}
+
 static int expect_diff_id(const struct layer_job *job, const struct digest *diff_id,
 			  struct vitro_error *err)
 {
@@ -136,11 +145,17 @@ int layer_unpack(struct draft *draft, const struct layer_job *job, struct meter 
 	}
 	TRY(decoder_new(&source.decoder, fd, job->label, meter, err));
 	snprintf(unchecked, sizeof(unchecked), STORE_LAYERS "/unchecked-%d", gettid());
-	TRY(job->only_checks ? drain(&source, err) : unpack_into(dir, unchecked, &source, err));
+	if (job->only_checks)
+		TRY(drain(&source, err));
+	else
+		TRY(draft->outlet ? read_through(&source, err)
+				  : unpack_into(dir, unchecked, &source, err));
 	if (source.hasher) {
 		TRY(hasher_finish(source.hasher, diff_id, err));
 		TRY(expect_diff_id(job, diff_id, err));
 	}
+	if (draft->outlet)
+		return 0;
 	draft->has_parts = true;
 	if (!job->only_checks && renameat(dir, unchecked, dir, layer_path(diff_id, "").text) < 0)
 		return error_from_errno(err, "cannot finish %s", job->label);

@@ -38,10 +38,8 @@ int vitro_image_import(const char *engine, const char *source, const char *image
 	TRY(check_given(source, "source", err));
 	TRY(check_given(image, "name for the image", err));
 	TRY(find_holder(engine, &client, err));
-	if (client.path)
-		return error_set(err, VITRO_E_ENGINE_UNAVAILABLE, "import the image with %s itself",
-				 client.dialect->name);
-	return image_import(source, image, progress, context, err);
+	return client.path ? client_import(&client, source, image, progress, context, err)
+			   : image_import(source, image, progress, context, NULL, err);
 }
 
 int vitro_image_export(const char *engine, const char *image, int fd, struct vitro_error *err)

@@ -203,7 +203,7 @@ static int launch_once(struct instance *instance, struct recipe *recipe,
 		error_copy(err, &doubt);
 		return confirmed;
 	}
-	if (engine->custodian && plan.settings.long_lived && takes_commands)
+	if (engine->custodian && is_kept(&plan.settings) && takes_commands)
 		instance->launched.pid = engine->custodian->find_pid(engine, site->id);
 	return check_enforcement(instance, err);
 }

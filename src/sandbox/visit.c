@@ -1,5 +1,6 @@
 /* The files of a long-lived sandbox. A stopped one is started for the purpose, with no program. */
 #include "base/mask.h"
+#include "engine/container/images.h"
 #include "sandbox/files.h"
 #include "sandbox/handle.h"
 #include "sandbox/policy.h"
@@ -136,10 +137,14 @@ int vitro_sandbox_commit(const struct vitro_sandbox *sandbox, const char *image,
 			 struct vitro_error *err)
 {
 	AUTO_RECIPE struct recipe recipe = { 0 };
+	AUTO_CLIENT struct client client = { 0 };
 	struct settings *settings = &recipe.blueprint.settings;
 	VISIT(visit);
 
 	TRY(begin_visit(sandbox, &visit, err));
 	TRY(recipe_load_without_secrets(&recipe, sandbox->dir, err));
-	return image_commit(image, visit.door, sandbox->dir, settings, err);
+	if (!sandbox->record.engine->custodian)
+		return image_commit(image, visit.door, sandbox->dir, settings, NULL, err);
+	TRY(client_open(&client, sandbox->record.engine->name, err));
+	return client_commit(&client, image, visit.door, sandbox->dir, settings, err);
 }

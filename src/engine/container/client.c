@@ -76,8 +76,7 @@ static int read_back(int file, struct buffer *text)
 	return 0;
 }
 
-/* Returns the client's status. Files take its output, since helpers that it leaves may hold them.
- */
+/* Returns its status. Files take its output, since helpers that it leaves could hold a pipe. */
 static int run_once(const struct strlist *line, struct call *call, struct buffer *errors,
 		    struct vitro_error *err)
 {
@@ -205,8 +204,7 @@ int client_inspect_all(const struct client *client, const char *kind, const stru
 		const int status = client_call(client, &call, err);
 		json_auto_t *array = NULL;
 
-		/* One that has gone since it was listed does not keep the rest from being printed.
-		 */
+		/* If one has gone since it was listed, the rest are still printed. */
 		if (status != VITRO_E_NO_SUCH_IMAGE && status != VITRO_E_NO_SUCH_SANDBOX)
 			TRY(status);
 		array = parse_array(&call);

@@ -17,7 +17,6 @@ enum complaint {
 };
 
 enum complaint complaint_in(const char *words, bool uses_registry);
-/* Reports that the client's `command` failed, with the code and the hint that its words call for.
- */
+/* Reports that `command` failed, with the code and the hint that its words call for. */
 int complaint_report(const struct dialect *dialect, const char *command, const char *words,
 		     bool uses_registry, struct vitro_error *err);

@@ -5,12 +5,10 @@
 #include "engine/container/berth.h"
 #include "engine/container/notes.h"
 
-/* Adds the flags to `line`, and fills in the berth. `image_volumes` are those that the image names.
- */
+/* Adds the flags to `line`, and fills in the berth. */
 int mounts_plan(const struct dialect *dialect, const struct notes *notes,
 		const struct blueprint *blueprint, const struct strlist *image_volumes,
 		struct berth *berth, struct strlist *line, struct vitro_error *err);
-/* A container is started again with the mounts that it was made with. Fails if they no longer fit.
- */
+/* A container keeps the mounts that it was made with. Fails if they no longer fit. */
 int mounts_check_again(const struct dialect *dialect, const struct blueprint *blueprint,
 		       const struct berth *berth, struct vitro_error *err);

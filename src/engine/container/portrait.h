@@ -6,8 +6,7 @@
 #include "image/digest.h"
 #include "image/image.h"
 
-/* Empty unless the id is well formed. Docker gives an image's with "sha256:", and Podman without.
- */
+/* Empty unless the id is well formed, with or without "sha256:". */
 struct digest portrait_id(const json_t *portrait);
 /* Refuses an image that this machine's supervisor cannot run in. */
 int portrait_check_platform(const json_t *portrait, const char *name, struct vitro_error *err);

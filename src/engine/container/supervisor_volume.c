@@ -66,8 +66,7 @@ static int create_installer(const struct client *client, const struct notes *not
 	return client_call(client, &call, err);
 }
 
-/* An engine copies only into containers. The image cannot know `target`, so it has no link there.
- */
+/* An engine copies only into containers, but they need not have been started. */
 static int install(const struct client *client, const struct notes *notes, const char *image,
 		   const char *sandbox_id, struct vitro_error *err)
 {
