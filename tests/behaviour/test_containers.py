@@ -1,0 +1,248 @@
+"""What vitro asks of Docker and Podman, what it leaves with them, and how it meets their faults."""
+
+import json
+import os
+import shutil
+from dataclasses import replace
+from subprocess import PIPE
+
+import pytest
+
+from support import leaks, schemas, trees
+from support.cli import Launcher
+from support.engines import ADDRESS_VARIABLE, variable_of
+from support.oci import Image, entry, folder, symlink, tar
+from support.pace import wait_for
+
+pytest_plugins = ["support.image_fixtures"]
+pytestmark = pytest.mark.container
+
+NO_DAEMON = "echo 'Cannot connect to the Docker daemon. Is the docker daemon running?' >&2; exit 1"
+
+
+def on_image(vitro, name):
+    return Launcher(vitro, "run", ["--pull=never", "--image", name])
+
+
+def test_container_is_confined_and_keeps_no_secret_proxy_or_log(vitro, client, start, work):
+    proxy = "http://alice:of-the-proxy@127.0.0.1:9"
+    trees.make(work, {"client/config.json":
+                      json.dumps({"proxies": {"default": {"httpProxy": proxy}}}).encode()})
+    sandbox = start("--secret", "TOKEN", "--memory", "64m", "--pids-limit", "20", env={
+        "TOKEN": "of-the-caller", "http_proxy": proxy, "DOCKER_CONFIG": str(work / "client")})
+    container = client.container_of(sandbox)
+    host = container["HostConfig"]
+    assert (host["Memory"], host["MemorySwap"], host["PidsLimit"]) == (64 << 20, 64 << 20, 21)
+    assert (host["NetworkMode"], host["LogConfig"]["Type"], host["Privileged"]) == (
+        "none", "none", False)
+    assert "of-the" not in json.dumps(container)
+    assert container["State"]["Pid"] == sandbox.inspect()["pid"]
+
+
+def test_a_warm_run_is_one_call_and_an_exec_is_none(client, run, shared):
+    noted = client.stand_in()
+    run(["true"], env=noted)
+    client.calls()
+    run(["true"], env=noted)
+    shared(["true"], env=noted)
+    assert client.calls() == ["run --interactive"]
+
+
+def test_runtime_passes_through(client, start, run):
+    container = client.container_of(start("--runtime", "runc"))
+    assert "runc" in (container["HostConfig"]["Runtime"], container.get("OCIRuntime"))
+    error = run.error("true", "--runtime", "no-such-runtime")
+    assert error["kind"] == "engine_unavailable" and "no-such-runtime" in error["message"]
+
+
+class TestNothingIsLeft:
+    def test_by_a_run_or_a_start_that_fails(self, vitro, client, run, busybox):
+        run(["true"], "--read-only")
+        vitro.error("start", *busybox, "--", "/nope")
+        vitro.error("start", *busybox, "--user", "nobody-at-all")
+        wait_for(lambda: not client.made_by_caller("ps", "--all"), "the containers to go")
+
+    def test_by_rm_even_with_a_damaged_record(self, vitro, client, start):
+        sandbox = start("--read-only")
+        volumes = [mount["Name"] for mount in client.container_of(sandbox)["Mounts"]
+                   if mount["Destination"] in ("/tmp", "/root", "/sandbox")]
+        vitro("stop", sandbox.id)
+        assert len(volumes) == 3 and client.made_by_caller("ps", "--all")
+        (vitro.home / "sandboxes" / sandbox.id / "record.json").write_text("{")
+        vitro("rm", sandbox.id)
+        assert not client.made_by_caller("ps", "--all")
+        assert not [name for name in volumes if client.has("volume", name)]
+
+    def test_by_prune_which_spares_all_that_is_not_this_homes(self, vitro, client, start, busybox):
+        lost, kept = start(), start()
+        neighbour = replace(vitro, home=vitro.home / "neighbour")
+        theirs = neighbour.start(*busybox)
+        neighbour("stop", theirs.id)
+        vitro("stop", lost.id)
+        shutil.rmtree(vitro.home / "sandboxes" / lost.id)
+        assert vitro.report("prune") == {"sandboxes": [], "leftovers": 1}
+        assert [client.has("container", f"vitro-{sandbox.id}")
+                for sandbox in (lost, kept, theirs)] == [False, True, True]
+        neighbour("rm", theirs.id)
+
+    def test_by_rm_without_its_engine_once_that_is_back(self, vitro, client, sandbox, engine):
+        said = vitro.complaint("rm", sandbox.id, env={variable_of(engine): "/nonexistent"})
+        assert "vitro prune" in said and vitro.report("ls") == []
+        assert vitro.report("prune")["leftovers"] == 1
+        assert not client.made_by_caller("ps", "--all")
+
+
+class TestSupervisorsVolume:
+    def test_is_installed_by_several_at_once(self, client, run):
+        own = client.own_supervisor_volume()
+        racers = [run.spawn(["echo", "ran"], env=own) for _ in range(3)]
+        assert [racer.finish().out for racer in racers] == ["ran\n"] * 3
+        assert client.volume in client.made_by_caller("volume", "ls")
+
+    def test_is_installed_again_when_it_has_gone(self, client, run, work):
+        own = client.own_supervisor_volume()
+        run(["true"], env=own)
+        wait_for(lambda: client("volume", "rm", client.volume, status=None).status == 0,
+                 "the volume to be free")
+        run("echo ran >>/mnt/runs", "-v", ".:/mnt:rw", env=own)
+        assert (work / "runs").read_text() == "ran\n"
+        assert client.volume in client.made_by_caller("volume", "ls")
+
+    def test_is_read_only_inside(self, shared):
+        script = "cd /dev/.vitro-* && ! rm vitro-init && ! touch new && echo tried"
+        assert shared.output(script) == "tried\n"
+
+
+class TestImages:
+    def test_settings_of_the_image_apply(self, vitro, client, base):
+        name = client.load(Image([base], {
+            "Env": ["PATH=/bin", "WORD=image"], "User": "alice", "WorkingDir": "/srv",
+            "Entrypoint": ["sh", "-c"], "Cmd": ["echo $WORD $(id -u) $PWD"],
+            "Healthcheck": {"Test": ["CMD", "touch", "/tmp/checked"]}}))
+        assert vitro("run", "--pull=never", "--image", name).out == "image 1000 /srv\n"
+
+    def test_name_that_has_moved_runs_the_new_image(self, vitro, client, base):
+        name = client.new_image_name()
+        for word in ("old", "new"):
+            client.load(Image([base, tar(entry("file", word.encode()))], {"Env": [f"W={word}"]}),
+                        name)
+            assert on_image(vitro, name).output("echo $W $(cat /file)") == f"{word} {word}\n"
+        wait_for(lambda: client("image", "rm", name, status=None).status == 0, "the image to go")
+        assert on_image(vitro, name).error("true")["kind"] == "no_such_image"
+
+    def test_another_architecture_is_refused(self, vitro, client, base):
+        error = on_image(vitro, client.load(Image([base], architecture="s390x"))).error("true")
+        assert error["kind"] == "bad_input" and "s390x" in error["message"]
+
+    def test_volumes_of_the_image_are_the_sandboxs_own_files(self, vitro, client, base):
+        name = client.load(Image([base, tar(folder("data"), symlink("way", "/data"))],
+                                 {"Volumes": {"/data": {}}}))
+        sandbox = vitro.start("--pull=never", "--image", name, "--disk", "8m")
+        sandbox("echo new >/data/file")
+        assert sandbox.changes() == {"/data/file": "added"}
+        assert sandbox.result("exec guest fill /data 32 hold")["limits"]["disk"]["reached"]
+
+    def test_root_folder_is_imported_again_only_when_it_changes(self, vitro, client, work,
+                                                                busybox_root):
+        root = shutil.copytree(busybox_root, work / "root", symlinks=True)
+        run, noted = Launcher(vitro, "run", ["--rootfs", root]), client.stand_in()
+        before = (root / "srv/note").stat()
+        assert [run.output("cat /srv/note", env=noted) for _ in "12"] == ["from the image\n"] * 2
+        (root / "srv/note").write_text("FROM THE IMAGE\n")
+        os.utime(root / "srv/note", ns=(before.st_atime_ns, before.st_mtime_ns))
+        assert run.output("cat /srv/note", env=noted) == "FROM THE IMAGE\n"
+        assert sum(call.startswith("import") for call in client.calls()) == 2
+
+    def test_helper_image_that_has_gone_is_imported_again(self, vitro, client, work, busybox_root):
+        root = shutil.copytree(busybox_root, work / "root", symlinks=True)
+        run = Launcher(vitro, "run", ["--rootfs", root])
+        run(["true"])
+        [image] = client.made_by_caller("image", "ls")
+        wait_for(lambda: client("image", "rm", image, status=None).status == 0, "the image to go")
+        assert run.output(["echo", "ran"]) == "ran\n"
+
+
+class TestMounts:
+    @pytest.mark.parametrize("name", ['a,ro=false,"b', "--privileged x=y\nz"], ids=["csv", "flag"])
+    def test_path_is_never_taken_for_options(self, run, work, name):
+        trees.make(work, {f"{name}/file": b"found"})
+        script = ["sh", "-c", 'cat "$0/file"; ! touch "$0/new" && touch "$0.t/new"', f"/{name}"]
+        flags = ["-v", f"./{name}:/{name}", "--tmpfs", f"/{name}.t", "--read-only",
+                 "-w", f"/w{name}"]
+        assert run.output(script, *flags) == "found"
+
+    @pytest.mark.parametrize("name", ["a\r\nb", "\udcff"], ids=["CR LF", "not UTF-8"])
+    def test_path_that_an_engine_would_change_is_refused(self, run, work, name):
+        (work / name).mkdir()
+        assert run.error("true", "-v", f"./{name}:/mnt")["kind"] == "refused"
+
+    def test_mount_below_a_read_only_one_is_made_read_only_too(self, vitro, client, busybox, work):
+        """Only vitro sees this mount, so it is the engine's own account that shows the flag."""
+        (work / "project/inner").mkdir(parents=True)
+        caller = vitro.under("unshare", "--mount", "--propagation=slave", "sh", "-c",
+                             'mount -n -t tmpfs none project/inner && exec "$@"', "sh")
+        sandbox = caller.start(*busybox, "-v", "./project:/mnt")
+        script = "grep ' /mnt/inner ' /proc/mounts | tail -1 | cut -d' ' -f4 | cut -d, -f1"
+        assert sandbox.output(script) == "ro\n"
+
+    def test_sandbox_whose_mount_now_leads_elsewhere_is_not_started(self, vitro, start, work):
+        trees.make(work, {"project": None, "private/file": b"private"})
+        sandbox = start("-v", "./project:/mnt")
+        vitro("stop", sandbox.id)
+        (work / "project").rmdir()
+        (work / "project").symlink_to("private")
+        assert "moved" in vitro.complaint("cp", sandbox.at("/mnt/file"), "copy")
+
+    @pytest.mark.parametrize("scheme", ["tcp", "ssh"])
+    def test_remote_daemon_gets_no_mount_or_host_image(self, vitro, client, run, engine, scheme):
+        env = {**client.stand_in("exit 1"), ADDRESS_VARIABLE[engine]: f"{scheme}://127.0.0.1:9"}
+        assert run.error("true", "-v", ".:/mnt", env=env)["kind"] == "refused"
+        assert "--image" in Launcher(vitro, "run").error("true", env=env)["hint"]
+        assert client.calls() == []
+
+
+class TestFaults:
+    def test_missing_program_is_named(self, vitro, run, engine):
+        env = {variable_of(engine): "/nonexistent/program"}
+        error = run.error("true", env=env)
+        assert error["kind"] == "engine_unavailable" and variable_of(engine) in error["hint"]
+        [check, *_] = vitro.report("doctor", "--engine", engine, env=env,
+                                   status=1)["engines"][0]["checks"]
+        assert (check["name"], check["status"]) == ("program", "failed")
+
+    @pytest.mark.parametrize("is_warm", [False, True], ids=["cold", "warm"])
+    def test_daemon_that_is_starting_is_waited_for(self, client, run, is_warm):
+        if is_warm:
+            run(["true"])
+        env = client.stand_in(f'if [ "$(wc -l <{client.log})" -le 2 ]; then {NO_DAEMON}; fi')
+        assert run.output(["echo", "ran"], env=env) == "ran\n"
+
+    def test_daemon_that_stays_away_is_tried_four_times(self, vitro, client, run, engine):
+        env = client.stand_in(NO_DAEMON)
+        assert run.error("true", env=env)["kind"] == "engine_unavailable"
+        assert client.calls() == ["image inspect"] * 4
+        report = vitro.report("doctor", "--engine", engine, env=env, status=1)
+        checks = report["engines"][0]["checks"]
+        assert [check["name"] for check in checks if check["status"] == "failed"] == ["daemon"]
+
+    def test_container_killed_in_mid_command_is_never_a_success_or_a_retry(self, client, run, work):
+        running = run.spawn("echo ran >>/mnt/runs; cat", "--json", "-v", ".:/mnt:rw", stdin=PIPE)
+        wait_for((work / "runs").exists, "the program to start")
+        client("kill", *client.made_by_caller("ps"))
+        report = schemas.parse("error", running.finish(status=125).stdout)
+        assert report["error"]["kind"] == "transport" and (work / "runs").read_text() == "ran\n"
+
+    def test_lost_link_is_a_transport_error_and_ends_the_container(self, client, run, work, marker):
+        env = client.stand_in(f'[ "$1" != run ] || echo $$ >{work}/client')
+        running = run.spawn(marker.argv, "--json", env=env)
+        marker.wait_for()
+        leaks.kill(int((work / "client").read_text()))
+        report = schemas.parse("error", running.finish(status=125).stdout)
+        assert report["error"]["kind"] == "transport"
+        marker.wait_until_gone()
+        wait_for(lambda: not client.made_by_caller("ps", "--all"), "the container to go")
+
+    def test_container_removed_behind_vitros_back_is_explained(self, vitro, client, sandbox):
+        vitro("stop", sandbox.id)
+        client("rm", f"vitro-{sandbox.id}")
+        assert "vitro rm" in vitro.complaint("restart", sandbox.id)

@@ -1,0 +1,97 @@
+"""`exec` and `cp` in a running container that vitro did not start."""
+
+import signal
+
+import pytest
+
+from support import schemas, trees
+from support.cli import Launcher
+from support.oci import Image
+from support.pace import DEADLINE
+
+pytest_plugins = ["support.image_fixtures"]
+pytestmark = pytest.mark.container
+
+
+@pytest.fixture
+def image(client, base):
+    return client.load(Image([base], {"Env": ["PATH=/bin"]}))
+
+
+@pytest.fixture
+def stranger(vitro, client, image):
+    def start(*flags):
+        return Launcher(vitro, "exec", ["--engine", vitro.engine], [client.start(image, *flags)])
+    return start
+
+
+def test_command_gets_the_containers_settings_and_a_true_result(stranger, client, engine):
+    inside = stranger("--user=alice", "--workdir=/srv", "--env=WORD=theirs", "--memory=64m")
+    result = inside.result("echo $WORD $(id -u) $PWD; kill -SEGV $$")
+    assert (result["stdout"], result["outcome"], result["signal"]) == (
+        "theirs 1000 /srv\n", "signaled", 11)
+    assert result["engine"] == engine and result["limits"]["disk"]["enforced_by"] == "none"
+    assert result["limits"]["memory"]["value"] == 64 << 20
+    assert "vitro" not in client("exec", *inside.operands, "ls", "-A", "/").out
+
+
+def test_command_ends_with_its_deadline_or_its_caller_and_nothing_else_does(
+        stranger, client, marker):
+    inside = stranger()
+    script = f"trap '' TERM; (setsid {marker} &); {marker}"
+    assert inside.result(script, "--timeout", DEADLINE)["outcome"] == "timeout"
+    assert not marker.pids()
+    running = inside.spawn(script, "--timeout", "0")
+    marker.wait_for(2)
+    running.signal(signal.SIGKILL)
+    marker.wait_until_gone()
+    assert client.inspect("container", *inside.operands)["State"]["Running"]
+
+
+def test_files_go_in_and_out_even_of_a_tmpfs(vitro, stranger, work, engine):
+    inside = stranger("--tmpfs=/memory")
+    [name] = inside.operands
+    trees.make(work, {"tree/file": b"carried"})
+    vitro("cp", "--engine", engine, "tree", f"{name}:/memory")
+    vitro("cp", "--engine", engine, f"{name}:/memory/tree", "back")
+    assert trees.read(work / "back") == {"file": b"carried"}
+
+
+def test_read_only_container_needs_a_volume_for_the_supervisor(stranger):
+    assert stranger("--read-only", "--volume=/data").output("ls -A /data; echo ran") == "ran\n"
+    error = stranger("--read-only").error("true")
+    assert error["kind"] == "refused" and "cannot be placed" in error["message"]
+
+
+def test_command_cut_off_by_the_containers_end_is_never_a_success(stranger, client, marker):
+    inside = stranger()
+    running = inside.spawn(marker.argv, "--json")
+    marker.wait_for()
+    client("kill", *inside.operands)
+    error = schemas.parse("error", running.finish(status=125).stdout)["error"]
+    assert error["kind"] in ("transport", "not_running")
+
+
+def test_container_that_restarts_while_vitro_attaches_runs_nothing(stranger, client):
+    inside = stranger()
+    [name] = inside.operands
+    env = client.stand_in(f'[ "$1" != exec ] || {client.path} restart --time=0 {name} >&2')
+    assert inside.error("touch /ran", env=env)["kind"] == "stale_identity"
+    client("exec", name, "test", "-e", "/ran", status=1)
+
+
+def test_container_must_exist_run_and_be_asked_for_by_its_engine(vitro, stranger, client, engine):
+    inside = stranger()
+    [name] = inside.operands
+    assert vitro.error("exec", name, "true")["kind"] == "no_such_sandbox"
+    assert name in vitro.complaint("rm", "--engine", engine, name)
+    client("kill", name)
+    client("wait", name)
+    assert inside.error("true")["kind"] == "not_running"
+    for missing in ("nobody", "--help"):
+        assert missing in vitro.complaint("cp", "--engine", engine, "--", f"{missing}:/a", "b")
+
+
+def test_sandbox_is_not_entered_by_its_containers_name(vitro, shared, engine):
+    error = vitro.error("exec", "--engine", engine, f"vitro-{shared.id}", "true")
+    assert error["kind"] == "refused"
