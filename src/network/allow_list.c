@@ -42,8 +42,7 @@ bool allow_list_has_address(const struct allow_list *list, const struct endpoint
 	if (scope == SCOPE_PUBLIC || has(&list->rules, target->host, target->port, false) ||
 	    has(&list->rules, address_format(address).text, target->port, false))
 		return true;
-	/* A mirror is often private. But the image named it, and no mirror is a metadata service.
-	 */
+	/* A mirror is often private, but never a metadata service. */
 	return scope != SCOPE_LINK_LOCAL && has(&list->mirrors, target->host, target->port, false);
 }
 

@@ -2,4 +2,5 @@ network_sources = files(
   'address.c',
   'allow_list.c',
   'endpoint.c',
+  'no_proxy.c',
 )

@@ -110,11 +110,14 @@ static int find_upstream(const char *lower, const char *upper, struct upstream *
 	if (!value)
 		return 0;
 	text = format_text("%s%s", strstr(value, "://") ? "" : "http://", value);
-	if (text && (!url_parse(text, &url) || url.is_secure))
+	/* A password with a bare '#' or '/' would make a host of the user's name. */
+	if (text && (!url_parse(text, &url) || url.is_secure || strchr(url.rest, '@')))
 		return with_hint(error_set(err, VITRO_E_USAGE,
 					   "the proxy in %s, %s or ALL_PROXY is not an http:// URL",
 					   lower, upper),
-				 err, "--allow-host can go only through a plain HTTP proxy");
+				 err,
+				 "--allow-host can go only through a plain HTTP proxy, "
+				 "and a login's special characters need %%XX");
 	if (!text || !(upstream->host = strdup(url.endpoint.host)) ||
 	    !(upstream->login = login_header(&url)))
 		return error_no_memory(err);
@@ -128,11 +131,8 @@ static int find_exemptions(struct strlist *hosts)
 
 	while (list && *(list += strspn(list, ", "))) {
 		const size_t length = strcspn(list, ", ");
-		const size_t skip = length > 1 ? strspn(list, "*.") : 0;
-		struct endpoint exempt;
 
-		if (skip < length && endpoint_parse(list + skip, length - skip, true, &exempt))
-			TRY(strlist_add(hosts, exempt.host));
+		TRY(strlist_take(hosts, strndup(list, length)));
 		list += length;
 	}
 	return 0;

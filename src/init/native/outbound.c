@@ -17,16 +17,12 @@ static pid_t spawn_slirp(const char *program, pid_t init, const int fds[3])
 {
 	char target[16];
 	/* Without IPv6, which it leaves off, there is one family to fence in. */
-	const char *const argv[] = { program,
-				     "--configure",
-				     "--mtu=65520",
-				     "--disable-host-loopback",
-				     "--enable-seccomp",
-				     "--ready-fd=3",
-				     "--exit-fd=4",
-				     target,
-				     "tap0",
-				     NULL };
+	const char *const argv[] = {
+		program, "--configure", "--mtu=65520", "--disable-host-loopback",
+		"--enable-seccomp", "--ready-fd=3", "--exit-fd=4", target, "tap0",
+		/* It parses the workload's packets, so not with root's powers. */
+		geteuid() == 0 ? "--enable-sandbox" : NULL, NULL
+	};
 	posix_spawn_file_actions_t actions;
 	pid_t pid = -1;
 
@@ -79,8 +75,7 @@ static void set_address(struct sockaddr *place, uint32_t number)
 	memcpy(place, &address, sizeof(address));
 }
 
-/* slirp4netns's own small network is more specific than these, so its name server stays in reach.
- */
+/* slirp4netns's own network is more specific than these, so its name server stays in reach. */
 int outbound_fence(struct vitro_error *err)
 {
 	AUTO_CLOSE int fd = socket(AF_INET, SOCK_DGRAM | SOCK_CLOEXEC, 0);

@@ -14,8 +14,10 @@
 #include "init/proxy/dial.h"
 #include "init/proxy/message.h"
 #include "network/attempts.h"
+#include "network/no_proxy.h"
 
 #define HEAD_MS 120000
+#define LINGER_MS 2000
 
 struct passage {
 	const struct network_plan *plan;
@@ -79,16 +81,11 @@ static int put_on_record(struct passage *passage, const struct address *address,
 	return 0;
 }
 
-static bool is_exempt(const struct strlist *exempt, const char *host)
+static bool is_exempt(const struct strlist *no_proxy, const struct endpoint *target)
 {
-	for (size_t i = 0; i < exempt->count; i++) {
-		const size_t length = strlen(exempt->items[i]);
-		const char *tail = host + (strlen(host) > length ? strlen(host) - length : 0);
-
-		if (strcmp(exempt->items[i], "*") == 0 ||
-		    (strcmp(tail, exempt->items[i]) == 0 && (tail == host || tail[-1] == '.')))
+	for (size_t i = 0; i < no_proxy->count; i++)
+		if (no_proxy_covers(no_proxy->items[i], target))
 			return true;
-	}
 	return false;
 }
 
@@ -100,7 +97,7 @@ static const struct upstream *choose_upstream(const struct passage *passage,
 	const struct upstream *upstream =
 		passage->request.is_connect ? &plan->https_proxy : &plan->http_proxy;
 
-	if (!upstream->host || is_exempt(&plan->no_proxy, passage->request.target.host) ||
+	if (!upstream->host || is_exempt(&plan->no_proxy, &passage->request.target) ||
 	    (addresses->count > 0 && address_scope(&addresses->items[0]) == SCOPE_LOOPBACK))
 		return NULL;
 	return upstream;
@@ -248,6 +245,21 @@ static int admit(struct passage *passage)
 	return passage->request.is_connect ? open_tunnel(passage) : send_head(passage);
 }
 
+/* To close on a client that is still sending resets it, and it never reads the answer. */
+static void linger(struct passage *passage)
+{
+	const uint64_t deadline = clock_after_ms(LINGER_MS);
+	const int from = passage->duplex.from_pipe;
+	char unwanted[16384];
+
+	close_fd(&passage->undecided);
+	close_fd(&passage->duplex.socket);
+	close_fd(&passage->duplex.to_pipe);
+	while (from >= 0 && clock_now() < deadline && wait_for_fd(from, POLLIN, deadline) == 0 &&
+	       read(from, unwanted, sizeof(unwanted)) > 0)
+		continue;
+}
+
 void passage_serve(const struct network_plan *plan, int from_workload, int to_workload,
 		   int undecided)
 {
@@ -260,6 +272,7 @@ void passage_serve(const struct network_plan *plan, int from_workload, int to_wo
 
 	if (admit(&passage) == 0)
 		carry(&passage);
+	linger(&passage);
 	duplex_close(&passage.duplex);
 	buffer_release(&passage.head);
 	buffer_release(&passage.early);
