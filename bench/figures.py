@@ -37,6 +37,12 @@ def duration(name: str, seconds: float, peer: str, peer_seconds: float, at_most:
                   f"{_milliseconds(peer_seconds)} {peer}", f"{ratio:.2f}")
 
 
+def speed_up(name: str, seconds: float, peer: str, peer_seconds: float, at_least: float) -> Figure:
+    factor = peer_seconds / seconds
+    return Figure(name, _milliseconds(seconds), f"<= 1/{at_least:g}", factor >= at_least,
+                  f"{_milliseconds(peer_seconds)} {peer}", f"1/{factor:.0f}")
+
+
 def rate(name: str, per_second: float, peer: str, peer_rate: float, at_least: float) -> Figure:
     ratio = per_second / peer_rate
     return Figure(name, f"{per_second / 1e6:.0f} MB/s", f">= {at_least:g}", ratio >= at_least,

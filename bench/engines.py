@@ -1,0 +1,63 @@
+"""vitro on Docker and Podman, against each engine's own commands."""
+
+import os
+import subprocess
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from . import turns
+from .figures import Figure, duration, speed_up
+from .workspace import Command, Workspace, output_of
+
+BED = Path(__file__).resolve().parent.parent / "tests/beds/engines/private"
+ROUNDS = 30
+IMAGE = "localhost/busybox:bench"
+# vitro's defaults.
+LIMITS = ["--network=none", "--memory=2g", "--memory-swap=2g", "--pids-limit=256",
+          f"--cpus={min(2, len(os.sched_getaffinity(0)))}"]
+
+
+@contextmanager
+def _private_engines(workspace: Workspace) -> Iterator[Command]:
+    """Gives the words that run a command with them."""
+    folder = workspace.folder / "engines"
+    try:
+        output_of([BED, "up", folder])
+        yield [BED, "run", folder]
+    finally:
+        subprocess.run([BED, "down", folder], stdout=sys.stderr)
+
+
+def _in_turn(workspace: Workspace, inside: Command, *commands: Command) -> list[float]:
+    words = [word for command in commands for word in (":::", *command)]
+    return turns.of_driver([*inside, workspace.build / "bench/turns", str(ROUNDS), *words])
+
+
+def _measure(workspace: Workspace, inside: Command, engine: str) -> Iterator[Figure]:
+    client = f"/usr/bin/{engine}"
+    choice = ["--engine", engine, "--image", IMAGE, "--pull", "never"]
+    output_of([*inside, workspace.vitro, "image", "import", "--engine", engine,
+               workspace.folder / "busybox.tar", IMAGE])
+    # vitro returns while its container is being removed, which must not slow the other's turn.
+    own, vitro, _ = _in_turn(workspace, inside,
+                             [client, "run", "--rm", *LIMITS, IMAGE, "/bin/true"],
+                             [workspace.vitro, "run", *choice, "/bin/true"], ["/bin/sleep", "0.3"])
+    yield duration(f"run /bin/true, on {engine}", vitro, f"{engine} run", own, at_most=1.2)
+
+    sandbox = output_of([*inside, workspace.vitro, "start", *choice, "--ttl", "20m"]).strip()
+    try:
+        own, vitro = _in_turn(workspace, inside, [client, "exec", f"vitro-{sandbox}", "/bin/true"],
+                              [workspace.vitro, "exec", sandbox, "/bin/true"])
+    finally:
+        output_of([*inside, workspace.vitro, "rm", sandbox])
+    yield speed_up(f"exec /bin/true, on {engine}", vitro, f"{engine} exec", own, at_least=15)
+
+
+def latency(workspace: Workspace) -> Iterator[Figure]:
+    """run and exec on Docker and Podman, against their own; needs root"""
+    output_of(["tar", "-C", workspace.busybox, "-cf", workspace.folder / "busybox.tar", "."])
+    with _private_engines(workspace) as inside:
+        for engine in ("docker", "podman"):
+            yield from _measure(workspace, inside, engine)
