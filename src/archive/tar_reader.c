@@ -8,8 +8,10 @@
 #include "base/clock.h"
 #include "base/io.h"
 #include "base/path.h"
+#include "base/strlist.h"
 
 #define CHUNK (256U << 10)
+#define MOST_DEVICES 4096
 
 struct tar_reader {
 	struct libarchive lib;
@@ -25,6 +27,7 @@ struct tar_reader {
 
 	struct buffer path;
 	struct buffer target;
+	struct strlist devices; /* there are never many */
 };
 
 static la_ssize_t feed(struct archive *archive, void *context, const void **bytes)
@@ -126,6 +129,19 @@ static int read_spans(const struct libarchive *lib, struct archive_entry *entry,
 	return 0;
 }
 
+/* A device cannot be made, and so neither can a link to one. */
+static int pass_over_device(struct tar_reader *reader, mode_t mode, struct record *record)
+{
+	const bool is_device = record->type == 0 && (S_ISCHR(mode) || S_ISBLK(mode));
+
+	if (!record->path[0] || !(is_device || (record->type == RECORD_HARD_LINK &&
+						strlist_has(&reader->devices, record->target))))
+		return 0;
+	record->type = 0;
+	return reader->devices.count < MOST_DEVICES ? strlist_add(&reader->devices, record->path)
+						    : 0;
+}
+
 static int describe(struct tar_reader *reader, struct archive_entry *entry, struct record *record)
 {
 	const struct libarchive *lib = &reader->lib;
@@ -152,6 +168,8 @@ static int describe(struct tar_reader *reader, struct archive_entry *entry, stru
 	};
 	if (reader->options->layer && !read_whiteout(&reader->path, record))
 		record->type = 0;
+	else if (pass_over_device(reader, mode, record) < 0)
+		return error_no_memory(reader->err);
 	if (record->type != RECORD_FILE)
 		return 0;
 	record->linked = true;
@@ -274,6 +292,7 @@ int tar_read_from(tar_input *input, void *context, const struct tar_read_options
 	reader.lib.archive_read_free(reader.archive);
 	buffer_release(&reader.path);
 	buffer_release(&reader.target);
+	strlist_release(&reader.devices);
 	return status;
 }
 

@@ -131,6 +131,15 @@ static int add(struct sink *sink, const struct record *record, struct vitro_erro
 	int status;
 
 	TRY(record_check(record, err));
+	if (writer->options.is_layer && record->type != RECORD_WHITEOUT &&
+	    record->type != RECORD_OPAQUE &&
+	    strncmp(path_last_name(record->path), WHITEOUT_PREFIX, strlen(WHITEOUT_PREFIX)) == 0)
+		return with_hint(
+			error_set(
+				err, VITRO_E_BAD_INPUT,
+				"/%.700s cannot be in an image, where its name would mean a deletion",
+				record->path),
+			err, "rename or remove it");
 	if (!*record->path && !writer->options.name && record->type != RECORD_OPAQUE)
 		return record->type == RECORD_FOLDER
 			       ? 0

@@ -11,6 +11,7 @@ struct tar_write_options {
 	/* The top's name, borrowed. With NULL, the archive holds only what is below the top. */
 	const char *name;
 	bool keep_setuid; /* and setgid */
+	bool is_layer;	  /* so a file with the name of a whiteout cannot be in it */
 };
 
 int tar_writer_new(int fd, const struct tar_write_options *options, struct sink **sink,

@@ -49,7 +49,7 @@ static int pack(int door, struct extension *extension, struct vitro_error *err)
 		return code;
 	extension->base = NULL;
 	config_drop_layers(extension->config);
-	return files_pack(door, NULL, extension->tar, err);
+	return files_pack_flat_layer(door, extension->tar, err);
 }
 
 int image_commit(const char *name, int door, int sandbox_dir, const struct settings *settings,

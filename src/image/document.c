@@ -11,7 +11,7 @@ int document_parse(const struct buffer *bytes, const char *what, json_t **json,
 	size_t skip = strncmp(text, BYTE_ORDER_MARK, 3) == 0 ? 3 : 0;
 	json_error_t fault;
 
-	*json = json_loadb(text + skip, bytes->size - skip, 0, &fault);
+	*json = json_loadb(text + skip, bytes->size - skip, JSON_ALLOW_NUL, &fault);
 	if (*json)
 		return 0;
 	/* Jansson's own words quote the text, which may hold a password. */

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <jansson.h>
+#include <string.h>
 
 #include "base/buffer.h"
 
@@ -14,5 +15,9 @@ int document_write(const json_t *json, struct buffer *out, struct vitro_error *e
 /* NULL unless `object` is one, and has a string under `key`. */
 static inline const char *document_text(const json_t *object, const char *key)
 {
-	return json_string_value(json_object_get(object, key));
+	const json_t *value = json_object_get(object, key);
+	const char *text = json_string_value(value);
+
+	/* One with a NUL in it would pass for its beginning. */
+	return text && strlen(text) == json_string_length(value) ? text : NULL;
 }

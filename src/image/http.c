@@ -63,7 +63,8 @@ struct exchange {
 	bool is_first_origin;
 	uint64_t position; /* in the answer's body */
 	uint64_t resumed_at;
-	int code; /* of a failure on this side */
+	unsigned passed_over; /* pieces of redirects' bodies, which must be read to their end */
+	int code;	      /* of a failure on this side */
 	struct vitro_error *err;
 };
 
@@ -202,6 +203,8 @@ static size_t on_body(char *bytes, size_t one, size_t size, void *context)
 					      &status);
 	if (status == 200 || status == 206)
 		exchange->code = deliver(exchange, status == 206, bytes, size);
+	else if (status / 100 == 3)
+		return exchange->passed_over++ < MAX_COMPLAINT ? one * size : 0;
 	else if (complaint->size > MAX_COMPLAINT || buffer_append(complaint, bytes, size) < 0)
 		return 0;
 	return exchange->code < 0 ? 0 : one * size;

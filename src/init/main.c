@@ -63,6 +63,8 @@ int main(int argc, char **argv)
 		return lodger_main();
 	if (strcmp(role, "visitor") == 0)
 		return visitor_main();
+	if (strcmp(role, "vanish") == 0)
+		return unlink(argv[0]) == 0 ? EXIT_SUCCESS : EXIT_FAILURE;
 	if (strcmp(role, "chore") == 0)
 		return chore_main();
 	return EXIT_FAILURE;

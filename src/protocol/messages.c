@@ -34,6 +34,7 @@ void settings_codec(struct wire *wire, void *object)
 	wire_u64(wire, &settings->ttl_ms);
 	wire_bool(wire, &settings->has_run);
 	wire_u32(wire, &settings->network);
+	wire_bool(wire, &settings->is_for_files);
 	wire_bool(wire, &settings->tied);
 }
 

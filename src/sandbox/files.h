@@ -17,6 +17,8 @@ int files_unpack(int door, int fd, const char *path, struct vitro_error *err);
 int files_pack(int door, const char *path, int fd, struct vitro_error *err);
 /* The changes alone, as an OCI layer. VITRO_E_REFUSED, before any bytes, if no overlay has them. */
 int files_pack_layer(int door, int fd, struct vitro_error *err);
+/* The same of the whole file system, for an image with no other layer. */
+int files_pack_flat_layer(int door, int fd, struct vitro_error *err);
 
 /* As vitro.h describes vitro_sandbox_read_file() and vitro_sandbox_write_file(). */
 int files_read(int door, const char *path, uint64_t room, const struct strlist *secrets,

@@ -167,6 +167,17 @@ int files_pack(int door, const char *path, int fd, struct vitro_error *err)
 	return fetch(door, &get, writer, err);
 }
 
+static const struct tar_write_options layer_options = { .keep_setuid = true, .is_layer = true };
+
+int files_pack_flat_layer(int door, int fd, struct vitro_error *err)
+{
+	AUTO_SINK struct sink *writer = NULL;
+	HOLD_SIGPIPE;
+
+	TRY(tar_writer_new(fd, &layer_options, &writer, err));
+	return fetch(door, &(struct get_request){ 0 }, writer, err);
+}
+
 int files_pack_layer(int door, int fd, struct vitro_error *err)
 {
 	const struct diff_request diff = { .as_layer = true };
@@ -175,7 +186,7 @@ int files_pack_layer(int door, int fd, struct vitro_error *err)
 	int status;
 	HOLD_SIGPIPE;
 
-	TRY(tar_writer_new(fd, &(struct tar_write_options){ .keep_setuid = true }, &writer, err));
+	TRY(tar_writer_new(fd, &layer_options, &writer, err));
 	TRY(file_request_open(&asked, door, FRAME_DIFF, diff_request_codec, &diff, err));
 	status = stream_read(asked.pipe, asked.request.control, writer, err);
 	return file_request_finish(&asked, status, err);

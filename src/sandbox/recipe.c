@@ -193,7 +193,7 @@ int recipe_save(const struct recipe *recipe, int dir, struct vitro_error *err)
 	return 0;
 }
 
-static int recall_secrets(struct recipe *recipe, bool needs_secrets, struct vitro_error *err)
+static int recall_secrets(struct recipe *recipe, bool is_to_run, struct vitro_error *err)
 {
 	AUTO_STRLIST struct strlist names = recipe->secret_env;
 
@@ -202,7 +202,7 @@ static int recall_secrets(struct recipe *recipe, bool needs_secrets, struct vitr
 		const char *name = names.items[i];
 		const char *value = getenv(name);
 
-		if (!value && needs_secrets)
+		if (!value && is_to_run)
 			return with_hint(
 				error_set(err, VITRO_E_USAGE, "the secret %s is not set", name),
 				err, "export %s again: vitro does not store secrets", name);
@@ -239,11 +239,12 @@ static int read_recipe(struct recipe *recipe, int dir, struct vitro_error *err)
 	return 0;
 }
 
-int recipe_load(struct recipe *recipe, int dir, bool needs_secrets, struct vitro_error *err)
+int recipe_load(struct recipe *recipe, int dir, bool is_to_run, struct vitro_error *err)
 {
 	TRY(read_recipe(recipe, dir, err));
 	recipe->blueprint.settings.has_run = true;
-	return recall_secrets(recipe, needs_secrets, err);
+	recipe->blueprint.settings.is_for_files = !is_to_run;
+	return recall_secrets(recipe, is_to_run, err);
 }
 
 int recipe_load_without_secrets(struct recipe *recipe, int dir, struct vitro_error *err)

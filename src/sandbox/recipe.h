@@ -29,6 +29,6 @@ void recipe_release(struct recipe *recipe);
 
 /* No secret is stored. Its name is, so that it can be taken from the environment again. */
 int recipe_save(const struct recipe *recipe, int dir, struct vitro_error *err);
-int recipe_load(struct recipe *recipe, int dir, bool needs_secrets, struct vitro_error *err);
+int recipe_load(struct recipe *recipe, int dir, bool is_to_run, struct vitro_error *err);
 /* For an image: any variable that held a secret is marked by one of the settings' `secrets`. */
 int recipe_load_without_secrets(struct recipe *recipe, int dir, struct vitro_error *err);

@@ -57,3 +57,11 @@ def test_diff_leaves_out_mounts(start):
     sandbox = start("-v", ".:/mnt:rw")
     sandbox(["touch", "/mnt/file"])
     assert sandbox.changes() == {}
+
+
+@pytest.mark.persistent
+def test_looking_at_a_stopped_sandbox_does_not_make_its_work_folder_again(vitro, start):
+    sandbox = start("-w", "/srv/tree")
+    sandbox("rm -r /srv/tree", "-w", "/")
+    vitro("stop", sandbox.id)
+    assert sandbox.changes() == {"/srv/tree": "deleted"}

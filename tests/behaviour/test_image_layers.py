@@ -54,6 +54,12 @@ def test_device_is_left_out_and_a_fifo_is_not(seen):
     assert seen("stat -c %n:%F /odd/*", layer) == ["/odd/fifo:fifo"]
 
 
+def test_hard_link_to_a_device_is_left_out_with_it(seen):
+    device = tar(entry("odd/a", type=tarfile.CHRTYPE, devmajor=1, devminor=3),
+                 hard_link("odd/b", "odd/a"), entry("odd/c"))
+    assert seen("ls /odd", device) == ["c"]
+
+
 def test_last_entry_of_a_name_counts(seen):
     layer = tar(entry("a", b"1"), entry("a", b"2"), entry("b/file"), entry("b", b"3"))
     assert seen("cat /a /b", layer) == ["23"]

@@ -188,3 +188,11 @@ def test_commit_leaves_mounts_out(vitro, store, work, base):
     sandbox("touch /memory/file")
     vitro("commit", sandbox.id, "next")
     assert store.output("next", "ls /shared/* /memory/* 2>/dev/null; true") == ""
+
+
+def test_commit_refuses_a_file_whose_name_would_delete_another(vitro, store, base):
+    store.add("app", Image([base]))
+    sandbox = vitro.start(*store.flags("app"))
+    sandbox("touch /etc/.wh.passwd")
+    error = vitro.error("commit", sandbox.id, "next")
+    assert error["kind"] == "bad_input" and "/etc/.wh.passwd" in error["message"]

@@ -95,3 +95,15 @@ def test_container_must_exist_run_and_be_asked_for_by_its_engine(vitro, stranger
 def test_sandbox_is_not_entered_by_its_containers_name(vitro, shared, engine):
     error = vitro.error("exec", "--engine", engine, f"vitro-{shared.id}", "true")
     assert error["kind"] == "refused"
+
+
+def test_hardened_container_runs_commands_and_ends_them(stranger, marker):
+    inside = stranger("--user=1000:1000", "--cap-drop=ALL")
+    assert inside.output("id -u") == "1000\n"
+    assert inside.result(marker.argv, "--timeout", "1")["outcome"] == "timeout"
+    marker.wait_until_gone()
+    assert inside.error("true", "--user", "0")["kind"] == "refused"
+
+
+def test_command_keeps_the_groups_that_the_container_adds(stranger):
+    assert "44" in stranger("--user=alice", "--group-add=44").output("id -G").split()

@@ -164,7 +164,8 @@ int client_list(const struct client *client, const char *const *words, struct st
 
 static json_t *parse_array(const struct call *call)
 {
-	json_auto_t *found = json_loadb(buffer_text(&call->output), call->output.size, 0, NULL);
+	json_auto_t *found =
+		json_loadb(buffer_text(&call->output), call->output.size, JSON_ALLOW_NUL, NULL);
 
 	return json_is_array(found) ? take_pointer(&found) : NULL;
 }

@@ -38,7 +38,8 @@ static const struct {
 	{ "internal server error", COMPLAINT_REGISTRY_FAULT, true },
 	{ "bad gateway", COMPLAINT_REGISTRY_FAULT, true },
 	{ "service unavailable", COMPLAINT_REGISTRY_FAULT, true },
-	{ "timeout", COMPLAINT_REGISTRY_FAULT, true },
+	{ " timeout", COMPLAINT_REGISTRY_FAULT, true },
+	{ "Client.Timeout", COMPLAINT_REGISTRY_FAULT, true },
 	{ "connection refused", COMPLAINT_REGISTRY_FAULT, true },
 	{ "connection reset", COMPLAINT_REGISTRY_FAULT, true },
 	{ "unexpected EOF", COMPLAINT_REGISTRY_FAULT, true },
@@ -46,6 +47,9 @@ static const struct {
 	{ "name unknown", COMPLAINT_NO_IMAGE, true },
 	{ "not found", COMPLAINT_NO_IMAGE, true },
 	{ "denied", COMPLAINT_NO_IMAGE, true },
+	{ "unauthorized", COMPLAINT_NO_IMAGE, true },
+	{ "authentication required", COMPLAINT_NO_IMAGE, true },
+	{ "no basic auth credentials", COMPLAINT_NO_IMAGE, true },
 };
 
 enum complaint complaint_in(const char *words, bool uses_registry)
@@ -79,6 +83,9 @@ int complaint_report(const struct dialect *dialect, const char *command, const c
 		       words + (size > QUOTED ? size - QUOTED : 0));
 	if (complaint == COMPLAINT_NO_DAEMON)
 		error_hint(err, "%s", dialect->start_remedy);
+	if (complaint == COMPLAINT_NO_IMAGE && uses_registry)
+		error_hint(err, "check the name; for a private image, run `%s login`",
+			   dialect->name);
 	if (complaint == COMPLAINT_NO_PERMISSION)
 		error_hint(err, "%s", dialect->permission_remedy);
 	return codes[complaint];

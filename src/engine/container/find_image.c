@@ -30,7 +30,7 @@ static json_t *recall(const struct dialect *dialect, const char *reference)
 	if (!notes_exist(dialect) || notes_open(&notes, dialect, NULL) < 0 ||
 	    !notes_recall(&notes, reference, &text))
 		return NULL;
-	return json_loadb(buffer_text(&text), text.size, 0, NULL);
+	return json_loadb(buffer_text(&text), text.size, JSON_ALLOW_NUL, NULL);
 }
 
 static int obtain(const struct client *client, const struct blueprint *blueprint,

@@ -1,6 +1,7 @@
 #include "engine/container/stranger.h"
 
 #include <stdio.h>
+#include <strings.h>
 
 #include "base/path.h"
 #include "engine/container/client.h"
@@ -104,6 +105,23 @@ static int take_settings(const json_t *portrait, struct settings *settings, stru
 	return 0;
 }
 
+/* Where it cannot, the supervisor runs as the container's user, and can serve no other. */
+static bool root_can_act_for_others(const json_t *portrait)
+{
+	static const char *const needed[] = { "ALL", "KILL", "SETUID", "SETGID" };
+	const json_t *dropped = json_object_get(json_object_get(portrait, "HostConfig"), "CapDrop");
+
+	for (size_t i = 0; i < json_array_size(dropped); i++) {
+		const char *name = json_string_value(json_array_get(dropped, i));
+
+		for (size_t j = 0; j < ARRAY_SIZE(needed) && name; j++)
+			if (strcasecmp(name + (strncasecmp(name, "CAP_", 4) == 0 ? 4 : 0),
+				       needed[j]) == 0)
+				return false;
+	}
+	return true;
+}
+
 static void pin(const json_t *portrait, struct stranger *stranger)
 {
 	snprintf(stranger->id, sizeof(stranger->id), "%s", portrait_id(portrait).hex);
@@ -134,8 +152,12 @@ int stranger_plan_visit(const struct engine *engine, const char *container,
 	pin(portrait, stranger);
 	TRY(take_settings(portrait, &plan->settings, err));
 	TRY(place_supervisor(&client, portrait, container, plan, err));
-	if (client_line(&client, WORDS("exec", "--interactive", "--user=0:0", "--workdir=/"),
-			line) < 0 ||
+	if (client_line(&client,
+			WORDS("exec", "--user=0:0", "--workdir=/", stranger->id,
+			      plan->container.lodging.own_file, "vanish"),
+			&plan->container.kill) < 0 ||
+	    client_line(&client, WORDS("exec", "--interactive", "--workdir=/"), line) < 0 ||
+	    (root_can_act_for_others(portrait) && strlist_add(line, "--user=0:0") < 0) ||
 	    add_words(line, client.dialect->attach_flags) < 0 ||
 	    add_words(line, WORDS(stranger->id, plan->container.lodging.own_file, "visitor")) < 0)
 		return error_no_memory(err);

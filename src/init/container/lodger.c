@@ -91,8 +91,8 @@ static int move_in(struct greeting *greeting, struct premises *premises, struct 
 
 static void drop_by(struct greeting *greeting, struct premises *premises)
 {
-	if (greeting->lodging.own_file)
-		unlink(greeting->lodging.own_file);
+	if (greeting->lodging.own_file && unlink(greeting->lodging.own_file) == 0)
+		free(take_pointer(&greeting->lodging.own_file));
 	greeting->settings.long_lived = true;
 	find_limits(&premises->box, greeting->settings.limits);
 }
@@ -164,7 +164,8 @@ static int supervise(bool is_visitor)
 	give_back(shares, owners, began);
 	if (status == 0)
 		take_leave(&tunnel, FRAME_FAREWELL, farewell_codec, &farewell);
-	return EXIT_SUCCESS;
+	/* A failure has the bridge run the plan's other command, which removes the file as root. */
+	return is_visitor && greeting.lodging.own_file ? EXIT_FAILURE : EXIT_SUCCESS;
 }
 
 int lodger_main(void)

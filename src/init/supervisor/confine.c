@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <grp.h>
 #include <linux/capability.h>
+#include <string.h>
 #include <sys/fsuid.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
@@ -112,10 +113,44 @@ int confine_descendants(const struct supervisor *sup, struct vitro_error *err)
 	return 0;
 }
 
+/* An engine can add groups to a container's user. Its first process shows which. */
+static size_t groups_of_init(uid_t uid, gid_t groups[ACCOUNT_MAX_GROUPS])
+{
+	char status[4096];
+	size_t count = 0;
+	char *at;
+
+	if (read_text(AT_FDCWD, "/proc/1/status", status, sizeof(status)) < 0 ||
+	    text_number(status, "Uid:") != uid || !(at = strstr(status, "\nGroups:")))
+		return 0;
+	for (at += strlen("\nGroups:"); count < ACCOUNT_MAX_GROUPS && text_number(at, "") >= 0;)
+		groups[count++] = (gid_t)strtoul(at, &at, 10);
+	return count;
+}
+
+static int become_as_visitor(const struct account *account)
+{
+	gid_t groups[2 * ACCOUNT_MAX_GROUPS];
+	size_t count;
+
+	if (account->uid == geteuid() && account->gid == getegid())
+		return 0;
+	/* The supervisor could not end another user's command. */
+	errno = EPERM;
+	if (!(permitted_capabilities() & BIT(CAP_KILL)))
+		return -1;
+	count = groups_of_init(account->uid, groups);
+	for (size_t i = 0; i < account->group_count; i++)
+		groups[count++] = account->groups[i];
+	TRY(setgroups(count, groups));
+	TRY(setresgid(account->gid, account->gid, account->gid));
+	return setresuid(account->uid, account->uid, account->uid);
+}
+
 static int become(const struct supervisor *sup, const struct account *account)
 {
-	if (!sup->premises.is_confining && account->uid == geteuid() && account->gid == getegid())
-		return 0;
+	if (!sup->premises.is_confining)
+		return become_as_visitor(account);
 	/* A namespace with one id may not change its groups at all. */
 	if (!sup->premises.has_one_id)
 		TRY(setgroups(account->group_count, account->groups));
@@ -138,7 +173,9 @@ int confine_user(const struct supervisor *sup, const struct account *account,
 			error_with_errno(err, VITRO_E_REFUSED, "cannot run as user %u:%u",
 					 account->uid, account->gid),
 			err, "%s",
-			sup->premises.has_one_id
+			!sup->premises.is_confining
+				? "the container lacks the capabilities to change user"
+			: sup->premises.has_one_id
 				? "this sandbox has one id; `vitro doctor` tells how to get more"
 				: "a sandbox has the ids from 0 to 65535");
 	if (sup->premises.is_confining && keep_capabilities(kept) < 0)

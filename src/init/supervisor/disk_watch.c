@@ -1,5 +1,6 @@
 #include "init/supervisor/disk_watch.h"
 
+#include <fcntl.h>
 #include <sys/resource.h>
 #include <sys/statvfs.h>
 
@@ -65,9 +66,24 @@ static bool tally_some(struct tally *tally, const struct file_view *files, size_
 	return true;
 }
 
+/* An engine mounts these from its own disk, and they can be written like any other file. */
+static uint64_t size_of_engine_files(const struct file_view *files)
+{
+	static const char *const paths[] = { "/etc/hosts", "/etc/hostname", "/etc/resolv.conf",
+					     "/run/.containerenv" };
+	uint64_t bytes = 0;
+	struct stat st;
+
+	for (size_t i = 0; i < ARRAY_SIZE(paths) && files->layers[0].is_merged; i++)
+		if (is_mount(AT_FDCWD, paths[i]) && lstat(paths[i], &st) == 0)
+			bytes += (uint64_t)st.st_blocks * 512;
+	return bytes;
+}
+
 static uint64_t total_of(const struct supervisor *sup, const struct tally *tally)
 {
-	uint64_t bytes = tally->bytes + measure_nameless_files(sup).on_disk;
+	uint64_t bytes = tally->bytes + measure_nameless_files(sup).on_disk +
+			 size_of_engine_files(&sup->premises.files);
 
 	return bytes > sup->disk.image_bytes ? bytes - sup->disk.image_bytes : 0;
 }

@@ -57,11 +57,17 @@ int furnish(struct supervisor *sup, struct vitro_error *err)
 		return err->code;
 	if (!sup->has_account)
 		sup->account = (struct account){ .uid = geteuid(), .gid = getegid(), .home = "/" };
+	/* A visitor that is already the container's user has the ids that the engine gave it. */
+	if (!sup->premises.is_confining && geteuid() != 0) {
+		sup->account.uid = geteuid();
+		sup->account.gid = getegid();
+	}
 	files->workdir = sup->settings->workdir;
 	files->uid = sup->account.uid;
 	files->gid = sup->account.gid;
 	files->disk_limit = disk->enforcer == BY_NONE ? UINT64_MAX : disk->value;
-	if (!sup->premises.is_confining)
+	/* A start that is only for the files must show them as they were left. */
+	if (!sup->premises.is_confining || sup->settings->is_for_files)
 		return 0;
 	/* Accounts that are not meant to have a home name places such as /dev/null or /bin. */
 	provide_folder(sup, root, sup->account.home, path_is_within(sup->account.home, "/home"));
