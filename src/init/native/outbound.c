@@ -1,11 +1,16 @@
 #include "init/native/outbound.h"
 
+#include <linux/filter.h>
+#include <linux/if_tun.h>
+#include <net/if.h>
 #include <net/route.h>
 #include <signal.h>
 #include <spawn.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/ioctl.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 
 #include "base/descriptor.h"
@@ -36,6 +41,52 @@ static pid_t spawn_slirp(const char *program, pid_t init, const int fds[3])
 	return errno ? -1 : pid;
 }
 
+/* slirp4netns made the tap, and only a descriptor of it can set its filter. */
+static int borrow_tap(pid_t slirp)
+{
+	AUTO_CLOSE int pidfd = (int)syscall(SYS_pidfd_open, slirp, 0);
+
+	TRY(pidfd);
+	for (int number = STDERR_FILENO + 1; number < 32; number++) {
+		AUTO_CLOSE int fd = (int)syscall(SYS_pidfd_getfd, pidfd, number, 0);
+		struct ifreq name;
+		struct stat st;
+
+		if (fd < 0 && errno != EBADF)
+			return -1;
+		if (fd >= 0 && fstat(fd, &st) == 0 && S_ISCHR(st.st_mode) &&
+		    ioctl(fd, TUNGETIFF, &name) == 0)
+			return take_fd(&fd);
+	}
+	errno = ENODEV;
+	return -1;
+}
+
+/*
+ * A socket that names its interface sends multicast whatever the routes say, and slirp4netns would
+ * pass that on to the host's own network. So of the frames for a group, only ARP gets to it.
+ */
+static int drop_multicast(pid_t slirp, struct vitro_error *err)
+{
+	struct sock_filter steps[] = {
+		BPF_STMT(BPF_LD | BPF_B | BPF_ABS, offsetof(struct ethhdr, h_dest)),
+		BPF_JUMP(BPF_JMP | BPF_JSET | BPF_K, 1, 0, 2),
+		BPF_STMT(BPF_LD | BPF_H | BPF_ABS, offsetof(struct ethhdr, h_proto)),
+		BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, ETH_P_ARP, 0, 1),
+		BPF_STMT(BPF_RET | BPF_K, UINT32_MAX),
+		BPF_STMT(BPF_RET | BPF_K, 0),
+	};
+	const struct sock_fprog filter = { ARRAY_SIZE(steps), steps };
+	AUTO_CLOSE int tap = borrow_tap(slirp);
+
+	if (tap < 0 || ioctl(tap, TUNATTACHFILTER, &filter) < 0)
+		return with_hint(error_with_errno(err, VITRO_E_ENGINE_UNAVAILABLE,
+						  "cannot keep multicast off the host's network"),
+				 err,
+				 "kernel.yama.ptrace_scope must be 0 or 1; or use --allow-host");
+	return 0;
+}
+
 int outbound_start(struct outbound *outbound, const char *program, pid_t init,
 		   struct vitro_error *err)
 {
@@ -51,7 +102,7 @@ int outbound_start(struct outbound *outbound, const char *program, pid_t init,
 	if (outbound->pid <= 0)
 		return error_from_errno(err, "cannot run %s", program);
 	if (read_full(ready, said, 1) == 1)
-		return 0;
+		return drop_multicast(outbound->pid, err);
 	read_full(complaints, said, sizeof(said) - 1);
 	return with_hint(error_set(err, VITRO_E_ENGINE_UNAVAILABLE, "slirp4netns failed: %.*s",
 				   (int)strcspn(said, "\n"), said),
