@@ -11,13 +11,14 @@ import sys
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
-from . import copying, images, latency, memory, streams
+from . import copying, engines, images, latency, mcp, memory, network, streams
 from .figures import HEADER, Figure
 from .workspace import BenchError, Workspace, open_workspace
 
 BENCHMARKS: dict[str, Callable[[Workspace], Iterator[Figure]]] = {
     "start": latency.start,
     "stream": streams.throughput,
+    "download": network.download,
     "memory": memory.while_printing,
     "exec": latency.command_exec,
     "library": latency.library_exec,
@@ -27,6 +28,9 @@ BENCHMARKS: dict[str, Callable[[Workspace], Iterator[Figure]]] = {
     "pull": images.transfer,
     "pull-big": images.large,
     "layers": images.start,
+    "mcp": mcp.latency,
+    "mcp-many": mcp.growth,
+    "engines": engines.latency,
 }
 
 
