@@ -46,6 +46,49 @@ const char *path_last_name(const char *path)
 	return slash ? slash + 1 : path;
 }
 
+static bool is_own_root(int dir)
+{
+	struct stat root;
+	struct stat st;
+
+	return stat("/", &root) == 0 && fstat(dir, &st) == 0 && st.st_dev == root.st_dev &&
+	       st.st_ino == root.st_ino;
+}
+
+static int open_without_links(int dir, const char *path, int flags, bool is_beneath)
+{
+	AUTO_FREE char *copy = strdup(path);
+	AUTO_CLOSE int at = -1;
+
+	errno = EXDEV;
+	if (!copy || (is_beneath && path[0] == '/'))
+		return -1;
+	at = openat(dir, path[0] == '/' ? "/" : ".", O_PATH | O_CLOEXEC);
+	for (char *rest = copy; at >= 0 && rest;) {
+		AUTO_CLOSE int parent = take_fd(&at);
+		const char *name = strsep(&rest, "/");
+
+		errno = EXDEV;
+		if (!is_beneath || strcmp(name, "..") != 0)
+			at = openat(parent, name[0] ? name : ".",
+				    (rest ? O_PATH | O_DIRECTORY : flags) | O_NOFOLLOW | O_CLOEXEC,
+				    0644);
+	}
+	return take_fd(&at);
+}
+
+/* gVisor has no openat2(). These are the cases of a supervisor, whose root is the sandbox's. */
+static int open_the_old_way(int dir, const char *path, int flags, unsigned resolve)
+{
+	if (resolve & RESOLVE_NO_SYMLINKS)
+		return open_without_links(dir, path, flags,
+					  resolve & (RESOLVE_BENEATH | RESOLVE_IN_ROOT));
+	if ((resolve & RESOLVE_IN_ROOT) && is_own_root(dir))
+		return openat(dir, path, flags | O_CLOEXEC, 0644);
+	errno = ENOSYS;
+	return -1;
+}
+
 int open_resolved(int dir, const char *path, int flags, unsigned resolve)
 {
 	struct open_how how = {
@@ -61,7 +104,7 @@ int open_resolved(int dir, const char *path, int flags, unsigned resolve)
 		if (fd >= 0 || (errno != EAGAIN && errno != EINTR))
 			break;
 	}
-	return (int)fd;
+	return fd < 0 && errno == ENOSYS ? open_the_old_way(dir, path, flags, resolve) : (int)fd;
 }
 
 int open_in_root(int root, const char *path, int flags)
@@ -98,10 +141,22 @@ int make_dirs_in_root(int root, const char *path, mode_t mode)
 
 bool is_mount(int dir, const char *name)
 {
+	const int flags = AT_SYMLINK_NOFOLLOW | AT_EMPTY_PATH;
+	struct statx above;
 	struct statx stx;
 
-	return statx(dir, name, AT_SYMLINK_NOFOLLOW | AT_EMPTY_PATH, 0, &stx) == 0 &&
-	       (stx.stx_attributes & STATX_ATTR_MOUNT_ROOT);
+	if (statx(dir, name, flags, 0, &stx) < 0)
+		return false;
+	if (stx.stx_attributes_mask & STATX_ATTR_MOUNT_ROOT)
+		return stx.stx_attributes & STATX_ATTR_MOUNT_ROOT;
+	/* gVisor does not say, but gives each mount a device of its own. */
+	return statx(dir,
+		     !name[0] && S_ISDIR(stx.stx_mode) ? ".."
+		     : name[0]			       ? ""
+						       : "/",
+		     flags, 0, &above) == 0 &&
+	       (above.stx_dev_major != stx.stx_dev_major ||
+		above.stx_dev_minor != stx.stx_dev_minor);
 }
 
 struct fd_path path_of_fd(int fd)

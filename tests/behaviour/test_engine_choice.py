@@ -53,3 +53,19 @@ def test_daemon_behind_tcp_runs_a_root_folder_and_carries_files(vitro, run, work
     checks = vitro.report("doctor", "--engine", "docker", env=remote)["engines"][0]["checks"]
     assert [check["name"] for check in checks if check["status"] == "skipped"] == [
         "free disk", "start"]
+
+
+@pytest.mark.bed
+def test_gvisor_gives_the_same_results(vitro, busybox_root, work):
+    flags = ["--engine", "docker", "--runtime", "runsc", "--rootfs", busybox_root]
+    sandbox = vitro.start(*flags, "--disk", "8m")
+    assert sandbox.result("kill -SEGV $$")["signal"] == 11
+    late = sandbox.result("setsid sleep 77 & sleep 78", "--timeout", "2", "--user", "alice")
+    assert late["outcome"] == "timeout" and sandbox.top() == []
+    (work / "note").write_text("mine")
+    vitro("cp", "note", sandbox.at("/srv/tree/copy"))
+    assert sandbox.output("cat /srv/tree/copy") == "mine"
+    assert sandbox.output(["tty"], "-t").startswith("/dev/pts/")
+    assert sandbox.changes() == {"/srv/tree/copy": "added"}
+    full = sandbox.result("for n in 1 2 3 4; do head -c 4m /dev/zero >$n; done; sleep 20")
+    assert full["limits"]["disk"]["reached"] and full["exit_code"] != 0

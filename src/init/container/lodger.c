@@ -46,18 +46,6 @@ static int check_machine(const struct lodging *lodging, struct vitro_error *err)
 		err, "name an image with --image, and use --copy in place of -v");
 }
 
-static int check_kernel(struct vitro_error *err)
-{
-	AUTO_CLOSE int root = open_resolved(AT_FDCWD, "/", O_PATH, 0);
-
-	if (root >= 0 || errno != ENOSYS)
-		return 0;
-	return with_hint(
-		error_set(err, VITRO_E_ENGINE_UNAVAILABLE,
-			  "the container's kernel lacks openat2(), which vitro's supervisor needs"),
-		err, "use Linux 5.12 or later, and a runtime other than gVisor");
-}
-
 static int fit_mounts(const struct lodging *lodging, struct vitro_error *err)
 {
 	for (size_t i = 0; i < lodging->fitting_count; i++) {
@@ -76,7 +64,6 @@ static int move_in(struct greeting *greeting, struct premises *premises, struct 
 	if (getpid() != 1)
 		return error_set(err, VITRO_E_ENGINE_UNAVAILABLE,
 				 "the engine did not make the supervisor PID 1 of its container");
-	TRY(check_kernel(err));
 	TRY(check_machine(&greeting->lodging, err));
 	TRY(fit_mounts(&greeting->lodging, err));
 	/* An image of one file has none. */

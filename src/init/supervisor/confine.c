@@ -27,6 +27,8 @@ static int lower_limit(int resource, uint64_t value)
 	struct rlimit limit;
 
 	TRY(getrlimit(resource, &limit));
+	if (limit.rlim_cur == limit.rlim_max && limit.rlim_max <= value)
+		return 0;
 	if (value < limit.rlim_max)
 		limit.rlim_max = value;
 	limit.rlim_cur = limit.rlim_max;
@@ -51,7 +53,7 @@ static int set_limits(const struct supervisor *sup, uint64_t tag)
 {
 	struct rlimit files;
 
-	TRY(lower_limit(RLIMIT_LOCKS, tag));
+	TRY(lower_limit(RLIMIT_RSS, tag));
 	/* 1, not 0: only that also keeps the kernel from piping a dump to a program on the host. */
 	TRY(lower_limit(RLIMIT_CORE, 1));
 	TRY(lower_limit(RLIMIT_RTPRIO, 0));

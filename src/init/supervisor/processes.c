@@ -5,6 +5,7 @@
 #include <stdio.h>
 #include <string.h>
 #include <sys/resource.h>
+#include <sys/stat.h>
 
 #include "base/clock.h"
 #include "base/io.h"
@@ -134,20 +135,41 @@ uint64_t first_tag(void)
 	const uint64_t highest = UINT64_C(1) << 40;
 	struct rlimit limit;
 
-	return getrlimit(RLIMIT_LOCKS, &limit) == 0 && limit.rlim_max < highest ? limit.rlim_max
-										: highest;
+	return getrlimit(RLIMIT_RSS, &limit) == 0 && limit.rlim_max < highest ? limit.rlim_max
+									      : highest;
+}
+
+/* gVisor has no file of limits, and tells them only to a process of the same real ids. */
+static uint64_t ask_for_tag(pid_t pid)
+{
+	const uid_t uid = getuid();
+	const gid_t gid = getgid();
+	struct rlimit limit = { 0 };
+	char path[32];
+	struct stat st;
+
+	snprintf(path, sizeof(path), "/proc/%d", pid);
+	if (stat(path, &st) < 0)
+		return 0;
+	if (setresgid(st.st_gid, (gid_t)-1, (gid_t)-1) == 0 &&
+	    setresuid(st.st_uid, (uid_t)-1, (uid_t)-1) == 0 &&
+	    prlimit(pid, RLIMIT_RSS, NULL, &limit) == 0 && limit.rlim_max == 0)
+		limit.rlim_max = 1;
+	if (setresuid(uid, (uid_t)-1, (uid_t)-1) < 0 || setresgid(gid, (gid_t)-1, (gid_t)-1) < 0)
+		_exit(EXIT_FAILURE);
+	return limit.rlim_max;
 }
 
 uint64_t process_tag(pid_t pid)
 {
+	static const char label[] = "Max resident set";
 	char text[2048];
 	char *at;
 	uint64_t tag;
 
-	if (process_read(pid, "limits", text, sizeof(text)) < 0 ||
-	    !(at = strstr(text, "Max file locks")))
-		return 0;
-	at += strlen("Max file locks");
+	if (process_read(pid, "limits", text, sizeof(text)) < 0 || !(at = strstr(text, label)))
+		return access("/proc/self/limits", F_OK) < 0 ? ask_for_tag(pid) : 0;
+	at += strlen(label);
 	at += strspn(at, " ");
 	at += strcspn(at, " ");
 	at += strspn(at, " ");
@@ -165,8 +187,8 @@ bool process_is_alive(pid_t pid)
 		return false;
 	state = strstr(text, "\nState:\t");
 	pending = strstr(text, "\nShdPnd:\t");
-	return state && pending && (!strchr("ZX", state[8]) || text_number(text, "Threads:") > 1) &&
-	       !(strtoull(pending + 9, NULL, 16) & (1U << (SIGKILL - 1)));
+	return state && (!strchr("ZX", state[8]) || text_number(text, "Threads:") > 1) &&
+	       !(pending && (strtoull(pending + 9, NULL, 16) & (1U << (SIGKILL - 1))));
 }
 
 bool signal_tagged(const struct supervisor *sup, uint64_t tag, int number)

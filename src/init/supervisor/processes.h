@@ -2,7 +2,7 @@
  * The sandbox's processes, as /proc shows them.
  *
  * Each command has a tag, which its whole tree inherits and cannot shed: it is the hard limit on
- * file locks, which Linux has ignored since 2.4.25. That finds the tree where there is no cgroup.
+ * its resident set, which Linux has ignored since 2.4.30. That finds the tree with no cgroup.
  * A process can only lower its tag, so later commands get lower ones, and a tag that was never
  * given out belongs to whichever command asks.
  */

@@ -18,6 +18,7 @@ static int open_terminal(struct streams *streams, uint32_t window, int ends[3])
 {
 	const int flags = O_RDWR | O_NOCTTY | O_CLOEXEC;
 	int master = open("/dev/pts/ptmx", flags);
+	char name[32];
 	struct termios modes;
 
 	/* Outside a container that one is closed to all. Inside, this one may have been replaced.
@@ -28,7 +29,11 @@ static int open_terminal(struct streams *streams, uint32_t window, int ends[3])
 	if (master < 0 || unlockpt(master) < 0)
 		return -1;
 	TRY(streams->of[VITRO_STDIN].inner = fcntl(master, F_DUPFD_CLOEXEC, 3));
-	TRY(streams->terminal = ioctl(master, TIOCGPTPEER, flags));
+	streams->terminal = ioctl(master, TIOCGPTPEER, flags);
+	/* gVisor has only the way by name. */
+	if (streams->terminal < 0 && errno == ENOTTY && ptsname_r(master, name, sizeof(name)) == 0)
+		streams->terminal = open(name, flags | O_NOFOLLOW | O_NONBLOCK);
+	TRY(fcntl(streams->terminal, F_SETFL, 0));
 	for (int i = 0; i < 3; i++)
 		TRY(ends[i] = fcntl(streams->terminal, F_DUPFD_CLOEXEC, 3));
 	TRY(tcgetattr(streams->terminal, &modes));

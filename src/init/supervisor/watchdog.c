@@ -98,7 +98,8 @@ uint64_t weigh_memory(const struct supervisor *sup, pid_t *largest)
 		/* Pages are split among the processes that share them, as after a fork. */
 		if (known)
 		private += kilobytes(text, "Pss_Anon:") + kilobytes(text, "SwapPss:");
-		else if (errno == EACCES) private += process.resident;
+		else if (errno == EACCES || access("/proc/self/smaps_rollup", F_OK) < 0) private +=
+			process.resident;
 		shared += kilobytes(text, "Pss_Shmem:");
 		if (largest && process.resident > most) {
 			most = process.resident;
