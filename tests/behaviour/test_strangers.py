@@ -52,7 +52,9 @@ def test_files_go_in_and_out_even_of_a_tmpfs(vitro, stranger, work, engine):
     inside = stranger("--tmpfs=/memory")
     [name] = inside.operands
     trees.make(work, {"tree/file": b"carried"})
-    vitro("cp", "--engine", engine, "tree", f"{name}:/memory")
+    (work / "temporary").mkdir()
+    vitro("cp", "--engine", engine, "tree", f"{name}:/memory", env={"TMPDIR": f"{work}/temporary"})
+    assert not list((work / "temporary").iterdir())
     vitro("cp", "--engine", engine, f"{name}:/memory/tree", "back")
     assert trees.read(work / "back") == {"file": b"carried"}
 

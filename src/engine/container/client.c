@@ -7,7 +7,9 @@
 #include "base/io.h"
 #include "base/path.h"
 #include "engine/container/complaint.h"
+#include "host/home.h"
 #include "host/program.h"
+#include "host/scratch.h"
 #include "image/meter.h"
 
 #define RETRIES 3
@@ -111,11 +113,27 @@ static bool may_pass(const struct client *client, const struct call *call, const
 				    (complaint == COMPLAINT_NO_DAEMON && !client->is_hurried));
 }
 
+/* env would take a program whose path has a "=" for one more variable. */
+static int redirect_spool(const struct client *client, const char *scratch_id, struct strlist *line,
+			  struct vitro_error *err)
+{
+	AUTO_FREE char *home = NULL;
+
+	if (!scratch_id || !client->dialect->leaves_spool || strchr(client->path, '='))
+		return 0;
+	TRY(home_path(&home, err));
+	if (strlist_add(line, "/usr/bin/env") < 0 ||
+	    strlist_take(line, format_text("TMPDIR=%s/" SCRATCH_PART "/%s", home, scratch_id)) < 0)
+		return error_no_memory(err);
+	return 0;
+}
+
 int client_call(const struct client *client, struct call *call, struct vitro_error *err)
 {
 	AUTO_STRLIST struct strlist line = { 0 };
 	AUTO_BUFFER struct buffer errors = { 0 };
 
+	TRY(redirect_spool(client, call->scratch_id, &line, err));
 	if (client_line(client, call->words, &line) < 0 ||
 	    (call->operands && strlist_extend(&line, call->operands) < 0))
 		return error_no_memory(err);

@@ -34,6 +34,7 @@ struct call {
 	struct meter *meter;  /* is asked whether to go on */
 	bool is_long;	      /* it has no deadline */
 	bool uses_registry;
+	const char *scratch_id; /* for `cp -`: a scratch folder that can take what it leaves */
 
 	struct buffer output; /* without the final newline */
 };

@@ -52,6 +52,7 @@ static const struct dialect podman = {
 	.force_flags = (const char *const[]){ "--force", "--time=0", NULL },
 	.tmpfs_options = ",notmpcopyup",
 	.outbound_flag = "--network=private",
+	.leaves_spool = true,
 	.info_format = "{{.Version.Version}} {{.Store.GraphRoot}}",
 	.start_remedy = "see what `podman info` says",
 	.permission_remedy = "see what `podman info` says; an ordinary user needs a subuid range",

@@ -14,6 +14,7 @@ struct dialect {
 	const char *tmpfs_options;	 /* make a tmpfs start empty */
 	const char *ipv6_flag;		 /* gives loopback its ::1, or NULL if it has that anyway */
 	const char *outbound_flag;	 /* its usual network, and never the host's */
+	bool leaves_spool; /* `cp -` never removes the copy of its input that it makes in TMPDIR */
 	/* Its --mount takes volume-label. Otherwise only --volume will do. */
 	bool has_volume_options;
 	/* Prints the daemon's address, which may be in the client's own settings. May be NULL. */

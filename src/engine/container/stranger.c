@@ -74,7 +74,8 @@ static int place_supervisor(const struct client *client, const json_t *portrait,
 	for (size_t i = 0; i < places.count; i++) {
 		AUTO_FREE char *place =
 			format_text("%s:%s", portrait_id(portrait).hex, places.items[i]);
-		AUTO_CALL struct call call = { WORDS("cp", "-", place), .input_file = &parcel.fd };
+		AUTO_CALL struct call call = { WORDS("cp", "-", place), .input_file = &parcel.fd,
+					       .scratch_id = plan->id };
 
 		if (!place)
 			return error_no_memory(err);

@@ -74,7 +74,8 @@ static int install(const struct client *client, const struct notes *notes, const
 	AUTO_FREE char *target = format_text("/%s", sandbox_id);
 	AUTO_FREE char *place = format_text(INSTALLER_PREFIX "%s:/%s", sandbox_id, sandbox_id);
 	AUTO_PARCEL struct parcel parcel = PARCEL_INIT;
-	AUTO_CALL struct call copy = { WORDS("cp", "-", place), .input_file = &parcel.fd };
+	AUTO_CALL struct call copy = { WORDS("cp", "-", place), .input_file = &parcel.fd,
+				       .scratch_id = sandbox_id };
 	int status;
 
 	if (!name || !target || !place)
