@@ -112,7 +112,10 @@ void vitro_spec_set_read_only(struct vitro_spec *spec, bool read_only);
  */
 int vitro_spec_add_copy(struct vitro_spec *spec, const char *source, const char *destination,
 			struct vitro_error *err);
-/* `source` must resolve inside the current folder or an allowed path when the sandbox is made. */
+/*
+ * `source` is resolved now, like that of a copy, and is refused if it later leads elsewhere. It
+ * must be inside the current folder or an allowed path when the sandbox is made.
+ */
 int vitro_spec_add_mount(struct vitro_spec *spec, const char *source, const char *destination,
 			 bool writable, struct vitro_error *err);
 int vitro_spec_allow_path(struct vitro_spec *spec, const char *dir, struct vitro_error *err);

@@ -82,7 +82,8 @@ const struct flag flags[FLAG_COUNT] = {
 	[FLAG_FORCE] = { "force", 'f', NULL, GROUP_RM,
 			 "No effect: a running sandbox is always killed" },
 
-	[FLAG_ENGINE] = { "engine", 0, "ENGINE", GROUP_COMMON, "auto (the default) or native" },
+	[FLAG_ENGINE] = { "engine", 0, "ENGINE", GROUP_COMMON,
+			  "auto (the default), native, docker, podman or local" },
 	[FLAG_JSON] = { "json", 0, NULL, GROUP_COMMON,
 			"Print any report, result or error as JSON on stdout" },
 	[FLAG_HELP] = { "help", 'h', NULL, GROUP_COMMON, "Show this help" },

@@ -7,8 +7,9 @@
 #include "base/error.h"
 #include "base/strlist.h"
 
-/* As vitro_spec_add_copy() describes. Missing parents are made, and `source` may be a link. */
-int files_seed(int door, const char *source, const char *destination, struct vitro_error *err);
+/* As vitro_spec_add_copy() describes. `resolved` is where `source` led when it was named. */
+int files_seed(int door, const char *source, const char *resolved, const char *destination,
+	       struct vitro_error *err);
 
 /* As vitro.h describes the vitro_sandbox_ functions of the same names. */
 int files_copy_in(int door, const char *source, const char *path, struct vitro_error *err);

@@ -1,6 +1,7 @@
 #include <fcntl.h>
 
 #include "archive/tar_reader.h"
+#include "base/path.h"
 #include "base/sigpipe.h"
 #include "host/home.h"
 #include "sandbox/file_request.h"
@@ -27,7 +28,7 @@ static struct stat find_home(void)
 	return home_path(&path, NULL) == 0 && stat(path, &st) == 0 ? st : (struct stat){ 0 };
 }
 
-static int send_source(int door, const struct sender_options *options,
+static int send_source(int door, int dir, const char *name, const struct sender_options *options,
 		       const struct put_request *put, struct vitro_error *err)
 {
 	AUTO_FILE_REQUEST struct file_request asked = FILE_REQUEST_INIT;
@@ -37,25 +38,23 @@ static int send_source(int door, const struct sender_options *options,
 
 	TRY(file_request_open(&asked, door, FRAME_PUT, put_request_codec, put, err));
 	TRY(stream_writer_new(asked.pipe, asked.request.control, &writer, err));
-	status = sender_run(AT_FDCWD, options->label, options, writer, err);
+	status = sender_run(dir, name, options, writer, err);
 	return file_request_finish(&asked, status, err);
 }
 
-static int copy_in(int door, const char *source, const char *path, bool is_seed,
-		   struct vitro_error *err)
+/* `source` is how the user named `last` in `dir`. */
+static int copy_in(int door, const char *source, int dir, const char *last, const char *path,
+		   bool is_seed, struct vitro_error *err)
 {
 	struct stat home = find_home();
-	const struct sender_options options = {
-		.label = source,
-		.follow_top = is_seed,
-		.choose = leave_home_out,
-		.context = &home,
-	};
+	const struct sender_options options = { .label = source,
+						.choose = leave_home_out,
+						.context = &home };
 	struct put_request put = { .path = (char *)path, .make_parents = is_seed };
 	AUTO_FREE char *name = NULL;
 	struct stat st;
 
-	if (fstatat(AT_FDCWD, source, &st, is_seed ? 0 : AT_SYMLINK_NOFOLLOW) < 0)
+	if (fstatat(dir, last, &st, AT_SYMLINK_NOFOLLOW) < 0)
 		return error_from_path(err, "cannot copy %s", source);
 	if (is_same_file(&st, &home))
 		return with_hint(error_set(err, VITRO_E_REFUSED,
@@ -65,17 +64,29 @@ static int copy_in(int door, const char *source, const char *path, bool is_seed,
 	if (!is_seed || !S_ISDIR(st.st_mode))
 		TRY(source_name(source, &name, err));
 	put.name = name;
-	return send_source(door, &options, &put, err);
+	return send_source(door, dir, last, &options, &put, err);
 }
 
-int files_seed(int door, const char *source, const char *destination, struct vitro_error *err)
+int files_seed(int door, const char *source, const char *resolved, const char *destination,
+	       struct vitro_error *err)
 {
-	return copy_in(door, source, destination ? destination : ".", true, err);
+	AUTO_FREE char *parent = path_clean(resolved, "..");
+	AUTO_CLOSE int dir =
+		parent ? open_resolved(AT_FDCWD, parent, O_PATH, RESOLVE_NO_SYMLINKS) : -1;
+	const char *last = resolved[1] ? path_last_name(resolved) : ".";
+	char target;
+
+	if (dir < 0 ? errno == ELOOP : readlinkat(dir, last, &target, 1) > 0)
+		return error_set(err, VITRO_E_REFUSED,
+				 "cannot copy %s: a link has been put in its way", source);
+	if (dir < 0)
+		return error_from_path(err, "cannot copy %s", source);
+	return copy_in(door, source, dir, last, destination ? destination : ".", true, err);
 }
 
 int files_copy_in(int door, const char *source, const char *path, struct vitro_error *err)
 {
-	return copy_in(door, source, path, false, err);
+	return copy_in(door, source, AT_FDCWD, source, path, false, err);
 }
 
 int files_unpack(int door, int fd, const char *path, struct vitro_error *err)

@@ -311,7 +311,8 @@ int instance_seed(const struct instance *instance, const struct vitro_spec *spec
 		  struct vitro_error *err)
 {
 	for (size_t i = 0; i < spec->copy_count; i++)
-		TRY(files_seed(instance->door, spec->copies[i].from, spec->copies[i].to, err));
+		TRY(files_seed(instance->door, spec->copies[i].from, spec->copies[i].resolved,
+			       spec->copies[i].to, err));
 	return 0;
 }
 

@@ -4,6 +4,7 @@
  */
 #include <string.h>
 
+#include "protocol/request.h"
 #include "sandbox/network.h"
 
 #define ASK_MS 120000
@@ -121,11 +122,38 @@ static int find_mirrors_of(const struct manager *manager, struct recipe *recipe,
 			 err, "use an image that has it, or give --allow-host the hosts by name");
 }
 
-int network_find_mirrors(struct recipe *recipe, const struct fetching *fetching,
-			 struct vitro_error *err)
+static int find_once(struct recipe *recipe, const struct vitro_spec *spec, struct vitro_error *err)
 {
+	struct strlist *mirrors = &recipe->blueprint.allowed.mirrors;
+	struct known_mirrors *known = spec->known_mirrors;
+	AUTO_BUFFER struct buffer question = { 0 };
+
+	if (wire_encode(blueprint_codec, &recipe->blueprint, &question) < 0 ||
+	    wire_encode(strlist_codec, &recipe->secret_env, &question) < 0)
+		return error_no_memory(err);
+	if (question.size == known->question.size &&
+	    memcmp(question.data, known->question.data, question.size) == 0)
+		return strlist_extend(mirrors, &known->hosts) < 0 ? error_no_memory(err) : 0;
 	for (size_t i = 0; i < ARRAY_SIZE(managers); i++)
 		if (strlist_has(&recipe->blueprint.allowed.rules, managers[i].rule))
-			TRY(find_mirrors_of(&managers[i], recipe, fetching, err));
+			TRY(find_mirrors_of(&managers[i], recipe, &spec->fetching, err));
+	buffer_release(&known->question);
+	strlist_release(&known->hosts);
+	if (strlist_extend(&known->hosts, mirrors) < 0 ||
+	    buffer_append(&known->question, question.data, question.size) < 0)
+		return error_no_memory(err);
 	return 0;
+}
+
+int network_find_mirrors(struct recipe *recipe, const struct vitro_spec *spec,
+			 struct vitro_error *err)
+{
+	int status;
+
+	if (!spec->known_mirrors)
+		return 0;
+	pthread_mutex_lock(&spec->known_mirrors->lock);
+	status = find_once(recipe, spec, err);
+	pthread_mutex_unlock(&spec->known_mirrors->lock);
+	return status;
 }

@@ -55,6 +55,12 @@ int vitro_spec_allow_host(struct vitro_spec *spec, const char *host, struct vitr
 	if (blueprint->allowed.rules.count == MOST_RULES)
 		return error_set(err, VITRO_E_TOO_LARGE, "more than %d hosts are allowed",
 				 MOST_RULES);
+	if (is_package_manager(host) && !spec->known_mirrors) {
+		spec->known_mirrors = malloc(sizeof(*spec->known_mirrors));
+		if (!spec->known_mirrors)
+			return error_no_memory(err);
+		*spec->known_mirrors = (struct known_mirrors){ .lock = PTHREAD_MUTEX_INITIALIZER };
+	}
 	if (strlist_add(&blueprint->allowed.rules, host) < 0)
 		return error_no_memory(err);
 	blueprint->settings.network = NETWORK_ALLOW_LIST;

@@ -163,33 +163,41 @@ static bool is_allowed(const char *source, const struct strlist *allowed)
 	return here && path_is_within(source, here);
 }
 
-static int check_share(struct share *share, const struct strlist *allowed, struct vitro_error *err)
+int policy_resolve_source(const char *given, char **source, struct vitro_error *err)
 {
-	AUTO_FREE char *source = realpath(share->source, NULL);
+	AUTO_FREE char *resolved = realpath(given, NULL);
 	const char *rule = NULL;
 	int cause = errno;
 
 	/* A rule is named even where what it guards does not exist. */
-	if (source || share->source[0] == '/')
-		rule = broken_mount_rule(source ? source : share->source);
+	if (resolved || given[0] == '/')
+		rule = broken_mount_rule(resolved ? resolved : given);
 	if (rule)
 		return with_hint(
-			error_set(err, VITRO_E_REFUSED, "cannot mount %s: %s", share->source, rule),
-			err, "mount or --copy only the folder that the program needs");
+			error_set(err, VITRO_E_REFUSED, "cannot mount %s: %s", given, rule), err,
+			"mount or --copy only the folder that the program needs");
 	errno = cause;
-	if (!source)
-		return with_hint(error_from_path(err, "cannot mount %s", share->source), err,
+	if (!resolved)
+		return with_hint(error_from_path(err, "cannot mount %s", given), err,
 				 "the source is a path on this machine");
-	if (!allowed && strcmp(source, share->source) != 0)
+	*source = take_pointer(&resolved);
+	return 0;
+}
+
+static int check_share(const struct share *share, const struct strlist *allowed,
+		       struct vitro_error *err)
+{
+	AUTO_FREE char *source = NULL;
+
+	TRY(policy_resolve_source(share->source, &source, err));
+	if (strcmp(source, share->source) != 0)
 		return error_set(err, VITRO_E_REFUSED, "cannot mount %s: it now leads to %s",
 				 share->source, source);
 	if (allowed && !is_allowed(source, allowed))
 		return with_hint(error_set(err, VITRO_E_REFUSED,
-					   "cannot mount %s: %s is outside the current folder",
-					   share->source, source),
+					   "cannot mount %s: it is outside the current folder",
+					   source),
 				 err, "allow its folder with --allow-path");
-	free(share->source);
-	share->source = take_pointer(&source);
 	return 0;
 }
 

@@ -4,8 +4,10 @@
 #include "engine/blueprint.h"
 
 int policy_check_target(const char *target, struct vitro_error *err);
+/* A source is resolved once, so that no earlier sandbox can have put a link in its way. */
+int policy_resolve_source(const char *given, char **source, struct vitro_error *err);
 /*
- * Resolves the sources of the mounts in place, and checks them and the root folder. `allowed` are
+ * Checks that the sources still lead where they did, and checks the root folder. `allowed` are
  * the folders besides the current one that they may be in; NULL if that was checked before.
  */
 int policy_apply(struct blueprint *blueprint, const struct strlist *allowed,

@@ -91,7 +91,7 @@ int recipe_make(struct recipe *recipe, const struct vitro_spec *spec,
 	cap_cpus(&settings->limits[VITRO_CPUS]);
 	TRY(choose_image(&recipe->blueprint, err));
 	TRY(policy_apply(&recipe->blueprint, &spec->allowed_paths, err));
-	return network_find_mirrors(recipe, &spec->fetching, err);
+	return network_find_mirrors(recipe, spec, err);
 }
 
 const char *recipe_image_name(const struct recipe *recipe)

@@ -18,6 +18,7 @@ void copy_codec(struct wire *wire, void *object)
 
 	wire_string(wire, &copy->from);
 	wire_string(wire, &copy->to);
+	wire_string(wire, &copy->resolved);
 }
 
 void wait_port_codec(struct wire *wire, void *object)
@@ -56,8 +57,14 @@ struct vitro_spec *vitro_spec_new(void)
 
 void vitro_spec_free(struct vitro_spec *spec)
 {
-	if (spec)
-		wire_free(spec_codec, spec);
+	if (!spec)
+		return;
+	if (spec->known_mirrors) {
+		buffer_release(&spec->known_mirrors->question);
+		strlist_release(&spec->known_mirrors->hosts);
+		free(spec->known_mirrors);
+	}
+	wire_free(spec_codec, spec);
 	free(spec);
 }
 

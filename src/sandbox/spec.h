@@ -1,10 +1,13 @@
 #pragma once
 
+#include <pthread.h>
+
 #include "engine/engine.h"
 
 struct copy {
 	char *from;
 	char *to;
+	char *resolved; /* of a copy into a sandbox: where `from` led when it was named */
 };
 
 struct wait_port {
@@ -12,9 +15,18 @@ struct wait_port {
 	uint64_t timeout_ms;
 };
 
+/* What the package managers last said. Asking takes seconds, and a spec may serve many sandboxes.
+ */
+struct known_mirrors {
+	pthread_mutex_t lock;
+	struct buffer question;
+	struct strlist hosts;
+};
+
 struct vitro_spec {
 	struct blueprint blueprint; /* with mounts not yet resolved, and defaults not yet applied */
 	struct fetching fetching;
+	struct known_mirrors *known_mirrors; /* set by the first package manager that is allowed */
 	struct strlist allowed_paths;
 	struct copy *copies;
 	size_t copy_count;

@@ -54,21 +54,25 @@ int add_copy(struct copy **copies, size_t *count, const char *from, const char *
 	copy = ARRAY_ADD(*copies, *count);
 	if (!copy)
 		return error_no_memory(err);
-	*copy = (struct copy){ take_pointer(&own_from), take_pointer(&own_to) };
+	*copy = (struct copy){ .from = take_pointer(&own_from), .to = take_pointer(&own_to) };
 	return 0;
 }
 
 int vitro_spec_add_copy(struct vitro_spec *spec, const char *source, const char *destination,
 			struct vitro_error *err)
 {
-	if (access(source, F_OK) < 0)
+	AUTO_FREE char *resolved = realpath(source, NULL);
+
+	if (!resolved)
 		return with_hint(error_from_path(err, "cannot copy %s", source), err,
 				 "the source is a path on this machine");
 	if (destination && !destination[0])
 		return with_hint(
 			error_set(err, VITRO_E_USAGE, "the destination of %s is empty", source),
 			err, "leave it out to copy into the work folder");
-	return add_copy(&spec->copies, &spec->copy_count, source, destination, err);
+	TRY(add_copy(&spec->copies, &spec->copy_count, source, destination, err));
+	spec->copies[spec->copy_count - 1].resolved = take_pointer(&resolved);
+	return 0;
 }
 
 static int clean_target(const struct blueprint *blueprint, const char *path, char **target,
@@ -104,7 +108,7 @@ int vitro_spec_add_mount(struct vitro_spec *spec, const char *source, const char
 	struct share *share;
 
 	TRY(clean_target(blueprint, destination, &target, err));
-	TRY(set_text(&own_source, source, err));
+	TRY(policy_resolve_source(source, &own_source, err));
 	share = ARRAY_ADD(blueprint->shares, blueprint->share_count);
 	if (!share)
 		return error_no_memory(err);

@@ -155,17 +155,11 @@ static int send_open_file(struct sender *sender, int fd, const char *path, const
 	return status;
 }
 
-static int link_flag(const struct sender *sender, const struct walk_entry *entry)
-{
-	return sender->options->follow_top && !*entry->path ? 0 : O_NOFOLLOW;
-}
-
 static int send_file(struct sender *sender, const struct walk_entry *entry, struct vitro_error *err)
 {
 	/* It may have become a FIFO since it was looked at. */
-	AUTO_CLOSE int fd =
-		openat(entry->dir, entry->name,
-		       O_RDONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC | link_flag(sender, entry));
+	AUTO_CLOSE int fd = openat(entry->dir, entry->name,
+				   O_RDONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC | O_NOFOLLOW);
 	struct record link;
 	struct stat st;
 
@@ -261,7 +255,7 @@ static int send_contents(struct sender *sender, struct walk *walk, struct vitro_
 static int send_top(struct sender *sender, int dir, const char *name, struct vitro_error *err)
 {
 	struct walk_entry top = { .dir = dir, .name = name, .path = "" };
-	AUTO_CLOSE int fd = openat(dir, name, O_PATH | O_CLOEXEC | link_flag(sender, &top));
+	AUTO_CLOSE int fd = openat(dir, name, O_PATH | O_CLOEXEC | O_NOFOLLOW);
 	AUTO_WALK struct walk walk = { 0 };
 	mode_t mode;
 

@@ -12,7 +12,6 @@ enum sender_choice {
 
 struct sender_options {
 	const char *label;   /* what messages call the top */
-	bool follow_top;     /* no link below the top is ever followed */
 	bool layer;	     /* an overlay's whiteouts and opaque folders become records */
 	bool skip_forbidden; /* what may not be read is left out, and is no error */
 	/* May be NULL. It is asked about everything below the top. */
@@ -20,6 +19,7 @@ struct sender_options {
 	void *context;
 };
 
-/* Sends `name` in `dir`, which may be a file or ".", as the top. Then it finishes the sink. */
+/* Sends `name` in `dir`, which may be a file or ".", as the top, following no link. Then
+ * it finishes the sink. */
 int sender_run(int dir, const char *name, const struct sender_options *options, struct sink *sink,
 	       struct vitro_error *err);

@@ -6,6 +6,7 @@ import stat
 import pytest
 
 from support import trees
+from support.mcp import Server
 
 
 @pytest.fixture
@@ -86,3 +87,12 @@ def test_read_only_combines_with_copy_user_and_tmpfs(run, project):
     script = "echo -n ' edited' >>file && cp file /t/ && cp /t/file ~/ && cat ~/file"
     flags = ["--read-only", "--copy", "project", "--user", "alice", "--tmpfs", "/t"]
     assert run.output(script, *flags) == "original edited"
+
+
+@pytest.mark.any_engine
+@pytest.mark.parametrize("flags", [["--copy", "data:/data"], ["-v", "data:/data"]])
+def test_source_that_an_earlier_sandbox_made_a_link_is_refused(vitro, busybox, work, flags):
+    trees.make(work, {"data/file": b"meant", "private/file": b"private"})
+    server = Server(vitro, *busybox, "-v", ".:/project:rw", *flags)
+    assert server.run("cat /data/file; cd /project; mv data old; ln -s private data") == "meant"
+    assert server.error("run_command", command="cat /data/file")["kind"] == "refused"

@@ -48,7 +48,7 @@ def test_naming_the_interface_is_no_way_round(online, internet):
 
 @pytest.mark.native
 @pytest.mark.tools
-def test_multicast_does_not_reach_the_hosts_network(online, internet):
+def test_naming_the_interface_gets_no_datagram_to_a_group_or_the_hosts_loopback(online, internet):
     online.tool(*online.wrapper, "busybox", "ip", "route", "add", GROUP, "dev", "lo")
     with internet.socket(socket.SOCK_DGRAM) as listener:
         listener.bind(("", 5000))
@@ -61,7 +61,7 @@ def test_multicast_does_not_reach_the_hosts_network(online, internet):
             out = socket.socket(type=socket.SOCK_DGRAM)
             out.setsockopt(socket.SOL_SOCKET, socket.SO_BINDTODEVICE, b"tap0")
             out.setsockopt(socket.IPPROTO_IP, socket.IP_MULTICAST_TTL, 9)
-            for host in "{GROUP}", "{PUBLIC}":
+            for host in "{GROUP}", "{LOOPBACK}", "{PUBLIC}":
                 out.sendto(host.encode(), (host, 5000))"""])
         assert listener.recv(99).decode() == PUBLIC
 

@@ -4,6 +4,7 @@
 #include <linux/if_tun.h>
 #include <net/if.h>
 #include <net/route.h>
+#include <netinet/ip.h>
 #include <signal.h>
 #include <spawn.h>
 #include <stdio.h>
@@ -16,6 +17,8 @@
 #include "base/descriptor.h"
 #include "base/io.h"
 #include "network/address.h"
+
+#define NAME_SERVER 0x0a000203 /* 10.0.2.3 */
 
 /* The last two become its descriptors 3 and 4. */
 static pid_t spawn_slirp(const char *program, pid_t init, const int fds[3])
@@ -62,29 +65,67 @@ static int borrow_tap(pid_t slirp)
 	return -1;
 }
 
-/*
- * A socket that names its interface sends multicast whatever the routes say, and slirp4netns would
- * pass that on to the host's own network. So of the frames for a group, only ARP gets to it.
- */
-static int drop_multicast(pid_t slirp, struct vitro_error *err)
+#define LOAD(size, offset) BPF_STMT(BPF_LD | (size) | BPF_ABS, offset)
+#define PASS BPF_STMT(BPF_RET | BPF_K, UINT32_MAX)
+#define DROP BPF_STMT(BPF_RET | BPF_K, 0)
+/* Takes the next `steps` only if the value is equal. */
+#define IF_EQUAL(value, steps) BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, value, 0, steps)
+#define DESTINATION (ETH_HLEN + offsetof(struct iphdr, daddr))
+
+/* ARP, the name server's port 53, and IPv4 to a public address. */
+static int write_tap_filter(struct buffer *program)
 {
-	struct sock_filter steps[] = {
-		BPF_STMT(BPF_LD | BPF_B | BPF_ABS, offsetof(struct ethhdr, h_dest)),
-		BPF_JUMP(BPF_JMP | BPF_JSET | BPF_K, 1, 0, 2),
-		BPF_STMT(BPF_LD | BPF_H | BPF_ABS, offsetof(struct ethhdr, h_proto)),
-		BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, ETH_P_ARP, 0, 1),
-		BPF_STMT(BPF_RET | BPF_K, UINT32_MAX),
-		BPF_STMT(BPF_RET | BPF_K, 0),
+	static const struct sock_filter start[] = {
+		LOAD(BPF_H, offsetof(struct ethhdr, h_proto)),
+		IF_EQUAL(ETH_P_ARP, 1),
+		PASS,
+		BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, ETH_P_IP, 1, 0),
+		DROP,
+		LOAD(BPF_W, DESTINATION),
+		IF_EQUAL(NAME_SERVER, 5),
+		BPF_STMT(BPF_LDX | BPF_B | BPF_MSH, ETH_HLEN),
+		BPF_STMT(BPF_LD | BPF_H | BPF_IND, ETH_HLEN + 2),
+		IF_EQUAL(53, 1),
+		PASS,
+		DROP,
 	};
-	const struct sock_fprog filter = { ARRAY_SIZE(steps), steps };
+	static const struct sock_filter end[] = { PASS };
+	const struct ipv4_block *block;
+
+	TRY(buffer_append(program, start, sizeof(start)));
+	for (size_t i = 0; (block = ipv4_block_at(i)); i++) {
+		const struct sock_filter steps[] = {
+			LOAD(BPF_W, DESTINATION),
+			BPF_STMT(BPF_ALU | BPF_AND | BPF_K, UINT32_MAX << (32 - block->bits)),
+			IF_EQUAL(block->first, 1),
+			DROP,
+		};
+
+		TRY(buffer_append(program, steps, sizeof(steps)));
+	}
+	return buffer_append(program, end, sizeof(end));
+}
+
+/*
+ * A socket that names its interface can send to multicast and loopback addresses whatever the
+ * routes say, and slirp4netns would pass that on to the host. So the routes only give a prompt
+ * error, and this is the barrier.
+ */
+static int filter_tap(pid_t slirp, struct vitro_error *err)
+{
+	AUTO_BUFFER struct buffer program = { 0 };
 	AUTO_CLOSE int tap = borrow_tap(slirp);
 
-	if (tap < 0 || ioctl(tap, TUNATTACHFILTER, &filter) < 0)
-		return with_hint(error_with_errno(err, VITRO_E_ENGINE_UNAVAILABLE,
-						  "cannot keep multicast off the host's network"),
-				 err,
-				 "kernel.yama.ptrace_scope must be 0 or 1; or use --allow-host");
-	return 0;
+	if (tap >= 0 && write_tap_filter(&program) == 0) {
+		const struct sock_fprog filter = { program.size / sizeof(struct sock_filter),
+						   (void *)program.data };
+
+		if (ioctl(tap, TUNATTACHFILTER, &filter) == 0)
+			return 0;
+	}
+	return with_hint(error_with_errno(err, VITRO_E_ENGINE_UNAVAILABLE,
+					  "cannot filter the sandbox's packets"),
+			 err, "kernel.yama.ptrace_scope must be 0 or 1; or use --allow-host");
 }
 
 int outbound_start(struct outbound *outbound, const char *program, pid_t init,
@@ -102,7 +143,7 @@ int outbound_start(struct outbound *outbound, const char *program, pid_t init,
 	if (outbound->pid <= 0)
 		return error_from_errno(err, "cannot run %s", program);
 	if (read_full(ready, said, 1) == 1)
-		return drop_multicast(outbound->pid, err);
+		return filter_tap(outbound->pid, err);
 	read_full(complaints, said, sizeof(said) - 1);
 	return with_hint(error_set(err, VITRO_E_ENGINE_UNAVAILABLE, "slirp4netns failed: %.*s",
 				   (int)strcspn(said, "\n"), said),

@@ -17,6 +17,9 @@
 #include "network/no_proxy.h"
 
 #define HEAD_MS 120000
+/* After the client has closed its side. */
+#define SILENT_SERVER_MS 10000
+#define SILENT_TUNNEL_MS 60000
 #define LINGER_MS 2000
 
 struct passage {
@@ -213,15 +216,29 @@ static void carry(struct passage *passage)
 	struct duplex *duplex = &passage->duplex;
 	AUTO_LOOP struct loop loop = { 0 };
 	pid_t uploader = is_tunnel ? 0 : start_upload(passage);
+	uint64_t deadline = NEVER;
 
 	duplex_start(duplex);
 	if (!is_tunnel)
 		relay_release(&duplex->outgoing);
-	do {
+	while (uploader >= 0 && clock_now() < deadline) {
 		loop_begin(&loop);
+		loop_wake_at(&loop, deadline);
 		duplex_watch(duplex, &loop);
-	} while (uploader >= 0 && loop_wait(&loop) == 0 && duplex_step(duplex, &loop) &&
-		 (is_tunnel || duplex->to_pipe >= 0));
+		if (!is_tunnel && deadline == NEVER && !duplex->incoming.sink_is_full)
+			loop_watch(&loop, duplex->from_pipe, 0);
+		if (loop_wait(&loop) < 0 || !duplex_step(duplex, &loop) ||
+		    (!is_tunnel && duplex->to_pipe < 0))
+			break;
+		/* A client that has closed may have gone, and a silent server must not keep its
+		 * place. */
+		if (loop_had_events(&loop) && (deadline != NEVER || duplex->from_pipe < 0 ||
+					       (loop_events(&loop, duplex->from_pipe) & POLLHUP)))
+			deadline = duplex->incoming.sink_is_full
+					   ? NEVER
+					   : clock_after_ms(is_tunnel ? SILENT_TUNNEL_MS
+								      : SILENT_SERVER_MS);
+	}
 	if (uploader > 0 && kill(uploader, SIGKILL) == 0)
 		waitpid(uploader, NULL, 0);
 }
@@ -237,7 +254,9 @@ static int admit(struct passage *passage)
 					 : -1;
 	problem = proxy_request_parse(passage->head.data, passage->head.size, &passage->request);
 	if (problem && passage->request.target.port)
-		put_on_record(passage, NULL, false);
+		put_on_record(
+			passage, NULL,
+			allow_list_has_name(&passage->plan->allowed, &passage->request.target));
 	if (problem)
 		return turn_away(passage, 400, "%s", problem);
 	TRY(decide(passage, &addresses));

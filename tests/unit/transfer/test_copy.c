@@ -13,17 +13,25 @@
 	} while (0)
 #define FILES_IN(folder) "find " folder " ! -type d -printf '%P\\n' | sort | paste -sd,"
 
+static int seed(int door, const char *source, const char *destination, struct vitro_error *err)
+{
+	AUTO_FREE char *resolved = realpath(source, NULL);
+
+	assert_non_null(resolved);
+	return files_seed(door, source, resolved, destination, err);
+}
+
 static void seed_takes_contents_makes_parents_and_follows_only_its_source(void **state)
 {
 	int door = stand_in_start(*state, false);
 
 	shell("mkdir project; touch file project/a; ln -s a project/b; ln -s project link");
-	OK(files_seed, door, "link", NULL);
-	OK(files_seed, door, "file", NULL);
-	OK(files_seed, door, "project", "new/place");
-	OK(files_seed, door, "file", "into/this/");
-	OK(files_seed, door, "file", "/work/as/that");
-	OK(files_seed, door, "file", "new");
+	OK(seed, door, "link", NULL);
+	OK(seed, door, "file", NULL);
+	OK(seed, door, "project", "new/place");
+	OK(seed, door, "file", "into/this/");
+	OK(seed, door, "file", "/work/as/that");
+	OK(seed, door, "file", "new");
 	assert_prints(FILES_IN("root/work"),
 		      "a,as/that,b,file,into/this/file,new/file,new/place/a,new/place/b\n");
 	shell("test -L root/work/b");
@@ -110,8 +118,8 @@ static void copy_does_not_feed_on_itself(void **state)
 	home = realpath("shared/home", NULL);
 	setenv("VITRO_HOME", home, 1);
 	free(home);
-	OK(files_seed, door, "shared", NULL);
-	assert_int_equal(files_seed(door, "shared/home", NULL, NULL), VITRO_E_REFUSED);
+	OK(seed, door, "shared", NULL);
+	assert_int_equal(seed(door, "shared/home", NULL, NULL), VITRO_E_REFUSED);
 	assert_prints("find root/work | wc -l", "21\n");
 	shell("mkdir shared/home/out");
 	OK(files_copy_out, door, "/shared/.", "shared/home/out");
