@@ -26,6 +26,6 @@ foreach language, standard : {'c': 'c99', 'c++': 'c++11'}
       '-Wall', '-Wextra', '-Wpedantic', '-Werror',
       '-I', meson.project_source_root() / 'include', files('header.c'),
     ],
-    suite: 'library',
+    suite: 'unit',
   )
 endforeach
