@@ -4,9 +4,23 @@
 #include "../mcp/mcp.h"
 #include "configure.h"
 #include "message.h"
+#include "values.h"
 
 enum { DEFAULT_MEMORY = 128 << 20, DEFAULT_TIMEOUT_MS = 30 * 1000, DEFAULT_OUTPUT = 256 << 10 };
 #define DEFAULT_CPUS 0.5
+
+static int refuse_fixed_ports(const struct invocation *call, struct vitro_error *err)
+{
+	uint16_t host_port, sandbox_port;
+	const char *text;
+
+	for (int at = 0; (text = invocation_next(call, FLAG_PUBLISH, &at));)
+		if (value_parse_publish(text, &host_port, &sandbox_port, NULL) == 0 && host_port)
+			return fail(err, VITRO_E_USAGE, "host port 0 picks a free one for each",
+				    "--publish %s: the sandboxes of mcp cannot share one host port",
+				    text);
+	return 0;
+}
 
 static int serve(const struct invocation *call, struct vitro_spec *spec,
 		 const struct vitro_command *command, struct vitro_error *err)
@@ -33,6 +47,8 @@ int cmd_mcp(const struct invocation *call, struct vitro_error *err)
 	struct vitro_spec *spec;
 	int status = configure_spec(call, &spec, err);
 
+	if (status == 0)
+		status = refuse_fixed_ports(call, err);
 	if (status == 0)
 		status = configure_command(call, call->operands, &command, err);
 	if (status == 0)

@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "bounds.h"
-#include "prose.h"
+#include "output.h"
 
 enum { MOST_REFUSALS = 5 };
 
@@ -65,10 +65,19 @@ static void tell_limits(FILE *out, const struct vitro_result *result)
 			vitro_result_limit_value(result, VITRO_DISK) / MIB);
 }
 
+static bool is_among(const json_t *values, const json_t *value)
+{
+	for (size_t i = 0; i < json_array_size(values); i++)
+		if (json_equal(json_array_get(values, i), value))
+			return true;
+	return false;
+}
+
 static void tell_refusals(FILE *out, const json_t *connections)
 {
-	for (size_t i = 0, told = 0; i < json_array_size(connections) && told < MOST_REFUSALS;
-	     i++) {
+	json_auto_t *told = json_array();
+
+	for (size_t i = 0; i < json_array_size(connections); i++) {
 		const char *host;
 		int port, is_allowed;
 
@@ -76,36 +85,30 @@ static void tell_refusals(FILE *out, const json_t *connections)
 				&port, "allowed", &is_allowed) < 0 ||
 		    is_allowed)
 			continue;
+
+		json_auto_t *place = json_pack("[si]", host, port);
+
+		if (is_among(told, place))
+			continue;
+		if (json_array_size(told) == MOST_REFUSALS) {
+			fputs("Connections to other places were refused too.\n", out);
+			return;
+		}
 		fprintf(out, "The server's operator does not allow connections to %s:%d.\n", host,
 			port);
-		told++;
+		json_array_append(told, place);
 	}
 }
 
-static void quote(struct prose *prose, const struct vitro_result *result, enum vitro_stream stream,
-		  const json_t *report)
-{
-	const char *key = stream == VITRO_STDOUT ? "stdout_cut_at" : "stderr_cut_at";
-	const uint64_t total = vitro_result_output_bytes(result, stream);
-	const size_t head = (size_t)json_integer_value(json_object_get(report, key));
-	size_t size;
-	const char *bytes = vitro_result_output(result, stream, &size);
-
-	fwrite(bytes, 1, head, prose->out);
-	/* Masks may be longer than the secrets that they stand for. */
-	if (vitro_result_output_truncated(result, stream))
-		prose_mark_cut(prose, total > size ? total - size : 0, total);
-	fwrite(bytes + head, 1, size - head, prose->out);
-}
-
-json_t *account_of(const struct vitro_result *result, const json_t *report,
+json_t *account_of(const struct vitro_result *result, json_t *report,
 		   const struct allowance *allowance)
 {
 	const bool has_stdout = vitro_result_output_bytes(result, VITRO_STDOUT) > 0;
 	const bool has_stderr = vitro_result_output_bytes(result, VITRO_STDERR) > 0;
+	struct output output;
 	struct prose prose;
 
-	if (!report || !prose_begin(&prose))
+	if (!output_fit(&output, result, report) || !prose_begin(&prose))
 		return NULL;
 	if (vitro_result_status(result) != 0)
 		tell_ending(prose.out, result, allowance);
@@ -114,12 +117,12 @@ json_t *account_of(const struct vitro_result *result, const json_t *report,
 	if (has_stdout) {
 		if (ftell(prose.out) > 0)
 			fputs("[stdout]\n", prose.out);
-		quote(&prose, result, VITRO_STDOUT, report);
+		excerpt_quote(&output.out, &prose);
 	}
 	if (has_stderr) {
 		prose_end_line(&prose);
 		fputs("[stderr]\n", prose.out);
-		quote(&prose, result, VITRO_STDERR, report);
+		excerpt_quote(&output.err, &prose);
 	}
 	if (!has_stdout && !has_stderr)
 		fputs("(No output)", prose.out);

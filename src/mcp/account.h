@@ -10,6 +10,9 @@ struct allowance {
 	uint64_t longest_ms; /* that a call can have */
 };
 
-/* `report` is the result as JSON. Returns a string, or NULL if memory ran out. */
-json_t *account_of(const struct vitro_result *result, const json_t *report,
+/*
+ * `report` is the result as JSON, whose output is cut as the account's is. Returns a string, or
+ * NULL if memory ran out.
+ */
+json_t *account_of(const struct vitro_result *result, json_t *report,
 		   const struct allowance *allowance);

@@ -12,8 +12,13 @@ enum {
 	MOST_OPEN_CALLS = 1024, /* running or waiting */
 	MOST_OPEN_BYTES = 128 * MIB,
 
+	/* The official clients drop a connection at a line of 10 MB. */
+	LONGEST_ANSWER = 9 * MIB + MIB / 2,
+	/* One stream, as JSON. An answer has two, each as text and as structured content. */
+	LONGEST_QUOTE = 2 * MIB,
+
 	LARGEST_FILE = 16 * MIB,
-	/* In base64 it stays below the 10 MB at which the official clients drop a connection. */
+	/* In base64 it still fits an answer. */
 	LARGEST_WHOLE_FILE = 5 * MIB,
 	MOST_CHANGES = 1000,
 };

@@ -72,6 +72,19 @@ static void *work(void *context)
 	return NULL;
 }
 
+/* The commands that a removal is to kill may hold every thread, and more may be waiting. */
+static void put_first(struct crew *crew, struct call *removal)
+{
+	const json_t *sandbox = json_object_get(removal->arguments, "sandbox");
+
+	removal->next = crew->waiting;
+	crew->waiting = removal;
+	for (const struct call *call = crew->running; call; call = call->next)
+		if (call->cancel &&
+		    json_equal(sandbox, json_object_get(call->arguments, "sandbox")))
+			vitro_cancel_fire(call->cancel);
+}
+
 static int enqueue(struct crew *crew, const struct call *call, struct vitro_error *err)
 {
 	if (crew->open_calls == MOST_OPEN_CALLS ||
@@ -94,7 +107,10 @@ static int enqueue(struct crew *crew, const struct call *call, struct vitro_erro
 	*copy = *call;
 	copy->reply = reply_keep(&call->reply);
 	json_incref(copy->arguments);
-	*link_to(&crew->waiting, NULL) = copy;
+	if (copy->tool->ends_sandbox)
+		put_first(crew, copy);
+	else
+		*link_to(&crew->waiting, NULL) = copy;
 	crew->open_calls++;
 	crew->open_bytes += call->weight;
 	return 0;

@@ -23,7 +23,7 @@ struct crew {
 		.has_finished = PTHREAD_COND_INITIALIZER                                 \
 	}
 
-/* Queues a copy of `call`. */
+/* Queues a copy of `call`. One that ends a sandbox goes first. */
 int crew_submit(struct crew *crew, const struct call *call, struct vitro_error *err);
 /* Ends the call with this id, if there is one. It gets no answer. */
 void crew_cancel(struct crew *crew, const json_t *id);

@@ -1,10 +1,12 @@
 #include "reply.h"
 
 #include <stdarg.h>
+#include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <vitro.h>
 
+#include "bounds.h"
 #include "prose.h"
 
 struct batch {
@@ -12,6 +14,7 @@ struct batch {
 	pthread_mutex_t lock;
 	json_t *answers;
 	_Atomic unsigned holders;
+	_Atomic size_t size; /* of the results, as JSON */
 };
 
 struct batch *batch_new(struct outlet *outlet)
@@ -19,7 +22,7 @@ struct batch *batch_new(struct outlet *outlet)
 	struct batch *batch = malloc(sizeof(*batch));
 
 	if (batch)
-		*batch = (struct batch){ outlet, PTHREAD_MUTEX_INITIALIZER, json_array(), 1 };
+		*batch = (struct batch){ outlet, PTHREAD_MUTEX_INITIALIZER, json_array(), 1, 0 };
 	return batch;
 }
 
@@ -67,10 +70,27 @@ json_t *server_info(void)
 	return json_pack("{ss ss}", "name", "vitro", "version", vitro_version());
 }
 
+/* Each tool keeps its own answer within the limit, but those of a batch share one line. */
+static bool claim_room(struct batch *batch, const json_t *result)
+{
+	const size_t size = json_dumpb(result, NULL, 0, JSON_COMPACT);
+
+	if (atomic_fetch_add(&batch->size, size) + size <= LONGEST_ANSWER)
+		return true;
+	batch->size -= size;
+	return false;
+}
+
 void reply_result(const struct reply *reply, json_t *result)
 {
 	if (!result) {
 		reply_error(reply, RPC_INTERNAL_ERROR, NULL, "Out of memory");
+		return;
+	}
+	if (reply->batch && !claim_room(reply->batch, result)) {
+		json_decref(result);
+		reply_error(reply, RPC_INTERNAL_ERROR, NULL,
+			    "The request was performed, but the batch has no room for its answer");
 		return;
 	}
 	if (reply->revision && reply->revision->is_stateless)

@@ -5,6 +5,7 @@
 #include <sys/signalfd.h>
 #include <unistd.h>
 
+#include "backstop.h"
 #include "failure.h"
 #include "lines.h"
 #include "session.h"
@@ -95,17 +96,25 @@ int mcp_serve(const struct mcp_ceiling *ceiling, struct vitro_error *err)
 		.roster = ROSTER_INIT,
 	};
 	struct lines lines = { 0 };
+	struct backstop backstop;
 
 	if (session.outlet.signals < 0)
 		return failure(err, VITRO_E_IO, NULL, "cannot watch for signals: %m");
+	if (backstop_start(&backstop, session.outlet.signals) < 0) {
+		failure(err, VITRO_E_IO, NULL, "cannot start a thread: %m");
+		close(session.outlet.signals);
+		return VITRO_E_IO;
+	}
 	vitro_spec_set_tied(ceiling->spec, true);
 	vitro_spec_set_progress(ceiling->spec, allow_pull, &session);
 
 	int status = listen_to_client(&session, &lines, err);
 
+	backstop_arm(&backstop);
 	crew_dismiss(&session.crew, lines.has_ended ? GRACE_SECONDS : 0);
 	session.is_ending = true;
 	crew_join(&session.crew);
+	backstop_release(&backstop);
 	vitro_spec_set_progress(ceiling->spec, NULL, NULL);
 	roster_release(&session.roster);
 	lines_release(&lines);

@@ -3,6 +3,7 @@
 #include <ctype.h>
 #include <string.h>
 
+#include "lenient.h"
 #include "prose.h"
 #include "tools.h"
 
@@ -281,8 +282,7 @@ void session_take_line(struct session *session, const char *line, size_t size)
 	if (size == start)
 		return;
 
-	json_auto_t *message =
-		json_loadb(line + start, size - start, JSON_DECODE_ANY | JSON_ALLOW_NUL, &problem);
+	json_auto_t *message = lenient_load(line + start, size - start, &problem);
 
 	if (!message)
 		reply_error(&reply, RPC_PARSE_ERROR, NULL, "Parse error at byte %d: %s",

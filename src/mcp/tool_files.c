@@ -3,8 +3,8 @@
 #include <string.h>
 
 #include "base64.h"
+#include "excerpt.h"
 #include "failure.h"
-#include "prose.h"
 #include "roster.h"
 #include "tools.h"
 
@@ -97,37 +97,23 @@ static const char *image_type(const struct file *file)
 	return has_at(file, 0, "RIFF") && has_at(file, 8, "WEBP") ? "image/webp" : NULL;
 }
 
-static bool is_within_character(char byte)
+static json_t *quote(const struct file *file, uint64_t room)
 {
-	return (byte & 0xc0) == 0x80;
-}
-
-static json_t *excerpt(const struct file *file, uint64_t room)
-{
-	size_t head = file->size, tail = file->size;
+	struct excerpt excerpt = { .bytes = file->bytes, .size = file->size, .total = file->size };
 	struct prose prose;
 
 	if (!prose_begin(&prose))
 		return NULL;
-	if (file->size > room) {
-		head = room - room / 2;
-		tail = file->size - room / 2;
-		for (int i = 0; i < 3 && head > 0 && is_within_character(file->bytes[head]); i++)
-			head--;
-		for (int i = 0; i < 3 && is_within_character(file->bytes[tail]); i++)
-			tail++;
-	}
-	fwrite(file->bytes, 1, head, prose.out);
-	if (tail > head)
-		prose_mark_cut(&prose, tail - head, file->size);
-	fwrite(file->bytes + tail, 1, file->size - tail, prose.out);
+	excerpt_limit(&excerpt, room);
+	excerpt_fit(&excerpt, LONGEST_QUOTE);
+	excerpt_quote(&excerpt, &prose);
 	return prose_finish(&prose);
 }
 
 static json_t *text_of(const struct file *file, uint64_t room)
 {
 	json_t *content =
-		text_content(file->size > 0 ? excerpt(file, room) : json_string("(Empty file)"));
+		text_content(file->size > 0 ? quote(file, room) : json_string("(Empty file)"));
 
 	if (!is_valid_utf8(file->bytes, file->size))
 		json_array_append_new(content,
@@ -185,14 +171,15 @@ static int read_file(struct call *call, struct vitro_error *err)
 /* It has no fields: some clients show a model the structured content alone, if there is any. */
 const struct tool read_file_tool = {
 	.name = "read_file",
-	.description = "Read a file in a sandbox. A PNG, JPEG, GIF or WebP file comes back as an "
-		       "image that you can see. Long text keeps its head and tail.",
+	.description =
+		"Read a file in a sandbox. A PNG, JPEG, GIF or WebP file comes back as an "
+		"image that you can see. Long text keeps its head and tail. The operator's secrets are shown as ***, so writing back what you read would lose them.",
 	.parameters =
 		(const struct parameter[]){
 			SANDBOX_PARAMETER,
 			PATH_PARAMETER,
 			{ "encoding", PARAMETER_ENCODING, false,
-			  "With base64, any file comes back whole in that form." },
+			  "With base64, any kind of file comes back in that form, uncut. Secrets are still masked." },
 			{ 0 },
 		},
 	.is_read_only = true,

@@ -50,6 +50,7 @@ const struct tool remove_sandbox_tool = {
 	.description = "Kill everything in a sandbox, and delete its files.",
 	.parameters = sandbox_alone,
 	.fields = sandbox_field,
+	.ends_sandbox = true,
 	.perform = remove_sandbox,
 };
 
@@ -87,6 +88,19 @@ static json_t *describe_changes(const json_t *changes, size_t total)
 	return prose_finish(&prose);
 }
 
+/* The text takes at most 2.5 times the room of the entries, so the two fit an answer. */
+static size_t count_fitting(const json_t *changes)
+{
+	size_t count = 0, size = 0;
+
+	for (; count < json_array_size(changes) && count < MOST_CHANGES; count++) {
+		size += json_dumpb(json_array_get(changes, count), NULL, 0, JSON_COMPACT);
+		if (size > LONGEST_QUOTE)
+			break;
+	}
+	return count;
+}
+
 static int list_changes_of(struct call *call, const struct vitro_sandbox *sandbox,
 			   struct vitro_error *err)
 {
@@ -98,10 +112,11 @@ static int list_changes_of(struct call *call, const struct vitro_sandbox *sandbo
 
 	json_auto_t *changes = take_report(json);
 	const size_t total = json_array_size(changes);
+	const size_t fitting = count_fitting(changes);
 
 	if (!changes)
 		return failure_of_memory(err);
-	for (size_t count = total; count > MOST_CHANGES; count--)
+	for (size_t count = total; count > fitting; count--)
 		json_array_remove(changes, count - 1);
 	call_answer(call, text_content(describe_changes(changes, total)),
 		    json_pack("{sO sI}", "changes", changes, "total", (json_int_t)total), false);

@@ -133,6 +133,8 @@ int files_read(int door, const char *path, uint64_t room, const struct strlist *
 	AUTO(haul_release) struct haul haul = { .room = room };
 	AUTO(mask_release) struct mask mask = { .secrets = secrets };
 
+	if (!*path)
+		return error_set(err, VITRO_E_BAD_INPUT, "the path is empty");
 	TRY(follow(door, path, &haul, err));
 	if (buffer_reserve(bytes, 1) < 0 ||
 	    mask_feed(&mask, haul.bytes.data, haul.bytes.size, true, bytes) < 0)
@@ -151,6 +153,19 @@ static int send_file(struct sink *writer, const struct record *record, const voi
 	return writer->finish(writer, err);
 }
 
+/* The kernel will not unlink a file whose owner or group the user namespace does not map. */
+static int explain_put(int code, const char *path, struct vitro_error *err)
+{
+	if (code == 0 || !err || err->cause != EOVERFLOW)
+		return code;
+	return with_hint(
+		error_set(
+			err, code,
+			"cannot write %s: it or its folder has an owner or group with no id in the sandbox",
+			path),
+		err, "write to another path");
+}
+
 int files_write(int door, const char *path, const void *bytes, size_t size, struct vitro_error *err)
 {
 	AUTO(haul_release) struct haul old = { .mode = 0644 };
@@ -164,11 +179,17 @@ int files_write(int door, const char *path, const void *bytes, size_t size, stru
 	};
 	HOLD_SIGPIPE;
 
+	if (!*path)
+		return error_set(err, VITRO_E_BAD_INPUT, "the path is empty");
+	/* Any hint that came with it is about reading. */
+	if (found == VITRO_E_BAD_INPUT && !old.is_file)
+		return with_hint(found, err, "name a plain file, or write with a program inside");
 	if (found < 0 && found != VITRO_E_NO_SUCH_PATH && !old.is_file)
 		return found;
 	if (!*path_last_name(old.path))
 		return error_set(err, VITRO_E_BAD_INPUT, "'%s' is not the name of a file", path);
 	TRY(file_request_open(&asked, door, FRAME_PUT, put_request_codec, &put, err));
 	TRY(stream_writer_new(asked.pipe, asked.request.control, &writer, err));
-	return file_request_finish(&asked, send_file(writer, &record, bytes, err), err);
+	return explain_put(file_request_finish(&asked, send_file(writer, &record, bytes, err), err),
+			   path, err);
 }

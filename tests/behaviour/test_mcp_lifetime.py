@@ -123,3 +123,28 @@ def test_a_sandbox_that_has_died_says_so(server, marker):
     assert server.error("run_command", sandbox=sandbox, command="true")["kind"] == "not_running"
     assert server.error("read_file", sandbox=sandbox, path="a")["kind"] == "not_running"
     server.text("remove_sandbox", sandbox=sandbox)
+
+
+@pytest.mark.any_engine
+def test_a_removal_does_not_wait_behind_the_commands_that_it_kills(server, marker):
+    sandbox = server.create_sandbox()
+    calls = [server.begin("run_command", command=f"exec {marker}", sandbox=sandbox)
+             for _ in range(2 * MOST_RUNNING_CALLS)]
+    marker.wait_for(MOST_RUNNING_CALLS)
+    removal = server.begin("remove_sandbox", sandbox=sandbox)
+    answers = [server.receive() for _ in range(len(calls) + 1)]
+    assert [answer["id"] for answer in answers if not answer["result"]["isError"]] == [removal]
+    assert not marker.pids()
+
+
+@pytest.mark.any_engine
+def test_the_end_of_input_ends_a_server_whose_client_does_not_read(vitro, server, marker):
+    server.run(f"{marker} &", sandbox=server.create_sandbox())
+    footprint = leaks.Footprint(marker.wait_for()[0])
+    server.begin("run_command", command="seq 100000")
+    server.running.stdout.exactly(1)
+    server.send(server.request("tools/list"))
+    server.running.process.stdin.close()
+    assert server.running.process.wait(PATIENCE) == 0
+    footprint.wait_until_gone()
+    wait_for(lambda: not leaks.scratch_of(vitro.home), "the sandboxes' files to go")

@@ -161,3 +161,21 @@ def test_a_line_may_be_as_long_as_the_limit_and_no_longer(server):
 def test_a_bad_flag_stops_the_server_before_it_serves(vitro):
     assert "--timeout" in vitro.complaint("mcp", "--timeout", "soon")
     assert "--copy-out" in vitro.complaint("mcp", "--copy-out", "a:b")
+    assert "share one host port" in vitro.complaint("mcp", "-p", "0:81", "-p", "8080:80")
+
+
+def test_lone_surrogates_and_huge_numbers_are_read(server):
+    assert server.run("cat", stdin='\ud83d \ude00 😀 \\ud83d " 1e999 \ud83d😀') == (
+        '\ufffd \ufffd 😀 \\ud83d " 1e999 \ufffd😀')
+    for huge in (10 ** 20, 10 ** 400):
+        assert server.run("echo ok", timeout_seconds=huge) == "ok\n"
+        error = server.error("run_command", command="true", timeout_seconds=-huge)
+        assert "above 0" in error["message"]
+
+
+def test_the_answers_to_a_batch_fit_one_line(vitro, busybox):
+    server = Server(vitro, *busybox, revision="2025-03-26")
+    server.send([server.request("tools/call", name="run_command",
+                                arguments={"command": "head -c 256k /dev/zero"})
+                 for _ in range(7)])
+    assert sorted("result" in answer for answer in server.receive()) == [False] + [True] * 6

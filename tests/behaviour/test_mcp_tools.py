@@ -1,14 +1,16 @@
 """What the tools of `vitro mcp` do, and what they tell a model."""
 
 import base64
+import json
 import re
 import socket
 
 import pytest
 
-from support.mcp import Server, text_of
+from support.mcp import Server, line_of, text_of
 from support.pace import DEADLINE
 
+LONGEST_ANSWER = 10_000_000
 PNG = b"\x89PNG\r\n\x1a\n" + bytes(range(256)) * 400
 
 
@@ -68,8 +70,9 @@ def test_a_refused_connection_is_told(vitro, busybox):
         address = "127.0.0.1:%d" % listener.getsockname()[1]
         server = Server(vitro, *busybox, "--allow-host", "allowed.test")
         for where in ({}, {"sandbox": server.create_sandbox()}):
-            text = failure(server, f"http_proxy=$HTTP_PROXY wget http://{address}/", **where)
-            assert f"does not allow connections to {address}" in text
+            fetch = f"http_proxy=$HTTP_PROXY wget http://{address}/;"
+            text = failure(server, fetch * 6, **where)
+            assert text.count(f"does not allow connections to {address}") == 1
 
 
 @pytest.mark.any_engine
@@ -171,3 +174,40 @@ def test_other_sandboxes_are_out_of_reach(vitro, busybox, server, start):
                                 ("write_file", {"path": "a", "content": ""})]:
             assert server.error(tool, sandbox=name, **arguments)["kind"] == "no_such_sandbox"
     assert started.changes() == {}
+
+
+@pytest.mark.any_engine
+@pytest.mark.parametrize("byte", [r"\001", r"\377"])
+def test_long_output_is_cut_to_what_a_client_takes(vitro, busybox, byte):
+    server = Server(vitro, *busybox, "--max-output", "4m", "--cpus", "1")
+    sandbox = server.create_sandbox()
+    ran = server.call("run_command", sandbox=sandbox, command=f"""
+        (echo first; head -c 3m /dev/zero | tr '\\0' '{byte}'; echo last) >long
+        cat long; cat long long >&2""")
+    report = ran["structuredContent"]
+    for stream in ("stdout", "stderr"):
+        assert report[stream].startswith("first\n") and report[stream].endswith("last\n")
+        assert report[f"{stream}_truncated"]
+        assert f"{report[f'{stream}_bytes'] - len(report[stream])} of " in text_of(ran)
+    for result in (ran, server.call("read_file", sandbox=sandbox, path="long")):
+        assert len(json.dumps(result, ensure_ascii=False).encode()) < LONGEST_ANSWER
+        assert "bytes were cut" in text_of(result) and text_of(result).endswith("last\n")
+
+
+@pytest.mark.any_engine
+def test_long_paths_are_cut_to_what_a_client_takes(server):
+    sandbox = server.create_sandbox()
+    folder = "/".join(["\x01" * 200] * 6)
+    server.run(f"mkdir -p {folder} && cd {folder} && touch $(seq 900)", sandbox=sandbox)
+    result = server.call("list_changes", sandbox=sandbox)
+    report = result["structuredContent"]
+    assert len(line_of(result)) < LONGEST_ANSWER and report["total"] == 906
+    assert f"{906 - len(report['changes'])} more changes were cut" in text_of(result)
+
+
+@pytest.mark.any_engine
+def test_a_path_that_names_no_file_is_explained(server):
+    sandbox = server.create_sandbox()
+    assert "empty" in server.error("read_file", sandbox=sandbox, path="")["message"]
+    assert "write" in server.error("write_file", sandbox=sandbox, path="/dev/stdout",
+                                   content="")["hint"]
