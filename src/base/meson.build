@@ -2,6 +2,7 @@ base_sources = files(
   'account.c',
   'base64.c',
   'buffer.c',
+  'cpu.c',
   'descriptor.c',
   'duplex.c',
   'error.c',

@@ -10,12 +10,19 @@ static int malformed(const char *key, struct vitro_error *err)
 			 key);
 }
 
+/* One with a NUL in it would pass for its beginning. */
+static bool is_text(const json_t *value)
+{
+	return json_is_string(value) &&
+	       strlen(json_string_value(value)) == json_string_length(value);
+}
+
 /* An empty string says as little as none. */
 static int take_text(const json_t *object, const char *key, char **text, struct vitro_error *err)
 {
 	const json_t *value = json_object_get(object, key);
 
-	if (value && !json_is_null(value) && !json_is_string(value))
+	if (value && !json_is_null(value) && !is_text(value))
 		return malformed(key, err);
 	if (json_string_length(value) == 0)
 		return 0;
@@ -29,14 +36,14 @@ static int take_list(const json_t *object, const char *key, struct strlist *list
 {
 	const json_t *value = json_object_get(object, key);
 
-	if (json_is_string(value))
+	if (is_text(value))
 		return strlist_add(list, json_string_value(value)) < 0 ? error_no_memory(err) : 0;
 	if (value && !json_is_null(value) && !json_is_array(value))
 		return malformed(key, err);
 	for (size_t i = 0; i < json_array_size(value); i++) {
 		const char *item = json_string_value(json_array_get(value, i));
 
-		if (!item)
+		if (!is_text(json_array_get(value, i)))
 			return malformed(key, err);
 		if (strlist_add(list, item) < 0)
 			return error_no_memory(err);

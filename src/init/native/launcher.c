@@ -11,6 +11,7 @@
 #include <sys/wait.h>
 
 #include "base/clock.h"
+#include "base/cpu.h"
 #include "base/descriptor.h"
 #include "init/native/cgroups.h"
 #include "init/native/interior.h"
@@ -87,6 +88,7 @@ static int create(struct plan *plan, void **created, int *owner, struct launched
 	TRY(clone_init(plan, &sandbox->pid, err));
 	if (sandbox->pid == 0)
 		_exit(interior_main(plan, &sources, far));
+	move_to_another_cpu(sandbox->pid);
 	close_fd(&far);
 	close(FD_DOOR);
 	launched->pid = sandbox->pid;

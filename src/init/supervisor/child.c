@@ -157,10 +157,11 @@ int child_launch(const struct child *child, const struct frame *spawn, const int
 	AUTO_CLOSE int job = memfd_create("job", MFD_CLOEXEC);
 	const int fds[] = { streams[0], streams[1], streams[2], job };
 
+	/* Continued first: afterwards it may be a program that has stopped itself. */
 	if (job < 0 || write_all(job, spawn->body, spawn->size) < 0 ||
-	    send_with_fds(child->channel, "", 1, fds, ARRAY_SIZE(fds)) < 0)
+	    kill(child->pid, SIGCONT) < 0)
 		return -1;
-	return kill(child->pid, SIGCONT);
+	return send_with_fds(child->channel, "", 1, fds, ARRAY_SIZE(fds));
 }
 
 bool child_has_execed(const struct child *child)

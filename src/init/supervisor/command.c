@@ -4,6 +4,7 @@
 #include <sys/wait.h>
 
 #include "base/clock.h"
+#include "base/cpu.h"
 #include "base/descriptor.h"
 #include "init/supervisor/connection.h"
 #include "init/supervisor/furnish.h"
@@ -196,8 +197,9 @@ static void report(struct supervisor *sup, struct command *command)
 	answer_send(command->control, status, ending_codec, &ending, &err);
 	close_fd(&command->control);
 	close_fd(&command->cancel);
-	/* The kernel tends to queue the caller behind this process, which has chores to do next. */
-	sched_yield();
+	/* The caller has just been woken here, and this process has the next spare to make. */
+	if (sup->settings->long_lived)
+		move_to_another_cpu(0);
 	command->phase = COMMAND_REPORTED;
 	command->has_new_orphan = true;
 	sup->wants_spare = sup->settings->long_lived;
