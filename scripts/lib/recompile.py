@@ -20,7 +20,9 @@ HOST_HEADERS = ["-idirafter", "/usr/include", "-idirafter", "/usr/include/x86_64
 
 
 def tidy(source: Path, flags: list[str]) -> list[str]:
-    return ["clang-tidy", "--quiet", str(source), "--", *flags]
+    """The path analysis takes most of the time, and is spent on the product."""
+    lighter = ["--checks=-clang-analyzer-*"] if source.is_relative_to(ROOT / "tests") else []
+    return ["clang-tidy", "--quiet", *lighter, str(source), "--", *flags]
 
 
 def arm64(source: Path, flags: list[str]) -> list[str]:

@@ -4,6 +4,7 @@ VITRO_BUILD     the build folder (default: ./build)
 VITRO_SLOW=1    wait longer and repeat less
 VITRO_NO_SKIP=1 a skipped test fails
 --engine NAME   the engine under test
+--trim          repeat fewer tests on the slow test beds
 
 Tests that cannot apply to the engine or to the calling user are deselected by their markers.
 """
@@ -24,6 +25,7 @@ from support.cli import Launcher, Sandbox, Vitro
 from support.engines import Client
 from support.pace import wait_for
 from support.terminal import Terminal
+from support.trim import is_trimmed
 
 HAS_BED = "VITRO_ENGINE_BED" in os.environ
 MARKERS_BEYOND_ENGINE = {
@@ -36,6 +38,7 @@ MARKERS_BEYOND_ENGINE = {
 
 def pytest_addoption(parser):
     parser.addoption("--engine", default="native", choices=list(MARKERS_BEYOND_ENGINE))
+    parser.addoption("--trim", action="store_true")
 
 
 def pytest_configure(config):
@@ -57,6 +60,8 @@ def pytest_collection_modifyitems(config, items):
     if not HAS_BED:
         unfit.add("bed")
     dropped = {item for item in items if any(mark.name in unfit for mark in item.iter_markers())}
+    if config.getoption("trim"):
+        dropped |= {item for item in items if is_trimmed(item, config.getoption("engine"))}
     config.hook.pytest_deselected(items=list(dropped))
     items[:] = [item for item in items if item not in dropped]
 

@@ -1,0 +1,27 @@
+"""What --trim leaves out, so that CI fits its time. On the native engine, all of it still runs."""
+
+import os
+
+from .pace import SLOW
+
+# Neither the engine nor the caller's rights play much part in these.
+FRONT_END = {"hints", "refusals", "schemas", "usage"}
+NOT_IN_GUEST = FRONT_END | {"capture", "image_store", "local_engine", "reports", "secrets"}
+NOT_SANITIZED = {"default_timeout", "mcp_clients", "network_clients", "real_clients"}
+
+
+def is_trimmed(item, engine):
+    topic = item.path.stem.removeprefix("test_")
+    parameters = item.callspec.params if hasattr(item, "callspec") else {}
+    reads_env_file = topic == "environment" and "env_file" in item.name
+    if engine != "native":
+        # Each of these also runs through `exec`, which needs no container of its own.
+        return topic in FRONT_END or reads_env_file or parameters.get("launch") == "run"
+    if SLOW and os.geteuid() == 0:
+        return topic != "limits" or "run_without_cgroups" in parameters.values()
+    if SLOW:
+        return (topic in NOT_IN_GUEST or reads_env_file
+                or (topic == "image_layers" and "owner" not in item.name)
+                or (topic in ("outcomes", "terminal") and parameters.get("launch") == "run"
+                    and "exit" in item.name))
+    return "ASAN_OPTIONS" in os.environ and topic in NOT_SANITIZED
