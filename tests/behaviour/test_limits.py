@@ -124,9 +124,13 @@ def assert_held_to_a_quarter_cpu(result):
 
 
 def test_fraction_of_a_cpu_is_all_that_a_program_gets(run):
-    result = run.result(["guest", "spin", "300"], "--cpus", "0.25")
-    assert_held_to_a_quarter_cpu(result)
-    assert result["limits"]["cpus"]["reached"] is not False
+    assert_held_to_a_quarter_cpu(run.result(["guest", "spin", "300"], "--cpus", "0.25"))
+
+
+def test_throttling_is_reported(run):
+    """A share so small that even a busy machine would give more."""
+    result = run.result(["guest", "spin", "100"], "--cpus", "0.05", "--timeout", "2m")
+    assert result["exit_code"] == 0 and result["limits"]["cpus"]["reached"] is not False
 
 
 def test_nproc_follows_cpus(run):
