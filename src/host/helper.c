@@ -28,7 +28,10 @@ const void *helper_image(size_t *size)
 	return vitro_init_start;
 }
 
-/* Sealed, so that nothing in a sandbox can rewrite the program that supervises it. */
+/*
+ * Sealed, so that nothing in a sandbox can rewrite the program that supervises it. It was never
+ * mapped, so F_SEAL_WRITE would add nothing, and that fails when the kernel is holding a page.
+ */
 static int load_program(int above)
 {
 	const unsigned flags = MFD_CLOEXEC | MFD_ALLOW_SEALING;
@@ -39,7 +42,8 @@ static int load_program(int above)
 	if (file < 0 && errno == EINVAL)
 		file = memfd_create(INIT_NAME, flags);
 	if (file < 0 || write_all(file, image, size) < 0 ||
-	    fcntl(file, F_ADD_SEALS, F_SEAL_WRITE | F_SEAL_GROW | F_SEAL_SHRINK | F_SEAL_SEAL) < 0)
+	    fcntl(file, F_ADD_SEALS,
+		  F_SEAL_FUTURE_WRITE | F_SEAL_GROW | F_SEAL_SHRINK | F_SEAL_SEAL) < 0)
 		return -1;
 	return fcntl(file, F_DUPFD_CLOEXEC, above);
 }
