@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <limits.h>
 #include <string.h>
+#include <sys/resource.h>
 #include <sys/socket.h>
 
 #include "base/cleanup.h"
@@ -35,6 +36,16 @@ int make_socket_pair(int type, int *near, int *far)
 int set_nonblocking(int fd)
 {
 	return fcntl(fd, F_SETFL, O_NONBLOCK);
+}
+
+void raise_descriptor_limit(void)
+{
+	struct rlimit files;
+
+	if (getrlimit(RLIMIT_NOFILE, &files) == 0) {
+		files.rlim_cur = files.rlim_max;
+		setrlimit(RLIMIT_NOFILE, &files);
+	}
 }
 
 void close_fds(int *fds, size_t count)

@@ -9,6 +9,8 @@
 int make_pipe(int *reader, int *writer);
 int make_socket_pair(int type, int *near, int *far);
 int set_nonblocking(int fd);
+/* To the hard limit, as far as that works. */
+void raise_descriptor_limit(void);
 
 void close_fds(int *fds, size_t count);
 /* For a fresh child. Negative entries of `keep` are ignored. */

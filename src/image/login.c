@@ -1,10 +1,9 @@
 #include "image/login.h"
 
 #include <fcntl.h>
-#include <openssl/evp.h>
 #include <stdio.h>
 
-#include "base/dynamic.h"
+#include "base/base64.h"
 #include "base/io.h"
 #include "host/program.h"
 #include "image/bounds.h"
@@ -15,8 +14,6 @@
 #define DEFAULT_KEY "https://index." DEFAULT_REGISTRY "/v1/"
 /* A helper may be waiting for someone to unlock a key ring. */
 #define HELPER_TIMEOUT_MS 120000
-
-#define FUNCTIONS(X) X(EVP_EncodeBlock)
 
 void login_release(struct login *login)
 {
@@ -41,20 +38,15 @@ static int keep(char **field, const char *text, struct vitro_error *err)
 static int keep_password(struct login *login, const char *user, const char *password,
 			 struct vitro_error *err)
 {
+	AUTO_BUFFER struct buffer coded = { 0 };
 	AUTO_FREE char *pair = NULL;
-	struct {
-		FUNCTIONS(DYNAMIC_POINTER)
-	} crypto;
 
 	if (!is_set(user) || !password)
 		return 0;
-	TRY(dynamic_load("libcrypto.so.3", FUNCTIONS(DYNAMIC_NAME), &crypto, err));
 	pair = format_text("%s:%s", user, password);
-	login->basic = pair ? malloc(strlen(pair) / 3 * 4 + 5) : NULL;
-	if (!login->basic)
+	if (!pair || base64_encode(pair, strlen(pair), &coded) < 0)
 		return error_no_memory(err);
-	crypto.EVP_EncodeBlock((unsigned char *)login->basic, (unsigned char *)pair,
-			       (int)strlen(pair));
+	login->basic = take_pointer(&coded.data);
 	return 0;
 }
 

@@ -1,8 +1,7 @@
 #include "init/keeper/keeper.h"
 
-#include <sys/resource.h>
-
 #include "base/clock.h"
+#include "base/descriptor.h"
 #include "base/io.h"
 #include "init/keeper/logbook.h"
 #include "init/keeper/ports.h"
@@ -90,12 +89,7 @@ static int detach(struct vitro_error *err)
 
 static int open_up(struct keeper *keeper, struct vitro_error *err)
 {
-	struct rlimit files;
-
-	if (getrlimit(RLIMIT_NOFILE, &files) == 0) {
-		files.rlim_cur = files.rlim_max;
-		setrlimit(RLIMIT_NOFILE, &files);
-	}
+	raise_descriptor_limit();
 	if (!keeper->plan.settings.long_lived)
 		return 0;
 	TRY(detach(err));

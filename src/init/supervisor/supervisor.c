@@ -6,6 +6,7 @@
 #include <sys/wait.h>
 
 #include "base/clock.h"
+#include "base/descriptor.h"
 #include "base/io.h"
 #include "init/supervisor/command.h"
 #include "init/supervisor/confine.h"
@@ -39,7 +40,6 @@ static void choose_cpus(struct supervisor *sup)
 
 static int take_charge(struct supervisor *sup, struct vitro_error *err)
 {
-	struct rlimit files;
 	sigset_t child;
 
 	sigemptyset(&child);
@@ -48,10 +48,7 @@ static int take_charge(struct supervisor *sup, struct vitro_error *err)
 	    signal(SIGPIPE, SIG_IGN) == SIG_ERR || sigprocmask(SIG_SETMASK, &child, NULL) < 0 ||
 	    (sup->child_signals = signalfd(-1, &child, SFD_NONBLOCK | SFD_CLOEXEC)) < 0)
 		return error_from_errno(err, "cannot start the supervisor");
-	if (getrlimit(RLIMIT_NOFILE, &files) == 0) {
-		files.rlim_cur = files.rlim_max;
-		setrlimit(RLIMIT_NOFILE, &files);
-	}
+	raise_descriptor_limit();
 	umask(022);
 	return 0;
 }
