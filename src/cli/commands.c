@@ -6,8 +6,8 @@
 #include "message.h"
 #include "suggest.h"
 
-const struct command commands[] = {
-	{
+const struct command *const commands[] = {
+	&(const struct command){
 		.name = "run",
 		.operands = "[--] [PROGRAM [ARG...]]",
 		.summary = "Run one command in a fresh sandbox",
@@ -20,7 +20,7 @@ const struct command commands[] = {
 		.flags_end = FLAGS_BEFORE_PROGRAM,
 		.max_operands = ANY_NUMBER,
 	},
-	{
+	&(const struct command){
 		.name = "start",
 		.operands = "[-- PROGRAM [ARG...]]",
 		.summary = "Start a sandbox that stays, and print its id",
@@ -31,7 +31,7 @@ const struct command commands[] = {
 		.flags_end = FLAGS_BEFORE_PROGRAM,
 		.max_operands = ANY_NUMBER,
 	},
-	{
+	&(const struct command){
 		.name = "exec",
 		.operands = "NAME [--] PROGRAM [ARG...]",
 		.summary = "Run a command in a started sandbox",
@@ -44,7 +44,7 @@ const struct command commands[] = {
 		.min_operands = 2,
 		.max_operands = ANY_NUMBER,
 	},
-	{
+	&(const struct command){
 		.name = "cp",
 		.operands = "SRC DST",
 		.summary = "Copy files into or out of a sandbox",
@@ -55,7 +55,7 @@ const struct command commands[] = {
 		.min_operands = 2,
 		.max_operands = 2,
 	},
-	{
+	&(const struct command){
 		.name = "ls",
 		.operands = "",
 		.summary = "List sandboxes, running and stopped",
@@ -63,7 +63,7 @@ const struct command commands[] = {
 			    "vitro ls --json",
 		.handler = cmd_ls,
 	},
-	{
+	&(const struct command){
 		.name = "inspect",
 		.operands = "NAME...",
 		.summary = "Show a sandbox's limits and ports, and why it ended",
@@ -73,7 +73,7 @@ const struct command commands[] = {
 		.min_operands = 1,
 		.max_operands = ANY_NUMBER,
 	},
-	{
+	&(const struct command){
 		.name = "top",
 		.operands = "NAME",
 		.summary = "List the processes in a sandbox",
@@ -82,7 +82,7 @@ const struct command commands[] = {
 		.min_operands = 1,
 		.max_operands = 1,
 	},
-	{
+	&(const struct command){
 		.name = "stats",
 		.operands = "[NAME...]",
 		.summary = "Show what sandboxes use, live on a terminal",
@@ -92,7 +92,7 @@ const struct command commands[] = {
 		.groups = GROUP_STATS,
 		.max_operands = ANY_NUMBER,
 	},
-	{
+	&(const struct command){
 		.name = "logs",
 		.operands = "NAME",
 		.summary = "Print the output of a sandbox's main program",
@@ -103,7 +103,7 @@ const struct command commands[] = {
 		.min_operands = 1,
 		.max_operands = 1,
 	},
-	{
+	&(const struct command){
 		.name = "diff",
 		.operands = "NAME",
 		.summary = "List the files that were added, modified or deleted",
@@ -112,7 +112,7 @@ const struct command commands[] = {
 		.min_operands = 1,
 		.max_operands = 1,
 	},
-	{
+	&(const struct command){
 		.name = "export",
 		.operands = "NAME",
 		.summary = "Write a sandbox's file system as a tar archive",
@@ -123,7 +123,7 @@ const struct command commands[] = {
 		.min_operands = 1,
 		.max_operands = 1,
 	},
-	{
+	&(const struct command){
 		.name = "stop",
 		.operands = "NAME...",
 		.summary = "Stop sandboxes, keeping their files",
@@ -134,7 +134,7 @@ const struct command commands[] = {
 		.min_operands = 1,
 		.max_operands = ANY_NUMBER,
 	},
-	{
+	&(const struct command){
 		.name = "restart",
 		.operands = "NAME...",
 		.summary = "Start sandboxes again, stopping them first if need be",
@@ -144,7 +144,7 @@ const struct command commands[] = {
 		.min_operands = 1,
 		.max_operands = ANY_NUMBER,
 	},
-	{
+	&(const struct command){
 		.name = "rm",
 		.operands = "NAME...",
 		.summary = "Kill sandboxes and delete their files",
@@ -154,14 +154,14 @@ const struct command commands[] = {
 		.min_operands = 1,
 		.max_operands = ANY_NUMBER,
 	},
-	{
+	&(const struct command){
 		.name = "prune",
 		.operands = "",
 		.summary = "Remove stopped sandboxes and what killed runs left behind",
 		.examples = "vitro prune",
 		.handler = cmd_prune,
 	},
-	{
+	&(const struct command){
 		.name = "commit",
 		.operands = "NAME IMAGE",
 		.summary = "Make an image of a sandbox's files, environment and work folder",
@@ -171,7 +171,7 @@ const struct command commands[] = {
 		.min_operands = 2,
 		.max_operands = 2,
 	},
-	{
+	&(const struct command){
 		.name = "image",
 		.operands = "COMMAND",
 		.summary = "Pull, import, export, list and remove images",
@@ -180,7 +180,7 @@ const struct command commands[] = {
 		.handler = cmd_image,
 		.max_operands = ANY_NUMBER,
 	},
-	{
+	&(const struct command){
 		.name = "image pull",
 		.operands = "REF",
 		.summary = "Get an image from a registry",
@@ -190,7 +190,7 @@ const struct command commands[] = {
 		.min_operands = 1,
 		.max_operands = 1,
 	},
-	{
+	&(const struct command){
 		.name = "image import",
 		.operands = "SOURCE NAME",
 		.summary = "Get an image from an archive, an OCI layout, Docker or Podman",
@@ -201,7 +201,7 @@ const struct command commands[] = {
 		.min_operands = 2,
 		.max_operands = 2,
 	},
-	{
+	&(const struct command){
 		.name = "image export",
 		.operands = "NAME FILE",
 		.summary = "Write an image as an archive that import and `docker load` take",
@@ -211,7 +211,7 @@ const struct command commands[] = {
 		.min_operands = 2,
 		.max_operands = 2,
 	},
-	{
+	&(const struct command){
 		.name = "image ls",
 		.operands = "",
 		.summary = "List images",
@@ -219,7 +219,7 @@ const struct command commands[] = {
 			    "vitro image ls --json",
 		.handler = cmd_image_ls,
 	},
-	{
+	&(const struct command){
 		.name = "image rm",
 		.operands = "NAME...",
 		.summary = "Remove images, and the layers that nothing else uses",
@@ -228,14 +228,14 @@ const struct command commands[] = {
 		.min_operands = 1,
 		.max_operands = ANY_NUMBER,
 	},
-	{
+	&(const struct command){
 		.name = "image prune",
 		.operands = "",
 		.summary = "Remove the layers that no image and no sandbox uses",
 		.examples = "vitro image prune",
 		.handler = cmd_image_prune,
 	},
-	{
+	&(const struct command){
 		.name = "mcp",
 		.operands = "",
 		.summary = "Give an agent sandboxes, as a Model Context Protocol server on stdio",
@@ -245,7 +245,7 @@ const struct command commands[] = {
 		.handler = cmd_mcp,
 		.groups = GROUP_SANDBOX | GROUP_ENVIRONMENT | GROUP_BOUNDS,
 	},
-	{
+	&(const struct command){
 		.name = "doctor",
 		.operands = "",
 		.summary = "Check what works on this machine, and say how to mend the rest",
@@ -253,7 +253,7 @@ const struct command commands[] = {
 			    "vitro doctor --engine native --json",
 		.handler = cmd_doctor,
 	},
-	{
+	&(const struct command){
 		.name = "help",
 		.operands = "[COMMAND]",
 		.summary = "Show the flags of a command, with examples",
@@ -293,15 +293,15 @@ static const char *nearest_command(const char *name)
 		if (strcmp(name, synonyms[i][0]) == 0)
 			return synonyms[i][1];
 	for (size_t i = 0; i < command_count; i++)
-		suggestion_consider(&suggestion, commands[i].name);
+		suggestion_consider(&suggestion, commands[i]->name);
 	return suggestion.best;
 }
 
 const struct command *command_find(const char *name, struct vitro_error *err)
 {
 	for (size_t i = 0; i < command_count; i++)
-		if (strcmp(name, commands[i].name) == 0)
-			return &commands[i];
+		if (strcmp(name, commands[i]->name) == 0)
+			return commands[i];
 
 	if (name[0] == '-') {
 		fail(err, VITRO_E_USAGE, "flags go after the command; 'vitro help' lists commands",
@@ -329,10 +329,10 @@ const char *command_word_below(const struct command *parent, const struct comman
 const struct command *command_find_below(const struct command *parent, const char *word)
 {
 	for (size_t i = 0; word && i < command_count; i++) {
-		const char *own = command_word_below(parent, &commands[i]);
+		const char *own = command_word_below(parent, commands[i]);
 
 		if (own && strcmp(own, word) == 0)
-			return &commands[i];
+			return commands[i];
 	}
 	return NULL;
 }

@@ -5,6 +5,7 @@
 #include <stddef.h>
 #include <vitro.h>
 
+struct flag;
 struct invocation;
 
 /* Returns the exit status, or a negative code and an error for the caller to report. */
@@ -25,12 +26,16 @@ struct command {
 	const char *examples; /* one a line */
 	command_handler *handler;
 	unsigned groups; /* besides GROUP_COMMON */
+	/* NULL, or flags that are its alone, up to one with no name. Their ids start at FLAG_OWN.
+	 */
+	const struct flag *own_flags;
 	enum flags_end flags_end;
 	int min_operands;
 	int max_operands;
 };
 
-extern const struct command commands[];
+/* In the order in which help lists them. One with flags of its own is defined beside them. */
+extern const struct command *const commands[];
 extern const size_t command_count;
 
 /* An unknown name gives NULL and an error that suggests a known one. */

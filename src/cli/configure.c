@@ -8,10 +8,10 @@
 
 enum { DEFAULT_WAIT_MS = 30 * 1000 };
 
-static int blame(enum flag_id id, struct vitro_error *err)
+int configure_blame(const struct invocation *call, enum flag_id id, struct vitro_error *err)
 {
-	return fail(err, vitro_error_code(err), vitro_error_hint(err), "--%s: %s", flags[id].name,
-		    vitro_error_message(err));
+	return fail(err, vitro_error_code(err), vitro_error_hint(err), "--%s: %s",
+		    flag_of(call->command, id)->name, vitro_error_message(err));
 }
 
 int configure_duration(const struct invocation *call, enum flag_id id, uint64_t *ms,
@@ -19,7 +19,7 @@ int configure_duration(const struct invocation *call, enum flag_id id, uint64_t 
 {
 	const char *text = invocation_value(call, id);
 
-	return text && vitro_duration_parse(text, ms, err) < 0 ? blame(id, err) : 0;
+	return text && vitro_duration_parse(text, ms, err) < 0 ? configure_blame(call, id, err) : 0;
 }
 
 /* ---- The sandbox ----------------------------------------------------------------------------- */
@@ -141,7 +141,7 @@ static int add_wait_ports(const struct invocation *call, struct vitro_spec *spec
 
 		if (value_parse_port(text, &port, err) < 0 ||
 		    vitro_spec_add_wait_port(spec, port, ms, err) < 0)
-			code = blame(FLAG_WAIT_PORT, err);
+			code = configure_blame(call, FLAG_WAIT_PORT, err);
 	}
 	return code;
 }
@@ -152,9 +152,9 @@ static int fill_spec(const struct invocation *call, struct vitro_spec *spec,
 	for (int i = 0; i < call->setting_count; i++) {
 		const struct setting *setting = &call->settings[i];
 
-		if (spec_setters[setting->id] &&
+		if (setting->id < FLAG_OWN && spec_setters[setting->id] &&
 		    spec_setters[setting->id](spec, setting->value, err) < 0)
-			return blame(setting->id, err);
+			return configure_blame(call, setting->id, err);
 	}
 	vitro_spec_set_read_only(spec, invocation_has(call, FLAG_READ_ONLY));
 	vitro_spec_set_image_command(spec, invocation_has(call, FLAG_IMAGE_COMMAND));
@@ -200,7 +200,7 @@ int configure_engine(const struct invocation *call, const char **engine, struct 
 	int code = spec ? vitro_spec_set_engine(spec, name, err) : fail_memory(err);
 
 	vitro_spec_free(spec);
-	return code < 0 ? blame(FLAG_ENGINE, err) : 0;
+	return code < 0 ? configure_blame(call, FLAG_ENGINE, err) : 0;
 }
 
 /* ---- The command ----------------------------------------------------------------------------- */
@@ -298,7 +298,7 @@ static int fill_command(const struct invocation *call, const char *const *argv,
 
 		for (int at = 0; (text = invocation_next(call, id, &at));)
 			if (command_setters[i].set(command, text, err) < 0)
-				return blame(id, err);
+				return configure_blame(call, id, err);
 	}
 
 	/* Where the sandbox is new, the user belongs to its spec. */
@@ -306,7 +306,7 @@ static int fill_command(const struct invocation *call, const char *const *argv,
 
 	if (user && !(call->command->groups & GROUP_SANDBOX) &&
 	    vitro_command_set_user(command, user, err) < 0)
-		return blame(FLAG_USER, err);
+		return configure_blame(call, FLAG_USER, err);
 	return argv[0] ? vitro_command_set_argv(command, argv, err) : 0;
 }
 

@@ -3,6 +3,8 @@
 #include <stdbool.h>
 #include <string.h>
 
+#include "commands.h"
+
 const struct flag flags[FLAG_COUNT] = {
 	[FLAG_NAME] = { "name", 0, "NAME", GROUP_START,
 			"Name the sandbox (default: the first 12 digits of its id)" },
@@ -96,13 +98,28 @@ static bool is_spelled(const struct flag *flag, const char *spelling)
 	return spelling[1] == flag->letter;
 }
 
-enum flag_id flag_find(const char *spelling, unsigned groups)
+const struct flag *flag_of(const struct command *command, enum flag_id id)
 {
+	return id < FLAG_OWN ? &flags[id] : &command->own_flags[id - FLAG_OWN];
+}
+
+enum flag_id flag_next(const struct command *command, enum flag_id id)
+{
+	while (++id < FLAG_OWN)
+		if (flags[id].groups & (command->groups | GROUP_COMMON))
+			return id;
+	return command->own_flags && flag_of(command, id)->name ? id : FLAG_NONE;
+}
+
+enum flag_id flag_find(const struct command *command, const char *spelling)
+{
+	enum flag_id id = FLAG_NONE;
+
 	/* Docker's older spelling. */
 	if (strcmp(spelling, "--net") == 0)
 		spelling = "--network";
-	for (enum flag_id id = 0; id < FLAG_COUNT; id++)
-		if ((flags[id].groups & groups) && is_spelled(&flags[id], spelling))
-			return id;
-	return FLAG_COUNT;
+	while ((id = flag_next(command, id)) != FLAG_NONE)
+		if (is_spelled(flag_of(command, id), spelling))
+			break;
+	return id;
 }

@@ -1,4 +1,4 @@
-/* Every flag of every command, as one table from which parsing and help both come. */
+/* The flags that commands share, as one table from which parsing and help both come. */
 #pragma once
 
 /* In the order in which help lists them. */
@@ -51,7 +51,9 @@ enum flag_id {
 	FLAG_JSON,
 	FLAG_HELP,
 
-	FLAG_COUNT
+	FLAG_COUNT,
+	FLAG_OWN = FLAG_COUNT, /* the first of a command's own flags; the rest follow */
+	FLAG_NONE = -1,
 };
 
 /* A command takes the flags of the groups that it names. */
@@ -74,11 +76,17 @@ struct flag {
 	const char *name;
 	char letter;	   /* or 0 */
 	const char *value; /* what help calls its value, or NULL if it takes none */
-	unsigned groups;
+	unsigned groups;   /* 0 for a command's own */
 	const char *help;
 };
 
 extern const struct flag flags[FLAG_COUNT];
 
-/* `spelling` is "--name" or "-x". Returns FLAG_COUNT if none of `groups` has it. */
-enum flag_id flag_find(const char *spelling, unsigned groups);
+struct command;
+
+/* The flag that `id` stands for in `command`. */
+const struct flag *flag_of(const struct command *command, enum flag_id id);
+/* The flags that `command` takes, in turn: from FLAG_NONE, and back to it after the last. */
+enum flag_id flag_next(const struct command *command, enum flag_id id);
+/* `spelling` is "--name" or "-x". Returns FLAG_NONE if the command has no such flag. */
+enum flag_id flag_find(const struct command *command, const char *spelling);

@@ -46,10 +46,10 @@ static void write_commands_below(FILE *out, const struct command *parent)
 	const char *heading = "\nCommands:\n";
 
 	for (size_t i = 0; i < command_count; i++) {
-		const char *word = command_word_below(parent, &commands[i]);
+		const char *word = command_word_below(parent, commands[i]);
 
 		if (word) {
-			fprintf(out, "%s  %-9s%s\n", heading, word, commands[i].summary);
+			fprintf(out, "%s  %-9s%s\n", heading, word, commands[i]->summary);
 			heading = "";
 		}
 	}
@@ -62,16 +62,15 @@ void help_write_command(FILE *out, const struct command *command)
 	fprintf(out, "Usage: vitro %s [FLAG...]%s%s\n\n%s.\n", command->name,
 		*command->operands ? " " : "", command->operands, command->summary);
 	write_commands_below(out, command);
-	for (enum flag_id id = 0; id < FLAG_COUNT; id++) {
-		unsigned groups = flags[id].groups & (command->groups | GROUP_COMMON);
+	for (enum flag_id id = FLAG_NONE; (id = flag_next(command, id)) != FLAG_NONE;) {
+		const struct flag *flag = flag_of(command, id);
+		const unsigned groups = flag->groups & command->groups;
 
-		if (!groups)
-			continue;
 		if (strcmp(heading, heading_of(groups)) != 0) {
 			heading = heading_of(groups);
 			fprintf(out, "\n%s:\n", heading);
 		}
-		write_flag(out, &flags[id]);
+		write_flag(out, flag);
 	}
 	write_examples(out, command->examples);
 }
@@ -84,8 +83,8 @@ void help_write_overview(FILE *out)
 	      "Commands:\n",
 	      out);
 	for (size_t i = 0; i < command_count; i++)
-		if (!strchr(commands[i].name, ' '))
-			fprintf(out, "  %-9s%s\n", commands[i].name, commands[i].summary);
+		if (!strchr(commands[i]->name, ' '))
+			fprintf(out, "  %-9s%s\n", commands[i]->name, commands[i]->summary);
 	write_examples(out, "vitro run python3 -c 'print(6*7)'\n"
 			    "vitro start --name work --copy . && vitro exec work make\n"
 			    "vitro help run");

@@ -59,7 +59,7 @@ static void reject_unknown(struct parser *parser, const char *spelling, const ch
 static void take_flag(struct parser *parser, enum flag_id id, const char *spelling,
 		      const char *value)
 {
-	const struct flag *flag = &flags[id];
+	const struct flag *flag = flag_of(parser->call->command, id);
 
 	/* In "--memory --json" the value was forgotten. */
 	if (flag->value && !value && *parser->next && strncmp(*parser->next, "--", 2) != 0)
@@ -75,11 +75,6 @@ static void take_flag(struct parser *parser, enum flag_id id, const char *spelli
 	}
 }
 
-static enum flag_id find_flag(const struct parser *parser, const char *spelling)
-{
-	return flag_find(spelling, parser->call->command->groups | GROUP_COMMON);
-}
-
 static void parse_long(struct parser *parser, const char *word)
 {
 	const char *end = strchrnul(word, '=');
@@ -87,9 +82,9 @@ static void parse_long(struct parser *parser, const char *word)
 
 	snprintf(spelling, sizeof(spelling), "%.*s", (int)(end - word), word);
 
-	enum flag_id id = find_flag(parser, spelling);
+	enum flag_id id = flag_find(parser->call->command, spelling);
 
-	if (id == FLAG_COUNT)
+	if (id == FLAG_NONE)
 		reject_unknown(parser, spelling, word);
 	else
 		take_flag(parser, id, spelling, *end ? end + 1 : NULL);
@@ -100,13 +95,13 @@ static void parse_letters(struct parser *parser, const char *word)
 	for (const char *letter = word + 1; *letter; letter++) {
 		const char spelling[] = { '-', *letter, '\0' };
 		const char *rest = letter + 1;
-		enum flag_id id = find_flag(parser, spelling);
+		enum flag_id id = flag_find(parser->call->command, spelling);
 
-		if (id == FLAG_COUNT) {
+		if (id == FLAG_NONE) {
 			reject_unknown(parser, spelling, word);
 			return;
 		}
-		if (*rest == '=' || (*rest && flags[id].value)) {
+		if (*rest == '=' || (*rest && flag_of(parser->call->command, id)->value)) {
 			take_flag(parser, id, spelling, rest + (*rest == '='));
 			return;
 		}

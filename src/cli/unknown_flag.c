@@ -66,20 +66,21 @@ static const char *nearest_flag(const struct command *command, const char *name)
 {
 	struct suggestion suggestion = { .typed = name };
 
-	for (enum flag_id id = 0; id < FLAG_COUNT; id++)
-		if (flags[id].groups & (command->groups | GROUP_COMMON))
-			suggestion_consider(&suggestion, flags[id].name);
+	for (enum flag_id id = FLAG_NONE; (id = flag_next(command, id)) != FLAG_NONE;)
+		suggestion_consider(&suggestion, flag_of(command, id)->name);
 	return suggestion.best;
 }
 
 /* The command that does take the flag. A started sandbox got its own flags from `start`. */
 static const char *owner_of(const char *spelling)
 {
-	if (flag_find(spelling, GROUP_SANDBOX) != FLAG_COUNT)
+	const struct command of_sandbox = { .groups = GROUP_SANDBOX };
+
+	if (flag_find(&of_sandbox, spelling) != FLAG_NONE)
 		return "start";
 	for (size_t i = 0; i < command_count; i++)
-		if (flag_find(spelling, commands[i].groups) != FLAG_COUNT)
-			return commands[i].name;
+		if (flag_find(commands[i], spelling) != FLAG_NONE)
+			return commands[i]->name;
 	return NULL;
 }
 

@@ -2,6 +2,7 @@
 #include <stdarg.h>
 #include <stddef.h>
 #include <stdint.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -117,18 +118,18 @@ static void a_typo_gets_the_nearest_word(void **state)
 	assert_string_equal(vitro_error_hint(f->err), "did you mean 'vitro exec'?");
 }
 
-static void no_command_has_two_flags_of_one_letter(void **state)
+static void no_command_has_two_flags_of_one_spelling(void **state)
 {
 	(void)state;
 	for (size_t i = 0; i < command_count; i++) {
-		unsigned groups = commands[i].groups | GROUP_COMMON;
+		for (enum flag_id id = FLAG_NONE; (id = flag_next(commands[i], id)) != FLAG_NONE;) {
+			const struct flag *flag = flag_of(commands[i], id);
+			char spelling[64] = { '-', flag->letter };
 
-		for (enum flag_id id = 0; id < FLAG_COUNT; id++) {
-			const char spelling[] = { '-', flags[id].letter, '\0' };
-
-			assert_non_null(flags[id].name);
-			if (flags[id].letter && (flags[id].groups & groups))
-				assert_int_equal(flag_find(spelling, groups), id);
+			if (flag->letter)
+				assert_int_equal(flag_find(commands[i], spelling), id);
+			snprintf(spelling, sizeof(spelling), "--%s", flag->name);
+			assert_int_equal(flag_find(commands[i], spelling), id);
 		}
 	}
 }
@@ -142,7 +143,7 @@ int main(void)
 		cmocka_unit_test(json_is_seen_after_an_error),
 		cmocka_unit_test(an_error_never_takes_the_programs_result_flag),
 		cmocka_unit_test(a_typo_gets_the_nearest_word),
-		cmocka_unit_test(no_command_has_two_flags_of_one_letter),
+		cmocka_unit_test(no_command_has_two_flags_of_one_spelling),
 	};
 
 	return cmocka_run_group_tests(tests, set_up, tear_down);
