@@ -1,0 +1,4 @@
+build_sources = files(
+  'options.c',
+  'target_type.c',
+)

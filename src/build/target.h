@@ -1,0 +1,46 @@
+/* What a file or a folder is, as far as can be told without running any of it. */
+#pragma once
+
+#include "base/error.h"
+#include "base/strlist.h"
+
+/* Where a target's files are in its image, and the image's work folder. */
+#define TARGET_HOME "/app"
+
+enum target_runtime { RUNTIME_UNKNOWN, RUNTIME_NODE, RUNTIME_PYTHON, RUNTIME_BINARY };
+enum target_role { ROLE_UNKNOWN, ROLE_CLI, ROLE_LIBRARY, ROLE_WEB };
+
+/* In a type that the user chose, what is unknown is left to detection. */
+struct target_type {
+	enum target_runtime runtime;
+	enum target_role role;
+};
+
+struct target {
+	struct target_type type;
+	char *path; /* absolute */
+	bool is_folder;
+	char *evidence;		/* why it is taken for this type, for people */
+	struct strlist notes;	/* what else it could be, and what else to know, for people */
+	struct strlist command; /* in the image; empty for a library */
+	char *module;		/* of a library: a path for Node's import(), or a name for Python's */
+
+	bool has_lock;		  /* package-lock.json */
+	bool has_dependencies;	  /* in package.json or requirements.txt */
+	bool has_install_scripts; /* that npm runs */
+	bool has_build_script;	  /* which has yet to make the entry point */
+	bool is_package;	  /* that pip can install */
+	struct strlist requirements; /* of a Python project that is no package, and has no such file */
+	char *loader;		     /* of a dynamic binary or a script */
+	struct strlist libraries;    /* that a dynamic binary names */
+};
+
+/* "node-cli", "node-library", "node-web", the same of "python", "binary", "binary-web"; or NULL. */
+const char *target_type_name(struct target_type type);
+/* Takes those, and "node", "python", "cli", "library" and "web". */
+int target_type_parse(const char *text, struct target_type *type, struct vitro_error *err);
+
+/* `target` must be zeroed. What is there but cannot be built is bad_input or too_large. */
+int target_detect(const char *path, struct target_type chosen, struct target *target,
+		  struct vitro_error *err);
+void target_release(struct target *target);
