@@ -427,6 +427,63 @@ int vitro_sandbox_commit(const struct vitro_sandbox *sandbox, const char *image,
 /* Tries each step of a start-up and gives a vitro.doctor/1 report. `engine` may be NULL for all. */
 int vitro_doctor(const char *engine, char **json, struct vitro_error *err);
 
+/* ---- Pool: fresh sandboxes, made ahead of need ----------------------------------------------- */
+
+struct vitro_pool;
+
+/*
+ * Keeps up to `spares` sandboxes ready, in threads of its own, for commands that are copies of
+ * `model` with their own arguments, input, bounds and further variables. Any other command gets a
+ * sandbox that is made on the spot. The spec is not copied: it must outlive the pool, unchanged.
+ */
+int vitro_pool_new(const struct vitro_spec *spec, const struct vitro_command *model,
+		   unsigned spares, struct vitro_pool **pool, struct vitro_error *err);
+/* As vitro_run(), and no sandbox is used twice. Any number of threads may call it at once. */
+int vitro_pool_run(struct vitro_pool *pool, const struct vitro_command *command,
+		   struct vitro_result **result, struct vitro_error *err);
+void vitro_pool_free(struct vitro_pool *pool);
+
+/* ---- Schedule: how many jobs are run, and where their records go ----------------------------- */
+
+/*
+ * Gets each record, a line of JSON without its newline, as its job ends, in the thread that asked
+ * for the run. `is_earlier` marks those that a resumed run finds in its file; they come first.
+ * Returns whether to go on.
+ */
+typedef bool vitro_receiver(void *context, const char *json, bool is_earlier);
+
+struct vitro_schedule;
+
+/* The defaults: one job at a time for each CPU, and no file. */
+struct vitro_schedule *vitro_schedule_new(void);
+void vitro_schedule_free(struct vitro_schedule *schedule);
+
+/* From 1 to 1024. */
+int vitro_schedule_set_parallel(struct vitro_schedule *schedule, uint64_t jobs,
+				struct vitro_error *err);
+/*
+ * Appends each record to a file, which must be missing or empty. With `resume` it may instead hold
+ * records of the same jobs, and those jobs are not run again.
+ */
+int vitro_schedule_set_results(struct vitro_schedule *schedule, const char *path, bool resume,
+			       struct vitro_error *err);
+/* Neither `context` is copied. The progress is counted in jobs. */
+void vitro_schedule_set_receiver(struct vitro_schedule *schedule, vitro_receiver *receiver,
+				 void *context);
+void vitro_schedule_set_progress(struct vitro_schedule *schedule, vitro_progress *progress,
+				 void *context);
+
+/* ---- Batch: any commands, each in a fresh sandbox -------------------------------------------- */
+
+/*
+ * Reads JSON Lines of jobs from `jobs_fd`, which stays the caller's. Each is a copy of `model` with
+ * what its line sets. Its record is a vitro.result/1 report, or a vitro.error/1 report if the line
+ * is bad or its sandbox was lost. Returns 0 when every job has its record, and 1 if the model's
+ * cancel token or a callback stopped the run. Jobs that were under way then have no record.
+ */
+int vitro_batch_run(const struct vitro_spec *spec, const struct vitro_command *model, int jobs_fd,
+		    const struct vitro_schedule *schedule, struct vitro_error *err);
+
 #pragma GCC visibility pop
 
 #ifdef __cplusplus

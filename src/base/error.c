@@ -21,6 +21,7 @@ void error_describe(struct vitro_error *err, int code, int cause, const char *fo
 		 cause ? strerror_r(cause, reason, sizeof(reason)) : "");
 	err->code = code;
 	err->cause = cause;
+	err->fault = FAULT_PLAIN;
 	err->hint[0] = '\0';
 	errno = saved;
 }

@@ -9,9 +9,18 @@
 #include <errno.h>
 #include <vitro.h>
 
+/* What a failure means to one who has more to run. Every new error starts as FAULT_PLAIN. */
+enum fault {
+	FAULT_PLAIN,
+	FAULT_BUSY,   /* there is no room for a sandbox now, but there may be later */
+	FAULT_LOST,   /* the sandbox was taken away, through no doing of its workload */
+	FAULT_SHARED, /* any other command would fail in the same way */
+};
+
 struct vitro_error {
 	enum vitro_code code;
 	int cause; /* the errno behind it, or 0 */
+	enum fault fault; /* never on the wire, so that no sandbox can set it */
 	char message[1024];
 	char hint[768];
 };

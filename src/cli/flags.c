@@ -75,6 +75,13 @@ const struct flag flags[FLAG_COUNT] = {
 	[FLAG_MAX_OUTPUT] = { "max-output", 0, "SIZE", GROUP_COMMAND | GROUP_BOUNDS,
 			      "How much of each stream a JSON result keeps (default 256k)" },
 
+	[FLAG_JOBS] = { "jobs", 'j', "N", GROUP_MANY,
+			"How many to run at a time (default: one for each CPU)" },
+	[FLAG_RESULTS] = { "results", 0, "FILE", GROUP_MANY,
+			   "Write each result to a new FILE, as a line of JSON" },
+	[FLAG_RESUME] = { "resume", 0, NULL, GROUP_MANY,
+			  "Carry on with the --results FILE of a run that was interrupted" },
+
 	[FLAG_RM] = { "rm", 0, NULL, GROUP_RUN, "No effect: the sandbox is always removed" },
 	[FLAG_NO_STREAM] = { "no-stream", 0, NULL, GROUP_STATS, "Print once, even on a terminal" },
 	[FLAG_FOLLOW] = { "follow", 'f', NULL, GROUP_LOGS, "Go on until the sandbox stops" },

@@ -40,6 +40,10 @@ enum flag_id {
 	FLAG_RESULT,
 	FLAG_MAX_OUTPUT,
 
+	FLAG_JOBS,
+	FLAG_RESULTS,
+	FLAG_RESUME,
+
 	FLAG_RM,
 	FLAG_NO_STREAM,
 	FLAG_FOLLOW,
@@ -70,6 +74,7 @@ enum flag_group {
 	GROUP_STOP = 1 << 9,
 	GROUP_RM = 1 << 10,
 	GROUP_BOUNDS = 1 << 11, /* of each program, where a command runs many */
+	GROUP_MANY = 1 << 12,
 };
 
 struct flag {

@@ -34,6 +34,8 @@ int process_follow_network(struct vitro_process *process, uint32_t network, int 
 /* The process's `secrets` must be complete. */
 int process_begin(struct vitro_process *process, int door, const struct spawn *spawn,
 		  struct vitro_error *err);
+/* Begins the command of a one-shot sandbox that has been made. */
+int process_start(struct vitro_process *process, struct vitro_error *err);
 /* Carries the streams until the command has ended, and fills in the result. */
 int process_attend(struct vitro_process *process, struct vitro_error *err);
 /* Waits and frees. */
