@@ -10,6 +10,7 @@ struct vitro_build {
 	char *base;	  /* NULL for the type's default */
 	char *dockerfile; /* the user's own, in place of a recipe; or NULL */
 	struct strlist arguments;
+	char *left_out; /* a folder, perhaps in the target, that takes the results; or NULL */
 };
 
 enum build_status {

@@ -25,6 +25,7 @@ void vitro_build_free(struct vitro_build *build)
 	free(build->target);
 	free(build->base);
 	free(build->dockerfile);
+	free(build->left_out);
 	strlist_release(&build->arguments);
 	free(build);
 }

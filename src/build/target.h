@@ -23,19 +23,21 @@ struct target {
 	char *evidence;		/* why it is taken for this type, for people */
 	struct strlist notes;	/* what else it could be, and what else to know, for people */
 	struct strlist command; /* in the image; empty for a library */
-	char *module;		/* of a library: a path for Node's import(), or a name for Python's */
+	char *module; /* of a library: a path for Node's import(), or a name for Python's */
 
 	bool has_lock;		  /* package-lock.json */
 	bool has_dependencies;	  /* in package.json or requirements.txt */
 	bool has_install_scripts; /* that npm runs */
 	bool has_build_script;	  /* which has yet to make the entry point */
 	bool is_package;	  /* that pip can install */
-	struct strlist requirements; /* of a Python project that is no package, and has no such file */
-	char *loader;		     /* of a dynamic binary or a script */
-	struct strlist libraries;    /* that a dynamic binary names */
+	struct strlist
+		requirements;	  /* of a Python project that is no package, and has no such file */
+	char *loader;		  /* of a dynamic binary or a script */
+	struct strlist libraries; /* that a dynamic binary names */
+	struct strlist exports;	  /* of a shared object, which has no command and no module */
 };
 
-/* "node-cli", "node-library", "node-web", the same of "python", "binary", "binary-web"; or NULL. */
+/* Such as "node-cli", "python-web", "binary" and "binary-library". NULL if a part is unknown. */
 const char *target_type_name(struct target_type type);
 /* Takes those, and "node", "python", "cli", "library" and "web". */
 int target_type_parse(const char *text, struct target_type *type, struct vitro_error *err);

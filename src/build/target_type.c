@@ -14,6 +14,7 @@ static const struct {
 	{ "python-library", { RUNTIME_PYTHON, ROLE_LIBRARY } },
 	{ "python-web", { RUNTIME_PYTHON, ROLE_WEB } },
 	{ "binary", { RUNTIME_BINARY, ROLE_CLI } },
+	{ "binary-library", { RUNTIME_BINARY, ROLE_LIBRARY } },
 	{ "binary-web", { RUNTIME_BINARY, ROLE_WEB } },
 	{ "node", { RUNTIME_NODE, ROLE_UNKNOWN } },
 	{ "python", { RUNTIME_PYTHON, ROLE_UNKNOWN } },
@@ -40,6 +41,7 @@ int target_type_parse(const char *text, struct target_type *type, struct vitro_e
 			return 0;
 		}
 	}
-	return with_hint(error_set(err, VITRO_E_USAGE, "there is no type '%s'", text), err,
-			 "write node, python or binary; cli, library or web; or both, as in node-web");
+	return with_hint(
+		error_set(err, VITRO_E_USAGE, "there is no type '%s'", text), err,
+		"write node, python or binary; cli, library or web; or both, as in node-web");
 }
