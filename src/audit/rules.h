@@ -1,0 +1,49 @@
+/* What an audit can object to. docs/audit.md has a row for each. */
+#pragma once
+
+#include "base/error.h"
+
+/* In rising order. A verdict is the gravest severity of the findings. */
+enum severity { SEVERITY_PASS, SEVERITY_WARNING, SEVERITY_INCOMPLETE, SEVERITY_FAIL };
+
+/* In the order in which a report lists findings. */
+enum rule_id {
+	RULE_ESCAPE_ATTEMPT,
+	RULE_DECOY_READ,
+	RULE_PERSISTENCE,
+	RULE_SETUID_FILE,
+	RULE_UNDECLARED_SYSTEM_PACKAGE,
+	RULE_MISSING_PROGRAM,
+	RULE_OUT_OF_MEMORY,
+	RULE_TIMEOUT,
+	RULE_CRASH,
+	RULE_EXIT_STATUS,
+
+	RULE_NEEDS_NETWORK,
+	RULE_NOT_OBSERVED,
+
+	RULE_REFUSED_CONNECTION,
+	RULE_UNDECLARED_PACKAGE,
+	RULE_STRAY_FILE,
+	RULE_LEFTOVER_PROCESS,
+	RULE_HIGH_RESOURCE_USE,
+	RULE_SCRIPT_SYNTAX,
+	RULE_HARDCODED_PATH,
+	RULE_NEEDS_DISPLAY,
+	RULE_OUTPUT_WARNING,
+
+	RULE_COUNT
+};
+
+struct rule {
+	const char *id;
+	enum severity severity;
+	const char *summary;
+	const char *advice;
+};
+
+extern const struct rule audit_rules[RULE_COUNT];
+
+/* Returns an enum rule_id, or an error that lists the rules. */
+int rule_find(const char *id, struct vitro_error *err);
+const char *severity_name(enum severity severity);
