@@ -484,6 +484,25 @@ void vitro_schedule_set_progress(struct vitro_schedule *schedule, vitro_progress
 int vitro_batch_run(const struct vitro_spec *spec, const struct vitro_command *model, int jobs_fd,
 		    const struct vitro_schedule *schedule, struct vitro_error *err);
 
+/* ---- Build: from a program to an image ------------------------------------------------------- */
+
+struct vitro_build;
+
+/* `target` is a project's folder, a file, or the name of a program on PATH. */
+int vitro_build_new(const char *target, struct vitro_build **build, struct vitro_error *err);
+void vitro_build_free(struct vitro_build *build);
+
+/* "node", "python" or "binary"; "cli", "library" or "web"; or both, as in "node-web". */
+int vitro_build_set_type(struct vitro_build *build, const char *type, struct vitro_error *err);
+/* An image, or "host". The default depends on the type. */
+int vitro_build_set_base(struct vitro_build *build, const char *image, struct vitro_error *err);
+/* Hands this file to docker, podman or buildah. No limit of vitro's holds for such a build. */
+int vitro_build_set_dockerfile(struct vitro_build *build, const char *path,
+			       struct vitro_error *err);
+/* NAME=VALUE or NAME, for that file. */
+int vitro_build_add_argument(struct vitro_build *build, const char *argument,
+			     struct vitro_error *err);
+
 #pragma GCC visibility pop
 
 #ifdef __cplusplus

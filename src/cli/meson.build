@@ -1,4 +1,5 @@
 cli_sources = files(
+  'build_flags.c',
   'cmd_doctor.c',
   'cmd_files.c',
   'cmd_image.c',
