@@ -39,6 +39,7 @@ init_sources = files(
   'supervisor/pause.c',
   'supervisor/processes.c',
   'supervisor/program.c',
+  'supervisor/serve_contents.c',
   'supervisor/serve_copy.c',
   'supervisor/serve_diff.c',
   'supervisor/streams.c',

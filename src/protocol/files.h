@@ -28,6 +28,16 @@ struct get_request {
 	char *landing_name;
 };
 
+/* Asks for the starts of files, and for the targets of links. */
+struct content_request {
+	struct strlist paths; /* absolute */
+	bool of_image;	      /* as the lower layers have them */
+	uint32_t most_each;   /* bytes; CONTENT_MAX_SIZE or less */
+	uint64_t most_total;  /* the answer ends with the file that reaches it */
+};
+
+#define CONTENT_MAX_SIZE (11U << 20)
+
 /* FRAME_DIFF. The pipe carries frames from the supervisor: DIFF_CHANGE, and at last DIFF_END. */
 struct diff_request {
 	struct fingerprint_key key;
@@ -36,25 +46,42 @@ struct diff_request {
 	struct buffer wanted; /* the change_tag() of each, sorted by compare_tags() */
 	/* Asks for a stream of the changed files themselves, with whiteouts, in place of frames. */
 	bool as_layer;
+	/* With any paths, asks for DIFF_CONTENT frames in place of changes. */
+	struct content_request contents;
+	bool skips_read_only; /* of the layers that only a whole walk can compare */
 };
 
 enum diff_frame {
 	DIFF_CHANGE = 1, /* struct change */
 	DIFF_END = 2,
-	DIFF_HEADER = 3, /* only in a stored baseline */
+	DIFF_HEADER = 3,  /* only in a stored baseline */
+	DIFF_CONTENT = 4, /* struct content */
+};
+
+struct content {
+	uint32_t index; /* among the paths. It only rises. */
+	bool is_link;
+	bool is_binary; /* it has a NUL, and no bytes are sent */
+	bool is_cut;
+	struct buffer bytes;
 };
 
 enum change_kind { CHANGE_ADDED, CHANGE_MODIFIED, CHANGE_DELETED };
+
+struct file_state {
+	uint32_t mode; /* with the type, or 0 if nothing is there */
+	uint32_t uid;
+	uint32_t gid;
+	uint64_t size; /* of a file, and otherwise 0 */
+};
 
 /* A difference from the image. The top of each writable mount always counts as modified. */
 struct change {
 	char *path; /* absolute */
 	uint32_t kind;
-	uint32_t mode; /* with the type; of what was there, if it is deleted */
-	uint32_t uid;
-	uint32_t gid;
-	uint64_t size;	      /* of a file, and otherwise 0 */
-	uint64_t fingerprint; /* of a link's target, or of a wanted file's data; otherwise 0 */
+	struct file_state state; /* of what was there, if it is deleted */
+	uint64_t fingerprint;	 /* of a link's target, or of a wanted file's data; otherwise 0 */
+	struct file_state original; /* in the image, if it is modified and that is known */
 };
 
 /* A folder with a longer path is listed, but not what is in it. */
@@ -64,7 +91,10 @@ wire_codec put_request_codec;
 wire_codec get_request_codec;
 wire_codec diff_request_codec;
 wire_codec change_codec;
+wire_codec content_codec;
 
 /* Stands for a path and a size, as it goes into `wanted`. */
 uint64_t change_tag(const struct fingerprint_key *key, const struct change *change);
 int compare_tags(const void *left, const void *right);
+/* Takes what `content` carries off `most_total`. */
+void content_request_spend(struct content_request *request, const struct content *content);

@@ -100,7 +100,7 @@ static int read_changes(struct inbox *inbox, int fd, struct change_list *list,
 			return error_no_memory(err);
 		if (frame.type != DIFF_CHANGE || frame_decode(&frame, change_codec, change) < 0 ||
 		    !change->path || change->path[0] != '/' || change->kind > CHANGE_DELETED ||
-		    strlen(change->path) > 2 * (size_t)DIFF_MAX_PATH)
+		    !change->state.mode || strlen(change->path) > 2 * (size_t)DIFF_MAX_PATH)
 			return error_set(err, VITRO_E_TRANSPORT,
 					 "the list of changes makes no sense");
 		bytes += strlen(change->path);

@@ -6,6 +6,7 @@
 #include <limits.h>
 #include <linux/magic.h>
 #include <string.h>
+#include <sys/statvfs.h>
 #include <sys/vfs.h>
 
 #include "base/clock.h"
@@ -13,6 +14,7 @@
 #include "base/path.h"
 #include "base/walk.h"
 #include "init/supervisor/lower_stack.h"
+#include "init/supervisor/serve_contents.h"
 #include "init/supervisor/serve_files.h"
 #include "protocol/files.h"
 #include "transfer/overlay.h"
@@ -98,22 +100,29 @@ static bool is_wanted(const struct diff_request *request, const struct change *c
 	       (count > 0 && bsearch(&tag, request->wanted.data, count, sizeof(tag), compare_tags));
 }
 
-static int report(struct differ *differ, enum change_kind kind, const struct node *node)
+static struct file_state state_of(const struct stat *st)
+{
+	return (struct file_state){ st->st_mode, st->st_uid, st->st_gid,
+				    S_ISREG(st->st_mode) ? (uint64_t)st->st_size : 0 };
+}
+
+/* `original` may be NULL. */
+static int report(struct differ *differ, enum change_kind kind, const struct node *node,
+		  const struct node *original)
 {
 	const struct stat *st = &node->st;
 	struct change change = {
 		.path = differ->path.data,
 		.kind = kind,
-		.mode = st->st_mode,
-		.uid = st->st_uid,
-		.gid = st->st_gid,
-		.size = S_ISREG(st->st_mode) ? (uint64_t)st->st_size : 0,
+		.state = state_of(st),
+		.original = original ? state_of(&original->st) : (struct file_state){ 0 },
 	};
 
 	/* No write leaves the time of change alone, so the image itself need not be read. */
 	if (kind != CHANGE_DELETED &&
-	    (S_ISLNK(st->st_mode) || (change.size > 0 && !is_earlier(st->st_ctim, differ->born) &&
-				      is_wanted(&differ->request, &change))))
+	    (S_ISLNK(st->st_mode) ||
+	     (change.state.size > 0 && !is_earlier(st->st_ctim, differ->born) &&
+	      is_wanted(&differ->request, &change))))
 		TRY(take_fingerprint(differ, node, &change.fingerprint));
 	return send_frame(differ, DIFF_CHANGE, &change);
 }
@@ -179,7 +188,7 @@ static int report_missing(struct differ *differ, const struct lower_stack *lower
 		TRY(found = lower_stack_find(lowers, entry.name, &was.dir, &was.st));
 		if (found && was.dir == lower) {
 			TRY(set_path(differ, keep, entry.name));
-			TRY(report(differ, CHANGE_DELETED, &was));
+			TRY(report(differ, CHANGE_DELETED, &was, NULL));
 		}
 	}
 	return found;
@@ -229,19 +238,26 @@ static int visit(struct differ *differ, const struct node *now)
 		return 0;
 	TRY(status = lower_stack_find(&level->lowers, now->name, &was.dir, &was.st));
 	if (is_whiteout(&now->st))
-		return status ? report(differ, CHANGE_DELETED, &was) : 0;
+		return status ? report(differ, CHANGE_DELETED, &was, NULL) : 0;
 	if (status == 0) {
-		TRY(report(differ, CHANGE_ADDED, now));
+		TRY(report(differ, CHANGE_ADDED, now, NULL));
 	} else {
 		TRY(status = differs(differ, now, &was));
 		if (status)
-			TRY(report(differ, CHANGE_MODIFIED, now));
+			TRY(report(differ, CHANGE_MODIFIED, now, &was));
 	}
 	if (!is_folder || differ->path.size > DIFF_MAX_PATH)
 		return 0;
 	TRY(lower_stack_enter(&level->lowers, now->name, &lowers));
 	TRY(push_level(differ, now, &lowers, level->hides_lowers));
 	return 1;
+}
+
+static bool is_read_only(int fd)
+{
+	struct statvfs fs;
+
+	return fstatvfs(fd, &fs) == 0 && (fs.f_flag & ST_RDONLY);
 }
 
 static int compare_layer(struct differ *differ, const struct file_layer *layer)
@@ -257,7 +273,9 @@ static int compare_layer(struct differ *differ, const struct file_layer *layer)
 	TRY(fstat(top.dir, &top.st));
 	differ->device = top.st.st_dev;
 	differ->born = layer->born;
-	TRY(report(differ, CHANGE_MODIFIED, &top));
+	TRY(report(differ, CHANGE_MODIFIED, &top, NULL));
+	if (differ->request.skips_read_only && layer->is_merged && is_read_only(top.dir))
+		return 0;
 	TRY(lower_stack_open(&lowers, layer->lowers, layer->lower_count));
 	TRY(push_level(differ, &top, &lowers, layer->is_copy));
 	TRY(walk_start(&walk, top.dir, "."));
@@ -335,6 +353,8 @@ int serve_diff(const struct file_view *view, const struct frame *frame, int pipe
 	differ.root = open("/", O_PATH | O_DIRECTORY | O_CLOEXEC);
 	if (differ.root < 0)
 		return error_from_errno(err, "cannot open the sandbox's root");
+	if (differ.request.contents.paths.count > 0)
+		return serve_contents(view, differ.root, &differ.request.contents, pipe, err);
 	for (size_t i = 0; i < view->layer_count; i++)
 		TRY(compare(&differ, &view->layers[i], err));
 	for (size_t i = 0; i < view->tmpfs.count; i++)

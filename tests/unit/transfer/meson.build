@@ -7,6 +7,7 @@ endforeach
 
 supervisor_side = files(
   '../../../src/init/supervisor/lower_stack.c',
+  '../../../src/init/supervisor/serve_contents.c',
   '../../../src/init/supervisor/serve_copy.c',
   '../../../src/init/supervisor/serve_diff.c',
 )

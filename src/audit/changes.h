@@ -1,0 +1,49 @@
+/*
+ * The files that an audited command added, modified and deleted.
+ *
+ * These functions read files in the sandbox, decoys among them. So changes_begin() comes before the
+ * watch on the decoys starts, and the others after it has ended.
+ */
+#pragma once
+
+#include "audit/originals.h"
+#include "sandbox/change_set.h"
+
+#define CHANGES_MOST_LISTED 10000U
+
+/* Zeroed at first. `set.items` has every change, however many the report lists. */
+struct changes {
+	int door; /* borrowed */
+	struct change_set set;
+	struct originals originals;
+};
+
+#define AUTO_CHANGES AUTO(changes_release)
+
+void changes_release(struct changes *changes);
+
+/* Marks the first moment, and keeps the old contents that could not be had later. */
+int changes_begin(struct changes *changes, int door, struct vitro_error *err);
+/* Fills `set.items`. If it fails, the files were not observed. */
+int changes_collect(struct changes *changes, struct vitro_error *err);
+
+/* Whether a file has gained the setuid or setgid bit, or has it and was replaced. */
+bool change_is_setuid(const struct file_change *change);
+
+/*
+ * Adds to `report`:
+ *
+ *	"changes": [{path, change, type, size, mode: "0644", uid, gid, link?, before?, setuid?,
+ *		     diff?, diff_omitted?}], sorted by path
+ *	"change_counts": {added, modified, deleted, total, listed}
+ *
+ * A row describes what is there now, or what was deleted. A modified one has `before`: {type, size,
+ * mode, uid, gid, link?}. `setuid` is there only if true. A file whose contents may differ has a
+ * unified `diff`, or `diff_omitted`: "binary", "too_large", "original_unknown", "unreadable" or
+ * "report_full".
+ *
+ * Changes that the caller has marked `is_notable` are the first to be listed and to get a diff.
+ * What could not be seen is added to `gaps`, as sentences. `secrets` may be NULL.
+ */
+int changes_report(const struct changes *changes, const struct strlist *secrets, json_t *report,
+		   struct strlist *gaps, struct vitro_error *err);

@@ -1,0 +1,24 @@
+/* The packages that an audited command installed, changed and removed, from their records. */
+#pragma once
+
+#include "audit/changes.h"
+#include "audit/declarations.h"
+
+#define PACKAGES_MOST 20000U
+
+/*
+ * After changes_collect(). Adds to `report`, sorted by manager and name:
+ *
+ *	"packages": [{manager, name, version, change, previous_version, declared, declared_by,
+ *		      path}]
+ *
+ * `manager` is "dpkg" or "apk", whose packages are the system's, or "npm" or "pip". `change` is
+ * "installed", "changed" (to any other version) or "removed". `previous_version` is null unless it
+ * was changed. `path` is that of its record.
+ * `declared_by` is null, a file of the target, "dependency of NAME" or "venv".
+ *
+ * Records that could not be read are added to `gaps`, as sentences. `secrets` may be NULL.
+ */
+int packages_report(const struct changes *changes, const struct declarations *declarations,
+		    const struct strlist *secrets, json_t *report, struct strlist *gaps,
+		    struct vitro_error *err);
