@@ -1,9 +1,11 @@
 /* Starting a long-lived sandbox, for the first time or again. */
 #include <fcntl.h>
+#include <poll.h>
 #include <stdio.h>
 
 #include "base/clock.h"
 #include "base/descriptor.h"
+#include "base/io.h"
 #include "base/lease.h"
 #include "base/mask.h"
 #include "base/quantity.h"
@@ -11,6 +13,8 @@
 #include "sandbox/handle.h"
 #include "sandbox/policy.h"
 #include "sandbox/registry.h"
+
+#define LAST_WORDS_MS 10000
 
 static int judge_main(const struct frame *frame, struct vitro_error *err)
 {
@@ -64,6 +68,15 @@ static int try_port(int door, uint32_t port, uint64_t deadline, struct vitro_err
 	return request_answer(&request, NULL, NULL, deadline, err);
 }
 
+/* A sandbox refuses requests before its last output is out. Its door closes only after that. */
+static int explain_early_end(int door, uint16_t port, struct vitro_error *err)
+{
+	wait_for_fd(door, POLLRDHUP, clock_after_ms(LAST_WORDS_MS));
+	return with_hint(error_set(err, VITRO_E_NOT_RUNNING,
+				   "the main program ended before port %u accepted", port),
+			 err, "run it with `vitro run` to see its output");
+}
+
 static int await_port(int door, const struct wait_port *wait, struct vitro_error *err)
 {
 	const uint64_t deadline = wait->timeout_ms ? clock_after_ms(wait->timeout_ms) : NEVER;
@@ -71,10 +84,7 @@ static int await_port(int door, const struct wait_port *wait, struct vitro_error
 
 	while ((status = try_port(door, wait->port, deadline, err)) < 0) {
 		if (status == VITRO_E_NOT_RUNNING || !door_is_open(door))
-			return with_hint(error_set(err, VITRO_E_NOT_RUNNING,
-						   "the main program ended before port %u accepted",
-						   wait->port),
-					 err, "run it with `vitro run` to see its output");
+			return explain_early_end(door, wait->port, err);
 		if (clock_now() >= deadline)
 			return with_hint(error_set(err, VITRO_E_NOT_RUNNING,
 						   "nothing accepted on port %u within %s",
