@@ -24,4 +24,5 @@ base_sources = files(
 # Not for the static supervisor.
 dynamic_sources = files(
   'dynamic.c',
+  'saved_text.c',
 )

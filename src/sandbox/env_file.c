@@ -1,10 +1,10 @@
 #include "sandbox/env_file.h"
 
 #include <fcntl.h>
-#include <iconv.h>
 #include <string.h>
 
 #include "base/io.h"
+#include "base/saved_text.h"
 
 #define LARGEST_FILE (4U << 20)
 #define BLANKS " \t"
@@ -25,44 +25,6 @@ static int complain(const struct parser *parser, const char *at, const char *pro
 	return with_hint(
 		error_set(err, VITRO_E_BAD_INPUT, "%s, line %zu: %s", parser->path, line, problem),
 		err, "write each line as NAME=VALUE, with quotes around a value that spans lines");
-}
-
-/* As PowerShell's ">" saves a file. */
-static int decode_utf16(struct buffer *text)
-{
-	AUTO_BUFFER struct buffer out = { 0 };
-	iconv_t converter = iconv_open("UTF-8", "UTF-16");
-	size_t room = 2 * text->size;
-	size_t left = text->size;
-	char *from = text->data;
-	int status;
-	char *to;
-
-	if ((intptr_t)converter == -1)
-		return -1;
-	status = buffer_reserve(&out, room);
-	to = out.data;
-	if (status == 0 && iconv(converter, &from, &left, &to, &room) == (size_t)-1)
-		status = -1;
-	iconv_close(converter);
-	TRY(status);
-	buffer_resize(text, 0);
-	return buffer_append(text, out.data, (size_t)(to - out.data));
-}
-
-static int normalise(struct buffer *text)
-{
-	size_t size = 0;
-
-	if (strncmp(text->data, "\xff\xfe", 2) == 0 || strncmp(text->data, "\xfe\xff", 2) == 0)
-		TRY(decode_utf16(text));
-	if (strncmp(text->data, "\xef\xbb\xbf", 3) == 0)
-		buffer_consume(text, 3);
-	for (size_t i = 0; i < text->size; i++)
-		if (text->data[i] != '\r' || text->data[i + 1] != '\n')
-			text->data[size++] = (char)(text->data[i] == '\r' ? '\n' : text->data[i]);
-	buffer_resize(text, size);
-	return 0;
 }
 
 /* Within double quotes, \n, \r, \t, \", \$ and \\ stand for one character. Single quotes keep all.
@@ -151,7 +113,7 @@ int env_file_read(const char *path, struct strlist *env, struct vitro_error *err
 					: error_from_path(err, "cannot read the env file %s", path),
 			err, "name a file of NAME=VALUE lines");
 	}
-	if (normalise(&text) < 0)
+	if (saved_text_normalise(&text) < 0)
 		return error_with_errno(err, VITRO_E_BAD_INPUT, "cannot decode %s as UTF-16", path);
 	parser.text = parser.at = text.data;
 	if (strlen(text.data) != text.size)
