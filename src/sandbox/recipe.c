@@ -22,6 +22,7 @@ static void recipe_codec(struct wire *wire, void *object)
 	WIRE_ARRAY(wire, wait_port_codec, recipe->wait_ports, recipe->wait_port_count);
 	wire_bool(wire, &recipe->wants_program);
 	wire_bool(wire, &recipe->has_image_defaults);
+	wire_strlist(wire, &recipe->image_argv);
 }
 
 int recipe_copy(struct recipe *recipe, const struct recipe *from)
@@ -127,10 +128,12 @@ int recipe_take_defaults(struct recipe *recipe, const struct image *image, struc
 		return error_no_memory(err);
 	if (!settings->user)
 		TRY(set_text(&settings->user, image->user, err));
+	if (strlist_extend(&recipe->image_argv, &image->entrypoint) < 0 ||
+	    strlist_extend(&recipe->image_argv, &image->cmd) < 0)
+		return error_no_memory(err);
 	if (!recipe->wants_program || recipe->argv.count > 0)
 		return 0;
-	if (strlist_extend(&recipe->argv, &image->entrypoint) < 0 ||
-	    strlist_extend(&recipe->argv, &image->cmd) < 0)
+	if (strlist_extend(&recipe->argv, &recipe->image_argv) < 0)
 		return error_no_memory(err);
 	if (recipe->argv.count == 0)
 		return with_hint(error_set(err, VITRO_E_USAGE,

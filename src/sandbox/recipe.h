@@ -12,6 +12,7 @@ struct recipe {
 	size_t wait_port_count;
 	bool wants_program;
 	bool has_image_defaults;
+	struct strlist image_argv; /* its Entrypoint and Cmd */
 };
 
 #define AUTO_RECIPE AUTO(recipe_release)
