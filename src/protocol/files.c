@@ -11,6 +11,7 @@ void put_request_codec(struct wire *wire, void *object)
 	wire_string(wire, &put->name);
 	wire_bool(wire, &put->make_parents);
 	wire_bool(wire, &put->into_folder);
+	wire_bool(wire, &put->removes);
 }
 
 void get_request_codec(struct wire *wire, void *object)

@@ -14,6 +14,7 @@ struct put_request {
 	char *name;
 	bool make_parents;
 	bool into_folder; /* `path` must be a folder already */
+	bool removes;	  /* `path`, a file or an empty folder, goes; the pipe carries nothing */
 };
 
 /* FRAME_GET. The pipe carries a stream from the supervisor. */

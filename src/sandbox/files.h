@@ -16,6 +16,8 @@ int files_copy_in(int door, const char *source, const char *path, struct vitro_e
 int files_copy_out(int door, const char *path, const char *destination, struct vitro_error *err);
 int files_unpack(int door, int fd, const char *path, struct vitro_error *err);
 int files_pack(int door, const char *path, int fd, struct vitro_error *err);
+/* A file, a link or an empty folder. */
+int files_remove(int door, const char *path, struct vitro_error *err);
 /* The changes alone, as an OCI layer. VITRO_E_REFUSED, before any bytes, if no overlay has them. */
 int files_pack_layer(int door, int fd, struct vitro_error *err);
 /* The same of the whole file system, for an image with no other layer. */

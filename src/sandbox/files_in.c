@@ -101,3 +101,12 @@ int files_unpack(int door, int fd, const char *path, struct vitro_error *err)
 	TRY(stream_writer_new(asked.pipe, asked.request.control, &writer, err));
 	return file_request_finish(&asked, tar_read(fd, &options, writer, err), err);
 }
+
+int files_remove(int door, const char *path, struct vitro_error *err)
+{
+	const struct put_request put = { .path = (char *)path, .removes = true };
+	AUTO_FILE_REQUEST struct file_request asked = FILE_REQUEST_INIT;
+
+	TRY(file_request_open(&asked, door, FRAME_PUT, put_request_codec, &put, err));
+	return file_request_finish(&asked, 0, err);
+}

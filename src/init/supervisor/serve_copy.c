@@ -160,6 +160,15 @@ static int receive(const struct place *place, const struct file_view *view, int 
 	return stream_read(pipe, -1, placer, err);
 }
 
+static int remove_place(struct place *place, struct vitro_error *err)
+{
+	if (open_parent(place) < 0 ||
+	    (unlinkat(place->dir, place->name, 0) < 0 &&
+	     (errno != EISDIR || unlinkat(place->dir, place->name, AT_REMOVEDIR) < 0)))
+		return error_from_path(err, "cannot remove %s in the sandbox", place->path);
+	return 0;
+}
+
 static void put_release(struct put_request *put)
 {
 	wire_free(put_request_codec, put);
@@ -175,6 +184,8 @@ int serve_put(const struct file_view *view, const struct frame *frame, int pipe,
 	    (put.name && (!*put.name || strchr(put.name, '/'))))
 		return error_set(err, VITRO_E_TRANSPORT, "the request to copy in makes no sense");
 	TRY(start_place(&place, view, put.path, err));
+	if (put.removes)
+		return remove_place(&place, err);
 	if (put.make_parents)
 		TRY(make_parents(&place, view, err));
 	TRY(find_target(&place, &put, err));
