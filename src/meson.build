@@ -13,6 +13,7 @@ subdir('archive')
 subdir('image')
 subdir('engine')
 subdir('sandbox')
+subdir('audit')
 subdir('build')
 subdir('cli')
 subdir('mcp')
@@ -27,6 +28,7 @@ libvitro = both_libraries(
   'vitro',
   base_sources + dynamic_sources + protocol_sources + transfer_sources + host_sources,
   network_sources + archive_sources + image_sources + engine_sources + sandbox_sources,
+  audit_sources,
   build_sources,
   helper_image,
   include_directories: internal_includes,

@@ -1,0 +1,3 @@
+audit_sources = files(
+  'rules.c',
+)
