@@ -1,15 +1,14 @@
 """The official TypeScript clients, and the examples of docs/mcp.md."""
 
-import fcntl
 import json
 import os
 import re
 import shutil
-import subprocess
 import sys
 
 import pytest
 
+from support import npm
 from support.schemas import PROJECT
 
 pytestmark = [pytest.mark.tools, pytest.mark.any_engine]
@@ -20,19 +19,7 @@ SOURCE = PROJECT / "tests/mcp-clients"
 @pytest.fixture(scope="session")
 def clients(build):
     """Installed into the build folder, and again whenever package.json changes."""
-    folder = build / "mcp-clients"
-    folder.mkdir(exist_ok=True)
-    wanted = (SOURCE / "package.json").read_text()
-    with open(folder / "installed", "a+") as stamp:
-        fcntl.flock(stamp, fcntl.LOCK_EX)
-        stamp.seek(0)
-        if stamp.read() != wanted:
-            (folder / "package.json").write_text(wanted)
-            subprocess.run(["npm", "install", "--ignore-scripts", "--no-audit", "--no-fund",
-                            "--no-package-lock", "--prefer-offline"],
-                           cwd=folder, check=True, timeout=600)
-            stamp.truncate(0)
-            stamp.write(wanted)
+    with npm.installed(SOURCE, build / "mcp-clients") as folder:
         for script in SOURCE.glob("*.js"):
             os.replace(shutil.copy(script, folder / "draft"), folder / script.name)
     return folder
