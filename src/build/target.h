@@ -45,4 +45,4 @@ int target_type_parse(const char *text, struct target_type *type, struct vitro_e
 /* `target` must be zeroed. What is there but cannot be built is bad_input or too_large. */
 int target_detect(const char *path, struct target_type chosen, struct target *target,
 		  struct vitro_error *err);
-void target_release(struct target *target);
+void target_clear(struct target *target);

@@ -1,5 +1,7 @@
 #include "engine/blueprint.h"
 
+#include <string.h>
+
 static void share_codec(struct wire *wire, void *object)
 {
 	struct share *share = object;
@@ -44,4 +46,15 @@ void blueprint_codec(struct wire *wire, void *object)
 	WIRE_ARRAY(wire, port_codec, blueprint->ports, blueprint->port_count);
 	wire_bool(wire, &blueprint->asks_for_network);
 	wire_nested(wire, allow_list_codec, &blueprint->allowed);
+	wire_bool(wire, &blueprint->is_on_host);
+}
+
+bool is_host_image(const struct blueprint *blueprint)
+{
+	return blueprint->image && strcmp(blueprint->image, HOST_IMAGE) == 0;
+}
+
+bool has_host_files(const struct blueprint *blueprint)
+{
+	return blueprint->is_on_host || is_host_image(blueprint);
 }

@@ -40,6 +40,11 @@ struct blueprint {
 	size_t port_count;
 	bool asks_for_network; /* its mode was named, and is not just the default */
 	struct allow_list allowed;
+	bool is_on_host; /* its image was built on host; set once the image is found */
 };
 
 wire_codec blueprint_codec;
+
+bool is_host_image(const struct blueprint *blueprint);
+/* Whether the sandbox has this machine's system folders. */
+bool has_host_files(const struct blueprint *blueprint);

@@ -19,6 +19,7 @@ void image_release(struct image *image)
 	strlist_release(&image->cmd);
 	free(image->user);
 	free(image->workdir);
+	free(image->host_mark);
 	*image = (struct image){ 0 };
 }
 
@@ -83,6 +84,7 @@ int image_acquire(const char *reference, enum pull_policy policy, vitro_progress
 		.cmd = take_list(&stored.cmd),
 		.user = take_pointer(&stored.user),
 		.workdir = take_pointer(&stored.workdir),
+		.host_mark = take_pointer(&stored.host_mark),
 	};
 	return 0;
 }

@@ -41,19 +41,24 @@ static int load_base(const struct draft *draft, int sandbox_dir, struct stored_i
 }
 
 /* Where the changes cannot be had alone, one layer of everything takes the place of the base's. */
-static int pack(int door, struct extension *extension, struct vitro_error *err)
+static int pack(int door, bool is_native, struct extension *extension, struct vitro_error *err)
 {
 	int code = extension->base ? files_pack_layer(door, extension->tar, err) : VITRO_E_REFUSED;
 
 	if (code != VITRO_E_REFUSED)
 		return code;
 	extension->base = NULL;
+	/* The host's folders were an overlay, and so are in the layer. Elsewhere they are mounts.
+	 */
+	if (is_native)
+		config_drop_host_mark(extension->config);
 	config_drop_layers(extension->config);
 	return files_pack_flat_layer(door, extension->tar, err);
 }
 
 int image_commit(const char *name, int door, int sandbox_dir, const struct settings *settings,
-		 const struct image_outlet *outlet, struct vitro_error *err)
+		 const struct image_design *design, const struct image_outlet *outlet,
+		 struct vitro_error *err)
 {
 	struct meter meter = METER_INIT(NULL, NULL);
 	AUTO_DRAFT struct draft draft = DRAFT_INIT;
@@ -65,7 +70,7 @@ int image_commit(const char *name, int door, int sandbox_dir, const struct setti
 		.name = reference.name,
 		.label = "the sandbox's layer",
 		.verb = "committing",
-		.origin = "vitro commit",
+		.origin = design ? "vitro build" : "vitro commit",
 	};
 
 	TRY(reference_parse_new(name, &reference, err));
@@ -81,11 +86,15 @@ int image_commit(const char *name, int door, int sandbox_dir, const struct setti
 			    0)
 			return error_no_memory(err);
 	}
-	TRY(carry_settings(config, settings, err));
+	TRY(design ? config_apply_design(config, design, err)
+		   : carry_settings(config, settings, err));
 	tar = draft_temporary(&draft, err);
 	TRY(tar);
 	extension.config = config;
 	extension.tar = tar;
-	TRY(pack(door, &extension, err));
+	if (design && design->is_on_host && !outlet)
+		TRY(files_pack(door, design->workdir, tar, err));
+	else
+		TRY(pack(door, !outlet, &extension, err));
 	return extend_image(&draft, &extension, &meter, err);
 }

@@ -2,7 +2,10 @@
 
 #include <time.h>
 
+#include "image/host_mark.h"
+#include "image/image.h"
 #include "image/manifest.h"
+#include "protocol/messages.h"
 
 static int malformed(const char *key, struct vitro_error *err)
 {
@@ -114,6 +117,7 @@ int config_parse(const struct buffer *bytes, struct stored_image *image, struct 
 	TRY(take_text(run, "WorkingDir", &image->workdir, err));
 	TRY(take_list(run, "Entrypoint", &image->entrypoint, err));
 	TRY(take_list(run, "Cmd", &image->cmd, err));
+	TRY(take_text(json_object_get(run, "Labels"), HOST_MARK_LABEL, &image->host_mark, err));
 	return take_env(run, &image->env, err);
 }
 
@@ -182,4 +186,51 @@ int config_set_environment(json_t *config, const struct strlist *env, const char
 				 "an image cannot hold the work folder %s: it is not UTF-8",
 				 workdir);
 	return 0;
+}
+
+static int design_environment(json_t *config, const struct image_design *design,
+			      struct vitro_error *err)
+{
+	AUTO_STRLIST struct strlist env = { 0 };
+	const char *path;
+
+	TRY(take_env(json_object_get(config, "config"), &env, err));
+	path = env_get(&env, "PATH");
+	if ((design->programs && strlist_take(&env, format_text("PATH=%s:%s", design->programs,
+								path ? path : DEFAULT_PATH)) < 0) ||
+	    strlist_extend(&env, design->env) < 0 || env_settle(&env) < 0)
+		return error_no_memory(err);
+	return config_set_environment(config, &env, design->workdir, err);
+}
+
+int config_apply_design(json_t *config, const struct image_design *design, struct vitro_error *err)
+{
+	json_t *run = member(config, "config", json_object());
+	json_t *entrypoint = member(run, "Entrypoint", json_array());
+	char mark[ID_DIGITS + 1];
+
+	TRY(design_environment(config, design, err));
+	json_object_del(run, "Cmd");
+	if (json_array_clear(entrypoint) < 0 ||
+	    json_object_set_new(run, "User", json_string(design->user)) < 0)
+		return error_no_memory(err);
+	for (size_t i = 0; i < design->entrypoint->count; i++)
+		if (json_array_append_new(entrypoint, json_string(design->entrypoint->items[i])) <
+		    0)
+			return error_set(err, VITRO_E_BAD_INPUT,
+					 "an image's command cannot hold %s: it is not UTF-8",
+					 design->entrypoint->items[i]);
+	if (!design->is_on_host)
+		return 0;
+	TRY(host_mark_get(mark, err));
+	if (json_object_set_new(member(run, "Labels", json_object()), HOST_MARK_LABEL,
+				json_string(mark)) < 0)
+		return error_no_memory(err);
+	return 0;
+}
+
+void config_drop_host_mark(json_t *config)
+{
+	json_object_del(json_object_get(json_object_get(config, "config"), "Labels"),
+			HOST_MARK_LABEL);
 }

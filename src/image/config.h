@@ -16,3 +16,8 @@ int config_add_layer(json_t *config, const struct digest *diff_id, const char *o
 /* Replaces Env, and WorkingDir unless `workdir` is NULL. */
 int config_set_environment(json_t *config, const struct strlist *env, const char *workdir,
 			   struct vitro_error *err);
+
+struct image_design;
+
+int config_apply_design(json_t *config, const struct image_design *design, struct vitro_error *err);
+void config_drop_host_mark(json_t *config);

@@ -3,6 +3,7 @@
 
 #include "base/error.h"
 #include "base/strlist.h"
+#include "image/digest.h"
 
 /* The file in a sandbox's folder that keeps its image from being collected. */
 #define IMAGE_PIN_FILE "image"
@@ -20,6 +21,7 @@ struct image {
 	struct strlist cmd;
 	char *user; /* these two are NULL if the image does not say */
 	char *workdir;
+	char *host_mark; /* NULL unless it was built on host: see host_mark.h */
 };
 
 #define AUTO_IMAGE AUTO(image_release)
@@ -47,13 +49,31 @@ struct image_outlet {
 		*defaults; /* for a commit: the "config" of the sandbox's image as JSON, or NULL */
 };
 
+/* How a built image differs from its base. */
+struct image_design {
+	const struct strlist *entrypoint;
+	const struct strlist *env;
+	const char *programs; /* a folder that comes first on PATH, or NULL */
+	const char *workdir;  /* on host, the image holds nothing else */
+	const char *user;
+	bool is_on_host;
+};
+
 /*
  * Makes the image `name` of the sandbox behind `door`, on top of what is pinned in
  * `sandbox_dir`, if anything is. Of `settings`, it takes the work folder, and the environment
- * without any variable that holds one of the secrets.
+ * without any variable that holds one of the secrets; or nothing, if there is a `design`.
  */
 int image_commit(const char *name, int door, int sandbox_dir, const struct settings *settings,
-		 const struct image_outlet *outlet, struct vitro_error *err);
+		 const struct image_design *design, const struct image_outlet *outlet,
+		 struct vitro_error *err);
+
+struct image_facts {
+	struct digest id;
+	struct strlist command; /* its Entrypoint and Cmd; the caller's to release */
+};
+
+int image_describe(const char *name, struct image_facts *facts, struct vitro_error *err);
 
 /* These are vitro_image_pull() and its kin, for the native engine. An outlet may be NULL. */
 int image_pull(const char *name, vitro_progress *progress, void *context, struct vitro_error *err);

@@ -1,4 +1,4 @@
-/* The report of `vitro image ls`. */
+/* Describes stored images, as for `vitro image ls`. */
 #include "image/document.h"
 #include "image/image.h"
 #include "image/store.h"
@@ -62,4 +62,23 @@ int image_list(char **json, struct vitro_error *err)
 		TRY(add_row(&store, names.items[i], rows, err));
 	*json = rows ? json_dumps(rows, JSON_COMPACT) : NULL;
 	return *json ? 0 : error_no_memory(err);
+}
+
+int image_describe(const char *name, struct image_facts *facts, struct vitro_error *err)
+{
+	AUTO_STORE struct store store = STORE_INIT;
+	AUTO_STORED_IMAGE struct stored_image image = { 0 };
+	struct reference reference;
+	struct store_path path;
+
+	TRY(reference_parse(name, &reference, err));
+	TRY(store_open(&store, err));
+	TRY(store_find(&store, &reference, &path, err));
+	if (stored_image_read(store.dir, path.text, &image) < 0)
+		return error_from_errno(err, "cannot read the image %s", name);
+	facts->id = image.config.digest;
+	if (strlist_extend(&facts->command, &image.entrypoint) < 0 ||
+	    strlist_extend(&facts->command, &image.cmd) < 0)
+		return error_no_memory(err);
+	return 0;
 }

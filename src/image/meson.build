@@ -13,6 +13,7 @@ image_sources = files(
   'draft.c',
   'export.c',
   'extend.c',
+  'host_mark.c',
   'http.c',
   'import.c',
   'layer.c',

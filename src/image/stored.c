@@ -44,8 +44,9 @@ static void image_codec(struct wire *wire, void *object)
 	wire_strlist(wire, &image->env);
 	wire_strlist(wire, &image->entrypoint);
 	wire_strlist(wire, &image->cmd);
-	/* After the rest, so that a file that was cut short lacks it. */
+	/* After all that an image must have, so that a file that was cut short lacks it. */
 	digest_field(wire, &image->origin);
+	wire_string(wire, &image->host_mark);
 }
 
 void stored_image_release(struct stored_image *image)

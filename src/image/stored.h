@@ -33,6 +33,7 @@ struct stored_image {
 	struct strlist env;
 	struct strlist entrypoint;
 	struct strlist cmd;
+	char *host_mark; /* usually NULL */
 };
 
 #define AUTO_STORED_IMAGE AUTO(stored_image_release)

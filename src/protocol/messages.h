@@ -37,6 +37,8 @@ enum network {
 #define PROXY_PORT 63128
 
 /* What a supervisor is told once, when it starts. */
+#define DEFAULT_PATH "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
+
 struct settings {
 	struct limit limits[LIMIT_COUNT];
 	struct strlist env;

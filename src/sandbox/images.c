@@ -1,4 +1,6 @@
 /* The public functions on images. They are in vitro's own store, or with Docker or Podman. */
+#include "sandbox/images.h"
+
 #include "engine/container/images.h"
 #include "engine/engine.h"
 
@@ -74,4 +76,24 @@ int vitro_image_prune(const char *engine, char **json, struct vitro_error *err)
 
 	TRY(find_holder(engine, &client, err));
 	return client.path ? client_prune_images(&client, json, err) : image_prune(json, err);
+}
+
+int images_check_engine(const char *engine, struct vitro_error *err)
+{
+	AUTO_CLIENT struct client client = { 0 };
+
+	return find_holder(engine, &client, err);
+}
+
+int images_describe(const char *engine, const struct strlist *names, struct image_facts *facts,
+		    struct vitro_error *err)
+{
+	AUTO_CLIENT struct client client = { 0 };
+
+	TRY(find_holder(engine, &client, err));
+	if (client.path)
+		return client_describe_images(&client, names, facts, err);
+	for (size_t i = 0; i < names->count; i++)
+		TRY(image_describe(names->items[i], &facts[i], err));
+	return 0;
 }

@@ -5,6 +5,7 @@
 
 #include "base/io.h"
 #include "base/path.h"
+#include "image/host_mark.h"
 #include "sandbox/network.h"
 #include "sandbox/policy.h"
 
@@ -119,6 +120,9 @@ int recipe_take_defaults(struct recipe *recipe, const struct image *image, struc
 
 	if (recipe->has_image_defaults)
 		return 0;
+	if (image->host_mark)
+		TRY(host_mark_check(image->host_mark, recipe_image_name(recipe), err));
+	recipe->blueprint.is_on_host = image->host_mark != NULL;
 	recipe->has_image_defaults = true;
 	chosen = take_pointer(&settings->workdir);
 	settings->workdir = path_clean("/", chosen	     ? chosen

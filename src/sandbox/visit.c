@@ -3,6 +3,7 @@
 #include "engine/container/images.h"
 #include "sandbox/files.h"
 #include "sandbox/handle.h"
+#include "sandbox/images.h"
 #include "sandbox/policy.h"
 
 struct visit {
@@ -133,9 +134,10 @@ int vitro_sandbox_diff(const struct vitro_sandbox *sandbox, char **json, struct 
 	return json_report(changes, json, err);
 }
 
-int vitro_sandbox_commit(const struct vitro_sandbox *sandbox, const char *image,
-			 struct vitro_error *err)
+int sandbox_commit_as(const struct vitro_sandbox *sandbox, const char *image,
+		      const struct image_design *design, struct vitro_error *err)
 {
+	struct image_design completed;
 	AUTO_RECIPE struct recipe recipe = { 0 };
 	AUTO_CLIENT struct client client = { 0 };
 	struct settings *settings = &recipe.blueprint.settings;
@@ -143,8 +145,19 @@ int vitro_sandbox_commit(const struct vitro_sandbox *sandbox, const char *image,
 
 	TRY(begin_visit(sandbox, &visit, err));
 	TRY(recipe_load_without_secrets(&recipe, sandbox->dir, err));
+	if (design) {
+		completed = *design;
+		completed.is_on_host = has_host_files(&recipe.blueprint);
+		design = &completed;
+	}
 	if (!sandbox->record.engine->custodian)
-		return image_commit(image, visit.door, sandbox->dir, settings, NULL, err);
+		return image_commit(image, visit.door, sandbox->dir, settings, design, NULL, err);
 	TRY(client_open(&client, sandbox->record.engine->name, err));
-	return client_commit(&client, image, visit.door, sandbox->dir, settings, err);
+	return client_commit(&client, image, visit.door, sandbox->dir, settings, design, err);
+}
+
+int vitro_sandbox_commit(const struct vitro_sandbox *sandbox, const char *image,
+			 struct vitro_error *err)
+{
+	return sandbox_commit_as(sandbox, image, NULL, err);
 }

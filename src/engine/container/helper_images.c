@@ -12,11 +12,6 @@
 
 #define SPOOL_FILE "rootfs.tar"
 
-bool is_host_image(const struct blueprint *blueprint)
-{
-	return blueprint->image && strcmp(blueprint->image, HOST_IMAGE) == 0;
-}
-
 bool is_helper_image(const char *reference)
 {
 	return strncmp(reference, HELPER_IMAGE_PREFIX, strlen(HELPER_IMAGE_PREFIX)) == 0;

@@ -8,7 +8,6 @@
 
 #define HELPER_IMAGE_PREFIX "localhost/vitro-helper:"
 
-bool is_host_image(const struct blueprint *blueprint);
 bool is_helper_image(const char *reference);
 
 /* The files of `host` are the nodes, and all that is mounted or overlaid is bound read-only. */

@@ -28,7 +28,8 @@ int client_import(const struct client *client, const char *source, const char *i
  * and label the image's.
  */
 int client_commit(const struct client *client, const char *image, int door, int sandbox_dir,
-		  const struct settings *settings, struct vitro_error *err)
+		  const struct settings *settings, const struct image_design *design,
+		  struct vitro_error *err)
 {
 	struct image_outlet outlet = { .take = load, .context = client };
 	AUTO_BERTH struct berth berth = { 0 };
@@ -40,5 +41,5 @@ int client_commit(const struct client *client, const char *image, int door, int 
 		portrait = json_loads(berth.portrait, 0, NULL);
 		outlet.defaults = defaults = json_dumps(json_object_get(portrait, "Config"), 0);
 	}
-	return image_commit(image, door, sandbox_dir, settings, &outlet, err);
+	return image_commit(image, door, sandbox_dir, settings, design, &outlet, err);
 }

@@ -71,6 +71,28 @@ int client_remove_image(const struct client *client, const char *image, struct v
 	return client_do(client, WORDS("image", "rm", reference.name), err);
 }
 
+int client_describe_images(const struct client *client, const struct strlist *names,
+			   struct image_facts *facts, struct vitro_error *err)
+{
+	json_auto_t *portraits = NULL;
+
+	TRY(client_inspect_all(client, "image", names, &portraits, err));
+	if (json_array_size(portraits) != names->count)
+		return error_set(err, VITRO_E_NO_SUCH_IMAGE, "%s has no image %s%s",
+				 client->dialect->name, names->items[0],
+				 names->count > 1 ? ", or lacks another" : "");
+	for (size_t i = 0; i < names->count; i++) {
+		AUTO_IMAGE struct image image = { 0 };
+
+		facts[i].id = portrait_id(json_array_get(portraits, i));
+		TRY(portrait_defaults(json_array_get(portraits, i), &image, err));
+		if (strlist_extend(&facts[i].command, &image.entrypoint) < 0 ||
+		    strlist_extend(&facts[i].command, &image.cmd) < 0)
+			return error_no_memory(err);
+	}
+	return 0;
+}
+
 static int inspect_listed(const struct client *client, const char *filter, json_t **images,
 			  struct vitro_error *err)
 {

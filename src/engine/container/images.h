@@ -3,6 +3,7 @@
 #pragma once
 
 #include "engine/container/client.h"
+#include "image/image.h"
 #include "protocol/messages.h"
 
 int client_pull(const struct client *client, const char *image, vitro_progress *progress,
@@ -14,6 +15,10 @@ int client_list_images(const struct client *client, char **json, struct vitro_er
 int client_remove_image(const struct client *client, const char *image, struct vitro_error *err);
 /* Removes only the helper images that this VITRO_HOME has made. */
 int client_prune_images(const struct client *client, char **json, struct vitro_error *err);
+/* As images_describe(), in one call. */
+int client_describe_images(const struct client *client, const struct strlist *names,
+			   struct image_facts *facts, struct vitro_error *err);
 /* As image_commit(). */
 int client_commit(const struct client *client, const char *image, int door, int sandbox_dir,
-		  const struct settings *settings, struct vitro_error *err);
+		  const struct settings *settings, const struct image_design *design,
+		  struct vitro_error *err);

@@ -250,9 +250,9 @@ int mounts_plan(const struct dialect *dialect, const struct notes *notes,
 	AUTO(planner_release)
 	struct planner planner = { dialect, notes, blueprint, berth, line, .err = err };
 
-	if (blueprint->share_count > 0 || is_host_image(blueprint))
+	if (blueprint->share_count > 0 || has_host_files(blueprint))
 		TRY(list_host_mounts(&planner.host_mounts, err));
-	if (is_host_image(blueprint))
+	if (has_host_files(blueprint))
 		TRY(bind_host(&planner));
 	for (size_t i = 0; i < blueprint->share_count; i++) {
 		const struct share *share = &blueprint->shares[i];

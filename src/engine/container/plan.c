@@ -105,7 +105,7 @@ static int tie_to_machine(const struct dialect *dialect, const struct blueprint 
 	const bool has_unchecked_mounts = blueprint->share_count > 0 && !dialect->address_query;
 	char id[64];
 
-	if (!(is_host_image(blueprint) || has_unchecked_mounts) || blueprint->runtime)
+	if (!(has_host_files(blueprint) || has_unchecked_mounts) || blueprint->runtime)
 		return 0;
 	if (read_text(AT_FDCWD, "/proc/sys/kernel/random/boot_id", id, sizeof(id)) < 0)
 		return error_from_errno(err, "cannot read this machine's boot id");

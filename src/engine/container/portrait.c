@@ -1,6 +1,7 @@
 #include "engine/container/portrait.h"
 
 #include "base/path.h"
+#include "image/host_mark.h"
 #include "image/manifest.h"
 
 struct digest portrait_id(const json_t *portrait)
@@ -72,6 +73,7 @@ int portrait_defaults(const json_t *portrait, struct image *image, struct vitro_
 
 	if (take_text(config, "User", &image->user) < 0 ||
 	    take_text(config, "WorkingDir", &image->workdir) < 0 ||
+	    take_text(json_object_get(config, "Labels"), HOST_MARK_LABEL, &image->host_mark) < 0 ||
 	    take_list(config, "Entrypoint", &image->entrypoint) < 0 ||
 	    take_list(config, "Cmd", &image->cmd) < 0 || take_env(config, &image->env) < 0)
 		return error_no_memory(err);

@@ -17,11 +17,6 @@
 #define SHM "/dev/shm"
 #define SLIRP_NAME_SERVER "10.0.2.3"
 
-static bool is_host_image(const struct blueprint *blueprint)
-{
-	return blueprint->image && strcmp(blueprint->image, HOST_IMAGE) == 0;
-}
-
 static int find_image(const struct blueprint *blueprint, const struct fetching *fetching, int dir,
 		      struct image *image, struct vitro_error *err)
 {
@@ -46,7 +41,7 @@ static int find_user(const struct blueprint *blueprint, const struct image *imag
 	AUTO_FREE int *roots = NULL;
 	int status;
 
-	if (!user || is_host_image(blueprint))
+	if (!user || has_host_files(blueprint))
 		return account_find(user, HOST_PASSWD, HOST_GROUP, account, err);
 	roots = calloc(image->layers.count + 1, sizeof(*roots));
 	if (!roots)
@@ -175,7 +170,7 @@ static int plan_sandbox(const struct blueprint *blueprint, const struct image *i
 	TRY(ids_choose(account.uid, account.gid, blueprint->share_count > 0, &plan->ids, err));
 	if (lay_skeleton(native, blueprint, image) < 0 ||
 	    layout_overlay(native, "/", &image->layers, false) < 0 ||
-	    (is_host_image(blueprint) && host_image_lay(native, plan->ids.privileged) < 0) ||
+	    (has_host_files(blueprint) && host_image_lay(native, plan->ids.privileged) < 0) ||
 	    lay_mounts(native, blueprint) < 0 ||
 	    cgroup_place_find(plan->id, keeper, &native->cgroups) < 0)
 		return error_from_errno(err, "cannot plan the sandbox");

@@ -15,7 +15,6 @@
 #include "init/supervisor/state.h"
 #include "protocol/request.h"
 
-#define DEFAULT_PATH "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
 
 static int get_ready(const struct supervisor *sup, const struct child *child,
 		     struct vitro_error *err)
