@@ -27,24 +27,29 @@ jansson_dep = dependency('jansson', version: '>= 2.13')
 subdir('src')
 
 # With the library linked in, since loading it would cost a tenth of an exec.
-vitro = executable(
-  'vitro',
+front_ends = static_library(
+  'front-ends',
   cli_sources + mcp_sources,
   include_directories: public_includes,
-  link_with: libvitro.get_static_lib(),
+  link_with: libvitro_static,
   dependencies: jansson_dep,
-  install: true,
 )
+front_ends_dep = declare_dependency(
+  link_with: front_ends,
+  include_directories: [public_includes, include_directories('src/cli')],
+  dependencies: jansson_dep,
+)
+vitro = executable('vitro', 'src/cli/main.c', dependencies: front_ends_dep, install: true)
 
 install_headers('include/vitro.h')
 install_subdir('schemas', install_dir: get_option('datadir') / 'vitro')
-install_data('data/apparmor/vitro', install_dir: get_option('datadir') / 'vitro/apparmor')
 import('pkgconfig').generate(
-  libvitro.get_shared_lib(),
+  libvitro,
   description: 'Run code that you do not trust, and learn exactly what it did',
   requires_private: jansson_dep,
 )
 
+subdir('data')
 subdir('examples')
 subdir('bench')
 cmocka_dep = dependency('cmocka', required: get_option('tests'))

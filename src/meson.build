@@ -24,7 +24,7 @@ foreach name : ['libarchive', 'libcrypto', 'libcurl', 'libsystemd']
   library_deps += dependency(name).partial_dependency(compile_args: true, includes: true)
 endforeach
 
-libvitro = both_libraries(
+libvitro = shared_library(
   'vitro',
   base_sources + dynamic_sources + protocol_sources + transfer_sources + host_sources,
   network_sources + archive_sources + image_sources + engine_sources + sandbox_sources,
@@ -40,13 +40,25 @@ libvitro = both_libraries(
   soversion: 0,
   install: true,
 )
-libvitro_dep = declare_dependency(
-  link_with: libvitro.get_shared_lib(),
-  include_directories: public_includes,
-)
+libvitro_dep = declare_dependency(link_with: libvitro, include_directories: public_includes)
+
 # For unit tests, which reach below the public header.
+internals = static_library('internals', objects: libvitro.extract_all_objects(recursive: false))
 internal_dep = declare_dependency(
-  link_with: libvitro.get_static_lib(),
+  link_with: internals,
   include_directories: internal_includes,
   dependencies: library_deps,
 )
+
+# The static library is one object, so that its internal names cannot clash with a program's.
+merged = custom_target(
+  input: internals,
+  output: 'merged.o',
+  command: [cc.cmd_array(), '-r', '-nostdlib', '-o', '@OUTPUT@', '-Wl,--whole-archive', '@INPUT@'],
+)
+sealed = custom_target(
+  input: merged,
+  output: 'vitro.o',
+  command: [find_program('objcopy'), '--localize-hidden', '@INPUT@', '@OUTPUT@'],
+)
+libvitro_static = static_library('vitro', sealed, link_language: 'c', install: true)

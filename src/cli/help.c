@@ -32,8 +32,10 @@ static void write_flag(FILE *out, const struct flag *flag)
 	fprintf(out, "%*s%s\n", HELP_COLUMN - width, "", flag->help);
 }
 
-static const char *heading_of(unsigned groups)
+const char *help_heading(const struct command *command, const struct flag *flag)
 {
+	const unsigned groups = flag->groups & command->groups;
+
 	if (groups & (GROUP_SANDBOX | GROUP_START))
 		return "Sandbox flags";
 	if (groups & (GROUP_ENVIRONMENT | GROUP_COMMAND | GROUP_BOUNDS))
@@ -64,10 +66,9 @@ void help_write_command(FILE *out, const struct command *command)
 	write_commands_below(out, command);
 	for (enum flag_id id = FLAG_NONE; (id = flag_next(command, id)) != FLAG_NONE;) {
 		const struct flag *flag = flag_of(command, id);
-		const unsigned groups = flag->groups & command->groups;
 
-		if (strcmp(heading, heading_of(groups)) != 0) {
-			heading = heading_of(groups);
+		if (strcmp(heading, help_heading(command, flag)) != 0) {
+			heading = help_heading(command, flag);
 			fprintf(out, "\n%s:\n", heading);
 		}
 		write_flag(out, flag);

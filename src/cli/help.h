@@ -6,3 +6,5 @@
 
 void help_write_overview(FILE *out);
 void help_write_command(FILE *out, const struct command *command);
+/* Under which heading the flag stands, in the help of that command. */
+const char *help_heading(const struct command *command, const struct flag *flag);

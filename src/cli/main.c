@@ -4,6 +4,7 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "complete.h"
 #include "help.h"
 #include "invocation.h"
 #include "message.h"
@@ -80,6 +81,8 @@ int main(int argc, char **argv)
 		help_write_overview(stdout);
 	} else if (strcmp(argv[1], "--version") == 0) {
 		printf("vitro %s\n", vitro_version());
+	} else if (strcmp(argv[1], "--complete") == 0 && argc > 2) {
+		status = complete_line((const char **)argv + 2, argc - 2);
 	} else {
 		status = run_command_line((const char *const *)argv + 1);
 	}
