@@ -42,6 +42,12 @@ compile() {
 	quietly ninja -C "$build" "$@"
 }
 
+# The file that names this machine's Debian mirrors.
+debian_sources() {
+	local sources=/etc/apt/sources.list.d/debian.sources
+	if [ -f "$sources" ]; then echo "$sources"; else echo /etc/apt/sources.list; fi
+}
+
 # names_tests [PYTEST ARG...]: whether the arguments choose files, and so replace the whole suite.
 names_tests() {
 	local previous='' argument
