@@ -14,6 +14,7 @@ subdir('image')
 subdir('engine')
 subdir('sandbox')
 subdir('audit')
+subdir('batch')
 subdir('build')
 subdir('cli')
 subdir('mcp')
@@ -29,6 +30,7 @@ libvitro = shared_library(
   base_sources + dynamic_sources + protocol_sources + transfer_sources + host_sources,
   network_sources + archive_sources + image_sources + engine_sources + sandbox_sources,
   audit_sources,
+  batch_sources,
   build_sources,
   helper_image,
   include_directories: internal_includes,

@@ -4,3 +4,5 @@
 
 /* Appends to `out`, with padding. */
 int base64_encode(const char *bytes, size_t size, struct buffer *out);
+/* Appends to `out`. White space is skipped, and padding may be missing. EINVAL for all else. */
+int base64_decode(const char *text, size_t size, struct buffer *out);

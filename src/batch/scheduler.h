@@ -9,12 +9,14 @@
  */
 #pragma once
 
+#include "base/fnv.h"
 #include "sandbox/json_text.h"
 #include "sandbox/pool.h"
 
 struct job {
 	void *data;
-	/* Tells this job from any other that could be in its place, in every release: see below. */
+	/* Tells this job from any other that could be in its place. It is stored: see digest_add().
+	 */
 	uint64_t digest;
 };
 
@@ -64,7 +66,8 @@ void scheduler_free(struct scheduler **scheduler);
 
 /* Fires when the caller's token does, and when the run fails. */
 const struct vitro_cancel *scheduler_cancel(const struct scheduler *scheduler);
-/* For a workflow whose jobs cannot overlap, whatever the schedule says. Before any pool is added. */
+/* For a workflow whose jobs cannot overlap, whatever the schedule says. Before any pool is added.
+ */
 void scheduler_serialize(struct scheduler *scheduler);
 /*
  * Before the run: a pool of the right size, which stays the scheduler's. Its first sandbox is made
@@ -76,7 +79,3 @@ int scheduler_add_pool(struct scheduler *scheduler, const struct vitro_spec *spe
 /* Once. Returns 0 when every job has its record, or 1 if the token or the receiver stopped it. */
 int scheduler_run(struct scheduler *scheduler, const struct workflow *workflow,
 		  struct vitro_error *err);
-
-/* 64-bit FNV-1a. Start from DIGEST_START, and pass what one call returns to the next. */
-#define DIGEST_START UINT64_C(0xcbf29ce484222325)
-uint64_t digest_add(uint64_t digest, const void *bytes, size_t size);

@@ -45,6 +45,8 @@ const char *command_word_below(const struct command *parent, const struct comman
 /* The command that `word`, which may be NULL, names below `parent`; or else NULL. */
 const struct command *command_find_below(const struct command *parent, const char *word);
 
+extern const struct command batch_command;
+
 command_handler cmd_run, cmd_exec;
 command_handler cmd_start, cmd_stop, cmd_restart, cmd_rm, cmd_prune;
 command_handler cmd_cp, cmd_diff, cmd_export;

@@ -1,5 +1,6 @@
 cli_sources = files(
   'build_flags.c',
+  'cmd_batch.c',
   'cmd_doctor.c',
   'cmd_files.c',
   'cmd_image.c',
@@ -20,6 +21,7 @@ cli_sources = files(
   'lexical.c',
   'local_file.c',
   'lookup.c',
+  'many.c',
   'message.c',
   'output_file.c',
   'progress.c',

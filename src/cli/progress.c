@@ -25,29 +25,37 @@ static int columns(void)
 	return size.ws_col ? size.ws_col : USUAL_COLUMNS;
 }
 
-static void write_figures(char *text, size_t size, uint64_t done, uint64_t total, int room)
+static struct formatted format_amount(const char *noun, uint64_t amount)
 {
+	return noun ? format_number((double)amount) : format_size((double)amount);
+}
+
+static void write_figures(char *text, size_t size, const char *noun, uint64_t done, uint64_t total,
+			  int room)
+{
+	const char *space = noun ? " " : "", *unit = noun ? noun : "";
 	char bar[BAR_WIDTH + 1] = { 0 };
 
 	if (total == 0) {
-		snprintf(text, size, " %s", done ? format_size((double)done).text : "");
+		snprintf(text, size, done ? " %s%s%s" : " ", format_amount(noun, done).text, space,
+			 unit);
 		return;
 	}
 	if (done > total)
 		done = total;
 	memset(bar, ' ', BAR_WIDTH);
 	memset(bar, '=', (size_t)((double)done / (double)total * BAR_WIDTH));
-	if (snprintf(text, size, " [%s] %s of %s", bar, format_size((double)done).text,
-		     format_size((double)total).text) > room - LEAST_ACTIVITY)
+	if (snprintf(text, size, " [%s] %s of %s%s%s", bar, format_amount(noun, done).text,
+		     format_amount(noun, total).text, space, unit) > room - LEAST_ACTIVITY)
 		snprintf(text, size, " %.0f%%", 100 * (double)done / (double)total);
 }
 
 /* A line that wrapped could not be drawn over, so every character in it is one column wide. */
-static void draw(const char *activity, uint64_t done, uint64_t total, int room)
+static void draw(const char *activity, const char *noun, uint64_t done, uint64_t total, int room)
 {
 	char figures[128];
 
-	write_figures(figures, sizeof(figures), done, total, room);
+	write_figures(figures, sizeof(figures), noun, done, total, room);
 	room -= (int)strlen(figures);
 	fputc('\r', stderr);
 	for (int i = 0; i < room && activity[i]; i++)
@@ -61,7 +69,7 @@ bool progress_show(void *context, const char *activity, uint64_t done, uint64_t 
 	int width = activity ? columns() : 0;
 
 	if (width > 0)
-		draw(activity, done, total, width - 1);
+		draw(activity, progress->noun, done, total, width - 1);
 	else if (!activity && progress->is_drawn)
 		fputs("\r" ERASE_TO_END, stderr);
 	progress->is_drawn = width > 0;

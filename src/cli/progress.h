@@ -1,4 +1,4 @@
-/* A bar on stderr for a pull or an import. Where stderr is no terminal, nothing is written. */
+/* A bar on stderr for a long job. Where stderr is no terminal, nothing is written. */
 #pragma once
 
 #include <vitro.h>
@@ -8,6 +8,7 @@ struct signals;
 /* Starts zeroed. */
 struct progress {
 	const struct signals *signals; /* if set, a signal that cancels also stops the job */
+	const char *noun;	       /* what is counted, or NULL for bytes */
 	bool is_drawn;
 	bool was_stopped;
 };

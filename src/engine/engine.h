@@ -69,6 +69,9 @@ struct engine {
 	/* Describes the blueprint's image, which stays the same for the sandbox in `dir`. */
 	int (*find_image)(const struct blueprint *blueprint, const struct fetching *fetching,
 			  int dir, struct image *image, struct vitro_error *err);
+	/* Whether `image` still means what it did for the sandbox in `dir`. NULL if none can tell.
+	 */
+	bool (*has_same_image)(const struct engine *engine, const char *image, int dir);
 	/* Fills in the engine's part of the plan. The keeper is waiting for it. */
 	int (*plan)(const struct blueprint *blueprint, const struct image *image, int dir,
 		    pid_t keeper, struct plan *plan, struct vitro_error *err);

@@ -4,6 +4,7 @@ host_sources = files(
   'ids.c',
   'program.c',
   'scratch.c',
+  'thread.c',
 )
 
 # .incbin is no dependency that a compiler reports, so the rule is spelled out.

@@ -1,4 +1,6 @@
 /* Gives a sandbox its image. Unless it has to pull, this is on the path of every start. */
+#include <sys/stat.h>
+
 #include "host/home.h"
 #include "image/image.h"
 #include "image/pull.h"
@@ -87,4 +89,18 @@ int image_acquire(const char *reference, enum pull_policy policy, vitro_progress
 		.host_mark = take_pointer(&stored.host_mark),
 	};
 	return 0;
+}
+
+bool image_is_pinned(const char *reference, int sandbox_dir)
+{
+	AUTO_STORE struct store store = STORE_INIT;
+	struct reference parsed;
+	struct store_path path;
+	struct stat named, pinned;
+
+	return reference_parse(reference, &parsed, NULL) == 0 && store_open(&store, NULL) == 0 &&
+	       store_find(&store, &parsed, &path, NULL) == 0 &&
+	       fstatat(store.dir, path.text, &named, 0) == 0 &&
+	       fstatat(sandbox_dir, IMAGE_PIN_FILE, &pinned, 0) == 0 &&
+	       named.st_ino == pinned.st_ino;
 }

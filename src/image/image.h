@@ -34,6 +34,8 @@ int image_reference_check(const char *name, struct vitro_error *err);
  */
 int image_acquire(const char *reference, enum pull_policy policy, vitro_progress *progress,
 		  void *context, int sandbox_dir, struct image *image, struct vitro_error *err);
+/* Whether `reference` means the very image that is pinned in `sandbox_dir`. */
+bool image_is_pinned(const char *reference, int sandbox_dir);
 /* Frees the description. The pin lasts as long as the sandbox's folder. */
 void image_release(struct image *image);
 

@@ -13,7 +13,7 @@ int pool_take(struct vitro_pool *pool, const struct vitro_command *command,
 /* As vitro_process_free(), but what is left of the sandbox is removed in the background. */
 void pool_retire(struct vitro_pool *pool, struct vitro_process *process);
 
-/* Makes the first sandbox in this thread, with the spec's pull policy and progress. */
+/* Before any other use: makes the first sandbox, with the spec's pull policy and progress. */
 int pool_prime(struct vitro_pool *pool, struct vitro_error *err);
-/* Removes the sandboxes that were made ahead, and makes no more. */
+/* Removes the sandboxes that were made ahead, and makes none for some seconds. */
 void pool_stand_down(struct vitro_pool *pool);

@@ -214,7 +214,9 @@ int vitro_process_wait(struct vitro_process *process, struct vitro_result **resu
 				    sizeof(made->ending.message));
 	if (status == 0)
 		status = copy_out(process, err);
-	else
+	if (status == 0 && process->epilogue)
+		status = process->epilogue(process->epilogue_context, err);
+	if (status < 0)
 		mask_error(&process->secrets, err);
 	/* Not closed, since a signal handler may be using it. The supervisor sees the same. */
 	shutdown(process->request.control, SHUT_RDWR);
@@ -242,6 +244,7 @@ void vitro_process_free(struct vitro_process *process)
 	close_fds(process->pipes, ARRAY_SIZE(process->pipes));
 	end_sandbox(process);
 	instance_end(&process->instance);
+	wire_free(spawn_codec, &process->spawn);
 	vitro_command_free(process->command);
 	vitro_result_free(process->result);
 	strlist_release(&process->secrets);

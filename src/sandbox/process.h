@@ -21,6 +21,10 @@ struct vitro_process {
 	struct scratch site;
 	bool borrows_from_host; /* ports, or folders to write in */
 	bool is_winding_down;
+	struct spawn spawn; /* what process_start() sends */
+	/* If set: called when the command has ended, while its files are still there. */
+	int (*epilogue)(void *context, struct vitro_error *err);
+	void *epilogue_context;
 };
 
 int process_new(const struct vitro_command *command, struct vitro_process **created,
@@ -34,13 +38,25 @@ int process_follow_network(struct vitro_process *process, uint32_t network, int 
 /* The process's `secrets` must be complete. */
 int process_begin(struct vitro_process *process, int door, const struct spawn *spawn,
 		  struct vitro_error *err);
-/* Begins the command of a one-shot sandbox that has been made. */
-int process_start(struct vitro_process *process, struct vitro_error *err);
 /* Carries the streams until the command has ended, and fills in the result. */
 int process_attend(struct vitro_process *process, struct vitro_error *err);
 /* Waits and frees. */
 int process_run_out(struct vitro_process *process, struct vitro_result **result,
 		    struct vitro_error *err);
+
+/* The three steps of vitro_spawn(): make a sandbox, copy the spec's files in, begin the command. */
+int process_make(const struct vitro_spec *spec, const struct fetching *fetching,
+		 const struct vitro_command *command, struct vitro_process **process,
+		 struct vitro_error *err);
+int process_seed(struct vitro_process *process, const struct vitro_spec *spec,
+		 struct vitro_error *err);
+int process_start(struct vitro_process *process, struct vitro_error *err);
+/*
+ * Sets `spawn` from the command, without what is in the sandbox's settings: the work folder, the
+ * user, and the first `settled` variables.
+ */
+int process_aim(struct vitro_process *process, const struct strlist *argv, size_t settled,
+		struct vitro_error *err);
 
 void process_free_pointer(struct vitro_process **process);
 #define AUTO_PROCESS AUTO(process_free_pointer)

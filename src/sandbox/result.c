@@ -184,7 +184,7 @@ static json_t *network_to_json(const struct vitro_result *result)
 			 engine->network_enforcer, "reaches_private", !engine->fences_outbound);
 }
 
-char *vitro_result_to_json(const struct vitro_result *result)
+json_t *result_to_json(const struct vitro_result *result)
 {
 	static const char *const outcomes[] = {
 		"exited", "signaled", "timeout", "oom", "cancelled", "not_found", "not_executable",
@@ -215,5 +215,10 @@ char *vitro_result_to_json(const struct vitro_result *result)
 	    (result->copy_error &&
 	     json_object_set_new(report, "copy_error", error_to_json(result->copy_error)) < 0))
 		return NULL;
-	return json_line(take_pointer(&report));
+	return take_pointer(&report);
+}
+
+char *vitro_result_to_json(const struct vitro_result *result)
+{
+	return json_line(result_to_json(result));
 }

@@ -18,3 +18,5 @@ struct vitro_result {
 
 /* `reached` may be NULL, to leave that out. */
 json_t *limits_to_json(const struct limit limits[LIMIT_COUNT], const int32_t *reached);
+/* NULL if memory ran out. */
+json_t *result_to_json(const struct vitro_result *result);

@@ -295,3 +295,11 @@ int vitro_spec_set_ttl(struct vitro_spec *spec, uint64_t ms, struct vitro_error 
 	spec->blueprint.settings.ttl_ms = ms;
 	return 0;
 }
+
+uint32_t spec_fixed_port(const struct vitro_spec *spec)
+{
+	for (size_t i = 0; i < spec->blueprint.port_count; i++)
+		if (spec->blueprint.ports[i].host)
+			return spec->blueprint.ports[i].host;
+	return 0;
+}

@@ -39,6 +39,9 @@ struct vitro_spec {
 wire_codec copy_codec;
 wire_codec wait_port_codec;
 
+/* A host port that the spec names, as opposed to leaving it to be picked; or 0. */
+uint32_t spec_fixed_port(const struct vitro_spec *spec);
+
 /* Replaces `*field` with a copy of `text`, which may be NULL. */
 int set_text(char **field, const char *text, struct vitro_error *err);
 int check_user(const char *user, struct vitro_error *err);

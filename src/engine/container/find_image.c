@@ -155,3 +155,15 @@ int container_confirm_image(const struct engine *engine, int dir, struct vitro_e
 				 berth.reference);
 	return 0;
 }
+
+bool container_has_same_image(const struct engine *engine, const char *image, int dir)
+{
+	AUTO_CLIENT struct client client = { .is_hurried = true };
+	AUTO_BERTH struct berth berth = { 0 };
+
+	if (strcmp(image, HOST_IMAGE) == 0)
+		return true;
+	return client_open(&client, engine->name, NULL) == 0 &&
+	       berth_load(&berth, client.dialect, dir, NULL) > 0 &&
+	       !drop_wrong_note(&client, &berth);
+}

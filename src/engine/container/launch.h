@@ -7,6 +7,7 @@
 
 int container_find_image(const struct blueprint *blueprint, const struct fetching *fetching,
 			 int dir, struct image *image, struct vitro_error *err);
+bool container_has_same_image(const struct engine *engine, const char *image, int dir);
 int container_confirm_image(const struct engine *engine, int dir, struct vitro_error *err);
 /* Returns whether the note that the berth was made from was wrong. */
 bool drop_wrong_note(const struct client *client, const struct berth *berth);

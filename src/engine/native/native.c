@@ -33,6 +33,12 @@ static int find_image(const struct blueprint *blueprint, const struct fetching *
 			     fetching->context, dir, image, err);
 }
 
+static bool has_same_image(const struct engine *engine, const char *image, int dir)
+{
+	(void)engine;
+	return strcmp(image, HOST_IMAGE) == 0 || image_is_pinned(image, dir);
+}
+
 /* The supervisor looks the user up again inside. The id maps need the numbers first. */
 static int find_user(const struct blueprint *blueprint, const struct image *image,
 		     struct account *account, struct vitro_error *err)
@@ -184,6 +190,7 @@ const struct engine native_engine = {
 	.network_enforcer = "namespace",
 	.fences_outbound = true,
 	.find_image = find_image,
+	.has_same_image = has_same_image,
 	.plan = plan_sandbox,
 	.examine = native_examine,
 };

@@ -1,0 +1,15 @@
+#pragma once
+
+#include "base/error.h"
+
+struct vitro_schedule {
+	size_t parallel;
+	char *results; /* may be NULL */
+	bool resume;
+	vitro_receiver *receiver;
+	void *receiver_context;
+	vitro_progress *progress;
+	void *progress_context;
+};
+
+struct vitro_schedule schedule_defaults(void);
