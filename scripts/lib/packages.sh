@@ -8,6 +8,7 @@ probe() {
 	command) command -v "$name" ;;
 	# A sandbox on the host image sees /usr, and not what nvm or pyenv put on PATH.
 	system) [ -x "/usr/bin/$name" ] || [ -x "/usr/sbin/$name" ] ;;
+	debian) ! command -v dpkg || command -v "$name" ;;
 	static) path=$(command -v "$name") && ! ldd "$path" ;;
 	module) pkg-config --exists "$name" ;;
 	library) [[ $(cc -print-file-name="$name") == /* ]] ;;
