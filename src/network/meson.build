@@ -1,6 +1,7 @@
 network_sources = files(
   'address.c',
   'allow_list.c',
+  'dns.c',
   'endpoint.c',
   'no_proxy.c',
 )

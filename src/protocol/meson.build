@@ -1,4 +1,5 @@
 protocol_sources = files(
+  'event.c',
   'files.c',
   'launch.c',
   'messages.c',

@@ -83,6 +83,9 @@ void spawn_codec(struct wire *wire, void *object)
 	wire_u32(wire, &spawn->window);
 	wire_bool(wire, &spawn->main);
 	wire_strlist(wire, &spawn->secrets);
+	wire_u32(wire, &spawn->observe);
+	wire_strlist(wire, &spawn->decoys);
+	wire_bool(wire, &spawn->no_aslr);
 }
 
 void ending_codec(struct wire *wire, void *object)
@@ -99,6 +102,8 @@ void ending_codec(struct wire *wire, void *object)
 	wire_u64(wire, &ending->stdout_bytes);
 	wire_u64(wire, &ending->stderr_bytes);
 	wire_text(wire, ending->message, sizeof(ending->message));
+	wire_bool(wire, &ending->was_observed);
+	wire_bool(wire, &ending->had_no_aslr);
 }
 
 void farewell_codec(struct wire *wire, void *object)

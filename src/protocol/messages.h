@@ -99,6 +99,9 @@ struct spawn {
 	uint32_t window;	/* as FRAME_RESIZE has it */
 	bool main;		/* it outlives the request, and the sandbox ends with it */
 	struct strlist secrets; /* values, for the sandbox to add to its own */
+	uint32_t observe;	/* enum observe, or 0 */
+	struct strlist decoys;
+	bool no_aslr;
 };
 
 struct ending {
@@ -111,6 +114,8 @@ struct ending {
 	uint64_t stdout_bytes;
 	uint64_t stderr_bytes;
 	char message[640];
+	bool was_observed; /* and no event was lost */
+	bool had_no_aslr;
 };
 
 enum farewell_reason {

@@ -40,6 +40,7 @@ enum frame_type {
 	FRAME_STARTED = 30, /* from the supervisor, for a main program only */
 	FRAME_SIGNAL = 31,  /* its number */
 	FRAME_RESIZE = 32,  /* rows << 16 | columns */
+	FRAME_EVENT = 33,   /* from the supervisor, if it is observed: struct event */
 
 	/* Between the library, the keeper and the supervisor: see protocol/launch.h. */
 	FRAME_LAUNCH = 40,

@@ -8,11 +8,13 @@
 #include "base/relay.h"
 #include "base/sigpipe.h"
 #include "sandbox/process.h"
+#include "sandbox/witness.h"
 
 /* After a cancel: how long a reader that has stalled is waited for. */
 #define CANCEL_FLUSH_MS 1500
 /* After the end: how long the sandbox may take over the next piece of output. */
 #define DELIVERY_MS 60000
+#define MOST_HEARD_LATE (64U << 20)
 
 struct attendance {
 	struct vitro_process *process;
@@ -20,6 +22,7 @@ struct attendance {
 	struct relay relays[3];
 	struct capture captures[3];
 	bool has_ended;
+	size_t heard_late;   /* bytes, after the deadline */
 	uint64_t give_up_at; /* NEVER until a cancel */
 };
 
@@ -90,25 +93,51 @@ static bool makes_sense(const struct ending *ending)
 	return ending->outcome != VITRO_SIGNALED || ending->signal > 0;
 }
 
-static int hear_supervisor(struct attendance *at, struct vitro_error *err)
+int process_hear(struct vitro_process *process, struct vitro_error *err)
 {
-	struct request *request = &at->process->request;
-	struct ending *ending = &at->process->result->ending;
+	struct request *request = &process->request;
+	struct vitro_result *result = process->result;
 	ssize_t got = inbox_fill(&request->inbox, request->control);
 	struct frame frame;
-	int found = inbox_next(&request->inbox, &frame);
+	int found;
 
+	while ((found = inbox_next(&request->inbox, &frame)) > 0 && frame.type == FRAME_EVENT &&
+	       result->witness)
+		if (witness_hear(result->witness, &frame) < 0)
+			return error_with_errno(err, VITRO_E_TRANSPORT,
+						"cannot take in what the sandbox observed");
 	if (found == 0 && got > 0)
 		return 0;
 	if (found <= 0)
 		return error_set(err, VITRO_E_TRANSPORT,
 				 "the sandbox ended without saying what became of the program");
-	TRY(answer_decode(&frame, ending_codec, ending, err));
-	if (!makes_sense(ending))
+	TRY(answer_decode(&frame, ending_codec, &result->ending, err));
+	if (!makes_sense(&result->ending))
 		return error_set(err, VITRO_E_TRANSPORT, "the sandbox's answer makes no sense");
-	at->has_ended = true;
+	process->has_ended = true;
+	return 0;
+}
+
+static void note_end(struct attendance *at)
+{
+	at->has_ended = at->process->has_ended;
+	if (!at->has_ended)
+		return;
 	relay_release(&at->relays[VITRO_STDIN]);
 	close_fd(&at->process->pipes[VITRO_STDIN]);
+}
+
+static int hear_supervisor(struct attendance *at, struct vitro_error *err)
+{
+	const size_t before =
+		at->process->request.inbox.bytes.size - at->process->request.inbox.used;
+
+	TRY(process_hear(at->process, err));
+	/* What was on its way is far less, so this is a stream that is not going to end. */
+	if (clock_now() > at->process->deadline &&
+	    (at->heard_late += at->process->request.inbox.bytes.size - before) > MOST_HEARD_LATE)
+		return error_set(err, VITRO_E_TRANSPORT, "the sandbox goes on past the deadline");
+	note_end(at);
 	return 0;
 }
 
@@ -202,10 +231,14 @@ int process_attend(struct vitro_process *process, struct vitro_error *err)
 
 	if (start_relays(&at) < 0)
 		return error_from_errno(err, "cannot carry the program's streams");
+	note_end(&at);
 	while (!is_over(&at))
 		TRY(turn(&at, err));
 	if (process->secrets.count > 0)
 		mask_in_place(&process->secrets, ending->message, sizeof(ending->message));
 	TRY(finish_output(&at, VITRO_STDOUT, ending->stdout_bytes, err));
-	return finish_output(&at, VITRO_STDERR, ending->stderr_bytes, err);
+	TRY(finish_output(&at, VITRO_STDERR, ending->stderr_bytes, err));
+	if (witness_conclude(process->result->witness, ending, process->result->outputs) < 0)
+		return error_no_memory(err);
+	return 0;
 }

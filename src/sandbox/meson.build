@@ -5,6 +5,7 @@ sandbox_sources = files(
   'change_list.c',
   'change_set.c',
   'command.c',
+  'complaints.c',
   'connections.c',
   'contents.c',
   'diff.c',
@@ -21,6 +22,7 @@ sandbox_sources = files(
   'logs.c',
   'mirrors.c',
   'network.c',
+  'observe.c',
   'policy.c',
   'pool.c',
   'process.c',
@@ -38,4 +40,5 @@ sandbox_sources = files(
   'units.c',
   'visit.c',
   'whole_file.c',
+  'witness.c',
 )

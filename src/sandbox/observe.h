@@ -6,14 +6,7 @@
 
 #include <vitro.h>
 
-#include "base/strlist.h"
-
-enum observe {
-	/* Commands, missing programs, contacts, listeners, escapes, leftovers and samples. */
-	OBSERVE_ACTIVITY = 1,
-	/* Those, and each path that is opened or looked for. Slower, and stat() can get EINTR. */
-	OBSERVE_PATHS = 2,
-};
+#include "protocol/event.h"
 
 /* For a command that is run, spawned or executed; not for a sandbox's main program. */
 void command_observe(struct vitro_command *command, enum observe what);
@@ -22,8 +15,6 @@ int command_add_decoy(struct vitro_command *command, const char *path, struct vi
 /* Needs no observing. Where an engine refuses it, the command runs all the same. */
 void command_disable_aslr(struct vitro_command *command);
 bool result_aslr_was_off(const struct vitro_result *result);
-
-#define NO_COMMAND (-1)
 
 /* Who did a thing, and when: the first time, if it was done again. */
 struct actor {
@@ -42,20 +33,12 @@ struct seen_command {
 	bool is_cut; /* argv was longer */
 };
 
-/* A program that was to be run and is not there. A search of PATH that ends well is not one. */
+/* A program that was to be run and cannot be. A search of PATH that ends well is not one. */
 struct seen_missing {
 	struct actor by;
 	char *name;	    /* bare if PATH was searched, and otherwise a path */
 	bool is_from_shell; /* known only by a shell's complaint in the captured output */
 	uint64_t times;
-};
-
-enum contact_kind {
-	CONTACT_TCP,
-	CONTACT_UDP,
-	CONTACT_UNIX,	/* the address is an absolute path, or @ and an abstract name */
-	CONTACT_LOOKUP, /* the address is the name that DNS was asked for */
-	CONTACT_OTHER,	/* another protocol over IP */
 };
 
 /* An attempt, whatever came of it. What was asked of the proxy is in the result's connections. */
@@ -69,23 +52,17 @@ struct seen_contact {
 	uint64_t times;
 };
 
-enum escape_kind {
-	ESCAPE_MOUNT,	  /* also pivot_root and chroot */
-	ESCAPE_NAMESPACE, /* unshare, setns, and clone with such flags */
-	ESCAPE_MODULE,	  /* kernel modules and kexec */
-	ESCAPE_KERNEL,	  /* bpf, reboot, swap, I/O ports, file handles, vsock */
-};
-
 struct seen_escape {
 	struct actor by;
 	enum escape_kind kind;
 	char *call;	 /* "mount" */
 	char *detail;	 /* its path or flags, or "" */
-	bool was_denied; /* by vitro; otherwise the kernel decided, unseen */
+	bool was_denied; /* always: every engine has vitro's filter */
 	uint64_t times;
 };
 
-/* A decoy that was opened. The kernel does not say by whom, so `by` has only the time. */
+/* A decoy that was read, or opened to be. The kernel does not say by whom, so `by` has only the
+ * time. */
 struct seen_decoy {
 	struct actor by;
 	char *path;
@@ -111,19 +88,6 @@ struct seen_sample {
 	uint64_t at_ns;
 	int64_t memory_bytes;
 	int64_t cpu_ns; /* since the start */
-};
-
-enum topic {
-	TOPIC_COMMANDS,
-	TOPIC_MISSING,
-	TOPIC_CONTACTS,
-	TOPIC_LISTENERS,
-	TOPIC_ESCAPES,
-	TOPIC_DECOYS,
-	TOPIC_PATHS,
-	TOPIC_LEFTOVERS,
-	TOPIC_SAMPLES,
-	TOPIC_COUNT,
 };
 
 /* Something that this run could not see. A list that was cut has one too. */

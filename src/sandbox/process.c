@@ -9,6 +9,7 @@
 #include "base/descriptor.h"
 #include "base/io.h"
 #include "sandbox/files.h"
+#include "sandbox/witness.h"
 
 /* How long after the timeout the supervisor must have answered. */
 #define PATIENCE_MS 15000
@@ -80,6 +81,9 @@ int process_begin(struct vitro_process *process, int door, const struct spawn *s
 	int status;
 
 	sent.secrets = process->secrets;
+	if (spawn->observe &&
+	    !(process->result->witness = witness_new(spawn->observe, &process->secrets)))
+		return error_no_memory(err);
 	process->door = door;
 	process->deadline =
 		spawn->timeout_ms ? clock_after_ms(spawn->timeout_ms + PATIENCE_MS) : NEVER;
@@ -232,14 +236,24 @@ int vitro_process_wait(struct vitro_process *process, struct vitro_result **resu
 	return status;
 }
 
+/* The supervisor answers when the tree is dead. Events may come before that. */
+static void await_answer(struct vitro_process *process)
+{
+	const uint64_t deadline = clock_after_ms(PATIENCE_MS);
+
+	while (!process->has_ended && clock_now() < deadline &&
+	       wait_for_fd(process->request.control, POLLIN, deadline) == 0 &&
+	       process_hear(process, NULL) == 0)
+		continue;
+}
+
 void vitro_process_free(struct vitro_process *process)
 {
 	if (!process)
 		return;
-	/* The supervisor answers when the tree is dead. */
 	if (process->result && process->request.control >= 0 && process->site.dir < 0 &&
 	    shutdown(process->request.control, SHUT_WR) == 0)
-		wait_for_fd(process->request.control, POLLIN, clock_after_ms(PATIENCE_MS));
+		await_answer(process);
 	request_close(&process->request);
 	close_fds(process->pipes, ARRAY_SIZE(process->pipes));
 	end_sandbox(process);

@@ -8,6 +8,7 @@ struct vitro_process {
 	int door;     /* borrowed */
 	int pipes[3]; /* the near ends; -1 once taken or ended */
 	bool is_taken[3];
+	bool has_ended;	   /* the supervisor has said so */
 	uint64_t deadline; /* this side's own, behind the supervisor's */
 
 	struct vitro_command *command; /* a copy */
@@ -38,6 +39,8 @@ int process_follow_network(struct vitro_process *process, uint32_t network, int 
 /* The process's `secrets` must be complete. */
 int process_begin(struct vitro_process *process, int door, const struct spawn *spawn,
 		  struct vitro_error *err);
+/* Takes in what the supervisor has sent, once the control socket is readable. */
+int process_hear(struct vitro_process *process, struct vitro_error *err);
 /* Carries the streams until the command has ended, and fills in the result. */
 int process_attend(struct vitro_process *process, struct vitro_error *err);
 /* Waits and frees. */

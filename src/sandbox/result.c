@@ -3,6 +3,7 @@
 #include <signal.h>
 
 #include "sandbox/error_report.h"
+#include "sandbox/witness.h"
 
 void vitro_result_free(struct vitro_result *result)
 {
@@ -13,6 +14,7 @@ void vitro_result_free(struct vitro_result *result)
 	strlist_release(&result->argv);
 	for (size_t i = 0; i < ARRAY_SIZE(result->outputs); i++)
 		buffer_release(&result->outputs[i].bytes);
+	witness_free(result->witness);
 	free(result->copy_error);
 	free(result);
 }

@@ -12,6 +12,7 @@ struct vitro_result {
 	uint32_t network;
 	struct connections connections;
 	struct ending ending;
+	struct witness *witness;  /* NULL unless the command is observed */
 	struct output outputs[3]; /* by stream; that of stdin stays empty */
 	struct vitro_error *copy_error;
 };

@@ -10,17 +10,18 @@
 #include "base/descriptor.h"
 #include "base/io.h"
 #include "base/path.h"
+#include "init/observer/subject.h"
 #include "init/supervisor/confine.h"
 #include "init/supervisor/program.h"
 #include "init/supervisor/state.h"
 #include "protocol/request.h"
-
 
 static int get_ready(const struct supervisor *sup, const struct child *child,
 		     struct vitro_error *err)
 {
 	const int keep[] = { STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO, child->channel };
 	int status = cell_enter(&child->cell, err);
+	unsigned changes;
 	sigset_t none;
 
 	/* Also on failure, since this process lingers, and would hold others' pipes open. */
@@ -32,7 +33,9 @@ static int get_ready(const struct supervisor *sup, const struct child *child,
 	    sigprocmask(SIG_SETMASK, &none, NULL) < 0)
 		return error_from_errno(err, "cannot start a session");
 	TRY(confine_resources(sup, child->tag, err));
-	return sup->premises.load_filter ? sup->premises.load_filter(sup->settings, err) : 0;
+	changes = subject_prepare(child->slate);
+	return sup->premises.load_filter ? sup->premises.load_filter(sup->settings, changes, err)
+					 : 0;
 }
 
 static int take_streams(const int streams[3], const struct spawn *spawn,
@@ -77,8 +80,8 @@ static int enter_workdir(const struct supervisor *sup, const struct spawn *spawn
 }
 
 /* Returns only if the program could not be run. The process ends then, so nothing is freed. */
-static int do_job(const struct supervisor *sup, int fds[MAX_PASSED_FDS], struct ending *ending,
-		  struct vitro_error *err)
+static int do_job(const struct supervisor *sup, const struct child *child, int fds[MAX_PASSED_FDS],
+		  struct ending *ending, struct vitro_error *err)
 {
 	AUTO_STRLIST struct strlist env = { 0 };
 	AUTO_BUFFER struct buffer body = { 0 };
@@ -100,7 +103,9 @@ static int do_job(const struct supervisor *sup, int fds[MAX_PASSED_FDS], struct 
 		return error_no_memory(err);
 	TRY(confine_user(sup, &account, err));
 	TRY(enter_workdir(sup, &spawn, err));
-	return program_exec(&spawn.argv, &env, ending, err);
+	TRY(subject_submit(child->slate, sup->settings, child->channel, err));
+	return program_exec(&spawn.argv, &env, child->slate ? child->slate->program : NULL, ending,
+			    err);
 }
 
 static _Noreturn void be_child(const struct supervisor *sup, const struct child *child)
@@ -115,12 +120,13 @@ static _Noreturn void be_child(const struct supervisor *sup, const struct child 
 	if (receive_with_fds(child->channel, &go, sizeof(go), fds, 0) <= 0)
 		_exit(EXIT_FAILURE);
 	if (status == 0)
-		status = do_job(sup, fds, &ending, &err);
+		status = do_job(sup, child, fds, &ending, &err);
 	answer_send(child->channel, status, ending_codec, &ending, &err);
 	_exit(EXIT_FAILURE);
 }
 
-int child_prepare(struct supervisor *sup, struct child *child, struct vitro_error *err)
+int child_prepare(struct supervisor *sup, struct child *child, struct slate *slate,
+		  struct vitro_error *err)
 {
 	AUTO_CLOSE int near = -1;
 	AUTO_CLOSE int far = -1;
@@ -131,6 +137,7 @@ int child_prepare(struct supervisor *sup, struct child *child, struct vitro_erro
 	TRY(cell_create(&child->cell, &sup->premises.box, limit_of(sup, VITRO_MEMORY)->value, err));
 	child->tag = --sup->last_tag;
 	child->channel = far;
+	child->slate = slate;
 	pid = cell_fork(&child->cell);
 	if (pid == 0)
 		be_child(sup, child);

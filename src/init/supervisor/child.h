@@ -8,6 +8,7 @@
 #include "base/frame.h"
 #include "init/supervisor/cell.h"
 
+struct slate;
 struct supervisor;
 
 struct child {
@@ -15,9 +16,12 @@ struct child {
 	int channel; /* closes at the exec, or brings the reason why there was none */
 	uint64_t tag;
 	struct cell cell;
+	struct slate *slate; /* borrowed */
 };
 
-int child_prepare(struct supervisor *sup, struct child *child, struct vitro_error *err);
+/* `slate` is NULL, unless the child is made for one command that needs more than the others. */
+int child_prepare(struct supervisor *sup, struct child *child, struct slate *slate,
+		  struct vitro_error *err);
 /* `spawn` is the request's frame. `streams` stay the caller's. */
 int child_launch(const struct child *child, const struct frame *spawn, const int streams[3]);
 /* Once the channel is readable: whether that is because the exec succeeded. */

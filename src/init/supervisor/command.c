@@ -6,6 +6,7 @@
 #include "base/clock.h"
 #include "base/cpu.h"
 #include "base/descriptor.h"
+#include "init/observer/observer.h"
 #include "init/supervisor/connection.h"
 #include "init/supervisor/furnish.h"
 #include "init/supervisor/processes.h"
@@ -39,6 +40,7 @@ static void doom_command(struct supervisor *sup, struct command *command, enum d
 
 	if (command->phase != COMMAND_RUNNING || kill_at >= command->kill_at)
 		return;
+	observer_before_doom(sup, command);
 	if (command->doom == DOOM_NONE)
 		command->doom = doom;
 	command->kill_at = kill_at;
@@ -54,6 +56,8 @@ static void free_command(struct command *command)
 	close_fd(&command->control);
 	close_fd(&command->cancel);
 	inbox_release(&command->inbox);
+	observer_free(command->observer);
+	slate_free(command->slate);
 	free(command);
 }
 
@@ -63,7 +67,7 @@ static int launch(struct supervisor *sup, struct command *command, const struct 
 {
 	for (int tries = 0; tries < 2; tries++) {
 		if (!sup->spare.pid)
-			TRY(child_prepare(sup, &sup->spare, err));
+			TRY(child_prepare(sup, &sup->spare, command->slate, err));
 		cell_begin(&sup->spare.cell);
 		disk_watch_admit(sup, sup->spare.pid);
 		command->started_at = clock_now();
@@ -89,8 +93,22 @@ static int learn_secrets(const struct supervisor *sup, const struct strlist *sec
 	return 0;
 }
 
+/* Such a command needs another filter than the spare has loaded. */
+static int make_special(struct supervisor *sup, struct command *command, struct spawn *spawn)
+{
+	child_dismiss(sup, &sup->spare);
+	command->slate = slate_create();
+	if (!command->slate)
+		return -1;
+	command->slate->wants_no_aslr = spawn->no_aslr;
+	if (!spawn->observe || spawn->main)
+		return 0;
+	command->observer = observer_create(sup, spawn, command->slate);
+	return command->observer ? 0 : -1;
+}
+
 static int set_up(struct supervisor *sup, struct command *command, struct call *call,
-		  const struct frame *frame, const struct spawn *spawn, struct vitro_error *err)
+		  const struct frame *frame, struct spawn *spawn, struct vitro_error *err)
 {
 	int ends[3] = { -1, -1, -1 };
 	int status =
@@ -105,6 +123,9 @@ static int set_up(struct supervisor *sup, struct command *command, struct call *
 		status = error_no_memory(err);
 	if (status == 0)
 		status = seal(sup, err);
+	if (status == 0 && (spawn->observe || spawn->no_aslr) &&
+	    make_special(sup, command, spawn) < 0)
+		status = error_no_memory(err);
 	if (status == 0)
 		status = launch(sup, command, frame, ends, err);
 	close_fds(ends, 3);
@@ -193,6 +214,8 @@ static void report(struct supervisor *sup, struct command *command)
 	struct vitro_error err;
 	int status = judge(sup, command, &ending, &err);
 
+	ending.was_observed = observer_was_faithful(command->observer);
+	ending.had_no_aslr = command->slate && command->slate->has_no_aslr;
 	streams_cut(&command->streams, &ending);
 	answer_send(command->control, status, ending_codec, &ending, &err);
 	close_fd(&command->control);
@@ -227,11 +250,15 @@ static void advance(struct supervisor *sup, struct command *command)
 		}
 		return;
 	}
+	if (observer_is_settling(sup, command))
+		return;
 	has_tree = command->kill_at != NEVER && signal_tree(sup, command, is_due ? SIGKILL : 0);
 	if (has_tree && !(is_due && now - command->kill_at > UNKILLABLE))
 		return;
 	/* Or a program could send a request and exit before that is on record. */
-	if (!connections_are_undecided(sup) || now - command->ended_at > UNDECIDED)
+	if (connections_are_undecided(sup) && now - command->ended_at <= UNDECIDED)
+		return;
+	if (observer_conclude(sup, command))
 		report(sup, command);
 }
 
@@ -240,7 +267,8 @@ static bool retire(struct supervisor *sup, struct command *command)
 	if (command->has_new_orphan)
 		child_release(sup, &command->child);
 	command->has_new_orphan = false;
-	return !command->child.cell.name[0] && streams_are_closed(&command->streams);
+	return !command->child.cell.name[0] && streams_are_closed(&command->streams) &&
+	       !observer_is_needed(command->observer);
 }
 
 void commands_watch(const struct supervisor *sup, struct loop *loop)
@@ -249,6 +277,7 @@ void commands_watch(const struct supervisor *sup, struct loop *loop)
 
 	LIST_FOREACH (command, &sup->commands, link) {
 		streams_watch(&command->streams, loop);
+		observer_watch(command, loop);
 		loop_watch(loop, command->caller_has_gone ? -1 : command->control, POLLIN);
 		loop_watch(loop, command->cancel, POLLIN);
 		if (command->phase == COMMAND_REPORTED)
@@ -266,6 +295,7 @@ void commands_step(struct supervisor *sup, const struct loop *loop)
 	struct command *command;
 
 	LIST_FOREACH (command, &sup->commands, link) {
+		observer_step(sup, command, loop);
 		streams_step(&command->streams, loop);
 		if (loop_events(loop, command->control))
 			listen_to_caller(sup, command);

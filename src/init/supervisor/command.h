@@ -30,6 +30,8 @@ struct command {
 	struct inbox inbox;
 	struct child child;
 	struct streams streams;
+	struct slate *slate;	   /* NULL for an ordinary command */
+	struct observer *observer; /* or NULL */
 	bool caller_has_gone;
 	bool is_main;
 	bool is_announced;

@@ -92,22 +92,24 @@ static int attempt(const char *path, bool searching, const struct strlist *argv,
 	return 0;
 }
 
-int program_exec(const struct strlist *argv, const struct strlist *env, struct ending *ending,
-		 struct vitro_error *err)
+int program_exec(const struct strlist *argv, const struct strlist *env, char *trying,
+		 struct ending *ending, struct vitro_error *err)
 {
 	const char *name = argv->items[0];
 	const char *dir = env_get(env, "PATH");
+	char own[PATH_MAX];
+	char *path = trying ? trying : own;
 
 	ending->outcome = VITRO_NOT_FOUND;
 	snprintf(ending->message, sizeof(ending->message), "%.400s is not in the sandbox", name);
+	snprintf(path, PATH_MAX, "%s", name);
 	if (strchr(name, '/') || !name[0])
 		return attempt(name, false, argv, env, ending, err);
 	while (dir) {
 		int length = (int)strcspn(dir, ":");
-		char path[PATH_MAX];
 
-		if (snprintf(path, sizeof(path), "%.*s/%s", length ? length : 1, length ? dir : ".",
-			     name) < (int)sizeof(path))
+		if (snprintf(path, PATH_MAX, "%.*s/%s", length ? length : 1, length ? dir : ".",
+			     name) < PATH_MAX)
 			TRY(attempt(path, true, argv, env, ending, err));
 		dir = dir[length] ? dir + length + 1 : NULL;
 	}

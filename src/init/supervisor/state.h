@@ -38,6 +38,7 @@ struct supervisor {
 	struct oom_watch oom;
 	int64_t retired_oom_kills; /* of commands that are gone */
 	uint64_t reaped_cpu_ns;
+	uint64_t file_readers; /* how many workers were started that may read a workload's files */
 
 	uint64_t expires_at;
 	bool stopping;

@@ -174,7 +174,7 @@ int supervisor_run(struct supervisor *sup, struct farewell *farewell)
 	while (!has_stopped(sup)) {
 		/* If this fails, the next command tries again and gets the error. */
 		if (sup->wants_spare && !sup->spare.pid && !sup->stopping && can_afford_spare(sup))
-			child_prepare(sup, &sup->spare, NULL);
+			child_prepare(sup, &sup->spare, NULL, NULL);
 		sup->wants_spare = false;
 		/* After that, since the next command waits for the one and not for the other. */
 		commands_retire(sup);

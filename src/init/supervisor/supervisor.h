@@ -27,7 +27,8 @@ struct premises {
 	int (*seal)(const struct file_view *files, const struct strlist *writable,
 		    struct vitro_error *err);
 	/* Runs in each command's process before the program does. */
-	int (*load_filter)(const struct settings *settings, struct vitro_error *err);
+	int (*load_filter)(const struct settings *settings, unsigned changes,
+			   struct vitro_error *err);
 };
 
 struct supervisor;

@@ -96,6 +96,7 @@ int worker_start(struct supervisor *sup, struct call *call, const struct frame *
 
 	if (pid < 0)
 		return error_from_errno(err, "cannot start a process in the sandbox");
+	sup->file_readers += frame->type == FRAME_GET || frame->type == FRAME_DIFF;
 	if (pid == 0) {
 		if (frame->type == FRAME_PUT && sup->disk.is_on)
 			sup->premises.files.disk_used = (uint64_t)disk_used(sup);

@@ -1,0 +1,70 @@
+/* What a supervisor tells of a command that it observes, a FRAME_EVENT at a time. */
+#pragma once
+
+#include "base/wire.h"
+
+/* The numbers of these four are on the wire. */
+enum observe {
+	/* Commands, missing programs, contacts, listeners, escapes, leftovers and samples. */
+	OBSERVE_ACTIVITY = 1,
+	/* Those, and each path that is opened or looked for. Slower, and stat() can get EINTR. */
+	OBSERVE_PATHS = 2,
+};
+
+enum topic {
+	TOPIC_COMMANDS,
+	TOPIC_MISSING,
+	TOPIC_CONTACTS,
+	TOPIC_LISTENERS,
+	TOPIC_ESCAPES,
+	TOPIC_DECOYS,
+	TOPIC_PATHS,
+	TOPIC_LEFTOVERS,
+	TOPIC_SAMPLES,
+	TOPIC_COUNT,
+};
+
+enum contact_kind {
+	CONTACT_TCP,
+	CONTACT_UDP,
+	CONTACT_UNIX,	/* the address is an absolute path, or @ and an abstract name */
+	CONTACT_LOOKUP, /* the address is the name that DNS was asked for */
+	CONTACT_OTHER,	/* another protocol over IP */
+};
+
+enum escape_kind {
+	ESCAPE_MOUNT,	  /* also pivot_root and chroot */
+	ESCAPE_NAMESPACE, /* unshare, setns, and clone with such flags */
+	ESCAPE_MODULE,	  /* kernel modules and kexec */
+	ESCAPE_KERNEL,	  /* bpf, reboot, swap, I/O ports, file handles, vsock */
+};
+
+#define NO_COMMAND (-1)
+
+enum event_flag {
+	EVENT_GAP = 1 << 0,   /* `text` says what of the topic cannot be seen */
+	EVENT_TOTAL = 1 << 1, /* and that is all of it */
+	EVENT_CUT = 1 << 2,   /* `argv` was longer, perhaps in the middle of its last word */
+	EVENT_EXISTS = 1 << 3,
+	EVENT_LOCAL = 1 << 4,
+	EVENT_OPENED = 1 << 5,
+	EVENT_WRITING = 1 << 6,
+	EVENT_SEARCHED = 1 << 7, /* the path looks like one step in a search of PATH */
+};
+
+struct event {
+	uint32_t topic;
+	uint32_t kind; /* of a contact or an escape */
+	uint32_t flags;
+	uint64_t at_ns;
+	int32_t pid;
+	int32_t parent_pid;
+	int32_t command;     /* its place among the events of TOPIC_COMMANDS, or NO_COMMAND */
+	char *text;	     /* a path, an address, a name, or an escape's detail */
+	struct strlist argv; /* or the name of an escape's call */
+	uint32_t port;
+	int64_t memory_bytes;
+	int64_t cpu_ns;
+};
+
+wire_codec event_codec;

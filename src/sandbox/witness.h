@@ -1,0 +1,34 @@
+/* Gathers a supervisor's events into observations: checked, masked, merged and bounded. */
+#pragma once
+
+#include "base/frame.h"
+#include "protocol/messages.h"
+#include "sandbox/capture.h"
+#include "sandbox/observe.h"
+
+/* An exec that failed, until it is known whether a later folder of PATH had the program. */
+struct search {
+	struct actor by;
+	char *name; /* NULL for a free entry */
+};
+
+struct witness {
+	struct observations seen;
+	enum observe what;
+	const struct strlist *secrets;
+	void *index; /* a tsearch() tree of all that is merged when it repeats */
+	size_t bytes[TOPIC_COUNT];
+	struct search searches[256];
+	unsigned next_search;
+};
+
+/* `secrets` are borrowed until it has concluded. NULL: no memory. */
+struct witness *witness_new(enum observe what, const struct strlist *secrets);
+/* Both fail only for want of memory, or with EPROTO. */
+int witness_hear(struct witness *witness, const struct frame *frame);
+/* `outputs` is by stream. `witness` may be NULL. */
+int witness_conclude(struct witness *witness, const struct ending *ending,
+		     const struct output outputs[3]);
+void witness_free(struct witness *witness);
+
+void observations_release(struct observations *seen);
