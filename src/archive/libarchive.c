@@ -2,7 +2,7 @@
 
 int libarchive_load(struct libarchive *lib, struct vitro_error *err)
 {
-	return dynamic_load("libarchive.so.13", LIBARCHIVE_FUNCTIONS(DYNAMIC_NAME), lib, err);
+	return dynamic_load(LIBARCHIVE_FILE, LIBARCHIVE_FUNCTIONS(DYNAMIC_NAME), lib, err);
 }
 
 const char *libarchive_reason(const struct libarchive *lib, struct archive *archive)

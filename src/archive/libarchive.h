@@ -6,6 +6,8 @@
 
 #include "base/dynamic.h"
 
+#define LIBARCHIVE_FILE "libarchive.so.13"
+
 /* The names by which an OCI layer stores whiteouts. */
 #define WHITEOUT_PREFIX ".wh."
 #define OPAQUE_NAME ".wh..wh..opq"

@@ -11,6 +11,14 @@
 
 #define CHANGES_MOST_LISTED 10000U
 
+enum moment { MOMENT_BEFORE, MOMENT_AFTER, MOMENT_COUNT };
+
+static inline const struct file_state *change_state(const struct file_change *change,
+						    enum moment moment)
+{
+	return moment == MOMENT_BEFORE ? &change->before : &change->after;
+}
+
 /* Zeroed at first. `set.items` has every change, however many the report lists. */
 struct changes {
 	int door; /* borrowed */
@@ -27,7 +35,11 @@ int changes_begin(struct changes *changes, int door, struct vitro_error *err);
 /* Fills `set.items`. If it fails, the files were not observed. */
 int changes_collect(struct changes *changes, struct vitro_error *err);
 
-/* Whether a file has gained the setuid or setgid bit, or has it and was replaced. */
+/* As contents_read(). What a file held before cannot always be had. */
+int changes_read(const struct changes *changes, enum moment moment, const struct reading *reading,
+		 struct vitro_error *err);
+
+/* Whether the changed file now runs as its owner or its group. */
 bool change_is_setuid(const struct file_change *change);
 
 /*

@@ -4,12 +4,14 @@
 #include <jansson.h>
 #include <stdbool.h>
 
-enum package_manager { MANAGER_APK, MANAGER_DPKG, MANAGER_NPM, MANAGER_PIP, MANAGER_COUNT };
+#include "audit/package_records.h"
 
 /* Zeroed at first. Each object leads from a name to the first file that has it. */
 struct declarations {
 	json_t *packages[MANAGER_COUNT];
 	json_t *words; /* of prose, which does not say whose package it means */
+	json_t *last_file;
+	bool is_cut;
 };
 
 void declarations_release(struct declarations *declarations);

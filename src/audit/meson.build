@@ -1,3 +1,18 @@
 audit_sources = files(
+  'ascii.c',
+  'changes.c',
+  'changes_report.c',
+  'declarations.c',
+  'hardcoded_paths.c',
+  'line_diff.c',
+  'originals.c',
+  'package_files.c',
+  'package_records.c',
+  'package_survey.c',
+  'packages.c',
   'rules.c',
+  'shipped.c',
+  'source_text.c',
+  'target.c',
+  'toml_scan.c',
 )

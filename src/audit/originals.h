@@ -20,6 +20,8 @@ void originals_release(struct originals *originals);
 /* Keeps package records, and small text files that are new or are settings, within a budget. */
 int originals_keep(struct originals *originals, int door, const struct change_list *baseline,
 		   struct vitro_error *err);
+/* What was kept of `path`, or NULL. */
+const struct content *originals_find(const struct originals *originals, const char *path);
 /* As contents_read(), of the files as they were at the `baseline`. */
 int originals_read(const struct originals *originals, int door, const struct change_list *baseline,
 		   const struct reading *reading, struct vitro_error *err);

@@ -4,8 +4,6 @@
 #include "audit/changes.h"
 #include "audit/declarations.h"
 
-#define PACKAGES_MOST 20000U
-
 /*
  * After changes_collect(). Adds to `report`, sorted by manager and name:
  *
@@ -17,8 +15,9 @@
  * was changed. `path` is that of its record.
  * `declared_by` is null, a file of the target, "dependency of NAME" or "venv".
  *
+ * Sets `is_packaged` on the changes that are these packages' own files.
  * Records that could not be read are added to `gaps`, as sentences. `secrets` may be NULL.
  */
-int packages_report(const struct changes *changes, const struct declarations *declarations,
+int packages_report(struct changes *changes, const struct declarations *declarations,
 		    const struct strlist *secrets, json_t *report, struct strlist *gaps,
 		    struct vitro_error *err);

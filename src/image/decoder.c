@@ -1,9 +1,8 @@
 #include "image/decoder.h"
 
-#include <archive.h>
 #include <zlib.h>
 
-#include "base/dynamic.h"
+#include "archive/libarchive.h"
 #include "image/bounds.h"
 #include "image/manifest.h"
 
@@ -172,7 +171,7 @@ static int open_archive(struct decoder *decoder, struct vitro_error *err)
 	struct archive_entry *entry;
 	int status;
 
-	TRY(dynamic_load("libarchive.so.13", ARCHIVE_FUNCTIONS(DYNAMIC_NAME), &decoder->lib, err));
+	TRY(dynamic_load(LIBARCHIVE_FILE, ARCHIVE_FUNCTIONS(DYNAMIC_NAME), &decoder->lib, err));
 	decoder->archive = decoder->lib.archive_read_new();
 	if (!decoder->archive)
 		return error_no_memory(err);

@@ -37,21 +37,27 @@ void change_list_release(struct change_list *list)
 	*list = (struct change_list){ 0 };
 }
 
-const struct change *change_list_find(const struct change_list *list, const char *path, size_t size)
+void *find_by_path(void *items, size_t count, size_t item_size, const char *path, size_t size)
 {
-	for (size_t low = 0, high = list->count; low < high;) {
+	for (size_t low = 0, high = count; low < high;) {
 		size_t middle = low + (high - low) / 2;
-		const struct change *change = &list->changes[middle];
-		int order = strncmp(change->path, path, size);
+		void *item = (char *)items + middle * item_size;
+		const char *its_path = *(const char **)item;
+		int order = strncmp(its_path, path, size);
 
-		if (order == 0 && change->path[size] == '\0')
-			return change;
+		if (order == 0 && its_path[size] == '\0')
+			return item;
 		if (order < 0)
 			low = middle + 1;
 		else
 			high = middle;
 	}
 	return NULL;
+}
+
+const struct change *change_list_find(const struct change_list *list, const char *path, size_t size)
+{
+	return find_by_path(list->changes, list->count, sizeof(*list->changes), path, size);
 }
 
 static int by_path(const void *left, const void *right)

@@ -20,6 +20,8 @@ void change_list_release(struct change_list *list);
 /* The change to the path that is the first `size` bytes of `path`, or NULL. */
 const struct change *change_list_find(const struct change_list *list, const char *path,
 				      size_t size);
+/* The same among any structures that start with a path and are sorted by it. */
+void *find_by_path(void *items, size_t count, size_t item_size, const char *path, size_t size);
 
 int change_list_fetch(int door, const struct diff_request *request, struct change_list *list,
 		      struct vitro_error *err);

@@ -78,7 +78,6 @@ static int add_item(struct change_set *set, const struct change *before, const s
 	if (!item)
 		return -1;
 	item->path = now ? now->path : before->path;
-	item->is_from_image = !before;
 	item->before = before ? present_state(before) : image_state(now);
 	item->after = now ? present_state(now) : image_state(before);
 	if (!item->before.mode)
@@ -185,6 +184,11 @@ int change_set_step(struct change_set *set, int door, struct vitro_error *err)
 		set->now = (struct change_list){ 0 };
 	}
 	return fetch_and_subtract(set, door, &request, err);
+}
+
+struct file_change *change_set_find(const struct change_set *set, const char *path, size_t size)
+{
+	return find_by_path(set->items, set->count, sizeof(*set->items), path, size);
 }
 
 const char *file_type_name(uint32_t mode)

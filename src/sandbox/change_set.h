@@ -8,8 +8,9 @@
 struct file_change {
 	const char *path; /* absolute, with no secret masked, and perhaps not UTF-8 */
 	enum change_kind kind;
-	bool is_from_image; /* at the first moment it was as a lower layer has it */
-	bool is_notable;    /* for the caller's use */
+	/* For the caller's use. */
+	bool is_notable;
+	bool is_packaged;
 	struct file_state before;
 	struct file_state after;
 };
@@ -37,6 +38,9 @@ int change_set_compare(struct change_set *set, int door, struct vitro_error *err
  * serves as the end of this step and the start of the next.
  */
 int change_set_step(struct change_set *set, int door, struct vitro_error *err);
+
+/* The item whose path is the first `size` bytes of `path`, or NULL. */
+struct file_change *change_set_find(const struct change_set *set, const char *path, size_t size);
 
 /* "file", "directory", "symlink" or "other". */
 const char *file_type_name(uint32_t mode);

@@ -1,0 +1,13 @@
+/*
+ * Picks the keys and strings out of TOML. It is no parser: it builds nothing and refuses nothing,
+ * which is enough to find names. Distributions package no TOML library for C.
+ */
+#pragma once
+
+/*
+ * Is called for each key with a NULL `string`, and then for each string anywhere in its value.
+ * Tables and keys are dotted, without quotes or blanks. Escapes in strings are left as they are.
+ */
+typedef int toml_taker(void *context, const char *table, const char *key, const char *string);
+
+int toml_scan(const char *text, toml_taker *take, void *context);
