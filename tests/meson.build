@@ -1,6 +1,7 @@
 subdir('guest')
 subdir('library')
 subdir('unit/base')
+subdir('unit/batch')
 subdir('unit/cli')
 subdir('unit/image')
 subdir('unit/init')

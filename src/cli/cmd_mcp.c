@@ -25,7 +25,7 @@ static int refuse_fixed_ports(const struct invocation *call, struct vitro_error 
 static int serve(const struct invocation *call, struct vitro_spec *spec,
 		 const struct vitro_command *command, struct vitro_error *err)
 {
-	struct mcp_ceiling ceiling = { spec, command, DEFAULT_TIMEOUT_MS, DEFAULT_OUTPUT };
+	struct mcp_ceiling ceiling = { spec, command, DEFAULT_TIMEOUT_MS, DEFAULT_OUTPUT, NULL };
 	const char *max_output = invocation_value(call, FLAG_MAX_OUTPUT);
 	int code = vitro_spec_set_defaults(spec, DEFAULT_MEMORY, DEFAULT_CPUS, err);
 

@@ -17,7 +17,8 @@ struct mcp_ceiling {
 	const struct vitro_command *command; /* with no argv */
 	uint64_t timeout_ms;		     /* 0 is none */
 	uint64_t max_output;
+	struct vitro_pool *pool; /* of fresh sandboxes; the server sets it */
 };
 
 /* Serves until the input ends, and returns 0, or until a signal comes, and returns its number. */
-int mcp_serve(const struct mcp_ceiling *ceiling, struct vitro_error *err);
+int mcp_serve(struct mcp_ceiling *ceiling, struct vitro_error *err);

@@ -12,6 +12,8 @@
 
 /* For a script that pipes requests in. Clients wait longer than this before they send SIGTERM. */
 enum { GRACE_SECONDS = 1 };
+/* An agent mostly makes one call, and thinks. */
+enum { SPARES = 1 };
 
 /* Before any thread starts, so that all inherit the mask. A write to nobody then gives EPIPE. */
 static int watch_signals(void)
@@ -85,7 +87,7 @@ static int conclude(const struct outlet *outlet, struct vitro_error *err)
 	return failure(err, VITRO_E_IO, NULL, "cannot write to stdout: %m");
 }
 
-int mcp_serve(const struct mcp_ceiling *ceiling, struct vitro_error *err)
+int mcp_serve(struct mcp_ceiling *ceiling, struct vitro_error *err)
 {
 	struct session session = {
 		.ceiling = ceiling,
@@ -108,12 +110,15 @@ int mcp_serve(const struct mcp_ceiling *ceiling, struct vitro_error *err)
 	vitro_spec_set_tied(ceiling->spec, true);
 	vitro_spec_set_progress(ceiling->spec, allow_pull, &session);
 
-	int status = listen_to_client(&session, &lines, err);
+	int status = vitro_pool_new(ceiling->spec, ceiling->command, SPARES, &ceiling->pool, err);
 
+	if (status == 0)
+		status = listen_to_client(&session, &lines, err);
 	backstop_arm(&backstop);
 	crew_dismiss(&session.crew, lines.has_ended ? GRACE_SECONDS : 0);
 	session.is_ending = true;
 	crew_join(&session.crew);
+	vitro_pool_free(ceiling->pool);
 	backstop_release(&backstop);
 	vitro_spec_set_progress(ceiling->spec, NULL, NULL);
 	roster_release(&session.roster);

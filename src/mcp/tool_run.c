@@ -49,19 +49,14 @@ static void answer(struct call *call, const struct vitro_result *result)
 static int run_in(struct call *call, const struct vitro_sandbox *sandbox, struct vitro_error *err)
 {
 	struct vitro_command *command = vitro_command_copy(call->ceiling->command);
-	struct vitro_process *process = NULL;
 	struct vitro_result *result = NULL;
 	int code = command ? fill_command(call, command, err) : failure_of_memory(err);
 
 	if (code == 0)
-		code = sandbox ? vitro_sandbox_spawn(sandbox, command, &process, err)
-			       : vitro_spawn(call->ceiling->spec, command, &process, err);
-	if (code == 0)
-		code = vitro_process_wait(process, &result, err);
+		code = sandbox ? vitro_sandbox_exec(sandbox, command, &result, err)
+			       : vitro_pool_run(call->ceiling->pool, command, &result, err);
 	if (code == 0)
 		answer(call, result);
-	/* Only now, since this waits while a fresh sandbox is deleted. */
-	vitro_process_free(process);
 	vitro_result_free(result);
 	vitro_command_free(command);
 	return code;
