@@ -11,7 +11,7 @@ import sys
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
-from . import copying, engines, images, latency, mcp, memory, network, streams
+from . import batch, copying, engines, images, latency, mcp, memory, network, streams
 from .figures import HEADER, Figure
 from .workspace import BenchError, Workspace, open_workspace
 
@@ -30,12 +30,14 @@ BENCHMARKS: dict[str, Callable[[Workspace], Iterator[Figure]]] = {
     "layers": images.start,
     "mcp": mcp.latency,
     "mcp-many": mcp.growth,
+    "batch": batch.throughput,
+    "batch-many": batch.growth,
     "engines": engines.latency,
 }
 
 
 def parse_names() -> list[str]:
-    listing = "".join(f"\n  {name:9} {run.__doc__}" for name, run in BENCHMARKS.items())
+    listing = "".join(f"\n  {name:10} {run.__doc__}" for name, run in BENCHMARKS.items())
     parser = argparse.ArgumentParser(prog="bench/run", description=__doc__,
                                      epilog=f"benchmarks:{listing}",
                                      formatter_class=argparse.RawDescriptionHelpFormatter)

@@ -15,10 +15,12 @@ from .workspace import BenchError, Workspace, check_status
 
 ROUNDS = 300
 CALLS = 10_000
+SHELL = ("/bin/sh", "-c", "true")
 META = {"io.modelcontextprotocol/protocolVersion": "2026-07-28",
         "io.modelcontextprotocol/clientCapabilities": {}}
-# Either way a sandbox is deleted after the answer. That must not fall on the next contender.
-SETTLE_SECONDS = 0.01
+# After an answer one sandbox is deleted and the next is made, which must not fall on another
+# contender. An agent's pauses are far longer.
+SETTLE_SECONDS = 0.03
 
 
 class Server:
@@ -60,8 +62,7 @@ def _serve(workspace: Workspace) -> Iterator[Server]:
         yield Server(process.pid, process.stdin, process.stdout)
 
 
-def _time_command(workspace: Workspace) -> float:
-    argv = [str(workspace.vitro), "run", "-n", "sh", "-c", "true"]
+def _time_command(*argv: str) -> float:
     environment = {name: value for name, value in os.environ.items() if name.startswith("VITRO_")}
     start = time.perf_counter()
     status = os.waitpid(os.posix_spawn(argv[0], argv, environment), 0)[1]
@@ -76,15 +77,16 @@ def _settled(seconds: float) -> float:
 
 
 def latency(workspace: Workspace) -> Iterator[Figure]:
-    """the run_command tool, against vitro run sh -c true"""
+    """the run_command tool, against a bare sh -c true and vitro run sh -c true"""
     with _serve(workspace) as server:
         sandbox = server.create_sandbox()
-        command, fresh, live = turns.of_trials(
+        bare, command, fresh, live = turns.of_trials(
             ROUNDS,
-            lambda: _settled(_time_command(workspace)),
+            lambda: _settled(_time_command(*SHELL)),
+            lambda: _settled(_time_command(str(workspace.vitro), "run", "-n", *SHELL)),
             lambda: _settled(server.time_true()),
             lambda: _settled(server.time_true(sandbox=sandbox)))
-    yield duration("MCP run_command, fresh sandbox", fresh, "vitro run", command, at_most=1)
+    yield duration("MCP run_command, fresh sandbox", fresh, "sh -c true", bare, at_most=2)
     yield duration("MCP run_command, live sandbox", live, "vitro run", command, at_most=0.5)
 
 

@@ -74,11 +74,13 @@ static bool is_open(void *context, const char *activity, uint64_t done, uint64_t
 /* For any thread, once the image has been pulled. */
 static struct fetching quiet_fetching(struct vitro_pool *pool)
 {
-	return (struct fetching){
-		.policy = pool->spec->fetching.policy == PULL_NEVER ? PULL_NEVER : PULL_MISSING,
-		.progress = is_open,
-		.context = pool,
-	};
+	struct fetching fetching = pool->spec->fetching;
+
+	if (fetching.policy == PULL_ALWAYS)
+		fetching.policy = PULL_MISSING;
+	fetching.progress = is_open;
+	fetching.context = pool;
+	return fetching;
 }
 
 /* From here to tend(), the lock is held on entry and on return. */
@@ -119,8 +121,9 @@ static void make_spare(struct vitro_pool *pool)
 	pool->making--;
 	if (status == 0)
 		pool->ready[pool->ready_count++] = spare;
-	else /* Only a shortage of room passes by itself. */
+	else
 		pool->rests_until = clock_now() + REST_AFTER_FAILURE;
+	/* Only a want of room passes by itself. After anything else, a taker must succeed first. */
 	if (status < 0 && failure.fault != FAULT_BUSY)
 		pool->taken_at = 0;
 	pthread_cond_broadcast(&pool->has_made);

@@ -24,6 +24,8 @@ struct vitro_command *spare_model(const struct vitro_command *command)
 	}
 	buffer_release(&model->input);
 	model->cancel = NULL;
+	/* An engine may bound a sandbox's life by it, and the real one is not known yet. */
+	model->spawn.timeout_ms = 0;
 	return model;
 }
 

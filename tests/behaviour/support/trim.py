@@ -19,6 +19,8 @@ def is_trimmed(item, engine):
         return topic in FRONT_END or reads_env_file or parameters.get("launch") == "run"
     if SLOW and os.geteuid() == 0:
         return topic != "limits" or "run_without_cgroups" in parameters.values()
+    if SLOW and topic in ("batch", "made_ahead"):
+        return "own_sandbox" not in item.name and "takes_the_spare" not in item.name
     if SLOW:
         return (topic in NOT_IN_GUEST or reads_env_file
                 or (topic == "image_layers" and "owner" not in item.name)
