@@ -27,6 +27,8 @@ struct get_request {
 	uint64_t landing_device;
 	uint64_t landing_inode;
 	char *landing_name;
+	/* If not 0, only so many levels are sent, and no file has its data. */
+	uint32_t listing_depth;
 };
 
 /* Asks for the starts of files, and for the targets of links. */

@@ -23,6 +23,13 @@ int files_pack_layer(int door, int fd, struct vitro_error *err);
 /* The same of the whole file system, for an image with no other layer. */
 int files_pack_flat_layer(int door, int fd, struct vitro_error *err);
 
+struct get_request;
+struct sink;
+
+/* Gives the records of a tree to any sink. */
+int files_fetch(int door, const struct get_request *get, struct sink *sink,
+		struct vitro_error *err);
+
 /* As vitro.h describes vitro_sandbox_read_file() and vitro_sandbox_write_file(). */
 int files_read(int door, const char *path, uint64_t room, const struct strlist *secrets,
 	       struct buffer *bytes, struct vitro_error *err);

@@ -108,8 +108,7 @@ static uint64_t room_in(int dir)
 	return (uint64_t)(fs.f_bavail - fs.f_bavail / 10) * fs.f_frsize + 1;
 }
 
-static int fetch(int door, const struct get_request *get, struct sink *sink,
-		 struct vitro_error *err)
+int files_fetch(int door, const struct get_request *get, struct sink *sink, struct vitro_error *err)
 {
 	AUTO_FILE_REQUEST struct file_request asked = FILE_REQUEST_INIT;
 	int status;
@@ -140,7 +139,7 @@ static int fetch_to(int door, const char *path, const struct landing *landing,
 	get.landing_device = st.st_dev;
 	get.landing_inode = st.st_ino;
 	TRY(placer_new(&options, &placer, err));
-	return fetch(door, &get, placer, err);
+	return files_fetch(door, &get, placer, err);
 }
 
 int files_copy_out(int door, const char *path, const char *destination, struct vitro_error *err)
@@ -164,7 +163,7 @@ int files_pack(int door, const char *path, int fd, struct vitro_error *err)
 		TRY(source_name(path, &name, err));
 	options.name = name;
 	TRY(tar_writer_new(fd, &options, &writer, err));
-	return fetch(door, &get, writer, err);
+	return files_fetch(door, &get, writer, err);
 }
 
 static const struct tar_write_options layer_options = { .keep_setuid = true, .is_layer = true };
@@ -175,7 +174,7 @@ int files_pack_flat_layer(int door, int fd, struct vitro_error *err)
 	HOLD_SIGPIPE;
 
 	TRY(tar_writer_new(fd, &layer_options, &writer, err));
-	return fetch(door, &(struct get_request){ 0 }, writer, err);
+	return files_fetch(door, &(struct get_request){ 0 }, writer, err);
 }
 
 int files_pack_layer(int door, int fd, struct vitro_error *err)

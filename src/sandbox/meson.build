@@ -8,6 +8,7 @@ sandbox_sources = files(
   'complaints.c',
   'connections.c',
   'contents.c',
+  'dial.c',
   'diff.c',
   'doctor.c',
   'env_file.c',

@@ -19,6 +19,20 @@ void vitro_result_free(struct vitro_result *result)
 	free(result);
 }
 
+void result_free_pointer(struct vitro_result **result)
+{
+	vitro_result_free(*result);
+}
+
+const char *outcome_name(uint32_t outcome)
+{
+	static const char *const outcomes[] = {
+		"exited", "signaled", "timeout", "oom", "cancelled", "not_found", "not_executable",
+	};
+
+	return outcomes[outcome];
+}
+
 enum vitro_outcome vitro_result_outcome(const struct vitro_result *result)
 {
 	return (enum vitro_outcome)result->ending.outcome;
@@ -188,16 +202,13 @@ static json_t *network_to_json(const struct vitro_result *result)
 
 json_t *result_to_json(const struct vitro_result *result)
 {
-	static const char *const outcomes[] = {
-		"exited", "signaled", "timeout", "oom", "cancelled", "not_found", "not_executable",
-	};
 	const uint64_t omitted = result->connections.omitted;
 	const struct ending *ending = &result->ending;
 	AUTO_JSON json_t *report = json_pack(
 		"{ss ss so sb so ss so so so}", "schema", "vitro.result/1", "engine",
 		result->engine->name, "image", json_text(result->image), "isolated",
 		result->engine->is_isolated, "argv", json_masked_list(&result->argv, NULL),
-		"outcome", outcomes[ending->outcome], "exit_code",
+		"outcome", outcome_name(ending->outcome), "exit_code",
 		json_figure(vitro_result_exit_code(result)), "signal",
 		json_figure(ending->signal ? ending->signal : -1), "message",
 		json_text(ending->message));

@@ -21,3 +21,7 @@ struct vitro_result {
 json_t *limits_to_json(const struct limit limits[LIMIT_COUNT], const int32_t *reached);
 /* NULL if memory ran out. */
 json_t *result_to_json(const struct vitro_result *result);
+const char *outcome_name(uint32_t outcome);
+
+void result_free_pointer(struct vitro_result **result);
+#define AUTO_RESULT AUTO(result_free_pointer)

@@ -9,6 +9,7 @@
 #include "base/lease.h"
 #include "base/mask.h"
 #include "base/quantity.h"
+#include "sandbox/dial.h"
 #include "sandbox/files.h"
 #include "sandbox/handle.h"
 #include "sandbox/policy.h"
@@ -52,22 +53,6 @@ static int start_main(struct instance *instance, const struct recipe *recipe,
 	return judge_main(&frame, err);
 }
 
-static int try_port(int door, uint32_t port, uint64_t deadline, struct vitro_error *err)
-{
-	AUTO_REQUEST struct request request = REQUEST_INIT;
-	int pipes[4] = { -1, -1, -1, -1 };
-	int status;
-
-	if (make_pipe(&pipes[0], &pipes[2]) < 0 || make_pipe(&pipes[3], &pipes[1]) < 0)
-		status = error_from_errno(err, "cannot make a pipe");
-	else
-		status = request_open(&request, door, FRAME_CONNECT, number_codec, &port, pipes, 2,
-				      err);
-	close_fds(pipes, 4);
-	TRY(status);
-	return request_answer(&request, NULL, NULL, deadline, err);
-}
-
 /* A sandbox refuses requests before its last output is out. Its door closes only after that. */
 static int explain_early_end(int door, uint16_t port, struct vitro_error *err)
 {
@@ -82,7 +67,7 @@ static int await_port(int door, const struct wait_port *wait, struct vitro_error
 	const uint64_t deadline = wait->timeout_ms ? clock_after_ms(wait->timeout_ms) : NEVER;
 	int status;
 
-	while ((status = try_port(door, wait->port, deadline, err)) < 0) {
+	while ((status = door_dial(door, wait->port, deadline, NULL, NULL, err)) < 0) {
 		if (status == VITRO_E_NOT_RUNNING || !door_is_open(door))
 			return explain_early_end(door, wait->port, err);
 		if (clock_now() >= deadline)

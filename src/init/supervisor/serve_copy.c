@@ -213,10 +213,14 @@ static bool is_landing(const struct get_request *get, const struct walk_entry *e
 	return st.st_dev == get->landing_device && st.st_ino == get->landing_inode;
 }
 
-static enum sender_choice choose_for_copy(void *get, const struct walk_entry *entry)
+static enum sender_choice choose_for_copy(void *context, const struct walk_entry *entry)
 {
+	const struct get_request *get = context;
+
 	if (!S_ISDIR(entry->st.st_mode))
-		return SEND_ALL;
+		return get->listing_depth ? SEND_EMPTY : SEND_ALL;
+	if (entry->depth + 1 == get->listing_depth)
+		return SEND_EMPTY;
 	if (is_landing(get, entry))
 		return SEND_NOTHING;
 	return is_kernel_interface(entry->dir, entry->name) ? SEND_EMPTY : SEND_ALL;
@@ -279,6 +283,7 @@ static int send_path(struct place *place, struct get_request *get, struct sink *
 {
 	const struct sender_options options = {
 		.label = place->path,
+		.skip_forbidden = get->listing_depth > 0,
 		.choose = choose_for_copy,
 		.context = get,
 	};
