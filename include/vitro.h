@@ -503,6 +503,43 @@ int vitro_build_set_dockerfile(struct vitro_build *build, const char *path,
 int vitro_build_add_argument(struct vitro_build *build, const char *argument,
 			     struct vitro_error *err);
 
+/* ---- Probe: how an unknown program behaves --------------------------------------------------- */
+
+struct vitro_probe;
+
+/* The default explores the command of the spec's image, and writes to workspace/raw/runtime. */
+struct vitro_probe *vitro_probe_new(void);
+void vitro_probe_free(struct vitro_probe *probe);
+
+/* Builds first, for a spec that names no image. `build` is not copied. */
+void vitro_probe_set_build(struct vitro_probe *probe, const struct vitro_build *build);
+/*
+ * Without a build: a program in the spec's image, or the project that the image was built from;
+ * and its type, as for a build. Either may be NULL.
+ */
+int vitro_probe_set_target(struct vitro_probe *probe, const char *target, const char *type,
+			   struct vitro_error *err);
+/* An earlier probe's record in this folder is replaced. */
+int vitro_probe_set_out(struct vitro_probe *probe, const char *dir, struct vitro_error *err);
+/* Leaves the sandbox running, under the name that the report gives. */
+void vitro_probe_set_keep(struct vitro_probe *probe, bool keep);
+
+/* A further call of the target. `arguments` ends with NULL. */
+int vitro_probe_add_run(struct vitro_probe *probe, const char *const *arguments,
+			struct vitro_error *err);
+/* A further path to ask a web application for. */
+int vitro_probe_add_path(struct vitro_probe *probe, const char *path, struct vitro_error *err);
+/* Copies out what matches at the end. `**` stands for any folders. */
+int vitro_probe_add_extract(struct vitro_probe *probe, const char *glob, struct vitro_error *err);
+
+/*
+ * Writes the record, and gives a vitro.probe/1 report, also after a failed build or with no usable
+ * engine. `model` has each call's environment and bounds, and the cancel token. The spec's
+ * progress follows every stage.
+ */
+int vitro_probe_run(const struct vitro_probe *probe, const struct vitro_spec *spec,
+		    const struct vitro_command *model, char **json, struct vitro_error *err);
+
 #pragma GCC visibility pop
 
 #ifdef __cplusplus

@@ -1,0 +1,135 @@
+#include "probe/folder.h"
+
+#include <fcntl.h>
+#include <limits.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/file.h>
+#include <sys/stat.h>
+
+#include "base/io.h"
+#include "base/path.h"
+#include "base/remove.h"
+
+/* Says that the names below are a probe's, and so the next one's to remove. */
+#define MARK_FILE ".vitro-probe"
+#define LONGEST_WORDS 60
+
+static const char *const record_names[] = {
+	"Dockerfile",	 "build-log.txt",      "cli",	    "web",	   "library",
+	"crash-log.txt", "observations.jsonl", "report.md", FOLDER_OUTPUT, FOLDER_EXTRACTED,
+};
+
+static int make_path(const char *path)
+{
+	AUTO_FREE char *copy = format_text("%s/", path);
+
+	if (!copy)
+		return -1;
+	for (char *slash = copy; (slash = strchr(slash + 1, '/')); *slash = '/') {
+		*slash = '\0';
+		if (mkdir(copy, 0777) < 0 && errno != EEXIST && access(copy, F_OK) < 0)
+			return mkdir(copy, 0777);
+	}
+	return 0;
+}
+
+static bool holds(const struct folder *folder, const char *name)
+{
+	struct stat st;
+
+	return fstatat(folder->dir, name, &st, AT_SYMLINK_NOFOLLOW) == 0;
+}
+
+int folder_open(struct folder *folder, const char *path, struct vitro_error *err)
+{
+	if (make_path(path) < 0 || !(folder->path = realpath(path, NULL)) ||
+	    (folder->dir = open(folder->path, O_RDONLY | O_DIRECTORY | O_CLOEXEC)) < 0)
+		return with_hint(error_from_errno(err, "cannot use %s as the output folder", path),
+				 err, "name another with --out");
+	if (flock(folder->dir, LOCK_EX | LOCK_NB) < 0)
+		return errno != EWOULDBLOCK
+			       ? error_from_errno(err, "cannot lock %s", path)
+			       : with_hint(error_set(err, VITRO_E_NAME_TAKEN,
+						     "another probe is writing to %s", path),
+					   err, "give each probe an --out of its own");
+	for (size_t i = 0; i < ARRAY_SIZE(record_names) && !holds(folder, MARK_FILE); i++)
+		if (holds(folder, record_names[i]))
+			return with_hint(error_set(err, VITRO_E_REFUSED,
+						   "%s/%s would be replaced, and no probe wrote it",
+						   path, record_names[i]),
+					 err, "move it, or name another folder with --out");
+	return 0;
+}
+
+int folder_clear(const struct folder *folder, struct vitro_error *err)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(record_names); i++)
+		if (remove_tree(folder->dir, record_names[i]) < 0)
+			return error_from_errno(err, "cannot remove the earlier %s/%s",
+						folder->path, record_names[i]);
+	return holds(folder, MARK_FILE)
+		       ? 0
+		       : folder_write(folder, MARK_FILE, &(struct buffer){ 0 }, err);
+}
+
+void folder_release(struct folder *folder)
+{
+	close_fd(&folder->dir);
+	free(take_pointer(&folder->path));
+}
+
+static int open_below(const struct folder *folder, const char *name, int flags,
+		      struct vitro_error *err)
+{
+	int fd = open_resolved(folder->dir, name, flags, RESOLVE_BENEATH | RESOLVE_NO_SYMLINKS);
+
+	return fd < 0 ? error_from_errno(err, "cannot make %s/%s", folder->path, name) : fd;
+}
+
+int folder_make(const struct folder *folder, const char *name, struct vitro_error *err)
+{
+	if (mkdirat(folder->dir, name, 0777) < 0 && errno != EEXIST)
+		return error_from_errno(err, "cannot make %s/%s", folder->path, name);
+	return open_below(folder, name, O_PATH | O_DIRECTORY, err);
+}
+
+int folder_create(const struct folder *folder, const char *name, struct vitro_error *err)
+{
+	AUTO_CLOSE int parent = -1;
+	char part[NAME_MAX + 1];
+
+	snprintf(part, sizeof(part), "%.*s", (int)strcspn(name, "/"), name);
+	if (strchr(name, '/'))
+		TRY(parent = folder_make(folder, part, err));
+	return open_below(folder, name, O_WRONLY | O_CREAT | O_EXCL, err);
+}
+
+int folder_write(const struct folder *folder, const char *name, const struct buffer *bytes,
+		 struct vitro_error *err)
+{
+	AUTO_CLOSE int fd = folder_create(folder, name, err);
+
+	TRY(fd);
+	if (write_all(fd, buffer_text(bytes), bytes->size) < 0)
+		return error_from_errno(err, "cannot write %s/%s", folder->path, name);
+	return 0;
+}
+
+struct file_name folder_name(const char *part, size_t number, const char *words)
+{
+	static const char plain[] =
+		"abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789";
+	char slug[LONGEST_WORDS + 1] = "";
+	struct file_name name;
+
+	for (size_t size = 0; *(words += strcspn(words, plain)) && size + 1 < LONGEST_WORDS;
+	     size = strlen(slug)) {
+		const size_t length = strspn(words, plain);
+
+		snprintf(slug + size, sizeof(slug) - size, "-%.*s", (int)length, words);
+		words += length;
+	}
+	snprintf(name.text, sizeof(name.text), "%.8s/%04u%s.txt", part, (unsigned)number, slug);
+	return name;
+}

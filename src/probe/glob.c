@@ -1,0 +1,63 @@
+#include "probe/glob.h"
+
+#include <fnmatch.h>
+#include <limits.h>
+#include <stdio.h>
+#include <string.h>
+
+size_t glob_fixed_length(const char *glob)
+{
+	return (size_t)((const char *)memrchr(glob, '/', strcspn(glob, "*?[\\")) - glob) + 1;
+}
+
+static const char *next_name(const char *path)
+{
+	path += strcspn(path, "/");
+	return path + (*path == '/');
+}
+
+static bool is_any_folders(const char *pattern)
+{
+	return strncmp(pattern, "**", 2) == 0 && (!pattern[2] || pattern[2] == '/');
+}
+
+unsigned glob_depth(const char *pattern)
+{
+	unsigned depth = 0;
+
+	for (; *pattern; pattern = next_name(pattern), depth++)
+		if (is_any_folders(pattern))
+			return UINT_MAX;
+	return depth;
+}
+
+static bool name_matches(const char *pattern, const char *path)
+{
+	char wanted[PATH_MAX], name[NAME_MAX + 1];
+
+	snprintf(wanted, sizeof(wanted), "%.*s", (int)strcspn(pattern, "/"), pattern);
+	snprintf(name, sizeof(name), "%.*s", (int)strcspn(path, "/"), path);
+	return *pattern && fnmatch(wanted, name, 0) == 0;
+}
+
+/* Only the last ** is ever tried again, so the cost is the product of the lengths at most. */
+bool glob_matches(const char *pattern, const char *path)
+{
+	const char *after_any = NULL, *taken_to = NULL;
+
+	while (*path) {
+		if (is_any_folders(pattern)) {
+			pattern = after_any = next_name(pattern);
+			taken_to = path;
+		} else if (name_matches(pattern, path)) {
+			pattern = next_name(pattern);
+			path = next_name(path);
+		} else if (after_any) {
+			pattern = after_any;
+			path = taken_to = next_name(taken_to);
+		} else {
+			return false;
+		}
+	}
+	return !*pattern;
+}
