@@ -18,6 +18,15 @@ static const size_t most_entries[TOPIC_COUNT] = {
 	[TOPIC_PATHS] = 50000,	  [TOPIC_LEFTOVERS] = 1000, [TOPIC_SAMPLES] = 4000,
 };
 
+static size_t size_of(const struct event *event)
+{
+	size_t size = strlen(event->text);
+
+	for (size_t i = 0; i < event->argv.count; i++)
+		size += strlen(event->argv.items[i]) + 4 * sizeof(char *);
+	return size;
+}
+
 /* A list that was once full stays so: commands are known by their place. */
 static bool has_room(struct witness *witness, enum topic topic, size_t count,
 		     const struct event *event)
@@ -25,9 +34,7 @@ static bool has_room(struct witness *witness, enum topic topic, size_t count,
 	size_t *bytes = &witness->bytes[topic];
 
 	if (count < most_entries[topic] && *bytes < MOST_BYTES) {
-		*bytes += strlen(event->text);
-		for (size_t i = 0; i < event->argv.count; i++)
-			*bytes += strlen(event->argv.items[i]) + 4 * sizeof(char *);
+		*bytes += size_of(event);
 		return true;
 	}
 	witness->seen.omitted[topic]++;
@@ -177,13 +184,33 @@ static int hear_of_missing(struct witness *witness, struct event *event)
 	return search->name ? 0 : -1;
 }
 
+static void amend_command(struct observations *seen, struct event *event)
+{
+	struct seen_command *command;
+
+	if (event->command < 0 || (size_t)event->command >= seen->command_count)
+		return;
+	command = &seen->commands[event->command];
+	if (command->argv.count > 0)
+		return;
+	command->argv = take_argv(event);
+	command->is_cut = event->flags & EVENT_CUT;
+}
+
 static int hear_of_command(struct witness *witness, struct event *event)
 {
 	struct observations *seen = &witness->seen;
 	struct search *search = search_of(witness, event);
 	const struct actor by = actor_of(witness, event);
+	const size_t size = size_of(event);
 	struct seen_command *command;
 
+	if (event->flags & EVENT_AMENDS) {
+		if (witness->bytes[TOPIC_COMMANDS] < MOST_BYTES)
+			amend_command(seen, event);
+		witness->bytes[TOPIC_COMMANDS] += size;
+		return 0;
+	}
 	if (search)
 		free(take_pointer(&search->name));
 	if (!has_room(witness, TOPIC_COMMANDS, seen->command_count, event))

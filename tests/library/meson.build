@@ -15,6 +15,14 @@ foreach topic : ['settings', 'run', 'process', 'threads', 'sandbox', 'caller']
   )
 endforeach
 
+# What only the workflows can ask for, so it reaches below the public header.
+test(
+  'observe',
+  executable('test_observe', 'test_observe.c', 'harness.c', dependencies: [cmocka_dep, internal_dep]),
+  suite: 'library',
+  timeout: 300,
+)
+
 # The C compiler's driver also reads C++, so the build itself needs no second language.
 header_compiler = meson.get_compiler('c').cmd_array()
 foreach language, standard : {'c': 'c99', 'c++': 'c++11'}

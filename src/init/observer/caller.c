@@ -14,14 +14,32 @@
 /* High, for whoever goes by the limit. */
 #define FIRST_MARK (INT64_C(1) << 40)
 
-static void act_as(uid_t uid, gid_t gid)
+static int set_real_ids(uid_t uid, gid_t gid)
 {
-	if (setresgid(gid, (gid_t)-1, (gid_t)-1) < 0 || setresuid(uid, (uid_t)-1, (uid_t)-1) < 0)
-		return;
+	TRY(setresgid(gid, (gid_t)-1, (gid_t)-1));
+	return setresuid(uid, (uid_t)-1, (uid_t)-1);
+}
+
+static void set_file_ids(uid_t uid, gid_t gid)
+{
 	setfsgid(gid);
 	setfsuid(uid);
-	/* A change of ids sets this as the machine's fs.suid_dumpable says. */
+}
+
+/* A change of ids sets whether a process is dumpable as the machine's fs.suid_dumpable says. */
+static void act_as(uid_t uid, gid_t gid)
+{
+	if (set_real_ids(uid, gid) == 0)
+		set_file_ids(uid, gid);
 	prctl(PR_SET_DUMPABLE, 0);
+}
+
+/* In this order: only setfsuid() gives back the capabilities over files that it took. */
+static void stop_acting(void)
+{
+	set_file_ids(geteuid(), getegid());
+	if (set_real_ids(geteuid(), getegid()) < 0 || prctl(PR_SET_DUMPABLE, 0) < 0)
+		_exit(EXIT_FAILURE);
 }
 
 static void meet(struct caller *caller)
@@ -55,7 +73,7 @@ void caller_leave(struct caller *caller)
 	if (caller->is_met)
 		close_fd(&caller->memory);
 	if (caller->is_impersonated)
-		act_as(geteuid(), getegid());
+		stop_acting();
 }
 
 size_t caller_read(struct caller *caller, uint64_t address, void *bytes, size_t size)

@@ -18,7 +18,7 @@
 
 /* Time for `program &`, as a script's last line, to reach its exec. */
 #define SETTLING (100 * MILLISECOND)
-#define PORT_RECHECK (10 * MILLISECOND)
+#define RECHECK (10 * MILLISECOND)
 
 static void tell_of_blindness(struct observer *observer, const char *reason, int cause)
 {
@@ -136,6 +136,7 @@ static void answer_call(struct observer *observer, const struct child *child)
 		/* A program may connect to the port that it was just given, and then close it. */
 		if (call->kind == CALL_CONNECT)
 			sockets_find_ports(observer, false);
+		unread_exec_follow(observer);
 		is_feigned = see(observer, &notice, call);
 	}
 	answer.id = notice.id;
@@ -162,8 +163,8 @@ void observer_watch(const struct command *command, struct loop *loop)
 		return;
 	loop_watch(loop, observer->decoys.events, POLLIN);
 	loop_wake_at(loop, observer->next_sample);
-	if (sockets_await_a_port(&observer->sockets))
-		loop_wake_at(loop, observer->sockets.next_search);
+	if (sockets_await_a_port(&observer->sockets) || observer->unread_exec.pid)
+		loop_wake_at(loop, observer->next_recheck);
 }
 
 static void look_around(struct observer *observer, const struct supervisor *sup,
@@ -175,9 +176,10 @@ static void look_around(struct observer *observer, const struct supervisor *sup,
 		decoys_check(observer, sup);
 	if (now >= observer->next_sample)
 		vitals_sample(observer, sup, child);
-	if (now >= observer->sockets.next_search) {
+	if (now >= observer->next_recheck) {
 		sockets_find_ports(observer, false);
-		observer->sockets.next_search = clock_now() + PORT_RECHECK;
+		unread_exec_follow(observer);
+		observer->next_recheck = clock_now() + RECHECK;
 	}
 }
 

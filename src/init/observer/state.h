@@ -23,7 +23,6 @@ struct sockets {
 	uint64_t yet_to_ask;
 	struct binding bindings[64];
 	unsigned next_binding;
-	uint64_t next_search; /* for the ports that the kernel chose */
 };
 
 struct decoys {
@@ -31,6 +30,17 @@ struct decoys {
 	struct strlist paths;
 	int *watches; /* by path */
 	uint64_t copies_before;
+};
+
+#define SHOWN_ARGV 4096
+
+/* An exec that could not be read. Once it is over, /proc shows the new arguments to anyone. */
+struct unread_exec {
+	pid_t pid; /* 0 if there is none */
+	int32_t command;
+	char before[SHOWN_ARGV];
+	ssize_t before_size;
+	uint64_t give_up_at;
 };
 
 struct observer {
@@ -43,9 +53,11 @@ struct observer {
 	uint64_t rehearsed; /* the escapes that are known to notify, by their place in the table */
 	int32_t command_count;
 	uint64_t unreadable[TOPIC_COUNT];
+	struct unread_exec unread_exec;
 	struct sockets sockets;
 	struct decoys decoys;
 
+	uint64_t next_recheck; /* of ports that the kernel chose, and of an unread exec */
 	uint64_t next_sample;
 	int64_t cpu_before;
 	int64_t cpu_so_far;
@@ -74,6 +86,9 @@ void decoys_release(struct decoys *decoys);
 /* vitals.c */
 void vitals_sample(struct observer *observer, const struct supervisor *sup,
 		   const struct child *child);
+/* The next exec of `pid` cannot be read. Returns false if it is still at the last such one. */
+bool unread_exec_begin(struct observer *observer, pid_t pid);
+void unread_exec_follow(struct observer *observer);
 /* Tells of them if `journal` is set. Returns whether there are any. */
 bool find_leftovers(const struct supervisor *sup, const struct child *child,
 		    struct journal *journal);

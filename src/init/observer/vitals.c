@@ -1,4 +1,4 @@
-/* What is seen by looking, and needs no call to be watched: usage, and the processes that stay. */
+/* What is seen by looking, and needs no call to be watched: usage, and processes' arguments. */
 #include <string.h>
 
 #include "base/clock.h"
@@ -9,7 +9,7 @@
 /* The gap between samples is a hundredth of the time so far: 580 in five minutes, 1,150 a day. */
 #define SHORTEST_GAP (25 * MILLISECOND)
 #define THINNING 100
-#define LEFTOVER_ARGV 4096
+#define EXEC_PATIENCE SECOND
 
 static struct stats measure(const struct supervisor *sup, const struct child *child)
 {
@@ -51,13 +51,57 @@ void vitals_sample(struct observer *observer, const struct supervisor *sup,
 				     .cpu_ns = observer->cpu_so_far - observer->cpu_before });
 }
 
+static void tell_with_argv(struct journal *journal, struct event event, const char *cmdline,
+			   ssize_t size)
+{
+	event.flags |= size == SHOWN_ARGV - 1 ? EVENT_CUT : 0;
+	for (ssize_t at = 0; at < size; at += (ssize_t)strlen(cmdline + at) + 1)
+		if (strlist_add(&event.argv, cmdline + at) < 0)
+			event.flags |= EVENT_CUT;
+	journal_add(journal, &event);
+	strlist_release(&event.argv);
+}
+
+bool unread_exec_begin(struct observer *observer, pid_t pid)
+{
+	struct unread_exec *exec = &observer->unread_exec;
+
+	if (exec->pid == pid)
+		return false;
+	exec->pid = pid;
+	exec->command = observer->command_count;
+	exec->before_size = process_read(pid, "cmdline", exec->before, sizeof(exec->before));
+	exec->give_up_at = clock_now() + EXEC_PATIENCE;
+	return true;
+}
+
+void unread_exec_follow(struct observer *observer)
+{
+	struct unread_exec *exec = &observer->unread_exec;
+	char text[SHOWN_ARGV];
+	ssize_t got;
+
+	if (!exec->pid)
+		return;
+	got = process_read(exec->pid, "cmdline", text, sizeof(text));
+	if (got > 0 && (got != exec->before_size || memcmp(text, exec->before, (size_t)got) != 0))
+		tell_with_argv(&observer->journal,
+			       (struct event){ .topic = TOPIC_COMMANDS,
+					       .flags = EVENT_AMENDS,
+					       .command = exec->command },
+			       text, got);
+	else if (got >= 0 && clock_now() < exec->give_up_at)
+		return;
+	exec->pid = 0;
+}
+
 static void tell_of_leftover(const struct process *process, struct journal *journal)
 {
 	struct event event = { .topic = TOPIC_LEFTOVERS,
 			       .pid = process->pid,
 			       .parent_pid = process->parent,
 			       .command = process_mark(process->task) };
-	char text[LEFTOVER_ARGV];
+	char text[SHOWN_ARGV];
 	ssize_t got = process_read(process->task, "cmdline", text, sizeof(text));
 
 	/* In the middle of an exec, or of its exit, it has only a name. */
@@ -66,12 +110,7 @@ static void tell_of_leftover(const struct process *process, struct journal *jour
 	if (got <= 0)
 		return;
 	text[got] = '\0';
-	event.flags = got == sizeof(text) - 1 ? EVENT_CUT : 0;
-	for (ssize_t at = 0; at < got; at += (ssize_t)strlen(text + at) + 1)
-		if (strlist_add(&event.argv, text + at) < 0)
-			event.flags = EVENT_CUT;
-	journal_add(journal, &event);
-	strlist_release(&event.argv);
+	tell_with_argv(journal, event, text, got);
 }
 
 bool find_leftovers(const struct supervisor *sup, const struct child *child,
