@@ -41,6 +41,7 @@ static void node_codec(struct wire *wire, void *object)
 	wire_string(wire, &node->path);
 	wire_u32(wire, &node->mode);
 	wire_buffer(wire, &node->content);
+	wire_bool(wire, &node->is_copy);
 }
 
 static void overlay_codec(struct wire *wire, void *object)

@@ -58,6 +58,7 @@ struct plan_node {
 	char *path;
 	uint32_t mode; /* with the type: a folder, a file or a link */
 	struct buffer content;
+	bool is_copy; /* its content is that of the same path on the host */
 };
 
 /* A writable throwaway overlay. Its part of the skeleton is its top layer. */

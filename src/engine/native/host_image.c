@@ -9,8 +9,6 @@
 #include <sys/mount.h>
 #include <sys/stat.h>
 
-#include "base/frame.h"
-#include "base/io.h"
 #include "base/walk.h"
 #include "engine/native/layout.h"
 
@@ -74,7 +72,6 @@ static int bind_read_only(struct native_plan *plan, const char *path, bool is_fo
 /* Brings in one path as it is, if it exists and every user of the machine may read it. */
 static int bring(struct native_plan *plan, const char *path)
 {
-	AUTO_BUFFER struct buffer content = { 0 };
 	char link[PATH_MAX];
 	struct stat st;
 	ssize_t size;
@@ -87,9 +84,7 @@ static int bring(struct native_plan *plan, const char *path)
 		return layout_node(plan, path, S_IFLNK, link, (size_t)size);
 	if (S_ISDIR(st.st_mode) || (st.st_size > LARGEST_COPY && strcmp(path, LOADER_CACHE) != 0))
 		return bind_read_only(plan, path, S_ISDIR(st.st_mode));
-	if (!S_ISREG(st.st_mode) || read_file(AT_FDCWD, path, FRAME_MAX_BODY / 2, &content) < 0)
-		return errno == ENOMEM ? -1 : 0;
-	return layout_node(plan, path, S_IFREG | 0644, content.data, content.size);
+	return S_ISREG(st.st_mode) ? layout_copy(plan, path) : 0;
 }
 
 static void close_folder(DIR **dir)

@@ -9,6 +9,8 @@ int layout_node(struct native_plan *plan, const char *path, mode_t mode, const v
 		size_t size);
 int layout_folder(struct native_plan *plan, const char *path, mode_t mode);
 int layout_text(struct native_plan *plan, const char *path, const char *text);
+/* A file of the host's that anyone may read. */
+int layout_copy(struct native_plan *plan, const char *path);
 int layout_overlay(struct native_plan *plan, const char *target, const struct strlist *lowers,
 		   bool optional);
 /* Every mount is nosuid and nodev. */
