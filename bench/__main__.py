@@ -11,12 +11,13 @@ import sys
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
-from . import batch, copying, engines, images, latency, mcp, memory, network, streams
+from . import batch, copying, engines, images, latency, mcp, memory, network, peers, streams
 from .figures import HEADER, Figure
 from .workspace import BenchError, Workspace, open_workspace
 
 BENCHMARKS: dict[str, Callable[[Workspace], Iterator[Figure]]] = {
     "start": latency.start,
+    "peers": peers.compare,
     "stream": streams.throughput,
     "download": network.download,
     "memory": memory.while_printing,

@@ -20,7 +20,7 @@ LIMITS = ["--network=none", "--memory=2g", "--memory-swap=2g", "--pids-limit=256
 
 
 @contextmanager
-def _private_engines(workspace: Workspace) -> Iterator[Command]:
+def private_engines(workspace: Workspace) -> Iterator[Command]:
     """Gives the words that run a command with them."""
     folder = workspace.folder / "engines"
     try:
@@ -30,26 +30,30 @@ def _private_engines(workspace: Workspace) -> Iterator[Command]:
         subprocess.run([BED, "down", folder], stdout=sys.stderr)
 
 
-def _in_turn(workspace: Workspace, inside: Command, *commands: Command) -> list[float]:
-    words = [word for command in commands for word in (":::", *command)]
-    return turns.of_driver([*inside, workspace.build / "bench/turns", str(ROUNDS), *words])
+def import_busybox(workspace: Workspace, inside: Command, engine: str) -> None:
+    archive = workspace.folder / "busybox.tar"
+    output_of(["tar", "-C", workspace.busybox, "-cf", archive, "."])
+    output_of([*inside, workspace.vitro, "image", "import", "--engine", engine, archive, IMAGE])
+
+
+def own_run(engine: str) -> Command:
+    """The words before a program."""
+    return [f"/usr/bin/{engine}", "run", "--rm", "--pull=never", *LIMITS, IMAGE]
 
 
 def _measure(workspace: Workspace, inside: Command, engine: str) -> Iterator[Figure]:
-    client = f"/usr/bin/{engine}"
     choice = ["--engine", engine, "--image", IMAGE, "--pull", "never"]
-    output_of([*inside, workspace.vitro, "image", "import", "--engine", engine,
-               workspace.folder / "busybox.tar", IMAGE])
-    # vitro returns while its container is being removed, which must not slow the other's turn.
-    own, vitro, _ = _in_turn(workspace, inside,
-                             [client, "run", "--rm", *LIMITS, IMAGE, "/bin/true"],
-                             [workspace.vitro, "run", *choice, "/bin/true"], ["/bin/sleep", "0.3"])
+    import_busybox(workspace, inside, engine)
+    own, vitro = turns.of_commands(workspace, ROUNDS, [*own_run(engine), "/bin/true"],
+                                   [workspace.vitro, "run", *choice, "/bin/true"],
+                                   pause=0.3, inside=inside)
     yield duration(f"run /bin/true, on {engine}", vitro, f"{engine} run", own, at_most=1.2)
 
     sandbox = output_of([*inside, workspace.vitro, "start", *choice, "--ttl", "20m"]).strip()
     try:
-        own, vitro = _in_turn(workspace, inside, [client, "exec", f"vitro-{sandbox}", "/bin/true"],
-                              [workspace.vitro, "exec", sandbox, "/bin/true"])
+        own, vitro = turns.of_commands(
+            workspace, ROUNDS, [f"/usr/bin/{engine}", "exec", f"vitro-{sandbox}", "/bin/true"],
+            [workspace.vitro, "exec", sandbox, "/bin/true"], inside=inside)
     finally:
         output_of([*inside, workspace.vitro, "rm", sandbox])
     yield speed_up(f"exec /bin/true, on {engine}", vitro, f"{engine} exec", own, at_least=15)
@@ -57,7 +61,6 @@ def _measure(workspace: Workspace, inside: Command, engine: str) -> Iterator[Fig
 
 def latency(workspace: Workspace) -> Iterator[Figure]:
     """run and exec on Docker and Podman, against their own; needs root"""
-    output_of(["tar", "-C", workspace.busybox, "-cf", workspace.folder / "busybox.tar", "."])
-    with _private_engines(workspace) as inside:
+    with private_engines(workspace) as inside:
         for engine in ("docker", "podman"):
             yield from _measure(workspace, inside, engine)

@@ -10,21 +10,21 @@ from .workspace import Command, Workspace, program
 ROUNDS = 300
 
 
-def _in_turn(workspace: Workspace, *commands: Command) -> list[float]:
-    words = [word for command in commands for word in (":::", *command)]
-    return turns.of_driver([workspace.build / "bench/turns", str(ROUNDS), *words])
+def bubblewrap(workspace: Workspace) -> Command:
+    """The words before a program."""
+    return [program("bwrap"), "--unshare-all", "--ro-bind", workspace.busybox, "/",
+            "--proc", "/proc", "--dev", "/dev", "--tmpfs", "/tmp"]
 
 
 def start(workspace: Workspace) -> Iterator[Figure]:
     """a fresh sandbox, against bubblewrap"""
-    bwrap, on_busybox, on_host = _in_turn(
-        workspace,
-        [program("bwrap"), "--unshare-all", "--ro-bind", workspace.busybox, "/",
-         "--proc", "/proc", "--dev", "/dev", "--tmpfs", "/tmp", "/bin/true"],
+    bwrap, on_busybox, on_host = turns.of_commands(
+        workspace, ROUNDS,
+        [*bubblewrap(workspace), "/bin/true"],
         [workspace.vitro, "run", "--rootfs", workspace.busybox, "/bin/true"],
-        [workspace.vitro, "run", "/bin/true"])
-    yield duration("run /bin/true, busybox root", on_busybox, "bwrap", bwrap, at_most=1.25)
-    yield duration("run /bin/true, host image", on_host, "bwrap", bwrap, at_most=1.5)
+        [workspace.vitro, "run", "/bin/true"], pause=0.03)
+    yield duration("run /bin/true, busybox root", on_busybox, "bwrap", bwrap, at_most=0.9)
+    yield duration("run /bin/true, host image", on_host, "bwrap", bwrap, at_most=1.1)
 
 
 def command_exec(workspace: Workspace) -> Iterator[Figure]:
@@ -32,8 +32,8 @@ def command_exec(workspace: Workspace) -> Iterator[Figure]:
     sandbox = workspace.start_sandbox()
     # Without root, nsenter may not be allowed to change its groups.
     credentials = ["--preserve-credentials"] if os.geteuid() else []
-    nsenter, vitro = _in_turn(
-        workspace,
+    nsenter, vitro = turns.of_commands(
+        workspace, ROUNDS,
         [program("nsenter"), "--target", str(workspace.pid_of(sandbox)), "--all", *credentials,
          "/bin/true"],
         [workspace.vitro, "exec", sandbox, "/bin/true"])

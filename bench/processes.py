@@ -27,13 +27,15 @@ class ProcessTree:
             if head.partition(" (")[2] == HELPER:
                 self._helpers.add(pid)
 
+    def all(self) -> set[int]:
+        return set(self._parent)
+
+    def below(self, pid: int) -> list[int]:
+        children = self._children.get(pid, [])
+        return [found for child in children for found in (child, *self.below(child))]
+
     def helpers_below(self, pid: int) -> list[int]:
-        found = []
-        for child in self._children.get(pid, []):
-            if child in self._helpers:
-                found.append(child)
-            found += self.helpers_below(child)
-        return found
+        return [found for found in self.below(pid) if found in self._helpers]
 
     def helpers_of_sandbox(self, pid: int) -> list[int]:
         """The sandbox's PID 1, the helpers that hold it, and all of theirs."""

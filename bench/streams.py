@@ -25,4 +25,4 @@ def throughput(workspace: Workspace) -> Iterator[Figure]:
         ROUNDS,
         lambda: _bytes_a_second(["cat"]),
         lambda: _bytes_a_second([workspace.vitro, "run", "--timeout", "5m", "cat"]))
-    yield rate("1 GiB through run cat", vitro, "cat", plain, at_least=0.7)
+    yield rate("1 GiB through run cat", vitro, "cat", plain, at_least=0.9)

@@ -4,16 +4,36 @@ import subprocess
 import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
+from pathlib import Path
 from statistics import median
 from typing import IO
 
-from .workspace import Command, check_status, output_of
+from .workspace import Command, Workspace, check_status, output_of
+
+
+def _columns(command: Command) -> list[list[float]]:
+    rounds = [line.split() for line in output_of(command).splitlines()]
+    return [[int(word) / 1e9 for word in column] for column in zip(*rounds)]
 
 
 def of_driver(command: Command) -> list[float]:
     """The medians, in seconds, of the columns that a C driver prints."""
-    rounds = [[int(word) for word in line.split()] for line in output_of(command).splitlines()]
-    return [median(column) / 1e9 for column in zip(*rounds)]
+    return [median(column) for column in _columns(command)]
+
+
+def samples(workspace: Workspace, rounds: int, *commands: Command, pause: float = 0,
+            inside: Command = ()) -> list[list[float]]:
+    """Each command's seconds. A pause keeps what one leaves to be cleared up off the next."""
+    rest: list[str | Path] = [":::", "/bin/sleep", str(pause)] if pause else []
+    words = [word for command in commands for word in (*rest, ":::", *command)]
+    columns = _columns([*inside, workspace.build / "bench/turns", str(rounds), *words])
+    return columns[1::2] if pause else columns
+
+
+def of_commands(workspace: Workspace, rounds: int, *commands: Command, pause: float = 0,
+                inside: Command = ()) -> list[float]:
+    """The medians of samples()."""
+    return list(map(median, samples(workspace, rounds, *commands, pause=pause, inside=inside)))
 
 
 def of_trials(rounds: int, *trials: Callable[[], float]) -> list[float]:
