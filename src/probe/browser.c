@@ -3,12 +3,12 @@
 #include <stdio.h>
 #include <string.h>
 #include <sys/socket.h>
+#include <sys/un.h>
 
 #define CURL_DISABLE_TYPECHECK
 #include <curl/curl.h>
 
 #include "base/clock.h"
-#include "base/descriptor.h"
 #include "base/duplex.h"
 #include "base/dynamic.h"
 #include "base/sigpipe.h"
@@ -46,7 +46,8 @@ struct transfer {
 	const struct browser *lib;
 	CURLM *multi;
 	CURL *easy;
-	int socket; /* until libcurl takes it */
+	int listener; /* until libcurl has connected */
+	struct sockaddr_un address;
 	int watched;
 	struct duplex relay;
 	struct page *page;
@@ -80,22 +81,46 @@ static void transfer_release(struct transfer *transfer)
 	transfer->lib->curl_easy_cleanup(transfer->easy);
 	if (transfer->multi)
 		transfer->lib->curl_multi_cleanup(transfer->multi);
-	close_fd(&transfer->socket);
+	close_fd(&transfer->listener);
 	duplex_close(&transfer->relay);
 }
 
-static curl_socket_t give_socket(void *context, curlsocktype purpose, struct curl_sockaddr *address)
+static curl_socket_t make_socket(void *context, curlsocktype purpose, struct curl_sockaddr *address)
 {
 	struct transfer *transfer = context;
 
 	(void)purpose, (void)address;
-	return take_fd(&transfer->socket);
+	transfer->watched = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);
+	return transfer->watched;
 }
 
-static int vouch_for_socket(void *context, curl_socket_t fd, curlsocktype purpose)
+/* A socket pair would be simpler, but libcurl 7.88 cannot take one that is already connected. */
+static int open_listener(struct transfer *transfer)
 {
-	(void)context, (void)fd, (void)purpose;
-	return CURL_SOCKOPT_ALREADY_CONNECTED;
+	struct sockaddr *address = (struct sockaddr *)&transfer->address;
+	socklen_t size = sizeof(transfer->address);
+
+	address->sa_family = AF_UNIX;
+	TRY(transfer->listener = socket(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0));
+	/* With no name, the kernel picks an abstract one. */
+	TRY(bind(transfer->listener, address, sizeof(sa_family_t)));
+	TRY(getsockname(transfer->listener, address, &size));
+	return listen(transfer->listener, SOMAXCONN);
+}
+
+/* Any process can connect to an abstract name. Only this one gets through. */
+static void admit(struct transfer *transfer)
+{
+	AUTO_CLOSE int fd = accept4(transfer->listener, NULL, NULL, SOCK_CLOEXEC);
+	struct ucred peer;
+	socklen_t size = sizeof(peer);
+
+	if (fd < 0 || getsockopt(fd, SOL_SOCKET, SO_PEERCRED, &peer, &size) < 0 ||
+	    peer.pid != getpid())
+		return;
+	close_fd(&transfer->listener);
+	transfer->relay.socket = take_fd(&fd);
+	duplex_start(&transfer->relay);
 }
 
 static size_t keep(struct buffer *buffer, size_t most, const char *bytes, size_t size)
@@ -122,9 +147,10 @@ static bool prepare(struct transfer *transfer, const char *url)
 
 #define SET(option, value) (lib->curl_easy_setopt(easy, CURLOPT_##option, value) == CURLE_OK)
 	transfer->multi = lib->curl_multi_init();
-	return easy && transfer->multi && SET(OPENSOCKETFUNCTION, give_socket) &&
-	       SET(OPENSOCKETDATA, transfer) && SET(SOCKOPTFUNCTION, vouch_for_socket) &&
-	       SET(PROXY, "") && SET(URL, url) && SET(PATH_AS_IS, 1L) && SET(NOSIGNAL, 1L) &&
+	return easy && transfer->multi && SET(OPENSOCKETFUNCTION, make_socket) &&
+	       SET(OPENSOCKETDATA, transfer) &&
+	       SET(ABSTRACT_UNIX_SOCKET, transfer->address.sun_path + 1) && SET(PROXY, "") &&
+	       SET(URL, url) && SET(PATH_AS_IS, 1L) && SET(NOSIGNAL, 1L) &&
 	       SET(USERAGENT, "vitro") && SET(HEADERFUNCTION, keep_head) &&
 	       SET(HEADERDATA, transfer->page) && SET(WRITEFUNCTION, keep_body) &&
 	       SET(WRITEDATA, transfer->page) &&
@@ -170,11 +196,15 @@ static int carry(struct transfer *transfer, const struct company *company, uint6
 		/* libcurl has steps that wait for no descriptor. */
 		loop_wake_at(&loop, clock_after_ms(20));
 		loop_watch(&loop, transfer->watched, POLLIN);
+		loop_watch(&loop, transfer->listener, POLLIN);
 		duplex_watch(&transfer->relay, &loop);
 		company->watch(company->context, &loop);
 		if (loop_wait(&loop) < 0)
 			return error_from_errno(err, "cannot wait for the server");
-		duplex_step(&transfer->relay, &loop);
+		if (transfer->listener >= 0)
+			admit(transfer);
+		else
+			duplex_step(&transfer->relay, &loop);
 		if (!company->step(company->context, &loop)) {
 			end_page(transfer->page, PAGE_ABANDONED, "cancelled");
 			break;
@@ -206,7 +236,8 @@ int browser_get(struct browser *browser, const struct destination *to,
 	AUTO(transfer_release)
 	struct transfer transfer = {
 		.lib = browser,
-		.socket = -1,
+		.listener = -1,
+		.watched = -1,
 		.relay = { .socket = -1, .from_pipe = -1, .to_pipe = -1 },
 		.page = page,
 	};
@@ -216,11 +247,8 @@ int browser_get(struct browser *browser, const struct destination *to,
 		end_page(page, PAGE_REFUSED, "nothing accepts on the port");
 		return 0;
 	}
-	if (make_socket_pair(SOCK_STREAM, &transfer.socket, &relay->socket) < 0 ||
-	    set_nonblocking(transfer.socket) < 0)
+	if (open_listener(&transfer) < 0)
 		return error_from_errno(err, "cannot make a socket");
-	transfer.watched = transfer.socket;
-	duplex_start(relay);
 	if (!url || !prepare(&transfer, url))
 		return error_set(err, VITRO_E_IO, "cannot set libcurl up");
 	TRY(carry(&transfer, company, deadline, err));

@@ -25,7 +25,7 @@ static void inquiry_release(struct inquiry *inquiry)
 	json_decref(inquiry->observations);
 	json_decref(inquiry->endpoints);
 	buffer_release(&inquiry->help);
-	target_release(&inquiry->target);
+	target_clear(&inquiry->target);
 	close_fd(&inquiry->journal);
 	close_fd(&inquiry->crash_log);
 	folder_release(&inquiry->folder);
