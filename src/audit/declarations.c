@@ -137,6 +137,8 @@ static int read_package_json(const struct source *source, const char *text)
 	const char *name = json_string_value(json_object_get(manifest, "name"));
 	json_t *value;
 
+	if (!manifest)
+		return 1;
 	if (name)
 		TRY(add_package(source, MANAGER_NPM, name, strlen(name)));
 	for (size_t i = 0; i < ARRAY_SIZE(lists); i++)

@@ -16,7 +16,10 @@ struct declarations {
 
 void declarations_release(struct declarations *declarations);
 
-/* Takes in a file of the target, if its name is that of a manifest or of documentation. */
+/*
+ * Takes in a file of the target, if its name is that of a manifest or of documentation. Returns 1
+ * if it is a package.json that does not parse.
+ */
 int declarations_read(struct declarations *declarations, const char *file, const char *text);
 int declarations_add(struct declarations *declarations, enum package_manager manager,
 		     const char *name, size_t size, const char *file);

@@ -15,10 +15,10 @@
 #define EXEMPT_FILES                                                                               \
 	"*.lock *-lock.* npm-shrinkwrap.json *.map *.log *.patch *.diff dockerfile* *.dockerfile " \
 	"containerfile* *compose*.y*ml *devcontainer.json .gitlab-ci.yml .gitignore"
-#define PLACEHOLDERS \
-	"your* *user*name* user[-_]* my[-_]* myuser myname xx* example* *.*htm* *.php *.js *.vue *.*sx"
+#define PLACEHOLDERS "your* *user*name* user[-_]* my[-_]* myuser myname foo xx* example*"
+#define PAGES "*.*htm* *.php *.js *.vue *.*sx"
 /* People do run as these, so they pass for placeholders only in prose and in comments. */
-#define LIKELY_PLACEHOLDERS "user user[0-9] you me name foo someone somebody"
+#define LIKELY_PLACEHOLDERS "user user[0-9] you me name someone somebody"
 #define SHARED_HOMES "linuxbrew shared public default"
 
 struct root {
@@ -77,7 +77,8 @@ static bool is_placeholder(const struct search *search, const char *start, size_
 	    (strspn(start, UPPER_CASE "_") == size && size > 1))
 		return true;
 	snprintf(name, sizeof(name), "%.*s", (int)size, start);
-	return fits_any(name, PLACEHOLDERS) || fits_any(name, SHARED_HOMES) ||
+	return fits_any(name, PLACEHOLDERS) || fits_any(name, PAGES) ||
+	       fits_any(name, SHARED_HOMES) ||
 	       ((search->is_prose || is_comment(search->lines.start)) &&
 		fits_any(name, LIKELY_PLACEHOLDERS));
 }

@@ -16,6 +16,7 @@
 #define LARGEST_FILE (4U << 20)
 #define MOST_BYTES (256U << 20)
 #define MOST_ARCHIVES 256U
+#define MOST_GAPS 10U
 #define FIRST_LOOK 4096U
 /* What is in these is not the author's own. */
 #define OTHERS_FOLDERS "node_modules .git .hg .svn site-packages __pycache__ .venv venv .tox"
@@ -115,10 +116,16 @@ static int read_if_text(struct scan *scan, int fd, uint64_t size, struct buffer 
 static int scan_text(struct scan *scan, const char *text, const char *inside)
 {
 	AUTO_FREE char *masked = mask_text(scan->secrets, text);
+	int is_damaged;
 
 	if (!masked)
 		return -1;
-	TRY(declarations_read(&scan->target->declarations, scan->file, text));
+	TRY(is_damaged = declarations_read(&scan->target->declarations, scan->file, text));
+	if (is_damaged && scan->target->gaps.count < MOST_GAPS)
+		TRY(strlist_take(
+			&scan->target->gaps,
+			format_text("The target's %s is not valid JSON, so it declares nothing.",
+				    scan->file)));
 	TRY(find_hardcoded_paths(scan->file, masked, take_path, scan));
 	TRY(note_display(scan, text));
 	return note_script(scan, inside, text);

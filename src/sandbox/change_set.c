@@ -70,20 +70,18 @@ static struct file_state image_state(const struct change *change)
 	return change->original.mode ? change->original : change->state;
 }
 
-/* One of the two may be NULL, if the path was then as the image has it. */
-static int add_item(struct change_set *set, const struct change *before, const struct change *now)
+static int add_item(struct change_set *set, const char *path, struct file_state before,
+		    struct file_state after)
 {
 	struct file_change *item = ARRAY_ADD(set->items, set->count);
 
 	if (!item)
 		return -1;
-	item->path = now ? now->path : before->path;
-	item->before = before ? present_state(before) : image_state(now);
-	item->after = now ? present_state(now) : image_state(before);
-	if (!item->before.mode)
+	*item = (struct file_change){ .path = path, .before = before, .after = after };
+	if (!before.mode)
 		item->kind = CHANGE_ADDED;
 	else
-		item->kind = item->after.mode ? CHANGE_MODIFIED : CHANGE_DELETED;
+		item->kind = after.mode ? CHANGE_MODIFIED : CHANGE_DELETED;
 	return 0;
 }
 
@@ -115,6 +113,27 @@ static bool has_lost_parent(const struct change_set *set, const char *path)
 	return false;
 }
 
+/* The path is as the image has it again. */
+static int compare_undone(struct change_set *set, const struct change *before)
+{
+	if (has_lost_parent(set, before->path))
+		return 0;
+	return add_item(set, before->path, present_state(before), image_state(before));
+}
+
+static int compare_new(struct change_set *set, const struct change *now)
+{
+	return add_item(set, now->path, image_state(now), present_state(now));
+}
+
+static int compare_both(struct change_set *set, const struct change *before,
+			const struct change *now)
+{
+	if (is_same(before, now))
+		return 0;
+	return add_item(set, now->path, present_state(before), present_state(now));
+}
+
 static int subtract(struct change_set *set)
 {
 	const struct change_list *before = &set->before;
@@ -125,12 +144,12 @@ static int subtract(struct change_set *set)
 
 		if (b < before->count && n < now->count)
 			order = strcmp(before->changes[b].path, now->changes[n].path);
-		if (order < 0 && !has_lost_parent(set, before->changes[b].path))
-			TRY(add_item(set, &before->changes[b], NULL));
+		if (order < 0)
+			TRY(compare_undone(set, &before->changes[b]));
 		else if (order > 0)
-			TRY(add_item(set, NULL, &now->changes[n]));
-		else if (order == 0 && !is_same(&before->changes[b], &now->changes[n]))
-			TRY(add_item(set, &before->changes[b], &now->changes[n]));
+			TRY(compare_new(set, &now->changes[n]));
+		else
+			TRY(compare_both(set, &before->changes[b], &now->changes[n]));
 		b += order <= 0;
 		n += order >= 0;
 	}

@@ -34,7 +34,8 @@ static void package_json_declares_exact_names(void **state)
 	assert_declares("x/package.json", text, MANAGER_NPM,
 			"own a.js @s/real @s/dev peer opt !a-js !told !dev");
 	assert_declares("package.json", text, MANAGER_DPKG, "!own !peer");
-	assert_declares("package.json", "{\"dependencies\": [1]", MANAGER_NPM, "!1");
+	assert_declares("package.json", "{\"dependencies\": [1]}", MANAGER_NPM, "!1");
+	assert_int_equal(declarations_read(&(struct declarations){ 0 }, "package.json", "{,}"), 1);
 }
 
 static void requirements_declare_any_spelling(void **state)
