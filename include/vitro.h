@@ -540,6 +540,55 @@ int vitro_probe_add_extract(struct vitro_probe *probe, const char *glob, struct 
 int vitro_probe_run(const struct vitro_probe *probe, const struct vitro_spec *spec,
 		    const struct vitro_command *model, char **json, struct vitro_error *err);
 
+/* ---- Repro: whether an input crashes a program, and how -------------------------------------- */
+
+enum vitro_delivery {
+	VITRO_AS_FILE = 0, /* its path takes the place of {poc} in the arguments, or follows them */
+	VITRO_ON_STDIN = 1,
+	VITRO_NO_INPUT = 2, /* the program crashes by itself, so its stderr is believed */
+};
+
+struct vitro_repro;
+
+/* The defaults: one run, with the input as a read-only file at /poc, and no check for leaks. */
+struct vitro_repro *vitro_repro_new(void);
+void vitro_repro_free(struct vitro_repro *repro);
+
+int vitro_repro_set_delivery(struct vitro_repro *repro, enum vitro_delivery delivery,
+			     struct vitro_error *err);
+int vitro_repro_set_path(struct vitro_repro *repro, const char *path, struct vitro_error *err);
+/* The program is a server, and gets each input over a connection to this port. */
+int vitro_repro_set_service(struct vitro_repro *repro, uint16_t port, struct vitro_error *err);
+/* "asan", "ubsan", "msan", "tsan", or "lsan", which also checks for leaks. */
+int vitro_repro_set_sanitizer(struct vitro_repro *repro, const char *name, struct vitro_error *err);
+void vitro_repro_set_leaks(struct vitro_repro *repro, bool detect);
+/* Believes a report that is only on stderr, where an input that is echoed can put one. */
+void vitro_repro_set_trust_stderr(struct vitro_repro *repro, bool trust);
+int vitro_repro_set_runs(struct vitro_repro *repro, uint64_t runs, struct vitro_error *err);
+/* crash, clean, timeout, oom, signal:N, exit:N, class:NAME, site:FUNCTION or output:REGEX. */
+int vitro_repro_add_expectation(struct vitro_repro *repro, const char *text,
+				struct vitro_error *err);
+/* Each input is then run again, on this image or with this program in place of argv[0]. */
+int vitro_repro_set_fixed_image(struct vitro_repro *repro, const char *image,
+				struct vitro_error *err);
+int vitro_repro_set_fixed_program(struct vitro_repro *repro, const char *program,
+				  struct vitro_error *err);
+
+/* Gives one input's vitro.repro/1 report. An expectation that is not met is no error. */
+int vitro_repro_run(const struct vitro_repro *repro, const struct vitro_spec *spec,
+		    const struct vitro_command *command, const void *input, size_t size,
+		    char **json, struct vitro_error *err);
+/*
+ * The same for files and folders, as jobs that go as in vitro_batch_run(), with the same return.
+ * `paths` ends with NULL. `summary` gets a vitro.repro-summary/1 report of the distinct crashes.
+ */
+int vitro_repro_run_files(const struct vitro_repro *repro, const struct vitro_spec *spec,
+			  const struct vitro_command *command, const char *const *paths,
+			  const struct vitro_schedule *schedule, char **summary,
+			  struct vitro_error *err);
+/* Reads a sanitizer's or libFuzzer's report out of any log, as a vitro.repro-parse/1 report. */
+int vitro_sanitizer_parse(const void *log, size_t size, char **json, struct vitro_error *err);
+
 #pragma GCC visibility pop
 
 #ifdef __cplusplus

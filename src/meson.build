@@ -16,6 +16,7 @@ subdir('sandbox')
 subdir('audit')
 subdir('batch')
 subdir('build')
+subdir('repro')
 subdir('cli')
 subdir('mcp')
 
@@ -32,6 +33,7 @@ libvitro = shared_library(
   audit_sources,
   batch_sources,
   build_sources,
+  repro_sources,
   helper_image,
   include_directories: internal_includes,
   dependencies: library_deps,

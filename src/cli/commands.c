@@ -235,6 +235,7 @@ const struct command *const commands[] = {
 		.examples = "vitro image prune",
 		.handler = cmd_image_prune,
 	},
+	&repro_command,
 	&batch_command,
 	&(const struct command){
 		.name = "mcp",

@@ -6,6 +6,8 @@ cli_sources = files(
   'cmd_image.c',
   'cmd_lifecycle.c',
   'cmd_mcp.c',
+  'cmd_repro.c',
+  'repro_view.c',
   'cmd_run.c',
   'cmd_stats.c',
   'cmd_status.c',

@@ -51,6 +51,7 @@ init_sources = files(
   'supervisor/serve_contents.c',
   'supervisor/serve_copy.c',
   'supervisor/serve_diff.c',
+  'supervisor/serve_stage.c',
   'supervisor/streams.c',
   'supervisor/supervisor.c',
   'supervisor/survey.c',

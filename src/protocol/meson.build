@@ -4,4 +4,5 @@ protocol_sources = files(
   'launch.c',
   'messages.c',
   'request.c',
+  'stage.c',
 )

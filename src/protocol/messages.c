@@ -86,6 +86,8 @@ void spawn_codec(struct wire *wire, void *object)
 	wire_u32(wire, &spawn->observe);
 	wire_strlist(wire, &spawn->decoys);
 	wire_bool(wire, &spawn->no_aslr);
+	wire_strlist(wire, &spawn->unset);
+	wire_bool(wire, &spawn->obeys_modes);
 }
 
 void ending_codec(struct wire *wire, void *object)

@@ -102,6 +102,8 @@ struct spawn {
 	uint32_t observe;	/* enum observe, or 0 */
 	struct strlist decoys;
 	bool no_aslr;
+	struct strlist unset; /* names of variables to leave out, whoever has set them */
+	bool obeys_modes;     /* even root cannot change another user's files */
 };
 
 struct ending {

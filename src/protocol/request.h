@@ -35,6 +35,7 @@ enum frame_type {
 	/* Answered when the workload connects to the proxy. The asker closes when it has decided.
 	 */
 	FRAME_ACCEPT = 20, /* nothing; to the workload, from it; nothing */
+	FRAME_STAGE = 25,  /* see protocol/stage.h */
 
 	/* While a command runs. */
 	FRAME_STARTED = 30, /* from the supervisor, for a main program only */

@@ -13,8 +13,8 @@ int file_request_open(struct file_request *asked, int door, enum frame_type type
 		      const void *body, struct vitro_error *err)
 {
 	AUTO_CLOSE int far = -1;
-	int status =
-		type == FRAME_PUT ? make_pipe(&far, &asked->pipe) : make_pipe(&asked->pipe, &far);
+	const bool sends = type == FRAME_PUT || type == FRAME_STAGE;
+	int status = sends ? make_pipe(&far, &asked->pipe) : make_pipe(&asked->pipe, &far);
 
 	if (status < 0 || set_nonblocking(asked->pipe) < 0)
 		return error_from_errno(err, "cannot make a pipe");

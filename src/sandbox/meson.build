@@ -35,6 +35,7 @@ sandbox_sources = files(
   'spare.c',
   'spec.c',
   'spec_files.c',
+  'stage.c',
   'start.c',
   'status.c',
   'stop.c',

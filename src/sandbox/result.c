@@ -170,7 +170,7 @@ static int set_suffixed(json_t *report, const char *name, const char *suffix, js
 	return json_object_set_new(report, key, value);
 }
 
-static int add_output(json_t *report, const char *name, const struct output *output)
+int output_add_json(json_t *report, const char *name, const struct output *output)
 {
 	const char *bytes = buffer_text(&output->bytes);
 	size_t size = output->bytes.size;
@@ -222,8 +222,8 @@ json_t *result_to_json(const struct vitro_result *result)
 		"connections", connections_to_json(&result->connections), "connections_omitted",
 		omitted ? json_integer((json_int_t)omitted) : NULL);
 
-	if (add_output(report, "stdout", &result->outputs[VITRO_STDOUT]) < 0 ||
-	    add_output(report, "stderr", &result->outputs[VITRO_STDERR]) < 0 ||
+	if (output_add_json(report, "stdout", &result->outputs[VITRO_STDOUT]) < 0 ||
+	    output_add_json(report, "stderr", &result->outputs[VITRO_STDERR]) < 0 ||
 	    json_object_update(report, rest) < 0 ||
 	    (result->copy_error &&
 	     json_object_set_new(report, "copy_error", error_to_json(result->copy_error)) < 0))

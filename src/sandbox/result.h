@@ -25,3 +25,5 @@ const char *outcome_name(uint32_t outcome);
 
 void result_free_pointer(struct vitro_result **result);
 #define AUTO_RESULT AUTO(result_free_pointer)
+/* Sets NAME, NAME_bytes and the rest of what a report has for a stream. */
+int output_add_json(json_t *report, const char *name, const struct output *output);

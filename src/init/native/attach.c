@@ -66,3 +66,14 @@ int attach_in_root(int tree, int root, const char *path)
 					: make_file_in_root(root, path));
 	return may_be_covered(place, root) ? attach_at(tree, place) : -1;
 }
+
+int attach_read_only(int place)
+{
+	struct mount_attr read_only = { .attr_set = MOUNT_ATTR_RDONLY };
+	AUTO_CLOSE int tree =
+		open_tree(place, "", OPEN_TREE_CLONE | OPEN_TREE_CLOEXEC | AT_EMPTY_PATH);
+
+	TRY(tree);
+	TRY(mount_setattr(tree, "", AT_EMPTY_PATH, &read_only, sizeof(read_only)));
+	return attach_at(tree, place);
+}

@@ -11,6 +11,8 @@
 /* A detached mount. `options` are NAME=VALUE, with commas. */
 int make_tmpfs(const char *options, uint64_t attributes);
 int attach_at(int tree, int place);
+/* Mounts `place` on itself. */
+int attach_read_only(int place);
 /* Makes the mount point if it is missing. */
 int attach_in_root(int tree, int root, const char *path);
 /* Neither the root itself nor any of /proc, which the supervisor relies on. */

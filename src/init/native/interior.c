@@ -11,6 +11,7 @@
 #include "base/descriptor.h"
 #include "base/io.h"
 #include "init/filter.h"
+#include "init/native/attach.h"
 #include "init/native/cgroups.h"
 #include "init/native/outbound.h"
 #include "init/native/root.h"
@@ -111,6 +112,7 @@ int interior_main(struct plan *plan, struct sources *sources, int owner)
 		.is_confining = true,
 		.has_one_id = has_one_id(&plan->ids),
 		.seal = root_seal,
+		.make_read_only = attach_read_only,
 		.load_filter = filter_load,
 	};
 	struct supervisor *sup = NULL;

@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <signal.h>
+#include <string.h>
 #include <sys/ioctl.h>
 #include <sys/mman.h>
 #include <sys/socket.h>
@@ -54,6 +55,20 @@ static int take_streams(const int streams[3], const struct spawn *spawn,
 	return 0;
 }
 
+/* `env` has been settled, so it has each name once. */
+static void unset_variable(struct strlist *env, const char *name)
+{
+	const size_t length = strlen(name);
+
+	for (size_t i = 0; i < env->count; i++) {
+		if (strncmp(env->items[i], name, length) != 0 || env->items[i][length] != '=')
+			continue;
+		free(env->items[i]);
+		memmove(env->items + i, env->items + i + 1, (env->count-- - i) * sizeof(char *));
+		return;
+	}
+}
+
 static int make_environment(const struct supervisor *sup, const struct spawn *spawn,
 			    const struct account *account, struct strlist *env)
 {
@@ -63,7 +78,10 @@ static int make_environment(const struct supervisor *sup, const struct spawn *sp
 		TRY(strlist_add(env, "TERM=xterm"));
 	TRY(strlist_extend(env, &sup->settings->env));
 	TRY(strlist_extend(env, &spawn->env));
-	return env_settle(env);
+	TRY(env_settle(env));
+	for (size_t i = 0; i < spawn->unset.count; i++)
+		unset_variable(env, spawn->unset.items[i]);
+	return 0;
 }
 
 static int enter_workdir(const struct supervisor *sup, const struct spawn *spawn,
@@ -101,7 +119,7 @@ static int do_job(const struct supervisor *sup, const struct child *child, int f
 	close_fds(fds, MAX_PASSED_FDS);
 	if (make_environment(sup, &spawn, &account, &env) < 0)
 		return error_no_memory(err);
-	TRY(confine_user(sup, &account, err));
+	TRY(confine_user(sup, &account, spawn.obeys_modes, err));
 	TRY(enter_workdir(sup, &spawn, err));
 	TRY(subject_submit(child->slate, sup->settings, child->channel, err));
 	return program_exec(&spawn.argv, &env, child->slate ? child->slate->program : NULL, ending,

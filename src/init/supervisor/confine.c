@@ -19,6 +19,8 @@
 #define ROOT_CAPABILITIES                                                        \
 	(FILE_CAPABILITIES | BIT(CAP_SETUID) | BIT(CAP_SETGID) | BIT(CAP_KILL) | \
 	 BIT(CAP_NET_BIND_SERVICE))
+/* Each is a way to change a file that belongs to another user. */
+#define OVERRIDES (FILE_CAPABILITIES | BIT(CAP_SETUID))
 
 #define OPEN_FILES 4096
 
@@ -160,7 +162,7 @@ static int become(const struct supervisor *sup, const struct account *account)
 	return setresuid(account->uid, account->uid, account->uid);
 }
 
-int confine_user(const struct supervisor *sup, const struct account *account,
+int confine_user(const struct supervisor *sup, const struct account *account, bool obeys_modes,
 		 struct vitro_error *err)
 {
 	const struct limit *pids = limit_of(sup, VITRO_PIDS);
@@ -168,7 +170,10 @@ int confine_user(const struct supervisor *sup, const struct account *account,
 	/* The limit counts the tasks of one user, and the supervisor may be among them. */
 	uint64_t tasks = pids->value + (account->uid == getuid());
 
-	if (sup->premises.is_confining && bound_capabilities(ROOT_CAPABILITIES, kept) < 0)
+	if (obeys_modes)
+		kept &= ~OVERRIDES;
+	if ((sup->premises.is_confining && bound_capabilities(ROOT_CAPABILITIES, kept) < 0) ||
+	    (obeys_modes && bound_capabilities(OVERRIDES, 0) < 0))
 		return error_from_errno(err, "cannot drop capabilities");
 	if (become(sup, account) < 0)
 		return with_hint(

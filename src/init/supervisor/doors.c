@@ -41,7 +41,7 @@ static const struct service {
 	{ FRAME_STOP, 0, serve_stop },	       { FRAME_SECRETS, 0, worker_start },
 	{ FRAME_TOP, 0, worker_start },	       { FRAME_STATS, 0, worker_start },
 	{ FRAME_PUT, 1, worker_start },	       { FRAME_GET, 1, worker_start },
-	{ FRAME_DIFF, 1, worker_start },
+	{ FRAME_DIFF, 1, worker_start },       { FRAME_STAGE, 1, worker_start },
 };
 
 static int dispatch(struct supervisor *sup, struct call *call, const struct frame *frame,

@@ -26,6 +26,8 @@ struct premises {
 	/* Makes all of the file system read-only but `writable`. */
 	int (*seal)(const struct file_view *files, const struct strlist *writable,
 		    struct vitro_error *err);
+	/* Mounts a file on itself, read-only. NULL where nothing can be mounted. */
+	int (*make_read_only)(int file);
 	/* Runs in each command's process before the program does. */
 	int (*load_filter)(const struct settings *settings, unsigned changes,
 			   struct vitro_error *err);

@@ -6,6 +6,7 @@
 #include "base/descriptor.h"
 #include "init/supervisor/confine.h"
 #include "init/supervisor/serve_files.h"
+#include "init/supervisor/serve_stage.h"
 #include "init/supervisor/state.h"
 #include "init/supervisor/survey.h"
 #include "protocol/request.h"
@@ -69,6 +70,7 @@ static void work(const struct supervisor *sup, struct call *call, const struct f
 {
 	struct stats stats = { .oom_kills = survey_oom_kills(sup) };
 	struct process_table table = { 0 };
+	struct staged staged = { 0 };
 	struct vitro_error err;
 	int status;
 
@@ -83,6 +85,9 @@ static void work(const struct supervisor *sup, struct call *call, const struct f
 	} else if (frame->type == FRAME_STATS) {
 		survey_usage(sup, &stats);
 		answer_send(call->control, 0, stats_codec, &stats, &err);
+	} else if (frame->type == FRAME_STAGE) {
+		status = serve_stage(sup, frame, call->pipes[0], &staged, &err);
+		answer_send(call->control, status, staged_codec, &staged, &err);
 	} else {
 		status = serve_files(sup, frame, call->pipes[0], &err);
 		answer_send(call->control, status, NULL, NULL, &err);

@@ -3,7 +3,7 @@
  * find each bug's line by the comment on it.
  *
  *	bugs [FILE]		reads the file, or stdin
- *	bugs --serve PORT	reads each connection, and answers with the input's size
+ *	bugs --serve PORT	reads each connection, and answers with its number and size
  */
 #include <limits.h>
 #include <netinet/in.h>
@@ -133,13 +133,13 @@ static void *bump(void *unused)
 	return unused;
 }
 
-/* The pause orders nothing as far as the sanitizer knows, and keeps the writes from colliding. */
+/* TSan can miss two writes that collide, so there are many, some time apart. */
 static void race(void)
 {
 	pthread_t thread;
 
 	pthread_create(&thread, NULL, bump, NULL);
-	while (access("/proc/self/task", F_OK) == 0 && !__atomic_load_n(&zero, __ATOMIC_RELAXED)) {
+	for (int i = 0; i < 1000; i++) {
 		usleep(10000);
 		bump(NULL);
 	}
@@ -188,8 +188,8 @@ static void hang(void)
 
 static void hog(void)
 {
-	for (int i = 0; i < 400; i++)
-		kept = memset(malloc(1 << 20), 1, 1 << 20);
+	for (int i = 0; i < 100; i++)
+		kept = memset(malloc(2 << 20), 1, 2 << 20);
 }
 
 static void fail(void)
@@ -197,16 +197,38 @@ static void fail(void)
 	exit(3);
 }
 
-#define BUG(name) { #name, name }
+#define BUG(name)           \
+	{                   \
+#name, name \
+	}
 static const struct {
 	const char *name;
 	void (*run)(void);
 } bugs[] = {
-	BUG(heap_overflow), BUG(copy_overflow), BUG(use_after_free), BUG(double_free),
-	BUG(bad_free), BUG(stack_buffer), BUG(global_overflow), BUG(null_write),
-	BUG(recurse), BUG(give_up), BUG(signed_overflow), BUG(wide_shift), BUG(divide),
-	BUG(leak), BUG(uninitialized), BUG(race), BUG(echo), BUG(echo_and_abort), BUG(echo_and_exit),
-	BUG(noisy), BUG(in_child), BUG(hang), BUG(hog), BUG(fail),
+	BUG(heap_overflow),
+	BUG(copy_overflow),
+	BUG(use_after_free),
+	BUG(double_free),
+	BUG(bad_free),
+	BUG(stack_buffer),
+	BUG(global_overflow),
+	BUG(null_write),
+	BUG(recurse),
+	BUG(give_up),
+	BUG(signed_overflow),
+	BUG(wide_shift),
+	BUG(divide),
+	BUG(leak),
+	BUG(uninitialized),
+	BUG(race),
+	BUG(echo),
+	BUG(echo_and_abort),
+	BUG(echo_and_exit),
+	BUG(noisy),
+	BUG(in_child),
+	BUG(hang),
+	BUG(hog),
+	BUG(fail),
 };
 
 static void obey(void)
@@ -248,8 +270,10 @@ static int serve(uint16_t port)
 	for (int count = 1;; count++) {
 		FILE *peer = fdopen(accept(listener, NULL, NULL), "r");
 
-		dprintf(fileno(peer), "%zu bytes\n", take_input(peer));
+		dprintf(fileno(peer), "%d: %zu bytes\n", count, take_input(peer));
 		fclose(peer);
+		if (strcmp(input, "late_overflow") == 0)
+			heap_overflow();
 	}
 }
 

@@ -1,0 +1,20 @@
+#include "protocol/stage.h"
+
+void stage_request_codec(struct wire *wire, void *object)
+{
+	struct stage_request *request = object;
+
+	wire_string(wire, &request->folder);
+	wire_bool(wire, &request->has_input);
+	wire_u64(wire, &request->size);
+	wire_string(wire, &request->path);
+	wire_bool(wire, &request->may_move);
+}
+
+void staged_codec(struct wire *wire, void *object)
+{
+	struct staged *staged = object;
+
+	wire_u32(wire, &staged->guard);
+	wire_bool(wire, &staged->is_in_folder);
+}

@@ -1,0 +1,176 @@
+/* Many inputs, as jobs of the scheduler. */
+#include "base/fnv.h"
+#include "repro/corpus.h"
+#include "repro/service.h"
+#include "repro/session.h"
+#include "repro/tally.h"
+
+struct campaign {
+	struct session session;
+	struct corpus corpus;
+	struct tally tally;
+	size_t total;
+	size_t next;
+	uint64_t digest; /* of what is done to each input */
+};
+
+struct input {
+	const char *name; /* NULL if there is no input */
+	struct buffer bytes;
+	struct vitro_error *failure; /* to read it */
+};
+
+static void campaign_release(struct campaign *campaign)
+{
+	session_release(&campaign->session);
+	corpus_release(&campaign->corpus);
+	tally_release(&campaign->tally);
+}
+
+static void free_input(void *job)
+{
+	struct input *input = job;
+
+	buffer_release(&input->bytes);
+	vitro_error_free(input->failure);
+	free(input);
+}
+
+static uint64_t digest_text(uint64_t digest, const char *text)
+{
+	return digest_add(digest, text ? text : "", text ? strlen(text) + 1 : 1);
+}
+
+/* So that a resumed run cannot mix the records of two programs, or of two questions. */
+static uint64_t digest_question(const struct vitro_repro *repro, const struct vitro_spec *spec,
+				const struct strlist *argv)
+{
+	const uint64_t numbers[] = { repro->delivery,	   repro->port,		 repro->profile,
+				     repro->detects_leaks, repro->trusts_stderr, repro->runs };
+	uint64_t digest = digest_add(DIGEST_START, numbers, sizeof(numbers));
+
+	for (size_t i = 0; i < argv->count; i++)
+		digest = digest_text(digest, argv->items[i]);
+	for (size_t i = 0; i < repro->expectation_count; i++)
+		digest = digest_text(digest, repro->expectations[i].text);
+	digest = digest_text(digest, spec->blueprint.image);
+	digest = digest_text(digest, repro->fixed_image);
+	return digest_text(digest, repro->fixed_program);
+}
+
+static int next_input(void *context, struct job *job, struct vitro_error *err)
+{
+	struct campaign *campaign = context;
+	const size_t index = campaign->next;
+	struct vitro_error failure;
+	struct input *input;
+
+	if (index == campaign->total)
+		return 0;
+	input = calloc(1, sizeof(*input));
+	if (!input)
+		return error_no_memory(err);
+	campaign->next++;
+	input->name = campaign->corpus.count ? corpus_name(&campaign->corpus, index) : NULL;
+	if (input->name &&
+	    corpus_read(&campaign->corpus, index, campaign->session.command->cancel->fd,
+			&input->bytes, &failure) < 0) {
+		buffer_release(&input->bytes);
+		input->failure = vitro_error_new();
+		if (!input->failure) {
+			free_input(input);
+			return error_no_memory(err);
+		}
+		error_copy(input->failure, &failure);
+	}
+	job->data = input;
+	job->digest = digest_add(digest_text(campaign->digest, input->name),
+				 buffer_text(&input->bytes), input->bytes.size);
+	return 1;
+}
+
+static int try_input(void *context, void *job, json_t **record, struct vitro_error *err)
+{
+	struct campaign *campaign = context;
+	const struct input *input = job;
+
+	if (input->failure) {
+		error_copy(err, input->failure);
+		return input->failure->code;
+	}
+	return session_try(&campaign->session, input->name,
+			   (struct text){ buffer_text(&input->bytes), input->bytes.size }, record,
+			   err);
+}
+
+static json_t *identify(void *context, void *job)
+{
+	(void)context;
+	return input_to_json(((const struct input *)job)->name);
+}
+
+static int note(void *context, const json_t *record, struct vitro_error *err)
+{
+	struct campaign *campaign = context;
+
+	return tally_add(&campaign->tally, record) < 0 ? error_no_memory(err) : 0;
+}
+
+static int list_inputs(struct campaign *campaign, const struct vitro_repro *repro,
+		       const char *const *paths, struct vitro_error *err)
+{
+	const bool has_paths = paths && paths[0];
+
+	campaign->total = 1;
+	if (repro->delivery == VITRO_NO_INPUT)
+		return has_paths ? error_set(err, VITRO_E_USAGE,
+					     "--input and --no-input exclude each other")
+				 : 0;
+	if (!has_paths)
+		return with_hint(error_set(err, VITRO_E_USAGE, "no input was given"), err,
+				 "add --input FILE, or --no-input if the program needs none");
+	for (size_t i = 0; paths[i]; i++)
+		TRY(corpus_add(&campaign->corpus, paths[i], err));
+	campaign->total = campaign->corpus.count;
+	if (campaign->total == 0)
+		return error_set(err, VITRO_E_BAD_INPUT, "%s holds no files", paths[0]);
+	return 0;
+}
+
+int vitro_repro_run_files(const struct vitro_repro *repro, const struct vitro_spec *spec,
+			  const struct vitro_command *command, const char *const *paths,
+			  const struct vitro_schedule *schedule, char **summary,
+			  struct vitro_error *err)
+{
+	AUTO(campaign_release) struct campaign campaign = { 0 };
+	AUTO_SCHEDULER struct scheduler *scheduler = NULL;
+	struct workflow workflow = {
+		.schema = REPRO_SCHEMA,
+		.context = &campaign,
+		.next = next_input,
+		.run = try_input,
+		.identify = identify,
+		.free_job = free_input,
+		.note = note,
+	};
+	bool makes_ahead;
+	int stopped;
+
+	TRY(repro_check(repro, err));
+	TRY(list_inputs(&campaign, repro, paths, err));
+	TRY(scheduler_new(schedule, command->cancel, &scheduler, err));
+	workflow.total = campaign.total;
+	campaign.digest = digest_question(repro, spec, &command->spawn.argv);
+	makes_ahead = !repro->port && (campaign.total > 1 || repro->runs > 1);
+	if (repro->port || campaign.total == 1)
+		scheduler_serialize(scheduler);
+	TRY(session_open(&campaign.session, repro, spec, command, scheduler_cancel(scheduler),
+			 makes_ahead ? scheduler : NULL, err));
+	stopped = scheduler_run(scheduler, &workflow, err);
+	/* A server has the scheduler's token. */
+	service_stop(&campaign.session.target);
+	service_stop(&campaign.session.fixed);
+	TRY(stopped);
+	TRY(json_report(tally_to_json(&campaign.tally), summary, err));
+	return stopped;
+}

@@ -1,0 +1,17 @@
+repro_sources = files(
+  'bug_class.c',
+  'campaign.c',
+  'corpus.c',
+  'expect.c',
+  'options.c',
+  'parser.c',
+  'pins.c',
+  'report.c',
+  'service.c',
+  'session.c',
+  'site.c',
+  'stack.c',
+  'tally.c',
+  'trial.c',
+  'verdict.c',
+)

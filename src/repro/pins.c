@@ -1,0 +1,47 @@
+#include "repro/pins.h"
+
+/*
+ * One program may hold several sanitizers, and the options that they share are taken from whichever
+ * variable is read last. So every variable gets all of them. The format adds each frame's module.
+ */
+#define SHARED                                                                             \
+	"halt_on_error=1:abort_on_error=1:print_stacktrace=1:print_summary=1:"             \
+	"report_error_type=1:handle_abort=1:handle_sigill=1:handle_sigtrap=1:color=never:" \
+	"symbolize=1:allow_addr2line=1:stack_trace_format='    #%n %p in %f %S (%m+%o)'"
+
+static const struct {
+	const char *name;
+	enum profile profile;
+	const char *more;
+} variables[] = {
+	{ "ASAN_OPTIONS", PROFILE_ASAN, ":detect_stack_use_after_return=1" },
+	{ "UBSAN_OPTIONS", PROFILE_UBSAN, "" },
+	{ "MSAN_OPTIONS", PROFILE_MSAN, "" },
+	{ "TSAN_OPTIONS", PROFILE_TSAN, ":history_size=4" },
+	{ "LSAN_OPTIONS", PROFILE_LSAN, "" },
+	{ "HWASAN_OPTIONS", PROFILE_ASAN, "" },
+};
+
+int pin_environment(const struct vitro_repro *repro, const char *logs, struct spawn *spawn,
+		    struct vitro_error *err)
+{
+	const bool leaks = repro->detects_leaks || repro->profile == PROFILE_LSAN;
+	const char quote = strchr(logs, '"') ? '\'' : '"';
+
+	if (strchr(logs, quote))
+		return with_hint(error_set(err, VITRO_E_REFUSED,
+					   "no sanitizer can be told to write to %s", logs),
+				 err, "set VITRO_HOME to a path without quotation marks");
+	for (size_t i = 0; i < ARRAY_SIZE(variables); i++) {
+		const bool is_chosen =
+			repro->profile == PROFILE_ALL || repro->profile == variables[i].profile;
+
+		if (strlist_take(&spawn->env,
+				 format_text("%s=%s%s:detect_leaks=%d:log_path=%c%s/report%c",
+					     variables[i].name, SHARED,
+					     is_chosen ? variables[i].more : "", leaks, quote, logs,
+					     quote)) < 0)
+			return error_no_memory(err);
+	}
+	return strlist_add(&spawn->unset, "LD_PRELOAD") < 0 ? error_no_memory(err) : 0;
+}
