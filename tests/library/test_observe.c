@@ -1,8 +1,11 @@
 /* What the workflows are told of a command. VITRO_ENGINE chooses the engine. */
 #include "harness.h"
 
+#include <linux/seccomp.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
 
 #include "base/buffer.h"
 #include "sandbox/observe.h"
@@ -348,6 +351,30 @@ static void killing_everything_does_not_end_the_watch(void **state)
 	assert_int_equal(command_with(seen, "after"), 1);
 }
 
+static void second_listener_is_refused(void **state)
+{
+	struct fixture *f = *state;
+	AUTO_FREE char *script =
+		format_text("perl -e 'syscall(%d, %d, %lu, 0); print $! + 0'", SYS_seccomp,
+			    SECCOMP_SET_MODE_FILTER, SECCOMP_FILTER_FLAG_NEW_LISTENER);
+
+	observe(f, OBSERVE_ACTIVITY, script);
+	assert_int_equal(strtol(stdout_of(f), NULL, 10), EBUSY);
+}
+
+static void watched_open_still_makes_no_setuid_file_on_the_host(void **state)
+{
+	struct fixture *f = *state;
+
+	assert_int_equal(mkdir("shared", 0755), 0);
+	assert_ok(f, vitro_spec_add_mount(f->spec, "shared", "/shared", true, f->err));
+	observe(f, OBSERVE_PATHS,
+		PYTHON "os.open(\"/shared/plain\", os.O_CREAT, 0o755)\n"
+		       "os.open(\"/shared/setuid\", os.O_CREAT, 0o4755)'");
+	assert_int_equal(access("shared/plain", F_OK), 0);
+	assert_int_equal(access("shared/setuid", F_OK), -1);
+}
+
 static void local_engine_says_that_it_sees_no_calls(void **state)
 {
 	struct fixture *f = *state;
@@ -380,6 +407,8 @@ int main(void)
 		TEST(secrets_are_masked_even_where_an_argument_is_cut),
 		TEST(full_list_is_cut_with_an_exact_count),
 		TEST(killing_everything_does_not_end_the_watch),
+		TEST(second_listener_is_refused),
+		TEST(watched_open_still_makes_no_setuid_file_on_the_host),
 		TEST(local_engine_says_that_it_sees_no_calls),
 	};
 
