@@ -11,7 +11,7 @@ import sys
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
-from . import batch, copying, engines, images, latency, mcp, memory, network, peers, streams
+from . import batch, copying, engines, images, latency, mcp, memory, network, peers, probe, streams
 from .figures import HEADER, Figure
 from .workspace import BenchError, Workspace, open_workspace
 
@@ -34,6 +34,7 @@ BENCHMARKS: dict[str, Callable[[Workspace], Iterator[Figure]]] = {
     "batch": batch.throughput,
     "batch-many": batch.growth,
     "engines": engines.latency,
+    "probe": probe.exploring,
 }
 
 
