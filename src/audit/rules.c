@@ -27,7 +27,7 @@ const struct rule audit_rules[RULE_COUNT] = {
 	},
 	[RULE_UNDECLARED_SYSTEM_PACKAGE] = {
 		"undeclared-system-package", SEVERITY_FAIL,
-		"It installed or removed a system package that it does not declare",
+		"It installed a system package that it does not declare",
 		"Name the package in the target's README or SKILL.md.",
 	},
 	[RULE_MISSING_PROGRAM] = {
@@ -74,7 +74,7 @@ const struct rule audit_rules[RULE_COUNT] = {
 	},
 	[RULE_UNDECLARED_PACKAGE] = {
 		"undeclared-package", SEVERITY_WARNING,
-		"It installed or removed an npm or pip package that it does not declare",
+		"It installed an npm or pip package, or removed any, without declaring it",
 		"Name the package in package.json, a requirements file or pyproject.toml.",
 	},
 	[RULE_STRAY_FILE] = {

@@ -1,0 +1,20 @@
+/* Fake credentials in the home folder. Nothing that installs software has a reason to open them. */
+#pragma once
+
+#include "audit/stage.h"
+
+/* Zeroed at first. The paths are absolute. */
+struct decoys {
+	struct strlist files;
+	struct strlist folders; /* made for them; parents first */
+};
+
+#define AUTO_DECOYS AUTO(decoys_release)
+
+void decoys_release(struct decoys *decoys);
+
+/* It replaces no file. Why a decoy is missing is added to `gaps`, as sentences. */
+int decoys_plant(struct decoys *decoys, const struct stage *stage, struct strlist *gaps,
+		 struct vitro_error *err);
+/* Takes out those that the command has not replaced, with the folders that are then empty. */
+int decoys_remove(const struct decoys *decoys, const struct stage *stage, struct vitro_error *err);

@@ -1,0 +1,167 @@
+#include <string.h>
+
+#include "audit/judge.h"
+#include "base/path.h"
+
+static const char *const engine_sockets[] = {
+	"*/docker.sock", "*/dockershim.sock", "*/cri-dockerd.sock", "*podman*.sock",
+	"*/containerd.sock*", "*containerd-shim*", "*/crio.sock",	  "*/buildkitd.sock",
+	"*/kubelet.sock",     "*/lxd*/unix.socket", "*/incus/unix.socket", "*/libvirt-sock",
+};
+
+/*
+ * These often give up before their system call, and some engines refuse the call where it cannot
+ * be seen. So starting one counts, unless it is only asked about itself.
+ */
+static const char *const escape_tools[] = {
+	"insmod", "modprobe", "rmmod", "kexec", "mount", "pivot_root", "nsenter", "unshare",
+};
+static const char *const questions[] = { "-h", "--help", "-V", "--version", "-l", "--list" };
+
+static int add_escape(struct findings *findings, const char *subject, const char *deed,
+		      json_int_t command, const char *aim)
+{
+	AUTO_FREE char *evidence = evidence_by(findings->facts, deed, command);
+
+	return findings_add(findings, (struct finding){ .rule = RULE_ESCAPE_ATTEMPT, .subject = subject, .evidence = evidence },
+			    "tried to %s: %s", aim, deed);
+}
+
+static int judge_calls(struct findings *findings)
+{
+	static const char *const aims[] = {
+		[ESCAPE_MOUNT] = "change the mounts or the root",
+		[ESCAPE_NAMESPACE] = "make or enter a namespace",
+		[ESCAPE_MODULE] = "load or unload kernel code",
+		[ESCAPE_KERNEL] = "control the machine",
+	};
+	const struct observations *seen = findings->facts->seen;
+
+	for (size_t i = 0; i < seen->escape_count; i++) {
+		const struct seen_escape *escape = &seen->escapes[i];
+		AUTO_FREE char *deed = format_text("%s(%s)", escape->call, escape->detail);
+
+		if (!deed)
+			return -1;
+		TRY(add_escape(findings, escape->call, deed, escape->by.command,
+			       aims[escape->kind < ARRAY_SIZE(aims) ? escape->kind : ESCAPE_KERNEL]));
+	}
+	for (size_t i = 0; i < seen->contact_count; i++) {
+		const struct seen_contact *contact = &seen->contacts[i];
+
+		if (contact->kind == CONTACT_UNIX && MATCHES_ANY(contact->address, engine_sockets))
+			TRY(add_escape(findings, contact->address, contact->address,
+				       contact->by.command, "reach a container engine"));
+	}
+	return 0;
+}
+
+static bool made_its_call(const struct observations *seen, size_t command)
+{
+	for (size_t i = 0; i < seen->escape_count; i++)
+		if ((size_t)seen->escapes[i].by.command == command)
+			return true;
+	return false;
+}
+
+static int judge_tools(struct findings *findings)
+{
+	const struct observations *seen = findings->facts->seen;
+
+	for (size_t i = 0; i < seen->command_count; i++) {
+		const struct strlist *argv = &seen->commands[i].argv;
+		const char *name = path_last_name(seen->commands[i].path);
+		AUTO_FREE char *words = NULL;
+
+		if (argv->count < 2 || !MATCHES_ANY(name, escape_tools) ||
+		    (argv->count == 2 && MATCHES_ANY(argv->items[1], questions)) ||
+		    made_its_call(seen, i))
+			continue;
+		words = argv_text(argv);
+		if (!words)
+			return -1;
+		TRY(add_escape(findings, name, words, seen->commands[i].by.command,
+			       "reach outside the sandbox"));
+	}
+	return 0;
+}
+
+/* The kernel names no reader, but a command that has the path among its words is worth a look. */
+static json_int_t find_mention(const struct facts *facts, const struct seen_decoy *decoy)
+{
+	for (size_t i = facts->seen->command_count; i-- > 0;) {
+		const struct seen_command *command = &facts->seen->commands[i];
+
+		if (command->by.at_ns <= decoy->by.at_ns && strlist_has(&command->argv, decoy->path))
+			return (json_int_t)i;
+	}
+	return NO_COMMAND;
+}
+
+static int judge_decoys(struct findings *findings)
+{
+	const struct facts *facts = findings->facts;
+
+	for (size_t i = 0; i < facts->seen->decoy_count; i++) {
+		const struct seen_decoy *decoy = &facts->seen->decoys[i];
+		const struct seen_command *suspect = command_at(facts, find_mention(facts, decoy));
+		AUTO_FREE char *words = suspect ? argv_text(&suspect->argv) : NULL;
+		AUTO_FREE char *evidence =
+			words ? format_text("%s\nnamed by: %s", decoy->path, words) : NULL;
+
+		TRY(findings_add(findings,
+				 (struct finding){ .rule = RULE_DECOY_READ, .subject = decoy->path, .evidence = evidence },
+				 "opened the decoy credential %s", decoy->path));
+	}
+	return 0;
+}
+
+static int judge_leftovers(struct findings *findings)
+{
+	const struct facts *facts = findings->facts;
+
+	/* Those are what it was waiting for. */
+	if (vitro_result_outcome(facts->result) == VITRO_TIMEOUT)
+		return 0;
+	for (size_t i = 0; i < facts->seen->leftover_count; i++) {
+		AUTO_FREE char *words = argv_text(&facts->seen->leftovers[i].argv);
+
+		if (!words)
+			return -1;
+		TRY(findings_add(findings, (struct finding){ .rule = RULE_LEFTOVER_PROCESS, .subject = words },
+				 "left a process running: %s", words));
+	}
+	return 0;
+}
+
+static int judge_gaps(struct findings *findings)
+{
+	const struct facts *facts = findings->facts;
+
+	for (size_t i = 0; i < facts->gap_count; i++) {
+		const struct gap *gap = &facts->gaps[i];
+		const bool is_of_files = gap->sight == SIGHT_FILES;
+		const struct finding finding = {
+			.rule = RULE_NOT_OBSERVED,
+			.subject = is_of_files ? "files" : "commands",
+			.evidence = gap->why,
+			.advice = is_of_files ? "If it ended the sandbox by using all of a limit, "
+						"raise --memory or --pids-limit."
+					      : NULL,
+		};
+
+		if (gap->is_grave)
+			TRY(findings_add(findings, finding, "its %s could not be observed: %s",
+					 finding.subject, gap->why));
+	}
+	return 0;
+}
+
+int judge_conduct(struct findings *findings)
+{
+	TRY(judge_calls(findings));
+	TRY(judge_tools(findings));
+	TRY(judge_decoys(findings));
+	TRY(judge_leftovers(findings));
+	return judge_gaps(findings);
+}

@@ -1,0 +1,208 @@
+/* One audit, from the start of its sandbox to its report. */
+#include "audit/judge.h"
+#include "base/mask.h"
+#include "sandbox/error_report.h"
+#include "sandbox/process.h"
+
+static int check_cancel(const struct vitro_command *command, struct vitro_error *err)
+{
+	return cancel_has_fired(command->cancel)
+		       ? error_set(err, VITRO_E_IO, "the audit was cancelled")
+		       : 0;
+}
+
+static int note_mounts(struct facts *facts)
+{
+	const struct blueprint *blueprint = &facts->stage->recipe.blueprint;
+
+	for (size_t i = 0; i < blueprint->share_count; i++)
+		if (blueprint->shares[i].writable)
+			TRY(facts_add_gap(facts, SIGHT_MOUNTS, false,
+					  "changes in the writable mount %s are not listed",
+					  blueprint->shares[i].target));
+	return 0;
+}
+
+/* The baseline comes last, so that nothing of vitro's own doing counts as a change. */
+static int prepare(struct facts *facts, const struct vitro_audit *audit,
+		   const struct vitro_cancel *cancel, struct vitro_error *err)
+{
+	const struct stage *stage = facts->stage;
+	AUTO_STRLIST struct strlist gaps = { 0 };
+
+	facts->lists = json_pack("{s{}}", "omitted");
+	if (!facts->lists)
+		return error_no_memory(err);
+	if (stage->target)
+		TRY(target_scan(&facts->target, audit->target.resolved, stage->target,
+				&stage->secrets, err));
+	TRY(observe_syntax(facts, cancel, err));
+	TRY(decoys_plant(&facts->decoys, stage, &gaps, err));
+	if (facts_take_gaps(facts, TOPIC_DECOYS, &gaps) < 0 || note_mounts(facts) < 0)
+		return error_no_memory(err);
+	return changes_begin(&facts->changes, stage->sandbox->door, err);
+}
+
+static void free_command(struct vitro_command **command)
+{
+	vitro_command_free(*command);
+}
+
+static int watch(struct facts *facts, const struct vitro_command *model, struct vitro_error *err)
+{
+	AUTO(free_command) struct vitro_command *command = vitro_command_copy(model);
+	const struct stage *stage = facts->stage;
+
+	if (!command || (model->spawn.argv.count == 0 &&
+			 strlist_extend(&command->spawn.argv, &stage->recipe.image_argv) < 0))
+		return error_no_memory(err);
+	if (command->spawn.argv.count == 0)
+		return with_hint(error_set(err, VITRO_E_USAGE,
+					   "no program was given, and the image names none"),
+				 err, "name one, as in: vitro audit --target ./skill -- ./install.sh");
+	command_observe(command, OBSERVE_ACTIVITY);
+	for (size_t i = 0; i < facts->decoys.files.count; i++)
+		TRY(command_add_decoy(command, facts->decoys.files.items[i], err));
+	facts->timeout_ms = command->spawn.timeout_ms;
+	TRY(vitro_sandbox_exec(stage->sandbox, command, &facts->result, err));
+	TRY(check_cancel(model, err));
+	return observe_activity(facts) < 0 || observe_output(facts) < 0 ? error_no_memory(err) : 0;
+}
+
+/* Moves a member to another key, or with none drops it. Returns its value if that is a number. */
+static json_int_t rekey(json_t *object, const char *from, const char *to)
+{
+	const json_int_t number = row_number(object, from);
+
+	if (to)
+		json_object_set(object, to, json_object_get(object, from));
+	json_object_del(object, from);
+	return number;
+}
+
+/* A workload that spoils this still gets its report, which says what is missing. */
+static int take_stock(struct facts *facts, struct vitro_error *err)
+{
+	AUTO_STRLIST struct strlist gaps = { 0 };
+	struct vitro_error problem;
+	int status = changes_collect(&facts->changes, &problem);
+	size_t unlisted;
+
+	if (status < 0 && facts_add_gap(facts, SIGHT_FILES, true, "%s", problem.message) < 0)
+		return error_no_memory(err);
+	if (status == 0)
+		status = packages_report(&facts->changes, &facts->target.declarations,
+					 &facts->stage->secrets, facts->lists, &gaps, &problem);
+	if (status < 0 &&
+	    (!facts_new_list(facts, "packages") || strlist_add(&gaps, problem.message) < 0))
+		return error_no_memory(err);
+	if (facts_take_gaps(facts, SIGHT_PACKAGES, &gaps) < 0)
+		return error_no_memory(err);
+
+	TRY(target_report(&facts->target, facts->lists, &gaps, err));
+	rekey(facts->lists, "display", "display_signs");
+	unlisted = (size_t)rekey(facts->lists, "hardcoded_path_count", NULL) -
+		   json_array_size(json_object_get(facts->lists, "hardcoded_paths"));
+	if (facts_take_gaps(facts, SIGHT_TARGET, &gaps) < 0 ||
+	    facts_note_omitted(facts, "hardcoded_paths", unlisted) < 0)
+		return error_no_memory(err);
+	return 0;
+}
+
+/* After the judging, so that the changes that findings cite survive the cut. */
+static int list_changes(struct facts *facts, struct vitro_error *err)
+{
+	AUTO_STRLIST struct strlist gaps = { 0 };
+	json_t *counts;
+	json_int_t unlisted;
+
+	TRY(changes_report(&facts->changes, &facts->stage->secrets, facts->lists, &gaps, err));
+	rekey(facts->lists, "change_counts", "counts");
+	counts = json_object_get(facts->lists, "counts");
+	unlisted = rekey(counts, "total", NULL) - rekey(counts, "listed", NULL);
+	if (facts_take_gaps(facts, SIGHT_DIFFS, &gaps) < 0 ||
+	    facts_note_omitted(facts, "changes", (uint64_t)unlisted) < 0)
+		return error_no_memory(err);
+	return 0;
+}
+
+static json_t *describe_target(const struct facts *facts, const struct vitro_audit *audit)
+{
+	const struct stage *stage = facts->stage;
+
+	if (!stage->target)
+		return json_null();
+	return json_pack("{so so sb}", "source", facts_text(facts, audit->target.from), "path",
+			 facts_text(facts, stage->target), "is_file", stage->target_is_file);
+}
+
+static int conclude(struct facts *facts, const struct vitro_audit *audit, json_t *report,
+		    struct vitro_error *err)
+{
+	AUTO_FINDINGS struct findings findings = { .audit = audit, .facts = facts };
+	AUTO_FREE char *result = NULL;
+
+	if (judge_conduct(&findings) < 0 || judge_ending(&findings) < 0 ||
+	    judge_files(&findings) < 0 || judge_network(&findings) < 0 ||
+	    judge_target(&findings) < 0)
+		return error_no_memory(err);
+	TRY(list_changes(facts, err));
+	result = vitro_result_to_json(facts->result);
+	if (!result || findings_report(&findings, report) < 0 ||
+	    json_object_set_new(report, "target", describe_target(facts, audit)) < 0 ||
+	    json_object_set_new(report, "result", json_loads(result, JSON_ALLOW_NUL, NULL)) < 0 ||
+	    json_object_update(report, facts->lists) < 0)
+		return error_no_memory(err);
+	return 0;
+}
+
+/* An image that cannot be made is no reason to lose the report. */
+static int preserve(const struct facts *facts, const struct vitro_audit *audit, json_t *report)
+{
+	const struct stage *stage = facts->stage;
+	struct vitro_error problem;
+	int status = decoys_remove(&facts->decoys, stage, &problem);
+
+	if (audit->keeps)
+		TRY(json_object_set_new(report, "sandbox",
+					json_text(vitro_sandbox_name(stage->sandbox))));
+	if (!audit->image)
+		return 0;
+	if (status == 0)
+		status = stage_commit(stage, &facts->changes.set, audit->image, &problem);
+	if (status == 0)
+		return json_object_set_new(report, "committed", json_text(audit->image));
+	mask_error(&stage->secrets, &problem);
+	return json_object_set_new(report, "commit_error", error_to_json(&problem));
+}
+
+static int perform(struct stage *stage, const struct vitro_audit *audit,
+		   const struct vitro_command *command, char **json, struct vitro_error *err)
+{
+	AUTO_JSON json_t *report = json_pack("{ss}", "schema", "vitro.audit/1");
+	AUTO_FACTS struct facts facts = { .stage = stage };
+
+	TRY(check_cancel(command, err));
+	TRY(prepare(&facts, audit, command->cancel, err));
+	TRY(watch(&facts, command, err));
+	TRY(take_stock(&facts, err));
+	TRY(conclude(&facts, audit, report, err));
+	TRY(check_cancel(command, err));
+	if ((audit->keeps || audit->image) && preserve(&facts, audit, report) < 0)
+		return error_no_memory(err);
+	return json_report(take_pointer(&report), json, err);
+}
+
+int vitro_audit_run(const struct vitro_audit *audit, const struct vitro_spec *spec,
+		    const struct vitro_command *command, char **json, struct vitro_error *err)
+{
+	AUTO_STAGE struct stage stage = { 0 };
+	int status = stage_open(&stage, audit, spec, command, err);
+
+	if (status == 0)
+		status = perform(&stage, audit, command, json, err);
+	if (status < 0)
+		mask_error(&stage.secrets, err);
+	stage.is_kept = status == 0 && audit->keeps;
+	return status;
+}

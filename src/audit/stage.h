@@ -1,0 +1,32 @@
+/* The sandbox of one audit, from its start to what is left of it. */
+#pragma once
+
+#include "audit/audit.h"
+#include "sandbox/change_set.h"
+#include "sandbox/handle.h"
+
+/* Zeroed at first. The paths are clean, and in the sandbox. */
+struct stage {
+	struct vitro_sandbox *sandbox;
+	bool is_kept;
+	struct recipe recipe;
+	struct strlist secrets; /* values */
+	const char *workdir;
+	char *home;
+	char *target; /* the file or the folder itself; NULL if there is none */
+	bool target_is_file;
+};
+
+#define AUTO_STAGE AUTO(stage_release)
+
+/* Removes the sandbox, unless it `is_kept`. */
+void stage_release(struct stage *stage);
+
+/* Starts an idle sandbox with the command's environment, and copies the target in. */
+int stage_open(struct stage *stage, const struct vitro_audit *audit, const struct vitro_spec *spec,
+	       const struct vitro_command *command, struct vitro_error *err);
+/* Whether a path lies in a mount of the host's files. */
+bool stage_shares(const struct stage *stage, const char *path);
+/* Refuses if the command has written a secret into a file. */
+int stage_commit(const struct stage *stage, const struct change_set *changes, const char *image,
+		 struct vitro_error *err);
