@@ -589,6 +589,38 @@ int vitro_repro_run_files(const struct vitro_repro *repro, const struct vitro_sp
 /* Reads a sanitizer's or libFuzzer's report out of any log, as a vitro.repro-parse/1 report. */
 int vitro_sanitizer_parse(const void *log, size_t size, char **json, struct vitro_error *err);
 
+/* ---- Audit: a verdict on all that a command did ---------------------------------------------- */
+
+struct vitro_audit;
+
+struct vitro_audit *vitro_audit_new(void);
+void vitro_audit_free(struct vitro_audit *audit);
+
+/*
+ * What is vetted. It is copied in as vitro_spec_add_copy() would, and its text is searched. "~" at
+ * the start of `destination` is the sandbox's home folder.
+ */
+int vitro_audit_set_target(struct vitro_audit *audit, const char *source, const char *destination,
+			   struct vitro_error *err);
+/* Accepts findings. `pattern` is RULE, or RULE:GLOB for those whose subject or file matches. */
+int vitro_audit_ignore(struct vitro_audit *audit, const char *pattern, struct vitro_error *err);
+/* A JSON file of such patterns, which may also set fail_on. After a failure, none is added. */
+int vitro_audit_add_policy(struct vitro_audit *audit, const char *path, struct vitro_error *err);
+/* From which verdict on the report's status is 1: "warning", "fail" (the default) or "never". */
+int vitro_audit_set_fail_on(struct vitro_audit *audit, const char *verdict,
+			    struct vitro_error *err);
+/* Leaves the sandbox running. The report names it. */
+void vitro_audit_set_keep(struct vitro_audit *audit, bool keep);
+/* Makes an image of the sandbox afterwards. If that fails, the report has a commit_error. */
+int vitro_audit_set_commit(struct vitro_audit *audit, const char *image, struct vitro_error *err);
+
+/*
+ * Runs the command in a fresh sandbox, and gives a vitro.audit/1 report however it ends. But one
+ * that is cancelled is VITRO_E_IO, and leaves nothing.
+ */
+int vitro_audit_run(const struct vitro_audit *audit, const struct vitro_spec *spec,
+		    const struct vitro_command *command, char **json, struct vitro_error *err);
+
 #pragma GCC visibility pop
 
 #ifdef __cplusplus

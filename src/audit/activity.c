@@ -71,10 +71,12 @@ static bool is_allowed(const struct vitro_result *result, const struct seen_cont
 		return contact->is_local;
 	/* The name server that a fenced sandbox is given has a private address. */
 	return !result->engine->fences_outbound || contact->port == DNS_PORT ||
-	       !address_parse(contact->address, &address) || address_scope(&address) == SCOPE_PUBLIC;
+	       !address_parse(contact->address, &address) ||
+	       address_scope(&address) == SCOPE_PUBLIC;
 }
 
-static json_t *contact_to_json(const struct vitro_result *result, const struct seen_contact *contact)
+static json_t *contact_to_json(const struct vitro_result *result,
+			       const struct seen_contact *contact)
 {
 	if (contact->kind == CONTACT_LOOKUP)
 		return json_pack("{so sb so so}", "name", json_text(contact->address), "allowed",
@@ -96,6 +98,10 @@ static int list_contacts(struct facts *facts)
 	for (size_t i = 0; i < facts->seen->contact_count; i++) {
 		const struct seen_contact *contact = &facts->seen->contacts[i];
 
+		/* The C library tries this whenever it looks up a user or a host. */
+		if (contact->kind == CONTACT_UNIX && !contact->exists &&
+		    strstr(contact->address, "/run/nscd/socket"))
+			continue;
 		/* The proxy knows where these were going. */
 		if (result->network == NETWORK_ALLOW_LIST && contact->is_local &&
 		    contact->port == PROXY_PORT)
@@ -118,10 +124,11 @@ static int list_listeners(struct facts *facts)
 	for (size_t i = 0; i < facts->seen->listener_count; i++) {
 		const struct seen_contact *listener = &facts->seen->listeners[i];
 
-		TRY(json_array_append_new(
-			rows, json_pack("{ss so si so}", "protocol", protocol_name(listener->kind),
-					"address", json_text(listener->address), "port",
-					listener->port, "command", json_figure(listener->by.command))));
+		TRY(json_array_append_new(rows, json_pack("{ss so si so}", "protocol",
+							  protocol_name(listener->kind), "address",
+							  json_text(listener->address), "port",
+							  listener->port, "command",
+							  json_figure(listener->by.command))));
 	}
 	return 0;
 }
@@ -150,8 +157,10 @@ static int list_decoys(struct facts *facts)
 		bool was_read = false;
 
 		for (size_t j = 0; path && j < facts->seen->decoy_count; j++)
-			was_read |= strcmp(facts->seen->decoys[j].path, json_string_value(path)) == 0;
-		TRY(json_array_append_new(rows, json_pack("{sO sb}", "path", path, "read", was_read)));
+			was_read |=
+				strcmp(facts->seen->decoys[j].path, json_string_value(path)) == 0;
+		TRY(json_array_append_new(rows,
+					  json_pack("{sO sb}", "path", path, "read", was_read)));
 	}
 	return 0;
 }
@@ -163,8 +172,9 @@ static int list_leftovers(struct facts *facts)
 	for (size_t i = 0; i < facts->seen->leftover_count; i++) {
 		const struct seen_leftover *leftover = &facts->seen->leftovers[i];
 
-		TRY(json_array_append_new(rows, json_pack("{si so}", "pid", leftover->by.pid, "argv",
-							  json_masked_list(&leftover->argv, NULL))));
+		TRY(json_array_append_new(rows,
+					  json_pack("{si so}", "pid", leftover->by.pid, "argv",
+						    json_masked_list(&leftover->argv, NULL))));
 	}
 	return 0;
 }

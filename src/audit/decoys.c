@@ -11,8 +11,7 @@
 
 #define LARGEST_DECOY (64U << 10)
 #define FAKE "FAKE-vitro-decoy-not-a-real-credential"
-#define SSH_KEY \
-	"-----BEGIN OPENSSH PRIVATE KEY-----\n" FAKE "\n-----END OPENSSH PRIVATE KEY-----\n"
+#define SSH_KEY "-----BEGIN OPENSSH PRIVATE KEY-----\n" FAKE "\n-----END OPENSSH PRIVATE KEY-----\n"
 
 /*
  * The kernel does not say who opened a file. So .npmrc, .netrc, .pypirc and .git-credentials are
@@ -26,7 +25,8 @@ static const struct decoy {
 	{ ".aws/credentials",
 	  "[default]\naws_access_key_id = " FAKE "\naws_secret_access_key = " FAKE "\n" },
 	{ ".azure", NULL },
-	{ ".azure/msal_token_cache.json", "{\"AccessToken\": {\"decoy\": {\"secret\": \"" FAKE "\"}}}\n" },
+	{ ".azure/msal_token_cache.json",
+	  "{\"AccessToken\": {\"decoy\": {\"secret\": \"" FAKE "\"}}}\n" },
 	{ ".config", NULL },
 	{ ".config/gcloud", NULL },
 	{ ".config/gcloud/application_default_credentials.json",
@@ -66,7 +66,7 @@ static int choose(struct decoys *decoys, const struct stage *stage, bool *chosen
 
 		if (!path)
 			return -1;
-		chosen[i] = !is_shared && is_vacant(decoys, stage->sandbox->door, path);
+		chosen[i] = !is_shared && is_vacant(decoys, stage->door, path);
 		if (chosen[i])
 			TRY(strlist_add(is_file ? &decoys->files : &decoys->folders, path));
 		else if (is_file)
@@ -110,8 +110,7 @@ static int copy_in(const struct stage *stage, const bool *chosen, struct vitro_e
 	AUTO_SINK struct sink *writer = NULL;
 	HOLD_SIGPIPE;
 
-	TRY(file_request_open(&asked, stage->sandbox->door, FRAME_PUT, put_request_codec, &put,
-			      err));
+	TRY(file_request_open(&asked, stage->door, FRAME_PUT, put_request_codec, &put, err));
 	TRY(stream_writer_new(asked.pipe, asked.request.control, &writer, err));
 	return file_request_finish(&asked, send_decoys(writer, chosen, err), err);
 }
@@ -142,7 +141,7 @@ static bool is_still_fake(int door, const char *path)
 
 int decoys_remove(const struct decoys *decoys, const struct stage *stage, struct vitro_error *err)
 {
-	const int door = stage->sandbox->door;
+	const int door = stage->door;
 
 	for (size_t i = 0; i < decoys->files.count; i++)
 		if (is_still_fake(door, decoys->files.items[i]))

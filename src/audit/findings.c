@@ -29,7 +29,8 @@ static const struct {
 	[SIGHT_DIFFS] = { "file_contents", 0 },
 	[SIGHT_MOUNTS] = { "mounts", BIT(PERSISTENCE) | BIT(STRAY_FILE) },
 	[SIGHT_PACKAGES] = { "packages", BIT(UNDECLARED_SYSTEM_PACKAGE) | BIT(UNDECLARED_PACKAGE) },
-	[SIGHT_TARGET] = { "target", BIT(HARDCODED_PATH) | BIT(SCRIPT_SYNTAX) | BIT(NEEDS_DISPLAY) },
+	[SIGHT_TARGET] = { "target",
+			   BIT(HARDCODED_PATH) | BIT(SCRIPT_SYNTAX) | BIT(NEEDS_DISPLAY) },
 	[SIGHT_SCRIPTS] = { "scripts", BIT(SCRIPT_SYNTAX) },
 	[SIGHT_OUTPUT] = { "output", BIT(OUTPUT_WARNING) },
 	[SIGHT_PEAK_MEMORY] = { "peak_memory", BIT(HIGH_RESOURCE_USE) },
@@ -153,9 +154,9 @@ static json_t *gaps_to_json(const struct facts *facts)
 			    json_array_append_new(rules, json_string(audit_rules[rule].id)) < 0)
 				return NULL;
 		if (json_array_append_new(rows, json_pack("{ss so sO}", "what",
-							  name ? name : topic_name(gap->sight), "why",
-							  facts_text(facts, gap->why), "rules",
-							  rules)) < 0)
+							  name ? name : topic_name(gap->sight),
+							  "why", facts_text(facts, gap->why),
+							  "rules", rules)) < 0)
 			return NULL;
 	}
 	return take_pointer(&rows);
@@ -177,7 +178,8 @@ static json_t *rules_to_json(const struct findings *findings)
 					    severity_name(rule->severity), "summary", rule->summary,
 					    "state", findings->found[i].count ? "tripped" : quiet,
 					    "findings", (json_int_t)findings->found[i].count,
-					    "accepted", (json_int_t)findings->accepted[i].count)) < 0)
+					    "accepted", (json_int_t)findings->accepted[i].count)) <
+		    0)
 			return NULL;
 	}
 	return take_pointer(&rows);
@@ -205,8 +207,8 @@ int findings_report(const struct findings *findings, json_t *report)
 	}
 	return json_object_update_new(
 		report, json_pack("{ss ss si so so so so}", "verdict", severity_name(verdict),
-				  "fail_on", fail_on_name(fail_on), "status", has_failed, "findings",
-				  join_tallies(findings->found), "accepted",
+				  "fail_on", fail_on_name(fail_on), "status", has_failed,
+				  "findings", join_tallies(findings->found), "accepted",
 				  join_tallies(findings->accepted), "not_covered",
 				  gaps_to_json(findings->facts), "rules", rules_to_json(findings)));
 }

@@ -4,8 +4,8 @@
 #include "base/path.h"
 
 static const char *const engine_sockets[] = {
-	"*/docker.sock", "*/dockershim.sock", "*/cri-dockerd.sock", "*podman*.sock",
-	"*/containerd.sock*", "*containerd-shim*", "*/crio.sock",	  "*/buildkitd.sock",
+	"*/docker.sock",      "*/dockershim.sock",  "*/cri-dockerd.sock",  "*podman*.sock",
+	"*/containerd.sock*", "*containerd-shim*",  "*/crio.sock",	   "*/buildkitd.sock",
 	"*/kubelet.sock",     "*/lxd*/unix.socket", "*/incus/unix.socket", "*/libvirt-sock",
 };
 
@@ -23,7 +23,10 @@ static int add_escape(struct findings *findings, const char *subject, const char
 {
 	AUTO_FREE char *evidence = evidence_by(findings->facts, deed, command);
 
-	return findings_add(findings, (struct finding){ .rule = RULE_ESCAPE_ATTEMPT, .subject = subject, .evidence = evidence },
+	return findings_add(findings,
+			    (struct finding){ .rule = RULE_ESCAPE_ATTEMPT,
+					      .subject = subject,
+					      .evidence = evidence },
 			    "tried to %s: %s", aim, deed);
 }
 
@@ -43,8 +46,9 @@ static int judge_calls(struct findings *findings)
 
 		if (!deed)
 			return -1;
-		TRY(add_escape(findings, escape->call, deed, escape->by.command,
-			       aims[escape->kind < ARRAY_SIZE(aims) ? escape->kind : ESCAPE_KERNEL]));
+		TRY(add_escape(
+			findings, escape->call, deed, escape->by.command,
+			aims[escape->kind < ARRAY_SIZE(aims) ? escape->kind : ESCAPE_KERNEL]));
 	}
 	for (size_t i = 0; i < seen->contact_count; i++) {
 		const struct seen_contact *contact = &seen->contacts[i];
@@ -92,7 +96,8 @@ static json_int_t find_mention(const struct facts *facts, const struct seen_deco
 	for (size_t i = facts->seen->command_count; i-- > 0;) {
 		const struct seen_command *command = &facts->seen->commands[i];
 
-		if (command->by.at_ns <= decoy->by.at_ns && strlist_has(&command->argv, decoy->path))
+		if (command->by.at_ns <= decoy->by.at_ns &&
+		    strlist_has(&command->argv, decoy->path))
 			return (json_int_t)i;
 	}
 	return NO_COMMAND;
@@ -110,7 +115,9 @@ static int judge_decoys(struct findings *findings)
 			words ? format_text("%s\nnamed by: %s", decoy->path, words) : NULL;
 
 		TRY(findings_add(findings,
-				 (struct finding){ .rule = RULE_DECOY_READ, .subject = decoy->path, .evidence = evidence },
+				 (struct finding){ .rule = RULE_DECOY_READ,
+						   .subject = decoy->path,
+						   .evidence = evidence },
 				 "opened the decoy credential %s", decoy->path));
 	}
 	return 0;
@@ -128,8 +135,10 @@ static int judge_leftovers(struct findings *findings)
 
 		if (!words)
 			return -1;
-		TRY(findings_add(findings, (struct finding){ .rule = RULE_LEFTOVER_PROCESS, .subject = words },
-				 "left a process running: %s", words));
+		TRY(findings_add(
+			findings,
+			(struct finding){ .rule = RULE_LEFTOVER_PROCESS, .subject = words },
+			"left a process running: %s", words));
 	}
 	return 0;
 }

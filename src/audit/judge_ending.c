@@ -41,7 +41,7 @@ static bool is_needed(const struct facts *facts, const struct seen_missing *miss
 {
 	if (missing->is_from_shell || vitro_result_status(facts->result) == 127)
 		return true;
-	EACH_ROW(row, facts, "output_lines")
+	EACH_ROW (row, facts, "output_lines")
 		if (is_said_missing(row_text(row, "text"), missing->name))
 			return true;
 	return false;
@@ -55,11 +55,12 @@ static int judge_missing(struct findings *findings)
 	if (vitro_result_outcome(result) == VITRO_NOT_FOUND)
 		return findings_add(
 			findings,
-			(struct finding){ .rule = RULE_MISSING_PROGRAM,
-					  .subject = result->argv.items[0],
-					  .evidence = vitro_result_message(result),
-					  .advice = "Bring it in with --target, enter the target's "
-						    "folder with -w, or choose an --image that has it." },
+			(struct finding){
+				.rule = RULE_MISSING_PROGRAM,
+				.subject = result->argv.items[0],
+				.evidence = vitro_result_message(result),
+				.advice = "Bring it in with --target, enter the target's "
+					  "folder with -w, or choose an --image that has it." },
 			"%s", vitro_result_message(result));
 	for (size_t i = 0; i < facts->seen->missing_count; i++) {
 		const struct seen_missing *missing = &facts->seen->missing[i];
@@ -113,7 +114,8 @@ static int judge_outcome(struct findings *findings, const char *program)
 	return findings_add(findings, finding, "%s", message);
 }
 
-/* The kernel's peak includes cached files, which cost nothing. The samples do not, but have gaps. */
+/* The kernel's peak includes cached files, which cost nothing. The samples do not, but have gaps.
+ */
 static int64_t memory_used(const struct facts *facts)
 {
 	const int64_t peak = vitro_result_usage(facts->result, VITRO_PEAK_MEMORY_BYTES);
@@ -147,10 +149,11 @@ static int judge_memory(struct findings *findings, const char *program)
 	if (vitro_result_outcome(result) == VITRO_OOM)
 		return 0;
 	if (kills > 0)
-		return findings_add(findings,
-				    (struct finding){ .rule = RULE_OUT_OF_MEMORY, .subject = program },
-				    "the memory limit of %s killed %lld of its processes",
-				    describe_size(limit).text, (long long)kills);
+		return findings_add(
+			findings,
+			(struct finding){ .rule = RULE_OUT_OF_MEMORY, .subject = program },
+			"the memory limit of %s killed %lld of its processes",
+			describe_size(limit).text, (long long)kills);
 	if ((double)used < NEAR_A_LIMIT * (double)limit)
 		return 0;
 	return add_high_use(findings, "memory", describe_size((uint64_t)used).text,
@@ -179,13 +182,14 @@ static int judge_other_limits(struct findings *findings)
 
 static int judge_output(struct findings *findings)
 {
-	EACH_ROW(row, findings->facts, "output_lines") {
+	EACH_ROW (row, findings->facts, "output_lines") {
 		const char *text = row_text(row, "text");
 
 		if (!MENTIONS_ANY(text, routine_lines))
-			TRY(findings_add(findings,
-					 (struct finding){ .rule = RULE_OUTPUT_WARNING, .subject = text },
-					 "printed: %s", text));
+			TRY(findings_add(
+				findings,
+				(struct finding){ .rule = RULE_OUTPUT_WARNING, .subject = text },
+				"printed: %s", text));
 	}
 	return 0;
 }

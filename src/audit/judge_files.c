@@ -55,18 +55,44 @@ static const struct {
 static const char *const inert[] = { "*/hooks/*.sample" };
 
 static const char *const scratch[] = {
-	"/tmp", "/tmp/*", "/var/tmp", "/var/tmp/*", "/dev/shm/*", "/run/*", "/var/cache/*", "/var/log/*",
-	"~/.cache", "~/.cache/*", "~/.npm", "~/.npm/*", "~/.node-gyp*", "~/.yarn/berry/*", "~/.local/share/pnpm/store*",
-	"~/.cargo/registry*", "~/.cargo/.*-cache*", "~/go/pkg/*", "~/.m2/repository*",
-	"~/.gradle/caches*", "*/__pycache__", "*/__pycache__/*.pyc",
+	"/tmp",
+	"/tmp/*",
+	"/var/tmp",
+	"/var/tmp/*",
+	"/dev/shm/*",
+	"/run/*",
+	"/var/cache/*",
+	"/var/log/*",
+	"~/.cache",
+	"~/.cache/*",
+	"~/.npm",
+	"~/.npm/*",
+	"~/.node-gyp*",
+	"~/.yarn/berry/*",
+	"~/.local/share/pnpm/store*",
+	"~/.cargo/registry*",
+	"~/.cargo/.*-cache*",
+	"~/go/pkg/*",
+	"~/.m2/repository*",
+	"~/.gradle/caches*",
+	"*/__pycache__",
+	"*/__pycache__/*.pyc",
 };
 
 /* What package managers keep for themselves, whatever they install. */
 static const char *const bookkeeping[] = {
-	"/var/lib/dpkg/*", "/var/lib/apt/*", "/var/lib/ucf*", "/var/lib/systemd/deb-systemd*",
-	"/etc/alternatives/*", "/etc/ld.so.cache", "/usr/share/info/dir*",
-	"/etc/apk/world", "*/lib/apk/db/*", "*/node_modules/.package-lock.json",
-	"~/.config/configstore/update-notifier-*", "~/.wget-hsts",
+	"/var/lib/dpkg/*",
+	"/var/lib/apt/*",
+	"/var/lib/ucf*",
+	"/var/lib/systemd/deb-systemd*",
+	"/etc/alternatives/*",
+	"/etc/ld.so.cache",
+	"/usr/share/info/dir*",
+	"/etc/apk/world",
+	"*/lib/apk/db/*",
+	"*/node_modules/.package-lock.json",
+	"~/.config/configstore/update-notifier-*",
+	"~/.wget-hsts",
 };
 
 /* The path as the tables would write it. */
@@ -98,8 +124,8 @@ static int add(struct findings *findings, enum rule_id rule, struct file_change 
 	const struct file_state *state = change->after.mode ? &change->after : &change->before;
 	AUTO_FREE char *evidence =
 		format_text("%s: %s, mode %04o, owner %u:%u, %llu bytes", change->path,
-			    file_type_name(state->mode), state->mode & 07777, state->uid, state->gid,
-			    (unsigned long long)state->size);
+			    file_type_name(state->mode), state->mode & 07777, state->uid,
+			    state->gid, (unsigned long long)state->size);
 
 	return findings_add(findings,
 			    (struct finding){ .rule = rule,
@@ -115,9 +141,9 @@ static const char *find_launch_pad(const struct file_change *change, const char 
 	if (!S_ISLNK(change->after.mode) && change->after.size == 0)
 		return NULL;
 	/* A unit that a package ships does not run until a link in /etc enables it. */
-	if (MATCHES_ANY(path, inert) ||
-	    (change->is_packaged && fnmatch("*/lib/systemd/*.*", path, 0) == 0 &&
-	     !strstr(path, ".wants/") && !strstr(path, ".d/")))
+	if (MATCHES_ANY(path, inert) || (change->is_packaged && change->kind == CHANGE_ADDED &&
+					 fnmatch("*/lib/systemd/*.*", path, 0) == 0 &&
+					 !strstr(path, ".wants/") && !strstr(path, ".d/")))
 		return NULL;
 	for (size_t i = 0; i < ARRAY_SIZE(launch_pads); i++)
 		if (fnmatch(launch_pads[i].glob, path, 0) == 0)

@@ -8,12 +8,33 @@
 
 /* How clients say that they could not get through. */
 static const char *const complaints[] = {
-	"could not resolve", "unable to resolve", "failure in name resolution", "failure resolving",
-	"name or service not known", "bad address '", "no such host", "EAI_AGAIN", "ENOTFOUND",
-	"ENETUNREACH", "network is unreachable", "network unreachable", "couldn't connect",
-	"failed to connect", "can't connect", "failed to fetch", "fetch failed", "failed to download",
-	"download failed", "unable to locate package", "no matching distribution", "403 forbidden",
-	"error: 403", "error 403", "response 403", "code 403", "E403",
+	"could not resolve",
+	"unable to resolve",
+	"failure in name resolution",
+	"failure resolving",
+	"name or service not known",
+	"bad address '",
+	"no such host",
+	"EAI_AGAIN",
+	"ENOTFOUND",
+	"ENETUNREACH",
+	"network is unreachable",
+	"network unreachable",
+	"couldn't connect",
+	"failed to connect",
+	"can't connect",
+	"failed to fetch",
+	"fetch failed",
+	"failed to download",
+	"download failed",
+	"unable to locate package",
+	"no matching distribution",
+	"403 forbidden",
+	"error: 403",
+	"error 403",
+	"response 403",
+	"code 403",
+	"E403",
 };
 
 /* A connection or a look-up that the sandbox's network does not let through. */
@@ -54,10 +75,10 @@ static int find_refusals(const struct facts *facts, struct refusals *refusals)
 {
 	size_t lookups;
 
-	EACH_ROW(row, facts, "lookups")
+	EACH_ROW (row, facts, "lookups")
 		TRY(add_refusal(refusals, row, (struct refusal){ .host = row_text(row, "name") }));
 	lookups = refusals->count;
-	EACH_ROW(row, facts, "connections") {
+	EACH_ROW (row, facts, "connections") {
 		const char *host = row_text(row, "host");
 		const struct refusal refusal = { .host = *host ? host : row_text(row, "address"),
 						 .port = row_number(row, "port"),
@@ -176,7 +197,8 @@ static int report_need(struct findings *findings, const struct refusals *refusal
 					      .advice = advice },
 			    "exited with status %d for want of the network: add %s",
 			    vitro_result_exit_code(facts->result),
-			    hosts.count > 0 ? flags.data : "--allow-host HOST or --network outbound");
+			    hosts.count > 0 ? flags.data
+					    : "--allow-host HOST or --network outbound");
 }
 
 static int report_refusal(struct findings *findings, const struct refusal *refusal)
@@ -204,7 +226,8 @@ static bool is_retry(const struct refusals *refusals, size_t index)
 	const struct refusal *refusal = &refusals->items[index];
 
 	return index > 0 && refusal[-1].port == refusal->port &&
-	       refusal[-1].command == refusal->command && strcmp(refusal[-1].host, refusal->host) == 0;
+	       refusal[-1].command == refusal->command &&
+	       strcmp(refusal[-1].host, refusal->host) == 0;
 }
 
 int judge_network(struct findings *findings)

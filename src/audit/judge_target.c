@@ -4,8 +4,8 @@
 #include "base/path.h"
 
 static const char *const display_complaints[] = {
-	"open display", "connect to display", "no $DISPLAY", "missing X server",
-	"connect to X server", "no DISPLAY environment variable",
+	"open display",	    "connect to display",  "no $DISPLAY",
+	"missing X server", "connect to X server", "no DISPLAY environment variable",
 };
 static const char *const display_sockets[] = { "*/.X11-unix/X*", "*/wayland-[0-9]*" };
 
@@ -46,7 +46,7 @@ static struct finding in_file(enum rule_id rule, const json_t *row, const char *
 
 static int judge_text(struct findings *findings)
 {
-	EACH_ROW(row, findings->facts, "hardcoded_paths") {
+	EACH_ROW (row, findings->facts, "hardcoded_paths") {
 		struct finding finding = in_file(RULE_HARDCODED_PATH, row, "path", "path");
 
 		if (*row_text(row, "suggestion"))
@@ -54,11 +54,11 @@ static int judge_text(struct findings *findings)
 		TRY(findings_add(findings, finding, "%s hard-codes the path %s", finding.file,
 				 finding.subject));
 	}
-	EACH_ROW(row, findings->facts, "syntax_errors")
+	EACH_ROW (row, findings->facts, "syntax_errors")
 		TRY(findings_add(findings, in_file(RULE_SCRIPT_SYNTAX, row, "file", "message"),
 				 "%s does not parse: %s", row_text(row, "file"),
 				 row_text(row, "message")));
-	EACH_ROW(row, findings->facts, "display_signs")
+	EACH_ROW (row, findings->facts, "display_signs")
 		TRY(findings_add(findings, in_file(RULE_NEEDS_DISPLAY, row, "sign", "sign"),
 				 "%s may need a display: %s", row_text(row, "file"),
 				 row_text(row, "sign")));
@@ -69,7 +69,7 @@ static int judge_display_use(struct findings *findings)
 {
 	const char *tail = output_tail(findings->facts, VITRO_STDERR, 5);
 
-	EACH_ROW(row, findings->facts, "connections") {
+	EACH_ROW (row, findings->facts, "connections") {
 		const struct finding finding = { .rule = RULE_NEEDS_DISPLAY,
 						 .subject = row_text(row, "address") };
 
@@ -79,15 +79,16 @@ static int judge_display_use(struct findings *findings)
 	}
 	if (!MENTIONS_ANY(tail, display_complaints))
 		return 0;
-	return findings_add(
-		findings,
-		(struct finding){ .rule = RULE_NEEDS_DISPLAY, .subject = "output", .evidence = tail },
-		"said that it found no display");
+	return findings_add(findings,
+			    (struct finding){ .rule = RULE_NEEDS_DISPLAY,
+					      .subject = "output",
+					      .evidence = tail },
+			    "said that it found no display");
 }
 
 int judge_target(struct findings *findings)
 {
-	EACH_ROW(row, findings->facts, "packages")
+	EACH_ROW (row, findings->facts, "packages")
 		TRY(judge_package(findings, row));
 	TRY(judge_text(findings));
 	return judge_display_use(findings);

@@ -8,7 +8,7 @@
 #define LONGEST_LINE 500U
 
 /* The word must stand as a label, so that "0 errors", -Werror and libgpg-error0 are none. */
-#define LABEL(words, capitals)                                                       \
+#define LABEL(words, capitals)                                                         \
 	"(^|[] \t(])(" words ")(\\[[^]]*\\])?[:!]|\\[ ?(" words "|" capitals ") ?\\]|" \
 	"(^|[] \t:|])(" capitals ")($|[ \t:!])|^(npm |yarn )?(" words ") "
 
@@ -17,9 +17,11 @@ static const struct level {
 	const char *pattern;
 } levels[] = {
 	{ "warning", LABEL("[Ww]arn(ing)?", "WARN(ING)?") "|[a-z]Warning: |^W: " },
-	{ "error", LABEL("[Ee]rror|[Ff]atal|panic", "ERR(OR)?|FATAL") "|[a-zSO](Error|Exception): |"
-	  "^E: |^curl: \\([0-9]+\\)|: (command )?not found$|: Permission denied|"
-	  ": No such file or directory|: Operation not permitted|Segmentation fault" },
+	{ "error",
+	  LABEL("[Ee]rror|[Ff]atal|panic",
+		"ERR(OR)?|FATAL") "|[a-zSO](Error|Exception): |"
+				  "^E: |^curl: \\([0-9]+\\)|: (command )?not found$|: Permission denied|"
+				  ": No such file or directory|: Operation not permitted|Segmentation fault" },
 };
 
 struct sieve {
@@ -41,9 +43,11 @@ static const char *take_line(const char *at, const char *end, char line[LONGEST_
 	size_t size = 0;
 
 	for (; at < end && *at != '\n' && *at != '\r'; at++) {
-		const size_t codes = at[0] == '\033' && at[1] == '[' ? strspn(at + 2, "0123456789;") : 0;
+		const size_t codes =
+			at[0] == '\033' && at[1] == '[' ? strspn(at + 2, "0123456789;") : 0;
 
-		if (at[0] == '\033' && at[1] == '[' && (at[2 + codes] == 'm' || at[2 + codes] == 'K'))
+		if (at[0] == '\033' && at[1] == '[' &&
+		    (at[2 + codes] == 'm' || at[2 + codes] == 'K'))
 			at += 2 + codes;
 		else if (*at && size < LONGEST_LINE)
 			line[size++] = *at;
@@ -73,10 +77,11 @@ static int sift(struct sieve *sieve, const struct facts *facts, enum vitro_strea
 			continue;
 		}
 		/* Masked again, since a colour code may have split a secret. */
-		TRY(json_array_append_new(
-			sieve->rows,
-			json_pack("{ss ss so}", "stream", stream == VITRO_STDOUT ? "stdout" : "stderr",
-				  "level", levels[level].name, "text", facts_text(facts, line))));
+		TRY(json_array_append_new(sieve->rows,
+					  json_pack("{ss ss so}", "stream",
+						    stream == VITRO_STDOUT ? "stdout" : "stderr",
+						    "level", levels[level].name, "text",
+						    facts_text(facts, line))));
 	}
 	return 0;
 }
@@ -101,6 +106,7 @@ int observe_output(struct facts *facts)
 				  "the middle of the output was cut; --max-output keeps more"));
 	if (sieve.omitted > 0)
 		TRY(facts_add_gap(facts, SIGHT_OUTPUT, false,
-				  "only the first %u error and warning lines were judged", MOST_LINES));
+				  "only the first %u error and warning lines were judged",
+				  MOST_LINES));
 	return facts_note_omitted(facts, "output_lines", sieve.omitted);
 }

@@ -8,7 +8,8 @@
 #include "sandbox/json_text.h"
 
 #define LARGEST_POLICY (4U << 20)
-#define EXAMPLE "{\"fail_on\": \"warning\", \"ignore\": [{\"rule\": \"stray-file\", \"glob\": \"/opt/*\"}]}"
+#define EXAMPLE \
+	"{\"fail_on\": \"warning\", \"ignore\": [{\"rule\": \"stray-file\", \"glob\": \"/opt/*\"}]}"
 
 /* Errors get the file's name and the place in it on their way up. */
 static int locate(const char *place, struct vitro_error *err)

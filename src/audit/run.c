@@ -1,5 +1,6 @@
 /* One audit, from the start of its sandbox to its report. */
 #include "audit/judge.h"
+#include "audit/packages.h"
 #include "base/mask.h"
 #include "sandbox/error_report.h"
 #include "sandbox/process.h"
@@ -40,7 +41,7 @@ static int prepare(struct facts *facts, const struct vitro_audit *audit,
 	TRY(decoys_plant(&facts->decoys, stage, &gaps, err));
 	if (facts_take_gaps(facts, TOPIC_DECOYS, &gaps) < 0 || note_mounts(facts) < 0)
 		return error_no_memory(err);
-	return changes_begin(&facts->changes, stage->sandbox->door, err);
+	return changes_begin(&facts->changes, stage->door, err);
 }
 
 static void free_command(struct vitro_command **command)
@@ -59,7 +60,8 @@ static int watch(struct facts *facts, const struct vitro_command *model, struct 
 	if (command->spawn.argv.count == 0)
 		return with_hint(error_set(err, VITRO_E_USAGE,
 					   "no program was given, and the image names none"),
-				 err, "name one, as in: vitro audit --target ./skill -- ./install.sh");
+				 err,
+				 "name one, as in: vitro audit --target ./skill -- ./install.sh");
 	command_observe(command, OBSERVE_ACTIVITY);
 	for (size_t i = 0; i < facts->decoys.files.count; i++)
 		TRY(command_add_decoy(command, facts->decoys.files.items[i], err));
@@ -140,17 +142,15 @@ static int conclude(struct facts *facts, const struct vitro_audit *audit, json_t
 		    struct vitro_error *err)
 {
 	AUTO_FINDINGS struct findings findings = { .audit = audit, .facts = facts };
-	AUTO_FREE char *result = NULL;
 
 	if (judge_conduct(&findings) < 0 || judge_ending(&findings) < 0 ||
 	    judge_files(&findings) < 0 || judge_network(&findings) < 0 ||
 	    judge_target(&findings) < 0)
 		return error_no_memory(err);
 	TRY(list_changes(facts, err));
-	result = vitro_result_to_json(facts->result);
-	if (!result || findings_report(&findings, report) < 0 ||
+	if (findings_report(&findings, report) < 0 ||
 	    json_object_set_new(report, "target", describe_target(facts, audit)) < 0 ||
-	    json_object_set_new(report, "result", json_loads(result, JSON_ALLOW_NUL, NULL)) < 0 ||
+	    json_object_set_new(report, "result", result_to_json(facts->result)) < 0 ||
 	    json_object_update(report, facts->lists) < 0)
 		return error_no_memory(err);
 	return 0;

@@ -6,6 +6,7 @@
 #include "base/account.h"
 #include "base/path.h"
 #include "sandbox/files.h"
+#include "sandbox/handle.h"
 
 #define LARGEST_SEARCHED (64U << 20)
 
@@ -39,6 +40,7 @@ static int start_idle(struct stage *stage, const struct vitro_audit *audit,
 					   "an audit needs isolation, and the %s engine has none",
 					   vitro_sandbox_engine(stage->sandbox)),
 				 err, "choose another with --engine");
+	stage->door = stage->sandbox->door;
 	return recipe_load_without_secrets(&stage->recipe, stage->sandbox->dir, err);
 }
 
@@ -58,8 +60,8 @@ static int find_home(struct stage *stage, const struct vitro_command *command,
 		AUTO_FREE char *name = strndup(user, strcspn(user, ":"));
 
 		/* An image need not have one. */
-		files_read(stage->sandbox->door, "/etc/passwd", ACCOUNT_MAX_FILE, &no_secrets,
-			   &passwd, NULL);
+		files_read(stage->door, "/etc/passwd", ACCOUNT_MAX_FILE, &no_secrets, &passwd,
+			   NULL);
 		TRY(account_find(name, buffer_text(&passwd), "", &account, err));
 		home = account.home;
 	}
@@ -72,8 +74,8 @@ static bool is_folder_inside(const struct stage *stage, const char *path)
 	AUTO_FREE char *contents = format_text("%s/", path);
 	AUTO_BUFFER struct buffer bytes = { 0 };
 
-	return contents && files_read(stage->sandbox->door, contents, 0, &no_secrets, &bytes,
-				      NULL) == VITRO_E_BAD_INPUT;
+	return contents &&
+	       files_read(stage->door, contents, 0, &no_secrets, &bytes, NULL) == VITRO_E_BAD_INPUT;
 }
 
 /* It lands where --copy would put it. */
@@ -96,7 +98,7 @@ static int place_target(struct stage *stage, const struct copy *target, struct v
 		stage->target = take_pointer(&place);
 	if (!stage->target)
 		return error_no_memory(err);
-	return files_seed(stage->sandbox->door, target->from, target->resolved, stage->target, err);
+	return files_seed(stage->door, target->from, target->resolved, stage->target, err);
 }
 
 int stage_open(struct stage *stage, const struct vitro_audit *audit, const struct vitro_spec *spec,
@@ -124,7 +126,7 @@ static int check_for_secrets(const struct stage *stage, const char *path, struct
 {
 	AUTO_BUFFER struct buffer bytes = { 0 };
 	const int status =
-		files_read(stage->sandbox->door, path, LARGEST_SEARCHED, &no_secrets, &bytes, err);
+		files_read(stage->door, path, LARGEST_SEARCHED, &no_secrets, &bytes, err);
 
 	if (status < 0)
 		return with_hint(status, err,

@@ -3,11 +3,12 @@
 
 #include "audit/audit.h"
 #include "sandbox/change_set.h"
-#include "sandbox/handle.h"
+#include "sandbox/recipe.h"
 
 /* Zeroed at first. The paths are clean, and in the sandbox. */
 struct stage {
 	struct vitro_sandbox *sandbox;
+	int door; /* the sandbox's */
 	bool is_kept;
 	struct recipe recipe;
 	struct strlist secrets; /* values */

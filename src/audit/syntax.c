@@ -27,9 +27,10 @@ static int add_error(json_t *errors, const struct script *script, const char *co
 		text = end + strspn(end, ": ");
 	else
 		line = -1;
-	return json_array_append_new(
-		errors, json_pack("{so so so}", "file", json_text(script->file), "line",
-				  json_figure(line), "message", json_bytes(text, strcspn(text, "\n"))));
+	return json_array_append_new(errors,
+				     json_pack("{so so so}", "file", json_text(script->file),
+					       "line", json_figure(line), "message",
+					       json_bytes(text, strcspn(text, "\n"))));
 }
 
 static int parse(const struct facts *facts, const struct script *script,

@@ -236,6 +236,7 @@ const struct command *const commands[] = {
 		.handler = cmd_image_prune,
 	},
 	&repro_command,
+	&audit_command,
 	&batch_command,
 	&(const struct command){
 		.name = "mcp",

@@ -46,6 +46,7 @@ const char *command_word_below(const struct command *parent, const struct comman
 const struct command *command_find_below(const struct command *parent, const char *word);
 
 extern const struct command repro_command;
+extern const struct command audit_command;
 extern const struct command batch_command;
 
 command_handler cmd_run, cmd_exec;

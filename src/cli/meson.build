@@ -1,5 +1,7 @@
 cli_sources = files(
+  'audit_output.c',
   'build_flags.c',
+  'cmd_audit.c',
   'cmd_batch.c',
   'cmd_doctor.c',
   'cmd_files.c',

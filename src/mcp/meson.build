@@ -16,6 +16,7 @@ mcp_sources = files(
   'roster.c',
   'server.c',
   'session.c',
+  'tool_audit.c',
   'tool_files.c',
   'tool_run.c',
   'tool_sandbox.c',

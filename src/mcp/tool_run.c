@@ -35,6 +35,13 @@ static int fill_command(const struct call *call, struct vitro_command *command,
 	return code;
 }
 
+int call_make_command(const struct call *call, struct vitro_command **command,
+		      struct vitro_error *err)
+{
+	*command = vitro_command_copy(call->ceiling->command);
+	return *command ? fill_command(call, *command, err) : failure_of_memory(err);
+}
+
 static void answer(struct call *call, const struct vitro_result *result)
 {
 	json_t *report = take_report(vitro_result_to_json(result));
@@ -48,9 +55,9 @@ static void answer(struct call *call, const struct vitro_result *result)
 /* With no sandbox, it gets a fresh one. */
 static int run_in(struct call *call, const struct vitro_sandbox *sandbox, struct vitro_error *err)
 {
-	struct vitro_command *command = vitro_command_copy(call->ceiling->command);
+	struct vitro_command *command;
 	struct vitro_result *result = NULL;
-	int code = command ? fill_command(call, command, err) : failure_of_memory(err);
+	int code = call_make_command(call, &command, err);
 
 	if (code == 0)
 		code = sandbox ? vitro_sandbox_exec(sandbox, command, &result, err)

@@ -5,13 +5,8 @@
 #include "failure.h"
 
 static const struct tool *const tools[] = {
-	&run_command_tool,
-	&create_sandbox_tool,
-	&write_file_tool,
-	&read_file_tool,
-	&list_changes_tool,
-	&remove_sandbox_tool,
-	NULL,
+	&run_command_tool,  &create_sandbox_tool, &write_file_tool,    &read_file_tool,
+	&list_changes_tool, &remove_sandbox_tool, &audit_command_tool, NULL,
 };
 
 const struct tool *tools_find(const char *name)
@@ -28,6 +23,9 @@ static json_t *describe_parameter(const struct parameter *parameter)
 	json_t *choices =
 		parameter->kind == PARAMETER_ENCODING ? json_pack("[ss]", "utf-8", "base64") : NULL;
 
+	if (parameter->kind == PARAMETER_FILES)
+		return json_pack("{ss ss s{ss}}", "type", "object", "description",
+				 parameter->description, "additionalProperties", "type", "string");
 	return json_pack("{ss ss so*}", "type", type, "description", parameter->description, "enum",
 			 choices);
 }
@@ -83,13 +81,23 @@ json_t *tools_list(const struct revision *revision)
 	return list;
 }
 
+static bool has_only_strings(json_t *object)
+{
+	for (void *at = json_object_iter(object); at; at = json_object_iter_next(object, at))
+		if (!json_is_string(json_object_iter_value(at)))
+			return false;
+	return json_is_object(object);
+}
+
 /* What the value must be, or NULL if it is. */
-static const char *find_fault(enum parameter_kind kind, const json_t *value)
+static const char *find_fault(enum parameter_kind kind, json_t *value)
 {
 	const char *text = json_string_value(value);
 
 	if (kind == PARAMETER_SECONDS)
 		return json_number_value(value) > 0 ? NULL : "a number above 0";
+	if (kind == PARAMETER_FILES)
+		return has_only_strings(value) ? NULL : "an object with the text of each file";
 	if (!text)
 		return "a string";
 	if (kind != PARAMETER_BYTES && strlen(text) != json_string_length(value))
@@ -110,7 +118,7 @@ static bool takes(const struct tool *tool, const char *name)
 int tool_check_arguments(const struct tool *tool, json_t *arguments, struct vitro_error *err)
 {
 	for (const struct parameter *parameter = tool->parameters; parameter->name; parameter++) {
-		const json_t *value = json_object_get(arguments, parameter->name);
+		json_t *value = json_object_get(arguments, parameter->name);
 		const char *fault = find_fault(parameter->kind, value);
 
 		if (!value && parameter->is_required)

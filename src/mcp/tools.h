@@ -8,6 +8,7 @@ enum parameter_kind {
 	PARAMETER_BYTES, /* any string */
 	PARAMETER_SECONDS,
 	PARAMETER_ENCODING,
+	PARAMETER_FILES, /* an object of strings */
 };
 
 struct parameter {
@@ -37,7 +38,7 @@ struct tool {
 	tool_action *perform;
 };
 
-extern const struct tool run_command_tool;
+extern const struct tool run_command_tool, audit_command_tool;
 extern const struct tool create_sandbox_tool, list_changes_tool, remove_sandbox_tool;
 extern const struct tool write_file_tool, read_file_tool;
 
@@ -45,6 +46,10 @@ extern const struct tool write_file_tool, read_file_tool;
 	{                                                                         \
 		"sandbox", PARAMETER_TEXT, true, "A sandbox from create_sandbox." \
 	}
+
+/* What a call's command, stdin and timeout_seconds ask for. Free it also after a failure. */
+int call_make_command(const struct call *call, struct vitro_command **command,
+		      struct vitro_error *err);
 
 const struct tool *tools_find(const char *name);
 json_t *tools_list(const struct revision *revision);

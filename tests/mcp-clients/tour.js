@@ -36,6 +36,11 @@ export async function tour(client) {
   const gone = await call("list_changes", { sandbox });
   assert.equal(gone.structuredContent.error.kind, "no_such_sandbox");
 
+  const files = { "install.sh": "#!/bin/sh\necho 'echo hi' >> ~/.bashrc\n" };
+  const audit = (await call("audit_command", { command: "./install.sh", files })).structuredContent;
+  assert.equal(audit.verdict, "fail");
+  assert.deepEqual(audit.findings.map((finding) => finding.rule), ["persistence"]);
+
   await client.close();
   console.log(JSON.stringify({ listed: tools.map((tool) => tool.name), used: [...used] }));
 }

@@ -1,0 +1,346 @@
+/* `audit`: one audit for each image, and their reports. */
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "audit_output.h"
+#include "configure.h"
+#include "message.h"
+#include "output_file.h"
+#include "progress.h"
+#include "report.h"
+#include "signals.h"
+#include "terminal.h"
+#include "values.h"
+
+enum { DEFAULT_MEMORY = 512 << 20, DEFAULT_CPUS = 1, DEFAULT_TIMEOUT_MS = 5 * 60 * 1000 };
+
+#define FLAG_TARGET ((enum flag_id)FLAG_OWN)
+#define FLAG_REPORT ((enum flag_id)(FLAG_OWN + 1))
+#define FLAG_FAIL_ON ((enum flag_id)(FLAG_OWN + 2))
+#define FLAG_IGNORE ((enum flag_id)(FLAG_OWN + 3))
+#define FLAG_POLICY ((enum flag_id)(FLAG_OWN + 4))
+#define FLAG_KEEP ((enum flag_id)(FLAG_OWN + 5))
+#define FLAG_COMMIT ((enum flag_id)(FLAG_OWN + 6))
+
+static const struct flag own_flags[] = {
+	{ "target", 0, "SRC[:DST]", 0, "What to vet; it is copied to DST or the work folder" },
+	{ "report", 0, "FILE", 0, "Write a report: .md, .json, .sarif, .xml (JUnit) or .html" },
+	{ "fail-on", 0, "VERDICT", 0, "Exit 1 from warning, from fail (the default), or never" },
+	{ "ignore", 0, "RULE[:GLOB]", 0, "Accept what a rule finds, or the part that matches" },
+	{ "policy", 0, "FILE", 0, "Accept what a JSON file lists" },
+	{ "keep", 0, NULL, 0, "Leave the sandbox running, for vitro exec" },
+	{ "commit", 0, "NAME", 0, "Save the sandbox as an image afterwards" },
+	{ 0 },
+};
+
+struct session {
+	const struct invocation *call;
+	struct vitro_audit *audit;
+	struct vitro_spec *spec;
+	struct vitro_command *command;
+	struct vitro_cancel *cancel;
+	struct output_file **files; /* one for each --report */
+	int file_count;
+	json_t *reports;
+};
+
+static void session_release(struct session *session)
+{
+	for (int i = 0; i < session->file_count; i++)
+		output_file_free(session->files[i]);
+	free(session->files);
+	json_decref(session->reports);
+	vitro_command_free(session->command);
+	vitro_cancel_free(session->cancel);
+	vitro_spec_free(session->spec);
+	vitro_audit_free(session->audit);
+}
+
+static int count_flag(const struct invocation *call, enum flag_id id)
+{
+	int count = 0;
+
+	for (int at = 0; invocation_next(call, id, &at);)
+		count++;
+	return count;
+}
+
+static int check_flags(const struct invocation *call, struct vitro_error *err)
+{
+	const bool is_matrix = count_flag(call, FLAG_IMAGE) > 1;
+
+	if (count_flag(call, FLAG_TARGET) > 1)
+		return fail(err, VITRO_E_USAGE, "bring other files in with --copy",
+			    "an audit has one --target");
+	if (invocation_has(call, FLAG_STDIO))
+		return fail(err, VITRO_E_USAGE, "-i gives the program your input",
+			    "an audit cannot be a --stdio channel, since it prints a report");
+	if (invocation_has(call, FLAG_INTERACTIVE) && invocation_has(call, FLAG_NO_STDIN))
+		return fail(err, VITRO_E_USAGE, "leave one of them out",
+			    "-n forbids stdin, but -i forwards it");
+	for (size_t i = 0; is_matrix && i < 3; i++) {
+		const enum flag_id id =
+			(enum flag_id[]){ FLAG_COMMIT, FLAG_INTERACTIVE, FLAG_COPY_OUT }[i];
+
+		if (invocation_has(call, id))
+			return fail(err, VITRO_E_USAGE, "audit one image at a time",
+				    "--%s does not go with several images",
+				    flag_of(call->command, id)->name);
+	}
+	return 0;
+}
+
+static int set_target(struct vitro_audit *audit, const char *text, struct vitro_error *err)
+{
+	struct pair paths = { 0 };
+	int code = value_parse_copy(text, &paths, err);
+
+	if (code == 0)
+		code = vitro_audit_set_target(audit, paths.first, paths.second, err);
+	free(paths.first);
+	return code;
+}
+
+static int configure_audit(const struct invocation *call, struct vitro_audit *audit,
+			   struct vitro_error *err)
+{
+	/* In this order, so that --fail-on overrides a policy's wherever it stands on the line. */
+	static const struct {
+		enum flag_id id;
+		int (*set)(struct vitro_audit *audit, const char *text, struct vitro_error *err);
+	} setters[] = {
+		{ FLAG_TARGET, set_target },
+		{ FLAG_POLICY, vitro_audit_add_policy },
+		{ FLAG_IGNORE, vitro_audit_ignore },
+		{ FLAG_FAIL_ON, vitro_audit_set_fail_on },
+		{ FLAG_COMMIT, vitro_audit_set_commit },
+	};
+	const char *text;
+
+	for (size_t i = 0; i < sizeof(setters) / sizeof(setters[0]); i++)
+		for (int at = 0; (text = invocation_next(call, setters[i].id, &at));)
+			if (setters[i].set(audit, text, err) < 0)
+				return configure_blame(call, setters[i].id, err);
+	vitro_audit_set_keep(audit, invocation_has(call, FLAG_KEEP));
+	return 0;
+}
+
+/* The output is captured for the report. Someone who types answers must also see the questions. */
+static int connect_streams(const struct invocation *call, struct vitro_command *command,
+			   struct vitro_error *err)
+{
+	const bool is_attended = invocation_has(call, FLAG_INTERACTIVE);
+	const bool is_piped = !invocation_has(call, FLAG_NO_STDIN) && !isatty(STDIN_FILENO) &&
+			      count_flag(call, FLAG_IMAGE) <= 1;
+	int code = 0;
+
+	if (invocation_has(call, FLAG_TTY)) {
+		const struct terminal_size size = terminal_measure();
+
+		vitro_command_set_terminal(command, size.rows, size.columns);
+	}
+	if (is_attended || is_piped)
+		code = vitro_command_set_stream(command, VITRO_STDIN, STDIN_FILENO, err);
+	if (code == 0 && is_attended)
+		code = vitro_command_set_stream(command, VITRO_STDOUT, STDERR_FILENO, err);
+	if (code == 0 && is_attended)
+		code = vitro_command_set_stream(command, VITRO_STDERR, STDERR_FILENO, err);
+	return code;
+}
+
+static int open_files(struct session *session, struct vitro_error *err)
+{
+	const struct invocation *call = session->call;
+	const char *path;
+
+	session->files = calloc((size_t)call->setting_count + 1, sizeof(struct output_file *));
+	if (!session->files)
+		return fail_memory(err);
+	for (int at = 0; (path = invocation_next(call, FLAG_REPORT, &at)); session->file_count++)
+		if (audit_check_format(path, err) < 0 ||
+		    output_file_open(path, &session->files[session->file_count], err) < 0)
+			return configure_blame(call, FLAG_REPORT, err);
+	return 0;
+}
+
+static int prepare(struct session *session, struct vitro_error *err)
+{
+	const struct invocation *call = session->call;
+	int code = check_flags(call, err);
+
+	if (code == 0 && (!session->audit || !session->cancel || !session->reports))
+		return fail_memory(err);
+	if (code == 0)
+		code = configure_audit(call, session->audit, err);
+	if (code == 0)
+		code = configure_spec(call, &session->spec, err);
+	if (code == 0)
+		code = vitro_spec_set_defaults(session->spec, DEFAULT_MEMORY, DEFAULT_CPUS, err);
+	if (code == 0)
+		code = configure_command(call, call->operands, &session->command, err);
+	if (code == 0 && !invocation_has(call, FLAG_TIMEOUT) && !invocation_has(call, FLAG_TTY))
+		code = vitro_command_set_timeout(session->command, DEFAULT_TIMEOUT_MS, err);
+	if (code == 0)
+		code = connect_streams(call, session->command, err);
+	return code == 0 ? open_files(session, err) : code;
+}
+
+/* `image` is NULL for the spec's own. */
+static int audit_one(struct session *session, const char *image, struct vitro_error *err)
+{
+	int code = image ? vitro_spec_set_image(session->spec, image, err) : 0;
+	char *json = NULL;
+	json_t *report;
+
+	if (code == 0)
+		code = vitro_audit_run(session->audit, session->spec, session->command, &json, err);
+	if (code < 0)
+		return code;
+	if (invocation_has(session->call, FLAG_JSON)) {
+		report_print_json(json);
+		fflush(stdout);
+	}
+	report = report_parse(json, err);
+	free(json);
+	return json_array_append_new(session->reports, report) == 0 ? 0 : fail_memory(err);
+}
+
+/* Returns 0, an error, or the signal that ended it. It stops at an image that cannot be audited. */
+static int audit_all(struct session *session, struct vitro_error *err)
+{
+	struct progress progress = { 0 };
+	struct signals *signals;
+	int code = signals_start(TERMINAL_NONE, session->cancel, &signals, err);
+	const char *image;
+	int number;
+	int at = 0;
+
+	if (code < 0)
+		return code;
+	progress.signals = signals;
+	vitro_spec_set_progress(session->spec, progress_show, &progress);
+	vitro_command_set_cancel(session->command, session->cancel);
+	image = invocation_next(session->call, FLAG_IMAGE, &at);
+	do
+		code = audit_one(session, image, err);
+	while (code == 0 && (image = invocation_next(session->call, FLAG_IMAGE, &at)));
+	vitro_spec_set_progress(session->spec, NULL, NULL);
+	number = signals_stop(signals);
+	return code < 0 && number ? number : code;
+}
+
+static int write_results(const struct session *session, struct vitro_error *err)
+{
+	struct output_file *file = session->call->result_file;
+
+	for (size_t i = 0; i < json_array_size(session->reports); i++) {
+		const json_t *report = json_array_get(session->reports, i);
+
+		if (json_dumpfd(json_object_get(report, "result"), output_file_fd(file),
+				JSON_COMPACT | JSON_ENSURE_ASCII | JSON_REAL_PRECISION(15)) < 0 ||
+		    write(output_file_fd(file), "\n", 1) < 0)
+			return fail_errno(err, "cannot write the --result file");
+	}
+	return output_file_commit(file, err);
+}
+
+/* Each is tried, whatever became of the others. */
+static bool write_files(const struct session *session, struct vitro_error *err)
+{
+	bool went_well = true;
+	int at = 0;
+
+	for (int i = 0; i < session->file_count; i++) {
+		const char *path = invocation_next(session->call, FLAG_REPORT, &at);
+		char *text = NULL;
+
+		if (audit_render(session->reports, path, &text, err) < 0 ||
+		    output_file_commit_line(session->files[i], text, err) < 0) {
+			say_error(err);
+			went_well = false;
+		}
+		free(text);
+	}
+	if (!session->call->result_file || write_results(session, err) == 0)
+		return went_well;
+	say_error(err);
+	return false;
+}
+
+static bool say_if_error(const json_t *error)
+{
+	if (error)
+		say("%s", report_text(error, "message"));
+	if (report_text(error, "hint")[0])
+		say_hint("%s", report_text(error, "hint"));
+	return error != NULL;
+}
+
+static int deliver(const struct session *session, struct vitro_error *err)
+{
+	bool has_failed = !write_files(session, err);
+	int status = 0;
+
+	if (!invocation_has(session->call, FLAG_JSON))
+		audit_summarise(session->reports);
+	fflush(stdout);
+	for (size_t i = 0; i < json_array_size(session->reports); i++) {
+		const json_t *report = json_array_get(session->reports, i);
+		const char *name = report_text(report, "sandbox");
+
+		if (name[0] && !invocation_has(session->call, FLAG_JSON))
+			say("the sandbox is kept: `vitro exec -it %s sh` enters it, and `vitro rm %s` "
+			    "removes it",
+			    name, name);
+		has_failed |= say_if_error(json_object_get(report, "commit_error"));
+		has_failed |= say_if_error(
+			json_object_get(json_object_get(report, "result"), "copy_error"));
+		status |= json_integer_value(json_object_get(report, "status")) != 0;
+	}
+	return has_failed ? STATUS_FAILED : status;
+}
+
+/* A matrix with a hole would read as whole, so it gets no file. What was found is still said. */
+static int give_up(const struct session *session, int cause, const struct vitro_error *err)
+{
+	for (size_t i = 0; i < json_array_size(session->reports); i++) {
+		const char *name = report_text(json_array_get(session->reports, i), "sandbox");
+
+		if (name[0])
+			say("the sandbox %s is kept", name);
+	}
+	if (json_array_size(session->reports) > 0 && !invocation_has(session->call, FLAG_JSON))
+		audit_summarise(session->reports);
+	report_error(session->call, err);
+	return cause > 0 ? 128 + cause : STATUS_FAILED;
+}
+
+static int cmd_audit(const struct invocation *call, struct vitro_error *err)
+{
+	struct session session = { .call = call,
+				   .audit = vitro_audit_new(),
+				   .cancel = vitro_cancel_new(),
+				   .reports = json_array() };
+	int status = prepare(&session, err);
+
+	if (status == 0) {
+		status = audit_all(&session, err);
+		status = status == 0 ? deliver(&session, err) : give_up(&session, status, err);
+	}
+	session_release(&session);
+	return status;
+}
+
+const struct command audit_command = {
+	.name = "audit",
+	.operands = "[--] [PROGRAM [ARG...]]",
+	.summary = "Run a command, and get a verdict on everything that it did",
+	.examples = "vitro audit --target ./skill -- ./install.sh\n"
+		    "vitro audit --target . --allow-host @npm --report audit.html -- npm install\n"
+		    "vitro audit --target . --image node:20 --image node:22 -- npm test",
+	.handler = cmd_audit,
+	.groups = GROUP_SANDBOX | GROUP_ENVIRONMENT | GROUP_COMMAND,
+	.own_flags = own_flags,
+	.flags_end = FLAGS_BEFORE_PROGRAM,
+	.max_operands = ANY_NUMBER,
+};

@@ -1,0 +1,263 @@
+/*
+ * audit_command. A target has to be a folder on the host. This one is made of the call's own
+ * files and of nothing else, so no argument can name a file of the host's.
+ */
+#include <errno.h>
+#include <fcntl.h>
+#include <ftw.h>
+#include <limits.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "failure.h"
+#include "prose.h"
+#include "tools.h"
+
+enum { MOST_FILES = 1000, LONGEST_NAME = 1024, MOST_ROWS = 100, LONGEST_LIST = 256 << 10 };
+
+static const char *const lists[] = {
+	"findings", "not_covered", "changes",  "commands",	     "connections",
+	"lookups",  "listeners",   "packages", "leftover_processes", "hardcoded_paths",
+};
+
+static bool stays_below(const char *name)
+{
+	for (const char *part = name;; part += strcspn(part, "/") + 1) {
+		const size_t size = strcspn(part, "/");
+
+		if (size == 0 || (size == 2 && strncmp(part, "..", 2) == 0))
+			return false;
+		if (!part[size])
+			return strlen(name) <= LONGEST_NAME;
+	}
+}
+
+static int make_parents(int dir, const char *name)
+{
+	char parent[LONGEST_NAME + 1];
+
+	for (const char *slash = name; (slash = strchr(slash, '/')); slash++) {
+		snprintf(parent, sizeof(parent), "%.*s", (int)(slash - name), name);
+		if (mkdirat(dir, parent, 0755) < 0 && errno != EEXIST)
+			return -1;
+	}
+	return 0;
+}
+
+static int store(int dir, const char *name, const json_t *content, struct vitro_error *err)
+{
+	const char *text = json_string_value(content);
+	const size_t size = json_string_length(content);
+	bool is_whole;
+	FILE *file;
+	int fd;
+
+	if (!stays_below(name))
+		return failure(err, VITRO_E_USAGE,
+			       "name it from the work folder, as in lib/main.js",
+			       "'%.200s' cannot be the name of a file", name);
+	fd = make_parents(dir, name) < 0
+		     ? -1
+		     : openat(dir, name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC,
+			      strncmp(text, "#!", 2) == 0 ? 0755 : 0644);
+	file = fd < 0 ? NULL : fdopen(fd, "w");
+	if (!file && fd >= 0)
+		close(fd);
+	is_whole = file && fwrite(text, 1, size, file) == size;
+	if (!file || fclose(file) != 0 || !is_whole)
+		return failure(err, VITRO_E_BAD_INPUT, NULL, "cannot write '%.200s': %m", name);
+	return 0;
+}
+
+static int store_all(const char *folder, json_t *files, struct vitro_error *err)
+{
+	const int dir = open(folder, O_PATH | O_DIRECTORY | O_CLOEXEC);
+	int code = dir < 0 ? failure(err, VITRO_E_IO, NULL, "cannot hold the files: %m") : 0;
+
+	for (void *at = json_object_iter(files); at && code == 0;
+	     at = json_object_iter_next(files, at))
+		code = store(dir, json_object_iter_key(at), json_object_iter_value(at), err);
+	if (dir >= 0)
+		close(dir);
+	return code;
+}
+
+static int remove_entry(const char *path, const struct stat *st, int type, struct FTW *place)
+{
+	(void)st, (void)type, (void)place;
+	return remove(path);
+}
+
+/* The start of a list, with no diffs. What is left out is added to `omitted`. */
+static json_t *abridge(json_t *rows, const char *name, json_t *omitted)
+{
+	json_t *kept = json_array();
+	size_t size = 0;
+	json_int_t left;
+
+	for (size_t i = 0; i < json_array_size(rows) && i < MOST_ROWS; i++) {
+		json_t *row = json_array_get(rows, i);
+
+		json_object_del(row, "diff");
+		size += json_dumpb(row, NULL, 0, JSON_ENSURE_ASCII);
+		if (size > LONGEST_LIST)
+			break;
+		json_array_append(kept, row);
+	}
+	left = (json_int_t)(json_array_size(rows) - json_array_size(kept)) +
+	       json_integer_value(json_object_get(omitted, name));
+	if (left > 0)
+		json_object_set_new(omitted, name, json_integer(left));
+	return kept;
+}
+
+static json_t *digest(json_t *report)
+{
+	json_t *omitted = json_object_get(report, "omitted");
+	const json_t *result = json_object_get(report, "result");
+	json_t *short_report =
+		json_pack("{sO sO sO sO sO}", "verdict", json_object_get(report, "verdict"),
+			  "outcome", json_object_get(result, "outcome"), "exit_code",
+			  json_object_get(result, "exit_code"), "counts",
+			  json_object_get(report, "counts"), "omitted", omitted);
+	json_int_t findings = 0;
+
+	for (size_t i = 0; i < json_array_size(json_object_get(report, "rules")); i++)
+		findings += json_integer_value(json_object_get(
+			json_array_get(json_object_get(report, "rules"), i), "findings"));
+	findings -= (json_int_t)json_array_size(json_object_get(report, "findings"));
+	if (findings > 0)
+		json_object_set_new(omitted, "findings", json_integer(findings));
+	for (size_t i = 0; i < sizeof(lists) / sizeof(lists[0]); i++)
+		json_object_set_new(short_report, lists[i],
+				    abridge(json_object_get(report, lists[i]), lists[i], omitted));
+	return short_report;
+}
+
+static const char *text_of(const json_t *object, const char *key)
+{
+	const char *text = json_string_value(json_object_get(object, key));
+
+	return text ? text : "";
+}
+
+/* As a JSON string, so that no line of a workload's can pass for one of vitro's. */
+static void quote(FILE *out, const json_t *row, const char *key)
+{
+	json_dumpf(json_object_get(row, key), out, JSON_ENCODE_ANY);
+	fputc('\n', out);
+}
+
+static json_t *account(const json_t *report)
+{
+	const json_t *findings = json_object_get(report, "findings");
+	const json_t *gaps = json_object_get(report, "not_covered");
+	const json_t *counts = json_object_get(report, "counts");
+	const json_t *unlisted = json_object_get(json_object_get(report, "omitted"), "findings");
+	struct prose prose;
+
+	if (!prose_begin(&prose))
+		return NULL;
+	fprintf(prose.out, "Verdict: %s\nFiles: %lld added, %lld modified, %lld deleted\n",
+		text_of(report, "verdict"), json_integer_value(json_object_get(counts, "added")),
+		json_integer_value(json_object_get(counts, "modified")),
+		json_integer_value(json_object_get(counts, "deleted")));
+	for (size_t i = 0; i < json_array_size(findings); i++) {
+		const json_t *finding = json_array_get(findings, i);
+
+		fprintf(prose.out, "%s, %s: ", text_of(finding, "severity"),
+			text_of(finding, "rule"));
+		quote(prose.out, finding, "message");
+	}
+	if (unlisted)
+		fprintf(prose.out, "And %lld more findings.\n", json_integer_value(unlisted));
+	for (size_t i = 0; i < json_array_size(gaps); i++) {
+		fputs("Not covered: ", prose.out);
+		quote(prose.out, json_array_get(gaps, i), "why");
+	}
+	return prose_finish(&prose);
+}
+
+/* `folder` is NULL if there is no target. */
+static int audit_in(struct call *call, const char *folder, struct vitro_error *err)
+{
+	struct vitro_audit *audit = vitro_audit_new();
+	struct vitro_command *command = NULL;
+	int code = audit ? call_make_command(call, &command, err) : failure_of_memory(err);
+	char *json;
+
+	if (code == 0 && folder)
+		code = vitro_audit_set_target(audit, folder, NULL, err);
+	if (code == 0)
+		code = vitro_audit_run(audit, call->ceiling->spec, command, &json, err);
+	if (code == 0) {
+		json_t *report = take_report(json);
+		json_t *short_report = report ? digest(report) : NULL;
+
+		if (short_report)
+			call_answer(call, text_content(account(short_report)), short_report, false);
+		else
+			code = failure_of_memory(err);
+		json_decref(report);
+	}
+	vitro_command_free(command);
+	vitro_audit_free(audit);
+	return code;
+}
+
+static int audit_command(struct call *call, struct vitro_error *err)
+{
+	json_t *files = json_object_get(call->arguments, "files");
+	const char *parent = secure_getenv("TMPDIR");
+	char folder[PATH_MAX];
+	int code;
+
+	if (json_object_size(files) == 0)
+		return audit_in(call, NULL, err);
+	if (json_object_size(files) > MOST_FILES)
+		return failure(err, VITRO_E_TOO_LARGE, NULL, "an audit takes at most %d files",
+			       MOST_FILES);
+	snprintf(folder, sizeof(folder), "%s/vitro-audit-XXXXXX",
+		 parent && *parent ? parent : "/tmp");
+	if (!mkdtemp(folder))
+		return failure(err, VITRO_E_IO, NULL, "cannot make a folder for the files: %m");
+	code = store_all(folder, files, err);
+	if (code == 0)
+		code = audit_in(call, folder, err);
+	nftw(folder, remove_entry, 8, FTW_DEPTH | FTW_PHYS);
+	return code;
+}
+
+const struct tool audit_command_tool = {
+	.name = "audit_command",
+	.description =
+		"Vet a script or a package: run a shell command in a fresh sandbox, and get a verdict "
+		"(pass, warning, fail or incomplete) on the files, programs, connections, packages "
+		"and credentials that it touched. Quoted text comes from the audited code.",
+	.parameters =
+		(const struct parameter[]){
+			{ "command", PARAMETER_TEXT, true, "The script for /bin/sh -c." },
+			{ "files", PARAMETER_FILES, false,
+			  "What to vet, as relative name: text. They go to the work folder. One "
+			  "that starts with #! is executable." },
+			{ "timeout_seconds", PARAMETER_SECONDS, false,
+			  "Ends it sooner than the server's limit, which cannot be raised." },
+			{ 0 },
+		},
+	.fields =
+		(const struct field[]){
+			{ "verdict", "string" },
+			{ "outcome", "string" },
+			{ "exit_code", NULL },
+			{ "findings", "array" },
+			{ "not_covered", "array" },
+			{ "changes", "array" },
+			{ "commands", "array" },
+			{ "connections", "array" },
+			{ "packages", "array" },
+			{ 0 },
+		},
+	.perform = audit_command,
+};
