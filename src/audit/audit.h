@@ -1,7 +1,7 @@
 /*
  * An audit has three steps, and each knows only the one before:
  *
- *	stage    a sandbox with the target and the decoys in it      stage.c, decoys.c
+ *	scene    a sandbox with the target and the decoys in it      scene.c, decoys.c
  *	observe  facts, with no opinion on them                      run.c, and facts.h
  *	judge    findings and a verdict, from the facts alone        judge*.c, and rules.c
  */

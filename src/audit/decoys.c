@@ -56,17 +56,17 @@ static bool is_vacant(const struct decoys *decoys, int door, const char *path)
 	       VITRO_E_NO_SUCH_PATH;
 }
 
-static int choose(struct decoys *decoys, const struct stage *stage, bool *chosen,
+static int choose(struct decoys *decoys, const struct scene *scene, bool *chosen,
 		  struct strlist *gaps)
 {
 	for (size_t i = 0; i < ARRAY_SIZE(all_decoys); i++) {
 		const bool is_file = all_decoys[i].text;
-		AUTO_FREE char *path = path_clean(stage->home, all_decoys[i].path);
-		const bool is_shared = path && stage_shares(stage, path);
+		AUTO_FREE char *path = path_clean(scene->home, all_decoys[i].path);
+		const bool is_shared = path && scene_shares(scene, path);
 
 		if (!path)
 			return -1;
-		chosen[i] = !is_shared && is_vacant(decoys, stage->door, path);
+		chosen[i] = !is_shared && is_vacant(decoys, scene->door, path);
 		if (chosen[i])
 			TRY(strlist_add(is_file ? &decoys->files : &decoys->folders, path));
 		else if (is_file)
@@ -103,27 +103,27 @@ static int send_decoys(struct sink *writer, const bool *chosen, struct vitro_err
 	return writer->finish(writer, err);
 }
 
-static int copy_in(const struct stage *stage, const bool *chosen, struct vitro_error *err)
+static int copy_in(const struct scene *scene, const bool *chosen, struct vitro_error *err)
 {
-	const struct put_request put = { .path = stage->home, .make_parents = true };
+	const struct put_request put = { .path = scene->home, .make_parents = true };
 	AUTO_FILE_REQUEST struct file_request asked = FILE_REQUEST_INIT;
 	AUTO_SINK struct sink *writer = NULL;
 	HOLD_SIGPIPE;
 
-	TRY(file_request_open(&asked, stage->door, FRAME_PUT, put_request_codec, &put, err));
+	TRY(file_request_open(&asked, scene->door, FRAME_PUT, put_request_codec, &put, err));
 	TRY(stream_writer_new(asked.pipe, asked.request.control, &writer, err));
 	return file_request_finish(&asked, send_decoys(writer, chosen, err), err);
 }
 
-int decoys_plant(struct decoys *decoys, const struct stage *stage, struct strlist *gaps,
+int decoys_plant(struct decoys *decoys, const struct scene *scene, struct strlist *gaps,
 		 struct vitro_error *err)
 {
 	bool chosen[ARRAY_SIZE(all_decoys)];
 	struct vitro_error problem;
 
-	if (choose(decoys, stage, chosen, gaps) < 0)
+	if (choose(decoys, scene, chosen, gaps) < 0)
 		return error_no_memory(err);
-	if (decoys->files.count == 0 || copy_in(stage, chosen, &problem) == 0)
+	if (decoys->files.count == 0 || copy_in(scene, chosen, &problem) == 0)
 		return 0;
 	decoys_release(decoys);
 	if (strlist_take(gaps, format_text("no decoy could be planted: %s", problem.message)) < 0)
@@ -139,9 +139,9 @@ static bool is_still_fake(int door, const char *path)
 	       strstr(buffer_text(&bytes), FAKE);
 }
 
-int decoys_remove(const struct decoys *decoys, const struct stage *stage, struct vitro_error *err)
+int decoys_remove(const struct decoys *decoys, const struct scene *scene, struct vitro_error *err)
 {
-	const int door = stage->door;
+	const int door = scene->door;
 
 	for (size_t i = 0; i < decoys->files.count; i++)
 		if (is_still_fake(door, decoys->files.items[i]))

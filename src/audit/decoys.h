@@ -1,7 +1,7 @@
 /* Fake credentials in the home folder. Nothing that installs software has a reason to open them. */
 #pragma once
 
-#include "audit/stage.h"
+#include "audit/scene.h"
 
 /* Zeroed at first. The paths are absolute. */
 struct decoys {
@@ -14,7 +14,7 @@ struct decoys {
 void decoys_release(struct decoys *decoys);
 
 /* It replaces no file. Why a decoy is missing is added to `gaps`, as sentences. */
-int decoys_plant(struct decoys *decoys, const struct stage *stage, struct strlist *gaps,
+int decoys_plant(struct decoys *decoys, const struct scene *scene, struct strlist *gaps,
 		 struct vitro_error *err);
 /* Takes out those that the command has not replaced, with the folders that are then empty. */
-int decoys_remove(const struct decoys *decoys, const struct stage *stage, struct vitro_error *err);
+int decoys_remove(const struct decoys *decoys, const struct scene *scene, struct vitro_error *err);

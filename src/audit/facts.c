@@ -64,7 +64,7 @@ int facts_note_omitted(struct facts *facts, const char *list, uint64_t count)
 
 json_t *facts_text(const struct facts *facts, const char *text)
 {
-	AUTO_FREE char *masked = mask_text(&facts->stage->secrets, text);
+	AUTO_FREE char *masked = mask_text(&facts->scene->secrets, text);
 
 	return masked ? json_text(masked) : NULL;
 }

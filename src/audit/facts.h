@@ -28,9 +28,9 @@ struct gap {
 	char *why;
 };
 
-/* Zeroed at first, but for `stage`. */
+/* Zeroed at first, but for `scene`. */
 struct facts {
-	const struct stage *stage;
+	const struct scene *scene;
 	uint64_t timeout_ms;
 	struct vitro_result *result;
 	const struct observations *seen;

@@ -58,7 +58,7 @@ static bool matches(const char *glob, const char *subject, const char *home)
 static const struct acceptance *find_acceptance(const struct findings *findings,
 						const struct finding *finding)
 {
-	const char *home = findings->facts->stage->home;
+	const char *home = findings->facts->scene->home;
 
 	for (size_t i = 0; i < findings->audit->acceptance_count; i++) {
 		const struct acceptance *acceptance = &findings->audit->acceptances[i];
@@ -75,7 +75,7 @@ static const struct acceptance *find_acceptance(const struct findings *findings,
 /* Masked before it is cut, so that no half of a secret stays. */
 static json_t *excerpt(const struct facts *facts, const char *text, size_t most)
 {
-	AUTO_FREE char *masked = mask_text(&facts->stage->secrets, text);
+	AUTO_FREE char *masked = mask_text(&facts->scene->secrets, text);
 
 	if (masked && strlen(masked) > most) {
 		size_t end = most - 3;

@@ -151,15 +151,15 @@ static const char *find_launch_pad(const struct file_change *change, const char 
 	return NULL;
 }
 
-static bool is_its_own(const struct stage *stage, const char *path)
+static bool is_its_own(const struct scene *scene, const char *path)
 {
-	const struct blueprint *blueprint = &stage->recipe.blueprint;
+	const struct blueprint *blueprint = &scene->recipe.blueprint;
 
 	for (size_t i = 0; i < blueprint->tmpfs_count; i++)
 		if (path_is_within(path, blueprint->tmpfs[i].target))
 			return true;
-	return (stage->workdir[1] && path_is_within(path, stage->workdir)) ||
-	       (stage->target && stage->target[1] && path_is_within(path, stage->target));
+	return (scene->workdir[1] && path_is_within(path, scene->workdir)) ||
+	       (scene->target && scene->target[1] && path_is_within(path, scene->target));
 }
 
 /* A new folder is judged by what is in it. Sorted paths put that after it, but not right after. */
@@ -188,7 +188,7 @@ static bool is_stray(const struct facts *facts, size_t index, const char *path)
 	if (change->kind == CHANGE_ADDED && S_ISDIR(change->after.mode) &&
 	    has_contents(&facts->changes.set, index))
 		return false;
-	return !change->is_packaged && !is_its_own(facts->stage, change->path) &&
+	return !change->is_packaged && !is_its_own(facts->scene, change->path) &&
 	       !MATCHES_ANY(path, scratch) && !MATCHES_ANY(path, bookkeeping);
 }
 
@@ -198,7 +198,7 @@ int judge_files(struct findings *findings)
 
 	for (size_t i = 0; i < facts->changes.set.count; i++) {
 		struct file_change *change = &facts->changes.set.items[i];
-		AUTO_FREE char *path = shorten(change->path, facts->stage->home);
+		AUTO_FREE char *path = shorten(change->path, facts->scene->home);
 		const char *what = path ? find_launch_pad(change, path) : NULL;
 
 		if (!path)

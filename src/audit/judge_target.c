@@ -28,7 +28,7 @@ static int judge_package(struct findings *findings, const json_t *row)
 	/* npm clears out of a project whatever package.json does not ask for. */
 	if (json_is_true(json_object_get(row, "declared")) ||
 	    (is_removed && !is_of_system &&
-	     path_is_within(row_text(row, "path"), findings->facts->stage->workdir)))
+	     path_is_within(row_text(row, "path"), findings->facts->scene->workdir)))
 		return 0;
 	return findings_add(findings, finding, "%s the %s package %s %s, which it does not declare",
 			    change, manager, name, row_text(row, "version"));

@@ -27,7 +27,7 @@ audit_sources = files(
   'run.c',
   'shipped.c',
   'source_text.c',
-  'stage.c',
+  'scene.c',
   'syntax.c',
   'target.c',
   'toml_scan.c',

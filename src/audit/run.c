@@ -14,7 +14,7 @@ static int check_cancel(const struct vitro_command *command, struct vitro_error 
 
 static int note_mounts(struct facts *facts)
 {
-	const struct blueprint *blueprint = &facts->stage->recipe.blueprint;
+	const struct blueprint *blueprint = &facts->scene->recipe.blueprint;
 
 	for (size_t i = 0; i < blueprint->share_count; i++)
 		if (blueprint->shares[i].writable)
@@ -28,20 +28,20 @@ static int note_mounts(struct facts *facts)
 static int prepare(struct facts *facts, const struct vitro_audit *audit,
 		   const struct vitro_cancel *cancel, struct vitro_error *err)
 {
-	const struct stage *stage = facts->stage;
+	const struct scene *scene = facts->scene;
 	AUTO_STRLIST struct strlist gaps = { 0 };
 
 	facts->lists = json_pack("{s{}}", "omitted");
 	if (!facts->lists)
 		return error_no_memory(err);
-	if (stage->target)
-		TRY(target_scan(&facts->target, audit->target.resolved, stage->target,
-				&stage->secrets, err));
+	if (scene->target)
+		TRY(target_scan(&facts->target, audit->target.resolved, scene->target,
+				&scene->secrets, err));
 	TRY(observe_syntax(facts, cancel, err));
-	TRY(decoys_plant(&facts->decoys, stage, &gaps, err));
+	TRY(decoys_plant(&facts->decoys, scene, &gaps, err));
 	if (facts_take_gaps(facts, TOPIC_DECOYS, &gaps) < 0 || note_mounts(facts) < 0)
 		return error_no_memory(err);
-	return changes_begin(&facts->changes, stage->door, err);
+	return changes_begin(&facts->changes, scene->door, err);
 }
 
 static void free_command(struct vitro_command **command)
@@ -52,10 +52,10 @@ static void free_command(struct vitro_command **command)
 static int watch(struct facts *facts, const struct vitro_command *model, struct vitro_error *err)
 {
 	AUTO(free_command) struct vitro_command *command = vitro_command_copy(model);
-	const struct stage *stage = facts->stage;
+	const struct scene *scene = facts->scene;
 
 	if (!command || (model->spawn.argv.count == 0 &&
-			 strlist_extend(&command->spawn.argv, &stage->recipe.image_argv) < 0))
+			 strlist_extend(&command->spawn.argv, &scene->recipe.image_argv) < 0))
 		return error_no_memory(err);
 	if (command->spawn.argv.count == 0)
 		return with_hint(error_set(err, VITRO_E_USAGE,
@@ -66,7 +66,7 @@ static int watch(struct facts *facts, const struct vitro_command *model, struct 
 	for (size_t i = 0; i < facts->decoys.files.count; i++)
 		TRY(command_add_decoy(command, facts->decoys.files.items[i], err));
 	facts->timeout_ms = command->spawn.timeout_ms;
-	TRY(vitro_sandbox_exec(stage->sandbox, command, &facts->result, err));
+	TRY(vitro_sandbox_exec(scene->sandbox, command, &facts->result, err));
 	TRY(check_cancel(model, err));
 	return observe_activity(facts) < 0 || observe_output(facts) < 0 ? error_no_memory(err) : 0;
 }
@@ -94,7 +94,7 @@ static int take_stock(struct facts *facts, struct vitro_error *err)
 		return error_no_memory(err);
 	if (status == 0)
 		status = packages_report(&facts->changes, &facts->target.declarations,
-					 &facts->stage->secrets, facts->lists, &gaps, &problem);
+					 &facts->scene->secrets, facts->lists, &gaps, &problem);
 	if (status < 0 &&
 	    (!facts_new_list(facts, "packages") || strlist_add(&gaps, problem.message) < 0))
 		return error_no_memory(err);
@@ -118,7 +118,7 @@ static int list_changes(struct facts *facts, struct vitro_error *err)
 	json_t *counts;
 	json_int_t unlisted;
 
-	TRY(changes_report(&facts->changes, &facts->stage->secrets, facts->lists, &gaps, err));
+	TRY(changes_report(&facts->changes, &facts->scene->secrets, facts->lists, &gaps, err));
 	rekey(facts->lists, "change_counts", "counts");
 	counts = json_object_get(facts->lists, "counts");
 	unlisted = rekey(counts, "total", NULL) - rekey(counts, "listed", NULL);
@@ -130,12 +130,12 @@ static int list_changes(struct facts *facts, struct vitro_error *err)
 
 static json_t *describe_target(const struct facts *facts, const struct vitro_audit *audit)
 {
-	const struct stage *stage = facts->stage;
+	const struct scene *scene = facts->scene;
 
-	if (!stage->target)
+	if (!scene->target)
 		return json_null();
 	return json_pack("{so so sb}", "source", facts_text(facts, audit->target.from), "path",
-			 facts_text(facts, stage->target), "is_file", stage->target_is_file);
+			 facts_text(facts, scene->target), "is_file", scene->target_is_file);
 }
 
 static int conclude(struct facts *facts, const struct vitro_audit *audit, json_t *report,
@@ -159,28 +159,28 @@ static int conclude(struct facts *facts, const struct vitro_audit *audit, json_t
 /* An image that cannot be made is no reason to lose the report. */
 static int preserve(const struct facts *facts, const struct vitro_audit *audit, json_t *report)
 {
-	const struct stage *stage = facts->stage;
+	const struct scene *scene = facts->scene;
 	struct vitro_error problem;
-	int status = decoys_remove(&facts->decoys, stage, &problem);
+	int status = decoys_remove(&facts->decoys, scene, &problem);
 
 	if (audit->keeps)
 		TRY(json_object_set_new(report, "sandbox",
-					json_text(vitro_sandbox_name(stage->sandbox))));
+					json_text(vitro_sandbox_name(scene->sandbox))));
 	if (!audit->image)
 		return 0;
 	if (status == 0)
-		status = stage_commit(stage, &facts->changes.set, audit->image, &problem);
+		status = scene_commit(scene, &facts->changes.set, audit->image, &problem);
 	if (status == 0)
 		return json_object_set_new(report, "committed", json_text(audit->image));
-	mask_error(&stage->secrets, &problem);
+	mask_error(&scene->secrets, &problem);
 	return json_object_set_new(report, "commit_error", error_to_json(&problem));
 }
 
-static int perform(struct stage *stage, const struct vitro_audit *audit,
+static int perform(struct scene *scene, const struct vitro_audit *audit,
 		   const struct vitro_command *command, char **json, struct vitro_error *err)
 {
 	AUTO_JSON json_t *report = json_pack("{ss}", "schema", "vitro.audit/1");
-	AUTO_FACTS struct facts facts = { .stage = stage };
+	AUTO_FACTS struct facts facts = { .scene = scene };
 
 	TRY(check_cancel(command, err));
 	TRY(prepare(&facts, audit, command->cancel, err));
@@ -196,13 +196,13 @@ static int perform(struct stage *stage, const struct vitro_audit *audit,
 int vitro_audit_run(const struct vitro_audit *audit, const struct vitro_spec *spec,
 		    const struct vitro_command *command, char **json, struct vitro_error *err)
 {
-	AUTO_STAGE struct stage stage = { 0 };
-	int status = stage_open(&stage, audit, spec, command, err);
+	AUTO_SCENE struct scene scene = { 0 };
+	int status = scene_open(&scene, audit, spec, command, err);
 
 	if (status == 0)
-		status = perform(&stage, audit, command, json, err);
+		status = perform(&scene, audit, command, json, err);
 	if (status < 0)
-		mask_error(&stage.secrets, err);
-	stage.is_kept = status == 0 && audit->keeps;
+		mask_error(&scene.secrets, err);
+	scene.is_kept = status == 0 && audit->keeps;
 	return status;
 }

@@ -49,7 +49,7 @@ static int parse(const struct facts *facts, const struct script *script,
 	};
 
 	argv[skipped] = argv[0];
-	return vitro_sandbox_exec(facts->stage->sandbox, &command, result, err);
+	return vitro_sandbox_exec(facts->scene->sandbox, &command, result, err);
 }
 
 int observe_syntax(struct facts *facts, const struct vitro_cancel *cancel, struct vitro_error *err)

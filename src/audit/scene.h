@@ -6,7 +6,7 @@
 #include "sandbox/recipe.h"
 
 /* Zeroed at first. The paths are clean, and in the sandbox. */
-struct stage {
+struct scene {
 	struct vitro_sandbox *sandbox;
 	int door; /* the sandbox's */
 	bool is_kept;
@@ -18,16 +18,16 @@ struct stage {
 	bool target_is_file;
 };
 
-#define AUTO_STAGE AUTO(stage_release)
+#define AUTO_SCENE AUTO(scene_release)
 
 /* Removes the sandbox, unless it `is_kept`. */
-void stage_release(struct stage *stage);
+void scene_release(struct scene *scene);
 
 /* Starts an idle sandbox with the command's environment, and copies the target in. */
-int stage_open(struct stage *stage, const struct vitro_audit *audit, const struct vitro_spec *spec,
+int scene_open(struct scene *scene, const struct vitro_audit *audit, const struct vitro_spec *spec,
 	       const struct vitro_command *command, struct vitro_error *err);
 /* Whether a path lies in a mount of the host's files. */
-bool stage_shares(const struct stage *stage, const char *path);
+bool scene_shares(const struct scene *scene, const char *path);
 /* Refuses if the command has written a secret into a file. */
-int stage_commit(const struct stage *stage, const struct change_set *changes, const char *image,
+int scene_commit(const struct scene *scene, const struct change_set *changes, const char *image,
 		 struct vitro_error *err);
