@@ -10,6 +10,8 @@ struct vitro_build {
 	char *base;	  /* NULL for the type's default */
 	char *dockerfile; /* the user's own, in place of a recipe; or NULL */
 	struct strlist arguments;
+	uint64_t timeout_ms;		  /* of each step */
+	const struct strlist *more_hosts; /* that steps may reach besides the index; or NULL */
 	char *left_out; /* a folder, perhaps in the target, that takes the results; or NULL */
 };
 
@@ -40,8 +42,8 @@ struct build_outcome {
  * Makes the image `name`. Without a name, the image gets one that is the same for each build of
  * that target and base, so that it is reused. `outcome` must be zeroed.
  *
- * Of `spec` it takes the engine, runtime, limits, network, pull policy and progress; of `command`,
- * which may be NULL, the environment, secrets and cancel token, and each step's timeout.
+ * Of `spec` it takes the engine, runtime, limits, pull policy and progress; of `command`, which may
+ * be NULL, the environment, secrets and cancel token.
  *
  * A build that fails for the target's sake returns 0. An error is vitro's own or the caller's: no
  * such path, no engine, no base image, or a cancel, which is VITRO_E_IO.

@@ -4,6 +4,8 @@
 #include "build/build.h"
 #include "sandbox/spec.h"
 
+#define USUAL_TIMEOUT_MS UINT64_C(600000)
+
 int vitro_build_new(const char *target, struct vitro_build **build, struct vitro_error *err)
 {
 	AUTO_FREE struct vitro_build *made = calloc(1, sizeof(*made));
@@ -14,6 +16,7 @@ int vitro_build_new(const char *target, struct vitro_build **build, struct vitro
 	if (!target || !target[0])
 		return error_set(err, VITRO_E_USAGE, "no target is given");
 	TRY(set_text(&made->target, target, err));
+	made->timeout_ms = USUAL_TIMEOUT_MS;
 	*build = take_pointer(&made);
 	return 0;
 }
@@ -55,4 +58,9 @@ int vitro_build_add_argument(struct vitro_build *build, const char *argument,
 		return with_hint(error_set(err, VITRO_E_USAGE, "'%s' has no name", argument), err,
 				 "write NAME=VALUE, or NAME for the value that it has here");
 	return strlist_add(&build->arguments, argument) < 0 ? error_no_memory(err) : 0;
+}
+
+void vitro_build_set_timeout(struct vitro_build *build, uint64_t ms)
+{
+	build->timeout_ms = ms;
 }

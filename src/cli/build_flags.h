@@ -7,9 +7,9 @@ enum { FLAG_TYPE = FLAG_OWN, FLAG_BASE, FLAG_AFTER_BUILD };
 
 #define BUILD_FLAGS                                                                         \
 	{ "type", 0, "TYPE", 0,                                                             \
-	  "node, python or binary; cli, library or web; or as in node-web" },               \
+	  "Take it for node, python or binary; cli, library or web; or node-web" },         \
 	{                                                                                   \
-		"base", 0, "IMAGE", 0, "build on this image, or on host (default: by type)" \
+		"base", 0, "IMAGE", 0, "Build on this image, or on host (default: by type)" \
 	}
 
 int configure_build(const struct invocation *call, const char *target, struct vitro_build **build,

@@ -1,0 +1,19 @@
+/* Which of a folder's files a build leaves out, in the patterns of a .dockerignore file. */
+#pragma once
+
+#include "base/error.h"
+#include "base/strlist.h"
+
+#define IGNORE_FILE ".dockerignore"
+#define IGNORE_MOST_PATTERNS 4096U
+
+/* Appends the patterns in the folder's own file, if it has one. */
+int ignore_load(int dir, struct strlist *patterns, struct vitro_error *err);
+/* Appends those in `text`, which it cuts up. */
+int ignore_parse(char *text, struct strlist *patterns, struct vitro_error *err);
+
+/* `path` starts from the folder. The last pattern that matches it, or a folder above it, decides.
+ */
+bool is_ignored(const struct strlist *patterns, const char *path);
+/* Whether a "!" pattern could bring back something below the ignored folder `path`. */
+bool may_hold_exception(const struct strlist *patterns, const char *path);

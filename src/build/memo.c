@@ -1,0 +1,147 @@
+#include "build/memo.h"
+
+#include <fcntl.h>
+#include <stdio.h>
+#include <sys/file.h>
+#include <sys/stat.h>
+
+#include "base/clock.h"
+#include "base/io.h"
+#include "base/path.h"
+#include "host/home.h"
+
+#define PART "builds"
+#define ENTRY_FILE "entry"
+#define BUILD_LOG "build-log.txt"
+#define SPOOL_FILE "spool"
+#define LARGEST_FILE (64U << 20)
+
+static void memo_codec(struct wire *wire, void *object)
+{
+	struct memo *memo = object;
+	struct memo_entry *entry = &memo->last;
+	struct digest *digests[] = { &entry->recipe, &entry->stamp, &entry->content, &entry->base,
+				     &entry->image };
+	uint32_t role = memo->settled.type.role;
+
+	for (size_t i = 0; i < ARRAY_SIZE(digests); i++)
+		wire_text(wire, digests[i]->hex, sizeof(digests[i]->hex));
+	wire_u32(wire, &role);
+	memo->settled.type.role = role <= ROLE_WEB ? (enum target_role)role : ROLE_UNKNOWN;
+	wire_string(wire, &memo->settled.evidence);
+	wire_strlist(wire, &memo->settled.notes);
+	wire_strlist(wire, &memo->settled.command);
+	wire_string(wire, &memo->settled.module);
+	/* Last, so that an entry that was cut short lacks it. */
+	wire_text(wire, entry->engine, sizeof(entry->engine));
+}
+
+static int open_folder(struct memo *memo, const struct build_job *job)
+{
+	const char *engine =
+		job->spec->blueprint.engine ? job->spec->blueprint.engine : getenv("VITRO_ENGINE");
+	AUTO_FREE char *key = format_text("%s %s", engine ? engine : "auto", job->name);
+	AUTO_CLOSE int parent = home_open(PART, job->err);
+	AUTO_FREE char *home = NULL;
+	struct digest name;
+
+	TRY(parent);
+	TRY(home_path(&home, job->err));
+	TRY(key ? digest_of(key, strlen(key), &name, job->err) : error_no_memory(job->err));
+	name.hex[16] = '\0';
+	job->outcome->folder = format_text("%s/" PART "/%s", home, name.hex);
+	if (!job->outcome->folder || (mkdirat(parent, name.hex, 0700) < 0 && errno != EEXIST) ||
+	    (memo->dir = openat(parent, name.hex, O_RDONLY | O_DIRECTORY | O_CLOEXEC)) < 0)
+		return error_from_errno(job->err, "cannot make a folder in %s/" PART, home);
+	return 0;
+}
+
+int memo_open(struct memo *memo, const struct build_job *job)
+{
+	AUTO_BUFFER struct buffer bytes = { 0 };
+	struct memo found = { 0 };
+
+	TRY(open_folder(memo, job));
+	while (flock(memo->dir, LOCK_EX | LOCK_NB) < 0) {
+		if (errno != EWOULDBLOCK)
+			return error_from_errno(job->err, "cannot lock %s", job->outcome->folder);
+		TRY(job_progress(job, "waiting for another build of the same name"));
+		clock_sleep(100 * MILLISECOND);
+	}
+	if (read_file(memo->dir, ENTRY_FILE, LARGEST_FILE, &bytes) == 0 &&
+	    wire_decode(memo_codec, &found, bytes.data, bytes.size) == 0) {
+		memo->last = found.last;
+		memo->settled = found.settled;
+	}
+	return 0;
+}
+
+void memo_close(struct memo *memo)
+{
+	close_fd(&memo->dir);
+	target_clear(&memo->settled);
+}
+
+int memo_temporary(const struct memo *memo, struct vitro_error *err)
+{
+	AUTO_CLOSE int fd =
+		openat(memo->dir, SPOOL_FILE, O_RDWR | O_CREAT | O_TRUNC | O_CLOEXEC, 0600);
+
+	if (fd < 0 || unlinkat(memo->dir, SPOOL_FILE, 0) < 0)
+		return error_from_errno(err, "cannot make a file in VITRO_HOME");
+	return take_fd(&fd);
+}
+
+static int keep_text(int dir, const char *name, const struct buffer *text)
+{
+	AUTO_CLOSE int fd = openat(dir, name, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600);
+
+	return fd < 0 ? -1 : write_all(fd, buffer_text(text), text->size);
+}
+
+static int keep_files(int dir, const struct build_job *job, const struct memo_entry *entry)
+{
+	const struct build_outcome *outcome = job->outcome;
+	AUTO_BUFFER struct buffer ignored = { 0 }, bytes = { 0 };
+
+	if (unlinkat(dir, ENTRY_FILE, 0) < 0 && errno != ENOENT)
+		return -1;
+	for (size_t i = 0; i < job->recipe.ignored.count && !outcome->target.file; i++)
+		TRY(buffer_printf(&ignored, "%s\n", job->recipe.ignored.items[i]));
+	TRY(keep_text(dir, "Dockerfile", &outcome->dockerfile));
+	TRY(keep_text(dir, "Dockerfile.dockerignore", &ignored));
+	TRY(keep_text(dir, BUILD_LOG, &outcome->log));
+	if (!entry)
+		return 0;
+	TRY(wire_encode(memo_codec, &(struct memo){ .last = *entry, .settled = outcome->target },
+			&bytes));
+	return keep_text(dir, ENTRY_FILE, &bytes);
+}
+
+int memo_keep(const struct memo *memo, const struct build_job *job, const struct memo_entry *entry)
+{
+	if (keep_files(memo->dir, job, entry) < 0)
+		return error_from_errno(job->err, "cannot write to %s", job->outcome->folder);
+	return 0;
+}
+
+int memo_recall(struct memo *memo, const struct build_job *job)
+{
+	struct target *target = &job->outcome->target, *settled = &memo->settled;
+	const struct target detected = *target;
+
+	if (read_file(memo->dir, BUILD_LOG, LARGEST_FILE, &job->outcome->log) < 0 &&
+	    errno != ENOENT)
+		return error_from_errno(job->err, "cannot read %s/" BUILD_LOG,
+					job->outcome->folder);
+	target->type.role = settled->type.role;
+	target->evidence = settled->evidence;
+	target->notes = settled->notes;
+	target->command = settled->command;
+	target->module = settled->module;
+	*settled = (struct target){ .evidence = detected.evidence,
+				    .notes = detected.notes,
+				    .command = detected.command,
+				    .module = detected.module };
+	return 0;
+}
