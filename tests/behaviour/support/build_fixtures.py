@@ -7,10 +7,11 @@ from uuid import uuid4
 
 import pytest
 
-from . import base_images, npm
+from . import base_images, npm, oci
 from .internet import PROXY_VARIABLES
 from .package_index import PackageIndex
 from .schemas import PROJECT
+from .targets import Builder
 
 
 @pytest.fixture(scope="session")
@@ -59,3 +60,21 @@ def base_image(vitro, image_name, _base_tar):
         return name
 
     return store
+
+
+@pytest.fixture(scope="session")
+def busybox_tar(busybox_root):
+    return oci.tar_of_folder(busybox_root)
+
+
+@pytest.fixture
+def on_busybox(vitro, image_name, busybox_tar):
+    """Builds on a base with no Node, no Python and no libc."""
+    base = image_name()
+    vitro("image", "import", "-", base, input=busybox_tar)
+    return Builder(vitro, image_name(), base)
+
+
+@pytest.fixture
+def on_host(vitro, image_name):
+    return Builder(vitro, image_name(), "host")

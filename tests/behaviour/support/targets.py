@@ -1,0 +1,40 @@
+"""Targets for builds, and a way to build them."""
+
+import json
+
+from . import schemas
+
+
+def write(folder, files):
+    """A dictionary stands for its JSON."""
+    folder.mkdir(exist_ok=True)
+    for name, content in files.items():
+        path = folder / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        content = json.dumps(content) if isinstance(content, dict) else content
+        path.write_bytes(content if isinstance(content, bytes) else content.encode())
+    return folder
+
+
+class Builder:
+    """`vitro build` for one name, which never pulls."""
+
+    def __init__(self, vitro, name, base):
+        self.vitro = vitro
+        self.name = name
+        self.base = base
+
+    def args(self, target, *flags):
+        base = ["--base", self.base] if self.base else []
+        return ["build", "-t", self.name, "--pull=never", *base, *flags, target]
+
+    def __call__(self, target, *flags, status=0, **options):
+        done = self.vitro(*self.args(target, "--json", *flags), status=status, **options)
+        return schemas.parse("build", done.stdout)
+
+    def error(self, target, *flags, **options):
+        return self.vitro.error(*self.args(target, *flags), **options)
+
+    def run(self, *program, **options):
+        return self.vitro("run", "--pull=never", "--image", self.name, "--", *program,
+                          **options).out

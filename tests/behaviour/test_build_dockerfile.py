@@ -1,0 +1,73 @@
+"""The Dockerfiles that vitro writes, and those that it hands to a builder."""
+
+import os
+from dataclasses import replace
+from pathlib import Path
+
+import pytest
+
+from support import oci
+from support.engines import variable_of
+from support.targets import Builder, write
+
+pytest_plugins = ["support.build_fixtures"]
+pytestmark = pytest.mark.host_paths
+
+GREETER = "#!/bin/sh\necho hello\n"
+OWN_FILE = 'FROM {}\nARG WORD\nENV WORD=$WORD\nCMD ["sh", "-c", "echo $WORD"]'
+NO_BUILDERS = {variable_of(name): "/nonexistent/it" for name in ("docker", "podman", "buildah")}
+
+
+@pytest.mark.container
+def test_the_engine_builds_the_written_dockerfile(on_busybox, work, client, image_name):
+    name = "--a $HOME \"it's\" *[x]\\é\nFROM scratch"
+    write(work, {name: GREETER, "decoy": ""})
+    report = on_busybox(f"./{name}")
+    assert "\nFROM scratch" not in report["dockerfile"]
+    again = Builder(on_busybox.vitro, image_name(), None)
+    client("build", "--network=none", "--force-rm", "-t", again.name,
+           "-f", Path(report["folder"], "Dockerfile"), ".")
+    assert again.run() == on_busybox.run() == "hello\n"
+
+
+@pytest.mark.container
+def test_a_dockerfile_of_the_users_is_built_for_its_engine_or_imported(vitro, on_busybox, work):
+    write(work, {"Dockerfile": OWN_FILE.format(on_busybox.base)})
+    own = Builder(vitro, on_busybox.name, None)
+    report = own(".", "-f", "Dockerfile", "--build-arg", "WORD=a b")
+    assert (report["builder"], report["sandboxed"]) == (vitro.engine, False)
+    assert report["command"] == ["sh", "-c", "echo $WORD"] and own.run() == "a b\n"
+
+    native = replace(vitro, engine="native")
+    only = {**NO_BUILDERS, variable_of(vitro.engine): os.environ[variable_of(vitro.engine)]}
+    done = native("build", "-t", "tool", "-f", "Dockerfile", "--build-arg", "WORD", ".",
+                  env={**only, "WORD": "c"})
+    assert "outside vitro's limits" in done.err
+    assert Builder(native, "tool", None).run() == "c\n"
+
+
+@pytest.mark.container
+def test_a_dockerfile_that_fails_is_reported(vitro, image_name, work):
+    write(work, {"Dockerfile": "FROM scratch\nCOPY absent /"})
+    report = Builder(vitro, image_name(), None)(".", "-f", "Dockerfile", status=1)
+    assert report["status"] == "build_failed" and "absent" in report["log"]
+
+
+@pytest.mark.any_engine
+def test_what_buildah_writes_is_imported(vitro, work, busybox_tar):
+    image = oci.Image([busybox_tar], {"Cmd": ["echo", "hello"]})
+    write(work, {"Dockerfile": "", "made.tar": oci.tar_of_files(oci.layout(latest=image)),
+                 "buildah": '#!/bin/sh\nfor word; do case $word in --tag=oci-archive:*)\n'
+                            'cp made.tar "${word#*:}"; esac; done'})
+    (work / "buildah").chmod(0o755)
+    builder = Builder(vitro, "tool", None)
+    report = builder(".", "-f", "Dockerfile", env={**NO_BUILDERS, "VITRO_BUILDAH": "./buildah"})
+    assert report["builder"] == "buildah" and builder.run() == "hello\n"
+
+
+@pytest.mark.any_engine
+def test_with_no_builder_installed_it_says_so(vitro, work):
+    write(work, {"Dockerfile": ""})
+    error = Builder(vitro, "tool", None).error(".", "-f", "Dockerfile", env=NO_BUILDERS)
+    assert error["kind"] == "engine_unavailable"
+    assert "docker, podman or buildah, and none of them is installed" in error["message"]
