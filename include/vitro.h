@@ -502,6 +502,19 @@ int vitro_build_set_dockerfile(struct vitro_build *build, const char *path,
 /* NAME=VALUE or NAME, for that file. */
 int vitro_build_add_argument(struct vitro_build *build, const char *argument,
 			     struct vitro_error *err);
+/* For each step in the sandbox. The default is 10 minutes, and 0 is none. */
+void vitro_build_set_timeout(struct vitro_build *build, uint64_t ms);
+
+/*
+ * Makes `image`, unless nothing has changed, and gives a vitro.build/1 report. A step that fails is
+ * in the report; a target that is empty, broken or unclear is VITRO_E_BAD_INPUT.
+ *
+ * Of `spec` it takes only the engine, runtime, limits, allowed hosts, pull policy and progress; and
+ * of `command`, which may be NULL, the steps' environment and secrets, and the cancel token.
+ */
+int vitro_build_run(const struct vitro_build *build, const char *image,
+		    const struct vitro_spec *spec, const struct vitro_command *command, char **json,
+		    struct vitro_error *err);
 
 /* ---- Probe: how an unknown program behaves --------------------------------------------------- */
 

@@ -235,6 +235,7 @@ const struct command *const commands[] = {
 		.examples = "vitro image prune",
 		.handler = cmd_image_prune,
 	},
+	&build_command,
 	&repro_command,
 	&audit_command,
 	&batch_command,

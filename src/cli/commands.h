@@ -47,6 +47,7 @@ const struct command *command_find_below(const struct command *parent, const cha
 
 extern const struct command repro_command;
 extern const struct command audit_command;
+extern const struct command build_command;
 extern const struct command batch_command;
 
 command_handler cmd_run, cmd_exec;

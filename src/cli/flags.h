@@ -75,6 +75,7 @@ enum flag_group {
 	GROUP_RM = 1 << 10,
 	GROUP_BOUNDS = 1 << 11, /* of each program, where a command runs many */
 	GROUP_MANY = 1 << 12,
+	GROUP_BUILD = 1 << 13,
 };
 
 struct flag {

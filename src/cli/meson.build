@@ -3,6 +3,7 @@ cli_sources = files(
   'build_flags.c',
   'cmd_audit.c',
   'cmd_batch.c',
+  'cmd_build.c',
   'cmd_doctor.c',
   'cmd_files.c',
   'cmd_image.c',

@@ -36,9 +36,9 @@ enum network {
 /* On the sandbox's loopback. Few servers want it, and no client is given it by chance. */
 #define PROXY_PORT 63128
 
-/* What a supervisor is told once, when it starts. */
 #define DEFAULT_PATH "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
 
+/* What a supervisor is told once, when it starts. */
 struct settings {
 	struct limit limits[LIMIT_COUNT];
 	struct strlist env;
