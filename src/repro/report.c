@@ -1,5 +1,6 @@
 #include "repro/report.h"
 
+#include <endian.h>
 #include <inttypes.h>
 
 #include "base/buffer.h"
@@ -8,6 +9,8 @@
 
 /* How many of the program's functions tell one crash from another. */
 #define TOKEN_DEPTH 3
+/* Without symbols, the first few may be those of a runtime that is linked into the program. */
+#define BLIND_TOKEN_DEPTH 6
 
 void report_release(struct report *report)
 {
@@ -48,7 +51,9 @@ static uint64_t hash_frame(const struct stack_frame *frame)
 
 static uint64_t mix(uint64_t seed, uint64_t value)
 {
-	return hash(hash(seed, text_of("")) ^ value, text_of(""));
+	const uint64_t word = htole64(value);
+
+	return hash(seed, (struct text){ (const char *)&word, sizeof(word) });
 }
 
 /* A function counts once, so that the depth of a recursion does not. */
@@ -56,10 +61,11 @@ static uint64_t hash_stack(const struct stack *stack)
 {
 	const struct stack_frame *site = stack_site(stack);
 	uint64_t token = site ? (uint64_t)site->line : 0;
-	uint64_t seen[TOKEN_DEPTH];
+	const size_t depth = site && site->function ? TOKEN_DEPTH : BLIND_TOKEN_DEPTH;
+	uint64_t seen[BLIND_TOKEN_DEPTH];
 	size_t count = 0;
 
-	for (size_t i = 0; i < stack->count && count < TOKEN_DEPTH; i++) {
+	for (size_t i = 0; i < stack->count && count < depth; i++) {
 		size_t first = 0;
 
 		if (!stack_frame_is_own(&stack->frames[i]))

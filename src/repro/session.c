@@ -5,6 +5,8 @@
 
 /* A record has this much of the log. */
 #define LOG_EXCERPT (64U << 10)
+/* What is judged must not depend on how much of it the caller wants to see. */
+#define LEAST_CAPTURE (256U << 10)
 
 static int find_pool(struct session *session, const struct vitro_spec *spec,
 		     struct scheduler *scheduler, struct vitro_pool **pool, struct vitro_error *err)
@@ -36,10 +38,12 @@ int session_open(struct session *session, const struct vitro_repro *repro,
 	session->command->cancel = cancel;
 	if (repro->port)
 		session->command->spawn.timeout_ms = 0;
+	if (command->max_output < LEAST_CAPTURE)
+		session->command->max_output = LEAST_CAPTURE;
 	command_disable_aslr(session->command);
 	session->target = (struct target){ .repro = repro,
 					   .command = session->command,
-					   .timeout_ms = command->spawn.timeout_ms };
+					   .timeout_ms = command->spawn.timeout_ms, .max_output = command->max_output };
 	TRY(find_pool(session, spec, scheduler, &session->target.pool, err));
 	if (!repro_has_fix(repro))
 		return 0;
@@ -76,6 +80,25 @@ static void series_release(struct series *series)
 	verdict_release(&series->verdict);
 }
 
+static int shorten(struct output *output, size_t limit)
+{
+	const struct strlist no_secrets = { 0 };
+	AUTO(capture_release) struct capture capture = { .limit = limit, .mask.secrets = &no_secrets };
+
+	if (output->bytes.size <= limit || limit >= LEAST_CAPTURE)
+		return 0;
+	capture_feed(&capture, output->bytes.data, output->bytes.size);
+	buffer_release(&output->bytes);
+	return capture_finish(&capture, output);
+}
+
+static int shorten_output(struct trial *trial, size_t limit)
+{
+	for (int i = VITRO_STDOUT; i <= VITRO_STDERR && trial->result; i++)
+		TRY(shorten(&trial->result->outputs[i], limit));
+	return shorten(&trial->exchange.reply, limit);
+}
+
 static int run_once(struct target *target, struct text input, struct series *series,
 		    struct vitro_error *err)
 {
@@ -86,7 +109,8 @@ static int run_once(struct target *target, struct text input, struct series *ser
 	TRY(repro->port ? service_exchange(target, input, &trial, err)
 			: trial_run(target, input, &trial, err));
 	if (verdict_reach(&verdict, &trial, input,
-			  repro->trusts_stderr || repro->delivery == VITRO_NO_INPUT) < 0)
+			  repro->trusts_stderr || repro->delivery == VITRO_NO_INPUT) < 0 ||
+	    shorten_output(&trial, target->max_output) < 0)
 		return error_no_memory(err);
 	series->counts[verdict.status]++;
 	if (series->total++ > 0 && verdict.status <= series->verdict.status)

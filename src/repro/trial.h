@@ -11,7 +11,8 @@ struct target {
 	const struct vitro_command *command; /* that of a service has no timeout */
 	struct vitro_pool *pool;
 	const char *program; /* in place of argv[0], or NULL */
-	uint64_t timeout_ms;
+	uint64_t timeout_ms; /* these two are as the caller set them */
+	uint64_t max_output;
 	struct server *server; /* of a service, while one runs */
 };
 

@@ -69,10 +69,10 @@ def test_bug_has_its_class_site_and_line(repro, built, engine, compiler, sanitiz
         assert record["aslr_disabled"] == (engine == "native")
 
 
-def test_token_is_that_of_a_plain_run_on_the_host(vitro, repro, asan, work):
+def test_token_is_that_of_a_plain_run_on_the_host(vitro, repro, asan):
     record = repro.one(asan, b"use_after_free")
-    plain = vitro.tool(asan, "in/poc", status=1, env={"ASAN_OPTIONS": "color=always"})
-    (work / "log").write_bytes(plain.stderr)
+    vitro.tool("sh", "-c", '"$0" in/poc 2>log', asan, status=1,
+               env={"ASAN_OPTIONS": "color=always"})
     parsed = vitro.report("repro", "--parse", "log")["sanitizer"]
     for found in (record["sanitizer"], parsed):
         assert found["access"] == {"type": "read", "size": 4}
@@ -131,7 +131,9 @@ class TestOnce:
         assert not record["sanitizer"]["fired"] and "Sanitizer" in record["message"]
 
     def test_ubsan_beside_gccs_asan_has_its_stack(self, repro, built):
-        record = repro.one(built("gcc", "address,undefined"), b"signed_overflow")
+        record = repro.one(built("gcc", "address,undefined"), b"signed_overflow",
+                           "--max-output", "10")
+        assert len(record["result"]["stderr"]) == 10 and record["result"]["stderr_truncated"]
         assert record["log"].startswith("SUMMARY") and record["sanitizer"]["evidence"] == "log"
         assert site_of(record["sanitizer"]) == (
             "signed-integer-overflow", "signed_overflow", line_of("signed_overflow"))
