@@ -11,7 +11,8 @@ import sys
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
-from . import batch, copying, engines, images, latency, mcp, memory, network, peers, probe, streams
+from . import (batch, copying, engines, images, latency, mcp, memory, network, peers, probe, repro,
+               streams)
 from .figures import HEADER, Figure
 from .workspace import BenchError, Workspace, open_workspace
 
@@ -31,6 +32,9 @@ BENCHMARKS: dict[str, Callable[[Workspace], Iterator[Figure]]] = {
     "layers": images.start,
     "mcp": mcp.latency,
     "mcp-many": mcp.growth,
+    "repro": repro.overhead,
+    "repro-docker": repro.against_docker,
+    "repro-many": repro.growth,
     "batch": batch.throughput,
     "batch-many": batch.growth,
     "engines": engines.latency,

@@ -12,6 +12,7 @@ probe() {
 	static) path=$(command -v "$name") && ! ldd "$path" ;;
 	module) pkg-config --exists "$name" ;;
 	library) [[ $(cc -print-file-name="$name") == /* ]] ;;
+	clang) compgen -G "$(clang -print-runtime-dir)/$name*" ;;
 	python) /usr/bin/python3 -c "import $name" ;;
 	file) [ -e "$name" ] ;;
 	*) return 1 ;;

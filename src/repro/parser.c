@@ -184,7 +184,8 @@ static int read_summary(struct parser *parser, enum tool tool, struct text summa
 		tool = TOOL_LSAN;
 	if (!report || report->tool != tool)
 		report = open_report(parser, tool, class);
-	else if (tool == TOOL_UBSAN && strcmp(class.name, UNCLASSED_BEHAVIOR) != 0)
+	else if (tool == TOOL_LIBFUZZER ||
+		 (tool == TOOL_UBSAN && strcmp(class.name, UNCLASSED_BEHAVIOR) != 0))
 		report->class = class;
 	parser->report = NULL;
 	parser->stack = NULL;

@@ -43,7 +43,8 @@ int session_open(struct session *session, const struct vitro_repro *repro,
 	command_disable_aslr(session->command);
 	session->target = (struct target){ .repro = repro,
 					   .command = session->command,
-					   .timeout_ms = command->spawn.timeout_ms, .max_output = command->max_output };
+					   .timeout_ms = command->spawn.timeout_ms,
+					   .max_output = command->max_output };
 	TRY(find_pool(session, spec, scheduler, &session->target.pool, err));
 	if (!repro_has_fix(repro))
 		return 0;
@@ -83,7 +84,8 @@ static void series_release(struct series *series)
 static int shorten(struct output *output, size_t limit)
 {
 	const struct strlist no_secrets = { 0 };
-	AUTO(capture_release) struct capture capture = { .limit = limit, .mask.secrets = &no_secrets };
+	AUTO(capture_release)
+	struct capture capture = { .limit = limit, .mask.secrets = &no_secrets };
 
 	if (output->bytes.size <= limit || limit >= LEAST_CAPTURE)
 		return 0;

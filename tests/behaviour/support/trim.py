@@ -21,6 +21,10 @@ def is_trimmed(item, engine):
         return topic != "limits" or "run_without_cgroups" in parameters.values()
     if SLOW and topic in ("batch", "made_ahead"):
         return "own_sandbox" not in item.name and "takes_the_spare" not in item.name
+    if SLOW and topic == "repro":
+        return "own_sandbox" not in item.name and "local_engine" not in item.name
+    if "ASAN_OPTIONS" in os.environ and topic == "repro_sanitizers":
+        return not any(word in item.name for word in ("service", "libfuzzer", "beside", "shown"))
     if SLOW:
         return (topic in NOT_IN_GUEST or reads_env_file
                 or (topic == "image_layers" and "owner" not in item.name)
