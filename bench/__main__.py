@@ -11,8 +11,8 @@ import sys
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
-from . import (batch, copying, engines, images, latency, mcp, memory, network, peers, probe, repro,
-               streams)
+from . import (batch, build, copying, engines, images, latency, mcp, memory, network, peers, probe,
+               repro, streams)
 from .figures import HEADER, Figure
 from .workspace import BenchError, Workspace, open_workspace
 
@@ -37,6 +37,7 @@ BENCHMARKS: dict[str, Callable[[Workspace], Iterator[Figure]]] = {
     "repro-many": repro.growth,
     "batch": batch.throughput,
     "batch-many": batch.growth,
+    "build": build.unchanged,
     "engines": engines.latency,
     "probe": probe.exploring,
 }

@@ -8,11 +8,20 @@ from .pace import SLOW
 FRONT_END = {"hints", "refusals", "schemas", "usage"}
 NOT_IN_GUEST = FRONT_END | {"capture", "image_store", "local_engine", "reports", "secrets"}
 NOT_SANITIZED = {"default_timeout", "mcp_clients", "network_clients", "real_clients"}
+# Besides Dockerfiles: the builds that are repeated beyond the plain native run.
+BUILDS_EVERYWHERE = ("static_binary", "dynamic_binary", "only_its_index")
 
 
 def is_trimmed(item, engine):
     topic = item.path.stem.removeprefix("test_")
     parameters = item.callspec.params if hasattr(item, "callspec") else {}
+    if topic in ("build", "build_detection", "build_install") and (engine != "native" or SLOW):
+        return (SLOW and os.geteuid() == 0) or not any(
+            name in item.name for name in BUILDS_EVERYWHERE[:2 if SLOW else None])
+    if topic == "build_dockerfile" and SLOW:
+        return True
+    if topic == "build_install" and "ASAN_OPTIONS" in os.environ:
+        return "declares" not in item.name
     reads_env_file = topic == "environment" and "env_file" in item.name
     if engine != "native":
         # Each of these also runs through `exec`, which needs no container of its own.
