@@ -10,13 +10,13 @@
 /* The word must stand as a label, so that "0 errors", -Werror and libgpg-error0 are none. */
 #define LABEL(words, capitals)                                                         \
 	"(^|[] \t(])(" words ")(\\[[^]]*\\])?[:!]|\\[ ?(" words "|" capitals ") ?\\]|" \
-	"(^|[] \t:|])(" capitals ")($|[ \t:!])|^(npm |yarn )?(" words ") "
+	"(^|[] \t:|])(" capitals ")($|[ \t:!])|^npm (" words ") "
 
 static const struct level {
 	const char *name;
 	const char *pattern;
 } levels[] = {
-	{ "warning", LABEL("[Ww]arn(ing)?", "WARN(ING)?") "|[a-z]Warning: |^W: " },
+	{ "warning", LABEL("[Ww]arn(ing)?", "WARN(ING)?") "|[a-z]Warning: |^W: |^warning " },
 	{ "error",
 	  LABEL("[Ee]rror|[Ff]atal|panic",
 		"ERR(OR)?|FATAL") "|[a-zSO](Error|Exception): |"
