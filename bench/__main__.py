@@ -11,8 +11,8 @@ import sys
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
-from . import (batch, build, copying, engines, images, latency, mcp, memory, network, peers, probe,
-               repro, streams)
+from . import (audit, batch, build, copying, engines, images, latency, mcp, memory, network, peers,
+               probe, repro, streams)
 from .figures import HEADER, Figure
 from .workspace import BenchError, Workspace, open_workspace
 
@@ -32,6 +32,9 @@ BENCHMARKS: dict[str, Callable[[Workspace], Iterator[Figure]]] = {
     "layers": images.start,
     "mcp": mcp.latency,
     "mcp-many": mcp.growth,
+    "audit": audit.against_export,
+    "audit-watch": audit.watching,
+    "audit-many": audit.many_changes,
     "repro": repro.overhead,
     "repro-docker": repro.against_docker,
     "repro-many": repro.growth,

@@ -21,7 +21,7 @@ START_ROUNDS = 300
 LAYERS = 30
 
 
-def _debian(workspace: Workspace) -> Path:
+def debian(workspace: Workspace) -> Path:
     """A minimal Debian of about 170 MB, from this machine's own package sources. It is kept."""
     archive = workspace.build / "bench/debian.tar"
     if not archive.exists():
@@ -64,7 +64,7 @@ def _timed(command: Command) -> float:
     return turns.time_pipeline(command)[0]
 
 
-def _peak_memory(command: Command) -> int:
+def peak_memory(command: Command) -> int:
     peak = 0
     with turns.pipeline(command) as (vitro,):
         while vitro.poll() is None:
@@ -93,7 +93,7 @@ def _compare(workspace: Workspace, what: str, ours: Command, theirs: Command) ->
 
     baseline, seconds = turns.of_trials(ROUNDS, with_podman, with_vitro)
     yield duration(what, seconds, "podman", baseline, at_most=1)
-    yield size(f"{what}: peak Pss", _peak_memory(command), at_most_mb=64)
+    yield size(f"{what}: peak Pss", peak_memory(command), at_most_mb=64)
     output_of(remove)
 
 
@@ -105,7 +105,7 @@ def _skopeo_copy(source: str, destination: str) -> None:
 def transfer(workspace: Workspace) -> Iterator[Figure]:
     """pull and import of a 170 MB Debian, against Podman"""
     workspace.require_disk(2 * GIB)
-    rootfs, saved = _debian(workspace), workspace.folder / "saved.tar"
+    rootfs, saved = debian(workspace), workspace.folder / "saved.tar"
     yield from _compare(workspace, "import a Debian root tar", ["import", rootfs, "debian"],
                         ["import", "--quiet", rootfs, "debian"])
     with _registry(workspace) as host:
@@ -130,7 +130,7 @@ def large(workspace: Workspace) -> Iterator[Figure]:
                 archive.addfile(member, noise)
     with _registry(workspace) as host:
         _skopeo_copy("tarball:" + ":".join(map(str, layers)), f"docker://{host}/large")
-        peak = _peak_memory([workspace.vitro, "image", "pull", f"{host}/large"])
+        peak = peak_memory([workspace.vitro, "image", "pull", f"{host}/large"])
         output_of([workspace.vitro, "image", "rm", f"{host}/large"])
     yield size("pull 2 GiB in 8 layers: peak Pss", peak, at_most_mb=64)
 
@@ -139,7 +139,7 @@ def start(workspace: Workspace) -> Iterator[Figure]:
     """a fresh sandbox on Debian and on 30 layers, against one on busybox"""
     vitro = workspace.vitro
     busybox = shutil.make_archive(str(workspace.folder / "busybox"), "tar", workspace.busybox)
-    for name, source in ("busybox", busybox), ("layered", busybox), ("debian", _debian(workspace)):
+    for name, source in ("busybox", busybox), ("layered", busybox), ("debian", debian(workspace)):
         output_of([vitro, "image", "import", str(source), name])
     for number in range(1, LAYERS):
         sandbox = output_of([vitro, "start", "--pull", "never", "--image", "layered"]).strip()

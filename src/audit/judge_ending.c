@@ -114,17 +114,15 @@ static int judge_outcome(struct findings *findings, const char *program)
 	return findings_add(findings, finding, "%s", message);
 }
 
-/* The kernel's peak includes cached files, which cost nothing. The samples do not, but have gaps.
- */
+/* From the samples, since the kernel's own peak includes cached files, which cost nothing. */
 static int64_t memory_used(const struct facts *facts)
 {
-	const int64_t peak = vitro_result_usage(facts->result, VITRO_PEAK_MEMORY_BYTES);
-	int64_t sampled = 0;
+	int64_t most = 0;
 
 	for (size_t i = 0; i < facts->seen->sample_count; i++)
-		if (facts->seen->samples[i].memory_bytes > sampled)
-			sampled = facts->seen->samples[i].memory_bytes;
-	return peak > sampled && sampled > peak / 2 ? peak : sampled;
+		if (facts->seen->samples[i].memory_bytes > most)
+			most = facts->seen->samples[i].memory_bytes;
+	return most;
 }
 
 static int add_high_use(struct findings *findings, const char *resource, const char *used,

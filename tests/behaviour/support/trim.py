@@ -30,6 +30,8 @@ def is_trimmed(item, engine):
         return topic != "limits" or "run_without_cgroups" in parameters.values()
     if SLOW and topic in ("batch", "made_ahead"):
         return "own_sandbox" not in item.name and "takes_the_spare" not in item.name
+    if SLOW and topic in ("audit", "audit_rules"):
+        return "agent_skill" not in item.name and "tidy" not in item.name
     if SLOW and topic == "repro":
         return "own_sandbox" not in item.name and "local_engine" not in item.name
     if "ASAN_OPTIONS" in os.environ and topic == "repro_sanitizers":
