@@ -11,7 +11,7 @@ from .processes import memory_of
 from .workspace import BenchError, Workspace, check_status, output_of, program
 
 ROUNDS = 5
-JOBS = 500
+JOBS = 300
 MANY_JOBS = 10_000
 TRUE = ["/bin/true"]
 # About 20 ms, so that a job is more than its sandbox.
@@ -22,12 +22,13 @@ def _line(argv: list[str]) -> str:
     return json.dumps({"argv": argv}) + "\n"
 
 
-def _batch_rate(workspace: Workspace, argv: list[str], count: int, parallel: int) -> float:
+def _batch_rate(workspace: Workspace, argv: list[str], count: int, parallel: int,
+                *flags: str) -> float:
     jobs, results = workspace.folder / "jobs", workspace.folder / "results"
     jobs.write_text(_line(argv) * count)
     results.unlink(missing_ok=True)
     start = time.perf_counter()
-    output_of([workspace.vitro, "batch", f"-j{parallel}", "--results", results, jobs])
+    output_of([workspace.vitro, "batch", f"-j{parallel}", *flags, "--results", results, jobs])
     seconds = time.perf_counter() - start
     if results.read_text().count("\n") != count:
         raise BenchError("batch did not give one result for each job")
@@ -52,13 +53,15 @@ def _rate(name: str, per_second: float, peer: str, peer_rate: float, at_least: f
 
 def throughput(workspace: Workspace) -> Iterator[Figure]:
     """batch -j 2, against two loops of bubblewrap and against -j 1"""
-    bubblewrap, starts, one, two = turns.of_trials(
+    bubblewrap, on_busybox, on_host, one, two = turns.of_trials(
         ROUNDS,
         lambda: _bubblewrap_rate(workspace),
+        lambda: _batch_rate(workspace, TRUE, JOBS, 2, f"--rootfs={workspace.busybox}"),
         lambda: _batch_rate(workspace, TRUE, JOBS, 2),
         lambda: _batch_rate(workspace, BUSY, JOBS // 5, 1),
         lambda: _batch_rate(workspace, BUSY, JOBS // 5, 2))
-    yield _rate("batch -j 2 of /bin/true, host image", starts, "2 x bwrap", bubblewrap, at_least=1)
+    for image, starts in (("busybox root", on_busybox), ("host image", on_host)):
+        yield _rate(f"batch -j 2 of /bin/true, {image}", starts, "2 x bwrap", bubblewrap, 1)
     yield _rate("batch -j 2 of a short shell loop", two, "-j 1", one, at_least=1.6)
 
 

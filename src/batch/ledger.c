@@ -113,8 +113,9 @@ static int by_number(const void *left, const void *right)
 
 static int sort_marks(struct ledger *ledger, struct vitro_error *err)
 {
-	if (ledger->done)
-		qsort(ledger->done, ledger->done_count, sizeof(*ledger->done), by_number);
+	if (!ledger->done)
+		return 0;
+	qsort(ledger->done, ledger->done_count, sizeof(*ledger->done), by_number);
 	for (size_t i = 1; i < ledger->done_count; i++)
 		if (ledger->done[i].number == ledger->done[i - 1].number)
 			return with_hint(error_set(err, VITRO_E_BAD_INPUT,

@@ -69,7 +69,8 @@ int scheduler_add_pool(struct scheduler *scheduler, const struct vitro_spec *spe
 		       struct vitro_error *err)
 {
 	const size_t parallel = scheduler->schedule.parallel;
-	struct vitro_pool **slot = ARRAY_ADD(scheduler->pools, scheduler->pool_count);
+	struct vitro_pool **slot =
+		array_grow(&scheduler->pools, &scheduler->pool_count, sizeof(void *));
 	struct vitro_error failure;
 
 	if (!slot)

@@ -61,7 +61,7 @@ struct scheduler;
  */
 int scheduler_new(const struct vitro_schedule *schedule, const struct vitro_cancel *cancel,
 		  struct scheduler **created, struct vitro_error *err);
-void scheduler_free(struct scheduler **scheduler);
+void scheduler_free(struct scheduler **pointer);
 #define AUTO_SCHEDULER AUTO(scheduler_free)
 
 /* Fires when the caller's token does, and when the run fails. */

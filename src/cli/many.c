@@ -13,6 +13,9 @@
 #include "signals.h"
 #include "values.h"
 
+/* For many containers to be removed. A second signal does not wait. */
+enum { PATIENCE_S = 20 };
+
 struct many {
 	const struct invocation *call;
 	struct vitro_spec *spec;
@@ -79,6 +82,7 @@ static int set_up(struct many *many, struct vitro_error *err)
 		code = signals_start(TERMINAL_NONE, many->cancel, &many->signals, err);
 	if (code < 0)
 		return code;
+	signals_set_patience(many->signals, PATIENCE_S);
 	allow_descriptors();
 	many->pull.signals = many->signals;
 	vitro_spec_set_progress(many->spec, progress_show, &many->pull);

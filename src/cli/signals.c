@@ -24,6 +24,7 @@ static const int disruptive[] = { SIGTSTP, SIGVTALRM, SIGPROF, SIGXCPU, SIGXFSZ,
 struct signals {
 	enum terminal_use use;
 	const struct vitro_cancel *cancel;
+	unsigned patience_s;
 	sigset_t watched; /* blocked in the handler, and while all that follows is changed */
 
 	const struct vitro_process *process;
@@ -41,7 +42,7 @@ static struct signals *current; // NOLINT(cppcoreguidelines-avoid-non-const-glob
 static void set_alarm(struct signals *signals, bool on)
 {
 	signals->is_impatient = on;
-	alarm(on ? PATIENCE_S : 0);
+	alarm(on ? signals->patience_s : 0);
 }
 
 static int64_t now_ms(void)
@@ -206,7 +207,7 @@ int signals_start(enum terminal_use use, const struct vitro_cancel *cancel,
 
 	if (!made)
 		return fail_memory(err);
-	*made = (struct signals){ .use = use, .cancel = cancel };
+	*made = (struct signals){ .use = use, .cancel = cancel, .patience_s = PATIENCE_S };
 	sigemptyset(&made->early);
 	choose_signals(use, &made->watched);
 	*signals = current = made;
@@ -224,6 +225,11 @@ void signals_attach(struct signals *signals, const struct vitro_process *process
 		if (sigismember(&signals->early, forwarded[i]))
 			vitro_process_signal(process, forwarded[i]);
 	sigprocmask(SIG_UNBLOCK, &signals->watched, NULL);
+}
+
+void signals_set_patience(struct signals *signals, unsigned seconds)
+{
+	signals->patience_s = seconds;
 }
 
 bool signals_have_cancelled(const struct signals *signals)

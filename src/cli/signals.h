@@ -21,6 +21,8 @@ int signals_start(enum terminal_use use, const struct vitro_cancel *cancel,
 		  struct signals **signals, struct vitro_error *err);
 /* `process` must live until signals_stop(). */
 void signals_attach(struct signals *signals, const struct vitro_process *process);
+/* How long a cancel may take before the signal ends vitro after all. */
+void signals_set_patience(struct signals *signals, unsigned seconds);
 bool signals_have_cancelled(const struct signals *signals);
 /* Restores the terminal and the signals. Returns the signal that led to a cancel, or 0. */
 int signals_stop(struct signals *signals);

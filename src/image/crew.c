@@ -1,6 +1,6 @@
 #include "image/crew.h"
 
-#include <signal.h>
+#include "host/thread.h"
 
 /* Enough to fill a link and a few cores, and few enough to bound the decompressors' memory. */
 #define CREW_SIZE 4
@@ -14,19 +14,6 @@ struct crew {
 	int code; /* this and `failure` belong to the thread that abandoned the job */
 	struct vitro_error failure;
 };
-
-int quiet_thread_start(pthread_t *thread, void *(*run)(void *), void *argument)
-{
-	sigset_t all, before;
-	int cause;
-
-	sigfillset(&all);
-	pthread_sigmask(SIG_SETMASK, &all, &before);
-	cause = pthread_create(thread, NULL, run, argument);
-	pthread_sigmask(SIG_SETMASK, &before, NULL);
-	errno = cause;
-	return cause ? -1 : 0;
-}
 
 static void *work(void *argument)
 {
@@ -64,7 +51,7 @@ int crew_run(crew_task *task, void *context, size_t count, struct meter *meter,
 	size_t started = 0;
 
 	while (started < count && started < CREW_SIZE &&
-	       quiet_thread_start(&threads[started], work, &crew) == 0)
+	       thread_start(&threads[started], work, &crew) == 0)
 		started++;
 	if (started == 0 && count > 0)
 		return error_from_errno(err, "cannot start a thread");

@@ -136,18 +136,21 @@ def test_a_secret_is_masked_in_every_part_of_a_record(batch):
 
 @pytest.mark.any_engine
 def test_results_come_as_jobs_end_and_no_more_run_than_were_asked(batch, new_marker):
-    first, second = new_marker(), new_marker()
+    first, second, third = new_marker(), new_marker(), new_marker()
     running = batch.feed("-j", "2", "--timeout", "0")
     running.write(lines_of(job(first.argv, id="first"), echo("", id="overtakes")))
     assert parse(running.stdout.until(b"\n"))["id"] == "overtakes"
-    running.write(lines_of(job(second.argv, id="second"), echo("", id="waits")))
+    running.write(lines_of(job(second.argv, id="second"), job(third.argv, id="third")))
     first.wait_for()
-    leaks.kill(second.wait_for()[0])
-    assert {parse(running.stdout.until(b"\n"))["id"] for _ in "12"} == {"second", "waits"}
+    second.wait_for()
+    assert not third.pids()
+    for name, marker in [("second", second), ("third", third)]:
+        leaks.kill(marker.wait_for()[0])
+        assert parse(running.stdout.until(b"\n"))["id"] == name
     leaks.kill(first.pids()[0])
     done = running.finish(1)
     assert parse(done.stdout)["id"] == "first"
-    assert done.err == "vitro: 2 of 4 jobs did not exit 0\n"
+    assert done.err == "vitro: 3 of 4 jobs did not exit 0\n"
 
 
 @pytest.mark.any_engine
