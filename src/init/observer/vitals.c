@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "base/clock.h"
+#include "base/io.h"
 #include "init/observer/state.h"
 #include "init/supervisor/processes.h"
 #include "init/supervisor/state.h"
@@ -11,17 +12,42 @@
 #define THINNING 100
 #define EXEC_PATIENCE SECOND
 
+/* The kernel gives this back before it kills anything, so it is not the command's need. */
+static int64_t page_cache(const struct box *box)
+{
+	const bool is_v1 = box->version == 1;
+	char text[4096];
+	int64_t active;
+	int64_t inactive;
+
+	if (read_text(box->dirs[CG_MEMORY], "memory.stat", text, sizeof(text)) < 0)
+		return 0;
+	active = text_number(text, is_v1 ? "total_active_file " : "active_file ");
+	inactive = text_number(text, is_v1 ? "total_inactive_file " : "inactive_file ");
+	return active < 0 || inactive < 0 ? 0 : active + inactive;
+}
+
 static struct stats measure(const struct supervisor *sup, const struct child *child)
 {
 	struct box own = sup->premises.box;
 	struct process process;
 	struct stats stats;
+	int64_t before;
 
 	for (enum controller i = 0; i < CONTROLLER_COUNT; i++)
 		own.dirs[i] = cell_dir(&child->cell, i);
+	before = page_cache(&own);
 	box_read_stats(&own, &stats);
-	if (stats.memory_bytes < 0)
+	if (stats.memory_bytes < 0) {
 		stats.memory_bytes = (int64_t)weigh_memory(sup, NULL);
+	} else {
+		/* Read on both sides, so that a cache that shrinks meanwhile cannot show as a need.
+		 */
+		const int64_t after = page_cache(&own);
+		const int64_t cache = before > after ? before : after;
+
+		stats.memory_bytes = stats.memory_bytes > cache ? stats.memory_bytes - cache : 0;
+	}
 	if (stats.cpu_ns < 0) {
 		AUTO_CENSUS struct census census = census_begin(sup);
 
