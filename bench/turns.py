@@ -33,7 +33,8 @@ def samples(workspace: Workspace, rounds: int, *commands: Command, pause: float 
 def of_commands(workspace: Workspace, rounds: int, *commands: Command, pause: float = 0,
                 inside: Command = ()) -> list[float]:
     """The medians of samples()."""
-    return list(map(median, samples(workspace, rounds, *commands, pause=pause, inside=inside)))
+    columns = samples(workspace, rounds, *commands, pause=pause, inside=inside)
+    return [median(column) for column in columns]
 
 
 def of_trials(rounds: int, *trials: Callable[[], float]) -> list[float]:
