@@ -16,6 +16,7 @@ subdir('sandbox')
 subdir('audit')
 subdir('batch')
 subdir('build')
+subdir('probe')
 subdir('repro')
 subdir('cli')
 subdir('mcp')
@@ -33,6 +34,7 @@ libvitro = shared_library(
   audit_sources,
   batch_sources,
   build_sources,
+  probe_sources,
   repro_sources,
   helper_image,
   include_directories: internal_includes,

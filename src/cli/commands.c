@@ -238,6 +238,7 @@ const struct command *const commands[] = {
 	&build_command,
 	&repro_command,
 	&audit_command,
+	&probe_command,
 	&batch_command,
 	&(const struct command){
 		.name = "mcp",

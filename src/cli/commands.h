@@ -49,6 +49,7 @@ extern const struct command repro_command;
 extern const struct command audit_command;
 extern const struct command build_command;
 extern const struct command batch_command;
+extern const struct command probe_command;
 
 command_handler cmd_run, cmd_exec;
 command_handler cmd_start, cmd_stop, cmd_restart, cmd_rm, cmd_prune;

@@ -9,6 +9,7 @@ cli_sources = files(
   'cmd_image.c',
   'cmd_lifecycle.c',
   'cmd_mcp.c',
+  'cmd_probe.c',
   'cmd_repro.c',
   'repro_view.c',
   'cmd_run.c',
@@ -38,4 +39,5 @@ cli_sources = files(
   'text.c',
   'unknown_flag.c',
   'values.c',
+  'words.c',
 )

@@ -90,7 +90,7 @@ static bool is_placeholder(const char *text, size_t indent, const char *next)
 
 	for (size_t i = 0; i < ARRAY_SIZE(words); i++)
 		if (length == strlen(words[i]) && strncmp(text, words[i], length) == 0)
-			return next && strspn(next, " ") == indent + ARGPARSE_NESTING;
+			return strspn(next, " ") == indent + ARGPARSE_NESTING;
 	return false;
 }
 
@@ -133,7 +133,8 @@ static int read_sections(const struct strlist *lines, struct strlist *names)
 			section.after_prose = true;
 		else if ((line[0] && section.kind == IN_COMMANDS) ||
 			 (section.kind == IN_ARGUMENTS && indent == (size_t)2 * ARGPARSE_NESTING))
-			TRY(read_entry(&section, line, lines->items[i + 1], names));
+			TRY(read_entry(&section, line,
+				       i + 1 < lines->count ? lines->items[i + 1] : "", names));
 	}
 	return 0;
 }
@@ -149,7 +150,7 @@ static int read_choices(const struct strlist *lines, struct strlist *names)
 
 		if (!close || (open > line && open[-1] != ' '))
 			continue;
-		rest = close[1] || !lines->items[i + 1] ? close + 1 : lines->items[i + 1];
+		rest = close[1] || i + 1 == lines->count ? close + 1 : lines->items[i + 1];
 		if (strcmp(rest + strspn(rest, " "), "...") == 0)
 			TRY(add_list(open + 1, close, names));
 	}

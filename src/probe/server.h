@@ -32,6 +32,6 @@ void server_stop(struct server *server, uint64_t grace_ms, struct vitro_result *
 		 struct vitro_error *loss);
 void server_release(struct server *server);
 
-/* It must be tended, or it stalls when it prints. These are a browser's company. */
-void server_watch(void *server, struct loop *loop);
-bool server_step(void *server, const struct loop *loop);
+/* It must be tended, or it stalls when it prints. Their context is the server. */
+void server_watch(void *context, struct loop *loop);
+bool server_step(void *context, const struct loop *loop);
