@@ -43,6 +43,7 @@ vitro = executable('vitro', 'src/cli/main.c', dependencies: front_ends_dep, inst
 
 install_headers('include/vitro.h')
 install_subdir('schemas', install_dir: get_option('datadir') / 'vitro')
+install_subdir('data/kubernetes', install_dir: get_option('datadir') / 'vitro')
 import('pkgconfig').generate(
   libvitro,
   description: 'Run code that you do not trust, and learn exactly what it did',

@@ -415,7 +415,7 @@ int vitro_spec_set_pull(struct vitro_spec *spec, const char *policy, struct vitr
 void vitro_spec_set_progress(struct vitro_spec *spec, vitro_progress *progress, void *context);
 /* Makes the image's Entrypoint and Cmd the main program of a sandbox that is started with none. */
 void vitro_spec_set_image_command(struct vitro_spec *spec, bool image_command);
-/* The OCI runtime that Docker or Podman is to use, such as "runsc". */
+/* The OCI runtime that Docker or Podman is to use, such as "runsc"; or a RuntimeClass. */
 int vitro_spec_set_runtime(struct vitro_spec *spec, const char *runtime, struct vitro_error *err);
 
 /* Makes an image of the sandbox's files, environment and work folder, without its secrets. */
@@ -633,6 +633,20 @@ int vitro_audit_set_commit(struct vitro_audit *audit, const char *image, struct 
  */
 int vitro_audit_run(const struct vitro_audit *audit, const struct vitro_spec *spec,
 		    const struct vitro_command *command, char **json, struct vitro_error *err);
+
+/* ---- Kubernetes ------------------------------------------------------------------------------ */
+
+/*
+ * The defaults are VITRO_KUBE_CONTEXT and VITRO_KUBE_NAMESPACE, or else kubectl's. Sandboxes of one
+ * spec share the pod that their network is checked against; vitro_spec_free() waits for it to go.
+ */
+int vitro_spec_set_context(struct vitro_spec *spec, const char *context, struct vitro_error *err);
+int vitro_spec_set_namespace(struct vitro_spec *spec, const char *name, struct vitro_error *err);
+/* LABEL=VALUE, or several with commas between them. */
+int vitro_spec_add_node_selector(struct vitro_spec *spec, const char *selector,
+				 struct vitro_error *err);
+/* Leaves out the check that a pod's traffic is dropped. Results then say that it is open. */
+void vitro_spec_accept_open_network(struct vitro_spec *spec, bool accept);
 
 #pragma GCC visibility pop
 

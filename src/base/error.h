@@ -15,12 +15,13 @@ enum fault {
 	FAULT_BUSY,   /* there is no room for a sandbox now, but there may be later */
 	FAULT_LOST,   /* the sandbox was taken away, through no doing of its workload */
 	FAULT_SHARED, /* any other command would fail in the same way */
+	FAULT_OOM,    /* the whole sandbox was killed for its memory, the supervisor included */
 };
 
 struct vitro_error {
 	enum vitro_code code;
 	int cause; /* the errno behind it, or 0 */
-	enum fault fault; /* never on the wire, so that no sandbox can set it */
+	enum fault fault;
 	char message[1024];
 	char hint[768];
 };

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "configure.h"
+#include "message.h"
 #include "report.h"
 #include "text.h"
 
@@ -52,12 +53,25 @@ static void print_engine(const json_t *engine)
 		printf("  %-*s%s\n", DETAIL_INDENT - 2, limits[i], report_text(means, limits[i]));
 }
 
+/* vitro_doctor() examines the defaults. */
+static int set_default(const struct invocation *call, enum flag_id id, const char *variable,
+		       struct vitro_error *err)
+{
+	const char *value = invocation_value(call, id);
+
+	return value && setenv(variable, value, true) < 0 ? fail_memory(err) : 0;
+}
+
 int cmd_doctor(const struct invocation *call, struct vitro_error *err)
 {
 	const char *engine;
 	char *json;
 	int code = configure_engine(call, &engine, err);
 
+	if (code == 0)
+		code = set_default(call, FLAG_CONTEXT, "VITRO_KUBE_CONTEXT", err);
+	if (code == 0)
+		code = set_default(call, FLAG_NAMESPACE, "VITRO_KUBE_NAMESPACE", err);
 	if (code == 0)
 		code = vitro_doctor(engine, &json, err);
 	if (code != 0)

@@ -256,6 +256,7 @@ const struct command *const commands[] = {
 		.summary = "Check what works on this machine, and say how to mend the rest",
 		.examples = "vitro doctor\n"
 			    "vitro doctor --engine native --json",
+		.groups = GROUP_CLUSTER,
 		.handler = cmd_doctor,
 	},
 	&(const struct command){

@@ -26,6 +26,10 @@ enum flag_id {
 	FLAG_READ_ONLY,
 	FLAG_TMPFS,
 	FLAG_USER,
+	FLAG_CONTEXT,
+	FLAG_NAMESPACE,
+	FLAG_NODE_SELECTOR,
+	FLAG_ACCEPT_OPEN_NETWORK,
 
 	FLAG_ENV,
 	FLAG_ENV_FILE,
@@ -76,6 +80,7 @@ enum flag_group {
 	GROUP_BOUNDS = 1 << 11, /* of each program, where a command runs many */
 	GROUP_MANY = 1 << 12,
 	GROUP_BUILD = 1 << 13,
+	GROUP_CLUSTER = 1 << 14,
 };
 
 struct flag {

@@ -47,6 +47,11 @@ void blueprint_codec(struct wire *wire, void *object)
 	wire_bool(wire, &blueprint->asks_for_network);
 	wire_nested(wire, allow_list_codec, &blueprint->allowed);
 	wire_bool(wire, &blueprint->is_on_host);
+	wire_string(wire, &blueprint->cluster.context);
+	wire_string(wire, &blueprint->cluster.namespace);
+	wire_strlist(wire, &blueprint->cluster.node_selectors);
+	wire_bool(wire, &blueprint->cluster.accepts_open_network);
+	wire_u64(wire, &blueprint->timeout_ms);
 }
 
 bool is_host_image(const struct blueprint *blueprint)

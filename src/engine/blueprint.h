@@ -26,6 +26,14 @@ struct port {
 	uint32_t sandbox;
 };
 
+/* Where in a cluster. What is NULL is left to kubectl. */
+struct cluster {
+	char *context;
+	char *namespace;
+	struct strlist node_selectors; /* LABEL=VALUE */
+	bool accepts_open_network;
+};
+
 struct blueprint {
 	char *engine; /* NULL for the first that works */
 	char *image;  /* NULL if there is a root folder */
@@ -41,6 +49,8 @@ struct blueprint {
 	bool asks_for_network; /* its mode was named, and is not just the default */
 	struct allow_list allowed;
 	bool is_on_host; /* its image was built on host; set once the image is found */
+	struct cluster cluster;
+	uint64_t timeout_ms; /* of a one-shot sandbox's program; 0 if none is known */
 };
 
 wire_codec blueprint_codec;

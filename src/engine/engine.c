@@ -3,11 +3,12 @@
 #include <string.h>
 
 #include "engine/container/container.h"
+#include "engine/kubernetes/kubernetes.h"
 #include "engine/local/local.h"
 #include "engine/native/native.h"
 
 static const struct engine *const engines[] = { &native_engine, &docker_engine, &podman_engine,
-						&local_engine };
+						&local_engine, &kubernetes_engine };
 
 const struct engine *engine_at(size_t index)
 {
@@ -38,5 +39,5 @@ int engine_find(const char *name, const struct engine **engine, struct vitro_err
 		}
 	}
 	return with_hint(error_set(err, VITRO_E_USAGE, "there is no engine '%s'%s", name, origin),
-			 err, "the engines are auto, native, docker, podman and local");
+			 err, "the engines are auto, native, docker, podman, kubernetes and local");
 }

@@ -12,12 +12,16 @@
 #include "image/image.h"
 #include "protocol/launch.h"
 
+/* In a sandbox's folder: its pod was seen to reach nothing. */
+#define FENCE_FILE "fenced"
+
 /* How a missing image is to be fetched. */
 struct fetching {
 	enum pull_policy policy;
 	vitro_progress *progress;
 	void *context;
-	bool is_hurried; /* other engines could do, so a daemon is not waited for */
+	bool is_hurried;	 /* other engines could do, so a daemon is not waited for */
+	struct liaison *liaison; /* the spec's, which a first start on a cluster needs */
 };
 
 /* One start of a container that vitro did not make. */
@@ -27,9 +31,22 @@ struct stranger {
 	char image[256];
 };
 
+/* One start, whose keeper is waiting for its plan. */
+struct launch {
+	const struct blueprint *blueprint;
+	const struct fetching *fetching;
+	const struct scratch *site;
+	struct plan *plan;
+	struct request *tether;
+	struct launched *launched;
+};
+
 struct engine;
 
-/* The further duties of an engine that keeps containers and images outside VITRO_HOME. */
+/*
+ * The further duties of an engine that keeps containers and images outside VITRO_HOME. A cluster
+ * has only mend(), discard() and prune().
+ */
 struct custodian {
 	/* Checks, while a first start is under way, what find_image() has taken on trust. */
 	int (*confirm_image)(const struct engine *engine, int dir, struct vitro_error *err);
@@ -63,6 +80,8 @@ struct engine {
 	const char *name;
 	const char *role; /* of its keeper */
 	bool is_isolated; /* only those that are can be chosen automatically */
+	/* It is used only when it is named. It has no images to manage, and keeps no files. */
+	bool is_cluster;
 	const char *network_enforcer;
 	bool fences_outbound; /* keeps private addresses out of an outbound network's reach */
 
@@ -75,6 +94,8 @@ struct engine {
 	/* Fills in the engine's part of the plan. The keeper is waiting for it. */
 	int (*plan)(const struct blueprint *blueprint, const struct image *image, int dir,
 		    pid_t keeper, struct plan *plan, struct vitro_error *err);
+	/* A cluster has this in its place, and returns when the supervisor is ready. */
+	int (*launch)(const struct launch *launch, struct vitro_error *err);
 	/* Checks what a start needs, short of starting. */
 	void (*examine)(struct checkup *checkup);
 	const struct custodian *custodian; /* may be NULL */

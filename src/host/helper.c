@@ -129,6 +129,14 @@ int helper_start(struct helper *helper, const char *role, const int *fds, size_t
 	return VITRO_E_IO;
 }
 
+int helper_send_plan(const struct request *tether, const struct plan *plan, struct vitro_error *err)
+{
+	if (frame_send(tether->control, FRAME_LAUNCH, plan_codec, plan) == 0)
+		return 0;
+	return errno == E2BIG ? error_set(err, VITRO_E_TOO_LARGE, "the environment is too large")
+			      : error_with_errno(err, VITRO_E_TRANSPORT, "cannot reach " INIT_NAME);
+}
+
 void helper_finish(struct helper *helper)
 {
 	int tether = helper->tether.control;

@@ -24,6 +24,8 @@ struct helper {
 /* `fds` become its descriptors from FD_TETHER + 1 up. Negative ones become /dev/null. */
 int helper_start(struct helper *helper, const char *role, const int *fds, size_t count,
 		 struct vitro_error *err);
+int helper_send_plan(const struct request *tether, const struct plan *plan,
+		     struct vitro_error *err);
 /* Closes the tether and waits for the process to end. */
 void helper_finish(struct helper *helper);
 

@@ -24,6 +24,7 @@
 #include "init/container/lodger.h"
 #include "init/local/launcher.h"
 #include "init/native/launcher.h"
+#include "init/pod/porter.h"
 
 /* It was started by a descriptor's path, and that descriptor is still open. */
 static void close_own_file(void)
@@ -63,6 +64,12 @@ int main(int argc, char **argv)
 		return lodger_main();
 	if (strcmp(role, "visitor") == 0)
 		return visitor_main();
+	if (strcmp(role, "pod") == 0)
+		return pod_main();
+	if (strcmp(role, "listener") == 0)
+		return listener_main();
+	if (strcmp(role, "porter") == 0)
+		return porter_main();
 	if (strcmp(role, "vanish") == 0)
 		return unlink(argv[0]) == 0 ? EXIT_SUCCESS : EXIT_FAILURE;
 	if (strcmp(role, "chore") == 0)

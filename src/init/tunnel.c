@@ -13,6 +13,8 @@
 #define BACKLOG (128U << 10)
 /* Only a peer that sends and never reads can make more than this pile up. */
 #define MOST_BACKLOG (16U << 20)
+#define PULSE (10 * SECOND)
+#define LONGEST_SILENCE (90 * SECOND)
 
 /* Each body starts with the number of a lane. */
 enum {
@@ -21,6 +23,7 @@ enum {
 	TUNNEL_CREDIT = 52, /* then how many bytes were delivered */
 	TUNNEL_END = 53,    /* no more data will come */
 	TUNNEL_GONE = 54,   /* no more data is wanted */
+	TUNNEL_PULSE = 55,  /* of no lane */
 };
 
 struct lane {
@@ -30,8 +33,10 @@ struct lane {
 	bool is_socket;
 	bool reads;
 	bool writes;
-	bool is_watched; /* until then, events of its descriptor's number are another's */
-	bool is_ending;	 /* after `held` */
+	bool is_watched;    /* until then, events of its descriptor's number are another's */
+	bool is_ending;	    /* after `held` */
+	uint32_t header[2]; /* of the frame that is arriving on a socket */
+	uint64_t arrived;   /* of that frame */
 	uint32_t window;
 	uint32_t delivered; /* and not yet credited */
 	struct buffer held;
@@ -132,10 +137,28 @@ static int open_lanes(struct tunnel *tunnel, uint32_t first, const char *kinds, 
 	return 0;
 }
 
+/* So that a frame is never added in the middle of another. */
+static void follow_frames(struct lane *lane, const char *bytes, size_t size)
+{
+	for (size_t step; size > 0; bytes += step, size -= step) {
+		const uint64_t left =
+			FRAME_HEADER + (uint64_t)le32toh(lane->header[0]) - lane->arrived;
+
+		step = lane->arrived < FRAME_HEADER ? 1 : left < size ? left : size;
+		if (lane->arrived < FRAME_HEADER)
+			((char *)lane->header)[lane->arrived] = *bytes;
+		lane->arrived += step;
+		if (lane->arrived == FRAME_HEADER + (uint64_t)le32toh(lane->header[0]))
+			lane->arrived = 0;
+	}
+}
+
 static int take_for_lane(struct lane *lane, uint32_t type, const char *bytes, size_t size)
 {
 	uint32_t credit = 0;
 
+	if (type == TUNNEL_DATA && lane->is_socket)
+		follow_frames(lane, bytes, size);
 	if (type == TUNNEL_DATA && lane->writes)
 		return lane->held.size + size > WINDOW ? -1
 						       : buffer_append(&lane->held, bytes, size);
@@ -155,7 +178,7 @@ static int take_frame(struct tunnel *tunnel, const struct frame *frame)
 	struct lane *lane;
 	uint32_t number;
 
-	if (frame->type < TUNNEL_OPEN || frame->type > TUNNEL_GONE) {
+	if (frame->type < TUNNEL_OPEN || frame->type > TUNNEL_PULSE) {
 		if (tunnel->on_frame)
 			tunnel->on_frame(tunnel->context, frame);
 		return 0;
@@ -185,6 +208,8 @@ static int read_stream(struct tunnel *tunnel)
 		got = inbox_fill(&tunnel->inbox, tunnel->in);
 	if (got == 0 || (got < 0 && errno != EAGAIN))
 		return -1;
+	if (got > 0 && tunnel->next_pulse)
+		tunnel->last_heard = clock_now();
 	while ((found = inbox_next(&tunnel->inbox, &frame)) > 0)
 		TRY(take_frame(tunnel, &frame));
 	return found;
@@ -278,6 +303,8 @@ void tunnel_watch(const struct tunnel *tunnel, struct loop *loop)
 	struct lane *lane;
 
 	loop_watch(loop, tunnel->in, POLLIN);
+	if (tunnel->next_pulse && tunnel->in >= 0)
+		loop_wake_at(loop, tunnel->next_pulse);
 	if (backlog(tunnel) > 0)
 		loop_watch(loop, tunnel->out, POLLOUT);
 	LIST_FOREACH (lane, &tunnel->lanes, link) {
@@ -297,15 +324,44 @@ static void end_stream(struct tunnel *tunnel)
 	close_fd(&tunnel->out);
 	LIST_FOREACH (lane, &tunnel->lanes, link) {
 		lane->reads = false;
+		lane->is_ending |= !tunnel->awaits_answers || !lane->is_socket || lane->arrived > 0;
+	}
+}
+
+void tunnel_answer_all(struct tunnel *tunnel, uint32_t type, wire_codec *codec, const void *body)
+{
+	struct lane *lane;
+
+	tunnel->awaits_answers = false;
+	LIST_FOREACH (lane, &tunnel->lanes, link) {
+		if (lane->writes && !lane->is_ending)
+			frame_encode(type, codec, body, &lane->held);
 		lane->is_ending = true;
 	}
+}
+
+void tunnel_keep_pulse(struct tunnel *tunnel)
+{
+	tunnel->last_heard = clock_now();
+	tunnel->next_pulse = tunnel->last_heard + PULSE;
+}
+
+static int beat(struct tunnel *tunnel)
+{
+	const uint64_t now = tunnel->next_pulse && tunnel->in >= 0 ? clock_now() : 0;
+
+	if (now == 0 || now < tunnel->next_pulse)
+		return 0;
+	tunnel->next_pulse = now + PULSE;
+	return now - tunnel->last_heard > LONGEST_SILENCE ? -1
+							  : post(tunnel, TUNNEL_PULSE, 0, NULL, 0);
 }
 
 int tunnel_step(struct tunnel *tunnel, const struct loop *loop)
 {
 	if (loop_events(loop, tunnel->in) && read_stream(tunnel) < 0)
 		end_stream(tunnel);
-	if (step_lanes(tunnel, loop) < 0)
+	if (step_lanes(tunnel, loop) < 0 || beat(tunnel) < 0)
 		end_stream(tunnel);
 	/* What the peer sent before it stopped reading is still wanted. */
 	if (tunnel->out >= 0 && backlog(tunnel) > 0 && write_stream(tunnel) < 0)

@@ -21,17 +21,28 @@ struct tunnel {
 	/* For a frame that is not the tunnel's own. May be NULL. */
 	void (*on_frame)(void *context, const struct frame *frame);
 	void *context;
+	/* When the stream ends, requests wait for tunnel_answer_all(). */
+	bool awaits_answers;
 
 	struct inbox inbox;
 	struct buffer outbox;
 	size_t sent;
 	uint32_t last_lane;
+	uint64_t next_pulse; /* 0 if none is kept */
+	uint64_t last_heard;
 	LIST_HEAD(, lane) lanes;
 };
 
 /* Takes `fds` over, also on failure. */
 int tunnel_forward(struct tunnel *tunnel, int fds[MAX_PASSED_FDS]);
 int tunnel_post(struct tunnel *tunnel, uint32_t type, wire_codec *codec, const void *body);
+/*
+ * For a stream over a network, at both ends. It then never idles, which proxies punish, and it
+ * ends when the other side has fallen silent.
+ */
+void tunnel_keep_pulse(struct tunnel *tunnel);
+/* Once the stream has ended: gives each open request this as its last frame. */
+void tunnel_answer_all(struct tunnel *tunnel, uint32_t type, wire_codec *codec, const void *body);
 
 void tunnel_watch(const struct tunnel *tunnel, struct loop *loop);
 /* Fails once the stream has ended or made no sense. What had arrived can still be delivered. */

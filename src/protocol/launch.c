@@ -115,6 +115,8 @@ void plan_codec(struct wire *wire, void *object)
 	wire_strlist(wire, &plan->container.attach);
 	wire_strlist(wire, &plan->container.kill);
 	wire_strlist(wire, &plan->container.env);
+	wire_strlist(wire, &plan->container.inquest);
+	wire_bool(wire, &plan->container.is_pod);
 	lodging_codec(wire, &plan->container.lodging);
 }
 
@@ -124,6 +126,15 @@ void launched_codec(struct wire *wire, void *object)
 
 	wire_nested(wire, limits_codec, launched->limits);
 	wire_i32(wire, &launched->pid);
+	wire_text(wire, launched->workdir, sizeof(launched->workdir));
+}
+
+void readiness_codec(struct wire *wire, void *object)
+{
+	struct launched *launched = object;
+
+	limits_codec(wire, launched->limits);
+	wire_text(wire, launched->workdir, sizeof(launched->workdir));
 }
 
 void chore_codec(struct wire *wire, void *object)

@@ -7,6 +7,8 @@
  */
 #pragma once
 
+#include <limits.h>
+
 #include "protocol/messages.h"
 
 #define INIT_NAME "vitro-init"
@@ -102,14 +104,31 @@ struct native_plan {
 	uint32_t gid;
 };
 
-/* A sandbox that another program makes: Docker or Podman. */
+/*
+ * The library makes a pod once its plan has been acknowledged, and tells the bridge how far it is
+ * with FRAME_POD_STAGE. A second FRAME_LAUNCH has the lodging, and gets the usual answer.
+ */
+enum pod_stage { POD_IN_DOUBT, POD_REFUSED, POD_MADE, POD_RUNNING };
+
+#define LISTENER_PORT 63129
+#define CONTAINER_NAME "sandbox"
+#define CONTAINER_END \
+	"{.status.containerStatuses[?(@.name==\"" CONTAINER_NAME "\")].state.terminated"
+#define INQUEST_FORMAT                                                                                 \
+	"jsonpath={.metadata.name}|{.metadata.deletionTimestamp}|"                                     \
+	"{.status.conditions[?(@.type==\"DisruptionTarget\")].reason}|{.status.reason}|" CONTAINER_END \
+	".reason}|" CONTAINER_END ".exitCode}|{.status.message}"
+
+/* A sandbox that another program makes: Docker, Podman or kubectl. */
 struct container_plan {
 	/* Runs vitro-init in the container, attached to its stdin and stdout. argv[0] is a path. */
 	struct strlist attach;
 	/* Ends the container if that does not end by itself. May be empty. */
 	struct strlist kill;
-	struct strlist env; /* for both */
+	struct strlist inquest; /* prints a pod's state in INQUEST_FORMAT */
+	struct strlist env;	/* for all three */
 	struct lodging lodging;
+	bool is_pod; /* `kill` is then always run */
 };
 
 /* The caller's own proxy. */
@@ -144,7 +163,8 @@ struct plan {
 /* The answer to a plan. */
 struct launched {
 	struct limit limits[LIMIT_COUNT];
-	int32_t pid; /* of the supervisor, as the keeper sees it */
+	int32_t pid;		/* of the supervisor, as the keeper sees it */
+	char workdir[PATH_MAX]; /* what the supervisor of a container has settled on */
 };
 
 /* A job on files that only a process with the sandbox's ids can do. */
@@ -169,4 +189,5 @@ wire_codec id_maps_codec;
 wire_codec cgroup_place_codec;
 wire_codec plan_codec;
 wire_codec launched_codec;
+wire_codec readiness_codec; /* the part of that which a supervisor sends */
 wire_codec chore_codec;

@@ -60,6 +60,8 @@ void lodging_codec(struct wire *wire, void *object)
 	wire_string(wire, &lodging->boot_id);
 	wire_string(wire, &lodging->own_file);
 	WIRE_ARRAY(wire, fitting_codec, lodging->fittings, lodging->fitting_count);
+	wire_bool(wire, &lodging->takes_workdir);
+	wire_strlist(wire, &lodging->listener);
 }
 
 void greeting_codec(struct wire *wire, void *object)

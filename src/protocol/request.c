@@ -16,6 +16,7 @@ void error_codec(struct wire *wire, void *error)
 	wire_i32(wire, &err->cause);
 	wire_text(wire, err->message, sizeof(err->message));
 	wire_text(wire, err->hint, sizeof(err->hint));
+	wire_u32(wire, (uint32_t *)&err->fault);
 }
 
 void strlist_codec(struct wire *wire, void *list)

@@ -47,6 +47,7 @@ enum frame_type {
 	FRAME_LAUNCH = 40,
 	FRAME_COMMIT = 41,
 	FRAME_FAREWELL = 42,
+	FRAME_POD_STAGE = 43,
 
 	/* 50 to 59 are those of init/tunnel.c. */
 };

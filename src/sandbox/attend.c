@@ -1,10 +1,12 @@
 /* The library's side of a running command: its streams, and the supervisor's last word on it. */
 #include <signal.h>
 #include <stdio.h>
+#include <string.h>
 
 #include "base/clock.h"
 #include "base/descriptor.h"
 #include "base/io.h"
+#include "base/quantity.h"
 #include "base/relay.h"
 #include "base/sigpipe.h"
 #include "sandbox/process.h"
@@ -93,6 +95,38 @@ static bool makes_sense(const struct ending *ending)
 	return ending->outcome != VITRO_SIGNALED || ending->signal > 0;
 }
 
+/* With cgroup v2 a kubelet has the whole container killed. What had arrived is all that is known.
+ */
+static void end_with_sandbox(struct vitro_process *process)
+{
+	struct vitro_result *result = process->result;
+
+	result->ending =
+		(struct ending){ .outcome = VITRO_OOM, .exit_code = -1, .signal = SIGKILL };
+	memset(result->ending.usage, -1, sizeof(result->ending.usage));
+	memset(result->ending.reached, -1, sizeof(result->ending.reached));
+	result->ending.reached[VITRO_MEMORY] = 1;
+	snprintf(result->ending.message, sizeof(result->ending.message),
+		 "killed, with its whole sandbox, for using more than the memory limit of %s",
+		 describe_size(result->limits[VITRO_MEMORY].value).text);
+	result->is_cut_short = true;
+}
+
+static int take_ending(struct vitro_process *process, const struct frame *frame,
+		       struct vitro_error *err)
+{
+	struct vitro_error why;
+
+	if (answer_decode(frame, ending_codec, &process->result->ending, &why) == 0)
+		return 0;
+	if (why.fault == FAULT_OOM && process->result->engine->is_cluster) {
+		end_with_sandbox(process);
+		return 0;
+	}
+	error_copy(err, &why);
+	return why.code;
+}
+
 int process_hear(struct vitro_process *process, struct vitro_error *err)
 {
 	struct request *request = &process->request;
@@ -111,7 +145,7 @@ int process_hear(struct vitro_process *process, struct vitro_error *err)
 	if (found <= 0)
 		return error_set(err, VITRO_E_TRANSPORT,
 				 "the sandbox ended without saying what became of the program");
-	TRY(answer_decode(&frame, ending_codec, &result->ending, err));
+	TRY(take_ending(process, &frame, err));
 	if (!makes_sense(&result->ending))
 		return error_set(err, VITRO_E_TRANSPORT, "the sandbox's answer makes no sense");
 	process->has_ended = true;
@@ -212,6 +246,8 @@ static int finish_output(struct attendance *at, enum vitro_stream stream, uint64
 	struct output *output = &at->process->result->outputs[stream];
 	const struct relay *relay = &at->relays[stream];
 
+	if (at->process->result->is_cut_short)
+		written = relay->taken;
 	if (relay->state == RELAY_DONE && relay->taken != written)
 		return error_set(err, VITRO_E_TRANSPORT,
 				 "the sandbox ended before all of %s had come",

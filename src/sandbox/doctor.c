@@ -15,7 +15,7 @@ static int run_trial(const struct engine *engine, struct vitro_result **result,
 	if (status == 0)
 		status = vitro_spec_set_engine(spec, engine->name, err);
 	if (status == 0)
-		status = vitro_spec_set_image(spec, HOST_IMAGE, err);
+		status = engine->is_cluster ? 0 : vitro_spec_set_image(spec, HOST_IMAGE, err);
 	if (status == 0)
 		status = vitro_command_set_argv(command, argv, err);
 	if (status == 0)
@@ -54,11 +54,12 @@ static void judge_limits(struct checkup *checkup, const struct vitro_result *res
 	bool by_kernel = true;
 
 	for (enum vitro_limit i = 0; i < LIMIT_COUNT; i++)
-		by_kernel &=
-			i == VITRO_DISK || is_by_kernel(vitro_result_limit_enforced_by(result, i));
+		by_kernel &= i == VITRO_DISK || (i == VITRO_PIDS && result->engine->is_cluster) ||
+			     is_by_kernel(vitro_result_limit_enforced_by(result, i));
 	if (by_kernel)
-		checkup_add(checkup, "cgroups", CHECK_OK, NULL,
-			    "they hold memory, CPU time and processes");
+		checkup_add(checkup, "cgroups", CHECK_OK, NULL, "they hold memory%s",
+			    result->engine->is_cluster ? " and CPU time"
+						       : ", CPU time and processes");
 	else
 		checkup_add(
 			checkup, "cgroups", CHECK_WARNING,
@@ -75,10 +76,14 @@ static struct vitro_result *try_engine(const struct engine *engine, struct check
 
 	if (checkup->has_failed) {
 		checkup_add(checkup, "start", CHECK_SKIPPED, NULL, "an earlier check failed");
+	} else if (engine->is_cluster && !getenv("VITRO_IMAGE")) {
+		checkup_add(checkup, "start", CHECK_SKIPPED,
+			    "set VITRO_IMAGE to an image that has cat",
+			    "no pod was tried, so neither was the cluster's network");
 	} else if (run_trial(engine, &result, &err) != 0) {
 		/* The trial needs the image host, which an engine on another machine cannot have.
 		 */
-		if (engine->custodian && err.code == VITRO_E_REFUSED)
+		if (engine->custodian && !engine->is_cluster && err.code == VITRO_E_REFUSED)
 			checkup_add(checkup, "start", CHECK_SKIPPED, NULL, "%s", err.message);
 		else
 			checkup_add_failure(checkup, "start", &err);
@@ -145,7 +150,7 @@ int vitro_doctor(const char *engine_name, char **json, struct vitro_error *err)
 
 	TRY(engine_find(engine_name ? engine_name : "auto", &chosen, err));
 	for (size_t i = 0; (engine = engine_at(i)); i++)
-		if ((chosen ? engine == chosen : engine->is_isolated) &&
+		if ((chosen ? engine == chosen : engine->is_isolated && !engine->is_cluster) &&
 		    json_array_append_new(engines, examine(engine, &works)) < 0)
 			return error_no_memory(err);
 	return json_report(json_pack("{ss sb sO}", "schema", "vitro.doctor/1", "ok", works,

@@ -113,7 +113,7 @@ int vitro_sandbox_attach(const char *engine_name, const char *container,
 	const struct engine *engine;
 
 	TRY(engine_find(engine_name, &engine, err));
-	if (!engine || !engine->custodian)
+	if (!engine || !engine->custodian || engine->is_cluster)
 		return error_set(err, VITRO_E_USAGE,
 				 "only docker and podman have containers that vitro did not start");
 	made = malloc(sizeof(*made));
@@ -230,6 +230,18 @@ static int check_damage(const struct vitro_sandbox *sandbox, struct vitro_error 
 	return VITRO_E_BAD_INPUT;
 }
 
+int sandbox_check_keeps_files(const struct vitro_sandbox *sandbox, const char *what,
+			      struct vitro_error *err)
+{
+	if (!sandbox->record.engine->is_cluster)
+		return 0;
+	return with_hint(
+		error_set(err, VITRO_E_REFUSED,
+			  "%s is refused on %s: a sandbox's files go with its pod when it stops",
+			  what, sandbox->record.engine->name),
+		err, "use `vitro cp` or `vitro export` while it runs");
+}
+
 int sandbox_check(const struct vitro_sandbox *sandbox, struct vitro_error *err)
 {
 	TRY(sandbox_check_identity(sandbox, err));
@@ -255,6 +267,10 @@ int sandbox_explain(const struct vitro_sandbox *sandbox, int status, struct vitr
 	if (status != VITRO_E_NOT_RUNNING)
 		return status;
 	TRY(sandbox_check(sandbox, err));
+	if (sandbox->record.engine->is_cluster)
+		return with_hint(error_set(err, VITRO_E_NOT_RUNNING,
+					   "the sandbox %s is not running", sandbox->name),
+				 err, "`vitro inspect %s` says why", sandbox->name);
 	return with_hint(
 		error_set(err, VITRO_E_NOT_RUNNING, "the sandbox %s is not running", sandbox->name),
 		err, "`vitro inspect %s` says why, and `vitro restart %s` starts it again",

@@ -21,6 +21,9 @@ struct vitro_sandbox {
 	struct instance *tie;	       /* of a tied sandbox, which ends with it */
 };
 
+/* Refuses `what` on an engine whose files do not outlast a start. */
+int sandbox_check_keeps_files(const struct vitro_sandbox *sandbox, const char *what,
+			      struct vitro_error *err);
 void sandbox_free_pointer(struct vitro_sandbox **sandbox);
 #define AUTO_SANDBOX AUTO(sandbox_free_pointer)
 

@@ -13,6 +13,13 @@ static int find_holder(const char *name, struct client *client, struct vitro_err
 	if (engine && !engine->is_isolated)
 		return error_set(err, VITRO_E_ENGINE_UNAVAILABLE, "the %s engine has no images",
 				 engine->name);
+	if (engine && engine->is_cluster)
+		return with_hint(
+			error_set(err, VITRO_E_REFUSED,
+				  "vitro keeps no images on %s: the nodes pull their own",
+				  engine->name),
+			err,
+			"push the image to a registry that they reach, and name it with --image");
 	return engine && engine->custodian ? client_open(client, engine->name, err) : 0;
 }
 

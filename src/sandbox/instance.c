@@ -155,18 +155,45 @@ static int check_enforcement(const struct instance *instance, struct vitro_error
 	return 0;
 }
 
-static int send_plan(struct instance *instance, const struct plan *plan, struct vitro_error *err)
-{
-	if (frame_send(instance->keeper.tether.control, FRAME_LAUNCH, plan_codec, plan) == 0)
-		return 0;
-	return errno == E2BIG ? error_set(err, VITRO_E_TOO_LARGE, "the environment is too large")
-			      : error_with_errno(err, VITRO_E_TRANSPORT, "cannot reach " INIT_NAME);
-}
-
 static int await_launch(struct instance *instance, struct vitro_error *err)
 {
 	return request_answer(&instance->keeper.tether, launched_codec, &instance->launched, NEVER,
 			      err);
+}
+
+static int check_fit(const struct engine *engine, const struct recipe *recipe,
+		     struct vitro_error *err)
+{
+	const struct cluster *cluster = &recipe->blueprint.cluster;
+
+	if (engine->is_cluster && recipe->wants_program && recipe->argv.count == 0)
+		return with_hint(
+			error_set(
+				err, VITRO_E_REFUSED,
+				"no program was given, and %s does not tell an image's Entrypoint and Cmd",
+				engine->name),
+			err, "name one, as in: vitro run -- echo hello");
+	if (!engine->is_cluster &&
+	    (cluster->context || cluster->namespace || cluster->node_selectors.count > 0))
+		return with_hint(
+			error_set(err, VITRO_E_USAGE,
+				  "--context, --namespace and --node-selector are for a cluster"),
+			err, "add --engine kubernetes");
+	return 0;
+}
+
+static int launch_in_cluster(struct instance *instance, struct blueprint *blueprint,
+			     const struct fetching *fetching, const struct scratch *site,
+			     struct plan *plan, struct vitro_error *err)
+{
+	struct launched *launched = &instance->launched;
+	const struct launch launch = { blueprint, fetching, site, plan, &instance->keeper.tether,
+				       launched };
+
+	TRY(instance->engine->launch(&launch, err));
+	if (launched->workdir[0] == '/')
+		TRY(set_text(&blueprint->settings.workdir, launched->workdir, err));
+	return check_enforcement(instance, err);
 }
 
 static int launch_once(struct instance *instance, struct recipe *recipe,
@@ -182,6 +209,8 @@ static int launch_once(struct instance *instance, struct recipe *recipe,
 
 	TRY(set_text(&blueprint->engine, engine->name, err));
 	TRY(engine->find_image(blueprint, fetching, site->dir, &image, err));
+	TRY(check_fit(engine, recipe, err));
+	plan.container.lodging.takes_workdir = engine->is_cluster && !blueprint->settings.workdir;
 	TRY(recipe_take_defaults(recipe, &image, err));
 	TRY(set_text(&plan.id, site->id, err));
 	if (recipe_settings(recipe, &plan.settings) < 0)
@@ -191,8 +220,10 @@ static int launch_once(struct instance *instance, struct recipe *recipe,
 		plan.settings.ttl_ms = 0;
 	TRY(network_plan(blueprint, &plan, err));
 	TRY(start_keeper(instance, blueprint, site, &plan, err));
+	if (engine->is_cluster)
+		return launch_in_cluster(instance, blueprint, fetching, site, &plan, err);
 	TRY(engine->plan(blueprint, &image, site->dir, instance->keeper.pid, &plan, err));
-	TRY(send_plan(instance, &plan, err));
+	TRY(helper_send_plan(&instance->keeper.tether, &plan, err));
 	/* This process would only wait now. A leftover that stays is no reason not to start. */
 	scratch_sweep(NULL);
 	if (engine->custodian && !plan.settings.has_run)
@@ -300,7 +331,7 @@ int instance_attach(struct instance *instance, const char *container, const stru
 	TRY(set_text(&plan.id, site->id, err));
 	TRY(start_keeper(instance, &(struct blueprint){ 0 }, site, &plan, err));
 	TRY(engine->custodian->plan_visit(engine, container, stranger, &plan, err));
-	TRY(send_plan(instance, &plan, err));
+	TRY(helper_send_plan(&instance->keeper.tether, &plan, err));
 	status = await_launch(instance, err);
 	/* The engine takes only an id, so a restart since the inspection shows only now. */
 	TRY(engine->custodian->check_stranger(engine, stranger, err));

@@ -34,6 +34,7 @@ sandbox_sources = files(
   'run.c',
   'spare.c',
   'spec.c',
+  'spec_cluster.c',
   'spec_files.c',
   'stage.c',
   'start.c',

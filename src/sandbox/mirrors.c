@@ -88,6 +88,7 @@ static int ask(const struct manager *manager, struct recipe *recipe,
 	spec.blueprint.image = real->image;
 	spec.blueprint.rootfs = real->rootfs;
 	spec.blueprint.runtime = real->runtime;
+	spec.blueprint.cluster = real->cluster;
 	spec.blueprint.settings.user = real->settings.user;
 	command.spawn = (struct spawn){ .argv = argv, .env = env, .timeout_ms = ASK_MS };
 	return vitro_run(&spec, &command, result, err);

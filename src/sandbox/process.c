@@ -52,6 +52,8 @@ int process_follow_network(struct vitro_process *process, uint32_t network, int 
 			   struct vitro_error *err)
 {
 	process->result->network = network;
+	process->result->is_network_open =
+		process->result->engine->is_cluster && faccessat(dir, FENCE_FILE, F_OK, 0) < 0;
 	return network == NETWORK_ALLOW_LIST
 		       ? connections_begin(&process->result->connections, dir, err)
 		       : 0;

@@ -82,6 +82,7 @@ int recipe_make(struct recipe *recipe, const struct vitro_spec *spec,
 		.wants_program = !long_lived || spec->image_command,
 	};
 	struct settings *settings = &recipe->blueprint.settings;
+	const struct engine *engine;
 
 	if (recipe_copy(recipe, &borrowed) < 0)
 		return error_no_memory(err);
@@ -90,7 +91,11 @@ int recipe_make(struct recipe *recipe, const struct vitro_spec *spec,
 	settings->long_lived = long_lived;
 	if (!long_lived)
 		settings->ttl_ms = 0;
-	cap_cpus(&settings->limits[VITRO_CPUS]);
+	if (!long_lived && command)
+		recipe->blueprint.timeout_ms = command->spawn.timeout_ms;
+	if (engine_find(recipe->blueprint.engine, &engine, NULL) < 0 || !engine ||
+	    !engine->is_cluster)
+		cap_cpus(&settings->limits[VITRO_CPUS]);
 	TRY(choose_image(&recipe->blueprint, err));
 	TRY(policy_apply(&recipe->blueprint, &spec->allowed_paths, err));
 	return network_find_mirrors(recipe, spec, err);

@@ -189,15 +189,17 @@ int output_add_json(json_t *report, const char *name, const struct output *outpu
 static json_t *network_to_json(const struct vitro_result *result)
 {
 	const struct engine *engine = result->engine;
+	const char *enforcer = result->is_network_open ? "none" : engine->network_enforcer;
 
 	if (!engine->is_isolated || result->network > NETWORK_OUTBOUND)
 		return json_pack("{ss ss}", "mode", engine->is_isolated ? "unknown" : "host",
 				 "enforced_by", "none");
 	if (result->network != NETWORK_OUTBOUND)
-		return json_pack("{ss ss}", "mode", network_name(result->network), "enforced_by",
-				 engine->network_enforcer);
+		return json_pack("{ss ss so*}", "mode", network_name(result->network),
+				 "enforced_by", enforcer, "open",
+				 result->is_network_open ? json_true() : NULL);
 	return json_pack("{ss ss sb}", "mode", network_name(result->network), "enforced_by",
-			 engine->network_enforcer, "reaches_private", !engine->fences_outbound);
+			 enforcer, "reaches_private", !engine->fences_outbound);
 }
 
 json_t *result_to_json(const struct vitro_result *result)

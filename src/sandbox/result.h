@@ -10,8 +10,10 @@ struct vitro_result {
 	struct strlist argv; /* masked */
 	struct limit limits[LIMIT_COUNT];
 	uint32_t network;
+	bool is_network_open; /* a pod's, which was not seen to be fenced */
 	struct connections connections;
 	struct ending ending;
+	bool is_cut_short; /* the supervisor died with the program, and its last reports with it */
 	struct witness *witness;  /* NULL unless the command is observed */
 	struct output outputs[3]; /* by stream; that of stdin stays empty */
 	struct vitro_error *copy_error;

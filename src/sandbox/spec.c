@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/quantity.h"
+#include "engine/kubernetes/kubernetes.h"
 
 #define LEAST_MEMORY (4U << 20)
 #define LEAST_DISK (64U << 10)
@@ -45,8 +46,10 @@ struct vitro_spec *vitro_spec_new(void)
 	struct vitro_spec *spec = calloc(1, sizeof(*spec));
 	struct limit *limits;
 
-	if (!spec)
+	if (!spec || !(spec->fetching.liaison = liaison_new())) {
+		free(spec);
 		return NULL;
+	}
 	limits = spec->blueprint.settings.limits;
 	limits[VITRO_MEMORY].value = UINT64_C(2) << 30;
 	limits[VITRO_CPUS].value = UINT64_C(2) * MILLICPUS;
@@ -64,6 +67,7 @@ void vitro_spec_free(struct vitro_spec *spec)
 		strlist_release(&spec->known_mirrors->hosts);
 		free(spec->known_mirrors);
 	}
+	liaison_free(spec->fetching.liaison);
 	wire_free(spec_codec, spec);
 	free(spec);
 }

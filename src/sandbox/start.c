@@ -177,6 +177,7 @@ int vitro_sandbox_restart(const struct vitro_sandbox *sandbox, uint64_t grace_ms
 	/* What is sure to fail does so while the sandbox still runs. */
 	TRY(sandbox_check_untied(sandbox, err));
 	TRY(sandbox_check(sandbox, err));
+	TRY(sandbox_check_keeps_files(sandbox, "restart", err));
 	TRY(recipe_load(&recipe, sandbox->dir, true, err));
 	TRY(policy_apply(&recipe.blueprint, NULL, err));
 	TRY(vitro_sandbox_stop(sandbox, grace_ms, err));

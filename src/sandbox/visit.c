@@ -33,6 +33,7 @@ static int begin_visit(const struct vitro_sandbox *sandbox, struct visit *visit,
 	visit->door = sandbox->door;
 	if (is_running)
 		return 0;
+	TRY(sandbox_check_keeps_files(sandbox, "reading a stopped sandbox", err));
 	TRY(recipe_load(&recipe, sandbox->dir, false, err));
 	/* Its own files must stay within reach when a folder that it had mounted has gone. */
 	policy_drop_unusable_shares(&recipe.blueprint);
@@ -144,6 +145,12 @@ int sandbox_commit_as(const struct vitro_sandbox *sandbox, const char *image,
 	VISIT(visit);
 
 	TRY(begin_visit(sandbox, &visit, err));
+	if (sandbox->record.engine->is_cluster)
+		return with_hint(
+			error_set(err, VITRO_E_REFUSED,
+				  "commit is refused on %s: a cluster has no place for an image",
+				  sandbox->record.engine->name),
+			err, "use `vitro export`, and `vitro image import` on another engine");
 	TRY(recipe_load_without_secrets(&recipe, sandbox->dir, err));
 	if (design) {
 		completed = *design;

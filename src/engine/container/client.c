@@ -18,24 +18,28 @@
 #define LARGEST_OUTPUT (64U << 20)
 #define INSPECTED_AT_ONCE 200
 
-int client_open(struct client *client, const char *engine, struct vitro_error *err)
+int client_find_program(const char *variable, const char *usual, char **path,
+			struct vitro_error *err)
 {
-	const struct dialect *dialect = dialect_of(engine);
 	AUTO_FREE char *found = NULL;
 	AUTO_FREE char *here = NULL;
 	struct vitro_error why;
 
-	client->dialect = dialect;
-	if (program_find(program_named_by(dialect->program_variable, engine), &found, &why) < 0)
+	if (program_find(program_named_by(variable, usual), &found, &why) < 0)
 		return with_hint(error_set(err, VITRO_E_ENGINE_UNAVAILABLE, "%s", why.message), err,
-				 "install %s, or name its program in %s", engine,
-				 dialect->program_variable);
+				 "install %s, or name its program in %s", usual, variable);
 	/* A keeper runs it too, from another folder. */
 	if (found[0] == '/')
-		client->path = take_pointer(&found);
+		*path = take_pointer(&found);
 	else if ((here = getcwd(NULL, 0)))
-		client->path = format_text("%s/%s", here, found);
-	return client->path ? 0 : error_from_errno(err, "cannot find %s", found);
+		*path = format_text("%s/%s", here, found);
+	return *path ? 0 : error_from_errno(err, "cannot find %s", found);
+}
+
+int client_open(struct client *client, const char *engine, struct vitro_error *err)
+{
+	client->dialect = dialect_of(engine);
+	return client_find_program(client->dialect->program_variable, engine, &client->path, err);
 }
 
 void client_close(struct client *client)

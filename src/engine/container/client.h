@@ -19,6 +19,9 @@ struct client {
 
 #define AUTO_CLIENT AUTO(client_close)
 
+/* The program that `variable` names, or else `usual`, as an absolute path. */
+int client_find_program(const char *variable, const char *usual, char **path,
+			struct vitro_error *err);
 int client_open(struct client *client, const char *engine, struct vitro_error *err);
 void client_close(struct client *client);
 

@@ -22,4 +22,6 @@ bool container_mend(const struct engine *engine, const struct fetching *fetching
 pid_t container_find_pid(const struct engine *engine, const char *id);
 int container_discard(const struct engine *engine, const struct scratch *site,
 		      struct vitro_error *err);
+/* 0 if `id` is well formed and this VITRO_HOME has no such sandbox, and otherwise 1. */
+int sandbox_is_wanted(const char *id, struct vitro_error *err);
 int container_prune(const struct engine *engine, bool is_named, struct vitro_error *err);

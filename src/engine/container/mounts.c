@@ -139,15 +139,26 @@ static int bind_host(struct planner *planner)
 	return 0;
 }
 
-static int add_fitting(struct planner *planner, const struct tmpfs *like)
+int lodging_add_fitting(struct lodging *lodging, const struct tmpfs *like)
 {
-	struct lodging *lodging = &planner->berth->lodging;
 	struct fitting *fitting = ARRAY_ADD(lodging->fittings, lodging->fitting_count);
 
 	if (fitting)
 		*fitting =
 			(struct fitting){ strdup(like->target), like->mode, like->uid, like->gid };
-	return fitting && fitting->path ? 0 : error_no_memory(planner->err);
+	return fitting && fitting->path ? 0 : -1;
+}
+
+static int add_fitting(struct planner *planner, const struct tmpfs *like)
+{
+	return lodging_add_fitting(&planner->berth->lodging, like) < 0
+		       ? error_no_memory(planner->err)
+		       : 0;
+}
+
+uint64_t tmpfs_room_of(uint64_t memory)
+{
+	return memory > 2 * HEADROOM ? memory - HEADROOM : memory / 2;
 }
 
 static int add_tmpfs(struct planner *planner, const struct tmpfs *tmpfs)
@@ -172,7 +183,7 @@ static int add_all_tmpfs(struct planner *planner)
 	const uint64_t memory = blueprint->settings.limits[VITRO_MEMORY].value;
 	const struct tmpfs shm = { .target = (char *)SHM, .mode = 01777 };
 
-	planner->berth->lodging.tmpfs_room = memory > 2 * HEADROOM ? memory - HEADROOM : memory / 2;
+	planner->berth->lodging.tmpfs_room = tmpfs_room_of(memory);
 	for (size_t i = 0; i < blueprint->tmpfs_count; i++)
 		TRY(add_tmpfs(planner, &blueprint->tmpfs[i]));
 	return is_covered(blueprint, SHM, 0) ? 0 : add_tmpfs(planner, &shm);
@@ -186,6 +197,12 @@ static bool is_within_any(const char *path, const struct strlist *folders)
 	return false;
 }
 
+bool lodging_lacks_mount(const struct lodging *lodging, const char *path)
+{
+	return strcmp(path, "/") != 0 && !is_within_any(path, &lodging->foreign) &&
+	       !is_within_any(path, &lodging->tmpfs) && !is_within_any(path, &lodging->volumes);
+}
+
 /* A volume with no name starts as a copy of the image's folder, and goes with its container. */
 static int keep_writable(struct planner *planner, const char *path)
 {
@@ -193,8 +210,7 @@ static int keep_writable(struct planner *planner, const char *path)
 	AUTO_BUFFER struct buffer flag = { 0 };
 	int status;
 
-	if (strcmp(path, "/") == 0 || is_within_any(path, &lodging->foreign) ||
-	    is_within_any(path, &lodging->tmpfs) || is_within_any(path, &lodging->volumes))
+	if (!lodging_lacks_mount(lodging, path))
 		return 0;
 	TRY(check_path(planner, path, planner->dialect->has_volume_options ? "" : ":"));
 	if (!planner->dialect->has_volume_options)
@@ -208,8 +224,7 @@ static int keep_writable(struct planner *planner, const char *path)
 	return 0;
 }
 
-/* The image's accounts cannot be read from here, so a user's home is taken to be a usual one. */
-static const char *usual_home(const char *user)
+const char *usual_home(const char *user)
 {
 	const size_t length = user ? strcspn(user, ":") : 0;
 

@@ -12,3 +12,13 @@ int mounts_plan(const struct dialect *dialect, const struct notes *notes,
 /* A container keeps the mounts that it was made with. Fails if they no longer fit. */
 int mounts_check_again(const struct dialect *dialect, const struct blueprint *blueprint,
 		       const struct berth *berth, struct vitro_error *err);
+
+/* What follows serves pods as well. */
+
+/* The size of a tmpfs that only the memory limit is to bind. */
+uint64_t tmpfs_room_of(uint64_t memory);
+/* The image's accounts cannot be read from here, so a user's home is taken to be a usual one. */
+const char *usual_home(const char *user);
+/* Whether `path` could be given a mount, and is within none. */
+bool lodging_lacks_mount(const struct lodging *lodging, const char *path);
+int lodging_add_fitting(struct lodging *lodging, const struct tmpfs *like);

@@ -48,9 +48,14 @@ static int read_label(struct notes *notes)
 
 int notes_open(struct notes *notes, const struct dialect *dialect, struct vitro_error *err)
 {
+	return notes_open_for(notes, dialect->name, err);
+}
+
+int notes_open_for(struct notes *notes, const char *engine, struct vitro_error *err)
+{
 	char part[64];
 
-	snprintf(part, sizeof(part), ENGINES_PART "/%s", dialect->name);
+	snprintf(part, sizeof(part), ENGINES_PART "/%s", engine);
 	TRY(notes->dir = home_open(part, err));
 	if (read_label(notes) < 0)
 		return error_from_errno(err, "cannot read %s/" OWNER_LINK " in vitro's home", part);
@@ -64,11 +69,16 @@ void notes_close(struct notes *notes)
 
 bool notes_exist(const struct dialect *dialect)
 {
+	return notes_exist_for(dialect->name);
+}
+
+bool notes_exist_for(const char *engine)
+{
 	AUTO_FREE char *home = NULL;
 	AUTO_FREE char *path = NULL;
 
 	if (home_path(&home, NULL) == 0)
-		path = format_text("%s/" ENGINES_PART "/%s", home, dialect->name);
+		path = format_text("%s/" ENGINES_PART "/%s", home, engine);
 	return path && access(path, F_OK) == 0;
 }
 

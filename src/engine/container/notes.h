@@ -27,6 +27,9 @@ int notes_open(struct notes *notes, const struct dialect *dialect, struct vitro_
 void notes_close(struct notes *notes);
 /* Whether this VITRO_HOME has ever made something with the engine. */
 bool notes_exist(const struct dialect *dialect);
+/* The same two, for an engine that has no dialect. */
+int notes_open_for(struct notes *notes, const char *engine, struct vitro_error *err);
+bool notes_exist_for(const char *engine);
 
 /* `subject` is any text. */
 bool notes_recall(const struct notes *notes, const char *subject, struct buffer *text);

@@ -98,18 +98,17 @@ pid_t container_find_pid(const struct engine *engine, const char *id)
 }
 
 /* In the order in which a folder moves, so that it cannot be missed in both places. */
-static int is_wanted(const char *container, struct vitro_error *err)
+int sandbox_is_wanted(const char *id, struct vitro_error *err)
 {
 	static const char *const parts[] = { SCRATCH_PART, SANDBOXES_PART };
-	const char *id = strrchr(container, '-');
 
-	if (!id || !digest_is_hex(id + 1))
+	if (!digest_is_hex(id))
 		return 1;
 	for (size_t i = 0; i < ARRAY_SIZE(parts); i++) {
 		AUTO_CLOSE int dir = home_open(parts[i], err);
 
 		TRY(dir);
-		if (faccessat(dir, id + 1, F_OK, 0) == 0 || errno != ENOENT)
+		if (faccessat(dir, id, F_OK, 0) == 0 || errno != ENOENT)
 			return 1;
 	}
 	return 0;
@@ -123,7 +122,8 @@ static int prune_containers(const struct client *client, const char *filter,
 
 	TRY(client_list(client, WORDS("ps", "--all", filter, "--format={{.Names}}"), &names, err));
 	for (size_t i = 0; i < names.count; i++) {
-		const int wanted = is_wanted(names.items[i], err);
+		const char *dash = strrchr(names.items[i], '-');
+		const int wanted = dash ? sandbox_is_wanted(dash + 1, err) : 1;
 
 		TRY(wanted);
 		if (!wanted)

@@ -4,28 +4,31 @@
  * its own, so that the container is taken down even when the keeper is killed.
  *
  *	keeper ─owner's door─ bridge ─stdio─ client ┄┄ engine ┄┄ supervisor (PID 1)
+ *
+ * A pod is made by the library, but only once the bridge is there to remove it.
  */
 #include "init/container/bridge.h"
 
 #include <fcntl.h>
 #include <signal.h>
-#include <spawn.h>
 #include <string.h>
 #include <sys/socket.h>
-#include <sys/syscall.h>
 #include <sys/wait.h>
 
 #include "base/clock.h"
 #include "base/io.h"
 #include "base/path.h"
 #include "base/relay.h"
+#include "init/container/client.h"
 #include "init/doorway.h"
+#include "init/pod/inquest.h"
 #include "init/tunnel.h"
 #include "protocol/request.h"
 
-/* For the engine to start the container, and then to remove it. */
+/* For the engine to start the container. */
 #define START_MS 300000
-#define CLIENT_EXIT_MS 20000
+/* For a request to make a pod to arrive, when the library that sent it has died. */
+#define STRAGGLER (5 * SECOND)
 #define DRAIN_MS 2000
 #define COMPLAINT_SIZE 600
 
@@ -40,47 +43,9 @@ struct bridge {
 	uint64_t start_deadline; /* NEVER once the keeper has its answer */
 	bool has_farewell;
 	struct farewell farewell;
+	struct inbox tether;
+	uint32_t stage; /* of a pod */
 };
-
-static pid_t run_client(const struct strlist *argv, const struct strlist *env, const int streams[3])
-{
-	static char *const no_env[] = { NULL };
-	posix_spawn_file_actions_t actions;
-	posix_spawnattr_t attributes;
-	sigset_t all;
-	pid_t pid = -1;
-
-	sigfillset(&all);
-	posix_spawnattr_init(&attributes);
-	posix_spawnattr_setsigdefault(&attributes, &all);
-	posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGDEF);
-	posix_spawn_file_actions_init(&actions);
-	for (int i = 0; i < 3 && streams; i++)
-		posix_spawn_file_actions_adddup2(&actions, streams[i], i);
-	posix_spawn_file_actions_addclosefrom_np(&actions, FD_TETHER);
-	errno = posix_spawn(&pid, argv->items[0], &actions, &attributes, argv->items,
-			    env->items ? env->items : no_env);
-	posix_spawn_file_actions_destroy(&actions);
-	posix_spawnattr_destroy(&attributes);
-	return errno ? -1 : pid;
-}
-
-/* Returns whether it ended by itself, and well. `output` is read, or it might never end. */
-static bool finish_client(pid_t pid, int output)
-{
-	const uint64_t deadline = clock_after_ms(CLIENT_EXIT_MS);
-	AUTO_CLOSE int pidfd = (int)syscall(SYS_pidfd_open, pid, 0);
-	char bytes[1 << 16];
-	int status = -1;
-
-	while (output >= 0 && clock_now() < deadline &&
-	       wait_for_fd(output, POLLIN, deadline) == 0 && read(output, bytes, sizeof(bytes)) > 0)
-		continue;
-	if (pidfd < 0 || wait_for_fd(pidfd, POLLIN, deadline) < 0)
-		kill(pid, SIGKILL);
-	waitpid(pid, &status, 0);
-	return status == 0;
-}
 
 static void keep_complaint(void *context, const char *bytes, size_t size)
 {
@@ -94,14 +59,14 @@ static void keep_complaint(void *context, const char *bytes, size_t size)
 static void hear_supervisor(void *context, const struct frame *frame)
 {
 	struct bridge *bridge = context;
-	struct limit limits[LIMIT_COUNT] = { 0 };
+	struct launched launched = { 0 };
 	struct vitro_error err;
 
 	if (bridge->start_deadline != NEVER) {
 		bridge->start_deadline = NEVER;
 		close(FD_TETHER);
-		answer_send(bridge->owner, answer_decode(frame, limits_codec, limits, &err),
-			    limits_codec, limits, &err);
+		answer_send(bridge->owner, answer_decode(frame, readiness_codec, &launched, &err),
+			    readiness_codec, &launched, &err);
 	} else if (frame->type == FRAME_FAREWELL) {
 		bridge->has_farewell = frame_decode(frame, farewell_codec, &bridge->farewell) == 0;
 	}
@@ -115,10 +80,65 @@ static void forward(void *context, int fds[MAX_PASSED_FDS])
 		close_fd(&bridge->tunnel.in);
 }
 
+static int greet(struct bridge *bridge, const struct lodging *lodging)
+{
+	const struct greeting greeting = { bridge->plan->settings, *lodging };
+
+	TRY(tunnel_post(&bridge->tunnel, FRAME_LAUNCH, greeting_codec, &greeting));
+	if (bridge->plan->container.is_pod)
+		tunnel_keep_pulse(&bridge->tunnel);
+	return 0;
+}
+
+/* Returns whether the pod runs. */
+static bool await_pod(struct bridge *bridge)
+{
+	struct frame frame;
+
+	frame_send(FD_TETHER, FRAME_DONE, NULL, NULL);
+	while (bridge->stage != POD_RUNNING &&
+	       inbox_wait(&bridge->tether, FD_TETHER, NEVER, &frame) == 0)
+		frame_decode(&frame, number_codec, &bridge->stage);
+	return bridge->stage == POD_RUNNING;
+}
+
+static void remove_pod(const struct bridge *bridge)
+{
+	const struct container_plan *plan = &bridge->plan->container;
+
+	if (bridge->stage == POD_REFUSED)
+		return;
+	if (!client_run(plan, &plan->kill, NULL) || bridge->stage == POD_IN_DOUBT) {
+		/* Those who wait for the keeper need not wait for this. */
+		if (fork() != 0)
+			return;
+		close_other_fds((const int[]){ STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO }, 3);
+		clock_sleep(STRAGGLER);
+		client_run(plan, &plan->kill, NULL);
+		_exit(EXIT_SUCCESS);
+	}
+}
+
+/* Until the supervisor is ready, the keeper is not listening. Fails if the library has gone. */
+static int hear_library(struct bridge *bridge, const struct loop *loop)
+{
+	struct lodging lodging = { 0 };
+	struct frame frame;
+	int status;
+
+	if (loop_events(loop, FD_TETHER) && inbox_fill(&bridge->tether, FD_TETHER) <= 0)
+		return -1;
+	if (inbox_next(&bridge->tether, &frame) <= 0)
+		return 0;
+	TRY(frame_decode(&frame, lodging_codec, &lodging));
+	status = greet(bridge, &lodging);
+	wire_free(lodging_codec, &lodging);
+	return status;
+}
+
 static int open_bridge(struct bridge *bridge, struct vitro_error *err)
 {
 	const struct plan *plan = bridge->plan;
-	const struct greeting greeting = { plan->settings, plan->container.lodging };
 	struct tunnel *tunnel = &bridge->tunnel;
 	int far[3] = { -1, -1, -1 };
 	int errors = -1;
@@ -128,8 +148,8 @@ static int open_bridge(struct bridge *bridge, struct vitro_error *err)
 	    set_nonblocking(tunnel->in) == 0 && set_nonblocking(errors) == 0 &&
 	    doorway_open(&bridge->doorway, bridge->owner, FD_DOOR, plan->settings.long_lived) ==
 		    0 &&
-	    tunnel_post(tunnel, FRAME_LAUNCH, greeting_codec, &greeting) == 0)
-		bridge->client = run_client(&plan->container.attach, &plan->container.env, far);
+	    (plan->container.is_pod || greet(bridge, &plan->container.lodging) == 0))
+		bridge->client = client_start(&plan->container, &plan->container.attach, far);
 	close_fds(far, 3);
 	if (bridge->client <= 0)
 		return error_with_errno(err, VITRO_E_ENGINE_UNAVAILABLE, "cannot run %s",
@@ -142,25 +162,27 @@ static void carry(struct bridge *bridge)
 {
 	AUTO_LOOP struct loop loop = { 0 };
 
-	do {
+	/* The first turn does not wait, since the library's word may have been read already. */
+	for (uint64_t until = 0; !bridge->has_farewell && clock_now() < bridge->start_deadline;
+	     until = bridge->start_deadline) {
 		loop_begin(&loop);
-		loop_wake_at(&loop, bridge->start_deadline);
+		loop_wake_at(&loop, until);
 		doorway_watch(&bridge->doorway, &loop);
 		tunnel_watch(&bridge->tunnel, &loop);
 		relay_watch(&bridge->stderr_relay, &loop);
-		/* The keeper is not listening to the library yet, and that may have gone. */
 		if (bridge->start_deadline != NEVER)
-			loop_watch(&loop, FD_TETHER, POLLRDHUP);
+			loop_watch(&loop, FD_TETHER, POLLIN);
 		if (loop_wait(&loop) < 0 ||
-		    (bridge->start_deadline != NEVER && loop_events(&loop, FD_TETHER)))
+		    (bridge->start_deadline != NEVER && hear_library(bridge, &loop) < 0))
 			return;
 		relay_step(&bridge->stderr_relay, &loop);
-	} while (tunnel_step(&bridge->tunnel, &loop) == 0 &&
-		 doorway_step(&bridge->doorway, &loop, forward, bridge) == 0 &&
-		 !bridge->has_farewell && clock_now() < bridge->start_deadline);
+		if (tunnel_step(&bridge->tunnel, &loop) < 0 ||
+		    doorway_step(&bridge->doorway, &loop, forward, bridge) < 0)
+			return;
+	}
 }
 
-static int explain_no_start(struct bridge *bridge, struct vitro_error *err)
+static void explain_no_start(struct bridge *bridge, struct vitro_error *err)
 {
 	const char *client = path_last_name(bridge->plan->container.attach.items[0]);
 	struct buffer *complaint = &bridge->complaint;
@@ -171,42 +193,95 @@ static int explain_no_start(struct bridge *bridge, struct vitro_error *err)
 		keep_complaint(complaint, bytes, (size_t)got);
 	while (complaint->size > 0 && strchr("\r\n ", complaint->data[complaint->size - 1]))
 		buffer_resize(complaint, complaint->size - 1);
-	return error_set(err, VITRO_E_ENGINE_UNAVAILABLE, "%s could not start the container: %s",
-			 client, complaint->size > 0 ? complaint->data : "it gave no reason");
+	error_describe(err, VITRO_E_ENGINE_UNAVAILABLE, 0, "%s could not start the container: %s",
+		       client, complaint->size > 0 ? complaint->data : "it gave no reason");
+}
+
+static void refuse_knock(void *why, int fds[MAX_PASSED_FDS])
+{
+	answer_send(fds[0], -1, NULL, NULL, why);
+	close_fds(fds, MAX_PASSED_FDS);
+}
+
+/* The stream has ended with no farewell. All who are waiting for an answer get the reason. */
+static void tell_of_loss(struct bridge *bridge)
+{
+	AUTO_LOOP struct loop loop = { 0 };
+	struct vitro_error why;
+
+	inquest_hold(&bridge->plan->container, &why);
+	if (why.fault == FAULT_OOM) {
+		bridge->has_farewell = true;
+		bridge->farewell = (struct farewell){ ENDED_OOM, -1, SIGKILL, 0 };
+	}
+	tunnel_answer_all(&bridge->tunnel, FRAME_ERROR, error_codec, &why);
+	do {
+		loop_begin(&loop);
+		loop_wake_at(&loop, 0);
+		doorway_watch(&bridge->doorway, &loop);
+	} while (loop_wait(&loop) == 0 && loop_had_events(&loop) &&
+		 doorway_step(&bridge->doorway, &loop, refuse_knock, &why) == 0);
+}
+
+static void wind_up(struct bridge *bridge)
+{
+	const struct container_plan *plan = &bridge->plan->container;
+	const bool has_started = bridge->start_deadline == NEVER;
+	const bool is_cut = bridge->tunnel.in < 0 && !bridge->has_farewell;
+	struct vitro_error err;
+	bool has_ended;
+	int output;
+
+	if (is_cut && has_started && plan->inquest.count > 0)
+		tell_of_loss(bridge);
+	if (bridge->has_farewell || is_cut)
+		tunnel_drain(&bridge->tunnel, clock_after_ms(DRAIN_MS));
+	if (bridge->has_farewell)
+		frame_send(bridge->owner, FRAME_FAREWELL, farewell_codec, &bridge->farewell);
+	/* The end of its stdin ends the supervisor, and tells it that its last words have come. */
+	doorway_close(&bridge->doorway);
+	output = take_fd(&bridge->tunnel.in);
+	tunnel_close(&bridge->tunnel);
+	/* Over a link that is dead, the client would wait for ever. */
+	if (plan->is_pod && is_cut && has_started)
+		kill(bridge->client, SIGKILL);
+	has_ended = client_finish(bridge->client, output);
+	if (!has_started) {
+		explain_no_start(bridge, &err);
+		if (is_cut && plan->inquest.count > 0)
+			inquest_review(plan, &err);
+	}
+	if (plan->is_pod)
+		remove_pod(bridge);
+	else if (!has_ended && plan->kill.count > 0)
+		client_run(plan, &plan->kill, NULL);
+	if (!has_started)
+		answer_send(bridge->owner, -1, NULL, NULL, &err);
 }
 
 static void be_bridge(const struct plan *plan, int owner)
 {
 	const int keep[] = { STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO, FD_TETHER,
 			     FD_DOOR,	   FD_LEASE,	  owner };
-	struct bridge bridge = { .plan = plan,
-				 .owner = owner,
-				 .start_deadline = clock_after_ms(START_MS) };
+	struct bridge bridge = { .plan = plan, .owner = owner };
 	struct vitro_error err;
-	pid_t killer;
-	int output;
 
 	bridge.tunnel = (struct tunnel){ -1, -1, .on_frame = hear_supervisor, .context = &bridge };
+	bridge.tunnel.awaits_answers = plan->container.inquest.count > 0;
 	close_other_fds(keep, ARRAY_SIZE(keep));
+	if (plan->container.is_pod && !await_pod(&bridge)) {
+		remove_pod(&bridge);
+		return;
+	}
+	bridge.start_deadline = clock_after_ms(START_MS);
 	if (open_bridge(&bridge, &err) < 0) {
+		if (plan->container.is_pod)
+			remove_pod(&bridge);
 		answer_send(owner, -1, NULL, NULL, &err);
 		return;
 	}
 	carry(&bridge);
-	if (bridge.has_farewell || bridge.tunnel.in < 0)
-		tunnel_drain(&bridge.tunnel, clock_after_ms(DRAIN_MS));
-	if (bridge.has_farewell)
-		frame_send(owner, FRAME_FAREWELL, farewell_codec, &bridge.farewell);
-	/* The end of its stdin ends the supervisor, and tells it that its last words have arrived.
-	 */
-	doorway_close(&bridge.doorway);
-	output = take_fd(&bridge.tunnel.in);
-	tunnel_close(&bridge.tunnel);
-	if (!finish_client(bridge.client, output) && plan->container.kill.count > 0 &&
-	    (killer = run_client(&plan->container.kill, &plan->container.env, NULL)) > 0)
-		finish_client(killer, -1);
-	if (bridge.start_deadline != NEVER)
-		answer_send(owner, explain_no_start(&bridge, &err), NULL, NULL, &err);
+	wind_up(&bridge);
 }
 
 struct sandbox {

@@ -1,4 +1,4 @@
-/* The keeper's way to a sandbox that Docker or Podman makes. */
+/* The keeper's way to a sandbox that Docker, Podman or Kubernetes makes. */
 #pragma once
 
 #include "init/keeper/keeper.h"

@@ -1,6 +1,7 @@
 #include "init/container/lodger.h"
 
 #include <fcntl.h>
+#include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
 
@@ -9,6 +10,10 @@
 #include "base/path.h"
 #include "init/container/findings.h"
 #include "init/filter.h"
+#include "init/pod/beacon.h"
+#include "init/pod/fence.h"
+#include "init/pod/inheritance.h"
+#include "init/pod/porter.h"
 #include "init/reclaim.h"
 #include "protocol/request.h"
 
@@ -76,6 +81,14 @@ static int move_in(struct greeting *greeting, struct premises *premises, struct 
 	return find_files(&greeting->lodging, &premises->files, err);
 }
 
+static int move_into_pod(struct greeting *greeting, struct premises *premises,
+			 struct vitro_error *err)
+{
+	TRY(fence_check(&greeting->lodging.listener, err));
+	TRY(inherit_from_image(&greeting->settings, greeting->lodging.takes_workdir, err));
+	return move_in(greeting, premises, err);
+}
+
 static void drop_by(struct greeting *greeting, struct premises *premises)
 {
 	if (greeting->lodging.own_file && unlink(greeting->lodging.own_file) == 0)
@@ -108,7 +121,17 @@ static void give_back(const struct strlist *shares, const struct stat *owners,
 			&(struct claim){ since, true, false, owners[i].st_uid, owners[i].st_gid });
 }
 
-static int supervise(bool is_visitor)
+static int announce(struct tunnel *tunnel, const struct settings *settings)
+{
+	struct launched launched = { 0 };
+
+	memcpy(launched.limits, settings->limits, sizeof(launched.limits));
+	snprintf(launched.workdir, sizeof(launched.workdir), "%s", settings->workdir);
+	return tunnel_post(tunnel, FRAME_DONE, readiness_codec, &launched);
+}
+
+/* `porter` is 0 outside a pod. */
+static int supervise(bool is_visitor, pid_t porter)
 {
 	struct greeting greeting = { 0 };
 	const struct strlist *shares = &greeting.lodging.writable_shares;
@@ -131,18 +154,21 @@ static int supervise(bool is_visitor)
 		if (stat(shares->items[i], &owners[i]) < 0)
 			status = error_from_errno(&err, "cannot see the mount at %s",
 						  shares->items[i]);
+	premises.porter = porter;
 	if (is_visitor)
 		drop_by(&greeting, &premises);
 	else if (status == 0)
-		status = move_in(&greeting, &premises, &err);
+		status = (porter ? move_into_pod : move_in)(&greeting, &premises, &err);
 	if (status == 0)
 		status = supervisor_create(&premises, &sup, &err);
 	if (status < 0) {
 		take_leave(&tunnel, FRAME_ERROR, error_codec, &err);
 		return EXIT_SUCCESS;
 	}
-	if (tunnel_post(&tunnel, FRAME_DONE, limits_codec, greeting.settings.limits) < 0)
+	if (announce(&tunnel, &greeting.settings) < 0)
 		return EXIT_FAILURE;
+	if (porter)
+		tunnel_keep_pulse(&tunnel);
 	status = supervisor_run(sup, &farewell);
 	if (is_visitor)
 		supervisor_withdraw(sup);
@@ -157,10 +183,27 @@ static int supervise(bool is_visitor)
 
 int lodger_main(void)
 {
-	return supervise(false);
+	return supervise(false, 0);
 }
 
 int visitor_main(void)
 {
-	return supervise(true);
+	return supervise(true, 0);
+}
+
+int pod_main(void)
+{
+	const pid_t porter = porter_await();
+
+	return porter > 0 ? supervise(false, porter) : EXIT_FAILURE;
+}
+
+int listener_main(void)
+{
+	struct greeting greeting = { 0 };
+	struct tunnel tunnel = { 0 };
+
+	if (porter_await() <= 0 || open_tunnel(&tunnel, &greeting) < 0)
+		return EXIT_FAILURE;
+	return beacon_serve(&tunnel, &greeting.lodging.listener);
 }

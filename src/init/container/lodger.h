@@ -5,3 +5,7 @@
 int lodger_main(void);
 /* Beside the processes of somebody else's container, which it leaves as it finds them. */
 int visitor_main(void);
+/* As PID 1 of a pod, once a porter has brought the stream. */
+int pod_main(void);
+/* The same, in the pod that others try to reach. It runs no programs. */
+int listener_main(void);

@@ -27,7 +27,7 @@ int keeper_await(int owner, struct launched *launched, struct vitro_error *err)
 	if (inbox_wait(&inbox, owner, NEVER, &frame) < 0)
 		return error_set(err, VITRO_E_TRANSPORT,
 				 "the sandbox ended while it was being made");
-	return answer_decode(&frame, limits_codec, launched->limits, err);
+	return answer_decode(&frame, readiness_codec, launched, err);
 }
 
 /* Returns whether the sandbox goes on. */

@@ -43,6 +43,8 @@ static int offer_to_oom_killer(void)
 
 	if (status == 0 || errno != EACCES)
 		return status;
+	if (read_number(AT_FDCWD, "/proc/self/oom_score_adj", "") == 1000)
+		return 0;
 	/* The files of a process that is not dumpable are root's. Its capabilities still guard it.
 	 */
 	TRY(prctl(PR_SET_DUMPABLE, 1));
@@ -155,8 +157,8 @@ static int become(const struct supervisor *sup, const struct account *account)
 {
 	if (!sup->premises.is_confining)
 		return become_as_visitor(account);
-	/* A namespace with one id may not change its groups at all. */
-	if (!sup->premises.has_one_id)
+	/* A namespace with one id may not change its groups at all, nor may a pod's user. */
+	if (!sup->premises.has_one_id && !(sup->premises.porter && geteuid() != 0))
 		TRY(setgroups(account->group_count, account->groups));
 	TRY(setresgid(account->gid, account->gid, account->gid));
 	return setresuid(account->uid, account->uid, account->uid);
@@ -182,6 +184,8 @@ int confine_user(const struct supervisor *sup, const struct account *account, bo
 			err, "%s",
 			!sup->premises.is_confining
 				? "the container lacks the capabilities to change user"
+			: sup->premises.porter
+				? "a pod that does not start as root has only the user that it starts as"
 			: sup->premises.has_one_id
 				? "this sandbox has one id; `vitro doctor` tells how to get more"
 				: "a sandbox has the ids from 0 to 65535");

@@ -84,6 +84,9 @@ uint64_t process_start(pid_t pid)
 /* Orphans come to the supervisor, so no process can leave its family. */
 static bool is_descendant(struct census *census, struct process process)
 {
+	/* Only a process that came from outside has no parent, so its pid cannot be taken over. */
+	if (process.pid == census->sup->premises.porter && process.parent == 0)
+		return false;
 	if (census->sup->pid == 1)
 		return true;
 	while (process.parent != census->sup->pid) {
@@ -216,7 +219,7 @@ bool signal_everything(const struct supervisor *sup, int number)
 	bool found = false;
 
 	/* Anywhere else, -1 would mean every process of the user. */
-	if (getpid() == 1)
+	if (getpid() == 1 && !sup->premises.porter)
 		return kill(-1, number) == 0;
 	census = census_begin(sup);
 	while (census_next(&census, &process))

@@ -17,6 +17,7 @@ struct premises {
 	int owner; /* a door; the sandbox ends when it closes */
 	int door;  /* another, or a listener for more if the sandbox is long-lived; or -1 */
 	struct tunnel *tunnel; /* in place of both */
+	pid_t porter;	       /* holds a pod's stream open, and is no part of the workload; or 0 */
 	struct settings *settings;
 	struct box box;
 	struct file_view files;

@@ -16,6 +16,8 @@
 
 #define SHORTEST_TICK (4 * MILLISECOND)
 #define CPU_TICK (20 * MILLISECOND)
+/* Where no rlimit stands behind the count. */
+#define PIDS_TICK (20 * MILLISECOND)
 #define LONGEST_TICK (200 * MILLISECOND)
 /* How fast one CPU can touch fresh memory, in bytes a nanosecond. */
 #define FILL_RATE 4
@@ -252,6 +254,9 @@ static uint64_t look(struct supervisor *sup, uint64_t now)
 	}
 	if (keeps(sup, VITRO_PIDS))
 		keep_pids(sup, totals.tasks);
+	if (tick > PIDS_TICK && limit_of(sup, VITRO_PIDS)->enforcer == BY_WATCHDOG &&
+	    sup->premises.porter && commands_are_running(sup))
+		tick = PIDS_TICK;
 	if (tick > LONGEST_TICK)
 		return LONGEST_TICK;
 	return tick < SHORTEST_TICK ? SHORTEST_TICK : tick;

@@ -1,0 +1,229 @@
+#include "engine/kubernetes/kubectl.h"
+
+#include <string.h>
+
+#include "base/clock.h"
+#include "base/path.h"
+#include "host/program.h"
+#include "sandbox/spec.h"
+
+#define PATIENCE_MS 20000
+#define LARGEST_OUTPUT (256U << 20)
+#define RETRIES 4
+#define FIRST_PAUSE (200 * MILLISECOND)
+
+#define CLUSTER_HINT "check --context and KUBECONFIG; `kubectl version` should reach the cluster"
+
+/* kubectl's exit status tells nothing apart, so its words have to. The first that fits counts. */
+static const struct complaint {
+	const char *words;
+	enum vitro_code code;
+	enum fault fault;
+	bool is_fleeting;
+	const char *hint;
+} complaints[] = {
+	{ "exceeded quota", VITRO_E_ENGINE_UNAVAILABLE, FAULT_BUSY, false,
+	  "wait for other pods to end, or lower --memory and --cpus; the network check takes one "
+	  "more pod" },
+	{ "status unknown for quota", VITRO_E_ENGINE_UNAVAILABLE, FAULT_BUSY, true, "" },
+	{ "fulfilled on resourcequotas", VITRO_E_ENGINE_UNAVAILABLE, FAULT_BUSY, true, "" },
+	{ "(TooManyRequests)", VITRO_E_ENGINE_UNAVAILABLE, FAULT_BUSY, true, "" },
+	{ "error looking up service account", VITRO_E_ENGINE_UNAVAILABLE, FAULT_PLAIN, true, "" },
+	{ "(AlreadyExists)", VITRO_E_NAME_TAKEN, FAULT_PLAIN, false, "" },
+	{ "violates PodSecurity", VITRO_E_REFUSED, FAULT_PLAIN, false,
+	  "`restricted` needs --user with a number other than 0, such as --user 1000" },
+	{ "RuntimeClass \"", VITRO_E_REFUSED, FAULT_PLAIN, false,
+	  "`kubectl get runtimeclasses` lists what --runtime can name" },
+	{ "namespaces \"", VITRO_E_ENGINE_UNAVAILABLE, FAULT_PLAIN, false,
+	  "name one that exists with --namespace" },
+	{ "\" cannot ", VITRO_E_ENGINE_UNAVAILABLE, FAULT_PLAIN, false, ROLE_HINT },
+	{ "(Forbidden)", VITRO_E_REFUSED, FAULT_PLAIN, false, "" },
+	{ " is invalid: ", VITRO_E_BAD_INPUT, FAULT_PLAIN, false, "" },
+	{ "", VITRO_E_ENGINE_UNAVAILABLE, FAULT_PLAIN, false, CLUSTER_HINT },
+};
+
+static int set_place(char **field, const char *given, const char *variable, struct vitro_error *err)
+{
+	return set_text(field, given ? given : program_named_by(variable, NULL), err);
+}
+
+int kubectl_open(struct kubectl *kubectl, const char *context, const char *namespace,
+		 struct vitro_error *err)
+{
+	TRY(client_find_program("VITRO_KUBECTL", "kubectl", &kubectl->path, err));
+	TRY(set_place(&kubectl->context, context, "VITRO_KUBE_CONTEXT", err));
+	return set_place(&kubectl->namespace, namespace, "VITRO_KUBE_NAMESPACE", err);
+}
+
+int kubectl_pin(struct kubectl *kubectl, struct vitro_error *err)
+{
+	json_auto_t *config = NULL;
+	const json_t *current;
+	const char *namespace;
+
+	/* Inside a pod there is no context to name, and none to switch to. */
+	if ((kubectl->context && kubectl->namespace) ||
+	    kubectl_call(kubectl, WORDS("config", "view", "--minify", "--output=json"), &config,
+			 NULL) < 0)
+		return 0;
+	current = json_array_get(dig(config, "contexts"), 0);
+	namespace = dig_text(current, "context.namespace");
+	if (!kubectl->context && dig_text(current, "name")[0])
+		TRY(set_text(&kubectl->context, dig_text(current, "name"), err));
+	if (!kubectl->namespace && current)
+		TRY(set_text(&kubectl->namespace, namespace[0] ? namespace : "default", err));
+	return 0;
+}
+
+void kubectl_place_codec(struct wire *wire, void *object)
+{
+	struct kubectl *kubectl = object;
+
+	wire_string(wire, &kubectl->context);
+	wire_string(wire, &kubectl->namespace);
+}
+
+void kubectl_close(struct kubectl *kubectl)
+{
+	free(kubectl->path);
+	free(kubectl->context);
+	free(kubectl->namespace);
+	*kubectl = (struct kubectl){ 0 };
+}
+
+int kubectl_line(const struct kubectl *kubectl, const char *const *words, struct strlist *line)
+{
+	TRY(strlist_add(line, kubectl->path));
+	TRY(strlist_add(line, words[0]));
+	if (kubectl->context)
+		TRY(strlist_take(line, format_text("--context=%s", kubectl->context)));
+	if (kubectl->namespace)
+		TRY(strlist_take(line, format_text("--namespace=%s", kubectl->namespace)));
+	return add_words(line, words + 1);
+}
+
+/* Before the line that matters come warnings, and logs such as "E0102 15:04:05 ...". */
+static const char *skip_noise(const char *errors)
+{
+	for (const char *end; (end = strchr(errors, '\n')) && end[1]; errors = end + 1)
+		if (strncmp(errors, "Warning:", strlen("Warning:")) != 0 &&
+		    !(strchr("EIW", errors[0]) && strspn(errors + 1, "0123456789") == 4))
+			break;
+	return errors;
+}
+
+static const struct complaint *find_complaint(const char *errors)
+{
+	const struct complaint *complaint = complaints;
+
+	while (!strstr(errors, complaint->words))
+		complaint++;
+	return complaint;
+}
+
+/* As in "used: limits.memory=0,pods=0, limited: ...". No wait would make room for such a pod. */
+static bool is_quota_unused(const char *errors)
+{
+	const char *at = strstr(errors, ", used: ");
+	const char *end = at ? strstr(at, ", limited: ") : NULL;
+
+	while (end && (at = strchr(at + 1, '=')) && at < end)
+		if (strncmp(at, "=0,", strlen("=0,")) != 0)
+			return false;
+	return end != NULL;
+}
+
+int kubectl_report(const char *errors, struct vitro_error *err)
+{
+	const char *words = skip_noise(errors);
+	const struct complaint *complaint = find_complaint(words);
+
+	error_describe(err, complaint->code, 0, "kubectl: %s",
+		       words[0] ? words : "no reason given");
+	error_hint(err, "%s", complaint->hint);
+	if (err && !is_quota_unused(words))
+		err->fault = complaint->fault;
+	return complaint->code;
+}
+
+static int read_answer(const struct buffer *output, json_t **answer, struct vitro_error *err)
+{
+	if (!answer || output->size == 0)
+		return 0;
+	*answer = json_loadb(output->data, output->size, JSON_ALLOW_NUL, NULL);
+	return *answer ? 0 : error_set(err, VITRO_E_ENGINE_UNAVAILABLE, "kubectl printed no JSON");
+}
+
+static int call_with(const struct kubectl *kubectl, const char *const *words, const char *input,
+		     json_t **answer, struct vitro_error *err)
+{
+	AUTO_STRLIST struct strlist line = { 0 };
+
+	if (kubectl_line(kubectl, words, &line) < 0)
+		return error_no_memory(err);
+	for (unsigned retry = 0;; retry++) {
+		AUTO_PROGRAM_CALL struct program_call call = {
+			.argv = (const char *const *)line.items,
+			.input = input,
+			.input_size = strlen(input),
+			.output_limit = LARGEST_OUTPUT,
+			.timeout_ms = PATIENCE_MS,
+		};
+		const uint64_t deadline = clock_after_ms(PATIENCE_MS);
+		const int status = program_run(&call, err);
+		const char *errors = buffer_text(&call.errors);
+
+		if (status < 0 && clock_now() >= deadline)
+			return with_hint(
+				error_set(err, VITRO_E_ENGINE_UNAVAILABLE,
+					  "the cluster gave `kubectl %s` no answer in %d s",
+					  words[0], PATIENCE_MS / 1000),
+				err, CLUSTER_HINT);
+		if (status <= 0)
+			return status < 0 ? status : read_answer(&call.output, answer, err);
+		if (retry == RETRIES || !find_complaint(skip_noise(errors))->is_fleeting)
+			return kubectl_report(errors, err);
+		clock_sleep(FIRST_PAUSE << retry);
+	}
+}
+
+int kubectl_call(const struct kubectl *kubectl, const char *const *words, json_t **answer,
+		 struct vitro_error *err)
+{
+	return call_with(kubectl, words, "", answer, err);
+}
+
+/* Not `apply`, which repeats the object in an annotation. The server validates it anyway. */
+int kubectl_create(const struct kubectl *kubectl, json_t *manifest, json_t **created,
+		   struct vitro_error *err)
+{
+	AUTO_FREE char *text = manifest ? json_dumps(manifest, JSON_COMPACT) : NULL;
+
+	json_decref(manifest);
+	if (!text)
+		return error_no_memory(err);
+	return call_with(kubectl,
+			 WORDS("create", "--filename=-", "--validate=false",
+			       created ? "--output=json" : "--output=name"),
+			 text, created, err);
+}
+
+json_t *dig(const json_t *json, const char *path)
+{
+	for (;; path++) {
+		const size_t length = strcspn(path, ".");
+		json_t *found = json_object_getn(json, path, length);
+
+		path += length;
+		if (!*path)
+			return found;
+		json = found;
+	}
+}
+
+const char *dig_text(const json_t *json, const char *path)
+{
+	const char *text = json_string_value(dig(json, path));
+
+	return text ? text : "";
+}

@@ -1,0 +1,45 @@
+/* Calls the user's own kubectl, and makes sense of how it fails. */
+#pragma once
+
+#include "base/wire.h"
+#include "engine/container/client.h"
+
+#define KUBERNETES "kubernetes"
+#define ROLE_HINT "`vitro doctor --engine kubernetes` lists the rights that are missing"
+
+struct kubectl {
+	char *path;
+	char *context; /* NULL for kubectl's own choice, like `namespace` */
+	char *namespace;
+};
+
+#define AUTO_KUBECTL AUTO(kubectl_close)
+
+/* What is NULL is taken from the environment, if it is there. */
+int kubectl_open(struct kubectl *kubectl, const char *context, const char *namespace,
+		 struct vitro_error *err);
+/* Names what was left to kubectl, so that a later `use-context` cannot lead elsewhere. */
+int kubectl_pin(struct kubectl *kubectl, struct vitro_error *err);
+void kubectl_close(struct kubectl *kubectl);
+/* Of the context and the namespace. */
+wire_codec kubectl_place_codec;
+
+/* Starts a command line with the program, the place and `words`. */
+int kubectl_line(const struct kubectl *kubectl, const char *const *words, struct strlist *line);
+
+/*
+ * `answer` may be NULL. It is set to NULL if nothing was printed. A refusal that may pass has the
+ * fault FAULT_BUSY, and one because the object exists has the code name_taken.
+ */
+int kubectl_call(const struct kubectl *kubectl, const char *const *words, json_t **answer,
+		 struct vitro_error *err);
+/* Takes `manifest` over, which is NULL if memory ran out. */
+int kubectl_create(const struct kubectl *kubectl, json_t *manifest, json_t **created,
+		   struct vitro_error *err);
+/* Reports what kubectl wrote to its stderr, with the code and the hint that it calls for. */
+int kubectl_report(const char *errors, struct vitro_error *err);
+
+/* What lies down the keys in `path`, which have dots between them; or NULL. */
+json_t *dig(const json_t *json, const char *path);
+/* The same for a string, or "". */
+const char *dig_text(const json_t *json, const char *path);

@@ -1,0 +1,98 @@
+#include "engine/kubernetes/pod.h"
+
+#include <fcntl.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "base/clock.h"
+#include "engine/container/launch.h"
+#include "host/helper.h"
+
+void pod_begin(struct pod *pod, const struct kubectl *kubectl, struct request *tether,
+	       const char *kind, const char *id)
+{
+	pod->kubectl = kubectl;
+	pod->tether = tether;
+	snprintf(pod->name, sizeof(pod->name), "vitro-%s%.20s", kind, id);
+	/* As in a container: no part of the sandbox's files, and no image can foresee it. */
+	snprintf(pod->program, sizeof(pod->program), "/dev/.vitro-%.16s/" INIT_NAME, id);
+}
+
+bool pod_begin_sandbox(struct pod *pod, const struct kubectl *kubectl, struct request *tether,
+		       const struct scratch *site)
+{
+	const bool is_second = faccessat(site->dir, WORKDIR_FILE, F_OK, 0) == 0;
+
+	/* The node may still have the first under its name. */
+	pod_begin(pod, kubectl, tether, is_second ? "2-" : "", site->id);
+	return is_second;
+}
+
+static int plan_commands(const struct pod *pod, struct container_plan *plan)
+{
+	plan->is_pod = true;
+	TRY(kubectl_line(pod->kubectl,
+			 WORDS("exec", "--stdin", "--container", CONTAINER_NAME, pod->name, "--",
+			       pod->program, "porter"),
+			 &plan->attach));
+	TRY(kubectl_line(
+		pod->kubectl,
+		WORDS("get", "pod", pod->name, "--ignore-not-found", "--output", INQUEST_FORMAT),
+		&plan->inquest));
+	return kubectl_line(pod->kubectl, WORDS(DELETE_POD, pod->name), &plan->kill);
+}
+
+/* If the keeper has gone, its answer shows that. */
+static void tell_stage(const struct pod *pod, uint32_t stage)
+{
+	frame_send(pod->tether->control, FRAME_POD_STAGE, number_codec, &stage);
+}
+
+static int send_plan(struct pod *pod, struct plan *plan, struct vitro_error *err)
+{
+	if (plan_commands(pod, &plan->container) < 0)
+		return error_no_memory(err);
+	TRY(container_pass_environment(&plan->container, err));
+	TRY(helper_send_plan(pod->tether, plan, err));
+	return request_answer(pod->tether, NULL, NULL, NEVER, err);
+}
+
+int pod_create(struct pod *pod, struct plan *plan, json_t *manifest, struct vitro_error *err)
+{
+	json_auto_t *owned = manifest;
+	json_auto_t *created = NULL;
+	struct vitro_error why;
+
+	TRY(send_plan(pod, plan, err));
+	if (kubectl_create(pod->kubectl, take_pointer(&owned), &created, &why) < 0) {
+		/* Without the server's own refusal, the request may yet have got through. */
+		if (strstr(why.message, "Error from server (Forbidden)") ||
+		    why.code == VITRO_E_BAD_INPUT)
+			tell_stage(pod, POD_REFUSED);
+		error_copy(err, &why);
+		return why.code;
+	}
+	tell_stage(pod, POD_MADE);
+	pod->labels = json_incref(dig(created, "metadata.labels"));
+	return arrival_watch(&pod->arrival, pod->kubectl, pod->name, err);
+}
+
+int pod_attach(struct pod *pod, const struct fetching *fetching, struct vitro_error *err)
+{
+	TRY(arrival_await(&pod->arrival, pod->kubectl, fetching, err));
+	tell_stage(pod, POD_RUNNING);
+	return 0;
+}
+
+int pod_greet(struct pod *pod, const struct lodging *lodging, struct launched *launched,
+	      struct vitro_error *err)
+{
+	frame_send(pod->tether->control, FRAME_LAUNCH, lodging_codec, lodging);
+	return request_answer(pod->tether, launched_codec, launched, NEVER, err);
+}
+
+void pod_release(struct pod *pod)
+{
+	json_decref(take_pointer(&pod->labels));
+	arrival_release(&pod->arrival);
+}

@@ -1,0 +1,123 @@
+#include "engine/kubernetes/volumes.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "base/path.h"
+#include "engine/container/mounts.h"
+#include "engine/kubernetes/kubectl.h"
+#include "protocol/launch.h"
+#include "sandbox/json_text.h"
+
+#define SHM "/dev/shm"
+
+static bool parse_id(const char *text, size_t length, uint32_t *id)
+{
+	const unsigned long long value = strtoull(text, NULL, 10);
+
+	*id = (uint32_t)value;
+	return length > 0 && strspn(text, "0123456789") == length && value <= INT32_MAX;
+}
+
+struct pod_user pod_user_of(const char *user)
+{
+	const char *colon = user ? strchr(user, ':') : NULL;
+	const char *group = colon ? colon + 1 : user;
+	struct pod_user ids = { .is_named = true };
+
+	if (user && parse_id(user, strcspn(user, ":"), &ids.uid) && ids.uid != 0 &&
+	    parse_id(group, strlen(group), &ids.gid))
+		return ids;
+	return (struct pod_user){ .is_named = user != NULL };
+}
+
+static bool has_own_top(const struct tmpfs *tmpfs)
+{
+	return tmpfs->mode != 01777 || tmpfs->uid != 0 || tmpfs->gid != 0;
+}
+
+static int check_path(const char *path, struct vitro_error *err)
+{
+	return !path || is_utf8(path, strlen(path))
+		       ? 0
+		       : error_set(err, VITRO_E_REFUSED,
+				   "kubernetes cannot be given the path '%s', which is not UTF-8",
+				   path);
+}
+
+int volumes_check(const struct blueprint *blueprint, struct vitro_error *err)
+{
+	for (size_t i = 0; i < blueprint->tmpfs_count; i++) {
+		const struct tmpfs *tmpfs = &blueprint->tmpfs[i];
+
+		TRY(check_path(tmpfs->target, err));
+		if (tmpfs->noexec)
+			return error_set(err, VITRO_E_REFUSED,
+					 "a tmpfs on kubernetes cannot be noexec");
+		if (has_own_top(tmpfs) && pod_user_of(blueprint->settings.user).uid != 0)
+			return error_set(err, VITRO_E_REFUSED,
+					 "a pod that does not start as root cannot set the mode or "
+					 "the owner of a tmpfs");
+	}
+	return check_path(blueprint->settings.workdir, err);
+}
+
+/* Takes `source` over. */
+static int mount_empty(json_t *spec, const char *path, json_t *source, bool read_only)
+{
+	json_t *volumes = dig(spec, "volumes");
+	char name[32];
+
+	snprintf(name, sizeof(name), "volume-%zu", json_array_size(volumes));
+	TRY(json_array_append_new(volumes, json_pack("{ss so}", "name", name, "emptyDir", source)));
+	return json_array_append_new(
+		dig(json_array_get(dig(spec, "containers"), 0), "volumeMounts"),
+		json_pack("{ss ss sb}", "name", name, "mountPath", path, "readOnly", read_only));
+}
+
+static int add_tmpfs(json_t *spec, const struct tmpfs *tmpfs, struct lodging *lodging)
+{
+	const uint64_t size = tmpfs->size ? tmpfs->size : lodging->tmpfs_room;
+
+	TRY(mount_empty(spec, tmpfs->target,
+			json_pack("{ss so}", "medium", "Memory", "sizeLimit",
+				  json_sprintf("%" PRIu64, size)),
+			tmpfs->read_only));
+	TRY(strlist_add(tmpfs->read_only ? &lodging->foreign : &lodging->tmpfs, tmpfs->target));
+	return !tmpfs->read_only && has_own_top(tmpfs) ? lodging_add_fitting(lodging, tmpfs) : 0;
+}
+
+/* Unlike Docker's volumes, it starts empty, and hides what the image has there. */
+static int keep_writable(json_t *spec, const char *path, struct lodging *lodging)
+{
+	if (!lodging_lacks_mount(lodging, path))
+		return 0;
+	TRY(mount_empty(spec, path, json_object(), false));
+	return strlist_add(&lodging->volumes, path);
+}
+
+int volumes_add(json_t *spec, const struct blueprint *blueprint, bool needs_workdir,
+		struct lodging *lodging)
+{
+	const struct settings *settings = &blueprint->settings;
+	const struct pod_user user = pod_user_of(settings->user);
+	char home[32];
+
+	lodging->tmpfs_room = tmpfs_room_of(settings->limits[VITRO_MEMORY].value);
+	for (size_t i = 0; i < blueprint->tmpfs_count; i++)
+		TRY(add_tmpfs(spec, &blueprint->tmpfs[i], lodging));
+	if (lodging_lacks_mount(lodging, SHM))
+		TRY(add_tmpfs(spec, &(struct tmpfs){ .target = (char *)SHM, .mode = 01777 },
+			      lodging));
+	if (settings->read_only)
+		TRY(keep_writable(spec, "/tmp", lodging));
+	snprintf(home, sizeof(home), "/home/%u", user.uid);
+	if (user.uid != 0 || settings->read_only)
+		TRY(keep_writable(spec, user.uid ? home : usual_home(settings->user), lodging));
+	/* Any other work folder is likely to be the image's, so it is first tried as it is. */
+	if (needs_workdir || ((user.uid != 0 || settings->read_only) &&
+			      strcmp(settings->workdir, DEFAULT_WORKDIR) == 0))
+		TRY(keep_writable(spec, settings->workdir, lodging));
+	return 0;
+}

@@ -1,0 +1,67 @@
+#include "init/container/client.h"
+
+#include <poll.h>
+#include <signal.h>
+#include <spawn.h>
+#include <sys/mman.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
+
+#include "base/clock.h"
+#include "base/io.h"
+
+#define CLIENT_EXIT_MS 20000
+#define LARGEST_OUTPUT (64U << 10)
+
+pid_t client_start(const struct container_plan *plan, const struct strlist *argv,
+		   const int streams[3])
+{
+	static char *const no_env[] = { NULL };
+	posix_spawn_file_actions_t actions;
+	posix_spawnattr_t attributes;
+	sigset_t all;
+	pid_t pid = -1;
+
+	sigfillset(&all);
+	posix_spawnattr_init(&attributes);
+	posix_spawnattr_setsigdefault(&attributes, &all);
+	posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGDEF);
+	posix_spawn_file_actions_init(&actions);
+	for (int i = 0; i < 3 && streams; i++)
+		posix_spawn_file_actions_adddup2(&actions, streams[i], i);
+	posix_spawn_file_actions_addclosefrom_np(&actions, FD_TETHER);
+	errno = posix_spawn(&pid, argv->items[0], &actions, &attributes, argv->items,
+			    plan->env.items ? plan->env.items : no_env);
+	posix_spawn_file_actions_destroy(&actions);
+	posix_spawnattr_destroy(&attributes);
+	return errno ? -1 : pid;
+}
+
+bool client_finish(pid_t pid, int output)
+{
+	const uint64_t deadline = clock_after_ms(CLIENT_EXIT_MS);
+	AUTO_CLOSE int pidfd = (int)syscall(SYS_pidfd_open, pid, 0);
+	char bytes[1 << 16];
+	int status = -1;
+
+	while (output >= 0 && clock_now() < deadline &&
+	       wait_for_fd(output, POLLIN, deadline) == 0 && read(output, bytes, sizeof(bytes)) > 0)
+		continue;
+	if (pidfd < 0 || wait_for_fd(pidfd, POLLIN, deadline) < 0)
+		kill(pid, SIGKILL);
+	waitpid(pid, &status, 0);
+	return status == 0;
+}
+
+bool client_run(const struct container_plan *plan, const struct strlist *argv,
+		struct buffer *output)
+{
+	AUTO_CLOSE int file = memfd_create("output", MFD_CLOEXEC);
+	const int streams[3] = { STDIN_FILENO, file, STDERR_FILENO };
+	const pid_t pid = client_start(plan, argv, output ? streams : NULL);
+
+	if (pid <= 0 || !client_finish(pid, -1))
+		return false;
+	return !output ||
+	       (lseek(file, 0, SEEK_SET) == 0 && read_to_end(file, LARGEST_OUTPUT, output) == 0);
+}

@@ -1,0 +1,12 @@
+/* The listener that pods try to reach. Its silence proves a fence only while it is known to be up.
+ */
+#pragma once
+
+#include "base/strlist.h"
+#include "init/tunnel.h"
+
+/*
+ * Accepts connections until the stream ends or nobody has asked for a while. It answers a request
+ * of any kind once it has reached itself at each of its `addresses`. Returns an exit status.
+ */
+int beacon_serve(struct tunnel *tunnel, const struct strlist *addresses);
