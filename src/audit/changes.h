@@ -47,7 +47,7 @@ bool change_is_setuid(const struct file_change *change);
  *
  *	"changes": [{path, change, type, size, mode: "0644", uid, gid, link?, before?, setuid?,
  *		     diff?, diff_omitted?}], sorted by path
- *	"change_counts": {added, modified, deleted, total, listed}
+ *	"counts": {added, modified, deleted}
  *
  * A row describes what is there now, or what was deleted. A modified one has `before`: {type, size,
  * mode, uid, gid, link?}. `setuid` is there only if true. A file whose contents may differ has a

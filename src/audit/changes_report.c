@@ -222,17 +222,16 @@ static int add_rows(struct listing *listing, json_t *report)
 	return 0;
 }
 
-static int add_counts(const struct change_set *set, size_t listed, json_t *report)
+static int add_counts(const struct change_set *set, json_t *report)
 {
 	json_int_t counts[CHANGE_DELETED + 1] = { 0 };
 
 	for (size_t i = 0; i < set->count; i++)
 		counts[set->items[i].kind]++;
-	return json_object_set_new(report, "change_counts",
-				   json_pack("{sI sI sI sI sI}", "added", counts[CHANGE_ADDED],
+	return json_object_set_new(report, "counts",
+				   json_pack("{sI sI sI}", "added", counts[CHANGE_ADDED],
 					     "modified", counts[CHANGE_MODIFIED], "deleted",
-					     counts[CHANGE_DELETED], "total",
-					     (json_int_t)set->count, "listed", (json_int_t)listed));
+					     counts[CHANGE_DELETED]));
 }
 
 static int add_gaps(const struct change_set *set, const struct listing *listing,
@@ -271,8 +270,7 @@ int changes_report(const struct changes *changes, const struct strlist *secrets,
 	share_out_the_room(&listing);
 	TRY(read_texts(&listing, changes, MOMENT_AFTER, err));
 	TRY(read_texts(&listing, changes, MOMENT_BEFORE, err));
-	if (add_rows(&listing, report) < 0 ||
-	    add_counts(&changes->set, listing.count, report) < 0 ||
+	if (add_rows(&listing, report) < 0 || add_counts(&changes->set, report) < 0 ||
 	    add_gaps(&changes->set, &listing, gaps) < 0)
 		return error_no_memory(err);
 	return 0;

@@ -154,9 +154,11 @@ static int judge_gaps(struct findings *findings)
 			.rule = RULE_NOT_OBSERVED,
 			.subject = is_of_files ? "files" : "commands",
 			.evidence = gap->why,
-			.advice = is_of_files ? "If it ended the sandbox by using all of a limit, "
-						"raise --memory or --pids-limit."
-					      : NULL,
+			.advice =
+				is_of_files
+					? "Accept it with --ignore if you know the cause. If it ended the sandbox by using all of a limit, "
+					  "raise --memory or --pids-limit."
+					: NULL,
 		};
 
 		if (gap->is_grave)

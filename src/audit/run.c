@@ -1,4 +1,7 @@
 /* One audit, from the start of its sandbox to its report. */
+#include <string.h>
+#include <sys/stat.h>
+
 #include "audit/judge.h"
 #include "audit/packages.h"
 #include "base/mask.h"
@@ -71,15 +74,24 @@ static int watch(struct facts *facts, const struct vitro_command *model, struct 
 	return observe_activity(facts) < 0 || observe_output(facts) < 0 ? error_no_memory(err) : 0;
 }
 
-/* Moves a member to another key, or with none drops it. Returns its value if that is a number. */
-static json_int_t rekey(json_t *object, const char *from, const char *to)
+/* `total` is how long the list would be if it had not been cut. */
+static int note_cut(struct facts *facts, const char *list, size_t total)
 {
-	const json_int_t number = row_number(object, from);
+	return facts_note_omitted(facts, list,
+				  total - json_array_size(json_object_get(facts->lists, list)));
+}
 
-	if (to)
-		json_object_set(object, to, json_object_get(object, from));
-	json_object_del(object, from);
-	return number;
+static int note_depths(struct facts *facts)
+{
+	const struct change_set *set = &facts->changes.set;
+
+	for (size_t i = 0; i < set->count; i++)
+		if (S_ISDIR(set->items[i].after.mode) && strlen(set->items[i].path) > DIFF_MAX_PATH)
+			return facts_add_gap(facts, SIGHT_FILES, true,
+					     "it made a folder whose path is longer than %u KiB, "
+					     "which is too deep to look into",
+					     DIFF_MAX_PATH >> 10);
+	return 0;
 }
 
 /* A workload that spoils this still gets its report, which says what is missing. */
@@ -88,7 +100,6 @@ static int take_stock(struct facts *facts, struct vitro_error *err)
 	AUTO_STRLIST struct strlist gaps = { 0 };
 	struct vitro_error problem;
 	int status = changes_collect(&facts->changes, &problem);
-	size_t unlisted;
 
 	if (status < 0 && facts_add_gap(facts, SIGHT_FILES, true, "%s", problem.message) < 0)
 		return error_no_memory(err);
@@ -98,15 +109,17 @@ static int take_stock(struct facts *facts, struct vitro_error *err)
 	if (status < 0 &&
 	    (!facts_new_list(facts, "packages") || strlist_add(&gaps, problem.message) < 0))
 		return error_no_memory(err);
-	if (facts_take_gaps(facts, SIGHT_PACKAGES, &gaps) < 0)
+	if (facts_take_gaps(facts, SIGHT_PACKAGES, &gaps) < 0 || note_depths(facts) < 0)
 		return error_no_memory(err);
 
 	TRY(target_report(&facts->target, facts->lists, &gaps, err));
-	rekey(facts->lists, "display", "display_signs");
-	unlisted = (size_t)rekey(facts->lists, "hardcoded_path_count", NULL) -
-		   json_array_size(json_object_get(facts->lists, "hardcoded_paths"));
+	if (json_object_get(facts->lists, "display"))
+		json_object_set(facts->lists, "display_signs",
+				json_object_get(facts->lists, "display"));
+	json_object_del(facts->lists, "display");
+	json_object_del(facts->lists, "hardcoded_path_count");
 	if (facts_take_gaps(facts, SIGHT_TARGET, &gaps) < 0 ||
-	    facts_note_omitted(facts, "hardcoded_paths", unlisted) < 0)
+	    note_cut(facts, "hardcoded_paths", facts->target.hardcoded_path_count) < 0)
 		return error_no_memory(err);
 	return 0;
 }
@@ -115,15 +128,10 @@ static int take_stock(struct facts *facts, struct vitro_error *err)
 static int list_changes(struct facts *facts, struct vitro_error *err)
 {
 	AUTO_STRLIST struct strlist gaps = { 0 };
-	json_t *counts;
-	json_int_t unlisted;
 
 	TRY(changes_report(&facts->changes, &facts->scene->secrets, facts->lists, &gaps, err));
-	rekey(facts->lists, "change_counts", "counts");
-	counts = json_object_get(facts->lists, "counts");
-	unlisted = rekey(counts, "total", NULL) - rekey(counts, "listed", NULL);
 	if (facts_take_gaps(facts, SIGHT_DIFFS, &gaps) < 0 ||
-	    facts_note_omitted(facts, "changes", (uint64_t)unlisted) < 0)
+	    note_cut(facts, "changes", facts->changes.set.count) < 0)
 		return error_no_memory(err);
 	return 0;
 }

@@ -1,4 +1,5 @@
 /* `audit`: one audit for each image, and their reports. */
+#include <signal.h>
 #include <stdlib.h>
 #include <unistd.h>
 
@@ -217,6 +218,10 @@ static int audit_all(struct session *session, struct vitro_error *err)
 
 	if (code < 0)
 		return code;
+	/* That alarm ends a vitro that is slow to cancel, and a sandbox to keep would outlive it.
+	 */
+	if (invocation_has(session->call, FLAG_KEEP))
+		signal(SIGALRM, SIG_IGN);
 	progress.signals = signals;
 	vitro_spec_set_progress(session->spec, progress_show, &progress);
 	vitro_command_set_cancel(session->command, session->cancel);

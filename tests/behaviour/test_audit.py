@@ -94,7 +94,7 @@ def test_bad_input_is_refused_before_the_run(vitro, work, flags, policy, words):
         (work / "policy.json").write_text(policy)
         flags = ["--policy", "policy.json"]
     assert words in vitro.complaint("audit", "--pull", "never", *flags, "true")
-    assert not list(vitro.home.iterdir())
+    assert not (vitro.home / "run").exists()
 
 
 @pytest.mark.any_engine

@@ -163,3 +163,11 @@ def test_every_rule_is_in_the_docs_with_its_severity(audit):
     page = (schemas.PROJECT / "docs/audit.md").read_text()
     documented = re.findall(r"^\| `([a-z-]+)` \| (fail|incomplete|warning) \|", page, re.MULTILINE)
     assert documented == [(rule["id"], rule["severity"]) for rule in audit.report("true")["rules"]]
+
+
+@pytest.mark.native
+def test_tree_too_deep_to_look_into_is_incomplete(audit):
+    # Built from the inside out, since no path that long can be named.
+    report = audit.report("n=$(printf %0250d 0); mkdir $n; for i in $(seq 70); do "
+                          "mkdir up; mv $n up; mv up $n; done")
+    assert (report["verdict"], found(report)) == ("incomplete", {"not-observed": {"files"}})

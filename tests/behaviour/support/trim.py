@@ -22,6 +22,8 @@ def is_trimmed(item, engine):
         return True
     if topic == "build_install" and "ASAN_OPTIONS" in os.environ:
         return "declares" not in item.name
+    if topic in ("audit", "audit_rules") and engine != "native":
+        return not any(word in item.name for word in ("agent_skill", "tidy", "oom", "image_has"))
     reads_env_file = topic == "environment" and "env_file" in item.name
     if engine != "native":
         # Each of these also runs through `exec`, which needs no container of its own.
