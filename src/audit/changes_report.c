@@ -234,28 +234,18 @@ static int add_counts(const struct change_set *set, json_t *report)
 					     counts[CHANGE_DELETED]));
 }
 
-static int add_gaps(const struct change_set *set, const struct listing *listing,
-		    struct strlist *gaps)
+static int add_gaps(const struct listing *listing, struct strlist *gaps)
 {
 	size_t unknown = 0;
-	size_t deep = 0;
 
 	for (size_t i = 0; i < listing->count; i++)
 		unknown += listing->rows[i].omitted &&
 			   strcmp(listing->rows[i].omitted, "original_unknown") == 0;
-	for (size_t i = 0; i < set->count; i++)
-		deep += S_ISDIR(set->items[i].after.mode) &&
-			strlen(set->items[i].path) > DIFF_MAX_PATH;
 	if (unknown > 0)
 		TRY(strlist_take(gaps,
 				 format_text("The old contents of changed files were not kept, "
 					     "so %zu of them have no diff.",
 					     unknown)));
-	if (deep > 0)
-		TRY(strlist_take(gaps,
-				 format_text("Folders whose paths are longer than %u KiB were "
-					     "not looked into (%zu of them).",
-					     DIFF_MAX_PATH >> 10, deep)));
 	return 0;
 }
 
@@ -271,7 +261,7 @@ int changes_report(const struct changes *changes, const struct strlist *secrets,
 	TRY(read_texts(&listing, changes, MOMENT_AFTER, err));
 	TRY(read_texts(&listing, changes, MOMENT_BEFORE, err));
 	if (add_rows(&listing, report) < 0 || add_counts(&changes->set, report) < 0 ||
-	    add_gaps(&changes->set, &listing, gaps) < 0)
+	    add_gaps(&listing, gaps) < 0)
 		return error_no_memory(err);
 	return 0;
 }

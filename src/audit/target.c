@@ -262,9 +262,7 @@ int target_report(const struct target *target, json_t *report, struct strlist *g
 		  struct vitro_error *err)
 {
 	if (add_sorted(report, "hardcoded_paths", target->hardcoded_paths) < 0 ||
-	    json_object_set_new(report, "hardcoded_path_count",
-				json_integer((json_int_t)target->hardcoded_path_count)) < 0 ||
-	    add_sorted(report, "display", target->display_signs) < 0 ||
+	    add_sorted(report, "display_signs", target->display_signs) < 0 ||
 	    strlist_extend(gaps, &target->gaps) < 0 ||
 	    (target->declarations.is_cut &&
 	     strlist_add(gaps, "The target declares too many names, and some were left out.") < 0))

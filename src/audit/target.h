@@ -19,7 +19,7 @@ struct target {
 	struct script *scripts; /* sorted by file */
 	size_t script_count;
 	json_t *hardcoded_paths;
-	size_t hardcoded_path_count;
+	size_t hardcoded_path_count; /* before the list is cut */
 	json_t *display_signs;
 	struct strlist gaps; /* what was not read, as sentences */
 };
@@ -39,8 +39,7 @@ int target_scan(struct target *target, const char *source, const char *inside,
  * Adds to `report`, sorted by file and line:
  *
  *	"hardcoded_paths": [{file, line, path, suggestion}]
- *	"hardcoded_path_count": the number before the list was cut
- *	"display": [{file, line, sign}], one for a file at most
+ *	"display_signs": [{file, line, sign}], one for a file at most
  *
  * What was not read is added to `gaps`.
  */

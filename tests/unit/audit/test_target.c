@@ -103,7 +103,7 @@ static void folder_is_scanned_without_links_or_others_code(void **state)
 				  "\"path\":\"/home/cy\",\"suggestion\":\"use $HOME\"},"
 				  "{\"file\":\"sub/run\",\"line\":2,\"path\":\"/home/bo/\","
 				  "\"suggestion\":\"use $HOME/\"}],"
-				  "\"hardcoded_path_count\":2,\"display\":[]}");
+				  "\"display_signs\":[]}");
 	assert_int_equal(target.script_count, 1);
 	assert_string_equal(target.scripts[0].path, "/work/sub/run");
 	assert_non_null(declarations_find_program(&target.declarations, "jq"));
@@ -123,8 +123,7 @@ static void long_list_is_cut_and_counted(void **state)
 	report = scan(&target, "one", &gaps);
 	assert_int_equal(json_array_size(json_object_get(report, "hardcoded_paths")),
 			 TARGET_MOST_LISTED);
-	assert_int_equal(json_integer_value(json_object_get(report, "hardcoded_path_count")),
-			 12000);
+	assert_int_equal(target.hardcoded_path_count, 12000);
 }
 
 static void shipped_packages_declare_themselves_but_for_the_systems(void **state)
