@@ -167,7 +167,7 @@ static int record(struct inquiry *inquiry, const struct call *call, const char *
 				 vitro_result_usage(result, VITRO_OOM_KILLS) > 0;
 	const char *words = strchr(title, ' ');
 	AUTO_JSON json_t *details = call_details(inquiry, result, "", err);
-	AUTO_JSON json_t *config = json_array();
+	AUTO_JSON json_t *config = seen ? json_array() : NULL;
 	AUTO_BUFFER struct buffer text = { 0 };
 	struct file_name file;
 
@@ -176,7 +176,7 @@ static int record(struct inquiry *inquiry, const struct call *call, const char *
 			   words ? words : call->purpose);
 	if (call_transcript(result, &text) < 0 ||
 	    (seen && add_config_files(inquiry, seen, config) < 0) ||
-	    json_object_update_new(details, json_pack("{ss ss sO}", "file", file.text, "purpose",
+	    json_object_update_new(details, json_pack("{ss ss sO*}", "file", file.text, "purpose",
 						      call->purpose, "config_files", config)) < 0)
 		return error_no_memory(err);
 	TRY(folder_write(&inquiry->folder, file.text, &text, err));
@@ -203,7 +203,8 @@ static int execute(const struct inquiry *inquiry, const struct call *call,
 		.max_output = call->max_output ? call->max_output : inquiry->model->max_output,
 	};
 
-	command_observe(&command, OBSERVE_PATHS);
+	if (!call->is_unwatched)
+		command_observe(&command, OBSERVE_PATHS);
 	return vitro_sandbox_exec(inquiry->sandbox, &command, result, err);
 }
 

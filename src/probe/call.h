@@ -9,7 +9,8 @@ struct call {
 	const struct strlist *arguments; /* after the target's own command */
 	const char *input;		 /* may be NULL */
 	size_t input_size;
-	const char *label;   /* stands for the arguments in the record, or NULL */
+	const char *label; /* stands for the arguments in the record, or NULL */
+	bool is_unwatched; /* its paths are not observed, which costs more than a short call does */
 	uint64_t max_output; /* 0 for the caller's */
 };
 

@@ -34,6 +34,7 @@ static const char *const everyones[] = {
 	"*/.local/bin/*",
 	"*/.cache*",
 	"*/.git/*/*",
+	"*/.git",
 	NULL,
 };
 

@@ -82,6 +82,8 @@ static int ask(struct tour *tour, const char *purpose, const char *path, const c
 
 	answer_release(answer);
 	TRY(may = may_go_on(tour, err));
+	/* A subcommand reads its configuration when it sets to work, if it does at all. */
+	call.is_unwatched = path[0] && strcmp(purpose, "no_arguments") != 0;
 	if (strcmp(purpose, "bad_stdin") == 0) {
 		call.input = bad_input;
 		call.input_size = sizeof(bad_input) - 1;

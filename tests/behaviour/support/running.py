@@ -68,9 +68,9 @@ class Running:
     def signal(self, number):
         self.process.send_signal(number)
 
-    def finish(self, status=0, input=None):
+    def finish(self, status=0, input=None, patience=PATIENCE):
         """Wait for the exit, and for all who hold its pipes. A `status` of None accepts any."""
-        stdout, stderr = self.process.communicate(input, timeout=PATIENCE)
+        stdout, stderr = self.process.communicate(input, timeout=patience)
         early = self.stdout.pending if self.stdout else b""
         done = Finished(self.process.returncode, early + (stdout or b""), stderr or b"")
         assert not SANITIZER_REPORT.search(done.stderr), done.err

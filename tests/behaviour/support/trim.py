@@ -10,6 +10,7 @@ NOT_IN_GUEST = FRONT_END | {"capture", "image_store", "local_engine", "reports",
 NOT_SANITIZED = {"default_timeout", "mcp_clients", "network_clients", "real_clients"}
 # Besides Dockerfiles: the builds that are repeated beyond the plain native run.
 BUILDS_EVERYWHERE = ("static_binary", "dynamic_binary", "only_its_index")
+PROBES_EVERYWHERE = ("command_line_is", "own_links", "crash_and_oom", "argparse")
 
 
 def is_trimmed(item, engine):
@@ -24,6 +25,11 @@ def is_trimmed(item, engine):
         return "declares" not in item.name
     if topic in ("audit", "audit_rules") and engine != "native":
         return not any(word in item.name for word in ("agent_skill", "tidy", "oom", "image_has"))
+    if topic.startswith("probe") and (engine != "native" or SLOW):
+        return (SLOW and os.geteuid() == 0) or not any(
+            name in item.name for name in PROBES_EVERYWHERE[:2 if SLOW else None])
+    if topic == "probe_builds" and "ASAN_OPTIONS" in os.environ:
+        return any(word in item.name for word in ("git", "commander", "express"))
     reads_env_file = topic == "environment" and "env_file" in item.name
     if engine != "native":
         # Each of these also runs through `exec`, which needs no container of its own.

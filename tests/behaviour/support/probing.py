@@ -1,0 +1,68 @@
+"""`vitro probe` as the tests call it."""
+
+import json
+from dataclasses import dataclass
+from pathlib import Path
+
+from . import schemas
+from .pace import PATIENCE
+
+
+@dataclass
+class Record:
+    """A report, checked against the folder that was written with it."""
+
+    report: dict
+    said: str
+
+    def __post_init__(self):
+        lines = (self.folder / "observations.jsonl").read_bytes().splitlines(keepends=True)
+        assert [json.loads(line) for line in lines] == self["observations"]
+        assert [seen["number"] for seen in self["observations"]] == list(range(1, len(lines) + 1))
+        for line in {(seen["kind"], seen.get("outcome"), len(seen)): line
+                     for seen, line in zip(self["observations"], lines)}.values():
+            schemas.parse("probe-observation", line)
+        assert all((self.folder / seen.get("file", "report.md")).exists()
+                   for seen in self["observations"])
+
+    def __getitem__(self, key):
+        return self.report[key]
+
+    @property
+    def folder(self):
+        return Path(self["out"])
+
+    @property
+    def statuses(self):
+        return {endpoint["path"]: endpoint["status"] for endpoint in self["endpoints"]}
+
+    def text(self, name):
+        return (self.folder / name).read_text(errors="replace")
+
+    def all(self, **members):
+        return [seen for seen in self["observations"] if members.items() <= seen.items()]
+
+    def call(self, *arguments):
+        """The first call with these arguments."""
+        return self.all(kind="call", argv=[*self["command"], *arguments])[0]
+
+    def output(self, *arguments):
+        return self.text(self.call(*arguments)["file"])
+
+
+def record_of(done):
+    return Record(schemas.parse("probe", done.stdout), done.err)
+
+
+def probe(vitro, *args, status=0, **options):
+    """It may be an install and a hundred calls, so it gets more time than one command does."""
+    running = vitro.spawn("probe", "--json", "--pull", "never", *args, **options)
+    return record_of(running.finish(status, patience=6 * PATIENCE))
+
+
+def write_files(folder, files):
+    for name, text in files.items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).write_text(text if isinstance(text, str) else json.dumps(text))
+        (folder / name).chmod(0o755)
+    return folder

@@ -1,0 +1,94 @@
+"""A probe of a web application that needs no build."""
+
+import socket
+from contextlib import closing
+
+import pytest
+
+from support.pace import DEADLINE
+from support.probing import probe, write_files
+
+SERVE = "#!/bin/sh\necho starting; exec httpd -f -p 127.0.0.1:4711 -h /sandbox\n"
+
+
+def answer(*headers):
+    return "#!/bin/sh\nprintf '" + "".join(f"{header}\\r\\n" for header in headers) + "\\r\\n'\n"
+
+
+@pytest.fixture
+def scan(vitro, busybox, work):
+    def run(files, *flags, serve=SERVE, **options):
+        write_files(work / "site", {"serve": serve, **files})
+        return probe(vitro, *busybox, "--copy", "site", "--type", "web", *flags,
+                     "/sandbox/serve", **options)
+
+    return run
+
+
+def test_own_links_and_routes_are_followed_and_no_others(scan, vitro):
+    with closing(socket.create_server(("127.0.0.1", 0))) as bystander:
+        other = f"http://127.0.0.1:{bystander.getsockname()[1]}"
+        record = scan({
+            "index.html": f"""<a href="docs/a.html#top">hush123</a> <a href='mailto:a@b'></a>
+                <img src="{other}/image"> <a href="http://localhost:4711/cgi-bin/away">
+                <a href=/cgi-bin/back>""",
+            "docs/a.html": '<a href="../index.html"></a><a href="b c.html?x=1&amp;y=2"></a>',
+            "cgi-bin/away": answer("HTTP/1.0 302 Found", f"Location: {other}/away"),
+            "cgi-bin/back": answer("HTTP/1.0 302 Found", "Location: /landed"),
+            "v1/users/7": "seven",
+            "openapi.json": {"openapi": "3.0.0", "servers": [{"url": f"{other}/v1"}], "paths": {
+                "/users/{id}": {"get": {"parameters": [{"name": "id", "example": 7}]}},
+                "/reset": {"post": {}}}},
+        }, "--path", "/mine", "--secret", "TOKEN", "--keep",
+            env={"http_proxy": other, "ALL_PROXY": other, "no_proxy": "", "TOKEN": "hush123"})
+        bystander.setblocking(False)
+        with pytest.raises(BlockingIOError):
+            bystander.accept()
+    assert record.statuses == {
+        "/": 200, "/api": 404, "/health": 404, "/swagger.json": 404, "/openapi.json": 200,
+        "/mine": 404, "/docs/a.html": 200, "/cgi-bin/away": 302, "/cgi-bin/back": 302,
+        "/v1/users/7": 200, "/index.html": 200, "/docs/b%20c.html?x=1&y=2": 404, "/landed": 404}
+    assert record["external_links"] == [f"{other}/image", f"{other}/away"]
+    assert (record["port"], record["network"], record["complete"]) == (4711, "none", True)
+    root = record.text("web/root-response.txt")
+    assert root.startswith("HTTP/1.1 200 OK\n") and "text/html" in root and ">***</a>" in root
+    assert "200 GET /v1/users/7 (5 bytes)\n" in record.text("web/endpoint-scan.txt")
+    assert "starting" in record.text(record.all(kind="server")[0]["file"])
+    assert vitro("exec", record["sandbox"], "wget", "-qO-",
+                 "http://127.0.0.1:4711/v1/users/7").out == "seven"
+
+
+@pytest.mark.tools
+@pytest.mark.host_paths
+@pytest.mark.any_engine
+def test_restarts_are_bounded(vitro, work):
+    write_files(work, {"serve": """#!/usr/bin/python3 -S
+import os, socket
+listener = socket.create_server(("127.0.0.1", 0))
+while not (visitor := listener.accept()[0]).recv(4096):
+    pass
+listener.close()
+os.abort()
+"""})
+    record = probe(vitro, "--image", "host", "--copy", "serve", "--type", "web",
+                   "--path", "/a", "--path", "/b", "/sandbox/serve")
+    assert list(record.statuses.values()) == [None] * 6 and "/b" not in record.statuses
+    assert record["notes"] == ["exploring stopped after 5 restarts"]
+    assert record.text("crash-log.txt").count("it was killed by signal 6") == 6
+
+
+def test_server_that_never_listens_has_a_clear_record(scan):
+    record = scan({}, "--timeout", DEADLINE, "--strict", status=1,
+                  serve="#!/bin/sh\necho thinking; exec sleep 600\n")
+    assert record["runs"] is False and record["endpoints"] == []
+    assert "did not listen within" in record["notes"][0]
+    assert "thinking" in record.text("crash-log.txt")
+
+
+@pytest.mark.any_engine
+def test_answer_without_end_is_cut(scan):
+    record = scan({"cgi-bin/flood": answer("Content-Type: text/plain") + "exec yes\n"},
+                  "--path", "/cgi-bin/flood", "--max-output", "1k")
+    flood, = record.all(path="/cgi-bin/flood")
+    assert flood["partial"] and flood["status"] == 200 and "too large" in flood["error"]
+    assert len(record.text(flood["file"])) < 2000
