@@ -20,7 +20,9 @@ NO_BUILDERS = {variable_of(name): "/nonexistent/it" for name in ("docker", "podm
 
 @pytest.mark.container
 def test_the_engine_builds_the_written_dockerfile(on_busybox, work, client, image_name):
-    name = "--a $HOME \"it's\" *[x]\\é\nFROM scratch"
+    # Podman takes the name that a pattern has matched for a pattern again.
+    pattern = "*[x]\\" if client.vitro.engine == "docker" else ""
+    name = f"--a $HOME \"it's\" {pattern}é\nFROM scratch"
     write(work, {name: GREETER, "decoy": ""})
     report = on_busybox(f"./{name}")
     assert "\nFROM scratch" not in report["dockerfile"]
