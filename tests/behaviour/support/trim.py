@@ -8,8 +8,9 @@ from .pace import SLOW
 FRONT_END = {"hints", "refusals", "schemas", "usage"}
 NOT_IN_GUEST = FRONT_END | {"capture", "image_store", "local_engine", "reports", "secrets"}
 NOT_SANITIZED = {"default_timeout", "mcp_clients", "network_clients", "real_clients"}
-# Besides Dockerfiles: the builds that are repeated beyond the plain native run.
-BUILDS_EVERYWHERE = ("static_binary", "dynamic_binary", "only_its_index")
+# Besides those of Dockerfiles, the builds that each other bed repeats.
+BUILDS = {"native": ["dynamic_binary"], "docker": ["static_binary", "only_its_index"],
+          "podman": ["dynamic_binary"]}
 PROBES_EVERYWHERE = ("command_line_is", "own_links", "crash_and_oom", "argparse")
 
 
@@ -18,7 +19,7 @@ def is_trimmed(item, engine):
     parameters = item.callspec.params if hasattr(item, "callspec") else {}
     if topic in ("build", "build_detection", "build_install") and (engine != "native" or SLOW):
         return (SLOW and os.geteuid() == 0) or not any(
-            name in item.name for name in BUILDS_EVERYWHERE[:2 if SLOW else None])
+            name in item.name for name in BUILDS.get(engine, []))
     if topic == "build_dockerfile" and SLOW:
         return True
     if topic == "build_install" and "ASAN_OPTIONS" in os.environ:
