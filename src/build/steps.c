@@ -35,7 +35,8 @@ static int fill_spec(const struct build_job *job, struct vitro_spec *spec)
 
 	memcpy(spec->blueprint.settings.limits, given->settings.limits,
 	       sizeof(given->settings.limits));
-	spec->fetching = job->spec->fetching;
+	spec->fetching.policy = job->spec->fetching.policy;
+	vitro_spec_set_progress(spec, job->spec->fetching.progress, job->spec->fetching.context);
 	vitro_spec_set_tied(spec, true);
 	TRY(set_text(&spec->blueprint.engine, given->engine, job->err));
 	TRY(set_text(&spec->blueprint.runtime, given->runtime, job->err));
