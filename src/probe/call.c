@@ -234,7 +234,7 @@ int call_run(struct inquiry *inquiry, const struct call *call, struct vitro_resu
 	if (!title || strlist_extend(&argv, &inquiry->target.command) < 0 ||
 	    strlist_extend(&argv, call->arguments) < 0)
 		return error_no_memory(err);
-	if (!inquiry->sandbox || !inquiry_tick(inquiry, "Exploring", title))
+	if (!inquiry->sandbox || !inquiry_tick(inquiry, "exploring", title))
 		return 0;
 	inquiry->calls++;
 	if (execute(inquiry, call, &argv, result, &failure) < 0) {

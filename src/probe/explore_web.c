@@ -262,7 +262,7 @@ static int visit_all(struct scan *scan, struct vitro_error *err)
 		int status;
 
 		TRY(status = inquiry_may_go_on(inquiry, err));
-		if (!status || !inquiry_tick(inquiry, "Exploring", scan->visits[i].path))
+		if (!status || !inquiry_tick(inquiry, "exploring", scan->visits[i].path))
 			break;
 		TRY(status = visit(scan, scan->visits[i], err));
 		i += (size_t)status;

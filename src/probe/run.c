@@ -120,7 +120,7 @@ static int build(struct inquiry *inquiry, struct build_outcome *outcome, struct 
 	int status;
 
 	wanted.left_out = inquiry->folder.path;
-	inquiry_tick(inquiry, "Building", NULL);
+	inquiry_tick(inquiry, "building", NULL);
 	status = build_image(&wanted, NULL, inquiry->spec, &steps, outcome, &failure);
 	if (status < 0 && (status == VITRO_E_USAGE || status == VITRO_E_NO_SUCH_PATH ||
 			   status == VITRO_E_REFUSED || cancel_has_fired(steps.cancel))) {
@@ -184,7 +184,7 @@ static int explore(struct inquiry *inquiry, uint16_t *port, struct vitro_error *
 	const uint64_t total_ms = TIMEOUTS_IN_TOTAL * inquiry->model->spawn.timeout_ms;
 
 	inquiry->deadline = clock_after_ms(total_ms > LEAST_TOTAL_MS ? total_ms : LEAST_TOTAL_MS);
-	inquiry_tick(inquiry, "Exploring", NULL);
+	inquiry_tick(inquiry, "exploring", NULL);
 	if (target->type.role == ROLE_LIBRARY)
 		return explore_library(inquiry, err);
 	if (target->command.count == 0)
@@ -207,7 +207,7 @@ static int examine(struct inquiry *inquiry, struct vitro_error *err)
 	uint16_t port = 0;
 	int status;
 
-	inquiry_tick(inquiry, "Starting", NULL);
+	inquiry_tick(inquiry, "starting", NULL);
 	status = stage_launch(inquiry, &failure);
 	if (status < 0 && status != VITRO_E_ENGINE_UNAVAILABLE) {
 		error_copy(err, &failure);
@@ -220,7 +220,7 @@ static int examine(struct inquiry *inquiry, struct vitro_error *err)
 	TRY(stage_verify(inquiry, err));
 	TRY(explore(inquiry, &port, err));
 	TRY(run_callers_own(inquiry, err));
-	inquiry_tick(inquiry, "Copying files out", NULL);
+	inquiry_tick(inquiry, "copying files out", NULL);
 	if (inquiry->sandbox)
 		TRY(harvest_output(inquiry, err));
 	for (size_t i = 0; i < globs->count && inquiry->sandbox && !inquiry->is_cancelled; i++)

@@ -121,7 +121,7 @@ int server_start(struct server *server, struct vitro_error *err)
 	TRY(spawn(server, err));
 	while (!(server->port = find_port(server)) && !server->has_ended &&
 	       clock_now() < deadline &&
-	       inquiry_tick(server->inquiry, "Exploring", "waiting for the server to listen"))
+	       inquiry_tick(server->inquiry, "exploring", "waiting for the server to listen"))
 		tend(server);
 	return 0;
 }

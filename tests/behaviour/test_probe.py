@@ -59,7 +59,7 @@ def test_command_line_is_explored(explore, vitro, work):
     assert record.call("init")["config_files"] == [{"path": "/root/.toolrc", "found": False}]
     assert os.listdir(record.folder / "output") == ["made"]
     assert "- `remote add`\n" in record.text("report.md") and record.text("crash-log.txt") == ""
-    assert "vitro: Exploring\n" in record.said
+    assert "vitro: exploring\n" in record.said
     assert vitro.report("ls") == []
 
 
