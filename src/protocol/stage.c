@@ -9,6 +9,8 @@ void stage_request_codec(struct wire *wire, void *object)
 	wire_u64(wire, &request->size);
 	wire_string(wire, &request->path);
 	wire_bool(wire, &request->may_move);
+	wire_strlist(wire, &request->tools);
+	wire_string(wire, &request->tool_variable);
 }
 
 void staged_codec(struct wire *wire, void *object)
@@ -17,4 +19,5 @@ void staged_codec(struct wire *wire, void *object)
 
 	wire_u32(wire, &staged->guard);
 	wire_bool(wire, &staged->is_in_folder);
+	wire_text(wire, staged->tool, sizeof(staged->tool));
 }

@@ -15,8 +15,10 @@ struct stage_request {
 	char *folder; /* to make; its parent exists */
 	bool has_input;
 	uint64_t size;
-	char *path;    /* of the input, or NULL for STAGE_INPUT in the folder */
-	bool may_move; /* there, if the place of `path` cannot be written to */
+	char *path;	      /* of the input, or NULL for STAGE_INPUT in the folder */
+	bool may_move;	      /* there, if the place of `path` cannot be written to */
+	struct strlist tools; /* names to look for on PATH, the best first */
+	char *tool_variable;  /* if the sandbox has this one, none is looked for */
 };
 
 /* What keeps the input as it is, the weakest first. */
@@ -29,6 +31,7 @@ enum guard {
 struct staged {
 	uint32_t guard;
 	bool is_in_folder;
+	char tool[256]; /* the path of the one that was found, or "" */
 };
 
 wire_codec stage_request_codec;

@@ -22,25 +22,42 @@ static const struct {
 	{ "HWASAN_OPTIONS", PROFILE_ASAN, "" },
 };
 
-int pin_environment(const struct vitro_repro *repro, const char *logs, struct spawn *spawn,
+static int add_path(struct buffer *options, const char *name, const char *path,
+		    struct vitro_error *err)
+{
+	const char quote = strchr(path, '"') ? '\'' : '"';
+
+	if (strchr(path, quote))
+		return error_set(
+			err, VITRO_E_REFUSED,
+			"no sanitizer can be given %s, which has both kinds of quotation mark",
+			path);
+	if (buffer_printf(options, ":%s=%c%s%c", name, quote, path, quote) < 0)
+		return error_no_memory(err);
+	return 0;
+}
+
+int pin_environment(const struct vitro_repro *repro, const struct stage *stage, struct spawn *spawn,
 		    struct vitro_error *err)
 {
 	const bool leaks = repro->detects_leaks || repro->profile == PROFILE_LSAN;
-	const char quote = strchr(logs, '"') ? '\'' : '"';
+	AUTO_FREE char *log = format_text("%s/report", stage->logs);
+	AUTO_BUFFER struct buffer paths = { 0 };
 
-	if (strchr(logs, quote))
-		return with_hint(error_set(err, VITRO_E_REFUSED,
-					   "no sanitizer can be told to write to %s", logs),
-				 err, "set VITRO_HOME to a path without quotation marks");
+	if (!log)
+		return error_no_memory(err);
+	/* Debian's clang tries only the one path that it was built with. */
+	if (stage->symbolizer)
+		TRY(add_path(&paths, "external_symbolizer_path", stage->symbolizer, err));
+	TRY(add_path(&paths, "log_path", log, err));
 	for (size_t i = 0; i < ARRAY_SIZE(variables); i++) {
 		const bool is_chosen =
 			repro->profile == PROFILE_ALL || repro->profile == variables[i].profile;
 
 		if (strlist_take(&spawn->env,
-				 format_text("%s=%s%s:detect_leaks=%d:log_path=%c%s/report%c",
-					     variables[i].name, SHARED,
-					     is_chosen ? variables[i].more : "", leaks, quote, logs,
-					     quote)) < 0)
+				 format_text("%s=%s%s:detect_leaks=%d%s", variables[i].name, SHARED,
+					     is_chosen ? variables[i].more : "", leaks,
+					     paths.data)) < 0)
 			return error_no_memory(err);
 	}
 	return strlist_add(&spawn->unset, "LD_PRELOAD") < 0 ? error_no_memory(err) : 0;

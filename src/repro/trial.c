@@ -74,7 +74,7 @@ int trial_begin(const struct target *target, struct text input, struct trial *tr
 	trial->process = made = *process;
 	status = stage_set(&trial->stage, made, is_file ? &file : NULL, err);
 	if (status == 0)
-		status = pin_environment(repro, trial->stage.logs, &made->spawn, err);
+		status = pin_environment(repro, &trial->stage, &made->spawn, err);
 	if (status == VITRO_E_REFUSED && err)
 		err->fault = FAULT_SHARED;
 	TRY(status);

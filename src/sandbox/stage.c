@@ -14,6 +14,7 @@ void stage_release(struct stage *stage)
 {
 	free(take_pointer(&stage->logs));
 	free(take_pointer(&stage->input));
+	free(take_pointer(&stage->symbolizer));
 }
 
 const char *guard_name(enum guard guard)
@@ -68,27 +69,42 @@ static int ask(int door, const struct stage_request *request, const void *bytes,
 	return 0;
 }
 
+static int aim_input(const struct engine *engine, const struct stage_input *input,
+		     struct stage_request *request, struct vitro_error *err)
+{
+	if (!engine->is_isolated && !input->may_move)
+		return with_hint(
+			error_set(err, VITRO_E_REFUSED, "the %s engine cannot put the input at %s",
+				  engine->name, input->path),
+			err, "leave --poc-mount out, and write {poc} for the input's path");
+	request->has_input = true;
+	request->size = input->size;
+	request->path = engine->is_isolated ? (char *)input->path : NULL;
+	request->may_move = input->may_move;
+	return 0;
+}
+
 int stage_set(struct stage *stage, struct vitro_process *process, const struct stage_input *input,
 	      struct vitro_error *err)
 {
-	const bool has_own_root = process->instance.engine->is_isolated;
+	char *symbolizers[] = { (char *)"llvm-symbolizer", (char *)"addr2line" };
 	AUTO_FREE char *folder = choose_folder(process);
-	struct stage_request request = { .folder = folder, .has_input = input };
+	struct stage_request request = {
+		.folder = folder,
+		.tools = { .items = symbolizers, .count = ARRAY_SIZE(symbolizers) },
+		.tool_variable = (char *)"ASAN_SYMBOLIZER_PATH",
+	};
 	struct staged staged = { 0 };
 
-	if (!folder || !(stage->logs = path_clean(folder, STAGE_LOGS)))
+	stage->logs = folder ? path_clean(folder, STAGE_LOGS) : NULL;
+	if (!stage->logs)
 		return error_from_errno(err, "cannot name a folder for the logs");
+	if (input)
+		TRY(aim_input(process->instance.engine, input, &request, err));
+	TRY(ask(process->instance.door, &request, input ? input->bytes : "", &staged, err));
+	TRY(set_text(&stage->symbolizer, staged.tool[0] ? staged.tool : NULL, err));
 	if (!input)
-		return ask(process->instance.door, &request, NULL, &staged, err);
-	if (!has_own_root && !input->may_move)
-		return with_hint(
-			error_set(err, VITRO_E_REFUSED, "the %s engine cannot put the input at %s",
-				  process->instance.engine->name, input->path),
-			err, "leave --poc-mount out, and write {poc} for the input's path");
-	request.size = input->size;
-	request.path = has_own_root ? (char *)input->path : NULL;
-	request.may_move = input->may_move;
-	TRY(ask(process->instance.door, &request, input->bytes, &staged, err));
+		return 0;
 	stage->guard = staged.guard;
 	process->spawn.obeys_modes = staged.guard == GUARD_OWNER;
 	stage->input = staged.is_in_folder ? path_clean(folder, STAGE_INPUT) : strdup(input->path);

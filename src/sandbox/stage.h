@@ -17,10 +17,11 @@ struct stage_input {
 	bool may_move;	  /* where the sandbox has no such place, or cannot write there */
 };
 
-/* Both are paths in the sandbox. */
+/* All are paths in the sandbox. */
 struct stage {
 	char *logs;
-	char *input; /* NULL if there is none */
+	char *input;	  /* NULL if there is none */
+	char *symbolizer; /* NULL if there is none, or if ASAN_SYMBOLIZER_PATH has the choice */
 	enum guard guard;
 };
 

@@ -86,7 +86,7 @@ def test_no_input_runs_the_argv_as_given_and_believes_stderr(target):
 
 
 @once
-def test_images_program_gets_the_input_and_its_options_are_overridden(vitro, store, base):  # noqa: F811
+def test_images_program_is_used_and_its_options_are_not(vitro, store, base):  # noqa: F811
     store.add("old", oci.Image([base], run={
         "Entrypoint": ["sh", "-c", 'env; cat "$0"; test -e /fixed || kill -ABRT $$'],
         "Env": ["LD_PRELOAD=/x.so", "ASAN_OPTIONS=halt_on_error=0", "KEPT=1"]}))
@@ -227,13 +227,13 @@ def test_resumed_run_counts_the_earlier_records_once(target, work):
 
 
 @once
-def test_service_that_hangs_or_never_listens_is_incomplete(target):
-    def serve(script, **options):
-        record = target.one(script, b"", "--service", "7000", "--timeout", "1s", **options)
+def test_service_that_never_listens_is_incomplete(target):
+    def serve(script, timeout):
+        record = target.one(script, b"", "--service", "7000", "--timeout", timeout, status=FAILURE)
         return record["reason"], record["service"]["connected"], record["service"]["died"]
 
-    assert serve("exit 1", status=FAILURE) == ("not_started", False, True)
-    assert serve("sleep 1000", status=FAILURE) == ("not_started", False, False)
+    assert serve("exit 1", "10m") == ("not_started", False, True)
+    assert serve("sleep 1000", "100ms") == ("not_started", False, False)
 
 
 @pytest.mark.any_engine

@@ -157,13 +157,24 @@ class TestOnce:
         assert (slow["reason"], slow["result"]["exit_code"]) == ("timeout", 70)
 
     def test_frames_without_a_symbolizer_still_tell_bugs_apart(self, repro, built):
-        records = repro.each(built("clang", "address"),
-                             {"a": b"copy_overflow", "b": b"copy_overflow 2", "c": b"heap_overflow"},
-                             "-e", "ASAN_SYMBOLIZER_PATH=")
+        inputs = {"a": b"copy_overflow", "b": b"copy_overflow 2", "c": b"heap_overflow"}
+        records = repro.each(built("clang", "address"), inputs, "-e", "ASAN_SYMBOLIZER_PATH=")
         a, b, c = (record["sanitizer"] for record in records.values())
         assert a["crash_site"] is None and a["frames"][0]["module"] == "/sandbox/bugs"
         assert a["frames"][0]["offset"] > 0
         assert a["dedup_token"] == b["dedup_token"] != c["dedup_token"]
+
+    def test_addr2line_serves_where_there_is_no_llvm_symbolizer(self, repro, built):
+        record = repro.one(built("clang", "address"), b"copy_overflow", "-e", "PATH=/tools",
+                           "--copy", "/usr/bin/addr2line:/tools/addr2line")
+        assert record["sanitizer"]["frames"][1]["column"] is None
+        assert site_of(record["sanitizer"])[1:] == ("copy_overflow", line_of("copy_overflow"))
+
+    def test_service_that_loses_a_child_is_replaced(self, repro, asan):
+        child, after = repro.each(["./bugs", "--serve", "7000"], ["in_child", "x"],
+                                  "--copy", asan, "--service", "7000").values()
+        assert (child["reason"], child["service"]["died"]) == ("unconfirmed_report", False)
+        assert (after["status"], after["service"]["reply"]) == ("clean", "1: 1 bytes\n")
 
     def test_300_inputs_of_three_bugs_give_three_groups(self, repro, built, work):
         bugs = ["heap_overflow", "copy_overflow", "double_free"]

@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <linux/capability.h>
+#include <stdio.h>
 #include <string.h>
 #include <sys/prctl.h>
 #include <sys/stat.h>
@@ -141,6 +142,30 @@ static int guard(const struct supervisor *sup, const struct spot *spot, uint32_t
 	return 0;
 }
 
+static bool find_on_path(const char *dirs, const char *name, char *path, size_t size)
+{
+	for (int length; *dirs; dirs += length + (dirs[length] == ':')) {
+		length = (int)strcspn(dirs, ":");
+		if (snprintf(path, size, "%.*s/%s", length, dirs, name) < (int)size &&
+		    dirs[0] == '/' && access(path, X_OK) == 0)
+			return true;
+	}
+	return false;
+}
+
+static void find_tool(const struct strlist *env, const struct stage_request *request,
+		      struct staged *staged)
+{
+	const char *dirs = env_get(env, "PATH") ? env_get(env, "PATH") : DEFAULT_PATH;
+
+	if (request->tool_variable && env_get(env, request->tool_variable))
+		return;
+	for (size_t i = 0; i < request->tools.count; i++)
+		if (find_on_path(dirs, request->tools.items[i], staged->tool, sizeof(staged->tool)))
+			return;
+	staged->tool[0] = '\0';
+}
+
 int serve_stage(const struct supervisor *sup, const struct frame *frame, int pipe,
 		struct staged *staged, struct vitro_error *err)
 {
@@ -154,6 +179,7 @@ int serve_stage(const struct supervisor *sup, const struct frame *frame, int pip
 	    frame_decode(frame, stage_request_codec, &request) < 0 || !request.folder ||
 	    (request.path && !sup->premises.is_confining))
 		return error_set(err, VITRO_E_TRANSPORT, "the request for a stage makes no sense");
+	find_tool(&sup->settings->env, &request, staged);
 	umask(0);
 	if (make_folder(request.folder, &folder) < 0)
 		return error_from_errno(err, "cannot make %s for the logs", request.folder);
