@@ -1,4 +1,7 @@
 /* Many inputs, as jobs of the scheduler. */
+#include <inttypes.h>
+#include <stdio.h>
+
 #include "base/fnv.h"
 #include "repro/corpus.h"
 #include "repro/service.h"
@@ -45,10 +48,12 @@ static uint64_t digest_text(uint64_t digest, const char *text)
 static uint64_t digest_question(const struct vitro_repro *repro, const struct vitro_spec *spec,
 				const struct strlist *argv)
 {
-	const uint64_t numbers[] = { repro->delivery,	   repro->port,		 repro->profile,
-				     repro->detects_leaks, repro->trusts_stderr, repro->runs };
-	uint64_t digest = digest_add(DIGEST_START, numbers, sizeof(numbers));
+	char numbers[128];
+	uint64_t digest;
 
+	snprintf(numbers, sizeof(numbers), "%u %u %u %d %d %" PRIu64, repro->delivery, repro->port,
+		 repro->profile, repro->detects_leaks, repro->trusts_stderr, repro->runs);
+	digest = digest_text(DIGEST_START, numbers);
 	for (size_t i = 0; i < argv->count; i++)
 		digest = digest_text(digest, argv->items[i]);
 	for (size_t i = 0; i < repro->expectation_count; i++)

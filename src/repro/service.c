@@ -45,9 +45,9 @@ static int start(struct target *target, struct vitro_error *err)
 	if (!server)
 		return error_no_memory(err);
 	status = trial_begin(target, text_of(""), &server->trial, &server->process, err);
-	if (status == 0 && thread_start(&server->thread, attend, server) != 0)
+	if (status >= 0 && thread_start(&server->thread, attend, server) != 0)
 		status = error_set(err, VITRO_E_IO, "cannot start a thread for the server");
-	if (status == 0) {
+	if (status >= 0) {
 		target->server = take_pointer(&server);
 		return 0;
 	}
@@ -206,8 +206,8 @@ static enum progress look_at_log(const struct server *server)
 	if (stage_read_logs(&server->trial.stage, server->process, &log, &is_cut, NULL) < 0 ||
 	    reading_parse(&reading, buffer_text(&log), log.size) < 0 || reading.count == 0)
 		return NO_REPORT;
-	return text_find((struct text){ log.data, log.size }, "SUMMARY: ") ? REPORT_DONE
-									   : REPORT_BEGUN;
+	return text_find((struct text){ buffer_text(&log), log.size }, "SUMMARY: ") ? REPORT_DONE
+										    : REPORT_BEGUN;
 }
 
 /*
