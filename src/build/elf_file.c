@@ -156,7 +156,7 @@ static int read_exports(struct reader *reader, const struct buffer *strings, str
 			TRY(load(reader, section->sh_offset, section->sh_size, &table));
 	}
 	symbols = (const Elf64_Sym *)table.data;
-	for (size_t i = 0; i < table.size / sizeof(*symbols); i++)
+	for (size_t i = 0; symbols && i < table.size / sizeof(*symbols); i++)
 		if (symbols[i].st_shndx != SHN_UNDEF && symbols[i].st_shndx != SHN_ABS &&
 		    ELF64_ST_BIND(symbols[i].st_info) != STB_LOCAL)
 			TRY(add_name(reader, strings, symbols[i].st_name, names));
