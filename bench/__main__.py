@@ -11,8 +11,8 @@ import sys
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
-from . import (audit, batch, build, copying, engines, images, latency, mcp, memory, network, peers,
-               probe, repro, streams)
+from . import (audit, batch, build, copying, engines, images, kubernetes, latency, mcp, memory,
+               network, peers, probe, repro, streams)
 from .figures import HEADER, Figure
 from .workspace import BenchError, Workspace, open_workspace
 
@@ -42,6 +42,7 @@ BENCHMARKS: dict[str, Callable[[Workspace], Iterator[Figure]]] = {
     "batch-many": batch.growth,
     "build": build.unchanged,
     "engines": engines.latency,
+    "kubernetes": kubernetes.measure,
     "probe": probe.exploring,
 }
 

@@ -20,7 +20,7 @@ from pathlib import Path
 
 import pytest
 
-from support import images, leaks
+from support import cluster, images, leaks
 from support.cli import Launcher, Sandbox, Vitro
 from support.engines import Client
 from support.pace import wait_for
@@ -32,7 +32,7 @@ MARKERS_BEYOND_ENGINE = {
     "native": {"container"},
     "docker": {"native"},
     "podman": {"native"},
-    "kubernetes": {"native", "container", "host_paths", "persistent"},
+    "kubernetes": {"native", "container", "host_paths", "persistent", "own_images"},
 }
 
 
@@ -43,6 +43,10 @@ def pytest_addoption(parser):
 
 def pytest_configure(config):
     os.umask(0o022)
+    if config.getoption("engine") != "kubernetes":
+        os.environ["VITRO_KUBECTL"] = "/nonexistent/kubectl"
+    elif not cluster.BED:
+        raise pytest.UsageError("that engine needs tests/beds/kubernetes/cluster")
     if not HAS_BED:
         if config.getoption("engine") in ("docker", "podman"):
             raise pytest.UsageError("that engine needs tests/beds/engines/private")
@@ -57,6 +61,8 @@ def pytest_configure(config):
 def pytest_collection_modifyitems(config, items):
     other_user = "rootless" if os.geteuid() == 0 else "root"
     unfit = MARKERS_BEYOND_ENGINE[config.getoption("engine")] | {other_user}
+    if config.getoption("engine") != "kubernetes":
+        unfit.add("cluster")
     if not HAS_BED:
         unfit.add("bed")
     dropped = {item for item in items if any(mark.name in unfit for mark in item.iter_markers())}

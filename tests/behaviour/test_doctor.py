@@ -7,6 +7,7 @@ from support.cli import Launcher
 
 
 @pytest.mark.limits
+@pytest.mark.host_paths
 def test_doctor_passes_and_agrees_with_a_real_run(vitro, run, engine):
     report = vitro.report("doctor", "--engine", engine)
     [found] = report["engines"]

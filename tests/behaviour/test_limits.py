@@ -137,6 +137,7 @@ def test_nproc_follows_cpus(run):
     assert run.output(["nproc"], "--cpus", "0.9") == "1\n"
 
 
+@pytest.mark.host_paths
 def test_cpus_are_capped_at_what_the_machine_has(run):
     result = run.result(["nproc"], "--cpus", "1000")
     assert result["limits"]["cpus"]["value"] == int(result["stdout"]) <= os.cpu_count()

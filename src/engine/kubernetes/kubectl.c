@@ -146,12 +146,25 @@ int kubectl_report(const char *errors, struct vitro_error *err)
 	return complaint->code;
 }
 
+/* For a list, `create` prints one object after another. They are made a list again. */
 static int read_answer(const struct buffer *output, json_t **answer, struct vitro_error *err)
 {
+	json_auto_t *all = json_array();
+	json_error_t end;
+
 	if (!answer || output->size == 0)
 		return 0;
-	*answer = json_loadb(output->data, output->size, JSON_ALLOW_NUL, NULL);
-	return *answer ? 0 : error_set(err, VITRO_E_ENGINE_UNAVAILABLE, "kubectl printed no JSON");
+	for (size_t at = 0; at < output->size; at += strspn(output->data + at, " \n")) {
+		if (json_array_append_new(all, json_loadb(output->data + at, output->size - at,
+							  JSON_ALLOW_NUL | JSON_DISABLE_EOF_CHECK,
+							  &end)) < 0)
+			return error_set(err, VITRO_E_ENGINE_UNAVAILABLE,
+					 "kubectl printed no JSON");
+		at += (size_t)end.position;
+	}
+	*answer = json_array_size(all) == 1 ? json_incref(json_array_get(all, 0))
+					    : json_pack("{sO}", "items", all);
+	return *answer ? 0 : error_no_memory(err);
 }
 
 static int call_with(const struct kubectl *kubectl, const char *const *words, const char *input,

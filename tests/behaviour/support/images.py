@@ -3,6 +3,8 @@
 import shutil
 import subprocess
 
+from . import cluster, oci
+
 FILES = {
     "etc/passwd": "root:x:0:0::/root:/bin/sh\nalice:x:1000:1000::/home/alice:/bin/sh\n",
     "etc/group": "root:x:0:\nalice:x:1000:\nstaff:x:50:\n",
@@ -39,4 +41,8 @@ def make_busybox(root, guest):
 
 def flags_for(root):
     """The flags that make a sandbox from the folder `root`."""
+    if cluster.BED:
+        # The check has tests of its own, and would double the cost of all others.
+        return ["--image", cluster.load(oci.Image([oci.tar_of_folder(root)])), "--pull", "never",
+                "--accept-open-network"]
     return ["--rootfs", str(root)]

@@ -12,9 +12,23 @@ NOT_SANITIZED = {"default_timeout", "mcp_clients", "network_clients", "real_clie
 BUILDS = {"native": ["dynamic_binary"], "docker": ["static_binary", "only_its_index"],
           "podman": ["dynamic_binary"]}
 PROBES_EVERYWHERE = ("command_line_is", "own_links", "crash_and_oom", "argparse")
+# A pod costs as much as fifty native sandboxes. These are the starts of names.
+ON_CLUSTER = (
+    "a_pod_has_the_limits", "restricted_admits", "what_a_pod_cannot_have", "flags_for_a_cluster",
+    "a_pod_that_cannot_run_gives_the_cause[image]", "no_cluster_is_said", "the_shipped_role",
+    "a_policy_that_is_ignored", "a_pod_whose_traffic_is_dropped",
+    "another_policy_that_lets_traffic_out_is_refused[in]", "a_cut_connection",
+    "an_oom_kill_of_the_whole_container", "a_killed_client_leaves_no_pod[running]",
+    "a_batch_outlasts_a_quota_and_a_deleted_pod[8]", "every_byte_passes_unchanged[exec",
+    "tree_makes_the_round_trip", "run_publishes_a_port", "listed_host_is_reached",
+    "a_sandbox_keeps_work_between_calls", "tidy_command_passes",
+    "input_in_its_own_sandbox_cannot_be_changed",
+)
 
 
 def is_trimmed(item, engine):
+    if engine == "kubernetes":
+        return not item.name.removeprefix("test_").startswith(ON_CLUSTER)
     topic = item.path.stem.removeprefix("test_")
     parameters = item.callspec.params if hasattr(item, "callspec") else {}
     if topic in ("build", "build_detection", "build_install") and (engine != "native" or SLOW):

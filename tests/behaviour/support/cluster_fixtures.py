@@ -1,0 +1,38 @@
+"""Fixtures of the tests that are about Kubernetes itself."""
+
+from contextlib import closing
+
+import pytest
+
+from . import cluster
+from .cli import Launcher
+
+
+@pytest.fixture
+def namespace(vitro):
+    with closing(cluster.Namespace(vitro)) as made:
+        yield made
+
+
+@pytest.fixture
+def pod(vitro, busybox, namespace):
+    """`vitro run` in the test's own namespace, with no check of the network."""
+    return Launcher(vitro, "run", [*busybox, *namespace.flags])
+
+
+@pytest.fixture
+def checked_pod(vitro, pod):
+    """The same, with the check."""
+    return Launcher(vitro, "run", [flag for flag in pod.flags if flag != "--accept-open-network"])
+
+
+@pytest.fixture
+def fence():
+    with cluster.network(fenced=True):
+        yield
+
+
+@pytest.fixture
+def no_fence():
+    with cluster.network(fenced=False):
+        yield

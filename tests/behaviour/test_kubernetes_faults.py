@@ -1,0 +1,130 @@
+"""Pods that are taken away, links that are cut, and clients that die."""
+
+import json
+import signal
+
+import pytest
+
+from support import leaks, schemas
+from support.cli import FAILURE
+from support.pace import wait_for
+
+pytest_plugins = ["support.cluster_fixtures"]
+pytestmark = pytest.mark.cluster
+
+# On cgroup v1 the kernel kills one process. This makes it the supervisor, and so all of them.
+WHOLE_OOM = ("echo began; echo 1000 >/proc/1/oom_score_adj; echo 0 >/proc/self/oom_score_adj; "
+             "exec dd if=/dev/zero of=/big/file bs=64k count=2000")
+WHOLE_OOM_FLAGS = "--memory", "48m", "--tmpfs", "/big:size=128m"
+
+
+def begin(pod, work, **options):
+    running = pod.spawn("echo began; sleep 600", "--timeout=0", "--result", work / "result",
+                        **options)
+    running.stdout.until(b"began\n")
+    return running
+
+
+def clients_of(namespace):
+    return [pid for pid, line in leaks.command_lines().items()
+            if "\0exec\0" in line and f"--namespace={namespace.name}\0" in line]
+
+
+def test_a_deleted_pod_is_no_result(pod, namespace, work):
+    running = begin(pod, work)
+    namespace("delete", "pods", "--all", "--wait=false")
+    assert "the pod was deleted" in running.finish(FAILURE).err
+
+
+def test_an_evicted_pod_is_no_result(pod, namespace, work):
+    running = begin(pod, work)
+    name = namespace.list("pods")[0]["metadata"]["name"]
+    eviction = {"apiVersion": "policy/v1", "kind": "Eviction", "metadata": {"name": name}}
+    namespace("create", f"--raw=/api/v1/namespaces/{namespace.name}/pods/{name}/eviction", "-f-",
+              input=json.dumps(eviction).encode())
+    # An evicted pod is then deleted, and may have gone by the time that vitro looks.
+    assert running.finish(FAILURE).err.startswith(("vitro: the pod was evicted",
+                                                   "vitro: the pod was deleted"))
+
+
+def test_a_cut_connection_is_transport(pod, namespace, marker):
+    running = pod.spawn(marker.argv, "--timeout=0", "--json")
+    marker.wait_for()
+    [client] = clients_of(namespace)
+    leaks.kill(client)
+    error = schemas.parse("error", running.finish(FAILURE).stdout)["error"]
+    assert (error["kind"], error["message"]) == ("transport", "the connection to the pod was cut")
+    marker.wait_until_gone()
+    assert not namespace.list("pods")
+
+
+def test_a_workload_that_signals_everything_does_not_end_the_supervisor(pod):
+    assert pod.output("[ $PPID = 1 ] && kill -KILL -1 1; sleep 1; grep -c vitro /proc/net/unix; "
+                      "echo alive") == "0\nalive\n"
+
+
+def test_an_oom_kill_of_the_whole_container_is_an_outcome_and_is_not_run_again(vitro, pod):
+    job = json.dumps({"argv": ["sh", "-c", WHOLE_OOM]}).encode()
+    result = schemas.parse("result", vitro("batch", *pod.flags, *WHOLE_OOM_FLAGS, "-j1", "-",
+                                           input=job, status=1).stdout)
+    assert result["outcome"] == "oom" and "whole sandbox" in result["message"]
+    assert result["job"]["attempts"] == 1
+
+
+@pytest.mark.parametrize("moment", ["made", "running"])
+def test_a_killed_client_leaves_no_pod(checked_pod, namespace, marker, fence, moment):
+    running = checked_pod.spawn(marker.argv, "--timeout=0")
+    if moment == "made":
+        wait_for(namespace.sandbox_pods, "the pod")
+    else:
+        marker.wait_for()
+    running.signal(signal.SIGKILL)
+    running.finish(-signal.SIGKILL)
+    namespace.wait_until_empty()
+    checked_pod.vitro("prune")
+
+
+def test_a_pod_ends_with_its_stream_and_prune_removes_only_such(vitro, pod, namespace, work):
+    kept = vitro.start(*pod.flags)
+    others = clients_of(namespace)
+    running = begin(pod, work)
+    [client] = set(clients_of(namespace)) - set(others)
+    bridge = int(leaks.status(client)["PPid"])
+    running.signal(signal.SIGSTOP)
+    for pid in (int(leaks.status(bridge)["PPid"]), bridge):
+        leaks.kill(pid)
+    running.close()
+    wait_for(lambda: namespace.list("pods", "--field-selector=status.phase=Succeeded"),
+             "the pod to end by itself")
+    assert vitro.report("prune")["leftovers"] >= 1
+    assert len(namespace.list("pods")) == 1
+    kept(["true"])
+
+
+@pytest.mark.parametrize("count", [8, 100])
+def test_a_batch_outlasts_a_quota_and_a_deleted_pod(vitro, checked_pod, namespace, marker, fence,
+                                                    count):
+    """The job in the middle waits until its pod is deleted. Its next attempt is told to go on."""
+    jobs = [{"id": f"job-{n}", "argv": ["sh", "-c", f"ls; touch used; echo $(({n} * {n}))"]}
+            for n in range(count)]
+    victim = count // 2
+    jobs[victim].update(timeout=0, argv=["sh", "-c", f"{marker}; echo {victim * victim}"])
+    (vitro.cwd / "jobs").write_text("".join(json.dumps(job) + "\n" for job in jobs))
+    namespace.limit_pods(5)
+    running = vitro.spawn("batch", *checked_pod.flags, "-j", 8, "jobs")
+    lines = []
+    while not marker.pids() and len(lines) < victim:
+        lines.append(running.stdout.until(b"\n"))
+    [first] = marker.wait_for()
+    namespace("delete", "pod", namespace.pod_of(first), "--wait=false")
+    wait_for(lambda: first not in marker.pids(), "the first attempt to end")
+    for _ in range(count - 1 - len(lines)):
+        lines.append(running.stdout.until(b"\n"))
+    leaks.kill(*marker.wait_for())
+    lines += running.finish().stdout.splitlines(keepends=True)
+    results = [schemas.parse("result", line) for line in lines]
+    assert sorted((r["id"], r["stdout"]) for r in results) == sorted(
+        (f"job-{n}", f"{n * n}\n") for n in range(count))
+    assert [r["id"] for r in results if r["job"]["attempts"] > 1] == [f"job-{victim}"]
+    assert {r["network"]["enforced_by"] for r in results} == {"network_policy"}
+    assert not namespace.list("pods")
