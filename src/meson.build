@@ -27,8 +27,7 @@ foreach name : ['libarchive', 'libcrypto', 'libcurl', 'libsystemd']
   library_deps += dependency(name).partial_dependency(compile_args: true, includes: true)
 endforeach
 
-libvitro = shared_library(
-  'vitro',
+library_sources = [
   base_sources + dynamic_sources + protocol_sources + transfer_sources + host_sources,
   network_sources + archive_sources + image_sources + engine_sources + sandbox_sources,
   audit_sources,
@@ -37,6 +36,10 @@ libvitro = shared_library(
   probe_sources,
   repro_sources,
   helper_image,
+]
+libvitro = shared_library(
+  'vitro',
+  library_sources,
   include_directories: internal_includes,
   dependencies: library_deps,
   gnu_symbol_visibility: 'hidden',
