@@ -32,6 +32,7 @@ struct scan {
 	struct visit *visits;
 	size_t count;
 	const char *last_path; /* that this start of the server was asked for, or NULL */
+	bool was_broken;       /* the answer to that was */
 	unsigned timeouts;
 	struct buffer table;
 };
@@ -160,6 +161,7 @@ static int retire(struct scan *scan, uint64_t grace_ms, const char *trouble,
 
 	server_stop(&scan->server, grace_ms, &result, &loss);
 	scan->last_path = NULL;
+	scan->was_broken = false;
 	if (!result) {
 		TRY(inquiry_crash(inquiry, NULL, err, "%s: %s",
 				  trouble ? trouble : "the server was lost", loss.message));
@@ -226,7 +228,7 @@ static int revive(struct scan *scan, bool is_stuck, struct vitro_error *err)
 	return may ? bring_up(scan, false, err) : 0;
 }
 
-/* Returns whether the request was sent. */
+/* Returns 0 if the path is to be asked for again. */
 static int visit(struct scan *scan, struct visit next, struct vitro_error *err)
 {
 	const struct company company = { server_watch, server_step, &scan->server };
@@ -235,12 +237,19 @@ static int visit(struct scan *scan, struct visit next, struct vitro_error *err)
 	AUTO_PAGE struct page page = { 0 };
 
 	TRY(browser_get(scan->browser, &to, &company, &page, err));
+	/* A server that the last request has brought down may still accept this one. */
+	if (page.end == PAGE_BROKEN && scan->was_broken && !server_accepts(&scan->server)) {
+		TRY(inquiry_note(scan->inquiry, err,
+				 "GET %s was first sent as the server went down", next.path));
+		page.end = PAGE_REFUSED;
+	}
 	if (page.end == PAGE_REFUSED) {
 		TRY(revive(scan, false, err));
 		return 0;
 	}
 	scan->inquiry->calls++;
 	scan->last_path = next.path;
+	scan->was_broken = page.end == PAGE_BROKEN;
 	scan->timeouts = page.end == PAGE_TIMEOUT && !page.status ? scan->timeouts + 1 : 0;
 	TRY(record(scan, next.path, &page, err));
 	TRY(follow(scan, &to, &page, next.hops, err));
@@ -269,6 +278,8 @@ static int visit_all(struct scan *scan, struct vitro_error *err)
 	}
 	if (!scan->server.port)
 		return 0;
+	if (scan->was_broken)
+		server_await_end(&scan->server, DYING_MS);
 	return server_accepts(&scan->server) ? retire(scan, 0, NULL, err) : bury(scan, false, err);
 }
 

@@ -144,13 +144,20 @@ static int collect(struct server *server, struct vitro_result *result)
 	return 0;
 }
 
-void server_stop(struct server *server, uint64_t grace_ms, struct vitro_result **result,
-		 struct vitro_error *loss)
+void server_await_end(struct server *server, uint64_t most_ms)
 {
-	uint64_t deadline = clock_after_ms(grace_ms);
+	const uint64_t deadline = clock_after_ms(most_ms);
 
 	while (!server->has_ended && !server->inquiry->is_cancelled && clock_now() < deadline)
 		tend(server);
+}
+
+void server_stop(struct server *server, uint64_t grace_ms, struct vitro_result **result,
+		 struct vitro_error *loss)
+{
+	uint64_t deadline;
+
+	server_await_end(server, grace_ms);
 	vitro_cancel_fire(server->stopper);
 	for (deadline = clock_after_ms(PATIENCE_MS); !is_drained(server) && clock_now() < deadline;)
 		tend(server);

@@ -24,6 +24,7 @@ struct server {
 /* Returns once it listens, has ended, or has had its time. */
 int server_start(struct server *server, struct vitro_error *err);
 bool server_accepts(const struct server *server);
+void server_await_end(struct server *server, uint64_t most_ms);
 /*
  * Ends it, after `grace_ms` in which it may end by itself. `*result` has its output, and stays NULL
  * if the sandbox was lost, which `loss` then describes.

@@ -77,6 +77,28 @@ os.abort()
     assert record.text("crash-log.txt").count("it was killed by signal 6") == 6
 
 
+@pytest.mark.tools
+@pytest.mark.host_paths
+@pytest.mark.any_engine
+def test_route_that_meets_a_dying_server_is_asked_again(vitro, work):
+    write_files(work, {"serve": r"""#!/usr/bin/python3 -S
+import socket
+listener, is_dying = socket.create_server(("127.0.0.1", 0)), False
+while True:
+    with listener.accept()[0] as visitor:
+        request = visitor.recv(4096)
+        if request and is_dying:
+            listener.close()
+            raise SystemExit(3)
+        is_dying |= request.startswith(b"GET /api ")
+        if request and not is_dying:
+            visitor.sendall(b"HTTP/1.0 200 OK\r\n\r\n")
+"""})
+    record = probe(vitro, "--image", "host", "--copy", "serve", "--type", "web", "/sandbox/serve")
+    assert list(record.statuses.values()) == [200, None, 200, 200, 200]
+    assert "after GET /api: it exited with 3" in record.text("crash-log.txt")
+
+
 def test_server_that_never_listens_has_a_clear_record(scan):
     record = scan({}, "--timeout", DEADLINE, "--strict", status=1,
                   serve="#!/bin/sh\necho thinking; exec sleep 600\n")
