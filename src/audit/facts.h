@@ -60,10 +60,11 @@ json_t *facts_text(const struct facts *facts, const char *text);
 /* A member's text, or "" if it has none; and its number, or 0. */
 const char *row_text(const json_t *row, const char *key);
 json_int_t row_number(const json_t *row, const char *key);
-#define EACH_ROW(row, facts, list)                                                          \
-	for (const json_t *row##_list = json_object_get((facts)->lists, list), *row = NULL; \
-	     row##_list; row##_list = NULL)                                                 \
-		for (size_t row##_at = 0; (row = json_array_get(row##_list, row##_at)); row##_at++)
+#define EACH_ROW(row, facts, list)                                                            \
+	for (const json_t *row##_list = json_object_get((facts)->lists, list), *(row) = NULL; \
+	     row##_list; row##_list = NULL)                                                   \
+		for (size_t row##_at = 0; ((row) = json_array_get(row##_list, row##_at));     \
+		     row##_at++)
 
 /* Before the command runs: parses the target's shell scripts in the sandbox. */
 int observe_syntax(struct facts *facts, const struct vitro_cancel *cancel, struct vitro_error *err);

@@ -100,15 +100,15 @@ static char *shorten(const char *path, const char *home)
 {
 	const char *rest = NULL;
 
+	if (!home[1] && path[1] == '.')
+		return format_text("~%s", path);
 	if (home[1] && path_is_within(path, home))
 		rest = path + strlen(home);
 	else if (path_is_within(path, "/root"))
 		rest = path + strlen("/root");
 	else if (strncmp(path, "/home/", strlen("/home/")) == 0)
 		rest = strchr(path + strlen("/home/"), '/');
-	else if (!home[1] && path[1] == '.')
-		rest = path;
-	return rest ? format_text("~%s", rest) : strdup(path);
+	return format_text("%s%s", rest ? "~" : "", rest ? rest : path);
 }
 
 static const char *verb(const struct file_change *change)

@@ -142,7 +142,8 @@ def test_kept_sandbox_has_the_changes_and_no_decoys(audit, vitro):
 @pytest.mark.persistent
 def test_image_has_the_changes_but_no_decoy_or_secret(vitro, image):
     base, made = image
-    audit = Audit(vitro, ["--pull", "never", "--image", base, "--commit", made, "--secret", "TOKEN"])
+    audit = Audit(vitro, ["--pull", "never", "--image", base, "--commit", made,
+                          "--secret", "TOKEN"])
     refusal = audit.report("echo $TOKEN > token", env=SECRET)["commit_error"]
     assert refusal["kind"] == "refused" and "/sandbox/token" in refusal["message"]
     assert audit.report("echo x > made", env=SECRET)["committed"] == made
@@ -166,8 +167,7 @@ def test_without_a_program_the_image_must_name_one(audit):
 
 
 @pytest.mark.native
-def test_mcp_tool_audits_the_files_of_the_call_and_none_of_the_host(vitro, busybox, work,
-                                                                     monkeypatch):
+def test_mcp_tool_audits_only_the_files_of_the_call(vitro, busybox, work, monkeypatch):
     monkeypatch.setenv("TMPDIR", str(work))
     server = Server(vitro, *busybox)
     result = server.call("audit_command", command="bin/install",
