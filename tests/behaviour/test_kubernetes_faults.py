@@ -111,7 +111,7 @@ def test_a_batch_outlasts_a_quota_and_a_deleted_pod(vitro, checked_pod, namespac
     jobs[victim].update(timeout=0, argv=["sh", "-c", f"{marker}; echo {victim * victim}"])
     (vitro.cwd / "jobs").write_text("".join(json.dumps(job) + "\n" for job in jobs))
     namespace.limit_pods(5)
-    running = vitro.spawn("batch", *checked_pod.flags, "-j", 8, "jobs")
+    running = vitro.spawn("batch", *checked_pod.flags, "-j", 8, "jobs", stderr=None)
     lines = []
     while not marker.pids() and len(lines) < victim:
         lines.append(running.stdout.until(b"\n"))

@@ -7,7 +7,8 @@
 #include "host/program.h"
 #include "sandbox/spec.h"
 
-#define PATIENCE_MS 20000
+#define FIRST_PATIENCE_MS 20000
+#define PATIENCE_MS 90000
 #define LARGEST_OUTPUT (256U << 20)
 #define RETRIES 4
 #define FIRST_PAUSE (200 * MILLISECOND)
@@ -170,6 +171,7 @@ static int read_answer(const struct buffer *output, json_t **answer, struct vitr
 static int call_with(const struct kubectl *kubectl, const char *const *words, const char *input,
 		     json_t **answer, struct vitro_error *err)
 {
+	const unsigned patience = kubectl->has_answered ? PATIENCE_MS : FIRST_PATIENCE_MS;
 	AUTO_STRLIST struct strlist line = { 0 };
 
 	if (kubectl_line(kubectl, words, &line) < 0)
@@ -180,17 +182,17 @@ static int call_with(const struct kubectl *kubectl, const char *const *words, co
 			.input = input,
 			.input_size = strlen(input),
 			.output_limit = LARGEST_OUTPUT,
-			.timeout_ms = PATIENCE_MS,
+			.timeout_ms = patience,
 		};
-		const uint64_t deadline = clock_after_ms(PATIENCE_MS);
+		const uint64_t deadline = clock_after_ms(patience);
 		const int status = program_run(&call, err);
 		const char *errors = buffer_text(&call.errors);
 
 		if (status < 0 && clock_now() >= deadline)
 			return with_hint(
 				error_set(err, VITRO_E_ENGINE_UNAVAILABLE,
-					  "the cluster gave `kubectl %s` no answer in %d s",
-					  words[0], PATIENCE_MS / 1000),
+					  "the cluster gave `kubectl %s` no answer in %u s",
+					  words[0], patience / 1000),
 				err, CLUSTER_HINT);
 		if (status <= 0)
 			return status < 0 ? status : read_answer(&call.output, answer, err);

@@ -11,6 +11,7 @@ struct kubectl {
 	char *path;
 	char *context; /* NULL for kubectl's own choice, like `namespace` */
 	char *namespace;
+	bool has_answered; /* until then, the cluster is not waited for as long */
 };
 
 #define AUTO_KUBECTL AUTO(kubectl_close)

@@ -90,10 +90,10 @@ static int launch_fenced(struct liaison *liaison, const struct launch *launch,
 	return 0;
 }
 
-static int launch_pod(const struct launch *launch, struct vitro_error *err)
+static int launch_with(struct liaison *liaison, const struct launch *launch,
+		       struct vitro_error *err)
 {
 	const struct blueprint *blueprint = launch->blueprint;
-	struct liaison *liaison = launch->fetching->liaison;
 
 	TRY(liaison_settle(liaison, blueprint, err));
 	if (blueprint->settings.network == NETWORK_OUTBOUND)
@@ -102,6 +102,19 @@ static int launch_pod(const struct launch *launch, struct vitro_error *err)
 		return launch_fenced(liaison, launch, err);
 	liaison_offer_policies(liaison);
 	return launch_unchecked(liaison, launch, err);
+}
+
+/* A cluster that has run such a pod is likely to again, so a long batch waits rather than ends. */
+static int launch_pod(const struct launch *launch, struct vitro_error *err)
+{
+	struct liaison *liaison = launch->fetching->liaison;
+	const int status = launch_with(liaison, launch, err);
+
+	if (status == 0)
+		liaison->has_worked = true;
+	if (status == VITRO_E_ENGINE_UNAVAILABLE && liaison->has_worked)
+		err->fault = FAULT_BUSY;
+	return status;
 }
 
 static bool mend(const struct engine *engine, const struct fetching *fetching,

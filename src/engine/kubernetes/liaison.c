@@ -36,6 +36,7 @@ void liaison_reset(struct liaison *liaison)
 	kubectl_close(&liaison->kubectl);
 	liaison->is_settled = liaison->has_offered_policies = false;
 	liaison->launches = 0;
+	liaison->has_worked = false;
 }
 
 void liaison_free(struct liaison *liaison)

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <pthread.h>
+#include <stdatomic.h>
 
 #include "engine/kubernetes/listener.h"
 
@@ -13,6 +14,7 @@ struct liaison {
 	bool has_offered_policies;
 	struct listener listener;
 	uint64_t launches;
+	atomic_bool has_worked; /* a pod has started */
 };
 
 /* Whether a check was made against one and the same listener from start to end. */

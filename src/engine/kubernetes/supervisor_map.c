@@ -20,8 +20,7 @@ static json_t *make_map(const char *name, const char *owner, const char *program
 			 "binaryData", INIT_NAME, program);
 }
 
-int supervisor_map_provide(const struct kubectl *kubectl, const char *owner,
-			   struct vitro_error *err)
+int supervisor_map_provide(struct kubectl *kubectl, const char *owner, struct vitro_error *err)
 {
 	const struct volume_name name = supervisor_volume_name();
 	AUTO_BUFFER struct buffer program = { 0 };
@@ -32,6 +31,7 @@ int supervisor_map_provide(const struct kubectl *kubectl, const char *owner,
 	if (base64_encode(bytes, size, &program) < 0)
 		return error_no_memory(err);
 	TRY(fetch(kubectl, name.text, &found, err));
+	kubectl->has_answered = true;
 	if (!found) {
 		const int status = kubectl_create(kubectl, make_map(name.text, owner, program.data),
 						  NULL, err);

@@ -5,5 +5,4 @@
 #include "engine/kubernetes/kubectl.h"
 
 /* Makes it, or checks that the one that exists holds this very program and cannot change. */
-int supervisor_map_provide(const struct kubectl *kubectl, const char *owner,
-			   struct vitro_error *err);
+int supervisor_map_provide(struct kubectl *kubectl, const char *owner, struct vitro_error *err);
