@@ -46,7 +46,7 @@ static void open_section(struct section *section, const char *heading)
 
 	for (size_t i = 0; i < ARRAY_SIZE(signs); i++)
 		lists |= strcasestr(heading, signs[i]) != NULL;
-	*section = (struct section){ ELSEWHERE };
+	*section = (struct section){ .kind = ELSEWHERE };
 	if (strcasecmp(heading, "positional arguments:") == 0)
 		section->kind = IN_ARGUMENTS;
 	else if (lists && !strcasestr(heading, "options") && !strcasestr(heading, "example"))
@@ -121,7 +121,7 @@ static int read_entry(struct section *section, const char *line, const char *nex
 
 static int read_sections(const struct strlist *lines, struct strlist *names)
 {
-	struct section section = { ELSEWHERE };
+	struct section section = { .kind = ELSEWHERE };
 
 	for (size_t i = 0; i < lines->count; i++) {
 		const char *line = lines->items[i];
