@@ -113,11 +113,6 @@ static int take_stock(struct facts *facts, struct vitro_error *err)
 		return error_no_memory(err);
 
 	TRY(target_report(&facts->target, facts->lists, &gaps, err));
-	if (json_object_get(facts->lists, "display"))
-		json_object_set(facts->lists, "display_signs",
-				json_object_get(facts->lists, "display"));
-	json_object_del(facts->lists, "display");
-	json_object_del(facts->lists, "hardcoded_path_count");
 	if (facts_take_gaps(facts, SIGHT_TARGET, &gaps) < 0 ||
 	    note_cut(facts, "hardcoded_paths", facts->target.hardcoded_path_count) < 0)
 		return error_no_memory(err);
