@@ -1,0 +1,141 @@
+"""The soak run. docs/testing.md says what it does and what it asks of vitro."""
+
+import argparse
+import os
+import random
+import shutil
+import subprocess
+import sys
+import tempfile
+import time
+from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
+from pathlib import Path
+
+from support import images
+
+from . import family, leftovers, scenarios
+from .bed import Bed
+from .judge import Wrong
+from .trial import Interrupted, Trial
+
+# Seconds for keepers and engines to finish what they do after a call has returned.
+SETTLING = 90
+VICTIMS = {"client": 2, "keeper": 2, "supervisor": 2}
+# Of the runs on Docker in which something is killed.
+DAEMON_SHARE = 0.3
+
+
+class World:
+    """Runs that nothing will disturb have a home of their own, which is never pruned."""
+
+    def __init__(self, folder, build, has_bed):
+        self.folder = folder
+        self.vitro = build / "vitro"
+        self.root = images.make_busybox(folder / "root", build / "tests/guest/guest")
+        self.calm_home, self.rough_home = folder / "calm", folder / "rough"
+        self.census = leftovers.Census([self.calm_home, self.rough_home])
+        self.bed = Bed(folder / "bed") if has_bed else None
+
+
+def play(world, options, number):
+    """Returns what there is to count."""
+    rng = random.Random(f"{options.seed}/{number}")
+    engine = rng.choice(("docker", "podman")) if rng.random() < options.containers else "native"
+    scenario = scenarios.choose(rng)
+    victim = rng.choices(list(VICTIMS), VICTIMS.values())[0] if rng.random() < options.kills else None
+    wants_daemon = rng.random() < DAEMON_SHARE and victim and engine == "docker"
+    with ExitStack() as stack:
+        if wants_daemon and stack.enter_context(world.bed.doom()):
+            victim = "daemon"
+        is_calm = not victim and (engine != "docker" or stack.enter_context(world.bed.shelter()))
+        folder = world.folder / f"run-{number}"
+        folder.mkdir()
+        stack.callback(shutil.rmtree, folder)
+        trial = Trial(world, rng, engine, world.calm_home if is_calm else world.rough_home, folder,
+                      victim)
+        try:
+            scenario(trial)
+            verdict = "right"
+        except Interrupted:
+            verdict = "failed openly after a kill"
+        except Wrong as wrong:
+            verdict = "WRONG"
+            print(f"run {number} ({scenario.__name__} on {engine}, killed: {trial.killed}): {wrong}",
+                  flush=True)
+    return Counter({("Runs", verdict): 1, ("Engines", engine): 1,
+                    ("Kinds", scenario.__name__): 1, ("Killed", trial.killed or "nothing"): 1,
+                    ("Made", "calls"): trial.calls})
+
+
+def play_all(world, options):
+    counts, began = Counter(), time.monotonic()
+    pool = ThreadPoolExecutor(options.jobs)
+    try:
+        for done, count in enumerate(
+                pool.map(lambda number: play(world, options, number), range(options.runs)), 1):
+            counts += count
+            if done % 500 == 0:
+                print(f"{done} runs after {time.monotonic() - began:.0f} s", flush=True)
+    finally:
+        pool.shutdown(cancel_futures=True)
+    return counts
+
+
+def settle(find):
+    """What `find` still finds when there has been time for it to go."""
+    deadline = time.monotonic() + SETTLING
+    while (found := find()) and time.monotonic() < deadline:
+        time.sleep(0.5)
+    return found
+
+
+def find_leftovers(world):
+    settle(lambda: leftovers.processes(world.bed))
+    subprocess.run([world.vitro, "prune"], check=True, stdout=subprocess.DEVNULL,
+                   env={**os.environ, "VITRO_HOME": str(world.rough_home), "VITRO_ENGINE": "auto"})
+    return settle(lambda: leftovers.everything(world))
+
+
+def parse_options():
+    parser = argparse.ArgumentParser(prog="scripts/soak")
+    parser.add_argument("--runs", type=int, default=10_000)
+    parser.add_argument("--seed", type=int, default=random.randrange(1 << 32))
+    parser.add_argument("--jobs", type=int, default=32)
+    parser.add_argument("--containers", type=float, default=0.04)
+    parser.add_argument("--kills", type=float, default=0.25)
+    options = parser.parse_args()
+    if options.runs < 1 or options.jobs < 1:
+        parser.error("--runs and --jobs must be at least 1")
+    if options.containers > 0 and os.geteuid() != 0:
+        parser.error("Docker and Podman need root; add --containers 0")
+    return options
+
+
+def main():
+    options = parse_options()
+    build = Path(os.environ.get("VITRO_BUILD", "build")).resolve()
+    print(f"{options.runs} runs, {options.jobs} at a time, with the seed {options.seed}", flush=True)
+    family.adopt_orphans()
+    # The machine's own engines are not the soak's to use.
+    os.environ.update(VITRO_DOCKER="/nonexistent/docker", VITRO_PODMAN="/nonexistent/podman")
+    with ExitStack() as stack:
+        folder = Path(tempfile.mkdtemp(prefix="vitro-soak.", dir="/var/tmp")).resolve()
+        stack.callback(shutil.rmtree, folder, ignore_errors=True)
+        stack.callback(lambda: [family.kill(process) for process in family.members()])
+        world = World(folder, build, has_bed=options.containers > 0)
+        if world.bed:
+            stack.callback(world.bed.down)
+            world.bed.up()
+        counts = play_all(world, options)
+        left = find_leftovers(world)
+    counts["Made", "sandboxes"] = len(world.census.ids)
+    for heading in ("Runs", "Engines", "Kinds", "Killed", "Made"):
+        print(f"{heading}:", ", ".join(f"{count} {name}" for (group, name), count
+                                       in counts.most_common() if group == heading))
+    print("Left:", "\n  ".join(["", *left]) if left else "nothing")
+    return 1 if left or counts["Runs", "WRONG"] else 0
+
+
+sys.exit(main())

@@ -1,0 +1,87 @@
+"""The soak's own Docker daemon and Podman store."""
+
+import os
+import subprocess
+import threading
+from contextlib import contextmanager
+from pathlib import Path
+
+from support.pace import wait_for
+
+from . import family
+
+SCRIPT = Path(__file__).resolve().parent.parent / "beds/engines/private"
+
+
+class Bed:
+    def __init__(self, folder):
+        self.folder = folder
+        self.changed = threading.Condition()
+        self.sheltered = 0
+        self.is_doomed = False
+        self.outages = 0  # goes up at each kill and each revival, so it is odd in between
+
+    def _script(self, verb, *args):
+        return subprocess.run([SCRIPT, verb, self.folder, *args], check=True,
+                              stdout=subprocess.PIPE).stdout
+
+    def up(self):
+        self._script("up")
+        for line in self._script("run", "env", "-0").split(b"\0")[:-1]:
+            name, _, value = line.partition(b"=")
+            os.environb[name] = value
+        for name in ("DOCKER_CONTEXT", "CONTAINER_HOST", "CONTAINER_CONNECTION"):
+            os.environ.pop(name, None)
+
+    def down(self):
+        self._script("down")
+
+    def _pid(self, name):
+        return int((self.folder / f"{name}.pid").read_text())
+
+    def own_pids(self):
+        return {self._pid(name) for name in ("holder", "docker", "docker-run/containerd/containerd")}
+
+    def containers(self):
+        return [f"{engine} container {line}" for engine in ("docker", "podman")
+                for line in subprocess.check_output(
+                    [os.environ[f"VITRO_{engine.upper()}"], "ps", "--all",
+                     "--format={{.Names}} {{.Status}}"], text=True).splitlines()]
+
+    @contextmanager
+    def shelter(self):
+        """Gives whether the daemon is sure to stay up until the end of the block."""
+        with self.changed:
+            granted = not self.is_doomed
+            self.sheltered += granted
+        try:
+            yield granted
+        finally:
+            with self.changed:
+                self.sheltered -= granted
+                self.changed.notify_all()
+
+    @contextmanager
+    def doom(self):
+        """Gives whether the block may kill the daemon, which is then revived at its end."""
+        with self.changed:
+            granted, self.is_doomed = not self.is_doomed, True
+            self.changed.wait_for(lambda: not granted or self.sheltered == 0)
+        try:
+            yield granted
+        finally:
+            if granted:
+                self.revive()
+                self.is_doomed = False
+
+    def kill_daemon(self):
+        self.outages += 1
+        self.dying = [family.look_up(pid) for pid in self.own_pids() - {self._pid("holder")}]
+        return family.kill(family.look_up(self._pid("docker")))
+
+    def revive(self):
+        if self.outages % 2:
+            wait_for(lambda: not any(family.look_up(each.pid) for each in self.dying),
+                     "the daemon and its containerd to end")
+            self._script("revive")
+            self.outages += 1

@@ -1,0 +1,62 @@
+"""Finds what the soak's sandboxes have left on a machine that others use too."""
+
+import ctypes
+import os
+import re
+import threading
+from pathlib import Path
+
+from support import leaks
+
+from . import family
+
+IN_CREATE = 0x100
+ID_IN_CGROUP = 12
+
+
+class Census:
+    """Learns the id of every sandbox, since each begins as a folder in VITRO_HOME/run."""
+
+    def __init__(self, homes):
+        libc = ctypes.CDLL(None)
+        self.ids = set()
+        self.fd = libc.inotify_init1(os.O_CLOEXEC)
+        for home in homes:
+            (home / "run").mkdir(mode=0o700, parents=True)
+            if libc.inotify_add_watch(self.fd, bytes(home / "run"), IN_CREATE) < 0:
+                raise OSError(f"cannot watch {home}")
+        threading.Thread(target=self._listen, daemon=True).start()
+
+    def _listen(self):
+        while True:
+            names = re.findall(rb"[0-9a-f]{64}(?=\0)", os.read(self.fd, 1 << 16))
+            self.ids.update(name[:ID_IN_CGROUP].decode() for name in names)
+
+    def cgroups(self):
+        return [f"cgroup {parent}/{name}" for parent, names, _ in os.walk("/sys/fs/cgroup")
+                for name in names
+                if name.startswith("vitro-") and name.split("-")[1] in self.ids]
+
+
+def files(home):
+    return [f"file {path}" for part in ("run", "sandboxes", "names")
+            for path in (home / part).glob("*")]
+
+
+def processes(bed):
+    spared = bed.own_pids() if bed else set()
+    lines = leaks.command_lines()
+    return [f"process {process.pid} {lines.get(process.pid, '').replace(chr(0), ' ')[:200]}"
+            for process in family.members() if process.pid not in spared]
+
+
+def mounts(folder):
+    """Podman keeps its store's folder mounted on itself."""
+    return [f"mount {point}" for point in leaks.mounts_under(folder)
+            if Path(point) != folder / "bed/podman/overlay"]
+
+
+def everything(world):
+    return [*processes(world.bed), *mounts(world.folder), *world.census.cgroups(),
+            *files(world.calm_home), *files(world.rough_home),
+            *(world.bed.containers() if world.bed else [])]
