@@ -37,6 +37,7 @@
 	X(archive_entry_sparse_reset)            \
 	X(archive_entry_symlink)                 \
 	X(archive_entry_uid)                     \
+	X(archive_errno)                         \
 	X(archive_error_string)                  \
 	X(archive_filter_bytes)                  \
 	X(archive_read_data_block)               \

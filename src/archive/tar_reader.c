@@ -51,6 +51,8 @@ static int damaged(const struct tar_reader *reader, const char *reason)
 
 static int failed(const struct tar_reader *reader)
 {
+	if (reader->lib.archive_errno(reader->archive) == ENOMEM)
+		return error_no_memory(reader->err);
 	return damaged(reader, libarchive_reason(&reader->lib, reader->archive));
 }
 

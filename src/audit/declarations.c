@@ -2,6 +2,7 @@
 
 #include "audit/ascii.h"
 #include "audit/toml_scan.h"
+#include "base/json_io.h"
 #include "base/path.h"
 #include "sandbox/json_text.h"
 
@@ -133,12 +134,12 @@ static int read_package_json(const struct source *source, const char *text)
 {
 	static const char *const lists[] = { "dependencies", "devDependencies",
 					     "optionalDependencies", "peerDependencies" };
-	AUTO_JSON json_t *manifest = json_loads(text, 0, NULL);
+	AUTO_JSON json_t *manifest = json_read(text, strlen(text), 0, NULL);
 	const char *name = json_string_value(json_object_get(manifest, "name"));
 	json_t *value;
 
 	if (!manifest)
-		return 1;
+		return errno == ENOMEM ? -1 : 1;
 	if (name)
 		TRY(add_package(source, MANAGER_NPM, name, strlen(name)));
 	for (size_t i = 0; i < ARRAY_SIZE(lists); i++)

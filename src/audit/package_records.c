@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "audit/ascii.h"
+#include "base/json_io.h"
 #include "base/path.h"
 #include "sandbox/json_text.h"
 
@@ -288,13 +289,13 @@ static int parse_npm(const char *path, const char *text, struct package_list *li
 	static const char *const lists[] = { "dependencies", "optionalDependencies",
 					     "peerDependencies" };
 	AUTO(package_release) struct package package = { .manager = MANAGER_NPM };
-	AUTO_JSON json_t *manifest =
-		json_loads(text + (starts_with(text, "\xef\xbb\xbf") ? 3 : 0), 0, NULL);
+	const char *start = text + (starts_with(text, "\xef\xbb\xbf") ? 3 : 0);
+	AUTO_JSON json_t *manifest = json_read(start, strlen(start), 0, NULL);
 	struct span name = span_of(json_string_value(json_object_get(manifest, "name")));
 	struct span folder = { path, 0 };
 
 	if (!json_is_object(manifest))
-		return 0;
+		return !manifest && errno == ENOMEM ? -1 : 0;
 	for (const char *at = path; (at = strstr(at, NODE_MODULES)); at++)
 		folder.start = at + strlen(NODE_MODULES);
 	if (folder.start < path_last_name(path))

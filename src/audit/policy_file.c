@@ -4,6 +4,7 @@
 
 #include "audit/audit.h"
 #include "base/io.h"
+#include "base/json_io.h"
 #include "base/saved_text.h"
 #include "sandbox/json_text.h"
 
@@ -75,7 +76,9 @@ static int take_policy(struct vitro_audit *audit, struct buffer *text, struct vi
 
 	if (saved_text_normalise(text) < 0)
 		return error_set(err, VITRO_E_BAD_INPUT, "it starts as UTF-16, but is not");
-	policy = json_loadb(buffer_text(text), text->size, JSON_REJECT_DUPLICATES, &problem);
+	policy = json_read(buffer_text(text), text->size, JSON_REJECT_DUPLICATES, &problem);
+	if (!policy && errno == ENOMEM)
+		return error_no_memory(err);
 	if (!policy)
 		return error_set(err, VITRO_E_BAD_INPUT, "line %d: %s", problem.line, problem.text);
 	if (!json_is_object(policy))

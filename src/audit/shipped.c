@@ -2,6 +2,7 @@
 
 #include "archive/libarchive.h"
 #include "audit/ascii.h"
+#include "base/json_io.h"
 #include "base/path.h"
 #include "sandbox/json_text.h"
 
@@ -92,9 +93,11 @@ static void extract(const struct unpacker *lib, int fd, const struct buffer *byt
 static int declare(struct declarations *declarations, const struct kind *kind, const char *text,
 		   const char *file)
 {
-	AUTO_JSON json_t *manifest = kind->field ? NULL : json_loads(text, 0, NULL);
+	AUTO_JSON json_t *manifest = kind->field ? NULL : json_read(text, strlen(text), 0, NULL);
 	const char *name = json_string_value(json_object_get(manifest, "name"));
 
+	if (!kind->field && !manifest && errno == ENOMEM)
+		return -1;
 	for (; kind->field && *text && !name; text += strspn(text, "\n")) {
 		if (starts_with(text, kind->field))
 			name = text + strlen(kind->field);

@@ -24,5 +24,6 @@ base_sources = files(
 # Not for the static supervisor.
 dynamic_sources = files(
   'dynamic.c',
+  'json_io.c',
   'saved_text.c',
 )

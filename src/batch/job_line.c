@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/base64.h"
+#include "base/json_io.h"
 
 #define EXAMPLE "write each job on a line of its own, as in {\"argv\": [\"echo\", \"hello\"]}"
 
@@ -20,8 +21,10 @@ int job_line_parse(const struct line *line, json_t **job, struct vitro_error *er
 	if (!is_utf8(line->text, line->size))
 		return with_hint(bad_job(err, "it is not UTF-8"), err,
 				 "save the file as UTF-8; \"stdin_base64\" takes any bytes");
-	*job = json_loadb(line->text, line->size,
-			  JSON_REJECT_DUPLICATES | JSON_ALLOW_NUL | JSON_DECODE_ANY, &problem);
+	*job = json_read(line->text, line->size,
+			 JSON_REJECT_DUPLICATES | JSON_ALLOW_NUL | JSON_DECODE_ANY, &problem);
+	if (!*job && errno == ENOMEM)
+		return error_no_memory(err);
 	/* Not the text that Jansson quotes, which could be a part of a secret. */
 	if (!*job)
 		return with_hint(

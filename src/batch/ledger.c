@@ -8,6 +8,7 @@
 #include <sys/stat.h>
 
 #include "base/io.h"
+#include "base/json_io.h"
 #include "base/sigpipe.h"
 #include "batch/line_reader.h"
 
@@ -144,15 +145,12 @@ int ledger_load(struct ledger *ledger, const char *schema, ledger_visitor *visit
 	if (!ledger->is_regular || lseek(ledger->fd, 0, SEEK_END) == 0)
 		return 0;
 	lseek(ledger->fd, 0, SEEK_SET);
-	while ((found = line_reader_next(&reader, &line)) > 0) {
-		AUTO_JSON json_t *record = json_loadb(line.text, line.size, JSON_ALLOW_NUL, NULL);
+	while ((found = line_reader_next(&reader, &line)) > 0 && reader.unit == 1) {
+		AUTO_JSON json_t *record = json_read(line.text, line.size, JSON_ALLOW_NUL, NULL);
 		int status;
 
-		if (reader.unit > 1)
-			return with_hint(error_set(err, VITRO_E_BAD_INPUT,
-						   "%s is not UTF-8, so nothing can be added to it",
-						   ledger->path),
-					 err, "save it as UTF-8");
+		if (!record && errno == ENOMEM)
+			return error_no_memory(err);
 		if (!record && is_torn_record(&line, ledger->done_count > 0)) {
 			if (ftruncate(ledger->fd, (off_t)line.offset) < 0)
 				return cannot_write(ledger, err);
@@ -164,6 +162,11 @@ int ledger_load(struct ledger *ledger, const char *schema, ledger_visitor *visit
 		if ((status = visit(context, record, line.text, err)) != 0)
 			return status;
 	}
+	if (reader.unit > 1)
+		return with_hint(error_set(err, VITRO_E_BAD_INPUT,
+					   "%s is not UTF-8, so nothing can be added to it",
+					   ledger->path),
+				 err, "save it as UTF-8");
 	return found < 0 ? error_from_errno(err, "cannot read the results file %s", ledger->path)
 			 : sort_marks(ledger, err);
 }

@@ -1,6 +1,7 @@
 /* Writes a recipe as a Dockerfile. All that a target has named is in JSON strings. */
 #include <string.h>
 
+#include "base/json_io.h"
 #include "base/path.h"
 #include "build/recipe.h"
 #include "engine/blueprint.h"
@@ -9,7 +10,7 @@
 static int write_list(struct buffer *text, const char *instruction, const struct strlist *words)
 {
 	AUTO_JSON json_t *list = json_masked_list(words, NULL);
-	AUTO_FREE char *line = list ? json_dumps(list, JSON_ENSURE_ASCII) : NULL;
+	AUTO_FREE char *line = json_write(list, JSON_ENSURE_ASCII);
 
 	return line ? buffer_printf(text, "%s %s\n", instruction, line) : -1;
 }

@@ -3,6 +3,7 @@
 #include <stdio.h>
 #include <sys/stat.h>
 
+#include "base/json_io.h"
 #include "host/home.h"
 #include "host/scratch.h"
 #include "image/document.h"
@@ -194,6 +195,6 @@ int image_prune(char **json, struct vitro_error *err)
 	TRY(collect(NULL, &collection, err));
 	report = json_pack("{s:I, s:I}", "layers", (json_int_t)collection.layers, "freed_bytes",
 			   (json_int_t)collection.bytes);
-	*json = report ? json_dumps(report, JSON_COMPACT) : NULL;
+	*json = json_write(report, JSON_COMPACT);
 	return *json ? 0 : error_no_memory(err);
 }

@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "base/json_io.h"
+
 #define BYTE_ORDER_MARK "\xef\xbb\xbf"
 
 int document_parse(const struct buffer *bytes, const char *what, json_t **json,
@@ -11,9 +13,11 @@ int document_parse(const struct buffer *bytes, const char *what, json_t **json,
 	size_t skip = strncmp(text, BYTE_ORDER_MARK, 3) == 0 ? 3 : 0;
 	json_error_t fault;
 
-	*json = json_loadb(text + skip, bytes->size - skip, JSON_ALLOW_NUL, &fault);
+	*json = json_read(text + skip, bytes->size - skip, JSON_ALLOW_NUL, &fault);
 	if (*json)
 		return 0;
+	if (errno == ENOMEM)
+		return error_no_memory(err);
 	/* Jansson's own words quote the text, which may hold a password. */
 	return error_set(err, VITRO_E_BAD_INPUT, "%s is not valid JSON (line %d, column %d)", what,
 			 fault.line, fault.column);
@@ -21,7 +25,7 @@ int document_parse(const struct buffer *bytes, const char *what, json_t **json,
 
 int document_write(const json_t *json, struct buffer *out, struct vitro_error *err)
 {
-	AUTO_FREE char *text = json ? json_dumps(json, JSON_COMPACT) : NULL;
+	AUTO_FREE char *text = json_write(json, JSON_COMPACT);
 
 	return text && buffer_append(out, text, strlen(text)) == 0 ? 0 : error_no_memory(err);
 }

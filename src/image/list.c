@@ -1,4 +1,5 @@
 /* Describes stored images, as for `vitro image ls`. */
+#include "base/json_io.h"
 #include "image/document.h"
 #include "image/image.h"
 #include "image/store.h"
@@ -60,7 +61,7 @@ int image_list(char **json, struct vitro_error *err)
 		return error_from_errno(err, "cannot list the images");
 	for (size_t i = 0; i < names.count; i++)
 		TRY(add_row(&store, names.items[i], rows, err));
-	*json = rows ? json_dumps(rows, JSON_COMPACT) : NULL;
+	*json = json_write(rows, JSON_COMPACT);
 	return *json ? 0 : error_no_memory(err);
 }
 

@@ -4,6 +4,7 @@
 #include <time.h>
 
 #include "base/base64.h"
+#include "base/json_io.h"
 #include "base/mask.h"
 
 /* The length of the character at `at`, or minus the length of the longest start of one. */
@@ -104,15 +105,8 @@ json_t *json_time(int64_t unix_time)
 char *json_line(json_t *value)
 {
 	AUTO_JSON json_t *owned = value;
-	const size_t flags = JSON_COMPACT | JSON_ENSURE_ASCII | JSON_REAL_PRECISION(15);
-	/* Into memory of our own, since the caller may have given Jansson another allocator. */
-	size_t size = owned ? json_dumpb(owned, NULL, 0, flags) : 0;
-	AUTO_FREE char *text = size > 0 ? malloc(size + 1) : NULL;
 
-	if (!text || json_dumpb(owned, text, size, flags) != size)
-		return NULL;
-	text[size] = '\0';
-	return take_pointer(&text);
+	return json_write(owned, JSON_COMPACT | JSON_ENSURE_ASCII | JSON_REAL_PRECISION(15));
 }
 
 int json_report(json_t *value, char **text, struct vitro_error *err)

@@ -4,6 +4,7 @@
 #include <time.h>
 
 #include "base/io.h"
+#include "base/json_io.h"
 #include "sandbox/result.h"
 
 /* It covers all of a sandbox's folder. */
@@ -77,7 +78,9 @@ int record_load(struct record *record, int dir, struct vitro_error *err)
 		return errno == ENOMEM || errno == EMFILE || errno == ENFILE
 			       ? error_from_errno(err, "cannot read its record")
 			       : error_with_errno(err, VITRO_E_BAD_INPUT, "its record is damaged");
-	record->document = json_loadb(text.data, text.size, 0, NULL);
+	record->document = json_read(buffer_text(&text), text.size, 0, NULL);
+	if (!record->document && errno == ENOMEM)
+		return error_no_memory(err);
 	format = json_integer_value(json_object_get(record->document, "format"));
 	if (format == RECORD_FORMAT && read_fields(record))
 		return 0;

@@ -4,6 +4,7 @@
  */
 #include <string.h>
 
+#include "base/json_io.h"
 #include "engine/container/berth.h"
 #include "engine/container/helper_images.h"
 #include "engine/container/images.h"
@@ -69,7 +70,7 @@ static int portray(const struct client *client, const struct blueprint *blueprin
 	}
 	TRY(status);
 	TRY(portrait_check_platform(portrait, berth->reference, err));
-	berth->portrait = json_dumps(portrait, JSON_COMPACT);
+	berth->portrait = json_write(portrait, JSON_COMPACT);
 	return berth->portrait ? 0 : error_no_memory(err);
 }
 

@@ -2,6 +2,7 @@
  * Imports and commits. vitro reads the source itself, so that each engine takes the same kinds and
  * refuses the same faults, and gives the engine one archive with one name in it to load.
  */
+#include "base/json_io.h"
 #include "engine/container/berth.h"
 #include "engine/container/helper_images.h"
 #include "engine/container/images.h"
@@ -39,7 +40,7 @@ int client_commit(const struct client *client, const char *image, int door, int 
 	TRY(berth_load(&berth, client->dialect, sandbox_dir, err));
 	if (berth.reference && !is_helper_image(berth.reference)) {
 		portrait = json_loads(berth.portrait, 0, NULL);
-		outlet.defaults = defaults = json_dumps(json_object_get(portrait, "Config"), 0);
+		outlet.defaults = defaults = json_write(json_object_get(portrait, "Config"), 0);
 	}
 	return image_commit(image, door, sandbox_dir, settings, design, &outlet, err);
 }

@@ -1,5 +1,6 @@
 #include "engine/container/images.h"
 
+#include "base/json_io.h"
 #include "engine/container/helper_images.h"
 #include "engine/container/portrait.h"
 #include "image/document.h"
@@ -172,7 +173,7 @@ static json_t *sorted_values(json_t *object)
 /* Takes `value` over. */
 static int report(json_t *value, char **json, struct vitro_error *err)
 {
-	*json = value ? json_dumps(value, JSON_COMPACT | JSON_ENSURE_ASCII) : NULL;
+	*json = json_write(value, JSON_COMPACT | JSON_ENSURE_ASCII);
 	json_decref(value);
 	return *json ? 0 : error_no_memory(err);
 }

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/clock.h"
+#include "base/json_io.h"
 #include "base/path.h"
 #include "host/program.h"
 #include "sandbox/spec.h"
@@ -212,7 +213,7 @@ int kubectl_call(const struct kubectl *kubectl, const char *const *words, json_t
 int kubectl_create(const struct kubectl *kubectl, json_t *manifest, json_t **created,
 		   struct vitro_error *err)
 {
-	AUTO_FREE char *text = manifest ? json_dumps(manifest, JSON_COMPACT) : NULL;
+	AUTO_FREE char *text = json_write(manifest, JSON_COMPACT);
 
 	json_decref(manifest);
 	if (!text)
