@@ -1,0 +1,169 @@
+/* What an audit reads of a target, and of the files that a workload has left. */
+#include <string.h>
+
+#include "audit/declarations.h"
+#include "audit/hardcoded_paths.h"
+#include "audit/line_diff.h"
+#include "audit/package_records.h"
+#include "audit/source_text.h"
+#include "target.h"
+
+static size_t count_lines(const char *text)
+{
+	size_t count = 1;
+
+	for (; *text; text++)
+		count += *text == '\n';
+	return count;
+}
+
+static const char *next_line(const char *text)
+{
+	text = strchrnul(text, '\n');
+	return text + (*text != '\0');
+}
+
+struct patching {
+	const char *before;
+	long line; /* the number of the one that `before` is at */
+	struct buffer after;
+};
+
+static void keep_up_to(struct patching *p, const char *header)
+{
+	char *end;
+	const long start = strtol(header + strlen("@@ -"), &end, 10);
+
+	for (; p->line < start + (strncmp(end, ",0 ", 3) == 0); p->line++) {
+		const char *next = next_line(p->before);
+
+		REQUIRE(buffer_append(&p->after, p->before, (size_t)(next - p->before)) == 0);
+		p->before = next;
+	}
+}
+
+static void apply_line(struct patching *p, const char *line)
+{
+	const char *next = next_line(line);
+	const size_t size = (size_t)(next - line) - 1 - (*next == '\\');
+
+	if (*line != '+') {
+		REQUIRE(strncmp(p->before, line + 1, size) == 0);
+		p->before += size;
+		p->line++;
+	}
+	if (*line != '-')
+		REQUIRE(buffer_append(&p->after, line + 1, size) == 0);
+}
+
+/* Two texts. The diff, applied to the first, gives the second. */
+static void line_diffs(const struct input *in)
+{
+	AUTO_BUFFER struct buffer diff = { 0 };
+	struct patching p = { in->fields[0], .line = 1 };
+
+	REQUIRE(line_diff("/f", in->fields[0], in->fields[1], &diff) == 0);
+	for (const char *at = next_line(next_line(buffer_text(&diff))); *at; at = next_line(at)) {
+		if (*at == '@')
+			keep_up_to(&p, at);
+		else if (*at != '\\')
+			apply_line(&p, at);
+	}
+	REQUIRE(buffer_append(&p.after, p.before, strlen(p.before)) == 0);
+	REQUIRE(holds(&p.after, in->fields[1], strlen(in->fields[1])));
+	buffer_release(&p.after);
+}
+
+static bool is_list_of_names(const struct buffer *names)
+{
+	return names->size == 0 || names->data[names->size - 1] == '\0';
+}
+
+/* A path, and the file there. */
+static void package_records(const struct input *in)
+{
+	AUTO(package_list_release) struct package_list list = { 0 };
+	AUTO_FREE char *path = format_text("/%s", in->fields[0]);
+	const int manager = record_manager(path);
+
+	record_in_folder(path);
+	if (manager < 0)
+		return;
+	REQUIRE(record_parse(manager, path, in->fields[1], &list) >= 0);
+	REQUIRE(list.count <= count_lines(in->fields[1]));
+	for (const struct package *p = list.items; p && p < list.items + list.count; p++) {
+		REQUIRE(p->name && p->version && p->slot && strcmp(p->path, path) == 0);
+		REQUIRE(is_list_of_names(&p->needs) && is_list_of_names(&p->provides));
+	}
+}
+
+/* A file's name, and its text. It can declare nothing in another file's name. */
+static void declarations(const struct input *in)
+{
+	AUTO(declarations_release) struct declarations found = { 0 };
+	const char *name;
+	json_t *file;
+
+	REQUIRE(declarations_read(&found, in->fields[0], in->fields[1]) >= 0);
+	for (int manager = 0; manager < MANAGER_COUNT; manager++)
+		json_object_foreach(found.packages[manager], name, file)
+			REQUIRE(json_is_string(file) && file == found.last_file);
+	REQUIRE(!declarations_find_package(&found, MANAGER_PIP, "in-no-seed-at-all-4f1c") ||
+		strcasestr(in->fields[1], "4f1c"));
+}
+
+static int check_path(void *text, size_t line, const char *path, const char *suggestion)
+{
+	const char *start = text;
+
+	REQUIRE(line >= 1 && line <= count_lines(text) && *path && suggestion);
+	while (--line > 0)
+		start = next_line(start);
+	REQUIRE(memmem(start, (size_t)(next_line(start) - start), path, strlen(path)));
+	return 0;
+}
+
+/* A file's name, and its text. What is found is on the line that is named. */
+static void source_texts(const struct input *in)
+{
+	const char *file = in->fields[0], *shell;
+	char *text = in->fields[1];
+	size_t line;
+
+	REQUIRE(find_hardcoded_paths(file, text, check_path, text) == 0);
+	if (find_display_sign(file, text, &line))
+		REQUIRE(line >= 1 && line <= count_lines(text));
+	shell = shell_of(file, text);
+	REQUIRE(!shell || strcmp(shell, "sh") == 0 || strcmp(shell, "bash") == 0);
+}
+
+const struct fuzz_target audit_targets[] = {
+	{ "line-diffs", line_diffs,
+	  .seeds = SEEDS("x\n1\n2\n3\n4\n5\n6\n7\n8\nz" AND "1\n2\n3\n4\n5\n6\n7\n8\ny\nz\n",
+			 AND "a\n\\\n", "a\nb\na\nb\n" AND "b\na\n") },
+	{ "package-records", package_records,
+	  .seeds = SEEDS(
+		  "var/lib/dpkg/status" AND
+		  "Package: a\nStatus: install ok installed\nArchitecture: all\nVersion: 1\n"
+		  "Depends: b (>= 1) | c:any,\n d\nProvides: e\n\nPackage: b\n",
+		  "lib/apk/db/installed" AND "P:a\nV:1\nD:b>1 !c so:d\np:cmd:e=1\n\nP:b\n",
+		  "a/node_modules/@s/b/package.json" AND
+		  "{\"name\":\"b\",\"version\":\"1\",\"dependencies\":{\"c\":\"1\"}}",
+		  "lib/site-packages/a-1.dist-info/METADATA" AND
+		  "Name: A_b\r\nVersion: 1\r\nRequires-Dist: c[d] ; extra == 'e'\r\n\r\ntext") },
+	{ "declarations", declarations,
+	  .seeds = SEEDS(
+		  "package.json" AND
+		  "{\"name\":\"a\",\"dependencies\":{\"b\":\"npm:@s/c@1\"},\"engines\":{\"d\":1}}",
+		  "requirements.txt" AND "a[b]>=1 # c\n-e ./d#egg=e\n./f-1-py3.whl\n",
+		  "pyproject.toml" AND "[project]\nname = 'a'\ndependencies = [\"b\\\"\", # c\n"
+		  " '''d''']\n[[tool . \"poetry\".dependencies]]\ne = { f = \"\"\"1\"\"\" }\n",
+		  "setup.py" AND "setup(name='a', install_requires=['b>1', \"c\"])",
+		  "setup.cfg" AND "[options]\ninstall_requires =\n  a\n  b\n",
+		  "README.md" AND "Run `pip install a`, and apt-get install b.") },
+	{ "source-texts", source_texts,
+	  .seeds = SEEDS(
+		  "a.sh" AND "#!/usr/bin/env -S bash\n# /home/a/b\ncd \"/Users/me/x y\"\nxdotool\n",
+		  "a.py" AND "import tkinter\nopen('C:\\\\Users\\\\me\\\\f', '/home/me/.x')") },
+	{ 0 },
+};

@@ -1,0 +1,164 @@
+/* What repro, probe and build read of a program. */
+#include <elf.h>
+#include <string.h>
+
+#include "build/elf_file.h"
+#include "probe/config_path.h"
+#include "probe/glob.h"
+#include "probe/help_text.h"
+#include "probe/links.h"
+#include "repro/parser.h"
+#include "target.h"
+
+static void sanitizer_reports(const struct input *in)
+{
+	AUTO_READING struct reading reading = { 0 };
+	AUTO_FREE char *json = NULL;
+
+	REQUIRE(reading_parse(&reading, in->bytes, in->size) == 0);
+	REQUIRE((reading.count > 0) == (reading.first.tool != TOOL_NONE));
+	REQUIRE(reading.first.access_size >= 0);
+	REQUIRE(vitro_sanitizer_parse(in->bytes, in->size, &json, NULL) == 0);
+	require_report(json);
+}
+
+/* A subcommand is run, so it must be neither a flag nor a path. */
+static void help_texts(const struct input *in)
+{
+	AUTO_STRLIST struct strlist lines = { 0 };
+	AUTO_STRLIST struct strlist names = { 0 };
+
+	REQUIRE(help_split(in->bytes, in->size, &lines) == 0);
+	for (size_t i = 0; i < lines.count; i++)
+		REQUIRE(!strpbrk(lines.items[i], "\x1b\b\r\n"));
+	help_is_help(&lines);
+	REQUIRE(help_subcommands(&lines, "", &names) == 0);
+	REQUIRE(help_subcommands(&lines, "remote", &names) == 0);
+	for (size_t i = 0; i < names.count; i++) {
+		const char *name = names.items[i];
+
+		REQUIRE(*name && strchr(HELP_UPPER HELP_LOWER HELP_DIGITS, *name));
+		REQUIRE(!name[strspn(name, HELP_UPPER HELP_LOWER HELP_DIGITS "_-.:")]);
+	}
+	REQUIRE(help_variables(&lines, &names) == 0 && names.count <= HELP_MOST_NAMES);
+	for (size_t i = 0; i < names.count; i++)
+		REQUIRE(strlen(names.items[i]) <= HELP_LONGEST_NAME);
+}
+
+static void links(const struct input *in)
+{
+	AUTO_STRLIST struct strlist found = { 0 };
+
+	REQUIRE(links_in_html(in->text, &found) == 0);
+	REQUIRE(links_in_openapi(in->bytes, in->size, &found) >= 0 && found.count <= LINKS_MOST);
+	for (size_t i = 0; i < found.count; i++)
+		REQUIRE(strlen(found.items[i]) <= LINKS_LONGEST);
+}
+
+/* A pattern, and a path. Only as many levels are listed as the pattern is said to reach. */
+static void globs(const struct input *in)
+{
+	AUTO_FREE char *absolute = format_text("/%s", in->fields[1]);
+	unsigned depth = *in->fields[1] != '\0';
+
+	for (const char *at = in->fields[1]; *at; at++)
+		depth += at[0] == '/' && at[1];
+	if (glob_matches(in->fields[0], in->fields[1]))
+		REQUIRE(depth <= glob_depth(in->fields[0]));
+	REQUIRE(absolute[glob_fixed_length(absolute) - 1] == '/');
+	is_config_path(absolute);
+}
+
+static void elf_files(const struct input *in)
+{
+	AUTO_CLOSE int fd = file_of(in->bytes, in->size);
+	AUTO_ELF_FILE struct elf_file file = { 0 };
+	const int status = elf_file_read(fd, "it", &file, NULL);
+
+	REQUIRE(status == 0 || status == VITRO_E_BAD_INPUT);
+	if (status < 0)
+		return;
+	REQUIRE(!file.loader || memmem(in->bytes, in->size, file.loader, strlen(file.loader)));
+	for (size_t i = 0; i < file.needed.count; i++)
+		REQUIRE(memmem(in->bytes, in->size, file.needed.items[i],
+			       strlen(file.needed.items[i])));
+}
+
+struct tiny_library {
+	Elf64_Ehdr header;
+	Elf64_Phdr segments[3];
+	Elf64_Shdr sections[3];
+	Elf64_Dyn dynamic[5];
+	Elf64_Sym symbols[2];
+	char names[16];
+};
+
+#define AT(member) offsetof(struct tiny_library, member)
+#define SIZE(member) sizeof(((struct tiny_library *)NULL)->member)
+
+static void seed_library(struct buffer *out)
+{
+	static const struct tiny_library library = {
+		.header = { .e_ident = ELFMAG "\2\1\1",
+			    .e_type = ET_DYN,
+#ifdef __aarch64__
+			    .e_machine = EM_AARCH64,
+#else
+			    .e_machine = EM_X86_64,
+#endif
+			    .e_phoff = AT(segments), .e_phentsize = SIZE(segments[0]), .e_phnum = 3,
+			    .e_shoff = AT(sections), .e_shentsize = SIZE(sections[0]), .e_shnum = 3 },
+		.segments = {
+			{ PT_LOAD, .p_filesz = sizeof(library) },
+			{ PT_DYNAMIC, .p_offset = AT(dynamic), .p_filesz = SIZE(dynamic) },
+			{ PT_INTERP + 1, .p_offset = AT(names) + 1, .p_filesz = 8 },
+		},
+		.sections = {
+			[1] = { .sh_type = SHT_DYNSYM, .sh_offset = AT(symbols), .sh_size = SIZE(symbols),
+				.sh_link = 2, .sh_entsize = SIZE(symbols[0]) },
+			[2] = { .sh_type = SHT_STRTAB, .sh_offset = AT(names), .sh_size = SIZE(names) },
+		},
+		.dynamic = { { DT_NEEDED, { 1 } }, { DT_SONAME, { 1 } },
+			     { DT_STRTAB, { AT(names) } }, { DT_STRSZ, { SIZE(names) } } },
+		.symbols = { [1] = { 9, ELF64_ST_INFO(STB_GLOBAL, STT_FUNC), .st_shndx = 1 } },
+		.names = "\0liba.so\0add",
+	};
+
+	REQUIRE(buffer_append(out, &library, sizeof(library)) == 0);
+}
+
+const struct fuzz_target workflow_targets[] = {
+	{ "sanitizer-reports", sanitizer_reports,
+	  .seeds = SEEDS(
+		  "\x1b[1m==7==ERROR: AddressSanitizer: heap-use-after-free on address 0x60\r\n"
+		  "READ of size 4 at 0x60 thread T0\n"
+		  "    #0 0x41 in ns::f<a>(int) const /src/a.c:7:3\n    #1 0x42  (/a.out+0x1f)\n\n"
+		  "freed by thread T0 here:\n    #0 0x43 in free (/libasan.so+0x2) (BuildId: 1)\n\n"
+		  "previously allocated by thread T0 here:\n    #0 0x44 in make a.c:1\n\n"
+		  "SUMMARY: AddressSanitizer: heap-use-after-free /src/a.c:7:3 in f\n",
+		  "a.c:3:9: runtime error: signed integer overflow: 1 + 2147483647\n"
+		  "SUMMARY: UndefinedBehaviorSanitizer: undefined-behavior a.c:3:9 in \n",
+		  "WARNING: ThreadSanitizer: data race (pid=3)\n"
+		  "  Write of size 8 at 0x1 by thread T1:\n    #0 f a.c:2 (a+0x1)\n\n"
+		  "  Previous read of size 8 at 0x1 by main thread:\n    #0 g <null> (a+0x2)\n",
+		  "==1==ERROR: LeakSanitizer: detected memory leaks\n\n"
+		  "Direct leak of 7 byte(s) in 1 object(s) allocated from:\n    #0 0x1 in f a.c:1\n"
+		  "==1== ERROR: libFuzzer: deadly signal\n"
+		  "==1==WARNING: MemorySanitizer: use-of-uninitialized-value\n") },
+	{ "help-texts", help_texts,
+	  .seeds = SEEDS(
+		  "Usage: t [-h] {add,rm} ...\n\n\x1b[1mCommands:\x1b[0m\n  add, a <f>   Adds\n"
+		  "  t remote show  Shows\n  r\brm|del\tRemoves\r\n\nENVIRONMENT\n"
+		  "  T_HOME  Where [env: T_A=] $T_B ${T_C}\n\x1b]8;;x\a",
+		  "usage: t remote add <n>\n   or: t remote (rm | mv)\nAll commands:\n\n  a, b,\n  c\n") },
+	{ "links", links,
+	  .seeds = SEEDS(
+		  "<!-- <a href=x> --><A HREF='/a?b&amp;c&#47;&#x2f;'><script src=s>'<'</script>",
+		  "{\"openapi\":\"3\",\"servers\":[{\"url\":\"http://a.test/v1/\"}],\"paths\":"
+		  "{\"/a/{id}\":{\"get\":{\"parameters\":[{\"name\":\"id\",\"in\":\"path\","
+		  "\"example\":\"x y\"}]}}}}",
+		  "{\"swagger\":\"2\",\"basePath\":\"/b\",\"paths\":{\"/{\":{\"get\":{}}}}") },
+	{ "globs", globs, .seeds = SEEDS("a/**/*.[ch]" AND "a/b/c/d.c", "*/?" AND "etc/t.conf") },
+	{ "elf-files", elf_files, .make_seed = seed_library },
+	{ 0 },
+};
