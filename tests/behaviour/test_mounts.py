@@ -72,10 +72,12 @@ def test_tmpfs_is_an_empty_file_system_in_memory(run):
     assert run.lines(script, "--tmpfs", "/srv", "--tmpfs=/a/b") == ["tmpfs", "tmpfs"]
 
 
-def test_tmpfs_takes_a_size_a_mode_and_noexec(run):
+def test_tmpfs_takes_a_size_a_mode_and_noexec(run, engine):
     script = "stat -c %a /t; cp /bin/guest /t; /t/guest print; echo $?; guest fill /t 8"
-    lines = run.lines(script, "--tmpfs", "/t:size=4m,mode=750,noexec", status=1)
-    assert lines == ["750", "126", "write ENOSPC"]
+    # A pod's cannot be noexec, and asking for that is refused.
+    noexec, status = ("", "0") if engine == "kubernetes" else (",noexec", "126")
+    lines = run.lines(script, "--tmpfs", f"/t:size=4m,mode=750{noexec}", status=1)
+    assert [line for line in lines if line] == ["750", status, "write ENOSPC"]
 
 
 def test_read_only_leaves_tmp_home_and_the_work_folder_writable(run):
