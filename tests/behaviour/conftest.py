@@ -32,7 +32,7 @@ MARKERS_BEYOND_ENGINE = {
     "native": {"container"},
     "docker": {"native"},
     "podman": {"native"},
-    "kubernetes": {"native", "container", "host_paths", "persistent"},
+    "kubernetes": {"native", "container", "host_paths", "persistent", "own_network", "noexec"},
 }
 
 

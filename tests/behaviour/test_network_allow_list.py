@@ -17,19 +17,21 @@ def served(online, busybox):
     return online.start(*busybox, *allow("good.test"))
 
 
-def test_listed_host_is_reached_and_another_is_refused_by_name(run_online, internet):
+def test_listed_host_is_reached_and_another_is_refused_by_name(run_online, internet, engine):
     result = run_online.result("wget -qO- http://good.test/; wget -qO- http://other.test/",
                                *allow("good.test"))
     assert result["stdout"] == f"reached {PUBLIC}\n"
     assert "403 vitro: other.test:80 is not on the sandbox's allow-list" in result["stderr"]
     assert "other.test:80" in result["message"] and "--allow-host" in result["message"]
-    assert result["network"] == {"mode": "allow_list", "enforced_by": "namespace"}
+    fence = {"enforced_by": "none", "open": True} if engine == "kubernetes" else {}
+    assert result["network"] == {"mode": "allow_list", "enforced_by": "namespace", **fence}
     assert result["connections"] == [attempt("good.test", PUBLIC),
                                      attempt("other.test", None, allowed=False)]
     assert internet.names.asked == ["good.test"]
     assert [request.address for request in internet.requests()] == [PUBLIC]
 
 
+@pytest.mark.own_network
 def test_ignoring_the_proxy_reaches_nothing(run_online, internet):
     result = run_online.result(f"""
         env | grep -ic '^https\\?_proxy=http://127.0.0.1:'

@@ -9,6 +9,7 @@ import pytest
 from support.pace import DEADLINE, wait_for
 from support.probing import probe, record_of, write_files
 
+pytestmark = pytest.mark.noexec
 TOOL = r"""
 case "$*" in
 --help) printf 'Usage: tool COMMAND\n\nCommands:\n  init    Start\n  remote  Others\n\n'

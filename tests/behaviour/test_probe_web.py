@@ -8,6 +8,7 @@ import pytest
 from support.pace import DEADLINE
 from support.probing import probe, write_files
 
+pytestmark = pytest.mark.noexec
 SERVE = "#!/bin/sh\necho starting; exec httpd -f -p 127.0.0.1:4711 -h /sandbox\n"
 
 

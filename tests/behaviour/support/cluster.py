@@ -31,6 +31,15 @@ def load(image):
     return name
 
 
+def kubectl_from_anywhere(folder):
+    """A kubectl that reaches the cluster also from another network namespace."""
+    program = folder / "kubectl"
+    program.write_text(f'#!/bin/sh\nexec nsenter --net=/proc/{os.getpid()}/ns/net '
+                       f'{BED}/bin/kubectl "$@"\n')
+    program.chmod(0o755)
+    return program
+
+
 @contextmanager
 def network(fenced):
     """Tests that want it fenced share the cluster's one network. One that does not has it alone."""

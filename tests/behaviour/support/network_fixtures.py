@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 
+from . import cluster
 from .cli import Launcher
 from .internet import PROXY_VARIABLES, Internet
 
@@ -19,7 +20,9 @@ def module_internet(request, scratch):
 
 
 @pytest.fixture
-def internet(module_internet, monkeypatch):
+def internet(module_internet, monkeypatch, vitro):
+    if cluster.BED:
+        monkeypatch.setenv("VITRO_KUBECTL", str(cluster.kubectl_from_anywhere(vitro.cwd.parent)))
     for name in PROXY_VARIABLES:
         monkeypatch.delenv(name, raising=False)
     module_internet.forget()
