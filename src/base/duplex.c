@@ -25,6 +25,12 @@ void duplex_watch(const struct duplex *duplex, struct loop *loop)
 	relay_watch(&duplex->incoming, loop);
 }
 
+bool duplex_was_reset(const struct duplex *duplex)
+{
+	return relay_has_ended(&duplex->incoming) &&
+	       (duplex->incoming.met_reset || duplex->outgoing.met_reset);
+}
+
 bool duplex_step(struct duplex *duplex, const struct loop *loop)
 {
 	relay_step(&duplex->outgoing, loop);
@@ -33,7 +39,8 @@ bool duplex_step(struct duplex *duplex, const struct loop *loop)
 		shutdown(duplex->socket, SHUT_WR);
 		close_fd(&duplex->from_pipe);
 	}
-	if (relay_has_ended(&duplex->incoming))
+	if (relay_has_ended(&duplex->incoming) &&
+	    !(duplex->holds_after_reset && duplex_was_reset(duplex)))
 		close_fd(&duplex->to_pipe);
 	return duplex->from_pipe >= 0 || duplex->to_pipe >= 0;
 }

@@ -7,6 +7,7 @@ struct duplex {
 	int socket;
 	int from_pipe; /* what comes from here goes out on the socket */
 	int to_pipe;
+	bool holds_after_reset; /* `to_pipe` then stays open, lest that pass for an end */
 	struct relay outgoing;
 	struct relay incoming;
 };
@@ -16,4 +17,6 @@ void duplex_start(struct duplex *duplex);
 void duplex_watch(const struct duplex *duplex, struct loop *loop);
 /* Returns false when both directions have ended. */
 bool duplex_step(struct duplex *duplex, const struct loop *loop);
+/* Whether what came from the socket has ended in a reset. */
+bool duplex_was_reset(const struct duplex *duplex);
 void duplex_close(struct duplex *duplex);

@@ -96,6 +96,7 @@ static bool should_splice(const struct relay *relay)
 static void fail(struct relay *relay, enum relay_state state)
 {
 	relay->cause = errno;
+	relay->met_reset |= errno == ECONNRESET;
 	relay->state = state == RELAY_WRITE_FAILED && (errno == EPIPE || errno == ECONNRESET)
 			       ? RELAY_SINK_GONE
 			       : state;
@@ -122,6 +123,7 @@ static void splice_some(struct relay *relay)
 		relay->state = RELAY_SINK_GONE;
 	} else if (errno != EINTR) {
 		/* Plain reads and writes either work, or tell whose fault it is. */
+		relay->met_reset |= errno == ECONNRESET;
 		relay->splicing = SPLICE_NEVER;
 		relay->sink_is_full = false;
 	}
@@ -221,6 +223,12 @@ void relay_step(struct relay *relay, const struct loop *loop)
 		splice_some(relay);
 	else
 		copy_some(relay);
+	settle(relay);
+}
+
+void relay_end_at(struct relay *relay, uint64_t total)
+{
+	relay->limit = total > relay->taken ? total : relay->taken;
 	settle(relay);
 }
 

@@ -20,7 +20,8 @@ typedef void relay_tap(void *context, const char *bytes, size_t size);
 
 struct relay {
 	enum relay_state state;
-	int cause; /* the errno of a failure */
+	int cause;	/* the errno of a failure */
+	bool met_reset; /* a socket tells only the first call that meets one */
 	int source;
 	int sink;
 	uint64_t taken; /* bytes taken from the source */
@@ -47,6 +48,8 @@ void relay_step(struct relay *relay, const struct loop *loop);
 
 /* Ends the relay after what its source, a pipe or a terminal, holds now. Returns the total. */
 uint64_t relay_cut(struct relay *relay);
+/* Ends the relay when that many bytes have come in all. */
+void relay_end_at(struct relay *relay, uint64_t total);
 
 static inline bool relay_has_ended(const struct relay *relay)
 {

@@ -1,5 +1,6 @@
 init_sources = files(
   'chore.c',
+  'crossing.c',
   'doorway.c',
   'container/bridge.c',
   'container/client.c',

@@ -43,6 +43,9 @@ enum frame_type {
 	FRAME_RESIZE = 32,  /* rows << 16 | columns */
 	FRAME_EVENT = 33,   /* from the supervisor, if it is observed: struct event */
 
+	/* While a connection lasts, from either end: see init/crossing.h. */
+	FRAME_RESET = 35, /* how many bytes came before it, in 64 bits */
+
 	/* Between the library, the keeper and the supervisor: see protocol/launch.h. */
 	FRAME_LAUNCH = 40,
 	FRAME_COMMIT = 41,

@@ -2,6 +2,7 @@
 
 import random
 import socket
+import struct
 from contextlib import ExitStack, suppress
 
 import pytest
@@ -60,6 +61,22 @@ def test_large_exchange_is_exact_and_a_half_close_gets_through(server):
     data = random.randbytes(4 << 20)
     same = loopback.exchange(server.host_port(80), data) == data + b"bye"
     assert same
+
+
+def test_reset_from_either_side_does_not_pass_for_an_end(start):
+    sandbox = start("-p", "0:80", "--wait-port", "80",
+                    program=["guest", "listen-rudely", "127.0.0.1", "80"])
+    port = sandbox.host_port(80)
+    with loopback.connect(port) as client, client.makefile("rb") as replies:
+        client.sendall(b"x.")
+        assert replies.read(1) == b"x"
+        with pytest.raises(ConnectionResetError):
+            replies.read()
+    with loopback.connect(port) as client:
+        client.sendall(b"x")
+        assert client.recv(1) == b"x"
+        client.setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, struct.pack("ii", 1, 0))
+    sandbox.wait_for_log("read ECONNRESET")
 
 
 def test_connections_do_not_wait_for_one_that_is_stalled(server):

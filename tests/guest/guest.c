@@ -63,6 +63,7 @@ static const struct subcommand {
 	{ "fork", 1, guest_fork, "CHILDREN [hold]" },
 	{ "idle", 0, guest_idle, "[WORD...]" },
 	{ "listen", 2, guest_listen, "ADDRESS PORT" },
+	{ "listen-rudely", 2, guest_listen_rudely, "ADDRESS PORT" },
 	{ "print", 0, guest_print, "[WORD...]" },
 	{ "reserve", 2, guest_reserve, "FILE MIB [hold]" },
 	{ "spin", 1, guest_spin, "CPU_MS" },

@@ -21,6 +21,7 @@ int guest_spin(char **args);
 int guest_connect(char **args);
 int guest_connect_abstract(char **args);
 int guest_listen(char **args);
+int guest_listen_rudely(char **args);
 
 int guest_syscall(char **args);
 

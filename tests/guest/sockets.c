@@ -3,6 +3,7 @@
 
 #include <arpa/inet.h>
 #include <netinet/in.h>
+#include <netinet/tcp.h>
 #include <signal.h>
 #include <stddef.h>
 #include <stdint.h>
@@ -76,7 +77,22 @@ static _Noreturn void echo(int client)
 	_exit(EXIT_SUCCESS);
 }
 
-int guest_listen(char **args)
+/* Echoes until it gets a full stop, and then resets. Says so if the client does that first. */
+static _Noreturn void echo_and_reset(int client)
+{
+	const struct linger none = { .l_onoff = 1, .l_linger = 0 };
+	ssize_t size;
+	char byte;
+
+	alarm(LONGEST_LIFE_SECONDS);
+	setsockopt(client, IPPROTO_TCP, TCP_NODELAY, &(int){ 1 }, sizeof(int));
+	setsockopt(client, SOL_SOCKET, SO_LINGER, &none, sizeof(none));
+	while ((size = read(client, &byte, 1)) > 0 && byte != '.')
+		send(client, &byte, 1, MSG_NOSIGNAL);
+	_exit(size < 0 ? report_errno("read") : EXIT_SUCCESS);
+}
+
+static int serve(char **args, void (*attend)(int client))
 {
 	const int on = 1;
 	union address address;
@@ -95,7 +111,17 @@ int guest_listen(char **args)
 		if (client < 0)
 			return report_errno("accept");
 		if (fork() == 0)
-			echo(client);
+			attend(client);
 		close(client);
 	}
+}
+
+int guest_listen(char **args)
+{
+	return serve(args, echo);
+}
+
+int guest_listen_rudely(char **args)
+{
+	return serve(args, echo_and_reset);
 }

@@ -4,12 +4,11 @@
 
 #include "base/clock.h"
 #include "base/descriptor.h"
-#include "base/duplex.h"
-#include "protocol/request.h"
+#include "init/crossing.h"
 
 struct visitor {
 	LIST_ENTRY(visitor) link;
-	struct duplex duplex;
+	struct crossing crossing;
 };
 
 void ports_open(struct ports *ports, const struct plan *plan, int door)
@@ -19,36 +18,37 @@ void ports_open(struct ports *ports, const struct plan *plan, int door)
 }
 
 /* The answer is not waited for: if nothing accepts inside, the pipes close. */
-static int call_supervisor(const struct ports *ports, uint32_t port, struct duplex *duplex)
+static int call_supervisor(const struct ports *ports, uint32_t port, struct crossing *crossing)
 {
-	AUTO_REQUEST struct request request = REQUEST_INIT;
+	struct duplex *duplex = &crossing->duplex;
 	int far[2] = { -1, -1 };
 	int status = -1;
 
 	if (make_pipe(&far[0], &duplex->to_pipe) == 0 &&
 	    make_pipe(&duplex->from_pipe, &far[1]) == 0)
-		status = request_open(&request, ports->door, FRAME_CONNECT, number_codec, &port,
-				      far, 2, NULL);
+		status = request_open(&crossing->request, ports->door, FRAME_CONNECT, number_codec,
+				      &port, far, 2, NULL);
 	close_fds(far, 2);
 	return status;
 }
 
 static int admit(struct ports *ports, size_t index)
 {
-	struct duplex duplex = { .from_pipe = -1, .to_pipe = -1 };
+	struct crossing crossing = { .duplex = { .from_pipe = -1, .to_pipe = -1 },
+				     .request = REQUEST_INIT };
 	struct visitor *visitor = NULL;
 
-	duplex.socket = accept4(FD_FIRST_PORT + (int)index, NULL, NULL, SOCK_CLOEXEC);
-	if (duplex.socket < 0)
+	crossing.duplex.socket = accept4(FD_FIRST_PORT + (int)index, NULL, NULL, SOCK_CLOEXEC);
+	if (crossing.duplex.socket < 0)
 		return errno == EAGAIN || errno == ECONNABORTED ? 0 : -1;
-	if (call_supervisor(ports, ports->plan->ports[index], &duplex) == 0)
+	if (call_supervisor(ports, ports->plan->ports[index], &crossing) == 0)
 		visitor = calloc(1, sizeof(*visitor));
 	if (!visitor) {
-		duplex_close(&duplex);
+		crossing_close(&crossing);
 		return -1;
 	}
-	visitor->duplex = duplex;
-	duplex_start(&visitor->duplex);
+	visitor->crossing = crossing;
+	crossing_start(&visitor->crossing);
 	LIST_INSERT_HEAD(&ports->visitors, visitor, link);
 	return 0;
 }
@@ -58,7 +58,14 @@ static void watch_visitors(const struct ports *ports, struct loop *loop)
 	const struct visitor *visitor;
 
 	LIST_FOREACH (visitor, &ports->visitors, link)
-		duplex_watch(&visitor->duplex, loop);
+		crossing_watch(&visitor->crossing, loop);
+}
+
+static void dismiss(struct visitor *visitor)
+{
+	LIST_REMOVE(visitor, link);
+	crossing_close(&visitor->crossing);
+	free(visitor);
 }
 
 static void step_visitors(struct ports *ports, const struct loop *loop)
@@ -66,11 +73,8 @@ static void step_visitors(struct ports *ports, const struct loop *loop)
 	for (struct visitor *visitor = LIST_FIRST(&ports->visitors), *next; visitor;
 	     visitor = next) {
 		next = LIST_NEXT(visitor, link);
-		if (duplex_step(&visitor->duplex, loop))
-			continue;
-		LIST_REMOVE(visitor, link);
-		duplex_close(&visitor->duplex);
-		free(visitor);
+		if (!crossing_step(&visitor->crossing, loop))
+			dismiss(visitor);
 	}
 }
 
@@ -105,7 +109,12 @@ void ports_close(struct ports *ports, const struct plan *plan)
 		loop_wake_at(&loop, deadline);
 		watch_visitors(ports, &loop);
 		if (loop_wait(&loop) < 0)
-			return;
+			break;
 		step_visitors(ports, &loop);
+	}
+	for (struct visitor *visitor = LIST_FIRST(&ports->visitors), *next; visitor;
+	     visitor = next) {
+		next = LIST_NEXT(visitor, link);
+		dismiss(visitor);
 	}
 }

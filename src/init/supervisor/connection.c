@@ -4,8 +4,8 @@
 #include <sys/ioctl.h>
 #include <sys/socket.h>
 
-#include "base/duplex.h"
 #include "base/io.h"
+#include "init/crossing.h"
 #include "init/supervisor/state.h"
 #include "protocol/request.h"
 
@@ -15,7 +15,7 @@ struct connection {
 	int control; /* until the request is answered, or for the proxy until it is decided */
 	uint16_t port;
 	int family;
-	struct duplex duplex;
+	struct crossing crossing;
 };
 
 static int dial(struct connection *connection, int family)
@@ -25,7 +25,7 @@ static int dial(struct connection *connection, int family)
 		struct sockaddr_in v4;
 		struct sockaddr_in6 v6;
 	} to = { 0 };
-	int *fd = &connection->duplex.socket;
+	int *fd = &connection->crossing.duplex.socket;
 
 	if (family == AF_INET)
 		to.v4 = (struct sockaddr_in){ .sin_family = AF_INET,
@@ -45,7 +45,7 @@ static void drop(struct connection *connection)
 {
 	LIST_REMOVE(connection, link);
 	close_fd(&connection->control);
-	duplex_close(&connection->duplex);
+	crossing_close(&connection->crossing);
 	free(connection);
 }
 
@@ -83,9 +83,10 @@ static struct connection *add_connection(struct supervisor *sup, struct call *ca
 	if (!connection)
 		return NULL;
 	connection->control = take_fd(&call->control);
-	connection->duplex.socket = -1;
-	connection->duplex.from_pipe = take_fd(&call->pipes[0]);
-	connection->duplex.to_pipe = take_fd(&call->pipes[1]);
+	connection->crossing.request.control = -1;
+	connection->crossing.duplex.socket = -1;
+	connection->crossing.duplex.from_pipe = take_fd(&call->pipes[0]);
+	connection->crossing.duplex.to_pipe = take_fd(&call->pipes[1]);
 	LIST_INSERT_HEAD(&sup->connections, connection, link);
 	return connection;
 }
@@ -123,11 +124,11 @@ int connection_await(struct supervisor *sup, struct call *call, const struct fra
 
 static void take_from_workload(const struct supervisor *sup, struct connection *connection)
 {
-	connection->duplex.socket = accept4(sup->proxy, NULL, NULL, SOCK_CLOEXEC);
-	if (connection->duplex.socket >= 0) {
+	connection->crossing.duplex.socket = accept4(sup->proxy, NULL, NULL, SOCK_CLOEXEC);
+	if (connection->crossing.duplex.socket >= 0) {
 		answer_send(connection->control, 0, NULL, NULL, NULL);
 		connection->phase = FLOWING;
-		duplex_start(&connection->duplex);
+		duplex_start(&connection->crossing.duplex);
 	} else if (errno != EAGAIN) {
 		drop(connection);
 	}
@@ -138,11 +139,12 @@ static void finish_dialling(struct connection *connection)
 	struct sockaddr_storage peer;
 	socklen_t size = sizeof(peer);
 
-	if (getpeername(connection->duplex.socket, (struct sockaddr *)&peer, &size) == 0) {
+	if (getpeername(connection->crossing.duplex.socket, (struct sockaddr *)&peer, &size) == 0) {
 		answer_send(connection->control, 0, NULL, NULL, NULL);
-		close_fd(&connection->control);
+		connection->crossing.request.control = take_fd(&connection->control);
+		connection->crossing.may_tell = true;
 		connection->phase = FLOWING;
-		duplex_start(&connection->duplex);
+		crossing_start(&connection->crossing);
 	} else if (connection->family == AF_INET6 || dial(connection, AF_INET6) < 0) {
 		refuse(connection);
 	}
@@ -154,12 +156,12 @@ void connections_watch(const struct supervisor *sup, struct loop *loop)
 
 	LIST_FOREACH (connection, &sup->connections, link) {
 		if (connection->phase == DIALLING) {
-			loop_watch(loop, connection->duplex.socket, POLLOUT);
+			loop_watch(loop, connection->crossing.duplex.socket, POLLOUT);
 		} else if (connection->phase == AWAITING) {
 			loop_watch(loop, sup->proxy, POLLIN);
 		} else {
 			loop_watch(loop, connection->control, POLLIN);
-			duplex_watch(&connection->duplex, loop);
+			crossing_watch(&connection->crossing, loop);
 		}
 	}
 }
@@ -168,7 +170,7 @@ static void flow(struct connection *connection, const struct loop *loop)
 {
 	if (loop_events(loop, connection->control))
 		close_fd(&connection->control);
-	if (!duplex_step(&connection->duplex, loop))
+	if (!crossing_step(&connection->crossing, loop))
 		drop(connection);
 }
 
@@ -180,7 +182,7 @@ void connections_step(struct supervisor *sup, const struct loop *loop)
 			flow(at, loop);
 		else if (at->phase == AWAITING && loop_events(loop, sup->proxy))
 			take_from_workload(sup, at);
-		else if (at->phase == DIALLING && loop_events(loop, at->duplex.socket))
+		else if (at->phase == DIALLING && loop_events(loop, at->crossing.duplex.socket))
 			finish_dialling(at);
 	}
 }
@@ -192,8 +194,8 @@ bool connections_are_undecided(const struct supervisor *sup)
 
 	LIST_FOREACH (at, &sup->connections, link)
 		if (at->phase == FLOWING && at->control >= 0 &&
-		    (at->duplex.incoming.taken > 0 ||
-		     (ioctl(at->duplex.socket, FIONREAD, &waiting) == 0 && waiting > 0)))
+		    (at->crossing.duplex.incoming.taken > 0 ||
+		     (ioctl(at->crossing.duplex.socket, FIONREAD, &waiting) == 0 && waiting > 0)))
 			return true;
 	return sup->proxy >= 0 && wait_for_fd(sup->proxy, POLLIN, 0) == 0;
 }
