@@ -1,13 +1,28 @@
 /* Stopping and removing long-lived sandboxes. */
+#include <fcntl.h>
+#include <poll.h>
 #include <string.h>
 
 #include "base/clock.h"
+#include "base/io.h"
 #include "host/home.h"
 #include "sandbox/handle.h"
 #include "sandbox/registry.h"
 
 /* After the grace: to kill, to unmount, which syncs, and to go through writable mounts. */
 #define PATIENCE_MS 120000
+/* After the grace, until the supervisor is given up on. It may have been stopped from outside. */
+#define SUPERVISOR_PATIENCE_MS 5000
+
+static void ring_keeper(const struct vitro_sandbox *sandbox)
+{
+	/* With a reader of its own, the write can raise no SIGPIPE. */
+	AUTO_CLOSE int bell =
+		openat(sandbox->dir, BELL_FILE, O_RDWR | O_NONBLOCK | O_NOFOLLOW | O_CLOEXEC);
+
+	if (bell >= 0)
+		write_all(bell, "", 1);
+}
 
 int vitro_sandbox_stop(const struct vitro_sandbox *sandbox, uint64_t grace_ms,
 		       struct vitro_error *err)
@@ -22,8 +37,11 @@ int vitro_sandbox_stop(const struct vitro_sandbox *sandbox, uint64_t grace_ms,
 			      err);
 	if (status < 0 && status != VITRO_E_NOT_RUNNING)
 		return status;
-	if (status == 0)
-		request_answer(&request, NULL, NULL, deadline, NULL);
+	if (status == 0 &&
+	    wait_for_fd(request.control, POLLIN,
+			clock_after_ms((uint64_t)grace + SUPERVISOR_PATIENCE_MS)) < 0 &&
+	    sandbox_check_identity(sandbox, NULL) == 0)
+		ring_keeper(sandbox);
 	/* The keeper outlasts the supervisor. If another start has begun, this one is over. */
 	while (sandbox_is_running(sandbox) && sandbox_check_identity(sandbox, NULL) == 0) {
 		if (clock_now() >= deadline)

@@ -1,6 +1,7 @@
 """start, stop, restart, rm and prune."""
 
 import os
+import signal
 import time
 
 import pytest
@@ -163,6 +164,16 @@ def test_rm_kills_a_running_sandbox_and_leaves_nothing(vitro, start, marker, fla
     vitro("rm", *flags, sandbox.id)
     assert not marker.pids() and not (vitro.home / "sandboxes" / sandbox.id).exists()
     assert vitro.error("inspect", sandbox.id)["kind"] == "no_such_sandbox"
+    footprint.wait_until_gone()
+
+
+@pytest.mark.native
+def test_rm_kills_a_sandbox_whose_supervisor_was_stopped_from_outside(vitro, start, marker):
+    sandbox = start(program=marker.argv)
+    footprint = leaks.Footprint(marker.wait_for()[0])
+    os.kill(sandbox.inspect()["pid"], signal.SIGSTOP)
+    vitro("rm", sandbox.id)
+    assert not marker.pids() and vitro.report("ls") == []
     footprint.wait_until_gone()
 
 

@@ -1,5 +1,8 @@
 #include "init/keeper/keeper.h"
 
+#include <fcntl.h>
+#include <sys/stat.h>
+
 #include "base/clock.h"
 #include "base/descriptor.h"
 #include "base/io.h"
@@ -42,8 +45,18 @@ static bool listen_to_library(struct keeper *keeper)
 	return true;
 }
 
+/* A container's supervisor hands writable mounts back as it ends, and must never be cut short. */
+static int open_bell(const struct plan *plan)
+{
+	if (!is_kept(&plan->settings) || plan->container.lodging.writable_shares.count > 0)
+		return -1;
+	mkfifoat(FD_STATE, BELL_FILE, 0600);
+	return openat(FD_STATE, BELL_FILE, O_RDWR | O_NOFOLLOW | O_CLOEXEC);
+}
+
 static void keep(struct keeper *keeper)
 {
+	AUTO_CLOSE int bell = open_bell(&keeper->plan);
 	AUTO_LOOP struct loop loop = { 0 };
 	struct frame frame;
 
@@ -51,6 +64,7 @@ static void keep(struct keeper *keeper)
 		loop_begin(&loop);
 		loop_watch(&loop, keeper->tether.control, POLLIN);
 		loop_watch(&loop, keeper->owner.control, POLLIN);
+		loop_watch(&loop, bell, POLLIN);
 		ports_watch(&keeper->ports, &loop);
 		gate_watch(&keeper->gate, &loop);
 		logbook_watch(&keeper->logbook, &loop);
@@ -61,6 +75,10 @@ static void keep(struct keeper *keeper)
 		ports_step(&keeper->ports, &loop);
 		if (loop_events(&loop, keeper->tether.control) && !listen_to_library(keeper))
 			return;
+		if (loop_events(&loop, bell)) {
+			keeper->farewell.reason = ENDED_STOPPED;
+			return;
+		}
 	} while (!loop_events(&loop, keeper->owner.control));
 
 	if (inbox_wait(&keeper->owner.inbox, keeper->owner.control, NEVER, &frame) == 0 &&
