@@ -41,6 +41,11 @@ def test_writes_to_the_usual_places_work_and_stay_inside(run_on_host, work, engi
     assert not list(work.iterdir())
 
 
+@pytest.mark.container
+def test_write_to_usr_in_a_container_gets_a_hint(run_on_host, work):
+    assert "--image" in run_on_host(["mkdir", f"/usr/local/{work.parent.name}"], status=1).err
+
+
 @pytest.mark.tools
 class TestTools:
     @pytest.mark.parametrize("argv", [

@@ -76,6 +76,8 @@ static int move_in(struct greeting *greeting, struct premises *premises, struct 
 		chmod("/tmp", 01777);
 	premises->is_confining = true;
 	premises->load_filter = filter_load;
+	premises->has_fixed_usr = strlist_has(&greeting->lodging.foreign, "/usr") &&
+				  !strlist_has(&greeting->lodging.writable_shares, "/usr");
 	premises->tmpfs_room = greeting->lodging.tmpfs_room;
 	find_enforcers(&premises->box, greeting->settings.limits);
 	return find_files(&greeting->lodging, &premises->files, err);

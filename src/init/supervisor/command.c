@@ -111,8 +111,8 @@ static int set_up(struct supervisor *sup, struct command *command, struct call *
 		  const struct frame *frame, struct spawn *spawn, struct vitro_error *err)
 {
 	int ends[3] = { -1, -1, -1 };
-	int status =
-		streams_open(&command->streams, call->pipes, spawn, sup->premises.has_one_id, ends);
+	int status = streams_open(&command->streams, call->pipes, spawn,
+				  sup->premises.has_one_id || sup->premises.has_fixed_usr, ends);
 
 	if (status < 0)
 		status = error_from_errno(err, "cannot make the program's %s",

@@ -42,17 +42,19 @@ static int open_terminal(struct streams *streams, uint32_t window, int ends[3])
 	return tcsetattr(streams->terminal, TCSANOW, &modes);
 }
 
-/* The kernel tells nobody else when a chown fails for want of ids. This only earns a hint. */
-static void look_for_chown(void *context, const char *bytes, size_t size)
+/* The kernel tells nobody else why a program's call has failed. This only earns a hint. */
+static void read_complaint(void *context, const char *bytes, size_t size)
 {
 	struct streams *streams = context;
 
 	if (memmem(bytes, size, "own", 3) && memmem(bytes, size, "Invalid argument", 16))
 		streams->saw_chown_fail = true;
+	streams->saw_usr |= memmem(bytes, size, "/usr/", 5) != NULL;
+	streams->saw_read_only |= memmem(bytes, size, "ead-only file system", 20) != NULL;
 }
 
-int streams_open(struct streams *streams, int outer[3], const struct spawn *spawn, bool watch_chown,
-		 int ends[3])
+int streams_open(struct streams *streams, int outer[3], const struct spawn *spawn,
+		 bool reads_complaints, int ends[3])
 {
 	streams->terminal = -1;
 	for (int i = 0; i < 3; i++)
@@ -61,7 +63,7 @@ int streams_open(struct streams *streams, int outer[3], const struct spawn *spaw
 			    : open_pipes(streams, ends));
 	for (int i = 0; i < 3; i++) {
 		struct stream *stream = &streams->of[i];
-		bool tapped = watch_chown && (i == VITRO_STDERR || spawn->terminal);
+		bool tapped = reads_complaints && (i == VITRO_STDERR || spawn->terminal);
 
 		if (stream->inner < 0) {
 			close_fd(&stream->outer);
@@ -73,7 +75,7 @@ int streams_open(struct streams *streams, int outer[3], const struct spawn *spaw
 			relay_start(&stream->relay, stream->outer, stream->inner, NULL, NULL);
 		else
 			relay_start(&stream->relay, stream->inner, stream->outer,
-				    tapped ? look_for_chown : NULL, streams);
+				    tapped ? read_complaint : NULL, streams);
 	}
 	return 0;
 }

@@ -24,6 +24,7 @@ struct premises {
 	uint64_t tmpfs_room; /* if set, a tmpfs this full stands for the memory limit */
 	bool is_confining;   /* otherwise programs keep the rights that the supervisor has */
 	bool has_one_id;     /* so chown cannot work */
+	bool has_fixed_usr; /* it is a read-only mount, as the image `host` has it in a container */
 	/* Makes all of the file system read-only but `writable`. */
 	int (*seal)(const struct file_view *files, const struct strlist *writable,
 		    struct vitro_error *err);

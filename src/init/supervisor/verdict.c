@@ -128,7 +128,12 @@ int judge(struct supervisor *sup, const struct command *command, struct ending *
 		    ending->exit_code, describe_size(limit_of(sup, VITRO_DISK)->value).text);
 	} else if (ending->signal == SIGSYS && sup->premises.load_filter) {
 		say(ending, "ended by SIGSYS, as a 32-bit program is at its first system call");
-	} else if (ending->exit_code > 0 && command->streams.saw_chown_fail) {
+	} else if (ending->exit_code > 0 && sup->premises.has_fixed_usr &&
+		   command->streams.saw_usr && command->streams.saw_read_only) {
+		say(ending,
+		    "/usr is read-only here, as it is in the image host on Docker and Podman; install elsewhere, as with `npm --prefix ~/.local`, or choose an --image");
+	} else if (ending->exit_code > 0 && sup->premises.has_one_id &&
+		   command->streams.saw_chown_fail) {
 		say(ending,
 		    "files cannot change owner here: the sandbox has one id, because you have "
 		    "no subuid range or no newuidmap; `vitro doctor` tells how to get them");
