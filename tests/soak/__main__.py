@@ -22,7 +22,7 @@ from .trial import Interrupted, Trial
 
 # Seconds for keepers and engines to finish what they do after a call has returned.
 SETTLING = 90
-VICTIMS = {"client": 2, "keeper": 2, "supervisor": 2}
+VICTIMS = ("client", "keeper", "supervisor")
 # Of the runs on Docker in which something is killed.
 DAEMON_SHARE = 0.3
 
@@ -44,7 +44,7 @@ def play(world, options, number):
     rng = random.Random(f"{options.seed}/{number}")
     engine = rng.choice(("docker", "podman")) if rng.random() < options.containers else "native"
     scenario = scenarios.choose(rng)
-    victim = rng.choices(list(VICTIMS), VICTIMS.values())[0] if rng.random() < options.kills else None
+    victim = rng.choice(VICTIMS) if rng.random() < options.kills else None
     wants_daemon = rng.random() < DAEMON_SHARE and victim and engine == "docker"
     with ExitStack() as stack:
         if wants_daemon and stack.enter_context(world.bed.doom()):
@@ -62,8 +62,8 @@ def play(world, options, number):
             verdict = "failed openly after a kill"
         except Wrong as wrong:
             verdict = "WRONG"
-            print(f"run {number} ({scenario.__name__} on {engine}, killed: {trial.killed}): {wrong}",
-                  flush=True)
+            print(f"run {number} ({scenario.__name__} on {engine}, killed: {trial.killed}):",
+                  wrong)
     return Counter({("Runs", verdict): 1, ("Engines", engine): 1,
                     ("Kinds", scenario.__name__): 1, ("Killed", trial.killed or "nothing"): 1,
                     ("Made", "calls"): trial.calls})
@@ -77,7 +77,7 @@ def play_all(world, options):
                 pool.map(lambda number: play(world, options, number), range(options.runs)), 1):
             counts += count
             if done % 500 == 0:
-                print(f"{done} runs after {time.monotonic() - began:.0f} s", flush=True)
+                print(f"{done} runs after {time.monotonic() - began:.0f} s")
     finally:
         pool.shutdown(cancel_futures=True)
     return counts
@@ -115,8 +115,9 @@ def parse_options():
 
 def main():
     options = parse_options()
+    sys.stdout.reconfigure(line_buffering=True)
     build = Path(os.environ.get("VITRO_BUILD", "build")).resolve()
-    print(f"{options.runs} runs, {options.jobs} at a time, with the seed {options.seed}", flush=True)
+    print(f"{options.runs} runs, {options.jobs} at a time, with the seed {options.seed}")
     family.adopt_orphans()
     # The machine's own engines are not the soak's to use.
     os.environ.update(VITRO_DOCKER="/nonexistent/docker", VITRO_PODMAN="/nonexistent/podman")

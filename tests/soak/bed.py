@@ -19,6 +19,7 @@ class Bed:
         self.changed = threading.Condition()
         self.sheltered = 0
         self.is_doomed = False
+        self.dying = []
         self.outages = 0  # goes up at each kill and each revival, so it is odd in between
 
     def _script(self, verb, *args):
@@ -40,7 +41,7 @@ class Bed:
         return int((self.folder / f"{name}.pid").read_text())
 
     def own_pids(self):
-        return {self._pid(name) for name in ("holder", "docker", "docker-run/containerd/containerd")}
+        return set(map(self._pid, ("holder", "docker", "docker-run/containerd/containerd")))
 
     def containers(self):
         return [f"{engine} container {line}" for engine in ("docker", "podman")

@@ -58,7 +58,8 @@ class Trial:
                    if process.name == HELPER_NAME]
         if self.sandbox:
             lease = self.home / "sandboxes" / self.sandbox["id"] / "lease"
-            keepers = [each for each in helpers if each.parent == os.getppid() and each.holds(lease)]
+            keepers = [each for each in helpers
+                       if each.parent == os.getppid() and each.holds(lease)]
         else:
             keepers = [each for each in helpers if client and each.parent == client.pid]
         behind = [each for each in helpers if each.parent in [keeper.pid for keeper in keepers]]
