@@ -69,7 +69,7 @@ def _latency(workspace: Workspace, inside: Command) -> Iterator[Figure]:
 def _holders(sandboxes: list[str]) -> list[int]:
     """Each one's kubectl, with the bridge and the keeper above it."""
     tree = ProcessTree()
-    found = []
+    found: list[int] = []
     for sandbox in sandboxes:
         client = int(output_of(["pgrep", "-f", f"kubectl exec .* vitro-{sandbox[:20]} "]))
         found += {client, *tree.helpers_of_sandbox(client)}

@@ -1,5 +1,6 @@
 #include "engine/kubernetes/kubectl.h"
 
+#include <stdio.h>
 #include <string.h>
 
 #include "base/clock.h"
@@ -228,8 +229,11 @@ json_t *dig(const json_t *json, const char *path)
 {
 	for (;; path++) {
 		const size_t length = strcspn(path, ".");
-		json_t *found = json_object_getn(json, path, length);
+		char key[64];
+		json_t *found;
 
+		snprintf(key, sizeof(key), "%.*s", (int)length, path);
+		found = json_object_get(json, key);
 		path += length;
 		if (!*path)
 			return found;

@@ -108,9 +108,10 @@ static json_t *node_selector(const struct strlist *pairs)
 
 	for (size_t i = 0; i < pairs->count; i++) {
 		const size_t length = strcspn(pairs->items[i], "=");
+		AUTO_FREE char *label = strndup(pairs->items[i], length);
 
-		if (json_object_setn_new(selector, pairs->items[i], length,
-					 json_string(pairs->items[i] + length + 1)) < 0)
+		if (!label || json_object_set_new(selector, label,
+						  json_string(pairs->items[i] + length + 1)) < 0)
 			return NULL;
 	}
 	return take_pointer(&selector);
