@@ -2,10 +2,14 @@
 
 import fcntl
 import os
+import re
 import struct
 import termios
 
 from .running import Reader
+
+# Drawn and erased again if a cluster happens to be slow.
+WAIT_FOR_POD = re.compile(r"(\rwaiting for the pod[^\r]*)+\r\x1b\[K")
 
 
 class Terminal:
@@ -24,7 +28,8 @@ class Terminal:
         """All that a short command puts on the screen."""
         self.attach(vitro, *args).finish(status)
         os.write(self.slave, b"<end>")
-        return self.screen.until(b"<end>").removesuffix(b"<end>").decode(errors="replace")
+        shown = self.screen.until(b"<end>").removesuffix(b"<end>").decode(errors="replace")
+        return WAIT_FOR_POD.sub("", shown)
 
     def type(self, keys):
         os.write(self.master, keys)
