@@ -633,6 +633,13 @@ int vitro_audit_set_commit(struct vitro_audit *audit, const char *image, struct 
  */
 int vitro_audit_run(const struct vitro_audit *audit, const struct vitro_spec *spec,
 		    const struct vitro_command *command, char **json, struct vitro_error *err);
+/*
+ * Renders `count` such reports as one text, side by side if there are several. `format` is "html",
+ * "md", "json", "sarif", "junit", or a summary: "text", or "ansi" for one with colours. The caller
+ * frees `text`.
+ */
+int vitro_audit_render(const char *const *reports, size_t count, const char *format, char **text,
+		       struct vitro_error *err);
 
 /* ---- Kubernetes ------------------------------------------------------------------------------ */
 

@@ -32,3 +32,4 @@ audit_sources = files(
   'target.c',
   'toml_scan.c',
 )
+subdir('render')

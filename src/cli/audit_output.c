@@ -1,53 +1,91 @@
 #include "audit_output.h"
 
+#include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "message.h"
-#include "report.h"
-#include "text.h"
+
+int audit_texts_take(struct audit_texts *texts, char *json, struct vitro_error *err)
+{
+	char **items = reallocarray(texts->items, texts->count + 1, sizeof(*items));
+
+	if (!items) {
+		free(json);
+		return fail_memory(err);
+	}
+	texts->items = items;
+	items[texts->count++] = json;
+	return 0;
+}
+
+void audit_texts_release(struct audit_texts *texts)
+{
+	for (size_t i = 0; i < texts->count; i++)
+		free(texts->items[i]);
+	free(texts->items);
+}
+
+static const char *format_of(const char *path)
+{
+	static const char *const formats[][2] = {
+		{ ".html", "html" },   { ".md", "md" },	    { ".json", "json" },
+		{ ".sarif", "sarif" }, { ".xml", "junit" }, { ".sarif.json", "sarif" },
+	};
+	const char *format = NULL;
+
+	for (size_t i = 0; i < sizeof(formats) / sizeof(formats[0]); i++)
+		if (strlen(path) >= strlen(formats[i][0]) &&
+		    strcasecmp(path + strlen(path) - strlen(formats[i][0]), formats[i][0]) == 0)
+			format = formats[i][1];
+	return format;
+}
 
 int audit_check_format(const char *path, struct vitro_error *err)
 {
-	const char *extension = strrchr(path, '.');
-
-	if (extension && strcmp(extension, ".json") == 0)
+	if (format_of(path))
 		return 0;
-	return fail(err, VITRO_E_USAGE, "end its name with .json", "cannot tell the format of %s",
-		    path);
+	return fail(err, VITRO_E_USAGE,
+		    "end its name with .html, .md, .json, .sarif or .xml (JUnit)",
+		    "cannot tell the format of %s", path);
 }
 
-int audit_render(const json_t *reports, const char *path, char **text, struct vitro_error *err)
+static int render(const struct audit_texts *texts, const char *format, char **text,
+		  struct vitro_error *err)
 {
-	const size_t style = JSON_COMPACT | JSON_ENSURE_ASCII | JSON_REAL_PRECISION(15);
-	size_t size;
-	FILE *out = open_memstream(text, &size);
-
-	(void)path;
-	if (!out)
-		return fail_memory(err);
-	for (size_t i = 0; i < json_array_size(reports); i++) {
-		fputs(i ? "\n" : "", out);
-		json_dumpf(json_array_get(reports, i), out, style);
-	}
-	return fclose(out) == 0 ? 0 : fail_memory(err);
+	return vitro_audit_render((const char *const *)texts->items, texts->count, format, text,
+				  err);
 }
 
-void audit_summarise(const json_t *reports)
+int audit_render(const struct audit_texts *texts, const char *path, char **text,
+		 struct vitro_error *err)
 {
-	for (size_t i = 0; i < json_array_size(reports); i++) {
-		const json_t *report = json_array_get(reports, i);
-		const json_t *findings = json_object_get(report, "findings");
+	const int code = render(texts, format_of(path), text, err);
 
-		printf("%s: ", report_text(report, "verdict"));
-		text_write(stdout, report_text(json_object_get(report, "result"), "image"));
-		putchar('\n');
-		for (size_t j = 0; j < json_array_size(findings); j++) {
-			const json_t *finding = json_array_get(findings, j);
+	if (code == 0)
+		(*text)[strlen(*text) - 1] = '\0';
+	return code;
+}
 
-			printf("  %s %s: ", report_text(finding, "severity"),
-			       report_text(finding, "rule"));
-			text_write(stdout, report_text(finding, "message"));
-			putchar('\n');
-		}
+static bool wants_colour(void)
+{
+	const char *refusal = getenv("NO_COLOR");
+	const char *terminal = getenv("TERM");
+
+	return isatty(STDOUT_FILENO) && !(refusal && refusal[0]) &&
+	       !(terminal && strcmp(terminal, "dumb") == 0);
+}
+
+bool audit_summarise(const struct audit_texts *texts, struct vitro_error *err)
+{
+	char *text;
+
+	if (render(texts, wants_colour() ? "ansi" : "text", &text, err) < 0) {
+		say_error(err);
+		return false;
 	}
+	fputs(text, stdout);
+	free(text);
+	return true;
 }

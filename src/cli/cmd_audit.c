@@ -42,7 +42,8 @@ struct session {
 	struct vitro_cancel *cancel;
 	struct output_file **files; /* one for each --report */
 	int file_count;
-	json_t *reports;
+	struct audit_texts texts;
+	json_t *reports; /* the same without their lists, which can be large */
 };
 
 static void session_release(struct session *session)
@@ -51,6 +52,7 @@ static void session_release(struct session *session)
 		output_file_free(session->files[i]);
 	free(session->files);
 	json_decref(session->reports);
+	audit_texts_release(&session->texts);
 	vitro_command_free(session->command);
 	vitro_cancel_free(session->cancel);
 	vitro_spec_free(session->spec);
@@ -186,6 +188,21 @@ static int prepare(struct session *session, struct vitro_error *err)
 	return code == 0 ? open_files(session, err) : code;
 }
 
+static json_t *parse_without_lists(const char *json, struct vitro_error *err)
+{
+	json_t *report = report_parse(json, err);
+	const char *key;
+	json_t *value;
+	void *next;
+
+	json_object_foreach_safe(report, next, key, value)
+	{
+		if (json_is_array(value))
+			json_object_del(report, key);
+	}
+	return report;
+}
+
 /* `image` is NULL for the spec's own. */
 static int audit_one(struct session *session, const char *image, struct vitro_error *err)
 {
@@ -201,8 +218,10 @@ static int audit_one(struct session *session, const char *image, struct vitro_er
 		report_print_json(json);
 		fflush(stdout);
 	}
-	report = report_parse(json, err);
-	free(json);
+	code = audit_texts_take(&session->texts, json, err);
+	if (code < 0)
+		return code;
+	report = parse_without_lists(json, err);
 	return json_array_append_new(session->reports, report) == 0 ? 0 : fail_memory(err);
 }
 
@@ -259,7 +278,7 @@ static bool write_files(const struct session *session, struct vitro_error *err)
 		const char *path = invocation_next(session->call, FLAG_REPORT, &at);
 		char *text = NULL;
 
-		if (audit_render(session->reports, path, &text, err) < 0 ||
+		if (audit_render(&session->texts, path, &text, err) < 0 ||
 		    output_file_commit_line(session->files[i], text, err) < 0) {
 			say_error(err);
 			went_well = false;
@@ -287,7 +306,7 @@ static int deliver(const struct session *session, struct vitro_error *err)
 	int status = 0;
 
 	if (!invocation_has(session->call, FLAG_JSON))
-		audit_summarise(session->reports);
+		has_failed |= !audit_summarise(&session->texts, err);
 	fflush(stdout);
 	for (size_t i = 0; i < json_array_size(session->reports); i++) {
 		const json_t *report = json_array_get(session->reports, i);
@@ -306,17 +325,18 @@ static int deliver(const struct session *session, struct vitro_error *err)
 }
 
 /* A matrix with a hole would read as whole, so it gets no file. What was found is still said. */
-static int give_up(const struct session *session, int cause, const struct vitro_error *err)
+static int give_up(const struct session *session, int cause, struct vitro_error *err)
 {
+	report_error(session->call, err);
 	for (size_t i = 0; i < json_array_size(session->reports); i++) {
 		const char *name = report_text(json_array_get(session->reports, i), "sandbox");
 
 		if (name[0])
 			say("the sandbox %s is kept", name);
 	}
-	if (json_array_size(session->reports) > 0 && !invocation_has(session->call, FLAG_JSON))
-		audit_summarise(session->reports);
-	report_error(session->call, err);
+	if (session->texts.count > 0 && !invocation_has(session->call, FLAG_JSON))
+		audit_summarise(&session->texts, err);
+	fflush(stdout);
 	return cause > 0 ? 128 + cause : STATUS_FAILED;
 }
 

@@ -1,0 +1,15 @@
+audit_sources += files(
+  'html.c',
+  'html_charts.c',
+  'html_style.c',
+  'html_trees.c',
+  'junit.c',
+  'listings.c',
+  'markdown.c',
+  'page.c',
+  'phrases.c',
+  'reading.c',
+  'render.c',
+  'sarif.c',
+  'summary.c',
+)
