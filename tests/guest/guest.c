@@ -68,6 +68,7 @@ static const struct subcommand {
 	{ "reserve", 2, guest_reserve, "FILE MIB [hold]" },
 	{ "spin", 1, guest_spin, "CPU_MS" },
 	{ "syscall", 1, guest_syscall, "NAME..." },
+	{ "syscall-32", 0, guest_syscall_32, "" },
 };
 
 int main(int argc, char **argv)

@@ -24,6 +24,7 @@ int guest_listen(char **args);
 int guest_listen_rudely(char **args);
 
 int guest_syscall(char **args);
+int guest_syscall_32(char **args);
 
 /* Exits unless `text` is a number from 0 to `most`. */
 long parse_number(const char *text, long most);

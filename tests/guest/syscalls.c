@@ -9,6 +9,9 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/personality.h>
+#include <sys/ptrace.h>
+#include <sys/resource.h>
+#include <sys/socket.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -22,15 +25,26 @@ static const struct call {
 	/* The kernel refuses CLONE_FS together with a new user namespace. */
 	{ "clone_newuser", SYS_clone, { CLONE_NEWUSER | CLONE_FS } },
 	{ "clone3", SYS_clone3, { 0 } },
+	{ "delete_module", SYS_delete_module, { 0 } },
 	{ "fallocate", SYS_fallocate, { -1 } },
+	{ "finit_module", SYS_finit_module, { -1 } },
 	{ "getpid", SYS_getpid, { 0 } },
 	{ "io_uring_setup", SYS_io_uring_setup, { 0 } },
 	{ "keyctl", SYS_keyctl, { -1 } },
 	{ "mount", SYS_mount, { 0 } },
+	/* cachestat, of Linux 6.5. */
+	{ "newer", 451, { -1 } },
 	{ "no_aslr", SYS_personality, { ADDR_NO_RANDOMIZE } },
+	{ "open_by_handle_at", SYS_open_by_handle_at, { -1 } },
 	{ "perf_event_open", SYS_perf_event_open, { 0 } },
+	/* The first stops nothing, and the address in the second is not mapped. */
+	{ "ptrace_init", SYS_ptrace, { PTRACE_SEIZE, 1 } },
+	{ "prlimit_init", SYS_prlimit64, { 1, RLIMIT_NOFILE, 1 } },
 	{ "request_key", SYS_request_key, { 0 } },
 	{ "setns", SYS_setns, { -1 } },
+	{ "socket_alg", SYS_socket, { AF_ALG, -1 } },
+	{ "socket_packet", SYS_socket, { AF_PACKET, -1 } },
+	{ "socket_vsock", SYS_socket, { AF_VSOCK, -1 } },
 	{ "umount2", SYS_umount2, { 0, -1 } },
 	{ "unshare_newuser", SYS_unshare, { CLONE_NEWUSER } },
 	{ "userfaultfd", SYS_userfaultfd, { -1 } },
@@ -42,6 +56,18 @@ static const struct call *find_call(const char *name)
 		if (strcmp(calls[i].name, name) == 0)
 			return &calls[i];
 	return NULL;
+}
+
+/* getpid, as a 32-bit program calls it. Only x86-64 lets a 64-bit one do that. */
+int guest_syscall_32(char **args)
+{
+	long number = 20;
+
+	(void)args;
+#ifdef __x86_64__
+	__asm__ volatile("int $0x80" : "+a"(number) : : "r8", "r9", "r10", "r11");
+#endif
+	return number > 0 ? EXIT_SUCCESS : EXIT_FAILURE;
 }
 
 int guest_syscall(char **args)
