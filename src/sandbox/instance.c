@@ -169,7 +169,7 @@ static int check_fit(const struct engine *engine, const struct recipe *recipe,
 	if (engine->is_cluster && recipe->wants_program && recipe->argv.count == 0)
 		return with_hint(
 			error_set(
-				err, VITRO_E_REFUSED,
+				err, VITRO_E_USAGE,
 				"no program was given, and %s does not tell an image's Entrypoint and Cmd",
 				engine->name),
 			err, "name one, as in: vitro run -- echo hello");

@@ -65,7 +65,6 @@ def test_the_images_environment_user_and_folder_count(vitro, busybox_root, names
     (["--image", "localhost/x", "--tmpfs", "/x:noexec", "true"], "noexec"),
     (["--image", "localhost/x", "--node-selector", "kubernetes.io/arch=s390x", "true"],
      "architecture"),
-    (["--image", "localhost/x"], "Entrypoint"),
 ])
 def test_what_a_pod_cannot_have_is_refused_by_name(vitro, flags, named):
     error = vitro.error("run", *flags, env={"VITRO_KUBECTL": "/nonexistent"})
@@ -76,6 +75,7 @@ def test_flags_for_a_cluster_are_checked(vitro):
     assert "LABEL=VALUE" in vitro.complaint("run", "--node-selector", "a=b,c", "true")
     assert "namespace's name" in vitro.complaint("run", "--namespace", "-A", "true")
     assert "--engine kubernetes" in vitro.complaint("run", "--engine=local", "--context=c", "true")
+    assert "Entrypoint" in vitro.complaint("run", "--image", "localhost/x")
     assert "nodes pull their own" in vitro.complaint("image", "ls")
 
 
