@@ -9,7 +9,7 @@
 #include "host/program.h"
 #include "sandbox/spec.h"
 
-#define FIRST_PATIENCE_MS 20000
+#define FIRST_PATIENCE_MS 10000
 #define PATIENCE_MS 90000
 #define LARGEST_OUTPUT (256U << 20)
 #define RETRIES 4
@@ -170,10 +170,9 @@ static int read_answer(const struct buffer *output, json_t **answer, struct vitr
 	return *answer ? 0 : error_no_memory(err);
 }
 
-static int call_with(const struct kubectl *kubectl, const char *const *words, const char *input,
-		     json_t **answer, struct vitro_error *err)
+static int call_within(unsigned patience, const struct kubectl *kubectl, const char *const *words,
+		       const char *input, json_t **answer, struct vitro_error *err)
 {
-	const unsigned patience = kubectl->has_answered ? PATIENCE_MS : FIRST_PATIENCE_MS;
 	AUTO_STRLIST struct strlist line = { 0 };
 
 	if (kubectl_line(kubectl, words, &line) < 0)
@@ -202,6 +201,28 @@ static int call_with(const struct kubectl *kubectl, const char *const *words, co
 			return kubectl_report(errors, err);
 		clock_sleep(FIRST_PAUSE << retry);
 	}
+}
+
+/*
+ * A first call that is slow may mean that there is no cluster, or only that this machine is busy.
+ * A small request with a timeout of its own tells which. No first call changes anything twice.
+ */
+static int call_with(const struct kubectl *kubectl, const char *const *words, const char *input,
+		     json_t **answer, struct vitro_error *err)
+{
+	const uint64_t deadline = clock_after_ms(FIRST_PATIENCE_MS);
+
+	if (!kubectl->has_answered) {
+		const int status =
+			call_within(FIRST_PATIENCE_MS, kubectl, words, input, answer, err);
+
+		if (status == 0 || clock_now() < deadline)
+			return status;
+		TRY(call_within(PATIENCE_MS, kubectl,
+				WORDS("get", "--raw=/version", "--request-timeout=10s"), "", NULL,
+				err));
+	}
+	return call_within(PATIENCE_MS, kubectl, words, input, answer, err);
 }
 
 int kubectl_call(const struct kubectl *kubectl, const char *const *words, json_t **answer,
