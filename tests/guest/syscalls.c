@@ -36,6 +36,7 @@ static const struct call {
 	{ "newer", 451, { -1 } },
 	{ "no_aslr", SYS_personality, { ADDR_NO_RANDOMIZE } },
 	{ "open_by_handle_at", SYS_open_by_handle_at, { -1 } },
+	{ "openat2", SYS_openat2, { -1 } },
 	{ "perf_event_open", SYS_perf_event_open, { 0 } },
 	/* The first stops nothing, and the address in the second is not mapped. */
 	{ "ptrace_init", SYS_ptrace, { PTRACE_SEIZE, 1 } },
