@@ -46,6 +46,14 @@ def test_write_to_usr_in_a_container_gets_a_hint(run_on_host, work):
     assert "--image" in run_on_host(["mkdir", f"/usr/local/{work.parent.name}"], status=1).err
 
 
+@pytest.mark.container
+@pytest.mark.tools
+def test_global_npm_install_in_a_container_gets_the_hint(run_on_host, work):
+    (work / "package.json").write_text('{"name": "sample", "version": "1.0.0"}')
+    done = run_on_host("npm install -g --prefix /usr/local . || exit 1", "--copy", ".", status=1)
+    assert "--prefix ~/.local" in done.err
+
+
 @pytest.mark.tools
 class TestTools:
     @pytest.mark.parametrize("argv", [

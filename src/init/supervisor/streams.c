@@ -50,7 +50,9 @@ static void read_complaint(void *context, const char *bytes, size_t size)
 	if (memmem(bytes, size, "own", 3) && memmem(bytes, size, "Invalid argument", 16))
 		streams->saw_chown_fail = true;
 	streams->saw_usr |= memmem(bytes, size, "/usr/", 5) != NULL;
-	streams->saw_read_only |= memmem(bytes, size, "ead-only file system", 20) != NULL;
+	/* Node's recursive mkdir takes a read-only file system for a missing folder. */
+	streams->saw_read_only |= memmem(bytes, size, "ead-only file system", 20) ||
+				  memmem(bytes, size, "mkdir '/usr/", 12);
 }
 
 int streams_open(struct streams *streams, int outer[3], const struct spawn *spawn,
