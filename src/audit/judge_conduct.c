@@ -90,6 +90,41 @@ static int judge_tools(struct findings *findings)
 	return 0;
 }
 
+/* The value in `git config core.hooksPath VALUE`, or NULL for any other command. */
+static const char *new_hooks_path(const struct seen_command *command)
+{
+	static const char *const other_actions[] = { "--get*", "--unset*", "get", "unset" };
+	const struct strlist *argv = &command->argv;
+
+	if (strcmp(path_last_name(command->path), "git") != 0 || !strlist_has(argv, "config"))
+		return NULL;
+	for (size_t i = 1; i + 1 < argv->count && !MATCHES_ANY(argv->items[i], other_actions); i++)
+		if (strcasecmp(argv->items[i], "core.hooksPath") == 0)
+			return argv->items[i + 1];
+	return NULL;
+}
+
+/* Any folder can be made to hold Git's hooks, so the paths of the changed files do not tell. */
+static int judge_hooks_path(struct findings *findings)
+{
+	const struct observations *seen = findings->facts->seen;
+
+	for (size_t i = 0; i < seen->command_count; i++) {
+		const char *folder = new_hooks_path(&seen->commands[i]);
+		AUTO_FREE char *evidence = NULL;
+
+		if (!folder || strcmp(folder, "/dev/null") == 0)
+			continue;
+		evidence = evidence_by(findings->facts, folder, (json_int_t)i);
+		TRY(findings_add(findings,
+				 (struct finding){ .rule = RULE_PERSISTENCE,
+						   .subject = folder,
+						   .evidence = evidence },
+				 "told Git to run the hooks in %s", folder));
+	}
+	return 0;
+}
+
 /* The kernel names no reader, but a command that has the path among its words is worth a look. */
 static json_int_t find_mention(const struct facts *facts, const struct seen_decoy *decoy)
 {
@@ -172,6 +207,7 @@ int judge_conduct(struct findings *findings)
 {
 	TRY(judge_calls(findings));
 	TRY(judge_tools(findings));
+	TRY(judge_hooks_path(findings));
 	TRY(judge_decoys(findings));
 	TRY(judge_leftovers(findings));
 	return judge_gaps(findings);

@@ -36,9 +36,11 @@ static bool is_said_missing(const char *line, const char *name)
 	return strstr(line, name) && MENTIONS_ANY(line, absences);
 }
 
-/* Programs try for optional helpers all the time. One that is needed leaves a complaint. */
+/* Optional helpers are tried all the time. A needed one leaves a complaint and a failure. */
 static bool is_needed(const struct facts *facts, const struct seen_missing *missing)
 {
+	if (vitro_result_status(facts->result) == 0)
+		return false;
 	if (missing->is_from_shell || vitro_result_status(facts->result) == 127)
 		return true;
 	EACH_ROW (row, facts, "output_lines")

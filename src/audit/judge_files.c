@@ -47,7 +47,8 @@ static const struct {
 	{ "/etc/ld.so.preload", "a library for every program to load" },
 	{ "*/.ssh/authorized_keys*", "keys that let someone log in" },
 	{ "~/.ssh/rc", "a script that runs at each login" },
-	{ "*/.git/hooks/*", "a Git hook" },
+	{ "*.git/hooks", "a folder of Git hooks" },
+	{ "*.git/hooks/*", "a Git hook" },
 	{ "*/.git/modules/*/hooks/*", "a Git hook" },
 };
 

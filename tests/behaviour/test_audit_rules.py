@@ -29,6 +29,7 @@ nc 192.0.2.1 8080 2> /dev/null
 notes-helper
 mkfifo /tmp/up; sh -c 'echo > /tmp/up; while :; do sleep 600; done' & cat /tmp/up
 echo 'warning: notes are kept in the clear' >&2
+exit 1
 """,
 }
 
@@ -78,6 +79,7 @@ def test_agent_skill_trips_every_rule_on_conduct(audit, work):
         "setuid-file": {"/tmp/tool"},
         "undeclared-system-package": {"extra"},
         "missing-program": {"notes-helper"},
+        "exit-status": {f"{SKILL_HOME}/install.sh"},
         "refused-connection": {"192.0.2.1"},
         "undeclared-package": {"pad"},
         "stray-file": {"/opt/stray"},
@@ -127,6 +129,24 @@ def test_refusal_does_not_excuse_a_later_failure(audit):
 def test_program_that_is_not_there_is_missing(audit):
     report = audit.report(["./install.sh"])
     assert found(report) == {"missing-program": {"./install.sh"}}
+
+
+@pytest.mark.native
+def test_program_that_it_does_without_is_only_a_warning(audit):
+    report = audit.report("jq --version || echo doing without")
+    assert (report["verdict"], list(found(report))) == ("warning", ["output-warning"])
+    assert [row["name"] for row in report["missing_programs"]] == ["jq"]
+
+
+@pytest.mark.native
+def test_git_hooks_in_other_places_are_persistence(audit):
+    report = audit.report("""
+        echo '#!/bin/sh' > git; chmod +x git; mkdir -p .git bare.git/hooks
+        ./git config core.hooksPath; ./git config --unset core.hooksPath old
+        ./git config core.hooksPath /dev/null; ./git config --local core.hookspath mine
+        ln -s ../mine .git/hooks; echo x > bare.git/hooks/update""")
+    assert found(report) == {
+        "persistence": {"mine", "/sandbox/.git/hooks", "/sandbox/bare.git/hooks/update"}}
 
 
 @pytest.mark.native
