@@ -55,14 +55,15 @@ static void plot_cpu(struct chart *chart, const json_t *samples)
 
 	FOR_EACH (sample, samples) {
 		const struct point now = { count_at(sample, "at_ms"), count_at(sample, "cpu_ms") };
-		const bool is_due = now.ms >= last.ms + step || now.ms == chart->end_ms;
+		const uint64_t span = now.ms > last.ms ? now.ms - last.ms : 0;
+		uint64_t percent;
 
-		if (amount_at(sample, "cpu_ms") < 0 || now.value < last.value ||
-		    now.ms <= last.ms || !is_due)
+		if (amount_at(sample, "cpu_ms") < 0 || now.value < last.value || span == 0 ||
+		    (span < step && now.ms != chart->end_ms))
 			continue;
-		for (int i = 0; i < 2; i++)
-			add_point(chart, i ? now.ms : last.ms,
-				  (now.value - last.value) * 100 / (now.ms - last.ms));
+		percent = (now.value - last.value) * 100 / span;
+		add_point(chart, last.ms, percent);
+		add_point(chart, now.ms, percent);
 		last = now;
 	}
 }
