@@ -8,6 +8,9 @@
 #include "repro/session.h"
 #include "repro/tally.h"
 
+/* The part of a job's digest that stands for the question. The rest stands for its input. */
+#define QUESTION_BITS (UINT64_C(0xffffff) << 40)
+
 struct campaign {
 	struct session session;
 	struct corpus corpus;
@@ -59,8 +62,15 @@ static uint64_t digest_question(const struct vitro_repro *repro, const struct vi
 	for (size_t i = 0; i < repro->expectation_count; i++)
 		digest = digest_text(digest, repro->expectations[i].text);
 	digest = digest_text(digest, spec->blueprint.image);
+	digest = digest_text(digest, spec->blueprint.rootfs);
+	digest = digest_text(digest, repro->poc_path);
 	digest = digest_text(digest, repro->fixed_image);
 	return digest_text(digest, repro->fixed_program);
+}
+
+static const char *name_at(const struct campaign *campaign, size_t index)
+{
+	return index < campaign->corpus.count ? corpus_name(&campaign->corpus, index) : NULL;
 }
 
 static int next_input(void *context, struct job *job, struct vitro_error *err)
@@ -76,7 +86,7 @@ static int next_input(void *context, struct job *job, struct vitro_error *err)
 	if (!input)
 		return error_no_memory(err);
 	campaign->next++;
-	input->name = campaign->corpus.count ? corpus_name(&campaign->corpus, index) : NULL;
+	input->name = name_at(campaign, index);
 	if (input->name &&
 	    corpus_read(&campaign->corpus, index, campaign->session.command->cancel->fd,
 			&input->bytes, &failure) < 0) {
@@ -91,6 +101,7 @@ static int next_input(void *context, struct job *job, struct vitro_error *err)
 	job->data = input;
 	job->digest = digest_add(digest_text(campaign->digest, input->name),
 				 buffer_text(&input->bytes), input->bytes.size);
+	job->digest = (campaign->digest & QUESTION_BITS) | (job->digest & ~QUESTION_BITS);
 	return 1;
 }
 
@@ -114,10 +125,38 @@ static json_t *identify(void *context, void *job)
 	return input_to_json(((const struct input *)job)->name);
 }
 
+/*
+ * The scheduler compares a job with its record only on reaching it. By then the inputs before it
+ * have run, and the file would hold records that neither command can resume.
+ */
+static int check_record(const struct campaign *campaign, const json_t *record,
+			struct vitro_error *err)
+{
+	const json_t *job = json_object_get(record, "job");
+	const json_int_t number = json_integer_value(json_object_get(job, "number"));
+	const char *digest = json_string_value(json_object_get(job, "digest"));
+	AUTO_JSON json_t *own = input_to_json(name_at(campaign, (size_t)number - 1));
+
+	if (!own)
+		return error_no_memory(err);
+	if (!digest || ((strtoull(digest, NULL, 16) ^ campaign->digest) & QUESTION_BITS))
+		return with_hint(error_set(err, VITRO_E_BAD_INPUT,
+					   "the results are of another program, image or flags"),
+				 err, "resume with the same command, or name a new results file");
+	if (!json_equal(json_object_get(own, "input"), json_object_get(record, "input")))
+		return with_hint(
+			error_set(err, VITRO_E_BAD_INPUT,
+				  "the inputs have changed: result %lld is of another file",
+				  number),
+			err, "put new inputs in a last --input, or name a new results file");
+	return 0;
+}
+
 static int note(void *context, const json_t *record, struct vitro_error *err)
 {
 	struct campaign *campaign = context;
 
+	TRY(check_record(campaign, record, err));
 	return tally_add(&campaign->tally, record) < 0 ? error_no_memory(err) : 0;
 }
 

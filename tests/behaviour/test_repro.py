@@ -223,7 +223,20 @@ def test_resumed_run_counts_the_earlier_records_once(target, work):
     group, = schemas.parse("repro", (work / "summary").read_bytes())["groups"]
     assert (group["count"], group["signal"], group["smallest"]["input"]) == (
         2, signal.SIGSEGV, "in/a")
-    target(["true"], *flags, status=FAILURE)
+
+
+@once
+def test_resuming_with_other_flags_or_inputs_runs_nothing(target, work):
+    target.write({"a": b"", "b": b""})
+    flags = ["--input", "in", "-j1", "--results", "results", "--resume"]
+    target(OBEY, *flags)
+    second = (work / "results").read_bytes().splitlines(keepends=True)[1]
+    (work / "results").write_bytes(second)
+    assert "another program" in target(["true"], *flags, status=FAILURE).err
+    assert "another program" in target(OBEY, *flags, "--poc-mount", "/x", status=FAILURE).err
+    (work / "in" / "0").touch()
+    assert "inputs have changed" in target(OBEY, *flags, status=FAILURE).err
+    assert (work / "results").read_bytes() == second
 
 
 @once
