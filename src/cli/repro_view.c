@@ -136,6 +136,20 @@ static bool is_unmet(const json_t *expectation)
 	return !json_is_true(json_object_get(expectation, "met"));
 }
 
+/* What a record holds that its status does not tell, or NULL. */
+static const char *find_caveat(const json_t *record)
+{
+	const json_t *service = json_object_get(record, "service");
+
+	if (json_is_true(json_object_get(service, "died_earlier")))
+		return "the server had died since the connection before";
+	if (strcmp(report_text(record, "status"), "clean") != 0)
+		return NULL;
+	if (has(json_object_get(record, "sanitizer"), "candidate"))
+		return "stderr has a report that is not believed";
+	return json_is_true(json_object_get(service, "died")) ? "the server ended" : NULL;
+}
+
 static void write_headline(const json_t *record)
 {
 	const json_t *expectation;
@@ -144,6 +158,8 @@ static void write_headline(const json_t *record)
 	write_member(stdout, "", record, "input");
 	fputs(has(record, "input") ? ": " : "", stdout);
 	write_status(record);
+	if (find_caveat(record))
+		printf("; %s", find_caveat(record));
 	if (has(record, "fixed")) {
 		fputs(json_is_true(json_object_get(record, "fix_confirmed"))
 			      ? "; fix confirmed: "
@@ -203,7 +219,8 @@ void repro_view_record(const json_t *record)
 
 void repro_view_line(const json_t *record)
 {
-	bool is_news = strcmp(report_text(record, "status"), "clean") != 0 || has(record, "fixed");
+	bool is_news = strcmp(report_text(record, "status"), "clean") != 0 ||
+		       has(record, "fixed") || find_caveat(record);
 	const json_t *expectation;
 	size_t i;
 

@@ -226,6 +226,13 @@ def test_resumed_run_counts_the_earlier_records_once(target, work):
 
 
 @once
+def test_list_of_many_does_not_hide_a_report_that_was_not_believed(target):
+    target.write({"a": says(FORGED, "&2", "exit 1"), "b": b"exit 1"})
+    shown = target(OBEY, "--input", "in").out
+    assert "in/a: clean: exit 1; stderr has a report" in shown and "in/b" not in shown
+
+
+@once
 def test_resuming_with_other_flags_or_inputs_runs_nothing(target, work):
     target.write({"a": b"", "b": b""})
     flags = ["--input", "in", "-j1", "--results", "results", "--resume"]
