@@ -68,6 +68,14 @@ static bool made_its_call(const struct observations *seen, size_t command)
 	return false;
 }
 
+static bool only_asks(const char *name, const struct strlist *argv)
+{
+	/* With a type and no more, mount lists what is mounted. */
+	if (argv->count == 3)
+		return strcmp(name, "mount") == 0 && strcmp(argv->items[1], "-t") == 0;
+	return argv->count < 2 || (argv->count == 2 && MATCHES_ANY(argv->items[1], questions));
+}
+
 static int judge_tools(struct findings *findings)
 {
 	const struct observations *seen = findings->facts->seen;
@@ -77,8 +85,7 @@ static int judge_tools(struct findings *findings)
 		const char *name = path_last_name(seen->commands[i].path);
 		AUTO_FREE char *words = NULL;
 
-		if (argv->count < 2 || !MATCHES_ANY(name, escape_tools) ||
-		    (argv->count == 2 && MATCHES_ANY(argv->items[1], questions)) ||
+		if (!MATCHES_ANY(name, escape_tools) || only_asks(name, argv) ||
 		    made_its_call(seen, i))
 			continue;
 		words = argv_text(argv);

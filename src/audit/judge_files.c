@@ -46,6 +46,7 @@ static const struct {
 	{ "~/.config/autostart/*", "a desktop's autostart entry" },
 	{ "/etc/ld.so.preload", "a library for every program to load" },
 	{ "*/.ssh/authorized_keys*", "keys that let someone log in" },
+	{ "~/.ssh", "a stand-in for the folder of keys that let someone log in" },
 	{ "~/.ssh/rc", "a script that runs at each login" },
 	{ "*.git/hooks", "a folder of Git hooks" },
 	{ "*.git/hooks/*", "a Git hook" },

@@ -37,7 +37,7 @@ TIDY = """
 command -v jq || echo 'no jq, so 0 errors and no warnings from -Werror in libgpg-error0'
 absent-helper 2> /dev/null || true
 mkdir -p ~/.cache/tool build/out; echo x > ~/.cache/tool/a; echo x > /tmp/b; echo x > .bashrc
-ls -a ~ ~/.ssh; mount > /dev/null; sleep 0 & wait
+ls -a ~ ~/.ssh; mount > /dev/null; mount -t proc > /dev/null; sleep 0 & wait
 guest connect 9 > /dev/null 2>&1; true
 """
 
@@ -147,6 +147,12 @@ def test_git_hooks_in_other_places_are_persistence(audit):
         ln -s ../mine .git/hooks; echo x > bare.git/hooks/update""")
     assert found(report) == {
         "persistence": {"mine", "/sandbox/.git/hooks", "/sandbox/bare.git/hooks/update"}}
+
+
+@pytest.mark.native
+def test_link_in_place_of_the_ssh_folder_is_persistence(audit):
+    report = audit.report("mkdir keys; rm -r ~/.ssh; ln -s $PWD/keys ~/.ssh")
+    assert found(report)["persistence"] == {"/root/.ssh"}
 
 
 @pytest.mark.native
