@@ -1,19 +1,51 @@
-"""What --trim leaves out, so that CI fits its time. On the native engine, all of it still runs."""
+"""What --trim leaves out, so that CI fits its time. On the native engine, all of it still runs.
+
+For each other bed a table says which of a file's tests are repeated there: those that have one of
+the words in their names. The first pattern that fits a file's topic counts.
+"""
 
 import os
+from fnmatch import fnmatch
 
 from .pace import SLOW
 
+ALL, NONE = ("",), ()
 # Neither the engine nor the caller's rights play much part in these.
-FRONT_END = {"hints", "refusals", "schemas", "usage"}
-NOT_IN_GUEST = FRONT_END | {"capture", "image_store", "local_engine", "reports", "secrets"}
-NOT_SANITIZED = {"default_timeout", "mcp_clients", "network_clients", "real_clients"}
-# Besides those of Dockerfiles, the builds that each other bed repeats.
-BUILDS = {"native": ["dynamic_binary"], "docker": ["static_binary", "only_its_index"],
-          "podman": ["dynamic_binary"]}
-PROBES_EVERYWHERE = ("command_line_is", "own_links", "crash_and_oom", "argparse")
-# A pod costs as much as fifty native sandboxes. These are the starts of names.
-ON_CLUSTER = (
+FRONT_END = dict.fromkeys(["hints", "refusals", "schemas", "usage"], NONE)
+
+SANITIZED = {
+    **dict.fromkeys(["default_timeout", "mcp_clients", "network_clients", "real_clients"], NONE),
+    "build_install": ("declares",),
+    "probe_builds": ("argparse",),
+    "repro_sanitizers": ("service", "libfuzzer", "beside", "shown"),
+    "*": ALL,
+}
+PODMAN = {
+    **FRONT_END,
+    "audit": ("agent_skill", "tidy", "oom", "image_has"),
+    "audit_rules": ("agent_skill", "tidy", "oom", "image_has"),
+    "build_dockerfile": ALL,
+    "build*": ("dynamic_binary",),
+    "probe*": ("command_line_is", "own_links", "crash_and_oom", "argparse"),
+    "*": ALL,
+}
+DOCKER = {**PODMAN, "build*": ("static_binary", "only_its_index")}
+GUEST = {
+    **FRONT_END,
+    **dict.fromkeys(["capture", "image_store", "local_engine", "reports", "secrets"], NONE),
+    "audit": ("agent_skill", "tidy"),
+    "audit_rules": ("agent_skill", "tidy"),
+    "batch": ("own_sandbox",),
+    "build*": ("dynamic_binary",),
+    "image_layers": ("owner",),
+    "made_ahead": ("takes_the_spare",),
+    "probe*": ("command_line_is", "own_links"),
+    "repro": ("own_sandbox", "local_engine"),
+    "*": ALL,
+}
+GUEST_AS_ROOT = {"limits": ALL, "*": NONE}
+# A pod costs as much as fifty native sandboxes.
+KUBERNETES = {"*": (
     "a_pod_has_the_limits", "restricted_admits", "what_a_pod_cannot_have", "flags_for_a_cluster",
     "a_pod_that_cannot_run_gives_the_cause[image]", "no_cluster_is_said", "the_shipped_role",
     "a_policy_that_is_ignored", "a_pod_whose_traffic_is_dropped",
@@ -23,45 +55,33 @@ ON_CLUSTER = (
     "tree_makes_the_round_trip", "run_publishes_a_port", "listed_host_is_reached",
     "a_sandbox_keeps_work_between_calls", "tidy_command_passes",
     "input_in_its_own_sandbox_cannot_be_changed",
-)
+)}
+
+
+def _table(engine):
+    if engine != "native":
+        return {"docker": DOCKER, "podman": PODMAN, "kubernetes": KUBERNETES}[engine]
+    if SLOW:
+        return GUEST_AS_ROOT if os.geteuid() == 0 else GUEST
+    return SANITIZED if "ASAN_OPTIONS" in os.environ else {"*": ALL}
+
+
+def _is_variant(item, topic, table):
+    """Whether it is a costlier form of a test that stays."""
+    parameters = item.callspec.params if hasattr(item, "callspec") else {}
+    through_run = parameters.get("launch") == "run"
+    reads_env_file = topic == "environment" and "env_file" in item.name
+    if table in (DOCKER, PODMAN):
+        # Each of these also runs through `exec`, which needs no container of its own.
+        return through_run or reads_env_file
+    if table is GUEST:
+        return reads_env_file or (
+            through_run and topic in ("outcomes", "terminal") and "exit" in item.name)
+    return table is GUEST_AS_ROOT and "run_without_cgroups" in parameters.values()
 
 
 def is_trimmed(item, engine):
-    if engine == "kubernetes":
-        return not item.name.removeprefix("test_").startswith(ON_CLUSTER)
+    table = _table(engine)
     topic = item.path.stem.removeprefix("test_")
-    parameters = item.callspec.params if hasattr(item, "callspec") else {}
-    if topic in ("build", "build_detection", "build_install") and (engine != "native" or SLOW):
-        return (SLOW and os.geteuid() == 0) or not any(
-            name in item.name for name in BUILDS.get(engine, []))
-    if topic == "build_dockerfile" and SLOW:
-        return True
-    if topic == "build_install" and "ASAN_OPTIONS" in os.environ:
-        return "declares" not in item.name
-    if topic in ("audit", "audit_rules") and engine != "native":
-        return not any(word in item.name for word in ("agent_skill", "tidy", "oom", "image_has"))
-    if topic.startswith("probe") and (engine != "native" or SLOW):
-        return (SLOW and os.geteuid() == 0) or not any(
-            name in item.name for name in PROBES_EVERYWHERE[:2 if SLOW else None])
-    if topic == "probe_builds" and "ASAN_OPTIONS" in os.environ:
-        return any(word in item.name for word in ("git", "commander", "express"))
-    reads_env_file = topic == "environment" and "env_file" in item.name
-    if engine != "native":
-        # Each of these also runs through `exec`, which needs no container of its own.
-        return topic in FRONT_END or reads_env_file or parameters.get("launch") == "run"
-    if SLOW and os.geteuid() == 0:
-        return topic != "limits" or "run_without_cgroups" in parameters.values()
-    if SLOW and topic in ("batch", "made_ahead"):
-        return "own_sandbox" not in item.name and "takes_the_spare" not in item.name
-    if SLOW and topic in ("audit", "audit_rules"):
-        return "agent_skill" not in item.name and "tidy" not in item.name
-    if SLOW and topic == "repro":
-        return "own_sandbox" not in item.name and "local_engine" not in item.name
-    if "ASAN_OPTIONS" in os.environ and topic == "repro_sanitizers":
-        return not any(word in item.name for word in ("service", "libfuzzer", "beside", "shown"))
-    if SLOW:
-        return (topic in NOT_IN_GUEST or reads_env_file
-                or (topic == "image_layers" and "owner" not in item.name)
-                or (topic in ("outcomes", "terminal") and parameters.get("launch") == "run"
-                    and "exit" in item.name))
-    return "ASAN_OPTIONS" in os.environ and topic in NOT_SANITIZED
+    words = next(words for pattern, words in table.items() if fnmatch(topic, pattern))
+    return not any(word in item.name for word in words) or _is_variant(item, topic, table)
