@@ -58,6 +58,13 @@ static int name_after_target(const struct build_job *job, char **name)
 }
 
 /* No secret's value goes in: a short one could be guessed from the digest. */
+static void hash_secret_names(struct hasher *hasher, const struct strlist *secrets)
+{
+	for (size_t i = 0; secrets && i < secrets->count; i++)
+		hasher_add(hasher, secrets->items[i], strcspn(secrets->items[i], "=") + 1);
+	hash_text(hasher, "\n");
+}
+
 static int digest_recipe(const struct build_job *job, struct digest *digest)
 {
 	AUTO_HASHER struct hasher *hasher = NULL;
@@ -67,6 +74,7 @@ static int digest_recipe(const struct build_job *job, struct digest *digest)
 	hash_text(hasher, job->recipe.base);
 	hash_text(hasher, buffer_text(&job->outcome->dockerfile));
 	hash_list(hasher, job->command ? &job->command->spawn.env : NULL);
+	hash_secret_names(hasher, job->command ? &job->command->secret_env : NULL);
 	hash_list(hasher, job->build->more_hosts);
 	hasher_add(hasher, &job->build->type, sizeof(job->build->type));
 	return hasher_finish(hasher, digest, job->err);

@@ -34,7 +34,7 @@ static const struct flag own_flags[] = {
 
 struct display {
 	struct progress bar;
-	char stage[64];
+	char stage[256];
 };
 
 static int add_run(struct vitro_probe *probe, const char *text, struct vitro_error *err)

@@ -173,7 +173,7 @@ static int record(struct inquiry *inquiry, const struct call *call, const char *
 
 	TRY(note_gaps(inquiry, seen, err));
 	file = folder_name(call->label ? "library" : "cli", inquiry_next_number(inquiry),
-			   words ? words : call->purpose);
+			   words && strcmp(words, " -") != 0 ? words : call->purpose);
 	if (call_transcript(result, &text) < 0 ||
 	    (seen && add_config_files(inquiry, seen, config) < 0) ||
 	    json_object_update_new(details, json_pack("{ss ss sO*}", "file", file.text, "purpose",

@@ -30,6 +30,7 @@ struct tour {
 	size_t count;
 	size_t spelling; /* of help, as it last worked for a subcommand */
 	unsigned timeouts;
+	bool has_loaded; /* some call has got past its imports */
 };
 
 /* What a call printed. It is empty if the call was not made. */
@@ -71,6 +72,15 @@ static int make_arguments(const char *path, const char *word, struct strlist *ar
 	return word && !goes_first ? strlist_add(arguments, word) : 0;
 }
 
+/* Python and Node start well enough, and only then find that the program cannot. */
+static bool lacks_module(const struct answer *answer)
+{
+	const char *text = buffer_text(&answer->text);
+
+	return answer->status == 1 &&
+	       (strstr(text, "\nModuleNotFoundError: ") || strstr(text, "MODULE_NOT_FOUND'"));
+}
+
 /* `word` may be NULL. */
 static int ask(struct tour *tour, const char *purpose, const char *path, const char *word,
 	       struct answer *answer, struct vitro_error *err)
@@ -101,6 +111,7 @@ static int ask(struct tour *tour, const char *purpose, const char *path, const c
 	if (call_append_output(result, &answer->text) < 0 ||
 	    help_split(buffer_text(&answer->text), answer->text.size, &answer->lines) < 0)
 		return error_no_memory(err);
+	tour->has_loaded |= !lacks_module(answer);
 	return 0;
 }
 
@@ -214,7 +225,9 @@ static int ask_main_help(struct tour *tour, struct vitro_error *err)
 		if (!help_is_help(&best.lines) && help_is_help(&answer.lines))
 			keep_better(&best, &answer, rate_help);
 	}
-	inquiry->runs &= best.exists;
+	if (best.exists && !tour->has_loaded)
+		TRY(inquiry_note(inquiry, err, "it imports a module that the image lacks"));
+	inquiry->runs &= tour->has_loaded;
 	TRY(study(tour, 0, &best, err));
 	inquiry->help = best.text;
 	best.text = (struct buffer){ 0 };

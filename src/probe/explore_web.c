@@ -58,10 +58,22 @@ static int plan_visit(struct scan *scan, char *path, unsigned hops, struct vitro
 	return 0;
 }
 
+static int list_foreign(struct inquiry *inquiry, const char *link, struct vitro_error *err)
+{
+	struct strlist *foreign = &inquiry->external_links;
+
+	if (strlist_has(foreign, link))
+		return 0;
+	if (foreign->count == MOST_FOREIGN)
+		return inquiry_note(inquiry, err,
+				    "only the first %d links to other hosts are listed",
+				    MOST_FOREIGN);
+	return strlist_add(foreign, link) < 0 ? error_no_memory(err) : 0;
+}
+
 static int follow(struct scan *scan, const struct destination *from, const struct page *page,
 		  unsigned hops, struct vitro_error *err)
 {
-	struct strlist *foreign = &scan->inquiry->external_links;
 	const char *body = buffer_text(&page->body);
 	AUTO_STRLIST struct strlist links = { 0 };
 	const bool is_html = page->type ? strcasestr(page->type, "html") != NULL
@@ -71,6 +83,9 @@ static int follow(struct scan *scan, const struct destination *from, const struc
 	    links_in_openapi(body, page->body.size, &links) < 0 ||
 	    (is_html && links_in_html(body, &links) < 0))
 		return error_no_memory(err);
+	if (links.count >= LINKS_MOST)
+		TRY(inquiry_cut(scan->inquiry, err, "only the first %d links of a page were read",
+				LINKS_MOST));
 	for (size_t i = 0; i < links.count; i++) {
 		AUTO_FREE char *link = NULL;
 		const enum link_kind kind =
@@ -78,9 +93,8 @@ static int follow(struct scan *scan, const struct destination *from, const struc
 
 		if (kind == LINK_OWN)
 			TRY(plan_visit(scan, take_pointer(&link), hops + 1, err));
-		else if (kind == LINK_FOREIGN && foreign->count < MOST_FOREIGN &&
-			 !strlist_has(foreign, link) && strlist_add(foreign, link) < 0)
-			return error_no_memory(err);
+		else if (kind == LINK_FOREIGN)
+			TRY(list_foreign(scan->inquiry, link, err));
 	}
 	return 0;
 }

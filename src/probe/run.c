@@ -77,21 +77,29 @@ static int give_up(struct inquiry *inquiry, const char *status, const struct vit
 			      json_object(), err, "%s", failure->message);
 }
 
+/* A build is given no secret, but the target's own files may hold one. */
+static int write_masked(const struct inquiry *inquiry, const char *name, const struct buffer *text,
+			struct vitro_error *err)
+{
+	AUTO(mask_release) struct mask mask = { .secrets = &inquiry->secrets };
+	AUTO_BUFFER struct buffer masked = { 0 };
+
+	if (mask_feed(&mask, buffer_text(text), text->size, true, &masked) < 0)
+		return error_no_memory(err);
+	return folder_write(&inquiry->folder, name, &masked, err);
+}
+
 static int record_build(struct inquiry *inquiry, struct build_outcome *outcome,
 			struct vitro_error *err)
 {
 	const struct strlist *notes = &inquiry->target.notes;
 
-	inquiry->target = outcome->target;
-	outcome->target = (struct target){ 0 };
-	inquiry->image = outcome->image;
-	inquiry->engine = outcome->engine;
 	if (outcome->dockerfile.size > 0)
-		TRY(folder_write(&inquiry->folder, "Dockerfile", &outcome->dockerfile, err));
+		TRY(write_masked(inquiry, "Dockerfile", &outcome->dockerfile, err));
 	if (build_has_failed(outcome) && outcome->log.size == 0 &&
 	    buffer_printf(&outcome->log, "%s\n", outcome->failure.message) < 0)
 		return error_no_memory(err);
-	TRY(folder_write(&inquiry->folder, "build-log.txt", &outcome->log, err));
+	TRY(write_masked(inquiry, "build-log.txt", &outcome->log, err));
 	for (size_t i = 0; i < notes->count; i++)
 		TRY(inquiry_note(inquiry, err, "%s", notes->items[i]));
 	for (size_t i = 0; i < outcome->missing_libraries.count; i++)
@@ -131,10 +139,14 @@ static int build(struct inquiry *inquiry, struct build_outcome *outcome, struct 
 		outcome->status = BUILD_STEP_FAILED;
 		outcome->failure = failure;
 	}
-	TRY(begin_record(inquiry, err));
-	TRY(record_build(inquiry, outcome, err));
+	inquiry->target = outcome->target;
+	outcome->target = (struct target){ 0 };
+	inquiry->image = outcome->image;
+	inquiry->engine = outcome->engine;
 	if (!build_has_failed(outcome))
 		return 0;
+	TRY(begin_record(inquiry, err));
+	TRY(record_build(inquiry, outcome, err));
 	return give_up(inquiry, status == VITRO_E_ENGINE_UNAVAILABLE ? "skipped" : "build_failed",
 		       &outcome->failure, err);
 }
@@ -200,7 +212,7 @@ static int explore(struct inquiry *inquiry, uint16_t *port, struct vitro_error *
 	return target->type.role == ROLE_CLI ? explore_cli(inquiry, err) : 0;
 }
 
-static int examine(struct inquiry *inquiry, struct vitro_error *err)
+static int examine(struct inquiry *inquiry, struct build_outcome *outcome, struct vitro_error *err)
 {
 	const struct strlist *globs = &inquiry->probe->globs;
 	struct vitro_error failure;
@@ -213,8 +225,9 @@ static int examine(struct inquiry *inquiry, struct vitro_error *err)
 		error_copy(err, &failure);
 		return status;
 	}
-	if (!inquiry->probe->build)
-		TRY(begin_record(inquiry, err));
+	TRY(begin_record(inquiry, err));
+	if (inquiry->probe->build)
+		TRY(record_build(inquiry, outcome, err));
 	if (status < 0)
 		return give_up(inquiry, "skipped", &failure, err);
 	TRY(stage_verify(inquiry, err));
@@ -275,7 +288,7 @@ static int conduct(struct inquiry *inquiry, char **json, struct vitro_error *err
 	TRY(begin(inquiry, err));
 	TRY(inquiry->probe->build ? build(inquiry, &outcome, err) : identify(inquiry, err));
 	if (!build_has_failed(&outcome))
-		TRY(examine(inquiry, err));
+		TRY(examine(inquiry, &outcome, err));
 	report = make_report(inquiry);
 	if (!report || markdown_render(report, &inquiry->help, &page) < 0)
 		return error_no_memory(err);

@@ -91,6 +91,8 @@ def test_a_change_of_file_base_variable_or_image_builds_again(vitro, on_busybox,
     vitro("image", "rm", on_busybox.name)
     assert is_built() and is_built("-e", "A=1") and is_built("--type", "web")
     assert not is_built("--type", "web")
+    with_secret = on_busybox(".", "--type", "web", "--secret", "KEY", env={"KEY": "open-sesame"})
+    assert not with_secret["reused"]
 
 
 @pytest.mark.any_engine

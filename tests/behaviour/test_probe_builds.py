@@ -114,6 +114,28 @@ def test_bad_target_is_a_failed_build(explore, work, files, cause):
 
 
 @pytest.mark.any_engine
+@pytest.mark.parametrize("files", [
+    {"main.py": "import absent_module\n" + ARGPARSE},
+    {"package.json": {"bin": "a.js"}, "a.js": "require('absent_module')"},
+], ids=["python", "node"])
+def test_program_that_lacks_a_module_does_not_run(explore, files):
+    record = explore(files, "--strict", status=1)
+    assert record["runs"] is False and "absent_module" in record.text("cli/help.txt")
+
+
+@pytest.mark.any_engine
+def test_build_is_recorded_without_secrets_and_outlasts_a_wrong_call(vitro, explore):
+    record = explore({"hunter2hunter2": "#!/bin/sh\n"}, "--secret", "TOKEN",
+                     env={"TOKEN": "hunter2hunter2"})
+    assert "/app/***" in record.text("Dockerfile")
+    assert "hunter2" not in record.text("Dockerfile") + record.text("build-log.txt")
+
+    before = record.text("observations.jsonl")
+    vitro.error("probe", "--base", "host", "--pull", "never", "--user", "no-such-user", "project")
+    assert record.text("observations.jsonl") == before
+
+
+@pytest.mark.any_engine
 def test_image_alone_says_what_to_run(vitro, work, image_name):
     name = image_name()
     write_files(work / "project", {"package.json": {"main": "a.js"}, "a.js": (
