@@ -167,19 +167,19 @@ static void connections_and_listeners_have_their_process(void **state)
 	assert_int_equal(CONTACT(seen, CONTACT_UDP, "127.0.0.3")->port, 5001);
 }
 
-/* The address is one for documentation, and the sandbox has no route to it. */
+/* The second address could only be on the sandbox's own loopback, and there is no route to it. */
 static void names_are_seen_with_no_resolver_and_no_route(void **state)
 {
 	struct fixture *f = *state;
 	const struct observations *seen = observe(
 		f, OBSERVE_ACTIVITY,
 		"echo nameserver 127.0.0.1 >/etc/resolv.conf && getent ahosts one.invalid\n"
-		"echo nameserver 2001:db8::53 >/etc/resolv.conf && getent hosts two.invalid");
+		"echo nameserver fe80::53%lo >/etc/resolv.conf && getent hosts two.invalid");
 
 	assert_int_equal(vitro_result_status(f->result), 2);
 	assert_non_null(CONTACT(seen, CONTACT_LOOKUP, "one.invalid"));
 	assert_non_null(CONTACT(seen, CONTACT_LOOKUP, "two.invalid"));
-	assert_false(CONTACT(seen, CONTACT_UDP, "2001:db8::53")->is_local);
+	assert_false(CONTACT(seen, CONTACT_UDP, "fe80::53")->is_local);
 	assert_null(gap_in(seen, TOPIC_CONTACTS));
 }
 
