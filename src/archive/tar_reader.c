@@ -131,11 +131,19 @@ static int read_spans(const struct libarchive *lib, struct archive_entry *entry,
 	return 0;
 }
 
-/* A device cannot be made, and so neither can a link to one. */
+/*
+ * A device cannot be made, and so neither can a link to one. In a layer it must still hide what is
+ * below it. A whiteout would, but an overlay lists those in a folder that only one layer has.
+ */
 static int pass_over_device(struct tar_reader *reader, mode_t mode, struct record *record)
 {
 	const bool is_device = record->type == 0 && (S_ISCHR(mode) || S_ISBLK(mode));
 
+	if (is_device && record->path[0] && reader->options->layer) {
+		record->type = RECORD_FILE;
+		record->mode = 0;
+		return 0;
+	}
 	if (!record->path[0] || !(is_device || (record->type == RECORD_HARD_LINK &&
 						strlist_has(&reader->devices, record->target))))
 		return 0;

@@ -1,7 +1,8 @@
 /*
  * Turns a tar archive into records. It may be plain, or compressed with gzip, bzip2, xz, zstd or
  * lz4. Names are bytes in any locale. An absolute name starts from the top, and one with ".." is
- * refused. Devices are left out. A cut or damaged archive is VITRO_E_BAD_INPUT.
+ * refused. Devices are left out, or in a layer become empty files of mode 0. A cut or damaged
+ * archive is VITRO_E_BAD_INPUT.
  */
 #pragma once
 

@@ -47,17 +47,18 @@ def test_long_and_odd_names_are_kept(seen):
     assert seen(script, tar(entry(name, b"found"))) == ["found"]
 
 
-def test_device_is_left_out_and_a_fifo_is_not(seen):
+def test_device_becomes_a_closed_file_and_a_fifo_stays(seen):
     layer = tar(entry("odd/disk", type=tarfile.BLKTYPE, devmajor=7),
                 entry("odd/null", type=tarfile.CHRTYPE, devmajor=1, devminor=3),
                 entry("odd/fifo", type=tarfile.FIFOTYPE))
-    assert seen("stat -c %n:%F /odd/*", layer) == ["/odd/fifo:fifo"]
+    assert seen("stat -c %n:%A /odd/*", layer) == [
+        "/odd/disk:----------", "/odd/fifo:prw-r--r--", "/odd/null:----------"]
 
 
-def test_hard_link_to_a_device_is_left_out_with_it(seen):
-    device = tar(entry("odd/a", type=tarfile.CHRTYPE, devmajor=1, devminor=3),
-                 hard_link("odd/b", "odd/a"), entry("odd/c"))
-    assert seen("ls /odd", device) == ["c"]
+def test_device_and_a_hard_link_to_it_hide_what_is_below(seen):
+    device = tar(entry("srv/note", type=tarfile.CHRTYPE, devmajor=1, devminor=3),
+                 hard_link("srv/tree", "srv/note"))
+    assert seen("stat -c %n:%s /srv/*", device) == ["/srv/note:0", "/srv/tree:0"]
 
 
 def test_last_entry_of_a_name_counts(seen):
