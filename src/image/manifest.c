@@ -4,6 +4,8 @@
 
 #include "image/bounds.h"
 
+#define DOCKER_MANIFESTS "application/vnd.docker.distribution.manifest."
+
 static bool is(const char *text, const char *expected)
 {
 	return text && strcmp(text, expected) == 0;
@@ -48,13 +50,27 @@ const json_t *index_entries(const json_t *document)
 /* A later variant may need instructions that this processor lacks, so it is the last resort. */
 enum fit { FIT_NONE, FIT_LATER_VARIANT, FIT_UNSTATED, FIT_EXACT };
 
+static bool may_be_image(const json_t *entry)
+{
+	const char *type = document_text(entry, "mediaType");
+	const char *artifact = document_text(entry, "artifactType");
+
+	if (artifact && !is(artifact, MEDIA_CONFIG) && !is(artifact, MEDIA_DOCKER_CONFIG))
+		return false;
+	/* Schema 1 is let through, for an error that names it. */
+	return !type || is(type, MEDIA_INDEX) || is(type, MEDIA_MANIFEST) ||
+	       strncmp(type, DOCKER_MANIFESTS, strlen(DOCKER_MANIFESTS)) == 0;
+}
+
 static enum fit fit_of(const json_t *entry)
 {
 	const json_t *platform = json_object_get(entry, "platform");
 	const char *variant = document_text(platform, "variant");
 
+	if (!may_be_image(entry))
+		return FIT_NONE;
 	if (!json_is_object(platform))
-		return json_object_get(entry, "artifactType") ? FIT_NONE : FIT_UNSTATED;
+		return FIT_UNSTATED;
 	if (!is(document_text(platform, "os"), "linux") ||
 	    !is(document_text(platform, "architecture"), THIS_ARCHITECTURE))
 		return FIT_NONE;
@@ -71,13 +87,21 @@ static int no_fit(const json_t *entries, struct vitro_error *err)
 		const char *os = document_text(platform, "os");
 
 		/* Attestations are listed as unknown/unknown. */
-		if (os && architecture && !is(os, "unknown"))
+		if (os && architecture && !is(os, "unknown") &&
+		    may_be_image(json_array_get(entries, i)))
 			buffer_printf(&offered, "%s%.40s/%.40s",
 				      offered.size ? ", " : ", only for ", os, architecture);
 	}
 	return error_set(err, VITRO_E_BAD_INPUT,
 			 "the image has no build for linux/" THIS_ARCHITECTURE "%s",
 			 buffer_text(&offered));
+}
+
+/* Of two later variants, the earlier runs on more processors. */
+static bool asks_less(const json_t *entry, const json_t *other)
+{
+	return strverscmp(document_text(json_object_get(entry, "platform"), "variant"),
+			  document_text(json_object_get(other, "platform"), "variant")) < 0;
 }
 
 int index_choose(const json_t *entries, struct descriptor *chosen, struct vitro_error *err)
@@ -87,10 +111,12 @@ int index_choose(const json_t *entries, struct descriptor *chosen, struct vitro_
 
 	for (size_t i = 0; i < json_array_size(entries); i++) {
 		const json_t *entry = json_array_get(entries, i);
+		const enum fit fit = fit_of(entry);
 
-		if (fit_of(entry) > best_fit) {
+		if (fit > best_fit ||
+		    (fit == best_fit && fit == FIT_LATER_VARIANT && asks_less(entry, best))) {
 			best = entry;
-			best_fit = fit_of(entry);
+			best_fit = fit;
 		}
 	}
 	return best ? descriptor_parse(best, chosen, err) : no_fit(entries, err);

@@ -110,6 +110,18 @@ static int set_authorization(struct remote *remote, const char *scheme, const ch
 	return remote->authorization ? 0 : error_no_memory(err);
 }
 
+/* A query takes each scope as a field of its own. OAuth's form takes the list as it is. */
+static int add_scopes(const char *scopes, bool is_form, struct buffer *fields)
+{
+	AUTO_FREE char *list = strdup(scopes);
+	char *rest = list;
+
+	for (const char *scope; (scope = strsep(&rest, is_form ? "" : " "));)
+		if (*scope)
+			TRY(http_add_field(fields, "scope", scope));
+	return list ? 0 : -1;
+}
+
 static int token_fields(const struct remote *remote, const struct challenge *challenge,
 			struct buffer *fields)
 {
@@ -121,7 +133,8 @@ static int token_fields(const struct remote *remote, const struct challenge *cha
 		return -1;
 	if (service)
 		TRY(http_add_field(fields, "service", service));
-	TRY(http_add_field(fields, "scope", asked && *asked ? asked : scope));
+	TRY(add_scopes(asked && asked[strspn(asked, " ")] ? asked : scope,
+		       remote->login.identity_token != NULL, fields));
 	if (!remote->login.identity_token)
 		return 0;
 	TRY(http_add_field(fields, "grant_type", "refresh_token"));

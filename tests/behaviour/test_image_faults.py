@@ -139,6 +139,14 @@ def test_token_that_expires_in_mid_pull_is_renewed(store, registry, layer):
         "Bearer first", "Bearer second"]
 
 
+def test_each_scope_of_a_challenge_is_asked_for_by_itself(store, registry):
+    challenge = f'Bearer realm="{registry.url}/t",scope="one two"'
+    registry.faults["latest"] = [status(401, WWW_Authenticate=challenge)]
+    registry.content["t?scope=one&scope=two"] = b'{"token": "both"}'
+    store("pull", registry.name)
+    assert registry.asked_for("latest")[-1].headers["Authorization"] == "Bearer both"
+
+
 def test_token_cannot_add_a_header(store, registry):
     registry.faults["latest"] = [status(401, WWW_Authenticate=f"Bearer realm={registry.url}/t")]
     registry.content["t?scope=repository%3Aapp%3Apull"] = rb'{"token": "a\r\nExtra: b"}'

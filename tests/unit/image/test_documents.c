@@ -36,7 +36,27 @@ static void the_first_plain_build_for_this_machine_is_chosen(void **state)
 	assert_int_equal(chosen_of(entry(1, ours, NULL), entry(2, ours, NULL)), 1);
 	assert_int_equal(chosen_of(entry(1, ours, "v99"), entry(2, ours, BASE_VARIANT)), 2);
 	assert_int_equal(chosen_of(entry(1, "s390x", NULL), entry(2, ours, "v99")), 2);
+	assert_int_equal(chosen_of(entry(1, ours, "v100"), entry(2, ours, "v99")), 2);
 	assert_int_equal(chosen_of(entry(1, "s390x", NULL), entry(2, "unknown", NULL)), 0);
+}
+
+static json_t *marked(json_t *entry, const char *key, const char *value)
+{
+	json_object_set_new(entry, key, json_string(value));
+	return entry;
+}
+
+static void what_is_no_image_is_passed_over(void **state)
+{
+	const char *const keys[] = { "mediaType", "artifactType" };
+	const char *const of_image[] = { MEDIA_DOCKER_MANIFEST, MEDIA_CONFIG };
+	const char *ours = THIS_ARCHITECTURE;
+
+	(void)state;
+	for (size_t i = 0; i < 2; i++)
+		assert_int_equal(chosen_of(marked(entry(1, ours, NULL), keys[i], "text/plain"),
+					   marked(entry(2, ours, NULL), keys[i], of_image[i])),
+				 2);
 }
 
 static int parse(const char *text, struct stored_image *image)
@@ -98,6 +118,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(the_first_plain_build_for_this_machine_is_chosen),
+		cmocka_unit_test(what_is_no_image_is_passed_over),
 		cmocka_unit_test(settings_are_read_as_builders_write_them),
 		cmocka_unit_test(malformed_settings_are_refused_and_not_ignored),
 		cmocka_unit_test(a_history_tells_of_every_layer_or_of_none),
