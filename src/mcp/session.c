@@ -54,6 +54,12 @@ static void initialize(struct session *session, struct request *request)
 {
 	const char *asked = word_at(request->params, "protocolVersion");
 
+	/* The rest of its batch would be answered in another revision. */
+	if (request->reply.batch) {
+		reply_error(&request->reply, RPC_INVALID_REQUEST, NULL,
+			    "Invalid request: initialize cannot be part of a batch");
+		return;
+	}
 	if (!asked) {
 		reply_error(&request->reply, RPC_INVALID_PARAMS, NULL,
 			    "protocolVersion must be a string");

@@ -104,6 +104,8 @@ def test_a_batch_gets_one_answer_where_the_revision_has_batches(vitro, busybox):
     answers = {answer["id"]: answer for answer in server.receive()}
     assert set(answers) == {call["id"], ping["id"], None}
     assert text_of(answers[call["id"]]["result"]) == "hi\n"
+    server.send([server.request("initialize", protocolVersion="2025-06-18")])
+    assert server.receive()[0]["error"]["code"] == INVALID_REQUEST
     server.send([])
     assert server.receive()["error"]["code"] == INVALID_REQUEST
 
