@@ -84,11 +84,15 @@ size_t caller_read(struct caller *caller, uint64_t address, void *bytes, size_t 
 
 	meet(caller);
 	got = caller->memory < 0 ? -1 : pread(caller->memory, bytes, size, (off_t)untagged);
-	/* A thread that was killed meanwhile has done nothing to miss. */
-	if (caller->memory < 0)
-		caller->was_unreadable = ioctl(caller->listener, SECCOMP_IOCTL_NOTIF_ID_VALID,
-					       &caller->notice->id) == 0;
-	return got < 0 ? 0 : (size_t)got;
+	/*
+	 * A thread that was killed or interrupted meanwhile has done nothing to miss, and what was
+	 * read may be its next call's, or another process's.
+	 */
+	if (ioctl(caller->listener, SECCOMP_IOCTL_NOTIF_ID_VALID, &caller->notice->id) < 0 &&
+	    errno == ENOENT)
+		caller->has_given_up = true;
+	caller->was_unreadable = caller->memory < 0 && !caller->has_given_up;
+	return got < 0 || caller->has_given_up ? 0 : (size_t)got;
 }
 
 bool caller_read_text(struct caller *caller, uint64_t address, char *text, size_t size)

@@ -20,6 +20,7 @@ struct caller {
 	int memory;
 	bool is_impersonated;
 	bool was_unreadable; /* its memory was wanted, and is closed to the supervisor */
+	bool has_given_up;   /* it was killed or interrupted, and so the call is not made */
 	pid_t pid;
 	pid_t parent;
 };

@@ -129,10 +129,12 @@ void see_exec(struct observer *observer, struct caller *caller, const struct wat
 	if (caller_read_text(caller, caller_argument(caller, call->path), given, sizeof(given)))
 		path = caller_locate(caller, folder_of(caller, call), given);
 	/* A search of PATH is one command, and not one for each folder. */
-	if (caller->memory < 0 && !unread_exec_begin(observer, caller->pid))
+	if (caller->has_given_up ||
+	    (caller->memory < 0 && !unread_exec_begin(observer, caller->pid)))
 		return;
 	event.flags = read_argv(caller, caller_argument(caller, call->path + 1), &event.argv);
-	tell_of_exec(observer, caller, &event, path, call->path > 0 && !given[0]);
+	if (!caller->has_given_up)
+		tell_of_exec(observer, caller, &event, path, call->path > 0 && !given[0]);
 	strlist_release(&event.argv);
 }
 
