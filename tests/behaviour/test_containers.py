@@ -217,6 +217,13 @@ class TestFaults:
         env = client.stand_in(f'if [ "$(wc -l <{client.log})" -le 2 ]; then {NO_DAEMON}; fi')
         assert run.output(["echo", "ran"], env=env) == "ran\n"
 
+    def test_runtime_with_no_cpu_controller_leaves_that_limit_to_the_watchdog(self, client, run):
+        env = client.stand_in("""case "$*" in *--cpu-quota*)
+            echo 'the requested cgroup controller `cpu` is not available' >&2; exit 126
+        esac""")
+        limits = run.result(["true"], env=env)["limits"]
+        assert [limits[name]["enforced_by"] for name in ("cpus", "pids")] == ["watchdog", "engine"]
+
     def test_daemon_that_stays_away_is_tried_four_times(self, vitro, client, run, engine):
         env = client.stand_in(NO_DAEMON)
         assert run.error("true", env=env)["kind"] == "engine_unavailable"

@@ -18,6 +18,9 @@ static const struct {
 	{ "error during connect", COMPLAINT_NO_DAEMON, false },
 	{ "connect to podman", COMPLAINT_NO_DAEMON, false },
 	{ "no space left", COMPLAINT_DISK_FULL, false },
+	{ "controller `cpu` is not available", COMPLAINT_NO_CPU_QUOTA, false },
+	{ "`cpu.max`", COMPLAINT_NO_CPU_QUOTA, false },
+	{ "/cpu.max: no such file", COMPLAINT_NO_CPU_QUOTA, false },
 	{ "no such image", COMPLAINT_NO_IMAGE, false },
 	{ "image not known", COMPLAINT_NO_IMAGE, false },
 	{ "reference does not exist", COMPLAINT_NO_IMAGE, false },
@@ -32,6 +35,7 @@ static const struct {
 	{ "no image found in", COMPLAINT_BAD_IMAGE, true },
 	{ "verification failed", COMPLAINT_BAD_IMAGE, true },
 	{ "digest did not match", COMPLAINT_BAD_IMAGE, true },
+	{ "unexpected commit digest", COMPLAINT_BAD_IMAGE, true },
 	{ "toomanyrequests", COMPLAINT_REGISTRY_FAULT, true },
 	{ "too many requests", COMPLAINT_REGISTRY_FAULT, true },
 	{ "HTTP 429", COMPLAINT_REGISTRY_FAULT, true },
@@ -47,6 +51,7 @@ static const struct {
 	{ "name unknown", COMPLAINT_NO_IMAGE, true },
 	{ "not found", COMPLAINT_NO_IMAGE, true },
 	{ "denied", COMPLAINT_NO_IMAGE, true },
+	{ "403 Forbidden", COMPLAINT_NO_IMAGE, true },
 	{ "unauthorized", COMPLAINT_NO_IMAGE, true },
 	{ "authentication required", COMPLAINT_NO_IMAGE, true },
 	{ "no basic auth credentials", COMPLAINT_NO_IMAGE, true },
@@ -74,6 +79,7 @@ int complaint_report(const struct dialect *dialect, const char *command, const c
 		[COMPLAINT_BAD_IMAGE] = VITRO_E_BAD_INPUT,
 		[COMPLAINT_IN_USE] = VITRO_E_REFUSED,
 		[COMPLAINT_DISK_FULL] = VITRO_E_IO,
+		[COMPLAINT_NO_CPU_QUOTA] = VITRO_E_ENGINE_UNAVAILABLE,
 	};
 	const enum complaint complaint = complaint_in(words, uses_registry);
 	const size_t size = strlen(words);

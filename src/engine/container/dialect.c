@@ -19,9 +19,9 @@ static const char *const docker_run_flags[] = {
 
 /* containers.conf can make the opposite of each the default. */
 static const char *const podman_run_flags[] = {
-	"--http-proxy=false", "--env-host=false",  "--read-only-tmpfs=false",
-	"--systemd=false",    "--sdnotify=ignore", "--passwd=false",
-	"--pid=private",      "--uts=private",	   NULL,
+	"--http-proxy=false", "--env-host=false",  "--read-only-tmpfs=false", "--systemd=false",
+	"--sdnotify=ignore",  "--passwd=false",	   "--pid=private",	      "--uts=private",
+	"--privileged=false", "--read-only=false", "--no-hosts=false",	      NULL,
 };
 
 static const struct dialect docker = {

@@ -5,6 +5,9 @@
 #include "engine/container/client.h"
 #include "engine/engine.h"
 
+/* Noted once the runtime has refused a quota. The supervisor then finds none, and says so. */
+#define NO_CPU_QUOTA_NOTE "no cpu quota"
+
 int container_find_image(const struct blueprint *blueprint, const struct fetching *fetching,
 			 int dir, struct image *image, struct vitro_error *err);
 bool container_has_same_image(const struct engine *engine, const char *image, int dir);

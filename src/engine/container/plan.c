@@ -12,6 +12,7 @@
 #include "engine/container/supervisor_volume.h"
 
 #define CPU_PERIOD_US 100000
+#define LARGEST_PIDS_MAX (UINT64_C(1) << 22)
 /* Docker takes no less. Below it, the supervisor's watchdog holds the rest. */
 #define LEAST_MEMORY (UINT64_C(6) << 20)
 
@@ -40,18 +41,27 @@ static const char *const bareness[] = {
 };
 
 /* A quota rather than --cpus, which a daemon with fewer CPUs than this machine would refuse. */
-static int add_limits(struct strlist *line, const struct limit *limits)
+static int add_cpu_quota(struct strlist *line, uint64_t millicpus)
 {
+	TRY(strlist_take(line, format_text("--cpu-period=%d", CPU_PERIOD_US)));
+	return strlist_take(
+		line, format_text("--cpu-quota=%" PRIu64, millicpus * CPU_PERIOD_US / MILLICPUS));
+}
+
+static int add_limits(struct strlist *line, const struct notes *notes, const struct limit *limits)
+{
+	AUTO_BUFFER struct buffer note = { 0 };
+	const uint64_t pids = limits[VITRO_PIDS].value;
 	const uint64_t asked = limits[VITRO_MEMORY].value;
 	const uint64_t memory = asked > LEAST_MEMORY ? asked : LEAST_MEMORY;
 
 	TRY(strlist_take(line, format_text("--memory=%" PRIu64, memory)));
 	TRY(strlist_take(line, format_text("--memory-swap=%" PRIu64, memory)));
-	TRY(strlist_take(line, format_text("--cpu-period=%d", CPU_PERIOD_US)));
-	TRY(strlist_take(line, format_text("--cpu-quota=%" PRIu64,
-					   limits[VITRO_CPUS].value * CPU_PERIOD_US / MILLICPUS)));
-	return strlist_take(line,
-			    format_text("--pids-limit=%" PRIu64, limits[VITRO_PIDS].value + 1));
+	if (!notes_recall(notes, NO_CPU_QUOTA_NOTE, &note))
+		TRY(add_cpu_quota(line, limits[VITRO_CPUS].value));
+	/* One more is the supervisor. */
+	return strlist_take(line, format_text("--pids-limit=%" PRIu64,
+					      pids < LARGEST_PIDS_MAX ? pids + 1 : pids));
 }
 
 static int begin_run(const struct client *client, const struct notes *notes,
@@ -76,7 +86,7 @@ static int begin_run(const struct client *client, const struct notes *notes,
 	TRY(add_words(line, bareness));
 	TRY(add_words(line, client->dialect->run_flags));
 	TRY(add_words(line, client->dialect->attach_flags));
-	return add_limits(line, plan->settings.limits);
+	return add_limits(line, notes, plan->settings.limits);
 }
 
 /*

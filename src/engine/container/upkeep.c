@@ -49,6 +49,10 @@ static bool mend_first_start(const struct client *client, const struct berth *be
 		return true;
 	if (notes_open(&notes, client->dialect, NULL) < 0)
 		return false;
+	if (complaint_in(failure->message, false) == COMPLAINT_NO_CPU_QUOTA) {
+		notes_keep(&notes, NO_CPU_QUOTA_NOTE, "");
+		return true;
+	}
 	/* Every runtime names the program that it could not start. */
 	return failure->code == VITRO_E_ENGINE_UNAVAILABLE &&
 	       strstr(failure->message, "/" INIT_NAME) &&
