@@ -435,6 +435,7 @@ struct vitro_pool;
  * Keeps up to `spares` sandboxes ready, in threads of its own, for commands that are copies of
  * `model` with their own arguments, input, bounds and further variables. Any other command gets a
  * sandbox that is made on the spot. The spec is not copied: it must outlive the pool, unchanged.
+ * No more than 64 are kept, whatever is asked.
  */
 int vitro_pool_new(const struct vitro_spec *spec, const struct vitro_command *model,
 		   unsigned spares, struct vitro_pool **pool, struct vitro_error *err);
@@ -569,6 +570,7 @@ void vitro_repro_free(struct vitro_repro *repro);
 
 int vitro_repro_set_delivery(struct vitro_repro *repro, enum vitro_delivery delivery,
 			     struct vitro_error *err);
+/* Where the input is in the sandbox, with VITRO_AS_FILE. */
 int vitro_repro_set_path(struct vitro_repro *repro, const char *path, struct vitro_error *err);
 /* The program is a server, and gets each input over a connection to this port. */
 int vitro_repro_set_service(struct vitro_repro *repro, uint16_t port, struct vitro_error *err);
@@ -577,6 +579,7 @@ int vitro_repro_set_sanitizer(struct vitro_repro *repro, const char *name, struc
 void vitro_repro_set_leaks(struct vitro_repro *repro, bool detect);
 /* Believes a report that is only on stderr, where an input that is echoed can put one. */
 void vitro_repro_set_trust_stderr(struct vitro_repro *repro, bool trust);
+/* For a flaky crash. The report is of the first run that crashed, and has the rate. */
 int vitro_repro_set_runs(struct vitro_repro *repro, uint64_t runs, struct vitro_error *err);
 /* crash, clean, timeout, oom, signal:N, exit:N, class:NAME, site:FUNCTION or output:REGEX. */
 int vitro_repro_add_expectation(struct vitro_repro *repro, const char *text,

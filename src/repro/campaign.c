@@ -3,6 +3,7 @@
 #include <stdio.h>
 
 #include "base/fnv.h"
+#include "batch/schedule.h"
 #include "repro/corpus.h"
 #include "repro/service.h"
 #include "repro/session.h"
@@ -201,6 +202,8 @@ int vitro_repro_run_files(const struct vitro_repro *repro, const struct vitro_sp
 	int stopped;
 
 	TRY(repro_check(repro, err));
+	if (schedule && schedule->results)
+		(void)stat(schedule->results, &campaign.corpus.left_out);
 	TRY(list_inputs(&campaign, repro, paths, err));
 	TRY(scheduler_new(schedule, command->cancel, &scheduler, err));
 	workflow.total = campaign.total;

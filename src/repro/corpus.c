@@ -44,6 +44,9 @@ static int add_folder(struct corpus *corpus, const char *path, int dir)
 	if (walk_start(&walk, dir, ".") < 0)
 		return add_entry(corpus, path, "", errno);
 	while ((found = walk_next(&walk, &entry)) > 0) {
+		if (entry.event == WALK_ENTRY && entry.st.st_dev == corpus->left_out.st_dev &&
+		    entry.st.st_ino == corpus->left_out.st_ino)
+			continue;
 		if (entry.event == WALK_UNREADABLE)
 			TRY(add_entry(corpus, path, entry.path, entry.cause));
 		else if (entry.event == WALK_ENTRY && !S_ISDIR(entry.st.st_mode))

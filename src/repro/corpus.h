@@ -1,6 +1,8 @@
 /* The files that paths stand for, in an order that is the same each time. */
 #pragma once
 
+#include <sys/stat.h>
+
 #include "base/buffer.h"
 
 #define LARGEST_INPUT (256U << 20)
@@ -15,6 +17,7 @@ struct corpus {
 	struct buffer names;
 	struct corpus_entry *entries;
 	size_t count;
+	struct stat left_out; /* a file that is no input, though a folder has it; or zeros */
 };
 
 #define AUTO_CORPUS AUTO(corpus_release)

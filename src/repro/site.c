@@ -21,7 +21,7 @@ static const char *const runtime_functions[] = {
 	"operator new",	   "operator delete", NULL
 };
 
-/* The C library's, for logs that name no module. */
+/* The C library's, unless a frame's module and source show that the program has its own. */
 static const char *const runtime_names[] = { "_start",	     "start_thread",	"clone", "clone3",
 					     "raise",	     "gsignal",		"abort", "exit",
 					     "pthread_kill", "malloc_printerr", NULL };
@@ -158,8 +158,10 @@ bool stack_frame_is_own(const struct stack_frame *frame)
 	if (!frame->function)
 		return frame->module || frame->file;
 	name = function_name(frame->function);
-	if (starts_with_any(name, runtime_functions) || is_any(name, runtime_names))
+	if (starts_with_any(name, runtime_functions))
 		return false;
+	if (is_any(name, runtime_names))
+		return frame->module && frame->line > 0;
 	return frame->line > 0 || !is_stand_in(name);
 }
 

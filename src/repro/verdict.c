@@ -83,9 +83,13 @@ static void move_report(struct report *to, struct report *from)
 	*from = (struct report){ 0 };
 }
 
-static bool is_same_place(const struct stack_frame *a, const struct stack_frame *b)
+/* Of a path with spaces, a runtime error gives only the last word. */
+static bool is_same_place(const struct stack_frame *logged, const struct stack_frame *said)
 {
-	return a->file && b->file && a->line == b->line && strcmp(a->file, b->file) == 0;
+	const char *space = logged->file ? strrchr(logged->file, ' ') : NULL;
+
+	return logged->file && said->file && logged->line == said->line &&
+	       strcmp(space ? space + 1 : logged->file, said->file) == 0;
 }
 
 /*

@@ -233,6 +233,14 @@ def test_list_of_many_does_not_hide_a_report_that_was_not_believed(target):
 
 
 @once
+def test_results_file_among_the_inputs_is_not_one_of_them(target, work):
+    target.write({"z": b""})
+    for _ in range(2):
+        target(OBEY, "--input", "in", "--results", "in/results", "--resume")
+    assert parse((work / "in/results").read_bytes())["input"] == "in/z"
+
+
+@once
 def test_resuming_with_other_flags_or_inputs_runs_nothing(target, work):
     target.write({"a": b"", "b": b""})
     flags = ["--input", "in", "-j1", "--results", "results", "--resume"]

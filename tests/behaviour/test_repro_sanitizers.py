@@ -138,6 +138,13 @@ class TestOnce:
         assert site_of(record["sanitizer"]) == (
             "signed-integer-overflow", "signed_overflow", line_of("signed_overflow"))
 
+    def test_site_may_have_a_name_of_libcs_and_a_space_in_its_path(self, vitro, repro, work):
+        (work / "my bug.c").write_text("static int clone(int n) { return n + 0x7fffffff; }\n"
+                                       "int main(int argc, char **argv) { return clone(argc); }\n")
+        vitro.tool("/usr/bin/gcc", "-g", "-fsanitize=address,undefined", "my bug.c", "-o", "bugs")
+        found = repro.one(work / "bugs", b"")["sanitizer"]
+        assert site_of(found) == ("signed-integer-overflow", "clone", 1)
+
     def test_libfuzzer_ends_in_its_own_ways(self, repro, built):
         program = built("clang", "fuzzer,address", "-DFUZZER")
         records = repro.each(
