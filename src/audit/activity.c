@@ -20,6 +20,8 @@ static int list_commands(struct facts *facts)
 {
 	json_t *rows = facts_new_list(facts, "commands");
 
+	if (!rows)
+		return -1;
 	for (size_t i = 0; i < facts->seen->command_count; i++) {
 		const struct seen_command *command = &facts->seen->commands[i];
 
@@ -38,6 +40,8 @@ static int list_missing_programs(struct facts *facts)
 {
 	json_t *rows = facts_new_list(facts, "missing_programs");
 
+	if (!rows)
+		return -1;
 	for (size_t i = 0; i < facts->seen->missing_count; i++) {
 		const struct seen_missing *missing = &facts->seen->missing[i];
 		const char *file =
@@ -95,6 +99,8 @@ static int list_contacts(struct facts *facts)
 	json_t *connections = facts_new_list(facts, "connections");
 	json_t *lookups = facts_new_list(facts, "lookups");
 
+	if (!proxied || !connections || !lookups)
+		return -1;
 	for (size_t i = 0; i < facts->seen->contact_count; i++) {
 		const struct seen_contact *contact = &facts->seen->contacts[i];
 
@@ -121,6 +127,8 @@ static int list_listeners(struct facts *facts)
 {
 	json_t *rows = facts_new_list(facts, "listeners");
 
+	if (!rows)
+		return -1;
 	for (size_t i = 0; i < facts->seen->listener_count; i++) {
 		const struct seen_contact *listener = &facts->seen->listeners[i];
 
@@ -137,6 +145,8 @@ static int list_escapes(struct facts *facts)
 {
 	json_t *rows = facts_new_list(facts, "escapes");
 
+	if (!rows)
+		return -1;
 	for (size_t i = 0; i < facts->seen->escape_count; i++) {
 		const struct seen_escape *escape = &facts->seen->escapes[i];
 
@@ -152,6 +162,8 @@ static int list_decoys(struct facts *facts)
 {
 	json_t *rows = facts_new_list(facts, "decoys");
 
+	if (!rows)
+		return -1;
 	for (size_t i = 0; i < facts->decoys.files.count; i++) {
 		AUTO_JSON json_t *path = facts_text(facts, facts->decoys.files.items[i]);
 		bool was_read = false;
@@ -169,6 +181,8 @@ static int list_leftovers(struct facts *facts)
 {
 	json_t *rows = facts_new_list(facts, "leftover_processes");
 
+	if (!rows)
+		return -1;
 	for (size_t i = 0; i < facts->seen->leftover_count; i++) {
 		const struct seen_leftover *leftover = &facts->seen->leftovers[i];
 
@@ -183,6 +197,8 @@ static int list_samples(struct facts *facts)
 {
 	json_t *rows = facts_new_list(facts, "samples");
 
+	if (!rows)
+		return -1;
 	for (size_t i = 0; i < facts->seen->sample_count; i++) {
 		const struct seen_sample *sample = &facts->seen->samples[i];
 

@@ -66,7 +66,10 @@ static int choose(struct decoys *decoys, const struct scene *scene, bool *chosen
 
 		if (!path)
 			return -1;
+		errno = 0;
 		chosen[i] = !is_shared && is_vacant(decoys, scene->door, path);
+		if (!chosen[i] && errno == ENOMEM)
+			return -1;
 		if (chosen[i])
 			TRY(strlist_add(is_file ? &decoys->files : &decoys->folders, path));
 		else if (is_file)

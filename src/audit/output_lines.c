@@ -67,9 +67,13 @@ static int sift(struct sieve *sieve, const struct facts *facts, enum vitro_strea
 		size_t level = 0;
 
 		at = take_line(at, end, line);
+		errno = 0;
 		while (level < ARRAY_SIZE(levels) &&
 		       regexec(&sieve->patterns[level], line, 0, NULL, 0) != 0)
 			level++;
+		/* glibc's regexec() says "no match" when it runs out of memory. */
+		if (errno == ENOMEM)
+			return -1;
 		if (level == ARRAY_SIZE(levels))
 			continue;
 		if (json_array_size(sieve->rows) == MOST_LINES) {
@@ -91,6 +95,8 @@ int observe_output(struct facts *facts)
 	AUTO(sieve_release) struct sieve sieve = { .rows = facts_new_list(facts, "output_lines") };
 	const struct vitro_result *result = facts->result;
 
+	if (!sieve.rows)
+		return -1;
 	if (vitro_result_output_bytes(result, VITRO_STDOUT) == 0 &&
 	    vitro_result_output_bytes(result, VITRO_STDERR) == 0)
 		return 0;

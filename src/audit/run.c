@@ -99,8 +99,13 @@ static int take_stock(struct facts *facts, struct vitro_error *err)
 {
 	AUTO_STRLIST struct strlist gaps = { 0 };
 	struct vitro_error problem;
-	int status = changes_collect(&facts->changes, &problem);
+	int status;
 
+	errno = 0;
+	status = changes_collect(&facts->changes, &problem);
+	/* That is no doing of the workload's. */
+	if (status < 0 && errno == ENOMEM)
+		return error_no_memory(err);
 	if (status < 0 && facts_add_gap(facts, SIGHT_FILES, true, "%s", problem.message) < 0)
 		return error_no_memory(err);
 	if (status == 0)
@@ -146,9 +151,11 @@ static int conclude(struct facts *facts, const struct vitro_audit *audit, json_t
 {
 	AUTO_FINDINGS struct findings findings = { .audit = audit, .facts = facts };
 
+	/* A rule goes on without a piece of evidence that it finds no memory for. */
+	errno = 0;
 	if (judge_conduct(&findings) < 0 || judge_ending(&findings) < 0 ||
 	    judge_files(&findings) < 0 || judge_network(&findings) < 0 ||
-	    judge_target(&findings) < 0)
+	    judge_target(&findings) < 0 || errno == ENOMEM)
 		return error_no_memory(err);
 	TRY(list_changes(facts, err));
 	if (findings_report(&findings, report) < 0 ||

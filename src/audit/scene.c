@@ -59,9 +59,14 @@ static int find_home(struct scene *scene, const struct vitro_command *command,
 		const char *user = settings->user ? settings->user : "0";
 		AUTO_FREE char *name = strndup(user, strcspn(user, ":"));
 
+		if (!name)
+			return error_no_memory(err);
 		/* An image need not have one. */
-		files_read(scene->door, "/etc/passwd", ACCOUNT_MAX_FILE, &no_secrets, &passwd,
-			   NULL);
+		errno = 0;
+		if (files_read(scene->door, "/etc/passwd", ACCOUNT_MAX_FILE, &no_secrets, &passwd,
+			       NULL) < 0 &&
+		    errno == ENOMEM)
+			return error_no_memory(err);
 		TRY(account_find(name, buffer_text(&passwd), "", &account, err));
 		home = account.home;
 	}

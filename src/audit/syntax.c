@@ -59,6 +59,8 @@ int observe_syntax(struct facts *facts, const struct vitro_cancel *cancel, struc
 	const struct script *first_unparsed = NULL;
 	size_t unparsed = 0;
 
+	if (!errors)
+		return error_no_memory(err);
 	for (size_t i = 0; i < target->script_count && !cancel_has_fired(cancel); i++) {
 		AUTO(free_result) struct vitro_result *result = NULL;
 		const struct script *script = &target->scripts[i];

@@ -154,7 +154,10 @@ static int scan_file(struct scan *scan, int fd, const char *file, const char *in
 		scan->unread += (size_t)status;
 		return 0;
 	}
+	errno = 0;
 	status = read_if_text(scan, fd, (uint64_t)st.st_size, &text);
+	if (status < 0 && errno == ENOMEM)
+		return -1;
 	scan->unread += status < 0;
 	return status > 0 ? scan_text(scan, text.data, inside) : 0;
 }

@@ -51,7 +51,10 @@ static void explain_flaw(const struct batch *batch, struct batch_job *job)
 	error_describe(&job->flaw, flaw.code == VITRO_E_USAGE ? VITRO_E_BAD_INPUT : flaw.code, 0,
 		       "line %" PRIu64 ": %s", job->line, flaw.message);
 	error_hint(&job->flaw, "%s", flaw.hint);
+	errno = 0;
 	mask_error(&batch->secrets, &job->flaw);
+	if (errno == ENOMEM)
+		error_describe(&job->flaw, VITRO_E_IO, 0, "out of memory");
 	vitro_command_free(take_pointer(&job->command));
 }
 

@@ -37,8 +37,10 @@ int draft_open(struct draft *draft, struct vitro_error *err)
 void draft_close(struct draft *draft)
 {
 	store_close(&draft->store);
-	if (draft->scratch.dir < 0)
+	if (draft->scratch.dir < 0) {
+		scratch_release(&draft->scratch);
 		return;
+	}
 	/* Blobs first: on a full disk, the sweep needs some room of its own. */
 	remove_tree(draft->scratch.dir, STORE_BLOBS);
 	scratch_release(&draft->scratch);

@@ -39,13 +39,14 @@ static int add_row(const struct store *store, char *file_name, json_t *rows,
 	AUTO_STORED_IMAGE struct stored_image image = { 0 };
 	json_t *row = NULL;
 
+	errno = 0;
 	if (stored_image_read(store->dir, name_path(file_name).text, &image) == 0)
 		row = describe(store, &image);
 	else if (errno == ENOENT)
 		return 0;
 	else if (errno != EBADMSG)
 		return error_from_errno(err, "cannot read the image %s", file_name);
-	if (!row)
+	if (!row && errno != ENOMEM)
 		row = describe_damaged(file_name);
 	return json_array_append_new(rows, row) < 0 ? error_no_memory(err) : 0;
 }

@@ -39,6 +39,8 @@ static int parse_pattern(struct expectation *expectation, struct vitro_error *er
 		expectation->pattern = take_pointer(&pattern);
 		return 0;
 	}
+	if (failure == REG_ESPACE)
+		return error_no_memory(err);
 	regerror(failure, pattern, reason, sizeof(reason));
 	return with_hint(error_set(err, VITRO_E_USAGE, "'%s' is not a regular expression: %s",
 				   expectation->value, reason),

@@ -192,8 +192,13 @@ static json_t *expectations_to_json(const struct vitro_repro *repro, const struc
 
 	for (size_t i = 0; i < repro->expectation_count; i++) {
 		const struct expectation *one = &repro->expectations[i];
-		const bool is_met = expectation_is_met(one, &series->trial, &series->verdict);
+		bool is_met;
 
+		/* glibc's regexec() says "no match" when it runs out of memory. */
+		errno = 0;
+		is_met = expectation_is_met(one, &series->trial, &series->verdict);
+		if (!is_met && errno == ENOMEM)
+			return NULL;
 		if (json_array_append_new(list, json_pack("{so sb}", "expect", json_text(one->text),
 							  "met", is_met)) < 0)
 			return NULL;

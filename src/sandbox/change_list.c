@@ -163,13 +163,17 @@ int change_list_load(int state_dir, struct change_list *list, struct vitro_error
 
 	if (fd < 0)
 		return error_from_errno(err, "cannot read what the sandbox started with");
+	errno = 0;
 	if (next_frame(&inbox, fd, &frame, NULL) == 0 && frame.type == DIFF_HEADER)
 		frame_decode(&frame, header_codec, &header);
 	if (header.version > BASELINE_VERSION)
 		return error_set(err, VITRO_E_BAD_INPUT, "a newer vitro made this sandbox");
 	if (header.version == 0 || read_changes(&inbox, fd, list, NULL) < 0)
-		return error_set(err, VITRO_E_BAD_INPUT,
-				 "the record of what the sandbox started with is damaged");
+		return errno == ENOMEM
+			       ? error_no_memory(err)
+			       : error_set(
+					 err, VITRO_E_BAD_INPUT,
+					 "the record of what the sandbox started with is damaged");
 	list->key = header.key;
 	return 0;
 }

@@ -349,8 +349,8 @@ int instance_seed(const struct instance *instance, const struct vitro_spec *spec
 
 void instance_commit(struct instance *instance)
 {
-	/* If this fails, the main program has already ended, and the sandbox with it. */
-	frame_send(instance->keeper.tether.control, FRAME_COMMIT, NULL, NULL);
+	/* This needs no memory. So if it fails, the main program has ended, and the sandbox too. */
+	frame_send_number(instance->keeper.tether.control, FRAME_COMMIT, 0);
 }
 
 void instance_end(struct instance *instance)

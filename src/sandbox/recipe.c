@@ -245,7 +245,12 @@ static int read_recipe(struct recipe *recipe, int dir, struct vitro_error *err)
 
 	if (read_file(dir, RECIPE_FILE, 64U << 20, &bytes) < 0)
 		return error_from_errno(err, "cannot read the sandbox's settings");
-	if (wire_decode(recipe_codec, recipe, bytes.data, bytes.size) < 0 || !is_whole(recipe))
+
+	const int status = wire_decode(recipe_codec, recipe, bytes.data, bytes.size);
+
+	if (status < 0 && errno == ENOMEM)
+		return error_no_memory(err);
+	if (status < 0 || !is_whole(recipe))
 		return error_set(err, VITRO_E_BAD_INPUT,
 				 "the sandbox's stored settings are damaged");
 	return 0;

@@ -79,12 +79,13 @@ int record_load(struct record *record, int dir, struct vitro_error *err)
 			       ? error_from_errno(err, "cannot read its record")
 			       : error_with_errno(err, VITRO_E_BAD_INPUT, "its record is damaged");
 	record->document = json_read(buffer_text(&text), text.size, 0, NULL);
-	if (!record->document && errno == ENOMEM)
-		return error_no_memory(err);
 	format = json_integer_value(json_object_get(record->document, "format"));
 	if (format == RECORD_FORMAT && read_fields(record))
 		return 0;
 	record_release(record);
+	/* Jansson allocates to unpack, too. */
+	if (errno == ENOMEM)
+		return error_no_memory(err);
 	if (format > RECORD_FORMAT)
 		return error_set(err, VITRO_E_BAD_INPUT,
 				 "its record has format %lld, from a newer vitro",

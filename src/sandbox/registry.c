@@ -181,3 +181,11 @@ int registry_admit(const struct scratch *site, struct vitro_error *err)
 		return error_from_errno(err, "cannot store the sandbox");
 	return 0;
 }
+
+void registry_expel(const struct scratch *site)
+{
+	AUTO_CLOSE int sandboxes = home_open(SANDBOXES_PART, NULL);
+
+	if (sandboxes >= 0)
+		renameat(sandboxes, site->id, site->parent, site->id);
+}

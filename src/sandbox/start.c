@@ -100,13 +100,15 @@ static int open_for_business(struct instance *instance, const struct recipe *rec
 }
 
 static int start_in(struct scratch *site, const char *name, const struct vitro_spec *spec,
-		    struct recipe *recipe, struct vitro_sandbox **tied, struct vitro_error *err)
+		    struct recipe *recipe, struct vitro_sandbox **sandbox, struct vitro_error *err)
 {
 	AUTO_INSTANCE struct instance instance = INSTANCE_INIT;
+	const bool is_tied = spec->blueprint.settings.tied;
+	int status;
 
 	if (lease_take(site->lease, LEASE_RUNNING, false) < 0)
 		return error_from_errno(err, "cannot lock the sandbox's folder");
-	if (!tied)
+	if (!is_tied)
 		TRY(registry_claim_name(name, site, err));
 	TRY(instance_launch(&instance, recipe, &spec->fetching, site, true, err));
 	TRY(instance_seed(&instance, spec, err));
@@ -115,11 +117,16 @@ static int start_in(struct scratch *site, const char *name, const struct vitro_s
 	TRY(record_store(site->dir, site->id, name, NULL, recipe, &instance, err));
 	TRY(open_for_business(&instance, recipe, err));
 	/* Its folder stays where leftovers are swept, and its keeper stays on the tether. */
-	if (tied)
-		return sandbox_tie(&instance, site, tied, err);
+	if (is_tied)
+		return sandbox_tie(&instance, site, sandbox, err);
 	TRY(registry_admit(site, err));
-	instance_commit(&instance);
-	return 0;
+	/* A caller who gets no handle could not remove it. */
+	status = vitro_sandbox_open(site->id, sandbox, err);
+	if (status < 0)
+		registry_expel(site);
+	else
+		instance_commit(&instance);
+	return status;
 }
 
 int vitro_sandbox_start(const struct vitro_spec *spec, const struct vitro_command *command,
@@ -129,13 +136,12 @@ int vitro_sandbox_start(const struct vitro_spec *spec, const struct vitro_comman
 	AUTO_RECIPE struct recipe recipe = { 0 };
 	char short_id[13];
 	const char *name = spec->name ? spec->name : short_id;
-	const bool is_tied = spec->blueprint.settings.tied;
 	int status;
 
 	TRY(recipe_make(&recipe, spec, command, true, err));
 	TRY(scratch_create(&site, err));
 	snprintf(short_id, sizeof(short_id), "%.12s", site.id);
-	status = start_in(&site, name, spec, &recipe, is_tied ? sandbox : NULL, err);
+	status = start_in(&site, name, spec, &recipe, sandbox, err);
 	if (status < 0)
 		engines_discard(&site, NULL);
 	if (status == VITRO_E_NOT_RUNNING)
@@ -143,7 +149,7 @@ int vitro_sandbox_start(const struct vitro_spec *spec, const struct vitro_comman
 	/* From here on the keeper alone holds the lease. */
 	scratch_release(&site);
 	if (status == 0)
-		return is_tied ? 0 : vitro_sandbox_open(site.id, sandbox, err);
+		return 0;
 	registry_drop_name(name, site.id);
 	scratch_sweep(NULL);
 	return status;

@@ -107,6 +107,8 @@ static int place_hard_link(struct placer *placer, const struct record *record,
 	if (join_path(placer, record->target, &target) < 0)
 		return error_no_memory(err);
 	dir = placer_seek_parent(&cursor, target.data, false, &name);
+	if (dir < 0 && (errno == ENOMEM || errno == EMFILE))
+		return placer_fail(placer, err);
 	if (dir < 0 || fstatat(dir, name, &st, AT_SYMLINK_NOFOLLOW) < 0 || S_ISDIR(st.st_mode) ||
 	    (placer->options.policy == PLACE_ON_HOST && !inode_table_find(&placer->linkable, &st)))
 		return error_set(err, VITRO_E_BAD_INPUT,
