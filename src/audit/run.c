@@ -94,6 +94,15 @@ static int note_depths(struct facts *facts)
 	return 0;
 }
 
+/*
+ * For steps that go on without what they cannot read or look up, as Jansson's copies also do. A
+ * want of memory is no doing of the workload's, and must not shape a report.
+ */
+static int check_memory(struct vitro_error *err)
+{
+	return errno == ENOMEM ? error_no_memory(err) : 0;
+}
+
 /* A workload that spoils this still gets its report, which says what is missing. */
 static int take_stock(struct facts *facts, struct vitro_error *err)
 {
@@ -103,14 +112,13 @@ static int take_stock(struct facts *facts, struct vitro_error *err)
 
 	errno = 0;
 	status = changes_collect(&facts->changes, &problem);
-	/* That is no doing of the workload's. */
-	if (status < 0 && errno == ENOMEM)
-		return error_no_memory(err);
+	TRY(check_memory(err));
 	if (status < 0 && facts_add_gap(facts, SIGHT_FILES, true, "%s", problem.message) < 0)
 		return error_no_memory(err);
 	if (status == 0)
 		status = packages_report(&facts->changes, &facts->target.declarations,
 					 &facts->scene->secrets, facts->lists, &gaps, &problem);
+	TRY(check_memory(err));
 	if (status < 0 &&
 	    (!facts_new_list(facts, "packages") || strlist_add(&gaps, problem.message) < 0))
 		return error_no_memory(err);
@@ -118,6 +126,7 @@ static int take_stock(struct facts *facts, struct vitro_error *err)
 		return error_no_memory(err);
 
 	TRY(target_report(&facts->target, facts->lists, &gaps, err));
+	TRY(check_memory(err));
 	if (facts_take_gaps(facts, SIGHT_TARGET, &gaps) < 0 ||
 	    note_cut(facts, "hardcoded_paths", facts->target.hardcoded_path_count) < 0)
 		return error_no_memory(err);
@@ -151,13 +160,13 @@ static int conclude(struct facts *facts, const struct vitro_audit *audit, json_t
 {
 	AUTO_FINDINGS struct findings findings = { .audit = audit, .facts = facts };
 
-	/* A rule goes on without a piece of evidence that it finds no memory for. */
 	errno = 0;
 	if (judge_conduct(&findings) < 0 || judge_ending(&findings) < 0 ||
 	    judge_files(&findings) < 0 || judge_network(&findings) < 0 ||
-	    judge_target(&findings) < 0 || errno == ENOMEM)
+	    judge_target(&findings) < 0)
 		return error_no_memory(err);
 	TRY(list_changes(facts, err));
+	TRY(check_memory(err));
 	if (findings_report(&findings, report) < 0 ||
 	    json_object_set_new(report, "target", describe_target(facts, audit)) < 0 ||
 	    json_object_set_new(report, "result", result_to_json(facts->result)) < 0 ||
