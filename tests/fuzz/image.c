@@ -89,7 +89,7 @@ static const char an_image[] =
 const struct fuzz_target image_targets[] = {
 	{ "references", references,
 	  .seeds = SEEDS("app", "docker.io/library/a.b/c:1", "localhost:5000/a__b/c-d:v1.2",
-			 "[::1]:5/a:t@sha256:" HEX, "index.docker.io/localhost/a") },
+			 ("[::1]:5/a:t@sha256:" HEX), "index.docker.io/localhost/a") },
 	{ "challenges", challenges,
 	  .seeds = SEEDS("Bearer realm=\"https://a.test/t\",Service=s, scope=\"a\\\"b,c\"",
 			 "Negotiate abc==, Basic realm = \"r\"") },

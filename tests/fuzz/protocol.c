@@ -64,7 +64,9 @@ static char *words[] = { "sh", "--key=" SECRET, NULL };
 
 static void seed_spawn(struct buffer *out)
 {
-	const struct spawn spawn = { .argv = { words, 2 }, .workdir = "/work", .timeout_ms = 9 };
+	const struct spawn spawn = { .argv = { words, .count = 2 },
+				     .workdir = "/work",
+				     .timeout_ms = 9 };
 
 	REQUIRE(wire_encode(spawn_codec, &spawn, out) == 0);
 }
@@ -89,7 +91,8 @@ static void frames(const struct input *in)
 static void seed_events(struct buffer *out)
 {
 	for (uint32_t topic = 0; topic < TOPIC_COUNT; topic++) {
-		const struct event event = { topic, .text = "/bin/" SECRET, .argv = { words, 2 } };
+		const struct event event = { topic, .text = "/bin/" SECRET,
+					     .argv = { words, .count = 2 } };
 
 		REQUIRE(frame_encode(FRAME_EVENT, event_codec, &event, out) == 0);
 	}
@@ -110,7 +113,7 @@ static void events(const struct input *in)
 {
 	const struct strlist secrets = { (char *[]){ SECRET, NULL }, .count = 1 };
 	AUTO_FREE char *said = mask_text(&secrets, in->text);
-	const struct output outputs[3] = { [2].bytes = { said, strlen(said) } };
+	const struct output outputs[3] = { [2].bytes = { said, .size = strlen(said) } };
 	struct witness *witness = witness_new(OBSERVE_PATHS, &secrets);
 	const struct observations *seen = &witness->seen;
 	AUTO_INBOX struct inbox inbox = { 0 };
