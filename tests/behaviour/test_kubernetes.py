@@ -121,6 +121,21 @@ def test_a_pod_is_removed_where_it_was_made_after_a_change_of_context(vitro, bus
     assert not namespace.list("pods")
 
 
+def test_a_pod_is_removed_though_kubectl_is_set_to_ask_first(vitro, pod, namespace):
+    (vitro.cwd / "kuberc").write_text(json.dumps({
+        "apiVersion": "kubectl.config.k8s.io/v1beta1", "kind": "Preference",
+        "defaults": [{"command": "delete",
+                      "options": [{"name": "interactive", "default": "true"}]}]}))
+    pod(["true"], env=namespace.stand_in('[ "$1" != delete ] || set -- "$@" --kuberc=kuberc'))
+    namespace.wait_until_empty()
+
+
+def test_the_termination_log_is_on_the_nodes_disk_and_counts(pod):
+    result = pod.result("head -c 6000000 /dev/zero | tee /dev/termination-log >file; sleep 600",
+                        "--disk=8m", "--timeout=60s")
+    assert result["limits"]["disk"]["reached"]
+
+
 def test_a_config_map_with_another_program_is_not_run(pod, namespace):
     pod(["true"])
     [name] = [found["metadata"]["name"] for found in namespace.list("configmaps", "-lvitro.home")]

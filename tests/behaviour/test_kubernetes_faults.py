@@ -5,7 +5,7 @@ import signal
 
 import pytest
 
-from support import leaks, schemas
+from support import leaks, loopback, schemas
 from support.cli import FAILURE
 from support.pace import wait_for
 
@@ -99,6 +99,25 @@ def test_a_pod_ends_with_its_stream_and_prune_removes_only_such(vitro, pod, name
     assert vitro.report("prune")["leftovers"] >= 1
     assert len(namespace.list("pods")) == 1
     kept(["true"])
+
+
+def test_a_batch_outlasts_a_node_that_cannot_pull_the_image(vitro, pod, namespace):
+    env = namespace.stand_in("""if [ "$1" = create ]; then
+            manifest=$(cat)
+            case $manifest in *'"kind":"Pod"'*)
+                if ! mkdir first 2>/dev/null && mkdir spoiled 2>/dev/null; then
+                    manifest=$(printf %s "$manifest" | sed s,localhost/test,localhost/absent,)
+                fi
+            esac
+            printf %s "$manifest" | "$real" "$@"
+            exit
+        fi""")
+    # With a fixed port there are no spares, so the failure is a job's own.
+    done = vitro("batch", *pod.flags, "-p", f"{loopback.free_port()}:80", "-j1", "-",
+                 input=b'{"argv": ["true"]}\n' * 2, env=env)
+    assert (vitro.cwd / "spoiled").exists()
+    assert [schemas.parse("result", line)["exit_code"]
+            for line in done.stdout.splitlines(keepends=True)] == [0, 0]
 
 
 @pytest.mark.parametrize("count", [8, 100])

@@ -6,6 +6,8 @@
 
 #define KUBERNETES "kubernetes"
 #define ROLE_HINT "`vitro doctor --engine kubernetes` lists the rights that are missing"
+/* A user's kuberc may have it ask first. With no answer, it deletes nothing and exits with 0. */
+#define KUBECTL_DELETE "delete", "--interactive=false", "--wait=false"
 
 struct kubectl {
 	char *path;

@@ -104,7 +104,10 @@ static int launch_with(struct liaison *liaison, const struct launch *launch,
 	return launch_unchecked(liaison, launch, err);
 }
 
-/* A cluster that has run such a pod is likely to again, so a long batch waits rather than ends. */
+/*
+ * A cluster that has run such a pod is likely to again, so a long batch waits rather than ends.
+ * That goes for its image too: a node that is new to it may be turned away by a busy registry.
+ */
 static int launch_pod(const struct launch *launch, struct vitro_error *err)
 {
 	struct liaison *liaison = launch->fetching->liaison;
@@ -112,7 +115,8 @@ static int launch_pod(const struct launch *launch, struct vitro_error *err)
 
 	if (status == 0)
 		liaison->has_worked = true;
-	if (status == VITRO_E_ENGINE_UNAVAILABLE && liaison->has_worked)
+	if ((status == VITRO_E_ENGINE_UNAVAILABLE || status == VITRO_E_NO_SUCH_IMAGE) &&
+	    liaison->has_worked)
 		err->fault = FAULT_BUSY;
 	return status;
 }

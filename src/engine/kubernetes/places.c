@@ -100,8 +100,7 @@ static void prune_supervisors(const struct kubectl *kubectl, const char *selecto
 		format_text("--field-selector=metadata.name!=%s", supervisor_volume_name().text);
 
 	if (others)
-		kubectl_call(kubectl,
-			     WORDS("delete", "configmaps", selector, others, "--wait=false"), NULL,
+		kubectl_call(kubectl, WORDS(KUBECTL_DELETE, "configmaps", selector, others), NULL,
 			     NULL);
 }
 

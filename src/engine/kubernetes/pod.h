@@ -45,5 +45,4 @@ void pod_release(struct pod *pod);
  * To be followed by a pod's name. By force, since its processes have ended or are about to, and a
  * pod that lingers counts against a quota.
  */
-#define DELETE_POD \
-	"delete", "pod", "--ignore-not-found", "--force", "--grace-period=0", "--wait=false"
+#define DELETE_POD KUBECTL_DELETE, "pod", "--ignore-not-found", "--force", "--grace-period=0"

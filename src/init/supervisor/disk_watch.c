@@ -70,7 +70,7 @@ static bool tally_some(struct tally *tally, const struct file_view *files, size_
 static uint64_t size_of_engine_files(const struct file_view *files)
 {
 	static const char *const paths[] = { "/etc/hosts", "/etc/hostname", "/etc/resolv.conf",
-					     "/run/.containerenv" };
+					     "/run/.containerenv", "/dev/termination-log" };
 	uint64_t bytes = 0;
 	struct stat st;
 
