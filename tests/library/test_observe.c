@@ -136,6 +136,19 @@ static void missing_programs_are_named_once_and_mere_checks_are_not(void **state
 	assert_false(gap_in(seen, TOPIC_MISSING)->is_total);
 }
 
+static void program_is_seen_from_a_removed_folder_and_by_a_long_path(void **state)
+{
+	const struct observations *seen =
+		observe(*state, OBSERVE_ACTIVITY,
+			"ln -s /bin/echo echo; $(printf './%.0s' $(seq 2044))echo long\n"
+			"mkdir gone; cd gone; rmdir ../gone; ../echo removed; :");
+
+	assert_string_equal(stdout_of(*state), "long\nremoved\n");
+	assert_int_equal(seen->missing_count, 0);
+	assert_string_equal(seen->commands[command_with(seen, "long")].path, "/sandbox/echo");
+	assert_string_equal(seen->commands[command_with(seen, "removed")].path, "/sandbox/echo");
+}
+
 static void connections_and_listeners_have_their_process(void **state)
 {
 	struct fixture *f = *state;
@@ -395,6 +408,7 @@ int main(void)
 		TEST(commands_come_in_order_with_their_arguments),
 		TEST(orphan_keeps_its_place_in_the_tree),
 		TEST(missing_programs_are_named_once_and_mere_checks_are_not),
+		TEST(program_is_seen_from_a_removed_folder_and_by_a_long_path),
 		TEST(connections_and_listeners_have_their_process),
 		TEST(names_are_seen_with_no_resolver_and_no_route),
 		TEST(question_that_is_not_seen_is_a_gap),

@@ -112,6 +112,25 @@ bool caller_read_text(struct caller *caller, uint64_t address, char *text, size_
 	return false;
 }
 
+struct folder_link {
+	char text[48];
+};
+
+static struct folder_link link_to(const struct caller *caller, int dir)
+{
+	struct folder_link link;
+
+	snprintf(link.text, sizeof(link.text), dir == AT_FDCWD ? "/proc/%u/cwd" : "/proc/%u/fd/%d",
+		 caller->notice->pid, dir);
+	return link;
+}
+
+int caller_open_folder(struct caller *caller, int dir)
+{
+	meet(caller);
+	return open(link_to(caller, dir).text, O_PATH | O_DIRECTORY | O_CLOEXEC);
+}
+
 char *caller_locate(struct caller *caller, int dir, const char *path)
 {
 	static const char *const own[][2] = {
@@ -120,7 +139,6 @@ char *caller_locate(struct caller *caller, int dir, const char *path)
 		{ "/dev/fd/", "fd/" },
 	};
 	char base[PATH_MAX];
-	char link[48];
 	ssize_t size;
 
 	meet(caller);
@@ -130,9 +148,7 @@ char *caller_locate(struct caller *caller, int dir, const char *path)
 					   path + strlen(own[i][0]));
 	if (path[0] == '/')
 		return strdup(path);
-	snprintf(link, sizeof(link), dir == AT_FDCWD ? "/proc/%u/cwd" : "/proc/%u/fd/%d",
-		 caller->notice->pid, dir);
-	size = readlink(link, base, sizeof(base));
+	size = readlink(link_to(caller, dir).text, base, sizeof(base));
 	/* A folder can be too deep to have a name. */
 	caller->was_unreadable |= size < 0 && errno != ENOENT;
 	return size < 0 ? NULL : format_text("%.*s%s%s", (int)size, base, path[0] ? "/" : "", path);

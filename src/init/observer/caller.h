@@ -38,6 +38,8 @@ size_t caller_read(struct caller *caller, uint64_t address, void *bytes, size_t 
 bool caller_read_text(struct caller *caller, uint64_t address, char *text, size_t size);
 /* `path` from its folder descriptor `dir`, as this process must spell it. NULL if not known. */
 char *caller_locate(struct caller *caller, int dir, const char *path);
+/* Its folder descriptor `dir` as an O_PATH one, which works even if that folder has no name. */
+int caller_open_folder(struct caller *caller, int dir);
 /* An event with this process as its actor. */
 struct event caller_event(struct caller *caller, enum topic topic);
 void caller_mark(struct caller *caller, int32_t command);

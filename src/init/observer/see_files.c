@@ -10,16 +10,21 @@
 #define ARGV_BYTES (32U << 10)
 #define ARGV_WORDS 1024
 
-static int find(const char *path, int flags)
+static int find(int dir, const char *path)
 {
-	return open_resolved(AT_FDCWD, path, flags, RESOLVE_NO_MAGICLINKS);
+	return open_resolved(dir, path, O_PATH, RESOLVE_NO_MAGICLINKS);
+}
+
+static bool means_absent(int cause)
+{
+	return cause == ENOENT || cause == ENOTDIR || cause == ENAMETOOLONG;
 }
 
 bool path_exists(const char *path)
 {
-	AUTO_CLOSE int fd = find(path, O_PATH);
+	AUTO_CLOSE int fd = find(AT_FDCWD, path);
 
-	return fd >= 0 || (errno != ENOENT && errno != ENOTDIR && errno != ENAMETOOLONG);
+	return fd >= 0 || !means_absent(errno);
 }
 
 static int folder_of(const struct caller *caller, const struct watched_call *call)
@@ -69,27 +74,30 @@ static char *missing_interpreter(int program)
 }
 
 /* No outcome of a call is seen, so this foretells it. In doubt, the program runs. */
-static bool can_run(const char *path, char **interpreter)
+static bool can_run(int dir, const char *path, char **interpreter)
 {
-	AUTO_CLOSE int fd = find(path, O_PATH);
+	AUTO_CLOSE int fd = find(dir, path);
 	struct stat st;
 
+	/* A path can have grown too long in being spelt for this process. */
 	if (fd < 0 || fstat(fd, &st) < 0)
-		return path_exists(path);
+		return !means_absent(errno) || strlen(path) >= PATH_MAX;
 	if (!S_ISREG(st.st_mode) || !(st.st_mode & 0111))
 		return false;
 	*interpreter = missing_interpreter(fd);
 	return !*interpreter;
 }
 
+/* `path` is the program's name in the record. It is looked for as `sought` in `dir`, if that is
+ * set. */
 static void tell_of_exec(struct observer *observer, struct caller *caller, struct event *event,
-			 const char *path, bool is_by_descriptor)
+			 const char *path, int dir, const char *sought)
 {
 	AUTO_FREE char *clean = path ? path_clean("/", path) : NULL;
 	AUTO_FREE char *interpreter = NULL;
 
 	event->text = clean;
-	if (!clean || is_by_descriptor || can_run(path, &interpreter)) {
+	if (!clean || !sought || can_run(dir, sought, &interpreter)) {
 		caller_mark(caller, observer->command_count);
 		observer->command_count += observer->command_count < INT32_MAX;
 	} else {
@@ -112,13 +120,14 @@ static void see_first_exec(struct observer *observer, struct caller *caller)
 
 	event.command = NO_COMMAND;
 	event.argv = observer->argv;
-	tell_of_exec(observer, caller, &event, path, false);
+	tell_of_exec(observer, caller, &event, path, AT_FDCWD, path);
 }
 
 void see_exec(struct observer *observer, struct caller *caller, const struct watched_call *call)
 {
 	struct event event;
 	AUTO_FREE char *path = NULL;
+	AUTO_CLOSE int dir = -1;
 	char given[PATH_MAX + 1];
 
 	if (!observer->has_begun) {
@@ -134,7 +143,15 @@ void see_exec(struct observer *observer, struct caller *caller, const struct wat
 		return;
 	event.flags = read_argv(caller, caller_argument(caller, call->path + 1), &event.argv);
 	if (!caller->has_given_up)
-		tell_of_exec(observer, caller, &event, path, call->path > 0 && !given[0]);
+		/* From the folder itself: one that was removed still leads to its parent, and its
+		 * name does not. */
+		if (path && given[0] && given[0] != '/')
+			dir = caller_open_folder(caller, folder_of(caller, call));
+	if (dir >= 0)
+		tell_of_exec(observer, caller, &event, path, dir, given);
+	else
+		tell_of_exec(observer, caller, &event, path, AT_FDCWD,
+			     call->path > 0 && !given[0] ? NULL : path);
 	strlist_release(&event.argv);
 }
 
