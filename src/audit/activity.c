@@ -224,7 +224,9 @@ static int list_gaps(struct facts *facts)
 				  "%s", gap->reason));
 	}
 	for (enum topic topic = 0; topic < TOPIC_COUNT; topic++)
-		TRY(facts_note_omitted(facts, topic_name(topic), seen->omitted[topic]));
+		TRY(facts_note_omitted(
+			facts, topic == TOPIC_LEFTOVERS ? "leftover_processes" : topic_name(topic),
+			seen->omitted[topic]));
 	return 0;
 }
 

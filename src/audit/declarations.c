@@ -114,9 +114,12 @@ static int read_word(const struct source *source, const char *word, size_t size)
 static int read_prose(const struct source *source, const char *text)
 {
 	for (size_t size; *(text += strcspn(text, WORD_LETTERS)); text += size) {
-		size = strspn(text, WORD_LETTERS);
 		/* The parts of an address declare nothing. */
-		if (!starts_with(text, "//"))
+		const bool is_address = starts_with(text, "//");
+
+		size = is_address ? strcspn(text, WHITE_SPACE "\"'`<>)]|")
+				  : strspn(text, WORD_LETTERS);
+		if (!is_address)
 			TRY(read_word(source, text, size));
 	}
 	return 0;

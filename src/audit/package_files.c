@@ -8,6 +8,9 @@
 #include "base/path.h"
 
 #define MOST_BYTES (64U << 20)
+/* Of the paths that lines are joined into. Files that are named later count as no package's. */
+#define MOST_JOINED (128U << 20)
+#define DEEPEST_NPM_CHAIN 64
 
 struct marking;
 
@@ -21,6 +24,7 @@ struct marking {
 	struct strlist lists;
 	struct buffer apk_folder;
 	bool apk_is_wanted;
+	size_t joined;
 };
 
 static void marking_release(struct marking *marking)
@@ -142,11 +146,15 @@ static int take_list(void *context, const struct content *content)
 {
 	struct marking *marking = context;
 	AUTO_FREE char *text = strdup(buffer_text(&content->bytes));
+	const char *list = marking->lists.items[content->index];
 
-	for (char *rest = text, *line; (line = strsep(&rest, "\r\n"));)
-		if (*line && strlen(line) < PATH_MAX)
-			TRY(marking->mark_line(marking, marking->lists.items[content->index],
-					       line));
+	for (char *rest = text, *line;
+	     marking->joined < MOST_JOINED && (line = strsep(&rest, "\r\n"));) {
+		if (!*line || strlen(line) >= PATH_MAX)
+			continue;
+		marking->joined += strlen(list) + marking->apk_folder.size + strlen(line);
+		TRY(marking->mark_line(marking, list, line));
+	}
 	return text ? 0 : -1;
 }
 
@@ -211,8 +219,10 @@ int mark_system_files(struct changes *changes, const json_t *apk_names, struct v
 static int is_in_npm_package(const char *path, const json_t *npm_records)
 {
 	AUTO_BUFFER struct buffer record = { 0 };
+	int depth = 0;
 
-	for (const char *at = path; (at = strstr(at, NODE_MODULES));) {
+	for (const char *at = path;
+	     depth++ < DEEPEST_NPM_CHAIN && (at = strstr(at, NODE_MODULES));) {
 		const char *name = at + strlen(NODE_MODULES);
 
 		at = strchrnul(name, '/');

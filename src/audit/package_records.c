@@ -9,6 +9,8 @@
 #include "sandbox/json_text.h"
 
 #define LONGEST_NAME 512
+/* Each package of a database has a copy of its path. */
+#define LONGEST_DATABASE_PATH 1024
 
 struct span {
 	const char *start;
@@ -276,7 +278,7 @@ static int parse_stanza(enum package_manager manager, const char *path, const ch
 static int parse_database(enum package_manager manager, const char *path, const char *text,
 			  struct package_list *list)
 {
-	int status = 1;
+	int status = strlen(path) <= LONGEST_DATABASE_PATH;
 
 	while (status > 0 && *(text += strspn(text, WHITE_SPACE)))
 		status = parse_stanza(manager, path, &text, list);

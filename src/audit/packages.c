@@ -6,6 +6,9 @@
 #include "base/mask.h"
 #include "sandbox/json_text.h"
 
+/* Names that packages provide besides their own. One that is left out vouches for nothing. */
+#define MOST_ALIASES 100000U
+
 /* One of the two may be NULL. */
 struct event {
 	const struct package *before;
@@ -19,6 +22,7 @@ struct ledger {
 	size_t count;
 	/* For each manager, the events that answer to a name, until something has needed it. */
 	json_t *providers[MANAGER_COUNT];
+	size_t aliases;
 	size_t *queue; /* of declared events, whose needs are followed in turn */
 	size_t queued;
 };
@@ -141,6 +145,8 @@ static int add_provider(struct ledger *ledger, size_t index)
 	if (!*providers)
 		*providers = json_object();
 	for (const char *name = NULL; (name = next_name(&package->provides, name));) {
+		if (name != package->provides.data && ledger->aliases++ >= MOST_ALIASES)
+			break;
 		if (!json_object_get(*providers, name))
 			TRY(json_object_set_new_nocheck(*providers, name, json_array()));
 		TRY(json_array_append_new(json_object_get(*providers, name),

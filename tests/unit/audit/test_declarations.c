@@ -83,6 +83,8 @@ static void prose_declares_whole_words(void **state)
 	assert_declares("docs/ReadMe.rst", text, MANAGER_NPM,
 			"left-pad @s/tool !tool !pad !my-lib");
 	assert_declares("README", text, MANAGER_PIP, "my-lib Left_Pad");
+	assert_declares("README.md", "[a](http://host:80/port?q=query#part),`jq`", MANAGER_DPKG,
+			"jq !port !query !part");
 	assert_declares("install.sh", text, MANAGER_DPKG, "!jq");
 }
 

@@ -95,6 +95,20 @@ static void dpkg_needs_are_followed(void **state)
 	check(state, &story);
 }
 
+static void flood_of_provided_names_is_cut_and_vouches_for_nothing(void **state)
+{
+	static const struct story story = {
+		.image = "deb base 1",
+		.command = "deb app 1 'Depends: 100001, lib'; deb lib 1;"
+			   "deb flood 1 \"Provides: $(seq -s, 100001)\"",
+		.readme = "app",
+		.packages = "dpkg installed app ->1 README\ndpkg installed flood ->1 -\n"
+			    "dpkg installed lib ->1 dependency of app\n",
+	};
+
+	check(state, &story);
+}
+
 static void system_package_owns_what_it_brings(void **state)
 {
 	static const struct story story = {
@@ -191,6 +205,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		STAND_IN_TEST(dpkg_needs_are_followed),
+		STAND_IN_TEST(flood_of_provided_names_is_cut_and_vouches_for_nothing),
 		STAND_IN_TEST(system_package_owns_what_it_brings),
 		STAND_IN_TEST(apk_needs_are_followed),
 		STAND_IN_TEST(npm_packages_are_folders_in_node_modules),
