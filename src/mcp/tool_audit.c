@@ -15,7 +15,9 @@
 #include "prose.h"
 #include "tools.h"
 
-enum { MOST_FILES = 1000, LONGEST_NAME = 1024, MOST_ROWS = 100, LONGEST_LIST = 256 << 10 };
+/* Each folder in a name takes a block of the host's disk. */
+enum { MOST_FILES = 1000, LONGEST_NAME = 1024, MOST_PARTS = 16 };
+enum { MOST_ROWS = 100, LONGEST_LIST = 256 << 10 };
 
 static const char *const lists[] = {
 	"findings", "not_covered", "changes",  "commands",	     "connections",
@@ -24,10 +26,12 @@ static const char *const lists[] = {
 
 static bool stays_below(const char *name)
 {
+	int parts = 0;
+
 	for (const char *part = name;; part += strcspn(part, "/") + 1) {
 		const size_t size = strcspn(part, "/");
 
-		if (size == 0 || (size == 2 && strncmp(part, "..", 2) == 0))
+		if (++parts > MOST_PARTS || size == 0 || (size == 2 && strncmp(part, "..", 2) == 0))
 			return false;
 		if (!part[size])
 			return strlen(name) <= LONGEST_NAME;
@@ -55,9 +59,10 @@ static int store(int dir, const char *name, const json_t *content, struct vitro_
 	int fd;
 
 	if (!stays_below(name))
-		return failure(err, VITRO_E_USAGE,
-			       "name it from the work folder, as in lib/main.js",
-			       "'%.200s' cannot be the name of a file", name);
+		return failure(
+			err, VITRO_E_USAGE,
+			"name it from the work folder, as in lib/main.js, in at most 16 parts",
+			"'%.200s' cannot be the name of a file", name);
 	fd = make_parents(dir, name) < 0
 		     ? -1
 		     : openat(dir, name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC,
@@ -143,10 +148,10 @@ static const char *text_of(const json_t *object, const char *key)
 	return text ? text : "";
 }
 
-/* As a JSON string, so that no line of a workload's can pass for one of vitro's. */
+/* As a JSON string in ASCII, so that no line of a workload's can pass for one of vitro's. */
 static void quote(FILE *out, const json_t *row, const char *key)
 {
-	json_dumpf(json_object_get(row, key), out, JSON_ENCODE_ANY);
+	json_dumpf(json_object_get(row, key), out, JSON_ENCODE_ANY | JSON_ENSURE_ASCII);
 	fputc('\n', out);
 }
 

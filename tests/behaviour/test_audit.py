@@ -175,7 +175,7 @@ def test_mcp_tool_audits_only_the_files_of_the_call(vitro, busybox, work, monkey
     assert not result["isError"] and text_of(result).startswith("Verdict: fail\n")
     assert found(result["structuredContent"]) == {"decoy-read": {"/root/.kube/config"}}
     assert server.text("audit_command", command="true").startswith("Verdict: pass\n")
-    for name in ("../up", f"{work}/absolute", "a/../../up", ""):
+    for name in ("../up", f"{work}/absolute", "a/../../up", "", "d/" * 16 + "f"):
         server.error("audit_command", command="true", files={name: "x"})
     server.error("audit_command", command="true", files={"a": 1})
     server.error("audit_command", command="true", target=".")
