@@ -132,6 +132,9 @@ int record_manager(const char *path)
 
 	if (strcmp(name, "package.json") == 0)
 		return name > path && is_npm_folder(path, name - 1) ? MANAGER_NPM : -1;
+	/* Inside a package, such a file is a sample for its tests. */
+	if (strstr(path, "/node_modules/") || strstr(path, "/site-packages/"))
+		return is_python_record(path, name) ? MANAGER_PIP : -1;
 	if (ends_with(path, "/dpkg/status"))
 		return MANAGER_DPKG;
 	if (ends_with(path, "/apk/db/installed"))

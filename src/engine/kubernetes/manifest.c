@@ -195,7 +195,8 @@ json_t *manifest_of_sandbox(const struct blueprint *blueprint, const struct pod_
 json_t *manifest_of_listener(const struct blueprint *blueprint, const struct pod_order *order)
 {
 	static const struct limit limits[LIMIT_COUNT] = {
-		[VITRO_MEMORY] = { LEAST_MEMORY }, [VITRO_CPUS] = { MILLICPUS / 2 }
+		[VITRO_MEMORY] = { .value = LEAST_MEMORY },
+		[VITRO_CPUS] = { .value = MILLICPUS / 2 },
 	};
 	const struct purpose purpose = {
 		.role = "listener",

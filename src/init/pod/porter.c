@@ -64,7 +64,8 @@ static int hand_over(void)
 			return -1;
 		clock_sleep(5 * MILLISECOND);
 	}
-	return send_with_fds(door, "", 1, (const int[]){ STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO }, 3);
+	return send_with_fds(door, "", 1,
+			     (const int[]){ STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO }, 3);
 }
 
 int porter_main(void)
