@@ -14,7 +14,6 @@
 /* Only a peer that sends and never reads can make more than this pile up. */
 #define MOST_BACKLOG (16U << 20)
 #define PULSE (10 * SECOND)
-#define LONGEST_SILENCE (90 * SECOND)
 
 /* Each body starts with the number of a lane. */
 enum {
@@ -353,8 +352,9 @@ static int beat(struct tunnel *tunnel)
 	if (now == 0 || now < tunnel->next_pulse)
 		return 0;
 	tunnel->next_pulse = now + PULSE;
-	return now - tunnel->last_heard > LONGEST_SILENCE ? -1
-							  : post(tunnel, TUNNEL_PULSE, 0, NULL, 0);
+	if (!tunnel->bears_silence && now - tunnel->last_heard > TUNNEL_SILENCE_MS * MILLISECOND)
+		return -1;
+	return post(tunnel, TUNNEL_PULSE, 0, NULL, 0);
 }
 
 int tunnel_step(struct tunnel *tunnel, const struct loop *loop)

@@ -13,6 +13,8 @@
 #include "base/frame.h"
 #include "base/loop.h"
 
+#define TUNNEL_SILENCE_MS 90000
+
 struct tunnel {
 	int in;
 	int out;
@@ -23,6 +25,8 @@ struct tunnel {
 	void *context;
 	/* When the stream ends, requests wait for tunnel_answer_all(). */
 	bool awaits_answers;
+	/* It sends a pulse and expects none: the peer may be paused, or older than the pulse. */
+	bool bears_silence;
 
 	struct inbox inbox;
 	struct buffer outbox;
@@ -37,8 +41,8 @@ struct tunnel {
 int tunnel_forward(struct tunnel *tunnel, int fds[MAX_PASSED_FDS]);
 int tunnel_post(struct tunnel *tunnel, uint32_t type, wire_codec *codec, const void *body);
 /*
- * For a stream over a network, at both ends. It then never idles, which proxies punish, and it
- * ends when the other side has fallen silent.
+ * For both ends. The stream then never idles, which proxies punish, and it ends when the other side
+ * has fallen silent: a link or a daemon that dies may leave it open.
  */
 void tunnel_keep_pulse(struct tunnel *tunnel);
 /* Once the stream has ended: gives each open request this as its last frame. */

@@ -85,8 +85,8 @@ static int greet(struct bridge *bridge, const struct lodging *lodging)
 	const struct greeting greeting = { bridge->plan->settings, *lodging };
 
 	TRY(tunnel_post(&bridge->tunnel, FRAME_LAUNCH, greeting_codec, &greeting));
-	if (bridge->plan->container.is_pod)
-		tunnel_keep_pulse(&bridge->tunnel);
+	bridge->tunnel.bears_silence = !bridge->plan->container.is_pod;
+	tunnel_keep_pulse(&bridge->tunnel);
 	return 0;
 }
 

@@ -21,7 +21,7 @@
 #define ACKNOWLEDGE_MS 10000
 
 /* Off the standard descriptors, which children keep. */
-static int open_tunnel(struct tunnel *tunnel, struct greeting *greeting)
+static int open_tunnel(struct tunnel *tunnel, struct greeting *greeting, uint64_t deadline)
 {
 	AUTO_CLOSE int null = open("/dev/null", O_RDWR | O_CLOEXEC);
 	struct frame frame;
@@ -32,7 +32,7 @@ static int open_tunnel(struct tunnel *tunnel, struct greeting *greeting)
 		TRY(dup2(null, fd));
 	TRY(set_nonblocking(tunnel->in));
 	TRY(set_nonblocking(tunnel->out));
-	TRY(inbox_wait(&tunnel->inbox, tunnel->in, NEVER, &frame));
+	TRY(inbox_wait(&tunnel->inbox, tunnel->in, deadline, &frame));
 	return frame.type == FRAME_LAUNCH ? frame_decode(&frame, greeting_codec, greeting) : -1;
 }
 
@@ -148,7 +148,8 @@ static int supervise(bool is_visitor, pid_t porter)
 	struct timespec began;
 	int status = 0;
 
-	if (open_tunnel(&tunnel, &greeting) < 0 ||
+	if (open_tunnel(&tunnel, &greeting, porter ? NEVER : clock_after_ms(TUNNEL_SILENCE_MS)) <
+		    0 ||
 	    !(owners = calloc(shares->count + 1, sizeof(*owners))))
 		return EXIT_FAILURE;
 	clock_gettime(CLOCK_REALTIME_COARSE, &began);
@@ -169,7 +170,7 @@ static int supervise(bool is_visitor, pid_t porter)
 	}
 	if (announce(&tunnel, &greeting.settings) < 0)
 		return EXIT_FAILURE;
-	if (porter)
+	if (!is_visitor)
 		tunnel_keep_pulse(&tunnel);
 	status = supervisor_run(sup, &farewell);
 	if (is_visitor)
@@ -205,7 +206,7 @@ int listener_main(void)
 	struct greeting greeting = { 0 };
 	struct tunnel tunnel = { 0 };
 
-	if (porter_await() <= 0 || open_tunnel(&tunnel, &greeting) < 0)
+	if (porter_await() <= 0 || open_tunnel(&tunnel, &greeting, NEVER) < 0)
 		return EXIT_FAILURE;
 	return beacon_serve(&tunnel, &greeting.lodging.listener);
 }
