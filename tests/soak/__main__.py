@@ -20,8 +20,9 @@ from .bed import Bed
 from .judge import Wrong
 from .trial import Interrupted, Trial
 
-# Seconds for keepers and engines to finish what they do after a call has returned.
-SETTLING = 90
+# Seconds for keepers and engines to finish what they do after a call has returned, and for a
+# supervisor that a killed daemon forgot to give up.
+SETTLING = 120
 VICTIMS = ("client", "keeper", "supervisor")
 # Of the runs on Docker in which something is killed.
 DAEMON_SHARE = 0.3
@@ -47,7 +48,7 @@ def play(world, options, number):
     victim = rng.choice(VICTIMS) if rng.random() < options.kills else None
     wants_daemon = rng.random() < DAEMON_SHARE and victim and engine == "docker"
     with ExitStack() as stack:
-        if wants_daemon and stack.enter_context(world.bed.doom()):
+        if wants_daemon and not options.spare_daemon and stack.enter_context(world.bed.doom()):
             victim = "daemon"
         is_calm = not victim and (engine != "docker" or stack.enter_context(world.bed.shelter()))
         folder = world.folder / f"run-{number}"
@@ -105,6 +106,7 @@ def parse_options():
     parser.add_argument("--jobs", type=int, default=32)
     parser.add_argument("--containers", type=float, default=0.04)
     parser.add_argument("--kills", type=float, default=0.25)
+    parser.add_argument("--spare-daemon", action="store_true")
     options = parser.parse_args()
     if options.runs < 1 or options.jobs < 1:
         parser.error("--runs and --jobs must be at least 1")
@@ -131,10 +133,13 @@ def main():
             world.bed.up()
         counts = play_all(world, options)
         left = find_leftovers(world)
+        strays = world.bed.strays() if world.bed else []
     counts["Made", "sandboxes"] = len(world.census.ids)
     for heading in ("Runs", "Engines", "Kinds", "Killed", "Made"):
         print(f"{heading}:", ", ".join(f"{count} {name}" for (group, name), count
                                        in counts.most_common() if group == heading))
+    if strays:
+        print(f"The killed daemon left {len(strays)} processes of its own")
     print("Left:", "\n  ".join(["", *left]) if left else "nothing")
     return 1 if left or counts["Runs", "WRONG"] else 0
 

@@ -35,6 +35,8 @@ class Bed:
             os.environ.pop(name, None)
 
     def down(self):
+        for process in self.strays():
+            family.kill(process)
         self._script("down")
 
     def _pid(self, name):
@@ -42,6 +44,11 @@ class Bed:
 
     def own_pids(self):
         return set(map(self._pid, ("holder", "docker", "docker-run/containerd/containerd")))
+
+    def strays(self):
+        """What a killed daemon has left of its own, for containers that it was starting."""
+        return [process for process in family.members()
+                if self.outages and process.name.startswith(("containerd-shim", "runc:"))]
 
     def containers(self):
         return [f"{engine} container {line}" for engine in ("docker", "podman")

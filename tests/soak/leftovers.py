@@ -44,7 +44,7 @@ def files(home):
 
 
 def processes(bed):
-    spared = bed.own_pids() if bed else set()
+    spared = bed.own_pids() | {stray.pid for stray in bed.strays()} if bed else set()
     lines = leaks.command_lines()
     return [f"process {process.pid} {lines.get(process.pid, '').replace(chr(0), ' ')[:200]}"
             for process in family.members() if process.pid not in spared]
