@@ -128,6 +128,7 @@ int vitro_sandbox_prune(const char *engine_name, char **json, struct vitro_error
 	for (size_t i = 0; i < ids.count; i++)
 		TRY(prune_one(ids.items[i], engine, removed, err));
 	TRY(scratch_sweep(err));
+	registry_drop_dead_names();
 	TRY(abandoned = prune_engines(engine, err));
 	return json_report(
 		json_pack("{sO si}", "sandboxes", removed, "leftovers", leftovers + abandoned),

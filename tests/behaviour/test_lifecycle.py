@@ -189,3 +189,10 @@ def test_prune_removes_stopped_sandboxes_only(vitro, start):
     assert vitro.report("prune")["sandboxes"] == [{"id": stopped.id, "name": "done"}]
     assert [entry["id"] for entry in vitro.report("ls")] == [running.id]
     running(["true"])
+
+
+@pytest.mark.any_engine
+def test_prune_removes_the_name_of_a_start_that_was_killed(vitro):
+    names = trees.make(vitro.home / "names", {"orphan": trees.Link("0" * 64)})
+    vitro("prune")
+    assert not list(names.iterdir())
