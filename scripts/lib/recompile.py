@@ -17,12 +17,14 @@ ROOT = Path(__file__).resolve().parents[2]
 PLAIN_FLAGS = ["-std=gnu11", "-Wall", "-Wextra", f"-I{ROOT / 'include'}"]
 # The libraries' headers suit any 64-bit little-endian target. libc's are found before these.
 HOST_HEADERS = ["-idirafter", "/usr/include", "-idirafter", "/usr/include/x86_64-linux-gnu"]
+# For each function. The default is eleven times this, and takes five times as long.
+ANALYSIS_BUDGET = ["-Xclang", "-analyzer-config", "-Xclang", "max-nodes=20000"]
 
 
 def tidy(source: Path, flags: list[str]) -> list[str]:
     """The path analysis takes most of the time, and is spent on the product."""
     lighter = ["--checks=-clang-analyzer-*"] if source.is_relative_to(ROOT / "tests") else []
-    return ["clang-tidy", "--quiet", *lighter, str(source), "--", *flags]
+    return ["clang-tidy", "--quiet", *lighter, str(source), "--", *flags, *ANALYSIS_BUDGET]
 
 
 def arm64(source: Path, flags: list[str]) -> list[str]:

@@ -220,7 +220,7 @@ static json_t *masked(const struct strlist *secrets, const char *text)
 static json_t *describe(const struct event *event, const struct strlist *secrets)
 {
 	const struct package *package = subject(event);
-	const bool is_changed = event->before && event->after;
+	const bool is_changed = event->after && event->before;
 	AUTO_FREE char *chain =
 		event->needed_by ? format_text("dependency of %s", event->needed_by->name) : NULL;
 	const char *reason = event->needed_by ? chain : event->declared_in;

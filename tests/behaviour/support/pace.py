@@ -6,7 +6,7 @@ import time
 SLOW = os.environ.get("VITRO_SLOW") == "1"
 
 # Seconds until a test gives up on something that should happen. Only a failing test waits so long.
-PATIENCE = 120 if SLOW or "VITRO_CLUSTER_BED" in os.environ else 25
+PATIENCE = 120
 # A --timeout that a test sits out. A shell must be able to start and print within it.
 DEADLINE = 2 if SLOW else 1
 

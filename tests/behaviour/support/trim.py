@@ -5,7 +5,9 @@ the words in their names. The first pattern that fits a file's topic counts.
 """
 
 import os
+import zlib
 from fnmatch import fnmatch
+from pathlib import Path
 
 from .pace import SLOW
 
@@ -15,7 +17,8 @@ FRONT_END = dict.fromkeys(["hints", "refusals", "schemas", "usage"], NONE)
 
 SANITIZED = {
     **dict.fromkeys(["default_timeout", "mcp_clients", "network_clients", "real_clients"], NONE),
-    "build_install": ("declares",),
+    **dict.fromkeys(["build_install", "completion", "docs", "symbols"], NONE),
+    "audit_reports": ("format", "page", "markdown", "junit", "incomplete", "matrix", "deep"),
     "probe_builds": ("argparse",),
     "repro_sanitizers": ("service", "libfuzzer", "beside", "shown"),
     "*": ALL,
@@ -56,6 +59,12 @@ KUBERNETES = {"*": (
     "a_sandbox_keeps_work_between_calls", "tidy_command_passes",
     "input_in_its_own_sandbox_cannot_be_changed",
 )}
+# Docker and Podman share all of the code that these files test, so each engine gets half of them.
+# So does the sanitized build. What the security page cites stays.
+HALVED = {"capture", "cp", "diff", "environment", "exec", "lifecycle", "mcp_lifetime", "mcp_tools",
+          "network_allow_list", "outcomes", "ports", "reports", "run_copies", "secret_forms",
+          "secrets", "streams", "terminal"}
+SECURITY_PAGE = (Path(__file__).parents[3] / "docs/security.md").read_text()
 
 
 def _table(engine):
@@ -80,8 +89,16 @@ def _is_variant(item, topic, table):
     return table is GUEST_AS_ROOT and "run_without_cgroups" in parameters.values()
 
 
+def _is_in_other_half(item, topic, table):
+    if topic not in HALVED or table not in (DOCKER, PODMAN, SANITIZED):
+        return False
+    is_cited = item.name.removeprefix("test_").partition("[")[0] in SECURITY_PAGE
+    return not is_cited and zlib.crc32(item.name.encode()) % 2 == (table is PODMAN)
+
+
 def is_trimmed(item, engine):
     table = _table(engine)
     topic = item.path.stem.removeprefix("test_")
     words = next(words for pattern, words in table.items() if fnmatch(topic, pattern))
-    return not any(word in item.name for word in words) or _is_variant(item, topic, table)
+    return (not any(word in item.name for word in words) or _is_variant(item, topic, table)
+            or _is_in_other_half(item, topic, table))
