@@ -47,7 +47,8 @@ install_subdir('data/kubernetes', install_dir: get_option('datadir') / 'vitro')
 import('pkgconfig').generate(
   libvitro,
   description: 'Run code that you do not trust, and learn exactly what it did',
-  requires_private: jansson_dep,
+  # Not a requirement, or pkg-config would want Jansson's headers, which no caller needs.
+  libraries_private: '-ljansson',
 )
 
 subdir('data')
