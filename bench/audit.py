@@ -17,7 +17,7 @@ ROUNDS = 7
 SHORT_ROUNDS = 100
 IMAGE = "localhost/debian:bench"
 THREE_CHANGES = "echo a > /tmp/a; echo b >> /etc/issue; rm /etc/issue.net"
-PACKAGES = 200
+PACKAGES = 40
 SOURCES = 60
 MANY_FILES = 100_000
 

@@ -13,7 +13,7 @@ from .figures import Figure, duration
 from .processes import GONE, ProcessTree, memory_of
 from .workspace import Command, Workspace, check_status, output_of, program
 
-ROUNDS = 200
+ROUNDS = 100
 MEMORY_ROUNDS = 10
 CHART = Path(__file__).resolve().parent.parent / "docs/pictures/start.svg"
 # crun 1.8 refuses a machine that has both versions of cgroups mounted.

@@ -1,6 +1,7 @@
 #include "timing.h"
 
 #include <err.h>
+#include <fcntl.h>
 #include <spawn.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -57,16 +58,21 @@ void take_turns(const struct contender *contenders, size_t count, const char *ro
 	char *end;
 	long rounds = strtol(rounds_text, &end, 10);
 	long long *elapsed = calloc(count, sizeof(*elapsed));
+	FILE *figures = fdopen(fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0), "w");
 
 	if (*end || rounds < 1 || rounds > MAX_ROUNDS)
 		errx(2, "the number of rounds must be from 1 to %d", MAX_ROUNDS);
 	if (!elapsed)
 		err(1, "cannot hold the samples");
+	/* What the contenders print must not mix with the figures. */
+	if (!figures || !freopen("/dev/null", "w", stdout))
+		err(1, "cannot set stdout aside");
 
-	for (long round = -WARM_UP_ROUNDS; round < rounds; round++) {
+	for (long round = rounds > WARM_UP_ROUNDS ? -WARM_UP_ROUNDS : -1; round < rounds; round++) {
 		time_round(contenders, count, round, elapsed);
 		for (size_t who = 0; round >= 0 && who < count; who++)
-			printf("%lld%c", elapsed[who], who + 1 < count ? ' ' : '\n');
+			fprintf(figures, "%lld%c", elapsed[who], who + 1 < count ? ' ' : '\n');
 	}
+	fclose(figures);
 	free(elapsed);
 }
