@@ -62,6 +62,20 @@ def test_short_name_is_listed_exported_and_removed_as_on_the_native_engine(
     assert store.error("export", short, "file")["kind"] == "no_such_image"
 
 
+def test_listing_outlasts_an_image_that_goes_meanwhile(store, image, name, engine, work):
+    store.add(name, image)
+    stand_in = work / "client"
+    stand_in.write_text(f"""#!/bin/sh
+        case "$*" in *"image ls"*) if mkdir {work}/failed 2>/dev/null; then
+            echo 'Error: locating image with ID "4e": image not known' >&2; exit 125
+        fi;; esac
+        exec /usr/bin/{engine} "$@"
+        """)
+    stand_in.chmod(0o755)
+    assert name in store("ls", "--json", env={f"VITRO_{engine.upper()}": str(stand_in)}).out
+    assert (work / "failed").exists()
+
+
 def test_bad_source_is_refused_and_gives_no_image(store, client, name, base):
     foreign = oci.tar_of_files(oci.layout(v1=Image([base], architecture="s390x")))
     for source in (base[:len(base) // 1024 * 512], b"no tar at all", foreign):

@@ -94,13 +94,24 @@ int client_describe_images(const struct client *client, const struct strlist *na
 	return 0;
 }
 
-static int inspect_listed(const struct client *client, const char *filter, json_t **images,
-			  struct vitro_error *err)
+static int try_inspect_listed(const struct client *client, const char *filter, json_t **images,
+			      struct vitro_error *err)
 {
 	AUTO_STRLIST struct strlist ids = { 0 };
 
 	TRY(client_list(client, WORDS("image", "ls", "--quiet", "--no-trunc", filter), &ids, err));
 	return client_inspect_all(client, "image", &ids, images, err);
+}
+
+/* Podman's listing fails if another program removes an image meanwhile. */
+static int inspect_listed(const struct client *client, const char *filter, json_t **images,
+			  struct vitro_error *err)
+{
+	int status = VITRO_E_NO_SUCH_IMAGE;
+
+	for (int tries = 0; tries < 5 && status == VITRO_E_NO_SUCH_IMAGE; tries++)
+		status = try_inspect_listed(client, filter, images, err);
+	return status;
 }
 
 static size_t layers_of(const json_t *image)
