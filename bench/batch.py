@@ -5,10 +5,10 @@ import subprocess
 import time
 from collections.abc import Iterator
 
-from . import turns
+from . import latency, turns
 from .figures import Figure, size
 from .processes import memory_of
-from .workspace import BenchError, Workspace, check_status, output_of, program
+from .workspace import BenchError, Workspace, check_status, output_of
 
 ROUNDS = 5
 JOBS = 300
@@ -37,8 +37,7 @@ def _batch_rate(workspace: Workspace, argv: list[str], count: int, parallel: int
 
 def _bubblewrap_rate(workspace: Workspace) -> float:
     loop = ["sh", "-ec", f'for i in $(seq {JOBS // 2}); do "$@"; done', "sh",
-            program("bwrap"), "--unshare-all", "--ro-bind", str(workspace.busybox), "/",
-            "--proc", "/proc", "--dev", "/dev", "--tmpfs", "/tmp", *TRUE]
+            *map(str, latency.bubblewrap(workspace)), *TRUE]
     start = time.perf_counter()
     for process in [subprocess.Popen(loop) for _ in range(2)]:
         check_status(loop, process.wait())

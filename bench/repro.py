@@ -9,6 +9,7 @@ from pathlib import Path
 from . import turns
 from .engines import LIMITS, private_engines
 from .figures import Figure, duration, size, speed_up
+from .latency import bubblewrap
 from .processes import memory_of
 from .workspace import BenchError, Command, Workspace, check_status, output_of, program
 
@@ -56,8 +57,7 @@ def _repro_each(workspace: Workspace, target: Path, inputs: Path, parallel: int)
 def overhead(workspace: Workspace) -> Iterator[Figure]:
     """an ASan program on clean inputs, against the bare program and bubblewrap"""
     target, inputs = _compile(workspace), _make_inputs(workspace, INPUTS)
-    bwrap: Command = [program("bwrap"), "--unshare-all", "--ro-bind", workspace.busybox, "/",
-                      "--proc", "/proc", "--dev", "/dev", "--tmpfs", "/tmp", "/bin/true"]
+    bwrap: Command = [*bubblewrap(workspace), "/bin/true"]
     bare, start, one, two = turns.of_trials(
         ROUNDS,
         lambda: _seconds([*BARE, *_loop(INPUTS, [target, next(inputs.iterdir())])]) / INPUTS,

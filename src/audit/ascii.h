@@ -4,6 +4,8 @@
 #include <stdbool.h>
 #include <string.h>
 
+#include "base/affix.h"
+
 #define UPPER_CASE "ABCDEFGHIJKLMNOPQRSTUVWXYZ"
 #define DIGITS "0123456789"
 #define ALPHANUMERIC UPPER_CASE "abcdefghijklmnopqrstuvwxyz" DIGITS
@@ -17,18 +19,6 @@ static inline bool is_one_of(char letter, const char *letters)
 static inline char ascii_lower(char letter)
 {
 	return (char)(letter >= 'A' && letter <= 'Z' ? letter - 'A' + 'a' : letter);
-}
-
-static inline bool starts_with(const char *text, const char *start)
-{
-	return strncmp(text, start, strlen(start)) == 0;
-}
-
-static inline bool ends_with(const char *text, const char *end)
-{
-	const size_t size = strlen(text);
-
-	return size >= strlen(end) && strcmp(text + size - strlen(end), end) == 0;
 }
 
 /* Whether `name` fits one of the lower-case `patterns`, in any case. Spaces part the patterns. */

@@ -4,6 +4,7 @@
  */
 #include <string.h>
 
+#include "base/affix.h"
 #include "base/path.h"
 #include "base/saved_text.h"
 #include "build/project.h"
@@ -67,7 +68,7 @@ static int consider(const struct project *project, const char *folder, const cha
 	if (!project_has(project, next.path) || (best->path && strcmp(best->path, next.path) == 0))
 		return 0;
 	TRY(project_skim(project, next.path, &next.text, err));
-	if (!project->file && !has_suffix(name, ".py") && !is_script_for(next.text.data, "python"))
+	if (!project->file && !ends_with(name, ".py") && !is_script_for(next.text.data, "python"))
 		return 0;
 	next.role = role_of(next.path, next.text.data);
 	if (next.role == best->role && !best->rival)
@@ -117,7 +118,7 @@ static int search(const struct project *project, const char *top, struct candida
 			return error_no_memory(err);
 		if (is_for_development(name) || strcmp(name, "src") == 0)
 			continue;
-		if (has_suffix(name, ".py") || !strchr(name, '.'))
+		if (ends_with(name, ".py") || !strchr(name, '.'))
 			TRY(consider(project, top, name, best, err));
 		if (name[strspn(name, NAME_CHARACTERS)])
 			continue;
@@ -136,7 +137,7 @@ static char *module_of(const struct target *target, const char *path)
 				    : path + (target->has_source_folder ? strlen("src/") : 0));
 
 	for (size_t i = 0; module && i < ARRAY_SIZE(endings); i++)
-		if (has_suffix(module, endings[i]))
+		if (ends_with(module, endings[i]))
 			module[strlen(module) - strlen(endings[i])] = '\0';
 	for (char *slash = module; slash && (slash = strchr(slash, '/'));)
 		*slash = '.';

@@ -5,6 +5,7 @@
 #include <string.h>
 #include <sys/stat.h>
 
+#include "base/affix.h"
 #include "base/io.h"
 #include "base/path.h"
 #include "base/quantity.h"
@@ -73,19 +74,12 @@ int project_list(const struct project *project, const char *folder, const char *
 			       : error_from_errno(err, "cannot list the target's files");
 	take_fd(&fd);
 	while (status == 0 && (entry = readdir(dir)))
-		if (entry->d_name[0] != '.' && has_suffix(entry->d_name, suffix))
+		if (entry->d_name[0] != '.' && ends_with(entry->d_name, suffix))
 			status = strlist_add(names, entry->d_name);
 	closedir(dir);
 	if (names->count > 1)
 		qsort(names->items, names->count, sizeof(*names->items), by_name);
 	return status < 0 ? error_no_memory(err) : 0;
-}
-
-bool has_suffix(const char *text, const char *suffix)
-{
-	const size_t size = strlen(text), tail = strlen(suffix);
-
-	return size >= tail && strcmp(text + size - tail, suffix) == 0;
 }
 
 const char *find_any(const char *text, const char *const *words)

@@ -29,7 +29,6 @@ int project_list(const struct project *project, const char *folder, const char *
 /* Where the file `path` of the target will be. A new string, or NULL. */
 char *path_in_image(const struct target *target, const char *path);
 
-bool has_suffix(const char *text, const char *suffix);
 /* The first of `words`, which end with NULL, that is in `text`; or NULL. */
 const char *find_any(const char *text, const char *const *words);
 /* Whether `text` starts with a "#!" line that has `word` in it. */

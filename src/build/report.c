@@ -3,11 +3,6 @@
 #include "sandbox/json_text.h"
 #include "sandbox/spec.h"
 
-static json_t *text_or_null(const char *text)
-{
-	return text ? json_text(text) : json_null();
-}
-
 static json_t *failure_of(const struct build_outcome *outcome)
 {
 	if (!build_has_failed(outcome))
@@ -26,19 +21,19 @@ static json_t *describe(const struct build_outcome *outcome)
 		{ "schema", json_string("vitro.build/1") },
 		{ "status", json_string(build_has_failed(outcome) ? "build_failed" : "ok") },
 		{ "failure", failure_of(outcome) },
-		{ "image", text_or_null(outcome->image) },
-		{ "engine", text_or_null(outcome->engine) },
+		{ "image", json_text_or_null(outcome->image) },
+		{ "engine", json_text_or_null(outcome->engine) },
 		{ "reused", json_boolean(outcome->status == BUILD_REUSED) },
 		{ "sandboxed", json_boolean(!outcome->builder) },
-		{ "builder", text_or_null(outcome->builder) },
-		{ "target_type", text_or_null(target_type_name(target->type)) },
-		{ "evidence", text_or_null(target->evidence) },
+		{ "builder", json_text_or_null(outcome->builder) },
+		{ "target_type", json_text_or_null(target_type_name(target->type)) },
+		{ "evidence", json_text_or_null(target->evidence) },
 		{ "notes", json_masked_list(&target->notes, NULL) },
-		{ "base", text_or_null(outcome->base) },
+		{ "base", json_text_or_null(outcome->base) },
 		{ "command", json_masked_list(&target->command, NULL) },
-		{ "module", text_or_null(target->module) },
+		{ "module", json_text_or_null(target->module) },
 		{ "missing_libraries", json_masked_list(&outcome->missing_libraries, NULL) },
-		{ "folder", text_or_null(outcome->folder) },
+		{ "folder", json_text_or_null(outcome->folder) },
 		{ "dockerfile",
 		  json_bytes(buffer_text(&outcome->dockerfile), outcome->dockerfile.size) },
 		{ "log", json_bytes(buffer_text(&outcome->log), outcome->log.size) },

@@ -8,6 +8,7 @@
 #include <string.h>
 #include <sys/stat.h>
 
+#include "base/affix.h"
 #include "base/path.h"
 #include "build/ignore.h"
 #include "build/project.h"
@@ -74,7 +75,7 @@ int target_note(struct target *target, struct vitro_error *err, const char *form
 
 static bool is_javascript(const char *name)
 {
-	return has_suffix(name, ".js") || has_suffix(name, ".mjs") || has_suffix(name, ".cjs");
+	return ends_with(name, ".js") || ends_with(name, ".mjs") || ends_with(name, ".cjs");
 }
 
 static int runtime_of_file(const struct project *project, const char *name, struct vitro_error *err)
@@ -83,7 +84,7 @@ static int runtime_of_file(const struct project *project, const char *name, stru
 
 	if (is_javascript(name))
 		return RUNTIME_NODE;
-	if (has_suffix(name, ".py"))
+	if (ends_with(name, ".py"))
 		return RUNTIME_PYTHON;
 	TRY(project_skim(project, name, &text, err));
 	if (is_script_for(text.data, "node"))
@@ -147,7 +148,7 @@ static int read_signs(const struct project *project, const struct strlist *names
 
 		if (project_has(project, name))
 			TRY(runtime = runtime_of_file(project, name, err));
-		if (runtime == RUNTIME_BINARY && (has_suffix(name, ".so") || strstr(name, ".so.")))
+		if (runtime == RUNTIME_BINARY && (ends_with(name, ".so") || strstr(name, ".so.")))
 			continue;
 		if (runtime == RUNTIME_BINARY && signs->of[runtime])
 			signs->second_program = name;

@@ -67,17 +67,10 @@ static int take_env(const json_t *object, struct strlist *env, struct vitro_erro
 	return 0;
 }
 
-static const char *text_or(const json_t *object, const char *key, const char *otherwise)
-{
-	const char *text = document_text(object, key);
-
-	return text && *text ? text : otherwise;
-}
-
 static int check_platform(const json_t *config, struct vitro_error *err)
 {
-	const char *architecture = text_or(config, "architecture", THIS_ARCHITECTURE);
-	const char *os = text_or(config, "os", "linux");
+	const char *architecture = document_text_or(config, "architecture", THIS_ARCHITECTURE);
+	const char *os = document_text_or(config, "os", "linux");
 
 	if (strcmp(os, "linux") == 0 && strcmp(architecture, THIS_ARCHITECTURE) == 0)
 		return 0;
@@ -91,7 +84,7 @@ static int take_diff_ids(const json_t *rootfs, struct stored_image *image, struc
 {
 	const json_t *ids = json_object_get(rootfs, "diff_ids");
 
-	if (strcmp(text_or(rootfs, "type", ""), "layers") != 0)
+	if (strcmp(document_text_or(rootfs, "type", ""), "layers") != 0)
 		return malformed("rootfs", err);
 	if (json_array_size(ids) != image->layer_count)
 		return error_set(err, VITRO_E_BAD_INPUT,

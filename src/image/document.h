@@ -21,3 +21,12 @@ static inline const char *document_text(const json_t *object, const char *key)
 	/* One with a NUL in it would pass for its beginning. */
 	return text && strlen(text) == json_string_length(value) ? text : NULL;
 }
+
+/* `otherwise` if it is missing or empty. */
+static inline const char *document_text_or(const json_t *object, const char *key,
+					   const char *otherwise)
+{
+	const char *text = document_text(object, key);
+
+	return text && *text ? text : otherwise;
+}

@@ -220,24 +220,19 @@ struct text function_name(const char *function)
 	return without_return_type(without_parameters(name));
 }
 
-static json_t *text_or_null(const char *text)
-{
-	return text ? json_text(text) : json_null();
-}
-
 json_t *stack_to_json(const struct stack *stack)
 {
 	AUTO_JSON json_t *frames = json_array();
 
 	for (size_t i = 0; i < stack->count; i++) {
 		const struct stack_frame *frame = &stack->frames[i];
-		json_t *one =
-			json_pack("{so so so so so so}", "function", text_or_null(frame->function),
-				  "file", text_or_null(frame->file), "line",
-				  json_figure(frame->line ? frame->line : -1), "column",
-				  json_figure(frame->column ? frame->column : -1), "module",
-				  text_or_null(frame->module), "offset",
-				  json_figure(frame->module ? (int64_t)frame->offset : -1));
+		json_t *one = json_pack("{so so so so so so}", "function",
+					json_text_or_null(frame->function), "file",
+					json_text_or_null(frame->file), "line",
+					json_figure(frame->line ? frame->line : -1), "column",
+					json_figure(frame->column ? frame->column : -1), "module",
+					json_text_or_null(frame->module), "offset",
+					json_figure(frame->module ? (int64_t)frame->offset : -1));
 
 		if (json_array_append_new(frames, one) < 0)
 			return NULL;

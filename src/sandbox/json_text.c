@@ -65,6 +65,11 @@ json_t *json_text(const char *text)
 	return text ? json_bytes(text, strlen(text)) : NULL;
 }
 
+json_t *json_text_or_null(const char *text)
+{
+	return text ? json_text(text) : json_null();
+}
+
 json_t *json_base64(const char *bytes, size_t size)
 {
 	AUTO_BUFFER struct buffer text = { 0 };

@@ -13,6 +13,7 @@ bool is_utf8(const char *bytes, size_t size);
 /* Each returns NULL if memory ran out. What is not UTF-8 becomes U+FFFD. */
 json_t *json_bytes(const char *bytes, size_t size);
 json_t *json_text(const char *text);
+json_t *json_text_or_null(const char *text);
 json_t *json_base64(const char *bytes, size_t size);
 /* `secrets` may be NULL. */
 json_t *json_masked_list(const struct strlist *list, const struct strlist *secrets);

@@ -16,17 +16,10 @@ struct digest portrait_id(const json_t *portrait)
 	return id;
 }
 
-static const char *text_or(const json_t *object, const char *key, const char *otherwise)
-{
-	const char *text = document_text(object, key);
-
-	return text && *text ? text : otherwise;
-}
-
 int portrait_check_platform(const json_t *portrait, const char *name, struct vitro_error *err)
 {
-	const char *architecture = text_or(portrait, "Architecture", THIS_ARCHITECTURE);
-	const char *os = text_or(portrait, "Os", "linux");
+	const char *architecture = document_text_or(portrait, "Architecture", THIS_ARCHITECTURE);
+	const char *os = document_text_or(portrait, "Os", "linux");
 
 	if (strcmp(os, "linux") == 0 && strcmp(architecture, THIS_ARCHITECTURE) == 0)
 		return 0;
@@ -37,7 +30,7 @@ int portrait_check_platform(const json_t *portrait, const char *name, struct vit
 
 static int take_text(const json_t *config, const char *key, char **text)
 {
-	const char *found = text_or(config, key, NULL);
+	const char *found = document_text_or(config, key, NULL);
 
 	return found && !(*text = strdup(found)) ? -1 : 0;
 }
