@@ -5,17 +5,23 @@
  * them and gives a result. Sandboxes and processes are for work of more than one step.
  *
  * Errors. A function that can fail returns 0, or a negative enum vitro_code and a description in
- * `err`, which may be NULL. A program that fails is no error: its fate is in the result.
+ * `err`, which may be NULL. After a failure nothing is given that needs freeing, and after a
+ * success `err` means nothing. A program that fails is no error: its fate is in the result.
  *
- * Ownership. Arguments are copied, except where a comment says otherwise. What a function gives
- * through a pointer argument is the caller's: release objects with their _free function, which
- * accepts NULL, and text with free(). A returned `const char *` lives as long as its object.
+ * Ownership. Arguments are copied, and none may be NULL, except where a comment says otherwise.
+ * What a function gives through a pointer argument is the caller's, and so is a returned pointer
+ * that is not const, which is NULL if memory or descriptors ran out. Release objects with their
+ * _free function, which accepts NULL, and text with free(). A returned const pointer lives as long
+ * as its object. A descriptor that is passed in stays the caller's.
  *
  * Threads. Any number of threads may use the library at once. They may share an object through
  * functions that take it as const. The library never prints, exits, installs a signal handler or
- * raises SIGPIPE, and its descriptors are close-on-exec.
+ * raises SIGPIPE, and its descriptors are close-on-exec. It reads the environment and the current
+ * folder, and changes neither.
  *
- * Reports are JSON text, described by the schemas that are installed with the library.
+ * Growth. Functions are only added, and every structure is opaque. An enumeration may gain values,
+ * so have a default case. Reports are JSON text on one line, described by the schemas that are
+ * installed with the library, and may gain fields.
  */
 #ifndef VITRO_H
 #define VITRO_H
@@ -30,40 +36,43 @@ extern "C" {
 
 #pragma GCC visibility push(default)
 
+/* Of the library that is loaded, as MAJOR.MINOR.PATCH. */
 const char *vitro_version(void);
 
 /* ---- Errors ---------------------------------------------------------------------------------- */
 
+/* A report's "kind" is the name in lower case. */
 enum vitro_code {
 	VITRO_OK = 0,
-	VITRO_E_USAGE = -1,
-	VITRO_E_REFUSED = -2,
+	VITRO_E_USAGE = -1,   /* a wrong name or value */
+	VITRO_E_REFUSED = -2, /* against a rule, or a limit that nothing can enforce */
 	VITRO_E_ENGINE_UNAVAILABLE = -3,
 	VITRO_E_NO_SUCH_IMAGE = -4,
 	VITRO_E_NO_SUCH_SANDBOX = -5,
 	VITRO_E_NOT_RUNNING = -6,
-	VITRO_E_STALE_IDENTITY = -7,
+	VITRO_E_STALE_IDENTITY = -7, /* the handle is of an earlier start, or an earlier sandbox */
 	VITRO_E_NAME_TAKEN = -8,
 	VITRO_E_PORT_IN_USE = -9,
 	VITRO_E_NO_SUCH_PATH = -10,
-	VITRO_E_BAD_INPUT = -11,
+	VITRO_E_BAD_INPUT = -11, /* a malformed file or stream */
 	VITRO_E_TOO_LARGE = -12,
-	VITRO_E_TRANSPORT = -13,
-	VITRO_E_IO = -14,
+	VITRO_E_TRANSPORT = -13, /* the link broke, so the program's fate is unknown */
+	VITRO_E_IO = -14,	 /* any other failure of the system, such as want of memory */
+	VITRO_E_CANCELLED = -15, /* by a token or a callback. A cancelled program has a result. */
 };
 
 struct vitro_error;
 
 struct vitro_error *vitro_error_new(void);
 void vitro_error_free(struct vitro_error *err);
-/* For a front end's own failures. `hint` may be NULL. Returns `code`. */
+/* For a caller's own failures. `hint` may be NULL, and long text is cut. Returns `code`. */
 int vitro_error_set(struct vitro_error *err, enum vitro_code code, const char *message,
 		    const char *hint);
 enum vitro_code vitro_error_code(const struct vitro_error *err);
 /* Both may quote bytes from a user or a workload: escape them before they reach a terminal. */
 const char *vitro_error_message(const struct vitro_error *err);
 const char *vitro_error_hint(const struct vitro_error *err); /* "" if there is none */
-/* A vitro.error/1 report on one line, or NULL if memory ran out. */
+/* A vitro.error/1 report. */
 char *vitro_error_to_json(const struct vitro_error *err);
 
 /* ---- Quantities as people write them --------------------------------------------------------- */
@@ -75,27 +84,51 @@ int vitro_duration_parse(const char *text, uint64_t *ms, struct vitro_error *err
 
 /* ---- Spec: what a sandbox is made of --------------------------------------------------------- */
 
+enum vitro_limit {
+	VITRO_MEMORY = 0, /* bytes, with no swap on top */
+	VITRO_CPUS = 1,	  /* may be a fraction; capped at what the machine has */
+	VITRO_PIDS = 2,	  /* processes and threads */
+	VITRO_DISK = 3,	  /* bytes, written outside mounts and tmpfs */
+};
+
+/*
+ * Told how far a long job has come, about ten times a second, in the thread that asked for the job.
+ * `total` is 0 while it is unknown. However the job ends, the last call has a NULL `activity`.
+ * Returns whether to go on: a pull or an import that is stopped is VITRO_E_CANCELLED.
+ */
+typedef bool vitro_progress(void *context, const char *activity, uint64_t done, uint64_t total);
+
 struct vitro_spec;
 
 /* The defaults: VITRO_ENGINE or auto, VITRO_IMAGE or host, 2g, 2 CPUs, 256 pids, 4g of disk. */
 struct vitro_spec *vitro_spec_new(void);
 void vitro_spec_free(struct vitro_spec *spec);
 
+/* "native", "docker", "podman", "kubernetes", "local", or "auto": one of the first three. */
 int vitro_spec_set_engine(struct vitro_spec *spec, const char *engine, struct vitro_error *err);
-/* An image and a root folder exclude each other. The folder is never changed. */
+/*
+ * The image "host" is this machine's system programs. An image and a root folder exclude each
+ * other. The folder is never changed.
+ */
 int vitro_spec_set_image(struct vitro_spec *spec, const char *image, struct vitro_error *err);
 int vitro_spec_set_rootfs(struct vitro_spec *spec, const char *dir, struct vitro_error *err);
+/* When the image is pulled: "missing", which is the default, "always" or "never". */
+int vitro_spec_set_pull(struct vitro_spec *spec, const char *policy, struct vitro_error *err);
+/* Follows that pull. `progress` may be NULL, and `context` is not copied. */
+void vitro_spec_set_progress(struct vitro_spec *spec, vitro_progress *progress, void *context);
+/* The OCI runtime that Docker or Podman is to use, such as "runsc"; or a RuntimeClass. */
+int vitro_spec_set_runtime(struct vitro_spec *spec, const char *runtime, struct vitro_error *err);
 
 /* If nothing can enforce a limit that was set, the sandbox is refused. */
 int vitro_spec_set_memory(struct vitro_spec *spec, uint64_t bytes, struct vitro_error *err);
 int vitro_spec_set_cpus(struct vitro_spec *spec, double cpus, struct vitro_error *err);
 int vitro_spec_set_pids_limit(struct vitro_spec *spec, uint64_t pids, struct vitro_error *err);
 int vitro_spec_set_disk(struct vitro_spec *spec, uint64_t bytes, struct vitro_error *err);
-/* Other defaults, for limits that were not set. One that nothing can enforce is only reported. */
-int vitro_spec_set_defaults(struct vitro_spec *spec, uint64_t memory_bytes, double cpus,
-			    struct vitro_error *err);
+/* Holds unless the limit is set. If nothing can enforce a default, the result only says so. */
+int vitro_spec_set_default_limit(struct vitro_spec *spec, enum vitro_limit limit, double value,
+				 struct vitro_error *err);
 
-/* "none", the default, or "outbound". */
+/* "none", the default, which leaves loopback and any allowed hosts; or "outbound". */
 int vitro_spec_set_network(struct vitro_spec *spec, const char *mode, struct vitro_error *err);
 /*
  * Allows HTTP and HTTPS, through a proxy, to HOST[:PORT], *.DOMAIN, *, or the hosts of @npm, @pip
@@ -104,6 +137,7 @@ int vitro_spec_set_network(struct vitro_spec *spec, const char *mode, struct vit
 int vitro_spec_allow_host(struct vitro_spec *spec, const char *host, struct vitro_error *err);
 /* USER[:GROUP], each a name in the image or a number. */
 int vitro_spec_set_user(struct vitro_spec *spec, const char *user, struct vitro_error *err);
+/* /tmp, home and the work folder stay writable. */
 void vitro_spec_set_read_only(struct vitro_spec *spec, bool read_only);
 
 /*
@@ -127,16 +161,36 @@ int vitro_spec_add_tmpfs(struct vitro_spec *spec, const char *path, const char *
 int vitro_spec_add_port(struct vitro_spec *spec, uint16_t host_port, uint16_t sandbox_port,
 			struct vitro_error *err);
 
-/* These four apply to vitro_sandbox_start() alone. */
+/* ---- Spec: for Kubernetes alone -------------------------------------------------------------- */
+
+/*
+ * The defaults are VITRO_KUBE_CONTEXT and VITRO_KUBE_NAMESPACE, or else kubectl's. Sandboxes of one
+ * spec share the pod that their network is checked against; vitro_spec_free() waits for it to go.
+ */
+int vitro_spec_set_kube_context(struct vitro_spec *spec, const char *context,
+				struct vitro_error *err);
+int vitro_spec_set_kube_namespace(struct vitro_spec *spec, const char *name,
+				  struct vitro_error *err);
+/* LABEL=VALUE, or several with commas between them. */
+int vitro_spec_add_node_selector(struct vitro_spec *spec, const char *selector,
+				 struct vitro_error *err);
+/* Leaves out the check that a pod's traffic is dropped. Results then say that it is open. */
+void vitro_spec_set_accept_open_network(struct vitro_spec *spec, bool accept);
+
+/* ---- Spec: for vitro_sandbox_start() alone --------------------------------------------------- */
+
 /*
  * A tied sandbox is removed when it stops, when its handle is freed, and when its caller ends,
  * however that happens. It is not listed, and only that handle reaches it.
  */
 void vitro_spec_set_tied(struct vitro_spec *spec, bool tied);
+/* Up to 63 of [A-Za-z0-9_.-], from a letter or a digit. The default is 12 digits of the id. */
 int vitro_spec_set_name(struct vitro_spec *spec, const char *name, struct vitro_error *err);
+/* Makes the image's Entrypoint and Cmd the main program of a sandbox that is started with none. */
+void vitro_spec_set_image_command(struct vitro_spec *spec, bool image_command);
 /* Stops the sandbox this long after each start. 0, the default, is never. */
 int vitro_spec_set_ttl(struct vitro_spec *spec, uint64_t ms, struct vitro_error *err);
-/* The sandbox is not ready until this port inside accepts, which must be within `timeout_ms`. */
+/* The sandbox is not ready until this port inside accepts. A `timeout_ms` of 0 is none. */
 int vitro_spec_add_wait_port(struct vitro_spec *spec, uint16_t port, uint64_t timeout_ms,
 			     struct vitro_error *err);
 
@@ -171,25 +225,27 @@ int vitro_command_add_env_file(struct vitro_command *command, const char *path,
 /* As set_env, but the value must exist, and is masked in all that is captured or reported. */
 int vitro_command_set_secret(struct vitro_command *command, const char *name, const char *value,
 			     struct vitro_error *err);
+/* Absolute. The default is the sandbox's: the image's, or else /sandbox. */
 int vitro_command_set_workdir(struct vitro_command *command, const char *dir,
 			      struct vitro_error *err);
-/* Overrides the user of a sandbox that already exists. */
+/* Overrides the spec's, and that of a sandbox that already exists. */
 int vitro_command_set_user(struct vitro_command *command, const char *user,
 			   struct vitro_error *err);
 /* 0 is none. At the deadline the whole tree gets SIGTERM, and SIGKILL within a second. */
 int vitro_command_set_timeout(struct vitro_command *command, uint64_t ms, struct vitro_error *err);
-/* The token is not copied: it must outlive the command and its processes. */
+/* NULL is none. The token is not copied: it must outlive the command's copies and processes. */
 void vitro_command_set_cancel(struct vitro_command *command, const struct vitro_cancel *cancel);
 
+/* All of stdin. This and a forwarded stdin replace each other. */
 int vitro_command_set_input(struct vitro_command *command, const void *bytes, size_t size,
 			    struct vitro_error *err);
 /*
- * Forwards a stream from or to `fd`, which stays the caller's and never enters the sandbox.
- * Forwarded output is never cut. It is captured as well, unless max_output is 0.
+ * Forwards a stream from or to `fd`, which must stay open and never enters the sandbox. Forwarded
+ * output is never cut or masked. It is captured as well, unless max_output is 0.
  */
 int vitro_command_set_stream(struct vitro_command *command, enum vitro_stream stream, int fd,
 			     struct vitro_error *err);
-/* How much of each output stream the result keeps: half from its head and half from its tail. */
+/* How much of each output stream the result keeps, up to 1 GiB: half its head, half its tail. */
 int vitro_command_set_max_output(struct vitro_command *command, uint64_t bytes,
 				 struct vitro_error *err);
 /* Runs the program on a terminal made inside the sandbox. All of its output is then stdout. */
@@ -204,7 +260,7 @@ enum vitro_outcome {
 	VITRO_EXITED = 0,
 	VITRO_SIGNALED = 1,
 	VITRO_TIMEOUT = 2,
-	VITRO_OOM = 3,
+	VITRO_OOM = 3, /* the program itself; a killed child shows in VITRO_OOM_KILLS */
 	VITRO_CANCELLED = 4,
 	VITRO_NOT_FOUND = 5,
 	VITRO_NOT_EXECUTABLE = 6,
@@ -217,8 +273,6 @@ enum vitro_usage {
 	VITRO_OOM_KILLS = 3,
 };
 
-enum vitro_limit { VITRO_MEMORY = 0, VITRO_CPUS = 1, VITRO_PIDS = 2, VITRO_DISK = 3 };
-
 struct vitro_result;
 
 void vitro_result_free(struct vitro_result *result);
@@ -226,7 +280,7 @@ void vitro_result_free(struct vitro_result *result);
 enum vitro_outcome vitro_result_outcome(const struct vitro_result *result);
 int vitro_result_exit_code(const struct vitro_result *result); /* -1 unless it exited */
 int vitro_result_signal(const struct vitro_result *result);    /* 0 unless a signal ended it */
-/* As a shell would put it: the exit code, 128+N, or 124, 126, 127 and 137. */
+/* As a shell would put it: the exit code, 128+N, 124, 126, 127, or 137 if OOM or cancelled. */
 int vitro_result_status(const struct vitro_result *result);
 /* Why vitro or a limit ended the program, or why it did not start; otherwise "". */
 const char *vitro_result_message(const struct vitro_result *result);
@@ -240,7 +294,9 @@ bool vitro_result_output_truncated(const struct vitro_result *result, enum vitro
 
 /* -1 if the engine cannot measure it. */
 int64_t vitro_result_usage(const struct vitro_result *result, enum vitro_usage figure);
+/* The limit that applied. */
 double vitro_result_limit_value(const struct vitro_result *result, enum vitro_limit limit);
+/* "cgroup1", "cgroup2", "engine", "rlimit", "watchdog" or "none". */
 const char *vitro_result_limit_enforced_by(const struct vitro_result *result,
 					   enum vitro_limit limit);
 /* 1 or 0, or -1 if the engine cannot tell. */
@@ -249,7 +305,7 @@ int vitro_result_limit_reached(const struct vitro_result *result, enum vitro_lim
 /* The first copy-out that failed, or NULL. The rest of the result holds either way. */
 const struct vitro_error *vitro_result_copy_error(const struct vitro_result *result);
 
-/* A vitro.result/1 report on one line, or NULL if memory ran out. */
+/* A vitro.result/1 report. */
 char *vitro_result_to_json(const struct vitro_result *result);
 
 /* ---- One command in a fresh sandbox ---------------------------------------------------------- */
@@ -275,7 +331,10 @@ int vitro_process_end_fd(const struct vitro_process *process);
 /* The host port that relays to `sandbox_port`, or 0. */
 uint16_t vitro_process_host_port(const struct vitro_process *process, uint16_t sandbox_port);
 
-/* Both are safe in any thread or signal handler. A signal goes to the program's process group. */
+/*
+ * Both are safe in any thread or signal handler, and so give only a code: VITRO_E_NOT_RUNNING once
+ * the command has been waited for. A signal goes to the program's process group.
+ */
 int vitro_process_signal(const struct vitro_process *process, int number);
 int vitro_process_resize(const struct vitro_process *process, uint16_t rows, uint16_t columns);
 
@@ -288,7 +347,7 @@ void vitro_process_free(struct vitro_process *process);
  * The same, for a caller that is about to exit: it does not wait while the files of a finished
  * vitro_spawn() are deleted. The child process that deletes them is left unreaped.
  */
-void vitro_process_detach(struct vitro_process *process);
+void vitro_process_free_nowait(struct vitro_process *process);
 
 /* ---- Sandbox: many commands in one place ----------------------------------------------------- */
 
@@ -301,7 +360,8 @@ struct vitro_sandbox;
 /*
  * Starts a sandbox that outlives its caller, and returns when it is ready. `command` may be NULL.
  * Its environment, secrets and work folder become the sandbox's. Its argv, if it has one, is the
- * main program: its output goes to the log, and the sandbox stops when it ends.
+ * main program: its output goes to the log, and the sandbox stops when it ends. Its timeout,
+ * streams, copies out and cancel token are not used.
  */
 int vitro_sandbox_start(const struct vitro_spec *spec, const struct vitro_command *command,
 			struct vitro_sandbox **sandbox, struct vitro_error *err);
@@ -332,7 +392,7 @@ int vitro_sandbox_spawn(const struct vitro_sandbox *sandbox, const struct vitro_
  * Both copy as `cp -r` does: into the destination if that is a folder, and otherwise to that name.
  * A source that ends in "/." stands for the folder's contents. Links stay links. A relative path
  * in the sandbox starts from its work folder. Nothing copied out is setuid or a device.
- * These and the three below also work on a stopped sandbox.
+ * These and the five below also work on a stopped sandbox, except on Kubernetes.
  */
 int vitro_sandbox_copy_in(const struct vitro_sandbox *sandbox, const char *source, const char *path,
 			  struct vitro_error *err);
@@ -344,24 +404,26 @@ int vitro_sandbox_unpack(const struct vitro_sandbox *sandbox, int fd, const char
 /* Writes `path` to `fd` as a tar stream. NULL is the whole file system, without its mounts. */
 int vitro_sandbox_pack(const struct vitro_sandbox *sandbox, const char *path, int fd,
 		       struct vitro_error *err);
+/* What has changed since the sandbox was first ready, as the schema "diff" has it. */
 int vitro_sandbox_diff(const struct vitro_sandbox *sandbox, char **json, struct vitro_error *err);
 /*
  * One file, to or from memory. Links are followed, inside the sandbox. What is read has secrets
  * masked and a NUL after it, and a file above `max_size` is VITRO_E_TOO_LARGE. Writing makes
- * missing folders, and keeps the mode of a file that it replaces.
+ * missing folders, and keeps the mode of a file that it replaces. A read's `size` may be NULL.
  */
 int vitro_sandbox_read_file(const struct vitro_sandbox *sandbox, const char *path, size_t max_size,
 			    char **bytes, size_t *size, struct vitro_error *err);
 int vitro_sandbox_write_file(const struct vitro_sandbox *sandbox, const char *path,
 			     const void *bytes, size_t size, struct vitro_error *err);
 
+/* Each report has the schema of that name. The last two need a running sandbox. */
 int vitro_sandbox_inspect(const struct vitro_sandbox *sandbox, char **json,
 			  struct vitro_error *err);
 int vitro_sandbox_top(const struct vitro_sandbox *sandbox, char **json, struct vitro_error *err);
 int vitro_sandbox_stats(const struct vitro_sandbox *sandbox, char **json, struct vitro_error *err);
 /*
  * Writes the main program's logged output. With `follow`, goes on until the sandbox stops or
- * `cancel`, which may be NULL, is fired.
+ * `cancel`, which may be NULL, is fired. A descriptor of -1 leaves its stream out.
  */
 int vitro_sandbox_logs(const struct vitro_sandbox *sandbox, int stdout_fd, int stderr_fd,
 		       bool follow, const struct vitro_cancel *cancel, struct vitro_error *err);
@@ -369,25 +431,21 @@ int vitro_sandbox_logs(const struct vitro_sandbox *sandbox, int stdout_fd, int s
 /* Sends SIGTERM to everything inside, and SIGKILL after `grace_ms`. The files stay. */
 int vitro_sandbox_stop(const struct vitro_sandbox *sandbox, uint64_t grace_ms,
 		       struct vitro_error *err);
-/* Stops it if need be and starts it again. `restarted` may be NULL; it gets a fresh handle. */
+/*
+ * Stops it if need be and starts it again. No secret is stored, so each must be in the caller's
+ * environment. `restarted` may be NULL; it gets a fresh handle.
+ */
 int vitro_sandbox_restart(const struct vitro_sandbox *sandbox, uint64_t grace_ms,
 			  struct vitro_sandbox **restarted, struct vitro_error *err);
 /* Kills it if need be, and deletes its files. */
 int vitro_sandbox_remove(const struct vitro_sandbox *sandbox, struct vitro_error *err);
 
-/* `engine` may be NULL for all. A damaged record is listed with an "error". */
+/* `engine` may be NULL for all. The schema is "ls"; a damaged record has an "error". */
 int vitro_sandbox_list(const char *engine, char **json, struct vitro_error *err);
 /* Removes stopped sandboxes and whatever killed runs left behind, and reports what went. */
 int vitro_sandbox_prune(const char *engine, char **json, struct vitro_error *err);
 
 /* ---- Images ---------------------------------------------------------------------------------- */
-
-/*
- * Told how far a long job has come, about ten times a second, in the thread that asked for the job.
- * `total` is 0 while it is unknown. However the job ends, the last call has a NULL `activity`.
- * Returns whether to go on: a job that is stopped fails with VITRO_E_IO, and leaves nothing.
- */
-typedef bool vitro_progress(void *context, const char *activity, uint64_t done, uint64_t total);
 
 /*
  * An image is named as Docker names it: [REGISTRY/]REPOSITORY[:TAG][@DIGEST]. Each engine has its
@@ -409,22 +467,16 @@ int vitro_image_remove(const char *engine, const char *image, struct vitro_error
 /* Removes the layers that no image and no sandbox uses, and reports what went. */
 int vitro_image_prune(const char *engine, char **json, struct vitro_error *err);
 
-/* When a spec's image is pulled: "missing", which is the default, "always" or "never". */
-int vitro_spec_set_pull(struct vitro_spec *spec, const char *policy, struct vitro_error *err);
-/* Follows that pull. `context` is not copied. */
-void vitro_spec_set_progress(struct vitro_spec *spec, vitro_progress *progress, void *context);
-/* Makes the image's Entrypoint and Cmd the main program of a sandbox that is started with none. */
-void vitro_spec_set_image_command(struct vitro_spec *spec, bool image_command);
-/* The OCI runtime that Docker or Podman is to use, such as "runsc"; or a RuntimeClass. */
-int vitro_spec_set_runtime(struct vitro_spec *spec, const char *runtime, struct vitro_error *err);
-
 /* Makes an image of the sandbox's files, environment and work folder, without its secrets. */
 int vitro_sandbox_commit(const struct vitro_sandbox *sandbox, const char *image,
 			 struct vitro_error *err);
 
 /* ---- The machine ----------------------------------------------------------------------------- */
 
-/* Tries each step of a start-up and gives a vitro.doctor/1 report. `engine` may be NULL for all. */
+/*
+ * Tries each step of a start-up and gives a vitro.doctor/1 report. `engine` may be NULL for the
+ * three that "auto" chooses from. An engine that does not work is no error.
+ */
 int vitro_doctor(const char *engine, char **json, struct vitro_error *err);
 
 /* ---- Pool: fresh sandboxes, made ahead of need ----------------------------------------------- */
@@ -477,10 +529,12 @@ void vitro_schedule_set_progress(struct vitro_schedule *schedule, vitro_progress
 /* ---- Batch: any commands, each in a fresh sandbox -------------------------------------------- */
 
 /*
- * Reads JSON Lines of jobs from `jobs_fd`, which stays the caller's. Each is a copy of `model` with
- * what its line sets. Its record is a vitro.result/1 report, or a vitro.error/1 report if the line
- * is bad or its sandbox was lost. Returns 0 when every job has its record, and 1 if the model's
- * cancel token or a callback stopped the run. Jobs that were under way then have no record.
+ * Reads JSON Lines of jobs from `jobs_fd`. Each is a copy of `model` with what its line sets. Its
+ * record is a vitro.result/1 report, or a vitro.error/1 report if the line is bad or its sandbox
+ * was lost. `schedule` may be NULL for the defaults.
+ *
+ * Returns 0 when every job has its record, and 1 if the model's cancel token or a callback stopped
+ * the jobs. The records so far then stand, and jobs that were under way have none.
  */
 int vitro_batch_run(const struct vitro_spec *spec, const struct vitro_command *model, int jobs_fd,
 		    const struct vitro_schedule *schedule, struct vitro_error *err);
@@ -504,7 +558,7 @@ int vitro_build_set_dockerfile(struct vitro_build *build, const char *path,
 int vitro_build_add_argument(struct vitro_build *build, const char *argument,
 			     struct vitro_error *err);
 /* For each step in the sandbox. The default is 10 minutes, and 0 is none. */
-void vitro_build_set_timeout(struct vitro_build *build, uint64_t ms);
+int vitro_build_set_timeout(struct vitro_build *build, uint64_t ms, struct vitro_error *err);
 
 /*
  * Makes `image`, unless nothing has changed, and gives a vitro.build/1 report. A step that fails is
@@ -571,12 +625,13 @@ void vitro_repro_free(struct vitro_repro *repro);
 int vitro_repro_set_delivery(struct vitro_repro *repro, enum vitro_delivery delivery,
 			     struct vitro_error *err);
 /* Where the input is in the sandbox, with VITRO_AS_FILE. */
-int vitro_repro_set_path(struct vitro_repro *repro, const char *path, struct vitro_error *err);
+int vitro_repro_set_input_path(struct vitro_repro *repro, const char *path,
+			       struct vitro_error *err);
 /* The program is a server, and gets each input over a connection to this port. */
 int vitro_repro_set_service(struct vitro_repro *repro, uint16_t port, struct vitro_error *err);
 /* "asan", "ubsan", "msan", "tsan", or "lsan", which also checks for leaks. */
 int vitro_repro_set_sanitizer(struct vitro_repro *repro, const char *name, struct vitro_error *err);
-void vitro_repro_set_leaks(struct vitro_repro *repro, bool detect);
+void vitro_repro_set_detect_leaks(struct vitro_repro *repro, bool detect);
 /* Believes a report that is only on stderr, where an input that is echoed can put one. */
 void vitro_repro_set_trust_stderr(struct vitro_repro *repro, bool trust);
 /* For a flaky crash. The report is of the first run that crashed, and has the rate. */
@@ -632,31 +687,16 @@ int vitro_audit_set_commit(struct vitro_audit *audit, const char *image, struct 
 
 /*
  * Runs the command in a fresh sandbox, and gives a vitro.audit/1 report however it ends. But one
- * that is cancelled is VITRO_E_IO, and leaves nothing.
+ * that is cancelled is VITRO_E_CANCELLED, and leaves nothing.
  */
 int vitro_audit_run(const struct vitro_audit *audit, const struct vitro_spec *spec,
 		    const struct vitro_command *command, char **json, struct vitro_error *err);
 /*
  * Renders `count` such reports as one text, side by side if there are several. `format` is "html",
- * "md", "json", "sarif", "junit", or a summary: "text", or "ansi" for one with colours. The caller
- * frees `text`.
+ * "md", "json", "sarif", "junit", or a summary: "text", or "ansi" for one with colours.
  */
 int vitro_audit_render(const char *const *reports, size_t count, const char *format, char **text,
 		       struct vitro_error *err);
-
-/* ---- Kubernetes ------------------------------------------------------------------------------ */
-
-/*
- * The defaults are VITRO_KUBE_CONTEXT and VITRO_KUBE_NAMESPACE, or else kubectl's. Sandboxes of one
- * spec share the pod that their network is checked against; vitro_spec_free() waits for it to go.
- */
-int vitro_spec_set_context(struct vitro_spec *spec, const char *context, struct vitro_error *err);
-int vitro_spec_set_namespace(struct vitro_spec *spec, const char *name, struct vitro_error *err);
-/* LABEL=VALUE, or several with commas between them. */
-int vitro_spec_add_node_selector(struct vitro_spec *spec, const char *selector,
-				 struct vitro_error *err);
-/* Leaves out the check that a pod's traffic is dropped. Results then say that it is open. */
-void vitro_spec_accept_open_network(struct vitro_spec *spec, bool accept);
 
 #pragma GCC visibility pop
 

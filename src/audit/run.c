@@ -11,7 +11,7 @@
 static int check_cancel(const struct vitro_command *command, struct vitro_error *err)
 {
 	return cancel_has_fired(command->cancel)
-		       ? error_set(err, VITRO_E_IO, "the audit was cancelled")
+		       ? error_set(err, VITRO_E_CANCELLED, "the audit was cancelled")
 		       : 0;
 }
 

@@ -2,7 +2,7 @@
 
 static int cancelled(const struct build_job *job)
 {
-	return error_set(job->err, VITRO_E_IO, "the build was cancelled");
+	return error_set(job->err, VITRO_E_CANCELLED, "the build was cancelled");
 }
 
 int job_check_cancel(const struct build_job *job)

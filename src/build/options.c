@@ -60,7 +60,9 @@ int vitro_build_add_argument(struct vitro_build *build, const char *argument,
 	return strlist_add(&build->arguments, argument) < 0 ? error_no_memory(err) : 0;
 }
 
-void vitro_build_set_timeout(struct vitro_build *build, uint64_t ms)
+int vitro_build_set_timeout(struct vitro_build *build, uint64_t ms, struct vitro_error *err)
 {
+	TRY(check_duration("timeout", ms, err));
 	build->timeout_ms = ms;
+	return 0;
 }

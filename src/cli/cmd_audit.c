@@ -178,7 +178,10 @@ static int prepare(struct session *session, struct vitro_error *err)
 	if (code == 0)
 		code = configure_spec(call, &session->spec, err);
 	if (code == 0)
-		code = vitro_spec_set_defaults(session->spec, DEFAULT_MEMORY, DEFAULT_CPUS, err);
+		code = vitro_spec_set_default_limit(session->spec, VITRO_MEMORY, DEFAULT_MEMORY,
+						    err);
+	if (code == 0)
+		code = vitro_spec_set_default_limit(session->spec, VITRO_CPUS, DEFAULT_CPUS, err);
 	if (code == 0)
 		code = configure_command(call, call->operands, &session->command, err);
 	if (code == 0 && !invocation_has(call, FLAG_TIMEOUT) && !invocation_has(call, FLAG_TTY))

@@ -56,8 +56,9 @@ static int configure_own(const struct invocation *call, struct vitro_build *buil
 			return configure_blame(call, (enum flag_id)FLAG_BUILD_ARG, err);
 	if (configure_duration(call, (enum flag_id)FLAG_STEP_TIMEOUT, &ms, err) < 0)
 		return vitro_error_code(err);
-	if (invocation_has(call, (enum flag_id)FLAG_STEP_TIMEOUT))
-		vitro_build_set_timeout(build, ms);
+	if (invocation_has(call, (enum flag_id)FLAG_STEP_TIMEOUT) &&
+	    vitro_build_set_timeout(build, ms, err) < 0)
+		return configure_blame(call, (enum flag_id)FLAG_STEP_TIMEOUT, err);
 	return 0;
 }
 

@@ -27,8 +27,10 @@ static int serve(const struct invocation *call, struct vitro_spec *spec,
 {
 	struct mcp_ceiling ceiling = { spec, command, DEFAULT_TIMEOUT_MS, DEFAULT_OUTPUT, NULL };
 	const char *max_output = invocation_value(call, FLAG_MAX_OUTPUT);
-	int code = vitro_spec_set_defaults(spec, DEFAULT_MEMORY, DEFAULT_CPUS, err);
+	int code = vitro_spec_set_default_limit(spec, VITRO_MEMORY, DEFAULT_MEMORY, err);
 
+	if (code == 0)
+		code = vitro_spec_set_default_limit(spec, VITRO_CPUS, DEFAULT_CPUS, err);
 	if (code == 0)
 		code = configure_duration(call, FLAG_TIMEOUT, &ceiling.timeout_ms, err);
 	if (code == 0 && max_output)

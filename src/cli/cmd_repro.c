@@ -117,7 +117,7 @@ static int apply(struct vitro_repro *repro, const struct setting *setting, struc
 
 	switch ((int)setting->id) {
 	case FLAG_POC_MOUNT:
-		return vitro_repro_set_path(repro, text, err);
+		return vitro_repro_set_input_path(repro, text, err);
 	case FLAG_STDIN:
 		return vitro_repro_set_delivery(repro, VITRO_ON_STDIN, err);
 	case FLAG_NO_INPUT:
@@ -155,7 +155,7 @@ static int configure_repro(const struct invocation *call, struct vitro_repro *re
 	for (int i = 0; i < call->setting_count; i++)
 		if (apply(repro, &call->settings[i], err) < 0)
 			return configure_blame(call, call->settings[i].id, err);
-	vitro_repro_set_leaks(repro, invocation_has(call, (int)FLAG_DETECT_LEAKS));
+	vitro_repro_set_detect_leaks(repro, invocation_has(call, (int)FLAG_DETECT_LEAKS));
 	vitro_repro_set_trust_stderr(repro, invocation_has(call, (int)FLAG_TRUST_STDERR));
 	return 0;
 }

@@ -103,7 +103,7 @@ static int attend(const struct job *job, struct vitro_command *command,
 		code = vitro_process_wait(process, &ending->result, err);
 	}
 	ending->cancel_signal = signals_stop(signals);
-	vitro_process_detach(process);
+	vitro_process_free_nowait(process);
 	return code;
 }
 

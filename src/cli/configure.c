@@ -127,8 +127,8 @@ static int (*const spec_setters[FLAG_COUNT])(struct vitro_spec *, const char *,
 	[FLAG_ALLOW_PATH] = vitro_spec_allow_path,
 	[FLAG_TMPFS] = add_tmpfs,
 	[FLAG_USER] = vitro_spec_set_user,
-	[FLAG_CONTEXT] = vitro_spec_set_context,
-	[FLAG_NAMESPACE] = vitro_spec_set_namespace,
+	[FLAG_CONTEXT] = vitro_spec_set_kube_context,
+	[FLAG_NAMESPACE] = vitro_spec_set_kube_namespace,
 	[FLAG_NODE_SELECTOR] = vitro_spec_add_node_selector,
 };
 
@@ -160,7 +160,7 @@ static int fill_spec(const struct invocation *call, struct vitro_spec *spec,
 			return configure_blame(call, setting->id, err);
 	}
 	vitro_spec_set_read_only(spec, invocation_has(call, FLAG_READ_ONLY));
-	vitro_spec_accept_open_network(spec, invocation_has(call, FLAG_ACCEPT_OPEN_NETWORK));
+	vitro_spec_set_accept_open_network(spec, invocation_has(call, FLAG_ACCEPT_OPEN_NETWORK));
 	vitro_spec_set_image_command(spec, invocation_has(call, FLAG_IMAGE_COMMAND));
 	return add_wait_ports(call, spec, err);
 }

@@ -37,7 +37,7 @@ int vitro_repro_set_delivery(struct vitro_repro *repro, enum vitro_delivery deli
 	return 0;
 }
 
-int vitro_repro_set_path(struct vitro_repro *repro, const char *path, struct vitro_error *err)
+int vitro_repro_set_input_path(struct vitro_repro *repro, const char *path, struct vitro_error *err)
 {
 	AUTO_FREE char *clean = NULL;
 
@@ -72,7 +72,7 @@ int vitro_repro_set_sanitizer(struct vitro_repro *repro, const char *name, struc
 			 "they are asan, ubsan, msan, tsan and lsan");
 }
 
-void vitro_repro_set_leaks(struct vitro_repro *repro, bool detect)
+void vitro_repro_set_detect_leaks(struct vitro_repro *repro, bool detect)
 {
 	repro->detects_leaks = detect;
 }

@@ -156,10 +156,7 @@ int vitro_command_set_user(struct vitro_command *command, const char *user, stru
 
 int vitro_command_set_timeout(struct vitro_command *command, uint64_t ms, struct vitro_error *err)
 {
-	if (ms > UINT64_C(100) * 365 * 86400000)
-		return with_hint(error_set(err, VITRO_E_USAGE,
-					   "a timeout of more than 100 years is too long"),
-				 err, "0 is no timeout");
+	TRY(check_duration("timeout", ms, err));
 	command->spawn.timeout_ms = ms;
 	return 0;
 }

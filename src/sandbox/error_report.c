@@ -1,12 +1,6 @@
 /* The public side of the error object. */
 #include "sandbox/error_report.h"
-
-#include "version.h"
-
-const char *vitro_version(void)
-{
-	return VITRO_VERSION;
-}
+#include "base/cleanup.h"
 
 struct vitro_error *vitro_error_new(void)
 {
@@ -62,8 +56,9 @@ json_t *error_to_json(const struct vitro_error *err)
 		[-VITRO_E_TOO_LARGE] = "too_large",
 		[-VITRO_E_TRANSPORT] = "transport",
 		[-VITRO_E_IO] = "io",
+		[-VITRO_E_CANCELLED] = "cancelled",
 	};
-	int code = err->code < 0 && err->code >= VITRO_E_IO ? err->code : VITRO_E_IO;
+	int code = err->code < 0 && err->code > -(int)ARRAY_SIZE(kinds) ? err->code : VITRO_E_IO;
 
 	return json_pack("{ss so so}", "kind", kinds[-code], "message", json_text(err->message),
 			 "hint", json_text(err->hint));

@@ -96,6 +96,13 @@ json_t *json_figure(int64_t value)
 	return value < 0 ? json_null() : json_integer(value);
 }
 
+json_t *json_milliseconds(int64_t ns)
+{
+	const int64_t us = ns / 1000;
+
+	return ns < 0 ? json_null() : json_real((double)us / 1000);
+}
+
 json_t *json_time(int64_t unix_time)
 {
 	const time_t seconds = unix_time;

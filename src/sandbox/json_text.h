@@ -19,6 +19,8 @@ json_t *json_base64(const char *bytes, size_t size);
 json_t *json_masked_list(const struct strlist *list, const struct strlist *secrets);
 /* null if it is negative. */
 json_t *json_figure(int64_t value);
+/* To the microsecond, or null if it is negative. */
+json_t *json_milliseconds(int64_t ns);
 json_t *json_time(int64_t unix_time);
 
 /* One line of ASCII, so that no terminal acts on it. Both take `value` over, which may be NULL. */

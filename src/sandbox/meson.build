@@ -41,6 +41,7 @@ sandbox_sources = files(
   'status.c',
   'stop.c',
   'units.c',
+  'version.c',
   'visit.c',
   'whole_file.c',
   'witness.c',

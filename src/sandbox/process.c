@@ -267,7 +267,7 @@ void vitro_process_free(struct vitro_process *process)
 	free(process);
 }
 
-void vitro_process_detach(struct vitro_process *process)
+void vitro_process_free_nowait(struct vitro_process *process)
 {
 	if (process && process->is_winding_down) {
 		/* So that an `image rm` that comes straight after can have the layers. */

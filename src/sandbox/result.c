@@ -154,14 +154,6 @@ json_t *limits_to_json(const struct limit limits[LIMIT_COUNT], const int32_t *re
 	return take_pointer(&all);
 }
 
-/* To the microsecond. */
-static json_t *milliseconds(int64_t ns)
-{
-	int64_t us = ns / 1000;
-
-	return ns < 0 ? json_null() : json_real((double)us / 1000);
-}
-
 static int set_suffixed(json_t *report, const char *name, const char *suffix, json_t *value)
 {
 	char key[32];
@@ -216,8 +208,8 @@ json_t *result_to_json(const struct vitro_result *result)
 		json_text(ending->message));
 	AUTO_JSON json_t *rest = json_pack(
 		"{s{so so so so} so so so so*}", "usage", "wall_ms",
-		milliseconds(ending->usage[VITRO_WALL_NS]), "cpu_ms",
-		milliseconds(ending->usage[VITRO_CPU_NS]), "peak_memory_bytes",
+		json_milliseconds(ending->usage[VITRO_WALL_NS]), "cpu_ms",
+		json_milliseconds(ending->usage[VITRO_CPU_NS]), "peak_memory_bytes",
 		json_figure(ending->usage[VITRO_PEAK_MEMORY_BYTES]), "oom_kills",
 		json_figure(ending->usage[VITRO_OOM_KILLS]), "limits",
 		limits_to_json(result->limits, ending->reached), "network", network_to_json(result),

@@ -12,6 +12,7 @@
 #define MOST_PIDS 4194304
 #define MOST_PORTS 256
 #define LONGEST_NAME 63
+#define LONGEST_MS (UINT64_C(100) * 365 * 86400000)
 
 void copy_codec(struct wire *wire, void *object)
 {
@@ -192,20 +193,6 @@ int vitro_spec_set_cpus(struct vitro_spec *spec, double cpus, struct vitro_error
 	return set_limit(spec, VITRO_CPUS, (uint64_t)(cpus * MILLICPUS + 0.5));
 }
 
-int vitro_spec_set_defaults(struct vitro_spec *spec, uint64_t memory_bytes, double cpus,
-			    struct vitro_error *err)
-{
-	struct limit *limits = spec->blueprint.settings.limits;
-	struct vitro_spec checked = { 0 };
-
-	TRY(vitro_spec_set_memory(&checked, memory_bytes, err));
-	TRY(vitro_spec_set_cpus(&checked, cpus, err));
-	for (enum vitro_limit i = VITRO_MEMORY; i <= VITRO_CPUS; i++)
-		if (!limits[i].asked)
-			limits[i].value = checked.blueprint.settings.limits[i].value;
-	return 0;
-}
-
 int vitro_spec_set_pids_limit(struct vitro_spec *spec, uint64_t pids, struct vitro_error *err)
 {
 	if (pids < 1 || pids > MOST_PIDS)
@@ -214,6 +201,46 @@ int vitro_spec_set_pids_limit(struct vitro_spec *spec, uint64_t pids, struct vit
 					   (unsigned long long)pids),
 				 err, "give a number from 1 to %d", MOST_PIDS);
 	return set_limit(spec, VITRO_PIDS, pids);
+}
+
+static int set_any_limit(struct vitro_spec *spec, enum vitro_limit limit, double value,
+			 struct vitro_error *err)
+{
+	const uint64_t whole = value >= 0x1p63 ? UINT64_MAX : value > 0 ? (uint64_t)value : 0;
+
+	switch (limit) {
+	case VITRO_MEMORY:
+		return vitro_spec_set_memory(spec, whole, err);
+	case VITRO_CPUS:
+		return vitro_spec_set_cpus(spec, value, err);
+	case VITRO_PIDS:
+		return vitro_spec_set_pids_limit(spec, whole, err);
+	case VITRO_DISK:
+		return vitro_spec_set_disk(spec, whole, err);
+	default:
+		return error_set(err, VITRO_E_USAGE, "there is no limit %d", (int)limit);
+	}
+}
+
+int vitro_spec_set_default_limit(struct vitro_spec *spec, enum vitro_limit limit, double value,
+				 struct vitro_error *err)
+{
+	struct limit *limits = spec->blueprint.settings.limits;
+	struct vitro_spec checked = { 0 };
+
+	TRY(set_any_limit(&checked, limit, value, err));
+	if (!limits[limit].asked)
+		limits[limit].value = checked.blueprint.settings.limits[limit].value;
+	return 0;
+}
+
+int check_duration(const char *what, uint64_t ms, struct vitro_error *err)
+{
+	if (ms <= LONGEST_MS)
+		return 0;
+	return with_hint(
+		error_set(err, VITRO_E_USAGE, "a %s of more than 100 years is too long", what), err,
+		"0 is no %s", what);
 }
 
 int check_user(const char *user, struct vitro_error *err)
@@ -292,10 +319,7 @@ int vitro_spec_set_name(struct vitro_spec *spec, const char *name, struct vitro_
 
 int vitro_spec_set_ttl(struct vitro_spec *spec, uint64_t ms, struct vitro_error *err)
 {
-	if (ms > UINT64_C(100) * 365 * 86400000)
-		return with_hint(
-			error_set(err, VITRO_E_USAGE, "a ttl of more than 100 years is too long"),
-			err, "0 is no ttl");
+	TRY(check_duration("ttl", ms, err));
 	spec->blueprint.settings.ttl_ms = ms;
 	return 0;
 }

@@ -44,6 +44,7 @@ uint32_t spec_fixed_port(const struct vitro_spec *spec);
 
 /* Replaces `*field` with a copy of `text`, which may be NULL. */
 int set_text(char **field, const char *text, struct vitro_error *err);
+int check_duration(const char *what, uint64_t ms, struct vitro_error *err);
 int check_user(const char *user, struct vitro_error *err);
 int check_name(const char *name, struct vitro_error *err);
 int check_image(const char *image, struct vitro_error *err);

@@ -9,7 +9,8 @@
 #define LONGEST_NAME 63
 #define MOST_SELECTORS 64
 
-int vitro_spec_set_context(struct vitro_spec *spec, const char *context, struct vitro_error *err)
+int vitro_spec_set_kube_context(struct vitro_spec *spec, const char *context,
+				struct vitro_error *err)
 {
 	if (!context[0])
 		return with_hint(error_set(err, VITRO_E_USAGE, "no context is given"), err,
@@ -18,7 +19,8 @@ int vitro_spec_set_context(struct vitro_spec *spec, const char *context, struct 
 	return set_text(&spec->blueprint.cluster.context, context, err);
 }
 
-int vitro_spec_set_namespace(struct vitro_spec *spec, const char *name, struct vitro_error *err)
+int vitro_spec_set_kube_namespace(struct vitro_spec *spec, const char *name,
+				  struct vitro_error *err)
 {
 	const size_t length = strspn(name, LOWER);
 
@@ -56,7 +58,7 @@ int vitro_spec_add_node_selector(struct vitro_spec *spec, const char *selector,
 	}
 }
 
-void vitro_spec_accept_open_network(struct vitro_spec *spec, bool accept)
+void vitro_spec_set_accept_open_network(struct vitro_spec *spec, bool accept)
 {
 	spec->blueprint.cluster.accepts_open_network = accept;
 }

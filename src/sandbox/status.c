@@ -140,22 +140,19 @@ int vitro_sandbox_stats(const struct vitro_sandbox *sandbox, char **json, struct
 {
 	const struct limit *limits = sandbox->record.limits;
 	struct stats stats = { 0 };
-	int64_t cpu_us;
 
 	TRY(sandbox_check(sandbox, err));
 	TRY(sandbox_explain(sandbox,
 			    request_simple(sandbox->door, FRAME_STATS, stats_codec, &stats, err),
 			    err));
-	cpu_us = stats.cpu_ns / 1000;
-	return json_report(
-		json_pack("{ss ss so so sI so sI so sI so}", "id", sandbox->id, "name",
-			  sandbox->name, "cpu_ms",
-			  stats.cpu_ns < 0 ? json_null() : json_real((double)cpu_us / 1000),
-			  "memory_bytes", json_figure(stats.memory_bytes), "memory_limit_bytes",
-			  (json_int_t)limits[VITRO_MEMORY].value, "pids", json_figure(stats.pids),
-			  "pids_limit", (json_int_t)limits[VITRO_PIDS].value, "disk_bytes",
-			  json_figure(stats.disk_bytes), "disk_limit_bytes",
-			  (json_int_t)limits[VITRO_DISK].value, "oom_kills",
-			  json_figure(stats.oom_kills)),
-		json, err);
+	return json_report(json_pack("{ss ss so so sI so sI so sI so}", "id", sandbox->id, "name",
+				     sandbox->name, "cpu_ms", json_milliseconds(stats.cpu_ns),
+				     "memory_bytes", json_figure(stats.memory_bytes),
+				     "memory_limit_bytes", (json_int_t)limits[VITRO_MEMORY].value,
+				     "pids", json_figure(stats.pids), "pids_limit",
+				     (json_int_t)limits[VITRO_PIDS].value, "disk_bytes",
+				     json_figure(stats.disk_bytes), "disk_limit_bytes",
+				     (json_int_t)limits[VITRO_DISK].value, "oom_kills",
+				     json_figure(stats.oom_kills)),
+			   json, err);
 }

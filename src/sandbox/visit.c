@@ -102,7 +102,8 @@ int vitro_sandbox_read_file(const struct vitro_sandbox *sandbox, const char *pat
 	if (status < 0)
 		mask_error(&secrets, err);
 	TRY(status);
-	*size = masked.size;
+	if (size)
+		*size = masked.size;
 	*bytes = take_pointer(&masked.data);
 	return 0;
 }

@@ -175,7 +175,8 @@ static void other_defaults_give_way_to_a_limit_that_was_set(void **state)
 	struct fixture *f = *state;
 
 	assert_ok(f, vitro_spec_set_memory(f->spec, 64 << 20, f->err));
-	assert_ok(f, vitro_spec_set_defaults(f->spec, 128 << 20, 0.5, f->err));
+	assert_ok(f, vitro_spec_set_default_limit(f->spec, VITRO_MEMORY, 128 << 20, f->err));
+	assert_ok(f, vitro_spec_set_default_limit(f->spec, VITRO_CPUS, 0.5, f->err));
 	run_script(f, "true");
 	assert_true(vitro_result_limit_value(f->result, VITRO_MEMORY) == 64 << 20);
 	assert_true(vitro_result_limit_value(f->result, VITRO_CPUS) == 0.5);

@@ -54,6 +54,9 @@ static void setters_turn_down_bad_values_with_or_without_an_error_object(void **
 	assert_true(vitro_spec_set_memory(f->spec, 1, NULL) < 0);
 	assert_true(vitro_spec_set_cpus(f->spec, NAN, NULL) < 0);
 	assert_true(vitro_spec_set_pids_limit(f->spec, 0, NULL) < 0);
+	assert_true(vitro_spec_set_default_limit(f->spec, VITRO_DISK, NAN, NULL) < 0);
+	assert_true(vitro_spec_set_default_limit(f->spec, VITRO_PIDS, INFINITY, NULL) < 0);
+	assert_true(vitro_spec_set_default_limit(f->spec, (enum vitro_limit)99, 1, NULL) < 0);
 	assert_true(vitro_spec_add_port(f->spec, 8080, 0, NULL) < 0);
 	assert_true(vitro_spec_add_tmpfs(f->spec, "relative", NULL, NULL) < 0);
 	assert_true(vitro_command_set_env(f->command, "A=B", "value", NULL) < 0);
