@@ -1,66 +1,113 @@
-"""The examples and links of the README and the manual.
+"""The examples, flags and links of the README and the manual.
 
-An example that needs a registry, another host, another engine or a person is only parsed.
+Examples run where there is no network, on busybox under the names of the images that they ask for.
+One that needs another host or another engine is only parsed.
 """
 
+import json
 import re
-from pathlib import Path
 
 import pytest
 
-ROOT = Path(__file__).parents[2]
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+from support import oci, trees
+from support.schemas import PROJECT
+
+PAGES = [PROJECT / "README.md", *sorted((PROJECT / "docs").glob("*.md"))]
 IN_SHELL = r"""
 vitro() {
-    local outside='--allow-host|--engine|--namespace|-it|docker:[^ ]*|node:20'
-    local words=1
+    local outside='--allow-host|--engine|--namespace|docker:[^ ]*|npm_config[^ ]*|PIP_INDEX_URL'
+    local words=1 expected=0
     [ "$1" != image ] || words=2
-    if [[ " $* " =~ \ ($outside)\  || ( $1 =~ build|probe && " $* " != *" host "* ) ||
-          "$*" == "run --image tool" || "$*" == "exec ls /app" ]]; then
+    case "$*" in
+    *"tail /dev/zero") expected=137 ;;
+    batch*) ! grep -q slow jobs.jsonl || expected=1 ;;
+    esac
+    if [[ " $* " =~ \ ($outside)\  ]]; then
         "$PROGRAM" "${@:1:words}" --help "${@:words+1}" >/dev/null
     else
         "$PROGRAM" "$@"
     fi
-    case $? in 125|126|127) echo "vitro $*" >>"$FAILURES";; esac
+    [ $? = $expected ] || echo "vitro $*" >>"$FAILURES"
 }
 docker() { cat >/dev/null; }
 busybox ip link set lo up
 """
-PROJECT = {
-    "hello.c": "int main(void) { return 0; }\n",
-    "Makefile": "test:\n\ttouch tested\n",
-    "skill/install.sh": "#!/bin/sh\necho installed\n",
-    "parser.c": "int main(int argc, char **argv) { return argv[argc][0]; }\n",
-    "crash.bin": "x",
-    "crashes/1": "x",
-    "jobs.jsonl": '{"argv": ["true"]}\n',
+# What in an example calls for each image. A build or a probe of a script has the last as its base.
+IMAGES = {**{name: name for name in ("alpine", "debian", "tools:1")},
+          **{f"node:{major}": "node:20" for major in (20, 22, 24)}, "ubuntu:22.04": "./tool"}
+IDLE = b"#!/bin/sh\n"
+FILES = {
+    "hello.c": b"int main(void) { return 0; }\n",
+    "Makefile": b"test:\n\ttouch tested\n",
+    "parser.c": b"int main(int argc, char **argv) { return argv[argc][0]; }\n",
+    "crash.bin": b"x",
+    "crashes/1": b"x",
+    "jobs.jsonl": b'{"argv": ["true"]}\n',
+    "test.env": b"MODE=test\n",
+    **dict.fromkeys(["skill/install.sh", "project/run", "tool"], IDLE),
 }
 
 pytestmark = [pytest.mark.any_engine, pytest.mark.native, pytest.mark.tools]
 
 
+def blocks_of(page, language):
+    return re.findall(f"(?ms)^```{language}\n(.*?)^```", page.read_text())
+
+
 def examples_of(page):
-    blocks = re.findall(r"(?ms)^```sh\n(.*?)^```", page.read_text())
-    return "".join(block for block in blocks if re.search("(?m)^vitro ", block))
+    return "".join(block for block in blocks_of(page, "sh") if re.search("(?m)^vitro ", block))
+
+
+@pytest.fixture(scope="module")
+def stand_in(busybox_root):
+    programs = [oci.entry(name, IDLE, mode=0o755) for name in ("bin/bash", "bin/npm")]
+    return oci.Image([oci.tar_of_folder(busybox_root),
+                      oci.tar(*programs, oci.entry("etc/os-release", b"ID=busybox\n"))])
 
 
 @pytest.mark.root
 @pytest.mark.parametrize("page", filter(examples_of, PAGES), ids=lambda page: page.name)
-def test_examples_work(vitro, work, busybox_root, page):
-    for name, text in PROJECT.items():
-        (work / name).parent.mkdir(exist_ok=True)
-        (work / name).write_text(text)
-        (work / name).chmod(0o755)
-    vitro.tool("cc", "-o", "parser", "parser.c")
+def test_examples_work(vitro, work, stand_in, page):
     script = examples_of(page)
-    for image in {"alpine", "tools:1"} & set(script.split()):
-        vitro.tool("tar", "-C", busybox_root, "-cf", "image.tar", ".")
-        vitro("image", "import", "image.tar", image)
+    for name in FILES:
+        (trees.make(work, {name: FILES[name]}) / name).chmod(0o755)
+    if "./parser" in script:
+        vitro.tool("cc", "-o", "parser", "parser.c")
+    for image, sign in IMAGES.items():
+        if sign in script.split():
+            vitro("image", "import", "-", image,
+                  input=oci.tar_of_files(oci.saved({image: stand_in})))
     failures = work.parent / "failures"
     done = vitro.tool("unshare", "--net", "bash", "-c", IN_SHELL + script, status=None,
                       env={"PROGRAM": str(vitro.path), "FAILURES": str(failures)})
     assert not failures.exists(), failures.read_text() + done.err
     assert "bash:" not in done.err
+
+
+def test_env_file_means_what_its_page_says(run, work):
+    (work / "env").write_text(*blocks_of(PROJECT / "docs/environment.md", "ini"))
+    assert {"MODE=test", "GREETING=two words", "LITERAL=$HOME", "TOKEN=mine"} <= set(
+        run.lines(["env"], "--env-file", "env", env={"TOKEN": "mine"}))
+
+
+def test_audit_policy_accepts_what_its_page_says(vitro, busybox, work):
+    (work / "policy").write_text(*blocks_of(PROJECT / "docs/audit.md", "json"))
+    done = vitro("audit", *busybox, "--json", "--policy", "policy", "sh", "-c",
+                 "mkdir -p ~/.config/notes && echo a >~/.config/notes/settings")
+    assert "stray-file" in [finding["rule"] for finding in json.loads(done.out)["accepted"]]
+
+
+def test_every_flag_is_in_the_manual(vitro):
+    def commands_below(*words):
+        listing = re.search(r"(?s)Commands:\n(.*?)\n\n", vitro(*words, "--help").out)[1]
+        return [(*words, name) for name in re.findall(r"(?m)^  (\w+)", listing)]
+
+    helps = "".join(vitro(*command, "--help").out
+                    for command in commands_below() + commands_below("image"))
+    flags = set(re.findall(r"(?m)^ +(?:-\w, )?(--[a-z-]+)", helps))
+    written = set(re.findall(r"--[a-z-]+", "".join(page.read_text() for page in PAGES)))
+    assert "--memory" in flags
+    assert flags - written == set()
 
 
 def anchors_of(page):
