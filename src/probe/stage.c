@@ -73,7 +73,7 @@ int stage_launch(struct inquiry *inquiry, struct vitro_error *err)
 
 static int describe(struct inquiry *inquiry, bool is_writable, struct vitro_error *err)
 {
-	const struct record *record = &inquiry->sandbox->record;
+	const struct sandbox_record *record = &inquiry->sandbox->record;
 
 	TRY(inquiry_state(inquiry, "engine", json_string(inquiry->engine), err));
 	TRY(inquiry_state(inquiry, "image", json_text(record->image), err));

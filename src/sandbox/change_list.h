@@ -14,8 +14,6 @@ struct change_list {
 	size_t count;
 };
 
-#define AUTO_CHANGE_LIST AUTO(change_list_release)
-
 void change_list_release(struct change_list *list);
 /* The change to the path that is the first `size` bytes of `path`, or NULL. */
 const struct change *change_list_find(const struct change_list *list, const char *path,

@@ -5,7 +5,6 @@
 
 #include "base/clock.h"
 #include "base/lease.h"
-#include "sandbox/process.h"
 #include "sandbox/registry.h"
 
 static int load(struct vitro_sandbox *sandbox, struct vitro_error *err)
@@ -192,7 +191,7 @@ int sandbox_check_identity(const struct vitro_sandbox *sandbox, struct vitro_err
 {
 	char id[ID_DIGITS + 1];
 	AUTO_CLOSE int dir = -1;
-	AUTO_RECORD struct record now = { 0 };
+	AUTO_RECORD struct sandbox_record now = { 0 };
 	AUTO_CLOSE int door = -1;
 
 	if (sandbox->attachment)
@@ -222,7 +221,7 @@ int sandbox_check_identity(const struct vitro_sandbox *sandbox, struct vitro_err
 	return 0;
 }
 
-static int check_damage(const struct vitro_sandbox *sandbox, struct vitro_error *err)
+int sandbox_check_damage(const struct vitro_sandbox *sandbox, struct vitro_error *err)
 {
 	if (!sandbox->damage)
 		return 0;
@@ -245,7 +244,7 @@ int sandbox_check_keeps_files(const struct vitro_sandbox *sandbox, const char *w
 int sandbox_check(const struct vitro_sandbox *sandbox, struct vitro_error *err)
 {
 	TRY(sandbox_check_identity(sandbox, err));
-	return check_damage(sandbox, err);
+	return sandbox_check_damage(sandbox, err);
 }
 
 static int explain_stranger(const struct vitro_sandbox *sandbox, int status,
@@ -277,17 +276,6 @@ int sandbox_explain(const struct vitro_sandbox *sandbox, int status, struct vitr
 		sandbox->name, sandbox->name);
 }
 
-static int add_secrets(const struct vitro_sandbox *sandbox, struct strlist *secrets,
-		       struct vitro_error *err)
-{
-	AUTO_STRLIST struct strlist values = { 0 };
-
-	if (!sandbox->record.has_secrets)
-		return 0;
-	TRY(request_simple(sandbox->door, FRAME_SECRETS, strlist_codec, &values, err));
-	return strlist_extend(secrets, &values) < 0 ? error_no_memory(err) : 0;
-}
-
 int sandbox_take_lease(const struct vitro_sandbox *sandbox, struct scratch *site,
 		       struct vitro_error *err)
 {
@@ -308,43 +296,4 @@ int sandbox_take_lease(const struct vitro_sandbox *sandbox, struct scratch *site
 		clock_sleep(2 * MILLISECOND);
 	}
 	return sandbox_check_identity(sandbox, err);
-}
-
-static int begin(const struct vitro_sandbox *sandbox, struct vitro_process *process,
-		 struct vitro_error *err)
-{
-	const struct record *record = &sandbox->record;
-	struct vitro_command *command = process->command;
-
-	TRY(check_damage(sandbox, err));
-	if (command->spawn.argv.count == 0)
-		return error_set(err, VITRO_E_USAGE, "no program was given");
-	if (strlist_extend(&command->spawn.env, &command->secret_env) < 0)
-		return error_no_memory(err);
-	TRY(add_secrets(sandbox, &process->secrets, err));
-	TRY(process_describe(process, record->engine, record->image, record->limits, err));
-	TRY(process_follow_network(process, record->network, sandbox->dir, err));
-	process->ports = record->ports;
-	process->port_count = record->port_count;
-	return process_begin(process, sandbox->door, &command->spawn, err);
-}
-
-int vitro_sandbox_spawn(const struct vitro_sandbox *sandbox, const struct vitro_command *command,
-			struct vitro_process **process, struct vitro_error *err)
-{
-	AUTO_PROCESS struct vitro_process *made = NULL;
-
-	TRY(process_new(command, &made, err));
-	TRY(sandbox_explain(sandbox, begin(sandbox, made, err), err));
-	*process = take_pointer(&made);
-	return 0;
-}
-
-int vitro_sandbox_exec(const struct vitro_sandbox *sandbox, const struct vitro_command *command,
-		       struct vitro_result **result, struct vitro_error *err)
-{
-	struct vitro_process *process;
-
-	TRY(vitro_sandbox_spawn(sandbox, command, &process, err));
-	return sandbox_explain(sandbox, process_run_out(process, result, err), err);
 }

@@ -15,7 +15,7 @@ struct vitro_sandbox {
 	char *name;
 	int dir;
 	int door; /* -1 if it was not running. It leads to that start and no other. */
-	struct record record;
+	struct sandbox_record record;
 	struct vitro_error *damage;    /* in place of the record */
 	struct attachment *attachment; /* usually NULL */
 	struct instance *tie;	       /* of a tied sandbox, which ends with it */
@@ -41,7 +41,8 @@ bool sandbox_is_running(const struct vitro_sandbox *sandbox);
  * is not vitro's own.
  */
 int sandbox_check_identity(const struct vitro_sandbox *sandbox, struct vitro_error *err);
-/* The same, and fails if its record is damaged. */
+int sandbox_check_damage(const struct vitro_sandbox *sandbox, struct vitro_error *err);
+/* Both of those. */
 int sandbox_check(const struct vitro_sandbox *sandbox, struct vitro_error *err);
 /* Passes on the `status` of a request, with the true reason if its door was shut. */
 int sandbox_explain(const struct vitro_sandbox *sandbox, int status, struct vitro_error *err);

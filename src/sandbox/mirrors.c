@@ -6,6 +6,7 @@
 
 #include "protocol/request.h"
 #include "sandbox/network.h"
+#include "sandbox/result.h"
 
 #define ASK_MS 120000
 
@@ -69,19 +70,17 @@ static int ask(const struct manager *manager, struct recipe *recipe,
 	       struct vitro_error *err)
 {
 	const struct blueprint *real = &recipe->blueprint;
-	struct vitro_spec *defaults = vitro_spec_new();
 	AUTO_STRLIST struct strlist argv = { 0 };
 	AUTO_STRLIST struct strlist env = { 0 };
 	struct vitro_command command = { .streams = { -1, -1, -1 }, .max_output = 4U << 20 };
-	struct vitro_spec spec = defaults ? *defaults : (struct vitro_spec){ 0 };
+	struct vitro_spec spec = spec_defaults();
 	/* Unmasked, since an index's URL may be a secret. The answer goes no further. */
 	int status = strlist_extend(&env, &real->settings.env) |
 		     strlist_extend(&env, &recipe->secret_env);
 
-	vitro_spec_free(defaults);
 	for (const char *const *word = manager->argv; *word; word++)
 		status |= strlist_add(&argv, *word);
-	if (status < 0 || spec.blueprint.settings.limits[VITRO_MEMORY].value == 0)
+	if (status < 0)
 		return error_no_memory(err);
 	spec.fetching = *fetching;
 	spec.blueprint.engine = real->engine;
@@ -94,15 +93,10 @@ static int ask(const struct manager *manager, struct recipe *recipe,
 	return vitro_run(&spec, &command, result, err);
 }
 
-static void free_result(struct vitro_result **result)
-{
-	vitro_result_free(*result);
-}
-
 static int find_mirrors_of(const struct manager *manager, struct recipe *recipe,
 			   const struct fetching *fetching, struct vitro_error *err)
 {
-	AUTO(free_result) struct vitro_result *result = NULL;
+	AUTO_RESULT struct vitro_result *result = NULL;
 	const char *problem = "names no http or https host";
 	int found = 0;
 

@@ -45,7 +45,7 @@ const char *topic_name(enum topic topic)
 
 const struct observations *result_observations(const struct vitro_result *result)
 {
-	return result->witness ? &result->witness->seen : NULL;
+	return result->witness ? &result->witness->sightings.seen : NULL;
 }
 
 int process_observations(struct vitro_process *process, const struct observations **seen,
@@ -57,46 +57,7 @@ int process_observations(struct vitro_process *process, const struct observation
 			wait_for_fd(process->request.control, POLLIN, 0) == 0;
 	     i++)
 		TRY(process_hear(process, err));
-	*seen = &process->result->witness->seen;
+	*seen = &process->result->witness->sightings.seen;
 	*has_ended = process->has_ended;
 	return 0;
-}
-
-static void free_contacts(struct seen_contact *contacts, size_t count)
-{
-	for (size_t i = 0; i < count; i++)
-		free(contacts[i].address);
-	free(contacts);
-}
-
-void observations_release(struct observations *seen)
-{
-	for (size_t i = 0; i < seen->command_count; i++) {
-		free(seen->commands[i].path);
-		strlist_release(&seen->commands[i].argv);
-	}
-	for (size_t i = 0; i < seen->missing_count; i++)
-		free(seen->missing[i].name);
-	for (size_t i = 0; i < seen->escape_count; i++) {
-		free(seen->escapes[i].call);
-		free(seen->escapes[i].detail);
-	}
-	for (size_t i = 0; i < seen->decoy_count; i++)
-		free(seen->decoys[i].path);
-	for (size_t i = 0; i < seen->path_count; i++)
-		free(seen->paths[i].path);
-	for (size_t i = 0; i < seen->leftover_count; i++)
-		strlist_release(&seen->leftovers[i].argv);
-	for (size_t i = 0; i < seen->gap_count; i++)
-		free(seen->gaps[i].reason);
-	free_contacts(seen->contacts, seen->contact_count);
-	free_contacts(seen->listeners, seen->listener_count);
-	free(seen->commands);
-	free(seen->missing);
-	free(seen->escapes);
-	free(seen->decoys);
-	free(seen->paths);
-	free(seen->leftovers);
-	free(seen->samples);
-	free(seen->gaps);
 }

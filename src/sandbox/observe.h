@@ -52,17 +52,16 @@ struct seen_contact {
 	uint64_t times;
 };
 
+/* It was denied: every engine has vitro's filter. */
 struct seen_escape {
 	struct actor by;
 	enum escape_kind kind;
-	char *call;	 /* "mount" */
-	char *detail;	 /* its path or flags, or "" */
-	bool was_denied; /* always: every engine has vitro's filter */
+	char *call;   /* "mount" */
+	char *detail; /* its path or flags, or "" */
 	uint64_t times;
 };
 
-/* A decoy that was read, or opened to be. The kernel does not say by whom, so `by` has only the
- * time. */
+/* A decoy that was opened or read. The kernel does not say by whom, so `by` has only the time. */
 struct seen_decoy {
 	struct actor by;
 	char *path;

@@ -37,14 +37,22 @@ static bool holds(const char *source, const char *path)
 	return resolved && path_is_within(resolved, source);
 }
 
+/* Some systems make /home a link. */
+static bool is_in_homes_folder(const char *source)
+{
+	AUTO_FREE char *homes = realpath("/home", NULL);
+	AUTO_FREE char *parent = path_clean(source, "..");
+
+	return !parent || strcmp(parent, homes ? homes : "/home") == 0;
+}
+
 static bool holds_a_home(const char *source)
 {
 	struct passwd *found = NULL;
 	struct passwd entry;
 	char space[4096];
 
-	if (holds(source, "/root") || holds(source, "/home") ||
-	    (path_is_within(source, "/home") && !strchr(source + strlen("/home/"), '/')))
+	if (holds(source, "/root") || holds(source, "/home") || is_in_homes_folder(source))
 		return true;
 	getpwuid_r(geteuid(), &entry, space, sizeof(space), &found);
 	return found && holds(source, found->pw_dir);

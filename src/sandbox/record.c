@@ -10,7 +10,7 @@
 /* It covers all of a sandbox's folder. */
 #define RECORD_FORMAT 1
 
-static bool read_limits(struct record *record, const json_t *limits)
+static bool read_limits(struct sandbox_record *record, const json_t *limits)
 {
 	for (enum vitro_limit i = 0; i < LIMIT_COUNT; i++) {
 		const char *enforcer;
@@ -29,7 +29,7 @@ static bool read_limits(struct record *record, const json_t *limits)
 	return true;
 }
 
-static bool read_ports(struct record *record, const json_t *ports)
+static bool read_ports(struct sandbox_record *record, const json_t *ports)
 {
 	for (size_t i = 0; i < json_array_size(ports); i++) {
 		struct port *port = ARRAY_ADD(record->ports, record->port_count);
@@ -44,7 +44,7 @@ static bool read_ports(struct record *record, const json_t *ports)
 	return json_is_array(ports);
 }
 
-static bool read_fields(struct record *record)
+static bool read_fields(struct sandbox_record *record)
 {
 	const char *engine;
 	const char *other;
@@ -69,7 +69,7 @@ static bool read_fields(struct record *record)
 	       read_ports(record, ports);
 }
 
-int record_load(struct record *record, int dir, struct vitro_error *err)
+int record_load(struct sandbox_record *record, int dir, struct vitro_error *err)
 {
 	AUTO_BUFFER struct buffer text = { 0 };
 	json_int_t format;
@@ -105,7 +105,7 @@ static json_t *ports_to_json(const struct instance *instance)
 	return take_pointer(&ports);
 }
 
-int record_store(int dir, const char *id, const char *name, const struct record *previous,
+int record_store(int dir, const char *id, const char *name, const struct sandbox_record *previous,
 		 const struct recipe *recipe, const struct instance *instance,
 		 struct vitro_error *err)
 {
@@ -134,11 +134,11 @@ int record_store(int dir, const char *id, const char *name, const struct record 
 	return 0;
 }
 
-void record_release(struct record *record)
+void record_release(struct sandbox_record *record)
 {
 	json_decref(record->document);
 	free(record->ports);
-	*record = (struct record){ 0 };
+	*record = (struct sandbox_record){ 0 };
 }
 
 struct farewell record_farewell(int dir)

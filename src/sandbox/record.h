@@ -8,7 +8,7 @@
 #define RECORD_FILE "record.json"
 
 /* The strings are those of `document`. */
-struct record {
+struct sandbox_record {
 	json_t *document;
 	const char *name;
 	const char *image;
@@ -24,12 +24,12 @@ struct record {
 #define AUTO_RECORD AUTO(record_release)
 
 /* bad_input if it is missing, damaged or of a later format. */
-int record_load(struct record *record, int dir, struct vitro_error *err);
+int record_load(struct sandbox_record *record, int dir, struct vitro_error *err);
 /* Records a start. `previous` is NULL for the first. */
-int record_store(int dir, const char *id, const char *name, const struct record *previous,
+int record_store(int dir, const char *id, const char *name, const struct sandbox_record *previous,
 		 const struct recipe *recipe, const struct instance *instance,
 		 struct vitro_error *err);
-void record_release(struct record *record);
+void record_release(struct sandbox_record *record);
 
 /* Why the last start ended. With nothing stored, it was lost. */
 struct farewell record_farewell(int dir);

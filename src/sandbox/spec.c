@@ -42,21 +42,27 @@ static void spec_codec(struct wire *wire, void *object)
 	wire_string(wire, &spec->name);
 }
 
+struct vitro_spec spec_defaults(void)
+{
+	return (struct vitro_spec){
+		.blueprint.settings.limits = {
+			[VITRO_MEMORY].value = UINT64_C(2) << 30,
+			[VITRO_CPUS].value = UINT64_C(2) * MILLICPUS,
+			[VITRO_PIDS].value = 256,
+			[VITRO_DISK].value = UINT64_C(4) << 30,
+		},
+	};
+}
+
 struct vitro_spec *vitro_spec_new(void)
 {
-	struct vitro_spec *spec = calloc(1, sizeof(*spec));
-	struct limit *limits;
+	AUTO_FREE struct vitro_spec *spec = malloc(sizeof(*spec));
 
-	if (!spec || !(spec->fetching.liaison = liaison_new())) {
-		free(spec);
+	if (!spec)
 		return NULL;
-	}
-	limits = spec->blueprint.settings.limits;
-	limits[VITRO_MEMORY].value = UINT64_C(2) << 30;
-	limits[VITRO_CPUS].value = UINT64_C(2) * MILLICPUS;
-	limits[VITRO_PIDS].value = 256;
-	limits[VITRO_DISK].value = UINT64_C(4) << 30;
-	return spec;
+	*spec = spec_defaults();
+	spec->fetching.liaison = liaison_new();
+	return spec->fetching.liaison ? take_pointer(&spec) : NULL;
 }
 
 void vitro_spec_free(struct vitro_spec *spec)

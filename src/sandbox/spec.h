@@ -39,6 +39,8 @@ struct vitro_spec {
 wire_codec copy_codec;
 wire_codec wait_port_codec;
 
+/* It owns nothing, and so can be filled with what is borrowed. */
+struct vitro_spec spec_defaults(void);
 /* A host port that the spec names, as opposed to leaving it to be picked; or 0. */
 uint32_t spec_fixed_port(const struct vitro_spec *spec);
 

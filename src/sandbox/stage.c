@@ -8,6 +8,7 @@
 #include "base/path.h"
 #include "base/sigpipe.h"
 #include "sandbox/file_request.h"
+#include "sandbox/files.h"
 #include "transfer/stream.h"
 
 void stage_release(struct stage *stage)
@@ -191,13 +192,9 @@ int stage_read_logs(const struct stage *stage, const struct vitro_process *proce
 			  .finish = finish },
 		.room = 4 * (size_t)STAGE_MAX_LOG_SIZE,
 	};
-	AUTO_FILE_REQUEST struct file_request asked = FILE_REQUEST_INIT;
 	const struct get_request get = { .path = stage->logs };
 
-	TRY(file_request_open(&asked, process->instance.door, FRAME_GET, get_request_codec, &get,
-			      err));
-	TRY(file_request_finish(
-		&asked, stream_read(asked.pipe, asked.request.control, &shelf.sink, err), err));
+	TRY(files_fetch(process->instance.door, &get, &shelf.sink, err));
 	qsort(shelf.logs, shelf.count, sizeof(shelf.logs[0]), compare_logs);
 	for (size_t i = 0; i < shelf.count; i++) {
 		AUTO(mask_release) struct mask mask = { .secrets = &process->secrets };

@@ -25,8 +25,6 @@ struct stage {
 	enum guard guard;
 };
 
-#define AUTO_STAGE AUTO(stage_release)
-
 void stage_release(struct stage *stage);
 /* Between pool_take() and process_start(). `input` may be NULL. */
 int stage_set(struct stage *stage, struct vitro_process *process, const struct stage_input *input,

@@ -98,16 +98,6 @@ static int finish(struct sink *sink, struct vitro_error *err)
 	return error_set(err, VITRO_E_BAD_INPUT, "%s is not a plain file", haul->path);
 }
 
-static int fetch(int door, struct haul *haul, struct vitro_error *err)
-{
-	AUTO_FILE_REQUEST struct file_request asked = FILE_REQUEST_INIT;
-	const struct get_request get = { .path = haul->path };
-
-	TRY(file_request_open(&asked, door, FRAME_GET, get_request_codec, &get, err));
-	return file_request_finish(
-		&asked, stream_read(asked.pipe, asked.request.control, &haul->sink, err), err);
-}
-
 /* However it ends, the haul's path is where the links led. */
 static int follow(int door, const char *path, struct haul *haul, struct vitro_error *err)
 {
@@ -118,7 +108,8 @@ static int follow(int door, const char *path, struct haul *haul, struct vitro_er
 	if (!haul->path)
 		return error_no_memory(err);
 	for (int links = 0; links <= MOST_LINKS; links++) {
-		TRY(fetch(door, haul, err));
+		TRY(files_fetch(door, &(struct get_request){ .path = haul->path }, &haul->sink,
+				err));
 		if (!haul->next_path)
 			return 0;
 		free(haul->path);

@@ -1,10 +1,10 @@
-/* Gathers a supervisor's events into observations: checked, masked, merged and bounded. */
+/* Hears a supervisor's events: checks and masks them, follows searches of PATH, and notes gaps. */
 #pragma once
 
 #include "base/frame.h"
 #include "protocol/messages.h"
 #include "sandbox/capture.h"
-#include "sandbox/observe.h"
+#include "sandbox/sightings.h"
 
 /* An exec that failed, until it is known whether a later folder of PATH had the program. */
 struct search {
@@ -13,11 +13,9 @@ struct search {
 };
 
 struct witness {
-	struct observations seen;
+	struct sightings sightings;
 	enum observe what;
 	const struct strlist *secrets;
-	void *index; /* a tsearch() tree of all that is merged when it repeats */
-	size_t bytes[TOPIC_COUNT];
 	struct search searches[256];
 	unsigned next_search;
 };
@@ -30,5 +28,3 @@ int witness_hear(struct witness *witness, const struct frame *frame);
 int witness_conclude(struct witness *witness, const struct ending *ending,
 		     const struct output outputs[3]);
 void witness_free(struct witness *witness);
-
-void observations_release(struct observations *seen);

@@ -48,6 +48,10 @@ class TestMounts:
         assert error["kind"] == "refused" and "home" in error["said"]
         run("test -d /mnt", "-v", "./project:/mnt", env=at_home)
 
+    def test_home_of_another_is_refused_by_its_place_alone(self, run):
+        error = run.error("true", "-v", "/home/no-such-user/:/mnt")
+        assert error["kind"] == "refused" and "whole home" in error["said"]
+
     def test_folder_that_holds_the_home_folder_is_refused(self, run, work):
         (work / "me").mkdir()
         assert run.error("true", "-v", ".:/mnt", env={"HOME": f"{work}/me"})["kind"] == "refused"
