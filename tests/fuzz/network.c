@@ -111,8 +111,8 @@ static void seed_question(struct buffer *out)
 const struct fuzz_target network_targets[] = {
 	{ "endpoints", endpoints,
 	  .seeds = SEEDS("*.a.test" AND "B.a.test.:443", "[2001:db8::1]:8" AND "[2001:DB8:0::1]:8",
-			 "192.0.2.0/24" AND "[::ffff:192.0.2.7]:80", "https://me:pw@a.test:8/p?q",
-			 "a.test" AND "a.test:80") },
+			 "198.51.100.0/24" AND "[::ffff:198.51.100.7]:80",
+			 "https://me:pw@a.test:8/p?q", "a.test" AND "a.test:80") },
 	{ "proxy-requests", proxy_requests,
 	  .seeds = SEEDS(
 		  "CONNECT a.test:443 HTTP/1.1\r\nHost: b.test\r\n\r\n",

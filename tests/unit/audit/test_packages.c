@@ -1,4 +1,4 @@
-#include "../transfer/stand_in.h"
+#include "support/stand_in.h"
 
 #include "audit/packages.h"
 #include "sandbox/json_text.h"

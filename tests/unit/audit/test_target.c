@@ -1,4 +1,4 @@
-#include "../transfer/playground.h"
+#include "support/playground.h"
 
 #include <string.h>
 

@@ -2,8 +2,8 @@
 
 #include <string.h>
 
-#include "../transfer/playground.h"
 #include "base/buffer.h"
+#include "support/playground.h"
 
 #define PASSWD                                                         \
 	"\n# note\nshort:x\nbad:x:-1:0::/:\nhuge:x:4294967296:0::/:\n" \

@@ -2,8 +2,8 @@
 
 #include <fcntl.h>
 
-#include "../transfer/playground.h"
 #include "base/io.h"
+#include "support/playground.h"
 
 static void clean_path_is_absolute_and_has_nothing_spare(void **state)
 {

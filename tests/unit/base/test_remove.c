@@ -4,7 +4,7 @@
 #include <sys/mount.h>
 #include <sys/wait.h>
 
-#include "deep_tree.h"
+#include "support/deep_tree.h"
 
 static int remove_top(void)
 {

@@ -3,7 +3,7 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "deep_tree.h"
+#include "support/deep_tree.h"
 
 /* For trees with one entry in each folder, since no order is promised. */
 static void assert_visits(const char *skipped, const char *expected)

@@ -57,7 +57,7 @@ static void only_loopback_passes_for_loopback(void **state)
 	assert_true(host_is_loopback("[::1]:5000"));
 	assert_false(host_is_loopback("localhost.a.test"));
 	assert_false(host_is_loopback("127.0.0.1.a.test"));
-	assert_false(host_is_loopback("192.0.2.127"));
+	assert_false(host_is_loopback("198.51.100.127"));
 	assert_false(host_is_loopback("[::12]"));
 }
 

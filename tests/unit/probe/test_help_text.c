@@ -1,6 +1,6 @@
 #include "probe/help_text.h"
 
-#include "expect_list.h"
+#include "support/expect_list.h"
 
 static void expect_subcommands(const char *path, const char *help, const char *expected)
 {

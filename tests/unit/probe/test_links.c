@@ -1,6 +1,6 @@
 #include "probe/links.h"
 
-#include "expect_list.h"
+#include "support/expect_list.h"
 
 static void expect_html(const char *html, const char *expected)
 {

@@ -1,9 +1,9 @@
 #include <limits.h>
 
-#include "expect_list.h"
 #include "probe/config_path.h"
 #include "probe/folder.h"
 #include "probe/glob.h"
+#include "support/expect_list.h"
 
 static void globs_match_name_by_name(void **state)
 {

@@ -1,4 +1,4 @@
-#include "stand_in.h"
+#include "support/stand_in.h"
 
 #include <fcntl.h>
 #include <sys/mount.h>

@@ -1,4 +1,4 @@
-#include "stand_in.h"
+#include "support/stand_in.h"
 
 #include "base/buffer.h"
 #include "sandbox/files.h"

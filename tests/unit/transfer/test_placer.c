@@ -1,4 +1,4 @@
-#include "playground.h"
+#include "support/playground.h"
 
 #include "transfer/overlay.h"
 #include "transfer/placer.h"

@@ -1,4 +1,4 @@
-#include "playground.h"
+#include "support/playground.h"
 
 #include <fcntl.h>
 #include <locale.h>

@@ -1,4 +1,4 @@
-#include "playground.h"
+#include "support/playground.h"
 
 #include "base/cleanup.h"
 #include "transfer/tree_copy.h"

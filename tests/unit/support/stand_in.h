@@ -8,7 +8,7 @@
 #include <stdbool.h>
 #include <sys/types.h>
 
-#include "playground.h"
+#include "support/playground.h"
 
 #define STAND_IN_DISK_LIMIT (8 << 20)
 

@@ -5,8 +5,8 @@
 #include <sys/resource.h>
 #include <sys/stat.h>
 
-#include "../transfer/playground.h"
 #include "base/cleanup.h"
+#include "support/playground.h"
 
 #define DEPTH 3000
 #define FEW_DESCRIPTORS 80

@@ -1,0 +1,46 @@
+# FOLDER/test_NAME.c tests src/FOLDER, and is the test FOLDER-NAME.
+unit_tests = {
+  'audit': ['declarations', 'line_diff', 'packages', 'target'],
+  'base': ['account', 'frame', 'mask', 'path', 'relay', 'remove', 'walk', 'wire'],
+  'batch': ['scheduler'],
+  'build': ['elf_file', 'ignore'],
+  'cli': ['invocation', 'text', 'values'],
+  'host': ['program'],
+  'image': ['challenge', 'documents', 'reference'],
+  'init': ['tunnel'],
+  'network': ['address', 'allow_list', 'endpoint', 'message'],
+  'probe': ['help_text', 'links', 'paths'],
+  'repro': ['parser'],
+  'sandbox': ['capture', 'env_file', 'json_text', 'units', 'witness'],
+  'transfer': ['copy', 'diff', 'fingerprint', 'placer', 'stream', 'tar', 'tree_copy'],
+}
+
+# With the parts of vitro-init that are under test, which the library does not have.
+unit_support = static_library(
+  'unit-support',
+  'support/playground.c',
+  'support/stand_in.c',
+  '../../src/init/proxy/message.c',
+  '../../src/init/supervisor/lower_stack.c',
+  '../../src/init/supervisor/serve_contents.c',
+  '../../src/init/supervisor/serve_copy.c',
+  '../../src/init/supervisor/serve_diff.c',
+  '../../src/init/tunnel.c',
+  dependencies: [cmocka_dep, internal_dep],
+)
+unit_dep = declare_dependency(link_with: unit_support, dependencies: internal_dep)
+
+foreach folder, names : unit_tests
+  foreach name : names
+    test(
+      folder + '-' + name,
+      executable(
+        'test-@0@-@1@'.format(folder, name),
+        '@0@/test_@1@.c'.format(folder, name),
+        dependencies: [cmocka_dep, folder == 'cli' ? front_ends_dep : unit_dep],
+      ),
+      suite: 'unit',
+      timeout: 300,
+    )
+  endforeach
+endforeach
