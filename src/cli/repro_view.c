@@ -150,6 +150,13 @@ static const char *find_caveat(const json_t *record)
 	return json_is_true(json_object_get(service, "died")) ? "the server ended" : NULL;
 }
 
+static const json_t *earlier_death(const json_t *record)
+{
+	const json_t *service = json_object_get(record, "service");
+
+	return has(service, "earlier_death") ? json_object_get(service, "earlier_death") : NULL;
+}
+
 static void write_headline(const json_t *record)
 {
 	const json_t *expectation;
@@ -160,6 +167,11 @@ static void write_headline(const json_t *record)
 	write_status(record);
 	if (find_caveat(record))
 		printf("; %s", find_caveat(record));
+	if (earlier_death(record)) {
+		fputs(" (", stdout);
+		write_status(earlier_death(record));
+		putchar(')');
+	}
 	if (has(record, "fixed")) {
 		fputs(json_is_true(json_object_get(record, "fix_confirmed"))
 			      ? "; fix confirmed: "
@@ -261,6 +273,10 @@ int repro_view_summary(const json_t *summary, struct vitro_error *err)
 	       number_of(summary, "incomplete"));
 	if (number_of(summary, "errors") > 0)
 		printf(", %lld not run", number_of(summary, "errors"));
+	if (number_of(summary, "late_deaths") > 0)
+		printf("; the server also died between inputs, %lld time%s",
+		       number_of(summary, "late_deaths"),
+		       number_of(summary, "late_deaths") == 1 ? "" : "s");
 	if (number_of(summary, "unmet") > 0)
 		printf("; %lld not as expected", number_of(summary, "unmet"));
 	putchar('\n');

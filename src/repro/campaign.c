@@ -5,6 +5,7 @@
 #include "base/fnv.h"
 #include "batch/schedule.h"
 #include "repro/corpus.h"
+#include "repro/programs.h"
 #include "repro/service.h"
 #include "repro/session.h"
 #include "repro/tally.h"
@@ -18,7 +19,8 @@ struct campaign {
 	struct tally tally;
 	size_t total;
 	size_t next;
-	uint64_t digest; /* of what is done to each input */
+	uint64_t digest;   /* of what is done to each input */
+	char programs[17]; /* their digest, if there is a results file */
 };
 
 struct input {
@@ -115,9 +117,13 @@ static int try_input(void *context, void *job, json_t **record, struct vitro_err
 		error_copy(err, input->failure);
 		return input->failure->code;
 	}
-	return session_try(&campaign->session, input->name,
-			   (struct text){ buffer_text(&input->bytes), input->bytes.size }, record,
-			   err);
+	TRY(session_try(&campaign->session, input->name,
+			(struct text){ buffer_text(&input->bytes), input->bytes.size }, record,
+			err));
+	if (campaign->programs[0] &&
+	    json_object_set_new(*record, "programs_digest", json_string(campaign->programs)) < 0)
+		return error_no_memory(err);
+	return 0;
 }
 
 static json_t *identify(void *context, void *job)
@@ -136,6 +142,7 @@ static int check_record(const struct campaign *campaign, const json_t *record,
 	const json_t *job = json_object_get(record, "job");
 	const json_int_t number = json_integer_value(json_object_get(job, "number"));
 	const char *digest = json_string_value(json_object_get(job, "digest"));
+	const char *programs = json_string_value(json_object_get(record, "programs_digest"));
 	AUTO_JSON json_t *own = input_to_json(name_at(campaign, (size_t)number - 1));
 
 	if (!own)
@@ -144,6 +151,12 @@ static int check_record(const struct campaign *campaign, const json_t *record,
 		return with_hint(error_set(err, VITRO_E_BAD_INPUT,
 					   "the results are of another program, image or flags"),
 				 err, "resume with the same command, or name a new results file");
+	if (programs && strcmp(programs, campaign->programs) != 0)
+		return with_hint(
+			error_set(
+				err, VITRO_E_BAD_INPUT,
+				"the results are of another build: the program, a file that comes with it or the image has changed"),
+			err, "go back to that build, or name a new results file");
 	if (!json_equal(json_object_get(own, "input"), json_object_get(record, "input")))
 		return with_hint(
 			error_set(err, VITRO_E_BAD_INPUT,
@@ -182,6 +195,16 @@ static int list_inputs(struct campaign *campaign, const struct vitro_repro *repr
 	return 0;
 }
 
+static int note_programs(struct campaign *campaign, const struct vitro_spec *spec,
+			 const struct vitro_command *command, struct vitro_error *err)
+{
+	uint64_t digest;
+
+	TRY(programs_digest(campaign->session.target.repro, spec, command, &digest, err));
+	snprintf(campaign->programs, sizeof(campaign->programs), "%016" PRIx64, digest);
+	return 0;
+}
+
 int vitro_repro_run_files(const struct vitro_repro *repro, const struct vitro_spec *spec,
 			  const struct vitro_command *command, const char *const *paths,
 			  const struct vitro_schedule *schedule, char **summary,
@@ -213,7 +236,10 @@ int vitro_repro_run_files(const struct vitro_repro *repro, const struct vitro_sp
 		scheduler_serialize(scheduler);
 	TRY(session_open(&campaign.session, repro, spec, command, scheduler_cancel(scheduler),
 			 makes_ahead ? scheduler : NULL, err));
-	stopped = scheduler_run(scheduler, &workflow, err);
+	if (schedule && schedule->results)
+		TRY(note_programs(&campaign, spec, command, err));
+	/* A digest that was cut short must not be compared. */
+	stopped = cancel_has_fired(command->cancel) ? 1 : scheduler_run(scheduler, &workflow, err);
 	/* A server has the scheduler's token. */
 	service_stop(&campaign.session.target);
 	service_stop(&campaign.session.fixed);

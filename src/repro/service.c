@@ -233,19 +233,29 @@ static bool let_settle(const struct target *target, struct exchange *exchange)
 	return progress != NO_REPORT;
 }
 
+static int reach_server(struct target *target, struct line *line, struct exchange *exchange,
+			struct trial *late, struct vitro_error *err)
+{
+	if (target->server) {
+		if (!ends_within(target->server, 0))
+			TRY(connect_when_ready(target, line, exchange, err));
+		if (exchange->has_connected || exchange->has_timed_out)
+			return 0;
+		late->exchange = (struct exchange){ .has_connected = true, .has_died = true };
+		TRY(bury(target, late, err));
+	}
+	TRY(start(target, err));
+	return connect_when_ready(target, line, exchange, err);
+}
+
 int service_exchange(struct target *target, struct text input, struct trial *trial,
-		     struct vitro_error *err)
+		     struct trial *late, struct vitro_error *err)
 {
 	AUTO(line_release) struct line line = { .out = -1, .in = -1 };
 	struct exchange *exchange = &trial->exchange;
 
 	trial->is_exchange = true;
-	exchange->found_it_dead = target->server && ends_within(target->server, 0);
-	if (exchange->found_it_dead)
-		service_stop(target);
-	if (!target->server)
-		TRY(start(target, err));
-	TRY(connect_when_ready(target, &line, exchange, err));
+	TRY(reach_server(target, &line, exchange, late, err));
 	if (exchange->has_connected && converse(target, &line, input, exchange) < 0)
 		return error_from_errno(err, "cannot talk to the server");
 	if (!exchange->has_connected || exchange->has_timed_out) {

@@ -92,6 +92,8 @@ int tally_add(struct tally *tally, const json_t *record)
 
 	tally->inputs++;
 	tally->unmet += is_unmet(record);
+	tally->late_deaths +=
+		json_is_true(json_object_get(json_object_get(record, "service"), "died_earlier"));
 	tally->not_started +=
 		never_started(record) || never_started(json_object_get(record, "fixed"));
 	if (strcmp(status, "crash") == 0) {
@@ -137,9 +139,9 @@ static json_t *commonest_first(json_t *groups)
 
 json_t *tally_to_json(const struct tally *tally)
 {
-	return json_pack("{ss sI sI sI sI sI sI sI so}", "schema", "vitro.repro-summary/1",
+	return json_pack("{ss sI sI sI sI sI sI sI sI so}", "schema", "vitro.repro-summary/1",
 			 "inputs", tally->inputs, "crash", tally->crash, "clean", tally->clean,
 			 "incomplete", tally->incomplete, "errors", tally->errors, "not_started",
-			 tally->not_started, "unmet", tally->unmet, "groups",
-			 commonest_first(tally->groups));
+			 tally->not_started, "unmet", tally->unmet, "late_deaths",
+			 tally->late_deaths, "groups", commonest_first(tally->groups));
 }

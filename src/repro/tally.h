@@ -7,6 +7,7 @@ struct tally {
 	json_int_t inputs, crash, clean, incomplete, errors;
 	json_int_t not_started; /* among the incomplete */
 	json_int_t unmet;	/* inputs with an unmet expectation or an unconfirmed fix */
+	json_int_t late_deaths; /* of servers, which belong to no input */
 	json_t *groups;		/* by token */
 };
 

@@ -21,7 +21,6 @@ struct exchange {
 	bool has_connected;
 	bool has_timed_out;
 	bool has_died;
-	bool found_it_dead; /* the server had died after its last connection was judged */
 	struct output reply;
 };
 

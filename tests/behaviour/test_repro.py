@@ -99,6 +99,17 @@ def test_images_program_is_used_and_its_options_are_not(vitro, store, base):  # 
 
 
 @once
+def test_resuming_on_a_new_image_of_that_name_is_refused(vitro, store, base):  # noqa: F811
+    target = Repro(vitro, store.flags("app"))
+    store.add("app", oci.Image([base]))
+    target.one(["true"], b"", "--results", "results")
+    target(["true"], "--input", "in/poc", "--results", "results", "--resume")
+    store.add("app", oci.Image([base, oci.tar(oci.entry("fixed"))]))
+    assert "another build" in target(["true"], "--input", "in/poc", "--results", "results",
+                                     "--resume", status=FAILURE).err
+
+
+@once
 def test_only_the_log_and_a_fault_together_fire(target):
     failure = b"FATAL: ThreadSanitizer: unexpected memory mapping 0x1-0x2\n"
     log = LOG.encode()
@@ -252,6 +263,50 @@ def test_resuming_with_other_flags_or_inputs_runs_nothing(target, work):
     (work / "in" / "0").touch()
     assert "inputs have changed" in target(OBEY, *flags, status=FAILURE).err
     assert (work / "results").read_bytes() == second
+
+
+@once
+@pytest.mark.parametrize("flags, rebuilt", [
+    (["--copy", "tool/run"], "run"), (["--copy", "."], "run"), (["--copy", "."], "main.py"),
+    (["-v", "tool:/tool"], "libx.so.1"), (["-v", "tool:/tool:rw"], "main.py")])
+def test_resuming_after_a_rebuild_is_refused(target, work, flags, rebuilt):
+    target.write(["a"])
+    (work / "tool").mkdir()
+    for name, text in {"run": b"#!/bin/sh\n", "libx.so.1": b"\x7fELF", "main.py": b""}.items():
+        (work / "tool" / name).write_bytes(text)
+    (work / "tool/run").chmod(0o755)
+    call = (["true", "main.py"], *flags, "--input", "in", "--results", "results", "--resume")
+    target(*call)
+    (work / "tool/notes").write_text("no program")
+    (work / "tool" / rebuilt).touch()
+    target(*call)
+    with open(work / "tool" / rebuilt, "a") as file:
+        file.write("# new")
+    assert "another build" in target(*call, status=FAILURE).err
+
+
+@once
+@pytest.mark.tools
+def test_server_that_dies_late_keeps_its_report(vitro, work):
+    # It dies once the first input's record is there, and takes no connection until then.
+    server = """if 1:
+        import os, socket, sys, time
+        with socket.create_server(("127.0.0.1", 7000)) as port, port.accept()[0] as line:
+            is_doomed = line.recv(9) == b"late"
+        while not (is_doomed and os.path.getsize("/out/results")):
+            time.sleep(0.05)
+        with open(os.environ["ASAN_OPTIONS"].split('"')[-2] + ".1", "w") as log:
+            log.write(sys.argv[1])
+        os.abort()"""
+    (work / "out").mkdir()
+    first, second = Repro(vitro).each(
+        ["python3", "-Sc", server, FORGED.decode()], ["late", "next"], "--service", "7000",
+        "-v", "out:/out:rw", "--results", "out/results", "--summary", "summary").values()
+    assert (first["status"], first["service"]["earlier_death"]) == ("clean", None)
+    assert (second["status"], second["service"]["died_earlier"]) == ("clean", True)
+    death = second["service"]["earlier_death"]
+    assert (death["status"], death["sanitizer"]["crash_site"]) == ("crash", "forged")
+    assert schemas.parse("repro", (work / "summary").read_bytes())["late_deaths"] == 1
 
 
 @once

@@ -1,0 +1,157 @@
+#include "repro/programs.h"
+
+#include <elf.h>
+#include <fcntl.h>
+
+#include "base/affix.h"
+#include "base/fnv.h"
+#include "base/io.h"
+#include "base/path.h"
+#include "base/walk.h"
+#include "sandbox/images.h"
+#include "sandbox/recipe.h"
+
+#define BLOCK_SIZE (32U << 10)
+
+struct census {
+	const struct vitro_command *command;
+	const char *fixed_program; /* may be NULL */
+	uint64_t sum;		   /* since folders are read in no order */
+};
+
+static uint64_t digest_of_text(const char *text)
+{
+	return digest_add(DIGEST_START, text, strlen(text) + 1);
+}
+
+static bool is_named(const struct census *census, const char *name)
+{
+	const struct strlist *argv = &census->command->spawn.argv;
+
+	for (size_t i = 0; i < argv->count; i++)
+		if (strcmp(path_last_name(argv->items[i]), name) == 0)
+			return true;
+	return census->fixed_program && strcmp(path_last_name(census->fixed_program), name) == 0;
+}
+
+/* The mode does not settle it: some file systems call every file executable. */
+static bool is_code(int dir, const char *name, mode_t mode)
+{
+	char start[SELFMAG + 1];
+
+	return ((mode & 0111) || ends_with(name, ".so") || strstr(name, ".so.")) &&
+	       read_text(dir, name, start, sizeof(start)) > 0 &&
+	       (starts_with(start, ELFMAG) || starts_with(start, "#!"));
+}
+
+/* What the caller may not read, no sandbox gets either. */
+static int add_file(struct census *census, int dir, const char *name, const char *label)
+{
+	AUTO_CLOSE int fd = openat(dir, name, O_RDONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
+	uint64_t digest = digest_of_text(label);
+	char block[BLOCK_SIZE];
+	ssize_t got;
+
+	if (fd < 0)
+		return errno == EACCES || errno == ENOENT ? 0 : -1;
+	while ((got = read_full(fd, block, sizeof(block))) > 0 &&
+	       !cancel_has_fired(census->command->cancel))
+		digest = digest_add(digest, block, (size_t)got);
+	census->sum += digest;
+	return got < 0 ? -1 : 0;
+}
+
+/* Where the program can write, what it makes must not pass for a new build. */
+static int add_folder(struct census *census, const char *path, bool is_writable)
+{
+	AUTO_WALK struct walk walk = { 0 };
+	struct walk_entry entry;
+	int found;
+
+	TRY(walk_start(&walk, AT_FDCWD, path));
+	while ((found = walk_next(&walk, &entry)) > 0 && !cancel_has_fired(census->command->cancel))
+		if (entry.event == WALK_ENTRY && S_ISREG(entry.st.st_mode) &&
+		    (is_named(census, entry.name) ||
+		     (!is_writable && is_code(entry.dir, entry.name, entry.st.st_mode))))
+			TRY(add_file(census, entry.dir, entry.name, entry.path));
+	return found < 0 ? -1 : 0;
+}
+
+/* A file that is brought in by itself always counts. */
+static int add_source(struct census *census, const char *given, bool is_writable,
+		      struct vitro_error *err)
+{
+	AUTO_FREE char *path = realpath(given, NULL);
+	struct stat st;
+
+	if (!path || stat(path, &st) < 0 ||
+	    (S_ISDIR(st.st_mode) && add_folder(census, path, is_writable) < 0) ||
+	    (S_ISREG(st.st_mode) && (!is_writable || is_named(census, path_last_name(path))) &&
+	     add_file(census, AT_FDCWD, path, "") < 0))
+		return error_from_path(err, "cannot read %s", given);
+	return 0;
+}
+
+static int add_host_program(struct census *census, const char *program, struct vitro_error *err)
+{
+	static const char *const folders[] = { "/usr/local/bin", "/usr/bin", "/bin" };
+
+	for (size_t i = 0; i < ARRAY_SIZE(folders); i++) {
+		AUTO_FREE char *path = path_clean(folders[i], program);
+
+		if (!path)
+			return error_no_memory(err);
+		if ((program[0] == '/' || !strchr(program, '/')) && access(path, X_OK) == 0)
+			return add_source(census, path, false, err);
+	}
+	return 0;
+}
+
+/* A cluster does not say what a name stands for, and an engine that was not chosen is skipped. */
+static int add_image(struct census *census, const char *engine_name, const char *image,
+		     struct vitro_error *err)
+{
+	const struct strlist name = { .items = (char *[]){ (char *)image, NULL }, .count = 1 };
+	const struct engine *chosen, *engine;
+
+	TRY(engine_find(engine_name, &chosen, err));
+	for (size_t i = 0; (engine = engine_at(i)); i++) {
+		struct image_facts facts = { 0 };
+		int status;
+
+		if ((chosen && engine != chosen) || engine->is_cluster || !engine->is_isolated)
+			continue;
+		status = images_describe(engine->name, &name, &facts, err);
+		strlist_release(&facts.command);
+		if (status == 0)
+			census->sum += digest_of_text(facts.id.hex);
+		if (status == 0 || chosen)
+			return status;
+	}
+	return 0;
+}
+
+int programs_digest(const struct vitro_repro *repro, const struct vitro_spec *spec,
+		    const struct vitro_command *command, uint64_t *digest, struct vitro_error *err)
+{
+	AUTO_RECIPE struct recipe recipe = { 0 };
+	const struct blueprint *blueprint = &recipe.blueprint;
+	struct census census = { command, repro->fixed_program, 0 };
+
+	TRY(recipe_make(&recipe, spec, command, false, err));
+	for (size_t i = 0; i < spec->copy_count; i++)
+		TRY(add_source(&census, spec->copies[i].resolved, false, err));
+	for (size_t i = 0; i < blueprint->share_count; i++)
+		TRY(add_source(&census, blueprint->shares[i].source, blueprint->shares[i].writable,
+			       err));
+	if (blueprint->rootfs)
+		TRY(add_source(&census, blueprint->rootfs, false, err));
+	else if (!is_host_image(blueprint))
+		TRY(add_image(&census, blueprint->engine, blueprint->image, err));
+	else if (command->spawn.argv.count > 0)
+		TRY(add_host_program(&census, command->spawn.argv.items[0], err));
+	if (repro->fixed_image && strcmp(repro->fixed_image, HOST_IMAGE) != 0)
+		TRY(add_image(&census, blueprint->engine, repro->fixed_image, err));
+	*digest = census.sum;
+	return 0;
+}
