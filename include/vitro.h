@@ -693,7 +693,9 @@ int vitro_audit_run(const struct vitro_audit *audit, const struct vitro_spec *sp
 		    const struct vitro_command *command, char **json, struct vitro_error *err);
 /*
  * Renders `count` such reports as one text, side by side if there are several. `format` is "html",
- * "md", "json", "sarif", "junit", or a summary: "text", or "ansi" for one with colours.
+ * "md", "json", "sarif", "junit", or a summary: "text", or "ansi" for one with colours. For an image
+ * that could not be audited, pass vitro_error_to_json()'s text with an "image" member added: it
+ * shows as incomplete.
  */
 int vitro_audit_render(const char *const *reports, size_t count, const char *format, char **text,
 		       struct vitro_error *err);

@@ -169,19 +169,11 @@ static json_t *rules_to_json(const struct findings *findings)
 
 	for (size_t i = 0; i < findings->facts->gap_count; i++)
 		uncovered |= sights[findings->facts->gaps[i].sight].rules;
-	for (size_t i = 0; i < RULE_COUNT; i++) {
-		const struct rule *rule = &audit_rules[i];
-		const char *quiet = uncovered & 1U << i ? "not_covered" : "passed";
-
-		if (json_array_append_new(
-			    rows, json_pack("{ss ss ss ss sI sI}", "id", rule->id, "severity",
-					    severity_name(rule->severity), "summary", rule->summary,
-					    "state", findings->found[i].count ? "tripped" : quiet,
-					    "findings", (json_int_t)findings->found[i].count,
-					    "accepted", (json_int_t)findings->accepted[i].count)) <
-		    0)
+	for (enum rule_id id = 0; id < RULE_COUNT; id++)
+		if (json_array_append_new(rows, rule_to_json(id, findings->found[id].count,
+							     findings->accepted[id].count,
+							     !(uncovered & 1U << id))) < 0)
 			return NULL;
-	}
 	return take_pointer(&rows);
 }
 

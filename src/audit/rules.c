@@ -134,3 +134,14 @@ const char *severity_name(enum severity severity)
 
 	return names[severity];
 }
+
+json_t *rule_to_json(enum rule_id id, size_t findings, size_t accepted, bool is_covered)
+{
+	const struct rule *rule = &audit_rules[id];
+	const char *quiet = is_covered ? "passed" : "not_covered";
+
+	return json_pack("{ss ss ss ss sI sI}", "id", rule->id, "severity",
+			 severity_name(rule->severity), "summary", rule->summary, "state",
+			 findings ? "tripped" : quiet, "findings", (json_int_t)findings, "accepted",
+			 (json_int_t)accepted);
+}

@@ -44,6 +44,7 @@ struct session {
 	int file_count;
 	struct audit_texts texts;
 	json_t *reports; /* the same without their lists, which can be large */
+	size_t holes;	 /* images that could not be audited */
 };
 
 static void session_release(struct session *session)
@@ -206,29 +207,57 @@ static json_t *parse_without_lists(const char *json, struct vitro_error *err)
 	return report;
 }
 
+/* Takes `json` over. */
+static int keep_text(struct session *session, char *json, struct vitro_error *err)
+{
+	if (invocation_has(session->call, FLAG_JSON)) {
+		report_print_json(json);
+		fflush(stdout);
+	}
+	return audit_texts_take(&session->texts, json, err);
+}
+
+/* The failure in `err` takes the place of the image's report. */
+static int keep_hole(struct session *session, const char *image, struct vitro_error *err)
+{
+	char *json = vitro_error_to_json(err);
+	json_t *hole = json ? report_parse(json, NULL) : NULL;
+
+	say("cannot audit on %s: %s", image, vitro_error_message(err));
+	if (vitro_error_hint(err)[0])
+		say_hint("%s", vitro_error_hint(err));
+	free(json);
+	json = json_object_set_new(hole, "image", json_string(image)) == 0
+		       ? json_dumps(hole, JSON_COMPACT | JSON_ENSURE_ASCII)
+		       : NULL;
+	json_decref(hole);
+	session->holes++;
+	return json ? keep_text(session, json, err) : fail_memory(err);
+}
+
 /* `image` is NULL for the spec's own. */
-static int audit_one(struct session *session, const char *image, struct vitro_error *err)
+static int audit_one(struct session *session, const char *image, const struct signals *signals,
+		     struct vitro_error *err)
 {
 	int code = image ? vitro_spec_set_image(session->spec, image, err) : 0;
 	char *json = NULL;
 	json_t *report;
 
-	if (code == 0)
-		code = vitro_audit_run(session->audit, session->spec, session->command, &json, err);
 	if (code < 0)
 		return code;
-	if (invocation_has(session->call, FLAG_JSON)) {
-		report_print_json(json);
-		fflush(stdout);
-	}
-	code = audit_texts_take(&session->texts, json, err);
+	code = vitro_audit_run(session->audit, session->spec, session->command, &json, err);
+	if (code < 0 && code != VITRO_E_CANCELLED && !signals_have_cancelled(signals) &&
+	    count_flag(session->call, FLAG_IMAGE) > 1)
+		return keep_hole(session, image, err);
+	if (code == 0)
+		code = keep_text(session, json, err);
 	if (code < 0)
 		return code;
 	report = parse_without_lists(json, err);
 	return json_array_append_new(session->reports, report) == 0 ? 0 : fail_memory(err);
 }
 
-/* Returns 0, an error, or the signal that ended it. It stops at an image that cannot be audited. */
+/* Returns 0, an error, or the signal that ended it. */
 static int audit_all(struct session *session, struct vitro_error *err)
 {
 	struct progress progress = { 0 };
@@ -249,7 +278,7 @@ static int audit_all(struct session *session, struct vitro_error *err)
 	vitro_command_set_cancel(session->command, session->cancel);
 	image = invocation_next(session->call, FLAG_IMAGE, &at);
 	do
-		code = audit_one(session, image, err);
+		code = audit_one(session, image, signals, err);
 	while (code == 0 && (image = invocation_next(session->call, FLAG_IMAGE, &at)));
 	vitro_spec_set_progress(session->spec, NULL, NULL);
 	number = signals_stop(signals);
@@ -305,9 +334,12 @@ static bool say_if_error(const json_t *error)
 
 static int deliver(const struct session *session, struct vitro_error *err)
 {
-	bool has_failed = !write_files(session, err);
+	bool has_failed = session->holes > 0;
 	int status = 0;
 
+	if (session->holes == session->texts.count)
+		return STATUS_FAILED;
+	has_failed |= !write_files(session, err);
 	if (!invocation_has(session->call, FLAG_JSON))
 		has_failed |= !audit_summarise(&session->texts, err);
 	fflush(stdout);
@@ -327,7 +359,8 @@ static int deliver(const struct session *session, struct vitro_error *err)
 	return has_failed ? STATUS_FAILED : status;
 }
 
-/* A matrix with a hole would read as whole, so it gets no file. What was found is still said. */
+/* A matrix that was cut short would read as whole, so it gets no file. What was found is still
+ * said. */
 static int give_up(const struct session *session, int cause, struct vitro_error *err)
 {
 	report_error(session->call, err);
@@ -337,7 +370,7 @@ static int give_up(const struct session *session, int cause, struct vitro_error 
 		if (name[0])
 			say("the sandbox %s is kept", name);
 	}
-	if (session->texts.count > 0 && !invocation_has(session->call, FLAG_JSON))
+	if (session->texts.count > session->holes && !invocation_has(session->call, FLAG_JSON))
 		audit_summarise(&session->texts, err);
 	fflush(stdout);
 	return cause > 0 ? 128 + cause : STATUS_FAILED;

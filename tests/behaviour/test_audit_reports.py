@@ -147,6 +147,20 @@ def test_matrix_sets_the_images_side_by_side(vitro, work):
     assert len((work / "r.json").read_text().splitlines()) == 2
 
 
+def test_matrix_goes_on_past_an_image_that_cannot_start(vitro, work):
+    done = vitro("audit", "--pull", "never", "--image", "absent", "--image", "host",
+                 *(f"--report={name}" for name in FILES), "true", status=125)
+    assert "cannot audit on absent" in done.err
+    assert re.search(r"\n +absent +incomplete +no result .*\n +host +pass +exit 0 ", done.out)
+    assert "| Verdict | **Incomplete** | **Pass** |" in (work / "r.md").read_text()
+    assert (work / "r.xml").read_text().count("<error ") == 1
+    runs = json.loads((work / "r.sarif").read_text())["runs"]
+    assert [run["invocations"][0]["executionSuccessful"] for run in runs] == [False, True]
+    hole, report = map(json.loads, (work / "r.json").read_text().splitlines())
+    assert (hole["image"], hole["error"]["kind"]) == ("absent", "no_such_image")
+    assert report["verdict"] == "pass"
+
+
 def test_colour_is_for_terminals_that_want_it(vitro, audit):
     for setting, is_coloured in [("NO_COLOR=", True), ("NO_COLOR=1", False), ("TERM=dumb", False)]:
         terminal = Terminal()

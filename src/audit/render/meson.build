@@ -11,5 +11,6 @@ audit_sources += files(
   'reading.c',
   'render.c',
   'sarif.c',
+  'stand_in.c',
   'summary.c',
 )

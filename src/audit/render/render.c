@@ -1,6 +1,8 @@
 #include <string.h>
 
 #include "audit/render/formats.h"
+#include "audit/render/stand_in.h"
+#include "base/json_io.h"
 #include "sandbox/json_text.h"
 
 /* Far above the number of rules, and what keeps the work for each finding bounded. */
@@ -42,21 +44,48 @@ static const struct format *find_format(const char *name)
 	return NULL;
 }
 
+static bool is_failure(const json_t *report)
+{
+	return says(report, "schema", "vitro.error/1") && text_at(report, "image")[0];
+}
+
 static int add_report(json_t *reports, const char *text, struct vitro_error *err)
 {
 	const size_t number = json_array_size(reports) + 1;
 	json_error_t problem;
-	AUTO_JSON json_t *report = json_loads(text, JSON_ALLOW_NUL, &problem);
+	AUTO_JSON json_t *report = json_read(text, strlen(text), JSON_ALLOW_NUL, &problem);
+	const bool lacks_memory = !report && errno == ENOMEM;
 	const size_t rules = json_array_size(member(report, "rules"));
 
+	if (lacks_memory)
+		return error_no_memory(err);
 	if (!report)
 		return error_set(err, VITRO_E_BAD_INPUT, "cannot read report %zu: %s", number,
 				 problem.text);
-	if (!says(report, "schema", "vitro.audit/1") || !text_at(report, "verdict")[0] ||
-	    rules == 0 || rules > RULES_MAX)
+	if (!is_failure(report) &&
+	    (!says(report, "schema", "vitro.audit/1") || !text_at(report, "verdict")[0] ||
+	     rules == 0 || rules > RULES_MAX))
 		return error_set(err, VITRO_E_BAD_INPUT, "report %zu is no vitro.audit/1 report",
 				 number);
 	return json_array_append(reports, report) == 0 ? 0 : error_no_memory(err);
+}
+
+static int fill_holes(json_t *reports, struct vitro_error *err)
+{
+	const size_t count = json_array_size(reports);
+	size_t model = 0;
+
+	while (model < count && is_failure(json_array_get(reports, model)))
+		model++;
+	if (model == count)
+		return error_set(err, VITRO_E_BAD_INPUT, "none of the images was audited");
+	for (size_t i = 0; i < count; i++)
+		if (is_failure(json_array_get(reports, i)) &&
+		    json_array_set_new(reports, i,
+				       stand_in_report(json_array_get(reports, i),
+						       json_array_get(reports, model))) < 0)
+			return error_no_memory(err);
+	return 0;
 }
 
 int vitro_audit_render(const char *const *reports, size_t count, const char *format, char **text,
@@ -76,6 +105,8 @@ int vitro_audit_render(const char *const *reports, size_t count, const char *for
 		return error_set(err, VITRO_E_USAGE, "there is no report to render");
 	for (size_t i = 0; i < count; i++)
 		TRY(add_report(parsed, reports[i], err));
+	if (chosen->render != render_json)
+		TRY(fill_holes(parsed, err));
 	chosen->render(&page, parsed);
 	if (page.has_failed) {
 		buffer_release(&page.text);
