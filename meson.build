@@ -29,7 +29,7 @@ subdir('src')
 # With the library linked in, since loading it would cost a tenth of an exec.
 front_ends = static_library(
   'front-ends',
-  cli_sources + mcp_sources,
+  front_sources + cli_sources + mcp_sources,
   include_directories: public_includes,
   link_with: libvitro_static,
   dependencies: jansson_dep,

@@ -18,6 +18,7 @@ subdir('batch')
 subdir('build')
 subdir('probe')
 subdir('repro')
+subdir('front')
 subdir('cli')
 subdir('mcp')
 

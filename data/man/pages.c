@@ -91,7 +91,7 @@ static void write_flags(FILE *page, const struct command *command)
 	const char *heading = "";
 
 	fputs(".SH OPTIONS\n", page);
-	for (enum flag_id id = FLAG_NONE; (id = flag_next(command, id)) != FLAG_NONE;) {
+	for (int id = FLAG_NONE; (id = flag_next(command, id)) != FLAG_NONE;) {
 		const struct flag *flag = flag_of(command, id);
 
 		if (strcmp(heading, help_heading(command, flag)) != 0) {
@@ -104,7 +104,7 @@ static void write_flags(FILE *page, const struct command *command)
 		write_text(page, "\\fB\\-\\-", flag->name, "\\fR");
 		if (flag->value)
 			write_text(page, " \\fI", flag->value, "\\fR");
-		write_text(page, "\n", flag->help, ".\n");
+		write_text(page, "\n", help_of_flag(command, id).text, ".\n");
 	}
 }
 

@@ -5,6 +5,8 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "../front/array_size.h"
+#include "../front/failure.h"
 #include "message.h"
 
 int audit_texts_take(struct audit_texts *texts, char *json, struct vitro_error *err)
@@ -35,7 +37,7 @@ static const char *format_of(const char *path)
 	};
 	const char *format = NULL;
 
-	for (size_t i = 0; i < sizeof(formats) / sizeof(formats[0]); i++)
+	for (size_t i = 0; i < ARRAY_SIZE(formats); i++)
 		if (strlen(path) >= strlen(formats[i][0]) &&
 		    strcasecmp(path + strlen(path) - strlen(formats[i][0]), formats[i][0]) == 0)
 			format = formats[i][1];

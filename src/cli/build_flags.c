@@ -5,14 +5,14 @@
 int configure_build(const struct invocation *call, const char *target, struct vitro_build **build,
 		    struct vitro_error *err)
 {
-	const char *type = invocation_value(call, (enum flag_id)FLAG_TYPE);
-	const char *base = invocation_value(call, (enum flag_id)FLAG_BASE);
+	const char *type = invocation_value(call, FLAG_TYPE);
+	const char *base = invocation_value(call, FLAG_BASE);
 	int code = vitro_build_new(target, build, err);
 
 	if (code == 0 && type && vitro_build_set_type(*build, type, err) < 0)
-		code = configure_blame(call, (enum flag_id)FLAG_TYPE, err);
+		code = configure_blame(call, FLAG_TYPE, err);
 	if (code == 0 && base && vitro_build_set_base(*build, base, err) < 0)
-		code = configure_blame(call, (enum flag_id)FLAG_BASE, err);
+		code = configure_blame(call, FLAG_BASE, err);
 	if (code < 0) {
 		vitro_build_free(*build);
 		*build = NULL;

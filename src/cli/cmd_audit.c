@@ -3,8 +3,12 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "../front/array_size.h"
+#include "../front/failure.h"
+#include "../front/member.h"
 #include "audit_output.h"
 #include "configure.h"
+#include "interruption.h"
 #include "message.h"
 #include "output_file.h"
 #include "progress.h"
@@ -13,15 +17,15 @@
 #include "terminal.h"
 #include "values.h"
 
-enum { DEFAULT_MEMORY = 512 << 20, DEFAULT_CPUS = 1, DEFAULT_TIMEOUT_MS = 5 * 60 * 1000 };
-
-#define FLAG_TARGET ((enum flag_id)FLAG_OWN)
-#define FLAG_REPORT ((enum flag_id)(FLAG_OWN + 1))
-#define FLAG_FAIL_ON ((enum flag_id)(FLAG_OWN + 2))
-#define FLAG_IGNORE ((enum flag_id)(FLAG_OWN + 3))
-#define FLAG_POLICY ((enum flag_id)(FLAG_OWN + 4))
-#define FLAG_KEEP ((enum flag_id)(FLAG_OWN + 5))
-#define FLAG_COMMIT ((enum flag_id)(FLAG_OWN + 6))
+enum {
+	FLAG_TARGET = FLAG_OWN,
+	FLAG_REPORT,
+	FLAG_FAIL_ON,
+	FLAG_IGNORE,
+	FLAG_POLICY,
+	FLAG_KEEP,
+	FLAG_COMMIT,
+};
 
 static const struct flag own_flags[] = {
 	{ "target", 0, "SRC[:DST]", 0, "What to vet; it is copied to DST or the work folder" },
@@ -39,7 +43,6 @@ struct session {
 	struct vitro_audit *audit;
 	struct vitro_spec *spec;
 	struct vitro_command *command;
-	struct vitro_cancel *cancel;
 	struct output_file **files; /* one for each --report */
 	int file_count;
 	struct audit_texts texts;
@@ -55,12 +58,11 @@ static void session_release(struct session *session)
 	json_decref(session->reports);
 	audit_texts_release(&session->texts);
 	vitro_command_free(session->command);
-	vitro_cancel_free(session->cancel);
 	vitro_spec_free(session->spec);
 	vitro_audit_free(session->audit);
 }
 
-static int count_flag(const struct invocation *call, enum flag_id id)
+static int count_flag(const struct invocation *call, int id)
 {
 	int count = 0;
 
@@ -83,8 +85,7 @@ static int check_flags(const struct invocation *call, struct vitro_error *err)
 		return fail(err, VITRO_E_USAGE, "leave one of them out",
 			    "-n forbids stdin, but -i forwards it");
 	for (size_t i = 0; is_matrix && i < 3; i++) {
-		const enum flag_id id =
-			(enum flag_id[]){ FLAG_COMMIT, FLAG_INTERACTIVE, FLAG_COPY_OUT }[i];
+		const int id = (int[]){ FLAG_COMMIT, FLAG_INTERACTIVE, FLAG_COPY_OUT }[i];
 
 		if (invocation_has(call, id))
 			return fail(err, VITRO_E_USAGE, "audit one image at a time",
@@ -110,7 +111,7 @@ static int configure_audit(const struct invocation *call, struct vitro_audit *au
 {
 	/* In this order, so that --fail-on overrides a policy's wherever it stands on the line. */
 	static const struct {
-		enum flag_id id;
+		int id;
 		int (*set)(struct vitro_audit *audit, const char *text, struct vitro_error *err);
 	} setters[] = {
 		{ FLAG_TARGET, set_target },
@@ -121,7 +122,7 @@ static int configure_audit(const struct invocation *call, struct vitro_audit *au
 	};
 	const char *text;
 
-	for (size_t i = 0; i < sizeof(setters) / sizeof(setters[0]); i++)
+	for (size_t i = 0; i < ARRAY_SIZE(setters); i++)
 		for (int at = 0; (text = invocation_next(call, setters[i].id, &at));)
 			if (setters[i].set(audit, text, err) < 0)
 				return configure_blame(call, setters[i].id, err);
@@ -172,21 +173,14 @@ static int prepare(struct session *session, struct vitro_error *err)
 	const struct invocation *call = session->call;
 	int code = check_flags(call, err);
 
-	if (code == 0 && (!session->audit || !session->cancel || !session->reports))
+	if (code == 0 && (!session->audit || !session->reports))
 		return fail_memory(err);
 	if (code == 0)
 		code = configure_audit(call, session->audit, err);
 	if (code == 0)
 		code = configure_spec(call, &session->spec, err);
 	if (code == 0)
-		code = vitro_spec_set_default_limit(session->spec, VITRO_MEMORY, DEFAULT_MEMORY,
-						    err);
-	if (code == 0)
-		code = vitro_spec_set_default_limit(session->spec, VITRO_CPUS, DEFAULT_CPUS, err);
-	if (code == 0)
 		code = configure_command(call, call->operands, &session->command, err);
-	if (code == 0 && !invocation_has(call, FLAG_TIMEOUT) && !invocation_has(call, FLAG_TTY))
-		code = vitro_command_set_timeout(session->command, DEFAULT_TIMEOUT_MS, err);
 	if (code == 0)
 		code = connect_streams(call, session->command, err);
 	return code == 0 ? open_files(session, err) : code;
@@ -261,27 +255,23 @@ static int audit_one(struct session *session, const char *image, const struct si
 static int audit_all(struct session *session, struct vitro_error *err)
 {
 	struct progress progress = { 0 };
-	struct signals *signals;
-	int code = signals_start(TERMINAL_NONE, session->cancel, &signals, err);
+	struct interruption interruption;
+	int code =
+		interruption_begin(&interruption, session->spec, session->command, &progress, err);
 	const char *image;
 	int number;
 	int at = 0;
 
 	if (code < 0)
 		return code;
-	/* That alarm ends a vitro that is slow to cancel, and a sandbox to keep would outlive it.
-	 */
+	/* An alarm ends a vitro that is slow to cancel, and a kept sandbox would outlive it. */
 	if (invocation_has(session->call, FLAG_KEEP))
 		signal(SIGALRM, SIG_IGN);
-	progress.signals = signals;
-	vitro_spec_set_progress(session->spec, progress_show, &progress);
-	vitro_command_set_cancel(session->command, session->cancel);
 	image = invocation_next(session->call, FLAG_IMAGE, &at);
 	do
-		code = audit_one(session, image, signals, err);
+		code = audit_one(session, image, interruption.signals, err);
 	while (code == 0 && (image = invocation_next(session->call, FLAG_IMAGE, &at)));
-	vitro_spec_set_progress(session->spec, NULL, NULL);
-	number = signals_stop(signals);
+	number = interruption_end(&interruption);
 	return code < 0 && number ? number : code;
 }
 
@@ -326,9 +316,8 @@ static bool write_files(const struct session *session, struct vitro_error *err)
 static bool say_if_error(const json_t *error)
 {
 	if (error)
-		say("%s", report_text(error, "message"));
-	if (report_text(error, "hint")[0])
-		say_hint("%s", report_text(error, "hint"));
+		say("%s", member_text(error, "message"));
+	report_say_hint(error);
 	return error != NULL;
 }
 
@@ -345,7 +334,7 @@ static int deliver(const struct session *session, struct vitro_error *err)
 	fflush(stdout);
 	for (size_t i = 0; i < json_array_size(session->reports); i++) {
 		const json_t *report = json_array_get(session->reports, i);
-		const char *name = report_text(report, "sandbox");
+		const char *name = member_text(report, "sandbox");
 
 		if (name[0] && !invocation_has(session->call, FLAG_JSON))
 			say("the sandbox is kept: `vitro exec -it %s sh` enters it, and `vitro rm %s` "
@@ -354,7 +343,7 @@ static int deliver(const struct session *session, struct vitro_error *err)
 		has_failed |= say_if_error(json_object_get(report, "commit_error"));
 		has_failed |= say_if_error(
 			json_object_get(json_object_get(report, "result"), "copy_error"));
-		status |= json_integer_value(json_object_get(report, "status")) != 0;
+		status |= member_integer(report, "status") != 0;
 	}
 	return has_failed ? STATUS_FAILED : status;
 }
@@ -365,7 +354,7 @@ static int give_up(const struct session *session, int cause, struct vitro_error 
 {
 	report_error(session->call, err);
 	for (size_t i = 0; i < json_array_size(session->reports); i++) {
-		const char *name = report_text(json_array_get(session->reports, i), "sandbox");
+		const char *name = member_text(json_array_get(session->reports, i), "sandbox");
 
 		if (name[0])
 			say("the sandbox %s is kept", name);
@@ -380,7 +369,6 @@ static int cmd_audit(const struct invocation *call, struct vitro_error *err)
 {
 	struct session session = { .call = call,
 				   .audit = vitro_audit_new(),
-				   .cancel = vitro_cancel_new(),
 				   .reports = json_array() };
 	int status = prepare(&session, err);
 
@@ -402,6 +390,8 @@ const struct command audit_command = {
 	.handler = cmd_audit,
 	.groups = GROUP_SANDBOX | GROUP_ENVIRONMENT | GROUP_COMMAND,
 	.own_flags = own_flags,
+	.refused = FLAG_BIT(FLAG_STDIO),
+	.defaults = { .memory = "512m", .cpus = "1", .timeout = "5m" },
 	.flags_end = FLAGS_BEFORE_PROGRAM,
 	.max_operands = ANY_NUMBER,
 };

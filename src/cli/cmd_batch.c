@@ -5,6 +5,8 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "../front/failure.h"
+#include "../front/member.h"
 #include "configure.h"
 #include "many.h"
 #include "message.h"
@@ -23,14 +25,13 @@ struct tally {
 static void say_job_error(const json_t *record)
 {
 	const json_t *error = json_object_get(record, "error");
-	const char *message = report_text(error, "message");
+	const char *message = member_text(error, "message");
 
 	if (strncmp(message, "line ", strlen("line ")) == 0)
 		say("%s", message);
 	else
-		say("line %lld: %s", json_integer_value(json_object_get(record, "line")), message);
-	if (report_text(error, "hint")[0])
-		say_hint("%s", report_text(error, "hint"));
+		say("line %lld: %s", member_integer(record, "line"), message);
+	report_say_hint(error);
 }
 
 static bool receive(void *context, const char *json, bool is_earlier)

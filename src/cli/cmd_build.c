@@ -3,12 +3,14 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "../front/failure.h"
+#include "../front/member.h"
 #include "build_flags.h"
 #include "configure.h"
+#include "interruption.h"
 #include "message.h"
 #include "progress.h"
 #include "report.h"
-#include "signals.h"
 #include "text.h"
 
 enum { FLAG_TAG = FLAG_AFTER_BUILD, FLAG_FILE, FLAG_BUILD_ARG, FLAG_STEP_TIMEOUT };
@@ -46,19 +48,18 @@ static bool narrate(void *context, const char *activity, uint64_t done, uint64_t
 static int configure_own(const struct invocation *call, struct vitro_build *build,
 			 struct vitro_error *err)
 {
-	const char *text = invocation_value(call, (enum flag_id)FLAG_FILE);
+	const char *text = invocation_value(call, FLAG_FILE);
 	uint64_t ms = 0;
 
 	if (text && vitro_build_set_dockerfile(build, text, err) < 0)
-		return configure_blame(call, (enum flag_id)FLAG_FILE, err);
-	for (int at = 0; (text = invocation_next(call, (enum flag_id)FLAG_BUILD_ARG, &at));)
+		return configure_blame(call, FLAG_FILE, err);
+	for (int at = 0; (text = invocation_next(call, FLAG_BUILD_ARG, &at));)
 		if (vitro_build_add_argument(build, text, err) < 0)
-			return configure_blame(call, (enum flag_id)FLAG_BUILD_ARG, err);
-	if (configure_duration(call, (enum flag_id)FLAG_STEP_TIMEOUT, &ms, err) < 0)
+			return configure_blame(call, FLAG_BUILD_ARG, err);
+	if (configure_duration(call, FLAG_STEP_TIMEOUT, &ms, err) < 0)
 		return vitro_error_code(err);
-	if (invocation_has(call, (enum flag_id)FLAG_STEP_TIMEOUT) &&
-	    vitro_build_set_timeout(build, ms, err) < 0)
-		return configure_blame(call, (enum flag_id)FLAG_STEP_TIMEOUT, err);
+	if (invocation_has(call, FLAG_STEP_TIMEOUT) && vitro_build_set_timeout(build, ms, err) < 0)
+		return configure_blame(call, FLAG_STEP_TIMEOUT, err);
 	return 0;
 }
 
@@ -84,11 +85,10 @@ static void tell_failure(const json_t *report)
 {
 	const json_t *failure = json_object_get(report, "failure");
 
-	show_log_end(report_text(report, "log"));
-	say("the build failed: %s", report_text(failure, "message"));
-	if (*report_text(failure, "hint"))
-		say_hint("%s", report_text(failure, "hint"));
-	say_hint("the whole log is %s/build-log.txt", report_text(report, "folder"));
+	show_log_end(member_text(report, "log"));
+	say("the build failed: %s", member_text(failure, "message"));
+	report_say_hint(failure);
+	say_hint("the whole log is %s/build-log.txt", member_text(report, "folder"));
 }
 
 static void print_field(const char *label, const char *text, const char *ending)
@@ -106,19 +106,19 @@ static void print_summary(const json_t *report)
 	const json_t *command = json_object_get(report, "command");
 	const json_t *notes = json_object_get(report, "notes");
 
-	print_field("image", report_text(report, "image"),
+	print_field("image", member_text(report, "image"),
 		    json_is_true(json_object_get(report, "reused")) ? " (unchanged)" : "");
-	print_field("type", report_text(report, "target_type"), "");
-	print_field("because", report_text(report, "evidence"), "");
-	print_field("base", report_text(report, "base"), "");
+	print_field("type", member_text(report, "target_type"), "");
+	print_field("because", member_text(report, "evidence"), "");
+	print_field("base", member_text(report, "base"), "");
 	for (size_t i = 0; i < json_array_size(command); i++) {
 		printf("%-*s", i ? 1 : 12, i ? "" : "command");
 		text_write_quoted(stdout, json_string_value(json_array_get(command, i)));
 		fputs(i + 1 == json_array_size(command) ? "\n" : "", stdout);
 	}
-	print_field("module", report_text(report, "module"), "");
-	print_field("dockerfile", report_text(report, "folder"), "/Dockerfile");
-	print_field("log", report_text(report, "folder"), "/build-log.txt");
+	print_field("module", member_text(report, "module"), "");
+	print_field("dockerfile", member_text(report, "folder"), "/Dockerfile");
+	print_field("log", member_text(report, "folder"), "/build-log.txt");
 	for (size_t i = 0; i < json_array_size(notes); i++)
 		print_field("note", json_string_value(json_array_get(notes, i)), "");
 }
@@ -130,7 +130,7 @@ static int conclude(const struct invocation *call, const char *json, struct vitr
 	if (!report)
 		return vitro_error_code(err);
 
-	const bool has_failed = strcmp(report_text(report, "status"), "ok") != 0;
+	const bool has_failed = strcmp(member_text(report, "status"), "ok") != 0;
 
 	if (invocation_has(call, FLAG_JSON))
 		report_print_json(json);
@@ -147,31 +147,24 @@ static int attend(const struct invocation *call, const struct vitro_build *build
 {
 	struct narrator narrator = { .is_quiet = isatty(STDERR_FILENO) ||
 						 invocation_has(call, FLAG_JSON) };
-	struct vitro_cancel *cancel = vitro_cancel_new();
-	struct signals *signals = NULL;
+	struct interruption interruption;
 	char *json = NULL;
-	int code = cancel ? signals_start(TERMINAL_NONE, cancel, &signals, err) : fail_memory(err);
+	int code = interruption_begin(&interruption, spec, command, &narrator.bar, err);
+
+	if (code < 0)
+		return code;
+	vitro_spec_set_progress(spec, narrate, &narrator);
+	code = vitro_build_run(build, invocation_value(call, FLAG_TAG), spec, command, &json, err);
+
+	const int number = interruption_end(&interruption);
 
 	if (code == 0) {
-		narrator.bar.signals = signals;
-		vitro_spec_set_progress(spec, narrate, &narrator);
-		vitro_command_set_cancel(command, cancel);
-		code = vitro_build_run(build, invocation_value(call, (enum flag_id)FLAG_TAG), spec,
-				       command, &json, err);
-
-		const int cause = signals_stop(signals);
-
-		if (code == 0) {
-			code = conclude(call, json, err);
-		} else if (cause) {
-			report_error(call, err);
-			code = 128 + cause;
-		}
+		code = conclude(call, json, err);
+	} else if (number) {
+		report_error(call, err);
+		code = 128 + number;
 	}
 	free(json);
-	vitro_spec_set_progress(spec, NULL, NULL);
-	vitro_command_set_cancel(command, NULL);
-	vitro_cancel_free(cancel);
 	return code;
 }
 
@@ -181,7 +174,7 @@ static int cmd_build(const struct invocation *call, struct vitro_error *err)
 	struct vitro_spec *spec = NULL;
 	struct vitro_command *command = NULL;
 
-	if (!invocation_has(call, (enum flag_id)FLAG_TAG))
+	if (!invocation_has(call, FLAG_TAG))
 		return fail(err, VITRO_E_USAGE, "name it with -t, as in: vitro build -t tool .",
 			    "the image needs a name");
 
@@ -193,7 +186,7 @@ static int cmd_build(const struct invocation *call, struct vitro_error *err)
 		code = configure_spec(call, &spec, err);
 	if (code == 0)
 		code = configure_command(call, (const char *const[]){ NULL }, &command, err);
-	if (code == 0 && invocation_has(call, (enum flag_id)FLAG_FILE))
+	if (code == 0 && invocation_has(call, FLAG_FILE))
 		say("warning: a Dockerfile of your own is built outside vitro's limits, "
 		    "with the network open");
 	if (code == 0)

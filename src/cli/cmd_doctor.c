@@ -2,8 +2,10 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "../front/array_size.h"
+#include "../front/failure.h"
+#include "../front/member.h"
 #include "configure.h"
-#include "message.h"
 #include "report.h"
 #include "text.h"
 
@@ -25,15 +27,15 @@ static void print_remedy(const char *remedy)
 
 static void print_check(const json_t *check)
 {
-	printf("  %-*s", DETAIL_INDENT - 2, report_text(check, "status"));
-	text_write(stdout, report_text(check, "name"));
-	if (*report_text(check, "detail")) {
+	printf("  %-*s", DETAIL_INDENT - 2, member_text(check, "status"));
+	text_write(stdout, member_text(check, "name"));
+	if (*member_text(check, "detail")) {
 		fputs(": ", stdout);
-		text_write(stdout, report_text(check, "detail"));
+		text_write(stdout, member_text(check, "detail"));
 	}
 	putchar('\n');
-	if (*report_text(check, "remedy"))
-		print_remedy(report_text(check, "remedy"));
+	if (*member_text(check, "remedy"))
+		print_remedy(member_text(check, "remedy"));
 }
 
 static void print_engine(const json_t *engine)
@@ -43,18 +45,18 @@ static void print_engine(const json_t *engine)
 	const json_t *means = json_object_get(engine, "limits");
 	bool ok = json_is_true(json_object_get(engine, "ok"));
 
-	printf("The %s engine %s.\n", report_text(engine, "name"), ok ? "works" : "does not work");
+	printf("The %s engine %s.\n", member_text(engine, "name"), ok ? "works" : "does not work");
 	for (size_t i = 0; i < json_array_size(checks); i++)
 		print_check(json_array_get(checks, i));
 	if (!ok)
 		return;
 	puts("Its limits are enforced by:");
-	for (size_t i = 0; i < sizeof(limits) / sizeof(limits[0]); i++)
-		printf("  %-*s%s\n", DETAIL_INDENT - 2, limits[i], report_text(means, limits[i]));
+	for (size_t i = 0; i < ARRAY_SIZE(limits); i++)
+		printf("  %-*s%s\n", DETAIL_INDENT - 2, limits[i], member_text(means, limits[i]));
 }
 
 /* vitro_doctor() examines the defaults. */
-static int set_default(const struct invocation *call, enum flag_id id, const char *variable,
+static int set_default(const struct invocation *call, int id, const char *variable,
 		       struct vitro_error *err)
 {
 	const char *value = invocation_value(call, id);

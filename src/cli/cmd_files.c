@@ -3,8 +3,9 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "../front/failure.h"
+#include "../front/member.h"
 #include "lookup.h"
-#include "message.h"
 #include "output_file.h"
 #include "report.h"
 #include "text.h"
@@ -102,8 +103,8 @@ static int render_changes(const json_t *changes, struct vitro_error *err)
 	for (size_t i = 0; i < json_array_size(changes); i++) {
 		const json_t *change = json_array_get(changes, i);
 
-		printf("%-9s ", report_text(change, "change"));
-		text_write(stdout, report_text(change, "path"));
+		printf("%-9s ", member_text(change, "change"));
+		text_write(stdout, member_text(change, "path"));
 		putchar('\n');
 	}
 	return 0;

@@ -2,6 +2,8 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "../front/failure.h"
+#include "../front/member.h"
 #include "configure.h"
 #include "format.h"
 #include "lookup.h"
@@ -61,7 +63,8 @@ static int export_to(const struct invocation *call, int fd, struct vitro_error *
 	if (code == 0 && isatty(fd))
 		return fail(err, VITRO_E_USAGE, "name a file, or redirect stdout",
 			    "will not write a tar archive to a terminal");
-	return code < 0 ? code : vitro_image_export(engine, call->operands[0], fd, err);
+	return code < 0 ? code
+			: report_streamed(vitro_image_export(engine, call->operands[0], fd, err));
 }
 
 int cmd_image_export(const struct invocation *call, struct vitro_error *err)
@@ -83,12 +86,12 @@ int cmd_image_export(const struct invocation *call, struct vitro_error *err)
 
 static void add_image_row(struct table *table, const json_t *image)
 {
-	const char *id = strchr(report_text(image, "id"), ':');
-	const char *created = report_text(image, "created");
+	const char *id = strchr(member_text(image, "id"), ':');
+	const char *created = member_text(image, "created");
 	const char *zone = created + strnlen(created, SECONDS_SIZE);
 	char text[64];
 
-	table_add(table, report_text(image, "name"));
+	table_add(table, member_text(image, "name"));
 	snprintf(text, sizeof(text), "%.*s", SHORT_ID_SIZE, id ? id + 1 : "-");
 	table_add(table, text);
 	snprintf(text, sizeof(text), "%.*s%s", SECONDS_SIZE, *created ? created : "-",
@@ -109,8 +112,8 @@ static int render_images(const json_t *images, struct vitro_error *err)
 		const json_t *image = json_array_get(images, i);
 
 		add_image_row(&table, image);
-		if (*report_text(image, "error"))
-			say("%s: %s", report_text(image, "name"), report_text(image, "error"));
+		if (*member_text(image, "error"))
+			say("%s: %s", member_text(image, "name"), member_text(image, "error"));
 	}
 	return table_print(&table, err);
 }
@@ -140,7 +143,7 @@ int cmd_image_rm(const struct invocation *call, struct vitro_error *err)
 static int render_pruned(const json_t *pruned, struct vitro_error *err)
 {
 	(void)err;
-	if (json_integer_value(json_object_get(pruned, "freed_bytes")) > 0)
+	if (member_integer(pruned, "freed_bytes") > 0)
 		printf("freed %s\n", format_member(pruned, "freed_bytes", format_size).text);
 	return 0;
 }

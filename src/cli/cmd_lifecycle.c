@@ -1,5 +1,6 @@
 /* `start`, `stop`, `restart`, `rm` and `prune`. */
 
+#include "../front/member.h"
 #include "configure.h"
 #include "explain.h"
 #include "lookup.h"
@@ -104,12 +105,12 @@ int cmd_rm(const struct invocation *call, struct vitro_error *err)
 static int render_pruned(const json_t *report, struct vitro_error *err)
 {
 	const json_t *sandboxes = json_object_get(report, "sandboxes");
-	json_int_t leftovers = json_integer_value(json_object_get(report, "leftovers"));
+	json_int_t leftovers = member_integer(report, "leftovers");
 
 	(void)err;
 	for (size_t i = 0; i < json_array_size(sandboxes); i++) {
 		fputs("removed ", stdout);
-		text_write(stdout, report_text(json_array_get(sandboxes, i), "name"));
+		text_write(stdout, member_text(json_array_get(sandboxes, i), "name"));
 		putchar('\n');
 	}
 	if (leftovers > 0)

@@ -1,13 +1,13 @@
 /* `mcp`: turns the operator's flags into the server's ceiling. */
 #include <unistd.h>
 
+#include "../front/failure.h"
 #include "../mcp/mcp.h"
 #include "configure.h"
 #include "message.h"
 #include "values.h"
 
-enum { DEFAULT_MEMORY = 128 << 20, DEFAULT_TIMEOUT_MS = 30 * 1000, DEFAULT_OUTPUT = 256 << 10 };
-#define DEFAULT_CPUS 0.5
+enum { DEFAULT_TIMEOUT_MS = 30 * 1000, DEFAULT_OUTPUT = 256 << 10 };
 
 static int refuse_fixed_ports(const struct invocation *call, struct vitro_error *err)
 {
@@ -27,12 +27,8 @@ static int serve(const struct invocation *call, struct vitro_spec *spec,
 {
 	struct mcp_ceiling ceiling = { spec, command, DEFAULT_TIMEOUT_MS, DEFAULT_OUTPUT, NULL };
 	const char *max_output = invocation_value(call, FLAG_MAX_OUTPUT);
-	int code = vitro_spec_set_default_limit(spec, VITRO_MEMORY, DEFAULT_MEMORY, err);
+	int code = configure_duration(call, FLAG_TIMEOUT, &ceiling.timeout_ms, err);
 
-	if (code == 0)
-		code = vitro_spec_set_default_limit(spec, VITRO_CPUS, DEFAULT_CPUS, err);
-	if (code == 0)
-		code = configure_duration(call, FLAG_TIMEOUT, &ceiling.timeout_ms, err);
 	if (code == 0 && max_output)
 		code = vitro_size_parse(max_output, &ceiling.max_output, err);
 	if (code < 0)

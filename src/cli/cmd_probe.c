@@ -3,21 +3,26 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "../front/array_size.h"
+#include "../front/failure.h"
+#include "../front/member.h"
 #include "build_flags.h"
 #include "configure.h"
+#include "interruption.h"
 #include "message.h"
 #include "progress.h"
 #include "report.h"
-#include "signals.h"
 #include "text.h"
 #include "words.h"
 
-#define FLAG_OUT ((enum flag_id)(FLAG_AFTER_BUILD + 0))
-#define FLAG_RUN ((enum flag_id)(FLAG_AFTER_BUILD + 1))
-#define FLAG_PATH ((enum flag_id)(FLAG_AFTER_BUILD + 2))
-#define FLAG_EXTRACT ((enum flag_id)(FLAG_AFTER_BUILD + 3))
-#define FLAG_KEEP ((enum flag_id)(FLAG_AFTER_BUILD + 4))
-#define FLAG_STRICT ((enum flag_id)(FLAG_AFTER_BUILD + 5))
+enum {
+	FLAG_OUT = FLAG_AFTER_BUILD,
+	FLAG_RUN,
+	FLAG_PATH,
+	FLAG_EXTRACT,
+	FLAG_KEEP,
+	FLAG_STRICT,
+};
 
 enum { STATUS_UNMET = 1, MOST_SHOWN = 60 };
 
@@ -52,7 +57,7 @@ static int configure_probe(const struct invocation *call, struct vitro_probe *pr
 			   struct vitro_error *err)
 {
 	static const struct {
-		enum flag_id id;
+		int id;
 		int (*apply)(struct vitro_probe *, const char *, struct vitro_error *);
 	} setters[] = {
 		{ FLAG_OUT, vitro_probe_set_out },
@@ -62,7 +67,7 @@ static int configure_probe(const struct invocation *call, struct vitro_probe *pr
 	};
 	const char *text;
 
-	for (size_t i = 0; i < sizeof(setters) / sizeof(setters[0]); i++)
+	for (size_t i = 0; i < ARRAY_SIZE(setters); i++)
 		for (int at = 0; (text = invocation_next(call, setters[i].id, &at));)
 			if (setters[i].apply(probe, text, err) < 0)
 				return configure_blame(call, setters[i].id, err);
@@ -77,11 +82,11 @@ static int configure_target(const struct invocation *call, struct vitro_probe *p
 	int code;
 
 	if (invocation_has(call, FLAG_IMAGE) || invocation_has(call, FLAG_ROOTFS)) {
-		if (invocation_has(call, (enum flag_id)FLAG_BASE))
+		if (invocation_has(call, FLAG_BASE))
 			return fail(err, VITRO_E_USAGE, "leave one of them out",
 				    "--base is for a build, which --image and --rootfs skip");
-		return vitro_probe_set_target(probe, target,
-					      invocation_value(call, (enum flag_id)FLAG_TYPE), err);
+		return vitro_probe_set_target(probe, target, invocation_value(call, FLAG_TYPE),
+					      err);
 	}
 	if (!target)
 		return fail(err, VITRO_E_USAGE, "name a folder or a program, or give --image",
@@ -116,7 +121,7 @@ static void print_list(FILE *out, const char *label, const json_t *list, const c
 		const json_t *status = json_object_get(item, "status");
 
 		fprintf(out, "%s%s", i ? "" : label, i ? ", " : ": ");
-		text_write(out, key ? report_text(item, key) : json_string_value(item));
+		text_write(out, key ? member_text(item, key) : json_string_value(item));
 		if (status)
 			fprintf(out, json_is_null(status) ? " (no answer)" : " (%d)",
 				(int)json_integer_value(status));
@@ -129,14 +134,14 @@ static void print_list(FILE *out, const char *label, const json_t *list, const c
 
 static void print_summary(FILE *out, const json_t *report)
 {
-	fprintf(out, "Status: %s\nType: %s\n", report_text(report, "status"),
-		report_text(report, "target_type"));
+	fprintf(out, "Status: %s\nType: %s\n", member_text(report, "status"),
+		member_text(report, "target_type"));
 	print_list(out, "Subcommands", json_object_get(report, "subcommands"), NULL);
 	print_list(out, "Exports", json_object_get(report, "exports"), NULL);
 	print_list(out, "Endpoints", json_object_get(report, "endpoints"), "path");
 	fprintf(out, "Observations: %zu\nReport: ",
 		json_array_size(json_object_get(report, "observations")));
-	text_write(out, report_text(report, "out"));
+	text_write(out, member_text(report, "out"));
 	fputs("/report.md\n", out);
 }
 
@@ -148,20 +153,19 @@ static void explain(const json_t *report)
 	json_array_foreach(json_object_get(report, "notes"), index, entry)
 		say("%s", json_string_value(entry));
 	json_array_foreach(json_object_get(report, "observations"), index, entry) crashes +=
-		strcmp(report_text(entry, "kind"), "crash") == 0;
+		strcmp(member_text(entry, "kind"), "crash") == 0;
 	if (crashes > 0)
 		say("%zu failure%s in crash-log.txt", crashes, crashes == 1 ? " is" : "s are");
-	if (report_text(report, "message")[0])
-		say("%s", report_text(report, "message"));
-	if (report_text(report, "hint")[0])
-		say_hint("%s", report_text(report, "hint"));
+	if (member_text(report, "message")[0])
+		say("%s", member_text(report, "message"));
+	report_say_hint(report);
 }
 
 static int conclude(const struct invocation *call, const char *json, struct vitro_error *err)
 {
 	json_t *report = report_parse(json, err);
 	const bool is_kept = json_is_true(json_object_get(report, "kept"));
-	const bool is_met = strcmp(report_text(report, "status"), "ok") == 0 &&
+	const bool is_met = strcmp(member_text(report, "status"), "ok") == 0 &&
 			    !json_is_false(json_object_get(report, "runs"));
 
 	if (!report)
@@ -173,7 +177,7 @@ static int conclude(const struct invocation *call, const char *json, struct vitr
 		/* With --keep, stdout has the name alone, for a script to take. */
 		print_summary(invocation_has(call, FLAG_KEEP) ? stderr : stdout, report);
 		if (is_kept)
-			puts(report_text(report, "sandbox"));
+			puts(member_text(report, "sandbox"));
 	}
 	json_decref(report);
 	return !is_met && invocation_has(call, FLAG_STRICT) ? STATUS_UNMET : 0;
@@ -182,28 +186,23 @@ static int conclude(const struct invocation *call, const char *json, struct vitr
 static int perform(const struct invocation *call, const struct vitro_probe *probe,
 		   struct vitro_spec *spec, struct vitro_command *model, struct vitro_error *err)
 {
-	struct vitro_cancel *cancel = vitro_cancel_new();
+	struct interruption interruption;
 	struct display display = { 0 };
-	struct signals *signals = NULL;
 	char *json = NULL;
-	int number = 0;
-	int status = cancel ? signals_start(TERMINAL_NONE, cancel, &signals, err)
-			    : fail_errno(err, "cannot make a cancel token");
+	int status = interruption_begin(&interruption, spec, model, &display.bar, err);
 
-	if (status == 0) {
-		display.bar.signals = signals;
-		vitro_spec_set_progress(spec, show_progress, &display);
-		vitro_command_set_cancel(model, cancel);
-		status = vitro_probe_run(probe, spec, model, &json, err);
-		number = signals_stop(signals);
-	}
+	if (status < 0)
+		return status;
+	vitro_spec_set_progress(spec, show_progress, &display);
+	status = vitro_probe_run(probe, spec, model, &json, err);
+
+	const int number = interruption_end(&interruption);
+
 	if (status == 0)
 		status = conclude(call, json, err);
 	else if (number)
 		report_error(call, err);
 	free(json);
-	vitro_command_set_cancel(model, NULL);
-	vitro_cancel_free(cancel);
 	return number ? 128 + number : status;
 }
 

@@ -4,6 +4,8 @@
 #include <string.h>
 #include <sys/stat.h>
 
+#include "../front/failure.h"
+#include "../front/member.h"
 #include "configure.h"
 #include "many.h"
 #include "message.h"
@@ -115,7 +117,7 @@ static int apply(struct vitro_repro *repro, const struct setting *setting, struc
 	uint16_t port;
 	int code;
 
-	switch ((int)setting->id) {
+	switch (setting->id) {
 	case FLAG_POC_MOUNT:
 		return vitro_repro_set_input_path(repro, text, err);
 	case FLAG_STDIN:
@@ -150,13 +152,13 @@ static int apply(struct vitro_repro *repro, const struct setting *setting, struc
 static int configure_repro(const struct invocation *call, struct vitro_repro *repro,
 			   struct vitro_error *err)
 {
-	if (invocation_has(call, (int)FLAG_STDIN) && invocation_has(call, (int)FLAG_NO_INPUT))
+	if (invocation_has(call, FLAG_STDIN) && invocation_has(call, FLAG_NO_INPUT))
 		return fail(err, VITRO_E_USAGE, NULL, "--stdin and --no-input exclude each other");
 	for (int i = 0; i < call->setting_count; i++)
 		if (apply(repro, &call->settings[i], err) < 0)
 			return configure_blame(call, call->settings[i].id, err);
-	vitro_repro_set_detect_leaks(repro, invocation_has(call, (int)FLAG_DETECT_LEAKS));
-	vitro_repro_set_trust_stderr(repro, invocation_has(call, (int)FLAG_TRUST_STDERR));
+	vitro_repro_set_detect_leaks(repro, invocation_has(call, FLAG_DETECT_LEAKS));
+	vitro_repro_set_trust_stderr(repro, invocation_has(call, FLAG_TRUST_STDERR));
 	return 0;
 }
 
@@ -182,8 +184,7 @@ static int gather_paths(struct run *run, struct vitro_error *err)
 	run->paths = calloc((size_t)run->call->setting_count + 1, sizeof(*run->paths));
 	if (!run->paths)
 		return fail_memory(err);
-	for (int at = 0; (run->paths[count] = invocation_next(run->call, (int)FLAG_INPUT, &at));
-	     count++)
+	for (int at = 0; (run->paths[count] = invocation_next(run->call, FLAG_INPUT, &at)); count++)
 		if (strcmp(run->paths[count], "-") == 0)
 			run->paths[count] = "/dev/stdin";
 	run->is_one_input = count == 0 ||
@@ -193,7 +194,7 @@ static int gather_paths(struct run *run, struct vitro_error *err)
 
 static bool was_not_found(const json_t *record)
 {
-	return strcmp(report_text(json_object_get(record, "result"), "outcome"), "not_found") == 0;
+	return strcmp(member_text(json_object_get(record, "result"), "outcome"), "not_found") == 0;
 }
 
 static bool receive(void *context, const char *json, bool is_earlier)
@@ -236,7 +237,7 @@ static int commit_files(const struct run *run, const char *summary, struct vitro
 
 static bool has_any(const json_t *summary, const char *key)
 {
-	return json_integer_value(json_object_get(summary, key)) > 0;
+	return member_integer(summary, key) > 0;
 }
 
 static int conclude(const struct run *run, const char *json, struct vitro_error *err)
@@ -260,7 +261,7 @@ static int conclude(const struct run *run, const char *json, struct vitro_error 
 
 static int perform(struct run *run, struct vitro_error *err)
 {
-	const char *summary_path = invocation_value(run->call, (int)FLAG_SUMMARY);
+	const char *summary_path = invocation_value(run->call, FLAG_SUMMARY);
 	struct many *many = NULL;
 	char *summary = NULL;
 	int status = summary_path ? output_file_open(summary_path, &run->summary_file, err) : 0;
@@ -283,8 +284,8 @@ static int cmd_repro(const struct invocation *call, struct vitro_error *err)
 	struct run run = { .call = call };
 	int status;
 
-	if (invocation_has(call, (int)FLAG_PARSE))
-		return parse_log(call, invocation_value(call, (int)FLAG_PARSE), err);
+	if (invocation_has(call, FLAG_PARSE))
+		return parse_log(call, invocation_value(call, FLAG_PARSE), err);
 	run.repro = vitro_repro_new();
 	status = run.repro ? configure_repro(call, run.repro, err) : fail_memory(err);
 	if (status == 0)
@@ -316,6 +317,7 @@ const struct command repro_command = {
 	.handler = cmd_repro,
 	.groups = GROUP_SANDBOX | GROUP_ENVIRONMENT | GROUP_COMMAND | GROUP_MANY,
 	.own_flags = own_flags,
+	.refused = FLAG_BIT(FLAG_INTERACTIVE) | FLAG_BIT(FLAG_TTY) | FLAG_BIT(FLAG_STDIO),
 	.flags_end = FLAGS_BEFORE_PROGRAM,
 	.max_operands = ANY_NUMBER,
 };

@@ -2,6 +2,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "../front/failure.h"
 #include "configure.h"
 #include "explain.h"
 #include "job.h"

@@ -4,10 +4,11 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "../front/failure.h"
+#include "../front/member.h"
 #include "configure.h"
 #include "format.h"
 #include "lookup.h"
-#include "message.h"
 #include "report.h"
 #include "table.h"
 
@@ -57,8 +58,8 @@ static int add_all_running(const struct invocation *call, json_t *reports, struc
 	for (size_t i = 0; code == 0 && i < json_array_size(list); i++) {
 		const json_t *entry = json_array_get(list, i);
 
-		if (strcmp(report_text(entry, "state"), "running") == 0)
-			code = add_report(call, report_text(entry, "id"), reports, err);
+		if (strcmp(member_text(entry, "state"), "running") == 0)
+			code = add_report(call, member_text(entry, "id"), reports, err);
 		/* It ended after it was listed. */
 		if (code == VITRO_E_NOT_RUNNING || code == VITRO_E_NO_SUCH_SANDBOX ||
 		    code == VITRO_E_STALE_IDENTITY)
@@ -122,7 +123,7 @@ static int print_table(const struct sample *sample, const struct sample *earlier
 		return code;
 	json_object_foreach(sample->reports, id, report)
 	{
-		table_add(&table, report_text(report, "name"));
+		table_add(&table, member_text(report, "name"));
 		if (earlier) {
 			const json_t *before = json_object_get(earlier->reports, id);
 

@@ -1,6 +1,8 @@
 /* `ls`, `inspect`, `top` and `logs`. */
 #include <unistd.h>
 
+#include "../front/array_size.h"
+#include "../front/member.h"
 #include "configure.h"
 #include "format.h"
 #include "lookup.h"
@@ -15,13 +17,13 @@ static void add_sandbox_row(struct table *table, const json_t *sandbox)
 {
 	char id[SHORT_ID_SIZE + 1];
 
-	snprintf(id, sizeof(id), "%.*s", SHORT_ID_SIZE, report_text(sandbox, "id"));
+	snprintf(id, sizeof(id), "%.*s", SHORT_ID_SIZE, member_text(sandbox, "id"));
 	table_add(table, id);
-	table_add(table, report_text(sandbox, "name"));
-	table_add(table, report_text(sandbox, "state"));
-	table_add(table, report_text(sandbox, "engine"));
-	table_add(table, report_text(sandbox, "created"));
-	table_add(table, report_text(sandbox, "image"));
+	table_add(table, member_text(sandbox, "name"));
+	table_add(table, member_text(sandbox, "state"));
+	table_add(table, member_text(sandbox, "engine"));
+	table_add(table, member_text(sandbox, "created"));
+	table_add(table, member_text(sandbox, "image"));
 	table_end_row(table);
 }
 
@@ -36,8 +38,8 @@ static int render_list(const json_t *sandboxes, struct vitro_error *err)
 		const json_t *sandbox = json_array_get(sandboxes, i);
 
 		add_sandbox_row(&table, sandbox);
-		if (*report_text(sandbox, "error"))
-			say("%s", report_text(sandbox, "error"));
+		if (*member_text(sandbox, "error"))
+			say("%s", member_text(sandbox, "error"));
 	}
 	return table_print(&table, err);
 }
@@ -60,10 +62,10 @@ static void print_label(const char *label)
 
 static void print_field(const json_t *sandbox, const char *key)
 {
-	if (!*report_text(sandbox, key))
+	if (!*member_text(sandbox, key))
 		return;
 	print_label(key);
-	text_write(stdout, report_text(sandbox, key));
+	text_write(stdout, member_text(sandbox, key));
 	putchar('\n');
 }
 
@@ -72,14 +74,14 @@ static void print_ending(const json_t *ended)
 	if (!json_is_object(ended))
 		return;
 	print_label("ended");
-	text_write(stdout, report_text(ended, "reason"));
+	text_write(stdout, member_text(ended, "reason"));
 	if (json_is_integer(json_object_get(ended, "exit_code")))
 		printf(", code %s", format_member(ended, "exit_code", format_number).text);
 	if (json_is_integer(json_object_get(ended, "signal")))
 		printf(", signal %s", format_member(ended, "signal", format_number).text);
-	if (*report_text(ended, "at")) {
+	if (*member_text(ended, "at")) {
 		fputs(", at ", stdout);
-		text_write(stdout, report_text(ended, "at"));
+		text_write(stdout, member_text(ended, "at"));
 	}
 	putchar('\n');
 }
@@ -92,7 +94,7 @@ static void print_limit(const json_t *sandbox, const char *key, struct formatted
 		return;
 	print_label(key);
 	printf("%s, enforced by ", format_member(limit, "value", format).text);
-	text_write(stdout, report_text(limit, "enforced_by"));
+	text_write(stdout, member_text(limit, "enforced_by"));
 	putchar('\n');
 }
 
@@ -114,7 +116,7 @@ static int render_sandbox(const json_t *sandbox, struct vitro_error *err)
 	const json_t *argv = json_object_get(sandbox, "argv");
 
 	(void)err;
-	for (size_t i = 0; i < sizeof(fields) / sizeof(fields[0]); i++)
+	for (size_t i = 0; i < ARRAY_SIZE(fields); i++)
 		print_field(sandbox, fields[i]);
 	print_ending(json_object_get(sandbox, "ended"));
 	if (json_array_size(argv) > 0) {
@@ -163,7 +165,7 @@ static int render_processes(const json_t *processes, struct vitro_error *err)
 		const json_t *process = json_array_get(processes, i);
 
 		table_add(&table, format_member(process, "pid", format_number).text);
-		table_add(&table, report_text(process, "state"));
+		table_add(&table, member_text(process, "state"));
 		format_write_argv(table.cells, json_object_get(process, "argv"));
 		table_end_row(&table);
 	}

@@ -2,8 +2,9 @@
 
 #include <string.h>
 
+#include "../front/array_size.h"
+#include "../front/failure.h"
 #include "flags.h"
-#include "message.h"
 #include "suggest.h"
 
 const struct command *const commands[] = {
@@ -248,6 +249,7 @@ const struct command *const commands[] = {
 			    "vitro mcp --image python:3.13 --memory 1g --timeout 5m\n"
 			    "vitro mcp -v .:/project --secret API_TOKEN",
 		.handler = cmd_mcp,
+		.defaults = { .memory = "128m", .cpus = "0.5" },
 		.groups = GROUP_SANDBOX | GROUP_ENVIRONMENT | GROUP_BOUNDS,
 	},
 	&(const struct command){
@@ -269,7 +271,7 @@ const struct command *const commands[] = {
 	},
 };
 
-const size_t command_count = sizeof(commands) / sizeof(commands[0]);
+const size_t command_count = ARRAY_SIZE(commands);
 
 static const char *nearest_command(const char *name)
 {
@@ -295,7 +297,7 @@ static const char *nearest_command(const char *name)
 	};
 	struct suggestion suggestion = { .typed = name };
 
-	for (size_t i = 0; i < sizeof(synonyms) / sizeof(synonyms[0]); i++)
+	for (size_t i = 0; i < ARRAY_SIZE(synonyms); i++)
 		if (strcmp(name, synonyms[i][0]) == 0)
 			return synonyms[i][1];
 	for (size_t i = 0; i < command_count; i++)

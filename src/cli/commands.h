@@ -3,6 +3,7 @@
 
 #include <limits.h>
 #include <stddef.h>
+#include <stdint.h>
 #include <vitro.h>
 
 struct flag;
@@ -19,6 +20,13 @@ enum flags_end {
 	FLAGS_BEFORE_NAME, /* NAME [--] PROGRAM */
 };
 
+/* As a user would write them. NULL stands for the library's. */
+struct defaults {
+	const char *memory;
+	const char *cpus;
+	const char *timeout;
+};
+
 struct command {
 	const char *name; /* two words for one below another, such as "image pull" */
 	const char *operands;
@@ -26,9 +34,10 @@ struct command {
 	const char *examples; /* one a line */
 	command_handler *handler;
 	unsigned groups; /* besides GROUP_COMMON */
-	/* NULL, or flags that are its alone, up to one with no name. Their ids start at FLAG_OWN.
-	 */
+	/* NULL, or flags that are its alone, up to one with no name. Ids start at FLAG_OWN. */
 	const struct flag *own_flags;
+	uint64_t refused; /* FLAG_BIT()s of its groups' flags that it parses only to say why not */
+	struct defaults defaults;
 	enum flags_end flags_end;
 	int min_operands;
 	int max_operands;

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "../front/member.h"
 #include "report.h"
 #include "text.h"
 
@@ -44,7 +45,7 @@ static int offer_flags(const struct typing *typing)
 {
 	const struct command *command = typing->call->command;
 
-	for (enum flag_id id = FLAG_NONE; (id = flag_next(command, id)) != FLAG_NONE;)
+	for (int id = FLAG_NONE; (id = flag_next(command, id)) != FLAG_NONE;)
 		offer(typing, "--", flag_of(command, id)->name, flag_of(command, id)->help);
 	return OFFERED;
 }
@@ -60,15 +61,15 @@ static int offer_listed(const struct typing *typing,
 	for (size_t i = 0; i < json_array_size(rows); i++) {
 		const json_t *row = json_array_get(rows, i);
 
-		if (*report_text(row, "name"))
-			offer(typing, "", report_text(row, "name"), report_text(row, "state"));
+		if (*member_text(row, "name"))
+			offer(typing, "", member_text(row, "name"), member_text(row, "state"));
 	}
 	json_decref(rows);
 	free(json);
 	return OFFERED;
 }
 
-static int offer_value(const struct typing *typing, enum flag_id id)
+static int offer_value(const struct typing *typing, int id)
 {
 	static const char *const choices[FLAG_COUNT][8] = {
 		[FLAG_ENGINE] = { "auto", "native", "docker", "podman", "kubernetes", "local" },
@@ -109,10 +110,10 @@ static int offer_operand(const struct typing *typing)
 }
 
 /* The flag that `size` bytes of `word` spell, if it is one that takes a value. */
-static enum flag_id find_flag_with_value(const struct command *command, const char *word, int size)
+static int find_flag_with_value(const struct command *command, const char *word, int size)
 {
 	char spelling[64];
-	enum flag_id id;
+	int id;
 
 	if (size < 2 || word[0] != '-' || (word[1] != '-' && size > 2))
 		return FLAG_NONE;
@@ -127,7 +128,7 @@ static int offer_after(struct typing *typing, const char *const *words, int coun
 	const char *previous = words[count - 1];
 	const char *equals = strchr(typing->word, '=');
 	bool takes_flags = command->flags_end == FLAGS_ANYWHERE || typing->call->operand_count == 0;
-	enum flag_id id;
+	int id;
 
 	for (int i = 0; i < count; i++)
 		takes_flags = takes_flags && strcmp(words[i], "--") != 0;

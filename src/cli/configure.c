@@ -3,19 +3,20 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "../front/array_size.h"
+#include "../front/failure.h"
 #include "message.h"
 #include "values.h"
 
 enum { DEFAULT_WAIT_MS = 30 * 1000 };
 
-int configure_blame(const struct invocation *call, enum flag_id id, struct vitro_error *err)
+int configure_blame(const struct invocation *call, int id, struct vitro_error *err)
 {
 	return fail(err, vitro_error_code(err), vitro_error_hint(err), "--%s: %s",
 		    flag_of(call->command, id)->name, vitro_error_message(err));
 }
 
-int configure_duration(const struct invocation *call, enum flag_id id, uint64_t *ms,
-		       struct vitro_error *err)
+int configure_duration(const struct invocation *call, int id, uint64_t *ms, struct vitro_error *err)
 {
 	const char *text = invocation_value(call, id);
 
@@ -149,6 +150,22 @@ static int add_wait_ports(const struct invocation *call, struct vitro_spec *spec
 	return code;
 }
 
+static int set_default_limits(const struct defaults *defaults, struct vitro_spec *spec,
+			      struct vitro_error *err)
+{
+	uint64_t bytes;
+	double cpus;
+
+	if (defaults->memory &&
+	    (vitro_size_parse(defaults->memory, &bytes, err) < 0 ||
+	     vitro_spec_set_default_limit(spec, VITRO_MEMORY, (double)bytes, err) < 0))
+		return vitro_error_code(err);
+	if (defaults->cpus && (value_parse_fraction(defaults->cpus, &cpus, err) < 0 ||
+			       vitro_spec_set_default_limit(spec, VITRO_CPUS, cpus, err) < 0))
+		return vitro_error_code(err);
+	return 0;
+}
+
 static int fill_spec(const struct invocation *call, struct vitro_spec *spec,
 		     struct vitro_error *err)
 {
@@ -162,7 +179,10 @@ static int fill_spec(const struct invocation *call, struct vitro_spec *spec,
 	vitro_spec_set_read_only(spec, invocation_has(call, FLAG_READ_ONLY));
 	vitro_spec_set_accept_open_network(spec, invocation_has(call, FLAG_ACCEPT_OPEN_NETWORK));
 	vitro_spec_set_image_command(spec, invocation_has(call, FLAG_IMAGE_COMMAND));
-	return add_wait_ports(call, spec, err);
+
+	const int code = set_default_limits(&call->command->defaults, spec, err);
+
+	return code < 0 ? code : add_wait_ports(call, spec, err);
 }
 
 static void warn_if_local(const struct invocation *call)
@@ -263,7 +283,7 @@ static int add_copy_out(struct vitro_command *command, const char *text, struct 
 
 /* Applied in this order, so that -e overrides an env file wherever each stands on the line. */
 static const struct {
-	enum flag_id id;
+	int id;
 	int (*set)(struct vitro_command *command, const char *text, struct vitro_error *err);
 } command_setters[] = {
 	{ FLAG_ENV_FILE, vitro_command_add_env_file },
@@ -284,6 +304,8 @@ static int set_implied(const struct invocation *call, struct vitro_command *comm
 
 	if (tty || invocation_has(call, FLAG_STDIO))
 		code = vitro_command_set_timeout(command, 0, err);
+	else if (call->command->defaults.timeout)
+		code = set_timeout(command, call->command->defaults.timeout, err);
 	if (code == 0 && tty)
 		code = vitro_command_set_env(command, "TERM", getenv("TERM") ? NULL : "xterm", err);
 	return code;
@@ -296,8 +318,8 @@ static int fill_command(const struct invocation *call, const char *const *argv,
 
 	if (code < 0)
 		return code;
-	for (size_t i = 0; i < sizeof(command_setters) / sizeof(command_setters[0]); i++) {
-		enum flag_id id = command_setters[i].id;
+	for (size_t i = 0; i < ARRAY_SIZE(command_setters); i++) {
+		int id = command_setters[i].id;
 		const char *text;
 
 		for (int at = 0; (text = invocation_next(call, id, &at));)

@@ -9,9 +9,9 @@ int configure_spec(const struct invocation *call, struct vitro_spec **spec,
 int configure_command(const struct invocation *call, const char *const *argv,
 		      struct vitro_command **command, struct vitro_error *err);
 /* Leaves `*ms` alone if the flag was not given. */
-int configure_duration(const struct invocation *call, enum flag_id id, uint64_t *ms,
+int configure_duration(const struct invocation *call, int id, uint64_t *ms,
 		       struct vitro_error *err);
 /* Puts the name of the flag in front of the error, and returns its code. */
-int configure_blame(const struct invocation *call, enum flag_id id, struct vitro_error *err);
+int configure_blame(const struct invocation *call, int id, struct vitro_error *err);
 /* The engine that --engine names, or NULL for any. */
 int configure_engine(const struct invocation *call, const char **engine, struct vitro_error *err);

@@ -5,6 +5,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "../front/array_size.h"
 #include "format.h"
 #include "host_tool.h"
 #include "local_file.h"
@@ -20,7 +21,7 @@ static bool reads_commands(const char *program)
 		"fish", "python", "python3", "node", "irb",
 	};
 
-	for (size_t i = 0; i < sizeof(names) / sizeof(names[0]); i++)
+	for (size_t i = 0; i < ARRAY_SIZE(names); i++)
 		if (strcmp(basename(program), names[i]) == 0)
 			return true;
 	return false;
@@ -69,6 +70,9 @@ static bool explain_not_found(const struct job *job)
 		local_file_hint(job, program, true);
 	else if (!strchr(program, '/') && local_file_exists(program))
 		say_hint("a program in the work folder needs ./ before its name");
+	else if (program[0] == '-')
+		say_hint(
+			"PROGRAM replaces an image's Entrypoint too: name the program before its arguments");
 	else if (strchr(program, ' ') && !job->argv[1])
 		say_hint("no shell splits the command: leave the quotes out, or use sh -c '...'");
 	else
@@ -108,7 +112,7 @@ static void explain_arguments(const struct job *job)
 	}
 }
 
-static void hint_at_limit(const struct job *job, enum flag_id flag)
+static void hint_at_limit(const struct job *job, int flag)
 {
 	say_hint("raise it with --%s%s", flags[flag].name,
 		 job->sandbox ? " when you start the sandbox" : "");

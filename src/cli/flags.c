@@ -25,9 +25,9 @@ const struct flag flags[FLAG_COUNT] = {
 	[FLAG_RUNTIME] = { "runtime", 0, "NAME", GROUP_SANDBOX | GROUP_BUILD,
 			   "The OCI runtime for Docker or Podman, or a RuntimeClass" },
 	[FLAG_MEMORY] = { "memory", 'm', "SIZE", GROUP_SANDBOX | GROUP_BUILD,
-			  "Memory limit, with no swap on top (default 2g; mcp: 128m)" },
+			  "Memory limit, with no swap on top" },
 	[FLAG_CPUS] = { "cpus", 0, "NUMBER", GROUP_SANDBOX | GROUP_BUILD,
-			"CPU limit; may be a fraction (default 2; mcp: 0.5)" },
+			"CPU limit; may be a fraction" },
 	[FLAG_PIDS_LIMIT] = { "pids-limit", 0, "NUMBER", GROUP_SANDBOX | GROUP_BUILD,
 			      "Limit on processes and threads (default 256)" },
 	[FLAG_DISK] = { "disk", 0, "SIZE", GROUP_SANDBOX | GROUP_BUILD,
@@ -68,7 +68,7 @@ const struct flag flags[FLAG_COUNT] = {
 	[FLAG_WORKDIR] = { "workdir", 'w', "DIR", GROUP_ENVIRONMENT,
 			   "The work folder (default: the image's, or /sandbox)" },
 	[FLAG_TIMEOUT] = { "timeout", 0, "DURATION", GROUP_COMMAND | GROUP_BOUNDS,
-			   "End the program after this long; 0 is never (default 30s)" },
+			   "End the program after this long; 0 is never" },
 	[FLAG_INTERACTIVE] = { "interactive", 'i', NULL, GROUP_COMMAND,
 			       "Forward stdin even if it is a terminal" },
 	[FLAG_TTY] = { "tty", 't', NULL, GROUP_COMMAND,
@@ -113,27 +113,39 @@ static bool is_spelled(const struct flag *flag, const char *spelling)
 	return spelling[1] == flag->letter;
 }
 
-const struct flag *flag_of(const struct command *command, enum flag_id id)
+const struct flag *flag_of(const struct command *command, int id)
 {
 	return id < FLAG_OWN ? &flags[id] : &command->own_flags[id - FLAG_OWN];
 }
 
-enum flag_id flag_next(const struct command *command, enum flag_id id)
+static int next_parsed(const struct command *command, int id)
 {
-	while (++id < FLAG_OWN)
+	if (id == FLAG_NONE && command->own_flags)
+		return FLAG_OWN;
+	if (id >= FLAG_OWN && flag_of(command, id + 1)->name)
+		return id + 1;
+	for (id = id >= FLAG_OWN ? 0 : id + 1; id < FLAG_OWN; id++)
 		if (flags[id].groups & (command->groups | GROUP_COMMON))
 			return id;
-	return command->own_flags && flag_of(command, id)->name ? id : FLAG_NONE;
+	return FLAG_NONE;
 }
 
-enum flag_id flag_find(const struct command *command, const char *spelling)
+int flag_next(const struct command *command, int id)
 {
-	enum flag_id id = FLAG_NONE;
+	do
+		id = next_parsed(command, id);
+	while (id != FLAG_NONE && id < FLAG_OWN && (command->refused & FLAG_BIT(id)));
+	return id;
+}
+
+int flag_find(const struct command *command, const char *spelling)
+{
+	int id = FLAG_NONE;
 
 	/* Docker's older spelling. */
 	if (strcmp(spelling, "--net") == 0)
 		spelling = "--network";
-	while ((id = flag_next(command, id)) != FLAG_NONE)
+	while ((id = next_parsed(command, id)) != FLAG_NONE)
 		if (is_spelled(flag_of(command, id), spelling))
 			break;
 	return id;

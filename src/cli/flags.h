@@ -1,8 +1,10 @@
 /* The flags that commands share, as one table from which parsing and help both come. */
 #pragma once
 
-/* In the order in which help lists them. */
-enum flag_id {
+#include <stdint.h>
+
+/* The ids of flags, in the order in which help lists them. A command adds its own. */
+enum {
 	FLAG_NAME,
 	FLAG_TTL,
 	FLAG_WAIT_PORT,
@@ -64,6 +66,9 @@ enum flag_id {
 	FLAG_NONE = -1,
 };
 
+#define FLAG_BIT(id) (UINT64_C(1) << (id))
+_Static_assert(FLAG_COUNT <= 64, "each flag has a bit");
+
 /* A command takes the flags of the groups that it names. */
 enum flag_group {
 	GROUP_COMMON = 1 << 0,
@@ -96,8 +101,8 @@ extern const struct flag flags[FLAG_COUNT];
 struct command;
 
 /* The flag that `id` stands for in `command`. */
-const struct flag *flag_of(const struct command *command, enum flag_id id);
-/* The flags that `command` takes, in turn: from FLAG_NONE, and back to it after the last. */
-enum flag_id flag_next(const struct command *command, enum flag_id id);
+const struct flag *flag_of(const struct command *command, int id);
+/* The flags that `command` offers, its own first: from FLAG_NONE, and back to it after the last. */
+int flag_next(const struct command *command, int id);
 /* `spelling` is "--name" or "-x". Returns FLAG_NONE if the command has no such flag. */
-enum flag_id flag_find(const struct command *command, const char *spelling);
+int flag_find(const struct command *command, const char *spelling);

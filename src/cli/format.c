@@ -1,5 +1,6 @@
 #include "format.h"
 
+#include "../front/array_size.h"
 #include "text.h"
 
 struct formatted format_size(double bytes)
@@ -8,7 +9,7 @@ struct formatted format_size(double bytes)
 	struct formatted out;
 	size_t unit = 0;
 
-	for (; bytes >= 1024 && unit + 1 < sizeof(units) / sizeof(units[0]); unit++)
+	for (; bytes >= 1024 && unit + 1 < ARRAY_SIZE(units); unit++)
 		bytes /= 1024;
 	snprintf(out.text, sizeof(out.text), "%.*f %s", bytes == (double)(long long)bytes ? 0 : 1,
 		 bytes, units[unit]);

@@ -2,10 +2,10 @@
 
 #include <string.h>
 
+#include "../front/failure.h"
 #include "invocation.h"
-#include "message.h"
 
-enum { HELP_COLUMN = 30 };
+enum { HELP_COLUMN = 30, HELP_WIDTH = 70 };
 
 static void write_examples(FILE *out, const char *lines)
 {
@@ -18,7 +18,44 @@ static void write_examples(FILE *out, const char *lines)
 	}
 }
 
-static void write_flag(FILE *out, const struct flag *flag)
+static const char *default_of(const struct command *command, int id)
+{
+	const struct defaults *own = &command->defaults;
+
+	switch (id) {
+	case FLAG_MEMORY:
+		return own->memory ? own->memory : "2g";
+	case FLAG_CPUS:
+		return own->cpus ? own->cpus : "2";
+	case FLAG_TIMEOUT:
+		return own->timeout ? own->timeout : "30s";
+	default:
+		return NULL;
+	}
+}
+
+struct help_text help_of_flag(const struct command *command, int id)
+{
+	const char *value = default_of(command, id);
+	struct help_text help;
+
+	snprintf(help.text, sizeof(help.text), value ? "%s (default %s)" : "%s",
+		 flag_of(command, id)->help, value);
+	return help;
+}
+
+static void write_wrapped(FILE *out, const char *text)
+{
+	const char *space;
+
+	while (strlen(text) > HELP_WIDTH && (space = memrchr(text, ' ', HELP_WIDTH + 1))) {
+		fprintf(out, "%.*s\n%*s", (int)(space - text), text, HELP_COLUMN, "");
+		text = space + 1;
+	}
+	fprintf(out, "%s\n", text);
+}
+
+static void write_flag(FILE *out, const struct flag *flag, const char *help)
 {
 	int width = flag->letter ? fprintf(out, "  -%c, ", flag->letter) : fprintf(out, "      ");
 
@@ -29,7 +66,8 @@ static void write_flag(FILE *out, const struct flag *flag)
 		fputc('\n', out);
 		width = 0;
 	}
-	fprintf(out, "%*s%s\n", HELP_COLUMN - width, "", flag->help);
+	fprintf(out, "%*s", HELP_COLUMN - width, "");
+	write_wrapped(out, help);
 }
 
 const char *help_heading(const struct command *command, const struct flag *flag)
@@ -40,7 +78,7 @@ const char *help_heading(const struct command *command, const struct flag *flag)
 		return "Sandbox flags";
 	if (groups & (GROUP_ENVIRONMENT | GROUP_COMMAND | GROUP_BOUNDS))
 		return "Command flags";
-	return "Flags";
+	return command->own_flags && flag->groups ? "Other flags" : "Flags";
 }
 
 static void write_commands_below(FILE *out, const struct command *parent)
@@ -64,14 +102,14 @@ void help_write_command(FILE *out, const struct command *command)
 	fprintf(out, "Usage: vitro %s [FLAG...]%s%s\n\n%s.\n", command->name,
 		*command->operands ? " " : "", command->operands, command->summary);
 	write_commands_below(out, command);
-	for (enum flag_id id = FLAG_NONE; (id = flag_next(command, id)) != FLAG_NONE;) {
+	for (int id = FLAG_NONE; (id = flag_next(command, id)) != FLAG_NONE;) {
 		const struct flag *flag = flag_of(command, id);
 
 		if (strcmp(heading, help_heading(command, flag)) != 0) {
 			heading = help_heading(command, flag);
 			fprintf(out, "\n%s:\n", heading);
 		}
-		write_flag(out, flag);
+		write_flag(out, flag, help_of_flag(command, id).text);
 	}
 	write_examples(out, command->examples);
 }

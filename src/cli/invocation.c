@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "message.h"
+#include "../front/failure.h"
 #include "unknown_flag.h"
 
 /* Longer than any flag's name. What is cut to fit is unknown either way. */
@@ -27,7 +27,7 @@ static bool is_separator(const char *word)
 	return word && strcmp(word, "--") == 0;
 }
 
-static void add_setting(struct invocation *call, enum flag_id id, const char *value)
+static void add_setting(struct invocation *call, int id, const char *value)
 {
 	call->settings[call->setting_count++] = (struct setting){ id, value };
 }
@@ -56,8 +56,7 @@ static void reject_unknown(struct parser *parser, const char *spelling, const ch
 }
 
 /* `value` is what was attached to the flag itself, or NULL. */
-static void take_flag(struct parser *parser, enum flag_id id, const char *spelling,
-		      const char *value)
+static void take_flag(struct parser *parser, int id, const char *spelling, const char *value)
 {
 	const struct flag *flag = flag_of(parser->call->command, id);
 
@@ -82,7 +81,7 @@ static void parse_long(struct parser *parser, const char *word)
 
 	snprintf(spelling, sizeof(spelling), "%.*s", (int)(end - word), word);
 
-	enum flag_id id = flag_find(parser->call->command, spelling);
+	int id = flag_find(parser->call->command, spelling);
 
 	if (id == FLAG_NONE)
 		reject_unknown(parser, spelling, word);
@@ -95,7 +94,7 @@ static void parse_letters(struct parser *parser, const char *word)
 	for (const char *letter = word + 1; *letter; letter++) {
 		const char spelling[] = { '-', *letter, '\0' };
 		const char *rest = letter + 1;
-		enum flag_id id = flag_find(parser->call->command, spelling);
+		int id = flag_find(parser->call->command, spelling);
 
 		if (id == FLAG_NONE) {
 			reject_unknown(parser, spelling, word);
@@ -223,7 +222,7 @@ void invocation_release(struct invocation *call)
 	free(call->operands);
 }
 
-const char *invocation_next(const struct invocation *call, enum flag_id id, int *cursor)
+const char *invocation_next(const struct invocation *call, int id, int *cursor)
 {
 	while (*cursor < call->setting_count) {
 		const struct setting *setting = &call->settings[(*cursor)++];
@@ -234,7 +233,7 @@ const char *invocation_next(const struct invocation *call, enum flag_id id, int 
 	return NULL;
 }
 
-const char *invocation_value(const struct invocation *call, enum flag_id id)
+const char *invocation_value(const struct invocation *call, int id)
 {
 	for (int i = call->setting_count - 1; i >= 0; i--)
 		if (call->settings[i].id == id)
@@ -242,7 +241,7 @@ const char *invocation_value(const struct invocation *call, enum flag_id id)
 	return NULL;
 }
 
-bool invocation_has(const struct invocation *call, enum flag_id id)
+bool invocation_has(const struct invocation *call, int id)
 {
 	return invocation_value(call, id) != NULL;
 }

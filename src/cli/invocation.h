@@ -9,7 +9,7 @@
 struct output_file;
 
 struct setting {
-	enum flag_id id;
+	int id;
 	const char *value; /* "" for a flag that takes none */
 };
 
@@ -29,8 +29,8 @@ struct invocation {
 int invocation_parse(struct invocation *call, const char *const *words, struct vitro_error *err);
 void invocation_release(struct invocation *call);
 
-bool invocation_has(const struct invocation *call, enum flag_id id);
+bool invocation_has(const struct invocation *call, int id);
 /* The last value given, or NULL. */
-const char *invocation_value(const struct invocation *call, enum flag_id id);
+const char *invocation_value(const struct invocation *call, int id);
 /* Every value in turn, then NULL. `*cursor` starts at 0. */
-const char *invocation_next(const struct invocation *call, enum flag_id id, int *cursor);
+const char *invocation_next(const struct invocation *call, int id, int *cursor);

@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "../front/array_size.h"
+
 static bool append_components(char *resolved, size_t *length, const char *path)
 {
 	for (size_t size; *path; path += size + (path[size] == '/')) {
@@ -48,7 +50,7 @@ bool lexical_is_system(const char *path)
 	static const char *const folders[] = { "/usr", "/bin", "/sbin", "/lib", "/lib64",
 					       "/etc", "/dev", "/proc", "/sys", "/run" };
 
-	for (size_t i = 0; i < sizeof(folders) / sizeof(folders[0]); i++)
+	for (size_t i = 0; i < ARRAY_SIZE(folders); i++)
 		if (lexical_below(folders[i], path))
 			return true;
 	return false;

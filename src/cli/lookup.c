@@ -2,8 +2,8 @@
 
 #include <string.h>
 
+#include "../front/failure.h"
 #include "configure.h"
-#include "message.h"
 #include "report.h"
 
 int lookup_sandbox(const struct invocation *call, const char *reference,

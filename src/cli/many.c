@@ -6,7 +6,9 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
+#include "../front/failure.h"
 #include "configure.h"
+#include "interruption.h"
 #include "message.h"
 #include "progress.h"
 #include "report.h"
@@ -18,11 +20,8 @@ enum { PATIENCE_S = 20 };
 
 struct many {
 	const struct invocation *call;
-	struct vitro_spec *spec;
-	struct vitro_command *command;
 	struct vitro_schedule *schedule;
-	struct vitro_cancel *cancel;
-	struct signals *signals;
+	struct interruption interruption;
 	struct progress pull;
 	struct progress bar;
 	vitro_receiver *receiver;
@@ -71,22 +70,20 @@ static void allow_descriptors(void)
 	}
 }
 
-static int set_up(struct many *many, struct vitro_error *err)
+static int set_up(struct many *many, struct vitro_spec *spec, struct vitro_command *command,
+		  struct vitro_error *err)
 {
 	int code;
 
-	if (!many->schedule || !many->cancel)
-		return fail_errno(err, "cannot start the jobs");
+	if (!many->schedule)
+		return fail_memory(err);
 	code = configure_schedule(many->call, many->schedule, err);
 	if (code == 0)
-		code = signals_start(TERMINAL_NONE, many->cancel, &many->signals, err);
+		code = interruption_begin(&many->interruption, spec, command, &many->pull, err);
 	if (code < 0)
 		return code;
-	signals_set_patience(many->signals, PATIENCE_S);
+	signals_set_patience(many->interruption.signals, PATIENCE_S);
 	allow_descriptors();
-	many->pull.signals = many->signals;
-	vitro_spec_set_progress(many->spec, progress_show, &many->pull);
-	vitro_command_set_cancel(many->command, many->cancel);
 	vitro_schedule_set_receiver(many->schedule, receive, many);
 	if (isatty(STDERR_FILENO))
 		vitro_schedule_set_progress(many->schedule, progress_show, &many->bar);
@@ -105,15 +102,12 @@ int many_begin(const struct invocation *call, struct vitro_spec *spec,
 		return fail_memory(err);
 	*made = (struct many){
 		.call = call,
-		.spec = spec,
-		.command = command,
 		.schedule = vitro_schedule_new(),
-		.cancel = vitro_cancel_new(),
 		.bar.noun = noun,
 		.receiver = receiver,
 		.context = context,
 	};
-	code = set_up(made, err);
+	code = set_up(made, spec, command, err);
 	if (code < 0)
 		return many_end(made, code, err);
 	*many = made;
@@ -148,10 +142,7 @@ int many_end(struct many *many, int code, struct vitro_error *err)
 {
 	if (!many)
 		return code;
-	code = conclude(many, code, many->signals ? signals_stop(many->signals) : 0, err);
-	vitro_spec_set_progress(many->spec, NULL, NULL);
-	vitro_command_set_cancel(many->command, NULL);
-	vitro_cancel_free(many->cancel);
+	code = conclude(many, code, interruption_end(&many->interruption), err);
 	vitro_schedule_free(many->schedule);
 	free(many);
 	return code;

@@ -10,7 +10,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "message.h"
+#include "../front/failure.h"
 
 struct output_file {
 	const char *path;

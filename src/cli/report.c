@@ -5,6 +5,8 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "../front/failure.h"
+#include "../front/member.h"
 #include "message.h"
 #include "output_file.h"
 #include "text.h"
@@ -37,11 +39,10 @@ json_t *report_parse(const char *json, struct vitro_error *err)
 	return report;
 }
 
-const char *report_text(const json_t *object, const char *key)
+void report_say_hint(const json_t *object)
 {
-	const char *text = json_string_value(json_object_get(object, key));
-
-	return text ? text : "";
+	if (*member_text(object, "hint"))
+		say_hint("%s", member_text(object, "hint"));
 }
 
 int report_print(const struct invocation *call, char *json, report_renderer *render,

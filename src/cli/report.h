@@ -23,5 +23,5 @@ int report_streamed(int code);
 
 /* Returns NULL after an error. */
 json_t *report_parse(const char *json, struct vitro_error *err);
-/* A member's text, or "" if it has none. */
-const char *report_text(const json_t *object, const char *key);
+/* Says the "hint" of an error or a report, if it has one. */
+void report_say_hint(const json_t *object);

@@ -2,17 +2,13 @@
 
 #include <string.h>
 
+#include "../front/member.h"
 #include "format.h"
 #include "message.h"
 #include "table.h"
 #include "text.h"
 
 enum { FRAMES_SHOWN = 12 };
-
-static json_int_t number_of(const json_t *object, const char *key)
-{
-	return json_integer_value(json_object_get(object, key));
-}
 
 static bool has(const json_t *object, const char *key)
 {
@@ -22,7 +18,7 @@ static bool has(const json_t *object, const char *key)
 static void write_member(FILE *out, const char *before, const json_t *object, const char *key)
 {
 	fputs(before, out);
-	text_write(out, report_text(object, key));
+	text_write(out, member_text(object, key));
 }
 
 static const char *last_name(const char *path)
@@ -32,13 +28,13 @@ static const char *last_name(const char *path)
 
 static void write_place(FILE *out, const json_t *frame, bool is_short)
 {
-	const char *path = report_text(frame, has(frame, "file") ? "file" : "module");
+	const char *path = member_text(frame, has(frame, "file") ? "file" : "module");
 
 	text_write(out, !path[0] ? "?" : is_short ? last_name(path) : path);
 	if (has(frame, "line"))
-		fprintf(out, ":%lld", number_of(frame, "line"));
+		fprintf(out, ":%lld", member_integer(frame, "line"));
 	else if (!has(frame, "file") && has(frame, "offset"))
-		fprintf(out, "+0x%llx", (unsigned long long)number_of(frame, "offset"));
+		fprintf(out, "+0x%llx", (unsigned long long)member_integer(frame, "offset"));
 }
 
 static void write_site(FILE *out, const json_t *found, const json_t *frame)
@@ -58,12 +54,12 @@ static void write_bug(const json_t *found)
 	fputs(" in ", stdout);
 	write_site(stdout, found,
 		   json_array_get(json_object_get(found, "frames"),
-				  (size_t)number_of(found, "crash_frame")));
+				  (size_t)member_integer(found, "crash_frame")));
 }
 
 static void write_signal(FILE *out, const json_t *ending)
 {
-	const char *name = sigabbrev_np((int)number_of(ending, "signal"));
+	const char *name = sigabbrev_np((int)member_integer(ending, "signal"));
 
 	fprintf(out, "SIG%s, no report", name ? name : "?");
 }
@@ -94,7 +90,7 @@ static void write_report(const json_t *found)
 	write_member(stdout, "  ", found, "tool");
 	if (has(access, "size")) {
 		write_member(stdout, ": ", access, "type");
-		printf(" of size %lld", number_of(access, "size"));
+		printf(" of size %lld", member_integer(access, "size"));
 	} else if (has(found, "headline")) {
 		write_member(stdout, ": ", found, "headline");
 	}
@@ -123,11 +119,11 @@ static void write_status(const json_t *record)
 		fputs(": ", stdout);
 		write_signal(stdout, result);
 	} else if (result && !json_is_null(result)) {
-		printf(": exit %lld", number_of(result, "exit_code"));
+		printf(": exit %lld", member_integer(result, "exit_code"));
 	}
-	if (number_of(runs, "total") > 1)
-		printf("; %lld of %lld runs crashed (%.0f%%)", number_of(runs, "crash"),
-		       number_of(runs, "total"),
+	if (member_integer(runs, "total") > 1)
+		printf("; %lld of %lld runs crashed (%.0f%%)", member_integer(runs, "crash"),
+		       member_integer(runs, "total"),
 		       100 * json_number_value(json_object_get(runs, "rate")));
 }
 
@@ -143,7 +139,7 @@ static const char *find_caveat(const json_t *record)
 
 	if (json_is_true(json_object_get(service, "died_earlier")))
 		return "the server had died since the connection before";
-	if (strcmp(report_text(record, "status"), "clean") != 0)
+	if (strcmp(member_text(record, "status"), "clean") != 0)
 		return NULL;
 	if (has(json_object_get(record, "sanitizer"), "candidate"))
 		return "stderr has a report that is not believed";
@@ -188,8 +184,8 @@ static void write_headline(const json_t *record)
 static bool tell_error(const json_t *record)
 {
 	const json_t *error = json_object_get(record, "error");
-	const char *message = report_text(error, "message");
-	const char *input = report_text(record, "input");
+	const char *message = member_text(error, "message");
+	const char *input = member_text(record, "input");
 
 	if (!error)
 		return false;
@@ -197,14 +193,13 @@ static bool tell_error(const json_t *record)
 		say("%s", message);
 	else
 		say("%s: %s", input, message);
-	if (report_text(error, "hint")[0])
-		say_hint("%s", report_text(error, "hint"));
+	report_say_hint(error);
 	return true;
 }
 
 static void write_candidate(const json_t *candidate)
 {
-	const bool is_logged = strcmp(report_text(candidate, "source"), "log") == 0;
+	const bool is_logged = strcmp(member_text(candidate, "source"), "log") == 0;
 
 	fputs(is_logged ? "  not confirmed: " : "  only on stderr, so not believed: ", stdout);
 	write_bug(candidate);
@@ -231,7 +226,7 @@ void repro_view_record(const json_t *record)
 
 void repro_view_line(const json_t *record)
 {
-	bool is_news = strcmp(report_text(record, "status"), "clean") != 0 ||
+	bool is_news = strcmp(member_text(record, "status"), "clean") != 0 ||
 		       has(record, "fixed") || find_caveat(record);
 	const json_t *expectation;
 	size_t i;
@@ -249,7 +244,7 @@ static void add_group(struct table *table, const json_t *group)
 	table_add(table, format_member(group, "count", format_number).text);
 	if (!has(group, "bug_class"))
 		write_signal(table->cells, group);
-	table_add(table, report_text(group, "bug_class"));
+	table_add(table, member_text(group, "bug_class"));
 	if (has(group, "frame"))
 		write_site(table->cells, group, json_object_get(group, "frame"));
 	table_add(table, has(group, "frame") ? "" : "-");
@@ -267,18 +262,18 @@ int repro_view_summary(const json_t *summary, struct vitro_error *err)
 	int code;
 
 	printf("%s%lld input%s: %lld crashed (%zu distinct), %lld clean, %lld incomplete",
-	       number_of(summary, "clean") < number_of(summary, "inputs") ? "\n" : "",
-	       number_of(summary, "inputs"), number_of(summary, "inputs") == 1 ? "" : "s",
-	       number_of(summary, "crash"), json_array_size(groups), number_of(summary, "clean"),
-	       number_of(summary, "incomplete"));
-	if (number_of(summary, "errors") > 0)
-		printf(", %lld not run", number_of(summary, "errors"));
-	if (number_of(summary, "late_deaths") > 0)
+	       member_integer(summary, "clean") < member_integer(summary, "inputs") ? "\n" : "",
+	       member_integer(summary, "inputs"), member_integer(summary, "inputs") == 1 ? "" : "s",
+	       member_integer(summary, "crash"), json_array_size(groups),
+	       member_integer(summary, "clean"), member_integer(summary, "incomplete"));
+	if (member_integer(summary, "errors") > 0)
+		printf(", %lld not run", member_integer(summary, "errors"));
+	if (member_integer(summary, "late_deaths") > 0)
 		printf("; the server also died between inputs, %lld time%s",
-		       number_of(summary, "late_deaths"),
-		       number_of(summary, "late_deaths") == 1 ? "" : "s");
-	if (number_of(summary, "unmet") > 0)
-		printf("; %lld not as expected", number_of(summary, "unmet"));
+		       member_integer(summary, "late_deaths"),
+		       member_integer(summary, "late_deaths") == 1 ? "" : "s");
+	if (member_integer(summary, "unmet") > 0)
+		printf("; %lld not as expected", member_integer(summary, "unmet"));
 	putchar('\n');
 	if (json_array_size(groups) == 0)
 		return 0;
@@ -302,8 +297,8 @@ int repro_view_parsed(const json_t *report, struct vitro_error *err)
 	} else {
 		puts("no report");
 	}
-	if (number_of(report, "reports") > 1)
-		printf("that is the first of %lld reports\n", number_of(report, "reports"));
+	if (member_integer(report, "reports") > 1)
+		printf("that is the first of %lld reports\n", member_integer(report, "reports"));
 	if (has(report, "failure")) {
 		write_member(stdout, "a sanitizer failed: ", report, "failure");
 		putchar('\n');

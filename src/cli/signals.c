@@ -7,10 +7,9 @@
 #include <time.h>
 #include <unistd.h>
 
-#include "message.h"
+#include "../front/array_size.h"
+#include "../front/failure.h"
 #include "terminal.h"
-
-#define COUNT(array) (sizeof(array) / sizeof((array)[0]))
 
 /* How long TERM and HUP give the program, and how soon a second INT means "now". */
 enum { PATIENCE_S = 2 };
@@ -180,13 +179,13 @@ static void choose_signals(enum terminal_use use, sigset_t *set)
 {
 	sigemptyset(set);
 	sigaddset(set, SIGALRM);
-	add_unless_ignored(set, forwarded, COUNT(forwarded));
+	add_unless_ignored(set, forwarded, ARRAY_SIZE(forwarded));
 	if (use != TERMINAL_NONE) {
 		sigaddset(set, SIGWINCH);
 		sigaddset(set, SIGCONT);
 	}
 	if (use == TERMINAL_RAW)
-		add_unless_ignored(set, disruptive, COUNT(disruptive));
+		add_unless_ignored(set, disruptive, ARRAY_SIZE(disruptive));
 }
 
 static void install(const sigset_t *watched, void (*handler)(int))
@@ -221,7 +220,7 @@ void signals_attach(struct signals *signals, const struct vitro_process *process
 	sigprocmask(SIG_BLOCK, &signals->watched, NULL);
 	signals->process = process;
 	follow_terminal(signals);
-	for (size_t i = 0; i < COUNT(forwarded); i++)
+	for (size_t i = 0; i < ARRAY_SIZE(forwarded); i++)
 		if (sigismember(&signals->early, forwarded[i]))
 			vitro_process_signal(process, forwarded[i]);
 	sigprocmask(SIG_UNBLOCK, &signals->watched, NULL);

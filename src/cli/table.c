@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "message.h"
+#include "../front/failure.h"
 #include "text.h"
 
 enum { GAP = 2 };

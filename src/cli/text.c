@@ -4,6 +4,9 @@
 #include <stdint.h>
 #include <string.h>
 
+#include "../front/array_size.h"
+#include "../front/utf8.h"
+
 struct character {
 	uint32_t code; /* the byte itself if it is not valid */
 	size_t size;
@@ -12,24 +15,11 @@ struct character {
 
 static struct character decode(const char *text)
 {
-	static const uint32_t least[] = { [2] = 0x80, [3] = 0x800, [4] = 0x10000 };
-	const unsigned char *bytes = (const unsigned char *)text;
-	const struct character single = { bytes[0], 1, bytes[0] < 0x80 };
+	uint32_t code;
+	const size_t size = utf8_decode(text, UTF8_LONGEST, &code);
 
-	if (bytes[0] < 0xc2 || bytes[0] > 0xf4)
-		return single;
-
-	size_t size = bytes[0] < 0xe0 ? 2 : bytes[0] < 0xf0 ? 3 : 4;
-	uint32_t code = bytes[0] & (0x7fU >> size);
-
-	for (size_t i = 1; i < size; i++) {
-		if ((bytes[i] & 0xc0) != 0x80)
-			return single;
-		code = code << 6 | (bytes[i] & 0x3fU);
-	}
-	if (code < least[size] || code > 0x10ffff || (code >= 0xd800 && code <= 0xdfff))
-		return single;
-	return (struct character){ code, size, true };
+	return size > 0 ? (struct character){ code, size, true }
+			: (struct character){ (unsigned char)*text, 1, false };
 }
 
 static bool is_harmless(struct character c)
@@ -44,7 +34,7 @@ static bool is_harmless(struct character c)
 		{ 0xfeff, 0xfeff }, /* byte order mark */
 	};
 
-	for (size_t i = 0; i < sizeof(harmful) / sizeof(harmful[0]); i++)
+	for (size_t i = 0; i < ARRAY_SIZE(harmful); i++)
 		if (c.code >= harmful[i][0] && c.code <= harmful[i][1])
 			return false;
 	return c.valid;

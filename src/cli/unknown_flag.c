@@ -3,8 +3,9 @@
 #include <stdbool.h>
 #include <string.h>
 
+#include "../front/array_size.h"
+#include "../front/failure.h"
 #include "flags.h"
-#include "message.h"
 #include "suggest.h"
 
 struct foreign_flag {
@@ -56,7 +57,7 @@ static bool lists(const char *spellings, const char *spelling)
 
 static const struct foreign_flag *find_foreign(const char *spelling)
 {
-	for (size_t i = 0; i < sizeof(foreign_flags) / sizeof(foreign_flags[0]); i++)
+	for (size_t i = 0; i < ARRAY_SIZE(foreign_flags); i++)
 		if (lists(foreign_flags[i].spellings, spelling))
 			return &foreign_flags[i];
 	return NULL;
@@ -66,7 +67,7 @@ static const char *nearest_flag(const struct command *command, const char *name)
 {
 	struct suggestion suggestion = { .typed = name };
 
-	for (enum flag_id id = FLAG_NONE; (id = flag_next(command, id)) != FLAG_NONE;)
+	for (int id = FLAG_NONE; (id = flag_next(command, id)) != FLAG_NONE;)
 		suggestion_consider(&suggestion, flag_of(command, id)->name);
 	return suggestion.best;
 }

@@ -6,7 +6,7 @@
 #include <string.h>
 #include <sys/stat.h>
 
-#include "message.h"
+#include "../front/failure.h"
 
 #define DIGITS "0123456789"
 

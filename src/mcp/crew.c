@@ -5,7 +5,7 @@
 #include <stdlib.h>
 #include <time.h>
 
-#include "failure.h"
+#include "../front/failure.h"
 #include "tools.h"
 
 /* The link that leads to `call`. For NULL, that is the end of the list. */
@@ -89,21 +89,21 @@ static int enqueue(struct crew *crew, const struct call *call, struct vitro_erro
 {
 	if (crew->open_calls == MOST_OPEN_CALLS ||
 	    crew->open_bytes + call->weight > MOST_OPEN_BYTES)
-		return failure(err, VITRO_E_TOO_LARGE, "try again when some have been answered",
-			       "too many calls are waiting: the most is %d, of %d MiB in all",
-			       MOST_OPEN_CALLS, MOST_OPEN_BYTES / MIB);
+		return fail(err, VITRO_E_TOO_LARGE, "try again when some have been answered",
+			    "too many calls are waiting: the most is %d, of %d MiB in all",
+			    MOST_OPEN_CALLS, MOST_OPEN_BYTES / MIB);
 	if (crew->open_calls >= crew->thread_count && crew->thread_count < MOST_RUNNING_CALLS) {
 		errno = pthread_create(&crew->threads[crew->thread_count], NULL, work, crew);
 		if (errno == 0)
 			crew->thread_count++;
 		else if (crew->thread_count == 0)
-			return failure(err, VITRO_E_IO, NULL, "cannot start a thread: %m");
+			return fail(err, VITRO_E_IO, NULL, "cannot start a thread: %m");
 	}
 
 	struct call *copy = malloc(sizeof(*copy));
 
 	if (!copy)
-		return failure_of_memory(err);
+		return fail_memory(err);
 	*copy = *call;
 	copy->reply = reply_keep(&call->reply);
 	json_incref(copy->arguments);

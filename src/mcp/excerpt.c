@@ -1,5 +1,7 @@
 #include "excerpt.h"
 
+#include "../front/utf8.h"
+
 static bool is_within_character(char byte)
 {
 	return (byte & 0xc0) == 0x80;
@@ -40,7 +42,7 @@ static size_t encoded_size(unsigned char byte, bool is_utf8)
 void excerpt_fit(struct excerpt *excerpt, size_t room)
 {
 	const unsigned char *bytes = (const unsigned char *)excerpt->bytes;
-	const bool is_utf8 = is_valid_utf8(excerpt->bytes, excerpt->size);
+	const bool is_utf8 = utf8_is_valid(excerpt->bytes, excerpt->size);
 	size_t head = 0, tail = excerpt->size, used = 0;
 
 	while (head < tail && used < room / 2)

@@ -5,7 +5,6 @@ mcp_sources = files(
   'call.c',
   'crew.c',
   'excerpt.c',
-  'failure.c',
   'lenient.c',
   'lines.c',
   'outlet.c',

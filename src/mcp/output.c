@@ -1,5 +1,7 @@
 #include "output.h"
 
+#include "../front/member.h"
+#include "../front/utf8.h"
 #include "base64.h"
 #include "bounds.h"
 
@@ -22,7 +24,7 @@ static bool rewrite(json_t *report, const struct keys *keys, const struct excerp
 	fwrite(excerpt->bytes, 1, excerpt->head, kept.out);
 	fwrite(excerpt->bytes + excerpt->tail, 1, excerpt->size - excerpt->tail, kept.out);
 	json_object_del(report, keys->base64);
-	if (fflush(kept.out) == 0 && !is_valid_utf8(kept.bytes, kept.size))
+	if (fflush(kept.out) == 0 && !utf8_is_valid(kept.bytes, kept.size))
 		code = json_object_set_new(report, keys->base64,
 					   string_in_base64(kept.bytes, kept.size));
 
@@ -36,7 +38,7 @@ static bool fit_stream(struct excerpt *excerpt, const struct vitro_result *resul
 		       enum vitro_stream stream, json_t *report)
 {
 	const struct keys *keys = &keys_of[stream];
-	const size_t cut_at = (size_t)json_integer_value(json_object_get(report, keys->cut_at));
+	const size_t cut_at = (size_t)member_integer(report, keys->cut_at);
 
 	*excerpt = (struct excerpt){ .total = vitro_result_output_bytes(result, stream),
 				     .is_cut = vitro_result_output_truncated(result, stream),

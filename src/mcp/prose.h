@@ -23,5 +23,3 @@ json_t *prose_finish(struct prose *prose);
 
 /* All three steps at once. */
 __attribute__((format(printf, 1, 2))) json_t *prose_of(const char *format, ...);
-
-bool is_valid_utf8(const char *bytes, size_t size);

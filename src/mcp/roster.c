@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "failure.h"
+#include "../front/failure.h"
 
 static void settle(struct roster *roster, struct berth *berth, struct vitro_sandbox *sandbox)
 {
@@ -32,15 +32,15 @@ int roster_add(struct roster *roster, const struct mcp_ceiling *ceiling, json_t 
 	struct vitro_sandbox *sandbox = NULL;
 
 	if (!berth)
-		return failure(err, VITRO_E_REFUSED, "use one of them, or call remove_sandbox",
-			       "there are %d sandboxes already, which is the most", MOST_SANDBOXES);
+		return fail(err, VITRO_E_REFUSED, "use one of them, or call remove_sandbox",
+			    "there are %d sandboxes already, which is the most", MOST_SANDBOXES);
 
 	int code = vitro_sandbox_start(ceiling->spec, ceiling->command, &sandbox, err);
 
 	if (code == 0 && !(*name = json_string(vitro_sandbox_name(sandbox)))) {
 		vitro_sandbox_free(sandbox);
 		sandbox = NULL;
-		code = failure_of_memory(err);
+		code = fail_memory(err);
 	}
 	settle(roster, berth, sandbox);
 	return code;
@@ -53,8 +53,8 @@ static struct berth *find(struct roster *roster, const char *name, struct vitro_
 		if (berth->state == BERTH_LIVE &&
 		    strcmp(vitro_sandbox_name(berth->sandbox), name) == 0)
 			return berth;
-	failure(err, VITRO_E_NO_SUCH_SANDBOX, "create_sandbox makes one",
-		"this server has no sandbox '%.80s'", name);
+	fail(err, VITRO_E_NO_SUCH_SANDBOX, "create_sandbox makes one",
+	     "this server has no sandbox '%.80s'", name);
 	return NULL;
 }
 
@@ -122,8 +122,8 @@ int roster_visit(struct call *call, sandbox_task *task, struct vitro_error *err)
 
 	leave(call, berth);
 	if (code == VITRO_E_NOT_RUNNING)
-		return failure(err, code, "call remove_sandbox, and then create_sandbox",
-			       "the sandbox %s has stopped, and its files are gone",
-			       call_text(call, "sandbox"));
+		return fail(err, code, "call remove_sandbox, and then create_sandbox",
+			    "the sandbox %s has stopped, and its files are gone",
+			    call_text(call, "sandbox"));
 	return code;
 }

@@ -5,8 +5,9 @@
 #include <sys/signalfd.h>
 #include <unistd.h>
 
+#include "../front/array_size.h"
+#include "../front/failure.h"
 #include "backstop.h"
-#include "failure.h"
 #include "lines.h"
 #include "session.h"
 
@@ -22,7 +23,7 @@ static int watch_signals(void)
 	sigset_t watched, blocked;
 
 	sigemptyset(&watched);
-	for (size_t i = 0; i < sizeof(endings) / sizeof(endings[0]); i++) {
+	for (size_t i = 0; i < ARRAY_SIZE(endings); i++) {
 		struct sigaction inherited;
 
 		if (sigaction(endings[i], NULL, &inherited) == 0 && inherited.sa_handler != SIG_IGN)
@@ -56,11 +57,11 @@ static int listen_to_client(struct session *session, struct lines *lines, struct
 					    { .fd = session->outlet.fd } };
 
 		if (TEMP_FAILURE_RETRY(poll(watched, 3, -1)) < 0)
-			return failure(err, VITRO_E_IO, NULL, "cannot wait for the client: %m");
+			return fail(err, VITRO_E_IO, NULL, "cannot wait for the client: %m");
 		if (watched[1].revents || watched[2].revents)
 			break;
 		if (lines_fill(lines, STDIN_FILENO) < 0)
-			return failure(err, VITRO_E_IO, NULL, "cannot read stdin: %m");
+			return fail(err, VITRO_E_IO, NULL, "cannot read stdin: %m");
 		take_lines(session, lines);
 	}
 	return 0;
@@ -84,7 +85,7 @@ static int conclude(const struct outlet *outlet, struct vitro_error *err)
 	errno = outlet->error;
 	if (errno == 0 || errno == EPIPE || errno == ECONNRESET)
 		return 0;
-	return failure(err, VITRO_E_IO, NULL, "cannot write to stdout: %m");
+	return fail(err, VITRO_E_IO, NULL, "cannot write to stdout: %m");
 }
 
 int mcp_serve(struct mcp_ceiling *ceiling, struct vitro_error *err)
@@ -101,9 +102,9 @@ int mcp_serve(struct mcp_ceiling *ceiling, struct vitro_error *err)
 	struct backstop backstop;
 
 	if (session.outlet.signals < 0)
-		return failure(err, VITRO_E_IO, NULL, "cannot watch for signals: %m");
+		return fail(err, VITRO_E_IO, NULL, "cannot watch for signals: %m");
 	if (backstop_start(&backstop, session.outlet.signals) < 0) {
-		failure(err, VITRO_E_IO, NULL, "cannot start a thread: %m");
+		fail(err, VITRO_E_IO, NULL, "cannot start a thread: %m");
 		close(session.outlet.signals);
 		return VITRO_E_IO;
 	}

@@ -11,7 +11,9 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "failure.h"
+#include "../front/array_size.h"
+#include "../front/failure.h"
+#include "../front/member.h"
 #include "prose.h"
 #include "tools.h"
 
@@ -59,10 +61,9 @@ static int store(int dir, const char *name, const json_t *content, struct vitro_
 	int fd;
 
 	if (!stays_below(name))
-		return failure(
-			err, VITRO_E_USAGE,
-			"name it from the work folder, as in lib/main.js, in at most 16 parts",
-			"'%.200s' cannot be the name of a file", name);
+		return fail(err, VITRO_E_USAGE,
+			    "name it from the work folder, as in lib/main.js, in at most 16 parts",
+			    "'%.200s' cannot be the name of a file", name);
 	fd = make_parents(dir, name) < 0
 		     ? -1
 		     : openat(dir, name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC,
@@ -72,14 +73,14 @@ static int store(int dir, const char *name, const json_t *content, struct vitro_
 		close(fd);
 	is_whole = file && fwrite(text, 1, size, file) == size;
 	if (!file || fclose(file) != 0 || !is_whole)
-		return failure(err, VITRO_E_BAD_INPUT, NULL, "cannot write '%.200s': %m", name);
+		return fail(err, VITRO_E_BAD_INPUT, NULL, "cannot write '%.200s': %m", name);
 	return 0;
 }
 
 static int store_all(const char *folder, json_t *files, struct vitro_error *err)
 {
 	const int dir = open(folder, O_PATH | O_DIRECTORY | O_CLOEXEC);
-	int code = dir < 0 ? failure(err, VITRO_E_IO, NULL, "cannot hold the files: %m") : 0;
+	int code = dir < 0 ? fail(err, VITRO_E_IO, NULL, "cannot hold the files: %m") : 0;
 
 	for (void *at = json_object_iter(files); at && code == 0;
 	     at = json_object_iter_next(files, at))
@@ -112,7 +113,7 @@ static json_t *abridge(json_t *rows, const char *name, json_t *omitted)
 		json_array_append(kept, row);
 	}
 	left = (json_int_t)(json_array_size(rows) - json_array_size(kept)) +
-	       json_integer_value(json_object_get(omitted, name));
+	       member_integer(omitted, name);
 	if (left > 0)
 		json_object_set_new(omitted, name, json_integer(left));
 	return kept;
@@ -135,17 +136,10 @@ static json_t *digest(json_t *report)
 	findings -= (json_int_t)json_array_size(json_object_get(report, "findings"));
 	if (findings > 0)
 		json_object_set_new(omitted, "findings", json_integer(findings));
-	for (size_t i = 0; i < sizeof(lists) / sizeof(lists[0]); i++)
+	for (size_t i = 0; i < ARRAY_SIZE(lists); i++)
 		json_object_set_new(short_report, lists[i],
 				    abridge(json_object_get(report, lists[i]), lists[i], omitted));
 	return short_report;
-}
-
-static const char *text_of(const json_t *object, const char *key)
-{
-	const char *text = json_string_value(json_object_get(object, key));
-
-	return text ? text : "";
 }
 
 /* As a JSON string in ASCII, so that no line of a workload's can pass for one of vitro's. */
@@ -166,14 +160,13 @@ static json_t *account(const json_t *report)
 	if (!prose_begin(&prose))
 		return NULL;
 	fprintf(prose.out, "Verdict: %s\nFiles: %lld added, %lld modified, %lld deleted\n",
-		text_of(report, "verdict"), json_integer_value(json_object_get(counts, "added")),
-		json_integer_value(json_object_get(counts, "modified")),
-		json_integer_value(json_object_get(counts, "deleted")));
+		member_text(report, "verdict"), member_integer(counts, "added"),
+		member_integer(counts, "modified"), member_integer(counts, "deleted"));
 	for (size_t i = 0; i < json_array_size(findings); i++) {
 		const json_t *finding = json_array_get(findings, i);
 
-		fprintf(prose.out, "%s, %s: ", text_of(finding, "severity"),
-			text_of(finding, "rule"));
+		fprintf(prose.out, "%s, %s: ", member_text(finding, "severity"),
+			member_text(finding, "rule"));
 		quote(prose.out, finding, "message");
 	}
 	if (unlisted)
@@ -190,7 +183,7 @@ static int audit_in(struct call *call, const char *folder, struct vitro_error *e
 {
 	struct vitro_audit *audit = vitro_audit_new();
 	struct vitro_command *command = NULL;
-	int code = audit ? call_make_command(call, &command, err) : failure_of_memory(err);
+	int code = audit ? call_make_command(call, &command, err) : fail_memory(err);
 	char *json;
 
 	if (code == 0 && folder)
@@ -204,7 +197,7 @@ static int audit_in(struct call *call, const char *folder, struct vitro_error *e
 		if (short_report)
 			call_answer(call, text_content(account(short_report)), short_report, false);
 		else
-			code = failure_of_memory(err);
+			code = fail_memory(err);
 		json_decref(report);
 	}
 	vitro_command_free(command);
@@ -222,12 +215,12 @@ static int audit_command(struct call *call, struct vitro_error *err)
 	if (json_object_size(files) == 0)
 		return audit_in(call, NULL, err);
 	if (json_object_size(files) > MOST_FILES)
-		return failure(err, VITRO_E_TOO_LARGE, NULL, "an audit takes at most %d files",
-			       MOST_FILES);
+		return fail(err, VITRO_E_TOO_LARGE, NULL, "an audit takes at most %d files",
+			    MOST_FILES);
 	snprintf(folder, sizeof(folder), "%s/vitro-audit-XXXXXX",
 		 parent && *parent ? parent : "/tmp");
 	if (!mkdtemp(folder))
-		return failure(err, VITRO_E_IO, NULL, "cannot make a folder for the files: %m");
+		return fail(err, VITRO_E_IO, NULL, "cannot make a folder for the files: %m");
 	code = store_all(folder, files, err);
 	if (code == 0)
 		code = audit_in(call, folder, err);

@@ -2,9 +2,10 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "../front/failure.h"
+#include "../front/utf8.h"
 #include "base64.h"
 #include "excerpt.h"
-#include "failure.h"
 #include "roster.h"
 #include "tools.h"
 
@@ -48,10 +49,10 @@ static int write_to(struct call *call, const struct vitro_sandbox *sandbox, stru
 	char *bytes = malloc(size + 1);
 
 	if (!bytes)
-		return failure_of_memory(err);
+		return fail_memory(err);
 
 	const ssize_t count = bytes_of_base64(content, size, bytes);
-	int code = count < 0 ? failure(err, VITRO_E_BAD_INPUT, NULL, "the content is not base64")
+	int code = count < 0 ? fail(err, VITRO_E_BAD_INPUT, NULL, "the content is not base64")
 			     : store(call, sandbox, bytes, (size_t)count, err);
 
 	free(bytes);
@@ -115,7 +116,7 @@ static json_t *text_of(const struct file *file, uint64_t room)
 	json_t *content =
 		text_content(file->size > 0 ? quote(file, room) : json_string("(Empty file)"));
 
-	if (!is_valid_utf8(file->bytes, file->size))
+	if (!utf8_is_valid(file->bytes, file->size))
 		json_array_append_new(content,
 				      json_pack("{ss ss}", "type", "text", "text",
 						"[Bytes that are not UTF-8 are shown as U+FFFD.]"));
@@ -129,9 +130,9 @@ static int show(struct call *call, const struct file *file, struct vitro_error *
 	json_t *content;
 
 	if ((type || wants_base64(call)) && file->size > LARGEST_WHOLE_FILE)
-		return failure(err, VITRO_E_TOO_LARGE, "make it smaller with run_command",
-			       "%s has %zu bytes, and the most for an image or base64 is %d MiB",
-			       path, file->size, LARGEST_WHOLE_FILE / MIB);
+		return fail(err, VITRO_E_TOO_LARGE, "make it smaller with run_command",
+			    "%s has %zu bytes, and the most for an image or base64 is %d MiB", path,
+			    file->size, LARGEST_WHOLE_FILE / MIB);
 	if (wants_base64(call))
 		content = text_content(string_in_base64(file->bytes, file->size));
 	else if (type)
@@ -140,9 +141,9 @@ static int show(struct call *call, const struct file *file, struct vitro_error *
 	else if (!memchr(file->bytes, '\0', file->size))
 		content = text_of(file, call->ceiling->max_output);
 	else
-		return failure(err, VITRO_E_BAD_INPUT,
-			       "examine or convert it with run_command, or set encoding to base64",
-			       "%s is a binary file of %zu bytes", path, file->size);
+		return fail(err, VITRO_E_BAD_INPUT,
+			    "examine or convert it with run_command, or set encoding to base64",
+			    "%s is a binary file of %zu bytes", path, file->size);
 	call_answer(call, content, NULL, false);
 	return 0;
 }
@@ -155,8 +156,8 @@ static int read_from(struct call *call, const struct vitro_sandbox *sandbox,
 					   &file.bytes, &file.size, err);
 
 	if (code == VITRO_E_TOO_LARGE)
-		return failure(err, code, "read a part of it with run_command", "%s",
-			       vitro_error_message(err));
+		return fail(err, code, "read a part of it with run_command", "%s",
+			    vitro_error_message(err));
 	if (code == 0)
 		code = show(call, &file, err);
 	free(file.bytes);

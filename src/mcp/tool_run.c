@@ -1,6 +1,6 @@
 /* run_command. */
+#include "../front/failure.h"
 #include "account.h"
-#include "failure.h"
 #include "roster.h"
 #include "tools.h"
 
@@ -39,7 +39,7 @@ int call_make_command(const struct call *call, struct vitro_command **command,
 		      struct vitro_error *err)
 {
 	*command = vitro_command_copy(call->ceiling->command);
-	return *command ? fill_command(call, *command, err) : failure_of_memory(err);
+	return *command ? fill_command(call, *command, err) : fail_memory(err);
 }
 
 static void answer(struct call *call, const struct vitro_result *result)

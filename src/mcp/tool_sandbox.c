@@ -1,5 +1,5 @@
 /* create_sandbox, list_changes and remove_sandbox. */
-#include "failure.h"
+#include "../front/failure.h"
 #include "prose.h"
 #include "roster.h"
 #include "tools.h"
@@ -115,7 +115,7 @@ static int list_changes_of(struct call *call, const struct vitro_sandbox *sandbo
 	const size_t fitting = count_fitting(changes);
 
 	if (!changes)
-		return failure_of_memory(err);
+		return fail_memory(err);
 	for (size_t count = total; count > fitting; count--)
 		json_array_remove(changes, count - 1);
 	call_answer(call, text_content(describe_changes(changes, total)),

@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "failure.h"
+#include "../front/failure.h"
 
 static const struct tool *const tools[] = {
 	&run_command_tool,  &create_sandbox_tool, &write_file_tool,    &read_file_tool,
@@ -122,18 +122,18 @@ int tool_check_arguments(const struct tool *tool, json_t *arguments, struct vitr
 		const char *fault = find_fault(parameter->kind, value);
 
 		if (!value && parameter->is_required)
-			return failure(err, VITRO_E_USAGE, NULL, "%s needs the argument '%s'",
-				       tool->name, parameter->name);
+			return fail(err, VITRO_E_USAGE, NULL, "%s needs the argument '%s'",
+				    tool->name, parameter->name);
 		if (fault && (parameter->is_required || (value && !json_is_null(value))))
-			return failure(err, VITRO_E_USAGE, NULL, "the argument '%s' must be %s",
-				       parameter->name, fault);
+			return fail(err, VITRO_E_USAGE, NULL, "the argument '%s' must be %s",
+				    parameter->name, fault);
 	}
 	for (void *at = json_object_iter(arguments); at; at = json_object_iter_next(arguments, at))
 		if (!takes(tool, json_object_iter_key(at)))
-			return failure(err, VITRO_E_USAGE,
-				       "only the server's operator sets the image, network, mounts "
-				       "and limits",
-				       "%s has no argument '%.80s'", tool->name,
-				       json_object_iter_key(at));
+			return fail(err, VITRO_E_USAGE,
+				    "only the server's operator sets the image, network, mounts "
+				    "and limits",
+				    "%s has no argument '%.80s'", tool->name,
+				    json_object_iter_key(at));
 	return 0;
 }

@@ -27,6 +27,10 @@ def test_local_program_suggests_copy_and_that_works(run, work):
     assert run.output(["./a.out"], "--copy", "./a.out") == "ran\n"
 
 
+def test_arguments_without_a_program_are_told_about_the_entrypoint(run):
+    assert "Entrypoint" in run(["--version"], status=127).err
+
+
 def test_local_file_in_the_arguments_suggests_copy(run, work):
     make_program(work / "script.sh")
     said = run(["sh", "script.sh"], status=2).err

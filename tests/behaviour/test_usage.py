@@ -25,6 +25,22 @@ def test_every_command_has_help_with_examples(vitro, command):
     assert "--json" in text or command not in REPORTING_COMMANDS.split()
 
 
+@pytest.mark.any_engine
+@pytest.mark.parametrize("command, defaults", [
+    ("run", ["2g", "2", "30s"]), ("audit", ["512m", "1", "5m"]), ("mcp", ["128m", "0.5", "30s"]),
+])
+def test_help_gives_the_defaults_of_that_command(vitro, command, defaults):
+    text = vitro(command, "--help").out
+    assert re.findall(r"--(?:memory|cpus|timeout) [A-Z].*\(default (.*)\)", text) == defaults
+
+
+@pytest.mark.any_engine
+def test_help_starts_with_own_flags_and_offers_none_that_is_refused(vitro):
+    flags = re.findall(r"(?m)^  (?:-., |    )(--[\w-]+)", vitro("repro", "--help").out)
+    assert flags[0] == "--input" and "--no-stdin" in flags
+    assert not {"--interactive", "--tty", "--stdio"} & set(flags)
+
+
 def test_version_is_printed(vitro):
     assert re.search(r"\d+\.\d+", vitro("--version").out)
 

@@ -115,7 +115,7 @@ static void events(const struct input *in)
 	AUTO_FREE char *said = mask_text(&secrets, in->text);
 	const struct output outputs[3] = { [2].bytes = { said, .size = strlen(said) } };
 	struct witness *witness = witness_new(OBSERVE_PATHS, &secrets);
-	const struct observations *seen = &witness->seen;
+	const struct observations *seen = &witness->sightings.seen;
 	AUTO_INBOX struct inbox inbox = { 0 };
 	struct frame frame;
 

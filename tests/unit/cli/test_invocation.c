@@ -122,7 +122,7 @@ static void no_command_has_two_flags_of_one_spelling(void **state)
 {
 	(void)state;
 	for (size_t i = 0; i < command_count; i++) {
-		for (enum flag_id id = FLAG_NONE; (id = flag_next(commands[i], id)) != FLAG_NONE;) {
+		for (int id = FLAG_NONE; (id = flag_next(commands[i], id)) != FLAG_NONE;) {
 			const struct flag *flag = flag_of(commands[i], id);
 			char spelling[64] = { '-', flag->letter };
 

@@ -31,8 +31,9 @@ static void older_supervisor_leaves_every_topic_uncovered(void **state)
 
 	(void)state;
 	assert_int_equal(witness_conclude(witness, &(struct ending){ 0 }, no_outputs), 0);
-	for (size_t i = 0; i < witness->seen.gap_count; i++)
-		total |= (unsigned)witness->seen.gaps[i].is_total << witness->seen.gaps[i].topic;
+	for (size_t i = 0; i < witness->sightings.seen.gap_count; i++)
+		total |= (unsigned)witness->sightings.seen.gaps[i].is_total
+			 << witness->sightings.seen.gaps[i].topic;
 	assert_int_equal(total, (1U << TOPIC_COUNT) - 1);
 	witness_free(witness);
 }
@@ -40,7 +41,7 @@ static void older_supervisor_leaves_every_topic_uncovered(void **state)
 static void nonsense_gives_no_wild_index_and_no_null_text(void **state)
 {
 	struct witness *witness = witness_new(OBSERVE_PATHS, &no_secrets);
-	const struct observations *seen = &witness->seen;
+	const struct observations *seen = &witness->sightings.seen;
 
 	(void)state;
 	for (uint32_t topic = 0; topic <= TOPIC_COUNT; topic++)

@@ -1,0 +1,4 @@
+front_sources = files(
+  'failure.c',
+  'utf8.c',
+)
