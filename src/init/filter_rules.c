@@ -1,7 +1,8 @@
 /*
  * The system calls that a workload may make. This runs at build time, and prints the compiled
  * filters as C. A call that is not listed fails with EPERM, or with ENOSYS if it is newer than the
- * list, so that a C library falls back on an older one. A call by another ABI ends the process.
+ * list, so that a C library falls back on an older one. A call of another architecture, such as
+ * i386, ends the process. x32 shares x86-64's, but its numbers are above the list: it gets ENOSYS.
  */
 #include <errno.h>
 #include <fcntl.h>
@@ -136,8 +137,7 @@ static void add_narrow_rules(const struct rules *rules)
 	for (size_t i = 0; i < sizeof(families) / sizeof(*families); i++)
 		allow_if(rules, "socket", 0, UINT32_MAX, families[i]);
 	allow_if(rules, "socketpair", 0, UINT32_MAX, AF_UNIX);
-	/* The query, and Linux with or without a 32-bit uname. None turns address randomisation
-	 * off. */
+	/* The query, and Linux with a 32-bit or an old uname. Addresses stay random. */
 	allow_if(rules, "personality", 0, UINT32_MAX, UINT32_MAX);
 	allow_if(rules, "personality", 0, UINT32_MAX & ~UINT32_C(0x20008), 0);
 	/* On itself, or only to read: root inside could otherwise starve the supervisor. */

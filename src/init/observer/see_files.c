@@ -88,8 +88,7 @@ static bool can_run(int dir, const char *path, char **interpreter)
 	return !*interpreter;
 }
 
-/* `path` is the program's name in the record. It is looked for as `sought` in `dir`, if that is
- * set. */
+/* `path` is its name in the record. If `sought` is set, it is looked for as that in `dir`. */
 static void tell_of_exec(struct observer *observer, struct caller *caller, struct event *event,
 			 const char *path, int dir, const char *sought)
 {
@@ -142,14 +141,12 @@ void see_exec(struct observer *observer, struct caller *caller, const struct wat
 	    (caller->memory < 0 && !unread_exec_begin(observer, caller->pid)))
 		return;
 	event.flags = read_argv(caller, caller_argument(caller, call->path + 1), &event.argv);
-	if (!caller->has_given_up)
-		/* From the folder itself: one that was removed still leads to its parent, and its
-		 * name does not. */
-		if (path && given[0] && given[0] != '/')
-			dir = caller_open_folder(caller, folder_of(caller, call));
-	if (dir >= 0)
+	/* A folder that was removed still leads to its parent, and its name does not. */
+	if (path && given[0] && given[0] != '/')
+		dir = caller_open_folder(caller, folder_of(caller, call));
+	if (!caller->has_given_up && dir >= 0)
 		tell_of_exec(observer, caller, &event, path, dir, given);
-	else
+	else if (!caller->has_given_up)
 		tell_of_exec(observer, caller, &event, path, AT_FDCWD,
 			     call->path > 0 && !given[0] ? NULL : path);
 	strlist_release(&event.argv);
