@@ -1,5 +1,6 @@
 #include "engine/engine.h"
 
+#include <fcntl.h>
 #include <string.h>
 
 #include "engine/container/container.h"
@@ -40,4 +41,16 @@ int engine_find(const char *name, const struct engine **engine, struct vitro_err
 	}
 	return with_hint(error_set(err, VITRO_E_USAGE, "there is no engine '%s'%s", name, origin),
 			 err, "the engines are auto, native, docker, podman, kubernetes and local");
+}
+
+int leave_mark(int dir, const char *name)
+{
+	AUTO_CLOSE int fd = openat(dir, name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+
+	return fd < 0 ? -1 : 0;
+}
+
+bool has_mark(int dir, const char *name)
+{
+	return faccessat(dir, name, F_OK, 0) == 0;
 }

@@ -107,3 +107,7 @@ const struct engine *engine_at(size_t index);
 int engines_discard(const struct scratch *site, struct vitro_error *err);
 /* NULL stands for VITRO_ENGINE. Gives NULL for "auto". */
 int engine_find(const char *name, const struct engine **engine, struct vitro_error *err);
+
+/* An empty file in a sandbox's folder, by which one start tells the next. Fails if it is there. */
+int leave_mark(int dir, const char *name);
+bool has_mark(int dir, const char *name);

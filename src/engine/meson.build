@@ -20,6 +20,7 @@ engine_sources = files(
   'container/supervisor_volume.c',
   'container/upkeep.c',
   'engine.c',
+  'kubernetes/admission.c',
   'kubernetes/arrival.c',
   'kubernetes/examine.c',
   'kubernetes/kubectl.c',

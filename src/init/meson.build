@@ -6,6 +6,8 @@ init_sources = files(
   'container/client.c',
   'container/findings.c',
   'container/lodger.c',
+  'container/mount_check.c',
+  'container/mount_table.c',
   'local/launcher.c',
   'tunnel.c',
   'keeper/keeper.c',

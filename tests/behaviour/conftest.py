@@ -30,7 +30,7 @@ from support.trim import is_trimmed
 HAS_BED = "VITRO_ENGINE_BED" in os.environ
 MARKERS_BEYOND_ENGINE = {
     "native": {"container"},
-    "docker": {"native"},
+    "docker": {"native", "podman"},
     "podman": {"native"},
     "kubernetes": {"native", "container", "host_paths", "persistent", "own_network", "noexec"},
 }

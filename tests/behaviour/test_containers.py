@@ -2,8 +2,11 @@
 
 import json
 import os
+import shlex
 import shutil
+import stat
 from dataclasses import replace
+from pathlib import Path
 from subprocess import PIPE
 
 import pytest
@@ -22,6 +25,14 @@ NO_DAEMON = "echo 'Cannot connect to the Docker daemon. Is the docker daemon run
 
 def on_image(vitro, name):
     return Launcher(vitro, "run", ["--pull=never", "--image", name])
+
+
+@pytest.fixture
+def keys(work):
+    """The device has a number that is set aside for local use, so no driver is behind it."""
+    trees.make(work, {"keys/key": b"secret"})
+    os.mknod(work / "node", stat.S_IFCHR | 0o600, os.makedev(60, 0))
+    return work / "keys"
 
 
 def test_container_is_confined_and_keeps_no_secret_proxy_or_log(vitro, client, start, work):
@@ -199,6 +210,72 @@ class TestMounts:
         assert run.error("true", "-v", ".:/mnt", env=env)["kind"] == "refused"
         assert "--image" in Launcher(vitro, "run").error("true", env=env)["hint"]
         assert client.calls() == []
+
+
+class TestEnginesOwnSettings:
+    """A stand-in adds flags as a daemon's or a machine's defaults would."""
+
+    def adding(self, client, *flags):
+        return client.stand_in(
+            f'[ "$1" != run ] || {{ shift; set -- run {shlex.join(flags)} "$@"; }}')
+
+    @pytest.mark.parametrize("flag, place", [
+        ("--volume={keys}:/run/secrets:ro", "mount at /run/secrets,"),
+        ("--volume={keys}/key:/etc/hosts", "mount at /etc/hosts,"),
+        ("--volume={keys}:/sys/firmware:ro", "mount at /sys/firmware,"),
+        ("--device={keys}/../node:/dev/node", "device /dev/node,"),
+        ("--device={keys}/../node:/srv/deep/node", "device /srv/deep/node,")])
+    def test_addition_is_refused_before_the_program_runs(self, client, run, work, keys, flag,
+                                                         place):
+        env = self.adding(client, flag.format(keys=keys), "--security-opt=systempaths=unconfined"
+                          if client.vitro.engine == "docker" else "--security-opt=unmask=ALL")
+        error = run.error("touch /mnt/ran", "-v", ".:/mnt:rw", env=env)
+        assert error["kind"] == "refused" and place in error["message"]
+        assert not (work / "ran").exists()
+        wait_for(lambda: not client.made_by_caller("ps", "--all"), "the container to go")
+
+    def test_images_volume_is_no_cover_for_an_addition(self, vitro, client, base, keys):
+        name = client.load(Image([base], {"Volumes": {"/data": {}}}))
+        error = on_image(vitro, name).error("true",
+                                            env=self.adding(client, f"--volume={keys}:/data"))
+        assert "mount at /data," in error["message"]
+
+    def test_mount_that_a_link_leads_elsewhere_is_no_addition(self, vitro, client, base):
+        name = client.load(Image([base, tar(folder("real"), symlink("way", "/real"))]))
+        assert on_image(vitro, name).output("echo ran", "-v", ".:/way/in", "--tmpfs",
+                                            "/way/tmp") == "ran\n"
+
+    @pytest.mark.podman
+    def test_containers_conf_gives_the_workload_nothing(self, run, work, keys):
+        """Podman before 4.5 has no way to leave the lists out."""
+        def configured(lines):
+            usual = Path(os.environ["CONTAINERS_CONF"]).read_text()
+            (work / "conf").write_text(usual.replace("[containers]", f"[containers]\n{lines}"))
+            return {"CONTAINERS_CONF": str(work / "conf"), "TOKEN": "secret"}
+
+        env = configured('env = ["KEY=secret"]\nenv_host = true\ntz = "UTC"\ncgroupns = "host"')
+        assert "secret" not in run.output("env", env=env)
+        done = run("cat /keys/key; echo ran", env=configured(f'volumes = ["{keys}:/keys"]'),
+                   status=None)
+        assert done.out == "ran\n" or (done.status == 125 and "mount at /keys," in done.err)
+
+    @pytest.mark.podman
+    def test_mounts_conf_is_left_out_at_each_start(self, vitro, client, start, work, keys):
+        (work / "mounts.conf").write_text(f"{keys}:/run/secrets\n")
+        env = client.stand_in(f"""case $1 in run | start)
+            verb=$1; shift; set -- $verb --default-mounts-file={work}/mounts.conf "$@"
+        esac""")
+        sandbox = start(env=env)
+        sandbox("! test -e /run/secrets/key")
+        vitro("restart", sandbox.id, env=env)
+        sandbox("! test -e /run/secrets/key")
+
+    @pytest.mark.podman
+    def test_remote_client_is_spared_the_flags_that_it_lacks(self, client, run):
+        env = client.stand_in("""for word; do case $word in --default-mounts-file=* | --env-host=*)
+            echo "Error: unknown flag: ${word%=*}" >&2; exit 125
+        esac; done""")
+        assert run.output(["echo", "ran"], env=env) == "ran\n"
 
 
 class TestFaults:

@@ -147,3 +147,18 @@ def test_a_batch_outlasts_a_quota_and_a_deleted_pod(vitro, checked_pod, namespac
     assert [r["id"] for r in results if r["job"]["attempts"] > 1] == [f"job-{victim}"]
     assert {r["network"]["enforced_by"] for r in results} == {"network_policy"}
     assert not namespace.list("pods")
+
+
+@pytest.mark.parametrize("field, change", [
+    ("hostPID", 's/"restartPolicy"/"hostPID":true,&/'),
+    ("env", 's/"imagePullPolicy"/"env":[{"name":"KEY","value":"secret"}],&/'),
+    ("volumes", 's/"volumes":./&{"name":"token","secret":{"secretName":"token"}},/'),
+    ("containers", 's/"containers":./&{"name":"beside","image":"localhost\\/none"},/')],
+    ids=["hostPID", "env", "volumes", "containers"])
+def test_a_pod_that_admission_has_widened_is_refused(pod, namespace, field, change):
+    """The stand-in changes the manifest on its way, as a webhook would."""
+    env = namespace.stand_in(
+        f"""[ "$1" != create ] || {{ sed '{change}' | "$real" "$@"; exit; }}""")
+    error = pod.error("true", env=env)
+    assert error["kind"] == "refused" and f"the pod's {field} " in error["message"]
+    namespace.wait_until_empty()

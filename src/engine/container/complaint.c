@@ -17,6 +17,7 @@ static const struct {
 	{ "failed to connect to the docker", COMPLAINT_NO_DAEMON, false },
 	{ "error during connect", COMPLAINT_NO_DAEMON, false },
 	{ "connect to podman", COMPLAINT_NO_DAEMON, false },
+	{ "unknown flag: --default-mounts-file", COMPLAINT_REMOTE_CLIENT, false },
 	{ "no space left", COMPLAINT_DISK_FULL, false },
 	{ "controller `cpu` is not available", COMPLAINT_NO_CPU_QUOTA, false },
 	{ "`cpu.max`", COMPLAINT_NO_CPU_QUOTA, false },
@@ -79,6 +80,7 @@ int complaint_report(const struct dialect *dialect, const char *command, const c
 		[COMPLAINT_BAD_IMAGE] = VITRO_E_BAD_INPUT,
 		[COMPLAINT_IN_USE] = VITRO_E_REFUSED,
 		[COMPLAINT_DISK_FULL] = VITRO_E_IO,
+		[COMPLAINT_REMOTE_CLIENT] = VITRO_E_ENGINE_UNAVAILABLE,
 		[COMPLAINT_NO_CPU_QUOTA] = VITRO_E_ENGINE_UNAVAILABLE,
 	};
 	const enum complaint complaint = complaint_in(words, uses_registry);

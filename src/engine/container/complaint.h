@@ -14,6 +14,7 @@ enum complaint {
 	COMPLAINT_BAD_IMAGE,
 	COMPLAINT_IN_USE,
 	COMPLAINT_DISK_FULL,
+	COMPLAINT_REMOTE_CLIENT, /* it does not know a flag for the engine's own machine */
 	COMPLAINT_NO_CPU_QUOTA, /* as for a user to whom systemd does not delegate the controller */
 };
 

@@ -2,6 +2,11 @@
 
 #include <string.h>
 
+/* That file often names the machine's subscription keys. Podman reads it at every start. */
+#define NO_MOUNTS_CONF "--default-mounts-file=/dev/null"
+
+static const char *const none[] = { NULL };
+
 /* The client copies proxies from its own settings, passwords and all, unless each name is given. */
 static const char *const docker_run_flags[] = {
 	"--env=HTTP_PROXY=",
@@ -14,22 +19,44 @@ static const char *const docker_run_flags[] = {
 	"--env=all_proxy=",
 	"--env=NO_PROXY=",
 	"--env=no_proxy=",
+	/* Where NVIDIA's runtime is the default, an image gets GPUs by setting this. */
+	"--env=NVIDIA_VISIBLE_DEVICES=void",
 	NULL,
 };
 
 /* containers.conf can make the opposite of each the default. */
 static const char *const podman_run_flags[] = {
-	"--http-proxy=false", "--env-host=false",  "--read-only-tmpfs=false", "--systemd=false",
-	"--sdnotify=ignore",  "--passwd=false",	   "--pid=private",	      "--uts=private",
-	"--privileged=false", "--read-only=false", "--no-hosts=false",	      NULL,
+	"--http-proxy=false",
+	"--unsetenv-all",
+	"--read-only-tmpfs=false",
+	"--systemd=false",
+	"--sdnotify=ignore",
+	"--passwd=false",
+	"--pid=private",
+	"--uts=private",
+	"--privileged=false",
+	"--read-only=false",
+	"--no-hosts=false",
+	"--umask=0022",
+	NULL,
 };
+
+static const char podman_override[] = "[containers]\n"
+				      "annotations = []\n"
+				      "base_hosts_file = \"none\"\n"
+				      "devices = []\n"
+				      "mounts = []\n"
+				      "tz = \"\"\n"
+				      "volumes = []\n";
 
 static const struct dialect docker = {
 	.name = "docker",
 	.program_variable = "VITRO_DOCKER",
 	.address_variable = "DOCKER_HOST",
 	.run_flags = docker_run_flags,
-	.attach_flags = (const char *const[]){ NULL }, /* it looks only if there is a terminal */
+	.attach_flags = none, /* it looks only if there is a terminal */
+	.local_run_flags = none,
+	.local_start_flags = none,
 	.force_flags = (const char *const[]){ "--force", NULL },
 	.tmpfs_options = "",
 	.ipv6_flag = "--sysctl=net.ipv6.conf.all.disable_ipv6=0",
@@ -49,10 +76,13 @@ static const struct dialect podman = {
 	.address_variable = "CONTAINER_HOST",
 	.run_flags = podman_run_flags,
 	.attach_flags = (const char *const[]){ "--detach-keys=", NULL },
+	.local_run_flags = (const char *const[]){ NO_MOUNTS_CONF, "--env-host=false", NULL },
+	.local_start_flags = (const char *const[]){ NO_MOUNTS_CONF, NULL },
 	.force_flags = (const char *const[]){ "--force", "--time=0", NULL },
 	.tmpfs_options = ",notmpcopyup",
 	.outbound_flag = "--network=private",
 	.leaves_spool = true,
+	.override = podman_override,
 	.info_format = "{{.Version.Version}} {{.Store.GraphRoot}}",
 	.start_remedy = "see what `podman info` says",
 	.permission_remedy = "see what `podman info` says; an ordinary user needs a subuid range",

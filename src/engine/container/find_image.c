@@ -28,7 +28,7 @@ static json_t *recall(const struct dialect *dialect, const char *reference)
 	AUTO_NOTES struct notes notes = NOTES_INIT;
 	AUTO_BUFFER struct buffer text = { 0 };
 
-	if (!notes_exist(dialect) || notes_open(&notes, dialect, NULL) < 0 ||
+	if (!notes_exist(dialect->name) || notes_open(&notes, dialect->name, NULL) < 0 ||
 	    !notes_recall(&notes, reference, &text))
 		return NULL;
 	return json_loadb(buffer_text(&text), text.size, JSON_ALLOW_NUL, NULL);
@@ -41,7 +41,7 @@ static int obtain(const struct client *client, const struct blueprint *blueprint
 	AUTO_NOTES struct notes notes = NOTES_INIT;
 
 	if (blueprint->rootfs || is_host_image(blueprint)) {
-		TRY(notes_open(&notes, client->dialect, err));
+		TRY(notes_open(&notes, client->dialect->name, err));
 		return helper_image_import(client, &notes, blueprint, reference, dir, err);
 	}
 	if (fetching->policy == PULL_NEVER)
@@ -104,7 +104,7 @@ static int settle(const struct client *client, const struct blueprint *blueprint
 	TRY(name_image(blueprint, &berth->reference, err));
 	TRY(portray(client, blueprint, fetching, dir, berth, err));
 	if (!berth->is_from_notes) {
-		TRY(notes_open(&notes, client->dialect, err));
+		TRY(notes_open(&notes, client->dialect->name, err));
 		notes_keep(&notes, berth->reference, berth->portrait);
 	}
 	return berth_save(berth, client->dialect, dir, false, err);
@@ -136,7 +136,7 @@ bool drop_wrong_note(const struct client *client, const struct berth *berth)
 	if (client_inspect(client, "image", berth->reference, &now, NULL) == 0 &&
 	    strcmp(portrait_id(noted).hex, portrait_id(now).hex) == 0)
 		return false;
-	if (notes_open(&notes, client->dialect, NULL) == 0)
+	if (notes_open(&notes, client->dialect->name, NULL) == 0)
 		notes_drop(&notes, berth->reference);
 	return true;
 }

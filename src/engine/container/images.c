@@ -19,7 +19,8 @@ static void forget(const struct client *client, const char *name)
 {
 	AUTO_NOTES struct notes notes = NOTES_INIT;
 
-	if (notes_exist(client->dialect) && notes_open(&notes, client->dialect, NULL) == 0)
+	if (notes_exist(client->dialect->name) &&
+	    notes_open(&notes, client->dialect->name, NULL) == 0)
 		notes_drop(&notes, name);
 }
 
@@ -221,7 +222,7 @@ int client_prune_images(const struct client *client, char **json, struct vitro_e
 	json_auto_t *images = NULL;
 	json_int_t layers = 0, bytes = 0;
 
-	TRY(notes_open(&notes, client->dialect, err));
+	TRY(notes_open(&notes, client->dialect->name, err));
 	filter = format_text("--filter=label=%s", notes.label);
 	if (!filter)
 		return error_no_memory(err);

@@ -7,6 +7,8 @@
 
 /* Noted once the runtime has refused a quota. The supervisor then finds none, and says so. */
 #define NO_CPU_QUOTA_NOTE "no cpu quota"
+/* In a sandbox's folder: the client has turned out to be a remote one. */
+#define REMOTE_CLIENT_FILE "remote-client"
 
 int container_find_image(const struct blueprint *blueprint, const struct fetching *fetching,
 			 int dir, struct image *image, struct vitro_error *err);

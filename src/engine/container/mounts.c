@@ -304,3 +304,29 @@ int mounts_check_again(const struct dialect *dialect, const struct blueprint *bl
 				err, "unmount it, or make a new sandbox");
 	return 0;
 }
+
+int mounts_add_brought(const struct blueprint *blueprint, struct lodging *lodging,
+		       struct vitro_error *err)
+{
+	AUTO_STRLIST struct strlist points = { 0 };
+
+	if (lodging->writable_shares.count > 0)
+		TRY(list_host_mounts(&points, err));
+	for (size_t i = 0; i < blueprint->share_count; i++) {
+		const struct share *share = &blueprint->shares[i];
+
+		for (size_t j = 0; j < points.count && share->writable; j++) {
+			AUTO_FREE char *inside = NULL;
+
+			if (!path_is_within(points.items[j], share->source))
+				continue;
+			inside = format_text("%s%s", share->target,
+					     points.items[j] + strlen(share->source));
+			if (!inside || (!is_covered(blueprint, inside, strlen(share->target) + 1) &&
+					!strlist_has(&lodging->foreign, inside) &&
+					strlist_add(&lodging->foreign, inside) < 0))
+				return error_no_memory(err);
+		}
+	}
+	return 0;
+}

@@ -12,6 +12,9 @@ int mounts_plan(const struct dialect *dialect, const struct notes *notes,
 /* A container keeps the mounts that it was made with. Fails if they no longer fit. */
 int mounts_check_again(const struct dialect *dialect, const struct blueprint *blueprint,
 		       const struct berth *berth, struct vitro_error *err);
+/* Tells the supervisor of the mounts that now lie below the writable binds. */
+int mounts_add_brought(const struct blueprint *blueprint, struct lodging *lodging,
+		       struct vitro_error *err);
 
 /* What follows serves pods as well. */
 

@@ -46,12 +46,7 @@ static int read_label(struct notes *notes)
 	return 0;
 }
 
-int notes_open(struct notes *notes, const struct dialect *dialect, struct vitro_error *err)
-{
-	return notes_open_for(notes, dialect->name, err);
-}
-
-int notes_open_for(struct notes *notes, const char *engine, struct vitro_error *err)
+int notes_open(struct notes *notes, const char *engine, struct vitro_error *err)
 {
 	char part[64];
 
@@ -67,12 +62,7 @@ void notes_close(struct notes *notes)
 	close_fd(&notes->dir);
 }
 
-bool notes_exist(const struct dialect *dialect)
-{
-	return notes_exist_for(dialect->name);
-}
-
-bool notes_exist_for(const char *engine)
+bool notes_exist(const char *engine)
 {
 	AUTO_FREE char *home = NULL;
 	AUTO_FREE char *path = NULL;
@@ -80,6 +70,23 @@ bool notes_exist_for(const char *engine)
 	if (home_path(&home, NULL) == 0)
 		path = format_text("%s/" ENGINES_PART "/%s", home, engine);
 	return path && access(path, F_OK) == 0;
+}
+
+int notes_provide_file(const char *engine, const char *name, const char *text, char **path,
+		       struct vitro_error *err)
+{
+	AUTO_NOTES struct notes notes = NOTES_INIT;
+	AUTO_BUFFER struct buffer old = { 0 };
+	AUTO_FREE char *home = NULL;
+
+	TRY(notes_open(&notes, engine, err));
+	if ((read_file(notes.dir, name, LARGEST_NOTE, &old) < 0 ||
+	     strcmp(buffer_text(&old), text) != 0) &&
+	    replace_file(notes.dir, name, text, strlen(text)) < 0)
+		return error_from_errno(err, "cannot write %s in vitro's home", name);
+	TRY(home_path(&home, err));
+	*path = format_text("%s/" ENGINES_PART "/%s/%s", home, engine, name);
+	return *path ? 0 : error_no_memory(err);
 }
 
 static struct note_name name_of(const char *subject)
@@ -121,6 +128,6 @@ void notes_drop_all(const struct notes *notes)
 	if (walk_start(&walk, notes->dir, ".") < 0)
 		return;
 	while (walk_next(&walk, &entry) > 0)
-		if (S_ISREG(entry.st.st_mode))
+		if (S_ISREG(entry.st.st_mode) && !strchr(entry.name, '.'))
 			unlinkat(entry.dir, entry.name, 0);
 }

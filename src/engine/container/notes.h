@@ -7,7 +7,7 @@
 #include <stdint.h>
 
 #include "base/buffer.h"
-#include "engine/container/dialect.h"
+#include "base/error.h"
 
 /* On all that vitro makes in an engine. Its value tells which VITRO_HOME made it. */
 #define OWNER_LABEL "vitro.home"
@@ -23,13 +23,13 @@ struct notes {
 	}
 #define AUTO_NOTES AUTO(notes_close)
 
-int notes_open(struct notes *notes, const struct dialect *dialect, struct vitro_error *err);
+int notes_open(struct notes *notes, const char *engine, struct vitro_error *err);
 void notes_close(struct notes *notes);
 /* Whether this VITRO_HOME has ever made something with the engine. */
-bool notes_exist(const struct dialect *dialect);
-/* The same two, for an engine that has no dialect. */
-int notes_open_for(struct notes *notes, const char *engine, struct vitro_error *err);
-bool notes_exist_for(const char *engine);
+bool notes_exist(const char *engine);
+/* A file beside the notes that stays, for the engine to read. `name` has a dot. */
+int notes_provide_file(const char *engine, const char *name, const char *text, char **path,
+		       struct vitro_error *err);
 
 /* `subject` is any text. */
 bool notes_recall(const struct notes *notes, const char *subject, struct buffer *text);

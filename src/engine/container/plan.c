@@ -11,6 +11,7 @@
 #include "engine/container/portrait.h"
 #include "engine/container/supervisor_volume.h"
 
+#define OVERRIDE_VARIABLE "CONTAINERS_CONF_OVERRIDE"
 #define CPU_PERIOD_US 100000
 #define LARGEST_PIDS_MAX (UINT64_C(1) << 22)
 /* Docker takes no less. Below it, the supervisor's watchdog holds the rest. */
@@ -18,13 +19,21 @@
 
 /* The supervisor needs SETPCAP to drop the rest, for good, from each program. */
 static const char *const confinement[] = {
-	"--user=0:0",	     "--cap-drop=ALL",
-	"--cap-add=CHOWN",   "--cap-add=DAC_OVERRIDE",
-	"--cap-add=FOWNER",  "--cap-add=FSETID",
-	"--cap-add=KILL",    "--cap-add=NET_BIND_SERVICE",
-	"--cap-add=SETGID",  "--cap-add=SETUID",
-	"--cap-add=SETPCAP", "--security-opt=no-new-privileges",
-	"--ipc=private",     NULL,
+	"--user=0:0",
+	"--cap-drop=ALL",
+	"--cap-add=CHOWN",
+	"--cap-add=DAC_OVERRIDE",
+	"--cap-add=FOWNER",
+	"--cap-add=FSETID",
+	"--cap-add=KILL",
+	"--cap-add=NET_BIND_SERVICE",
+	"--cap-add=SETGID",
+	"--cap-add=SETUID",
+	"--cap-add=SETPCAP",
+	"--security-opt=no-new-privileges",
+	"--ipc=private",
+	"--cgroupns=private",
+	NULL,
 };
 
 /* Nothing may run beside the supervisor, or store or touch its stream. */
@@ -64,8 +73,14 @@ static int add_limits(struct strlist *line, const struct notes *notes, const str
 					      pids < LARGEST_PIDS_MAX ? pids + 1 : pids));
 }
 
+/* Settings can make a client remote, so only its refusal of these shows that it is. */
+static int add_if_local(struct strlist *line, const char *const *flags, int dir)
+{
+	return has_mark(dir, REMOTE_CLIENT_FILE) ? 0 : add_words(line, flags);
+}
+
 static int begin_run(const struct client *client, const struct notes *notes,
-		     const struct blueprint *blueprint, struct plan *plan)
+		     const struct blueprint *blueprint, int dir, struct plan *plan)
 {
 	struct strlist *line = &plan->container.attach;
 
@@ -85,6 +100,7 @@ static int begin_run(const struct client *client, const struct notes *notes,
 				      : "--network=none"));
 	TRY(add_words(line, bareness));
 	TRY(add_words(line, client->dialect->run_flags));
+	TRY(add_if_local(line, client->dialect->local_run_flags, dir));
 	TRY(add_words(line, client->dialect->attach_flags));
 	return add_limits(line, notes, plan->settings.limits);
 }
@@ -131,9 +147,9 @@ static int plan_first_start(const struct client *client, const struct blueprint 
 	AUTO_NOTES struct notes notes = NOTES_INIT;
 	AUTO_STRLIST struct strlist volumes = { 0 };
 
-	TRY(notes_open(&notes, client->dialect, err));
+	TRY(notes_open(&notes, client->dialect->name, err));
 	if (portrait_volumes(portrait, &volumes) < 0 ||
-	    begin_run(client, &notes, blueprint, plan) < 0)
+	    begin_run(client, &notes, blueprint, dir, plan) < 0)
 		return error_no_memory(err);
 	TRY(mounts_plan(client->dialect, &notes, blueprint, &volumes, berth,
 			&plan->container.attach, err));
@@ -144,13 +160,14 @@ static int plan_first_start(const struct client *client, const struct blueprint 
 	return berth_save(berth, client->dialect, dir, is_kept(&plan->settings), err);
 }
 
-static int plan_next_start(const struct client *client, const struct blueprint *blueprint,
+static int plan_next_start(const struct client *client, const struct blueprint *blueprint, int dir,
 			   const struct berth *berth, struct plan *plan, struct vitro_error *err)
 {
 	struct strlist *line = &plan->container.attach;
 
 	TRY(mounts_check_again(client->dialect, blueprint, berth, err));
 	if (client_line(client, WORDS("start", "--attach", "--interactive"), line) < 0 ||
+	    add_if_local(line, client->dialect->local_start_flags, dir) < 0 ||
 	    add_words(line, client->dialect->attach_flags) < 0 ||
 	    strlist_add(line, container_name(plan->id).text) < 0)
 		return error_no_memory(err);
@@ -177,6 +194,20 @@ int container_pass_environment(struct container_plan *plan, struct vitro_error *
 		       : 0;
 }
 
+/* Podman heeds it from 4.5 on. A file of the caller's own is not pushed aside. */
+static int override_settings(const struct dialect *dialect, struct strlist *env,
+			     struct vitro_error *err)
+{
+	AUTO_FREE char *path = NULL;
+
+	if (!dialect->override || env_get(env, OVERRIDE_VARIABLE))
+		return 0;
+	TRY(notes_provide_file(dialect->name, "override.conf", dialect->override, &path, err));
+	return strlist_take(env, format_text(OVERRIDE_VARIABLE "=%s", path)) < 0
+		       ? error_no_memory(err)
+		       : 0;
+}
+
 int container_plan(const struct blueprint *blueprint, const struct image *image, int dir,
 		   pid_t keeper, struct plan *plan, struct vitro_error *err)
 {
@@ -187,11 +218,13 @@ int container_plan(const struct blueprint *blueprint, const struct image *image,
 	(void)keeper;
 	TRY(client_open(&client, blueprint->engine, err));
 	TRY(berth_load(&berth, client.dialect, dir, err));
-	TRY(berth.has_container ? plan_next_start(&client, blueprint, &berth, plan, err)
+	TRY(berth.has_container ? plan_next_start(&client, blueprint, dir, &berth, plan, err)
 				: plan_first_start(&client, blueprint, dir, &berth, plan, err));
 	if (wire_copy(lodging_codec, &plan->container.lodging, &berth.lodging) < 0 ||
 	    plan_end(&client, plan) < 0)
 		return error_no_memory(err);
 	TRY(tie_to_machine(client.dialect, blueprint, &plan->container.lodging, err));
-	return container_pass_environment(&plan->container, err);
+	TRY(mounts_add_brought(blueprint, &plan->container.lodging, err));
+	TRY(container_pass_environment(&plan->container, err));
+	return override_settings(client.dialect, &plan->container.env, err);
 }

@@ -47,7 +47,7 @@ static bool mend_first_start(const struct client *client, const struct berth *be
 
 	if (berth->is_from_notes && drop_wrong_note(client, berth))
 		return true;
-	if (notes_open(&notes, client->dialect, NULL) < 0)
+	if (notes_open(&notes, client->dialect->name, NULL) < 0)
 		return false;
 	if (complaint_in(failure->message, false) == COMPLAINT_NO_CPU_QUOTA) {
 		notes_keep(&notes, NO_CPU_QUOTA_NOTE, "");
@@ -76,6 +76,8 @@ bool container_mend(const struct engine *engine, const struct fetching *fetching
 		return failure->code == VITRO_E_STALE_IDENTITY;
 	if (is_first)
 		berth_remove(client.dialect, site->dir);
+	if (complaint == COMPLAINT_REMOTE_CLIENT)
+		return leave_mark(site->dir, REMOTE_CLIENT_FILE) == 0;
 	if (complaint == COMPLAINT_NO_DAEMON || complaint == COMPLAINT_NO_PERMISSION)
 		return client_do(&client, WORDS("version"), failure) == 0;
 	if (!is_first) {
@@ -159,7 +161,7 @@ static int prune(const struct engine *engine, bool is_hurried, struct vitro_erro
 	int containers, volumes;
 
 	TRY(client_open(&client, engine->name, err));
-	TRY(notes_open(&notes, client.dialect, err));
+	TRY(notes_open(&notes, client.dialect->name, err));
 	filter = format_text("--filter=label=%s", notes.label);
 	if (!filter)
 		return error_no_memory(err);
@@ -170,7 +172,7 @@ static int prune(const struct engine *engine, bool is_hurried, struct vitro_erro
 
 int container_prune(const struct engine *engine, bool is_named, struct vitro_error *err)
 {
-	const int count = notes_exist(dialect_of(engine->name)) ? prune(engine, !is_named, err) : 0;
+	const int count = notes_exist(engine->name) ? prune(engine, !is_named, err) : 0;
 
 	return count == VITRO_E_ENGINE_UNAVAILABLE && !is_named ? 0 : count;
 }

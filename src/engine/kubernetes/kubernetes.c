@@ -1,6 +1,5 @@
 #include "engine/kubernetes/kubernetes.h"
 
-#include <fcntl.h>
 #include <string.h>
 
 #include "engine/kubernetes/examine.h"
@@ -16,13 +15,6 @@ static int find_image(const struct blueprint *blueprint, const struct fetching *
 	(void)dir;
 	(void)image;
 	return manifest_check(blueprint, err);
-}
-
-static int leave_mark(int dir, const char *name)
-{
-	AUTO_CLOSE int fd = openat(dir, name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
-
-	return fd < 0 ? -1 : 0;
 }
 
 static int create(struct pod *pod, struct liaison *liaison, const struct launch *launch,

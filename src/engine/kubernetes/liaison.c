@@ -59,7 +59,7 @@ int liaison_settle(struct liaison *liaison, const struct blueprint *blueprint,
 	kubectl_close(kubectl);
 	TRY(kubectl_open(kubectl, blueprint->cluster.context, blueprint->cluster.namespace, err));
 	TRY(kubectl_pin(kubectl, err));
-	TRY(notes_open_for(&notes, KUBERNETES, err));
+	TRY(notes_open(&notes, KUBERNETES, err));
 	snprintf(liaison->owner, sizeof(liaison->owner), "%s", strchr(notes.label, '=') + 1);
 	TRY(supervisor_map_provide(kubectl, liaison->owner, err));
 	TRY(places_note(&notes, kubectl, err));

@@ -126,9 +126,9 @@ int places_prune(const struct engine *engine, bool is_named, struct vitro_error 
 	struct walk_entry entry;
 	int total = 0, failure = 0;
 
-	if (!notes_exist_for(engine->name))
+	if (!notes_exist(engine->name))
 		return 0;
-	TRY(notes_open_for(&notes, engine->name, err));
+	TRY(notes_open(&notes, engine->name, err));
 	if (walk_start(&walk, notes.dir, ".") < 0)
 		return error_from_errno(err, "cannot read which clusters were used");
 	while (walk_next(&walk, &entry) > 0) {

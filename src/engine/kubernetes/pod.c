@@ -1,11 +1,11 @@
 #include "engine/kubernetes/pod.h"
 
-#include <fcntl.h>
 #include <stdio.h>
 #include <string.h>
 
 #include "base/clock.h"
 #include "engine/container/launch.h"
+#include "engine/kubernetes/admission.h"
 #include "host/helper.h"
 
 void pod_begin(struct pod *pod, const struct kubectl *kubectl, struct request *tether,
@@ -21,7 +21,7 @@ void pod_begin(struct pod *pod, const struct kubectl *kubectl, struct request *t
 bool pod_begin_sandbox(struct pod *pod, const struct kubectl *kubectl, struct request *tether,
 		       const struct scratch *site)
 {
-	const bool is_second = faccessat(site->dir, WORKDIR_FILE, F_OK, 0) == 0;
+	const bool is_second = has_mark(site->dir, WORKDIR_FILE);
 
 	/* The node may still have the first under its name. */
 	pod_begin(pod, kubectl, tether, is_second ? "2-" : "", site->id);
@@ -64,7 +64,7 @@ int pod_create(struct pod *pod, struct plan *plan, json_t *manifest, struct vitr
 	struct vitro_error why;
 
 	TRY(send_plan(pod, plan, err));
-	if (kubectl_create(pod->kubectl, take_pointer(&owned), &created, &why) < 0) {
+	if (kubectl_create(pod->kubectl, json_incref(owned), &created, &why) < 0) {
 		/* Without the server's own refusal, the request may yet have got through. */
 		if (strstr(why.message, "Error from server (Forbidden)") ||
 		    why.code == VITRO_E_BAD_INPUT)
@@ -73,6 +73,7 @@ int pod_create(struct pod *pod, struct plan *plan, json_t *manifest, struct vitr
 		return why.code;
 	}
 	tell_stage(pod, POD_MADE);
+	TRY(admission_check(owned, created, err));
 	pod->labels = json_incref(dig(created, "metadata.labels"));
 	return arrival_watch(&pod->arrival, pod->kubectl, pod->name, err);
 }

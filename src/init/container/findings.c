@@ -117,7 +117,7 @@ void find_limits(struct box *box, struct limit limits[LIMIT_COUNT])
 }
 
 /* The root folder is that of the container's own layer, so it was made when the container was. */
-static struct timespec find_birth(void)
+struct timespec find_birth(void)
 {
 	struct timespec now;
 	struct statx root;

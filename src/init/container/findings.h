@@ -7,4 +7,6 @@
 void find_enforcers(struct box *box, struct limit limits[LIMIT_COUNT]);
 /* The limits that the container happens to have. */
 void find_limits(struct box *box, struct limit limits[LIMIT_COUNT]);
+/* When the container was made. */
+struct timespec find_birth(void);
 int find_files(const struct lodging *lodging, struct file_view *files, struct vitro_error *err);

@@ -9,6 +9,7 @@
 #include "base/io.h"
 #include "base/path.h"
 #include "init/container/findings.h"
+#include "init/container/mount_check.h"
 #include "init/filter.h"
 #include "init/pod/beacon.h"
 #include "init/pod/fence.h"
@@ -70,6 +71,11 @@ static int move_in(struct greeting *greeting, struct premises *premises, struct 
 		return error_set(err, VITRO_E_ENGINE_UNAVAILABLE,
 				 "the engine did not make the supervisor PID 1 of its container");
 	TRY(check_machine(&greeting->lodging, err));
+	/* Whatever the engine does, a stopped sandbox still gives its files. */
+	if (!greeting->settings.is_for_files)
+		TRY(check_mounts(&greeting->lodging, premises->porter != 0, err));
+	if (!greeting->settings.has_run)
+		TRY(check_devices(err));
 	TRY(fit_mounts(&greeting->lodging, err));
 	/* An image of one file has none. */
 	if (mkdir("/tmp", 01777) == 0)

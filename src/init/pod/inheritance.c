@@ -5,16 +5,14 @@
 
 #include "base/account.h"
 #include "base/io.h"
+#include "protocol/kubelet.h"
 
 /* What the kubelet and the runtime add. */
 static bool is_added(const char *variable, const struct account *own)
 {
-	static const char *const starts[] = { "HOSTNAME=", "KUBERNETES_SERVICE_",
-					      "KUBERNETES_PORT" };
-
-	for (size_t i = 0; i < ARRAY_SIZE(starts); i++)
-		if (strncmp(variable, starts[i], strlen(starts[i])) == 0)
-			return true;
+	if (is_kubelets_variable(variable) ||
+	    strncmp(variable, "HOSTNAME=", strlen("HOSTNAME=")) == 0)
+		return true;
 	if (strncmp(variable, "HOME=", strlen("HOME=")) != 0)
 		return variable[0] == '=' || !strchr(variable, '=');
 	variable += strlen("HOME=");

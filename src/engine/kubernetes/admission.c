@@ -1,0 +1,127 @@
+#include "engine/kubernetes/admission.h"
+
+#include <string.h>
+
+#include "engine/kubernetes/kubectl.h"
+#include "protocol/kubelet.h"
+
+/* Another container would share the pod's loopback, and is bound by none of vitro's rules. */
+static const char *const pod_lists[] = { "containers", "initContainers", "resourceClaims" };
+static const char *const pod_switches[] = { "hostNetwork", "hostPID", "hostIPC",
+					    "shareProcessNamespace" };
+/* Of the container. These may not change at all. */
+static const char *const fixed[] = { "command",	       "args",	      "envFrom",
+				     "volumeDevices",  "lifecycle",   "livenessProbe",
+				     "readinessProbe", "startupProbe" };
+static const char *const switches[] = { "securityContext.privileged",
+					"securityContext.allowPrivilegeEscalation" };
+/* Of the container too, and then of the pod. */
+static const char *const profiles[] = { "securityContext.seccompProfile.type",
+					"securityContext.appArmorProfile.type" };
+
+static bool is_same(const json_t *one, const json_t *other)
+{
+	return one == other || json_equal(one, other);
+}
+
+static const json_t *find_item(const json_t *array, const char *key, const json_t *value)
+{
+	for (size_t i = 0; i < json_array_size(array); i++) {
+		const json_t *item = json_array_get(array, i);
+
+		if (is_same(key ? dig(item, key) : item, value))
+			return item;
+	}
+	return NULL;
+}
+
+static const char *change_of_pod(const json_t *asked, const json_t *admitted)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(pod_lists); i++)
+		if (json_array_size(dig(admitted, pod_lists[i])) !=
+		    json_array_size(dig(asked, pod_lists[i])))
+			return pod_lists[i];
+	for (size_t i = 0; i < ARRAY_SIZE(pod_switches); i++)
+		if (json_is_true(dig(admitted, pod_switches[i])))
+			return pod_switches[i];
+	if (dig(asked, "runtimeClassName") &&
+	    !is_same(dig(asked, "runtimeClassName"), dig(admitted, "runtimeClassName")))
+		return "runtimeClassName";
+	return NULL;
+}
+
+/* The server fills in defaults, so only a volume's name and kind are compared. */
+static const char *change_of_volumes(const json_t *asked, const json_t *admitted)
+{
+	for (size_t i = 0; i < json_array_size(admitted); i++) {
+		const json_t *volume = json_array_get(admitted, i);
+		const json_t *own = find_item(asked, "name", dig(volume, "name"));
+
+		if (!own || !dig(own, "emptyDir") != !dig(volume, "emptyDir") ||
+		    !is_same(dig(own, "configMap.name"), dig(volume, "configMap.name")))
+			return "volumes";
+	}
+	return NULL;
+}
+
+static const char *change_of_rights(const json_t *asked, const json_t *admitted, const json_t *pod)
+{
+	const char *const added = "securityContext.capabilities.add";
+
+	for (size_t i = 0; i < ARRAY_SIZE(switches); i++)
+		if (json_is_true(dig(admitted, switches[i])))
+			return switches[i];
+	for (size_t i = 0; i < ARRAY_SIZE(profiles); i++)
+		if (strcmp(dig_text(dig(admitted, profiles[i]) ? admitted : pod, profiles[i]),
+			   "Unconfined") == 0)
+			return profiles[i];
+	for (size_t i = 0; i < json_array_size(dig(admitted, added)); i++)
+		if (!find_item(dig(asked, added), NULL, json_array_get(dig(admitted, added), i)))
+			return added;
+	if (json_is_true(dig(asked, "securityContext.readOnlyRootFilesystem")) &&
+	    !json_is_true(dig(admitted, "securityContext.readOnlyRootFilesystem")))
+		return "securityContext.readOnlyRootFilesystem";
+	return NULL;
+}
+
+/* Inside, a variable cannot be told from the image's. Those of the kubelet are dropped there. */
+static const char *change_of_program(const json_t *asked, const json_t *admitted)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(fixed); i++)
+		if (!is_same(dig(asked, fixed[i]), dig(admitted, fixed[i])))
+			return fixed[i];
+	for (size_t i = 0; i < json_array_size(dig(admitted, "env")); i++)
+		if (!is_kubelets_variable(
+			    dig_text(json_array_get(dig(admitted, "env"), i), "name")))
+			return "env";
+	return NULL;
+}
+
+static const char *find_change(const json_t *asked, const json_t *admitted)
+{
+	const json_t *own = json_array_get(dig(asked, "containers"), 0);
+	const json_t *container = json_array_get(dig(admitted, "containers"), 0);
+	const char *field = change_of_pod(asked, admitted);
+
+	if (!field)
+		field = change_of_volumes(dig(asked, "volumes"), dig(admitted, "volumes"));
+	if (!field)
+		field = change_of_rights(own, container, admitted);
+	return field ? field : change_of_program(own, container);
+}
+
+int admission_check(const json_t *asked, const json_t *admitted, struct vitro_error *err)
+{
+	const char *field = find_change(dig(asked, "spec"), dig(admitted, "spec"));
+
+	if (!field)
+		return 0;
+	return with_hint(
+		error_set(err, VITRO_E_REFUSED,
+			  "the cluster changed the pod's %s as it admitted it, which could widen "
+			  "the sandbox",
+			  field),
+		err,
+		"have its mutating webhooks and policies leave out this namespace, or pods with "
+		"the label app.kubernetes.io/managed-by=vitro");
+}

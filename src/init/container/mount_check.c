@@ -1,0 +1,240 @@
+#include "init/container/mount_check.h"
+
+#include <fcntl.h>
+#include <string.h>
+#include <sys/sysmacros.h>
+
+#include "base/io.h"
+#include "base/path.h"
+#include "base/walk.h"
+#include "init/container/findings.h"
+#include "init/container/mount_table.h"
+
+#define SECRETS "/run/secrets"
+/* The shortest is a pod's, with its dashes. */
+#define SHORTEST_ID 36
+
+#define REMEDY                                                                                   \
+	"take it out of the engine's own settings: Podman's containers.conf, a mounts.conf, or " \
+	"a runtime's hooks"
+
+/* What was asked for, by the paths that links have led it to. */
+struct order {
+	struct strlist shares;
+	struct strlist tmpfs;
+	struct strlist volumes;
+	const struct mount *root;
+	bool is_pod;
+	bool is_emulated;
+};
+
+static void order_release(struct order *order)
+{
+	strlist_release(&order->shares);
+	strlist_release(&order->tmpfs);
+	strlist_release(&order->volumes);
+}
+
+static int resolve_all(const struct strlist *paths, struct strlist *resolved)
+{
+	for (size_t i = 0; i < paths->count; i++) {
+		char *real = realpath(paths->items[i], NULL);
+
+		TRY(strlist_take(resolved, real ? real : strdup(paths->items[i])));
+	}
+	return 0;
+}
+
+/* Its devices and kernel files are its own make, and it tells no mount's source. */
+static bool is_gvisor(void)
+{
+	char version[128];
+
+	return read_text(AT_FDCWD, "/proc/version", version, sizeof(version)) > 0 &&
+	       strstr(version, " #1 SMP Sun Jan 10 15:06:54 PST 2016");
+}
+
+static bool is_of_type(const struct mount *mount, const char *type)
+{
+	return strcmp(mount->type, type) == 0;
+}
+
+static bool is_whole(const struct mount *mount, const char *type)
+{
+	return is_of_type(mount, type) && strcmp(mount->source, "/") == 0;
+}
+
+/* Every engine keeps what it makes for one container in a folder that is named by an id. */
+static bool is_made_to_order(const struct order *order, const struct mount *mount)
+{
+	for (const char *at = mount->source; *at; at++)
+		if (strspn(at, "0123456789abcdef-") >= SHORTEST_ID)
+			return true;
+	return order->is_emulated;
+}
+
+static bool holds_at_most(const char *folder, const char *name)
+{
+	AUTO_WALK struct walk walk = { 0 };
+	struct walk_entry entry;
+	int found = walk_start(&walk, AT_FDCWD, folder);
+
+	while (found >= 0 && (found = walk_next(&walk, &entry)) > 0)
+		if (strcmp(entry.path, name) != 0)
+			return false;
+	return found == 0;
+}
+
+static bool is_harmless_device(const struct stat *st)
+{
+	/* null, zero, full, random, urandom, tty and ptmx. */
+	static const unsigned numbers[][2] = { { 1, 3 }, { 1, 5 }, { 1, 7 }, { 1, 8 },
+					       { 1, 9 }, { 5, 0 }, { 5, 2 } };
+
+	for (size_t i = 0; i < ARRAY_SIZE(numbers) && S_ISCHR(st->st_mode); i++)
+		if (st->st_rdev == makedev(numbers[i][0], numbers[i][1]))
+			return true;
+	return false;
+}
+
+/* Under /proc and /sys: the kernel's own, or something empty that hides a part of it. */
+static bool is_kernels(const struct order *order, const struct mount *mount)
+{
+	if (is_of_type(mount, "proc"))
+		return path_is_within(mount->point, "/proc");
+	if (is_of_type(mount, "sysfs") || is_of_type(mount, "cgroup") ||
+	    is_of_type(mount, "cgroup2"))
+		return mount->is_read_only || order->is_emulated;
+	if (strcmp(mount->point, "/sys/fs/cgroup") == 0)
+		return is_whole(mount, "tmpfs");
+	return mount->is_read_only && holds_at_most(mount->point, "");
+}
+
+static bool is_engines_file(const char *point)
+{
+	static const char *const files[] = { "/etc/hosts",	   "/etc/hostname",
+					     "/etc/resolv.conf",   "/etc/localtime",
+					     "/run/.containerenv", "/dev/termination-log" };
+
+	for (size_t i = 0; i < ARRAY_SIZE(files); i++) {
+		AUTO_FREE char *real = realpath(files[i], NULL);
+
+		if (real && strcmp(real, point) == 0)
+			return true;
+	}
+	return false;
+}
+
+/* The folder that the supervisor runs from. */
+static bool is_own(const struct mount *mount)
+{
+	AUTO_FREE char *program = realpath("/proc/self/exe", NULL);
+
+	return program && mount->is_read_only && path_is_within(mount->point, "/dev") &&
+	       path_is_within(program, mount->point);
+}
+
+static bool is_in_every_container(const struct order *order, const struct mount *mount)
+{
+	static const char *const fresh[][2] = { { "/dev", "tmpfs" },
+						{ "/dev/pts", "devpts" },
+						{ "/dev/mqueue", "mqueue" } };
+	struct stat st;
+
+	for (size_t i = 0; i < ARRAY_SIZE(fresh); i++)
+		if (strcmp(mount->point, fresh[i][0]) == 0)
+			return is_whole(mount, fresh[i][1]) || order->is_emulated;
+	/* A rootless engine cannot make devices, and every engine hides files with /dev/null. */
+	if (lstat(mount->point, &st) == 0 && is_harmless_device(&st))
+		return true;
+	if (path_is_within(mount->point, "/proc") || path_is_within(mount->point, "/sys"))
+		return is_kernels(order, mount);
+	return is_own(mount) || (is_engines_file(mount->point) && is_made_to_order(order, mount));
+}
+
+/* A cluster does not tell an image's volumes. CRI-O keeps its copies of secrets in userdata. */
+static bool may_be_images_volume(const struct order *order, const struct mount *mount)
+{
+	return order->is_pod && is_made_to_order(order, mount) && !mount->is_read_only &&
+	       !strstr(mount->source, "/userdata/") && !path_is_within(mount->point, SECRETS);
+}
+
+static bool is_accounted_for(const struct order *order, const struct mount *mount)
+{
+	if (mount == order->root || strlist_has(&order->shares, mount->point))
+		return true;
+	/* An image could name a volume where the engine's settings put something else. */
+	if (strlist_has(&order->volumes, mount->point) || strlist_has(&order->tmpfs, mount->point))
+		return is_whole(mount, "tmpfs") || is_made_to_order(order, mount);
+	/* On a machine in FIPS mode, Podman leaves a flag there, and binds parts of the image. */
+	if (strcmp(mount->point, SECRETS) == 0)
+		return is_made_to_order(order, mount) && holds_at_most(SECRETS, "system-fips");
+	if (is_of_type(mount, "overlay") && strcmp(mount->device, order->root->device) == 0)
+		return true;
+	return is_in_every_container(order, mount) || may_be_images_volume(order, mount);
+}
+
+int check_mounts(const struct lodging *lodging, bool is_pod, struct vitro_error *err)
+{
+	AUTO(order_release) struct order order = { .is_pod = is_pod, .is_emulated = is_gvisor() };
+	AUTO_MOUNT_TABLE struct mount_table table = { 0 };
+
+	if (mount_table_read(&table) < 0 || !(order.root = mount_table_root(&table)) ||
+	    resolve_all(&lodging->foreign, &order.shares) < 0 ||
+	    resolve_all(&lodging->tmpfs, &order.tmpfs) < 0 ||
+	    resolve_all(&lodging->volumes, &order.volumes) < 0)
+		return error_from_errno(err, "cannot list the container's mounts");
+	for (size_t i = 0; i < table.count; i++)
+		if (!is_accounted_for(&order, &table.mounts[i]) &&
+		    !mount_is_hidden(&table.mounts[i]))
+			return with_hint(error_set(err, VITRO_E_REFUSED,
+						   "the engine added a mount at %s, which vitro "
+						   "did not ask for",
+						   table.mounts[i].point),
+					 err, REMEDY);
+	return 0;
+}
+
+static bool is_older(struct timespec one, struct timespec other)
+{
+	return one.tv_sec < other.tv_sec ||
+	       (one.tv_sec == other.tv_sec && one.tv_nsec < other.tv_nsec);
+}
+
+/*
+ * A device can be put anywhere. But making one changes its folder, and an overlay then copies all
+ * the folders above, so the rest of the image need not be walked. Its own nodes are no way in:
+ * an engine opens a device to a container only along with a node for it.
+ */
+static int check_devices_in(const char *top, struct timespec since, struct vitro_error *err)
+{
+	AUTO_WALK struct walk walk = { 0 };
+	struct walk_entry entry;
+	int found = walk_start(&walk, AT_FDCWD, top);
+
+	while (found >= 0 && (found = walk_next(&walk, &entry)) > 0) {
+		const mode_t mode = entry.st.st_mode;
+
+		if (entry.event != WALK_ENTRY)
+			continue;
+		if (is_older(entry.st.st_ctim, since) ||
+		    (S_ISDIR(mode) && is_mount(entry.dir, entry.name)))
+			walk_skip(&walk);
+		else if ((S_ISCHR(mode) || S_ISBLK(mode)) && !is_harmless_device(&entry.st))
+			return with_hint(error_set(err, VITRO_E_REFUSED,
+						   "the engine added the device %s%s, which vitro "
+						   "did not ask for",
+						   top, entry.path),
+					 err, REMEDY);
+	}
+	return found < 0 ? error_from_errno(err, "cannot look for devices in %s", top) : 0;
+}
+
+int check_devices(struct vitro_error *err)
+{
+	if (is_gvisor())
+		return 0;
+	TRY(check_devices_in("/dev/", (struct timespec){ 0 }, err));
+	TRY(check_devices_in("/dev/pts/", (struct timespec){ 0 }, err));
+	return check_devices_in("/", find_birth(), err);
+}

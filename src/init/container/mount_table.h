@@ -1,0 +1,30 @@
+/* This process's mounts, from /proc/self/mountinfo. */
+#pragma once
+
+#include <stdint.h>
+
+#include "base/buffer.h"
+
+struct mount {
+	uint64_t id;
+	const char *device; /* MAJOR:MINOR */
+	const char *source; /* the path within its own file system */
+	const char *point;
+	const char *type;
+	bool is_read_only;
+};
+
+struct mount_table {
+	struct mount *mounts; /* they point into `text` */
+	size_t count;
+	struct buffer text;
+};
+
+#define AUTO_MOUNT_TABLE AUTO(mount_table_release)
+
+int mount_table_read(struct mount_table *table);
+/* The first at "/", or NULL. */
+const struct mount *mount_table_root(const struct mount_table *table);
+/* Whether another lies over it. In doubt, none does. */
+bool mount_is_hidden(const struct mount *mount);
+void mount_table_release(struct mount_table *table);
