@@ -201,8 +201,8 @@ def test_layer_that_a_pull_needs_survives_its_image(vitro, store, registry, imag
 
 
 def test_interrupt_ends_the_pull_of_a_run(vitro, store, registry, layer, stall):
-    run = vitro.spawn("run", "--image", registry.name, "true")
+    run = vitro.spawn("run", "--json", "--image", registry.name, "true")
     wait_for(lambda: registry.asked_for(layer), "the download")
     run.signal(signal.SIGINT)
-    run.finish(128 + signal.SIGINT)
+    assert '"kind":"cancelled"' in run.finish(128 + signal.SIGINT).out
     assert store.parts() == []
