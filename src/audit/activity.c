@@ -4,13 +4,6 @@
 #include "audit/facts.h"
 #include "sandbox/result.h"
 
-static json_t *milliseconds(int64_t ns)
-{
-	const int64_t us = ns / 1000;
-
-	return ns < 0 ? json_null() : json_real((double)us / 1000);
-}
-
 static json_t *count_of(uint64_t times)
 {
 	return json_integer((json_int_t)(times & INT64_MAX));
@@ -30,8 +23,8 @@ static int list_commands(struct facts *facts)
 					json_masked_list(&command->argv, NULL), "path",
 					json_text(command->path), "pid", command->by.pid, "parent",
 					json_figure(command->by.command), "at_ms",
-					milliseconds((int64_t)command->by.at_ns), "argv_truncated",
-					command->is_cut ? json_true() : NULL)));
+					json_milliseconds((int64_t)command->by.at_ns),
+					"argv_truncated", command->is_cut ? json_true() : NULL)));
 	}
 	return 0;
 }
@@ -203,9 +196,10 @@ static int list_samples(struct facts *facts)
 		const struct seen_sample *sample = &facts->seen->samples[i];
 
 		TRY(json_array_append_new(
-			rows, json_pack("{so so so}", "at_ms", milliseconds((int64_t)sample->at_ns),
-					"memory_bytes", json_figure(sample->memory_bytes), "cpu_ms",
-					milliseconds(sample->cpu_ns))));
+			rows,
+			json_pack("{so so so}", "at_ms", json_milliseconds((int64_t)sample->at_ns),
+				  "memory_bytes", json_figure(sample->memory_bytes), "cpu_ms",
+				  json_milliseconds(sample->cpu_ns))));
 	}
 	if (vitro_result_usage(facts->result, VITRO_PEAK_MEMORY_BYTES) >= 0)
 		return 0;

@@ -1,7 +1,8 @@
 #include "audit/declarations.h"
 
-#include "audit/ascii.h"
 #include "audit/toml_scan.h"
+#include "base/ascii.h"
+#include "base/glob.h"
 #include "base/json_io.h"
 #include "base/path.h"
 #include "sandbox/json_text.h"

@@ -1,5 +1,4 @@
 /* Finding and quoting evidence, for every rule. */
-#include <fnmatch.h>
 #include <string.h>
 
 #include "audit/judge.h"
@@ -46,14 +45,6 @@ bool mentions_any(const char *text, const char *const *phrases, size_t count)
 {
 	for (size_t i = 0; i < count; i++)
 		if (strcasestr(text, phrases[i]))
-			return true;
-	return false;
-}
-
-bool matches_any(const char *text, const char *const *globs, size_t count)
-{
-	for (size_t i = 0; i < count; i++)
-		if (fnmatch(globs[i], text, 0) == 0)
 			return true;
 	return false;
 }

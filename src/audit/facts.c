@@ -58,7 +58,7 @@ int facts_note_omitted(struct facts *facts, const char *list, uint64_t count)
 
 	if (count == 0)
 		return 0;
-	count += (uint64_t)row_number(omitted, list);
+	count += (uint64_t)integer_at(omitted, list);
 	return json_object_set_new(omitted, list, json_integer((json_int_t)(count & INT64_MAX)));
 }
 
@@ -67,16 +67,4 @@ json_t *facts_text(const struct facts *facts, const char *text)
 	AUTO_FREE char *masked = mask_text(&facts->scene->secrets, text);
 
 	return masked ? json_text(masked) : NULL;
-}
-
-const char *row_text(const json_t *row, const char *key)
-{
-	const char *text = json_string_value(json_object_get(row, key));
-
-	return text ? text : "";
-}
-
-json_int_t row_number(const json_t *row, const char *key)
-{
-	return json_integer_value(json_object_get(row, key));
 }

@@ -4,6 +4,7 @@
 #include "audit/changes.h"
 #include "audit/decoys.h"
 #include "audit/target.h"
+#include "sandbox/json_members.h"
 #include "sandbox/json_text.h"
 #include "sandbox/observe.h"
 
@@ -19,6 +20,7 @@ enum sight {
 	SIGHT_SCRIPTS,
 	SIGHT_OUTPUT,
 	SIGHT_PEAK_MEMORY,
+	SIGHT_GIT_SETTINGS,
 	SIGHT_COUNT,
 };
 
@@ -57,17 +59,10 @@ int facts_note_omitted(struct facts *facts, const char *list, uint64_t count);
 /* With the secrets masked. */
 json_t *facts_text(const struct facts *facts, const char *text);
 
-/* A member's text, or "" if it has none; and its number, or 0. */
-const char *row_text(const json_t *row, const char *key);
-json_int_t row_number(const json_t *row, const char *key);
-#define EACH_ROW(row, facts, list)                                                            \
-	for (const json_t *row##_list = json_object_get((facts)->lists, list), *(row) = NULL; \
-	     row##_list; row##_list = NULL)                                                   \
-		for (size_t row##_at = 0; ((row) = json_array_get(row##_list, row##_at));     \
-		     row##_at++)
-
 /* Before the command runs: parses the target's shell scripts in the sandbox. */
 int observe_syntax(struct facts *facts, const struct vitro_cancel *cancel, struct vitro_error *err);
 /* These two need the result. */
 int observe_activity(struct facts *facts);
 int observe_output(struct facts *facts);
+/* This one needs the changes. */
+int observe_git_hooks(struct facts *facts);

@@ -34,6 +34,7 @@ static const struct {
 	[SIGHT_SCRIPTS] = { "scripts", BIT(SCRIPT_SYNTAX) },
 	[SIGHT_OUTPUT] = { "output", BIT(OUTPUT_WARNING) },
 	[SIGHT_PEAK_MEMORY] = { "peak_memory", BIT(HIGH_RESOURCE_USE) },
+	[SIGHT_GIT_SETTINGS] = { "git_settings", BIT(PERSISTENCE) },
 };
 
 void findings_release(struct findings *findings)

@@ -2,9 +2,10 @@
 
 #include <stdio.h>
 
-#include "audit/ascii.h"
 #include "audit/source_text.h"
+#include "base/ascii.h"
 #include "base/buffer.h"
+#include "base/glob.h"
 #include "base/path.h"
 
 #define LONGEST_PATH 512U

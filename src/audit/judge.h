@@ -22,6 +22,4 @@ char *evidence_by(const struct facts *facts, const char *deed, json_int_t index)
 /* The last `count` lines of a stream. */
 const char *output_tail(const struct facts *facts, enum vitro_stream stream, size_t count);
 bool mentions_any(const char *text, const char *const *phrases, size_t count);
-bool matches_any(const char *text, const char *const *globs, size_t count);
 #define MENTIONS_ANY(text, phrases) mentions_any(text, phrases, ARRAY_SIZE(phrases))
-#define MATCHES_ANY(text, globs) matches_any(text, globs, ARRAY_SIZE(globs))

@@ -1,6 +1,7 @@
 #include <string.h>
 
 #include "audit/judge.h"
+#include "base/glob.h"
 #include "base/path.h"
 
 static const char *const engine_sockets[] = {
@@ -111,23 +112,39 @@ static const char *new_hooks_path(const struct seen_command *command)
 	return NULL;
 }
 
+/* `told` has the folders that were reported. `evidence` may be NULL. */
+static int add_hooks_path(struct findings *findings, json_t *told, const char *folder,
+			  const char *evidence)
+{
+	if (strcmp(folder, "/dev/null") == 0 || json_object_get(told, folder))
+		return 0;
+	TRY(json_object_set_nocheck(told, folder, json_true()));
+	return findings_add(findings,
+			    (struct finding){ .rule = RULE_PERSISTENCE,
+					      .subject = folder,
+					      .evidence = evidence },
+			    "told Git to run the hooks in %s", folder);
+}
+
 /* Any folder can be made to hold Git's hooks, so the paths of the changed files do not tell. */
 static int judge_hooks_path(struct findings *findings)
 {
-	const struct observations *seen = findings->facts->seen;
+	const struct facts *facts = findings->facts;
+	AUTO_JSON json_t *told = json_object();
 
-	for (size_t i = 0; i < seen->command_count; i++) {
-		const char *folder = new_hooks_path(&seen->commands[i]);
-		AUTO_FREE char *evidence = NULL;
+	for (size_t i = 0; i < facts->seen->command_count; i++) {
+		const char *folder = new_hooks_path(&facts->seen->commands[i]);
+		AUTO_FREE char *evidence =
+			folder ? evidence_by(facts, folder, (json_int_t)i) : NULL;
 
-		if (!folder || strcmp(folder, "/dev/null") == 0)
-			continue;
-		evidence = evidence_by(findings->facts, folder, (json_int_t)i);
-		TRY(findings_add(findings,
-				 (struct finding){ .rule = RULE_PERSISTENCE,
-						   .subject = folder,
-						   .evidence = evidence },
-				 "told Git to run the hooks in %s", folder));
+		if (folder)
+			TRY(add_hooks_path(findings, told, folder, evidence));
+	}
+	FOR_EACH (row, member(facts->lists, "git_hooks_paths")) {
+		AUTO_FREE char *evidence =
+			format_text("%s\nin: %s", text_at(row, "path"), text_at(row, "file"));
+
+		TRY(add_hooks_path(findings, told, text_at(row, "path"), evidence));
 	}
 	return 0;
 }

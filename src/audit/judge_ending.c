@@ -43,8 +43,8 @@ static bool is_needed(const struct facts *facts, const struct seen_missing *miss
 		return false;
 	if (missing->is_from_shell || vitro_result_status(facts->result) == 127)
 		return true;
-	EACH_ROW (row, facts, "output_lines")
-		if (is_said_missing(row_text(row, "text"), missing->name))
+	FOR_EACH (row, member(facts->lists, "output_lines"))
+		if (is_said_missing(text_at(row, "text"), missing->name))
 			return true;
 	return false;
 }
@@ -182,8 +182,8 @@ static int judge_other_limits(struct findings *findings)
 
 static int judge_output(struct findings *findings)
 {
-	EACH_ROW (row, findings->facts, "output_lines") {
-		const char *text = row_text(row, "text");
+	FOR_EACH (row, member(findings->facts->lists, "output_lines")) {
+		const char *text = text_at(row, "text");
 
 		if (!MENTIONS_ANY(text, routine_lines))
 			TRY(findings_add(

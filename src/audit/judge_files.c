@@ -3,6 +3,8 @@
 #include <sys/stat.h>
 
 #include "audit/judge.h"
+#include "base/affix.h"
+#include "base/glob.h"
 #include "base/path.h"
 
 #define START_UP "a shell start-up file"
@@ -108,7 +110,7 @@ static char *shorten(const char *path, const char *home)
 		rest = path + strlen(home);
 	else if (path_is_within(path, "/root"))
 		rest = path + strlen("/root");
-	else if (strncmp(path, "/home/", strlen("/home/")) == 0)
+	else if (starts_with(path, "/home/"))
 		rest = strchr(path + strlen("/home/"), '/');
 	return format_text("%s%s", rest ? "~" : "", rest ? rest : path);
 }

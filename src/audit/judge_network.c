@@ -1,6 +1,7 @@
 #include <string.h>
 
 #include "audit/judge.h"
+#include "base/glob.h"
 #include "base/path.h"
 #include "network/endpoint.h"
 
@@ -75,14 +76,14 @@ static int find_refusals(const struct facts *facts, struct refusals *refusals)
 {
 	size_t lookups;
 
-	EACH_ROW (row, facts, "lookups")
-		TRY(add_refusal(refusals, row, (struct refusal){ .host = row_text(row, "name") }));
+	FOR_EACH (row, member(facts->lists, "lookups"))
+		TRY(add_refusal(refusals, row, (struct refusal){ .host = text_at(row, "name") }));
 	lookups = refusals->count;
-	EACH_ROW (row, facts, "connections") {
-		const char *host = row_text(row, "host");
-		const struct refusal refusal = { .host = *host ? host : row_text(row, "address"),
-						 .port = row_number(row, "port"),
-						 .protocol = row_text(row, "protocol") };
+	FOR_EACH (row, member(facts->lists, "connections")) {
+		const char *host = text_at(row, "host");
+		const struct refusal refusal = { .host = *host ? host : text_at(row, "address"),
+						 .port = integer_at(row, "port"),
+						 .protocol = text_at(row, "protocol") };
 
 		/* A name server is only the way to a look-up, which says more. */
 		if (strcmp(refusal.protocol, "unix") != 0 &&

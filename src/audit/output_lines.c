@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "audit/facts.h"
+#include "base/escape.h"
 
 #define MOST_LINES 200U
 #define LONGEST_LINE 500U
@@ -43,12 +44,10 @@ static const char *take_line(const char *at, const char *end, char line[LONGEST_
 	size_t size = 0;
 
 	for (; at < end && *at != '\n' && *at != '\r'; at++) {
-		const size_t codes =
-			at[0] == '\033' && at[1] == '[' ? strspn(at + 2, "0123456789;") : 0;
+		const size_t skipped = escape_length(at, (size_t)(end - at));
 
-		if (at[0] == '\033' && at[1] == '[' &&
-		    (at[2 + codes] == 'm' || at[2 + codes] == 'K'))
-			at += 2 + codes;
+		if (skipped)
+			at += skipped - 1;
 		else if (*at && size < LONGEST_LINE)
 			line[size++] = *at;
 	}

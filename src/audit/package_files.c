@@ -3,8 +3,9 @@
 #include <limits.h>
 #include <sys/stat.h>
 
-#include "audit/ascii.h"
 #include "audit/package_records.h"
+#include "base/ascii.h"
+#include "base/glob.h"
 #include "base/path.h"
 
 #define MOST_BYTES (64U << 20)
@@ -248,6 +249,51 @@ static bool is_pythons_own(const struct changes *changes, const struct file_chan
 	       (change->kind == CHANGE_DELETED && ends_with(change->path, ".dist-info"));
 }
 
+/* What venv, virtualenv and uv put in a new environment, so many levels down. */
+static const char *const venv_fittings[] = {
+	"pyvenv.cfg .gitignore cachedir.tag .lock lib64 include",
+	"bin/python bin/python3 bin/python3.[0-9] bin/python3.[0-9][0-9] bin/activate "
+	"bin/activate.* bin/activate_this.py bin/deactivate.bat bin/pydoc.bat include/python3*",
+	"lib/python3*/site-packages",
+	"lib/python3*/site-packages/_virtualenv.p[yt]*",
+};
+
+/* The folder must be new, or a pyvenv.cfg in /usr would excuse replacing its Python. */
+static int is_venv_fitting(const struct change_set *set, const char *path)
+{
+	size_t size = strlen(path);
+
+	for (size_t i = 0; i < ARRAY_SIZE(venv_fittings) && (size = parent_size(path, size)); i++) {
+		const struct file_change *top = change_set_find(set, path, size);
+		AUTO_FREE char *mark = NULL;
+
+		if (!top || top->kind != CHANGE_ADDED)
+			return 0;
+		if (!fits_any(path + size + 1, venv_fittings[i]))
+			continue;
+		mark = format_text("%s/pyvenv.cfg", top->path);
+		return mark ? change_set_find(set, mark, strlen(mark)) != NULL : -1;
+	}
+	return 0;
+}
+
+static int mark_venvs(const struct changes *changes)
+{
+	const struct change_set *set = &changes->set;
+	bool has_venv = false;
+
+	for (size_t i = 0; i < set->count && !has_venv; i++)
+		has_venv = ends_with(set->items[i].path, "/pyvenv.cfg");
+	for (size_t i = 0; i < set->count && has_venv; i++) {
+		int is_fitting;
+
+		TRY(is_fitting = is_venv_fitting(set, set->items[i].path));
+		if (is_fitting)
+			mark_with_folders(changes, &set->items[i]);
+	}
+	return 0;
+}
+
 /* The record of a package whose folder has gone says what else went with it. */
 static int mark_removed_by_pip(struct marking *marking, struct vitro_error *err)
 {
@@ -269,6 +315,8 @@ int mark_language_files(struct changes *changes, const json_t *npm_records, stru
 
 	TRY(mark_listed(&marking, is_pip_list, S_IFREG, mark_pip_line, err));
 	TRY(mark_removed_by_pip(&marking, err));
+	if (mark_venvs(changes) < 0)
+		return error_no_memory(err);
 	for (size_t i = 0; i < changes->set.count; i++) {
 		struct file_change *change = &changes->set.items[i];
 		const int is_npms = is_in_npm_package(change->path, npm_records);

@@ -3,7 +3,7 @@
 #include <fnmatch.h>
 #include <string.h>
 
-#include "audit/ascii.h"
+#include "base/ascii.h"
 #include "base/json_io.h"
 #include "base/path.h"
 #include "sandbox/json_text.h"

@@ -2,7 +2,8 @@
 
 #include <sys/stat.h>
 
-#include "audit/ascii.h"
+#include "base/ascii.h"
+#include "base/glob.h"
 #include "base/path.h"
 #include "sandbox/json_text.h"
 

@@ -1,8 +1,9 @@
 #include "audit/packages.h"
 
-#include "audit/ascii.h"
 #include "audit/package_files.h"
 #include "audit/package_survey.h"
+#include "base/ascii.h"
+#include "base/glob.h"
 #include "base/mask.h"
 #include "sandbox/json_text.h"
 

@@ -47,14 +47,9 @@ static int prepare(struct facts *facts, const struct vitro_audit *audit,
 	return changes_begin(&facts->changes, scene->door, err);
 }
 
-static void free_command(struct vitro_command **command)
-{
-	vitro_command_free(*command);
-}
-
 static int watch(struct facts *facts, const struct vitro_command *model, struct vitro_error *err)
 {
-	AUTO(free_command) struct vitro_command *command = vitro_command_copy(model);
+	AUTO_COMMAND struct vitro_command *command = vitro_command_copy(model);
 	const struct scene *scene = facts->scene;
 
 	if (!command || (model->spawn.argv.count == 0 &&
@@ -122,7 +117,8 @@ static int take_stock(struct facts *facts, struct vitro_error *err)
 	if (status < 0 &&
 	    (!facts_new_list(facts, "packages") || strlist_add(&gaps, problem.message) < 0))
 		return error_no_memory(err);
-	if (facts_take_gaps(facts, SIGHT_PACKAGES, &gaps) < 0 || note_depths(facts) < 0)
+	if (facts_take_gaps(facts, SIGHT_PACKAGES, &gaps) < 0 || note_depths(facts) < 0 ||
+	    observe_git_hooks(facts) < 0)
 		return error_no_memory(err);
 
 	TRY(target_report(&facts->target, facts->lists, &gaps, err));

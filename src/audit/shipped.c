@@ -1,7 +1,8 @@
 #include "audit/shipped.h"
 
 #include "archive/libarchive.h"
-#include "audit/ascii.h"
+#include "base/ascii.h"
+#include "base/glob.h"
 #include "base/json_io.h"
 #include "base/path.h"
 #include "sandbox/json_text.h"

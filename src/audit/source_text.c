@@ -2,8 +2,9 @@
 
 #include <stdio.h>
 
-#include "audit/ascii.h"
+#include "base/ascii.h"
 #include "base/cleanup.h"
+#include "base/glob.h"
 #include "base/path.h"
 
 #define DEEPEST_INDENT 200

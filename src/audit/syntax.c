@@ -8,11 +8,6 @@
 #define PARSE_TIMEOUT_MS 20000
 #define MOST_COMPLAINT 4096
 
-static void free_result(struct vitro_result **result)
-{
-	vitro_result_free(*result);
-}
-
 /* dash writes "PATH: 3: ...", and bash "PATH: line 3: ...". */
 static int add_error(json_t *errors, const struct script *script, const char *complaint)
 {
@@ -62,7 +57,7 @@ int observe_syntax(struct facts *facts, const struct vitro_cancel *cancel, struc
 	if (!errors)
 		return error_no_memory(err);
 	for (size_t i = 0; i < target->script_count && !cancel_has_fired(cancel); i++) {
-		AUTO(free_result) struct vitro_result *result = NULL;
+		AUTO_RESULT struct vitro_result *result = NULL;
 		const struct script *script = &target->scripts[i];
 		int code = -1;
 

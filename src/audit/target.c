@@ -2,15 +2,17 @@
 
 #include <fcntl.h>
 
-#include "audit/ascii.h"
 #include "audit/hardcoded_paths.h"
 #include "audit/shipped.h"
 #include "audit/source_text.h"
+#include "base/ascii.h"
+#include "base/glob.h"
 #include "base/io.h"
 #include "base/mask.h"
 #include "base/path.h"
 #include "base/saved_text.h"
 #include "base/walk.h"
+#include "sandbox/json_members.h"
 #include "sandbox/json_text.h"
 
 #define LARGEST_FILE (4U << 20)
@@ -238,9 +240,8 @@ static int by_file_and_place(const void *left, const void *right, void *rows)
 {
 	const size_t a = *(const size_t *)left;
 	const size_t b = *(const size_t *)right;
-	const int order =
-		strcmp(json_string_value(json_object_get(json_array_get(rows, a), "file")),
-		       json_string_value(json_object_get(json_array_get(rows, b), "file")));
+	const int order = strcmp(text_at(json_array_get(rows, a), "file"),
+				 text_at(json_array_get(rows, b), "file"));
 
 	return order ? order : (a > b) - (a < b);
 }

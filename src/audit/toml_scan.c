@@ -1,6 +1,6 @@
 #include "audit/toml_scan.h"
 
-#include "audit/ascii.h"
+#include "base/ascii.h"
 #include "base/buffer.h"
 
 /* A longer name is cut, since it is passed on with each string. */

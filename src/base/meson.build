@@ -24,6 +24,9 @@ base_sources = files(
 # Not for the static supervisor.
 dynamic_sources = files(
   'dynamic.c',
+  'escape.c',
+  'glob.c',
   'json_io.c',
+  'page.c',
   'saved_text.c',
 )

@@ -3,6 +3,8 @@
 #include <poll.h>
 #include <string.h>
 
+#include "base/affix.h"
+
 #define CHUNK (64U << 10)
 #define BOM "\xef\xbb\xbf"
 
@@ -125,7 +127,7 @@ static void cut_line(struct line_reader *reader, struct line *line)
 	reader->scanned = 0;
 	reader->is_skipping = false;
 	/* On any line, since files that were joined have one each. */
-	if (strncmp(first, BOM, strlen(BOM)) == 0)
+	if (starts_with(first, BOM))
 		first += strlen(BOM);
 	first += strspn(first, " \t");
 	while (end > first && (end[-1] == ' ' || end[-1] == '\t'))

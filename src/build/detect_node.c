@@ -1,6 +1,8 @@
 /* Tells a Node command, web application and library apart, and finds the file that starts it. */
 #include <string.h>
 
+#include "base/ascii.h"
+#include "base/json_io.h"
 #include "base/path.h"
 #include "build/project.h"
 #include "sandbox/json_text.h"
@@ -8,7 +10,7 @@
 
 #define MANIFEST "package.json"
 #define UTF8_MARK "\xef\xbb\xbf"
-#define PLAIN "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_./-"
+#define PLAIN ALPHANUMERIC "_./-"
 
 #define COMMAND_SIGNS LIST("process.argv", "commander", "yargs", "parseArgs")
 
@@ -45,14 +47,16 @@ static int read_manifest(const struct project *project, json_t **manifest, struc
 					   MANIFEST
 					   " is in UTF-16 or UTF-32, which Node cannot read"),
 				 err, "save it as UTF-8");
-	if (strncmp(text.data, UTF8_MARK, strlen(UTF8_MARK)) == 0)
+	if (starts_with(text.data, UTF8_MARK))
 		buffer_consume(&text, strlen(UTF8_MARK));
 	/* Like Node, this puts up with an author's name in Latin-1. */
 	mended = json_bytes(text.data, text.size);
 	if (!mended)
 		return error_no_memory(err);
-	*manifest = json_loadb(json_string_value(mended), json_string_length(mended),
-			       JSON_DECODE_INT_AS_REAL | JSON_DECODE_ANY, &problem);
+	*manifest = json_read(json_string_value(mended), json_string_length(mended),
+			      JSON_DECODE_INT_AS_REAL | JSON_DECODE_ANY, &problem);
+	if (!*manifest && errno == ENOMEM)
+		return error_no_memory(err);
 	if (!*manifest)
 		return error_set(err, VITRO_E_BAD_INPUT,
 				 MANIFEST " is not valid JSON: line %d, column %d: %s",
@@ -168,7 +172,7 @@ static const char *started_file(const struct node_project *node)
 {
 	const char *start = script(node, "start");
 
-	if (!start || strncmp(start, "node ", strlen("node ")) != 0)
+	if (!start || !starts_with(start, "node "))
 		return NULL;
 	start += strlen("node ");
 	return *start && *start != '-' && !start[strspn(start, PLAIN)] ? start : NULL;

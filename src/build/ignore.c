@@ -1,10 +1,8 @@
 #include "build/ignore.h"
 
-#include <fnmatch.h>
-#include <limits.h>
-#include <stdio.h>
 #include <string.h>
 
+#include "base/glob.h"
 #include "base/path.h"
 #include "base/saved_text.h"
 #include "build/project.h"
@@ -53,24 +51,9 @@ int ignore_load(int dir, struct strlist *patterns, struct vitro_error *err)
 	return ignore_parse(text.data, patterns, err);
 }
 
-static const char *next_name(const char *path)
-{
-	path += strcspn(path, "/");
-	return path + (*path == '/');
-}
-
 static bool spans_folders(const char *pattern)
 {
 	return strncmp(pattern, "**", 2) == 0;
-}
-
-static bool name_matches(const char *pattern, const char *path)
-{
-	char wanted[PATH_MAX], name[NAME_MAX + 1];
-
-	snprintf(wanted, sizeof(wanted), "%.*s", (int)strcspn(pattern, "/"), pattern);
-	snprintf(name, sizeof(name), "%.*s", (int)strcspn(path, "/"), path);
-	return fnmatch(wanted, name, 0) == 0;
 }
 
 /* After a mismatch only the last "**" takes one more folder, so no pattern is slow. */
@@ -85,12 +68,12 @@ static bool matches(const char *pattern, const char *path)
 			retry = pattern;
 			retry_path = path;
 		}
-		if (*path && name_matches(pattern, path)) {
-			pattern = next_name(pattern);
-			path = next_name(path);
+		if (*path && glob_name_matches(pattern, path)) {
+			pattern = glob_next_name(pattern);
+			path = glob_next_name(path);
 		} else if (retry && *retry_path) {
 			pattern = retry;
-			path = retry_path = next_name(retry_path);
+			path = retry_path = glob_next_name(retry_path);
 		} else {
 			return false;
 		}
@@ -111,10 +94,10 @@ bool is_ignored(const struct strlist *patterns, const char *path)
 
 static bool leads_below(const char *pattern, const char *path)
 {
-	for (; *pattern && *path; pattern = next_name(pattern), path = next_name(path)) {
+	for (; *pattern && *path; pattern = glob_next_name(pattern), path = glob_next_name(path)) {
 		if (spans_folders(pattern))
 			return true;
-		if (!name_matches(pattern, path))
+		if (!glob_name_matches(pattern, path))
 			return false;
 	}
 	return *pattern;

@@ -13,11 +13,6 @@ static void free_spec(struct vitro_spec **spec)
 	vitro_spec_free(*spec);
 }
 
-static void free_command(struct vitro_command **command)
-{
-	vitro_command_free(*command);
-}
-
 static int open_network(const struct build_job *job, struct vitro_spec *spec)
 {
 	const struct strlist *more = job->build->more_hosts;
@@ -48,7 +43,7 @@ static int fill_spec(const struct build_job *job, struct vitro_spec *spec)
 int steps_start(struct build_job *job)
 {
 	AUTO(free_spec) struct vitro_spec *spec = vitro_spec_new();
-	AUTO(free_command) struct vitro_command *setting = vitro_command_new();
+	AUTO_COMMAND struct vitro_command *setting = vitro_command_new();
 	int status;
 
 	if (!spec || !setting ||
@@ -128,7 +123,7 @@ static int title_of(const struct step *step, struct buffer *title)
 
 int step_run(const struct build_job *job, struct step *step)
 {
-	AUTO(free_command) struct vitro_command *command = vitro_command_new();
+	AUTO_COMMAND struct vitro_command *command = vitro_command_new();
 	AUTO_BUFFER struct buffer title = { 0 };
 
 	if (!command || title_of(step, &title) < 0 ||

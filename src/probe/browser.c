@@ -50,7 +50,7 @@ struct transfer {
 	struct sockaddr_un address;
 	int watched;
 	struct duplex relay;
-	struct page *page;
+	struct response *response;
 };
 
 int browser_new(struct browser **browser, struct vitro_error *err)
@@ -65,13 +65,13 @@ void browser_free(struct browser **browser)
 	free(*browser);
 }
 
-void page_release(struct page *page)
+void response_release(struct response *response)
 {
-	buffer_release(&page->head);
-	buffer_release(&page->body);
-	free(page->location);
-	free(page->type);
-	*page = (struct page){ 0 };
+	buffer_release(&response->head);
+	buffer_release(&response->body);
+	free(response->location);
+	free(response->type);
+	*response = (struct response){ 0 };
 }
 
 static void transfer_release(struct transfer *transfer)
@@ -130,14 +130,14 @@ static size_t keep(struct buffer *buffer, size_t most, const char *bytes, size_t
 	return buffer_append(buffer, bytes, size) < 0 ? 0 : size;
 }
 
-static size_t keep_head(char *bytes, size_t one, size_t size, void *page)
+static size_t keep_head(char *bytes, size_t one, size_t size, void *response)
 {
-	return keep(&((struct page *)page)->head, MAX_HEAD, bytes, one * size);
+	return keep(&((struct response *)response)->head, MAX_HEAD, bytes, one * size);
 }
 
-static size_t keep_body(char *bytes, size_t one, size_t size, void *page)
+static size_t keep_body(char *bytes, size_t one, size_t size, void *response)
 {
-	return keep(&((struct page *)page)->body, BROWSER_MAX_BODY, bytes, one * size);
+	return keep(&((struct response *)response)->body, BROWSER_MAX_BODY, bytes, one * size);
 }
 
 static bool prepare(struct transfer *transfer, const char *url)
@@ -152,15 +152,15 @@ static bool prepare(struct transfer *transfer, const char *url)
 	       SET(ABSTRACT_UNIX_SOCKET, transfer->address.sun_path + 1) && SET(PROXY, "") &&
 	       SET(URL, url) && SET(PATH_AS_IS, 1L) && SET(NOSIGNAL, 1L) &&
 	       SET(USERAGENT, "vitro") && SET(HEADERFUNCTION, keep_head) &&
-	       SET(HEADERDATA, transfer->page) && SET(WRITEFUNCTION, keep_body) &&
-	       SET(WRITEDATA, transfer->page) &&
+	       SET(HEADERDATA, transfer->response) && SET(WRITEFUNCTION, keep_body) &&
+	       SET(WRITEDATA, transfer->response) &&
 	       lib->curl_multi_add_handle(transfer->multi, easy) == CURLM_OK;
 }
 
-static void end_page(struct page *page, enum page_end end, const char *failure)
+static void end_response(struct response *response, enum response_end end, const char *failure)
 {
-	page->end = end;
-	snprintf(page->failure, sizeof(page->failure), "%s", failure);
+	response->end = end;
+	snprintf(response->failure, sizeof(response->failure), "%s", failure);
 }
 
 /* Returns whether the transfer has ended. */
@@ -173,12 +173,12 @@ static bool perform(struct transfer *transfer)
 	lib->curl_multi_perform(transfer->multi, &count);
 	message = lib->curl_multi_info_read(transfer->multi, &count);
 	if (message && message->data.result == CURLE_WRITE_ERROR)
-		end_page(transfer->page, PAGE_TOO_LARGE, "the answer is too large");
+		end_response(transfer->response, RESPONSE_TOO_LARGE, "the answer is too large");
 	else if (message && message->data.result != CURLE_OK)
-		end_page(transfer->page, PAGE_BROKEN,
-			 message->data.result == CURLE_UNSUPPORTED_PROTOCOL
-				 ? "the answer is not HTTP"
-				 : lib->curl_easy_strerror(message->data.result));
+		end_response(transfer->response, RESPONSE_BROKEN,
+			     message->data.result == CURLE_UNSUPPORTED_PROTOCOL
+				     ? "the answer is not HTTP"
+				     : lib->curl_easy_strerror(message->data.result));
 	return message != NULL;
 }
 
@@ -189,7 +189,7 @@ static int carry(struct transfer *transfer, const struct company *company, uint6
 
 	while (!perform(transfer)) {
 		if (clock_now() >= deadline) {
-			end_page(transfer->page, PAGE_TIMEOUT, "timed out");
+			end_response(transfer->response, RESPONSE_TIMEOUT, "timed out");
 			break;
 		}
 		loop_begin(&loop);
@@ -206,7 +206,7 @@ static int carry(struct transfer *transfer, const struct company *company, uint6
 		else
 			duplex_step(&transfer->relay, &loop);
 		if (!company->step(company->context, &loop)) {
-			end_page(transfer->page, PAGE_ABANDONED, "cancelled");
+			end_response(transfer->response, RESPONSE_ABANDONED, "cancelled");
 			break;
 		}
 	}
@@ -215,20 +215,20 @@ static int carry(struct transfer *transfer, const struct company *company, uint6
 
 static int read_facts(const struct transfer *transfer, struct vitro_error *err)
 {
-	struct page *page = transfer->page;
+	struct response *response = transfer->response;
 	const char *location = NULL, *type = NULL;
 
-	transfer->lib->curl_easy_getinfo(transfer->easy, CURLINFO_RESPONSE_CODE, &page->status);
+	transfer->lib->curl_easy_getinfo(transfer->easy, CURLINFO_RESPONSE_CODE, &response->status);
 	transfer->lib->curl_easy_getinfo(transfer->easy, CURLINFO_REDIRECT_URL, &location);
 	transfer->lib->curl_easy_getinfo(transfer->easy, CURLINFO_CONTENT_TYPE, &type);
-	if ((location && !(page->location = strdup(location))) ||
-	    (type && !(page->type = strdup(type))))
+	if ((location && !(response->location = strdup(location))) ||
+	    (type && !(response->type = strdup(type))))
 		return error_no_memory(err);
 	return 0;
 }
 
 int browser_get(struct browser *browser, const struct destination *to,
-		const struct company *company, struct page *page, struct vitro_error *err)
+		const struct company *company, struct response *response, struct vitro_error *err)
 {
 	HOLD_SIGPIPE;
 	const uint64_t deadline = clock_after_ms(to->timeout_ms);
@@ -239,12 +239,12 @@ int browser_get(struct browser *browser, const struct destination *to,
 		.listener = -1,
 		.watched = -1,
 		.relay = { .socket = -1, .from_pipe = -1, .to_pipe = -1 },
-		.page = page,
+		.response = response,
 	};
 	struct duplex *relay = &transfer.relay;
 
 	if (door_dial(to->door, to->port, deadline, &relay->to_pipe, &relay->from_pipe, NULL) < 0) {
-		end_page(page, PAGE_REFUSED, "nothing accepts on the port");
+		end_response(response, RESPONSE_REFUSED, "nothing accepts on the port");
 		return 0;
 	}
 	if (open_listener(&transfer) < 0)

@@ -18,17 +18,17 @@ struct company {
 	void *context;
 };
 
-enum page_end {
-	PAGE_WHOLE,
-	PAGE_TOO_LARGE,
-	PAGE_TIMEOUT,
-	PAGE_BROKEN,
-	PAGE_REFUSED, /* nothing accepts on the port, so no request was sent */
-	PAGE_ABANDONED,
+enum response_end {
+	RESPONSE_WHOLE,
+	RESPONSE_TOO_LARGE,
+	RESPONSE_TIMEOUT,
+	RESPONSE_BROKEN,
+	RESPONSE_REFUSED, /* nothing accepts on the port, so no request was sent */
+	RESPONSE_ABANDONED,
 };
 
-struct page {
-	enum page_end end;
+struct response {
+	enum response_end end;
 	long status; /* 0 if none came */
 	struct buffer head;
 	struct buffer body;
@@ -38,7 +38,7 @@ struct page {
 };
 
 #define AUTO_BROWSER AUTO(browser_free)
-#define AUTO_PAGE AUTO(page_release)
+#define AUTO_RESPONSE AUTO(response_release)
 
 int browser_new(struct browser **browser, struct vitro_error *err);
 void browser_free(struct browser **browser);
@@ -50,10 +50,11 @@ struct destination {
 	uint64_t timeout_ms;
 };
 
-/* Follows no redirect. What goes wrong with the server is told in `page`, which must be zeroed. */
+/* Follows no redirect. What goes wrong with the server is told in `response`, which must be zeroed.
+ */
 int browser_get(struct browser *browser, const struct destination *to,
-		const struct company *company, struct page *page, struct vitro_error *err);
-void page_release(struct page *page);
+		const struct company *company, struct response *response, struct vitro_error *err);
+void response_release(struct response *response);
 
 enum link_kind { LINK_USELESS, LINK_OWN, LINK_FOREIGN };
 

@@ -102,7 +102,7 @@ static json_t *list_changes(struct inquiry *inquiry, struct vitro_error *err)
 {
 	struct vitro_error failure;
 
-	if (change_set_step(&inquiry->files, stage_door(inquiry), &failure) == 0)
+	if (change_set_step(&inquiry->files, inquiry_door(inquiry), &failure) == 0)
 		return change_set_json(&inquiry->files, MOST_CHANGES, &inquiry->secrets);
 	if (inquiry_note(inquiry, err, "changed files could not always be listed: %s",
 			 failure.message) < 0)
@@ -240,11 +240,11 @@ int call_run(struct inquiry *inquiry, const struct call *call, struct vitro_resu
 	if (execute(inquiry, call, &argv, result, &failure) < 0) {
 		TRY(inquiry_crash(inquiry, NULL, err, "%s has no result: %s", title,
 				  failure.message));
-		return stage_restart(inquiry, err);
+		return inquiry_restart(inquiry, err);
 	}
 	outcome = vitro_result_outcome(*result);
 	inquiry->is_cancelled |= outcome == VITRO_CANCELLED;
 	TRY(record(inquiry, call, title, *result, err));
 	/* Memory may still be held, by files in a tmpfs or by processes that were left. */
-	return outcome == VITRO_OOM ? stage_restart(inquiry, err) : 0;
+	return outcome == VITRO_OOM ? inquiry_restart(inquiry, err) : 0;
 }

@@ -1,8 +1,8 @@
 #include "probe/config_path.h"
 
-#include <fnmatch.h>
-#include <stddef.h>
 #include <string.h>
+
+#include "base/glob.h"
 
 static const char *const everyones[] = {
 	"/proc/*",
@@ -35,29 +35,20 @@ static const char *const everyones[] = {
 	"*/.cache*",
 	"*/.git/*/*",
 	"*/.git",
-	NULL,
 };
 
-static const char *const places[] = { "/etc/*", "*/.config/*", NULL };
+static const char *const places[] = { "/etc/*", "*/.config/*" };
 
 static const char *const names[] = {
 	".?*",	 "*rc",	   "*config", "*config.*", "settings.*", "*.conf",	 "*.cfg", "*.cnf",
-	"*.ini", "*.toml", "*.yaml",  "*.yml",	   "*.json",	 "*.properties", "*.env", NULL,
+	"*.ini", "*.toml", "*.yaml",  "*.yml",	   "*.json",	 "*.properties", "*.env",
 };
-
-static bool matches_any(const char *const *patterns, const char *text)
-{
-	for (; *patterns; patterns++)
-		if (fnmatch(*patterns, text, 0) == 0)
-			return true;
-	return false;
-}
 
 bool is_config_path(const char *path)
 {
 	const char *name = basename(path);
 
-	return (matches_any(places, path) ||
-		(matches_any(names, name) && strcmp(name, "src") != 0)) &&
-	       !matches_any(everyones, path);
+	return (MATCHES_ANY(path, places) ||
+		(MATCHES_ANY(name, names) && strcmp(name, "src") != 0)) &&
+	       !MATCHES_ANY(path, everyones);
 }

@@ -132,8 +132,7 @@ static int rate_help(const struct answer *answer)
 
 static int rate_version(const struct answer *answer)
 {
-	const bool has_number =
-		answer->status == 0 && strpbrk(buffer_text(&answer->text), HELP_DIGITS);
+	const bool has_number = answer->status == 0 && strpbrk(buffer_text(&answer->text), DIGITS);
 
 	return answer->exists + 2 * has_number + (has_number && !help_is_help(&answer->lines));
 }
@@ -244,7 +243,7 @@ static int ask_version(struct tour *tour, struct vitro_error *err)
 		keep_better(&best, &answer, rate_version);
 	}
 	if (best.exists && best.status == 0 && !help_is_help(&best.lines) && best.lines.count > 0 &&
-	    strpbrk(best.lines.items[0], HELP_DIGITS))
+	    strpbrk(best.lines.items[0], DIGITS))
 		TRY(inquiry_state(tour->inquiry, "version", json_text(best.lines.items[0]), err));
 	return folder_write(&tour->inquiry->folder, "cli/version.txt", &best.text, err);
 }

@@ -71,16 +71,16 @@ static int list_foreign(struct inquiry *inquiry, const char *link, struct vitro_
 	return strlist_add(foreign, link) < 0 ? error_no_memory(err) : 0;
 }
 
-static int follow(struct scan *scan, const struct destination *from, const struct page *page,
-		  unsigned hops, struct vitro_error *err)
+static int follow(struct scan *scan, const struct destination *from,
+		  const struct response *response, unsigned hops, struct vitro_error *err)
 {
-	const char *body = buffer_text(&page->body);
+	const char *body = buffer_text(&response->body);
 	AUTO_STRLIST struct strlist links = { 0 };
-	const bool is_html = page->type ? strcasestr(page->type, "html") != NULL
-					: body[strspn(body, " \r\n")] == '<';
+	const bool is_html = response->type ? strcasestr(response->type, "html") != NULL
+					    : body[strspn(body, " \r\n")] == '<';
 
-	if ((page->location && strlist_add(&links, page->location) < 0) ||
-	    links_in_openapi(body, page->body.size, &links) < 0 ||
+	if ((response->location && strlist_add(&links, response->location) < 0) ||
+	    links_in_openapi(body, response->body.size, &links) < 0 ||
 	    (is_html && links_in_html(body, &links) < 0))
 		return error_no_memory(err);
 	if (links.count >= LINKS_MOST)
@@ -100,63 +100,66 @@ static int follow(struct scan *scan, const struct destination *from, const struc
 }
 
 /* Returns 1 if it is partial. It is masked before it is cut, or half a secret could stay. */
-static int transcribe(const struct inquiry *inquiry, const struct page *page, struct buffer *text)
+static int transcribe(const struct inquiry *inquiry, const struct response *response,
+		      struct buffer *text)
 {
 	AUTO(mask_release) struct mask mask = { .secrets = &inquiry->secrets };
 	size_t head;
 	bool is_cut;
 
-	TRY(mask_feed(&mask, buffer_text(&page->head), page->head.size, true, text));
+	TRY(mask_feed(&mask, buffer_text(&response->head), response->head.size, true, text));
 	head = text->size;
-	TRY(mask_feed(&mask, buffer_text(&page->body), page->body.size, page->end == PAGE_WHOLE,
-		      text));
+	TRY(mask_feed(&mask, buffer_text(&response->body), response->body.size,
+		      response->end == RESPONSE_WHOLE, text));
 	is_cut = text->size - head > inquiry->model->max_output;
 	if (is_cut) {
 		buffer_resize(text, head + inquiry->model->max_output);
 		TRY(buffer_printf(text, "\n[vitro: partial output: the start of %zu bytes]\n",
-				  page->body.size));
+				  response->body.size));
 	}
-	if (page->end != PAGE_WHOLE)
-		TRY(buffer_printf(text, "\n[vitro: partial output: %s]\n", page->failure));
-	return is_cut || page->end != PAGE_WHOLE;
+	if (response->end != RESPONSE_WHOLE)
+		TRY(buffer_printf(text, "\n[vitro: partial output: %s]\n", response->failure));
+	return is_cut || response->end != RESPONSE_WHOLE;
 }
 
-static json_t *describe(const struct inquiry *inquiry, const char *path, const struct page *page)
+static json_t *describe(const struct inquiry *inquiry, const char *path,
+			const struct response *response)
 {
 	return json_pack("{so so so* so* ss*}", "path", inquiry_text(inquiry, path), "status",
-			 json_figure(page->status ? page->status : -1), "content_type",
-			 inquiry_text(inquiry, page->type), "location",
-			 inquiry_text(inquiry, page->location), "error",
-			 page->end == PAGE_WHOLE ? NULL : page->failure);
+			 json_figure(response->status ? response->status : -1), "content_type",
+			 inquiry_text(inquiry, response->type), "location",
+			 inquiry_text(inquiry, response->location), "error",
+			 response->end == RESPONSE_WHOLE ? NULL : response->failure);
 }
 
-static int record(struct scan *scan, const char *path, const struct page *page,
+static int record(struct scan *scan, const char *path, const struct response *response,
 		  struct vitro_error *err)
 {
 	struct inquiry *inquiry = scan->inquiry;
 	AUTO_FREE char *masked = mask_text(&inquiry->secrets, path);
 	struct file_name file =
 		folder_name("web", inquiry_next_number(inquiry), masked ? masked : "");
-	AUTO_JSON json_t *endpoint = describe(inquiry, path, page);
+	AUTO_JSON json_t *endpoint = describe(inquiry, path, response);
 	AUTO_JSON json_t *details = json_copy(endpoint);
 	AUTO_BUFFER struct buffer text = { 0 };
-	const int is_partial = transcribe(inquiry, page, &text);
+	const int is_partial = transcribe(inquiry, response, &text);
 	char status[24] = "---";
 
 	if (strcmp(path, "/") == 0)
 		file = (struct file_name){ "web/root-response.txt" };
-	if (page->status)
-		snprintf(status, sizeof(status), "%ld", page->status);
+	if (response->status)
+		snprintf(status, sizeof(status), "%ld", response->status);
 	if (!masked || is_partial < 0 || json_array_append(inquiry->endpoints, endpoint) < 0 ||
 	    json_object_update_new(
 		    details, json_pack("{ss sb}", "file", file.text, "partial", is_partial)) < 0 ||
 	    buffer_printf(&scan->table, "%s GET %s (%zu bytes%s%s)\n", status, masked,
-			  page->body.size, page->failure[0] ? "; " : "", page->failure) < 0)
+			  response->body.size, response->failure[0] ? "; " : "",
+			  response->failure) < 0)
 		return error_no_memory(err);
 	TRY(folder_write(&inquiry->folder, file.text, &text, err));
 	return inquiry_record(inquiry, "request", take_pointer(&details), err, "GET %s: %s%s%s",
-			      path, page->status ? status : "no answer",
-			      page->failure[0] ? "; " : "", page->failure);
+			      path, response->status ? status : "no answer",
+			      response->failure[0] ? "; " : "", response->failure);
 }
 
 /*
@@ -237,7 +240,7 @@ static int revive(struct scan *scan, bool is_stuck, struct vitro_error *err)
 	int is_unfit, may;
 
 	TRY(is_unfit = bury(scan, is_stuck, err));
-	TRY(may = is_unfit ? stage_restart(scan->inquiry, err)
+	TRY(may = is_unfit ? inquiry_restart(scan->inquiry, err)
 			   : inquiry_may_restart(scan->inquiry, err));
 	return may ? bring_up(scan, false, err) : 0;
 }
@@ -246,27 +249,28 @@ static int revive(struct scan *scan, bool is_stuck, struct vitro_error *err)
 static int visit(struct scan *scan, struct visit next, struct vitro_error *err)
 {
 	const struct company company = { server_watch, server_step, &scan->server };
-	const struct destination to = { stage_door(scan->inquiry), scan->server.port, next.path,
+	const struct destination to = { inquiry_door(scan->inquiry), scan->server.port, next.path,
 					inquiry_patience_ms(scan->inquiry) };
-	AUTO_PAGE struct page page = { 0 };
+	AUTO_RESPONSE struct response response = { 0 };
 
-	TRY(browser_get(scan->browser, &to, &company, &page, err));
+	TRY(browser_get(scan->browser, &to, &company, &response, err));
 	/* A server that the last request has brought down may still accept this one. */
-	if (page.end == PAGE_BROKEN && scan->was_broken && !server_accepts(&scan->server)) {
+	if (response.end == RESPONSE_BROKEN && scan->was_broken && !server_accepts(&scan->server)) {
 		TRY(inquiry_note(scan->inquiry, err,
 				 "GET %s was first sent as the server went down", next.path));
-		page.end = PAGE_REFUSED;
+		response.end = RESPONSE_REFUSED;
 	}
-	if (page.end == PAGE_REFUSED) {
+	if (response.end == RESPONSE_REFUSED) {
 		TRY(revive(scan, false, err));
 		return 0;
 	}
 	scan->inquiry->calls++;
 	scan->last_path = next.path;
-	scan->was_broken = page.end == PAGE_BROKEN;
-	scan->timeouts = page.end == PAGE_TIMEOUT && !page.status ? scan->timeouts + 1 : 0;
-	TRY(record(scan, next.path, &page, err));
-	TRY(follow(scan, &to, &page, next.hops, err));
+	scan->was_broken = response.end == RESPONSE_BROKEN;
+	scan->timeouts =
+		response.end == RESPONSE_TIMEOUT && !response.status ? scan->timeouts + 1 : 0;
+	TRY(record(scan, next.path, &response, err));
+	TRY(follow(scan, &to, &response, next.hops, err));
 	if (scan->timeouts == MOST_TIMEOUTS)
 		TRY(revive(scan, true, err));
 	return 1;

@@ -7,6 +7,7 @@
 #include <sys/file.h>
 #include <sys/stat.h>
 
+#include "base/ascii.h"
 #include "base/io.h"
 #include "base/path.h"
 #include "base/remove.h"
@@ -118,14 +119,12 @@ int folder_write(const struct folder *folder, const char *name, const struct buf
 
 struct file_name folder_name(const char *part, size_t number, const char *words)
 {
-	static const char plain[] =
-		"abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789";
 	char slug[LONGEST_WORDS + 1] = "";
 	struct file_name name;
 
-	for (size_t size = 0; *(words += strcspn(words, plain)) && size + 1 < LONGEST_WORDS;
+	for (size_t size = 0; *(words += strcspn(words, ALPHANUMERIC)) && size + 1 < LONGEST_WORDS;
 	     size = strlen(slug)) {
-		const size_t length = strspn(words, plain);
+		const size_t length = strspn(words, ALPHANUMERIC);
 
 		snprintf(slug + size, sizeof(slug) - size, "-%.*s", (int)length, words);
 		words += length;

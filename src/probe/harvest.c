@@ -1,8 +1,8 @@
 /* Copies /output, and the files that a glob names, into the output folder. */
 #include <string.h>
 
+#include "base/glob.h"
 #include "base/path.h"
-#include "probe/glob.h"
 #include "probe/inquiry.h"
 #include "probe/masking_sink.h"
 #include "protocol/files.h"
@@ -60,7 +60,7 @@ static int pass_end(struct sink *sink, struct vitro_error *err)
 static int expand(const struct inquiry *inquiry, const char *glob, struct strlist *paths,
 		  struct vitro_error *err)
 {
-	AUTO_FREE char *clean = path_clean(stage_workdir(inquiry), glob);
+	AUTO_FREE char *clean = path_clean(inquiry_workdir(inquiry), glob);
 	AUTO_FREE char *folder = clean ? strndup(clean, glob_fixed_length(clean)) : NULL;
 	struct matcher matcher = {
 		.sink = { .add = match,
@@ -76,7 +76,7 @@ static int expand(const struct inquiry *inquiry, const char *glob, struct strlis
 		return error_no_memory(err);
 	matcher.pattern = clean + strlen(folder);
 	get.listing_depth = matcher.pattern[0] ? glob_depth(matcher.pattern) : 1;
-	status = files_fetch(stage_door(inquiry), &get, &matcher.sink, err);
+	status = files_fetch(inquiry_door(inquiry), &get, &matcher.sink, err);
 	*paths = matcher.paths;
 	return status == VITRO_E_NO_SUCH_PATH ? 0 : status;
 }
@@ -103,7 +103,7 @@ static int gather(const struct inquiry *inquiry, const char *part, const struct 
 	for (size_t i = 0; i < paths->count && status == 0; i++) {
 		if (strcmp(part, FOLDER_EXTRACTED) == 0)
 			masking.top = paths->items[i] + 1;
-		status = files_fetch(stage_door(inquiry),
+		status = files_fetch(inquiry_door(inquiry),
 				     &(struct get_request){ .path = paths->items[i] },
 				     &masking.sink, err);
 	}

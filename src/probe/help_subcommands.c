@@ -11,7 +11,6 @@
 
 #include "probe/help_text.h"
 
-#define NAME_START HELP_LOWER HELP_UPPER HELP_DIGITS
 #define ARGPARSE_NESTING 2
 
 struct section {
@@ -21,17 +20,12 @@ struct section {
 	bool is_list;
 };
 
-static bool is_one_of(char character, const char *set)
-{
-	return character && strchr(set, character);
-}
-
 /* 0 unless a whole name is there, up to one of `enders` or the end. */
 static size_t measure_name(const char *text, const char *enders)
 {
-	size_t length = strspn(text, NAME_START "_-.:");
+	size_t length = strspn(text, ALPHANUMERIC "_-.:");
 
-	if (!is_one_of(text[0], NAME_START) || !strchr(enders, text[length]))
+	if (!is_one_of(text[0], ALPHANUMERIC) || !strchr(enders, text[length]))
 		return 0;
 	if (text[length - 1] == ':')
 		length--;
@@ -79,7 +73,7 @@ static int add_list(const char *text, const char *end, struct strlist *names)
 /* Whether what follows a name is what a table has there, and not the rest of a sentence. */
 static bool follows_entry(const char *rest)
 {
-	return rest[0] != ' ' || is_one_of(rest[1], " -[<(" HELP_UPPER);
+	return rest[0] != ' ' || is_one_of(rest[1], " -[<(" UPPER_CASE);
 }
 
 /* argparse puts the subcommands below a word that stands for them. */
@@ -109,7 +103,7 @@ static int read_entry(struct section *section, const char *line, const char *nex
 		section->indent = indent;
 		return add_list(text, text + strlen(text), names);
 	}
-	if (length == 0 || is_one_of(text[0], HELP_UPPER) || section->is_list ||
+	if (length == 0 || is_one_of(text[0], UPPER_CASE) || section->is_list ||
 	    is_placeholder(text, indent, next))
 		return 0;
 	if (section->after_prose ? strncmp(text + length, "  ", 2) != 0
@@ -169,14 +163,13 @@ static const char *skip_optional(const char *text)
 static const char *usage_operands(const char *line, const char *path)
 {
 	line += strspn(line, " ");
-	if (strncasecmp(line, "usage: ", strlen("usage: ")) != 0 &&
-	    strncmp(line, "or: ", strlen("or: ")) != 0)
+	if (strncasecmp(line, "usage: ", strlen("usage: ")) != 0 && !starts_with(line, "or: "))
 		return NULL;
 	line = strchr(line, ' ');
 	line += strspn(line, " ");
 	line += strcspn(line, " ");
 	line += strspn(line, " ");
-	if (strncmp(line, path, strlen(path)) != 0 || line[strlen(path)] != ' ')
+	if (!starts_with(line, path) || line[strlen(path)] != ' ')
 		return NULL;
 	return skip_optional(line + strlen(path));
 }
@@ -188,7 +181,7 @@ static int read_usages(const struct strlist *lines, const char *path, struct str
 	for (size_t i = 0; i < lines->count; i++) {
 		const char *word = usage_operands(lines->items[i], path);
 
-		if (word && is_one_of(word[0], HELP_LOWER))
+		if (word && is_one_of(word[0], LOWER_CASE))
 			TRY(help_add_name(&found, word, measure_name(word, " ")));
 	}
 	/* One alone is more likely the name of an operand. */

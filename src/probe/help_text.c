@@ -3,16 +3,18 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "base/escape.h"
+
 #define TAB_WIDTH 8
 
-/* `at` is just after an escape. Returns the index of the sequence's last byte. */
-static size_t skip_sequence(const char *bytes, size_t size, size_t at)
+/* A whole one, so that what was UTF-8 stays so. */
+static void erase_character(struct buffer *line)
 {
-	if (at >= size || bytes[at] != '[')
-		return at - 1;
-	for (at++; at < size && bytes[at] >= ' ' && bytes[at] < '@';)
-		at++;
-	return at;
+	size_t size = line->size;
+
+	while (size > 0 && (line->data[--size] & 0xc0) == 0x80)
+		continue;
+	buffer_resize(line, size);
 }
 
 static int end_line(struct buffer *line, struct strlist *lines)
@@ -34,16 +36,17 @@ int help_split(const char *bytes, size_t size, struct strlist *lines)
 	buffer_resize(&line, 0);
 	for (size_t at = 0; at < size; at++) {
 		const unsigned char byte = (unsigned char)bytes[at];
+		const size_t skipped = escape_length(bytes + at, size - at);
 
 		if (byte == '\n')
 			TRY(end_line(&line, lines));
 		else if (byte == '\t')
 			TRY(buffer_printf(&line, "%*s", TAB_WIDTH, ""));
-		else if (byte == '\033')
-			at = skip_sequence(bytes, size, at + 1);
-		else if (byte == '\b' && line.size > 0)
-			buffer_resize(&line, line.size - 1);
-		else if (byte >= ' ')
+		else if (skipped)
+			at += skipped - 1;
+		else if (byte == '\b')
+			erase_character(&line);
+		else if (byte >= ' ' && byte != 0x7f)
 			TRY(buffer_append(&line, &byte, 1));
 	}
 	return line.size > 0 ? end_line(&line, lines) : 0;
@@ -53,9 +56,9 @@ bool help_is_heading(const char *line)
 {
 	const size_t length = strlen(line);
 
-	if (length == 0 || !strchr(HELP_UPPER HELP_LOWER, line[0]))
+	if (length == 0 || !strchr(UPPER_CASE LOWER_CASE, line[0]))
 		return false;
-	return line[length - 1] == ':' || (length > 3 && strspn(line, HELP_UPPER " ") == length);
+	return line[length - 1] == ':' || (length > 3 && strspn(line, UPPER_CASE " ") == length);
 }
 
 bool help_is_help(const struct strlist *lines)

@@ -1,6 +1,7 @@
 /* What can be learnt from a program's help. Pure functions, whose cost follows the text's size. */
 #pragma once
 
+#include "base/ascii.h"
 #include "base/buffer.h"
 #include "base/strlist.h"
 
@@ -24,7 +25,3 @@ int help_variables(const struct strlist *lines, struct strlist *names);
 int help_add_name(struct strlist *names, const char *name, size_t length);
 /* Whether the line opens a section, as "Options:" and "CORE COMMANDS" do. */
 bool help_is_heading(const char *line);
-
-#define HELP_UPPER "ABCDEFGHIJKLMNOPQRSTUVWXYZ"
-#define HELP_LOWER "abcdefghijklmnopqrstuvwxyz"
-#define HELP_DIGITS "0123456789"

@@ -3,8 +3,8 @@
 
 #include "probe/help_text.h"
 
-#define VARIABLE HELP_UPPER HELP_DIGITS "_"
-#define WORD VARIABLE HELP_LOWER
+#define VARIABLE UPPER_CASE DIGITS "_"
+#define WORD VARIABLE LOWER_CASE
 
 struct mention {
 	const char *line;
@@ -32,8 +32,7 @@ static bool is_labelled(const struct mention *mention)
 		if (comes_after(mention, labels[i]))
 			return true;
 	rest += *rest && strchr("`'\"", *rest);
-	return strncmp(rest, " environment", strlen(" environment")) == 0 ||
-	       strncmp(rest, " env var", strlen(" env var")) == 0;
+	return starts_with(rest, " environment") || starts_with(rest, " env var");
 }
 
 /* As in "--log-level LOG_LEVEL" and "--out=<OUT_DIR>". */
@@ -62,7 +61,7 @@ static int read_line(const char *line, bool in_section, bool is_near, struct str
 		const struct mention mention = { line, at, strspn(at, VARIABLE) };
 
 		if (mention.length < 2 || mention.length != strspn(at, WORD) ||
-		    !strchr(HELP_UPPER, at[0]))
+		    !strchr(UPPER_CASE, at[0]))
 			continue;
 		if (is_labelled(&mention) || (in_section && at == first) ||
 		    ((in_section || is_near) && memchr(at, '_', mention.length) &&
@@ -82,11 +81,12 @@ int help_variables(const struct strlist *lines, struct strlist *names)
 		const bool is_near = speaks_of_variables(line) ||
 				     speaks_of_variables(lines->items[i + 1]) ||
 				     (i > 0 && speaks_of_variables(lines->items[i - 1]));
+		const bool is_heading = help_is_heading(line);
 
-		if (help_is_heading(line))
+		/* What passes for a heading may be a sentence that ends with a colon. */
+		TRY(read_line(line, in_section && !is_heading, is_near, names));
+		if (is_heading)
 			in_section = speaks_of_variables(line);
-		else
-			TRY(read_line(line, in_section, is_near, names));
 	}
 	return 0;
 }

@@ -89,21 +89,21 @@ size_t inquiry_next_number(const struct inquiry *inquiry);
 /* As a JSON string with the secrets masked, or NULL. */
 json_t *inquiry_text(const struct inquiry *inquiry, const char *text);
 
-/* ---- stage.c: the sandbox ---- */
+/* ---- inquiry_sandbox.c ---- */
 
-int stage_launch(struct inquiry *inquiry, struct vitro_error *err);
+int inquiry_launch(struct inquiry *inquiry, struct vitro_error *err);
 /* Checks /output, records the start, and notes the files as they are. */
-int stage_verify(struct inquiry *inquiry, struct vitro_error *err);
+int inquiry_verify(struct inquiry *inquiry, struct vitro_error *err);
 /* Saves /output if it can, and replaces the sandbox. Returns whether there is a new one. */
-int stage_restart(struct inquiry *inquiry, struct vitro_error *err);
+int inquiry_restart(struct inquiry *inquiry, struct vitro_error *err);
 /* Leaves it running. With a `port`, the target becomes its main program. */
-int stage_keep(struct inquiry *inquiry, uint16_t port, struct vitro_error *err);
-void stage_end(struct inquiry *inquiry);
-int stage_door(const struct inquiry *inquiry);
-const char *stage_workdir(const struct inquiry *inquiry);
+int inquiry_keep(struct inquiry *inquiry, uint16_t port, struct vitro_error *err);
+void inquiry_end_sandbox(struct inquiry *inquiry);
+int inquiry_door(const struct inquiry *inquiry);
+const char *inquiry_workdir(const struct inquiry *inquiry);
 /* The image's Entrypoint and Cmd. */
-int stage_image_command(const struct inquiry *inquiry, struct strlist *argv,
-			struct vitro_error *err);
+int inquiry_image_command(const struct inquiry *inquiry, struct strlist *argv,
+			  struct vitro_error *err);
 
 /* ---- harvest.c: files that come out ---- */
 
@@ -120,4 +120,4 @@ int explore_web(struct inquiry *inquiry, bool is_guess, uint16_t *port, struct v
 /* ---- markdown.c ---- */
 
 /* `report` is a vitro.probe/1 report. */
-int markdown_render(const json_t *report, const struct buffer *help, struct buffer *page);
+int markdown_render(const json_t *report, const struct buffer *help, struct buffer *text);

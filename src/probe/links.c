@@ -1,13 +1,13 @@
 #include "probe/links.h"
 
-#include <ctype.h>
 #include <string.h>
 
+#include "base/ascii.h"
 #include "base/buffer.h"
+#include "sandbox/json_members.h"
 #include "sandbox/json_text.h"
 
 #define SPACE " \t\r\n\f"
-#define LETTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ"
 
 static int add_link(struct strlist *links, const struct buffer *link)
 {
@@ -17,7 +17,7 @@ static int add_link(struct strlist *links, const struct buffer *link)
 	return strlist_add(links, link->data);
 }
 
-static bool starts_with(const char *text, const char *start)
+static bool starts_in_any_case(const char *text, const char *start)
 {
 	return strncasecmp(text, start, strlen(start)) == 0;
 }
@@ -35,7 +35,7 @@ static int add_attribute(const char *value, size_t size, struct strlist *links)
 	for (value += strspn(value, SPACE); value < end;) {
 		size_t i = 0;
 
-		while (i < ARRAY_SIZE(entities) && !starts_with(value, entities[i] + 1))
+		while (i < ARRAY_SIZE(entities) && !starts_in_any_case(value, entities[i] + 1))
 			i++;
 		TRY(buffer_append(&link, i < ARRAY_SIZE(entities) ? entities[i] : value, 1));
 		value += i < ARRAY_SIZE(entities) ? strlen(entities[i] + 1) : 1;
@@ -50,8 +50,8 @@ static int read_attributes(const char **cursor, struct strlist *links)
 
 	while (*(at += strspn(at, SPACE "/")) && *at != '>') {
 		const size_t length = strcspn(at, SPACE "=>/");
-		const bool is_link = (length == 4 && starts_with(at, "href")) ||
-				     (length == 3 && starts_with(at, "src"));
+		const bool is_link = (length == 4 && starts_in_any_case(at, "href")) ||
+				     (length == 3 && starts_in_any_case(at, "src"));
 		const char *enders = SPACE ">";
 		size_t size;
 
@@ -73,7 +73,7 @@ static int read_attributes(const char **cursor, struct strlist *links)
 
 static const char *skip_to(const char *text, const char *end)
 {
-	while (*text && !starts_with(text, end))
+	while (*text && !starts_in_any_case(text, end))
 		text++;
 	return text;
 }
@@ -83,13 +83,13 @@ int links_in_html(const char *html, struct strlist *links)
 	for (const char *at = html; *(at += strcspn(at, "<"));) {
 		const char *name = ++at;
 
-		if (starts_with(name, "!--"))
+		if (starts_in_any_case(name, "!--"))
 			at = skip_to(at, "-->");
-		if (!*name || !strchr(LETTERS, *name))
+		if (!is_one_of(*name, UPPER_CASE LOWER_CASE))
 			continue;
 		at += strcspn(at, SPACE "/>");
 		TRY(read_attributes(&at, links));
-		if (starts_with(name, "script"))
+		if (starts_in_any_case(name, "script"))
 			at = skip_to(at, "</script");
 	}
 	return 0;
@@ -111,15 +111,12 @@ static const char *base_path(const json_t *document)
 static const json_t *find_example(const json_t *owner, const char *name, size_t length)
 {
 	static const char *const keys[] = { "example", "default" };
-	const json_t *parameter;
-	size_t index;
 
-	json_array_foreach(json_object_get(owner, "parameters"), index, parameter)
-	{
+	FOR_EACH (parameter, member(owner, "parameters")) {
 		const json_t *own = json_object_get(parameter, "name");
 		const json_t *places[] = { parameter, json_object_get(parameter, "schema") };
 
-		if (index == LINKS_MOST)
+		if (parameter_at == LINKS_MOST)
 			break;
 		if (!json_is_string(own) || json_string_length(own) != length ||
 		    memcmp(json_string_value(own), name, length) != 0)
@@ -141,8 +138,7 @@ static int add_example(struct buffer *link, const json_t *item, const char *name
 	if (json_is_integer(example))
 		return buffer_printf(link, "%" JSON_INTEGER_FORMAT, json_integer_value(example));
 	text = json_string_value(example);
-	if (!text || !isalnum((unsigned char)text[0]) ||
-	    text[strspn(text, LETTERS "0123456789_-.")])
+	if (!text || !is_one_of(text[0], ALPHANUMERIC) || text[strspn(text, ALPHANUMERIC "_-.")])
 		text = "1";
 	return buffer_printf(link, "%s", text);
 }

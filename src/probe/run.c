@@ -18,7 +18,7 @@ static void inquiry_release(struct inquiry *inquiry)
 	};
 	const struct fetching *fetching = &inquiry->spec->fetching;
 
-	stage_end(inquiry);
+	inquiry_end_sandbox(inquiry);
 	for (size_t i = 0; i < ARRAY_SIZE(lists); i++)
 		strlist_release(lists[i]);
 	json_decref(inquiry->facts);
@@ -200,7 +200,7 @@ static int explore(struct inquiry *inquiry, uint16_t *port, struct vitro_error *
 	if (target->type.role == ROLE_LIBRARY)
 		return explore_library(inquiry, err);
 	if (target->command.count == 0)
-		TRY(stage_image_command(inquiry, &target->command, err));
+		TRY(inquiry_image_command(inquiry, &target->command, err));
 	if (target->command.count == 0)
 		return with_hint(error_set(err, VITRO_E_USAGE, "the image names no program"), err,
 				 "name one, as in: vitro probe --image host git");
@@ -220,7 +220,7 @@ static int examine(struct inquiry *inquiry, struct build_outcome *outcome, struc
 	int status;
 
 	inquiry_tick(inquiry, "starting", NULL);
-	status = stage_launch(inquiry, &failure);
+	status = inquiry_launch(inquiry, &failure);
 	if (status < 0 && status != VITRO_E_ENGINE_UNAVAILABLE) {
 		error_copy(err, &failure);
 		return status;
@@ -230,7 +230,7 @@ static int examine(struct inquiry *inquiry, struct build_outcome *outcome, struc
 		TRY(record_build(inquiry, outcome, err));
 	if (status < 0)
 		return give_up(inquiry, "skipped", &failure, err);
-	TRY(stage_verify(inquiry, err));
+	TRY(inquiry_verify(inquiry, err));
 	TRY(explore(inquiry, &port, err));
 	TRY(run_callers_own(inquiry, err));
 	inquiry_tick(inquiry, "copying files out", NULL);
@@ -240,7 +240,8 @@ static int examine(struct inquiry *inquiry, struct build_outcome *outcome, struc
 		TRY(harvest_glob(inquiry, globs->items[i], err));
 	if (inquiry->is_cancelled)
 		inquiry->status = "cancelled";
-	return inquiry->probe->keep && !inquiry->is_cancelled ? stage_keep(inquiry, port, err) : 0;
+	return inquiry->probe->keep && !inquiry->is_cancelled ? inquiry_keep(inquiry, port, err)
+							      : 0;
 }
 
 static json_t *name_type(struct target_type type)

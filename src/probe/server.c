@@ -52,7 +52,7 @@ static void tend(struct server *server)
 
 static bool accepts(const struct server *server, uint16_t port)
 {
-	return port && door_dial(stage_door(server->inquiry), port, clock_after_ms(PATIENCE_MS),
+	return port && door_dial(inquiry_door(server->inquiry), port, clock_after_ms(PATIENCE_MS),
 				 NULL, NULL, NULL) == 0;
 }
 

@@ -9,6 +9,7 @@
 #include "repro/service.h"
 #include "repro/session.h"
 #include "repro/tally.h"
+#include "sandbox/json_members.h"
 
 /* The part of a job's digest that stands for the question. The rest stands for its input. */
 #define QUESTION_BITS (UINT64_C(0xffffff) << 40)
@@ -139,19 +140,18 @@ static json_t *identify(void *context, void *job)
 static int check_record(const struct campaign *campaign, const json_t *record,
 			struct vitro_error *err)
 {
-	const json_t *job = json_object_get(record, "job");
-	const json_int_t number = json_integer_value(json_object_get(job, "number"));
-	const char *digest = json_string_value(json_object_get(job, "digest"));
-	const char *programs = json_string_value(json_object_get(record, "programs_digest"));
+	const json_int_t number = integer_at(record, "job.number");
+	const char *digest = text_at(record, "job.digest");
+	const char *programs = text_at(record, "programs_digest");
 	AUTO_JSON json_t *own = input_to_json(name_at(campaign, (size_t)number - 1));
 
 	if (!own)
 		return error_no_memory(err);
-	if (!digest || ((strtoull(digest, NULL, 16) ^ campaign->digest) & QUESTION_BITS))
+	if ((strtoull(digest, NULL, 16) ^ campaign->digest) & QUESTION_BITS)
 		return with_hint(error_set(err, VITRO_E_BAD_INPUT,
 					   "the results are of another program, image or flags"),
 				 err, "resume with the same command, or name a new results file");
-	if (programs && strcmp(programs, campaign->programs) != 0)
+	if (programs[0] && strcmp(programs, campaign->programs) != 0)
 		return with_hint(
 			error_set(
 				err, VITRO_E_BAD_INPUT,

@@ -1,6 +1,7 @@
 #include "repro/parser.h"
 
 #include "base/buffer.h"
+#include "base/escape.h"
 
 /* A longer line is cut. No sanitizer writes one. */
 #define LONGEST_LINE (64U << 10)
@@ -276,22 +277,21 @@ static int read_line(struct parser *parser, struct text line)
 	return 0;
 }
 
-/* Drops colour codes, and the NULs that UTF-16 has between the letters of ASCII. */
+/* Drops the NULs that UTF-16 has between the letters of ASCII, and then colour codes. */
 static struct text clean_line(struct text line, char *room)
 {
-	size_t size = 0;
+	size_t whole = 0, size = 0;
 
-	while (line.size > 0 && size < LONGEST_LINE) {
-		const char letter = *line.at;
+	for (size_t at = 0; at < line.size && whole < LONGEST_LINE; at++)
+		if (line.at[at])
+			room[whole++] = line.at[at];
+	for (size_t at = 0; at < whole;) {
+		const size_t skipped = escape_length(room + at, whole - at);
 
-		line = text_between(line.at + 1, text_end(line));
-		if (letter == '\x1b') {
-			text_skip_any(&line, "[0123456789;?");
-			if (line.size > 0)
-				line = text_between(line.at + 1, text_end(line));
-		} else if (letter) {
-			room[size++] = letter;
-		}
+		if (skipped)
+			at += skipped;
+		else
+			room[size++] = room[at++];
 	}
 	while (size > 0 && isspace((unsigned char)room[size - 1]))
 		size--;
@@ -323,8 +323,7 @@ int vitro_sanitizer_parse(const void *log, size_t size, char **json, struct vitr
 		return error_no_memory(err);
 	return json_report(json_pack("{ss sI so so}", "schema", "vitro.repro-parse/1", "reports",
 				     (json_int_t)reading.count, "failure",
-				     reading.failure ? json_text(reading.failure) : json_null(),
-				     "sanitizer",
+				     json_text_or_null(reading.failure), "sanitizer",
 				     finding_to_json(&reading.first, reading.count ? "log" : NULL,
 						     NULL, NULL)),
 			   json, err);

@@ -3,21 +3,11 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "sandbox/json_members.h"
+
 void tally_release(struct tally *tally)
 {
 	json_decref(tally->groups);
-}
-
-static const char *text_at(const json_t *object, const char *key)
-{
-	const char *text = json_string_value(json_object_get(object, key));
-
-	return text ? text : "";
-}
-
-static json_int_t number_at(const json_t *object, const char *key)
-{
-	return json_integer_value(json_object_get(object, key));
 }
 
 static json_t *new_group(const json_t *record)
@@ -38,29 +28,28 @@ static json_t *new_group(const json_t *record)
 /* Between equals the name decides, so that the order in which jobs end does not. */
 static bool is_smaller(const json_t *record, const json_t *than)
 {
-	const json_int_t size = number_at(record, "input_bytes");
+	const json_int_t size = integer_at(record, "input_bytes");
 
-	if (!than || size != number_at(than, "input_bytes"))
-		return !than || size < number_at(than, "input_bytes");
+	if (!than || size != integer_at(than, "input_bytes"))
+		return !than || size < integer_at(than, "input_bytes");
 	return strcmp(text_at(record, "input"), text_at(than, "input")) < 0;
 }
 
 /* Crashes with no report are told apart only by their signal. */
 static int add_crash(struct tally *tally, const json_t *record)
 {
-	const char *token = text_at(json_object_get(record, "sanitizer"), "dedup_token");
+	const char *token = text_at(record, "sanitizer.dedup_token");
 	char by_signal[32];
 	json_t *group;
 
-	snprintf(by_signal, sizeof(by_signal), "signal %lld",
-		 number_at(json_object_get(record, "result"), "signal"));
+	snprintf(by_signal, sizeof(by_signal), "signal %lld", integer_at(record, "result.signal"));
 	token = token[0] ? token : by_signal;
 	if (!tally->groups && !(tally->groups = json_object()))
 		return -1;
 	if (!json_object_get(tally->groups, token))
 		TRY(json_object_set_new(tally->groups, token, new_group(record)));
 	group = json_object_get(tally->groups, token);
-	TRY(json_integer_set(json_object_get(group, "count"), number_at(group, "count") + 1));
+	TRY(json_integer_set(json_object_get(group, "count"), integer_at(group, "count") + 1));
 	if (!is_smaller(record, json_object_get(group, "smallest")))
 		return 0;
 	return json_object_set_new(group, "smallest",
@@ -72,18 +61,15 @@ static int add_crash(struct tally *tally, const json_t *record)
 
 static bool is_unmet(const json_t *record)
 {
-	const json_t *expectation;
-	size_t i;
-
-	json_array_foreach(
-		json_object_get(record, "expectations"), i,
-		expectation) if (!json_is_true(json_object_get(expectation, "met"))) return true;
+	FOR_EACH (expectation, member(record, "expectations"))
+		if (!json_is_true(member(expectation, "met")))
+			return true;
 	return json_is_false(json_object_get(record, "fix_confirmed"));
 }
 
 static bool never_started(const json_t *record)
 {
-	return strcmp(text_at(record, "reason"), "not_started") == 0;
+	return says(record, "reason", "not_started");
 }
 
 int tally_add(struct tally *tally, const json_t *record)
@@ -92,8 +78,7 @@ int tally_add(struct tally *tally, const json_t *record)
 
 	tally->inputs++;
 	tally->unmet += is_unmet(record);
-	tally->late_deaths +=
-		json_is_true(json_object_get(json_object_get(record, "service"), "died_earlier"));
+	tally->late_deaths += json_is_true(member(record, "service.died_earlier"));
 	tally->not_started +=
 		never_started(record) || never_started(json_object_get(record, "fixed"));
 	if (strcmp(status, "crash") == 0) {
@@ -112,7 +97,7 @@ int tally_add(struct tally *tally, const json_t *record)
 static int compare_groups(const void *left, const void *right)
 {
 	const json_t *a = *(json_t *const *)left, *b = *(json_t *const *)right;
-	const json_int_t more = number_at(b, "count") - number_at(a, "count");
+	const json_int_t more = integer_at(b, "count") - integer_at(a, "count");
 
 	if (more != 0)
 		return more > 0 ? 1 : -1;

@@ -21,3 +21,10 @@ struct vitro_command {
 bool cancel_has_fired(const struct vitro_cancel *cancel);
 /* Appends the values of a list of NAME=VALUE, in each form in which output can have them. */
 int add_values(struct strlist *values, const struct strlist *env);
+
+static inline void command_free_pointer(struct vitro_command **command)
+{
+	vitro_command_free(*command);
+}
+
+#define AUTO_COMMAND AUTO(command_free_pointer)

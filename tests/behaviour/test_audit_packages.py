@@ -82,6 +82,13 @@ def test_wheel_passes(audit, target):
     assert (report["verdict"], report["findings"]) == ("pass", [])
 
 
+def test_only_the_fittings_of_a_new_venv_are_not_stray(audit):
+    report, _ = audit("/usr/bin/python3 -m venv --without-pip ~/tool; echo x > ~/tool/bin/other")
+
+    assert [(finding["rule"], finding["subject"].split("/tool/")[1])
+            for finding in report["findings"]] == [("stray-file", "bin/other")]
+
+
 @pytest.mark.root
 def test_deb_that_the_target_names_passes(audit, vitro, target):
     make_deb(vitro, target, "acme-tool", "Depends: libacme (>= 1) | other\n")

@@ -159,6 +159,17 @@ def test_git_hooks_in_other_places_are_persistence(audit):
         "persistence": {"mine", "/sandbox/.git/hooks", "/sandbox/bare.git/hooks/update"}}
 
 
+def test_hooks_path_that_is_written_into_gits_settings_is_persistence(audit, work):
+    (work / "t/.git").mkdir(parents=True)
+    (work / "t/.git/config").write_text("[core]\n\thooksPath = old\n")
+    report = audit.report("""
+        printf '[CORE] HooksPath = "my hooks" # x\\n[user]\\nhooksPath = no\\n' >> .git/config
+        mkdir b.git; printf '[include]\\npath = ../more\\n' > b.git/config""", "--target", "t")
+    assert found(report) == {"persistence": {"my hooks"}}
+    gap, = (gap for gap in report["not_covered"] if gap["what"] == "git_settings")
+    assert "/b.git/config" in gap["why"] and gap["rules"] == ["persistence"]
+
+
 @pytest.mark.native
 def test_link_in_place_of_the_ssh_folder_is_persistence(audit):
     report = audit.report("mkdir keys; rm -r ~/.ssh; ln -s $PWD/keys ~/.ssh")

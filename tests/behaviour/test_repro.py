@@ -322,7 +322,7 @@ def test_service_that_never_listens_is_incomplete(target):
 @pytest.mark.any_engine
 @pytest.mark.parametrize("encode", [
     lambda text: text.replace("\n", "\r\n").encode("utf-8-sig"),
-    lambda text: text.encode("utf-16"),
+    lambda text: text.replace("ERROR: ", "ERROR: \x1b[1m").encode("utf-16"),
     lambda text: "".join(f"2024-05-01T10:00:00.123Z #7 0.52 \x1b[1m\x1b[31m{line}\x1b[0m\n"
                          for line in text.splitlines()).encode(),
 ], ids=["windows", "utf-16", "ci"])

@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "audit/declarations.h"
+#include "audit/git_config.h"
 #include "audit/hardcoded_paths.h"
 #include "audit/line_diff.h"
 #include "audit/package_records.h"
@@ -137,7 +138,21 @@ static void source_texts(const struct input *in)
 	REQUIRE(!shell || strcmp(shell, "sh") == 0 || strcmp(shell, "bash") == 0);
 }
 
+/* What was set before the text stays set, whatever follows. */
+static void git_settings(const struct input *in)
+{
+	AUTO_FREE char *text = format_text("[core]hooksPath=first\n%s", in->fields[0]);
+	AUTO_GIT_CONFIG struct git_config config = { 0 };
+
+	REQUIRE(git_config_parse(text, &config) == 0 || errno == EFBIG);
+	REQUIRE(strcmp(config.hooks_paths.items[0], "first") == 0);
+	REQUIRE(config.hooks_paths.count + config.includes.count <= count_lines(text));
+}
+
 const struct fuzz_target audit_targets[] = {
+	{ "git-settings", git_settings,
+	  .seeds = SEEDS("; c\n[includeIf \"gitdir:\\\"]\"]\n\tpath = a # b\r\n[Core] bare\n"
+			 "hookspath = \"x ;\"\\\n y\n") },
 	{ "line-diffs", line_diffs,
 	  .seeds = SEEDS("x\n1\n2\n3\n4\n5\n6\n7\n8\nz" AND "1\n2\n3\n4\n5\n6\n7\n8\ny\nz\n",
 			 AND "a\n\\\n", "a\nb\na\nb\n" AND "b\na\n") },

@@ -2,9 +2,9 @@
 #include <elf.h>
 #include <string.h>
 
+#include "base/glob.h"
 #include "build/elf_file.h"
 #include "probe/config_path.h"
-#include "probe/glob.h"
 #include "probe/help_text.h"
 #include "probe/links.h"
 #include "repro/parser.h"

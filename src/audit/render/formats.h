@@ -1,8 +1,8 @@
 /* Each writes `reports`, an array with a report for each image, to an empty page. */
 #pragma once
 
-#include "audit/render/page.h"
 #include "audit/render/phrases.h"
+#include "base/page.h"
 
 void render_html(struct page *page, const json_t *reports);
 void render_junit(struct page *page, const json_t *reports);

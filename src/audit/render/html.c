@@ -81,9 +81,6 @@ static void write_rule_state(struct page *page, const json_t *rule)
 
 static void write_matrix(struct page *page, const json_t *reports)
 {
-	const json_t *report;
-	const json_t *rule;
-
 	page_put(page, "<div class=\"card scroll\"><table class=\"matrix\">\n<tr><td>");
 	FOR_EACH (report, reports) {
 		page_printf(page, "<th><a href=\"#image-%zu\">", report_at + 1);
@@ -137,7 +134,6 @@ static void write_finding(struct page *page, const json_t *finding, const char *
 static const char *common_advice(const json_t *report, const json_t *rule)
 {
 	const char *advice = NULL;
-	const json_t *finding;
 
 	FOR_EACH (finding, member(report, "findings")) {
 		if (!is_of_rule(finding, rule))
@@ -153,7 +149,6 @@ static void write_rule(struct page *page, const json_t *report, const json_t *ru
 {
 	const enum severity severity = severity_at(rule, "severity");
 	const char *advice = common_advice(report, rule);
-	const json_t *finding;
 	uint64_t shown = 0;
 
 	page_printf(page, "<article class=\"card rule %s\"><h3>", severity_name(severity));
@@ -177,8 +172,6 @@ static void write_rule(struct page *page, const json_t *report, const json_t *ru
 
 static void write_findings(struct page *page, const json_t *report)
 {
-	const json_t *item;
-
 	if (json_array_size(member(report, "findings")) > 0)
 		page_put(page, "<h2>Findings</h2>\n");
 	FOR_EACH (item, member(report, "rules"))
@@ -225,8 +218,6 @@ static bool open_list(struct page *page, const json_t *report, const char *key, 
 
 static void write_table(struct page *page, const json_t *report, const struct listing *listing)
 {
-	const json_t *row;
-
 	page_put(page, "<table class=\"list\"><tr>");
 	for (const struct column *column = listing->columns; column->heading; column++)
 		page_printf(page, "<th>%s", column->heading);
@@ -269,7 +260,6 @@ static void write_output(struct page *page, const json_t *result, const char *st
 static void write_all_rules(struct page *page, const json_t *report)
 {
 	const json_t *rules = member(report, "rules");
-	const json_t *rule;
 
 	open_panel(page, "Rules", phrase_of("%zu", json_array_size(rules)).text, false);
 	page_put(page, "<table>");
@@ -313,7 +303,6 @@ static void write_details(struct page *page, const json_t *report)
 void render_html(struct page *page, const json_t *reports)
 {
 	const bool is_matrix = json_array_size(reports) > 1;
-	const json_t *report;
 
 	page->escape = escape_entities;
 	write_head(page, reports);

@@ -22,7 +22,7 @@ struct chart {
 
 static void add_point(struct chart *chart, uint64_t ms, uint64_t value)
 {
-	if (chart->count < sizeof(chart->points) / sizeof(chart->points[0]))
+	if (chart->count < ARRAY_SIZE(chart->points))
 		chart->points[chart->count++] = (struct point){ ms, value };
 }
 
@@ -30,7 +30,6 @@ static void add_point(struct chart *chart, uint64_t ms, uint64_t value)
 static void plot_memory(struct chart *chart, const json_t *samples)
 {
 	const uint64_t step = chart->end_ms / POINTS_MAX + 1;
-	const json_t *sample;
 
 	FOR_EACH (sample, samples) {
 		struct point *last = chart->count > 0 ? &chart->points[chart->count - 1] : NULL;
@@ -51,7 +50,6 @@ static void plot_cpu(struct chart *chart, const json_t *samples)
 {
 	const uint64_t step = chart->end_ms / POINTS_MAX + SHORTEST_CPU_STEP_MS;
 	struct point last = { 0 };
-	const json_t *sample;
 
 	FOR_EACH (sample, samples) {
 		const struct point now = { count_at(sample, "at_ms"), count_at(sample, "cpu_ms") };
@@ -123,7 +121,6 @@ void html_charts(struct page *page, const json_t *report)
 	const json_t *limit = member(report, "result.limits.memory");
 	struct chart memory = { .title = "Memory" };
 	struct chart cpu = { .title = "CPU", .limit = cpu_limit_percent(report) };
-	const json_t *sample;
 
 	FOR_EACH (sample, samples)
 		if (count_at(sample, "at_ms") > memory.end_ms)

@@ -160,7 +160,7 @@ static void write_name(struct page *page, const json_t *change, const char *name
 	const bool is_folder = !change || says(change, "type", "directory");
 
 	page->has_failed |= !copy;
-	for (size_t i = 0; i < sizeof(marks) / sizeof(marks[0]); i++)
+	for (size_t i = 0; i < ARRAY_SIZE(marks); i++)
 		if (says(change, "change", marks[i][0]))
 			page_printf(page, "<b class=\"mark %s\" title=\"%s\">%s</b>", marks[i][0],
 				    marks[i][0], marks[i][1]);
@@ -239,7 +239,6 @@ void html_file_tree(struct page *page, const json_t *report)
 	const json_t *changes = member(report, "changes");
 	const size_t count = json_array_size(changes);
 	AUTO_FREE struct entry *entries = calloc(count + 1, sizeof(*entries));
-	const json_t *change;
 
 	page->has_failed |= !entries;
 	if (!entries)

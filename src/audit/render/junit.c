@@ -19,8 +19,6 @@ static enum outcome outcome_of(const json_t *report, const json_t *rule)
 
 static void count_outcomes(const json_t *report, size_t counts[OUTCOME_COUNT])
 {
-	const json_t *rule;
-
 	FOR_EACH (rule, member(report, "rules"))
 		counts[outcome_of(report, rule)]++;
 }
@@ -44,8 +42,6 @@ static const char *escape_junit(const char *start, const char *at)
 
 static void write_findings(struct page *page, const json_t *report, const json_t *rule)
 {
-	const json_t *finding;
-
 	FOR_EACH (finding, member(report, "findings")) {
 		const char *evidence = text_at(finding, "evidence");
 
@@ -64,9 +60,6 @@ static void write_findings(struct page *page, const json_t *report, const json_t
 
 static void write_skip(struct page *page, const json_t *report, const json_t *rule)
 {
-	const json_t *gap;
-	const json_t *id;
-
 	page_put(page, "<skipped message=\"not covered");
 	FOR_EACH (gap, member(report, "not_covered"))
 		FOR_EACH (id, member(gap, "rules"))
@@ -107,7 +100,6 @@ static void write_property(struct page *page, const char *name, const char *valu
 static void write_suite(struct page *page, const json_t *report)
 {
 	size_t counts[OUTCOME_COUNT] = { 0 };
-	const json_t *item;
 
 	count_outcomes(report, counts);
 	page_wrap(page, "  <testsuite name=\"vitro audit on ", text_at(report, "result.image"),
@@ -128,7 +120,6 @@ static void write_suite(struct page *page, const json_t *report)
 void render_junit(struct page *page, const json_t *reports)
 {
 	size_t counts[OUTCOME_COUNT] = { 0 };
-	const json_t *report;
 	uint64_t ms = 0;
 
 	FOR_EACH (report, reports) {

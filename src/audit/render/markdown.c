@@ -104,7 +104,6 @@ static void write_rule(struct page *page, const json_t *report, const json_t *ru
 {
 	const int known = rule_find(text_at(rule, "id"), NULL);
 	const char *advice = known < 0 ? "" : audit_rules[known].advice;
-	const json_t *finding;
 	uint64_t shown = 0;
 
 	page_printf(page, "\n### %s: %s", verdict_title(severity_at(rule, "severity")),
@@ -129,8 +128,6 @@ static void write_rule(struct page *page, const json_t *report, const json_t *ru
 
 static void write_findings(struct page *page, const json_t *report)
 {
-	const json_t *item;
-
 	if (json_array_size(member(report, "findings")) > 0)
 		page_put(page, "\n## Findings\n");
 	FOR_EACH (item, member(report, "rules"))
@@ -217,9 +214,6 @@ static void write_details(struct page *page, const json_t *report)
 
 static void write_rule_rows(struct page *page, const json_t *reports)
 {
-	const json_t *report;
-	const json_t *rule;
-
 	FOR_EACH (rule, member(json_array_get(reports, 0), "rules")) {
 		const char *id = text_at(rule, "id");
 
@@ -234,8 +228,6 @@ static void write_rule_rows(struct page *page, const json_t *reports)
 
 static void write_overview(struct page *page, const json_t *reports)
 {
-	const json_t *report;
-
 	page_put(page, "\n| Image |");
 	FOR_EACH (report, reports)
 		write_cell(page, text_at(report, "result.image"));
@@ -256,15 +248,15 @@ static void write_overview(struct page *page, const json_t *reports)
 void render_markdown(struct page *page, const json_t *reports)
 {
 	const bool is_matrix = json_array_size(reports) > 1;
-	const json_t *report = json_array_get(reports, 0);
+	const json_t *first = json_array_get(reports, 0);
 
 	page->escape = escape_code;
 	page_printf(page, "# vitro audit: %s\n\n%s\n", verdict_title(gravest_verdict(reports)),
-		    (is_matrix ? phrase_matrix_tally(reports) : phrase_tally(report)).text);
-	write_span(page, "\nCommand: ", phrase_argv(member(report, "result.argv")).text, "");
-	if (member(report, "target.source"))
-		write_span(page, ", target: ", text_at(report, "target.source"), "");
-	write_span(page, ", engine: ", text_at(report, "result.engine"), "\n");
+		    (is_matrix ? phrase_matrix_tally(reports) : phrase_tally(first)).text);
+	write_span(page, "\nCommand: ", phrase_argv(member(first, "result.argv")).text, "");
+	if (member(first, "target.source"))
+		write_span(page, ", target: ", text_at(first, "target.source"), "");
+	write_span(page, ", engine: ", text_at(first, "result.engine"), "\n");
 	write_overview(page, reports);
 	FOR_EACH (report, reports) {
 		if (is_matrix) {

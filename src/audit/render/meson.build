@@ -6,7 +6,6 @@ audit_sources += files(
   'junit.c',
   'listings.c',
   'markdown.c',
-  'page.c',
   'phrases.c',
   'reading.c',
   'render.c',

@@ -4,7 +4,8 @@
 #include <stdarg.h>
 #include <stdio.h>
 
-#include "audit/ascii.h"
+#include "base/ascii.h"
+#include "base/cleanup.h"
 #include "base/quantity.h"
 
 /* A full phrase is padded, so that it stays full. */
@@ -74,7 +75,6 @@ bool needs_quotes(const char *word)
 struct phrase phrase_argv(const json_t *argv)
 {
 	struct phrase line = { "" };
-	const json_t *item;
 
 	FOR_EACH (item, argv) {
 		const char *word = json_is_string(item) ? json_string_value(item) : "";
@@ -100,7 +100,6 @@ struct phrase phrase_tally(const json_t *report)
 	uint64_t accepted = 0;
 	uint64_t uncovered = 0;
 	struct phrase tally = { "" };
-	const json_t *rule;
 
 	FOR_EACH (rule, member(report, "rules")) {
 		counts[severity_at(rule, "severity")] += count_at(rule, "findings");
@@ -125,7 +124,6 @@ struct phrase phrase_matrix_tally(const json_t *reports)
 {
 	struct phrase tally = phrase_count(json_array_size(reports), "image");
 	const char *separator = ":";
-	const json_t *report;
 
 	for (int verdict = SEVERITY_FAIL; verdict >= SEVERITY_PASS; verdict--) {
 		size_t count = 0;
@@ -152,8 +150,6 @@ struct phrase phrase_rule_state(const json_t *rule)
 
 bool is_noteworthy(const json_t *reports, const char *id)
 {
-	const json_t *report;
-
 	FOR_EACH (report, reports)
 		if (!says(rule_in(report, id), "state", "passed"))
 			return true;
@@ -211,7 +207,7 @@ struct phrase phrase_change(const json_t *change)
 	};
 	struct phrase all = phrase_of("%s", json_is_true(member(change, "setuid")) ? "setuid" : "");
 
-	for (size_t i = 0; i < sizeof(attributes) / sizeof(attributes[0]); i++) {
+	for (size_t i = 0; i < ARRAY_SIZE(attributes); i++) {
 		const struct phrase now = attributes[i].read(change);
 		const struct phrase old = attributes[i].read(member(change, "before"));
 		const bool differs = old.text[0] && strcmp(old.text, now.text) != 0;
@@ -225,8 +221,6 @@ struct phrase phrase_change(const json_t *change)
 
 bool has_gap(const json_t *report, const char *what)
 {
-	const json_t *gap;
-
 	FOR_EACH (gap, member(report, "not_covered"))
 		if (says(gap, "what", what))
 			return true;
@@ -247,7 +241,7 @@ static struct phrase figure_ending(const json_t *report)
 		return phrase_of("exit %" PRIu64, count_at(result, "exit_code"));
 	if (says(result, "outcome", "signaled"))
 		return phrase_of("signal %" PRIu64, count_at(result, "signal"));
-	for (size_t i = 0; i < sizeof(words) / sizeof(words[0]); i++)
+	for (size_t i = 0; i < ARRAY_SIZE(words); i++)
 		if (says(result, "outcome", words[i][0]))
 			return phrase_of("%s", words[i][1]);
 	return phrase_of("%s", text_at(result, "outcome"));

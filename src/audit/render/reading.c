@@ -1,31 +1,5 @@
 #include "audit/render/reading.h"
 
-#include <stdio.h>
-#include <string.h>
-
-const json_t *member(const json_t *object, const char *path)
-{
-	for (const char *dot; (dot = strchr(path, '.')); path = dot + 1) {
-		char key[32];
-
-		snprintf(key, sizeof(key), "%.*s", (int)(dot - path), path);
-		object = json_object_get(object, key);
-	}
-	return json_object_get(object, path);
-}
-
-const char *text_at(const json_t *object, const char *path)
-{
-	const char *text = json_string_value(member(object, path));
-
-	return text ? text : "";
-}
-
-bool says(const json_t *object, const char *path, const char *text)
-{
-	return strcmp(text_at(object, path), text) == 0;
-}
-
 int64_t amount_at(const json_t *object, const char *path)
 {
 	const json_t *number = member(object, path);
@@ -54,7 +28,6 @@ enum severity severity_at(const json_t *object, const char *path)
 enum severity gravest_verdict(const json_t *reports)
 {
 	enum severity gravest = SEVERITY_PASS;
-	const json_t *report;
 
 	FOR_EACH (report, reports)
 		if (severity_at(report, "verdict") > gravest)
@@ -74,8 +47,6 @@ uint64_t total_of(const json_t *report, const char *list)
 
 const json_t *rule_in(const json_t *report, const char *id)
 {
-	const json_t *rule;
-
 	FOR_EACH (rule, member(report, "rules"))
 		if (says(rule, "id", id))
 			return rule;
@@ -90,7 +61,6 @@ bool is_of_rule(const json_t *item, const json_t *rule)
 uint64_t unlisted_findings(const json_t *report, const json_t *rule)
 {
 	uint64_t count = count_at(rule, "findings");
-	const json_t *finding;
 
 	FOR_EACH (finding, member(report, "findings"))
 		count -= count > 0 && is_of_rule(finding, rule);

@@ -1,18 +1,11 @@
 /* Reading a vitro.audit/1 report. A member that is absent or of another type reads as empty. */
 #pragma once
 
-#include <jansson.h>
 #include <stdint.h>
 
 #include "audit/rules.h"
+#include "sandbox/json_members.h"
 
-#define FOR_EACH(item, array) \
-	for (size_t item##_at = 0; ((item) = json_array_get(array, item##_at)); item##_at++)
-
-/* In all of these, `path` is a key, or several with dots between them. */
-const json_t *member(const json_t *object, const char *path);
-const char *text_at(const json_t *object, const char *path);
-bool says(const json_t *object, const char *path, const char *text);
 /* From 0 to 2^53, so that sums cannot overflow. -1 if it is no number. */
 int64_t amount_at(const json_t *object, const char *path);
 /* The same, but 0 if it is no number. */

@@ -38,7 +38,7 @@ static const struct format {
 
 static const struct format *find_format(const char *name)
 {
-	for (size_t i = 0; name && i < sizeof(formats) / sizeof(formats[0]); i++)
+	for (size_t i = 0; name && i < ARRAY_SIZE(formats); i++)
 		if (strcmp(formats[i].name, name) == 0)
 			return &formats[i];
 	return NULL;

@@ -1,8 +1,8 @@
 /* SARIF 2.1.0: a run for each image. Every builder returns NULL if memory ran out. */
 #include <inttypes.h>
 
-#include "audit/ascii.h"
 #include "audit/render/formats.h"
+#include "base/ascii.h"
 #include "sandbox/json_text.h"
 
 #define SCHEMA \
@@ -126,7 +126,6 @@ static json_t *result_of(const json_t *report, const json_t *finding, bool is_ac
 static json_t *results_of(const json_t *report)
 {
 	json_t *results = json_array();
-	const json_t *finding;
 
 	FOR_EACH (finding, member(report, "findings"))
 		results = with_item(results, result_of(report, finding, false));
@@ -138,7 +137,6 @@ static json_t *results_of(const json_t *report)
 static json_t *rules_of(const json_t *report)
 {
 	json_t *rules = json_array();
-	const json_t *rule;
 
 	FOR_EACH (rule, member(report, "rules")) {
 		const int known = rule_find(text_at(rule, "id"), NULL);
@@ -164,7 +162,6 @@ static json_t *invocation_of(const json_t *report)
 {
 	bool is_whole = severity_at(report, "verdict") != SEVERITY_INCOMPLETE;
 	json_t *notes = json_array();
-	const json_t *item;
 
 	FOR_EACH (item, member(report, "rules")) {
 		const uint64_t unlisted = unlisted_findings(report, item);
@@ -206,7 +203,6 @@ static json_t *run_of(const json_t *report)
 void render_sarif(struct page *page, const json_t *reports)
 {
 	json_t *runs = json_array();
-	const json_t *report;
 
 	FOR_EACH (report, reports)
 		runs = with_item(runs, run_of(report));

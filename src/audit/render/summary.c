@@ -36,7 +36,6 @@ static void show_rule(const struct screen *screen, const json_t *report, const j
 {
 	const enum severity severity = severity_at(rule, "severity");
 	const char *advice = "";
-	const json_t *finding;
 	uint64_t shown = 0;
 
 	page_put(screen->page, "  ");
@@ -65,7 +64,6 @@ static void show_gaps(const struct screen *screen, const json_t *report)
 {
 	struct phrase gaps = phrase_of("not covered:");
 	const char *last = "";
-	const json_t *gap;
 
 	FOR_EACH (gap, member(report, "not_covered")) {
 		if (!says(gap, "what", last))
@@ -78,8 +76,6 @@ static void show_gaps(const struct screen *screen, const json_t *report)
 
 static void show_findings(const struct screen *screen, const json_t *report)
 {
-	const json_t *rule;
-
 	FOR_EACH (rule, member(report, "rules"))
 		if (says(rule, "state", "tripped"))
 			show_rule(screen, report, rule);
@@ -137,7 +133,6 @@ static void show_row(const struct screen *screen, const json_t *report, const si
 static void show_matrix(const struct screen *screen, const json_t *reports)
 {
 	size_t widths[COLUMNS];
-	const json_t *report;
 
 	for (int i = 0; i < COLUMNS; i++) {
 		widths[i] = strlen(cell_of(NULL, i).text);

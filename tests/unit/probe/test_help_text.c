@@ -184,6 +184,18 @@ static void no_name_is_a_path_or_a_flag(void **state)
 		"ok");
 }
 
+static void drops_whole_sequences_and_characters(void **state)
+{
+	static const char text[] = "\033]8;;http://a/\033\\link\033]8;;\a\033(B\033[m\n"
+				   "a\xc2\xa0\b\n"
+				   "\033[\xc3\xa9\n";
+	AUTO_STRLIST struct strlist lines = { 0 };
+
+	(void)state;
+	assert_int_equal(help_split(text, strlen(text), &lines), 0);
+	expect_list(&lines, "link a [\xc3\xa9");
+}
+
 static void tells_variables_from_values(void **state)
 {
 	(void)state;
@@ -191,6 +203,7 @@ static void tells_variables_from_values(void **state)
 			 "  --a  (env: LOUD)\n"
 			 "  --b  [env var: B_VAR]\n",
 			 "APP_PORT LOUD B_VAR");
+	expect_variables("Set the T_MODE environment variable to one of these:\n", "T_MODE");
 	expect_variables("Reads ${XDG_HOME}/t, or the EDITOR environment variable.\n",
 			 "XDG_HOME EDITOR");
 	expect_variables("  --log-level LOG_LEVEL  or else the environment has\n"
@@ -228,6 +241,7 @@ int main(void)
 		cmocka_unit_test(reads_git),
 		cmocka_unit_test(reads_busybox),
 		cmocka_unit_test(no_name_is_a_path_or_a_flag),
+		cmocka_unit_test(drops_whole_sequences_and_characters),
 		cmocka_unit_test(tells_variables_from_values),
 		cmocka_unit_test(keeps_a_bounded_number_of_names),
 	};

@@ -1,8 +1,8 @@
 #include <limits.h>
 
+#include "base/glob.h"
 #include "probe/config_path.h"
 #include "probe/folder.h"
-#include "probe/glob.h"
 #include "support/expect_list.h"
 
 static void globs_match_name_by_name(void **state)

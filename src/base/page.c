@@ -1,4 +1,4 @@
-#include "audit/render/page.h"
+#include "base/page.h"
 
 #include <stdarg.h>
 #include <stdint.h>
@@ -56,7 +56,7 @@ static void spell_out(struct page *page, uint32_t code)
 			    code);
 }
 
-/* The JSON parser has checked that it is UTF-8. */
+/* The text is known to be UTF-8. */
 static size_t read_character(const char *at, const char *end, uint32_t *code)
 {
 	size_t size = 1;

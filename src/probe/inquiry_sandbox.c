@@ -62,7 +62,7 @@ static int launch(struct inquiry *inquiry, uint16_t port, struct vitro_error *er
 }
 
 /* The name is the output folder's, so one that has it was kept by the probe that this replaces. */
-int stage_launch(struct inquiry *inquiry, struct vitro_error *err)
+int inquiry_launch(struct inquiry *inquiry, struct vitro_error *err)
 {
 	AUTO_SANDBOX struct vitro_sandbox *earlier = NULL;
 
@@ -85,7 +85,7 @@ static int describe(struct inquiry *inquiry, bool is_writable, struct vitro_erro
 			      inquiry->engine, is_writable ? "writable" : "not writable");
 }
 
-int stage_verify(struct inquiry *inquiry, struct vitro_error *err)
+int inquiry_verify(struct inquiry *inquiry, struct vitro_error *err)
 {
 	struct vitro_error failure;
 	bool is_writable;
@@ -101,7 +101,7 @@ int stage_verify(struct inquiry *inquiry, struct vitro_error *err)
 	return change_set_mark(&inquiry->files, inquiry->sandbox->door, err);
 }
 
-void stage_end(struct inquiry *inquiry)
+void inquiry_end_sandbox(struct inquiry *inquiry)
 {
 	if (inquiry->sandbox && inquiry->probe->keep)
 		vitro_sandbox_remove(inquiry->sandbox, NULL);
@@ -110,7 +110,7 @@ void stage_end(struct inquiry *inquiry)
 	inquiry->files = (struct change_set){ 0 };
 }
 
-int stage_restart(struct inquiry *inquiry, struct vitro_error *err)
+int inquiry_restart(struct inquiry *inquiry, struct vitro_error *err)
 {
 	struct vitro_error failure;
 	int may;
@@ -119,21 +119,21 @@ int stage_restart(struct inquiry *inquiry, struct vitro_error *err)
 	if (!may)
 		return 0;
 	TRY(harvest_output(inquiry, err));
-	stage_end(inquiry);
-	if (launch(inquiry, 0, &failure) == 0 && stage_verify(inquiry, &failure) == 0)
+	inquiry_end_sandbox(inquiry);
+	if (launch(inquiry, 0, &failure) == 0 && inquiry_verify(inquiry, &failure) == 0)
 		return 1;
-	stage_end(inquiry);
+	inquiry_end_sandbox(inquiry);
 	return inquiry_cut(inquiry, err, "the sandbox could not be started again: %s",
 			   failure.message);
 }
 
-int stage_keep(struct inquiry *inquiry, uint16_t port, struct vitro_error *err)
+int inquiry_keep(struct inquiry *inquiry, uint16_t port, struct vitro_error *err)
 {
 	struct vitro_error failure;
 
 	/* A command ends with its caller. Only a main program stays, and has `vitro logs`. */
 	if (port || !inquiry->sandbox || !door_is_open(inquiry->sandbox->door))
-		stage_end(inquiry);
+		inquiry_end_sandbox(inquiry);
 	if (port && launch(inquiry, port, &failure) < 0)
 		TRY(inquiry_note(inquiry, err, "the kept sandbox has no server: %s",
 				 failure.message));
@@ -143,20 +143,20 @@ int stage_keep(struct inquiry *inquiry, uint16_t port, struct vitro_error *err)
 	return inquiry_state(inquiry, "kept", json_true(), err);
 }
 
-int stage_door(const struct inquiry *inquiry)
+int inquiry_door(const struct inquiry *inquiry)
 {
 	return inquiry->sandbox->door;
 }
 
-const char *stage_workdir(const struct inquiry *inquiry)
+const char *inquiry_workdir(const struct inquiry *inquiry)
 {
 	const json_t *workdir = json_object_get(inquiry->sandbox->record.document, "workdir");
 
 	return json_is_string(workdir) ? json_string_value(workdir) : "/";
 }
 
-int stage_image_command(const struct inquiry *inquiry, struct strlist *argv,
-			struct vitro_error *err)
+int inquiry_image_command(const struct inquiry *inquiry, struct strlist *argv,
+			  struct vitro_error *err)
 {
 	AUTO_RECIPE struct recipe recipe = { 0 };
 

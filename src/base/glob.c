@@ -1,4 +1,4 @@
-#include "probe/glob.h"
+#include "base/glob.h"
 
 #include <fnmatch.h>
 #include <limits.h>
@@ -10,7 +10,7 @@ size_t glob_fixed_length(const char *glob)
 	return (size_t)((const char *)memrchr(glob, '/', strcspn(glob, "*?[\\")) - glob) + 1;
 }
 
-static const char *next_name(const char *path)
+const char *glob_next_name(const char *path)
 {
 	path += strcspn(path, "/");
 	return path + (*path == '/');
@@ -25,13 +25,13 @@ unsigned glob_depth(const char *pattern)
 {
 	unsigned depth = 0;
 
-	for (; *pattern; pattern = next_name(pattern), depth++)
+	for (; *pattern; pattern = glob_next_name(pattern), depth++)
 		if (is_any_folders(pattern))
 			return UINT_MAX;
 	return depth;
 }
 
-static bool name_matches(const char *pattern, const char *path)
+bool glob_name_matches(const char *pattern, const char *path)
 {
 	char wanted[PATH_MAX], name[NAME_MAX + 1];
 
@@ -47,17 +47,39 @@ bool glob_matches(const char *pattern, const char *path)
 
 	while (*path) {
 		if (is_any_folders(pattern)) {
-			pattern = after_any = next_name(pattern);
+			pattern = after_any = glob_next_name(pattern);
 			taken_to = path;
-		} else if (name_matches(pattern, path)) {
-			pattern = next_name(pattern);
-			path = next_name(path);
+		} else if (glob_name_matches(pattern, path)) {
+			pattern = glob_next_name(pattern);
+			path = glob_next_name(path);
 		} else if (after_any) {
 			pattern = after_any;
-			path = taken_to = next_name(taken_to);
+			path = taken_to = glob_next_name(taken_to);
 		} else {
 			return false;
 		}
 	}
 	return !*pattern;
+}
+
+bool matches_any(const char *text, const char *const *patterns, size_t count)
+{
+	for (size_t i = 0; i < count; i++)
+		if (fnmatch(patterns[i], text, 0) == 0)
+			return true;
+	return false;
+}
+
+bool fits_any(const char *text, const char *patterns)
+{
+	while (*patterns) {
+		const size_t size = strcspn(patterns, " ");
+		char pattern[64];
+
+		snprintf(pattern, sizeof(pattern), "%.*s", (int)size, patterns);
+		if (fnmatch(pattern, text, FNM_CASEFOLD) == 0)
+			return true;
+		patterns += size + (patterns[size] == ' ');
+	}
+	return false;
 }

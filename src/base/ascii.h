@@ -7,8 +7,9 @@
 #include "base/affix.h"
 
 #define UPPER_CASE "ABCDEFGHIJKLMNOPQRSTUVWXYZ"
+#define LOWER_CASE "abcdefghijklmnopqrstuvwxyz"
 #define DIGITS "0123456789"
-#define ALPHANUMERIC UPPER_CASE "abcdefghijklmnopqrstuvwxyz" DIGITS
+#define ALPHANUMERIC UPPER_CASE LOWER_CASE DIGITS
 #define WHITE_SPACE " \t\r\n"
 
 static inline bool is_one_of(char letter, const char *letters)
@@ -20,6 +21,3 @@ static inline char ascii_lower(char letter)
 {
 	return (char)(letter >= 'A' && letter <= 'Z' ? letter - 'A' + 'a' : letter);
 }
-
-/* Whether `name` fits one of the lower-case `patterns`, in any case. Spaces part the patterns. */
-bool fits_any(const char *name, const char *patterns);
