@@ -5,16 +5,20 @@
 #include <string.h>
 
 #include "base/affix.h"
+#include "base/ascii.h"
 #include "base/path.h"
 #include "base/saved_text.h"
 #include "build/project.h"
 #include "sandbox/spec.h"
 
 #define MAIN_GUARD "__main__"
-#define NAME_CHARACTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_"
+#define NAME_CHARACTERS ALPHANUMERIC "_"
 #define SERVER_SIGNS                                                                         \
 	LIST("Flask(", "FastAPI(", "Starlette(", "serve_forever", "web.run_app(", "Bottle(", \
 	     "tornado.web", "uvicorn.run(")
+/* Not any .run(): subprocess and asyncio have one too. */
+#define SELF_STARTING_SIGNS \
+	LIST("app.run(", "application.run(", "app().run(", ".run(app", "uvicorn.run(")
 #define COMMAND_SIGNS LIST(MAIN_GUARD, "argparse", "sys.argv", "click.", "typer.", "\nprint(")
 
 /* The likeliest file so far. A server outranks a command, which outranks a module. */
@@ -86,7 +90,7 @@ static bool is_for_development(const char *name)
 					      "docs", "example",  "versioneer.py" };
 
 	for (size_t i = 0; i < ARRAY_SIZE(starts); i++)
-		if (strncmp(name, starts[i], strlen(starts[i])) == 0)
+		if (starts_with(name, starts[i]))
 			return true;
 	return false;
 }
@@ -149,20 +153,58 @@ static int require(struct target *target, const char *package, struct vitro_erro
 	return strlist_add(&target->requirements, package) < 0 ? error_no_memory(err) : 0;
 }
 
-/* `made` is where the text has "= FastAPI(", or the like. */
-static int serve_with_uvicorn(struct target *target, const char *module, const char *text,
-			      const char *made, struct vitro_error *err)
+/* The name that the line starts with, if it is given a value there. Its length, or 0. */
+static int assigned_name(const char *line)
 {
-	const char *line = memrchr(text, '\n', (size_t)(made - text));
-	AUTO_FREE char *application = NULL;
+	const size_t length = strspn(line, NAME_CHARACTERS);
 
-	line = line ? line + 1 : text;
-	application = format_text("%s:%.*s", module, (int)strspn(line, NAME_CHARACTERS), line);
-	if (!application)
+	return is_one_of(line[length + strspn(line + length, " ")], "=:") ? (int)length : 0;
+}
+
+struct application {
+	const char *name; /* in the text */
+	int length;	  /* 0 if there is none */
+	bool is_factory;
+};
+
+/* `maker` is "FastAPI(", or the like. The usual name will do for what a function has made. */
+static struct application find_application(const char *text, const char *maker)
+{
+	struct application found = { 0 };
+	const char *function = NULL;
+
+	for (const char *line = text, *end; *line; line = end + (*end == '\n')) {
+		const int length = assigned_name(line);
+		bool makes_one;
+
+		end = strchrnul(line, '\n');
+		makes_one = memmem(line, strcspn(line, "#\n"), maker, strlen(maker));
+		if (starts_with(line, "def "))
+			function = line + strlen("def ");
+		if (length > 0 && makes_one)
+			return (struct application){ line, length, false };
+		if (length == 3 && starts_with(line, "app"))
+			found = (struct application){ line, length, false };
+		else if (makes_one && function && !found.length)
+			found = (struct application){ function,
+						      (int)strspn(function, NAME_CHARACTERS),
+						      true };
+	}
+	return found;
+}
+
+static int serve_with_uvicorn(struct target *target, const char *module,
+			      struct application application, struct vitro_error *err)
+{
+	AUTO_FREE char *name = format_text("%s:%.*s", module, application.length, application.name);
+
+	if (!name)
 		return error_no_memory(err);
 	TRY(require(target, "uvicorn", err));
-	return target_set_command(
-		target, LIST("python3", "-m", "uvicorn", application, "--port", TARGET_PORT), err);
+	return target_set_command(target,
+				  LIST("python3", "-m", "uvicorn", name, "--port", TARGET_PORT,
+				       application.is_factory ? "--factory" : NULL),
+				  err);
 }
 
 static int choose_command(const struct candidate *best, const char *module, struct target *target,
@@ -171,7 +213,9 @@ static int choose_command(const struct candidate *best, const char *module, stru
 	const char *text = best->text.data;
 	const char *inner = best->path + (target->has_source_folder ? strlen("src/") : 0);
 	const char *asgi = find_any(text, LIST("FastAPI(", "Starlette("));
-	const bool needs_server = best->role == ROLE_WEB && !strstr(text, ".run(");
+	const struct application application =
+		asgi ? find_application(text, asgi) : (struct application){ 0 };
+	const bool needs_server = best->role == ROLE_WEB && !find_any(text, SELF_STARTING_SIGNS);
 	AUTO_FREE char *file = path_in_image(target, best->path);
 
 	if (!file)
@@ -184,8 +228,8 @@ static int choose_command(const struct candidate *best, const char *module, stru
 					  LIST("python3", "-m", "flask", "--app", module, "run",
 					       "--port", TARGET_PORT),
 					  err);
-	if (needs_server && asgi)
-		return serve_with_uvicorn(target, module, text, strstr(text, asgi), err);
+	if (needs_server && application.length > 0)
+		return serve_with_uvicorn(target, module, application, err);
 	return target_set_command(
 		target, strchr(inner, '/') ? LIST("python3", "-m", module) : LIST("python3", file),
 		err);
@@ -198,6 +242,7 @@ static int require_frameworks(const char *text, struct target *target, struct vi
 	static const char *const known[][3] = {
 		{ "flask", "import flask\n", "from flask " },
 		{ "fastapi", "import fastapi\n", "from fastapi " },
+		{ "django", "import django\n", "from django." },
 		{ "uvicorn", "import uvicorn\n", "from uvicorn " },
 		{ "click", "import click\n", "from click " },
 		{ "typer", "import typer\n", "from typer " },
@@ -221,7 +266,7 @@ static int take_candidate(const struct project *project, const struct candidate 
 						[ROLE_WEB] = "has a web application" };
 	AUTO_FREE char *module = NULL;
 
-	target->has_source_folder = strncmp(best->path, "src/", strlen("src/")) == 0;
+	target->has_source_folder = starts_with(best->path, "src/");
 	module = module_of(target, best->path);
 	if (!module)
 		return error_no_memory(err);

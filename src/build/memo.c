@@ -8,6 +8,8 @@
 #include "base/clock.h"
 #include "base/io.h"
 #include "base/path.h"
+#include "base/remove.h"
+#include "base/walk.h"
 #include "host/home.h"
 
 #define PART "builds"
@@ -15,6 +17,7 @@
 #define BUILD_LOG "build-log.txt"
 #define SPOOL_FILE "spool"
 #define LARGEST_FILE (64U << 20)
+#define KEPT_SECONDS (30 * 24 * 60 * 60)
 
 static void memo_codec(struct wire *wire, void *object)
 {
@@ -49,6 +52,8 @@ static int open_folder(struct memo *memo, const struct build_job *job)
 	TRY(home_path(&home, job->err));
 	TRY(key ? digest_of(key, strlen(key), &name, job->err) : error_no_memory(job->err));
 	name.hex[16] = '\0';
+	free(job->outcome->folder);
+	close_fd(&memo->dir);
 	job->outcome->folder = format_text("%s/" PART "/%s", home, name.hex);
 	if (!job->outcome->folder || (mkdirat(parent, name.hex, 0700) < 0 && errno != EEXIST) ||
 	    (memo->dir = openat(parent, name.hex, O_RDONLY | O_DIRECTORY | O_CLOEXEC)) < 0)
@@ -56,18 +61,63 @@ static int open_folder(struct memo *memo, const struct build_job *job)
 	return 0;
 }
 
-int memo_open(struct memo *memo, const struct build_job *job)
+static int take_turn(const struct memo *memo, const struct build_job *job)
 {
-	AUTO_BUFFER struct buffer bytes = { 0 };
-	struct memo found = { 0 };
-
-	TRY(open_folder(memo, job));
 	while (flock(memo->dir, LOCK_EX | LOCK_NB) < 0) {
 		if (errno != EWOULDBLOCK)
 			return error_from_errno(job->err, "cannot lock %s", job->outcome->folder);
 		TRY(job_progress(job, "waiting for another build of the same name"));
 		clock_sleep(100 * MILLISECOND);
 	}
+	return 0;
+}
+
+static bool was_pruned(const struct memo *memo, const char *folder)
+{
+	struct stat held, named;
+
+	if (stat(folder, &named) < 0)
+		return errno == ENOENT;
+	return fstat(memo->dir, &held) == 0 && held.st_ino != named.st_ino;
+}
+
+static void remove_if_idle(int parent, const char *name)
+{
+	AUTO_CLOSE int dir = openat(parent, name, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
+
+	if (dir >= 0 && flock(dir, LOCK_EX | LOCK_NB) == 0)
+		remove_tree(parent, name);
+}
+
+/* By age, since an image can go without a word: `docker rmi` tells nobody. */
+static void prune(const struct memo *memo)
+{
+	const time_t now = time(NULL);
+	AUTO_WALK struct walk walk = { 0 };
+	struct walk_entry entry;
+
+	if (walk_start(&walk, memo->dir, "..") < 0)
+		return;
+	while (walk_next(&walk, &entry) > 0) {
+		if (entry.event != WALK_ENTRY || !S_ISDIR(entry.st.st_mode))
+			continue;
+		walk_skip(&walk);
+		if (entry.st.st_mtime < now - KEPT_SECONDS)
+			remove_if_idle(entry.dir, entry.name);
+	}
+}
+
+int memo_open(struct memo *memo, const struct build_job *job)
+{
+	AUTO_BUFFER struct buffer bytes = { 0 };
+	struct memo found = { 0 };
+
+	do {
+		TRY(open_folder(memo, job));
+		TRY(take_turn(memo, job));
+	} while (was_pruned(memo, job->outcome->folder));
+	futimens(memo->dir, NULL);
+	prune(memo);
 	if (read_file(memo->dir, ENTRY_FILE, LARGEST_FILE, &bytes) == 0 &&
 	    wire_decode(memo_codec, &found, bytes.data, bytes.size) == 0) {
 		memo->last = found.last;

@@ -23,7 +23,7 @@ struct memo {
 
 #define AUTO_MEMO AUTO(memo_close)
 
-/* Waits until no other build of the name is under way. */
+/* Waits until no other build of the name is under way. Removes what has long been unused. */
 int memo_open(struct memo *memo, const struct build_job *job);
 void memo_close(struct memo *memo);
 

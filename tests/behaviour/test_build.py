@@ -3,6 +3,7 @@
 import os
 import shutil
 import signal
+import time
 from dataclasses import replace
 from pathlib import Path
 
@@ -26,6 +27,18 @@ def test_a_static_binary_becomes_the_images_command_and_is_not_built_twice(on_bu
     assert second == {**first, "reused": True}
     assert Path(first["folder"], "Dockerfile").read_text() == first["dockerfile"]
     assert on_busybox.run() == "/app\n"
+
+
+@pytest.mark.any_engine
+def test_a_build_removes_what_no_build_has_used_for_a_month(on_host):
+    own = Path(on_host("/usr/bin/env")["folder"])
+    recent, old = own.with_name(f"{own.name}-recent"), own.with_name(f"{own.name}-old")
+    for folder, days in (recent, 29), (old, 31):
+        shutil.copytree(own, folder)
+        os.utime(folder, (0, time.time() - days * 86400))
+    assert on_host("/usr/bin/env")["reused"]
+    assert recent.exists() and not old.exists()
+    shutil.rmtree(recent)
 
 
 def test_a_dynamic_binary_on_host_runs_from_a_small_image(vitro, on_host, work):

@@ -46,6 +46,12 @@ TARGETS = {
     "flask that runs": ({"app.py": FLASK + "app.run()"}, "python-web", "python3 /app/app.py"),
     "fastapi": ({"web/main.py": "import fastapi\napi = fastapi.FastAPI()", "web/__init__.py": ""},
                 "python-web", "python3 -m uvicorn web.main:api --port 8080"),
+    "flask that runs others": ({"app.py": FLASK + "subprocess.run(x)"},
+                               "python-web", "python3 -m flask --app app run --port 8080"),
+    "fastapi from a function": ({"main.py": "def make():\n return FastAPI()\napp = make()"},
+                                "python-web", "python3 -m uvicorn main:app --port 8080"),
+    "fastapi factory": ({"main.py": "# FastAPI()\ndef make():\n return FastAPI()"},
+                        "python-web", "python3 -m uvicorn main:make --port 8080 --factory"),
     "django": ({"manage.py": "import django"},
                "python-web", "python3 /app/manage.py runserver 8080 --noreload"),
 }
