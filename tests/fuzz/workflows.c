@@ -37,8 +37,8 @@ static void help_texts(const struct input *in)
 	for (size_t i = 0; i < names.count; i++) {
 		const char *name = names.items[i];
 
-		REQUIRE(*name && strchr(HELP_UPPER HELP_LOWER HELP_DIGITS, *name));
-		REQUIRE(!name[strspn(name, HELP_UPPER HELP_LOWER HELP_DIGITS "_-.:")]);
+		REQUIRE(*name && strchr(ALPHANUMERIC, *name));
+		REQUIRE(!name[strspn(name, ALPHANUMERIC "_-.:")]);
 	}
 	REQUIRE(help_variables(&lines, &names) == 0 && names.count <= HELP_MOST_NAMES);
 	for (size_t i = 0; i < names.count; i++)
