@@ -10,6 +10,7 @@
 #include <sys/wait.h>
 
 #include "base/clock.h"
+#include "base/cpu.h"
 #include "base/descriptor.h"
 #include "base/io.h"
 #include "base/path.h"
@@ -121,8 +122,11 @@ int helper_start(struct helper *helper, const char *role, const int *fds, size_t
 		return error_from_errno(err, "cannot start " INIT_NAME);
 	/* It waits for a first frame, so it cannot have ended and been reaped by the caller yet. */
 	helper->pidfd = (int)syscall(SYS_pidfd_open, helper->pid, 0);
-	if (helper->pidfd >= 0)
+	if (helper->pidfd >= 0) {
+		/* It would wait for this CPU, on which its plan is still to be made. */
+		move_to_another_cpu(helper->pid);
 		return 0;
+	}
 	error_describe(err, VITRO_E_IO, errno, "cannot watch " INIT_NAME);
 	request_close(&helper->tether);
 	TEMP_FAILURE_RETRY(waitpid(helper->pid, NULL, 0));

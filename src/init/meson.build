@@ -20,6 +20,7 @@ init_sources = files(
   'native/interior.c',
   'native/kernel_mounts.c',
   'native/launcher.c',
+  'native/network.c',
   'native/outbound.c',
   'native/overlay.c',
   'observer/caller.c',

@@ -36,6 +36,17 @@ void userns_explain_refusal(struct vitro_error *err)
 			"--security-opt apparmor=unconfined --security-opt systempaths=unconfined");
 }
 
+int userns_blame_namespaces(struct vitro_error *err)
+{
+	int status = error_with_errno(err, VITRO_E_ENGINE_UNAVAILABLE, "cannot set up namespaces");
+
+	if (errno == ENOSPC)
+		error_hint(err, "raise the sysctls user.max_{mnt,net,ipc,uts}_namespaces");
+	else
+		userns_explain_refusal(err);
+	return status;
+}
+
 static int explain_no_namespace(struct vitro_error *err)
 {
 	int cause = errno;

@@ -17,3 +17,5 @@ int userns_take_root(const struct id_maps *maps, struct vitro_error *err);
 
 /* For a privileged step that was refused inside a fresh namespace: adds the likely remedy. */
 void userns_explain_refusal(struct vitro_error *err);
+/* The error for a namespace that could not be made inside a user namespace, by errno. */
+int userns_blame_namespaces(struct vitro_error *err);

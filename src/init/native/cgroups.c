@@ -137,8 +137,6 @@ static int set_up_controller(const struct plan *plan, enum controller controller
 	const struct limit *limits = plan->settings.limits;
 	AUTO_CLOSE int box = -1;
 
-	if (place->version == 1 && mkdir(place->paths[controller], 0755) < 0 && errno != EEXIST)
-		return -1;
 	TRY(box = cgroups_open_box(place, controller));
 	if (controller == CG_MEMORY)
 		TRY(limit_memory(box, place->version, limits[VITRO_MEMORY].value));
@@ -149,12 +147,20 @@ static int set_up_controller(const struct plan *plan, enum controller controller
 	return controller == CG_CPUSET ? 0 : delegate_box(plan, box);
 }
 
-int cgroups_finish(const struct plan *plan)
+int cgroups_make_box(const struct plan *plan)
 {
 	const struct cgroup_place *place = &plan->native.cgroups;
 
-	if (place->version == 2)
-		TRY(make_unified_box(plan));
+	for (enum controller i = 0; i < CONTROLLER_COUNT && place->version == 1; i++)
+		if (place->paths[i] && mkdir(place->paths[i], 0755) < 0 && errno != EEXIST)
+			return -1;
+	return place->version == 2 ? make_unified_box(plan) : 0;
+}
+
+int cgroups_set_limits(const struct plan *plan)
+{
+	const struct cgroup_place *place = &plan->native.cgroups;
+
 	for (enum controller i = 0; i < CONTROLLER_COUNT && place->version != 0; i++)
 		if (place->paths[i])
 			TRY(set_up_controller(plan, i));

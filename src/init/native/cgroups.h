@@ -11,8 +11,9 @@
 int cgroups_settle_in_scope(const struct cgroup_place *place);
 /* What must exist before the clone. `init` stays -1 unless PID 1 is to be cloned into it. */
 int cgroups_begin(const struct cgroup_place *place, int *init);
-/* Makes the box, sets its limits and checks that they took hold. */
-int cgroups_finish(const struct plan *plan);
+int cgroups_make_box(const struct plan *plan);
+/* Also checks that they took hold. */
+int cgroups_set_limits(const struct plan *plan);
 /* From now on there are none. What was made is still removed in the end. */
 void cgroups_give_up(struct cgroup_place *place);
 int cgroups_remove(const struct cgroup_place *place);

@@ -1,6 +1,7 @@
 /*
- * The keeper's half of a start. It clones the process that becomes PID 1, and while that makes its
- * other namespaces, which is the slowest step, it does all that can only be done from outside.
+ * The keeper's half of a start. It clones the process that becomes PID 1, and while that mounts,
+ * it works ahead on another CPU, in three steps that PID 1 awaits one by one: ids and folders, the
+ * limits, and the network.
  */
 #include "init/native/launcher.h"
 
@@ -15,6 +16,7 @@
 #include "base/descriptor.h"
 #include "init/native/cgroups.h"
 #include "init/native/interior.h"
+#include "init/native/network.h"
 #include "init/native/outbound.h"
 #include "init/native/sources.h"
 #include "init/reclaim.h"
@@ -37,7 +39,7 @@ static void settle_in(struct plan *plan)
 /* A cgroup that cannot be had is no failure: the watchdog takes over, and the result says so. */
 static int clone_init(struct plan *plan, pid_t *pid, struct vitro_error *err)
 {
-	/* A network is slow to make, so PID 1 does that, unless the keeper has to connect it. */
+	/* slirp4netns finds the network that it connects by a process in it. */
 	const uint64_t flags = CLONE_NEWPID | (plan->network.slirp ? CLONE_NEWNET : 0);
 	struct cgroup_place *place = &plan->native.cgroups;
 	AUTO_CLOSE int cgroup = -1;
@@ -51,9 +53,19 @@ static int clone_init(struct plan *plan, pid_t *pid, struct vitro_error *err)
 	return userns_fork(flags, -1, pid, err);
 }
 
-static int prepare_outside(struct plan *plan, struct sandbox *sandbox,
-			   const struct sources *sources, struct vitro_error *err)
+/* If PID 1 has failed meanwhile, its answer is waiting, and says why. */
+static void report_step(const struct plan *plan, int owner, int network)
 {
+	const bool has_cgroups = plan->native.cgroups.version != 0;
+
+	send_with_fds(owner, &has_cgroups, sizeof(has_cgroups), &network, network >= 0);
+}
+
+static int prepare_outside(struct plan *plan, struct sandbox *sandbox,
+			   const struct sources *sources, int owner, struct vitro_error *err)
+{
+	AUTO_CLOSE int network = -1;
+
 	TRY(userns_map(sandbox->pid, &plan->ids, err));
 	sandbox->userns = userns_open(sandbox->pid);
 	if (sandbox->userns < 0)
@@ -63,8 +75,17 @@ static int prepare_outside(struct plan *plan, struct sandbox *sandbox,
 	if (plan->network.slirp)
 		TRY(outbound_start(&sandbox->outbound, plan->network.slirp, sandbox->pid, err));
 	TRY(uppers_create(plan, err));
-	if (cgroups_finish(plan) < 0)
+	if (cgroups_make_box(plan) < 0)
 		cgroups_give_up(&plan->native.cgroups);
+	report_step(plan, owner, -1);
+
+	if (cgroups_set_limits(plan) < 0)
+		cgroups_give_up(&plan->native.cgroups);
+	report_step(plan, owner, -1);
+
+	if (!plan->network.slirp)
+		TRY(network = network_create(sandbox->userns, err));
+	report_step(plan, owner, network);
 	return 0;
 }
 
@@ -74,7 +95,6 @@ static int create(struct plan *plan, void **created, int *owner, struct launched
 	AUTO(sources_close) struct sources sources = { 0 };
 	struct sandbox *sandbox = *created = calloc(1, sizeof(*sandbox));
 	AUTO_CLOSE int far = -1;
-	bool has_cgroups;
 
 	if (!sandbox)
 		return error_no_memory(err);
@@ -93,9 +113,7 @@ static int create(struct plan *plan, void **created, int *owner, struct launched
 	close(FD_DOOR);
 	launched->pid = sandbox->pid;
 
-	TRY(prepare_outside(plan, sandbox, &sources, err));
-	has_cgroups = plan->native.cgroups.version != 0;
-	send(*owner, &has_cgroups, sizeof(has_cgroups), MSG_NOSIGNAL);
+	TRY(prepare_outside(plan, sandbox, &sources, *owner, err));
 	return keeper_await(*owner, launched, err);
 }
 

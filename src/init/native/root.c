@@ -109,8 +109,8 @@ static int pivot(int root, struct vitro_error *err)
 	return 0;
 }
 
-int root_enter(const struct plan *plan, struct sources *sources, int site, const struct box *box,
-	       struct file_view *files, struct vitro_error *err)
+int root_assemble(const struct plan *plan, struct sources *sources, int site,
+		  struct file_view *files, struct vitro_error *err)
 {
 	const struct native_plan *native = &plan->native;
 	AUTO_CLOSE int root = -1;
@@ -125,8 +125,14 @@ int root_enter(const struct plan *plan, struct sources *sources, int site, const
 	TRY(add_mounts(root, native, sources, true, files, err));
 	for (size_t i = 1; i < native->overlay_count; i++)
 		TRY(overlay_mount(plan, i, &sources->overlays[i], root, files, err));
+	return take_fd(&root);
+}
+
+int root_enter(const struct plan *plan, struct sources *sources, int root, const struct box *box,
+	       struct file_view *files, struct vitro_error *err)
+{
 	TRY(mount_kernel_folders(box, &files->foreign, err));
-	TRY(add_mounts(root, native, sources, false, files, err));
+	TRY(add_mounts(root, &plan->native, sources, false, files, err));
 	return pivot(root, err);
 }
 

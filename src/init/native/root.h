@@ -5,8 +5,14 @@
 #include "init/supervisor/cell.h"
 #include "init/supervisor/file_view.h"
 
-/* `site` is any folder that may be covered meanwhile. Describes what it built in `files`. */
-int root_enter(const struct plan *plan, struct sources *sources, int site, const struct box *box,
+/*
+ * Mounts the image, and returns its root. `site` is any folder that may be covered meanwhile. This
+ * and the next describe what they built in `files`.
+ */
+int root_assemble(const struct plan *plan, struct sources *sources, int site,
+		  struct file_view *files, struct vitro_error *err);
+/* Adds the kernel's folders and the user's mounts, and pivots. */
+int root_enter(const struct plan *plan, struct sources *sources, int root, const struct box *box,
 	       struct file_view *files, struct vitro_error *err);
 int root_seal(const struct file_view *files, const struct strlist *writable,
 	      struct vitro_error *err);
