@@ -26,18 +26,20 @@ public_includes = include_directories('include')
 jansson_dep = dependency('jansson', version: '>= 2.13')
 subdir('src')
 
-# With the library linked in, since loading it would cost a tenth of an exec.
+# With the library linked in, and Jansson where it can be, since loading either would cost a tenth
+# of an exec.
+linked_jansson_dep = dependency('jansson', static: true)
 front_ends = static_library(
   'front-ends',
   front_sources + cli_sources + mcp_sources,
   include_directories: public_includes,
   link_with: libvitro_static,
-  dependencies: jansson_dep,
+  dependencies: linked_jansson_dep,
 )
 front_ends_dep = declare_dependency(
   link_with: front_ends,
   include_directories: [public_includes, include_directories('src/cli')],
-  dependencies: jansson_dep,
+  dependencies: linked_jansson_dep,
 )
 vitro = executable('vitro', 'src/cli/main.c', dependencies: front_ends_dep, install: true)
 

@@ -36,7 +36,7 @@ library_sources = [
   build_sources,
   probe_sources,
   repro_sources,
-  helper_image,
+  init_bytes,
 ]
 libvitro = shared_library(
   'vitro',

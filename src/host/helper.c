@@ -4,7 +4,6 @@
 #include <poll.h>
 #include <signal.h>
 #include <spawn.h>
-#include <sys/mman.h>
 #include <sys/socket.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
@@ -15,47 +14,15 @@
 #include "base/io.h"
 #include "base/path.h"
 #include "host/ids.h"
-
-#ifndef MFD_EXEC
-#define MFD_EXEC 0x10U
-#endif
-
-extern const char vitro_init_start[];
-extern const char vitro_init_end[];
-
-const void *helper_image(size_t *size)
-{
-	*size = (size_t)((uintptr_t)vitro_init_end - (uintptr_t)vitro_init_start);
-	return vitro_init_start;
-}
-
-/*
- * Sealed, so that nothing in a sandbox can rewrite the program that supervises it. It was never
- * mapped, so F_SEAL_WRITE would add nothing, and that fails when the kernel is holding a page.
- */
-static int load_program(int above)
-{
-	const unsigned flags = MFD_CLOEXEC | MFD_ALLOW_SEALING;
-	AUTO_CLOSE int file = memfd_create(INIT_NAME, flags | MFD_EXEC);
-	size_t size;
-	const void *image = helper_image(&size);
-
-	if (file < 0 && errno == EINVAL)
-		file = memfd_create(INIT_NAME, flags);
-	if (file < 0 || write_all(file, image, size) < 0 ||
-	    fcntl(file, F_ADD_SEALS,
-		  F_SEAL_FUTURE_WRITE | F_SEAL_GROW | F_SEAL_SHRINK | F_SEAL_SEAL) < 0)
-		return -1;
-	return fcntl(file, F_DUPFD_CLOEXEC, above);
-}
+#include "host/init_image.h"
 
 /*
  * The descriptors go to their places by way of higher numbers, since one may be in another's
- * place. The program follows them, and all else that the caller has open is closed.
+ * place. All else that the caller has open is closed.
  */
-static int arrange(posix_spawn_file_actions_t *actions, const int *fds, int count, int program)
+static int arrange(posix_spawn_file_actions_t *actions, const int *fds, int count)
 {
-	int high = program + 1;
+	int high = FD_TETHER + count;
 	int failed = 0;
 
 	for (int i = 0; i < count; i++)
@@ -70,13 +37,15 @@ static int arrange(posix_spawn_file_actions_t *actions, const int *fds, int coun
 	for (int i = 0; i < count; i++)
 		failed |= posix_spawn_file_actions_adddup2(
 			actions, fds[i] >= 0 ? high + i : STDIN_FILENO, FD_TETHER + i);
-	failed |= posix_spawn_file_actions_adddup2(actions, program, FD_TETHER + count);
-	failed |= posix_spawn_file_actions_addclosefrom_np(actions, FD_TETHER + count + 1);
+	failed |= posix_spawn_file_actions_addclosefrom_np(actions, FD_TETHER + count);
 	return failed ? EMFILE : 0;
 }
 
-/* Returns an errno. In a session of its own, it gets none of the terminal's signals. */
-static int spawn(pid_t *pid, const char *role, const int *fds, int count, int program)
+/*
+ * The last of `fds` is the program. In a session of its own, it gets none of the terminal's
+ * signals. Returns an errno.
+ */
+static int spawn(pid_t *pid, const char *role, const int *fds, int count)
 {
 	char *const argv[] = { (char *)INIT_NAME, (char *)role, NULL };
 	posix_spawn_file_actions_t actions;
@@ -92,10 +61,10 @@ static int spawn(pid_t *pid, const char *role, const int *fds, int count, int pr
 	posix_spawnattr_setsigdefault(&attributes, &signals);
 	posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSID | POSIX_SPAWN_SETSIGMASK |
 						      POSIX_SPAWN_SETSIGDEF);
-	status = arrange(&actions, fds, count, program);
+	status = arrange(&actions, fds, count);
 	if (status == 0)
-		status = posix_spawn(pid, path_of_fd(FD_TETHER + count).text, &actions, &attributes,
-				     argv, argv + 2);
+		status = posix_spawn(pid, path_of_fd(FD_TETHER + count - 1).text, &actions,
+				     &attributes, argv, argv + 2);
 	posix_spawnattr_destroy(&attributes);
 	posix_spawn_file_actions_destroy(&actions);
 	return status;
@@ -104,8 +73,9 @@ static int spawn(pid_t *pid, const char *role, const int *fds, int count, int pr
 int helper_start(struct helper *helper, const char *role, const int *fds, size_t count,
 		 struct vitro_error *err)
 {
-	AUTO_CLOSE int program = load_program(FD_TETHER + (int)count + 2);
-	AUTO_FREE int *all = calloc(count + 1, sizeof(*all));
+	AUTO_CLOSE int own = helper->program < 0 ? init_image_copy() : -1;
+	const int program = helper->program < 0 ? own : helper->program;
+	AUTO_FREE int *all = calloc(count + 2, sizeof(*all));
 	AUTO_CLOSE int far = -1;
 
 	if (program < 0 && errno == EACCES)
@@ -117,7 +87,8 @@ int helper_start(struct helper *helper, const char *role, const int *fds, size_t
 	all[0] = far;
 	for (size_t i = 0; i < count; i++)
 		all[i + 1] = fds[i];
-	errno = spawn(&helper->pid, role, all, (int)count + 1, program);
+	all[count + 1] = program;
+	errno = spawn(&helper->pid, role, all, (int)count + 2);
 	if (errno != 0)
 		return error_from_errno(err, "cannot start " INIT_NAME);
 	/* It waits for a first frame, so it cannot have ended and been reaped by the caller yet. */

@@ -10,14 +10,15 @@
 #include "protocol/request.h"
 
 struct helper {
+	int program; /* a borrowed copy of vitro-init to start, or -1 for one of its own */
 	pid_t pid;
 	int pidfd;
 	struct request tether;
 };
 
-#define HELPER_INIT                                 \
-	{                                           \
-		.pidfd = -1, .tether = REQUEST_INIT \
+#define HELPER_INIT                                                \
+	{                                                          \
+		.program = -1, .pidfd = -1, .tether = REQUEST_INIT \
 	}
 #define AUTO_HELPER AUTO(helper_finish)
 
@@ -34,6 +35,3 @@ int chore_start(struct helper *helper, enum chore_kind kind, const int *fds, siz
 		struct vitro_error *err);
 /* Returns the chore's own result, which is a count or an error. */
 int chore_wait(struct helper *helper, struct vitro_error *err);
-
-/* The program itself. */
-const void *helper_image(size_t *size);

@@ -2,14 +2,15 @@ host_sources = files(
   'helper.c',
   'home.c',
   'ids.c',
+  'init_image.c',
   'program.c',
   'scratch.c',
   'thread.c',
 )
 
 # .incbin is no dependency that a compiler reports, so the rule is spelled out.
-helper_image = custom_target(
-  input: ['helper_image.S', init_stripped],
-  output: 'helper_image.o',
+init_bytes = custom_target(
+  input: ['init_bytes.S', init_stripped],
+  output: 'init_bytes.o',
   command: cc.cmd_array() + ['-c', '-DINIT_FILE="@INPUT1@"', '@INPUT0@', '-o', '@OUTPUT@'],
 )

@@ -87,6 +87,12 @@ filter_programs = custom_target(
   capture: true,
 )
 
+shrink_args = cc.get_supported_link_arguments('-Wl,-T,' + meson.current_source_dir() / 'shrink.ld')
+# An older C library links with these, and then cannot apply them.
+if cc.has_header_symbol('elf.h', 'DT_RELR')
+  shrink_args += cc.get_supported_link_arguments('-Wl,-z,pack-relative-relocs')
+endif
+
 # Static, which no sanitizer can be, and small, since every start copies it into memory.
 init = executable(
   'vitro-init',
@@ -94,7 +100,8 @@ init = executable(
   filter_programs,
   include_directories: internal_includes,
   c_args: ['-fPIE', '-ffunction-sections', '-fdata-sections', '-fno-asynchronous-unwind-tables'],
-  link_args: ['-static-pie', '-Wl,--gc-sections', '-Wl,-z,noseparate-code'],
+  link_args: ['-static-pie', '-Wl,--gc-sections', '-Wl,-z,noseparate-code'] + shrink_args,
+  link_depends: 'shrink.ld',
   override_options: ['b_sanitize=none', 'b_coverage=false', 'b_pie=false', 'optimization=s'],
 )
 init_stripped = custom_target(

@@ -8,6 +8,7 @@
 #include <string.h>
 
 #include "base/clock.h"
+#include "host/init_image.h"
 #include "host/thread.h"
 #include "sandbox/spare.h"
 
@@ -24,6 +25,7 @@ struct vitro_pool {
 	const struct vitro_spec *spec;
 	struct vitro_command *model;
 	size_t size;
+	int program; /* one copy of vitro-init for all, or -1 */
 	bool is_primed;
 	atomic_bool is_closing;
 
@@ -59,6 +61,7 @@ int vitro_pool_new(const struct vitro_spec *spec, const struct vitro_command *mo
 	};
 	if (!made->model)
 		return error_no_memory(err);
+	made->program = init_image_copy();
 	*pool = take_pointer(&made);
 	return 0;
 }
@@ -116,7 +119,7 @@ static void make_spare(struct vitro_pool *pool)
 
 	pool->making++;
 	pthread_mutex_unlock(&pool->lock);
-	status = spare_make(&spare, pool->spec, &fetching, pool->model, &failure);
+	status = spare_make(&spare, pool->spec, &fetching, pool->model, pool->program, &failure);
 	pthread_mutex_lock(&pool->lock);
 	pool->making--;
 	if (status == 0)
@@ -206,7 +209,7 @@ static int obtain(struct vitro_pool *pool, const struct vitro_command *command,
 		}
 		pool_retire(pool, spare.process);
 	}
-	return process_make(pool->spec, &fetching, command, process, err);
+	return process_make(pool->spec, &fetching, command, pool->program, process, err);
 }
 
 static int blame_spec(int status, struct vitro_error *err)
@@ -263,8 +266,8 @@ int vitro_pool_run(struct vitro_pool *pool, const struct vitro_command *command,
 
 int pool_prime(struct vitro_pool *pool, struct vitro_error *err)
 {
-	int status =
-		spare_make(&pool->ready[0], pool->spec, &pool->spec->fetching, pool->model, err);
+	int status = spare_make(&pool->ready[0], pool->spec, &pool->spec->fetching, pool->model,
+				pool->program, err);
 
 	pool->is_primed = true;
 	TRY(blame_spec(status, err));
@@ -297,5 +300,6 @@ void vitro_pool_free(struct vitro_pool *pool)
 		pthread_join(pool->threads[i], NULL);
 	pool_stand_down(pool);
 	vitro_command_free(pool->model);
+	close_fd(&pool->program);
 	free(pool);
 }

@@ -47,9 +47,12 @@ int process_attend(struct vitro_process *process, struct vitro_error *err);
 int process_run_out(struct vitro_process *process, struct vitro_result **result,
 		    struct vitro_error *err);
 
-/* The three steps of vitro_spawn(): make a sandbox, copy the spec's files in, begin the command. */
+/*
+ * The three steps of vitro_spawn(): make a sandbox, copy the spec's files in, begin the command.
+ * `program` is a copy of vitro-init to borrow, or -1.
+ */
 int process_make(const struct vitro_spec *spec, const struct fetching *fetching,
-		 const struct vitro_command *command, struct vitro_process **process,
+		 const struct vitro_command *command, int program, struct vitro_process **process,
 		 struct vitro_error *err);
 int process_seed(struct vitro_process *process, const struct vitro_spec *spec,
 		 struct vitro_error *err);

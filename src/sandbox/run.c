@@ -54,12 +54,13 @@ static int conclude(const struct vitro_process *process, int status, struct vitr
 }
 
 int process_make(const struct vitro_spec *spec, const struct fetching *fetching,
-		 const struct vitro_command *command, struct vitro_process **process,
+		 const struct vitro_command *command, int program, struct vitro_process **process,
 		 struct vitro_error *err)
 {
 	AUTO_PROCESS struct vitro_process *made = NULL;
 
 	TRY(process_new(command, &made, err));
+	made->instance.keeper.program = program;
 	TRY(conclude(made, make(made, spec, fetching, err), err));
 	*process = take_pointer(&made);
 	return 0;
@@ -82,7 +83,7 @@ int vitro_spawn(const struct vitro_spec *spec, const struct vitro_command *comma
 {
 	AUTO_PROCESS struct vitro_process *made = NULL;
 
-	TRY(process_make(spec, &spec->fetching, command, &made, err));
+	TRY(process_make(spec, &spec->fetching, command, -1, &made, err));
 	TRY(process_seed(made, spec, err));
 	TRY(process_start(made, err));
 	*process = take_pointer(&made);

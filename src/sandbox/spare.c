@@ -47,11 +47,11 @@ static uint64_t find_footing(const struct blueprint *blueprint)
 }
 
 int spare_make(struct spare *spare, const struct vitro_spec *spec, const struct fetching *fetching,
-	       const struct vitro_command *model, struct vitro_error *err)
+	       const struct vitro_command *model, int program, struct vitro_error *err)
 {
 	*spare =
 		(struct spare){ .made_at = clock_now(), .footing = find_footing(&spec->blueprint) };
-	return process_make(spec, fetching, model, &spare->process, err);
+	return process_make(spec, fetching, model, program, &spare->process, err);
 }
 
 static bool is_same_text(const char *a, const char *b)

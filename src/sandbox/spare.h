@@ -16,7 +16,7 @@ bool spare_is_possible(const struct vitro_spec *spec);
 /* What of `command` goes into the making of a sandbox, or NULL if memory ran out. */
 struct vitro_command *spare_model(const struct vitro_command *command);
 int spare_make(struct spare *spare, const struct vitro_spec *spec, const struct fetching *fetching,
-	       const struct vitro_command *model, struct vitro_error *err);
+	       const struct vitro_command *model, int program, struct vitro_error *err);
 
 bool spare_fits(const struct vitro_spec *spec, const struct vitro_command *model,
 		const struct vitro_command *command);

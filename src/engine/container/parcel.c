@@ -4,7 +4,7 @@
 #include <sys/stat.h>
 
 #include "archive/tar_writer.h"
-#include "host/helper.h"
+#include "host/init_image.h"
 
 int parcel_open(struct parcel *parcel, struct vitro_error *err)
 {
@@ -38,7 +38,7 @@ int parcel_add(struct parcel *parcel, const char *path, mode_t mode, const void 
 int parcel_add_supervisor(struct parcel *parcel, const char *path, struct vitro_error *err)
 {
 	size_t size;
-	const void *program = helper_image(&size);
+	const void *program = init_image(&size);
 
 	return parcel_add(parcel, path, S_IFREG | 0555, program, size, err);
 }

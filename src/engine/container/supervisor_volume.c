@@ -5,14 +5,15 @@
 #include <sys/stat.h>
 
 #include "engine/container/parcel.h"
-#include "host/helper.h"
+#include "host/init_image.h"
+#include "protocol/launch.h"
 #include "host/scratch.h"
 
 struct volume_name supervisor_volume_name(void)
 {
 	struct volume_name name;
 	size_t size;
-	const void *program = helper_image(&size);
+	const void *program = init_image(&size);
 
 	snprintf(name.text, sizeof(name.text), VOLUME_PREFIX "%016" PRIx64,
 		 name_hash(0, program, size));

@@ -3,7 +3,8 @@
 #include <string.h>
 
 #include "base/base64.h"
-#include "host/helper.h"
+#include "host/init_image.h"
+#include "protocol/launch.h"
 
 static int fetch(const struct kubectl *kubectl, const char *name, json_t **found,
 		 struct vitro_error *err)
@@ -26,7 +27,7 @@ int supervisor_map_provide(struct kubectl *kubectl, const char *owner, struct vi
 	AUTO_BUFFER struct buffer program = { 0 };
 	json_auto_t *found = NULL;
 	size_t size;
-	const void *bytes = helper_image(&size);
+	const void *bytes = init_image(&size);
 
 	if (base64_encode(bytes, size, &program) < 0)
 		return error_no_memory(err);

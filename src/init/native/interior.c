@@ -92,6 +92,7 @@ static int build(struct plan *plan, struct sources *sources, struct premises *pr
 		TRY(network_raise_loopback(err));
 	if (!plan->ids.privileged)
 		TRY(sources_open(sources, plan, err));
+	TRY(sources_open_system(sources, plan, err));
 
 	TRY(await_keeper(plan, premises->owner, NULL, err));
 	TRY(uppers_open(sources, err));
@@ -133,7 +134,8 @@ int interior_main(struct plan *plan, struct sources *sources, int owner)
 	if (status == 0)
 		status = supervisor_create(&premises, &sup, &err);
 	answer_send(owner, status, limits_codec, plan->settings.limits, &err);
-	/* To exit with a step of the keeper's unread would reset the socket, and lose the answer. */
+	/* To exit with a step of the keeper's unread would reset the socket, and lose the answer.
+	 */
 	if (status < 0)
 		wait_for_fd(owner, POLLRDHUP, NEVER);
 	if (status < 0 || supervisor_run(sup, &farewell) < 0)

@@ -47,6 +47,12 @@ static int open_lowers(struct overlay_source *source, const struct plan_overlay 
 	return 0;
 }
 
+static int open_mount(const struct plan_mount *mount, int *tree, struct vitro_error *err)
+{
+	*tree = copy_tree(mount->source, AT_RECURSIVE, mount->attributes);
+	return *tree < 0 ? error_from_path(err, "cannot mount %s", mount->source) : 0;
+}
+
 int sources_open(struct sources *sources, const struct plan *plan, struct vitro_error *err)
 {
 	const struct native_plan *native = &plan->native;
@@ -64,10 +70,17 @@ int sources_open(struct sources *sources, const struct plan *plan, struct vitro_
 		if (!tree)
 			return error_no_memory(err);
 		*tree = -1;
-		if (mount->kind != MOUNT_TMPFS &&
-		    (*tree = copy_tree(mount->source, AT_RECURSIVE, mount->attributes)) < 0)
-			return error_from_path(err, "cannot mount %s", mount->source);
+		if (mount->kind == MOUNT_SHARED)
+			TRY(open_mount(mount, tree, err));
 	}
+	return 0;
+}
+
+int sources_open_system(struct sources *sources, const struct plan *plan, struct vitro_error *err)
+{
+	for (size_t i = 0; i < plan->native.mount_count; i++)
+		if (plan->native.mounts[i].kind == MOUNT_SYSTEM)
+			TRY(open_mount(&plan->native.mounts[i], &sources->mounts[i], err));
 	return 0;
 }
 

@@ -23,6 +23,8 @@ struct sources {
 };
 
 int sources_open(struct sources *sources, const struct plan *plan, struct vitro_error *err);
+/* The rest, which every user may read and which needs no ids mapped. PID 1 has the time for it. */
+int sources_open_system(struct sources *sources, const struct plan *plan, struct vitro_error *err);
 /* Makes root's files look like those of the sandbox's root, and shared folders like its user's. */
 int sources_map_ids(const struct sources *sources, const struct plan *plan, int userns,
 		    struct vitro_error *err);
