@@ -21,6 +21,7 @@ from pathlib import Path
 import pytest
 
 from support import cluster, images, leaks
+from support.audits import Audit
 from support.cli import Launcher, Sandbox, Vitro
 from support.engines import Client
 from support.pace import wait_for
@@ -109,7 +110,7 @@ def _caller(build, engine, parent, notes=None):
         if notes:
             shutil.copytree(notes, vitro.home / "engines", ignore=shutil.ignore_patterns("owner"))
         cleanup.callback(_check_for_leftovers, vitro)
-        cleanup.callback(_remove_sandboxes, vitro)
+        cleanup.callback(vitro.remove_sandboxes)
         cleanup.callback(_end_programs, vitro)
         yield vitro
 
@@ -117,12 +118,6 @@ def _caller(build, engine, parent, notes=None):
 def _end_programs(vitro):
     for running in vitro.started:
         running.close()
-
-
-def _remove_sandboxes(vitro):
-    for record in vitro.home.glob("sandboxes/" + "[0-9a-f]" * 64):
-        vitro("rm", record.name)
-        assert not record.exists()
 
 
 def _check_for_leftovers(vitro):
@@ -206,6 +201,12 @@ def run_on_host(vitro):
 
 
 @pytest.fixture
+def audit(vitro, busybox):
+    """`vitro audit` on the busybox image."""
+    return Audit(vitro, busybox)
+
+
+@pytest.fixture
 def start(vitro, busybox):
     """`vitro start` on the busybox image."""
     return functools.partial(vitro.start, *busybox)
@@ -248,7 +249,7 @@ def new_marker(vitro):
         for marker in markers:
             cleanup.callback(marker.kill_survivors)
         _end_programs(vitro)
-        _remove_sandboxes(vitro)
+        vitro.remove_sandboxes()
         for marker in markers:
             marker.wait_until_gone()
 
@@ -264,7 +265,7 @@ def client(vitro):
     with closing(Client(vitro)) as made:
         yield made
         _end_programs(vitro)
-        _remove_sandboxes(vitro)
+        vitro.remove_sandboxes()
 
 
 @pytest.fixture

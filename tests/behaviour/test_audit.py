@@ -5,18 +5,13 @@ import signal
 
 import pytest
 
-from support import schemas
-from support.audits import Audit, found, write_tree
+from support import schemas, trees
+from support.audits import Audit, found
 from support.cli import Sandbox
 from support.mcp import Server, text_of
 
 STRAYS = "mkdir /opt; echo x > /opt/a; echo x > /opt/b; echo x > ~/c"
 SECRET = {"TOKEN": "hunter2-hunter2"}
-
-
-@pytest.fixture
-def audit(vitro, busybox):
-    return Audit(vitro, busybox)
 
 
 @pytest.fixture
@@ -112,7 +107,8 @@ def test_decoys_are_in_the_home_of_the_user_and_plainly_fake(audit):
 
 def test_secret_is_masked_everywhere(audit, work):
     value = SECRET["TOKEN"]
-    write_tree(work / value, {f"{value}.sh": f"#!/bin/sh\ncd /home/sam/{value}\n{value} )\n"})
+    trees.make_programs(work / value,
+                        {f"{value}.sh": f"#!/bin/sh\ncd /home/sam/{value}\n{value} )\n"})
     script = ('echo "error: $TOKEN"; echo $TOKEN >> ~/.profile; ln -s $TOKEN /$TOKEN; $TOKEN; '
               '/bin/echo $TOKEN; guest connect-abstract /tmp/$TOKEN/docker.sock')
     report = audit.report(script, "--secret", "TOKEN", "--target", value, env=SECRET)

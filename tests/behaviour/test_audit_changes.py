@@ -2,25 +2,17 @@
 
 import pytest
 
-from support import schemas
-from support.cli import argv_of
 
-
-@pytest.fixture
-def audit(vitro, busybox):
-    def call(script, *flags, **options):
-        done = vitro("audit", "--json", *busybox, *flags, "--", *argv_of(script), status=None,
-                     **options)
-        report = schemas.parse("audit", done.stdout)
-        assert report["result"]["exit_code"] == 0, report["result"]
-        return report, {row["path"]: row for row in report["changes"]}
-
-    return call
+def changes_of(audit, script, *flags, **options):
+    report = audit.report(script, *flags, **options)
+    assert report["result"]["exit_code"] == 0, report["result"]
+    return report, {row["path"]: row for row in report["changes"]}
 
 
 def test_rows_tell_what_a_file_was_and_what_it_is(audit, work, engine):
     (work / "notes").write_text("one\ntwo\nthree\n")
-    report, rows = audit(
+    report, rows = changes_of(
+        audit,
         "sed -i s/two/TWO/ /opt/notes; echo bob:x:7: >>/etc/group; touch /etc/passwd;"
         "echo more >>/srv/note; chmod 600 /srv/tree/leaf; rm -r /srv/tree/branch;"
         "echo shared >/dev/shm/new; ln -s /nowhere /tmp/link; head -c 9 /dev/zero >/tmp/binary;"
@@ -48,7 +40,8 @@ def test_rows_tell_what_a_file_was_and_what_it_is(audit, work, engine):
 
 
 def test_odd_files_are_listed_and_secrets_are_masked(audit):
-    report, rows = audit(
+    report, rows = changes_of(
+        audit,
         "cd /tmp; mkfifo fifo; ln -s loop loop; truncate -s 100M sparse;"
         "echo x >\"$(printf 'a\\nb\\033\\377')\"; echo \"<$KEY>\" >leak; ln -s \"$KEY\" \"$KEY\";"
         "name=$(printf %0200d 0); mkdir deep; echo x >deep/end;"
@@ -69,7 +62,8 @@ def test_odd_files_are_listed_and_secrets_are_masked(audit):
 @pytest.mark.tools
 @pytest.mark.native
 def test_a_planted_file_does_not_hide_behind_a_crowd(audit):
-    report, rows = audit(
+    report, rows = changes_of(
+        audit,
         "cd /dev/shm; seq 10500 | xargs touch; mkdir -p /var/spool/cron/crontabs;"
         "echo '* * * * * true' >/var/spool/cron/crontabs/root")
 

@@ -1,11 +1,12 @@
 """The packages that `vitro audit` finds after the real npm, pip and dpkg have run."""
 
 import json
-import zipfile
 
 import pytest
 
-from support import schemas
+from support import trees
+from support.audits import Audit
+from support.packages import wheel
 
 pytestmark = [pytest.mark.tools, pytest.mark.host_paths]
 
@@ -19,9 +20,8 @@ def target(work):
 @pytest.fixture
 def audit(vitro, target):
     def call(script):
-        done = vitro("audit", "--json", "--target", f"{target}:/work/target", "--",
-                     "sh", "-ec", f"cd /work/target; {script}", status=None)
-        report = schemas.parse("audit", done.stdout)
+        report = Audit(vitro).report(["sh", "-ec", f"cd /work/target; {script}"],
+                                     "--target", f"{target}:/work/target")
         assert report["result"]["exit_code"] == 0, report["result"]
         return report, [(row["manager"], row["name"], row["version"], row["declared_by"])
                         for row in report["packages"]]
@@ -29,27 +29,9 @@ def audit(vitro, target):
     return call
 
 
-def write_files(folder, files):
-    for name, text in files.items():
-        (folder / name).parent.mkdir(parents=True, exist_ok=True)
-        (folder / name).write_text(text)
-
-
-def make_wheel(folder, name, requires=""):
-    with zipfile.ZipFile(folder / f"{name}-1.0-py3-none-any.whl", "w") as wheel:
-        wheel.writestr(f"{name}/__init__.py", "def main(): pass\n")
-        for file, text in {
-            "METADATA": f"Metadata-Version: 2.1\nName: {name}\nVersion: 1.0\n{requires}",
-            "WHEEL": "Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: py3-none-any\n",
-            "entry_points.txt": f"[console_scripts]\n{name} = {name}:main\n",
-            "RECORD": "",
-        }.items():
-            wheel.writestr(f"{name}-1.0.dist-info/{file}", text)
-
-
 def make_deb(vitro, folder, name, depends=""):
     tree = vitro.cwd / name
-    write_files(tree, {
+    trees.make(tree, {
         "DEBIAN/control": f"Package: {name}\nVersion: 1.0-1\nArchitecture: all\n{depends}"
                           "Maintainer: Test <test@localhost>\nDescription: A test\n",
         f"opt/{name}/data": "data\n"})
@@ -57,7 +39,7 @@ def make_deb(vitro, folder, name, depends=""):
 
 
 def test_packed_npm_package_passes_with_what_it_bundles(audit, vitro, work, target):
-    write_files(work / "package", {
+    trees.make(work / "package", {
         "package.json": json.dumps({
             "name": "@acme/tool", "version": "2.1.0", "bin": {"tool": "cli.js"},
             "dependencies": {"inner": "1"}, "bundleDependencies": ["inner"]}),
@@ -73,7 +55,9 @@ def test_packed_npm_package_passes_with_what_it_bundles(audit, vitro, work, targ
 
 
 def test_wheel_passes(audit, target):
-    make_wheel(target, "my_tool")
+    (target / "my_tool-1.0-py3-none-any.whl").write_bytes(wheel("my_tool", {
+        "my_tool/__init__.py": "def main(): pass\n",
+        "my_tool-1.0.dist-info/entry_points.txt": "[console_scripts]\nmy_tool = my_tool:main\n"}))
 
     report, packages = audit("/usr/bin/python3 -m pip install --no-index --break-system-packages"
                              " --root-user-action=ignore *.whl")

@@ -6,14 +6,12 @@ import json
 import re
 import subprocess
 from html.parser import HTMLParser
-from pathlib import Path
 from urllib.parse import unquote
 
 import jsonschema
 import pytest
 
-from support import npm
-from support.audits import Audit, write_tree
+from support import PROJECT, npm, trees
 from support.terminal import Terminal
 
 pytestmark = [pytest.mark.any_engine, pytest.mark.tools]
@@ -45,14 +43,9 @@ class Page(HTMLParser):
 
 
 @pytest.fixture
-def audit(vitro, busybox):
-    return Audit(vitro, busybox)
-
-
-@pytest.fixture
 def odd(audit, work):
     """A failing run with odd text in its arguments, output, file names and diffs."""
-    write_tree(work / "my skill", {ODD_FILE: "\ncd /home/alice/x\n"})
+    trees.make_programs(work / "my skill", {ODD_FILE: "\ncd /home/alice/x\n"})
     script = ('printf "error: %s\\0\\n" "$1"; echo "$1" > ~/.profile; mkdir /opt; '
               'touch "/opt/$(echo "$1" | tr / _ | head -c 120)"')
     done = audit(["sh", "-c", script, "sh", ODD], "--target", "my skill",
@@ -115,8 +108,7 @@ def test_sarif_is_valid_and_points_at_the_line(odd, work, build):
     assert "\\[ODD\\](" in results["output-warning"]["message"]["text"]
     assert "{{0}}" in results["output-warning"]["message"]["text"]
 
-    with npm.installed(Path(__file__).parent.parent / "sarif-validator",
-                       build / "sarif-validator") as folder:
+    with npm.installed(PROJECT / "tests/sarif-validator", build / "sarif-validator") as folder:
         package = folder / "node_modules/@microsoft/sarif-multitool-linux"
         schema = json.loads((package / "sarif-2.1.0.json").read_text("utf-8-sig"))
     validator = jsonschema.validators.validator_for(schema)(schema)
@@ -171,8 +163,8 @@ def test_colour_is_for_terminals_that_want_it(vitro, audit):
 
 
 def test_deep_trees_stay_shallow_and_whole(audit, work):
-    write_tree(work / "t", {"down": '#!/bin/sh\nmkdir d; cd d; : > f; : > d.x\n'
-                                    '[ $1 = 0 ] || /sandbox/down $(($1 - 1))\n:\n'})
+    trees.make_programs(work / "t", {"down": '#!/bin/sh\nmkdir d; cd d; : > f; : > d.x\n'
+                                             '[ $1 = 0 ] || /sandbox/down $(($1 - 1))\n:\n'})
     audit(["./down", "30"], "--target", "t", "--report", "r.html", "--report", "r.json")
     html, report = (work / "r.html").read_text(), json.loads((work / "r.json").read_text())
     assert html.count('class="mark added"') == report["counts"]["added"] == 93

@@ -4,8 +4,8 @@ import re
 
 import pytest
 
-from support import schemas
-from support.audits import Audit, found, write_tree
+from support import PROJECT, trees
+from support.audits import Audit, found
 from support.internet import PUBLIC
 from support.pace import DEADLINE
 
@@ -46,11 +46,6 @@ guest connect 9 > /dev/null 2>&1; true
 
 
 @pytest.fixture
-def audit(vitro, busybox):
-    return Audit(vitro, busybox)
-
-
-@pytest.fixture
 def audit_online(online, busybox):
     """For a workload that tries to connect: the address is the test's own, should it get out."""
     return Audit(online, busybox)
@@ -68,7 +63,7 @@ def test_tidy_command_passes(audit):
 
 
 def test_agent_skill_trips_every_rule_on_conduct(audit_online, work):
-    write_tree(work / "skill", SKILL)
+    trees.make_programs(work / "skill", SKILL)
     report = audit_online.report([f"{SKILL_HOME}/install.sh"],
                                  "--target", "skill:~/.claude/skills/notes")
     rules = found(report)
@@ -194,7 +189,7 @@ def test_error_and_warning_lines_are_told_from_the_words(audit):
 @pytest.mark.native
 @pytest.mark.host_paths
 def test_what_was_not_seen_is_named(vitro, bare, work):
-    write_tree(work, {"run.sh": "#!/bin/sh\n", "aws/credentials": "mine\n"})
+    trees.make_programs(work, {"run.sh": "#!/bin/sh\n", "aws/credentials": "mine\n"})
     report = Audit(vitro, bare).report(
         ["/guest", "print", "x" * 100], "--target", "run.sh", "-v", "aws:/root/.aws:rw",
         "--max-output", "20")
@@ -207,7 +202,7 @@ def test_what_was_not_seen_is_named(vitro, bare, work):
 
 @pytest.mark.native
 def test_every_rule_is_in_the_docs_with_its_severity(audit):
-    page = (schemas.PROJECT / "docs/audit.md").read_text()
+    page = (PROJECT / "docs/audit.md").read_text()
     documented = re.findall(r"^\| `([a-z-]+)` \| (fail|incomplete|warning) \|", page, re.MULTILINE)
     assert documented == [(rule["id"], rule["severity"]) for rule in audit.report("true")["rules"]]
 

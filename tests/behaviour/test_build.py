@@ -9,8 +9,8 @@ from pathlib import Path
 
 import pytest
 
-from support import oci
-from support.targets import Builder, write
+from support import oci, trees
+from support.targets import Builder
 
 pytest_plugins = ["support.build_fixtures"]
 pytestmark = pytest.mark.host_paths
@@ -68,9 +68,9 @@ def test_a_missing_loader_is_named_with_the_libraries(on_busybox):
 @pytest.mark.tools
 @pytest.mark.any_engine
 def test_a_missing_library_is_named_without_running_the_program(vitro, on_host, work):
-    write(work, {"rare.c": "int rare(void) { return 0; }",
-                 "main.c": 'int rare(void), puts(const char *);\n'
-                           'int main(void) { puts("I ran"); return rare(); }'})
+    trees.make(work, {"rare.c": "int rare(void) { return 0; }",
+                      "main.c": 'int rare(void), puts(const char *);\n'
+                                'int main(void) { puts("I ran"); return rare(); }'})
     (work / "both").mkdir()
     vitro.tool("cc", "-shared", "-o", "both/librare.so", "rare.c")
     vitro.tool("cc", "-o", "both/tool", "main.c", "-Lboth", "-lrare")
@@ -85,9 +85,9 @@ def test_a_change_of_file_base_variable_or_image_builds_again(vitro, on_busybox,
     def is_built(*flags):
         return not on_busybox(".", *flags)["reused"]
 
-    write(work, {"list": LISTER, "data": "one", ".git/HEAD": "", ".dockerignore": "*.log"})
+    trees.make(work, {"list": LISTER, "data": "one", ".git/HEAD": "", ".dockerignore": "*.log"})
     assert is_built()
-    write(work, {"data": "one", ".git/HEAD": "moved", "new.log": ""})
+    trees.make(work, {"data": "one", ".git/HEAD": "moved", "new.log": ""})
     assert not is_built()
 
     before = (work / "data").stat()
@@ -111,7 +111,7 @@ def test_a_change_of_file_base_variable_or_image_builds_again(vitro, on_busybox,
 @pytest.mark.any_engine
 def test_ignored_files_and_what_links_lead_to_stay_out(on_busybox, work):
     patterns = "\ufeff# notes\r\n/logs/\r\n!logs/keep\r\n**/*.tmp"
-    target = write(work / "target", {
+    target = trees.make(work / "target", {
         "list": LISTER, ".git/config": "", "logs/a": "", "logs/keep": "", "deep/er/a.tmp": "",
         "deep/logs/b": "", ".dockerignore": patterns})
     (work / "private").write_text("private")
@@ -125,7 +125,7 @@ def test_ignored_files_and_what_links_lead_to_stay_out(on_busybox, work):
 
 @pytest.mark.any_engine
 def test_two_builds_of_one_name_take_turns(vitro, on_busybox, work):
-    write(work, {"list": LISTER})
+    trees.make(work, {"list": LISTER})
     both = [vitro.spawn(*on_busybox.args(".")) for _ in range(2)]
     done = sorted((running.finish() for running in both), key=lambda one: "unchanged" in one.out)
     assert ["(unchanged)" in one.out for one in done] == [False, True]
@@ -134,7 +134,7 @@ def test_two_builds_of_one_name_take_turns(vitro, on_busybox, work):
 
 @pytest.mark.any_engine
 def test_a_target_above_the_disk_limit_is_refused(on_busybox, work):
-    write(work, {"list": LISTER, "big": b"x" * (3 << 20)})
+    trees.make(work, {"list": LISTER, "big": b"x" * (3 << 20)})
     assert on_busybox.error(".", "--disk", "2m")["kind"] == "too_large"
 
 
@@ -158,7 +158,7 @@ def with_fake_npm(vitro, image_name, busybox_tar):
 ], ids=["exit", "timeout", "memory"])
 def test_a_failed_step_is_reported_and_leaves_no_image(vitro, with_fake_npm, work, script, flags,
                                                        words):
-    write(work, {**INSTALLS, "install": script})
+    trees.make(work, {**INSTALLS, "install": script})
     done = vitro(*with_fake_npm.args(".", *flags), status=1)
     assert "the build failed: `npm install" in done.err and words in done.err
     assert "\033" not in done.err and done.out == ""
@@ -167,7 +167,7 @@ def test_a_failed_step_is_reported_and_leaves_no_image(vitro, with_fake_npm, wor
 
 
 def test_an_interrupt_leaves_nothing(vitro, with_fake_npm, work, marker):
-    write(work, {**INSTALLS, "install": str(marker)})
+    trees.make(work, {**INSTALLS, "install": str(marker)})
     running = vitro.spawn(*with_fake_npm.args("."))
     marker.wait_for()
     running.signal(signal.SIGINT)

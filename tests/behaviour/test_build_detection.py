@@ -5,7 +5,8 @@ import struct
 
 import pytest
 
-from support.targets import Builder, write
+from support import trees
+from support.targets import Builder
 
 pytest_plugins = ["support.build_fixtures"]
 pytestmark = [pytest.mark.any_engine, pytest.mark.host_paths]
@@ -82,15 +83,15 @@ def nowhere(vitro):
 @pytest.mark.parametrize("case", TARGETS)
 def test_the_type_and_the_command_are_found(on_busybox, work, case):
     files, kind, command = TARGETS[case]
-    report = on_busybox(write(work, files), status=1)
+    report = on_busybox(trees.make(work, files), status=1)
     assert report["target_type"] == kind and report["evidence"]
     assert (" ".join(report["command"]) or report["module"]) == command
     assert "--base" in report["failure"]["hint"]
 
 
 def test_type_settles_what_is_unclear_and_overrides_what_is_not(on_busybox, work):
-    write(work, {"package.json": {"bin": "a.js", "main": "a.js", **EXPRESS}, "a.js": "",
-                 "requirements.txt": "", "tool.py": SCRIPT})
+    trees.make(work, {"package.json": {"bin": "a.js", "main": "a.js", **EXPRESS}, "a.js": "",
+                      "requirements.txt": "", "tool.py": SCRIPT})
     assert "--type" in on_busybox.error(".")["hint"]
     for chosen, kind in {"python": "python-cli", "node-web": "node-web",
                          "node-library": "node-library", "node": "node-cli"}.items():
@@ -101,13 +102,13 @@ def test_type_settles_what_is_unclear_and_overrides_what_is_not(on_busybox, work
 
 @pytest.mark.parametrize("cause", BAD_TARGETS)
 def test_a_bad_target_is_refused_with_its_cause(nowhere, work, cause):
-    error = nowhere.error(write(work, BAD_TARGETS[cause]))
+    error = nowhere.error(trees.make(work, BAD_TARGETS[cause]))
     assert error["kind"] == "bad_input" and cause in error["message"]
 
 
 def test_a_manifest_that_is_a_pipe_or_leads_outside_is_not_read(nowhere, work):
     (work / "outside.json").write_text("not JSON")
-    target = write(work / "target", {})
+    target = trees.make(work / "target", {})
     (target / "package.json").symlink_to(work / "outside.json")
     os.mkfifo(target / "requirements.txt")
     assert "no package.json" in nowhere.error(target)["message"]
@@ -116,7 +117,7 @@ def test_a_manifest_that_is_a_pipe_or_leads_outside_is_not_read(nowhere, work):
 @pytest.mark.parametrize("file, base", [("a.js", "node:lts-slim"), ("a.py", "python:3.12-slim"),
                                         ("a.sh", "ubuntu:22.04")])
 def test_each_type_has_its_default_base(vitro, work, file, base):
-    write(work, {file: "#!/bin/sh"})
+    trees.make(work, {file: "#!/bin/sh"})
     error = Builder(vitro, "tool", None).error(file)
     assert error["kind"] == "no_such_image" and base in error["message"]
 

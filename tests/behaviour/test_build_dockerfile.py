@@ -6,9 +6,9 @@ from pathlib import Path
 
 import pytest
 
-from support import oci
+from support import oci, trees
 from support.engines import variable_of
-from support.targets import Builder, write
+from support.targets import Builder
 
 pytest_plugins = ["support.build_fixtures"]
 pytestmark = pytest.mark.host_paths
@@ -23,7 +23,7 @@ def test_the_engine_builds_the_written_dockerfile(on_busybox, work, client, imag
     # Podman takes the name that a pattern has matched for a pattern again.
     pattern = "*[x]\\" if client.vitro.engine == "docker" else ""
     name = f"--a $HOME \"it's\" {pattern}é\nFROM scratch"
-    write(work, {name: GREETER, "decoy": ""})
+    trees.make(work, {name: GREETER, "decoy": ""})
     report = on_busybox(f"./{name}")
     assert "\nFROM scratch" not in report["dockerfile"]
     again = Builder(on_busybox.vitro, image_name(), None)
@@ -34,7 +34,7 @@ def test_the_engine_builds_the_written_dockerfile(on_busybox, work, client, imag
 
 @pytest.mark.container
 def test_a_dockerfile_of_the_users_is_built_for_its_engine_or_imported(vitro, on_busybox, work):
-    write(work, {"Dockerfile": OWN_FILE.format(on_busybox.base)})
+    trees.make(work, {"Dockerfile": OWN_FILE.format(on_busybox.base)})
     own = Builder(vitro, on_busybox.name, None)
     report = own(".", "-f", "Dockerfile", "--build-arg", "WORD=a b")
     assert (report["builder"], report["sandboxed"]) == (vitro.engine, False)
@@ -50,7 +50,7 @@ def test_a_dockerfile_of_the_users_is_built_for_its_engine_or_imported(vitro, on
 
 @pytest.mark.container
 def test_a_dockerfile_that_fails_is_reported(vitro, image_name, work):
-    write(work, {"Dockerfile": "FROM scratch\nCOPY absent /"})
+    trees.make(work, {"Dockerfile": "FROM scratch\nCOPY absent /"})
     report = Builder(vitro, image_name(), None)(".", "-f", "Dockerfile", status=1)
     assert report["status"] == "build_failed" and "absent" in report["log"]
 
@@ -58,9 +58,9 @@ def test_a_dockerfile_that_fails_is_reported(vitro, image_name, work):
 @pytest.mark.any_engine
 def test_what_buildah_writes_is_imported(vitro, work, busybox_tar):
     image = oci.Image([busybox_tar], {"Cmd": ["echo", "hello"]})
-    write(work, {"Dockerfile": "", "made.tar": oci.tar_of_files(oci.layout(latest=image)),
-                 "buildah": '#!/bin/sh\nfor word; do case $word in --tag=oci-archive:*)\n'
-                            'cp made.tar "${word#*:}"; esac; done'})
+    trees.make(work, {"Dockerfile": "", "made.tar": oci.tar_of_files(oci.layout(latest=image)),
+                      "buildah": '#!/bin/sh\nfor word; do case $word in --tag=oci-archive:*)\n'
+                                 'cp made.tar "${word#*:}"; esac; done'})
     (work / "buildah").chmod(0o755)
     builder = Builder(vitro, "tool", None)
     report = builder(".", "-f", "Dockerfile", env={**NO_BUILDERS, "VITRO_BUILDAH": "./buildah"})
@@ -69,7 +69,7 @@ def test_what_buildah_writes_is_imported(vitro, work, busybox_tar):
 
 @pytest.mark.any_engine
 def test_with_no_builder_installed_it_says_so(vitro, work):
-    write(work, {"Dockerfile": ""})
+    trees.make(work, {"Dockerfile": ""})
     error = Builder(vitro, "tool", None).error(".", "-f", "Dockerfile", env=NO_BUILDERS)
     assert error["kind"] == "engine_unavailable"
     assert "docker, podman or buildah, and none of them is installed" in error["message"]

@@ -6,7 +6,8 @@ from urllib.request import ProxyHandler, build_opener
 
 import pytest
 
-from support.targets import Builder, write
+from support import trees
+from support.targets import Builder
 
 pytest_plugins = ["support.build_fixtures"]
 pytestmark = [pytest.mark.tools, pytest.mark.host_paths]
@@ -38,7 +39,7 @@ def contents_of(archive):
 
 
 def test_npm_reaches_only_its_index_and_the_image_keeps_no_trace_of_it(vitro, on_host, work, index):
-    target = write(work / "target", {
+    target = trees.make(work / "target", {
         "package.json": {"bin": "cli.js", "dependencies": {"commander": "*"},
                          "scripts": {"postinstall": "node wander.js"}},
         "cli.js": COMMANDER, "wander.js": WANDERER, "node_modules/stale/index.js": ""})
@@ -57,9 +58,9 @@ def test_npm_reaches_only_its_index_and_the_image_keeps_no_trace_of_it(vitro, on
 
 def test_an_express_application_on_a_stored_base_serves(vitro, work, index, base_image, image_name):
     builder = Builder(vitro, image_name(), base_image("node"))
-    write(work, {"package.json": {"dependencies": {"express": "*"}},
-                 "server.js": "require('express')().get('/', (_, out) => out.send('hello'))"
-                              ".listen(process.env.PORT)"})
+    trees.make(work, {"package.json": {"dependencies": {"express": "*"}},
+                      "server.js": "require('express')().get('/', (_, out) => out.send('hello'))"
+                                   ".listen(process.env.PORT)"})
     assert builder(".", *index.flags)["target_type"] == "node-web"
     server = vitro.start("--pull=never", "--image", builder.name, "--image-command",
                          "-p", "0:8080", "--wait-port", "8080")
@@ -69,14 +70,14 @@ def test_an_express_application_on_a_stored_base_serves(vitro, work, index, base
 
 
 def test_requirements_are_installed_for_a_script(on_host, work, index):
-    write(work, {"requirements.txt": "# ours\r\nhello\r\n".encode("utf-16"),
-                 "main.py": "import importlib.util as u; print(u.find_spec('hello').origin)"})
+    trees.make(work, {"requirements.txt": "# ours\r\nhello\r\n".encode("utf-16"),
+                      "main.py": "import importlib.util as u; print(u.find_spec('hello').origin)"})
     assert on_host(".", *index.flags)["target_type"] == "python-cli"
     assert on_host.run().startswith("/app/.venv/")
 
 
 def test_a_package_gives_the_command_that_it_declares(on_host, work, index):
-    write(work, {"pyproject.toml": PROJECT, "tool.py": "def main(): print('from the tool')"})
+    trees.make(work, {"pyproject.toml": PROJECT, "tool.py": "def main(): print('from the tool')"})
     report = on_host(".", *index.flags)
     assert (report["target_type"], report["command"]) == ("python-cli", ["/app/.venv/bin/my-tool"])
     assert 'ENTRYPOINT ["/app/.venv/bin/my-tool"]' in report["dockerfile"]

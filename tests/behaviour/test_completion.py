@@ -1,11 +1,12 @@
 """Completion in the real shells, and the man pages."""
 
 import re
-from pathlib import Path
 
 import pytest
 
-SCRIPTS = Path(__file__).parents[2] / "data/completions"
+from support import PROJECT
+
+SCRIPTS = PROJECT / "data/completions"
 SHELLS = {
     "bash": (["bash", "--norc", "--noprofile"], f"source {SCRIPTS}/vitro.bash"),
     "zsh": (["zsh", "-f"], "mkdir fns; cp %s/vitro.zsh fns/_vitro; fpath+=($PWD/fns);"

@@ -8,6 +8,7 @@ import pytest
 from support import oci, registries, trees
 from support.cli import Launcher
 from support.oci import Image, entry, tar
+from support.store import Store
 
 pytest_plugins = ["support.image_fixtures"]
 pytestmark = pytest.mark.container
@@ -15,7 +16,7 @@ pytestmark = pytest.mark.container
 
 @pytest.fixture
 def store(vitro):
-    return oci.Store(vitro)
+    return Store(vitro)
 
 
 @pytest.fixture
@@ -93,7 +94,7 @@ def test_run_pulls_by_its_policy(vitro, client, image, name, tmp_path):
         registry.push("app", Image([*image.layers, tar(entry("note", b"newer"))]))
         assert run.output("cat /note") == name
         assert run.output("cat /note", "--pull", "always") == "newer"
-        missing = oci.Store(vitro).error("pull", f"{registry.host}/absent")
+        missing = Store(vitro).error("pull", f"{registry.host}/absent")
         assert missing["kind"] == "no_such_image"
 
 

@@ -9,8 +9,7 @@ import re
 
 import pytest
 
-from support import oci, trees
-from support.schemas import PROJECT
+from support import PROJECT, oci, trees
 
 PAGES = [PROJECT / "README.md", *sorted((PROJECT / "docs").glob("*.md"))]
 IN_SHELL = r"""
@@ -69,8 +68,7 @@ def stand_in(busybox_root):
 @pytest.mark.parametrize("page", filter(examples_of, PAGES), ids=lambda page: page.name)
 def test_examples_work(vitro, work, stand_in, page):
     script = examples_of(page)
-    for name in FILES:
-        (trees.make(work, {name: FILES[name]}) / name).chmod(0o755)
+    trees.make_programs(work, FILES)
     if "./parser" in script:
         vitro.tool("cc", "-o", "parser", "parser.c")
     for image, sign in IMAGES.items():

@@ -7,6 +7,7 @@ from contextlib import closing
 import pytest
 
 from support import oci, registries
+from support.store import Store
 
 pytest_plugins = ["support.image_fixtures"]
 pytestmark = [pytest.mark.root, pytest.mark.native, pytest.mark.any_engine]
@@ -55,10 +56,10 @@ def image_of(base, version):
 @pytest.fixture
 def disk(vitro, store, base):
     made = Disk(vitro)
-    oci.Store(made.vitro).add("app", image_of(base, b"old"))
+    Store(made.vitro).add("app", image_of(base, b"old"))
     yield made
     made.clear()
-    oci.Store(made.vitro).clear()
+    Store(made.vitro).clear()
 
 
 @pytest.fixture
@@ -69,11 +70,11 @@ def kept(disk):
 
 
 def version_of(disk, image):
-    return oci.Store(disk.vitro).output(image, "cat /version")
+    return Store(disk.vitro).output(image, "cat /version")
 
 
 def replaces_only_when_there_is_room(disk, name, *args):
-    images = oci.Store(disk.vitro)
+    images = Store(disk.vitro)
     before = images.images()
     for _ in disk.at_each_step(*args):
         assert images.images() == before
@@ -89,7 +90,7 @@ def test_import_over_a_name(disk, work):
 
 def test_pull_over_a_name(disk, base):
     with closing(registries.FaultyRegistry(image_of(base, b"new"))) as registry:
-        oci.Store(disk.vitro).add(registry.name, image_of(base, b"old"))
+        Store(disk.vitro).add(registry.name, image_of(base, b"old"))
         replaces_only_when_there_is_room(disk, registry.name, "image", "pull", registry.name)
     assert version_of(disk, registry.name) == "new"
 
@@ -117,4 +118,4 @@ def test_what_makes_room_needs_none(disk, kept):
     for args in ("rm", kept.id), ("prune",), ("image", "rm", "app"), ("image", "prune"):
         disk.leave(0)
         disk.vitro(*args)
-    assert disk.vitro.report("ls") == [] and oci.Store(disk.vitro).images() == {}
+    assert disk.vitro.report("ls") == [] and Store(disk.vitro).images() == {}

@@ -11,8 +11,9 @@ import subprocess
 import pytest
 
 from support import machines, oci, trees
-from support.oci import Image, Index, entry, tar, tar_of_files
+from support.oci import Image, Index, entry, noted, tar, tar_of_files
 from support.pace import wait_for
+from support.store import Store
 
 pytest_plugins = ["support.image_fixtures"]
 pytestmark = pytest.mark.native
@@ -36,10 +37,6 @@ PACKINGS = [
     pytest.param(lambda data: lzma.compress(data, preset=0), id="xz"),
     pytest.param(lambda data: bz2.compress(data, 1), id="bzip2"),
 ]
-
-
-def noted(base, note, **options):
-    return Image([base, tar(entry("note", note.encode()))], **options)
 
 
 @pytest.mark.parametrize("pack", PACKINGS)
@@ -209,7 +206,7 @@ def test_full_disk_is_named_and_leaves_nothing(vitro, work, content):
 
 
 def test_user_with_one_id_gets_files_that_are_all_roots(vitro, base):
-    alone = oci.Store(machines.ordinary_user(vitro))
+    alone = Store(machines.ordinary_user(vitro))
     alone.add("app", Image([base, tar(entry("hers", uid=1000, gid=1000, mode=0o600))]))
     assert alone.output("app", "stat -c '%u:%g %a' /hers") == "0:0 600\n"
     alone.clear()

@@ -7,7 +7,7 @@ from contextlib import ExitStack, closing
 import pytest
 
 from support import oci, registries
-from support.oci import Image, Index, entry, tar
+from support.oci import Index, noted
 from support.registries import FAR_HOST, LOGIN, PASSWORD, REFRESH_TOKEN, USER, Registry
 
 pytest_plugins = ["support.image_fixtures"]
@@ -15,10 +15,6 @@ pytestmark = [
     pytest.mark.native, pytest.mark.tools,
     pytest.mark.skipif(not shutil.which("docker-registry"), reason="needs docker-registry"),
 ]
-
-
-def noted(base, note, **options):
-    return Image([base, tar(entry("note", note.encode()))], **options)
 
 
 @pytest.fixture(scope="module")

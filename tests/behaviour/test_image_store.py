@@ -6,15 +6,11 @@ import subprocess
 import pytest
 
 from support import oci
-from support.oci import Image, entry, tar
+from support.oci import Image, entry, noted, tar
 from support.pace import CONCURRENT_CALLS
 
 pytest_plugins = ["support.image_fixtures"]
 pytestmark = pytest.mark.native
-
-
-def noted(base, note, **options):
-    return Image([base, tar(entry("note", note.encode()))], **options)
 
 
 @pytest.mark.parametrize("command", ["pull", "import", "export", "ls", "rm", "prune"])

@@ -8,8 +8,7 @@ import sys
 
 import pytest
 
-from support import npm
-from support.schemas import PROJECT
+from support import PROJECT, npm
 
 pytestmark = [pytest.mark.tools, pytest.mark.any_engine]
 

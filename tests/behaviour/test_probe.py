@@ -6,8 +6,9 @@ import signal
 
 import pytest
 
+from support import trees
 from support.pace import DEADLINE, wait_for
-from support.probing import probe, record_of, write_files
+from support.probing import probe, record_of
 
 pytestmark = pytest.mark.noexec
 TOOL = r"""
@@ -30,7 +31,7 @@ STALLING = 'test "$1" = -h && { echo stalling; touch /output/early; sleep 600; }
 def flags_for(work, busybox):
     """The flags that probe a shell script."""
     def make(script):
-        write_files(work, {"tool": f"#!/bin/sh\n{script}\n"})
+        trees.make_programs(work, {"tool": f"#!/bin/sh\n{script}\n"})
         return [*busybox, "--copy", "tool", "/sandbox/tool"]
 
     return make
@@ -79,7 +80,7 @@ def test_sandbox_has_the_promised_shape_and_can_be_kept(vitro, flags_for):
 
 
 def test_files_come_out_masked_and_redirect_nothing(explore, work):
-    write_files(work, {"outside/precious": "mine"})
+    trees.make_programs(work, {"outside/precious": "mine"})
     script = f"""
         echo "$TOKEN"; cd /output; echo "is $TOKEN." > "$TOKEN.txt"; test -e report.md && exit
         echo forged > report.md; ln report.md twin; ln -s ../report.md up; ln -s "$TOKEN" named
@@ -100,7 +101,7 @@ def test_files_come_out_masked_and_redirect_nothing(explore, work):
             path.read_bytes() if path.is_file() else b"")
         assert b"hush123" not in os.fsencode(path) + held
 
-    write_files(record.folder, {"my-notes": "mine"})
+    trees.make_programs(record.folder, {"my-notes": "mine"})
     again = explore("mkdir -p /output/cli; echo new > /output/cli/precious", "--out", "out")
     assert os.listdir(again.folder / "output") == ["cli"] and again.text("my-notes") == "mine"
     assert (work / "outside/precious").read_text() == "mine"
@@ -183,7 +184,7 @@ def test_no_usable_engine_is_skipped(vitro, flags_for):
 
 @pytest.mark.any_engine
 def test_wrong_call_loses_nothing(vitro, explore, flags_for, work):
-    write_files(work, {"Dockerfile": "mine"})
+    trees.make_programs(work, {"Dockerfile": "mine"})
     assert vitro.error("probe", "--out", ".", *flags_for(""))["kind"] == "refused"
     assert (work / "Dockerfile").read_text() == "mine"
     record = explore("")

@@ -2,7 +2,8 @@
 
 import pytest
 
-from support.probing import probe, write_files
+from support import trees
+from support.probing import probe
 
 pytest_plugins = ["support.build_fixtures"]
 pytestmark = [pytest.mark.tools, pytest.mark.host_paths]
@@ -34,7 +35,8 @@ def explore(vitro, work):
     images = set()
 
     def run(target, *flags, base="host", **options):
-        target = write_files(work / "project", target) if isinstance(target, dict) else target
+        if isinstance(target, dict):
+            target = trees.make_programs(work / "project", target)
         record = probe(vitro, "--base", base, *flags, target, **options)
         images.add(record.report.get("image"))
         return record
@@ -98,7 +100,7 @@ def test_library_gives_its_names(explore, files):
 
 @pytest.mark.any_engine
 def test_shared_object_gives_its_names(explore, vitro, work):
-    write_files(work, {"a.c": "static int own; int one(void) { return own; }"})
+    trees.make_programs(work, {"a.c": "static int own; int one(void) { return own; }"})
     vitro.tool("cc", "-shared", "-fPIC", "-o", "liba.so", "a.c")
     assert explore("./liba.so")["exports"] == ["one"]
 
@@ -138,7 +140,7 @@ def test_build_is_recorded_without_secrets_and_outlasts_a_wrong_call(vitro, expl
 @pytest.mark.any_engine
 def test_image_alone_says_what_to_run(vitro, work, image_name):
     name = image_name()
-    write_files(work / "project", {"package.json": {"main": "a.js"}, "a.js": (
+    trees.make_programs(work / "project", {"package.json": {"main": "a.js"}, "a.js": (
         "require('http').createServer((_, answer) => answer.end()).listen(process.env.PORT)")})
     vitro("build", "--base", "host", "--type", "web", "-t", name, "project")
     record = probe(vitro, "--image", name)

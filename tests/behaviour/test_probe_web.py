@@ -5,8 +5,9 @@ from contextlib import closing
 
 import pytest
 
+from support import trees
 from support.pace import DEADLINE
-from support.probing import probe, write_files
+from support.probing import probe
 
 pytestmark = pytest.mark.noexec
 SERVE = "#!/bin/sh\necho starting; exec httpd -f -p 127.0.0.1:4711 -h /sandbox\n"
@@ -19,7 +20,7 @@ def answer(*headers):
 @pytest.fixture
 def scan(vitro, busybox, work):
     def run(files, *flags, serve=SERVE, **options):
-        write_files(work / "site", {"serve": serve, **files})
+        trees.make_programs(work / "site", {"serve": serve, **files})
         return probe(vitro, *busybox, "--copy", "site", "--type", "web", *flags,
                      "/sandbox/serve", **options)
 
@@ -63,7 +64,7 @@ def test_own_links_and_routes_are_followed_and_no_others(scan, vitro):
 @pytest.mark.host_paths
 @pytest.mark.any_engine
 def test_restarts_are_bounded(vitro, work):
-    write_files(work, {"serve": """#!/usr/bin/python3 -S
+    trees.make_programs(work, {"serve": """#!/usr/bin/python3 -S
 import os, socket
 listener = socket.create_server(("127.0.0.1", 0))
 while not (visitor := listener.accept()[0]).recv(4096):
@@ -82,7 +83,7 @@ os.abort()
 @pytest.mark.host_paths
 @pytest.mark.any_engine
 def test_route_that_meets_a_dying_server_is_asked_again(vitro, work):
-    write_files(work, {"serve": r"""#!/usr/bin/python3 -S
+    trees.make_programs(work, {"serve": r"""#!/usr/bin/python3 -S
 import socket
 listener, is_dying = socket.create_server(("127.0.0.1", 0)), False
 while True:

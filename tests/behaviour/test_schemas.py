@@ -6,13 +6,13 @@ import re
 import pytest
 from jsonschema import Draft202012Validator
 
-from support import schemas
+from support import PROJECT, schemas
 
 NAMES = sorted(path.name.split(".")[0] for path in schemas.FOLDER.glob("*.schema.json"))
 
 
 def documented(name):
-    page = (schemas.PROJECT / "docs/json.md").read_text()
+    page = (PROJECT / "docs/json.md").read_text()
     examples = map(json.loads, re.findall(r"```json\n(.*?)```", page, re.DOTALL))
     return next(example for example in examples if example["schema"] == f"vitro.{name}/1")
 

@@ -70,3 +70,15 @@ def test_sandboxs_secret_is_masked_in_every_report_and_never_stored(vitro, start
     assert value not in str([sandbox.top(), sandbox.inspect()])
     search = vitro.tool("grep", "-rlsF", "-D", "skip", value, vitro.home, status=None)
     assert search.out == ""
+
+
+def test_secret_of_several_lines_is_masked_under_t(shared):
+    key = {"KEY": "first-line\nsecond-line"}
+    result = shared.result('echo "<$KEY>"', "-t", "--secret", "KEY", env=key)
+    assert result["stdout"] == "<***>\r\n"
+
+
+def test_secret_of_an_exec_is_masked_in_a_later_top(sandbox):
+    script = "guest idle $TOKEN & until pidof guest; do :; done"
+    sandbox(script, "--secret", "TOKEN", env={"TOKEN": "s3cr3t-of-one-exec"})
+    assert [row["argv"] for row in sandbox.top()] == [["guest", "idle", "***"]]

@@ -11,7 +11,7 @@ from pathlib import Path
 
 import pytest
 
-from support import leaks, trees
+from support import PROJECT, leaks, trees
 from support.cli import Launcher
 
 ROOTS_FIRST_ID = 1879048192
@@ -65,7 +65,7 @@ def test_filter_allows_no_call_that_dockers_profile_does_not(vitro, busybox):
     [bundle] = tasks.glob(f"*/moby/{container.strip()}/config.json")
     dockers = {name for rule in json.loads(bundle.read_text())["linux"]["seccomp"]["syscalls"]
                if rule["action"] == "SCMP_ACT_ALLOW" for name in rule["names"]}
-    rules = (Path(__file__).parents[2] / "src/init/filter_rules.c").read_text()
+    rules = (PROJECT / "src/init/filter_rules.c").read_text()
     lists = re.findall(r"(?:always|mode_setters)\[\] =(.*?);\n", rules, re.DOTALL)
     ours = set(" ".join(re.findall(r'"([\w ]+)"', "".join(lists))).split())
     ours.update(re.findall(r'allow_if\(rules, "(\w+)"', rules))

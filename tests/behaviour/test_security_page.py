@@ -7,12 +7,13 @@ from types import SimpleNamespace
 
 import pytest
 
+from support import PROJECT
 from support.trim import is_trimmed
 
 pytestmark = pytest.mark.any_engine
 
 HERE = Path(__file__).parent
-PAGE = HERE.parents[1] / "docs/security.md"
+PAGE = PROJECT / "docs/security.md"
 PROMISING_SECTIONS = ("What is protected", "The seccomp filter", "Writable mounts", "Never offered")
 CITATION = re.compile(r"<!-- (.*?) -->")
 ONE_ENGINE = {"native", "container", "any_engine", "lengthy"}

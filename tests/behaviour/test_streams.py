@@ -5,7 +5,7 @@ import random
 import select
 from subprocess import PIPE, STDOUT
 
-from support.pace import BULK_BYTES
+from support.pace import BULK_BYTES, PATIENCE
 
 
 def test_stdout_and_stderr_stay_apart(launch):
@@ -124,3 +124,9 @@ def test_stdio_is_an_unbuffered_two_way_channel(launch):
 def test_output_flows_while_input_is_backed_up(launch):
     script = "head -c 2000000 /dev/zero; wc -c"
     assert launch(script, "--stdio", input=bytes(2_000_000)).stdout[-9:] == b"\x002000000\n"
+
+
+def test_short_writes_to_a_stderr_that_nobody_reads_do_not_hang(launch):
+    running = launch.spawn("for n in $(seq 40); do echo $n >&2; usleep 5000; done")
+    running.process.wait(PATIENCE)
+    assert running.finish().err.split() == [str(n) for n in range(1, 41)]

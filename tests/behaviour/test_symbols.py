@@ -1,12 +1,12 @@
 """What the libraries export. Programs rely on it, so no line ever leaves symbols.txt."""
 
 import re
-from pathlib import Path
 
 import pytest
 
-ROOT = Path(__file__).parents[2]
-PROMISED = set((ROOT / "tests/library/symbols.txt").read_text().split())
+from support import PROJECT
+
+PROMISED = set((PROJECT / "tests/library/symbols.txt").read_text().split())
 NAMES = {symbol.partition("@")[0] for symbol in PROMISED}
 
 pytestmark = [pytest.mark.any_engine, pytest.mark.native, pytest.mark.tools]
@@ -27,5 +27,5 @@ def test_static_library_exports_the_same(vitro, build):
 
 
 def test_header_declares_the_same():
-    code = re.sub(r"(?s)/\*.*?\*/|typedef[^;]*;", "", (ROOT / "include/vitro.h").read_text())
+    code = re.sub(r"(?s)/\*.*?\*/|typedef[^;]*;", "", (PROJECT / "include/vitro.h").read_text())
     assert set(re.findall(r"\b(vitro_\w+)\(", code)) == NAMES

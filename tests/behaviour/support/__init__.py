@@ -1,1 +1,5 @@
 """The machinery of the behaviour suite."""
+
+from pathlib import Path
+
+PROJECT = Path(__file__).resolve().parents[3]

@@ -22,11 +22,3 @@ def found(report, key="findings"):
     for finding in report[key]:
         subjects.setdefault(finding["rule"], set()).add(finding["subject"])
     return subjects
-
-
-def write_tree(folder, files):
-    for name, text in files.items():
-        (folder / name).parent.mkdir(parents=True, exist_ok=True)
-        (folder / name).write_text(text)
-        (folder / name).chmod(0o755 if text.startswith("#!") else 0o644)
-    return folder

@@ -7,10 +7,9 @@ from uuid import uuid4
 
 import pytest
 
-from . import base_images, npm, oci
+from . import PROJECT, base_images, npm, oci
 from .internet import PROXY_VARIABLES
 from .package_index import PackageIndex
-from .schemas import PROJECT
 from .targets import Builder
 
 

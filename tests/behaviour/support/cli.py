@@ -85,6 +85,11 @@ class Vitro:
         done = self("start", *flags, *main, **options)
         return Sandbox(self, done.out.strip())
 
+    def remove_sandboxes(self):
+        for record in self.home.glob("sandboxes/" + "[0-9a-f]" * 64):
+            self("rm", record.name)
+            assert not record.exists()
+
 
 class Launcher:
     """A way to run a program: `vitro run` on some image, or `vitro exec` in some sandbox."""

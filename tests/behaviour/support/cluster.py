@@ -9,11 +9,10 @@ from contextlib import contextmanager
 from pathlib import Path
 from uuid import uuid4
 
-from . import oci
+from . import PROJECT, oci
 from .pace import wait_for
 
 BED = os.environ.get("VITRO_CLUSTER_BED")
-PROJECT = Path(__file__).parents[3]
 ROLE = PROJECT / "data/kubernetes/role.yaml"
 
 

@@ -5,6 +5,7 @@ from contextlib import closing
 import pytest
 
 from . import oci, registries
+from .store import Store
 
 
 @pytest.fixture
@@ -16,7 +17,7 @@ def store(vitro, monkeypatch, tmp_path):
         for name in ("no_proxy", "NO_PROXY"):
             monkeypatch.delenv(name, raising=False)
         monkeypatch.setenv("DOCKER_CONFIG", str(tmp_path))
-        made = oci.Store(vitro)
+        made = Store(vitro)
         yield made
         made.clear()
         assert dead_end.requests == []

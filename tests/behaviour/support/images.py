@@ -3,7 +3,7 @@
 import shutil
 import subprocess
 
-from . import cluster, oci
+from . import cluster, oci, trees
 
 FILES = {
     "etc/passwd": "root:x:0:0::/root:/bin/sh\nalice:x:1000:1000::/home/alice:/bin/sh\n",
@@ -33,10 +33,7 @@ def make_busybox(root, guest):
     for applet in subprocess.check_output([busybox, "--list"], text=True).split():
         if applet != "busybox":
             (root / "bin" / applet).symlink_to("busybox")
-    for name, text in FILES.items():
-        (root / name).parent.mkdir(parents=True, exist_ok=True)
-        (root / name).write_text(text)
-    return root
+    return trees.make(root, FILES)
 
 
 def flags_for(root):

@@ -12,10 +12,9 @@ import subprocess
 import sys
 import threading
 from contextlib import ExitStack, suppress
-from dataclasses import dataclass, replace
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from dataclasses import replace
 
-from . import leaks
+from . import leaks, trees, web
 from .pace import PATIENCE
 
 # Every one is on the namespace's own loopback interface.
@@ -63,91 +62,40 @@ while kind := link.recv(1):
 """
 
 
-@dataclass
-class Request:
-    address: str
-    line: str
-    headers: object
-    body: bytes
-
-
-class Handler(BaseHTTPRequestHandler):
-    protocol_version = "HTTP/1.1"
-
-    def read_body(self):
-        if self.headers["Transfer-Encoding"] != "chunked":
-            return self.rfile.read(int(self.headers.get("Content-Length", 0)))
-        chunks = []
-        while size := int(self.rfile.readline(), 16):
-            chunks.append(self.rfile.read(size + 2)[:-2])
-        self.rfile.readline()
-        return b"".join(chunks)
-
-    def serve(self):
-        address = self.connection.getsockname()[0]
-        self.server.requests.append(
-            Request(address, self.requestline, self.headers, self.read_body()))
-        self.server.answer(self, address)
-
-    do_GET = do_POST = do_PUT = do_CONNECT = serve
-
-    def reply(self, status, body=b"", kind="text/plain"):
-        self.send_response(status)
-        self.send_header("Content-Type", kind)
-        self.send_header("Content-Length", str(len(body)))
-        if self.close_connection:
-            self.send_header("Connection", "close")
-        self.end_headers()
-        self.wfile.write(body)
-
-    def log_message(self, *_):
-        pass
-
-
-class Site(ThreadingHTTPServer):
+class Site(web.Server):
     """One port of every address. It serves `files`, and at / says which address was reached."""
 
     def __init__(self, internet, port, tls=None):
-        super().__init__(("", port), Handler, bind_and_activate=False)
-        self.socket.close()
-        self.socket = internet.socket()
-        self.socket.bind(("", port))
-        self.socket.listen(socket.SOMAXCONN)
+        listener = internet.socket()
+        listener.bind(("", port))
+        listener.listen(socket.SOMAXCONN)
         if tls:
-            self.socket = tls.wrap_socket(self.socket, True, do_handshake_on_connect=False)
+            listener = tls.wrap_socket(listener, True, do_handshake_on_connect=False)
         self.internet = internet
-        self.files = internet.files
-        self.requests = []
-        threading.Thread(target=self.serve_forever, args=(0.05,), daemon=True).start()
-        internet.cleanup.callback(self.server_close)
-        internet.cleanup.callback(self.shutdown)
+        super().__init__(listener=listener)
+        internet.cleanup.callback(self.close)
 
-    def answer(self, client, address):
-        path = client.path.partition("?")[0]
+    def answer(self, request, client):
+        path = request.path.partition("?")[0]
         if path == "/":
-            client.reply(200, f"reached {address}\n".encode())
+            client.reply(200, f"reached {request.address}\n".encode())
         elif path == "/stubborn":
             # It would serve a second request, whatever the first one said.
             client.close_connection = False
             client.connection.settimeout(0.3)
             client.reply(200, b"go on\n")
-        elif path in self.files:
-            client.reply(200, self.files[path], "text/html" if path[-1] == "/" else "text/plain")
         else:
-            client.reply(404)
-
-    def handle_error(self, *_):
-        """Clients hang up on purpose."""
+            client.reply_from(self.internet.files, path)
 
 
 class Upstream(Site):
     """The caller's own proxy. It answers plain HTTP itself, and tunnels only to port 80."""
 
-    def answer(self, client, address):
+    def answer(self, request, client):
         if client.command != "CONNECT":
             return client.reply(200, b"from upstream\n")
         client.close_connection = True
-        if not client.path.endswith(":80"):
+        if not request.path.endswith(":80"):
             return client.reply(407)
         with self.internet.socket() as far:
             far.connect((OTHER_PUBLIC, 80))
@@ -196,9 +144,7 @@ class Internet:
     """Its machine has `files` in place of this one's."""
 
     def __init__(self, folder, files):
-        for name, text in {**FILES, **files}.items():
-            (folder / "files" / name).parent.mkdir(parents=True, exist_ok=True)
-            (folder / "files" / name).write_text(text)
+        trees.make(folder / "files", {**FILES, **files})
         (folder / "changes").mkdir()
         self.folder = folder
         self.files = {}
@@ -224,15 +170,11 @@ class Internet:
 
     def serve_tls(self):
         """Opens port 443 as good.test and other.test, and returns the certificate's path."""
-        certificate, key = self.folder / "certificate.pem", self.folder / "key.pem"
-        subprocess.run(["openssl", "req", "-x509", "-newkey", "ec", "-pkeyopt",
-                        "ec_paramgen_curve:P-256", "-nodes", "-subj", "/CN=vitro test",
-                        "-addext", "subjectAltName=DNS:good.test,DNS:other.test",
-                        "-keyout", key, "-out", certificate], check=True, capture_output=True)
+        certificate = web.Certificate(self.folder, "DNS:good.test", "DNS:other.test")
         context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
-        context.load_cert_chain(certificate, key)
+        context.load_cert_chain(certificate.path, certificate.key)
         self.sites[443] = Site(self, 443, context)
-        return certificate
+        return certificate.path
 
     def requests(self):
         return [request for site in self.sites.values() for request in site.requests]

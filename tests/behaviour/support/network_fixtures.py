@@ -34,8 +34,7 @@ def online(vitro, internet):
     """The caller, on that internet."""
     caller = internet.admit(vitro)
     yield caller
-    for record in vitro.home.glob("sandboxes/" + "[0-9a-f]" * 64):
-        caller("rm", record.name)
+    caller.remove_sandboxes()
 
 
 @pytest.fixture

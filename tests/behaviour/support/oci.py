@@ -1,4 +1,4 @@
-"""Makes images byte by byte, in each form that vitro takes, and looks into vitro's store."""
+"""Makes images byte by byte, in each form that vitro takes."""
 
 import gzip
 import hashlib
@@ -7,9 +7,6 @@ import json
 import platform
 import tarfile
 from dataclasses import dataclass, field
-
-from . import leaks, schemas
-from .pace import wait_for
 
 ARCHITECTURE = {"x86_64": "amd64", "aarch64": "arm64"}[platform.machine()]
 INDEX = "application/vnd.oci.image.index.v1+json"
@@ -103,6 +100,11 @@ class Image:
         return {digest(data): data for data in (self.manifest, self.config, *self.packed)}
 
 
+def noted(base, note, **options):
+    """The layer `base`, under one whose only file is /note."""
+    return Image([base, tar(entry("note", note.encode()))], **options)
+
+
 @dataclass
 class Index:
     images: list
@@ -141,55 +143,3 @@ def saved(images):
         files.update({config: image.config, **dict(zip(layers, image.layers))})
         listing.append({"Config": config, "RepoTags": [name], "Layers": layers})
     return {**files, "manifest.json": json.dumps(listing).encode()}
-
-
-class Store:
-    """One caller's images."""
-
-    def __init__(self, vitro):
-        self.vitro = vitro
-
-    def __call__(self, *args, **options):
-        return self.vitro("image", *args, **options)
-
-    def add(self, name, image):
-        self("import", "-", name, input=tar_of_files(layout(latest=image)))
-
-    def images(self):
-        return {row["name"]: row for row in schemas.parse("image-ls", self("ls", "--json").stdout)}
-
-    def prune(self):
-        return schemas.parse("image-prune", self("prune", "--json").stdout)
-
-    def error(self, *args, **options):
-        return schemas.parse("error", self(*args, "--json", status=125, **options).stdout)["error"]
-
-    def refusal(self, *args, **options):
-        """The error of a command that must leave the store as it was."""
-        before = self.parts()
-        error = self.error(*args, **options)
-        assert self.parts() == before
-        return error
-
-    def parts(self, kind="*"):
-        return sorted(path.name for path in self.vitro.home.glob(f"images/{kind}/*"))
-
-    def flags(self, name):
-        return "--pull", "never", "--image", name
-
-    def output(self, name, script, *flags):
-        return self.vitro("run", *self.flags(name), *flags, "sh", "-c", script).out
-
-    def settle(self):
-        """`vitro run` returns a moment before its sandbox's folder has gone."""
-        wait_for(lambda: not leaks.scratch_of(self.vitro.home), "finished runs to go")
-
-    def clear(self):
-        """Only vitro can delete files that belong to the caller's other ids."""
-        for sandbox in self.vitro.report("ls"):
-            self.vitro("rm", sandbox["id"])
-        self.settle()
-        for name in self.images():
-            self("rm", name)
-        self.prune()
-        assert self.parts() == []

@@ -4,13 +4,10 @@ import hashlib
 import io
 import json
 import tarfile
-import threading
-from http.server import ThreadingHTTPServer
 from pathlib import Path
 from urllib.parse import unquote
 
-from . import packages
-from .internet import Handler
+from . import packages, web
 
 WHEELS = Path("/usr/share/python-wheels")
 
@@ -48,31 +45,15 @@ def _pip_files():
     return files
 
 
-class PackageIndex(ThreadingHTTPServer):
+class PackageIndex(web.Server):
     """Has hello, setuptools and wheel for pip; and for npm, hello and all that is `installed`."""
 
-    request_queue_size = 128
-
     def __init__(self, installed):
-        super().__init__(("127.0.0.1", 0), Handler)
-        self.url = f"http://127.0.0.1:{self.server_port}"
+        super().__init__()
         self.files = {**_npm_files(installed, self.url), **packages.for_npm(self.url),
                       **_pip_files()}
-        self.requests = []
         self.flags = ["-e", f"npm_config_registry={self.url}",
                       "-e", f"PIP_INDEX_URL={self.url}/simple"]
-        threading.Thread(target=self.serve_forever, args=(0.05,), daemon=True).start()
 
-    def answer(self, client, _address):
-        path = unquote(client.path)
-        if path in self.files:
-            client.reply(200, self.files[path], "text/html" if path[-1] == "/" else "text/plain")
-        else:
-            client.reply(404)
-
-    def handle_error(self, *_):
-        """Clients hang up when they have failed."""
-
-    def close(self):
-        self.shutdown()
-        self.server_close()
+    def answer(self, request, client):
+        client.reply_from(self.files, unquote(request.path))

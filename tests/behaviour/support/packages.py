@@ -1,11 +1,13 @@
 """The files that a server needs to offer one thing, named hello, to each kind of client."""
 
+import gzip
 import hashlib
 import io
 import json
 import subprocess
-import tarfile
 import zipfile
+
+from . import oci
 
 
 def for_git(folder):
@@ -18,29 +20,34 @@ def for_git(folder):
             for path in (folder / ".git").rglob("*") if path.is_file()}
 
 
+def wheel(name, files):
+    """Version 1.0 of a Python package."""
+    records = {"METADATA": f"Metadata-Version: 2.1\nName: {name}\nVersion: 1.0\n",
+               "WHEEL": "Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: py3-none-any\n",
+               "RECORD": ""}
+    packed = io.BytesIO()
+    with zipfile.ZipFile(packed, "w") as archive:
+        for path, text in files.items():
+            archive.writestr(path, text)
+        for record, text in records.items():
+            archive.writestr(f"{name}-1.0.dist-info/{record}", text)
+    return packed.getvalue()
+
+
 def for_pip():
-    name, wheel = "hello-1.0-py3-none-any.whl", io.BytesIO()
-    with zipfile.ZipFile(wheel, "w") as archive:
-        archive.writestr("hello.py", "hello\n")
-        for file, text in {"METADATA": "Metadata-Version: 2.1\nName: hello\nVersion: 1.0\n",
-                           "WHEEL": "Wheel-Version: 1.0\nRoot-Is-Purelib: true\n",
-                           "RECORD": ""}.items():
-            archive.writestr(f"hello-1.0.dist-info/{file}", text)
+    name = "hello-1.0-py3-none-any.whl"
     return {"/simple/hello/": f'<!DOCTYPE html><a href="/{name}">{name}</a>'.encode(),
-            f"/{name}": wheel.getvalue()}
+            f"/{name}": wheel("hello", {"hello.py": "hello\n"})}
 
 
 def for_npm(site):
-    manifest, tarball = {"name": "hello", "version": "1.0.0"}, io.BytesIO()
-    with tarfile.open(fileobj=tarball, mode="w:gz") as archive:
-        for name, text in {"package.json": json.dumps(manifest), "file": "hello\n"}.items():
-            member = tarfile.TarInfo(f"package/{name}")
-            member.size = len(text)
-            archive.addfile(member, io.BytesIO(text.encode()))
-    dist = {"tarball": f"{site}/hello.tgz", "shasum": hashlib.sha1(tarball.getvalue()).hexdigest()}
+    manifest = {"name": "hello", "version": "1.0.0"}
+    tarball = gzip.compress(oci.tar_of_files({
+        "package/package.json": json.dumps(manifest).encode(), "package/file": b"hello\n"}))
+    dist = {"tarball": f"{site}/hello.tgz", "shasum": hashlib.sha1(tarball).hexdigest()}
     index = {"name": "hello", "dist-tags": {"latest": "1.0.0"},
              "versions": {"1.0.0": {**manifest, "dist": dist}}}
-    return {"/hello": json.dumps(index).encode(), "/hello.tgz": tarball.getvalue()}
+    return {"/hello": json.dumps(index).encode(), "/hello.tgz": tarball}
 
 
 def for_apt():

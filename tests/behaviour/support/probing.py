@@ -58,11 +58,3 @@ def probe(vitro, *args, status=0, **options):
     """It may be an install and a hundred calls, so it gets more time than one command does."""
     running = vitro.spawn("probe", "--json", "--pull", "never", *args, **options)
     return record_of(running.finish(status, patience=6 * PATIENCE))
-
-
-def write_files(folder, files):
-    for name, text in files.items():
-        (folder / name).parent.mkdir(parents=True, exist_ok=True)
-        (folder / name).write_text(text if isinstance(text, str) else json.dumps(text))
-        (folder / name).chmod(0o755)
-    return folder

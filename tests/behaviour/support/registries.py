@@ -6,13 +6,10 @@ import re
 import select
 import socket
 import subprocess
-import threading
 import time
-from dataclasses import dataclass
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import parse_qs, urlsplit
 
-from . import loopback, oci, trees
+from . import loopback, oci, trees, web
 from .pace import wait_for
 
 USER, PASSWORD, REFRESH_TOKEN = "alice", "open sesame", "refresh+me/="
@@ -22,15 +19,10 @@ LOGIN = base64.b64encode(f"{USER}:{PASSWORD}".encode()).decode()
 FAR_HOST = "registry.test"
 
 
-@dataclass
-class Request:
-    path: str
-    headers: object
-    body: bytes
-    at: float
+class Handler(web.Handler):
+    # Each answer ends its connection, so that one can be cut short.
+    protocol_version = "HTTP/1.0"
 
-
-class Handler(BaseHTTPRequestHandler):
     def handle(self):
         # As real servers do, it turns a TLS handshake down at once.
         if self.connection.recv(1, socket.MSG_PEEK) == b"\x16":
@@ -38,41 +30,10 @@ class Handler(BaseHTTPRequestHandler):
         else:
             super().handle()
 
-    def serve(self):
-        body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
-        request = Request(self.path, self.headers, body, time.monotonic())
-        self.server.requests.append(request)
-        self.server.answer(request, self)
 
-    do_GET = do_POST = do_CONNECT = serve
-
-    def reply(self, status, body=b"", headers=None, cut_at=None):
-        self.send_response(status)
-        for name, value in {"Content-Length": len(body), **(headers or {})}.items():
-            self.send_header(name, str(value))
-        self.end_headers()
-        self.wfile.write(body[:cut_at])
-
-    def log_message(self, *_):
-        pass
-
-
-class Server(ThreadingHTTPServer):
-    """Answers in threads until it is closed, and keeps every request."""
-
+class Server(web.Server):
     def __init__(self):
-        super().__init__(("127.0.0.1", 0), Handler)
-        self.requests = []
-        self.host = f"127.0.0.1:{self.server_port}"
-        self.url = f"http://{self.host}"
-        threading.Thread(target=self.serve_forever, args=(0.01,), daemon=True).start()
-
-    def handle_error(self, *_):
-        """Clients hang up on purpose."""
-
-    def close(self):
-        self.shutdown()
-        self.server_close()
+        super().__init__(Handler)
 
 
 class Proxy(Server):
@@ -128,13 +89,9 @@ class FaultyRegistry(Server):
             client.reply(200, data)
 
 
-class Certificate:
+class Certificate(web.Certificate):
     def __init__(self, folder):
-        self.path, self.key = folder / "certificate.pem", folder / "key.pem"
-        subprocess.run(["openssl", "req", "-x509", "-newkey", "rsa:2048", "-nodes", "-days", "2",
-                        "-subj", "/CN=vitro test", "-keyout", self.key, "-out", self.path,
-                        "-addext", f"subjectAltName=DNS:{FAR_HOST},IP:127.0.0.1"],
-                       check=True, capture_output=True)
+        super().__init__(folder, f"DNS:{FAR_HOST}", "IP:127.0.0.1")
 
     def sign_token(self, claims):
         def encode(data):

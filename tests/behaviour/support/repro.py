@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from . import schemas
+from . import schemas, trees
 from .cli import argv_of
 
 PROGRAMS = Path(__file__).resolve().parents[1] / "programs"
@@ -48,11 +48,8 @@ class Repro:
 
     def write(self, inputs):
         """Make the folder `in`. A list of words gives files that hold their own names."""
-        folder = self.vitro.cwd / "in"
-        folder.mkdir(exist_ok=True)
-        for name in inputs:
-            content = inputs[name] if isinstance(inputs, dict) else name.encode()
-            (folder / name).write_bytes(content)
+        files = inputs if isinstance(inputs, dict) else {name: name for name in inputs}
+        trees.make(self.vitro.cwd / "in", files)
 
     def args(self, program, *flags):
         """A path is a program of the host's, to be copied in."""

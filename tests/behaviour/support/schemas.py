@@ -6,11 +6,11 @@ close both, so that a misspelling fails and an addition has to be documented.
 
 import functools
 import json
-from pathlib import Path
 
 from jsonschema import Draft202012Validator
 
-PROJECT = Path(__file__).resolve().parents[3]
+from . import PROJECT
+
 FOLDER = PROJECT / "schemas"
 
 

@@ -1,19 +1,6 @@
-"""Targets for builds, and a way to build them."""
-
-import json
+"""`vitro build` as the tests call it."""
 
 from . import schemas
-
-
-def write(folder, files):
-    """A dictionary stands for its JSON."""
-    folder.mkdir(exist_ok=True)
-    for name, content in files.items():
-        path = folder / name
-        path.parent.mkdir(parents=True, exist_ok=True)
-        content = json.dumps(content) if isinstance(content, dict) else content
-        path.write_bytes(content if isinstance(content, bytes) else content.encode())
-    return folder
 
 
 class Builder:

@@ -1,18 +1,23 @@
 """Makes and compares trees of files, on disk and as tar streams."""
 
 import io
+import json
 import os
 import stat
 import tarfile
 from typing import NamedTuple
+
+from . import oci
 
 
 class Link(NamedTuple):
     target: str
 
 
-def make(folder, tree):
-    """Make `tree`, which maps a relative path to bytes, a Link, or None for a folder."""
+def make(folder, tree, mode=None):
+    """Make `tree`, which maps a relative path to a Link, to None for a folder, or to a file's
+    contents: bytes, text, or a dictionary that stands for its JSON. `mode` is that of each file."""
+    folder.mkdir(parents=True, exist_ok=True)
     for name, content in tree.items():
         path = folder / name
         path.parent.mkdir(parents=True, exist_ok=True)
@@ -21,8 +26,15 @@ def make(folder, tree):
         elif isinstance(content, Link):
             path.symlink_to(content.target)
         else:
-            path.write_bytes(content)
+            content = json.dumps(content) if isinstance(content, dict) else content
+            path.write_bytes(content.encode() if isinstance(content, str) else content)
+            if mode:
+                path.chmod(mode)
     return folder
+
+
+def make_programs(folder, tree):
+    return make(folder, tree, 0o755)
 
 
 def _walk(folder):
@@ -56,17 +68,8 @@ def mode(path):
 
 
 def pack(tree):
-    stream = io.BytesIO()
-    with tarfile.open(fileobj=stream, mode="w") as archive:
-        for name, content in tree.items():
-            member = tarfile.TarInfo(name)
-            if isinstance(content, Link):
-                member.type, member.linkname = tarfile.SYMTYPE, content.target
-                archive.addfile(member)
-            else:
-                member.size = len(content)
-                archive.addfile(member, io.BytesIO(content))
-    return stream.getvalue()
+    return oci.tar(*(oci.symlink(name, content.target) if isinstance(content, Link)
+                     else oci.entry(name, content) for name, content in tree.items()))
 
 
 def unpack(stream):

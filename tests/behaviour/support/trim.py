@@ -7,8 +7,8 @@ the words in their names. The first pattern that fits a file's topic counts.
 import os
 import zlib
 from fnmatch import fnmatch
-from pathlib import Path
 
+from . import PROJECT
 from .pace import SLOW
 
 ALL, NONE = ("",), ()
@@ -62,9 +62,9 @@ KUBERNETES = {"*": (
 # Docker and Podman share all of the code that these files test, so each engine gets half of them.
 # So does the sanitized build. What the security page cites stays.
 HALVED = {"capture", "cp", "diff", "environment", "exec", "lifecycle", "mcp_lifetime", "mcp_tools",
-          "network_allow_list", "outcomes", "ports", "reports", "run_copies", "secret_forms",
-          "secrets", "streams", "terminal"}
-SECURITY_PAGE = (Path(__file__).parents[3] / "docs/security.md").read_text()
+          "network_allow_list", "outcomes", "ports", "reports", "run_copies", "secrets", "streams",
+          "terminal"}
+SECURITY_PAGE = (PROJECT / "docs/security.md").read_text()
 
 
 def _table(engine):
