@@ -10,7 +10,7 @@ import pytest
 
 from support import oci, registries
 from support.oci import Image, entry, tar
-from support.pace import CONCURRENT_CALLS, DEADLINE, PATIENCE, wait_for
+from support.pace import CONCURRENT_CALLS, PATIENCE, wait_for, with_deadline
 
 pytest_plugins = ["support.image_fixtures"]
 pytestmark = pytest.mark.native
@@ -176,8 +176,13 @@ def test_many_runs_of_a_missing_image_cost_one_download(vitro, store, registry, 
 
 
 def test_pull_does_not_count_against_the_timeout(vitro, store, registry, layer):
-    registry.faults[layer] = [after(lambda: time.sleep(DEADLINE + 0.5))]
-    assert vitro("run", "--timeout", DEADLINE, "--image", registry.name, "cat", "/note").out
+    def attempt(seconds):
+        store.clear()
+        registry.faults[layer] = [after(lambda: time.sleep(seconds + 0.5))]
+        return vitro("run", "--timeout", seconds, "--image", registry.name, "cat", "/note",
+                     status=None).out
+
+    assert with_deadline(attempt) == "hello"
 
 
 @pytest.fixture

@@ -6,19 +6,17 @@ from subprocess import PIPE
 import pytest
 
 from support import leaks, schemas
-from support.pace import DEADLINE, wait_for
+from support.pace import DEADLINE, wait_for, with_deadline
 
 
 def test_timeout_keeps_the_output_so_far(launch):
-    result = launch.result("echo a; echo b >&2; guest idle", "--timeout", DEADLINE)
-    assert (result["outcome"], result["stdout"], result["stderr"]) == ("timeout", "a\n", "b\n")
-    assert result["usage"]["wall_ms"] >= DEADLINE * 900
+    result = launch.timed_out("echo b >&2; echo a; guest idle", "a\n")
+    assert result["stderr"] == "b\n" and result["usage"]["wall_ms"] >= DEADLINE * 900
 
 
 def test_timeout_sends_term_first_and_a_clean_exit_does_not_hide_it(shared):
     script = "trap 'echo tidied; exit 0' TERM; guest idle & wait"
-    result = shared.result(script, f"--timeout={DEADLINE * 1000}ms")
-    assert (result["outcome"], result["stdout"]) == ("timeout", "tidied\n")
+    assert shared.timed_out(script, "tidied\n")["exit_code"] is None
 
 
 @pytest.mark.limits
@@ -27,8 +25,7 @@ def test_timeout_ends_a_stubborn_tree_and_nothing_else(sandbox, new_marker):
     other_command = sandbox.spawn(neighbour.argv, "--timeout", "0")
     neighbour.wait_for()
     script = f"trap '' TERM; (setsid {doomed} &); setsid {doomed} & echo started; {doomed}"
-    result = sandbox.result(script, "--timeout", DEADLINE)
-    assert (result["outcome"], result["signal"], result["stdout"]) == ("timeout", 9, "started\n")
+    assert sandbox.timed_out(script, "started\n")["signal"] == 9
     assert not doomed.pids()
     assert sandbox.output("echo alive") == "alive\n"
     assert neighbour.pids() and other_command.process.poll() is None
@@ -39,10 +36,15 @@ def test_timeout_ends_a_program_that_has_stopped_itself(shared):
 
 
 def test_timeout_ends_the_program_even_if_nobody_reads_its_output(launch, marker):
-    running = launch.spawn(f"{marker} & until pidof guest; do :; done; yes", "--timeout", DEADLINE)
-    running.stdout.until(b"y\n")
-    marker.wait_until_gone()
-    running.finish(status=124)
+    def attempt(seconds):
+        running = launch.spawn(f"{marker} & until pidof guest >/dev/null; do :; done; yes",
+                               "--timeout", seconds)
+        first = running.process.stdout.read(1)
+        marker.wait_until_gone()
+        running.finish(status=124)
+        return first
+
+    assert with_deadline(attempt) == b"y"
 
 
 @pytest.mark.parametrize("timeout", ["0", "5m", "90", "90.5s"])

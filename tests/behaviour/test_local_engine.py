@@ -10,7 +10,7 @@ import pytest
 
 from support import leaks, machines, trees
 from support.cli import Launcher
-from support.pace import DEADLINE, wait_for
+from support.pace import wait_for
 
 pytestmark = pytest.mark.native
 
@@ -62,8 +62,7 @@ def test_timeout_ends_a_stubborn_tree_and_nothing_else_of_the_users(vitro, local
     local.spawn(neighbour.argv, "--timeout", "0")
     neighbour.wait_for(2)
     script = f"trap '' TERM; (setsid {doomed} &); setsid {doomed} & echo started; {doomed}"
-    result = local.result(script, "--timeout", DEADLINE)
-    assert (result["outcome"], result["signal"], result["stdout"]) == ("timeout", 9, "started\n")
+    assert local.timed_out(script, "started\n")["signal"] == 9
     assert not doomed.pids() and len(neighbour.pids()) == 2
 
 

@@ -8,7 +8,6 @@ import socket
 import pytest
 
 from support.mcp import Server, line_of, text_of
-from support.pace import DEADLINE
 
 LONGEST_ANSWER = 10_000_000
 PNG = b"\x89PNG\r\n\x1a\n" + bytes(range(256)) * 400
@@ -47,11 +46,11 @@ def test_a_failure_is_told_in_plain_words(server):
 
 @pytest.mark.any_engine
 def test_the_flags_are_a_ceiling(vitro, busybox):
-    server = Server(vitro, *busybox, "--timeout", DEADLINE, "--memory", "32m", "-e", "A=b",
-                    "-w", "/work")
-    text = failure(server, "echo $A $PWD; sleep 60", timeout_seconds=1e300)
-    assert f"timed out after {DEADLINE} s" in text and "longest" in text
-    assert text.endswith("[stdout]\nb /work\n")
+    hasty = Server(vitro, *busybox, "--timeout", "0.1")
+    text = failure(hasty, "sleep 60", timeout_seconds=1e300)
+    assert "timed out after 0.1 s" in text and "longest" in text
+    server = Server(vitro, *busybox, "--memory", "32m", "-e", "A=b", "-w", "/work")
+    assert server.run("echo $A $PWD") == "b /work\n"
     report = server.call("run_command", command="echo $A $PWD", sandbox=server.create_sandbox())
     assert text_of(report) == "b /work\n"
     assert report["structuredContent"]["limits"]["memory"]["value"] == 32 << 20

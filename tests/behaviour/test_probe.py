@@ -7,7 +7,7 @@ import signal
 import pytest
 
 from support import trees
-from support.pace import DEADLINE, wait_for
+from support.pace import wait_for, with_deadline
 from support.probing import probe, record_of
 
 pytestmark = pytest.mark.noexec
@@ -123,7 +123,10 @@ def test_words_of_the_target_stay_words(vitro, flags_for, work):
 
 def test_help_that_never_ends_is_kept_as_partial(explore):
     script = "echo Usage: tool; while :; do seq 1000; sleep 0.1; done"
-    record = explore(script, "--timeout", DEADLINE, "--max-output", "1k")
+    record = with_deadline(
+        lambda seconds: explore(script, "--timeout", seconds, "--max-output", "1k"),
+        lambda record: all("\n1\n" in record.text(seen["file"])
+                           for seen in record.all(kind="call")))
     assert [(seen["outcome"], seen["partial"]) for seen in record.all(kind="call")] == [
         ("timeout", True)] * 3
     assert record.text("cli/help.txt").startswith("Usage: tool\n")

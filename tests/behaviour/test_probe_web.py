@@ -6,7 +6,7 @@ from contextlib import closing
 import pytest
 
 from support import trees
-from support.pace import DEADLINE
+from support.pace import with_deadline
 from support.probing import probe
 
 pytestmark = pytest.mark.noexec
@@ -102,8 +102,10 @@ while True:
 
 
 def test_server_that_never_listens_has_a_clear_record(scan):
-    record = scan({}, "--timeout", DEADLINE, "--strict", status=1,
-                  serve="#!/bin/sh\necho thinking; exec sleep 600\n")
+    record = with_deadline(
+        lambda seconds: scan({}, "--timeout", seconds, "--strict", status=1,
+                             serve="#!/bin/sh\necho thinking; exec sleep 600\n"),
+        lambda record: "thinking" in record.text("crash-log.txt"))
     assert record["runs"] is False and record["endpoints"] == []
     assert "did not listen within" in record["notes"][0]
     assert "thinking" in record.text("crash-log.txt")

@@ -1,7 +1,6 @@
 """--copy and --copy-out."""
 
 from support import trees
-from support.pace import DEADLINE
 from support.trees import Link
 
 
@@ -48,8 +47,8 @@ def test_copy_out_happens_after_a_failure(run, work):
 
 
 def test_copy_out_happens_after_a_timeout(run, work):
-    run("echo -n partial >log; guest idle", "--copy-out", "log:log", "--timeout", DEADLINE,
-        status=124)
+    run.timed_out("echo -n partial >log; echo written; guest idle", "written\n",
+                  "--copy-out", "log:log")
     assert trees.read(work) == {"log": b"partial"}
 
 

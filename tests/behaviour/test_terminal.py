@@ -91,8 +91,8 @@ def test_callers_terminal_is_raw_meanwhile_and_restored_after(shared, terminal, 
     before = terminal.settings()
     flags = ["--timeout", DEADLINE] if ending == "timeout" else []
     running = attach(terminal, shared, "echo ready; read line", "-it", *flags)
-    terminal.screen.until(b"ready")
     if ending != "timeout":
+        terminal.screen.until(b"ready")
         assert terminal.settings() != before
     if ending == "exit":
         terminal.type(b"\r")

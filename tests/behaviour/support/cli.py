@@ -9,7 +9,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from . import schemas
-from .pace import wait_for
+from .pace import wait_for, with_deadline
 from .running import Running
 
 FAILURE = 125
@@ -119,6 +119,13 @@ class Launcher:
         done = self(program, "--json", *flags, status=None, **options)
         result = schemas.parse("result", done.stdout)
         assert status_of(result) in (None, done.status), result
+        return result
+
+    def timed_out(self, program, stdout, *flags):
+        """The result of a program that prints `stdout` and then sits out its timeout."""
+        result = with_deadline(lambda seconds: self.result(program, "--timeout", seconds, *flags),
+                               lambda result: result["stdout"] == stdout)
+        assert (result["outcome"], result["stdout"]) == ("timeout", stdout), result
         return result
 
     def complaint(self, program, *flags, **options):

@@ -1,5 +1,6 @@
 """Servers and clients on the host's loopback."""
 
+import random
 import socket
 from concurrent.futures import ThreadPoolExecutor
 
@@ -15,8 +16,8 @@ def port_of(server):
 
 
 def free_port():
-    with listener() as server:
-        return port_of(server)
+    """Below the range from which the kernel gives ports to other tests' connections."""
+    return next(port for port in random.sample(range(20_000, 32_000), 100) if is_free(port))
 
 
 def is_free(port):

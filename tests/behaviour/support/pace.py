@@ -7,7 +7,7 @@ SLOW = os.environ.get("VITRO_SLOW") == "1"
 
 # Seconds until a test gives up on something that should happen. Only a failing test waits so long.
 PATIENCE = 120
-# A --timeout that a test sits out. A shell must be able to start and print within it.
+# A --timeout that a test sits out. See with_deadline() if the program must get somewhere in it.
 DEADLINE = 2 if SLOW else 1
 
 # Where each round is a start on an engine that takes a good part of a second for one.
@@ -29,3 +29,11 @@ def wait_for(condition, what):
         time.sleep(pause)
         pause = min(pause * 2, 0.5 if SLOW else 0.1)
     return value
+
+
+def with_deadline(attempt, got_far_enough=bool):
+    """Return attempt(DEADLINE), or that of a longer one if a busy machine held the program back."""
+    for seconds in (DEADLINE, 4 * DEADLINE):
+        if got_far_enough(value := attempt(seconds)):
+            return value
+    return attempt(16 * DEADLINE)
