@@ -475,9 +475,11 @@ int vitro_sandbox_commit(const struct vitro_sandbox *sandbox, const char *image,
 
 /*
  * Tries each step of a start-up and gives a vitro.doctor/1 report. `engine` may be NULL for the
- * three that "auto" chooses from. An engine that does not work is no error.
+ * three that "auto" chooses from. An engine that does not work is no error. Of `spec`, which may be
+ * NULL, it takes the Kubernetes context and namespace.
  */
-int vitro_doctor(const char *engine, char **json, struct vitro_error *err);
+int vitro_doctor(const char *engine, const struct vitro_spec *spec, char **json,
+		 struct vitro_error *err);
 
 /* ---- Pool: fresh sandboxes, made ahead of need ----------------------------------------------- */
 
@@ -693,9 +695,9 @@ int vitro_audit_run(const struct vitro_audit *audit, const struct vitro_spec *sp
 		    const struct vitro_command *command, char **json, struct vitro_error *err);
 /*
  * Renders `count` such reports as one text, side by side if there are several. `format` is "html",
- * "md", "json", "sarif", "junit", or a summary: "text", or "ansi" for one with colours. For an image
- * that could not be audited, pass vitro_error_to_json()'s text with an "image" member added: it
- * shows as incomplete.
+ * "md", "json", "sarif", "junit", or a summary: "text", or "ansi" for one with colours. For an
+ * image that could not be audited, pass vitro_error_to_json()'s text with an "image" member added:
+ * it shows as incomplete.
  */
 int vitro_audit_render(const char *const *reports, size_t count, const char *format, char **text,
 		       struct vitro_error *err);

@@ -6,6 +6,5 @@
 
 #include <sys/types.h>
 
-/* Moves `pid`, or the caller if it is 0, off the caller's CPU. It may then run wherever it could.
- */
+/* Moves `pid`, or the caller if it is 0, off the caller's CPU. Its affinity stays as it was. */
 void move_to_another_cpu(pid_t pid);

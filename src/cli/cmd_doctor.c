@@ -55,27 +55,29 @@ static void print_engine(const json_t *engine)
 		printf("  %-*s%s\n", DETAIL_INDENT - 2, limits[i], member_text(means, limits[i]));
 }
 
-/* vitro_doctor() examines the defaults. */
-static int set_default(const struct invocation *call, int id, const char *variable,
-		       struct vitro_error *err)
+static int examine(const struct invocation *call, char **json, struct vitro_error *err)
 {
-	const char *value = invocation_value(call, id);
+	const char *context = invocation_value(call, FLAG_CONTEXT);
+	const char *namespace = invocation_value(call, FLAG_NAMESPACE);
+	struct vitro_spec *spec = vitro_spec_new();
+	const char *engine = NULL;
+	int code = spec ? configure_engine(call, &engine, err) : fail_memory(err);
 
-	return value && setenv(variable, value, true) < 0 ? fail_memory(err) : 0;
+	if (code == 0 && context && vitro_spec_set_kube_context(spec, context, err) < 0)
+		code = configure_blame(call, FLAG_CONTEXT, err);
+	if (code == 0 && namespace && vitro_spec_set_kube_namespace(spec, namespace, err) < 0)
+		code = configure_blame(call, FLAG_NAMESPACE, err);
+	if (code == 0)
+		code = vitro_doctor(engine, spec, json, err);
+	vitro_spec_free(spec);
+	return code;
 }
 
 int cmd_doctor(const struct invocation *call, struct vitro_error *err)
 {
-	const char *engine;
-	char *json;
-	int code = configure_engine(call, &engine, err);
+	char *json = NULL;
+	const int code = examine(call, &json, err);
 
-	if (code == 0)
-		code = set_default(call, FLAG_CONTEXT, "VITRO_KUBE_CONTEXT", err);
-	if (code == 0)
-		code = set_default(call, FLAG_NAMESPACE, "VITRO_KUBE_NAMESPACE", err);
-	if (code == 0)
-		code = vitro_doctor(engine, &json, err);
 	if (code != 0)
 		return code;
 

@@ -1,5 +1,4 @@
-/* A tool that the caller has from nvm, pyenv, conda or the like, which the host image leaves out.
- */
+/* A tool from nvm, pyenv, conda or the like, which the host image leaves out. */
 #pragma once
 
 #include "job.h"

@@ -4,8 +4,7 @@
 #include <limits.h>
 #include <stdbool.h>
 
-/* `path` as seen from the absolute `base`, without ".", ".." or spare slashes. False if too long.
- */
+/* `path` from the absolute `base`, without ".", ".." or spare slashes. False if too long. */
 bool lexical_resolve(const char *base, const char *path, char resolved[PATH_MAX]);
 /* What follows `folder` in `path`: "" or "/rest". NULL if `path` is not inside it. */
 const char *lexical_below(const char *folder, const char *path);

@@ -13,6 +13,10 @@ struct check {
 };
 
 struct checkup {
+	/* Where to look in a cluster: borrowed, or NULL for the default. */
+	const char *context;
+	const char *namespace;
+
 	struct check *checks;
 	size_t count;
 	bool has_failed;

@@ -95,8 +95,7 @@ static bool makes_sense(const struct ending *ending)
 	return ending->outcome != VITRO_SIGNALED || ending->signal > 0;
 }
 
-/* With cgroup v2 a kubelet has the whole container killed. What had arrived is all that is known.
- */
+/* With cgroup v2 a kubelet kills the whole container. What had arrived is all that is known. */
 static void end_with_sandbox(struct vitro_process *process)
 {
 	struct vitro_result *result = process->result;

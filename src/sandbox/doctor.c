@@ -3,9 +3,20 @@
 
 #include "base/io.h"
 #include "sandbox/result.h"
+#include "sandbox/spec.h"
 
-static int run_trial(const struct engine *engine, struct vitro_result **result,
-		     struct vitro_error *err)
+static int aim_trial(const struct engine *engine, const struct checkup *checkup,
+		     struct vitro_spec *spec, struct vitro_error *err)
+{
+	TRY(vitro_spec_set_engine(spec, engine->name, err));
+	if (!engine->is_cluster)
+		return vitro_spec_set_image(spec, HOST_IMAGE, err);
+	TRY(set_text(&spec->blueprint.cluster.context, checkup->context, err));
+	return set_text(&spec->blueprint.cluster.namespace, checkup->namespace, err);
+}
+
+static int run_trial(const struct engine *engine, const struct checkup *checkup,
+		     struct vitro_result **result, struct vitro_error *err)
 {
 	static const char *const argv[] = { "cat", "/proc/self/status", "/proc/self/mounts", NULL };
 	struct vitro_command *command = vitro_command_new();
@@ -13,9 +24,7 @@ static int run_trial(const struct engine *engine, struct vitro_result **result,
 	int status = spec && command ? 0 : error_no_memory(err);
 
 	if (status == 0)
-		status = vitro_spec_set_engine(spec, engine->name, err);
-	if (status == 0)
-		status = engine->is_cluster ? 0 : vitro_spec_set_image(spec, HOST_IMAGE, err);
+		status = aim_trial(engine, checkup, spec, err);
 	if (status == 0)
 		status = vitro_command_set_argv(command, argv, err);
 	if (status == 0)
@@ -80,9 +89,8 @@ static struct vitro_result *try_engine(const struct engine *engine, struct check
 		checkup_add(checkup, "start", CHECK_SKIPPED,
 			    "set VITRO_IMAGE to an image that has cat",
 			    "no pod was tried, so neither was the cluster's network");
-	} else if (run_trial(engine, &result, &err) != 0) {
-		/* The trial needs the image host, which an engine on another machine cannot have.
-		 */
+	} else if (run_trial(engine, checkup, &result, &err) != 0) {
+		/* An engine on another machine cannot have the image host. */
 		if (engine->custodian && !engine->is_cluster && err.code == VITRO_E_REFUSED)
 			checkup_add(checkup, "start", CHECK_SKIPPED, NULL, "%s", err.message);
 		else
@@ -123,9 +131,10 @@ static json_t *checks_to_json(const struct checkup *checkup)
 	return take_pointer(&checks);
 }
 
-static json_t *examine(const struct engine *engine, bool *works)
+static json_t *examine(const struct engine *engine, const struct cluster *cluster, bool *works)
 {
-	AUTO(checkup_release) struct checkup checkup = { 0 };
+	AUTO(checkup_release)
+	struct checkup checkup = { .context = cluster->context, .namespace = cluster->namespace };
 	const char *by[LIMIT_COUNT];
 	struct vitro_result *result;
 
@@ -141,8 +150,10 @@ static json_t *examine(const struct engine *engine, bool *works)
 			 "disk", by[VITRO_DISK]);
 }
 
-int vitro_doctor(const char *engine_name, char **json, struct vitro_error *err)
+int vitro_doctor(const char *engine_name, const struct vitro_spec *spec, char **json,
+		 struct vitro_error *err)
 {
+	const struct cluster cluster = spec ? spec->blueprint.cluster : (struct cluster){ 0 };
 	AUTO_JSON json_t *engines = json_array();
 	const struct engine *chosen;
 	const struct engine *engine;
@@ -151,7 +162,7 @@ int vitro_doctor(const char *engine_name, char **json, struct vitro_error *err)
 	TRY(engine_find(engine_name ? engine_name : "auto", &chosen, err));
 	for (size_t i = 0; (engine = engine_at(i)); i++)
 		if ((chosen ? engine == chosen : engine->is_isolated && !engine->is_cluster) &&
-		    json_array_append_new(engines, examine(engine, &works)) < 0)
+		    json_array_append_new(engines, examine(engine, &cluster, &works)) < 0)
 			return error_no_memory(err);
 	return json_report(json_pack("{ss sb sO}", "schema", "vitro.doctor/1", "ok", works,
 				     "engines", engines),

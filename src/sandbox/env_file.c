@@ -27,8 +27,7 @@ static int complain(const struct parser *parser, const char *at, const char *pro
 		err, "write each line as NAME=VALUE, with quotes around a value that spans lines");
 }
 
-/* Within double quotes, \n, \r, \t, \", \$ and \\ stand for one character. Single quotes keep all.
- */
+/* In double quotes, \n, \r, \t, \", \$ and \\ stand for one character. Single quotes keep all. */
 static int read_quoted(struct parser *parser, struct buffer *entry, struct vitro_error *err)
 {
 	static const char escapes[] = "nrt\"$\\";

@@ -1,5 +1,4 @@
-/* All that it takes to start one sandbox, first or again: a spec and a command, checked and joined.
- */
+/* What starts one sandbox, first or again: a spec and a command, checked and joined. */
 #pragma once
 
 #include "sandbox/command.h"

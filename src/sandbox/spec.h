@@ -15,8 +15,7 @@ struct wait_port {
 	uint64_t timeout_ms;
 };
 
-/* What the package managers last said. Asking takes seconds, and a spec may serve many sandboxes.
- */
+/* What the package managers last said. Asking takes seconds, and a spec serves many sandboxes. */
 struct known_mirrors {
 	pthread_mutex_t lock;
 	struct buffer question;

@@ -2,7 +2,7 @@
 
 import pytest
 
-from support import machines
+from support import machines, trees
 from support.cli import Launcher
 
 
@@ -39,3 +39,12 @@ def test_unfit_machine_gets_the_cause_and_the_remedy_and_no_unconfined_run(
     failed = [check for check in report["engines"][0]["checks"] if check["status"] == "failed"]
     assert not report["ok"] and remedy in failed[0]["remedy"]
     assert remedy in caller("doctor", "--engine", "native", status=1).out
+
+
+@pytest.mark.any_engine
+def test_doctor_asks_the_cluster_that_is_named(vitro, work):
+    trees.make(work, {"kubectl": b'#!/bin/sh\necho "$@" >>"$0.calls"\nexit 1\n'}, mode=0o755)
+    vitro("doctor", "--engine", "kubernetes", "--context", "far", "--namespace", "ours",
+          env={"VITRO_KUBECTL": str(work / "kubectl")}, status=1)
+    calls = (work / "kubectl.calls").read_text()
+    assert "far" in calls and "ours" in calls

@@ -83,7 +83,7 @@ void kubernetes_examine(struct checkup *checkup)
 	struct vitro_error err;
 	char own[64];
 
-	if (kubectl_open(&kubectl, NULL, NULL, &err) < 0) {
+	if (kubectl_open(&kubectl, checkup->context, checkup->namespace, &err) < 0) {
 		checkup_add_failure(checkup, "program", &err);
 		return;
 	}
