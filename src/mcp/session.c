@@ -9,6 +9,7 @@
 
 #define VERSION_KEY "io.modelcontextprotocol/protocolVersion"
 #define CAPABILITIES_KEY "io.modelcontextprotocol/clientCapabilities"
+#define SUBSCRIPTION_KEY "io.modelcontextprotocol/subscriptionId"
 #define BYTE_ORDER_MARK "\xef\xbb\xbf"
 
 enum { CACHE_MS = 60 * 60 * 1000 };
@@ -99,6 +100,25 @@ static void list_tools(struct session *session, struct request *request)
 				json_pack("{so}", "tools", tools_list(request->reply.revision)));
 }
 
+/* The tools never change. So it agrees to nothing, and the request stays open with no state. */
+static void subscribe(struct session *session, struct request *request)
+{
+	json_auto_t *notice = NULL;
+
+	if (!json_is_object(json_object_get(request->params, "notifications"))) {
+		reply_error(&request->reply, RPC_INVALID_PARAMS, NULL,
+			    "notifications must be an object");
+		return;
+	}
+	notice = json_pack("{ss ss s{s{sO} s{}}}", "jsonrpc", "2.0", "method",
+			   "notifications/subscriptions/acknowledged", "params", "_meta",
+			   SUBSCRIPTION_KEY, request->reply.id, "notifications");
+	if (notice)
+		outlet_send(&session->outlet, notice);
+	else
+		reply_result(&request->reply, NULL);
+}
+
 static void admit(struct session *session, struct call *call)
 {
 	struct vitro_error *err = vitro_error_new();
@@ -147,6 +167,7 @@ static const struct method {
 	{ "initialize", BEFORE_HANDSHAKE | AFTER_HANDSHAKE, initialize },
 	{ "ping", BEFORE_HANDSHAKE | AFTER_HANDSHAKE, ping },
 	{ "server/discover", STATELESS, discover },
+	{ "subscriptions/listen", STATELESS, subscribe },
 	{ "tools/list", AFTER_HANDSHAKE | STATELESS, list_tools },
 	{ "tools/call", AFTER_HANDSHAKE | STATELESS, call_tool },
 	{ 0 },

@@ -30,6 +30,17 @@ def test_discovery_names_every_revision(server):
         assert each["ttlMs"] > 0 and each["cacheScope"] == "private"
 
 
+def test_a_subscription_is_acknowledged_and_promised_nothing(server):
+    request = server.request("subscriptions/listen", notifications={"toolsListChanged": True})
+    server.send(request)
+    assert server.receive() == {
+        "jsonrpc": "2.0", "method": "notifications/subscriptions/acknowledged",
+        "params": {"_meta": {"io.modelcontextprotocol/subscriptionId": request["id"]},
+                   "notifications": {}}}
+    server.cancel(request["id"])
+    assert server.ask("subscriptions/listen")["error"]["code"] == INVALID_PARAMS
+
+
 @pytest.mark.parametrize("revision", HANDSHAKES)
 def test_a_handshake_revision_gets_only_what_it_knows(vitro, busybox, revision):
     server = Server(vitro, *busybox, revision=revision)
