@@ -130,7 +130,9 @@ class TestImages:
             "Env": ["PATH=/bin", "WORD=image"], "User": "alice", "WorkingDir": "/srv",
             "Entrypoint": ["sh", "-c"], "Cmd": ["echo $WORD $(id -u) $PWD"],
             "Healthcheck": {"Test": ["CMD", "touch", "/tmp/checked"]}}))
-        assert vitro("run", "--pull=never", "--image", name).out == "image 1000 /srv\n"
+        done = vitro("run", "--pull=never", "--image", name,
+                     env={"DOCKER_DEFAULT_PLATFORM": "linux/s390x"})
+        assert done.out == "image 1000 /srv\n"
 
     def test_name_that_has_moved_runs_the_new_image(self, vitro, client, base):
         name = client.new_image_name()
@@ -152,6 +154,12 @@ class TestImages:
         sandbox("echo new >/data/file")
         assert sandbox.changes() == {"/data/file": "added"}
         assert sandbox.result("exec guest fill /data 32 hold")["limits"]["disk"]["reached"]
+
+    def test_path_where_the_engine_might_have_mounted_is_in_the_diff(self, vitro, client, base):
+        name = client.load(Image([base, tar(folder("run"), folder("run/secrets"))]))
+        sandbox = vitro.start("--pull=never", "--image", name)
+        sandbox("echo new >/run/secrets/file")
+        assert sandbox.changes() == {"/run/secrets/file": "added"}
 
     def test_root_folder_is_imported_again_only_when_it_changes(self, vitro, client, work,
                                                                 busybox_root):
@@ -234,11 +242,13 @@ class TestEnginesOwnSettings:
         assert not (work / "ran").exists()
         wait_for(lambda: not client.made_by_caller("ps", "--all"), "the container to go")
 
-    def test_images_volume_is_no_cover_for_an_addition(self, vitro, client, base, keys):
-        name = client.load(Image([base], {"Volumes": {"/data": {}}}))
-        error = on_image(vitro, name).error("true",
-                                            env=self.adding(client, f"--volume={keys}:/data"))
-        assert "mount at /data," in error["message"]
+    def test_images_volume_or_link_is_no_cover_for_an_addition(self, vitro, client, base, keys):
+        layer = tar(folder("mnt"), folder("deep"), symlink("deep/way", "/mnt"))
+        run = on_image(vitro, client.load(Image([base, layer], {"Volumes": {"/data": {}}})))
+        for target, place in [("/data", "/data"), ("/deep/way", "/mnt")]:
+            error = run.error("true", "-v", ".:/mnt",
+                              env=self.adding(client, f"--volume={keys}:{target}"))
+            assert f"mount at {place}," in error["message"]
 
     def test_mount_that_a_link_leads_elsewhere_is_no_addition(self, vitro, client, base):
         name = client.load(Image([base, tar(folder("real"), symlink("way", "/real"))]))

@@ -9,6 +9,7 @@
 #include <sys/vfs.h>
 
 #include "base/io.h"
+#include "base/path.h"
 
 #define MOUNT "/sys/fs/cgroup"
 /* cgroup v1 spells "no limit" as a number above this. */
@@ -142,24 +143,28 @@ static int add_layer(struct file_view *files, const char *path)
 	return layer->upper = open(path, O_PATH | O_DIRECTORY | O_CLOEXEC);
 }
 
+static int add_engines_mounts(struct strlist *foreign)
+{
+	static const char *const always[] = { "/proc", "/sys", "/dev" };
+	/* Where nothing is mounted, such a path is the image's, and its changes count. */
+	static const char *const at_times[] = { "/etc/hosts",	      "/etc/hostname",
+						"/etc/resolv.conf",   "/etc/localtime",
+						"/run/.containerenv", "/run/secrets" };
+
+	for (size_t i = 0; i < ARRAY_SIZE(always); i++)
+		TRY(strlist_add(foreign, always[i]));
+	for (size_t i = 0; i < ARRAY_SIZE(at_times); i++)
+		if (is_mount(AT_FDCWD, at_times[i]))
+			TRY(strlist_add(foreign, at_times[i]));
+	return 0;
+}
+
 int find_files(const struct lodging *lodging, struct file_view *files, struct vitro_error *err)
 {
-	static const char *const of_engine[] = {
-		"/proc",
-		"/sys",
-		"/dev",
-		"/etc/hosts",
-		"/etc/hostname",
-		"/etc/resolv.conf",
-		"/run/.containerenv",
-		"/run/secrets",
-	};
 	int status = strlist_extend(&files->foreign, &lodging->foreign) |
 		     strlist_extend(&files->tmpfs, &lodging->tmpfs);
 
-	for (size_t i = 0; i < ARRAY_SIZE(of_engine); i++)
-		if (access(of_engine[i], F_OK) == 0)
-			status |= strlist_add(&files->foreign, of_engine[i]);
+	status |= add_engines_mounts(&files->foreign);
 	if (!strlist_has(&files->tmpfs, "/dev/shm"))
 		status |= strlist_add(&files->tmpfs, "/dev/shm");
 	if (status < 0 || add_layer(files, "/") < 0)

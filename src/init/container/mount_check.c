@@ -4,6 +4,7 @@
 #include <string.h>
 #include <sys/sysmacros.h>
 
+#include "base/affix.h"
 #include "base/io.h"
 #include "base/path.h"
 #include "base/walk.h"
@@ -18,11 +19,12 @@
 	"take it out of the engine's own settings: Podman's containers.conf, a mounts.conf, or " \
 	"a runtime's hooks"
 
-/* What was asked for, by the paths that links have led it to. */
+/* What was asked for, by the paths that links have led it to, and what is there. */
 struct order {
 	struct strlist shares;
 	struct strlist tmpfs;
 	struct strlist volumes;
+	struct mount_table table;
 	const struct mount *root;
 	bool is_pod;
 	bool is_emulated;
@@ -33,6 +35,7 @@ static void order_release(struct order *order)
 	strlist_release(&order->shares);
 	strlist_release(&order->tmpfs);
 	strlist_release(&order->volumes);
+	mount_table_release(&order->table);
 }
 
 static int resolve_all(const struct strlist *paths, struct strlist *resolved)
@@ -110,17 +113,24 @@ static bool is_kernels(const struct order *order, const struct mount *mount)
 	return mount->is_read_only && holds_at_most(mount->point, "");
 }
 
-static bool is_engines_file(const char *point)
+/* Its source is named too, since a link in the image could lead any mount to such a place. */
+static bool is_engines_file(const struct order *order, const struct mount *mount)
 {
-	static const char *const files[] = { "/etc/hosts",	   "/etc/hostname",
-					     "/etc/resolv.conf",   "/etc/localtime",
-					     "/run/.containerenv", "/dev/termination-log" };
+	static const char *const files[][2] = {
+		{ "/etc/hosts", "hosts" },
+		{ "/etc/hostname", "hostname" },
+		{ "/etc/resolv.conf", "resolv.conf" },
+		{ "/etc/localtime", "localtime" },
+		{ "/run/.containerenv", ".containerenv" },
+		{ "/dev/termination-log", "" },
+	};
 
 	for (size_t i = 0; i < ARRAY_SIZE(files); i++) {
-		AUTO_FREE char *real = realpath(files[i], NULL);
+		AUTO_FREE char *real = realpath(files[i][0], NULL);
 
-		if (real && strcmp(real, point) == 0)
-			return true;
+		if (real && strcmp(real, mount->point) == 0 &&
+		    (order->is_emulated || ends_with(mount->source, files[i][1])))
+			return is_made_to_order(order, mount);
 	}
 	return false;
 }
@@ -144,53 +154,72 @@ static bool is_in_every_container(const struct order *order, const struct mount 
 	for (size_t i = 0; i < ARRAY_SIZE(fresh); i++)
 		if (strcmp(mount->point, fresh[i][0]) == 0)
 			return is_whole(mount, fresh[i][1]) || order->is_emulated;
+	/* gVisor puts one of its own over a /tmp that is empty. */
+	if (order->is_emulated && is_whole(mount, "tmpfs"))
+		return true;
 	/* A rootless engine cannot make devices, and every engine hides files with /dev/null. */
 	if (lstat(mount->point, &st) == 0 && is_harmless_device(&st))
 		return true;
 	if (path_is_within(mount->point, "/proc") || path_is_within(mount->point, "/sys"))
 		return is_kernels(order, mount);
-	return is_own(mount) || (is_engines_file(mount->point) && is_made_to_order(order, mount));
+	return is_own(mount) || is_engines_file(order, mount);
 }
 
-/* A cluster does not tell an image's volumes. CRI-O keeps its copies of secrets in userdata. */
-static bool may_be_images_volume(const struct order *order, const struct mount *mount)
+/* Podman and CRI-O keep their copies of what mounts.conf names in userdata. */
+static bool is_volume(const struct order *order, const struct mount *mount)
 {
-	return order->is_pod && is_made_to_order(order, mount) && !mount->is_read_only &&
-	       !strstr(mount->source, "/userdata/") && !path_is_within(mount->point, SECRETS);
+	return is_made_to_order(order, mount) && !strstr(mount->source, "/userdata/");
 }
 
+/* Whether it lies on another mount where no bind of a folder above can have brought one. */
+static bool is_stacked(const struct order *order, const struct mount *mount)
+{
+	for (size_t i = 0; i < order->shares.count; i++)
+		if (strcmp(mount->point, order->shares.items[i]) != 0 &&
+		    path_is_within(mount->point, order->shares.items[i]))
+			return false;
+	for (const struct mount *other = order->table.mounts; other < mount; other++)
+		if (strcmp(other->point, mount->point) == 0)
+			return !path_is_within(mount->point, "/dev");
+	return false;
+}
+
+/* A place is not enough: an image's links and volumes can put an added mount in an expected one. */
 static bool is_accounted_for(const struct order *order, const struct mount *mount)
 {
-	if (mount == order->root || strlist_has(&order->shares, mount->point))
+	if (mount == order->root)
 		return true;
-	/* An image could name a volume where the engine's settings put something else. */
+	if (strlist_has(&order->shares, mount->point))
+		return !is_stacked(order, mount);
 	if (strlist_has(&order->volumes, mount->point) || strlist_has(&order->tmpfs, mount->point))
-		return is_whole(mount, "tmpfs") || is_made_to_order(order, mount);
+		return is_whole(mount, "tmpfs") || is_volume(order, mount);
 	/* On a machine in FIPS mode, Podman leaves a flag there, and binds parts of the image. */
 	if (strcmp(mount->point, SECRETS) == 0)
 		return is_made_to_order(order, mount) && holds_at_most(SECRETS, "system-fips");
 	if (is_of_type(mount, "overlay") && strcmp(mount->device, order->root->device) == 0)
 		return true;
-	return is_in_every_container(order, mount) || may_be_images_volume(order, mount);
+	/* A cluster does not tell an image's volumes. */
+	return is_in_every_container(order, mount) ||
+	       (order->is_pod && !mount->is_read_only && is_volume(order, mount));
 }
 
 int check_mounts(const struct lodging *lodging, bool is_pod, struct vitro_error *err)
 {
 	AUTO(order_release) struct order order = { .is_pod = is_pod, .is_emulated = is_gvisor() };
-	AUTO_MOUNT_TABLE struct mount_table table = { 0 };
+	struct mount_table *table = &order.table;
 
-	if (mount_table_read(&table) < 0 || !(order.root = mount_table_root(&table)) ||
+	if (mount_table_read(table) < 0 || !(order.root = mount_table_root(table)) ||
 	    resolve_all(&lodging->foreign, &order.shares) < 0 ||
 	    resolve_all(&lodging->tmpfs, &order.tmpfs) < 0 ||
 	    resolve_all(&lodging->volumes, &order.volumes) < 0)
 		return error_from_errno(err, "cannot list the container's mounts");
-	for (size_t i = 0; i < table.count; i++)
-		if (!is_accounted_for(&order, &table.mounts[i]) &&
-		    !mount_is_hidden(&table.mounts[i]))
+	for (size_t i = 0; i < table->count; i++)
+		if (!is_accounted_for(&order, &table->mounts[i]) &&
+		    !mount_is_hidden(&table->mounts[i]))
 			return with_hint(error_set(err, VITRO_E_REFUSED,
 						   "the engine added a mount at %s, which vitro "
 						   "did not ask for",
-						   table.mounts[i].point),
+						   table->mounts[i].point),
 					 err, REMEDY);
 	return 0;
 }

@@ -20,8 +20,6 @@ struct mount_table {
 	struct buffer text;
 };
 
-#define AUTO_MOUNT_TABLE AUTO(mount_table_release)
-
 int mount_table_read(struct mount_table *table);
 /* The first at "/", or NULL. */
 const struct mount *mount_table_root(const struct mount_table *table);

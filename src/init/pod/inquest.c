@@ -54,7 +54,7 @@ static bool ask(const struct container_plan *plan, struct vitro_error *why)
 		return false;
 	rest = answer.data;
 	for (int i = 0; i < FIELD_COUNT; i++)
-		field[i] = rest ? strsep(&rest, "|") : "";
+		field[i] = rest ? strsep(&rest, i == MESSAGE ? "" : "|") : "";
 	return judge(field, why);
 }
 
