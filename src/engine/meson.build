@@ -34,6 +34,7 @@ engine_sources = files(
   'kubernetes/supervisor_map.c',
   'kubernetes/volumes.c',
   'local/local.c',
+  'lodging.c',
   'native/cgroup_place.c',
   'native/examine.c',
   'native/host_image.c',

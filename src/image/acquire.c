@@ -61,34 +61,17 @@ static int list_layers(const struct stored_image *stored, struct strlist *layers
 	return 0;
 }
 
-static struct strlist take_list(struct strlist *list)
-{
-	struct strlist taken = *list;
-
-	*list = (struct strlist){ 0 };
-	return taken;
-}
-
 int image_acquire(const char *reference, enum pull_policy policy, vitro_progress *progress,
 		  void *context, int sandbox_dir, struct image *image, struct vitro_error *err)
 {
 	AUTO_STORED_IMAGE struct stored_image stored = { 0 };
-	AUTO_STRLIST struct strlist layers = { 0 };
 
 	if (faccessat(sandbox_dir, IMAGE_PIN_FILE, F_OK, 0) < 0)
 		TRY(pin(reference, policy, progress, context, sandbox_dir, err));
 	TRY(pin_read(sandbox_dir, reference, &stored, err));
-	TRY(list_layers(&stored, &layers, err));
-	*image = (struct image){
-		.layers = take_list(&layers),
-		.env = take_list(&stored.env),
-		.entrypoint = take_list(&stored.entrypoint),
-		.cmd = take_list(&stored.cmd),
-		.user = take_pointer(&stored.user),
-		.workdir = take_pointer(&stored.workdir),
-		.host_mark = take_pointer(&stored.host_mark),
-	};
-	return 0;
+	*image = stored.defaults;
+	stored.defaults = (struct image){ 0 };
+	return list_layers(&stored, &image->layers, err);
 }
 
 bool image_is_pinned(const char *reference, int sandbox_dir)

@@ -67,17 +67,26 @@ static int take_env(const json_t *object, struct strlist *env, struct vitro_erro
 	return 0;
 }
 
-static int check_platform(const json_t *config, struct vitro_error *err)
+int config_take_defaults(const json_t *run, struct image *image, struct vitro_error *err)
 {
-	const char *architecture = document_text_or(config, "architecture", THIS_ARCHITECTURE);
-	const char *os = document_text_or(config, "os", "linux");
+	TRY(take_text(run, "User", &image->user, err));
+	TRY(take_text(run, "WorkingDir", &image->workdir, err));
+	TRY(take_list(run, "Entrypoint", &image->entrypoint, err));
+	TRY(take_list(run, "Cmd", &image->cmd, err));
+	TRY(take_text(json_object_get(run, "Labels"), HOST_MARK_LABEL, &image->host_mark, err));
+	return take_env(run, &image->env, err);
+}
 
+int config_check_platform(const char *os, const char *architecture, const char *what,
+			  struct vitro_error *err)
+{
+	os = os && *os ? os : "linux";
+	architecture = architecture && *architecture ? architecture : THIS_ARCHITECTURE;
 	if (strcmp(os, "linux") == 0 && strcmp(architecture, THIS_ARCHITECTURE) == 0)
 		return 0;
-	return error_set(
-		err, VITRO_E_BAD_INPUT,
-		"the image is for %.40s/%.40s, and this machine is linux/" THIS_ARCHITECTURE, os,
-		architecture);
+	return error_set(err, VITRO_E_BAD_INPUT,
+			 "%s is for %.40s/%.40s, and this machine is linux/" THIS_ARCHITECTURE,
+			 what, os, architecture);
 }
 
 static int take_diff_ids(const json_t *rootfs, struct stored_image *image, struct vitro_error *err)
@@ -99,19 +108,13 @@ static int take_diff_ids(const json_t *rootfs, struct stored_image *image, struc
 int config_parse(const struct buffer *bytes, struct stored_image *image, struct vitro_error *err)
 {
 	json_auto_t *config = NULL;
-	const json_t *run;
 
 	TRY(document_parse(bytes, "the image's configuration", &config, err));
-	TRY(check_platform(config, err));
+	TRY(config_check_platform(document_text(config, "os"),
+				  document_text(config, "architecture"), "the image", err));
 	TRY(take_diff_ids(json_object_get(config, "rootfs"), image, err));
 	TRY(take_text(config, "created", &image->created, err));
-	run = json_object_get(config, "config");
-	TRY(take_text(run, "User", &image->user, err));
-	TRY(take_text(run, "WorkingDir", &image->workdir, err));
-	TRY(take_list(run, "Entrypoint", &image->entrypoint, err));
-	TRY(take_list(run, "Cmd", &image->cmd, err));
-	TRY(take_text(json_object_get(run, "Labels"), HOST_MARK_LABEL, &image->host_mark, err));
-	return take_env(run, &image->env, err);
+	return config_take_defaults(json_object_get(config, "config"), &image->defaults, err);
 }
 
 json_t *config_new(void)

@@ -79,8 +79,8 @@ int image_describe(const char *name, struct image_facts *facts, struct vitro_err
 	if (stored_image_read(store.dir, path.text, &image) < 0)
 		return error_from_errno(err, "cannot read the image %s", name);
 	facts->id = image.config.digest;
-	if (strlist_extend(&facts->command, &image.entrypoint) < 0 ||
-	    strlist_extend(&facts->command, &image.cmd) < 0)
+	if (strlist_extend(&facts->command, &image.defaults.entrypoint) < 0 ||
+	    strlist_extend(&facts->command, &image.defaults.cmd) < 0)
 		return error_no_memory(err);
 	return 0;
 }

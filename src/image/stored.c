@@ -39,14 +39,14 @@ static void image_codec(struct wire *wire, void *object)
 	wire_nested(wire, descriptor_codec, &image->config);
 	WIRE_ARRAY(wire, layer_codec, image->layers, image->layer_count);
 	wire_string(wire, &image->created);
-	wire_string(wire, &image->user);
-	wire_string(wire, &image->workdir);
-	wire_strlist(wire, &image->env);
-	wire_strlist(wire, &image->entrypoint);
-	wire_strlist(wire, &image->cmd);
+	wire_string(wire, &image->defaults.user);
+	wire_string(wire, &image->defaults.workdir);
+	wire_strlist(wire, &image->defaults.env);
+	wire_strlist(wire, &image->defaults.entrypoint);
+	wire_strlist(wire, &image->defaults.cmd);
 	/* After all that an image must have, so that a file that was cut short lacks it. */
 	digest_field(wire, &image->origin);
-	wire_string(wire, &image->host_mark);
+	wire_string(wire, &image->defaults.host_mark);
 }
 
 void stored_image_release(struct stored_image *image)

@@ -5,7 +5,7 @@
 #pragma once
 
 #include "base/wire.h"
-#include "image/digest.h"
+#include "image/image.h"
 
 /* Points to a blob. */
 struct descriptor {
@@ -27,13 +27,8 @@ struct stored_image {
 	struct stored_layer *layers; /* lowest first */
 	size_t layer_count;
 
-	char *created; /* these three may be NULL */
-	char *user;
-	char *workdir;
-	struct strlist env;
-	struct strlist entrypoint;
-	struct strlist cmd;
-	char *host_mark; /* usually NULL */
+	char *created;	       /* may be NULL */
+	struct image defaults; /* without layers */
 };
 
 #define AUTO_STORED_IMAGE AUTO(stored_image_release)

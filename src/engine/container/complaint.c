@@ -33,6 +33,7 @@ static const struct {
 	{ "in use", COMPLAINT_IN_USE, false },
 	{ "processing tar file", COMPLAINT_BAD_IMAGE, false },
 	{ "no matching manifest", COMPLAINT_BAD_IMAGE, true },
+	{ "no match for platform", COMPLAINT_BAD_IMAGE, true },
 	{ "no image found in", COMPLAINT_BAD_IMAGE, true },
 	{ "verification failed", COMPLAINT_BAD_IMAGE, true },
 	{ "digest did not match", COMPLAINT_BAD_IMAGE, true },

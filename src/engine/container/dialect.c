@@ -58,6 +58,7 @@ static const struct dialect docker = {
 	.local_run_flags = none,
 	.local_start_flags = none,
 	.force_flags = (const char *const[]){ "--force", NULL },
+	.platform_flag = "--platform=", /* DOCKER_DEFAULT_PLATFORM */
 	.tmpfs_options = "",
 	.ipv6_flag = "--sysctl=net.ipv6.conf.all.disable_ipv6=0",
 	.outbound_flag = "--network=default",

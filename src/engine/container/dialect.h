@@ -15,6 +15,7 @@ struct dialect {
 	const char *const *local_run_flags;
 	const char *const *local_start_flags;
 
+	const char *platform_flag; /* undoes the caller's default, or is NULL */
 	const char *tmpfs_options; /* make a tmpfs start empty */
 	const char *ipv6_flag;	   /* gives loopback its ::1, or NULL if it has that anyway */
 	const char *outbound_flag; /* its usual network, and never the host's */

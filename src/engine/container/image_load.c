@@ -2,6 +2,8 @@
  * Imports and commits. vitro reads the source itself, so that each engine takes the same kinds and
  * refuses the same faults, and gives the engine one archive with one name in it to load.
  */
+#include <string.h>
+
 #include "base/json_io.h"
 #include "engine/container/berth.h"
 #include "engine/container/helper_images.h"
@@ -12,8 +14,12 @@ static int load(const void *client, int archive, struct meter *meter, struct vit
 {
 	AUTO_CALL struct call call = { WORDS("load", "--quiet"), .input_file = &archive,
 				       .meter = meter, .is_long = true };
+	const char *fault;
 
-	return client_call(client, &call, err);
+	TRY(client_call(client, &call, err));
+	/* With its containerd store, Docker only prints this, and succeeds. */
+	fault = strstr(buffer_text(&call.output), "Error unpacking image");
+	return fault ? error_set(err, VITRO_E_IO, "`docker load` failed: %.600s", fault) : 0;
 }
 
 int client_import(const struct client *client, const char *source, const char *image,

@@ -28,8 +28,9 @@ static int pull(const struct client *client, const struct reference *reference, 
 		struct vitro_error *err)
 {
 	AUTO_FREE char *name = full_name(reference);
-	AUTO_CALL struct call call = { WORDS("pull", "--quiet", name), .meter = meter,
-				       .is_long = true, .uses_registry = true };
+	AUTO_CALL struct call call = { WORDS("pull", "--quiet", name,
+					     client->dialect->platform_flag),
+				       .meter = meter, .is_long = true, .uses_registry = true };
 	json_auto_t *portrait = NULL;
 
 	if (!name)

@@ -9,10 +9,7 @@
 
 #include "base/path.h"
 #include "engine/container/helper_images.h"
-
-#define SHM "/dev/shm"
-/* What is left of the memory limit when a tmpfs is full, so that the supervisor can still work. */
-#define HEADROOM (UINT64_C(4) << 20)
+#include "engine/lodging.h"
 
 struct planner {
 	const struct dialect *dialect;
@@ -139,26 +136,11 @@ static int bind_host(struct planner *planner)
 	return 0;
 }
 
-int lodging_add_fitting(struct lodging *lodging, const struct tmpfs *like)
-{
-	struct fitting *fitting = ARRAY_ADD(lodging->fittings, lodging->fitting_count);
-
-	if (fitting)
-		*fitting =
-			(struct fitting){ strdup(like->target), like->mode, like->uid, like->gid };
-	return fitting && fitting->path ? 0 : -1;
-}
-
 static int add_fitting(struct planner *planner, const struct tmpfs *like)
 {
 	return lodging_add_fitting(&planner->berth->lodging, like) < 0
 		       ? error_no_memory(planner->err)
 		       : 0;
-}
-
-uint64_t tmpfs_room_of(uint64_t memory)
-{
-	return memory > 2 * HEADROOM ? memory - HEADROOM : memory / 2;
 }
 
 static int add_tmpfs(struct planner *planner, const struct tmpfs *tmpfs)
@@ -189,20 +171,6 @@ static int add_all_tmpfs(struct planner *planner)
 	return is_covered(blueprint, SHM, 0) ? 0 : add_tmpfs(planner, &shm);
 }
 
-static bool is_within_any(const char *path, const struct strlist *folders)
-{
-	for (size_t i = 0; i < folders->count; i++)
-		if (path_is_within(path, folders->items[i]))
-			return true;
-	return false;
-}
-
-bool lodging_lacks_mount(const struct lodging *lodging, const char *path)
-{
-	return strcmp(path, "/") != 0 && !is_within_any(path, &lodging->foreign) &&
-	       !is_within_any(path, &lodging->tmpfs) && !is_within_any(path, &lodging->volumes);
-}
-
 /* A volume with no name starts as a copy of the image's folder, and goes with its container. */
 static int keep_writable(struct planner *planner, const char *path)
 {
@@ -222,16 +190,6 @@ static int keep_writable(struct planner *planner, const char *path)
 	    strlist_add(&lodging->volumes, path) < 0)
 		return error_no_memory(planner->err);
 	return 0;
-}
-
-const char *usual_home(const char *user)
-{
-	const size_t length = user ? strcspn(user, ":") : 0;
-
-	if (length == 0 || strspn(user, "0") == length ||
-	    (length == strlen("root") && strncmp(user, "root", length) == 0))
-		return "/root";
-	return "/home";
 }
 
 static int add_volumes(struct planner *planner, const struct strlist *image_volumes)

@@ -15,13 +15,3 @@ int mounts_check_again(const struct dialect *dialect, const struct blueprint *bl
 /* Tells the supervisor of the mounts that now lie below the writable binds. */
 int mounts_add_brought(const struct blueprint *blueprint, struct lodging *lodging,
 		       struct vitro_error *err);
-
-/* What follows serves pods as well. */
-
-/* The size of a tmpfs that only the memory limit is to bind. */
-uint64_t tmpfs_room_of(uint64_t memory);
-/* The image's accounts cannot be read from here, so a user's home is taken to be a usual one. */
-const char *usual_home(const char *user);
-/* Whether `path` could be given a mount, and is within none. */
-bool lodging_lacks_mount(const struct lodging *lodging, const char *path);
-int lodging_add_fitting(struct lodging *lodging, const struct tmpfs *like);

@@ -94,6 +94,7 @@ static int begin_run(const struct client *client, const struct notes *notes,
 		TRY(strlist_take(line, format_text("--runtime=%s", blueprint->runtime)));
 	if (client->dialect->ipv6_flag && access("/proc/sys/net/ipv6", F_OK) == 0)
 		TRY(strlist_add(line, client->dialect->ipv6_flag));
+	TRY(add_words(line, WORDS(client->dialect->platform_flag)));
 	TRY(add_words(line, confinement));
 	TRY(strlist_add(line, plan->settings.network == NETWORK_OUTBOUND
 				      ? client->dialect->outbound_flag

@@ -57,7 +57,8 @@ static int create_installer(const struct client *client, const struct notes *not
 	AUTO_STRLIST struct strlist rest = { 0 };
 	AUTO_CALL struct call call = {
 		WORDS("create", "--name", name, "--label", notes->label, "--pull=never",
-		      "--network=none", "--entrypoint=/never-started"),
+		      "--network=none", "--entrypoint=/never-started",
+		      client->dialect->platform_flag),
 		.operands = &rest,
 	};
 

@@ -5,12 +5,10 @@
 #include <string.h>
 
 #include "base/path.h"
-#include "engine/container/mounts.h"
 #include "engine/kubernetes/kubectl.h"
+#include "engine/lodging.h"
 #include "protocol/launch.h"
 #include "sandbox/json_text.h"
-
-#define SHM "/dev/shm"
 
 static bool parse_id(const char *text, size_t length, uint32_t *id)
 {

@@ -75,11 +75,11 @@ static void settings_are_read_as_builders_write_them(void **state)
 			       "\"Cmd\": \"sh\", \"Env\": [\"UNSET\", \"A=b=c\"]}}",
 			       &image),
 			 0);
-	assert_null(image.user);
-	assert_int_equal(image.entrypoint.count, 0);
-	assert_string_equal(image.cmd.items[0], "sh");
-	assert_int_equal(image.env.count, 1);
-	assert_string_equal(env_get(&image.env, "A"), "b=c");
+	assert_null(image.defaults.user);
+	assert_int_equal(image.defaults.entrypoint.count, 0);
+	assert_string_equal(image.defaults.cmd.items[0], "sh");
+	assert_int_equal(image.defaults.env.count, 1);
+	assert_string_equal(env_get(&image.defaults.env, "A"), "b=c");
 }
 
 static void malformed_settings_are_refused_and_not_ignored(void **state)
