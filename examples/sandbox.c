@@ -71,19 +71,16 @@ static int count_in(const struct vitro_sandbox *sandbox, struct vitro_error *err
 static int use_a_sandbox(struct vitro_spec *spec, struct vitro_error *err)
 {
 	struct vitro_sandbox *sandbox = NULL;
-	/* A started sandbox outlives its caller. The time to live covers a caller that dies. */
-	int code = vitro_spec_set_ttl(spec, 60 * 1000, err);
+
+	/* Otherwise it would outlive this program, until `vitro rm` or vitro_sandbox_remove(). */
+	vitro_spec_set_tied(spec, true);
+
+	int code = vitro_sandbox_start(spec, NULL, &sandbox, err);
 
 	if (code == 0)
-		code = vitro_sandbox_start(spec, NULL, &sandbox, err);
-	if (code < 0)
-		return code;
-	code = count_in(sandbox, err);
-
-	int removed = vitro_sandbox_remove(sandbox, code < 0 ? NULL : err);
-
+		code = count_in(sandbox, err);
 	vitro_sandbox_free(sandbox);
-	return code < 0 ? code : removed;
+	return code;
 }
 
 int main(void)

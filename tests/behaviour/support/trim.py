@@ -25,8 +25,8 @@ SANITIZED = {
 }
 PODMAN = {
     **FRONT_END,
-    "audit": ("agent_skill", "tidy", "oom", "image_has"),
-    "audit_rules": ("agent_skill", "tidy", "oom", "image_has"),
+    "audit": ("image_has",),
+    "audit_rules": ("agent_skill", "tidy", "oom"),
     "build_dockerfile": ALL,
     "build*": ("dynamic_binary",),
     "probe*": ("command_line_is", "own_links", "crash_and_oom", "argparse"),
@@ -36,7 +36,7 @@ DOCKER = {**PODMAN, "build*": ("static_binary", "only_its_index")}
 GUEST = {
     **FRONT_END,
     **dict.fromkeys(["capture", "image_store", "local_engine", "reports", "secrets"], NONE),
-    "audit": ("agent_skill", "tidy"),
+    "audit": NONE,
     "audit_rules": ("agent_skill", "tidy"),
     "batch": ("own_sandbox",),
     "build*": ("dynamic_binary",),
