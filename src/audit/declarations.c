@@ -147,9 +147,9 @@ static int read_package_json(const struct source *source, const char *text)
 	if (name)
 		TRY(add_package(source, MANAGER_NPM, name, strlen(name)));
 	for (size_t i = 0; i < ARRAY_SIZE(lists); i++)
-		json_object_foreach(json_object_get(manifest, lists[i]), name, value)
+		json_object_foreach (json_object_get(manifest, lists[i]), name, value)
 			TRY(add_npm_dependency(source, name, json_string_value(value)));
-	json_object_foreach(json_object_get(manifest, "engines"), name, value)
+	json_object_foreach (json_object_get(manifest, "engines"), name, value)
 		TRY(add_word(source, name, strlen(name)));
 	return 0;
 }

@@ -9,8 +9,6 @@ struct decoys {
 	struct strlist folders; /* made for them; parents first */
 };
 
-#define AUTO_DECOYS AUTO(decoys_release)
-
 void decoys_release(struct decoys *decoys);
 
 /* It replaces no file. Why a decoy is missing is added to `gaps`, as sentences. */

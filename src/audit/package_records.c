@@ -310,7 +310,7 @@ static int parse_npm(const char *path, const char *text, struct package_list *li
 		const char *need;
 		json_t *range;
 
-		json_object_foreach(json_object_get(manifest, lists[i]), need, range)
+		json_object_foreach (json_object_get(manifest, lists[i]), need, range)
 			TRY(add_name(&package.needs, MANAGER_NPM, span_of(need)));
 	}
 	return add_package(list, &package, name.size > 0 ? name : folder,

@@ -1,4 +1,6 @@
-/* The files in which dpkg, apk, npm and pip note what is installed. Anyone may have written them.
+/*
+ * The files in which dpkg, apk, npm and pip note what is installed. Anyone may have written
+ * them.
  */
 #pragma once
 

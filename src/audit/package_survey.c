@@ -112,8 +112,7 @@ static int list_paths(struct search *search)
 	strlist_release(&search->paths);
 	/* The system's databases come first, so that no crowd of other records uses up the room. */
 	for (int is_late = 0; is_late <= 1; is_late++) {
-		json_object_foreach(search->records[search->moment], path, value)
-		{
+		json_object_foreach (search->records[search->moment], path, value) {
 			if (is_system_manager(record_manager(path)) == is_late ||
 			    search->paths.count == PACKAGES_MOST)
 				continue;
@@ -156,9 +155,10 @@ static void sift(const struct search *search, enum moment moment)
 			list->items[kept++] = list->items[i];
 	}
 	list->count = kept;
-	json_object_foreach(search->records[moment], path, value) search->survey->unread_count +=
-		json_is_true(value) &&
-		(moment == MOMENT_BEFORE || !is_unread(search, MOMENT_BEFORE, path));
+	json_object_foreach (search->records[moment], path, value)
+		search->survey->unread_count +=
+			json_is_true(value) &&
+			(moment == MOMENT_BEFORE || !is_unread(search, MOMENT_BEFORE, path));
 }
 
 int package_survey_take(struct package_survey *survey, const struct changes *changes,

@@ -91,7 +91,9 @@ static json_t *keys_of(const struct ledger *ledger, enum package_manager manager
 	return take_pointer(&keys);
 }
 
-/* What a system package brings along for Node or Python is part of it, and no package of its own.
+/*
+ * What a system package brings along for Node or Python is part of it, and no package of its
+ * own.
  */
 static int mark_files(struct ledger *ledger, struct changes *changes, struct vitro_error *err)
 {

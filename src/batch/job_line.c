@@ -110,8 +110,7 @@ static int take_env(json_t *value, struct vitro_command *command, struct vitro_e
 	if (!json_is_object(value))
 		return bad_job(err, "\"env\" must be an object, such as {\"NAME\": \"value\"}");
 	/* Never a NULL value: a job file may not ask for the caller's variables. */
-	json_object_foreach(value, name, text)
-	{
+	json_object_foreach (value, name, text) {
 		if (!plain_text(text))
 			return bad_job(err, "the value of %s must be a string, without \\u0000",
 				       name);
@@ -166,8 +165,7 @@ int job_line_apply(json_t *job, struct vitro_command *command, struct vitro_erro
 	const char *name;
 	json_t *value;
 
-	json_object_foreach(job, name, value)
-	{
+	json_object_foreach (job, name, value) {
 		const struct member *member = find_member(name);
 
 		/* A misspelt timeout or input must not pass for none. */

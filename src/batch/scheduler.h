@@ -15,7 +15,9 @@
 
 struct job {
 	void *data;
-	/* Tells this job from any other that could be in its place. It is stored: see digest_add().
+	/*
+	 * Tells this job from any other that could be in its place. It is stored: see
+	 * digest_add().
 	 */
 	uint64_t digest;
 };
@@ -66,7 +68,9 @@ void scheduler_free(struct scheduler **pointer);
 
 /* Fires when the caller's token does, and when the run fails. */
 const struct vitro_cancel *scheduler_cancel(const struct scheduler *scheduler);
-/* For a workflow whose jobs cannot overlap, whatever the schedule says. Before any pool is added.
+/*
+ * For a workflow whose jobs cannot overlap, whatever the schedule says. Before any pool is
+ * added.
  */
 void scheduler_serialize(struct scheduler *scheduler);
 /*

@@ -78,7 +78,9 @@ static int make_line(const struct build_job *job, const struct builder *builder,
 	TRY(strlist_add(line, program_of(builder)));
 	TRY(strlist_add(line, builder->verb));
 	TRY(strlist_add(line, "--force-rm"));
-	/* The cache of Podman 4.3 gives an ENV the value that an argument had in an earlier build.
+	/*
+	 * The cache of Podman 4.3 gives an ENV the value that an argument had in an earlier
+	 * build.
 	 */
 	if (arguments->count > 0 && strcmp(builder->name, "podman") == 0)
 		TRY(strlist_add(line, "--layers=false"));

@@ -1,6 +1,7 @@
 /* What only the sandbox can tell of a target. Its answers are as hostile as the target. */
 #include <string.h>
 
+#include "base/json_io.h"
 #include "build/job.h"
 #include "sandbox/json_text.h"
 
@@ -85,11 +86,14 @@ static int check_package(const struct build_job *job)
 	};
 	AUTO_JSON json_t *answer = NULL;
 	const json_t *commands;
-	const char *module;
+	const char *module, *said;
+	size_t size;
 
 	TRY(step_run(job, &step));
-	answer = json_loads(vitro_result_output(step.result, VITRO_STDOUT, NULL),
-			    JSON_DISABLE_EOF_CHECK, NULL);
+	said = vitro_result_output(step.result, VITRO_STDOUT, &size);
+	answer = json_read(said, size, JSON_DISABLE_EOF_CHECK, NULL);
+	if (!answer && errno == ENOMEM)
+		return error_no_memory(job->err);
 	commands = json_object_get(answer, "commands");
 	module = json_string_value(json_array_get(json_object_get(answer, "modules"), 0));
 	if (json_is_string(json_array_get(commands, 0)) && chosen != ROLE_LIBRARY &&

@@ -191,7 +191,9 @@ static int find_loose_file(const struct node_project *node, char **found)
 	return scripts.count == 1 ? resolve(node, scripts.items[0], found) : 0;
 }
 
-/* `npm init` names an index.js whether or not there is one, so a main that is missing comes last.
+/*
+ * `npm init` names an index.js whether or not there is one, so a main that is missing comes
+ * last.
  */
 static int find_main(const struct node_project *node, char **found)
 {

@@ -235,7 +235,9 @@ static int choose_command(const struct candidate *best, const char *module, stru
 		err);
 }
 
-/* An import's name need not be its package's, and a guess could install anyone's. These are sure.
+/*
+ * An import's name need not be its package's, and a guess could install anyone's. These are
+ * sure.
  */
 static int require_frameworks(const char *text, struct target *target, struct vitro_error *err)
 {

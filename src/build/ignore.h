@@ -12,7 +12,9 @@ int ignore_load(int dir, struct strlist *patterns, struct vitro_error *err);
 /* Appends those in `text`, which it cuts up. */
 int ignore_parse(char *text, struct strlist *patterns, struct vitro_error *err);
 
-/* `path` starts from the folder. The last pattern that matches it, or a folder above it, decides.
+/*
+ * `path` starts from the folder. The last pattern that matches it, or a folder above it,
+ * decides.
  */
 bool is_ignored(const struct strlist *patterns, const char *path);
 /* Whether a "!" pattern could bring back something below the ignored folder `path`. */

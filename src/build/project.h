@@ -21,7 +21,9 @@ int project_read(const struct project *project, const char *path, struct buffer 
 		 struct vitro_error *err);
 int project_skim(const struct project *project, const char *path, struct buffer *text,
 		 struct vitro_error *err);
-/* The sorted names in a folder that end in `suffix`, without hidden ones. A missing one has none.
+/*
+ * The sorted names in a folder that end in `suffix`, without hidden ones. A missing one has
+ * none.
  */
 int project_list(const struct project *project, const char *folder, const char *suffix,
 		 struct strlist *names, struct vitro_error *err);

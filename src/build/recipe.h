@@ -17,8 +17,6 @@ struct build_recipe {
 	struct strlist env;   /* of the image */
 };
 
-#define AUTO_BUILD_RECIPE AUTO(build_recipe_release)
-
 /* `recipe` must be zeroed. `base`, which it borrows, is NULL for the type's default. */
 int build_recipe_make(const struct target *target, const char *base, struct build_recipe *recipe,
 		      struct vitro_error *err);

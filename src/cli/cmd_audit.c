@@ -193,8 +193,7 @@ static json_t *parse_without_lists(const char *json, struct vitro_error *err)
 	json_t *value;
 	void *next;
 
-	json_object_foreach_safe(report, next, key, value)
-	{
+	json_object_foreach_safe (report, next, key, value) {
 		if (json_is_array(value))
 			json_object_del(report, key);
 	}

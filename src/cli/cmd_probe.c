@@ -150,10 +150,10 @@ static void explain(const json_t *report)
 	const json_t *entry;
 	size_t index, crashes = 0;
 
-	json_array_foreach(json_object_get(report, "notes"), index, entry)
+	json_array_foreach (json_object_get(report, "notes"), index, entry)
 		say("%s", json_string_value(entry));
-	json_array_foreach(json_object_get(report, "observations"), index, entry) crashes +=
-		strcmp(member_text(entry, "kind"), "crash") == 0;
+	json_array_foreach (json_object_get(report, "observations"), index, entry)
+		crashes += strcmp(member_text(entry, "kind"), "crash") == 0;
 	if (crashes > 0)
 		say("%zu failure%s in crash-log.txt", crashes, crashes == 1 ? " is" : "s are");
 	if (member_text(report, "message")[0])

@@ -121,8 +121,7 @@ static int print_table(const struct sample *sample, const struct sample *earlier
 
 	if (code < 0)
 		return code;
-	json_object_foreach(sample->reports, id, report)
-	{
+	json_object_foreach (sample->reports, id, report) {
 		table_add(&table, member_text(report, "name"));
 		if (earlier) {
 			const json_t *before = json_object_get(earlier->reports, id);
@@ -145,8 +144,7 @@ static int print_lines(const struct sample *sample, struct vitro_error *err)
 	const char *id;
 	json_t *report;
 
-	json_object_foreach(sample->reports, id, report)
-	{
+	json_object_foreach (sample->reports, id, report) {
 		char *json = json_dumps(report, JSON_COMPACT | JSON_REAL_PRECISION(15));
 
 		if (!json)

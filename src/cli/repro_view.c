@@ -175,9 +175,9 @@ static void write_headline(const json_t *record)
 		      stdout);
 		write_status(json_object_get(record, "fixed"));
 	}
-	json_array_foreach(json_object_get(record, "expectations"), i,
-			   expectation) if (is_unmet(expectation))
-		write_member(stdout, "; expected ", expectation, "expect");
+	json_array_foreach (json_object_get(record, "expectations"), i, expectation)
+		if (is_unmet(expectation))
+			write_member(stdout, "; expected ", expectation, "expect");
 	putchar('\n');
 }
 
@@ -231,8 +231,8 @@ void repro_view_line(const json_t *record)
 	const json_t *expectation;
 	size_t i;
 
-	json_array_foreach(json_object_get(record, "expectations"), i, expectation) is_news |=
-		is_unmet(expectation);
+	json_array_foreach (json_object_get(record, "expectations"), i, expectation)
+		is_news |= is_unmet(expectation);
 	if (!tell_error(record) && is_news)
 		write_headline(record);
 }
@@ -281,7 +281,8 @@ int repro_view_summary(const json_t *summary, struct vitro_error *err)
 	code = table_open(&table, "COUNT\tCLASS\tSITE\tSMALLEST INPUT", err);
 	if (code < 0)
 		return code;
-	json_array_foreach(groups, i, group) add_group(&table, group);
+	json_array_foreach (groups, i, group)
+		add_group(&table, group);
 	return table_print(&table, err);
 }
 

@@ -37,7 +37,6 @@ struct response {
 	char failure[256]; /* unless it is whole */
 };
 
-#define AUTO_BROWSER AUTO(browser_free)
 #define AUTO_RESPONSE AUTO(response_release)
 
 int browser_new(struct browser **browser, struct vitro_error *err);
@@ -50,7 +49,9 @@ struct destination {
 	uint64_t timeout_ms;
 };
 
-/* Follows no redirect. What goes wrong with the server is told in `response`, which must be zeroed.
+/*
+ * Follows no redirect. What goes wrong with the server is told in `response`, which must be
+ * zeroed.
  */
 int browser_get(struct browser *browser, const struct destination *to,
 		const struct company *company, struct response *response, struct vitro_error *err);
@@ -58,7 +59,9 @@ void response_release(struct response *response);
 
 enum link_kind { LINK_USELESS, LINK_OWN, LINK_FOREIGN };
 
-/* Resolves `link` on the page `from`. Gives a path if it is the server's own, or else an address.
+/*
+ * Resolves `link` on the page `from`. Gives a path if it is the server's own, or else an
+ * address.
  */
 enum link_kind browser_resolve(const struct browser *browser, const struct destination *from,
 			       const char *link, char **resolved);

@@ -58,7 +58,9 @@ struct inquiry {
 
 /* ---- inquiry.c: bounds, progress and the journal ---- */
 
-/* Tells the caller what is going on, and returns false if it has cancelled. `detail` may be NULL.
+/*
+ * Tells the caller what is going on, and returns false if it has cancelled. `detail` may be
+ * NULL.
  */
 bool inquiry_tick(struct inquiry *inquiry, const char *stage, const char *detail);
 /* Whether vitro's own exploring may take another step. Returns 1 or 0. */

@@ -4,6 +4,7 @@
 
 #include "base/ascii.h"
 #include "base/buffer.h"
+#include "base/json_io.h"
 #include "sandbox/json_members.h"
 #include "sandbox/json_text.h"
 
@@ -165,17 +166,19 @@ static int add_route(const char *base, const char *route, const json_t *item, st
 int links_in_openapi(const char *bytes, size_t size, struct strlist *links)
 {
 	const size_t mark = size >= 3 && memcmp(bytes, "\xef\xbb\xbf", 3) == 0 ? 3 : 0;
-	AUTO_JSON json_t *document = json_loadb(bytes + mark, size - mark, 0, NULL);
+	AUTO_JSON json_t *document = json_read(bytes + mark, size - mark, 0, NULL);
+	const bool lacks_memory = !document && errno == ENOMEM;
 	const char *base = base_path(document);
 	const char *route;
 	json_t *item;
 
+	if (lacks_memory)
+		return -1;
 	if ((!json_object_get(document, "openapi") && !json_object_get(document, "swagger")) ||
 	    strlen(base) > LINKS_LONGEST)
 		return 0;
-	json_object_foreach(json_object_get(document, "paths"), route,
-			    item) if (route[0] == '/' && json_object_get(item, "get") &&
-				      links->count < LINKS_MOST)
-		TRY(add_route(base, route, item, links));
+	json_object_foreach (json_object_get(document, "paths"), route, item)
+		if (route[0] == '/' && json_object_get(item, "get") && links->count < LINKS_MOST)
+			TRY(add_route(base, route, item, links));
 	return 1;
 }

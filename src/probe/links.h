@@ -1,4 +1,6 @@
-/* Where a web application's answers point to. Pure functions, whose cost follows the text's size.
+/*
+ * Where a web application's answers point to. Pure functions, whose cost follows the text's
+ * size.
  */
 #pragma once
 
@@ -7,7 +9,9 @@
 #define LINKS_MOST 1000
 #define LINKS_LONGEST 2048
 
-/* Adds the href and src of each tag, as written but for entities. Scripts and comments are skipped.
+/*
+ * Adds the href and src of each tag, as written but for entities. Scripts and comments are
+ * skipped.
  */
 int links_in_html(const char *html, struct strlist *links);
 /*

@@ -20,8 +20,6 @@ struct corpus {
 	struct stat left_out; /* a file that is no input, though a folder has it; or zeros */
 };
 
-#define AUTO_CORPUS AUTO(corpus_release)
-
 void corpus_release(struct corpus *corpus);
 /* A folder stands for all below it, but for hidden folders. A missing path is an entry too. */
 int corpus_add(struct corpus *corpus, const char *path, struct vitro_error *err);

@@ -24,14 +24,22 @@ static uint64_t digest_of_text(const char *text)
 	return digest_add(DIGEST_START, text, strlen(text) + 1);
 }
 
-static bool is_named(const struct census *census, const char *name)
+static bool is_program(const struct census *census, const char *name)
 {
 	const struct strlist *argv = &census->command->spawn.argv;
 
-	for (size_t i = 0; i < argv->count; i++)
+	return (argv->count > 0 && strcmp(path_last_name(argv->items[0]), name) == 0) ||
+	       (census->fixed_program && strcmp(path_last_name(census->fixed_program), name) == 0);
+}
+
+static bool is_argument(const struct census *census, const char *name)
+{
+	const struct strlist *argv = &census->command->spawn.argv;
+
+	for (size_t i = 1; i < argv->count; i++)
 		if (strcmp(path_last_name(argv->items[i]), name) == 0)
 			return true;
-	return census->fixed_program && strcmp(path_last_name(census->fixed_program), name) == 0;
+	return false;
 }
 
 /* The mode does not settle it: some file systems call every file executable. */
@@ -71,13 +79,14 @@ static int add_folder(struct census *census, const char *path, bool is_writable)
 	TRY(walk_start(&walk, AT_FDCWD, path));
 	while ((found = walk_next(&walk, &entry)) > 0 && !cancel_has_fired(census->command->cancel))
 		if (entry.event == WALK_ENTRY && S_ISREG(entry.st.st_mode) &&
-		    (is_named(census, entry.name) ||
-		     (!is_writable && is_code(entry.dir, entry.name, entry.st.st_mode))))
+		    (is_program(census, entry.name) ||
+		     (!is_writable && (is_argument(census, entry.name) ||
+				       is_code(entry.dir, entry.name, entry.st.st_mode)))))
 			TRY(add_file(census, entry.dir, entry.name, entry.path));
 	return found < 0 ? -1 : 0;
 }
 
-/* A file that is brought in by itself always counts. */
+/* A file that is brought in by itself counts, whatever it holds. */
 static int add_source(struct census *census, const char *given, bool is_writable,
 		      struct vitro_error *err)
 {
@@ -86,7 +95,7 @@ static int add_source(struct census *census, const char *given, bool is_writable
 
 	if (!path || stat(path, &st) < 0 ||
 	    (S_ISDIR(st.st_mode) && add_folder(census, path, is_writable) < 0) ||
-	    (S_ISREG(st.st_mode) && (!is_writable || is_named(census, path_last_name(path))) &&
+	    (S_ISREG(st.st_mode) && (!is_writable || is_program(census, path_last_name(path))) &&
 	     add_file(census, AT_FDCWD, path, "") < 0))
 		return error_from_path(err, "cannot read %s", given);
 	return 0;

@@ -25,8 +25,6 @@ struct report {
 	char *headline;	    /* NULL if only its summary was seen */
 };
 
-#define AUTO_REPORT AUTO(report_release)
-
 void report_release(struct report *report);
 bool report_is_class(const struct report *report, const char *name);
 /* Its crash site's function, with a size of 0 if that is not known. */

@@ -11,8 +11,6 @@ struct tally {
 	json_t *groups;		/* by token */
 };
 
-#define AUTO_TALLY AUTO(tally_release)
-
 void tally_release(struct tally *tally);
 /* The record may come from a file, and lack any member. */
 int tally_add(struct tally *tally, const json_t *record);

@@ -204,7 +204,9 @@ static enum gap find_gap(struct verdict *verdict, const struct trial *trial,
 	return GAP_NONE;
 }
 
-/* For a run in which nothing fired and no fault ended the program: whether it may be called clean.
+/*
+ * For a run in which nothing fired and no fault ended the program: whether it may be called
+ * clean.
  */
 static enum gap find_doubt(struct verdict *verdict, const struct trial *trial,
 			   const struct evidence *evidence)

@@ -29,8 +29,6 @@ struct verdict {
 	const char *source; /* NULL unless there is a candidate */
 };
 
-#define AUTO_VERDICT AUTO(verdict_release)
-
 void verdict_release(struct verdict *verdict);
 /* `verdict` starts zeroed. Fails only if memory runs out. */
 int verdict_reach(struct verdict *verdict, const struct trial *trial, struct text input,

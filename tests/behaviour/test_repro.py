@@ -268,11 +268,12 @@ def test_resuming_with_other_flags_or_inputs_runs_nothing(target, work):
 @once
 @pytest.mark.parametrize("flags, rebuilt", [
     (["--copy", "tool/run"], "run"), (["--copy", "."], "run"), (["--copy", "."], "main.py"),
-    (["-v", "tool:/tool"], "libx.so.1"), (["-v", "tool:/tool:rw"], "main.py")])
+    (["-v", "tool:/tool"], "libx.so.1"), (["-v", "tool:/tool:rw"], "true")])
 def test_resuming_after_a_rebuild_is_refused(target, work, flags, rebuilt):
     target.write(["a"])
     (work / "tool").mkdir()
-    for name, text in {"run": b"#!/bin/sh\n", "libx.so.1": b"\x7fELF", "main.py": b""}.items():
+    for name, text in {"run": b"#!/bin/sh\n", "libx.so.1": b"\x7fELF", "main.py": b"",
+                       "true": b""}.items():
         (work / "tool" / name).write_bytes(text)
     (work / "tool/run").chmod(0o755)
     call = (["true", "main.py"], *flags, "--input", "in", "--results", "results", "--resume")

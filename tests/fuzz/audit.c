@@ -107,7 +107,7 @@ static void declarations(const struct input *in)
 
 	REQUIRE(declarations_read(&found, in->fields[0], in->fields[1]) >= 0);
 	for (int manager = 0; manager < MANAGER_COUNT; manager++)
-		json_object_foreach(found.packages[manager], name, file)
+		json_object_foreach (found.packages[manager], name, file)
 			REQUIRE(json_is_string(file) && file == found.last_file);
 	REQUIRE(!declarations_find_package(&found, MANAGER_PIP, "in-no-seed-at-all-4f1c") ||
 		strcasestr(in->fields[1], "4f1c"));

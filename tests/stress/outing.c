@@ -86,9 +86,9 @@ static void steady(json_t *value)
 	json_t *member;
 	size_t i;
 
-	json_array_foreach(value, i, member) steady(member);
-	json_object_foreach(value, key, member)
-	{
+	json_array_foreach (value, i, member)
+		steady(member);
+	json_object_foreach (value, key, member) {
 		if (is_unsteady(key))
 			json_object_set_new(value, key, json_null());
 		else

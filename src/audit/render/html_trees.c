@@ -1,4 +1,6 @@
-/* The trees of commands and of files. Below DEPTH_MAX both go on flat, which bounds the recursion.
+/*
+ * The trees of commands and of files. Below DEPTH_MAX both go on flat, which bounds the
+ * recursion.
  */
 #include <inttypes.h>
 #include <stdlib.h>

@@ -67,7 +67,7 @@ uint64_t cpu_limit_percent(const json_t *report)
 	return (uint64_t)(cpus * 1000 + 5) / 10;
 }
 
-bool needs_quotes(const char *word)
+static bool needs_quotes(const char *word)
 {
 	return !word[0] || word[strspn(word, ALPHANUMERIC "_-+=.,:/@%")];
 }
@@ -219,7 +219,8 @@ struct phrase phrase_change(const json_t *change)
 	return all;
 }
 
-bool has_gap(const json_t *report, const char *what)
+/* Whether part of `what` was out of sight, so that an empty list of it proves nothing. */
+static bool has_gap(const json_t *report, const char *what)
 {
 	FOR_EACH (gap, member(report, "not_covered"))
 		if (says(gap, "what", what))

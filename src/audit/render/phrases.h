@@ -18,8 +18,6 @@ struct phrase phrase_duration(int64_t ms);
 /* The limit on CPUs, in hundredths of one. 0 if there is none. */
 uint64_t cpu_limit_percent(const json_t *report);
 
-/* Whether a shell would need quotes around the word. */
-bool needs_quotes(const char *word);
 struct phrase phrase_argv(const json_t *argv);
 /* "Fail" */
 const char *verdict_title(enum severity verdict);
@@ -45,6 +43,3 @@ enum { FIGURE_ENDING, FIGURE_TIME, FIGURE_CPU, FIGURE_MEMORY, FIGURE_FILES, FIGU
 enum { FIGURE_COUNT = FIGURE_COMMANDS + 1 };
 
 extern const struct figure report_figures[FIGURE_COUNT];
-
-/* Whether part of `what` was out of sight, so that an empty list of it proves nothing. */
-bool has_gap(const json_t *report, const char *what);

@@ -34,8 +34,7 @@ static void assert_changes(int door, const char *script, const char *expected)
 
 	shell(script);
 	assert_ok(files_diff(door, state_dir, &secrets, &changes, &err), &err);
-	json_array_foreach(changes, i, row)
-	{
+	json_array_foreach (changes, i, row) {
 		buffer_printf(&text, "%s%c%s:%c", i ? " " : "",
 			      *json_string_value(json_object_get(row, "change")) - 'a' + 'A',
 			      json_string_value(json_object_get(row, "path")),
