@@ -10,20 +10,18 @@ from support.audits import Audit, found
 from support.cli import Sandbox
 from support.mcp import Server, text_of
 
+pytest_plugins = ["support.build_fixtures"]
+
 STRAYS = "mkdir /opt; echo x > /opt/a; echo x > /opt/b; echo x > ~/c"
 SECRET = {"TOKEN": "hunter2-hunter2"}
 
 
 @pytest.fixture
-def image(vitro, busybox_root, work):
-    """Makes names for images, the first of which holds busybox. They are removed afterwards."""
-    names = [f"localhost/audit-{vitro.home.parent.name.lower().replace('_', 'x')}:{tag}"
-             for tag in ("base", "made")]
-    vitro.tool("tar", "-C", busybox_root, "-cf", work / "base.tar", ".")
-    vitro("image", "import", "base.tar", names[0])
-    yield names
-    for name in reversed(names):
-        vitro("image", "rm", name, status=None)
+def image(vitro, image_name, busybox_tar):
+    """The name of an image of busybox, and a free one."""
+    names = image_name(), image_name()
+    vitro("image", "import", "-", names[0], input=busybox_tar)
+    return names
 
 
 @pytest.mark.native
