@@ -39,6 +39,14 @@ bool path_is_within(const char *path, const char *dir)
 	return strncmp(path, dir, length) == 0 && (path[length] == '\0' || path[length] == '/');
 }
 
+bool path_is_within_any(const char *path, const struct strlist *dirs)
+{
+	for (size_t i = 0; i < dirs->count; i++)
+		if (path_is_within(path, dirs->items[i]))
+			return true;
+	return false;
+}
+
 const char *path_last_name(const char *path)
 {
 	const char *slash = strrchr(path, '/');

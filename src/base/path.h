@@ -5,6 +5,8 @@
 #include <stdbool.h>
 #include <sys/types.h>
 
+#include "base/strlist.h"
+
 /*
  * `path` made absolute from `base`, without ".", ".." or doubled and trailing slashes. This looks
  * at no file, so it is for paths whose links do not matter or are resolved later. NULL: no memory.
@@ -12,6 +14,7 @@
 char *path_clean(const char *base, const char *path);
 /* Whether clean `path` is `dir` or lies below it. */
 bool path_is_within(const char *path, const char *dir);
+bool path_is_within_any(const char *path, const struct strlist *dirs);
 const char *path_last_name(const char *path);
 
 /* openat2() with RESOLVE_ flags. Adds O_CLOEXEC, and gives a new file the mode 0644. */

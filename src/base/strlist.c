@@ -50,6 +50,17 @@ bool strlist_has(const struct strlist *list, const char *text)
 	return false;
 }
 
+static int by_bytes(const void *left, const void *right)
+{
+	return strcmp(*(char *const *)left, *(char *const *)right);
+}
+
+void strlist_sort(struct strlist *list)
+{
+	if (list->count > 0)
+		qsort(list->items, list->count, sizeof(*list->items), by_bytes);
+}
+
 const char *env_get(const struct strlist *env, const char *name)
 {
 	size_t length = strlen(name);

@@ -20,6 +20,8 @@ int strlist_add(struct strlist *list, const char *text);
 int strlist_take(struct strlist *list, char *text);
 int strlist_extend(struct strlist *list, const struct strlist *more);
 bool strlist_has(const struct strlist *list, const char *text);
+/* By bytes, whatever the locale. */
+void strlist_sort(struct strlist *list);
 
 /* For lists of NAME=VALUE. The last entry of a name counts. */
 const char *env_get(const struct strlist *env, const char *name);

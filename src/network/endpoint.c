@@ -4,6 +4,8 @@
 #include <string.h>
 #include <strings.h>
 
+#include "base/ascii.h"
+
 static bool parse_port(const char *text, size_t size, uint16_t *port)
 {
 	unsigned number = 0;
@@ -20,7 +22,7 @@ static bool parse_port(const char *text, size_t size, uint16_t *port)
 static bool is_name(const char *name)
 {
 	do {
-		size_t length = strspn(name, "abcdefghijklmnopqrstuvwxyz0123456789-_");
+		size_t length = strspn(name, LOWER_CASE DIGITS "-_");
 
 		if (length == 0 || length > 63 || name[0] == '-')
 			return false;
@@ -37,7 +39,7 @@ static bool parse_host(const char *text, size_t size, bool is_pattern, char *hos
 	if (size > LONGEST_HOST || memchr(text, '\0', size))
 		return false;
 	for (size_t i = 0; i < size; i++)
-		host[i] = (char)(text[i] >= 'A' && text[i] <= 'Z' ? text[i] - 'A' + 'a' : text[i]);
+		host[i] = ascii_lower(text[i]);
 	host[size] = '\0';
 	if (address_parse(host, &address)) {
 		snprintf(host, LONGEST_HOST + 1, "%s", address_format(&address).text);

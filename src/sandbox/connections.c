@@ -5,6 +5,7 @@
 #include <string.h>
 #include <sys/stat.h>
 
+#include "base/ascii.h"
 #include "base/mask.h"
 #include "network/endpoint.h"
 
@@ -33,7 +34,7 @@ static int mask_hosts(struct connections *connections, const struct strlist *sec
 	TRY(strlist_extend(&lowered, secrets));
 	for (size_t i = 0; i < lowered.count; i++)
 		for (char *at = lowered.items[i]; *at; at++)
-			*at = (char)(*at >= 'A' && *at <= 'Z' ? *at - 'A' + 'a' : *at);
+			*at = ascii_lower(*at);
 	for (size_t i = 0; i < connections->count; i++) {
 		struct attempt *attempt = &connections->attempts[i];
 

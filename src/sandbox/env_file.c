@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <string.h>
 
+#include "base/ascii.h"
 #include "base/io.h"
 #include "base/saved_text.h"
 
@@ -75,7 +76,7 @@ static int read_entry(struct parser *parser, struct strlist *env, struct vitro_e
 	if (strncmp(name, "export", 6) == 0 && strspn(name + 6, BLANKS) > 0 &&
 	    name[6 + strspn(name + 6, BLANKS)] != '=')
 		name += 6 + strspn(name + 6, BLANKS);
-	length = strspn(name, "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_.-");
+	length = strspn(name, ALPHANUMERIC "_.-");
 	parser->at = name + length + strspn(name + length, BLANKS);
 	if (length == 0 || (*parser->at && !strchr("=#\n", *parser->at)))
 		return complain(parser, name, "it does not start with a variable's name and '='",

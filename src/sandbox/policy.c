@@ -165,10 +165,7 @@ static bool is_allowed(const char *source, const struct strlist *allowed)
 {
 	AUTO_FREE char *here = getcwd(NULL, 0);
 
-	for (size_t i = 0; i < allowed->count; i++)
-		if (path_is_within(source, allowed->items[i]))
-			return true;
-	return here && path_is_within(source, here);
+	return path_is_within_any(source, allowed) || (here && path_is_within(source, here));
 }
 
 int policy_resolve_source(const char *given, char **source, struct vitro_error *err)

@@ -3,6 +3,7 @@
 
 #include <string.h>
 
+#include "base/ascii.h"
 #include "base/quantity.h"
 #include "engine/kubernetes/kubernetes.h"
 
@@ -145,9 +146,7 @@ void vitro_spec_set_image_command(struct vitro_spec *spec, bool image_command)
 
 static bool is_name(const char *text, size_t longest)
 {
-	static const char allowed[] =
-		"abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_.-";
-	size_t length = strspn(text, allowed);
+	size_t length = strspn(text, ALPHANUMERIC "_.-");
 
 	return length > 0 && length <= longest && !text[length] && !strchr("_.-", text[0]);
 }

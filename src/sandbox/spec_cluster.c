@@ -1,11 +1,11 @@
 /* The setters of a spec that say where in a cluster its pods go. */
 #include <string.h>
 
+#include "base/ascii.h"
 #include "engine/kubernetes/kubernetes.h"
 #include "sandbox/spec.h"
 
-#define LOWER "abcdefghijklmnopqrstuvwxyz0123456789-"
-#define LABEL LOWER "ABCDEFGHIJKLMNOPQRSTUVWXYZ_."
+#define LABEL ALPHANUMERIC "-_."
 #define LONGEST_NAME 63
 #define MOST_SELECTORS 64
 
@@ -22,7 +22,7 @@ int vitro_spec_set_kube_context(struct vitro_spec *spec, const char *context,
 int vitro_spec_set_kube_namespace(struct vitro_spec *spec, const char *name,
 				  struct vitro_error *err)
 {
-	const size_t length = strspn(name, LOWER);
+	const size_t length = strspn(name, LOWER_CASE DIGITS "-");
 
 	if (length == 0 || length > LONGEST_NAME || name[length] || name[0] == '-')
 		return with_hint(

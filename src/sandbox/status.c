@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "sandbox/handle.h"
+#include "sandbox/json_members.h"
 #include "sandbox/registry.h"
 
 static json_t *summarise(const struct vitro_sandbox *sandbox, bool is_running)
@@ -22,13 +23,9 @@ static int by_age(const void *left, const void *right)
 	static const char *const keys[] = { "created", "name" };
 	int order = 0;
 
-	for (size_t i = 0; i < ARRAY_SIZE(keys) && order == 0; i++) {
-		const char *a = json_string_value(json_object_get(*(json_t *const *)left, keys[i]));
-		const char *b =
-			json_string_value(json_object_get(*(json_t *const *)right, keys[i]));
-
-		order = strcmp(a ? a : "", b ? b : "");
-	}
+	for (size_t i = 0; i < ARRAY_SIZE(keys) && order == 0; i++)
+		order = strcmp(text_at(*(json_t *const *)left, keys[i]),
+			       text_at(*(json_t *const *)right, keys[i]));
 	return order;
 }
 
