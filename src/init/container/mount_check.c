@@ -110,7 +110,9 @@ static bool is_kernels(const struct order *order, const struct mount *mount)
 		return mount->is_read_only || order->is_emulated;
 	if (strcmp(mount->point, "/sys/fs/cgroup") == 0)
 		return is_whole(mount, "tmpfs");
-	return mount->is_read_only && holds_at_most(mount->point, "");
+	/* A security module may forbid a look, and then it forbids the workload's too. */
+	return mount->is_read_only &&
+	       (access(mount->point, R_OK) < 0 ? errno == EACCES : holds_at_most(mount->point, ""));
 }
 
 /* Its source is named too, since a link in the image could lead any mount to such a place. */
