@@ -18,6 +18,7 @@ from .workspace import BenchError, Workspace, open_workspace
 
 BENCHMARKS: dict[str, Callable[[Workspace], Iterator[Figure]]] = {
     "start": latency.start,
+    "rootless": latency.rootless,
     "peers": peers.compare,
     "stream": streams.throughput,
     "download": network.download,
@@ -57,7 +58,7 @@ def parse_names() -> list[str]:
     for name in names:
         if name not in BENCHMARKS:
             parser.error(f"no benchmark is named {name!r}; choose from {', '.join(BENCHMARKS)}")
-    return names or list(BENCHMARKS)
+    return names or [name for name in BENCHMARKS if name != "rootless" or os.geteuid()]
 
 
 def describe_machine() -> str:

@@ -27,6 +27,23 @@ def start(workspace: Workspace) -> Iterator[Figure]:
     yield duration("run /bin/true, host image", on_host, "bwrap", bwrap, at_most=1.1)
 
 
+def rootless(workspace: Workspace) -> Iterator[Figure]:
+    """the same for a user who logged in, and without the scope and the subuids that one gets"""
+    if os.geteuid() == 0 or "XDG_RUNTIME_DIR" not in os.environ:
+        raise BenchError("needs a user's login, as in the guest")
+    env = program("env")
+    run: Command = [workspace.vitro, "run", "--rootfs", workspace.busybox, "/bin/true"]
+    bwrap, whole, unscoped, one_id = turns.of_commands(
+        workspace, ROUNDS // 10,
+        [env, *bubblewrap(workspace), "/bin/true"],
+        [env, *run],
+        [env, "--unset=XDG_RUNTIME_DIR", *run],
+        [env, "--unset=XDG_RUNTIME_DIR", "PATH=/nonexistent", *run], pause=0.3)
+    for name, seconds in (("as a user", whole), ("with no scope", unscoped),
+                          ("with no scope and one id", one_id)):
+        yield duration(f"run /bin/true, {name}", seconds, "bwrap", bwrap, at_most=0.9)
+
+
 def command_exec(workspace: Workspace) -> Iterator[Figure]:
     """vitro exec, against nsenter into the same sandbox"""
     sandbox = workspace.start_sandbox()

@@ -94,7 +94,9 @@ struct engine {
 	/* Fills in the engine's part of the plan. The keeper is waiting for it. */
 	int (*plan)(const struct blueprint *blueprint, const struct image *image, int dir,
 		    pid_t keeper, struct plan *plan, struct vitro_error *err);
-	/* A cluster has this in its place, and returns when the supervisor is ready. */
+	/* Does what the keeper then needs of the library before it can answer. May be NULL. */
+	int (*assist)(const struct plan *plan, struct request *tether, struct vitro_error *err);
+	/* A cluster has this in place of both, and returns when the supervisor is ready. */
 	int (*launch)(const struct launch *launch, struct vitro_error *err);
 	/* Checks what a start needs, short of starting. */
 	void (*examine)(struct checkup *checkup);

@@ -35,6 +35,7 @@ init_sources = files(
   'reclaim.c',
   'native/root.c',
   'native/sources.c',
+  'native/step.c',
   'pod/beacon.c',
   'pod/fence.c',
   'pod/inheritance.c',

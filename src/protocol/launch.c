@@ -71,6 +71,15 @@ void cgroup_place_codec(struct wire *wire, void *object)
 	for (size_t i = 0; i < CONTROLLER_COUNT; i++)
 		wire_string(wire, &place->paths[i]);
 	wire_bool(wire, &place->is_scope);
+	wire_bool(wire, &place->is_pending);
+}
+
+void scope_members_codec(struct wire *wire, void *object)
+{
+	struct scope_members *members = object;
+
+	wire_i32(wire, &members->init);
+	wire_i32(wire, &members->keeper);
 }
 
 static void native_plan_codec(struct wire *wire, struct native_plan *plan)

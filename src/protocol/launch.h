@@ -91,7 +91,18 @@ struct cgroup_place {
 	uint32_t version; /* 0 if there is none */
 	/* The cgroup to make, by controller; NULL for one that cannot be had. */
 	char *paths[CONTROLLER_COUNT];
-	bool is_scope; /* systemd has made it, and has put the keeper in it */
+	bool is_scope;	 /* systemd makes it, and removes it */
+	bool is_pending; /* there is none yet, but systemd is to be asked */
+};
+
+/*
+ * systemd takes longer over a scope than the rest of a start does, so a plan goes out without one.
+ * The keeper answers with the scope's members as soon as they exist, and works on while the library
+ * asks. A second FRAME_LAUNCH has the struct cgroup_place, and gets the usual answer.
+ */
+struct scope_members {
+	int32_t init;
+	int32_t keeper; /* 0 unless it must outlive the caller's own cgroup */
 };
 
 struct native_plan {
@@ -189,6 +200,7 @@ const char *controller_name(enum controller controller);
 
 wire_codec id_maps_codec;
 wire_codec cgroup_place_codec;
+wire_codec scope_members_codec;
 wire_codec plan_codec;
 wire_codec launched_codec;
 wire_codec readiness_codec; /* the part of that which a supervisor sends */

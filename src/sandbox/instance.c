@@ -224,6 +224,8 @@ static int launch_once(struct instance *instance, struct recipe *recipe,
 		return launch_in_cluster(instance, blueprint, fetching, site, &plan, err);
 	TRY(engine->plan(blueprint, &image, site->dir, instance->keeper.pid, &plan, err));
 	TRY(helper_send_plan(&instance->keeper.tether, &plan, err));
+	if (engine->assist)
+		TRY(engine->assist(&plan, &instance->keeper.tether, err));
 	/* This process would only wait now. A leftover that stays is no reason not to start. */
 	scratch_sweep(NULL);
 	if (engine->custodian && !plan.settings.has_run)

@@ -92,18 +92,31 @@ static bool is_delegated(const char *dir)
 	       getxattr(dir, "user.delegate", NULL, 0) > 0;
 }
 
-static int place_in_scope(const char *name, pid_t keeper, struct cgroup_place *place)
+struct cgroup_name {
+	char text[64];
+};
+
+/* A pid tells one start from the last, whose cgroup may linger. */
+static struct cgroup_name name_cgroup(const char *id, pid_t pid, const char *suffix)
 {
+	struct cgroup_name name;
+
+	snprintf(name.text, sizeof(name.text), CGROUP_PREFIX "%.12s-%d%s", id, pid, suffix);
+	return name;
+}
+
+int cgroup_place_in_scope(const char *id, const struct scope_members *members,
+			  struct cgroup_place *place)
+{
+	const struct cgroup_name unit = name_cgroup(id, members->init, ".scope");
 	char membership[PATH_MAX];
 	char dir[PATH_MAX];
-	char unit[80];
 	char file[32];
 
-	snprintf(unit, sizeof(unit), "%s.scope", name);
-	snprintf(file, sizeof(file), "/proc/%d/cgroup", keeper);
-	if (!scope_start(unit, keeper) ||
+	snprintf(file, sizeof(file), "/proc/%d/cgroup", members->init);
+	if (!scope_start(unit.text, members) ||
 	    read_text(AT_FDCWD, file, membership, sizeof(membership)) < 0 ||
-	    !find_cgroup(membership, "", dir) || strcmp(path_last_name(dir), unit) != 0)
+	    !find_cgroup(membership, "", dir) || strcmp(path_last_name(dir), unit.text) != 0)
 		return 0;
 	TRY(place_v2(dir, "cgroup.controllers", dir, place));
 	place->is_scope = place->version != 0;
@@ -112,26 +125,25 @@ static int place_in_scope(const char *name, pid_t keeper, struct cgroup_place *p
 
 int cgroup_place_find(const char *id, pid_t keeper, struct cgroup_place *place)
 {
+	const struct cgroup_name name = name_cgroup(id, keeper, "");
 	AUTO_FREE char *parent = NULL;
 	char membership[4 * PATH_MAX];
 	char own[PATH_MAX];
 	struct statfs type;
-	char name[64];
 
-	/* The keeper's pid tells one start from the last, whose scope may linger. */
-	snprintf(name, sizeof(name), CGROUP_PREFIX "%.12s-%d", id, keeper);
 	if (statfs(MOUNT, &type) < 0 ||
 	    read_text(AT_FDCWD, "/proc/self/cgroup", membership, sizeof(membership)) < 0)
 		return 0;
 	if (type.f_type != CGROUP2_SUPER_MAGIC)
-		return place_v1(membership, name, place);
+		return place_v1(membership, name.text, place);
 	if (!find_cgroup(membership, "", own))
 		return 0;
 	/* A cgroup with a process in it passes no controllers down, unless it is the root. */
-	TRY(place_under(own, name, place));
+	TRY(place_under(own, name.text, place));
 	if (!(parent = path_clean(own, "..")))
 		return -1;
 	if (place->version == 0 && path_is_within(parent, MOUNT) && is_delegated(parent))
-		TRY(place_under(parent, name, place));
-	return place->version == 0 ? place_in_scope(name, keeper, place) : 0;
+		TRY(place_under(parent, name.text, place));
+	place->is_pending = place->version == 0 && scope_is_on_offer();
+	return 0;
 }

@@ -7,12 +7,14 @@
 #include <sys/stat.h>
 
 #include "base/account.h"
+#include "base/clock.h"
 #include "base/descriptor.h"
 #include "engine/native/cgroup_place.h"
 #include "engine/native/host_image.h"
 #include "engine/native/layout.h"
 #include "host/ids.h"
 #include "host/program.h"
+#include "protocol/request.h"
 
 #define SHM "/dev/shm"
 #define SLIRP_NAME_SERVER "10.0.2.3"
@@ -183,6 +185,25 @@ static int plan_sandbox(const struct blueprint *blueprint, const struct image *i
 	return plan->settings.network == NETWORK_OUTBOUND ? plan_outbound(plan, err) : 0;
 }
 
+static int assist(const struct plan *plan, struct request *tether, struct vitro_error *err)
+{
+	struct scope_members members = { 0 };
+	struct cgroup_place place = { 0 };
+	int status = 0;
+
+	if (!plan->native.cgroups.is_pending)
+		return 0;
+	TRY(request_answer(tether, scope_members_codec, &members, NEVER, err));
+	if (cgroup_place_in_scope(plan->id, &members, &place) < 0)
+		status = error_from_errno(err, "cannot plan the sandbox");
+	/* A keeper that has failed meanwhile has left an answer, which says why. */
+	else if (frame_send(tether->control, FRAME_LAUNCH, cgroup_place_codec, &place) < 0 &&
+		 errno != EPIPE)
+		status = error_from_errno(err, "cannot reach " INIT_NAME);
+	wire_free(cgroup_place_codec, &place);
+	return status;
+}
+
 const struct engine native_engine = {
 	.name = "native",
 	.role = "native",
@@ -192,5 +213,6 @@ const struct engine native_engine = {
 	.find_image = find_image,
 	.has_same_image = has_same_image,
 	.plan = plan_sandbox,
+	.assist = assist,
 	.examine = native_examine,
 };

@@ -36,6 +36,13 @@ static bool find_manager(char *address, size_t size)
 	       access(address + strlen(prefix), W_OK) == 0;
 }
 
+bool scope_is_on_offer(void)
+{
+	char address[PATH_MAX];
+
+	return find_manager(address, sizeof(address));
+}
+
 /* Returns 1 or 0 once the job has ended well or badly, and -1 for any other message. */
 static int read_verdict(const struct systemd *sd, sd_bus_message *message, const char *unit)
 {
@@ -71,7 +78,19 @@ static bool await_job(const struct systemd *sd, sd_bus *bus, const char *unit)
 	return verdict > 0;
 }
 
-bool scope_start(const char *unit, pid_t pid)
+static int ask(const struct systemd *sd, sd_bus *bus, const char *unit,
+	       const struct scope_members *members)
+{
+	/* With one member, the keeper's 0 is read as what follows: the count of further units. */
+	return sd->sd_bus_call_method(bus, "org.freedesktop.systemd1", "/org/freedesktop/systemd1",
+				      MANAGER, "StartTransientUnit", NULL, NULL, "ssa(sv)a(sa(sv))",
+				      unit, "fail", 5, "Description", "s", "vitro sandbox",
+				      "Delegate", "b", 1, "TasksMax", "t", UINT64_MAX,
+				      "CollectMode", "s", "inactive-or-failed", "PIDs", "au",
+				      members->keeper ? 2 : 1, members->init, members->keeper, 0);
+}
+
+bool scope_start(const char *unit, const struct scope_members *members)
 {
 	char address[PATH_MAX];
 	sd_bus *bus = NULL;
@@ -83,13 +102,7 @@ bool scope_start(const char *unit, pid_t pid)
 	    sd.sd_bus_new(&bus) < 0)
 		return false;
 	started = sd.sd_bus_set_address(bus, address) >= 0 && sd.sd_bus_start(bus) >= 0 &&
-		  sd.sd_bus_call_method(
-			  bus, "org.freedesktop.systemd1", "/org/freedesktop/systemd1", MANAGER,
-			  "StartTransientUnit", NULL, NULL, "ssa(sv)a(sa(sv))", unit, "fail", 5,
-			  "Description", "s", "vitro sandbox", "PIDs", "au", 1, (uint32_t)pid,
-			  "Delegate", "b", 1, "TasksMax", "t", UINT64_MAX, "CollectMode", "s",
-			  "inactive-or-failed", 0) >= 0 &&
-		  await_job(&sd, bus, unit);
+		  ask(&sd, bus, unit, members) >= 0 && await_job(&sd, bus, unit);
 	sd.sd_bus_close_unref(bus);
 	return started;
 }

@@ -1,7 +1,8 @@
 #pragma once
 
-#include <stdbool.h>
-#include <sys/types.h>
+#include "protocol/launch.h"
 
-/* Asks the caller's systemd for a delegated scope around `pid`. Returns whether it was made. */
-bool scope_start(const char *unit, pid_t pid);
+/* Whether the caller has a systemd to ask. */
+bool scope_is_on_offer(void);
+/* Asks it for a delegated scope. Returns whether that was made. */
+bool scope_start(const char *unit, const struct scope_members *members);

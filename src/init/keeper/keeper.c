@@ -133,8 +133,6 @@ int keeper_main(const struct launcher *launcher)
 	if (inbox_wait(&keeper.tether.inbox, FD_TETHER, NEVER, &frame) < 0 ||
 	    frame_decode(&frame, plan_codec, plan) < 0)
 		return EXIT_FAILURE;
-	if (launcher->settle_in)
-		launcher->settle_in(plan);
 	status = open_up(&keeper, &err);
 	if (status == 0)
 		status = launcher->create(plan, &sandbox, &keeper.owner.control, &launched, &err);

@@ -5,8 +5,6 @@
 
 /* How an engine makes a sandbox and takes it down. */
 struct launcher {
-	/* Runs while this is still the process that the library started. May be NULL. */
-	void (*settle_in)(struct plan *plan);
 	/*
 	 * Returns when the supervisor is ready, having given it FD_DOOR. `owner` is a door to it.
 	 * `sandbox` is for destroy(), which is called also after a failure.

@@ -33,13 +33,21 @@ int cgroups_open_box(const struct cgroup_place *place, enum controller controlle
 	return openat(top, "box", O_PATH | O_DIRECTORY | O_CLOEXEC);
 }
 
-int cgroups_settle_in_scope(const struct cgroup_place *place)
+static int move_to_init(int top, pid_t pid)
+{
+	char text[16];
+
+	snprintf(text, sizeof(text), "%d", pid);
+	return write_text(top, "init/cgroup.procs", text);
+}
+
+int cgroups_settle_in_scope(const struct cgroup_place *place, const struct scope_members *members)
 {
 	AUTO_CLOSE int top = open_top(place);
 
-	if (top < 0 || mkdirat(top, "init", 0755) < 0)
+	if (top < 0 || mkdirat(top, "init", 0755) < 0 || move_to_init(top, members->init) < 0)
 		return -1;
-	return write_text(top, "init/cgroup.procs", "0");
+	return members->keeper ? move_to_init(top, members->keeper) : 0;
 }
 
 int cgroups_begin(const struct cgroup_place *place, int *init)

@@ -7,8 +7,8 @@
 
 #include "protocol/launch.h"
 
-/* Leaves the scope's top, which must be empty before it can pass controllers down. */
-int cgroups_settle_in_scope(const struct cgroup_place *place);
+/* Clears the scope's top, which must be empty before it can pass controllers down. */
+int cgroups_settle_in_scope(const struct cgroup_place *place, const struct scope_members *members);
 /* What must exist before the clone. `init` stays -1 unless PID 1 is to be cloned into it. */
 int cgroups_begin(const struct cgroup_place *place, int *init);
 int cgroups_make_box(const struct plan *plan);

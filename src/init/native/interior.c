@@ -15,6 +15,7 @@
 #include "init/native/network.h"
 #include "init/native/outbound.h"
 #include "init/native/root.h"
+#include "init/native/step.h"
 #include "init/supervisor/supervisor.h"
 #include "init/userns.h"
 #include "protocol/request.h"
@@ -25,22 +26,6 @@ static int make_namespaces(struct vitro_error *err)
 	    mount(NULL, "/", NULL, MS_REC | MS_PRIVATE, NULL) < 0 ||
 	    sethostname(HOSTNAME, strlen(HOSTNAME)) < 0 || setdomainname("", 0) < 0)
 		return userns_blame_namespaces(err);
-	return 0;
-}
-
-/* Waits for the keeper's next step. `network` is for the one that brings a descriptor. */
-static int await_keeper(struct plan *plan, int owner, int *network, struct vitro_error *err)
-{
-	int fds[MAX_PASSED_FDS];
-	bool has_cgroups;
-
-	if (receive_with_fds(owner, &has_cgroups, sizeof(has_cgroups), fds, 0) !=
-	    sizeof(has_cgroups))
-		return error_set(err, VITRO_E_TRANSPORT, "the sandbox's keeper has gone");
-	if (network)
-		*network = fds[0];
-	if (!has_cgroups)
-		cgroups_give_up(&plan->native.cgroups);
 	return 0;
 }
 
@@ -74,7 +59,7 @@ static int join_network(struct plan *plan, int owner, struct vitro_error *err)
 {
 	AUTO_CLOSE int network = -1;
 
-	TRY(await_keeper(plan, owner, &network, err));
+	TRY(step_await(owner, &plan->native.cgroups, &network, err));
 	if (plan->network.slirp)
 		return outbound_fence(err);
 	return setns(network, CLONE_NEWNET) < 0 ? userns_blame_namespaces(err) : 0;
@@ -84,8 +69,10 @@ static int join_network(struct plan *plan, int owner, struct vitro_error *err)
 static int build(struct plan *plan, struct sources *sources, struct premises *premises,
 		 struct vitro_error *err)
 {
+	struct cgroup_place *place = &plan->native.cgroups;
 	AUTO_CLOSE int here = -1;
 	AUTO_CLOSE int root = -1;
+	bool is_box_late;
 
 	TRY(make_namespaces(err));
 	if (plan->network.slirp)
@@ -94,14 +81,17 @@ static int build(struct plan *plan, struct sources *sources, struct premises *pr
 		TRY(sources_open(sources, plan, err));
 	TRY(sources_open_system(sources, plan, err));
 
-	TRY(await_keeper(plan, premises->owner, NULL, err));
+	TRY(step_await(premises->owner, place, NULL, err));
+	is_box_late = place->is_pending;
 	TRY(uppers_open(sources, err));
-	TRY(open_box(&plan->native.cgroups, &premises->box, err));
+	TRY(open_box(place, &premises->box, err));
 	here = open(".", O_PATH | O_CLOEXEC);
 	TRY(userns_take_root(&plan->ids, err));
 	TRY(root = root_assemble(plan, sources, here, &premises->files, err));
 
-	TRY(await_keeper(plan, premises->owner, NULL, err));
+	TRY(step_await(premises->owner, place, NULL, err));
+	if (is_box_late)
+		TRY(open_box(place, &premises->box, err));
 	choose_enforcers(plan, &premises->box);
 	TRY(root_enter(plan, sources, root, &premises->box, &premises->files, err));
 	/* It was made only to be seen. */

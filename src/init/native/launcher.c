@@ -1,7 +1,6 @@
 /*
- * The keeper's half of a start. It clones the process that becomes PID 1, and while that mounts,
- * it works ahead on another CPU, in three steps that PID 1 awaits one by one: ids and folders, the
- * limits, and the network.
+ * The keeper's half of a start. It clones the process that becomes PID 1, and while that mounts, it
+ * works ahead on another CPU: see init/native/step.h.
  */
 #include "init/native/launcher.h"
 
@@ -19,6 +18,7 @@
 #include "init/native/network.h"
 #include "init/native/outbound.h"
 #include "init/native/sources.h"
+#include "init/native/step.h"
 #include "init/reclaim.h"
 #include "init/userns.h"
 #include "protocol/request.h"
@@ -29,12 +29,6 @@ struct sandbox {
 	struct outbound outbound;
 	struct timespec began;
 };
-
-static void settle_in(struct plan *plan)
-{
-	if (plan->native.cgroups.is_scope && cgroups_settle_in_scope(&plan->native.cgroups) < 0)
-		cgroups_give_up(&plan->native.cgroups);
-}
 
 /* A cgroup that cannot be had is no failure: the watchdog takes over, and the result says so. */
 static int clone_init(struct plan *plan, pid_t *pid, struct vitro_error *err)
@@ -53,40 +47,88 @@ static int clone_init(struct plan *plan, pid_t *pid, struct vitro_error *err)
 	return userns_fork(flags, -1, pid, err);
 }
 
-/* If PID 1 has failed meanwhile, its answer is waiting, and says why. */
-static void report_step(const struct plan *plan, int owner, int network)
+static struct scope_members list_members(const struct plan *plan, const struct sandbox *sandbox)
 {
-	const bool has_cgroups = plan->native.cgroups.version != 0;
-
-	send_with_fds(owner, &has_cgroups, sizeof(has_cgroups), &network, network >= 0);
+	return (struct scope_members){ sandbox->pid, plan->settings.long_lived ? getpid() : 0 };
 }
 
-static int prepare_outside(struct plan *plan, struct sandbox *sandbox,
-			   const struct sources *sources, int owner, struct vitro_error *err)
+/* systemd moves only the caller's own processes, and the keeper's children must follow it. */
+static bool can_outrun_scope(const struct plan *plan)
 {
-	AUTO_CLOSE int network = -1;
+	return plan->native.cgroups.is_pending && !plan->settings.long_lived &&
+	       (!plan->ids.users.program || plan->ids.users.ranges[0].inside == 0);
+}
 
+static int await_scope(struct plan *plan, const struct sandbox *sandbox, struct vitro_error *err)
+{
+	const struct scope_members members = list_members(plan, sandbox);
+	struct cgroup_place *place = &plan->native.cgroups;
+	AUTO_INBOX struct inbox inbox = { 0 };
+	struct frame frame;
+
+	*place = (struct cgroup_place){ 0 };
+	if (inbox_wait(&inbox, FD_TETHER, NEVER, &frame) < 0 ||
+	    frame_decode(&frame, cgroup_place_codec, place) < 0)
+		return error_with_errno(err, VITRO_E_TRANSPORT, "no word came of a scope");
+	if (place->is_scope && cgroups_settle_in_scope(place, &members) < 0)
+		cgroups_give_up(place);
+	return 0;
+}
+
+static int make_box(struct plan *plan, const struct sandbox *sandbox, struct vitro_error *err)
+{
+	if (plan->native.cgroups.is_pending)
+		TRY(await_scope(plan, sandbox, err));
+	if (cgroups_make_box(plan) < 0)
+		cgroups_give_up(&plan->native.cgroups);
+	return 0;
+}
+
+static int give_ids(const struct plan *plan, struct sandbox *sandbox, const struct sources *sources,
+		    struct vitro_error *err)
+{
 	TRY(userns_map(sandbox->pid, &plan->ids, err));
 	sandbox->userns = userns_open(sandbox->pid);
 	if (sandbox->userns < 0)
 		return error_from_errno(err, "cannot open the sandbox's user namespace");
-	if (plan->ids.privileged)
-		TRY(sources_map_ids(sources, plan, sandbox->userns, err));
+	return plan->ids.privileged ? sources_map_ids(sources, plan, sandbox->userns, err) : 0;
+}
+
+static int make_network(const struct plan *plan, const struct sandbox *sandbox, int *network,
+			struct vitro_error *err)
+{
+	if (!plan->network.slirp)
+		TRY(*network = network_create(sandbox->userns, err));
+	return 0;
+}
+
+/* The box comes first, unless it has to wait for systemd. Then the network fills the time. */
+static int work_ahead(struct plan *plan, struct sandbox *sandbox, const struct sources *sources,
+		      int owner, struct vitro_error *err)
+{
+	struct cgroup_place *place = &plan->native.cgroups;
+	const bool is_box_late = can_outrun_scope(plan);
+	AUTO_CLOSE int network = -1;
+
+	TRY(give_ids(plan, sandbox, sources, err));
+	TRY(uppers_create(plan, err));
+	if (!is_box_late)
+		TRY(make_box(plan, sandbox, err));
 	if (plan->network.slirp)
 		TRY(outbound_start(&sandbox->outbound, plan->network.slirp, sandbox->pid, err));
-	TRY(uppers_create(plan, err));
-	if (cgroups_make_box(plan) < 0)
-		cgroups_give_up(&plan->native.cgroups);
-	report_step(plan, owner, -1);
+	TRY(step_report(owner, place, -1, err));
 
+	if (is_box_late) {
+		TRY(make_network(plan, sandbox, &network, err));
+		TRY(make_box(plan, sandbox, err));
+	}
 	if (cgroups_set_limits(plan) < 0)
-		cgroups_give_up(&plan->native.cgroups);
-	report_step(plan, owner, -1);
+		cgroups_give_up(place);
+	TRY(step_report(owner, place, -1, err));
 
-	if (!plan->network.slirp)
-		TRY(network = network_create(sandbox->userns, err));
-	report_step(plan, owner, network);
-	return 0;
+	if (!is_box_late)
+		TRY(make_network(plan, sandbox, &network, err));
+	return step_report(owner, place, network, err);
 }
 
 static int create(struct plan *plan, void **created, int *owner, struct launched *launched,
@@ -113,7 +155,12 @@ static int create(struct plan *plan, void **created, int *owner, struct launched
 	close(FD_DOOR);
 	launched->pid = sandbox->pid;
 
-	TRY(prepare_outside(plan, sandbox, &sources, *owner, err));
+	if (plan->native.cgroups.is_pending) {
+		const struct scope_members members = list_members(plan, sandbox);
+
+		answer_send(FD_TETHER, 0, scope_members_codec, &members, NULL);
+	}
+	TRY(work_ahead(plan, sandbox, &sources, *owner, err));
 	return keeper_await(*owner, launched, err);
 }
 
@@ -150,7 +197,6 @@ static void destroy(const struct plan *plan, void *created)
 }
 
 const struct launcher native_launcher = {
-	.settle_in = settle_in,
 	.create = create,
 	.destroy = destroy,
 };
