@@ -252,8 +252,8 @@ static bool is_pythons_own(const struct changes *changes, const struct file_chan
 /* What venv, virtualenv and uv put in a new environment, so many levels down. */
 static const char *const venv_fittings[] = {
 	"pyvenv.cfg .gitignore cachedir.tag .lock lib64 include",
-	"bin/python bin/python3 bin/python3.[0-9] bin/python3.[0-9][0-9] bin/activate "
-	"bin/activate.* bin/activate_this.py bin/deactivate.bat bin/pydoc.bat include/python3*",
+	("bin/python bin/python3 bin/python3.[0-9] bin/python3.[0-9][0-9] bin/activate "
+	 "bin/activate.* bin/activate_this.py bin/deactivate.bat bin/pydoc.bat include/python3*"),
 	"lib/python3*/site-packages",
 	"lib/python3*/site-packages/_virtualenv.p[yt]*",
 };
