@@ -49,9 +49,8 @@ static bool is_vacant(const struct decoys *decoys, int door, const char *path)
 {
 	AUTO_BUFFER struct buffer bytes = { 0 };
 
-	for (size_t i = 0; i < decoys->folders.count; i++)
-		if (path_is_within(path, decoys->folders.items[i]))
-			return true;
+	if (path_is_within_any(path, &decoys->folders))
+		return true;
 	return files_read(door, path, 0, &(struct strlist){ 0 }, &bytes, NULL) ==
 	       VITRO_E_NO_SUCH_PATH;
 }

@@ -55,11 +55,6 @@ int project_skim(const struct project *project, const char *path, struct buffer 
 	return 0;
 }
 
-static int by_name(const void *a, const void *b)
-{
-	return strcmp(*(char *const *)a, *(char *const *)b);
-}
-
 int project_list(const struct project *project, const char *folder, const char *suffix,
 		 struct strlist *names, struct vitro_error *err)
 {
@@ -77,8 +72,7 @@ int project_list(const struct project *project, const char *folder, const char *
 		if (entry->d_name[0] != '.' && ends_with(entry->d_name, suffix))
 			status = strlist_add(names, entry->d_name);
 	closedir(dir);
-	if (names->count > 1)
-		qsort(names->items, names->count, sizeof(*names->items), by_name);
+	strlist_sort(names);
 	return status < 0 ? error_no_memory(err) : 0;
 }
 
