@@ -22,18 +22,11 @@ const char *usual_home(const char *user)
 	return "/home";
 }
 
-bool is_within_any(const char *path, const struct strlist *folders)
-{
-	for (size_t i = 0; i < folders->count; i++)
-		if (path_is_within(path, folders->items[i]))
-			return true;
-	return false;
-}
-
 bool lodging_lacks_mount(const struct lodging *lodging, const char *path)
 {
-	return strcmp(path, "/") != 0 && !is_within_any(path, &lodging->foreign) &&
-	       !is_within_any(path, &lodging->tmpfs) && !is_within_any(path, &lodging->volumes);
+	return strcmp(path, "/") != 0 && !path_is_within_any(path, &lodging->foreign) &&
+	       !path_is_within_any(path, &lodging->tmpfs) &&
+	       !path_is_within_any(path, &lodging->volumes);
 }
 
 int lodging_add_fitting(struct lodging *lodging, const struct tmpfs *like)

@@ -9,7 +9,6 @@
 uint64_t tmpfs_room_of(uint64_t memory);
 /* The image's accounts cannot be read from here, so a user's home is taken to be a usual one. */
 const char *usual_home(const char *user);
-bool is_within_any(const char *path, const struct strlist *folders);
 /* Whether `path` could be given a mount, and is within none. */
 bool lodging_lacks_mount(const struct lodging *lodging, const char *path);
 int lodging_add_fitting(struct lodging *lodging, const struct tmpfs *like);

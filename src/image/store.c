@@ -118,11 +118,6 @@ struct store_path layer_path(const struct digest *diff_id, const char *part)
 	return path;
 }
 
-static int by_text(const void *one, const void *other)
-{
-	return strcmp(*(char *const *)one, *(char *const *)other);
-}
-
 int folder_entries(int dir, const char *path, struct strlist *entries)
 {
 	AUTO_CLOSE int fd = openat(dir, path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
@@ -140,8 +135,7 @@ int folder_entries(int dir, const char *path, struct strlist *entries)
 			at += entry->d_reclen;
 		}
 	}
-	if (entries->count > 0)
-		qsort(entries->items, entries->count, sizeof(*entries->items), by_text);
+	strlist_sort(entries);
 	return size < 0 ? -1 : 0;
 }
 

@@ -162,11 +162,6 @@ static int add_rows(const struct client *client, const json_t *image, json_t *ro
 	return 0;
 }
 
-static int by_text(const void *one, const void *other)
-{
-	return strcmp(*(char *const *)one, *(char *const *)other);
-}
-
 static json_t *sorted_values(json_t *object)
 {
 	AUTO_STRLIST struct strlist keys = { 0 };
@@ -175,8 +170,7 @@ static json_t *sorted_values(json_t *object)
 	for (void *at = json_object_iter(object); at; at = json_object_iter_next(object, at))
 		if (strlist_add(&keys, json_object_iter_key(at)) < 0)
 			return NULL;
-	if (keys.count > 0)
-		qsort(keys.items, keys.count, sizeof(*keys.items), by_text);
+	strlist_sort(&keys);
 	for (size_t i = 0; i < keys.count; i++)
 		if (json_array_append(values, json_object_get(object, keys.items[i])) < 0)
 			return NULL;

@@ -252,7 +252,7 @@ int mounts_check_again(const struct dialect *dialect, const struct blueprint *bl
 			err, "put the folder back; an empty one will do");
 	TRY(list_host_mounts(&points, err));
 	for (size_t i = 0; i < points.count; i++)
-		if (is_within_any(points.items[i], &berth->read_only_sources) &&
+		if (path_is_within_any(points.items[i], &berth->read_only_sources) &&
 		    !strlist_has(&berth->read_only_sources, points.items[i]))
 			return with_hint(
 				error_set(err, VITRO_E_REFUSED,
