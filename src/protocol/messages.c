@@ -36,6 +36,7 @@ void settings_codec(struct wire *wire, void *object)
 	wire_u32(wire, &settings->network);
 	wire_bool(wire, &settings->is_for_files);
 	wire_bool(wire, &settings->tied);
+	wire_bool(wire, &settings->expects_no_aslr);
 }
 
 static void fitting_codec(struct wire *wire, void *object)

@@ -53,6 +53,7 @@ struct settings {
 	bool has_run; /* so a workload may have spoiled its work folder or its users */
 	uint32_t network;
 	bool is_for_files; /* of a stopped sandbox; no program will run */
+	bool expects_no_aslr; /* of its first command, for which the spare can then be made */
 };
 
 /* Whether its files are kept after it has stopped. */

@@ -26,6 +26,7 @@ static int make(struct vitro_process *process, const struct vitro_spec *spec,
 	AUTO_RECIPE struct recipe recipe = { 0 };
 
 	TRY(recipe_make(&recipe, spec, process->command, false, err));
+	recipe.blueprint.settings.expects_no_aslr = process->command->spawn.no_aslr;
 	TRY(scratch_create(&process->site, err));
 	TRY(instance_launch(instance, &recipe, fetching, &process->site, true, err));
 	TRY(process_describe(process, instance->engine, recipe_image_name(&recipe),

@@ -93,10 +93,17 @@ static int learn_secrets(const struct supervisor *sup, const struct strlist *sec
 	return 0;
 }
 
-/* Such a command needs another filter than the spare has loaded. */
-static int make_special(struct supervisor *sup, struct command *command, struct spawn *spawn)
+/* The filter depends on the command, so the spare goes unless it has loaded the right one. */
+static int give_slate(struct supervisor *sup, struct command *command, struct spawn *spawn)
 {
+	if (!spawn->observe && spawn->no_aslr == (sup->spare_slate != NULL)) {
+		command->slate = take_pointer(&sup->spare_slate);
+		return 0;
+	}
 	child_dismiss(sup, &sup->spare);
+	slate_free(take_pointer(&sup->spare_slate));
+	if (!spawn->observe && !spawn->no_aslr)
+		return 0;
 	command->slate = slate_create();
 	if (!command->slate)
 		return -1;
@@ -123,8 +130,7 @@ static int set_up(struct supervisor *sup, struct command *command, struct call *
 		status = error_no_memory(err);
 	if (status == 0)
 		status = seal(sup, err);
-	if (status == 0 && (spawn->observe || spawn->no_aslr) &&
-	    make_special(sup, command, spawn) < 0)
+	if (status == 0 && give_slate(sup, command, spawn) < 0)
 		status = error_no_memory(err);
 	if (status == 0)
 		status = launch(sup, command, frame, ends, err);

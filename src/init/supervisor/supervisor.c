@@ -8,6 +8,7 @@
 #include "base/clock.h"
 #include "base/descriptor.h"
 #include "base/io.h"
+#include "init/observer/subject.h"
 #include "init/supervisor/command.h"
 #include "init/supervisor/confine.h"
 #include "init/supervisor/connection.h"
@@ -69,6 +70,8 @@ int supervisor_create(const struct premises *premises, struct supervisor **creat
 	sup->farewell.exit_code = -1;
 	sup->expires_at = sup->settings->ttl_ms ? clock_after_ms(sup->settings->ttl_ms) : NEVER;
 	sup->wants_spare = true;
+	if (sup->settings->expects_no_aslr && (sup->spare_slate = slate_create()))
+		sup->spare_slate->wants_no_aslr = true;
 	choose_cpus(sup);
 	TRY(take_charge(sup, err));
 	TRY(confine_descendants(sup, err));
@@ -174,7 +177,7 @@ int supervisor_run(struct supervisor *sup, struct farewell *farewell)
 	while (!has_stopped(sup)) {
 		/* If this fails, the next command tries again and gets the error. */
 		if (sup->wants_spare && !sup->spare.pid && !sup->stopping && can_afford_spare(sup))
-			child_prepare(sup, &sup->spare, NULL, NULL);
+			child_prepare(sup, &sup->spare, sup->spare_slate, NULL);
 		sup->wants_spare = false;
 		/* After that, since the next command waits for the one and not for the other. */
 		commands_retire(sup);
