@@ -17,6 +17,7 @@ init_sources = files(
   'native/attach.c',
   'native/cgroups.c',
   'filter.c',
+  'host_program.c',
   'native/interior.c',
   'native/kernel_mounts.c',
   'native/launcher.c',

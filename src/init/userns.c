@@ -4,7 +4,6 @@
 #include <grp.h>
 #include <linux/sched.h>
 #include <signal.h>
-#include <spawn.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/syscall.h>
@@ -12,6 +11,7 @@
 
 #include "base/descriptor.h"
 #include "base/io.h"
+#include "init/host_program.h"
 
 #define APPARMOR_SWITCH "/proc/sys/kernel/apparmor_restrict_unprivileged_userns"
 
@@ -109,21 +109,13 @@ static pid_t start_mapper(pid_t pid, const struct id_map *map, int complaints)
 {
 	AUTO_STRLIST struct strlist argv = { 0 };
 	int status = strlist_add(&argv, map->program) | strlist_take(&argv, format_text("%d", pid));
-	posix_spawn_file_actions_t actions;
-	pid_t mapper = -1;
 
 	for (size_t i = 0; i < map->count; i++)
 		status |= strlist_take(&argv, format_text("%u", map->ranges[i].inside)) |
 			  strlist_take(&argv, format_text("%u", map->ranges[i].outside)) |
 			  strlist_take(&argv, format_text("%u", map->ranges[i].count));
-	if (status < 0 || posix_spawn_file_actions_init(&actions) != 0)
-		return -1;
-	if (posix_spawn_file_actions_adddup2(&actions, complaints, STDERR_FILENO) != 0 ||
-	    posix_spawn_file_actions_addclosefrom_np(&actions, FD_TETHER) != 0 ||
-	    posix_spawn(&mapper, map->program, &actions, NULL, argv.items, environ) != 0)
-		mapper = -1;
-	posix_spawn_file_actions_destroy(&actions);
-	return mapper;
+	return status < 0 ? -1
+			  : host_program_start(argv.items, NULL, (int[]){ -1, -1, complaints }, 3);
 }
 
 static bool succeeds(pid_t pid)

@@ -2,13 +2,13 @@
 
 #include <poll.h>
 #include <signal.h>
-#include <spawn.h>
 #include <sys/mman.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
 
 #include "base/clock.h"
 #include "base/io.h"
+#include "init/host_program.h"
 
 #define CLIENT_EXIT_MS 20000
 #define LARGEST_OUTPUT (64U << 10)
@@ -16,25 +16,7 @@
 pid_t client_start(const struct container_plan *plan, const struct strlist *argv,
 		   const int streams[3])
 {
-	static char *const no_env[] = { NULL };
-	posix_spawn_file_actions_t actions;
-	posix_spawnattr_t attributes;
-	sigset_t all;
-	pid_t pid = -1;
-
-	sigfillset(&all);
-	posix_spawnattr_init(&attributes);
-	posix_spawnattr_setsigdefault(&attributes, &all);
-	posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGDEF);
-	posix_spawn_file_actions_init(&actions);
-	for (int i = 0; i < 3 && streams; i++)
-		posix_spawn_file_actions_adddup2(&actions, streams[i], i);
-	posix_spawn_file_actions_addclosefrom_np(&actions, FD_TETHER);
-	errno = posix_spawn(&pid, argv->items[0], &actions, &attributes, argv->items,
-			    plan->env.items ? plan->env.items : no_env);
-	posix_spawn_file_actions_destroy(&actions);
-	posix_spawnattr_destroy(&attributes);
-	return errno ? -1 : pid;
+	return host_program_start(argv->items, plan->env.items, streams, streams ? 3 : 0);
 }
 
 bool client_finish(pid_t pid, int output)

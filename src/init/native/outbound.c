@@ -6,7 +6,6 @@
 #include <net/route.h>
 #include <netinet/ip.h>
 #include <signal.h>
-#include <spawn.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/ioctl.h>
@@ -16,11 +15,12 @@
 
 #include "base/descriptor.h"
 #include "base/io.h"
+#include "init/host_program.h"
 #include "network/address.h"
 
 #define NAME_SERVER 0x0a000203 /* 10.0.2.3 */
 
-/* The last two become its descriptors 3 and 4. */
+/* `fds` become its descriptors 2, 3 and 4. */
 static pid_t spawn_slirp(const char *program, pid_t init, const int fds[3])
 {
 	char target[16];
@@ -31,17 +31,10 @@ static pid_t spawn_slirp(const char *program, pid_t init, const int fds[3])
 		/* It parses the workload's packets, so not with root's powers. */
 		geteuid() == 0 ? "--enable-sandbox" : NULL, NULL
 	};
-	posix_spawn_file_actions_t actions;
-	pid_t pid = -1;
 
 	snprintf(target, sizeof(target), "%d", init);
-	posix_spawn_file_actions_init(&actions);
-	for (int i = 0; i < 3; i++)
-		posix_spawn_file_actions_adddup2(&actions, fds[i], STDERR_FILENO + i);
-	posix_spawn_file_actions_addclosefrom_np(&actions, STDERR_FILENO + 3);
-	errno = posix_spawn(&pid, program, &actions, NULL, (char *const *)argv, environ);
-	posix_spawn_file_actions_destroy(&actions);
-	return errno ? -1 : pid;
+	return host_program_start((char *const *)argv, NULL,
+				  (int[]){ -1, -1, fds[0], fds[1], fds[2] }, 5);
 }
 
 /* slirp4netns made the tap, and only a descriptor of it can set its filter. */

@@ -1,7 +1,6 @@
 #include "init/proxy/dial.h"
 
 #include <poll.h>
-#include <spawn.h>
 #include <string.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
@@ -9,6 +8,7 @@
 #include "base/clock.h"
 #include "base/descriptor.h"
 #include "base/io.h"
+#include "init/host_program.h"
 
 /* An address that has others behind it is given up on sooner. */
 #define FIRST_TRIES_MS 3000
@@ -30,21 +30,15 @@ static void add_address(struct addresses *addresses, const char *text)
 static void ask_getent(const char *resolver, const char *host, struct buffer *answer)
 {
 	char *const argv[] = { (char *)resolver, (char *)"ahosts", (char *)host, NULL };
-	posix_spawn_file_actions_t actions;
 	AUTO_CLOSE int reader = -1;
 	AUTO_CLOSE int writer = -1;
 	pid_t pid;
-	int failure;
 
 	if (make_pipe(&reader, &writer) < 0)
 		return;
-	posix_spawn_file_actions_init(&actions);
-	posix_spawn_file_actions_adddup2(&actions, writer, STDOUT_FILENO);
-	posix_spawn_file_actions_addclosefrom_np(&actions, STDERR_FILENO + 1);
-	failure = posix_spawn(&pid, resolver, &actions, NULL, argv, environ);
-	posix_spawn_file_actions_destroy(&actions);
+	pid = host_program_start(argv, NULL, (int[]){ -1, writer }, 2);
 	close_fd(&writer);
-	if (failure)
+	if (pid < 0)
 		return;
 	read_to_end(reader, 1U << 20, answer);
 	close_fd(&reader);

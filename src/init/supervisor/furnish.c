@@ -7,16 +7,6 @@
 #include "base/path.h"
 #include "init/supervisor/state.h"
 
-static bool is_foreign(const struct supervisor *sup, const char *path)
-{
-	const struct strlist *foreign = &sup->premises.files.foreign;
-
-	for (size_t i = 0; i < foreign->count; i++)
-		if (path_is_within(path, foreign->items[i]))
-			return true;
-	return false;
-}
-
 static bool can_write(const struct supervisor *sup, const struct stat *st)
 {
 	bool overrides = sup->account.uid == 0 && !sup->settings->read_only;
@@ -35,7 +25,8 @@ static int provide_folder(const struct supervisor *sup, int root, const char *pa
 		dir = make_dirs_in_root(root, path, 0755);
 	if (dir < 0 || fstat(dir, &st) < 0)
 		return -1;
-	if (can_write(sup, &st) || is_foreign(sup, path) || (existed && !may_take))
+	if (can_write(sup, &st) || path_is_within_any(path, &sup->premises.files.foreign) ||
+	    (existed && !may_take))
 		return 0;
 	/* One that is there may be on a read-only mount, and is still a place to work in. */
 	return fchownat(dir, "", sup->account.uid, sup->account.gid, AT_EMPTY_PATH) < 0 && !existed

@@ -121,20 +121,13 @@ static int find_target(struct place *place, const struct put_request *put, struc
 	return 0;
 }
 
-static bool is_within_any(const char *path, const struct strlist *dirs)
-{
-	for (size_t i = 0; i < dirs->count; i++)
-		if (path_is_within(path, dirs->items[i]))
-			return true;
-	return false;
-}
-
 /* 0 is no limit. A link that leads from a mount back to the disk is left to the watchdog. */
 static uint64_t room_at(const struct place *place, const struct file_view *view)
 {
 	AUTO_FREE char *path = path_clean("/", place->path);
 
-	if (path && (is_within_any(path, &view->tmpfs) || is_within_any(path, &view->foreign)))
+	if (path &&
+	    (path_is_within_any(path, &view->tmpfs) || path_is_within_any(path, &view->foreign)))
 		return 0;
 	return view->disk_used < view->disk_limit ? view->disk_limit - view->disk_used : 1;
 }
