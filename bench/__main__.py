@@ -12,7 +12,7 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from . import (audit, batch, build, copying, engines, images, kubernetes, latency, mcp, memory,
-               network, peers, probe, repro, streams)
+               network, peers, probe, profiles, repro, streams)
 from .figures import HEADER, Figure
 from .workspace import BenchError, Workspace, open_workspace
 
@@ -45,11 +45,13 @@ BENCHMARKS: dict[str, Callable[[Workspace], Iterator[Figure]]] = {
     "engines": engines.latency,
     "kubernetes": kubernetes.measure,
     "probe": probe.exploring,
+    "profile-start": profiles.start,
+    "profile-cpu": profiles.cpu,
 }
 
 
 def parse_names() -> list[str]:
-    listing = "".join(f"\n  {name:10} {run.__doc__}" for name, run in BENCHMARKS.items())
+    listing = "".join(f"\n  {name:13} {run.__doc__}" for name, run in BENCHMARKS.items())
     parser = argparse.ArgumentParser(prog="bench/run", description=__doc__,
                                      epilog=f"benchmarks:{listing}",
                                      formatter_class=argparse.RawDescriptionHelpFormatter)

@@ -2,13 +2,12 @@
 
 import json
 import subprocess
-import time
 from collections.abc import Iterator
 
 from . import latency, turns
 from .figures import Figure, size
 from .processes import memory_of
-from .workspace import BenchError, Workspace, check_status, output_of
+from .workspace import BenchError, Command, Workspace, check_status
 
 ROUNDS = 5
 JOBS = 300
@@ -22,26 +21,20 @@ def _line(argv: list[str]) -> str:
     return json.dumps({"argv": argv}) + "\n"
 
 
-def _batch_rate(workspace: Workspace, argv: list[str], count: int, parallel: int,
-                *flags: str) -> float:
-    jobs, results = workspace.folder / "jobs", workspace.folder / "results"
+def command(workspace: Workspace, argv: list[str], count: int, *flags: str) -> Command:
+    jobs = workspace.folder / "jobs"
     jobs.write_text(_line(argv) * count)
+    return [workspace.vitro, "batch", *flags, jobs]
+
+
+def _batch_rate(workspace: Workspace, argv: list[str], count: int, *flags: str) -> float:
+    results = workspace.folder / "results"
     results.unlink(missing_ok=True)
-    start = time.perf_counter()
-    output_of([workspace.vitro, "batch", f"-j{parallel}", *flags, "--results", results, jobs])
-    seconds = time.perf_counter() - start
+    batch = command(workspace, argv, count, f"--results={results}", *flags)
+    seconds, _ = turns.time_pipeline(batch)
     if results.read_text().count("\n") != count:
         raise BenchError("batch did not give one result for each job")
     return count / seconds
-
-
-def _bubblewrap_rate(workspace: Workspace) -> float:
-    loop = ["sh", "-ec", f'for i in $(seq {JOBS // 2}); do "$@"; done', "sh",
-            *map(str, latency.bubblewrap(workspace)), *TRUE]
-    start = time.perf_counter()
-    for process in [subprocess.Popen(loop) for _ in range(2)]:
-        check_status(loop, process.wait())
-    return JOBS / (time.perf_counter() - start)
 
 
 def _rate(name: str, per_second: float, peer: str, peer_rate: float, at_least: float) -> Figure:
@@ -54,11 +47,11 @@ def throughput(workspace: Workspace) -> Iterator[Figure]:
     """batch -j 2, against two loops of bubblewrap and against -j 1"""
     bubblewrap, on_busybox, on_host, one, two = turns.of_trials(
         ROUNDS,
-        lambda: _bubblewrap_rate(workspace),
-        lambda: _batch_rate(workspace, TRUE, JOBS, 2, f"--rootfs={workspace.busybox}"),
-        lambda: _batch_rate(workspace, TRUE, JOBS, 2),
-        lambda: _batch_rate(workspace, BUSY, JOBS // 5, 1),
-        lambda: _batch_rate(workspace, BUSY, JOBS // 5, 2))
+        lambda: JOBS / turns.time_pipeline(latency.bubblewrap_loops(workspace, JOBS))[0],
+        lambda: _batch_rate(workspace, TRUE, JOBS, "-j2", f"--rootfs={workspace.busybox}"),
+        lambda: _batch_rate(workspace, TRUE, JOBS, "-j2"),
+        lambda: _batch_rate(workspace, BUSY, JOBS // 5, "-j1"),
+        lambda: _batch_rate(workspace, BUSY, JOBS // 5, "-j2"))
     for image, starts in (("busybox root", on_busybox), ("host image", on_host)):
         yield _rate(f"batch -j 2 of /bin/true, {image}", starts, "2 x bwrap", bubblewrap, 1)
     yield _rate("batch -j 2 of a short shell loop", two, "-j 1", one, at_least=1.6)
@@ -66,9 +59,9 @@ def throughput(workspace: Workspace) -> Iterator[Figure]:
 
 def growth(workspace: Workspace) -> Iterator[Figure]:
     """the memory of batch, after 1,000 jobs and after 10,000"""
-    command = [str(workspace.vitro), "batch", "-j2", "-"]
+    argv = [str(workspace.vitro), "batch", "-j2", "-"]
     marks = []
-    with subprocess.Popen(command, text=True, stdin=subprocess.PIPE,
+    with subprocess.Popen(argv, text=True, stdin=subprocess.PIPE,
                           stdout=subprocess.PIPE) as process:
         assert process.stdin and process.stdout
         for done in range(100, MANY_JOBS + 1, 100):
@@ -78,6 +71,6 @@ def growth(workspace: Workspace) -> Iterator[Figure]:
                 process.stdout.readline()
             if done in (MANY_JOBS // 10, MANY_JOBS):
                 marks.append(memory_of([process.pid]).private)
-    check_status(command, process.returncode)
+    check_status(argv, process.returncode)
     yield size(f"batch, 1000 to {MANY_JOBS} jobs: growth of memory", marks[1] - marks[0],
                at_most_mb=0.5)

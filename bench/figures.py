@@ -23,7 +23,7 @@ class Figure:
     ratio: str = ""
 
     def row(self) -> str:
-        verdict = "yes" if self.met else "MISSED"
+        verdict = "" if not self.target else "yes" if self.met else "MISSED"
         return _row(self.name, self.value, self.baseline, self.ratio, self.target, verdict)
 
 

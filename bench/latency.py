@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from . import turns
 from .figures import Figure, duration
-from .workspace import Command, Workspace, program
+from .workspace import BenchError, Command, Workspace, program
 
 ROUNDS = 300
 
@@ -14,6 +14,12 @@ def bubblewrap(workspace: Workspace) -> Command:
     """The words before a program."""
     return [program("bwrap"), "--unshare-all", "--ro-bind", workspace.busybox, "/",
             "--proc", "/proc", "--dev", "/dev", "--tmpfs", "/tmp"]
+
+
+def bubblewrap_loops(workspace: Workspace, count: int) -> Command:
+    """Runs /bin/true `count` times, in two loops at once."""
+    return ["sh", "-ec", f'loop() {{ for i in $(seq {count // 2}); do "$@"; done; }}; '
+            'loop "$@" & loop "$@"; wait $!', "sh", *bubblewrap(workspace), "/bin/true"]
 
 
 def start(workspace: Workspace) -> Iterator[Figure]:

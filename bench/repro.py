@@ -23,13 +23,13 @@ IMAGE = "localhost/bugs:bench"
 BARE = ["env", "ASAN_OPTIONS=detect_leaks=0"]
 
 
-def _compile(workspace: Workspace) -> Path:
+def compile_target(workspace: Workspace) -> Path:
     target = workspace.folder / "bugs"
     output_of([program("gcc"), "-w", "-g", "-fsanitize=address", SOURCE, "-o", target])
     return target
 
 
-def _make_inputs(workspace: Workspace, count: int) -> Path:
+def make_inputs(workspace: Workspace, count: int) -> Path:
     folder = workspace.folder / f"inputs-{count}"
     folder.mkdir()
     for number in range(count):
@@ -37,18 +37,21 @@ def _make_inputs(workspace: Workspace, count: int) -> Path:
     return folder
 
 
-def _seconds(command: Command) -> float:
-    return turns.time_pipeline(command)[0]
+def _seconds(argv: Command) -> float:
+    return turns.time_pipeline(argv)[0]
 
 
-def _loop(count: int, command: Command) -> Command:
-    return ["sh", "-ec", f'for i in $(seq {count}); do "$@"; done', "sh", *command]
+def _loop(count: int, argv: Command) -> Command:
+    return ["sh", "-ec", f'for i in $(seq {count}); do "$@"; done', "sh", *argv]
+
+
+def command(workspace: Workspace, target: Path, inputs: Path, *flags: str) -> Command:
+    return [workspace.vitro, "repro", *flags, "--copy", target, "--input", inputs, "./bugs"]
 
 
 def _repro_each(workspace: Workspace, target: Path, inputs: Path, parallel: int) -> float:
     summary = workspace.folder / "summary"
-    seconds = _seconds([workspace.vitro, "repro", f"-j{parallel}", "--summary", summary,
-                        "--copy", target, "--input", inputs, "./bugs"])
+    seconds = _seconds(command(workspace, target, inputs, f"-j{parallel}", f"--summary={summary}"))
     if json.loads(summary.read_text())["clean"] != INPUTS:
         raise BenchError("not every input was clean")
     return seconds / INPUTS
@@ -56,7 +59,7 @@ def _repro_each(workspace: Workspace, target: Path, inputs: Path, parallel: int)
 
 def overhead(workspace: Workspace) -> Iterator[Figure]:
     """an ASan program on clean inputs, against the bare program and bubblewrap"""
-    target, inputs = _compile(workspace), _make_inputs(workspace, INPUTS)
+    target, inputs = compile_target(workspace), make_inputs(workspace, INPUTS)
     bwrap: Command = [*bubblewrap(workspace), "/bin/true"]
     bare, start, one, two = turns.of_trials(
         ROUNDS,
@@ -70,7 +73,7 @@ def overhead(workspace: Workspace) -> Iterator[Figure]:
 
 def against_docker(workspace: Workspace) -> Iterator[Figure]:
     """the same, against `docker run --rm` for each input; needs root"""
-    target, inputs = _compile(workspace), _make_inputs(workspace, INPUTS)
+    target, inputs = compile_target(workspace), make_inputs(workspace, INPUTS)
     libraries = [word for word in output_of(["ldd", target]).split() if word.startswith("/")]
     archive = workspace.folder / "bugs.tar"
     output_of(["tar", "-chf", archive, "-C", workspace.folder, target.name,
@@ -88,15 +91,15 @@ def against_docker(workspace: Workspace) -> Iterator[Figure]:
 
 def _memory_near_the_end(workspace: Workspace, count: int) -> int:
     """The last records do not fit the pipe, so vitro is still there to be measured."""
-    command = [str(workspace.vitro), "repro", "--json", "-j2", "--input",
-               str(_make_inputs(workspace, count)), "/bin/true"]
-    with subprocess.Popen(command, stdout=subprocess.PIPE) as process:
+    argv = [str(workspace.vitro), "repro", "--json", "-j2", "--input",
+            str(make_inputs(workspace, count)), "/bin/true"]
+    with subprocess.Popen(argv, stdout=subprocess.PIPE) as process:
         assert process.stdout
         for _ in range(count - 100):
             process.stdout.readline()
         private = memory_of([process.pid]).private
         process.stdout.read()
-    check_status(command, process.returncode)
+    check_status(argv, process.returncode)
     return private
 
 
@@ -113,7 +116,7 @@ def growth(workspace: Workspace) -> Iterator[Figure]:
     few, many = (_memory_near_the_end(workspace, count)
                  for count in (MANY_INPUTS // 10, MANY_INPUTS))
     yield size(f"repro, 1000 to {MANY_INPUTS} inputs: growth of memory", many - few, at_most_mb=2)
-    report = subprocess.run([_compile(workspace)], input=b"use_after_free",
+    report = subprocess.run([compile_target(workspace)], input=b"use_after_free",
                             capture_output=True).stderr
     small, large = turns.of_trials(ROUNDS, lambda: _parse_seconds(workspace, report, 5),
                                    lambda: _parse_seconds(workspace, report, 50))
