@@ -347,8 +347,10 @@ static int deliver(const struct session *session, struct vitro_error *err)
 	return has_failed ? STATUS_FAILED : status;
 }
 
-/* A matrix that was cut short would read as whole, so it gets no file. What was found is still
- * said. */
+/*
+ * A matrix that was cut short would read as whole, so it gets no file. What was found is still
+ * said.
+ */
 static int give_up(const struct session *session, int cause, struct vitro_error *err)
 {
 	report_error(session->call, err);

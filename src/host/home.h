@@ -1,4 +1,5 @@
-/* The folder in which a user's images and sandboxes are kept: VITRO_HOME, or the XDG data folder.
+/*
+ * The folder in which a user's images and sandboxes are kept: VITRO_HOME, or the XDG data folder.
  */
 #pragma once
 

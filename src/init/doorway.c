@@ -36,7 +36,8 @@ void doorway_watch(const struct doorway *doorway, struct loop *loop)
 		loop_watch(loop, doorway->doors[i], POLLIN);
 }
 
-/* Fails when the door has closed. A knock that cannot be served is dropped, which its maker sees.
+/*
+ * Fails when the door has closed. A knock that cannot be served is dropped, which its maker sees.
  */
 static int hear_knock(int door, knock_handler *handle, void *context)
 {

@@ -22,7 +22,8 @@ static void reclaim(int dir, const char *name, const struct stat *st, const stru
 	file = open_resolved(dir, name, O_PATH | O_NOFOLLOW, RESOLVE_NO_SYMLINKS);
 	if (file >= 0 && is_setuid)
 		chmod(path_of_fd(file).text, st->st_mode & 0777);
-	/* For an ordinary user this fails, as it should, unless the owner is one of their subuids.
+	/*
+	 * For an ordinary user this fails, as it should, unless the owner is one of their subuids.
 	 */
 	if (file >= 0 && is_astray && fchownat(file, "", claim->uid, claim->gid, AT_EMPTY_PATH) < 0)
 		return;

@@ -282,7 +282,6 @@ static int write_lane(struct tunnel *tunnel, struct lane *lane, bool has_hung_up
 
 static int step_lanes(struct tunnel *tunnel, const struct loop *loop)
 {
-
 	for (struct lane *lane = LIST_FIRST(&tunnel->lanes), *next; lane; lane = next) {
 		int events = lane->is_watched ? loop_events(loop, lane->fd) : 0;
 

@@ -78,7 +78,8 @@ int userns_fork(uint64_t flags, int cgroup, pid_t *pid, struct vitro_error *err)
 		.cgroup = (uint64_t)cgroup,
 	};
 
-	/* Container engines' filters tend to refuse clone3, so it is used only where it is needed.
+	/*
+	 * Container engines' filters tend to refuse clone3, so it is used only where it is needed.
 	 */
 	if (cgroup >= 0)
 		*pid = (pid_t)syscall(SYS_clone3, &args, sizeof(args));

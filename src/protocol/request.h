@@ -32,7 +32,8 @@ enum frame_type {
 	FRAME_PUT = 17,	    /* see protocol/files.h for these three */
 	FRAME_GET = 18,
 	FRAME_DIFF = 19,
-	/* Answered when the workload connects to the proxy. The asker closes when it has decided.
+	/*
+	 * Answered when the workload connects to the proxy. The asker closes when it has decided.
 	 */
 	FRAME_ACCEPT = 20, /* nothing; to the workload, from it; nothing */
 	FRAME_STAGE = 25,  /* see protocol/stage.h */

@@ -19,7 +19,9 @@ struct sender_options {
 	void *context;
 };
 
-/* Sends `name` in `dir`, which may be a file or ".", as the top, following no link. Then
- * it finishes the sink. */
+/*
+ * Sends `name` in `dir`, which may be a file or ".", as the top, following no link. Then
+ * it finishes the sink.
+ */
 int sender_run(int dir, const char *name, const struct sender_options *options, struct sink *sink,
 	       struct vitro_error *err);

@@ -25,8 +25,9 @@ def test_doctor_tells_a_person_what_enforces_each_limit(vitro, engine):
 @pytest.mark.native
 @pytest.mark.parametrize("change, cause, remedy", [
     (machines.FORBID_USER_NAMESPACES, "user namespace", "user.max_user_namespaces"),
+    (machines.FORBID_NETWORKS, "namespaces", "user.max_{mnt,net"),
     (machines.MASK_PROC, "/proc", "systempaths=unconfined"),
-], ids=["user namespaces off", "proc masked"])
+], ids=["user namespaces off", "network namespaces off", "proc masked"])
 def test_unfit_machine_gets_the_cause_and_the_remedy_and_no_unconfined_run(
         vitro, busybox, work, change, cause, remedy):
     caller = machines.ordinary_user(vitro, change)

@@ -158,6 +158,23 @@ def test_cgroups_enforce_where_they_can_be_had_and_go_afterwards(run, marker):
 
 
 @pytest.mark.native
+def test_cgroups_enforce_also_where_root_inside_is_not_the_caller(run, work):
+    (work / "shared").mkdir()
+    limits = run.result(["true"], "-v", "./shared:/mnt", "--user", "alice")["limits"]
+    assert limits["memory"]["enforced_by"].startswith("cgroup")
+
+
+@pytest.mark.rootless
+@pytest.mark.native
+def test_watchdog_takes_over_when_systemd_makes_no_scope(vitro, busybox, work):
+    (work / "systemd").mkdir()
+    (work / "systemd/private").touch()
+    run = Launcher(vitro.under("env", f"XDG_RUNTIME_DIR={work}"), "run", busybox)
+    result = run.result("exec guest alloc 128 hold", "--memory", "32m")
+    assert (result["outcome"], result["limits"]["memory"]["enforced_by"]) == ("oom", "watchdog")
+
+
+@pytest.mark.native
 def test_workload_cannot_raise_its_own_limits(run):
     script = """for file in $(find /sys/fs/cgroup -name 'memory.*max' -o -name 'memory.*limit_in*')
                 do (true >>$file) 2>/dev/null && echo writable $file; done

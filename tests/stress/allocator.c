@@ -50,7 +50,8 @@ long allocator_balance(void)
 #endif
 }
 
-/* When an allocation of theirs fails, libarchive may end the process, and libcrypto keeps memory.
+/*
+ * When an allocation of theirs fails, libarchive may end the process, and libcrypto keeps memory.
  */
 static bool is_exempt(const void *caller)
 {

@@ -42,7 +42,8 @@ extern const struct errand errands[ERRAND_COUNT];
 /* The value of TOKEN. */
 #define SECRET "hunter2hunter2"
 
-/* cmocka's group fixture: a VITRO_HOME, a current folder with the errands' files, and that sandbox.
+/*
+ * cmocka's group fixture: a VITRO_HOME, a current folder with the errands' files, and that sandbox.
  */
 int site_set_up(void **state);
 int site_tear_down(void **state);

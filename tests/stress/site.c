@@ -105,8 +105,10 @@ static const char *find_leftover(void)
 	}
 	if (has_match("state/sandboxes/????????????????????????????????*", first))
 		return first;
-	/* A helper may still be deleting. A folder that nothing holds is for the next sweep to
-	 * take. */
+	/*
+	 * A helper may still be deleting. A folder that nothing holds is for the next sweep to
+	 * take.
+	 */
 	for (int waited = 0; waited < PATIENCE_MS; waited += PAUSE_MS) {
 		AUTO_FREE char *report = NULL;
 

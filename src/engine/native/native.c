@@ -88,7 +88,8 @@ static int lay_skeleton(struct native_plan *plan, const struct blueprint *bluepr
 
 	for (size_t i = 0; i < ARRAY_SIZE(mount_points); i++)
 		TRY(layout_folder(plan, mount_points[i], 0755));
-	/* A root folder's own may have an owner with no id inside, and could then not be written.
+	/*
+	 * A root folder's own may have an owner with no id inside, and could then not be written.
 	 */
 	for (size_t i = 0; i < ARRAY_SIZE(usual) - !has_default_workdir; i++)
 		if (blueprint->rootfs || !mode_in_image(&image->layers, usual[i].path))

@@ -124,7 +124,8 @@ int interior_main(struct plan *plan, struct sources *sources, int owner)
 	if (status == 0)
 		status = supervisor_create(&premises, &sup, &err);
 	answer_send(owner, status, limits_codec, plan->settings.limits, &err);
-	/* To exit with a step of the keeper's unread would reset the socket, and lose the answer.
+	/*
+	 * To exit with a step of the keeper's unread would reset the socket, and lose the answer.
 	 */
 	if (status < 0)
 		wait_for_fd(owner, POLLRDHUP, NEVER);

@@ -46,7 +46,8 @@ static int gather_lowers(const char *target, struct overlay_source *source,
 static int try_overlay(const struct plan *plan, const struct overlay_source *source, int place,
 		       struct buffer *options)
 {
-	/* Without user attributes, as on a tmpfs before Linux 6.6, it mounts and then misbehaves.
+	/*
+	 * Without user attributes, as on a tmpfs before Linux 6.6, it mounts and then misbehaves.
 	 */
 	if (fgetxattr(source->work, "user.vitro", NULL, 0) < 0 && errno != ENODATA)
 		return -1;

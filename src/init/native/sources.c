@@ -37,7 +37,8 @@ static int open_lowers(struct overlay_source *source, const struct plan_overlay 
 		if (!tree)
 			return error_no_memory(err);
 		*tree = copy_tree(path, 0, attributes);
-		/* An ordinary user may not uncover what a mount hides. No overlay takes this one.
+		/*
+		 * An ordinary user may not uncover what a mount hides. No overlay takes this one.
 		 */
 		if (*tree < 0 && errno == EINVAL)
 			*tree = copy_tree(path, AT_RECURSIVE, attributes);

@@ -230,8 +230,10 @@ static void carry(struct passage *passage)
 		if (loop_wait(&loop) < 0 || !duplex_step(duplex, &loop) ||
 		    (!is_tunnel && duplex->to_pipe < 0))
 			break;
-		/* A client that has closed may have gone, and a silent server must not keep its
-		 * place. */
+		/*
+		 * A client that has closed may have gone, and a silent server must not keep its
+		 * place.
+		 */
 		if (loop_had_events(&loop) && (deadline != NEVER || duplex->from_pipe < 0 ||
 					       (loop_events(&loop, duplex->from_pipe) & POLLHUP)))
 			deadline = duplex->incoming.sink_is_full

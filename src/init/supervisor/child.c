@@ -45,7 +45,8 @@ static int take_streams(const int streams[3], const struct spawn *spawn,
 	for (int i = 0; i < 3; i++) {
 		if (dup2(streams[i], i) < 0)
 			return error_from_errno(err, "cannot give the program its streams");
-		/* So that it can open /dev/stdout. If the id cannot be had, the next step says so.
+		/*
+		 * So that it can open /dev/stdout. If the id cannot be had, the next step says so.
 		 */
 		if (account->uid != geteuid() && fchown(i, account->uid, account->gid) < 0)
 			continue;

@@ -45,7 +45,8 @@ static int offer_to_oom_killer(void)
 		return status;
 	if (read_number(AT_FDCWD, "/proc/self/oom_score_adj", "") == 1000)
 		return 0;
-	/* The files of a process that is not dumpable are root's. Its capabilities still guard it.
+	/*
+	 * The files of a process that is not dumpable are root's. Its capabilities still guard it.
 	 */
 	TRY(prctl(PR_SET_DUMPABLE, 1));
 	status = write_text(AT_FDCWD, "/proc/self/oom_score_adj", "1000");

@@ -16,7 +16,8 @@
 #define FILL_RATE 4
 /* Others may free space as fast as the sandbox takes it, so a count is due this often anyway. */
 #define RECOUNT (5 * SECOND)
-/* Free space is a loose figure, and others free some too. This near the limit, any change counts.
+/*
+ * Free space is a loose figure, and others free some too. This near the limit, any change counts.
  */
 #define BLUR (64U << 20)
 #define ENTRIES_A_TURN 1000

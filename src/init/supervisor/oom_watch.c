@@ -64,7 +64,8 @@ static void note_survivors(struct supervisor *sup)
 					? cell_oom_kills(&command->child.cell)
 					: 0;
 
-		/* In this order. The kernel counts and signals under a lock that the second takes.
+		/*
+		 * In this order. The kernel counts and signals under a lock that the second takes.
 		 */
 		if (count > command->oom_kills_survived && process_is_alive(command->child.pid))
 			command->oom_kills_survived = count;

@@ -21,7 +21,8 @@ static int open_terminal(struct streams *streams, uint32_t window, int ends[3])
 	char name[32];
 	struct termios modes;
 
-	/* Outside a container that one is closed to all. Inside, this one may have been replaced.
+	/*
+	 * Outside a container that one is closed to all. Inside, this one may have been replaced.
 	 */
 	if (master < 0 && errno == EACCES)
 		master = open("/dev/ptmx", flags);

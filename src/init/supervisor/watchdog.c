@@ -59,7 +59,6 @@ static struct totals take_totals(const struct supervisor *sup)
 
 static uint64_t weigh_unmapped(const struct supervisor *sup)
 {
-
 	uint64_t bytes = measure_nameless_files(sup).in_memory;
 	struct shm_info segments;
 	struct statvfs space;
@@ -83,7 +82,7 @@ uint64_t weigh_memory(const struct supervisor *sup, pid_t *largest)
 {
 	AUTO_CENSUS struct census census = census_begin(sup);
 	uint64_t unmapped = weigh_unmapped(sup);
-	uint64_t private = 0;
+	uint64_t own = 0;
 	uint64_t shared = 0;
 	uint64_t most = 0;
 	struct process process;
@@ -99,9 +98,9 @@ uint64_t weigh_memory(const struct supervisor *sup, pid_t *largest)
 
 		/* Pages are split among the processes that share them, as after a fork. */
 		if (known)
-		private += kilobytes(text, "Pss_Anon:") + kilobytes(text, "SwapPss:");
-		else if (errno == EACCES || access("/proc/self/smaps_rollup", F_OK) < 0) private +=
-			process.resident;
+			own += kilobytes(text, "Pss_Anon:") + kilobytes(text, "SwapPss:");
+		else if (errno == EACCES || access("/proc/self/smaps_rollup", F_OK) < 0)
+			own += process.resident;
 		shared += kilobytes(text, "Pss_Shmem:");
 		if (largest && process.resident > most) {
 			most = process.resident;
@@ -109,7 +108,7 @@ uint64_t weigh_memory(const struct supervisor *sup, pid_t *largest)
 		}
 	}
 	/* A mapped file of a tmpfs is in both, and nobody may be killed for being counted twice. */
-	return private + (shared > unmapped ? shared : unmapped);
+	return own + (shared > unmapped ? shared : unmapped);
 }
 
 static void kill_for_memory(struct supervisor *sup, pid_t victim)

@@ -11,6 +11,7 @@ HIDE_CGROUPS = "mount -n -t tmpfs none /sys/fs/cgroup && mount -n -t tmpfs none 
 # A user namespace that maps one id has no range to hand on.
 HIDE_SUBUIDS = "for f in /etc/sub[ug]id; do [ ! -e $f ] || mount -n --bind /dev/null $f; done"
 FORBID_USER_NAMESPACES = "echo 0 >/proc/sys/user/max_user_namespaces"
+FORBID_NETWORKS = "echo 0 >/proc/sys/user/max_net_namespaces"
 # As Docker does. The kernel then refuses a fresh /proc to a less privileged namespace.
 MASK_PROC = "mount -n --bind /dev/null /proc/uptime"
 
