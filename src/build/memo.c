@@ -17,6 +17,7 @@
 #define BUILD_LOG "build-log.txt"
 #define SPOOL_FILE "spool"
 #define LARGEST_FILE (64U << 20)
+#define NAME_DIGITS 16
 #define KEPT_SECONDS (30 * 24 * 60 * 60)
 
 static void memo_codec(struct wire *wire, void *object)
@@ -51,7 +52,7 @@ static int open_folder(struct memo *memo, const struct build_job *job)
 	TRY(parent);
 	TRY(home_path(&home, job->err));
 	TRY(key ? digest_of(key, strlen(key), &name, job->err) : error_no_memory(job->err));
-	name.hex[16] = '\0';
+	name.hex[NAME_DIGITS] = '\0';
 	free(job->outcome->folder);
 	close_fd(&memo->dir);
 	job->outcome->folder = format_text("%s/" PART "/%s", home, name.hex);
@@ -81,6 +82,12 @@ static bool was_pruned(const struct memo *memo, const char *folder)
 	return fstat(memo->dir, &held) == 0 && held.st_ino != named.st_ino;
 }
 
+/* VITRO_HOME may be a folder that had a "builds" of the user's in it already. */
+static bool is_memo_name(const char *name)
+{
+	return strspn(name, "0123456789abcdef") == NAME_DIGITS && !name[NAME_DIGITS];
+}
+
 static void remove_if_idle(int parent, const char *name)
 {
 	AUTO_CLOSE int dir = openat(parent, name, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
@@ -102,7 +109,7 @@ static void prune(const struct memo *memo)
 		if (entry.event != WALK_ENTRY || !S_ISDIR(entry.st.st_mode))
 			continue;
 		walk_skip(&walk);
-		if (entry.st.st_mtime < now - KEPT_SECONDS)
+		if (is_memo_name(entry.name) && entry.st.st_mtime < now - KEPT_SECONDS)
 			remove_if_idle(entry.dir, entry.name);
 	}
 }
