@@ -6,7 +6,9 @@ import stat
 import pytest
 
 from support import trees
+from support.cli import Launcher
 from support.mcp import Server
+from support.pace import wait_for
 
 
 @pytest.fixture
@@ -53,6 +55,20 @@ class TestVolumes:
         project.chmod(0o777)
         run(["touch", "/mnt/new"], "-v", "./project:/mnt:rw", "--user", "alice")
         assert (project / "new").stat().st_uid == os.geteuid()
+
+    @pytest.mark.rootless
+    @pytest.mark.native
+    def test_files_are_given_back_when_the_callers_whole_unit_is_killed(
+            self, vitro, busybox, project):
+        unit = f"caller-{os.getpid()}.scope"
+        caller = vitro.under("systemd-run", "--user", "--quiet", "--scope", f"--unit={unit}")
+        running = Launcher(caller, "run", busybox).spawn(
+            "chown 7 /mnt/file && echo ready && sleep 600", "-v", "./project:/mnt:rw",
+            "--timeout=0")
+        running.stdout.until(b"ready")
+        assert (project / "file").stat().st_uid != os.geteuid()
+        vitro.tool("systemctl", "--user", "kill", "--signal=KILL", unit)
+        wait_for(lambda: (project / "file").stat().st_uid == os.geteuid(), "the file's return")
 
     def test_files_in_a_mount_are_never_setuid_even_while_it_runs(self, start, project):
         sandbox = start("-v", "./project:/mnt:rw")

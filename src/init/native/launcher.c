@@ -47,16 +47,36 @@ static int clone_init(struct plan *plan, pid_t *pid, struct vitro_error *err)
 	return userns_fork(flags, -1, pid, err);
 }
 
-static struct scope_members list_members(const struct plan *plan, const struct sandbox *sandbox)
+static bool is_writable_share(const struct plan_mount *mount)
 {
-	return (struct scope_members){ sandbox->pid, plan->settings.long_lived ? getpid() : 0 };
+	return mount->kind == MOUNT_SHARED && !(mount->attributes & MOUNT_ATTR_RDONLY);
 }
 
-/* systemd moves only the caller's own processes, and the keeper's children must follow it. */
+/* Stopping a unit kills all in its cgroup. A keeper with files to give back must not be there. */
+static bool must_outlive_caller(const struct plan *plan)
+{
+	for (size_t i = 0; i < plan->native.mount_count; i++)
+		if (is_writable_share(&plan->native.mounts[i]))
+			return true;
+	return plan->settings.long_lived;
+}
+
+static struct scope_members list_members(const struct plan *plan, const struct sandbox *sandbox)
+{
+	return (struct scope_members){ sandbox->pid, must_outlive_caller(plan) ? getpid() : 0 };
+}
+
+/*
+ * Whether the start may go on while systemd makes the scope. A user's systemd moves only that
+ * user's processes, so PID 1 must not become a subuid meanwhile. And a keeper that moves too must
+ * not start slirp4netns before, which would be left behind.
+ */
 static bool can_outrun_scope(const struct plan *plan)
 {
-	return plan->native.cgroups.is_pending && !plan->settings.long_lived &&
-	       (!plan->ids.users.program || plan->ids.users.ranges[0].inside == 0);
+	const bool is_root_a_subuid =
+		plan->ids.users.program && plan->ids.users.ranges[0].inside != 0;
+
+	return plan->native.cgroups.is_pending && !is_root_a_subuid && !must_outlive_caller(plan);
 }
 
 static int await_scope(struct plan *plan, const struct sandbox *sandbox, struct vitro_error *err)
@@ -170,12 +190,9 @@ static void reclaim_shares(const struct plan *plan, struct timespec since)
 	const bool has_subids = plan->ids.users.program != NULL;
 	const struct claim claim = { since, has_subids, has_subids, getuid(), getgid() };
 
-	for (size_t i = 0; i < plan->native.mount_count; i++) {
-		const struct plan_mount *mount = &plan->native.mounts[i];
-
-		if (mount->kind == MOUNT_SHARED && !(mount->attributes & MOUNT_ATTR_RDONLY))
-			reclaim_tree(mount->source, &claim);
-	}
+	for (size_t i = 0; i < plan->native.mount_count; i++)
+		if (is_writable_share(&plan->native.mounts[i]))
+			reclaim_tree(plan->native.mounts[i].source, &claim);
 }
 
 static void destroy(const struct plan *plan, void *created)
