@@ -23,6 +23,9 @@ static bool is_in_container(void)
 
 void userns_explain_refusal(struct vitro_error *err)
 {
+	/* Nobody should be told to lift a protection because descriptors or memory ran out. */
+	if (err->cause != EPERM && err->cause != EACCES && err->cause != ENOSYS)
+		return;
 	if (read_number(AT_FDCWD, APPARMOR_SWITCH, "") == 1)
 		error_hint(
 			err,
@@ -62,7 +65,7 @@ static int explain_no_namespace(struct vitro_error *err)
 			"they are turned off: sudo sysctl -w kernel.unprivileged_userns_clone=1");
 	else if (cause == EINVAL)
 		error_hint(err, "the kernel was built without them (CONFIG_USER_NS)");
-	else if (cause == EPERM || cause == EACCES || cause == ENOSYS)
+	else
 		userns_explain_refusal(err);
 	if (cause == EPERM && !err->hint[0])
 		error_hint(err,
