@@ -81,13 +81,15 @@ static bool await_job(const struct systemd *sd, sd_bus *bus, const char *unit)
 static int ask(const struct systemd *sd, sd_bus *bus, const char *unit,
 	       const struct scope_members *members)
 {
-	/* With one member, the keeper's 0 is read as what follows: the count of further units. */
+	/* systemd keeps the pids as a set, so one may be named twice. */
+	const int32_t second = members->keeper ? members->keeper : members->init;
+
 	return sd->sd_bus_call_method(bus, "org.freedesktop.systemd1", "/org/freedesktop/systemd1",
 				      MANAGER, "StartTransientUnit", NULL, NULL, "ssa(sv)a(sa(sv))",
 				      unit, "fail", 5, "Description", "s", "vitro sandbox",
 				      "Delegate", "b", 1, "TasksMax", "t", UINT64_MAX,
-				      "CollectMode", "s", "inactive-or-failed", "PIDs", "au",
-				      members->keeper ? 2 : 1, members->init, members->keeper, 0);
+				      "CollectMode", "s", "inactive-or-failed", "PIDs", "au", 2,
+				      members->init, second, 0);
 }
 
 bool scope_start(const char *unit, const struct scope_members *members)
