@@ -6,8 +6,8 @@
 
 #include "engine/container/parcel.h"
 #include "host/init_image.h"
-#include "protocol/launch.h"
 #include "host/scratch.h"
+#include "protocol/launch.h"
 
 struct volume_name supervisor_volume_name(void)
 {
