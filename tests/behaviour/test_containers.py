@@ -242,6 +242,16 @@ class TestEnginesOwnSettings:
         assert not (work / "ran").exists()
         wait_for(lambda: not client.made_by_caller("ps", "--all"), "the container to go")
 
+    def test_accounts_that_a_runtime_made_for_the_container_are_no_addition(self, client, run,
+                                                                            work):
+        made = f"{'a' * 64}/userdata"
+        trees.make(work, {f"{made}/passwd": b"root:x:0:0:made:/root:/bin/sh\n",
+                          f"{made}/etc/group": b"root:x:0:\n"})
+        env = self.adding(client, f"--volume={work}/{made}/passwd:/etc/passwd")
+        assert ":made:" in run.output("cat /etc/passwd", env=env)
+        env = self.adding(client, f"--volume={work}/{made}/etc/group:/etc/group")
+        assert "mount at /etc/group," in run.error("true", env=env)["message"]
+
     def test_images_volume_or_link_is_no_cover_for_an_addition(self, vitro, client, base, keys):
         layer = tar(folder("mnt"), folder("deep"), symlink("deep/way", "/mnt"))
         run = on_image(vitro, client.load(Image([base, layer], {"Volumes": {"/data": {}}})))

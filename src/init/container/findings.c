@@ -149,6 +149,7 @@ static int add_engines_mounts(struct strlist *foreign)
 	/* Where nothing is mounted, such a path is the image's, and its changes count. */
 	static const char *const at_times[] = { "/etc/hosts",	      "/etc/hostname",
 						"/etc/resolv.conf",   "/etc/localtime",
+						"/etc/passwd",	      "/etc/group",
 						"/run/.containerenv", "/run/secrets" };
 
 	for (size_t i = 0; i < ARRAY_SIZE(always); i++)

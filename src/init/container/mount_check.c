@@ -88,6 +88,14 @@ static bool holds_at_most(const char *folder, const char *name)
 	return found == 0;
 }
 
+/* A security module may forbid a look, and the workload's too. AppArmor heeds only an open. */
+static bool shows_nothing(const char *folder)
+{
+	AUTO_CLOSE int dir = open(folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+
+	return dir < 0 ? errno == EACCES : holds_at_most(folder, "");
+}
+
 static bool is_harmless_device(const struct stat *st)
 {
 	/* null, zero, full, random, urandom, tty and ptmx. */
@@ -110,9 +118,7 @@ static bool is_kernels(const struct order *order, const struct mount *mount)
 		return mount->is_read_only || order->is_emulated;
 	if (strcmp(mount->point, "/sys/fs/cgroup") == 0)
 		return is_whole(mount, "tmpfs");
-	/* A security module may forbid a look, and then it forbids the workload's too. */
-	return mount->is_read_only &&
-	       (access(mount->point, R_OK) < 0 ? errno == EACCES : holds_at_most(mount->point, ""));
+	return mount->is_read_only && shows_nothing(mount->point);
 }
 
 /* Its source is named too, since a link in the image could lead any mount to such a place. */
@@ -125,6 +131,9 @@ static bool is_engines_file(const struct order *order, const struct mount *mount
 		{ "/etc/localtime", "localtime" },
 		{ "/run/.containerenv", ".containerenv" },
 		{ "/dev/termination-log", "" },
+		/* CRI-O's copies of the image's, with a line for an id that those lack. */
+		{ "/etc/passwd", "/userdata/passwd" },
+		{ "/etc/group", "/userdata/group" },
 	};
 
 	for (size_t i = 0; i < ARRAY_SIZE(files); i++) {
@@ -173,6 +182,13 @@ static bool is_volume(const struct order *order, const struct mount *mount)
 	return is_made_to_order(order, mount) && !strstr(mount->source, "/userdata/");
 }
 
+/* On any storage driver. kind binds such files over the machine's identity in /sys. */
+static bool is_part_of_root(const struct order *order, const struct mount *mount)
+{
+	return strcmp(mount->device, order->root->device) == 0 &&
+	       path_is_within(mount->source, order->root->source);
+}
+
 /* Whether it lies on another mount where no bind of a folder above can have brought one. */
 static bool is_stacked(const struct order *order, const struct mount *mount)
 {
@@ -198,7 +214,7 @@ static bool is_accounted_for(const struct order *order, const struct mount *moun
 	/* On a machine in FIPS mode, Podman leaves a flag there, and binds parts of the image. */
 	if (strcmp(mount->point, SECRETS) == 0)
 		return is_made_to_order(order, mount) && holds_at_most(SECRETS, "system-fips");
-	if (is_of_type(mount, "overlay") && strcmp(mount->device, order->root->device) == 0)
+	if (is_part_of_root(order, mount))
 		return true;
 	/* A cluster does not tell an image's volumes. */
 	return is_in_every_container(order, mount) ||
