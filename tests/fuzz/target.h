@@ -29,9 +29,9 @@ struct fuzz_target {
 #define SEEDS(...) ((const char *const[]){ __VA_ARGS__, NULL })
 
 /* Each ends with a target that has no name. */
-extern const struct fuzz_target audit_targets[], base_targets[], front_end_targets[],
-	network_targets[], protocol_targets[], user_file_targets[], workflow_targets[],
-	image_targets[];
+extern const struct fuzz_target audit_targets[], base_targets[], container_targets[],
+	front_end_targets[], network_targets[], protocol_targets[], user_file_targets[],
+	workflow_targets[], image_targets[];
 
 /* These two give NULL, or false, after the last. */
 const struct fuzz_target *target_at(size_t index);

@@ -5,6 +5,7 @@ unit_tests = {
   'batch': ['scheduler'],
   'build': ['elf_file', 'ignore'],
   'cli': ['invocation', 'text', 'values'],
+  'engine': ['admission'],
   'host': ['program'],
   'image': ['challenge', 'documents', 'reference'],
   'init': ['tunnel'],

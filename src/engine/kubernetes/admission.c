@@ -75,6 +75,8 @@ static const char *change_of_rights(const json_t *asked, const json_t *admitted,
 		if (strcmp(dig_text(dig(admitted, profiles[i]) ? admitted : pod, profiles[i]),
 			   "Unconfined") == 0)
 			return profiles[i];
+	if (strcmp(dig_text(admitted, "securityContext.procMount"), "Unmasked") == 0)
+		return "securityContext.procMount";
 	for (size_t i = 0; i < json_array_size(dig(admitted, added)); i++)
 		if (!find_item(dig(asked, added), NULL, json_array_get(dig(admitted, added), i)))
 			return added;

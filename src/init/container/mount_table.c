@@ -48,12 +48,10 @@ static int parse_line(char *line, struct mount *mount)
 	return 0;
 }
 
-int mount_table_read(struct mount_table *table)
+int mount_table_parse(struct mount_table *table)
 {
-	char *rest;
+	char *rest = table->text.data;
 
-	TRY(read_file(AT_FDCWD, "/proc/self/mountinfo", LARGEST_TABLE, &table->text));
-	rest = table->text.data;
 	for (char *line; (line = strsep(&rest, "\n")) && *line;) {
 		struct mount *mount = ARRAY_ADD(table->mounts, table->count);
 
@@ -61,6 +59,12 @@ int mount_table_read(struct mount_table *table)
 			return -1;
 	}
 	return 0;
+}
+
+int mount_table_read(struct mount_table *table)
+{
+	TRY(read_file(AT_FDCWD, "/proc/self/mountinfo", LARGEST_TABLE, &table->text));
+	return mount_table_parse(table);
 }
 
 const struct mount *mount_table_root(const struct mount_table *table)

@@ -21,6 +21,8 @@ struct mount_table {
 };
 
 int mount_table_read(struct mount_table *table);
+/* The half of that which follows the reading of `text`. */
+int mount_table_parse(struct mount_table *table);
 /* The first at "/", or NULL. */
 const struct mount *mount_table_root(const struct mount_table *table);
 /* Whether another lies over it. In doubt, none does. */
