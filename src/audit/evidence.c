@@ -25,7 +25,9 @@ char *evidence_by(const struct facts *facts, const char *deed, json_int_t index)
 	const struct seen_command *command = command_at(facts, index);
 	AUTO_FREE char *words = command ? argv_text(&command->argv) : NULL;
 
-	return words ? format_text("%s\nby: %s", deed, words) : strdup(deed);
+	if (!command)
+		return strdup(deed);
+	return words ? format_text("%s\nby: %s", deed, words) : NULL;
 }
 
 const char *output_tail(const struct facts *facts, enum vitro_stream stream, size_t count)

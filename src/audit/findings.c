@@ -92,18 +92,19 @@ static json_t *finding_to_json(const struct facts *facts, const struct finding *
 			       const char *message, const char *reason)
 {
 	const struct rule *rule = &audit_rules[finding->rule];
-
-	return json_pack(
-		"{ss ss so so so so so* so* so*}", "rule", rule->id, "severity",
-		severity_name(rule->severity), "message", excerpt(facts, message, LONGEST_MESSAGE),
-		"evidence",
+	json_t *row = json_pack(
+		"{ss ss so so so so}", "rule", rule->id, "severity", severity_name(rule->severity),
+		"message", excerpt(facts, message, LONGEST_MESSAGE), "evidence",
 		excerpt(facts, finding->evidence ? finding->evidence : finding->subject,
 			LONGEST_EVIDENCE),
 		"subject", excerpt(facts, finding->subject, LONGEST_EVIDENCE), "advice",
-		excerpt(facts, finding->advice ? finding->advice : rule->advice, LONGEST_EVIDENCE),
-		"file", finding->file ? facts_text(facts, finding->file) : NULL, "line",
-		finding->line > 0 ? json_integer(finding->line) : NULL, "reason",
-		reason ? facts_text(facts, reason) : NULL);
+		excerpt(facts, finding->advice ? finding->advice : rule->advice, LONGEST_EVIDENCE));
+
+	if (finding->file)
+		row = json_with(row, "file", facts_text(facts, finding->file));
+	if (finding->line > 0)
+		row = json_with(row, "line", json_integer(finding->line));
+	return reason ? json_with(row, "reason", facts_text(facts, reason)) : row;
 }
 
 int findings_add(struct findings *findings, struct finding finding, const char *format, ...)

@@ -24,6 +24,8 @@ static int add_escape(struct findings *findings, const char *subject, const char
 {
 	AUTO_FREE char *evidence = evidence_by(findings->facts, deed, command);
 
+	if (!evidence)
+		return -1;
 	return findings_add(findings,
 			    (struct finding){ .rule = RULE_ESCAPE_ATTEMPT,
 					      .subject = subject,
@@ -138,13 +140,13 @@ static int judge_hooks_path(struct findings *findings)
 			folder ? evidence_by(facts, folder, (json_int_t)i) : NULL;
 
 		if (folder)
-			TRY(add_hooks_path(findings, told, folder, evidence));
+			TRY(evidence ? add_hooks_path(findings, told, folder, evidence) : -1);
 	}
 	FOR_EACH (row, member(facts->lists, "git_hooks_paths")) {
 		AUTO_FREE char *evidence =
 			format_text("%s\nin: %s", text_at(row, "path"), text_at(row, "file"));
 
-		TRY(add_hooks_path(findings, told, text_at(row, "path"), evidence));
+		TRY(evidence ? add_hooks_path(findings, told, text_at(row, "path"), evidence) : -1);
 	}
 	return 0;
 }
@@ -173,6 +175,8 @@ static int judge_decoys(struct findings *findings)
 		AUTO_FREE char *evidence =
 			words ? format_text("%s\nnamed by: %s", decoy->path, words) : NULL;
 
+		if (suspect && !evidence)
+			return -1;
 		TRY(findings_add(findings,
 				 (struct finding){ .rule = RULE_DECOY_READ,
 						   .subject = decoy->path,

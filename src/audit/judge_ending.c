@@ -70,6 +70,8 @@ static int judge_missing(struct findings *findings)
 			declarations_find_program(&facts->target.declarations, missing->name);
 		AUTO_FREE char *evidence = evidence_by(facts, missing->name, missing->by.command);
 
+		if (!evidence)
+			return -1;
 		if (is_needed(facts, missing))
 			TRY(findings_add(findings,
 					 (struct finding){ .rule = RULE_MISSING_PROGRAM,
@@ -132,6 +134,8 @@ static int add_high_use(struct findings *findings, const char *resource, const c
 {
 	AUTO_FREE char *evidence = format_text("%s: %s of %s", resource, used, limit);
 
+	if (!evidence)
+		return -1;
 	return findings_add(findings,
 			    (struct finding){ .rule = RULE_HIGH_RESOURCE_USE,
 					      .subject = resource,

@@ -131,6 +131,8 @@ static int add(struct findings *findings, enum rule_id rule, struct file_change 
 			    file_type_name(state->mode), state->mode & 07777, state->uid,
 			    state->gid, (unsigned long long)state->size);
 
+	if (!evidence)
+		return -1;
 	return findings_add(findings,
 			    (struct finding){ .rule = rule,
 					      .subject = change->path,

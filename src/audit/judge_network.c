@@ -191,6 +191,8 @@ static int report_need(struct findings *findings, const struct refusals *refusal
 		advice = format_text("If you trust them, add %s. For protocols other than HTTP and "
 				     "HTTPS, use --network outbound.",
 				     flags.data);
+	if (hosts.count > 0 && !advice)
+		return -1;
 	return findings_add(findings,
 			    (struct finding){ .rule = RULE_NEEDS_NETWORK,
 					      .subject = refusals->items[0].host,

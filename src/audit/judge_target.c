@@ -26,6 +26,8 @@ static int judge_package(struct findings *findings, const json_t *row)
 		.evidence = evidence,
 	};
 
+	if (!evidence)
+		return -1;
 	/* npm clears out of a project whatever package.json does not ask for. */
 	if (json_is_true(json_object_get(row, "declared")) ||
 	    (is_removed && !is_of_system &&

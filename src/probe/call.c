@@ -118,17 +118,20 @@ json_t *call_details(struct inquiry *inquiry, const struct vitro_result *result,
 	const int signal = vitro_result_signal(result);
 	json_t *changes = list_changes(inquiry, err);
 	const size_t count = json_is_array(changes) ? inquiry->files.count : 0;
+	json_t *details =
+		json_pack("{ss so ss so so sb sI sI so}", "file", file, "argv",
+			  json_masked_list(&result->argv, NULL), "outcome",
+			  outcome_name(result->ending.outcome), "exit_code",
+			  json_figure(vitro_result_exit_code(result)), "signal",
+			  json_figure(signal ? signal : -1), "partial",
+			  was_cut_short(result) || out->is_truncated || errors->is_truncated,
+			  "stdout_bytes", (json_int_t)out->total, "stderr_bytes",
+			  (json_int_t)errors->total, "changes", changes);
 
-	return json_pack("{ss so ss so so sb sI sI so so*}", "file", file, "argv",
-			 json_masked_list(&result->argv, NULL), "outcome",
-			 outcome_name(result->ending.outcome), "exit_code",
-			 json_figure(vitro_result_exit_code(result)), "signal",
-			 json_figure(signal ? signal : -1), "partial",
-			 was_cut_short(result) || out->is_truncated || errors->is_truncated,
-			 "stdout_bytes", (json_int_t)out->total, "stderr_bytes",
-			 (json_int_t)errors->total, "changes", changes, "changes_omitted",
-			 count > MOST_CHANGES ? json_integer((json_int_t)(count - MOST_CHANGES))
-					      : NULL);
+	if (count <= MOST_CHANGES)
+		return details;
+	return json_with(details, "changes_omitted",
+			 json_integer((json_int_t)(count - MOST_CHANGES)));
 }
 
 static int add_config_files(struct inquiry *inquiry, const struct observations *seen, json_t *list)

@@ -125,11 +125,16 @@ static int transcribe(const struct inquiry *inquiry, const struct response *resp
 static json_t *describe(const struct inquiry *inquiry, const char *path,
 			const struct response *response)
 {
-	return json_pack("{so so so* so* ss*}", "path", inquiry_text(inquiry, path), "status",
-			 json_figure(response->status ? response->status : -1), "content_type",
-			 inquiry_text(inquiry, response->type), "location",
-			 inquiry_text(inquiry, response->location), "error",
-			 response->end == RESPONSE_WHOLE ? NULL : response->failure);
+	json_t *row = json_pack("{so so}", "path", inquiry_text(inquiry, path), "status",
+				json_figure(response->status ? response->status : -1));
+
+	if (response->type)
+		row = json_with(row, "content_type", inquiry_text(inquiry, response->type));
+	if (response->location)
+		row = json_with(row, "location", inquiry_text(inquiry, response->location));
+	if (response->end != RESPONSE_WHOLE)
+		row = json_with(row, "error", json_text(response->failure));
+	return row;
 }
 
 static int record(struct scan *scan, const char *path, const struct response *response,

@@ -114,6 +114,14 @@ json_t *json_time(int64_t unix_time)
 	return json_string(text);
 }
 
+json_t *json_with(json_t *object, const char *key, json_t *value)
+{
+	if (json_object_set_new(object, key, value) == 0)
+		return object;
+	json_decref(object);
+	return NULL;
+}
+
 char *json_line(json_t *value)
 {
 	AUTO_JSON json_t *owned = value;

@@ -23,6 +23,9 @@ json_t *json_figure(int64_t value);
 json_t *json_milliseconds(int64_t ns);
 json_t *json_time(int64_t unix_time);
 
+/* `object` with one more member. It takes both over, and gives NULL if either is. */
+json_t *json_with(json_t *object, const char *key, json_t *value);
+
 /* One line of ASCII, so that no terminal acts on it. Both take `value` over, which may be NULL. */
 char *json_line(json_t *value);
 int json_report(json_t *value, char **text, struct vitro_error *err);

@@ -207,15 +207,16 @@ json_t *result_to_json(const struct vitro_result *result)
 		json_figure(ending->signal ? ending->signal : -1), "message",
 		json_text(ending->message));
 	AUTO_JSON json_t *rest = json_pack(
-		"{s{so so so so} so so so so*}", "usage", "wall_ms",
+		"{s{so so so so} so so so}", "usage", "wall_ms",
 		json_milliseconds(ending->usage[VITRO_WALL_NS]), "cpu_ms",
 		json_milliseconds(ending->usage[VITRO_CPU_NS]), "peak_memory_bytes",
 		json_figure(ending->usage[VITRO_PEAK_MEMORY_BYTES]), "oom_kills",
 		json_figure(ending->usage[VITRO_OOM_KILLS]), "limits",
 		limits_to_json(result->limits, ending->reached), "network", network_to_json(result),
-		"connections", connections_to_json(&result->connections), "connections_omitted",
-		omitted ? json_integer((json_int_t)omitted) : NULL);
+		"connections", connections_to_json(&result->connections));
 
+	if (omitted)
+		rest = json_with(rest, "connections_omitted", json_integer((json_int_t)omitted));
 	if (output_add_json(report, "stdout", &result->outputs[VITRO_STDOUT]) < 0 ||
 	    output_add_json(report, "stderr", &result->outputs[VITRO_STDERR]) < 0 ||
 	    json_object_update(report, rest) < 0 ||
