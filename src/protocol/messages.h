@@ -52,7 +52,7 @@ struct settings {
 	uint64_t ttl_ms;
 	bool has_run; /* so a workload may have spoiled its work folder or its users */
 	uint32_t network;
-	bool is_for_files; /* of a stopped sandbox; no program will run */
+	bool is_for_files;    /* of a stopped sandbox; no program will run */
 	bool expects_no_aslr; /* of its first command, for which the spare can then be made */
 };
 

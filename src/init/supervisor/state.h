@@ -23,8 +23,8 @@ struct supervisor {
 	struct doors doors;
 	LIST_HEAD(, command) commands;
 	LIST_HEAD(, connection) connections;
-	int proxy;	    /* its listener, or -1 */
-	struct child spare; /* made ahead of need, with a pid of 0 if there is none */
+	int proxy;		   /* its listener, or -1 */
+	struct child spare;	   /* made ahead of need, with a pid of 0 if there is none */
 	struct slate *spare_slate; /* while the spare is one for a command without ASLR */
 	bool wants_spare;
 	uint64_t last_tag;
