@@ -4,7 +4,7 @@
 #include "audit/changes.h"
 #include "audit/decoys.h"
 #include "audit/target.h"
-#include "sandbox/json_members.h"
+#include "base/json_members.h"
 #include "sandbox/json_text.h"
 #include "sandbox/observe.h"
 

@@ -8,11 +8,11 @@
 #include "base/ascii.h"
 #include "base/glob.h"
 #include "base/io.h"
+#include "base/json_members.h"
 #include "base/mask.h"
 #include "base/path.h"
 #include "base/saved_text.h"
 #include "base/walk.h"
-#include "sandbox/json_members.h"
 #include "sandbox/json_text.h"
 
 #define LARGEST_FILE (4U << 20)

@@ -27,6 +27,7 @@ dynamic_sources = files(
   'escape.c',
   'glob.c',
   'json_io.c',
+  'json_members.c',
   'page.c',
   'saved_text.c',
 )

@@ -5,7 +5,7 @@
 #include "base/ascii.h"
 #include "base/buffer.h"
 #include "base/json_io.h"
-#include "sandbox/json_members.h"
+#include "base/json_members.h"
 #include "sandbox/json_text.h"
 
 #define SPACE " \t\r\n\f"

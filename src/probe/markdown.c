@@ -1,10 +1,10 @@
 /* report.md. Whatever came from the target is in code spans or blocks, which it cannot leave. */
 #include <string.h>
 
+#include "base/json_members.h"
 #include "base/page.h"
 #include "probe/help_text.h"
 #include "probe/inquiry.h"
-#include "sandbox/json_members.h"
 
 #define MOST_ITEMS 2500
 #define MOST_CHANGES 10

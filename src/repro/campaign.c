@@ -3,13 +3,13 @@
 #include <stdio.h>
 
 #include "base/fnv.h"
+#include "base/json_members.h"
 #include "batch/schedule.h"
 #include "repro/corpus.h"
 #include "repro/programs.h"
 #include "repro/service.h"
 #include "repro/session.h"
 #include "repro/tally.h"
-#include "sandbox/json_members.h"
 
 /* The part of a job's digest that stands for the question. The rest stands for its input. */
 #define QUESTION_BITS (UINT64_C(0xffffff) << 40)

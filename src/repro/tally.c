@@ -3,7 +3,7 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "sandbox/json_members.h"
+#include "base/json_members.h"
 
 void tally_release(struct tally *tally)
 {

@@ -20,7 +20,6 @@ sandbox_sources = files(
   'handle.c',
   'images.c',
   'instance.c',
-  'json_members.c',
   'json_text.c',
   'logs.c',
   'mirrors.c',

@@ -1,8 +1,8 @@
 /* The reports on long-lived sandboxes: ls, inspect, top and stats. */
 #include <string.h>
 
+#include "base/json_members.h"
 #include "sandbox/handle.h"
-#include "sandbox/json_members.h"
 #include "sandbox/registry.h"
 
 static json_t *summarise(const struct vitro_sandbox *sandbox, bool is_running)

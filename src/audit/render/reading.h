@@ -4,7 +4,7 @@
 #include <stdint.h>
 
 #include "audit/rules.h"
-#include "sandbox/json_members.h"
+#include "base/json_members.h"
 
 /* From 0 to 2^53, so that sums cannot overflow. -1 if it is no number. */
 int64_t amount_at(const json_t *object, const char *path);

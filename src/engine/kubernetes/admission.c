@@ -2,7 +2,8 @@
 
 #include <string.h>
 
-#include "engine/kubernetes/kubectl.h"
+#include "base/buffer.h"
+#include "base/json_members.h"
 #include "protocol/kubelet.h"
 
 /* Another container would share the pod's loopback, and is bound by none of vitro's rules. */
@@ -29,7 +30,7 @@ static const json_t *find_item(const json_t *array, const char *key, const json_
 	for (size_t i = 0; i < json_array_size(array); i++) {
 		const json_t *item = json_array_get(array, i);
 
-		if (is_same(key ? dig(item, key) : item, value))
+		if (is_same(key ? member(item, key) : item, value))
 			return item;
 	}
 	return NULL;
@@ -38,14 +39,14 @@ static const json_t *find_item(const json_t *array, const char *key, const json_
 static const char *change_of_pod(const json_t *asked, const json_t *admitted)
 {
 	for (size_t i = 0; i < ARRAY_SIZE(pod_lists); i++)
-		if (json_array_size(dig(admitted, pod_lists[i])) !=
-		    json_array_size(dig(asked, pod_lists[i])))
+		if (json_array_size(member(admitted, pod_lists[i])) !=
+		    json_array_size(member(asked, pod_lists[i])))
 			return pod_lists[i];
 	for (size_t i = 0; i < ARRAY_SIZE(pod_switches); i++)
-		if (json_is_true(dig(admitted, pod_switches[i])))
+		if (json_is_true(member(admitted, pod_switches[i])))
 			return pod_switches[i];
-	if (dig(asked, "runtimeClassName") &&
-	    !is_same(dig(asked, "runtimeClassName"), dig(admitted, "runtimeClassName")))
+	if (member(asked, "runtimeClassName") &&
+	    !is_same(member(asked, "runtimeClassName"), member(admitted, "runtimeClassName")))
 		return "runtimeClassName";
 	return NULL;
 }
@@ -55,10 +56,10 @@ static const char *change_of_volumes(const json_t *asked, const json_t *admitted
 {
 	for (size_t i = 0; i < json_array_size(admitted); i++) {
 		const json_t *volume = json_array_get(admitted, i);
-		const json_t *own = find_item(asked, "name", dig(volume, "name"));
+		const json_t *own = find_item(asked, "name", member(volume, "name"));
 
-		if (!own || !dig(own, "emptyDir") != !dig(volume, "emptyDir") ||
-		    !is_same(dig(own, "configMap.name"), dig(volume, "configMap.name")))
+		if (!own || !member(own, "emptyDir") != !member(volume, "emptyDir") ||
+		    !is_same(member(own, "configMap.name"), member(volume, "configMap.name")))
 			return "volumes";
 	}
 	return NULL;
@@ -69,19 +70,20 @@ static const char *change_of_rights(const json_t *asked, const json_t *admitted,
 	const char *const added = "securityContext.capabilities.add";
 
 	for (size_t i = 0; i < ARRAY_SIZE(switches); i++)
-		if (json_is_true(dig(admitted, switches[i])))
+		if (json_is_true(member(admitted, switches[i])))
 			return switches[i];
 	for (size_t i = 0; i < ARRAY_SIZE(profiles); i++)
-		if (strcmp(dig_text(dig(admitted, profiles[i]) ? admitted : pod, profiles[i]),
+		if (strcmp(text_at(member(admitted, profiles[i]) ? admitted : pod, profiles[i]),
 			   "Unconfined") == 0)
 			return profiles[i];
-	if (strcmp(dig_text(admitted, "securityContext.procMount"), "Unmasked") == 0)
+	if (strcmp(text_at(admitted, "securityContext.procMount"), "Unmasked") == 0)
 		return "securityContext.procMount";
-	for (size_t i = 0; i < json_array_size(dig(admitted, added)); i++)
-		if (!find_item(dig(asked, added), NULL, json_array_get(dig(admitted, added), i)))
+	for (size_t i = 0; i < json_array_size(member(admitted, added)); i++)
+		if (!find_item(member(asked, added), NULL,
+			       json_array_get(member(admitted, added), i)))
 			return added;
-	if (json_is_true(dig(asked, "securityContext.readOnlyRootFilesystem")) &&
-	    !json_is_true(dig(admitted, "securityContext.readOnlyRootFilesystem")))
+	if (json_is_true(member(asked, "securityContext.readOnlyRootFilesystem")) &&
+	    !json_is_true(member(admitted, "securityContext.readOnlyRootFilesystem")))
 		return "securityContext.readOnlyRootFilesystem";
 	return NULL;
 }
@@ -90,23 +92,23 @@ static const char *change_of_rights(const json_t *asked, const json_t *admitted,
 static const char *change_of_program(const json_t *asked, const json_t *admitted)
 {
 	for (size_t i = 0; i < ARRAY_SIZE(fixed); i++)
-		if (!is_same(dig(asked, fixed[i]), dig(admitted, fixed[i])))
+		if (!is_same(member(asked, fixed[i]), member(admitted, fixed[i])))
 			return fixed[i];
-	for (size_t i = 0; i < json_array_size(dig(admitted, "env")); i++)
+	for (size_t i = 0; i < json_array_size(member(admitted, "env")); i++)
 		if (!is_kubelets_variable(
-			    dig_text(json_array_get(dig(admitted, "env"), i), "name")))
+			    text_at(json_array_get(member(admitted, "env"), i), "name")))
 			return "env";
 	return NULL;
 }
 
 static const char *find_change(const json_t *asked, const json_t *admitted)
 {
-	const json_t *own = json_array_get(dig(asked, "containers"), 0);
-	const json_t *container = json_array_get(dig(admitted, "containers"), 0);
+	const json_t *own = json_array_get(member(asked, "containers"), 0);
+	const json_t *container = json_array_get(member(admitted, "containers"), 0);
 	const char *field = change_of_pod(asked, admitted);
 
 	if (!field)
-		field = change_of_volumes(dig(asked, "volumes"), dig(admitted, "volumes"));
+		field = change_of_volumes(member(asked, "volumes"), member(admitted, "volumes"));
 	if (!field)
 		field = change_of_rights(own, container, admitted);
 	return field ? field : change_of_program(own, container);
@@ -114,7 +116,7 @@ static const char *find_change(const json_t *asked, const json_t *admitted)
 
 int admission_check(const json_t *asked, const json_t *admitted, struct vitro_error *err)
 {
-	const char *field = find_change(dig(asked, "spec"), dig(admitted, "spec"));
+	const char *field = find_change(member(asked, "spec"), member(admitted, "spec"));
 
 	if (!field)
 		return 0;

@@ -93,12 +93,12 @@ static int read_events(struct arrival *arrival, struct vitro_error *err)
 		const size_t length = (size_t)(end - text->data);
 		json_auto_t *event = json_loadb(text->data, length, JSON_ALLOW_NUL, NULL);
 
-		if (!dig(event, "object.metadata"))
+		if (!member(event, "object.metadata"))
 			return error_set(err, VITRO_E_ENGINE_UNAVAILABLE,
 					 "kubectl's account of the pod makes no sense");
 		json_decref(arrival->pod);
-		arrival->pod = json_incref(dig(event, "object"));
-		arrival->is_deleted = strcmp(dig_text(event, "type"), "DELETED") == 0;
+		arrival->pod = json_incref(member(event, "object"));
+		arrival->is_deleted = strcmp(text_at(event, "type"), "DELETED") == 0;
 		buffer_consume(text, length + 1);
 	}
 	return 0;
@@ -106,15 +106,15 @@ static int read_events(struct arrival *arrival, struct vitro_error *err)
 
 static int judge_scheduling(const json_t *pod, uint64_t waited, struct vitro_error *err)
 {
-	const json_t *conditions = dig(pod, "status.conditions");
+	const json_t *conditions = member(pod, "status.conditions");
 
 	for (size_t i = 0; i < json_array_size(conditions); i++) {
 		const json_t *condition = json_array_get(conditions, i);
-		const char *message = dig_text(condition, "message");
+		const char *message = text_at(condition, "message");
 		const bool is_crowded =
 			strstr(message, "Insufficient") || strstr(message, "Too many pods");
 
-		if (strcmp(dig_text(condition, "reason"), "Unschedulable") != 0 ||
+		if (strcmp(text_at(condition, "reason"), "Unschedulable") != 0 ||
 		    (is_crowded && waited < CROWDED))
 			continue;
 		error_describe(err, VITRO_E_ENGINE_UNAVAILABLE, 0,
@@ -138,50 +138,50 @@ static int judge_scheduling(const json_t *pod, uint64_t waited, struct vitro_err
 
 static int judge_container(const json_t *container, struct vitro_error *err)
 {
-	const char *reason = dig_text(container, "state.waiting.reason");
-	const json_t *end = dig(container, "state.terminated");
+	const char *reason = text_at(container, "state.waiting.reason");
+	const json_t *end = member(container, "state.terminated");
 
 	if (end)
 		return with_hint(error_set(err, VITRO_E_ENGINE_UNAVAILABLE,
 					   "the pod's container ended as it began, with status %d "
 					   "(%s) %s",
-					   (int)json_integer_value(dig(end, "exitCode")),
-					   dig_text(end, "reason"), dig_text(end, "message")),
+					   (int)json_integer_value(member(end, "exitCode")),
+					   text_at(end, "reason"), text_at(end, "message")),
 				 err, "the node must be of the architecture %s", THIS_ARCHITECTURE);
 	if (strstr(reason, "Image") || strcmp(reason, "RegistryUnavailable") == 0)
 		return with_hint(error_set(err, VITRO_E_NO_SUCH_IMAGE,
 					   "the cluster cannot pull the image %s (%s): %s",
-					   dig_text(container, "image"), reason,
-					   dig_text(container, "state.waiting.message")),
+					   text_at(container, "image"), reason,
+					   text_at(container, "state.waiting.message")),
 				 err,
 				 "the nodes pull it, with the imagePullSecrets of the namespace's "
 				 "default service account");
 	if (strstr(reason, "Error"))
 		return error_set(err, VITRO_E_ENGINE_UNAVAILABLE,
 				 "the pod's container cannot start (%s): %s", reason,
-				 dig_text(container, "state.waiting.message"));
-	return dig(container, "state.running") != NULL;
+				 text_at(container, "state.waiting.message"));
+	return member(container, "state.running") != NULL;
 }
 
 /* Returns 1 if it runs, and 0 if it still may. */
 static int judge(const struct arrival *arrival, uint64_t waited, struct vitro_error *err)
 {
 	const json_t *pod = arrival->pod;
-	const json_t *containers = dig(pod, "status.containerStatuses");
+	const json_t *containers = member(pod, "status.containerStatuses");
 	int is_running = 0;
 
-	if (arrival->is_deleted || dig(pod, "metadata.deletionTimestamp"))
+	if (arrival->is_deleted || member(pod, "metadata.deletionTimestamp"))
 		return report_deletion(err);
-	if (dig_text(pod, "status.reason")[0])
+	if (text_at(pod, "status.reason")[0])
 		return blame(error_set(err, VITRO_E_TRANSPORT, "the node gave the pod up (%s): %s",
-				       dig_text(pod, "status.reason"),
-				       dig_text(pod, "status.message")),
+				       text_at(pod, "status.reason"),
+				       text_at(pod, "status.message")),
 			     FAULT_LOST, err);
 	TRY(judge_scheduling(pod, waited, err));
 	for (size_t i = 0; i < json_array_size(containers); i++)
-		if (strcmp(dig_text(json_array_get(containers, i), "name"), CONTAINER_NAME) == 0)
+		if (strcmp(text_at(json_array_get(containers, i), "name"), CONTAINER_NAME) == 0)
 			TRY(is_running = judge_container(json_array_get(containers, i), err));
-	return is_running && dig(pod, "status.podIP");
+	return is_running && member(pod, "status.podIP");
 }
 
 /* A sandbox or a volume that the node cannot make shows nowhere else. One failure may pass. */
@@ -189,21 +189,21 @@ static int judge_events(const struct kubectl *kubectl, const json_t *pod, struct
 {
 	AUTO_FREE char *selector =
 		format_text("--field-selector=type=Warning,involvedObject.uid=%s",
-			    dig_text(pod, "metadata.uid"));
+			    text_at(pod, "metadata.uid"));
 	json_auto_t *events = NULL;
 	json_int_t failures = 0;
 
 	if (!selector ||
 	    kubectl_call(kubectl, WORDS("get", "events", selector, "--output=json"), &events, NULL))
 		return 0;
-	for (size_t i = 0; i < json_array_size(dig(events, "items")); i++) {
-		const json_t *event = json_array_get(dig(events, "items"), i);
-		const char *reason = dig_text(event, "reason");
-		const char *message = dig_text(event, "message");
+	for (size_t i = 0; i < json_array_size(member(events, "items")); i++) {
+		const json_t *event = json_array_get(member(events, "items"), i);
+		const char *reason = text_at(event, "reason");
+		const char *message = text_at(event, "message");
 
 		if (strcmp(reason, "FailedCreatePodSandBox") == 0 ||
 		    (strcmp(reason, "FailedMount") == 0 && strstr(message, "not found")))
-			failures += json_integer_value(dig(event, "count")) +
+			failures += json_integer_value(member(event, "count")) +
 				    (strstr(message, "no runtime for") != NULL);
 		if (failures > 1)
 			return error_set(err, VITRO_E_ENGINE_UNAVAILABLE,

@@ -53,8 +53,8 @@ static void examine_rights(const struct kubectl *kubectl, const char *namespace,
 		return;
 	}
 	for (size_t i = 0; i < ARRAY_SIZE(rights); i++)
-		if (!json_is_true(
-			    dig(json_array_get(dig(answers, "items"), i), "status.allowed")) &&
+		if (!json_is_true(member(json_array_get(member(answers, "items"), i),
+					 "status.allowed")) &&
 		    buffer_printf(&missing, "%s%s %s%s%s", missing.size ? ", " : "", rights[i].verb,
 				  rights[i].resource, rights[i].subresource[0] ? "/" : "",
 				  rights[i].subresource) < 0)
@@ -94,7 +94,7 @@ void kubernetes_examine(struct checkup *checkup)
 		return;
 	}
 	checkup_add(checkup, "cluster", CHECK_OK, NULL, "%s answers, with version %s",
-		    kubectl.context ? kubectl.context : "it", dig_text(version, "gitVersion"));
+		    kubectl.context ? kubectl.context : "it", text_at(version, "gitVersion"));
 	if (!kubectl.namespace)
 		find_own_namespace(own, sizeof(own));
 	examine_rights(&kubectl, kubectl.namespace ? kubectl.namespace : own, checkup);

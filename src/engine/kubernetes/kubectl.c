@@ -69,10 +69,10 @@ int kubectl_pin(struct kubectl *kubectl, struct vitro_error *err)
 	    kubectl_call(kubectl, WORDS("config", "view", "--minify", "--output=json"), &config,
 			 NULL) < 0)
 		return 0;
-	current = json_array_get(dig(config, "contexts"), 0);
-	namespace = dig_text(current, "context.namespace");
-	if (!kubectl->context && dig_text(current, "name")[0])
-		TRY(set_text(&kubectl->context, dig_text(current, "name"), err));
+	current = json_array_get(member(config, "contexts"), 0);
+	namespace = text_at(current, "context.namespace");
+	if (!kubectl->context && text_at(current, "name")[0])
+		TRY(set_text(&kubectl->context, text_at(current, "name"), err));
 	if (!kubectl->namespace && current)
 		TRY(set_text(&kubectl->namespace, namespace[0] ? namespace : "default", err));
 	return 0;
@@ -244,27 +244,4 @@ int kubectl_create(const struct kubectl *kubectl, json_t *manifest, json_t **cre
 			 WORDS("create", "--filename=-", "--validate=false",
 			       created ? "--output=json" : "--output=name"),
 			 text, created, err);
-}
-
-json_t *dig(const json_t *json, const char *path)
-{
-	for (;; path++) {
-		const size_t length = strcspn(path, ".");
-		char key[64];
-		json_t *found;
-
-		snprintf(key, sizeof(key), "%.*s", (int)length, path);
-		found = json_object_get(json, key);
-		path += length;
-		if (!*path)
-			return found;
-		json = found;
-	}
-}
-
-const char *dig_text(const json_t *json, const char *path)
-{
-	const char *text = json_string_value(dig(json, path));
-
-	return text ? text : "";
 }

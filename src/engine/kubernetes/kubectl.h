@@ -1,6 +1,7 @@
 /* Calls the user's own kubectl, and makes sense of how it fails. */
 #pragma once
 
+#include "base/json_members.h"
 #include "base/wire.h"
 #include "engine/container/client.h"
 
@@ -41,8 +42,3 @@ int kubectl_create(const struct kubectl *kubectl, json_t *manifest, json_t **cre
 		   struct vitro_error *err);
 /* Reports what kubectl wrote to its stderr, with the code and the hint that it calls for. */
 int kubectl_report(const char *errors, struct vitro_error *err);
-
-/* What lies down the keys in `path`, which have dots between them; or NULL. */
-json_t *dig(const json_t *json, const char *path);
-/* The same for a string, or "". */
-const char *dig_text(const json_t *json, const char *path);

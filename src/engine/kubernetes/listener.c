@@ -71,11 +71,11 @@ int listener_attach(struct listener *listener, const struct fetching *fetching,
 
 static int greet(struct listener *listener, struct vitro_error *err)
 {
-	const json_t *addresses = dig(listener->pod.arrival.pod, "status.podIPs");
+	const json_t *addresses = member(listener->pod.arrival.pod, "status.podIPs");
 	struct launched launched = { 0 };
 
 	for (size_t i = 0; i < json_array_size(addresses); i++)
-		if (strlist_add(&listener->addresses, dig_text(json_array_get(addresses, i), "ip")))
+		if (strlist_add(&listener->addresses, text_at(json_array_get(addresses, i), "ip")))
 			return error_no_memory(err);
 	if (listener->addresses.count == 0)
 		return error_set(err, VITRO_E_ENGINE_UNAVAILABLE,

@@ -93,7 +93,7 @@ static json_t *confinement(const struct pod_user *user, bool read_only)
 						   "runAsNonRoot", user->uid != 0)) < 0)
 		return NULL;
 	if (user->uid == 0 &&
-	    json_object_set_new(dig(made, "capabilities"), "add",
+	    json_object_set_new(member(made, "capabilities"), "add",
 				json_pack("[sssssssss]", "CHOWN", "DAC_OVERRIDE", "FOWNER",
 					  "FSETID", "KILL", "NET_BIND_SERVICE", "SETGID", "SETUID",
 					  "SETPCAP")) < 0)
@@ -187,7 +187,7 @@ json_t *manifest_of_sandbox(const struct blueprint *blueprint, const struct pod_
 	};
 	json_auto_t *pod = make_pod(blueprint, order, &purpose);
 
-	if (!pod || volumes_add(dig(pod, "spec"), blueprint, order->needs_workdir, lodging) < 0)
+	if (!pod || volumes_add(member(pod, "spec"), blueprint, order->needs_workdir, lodging) < 0)
 		return NULL;
 	return take_pointer(&pod);
 }

@@ -78,15 +78,15 @@ static int prune_pods(const struct kubectl *kubectl, const char *selector, struc
 	int count = 0;
 
 	TRY(kubectl_call(kubectl, WORDS("get", "pods", selector, "--output=json"), &pods, err));
-	for (size_t i = 0; i < json_array_size(dig(pods, "items")); i++) {
-		const json_t *about = dig(json_array_get(dig(pods, "items"), i), "metadata");
+	for (size_t i = 0; i < json_array_size(member(pods, "items")); i++) {
+		const json_t *about = member(json_array_get(member(pods, "items"), i), "metadata");
 		const char *id = json_string_value(
-			json_object_get(dig(about, "annotations"), ID_ANNOTATION));
+			json_object_get(member(about, "annotations"), ID_ANNOTATION));
 		const int is_wanted = id ? sandbox_is_wanted(id, err) : 1;
 
 		TRY(is_wanted);
 		if (!is_wanted)
-			TRY(kubectl_call(kubectl, WORDS(DELETE_POD, dig_text(about, "name")), NULL,
+			TRY(kubectl_call(kubectl, WORDS(DELETE_POD, text_at(about, "name")), NULL,
 					 err));
 		count += !is_wanted;
 	}

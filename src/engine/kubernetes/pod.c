@@ -74,7 +74,7 @@ int pod_create(struct pod *pod, struct plan *plan, json_t *manifest, struct vitr
 	}
 	tell_stage(pod, POD_MADE);
 	TRY(admission_check(owned, created, err));
-	pod->labels = json_incref(dig(created, "metadata.labels"));
+	pod->labels = json_incref(member(created, "metadata.labels"));
 	return arrival_watch(&pod->arrival, pod->kubectl, pod->name, err);
 }
 

@@ -27,14 +27,14 @@ static int list(const struct kubectl *kubectl, json_t **policies, struct vitro_e
 			 WORDS("get", "networkpolicies.v1.networking.k8s.io", "--output=json"),
 			 &answer, err));
 	json_decref(*policies);
-	*policies = json_incref(dig(answer, "items"));
+	*policies = json_incref(member(answer, "items"));
 	return 0;
 }
 
 static bool has_policy(const json_t *policies, const char *name)
 {
 	for (size_t i = 0; i < json_array_size(policies); i++)
-		if (strcmp(dig_text(json_array_get(policies, i), "metadata.name"), name) == 0)
+		if (strcmp(text_at(json_array_get(policies, i), "metadata.name"), name) == 0)
 			return true;
 	return false;
 }
@@ -72,13 +72,13 @@ static bool has_text(const json_t *array, const char *text)
 /* An operator that is not known has the value `in_doubt`. */
 static bool is_met(const json_t *expression, const json_t *labels, bool in_doubt)
 {
-	const char *value = json_string_value(json_object_get(labels, dig_text(expression, "key")));
-	const char *test = dig_text(expression, "operator");
+	const char *value = json_string_value(json_object_get(labels, text_at(expression, "key")));
+	const char *test = text_at(expression, "operator");
 
 	if (strcmp(test, "In") == 0)
-		return has_text(dig(expression, "values"), value);
+		return has_text(member(expression, "values"), value);
 	if (strcmp(test, "NotIn") == 0)
-		return !has_text(dig(expression, "values"), value);
+		return !has_text(member(expression, "values"), value);
 	if (strcmp(test, "Exists") == 0)
 		return value != NULL;
 	return strcmp(test, "DoesNotExist") == 0 ? value == NULL : in_doubt;
@@ -87,8 +87,8 @@ static bool is_met(const json_t *expression, const json_t *labels, bool in_doubt
 static bool governs(const json_t *policy, const char *direction, const json_t *labels,
 		    bool in_doubt)
 {
-	const json_t *expressions = dig(policy, "spec.podSelector.matchExpressions");
-	json_t *wanted = dig(policy, "spec.podSelector.matchLabels");
+	const json_t *expressions = member(policy, "spec.podSelector.matchExpressions");
+	json_t *wanted = member(policy, "spec.podSelector.matchLabels");
 
 	for (void *at = json_object_iter(wanted); at; at = json_object_iter_next(wanted, at))
 		if (!json_equal(json_object_iter_value(at),
@@ -97,7 +97,7 @@ static bool governs(const json_t *policy, const char *direction, const json_t *l
 	for (size_t i = 0; i < json_array_size(expressions); i++)
 		if (!is_met(json_array_get(expressions, i), labels, in_doubt))
 			return false;
-	return has_text(dig(policy, "spec.policyTypes"), direction);
+	return has_text(member(policy, "spec.policyTypes"), direction);
 }
 
 static int report_change(const char *name, struct vitro_error *err)
@@ -114,14 +114,14 @@ int policies_check(const json_t *policies, const json_t *labels, struct vitro_er
 	for (size_t i = 0; i < json_array_size(policies); i++) {
 		const json_t *policy = json_array_get(policies, i);
 
-		if (json_array_size(dig(policy, "spec.egress")) == 0)
+		if (json_array_size(member(policy, "spec.egress")) == 0)
 			is_denied |= governs(policy, "Egress", labels, false);
 		else if (governs(policy, "Egress", labels, true))
 			return with_hint(
 				error_set(err, VITRO_E_REFUSED,
 					  "the NetworkPolicy %s selects the pod and lets traffic "
 					  "out, and policies add up",
-					  dig_text(policy, "metadata.name")),
+					  text_at(policy, "metadata.name")),
 				err,
 				"use another --namespace, have that policy leave out pods with the "
 				"label " NETWORK_LABEL ", or add --accept-open-network");
@@ -133,7 +133,7 @@ int policies_check_listener(const json_t *policies, const json_t *labels, struct
 {
 	for (size_t i = 0; i < json_array_size(policies); i++) {
 		const json_t *policy = json_array_get(policies, i);
-		const json_t *rule = json_array_get(dig(policy, "spec.ingress"), 0);
+		const json_t *rule = json_array_get(member(policy, "spec.ingress"), 0);
 
 		if (rule && json_object_size(rule) == 0 &&
 		    governs(policy, "Ingress", labels, false))

@@ -41,8 +41,8 @@ int supervisor_map_provide(struct kubectl *kubectl, const char *owner, struct vi
 			return status;
 		TRY(fetch(kubectl, name.text, &found, err));
 	}
-	if (json_is_true(dig(found, "immutable")) &&
-	    strcmp(dig_text(found, "binaryData." INIT_NAME), program.data) == 0)
+	if (json_is_true(member(found, "immutable")) &&
+	    strcmp(text_at(found, "binaryData." INIT_NAME), program.data) == 0)
 		return 0;
 	return with_hint(error_set(err, VITRO_E_REFUSED,
 				   "the ConfigMap %s does not hold vitro's supervisor, or can be "

@@ -64,13 +64,13 @@ int volumes_check(const struct blueprint *blueprint, struct vitro_error *err)
 /* Takes `source` over. */
 static int mount_empty(json_t *spec, const char *path, json_t *source, bool read_only)
 {
-	json_t *volumes = dig(spec, "volumes");
+	json_t *volumes = member(spec, "volumes");
 	char name[32];
 
 	snprintf(name, sizeof(name), "volume-%zu", json_array_size(volumes));
 	TRY(json_array_append_new(volumes, json_pack("{ss so}", "name", name, "emptyDir", source)));
 	return json_array_append_new(
-		dig(json_array_get(dig(spec, "containers"), 0), "volumeMounts"),
+		member(json_array_get(member(spec, "containers"), 0), "volumeMounts"),
 		json_pack("{ss ss sb}", "name", name, "mountPath", path, "readOnly", read_only));
 }
 

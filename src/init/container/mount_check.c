@@ -5,6 +5,7 @@
 #include <sys/sysmacros.h>
 
 #include "base/affix.h"
+#include "base/clock.h"
 #include "base/io.h"
 #include "base/path.h"
 #include "base/walk.h"
@@ -242,12 +243,6 @@ int check_mounts(const struct lodging *lodging, bool is_pod, struct vitro_error 
 	return 0;
 }
 
-static bool is_older(struct timespec one, struct timespec other)
-{
-	return one.tv_sec < other.tv_sec ||
-	       (one.tv_sec == other.tv_sec && one.tv_nsec < other.tv_nsec);
-}
-
 /*
  * A device can be put anywhere. But making one changes its folder, and an overlay then copies all
  * the folders above, so the rest of the image need not be walked. Its own nodes are no way in:
@@ -264,7 +259,7 @@ static int check_devices_in(const char *top, struct timespec since, struct vitro
 
 		if (entry.event != WALK_ENTRY)
 			continue;
-		if (is_older(entry.st.st_ctim, since) ||
+		if (is_earlier(entry.st.st_ctim, since) ||
 		    (S_ISDIR(mode) && is_mount(entry.dir, entry.name)))
 			walk_skip(&walk);
 		else if ((S_ISCHR(mode) || S_ISBLK(mode)) && !is_harmless_device(&entry.st))

@@ -10,7 +10,7 @@
 		for (const json_t *(item); ((item) = json_array_get(array, item##_at)); item##_at++)
 
 /* In all of these, `path` is a key, or several with dots between them. */
-const json_t *member(const json_t *object, const char *path);
+json_t *member(const json_t *object, const char *path);
 const char *text_at(const json_t *object, const char *path);
 json_int_t integer_at(const json_t *object, const char *path);
 bool says(const json_t *object, const char *path, const char *text);

@@ -1,12 +1,12 @@
-#include "sandbox/json_members.h"
+#include "base/json_members.h"
 
 #include <stdio.h>
 #include <string.h>
 
-const json_t *member(const json_t *object, const char *path)
+json_t *member(const json_t *object, const char *path)
 {
 	for (const char *dot; (dot = strchr(path, '.')); path = dot + 1) {
-		char key[32];
+		char key[64];
 
 		snprintf(key, sizeof(key), "%.*s", (int)(dot - path), path);
 		object = json_object_get(object, key);
