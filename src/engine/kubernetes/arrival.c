@@ -17,18 +17,24 @@
 #define SLOW (4 * SECOND)
 #define LONGEST_LINE (4U << 20)
 
+/*
+ * Of a list, though it has one pod at most. Given a name, kubectl drops the watch's first event,
+ * and with it any change since its own first look.
+ */
 int arrival_watch(struct arrival *arrival, const struct kubectl *kubectl, const char *name,
 		  struct vitro_error *err)
 {
+	AUTO_FREE char *selector = format_text("--field-selector=metadata.name=%s", name);
 	AUTO_FREE char *timeout = format_text("--request-timeout=%ds", PATIENCE_S);
 	AUTO_STRLIST struct strlist line = { 0 };
 	AUTO_CLOSE int far = -1;
 
 	/* The timeout also ends one whose caller was killed. */
-	if (!timeout || kubectl_line(kubectl,
-				     WORDS("get", "pod", name, "--watch", "--output-watch-events",
-					   "--output=jsonpath={@}{\"\\n\"}", timeout),
-				     &line) < 0)
+	if (!selector || !timeout ||
+	    kubectl_line(kubectl,
+			 WORDS("get", "pods", selector, "--watch", "--output-watch-events",
+			       "--output=jsonpath={@}{\"\\n\"}", timeout),
+			 &line) < 0)
 		return error_no_memory(err);
 	arrival->errors = memfd_create("errors", MFD_CLOEXEC);
 	if (arrival->errors < 0 || make_pipe(&arrival->output, &far) < 0)
@@ -76,7 +82,7 @@ static int explain_end_of_watch(const struct arrival *arrival, struct vitro_erro
 				       "the connection to the cluster was cut before the pod ran"),
 			     FAULT_LOST, err);
 	errors[got] = '\0';
-	return strstr(errors, "(NotFound)") ? report_deletion(err) : kubectl_report(errors, err);
+	return kubectl_report(errors, err);
 }
 
 static int read_events(struct arrival *arrival, struct vitro_error *err)
@@ -212,7 +218,18 @@ static int judge_events(const struct kubectl *kubectl, const json_t *pod, struct
 	return 0;
 }
 
-int arrival_await(struct arrival *arrival, const struct kubectl *kubectl,
+/* A watch says nothing of a pod that had gone before it began. */
+static int judge_silence(const struct kubectl *kubectl, const char *name, struct vitro_error *err)
+{
+	json_auto_t *pod = NULL;
+	const int status = kubectl_call(
+		kubectl, WORDS("get", "pod", name, "--ignore-not-found", "--output=json"), &pod,
+		NULL);
+
+	return status == 0 && !pod ? report_deletion(err) : 0;
+}
+
+int arrival_await(struct arrival *arrival, const struct kubectl *kubectl, const char *name,
 		  const struct fetching *fetching, struct vitro_error *err)
 {
 	AUTO_METER struct meter meter = METER_INIT(fetching->progress, fetching->context);
@@ -228,11 +245,12 @@ int arrival_await(struct arrival *arrival, const struct kubectl *kubectl,
 			TRY(read_events(arrival, err));
 		TRY(status = judge(arrival, waited, err));
 		TRY(meter_add(&meter, 0, err));
-		if (status == 0 && waited >= next_look && arrival->pod) {
+		if (status == 0 && waited >= next_look) {
 			if (next_look == SLOW)
 				meter_begin(&meter, "waiting for", "the pod", 0, 1);
 			next_look = waited + waited / 2;
-			TRY(judge_events(kubectl, arrival->pod, err));
+			TRY(arrival->pod ? judge_events(kubectl, arrival->pod, err)
+					 : judge_silence(kubectl, name, err));
 		}
 	}
 	stop_watching(arrival);

@@ -21,6 +21,6 @@ struct arrival {
 
 int arrival_watch(struct arrival *arrival, const struct kubectl *kubectl, const char *name,
 		  struct vitro_error *err);
-int arrival_await(struct arrival *arrival, const struct kubectl *kubectl,
+int arrival_await(struct arrival *arrival, const struct kubectl *kubectl, const char *name,
 		  const struct fetching *fetching, struct vitro_error *err);
 void arrival_release(struct arrival *arrival);

@@ -80,7 +80,7 @@ int pod_create(struct pod *pod, struct plan *plan, json_t *manifest, struct vitr
 
 int pod_attach(struct pod *pod, const struct fetching *fetching, struct vitro_error *err)
 {
-	TRY(arrival_await(&pod->arrival, pod->kubectl, fetching, err));
+	TRY(arrival_await(&pod->arrival, pod->kubectl, pod->name, fetching, err));
 	tell_stage(pod, POD_RUNNING);
 	return 0;
 }
