@@ -35,6 +35,7 @@ struct vitro_pool {
 	struct spare ready[MOST_SPARES]; /* the oldest first */
 	size_t ready_count;
 	size_t making;
+	size_t room;	/* for how many, ready or being made, the engine seems to have it */
 	size_t waiting; /* takers, for those that are being made */
 	struct vitro_process *used[MOST_SPARES];
 	size_t used_count;
@@ -61,6 +62,7 @@ int vitro_pool_new(const struct vitro_spec *spec, const struct vitro_command *mo
 	};
 	if (!made->model)
 		return error_no_memory(err);
+	made->room = made->size;
 	made->program = init_image_copy();
 	*pool = take_pointer(&made);
 	return 0;
@@ -106,10 +108,19 @@ static void remove_sandbox(struct vitro_pool *pool, struct vitro_process *proces
 static bool wants_spare(const struct vitro_pool *pool, uint64_t now)
 {
 	return pool->taken_at && now < pool->taken_at + LONGEST_IDLE &&
-	       pool->ready_count + pool->making < pool->size && spare_is_possible(pool->spec) &&
+	       pool->ready_count + pool->making < pool->room && spare_is_possible(pool->spec) &&
 	       (pool->is_primed || pool->spec->fetching.policy != PULL_ALWAYS);
 }
 
+static void rest(struct vitro_pool *pool, uint64_t duration)
+{
+	const uint64_t end = clock_now() + duration;
+
+	if (pool->rests_until < end)
+		pool->rests_until = end;
+}
+
+/* A full engine is asked by one thread, and by one more for each sandbox that it then gives. */
 static void make_spare(struct vitro_pool *pool)
 {
 	const struct fetching fetching = quiet_fetching(pool);
@@ -122,13 +133,17 @@ static void make_spare(struct vitro_pool *pool)
 	status = spare_make(&spare, pool->spec, &fetching, pool->model, pool->program, &failure);
 	pthread_mutex_lock(&pool->lock);
 	pool->making--;
-	if (status == 0)
+	if (status == 0) {
 		pool->ready[pool->ready_count++] = spare;
-	else
-		pool->rests_until = clock_now() + REST_AFTER_FAILURE;
-	/* Only a want of room passes by itself. After anything else, a taker must succeed first. */
-	if (status < 0 && failure.fault != FAULT_BUSY)
+		pool->room += pool->room < pool->size;
+	} else if (failure.fault == FAULT_BUSY) {
+		pool->room = 1;
+	} else {
+		/* Only a want of room passes by itself. Here a taker must succeed first. */
 		pool->taken_at = 0;
+	}
+	if (status < 0)
+		rest(pool, REST_AFTER_FAILURE);
 	pthread_cond_broadcast(&pool->has_made);
 }
 
@@ -171,7 +186,7 @@ static void note_taken(struct vitro_pool *pool)
 	while (pool->thread_count < 2 * pool->size &&
 	       thread_start(&pool->threads[pool->thread_count], tend, pool) == 0)
 		pool->thread_count++;
-	for (size_t i = pool->ready_count + pool->making; i < pool->size; i++)
+	for (size_t i = pool->ready_count + pool->making; i < pool->room; i++)
 		pthread_cond_signal(&pool->has_work);
 	pthread_mutex_unlock(&pool->lock);
 }
@@ -282,7 +297,7 @@ int pool_prime(struct vitro_pool *pool, struct vitro_error *err)
 void pool_stand_down(struct vitro_pool *pool)
 {
 	pthread_mutex_lock(&pool->lock);
-	pool->rests_until = clock_now() + REST_AFTER_STANDING_DOWN;
+	rest(pool, REST_AFTER_STANDING_DOWN);
 	while (pool->ready_count > 0)
 		remove_sandbox(pool, pop_spare(pool).process);
 	pthread_mutex_unlock(&pool->lock);
