@@ -8,6 +8,15 @@ from . import cluster
 from .cli import Launcher
 
 
+@pytest.hookimpl(hookwrapper=True)
+def pytest_runtest_makereport(item, call):
+    """A failure shows the namespace as it was, since the cluster goes with the tests."""
+    report = (yield).get_result()
+    if call.when == "call" and report.failed and "namespace" in item.fixturenames:
+        state = item.funcargs["namespace"]("get", "pods,resourcequotas", status=None)
+        report.sections.append(("the namespace", state.out + state.err))
+
+
 @pytest.fixture
 def namespace(vitro):
     with closing(cluster.Namespace(vitro)) as made:
