@@ -2,6 +2,7 @@ init_sources = files(
   'chore.c',
   'crossing.c',
   'doorway.c',
+  'engine_files.c',
   'container/bridge.c',
   'container/client.c',
   'container/findings.c',

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shlex
 import shutil
 import stat
@@ -48,6 +49,13 @@ def test_container_is_confined_and_keeps_no_secret_proxy_or_log(vitro, client, s
         "none", "none", False)
     assert "of-the" not in json.dumps(container)
     assert container["State"]["Pid"] == sandbox.inspect()["pid"]
+
+
+def test_pid_from_a_daemon_in_another_machine_is_not_reported(client, start):
+    env = client.stand_in(f"""[ "$1 $2" != "container inspect" ] || {{
+            {client.path} "$@" | sed 's/"Pid": *[0-9]*/"Pid": {os.getpid()}/'; exit
+        }}""")
+    assert start(env=env).inspect()["pid"] is None
 
 
 def test_a_warm_run_is_one_call_and_an_exec_is_none(client, run, shared):
@@ -252,6 +260,18 @@ class TestEnginesOwnSettings:
         env = self.adding(client, f"--volume={work}/{made}/etc/group:/etc/group")
         assert "mount at /etc/group," in run.error("true", env=env)["message"]
 
+    def test_podmans_policy_in_fips_mode_is_no_addition(self, vitro, client, busybox, work):
+        made, place = f"{'a' * 64}/userdata/fips-config", "/etc/crypto-policies/config"
+        trees.make(work, {made: b"FIPS\n"})
+        sandbox = vitro.start(*busybox, env=self.adding(client, f"--volume={work}/{made}:{place}"))
+        assert sandbox.output(f"cat {place}; echo changed >{place}") == "FIPS\n"
+        assert place not in sandbox.changes()
+
+    def test_writable_cgroup_is_named_as_that(self, client, run):
+        [cgroup, *_] = re.findall(r" (\S+) cgroup2? rw", Path("/proc/mounts").read_text())
+        error = run.error("true", env=self.adding(client, f"--volume={cgroup}:/sys/fs/cgroup"))
+        assert error["kind"] == "refused" and "mounted the cgroup" in error["message"]
+
     def test_images_volume_or_link_is_no_cover_for_an_addition(self, vitro, client, base, keys):
         layer = tar(folder("mnt"), folder("deep"), symlink("deep/way", "/mnt"))
         run = on_image(vitro, client.load(Image([base, layer], {"Volumes": {"/data": {}}})))
@@ -313,6 +333,19 @@ class TestFaults:
             run(["true"])
         env = client.stand_in(f'if [ "$(wc -l <{client.log})" -le 2 ]; then {NO_DAEMON}; fi')
         assert run.output(["echo", "ran"], env=env) == "ran\n"
+
+    def test_pull_that_meets_a_rate_limit_is_tried_again(self, vitro, client):
+        env = client.stand_in("echo 'error from registry: over the pull rate limit' >&2; exit 1")
+        assert "rate limit" in vitro.complaint("image", "pull", "127.0.0.1:9/image", env=env)
+        assert sum(call.startswith(("pull", "image pull")) for call in client.calls()) == 4
+
+    def test_doctor_does_not_measure_a_disk_that_may_not_be_the_stores(self, vitro, client, engine):
+        env = client.stand_in(f"""[ "$1" != info ] || {{
+                {client.path} "$@" | head -1
+                echo '[[driver-type io.containerd.snapshotter.v1]]'; exit
+            }}""")
+        checks = vitro.report("doctor", "--engine", engine, env=env)["engines"][0]["checks"]
+        assert {check["name"]: check["status"] for check in checks}["free disk"] == "skipped"
 
     def test_runtime_with_no_cpu_controller_leaves_that_limit_to_the_watchdog(self, client, run):
         env = client.stand_in("""case "$*" in *--cpu-quota*)

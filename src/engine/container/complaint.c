@@ -40,6 +40,7 @@ static const struct {
 	{ "unexpected commit digest", COMPLAINT_BAD_IMAGE, true },
 	{ "toomanyrequests", COMPLAINT_REGISTRY_FAULT, true },
 	{ "too many requests", COMPLAINT_REGISTRY_FAULT, true },
+	{ "rate limit", COMPLAINT_REGISTRY_FAULT, true },
 	{ "HTTP 429", COMPLAINT_REGISTRY_FAULT, true },
 	{ "internal server error", COMPLAINT_REGISTRY_FAULT, true },
 	{ "bad gateway", COMPLAINT_REGISTRY_FAULT, true },

@@ -65,7 +65,7 @@ static const struct dialect docker = {
 	.has_volume_options = true,
 	.address_query = (const char *const[]){ "context", "inspect", "--format",
 						"{{.Endpoints.docker.Host}}", NULL },
-	.info_format = "{{.ServerVersion}} {{.DockerRootDir}}",
+	.info_format = "{{.ServerVersion}} {{.DockerRootDir}}\n{{.DriverStatus}}",
 	.start_remedy = "start it (sudo systemctl start docker), or set DOCKER_HOST",
 	.permission_remedy =
 		"join the group docker (sudo usermod -aG docker $USER), and log in again",

@@ -26,7 +26,8 @@ struct dialect {
 	bool has_volume_options;
 	/* Prints the daemon's address, which may be in the client's own settings. May be NULL. */
 	const char *const *address_query;
-	/* For `info`: the engine's version and its data folder, with a space between. */
+	/* For `info`: the version, a space and the data folder. A second line may name the store.
+	 */
 	const char *info_format;
 	const char *start_remedy;
 	const char *permission_remedy;

@@ -6,12 +6,19 @@
 #include "engine/container/client.h"
 #include "engine/container/complaint.h"
 
-static void examine_disk(const struct client *client, const char *folder, struct checkup *checkup)
+static void examine_disk(const struct client *client, char *info, struct checkup *checkup)
 {
+	const char *folder = info ? strsep(&info, "\n") : "";
 	AUTO_CLOSE int dir = -1;
 
 	if (client_is_remote(client, NULL) != 0) {
 		checkup_add(checkup, "free disk", CHECK_SKIPPED, NULL, "the daemon is remote");
+		return;
+	}
+	if (info && strstr(info, "io.containerd.snapshotter")) {
+		checkup_add(
+			checkup, "free disk", CHECK_SKIPPED, NULL,
+			"containerd holds the containers' files, and the daemon does not say where");
 		return;
 	}
 	dir = open(folder, O_PATH | O_CLOEXEC);
@@ -23,7 +30,7 @@ static void examine_daemon(const struct client *client, struct checkup *checkup)
 	AUTO_CALL struct call call = { .words = WORDS("info", "--format",
 						      client->dialect->info_format) };
 	struct vitro_error err;
-	char *folder;
+	char *rest;
 
 	/* With a format, some versions of Docker's `info` succeed whatever happens. */
 	if (client_do(client, WORDS("ps", "--quiet", "--last=1"), &err) < 0 ||
@@ -35,12 +42,12 @@ static void examine_daemon(const struct client *client, struct checkup *checkup)
 			    err.message);
 		return;
 	}
-	folder = call.output.data;
-	strsep(&folder, " ");
+	rest = call.output.data;
+	strsep(&rest, " ");
 	checkup_add(checkup, "daemon", CHECK_OK, NULL, "version %s answers",
 		    buffer_text(&call.output));
 	checkup_add(checkup, "permissions", CHECK_OK, NULL, "user %u may use it", geteuid());
-	examine_disk(client, folder ? folder : "", checkup);
+	examine_disk(client, rest, checkup);
 }
 
 void container_examine(const struct engine *engine, struct checkup *checkup)

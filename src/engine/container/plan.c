@@ -106,19 +106,14 @@ static int begin_run(const struct client *client, const struct notes *notes,
 	return add_limits(line, notes, plan->settings.limits);
 }
 
-/*
- * The engine makes /dev, so the mount point is no part of the sandbox's files. Its name is one that
- * an image cannot foresee, or a volume and a link of the image's could put another program there.
- */
 static int end_run(const struct client *client, const struct notes *notes, const char *image_id,
 		   struct plan *plan)
 {
 	struct strlist *line = &plan->container.attach;
-	char target[64];
+	const struct supervisor_folder folder = supervisor_folder(plan->id);
 
-	snprintf(target, sizeof(target), "/dev/.vitro-%.16s", plan->id);
-	TRY(supervisor_volume_mount(client->dialect, notes, target, false, line));
-	TRY(strlist_take(line, format_text("--entrypoint=%s/" INIT_NAME, target)));
+	TRY(supervisor_volume_mount(client->dialect, notes, folder.text, false, line));
+	TRY(strlist_take(line, format_text("--entrypoint=%s/" INIT_NAME, folder.text)));
 	return add_words(line, WORDS(image_id, "lodger"));
 }
 

@@ -20,6 +20,14 @@ struct volume_name supervisor_volume_name(void)
 	return name;
 }
 
+struct supervisor_folder supervisor_folder(const char *sandbox_id)
+{
+	struct supervisor_folder folder;
+
+	snprintf(folder.text, sizeof(folder.text), "/dev/.vitro-%.16s", sandbox_id);
+	return folder;
+}
+
 int supervisor_volume_mount(const struct dialect *dialect, const struct notes *notes,
 			    const char *target, bool is_writable, struct strlist *line)
 {

@@ -15,6 +15,17 @@ struct volume_name {
 };
 
 struct volume_name supervisor_volume_name(void);
+
+struct supervisor_folder {
+	char text[32];
+};
+
+/*
+ * Where a sandbox has it. The engine makes /dev, so that is no part of the sandbox's files. No
+ * image can foresee the name, or a volume and a link of the image's could put another program
+ * there.
+ */
+struct supervisor_folder supervisor_folder(const char *sandbox_id);
 /*
  * Adds the flag that mounts the volume. No image may be able to foresee `target`, since an engine
  * fills an empty volume with what the image has there.

@@ -1,7 +1,11 @@
 /* What follows a launch: mending one that failed, and removing containers and volumes. */
 #include <fcntl.h>
+#include <stdio.h>
 #include <string.h>
 
+#include "base/affix.h"
+#include "base/io.h"
+#include "base/json_members.h"
 #include "engine/container/berth.h"
 #include "engine/container/complaint.h"
 #include "engine/container/launch.h"
@@ -91,16 +95,27 @@ bool container_mend(const struct engine *engine, const struct fetching *fetching
 	return mend_first_start(&client, &berth, site->id, failure);
 }
 
+/* A daemon behind a local socket may be in a virtual machine, whose pids mean nothing here. */
+static bool is_supervisor(pid_t pid, const char *id)
+{
+	char path[32], program[64];
+
+	snprintf(path, sizeof(path), "/proc/%d/cmdline", pid);
+	return read_text(AT_FDCWD, path, program, sizeof(program)) > 0 &&
+	       starts_with(program, supervisor_folder(id).text);
+}
+
 pid_t container_find_pid(const struct engine *engine, const char *id)
 {
 	AUTO_CLIENT struct client client = { .is_hurried = true };
 	json_auto_t *container = NULL;
+	pid_t pid;
 
 	if (client_open(&client, engine->name, NULL) < 0 || client_is_remote(&client, NULL) != 0 ||
 	    client_inspect(&client, "container", container_name(id).text, &container, NULL) < 0)
 		return 0;
-	return (pid_t)json_integer_value(
-		json_object_get(json_object_get(container, "State"), "Pid"));
+	pid = (pid_t)json_integer_value(member(container, "State.Pid"));
+	return is_supervisor(pid, id) ? pid : 0;
 }
 
 /* In the order in which a folder moves, so that it cannot be missed in both places. */

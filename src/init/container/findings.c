@@ -10,6 +10,7 @@
 
 #include "base/io.h"
 #include "base/path.h"
+#include "init/engine_files.h"
 
 #define MOUNT "/sys/fs/cgroup"
 /* cgroup v1 spells "no limit" as a number above this. */
@@ -143,21 +144,21 @@ static int add_layer(struct file_view *files, const char *path)
 	return layer->upper = open(path, O_PATH | O_DIRECTORY | O_CLOEXEC);
 }
 
+/* Where nothing is mounted, such a path is the image's, and its changes count. */
+static int add_if_mounted(struct strlist *foreign, const char *path)
+{
+	return is_mount(AT_FDCWD, path) ? strlist_add(foreign, path) : 0;
+}
+
 static int add_engines_mounts(struct strlist *foreign)
 {
 	static const char *const always[] = { "/proc", "/sys", "/dev" };
-	/* Where nothing is mounted, such a path is the image's, and its changes count. */
-	static const char *const at_times[] = { "/etc/hosts",	      "/etc/hostname",
-						"/etc/resolv.conf",   "/etc/localtime",
-						"/etc/passwd",	      "/etc/group",
-						"/run/.containerenv", "/run/secrets" };
 
 	for (size_t i = 0; i < ARRAY_SIZE(always); i++)
 		TRY(strlist_add(foreign, always[i]));
-	for (size_t i = 0; i < ARRAY_SIZE(at_times); i++)
-		if (is_mount(AT_FDCWD, at_times[i]))
-			TRY(strlist_add(foreign, at_times[i]));
-	return 0;
+	for (const struct engine_file *file = engine_files; file->path; file++)
+		TRY(add_if_mounted(foreign, file->path));
+	return add_if_mounted(foreign, "/run/secrets");
 }
 
 int find_files(const struct lodging *lodging, struct file_view *files, struct vitro_error *err)

@@ -11,6 +11,7 @@
 #include "base/walk.h"
 #include "init/container/findings.h"
 #include "init/container/mount_table.h"
+#include "init/engine_files.h"
 
 #define SECRETS "/run/secrets"
 /* The shortest is a pod's, with its dashes. */
@@ -61,6 +62,11 @@ static bool is_gvisor(void)
 static bool is_of_type(const struct mount *mount, const char *type)
 {
 	return strcmp(mount->type, type) == 0;
+}
+
+static bool is_cgroup(const struct mount *mount)
+{
+	return is_of_type(mount, "cgroup") || is_of_type(mount, "cgroup2");
 }
 
 static bool is_whole(const struct mount *mount, const char *type)
@@ -114,8 +120,7 @@ static bool is_kernels(const struct order *order, const struct mount *mount)
 {
 	if (is_of_type(mount, "proc"))
 		return path_is_within(mount->point, "/proc");
-	if (is_of_type(mount, "sysfs") || is_of_type(mount, "cgroup") ||
-	    is_of_type(mount, "cgroup2"))
+	if (is_of_type(mount, "sysfs") || is_cgroup(mount))
 		return mount->is_read_only || order->is_emulated;
 	if (strcmp(mount->point, "/sys/fs/cgroup") == 0)
 		return is_whole(mount, "tmpfs");
@@ -125,23 +130,11 @@ static bool is_kernels(const struct order *order, const struct mount *mount)
 /* Its source is named too, since a link in the image could lead any mount to such a place. */
 static bool is_engines_file(const struct order *order, const struct mount *mount)
 {
-	static const char *const files[][2] = {
-		{ "/etc/hosts", "hosts" },
-		{ "/etc/hostname", "hostname" },
-		{ "/etc/resolv.conf", "resolv.conf" },
-		{ "/etc/localtime", "localtime" },
-		{ "/run/.containerenv", ".containerenv" },
-		{ "/dev/termination-log", "" },
-		/* CRI-O's copies of the image's, with a line for an id that those lack. */
-		{ "/etc/passwd", "/userdata/passwd" },
-		{ "/etc/group", "/userdata/group" },
-	};
-
-	for (size_t i = 0; i < ARRAY_SIZE(files); i++) {
-		AUTO_FREE char *real = realpath(files[i][0], NULL);
+	for (const struct engine_file *file = engine_files; file->path; file++) {
+		AUTO_FREE char *real = realpath(file->path, NULL);
 
 		if (real && strcmp(real, mount->point) == 0 &&
-		    (order->is_emulated || ends_with(mount->source, files[i][1])))
+		    (order->is_emulated || ends_with(mount->source, file->source)))
 			return is_made_to_order(order, mount);
 	}
 	return false;
@@ -222,6 +215,22 @@ static bool is_accounted_for(const struct order *order, const struct mount *moun
 	       (order->is_pod && !mount->is_read_only && is_volume(order, mount));
 }
 
+static int refuse(const struct mount *mount, struct vitro_error *err)
+{
+	if (is_cgroup(mount) && !mount->is_read_only)
+		return with_hint(
+			error_set(
+				err, VITRO_E_REFUSED,
+				"the engine mounted the cgroup at %s writable, so the workload might change it",
+				mount->point),
+			err,
+			"Docker does so under userns-remap; use rootless Docker, or the native engine");
+	return with_hint(error_set(err, VITRO_E_REFUSED,
+				   "the engine added a mount at %s, which vitro did not ask for",
+				   mount->point),
+			 err, REMEDY);
+}
+
 int check_mounts(const struct lodging *lodging, bool is_pod, struct vitro_error *err)
 {
 	AUTO(order_release) struct order order = { .is_pod = is_pod, .is_emulated = is_gvisor() };
@@ -235,11 +244,7 @@ int check_mounts(const struct lodging *lodging, bool is_pod, struct vitro_error 
 	for (size_t i = 0; i < table->count; i++)
 		if (!is_accounted_for(&order, &table->mounts[i]) &&
 		    !mount_is_hidden(&table->mounts[i]))
-			return with_hint(error_set(err, VITRO_E_REFUSED,
-						   "the engine added a mount at %s, which vitro "
-						   "did not ask for",
-						   table->mounts[i].point),
-					 err, REMEDY);
+			return refuse(&table->mounts[i], err);
 	return 0;
 }
 

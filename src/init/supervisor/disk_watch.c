@@ -6,6 +6,7 @@
 
 #include "base/clock.h"
 #include "base/path.h"
+#include "init/engine_files.h"
 #include "init/supervisor/command.h"
 #include "init/supervisor/processes.h"
 #include "init/supervisor/state.h"
@@ -67,16 +68,15 @@ static bool tally_some(struct tally *tally, const struct file_view *files, size_
 	return true;
 }
 
-/* An engine mounts these from its own disk, and they can be written like any other file. */
+/* They can be written like any other file. */
 static uint64_t size_of_engine_files(const struct file_view *files)
 {
-	static const char *const paths[] = { "/etc/hosts", "/etc/hostname", "/etc/resolv.conf",
-					     "/run/.containerenv", "/dev/termination-log" };
 	uint64_t bytes = 0;
 	struct stat st;
 
-	for (size_t i = 0; i < ARRAY_SIZE(paths) && files->layers[0].is_merged; i++)
-		if (is_mount(AT_FDCWD, paths[i]) && lstat(paths[i], &st) == 0)
+	for (const struct engine_file *file = engine_files;
+	     file->path && files->layers[0].is_merged; file++)
+		if (is_mount(AT_FDCWD, file->path) && lstat(file->path, &st) == 0)
 			bytes += (uint64_t)st.st_blocks * 512;
 	return bytes;
 }
