@@ -48,6 +48,14 @@ void error_copy(struct vitro_error *err, const struct vitro_error *from);
 		 ? error_with_errno(err, VITRO_E_NO_SUCH_PATH, __VA_ARGS__) \
 		 : error_from_errno(err, __VA_ARGS__))
 
+/* Gives a fault to the failure whose code is `code`, and returns that. */
+static inline int error_blame(int code, enum fault fault, struct vitro_error *err)
+{
+	if (err)
+		err->fault = fault;
+	return code;
+}
+
 /* Adds a hint to the failure that `call` reports, and has its value. */
 #define with_hint(call, err, ...)             \
 	({                                    \

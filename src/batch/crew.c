@@ -56,6 +56,8 @@ void scheduler_stop(struct scheduler *scheduler, const struct vitro_error *failu
 		scheduler->failure = *failure;
 	scheduler->is_stopped = true;
 	vitro_cancel_fire(scheduler->cancel);
+	for (size_t i = 0; i < scheduler->pool_count; i++)
+		pool_give_up(scheduler->pools[i]);
 	pthread_cond_broadcast(&scheduler->has_job);
 	pthread_cond_broadcast(&scheduler->has_freed_room);
 	pthread_cond_broadcast(&scheduler->jobs.has_room);

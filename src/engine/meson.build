@@ -33,6 +33,7 @@ engine_sources = files(
   'kubernetes/policies.c',
   'kubernetes/supervisor_map.c',
   'kubernetes/volumes.c',
+  'kubernetes/watch.c',
   'local/local.c',
   'lodging.c',
   'native/cgroup_place.c',

@@ -27,11 +27,12 @@ struct vitro_pool {
 	size_t size;
 	int program; /* one copy of vitro-init for all, or -1 */
 	bool is_primed;
-	atomic_bool is_closing;
+	atomic_bool is_given_up;
 
 	pthread_mutex_t lock;
 	pthread_cond_t has_work;
 	pthread_cond_t has_made;
+	bool is_closing;
 	struct spare ready[MOST_SPARES]; /* the oldest first */
 	size_t ready_count;
 	size_t making;
@@ -73,7 +74,7 @@ static bool is_open(void *context, const char *activity, uint64_t done, uint64_t
 	const struct vitro_pool *pool = context;
 
 	(void)activity, (void)done, (void)total;
-	return !pool->is_closing;
+	return !pool->is_given_up;
 }
 
 /* For any thread, once the image has been pulled. */
@@ -107,7 +108,7 @@ static void remove_sandbox(struct vitro_pool *pool, struct vitro_process *proces
 
 static bool wants_spare(const struct vitro_pool *pool, uint64_t now)
 {
-	return pool->taken_at && now < pool->taken_at + LONGEST_IDLE &&
+	return !pool->is_given_up && pool->taken_at && now < pool->taken_at + LONGEST_IDLE &&
 	       pool->ready_count + pool->making < pool->room && spare_is_possible(pool->spec) &&
 	       (pool->is_primed || pool->spec->fetching.policy != PULL_ALWAYS);
 }
@@ -224,6 +225,8 @@ static int obtain(struct vitro_pool *pool, const struct vitro_command *command,
 		}
 		pool_retire(pool, spare.process);
 	}
+	if (pool->is_given_up)
+		return error_set(err, VITRO_E_CANCELLED, "the job was stopped");
 	return process_make(pool->spec, &fetching, command, pool->program, process, err);
 }
 
@@ -303,10 +306,16 @@ void pool_stand_down(struct vitro_pool *pool)
 	pthread_mutex_unlock(&pool->lock);
 }
 
+void pool_give_up(struct vitro_pool *pool)
+{
+	pool->is_given_up = true;
+}
+
 void vitro_pool_free(struct vitro_pool *pool)
 {
 	if (!pool)
 		return;
+	pool_give_up(pool);
 	pthread_mutex_lock(&pool->lock);
 	pool->is_closing = true;
 	pthread_cond_broadcast(&pool->has_work);

@@ -17,3 +17,5 @@ void pool_retire(struct vitro_pool *pool, struct vitro_process *process);
 int pool_prime(struct vitro_pool *pool, struct vitro_error *err);
 /* Removes the sandboxes that were made ahead, and makes none for some seconds. */
 void pool_stand_down(struct vitro_pool *pool);
+/* In any thread: no more sandboxes are made, and those that are slow to come are not waited for. */
+void pool_give_up(struct vitro_pool *pool);

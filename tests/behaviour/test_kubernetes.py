@@ -160,6 +160,20 @@ def test_the_shipped_role_is_enough(vitro, busybox, namespace, fence):
     assert not namespace.list("pods")
 
 
+def test_a_client_in_a_pod_uses_its_service_account(busybox, namespace):
+    inside, env = namespace.as_pod(cluster.ROLE.read_text())
+    assert inside("run", *busybox, "echo", "ran", env=env).out == "ran\n"
+    namespace.wait_until_empty()
+
+
+def test_the_doctor_reaches_the_cluster_though_kubectl_has_a_default_output(namespace, work):
+    (work / "kuberc").write_text(json.dumps({
+        "apiVersion": "kubectl.config.k8s.io/v1beta1", "kind": "Preference",
+        "defaults": [{"command": "get", "options": [{"name": "output", "default": "wide"}]}]}))
+    env = namespace.stand_in('set -- "$@" --kuberc=kuberc')
+    assert checks_of(namespace.vitro, namespace, env, 0)["cluster"]["status"] == "ok"
+
+
 def test_a_missing_right_is_named(vitro, pod, namespace):
     env = namespace.as_user(cluster.ROLE.read_text().replace("pods/exec", "pods/log"))
     assert checks_of(vitro, namespace, env, 1)["permissions"]["detail"].endswith(

@@ -1,14 +1,13 @@
 """Pods that are taken away, links that are cut, and clients that die."""
 
 import json
-import mmap
 import signal
 
 import pytest
 
 from support import leaks, loopback, schemas
 from support.cli import FAILURE
-from support.pace import PATIENCE, wait_for
+from support.pace import wait_for
 
 pytest_plugins = ["support.cluster_fixtures"]
 pytestmark = pytest.mark.cluster
@@ -17,7 +16,6 @@ pytestmark = pytest.mark.cluster
 WHOLE_OOM = ("echo began; echo 1000 >/proc/1/oom_score_adj; echo 0 >/proc/self/oom_score_adj; "
              "exec dd if=/dev/zero of=/big/file bs=64k count=2000")
 WHOLE_OOM_FLAGS = "--memory", "48m", "--tmpfs", "/big:size=128m"
-PIPE_SIZE = 16 * mmap.PAGESIZE
 
 
 def begin(pod, work, **options):
@@ -47,29 +45,6 @@ def test_an_evicted_pod_is_no_result(pod, namespace, work):
     # An evicted pod is then deleted, and may have gone by the time that vitro looks.
     assert running.finish(FAILURE).err.startswith(("vitro: the pod was evicted",
                                                    "vitro: the pod was deleted"))
-
-
-def test_a_pod_that_starts_as_the_watch_begins_is_seen(pod, namespace):
-    """A full pipe holds kubectl between its first look at the pod and its watch."""
-    env = namespace.stand_in(f"""case " $* " in *" --watch "*)
-            {{ head -c {PIPE_SIZE} /dev/zero; exec "$real" "$@"; }} | {{
-                "$real" {' '.join(namespace.flags)} wait --all --for=condition=Ready pods \\
-                    --timeout={PATIENCE}s >held
-                head -c {PIPE_SIZE} >/dev/null
-                exec cat
-            }}
-            exit
-        esac""")
-    assert pod.output("echo ran", env=env) == "ran\n"
-    assert "condition met" in (pod.vitro.cwd / "held").read_text()
-
-
-def test_a_pod_that_is_deleted_before_the_watch_is_no_result(pod, namespace):
-    env = namespace.stand_in(f"""case " $* " in *" --watch "*)
-            "$real" {' '.join(namespace.flags)} delete --all --force pods >/dev/null 2>&1
-        esac""")
-    error = pod.error("true", env=env)
-    assert (error["kind"], error["message"]) == ("transport", "the pod was deleted before it ran")
 
 
 def test_a_cut_connection_is_transport(pod, namespace, marker):

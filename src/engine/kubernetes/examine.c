@@ -89,7 +89,7 @@ void kubernetes_examine(struct checkup *checkup)
 	}
 	checkup_add(checkup, "program", CHECK_OK, NULL, "%s", kubectl.path);
 	if (kubectl_pin(&kubectl, &err) < 0 ||
-	    kubectl_call(&kubectl, WORDS("get", "--raw=/version"), &version, &err) < 0) {
+	    kubectl_call(&kubectl, WORDS(KUBECTL_VERSION), &version, &err) < 0) {
 		checkup_add_failure(checkup, "cluster", &err);
 		return;
 	}

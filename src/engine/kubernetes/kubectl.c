@@ -94,6 +94,15 @@ void kubectl_close(struct kubectl *kubectl)
 	*kubectl = (struct kubectl){ 0 };
 }
 
+struct kubectl_flag kubectl_timeout(const struct kubectl *kubectl, unsigned seconds)
+{
+	struct kubectl_flag flag;
+
+	snprintf(flag.text, sizeof(flag.text), "--request-timeout=%us",
+		 kubectl->context ? seconds : 0);
+	return flag;
+}
+
 int kubectl_line(const struct kubectl *kubectl, const char *const *words, struct strlist *line)
 {
 	TRY(strlist_add(line, kubectl->path));
@@ -219,8 +228,9 @@ static int call_with(const struct kubectl *kubectl, const char *const *words, co
 		if (status == 0 || clock_now() < deadline)
 			return status;
 		TRY(call_within(PATIENCE_MS, kubectl,
-				WORDS("get", "--raw=/version", "--request-timeout=10s"), "", NULL,
-				err));
+				WORDS(KUBECTL_VERSION,
+				      kubectl_timeout(kubectl, FIRST_PATIENCE_MS / 1000).text),
+				"", NULL, err));
 	}
 	return call_within(PATIENCE_MS, kubectl, words, input, answer, err);
 }

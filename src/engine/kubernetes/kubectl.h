@@ -9,6 +9,8 @@
 #define ROLE_HINT "`vitro doctor --engine kubernetes` lists the rights that are missing"
 /* A user's kuberc may have it ask first. With no answer, it deletes nothing and exits with 0. */
 #define KUBECTL_DELETE "delete", "--interactive=false", "--wait=false"
+/* A kuberc may give `get` a default for --output, and that does not go with --raw. */
+#define KUBECTL_VERSION "get", "--raw=/version", "--output="
 
 struct kubectl {
 	char *path;
@@ -27,6 +29,16 @@ int kubectl_pin(struct kubectl *kubectl, struct vitro_error *err);
 void kubectl_close(struct kubectl *kubectl);
 /* Of the context and the namespace. */
 wire_codec kubectl_place_codec;
+
+struct kubectl_flag {
+	char text[40];
+};
+
+/*
+ * --request-timeout. With no context it sets none: in a pod, any timeout makes kubectl pass over
+ * the pod's service account and call localhost.
+ */
+struct kubectl_flag kubectl_timeout(const struct kubectl *kubectl, unsigned seconds);
 
 /* Starts a command line with the program, the place and `words`. */
 int kubectl_line(const struct kubectl *kubectl, const char *const *words, struct strlist *line);

@@ -124,12 +124,11 @@ int liaison_close_check(struct liaison *liaison, const struct witness *witness,
 {
 	HOLD(liaison);
 
-	if (strcmp(witness->id, liaison->listener.site.id) != 0) {
-		error_describe(err, VITRO_E_TRANSPORT, 0,
-			       "vitro's listener ended during the check of the network");
-		err->fault = FAULT_LOST;
-		return VITRO_E_TRANSPORT;
-	}
+	if (strcmp(witness->id, liaison->listener.site.id) != 0)
+		return error_blame(
+			error_set(err, VITRO_E_TRANSPORT,
+				  "vitro's listener ended during the check of the network"),
+			FAULT_LOST, err);
 	TRY(listener_ask(&liaison->listener, err));
 	/* Most specs make one sandbox. Only from a second on is the listener kept for more. */
 	if (liaison->launches == 1)

@@ -71,7 +71,7 @@ int listener_attach(struct listener *listener, const struct fetching *fetching,
 
 static int greet(struct listener *listener, struct vitro_error *err)
 {
-	const json_t *addresses = member(listener->pod.arrival.pod, "status.podIPs");
+	const json_t *addresses = member(listener->pod.watch.pod, "status.podIPs");
 	struct launched launched = { 0 };
 
 	for (size_t i = 0; i < json_array_size(addresses); i++)

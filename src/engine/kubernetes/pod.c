@@ -5,7 +5,9 @@
 
 #include "base/clock.h"
 #include "engine/container/launch.h"
+#include "engine/container/supervisor_volume.h"
 #include "engine/kubernetes/admission.h"
+#include "engine/kubernetes/arrival.h"
 #include "host/helper.h"
 
 void pod_begin(struct pod *pod, const struct kubectl *kubectl, struct request *tether,
@@ -14,8 +16,7 @@ void pod_begin(struct pod *pod, const struct kubectl *kubectl, struct request *t
 	pod->kubectl = kubectl;
 	pod->tether = tether;
 	snprintf(pod->name, sizeof(pod->name), "vitro-%s%.20s", kind, id);
-	/* As in a container: no part of the sandbox's files, and no image can foresee it. */
-	snprintf(pod->program, sizeof(pod->program), "/dev/.vitro-%.16s/" INIT_NAME, id);
+	snprintf(pod->program, sizeof(pod->program), "%s/" INIT_NAME, supervisor_folder(id).text);
 }
 
 bool pod_begin_sandbox(struct pod *pod, const struct kubectl *kubectl, struct request *tether,
@@ -75,12 +76,12 @@ int pod_create(struct pod *pod, struct plan *plan, json_t *manifest, struct vitr
 	tell_stage(pod, POD_MADE);
 	TRY(admission_check(owned, created, err));
 	pod->labels = json_incref(member(created, "metadata.labels"));
-	return arrival_watch(&pod->arrival, pod->kubectl, pod->name, err);
+	return watch_start(&pod->watch, pod->kubectl, pod->name, err);
 }
 
 int pod_attach(struct pod *pod, const struct fetching *fetching, struct vitro_error *err)
 {
-	TRY(arrival_await(&pod->arrival, pod->kubectl, pod->name, fetching, err));
+	TRY(arrival_await(&pod->watch, fetching, err));
 	tell_stage(pod, POD_RUNNING);
 	return 0;
 }
@@ -95,5 +96,5 @@ int pod_greet(struct pod *pod, const struct lodging *lodging, struct launched *l
 void pod_release(struct pod *pod)
 {
 	json_decref(take_pointer(&pod->labels));
-	arrival_release(&pod->arrival);
+	watch_release(&pod->watch);
 }

@@ -4,8 +4,9 @@
  */
 #pragma once
 
-#include "engine/kubernetes/arrival.h"
+#include "engine/engine.h"
 #include "engine/kubernetes/manifest.h"
+#include "engine/kubernetes/watch.h"
 #include "protocol/request.h"
 
 /* In a sandbox's folder: a first pod could not make the work folder, so a second has a volume. */
@@ -17,12 +18,12 @@ struct pod {
 	char name[48];
 	char program[64];
 	json_t *labels; /* as admission left them */
-	struct arrival arrival;
+	struct watch watch;
 };
 
-#define POD_INIT                        \
-	{                               \
-		.arrival = ARRIVAL_INIT \
+#define POD_INIT                    \
+	{                           \
+		.watch = WATCH_INIT \
 	}
 #define AUTO_POD AUTO(pod_release)
 

@@ -3,6 +3,7 @@
 import fcntl
 import json
 import os
+import shutil
 import subprocess
 import tempfile
 from contextlib import contextmanager
@@ -101,6 +102,25 @@ class Namespace:
         wait_for(lambda: self("auth", "can-i", "get", "pods", env=env, status=None).status == 0,
                  "the role to hold")
         return env
+
+    def as_pod(self, role):
+        """A caller as in a pod, with a service account and no kubeconfig, and its environment."""
+        self("create", "--filename=-", input=role.encode())
+        self("create", "serviceaccount", "vitro")
+        self("create", "rolebinding", "vitro", "--role=vitro",
+             f"--serviceaccount={self.name}:vitro")
+        account = self.vitro.cwd / "run/secrets/kubernetes.io/serviceaccount"
+        account.mkdir(parents=True)
+        (account / "token").write_text(self("create", "token", "vitro").out)
+        (account / "namespace").write_text(self.name)
+        shutil.copy(f"{BED}/ca.crt", account)
+        env = {"KUBECONFIG": os.devnull, "KUBERNETES_SERVICE_HOST": "127.0.0.1",
+               "KUBERNETES_SERVICE_PORT": "6443"}
+        inside = self.vitro.under("unshare", "--mount", "sh", "-c",
+                                  'mount --no-mtab --bind run /run && exec "$@"', "sh")
+        wait_for(lambda: inside.tool(*inside.wrapper, self.path, "auth", "can-i", "get", "pods",
+                                     env=env, status=None).status == 0, "the role to hold")
+        return inside, env
 
     def stand_in(self, script):
         """The environment for a vitro whose calls of kubectl go through `script` first."""

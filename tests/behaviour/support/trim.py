@@ -53,7 +53,7 @@ KUBERNETES = {"*": (
     "a_pod_that_cannot_run_gives_the_cause[image]", "no_cluster_is_said", "the_shipped_role",
     "a_policy_that_is_ignored", "a_pod_whose_traffic_is_dropped",
     "another_policy_that_lets_traffic_out_is_refused[in]", "a_cut_connection",
-    "a_pod_that_starts_as_the_watch_begins",
+    "a_pod_that_starts_as_the_watch_begins", "a_watch_that_the_server_ends", "a_client_in_a_pod",
     "an_oom_kill_of_the_whole_container", "a_killed_client_leaves_no_pod[running]",
     "a_batch_outlasts_a_quota_and_a_deleted_pod[8]", "every_byte_passes_unchanged[exec",
     "tree_makes_the_round_trip", "run_publishes_a_port", "listed_host_is_reached",
