@@ -60,7 +60,7 @@ static const struct dialect docker = {
 	.force_flags = (const char *const[]){ "--force", NULL },
 	.platform_flag = "--platform=", /* DOCKER_DEFAULT_PLATFORM */
 	.tmpfs_options = "",
-	.ipv6_flag = "--sysctl=net.ipv6.conf.all.disable_ipv6=0",
+	.ipv6_flag = "--sysctl=net.ipv6.conf.lo.disable_ipv6=0",
 	.outbound_flag = "--network=default",
 	.has_volume_options = true,
 	.address_query = (const char *const[]){ "context", "inspect", "--format",
