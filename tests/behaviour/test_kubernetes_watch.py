@@ -15,12 +15,12 @@ PIPE_SIZE = 16 * mmap.PAGESIZE
 GATE = """s/"restartPolicy"/"schedulingGates":[{"name":"test"}],&/"""
 
 
-def on_watch(namespace, script, alone=False):
-    """A stand-in that runs `script` before each watch. With `alone`, only a watch shows a pod."""
+def on_watch(namespace, script):
+    """Runs `script` before each watch. Only a watch shows a pod, until there is a file `ask`."""
     return namespace.stand_in(f"""kubectl() {{ "$real" {' '.join(namespace.flags)} "$@"; }}
         case " $* " in
         *" --watch "*) {script} ;;
-        " get "*" pod "*) {'exit 1' if alone else ':'} ;;
+        " get "*" pod "*) [ -e ask ] || exit 1 ;;
         esac""")
 
 
@@ -31,13 +31,14 @@ def test_a_pod_that_starts_as_the_watch_begins_is_seen(pod, namespace, work):
             head -c {PIPE_SIZE} >/dev/null
             exec cat
         }}
-        exit""", alone=True)
+        exit""")
     assert pod.output("echo ran", env=env) == "ran\n"
     assert "condition met" in (work / "held").read_text()
 
 
 def test_a_pod_that_is_deleted_before_the_watch_is_no_result(pod, namespace):
-    error = pod.error("true", env=on_watch(namespace, "kubectl delete --all --force pods >&2"))
+    env = on_watch(namespace, "kubectl delete --all --force pods >&2; touch ask")
+    error = pod.error("true", env=env)
     assert (error["kind"], error["message"]) == ("transport", "the pod was deleted before it ran")
 
 
@@ -46,13 +47,14 @@ def test_a_watch_that_the_server_ends_is_begun_again(pod, namespace, work):
         "kind": "Status", "metadata": {}, "status": "Failure", "reason": "Expired", "code": 410}})
     env = on_watch(namespace, f"""if mkdir ended 2>/dev/null; then
             echo 'Warning: of no concern' >&2; echo '{expired}'; exit
-        fi""", alone=True)
+        fi""")
     assert pod.output("echo ran", env=env) == "ran\n"
     assert (work / "ended").exists()
 
 
 def test_a_watch_that_is_silent_is_not_relied_on(pod, namespace):
-    assert pod.output("echo ran", env=on_watch(namespace, f"exec sleep {2 * PATIENCE}")) == "ran\n"
+    env = on_watch(namespace, f"touch ask; exec sleep {2 * PATIENCE}")
+    assert pod.output("echo ran", env=env) == "ran\n"
 
 
 @pytest.mark.parametrize("script, kind, words", [
@@ -60,7 +62,7 @@ def test_a_watch_that_is_silent_is_not_relied_on(pod, namespace):
     ("echo 'error: it is so' >&2; exit 1", "engine_unavailable", "kubectl: error: it is so")],
     ids=["killed", "refused"])
 def test_a_watch_that_fails_gives_the_cause(pod, namespace, script, kind, words):
-    error = pod.error("true", env=on_watch(namespace, script, alone=True))
+    error = pod.error("true", env=on_watch(namespace, script))
     assert error["kind"] == kind and words in error["message"]
     namespace.wait_until_empty()
 

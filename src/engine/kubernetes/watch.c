@@ -8,7 +8,7 @@
 #include "base/descriptor.h"
 #include "base/io.h"
 
-/* It is then begun again. So one whose caller was killed does not stay for long. */
+/* It is then begun again. So, except in a pod, one whose caller was killed does not stay long. */
 #define LIFETIME_S 60
 #define SHORTEST_TURN SECOND
 #define EXIT_MS 10000
