@@ -89,9 +89,12 @@ def cpu(workspace: Workspace) -> Iterator[Figure]:
     """the CPUs' time for each sandbox of batch -j 2 and repro -j 2; needs root"""
     theirs = _weigh_work(workspace, latency.bubblewrap_loops(workspace, batch.JOBS), batch.JOBS)
     jobs = batch.command(workspace, batch.TRUE, batch.JOBS, "-j2", f"--rootfs={workspace.busybox}")
+    jobs_on_host = batch.command(workspace, batch.TRUE, batch.JOBS, "-j2")
     inputs = repro.command(workspace, repro.compile_target(workspace),
                            repro.make_inputs(workspace, repro.INPUTS), "-j2")
-    for title, command, count in (("batch", jobs, batch.JOBS), ("repro", inputs, repro.INPUTS)):
+    for title, command, count in (("batch", jobs, batch.JOBS),
+                                  ("batch on host", jobs_on_host, batch.JOBS),
+                                  ("repro", inputs, repro.INPUTS)):
         for name, spent in _weigh_work(workspace, command, count).items():
             yield Figure(f"{title}: {name}", f"{spent:.2f} ms", "", True,
                          f"{theirs[name]:.2f} ms bwrap")
