@@ -365,7 +365,10 @@ struct vitro_sandbox;
  */
 int vitro_sandbox_start(const struct vitro_spec *spec, const struct vitro_command *command,
 			struct vitro_sandbox **sandbox, struct vitro_error *err);
-/* `reference` is a name, an id, or a unique prefix of an id. The sandbox may be stopped. */
+/*
+ * `reference` is a name, an id, or a unique prefix of an id with at least 6 digits. The sandbox may
+ * be stopped.
+ */
 int vitro_sandbox_open(const char *reference, struct vitro_sandbox **sandbox,
 		       struct vitro_error *err);
 /*

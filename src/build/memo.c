@@ -8,9 +8,9 @@
 #include "base/clock.h"
 #include "base/io.h"
 #include "base/path.h"
-#include "base/remove.h"
 #include "base/walk.h"
 #include "host/home.h"
+#include "host/scratch.h"
 
 #define PART "builds"
 #define ENTRY_FILE "entry"
@@ -56,9 +56,12 @@ static int open_folder(struct memo *memo, const struct build_job *job)
 	free(job->outcome->folder);
 	close_fd(&memo->dir);
 	job->outcome->folder = format_text("%s/" PART "/%s", home, name.hex);
-	if (!job->outcome->folder || (mkdirat(parent, name.hex, 0700) < 0 && errno != EEXIST) ||
-	    (memo->dir = openat(parent, name.hex, O_RDONLY | O_DIRECTORY | O_CLOEXEC)) < 0)
-		return error_from_errno(job->err, "cannot make a folder in %s/" PART, home);
+	if (!job->outcome->folder)
+		return error_no_memory(job->err);
+	while ((memo->dir = openat(parent, name.hex,
+				   O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC)) < 0)
+		if (errno != ENOENT || (mkdirat(parent, name.hex, 0700) < 0 && errno != EEXIST))
+			return error_from_errno(job->err, "cannot make a folder in %s/" PART, home);
 	return 0;
 }
 
@@ -73,13 +76,14 @@ static int take_turn(const struct memo *memo, const struct build_job *job)
 	return 0;
 }
 
-static bool was_pruned(const struct memo *memo, const char *folder)
+/* Whether the directory that is open as `dir` has lost the name `path`. */
+static bool was_pruned(int dir, int parent, const char *path)
 {
 	struct stat held, named;
 
-	if (stat(folder, &named) < 0)
+	if (fstatat(parent, path, &named, 0) < 0)
 		return errno == ENOENT;
-	return fstat(memo->dir, &held) == 0 && held.st_ino != named.st_ino;
+	return fstat(dir, &held) == 0 && held.st_ino != named.st_ino;
 }
 
 /* VITRO_HOME may be a folder that had a "builds" of the user's in it already. */
@@ -88,18 +92,25 @@ static bool is_memo_name(const char *name)
 	return strspn(name, "0123456789abcdef") == NAME_DIGITS && !name[NAME_DIGITS];
 }
 
+static bool is_expired(const struct stat *st)
+{
+	return st->st_mtime < time(NULL) - KEPT_SECONDS;
+}
+
 static void remove_if_idle(int parent, const char *name)
 {
 	AUTO_CLOSE int dir = openat(parent, name, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
+	struct stat st;
 
-	if (dir >= 0 && flock(dir, LOCK_EX | LOCK_NB) == 0)
-		remove_tree(parent, name);
+	/* Until it is locked, a build may use it, or another may remove it. */
+	if (dir >= 0 && flock(dir, LOCK_EX | LOCK_NB) == 0 && !was_pruned(dir, parent, name) &&
+	    fstat(dir, &st) == 0 && is_expired(&st) && scratch_discard(parent, name, NULL) == 0)
+		scratch_sweep(NULL);
 }
 
 /* By age, since an image can go without a word: `docker rmi` tells nobody. */
 static void prune(const struct memo *memo)
 {
-	const time_t now = time(NULL);
 	AUTO_WALK struct walk walk = { 0 };
 	struct walk_entry entry;
 
@@ -109,7 +120,7 @@ static void prune(const struct memo *memo)
 		if (entry.event != WALK_ENTRY || !S_ISDIR(entry.st.st_mode))
 			continue;
 		walk_skip(&walk);
-		if (is_memo_name(entry.name) && entry.st.st_mtime < now - KEPT_SECONDS)
+		if (is_memo_name(entry.name) && is_expired(&entry.st))
 			remove_if_idle(entry.dir, entry.name);
 	}
 }
@@ -122,7 +133,7 @@ int memo_open(struct memo *memo, const struct build_job *job)
 	do {
 		TRY(open_folder(memo, job));
 		TRY(take_turn(memo, job));
-	} while (was_pruned(memo, job->outcome->folder));
+	} while (was_pruned(memo->dir, AT_FDCWD, job->outcome->folder));
 	futimens(memo->dir, NULL);
 	prune(memo);
 	if (read_file(memo->dir, ENTRY_FILE, LARGEST_FILE, &bytes) == 0 &&

@@ -52,22 +52,44 @@ int cmd_start(const struct invocation *call, struct vitro_error *err)
 	return code;
 }
 
-static int stop_one(const struct invocation *call, const struct vitro_sandbox *sandbox,
-		    struct vitro_error *err)
+typedef int transition(const struct vitro_sandbox *sandbox, uint64_t grace_ms,
+		       struct vitro_error *err);
+
+/* The user means the sandbox, and not that one start of it, which a restart may end meanwhile. */
+static int on_current_start(transition *change, const struct invocation *call,
+			    const struct vitro_sandbox *sandbox, struct vitro_error *err)
 {
 	uint64_t grace_ms = DEFAULT_GRACE_MS;
 	int code = configure_duration(call, FLAG_TIME, &grace_ms, err);
 
-	return code < 0 ? code : vitro_sandbox_stop(sandbox, grace_ms, err);
+	if (code == 0)
+		code = change(sandbox, grace_ms, err);
+	while (code == VITRO_E_STALE_IDENTITY) {
+		struct vitro_sandbox *current = NULL;
+
+		code = vitro_sandbox_open(vitro_sandbox_id(sandbox), &current, err);
+		if (code == 0)
+			code = change(current, grace_ms, err);
+		vitro_sandbox_free(current);
+	}
+	return code;
+}
+
+static int stop_one(const struct invocation *call, const struct vitro_sandbox *sandbox,
+		    struct vitro_error *err)
+{
+	return on_current_start(vitro_sandbox_stop, call, sandbox, err);
+}
+
+static int restart(const struct vitro_sandbox *sandbox, uint64_t grace_ms, struct vitro_error *err)
+{
+	return vitro_sandbox_restart(sandbox, grace_ms, NULL, err);
 }
 
 static int restart_one(const struct invocation *call, const struct vitro_sandbox *sandbox,
 		       struct vitro_error *err)
 {
-	uint64_t grace_ms = DEFAULT_GRACE_MS;
-	int code = configure_duration(call, FLAG_TIME, &grace_ms, err);
-
-	return code < 0 ? code : vitro_sandbox_restart(sandbox, grace_ms, NULL, err);
+	return on_current_start(restart, call, sandbox, err);
 }
 
 /* A bad --time is one error, however many names follow it and whether or not they exist. */
@@ -90,11 +112,17 @@ int cmd_restart(const struct invocation *call, struct vitro_error *err)
 	return each_with_grace(call, restart_one, err);
 }
 
+static int remove_at_once(const struct vitro_sandbox *sandbox, uint64_t grace_ms,
+			  struct vitro_error *err)
+{
+	(void)grace_ms;
+	return vitro_sandbox_remove(sandbox, err);
+}
+
 static int remove_one(const struct invocation *call, const struct vitro_sandbox *sandbox,
 		      struct vitro_error *err)
 {
-	(void)call;
-	return vitro_sandbox_remove(sandbox, err);
+	return on_current_start(remove_at_once, call, sandbox, err);
 }
 
 int cmd_rm(const struct invocation *call, struct vitro_error *err)

@@ -5,9 +5,9 @@
 #pragma once
 
 #include "base/error.h"
+#include "base/lease.h"
 
 #define SCRATCH_PART "run"
-#define ID_DIGITS 64
 
 struct scratch {
 	char id[ID_DIGITS + 1]; /* random, and the folder's name */
@@ -21,8 +21,6 @@ struct scratch {
 		.parent = -1, .dir = -1, .lease = -1 \
 	}
 
-int random_id(char id[ID_DIGITS + 1]);
-
 int scratch_create(struct scratch *scratch, struct vitro_error *err);
 /* Gives up the lease. The folder is then a leftover, unless it was renamed away. */
 void scratch_release(struct scratch *scratch);
@@ -30,3 +28,5 @@ void scratch_release(struct scratch *scratch);
 int scratch_discard(int dir, const char *name, struct vitro_error *err);
 /* Removes every leftover, whichever of the caller's ids own its files. Returns how many. */
 int scratch_sweep(struct vitro_error *err);
+/* For a caller that has other work to do: the leftovers may hold many files. */
+void scratch_sweep_in_background(void);

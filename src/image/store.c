@@ -185,9 +185,10 @@ int store_pin(const struct store *store, const struct reference *reference, int 
 	for (int tries = 0; (code = store_find(store, reference, &path, err)) == 0; tries++) {
 		if (linkat(store->dir, path.text, dir, IMAGE_PIN_FILE, 0) == 0)
 			break;
-		code = error_from_errno(err, "cannot pin the image %s", reference->name);
-		if (errno != ENOENT || tries == 8)
+		if (errno != ENOENT || tries == 8) {
+			code = error_from_errno(err, "cannot pin the image %s", reference->name);
 			break;
+		}
 	}
 	store_unlock(store);
 	return code;

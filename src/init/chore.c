@@ -20,6 +20,16 @@ static int enter_namespace(const struct id_maps *ids, struct vitro_error *err)
 	return userns_take_root(ids, err);
 }
 
+static int sweep_detached(int scratch, struct vitro_error *err)
+{
+	const pid_t pid = fork();
+
+	if (pid != 0)
+		return pid < 0 ? error_from_errno(err, "cannot start a sweep") : 0;
+	close(FD_TETHER);
+	_exit(sweep_leftovers(scratch, NULL) < 0 ? EXIT_FAILURE : EXIT_SUCCESS);
+}
+
 static int do_chore(const struct chore *chore, struct vitro_error *err)
 {
 	int status = enter_namespace(&chore->ids, err);
@@ -27,6 +37,8 @@ static int do_chore(const struct chore *chore, struct vitro_error *err)
 	/* Where there can be no namespace, no sandbox has made files of other owners either. */
 	if (chore->kind == CHORE_SWEEP)
 		return sweep_leftovers(FD_TETHER + 1, err);
+	if (chore->kind == CHORE_SWEEP_DETACHED)
+		return sweep_detached(FD_TETHER + 1, err);
 	TRY(status);
 	return unpack_layer(FD_TETHER + 1, FD_TETHER + 2, err);
 }

@@ -1,12 +1,11 @@
 #include "init/sweep.h"
 
 #include <fcntl.h>
-#include <string.h>
+#include <stdio.h>
 
 #include "base/io.h"
 #include "base/lease.h"
 #include "base/remove.h"
-#include "base/walk.h"
 #include "init/native/cgroups.h"
 
 int sweep_cgroups(int lease)
@@ -25,58 +24,54 @@ int sweep_cgroups(int lease)
 	return status;
 }
 
-int sweep_folder(int parent, const char *name, int dir)
+static int sweep_cgroups_of(int scratch, const char *id)
 {
-	AUTO_WALK struct walk walk;
-	struct walk_entry entry;
-
-	/* The lease goes last, so that nobody else starts on the same files. */
-	TRY(walk_start(&walk, dir, "."));
-	while (walk_next(&walk, &entry) > 0) {
-		walk_skip(&walk);
-		if (strcmp(entry.name, LEASE_FILE) != 0)
-			TRY(remove_tree(dir, entry.name));
-	}
-	unlinkat(dir, LEASE_FILE, 0);
-	return unlinkat(parent, name, AT_REMOVEDIR) == 0 ? 0 : remove_tree(parent, name);
-}
-
-/* Returns whether it was a leftover. */
-static int sweep_one(int scratch, const char *name)
-{
-	AUTO_CLOSE int dir = openat(scratch, name, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
+	AUTO_CLOSE int dir = openat(scratch, id, O_PATH | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
 	AUTO_CLOSE int lease = dir < 0 ? -1 : lease_open(dir);
 
-	if (lease < 0 && errno == ENOENT)
-		return 0;
-	/* With the disk full a lease cannot be made, so nobody can be holding one. */
 	if (lease < 0)
-		return errno != ENOSPC && errno != EDQUOT ? -1
-		       : remove_tree(scratch, name) < 0	  ? -1
-							  : 1;
-	if (lease_take(lease, LEASE_FILES, false) < 0)
-		return errno == EAGAIN || errno == ENOENT ? 0 : -1;
-	/* It may have been renamed into use between the listing and the lease. */
-	if (faccessat(scratch, name, F_OK, AT_SYMLINK_NOFOLLOW) < 0)
-		return 0;
-	return sweep_cgroups(lease) < 0 || sweep_folder(scratch, name, dir) < 0 ? -1 : 1;
+		return errno == ENOENT ? 0 : -1;
+	return sweep_cgroups(lease);
+}
+
+static int remove_with_cgroups(int scratch, const char *id)
+{
+	return sweep_cgroups_of(scratch, id) < 0 || remove_tree(scratch, id) < 0 ? -1 : 1;
+}
+
+/* Of several removers one wins the rename, and only it knows the new name. */
+int sweep_directory(int scratch, const char *id)
+{
+	char new_id[ID_DIGITS + 1];
+	int status;
+
+	if (random_id(new_id) < 0 || id_lock(scratch, new_id) < 0)
+		return -1;
+	if (renameat(scratch, id, scratch, new_id) == 0)
+		status = remove_with_cgroups(scratch, new_id);
+	else if (errno == ENOSPC || errno == EDQUOT)
+		status = remove_with_cgroups(scratch,
+					     id); /* which is how a full disk gets room again */
+	else
+		status = errno == ENOENT ? 0 : -1;
+	id_unlock(scratch, new_id);
+	return status;
 }
 
 int sweep_leftovers(int scratch, struct vitro_error *err)
 {
-	AUTO_WALK struct walk walk;
-	struct walk_entry entry;
+	AUTO_STRLIST struct strlist ids = { 0 };
 	int status = 0;
 	int count = 0;
 
-	if (walk_start(&walk, scratch, ".") < 0)
+	if (list_unowned(scratch, &ids) < 0)
 		return error_from_errno(err, "cannot look for leftovers");
-	while (walk_next(&walk, &entry) > 0) {
-		int swept = S_ISDIR(entry.st.st_mode) ? sweep_one(scratch, entry.name) : 0;
+	for (size_t i = 0; i < ids.count; i++) {
+		int swept = sweep_directory(scratch, ids.items[i]);
 
-		walk_skip(&walk);
 		if (swept < 0)
-			status = error_from_errno(err, "cannot remove the leftover %s", entry.name);
+			status = error_from_errno(err, "cannot remove the leftover %s",
+						  ids.items[i]);
 		count += swept > 0;
 	}
 	return status < 0 ? status : count;

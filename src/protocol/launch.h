@@ -182,7 +182,8 @@ struct launched {
 
 /* A job on files that only a process with the sandbox's ids can do. */
 enum chore_kind {
-	CHORE_SWEEP,  /* descriptors: the scratch folder */
+	CHORE_SWEEP,	      /* descriptors: the scratch folder */
+	CHORE_SWEEP_DETACHED, /* the same, but it answers at once */
 	CHORE_UNPACK, /* descriptors: an empty folder for a layer, and a pipe of file records */
 };
 

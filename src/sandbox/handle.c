@@ -175,7 +175,7 @@ const char *vitro_sandbox_engine(const struct vitro_sandbox *sandbox)
 
 bool sandbox_is_running(const struct vitro_sandbox *sandbox)
 {
-	AUTO_CLOSE int lease = openat(sandbox->dir, LEASE_FILE, O_RDWR | O_CLOEXEC);
+	AUTO_CLOSE int lease = lease_open(sandbox->dir);
 
 	return lease >= 0 && lease_is_taken(lease, LEASE_RUNNING);
 }
@@ -274,26 +274,4 @@ int sandbox_explain(const struct vitro_sandbox *sandbox, int status, struct vitr
 		error_set(err, VITRO_E_NOT_RUNNING, "the sandbox %s is not running", sandbox->name),
 		err, "`vitro inspect %s` says why, and `vitro restart %s` starts it again",
 		sandbox->name, sandbox->name);
-}
-
-int sandbox_take_lease(const struct vitro_sandbox *sandbox, struct scratch *site,
-		       struct vitro_error *err)
-{
-	memcpy(site->id, sandbox->id, sizeof(site->id));
-	site->dir = fcntl(sandbox->dir, F_DUPFD_CLOEXEC, 3);
-	site->lease = lease_open(sandbox->dir);
-	/* It may be ending, or someone may be copying from it. Neither lasts. */
-	while (site->dir < 0 || site->lease < 0 ||
-	       lease_take(site->lease, LEASE_FILES, false) < 0) {
-		int cause = errno;
-
-		TRY(sandbox_check_identity(sandbox, err));
-		errno = cause;
-		if (cause != EAGAIN)
-			return error_from_errno(err, "cannot lock the sandbox %s", sandbox->name);
-		if (door_is_open(sandbox->door))
-			return 1;
-		clock_sleep(2 * MILLISECOND);
-	}
-	return sandbox_check_identity(sandbox, err);
 }

@@ -46,6 +46,3 @@ int sandbox_check_damage(const struct vitro_sandbox *sandbox, struct vitro_error
 int sandbox_check(const struct vitro_sandbox *sandbox, struct vitro_error *err);
 /* Passes on the `status` of a request, with the true reason if its door was shut. */
 int sandbox_explain(const struct vitro_sandbox *sandbox, int status, struct vitro_error *err);
-/* Takes the lease of a stopped sandbox's files into `site`. Returns 1 if it is running instead. */
-int sandbox_take_lease(const struct vitro_sandbox *sandbox, struct scratch *site,
-		       struct vitro_error *err);

@@ -10,7 +10,6 @@
 #include "base/clock.h"
 #include "base/descriptor.h"
 #include "base/io.h"
-#include "base/lease.h"
 #include "base/path.h"
 #include "sandbox/files.h"
 #include "sandbox/network.h"
@@ -226,8 +225,8 @@ static int launch_once(struct instance *instance, struct recipe *recipe,
 	TRY(helper_send_plan(&instance->keeper.tether, &plan, err));
 	if (engine->assist)
 		TRY(engine->assist(&plan, &instance->keeper.tether, err));
-	/* This process would only wait now. A leftover that stays is no reason not to start. */
-	scratch_sweep(NULL);
+	/* This process would only wait now. */
+	scratch_sweep_in_background();
 	if (engine->custodian && !plan.settings.has_run)
 		confirmed = engine->custodian->confirm_image(engine, site->dir, &doubt);
 	/* Also after a doubt: a container cannot be removed while it is being made. */
@@ -244,7 +243,7 @@ static int launch_once(struct instance *instance, struct recipe *recipe,
 /* The keeper of a one-shot sandbox that got as far as starting removes its folder. */
 static int renew_site(struct scratch *site, struct vitro_error *err)
 {
-	if (faccessat(site->dir, LEASE_FILE, F_OK, 0) == 0)
+	if (site->parent < 0 || faccessat(site->parent, site->id, F_OK, 0) == 0)
 		return 0;
 	scratch_release(site);
 	return scratch_create(site, err);

@@ -21,6 +21,7 @@ sandbox_sources = files(
   'images.c',
   'instance.c',
   'json_text.c',
+  'lock.c',
   'logs.c',
   'mirrors.c',
   'network.c',

@@ -11,12 +11,6 @@
 #include "sandbox/spec.h"
 
 #define NAMES_PART "names"
-#define HEX "0123456789abcdef"
-
-static bool is_id(const char *text)
-{
-	return strlen(text) == ID_DIGITS && strspn(text, HEX) == ID_DIGITS;
-}
 
 static bool read_name(int names, const char *name, char id[ID_DIGITS + 1])
 {
@@ -54,7 +48,7 @@ static int find_by_prefix(const char *prefix, char id[ID_DIGITS + 1], struct vit
 	size_t matches = 0;
 
 	id[0] = '\0';
-	if (!prefix[0] || prefix[strspn(prefix, HEX)])
+	if (strlen(prefix) < ID_PREFIX_DIGITS)
 		return 0;
 	TRY(registry_list(&ids, err));
 	for (size_t i = 0; i < ids.count; i++)
@@ -87,7 +81,8 @@ int registry_find(const char *reference, char id[ID_DIGITS + 1], struct vitro_er
 		return error_from_errno(err, "cannot open the sandbox %s", reference);
 	return with_hint(
 		error_set(err, VITRO_E_NO_SUCH_SANDBOX, "there is no sandbox '%s'", reference), err,
-		"`vitro ls` lists them");
+		"`vitro ls` lists them; give a name, or at least %d digits of an id",
+		ID_PREFIX_DIGITS);
 }
 
 char *registry_name_of(const char *id)
@@ -124,8 +119,9 @@ static bool is_alive(const char *id, int scratch, int sandboxes)
 
 	snprintf(path, sizeof(path), "%s/" LEASE_FILE, id);
 	lease = openat(scratch, path, O_RDWR | O_CLOEXEC);
-	return (lease >= 0 && lease_is_taken(lease, LEASE_RUNNING)) ||
-	       faccessat(sandboxes, id, F_OK, 0) == 0;
+	if (lease < 0 ? errno != ENOENT : lease_is_taken(lease, LEASE_RUNNING))
+		return true;
+	return faccessat(sandboxes, id, F_OK, 0) == 0 || errno != ENOENT;
 }
 
 int registry_claim_name(const char *name, const struct scratch *site, struct vitro_error *err)
@@ -182,10 +178,10 @@ int registry_admit(const struct scratch *site, struct vitro_error *err)
 	return 0;
 }
 
-void registry_expel(const struct scratch *site)
+int registry_discard(const char *id, struct vitro_error *err)
 {
-	AUTO_CLOSE int sandboxes = home_open(SANDBOXES_PART, NULL);
+	AUTO_CLOSE int sandboxes = home_open(SANDBOXES_PART, err);
 
-	if (sandboxes >= 0)
-		renameat(sandboxes, site->id, site->parent, site->id);
+	TRY(sandboxes);
+	return scratch_discard(sandboxes, id, err);
 }

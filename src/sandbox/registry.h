@@ -22,5 +22,5 @@ void registry_drop_name(const char *name, const char *id);
 void registry_drop_dead_names(void);
 /* Moves a sandbox that is ready into its place. */
 int registry_admit(const struct scratch *site, struct vitro_error *err);
-/* Takes that back. */
-void registry_expel(const struct scratch *site);
+/* Moves one whose lease the caller holds out of its place, for a sweep to delete. */
+int registry_discard(const char *id, struct vitro_error *err);

@@ -11,7 +11,7 @@
 #include "base/quantity.h"
 #include "sandbox/dial.h"
 #include "sandbox/files.h"
-#include "sandbox/handle.h"
+#include "sandbox/lock.h"
 #include "sandbox/policy.h"
 #include "sandbox/registry.h"
 
@@ -106,7 +106,7 @@ static int start_in(struct scratch *site, const char *name, const struct vitro_s
 	const bool is_tied = spec->blueprint.settings.tied;
 	int status;
 
-	if (lease_take(site->lease, LEASE_RUNNING, false) < 0)
+	if (lease_take(site->lease, LEASE_RUNNING) < 0)
 		return error_from_errno(err, "cannot lock the sandbox's folder");
 	if (!is_tied)
 		TRY(registry_claim_name(name, site, err));
@@ -123,7 +123,7 @@ static int start_in(struct scratch *site, const char *name, const struct vitro_s
 	/* A caller who gets no handle could not remove it. */
 	status = vitro_sandbox_open(site->id, sandbox, err);
 	if (status < 0)
-		registry_expel(site);
+		registry_discard(site->id, NULL);
 	else
 		instance_commit(&instance);
 	return status;
@@ -155,20 +155,20 @@ int vitro_sandbox_start(const struct vitro_spec *spec, const struct vitro_comman
 	return status;
 }
 
-static int start_again(const struct vitro_sandbox *sandbox, struct recipe *recipe,
-		       struct vitro_error *err)
+static int stop_and_start(const struct vitro_sandbox *sandbox, uint64_t grace_ms,
+			  struct recipe *recipe, struct vitro_error *err)
 {
 	const struct fetching fetching = { .policy = PULL_NEVER };
 	AUTO(scratch_release) struct scratch site = SCRATCH_INIT;
 	AUTO_INSTANCE struct instance instance = INSTANCE_INIT;
 
-	TRY(sandbox_take_lease(sandbox, &site, err));
+	TRY(sandbox_stop_and_take_lease(sandbox, grace_ms, &site, err));
 	TRY(instance_launch(&instance, recipe, &fetching, &site, true, err));
 	unlinkat(site.dir, FAREWELL_FILE, 0);
 	TRY(record_store(site.dir, site.id, sandbox->name, &sandbox->record, recipe, &instance,
 			 err));
 	/* Only now, so that nobody takes the new door for that of the last start. */
-	if (lease_take(site.lease, LEASE_RUNNING, false) < 0)
+	if (lease_take(site.lease, LEASE_RUNNING) < 0)
 		return error_from_errno(err, "cannot lock the sandbox's folder");
 	TRY(open_for_business(&instance, recipe, err));
 	instance_commit(&instance);
@@ -179,14 +179,15 @@ int vitro_sandbox_restart(const struct vitro_sandbox *sandbox, uint64_t grace_ms
 			  struct vitro_sandbox **restarted, struct vitro_error *err)
 {
 	AUTO_RECIPE struct recipe recipe = { 0 };
+	AUTO_TRANSITION int lock = -1;
 
 	/* What is sure to fail does so while the sandbox still runs. */
 	TRY(sandbox_check_untied(sandbox, err));
 	TRY(sandbox_check(sandbox, err));
+	TRY(transition_begin(sandbox, true, &lock, err));
 	TRY(sandbox_check_keeps_files(sandbox, "restart", err));
 	TRY(recipe_load(&recipe, sandbox->dir, true, err));
 	TRY(policy_apply(&recipe.blueprint, NULL, err));
-	TRY(vitro_sandbox_stop(sandbox, grace_ms, err));
-	TRY(start_again(sandbox, &recipe, err));
+	TRY(stop_and_start(sandbox, grace_ms, &recipe, err));
 	return restarted ? vitro_sandbox_open(sandbox->id, restarted, err) : 0;
 }

@@ -5,8 +5,7 @@
 
 #include "base/clock.h"
 #include "base/io.h"
-#include "host/home.h"
-#include "sandbox/handle.h"
+#include "sandbox/lock.h"
 #include "sandbox/registry.h"
 
 /* After the grace: to kill, to unmount, which syncs, and to go through writable mounts. */
@@ -52,28 +51,52 @@ int vitro_sandbox_stop(const struct vitro_sandbox *sandbox, uint64_t grace_ms,
 	return 0;
 }
 
-/* Returns 1, and does nothing, if the sandbox is running. */
-static int discard(const struct vitro_sandbox *sandbox, struct vitro_error *err)
+/* The caller has begun a transition, and has the lease in `site`. A sweep deletes the files. */
+static int discard(const struct vitro_sandbox *sandbox, const struct scratch *site,
+		   struct vitro_error *err)
 {
-	AUTO(scratch_release) struct scratch site = SCRATCH_INIT;
-	AUTO_CLOSE int sandboxes = home_open(SANDBOXES_PART, err);
-	int status = sandboxes < 0 ? sandboxes : sandbox_take_lease(sandbox, &site, err);
-
-	if (status != 0)
-		return status;
-	TRY(scratch_discard(sandboxes, sandbox->id, err));
+	TRY(registry_discard(sandbox->id, err));
 	registry_drop_name(sandbox->name, sandbox->id);
 	/* Last, or a sandbox whose engine has gone could never be removed. */
-	return engines_discard(&site, err);
+	return engines_discard(site, err);
+}
+
+static int stop_and_discard(const struct vitro_sandbox *sandbox, struct vitro_error *err)
+{
+	AUTO_TRANSITION int lock = -1;
+	AUTO(scratch_release) struct scratch site = SCRATCH_INIT;
+	int is_busy;
+
+	TRY(is_busy = transition_begin(sandbox, false, &lock, err));
+	if (is_busy) {
+		/* That may be a restart, which gives the sandbox time to stop, or waits for a port.
+		 */
+		TRY(vitro_sandbox_stop(sandbox, 0, err));
+		TRY(transition_begin(sandbox, true, &lock, err));
+	}
+	TRY(sandbox_stop_and_take_lease(sandbox, 0, &site, err));
+	return discard(sandbox, &site, err);
 }
 
 int vitro_sandbox_remove(const struct vitro_sandbox *sandbox, struct vitro_error *err)
 {
 	TRY(sandbox_check_untied(sandbox, err));
-	TRY(vitro_sandbox_stop(sandbox, 0, err));
-	TRY(discard(sandbox, err));
+	TRY(sandbox_check_identity(sandbox, err));
+	TRY(stop_and_discard(sandbox, err));
 	TRY(scratch_sweep(err));
 	return 0;
+}
+
+/* Returns 1, and does nothing, unless the sandbox is stopped and nobody is using it. */
+static int discard_if_idle(const struct vitro_sandbox *sandbox, struct vitro_error *err)
+{
+	AUTO_TRANSITION int lock = -1;
+	AUTO(scratch_release) struct scratch site = SCRATCH_INIT;
+	int status = sandbox_is_running(sandbox) ? 1 : transition_begin(sandbox, false, &lock, err);
+
+	if (status == 0)
+		status = sandbox_take_lease(sandbox, false, &site, err);
+	return status == 0 ? discard(sandbox, &site, err) : status;
 }
 
 /* One whose record is damaged stays: only its owner can tell whether its files matter. */
@@ -83,16 +106,13 @@ static int prune_one(const char *id, const struct engine *engine, json_t *remove
 	AUTO_SANDBOX struct vitro_sandbox *sandbox = NULL;
 	int status = vitro_sandbox_open(id, &sandbox, err);
 
-	if (status == 0 && (sandbox->damage || sandbox_is_running(sandbox) ||
-			    (engine && sandbox->record.engine != engine)))
+	if (status == 0 && (sandbox->damage || (engine && sandbox->record.engine != engine)))
 		return 0;
 	if (status == 0)
-		status = discard(sandbox, err);
-	if (status != 0)
-		return status > 0 || status == VITRO_E_NO_SUCH_SANDBOX ||
-				       status == VITRO_E_STALE_IDENTITY
-			       ? 0
-			       : status;
+		status = discard_if_idle(sandbox, err);
+	if (status > 0 || status == VITRO_E_NO_SUCH_SANDBOX || status == VITRO_E_STALE_IDENTITY)
+		return 0;
+	TRY(status);
 	if (json_array_append_new(removed, json_pack("{ss ss}", "id", id, "name", sandbox->name)) <
 	    0)
 		return error_no_memory(err);

@@ -2,8 +2,8 @@
 #include "base/mask.h"
 #include "engine/container/images.h"
 #include "sandbox/files.h"
-#include "sandbox/handle.h"
 #include "sandbox/images.h"
+#include "sandbox/lock.h"
 #include "sandbox/policy.h"
 
 struct visit {
@@ -29,7 +29,7 @@ static int begin_visit(const struct vitro_sandbox *sandbox, struct visit *visit,
 	int is_running;
 
 	TRY(sandbox_check(sandbox, err));
-	TRY(is_running = sandbox_take_lease(sandbox, &visit->site, err));
+	TRY(is_running = sandbox_take_lease(sandbox, true, &visit->site, err));
 	visit->door = sandbox->door;
 	if (is_running)
 		return 0;

@@ -47,3 +47,11 @@ def test_file_that_the_host_made_in_a_mount_meanwhile_keeps_its_group(user_with_
     running.finish()
     groups = {path.name: path.stat().st_gid for path in work.iterdir()}
     assert groups == {"guests": machines.NOBODY, "hosts": 1234}
+
+
+@pytest.mark.any_engine
+def test_directory_that_vitro_did_not_make_is_no_leftover(vitro):
+    own = vitro.home / "run/experiment"
+    own.mkdir(parents=True)
+    assert vitro.report("prune")["leftovers"] == 0
+    own.rmdir()

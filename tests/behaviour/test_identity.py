@@ -18,8 +18,15 @@ def test_name_id_and_prefix_resolve_to_one_sandbox(vitro, start):
     name = "My_box-1.0".ljust(63, "x")
     sandbox = start("--name", name)
     assert re.fullmatch("[0-9a-f]{64}", sandbox.id)
-    for reference in (name, sandbox.id, sandbox.id[:12], sandbox.id[:4]):
+    for reference in (name, sandbox.id, sandbox.id[:12], sandbox.id[:6]):
         assert vitro.report("inspect", reference)["id"] == sandbox.id
+
+
+def test_short_prefix_of_an_id_names_no_sandbox(vitro, sandbox):
+    for digits in (1, 2, 5):
+        for command in ("rm", "stop", "inspect"):
+            assert vitro.error(command, sandbox.id[:digits])["kind"] == "no_such_sandbox"
+    assert sandbox.inspect()["state"] == "running"
 
 
 def test_unnamed_sandbox_is_named_after_its_id(shared):

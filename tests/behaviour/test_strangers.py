@@ -35,6 +35,16 @@ def test_command_gets_the_containers_settings_and_a_true_result(stranger, client
     assert "vitro" not in client("exec", *inside.operands, "ls", "-A", "/").out
 
 
+def test_short_prefix_of_an_id_names_no_container(vitro, stranger, client, engine):
+    container = client.inspect("container", *stranger().operands)
+    call = "exec", "--engine", engine
+    assert vitro.error(*call, container["Id"][:5], "true")["kind"] == "no_such_sandbox"
+    vitro(*call, container["Id"][:6], "true")
+    client("rename", container["Id"], short := "n" + container["Id"][:4])
+    vitro(*call, short, "true")
+    client("rm", "--force", container["Id"])
+
+
 def test_command_ends_with_its_deadline_or_its_caller_and_nothing_else_does(
         stranger, client, marker):
     inside = stranger()

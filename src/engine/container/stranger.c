@@ -18,13 +18,22 @@ static const char *text_in(const json_t *portrait, const char *part, const char 
 	return text ? text : "";
 }
 
+/* The engines take a prefix of any length for an id. Docker puts a slash before a name. */
+static bool was_meant(const json_t *portrait, const char *reference)
+{
+	const char *name = document_text(portrait, "Name");
+
+	return strlen(reference) >= ID_PREFIX_DIGITS ||
+	       (name && strcmp(path_last_name(name), path_last_name(reference)) == 0);
+}
+
 static int find_running(const struct client *client, const char *name, json_t **portrait,
 			struct vitro_error *err)
 {
 	const int status = client_inspect(client, "container", name, portrait, err);
 	const char *state;
 
-	if (status == VITRO_E_NO_SUCH_SANDBOX)
+	if (status == VITRO_E_NO_SUCH_SANDBOX || (status >= 0 && !was_meant(*portrait, name)))
 		return error_set(err, VITRO_E_NO_SUCH_SANDBOX,
 				 "there is no sandbox '%s', and %s has no such container", name,
 				 client->dialect->name);

@@ -152,9 +152,8 @@ int keeper_main(const struct launcher *launcher)
 	if (status == 0 && is_kept(&plan->settings) && plan->takes_commands)
 		record_farewell(&keeper);
 	/* After a failure the library may try another engine in the same folder, if it lives. */
-	if ((status == 0 || wait_for_fd(FD_TETHER, 0, 0) == 0) && !is_kept(&plan->settings) &&
-	    sweep_cgroups(FD_LEASE) == 0)
-		sweep_folder(FD_SCRATCH, plan->id, FD_STATE);
+	if ((status == 0 || wait_for_fd(FD_TETHER, 0, 0) == 0) && !is_kept(&plan->settings))
+		sweep_directory(FD_SCRATCH, plan->id);
 	/* The tether closes only now, which tells the library that all is gone. */
 	_exit(EXIT_SUCCESS);
 }
