@@ -2,7 +2,9 @@
 #include <sys/stat.h>
 
 #include "host/home.h"
+#include "image/assemble.h"
 #include "image/image.h"
+#include "image/layer_check.h"
 #include "image/pull.h"
 #include "image/store.h"
 
@@ -25,22 +27,20 @@ void image_release(struct image *image)
 	*image = (struct image){ 0 };
 }
 
-static int pin(const char *name, enum pull_policy policy, vitro_progress *progress, void *context,
-	       int sandbox_dir, struct vitro_error *err)
+static int pin(const struct store *store, const char *name, enum pull_policy policy,
+	       vitro_progress *progress, void *context, int sandbox_dir, struct vitro_error *err)
 {
-	AUTO_STORE struct store store = STORE_INIT;
 	struct reference reference;
 
 	TRY(reference_parse(name, &reference, err));
-	TRY(store_open(&store, err));
 	if (policy != PULL_ALWAYS) {
-		int code = store_pin(&store, &reference, sandbox_dir, err);
+		int code = store_pin(store, &reference, sandbox_dir, err);
 
 		if (code != VITRO_E_NO_SUCH_IMAGE || policy == PULL_NEVER)
 			return code;
 	}
 	TRY(pull_reference(&reference, policy == PULL_MISSING, progress, context, err));
-	return store_pin(&store, &reference, sandbox_dir, err);
+	return store_pin(store, &reference, sandbox_dir, err);
 }
 
 /* An overlay refuses a folder twice. The upper of two copies hides all of the lower anyway. */
@@ -61,14 +61,28 @@ static int list_layers(const struct stored_image *stored, struct strlist *layers
 	return 0;
 }
 
+static int check_layers(const struct store *store, const struct stored_image *stored,
+			vitro_progress *progress, void *context, struct vitro_error *err)
+{
+	AUTO_METER struct meter meter = METER_INIT(progress, context);
+
+	for (size_t i = 0; i < stored->layer_count; i++)
+		if (!layer_was_checked(store, &stored->layers[i].diff_id))
+			return repair_image(stored, &meter, err);
+	return 0;
+}
+
 int image_acquire(const char *reference, enum pull_policy policy, vitro_progress *progress,
 		  void *context, int sandbox_dir, struct image *image, struct vitro_error *err)
 {
 	AUTO_STORED_IMAGE struct stored_image stored = { 0 };
+	AUTO_STORE struct store store = STORE_INIT;
 
+	TRY(store_open(&store, err));
 	if (faccessat(sandbox_dir, IMAGE_PIN_FILE, F_OK, 0) < 0)
-		TRY(pin(reference, policy, progress, context, sandbox_dir, err));
+		TRY(pin(&store, reference, policy, progress, context, sandbox_dir, err));
 	TRY(pin_read(sandbox_dir, reference, &stored, err));
+	TRY(check_layers(&store, &stored, progress, context, err));
 	*image = stored.defaults;
 	stored.defaults = (struct image){ 0 };
 	return list_layers(&stored, &image->layers, err);

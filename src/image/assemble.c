@@ -6,6 +6,7 @@
 #include "image/config.h"
 #include "image/crew.h"
 #include "image/layer.h"
+#include "image/layer_check.h"
 #include "image/manifest.h"
 
 struct task {
@@ -69,27 +70,30 @@ static int find_manifest(const struct image_source *source, struct buffer *bytes
 }
 
 /* A blob is wanted even where its tree is known: it may be compressed in another way. */
-static void plan_layer(struct assembly *assembly, const struct stored_layer *layer)
+static int plan_layer(struct assembly *assembly, const struct stored_layer *layer,
+		      struct vitro_error *err)
 {
-	struct task task = {
-		.layer = layer,
-		.fetches = !draft_has(assembly->draft, blob_path(&layer->blob.digest)),
-		.unpacks = !draft_has(assembly->draft, layer_path(&layer->diff_id, "")),
-	};
-	bool is_known =
-		!task.unpacks && faccessat(assembly->draft->store.dir,
-					   blob_path(&layer->blob.digest).text, F_OK, 0) == 0;
+	const struct draft *draft = assembly->draft;
+	const bool is_in_draft = draft_has_blob(draft, &layer->blob);
+	int has_tree = 0, has_blob;
 
 	for (size_t i = 0; i < assembly->task_count; i++) {
 		const struct stored_layer *earlier = assembly->tasks[i].layer;
 
 		if (digest_equal(&earlier->diff_id, &layer->diff_id)) {
-			task.unpacks = false;
-			is_known |= digest_equal(&earlier->blob.digest, &layer->blob.digest);
+			if (digest_equal(&earlier->blob.digest, &layer->blob.digest))
+				return 0;
+			has_tree = 1;
 		}
 	}
-	if (!is_known)
-		assembly->tasks[assembly->task_count++] = task;
+	if (!has_tree && !draft->outlet)
+		TRY(has_tree = layer_is_whole(&draft->store, &layer->diff_id, err));
+	TRY(has_blob = blob_is_whole(&draft->store, &layer->blob, !has_tree && !is_in_draft, err));
+	if (!has_tree || !has_blob)
+		assembly->tasks[assembly->task_count++] = (struct task){
+			.layer = layer, .fetches = !has_blob && !is_in_draft, .unpacks = !has_tree
+		};
+	return 0;
 }
 
 static int bring_layer(void *context, size_t index, struct vitro_error *err)
@@ -133,7 +137,7 @@ static int bring_layers(struct assembly *assembly, const struct stored_image *im
 	uint64_t total = 0;
 
 	for (size_t i = 0; i < image->layer_count; i++)
-		plan_layer(assembly, &image->layers[i]);
+		TRY(plan_layer(assembly, &image->layers[i], err));
 	qsort(assembly->tasks, assembly->task_count, sizeof(struct task), by_falling_size);
 	for (size_t i = 0; i < assembly->task_count; i++)
 		total += assembly->tasks[i].layer->blob.size;
@@ -144,7 +148,10 @@ static int bring_layers(struct assembly *assembly, const struct stored_image *im
 static int keep_document(struct draft *draft, const struct buffer *bytes, struct descriptor *blob,
 			 struct vitro_error *err)
 {
-	return draft_has(draft, blob_path(&blob->digest))
+	int is_stored;
+
+	TRY(is_stored = blob_is_whole(&draft->store, blob, true, err));
+	return is_stored || draft_has_blob(draft, blob)
 		       ? 0
 		       : draft_add_document(draft, bytes, blob, err);
 }
@@ -167,4 +174,30 @@ int assemble_image(struct draft *draft, const struct image_source *source, const
 	TRY(keep_document(draft, &config, &image.config, err));
 	TRY(bring_layers(&assembly, &image, err));
 	return draft_publish(draft, &image, meter, err);
+}
+
+static int refuse_fetch(void *context, const struct descriptor *blob, struct descriptor *found,
+			struct vitro_error *err)
+{
+	const struct stored_image *image = context;
+
+	(void)found;
+	return with_hint(error_set(err, VITRO_E_BAD_INPUT,
+				   "the image %s is damaged: the store has lost its layer %.12s",
+				   image->name, blob->digest.hex),
+			 err, "pull or import it again");
+}
+
+int repair_image(const struct stored_image *image, struct meter *meter, struct vitro_error *err)
+{
+	const struct image_source source = { NULL, refuse_fetch, (void *)image, "checking" };
+	AUTO_DRAFT struct draft draft = DRAFT_INIT;
+	struct assembly assembly = { .draft = &draft, .source = &source, .meter = meter };
+
+	meter_begin(meter, source.verb, image->name, 0, 1);
+	TRY(draft_open(&draft, err));
+	TRY(draft_wait_for_turn(&draft, image->name, meter, err));
+	TRY(draft_pin(&draft, image, err));
+	TRY(bring_layers(&assembly, image, err));
+	return draft_move_in(&draft, image, err);
 }

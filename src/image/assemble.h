@@ -17,6 +17,8 @@ struct image_source {
 /* `top` is an index or a manifest. */
 int assemble_image(struct draft *draft, const struct image_source *source, const struct buffer *top,
 		   const char *name, struct meter *meter, struct vitro_error *err);
+/* Checks the layers of a stored image, and unpacks each that is not whole again, from its blob. */
+int repair_image(const struct stored_image *image, struct meter *meter, struct vitro_error *err);
 /* Reads a document from a source, and checks that it is the one that was meant. */
 int source_read(const struct image_source *source, const struct descriptor *document,
 		bool is_manifest, struct buffer *out, struct vitro_error *err);

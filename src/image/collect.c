@@ -3,7 +3,9 @@
 #include <stdio.h>
 #include <sys/stat.h>
 
+#include "base/io.h"
 #include "base/json_io.h"
+#include "base/path.h"
 #include "host/home.h"
 #include "host/scratch.h"
 #include "image/document.h"
@@ -76,36 +78,38 @@ static int mark_pins(struct collection *collection, const char *part, struct vit
 	return 0;
 }
 
-static int drop_layer(struct collection *collection, const struct digest *diff_id,
-		      struct vitro_error *err)
+static int drop_layer(struct collection *collection, const char *path, struct vitro_error *err)
 {
-	AUTO_CLOSE int layers =
-		openat(collection->store->dir, STORE_LAYERS, O_PATH | O_DIRECTORY | O_CLOEXEC);
+	char size_path[sizeof(struct store_path) + sizeof("/" LAYER_SIZE)];
+	int64_t size;
 
-	if (layers < 0)
-		return error_from_errno(err, "cannot open the store's layers");
+	snprintf(size_path, sizeof(size_path), "%s/" LAYER_SIZE, path);
+	size = read_number(collection->store->dir, size_path, "");
 	collection->layers++;
-	collection->bytes += store_layer_size(collection->store, diff_id);
-	return scratch_discard(layers, diff_id->hex, err);
+	collection->bytes += size < 0 ? 0 : (uint64_t)size;
+	return scratch_discard(collection->store->dir, path, err);
 }
 
-static int drop_blob(struct collection *collection, const struct digest *digest,
-		     struct vitro_error *err)
+static int drop_replaced_layer(struct collection *collection, const char *path,
+			       struct vitro_error *err)
 {
-	struct store_path path = blob_path(digest);
+	return strchr(path, '.') ? drop_layer(collection, path, err) : 0;
+}
+
+static int drop_blob(struct collection *collection, const char *path, struct vitro_error *err)
+{
 	int dir = collection->store->dir;
 	struct stat st;
 
-	if (fstatat(dir, path.text, &st, AT_SYMLINK_NOFOLLOW) < 0 ||
-	    unlinkat(dir, path.text, 0) < 0)
-		return error_from_errno(err, "cannot remove the blob sha256:%s", digest->hex);
+	if (fstatat(dir, path, &st, AT_SYMLINK_NOFOLLOW) < 0 || unlinkat(dir, path, 0) < 0)
+		return error_from_errno(err, "cannot remove the blob sha256:%s",
+					path_last_name(path));
 	collection->bytes += (uint64_t)st.st_size;
 	return 0;
 }
 
 static int drop_unused(struct collection *collection, const char *part,
-		       int (*drop)(struct collection *, const struct digest *,
-				   struct vitro_error *),
+		       int (*drop)(struct collection *, const char *path, struct vitro_error *),
 		       struct vitro_error *err)
 {
 	AUTO_STRLIST struct strlist entries = { 0 };
@@ -113,15 +117,15 @@ static int drop_unused(struct collection *collection, const char *part,
 	if (folder_entries(collection->store->dir, part, &entries) < 0)
 		return error_from_errno(err, "cannot list the store's %s", part);
 	for (size_t i = 0; i < entries.count; i++) {
-		struct store_path path;
-		struct digest digest;
+		const char *entry = entries.items[i];
+		struct store_path path, used;
 
-		snprintf(path.text, sizeof(path.text), "%s/%s", part, entries.items[i]);
-		if (!digest_is_hex(entries.items[i]) ||
-		    json_object_get(collection->used, path.text))
-			continue;
-		memcpy(digest.hex, entries.items[i], sizeof(digest.hex));
-		TRY(drop(collection, &digest, err));
+		snprintf(path.text, sizeof(path.text), "%s/%s", part, entry);
+		snprintf(used.text, sizeof(used.text), "%s/%.*s", part, (int)strcspn(entry, "."),
+			 entry);
+		if (digest_is_hex(path_last_name(used.text)) &&
+		    !json_object_get(collection->used, used.text))
+			TRY(drop(collection, path.text, err));
 	}
 	return 0;
 }
@@ -130,9 +134,11 @@ static int drop_unused(struct collection *collection, const char *part,
  */
 static int mark_and_drop(struct collection *collection, struct vitro_error *err)
 {
-	TRY(mark_names(collection, err));
 	TRY(mark_pins(collection, SCRATCH_PART, err));
 	TRY(mark_pins(collection, SANDBOXES_PART, err));
+	/* Only a sandbox can need a tree that was replaced, so names do not count for those. */
+	TRY(drop_unused(collection, STORE_LAYERS, drop_replaced_layer, err));
+	TRY(mark_names(collection, err));
 	TRY(drop_unused(collection, STORE_BLOBS, drop_blob, err));
 	return drop_unused(collection, STORE_LAYERS, drop_layer, err);
 }

@@ -9,6 +9,7 @@
 #include "image/bounds.h"
 #include "image/export.h"
 #include "image/image.h"
+#include "image/layer_check.h"
 
 #define COPY_SIZE (256U << 10)
 #define NEXT_PIN "next-pin"
@@ -47,6 +48,18 @@ void draft_close(struct draft *draft)
 	scratch_sweep(NULL);
 }
 
+int draft_wait_for_turn(const struct draft *draft, const char *name, struct meter *meter,
+			struct vitro_error *err)
+{
+	int has_turn;
+
+	while ((has_turn = store_take_turn(&draft->store, name, err)) == 0) {
+		TRY(meter_add(meter, 0, err));
+		clock_sleep(METER_INTERVAL / 4);
+	}
+	return has_turn;
+}
+
 int draft_pin(const struct draft *draft, const struct stored_image *image, struct vitro_error *err)
 {
 	int dir = draft->scratch.dir;
@@ -60,10 +73,9 @@ int draft_pin(const struct draft *draft, const struct stored_image *image, struc
 	return code;
 }
 
-bool draft_has(const struct draft *draft, struct store_path path)
+bool draft_has_blob(const struct draft *draft, const struct descriptor *blob)
 {
-	return faccessat(draft->scratch.dir, path.text, F_OK, 0) == 0 ||
-	       faccessat(draft->store.dir, path.text, F_OK, 0) == 0;
+	return faccessat(draft->scratch.dir, blob_path(&blob->digest).text, F_OK, 0) == 0;
 }
 
 int draft_open_blob(const struct draft *draft, const struct digest *digest, struct vitro_error *err)
@@ -116,25 +128,34 @@ static int sync_parts(const struct draft *draft)
 	return draft->has_parts ? syncfs(pin) : fsync(pin);
 }
 
-/* What the store has by that name is the same, and may be in use. */
-static int move_in(const struct draft *draft, struct store_path path)
+/* What the store has by that name may be damaged. Whoever is reading it can go on. */
+static int move_blob_in(const struct draft *draft, const struct descriptor *blob,
+			struct vitro_error *err)
 {
-	if (faccessat(draft->store.dir, path.text, F_OK, 0) == 0 ||
-	    renameat(draft->scratch.dir, path.text, draft->store.dir, path.text) == 0)
-		return 0;
-	return errno == ENOTEMPTY || errno == EEXIST ? 0 : -1;
+	const struct store_path path = blob_path(&blob->digest);
+
+	if (draft_has_blob(draft, blob) &&
+	    renameat(draft->scratch.dir, path.text, draft->store.dir, path.text) < 0)
+		return cannot_write(err);
+	return 0;
 }
 
-static int move_parts_in(const struct draft *draft, const struct stored_image *image)
+int draft_move_in(const struct draft *draft, const struct stored_image *image,
+		  struct vitro_error *err)
 {
+	if (sync_parts(draft) < 0)
+		return cannot_write(err);
 	for (size_t i = 0; i < image->layer_count; i++) {
-		TRY(move_in(draft, blob_path(&image->layers[i].blob.digest)));
-		TRY(move_in(draft, layer_path(&image->layers[i].diff_id, "")));
+		TRY(move_blob_in(draft, &image->layers[i].blob, err));
+		TRY(layer_move_in(&draft->store, draft->scratch.dir, &image->layers[i].diff_id,
+				  err));
 	}
-	TRY(move_in(draft, blob_path(&image->config.digest)));
-	TRY(move_in(draft, blob_path(&image->manifest.digest)));
-	TRY(sync_path(draft->store.dir, STORE_BLOBS));
-	return sync_path(draft->store.dir, STORE_LAYERS);
+	TRY(move_blob_in(draft, &image->config, err));
+	TRY(move_blob_in(draft, &image->manifest, err));
+	if (sync_path(draft->store.dir, STORE_BLOBS) < 0 ||
+	    sync_path(draft->store.dir, STORE_LAYERS) < 0)
+		return cannot_write(err);
+	return 0;
 }
 
 static int let_out(const struct draft *draft, const struct stored_image *image, struct meter *meter,
@@ -155,8 +176,7 @@ int draft_publish(struct draft *draft, const struct stored_image *image, struct 
 	if (draft->outlet)
 		return let_out(draft, image, meter, err);
 	TRY(draft_pin(draft, image, err));
-	if (sync_parts(draft) < 0 || move_parts_in(draft, image) < 0)
-		return cannot_write(err);
+	TRY(draft_move_in(draft, image, err));
 	TRY(store_lock(&draft->store, STORE_PINNING, err));
 	status = renameat(draft->scratch.dir, IMAGE_PIN_FILE, draft->store.dir,
 			  name_path(image->name).text);

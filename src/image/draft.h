@@ -25,18 +25,24 @@ struct draft {
 
 int draft_open(struct draft *draft, struct vitro_error *err);
 void draft_close(struct draft *draft);
+/* Many sandboxes that start at once on one image should cost one download, or one repair. */
+int draft_wait_for_turn(const struct draft *draft, const char *name, struct meter *meter,
+			struct vitro_error *err);
 
 /* Keeps what the store already has of `image` from being collected. Look for parts only after it.
  */
 int draft_pin(const struct draft *draft, const struct stored_image *image, struct vitro_error *err);
-/* These three look in the draft, and then in the store. */
-bool draft_has(const struct draft *draft, struct store_path path);
+bool draft_has_blob(const struct draft *draft, const struct descriptor *blob);
+/* These two look in the draft, and then in the store. */
 int draft_open_blob(const struct draft *draft, const struct digest *digest,
 		    struct vitro_error *err);
 int draft_read_document(const struct draft *draft, const struct digest *digest, struct buffer *out,
 			struct vitro_error *err);
 /* An empty file, open to read and write, that goes when it is closed. */
 int draft_temporary(const struct draft *draft, struct vitro_error *err);
+/* Makes the parts that it has of the pinned `image` durable, and puts them in the store. */
+int draft_move_in(const struct draft *draft, const struct stored_image *image,
+		  struct vitro_error *err);
 /* Makes the image durable, and then gives it its name, which another may have had. Or hands it to
  * the outlet. */
 int draft_publish(struct draft *draft, const struct stored_image *image, struct meter *meter,

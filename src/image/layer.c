@@ -10,6 +10,7 @@
 #include "base/sigpipe.h"
 #include "host/helper.h"
 #include "image/decoder.h"
+#include "image/layer_check.h"
 #include "transfer/stream.h"
 
 #define DIGEST_OF_NOTHING "e3b0c44298fc1c149afbf4c8996fb92427ae41e4649b934ca495991b7852b855"
@@ -69,6 +70,7 @@ static int send_records(struct tar_source *source, int pipe, struct vitro_error 
 	return tar_read_from(read_tar, source, &options, stream, err);
 }
 
+/* Returns the tree's checksum. */
 static int place_files(struct tar_source *source, int root, struct vitro_error *err)
 {
 	AUTO_HELPER struct helper chore = HELPER_INIT;
@@ -85,7 +87,7 @@ static int place_files(struct tar_source *source, int root, struct vitro_error *
 	placed = chore_wait(&chore, &why);
 	/* Whichever side fails first, the other sees only that the pipe has closed. */
 	if (placed >= 0 || (sent < 0 && placed == VITRO_E_TRANSPORT))
-		return sent;
+		return sent < 0 ? sent : placed;
 	error_describe(err, placed, 0, "cannot unpack %s: %s", source->job->label, why.message);
 	error_hint(err, "%s", why.hint);
 	return placed;
@@ -95,15 +97,17 @@ static int unpack_into(int dir, const char *name, struct tar_source *source,
 		       struct vitro_error *err)
 {
 	AUTO_CLOSE int layer = -1, root = -1, size = -1;
+	int checksum;
 
 	if (mkdirat(dir, name, 0700) < 0 ||
 	    (layer = openat(dir, name, O_PATH | O_DIRECTORY | O_CLOEXEC)) < 0 ||
 	    mkdirat(layer, LAYER_ROOT, 0755) < 0 ||
 	    (root = openat(layer, LAYER_ROOT, O_RDONLY | O_DIRECTORY | O_CLOEXEC)) < 0)
 		return error_from_errno(err, "cannot make a folder for %s", source->job->label);
-	TRY(place_files(source, root, err));
+	TRY(checksum = place_files(source, root, err));
 	size = openat(layer, LAYER_SIZE, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
-	if (size < 0 || dprintf(size, "%ju\n", (uintmax_t)source->size) < 0)
+	if (size < 0 || dprintf(size, "%ju\n", (uintmax_t)source->size) < 0 ||
+	    layer_write_checksum(layer, ".", checksum) < 0)
 		return error_from_errno(err, "cannot finish %s", source->job->label);
 	return 0;
 }

@@ -17,6 +17,7 @@ image_sources = files(
   'http.c',
   'import.c',
   'layer.c',
+  'layer_check.c',
   'list.c',
   'login.c',
   'manifest.c',

@@ -74,19 +74,6 @@ static int read_top(struct remote *remote, struct buffer *top, struct vitro_erro
 	return digest_expect(&found, &reference->digest, "the image's manifest", err);
 }
 
-/* Many sandboxes that start at once on a missing image should cost one download. */
-static int wait_for_turn(const struct store *store, const char *name, struct meter *meter,
-			 struct vitro_error *err)
-{
-	int has_turn;
-
-	while ((has_turn = store_take_turn(store, name, err)) == 0) {
-		TRY(meter_add(meter, 0, err));
-		clock_sleep(METER_INTERVAL / 4);
-	}
-	return has_turn;
-}
-
 static int pull_in_turn(const struct reference *reference, bool only_if_missing,
 			struct meter *meter, struct vitro_error *err)
 {
@@ -99,7 +86,7 @@ static int pull_in_turn(const struct reference *reference, bool only_if_missing,
 
 	meter_begin(meter, source.verb, reference->name, 0, 1);
 	TRY(draft_open(&draft, err));
-	TRY(wait_for_turn(&draft.store, reference->name, meter, err));
+	TRY(draft_wait_for_turn(&draft, reference->name, meter, err));
 	if (only_if_missing && store_find(&draft.store, reference, &path, NULL) == 0)
 		return 0;
 	TRY(remote_open(&remote, reference, meter, err));

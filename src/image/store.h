@@ -5,7 +5,9 @@
  *	lock
  *	names/NAME      a stored image, with + for each / of its name
  *	blobs/DIGEST    a manifest, a configuration or a layer, exactly as it came
- *	layers/DIFF_ID  a layer's unpacked tree in root/, and the length of its tar in size
+ *	layers/DIFF_ID  a layer's unpacked tree in root/, the length of its tar in size, and the
+ *	                tree's checksum in checksum, whose time is that of the last check
+ *	layers/DIFF_ID.ID  a damaged tree that was replaced, and that a sandbox may have mounted
  *
  * Everything is made elsewhere, synced and renamed in, a name last. So what is here is whole.
  * A blob or a layer stays as long as a name or a pin leads to it.
@@ -21,6 +23,7 @@
 #define STORE_LAYERS "layers"
 #define LAYER_ROOT "root"
 #define LAYER_SIZE "size"
+#define LAYER_CHECKSUM "checksum"
 
 struct store {
 	int dir;
@@ -54,7 +57,7 @@ struct store_path {
 
 struct store_path name_path(const char *name);
 struct store_path blob_path(const struct digest *digest);
-/* `part` is LAYER_ROOT, LAYER_SIZE, or "" for the folder that holds both. */
+/* `part` is one of the LAYER_ names, or "" for the folder that holds them. */
 struct store_path layer_path(const struct digest *diff_id, const char *part);
 
 /* The entries of the folder `path` in `dir`, sorted. A missing folder has none. */

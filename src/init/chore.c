@@ -40,6 +40,8 @@ static int do_chore(const struct chore *chore, struct vitro_error *err)
 	if (chore->kind == CHORE_SWEEP_DETACHED)
 		return sweep_detached(FD_TETHER + 1, err);
 	TRY(status);
+	if (chore->kind == CHORE_CHECKSUM)
+		return checksum_layer(FD_TETHER + 1, err);
 	return unpack_layer(FD_TETHER + 1, FD_TETHER + 2, err);
 }
 

@@ -184,7 +184,8 @@ struct launched {
 enum chore_kind {
 	CHORE_SWEEP,	      /* descriptors: the scratch folder */
 	CHORE_SWEEP_DETACHED, /* the same, but it answers at once */
-	CHORE_UNPACK, /* descriptors: an empty folder for a layer, and a pipe of file records */
+	CHORE_UNPACK,	/* descriptors: an empty folder for a layer, and a pipe of file records */
+	CHORE_CHECKSUM, /* descriptors: the root of a layer. Both answer with its checksum */
 };
 
 struct chore {
