@@ -11,6 +11,7 @@ base_sources = files(
   'lease.c',
   'loop.c',
   'mask.c',
+  'mount_table.c',
   'path.c',
   'quantity.c',
   'relay.c',

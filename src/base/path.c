@@ -167,6 +167,11 @@ bool is_mount(int dir, const char *name)
 		above.stx_dev_minor != stx.stx_dev_minor);
 }
 
+bool is_public_mode(mode_t mode)
+{
+	return (mode & S_IROTH) && (!S_ISDIR(mode) || (mode & S_IXOTH));
+}
+
 struct fd_path path_of_fd(int fd)
 {
 	struct fd_path path;

@@ -26,6 +26,8 @@ int make_dirs_in_root(int root, const char *path, mode_t mode);
 
 /* `name` may be "". */
 bool is_mount(int dir, const char *name);
+/* Whether every user may read a file of this mode, or list and enter a directory. */
+bool is_public_mode(mode_t mode);
 
 /* For calls that take only a path. */
 struct fd_path {

@@ -19,6 +19,7 @@ engine_sources = files(
   'container/stranger.c',
   'container/supervisor_volume.c',
   'container/upkeep.c',
+  'credentials.c',
   'engine.c',
   'kubernetes/admission.c',
   'kubernetes/arrival.c',
@@ -39,7 +40,10 @@ engine_sources = files(
   'native/cgroup_place.c',
   'native/examine.c',
   'native/host_image.c',
+  'native/host_secrets.c',
   'native/layout.c',
   'native/native.c',
+  'native/nested.c',
   'native/scope.c',
+  'submounts.c',
 )

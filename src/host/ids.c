@@ -11,16 +11,35 @@
 
 /* Root's sandboxes: the block just above those that useradd and systemd give out. */
 #define ROOT_RANGE 0x70000000U
+#define LARGEST_FILE (64U << 20)
 
-/* The id outside of `first`, if this process's own namespace has all `count` ids from it. */
-static int64_t find_mapped(const char *map_file, uint64_t first, uint64_t count)
+/* The id maps of this process's own user namespace. */
+struct own_maps {
+	struct buffer users;
+	struct buffer groups;
+};
+
+static void own_maps_release(struct own_maps *own)
 {
-	char text[4096];
-	char *at = text;
+	buffer_release(&own->users);
+	buffer_release(&own->groups);
+}
 
+static int read_map(const char *file, struct buffer *map, struct vitro_error *err)
+{
+	if (read_file(AT_FDCWD, file, LARGEST_FILE, map) == 0)
+		return 0;
 	/* A kernel without user namespaces has no map, and all ids. */
-	if (read_text(AT_FDCWD, map_file, text, sizeof(text)) < 0)
-		return (int64_t)first;
+	if (errno == ENOENT && access("/proc/self/stat", F_OK) == 0)
+		return buffer_printf(map, "0 0 %u\n", UINT32_MAX) < 0 ? error_no_memory(err) : 0;
+	return error_from_errno(err, "cannot read %s", file);
+}
+
+/* The id outside of `first`, if `map` has all `count` ids from it. */
+static int64_t find_mapped(const struct buffer *map, uint64_t first, uint64_t count)
+{
+	char *at = (char *)buffer_text(map);
+
 	for (;;) {
 		uint64_t inside = strtoull(at, &at, 10);
 		uint64_t outside = strtoull(at, &at, 10);
@@ -42,8 +61,9 @@ static int add_range(struct id_map *map, uint32_t inside, uint32_t outside, uint
 	return range || count == 0 ? 0 : -1;
 }
 
-/* Both files go by user. Of the caller's ranges, this takes the first that is usable. */
-static bool find_subids(const char *file, const char *map_file, struct id_range *range)
+/* Both files go by user. Of the caller's ranges, this takes the first that is usable, if any. */
+static int find_subids(const char *file, const struct buffer *map, struct id_range *range,
+		       struct vitro_error *err)
 {
 	AUTO_BUFFER struct buffer text = { 0 };
 	struct passwd *found = NULL;
@@ -51,8 +71,11 @@ static bool find_subids(const char *file, const char *map_file, struct id_range 
 	char space[4096];
 	char number[16];
 
-	if (read_file(AT_FDCWD, file, 64U << 20, &text) < 0 || text.size == 0)
-		return false;
+	if (read_file(AT_FDCWD, file, LARGEST_FILE, &text) < 0 && errno != ENOENT &&
+	    errno != EACCES)
+		return error_from_errno(err, "cannot read %s", file);
+	if (text.size == 0)
+		return 0;
 	getpwuid_r(geteuid(), &entry, space, sizeof(space), &found);
 	snprintf(number, sizeof(number), "%u", geteuid());
 	for (char *rest = text.data; rest;) {
@@ -69,12 +92,12 @@ static bool find_subids(const char *file, const char *map_file, struct id_range 
 		if (count >= SANDBOX_IDS)
 			count = SANDBOX_IDS - 1;
 		if (first > 0 && first < UINT32_MAX && count > 0 &&
-		    find_mapped(map_file, first, count) > 0) {
+		    find_mapped(map, first, count) > 0) {
 			*range = (struct id_range){ 1, (uint32_t)first, (uint32_t)count };
-			return true;
+			return 0;
 		}
 	}
-	return false;
+	return 0;
 }
 
 /* The caller is `place` inside, and root has the subid which that one would have had. */
@@ -103,22 +126,27 @@ static bool find_mappers(struct id_maps *maps)
 
 int ids_choose(uid_t uid, gid_t gid, bool as_user, struct id_maps *maps, struct vitro_error *err)
 {
-	struct id_range subuids;
-	struct id_range subgids;
+	AUTO(own_maps_release) struct own_maps own = { 0 };
+	struct id_range subuids = { 0 };
+	struct id_range subgids = { 0 };
 	int status;
 
-	maps->privileged =
-		geteuid() == 0 && find_mapped("/proc/self/uid_map", ROOT_RANGE, SANDBOX_IDS) >= 0;
+	TRY(read_map("/proc/self/uid_map", &own.users, err));
+	maps->privileged = geteuid() == 0 && find_mapped(&own.users, ROOT_RANGE, SANDBOX_IDS) >= 0;
+	if (!maps->privileged) {
+		TRY(read_map("/proc/self/gid_map", &own.groups, err));
+		TRY(find_subids("/etc/subuid", &own.users, &subuids, err));
+		TRY(find_subids("/etc/subgid", &own.groups, &subgids, err));
+	}
 	if (maps->privileged)
 		status = add_range(&maps->users, 0, ROOT_RANGE, SANDBOX_IDS) |
 			 add_range(&maps->groups, 0, ROOT_RANGE, SANDBOX_IDS);
-	else if (geteuid() == 0 && find_mapped("/proc/self/uid_map", 0, 1) == 0)
+	else if (geteuid() == 0 && find_mapped(&own.users, 0, 1) == 0)
 		return with_hint(
 			error_set(err, VITRO_E_ENGINE_UNAVAILABLE,
 				  "this user namespace has no id to give but the machine's root"),
 			err, "run vitro outside it, or as an ordinary user");
-	else if (find_subids("/etc/subuid", "/proc/self/uid_map", &subuids) &&
-		 find_subids("/etc/subgid", "/proc/self/gid_map", &subgids) && find_mappers(maps))
+	else if (subuids.count > 0 && subgids.count > 0 && find_mappers(maps))
 		status = map_subids(&maps->users, geteuid(), as_user ? uid : 0, subuids) |
 			 map_subids(&maps->groups, getegid(), as_user ? gid : 0, subgids);
 	else

@@ -53,7 +53,8 @@ static int pack(int door, bool is_native, struct extension *extension, struct vi
 	if (is_native)
 		config_drop_host_mark(extension->config);
 	config_drop_layers(extension->config);
-	return files_pack_flat_layer(door, extension->tar, err);
+	return files_pack_flat_layer(door, config_has_host_mark(extension->config), extension->tar,
+				     err);
 }
 
 int image_commit(const char *name, int door, int sandbox_dir, const struct settings *settings,

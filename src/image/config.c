@@ -228,6 +228,12 @@ int config_apply_design(json_t *config, const struct image_design *design, struc
 	return 0;
 }
 
+bool config_has_host_mark(const json_t *config)
+{
+	return json_object_get(json_object_get(json_object_get(config, "config"), "Labels"),
+			       HOST_MARK_LABEL) != NULL;
+}
+
 void config_drop_host_mark(json_t *config)
 {
 	json_object_del(json_object_get(json_object_get(config, "config"), "Labels"),

@@ -8,7 +8,6 @@ init_sources = files(
   'container/findings.c',
   'container/lodger.c',
   'container/mount_check.c',
-  'container/mount_table.c',
   'local/launcher.c',
   'tunnel.c',
   'keeper/keeper.c',

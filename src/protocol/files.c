@@ -23,6 +23,7 @@ void get_request_codec(struct wire *wire, void *object)
 	wire_u64(wire, &get->landing_inode);
 	wire_string(wire, &get->landing_name);
 	wire_u32(wire, &get->listing_depth);
+	wire_bool(wire, &get->omits_host_files);
 }
 
 void diff_request_codec(struct wire *wire, void *object)

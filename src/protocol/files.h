@@ -29,6 +29,7 @@ struct get_request {
 	char *landing_name;
 	/* If not 0, only so many levels are sent, and no file has its data. */
 	uint32_t listing_depth;
+	bool omits_host_files; /* from the whole, where they are mounts */
 };
 
 /* Asks for the starts of files, and for the targets of links. */

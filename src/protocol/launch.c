@@ -51,6 +51,13 @@ static void overlay_codec(struct wire *wire, void *object)
 	wire_string(wire, &overlay->target);
 	wire_strlist(wire, &overlay->lowers);
 	wire_bool(wire, &overlay->optional);
+	wire_u32(wire, &overlay->number);
+	wire_bool(wire, &overlay->is_public);
+	wire_strlist(wire, &overlay->hidden);
+	wire_bool(wire, &overlay->is_nested);
+	wire_u32(wire, &overlay->mode);
+	wire_u32(wire, &overlay->uid);
+	wire_u32(wire, &overlay->gid);
 }
 
 static void mount_codec(struct wire *wire, void *object)
@@ -61,6 +68,7 @@ static void mount_codec(struct wire *wire, void *object)
 	wire_string(wire, &mount->source);
 	wire_string(wire, &mount->target);
 	wire_u64(wire, &mount->attributes);
+	wire_bool(wire, &mount->maps_ids);
 }
 
 void cgroup_place_codec(struct wire *wire, void *object)

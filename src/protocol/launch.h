@@ -15,6 +15,7 @@
 #define CGROUP_PREFIX "vitro-"
 #define DEFAULT_WORKDIR "/sandbox"
 #define HOSTNAME "vitro"
+#define HOSTS_TEXT "127.0.0.1\tlocalhost " HOSTNAME "\n::1\tlocalhost ip6-localhost ip6-loopback\n"
 
 /* The descriptors that a keeper starts with. Those that do not apply are /dev/null. */
 enum {
@@ -70,12 +71,24 @@ struct plan_overlay {
 	char *target;
 	struct strlist lowers; /* topmost first */
 	bool optional;	       /* a read-only mount will do where an overlay cannot be had */
+	uint32_t number;       /* in the names of its upper and work directories */
+	bool is_public;	       /* only what every user of the machine may read can be read */
+	struct strlist hidden; /* mounts in its first lower directory that must not come in */
+	/* It stands for a mount in another's lower directory. With no `lowers`, that has gone. */
+	bool is_nested;
+	uint32_t mode; /* of a nested one's top, like the two ids */
+	uint32_t uid;
+	uint32_t gid;
 };
 
 enum mount_kind {
 	MOUNT_SYSTEM, /* a read-only part of the image */
 	MOUNT_SHARED, /* the user's -v */
 	MOUNT_TMPFS,
+	/* These lie over something of the image's, read-only, if the sandbox still has that. */
+	MOUNT_FILE,
+	MOUNT_TEXT,  /* a file whose content is `source` */
+	MOUNT_EMPTY, /* a directory */
 };
 
 struct plan_mount {
@@ -83,7 +96,13 @@ struct plan_mount {
 	char *source; /* for a tmpfs, its options */
 	char *target;
 	uint64_t attributes; /* MOUNT_ATTR_ flags */
+	bool maps_ids;	     /* a MOUNT_FILE has its owner's id inside, like an overlay's files */
 };
+
+static inline bool is_cover(const struct plan_mount *mount)
+{
+	return mount->kind == MOUNT_FILE || mount->kind == MOUNT_TEXT || mount->kind == MOUNT_EMPTY;
+}
 
 enum controller { CG_MEMORY, CG_CPU, CG_CPUACCT, CG_PIDS, CG_CPUSET, CONTROLLER_COUNT };
 
@@ -109,7 +128,7 @@ struct native_plan {
 	struct cgroup_place cgroups;
 	struct plan_node *nodes;
 	size_t node_count;
-	struct plan_overlay *overlays; /* the first is the root */
+	struct plan_overlay *overlays; /* parents before children, so the first is the root */
 	size_t overlay_count;
 	struct plan_mount *mounts; /* parents before children */
 	size_t mount_count;

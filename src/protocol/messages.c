@@ -63,6 +63,7 @@ void lodging_codec(struct wire *wire, void *object)
 	WIRE_ARRAY(wire, fitting_codec, lodging->fittings, lodging->fitting_count);
 	wire_bool(wire, &lodging->takes_workdir);
 	wire_strlist(wire, &lodging->listener);
+	wire_strlist(wire, &lodging->host_files);
 }
 
 void greeting_codec(struct wire *wire, void *object)

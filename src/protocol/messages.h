@@ -82,8 +82,9 @@ struct lodging {
 	char *own_file;	     /* if set, it removes this copy of itself */
 	struct fitting *fittings;
 	size_t fitting_count;
-	bool takes_workdir;	 /* of a pod: none was chosen, so the image's counts */
-	struct strlist listener; /* the addresses of a pod that must be out of reach */
+	bool takes_workdir;	   /* of a pod: none was chosen, so the image's counts */
+	struct strlist listener;   /* the addresses of a pod that must be out of reach */
+	struct strlist host_files; /* those of `foreign` that make up the image "host" */
 };
 
 /* The first frame down a tunnel. */

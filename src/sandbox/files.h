@@ -21,7 +21,7 @@ int files_remove(int door, const char *path, struct vitro_error *err);
 /* The changes alone, as an OCI layer. VITRO_E_REFUSED, before any bytes, if no overlay has them. */
 int files_pack_layer(int door, int fd, struct vitro_error *err);
 /* The same of the whole file system, for an image with no other layer. */
-int files_pack_flat_layer(int door, int fd, struct vitro_error *err);
+int files_pack_flat_layer(int door, bool omits_host_files, int fd, struct vitro_error *err);
 
 struct get_request;
 struct sink;

@@ -20,12 +20,15 @@ static enum sender_choice leave_home_out(void *home, const struct walk_entry *en
 	return is_same_file(&entry->st, home) ? SEND_NOTHING : SEND_ALL;
 }
 
-static struct stat find_home(void)
+/* Leaves `st` alone if there is none yet. */
+static int find_home(struct stat *st, struct vitro_error *err)
 {
 	AUTO_FREE char *path = NULL;
-	struct stat st;
 
-	return home_path(&path, NULL) == 0 && stat(path, &st) == 0 ? st : (struct stat){ 0 };
+	TRY(home_path(&path, err));
+	if (stat(path, st) < 0 && errno != ENOENT)
+		return error_from_errno(err, "cannot find %s, to leave it out of the copy", path);
+	return 0;
 }
 
 static int send_source(int door, int dir, const char *name, const struct sender_options *options,
@@ -46,7 +49,7 @@ static int send_source(int door, int dir, const char *name, const struct sender_
 static int copy_in(int door, const char *source, int dir, const char *last, const char *path,
 		   bool is_seed, struct vitro_error *err)
 {
-	struct stat home = find_home();
+	struct stat home = { 0 };
 	const struct sender_options options = { .label = source,
 						.choose = leave_home_out,
 						.context = &home };
@@ -54,6 +57,7 @@ static int copy_in(int door, const char *source, int dir, const char *last, cons
 	AUTO_FREE char *name = NULL;
 	struct stat st;
 
+	TRY(find_home(&home, err));
 	if (fstatat(dir, last, &st, AT_SYMLINK_NOFOLLOW) < 0)
 		return error_from_path(err, "cannot copy %s", source);
 	if (is_same_file(&st, &home))

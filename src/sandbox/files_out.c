@@ -168,13 +168,14 @@ int files_pack(int door, const char *path, int fd, struct vitro_error *err)
 
 static const struct tar_write_options layer_options = { .keep_setuid = true, .is_layer = true };
 
-int files_pack_flat_layer(int door, int fd, struct vitro_error *err)
+int files_pack_flat_layer(int door, bool omits_host_files, int fd, struct vitro_error *err)
 {
 	AUTO_SINK struct sink *writer = NULL;
 	HOLD_SIGPIPE;
 
 	TRY(tar_writer_new(fd, &layer_options, &writer, err));
-	return files_fetch(door, &(struct get_request){ 0 }, writer, err);
+	return files_fetch(door, &(struct get_request){ .omits_host_files = omits_host_files },
+			   writer, err);
 }
 
 int files_pack_layer(int door, int fd, struct vitro_error *err)

@@ -1,16 +1,21 @@
 #include "sandbox/policy.h"
 
+#include <fcntl.h>
 #include <limits.h>
-#include <mntent.h>
 #include <pwd.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
 
+#include "base/mount_table.h"
 #include "base/path.h"
+#include "engine/submounts.h"
 #include "host/home.h"
 
 #define WHOLE_HOME "a mount of a whole home folder is never offered"
+#define WHOLE_RUN "a mount of /run is never offered"
+#define ENGINE_SOCKET "a mount of an engine's socket is never offered"
+#define VITRO_HOME "a mount of VITRO_HOME, which has the sockets of sandboxes, is never offered"
 
 static const char *const kernel_folders[] = { "/proc", "/sys", "/dev" };
 
@@ -29,33 +34,121 @@ int policy_check_target(const char *target, struct vitro_error *err)
 		err, "mount it elsewhere, such as at /sandbox");
 }
 
-/* Whether `source` is, or holds, what `path` resolves to. */
-static bool holds(const char *source, const char *path)
-{
-	AUTO_FREE char *resolved = path && path[0] == '/' ? realpath(path, NULL) : NULL;
+/* A source under test. Each test sets `rule` if it breaks one, and fails if it cannot tell. */
+struct candidate {
+	const char *source;
+	const char *rule;
+	struct strlist mounts; /* those in it whose files would come in */
+	struct vitro_error *err;
+};
 
-	return resolved && path_is_within(resolved, source);
+static void candidate_release(struct candidate *candidate)
+{
+	strlist_release(&candidate->mounts);
 }
 
-/* Some systems make /home a link. */
-static bool is_in_homes_folder(const char *source)
+static int apply_rule(struct candidate *candidate, bool is_broken, const char *rule)
 {
-	AUTO_FREE char *homes = realpath("/home", NULL);
-	AUTO_FREE char *parent = path_clean(source, "..");
-
-	return !parent || strcmp(parent, homes ? homes : "/home") == 0;
+	if (is_broken && !candidate->rule)
+		candidate->rule = rule;
+	return 0;
 }
 
-static bool holds_a_home(const char *source)
+static int cannot_check(const struct candidate *candidate, const char *what)
 {
+	return error_from_errno(candidate->err, "cannot check whether %s is safe to mount: %s",
+				candidate->source, what);
+}
+
+static bool is_missing(int cause)
+{
+	return cause == ENOENT || cause == ENOTDIR || cause == ELOOP || cause == ENAMETOOLONG;
+}
+
+/* As realpath(), but what is missing or closed at the end of the path is kept as it is written. */
+static char *resolve_start(const char *path)
+{
+	AUTO_FREE char *start = strdup(path);
+
+	while (start) {
+		AUTO_FREE char *resolved = realpath(start[0] ? start : "/", NULL);
+		char *slash = strrchr(start, '/');
+
+		if (resolved) {
+			const char *rest = path + strlen(start);
+
+			return path_clean(resolved, rest + strspn(rest, "/"));
+		}
+		if (!slash || (!is_missing(errno) && errno != EACCES))
+			break;
+		*slash = '\0';
+	}
+	return NULL;
+}
+
+/* Returns 0 if it is missing, or out of the caller's reach. */
+static int look_at(const struct candidate *candidate, const char *path, struct stat *st)
+{
+	if (fstatat(AT_FDCWD, path, st, AT_NO_AUTOMOUNT) == 0)
+		return 1;
+	return is_missing(errno) || errno == EACCES ? 0 : cannot_check(candidate, path);
+}
+
+/* A bind mount gives a directory a second path, which only its identity gives away. */
+static int guard_against_binds(struct candidate *candidate, char *path, const char *rule)
+{
+	for (char *end = strchr(path, '\0'); end && candidate->mounts.count > 0;
+	     end = strrchr(path, '/')) {
+		struct stat guarded;
+		int found;
+
+		*end = '\0';
+		TRY(found = look_at(candidate, path[0] ? path : "/", &guarded));
+		for (size_t i = 0; found && i < candidate->mounts.count; i++) {
+			struct stat st;
+			int is_there;
+
+			TRY(is_there = look_at(candidate, candidate->mounts.items[i], &st));
+			apply_rule(candidate,
+				   is_there && st.st_dev == guarded.st_dev &&
+					   st.st_ino == guarded.st_ino,
+				   rule);
+		}
+	}
+	return 0;
+}
+
+/* The source must not be, or hold, what `path` resolves to. */
+static int guard(struct candidate *candidate, const char *path, const char *rule)
+{
+	AUTO_FREE char *resolved = NULL;
+
+	if (!path || path[0] != '/' || (access(path, F_OK) < 0 && is_missing(errno)))
+		return 0;
+	if (!(resolved = resolve_start(path)))
+		return cannot_check(candidate, path);
+	apply_rule(candidate, path_is_within(resolved, candidate->source), rule);
+	return guard_against_binds(candidate, resolved, rule);
+}
+
+static int guard_homes(struct candidate *candidate)
+{
+	/* Some systems make /home a link. */
+	AUTO_FREE char *homes = resolve_start("/home");
+	AUTO_FREE char *parent = homes ? path_clean(candidate->source, "..") : NULL;
 	struct passwd *found = NULL;
 	struct passwd entry;
-	char space[4096];
+	char space[16384];
 
-	if (holds(source, "/root") || holds(source, "/home") || is_in_homes_folder(source))
-		return true;
-	getpwuid_r(geteuid(), &entry, space, sizeof(space), &found);
-	return found && holds(source, found->pw_dir);
+	if (!parent)
+		return cannot_check(candidate, "/home");
+	apply_rule(candidate, strcmp(parent, homes) == 0, WHOLE_HOME);
+	TRY(guard(candidate, "/root", WHOLE_HOME));
+	TRY(guard(candidate, "/home", WHOLE_HOME));
+	errno = getpwuid_r(geteuid(), &entry, space, sizeof(space), &found);
+	if (errno != 0 && errno != ENOENT && errno != ESRCH)
+		return cannot_check(candidate, "your account");
+	return found ? guard(candidate, found->pw_dir, WHOLE_HOME) : 0;
 }
 
 static bool is_engine_socket_name(const char *name)
@@ -70,95 +163,121 @@ static bool is_engine_socket_name(const char *name)
 }
 
 /* Those that are configured, and those that have the usual names near its top. */
-static bool holds_an_engine_socket(const char *source)
+static int guard_engine_sockets(struct candidate *candidate)
 {
 	static const char *const variables[] = { "DOCKER_HOST", "CONTAINER_HOST" };
 	static const char *const usual[] = { "docker.sock", "podman.sock", "podman/podman.sock",
 					     "run/docker.sock", "desktop/docker.sock" };
-	struct stat st;
 
 	for (size_t i = 0; i < ARRAY_SIZE(variables); i++) {
 		const char *address = getenv(variables[i]);
 
-		if (address && strncmp(address, "unix://", 7) == 0 && holds(source, address + 7))
-			return true;
+		if (address && strncmp(address, "unix://", 7) == 0)
+			TRY(guard(candidate, address + 7, ENGINE_SOCKET));
 	}
 	for (size_t i = 0; i < ARRAY_SIZE(usual); i++) {
 		char path[PATH_MAX + 32];
+		struct stat st;
 
-		snprintf(path, sizeof(path), "%s/%s", source, usual[i]);
-		if (lstat(path, &st) == 0 && S_ISSOCK(st.st_mode))
-			return true;
+		snprintf(path, sizeof(path), "%s/%s", candidate->source, usual[i]);
+		if (lstat(path, &st) == 0)
+			apply_rule(candidate, S_ISSOCK(st.st_mode), ENGINE_SOCKET);
+		else if (!is_missing(errno) && errno != EACCES)
+			return cannot_check(candidate, path);
 	}
-	return is_engine_socket_name(path_last_name(source));
+	return apply_rule(candidate, is_engine_socket_name(path_last_name(candidate->source)),
+			  ENGINE_SOCKET);
 }
 
-static bool touches_vitro_home(const char *source)
+static int guard_vitro_home(struct candidate *candidate)
 {
 	AUTO_FREE char *home = NULL;
 	AUTO_FREE char *resolved = NULL;
 
-	if (home_path(&home, NULL) < 0)
-		return false;
-	resolved = realpath(home, NULL);
-	if (!resolved)
-		resolved = path_clean("/", home);
-	return !resolved || path_is_within(resolved, source) || path_is_within(source, resolved);
+	TRY(home_path(&home, candidate->err));
+	if (!(resolved = resolve_start(home)))
+		return cannot_check(candidate, home);
+	apply_rule(candidate,
+		   path_is_within(resolved, candidate->source) ||
+			   path_is_within(candidate->source, resolved),
+		   VITRO_HOME);
+	return guard_against_binds(candidate, resolved, VITRO_HOME);
+}
+
+/* The rules for a mount and for a root folder alike. */
+static int test_directory(struct candidate *candidate)
+{
+	const char *source = candidate->source;
+	char run[] = "/run";
+
+	apply_rule(candidate, strcmp(source, "/") == 0, "a mount of / is never offered");
+	apply_rule(candidate,
+		   path_is_within(source, run) && !is_engine_socket_name(path_last_name(source)),
+		   WHOLE_RUN);
+	for (size_t i = 0; i < ARRAY_SIZE(kernel_folders); i++)
+		apply_rule(candidate, path_is_within(source, kernel_folders[i]),
+			   "a mount of /proc, /sys or /dev is never offered");
+	if (candidate->rule)
+		return 0;
+	TRY(guard(candidate, getenv("HOME"), WHOLE_HOME));
+	TRY(guard_vitro_home(candidate));
+	return guard_against_binds(candidate, run, WHOLE_RUN);
 }
 
 /* A mount takes along all that is mounted below it, such as the /proc of a chroot. */
-static bool holds_a_kernel_mount(const char *source)
+static int test_mount(struct candidate *candidate)
 {
-	static const char *const types[] = { "proc",   "sysfs",	 "devtmpfs",
-					     "devpts", "cgroup", "cgroup2" };
-	FILE *table = setmntent("/proc/self/mounts", "re");
-	char space[2 * PATH_MAX];
-	struct mntent mount;
-	bool found = false;
-
-	while (table && !found && getmntent_r(table, &mount, space, sizeof(space)))
-		for (size_t i = 0; i < ARRAY_SIZE(types); i++)
-			found |= strcmp(mount.mnt_type, types[i]) == 0 &&
-				 (path_is_within(mount.mnt_dir, source) ||
-				  path_is_within(source, mount.mnt_dir));
-	if (table)
-		endmntent(table);
-	return found;
-}
-
-/* Returns the rule that `source` breaks as a mount or as a root folder, or NULL. */
-static const char *broken_rule(const char *source)
-{
-	if (strcmp(source, "/") == 0)
-		return "a mount of / is never offered";
-	if (path_is_within(source, "/run") && !is_engine_socket_name(path_last_name(source)))
-		return "a mount of /run is never offered";
-	for (size_t i = 0; i < ARRAY_SIZE(kernel_folders); i++)
-		if (path_is_within(source, kernel_folders[i]))
-			return "a mount of /proc, /sys or /dev is never offered";
-	if (holds(source, getenv("HOME")))
-		return WHOLE_HOME;
-	if (touches_vitro_home(source))
-		return "a mount of VITRO_HOME, which has the sockets of sandboxes, is never offered";
-	return NULL;
-}
-
-static const char *broken_mount_rule(const char *source)
-{
-	const char *rule = broken_rule(source);
+	AUTO(mount_table_release) struct mount_table table = { 0 };
+	bool has_kernel_mount = false;
 	struct stat st;
+	int found;
 
-	if (rule)
-		return rule;
-	if (holds_a_home(source))
-		return WHOLE_HOME;
-	if (holds_an_engine_socket(source))
-		return "a mount of an engine's socket is never offered";
-	if (stat(source, &st) == 0 && (S_ISCHR(st.st_mode) || S_ISBLK(st.st_mode)))
-		return "devices are never offered";
-	if (holds_a_kernel_mount(source))
-		return "it has a /proc, /sys or /dev mounted in it, and those are never offered";
-	return NULL;
+	if (mount_table_read(&table) < 0)
+		return with_hint(cannot_check(candidate, "cannot read the mount table"),
+				 candidate->err, "vitro needs /proc to be mounted");
+	for (size_t i = 0; i < table.count; i++) {
+		const struct mount *mount = &table.mounts[i];
+		const bool is_inside = path_is_within(mount->point, candidate->source);
+
+		if (mount_is_kernel_interface(mount))
+			has_kernel_mount |=
+				is_inside || path_is_within(candidate->source, mount->point);
+		else if (is_inside && strlist_add(&candidate->mounts, mount->point) < 0)
+			return error_no_memory(candidate->err);
+	}
+	TRY(test_directory(candidate));
+	if (candidate->rule)
+		return 0;
+	TRY(guard_homes(candidate));
+	TRY(guard_engine_sockets(candidate));
+	TRY(found = look_at(candidate, candidate->source, &st));
+	apply_rule(candidate, found && (S_ISCHR(st.st_mode) || S_ISBLK(st.st_mode)),
+		   "devices are never offered");
+	return apply_rule(
+		candidate, has_kernel_mount,
+		"it has a /proc, /sys or /dev mounted in it, and those are never offered");
+}
+
+static int check_rootfs(const char *rootfs, struct vitro_error *err)
+{
+	AUTO(candidate_release) struct candidate candidate = { .source = rootfs, .err = err };
+	AUTO_SUBMOUNTS struct submounts below = { 0 };
+
+	if (submounts_find(rootfs, TREE_ROOT, &below) < 0)
+		return cannot_check(&candidate, "cannot read the mount table");
+	for (size_t i = 0; i < below.directories.count; i++)
+		if (strlist_take(&candidate.mounts,
+				 format_text("%s%s", rootfs, below.directories.items[i])) < 0)
+			return error_no_memory(err);
+	TRY(test_directory(&candidate));
+	if (!candidate.rule)
+		return 0;
+	return with_hint(error_set(err, VITRO_E_REFUSED, "cannot use %s as the root folder: %s",
+				   rootfs, candidate.rule),
+			 err, "%s",
+			 candidate.mounts.count > 0
+				 ? "if that is mounted in it, unmount it"
+				 : "for this machine's programs, use --image host");
 }
 
 static bool is_allowed(const char *source, const struct strlist *allowed)
@@ -171,16 +290,17 @@ static bool is_allowed(const char *source, const struct strlist *allowed)
 int policy_resolve_source(const char *given, char **source, struct vitro_error *err)
 {
 	AUTO_FREE char *resolved = realpath(given, NULL);
-	const char *rule = NULL;
-	int cause = errno;
+	const int cause = errno;
+	AUTO(candidate_release)
+	struct candidate candidate = { .source = resolved ? resolved : given, .err = err };
 
 	/* A rule is named even where what it guards does not exist. */
 	if (resolved || given[0] == '/')
-		rule = broken_mount_rule(resolved ? resolved : given);
-	if (rule)
-		return with_hint(
-			error_set(err, VITRO_E_REFUSED, "cannot mount %s: %s", given, rule), err,
-			"mount or --copy only the folder that the program needs");
+		TRY(test_mount(&candidate));
+	if (candidate.rule)
+		return with_hint(error_set(err, VITRO_E_REFUSED, "cannot mount %s: %s", given,
+					   candidate.rule),
+				 err, "mount or --copy only the folder that the program needs");
 	errno = cause;
 	if (!resolved)
 		return with_hint(error_from_path(err, "cannot mount %s", given), err,
@@ -209,13 +329,8 @@ static int check_share(const struct share *share, const struct strlist *allowed,
 int policy_apply(struct blueprint *blueprint, const struct strlist *allowed,
 		 struct vitro_error *err)
 {
-	const char *rootfs = blueprint->rootfs;
-	const char *rule = rootfs ? broken_rule(rootfs) : NULL;
-
-	if (rule)
-		return with_hint(error_set(err, VITRO_E_REFUSED,
-					   "cannot use %s as the root folder: %s", rootfs, rule),
-				 err, "for this machine's programs, use --image host");
+	if (blueprint->rootfs)
+		TRY(check_rootfs(blueprint->rootfs, err));
 	for (size_t i = 0; i < blueprint->share_count; i++)
 		TRY(check_share(&blueprint->shares[i], allowed, err));
 	return 0;

@@ -16,7 +16,6 @@ fuzz_targets = static_library(
   '../../src/cli/words.c',
   '../../src/front/failure.c',
   '../../src/front/utf8.c',
-  '../../src/init/container/mount_table.c',
   '../../src/init/proxy/message.c',
   '../../src/mcp/lenient.c',
   dependencies: internal_dep,

@@ -83,6 +83,7 @@ static const struct dialect podman = {
 	.tmpfs_options = ",notmpcopyup",
 	.outbound_flag = "--network=private",
 	.leaves_spool = true,
+	.copies_hosts = true,
 	.override = podman_override,
 	.info_format = "{{.Version.Version}} {{.Store.GraphRoot}}",
 	.start_remedy = "see what `podman info` says",

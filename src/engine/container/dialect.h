@@ -20,6 +20,7 @@ struct dialect {
 	const char *ipv6_flag;	   /* gives loopback its ::1, or NULL if it has that anyway */
 	const char *outbound_flag; /* its usual network, and never the host's */
 	bool leaves_spool; /* `cp -` never removes the copy of its input that it makes in TMPDIR */
+	bool copies_hosts; /* a container's /etc/hosts may start with the machine's */
 	/* Settings that empty the lists which no flag can. NULL if it has no such lists. */
 	const char *override;
 	/* Its --mount takes volume-label. Otherwise only --volume will do. */

@@ -8,6 +8,7 @@
 #include "engine/container/parcel.h"
 #include "engine/native/host_image.h"
 #include "engine/native/layout.h"
+#include "engine/submounts.h"
 #include "transfer/sender.h"
 
 #define SPOOL_FILE "rootfs.tar"
@@ -55,21 +56,44 @@ static uint64_t hash_entry(uint64_t hash, const char *path, const struct stat *s
 	return name_hash(name_hash(hash, path, strlen(path)), facts, sizeof(facts));
 }
 
+static int find_mounts(const char *root, struct submounts *below, struct vitro_error *err)
+{
+	if (submounts_find(root, TREE_ROOT, below) < 0)
+		return error_from_errno(err, "cannot list what is mounted below %s", root);
+	return 0;
+}
+
+static bool is_hidden(const struct submounts *below, const struct walk_entry *entry)
+{
+	const struct strlist *paths =
+		S_ISDIR(entry->st.st_mode) ? &below->hidden_directories : &below->hidden_files;
+
+	for (size_t i = 0; i < paths->count; i++)
+		if (strcmp(paths->items[i] + 1, entry->path) == 0)
+			return true;
+	return false;
+}
+
 static int hash_folder(const char *root, uint64_t *hash, struct vitro_error *err)
 {
+	AUTO_SUBMOUNTS struct submounts below = { 0 };
 	AUTO_WALK struct walk walk = { 0 };
 	struct walk_entry entry;
 	struct stat top;
-	int found = stat(root, &top) < 0 ? -1 : walk_start(&walk, AT_FDCWD, root);
+	int found;
 
+	TRY(find_mounts(root, &below, err));
+	found = stat(root, &top) < 0 ? -1 : walk_start(&walk, AT_FDCWD, root);
 	if (found >= 0)
 		*hash = hash_entry(geteuid(), root, &top);
 	while (found >= 0 && (found = walk_next(&walk, &entry)) > 0) {
 		if (entry.event != WALK_ENTRY)
 			continue;
-		*hash = hash_entry(*hash, entry.path, &entry.st);
-		if (S_ISDIR(entry.st.st_mode) && entry.st.st_dev != top.st_dev)
+		if (is_hidden(&below, &entry)) {
+			entry.st = (struct stat){ 0 };
 			walk_skip(&walk);
+		}
+		*hash = hash_entry(*hash, entry.path, &entry.st);
 	}
 	return found < 0 ? error_from_path(err, "cannot read the root folder %s", root) : 0;
 }
@@ -141,13 +165,9 @@ static int pass_finish(struct sink *sink, struct vitro_error *err)
 	return tar_of(sink)->finish(tar_of(sink), err);
 }
 
-/* An overlay, too, shows nothing of what is mounted in its lower folder. */
-static enum sender_choice without_mounts(void *context, const struct walk_entry *entry)
+static enum sender_choice without_hidden(void *below, const struct walk_entry *entry)
 {
-	const struct stat *top = context;
-
-	return S_ISDIR(entry->st.st_mode) && entry->st.st_dev != top->st_dev ? SEND_EMPTY
-									     : SEND_ALL;
+	return is_hidden(below, entry) ? SEND_EMPTY : SEND_ALL;
 }
 
 static int pack_folder(const char *root, int dir, struct vitro_error *err)
@@ -160,13 +180,14 @@ static int pack_folder(const char *root, int dir, struct vitro_error *err)
 			  .end_file = pass_end,
 			  .finish = pass_finish },
 	};
-	struct stat top;
+	AUTO_SUBMOUNTS struct submounts below = { 0 };
 	const struct sender_options options = {
-		.label = root, .skip_forbidden = true, .choose = without_mounts, .context = &top
+		.label = root, .skip_forbidden = true, .choose = without_hidden, .context = &below
 	};
 
-	if (file < 0 || unlinkat(dir, SPOOL_FILE, 0) < 0 || stat(root, &top) < 0)
+	if (file < 0 || unlinkat(dir, SPOOL_FILE, 0) < 0)
 		return error_from_errno(err, "cannot make an archive of %s", root);
+	TRY(find_mounts(root, &below, err));
 	TRY(tar_writer_new(file, &(struct tar_write_options){ .keep_setuid = true }, &tar, err));
 	adopter.tar = tar;
 	TRY(sender_run(AT_FDCWD, root, &options, &adopter.sink, err));

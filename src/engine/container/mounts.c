@@ -3,13 +3,15 @@
 #include <inttypes.h>
 #include <jansson.h>
 #include <limits.h>
-#include <mntent.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/stat.h>
 
+#include "base/mount_table.h"
 #include "base/path.h"
 #include "engine/container/helper_images.h"
 #include "engine/lodging.h"
+#include "engine/native/host_secrets.h"
 
 struct planner {
 	const struct dialect *dialect;
@@ -18,25 +20,23 @@ struct planner {
 	struct berth *berth;
 	struct strlist *line;
 	struct strlist host_mounts;
+	struct strlist covers; /* what lies over the secrets in /usr */
 	struct vitro_error *err;
 };
 
 static void planner_release(struct planner *planner)
 {
 	strlist_release(&planner->host_mounts);
+	strlist_release(&planner->covers);
 }
 
 static int list_host_mounts(struct strlist *points, struct vitro_error *err)
 {
-	FILE *table = setmntent("/proc/self/mounts", "re");
-	char space[4 * PATH_MAX];
-	struct mntent mount;
-	int status = table ? 0 : -1;
+	AUTO(mount_table_release) struct mount_table table = { 0 };
+	int status = mount_table_read(&table);
 
-	while (status == 0 && getmntent_r(table, &mount, space, sizeof(space)))
-		status = strlist_add(points, mount.mnt_dir);
-	if (table)
-		endmntent(table);
+	for (size_t i = 0; i < table.count && status == 0; i++)
+		status = strlist_add(points, table.mounts[i].point);
 	return status < 0 ? error_from_errno(err, "cannot list this machine's mounts") : 0;
 }
 
@@ -95,6 +95,12 @@ static bool is_covered(const struct blueprint *blueprint, const char *path, size
 	return false;
 }
 
+/* As a mount point is that another mount has covered. */
+static bool is_gone(const char *path)
+{
+	return access(path, F_OK) < 0 && (errno == ENOENT || errno == ENOTDIR);
+}
+
 /* An engine brings along what is mounted below the source, and may leave that writable. */
 static int bind_read_only(struct planner *planner, const char *source, const char *target)
 {
@@ -109,7 +115,8 @@ static int bind_read_only(struct planner *planner, const char *source, const cha
 		if (!inside || strlist_add(&planner->berth->read_only_sources, point) < 0)
 			return error_no_memory(planner->err);
 		if (!strlist_has(&planner->berth->lodging.foreign, inside) &&
-		    !is_covered(planner->blueprint, inside, strlen(target) + 1))
+		    !is_covered(planner->blueprint, inside, strlen(target) + 1) &&
+		    !path_is_within_any(inside, &planner->covers) && !is_gone(point))
 			TRY(add_bind(planner, point, inside, false));
 	}
 	return 0;
@@ -121,19 +128,6 @@ static int bind_system(struct planner *planner, const char *source, const char *
 	    strlist_has(&planner->berth->lodging.foreign, target))
 		return 0;
 	return bind_read_only(planner, source, target);
-}
-
-static int bind_host(struct planner *planner)
-{
-	AUTO_HOST_LAYOUT struct native_plan layout = { 0 };
-
-	TRY(host_layout(&layout, planner->err));
-	for (size_t i = 0; i < layout.overlay_count; i++)
-		TRY(bind_system(planner, layout.overlays[i].lowers.items[0],
-				layout.overlays[i].target));
-	for (size_t i = 0; i < layout.mount_count; i++)
-		TRY(bind_system(planner, layout.mounts[i].source, layout.mounts[i].target));
-	return 0;
 }
 
 static int add_fitting(struct planner *planner, const struct tmpfs *like)
@@ -157,6 +151,66 @@ static int add_tmpfs(struct planner *planner, const struct tmpfs *tmpfs)
 	    strlist_add(tmpfs->read_only ? &lodging->foreign : &lodging->tmpfs, tmpfs->target) < 0)
 		return error_no_memory(planner->err);
 	return tmpfs->read_only ? 0 : add_fitting(planner, tmpfs);
+}
+
+static int provide_text(const struct dialect *dialect, const char *text, char **path,
+			struct vitro_error *err)
+{
+	char name[32];
+
+	snprintf(name, sizeof(name), "%016" PRIx64 ".text", name_hash(0, text, strlen(text)));
+	TRY(notes_provide_file(dialect->name, name, text, path, err));
+	/* Every user inside is to read it. Its directory keeps out those of this machine. */
+	return chmod(*path, 0644) < 0 ? error_from_errno(err, "cannot make %s readable", *path) : 0;
+}
+
+static int add_cover(struct planner *planner, const struct plan_mount *mount)
+{
+	const struct tmpfs empty = {
+		.target = mount->target, .size = 4096, .mode = 0755, .read_only = true
+	};
+	AUTO_FREE char *file = NULL;
+
+	if (is_covered(planner->blueprint, mount->target, 0) ||
+	    path_is_within_any(mount->target, &planner->covers))
+		return 0;
+	if (strlist_add(&planner->covers, mount->target) < 0)
+		return error_no_memory(planner->err);
+	if (mount->kind == MOUNT_EMPTY)
+		return add_tmpfs(planner, &empty);
+	TRY(provide_text(planner->dialect, mount->kind == MOUNT_TEXT ? mount->source : "", &file,
+			 planner->err));
+	return add_bind(planner, file, mount->target, false);
+}
+
+static int cover_secrets(struct planner *planner, const char *usr)
+{
+	AUTO_HOST_LAYOUT struct native_plan layout = { 0 };
+	AUTO_SUBMOUNTS struct submounts below = { 0 };
+
+	if (submounts_find(usr, TREE_PUBLIC, &below) < 0)
+		return error_from_errno(planner->err, "cannot list what is mounted below /usr");
+	TRY(host_secrets_cover(&layout, usr, &below, planner->err));
+	for (size_t i = 0; i < layout.mount_count; i++)
+		TRY(add_cover(planner, &layout.mounts[i]));
+	return 0;
+}
+
+static int bind_host(struct planner *planner)
+{
+	struct lodging *lodging = &planner->berth->lodging;
+	AUTO_HOST_LAYOUT struct native_plan layout = { 0 };
+	const struct plan_overlay *usr;
+
+	TRY(host_layout(&layout, planner->err));
+	usr = &layout.overlays[0];
+	TRY(cover_secrets(planner, usr->lowers.items[0]));
+	TRY(bind_system(planner, usr->lowers.items[0], usr->target));
+	for (size_t i = 0; i < layout.mount_count; i++)
+		TRY(bind_system(planner, layout.mounts[i].source, layout.mounts[i].target));
+	if (strlist_extend(&lodging->host_files, &lodging->foreign) < 0)
+		return error_no_memory(planner->err);
+	return 0;
 }
 
 static int add_all_tmpfs(struct planner *planner)
@@ -236,6 +290,18 @@ int mounts_plan(const struct dialect *dialect, const struct notes *notes,
 	berth->share_count = (uint32_t)blueprint->share_count;
 	TRY(add_all_tmpfs(&planner));
 	return add_volumes(&planner, image_volumes);
+}
+
+int mounts_add_hosts_file(const struct dialect *dialect, const struct blueprint *blueprint,
+			  struct berth *berth, struct strlist *line, struct vitro_error *err)
+{
+	struct planner planner = { dialect, NULL, blueprint, berth, line, .err = err };
+	AUTO_FREE char *file = NULL;
+
+	if (is_covered(blueprint, "/etc/hosts", 0))
+		return 0;
+	TRY(provide_text(dialect, HOSTS_TEXT, &file, err));
+	return add_bind(&planner, file, "/etc/hosts", false);
 }
 
 int mounts_check_again(const struct dialect *dialect, const struct blueprint *blueprint,

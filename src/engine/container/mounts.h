@@ -9,6 +9,10 @@
 int mounts_plan(const struct dialect *dialect, const struct notes *notes,
 		const struct blueprint *blueprint, const struct strlist *image_volumes,
 		struct berth *berth, struct strlist *line, struct vitro_error *err);
+/* For a container whose supervisor cannot write the engine's. The engine must be on this machine.
+ */
+int mounts_add_hosts_file(const struct dialect *dialect, const struct blueprint *blueprint,
+			  struct berth *berth, struct strlist *line, struct vitro_error *err);
 /* A container keeps the mounts that it was made with. Fails if they no longer fit. */
 int mounts_check_again(const struct dialect *dialect, const struct blueprint *blueprint,
 		       const struct berth *berth, struct vitro_error *err);

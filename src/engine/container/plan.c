@@ -149,6 +149,10 @@ static int plan_first_start(const struct client *client, const struct blueprint 
 		return error_no_memory(err);
 	TRY(mounts_plan(client->dialect, &notes, blueprint, &volumes, berth,
 			&plan->container.attach, err));
+	if (client->dialect->copies_hosts && plan->settings.read_only &&
+	    !has_mark(dir, REMOTE_CLIENT_FILE))
+		TRY(mounts_add_hosts_file(client->dialect, blueprint, berth,
+					  &plan->container.attach, err));
 	if (end_run(client, &notes, image.hex, plan) < 0)
 		return error_no_memory(err);
 	TRY(supervisor_volume_provide(client, &notes, image.hex, plan->id, err));

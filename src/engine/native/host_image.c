@@ -9,7 +9,6 @@
 #include <sys/mount.h>
 #include <sys/stat.h>
 
-#include "base/walk.h"
 #include "engine/native/layout.h"
 
 /* Above this a mount is cheaper. The cache is always copied, so that ldconfig can replace it. */
@@ -59,12 +58,17 @@ static const char *const from_etc[] = {
 /* Runtimes whose folders in /etc have their version in the name. */
 static const char *const versioned[] = { "java*", "python3.*" };
 
+static bool is_absent(int cause)
+{
+	return cause == ENOENT || cause == ENOTDIR || cause == ELOOP || cause == EACCES;
+}
+
 static int bind_read_only(struct native_plan *plan, const char *path, bool is_folder)
 {
 	AUTO_FREE char *source = realpath(path, NULL);
 
 	if (!source)
-		return errno == ENOMEM ? -1 : 0;
+		return is_absent(errno) ? 0 : -1;
 	TRY(layout_node(plan, path, is_folder ? S_IFDIR | 0755 : S_IFREG | 0644, NULL, 0));
 	return layout_mount(plan, MOUNT_SYSTEM, source, path, MOUNT_ATTR_RDONLY);
 }
@@ -76,7 +80,9 @@ static int bring(struct native_plan *plan, const char *path)
 	struct stat st;
 	ssize_t size;
 
-	if (lstat(path, &st) < 0 || !(st.st_mode & S_IROTH))
+	if (lstat(path, &st) < 0)
+		return is_absent(errno) ? 0 : -1;
+	if (!(st.st_mode & S_IROTH))
 		return 0;
 	if (path[strlen(path) - 1] == '/')
 		return layout_folder(plan, path, 0755);
@@ -98,6 +104,8 @@ static int bring_etc(struct native_plan *plan)
 	AUTO(close_folder) DIR *etc = opendir("/etc");
 	const struct dirent *entry;
 
+	if (!etc && !is_absent(errno))
+		return -1;
 	for (size_t i = 0; i < ARRAY_SIZE(from_etc); i++)
 		TRY(bring(plan, from_etc[i]));
 	while (etc && (entry = readdir(etc))) {
@@ -163,27 +171,19 @@ static int overlay_folder(struct native_plan *plan, const char *path)
 static int bring_usr(struct native_plan *plan, bool privileged)
 {
 	struct stat local;
-	struct stat usr;
 
-	TRY(stat("/usr", &usr));
-	TRY(privileged ? overlay_folder(plan, "/usr") : bind_read_only(plan, "/usr", true));
-	if (lstat("/usr/local", &local) < 0 || !S_ISDIR(local.st_mode) ||
-	    (privileged && local.st_dev == usr.st_dev))
+	if (privileged) {
+		TRY(overlay_folder(plan, "/usr"));
+		plan->overlays[plan->overlay_count - 1].is_public = true;
+		return 0;
+	}
+	TRY(bind_read_only(plan, "/usr", true));
+	if (lstat("/usr/local", &local) < 0)
+		return errno == ENOENT ? 0 : -1;
+	if (!S_ISDIR(local.st_mode))
 		return 0;
 	TRY(overlay_folder(plan, "/usr/local"));
-	return privileged ? 0 : mirror_folders(plan);
-}
-
-/* Root inside can read all of an id-mapped /usr. This is the place in it where keys are kept. */
-static int guard_local_settings(struct native_plan *plan)
-{
-	const char *path = "/usr/local/etc";
-	AUTO_WALK struct walk walk = { 0 };
-	struct walk_entry entry;
-
-	if (walk_start(&walk, AT_FDCWD, path) < 0 || walk_next(&walk, &entry) == 0)
-		return 0;
-	return layout_mount(plan, MOUNT_SYSTEM, path, path, MOUNT_ATTR_RDONLY);
+	return mirror_folders(plan);
 }
 
 int host_image_lay(struct native_plan *plan, bool privileged)
@@ -196,6 +196,5 @@ int host_image_lay(struct native_plan *plan, bool privileged)
 	for (size_t i = 0; i < ARRAY_SIZE(from_top); i++)
 		TRY(bring(plan, from_top[i]));
 	TRY(bring_etc(plan));
-	TRY(bring_usr(plan, privileged));
-	return privileged ? guard_local_settings(plan) : 0;
+	return bring_usr(plan, privileged);
 }

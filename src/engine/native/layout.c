@@ -4,6 +4,8 @@
 #include <sys/mount.h>
 #include <sys/stat.h>
 
+#include "base/path.h"
+
 int layout_node(struct native_plan *plan, const char *path, mode_t mode, const void *content,
 		size_t size)
 {
@@ -40,6 +42,7 @@ int layout_overlay(struct native_plan *plan, const char *target, const struct st
 	if (!overlay || !(overlay->target = strdup(target)))
 		return -1;
 	overlay->optional = optional;
+	overlay->number = (uint32_t)plan->overlay_count - 1;
 	return strlist_extend(&overlay->lowers, lowers);
 }
 
@@ -53,4 +56,12 @@ int layout_mount(struct native_plan *plan, enum mount_kind kind, const char *sou
 	mount->kind = kind;
 	mount->attributes = attributes | MOUNT_ATTR_NOSUID | MOUNT_ATTR_NODEV;
 	return 0;
+}
+
+bool layout_covers(const struct native_plan *plan, const char *path)
+{
+	for (size_t i = 0; i < plan->mount_count; i++)
+		if (is_cover(&plan->mounts[i]) && path_is_within(path, plan->mounts[i].target))
+			return true;
+	return false;
 }

@@ -16,3 +16,5 @@ int layout_overlay(struct native_plan *plan, const char *target, const struct st
 /* Every mount is nosuid and nodev. */
 int layout_mount(struct native_plan *plan, enum mount_kind kind, const char *source,
 		 const char *target, uint64_t attributes);
+/* Whether a MOUNT_FILE, a MOUNT_TEXT or a MOUNT_EMPTY lies over `path`. */
+bool layout_covers(const struct native_plan *plan, const char *path);

@@ -12,6 +12,7 @@
 #include "engine/native/cgroup_place.h"
 #include "engine/native/host_image.h"
 #include "engine/native/layout.h"
+#include "engine/native/nested.h"
 #include "host/ids.h"
 #include "host/program.h"
 #include "protocol/request.h"
@@ -96,9 +97,7 @@ static int lay_skeleton(struct native_plan *plan, const struct blueprint *bluepr
 			TRY(layout_folder(plan, usual[i].path, usual[i].mode));
 	TRY(layout_folder(plan, "/etc", S_ISDIR(etc) ? etc & 07777 : 0755));
 	TRY(layout_text(plan, "/etc/hostname", HOSTNAME "\n"));
-	return layout_text(plan, "/etc/hosts",
-			   "127.0.0.1\tlocalhost " HOSTNAME
-			   "\n::1\tlocalhost ip6-localhost ip6-loopback\n");
+	return layout_text(plan, "/etc/hosts", HOSTS_TEXT);
 }
 
 /* With no size, the memory limit is to be what stops a writer, so that the result can say so. */
@@ -168,7 +167,6 @@ static int plan_sandbox(const struct blueprint *blueprint, const struct image *i
 	struct native_plan *native = &plan->native;
 	struct account account;
 
-	(void)dir;
 	TRY(find_user(blueprint, image, &account, err));
 	if (account.uid >= SANDBOX_IDS || account.gid >= SANDBOX_IDS)
 		return error_set(err, VITRO_E_REFUSED,
@@ -179,8 +177,11 @@ static int plan_sandbox(const struct blueprint *blueprint, const struct image *i
 	TRY(ids_choose(account.uid, account.gid, blueprint->share_count > 0, &plan->ids, err));
 	if (lay_skeleton(native, blueprint, image) < 0 ||
 	    layout_overlay(native, "/", &image->layers, false) < 0 ||
-	    (has_host_files(blueprint) && host_image_lay(native, plan->ids.privileged) < 0) ||
-	    lay_mounts(native, blueprint) < 0 ||
+	    (has_host_files(blueprint) && host_image_lay(native, plan->ids.privileged) < 0))
+		return error_from_errno(err, "cannot plan the sandbox");
+	if (blueprint->rootfs || has_host_files(blueprint))
+		TRY(nested_lay(blueprint, dir, plan, err));
+	if (lay_mounts(native, blueprint) < 0 ||
 	    cgroup_place_find(plan->id, keeper, &native->cgroups) < 0)
 		return error_from_errno(err, "cannot plan the sandbox");
 	return plan->settings.network == NETWORK_OUTBOUND ? plan_outbound(plan, err) : 0;

@@ -10,7 +10,6 @@
 
 #include "base/io.h"
 #include "base/path.h"
-#include "init/engine_files.h"
 
 #define MOUNT "/sys/fs/cgroup"
 /* cgroup v1 spells "no limit" as a number above this. */
@@ -156,15 +155,14 @@ static int add_engines_mounts(struct strlist *foreign)
 
 	for (size_t i = 0; i < ARRAY_SIZE(always); i++)
 		TRY(strlist_add(foreign, always[i]));
-	for (const struct engine_file *file = engine_files; file->path; file++)
-		TRY(add_if_mounted(foreign, file->path));
 	return add_if_mounted(foreign, "/run/secrets");
 }
 
 int find_files(const struct lodging *lodging, struct file_view *files, struct vitro_error *err)
 {
 	int status = strlist_extend(&files->foreign, &lodging->foreign) |
-		     strlist_extend(&files->tmpfs, &lodging->tmpfs);
+		     strlist_extend(&files->tmpfs, &lodging->tmpfs) |
+		     strlist_extend(&files->host_files, &lodging->host_files);
 
 	status |= add_engines_mounts(&files->foreign);
 	if (!strlist_has(&files->tmpfs, "/dev/shm"))

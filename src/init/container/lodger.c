@@ -76,6 +76,9 @@ static int move_in(struct greeting *greeting, struct premises *premises, struct 
 		TRY(check_mounts(&greeting->lodging, premises->porter != 0, err));
 	if (!greeting->settings.has_run)
 		TRY(check_devices(err));
+	if (!premises->porter)
+		TRY(replace_name_files(&greeting->lodging,
+				       greeting->settings.network == NETWORK_OUTBOUND, err));
 	TRY(fit_mounts(&greeting->lodging, err));
 	/* An image of one file has none. */
 	if (mkdir("/tmp", 01777) == 0)

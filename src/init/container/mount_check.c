@@ -7,11 +7,12 @@
 #include "base/affix.h"
 #include "base/clock.h"
 #include "base/io.h"
+#include "base/mount_table.h"
 #include "base/path.h"
 #include "base/walk.h"
 #include "init/container/findings.h"
-#include "init/container/mount_table.h"
 #include "init/engine_files.h"
+#include "protocol/launch.h"
 
 #define SECRETS "/run/secrets"
 /* The shortest is a pod's, with its dashes. */
@@ -45,6 +46,8 @@ static int resolve_all(const struct strlist *paths, struct strlist *resolved)
 	for (size_t i = 0; i < paths->count; i++) {
 		char *real = realpath(paths->items[i], NULL);
 
+		if (!real && errno == ENOMEM)
+			return -1;
 		TRY(strlist_take(resolved, real ? real : strdup(paths->items[i])));
 	}
 	return 0;
@@ -231,16 +234,56 @@ static int refuse(const struct mount *mount, struct vitro_error *err)
 			 err, REMEDY);
 }
 
+static int read_order(struct order *order, const struct lodging *lodging, struct vitro_error *err)
+{
+	if (mount_table_read(&order->table) < 0 ||
+	    !(order->root = mount_table_root(&order->table)) ||
+	    resolve_all(&lodging->foreign, &order->shares) < 0 ||
+	    resolve_all(&lodging->tmpfs, &order->tmpfs) < 0 ||
+	    resolve_all(&lodging->volumes, &order->volumes) < 0)
+		return error_from_errno(err, "cannot list the container's mounts");
+	return 0;
+}
+
+/* Only in the engine's own copy: a link in the image could lead `path` to a file of the user's. */
+static int replace_text(const struct order *order, const char *path, const char *text)
+{
+	AUTO_FREE char *real = realpath(path, NULL);
+
+	if (!real)
+		return errno == ENOMEM ? -1 : 0;
+	for (size_t i = 0; i < order->table.count; i++) {
+		const struct mount *mount = &order->table.mounts[i];
+		AUTO_CLOSE int file = -1;
+
+		if (strcmp(mount->point, real) != 0 || mount->is_read_only ||
+		    mount_is_hidden(mount) || !is_engines_file(order, mount) ||
+		    path_is_within_any(real, &order->shares))
+			continue;
+		TRY(file = open(real, O_WRONLY | O_TRUNC | O_NOFOLLOW | O_CLOEXEC));
+		return write_all(file, text, strlen(text));
+	}
+	return 0;
+}
+
+int replace_name_files(const struct lodging *lodging, bool has_network, struct vitro_error *err)
+{
+	AUTO(order_release) struct order order = { .is_emulated = is_gvisor() };
+
+	TRY(read_order(&order, lodging, err));
+	if (replace_text(&order, "/etc/hosts", HOSTS_TEXT) < 0)
+		return error_from_errno(err, "cannot replace the engine's /etc/hosts");
+	if (!has_network && replace_text(&order, "/etc/resolv.conf", "") < 0)
+		return error_from_errno(err, "cannot empty the engine's /etc/resolv.conf");
+	return 0;
+}
+
 int check_mounts(const struct lodging *lodging, bool is_pod, struct vitro_error *err)
 {
 	AUTO(order_release) struct order order = { .is_pod = is_pod, .is_emulated = is_gvisor() };
 	struct mount_table *table = &order.table;
 
-	if (mount_table_read(table) < 0 || !(order.root = mount_table_root(table)) ||
-	    resolve_all(&lodging->foreign, &order.shares) < 0 ||
-	    resolve_all(&lodging->tmpfs, &order.tmpfs) < 0 ||
-	    resolve_all(&lodging->volumes, &order.volumes) < 0)
-		return error_from_errno(err, "cannot list the container's mounts");
+	TRY(read_order(&order, lodging, err));
 	for (size_t i = 0; i < table->count; i++)
 		if (!is_accounted_for(&order, &table->mounts[i]) &&
 		    !mount_is_hidden(&table->mounts[i]))

@@ -9,3 +9,5 @@
 int check_mounts(const struct lodging *lodging, bool is_pod, struct vitro_error *err);
 /* Only for a first start. No engine adds a device later, and a workload cannot make one. */
 int check_devices(struct vitro_error *err);
+/* An engine fills /etc/hosts and /etc/resolv.conf from the machine's own. This undoes that. */
+int replace_name_files(const struct lodging *lodging, bool has_network, struct vitro_error *err);

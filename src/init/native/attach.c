@@ -77,3 +77,11 @@ int attach_read_only(int place)
 	TRY(mount_setattr(tree, "", AT_EMPTY_PATH, &read_only, sizeof(read_only)));
 	return attach_at(tree, place);
 }
+
+int attach_empty(int place)
+{
+	AUTO_CLOSE int tree =
+		make_tmpfs("mode=755", MOUNT_ATTR_RDONLY | MOUNT_ATTR_NOSUID | MOUNT_ATTR_NODEV);
+
+	return tree < 0 ? -1 : attach_at(tree, place);
+}

@@ -83,7 +83,7 @@ static int build(struct plan *plan, struct sources *sources, struct premises *pr
 
 	TRY(step_await(premises->owner, place, NULL, err));
 	is_box_late = place->is_pending;
-	TRY(uppers_open(sources, err));
+	TRY(uppers_open(sources, plan, err));
 	TRY(open_box(place, &premises->box, err));
 	here = open(".", O_PATH | O_CLOEXEC);
 	TRY(userns_take_root(&plan->ids, err));

@@ -1,9 +1,13 @@
 #include "init/native/overlay.h"
 
 #include <fcntl.h>
+#include <linux/magic.h>
 #include <stdio.h>
+#include <string.h>
+#include <sys/fsuid.h>
 #include <sys/mount.h>
 #include <sys/stat.h>
+#include <sys/vfs.h>
 #include <sys/xattr.h>
 
 #include "base/descriptor.h"
@@ -12,8 +16,9 @@
 #include "init/native/attach.h"
 #include "transfer/tree_copy.h"
 
-/* In the work folder. A later start must not take the copy for an upper layer. */
-#define COPY_MARK "copied"
+#define EMPTY "empty"
+/* The last id of a sandbox. It is no account's, so it owns no file of the host's. */
+#define NO_OWNER 65535
 
 static int add_lower(struct file_layer *layer, int fd)
 {
@@ -25,22 +30,98 @@ static int add_lower(struct file_layer *layer, int fd)
 	return 0;
 }
 
-/* Overlays take only attached mounts, and at most a page of options, so each gets a number. */
-static int gather_lowers(const char *target, struct overlay_source *source,
-			 struct file_layer *layer, struct buffer *options)
-{
-	TRY(buffer_printf(options, "lowerdir=" SKELETON "%s", target));
-	TRY(add_lower(layer, open(options->data + sizeof("lowerdir"), O_PATH | O_CLOEXEC)));
-	for (size_t i = 0; i < source->lower_count; i++) {
-		char name[16];
+/* A directory in the scaffold. */
+struct layer_name {
+	char text[24];
+};
 
-		snprintf(name, sizeof(name), "%d", source->lowers[i]);
-		TRY(mkdir(name, 0755));
-		TRY(move_mount(source->lowers[i], "", AT_FDCWD, name, MOVE_MOUNT_F_EMPTY_PATH));
-		TRY(buffer_printf(options, ":%s", name));
-		TRY(add_lower(layer, source->lowers[i]));
+static int hide_mounts(int lower, const struct strlist *paths)
+{
+	for (size_t i = 0; i < paths->count; i++) {
+		AUTO_CLOSE int place = open_in_root(lower, paths->items[i], O_PATH | O_DIRECTORY);
+
+		if (place < 0 && errno == EACCES)
+			continue;
+		TRY(place < 0 ? -1 : attach_empty(place));
 	}
 	return 0;
+}
+
+/*
+ * Root inside may read all of an id-mapped directory. But an overlay reads its layers with the
+ * rights of whoever mounted it, so one that is mounted with nobody's rights shows only what is
+ * public. This puts such an overlay in place of the directory `name`, and returns its top.
+ */
+static int show_only_public(struct layer_name *name)
+{
+	char options[64];
+	int status;
+
+	snprintf(options, sizeof(options), "lowerdir=%s:" EMPTY ",userxattr", name->text);
+	name->text[0] = 'p';
+	TRY(mkdir(name->text, 0755));
+	/* To leave the fsuid 0 drops the capabilities that override modes, until it is taken again.
+	 */
+	setfsgid(NO_OWNER);
+	setfsuid(NO_OWNER);
+	errno = EPERM;
+	status = setfsuid((uid_t)-1) != NO_OWNER || setfsgid((gid_t)-1) != NO_OWNER
+			 ? -1
+			 : mount("overlay", name->text, "overlay", MS_RDONLY | MS_NOSUID | MS_NODEV,
+				 options);
+	setfsuid(0);
+	setfsgid(0);
+	return status < 0 ? -1 : open(name->text, O_PATH | O_CLOEXEC);
+}
+
+/* The kernel stacks no more than two overlays. */
+static bool is_overlay(int dir)
+{
+	struct statfs fs;
+
+	return fstatfs(dir, &fs) == 0 && fs.f_type == OVERLAYFS_SUPER_MAGIC;
+}
+
+/* A nested overlay has a part of the skeleton only where that happens to have its path. */
+static int add_skeleton(const struct plan_overlay *overlay, struct file_layer *layer,
+			struct buffer *options)
+{
+	AUTO_FREE char *path = format_text(SKELETON "%s", overlay->target);
+	int part = path ? open_resolved(AT_FDCWD, path, O_PATH | O_DIRECTORY, RESOLVE_NO_SYMLINKS)
+			: -1;
+
+	if (part < 0 && path && overlay->is_nested)
+		part = open(EMPTY, O_PATH | O_CLOEXEC);
+	TRY(add_lower(layer, part));
+	return buffer_printf(options, "lowerdir=%s", path_of_fd(part).text);
+}
+
+/*
+ * Overlays take only attached mounts, and at most a page of options, so each gets a number.
+ * Returns 0 if a public one's lower directory cannot be made to show only what is public.
+ */
+static int gather_lowers(const struct plan_overlay *overlay, struct overlay_source *source,
+			 struct file_layer *layer, struct buffer *options)
+{
+	if ((overlay->is_public || overlay->is_nested) && mkdir(EMPTY, 0755) < 0 && errno != EEXIST)
+		return -1;
+	TRY(add_skeleton(overlay, layer, options));
+	for (size_t i = 0; i < source->lower_count; i++) {
+		int lower = source->lowers[i];
+		struct layer_name name;
+
+		snprintf(name.text, sizeof(name.text), "l%d", lower);
+		TRY(mkdir(name.text, 0755));
+		TRY(move_mount(lower, "", AT_FDCWD, name.text, MOVE_MOUNT_F_EMPTY_PATH));
+		if (i == 0)
+			TRY(hide_mounts(lower, &overlay->hidden));
+		if (overlay->is_public && !is_overlay(lower) &&
+		    (lower = show_only_public(&name)) < 0)
+			return 0;
+		TRY(buffer_printf(options, ":%s", name.text));
+		TRY(add_lower(layer, lower));
+	}
+	return 1;
 }
 
 static int try_overlay(const struct plan *plan, const struct overlay_source *source, int place,
@@ -81,13 +162,24 @@ static bool is_empty(int dir)
 	return empty;
 }
 
+/* Neither a copy nor a read-only mount would show what an earlier start wrote through an overlay.
+ */
+static int check_unchanged(const struct plan_overlay *overlay, const struct overlay_source *source,
+			   struct vitro_error *err)
+{
+	if (is_empty(source->upper))
+		return 0;
+	return with_hint(
+		error_with_errno(err, VITRO_E_ENGINE_UNAVAILABLE,
+				 "cannot mount the overlay that holds the sandbox's files in %s",
+				 overlay->target),
+		err, "if something was mounted in %s since its last start, unmount that",
+		overlay->lowers.count == 1 ? overlay->lowers.items[0] : "its image");
+}
+
 static int copy_lowers(const struct overlay_source *source, const struct file_layer *layer,
 		       struct vitro_error *err)
 {
-	/* A copy would overwrite what an earlier start wrote through an overlay. */
-	if (!is_empty(source->upper))
-		return error_with_errno(err, VITRO_E_ENGINE_UNAVAILABLE,
-					"cannot mount the overlay that holds the sandbox's files");
 	for (size_t i = layer->lower_count; i-- > 0;)
 		TRY(tree_copy(layer->lowers[i], layer->upper, err));
 	if (mkdirat(source->work, COPY_MARK, 0700) < 0)
@@ -95,18 +187,53 @@ static int copy_lowers(const struct overlay_source *source, const struct file_la
 	return 0;
 }
 
+static int bind_lower(const struct plan_overlay *overlay, const struct overlay_source *source,
+		      int place)
+{
+	AUTO_CLOSE int tree = -1;
+
+	if (source->lower_count == 0)
+		return 0;
+	if (!overlay->is_public)
+		return bind_folder(source->lowers[0], place);
+	TRY(tree = source_open_public(overlay->lowers.items[0]));
+	return attach_at(tree, place);
+}
+
+static int open_place(const struct plan_overlay *overlay, const struct overlay_source *source,
+		      int root)
+{
+	int place;
+
+	if (root < 0)
+		return open(ROOT_SITE, O_PATH | O_CLOEXEC);
+	if (!overlay->is_nested)
+		return open_in_root(root, overlay->target, O_PATH | O_DIRECTORY);
+	place = open_resolved(root, overlay->target, O_PATH | O_DIRECTORY,
+			      RESOLVE_IN_ROOT | RESOLVE_NO_SYMLINKS);
+	/* The host's directory has gone, and the sandbox's changes in it have not. */
+	if (place < 0 && errno == ENOENT && !is_empty(source->upper))
+		place = make_dirs_in_root(root, overlay->target, 0755);
+	return place;
+}
+
 int overlay_mount(const struct plan *plan, size_t index, struct overlay_source *source, int root,
 		  struct file_view *files, struct vitro_error *err)
 {
 	const struct plan_overlay *overlay = &plan->native.overlays[index];
-	AUTO_CLOSE int place = index == 0
-				       ? open(ROOT_SITE, O_PATH | O_CLOEXEC)
-				       : open_in_root(root, overlay->target, O_PATH | O_DIRECTORY);
-	struct file_layer *layer = ARRAY_ADD(files->layers, files->layer_count);
+	AUTO_CLOSE int place = open_place(overlay, source, root);
 	AUTO_BUFFER struct buffer options = { 0 };
+	struct file_layer *layer = NULL;
+	int can_overlay = -1;
 	int status = 0;
 
-	if (place < 0 || !layer || gather_lowers(overlay->target, source, layer, &options) < 0)
+	/* The sandbox removed or replaced that directory before anything was mounted there. */
+	if (place < 0 && overlay->is_nested &&
+	    (errno == ENOENT || errno == ENOTDIR || errno == ELOOP) && is_empty(source->upper))
+		return 0;
+	if (place >= 0 && (layer = ARRAY_ADD(files->layers, files->layer_count)))
+		can_overlay = gather_lowers(overlay, source, layer, &options);
+	if (can_overlay < 0)
 		return error_from_errno(err, "cannot gather the layers of %s", overlay->target);
 	layer->path = overlay->target;
 	layer->upper = source->upper;
@@ -116,16 +243,19 @@ int overlay_mount(const struct plan *plan, size_t index, struct overlay_source *
 	    fchownat(layer->upper, "", getuid(), getgid(), AT_EMPTY_PATH) < 0)
 		return error_from_errno(err, "cannot take over the sandbox's folder");
 
-	if (!layer->is_copy && try_overlay(plan, source, place, &options) == 0) {
+	if (!layer->is_copy && can_overlay && try_overlay(plan, source, place, &options) == 0) {
 		status = 0;
 	} else if (overlay->optional) {
-		status = bind_folder(source->lowers[0], place);
+		TRY(check_unchanged(overlay, source, err));
+		status = bind_lower(overlay, source, place);
 		close_fds(layer->lowers, layer->lower_count);
 		free(layer->lowers);
 		files->layer_count--;
 	} else {
-		if (!layer->is_copy)
+		if (!layer->is_copy) {
+			TRY(check_unchanged(overlay, source, err));
 			TRY(copy_lowers(source, layer, err));
+		}
 		layer->is_copy = true;
 		status = bind_folder(layer->upper, place);
 	}

@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <stdio.h>
+#include <string.h>
 #include <sys/mount.h>
 #include <sys/sendfile.h>
 #include <sys/stat.h>
@@ -85,17 +86,82 @@ static int add_mount(int root, const struct plan_mount *mount, int *tree, struct
 	return 0;
 }
 
-static bool is_under_overlays(const struct plan_mount *mount)
+/* Whether the skeleton or the sandbox itself has put a file in place of the image's. */
+static bool is_replaced(const struct file_view *files, const char *path)
 {
-	return mount->kind == MOUNT_SYSTEM && !path_is_within(mount->target, "/usr/local");
+	const struct file_layer *layer = &files->layers[files->layer_count - 1];
+	const unsigned resolve = RESOLVE_IN_ROOT | RESOLVE_NO_SYMLINKS;
+	AUTO_CLOSE int own = -1;
+
+	while (!path_is_within(path, layer->path))
+		layer--;
+	path += strlen(layer->path);
+	own = open_resolved(layer->lowers[0], path, O_PATH | O_NOFOLLOW, resolve);
+	if (own < 0 && !layer->is_copy)
+		own = open_resolved(layer->upper, path, O_PATH | O_NOFOLLOW, resolve);
+	return own >= 0;
+}
+
+static int make_text_mount(const struct plan_mount *mount, size_t index)
+{
+	struct mount_attr attr = { .attr_set = mount->attributes };
+	AUTO_CLOSE int file = -1;
+	AUTO_CLOSE int tree = -1;
+	char name[32];
+
+	snprintf(name, sizeof(name), "text%zu", index);
+	TRY(file = open(name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0644));
+	TRY(write_all(file, mount->source, strlen(mount->source)));
+	TRY(tree = open_tree(AT_FDCWD, name, OPEN_TREE_CLONE | OPEN_TREE_CLOEXEC));
+	TRY(mount_setattr(tree, "", AT_EMPTY_PATH, &attr, sizeof(attr)));
+	return take_fd(&tree);
+}
+
+static int add_cover(int root, const struct plan_mount *mount, size_t index, int *tree,
+		     const struct file_view *files)
+{
+	AUTO_CLOSE int taken = take_fd(tree);
+	AUTO_CLOSE int place = open_resolved(
+		root, mount->target, O_PATH | (mount->kind == MOUNT_EMPTY ? O_DIRECTORY : 0),
+		RESOLVE_IN_ROOT | RESOLVE_NO_SYMLINKS);
+
+	/* What the supervisor cannot reach now, no workload can. */
+	if (place < 0)
+		return errno == ENOENT || errno == ENOTDIR || errno == ELOOP || errno == EACCES
+			       ? 0
+			       : -1;
+	if (mount->kind == MOUNT_EMPTY)
+		return attach_empty(place);
+	if (is_replaced(files, mount->target))
+		return 0;
+	if (mount->kind == MOUNT_TEXT)
+		TRY(taken = make_text_mount(mount, index));
+	return attach_at(taken, place);
+}
+
+/* The image's go under its overlays and over them, and the user's over all of that. */
+enum mount_phase { UNDER_OVERLAYS, OVER_OVERLAYS, ON_TOP };
+
+static enum mount_phase phase_of(const struct plan_mount *mount)
+{
+	return mount->kind == MOUNT_SYSTEM ? UNDER_OVERLAYS
+	       : is_cover(mount)	   ? OVER_OVERLAYS
+					   : ON_TOP;
 }
 
 static int add_mounts(int root, const struct native_plan *plan, struct sources *sources,
-		      bool under_overlays, struct file_view *files, struct vitro_error *err)
+		      enum mount_phase phase, struct file_view *files, struct vitro_error *err)
 {
-	for (size_t i = 0; i < plan->mount_count; i++)
-		if (is_under_overlays(&plan->mounts[i]) == under_overlays)
-			TRY(add_mount(root, &plan->mounts[i], &sources->mounts[i], files, err));
+	for (size_t i = 0; i < plan->mount_count; i++) {
+		const struct plan_mount *mount = &plan->mounts[i];
+
+		if (phase_of(mount) != phase)
+			continue;
+		if (!is_cover(mount))
+			TRY(add_mount(root, mount, &sources->mounts[i], files, err));
+		else if (add_cover(root, mount, i, &sources->mounts[i], files) < 0)
+			return error_from_errno(err, "cannot mount over %s", mount->target);
+	}
 	return 0;
 }
 
@@ -122,9 +188,10 @@ int root_assemble(const struct plan *plan, struct sources *sources, int site,
 	root = open(ROOT_SITE, O_PATH | O_CLOEXEC);
 	if (root < 0)
 		return error_from_errno(err, "cannot open the new root");
-	TRY(add_mounts(root, native, sources, true, files, err));
+	TRY(add_mounts(root, native, sources, UNDER_OVERLAYS, files, err));
 	for (size_t i = 1; i < native->overlay_count; i++)
 		TRY(overlay_mount(plan, i, &sources->overlays[i], root, files, err));
+	TRY(add_mounts(root, native, sources, OVER_OVERLAYS, files, err));
 	return take_fd(&root);
 }
 
@@ -132,7 +199,7 @@ int root_enter(const struct plan *plan, struct sources *sources, int root, const
 	       struct file_view *files, struct vitro_error *err)
 {
 	TRY(mount_kernel_folders(box, &files->foreign, err));
-	TRY(add_mounts(root, &plan->native, sources, false, files, err));
+	TRY(add_mounts(root, &plan->native, sources, ON_TOP, files, err));
 	return pivot(root, err);
 }
 
@@ -162,8 +229,9 @@ int root_seal(const struct file_view *files, const struct strlist *writable,
 		const char *path = files->layers[i].path;
 
 		/* What is on top there is a mount that was asked for. */
-		if (i > 0 && (strlist_has(writable, path) || strlist_has(&files->foreign, path) ||
-			      strlist_has(&files->tmpfs, path)))
+		if (i > 0 &&
+		    (strlist_has(writable, path) || path_is_within_any(path, &files->foreign) ||
+		     path_is_within_any(path, &files->tmpfs)))
 			continue;
 		if (mount_setattr(AT_FDCWD, path, 0, &read_only, sizeof(read_only)) < 0)
 			return error_from_errno(err, "cannot make %s read-only", path);

@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <stdio.h>
+#include <string.h>
 #include <sys/mount.h>
 #include <sys/stat.h>
 
@@ -48,6 +49,12 @@ static int open_lowers(struct overlay_source *source, const struct plan_overlay 
 	return 0;
 }
 
+int source_open_public(const char *path)
+{
+	return copy_tree(path, AT_RECURSIVE,
+			 MOUNT_ATTR_RDONLY | MOUNT_ATTR_NOSUID | MOUNT_ATTR_NODEV);
+}
+
 static int open_mount(const struct plan_mount *mount, int *tree, struct vitro_error *err)
 {
 	*tree = copy_tree(mount->source, AT_RECURSIVE, mount->attributes);
@@ -71,7 +78,7 @@ int sources_open(struct sources *sources, const struct plan *plan, struct vitro_
 		if (!tree)
 			return error_no_memory(err);
 		*tree = -1;
-		if (mount->kind == MOUNT_SHARED)
+		if (mount->kind == MOUNT_SHARED || mount->kind == MOUNT_FILE)
 			TRY(open_mount(mount, tree, err));
 	}
 	return 0;
@@ -123,9 +130,12 @@ int sources_map_ids(const struct sources *sources, const struct plan *plan, int 
 	for (size_t i = 0; i < sources->overlay_count; i++)
 		for (size_t j = 0; j < sources->overlays[i].lower_count; j++)
 			map_tree(sources->overlays[i].lowers[j], userns);
-	for (size_t i = 0; i < sources->mount_count; i++)
+	for (size_t i = 0; i < sources->mount_count; i++) {
 		if (plan->native.mounts[i].kind == MOUNT_SHARED)
 			TRY(map_shared(sources->mounts[i], &plan->native.mounts[i], plan, err));
+		else if (plan->native.mounts[i].maps_ids)
+			map_tree(sources->mounts[i], userns);
+	}
 	return 0;
 }
 
@@ -152,36 +162,78 @@ static struct folder_name name_folder(const char *kind, size_t index)
 	return name;
 }
 
-static int create_folder(const struct plan *plan, struct folder_name name)
+/* Returns 1 if it is new. */
+static int create_folder(const struct plan *plan, struct folder_name name, uid_t uid, gid_t gid)
 {
 	if (mkdir(name.text, 0755) < 0)
 		return errno == EEXIST ? 0 : -1;
-	if (!plan->ids.privileged)
+	if (plan->ids.privileged)
+		TRY(lchown(name.text, plan->ids.users.ranges[0].outside + uid,
+			   plan->ids.groups.ranges[0].outside + gid));
+	return 1;
+}
+
+/* What the sandbox changed at a path before anything was mounted there moves to the new overlay. */
+static int inherit_changes(const struct plan_overlay *overlay, const struct plan_overlay *parent)
+{
+	const struct folder_name upper = name_folder("upper", overlay->number);
+	const char *rest = overlay->target + strlen(parent->target);
+	const char *name = path_last_name(rest);
+	AUTO_FREE char *above = format_text("%s/%.*s", name_folder("upper", parent->number).text,
+					    (int)(name - rest), rest);
+	AUTO_FREE char *mark =
+		format_text("%s/" COPY_MARK, name_folder("work", parent->number).text);
+	AUTO_CLOSE int dir = -1;
+	struct stat st;
+
+	if (!above || !mark)
+		return -1;
+	if (access(upper.text, F_OK) == 0 || access(mark, F_OK) == 0)
 		return 0;
-	return lchown(name.text, plan->ids.users.ranges[0].outside,
-		      plan->ids.groups.ranges[0].outside);
+	dir = open_resolved(AT_FDCWD, above, O_PATH | O_DIRECTORY,
+			    RESOLVE_NO_SYMLINKS | RESOLVE_BENEATH);
+	if (dir < 0 || fstatat(dir, name, &st, AT_SYMLINK_NOFOLLOW) < 0)
+		return errno == ENOENT || errno == ENOTDIR || errno == ELOOP ? 0 : -1;
+	return S_ISDIR(st.st_mode) ? renameat(dir, name, AT_FDCWD, upper.text) : 0;
+}
+
+static int create_upper(const struct plan *plan, const struct plan_overlay *overlay)
+{
+	const struct folder_name upper = name_folder("upper", overlay->number);
+	const struct plan_overlay *parent = overlay;
+	int is_new;
+
+	if (overlay->is_nested) {
+		while (!path_is_within(overlay->target, (--parent)->target))
+			continue;
+		TRY(inherit_changes(overlay, parent));
+	}
+	TRY(is_new = create_folder(plan, upper, overlay->uid, overlay->gid));
+	if (is_new && overlay->is_nested)
+		TRY(chmod(upper.text, overlay->mode));
+	return create_folder(plan, name_folder("work", overlay->number), 0, 0);
 }
 
 int uppers_create(const struct plan *plan, struct vitro_error *err)
 {
 	for (size_t i = 0; i < plan->native.overlay_count; i++)
-		if (create_folder(plan, name_folder("upper", i)) < 0 ||
-		    create_folder(plan, name_folder("work", i)) < 0)
+		if (create_upper(plan, &plan->native.overlays[i]) < 0)
 			return error_from_errno(err,
 						"cannot make a folder for the sandbox's files");
 	return 0;
 }
 
-int uppers_open(struct sources *sources, struct vitro_error *err)
+int uppers_open(struct sources *sources, const struct plan *plan, struct vitro_error *err)
 {
 	const int flags = O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC;
 
 	for (size_t i = 0; i < sources->overlay_count; i++) {
 		struct overlay_source *source = &sources->overlays[i];
+		const uint32_t number = plan->native.overlays[i].number;
 
 		/* The workload may have taken the rights off its own root folder. */
-		source->upper = open(name_folder("upper", i).text, flags | O_PATH);
-		source->work = open(name_folder("work", i).text, flags);
+		source->upper = open(name_folder("upper", number).text, flags | O_PATH);
+		source->work = open(name_folder("work", number).text, flags);
 		if (source->upper < 0 || source->work < 0)
 			return error_from_errno(err,
 						"cannot open the folder of the sandbox's files");

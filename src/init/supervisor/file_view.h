@@ -25,8 +25,9 @@ struct file_layer {
 struct file_view {
 	struct file_layer *layers; /* the first is the root; parents come before children */
 	size_t layer_count;
-	struct strlist tmpfs;	/* writable mounts in memory, /dev/shm among them */
-	struct strlist foreign; /* no part of its own files: /proc, /sys, /dev and every -v */
+	struct strlist tmpfs;	   /* writable mounts in memory, /dev/shm among them */
+	struct strlist foreign;	   /* no part of its own files: /proc, /sys, /dev and every -v */
+	struct strlist host_files; /* those of `foreign` that make up a container's image "host" */
 	const char *workdir;
 	uid_t uid; /* of the sandbox's user, who owns what is copied in */
 	gid_t gid;

@@ -223,6 +223,7 @@ static enum sender_choice choose_for_copy(void *context, const struct walk_entry
 struct mounts {
 	struct stat *tops;
 	size_t count;
+	const struct strlist *host_files; /* these go in, as far as they are public */
 };
 
 static void mounts_release(struct mounts *mounts)
@@ -234,9 +235,13 @@ static int add_mounts(struct mounts *mounts, int root, const struct strlist *pat
 		      struct vitro_error *err)
 {
 	for (size_t i = 0; i < paths->count; i++) {
-		AUTO_CLOSE int fd = open_in_root(root, paths->items[i], O_PATH);
-		struct stat *top = ARRAY_ADD(mounts->tops, mounts->count);
+		AUTO_CLOSE int fd = -1;
+		struct stat *top;
 
+		if (strlist_has(mounts->host_files, paths->items[i]))
+			continue;
+		fd = open_in_root(root, paths->items[i], O_PATH);
+		top = ARRAY_ADD(mounts->tops, mounts->count);
 		if (fd < 0 || !top || fstat(fd, top) < 0)
 			return error_from_errno(err, "cannot find the mount %s to leave it out",
 						paths->items[i]);
@@ -252,13 +257,18 @@ static enum sender_choice choose_for_export(void *context, const struct walk_ent
 		if (entry->st.st_ino == mounts->tops[i].st_ino &&
 		    entry->st.st_dev == mounts->tops[i].st_dev)
 			return SEND_EMPTY;
+	for (size_t i = 0; i < mounts->host_files->count && !is_public_mode(entry->st.st_mode); i++)
+		if (path_is_within(entry->path, mounts->host_files->items[i] + 1))
+			return SEND_NOTHING;
 	return SEND_ALL;
 }
 
-static int send_everything(int root, const struct file_view *view, struct sink *sink,
-			   struct vitro_error *err)
+static int send_everything(int root, const struct file_view *view, const struct get_request *get,
+			   struct sink *sink, struct vitro_error *err)
 {
-	AUTO(mounts_release) struct mounts mounts = { 0 };
+	static const struct strlist none;
+	AUTO(mounts_release)
+	struct mounts mounts = { .host_files = get->omits_host_files ? &none : &view->host_files };
 	const struct sender_options options = {
 		.label = "/",
 		.skip_forbidden = true,
@@ -311,5 +321,5 @@ int serve_get(const struct file_view *view, const struct frame *frame, int pipe,
 	TRY(start_place(&place, view, get.path ? get.path : "/", err));
 	TRY(stream_writer_new(pipe, -1, &writer, err));
 	return get.path ? send_path(&place, &get, writer, err)
-			: send_everything(place.root, view, writer, err);
+			: send_everything(place.root, view, &get, writer, err);
 }

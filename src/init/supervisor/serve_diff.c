@@ -318,6 +318,15 @@ static int compare_tmpfs(struct differ *differ, const char *path, struct vitro_e
 	return compare(differ, &(struct file_layer){ .path = path, .upper = top }, err);
 }
 
+/* A container's /dev is a tmpfs that its root can write. */
+static bool has_writable_dev(const struct file_view *view)
+{
+	struct statfs fs;
+
+	return view->layer_count > 0 && view->layers[0].is_merged && statfs("/dev", &fs) == 0 &&
+	       fs.f_type == TMPFS_MAGIC;
+}
+
 /* With user attributes an overlay keeps no redirects, so its upper folder is a whole layer. */
 static int send_layer(const struct file_view *view, int pipe, struct vitro_error *err)
 {
@@ -360,6 +369,8 @@ int serve_diff(const struct file_view *view, const struct frame *frame, int pipe
 	for (size_t i = 0; i < view->tmpfs.count; i++)
 		if (!strlist_has(&view->foreign, view->tmpfs.items[i]))
 			TRY(compare_tmpfs(&differ, view->tmpfs.items[i], err));
+	if (has_writable_dev(view))
+		TRY(compare_tmpfs(&differ, "/dev", err));
 	if (send_frame(&differ, DIFF_END, NULL) < 0)
 		return error_with_errno(err, VITRO_E_TRANSPORT, "cannot pass the changes on");
 	return 0;

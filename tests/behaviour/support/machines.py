@@ -49,3 +49,12 @@ def without_cgroups(vitro):
         return ordinary_user(vitro)
     return vitro.under("env", "-u", "XDG_RUNTIME_DIR", "-u", "DBUS_SESSION_BUS_ADDRESS",
                        "unshare", "--mount", *_after(HIDE_CGROUPS))
+
+
+def with_mounts(vitro, *steps, user="root"):
+    """A caller in a private mount namespace that root has changed by the shell commands `steps`.
+
+    Of the engines only Podman, which has no daemon, sees those changes.
+    """
+    caller = vitro.under("unshare", "--mount", *_after(" && ".join(steps or ["true"])))
+    return caller if user == "root" else ordinary_user(caller)

@@ -1,4 +1,4 @@
-#include "init/container/mount_table.h"
+#include "base/mount_table.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -64,7 +64,9 @@ int mount_table_parse(struct mount_table *table)
 int mount_table_read(struct mount_table *table)
 {
 	TRY(read_file(AT_FDCWD, "/proc/self/mountinfo", LARGEST_TABLE, &table->text));
-	return mount_table_parse(table);
+	TRY(mount_table_parse(table));
+	errno = ENODATA;
+	return table->count > 0 ? 0 : -1;
 }
 
 const struct mount *mount_table_root(const struct mount_table *table)
@@ -80,9 +82,24 @@ bool mount_is_hidden(const struct mount *mount)
 {
 	struct statx top;
 
-	if (statx(AT_FDCWD, mount->point, AT_SYMLINK_NOFOLLOW, STATX_MNT_ID, &top) < 0)
+	if (statx(AT_FDCWD, mount->point, AT_SYMLINK_NOFOLLOW | AT_NO_AUTOMOUNT, STATX_MNT_ID,
+		  &top) < 0)
 		return errno == ENOENT || errno == ENOTDIR;
 	return (top.stx_mask & STATX_MNT_ID) && top.stx_mnt_id != mount->id;
+}
+
+bool mount_is_kernel_interface(const struct mount *mount)
+{
+	static const char *const types[] = {
+		"proc",	   "sysfs",   "devtmpfs",    "devpts",	  "cgroup",   "cgroup2",
+		"debugfs", "tracefs", "securityfs",  "selinuxfs", "configfs", "efivarfs",
+		"pstore",  "bpf",     "binfmt_misc", "fusectl",	  "mqueue",   "nsfs",
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(types); i++)
+		if (strcmp(mount->type, types[i]) == 0)
+			return true;
+	return false;
 }
 
 void mount_table_release(struct mount_table *table)

@@ -20,6 +20,7 @@ struct mount_table {
 	struct buffer text;
 };
 
+/* A table with no mount in it is a failure. */
 int mount_table_read(struct mount_table *table);
 /* The half of that which follows the reading of `text`. */
 int mount_table_parse(struct mount_table *table);
@@ -27,4 +28,6 @@ int mount_table_parse(struct mount_table *table);
 const struct mount *mount_table_root(const struct mount_table *table);
 /* Whether another lies over it. In doubt, none does. */
 bool mount_is_hidden(const struct mount *mount);
+/* Whether its files are the kernel's controls, processes or devices. */
+bool mount_is_kernel_interface(const struct mount *mount);
 void mount_table_release(struct mount_table *table);

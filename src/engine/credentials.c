@@ -1,0 +1,58 @@
+#include "engine/credentials.h"
+
+#include <string.h>
+
+static bool has_any(const char *text, const char *const *words)
+{
+	for (; *words; words++)
+		if (strcasestr(text, *words))
+			return true;
+	return false;
+}
+
+/* The name of a setting ends at its "=", or in YAML and yarnrc at the first space. */
+static int is_credential(const char *line)
+{
+	static const char *const anywhere[] = { "<password>", "<passphrase>",
+						"authorization:", "private key-", NULL };
+	static const char *const in_name[] = { "token",	     "_auth",	    "password",
+					       "passphrase", "secret",	    "api_key",
+					       "apikey",     "extraheader", NULL };
+	const char *start = line + strspn(line, " \t#;");
+	AUTO_FREE char *name = strndup(start, strcspn(start, "= \t\n"));
+	const char *last;
+
+	if (!name)
+		return -1;
+	/* In "//tokens.example/:always-auth", the host is no part of it. */
+	last = strrchr(name, '/');
+	return has_any(line, anywhere) ||
+	       (name[0] != '[' && name[0] != '<' && has_any(last ? last : name, in_name));
+}
+
+static int append_without_logins(struct buffer *kept, const char *line)
+{
+	for (const char *scheme_end; (scheme_end = strstr(line, "://"));) {
+		const char *host = scheme_end + strlen("://");
+		const char *at = memrchr(host, '@', strcspn(host, "/ \t\n\"<"));
+
+		TRY(buffer_append(kept, line, (size_t)(host - line)));
+		line = at ? at + 1 : host;
+	}
+	return buffer_append(kept, line, strlen(line));
+}
+
+int credentials_remove(const char *text, struct buffer *kept)
+{
+	while (*text) {
+		const size_t length = strcspn(text, "\n");
+		AUTO_FREE char *line = strndup(text, length + 1);
+		int is_dropped;
+
+		TRY(is_dropped = line ? is_credential(line) : -1);
+		if (!is_dropped)
+			TRY(append_without_logins(kept, line));
+		text += strlen(line);
+	}
+	return 0;
+}
