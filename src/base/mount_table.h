@@ -31,3 +31,7 @@ bool mount_is_hidden(const struct mount *mount);
 /* Whether its files are the kernel's controls, processes or devices. */
 bool mount_is_kernel_interface(const struct mount *mount);
 void mount_table_release(struct mount_table *table);
+
+/* Whether `name` is on a proc, a sysfs or a cgroup. Their files have no size, and some never end.
+ */
+bool is_kernel_interface(int dir, const char *name);

@@ -4,6 +4,7 @@
 
 #include "archive/tar_writer.h"
 #include "base/clock.h"
+#include "base/mount_table.h"
 #include "base/quantity.h"
 #include "build/ignore.h"
 #include "host/home.h"
@@ -40,6 +41,8 @@ static enum sender_choice choose(void *context, const struct walk_entry *entry)
 		    entry->st.st_dev == selection->left_out[i].st_dev)
 			return SEND_NOTHING;
 	if (!S_ISDIR(mode) && !S_ISREG(mode) && !S_ISLNK(mode))
+		return SEND_NOTHING;
+	if (S_ISDIR(mode) && is_kernel_interface(entry->dir, entry->name))
 		return SEND_NOTHING;
 	if (!is_ignored(selection->ignored, entry->path))
 		return SEND_ALL;

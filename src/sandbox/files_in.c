@@ -1,6 +1,7 @@
 #include <fcntl.h>
 
 #include "archive/tar_reader.h"
+#include "base/mount_table.h"
 #include "base/path.h"
 #include "base/sigpipe.h"
 #include "host/home.h"
@@ -17,6 +18,9 @@ static bool is_same_file(const struct stat *a, const struct stat *b)
 /* VITRO_HOME holds other sandboxes' secrets, and the very files that are being written. */
 static enum sender_choice leave_home_out(void *home, const struct walk_entry *entry)
 {
+	/* Such as the /proc of a chroot, which is the machine's. */
+	if (S_ISDIR(entry->st.st_mode) && is_kernel_interface(entry->dir, entry->name))
+		return SEND_EMPTY;
 	return is_same_file(&entry->st, home) ? SEND_NOTHING : SEND_ALL;
 }
 

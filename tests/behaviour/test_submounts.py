@@ -169,6 +169,13 @@ def test_mounts_below_a_source_show_their_files(vitro, busybox, disk, work, flag
 
 
 @native
+def test_kernel_mount_below_a_copys_source_stays_out(vitro, busybox, work):
+    (work / "project/proc").mkdir(parents=True)
+    caller = machines.with_mounts(vitro, bind("/proc/sys/kernel/random", "project/proc"))
+    assert Launcher(caller, "run", busybox).lines("find .", "--copy", "project") == [".", "./proc"]
+
+
+@native
 class TestPolicy:
     @pytest.mark.parametrize("flags", [("-v", "./root:/mnt"), ("--rootfs", "root")])
     @pytest.mark.parametrize("guarded, rule", [("$HOME", "home"), ("$VITRO_HOME", "VITRO_HOME")])

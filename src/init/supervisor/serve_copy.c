@@ -1,8 +1,7 @@
 #include <fcntl.h>
-#include <linux/magic.h>
 #include <string.h>
-#include <sys/vfs.h>
 
+#include "base/mount_table.h"
 #include "base/path.h"
 #include "init/supervisor/serve_files.h"
 #include "protocol/files.h"
@@ -183,17 +182,6 @@ int serve_put(const struct file_view *view, const struct frame *frame, int pipe,
 		TRY(make_parents(&place, view, err));
 	TRY(find_target(&place, &put, err));
 	return receive(&place, view, pipe, err);
-}
-
-/* Their files have no size, and some never end. */
-static bool is_kernel_interface(int dir, const char *name)
-{
-	AUTO_CLOSE int fd = openat(dir, name, O_PATH | O_NOFOLLOW | O_CLOEXEC);
-	struct statfs fs;
-
-	return fd >= 0 && fstatfs(fd, &fs) == 0 &&
-	       (fs.f_type == PROC_SUPER_MAGIC || fs.f_type == SYSFS_MAGIC ||
-		fs.f_type == CGROUP_SUPER_MAGIC || fs.f_type == CGROUP2_SUPER_MAGIC);
 }
 
 static bool is_landing(const struct get_request *get, const struct walk_entry *entry)
