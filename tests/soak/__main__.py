@@ -15,7 +15,7 @@ from pathlib import Path
 
 from support import images
 
-from . import family, leftovers, scenarios
+from . import family, leftovers, scenarios, stored
 from .bed import Bed
 from .judge import Wrong
 from .trial import Interrupted, Trial
@@ -26,17 +26,22 @@ SETTLING = 120
 VICTIMS = ("client", "keeper", "supervisor")
 # Of the runs on Docker in which something is killed.
 DAEMON_SHARE = 0.3
+LOOP = Path(__file__).resolve().with_name("loop")
 
 
 class World:
-    """Runs that nothing will disturb have a home of their own, which is never pruned."""
+    """Runs that nothing will disturb have a home of their own, which is never pruned.
 
-    def __init__(self, folder, build, has_bed):
+    The plain runs share a third with the persistent sandboxes and the images.
+    """
+
+    def __init__(self, folder, build, vitro, has_bed):
         self.folder = folder
-        self.vitro = build / "vitro"
+        self.vitro = vitro
         self.root = images.make_busybox(folder / "root", build / "tests/guest/guest")
         self.calm_home, self.rough_home = folder / "calm", folder / "rough"
-        self.census = leftovers.Census([self.calm_home, self.rough_home])
+        self.stored_home = folder / "stored"
+        self.census = leftovers.Census([self.calm_home, self.rough_home, self.stored_home])
         self.bed = Bed(folder / "bed") if has_bed else None
 
 
@@ -84,6 +89,13 @@ def play_all(world, options):
     return counts
 
 
+def run_plain_loop(world, options):
+    """Returns whether all succeeded. A shell starts them, since Python cannot keep as many busy."""
+    return options.plain_runs == 0 or subprocess.run(
+        [LOOP, "--runs", str(options.plain_runs), "--vitro", world.vitro,
+         "--home", world.stored_home]).returncode == 0
+
+
 def settle(find):
     """What `find` still finds when there has been time for it to go."""
     deadline = time.monotonic() + SETTLING
@@ -92,16 +104,23 @@ def settle(find):
     return found
 
 
+def prune(world, home, *command):
+    subprocess.run([world.vitro, *command, "prune"], check=True, stdout=subprocess.DEVNULL,
+                   env={**os.environ, "VITRO_HOME": str(home), "VITRO_ENGINE": "auto"})
+
+
 def find_leftovers(world):
     settle(lambda: leftovers.processes(world.bed))
-    subprocess.run([world.vitro, "prune"], check=True, stdout=subprocess.DEVNULL,
-                   env={**os.environ, "VITRO_HOME": str(world.rough_home), "VITRO_ENGINE": "auto"})
+    prune(world, world.rough_home)
+    prune(world, world.stored_home, "image")
     return settle(lambda: leftovers.everything(world))
 
 
 def parse_options():
     parser = argparse.ArgumentParser(prog="scripts/soak")
     parser.add_argument("--runs", type=int, default=10_000)
+    parser.add_argument("--plain-runs", type=int)
+    parser.add_argument("--vitro", type=Path)
     parser.add_argument("--seed", type=int, default=random.randrange(1 << 32))
     parser.add_argument("--jobs", type=int, default=32)
     parser.add_argument("--containers", type=float, default=0.04)
@@ -110,6 +129,12 @@ def parse_options():
     options = parser.parse_args()
     if options.runs < 1 or options.jobs < 1:
         parser.error("--runs and --jobs must be at least 1")
+    if options.plain_runs is None:
+        options.plain_runs = options.runs // 2
+    if options.plain_runs < 0:
+        parser.error("--plain-runs must be at least 0")
+    if options.vitro and not (options.vitro.is_file() and os.access(options.vitro, os.X_OK)):
+        parser.error(f"there is no command at {options.vitro}")
     if options.containers > 0 and os.geteuid() != 0:
         parser.error("Docker and Podman need root; add --containers 0")
     return options
@@ -119,7 +144,8 @@ def main():
     options = parse_options()
     sys.stdout.reconfigure(line_buffering=True)
     build = Path(os.environ.get("VITRO_BUILD", "build")).resolve()
-    print(f"{options.runs} runs, {options.jobs} at a time, with the seed {options.seed}")
+    vitro = (options.vitro or build / "vitro").resolve()
+    print(f"{options.runs} runs of {vitro}, {options.jobs} at a time, with the seed {options.seed}")
     family.adopt_orphans()
     # The machine's own engines are not the soak's to use.
     os.environ.update(VITRO_DOCKER="/nonexistent/docker", VITRO_PODMAN="/nonexistent/podman")
@@ -127,21 +153,24 @@ def main():
         folder = Path(tempfile.mkdtemp(prefix="vitro-soak.", dir="/var/tmp")).resolve()
         stack.callback(shutil.rmtree, folder, ignore_errors=True)
         stack.callback(lambda: [family.kill(process) for process in family.members()])
-        world = World(folder, build, has_bed=options.containers > 0)
+        world = World(folder, build, vitro, has_bed=options.containers > 0)
         if world.bed:
             stack.callback(world.bed.down)
             world.bed.up()
         counts = play_all(world, options)
+        with stored.kept_busy(world, options.seed, counts):
+            is_loop_right = run_plain_loop(world, options)
         left = find_leftovers(world)
         strays = world.bed.strays() if world.bed else []
     counts["Made", "sandboxes"] = len(world.census.ids)
-    for heading in ("Runs", "Engines", "Kinds", "Killed", "Made"):
+    for heading in ("Runs", "Engines", "Kinds", "Killed", "Tasks", "Their steps", "Made"):
         print(f"{heading}:", ", ".join(f"{count} {name}" for (group, name), count
                                        in counts.most_common() if group == heading))
     if strays:
         print(f"The killed daemon left {len(strays)} processes of its own")
     print("Left:", "\n  ".join(["", *left]) if left else "nothing")
-    return 1 if left or counts["Runs", "WRONG"] else 0
+    is_wrong = counts["Runs", "WRONG"] or counts["Tasks", "WRONG"] or not is_loop_right
+    return 1 if left or is_wrong else 0
 
 
 sys.exit(main())

@@ -43,6 +43,10 @@ def files(home):
             for path in (home / part).glob("*")]
 
 
+def images(home):
+    return [f"file {path}" for path in home.glob("images/*/*")]
+
+
 def processes(bed):
     spared = bed.own_pids() | {stray.pid for stray in bed.strays()} if bed else set()
     lines = leaks.command_lines()
@@ -58,5 +62,6 @@ def mounts(folder):
 
 def everything(world):
     return [*processes(world.bed), *mounts(world.folder), *world.census.cgroups(),
-            *files(world.calm_home), *files(world.rough_home),
+            *files(world.calm_home), *files(world.rough_home), *files(world.stored_home),
+            *images(world.stored_home),
             *(world.bed.containers() if world.bed else [])]

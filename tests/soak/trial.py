@@ -39,6 +39,7 @@ class Trial:
         self.stalls = rng.random() < 0.6
         self.calls_before_kill = 0
         self.calls = 0
+        self.last_call = ()
         self.killed = None
         self.sandbox = None  # what `inspect` gave, while there is a long-lived one
         self.first_pid = None
@@ -91,8 +92,10 @@ class Trial:
         return bool(self.victim) and self.calls == self.calls_before_kill
 
     def call(self, *args, input=b""):
+        # No session of its own: Linux schedules each session as a group, and a call that is alone
+        # in one is seldom preempted, which hides the races between calls.
         process = subprocess.Popen(
-            [self.world.vitro, *args], cwd=self.folder, start_new_session=True,
+            [self.world.vitro, *args], cwd=self.folder, process_group=0,
             env={**os.environ, "VITRO_HOME": str(self.home), "VITRO_ENGINE": self.engine},
             stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=subprocess.PIPE)
         began, kind, timer = time.monotonic(), (self.engine, args[0]), None
@@ -100,6 +103,7 @@ class Trial:
         if self.is_next_call_hit():
             timer, input = self._arm(process, self.aim ** 2 * durations[kind], input)
         self.calls += 1
+        self.last_call = args
         try:
             output = process.communicate(input, timeout=PATIENCE)
         except subprocess.TimeoutExpired:
@@ -120,7 +124,8 @@ class Trial:
         """Ends the trial, whose call has not done its job: openly, and for a cause."""
         is_open = done.status == FAILURE and b"vitro: " in done.stderr
         require(done.status < 0 or (is_open and self.is_disturbed()),
-                f"call {self.calls} failed with status {done.status}: {done.stderr[-500:]!r}")
+                f"call {self.calls} ({' '.join(map(str, self.last_call[:2]))}) failed with status "
+                f"{done.status}: {done.stderr[-500:]!r}")
         raise Interrupted
 
     def succeed(self, *args, **options):

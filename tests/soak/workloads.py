@@ -6,6 +6,8 @@ from dataclasses import dataclass
 MEMORY = "32m"
 # It outlasts the soak, so one that a sandbox lets go is still there to be found.
 STRAGGLER = "sleep 86400"
+# The exit code of a workload whose files are not as it wrote them. No other has it.
+LOST_FILES = 255
 
 
 @dataclass
@@ -33,7 +35,7 @@ def some_bytes(rng, most):
 
 def exits(rng, _):
     word = rng.randbytes(8).hex()
-    code = rng.choice((0, 0, 1, 124, 125, 126, 127, 137, 139, rng.randrange(256)))
+    code = rng.choice((0, 0, 1, 124, 125, 126, 127, 137, 139, rng.randrange(LOST_FILES)))
     return shell(f"echo out {word}; echo err {word} >&2; exit {code}", exit_code=code,
                  stdout=f"out {word}\n".encode(), stderr=f"err {word}\n".encode())
 
@@ -46,7 +48,7 @@ def dies(rng, _):
 
 def echoes(rng, most):
     data = some_bytes(rng, most)
-    return rng.choice((Workload(["cat"], stdin=data, stdout=data),
+    return rng.choice((shell("cat", stdin=data, stdout=data),
                        shell("cat >&2", stdin=data, stderr=data),
                        shell("cat >kept; cat kept >&2 & cat kept; wait", stdin=data, stdout=data,
                              stderr=data)))
@@ -62,8 +64,8 @@ def overstays(rng, _):
 def overeats(rng, _):
     greed = "guest alloc 96 hold"
     if rng.random() < 0.5:
-        return Workload(greed.split(), outcome="oom", exit_code=None, signals=(signal.SIGKILL,),
-                        oom_kills=True)
+        return shell(f"exec {greed}", outcome="oom", exit_code=None, signals=(signal.SIGKILL,),
+                     oom_kills=True)
     return shell(f"exec 2>/dev/null; {greed}; echo $?; exit 137", exit_code=137, stdout=b"137\n",
                  oom_kills=True)
 
@@ -81,9 +83,22 @@ WEIGHTS = {exits: 6, dies: 3, echoes: 6, overstays: 2, overeats: 1, leaves_child
            never_starts: 1}
 
 
+def _checking_files(script, word, pause):
+    """`script`, with a file that is written first, and checked before it and when its shell exits.
+
+    An overlay goes on showing a file that was deleted under it, but cannot make another, so the
+    check makes one too. It starts no process, which a timeout could kill ahead of the shell.
+    """
+    return f"""check() {{
+        read -r kept <{word} && read -r note </srv/note && : >{word}.$1 &&
+            [ "$kept, $note" = "{word}, from the image" ] || exit {LOST_FILES}
+    }}; echo {word} >{word}; {pause}check before; trap 'check after' EXIT; {script}"""
+
+
 def choose(rng, most_bytes, waits=False):
-    """With `waits`, it does nothing until its input has ended."""
+    """With `waits`, it does nothing but write a file until its input has ended."""
     workload = rng.choices(list(WEIGHTS), WEIGHTS.values())[0](rng, most_bytes)
-    if waits and workload.argv[0] == "sh" and not workload.stdin:
-        workload.argv[2] = f"read -r _; {workload.argv[2]}"
+    if workload.argv[0] == "sh":
+        pause = "read -r _; " if waits and not workload.stdin else ""
+        workload.argv[2] = _checking_files(workload.argv[2], rng.randbytes(8).hex(), pause)
     return workload
