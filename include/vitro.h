@@ -521,9 +521,12 @@ int vitro_schedule_set_parallel(struct vitro_schedule *schedule, uint64_t jobs,
 				struct vitro_error *err);
 /*
  * Appends each record to a file, which must be missing or empty. With `resume` it may instead hold
- * records of the same jobs, and those jobs are not run again.
+ * records of the same jobs and settings, and those jobs are not run again.
  */
 int vitro_schedule_set_results(struct vitro_schedule *schedule, const char *path, bool resume,
+			       struct vitro_error *err);
+/* For the caller's own output in a copied or mounted directory: a change to it allows resuming. */
+int vitro_schedule_ignore_path(struct vitro_schedule *schedule, const char *path,
 			       struct vitro_error *err);
 /* Neither `context` is copied. The progress is counted in jobs. */
 void vitro_schedule_set_receiver(struct vitro_schedule *schedule, vitro_receiver *receiver,

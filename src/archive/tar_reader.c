@@ -12,12 +12,14 @@
 
 #define CHUNK (256U << 10)
 #define MOST_DEVICES 4096
+/* A little of it can stand for gigabytes, which take their writer long to make. */
+#define MOST_COMPRESSED_PADDING (64U << 10)
 
 struct tar_reader {
 	struct libarchive lib;
 	struct archive *archive;
 	const struct tar_read_options *options;
-	struct sink *sink;
+	struct sink *sink; /* NULL if the archive is only checked */
 	struct vitro_error *err;
 
 	tar_input *input;
@@ -221,6 +223,8 @@ static int pass_entry(struct tar_reader *reader, struct archive_entry *entry)
 {
 	AUTO(release_spans) struct record record = { 0 };
 
+	if (!reader->sink)
+		return 0;
 	TRY(describe(reader, entry, &record));
 	if (record.type == 0)
 		return 0;
@@ -229,12 +233,33 @@ static int pass_entry(struct tar_reader *reader, struct archive_entry *entry)
 	return record.type == RECORD_FILE ? pass_data(reader, record.size) : 0;
 }
 
+/* Reads on to the end of the input, for its digest and so that its writer gets no SIGPIPE. */
+static int pass_padding(struct tar_reader *reader)
+{
+	const bool is_compressed = reader->lib.archive_filter_bytes(reader->archive, 0) !=
+				   reader->lib.archive_filter_bytes(reader->archive, -1);
+	size_t total = 0, compressed = 0;
+	const void *bytes;
+	ssize_t size;
+
+	while ((size = feed(reader->archive, reader, &bytes)) > 0) {
+		total += (size_t)size;
+		for (ssize_t i = 0; is_compressed && i < size; i++)
+			compressed += ((const char *)bytes)[i] != 0;
+		if (total > TAR_MOST_PADDING || compressed > MOST_COMPRESSED_PADDING)
+			return error_set(reader->err, VITRO_E_BAD_INPUT,
+					 "%s is not a tar archive: it goes on long after the "
+					 "zeros that end one",
+					 reader->options->label);
+	}
+	return reader->input_status;
+}
+
 static int pass_entries(struct tar_reader *reader)
 {
 	const struct libarchive *lib = &reader->lib;
 	struct archive *archive = reader->archive;
 	struct archive_entry *entry;
-	const void *rest;
 	int status;
 
 	/* The warning is that a name is not ASCII, and so was left as it is. */
@@ -247,10 +272,8 @@ static int pass_entries(struct tar_reader *reader)
 	if (!reader->options->may_lack_end &&
 	    lib->archive_filter_bytes(archive, 0) == lib->archive_read_header_position(archive))
 		return damaged(reader, "its end is missing");
-	while (feed(archive, reader, &rest) > 0)
-		continue;
-	TRY(reader->input_status);
-	return reader->sink->finish(reader->sink, reader->err);
+	TRY(pass_padding(reader));
+	return reader->sink ? reader->sink->finish(reader->sink, reader->err) : 0;
 }
 
 static int read_archive(struct tar_reader *reader)
@@ -304,6 +327,13 @@ int tar_read_from(tar_input *input, void *context, const struct tar_read_options
 	buffer_release(&reader.target);
 	strlist_release(&reader.devices);
 	return status;
+}
+
+int tar_check(tar_input *input, void *context, const char *label, struct vitro_error *err)
+{
+	const struct tar_read_options options = { .label = label, .may_lack_end = true };
+
+	return tar_read_from(input, context, &options, NULL, err);
 }
 
 struct file_input {

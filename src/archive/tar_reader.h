@@ -8,6 +8,9 @@
 
 #include "transfer/record.h"
 
+/* Writers pad an archive to a whole number of blocks. Much more than that may never end. */
+#define TAR_MOST_PADDING (64U << 20)
+
 struct tar_read_options {
 	const char *label; /* what messages call the archive */
 	bool layer;	   /* ".wh." names become whiteouts, as in an OCI layer */
@@ -22,3 +25,5 @@ int tar_read(int fd, const struct tar_read_options *options, struct sink *sink,
 	     struct vitro_error *err);
 int tar_read_from(tar_input *input, void *context, const struct tar_read_options *options,
 		  struct sink *sink, struct vitro_error *err);
+/* Only reads: it fails as soon as the input shows itself to be no archive. */
+int tar_check(tar_input *input, void *context, const char *label, struct vitro_error *err);

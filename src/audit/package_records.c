@@ -299,7 +299,8 @@ static int parse_npm(const char *path, const char *text, struct package_list *li
 	struct span name = span_of(json_string_value(json_object_get(manifest, "name")));
 	struct span folder = { path, 0 };
 
-	if (!json_is_object(manifest))
+	/* npm reads a manifest of any size, so padding one must not hide its package. */
+	if (!json_is_object(manifest) && (manifest || errno != EFBIG))
 		return !manifest && errno == ENOMEM ? -1 : 0;
 	for (const char *at = path; (at = strstr(at, NODE_MODULES)); at++)
 		folder.start = at + strlen(NODE_MODULES);

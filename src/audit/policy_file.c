@@ -79,6 +79,8 @@ static int take_policy(struct vitro_audit *audit, struct buffer *text, struct vi
 	policy = json_read(buffer_text(text), text->size, JSON_REJECT_DUPLICATES, &problem);
 	if (!policy && errno == ENOMEM)
 		return error_no_memory(err);
+	if (!policy && errno == EFBIG)
+		return error_set(err, VITRO_E_BAD_INPUT, "%s", problem.text);
 	if (!policy)
 		return error_set(err, VITRO_E_BAD_INPUT, "line %d: %s", problem.line, problem.text);
 	if (!json_is_object(policy))

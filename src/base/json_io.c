@@ -1,12 +1,24 @@
 #include "base/json_io.h"
 
+#include <stdio.h>
+
 #include "base/cleanup.h"
+#include "base/json_bound.h"
 
 /* Jansson's own error code is not set for most of the allocations that can fail. */
 json_t *json_read(const char *text, size_t size, size_t flags, json_error_t *problem)
 {
 	json_t *value;
 
+	if (json_has_too_many_values(text, size)) {
+		if (problem) {
+			*problem = (json_error_t){ .line = 1, .column = 1 };
+			snprintf(problem->text, sizeof(problem->text),
+				 "it has more than %zu JSON values", json_most_values(size));
+		}
+		errno = EFBIG;
+		return NULL;
+	}
 	errno = 0;
 	value = json_loadb(text, size, flags, problem);
 	if (!value && errno != ENOMEM)

@@ -98,6 +98,7 @@ static json_t *describe_failure(const struct workflow *workflow, void *job,
 bool worker_perform(struct worker *worker, struct task *task)
 {
 	struct scheduler *scheduler = worker->scheduler;
+	const struct run_settings *settings = scheduler->workflow->settings;
 	struct vitro_error failure = { 0 };
 	AUTO_JSON json_t *record = NULL;
 	unsigned attempts = 0;
@@ -118,7 +119,8 @@ bool worker_perform(struct worker *worker, struct task *task)
 		json_decref(record);
 		record = describe_failure(scheduler->workflow, task->data, &failure);
 	}
-	task->record = ledger_stamp(record, task->mark, attempts);
+	task->record =
+		ledger_stamp(record, task->mark, attempts, settings ? settings->digests : NULL);
 	task->line = json_line(json_incref(task->record));
 	if (task->line)
 		return true;

@@ -8,12 +8,20 @@
 #include "batch/schedule.h"
 #include "batch/scheduler.h"
 
+#define LONGEST_SKIPPED_LINE (1U << 30)
+#define MOST_BAD_LINES 1000
+#define NAME_A_JOB_FILE "name a file with one JSON object on each line"
+
 struct batch {
 	const struct vitro_command *model;
 	const struct vitro_cancel *cancel;
 	struct strlist secrets;
 	struct vitro_pool *pool;
 	struct line_reader reader;
+	struct run_settings settings;
+	bool is_regular;
+	bool has_good_line;
+	unsigned bad_lines; /* in a row */
 };
 
 struct batch_job {
@@ -75,6 +83,40 @@ static int fill_job(const struct batch *batch, const struct line *line, struct b
 	return job->id && job->flaw.code != VITRO_E_IO ? 0 : -1;
 }
 
+static struct line_reader job_reader(int fd, int stop_fd)
+{
+	return (struct line_reader){ fd, stop_fd, .longest = LONGEST_JOB_LINE,
+				     .most_skipped = LONGEST_SKIPPED_LINE };
+}
+
+static int cannot_read(const struct line_reader *reader, struct vitro_error *err)
+{
+	if (errno == EFBIG)
+		return with_hint(error_set(err, VITRO_E_TOO_LARGE,
+					   "cannot read the jobs: line %" PRIu64
+					   " has no end in its first %" PRIu64 " MiB",
+					   reader->number + 1, reader->skipped >> 20),
+				 err, NAME_A_JOB_FILE);
+	if (errno == ENODATA)
+		return with_hint(
+			error_set(err, VITRO_E_BAD_INPUT,
+				  "cannot read the jobs: a million lines in a row are blank"),
+			err, NAME_A_JOB_FILE);
+	return error_from_errno(err, "cannot read the jobs");
+}
+
+/* Each bad line gets a record, so an endless stream of them would fill the disk. */
+static int check_bad_lines(const struct batch *batch, struct vitro_error *err)
+{
+	if (batch->bad_lines < MOST_BAD_LINES || (batch->is_regular && batch->has_good_line))
+		return 0;
+	return with_hint(error_set(err, VITRO_E_BAD_INPUT,
+				   "stopped reading at line %" PRIu64
+				   ": %d lines in a row are not jobs",
+				   batch->reader.number, MOST_BAD_LINES),
+			 err, NAME_A_JOB_FILE);
+}
+
 static int next_job(void *context, struct job *next, struct vitro_error *err)
 {
 	struct batch *batch = context;
@@ -83,7 +125,8 @@ static int next_job(void *context, struct job *next, struct vitro_error *err)
 	int found = line_reader_next(&batch->reader, &line);
 
 	if (found <= 0)
-		return found < 0 ? error_from_errno(err, "cannot read the jobs") : 0;
+		return found < 0 ? cannot_read(&batch->reader, err) : 0;
+	TRY(check_bad_lines(batch, err));
 	job = calloc(1, sizeof(*job));
 	if (!job)
 		return error_no_memory(err);
@@ -91,6 +134,8 @@ static int next_job(void *context, struct job *next, struct vitro_error *err)
 		free_job(job);
 		return error_no_memory(err);
 	}
+	batch->has_good_line |= job->command != NULL;
+	batch->bad_lines = job->command ? 0 : batch->bad_lines + 1;
 	*next = (struct job){ job, digest_add(DIGEST_START, line.text, line.size) };
 	return 1;
 }
@@ -124,7 +169,7 @@ static int run_job(void *context, void *data, json_t **record, struct vitro_erro
 /* Of a file that can be read twice. It is left where it was. */
 static int count_jobs(int fd, uint64_t *count, struct vitro_error *err)
 {
-	AUTO_LINE_READER struct line_reader reader = { fd, -1, .longest = LONGEST_JOB_LINE };
+	AUTO_LINE_READER struct line_reader reader = job_reader(fd, -1);
 	const off_t start = lseek(fd, 0, SEEK_CUR);
 	struct line line;
 
@@ -133,19 +178,17 @@ static int count_jobs(int fd, uint64_t *count, struct vitro_error *err)
 	return lseek(fd, start, SEEK_SET) < 0 ? error_from_errno(err, "cannot read the jobs") : 0;
 }
 
-static int check_jobs(int fd, const struct vitro_schedule *schedule, uint64_t *count,
-		      struct vitro_error *err)
+static int check_jobs(int fd, const struct stat *jobs, const struct vitro_schedule *schedule,
+		      uint64_t *count, struct vitro_error *err)
 {
-	struct stat jobs, results;
+	struct stat results;
 
-	if (fstat(fd, &jobs) < 0)
-		return error_with_errno(err, VITRO_E_USAGE, "cannot read the jobs");
-	if (S_ISDIR(jobs.st_mode))
+	if (S_ISDIR(jobs->st_mode))
 		return error_set(err, VITRO_E_BAD_INPUT, "the jobs are a folder, not a file");
-	if (!schedule || !S_ISREG(jobs.st_mode))
+	if (!schedule || !S_ISREG(jobs->st_mode))
 		return 0;
 	if (schedule->results && stat(schedule->results, &results) == 0 &&
-	    results.st_dev == jobs.st_dev && results.st_ino == jobs.st_ino)
+	    results.st_dev == jobs->st_dev && results.st_ino == jobs->st_ino)
 		return error_set(err, VITRO_E_USAGE, "%s cannot hold both the jobs and the results",
 				 schedule->results);
 	return schedule->progress ? count_jobs(fd, count, err) : 0;
@@ -155,6 +198,7 @@ static void release_batch(struct batch *batch)
 {
 	strlist_release(&batch->secrets);
 	line_reader_release(&batch->reader);
+	run_settings_release(&batch->settings);
 }
 
 int vitro_batch_run(const struct vitro_spec *spec, const struct vitro_command *model, int jobs_fd,
@@ -165,19 +209,30 @@ int vitro_batch_run(const struct vitro_spec *spec, const struct vitro_command *m
 	struct workflow workflow = {
 		.schema = "vitro.result/1",
 		.context = &batch,
+		.max_output = model->max_output,
 		.next = next_job,
 		.run = run_job,
 		.identify = identify_job,
 		.free_job = free_job,
 	};
+	struct stat jobs;
 
+	if (fstat(jobs_fd, &jobs) < 0)
+		return error_with_errno(err, VITRO_E_USAGE, "cannot read the jobs");
+	batch.is_regular = S_ISREG(jobs.st_mode);
 	if (add_values(&batch.secrets, &model->secret_env) < 0)
 		return error_no_memory(err);
-	TRY(check_jobs(jobs_fd, schedule, &workflow.total, err));
+	TRY(check_jobs(jobs_fd, &jobs, schedule, &workflow.total, err));
 	TRY(scheduler_new(schedule, model->cancel, &scheduler, err));
 	TRY(scheduler_add_pool(scheduler, spec, model, &batch.pool, err));
+	if (schedule && schedule->results) {
+		/* Jobs are compared one by one, so that more can be added. */
+		if (tree_reader_ignore(&batch.settings.files, &jobs) < 0)
+			return error_no_memory(err);
+		TRY(run_settings_take(&batch.settings, spec, model, batch.pool, schedule, err));
+		workflow.settings = &batch.settings;
+	}
 	batch.cancel = scheduler_cancel(scheduler);
-	batch.reader =
-		(struct line_reader){ jobs_fd, batch.cancel->fd, .longest = LONGEST_JOB_LINE };
+	batch.reader = job_reader(jobs_fd, batch.cancel->fd);
 	return scheduler_run(scheduler, &workflow, err);
 }

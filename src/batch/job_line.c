@@ -25,6 +25,8 @@ int job_line_parse(const struct line *line, json_t **job, struct vitro_error *er
 			 JSON_REJECT_DUPLICATES | JSON_ALLOW_NUL | JSON_DECODE_ANY, &problem);
 	if (!*job && errno == ENOMEM)
 		return error_no_memory(err);
+	if (!*job && errno == EFBIG)
+		return error_set(err, VITRO_E_TOO_LARGE, "%s", problem.text);
 	/* Not the text that Jansson quotes, which could be a part of a secret. */
 	if (!*job)
 		return with_hint(

@@ -53,7 +53,7 @@ void ledger_close(struct ledger *ledger)
 	free(take_pointer(&ledger->done));
 }
 
-json_t *ledger_stamp(json_t *record, struct job_mark job, unsigned attempts)
+json_t *ledger_stamp(json_t *record, struct job_mark job, unsigned attempts, json_t *settings)
 {
 	AUTO_JSON json_t *stamped = json_pack("{sO}", "schema", json_object_get(record, "schema"));
 	char digest[DIGEST_DIGITS + 1];
@@ -61,8 +61,9 @@ json_t *ledger_stamp(json_t *record, struct job_mark job, unsigned attempts)
 	snprintf(digest, sizeof(digest), "%016" PRIx64, job.digest);
 	if (json_object_update(stamped, record) < 0 ||
 	    json_object_set_new(stamped, "job",
-				json_pack("{sI ss si}", "number", (json_int_t)job.number, "digest",
-					  digest, "attempts", (int)attempts)) < 0)
+				json_pack("{sI ss si so*}", "number", (json_int_t)job.number,
+					  "digest", digest, "attempts", (int)attempts, "settings",
+					  json_incref(settings))) < 0)
 		return NULL;
 	return take_pointer(&stamped);
 }
@@ -101,8 +102,8 @@ static bool is_torn_record(const struct line *line, bool follows_records)
 {
 	const size_t size = strnlen(line->text, strlen(RECORD_START));
 
-	return line->is_open && strncmp(line->text, RECORD_START, size) == 0 &&
-	       (size > 0 || follows_records);
+	return line->is_open && !line->is_too_long &&
+	       strncmp(line->text, RECORD_START, size) == 0 && (size > 0 || follows_records);
 }
 
 static int by_number(const void *left, const void *right)
@@ -138,7 +139,8 @@ static int cannot_write(const struct ledger *ledger, struct vitro_error *err)
 int ledger_load(struct ledger *ledger, const char *schema, ledger_visitor *visit, void *context,
 		struct vitro_error *err)
 {
-	AUTO_LINE_READER struct line_reader reader = { ledger->fd, -1, .longest = SIZE_MAX };
+	AUTO_LINE_READER struct line_reader reader = { ledger->fd, -1,
+						       .longest = ledger->longest_line };
 	struct line line;
 	int found;
 
@@ -157,16 +159,23 @@ int ledger_load(struct ledger *ledger, const char *schema, ledger_visitor *visit
 			break;
 		}
 		TRY(take_mark(ledger, record, &line, schema, err));
-		if (line.is_open)
-			TRY(ledger_append(ledger, "", err));
 		if ((status = visit(context, record, line.text, err)) != 0)
 			return status;
+		if (line.is_open)
+			TRY(ledger_append(ledger, "", err));
 	}
 	if (reader.unit > 1)
 		return with_hint(error_set(err, VITRO_E_BAD_INPUT,
 					   "%s is not UTF-8, so nothing can be added to it",
 					   ledger->path),
 				 err, "save it as UTF-8");
+	if (found < 0 && (errno == EFBIG || errno == ENODATA))
+		return with_hint(
+			error_set(err, VITRO_E_BAD_INPUT,
+				  "%s, line %" PRIu64 ": it is not the record of a job",
+				  ledger->path, reader.number + 1),
+			err,
+			"if this is the right file, resume with the --max-output that wrote it");
 	return found < 0 ? error_from_errno(err, "cannot read the results file %s", ledger->path)
 			 : sort_marks(ledger, err);
 }

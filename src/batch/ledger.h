@@ -18,14 +18,18 @@ struct ledger {
 	const char *path; /* borrowed */
 	int fd;		  /* -1 if there is no file: then nothing is kept, and nothing was done */
 	bool is_regular;
+	size_t longest_line;
 	struct job_mark *done; /* by earlier runs, sorted */
 	size_t done_count;
 	size_t checked; /* how many of those have been compared with their jobs */
 };
 
-#define LEDGER_INIT      \
-	{                \
-		.fd = -1 \
+/* Without its output. An id may be as long as a job's line, and three times that when escaped. */
+#define LONGEST_BARE_RECORD (200U << 20)
+
+#define LEDGER_INIT                                           \
+	{                                                     \
+		.fd = -1, .longest_line = LONGEST_BARE_RECORD \
 	}
 
 /* Locks the file until ledger_close(). */
@@ -43,7 +47,10 @@ int ledger_check(struct ledger *ledger, struct job_mark job, struct vitro_error 
 /* After the last job: fails if the file has records of more. */
 int ledger_check_end(const struct ledger *ledger, uint64_t job_count, struct vitro_error *err);
 
-/* The record as it is stored: its schema first, and "job" last. NULL if memory ran out. */
-json_t *ledger_stamp(json_t *record, struct job_mark job, unsigned attempts);
+/*
+ * The record as it is stored: its schema first, and "job" last. `settings` may be NULL. Gives NULL
+ * if memory ran out.
+ */
+json_t *ledger_stamp(json_t *record, struct job_mark job, unsigned attempts, json_t *settings);
 int ledger_append(const struct ledger *ledger, const char *line, struct vitro_error *err);
 int ledger_sync(const struct ledger *ledger, struct vitro_error *err);

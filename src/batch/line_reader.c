@@ -6,6 +6,7 @@
 #include "base/affix.h"
 
 #define CHUNK (64U << 10)
+#define MOST_BLANK_LINES 1000000
 #define BOM "\xef\xbb\xbf"
 
 /* A text starts with a BOM or an ASCII character, so its zeros give the encoding away. */
@@ -73,8 +74,14 @@ static int fill(struct line_reader *reader)
 	struct buffer *raw = &reader->raw;
 	ssize_t got;
 
-	if (reader->scanned > reader->longest) {
-		reader->is_skipping = true;
+	if (reader->skipped + reader->scanned > reader->longest) {
+		reader->skipped += reader->scanned;
+		/* No text has a NUL, so there is no next line to search for. */
+		if (reader->skipped > reader->most_skipped ||
+		    memchr(reader->text.data + reader->start, '\0', reader->scanned)) {
+			errno = EFBIG;
+			return -1;
+		}
 		reader->start += reader->scanned;
 		reader->scanned = 0;
 	}
@@ -108,7 +115,7 @@ static bool find_end(struct line_reader *reader)
 	for (size_t at = reader->start + reader->scanned; at < text->size; at++, reader->scanned++)
 		if (text->data[at] == '\n' || text->data[at] == '\r')
 			return true;
-	return reader->has_ended && (reader->scanned > 0 || reader->is_skipping);
+	return reader->has_ended && (reader->scanned > 0 || reader->skipped > 0);
 }
 
 static void cut_line(struct line_reader *reader, struct line *line)
@@ -119,13 +126,13 @@ static void cut_line(struct line_reader *reader, struct line *line)
 	*line = (struct line){
 		.number = ++reader->number,
 		.offset = reader->dropped + reader->start,
-		.is_too_long = reader->is_skipping || reader->scanned > reader->longest,
+		.is_too_long = reader->skipped + reader->scanned > reader->longest,
 		.is_open = reader->start + reader->scanned == reader->text.size,
 	};
 	reader->follows_return = *end == '\r';
 	reader->start += reader->scanned + !line->is_open;
 	reader->scanned = 0;
-	reader->is_skipping = false;
+	reader->skipped = 0;
 	/* On any line, since files that were joined have one each. */
 	if (starts_with(first, BOM))
 		first += strlen(BOM);
@@ -139,17 +146,20 @@ static void cut_line(struct line_reader *reader, struct line *line)
 
 int line_reader_next(struct line_reader *reader, struct line *line)
 {
-	for (;;) {
+	for (size_t blanks = 0; blanks <= MOST_BLANK_LINES;) {
 		if (find_end(reader)) {
 			cut_line(reader, line);
 			if (line->size > 0 || line->is_too_long)
 				return 1;
+			blanks++;
 		} else if (reader->has_ended) {
 			return 0;
 		} else {
 			TRY(fill(reader));
 		}
 	}
+	errno = ENODATA;
+	return -1;
 }
 
 void line_reader_release(struct line_reader *reader)

@@ -8,11 +8,12 @@
 
 #include "base/buffer.h"
 
-/* Set the first three, and leave the rest zeroed. */
+/* Set the first four, and leave the rest zeroed. */
 struct line_reader {
 	int fd;
 	int stop_fd; /* ends a wait with ECANCELED when it is readable; may be -1 */
 	size_t longest;
+	uint64_t most_skipped; /* of a longer line, in search of its end */
 
 	struct buffer raw;
 	struct buffer text;
@@ -22,8 +23,8 @@ struct line_reader {
 	iconv_t converter;
 	uint64_t number;
 	uint64_t dropped; /* how many bytes came before `text` */
+	uint64_t skipped; /* of the line that is too long */
 	bool follows_return;
-	bool is_skipping;
 	bool has_ended;
 };
 
@@ -39,6 +40,9 @@ struct line {
 
 #define AUTO_LINE_READER AUTO(line_reader_release)
 
-/* 1 with a line, 0 at the end, or -1. Blank lines are counted, but not given. */
+/*
+ * 1 with a line, 0 at the end, or -1. Blank lines are counted, but not given. An input that may
+ * never give another line fails: with EFBIG if a line does not end, and ENODATA if all are blank.
+ */
 int line_reader_next(struct line_reader *reader, struct line *line);
 void line_reader_release(struct line_reader *reader);

@@ -28,8 +28,10 @@ struct vitro_schedule *vitro_schedule_new(void)
 
 void vitro_schedule_free(struct vitro_schedule *schedule)
 {
-	if (schedule)
-		free(schedule->results);
+	if (!schedule)
+		return;
+	free(schedule->results);
+	strlist_release(&schedule->ignored);
 	free(schedule);
 }
 
@@ -50,6 +52,12 @@ int vitro_schedule_set_results(struct vitro_schedule *schedule, const char *path
 		return error_set(err, VITRO_E_USAGE, "the name of the results file is empty");
 	schedule->resume = resume;
 	return set_text(&schedule->results, path, err);
+}
+
+int vitro_schedule_ignore_path(struct vitro_schedule *schedule, const char *path,
+			       struct vitro_error *err)
+{
+	return strlist_add(&schedule->ignored, path) < 0 ? error_no_memory(err) : 0;
 }
 
 void vitro_schedule_set_receiver(struct vitro_schedule *schedule, vitro_receiver *receiver,

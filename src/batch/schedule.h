@@ -1,11 +1,13 @@
 #pragma once
 
 #include "base/error.h"
+#include "base/strlist.h"
 
 struct vitro_schedule {
 	size_t parallel;
 	char *results; /* may be NULL */
 	bool resume;
+	struct strlist ignored; /* paths */
 	vitro_receiver *receiver;
 	void *receiver_context;
 	vitro_progress *progress;

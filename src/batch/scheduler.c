@@ -7,6 +7,8 @@
 #include "host/thread.h"
 
 #define PROGRESS_MS 100
+/* A record has up to eight streams, each as escaped text and as base64. */
+#define RECORD_BYTES_PER_OUTPUT_BYTE 64
 
 int scheduler_new(const struct vitro_schedule *schedule, const struct vitro_cancel *cancel,
 		  struct scheduler **created, struct vitro_error *err)
@@ -132,6 +134,20 @@ static int announce(void *context, const json_t *record, const char *line, struc
 	       report_progress(delivery, false);
 }
 
+static int take_earlier(void *context, const json_t *record, const char *line,
+			struct vitro_error *err)
+{
+	const struct scheduler *scheduler = ((struct delivery *)context)->scheduler;
+	struct run_settings *settings = scheduler->workflow->settings;
+
+	/* Settings whose reading was cut short must not be compared. */
+	if (cancel_has_fired(scheduler->callers_cancel))
+		return 1;
+	if (settings)
+		TRY(run_settings_check(settings, record, scheduler->ledger.path, err));
+	return announce(context, record, line, err);
+}
+
 /* Also after a stop, since those jobs have ended by themselves. */
 static void deliver(struct delivery *delivery, struct task *task)
 {
@@ -216,7 +232,10 @@ int scheduler_run(struct scheduler *scheduler, const struct workflow *workflow,
 	int status;
 
 	scheduler->workflow = workflow;
-	status = ledger_load(&scheduler->ledger, workflow->schema, announce, &delivery, err);
+	scheduler->ledger.longest_line += RECORD_BYTES_PER_OUTPUT_BYTE * workflow->max_output;
+	status = ledger_load(&scheduler->ledger, workflow->schema, take_earlier, &delivery, err);
+	if (status == 0 && workflow->settings)
+		status = run_settings_finish(workflow->settings, err);
 	if (status == 0)
 		status = run_jobs(&delivery, err);
 	if (schedule->progress)

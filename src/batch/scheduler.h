@@ -10,6 +10,7 @@
 #pragma once
 
 #include "base/fnv.h"
+#include "batch/run_settings.h"
 #include "sandbox/json_text.h"
 #include "sandbox/pool.h"
 
@@ -31,6 +32,8 @@ struct workflow {
 	void *context;
 	/* How many jobs there are, or 0 if that is not known. It is only for the progress. */
 	uint64_t total;
+	struct run_settings *settings; /* stored and compared, if there is a results file */
+	uint64_t max_output;	       /* of a stream: it bounds the size of a record */
 
 	/*
 	 * In one thread. 1 with a job, 0 at the end, or an error, which ends the run once the jobs

@@ -57,6 +57,9 @@ static int read_manifest(const struct project *project, json_t **manifest, struc
 			      JSON_DECODE_INT_AS_REAL | JSON_DECODE_ANY, &problem);
 	if (!*manifest && errno == ENOMEM)
 		return error_no_memory(err);
+	if (!*manifest && errno == EFBIG)
+		return error_set(err, VITRO_E_TOO_LARGE, MANIFEST " is too large: %s",
+				 problem.text);
 	if (!*manifest)
 		return error_set(err, VITRO_E_BAD_INPUT,
 				 MANIFEST " is not valid JSON: line %d, column %d: %s",

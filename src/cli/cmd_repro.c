@@ -4,6 +4,7 @@
 #include <string.h>
 #include <sys/stat.h>
 
+#include "../front/array_size.h"
 #include "../front/failure.h"
 #include "../front/member.h"
 #include "configure.h"
@@ -13,7 +14,12 @@
 #include "repro_view.h"
 #include "values.h"
 
-enum { LARGEST_LOG = 1 << 30 };
+enum {
+	LOG_BLOCK = 1 << 20,
+	LARGEST_LOG = 1 << 30,
+	/* Of a line from a pipe, or of all from a device. */
+	LONGEST_STREAMED_LINE = 64 << 20,
+};
 
 enum {
 	FLAG_INPUT = FLAG_OWN,
@@ -55,37 +61,44 @@ static const struct flag own_flags[] = {
 
 /* ---- A log alone ----------------------------------------------------------------------------- */
 
-static int read_log(const char *path, FILE *copy, struct vitro_error *err)
+/* With realloc(), which moves a large block without copying it. */
+static int read_log(FILE *file, const char *path, char **log, size_t *size, struct vitro_error *err)
 {
-	FILE *file = strcmp(path, "-") == 0 ? stdin : fopen(path, "re");
-	size_t total = 0, got;
-	char bytes[1 << 16];
-	int code = 0;
+	size_t line_start = 0, got = LOG_BLOCK;
+	struct stat st;
 
-	if (!file)
-		return fail(err, errno == ENOENT ? VITRO_E_NO_SUCH_PATH : VITRO_E_IO, NULL,
-			    "cannot read %s: %m", path);
-	while (code == 0 && (got = fread(bytes, 1, sizeof(bytes), file)) > 0) {
-		total += got;
-		if (total > LARGEST_LOG)
-			code = fail(err, VITRO_E_TOO_LARGE,
-				    "pass its end: tail -c 100m LOG | vitro repro --parse -",
-				    "%s is larger than the most for a log, 1 GiB", path);
-		else if (fwrite(bytes, 1, got, copy) != got)
-			code = fail_memory(err);
+	if (fstat(fileno(file), &st) < 0)
+		return fail_errno(err, "cannot read %s", path);
+	while (got == LOG_BLOCK && *size <= LARGEST_LOG && st.st_size <= LARGEST_LOG) {
+		char *larger = realloc(*log, *size + LOG_BLOCK);
+		const char *newline;
+
+		if (!larger)
+			return fail_memory(err);
+		*log = larger;
+		got = fread(larger + *size, 1, LOG_BLOCK, file);
+		newline = memrchr(larger + *size, '\n', got);
+		*size += got;
+		if (newline && !S_ISCHR(st.st_mode))
+			line_start = (size_t)(newline - larger);
+		if (!S_ISREG(st.st_mode) && *size - line_start > LONGEST_STREAMED_LINE)
+			return fail(
+				err, VITRO_E_TOO_LARGE, "name a file of text",
+				"%s is not a log: it goes on for more than %d MiB without an end",
+				path, LONGEST_STREAMED_LINE >> 20);
 	}
-	if (code == 0 && ferror(file))
-		code = fail_errno(err, "cannot read %s", path);
-	if (file != stdin)
-		fclose(file);
-	return code;
+	if (*size > LARGEST_LOG || st.st_size > LARGEST_LOG)
+		return fail(err, VITRO_E_TOO_LARGE,
+			    "pass its end: tail -c 100m LOG | vitro repro --parse -",
+			    "%s is larger than the most for a log, 1 GiB", path);
+	return ferror(file) ? fail_errno(err, "cannot read %s", path) : 0;
 }
 
 static int parse_log(const struct invocation *call, const char *path, struct vitro_error *err)
 {
 	char *log = NULL, *json = NULL;
 	size_t size = 0;
-	FILE *copy;
+	FILE *file;
 	int code;
 
 	for (int i = 0; i < call->setting_count; i++) {
@@ -98,10 +111,13 @@ static int parse_log(const struct invocation *call, const char *path, struct vit
 	}
 	if (call->operand_count > 0)
 		return fail(err, VITRO_E_USAGE, NULL, "--parse takes one log, and no program");
-	copy = open_memstream(&log, &size);
-	code = copy ? read_log(path, copy, err) : fail_memory(err);
-	if (copy && fclose(copy) != 0 && code == 0)
-		code = fail_memory(err);
+	file = strcmp(path, "-") == 0 ? stdin : fopen(path, "re");
+	if (!file)
+		return fail(err, errno == ENOENT ? VITRO_E_NO_SUCH_PATH : VITRO_E_IO, NULL,
+			    "cannot read %s: %m", path);
+	code = read_log(file, path, &log, &size, err);
+	if (file != stdin)
+		fclose(file);
 	if (code == 0)
 		code = vitro_sanitizer_parse(log, size, &json, err);
 	free(log);
@@ -262,6 +278,7 @@ static int conclude(const struct run *run, const char *json, struct vitro_error 
 static int perform(struct run *run, struct vitro_error *err)
 {
 	const char *summary_path = invocation_value(run->call, FLAG_SUMMARY);
+	const char *outputs[] = { summary_path, invocation_value(run->call, FLAG_RESULT) };
 	struct many *many = NULL;
 	char *summary = NULL;
 	int status = summary_path ? output_file_open(summary_path, &run->summary_file, err) : 0;
@@ -269,6 +286,9 @@ static int perform(struct run *run, struct vitro_error *err)
 	if (status == 0)
 		status = many_begin(run->call, run->spec, run->command, "inputs", receive, run,
 				    &many, err);
+	for (size_t i = 0; i < ARRAY_SIZE(outputs) && status == 0; i++)
+		if (outputs[i])
+			status = vitro_schedule_ignore_path(many_schedule(many), outputs[i], err);
 	if (status == 0)
 		status = vitro_repro_run_files(run->repro, run->spec, run->command, run->paths,
 					       many_schedule(many), &summary, err);

@@ -114,7 +114,7 @@ int many_begin(const struct invocation *call, struct vitro_spec *spec,
 	return 0;
 }
 
-const struct vitro_schedule *many_schedule(const struct many *many)
+struct vitro_schedule *many_schedule(const struct many *many)
 {
 	return many->schedule;
 }

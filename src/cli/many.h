@@ -13,7 +13,7 @@ struct many;
 int many_begin(const struct invocation *call, struct vitro_spec *spec,
 	       struct vitro_command *command, const char *noun, vitro_receiver *receiver,
 	       void *context, struct many **many, struct vitro_error *err);
-const struct vitro_schedule *many_schedule(const struct many *many);
+struct vitro_schedule *many_schedule(const struct many *many);
 /*
  * Frees `many`, which may be NULL, and takes the token from the command. `code` is what the
  * library's run returned. Returns 0 if every job has its record; the code of an error; or, after

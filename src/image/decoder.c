@@ -1,12 +1,17 @@
 #include "image/decoder.h"
 
+#include <poll.h>
 #include <zlib.h>
 
 #include "archive/libarchive.h"
+#include "archive/tar_reader.h"
+#include "base/clock.h"
+#include "base/io.h"
 #include "image/bounds.h"
 #include "image/manifest.h"
 
 #define CHUNK (128U << 10)
+#define HEAD_SIZE 262
 #define GZIP_WINDOW (16 + MAX_WBITS)
 
 /* libarchive does not check gzip's checksum, and a root file system's tar has no other. */
@@ -28,11 +33,13 @@
 
 struct decoder {
 	int fd;
+	int stream; /* -1, or what is yet to be appended to `fd` */
 	const char *label;
 	struct meter *meter;
 	enum packing packing;
 	uint64_t taken;
 	uint64_t given;
+	uint64_t taken_when_given;
 	bool ended;
 
 	struct {
@@ -54,7 +61,7 @@ struct decoder {
 
 enum packing packing_of(int fd)
 {
-	unsigned char head[262] = { 0 };
+	unsigned char head[HEAD_SIZE] = { 0 };
 
 	/* A plain tar starts with a name, and that may be anything. */
 	if (pread(fd, head, sizeof(head), 0) < 0 || memcmp(head + 257, "ustar", 5) == 0)
@@ -84,6 +91,21 @@ static int damaged(const struct decoder *decoder, const char *reason, struct vit
 			 reason ? reason : "it cannot be decompressed");
 }
 
+/* Whatever has arrived: a whole chunk of compressed zeros would take its writer minutes. */
+static ssize_t read_stream(struct decoder *decoder, struct vitro_error *err)
+{
+	ssize_t got;
+
+	do
+		got = TEMP_FAILURE_RETRY(read(decoder->stream, decoder->in, CHUNK));
+	while (got < 0 && errno == EAGAIN && wait_for_fd(decoder->stream, POLLIN, NEVER) == 0);
+	if (got < 0)
+		return error_from_errno(err, "cannot read %s", decoder->label);
+	if (write_all(decoder->fd, decoder->in, (size_t)got) < 0)
+		return error_from_errno(err, "cannot write to the image store");
+	return got;
+}
+
 static ssize_t take_input(struct decoder *decoder, struct vitro_error *err)
 {
 	ssize_t got =
@@ -91,7 +113,17 @@ static ssize_t take_input(struct decoder *decoder, struct vitro_error *err)
 
 	if (got < 0)
 		return error_from_errno(err, "cannot read %s", decoder->label);
+	if (got == 0 && decoder->stream >= 0)
+		got = read_stream(decoder, err);
+	TRY((int)got);
 	decoder->taken += (uint64_t)got;
+	if (decoder->taken > IMAGE_MAX_BYTES)
+		return error_set(err, VITRO_E_TOO_LARGE, "%s is larger than %u GiB", decoder->label,
+				 (unsigned)(IMAGE_MAX_BYTES >> 30));
+	if (decoder->taken - decoder->taken_when_given > TAR_MOST_PADDING)
+		return error_set(err, VITRO_E_BAD_INPUT,
+				 "%s is corrupt: %u MiB of it in a row decompress to nothing",
+				 decoder->label, TAR_MOST_PADDING >> 20);
 	TRY(meter_add(decoder->meter, (uint64_t)got, err));
 	return got;
 }
@@ -196,14 +228,15 @@ static ssize_t read_archive(struct decoder *decoder, struct vitro_error *err)
 	return got < 0 ? archive_failed(decoder, err) : got;
 }
 
-int decoder_new(struct decoder **decoder, int fd, const char *label, struct meter *meter,
-		struct vitro_error *err)
+static int open_decoder(struct decoder **decoder, int fd, int stream, const char *label,
+			struct meter *meter, struct vitro_error *err)
 {
 	AUTO_DECODER struct decoder *made = calloc(1, sizeof(*made));
 
 	if (!made)
 		return error_no_memory(err);
 	made->fd = fd;
+	made->stream = stream;
 	made->label = label;
 	made->meter = meter;
 	made->packing = packing_of(fd);
@@ -213,6 +246,27 @@ int decoder_new(struct decoder **decoder, int fd, const char *label, struct mete
 		TRY(open_archive(made, err));
 	*decoder = take_pointer(&made);
 	return 0;
+}
+
+int decoder_new(struct decoder **decoder, int fd, const char *label, struct meter *meter,
+		struct vitro_error *err)
+{
+	return open_decoder(decoder, fd, -1, label, meter, err);
+}
+
+int decoder_new_spooling(struct decoder **decoder, int stream, int spool, const char *label,
+			 struct meter *meter, struct vitro_error *err)
+{
+	char head[HEAD_SIZE];
+	const ssize_t got = read_full(stream, head, sizeof(head));
+
+	if (got < 0)
+		return error_from_errno(err, "cannot read %s", label);
+	if (got == 0)
+		return error_set(err, VITRO_E_BAD_INPUT, "%s is empty", label);
+	if (write_all(spool, head, (size_t)got) < 0)
+		return error_from_errno(err, "cannot write to the image store");
+	return open_decoder(decoder, spool, stream, label, meter, err);
 }
 
 ssize_t decoder_read(void *context, const void **bytes, struct vitro_error *err)
@@ -231,6 +285,7 @@ ssize_t decoder_read(void *context, const void **bytes, struct vitro_error *err)
 		got = read_archive(decoder, err);
 	TRY((int)got);
 	decoder->ended = got == 0;
+	decoder->taken_when_given = decoder->taken;
 	decoder->given += (uint64_t)got;
 	if (decoder->given > IMAGE_MAX_BYTES)
 		return error_set(err, VITRO_E_TOO_LARGE, "%s holds more than %u GiB",

@@ -26,6 +26,9 @@ struct decoder;
 /* Reads from the start of `fd`, and counts the file's own bytes. All arguments are borrowed. */
 int decoder_new(struct decoder **decoder, int fd, const char *label, struct meter *meter,
 		struct vitro_error *err);
+/* The same for a stream, which is kept in the empty file `spool` as far as it has been read. */
+int decoder_new_spooling(struct decoder **decoder, int stream, int spool, const char *label,
+			 struct meter *meter, struct vitro_error *err);
 /* A tar_input, whose context is the decoder. */
 ssize_t decoder_read(void *context, const void **bytes, struct vitro_error *err);
 void decoder_free(struct decoder **decoder);

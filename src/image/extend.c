@@ -2,25 +2,40 @@
 
 #include <sys/stat.h>
 
+#include "archive/tar_reader.h"
 #include "image/bounds.h"
 #include "image/config.h"
 #include "image/decoder.h"
 #include "image/layer.h"
 #include "image/manifest.h"
 
+struct decoding {
+	struct decoder *decoder;
+	struct blob_writer *writer;
+};
+
+static ssize_t decode_to_blob(void *context, const void **bytes, struct vitro_error *err)
+{
+	const struct decoding *decoding = context;
+	const ssize_t got = decoder_read(decoding->decoder, bytes, err);
+
+	if (got > 0)
+		TRY(blob_write(decoding->writer, *bytes, (size_t)got, err));
+	return got;
+}
+
+/* Through the tar reader, so that gigabytes of zeros after the archive's end are not stored. */
 static int add_decoded(struct draft *draft, const struct extension *extension, struct meter *meter,
 		       struct descriptor *blob, struct vitro_error *err)
 {
 	AUTO_BLOB_WRITER struct blob_writer writer = BLOB_WRITER_INIT;
 	AUTO_DECODER struct decoder *decoder = NULL;
-	const void *bytes;
-	ssize_t got;
 
 	TRY(decoder_new(&decoder, extension->tar, extension->label, meter, err));
 	TRY(blob_begin(&writer, draft, err));
-	while ((got = decoder_read(decoder, &bytes, err)) > 0)
-		TRY(blob_write(&writer, bytes, (size_t)got, err));
-	return got < 0 ? (int)got : blob_end(&writer, blob, err);
+	TRY(tar_check(decode_to_blob, &(struct decoding){ decoder, &writer }, extension->label,
+		      err));
+	return blob_end(&writer, blob, err);
 }
 
 /* The tar becomes the blob as it is, if other tools can take it so. */

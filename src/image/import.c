@@ -2,16 +2,14 @@
 #include <fcntl.h>
 #include <sys/stat.h>
 
-#include "base/io.h"
+#include "archive/tar_reader.h"
 #include "base/path.h"
 #include "host/program.h"
-#include "image/bounds.h"
 #include "image/config.h"
+#include "image/decoder.h"
 #include "image/extend.h"
 #include "image/image.h"
 #include "image/unbundle.h"
-
-#define SPOOL_SIZE (256U << 10)
 
 struct import {
 	struct draft *draft;
@@ -77,28 +75,19 @@ static int import_file(const struct import *import, int fd, struct vitro_error *
 	return import_rootfs(import, fd, err);
 }
 
-/* What a stream holds shows only as it is read, and then it has to be read again. */
+/*
+ * What a stream holds shows only as it is read, and then it has to be read again. It is checked on
+ * its way to the disk, since one that is no archive may never end.
+ */
 static int import_stream(const struct import *import, int fd, struct vitro_error *err)
 {
 	AUTO_CLOSE int spool = draft_temporary(import->draft, err);
-	AUTO_FREE char *bytes = malloc(SPOOL_SIZE);
-	uint64_t size = 0;
-	ssize_t got;
+	AUTO_DECODER struct decoder *decoder = NULL;
 
 	TRY(spool);
-	if (!bytes)
-		return error_no_memory(err);
-	while ((got = read_full(fd, bytes, SPOOL_SIZE)) > 0) {
-		size += (uint64_t)got;
-		if (size > IMAGE_MAX_BYTES)
-			return error_set(err, VITRO_E_TOO_LARGE, "%s is larger than %u GiB",
-					 import->label, (unsigned)(IMAGE_MAX_BYTES >> 30));
-		if (write_all(spool, bytes, (size_t)got) < 0)
-			return error_from_errno(err, "cannot write to the image store");
-		TRY(meter_add(import->meter, (uint64_t)got, err));
-	}
-	if (got < 0)
-		return error_from_errno(err, "cannot read %s", import->label);
+	TRY(decoder_new_spooling(&decoder, fd, spool, import->label, import->meter, err));
+	TRY(tar_check(decoder_read, decoder, import->label, err));
+	decoder_free(&decoder);
 	return import_file(import, spool, err);
 }
 

@@ -2,6 +2,7 @@
 
 #include <stdio.h>
 
+#include "base/json_io.h"
 #include "image/bounds.h"
 #include "image/challenge.h"
 #include "image/manifest.h"
@@ -49,7 +50,7 @@ void remote_close(struct remote *remote)
 static void quote(const struct http_response *response, char *text, size_t size)
 {
 	json_auto_t *body =
-		json_loadb(buffer_text(&response->complaint), response->complaint.size, 0, NULL);
+		json_read(buffer_text(&response->complaint), response->complaint.size, 0, NULL);
 	const char *words =
 		document_text(json_array_get(json_object_get(body, "errors"), 0), "message");
 

@@ -7,6 +7,11 @@ enum {
 	LONGEST_LINE = 16 * MIB,
 	LONGEST_BATCH = 64,
 
+	/* Past these, the input is not from a client. The lines are counted in a row. */
+	LONGEST_SKIPPED_LINE = 1024 * MIB,
+	MOST_BAD_LINES = 1000,
+	MOST_BLANK_LINES = 1000000,
+
 	MOST_SANDBOXES = 16,
 	MOST_RUNNING_CALLS = 16,
 	MOST_OPEN_CALLS = 1024, /* running or waiting */

@@ -57,7 +57,7 @@ enum line_status lines_next(struct lines *lines, const char **line, size_t *size
 	while (lines->searched < lines->size) {
 		const char *end =
 			memchr(lines->data + lines->searched, '\n', lines->size - lines->searched);
-		const bool was_skipping = lines->is_skipping;
+		const bool was_skipping = lines->skipped > 0;
 
 		*line = lines->data + lines->start;
 		*size = end ? (size_t)(end - *line) : lines->size - lines->start;
@@ -65,7 +65,7 @@ enum line_status lines_next(struct lines *lines, const char **line, size_t *size
 		if (!end && !was_skipping && *size <= LONGEST_LINE)
 			break;
 		lines->start = lines->searched;
-		lines->is_skipping = !end;
+		lines->skipped = end ? 0 : lines->skipped + *size;
 		if (!was_skipping)
 			return *size > LONGEST_LINE ? LINE_TOO_LONG : LINE_WHOLE;
 	}

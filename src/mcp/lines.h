@@ -8,9 +8,9 @@ struct lines {
 	char *data;
 	size_t capacity;
 	size_t size;
-	size_t start;	  /* of the first line that was not handed out */
-	size_t searched;  /* no line ends between `start` and here */
-	bool is_skipping; /* the rest of a line that is too long */
+	size_t start;	 /* of the first line that was not handed out */
+	size_t searched; /* no line ends between `start` and here */
+	size_t skipped;	 /* of a line that is too long, until its end is found */
 	bool has_ended;
 };
 

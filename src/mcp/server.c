@@ -35,17 +35,28 @@ static int watch_signals(void)
 	return signalfd(-1, &watched, SFD_CLOEXEC | SFD_NONBLOCK);
 }
 
-static void take_lines(struct session *session, struct lines *lines)
+static int take_lines(struct session *session, struct lines *lines, struct vitro_error *err)
 {
+	static const char hint[] = "stdin is for an MCP client, which sends a message on each line";
 	enum line_status status;
 	const char *line;
 	size_t size;
 
-	while ((status = lines_next(lines, &line, &size)) != LINE_NONE)
+	while ((status = lines_next(lines, &line, &size)) != LINE_NONE) {
 		if (status == LINE_WHOLE)
 			session_take_line(session, line, size);
 		else
 			session_refuse_long_line(session);
+		if (session->bad_lines > MOST_BAD_LINES || session->blank_lines > MOST_BLANK_LINES)
+			return fail(err, VITRO_E_BAD_INPUT, hint,
+				    "stopped reading stdin: %zu lines in a row are not messages",
+				    session->bad_lines + session->blank_lines);
+	}
+	if (lines->skipped > LONGEST_SKIPPED_LINE)
+		return fail(err, VITRO_E_TOO_LARGE, hint,
+			    "stopped reading stdin: a line has no end in its first %d MiB",
+			    LONGEST_SKIPPED_LINE / MIB);
+	return 0;
 }
 
 /* A signal is left unread, so that every thread that is writing sees it too. */
@@ -62,7 +73,11 @@ static int listen_to_client(struct session *session, struct lines *lines, struct
 			break;
 		if (lines_fill(lines, STDIN_FILENO) < 0)
 			return fail(err, VITRO_E_IO, NULL, "cannot read stdin: %m");
-		take_lines(session, lines);
+
+		const int status = take_lines(session, lines, err);
+
+		if (status < 0)
+			return status;
 	}
 	return 0;
 }

@@ -3,6 +3,7 @@
 #include <ctype.h>
 #include <string.h>
 
+#include "../base/json_bound.h"
 #include "lenient.h"
 #include "prose.h"
 #include "tools.h"
@@ -12,7 +13,7 @@
 #define SUBSCRIPTION_KEY "io.modelcontextprotocol/subscriptionId"
 #define BYTE_ORDER_MARK "\xef\xbb\xbf"
 
-enum { CACHE_MS = 60 * 60 * 1000 };
+enum { CACHE_MS = 60 * 60 * 1000, VALUE_WEIGHT = 256 };
 
 struct request {
 	struct reply reply;
@@ -245,18 +246,33 @@ static const char *find_flaw(const json_t *message, const struct request *reques
 	return NULL;
 }
 
-static void take_message(struct session *session, json_t *message, struct batch *batch,
-			 size_t weight)
+/* About how much memory it holds. The parser has bounded the depth. */
+static size_t weigh(json_t *value) /* NOLINT(misc-no-recursion) */
+{
+	size_t weight = VALUE_WEIGHT + json_string_length(value);
+	const char *key;
+	json_t *member;
+
+	for (size_t i = 0; i < json_array_size(value); i++)
+		weight += weigh(json_array_get(value, i));
+	json_object_foreach (value, key, member)
+		weight += strlen(key) + weigh(member);
+	return weight;
+}
+
+static void take_message(struct session *session, json_t *message, struct batch *batch)
 {
 	json_t *id = json_object_get(message, "id");
 	struct request request = {
 		.reply = { &session->outlet, batch,
 			   json_is_string(id) || json_is_number(id) ? id : NULL, session->latest },
 		.params = json_object_get(message, "params"),
-		.weight = weight,
+		.weight = weigh(message),
 	};
 	const char *flaw = find_flaw(message, &request);
 
+	if (!flaw)
+		session->bad_lines = session->blank_lines = 0;
 	/* The server asks nothing, and to answer an answer could go on for ever. */
 	if (!json_object_get(message, "method") &&
 	    (json_object_get(message, "result") || json_object_get(message, "error")))
@@ -276,7 +292,7 @@ static struct reply reply_to_nobody(struct session *session)
 	return (struct reply){ .outlet = &session->outlet, .revision = session->latest };
 }
 
-static void take_batch(struct session *session, const json_t *messages, size_t weight)
+static void take_batch(struct session *session, const json_t *messages)
 {
 	const struct reply reply = reply_to_nobody(session);
 	const size_t count = json_array_size(messages);
@@ -293,7 +309,7 @@ static void take_batch(struct session *session, const json_t *messages, size_t w
 	if (!batch)
 		reply_result(&reply, NULL);
 	for (size_t i = 0; batch && i < count; i++)
-		take_message(session, json_array_get(messages, i), batch, weight / count);
+		take_message(session, json_array_get(messages, i), batch);
 	batch_release(batch);
 }
 
@@ -306,8 +322,17 @@ void session_take_line(struct session *session, const char *line, size_t size)
 
 	while (size > start && isspace((unsigned char)line[size - 1]))
 		size--;
-	if (size == start)
+	if (size == start) {
+		session->blank_lines++;
 		return;
+	}
+	session->bad_lines++;
+	if (json_has_too_many_values(line + start, size - start)) {
+		reply_error(&reply, RPC_INVALID_REQUEST, NULL,
+			    "Invalid request: the line has more than %zu JSON values",
+			    json_most_values(size - start));
+		return;
+	}
 
 	json_auto_t *message = lenient_load(line + start, size - start, &problem);
 
@@ -315,15 +340,16 @@ void session_take_line(struct session *session, const char *line, size_t size)
 		reply_error(&reply, RPC_PARSE_ERROR, NULL, "Parse error at byte %d: %s",
 			    problem.position, problem.text);
 	else if (json_is_array(message) && session->agreed && session->agreed->has_batches)
-		take_batch(session, message, size);
+		take_batch(session, message);
 	else
-		take_message(session, message, NULL, size);
+		take_message(session, message, NULL);
 }
 
 void session_refuse_long_line(struct session *session)
 {
 	const struct reply reply = reply_to_nobody(session);
 
+	session->bad_lines++;
 	reply_error(&reply, RPC_INVALID_REQUEST, NULL,
 		    "Invalid request: the line is longer than the limit of %d MiB",
 		    LONGEST_LINE / MIB);

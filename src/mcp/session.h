@@ -11,6 +11,8 @@ struct session {
 	struct roster roster;
 	const struct revision *agreed; /* by a handshake, if there was one */
 	const struct revision *latest; /* of any request: for answering what cannot be read */
+	size_t bad_lines;	       /* both since the last message */
+	size_t blank_lines;
 	_Atomic bool is_ending;
 };
 

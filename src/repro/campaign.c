@@ -18,6 +18,7 @@ struct campaign {
 	struct session session;
 	struct corpus corpus;
 	struct tally tally;
+	struct run_settings settings;
 	size_t total;
 	size_t next;
 	uint64_t digest;   /* of what is done to each input */
@@ -35,6 +36,7 @@ static void campaign_release(struct campaign *campaign)
 	session_release(&campaign->session);
 	corpus_release(&campaign->corpus);
 	tally_release(&campaign->tally);
+	run_settings_release(&campaign->settings);
 }
 
 static void free_input(void *job)
@@ -205,6 +207,41 @@ static int note_programs(struct campaign *campaign, const struct vitro_spec *spe
 	return 0;
 }
 
+static int add_own_flags(struct run_settings *settings, const struct vitro_repro *repro,
+			 const struct strlist *argv)
+{
+	for (size_t i = 0; i < argv->count; i++)
+		TRY(run_settings_add_text(settings, "program", argv->items[i]));
+	for (size_t i = 0; i < repro->expectation_count; i++)
+		TRY(run_settings_add_text(settings, "expect", repro->expectations[i].text));
+	TRY(run_settings_add_text(settings, "poc-mount", repro->poc_path));
+	TRY(run_settings_add_text(settings, "fixed-program", repro->fixed_program));
+	TRY(run_settings_add_number(settings, "stdin", repro->delivery == VITRO_ON_STDIN));
+	TRY(run_settings_add_number(settings, "no-input", repro->delivery == VITRO_NO_INPUT));
+	TRY(run_settings_add_number(settings, "service", repro->port));
+	TRY(run_settings_add_number(settings, "sanitizer", repro->profile));
+	TRY(run_settings_add_number(settings, "detect-leaks", repro->detects_leaks));
+	TRY(run_settings_add_number(settings, "trust-stderr", repro->trusts_stderr));
+	return run_settings_add_number(settings, "runs", repro->runs);
+}
+
+static int take_settings(struct campaign *campaign, const struct vitro_spec *spec,
+			 const struct vitro_command *command, const struct vitro_schedule *schedule,
+			 struct vitro_error *err)
+{
+	const struct target *target = &campaign->session.target;
+	struct run_settings *settings = &campaign->settings;
+
+	/* Inputs are compared one by one, so that more can be added. */
+	for (size_t i = 0; i < campaign->corpus.count; i++)
+		if (tree_reader_ignore_path(&settings->files, name_at(campaign, i)) < 0)
+			return error_no_memory(err);
+	TRY(run_settings_take(settings, spec, command, target->pool, schedule, err));
+	if (add_own_flags(settings, target->repro, &command->spawn.argv) < 0)
+		return error_no_memory(err);
+	return run_settings_add_image(settings, "fixed-image", target->repro->fixed_image, err);
+}
+
 int vitro_repro_run_files(const struct vitro_repro *repro, const struct vitro_spec *spec,
 			  const struct vitro_command *command, const char *const *paths,
 			  const struct vitro_schedule *schedule, char **summary,
@@ -236,8 +273,12 @@ int vitro_repro_run_files(const struct vitro_repro *repro, const struct vitro_sp
 		scheduler_serialize(scheduler);
 	TRY(session_open(&campaign.session, repro, spec, command, scheduler_cancel(scheduler),
 			 makes_ahead ? scheduler : NULL, err));
-	if (schedule && schedule->results)
+	workflow.max_output = campaign.session.command->max_output;
+	if (schedule && schedule->results) {
 		TRY(note_programs(&campaign, spec, command, err));
+		TRY(take_settings(&campaign, spec, command, schedule, err));
+		workflow.settings = &campaign.settings;
+	}
 	/* A digest that was cut short must not be compared. */
 	stopped = cancel_has_fired(command->cancel) ? 1 : scheduler_run(scheduler, &workflow, err);
 	/* A server has the scheduler's token. */

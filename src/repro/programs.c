@@ -8,10 +8,9 @@
 #include "base/io.h"
 #include "base/path.h"
 #include "base/walk.h"
+#include "batch/tree_digest.h"
 #include "sandbox/images.h"
 #include "sandbox/recipe.h"
-
-#define BLOCK_SIZE (32U << 10)
 
 struct census {
 	const struct vitro_command *command;
@@ -55,18 +54,12 @@ static bool is_code(int dir, const char *name, mode_t mode)
 /* What the caller may not read, no sandbox gets either. */
 static int add_file(struct census *census, int dir, const char *name, const char *label)
 {
-	AUTO_CLOSE int fd = openat(dir, name, O_RDONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
 	uint64_t digest = digest_of_text(label);
-	char block[BLOCK_SIZE];
-	ssize_t got;
+	const int status = file_digest_add(dir, name, census->command->cancel, &digest);
 
-	if (fd < 0)
-		return errno == EACCES || errno == ENOENT ? 0 : -1;
-	while ((got = read_full(fd, block, sizeof(block))) > 0 &&
-	       !cancel_has_fired(census->command->cancel))
-		digest = digest_add(digest, block, (size_t)got);
-	census->sum += digest;
-	return got < 0 ? -1 : 0;
+	if (status == 0)
+		census->sum += digest;
+	return status < 0 ? -1 : 0;
 }
 
 /* Where the program can write, what it makes must not pass for a new build. */

@@ -27,6 +27,7 @@ struct vitro_pool {
 	size_t size;
 	int program; /* one copy of vitro-init for all, or -1 */
 	bool is_primed;
+	json_t *first_result;
 	atomic_bool is_given_up;
 
 	pthread_mutex_t lock;
@@ -289,12 +290,18 @@ int pool_prime(struct vitro_pool *pool, struct vitro_error *err)
 
 	pool->is_primed = true;
 	TRY(blame_spec(status, err));
+	pool->first_result = result_to_json(pool->ready[0].process->result);
 	if (spare_is_possible(pool->spec))
 		pool->ready_count = 1;
 	else
 		vitro_process_free(pool->ready[0].process);
 	note_taken(pool);
-	return 0;
+	return pool->first_result ? 0 : blame_spec(error_no_memory(err), err);
+}
+
+json_t *pool_first_result(const struct vitro_pool *pool)
+{
+	return pool->first_result;
 }
 
 void pool_stand_down(struct vitro_pool *pool)
@@ -323,6 +330,7 @@ void vitro_pool_free(struct vitro_pool *pool)
 	for (size_t i = 0; i < pool->thread_count; i++)
 		pthread_join(pool->threads[i], NULL);
 	pool_stand_down(pool);
+	json_decref(pool->first_result);
 	vitro_command_free(pool->model);
 	close_fd(&pool->program);
 	free(pool);

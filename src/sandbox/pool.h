@@ -15,6 +15,8 @@ void pool_retire(struct vitro_pool *pool, struct vitro_process *process);
 
 /* Before any other use: makes the first sandbox, with the spec's pull policy and progress. */
 int pool_prime(struct vitro_pool *pool, struct vitro_error *err);
+/* Borrowed: that sandbox's result before any command, or NULL if it could not be made. */
+json_t *pool_first_result(const struct vitro_pool *pool);
 /* Removes the sandboxes that were made ahead, and makes none for some seconds. */
 void pool_stand_down(struct vitro_pool *pool);
 /* In any thread: no more sandboxes are made, and those that are slow to come are not waited for. */

@@ -53,8 +53,8 @@ class Batch:
         self.write(*jobs)
         return records_in(self(*flags, **options).stdout)
 
-    def resume(self, **options):
-        return self("--results", "results", "--resume", "--json", **options)
+    def resume(self, *flags, **options):
+        return self("--results", "results", "--resume", "--json", *flags, **options)
 
     def feed(self, *flags):
         """Start one that reads its jobs from a pipe."""
@@ -172,13 +172,11 @@ def test_a_failure_that_all_jobs_would_share_is_told_once(vitro, work, flags, ki
 @pytest.mark.parametrize("ending", [
     signal.SIGKILL, pytest.param(signal.SIGINT, marks=pytest.mark.any_engine)])
 def test_an_interrupted_run_carries_on_with_nothing_lost_or_doubled(batch, marker, ending):
-    jobs = [job(f'[ -z "$HANG" ] || exec {marker}; echo late', id="twin"), echo(2, id="twin")]
-    running = batch.feed("-j", "2", "-e", "HANG=1", "--timeout", "0", "--results", "results",
-                         "--json")
-    running.write(lines_of(*jobs))
+    running = batch.feed("-j", "2", "--timeout", "0", "--results", "results", "--json")
+    running.write(lines_of(job(marker.argv, id="twin"), echo(2, id="twin")))
     before = running.stdout.until(b"\n")
     marker.wait_for()
-    batch.write(*jobs, echo(3))
+    batch.write(echo("late", id="twin"), echo(2, id="twin"), echo(3))
     assert "another run" in batch.resume(status=FAILURE).err
     running.signal(ending)
     running.process.wait()
@@ -186,7 +184,7 @@ def test_an_interrupted_run_carries_on_with_nothing_lost_or_doubled(batch, marke
     assert ("--resume" in done.err) == (ending == signal.SIGINT)
     marker.wait_until_gone()
     assert batch.results.read_bytes() == before
-    after = batch.resume().stdout
+    after = batch.resume("--timeout", "0").stdout
     assert outputs_in(after) == ["late", "3"]
     assert batch.results.read_bytes() == before + after
 

@@ -105,8 +105,8 @@ def test_resuming_on_a_new_image_of_that_name_is_refused(vitro, store, base):  #
     target.one(["true"], b"", "--results", "results")
     target(["true"], "--input", "in/poc", "--results", "results", "--resume")
     store.add("app", oci.Image([base, oci.tar(oci.entry("fixed"))]))
-    assert "another build" in target(["true"], "--input", "in/poc", "--results", "results",
-                                     "--resume", status=FAILURE).err
+    assert "content of --image" in target(["true"], "--input", "in/poc", "--results", "results",
+                                          "--resume", status=FAILURE).err
 
 
 @once
@@ -258,8 +258,8 @@ def test_resuming_with_other_flags_or_inputs_runs_nothing(target, work):
     target(OBEY, *flags)
     second = (work / "results").read_bytes().splitlines(keepends=True)[1]
     (work / "results").write_bytes(second)
-    assert "another program" in target(["true"], *flags, status=FAILURE).err
-    assert "another program" in target(OBEY, *flags, "--poc-mount", "/x", status=FAILURE).err
+    assert "the program or its" in target(["true"], *flags, status=FAILURE).err
+    assert "--poc-mount" in target(OBEY, *flags, "--poc-mount", "/x", status=FAILURE).err
     (work / "in" / "0").touch()
     assert "inputs have changed" in target(OBEY, *flags, status=FAILURE).err
     assert (work / "results").read_bytes() == second
@@ -278,12 +278,11 @@ def test_resuming_after_a_rebuild_is_refused(target, work, flags, rebuilt):
     (work / "tool/run").chmod(0o755)
     call = (["true", "main.py"], *flags, "--input", "in", "--results", "results", "--resume")
     target(*call)
-    (work / "tool/notes").write_text("no program")
     (work / "tool" / rebuilt).touch()
     target(*call)
     with open(work / "tool" / rebuilt, "a") as file:
         file.write("# new")
-    assert "another build" in target(*call, status=FAILURE).err
+    assert "has changed" in target(*call, status=FAILURE).err
 
 
 @once

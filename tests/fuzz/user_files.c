@@ -70,7 +70,8 @@ static void check_job(const struct line *line)
 static void job_lines(const struct input *in)
 {
 	AUTO_CLOSE int fd = file_of(in->bytes, in->size);
-	AUTO_LINE_READER struct line_reader reader = { fd, -1, .longest = 256 };
+	AUTO_LINE_READER struct line_reader reader = { fd, -1, .longest = 256,
+						       .most_skipped = 4096 };
 	uint64_t last = 0;
 	struct line line;
 

@@ -5,6 +5,7 @@
 #include <sys/mman.h>
 
 #include "base/io.h"
+#include "base/json_io.h"
 #include "base/path.h"
 #include "engine/container/complaint.h"
 #include "host/home.h"
@@ -187,7 +188,7 @@ int client_list(const struct client *client, const char *const *words, struct st
 static json_t *parse_array(const struct call *call)
 {
 	json_auto_t *found =
-		json_loadb(buffer_text(&call->output), call->output.size, JSON_ALLOW_NUL, NULL);
+		json_read(buffer_text(&call->output), call->output.size, JSON_ALLOW_NUL, NULL);
 
 	return json_is_array(found) ? take_pointer(&found) : NULL;
 }

@@ -31,7 +31,7 @@ static json_t *recall(const struct dialect *dialect, const char *reference)
 	if (!notes_exist(dialect->name) || notes_open(&notes, dialect->name, NULL) < 0 ||
 	    !notes_recall(&notes, reference, &text))
 		return NULL;
-	return json_loadb(buffer_text(&text), text.size, JSON_ALLOW_NUL, NULL);
+	return json_read(buffer_text(&text), text.size, JSON_ALLOW_NUL, NULL);
 }
 
 static int obtain(const struct client *client, const struct blueprint *blueprint,

@@ -167,9 +167,9 @@ static int read_answer(const struct buffer *output, json_t **answer, struct vitr
 	if (!answer || output->size == 0)
 		return 0;
 	for (size_t at = 0; at < output->size; at += strspn(output->data + at, " \n")) {
-		if (json_array_append_new(all, json_loadb(output->data + at, output->size - at,
-							  JSON_ALLOW_NUL | JSON_DISABLE_EOF_CHECK,
-							  &end)) < 0)
+		if (json_array_append_new(all, json_read(output->data + at, output->size - at,
+							 JSON_ALLOW_NUL | JSON_DISABLE_EOF_CHECK,
+							 &end)) < 0)
 			return error_set(err, VITRO_E_ENGINE_UNAVAILABLE,
 					 "kubectl printed no JSON");
 		at += (size_t)end.position;

@@ -7,6 +7,7 @@
 #include "base/clock.h"
 #include "base/descriptor.h"
 #include "base/io.h"
+#include "base/json_io.h"
 
 /* It is then begun again. So, except in a pod, one whose caller was killed does not stay long. */
 #define LIFETIME_S 60
@@ -101,7 +102,7 @@ static int read_events(struct watch *watch, struct vitro_error *err)
 		return error_no_memory(err);
 	for (const char *end; (end = memchr(text->data, '\n', text->size));) {
 		const size_t length = (size_t)(end - text->data);
-		json_auto_t *event = json_loadb(text->data, length, JSON_ALLOW_NUL, NULL);
+		json_auto_t *event = json_read(text->data, length, JSON_ALLOW_NUL, NULL);
 		const char *type = text_at(event, "type");
 
 		if (!member(event, "object.metadata"))
