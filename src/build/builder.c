@@ -16,7 +16,7 @@
 #include "sandbox/images.h"
 
 #define LARGEST_DOCKERFILE (16U << 20)
-#define MOST_LOGGED (4U << 20)
+#define MOST_LOGGED (8U << 20)
 #define ANSWER_MS 30000
 #define TIDYING_MS 10000
 
@@ -95,23 +95,37 @@ static int make_line(const struct build_job *job, const struct builder *builder,
 	return strlist_add(line, context);
 }
 
-/* The log keeps its end, where the failure is. */
-static int collect(const struct build_job *job, int output, struct mask *mask, const char *activity)
+static int append_output(struct buffer *log, struct capture *capture, uint64_t total)
 {
-	struct buffer *log = &job->outcome->log;
-	char block[16384];
+	struct output output = { .total = total };
+	int status = capture_finish(capture, &output);
 
-	for (ssize_t size = 1; size > 0;) {
-		TRY(job_progress(job, activity));
+	if (status == 0)
+		status = job_log_output(log, &output);
+	buffer_release(&output.bytes);
+	return status;
+}
+
+static int collect(const struct build_job *job, int output, const struct strlist *secrets,
+		   const char *activity)
+{
+	AUTO(capture_release)
+	struct capture capture = { .limit = MOST_LOGGED, .mask = { .secrets = secrets } };
+	uint64_t total = 0;
+	char block[16384];
+	int status = 0;
+
+	for (ssize_t size = 1; size > 0 && (status = job_progress(job, activity)) >= 0;) {
 		if (wait_for_fd(output, POLLIN, clock_after_ms(100)) < 0)
 			continue;
 		size = read(output, block, sizeof(block));
-		if (size < 0 || mask_feed(mask, block, (size_t)size, size == 0, log) < 0)
+		if (size < 0)
 			return error_from_errno(job->err, "cannot read the builder's output");
-		if (log->size > 2 * (size_t)MOST_LOGGED)
-			buffer_consume(log, log->size - MOST_LOGGED);
+		capture_feed(&capture, block, (size_t)size);
+		total += (size_t)size;
 	}
-	return 0;
+	return append_output(&job->outcome->log, &capture, total) < 0 ? error_no_memory(job->err)
+								      : status;
 }
 
 static int run_line(const struct build_job *job, const struct builder *builder,
@@ -119,7 +133,6 @@ static int run_line(const struct build_job *job, const struct builder *builder,
 {
 	AUTO_PROGRAM struct program program = PROGRAM_INIT;
 	AUTO_STRLIST struct strlist secrets = { 0 };
-	AUTO(mask_release) struct mask mask = { .secrets = &secrets };
 	AUTO_CLOSE int reader = -1, writer = -1;
 	char activity[64];
 	int status;
@@ -133,7 +146,7 @@ static int run_line(const struct build_job *job, const struct builder *builder,
 	TRY(program_start(&program, (const char *const *)line->items,
 			  (const int[]){ -1, writer, writer }, true, job->err));
 	close_fd(&writer);
-	status = collect(job, reader, &mask, activity);
+	status = collect(job, reader, &secrets, activity);
 	if (status < 0) {
 		/* Killed outright, it would leave its containers. */
 		syscall(SYS_pidfd_send_signal, program.pidfd, SIGINT, NULL, 0);

@@ -4,6 +4,7 @@
 #include "build/build.h"
 #include "build/recipe.h"
 #include "image/digest.h"
+#include "sandbox/capture.h"
 #include "sandbox/command.h"
 
 struct build_job {
@@ -23,6 +24,9 @@ int job_progress(const struct build_job *job, const char *activity);
 int job_check_cancel(const struct build_job *job);
 /* Makes the error in `job->err` the target's failure, and passes `code` on. */
 int job_blame_target(const struct build_job *job, enum build_status status, int code);
+
+/* Adds output to a build's log, with a mark where its middle was left out. */
+int job_log_output(struct buffer *log, const struct output *output);
 
 /* Starts the sandbox, with the base and the limits but none of the target's files. */
 int steps_start(struct build_job *job);

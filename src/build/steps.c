@@ -5,6 +5,7 @@
 #include "build/job.h"
 #include "sandbox/handle.h"
 #include "sandbox/images.h"
+#include "sandbox/result.h"
 
 #define MOST_LOGGED (1U << 20) /* of each stream of each step */
 
@@ -68,19 +69,22 @@ void step_release(struct step *step)
 	vitro_result_free(step->result);
 }
 
-static int log_stream(struct buffer *log, const struct vitro_result *result,
-		      enum vitro_stream stream)
+static int log_lines(struct buffer *log, const char *bytes, size_t size)
 {
-	size_t size;
-	const char *bytes = vitro_result_output(result, stream, &size);
-
 	TRY(buffer_append(log, bytes, size));
-	if (size > 0 && bytes[size - 1] != '\n')
-		TRY(buffer_printf(log, "\n"));
-	if (!vitro_result_output_truncated(result, stream))
-		return 0;
-	return buffer_printf(log, "[vitro: of %s, only the start and the end are kept]\n",
-			     describe_size(vitro_result_output_bytes(result, stream)).text);
+	return size > 0 && bytes[size - 1] != '\n' ? buffer_printf(log, "\n") : 0;
+}
+
+int job_log_output(struct buffer *log, const struct output *output)
+{
+	const char *bytes = buffer_text(&output->bytes);
+
+	if (!output->is_truncated)
+		return log_lines(log, bytes, output->bytes.size);
+	TRY(log_lines(log, bytes, output->cut_at));
+	TRY(buffer_printf(log, "[vitro: of %s, only the start and the end are kept]\n",
+			  describe_size(output->total).text));
+	return log_lines(log, bytes + output->cut_at, output->bytes.size - output->cut_at);
 }
 
 static int log_step(struct buffer *log, const char *title, const struct vitro_result *result)
@@ -88,8 +92,8 @@ static int log_step(struct buffer *log, const char *title, const struct vitro_re
 	const char *message = vitro_result_message(result);
 
 	TRY(buffer_printf(log, "$ %s\n", title));
-	TRY(log_stream(log, result, VITRO_STDOUT));
-	TRY(log_stream(log, result, VITRO_STDERR));
+	TRY(job_log_output(log, &result->outputs[VITRO_STDOUT]));
+	TRY(job_log_output(log, &result->outputs[VITRO_STDERR]));
 	if (*message)
 		TRY(buffer_printf(log, "[vitro: %s]\n", message));
 	if (vitro_result_status(result) == 0)

@@ -11,6 +11,7 @@ init_sources = files(
   'local/launcher.c',
   'tunnel.c',
   'keeper/keeper.c',
+  'keeper/log_writer.c',
   'keeper/logbook.c',
   'keeper/ports.c',
   'main.c',

@@ -31,14 +31,12 @@ enum {
 
 /*
  * Files that the keeper writes in a sandbox's folder, so their formats are stable: a struct
- * farewell, and frames whose type is the stream and whose body is its bytes. The lease holds the
- * struct cgroup_place to clean up.
+ * farewell, and the log of protocol/log_segments.h. The lease holds the struct cgroup_place to
+ * clean up.
  */
 /* A FIFO. A byte in it has the keeper end the sandbox without the supervisor's help. */
 #define BELL_FILE "bell"
 #define FAREWELL_FILE "farewell"
-#define LOG_FILE "log"
-#define OLD_LOG_FILE "log.old"
 
 struct id_range {
 	uint32_t inside;

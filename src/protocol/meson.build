@@ -2,6 +2,7 @@ protocol_sources = files(
   'event.c',
   'files.c',
   'launch.c',
+  'log_segments.c',
   'messages.c',
   'request.c',
   'stage.c',

@@ -120,6 +120,7 @@ void farewell_codec(struct wire *wire, void *object)
 	wire_i32(wire, &farewell->exit_code);
 	wire_i32(wire, &farewell->signal);
 	wire_i64(wire, &farewell->at);
+	wire_u64(wire, &farewell->output_bytes);
 }
 
 static void process_row_codec(struct wire *wire, void *object)

@@ -139,7 +139,8 @@ struct farewell {
 	uint32_t reason;
 	int32_t exit_code; /* of the main program, or -1 */
 	int32_t signal;
-	int64_t at; /* Unix time */
+	int64_t at;	       /* Unix time */
+	uint64_t output_bytes; /* that the main program wrote, so that a cut log shows */
 };
 
 struct process_row {

@@ -24,6 +24,11 @@ void strlist_codec(struct wire *wire, void *list)
 	wire_strlist(wire, list);
 }
 
+void size_codec(struct wire *wire, void *size)
+{
+	wire_u64(wire, size);
+}
+
 int request_open(struct request *request, int door, enum frame_type type, wire_codec *codec,
 		 const void *body, const int *pipes, size_t pipe_count, struct vitro_error *err)
 {

@@ -35,8 +35,10 @@ enum frame_type {
 	/*
 	 * Answered when the workload connects to the proxy. The asker closes when it has decided.
 	 */
-	FRAME_ACCEPT = 20, /* nothing; to the workload, from it; nothing */
-	FRAME_STAGE = 25,  /* see protocol/stage.h */
+	FRAME_ACCEPT = 20,     /* nothing; to the workload, from it; nothing */
+	FRAME_STAGE = 25,      /* see protocol/stage.h */
+	FRAME_WATCH_DISK = 28, /* nothing; no answer, but FRAME_DISK_USED at each change */
+	FRAME_DISK_USED = 29,  /* what the sandbox's files take, in 64 bits */
 
 	/* While a command runs. */
 	FRAME_STARTED = 30, /* from the supervisor, for a main program only */
@@ -58,6 +60,7 @@ enum frame_type {
 
 void error_codec(struct wire *wire, void *error);
 void strlist_codec(struct wire *wire, void *list);
+void size_codec(struct wire *wire, void *size);
 
 /* The asking side. */
 struct request {

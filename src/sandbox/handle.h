@@ -29,6 +29,8 @@ void sandbox_free_pointer(struct vitro_sandbox **sandbox);
 
 /* For a start that has failed: makes the end of its log the hint, if there is any. */
 void hint_with_log(int dir, struct vitro_error *err);
+/* What the log in a sandbox's directory takes, or -1. */
+int64_t log_disk_bytes(int dir);
 
 /* A handle that takes over `instance`, whose record is in `site`. */
 int sandbox_tie(struct instance *instance, const struct scratch *site, struct vitro_sandbox **tied,

@@ -137,19 +137,25 @@ int vitro_sandbox_stats(const struct vitro_sandbox *sandbox, char **json, struct
 {
 	const struct limit *limits = sandbox->record.limits;
 	struct stats stats = { 0 };
+	int64_t log_bytes;
 
 	TRY(sandbox_check(sandbox, err));
 	TRY(sandbox_explain(sandbox,
 			    request_simple(sandbox->door, FRAME_STATS, stats_codec, &stats, err),
 			    err));
-	return json_report(json_pack("{ss ss so so sI so sI so sI so}", "id", sandbox->id, "name",
-				     sandbox->name, "cpu_ms", json_milliseconds(stats.cpu_ns),
-				     "memory_bytes", json_figure(stats.memory_bytes),
-				     "memory_limit_bytes", (json_int_t)limits[VITRO_MEMORY].value,
-				     "pids", json_figure(stats.pids), "pids_limit",
-				     (json_int_t)limits[VITRO_PIDS].value, "disk_bytes",
-				     json_figure(stats.disk_bytes), "disk_limit_bytes",
-				     (json_int_t)limits[VITRO_DISK].value, "oom_kills",
-				     json_figure(stats.oom_kills)),
-			   json, err);
+	log_bytes = log_disk_bytes(sandbox->dir);
+	if (log_bytes < 0)
+		return error_from_errno(err, "cannot measure the log");
+	if (stats.disk_bytes >= 0 && stats.disk_bytes <= INT64_MAX - log_bytes)
+		stats.disk_bytes += log_bytes;
+	return json_report(
+		json_pack("{ss ss so so sI so sI so sI so so}", "id", sandbox->id, "name",
+			  sandbox->name, "cpu_ms", json_milliseconds(stats.cpu_ns), "memory_bytes",
+			  json_figure(stats.memory_bytes), "memory_limit_bytes",
+			  (json_int_t)limits[VITRO_MEMORY].value, "pids", json_figure(stats.pids),
+			  "pids_limit", (json_int_t)limits[VITRO_PIDS].value, "disk_bytes",
+			  json_figure(stats.disk_bytes), "disk_limit_bytes",
+			  (json_int_t)limits[VITRO_DISK].value, "oom_kills",
+			  json_figure(stats.oom_kills), "log_bytes", json_figure(log_bytes)),
+		json, err);
 }

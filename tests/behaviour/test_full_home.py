@@ -7,6 +7,8 @@ from contextlib import closing
 import pytest
 
 from support import oci, registries
+from support.logs import gaps_in, numbers
+from support.pace import wait_for
 from support.store import Store
 
 pytest_plugins = ["support.image_fixtures"]
@@ -119,3 +121,30 @@ def test_what_makes_room_needs_none(disk, kept):
         disk.leave(0)
         disk.vitro(*args)
     assert disk.vitro.report("ls") == [] and Store(disk.vitro).images() == {}
+
+
+def test_log_marks_what_a_full_disk_lost_in_the_middle_and_at_the_end(disk):
+    sandbox = disk.vitro.start("--pull", "never", "--image", "app", program=(
+        "mkfifo /dev/shm/go; echo first; for n in 1 2 3; do cat /dev/shm/go; seq 5000; done"))
+    sandbox.wait_for_log("first")
+    disk.leave(0)
+    sandbox(": >/dev/shm/go")
+    printed = b"first\n" + numbers(5000)
+    wait_for(lambda: "lost" in disk.vitro("logs", sandbox.id).out, "a gap")
+    disk.clear()
+    sandbox(": >/dev/shm/go")
+    sandbox.wait_for_log(numbers(5000).decode())
+    disk.leave(0)
+    sandbox(": >/dev/shm/go", status=None)
+    sandbox.wait_for_end()
+    log = disk.vitro("logs", sandbox.id).stdout
+    assert len(gaps_in(log, printed + 2 * numbers(5000))) == 2 and log.endswith(b"]\n")
+
+
+def test_log_leaves_room_on_a_disk_that_is_smaller_than_the_limit(disk):
+    sandbox = disk.vitro.start("--pull", "never", "--image", "app",
+                               program="head -c 24m /dev/zero; echo end")
+    sandbox.wait_for_end()
+    assert os.statvfs(os.path.dirname(disk.filler)).f_bavail * PAGE > 1 << 19
+    log = disk.vitro("logs", sandbox.id).stdout
+    assert len(gaps_in(log, bytes(24 << 20) + b"end\n")) == 1 and log.endswith(b"end\n")

@@ -99,11 +99,3 @@ def test_logs_follow_until_the_sandbox_stops(vitro, start):
     assert follower.stdout.until(b"\n") == b"second\n"
     vitro("stop", sandbox.id)
     assert follower.finish().out == ""
-
-
-def test_logs_are_bounded_on_disk_and_keep_the_end(vitro, start):
-    sandbox = start(program="dd if=/dev/zero bs=1M count=96 2>&-; echo the end")
-    sandbox.wait_for_end()
-    used_mib = vitro.tool("du", "-sm", vitro.home / "sandboxes", status=None).out.split()[0]
-    assert int(used_mib) < 48
-    assert vitro("logs", sandbox.id).stdout[-8:] == b"the end\n"

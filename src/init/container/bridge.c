@@ -212,7 +212,9 @@ static void tell_of_loss(struct bridge *bridge)
 	inquest_hold(&bridge->plan->container, &why);
 	if (why.fault == FAULT_OOM) {
 		bridge->has_farewell = true;
-		bridge->farewell = (struct farewell){ ENDED_OOM, -1, SIGKILL, 0 };
+		bridge->farewell = (struct farewell){ .reason = ENDED_OOM,
+						      .exit_code = -1,
+						      .signal = SIGKILL };
 	}
 	tunnel_answer_all(&bridge->tunnel, FRAME_ERROR, error_codec, &why);
 	do {

@@ -137,7 +137,7 @@ int keeper_main(const struct launcher *launcher)
 	if (status == 0)
 		status = launcher->create(plan, &sandbox, &keeper.owner.control, &launched, &err);
 	if (status == 0 && plan->has_main)
-		status = logbook_open(&keeper.logbook, &plan->settings.secrets, &err);
+		status = logbook_open(&keeper.logbook, &plan->settings, keeper.owner.control, &err);
 	if (status == 0)
 		status = gate_open(&keeper.gate, plan, keeper.owner.control, &err);
 	answer_send(FD_TETHER, status, launched_codec, &launched, &err);
@@ -148,7 +148,7 @@ int keeper_main(const struct launcher *launcher)
 	gate_close(&keeper.gate);
 	ports_close(&keeper.ports, plan);
 	launcher->destroy(plan, sandbox);
-	logbook_close(&keeper.logbook);
+	logbook_close(&keeper.logbook, keeper.farewell.output_bytes);
 	if (status == 0 && is_kept(&plan->settings) && plan->takes_commands)
 		record_farewell(&keeper);
 	/* After a failure the library may try another engine in the same folder, if it lives. */

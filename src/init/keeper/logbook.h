@@ -1,8 +1,11 @@
-/* Stores the main program's output, masked, in two files of bounded size. */
+/* Takes the main program's output, masks it, and has it stored within the sandbox's disk limit. */
 #pragma once
 
 #include "base/mask.h"
 #include "base/relay.h"
+#include "init/keeper/log_writer.h"
+#include "protocol/messages.h"
+#include "protocol/request.h"
 
 struct logbook;
 
@@ -15,13 +18,16 @@ struct logged_stream {
 
 struct logbook {
 	bool is_open;
-	int file;
-	off_t size;
+	struct log_writer writer;
+	struct request disk_watch; /* on which the supervisor says what the files take */
+	uint64_t received;	   /* bytes, before masking */
 	struct logged_stream streams[2];
 };
 
-int logbook_open(struct logbook *book, const struct strlist *secrets, struct vitro_error *err);
+/* `door` leads to the supervisor. */
+int logbook_open(struct logbook *book, const struct settings *settings, int door,
+		 struct vitro_error *err);
 void logbook_watch(const struct logbook *book, struct loop *loop);
 void logbook_step(struct logbook *book, const struct loop *loop);
-/* Stores what is still in the pipes. */
-void logbook_close(struct logbook *book);
+/* Stores what is still in the pipes. `written` is how many bytes the program wrote, if known. */
+void logbook_close(struct logbook *book, uint64_t written);

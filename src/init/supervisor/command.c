@@ -238,6 +238,7 @@ static void report(struct supervisor *sup, struct command *command)
 			supervisor_stop(sup, farewell_reason(command, &ending), 0);
 		sup->farewell.exit_code = ending.exit_code;
 		sup->farewell.signal = ending.signal;
+		sup->farewell.output_bytes = ending.stdout_bytes + ending.stderr_bytes;
 	}
 }
 

@@ -10,6 +10,7 @@
 #include "init/supervisor/command.h"
 #include "init/supervisor/processes.h"
 #include "init/supervisor/state.h"
+#include "protocol/request.h"
 
 #define SHORTEST_TICK (5 * MILLISECOND)
 #define LONGEST_TICK (250 * MILLISECOND)
@@ -21,6 +22,8 @@
  * Free space is a loose figure, and others free some too. This near the limit, any change counts.
  */
 #define BLUR (64U << 20)
+/* The log makes way for files in steps of this part of the limit. */
+#define SUBSCRIBER_STEPS 16
 #define ENTRIES_A_TURN 1000
 /* An empty file takes an inode, and those run out too. */
 #define LEAST_ENTRY 4096
@@ -138,6 +141,7 @@ int disk_watch_open(struct supervisor *sup, struct vitro_error *err)
 	const struct file_view *files = &sup->premises.files;
 	struct disk_watch *watch = &sup->disk;
 
+	watch->subscriber = -1;
 	watch->is_on = limit_of(sup, VITRO_DISK)->enforcer == BY_WATCHDOG;
 	if (!watch->is_on)
 		return 0;
@@ -151,6 +155,26 @@ int disk_watch_open(struct supervisor *sup, struct vitro_error *err)
 	watch->allowed = watch->used > files->disk_limit ? watch->used : files->disk_limit;
 	watch->latest_count = clock_now() + RECOUNT;
 	return 0;
+}
+
+/* A Unix socket takes so few bytes whole or not at all, and the next count is sent anyway. */
+static void tell_subscriber(const struct disk_watch *watch)
+{
+	if (watch->subscriber >= 0)
+		frame_send(watch->subscriber, FRAME_DISK_USED, size_codec, &watch->used);
+}
+
+void disk_watch_subscribe(struct supervisor *sup, int socket)
+{
+	close_fd(&sup->disk.subscriber);
+	sup->disk.subscriber = socket;
+	tell_subscriber(&sup->disk);
+}
+
+static bool is_due_for_subscriber(const struct supervisor *sup)
+{
+	return sup->disk.subscriber >= 0 &&
+	       sup->disk.growth > sup->premises.files.disk_limit / SUBSCRIBER_STEPS;
 }
 
 static void plan_next_look(struct disk_watch *watch)
@@ -187,6 +211,7 @@ static void take_count(struct supervisor *sup, uint64_t used)
 	if (is_over)
 		commands_doom(sup, DOOM_DISK);
 	watch->used = used;
+	tell_subscriber(watch);
 	if (is_over || used < watch->allowed)
 		watch->allowed = used > limit ? used : limit;
 }
@@ -230,8 +255,9 @@ void disk_watch_step(struct supervisor *sup)
 		return;
 	if (!watch->is_counting && now >= watch->next_look) {
 		look_at_free_space(sup);
-		if ((watch->used + watch->growth + (watch->has_changed ? BLUR : 0) >
-			     watch->allowed &&
+		if (((watch->used + watch->growth + (watch->has_changed ? BLUR : 0) >
+			      watch->allowed ||
+		      is_due_for_subscriber(sup)) &&
 		     now >= watch->earliest_count) ||
 		    (watch->has_changed && now >= watch->latest_count))
 			begin_count(watch);

@@ -27,6 +27,7 @@ struct disk_watch {
 	uint64_t growth;      /* at most this much came since that began */
 	uint64_t allowed;     /* above the limit while it is passed, so that files can be removed */
 	bool has_changed;
+	int subscriber; /* is told of each count, or -1 */
 
 	bool is_counting;
 	bool is_suspect; /* a write was refused, so being at the limit is to have reached it */
@@ -37,6 +38,8 @@ struct disk_watch {
 };
 
 int disk_watch_open(struct supervisor *sup, struct vitro_error *err);
+/* Takes the socket over. It is the keeper's, whose log gets what the files leave of the limit. */
+void disk_watch_subscribe(struct supervisor *sup, int socket);
 /* While the sandbox is over its limit, a new command may remove files but not write them. */
 void disk_watch_admit(const struct supervisor *sup, pid_t child);
 void disk_watch_wake(struct supervisor *sup);

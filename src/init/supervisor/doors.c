@@ -30,18 +30,34 @@ static int serve_stop(struct supervisor *sup, struct call *call, const struct fr
 	return 0;
 }
 
+static int serve_disk_watch(struct supervisor *sup, struct call *call, const struct frame *frame,
+			    struct vitro_error *err)
+{
+	(void)frame;
+	(void)err;
+	disk_watch_subscribe(sup, take_fd(&call->control));
+	return 0;
+}
+
 static const struct service {
 	enum frame_type type;
 	int pipes;
 	int (*serve)(struct supervisor *, struct call *, const struct frame *,
 		     struct vitro_error *);
 } services[] = {
-	{ FRAME_SPAWN, 3, command_start },     { FRAME_CONNECT, 2, connection_start },
-	{ FRAME_ACCEPT, 2, connection_await }, { FRAME_SEAL, 0, serve_seal },
-	{ FRAME_STOP, 0, serve_stop },	       { FRAME_SECRETS, 0, worker_start },
-	{ FRAME_TOP, 0, worker_start },	       { FRAME_STATS, 0, worker_start },
-	{ FRAME_PUT, 1, worker_start },	       { FRAME_GET, 1, worker_start },
-	{ FRAME_DIFF, 1, worker_start },       { FRAME_STAGE, 1, worker_start },
+	{ FRAME_SPAWN, 3, command_start },
+	{ FRAME_CONNECT, 2, connection_start },
+	{ FRAME_ACCEPT, 2, connection_await },
+	{ FRAME_SEAL, 0, serve_seal },
+	{ FRAME_STOP, 0, serve_stop },
+	{ FRAME_SECRETS, 0, worker_start },
+	{ FRAME_TOP, 0, worker_start },
+	{ FRAME_STATS, 0, worker_start },
+	{ FRAME_PUT, 1, worker_start },
+	{ FRAME_GET, 1, worker_start },
+	{ FRAME_DIFF, 1, worker_start },
+	{ FRAME_STAGE, 1, worker_start },
+	{ FRAME_WATCH_DISK, 0, serve_disk_watch },
 };
 
 static int dispatch(struct supervisor *sup, struct call *call, const struct frame *frame,
