@@ -271,6 +271,8 @@ enum vitro_usage {
 	VITRO_CPU_NS = 1,
 	VITRO_PEAK_MEMORY_BYTES = 2,
 	VITRO_OOM_KILLS = 3,
+	/* Of the sandbox's other processes. Where it is -1, VITRO_OOM_KILLS may include them. */
+	VITRO_OTHER_OOM_KILLS = 4,
 };
 
 struct vitro_result;

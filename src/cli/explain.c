@@ -118,24 +118,37 @@ static void hint_at_limit(const struct job *job, int flag)
 		 job->sandbox ? " when you start the sandbox" : "");
 }
 
+/* Returns whether the memory limit killed anything. */
+static bool explain_oom_kills(const struct vitro_result *result)
+{
+	const int64_t kills = vitro_result_usage(result, VITRO_OOM_KILLS);
+	const int64_t others = vitro_result_usage(result, VITRO_OTHER_OOM_KILLS);
+	const double limit = vitro_result_limit_value(result, VITRO_MEMORY);
+	const bool is_oom = vitro_result_outcome(result) == VITRO_OOM;
+
+	if (kills > 0 && (!is_oom || (others < 0 && kills > 1)))
+		say("the memory limit of %s killed %" PRId64 " of the %s's processes",
+		    format_size(limit).text, kills, others < 0 ? "sandbox" : "program");
+	if (others > 0)
+		say("the memory limit of %s killed %" PRId64
+		    " of the sandbox's other processes while the program ran",
+		    format_size(limit).text, others);
+	return is_oom || kills > 0 || others > 0;
+}
+
 /* Returns whether a limit was met. */
 static bool explain_limits(const struct job *job, const struct vitro_result *result)
 {
-	int64_t kills = vitro_result_usage(result, VITRO_OOM_KILLS);
-	bool memory = kills > 0 || vitro_result_outcome(result) == VITRO_OOM;
+	bool memory = explain_oom_kills(result);
 	bool pids = vitro_result_limit_reached(result, VITRO_PIDS) == 1;
 	bool disk = vitro_result_limit_reached(result, VITRO_DISK) == 1;
 	/* When a watchdog killed the program, the library's message has named its limit. */
-	bool told = vitro_result_outcome(result) == VITRO_SIGNALED &&
+	bool told = (vitro_result_outcome(result) == VITRO_SIGNALED ||
+		     vitro_result_status(result) == 0) &&
 		    *vitro_result_message(result) && !(pids && disk);
 
-	if (memory) {
-		if (vitro_result_outcome(result) != VITRO_OOM)
-			say("the memory limit of %s killed %" PRId64 " of the program's processes",
-			    format_size(vitro_result_limit_value(result, VITRO_MEMORY)).text,
-			    kills);
+	if (memory)
 		hint_at_limit(job, FLAG_MEMORY);
-	}
 	if (pids) {
 		if (!told)
 			say("the limit of %.0f processes and threads was reached",
@@ -160,13 +173,13 @@ void explain_result(const struct job *job, const struct vitro_result *result)
 		return;
 	if (*message)
 		say("%s", message);
-	if (vitro_result_status(result) == 0 || outcome == VITRO_CANCELLED)
+	if (outcome == VITRO_CANCELLED)
 		return;
 
 	if (outcome == VITRO_TIMEOUT)
 		say_hint("allow longer with --timeout DURATION, or for ever with --timeout 0");
 	if (outcome == VITRO_NOT_FOUND)
 		explain_not_found(job);
-	else if (!explain_limits(job, result) && outcome == VITRO_EXITED)
+	else if (!explain_limits(job, result) && vitro_result_exit_code(result) > 0)
 		explain_arguments(job);
 }

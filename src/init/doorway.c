@@ -4,6 +4,7 @@
 
 #include "base/buffer.h"
 #include "base/clock.h"
+#include "protocol/stop_reason.h"
 
 static int add_door(struct doorway *doorway, int door)
 {
@@ -14,6 +15,8 @@ static int add_door(struct doorway *doorway, int door)
 		return -1;
 	}
 	*slot = door;
+	if (doorway->is_stopping)
+		stop_reason_send(door, &doorway->farewell);
 	return 0;
 }
 
@@ -70,6 +73,14 @@ int doorway_step(struct doorway *doorway, const struct loop *loop, knock_handler
 			doorway->resume_at = clock_after_ms(100);
 	}
 	return loop_events(loop, doorway->owner) ? hear_knock(doorway->owner, handle, context) : 0;
+}
+
+void doorway_announce_stop(struct doorway *doorway, const struct farewell *farewell)
+{
+	doorway->is_stopping = true;
+	doorway->farewell = *farewell;
+	for (size_t i = 0; i < doorway->count; i++)
+		stop_reason_send(doorway->doors[i], farewell);
 }
 
 void doorway_close(struct doorway *doorway)

@@ -3,6 +3,7 @@
 
 #include "base/descriptor.h"
 #include "base/loop.h"
+#include "protocol/messages.h"
 
 struct doorway {
 	int owner;
@@ -10,6 +11,8 @@ struct doorway {
 	int *doors;
 	size_t count;
 	uint64_t resume_at; /* after running out of descriptors */
+	bool is_stopping;
+	struct farewell farewell;
 };
 
 /* Takes the descriptors of a request over. The first is its control socket. */
@@ -21,4 +24,6 @@ void doorway_watch(const struct doorway *doorway, struct loop *loop);
 /* Fails when the owner's door has closed. */
 int doorway_step(struct doorway *doorway, const struct loop *loop, knock_handler *handle,
 		 void *context);
+/* Tells every door but the owner's, and each that is opened later. */
+void doorway_announce_stop(struct doorway *doorway, const struct farewell *farewell);
 void doorway_close(struct doorway *doorway);

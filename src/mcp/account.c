@@ -51,12 +51,20 @@ static void tell_ending(FILE *out, const struct vitro_result *result,
 /* The shell often outlives the process that met a limit, and shows only "Killed". */
 static void tell_limits(FILE *out, const struct vitro_result *result)
 {
+	const int64_t others = vitro_result_usage(result, VITRO_OTHER_OOM_KILLS);
+
 	if (vitro_result_outcome(result) != VITRO_OOM &&
 	    vitro_result_usage(result, VITRO_OOM_KILLS) > 0)
 		fprintf(out,
-			"A process ran out of memory (OOM) and was killed. "
+			"A process %sran out of memory (OOM) and was killed. "
 			"The limit is %g MiB.\n",
-			memory_mib(result));
+			others < 0 ? "in the sandbox " : "", memory_mib(result));
+	if (others > 0)
+		fprintf(out,
+			"The sandbox ran out of memory (OOM) meanwhile, which killed %" PRId64
+			" of its other processes, such as one in the background. "
+			"The limit is %g MiB.\n",
+			others, memory_mib(result));
 	if (vitro_result_limit_reached(result, VITRO_PIDS) > 0)
 		fprintf(out, "The limit of %.0f processes was reached.\n",
 			vitro_result_limit_value(result, VITRO_PIDS));
@@ -112,6 +120,9 @@ json_t *account_of(const struct vitro_result *result, json_t *report,
 		return NULL;
 	if (vitro_result_status(result) != 0)
 		tell_ending(prose.out, result, allowance);
+	else if (*vitro_result_message(result))
+		fprintf(prose.out, "The command exited with code 0; %s.\n",
+			vitro_result_message(result));
 	tell_limits(prose.out, result);
 	tell_refusals(prose.out, json_object_get(report, "connections"));
 	if (has_stdout) {

@@ -123,7 +123,6 @@ int roster_visit(struct call *call, sandbox_task *task, struct vitro_error *err)
 	leave(call, berth);
 	if (code == VITRO_E_NOT_RUNNING)
 		return fail(err, code, "call remove_sandbox, and then create_sandbox",
-			    "the sandbox %s has stopped, and its files are gone",
-			    call_text(call, "sandbox"));
+			    "%s; its files are gone", vitro_error_message(err));
 	return code;
 }

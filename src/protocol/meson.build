@@ -6,4 +6,5 @@ protocol_sources = files(
   'messages.c',
   'request.c',
   'stage.c',
+  'stop_reason.c',
 )

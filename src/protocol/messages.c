@@ -110,6 +110,16 @@ void ending_codec(struct wire *wire, void *object)
 	wire_text(wire, ending->message, sizeof(ending->message));
 	wire_bool(wire, &ending->was_observed);
 	wire_bool(wire, &ending->had_no_aslr);
+	wire_bool(wire, &ending->knows_other_oom_kills);
+	wire_i64(wire, &ending->other_oom_kills);
+}
+
+void stop_request_codec(struct wire *wire, void *object)
+{
+	struct stop_request *request = object;
+
+	wire_u32(wire, &request->grace_ms);
+	wire_u32(wire, &request->purpose);
 }
 
 void farewell_codec(struct wire *wire, void *object)
@@ -121,6 +131,8 @@ void farewell_codec(struct wire *wire, void *object)
 	wire_i32(wire, &farewell->signal);
 	wire_i64(wire, &farewell->at);
 	wire_u64(wire, &farewell->output_bytes);
+	wire_u32(wire, &farewell->purpose);
+	wire_u64(wire, &farewell->ttl_ms);
 }
 
 static void process_row_codec(struct wire *wire, void *object)

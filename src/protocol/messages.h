@@ -5,7 +5,7 @@
 #include "network/allow_list.h"
 
 #define LIMIT_COUNT 4 /* of enum vitro_limit */
-#define USAGE_COUNT 4 /* of enum vitro_usage */
+#define USAGE_COUNT 4 /* of enum vitro_usage, before VITRO_OTHER_OOM_KILLS */
 #define MILLICPUS 1000
 
 /* After a deadline or a cancel, SIGKILL follows SIGTERM by this much. */
@@ -122,6 +122,8 @@ struct ending {
 	char message[640];
 	bool was_observed; /* and no event was lost */
 	bool had_no_aslr;
+	bool knows_other_oom_kills; /* otherwise the command's own count may include them */
+	int64_t other_oom_kills;    /* of the sandbox's other processes, while it ran */
 };
 
 enum farewell_reason {
@@ -134,6 +136,17 @@ enum farewell_reason {
 	ENDED_DISK,
 };
 
+enum stop_purpose {
+	STOP_ONLY,
+	STOP_TO_RESTART,
+	STOP_TO_REMOVE,
+};
+
+struct stop_request {
+	uint32_t grace_ms;
+	uint32_t purpose;
+};
+
 /* Why a long-lived sandbox ended. The keeper stores it. */
 struct farewell {
 	uint32_t reason;
@@ -141,6 +154,8 @@ struct farewell {
 	int32_t signal;
 	int64_t at;	       /* Unix time */
 	uint64_t output_bytes; /* that the main program wrote, so that a cut log shows */
+	uint32_t purpose;      /* with ENDED_STOPPED */
+	uint64_t ttl_ms;
 };
 
 struct process_row {
@@ -170,6 +185,7 @@ wire_codec lodging_codec;
 wire_codec greeting_codec;
 wire_codec spawn_codec;
 wire_codec ending_codec;
+wire_codec stop_request_codec;
 wire_codec farewell_codec;
 wire_codec process_table_codec;
 wire_codec stats_codec;

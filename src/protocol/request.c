@@ -4,6 +4,7 @@
 
 #include "base/clock.h"
 #include "base/descriptor.h"
+#include "protocol/stop_reason.h"
 
 /* For requests that only look something up. */
 #define PATIENCE_MS 120000
@@ -38,14 +39,18 @@ int request_open(struct request *request, int door, enum frame_type type, wire_c
 
 	if (make_socket_pair(SOCK_STREAM, &request->control, &fds[0]) < 0)
 		return error_from_errno(err, "cannot make a socket");
+	request->has_door = true;
+	request->door = door;
 	for (size_t i = 0; i < pipe_count; i++)
 		fds[i + 1] = pipes[i];
 	status = send_with_fds(door, &version, sizeof(version), fds, pipe_count + 1);
 	close_fd(&fds[0]);
 	if (status == 0 && frame_send(request->control, type, codec, body) == 0)
 		return 0;
-	if (errno == EPIPE || errno == ECONNRESET || errno == ENOTCONN || errno == EBADF)
+	if (errno == EPIPE || errno == ECONNRESET || errno == ENOTCONN || errno == EBADF) {
+		TRY(check_not_stopped(door, err));
 		return error_set(err, VITRO_E_NOT_RUNNING, "the sandbox is not running");
+	}
 	if (errno == E2BIG)
 		return error_set(err, VITRO_E_TOO_LARGE, "the request is larger than %u MiB",
 				 FRAME_MAX_BODY >> 20);
@@ -59,9 +64,11 @@ int request_answer(struct request *request, wire_codec *codec, void *answer, uin
 
 	if (inbox_wait(&request->inbox, request->control, deadline, &frame) == 0)
 		return answer_decode(&frame, codec, answer, err);
-	if (errno == EPIPE)
-		return error_set(err, VITRO_E_TRANSPORT, "the sandbox ended before it answered");
-	return error_with_errno(err, VITRO_E_TRANSPORT, "no answer from the sandbox");
+	if (errno != EPIPE)
+		return error_with_errno(err, VITRO_E_TRANSPORT, "no answer from the sandbox");
+	if (request->has_door)
+		TRY(check_not_stopped(request->door, err));
+	return error_set(err, VITRO_E_TRANSPORT, "the sandbox ended before it answered");
 }
 
 void request_close(struct request *request)

@@ -25,7 +25,7 @@ enum frame_type {
 			       struct ending */
 	FRAME_CONNECT = 11, /* a port number; to the server, from it; nothing */
 	FRAME_SEAL = 12,    /* nothing: set-up is over, so --read-only takes hold */
-	FRAME_STOP = 13,    /* the grace in ms; no answer, but the socket closes at the end */
+	FRAME_STOP = 13,    /* struct stop_request; no answer, but the socket closes at the end */
 	FRAME_SECRETS = 14, /* nothing; a strlist of the values to mask */
 	FRAME_TOP = 15,	    /* nothing; struct process_table */
 	FRAME_STATS = 16,   /* nothing; struct stats */
@@ -54,6 +54,7 @@ enum frame_type {
 	FRAME_COMMIT = 41,
 	FRAME_FAREWELL = 42,
 	FRAME_POD_STAGE = 43,
+	FRAME_STOPPING = 45, /* up a tunnel: the struct farewell so far, for the doors */
 
 	/* 50 to 59 are those of init/tunnel.c. */
 };
@@ -66,6 +67,8 @@ void size_codec(struct wire *wire, void *size);
 struct request {
 	int control;
 	struct inbox inbox;
+	bool has_door;
+	int door; /* borrowed, to learn why no answer came */
 };
 
 #define REQUEST_INIT          \

@@ -9,6 +9,7 @@
 #include "base/quantity.h"
 #include "base/relay.h"
 #include "base/sigpipe.h"
+#include "protocol/stop_reason.h"
 #include "sandbox/process.h"
 #include "sandbox/witness.h"
 
@@ -141,9 +142,11 @@ int process_hear(struct vitro_process *process, struct vitro_error *err)
 						"cannot take in what the sandbox observed");
 	if (found == 0 && got > 0)
 		return 0;
-	if (found <= 0)
+	if (found <= 0) {
+		TRY(check_not_stopped(process->door, err));
 		return error_set(err, VITRO_E_TRANSPORT,
 				 "the sandbox ended without saying what became of the program");
+	}
 	TRY(take_ending(process, &frame, err));
 	if (!makes_sense(&result->ending))
 		return error_set(err, VITRO_E_TRANSPORT, "the sandbox's answer makes no sense");

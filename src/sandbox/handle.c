@@ -5,6 +5,7 @@
 
 #include "base/clock.h"
 #include "base/lease.h"
+#include "protocol/stop_reason.h"
 #include "sandbox/registry.h"
 
 static int load(struct vitro_sandbox *sandbox, struct vitro_error *err)
@@ -187,6 +188,20 @@ static int stale(const struct vitro_sandbox *sandbox, const char *what, struct v
 			 err, "open it again to reach the new one");
 }
 
+static int not_running(const struct vitro_sandbox *sandbox, struct vitro_error *err)
+{
+	struct farewell farewell;
+
+	if (!stop_reason_peek(sandbox->door, &farewell))
+		farewell = record_farewell(sandbox->dir);
+	/* The keeper may be yet to store the reason. */
+	if (farewell.reason == ENDED_LOST && !farewell.at)
+		return error_set(err, VITRO_E_NOT_RUNNING, "the sandbox %s is not running",
+				 sandbox->name);
+	return error_set(err, VITRO_E_NOT_RUNNING, "the sandbox %s is not running: %s",
+			 sandbox->name, describe_stop(&farewell).text);
+}
+
 int sandbox_check_identity(const struct vitro_sandbox *sandbox, struct vitro_error *err)
 {
 	char id[ID_DIGITS + 1];
@@ -199,8 +214,7 @@ int sandbox_check_identity(const struct vitro_sandbox *sandbox, struct vitro_err
 					   "vitro did not start the container %s", sandbox->name),
 				 err, "it can run commands in it, and copy files");
 	if (sandbox->tie && !door_is_open(sandbox->door))
-		return error_set(err, VITRO_E_NOT_RUNNING, "the sandbox %s has ended",
-				 sandbox->name);
+		return not_running(sandbox, err);
 	if (sandbox->tie)
 		return 0;
 	dir = registry_find(sandbox->id, id, err);
@@ -266,12 +280,12 @@ int sandbox_explain(const struct vitro_sandbox *sandbox, int status, struct vitr
 	if (status != VITRO_E_NOT_RUNNING)
 		return status;
 	TRY(sandbox_check(sandbox, err));
+	status = not_running(sandbox, err);
 	if (sandbox->record.engine->is_cluster)
-		return with_hint(error_set(err, VITRO_E_NOT_RUNNING,
-					   "the sandbox %s is not running", sandbox->name),
-				 err, "`vitro inspect %s` says why", sandbox->name);
-	return with_hint(
-		error_set(err, VITRO_E_NOT_RUNNING, "the sandbox %s is not running", sandbox->name),
-		err, "`vitro inspect %s` says why, and `vitro restart %s` starts it again",
-		sandbox->name, sandbox->name);
+		error_hint(err, "`vitro inspect %s` tells more", sandbox->name);
+	else
+		error_hint(err,
+			   "`vitro inspect %s` tells more, and `vitro restart %s` starts it again",
+			   sandbox->name, sandbox->name);
+	return status;
 }

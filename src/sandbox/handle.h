@@ -37,6 +37,9 @@ int sandbox_tie(struct instance *instance, const struct scratch *site, struct vi
 		struct vitro_error *err);
 /* Fails for a tied sandbox, which can be ended in one way only. */
 int sandbox_check_untied(const struct vitro_sandbox *sandbox, struct vitro_error *err);
+/* As vitro_sandbox_stop(). Requests that it cuts short are told the purpose. */
+int sandbox_stop(const struct vitro_sandbox *sandbox, enum stop_purpose purpose, uint64_t grace_ms,
+		 struct vitro_error *err);
 bool sandbox_is_running(const struct vitro_sandbox *sandbox);
 /*
  * Fails if the sandbox was removed, replaced or started again since the handle was made, and if it

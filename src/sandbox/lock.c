@@ -67,12 +67,12 @@ int sandbox_take_lease(const struct vitro_sandbox *sandbox, bool wait, struct sc
 	return sandbox_check_identity(sandbox, err);
 }
 
-int sandbox_stop_and_take_lease(const struct vitro_sandbox *sandbox, uint64_t grace_ms,
-				struct scratch *site, struct vitro_error *err)
+int sandbox_stop_and_take_lease(const struct vitro_sandbox *sandbox, enum stop_purpose purpose,
+				uint64_t grace_ms, struct scratch *site, struct vitro_error *err)
 {
 	int is_running;
 
-	TRY(vitro_sandbox_stop(sandbox, grace_ms, err));
+	TRY(sandbox_stop(sandbox, purpose, grace_ms, err));
 	TRY(is_running = sandbox_take_lease(sandbox, true, site, err));
 	if (is_running)
 		return error_set(err, VITRO_E_TRANSPORT, "the sandbox %s does not stop",

@@ -21,5 +21,5 @@ void transition_end(int *lock);
 int sandbox_take_lease(const struct vitro_sandbox *sandbox, bool wait, struct scratch *site,
 		       struct vitro_error *err);
 /* Stops the sandbox, and takes that lease. The caller has begun a transition. */
-int sandbox_stop_and_take_lease(const struct vitro_sandbox *sandbox, uint64_t grace_ms,
-				struct scratch *site, struct vitro_error *err);
+int sandbox_stop_and_take_lease(const struct vitro_sandbox *sandbox, enum stop_purpose purpose,
+				uint64_t grace_ms, struct scratch *site, struct vitro_error *err);

@@ -96,6 +96,10 @@ bool vitro_result_output_truncated(const struct vitro_result *result, enum vitro
 
 int64_t vitro_result_usage(const struct vitro_result *result, enum vitro_usage figure)
 {
+	if (figure == VITRO_OTHER_OOM_KILLS)
+		return result->ending.knows_other_oom_kills && result->ending.other_oom_kills >= 0
+			       ? result->ending.other_oom_kills
+			       : -1;
 	return (unsigned)figure < USAGE_COUNT && result->ending.usage[figure] >= 0
 		       ? result->ending.usage[figure]
 		       : -1;
@@ -207,11 +211,12 @@ json_t *result_to_json(const struct vitro_result *result)
 		json_figure(ending->signal ? ending->signal : -1), "message",
 		json_text(ending->message));
 	AUTO_JSON json_t *rest = json_pack(
-		"{s{so so so so} so so so}", "usage", "wall_ms",
+		"{s{so so so so so} so so so}", "usage", "wall_ms",
 		json_milliseconds(ending->usage[VITRO_WALL_NS]), "cpu_ms",
 		json_milliseconds(ending->usage[VITRO_CPU_NS]), "peak_memory_bytes",
 		json_figure(ending->usage[VITRO_PEAK_MEMORY_BYTES]), "oom_kills",
-		json_figure(ending->usage[VITRO_OOM_KILLS]), "limits",
+		json_figure(ending->usage[VITRO_OOM_KILLS]), "other_oom_kills",
+		json_figure(vitro_result_usage(result, VITRO_OTHER_OOM_KILLS)), "limits",
 		limits_to_json(result->limits, ending->reached), "network", network_to_json(result),
 		"connections", connections_to_json(&result->connections));
 

@@ -162,7 +162,7 @@ static int stop_and_start(const struct vitro_sandbox *sandbox, uint64_t grace_ms
 	AUTO(scratch_release) struct scratch site = SCRATCH_INIT;
 	AUTO_INSTANCE struct instance instance = INSTANCE_INIT;
 
-	TRY(sandbox_stop_and_take_lease(sandbox, grace_ms, &site, err));
+	TRY(sandbox_stop_and_take_lease(sandbox, STOP_TO_RESTART, grace_ms, &site, err));
 	TRY(instance_launch(&instance, recipe, &fetching, &site, true, err));
 	unlinkat(site.dir, FAREWELL_FILE, 0);
 	TRY(record_store(site.dir, site.id, sandbox->name, &sandbox->record, recipe, &instance,

@@ -23,17 +23,18 @@ static void ring_keeper(const struct vitro_sandbox *sandbox)
 		write_all(bell, "", 1);
 }
 
-int vitro_sandbox_stop(const struct vitro_sandbox *sandbox, uint64_t grace_ms,
-		       struct vitro_error *err)
+int sandbox_stop(const struct vitro_sandbox *sandbox, enum stop_purpose purpose, uint64_t grace_ms,
+		 struct vitro_error *err)
 {
 	const uint32_t grace = grace_ms < UINT32_MAX ? (uint32_t)grace_ms : UINT32_MAX;
+	const struct stop_request stop = { grace, purpose };
 	const uint64_t deadline = clock_after_ms((uint64_t)grace + PATIENCE_MS);
 	AUTO_REQUEST struct request request = REQUEST_INIT;
 	int status;
 
 	TRY(sandbox_check_identity(sandbox, err));
-	status = request_open(&request, sandbox->door, FRAME_STOP, number_codec, &grace, NULL, 0,
-			      err);
+	status = request_open(&request, sandbox->door, FRAME_STOP, stop_request_codec, &stop, NULL,
+			      0, err);
 	if (status < 0 && status != VITRO_E_NOT_RUNNING)
 		return status;
 	if (status == 0 &&
@@ -49,6 +50,12 @@ int vitro_sandbox_stop(const struct vitro_sandbox *sandbox, uint64_t grace_ms,
 		clock_sleep(MILLISECOND);
 	}
 	return 0;
+}
+
+int vitro_sandbox_stop(const struct vitro_sandbox *sandbox, uint64_t grace_ms,
+		       struct vitro_error *err)
+{
+	return sandbox_stop(sandbox, STOP_ONLY, grace_ms, err);
 }
 
 /* The caller has begun a transition, and has the lease in `site`. A sweep deletes the files. */
@@ -71,10 +78,10 @@ static int stop_and_discard(const struct vitro_sandbox *sandbox, struct vitro_er
 	if (is_busy) {
 		/* That may be a restart, which gives the sandbox time to stop, or waits for a port.
 		 */
-		TRY(vitro_sandbox_stop(sandbox, 0, err));
+		TRY(sandbox_stop(sandbox, STOP_TO_REMOVE, 0, err));
 		TRY(transition_begin(sandbox, true, &lock, err));
 	}
-	TRY(sandbox_stop_and_take_lease(sandbox, 0, &site, err));
+	TRY(sandbox_stop_and_take_lease(sandbox, STOP_TO_REMOVE, 0, &site, err));
 	return discard(sandbox, &site, err);
 }
 

@@ -68,16 +68,15 @@ def test_usage_is_each_commands_own(shared, engine):
 
 
 @pytest.mark.limits
-def test_oom_kill_is_charged_to_its_own_command(start, engine):
+def test_oom_kill_is_charged_to_its_own_command(start):
     sandbox = start("--memory", "32m")
     bystander = sandbox.spawn("touch /tmp/ready; cat; kill -9 $$", "--json", stdin=PIPE)
     sandbox("until [ -e /tmp/ready ]; do sleep 0.05; done")
     hog = sandbox.result(["guest", "alloc", "128", "hold"])
     assert (hog["outcome"], hog["usage"]["oom_kills"]) == ("oom", 1)
     result = schemas.parse("result", bystander.finish(status=137).stdout)
-    # A container has one count for all of its commands.
-    counted = 0 if engine == "native" else 1
-    assert (result["outcome"], result["usage"]["oom_kills"]) == ("signaled", counted)
+    assert (result["outcome"], result["usage"]["oom_kills"]) == ("signaled", 0)
+    assert result["usage"]["other_oom_kills"] == 1
     assert sandbox.stats()["oom_kills"] == 1
 
 

@@ -60,6 +60,7 @@ static void hear_supervisor(void *context, const struct frame *frame)
 {
 	struct bridge *bridge = context;
 	struct launched launched = { 0 };
+	struct farewell farewell = { 0 };
 	struct vitro_error err;
 
 	if (bridge->start_deadline != NEVER) {
@@ -67,6 +68,10 @@ static void hear_supervisor(void *context, const struct frame *frame)
 		close(FD_TETHER);
 		answer_send(bridge->owner, answer_decode(frame, readiness_codec, &launched, &err),
 			    readiness_codec, &launched, &err);
+	} else if (frame->type == FRAME_STOPPING) {
+		if (!bridge->doorway.is_stopping &&
+		    frame_decode(frame, farewell_codec, &farewell) == 0)
+			doorway_announce_stop(&bridge->doorway, &farewell);
 	} else if (frame->type == FRAME_FAREWELL) {
 		bridge->has_farewell = frame_decode(frame, farewell_codec, &bridge->farewell) == 0;
 	}

@@ -11,7 +11,9 @@
 #include "init/supervisor/furnish.h"
 #include "init/supervisor/processes.h"
 #include "init/supervisor/state.h"
+#include "init/supervisor/survey.h"
 #include "init/supervisor/verdict.h"
+#include "init/supervisor/worker.h"
 #include "protocol/request.h"
 
 #define RECHECK (5 * MILLISECOND)
@@ -68,6 +70,8 @@ static int launch(struct supervisor *sup, struct command *command, const struct 
 	for (int tries = 0; tries < 2; tries++) {
 		if (!sup->spare.pid)
 			TRY(child_prepare(sup, &sup->spare, command->slate, err));
+		if (sup->settings->long_lived)
+			command->sandbox_oom_kills = survey_oom_kills(sup);
 		cell_begin(&sup->spare.cell);
 		disk_watch_admit(sup, sup->spare.pid);
 		command->started_at = clock_now();
@@ -233,12 +237,12 @@ static void report(struct supervisor *sup, struct command *command)
 	command->has_new_orphan = true;
 	sup->wants_spare = sup->settings->long_lived;
 	if (command->is_main) {
-		/* If a stop is under way, the others keep the rest of its grace. */
-		if (!sup->stopping)
-			supervisor_stop(sup, farewell_reason(command, &ending), 0);
 		sup->farewell.exit_code = ending.exit_code;
 		sup->farewell.signal = ending.signal;
 		sup->farewell.output_bytes = ending.stdout_bytes + ending.stderr_bytes;
+		/* If a stop is under way, the others keep the rest of its grace. */
+		if (!sup->stopping)
+			supervisor_stop(sup, farewell_reason(command, &ending), 0);
 	}
 }
 
@@ -383,8 +387,11 @@ void commands_doom(struct supervisor *sup, enum doom doom)
 {
 	struct command *command;
 
-	LIST_FOREACH (command, &sup->commands, link)
+	LIST_FOREACH (command, &sup->commands, link) {
 		doom_command(sup, command, doom, 0);
+		command->mass_kill = doom;
+	}
+	workers_doom(sup, doom);
 	commands_note_kill(sup);
 	signal_everything(sup, SIGKILL);
 }

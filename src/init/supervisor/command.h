@@ -51,6 +51,9 @@ struct command {
 	uint64_t peak_memory;	    /* by the watchdog */
 	int64_t oom_kills;	    /* by the watchdog */
 	int64_t oom_kills_survived; /* the count at which the program was last seen alive */
+	int64_t sandbox_oom_kills;  /* the whole sandbox's count when it started */
+	int64_t others_seen_killed; /* where the sandbox has only one count */
+	enum doom mass_kill;	    /* why every process was killed before its result was out */
 	bool reached[LIMIT_COUNT];  /* by the watchdogs */
 };
 

@@ -7,6 +7,7 @@
 #include "init/supervisor/state.h"
 #include "init/supervisor/worker.h"
 #include "protocol/request.h"
+#include "protocol/stop_reason.h"
 
 static int serve_seal(struct supervisor *sup, struct call *call, const struct frame *frame,
 		      struct vitro_error *err)
@@ -20,11 +21,13 @@ static int serve_seal(struct supervisor *sup, struct call *call, const struct fr
 static int serve_stop(struct supervisor *sup, struct call *call, const struct frame *frame,
 		      struct vitro_error *err)
 {
-	uint32_t grace_ms = 0;
+	struct stop_request request = { 0 };
 
-	if (frame_decode(frame, number_codec, &grace_ms) < 0)
+	if (frame_decode(frame, stop_request_codec, &request) < 0)
 		return error_with_errno(err, VITRO_E_TRANSPORT, "cannot read the request");
-	supervisor_stop(sup, ENDED_STOPPED, grace_ms);
+	if (!sup->stopping)
+		sup->farewell.purpose = request.purpose;
+	supervisor_stop(sup, ENDED_STOPPED, request.grace_ms);
 	/* It closes when this process ends, and that is the answer. */
 	take_fd(&call->control);
 	return 0;
@@ -64,7 +67,7 @@ static int dispatch(struct supervisor *sup, struct call *call, const struct fram
 		    struct vitro_error *err)
 {
 	if (sup->stopping && frame->type != FRAME_STOP)
-		return error_set(err, VITRO_E_NOT_RUNNING, "the sandbox is stopping");
+		return error_stopped(&sup->farewell, err);
 	for (size_t i = 0; i < ARRAY_SIZE(services); i++) {
 		if (services[i].type != frame->type)
 			continue;
@@ -126,6 +129,14 @@ int doors_open(struct supervisor *sup, struct vitro_error *err)
 			 sup->settings->long_lived) < 0)
 		return error_from_errno(err, "cannot open the sandbox's door");
 	return 0;
+}
+
+void doors_announce_stop(struct supervisor *sup)
+{
+	if (sup->premises.tunnel)
+		tunnel_post(sup->premises.tunnel, FRAME_STOPPING, farewell_codec, &sup->farewell);
+	else
+		doorway_announce_stop(&sup->doors.doorway, &sup->farewell);
 }
 
 void doors_watch(const struct supervisor *sup, struct loop *loop)

@@ -22,6 +22,8 @@ struct doors {
 };
 
 int doors_open(struct supervisor *sup, struct vitro_error *err);
+/* Before anything is killed, so that whoever loses an answer by that can learn why. */
+void doors_announce_stop(struct supervisor *sup);
 void doors_watch(const struct supervisor *sup, struct loop *loop);
 /* Fails when the owner has gone. */
 int doors_step(struct supervisor *sup, const struct loop *loop);

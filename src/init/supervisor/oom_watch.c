@@ -3,18 +3,22 @@
 #include <fcntl.h>
 #include <stdio.h>
 #include <sys/eventfd.h>
+#include <sys/wait.h>
 
 #include "base/clock.h"
 #include "base/io.h"
 #include "init/supervisor/command.h"
 #include "init/supervisor/processes.h"
 #include "init/supervisor/state.h"
+#include "init/supervisor/survey.h"
 
 /* The alarm of cgroup v1 comes before the kill, so the count is watched closely for a while. */
 #define ALERT (250 * MILLISECOND)
 #define HIGH_ALERT (20 * MILLISECOND)
 #define ALERT_TICK (MILLISECOND / 4)
 #define POLL_TICK (20 * MILLISECOND)
+/* How long a victim may take to free its memory and die. */
+#define DYING (2 * SECOND)
 
 void oom_watch_open(struct supervisor *sup)
 {
@@ -55,10 +59,58 @@ void oom_watch_watch(const struct supervisor *sup, struct loop *loop)
 		loop_wake_at(loop, sup->oom.next_look);
 }
 
+bool oom_count_is_shared(const struct supervisor *sup)
+{
+	return sup->settings->long_lived && limit_of(sup, VITRO_MEMORY)->enforcer == BY_ENGINE;
+}
+
+static void note_shared_count(struct supervisor *sup)
+{
+	struct oom_watch *watch = &sup->oom;
+	const int64_t kills = survey_oom_kills(sup);
+
+	if (clock_now() > watch->claim_until)
+		watch->unclaimed_kills = 0;
+	if (kills <= watch->kills)
+		return;
+	watch->unclaimed_kills += kills - watch->kills;
+	watch->kills = kills;
+	watch->claim_until = clock_now() + DYING;
+}
+
+static void claim_kill(struct supervisor *sup, pid_t victim)
+{
+	const uint64_t tag = process_tag(victim);
+	struct command *command;
+
+	note_shared_count(sup);
+	if (sup->oom.unclaimed_kills == 0 || tag == 0)
+		return;
+	sup->oom.unclaimed_kills--;
+	LIST_FOREACH (command, &sup->commands, link)
+		if (command->child.tag != tag &&
+		    command->others_seen_killed < sup->oom.kills - command->sandbox_oom_kills)
+			command->others_seen_killed++;
+}
+
+pid_t oom_watch_next_to_reap(struct supervisor *sup)
+{
+	siginfo_t child = { 0 };
+
+	if (!oom_count_is_shared(sup) ||
+	    waitid(P_ALL, 0, &child, WEXITED | WNOHANG | WNOWAIT | __WALL) < 0 || child.si_pid == 0)
+		return -1;
+	if (child.si_code == CLD_KILLED && child.si_status == SIGKILL)
+		claim_kill(sup, child.si_pid);
+	return child.si_pid;
+}
+
 static void note_survivors(struct supervisor *sup)
 {
 	struct command *command;
 
+	if (oom_count_is_shared(sup))
+		note_shared_count(sup);
 	LIST_FOREACH (command, &sup->commands, link) {
 		int64_t count = command->phase == COMMAND_RUNNING
 					? cell_oom_kills(&command->child.cell)

@@ -23,6 +23,7 @@ struct supervisor {
 	struct doors doors;
 	LIST_HEAD(, command) commands;
 	LIST_HEAD(, connection) connections;
+	LIST_HEAD(, worker) workers;
 	int proxy;		   /* its listener, or -1 */
 	struct child spare;	   /* made ahead of need, with a pid of 0 if there is none */
 	struct slate *spare_slate; /* while the spare is one for a command without ASLR */

@@ -15,6 +15,7 @@
 #include "init/supervisor/furnish.h"
 #include "init/supervisor/processes.h"
 #include "init/supervisor/state.h"
+#include "init/supervisor/worker.h"
 
 /* After the last SIGKILL: how long results and output may take to get out. */
 #define LINGER (3 * SECOND)
@@ -68,6 +69,7 @@ int supervisor_create(const struct premises *premises, struct supervisor **creat
 	sup->pid = getpid();
 	sup->started = sup->pid == 1 ? 0 : process_start(sup->pid);
 	sup->farewell.exit_code = -1;
+	sup->farewell.ttl_ms = sup->settings->ttl_ms;
 	sup->expires_at = sup->settings->ttl_ms ? clock_after_ms(sup->settings->ttl_ms) : NEVER;
 	sup->wants_spare = true;
 	if (sup->settings->expects_no_aslr && (sup->spare_slate = slate_create()))
@@ -95,6 +97,7 @@ void supervisor_stop(struct supervisor *sup, enum farewell_reason reason, uint64
 		return;
 	sup->stopping = true;
 	sup->farewell.reason = reason;
+	doors_announce_stop(sup);
 	commands_warn_of_stop(sup);
 	child_dismiss(sup, &sup->spare);
 	if (grace_ms > 0) {
@@ -127,7 +130,8 @@ static void reap(struct supervisor *sup)
 
 	if (read(sup->child_signals, signals, sizeof(signals)) < 0)
 		return;
-	while ((pid = wait4(-1, &status, WNOHANG | WUNTRACED | __WALL, &usage)) > 0) {
+	while ((pid = wait4(oom_watch_next_to_reap(sup), &status, WNOHANG | WUNTRACED | __WALL,
+			    &usage)) > 0) {
 		if (WIFSTOPPED(status)) {
 			/* A workload can stop a worker, which has no tag, but not keep it so. */
 			if (pid != sup->spare.pid && process_tag(pid) >= first_tag())
@@ -136,6 +140,7 @@ static void reap(struct supervisor *sup)
 			sup->spare.pid = 0;
 			child_release(sup, &sup->spare);
 		} else {
+			workers_reaped(sup, pid, status);
 			commands_reaped(sup, pid, status, &usage);
 		}
 	}

@@ -7,6 +7,8 @@
 
 #include "base/quantity.h"
 #include "init/supervisor/state.h"
+#include "init/supervisor/survey.h"
+#include "protocol/stop_reason.h"
 
 PRINTF(2) static void say(struct ending *ending, const char *format, ...)
 {
@@ -65,6 +67,48 @@ static void measure(struct supervisor *sup, const struct command *command, struc
 	ending->reached[VITRO_DISK] = was_reached(sup, command, VITRO_DISK, -1);
 }
 
+/* The limits are the sandbox's, so it need not be the command that used the memory who dies. */
+static void count_other_kills(const struct supervisor *sup, const struct command *command,
+			      struct ending *ending)
+{
+	int64_t *own = &ending->usage[VITRO_OOM_KILLS];
+	int64_t others = 0;
+
+	if (*own < 0)
+		return;
+	if (oom_count_is_shared(sup)) {
+		others = command->others_seen_killed;
+		/* Of a process that its own parent reaped, nobody can tell whose it was. */
+		if (*own != others + (ending->outcome == VITRO_OOM))
+			return;
+		*own -= others;
+	} else if (sup->settings->long_lived) {
+		others = survey_oom_kills(sup) - command->sandbox_oom_kills - *own;
+	}
+	ending->knows_other_oom_kills = true;
+	if (others > 0) {
+		ending->other_oom_kills = others;
+		ending->reached[VITRO_MEMORY] = 1;
+	}
+}
+
+struct mass_kill describe_mass_kill(const struct supervisor *sup, enum doom doom)
+{
+	static const char start[] = "every process in the sandbox was killed, because";
+	struct mass_kill kill;
+
+	if (doom == DOOM_DISK)
+		snprintf(kill.text, sizeof(kill.text), "%s its files passed the disk limit of %s",
+			 start, describe_size(limit_of(sup, VITRO_DISK)->value).text);
+	else if (doom == DOOM_PIDS)
+		snprintf(kill.text, sizeof(kill.text), "%s it passed the limit of %llu processes",
+			 start, (unsigned long long)limit_of(sup, VITRO_PIDS)->value);
+	else
+		snprintf(kill.text, sizeof(kill.text), "%s it ran on past its share of CPU time",
+			 start);
+	return kill;
+}
+
 static void explain_doom(const struct supervisor *sup, const struct command *command,
 			 struct ending *ending)
 {
@@ -76,10 +120,15 @@ static void explain_doom(const struct supervisor *sup, const struct command *com
 		ending->outcome = VITRO_CANCELLED;
 		ending->exit_code = -1;
 		say(ending, "cancelled");
+	} else if (command->doom == DOOM_STOP) {
+		/* A program that exits at SIGTERM, even with status 0, has not finished its job. */
+		say(ending, "%s the sandbox stopped: %s",
+		    ending->outcome == VITRO_EXITED ? "exited as" : "ended because",
+		    describe_stop(&sup->farewell).text);
+	} else if (sup->settings->long_lived) {
+		say(ending, "%s", describe_mass_kill(sup, command->doom).text);
 	} else if (ending->outcome == VITRO_EXITED) {
 		return; /* it ended by itself after all */
-	} else if (command->doom == DOOM_STOP) {
-		say(ending, "ended because the sandbox stopped");
 	} else if (command->doom == DOOM_DISK) {
 		say(ending, "killed for writing more than the disk limit of %s",
 		    describe_size(limit_of(sup, VITRO_DISK)->value).text);
@@ -117,6 +166,8 @@ int judge(struct supervisor *sup, const struct command *command, struct ending *
 	} else if (ending->signal == SIGXFSZ && ending->reached[VITRO_DISK] == 1) {
 		say(ending, "killed for writing more than the disk limit of %s",
 		    describe_size(limit_of(sup, VITRO_DISK)->value).text);
+	} else if (command->mass_kill != DOOM_NONE && sup->settings->long_lived) {
+		say(ending, "%s", describe_mass_kill(sup, command->mass_kill).text);
 	} else if (ending->signal == SIGXFSZ) {
 		say(ending,
 		    "killed for making a file too large; with --disk as it is, the most is %s",
@@ -138,6 +189,7 @@ int judge(struct supervisor *sup, const struct command *command, struct ending *
 		    "files cannot change owner here: the sandbox has one id, because you have "
 		    "no subuid range or no newuidmap; `vitro doctor` tells how to get them");
 	}
+	count_other_kills(sup, command, ending);
 	return 0;
 }
 

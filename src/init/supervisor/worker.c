@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <sys/stat.h>
+#include <sys/wait.h>
 
 #include "base/descriptor.h"
 #include "init/supervisor/confine.h"
@@ -9,7 +10,16 @@
 #include "init/supervisor/serve_stage.h"
 #include "init/supervisor/state.h"
 #include "init/supervisor/survey.h"
+#include "init/supervisor/verdict.h"
 #include "protocol/request.h"
+#include "protocol/stop_reason.h"
+
+struct worker {
+	LIST_ENTRY(worker) link;
+	pid_t pid;
+	int control; /* to answer in its place if it is killed */
+	enum doom doom;
+};
 
 struct fd_list {
 	int *fds;
@@ -97,7 +107,8 @@ static void work(const struct supervisor *sup, struct call *call, const struct f
 int worker_start(struct supervisor *sup, struct call *call, const struct frame *frame,
 		 struct vitro_error *err)
 {
-	pid_t pid = fork();
+	AUTO_FREE struct worker *worker = calloc(1, sizeof(*worker));
+	const pid_t pid = worker ? fork() : -1;
 
 	if (pid < 0)
 		return error_from_errno(err, "cannot start a process in the sandbox");
@@ -108,5 +119,49 @@ int worker_start(struct supervisor *sup, struct call *call, const struct frame *
 		work(sup, call, frame);
 		_exit(EXIT_SUCCESS);
 	}
+	worker->pid = pid;
+	worker->control = take_fd(&call->control);
+	LIST_INSERT_HEAD(&sup->workers, worker, link);
+	take_pointer(&worker);
 	return 0;
+}
+
+void workers_doom(struct supervisor *sup, enum doom doom)
+{
+	struct worker *worker;
+
+	LIST_FOREACH (worker, &sup->workers, link)
+		worker->doom = doom;
+}
+
+static int explain_kill(const struct supervisor *sup, const struct worker *worker, int number,
+			struct vitro_error *err)
+{
+	if (worker->doom != DOOM_NONE)
+		return error_set(err, VITRO_E_TRANSPORT, "the request was cut short: %s",
+				 describe_mass_kill(sup, worker->doom).text);
+	if (sup->stopping)
+		return error_stopped(&sup->farewell, err);
+	return error_set(err, VITRO_E_TRANSPORT,
+			 "the request was cut short: signal %d ended the process that served it",
+			 number);
+}
+
+void workers_reaped(struct supervisor *sup, pid_t pid, int status)
+{
+	struct worker *worker;
+	struct vitro_error err;
+
+	LIST_FOREACH (worker, &sup->workers, link) {
+		if (worker->pid != pid)
+			continue;
+		if (WIFSIGNALED(status) && set_nonblocking(worker->control) == 0)
+			answer_send(worker->control,
+				    explain_kill(sup, worker, WTERMSIG(status), &err), NULL, NULL,
+				    &err);
+		LIST_REMOVE(worker, link);
+		close_fd(&worker->control);
+		free(worker);
+		return;
+	}
 }
