@@ -45,14 +45,17 @@ void decoys_release(struct decoys *decoys)
 	strlist_release(&decoys->folders);
 }
 
-static bool is_vacant(const struct decoys *decoys, int door, const char *path)
+/* 1 or 0, or -1 if that could not be learned. */
+static int is_vacant(const struct decoys *decoys, int door, const char *path)
 {
 	AUTO_BUFFER struct buffer bytes = { 0 };
+	struct vitro_error why;
 
 	if (path_is_within_any(path, &decoys->folders))
-		return true;
-	return files_read(door, path, 0, &(struct strlist){ 0 }, &bytes, NULL) ==
-	       VITRO_E_NO_SUCH_PATH;
+		return 1;
+	if (files_read(door, path, 0, &(struct strlist){ 0 }, &bytes, &why) == 0)
+		return 0;
+	return why.cause == ENOMEM ? -1 : why.code == VITRO_E_NO_SUCH_PATH;
 }
 
 static int choose(struct decoys *decoys, const struct scene *scene, bool *chosen,
@@ -62,13 +65,12 @@ static int choose(struct decoys *decoys, const struct scene *scene, bool *chosen
 		const bool is_file = all_decoys[i].text;
 		AUTO_FREE char *path = path_clean(scene->home, all_decoys[i].path);
 		const bool is_shared = path && scene_shares(scene, path);
+		int vacant;
 
 		if (!path)
 			return -1;
-		errno = 0;
-		chosen[i] = !is_shared && is_vacant(decoys, scene->door, path);
-		if (!chosen[i] && errno == ENOMEM)
-			return -1;
+		TRY(vacant = is_shared ? 0 : is_vacant(decoys, scene->door, path));
+		chosen[i] = vacant;
 		if (chosen[i])
 			TRY(strlist_add(is_file ? &decoys->files : &decoys->folders, path));
 		else if (is_file)

@@ -58,15 +58,17 @@ static int find_home(struct scene *scene, const struct vitro_command *command,
 	if (!home || home[0] != '/') {
 		const char *user = settings->user ? settings->user : "0";
 		AUTO_FREE char *name = strndup(user, strcspn(user, ":"));
+		struct vitro_error why;
 
 		if (!name)
 			return error_no_memory(err);
 		/* An image need not have one. */
-		errno = 0;
 		if (files_read(scene->door, "/etc/passwd", ACCOUNT_MAX_FILE, &no_secrets, &passwd,
-			       NULL) < 0 &&
-		    errno == ENOMEM)
-			return error_no_memory(err);
+			       &why) < 0 &&
+		    (why.cause == ENOMEM || why.code == VITRO_E_TRANSPORT)) {
+			error_copy(err, &why);
+			return why.code;
+		}
 		TRY(account_find(name, buffer_text(&passwd), "", &account, err));
 		home = account.home;
 	}

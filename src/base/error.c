@@ -22,8 +22,16 @@ void error_describe(struct vitro_error *err, int code, int cause, const char *fo
 	err->code = code;
 	err->cause = cause;
 	err->fault = FAULT_PLAIN;
+	err->complaint = COMPLAINT_OTHER;
 	err->hint[0] = '\0';
 	errno = saved;
+}
+
+void error_describe_no_memory(struct vitro_error *err)
+{
+	error_describe(err, VITRO_E_IO, 0, "out of memory");
+	if (err)
+		err->cause = ENOMEM;
 }
 
 void error_hint(struct vitro_error *err, const char *format, ...)

@@ -177,6 +177,7 @@ int config_set_environment(json_t *config, const struct strlist *env, const char
 			return error_set(err, VITRO_E_BAD_INPUT,
 					 "an image cannot hold the variable %.*s: it is not UTF-8",
 					 (int)strcspn(env->items[i], "="), env->items[i]);
+	errno = 0;
 	if (workdir && json_object_set_new(run, "WorkingDir", json_string(workdir)) < 0)
 		return errno == ENOMEM
 			       ? error_no_memory(err)

@@ -1,6 +1,7 @@
 /*
  * The file in a sandbox's folder to which the proxy adds each attempt to connect. It is on the
  * host, where no workload can touch it. Entries have one size, so a place in it is also a count.
+ * One of all zeros could not be stored.
  */
 #pragma once
 

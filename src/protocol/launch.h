@@ -12,6 +12,8 @@
 #include "protocol/messages.h"
 
 #define INIT_NAME "vitro-init"
+/* Where a container has that program, given the id of its sandbox. */
+#define SUPERVISOR_DIRECTORY_FORMAT "/dev/.vitro-%.16s"
 #define CGROUP_PREFIX "vitro-"
 #define DEFAULT_WORKDIR "/sandbox"
 #define HOSTNAME "vitro"

@@ -1,4 +1,5 @@
 protocol_sources = files(
+  'complaint.c',
   'event.c',
   'files.c',
   'launch.c',

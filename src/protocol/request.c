@@ -18,6 +18,7 @@ void error_codec(struct wire *wire, void *error)
 	wire_text(wire, err->message, sizeof(err->message));
 	wire_text(wire, err->hint, sizeof(err->hint));
 	wire_u32(wire, (uint32_t *)&err->fault);
+	wire_u32(wire, (uint32_t *)&err->complaint);
 }
 
 void strlist_codec(struct wire *wire, void *list)

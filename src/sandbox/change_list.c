@@ -86,7 +86,9 @@ static int next_frame(struct inbox *inbox, int fd, struct frame *frame, struct v
 	if (buffer_reserve(&inbox->bytes, inbox->bytes.data ? 0 : BATCH) < 0)
 		return error_no_memory(err);
 	if (inbox_wait(inbox, fd, clock_after_ms(STREAM_PATIENCE_MS), frame) < 0)
-		return error_set(err, VITRO_E_TRANSPORT, "the list of changes was cut short");
+		return errno == ENOMEM ? error_no_memory(err)
+				       : error_set(err, VITRO_E_TRANSPORT,
+						   "the list of changes was cut short");
 	return 0;
 }
 
@@ -97,6 +99,7 @@ static int read_changes(struct inbox *inbox, int fd, struct change_list *list,
 
 	for (size_t bytes = 0;;) {
 		struct change *change;
+		int decoded;
 
 		TRY(next_frame(inbox, fd, &frame, err));
 		if (frame.type == DIFF_END)
@@ -104,8 +107,11 @@ static int read_changes(struct inbox *inbox, int fd, struct change_list *list,
 		change = ARRAY_ADD(list->changes, list->count);
 		if (!change)
 			return error_no_memory(err);
-		if (frame.type != DIFF_CHANGE || frame_decode(&frame, change_codec, change) < 0 ||
-		    !change->path || change->path[0] != '/' || change->kind > CHANGE_DELETED ||
+		decoded = frame_decode(&frame, change_codec, change);
+		if (decoded < 0 && errno == ENOMEM)
+			return error_no_memory(err);
+		if (frame.type != DIFF_CHANGE || decoded < 0 || !change->path ||
+		    change->path[0] != '/' || change->kind > CHANGE_DELETED ||
 		    !change->state.mode || strlen(change->path) > 2 * (size_t)DIFF_MAX_PATH)
 			return error_set(err, VITRO_E_TRANSPORT,
 					 "the list of changes makes no sense");
@@ -159,17 +165,17 @@ int change_list_load(int state_dir, struct change_list *list, struct vitro_error
 	AUTO_CLOSE int fd = openat(state_dir, BASELINE_FILE, O_RDONLY | O_NOFOLLOW | O_CLOEXEC);
 	AUTO_INBOX struct inbox inbox = { 0 };
 	struct baseline_header header = { 0 };
+	struct vitro_error why = { 0 };
 	struct frame frame;
 
 	if (fd < 0)
 		return error_from_errno(err, "cannot read what the sandbox started with");
-	errno = 0;
-	if (next_frame(&inbox, fd, &frame, NULL) == 0 && frame.type == DIFF_HEADER)
+	if (next_frame(&inbox, fd, &frame, &why) == 0 && frame.type == DIFF_HEADER)
 		frame_decode(&frame, header_codec, &header);
 	if (header.version > BASELINE_VERSION)
 		return error_set(err, VITRO_E_BAD_INPUT, "a newer vitro made this sandbox");
-	if (header.version == 0 || read_changes(&inbox, fd, list, NULL) < 0)
-		return errno == ENOMEM
+	if (header.version == 0 || read_changes(&inbox, fd, list, &why) < 0)
+		return why.cause == ENOMEM
 			       ? error_no_memory(err)
 			       : error_set(
 					 err, VITRO_E_BAD_INPUT,

@@ -46,6 +46,17 @@ static int mask_hosts(struct connections *connections, const struct strlist *sec
 	return 0;
 }
 
+static void omit_unstored(struct connections *connections)
+{
+	size_t kept = 0;
+
+	for (size_t i = 0; i < connections->count; i++)
+		if (connections->attempts[i].protocol[0])
+			connections->attempts[kept++] = connections->attempts[i];
+	connections->omitted += connections->count - kept;
+	connections->count = kept;
+}
+
 int connections_end(struct connections *connections, const struct strlist *secrets,
 		    struct vitro_error *err)
 {
@@ -68,6 +79,7 @@ int connections_end(struct connections *connections, const struct strlist *secre
 		  (off_t)(end * sizeof(struct attempt) - size)) != (ssize_t)size ||
 	    mask_hosts(connections, secrets) < 0)
 		return error_from_errno(err, "cannot read the record of connections");
+	omit_unstored(connections);
 	return 0;
 }
 

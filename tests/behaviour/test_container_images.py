@@ -132,3 +132,28 @@ def test_prune_removes_this_homes_idle_helper_images_and_no_other(
     assert store.prune()["layers"] == 1
     assert len(client.made_by_caller("image", "ls")) == 1 and client.has("image", own)
     assert sandbox.output("cat /more") == "more"
+
+
+@pytest.mark.parametrize("word", ["toomanyrequests", "unauthorized"])
+def test_name_that_reads_like_a_complaint_does_not_decide_a_failed_pull(store, client, word):
+    env = client.stand_in("""if [ "$1" = pull ]; then
+        for name; do :; done
+        case $name in
+        *unauthorized*) echo "something else is wrong with $name" ;;
+        *) echo "manifest for $name not found: manifest unknown" ;;
+        esac >&2; exit 1
+    fi""")
+    said = store.vitro.complaint("image", "pull", f"localhost/{word}:1", env=env)
+    assert client.calls().count("pull --quiet") == 1
+    assert ("check the name" in said) == (word == "toomanyrequests")
+
+
+@pytest.mark.parametrize("path", ["/`cpu.max`", "/cannot connect to the docker", "/vitro-init"])
+def test_path_that_reads_like_a_complaint_causes_no_repair_and_no_retry(run, client, path):
+    run("true")
+    env = client.stand_in(f"""if [ "$1" = run ]; then
+        echo 'cannot mount {path}: invalid argument' >&2; exit 125
+    fi""")
+    assert "invalid argument" in run.complaint("true", "--tmpfs", path, env=env)
+    assert len([call for call in client.calls() if call.startswith("run ")]) == 1
+    assert run.result("true")["limits"]["cpus"]["enforced_by"] == "engine"

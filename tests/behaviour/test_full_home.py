@@ -148,3 +148,13 @@ def test_log_leaves_room_on_a_disk_that_is_smaller_than_the_limit(disk):
     assert os.statvfs(os.path.dirname(disk.filler)).f_bavail * PAGE > 1 << 19
     log = disk.vitro("logs", sandbox.id).stdout
     assert len(gaps_in(log, bytes(24 << 20) + b"end\n")) == 1 and log.endswith(b"end\n")
+
+
+def test_connection_that_a_full_disk_kept_off_the_record_is_counted(disk):
+    sandbox = disk.vitro.start("--pull", "never", "--image", "app", "--allow-host", "allowed.test")
+    ask = "printf 'CONNECT refused.test:1 HTTP/1.1\\r\\n\\r\\n' | nc 127.0.0.1 63128"
+    disk.leave(0)
+    result = sandbox.result(ask)
+    assert (result["connections"], result["connections_omitted"]) == ([], 1)
+    disk.clear()
+    assert [row["host"] for row in sandbox.result(ask)["connections"]] == ["refused.test"]

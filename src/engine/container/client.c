@@ -110,10 +110,8 @@ static int run_once(const struct strlist *line, struct call *call, struct buffer
 }
 
 /* What went to a descriptor of the caller's cannot be taken back. */
-static bool may_pass(const struct client *client, const struct call *call, const char *words)
+static bool may_pass(const struct client *client, const struct call *call, enum complaint complaint)
 {
-	const enum complaint complaint = complaint_in(words, call->uses_registry);
-
 	return !call->output_fd && (complaint == COMPLAINT_REGISTRY_FAULT ||
 				    (complaint == COMPLAINT_NO_DAEMON && !client->is_hurried));
 }
@@ -144,14 +142,17 @@ int client_call(const struct client *client, struct call *call, struct vitro_err
 		return error_no_memory(err);
 	for (unsigned retry = 0;; retry++) {
 		const int status = run_once(&line, call, &errors, err);
+		enum complaint complaint;
 
 		if (status <= 0)
 			return status;
 		if (errors.size == 0 && buffer_printf(&errors, "status %d", status) < 0)
 			return error_no_memory(err);
-		if (retry == RETRIES || !may_pass(client, call, buffer_text(&errors)))
+		complaint = complaint_in(buffer_text(&errors), &line, call->uses_registry);
+		if (retry == RETRIES || !may_pass(client, call, complaint))
 			return complaint_report(client->dialect, call->words[0],
-						buffer_text(&errors), call->uses_registry, err);
+						buffer_text(&errors), complaint,
+						call->uses_registry, err);
 		TRY(wait_metered(-1, clock_now() + (FIRST_PAUSE << retry), call->meter, err));
 	}
 }

@@ -4,7 +4,6 @@
 #include <string.h>
 
 #include "engine/container/client.h"
-#include "engine/container/complaint.h"
 
 static void examine_disk(const struct client *client, char *info, struct checkup *checkup)
 {
@@ -35,7 +34,7 @@ static void examine_daemon(const struct client *client, struct checkup *checkup)
 	/* With a format, some versions of Docker's `info` succeed whatever happens. */
 	if (client_do(client, WORDS("ps", "--quiet", "--last=1"), &err) < 0 ||
 	    client_call(client, &call, &err) < 0) {
-		const bool is_barred = complaint_in(err.message, false) == COMPLAINT_NO_PERMISSION;
+		const bool is_barred = err.complaint == COMPLAINT_NO_PERMISSION;
 
 		checkup_add(checkup, is_barred ? "permissions" : "daemon", CHECK_FAILED,
 			    err.hint[0] ? err.hint : client->dialect->start_remedy, "%s",

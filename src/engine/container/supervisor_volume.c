@@ -24,7 +24,7 @@ struct supervisor_folder supervisor_folder(const char *sandbox_id)
 {
 	struct supervisor_folder folder;
 
-	snprintf(folder.text, sizeof(folder.text), "/dev/.vitro-%.16s", sandbox_id);
+	snprintf(folder.text, sizeof(folder.text), SUPERVISOR_DIRECTORY_FORMAT, sandbox_id);
 	return folder;
 }
 

@@ -7,7 +7,6 @@
 #include "base/io.h"
 #include "base/json_members.h"
 #include "engine/container/berth.h"
-#include "engine/container/complaint.h"
 #include "engine/container/launch.h"
 #include "engine/container/portrait.h"
 #include "engine/container/supervisor_volume.h"
@@ -53,13 +52,11 @@ static bool mend_first_start(const struct client *client, const struct berth *be
 		return true;
 	if (notes_open(&notes, client->dialect->name, NULL) < 0)
 		return false;
-	if (complaint_in(failure->message, false) == COMPLAINT_NO_CPU_QUOTA) {
+	if (failure->complaint == COMPLAINT_NO_CPU_QUOTA) {
 		notes_keep(&notes, NO_CPU_QUOTA_NOTE, "");
 		return true;
 	}
-	/* Every runtime names the program that it could not start. */
-	return failure->code == VITRO_E_ENGINE_UNAVAILABLE &&
-	       strstr(failure->message, "/" INIT_NAME) &&
+	return failure->complaint == COMPLAINT_NO_SUPERVISOR &&
 	       supervisor_volume_repair(client, &notes, portrait_id(portrait).hex, id, failure) ==
 		       0;
 }
@@ -67,7 +64,7 @@ static bool mend_first_start(const struct client *client, const struct berth *be
 bool container_mend(const struct engine *engine, const struct fetching *fetching,
 		    const struct scratch *site, bool is_first, struct vitro_error *failure)
 {
-	const enum complaint complaint = complaint_in(failure->message, false);
+	const enum complaint complaint = failure->complaint;
 	AUTO_CLIENT struct client client = { .is_hurried = fetching->is_hurried };
 	AUTO_BERTH struct berth berth = { 0 };
 

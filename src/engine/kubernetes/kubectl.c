@@ -3,6 +3,7 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "base/affix.h"
 #include "base/clock.h"
 #include "base/json_io.h"
 #include "base/path.h"
@@ -18,7 +19,7 @@
 #define CLUSTER_HINT "check --context and KUBECONFIG; `kubectl version` should reach the cluster"
 
 /* kubectl's exit status tells nothing apart, so its words have to. The first that fits counts. */
-static const struct complaint {
+static const struct known_complaint {
 	const char *words;
 	enum vitro_code code;
 	enum fault fault;
@@ -124,9 +125,9 @@ static const char *skip_noise(const char *errors)
 	return errors;
 }
 
-static const struct complaint *find_complaint(const char *errors)
+static const struct known_complaint *find_complaint(const char *errors)
 {
-	const struct complaint *complaint = complaints;
+	const struct known_complaint *complaint = complaints;
 
 	while (!strstr(errors, complaint->words))
 		complaint++;
@@ -148,14 +149,18 @@ static bool is_quota_unused(const char *errors)
 int kubectl_report(const char *errors, struct vitro_error *err)
 {
 	const char *words = skip_noise(errors);
-	const struct complaint *complaint = find_complaint(words);
+	const struct known_complaint *complaint = find_complaint(words);
 
 	error_describe(err, complaint->code, 0, "kubectl: %s",
 		       words[0] ? words : "no reason given");
 	error_hint(err, "%s", complaint->hint);
 	if (err && !is_quota_unused(words))
 		err->fault = complaint->fault;
-	return complaint->code;
+	return error_classify(complaint->code,
+			      starts_with(words, "Error from server (Forbidden)")
+				      ? COMPLAINT_FORBIDDEN
+				      : COMPLAINT_OTHER,
+			      err);
 }
 
 /* For a list, `create` prints one object after another. They are made a list again. */

@@ -119,10 +119,10 @@ static bool mend(const struct engine *engine, const struct fetching *fetching,
 	(void)engine;
 	(void)fetching;
 	(void)is_first;
-	if (strstr(failure->message, "\"pods/exec\""))
+	if (failure->complaint == COMPLAINT_NO_POD_EXEC)
 		error_hint(failure, ROLE_HINT);
 	return (failure->cause == EACCES || failure->cause == EROFS) &&
-	       strstr(failure->message, "cannot make the work folder") &&
+	       failure->complaint == COMPLAINT_NO_WORKDIR &&
 	       leave_mark(site->dir, WORKDIR_FILE) == 0;
 }
 

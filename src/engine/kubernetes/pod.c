@@ -67,8 +67,7 @@ int pod_create(struct pod *pod, struct plan *plan, json_t *manifest, struct vitr
 	TRY(send_plan(pod, plan, err));
 	if (kubectl_create(pod->kubectl, json_incref(owned), &created, &why) < 0) {
 		/* Without the server's own refusal, the request may yet have got through. */
-		if (strstr(why.message, "Error from server (Forbidden)") ||
-		    why.code == VITRO_E_BAD_INPUT)
+		if (why.complaint == COMPLAINT_FORBIDDEN || why.code == VITRO_E_BAD_INPUT)
 			tell_stage(pod, POD_REFUSED);
 		error_copy(err, &why);
 		return why.code;

@@ -11,6 +11,7 @@
 
 #include <fcntl.h>
 #include <signal.h>
+#include <stdio.h>
 #include <string.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
@@ -23,6 +24,7 @@
 #include "init/doorway.h"
 #include "init/pod/inquest.h"
 #include "init/tunnel.h"
+#include "protocol/complaint.h"
 #include "protocol/request.h"
 
 /* For the engine to start the container. */
@@ -187,6 +189,23 @@ static void carry(struct bridge *bridge)
 	}
 }
 
+static enum complaint classify(const struct plan *plan, const char *errors)
+{
+	AUTO_STRLIST struct strlist given = { 0 };
+	enum complaint complaint;
+	char program[64];
+
+	if (strlist_extend(&given, &plan->container.attach) < 0 ||
+	    strlist_extend(&given, &plan->container.lodging.foreign) < 0 ||
+	    strlist_extend(&given, &plan->container.lodging.tmpfs) < 0)
+		return COMPLAINT_OTHER;
+	complaint = complaint_in(errors, &given, false);
+	/* Every runtime names the program that it could not start. No user can foresee its path. */
+	snprintf(program, sizeof(program), SUPERVISOR_DIRECTORY_FORMAT "/" INIT_NAME, plan->id);
+	return complaint == COMPLAINT_OTHER && strstr(errors, program) ? COMPLAINT_NO_SUPERVISOR
+								       : complaint;
+}
+
 static void explain_no_start(struct bridge *bridge, struct vitro_error *err)
 {
 	const char *client = path_last_name(bridge->plan->container.attach.items[0]);
@@ -200,6 +219,7 @@ static void explain_no_start(struct bridge *bridge, struct vitro_error *err)
 		buffer_resize(complaint, complaint->size - 1);
 	error_describe(err, VITRO_E_ENGINE_UNAVAILABLE, 0, "%s could not start the container: %s",
 		       client, complaint->size > 0 ? complaint->data : "it gave no reason");
+	err->complaint = classify(bridge->plan, buffer_text(complaint));
 }
 
 static void refuse_knock(void *why, int fds[MAX_PASSED_FDS])

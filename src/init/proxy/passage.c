@@ -5,6 +5,7 @@
 #include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/file.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
 
@@ -53,6 +54,25 @@ PRINTF(3) static int turn_away(const struct passage *passage, int status, const 
 	return -1;
 }
 
+/* On a full disk a hole takes the entry's place, so that it is counted and the rest stay aligned.
+ */
+static int append_attempt(struct passage *passage, const struct attempt *attempt)
+{
+	const off_t size = sizeof(*attempt);
+	ssize_t written = -1;
+
+	TRY(TEMP_FAILURE_RETRY(flock(passage->record, LOCK_EX)));
+	passage->record_at = lseek(passage->record, 0, SEEK_END);
+	if (passage->record_at >= 0) {
+		written = pwrite(passage->record, attempt, sizeof(*attempt), passage->record_at);
+		if (written != size && (ftruncate(passage->record, passage->record_at) < 0 ||
+					ftruncate(passage->record, passage->record_at + size) < 0))
+			written = -1;
+	}
+	flock(passage->record, LOCK_UN);
+	return written == size ? 0 : -1;
+}
+
 /* A second call corrects the first. `address` may be NULL. */
 static int put_on_record(struct passage *passage, const struct address *address, bool allowed)
 {
@@ -71,11 +91,8 @@ static int put_on_record(struct passage *passage, const struct address *address,
 				       size
 			       ? 0
 			       : -1;
-	TRY(passage->record = openat(FD_STATE, ATTEMPTS_FILE, O_WRONLY | O_APPEND | O_CLOEXEC));
-	if (write(passage->record, &attempt, sizeof(attempt)) != size ||
-	    fcntl(passage->record, F_SETFL, 0) < 0)
-		return -1;
-	passage->record_at = lseek(passage->record, 0, SEEK_CUR) - size;
+	TRY(passage->record = openat(FD_STATE, ATTEMPTS_FILE, O_WRONLY | O_CLOEXEC));
+	TRY(append_attempt(passage, &attempt));
 	if (passage->record_at / size % ATTEMPTS_KEPT == 0 &&
 	    passage->record_at > size * 2 * ATTEMPTS_KEPT)
 		fallocate(passage->record, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, 0,

@@ -65,8 +65,10 @@ int furnish(struct supervisor *sup, struct vitro_error *err)
 	if (provide_folder(sup, root, files->workdir, strcmp(files->workdir, "/") != 0) < 0 &&
 	    !sup->settings->has_run)
 		return with_hint(
-			error_from_path(err, "cannot make the work folder %s", files->workdir), err,
-			"name another with -w");
+			error_classify(error_from_path(err, "cannot make the work folder %s",
+						       files->workdir),
+				       COMPLAINT_NO_WORKDIR, err),
+			err, "name another with -w");
 	return 0;
 }
 

@@ -89,17 +89,18 @@ uint64_t weigh_memory(const struct supervisor *sup, pid_t *largest)
 
 	while (census_next(&census, &process)) {
 		char text[2048];
-		bool known;
+		ssize_t got;
 
 		/* Between vfork() and exec, a child has its parent's memory and none of its own. */
 		if (syscall(SYS_kcmp, process.task, process.parent, KCMP_VM, 0, 0) == 0)
 			continue;
-		known = process_read(process.task, "smaps_rollup", text, sizeof(text)) > 0;
+		got = process_read(process.task, "smaps_rollup", text, sizeof(text));
 
 		/* Pages are split among the processes that share them, as after a fork. */
-		if (known)
+		if (got > 0)
 			own += kilobytes(text, "Pss_Anon:") + kilobytes(text, "SwapPss:");
-		else if (errno == EACCES || access("/proc/self/smaps_rollup", F_OK) < 0)
+		else if ((got < 0 && errno == EACCES) ||
+			 access("/proc/self/smaps_rollup", F_OK) < 0)
 			own += process.resident;
 		shared += kilobytes(text, "Pss_Shmem:");
 		if (largest && process.resident > most) {
