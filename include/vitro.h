@@ -472,7 +472,10 @@ int vitro_image_remove(const char *engine, const char *image, struct vitro_error
 /* Removes the layers that no image and no sandbox uses, and reports what went. */
 int vitro_image_prune(const char *engine, char **json, struct vitro_error *err);
 
-/* Makes an image of the sandbox's files, environment and work folder, without its secrets. */
+/*
+ * Makes an image of the sandbox's files and work folder. It has the variables of the sandbox's
+ * image, and those that vitro_command_set_env() was given with a value that holds no secret.
+ */
 int vitro_sandbox_commit(const struct vitro_sandbox *sandbox, const char *image,
 			 struct vitro_error *err);
 

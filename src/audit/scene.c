@@ -4,6 +4,7 @@
 #include <sys/stat.h>
 
 #include "base/account.h"
+#include "base/mask.h"
 #include "base/path.h"
 #include "sandbox/files.h"
 #include "sandbox/handle.h"
@@ -129,31 +130,31 @@ bool scene_shares(const struct scene *scene, const char *path)
 	return false;
 }
 
-static int check_for_secrets(const struct scene *scene, const char *path, struct vitro_error *err)
+static int check_for_secrets(const struct scene *scene, struct mask *mask, const char *path,
+			     struct vitro_error *err)
 {
 	AUTO_BUFFER struct buffer bytes = { 0 };
-	const int status =
-		files_read(scene->door, path, LARGEST_SEARCHED, &no_secrets, &bytes, err);
+	int status = files_read(scene->door, path, LARGEST_SEARCHED, &no_secrets, &bytes, err);
 
 	if (status < 0)
 		return with_hint(status, err,
 				 "it had to be searched for secrets; with --keep, `vitro commit` "
 				 "makes an image without that check");
-	for (size_t i = 0; i < scene->secrets.count; i++)
-		if (memmem(bytes.data, bytes.size, scene->secrets.items[i],
-			   strlen(scene->secrets.items[i])))
-			return with_hint(error_set(err, VITRO_E_REFUSED,
-						   "no image was made, because %s holds a secret",
-						   path),
-					 err, "have the command remove that file");
-	return 0;
+	status = mask_finds(mask, bytes.data, bytes.size);
+	if (status <= 0)
+		return status < 0 ? error_no_memory(err) : 0;
+	return with_hint(error_set(err, VITRO_E_REFUSED,
+				   "no image was made, because %s holds a secret", path),
+			 err, "have the command remove that file");
 }
 
 int scene_commit(const struct scene *scene, const struct change_set *changes, const char *image,
 		 struct vitro_error *err)
 {
+	AUTO(mask_release) struct mask mask = { .secrets = &scene->secrets };
+
 	for (size_t i = 0; i < changes->count && scene->secrets.count > 0; i++)
 		if (S_ISREG(changes->items[i].after.mode) && changes->items[i].after.size > 0)
-			TRY(check_for_secrets(scene, changes->items[i].path, err));
+			TRY(check_for_secrets(scene, &mask, changes->items[i].path, err));
 	return vitro_sandbox_commit(scene->sandbox, image, err);
 }

@@ -28,7 +28,7 @@
 
 struct scan {
 	struct target *target;
-	const struct strlist *secrets;
+	struct mask *mask;
 	const char *file; /* at hand, masked */
 	bool is_one_file;
 	uint64_t bytes;
@@ -117,7 +117,7 @@ static int read_if_text(struct scan *scan, int fd, uint64_t size, struct buffer 
 
 static int scan_text(struct scan *scan, const char *text, const char *inside)
 {
-	AUTO_FREE char *masked = mask_text(scan->secrets, text);
+	AUTO_FREE char *masked = mask_copy(scan->mask, text);
 	int is_damaged;
 
 	if (!masked)
@@ -136,7 +136,7 @@ static int scan_text(struct scan *scan, const char *text, const char *inside)
 /* Fails only for want of memory. `fd` may be -1. */
 static int scan_file(struct scan *scan, int fd, const char *file, const char *inside)
 {
-	AUTO_FREE char *masked = mask_text(scan->secrets, file);
+	AUTO_FREE char *masked = mask_copy(scan->mask, file);
 	AUTO_BUFFER struct buffer text = { 0 };
 	struct stat st;
 	int status;
@@ -219,7 +219,8 @@ int target_scan(struct target *target, const char *source, const char *inside,
 		const struct strlist *secrets, struct vitro_error *err)
 {
 	const struct strlist none = { 0 };
-	struct scan scan = { .target = target, .secrets = secrets ? secrets : &none };
+	AUTO(mask_release) struct mask mask = { .secrets = secrets ? secrets : &none };
+	struct scan scan = { .target = target, .mask = &mask };
 
 	if (scan_top(&scan, source, inside) < 0)
 		return error_from_path(err, "cannot read the target %s", source);

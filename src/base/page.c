@@ -5,6 +5,8 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "base/invisible.h"
+
 static void append(struct page *page, const char *bytes, size_t size)
 {
 	if (size > 0 && !page->has_failed && buffer_append(&page->text, bytes, size) < 0)
@@ -33,29 +35,6 @@ void page_printf(struct page *page, const char *markup, ...)
 	free(text);
 }
 
-static bool is_unfit_to_show(uint32_t code)
-{
-	return code < 0x20 || (code >= 0x7f && code <= 0x9f) || /* controls */
-	       code == 0x61c || code == 0xfeff ||		/* invisible marks */
-	       (code >= 0x200b && code <= 0x200f) ||		/* zero widths, direction marks */
-	       (code >= 0x2028 && code <= 0x202e) ||		/* separators, overrides */
-	       (code >= 0x2060 && code <= 0x2069) ||		/* invisible operators, isolates */
-	       code == 0xfffe || code == 0xffff ||		/* not allowed in XML */
-	       (code >= 0xe0000 && code <= 0xe007f); /* tags, which models read and people do not */
-}
-
-static void spell_out(struct page *page, uint32_t code)
-{
-	if (code == '\n' || code == '\r' || code == '\t')
-		page_put(page, code == '\n' ? "\\n" : code == '\r' ? "\\r" : "\\t");
-	else
-		page_printf(page,
-			    code < 0x80	     ? "\\x%02x"
-			    : code < 0x10000 ? "\\u%04x"
-					     : "\\U%08x",
-			    code);
-}
-
 /* The text is known to be UTF-8. */
 static size_t read_character(const char *at, const char *end, uint32_t *code)
 {
@@ -69,27 +48,48 @@ static size_t read_character(const char *at, const char *end, uint32_t *code)
 	return size;
 }
 
+static bool is_line_end(const char *at, const char *end)
+{
+	return *at == '\n' || (*at == '\r' && at + 1 < end && at[1] == '\n');
+}
+
+static bool needs_spelling(const char *at, const char *end, bool has_lines)
+{
+	uint32_t code;
+
+	read_character(at, end, &code);
+	return is_invisible(code) && !(has_lines && (code == '\t' || is_line_end(at, end)));
+}
+
 static void write_text(struct page *page, const char *text, const char *end, bool has_lines)
 {
 	const char *pending = text;
-	size_t size;
+	size_t size, backslashes = 0;
 
 	for (const char *at = text; at < end; at += size) {
 		const char *escaped = page->escape ? page->escape(text, at) : NULL;
+		const bool is_spelled = !escaped && needs_spelling(at, end, has_lines);
+		const bool doubles =
+			backslashes > 0 && (is_spelled || looks_spelled(at, end, has_lines));
 		uint32_t code;
 
 		size = read_character(at, end, &code);
-		if (has_lines && code == '\r' && at + 1 < end && at[1] == '\n')
+		if (has_lines && code == '\r' && is_line_end(at, end))
 			escaped = "";
-		if (!escaped &&
-		    (!is_unfit_to_show(code) || (has_lines && (code == '\n' || code == '\t'))))
-			continue;
-		append(page, pending, (size_t)(at - pending));
-		pending = at + size;
+		if (escaped || is_spelled || doubles) {
+			append(page, pending, (size_t)(at - pending));
+			pending = escaped || is_spelled ? at + size : at;
+		}
+		for (; doubles && backslashes > 0; backslashes--) {
+			const char *backslash = page->escape ? page->escape(text, at - 1) : NULL;
+
+			page_put(page, backslash ? backslash : "\\");
+		}
+		backslashes = code == '\\' ? backslashes + 1 : 0;
 		if (escaped)
 			page_put(page, escaped);
-		else
-			spell_out(page, code);
+		else if (is_spelled)
+			page_put(page, spell_invisible(code, false).text);
 	}
 	append(page, pending, (size_t)(end - pending));
 }

@@ -221,6 +221,8 @@ static int make_image(struct build_job *job)
 	status = job->build->dockerfile ? builder_run(job) : follow_recipe(job, &memo);
 	if (build_has_failed(job->outcome) || (job->build->dockerfile && status == 0))
 		TRY(memo_keep(&memo, job, NULL));
+	/* After the notes are stored, since the credentials can change while the image stays. */
+	TRY(context_note_credentials(job));
 	TRY(status);
 	return set_text(&job->outcome->image, job->name, job->err);
 }

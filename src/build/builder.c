@@ -11,6 +11,7 @@
 #include "base/io.h"
 #include "base/mask.h"
 #include "base/path.h"
+#include "build/base_images.h"
 #include "build/job.h"
 #include "host/program.h"
 #include "sandbox/images.h"
@@ -202,6 +203,33 @@ static int build_and_import(const struct build_job *job, const struct builder *b
 	return status;
 }
 
+/* `docker build` has no flag that keeps it from pulling. */
+static int check_bases(const struct build_job *job, const struct builder *builder)
+{
+	AUTO_STRLIST struct strlist bases = { 0 };
+
+	if (job->spec->fetching.policy != PULL_NEVER || builder->pulls[PULL_NEVER])
+		return 0;
+	if (dockerfile_base_images(buffer_text(&job->outcome->dockerfile), &job->build->arguments,
+				   &bases) < 0)
+		return error_no_memory(job->err);
+	for (size_t i = 0; i < bases.count; i++) {
+		const struct strlist name = { .items = &bases.items[i], .count = 1 };
+		struct image_facts facts = { 0 };
+		const int status =
+			image_reference_check(bases.items[i], job->err) < 0
+				? VITRO_E_USAGE
+				: images_describe(builder->name, &name, &facts, job->err);
+
+		strlist_release(&facts.command);
+		if (status < 0)
+			return with_hint(
+				status, job->err,
+				"the Dockerfile names it, and with --pull never it must be there already");
+	}
+	return 0;
+}
+
 static int take_command(const struct build_job *job)
 {
 	const struct strlist name = { .items = (char **)LIST(job->name), .count = 1 };
@@ -227,6 +255,7 @@ int builder_run(const struct build_job *job)
 	if (!engine)
 		engine = engine_at(0);
 	TRY(choose_builder(engine, &builder, job->err));
+	TRY(check_bases(job, builder));
 	outcome->engine = engine->name;
 	outcome->builder = builder->name;
 	TRY(engine->custodian ? build_as(job, builder, job->name) : build_and_import(job, builder));

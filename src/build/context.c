@@ -6,12 +6,14 @@
 #include "base/clock.h"
 #include "base/mount_table.h"
 #include "base/quantity.h"
+#include "build/credentials.h"
 #include "build/ignore.h"
 #include "host/home.h"
 #include "transfer/sender.h"
 
 /* Above the coarsest tick of a kernel's clock for files. */
 #define SETTLED_NS (20 * MILLISECOND)
+#define MOST_NAMED 20
 
 struct selection {
 	const struct strlist *ignored;
@@ -31,9 +33,9 @@ static struct selection select_for(const struct build_job *job)
 	return selection;
 }
 
-static enum sender_choice choose(void *context, const struct walk_entry *entry)
+static enum sender_choice choose_by_patterns(const struct selection *selection,
+					     const struct walk_entry *entry)
 {
-	const struct selection *selection = context;
 	const mode_t mode = entry->st.st_mode;
 
 	for (size_t i = 0; i < ARRAY_SIZE(selection->left_out); i++)
@@ -48,6 +50,18 @@ static enum sender_choice choose(void *context, const struct walk_entry *entry)
 		return SEND_ALL;
 	return S_ISDIR(mode) && may_hold_exception(selection->ignored, entry->path) ? SEND_ALL
 										    : SEND_NOTHING;
+}
+
+static bool is_withheld(const struct selection *selection, const struct walk_entry *entry)
+{
+	return holds_credentials(entry) && !is_asked_for(selection->ignored, entry->path);
+}
+
+static enum sender_choice choose(void *context, const struct walk_entry *entry)
+{
+	return choose_by_patterns(context, entry) == SEND_ALL && !is_withheld(context, entry)
+		       ? SEND_ALL
+		       : SEND_NOTHING;
 }
 
 struct stamper {
@@ -67,7 +81,7 @@ static void stamp_entry(struct stamper *stamper, const char *path, const struct 
 		stamper->newest = st->st_ctim;
 }
 
-static int stamp_folder(const struct build_job *job, struct stamper *stamper)
+static int stamp_folder(struct build_job *job, struct stamper *stamper)
 {
 	const char *top = job->outcome->target.path;
 	struct selection selection = select_for(job);
@@ -81,11 +95,18 @@ static int stamp_folder(const struct build_job *job, struct stamper *stamper)
 					 entry.path, strerrordesc_np(entry.cause));
 		if (entry.event != WALK_ENTRY)
 			continue;
-		if (choose(&selection, &entry) == SEND_ALL)
-			stamp_entry(stamper, entry.path, &entry.st);
-		else
+		if (choose_by_patterns(&selection, &entry) != SEND_ALL) {
 			walk_skip(&walk);
+		} else if (is_withheld(&selection, &entry)) {
+			if (strlist_add(&job->recipe.credentials, entry.path) < 0)
+				return error_no_memory(job->err);
+			/* The name alone, for the stored .dockerignore to follow. */
+			hasher_add(stamper->hasher, entry.path, strlen(entry.path) + 1);
+		} else {
+			stamp_entry(stamper, entry.path, &entry.st);
+		}
 	}
+	strlist_sort(&job->recipe.credentials);
 	return found < 0 ? error_from_errno(job->err, "cannot read %s", top) : 0;
 }
 
@@ -98,7 +119,7 @@ static bool has_settled(struct timespec changed, struct timespec now)
 	return age > (double)(changed.tv_nsec ? SETTLED_NS : 2 * SECOND);
 }
 
-int context_stamp(const struct build_job *job, struct digest *stamp)
+int context_stamp(struct build_job *job, struct digest *stamp)
 {
 	const struct target *target = &job->outcome->target;
 	AUTO_HASHER struct hasher *hasher = NULL;
@@ -198,4 +219,24 @@ int context_pack(const struct build_job *job, int fd, struct digest *content)
 	if (lseek(fd, 0, SEEK_SET) < 0)
 		return error_from_errno(job->err, "cannot make an archive of %s", target->path);
 	return hasher_finish(hasher, content, job->err);
+}
+
+int context_note_credentials(const struct build_job *job)
+{
+	const struct strlist *paths = &job->recipe.credentials;
+	AUTO_BUFFER struct buffer names = { 0 };
+
+	if (paths->count == 0)
+		return 0;
+	for (size_t i = 0; i < paths->count && i < MOST_NAMED; i++)
+		if (buffer_printf(&names, "%s%s", i > 0 ? ", " : "", paths->items[i]) < 0)
+			return error_no_memory(job->err);
+	if ((paths->count > MOST_NAMED &&
+	     buffer_printf(&names, " and %zu more", paths->count - MOST_NAMED) < 0) ||
+	    strlist_take(&job->outcome->target.notes,
+			 format_text("left out as credentials: %s; a line !PATH in " IGNORE_FILE
+				     " copies one",
+				     names.data)) < 0)
+		return error_no_memory(job->err);
+	return 0;
 }

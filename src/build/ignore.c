@@ -110,3 +110,27 @@ bool may_hold_exception(const struct strlist *patterns, const char *path)
 			return true;
 	return false;
 }
+
+bool is_asked_for(const struct strlist *patterns, const char *path)
+{
+	for (size_t i = 0; i < patterns->count; i++) {
+		const char *pattern = patterns->items[i] + 1, *name = path_last_name(pattern);
+
+		if (patterns->items[i][0] == '!' && name[strspn(name, "*")] &&
+		    glob_matches(pattern, path))
+			return true;
+	}
+	return false;
+}
+
+int ignore_write_path(struct buffer *text, const char *path)
+{
+	TRY(buffer_printf(text, "/"));
+	for (; *path; path++) {
+		if (strchr("\r\n", *path))
+			TRY(buffer_printf(text, "?"));
+		else
+			TRY(buffer_printf(text, strchr("*?[\\", *path) ? "\\%c" : "%c", *path));
+	}
+	return buffer_printf(text, "\n");
+}

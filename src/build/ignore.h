@@ -1,6 +1,7 @@
 /* Which of a folder's files a build leaves out, in the patterns of a .dockerignore file. */
 #pragma once
 
+#include "base/buffer.h"
 #include "base/error.h"
 #include "base/strlist.h"
 
@@ -19,3 +20,7 @@ int ignore_parse(char *text, struct strlist *patterns, struct vitro_error *err);
 bool is_ignored(const struct strlist *patterns, const char *path);
 /* Whether a "!" pattern could bring back something below the ignored folder `path`. */
 bool may_hold_exception(const struct strlist *patterns, const char *path);
+/* Whether a "!" pattern names `path` itself, and not just a folder above it or every file. */
+bool is_asked_for(const struct strlist *patterns, const char *path);
+/* Appends a line whose pattern matches just `path`. */
+int ignore_write_path(struct buffer *text, const char *path);

@@ -9,6 +9,7 @@
 #include "base/io.h"
 #include "base/path.h"
 #include "base/walk.h"
+#include "build/ignore.h"
 #include "host/home.h"
 #include "host/scratch.h"
 
@@ -176,6 +177,8 @@ static int keep_files(int dir, const struct build_job *job, const struct memo_en
 		return -1;
 	for (size_t i = 0; i < job->recipe.ignored.count && !outcome->target.file; i++)
 		TRY(buffer_printf(&ignored, "%s\n", job->recipe.ignored.items[i]));
+	for (size_t i = 0; i < job->recipe.credentials.count; i++)
+		TRY(ignore_write_path(&ignored, job->recipe.credentials.items[i]));
 	TRY(keep_text(dir, "Dockerfile", &outcome->dockerfile));
 	TRY(keep_text(dir, "Dockerfile.dockerignore", &ignored));
 	TRY(keep_text(dir, BUILD_LOG, &outcome->log));

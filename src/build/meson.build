@@ -1,8 +1,10 @@
 build_sources = files(
+  'base_images.c',
   'build.c',
   'builder.c',
   'checks.c',
   'context.c',
+  'credentials.c',
   'detect_binary.c',
   'detect_node.c',
   'detect_python.c',

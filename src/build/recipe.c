@@ -113,5 +113,6 @@ void build_recipe_release(struct build_recipe *recipe)
 	for (size_t i = 0; i < recipe->step_count; i++)
 		strlist_release(&recipe->steps[i]);
 	strlist_release(&recipe->ignored);
+	strlist_release(&recipe->credentials);
 	strlist_release(&recipe->env);
 }

@@ -10,6 +10,8 @@
 struct build_recipe {
 	const char *base;
 	struct strlist ignored; /* of the files to copy; the target's own patterns come last */
+	struct strlist
+		credentials; /* the paths that are left out besides; set by context_stamp() */
 	struct strlist steps[MOST_STEPS]; /* each an argv */
 	size_t step_count;
 	const char *index;    /* the rule that lets the steps reach it, or NULL if they need none */

@@ -1,11 +1,15 @@
 /* Follows a recipe in a sandbox. */
 #include <string.h>
 
+#include "base/glob.h"
+#include "base/json_io.h"
 #include "base/quantity.h"
 #include "build/job.h"
 #include "sandbox/handle.h"
 #include "sandbox/images.h"
 #include "sandbox/result.h"
+#include "sandbox/json_text.h"
+#include "sandbox/recipe.h"
 
 #define MOST_LOGGED (1U << 20) /* of each stream of each step */
 
@@ -147,6 +151,47 @@ int step_run(const struct build_job *job, struct step *step)
 	return step_failed(job, title.data, step->result);
 }
 
+/* The native engine's image on host has the target's folder alone. */
+static int check_nothing_is_lost(const struct build_job *job)
+{
+	static const char *const expected[] = {
+		(TARGET_HOME "/*"), "/tmp/*",	"/var/tmp/*",
+		"/var/cache/*",	    "/run/*",	"/dev/*",
+		"*/.cache/*",	    "*/.npm/*", "*/.config/configstore/*",
+		"*/__pycache__/*",
+	};
+	AUTO_RECIPE struct recipe recipe = { 0 };
+	AUTO_FREE char *text = NULL;
+	AUTO_JSON json_t *changes = NULL;
+
+	if (job->recipe.step_count == 0 || job->sandbox->record.engine->custodian)
+		return 0;
+	TRY(recipe_load_without_secrets(&recipe, job->sandbox->dir, job->err));
+	if (!has_host_files(&recipe.blueprint))
+		return 0;
+	TRY(vitro_sandbox_diff(job->sandbox, &text, job->err));
+	changes = json_read(text, strlen(text), 0, NULL);
+	if (!changes)
+		return error_no_memory(job->err);
+	for (size_t i = 0; i < json_array_size(changes); i++) {
+		const json_t *change = json_array_get(changes, i);
+		const char *path = json_string_value(json_object_get(change, "path"));
+		const char *type = json_string_value(json_object_get(change, "type"));
+
+		if (strcmp(type, "directory") == 0 || MATCHES_ANY(path, expected))
+			continue;
+		return job_blame_target(
+			job, BUILD_STEP_FAILED,
+			with_hint(
+				error_set(
+					job->err, VITRO_E_BAD_INPUT,
+					"a step changed %s, and an image on host keeps only " TARGET_HOME,
+					path),
+				job->err, "choose an image with --base"));
+	}
+	return 0;
+}
+
 int steps_finish(struct build_job *job)
 {
 	const struct build_recipe *recipe = &job->recipe;
@@ -166,6 +211,7 @@ int steps_finish(struct build_job *job)
 
 		TRY(step_run(job, &step));
 	}
+	TRY(check_nothing_is_lost(job));
 	TRY(check_result(job));
 	TRY(job_progress(job, "making the image"));
 	return sandbox_commit_as(job->sandbox, job->name, &design, job->err);

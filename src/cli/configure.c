@@ -295,6 +295,19 @@ static const struct {
 	{ FLAG_COPY_OUT, add_copy_out },
 };
 
+/* The default goes through the environment too, since a literal would end up in an image. */
+static int pass_terminal_type(struct vitro_command *command, struct vitro_error *err)
+{
+	const bool is_set = getenv("TERM") != NULL;
+	const int code = setenv("TERM", "xterm", 0) < 0
+				 ? fail_memory(err)
+				 : vitro_command_set_env(command, "TERM", NULL, err);
+
+	if (!is_set)
+		unsetenv("TERM");
+	return code;
+}
+
 /* What one flag implies comes first, for other flags to override. */
 static int set_implied(const struct invocation *call, struct vitro_command *command,
 		       struct vitro_error *err)
@@ -307,7 +320,7 @@ static int set_implied(const struct invocation *call, struct vitro_command *comm
 	else if (call->command->defaults.timeout)
 		code = set_timeout(command, call->command->defaults.timeout, err);
 	if (code == 0 && tty)
-		code = vitro_command_set_env(command, "TERM", getenv("TERM") ? NULL : "xterm", err);
+		code = pass_terminal_type(command, err);
 	return code;
 }
 

@@ -42,6 +42,21 @@ void explain_bare_shell(const struct job *job)
 	say_hint("add -it to use it interactively");
 }
 
+/* Whether `word` has a line of `value`, whatever blanks are around that. */
+static bool holds_line(const char *word, const char *value)
+{
+	while (*(value += strspn(value, " \t\r\n"))) {
+		size_t size = strcspn(value, "\r\n");
+
+		while (strchr(" \t", value[size - 1]))
+			size--;
+		if (memmem(word, strlen(word), value, size))
+			return true;
+		value += size;
+	}
+	return false;
+}
+
 /* The library masks secrets in its own words. A hint that would show one is left out. */
 static bool holds_secret(const struct invocation *call, const char *word)
 {
@@ -51,7 +66,7 @@ static bool holds_secret(const struct invocation *call, const char *word)
 		const char *equals = strchr(secret, '=');
 		const char *value = equals ? equals + 1 : getenv(secret);
 
-		if (value && *value && strstr(word, value))
+		if (value && holds_line(word, value))
 			return true;
 	}
 	return false;

@@ -4,7 +4,7 @@
 #include <stdint.h>
 #include <string.h>
 
-#include "../front/array_size.h"
+#include "../base/invisible.h"
 #include "../front/utf8.h"
 
 struct character {
@@ -24,20 +24,7 @@ static struct character decode(const char *text)
 
 static bool is_harmless(struct character c)
 {
-	static const uint32_t harmful[][2] = {
-		{ 0x0000, 0x001f }, /* C0 controls */
-		{ 0x007f, 0x009f }, /* DEL and C1 controls */
-		{ 0x061c, 0x061c }, /* Arabic letter mark */
-		{ 0x200e, 0x200f }, /* direction marks */
-		{ 0x2028, 0x202e }, /* line separators, embeddings and overrides */
-		{ 0x2066, 0x2069 }, /* isolates */
-		{ 0xfeff, 0xfeff }, /* byte order mark */
-	};
-
-	for (size_t i = 0; i < ARRAY_SIZE(harmful); i++)
-		if (c.code >= harmful[i][0] && c.code <= harmful[i][1])
-			return false;
-	return c.valid;
+	return c.valid && !is_invisible(c.code);
 }
 
 static bool is_all_harmless(const char *text)
@@ -48,31 +35,6 @@ static bool is_all_harmless(const char *text)
 			return false;
 	}
 	return true;
-}
-
-static void write_byte_escape(FILE *out, unsigned char byte)
-{
-	if (byte == '\n')
-		fputs("\\n", out);
-	else if (byte == '\r')
-		fputs("\\r", out);
-	else if (byte == '\t')
-		fputs("\\t", out);
-	else
-		fprintf(out, "\\x%02x", byte);
-}
-
-void text_write(FILE *out, const char *text)
-{
-	for (struct character c; *text; text += c.size) {
-		c = decode(text);
-		if (is_harmless(c))
-			fwrite(text, 1, c.size, out);
-		else if (c.size == 1)
-			write_byte_escape(out, (unsigned char)*text);
-		else
-			fprintf(out, "\\u%04x", c.code);
-	}
 }
 
 /* Bytes rather than \u escapes, whose meaning in a shell depends on its locale. */
@@ -87,7 +49,7 @@ static void write_dollar_quoted(FILE *out, const char *text)
 			fwrite(text, 1, c.size, out);
 		else
 			for (size_t i = 0; i < c.size; i++)
-				write_byte_escape(out, (unsigned char)text[i]);
+				fputs(spell_invisible((unsigned char)text[i], true).text, out);
 	}
 	fputc('\'', out);
 }
@@ -124,6 +86,9 @@ void text_write_json(FILE *out, const char *json)
 		/* A raw C0 control can only be white space between tokens. */
 		if (c.code < 0x20 || is_harmless(c))
 			fwrite(json, 1, c.size, out);
+		else if (c.code >= 0x10000)
+			fprintf(out, "\\u%04x\\u%04x", 0xd7c0 + (c.code >> 10),
+				0xdc00 + (c.code & 0x3ff));
 		else
 			fprintf(out, "\\u%04x", c.valid ? c.code : 0xfffd);
 	}

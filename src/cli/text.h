@@ -4,8 +4,8 @@
 #include <stddef.h>
 #include <stdio.h>
 
-/* Controls, invalid UTF-8 and invisible direction marks become \n, \x1b, \u202e and the like. */
-void text_write(FILE *out, const char *text);
+#include "../front/visible.h"
+
 /* One word that a shell reads back as exactly `text`. It is safe to show as it is. */
 void text_write_quoted(FILE *out, const char *text);
 /* The same JSON value, with \u escapes for what JSON allows raw and a terminal would obey. */

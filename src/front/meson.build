@@ -1,4 +1,5 @@
 front_sources = files(
   'failure.c',
   'utf8.c',
+  'visible.c',
 )

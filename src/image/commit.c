@@ -5,28 +5,14 @@
 #include "protocol/messages.h"
 #include "sandbox/files.h"
 
-static bool holds_secret(const char *text, const struct strlist *secrets)
-{
-	for (size_t i = 0; i < secrets->count; i++)
-		if (*secrets->items[i] && strstr(text, secrets->items[i]))
-			return true;
-	return false;
-}
-
 static int carry_settings(json_t *config, const struct settings *settings, struct vitro_error *err)
 {
-	AUTO_STRLIST struct strlist all = { 0 }, kept = { 0 };
-	const char *workdir = settings->workdir;
+	AUTO_IMAGE struct image base = { 0 };
 
-	if (strlist_extend(&all, &settings->env) < 0 || env_settle(&all) < 0)
+	TRY(config_take_defaults(json_object_get(config, "config"), &base, err));
+	if (strlist_extend(&base.env, &settings->env) < 0 || env_settle(&base.env) < 0)
 		return error_no_memory(err);
-	for (size_t i = 0; i < all.count; i++)
-		if (!holds_secret(strchrnul(all.items[i], '='), &settings->secrets) &&
-		    strlist_add(&kept, all.items[i]) < 0)
-			return error_no_memory(err);
-	if (workdir && holds_secret(workdir, &settings->secrets))
-		workdir = NULL;
-	return config_set_environment(config, &kept, workdir, err);
+	return config_set_environment(config, &base.env, settings->workdir, err);
 }
 
 static int load_base(const struct draft *draft, int sandbox_dir, struct stored_image *base,

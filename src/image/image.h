@@ -63,8 +63,8 @@ struct image_design {
 
 /*
  * Makes the image `name` of the sandbox behind `door`, on top of what is pinned in
- * `sandbox_dir`, if anything is. Of `settings`, it takes the work folder, and the environment
- * without any variable that holds one of the secrets; or nothing, if there is a `design`.
+ * `sandbox_dir`, if anything is. Of `settings`, it takes the work folder, and the variables
+ * to add to those of the base; or nothing, if there is a `design`.
  */
 int image_commit(const char *name, int door, int sandbox_dir, const struct settings *settings,
 		 const struct image_design *design, const struct image_outlet *outlet,

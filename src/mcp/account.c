@@ -16,7 +16,8 @@ static double memory_mib(const struct vitro_result *result)
 static void tell_ending(FILE *out, const struct vitro_result *result,
 			const struct allowance *allowance)
 {
-	const char *message = vitro_result_message(result);
+	json_auto_t *line = prose_line(vitro_result_message(result));
+	const char *message = line ? json_string_value(line) : "";
 	const int number = vitro_result_signal(result);
 
 	switch (vitro_result_outcome(result)) {

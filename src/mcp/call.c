@@ -3,6 +3,7 @@
 #include <stdatomic.h>
 #include <stdlib.h>
 
+#include "../front/visible.h"
 #include "prose.h"
 
 const char *call_text(const struct call *call, const char *name)
@@ -25,13 +26,24 @@ bool call_answer(struct call *call, json_t *content, json_t *structured, bool is
 	return is_wanted;
 }
 
+static json_t *describe_error(const struct vitro_error *err)
+{
+	struct prose prose;
+
+	if (!prose_begin(&prose))
+		return NULL;
+	fputs("Error: ", prose.out);
+	text_write(prose.out, vitro_error_message(err));
+	if (*vitro_error_hint(err))
+		fputs("\nHint: ", prose.out);
+	text_write(prose.out, vitro_error_hint(err));
+	return prose_finish(&prose);
+}
+
 void call_fail(struct call *call, const struct vitro_error *err)
 {
-	const char *hint = vitro_error_hint(err);
-	json_t *text =
-		prose_of("Error: %s%s%s", vitro_error_message(err), *hint ? "\nHint: " : "", hint);
-
-	call_answer(call, text_content(text), take_report(vitro_error_to_json(err)), true);
+	call_answer(call, text_content(describe_error(err)), take_report(vitro_error_to_json(err)),
+		    true);
 }
 
 json_t *text_content(json_t *text)

@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "../front/utf8.h"
+#include "../front/visible.h"
 
 #define REPLACEMENT "\xef\xbf\xbd"
 
@@ -74,5 +75,15 @@ json_t *prose_of(const char *format, ...)
 	va_start(arguments, format);
 	vfprintf(prose.out, format, arguments);
 	va_end(arguments);
+	return prose_finish(&prose);
+}
+
+json_t *prose_line(const char *text)
+{
+	struct prose prose;
+
+	if (!prose_begin(&prose))
+		return NULL;
+	text_write(prose.out, text);
 	return prose_finish(&prose);
 }

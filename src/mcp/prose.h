@@ -23,3 +23,5 @@ json_t *prose_finish(struct prose *prose);
 
 /* All three steps at once. */
 __attribute__((format(printf, 1, 2))) json_t *prose_of(const char *format, ...);
+/* One line, with what is invisible spelled out. */
+json_t *prose_line(const char *text);

@@ -110,6 +110,6 @@ void reply_error(const struct reply *reply, enum rpc_code code, json_t *data, co
 	vsnprintf(message, sizeof(message), format, arguments);
 	va_end(arguments);
 	deliver(reply, "error",
-		json_pack("{si so so*}", "code", code, "message", prose_of("%s", message), "data",
+		json_pack("{si so so*}", "code", code, "message", prose_line(message), "data",
 			  data));
 }

@@ -31,9 +31,12 @@ static int store(struct call *call, const struct vitro_sandbox *sandbox, const c
 {
 	const char *path = call_text(call, "path");
 	int code = vitro_sandbox_write_file(sandbox, path, bytes, size, err);
+	json_auto_t *shown = prose_line(path);
 
 	if (code == 0)
-		call_answer(call, text_content(prose_of("Wrote %zu bytes to %s.", size, path)),
+		call_answer(call,
+			    text_content(prose_of("Wrote %zu bytes to %s.", size,
+						  shown ? json_string_value(shown) : "the file")),
 			    json_pack("{ss sI}", "path", path, "bytes", (json_int_t)size), false);
 	return code;
 }

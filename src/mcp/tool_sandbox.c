@@ -1,5 +1,7 @@
 /* create_sandbox, list_changes and remove_sandbox. */
 #include "../front/failure.h"
+#include "../front/member.h"
+#include "../front/visible.h"
 #include "prose.h"
 #include "roster.h"
 #include "tools.h"
@@ -54,16 +56,6 @@ const struct tool remove_sandbox_tool = {
 	.perform = remove_sandbox,
 };
 
-/* A name with a newline in it must not pass for two changes. */
-static void write_path(FILE *out, const char *path)
-{
-	for (; *path; path++)
-		if ((unsigned char)*path < ' ' || *path == '\\')
-			fprintf(out, "\\x%02x", (unsigned)*path);
-		else
-			fputc(*path, out);
-}
-
 static json_t *describe_changes(const json_t *changes, size_t total)
 {
 	struct prose prose;
@@ -77,7 +69,7 @@ static json_t *describe_changes(const json_t *changes, size_t total)
 				&change, "type", &type) < 0)
 			continue;
 		fprintf(prose.out, "%s %s ", change, type);
-		write_path(prose.out, path);
+		text_write(prose.out, path);
 		fputc('\n', prose.out);
 	}
 	if (total == 0)
@@ -88,14 +80,18 @@ static json_t *describe_changes(const json_t *changes, size_t total)
 	return prose_finish(&prose);
 }
 
-/* The text takes at most 2.5 times the room of the entries, so the two fit an answer. */
+/* Spelling a path out can make it five times as long, so both forms are measured. */
 static size_t count_fitting(const json_t *changes)
 {
-	size_t count = 0, size = 0;
+	size_t count = 0, size = 0, text_size = 0;
 
 	for (; count < json_array_size(changes) && count < MOST_CHANGES; count++) {
-		size += json_dumpb(json_array_get(changes, count), NULL, 0, JSON_COMPACT);
-		if (size > LONGEST_QUOTE)
+		const json_t *change = json_array_get(changes, count);
+		json_auto_t *path = prose_line(member_text(change, "path"));
+
+		size += json_dumpb(change, NULL, 0, JSON_COMPACT);
+		text_size += json_dumpb(path, NULL, 0, JSON_ENCODE_ANY);
+		if (size > LONGEST_QUOTE || text_size > 2 * (size_t)LONGEST_QUOTE)
 			break;
 	}
 	return count;

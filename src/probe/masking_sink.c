@@ -2,12 +2,12 @@
 
 #include <string.h>
 
-static char *place(const struct masking_sink *masking, const char *path)
+static char *place(struct masking_sink *masking, const char *path)
 {
 	AUTO_FREE char *joined =
 		format_text("%s%s%s", masking->top, masking->top[0] && path[0] ? "/" : "", path);
 
-	return joined ? mask_text(masking->mask.secrets, joined) : NULL;
+	return joined ? mask_copy(&masking->names, joined) : NULL;
 }
 
 static int add(struct sink *sink, const struct record *record, struct vitro_error *err)
@@ -21,7 +21,7 @@ static int add(struct sink *sink, const struct record *record, struct vitro_erro
 	if (record->type == RECORD_HARD_LINK)
 		masked.target = target = place(masking, record->target);
 	else if (record->type == RECORD_SYMLINK)
-		masked.target = target = mask_text(masking->mask.secrets, record->target);
+		masked.target = target = mask_copy(&masking->names, record->target);
 	if (!path || (record->target && !masked.target))
 		return error_no_memory(err);
 	/* The folder that takes it all keeps its own mode. */
@@ -91,10 +91,12 @@ void masking_sink_start(struct masking_sink *masking, struct sink *next,
 		.next = next,
 		.top = "",
 		.mask = { .secrets = secrets },
+		.names = { .secrets = secrets },
 	};
 }
 
 void masking_sink_release(struct masking_sink *masking)
 {
 	mask_release(&masking->mask);
+	mask_release(&masking->names);
 }

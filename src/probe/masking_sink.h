@@ -10,7 +10,8 @@ struct masking_sink {
 	const char *top; /* relative, or "" */
 	size_t files;	 /* counts all but folders */
 
-	struct mask mask;
+	struct mask mask; /* of the data */
+	struct mask names;
 	uint64_t read_to;
 	uint64_t written_to;
 };

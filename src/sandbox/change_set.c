@@ -227,13 +227,11 @@ static json_t *word(json_t *words, const char *text)
 }
 
 /* `words` holds the few strings that all rows share. */
-static json_t *make_row(const struct file_change *change, const struct strlist *secrets,
-			json_t *words)
+static json_t *make_row(const struct file_change *change, struct mask *mask, json_t *words)
 {
 	static const char *const kinds[] = { "added", "modified", "deleted" };
 	const uint32_t mode = change->after.mode ? change->after.mode : change->before.mode;
-	const struct strlist none = { 0 };
-	AUTO_FREE char *path = mask_text(secrets ? secrets : &none, change->path);
+	AUTO_FREE char *path = mask->secrets ? mask_copy(mask, change->path) : strdup(change->path);
 
 	return json_pack("{so sO sO}", "path", json_text(path), "change",
 			 word(words, kinds[change->kind]), "type",
@@ -242,18 +240,20 @@ static json_t *make_row(const struct file_change *change, const struct strlist *
 
 json_t *file_change_json(const struct file_change *change, const struct strlist *secrets)
 {
+	AUTO(mask_release) struct mask mask = { .secrets = secrets };
 	AUTO_JSON json_t *words = json_object();
 
-	return make_row(change, secrets, words);
+	return make_row(change, &mask, words);
 }
 
 json_t *change_set_json(const struct change_set *set, size_t most, const struct strlist *secrets)
 {
+	AUTO(mask_release) struct mask mask = { .secrets = secrets };
 	AUTO_JSON json_t *words = json_object();
 	AUTO_JSON json_t *rows = json_array();
 
 	for (size_t i = 0; i < set->count && i < most; i++)
-		if (json_array_append_new(rows, make_row(&set->items[i], secrets, words)) < 0)
+		if (json_array_append_new(rows, make_row(&set->items[i], &mask, words)) < 0)
 			return NULL;
 	return take_pointer(&rows);
 }

@@ -28,6 +28,7 @@ static void command_codec(struct wire *wire, void *object)
 
 	spawn_codec(wire, &command->spawn);
 	wire_strlist(wire, &command->secret_env);
+	wire_strlist(wire, &command->literal_env);
 	WIRE_ARRAY(wire, copy_codec, command->copies_out, command->copy_out_count);
 }
 
@@ -88,7 +89,8 @@ static int add_variable(struct strlist *env, const char *name, const char *value
 int vitro_command_set_env(struct vitro_command *command, const char *name, const char *value,
 			  struct vitro_error *err)
 {
-	return add_variable(&command->spawn.env, name, value ? value : getenv(name), err);
+	TRY(add_variable(&command->spawn.env, name, value ? value : getenv(name), err));
+	return add_variable(&command->literal_env, name, value, err);
 }
 
 int vitro_command_add_env_file(struct vitro_command *command, const char *path,
@@ -113,27 +115,13 @@ int vitro_command_set_secret(struct vitro_command *command, const char *name, co
 	return 0;
 }
 
-static char *as_on_a_terminal(const char *text)
-{
-	AUTO_BUFFER struct buffer shown = { 0 };
-
-	for (; *text; text++)
-		if (buffer_append(&shown, "\r", *text == '\n') < 0 ||
-		    buffer_append(&shown, text, 1) < 0)
-			return NULL;
-	return take_pointer(&shown.data);
-}
-
 int add_values(struct strlist *values, const struct strlist *env)
 {
 	for (size_t i = 0; i < env->count; i++) {
 		const char *value = strchrnul(env->items[i], '=');
 
-		if (!value[0] || !value[1])
-			continue;
-		TRY(strlist_add(values, value + 1));
-		if (strchr(value, '\n'))
-			TRY(strlist_take(values, as_on_a_terminal(value + 1)));
+		if (value[0] && value[1])
+			TRY(strlist_add(values, value + 1));
 	}
 	return 0;
 }

@@ -8,8 +8,9 @@ struct vitro_cancel {
 };
 
 struct vitro_command {
-	struct spawn spawn;	   /* without the secrets */
-	struct strlist secret_env; /* NAME=VALUE */
+	struct spawn spawn;	    /* without the secrets */
+	struct strlist secret_env;  /* NAME=VALUE */
+	struct strlist literal_env; /* the variables of `spawn` whose values the caller wrote out */
 	const struct vitro_cancel *cancel;
 	struct buffer input;
 	int streams[3];
@@ -19,7 +20,7 @@ struct vitro_command {
 };
 
 bool cancel_has_fired(const struct vitro_cancel *cancel);
-/* Appends the values of a list of NAME=VALUE, in each form in which output can have them. */
+/* Appends the values of a list of NAME=VALUE. */
 int add_values(struct strlist *values, const struct strlist *env);
 
 static inline void command_free_pointer(struct vitro_command **command)

@@ -30,6 +30,7 @@ int connections_begin(struct connections *connections, int dir, struct vitro_err
 static int mask_hosts(struct connections *connections, const struct strlist *secrets)
 {
 	AUTO_STRLIST struct strlist lowered = { 0 };
+	AUTO(mask_release) struct mask mask = { .secrets = &lowered };
 
 	TRY(strlist_extend(&lowered, secrets));
 	for (size_t i = 0; i < lowered.count; i++)
@@ -37,11 +38,15 @@ static int mask_hosts(struct connections *connections, const struct strlist *sec
 			*at = ascii_lower(*at);
 	for (size_t i = 0; i < connections->count; i++) {
 		struct attempt *attempt = &connections->attempts[i];
+		AUTO_FREE char *host = NULL;
 
 		attempt->protocol[sizeof(attempt->protocol) - 1] = '\0';
 		attempt->host[sizeof(attempt->host) - 1] = '\0';
 		attempt->address[sizeof(attempt->address) - 1] = '\0';
-		mask_in_place(&lowered, attempt->host, sizeof(attempt->host));
+		host = mask_copy(&mask, attempt->host);
+		if (!host)
+			return -1;
+		snprintf(attempt->host, sizeof(attempt->host), "%s", host);
 	}
 	return 0;
 }

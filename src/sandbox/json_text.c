@@ -80,10 +80,11 @@ json_t *json_base64(const char *bytes, size_t size)
 
 json_t *json_masked_list(const struct strlist *list, const struct strlist *secrets)
 {
+	AUTO(mask_release) struct mask mask = { .secrets = secrets };
 	AUTO_JSON json_t *array = json_array();
 
 	for (size_t i = 0; i < list->count; i++) {
-		AUTO_FREE char *masked = secrets ? mask_text(secrets, list->items[i]) : NULL;
+		AUTO_FREE char *masked = secrets ? mask_copy(&mask, list->items[i]) : NULL;
 
 		if (json_array_append_new(array, json_text(secrets ? masked : list->items[i])) < 0)
 			return NULL;

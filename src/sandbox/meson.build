@@ -34,6 +34,7 @@ sandbox_sources = files(
   'registry.c',
   'result.c',
   'run.c',
+  'secret_digest.c',
   'sightings.c',
   'spare.c',
   'spec.c',

@@ -4,7 +4,9 @@
 #include <string.h>
 
 #include "base/io.h"
+#include "base/mask.h"
 #include "base/path.h"
+#include "base/secret_forms.h"
 #include "image/host_mark.h"
 #include "sandbox/network.h"
 #include "sandbox/policy.h"
@@ -24,6 +26,8 @@ static void recipe_codec(struct wire *wire, void *object)
 	wire_bool(wire, &recipe->wants_program);
 	wire_bool(wire, &recipe->has_image_defaults);
 	wire_strlist(wire, &recipe->image_argv);
+	wire_strlist(wire, &recipe->literal_env);
+	WIRE_ARRAY(wire, secret_digest_codec, recipe->digests, recipe->digest_count);
 }
 
 int recipe_copy(struct recipe *recipe, const struct recipe *from)
@@ -48,6 +52,23 @@ static int take_command(struct recipe *recipe, const struct vitro_command *comma
 	if (command->spawn.user)
 		TRY(set_text(&settings->user, command->spawn.user, err));
 	return set_text(&settings->workdir, command->spawn.workdir, err);
+}
+
+static int take_literals(struct recipe *recipe, const struct vitro_command *command)
+{
+	AUTO_STRLIST struct strlist secrets = { 0 };
+	AUTO(mask_release) struct mask mask = { .secrets = &secrets };
+
+	TRY(add_values(&secrets, &command->secret_env));
+	for (size_t i = 0; i < command->literal_env.count; i++) {
+		const char *value = strchr(command->literal_env.items[i], '=') + 1;
+		const int holds_secret = mask_finds(&mask, value, strlen(value));
+
+		TRY(holds_secret);
+		if (!holds_secret)
+			TRY(strlist_add(&recipe->literal_env, command->literal_env.items[i]));
+	}
+	return 0;
 }
 
 static int choose_image(struct blueprint *blueprint, struct vitro_error *err)
@@ -88,6 +109,8 @@ int recipe_make(struct recipe *recipe, const struct vitro_spec *spec,
 		return error_no_memory(err);
 	if (command)
 		TRY(take_command(recipe, command, err));
+	if (command && long_lived && take_literals(recipe, command) < 0)
+		return error_no_memory(err);
 	settings->long_lived = long_lived;
 	if (!long_lived)
 		settings->ttl_ms = 0;
@@ -174,15 +197,27 @@ static int replace_all(struct strlist *list, const char *old, const char *new)
 	return 0;
 }
 
+static int swap_text(struct recipe *recipe, const char *old, const char *new)
+{
+	TRY(replace_all(&recipe->argv, old, new));
+	return replace_all(&recipe->blueprint.settings.env, old, new);
+}
+
+/* A shell's $(...) has often trimmed the value, which then has a mark of its own. */
 static int swap_secret(struct recipe *recipe, const char *name, const char *value, bool hide)
 {
 	AUTO_FREE char *mark = format_text(PLACEHOLDER "%s" PLACEHOLDER, name);
+	AUTO_FREE char *trimmed_mark = format_text(PLACEHOLDER "%s=" PLACEHOLDER, name);
+	AUTO_FREE char *trimmed = secret_trimmed(value);
 
-	if (!mark)
+	if (!mark || !trimmed_mark || !trimmed)
 		return -1;
-	TRY(replace_all(&recipe->argv, hide ? value : mark, hide ? mark : value));
-	return replace_all(&recipe->blueprint.settings.env, hide ? value : mark,
-			   hide ? mark : value);
+	if (!hide) {
+		TRY(swap_text(recipe, trimmed_mark, trimmed));
+		return swap_text(recipe, mark, value);
+	}
+	TRY(swap_text(recipe, value, mark));
+	return strcmp(trimmed, value) == 0 ? 0 : swap_text(recipe, trimmed, trimmed_mark);
 }
 
 int recipe_save(const struct recipe *recipe, int dir, struct vitro_error *err)
@@ -194,9 +229,12 @@ int recipe_save(const struct recipe *recipe, int dir, struct vitro_error *err)
 		return error_no_memory(err);
 	for (size_t i = 0; i < stored.secret_env.count; i++) {
 		char *value = stored.secret_env.items[i];
-		const char *name = strsep(&value, "=");
+		struct secret_digest *digest = ARRAY_ADD(stored.digests, stored.digest_count);
 
-		if (swap_secret(&stored, name, value, true) < 0)
+		if (!digest || secret_digest_make(digest, value) < 0)
+			return error_from_errno(err, "cannot store the sandbox's settings");
+		strsep(&value, "=");
+		if (swap_secret(&stored, digest->name, value, true) < 0)
 			return error_no_memory(err);
 	}
 	if (wire_encode(recipe_codec, &stored, &bytes) < 0 ||
@@ -234,6 +272,8 @@ static bool is_whole(const struct recipe *recipe)
 
 	for (size_t i = 0; i < blueprint->share_count; i++)
 		whole &= blueprint->shares[i].source && blueprint->shares[i].target;
+	for (size_t i = 0; i < recipe->digest_count; i++)
+		whole &= recipe->digests[i].name != NULL;
 	for (size_t i = 0; i < blueprint->tmpfs_count; i++)
 		whole &= blueprint->tmpfs[i].target != NULL;
 	return whole;
@@ -266,8 +306,5 @@ int recipe_load(struct recipe *recipe, int dir, bool is_to_run, struct vitro_err
 
 int recipe_load_without_secrets(struct recipe *recipe, int dir, struct vitro_error *err)
 {
-	TRY(read_recipe(recipe, dir, err));
-	return strlist_add(&recipe->blueprint.settings.secrets, PLACEHOLDER) < 0
-		       ? error_no_memory(err)
-		       : 0;
+	return read_recipe(recipe, dir, err);
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "sandbox/command.h"
+#include "sandbox/secret_digest.h"
 
 struct recipe {
 	struct blueprint blueprint;
@@ -11,7 +12,10 @@ struct recipe {
 	size_t wait_port_count;
 	bool wants_program;
 	bool has_image_defaults;
-	struct strlist image_argv; /* its Entrypoint and Cmd */
+	struct strlist image_argv;     /* its Entrypoint and Cmd */
+	struct strlist literal_env;    /* the variables that a commit adds to the image's own */
+	struct secret_digest *digests; /* one for each secret, made when the recipe is saved */
+	size_t digest_count;
 };
 
 #define AUTO_RECIPE AUTO(recipe_release)
@@ -30,5 +34,5 @@ void recipe_release(struct recipe *recipe);
 /* No secret is stored. Its name is, so that it can be taken from the environment again. */
 int recipe_save(const struct recipe *recipe, int dir, struct vitro_error *err);
 int recipe_load(struct recipe *recipe, int dir, bool is_to_run, struct vitro_error *err);
-/* For an image: any variable that held a secret is marked by one of the settings' `secrets`. */
+/* Its `secret_env` has names alone, and a placeholder stands where a value was. */
 int recipe_load_without_secrets(struct recipe *recipe, int dir, struct vitro_error *err);

@@ -124,16 +124,41 @@ int vitro_sandbox_write_file(const struct vitro_sandbox *sandbox, const char *pa
 	return status;
 }
 
+/* A sandbox that was started for the visit knows only the secrets that the caller has. */
+static int mask_by_digests(const struct vitro_sandbox *sandbox, json_t *changes,
+			   struct vitro_error *err)
+{
+	AUTO_RECIPE struct recipe recipe = { 0 };
+
+	TRY(recipe_load_without_secrets(&recipe, sandbox->dir, err));
+	for (size_t i = 0; i < recipe.digest_count; i++) {
+		const struct secret_digest *digest = &recipe.digests[i];
+
+		if (digest->size == 0 && !getenv(digest->name) && json_array_size(changes) > 0)
+			return with_hint(
+				error_set(err, VITRO_E_USAGE, "the secret %s is not set",
+					  digest->name),
+				err,
+				"export %s again, so that it can be masked in the names of files",
+				digest->name);
+		if (secret_digest_mask(digest, changes) < 0)
+			return error_no_memory(err);
+	}
+	return 0;
+}
+
 int vitro_sandbox_diff(const struct vitro_sandbox *sandbox, char **json, struct vitro_error *err)
 {
 	AUTO_STRLIST struct strlist secrets = { 0 };
-	json_t *changes;
+	AUTO_JSON json_t *changes = NULL;
 	VISIT(visit);
 
 	TRY(begin_visit(sandbox, &visit, err));
 	TRY(request_simple(visit.door, FRAME_SECRETS, strlist_codec, &secrets, err));
 	TRY(files_diff(visit.door, sandbox->dir, &secrets, &changes, err));
-	return json_report(changes, json, err);
+	if (visit.door != sandbox->door && sandbox->record.has_secrets)
+		TRY(mask_by_digests(sandbox, changes, err));
+	return json_report(take_pointer(&changes), json, err);
 }
 
 int sandbox_commit_as(const struct vitro_sandbox *sandbox, const char *image,
@@ -153,6 +178,10 @@ int sandbox_commit_as(const struct vitro_sandbox *sandbox, const char *image,
 				  sandbox->record.engine->name),
 			err, "use `vitro export`, and `vitro image import` on another engine");
 	TRY(recipe_load_without_secrets(&recipe, sandbox->dir, err));
+	/* A value from the caller's environment or from a file may be a credential. */
+	strlist_release(&settings->env);
+	if (strlist_extend(&settings->env, &recipe.literal_env) < 0)
+		return error_no_memory(err);
 	if (design) {
 		completed = *design;
 		completed.is_on_host = has_host_files(&recipe.blueprint);

@@ -72,16 +72,16 @@ static int hear_event(struct witness *witness, struct event *event)
 }
 
 /* Text that was cut may end in the start of a secret, which is then left off. */
-static int mask_field(const struct strlist *secrets, char **text, bool was_cut)
+static int mask_field(struct mask *mask, char **text, bool was_cut)
 {
-	AUTO(mask_release) struct mask mask = { .secrets = secrets };
 	AUTO_BUFFER struct buffer masked = { 0 };
 	const char *plain = *text ? *text : "";
 
-	if (*text && secrets->count == 0)
+	if (*text && mask->secrets->count == 0)
 		return 0;
 	TRY(buffer_reserve(&masked, 0));
-	TRY(mask_feed(&mask, plain, strlen(plain), !was_cut, &masked));
+	TRY(mask_feed(mask, plain, strlen(plain), !was_cut, &masked));
+	mask_reset(mask);
 	free(*text);
 	*text = take_pointer(&masked.data);
 	return 0;
@@ -100,9 +100,9 @@ int witness_hear(struct witness *witness, const struct frame *frame)
 	if (event.topic >= TOPIC_COUNT ||
 	    (event.topic == TOPIC_PATHS && witness->what < OBSERVE_PATHS))
 		return 0;
-	TRY(mask_field(witness->secrets, &event.text, false));
+	TRY(mask_field(&witness->mask, &event.text, false));
 	for (size_t i = 0; i < event.argv.count; i++)
-		TRY(mask_field(witness->secrets, &event.argv.items[i],
+		TRY(mask_field(&witness->mask, &event.argv.items[i],
 			       (event.flags & EVENT_CUT) && i + 1 == event.argv.count));
 	if (!(event.flags & EVENT_GAP))
 		return hear_event(witness, &event);
@@ -165,7 +165,7 @@ struct witness *witness_new(enum observe what, const struct strlist *secrets)
 
 	if (witness) {
 		witness->what = what;
-		witness->secrets = secrets;
+		witness->mask.secrets = secrets;
 	}
 	return witness;
 }
@@ -177,5 +177,6 @@ void witness_free(struct witness *witness)
 	for (size_t i = 0; i < ARRAY_SIZE(witness->searches); i++)
 		free(witness->searches[i].name);
 	sightings_release(&witness->sightings);
+	mask_release(&witness->mask);
 	free(witness);
 }

@@ -15,7 +15,7 @@ struct search {
 struct witness {
 	struct sightings sightings;
 	enum observe what;
-	const struct strlist *secrets;
+	struct mask mask;
 	struct search searches[256];
 	unsigned next_search;
 };

@@ -175,3 +175,38 @@ def test_an_interrupt_leaves_nothing(vitro, with_fake_npm, work, marker):
     assert "cancelled" in running.finish(128 + signal.SIGINT).err
     marker.wait_until_gone()
     assert with_fake_npm.name not in vitro("image", "ls").out
+
+
+PRIVATE_KEY = "-----BEGIN PRIVATE KEY-----\nAAAA\n-----END PRIVATE KEY-----\n"
+CREDENTIALS = {".aws/credentials": "", ".env": "A=1", ".env.local": "", "id_ed25519": "",
+               "src/.npmrc": "//host/:_authToken=abc", "src/prod.env": "",
+               "src/tls.pem": PRIVATE_KEY}
+HARMLESS = {".env.example": "", ".npmrc": "//host/:_authToken=${TOKEN}\n", "list": LISTER,
+            "src/ca.pem": "-----BEGIN CERTIFICATE-----", "src/env.py": ""}
+
+
+@pytest.mark.any_engine
+def test_credentials_stay_out_unless_they_are_asked_for(on_busybox, work):
+    def copied():
+        return {path[2:] for path in on_busybox.run().split()} - {".dockerignore"}
+
+    trees.make(work, {**CREDENTIALS, **HARMLESS, ".dockerignore": "src\n!src\n"})
+    report = on_busybox(".", "--type", "binary")
+    assert copied() == set(HARMLESS)
+    assert ", ".join(CREDENTIALS) in report["notes"][-1]
+    assert "\n/src/tls.pem\n" in Path(report["folder"], "Dockerfile.dockerignore").read_text()
+    assert on_busybox(".", "--type", "binary") == {**report, "reused": True}
+
+    trees.make(work, {".dockerignore": "!.env\n!**/*.pem\n"})
+    on_busybox(".", "--type", "binary")
+    assert copied() == {*HARMLESS, ".env", "src/tls.pem"}
+
+
+@pytest.mark.tools
+@pytest.mark.native
+def test_a_step_whose_file_an_image_on_host_would_lose_fails_the_build(on_host, work):
+    package = {"bin": "a.js", "scripts": {"postinstall": "echo >/made-by-the-step"}}
+    trees.make(work, {"package.json": package, "a.js": ""})
+    report = on_host(".", "-e", "npm_config_registry=http://index.invalid/",
+                     "-e", "npm_config_offline=true", status=1)
+    assert "a step changed /made-by-the-step" in report["failure"]["message"]

@@ -73,3 +73,22 @@ def test_with_no_builder_installed_it_says_so(vitro, work):
     error = Builder(vitro, "tool", None).error(".", "-f", "Dockerfile", env=NO_BUILDERS)
     assert error["kind"] == "engine_unavailable"
     assert "docker, podman or buildah, and none of them is installed" in error["message"]
+
+
+@pytest.mark.any_engine
+@pytest.mark.parametrize("dockerfile", [
+    "FROM absent:1",
+    "ARG NAME=other\nARG TAG\nfrom --platform=linux/amd64 \\\n  ${NAME}:${TAG:-1} AS one",
+    "FROM scratch AS one\nFROM one\nCOPY --from=0 a b\nCOPY --from=absent:1 a b",
+    "# syntax=absent:1\nFROM scratch",
+])
+def test_docker_is_not_left_to_pull_under_pull_never(vitro, work, dockerfile):
+    trees.make(work, {"Dockerfile": dockerfile,
+                      "docker": '#!/bin/sh\necho "$*" >>calls\n[ $1 = version ] && exit\n'
+                                'echo "[]"; echo "Error: No such image: absent:1" >&2; exit 1'})
+    (work / "docker").chmod(0o755)
+    error = Builder(vitro, "tool", None).error(
+        ".", "-f", "Dockerfile", "--build-arg", "NAME=absent",
+        env={**NO_BUILDERS, "VITRO_DOCKER": str(work / "docker")})
+    assert error["kind"] == "no_such_image" and "absent:1" in error["message"]
+    assert "build" not in (work / "calls").read_text()

@@ -82,3 +82,73 @@ def test_secret_of_an_exec_is_masked_in_a_later_top(sandbox):
     script = "guest idle $TOKEN & until pidof guest; do :; done"
     sandbox(script, "--secret", "TOKEN", env={"TOKEN": "s3cr3t-of-one-exec"})
     assert [row["argv"] for row in sandbox.top()] == [["guest", "idle", "***"]]
+
+
+AWKWARD = "Zq1\"Zq2'Zq3\\Zq4/Zq5<&>Zq6 éZq7😀+%41$Zq8\tZq9"
+KEY_LINES = [base64.b64encode(bytes(range(i, i + 48))).decode() for i in range(0, 150, 50)]
+KEY = "\n".join(["-----BEGIN PRIVATE KEY-----", *KEY_LINES, "-----END PRIVATE KEY-----", ""])
+
+
+@pytest.mark.parametrize("ending", ["\n", "\r\n", " "])
+def test_secret_is_masked_when_printed_trimmed(shared, ending):
+    result = shared.result(r"echo \<$(echo $TOKEN | tr -d '\r')\>", "--secret", "TOKEN",
+                           env={"TOKEN": "s3cr3t" + ending})
+    assert result["stdout"] == "<***>\n"
+
+
+def test_each_line_of_a_secret_is_masked(shared):
+    result = shared.result('echo "$KEY" | sed -n "4p;2s/^/> /p"; echo "{}"', "--secret", "KEY",
+                           "--secret", "JSON", env={"KEY": KEY, "JSON": '{\n"a": 1\n}'})
+    assert result["stdout"] == "> ***\n***\n{}\n"
+
+
+def test_forms_of_a_secret_are_masked_in_logs_top_and_diff_and_not_stored(vitro, start):
+    env = {"TOKEN": 's3cr3t"word\n', "KEY": KEY}
+    script = r"""touch /$TOKEN
+                 echo $TOKEN | sed 's/"/\\"/'; echo "$KEY" | sed -n 3p; echo ready
+                 exec guest idle "$0" """
+    sandbox = start("--secret", "TOKEN", "--secret", "KEY", env=env,
+                    program=["sh", "-c", script, env["TOKEN"].strip()])
+    sandbox.wait_for_log("***\n***\nready\n")
+    assert "s3cr3t" not in str([sandbox.top(), sandbox.inspect()])
+    assert sandbox.changes()["/***"] == "added"
+    assert b"s3cr3t" not in (vitro.home / "sandboxes" / sandbox.id / "recipe").read_bytes()
+
+
+@pytest.mark.persistent
+def test_diff_of_a_stopped_sandbox_masks_a_secret_that_the_caller_lacks(vitro, start):
+    sandbox = start("--secret", "ONLY_AT_START", env={"ONLY_AT_START": "s3cr3t-of-some-length\n"})
+    sandbox("touch /a-$ONLY_AT_START")
+    vitro("stop", sandbox.id)
+    assert sandbox.changes() == {"/a-***": "added"}
+
+
+@pytest.mark.persistent
+def test_diff_of_a_stopped_sandbox_needs_a_short_secret(vitro, start):
+    env = {"ONLY_AT_START": "s3cr3t"}
+    sandbox = start("--secret", "ONLY_AT_START", env=env)
+    sandbox("touch /$ONLY_AT_START")
+    vitro("stop", sandbox.id)
+    assert "the secret ONLY_AT_START is not set" in vitro.complaint("diff", sandbox.id)
+    assert "/***" in vitro("diff", sandbox.id, env=env).out
+
+
+@pytest.mark.tools
+@pytest.mark.any_engine
+def test_secret_is_masked_as_real_programs_escape_it(run_on_host):
+    script = r"""
+        python3 -c 'if 1:
+            import html, json, os, shlex, urllib.parse as url
+            s = os.environ["TOKEN"]
+            print(json.dumps(s), json.dumps(s, ensure_ascii=False), json.dumps(json.dumps(s)),
+                  repr(s), s.encode(), url.quote(s), url.quote_plus(s), html.escape(s),
+                  shlex.quote(s), sep="\n")'
+        node -e 's = process.env.TOKEN
+                 for (form of [JSON.stringify(s), [s], encodeURIComponent(s), encodeURI(s)])
+                     console.log(form)'
+        bash -c 'printf "%q\n" "$TOKEN"; declare -p TOKEN; exec 2>&1; set -x; : "$TOKEN"'
+        export -p | grep TOKEN; env | grep TOKEN; echo $TOKEN"""
+    result = run_on_host.result(script, "--secret", "TOKEN", env={"TOKEN": AWKWARD + "\n"})
+    lines = result["stdout"].splitlines()
+    assert "Zq" not in result["stdout"] and result["stderr"] == ""
+    assert sum("***" in line for line in lines) == 19

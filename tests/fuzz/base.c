@@ -135,7 +135,9 @@ const struct fuzz_target base_targets[] = {
 	  .seeds = SEEDS("a\xc3\xa9\xe2\x82\xac\xf0\x9f\x98\x80", "\xed\xa0\x80\x1b[") },
 	{ "masking", masking,
 	  .seeds = SEEDS("abab" AND "bc" AND "xabababc abab aba bcbc and so on, for a while",
-			 "aa" AND "aaab" AND "aaaaab aab") },
+			 "aa" AND "aaab" AND "aaaaab aab",
+			 "a\"'b\nline" AND "{\"key\":\"c&/d\"}" AND
+			 "a\\\"'b\\nline c%26\\/d c&amp;/d a\"'\\''b \\ud83d\\ude00") },
 	{ "paths", paths, .seeds = SEEDS("a/./b//../c/", "/../..", "...") },
 	{ "quantities", quantities,
 	  .seeds = SEEDS("512MiB", "0.5g", "1048576 t", "1.5s", "0.0001ms", "2d", "0") },

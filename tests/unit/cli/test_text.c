@@ -38,6 +38,22 @@ static void controls_and_direction_marks_are_escaped(void **state)
 	assert_written(text_write, "\342\201\246x\342\201\251", "\\u2066x\\u2069");
 }
 
+static void invisible_characters_are_escaped(void **state)
+{
+	(void)state;
+	assert_written(text_write, "a\u200b\u00ad\ufe0f\U000e00411",
+		       "a\\u200b\\u00ad\\ufe0f\\U000e00411");
+	assert_written(text_write_json, "\"\U000e0041\"", "\"\\udb40\\udc41\"");
+}
+
+static void text_cannot_pass_for_an_escape(void **state)
+{
+	(void)state;
+	assert_written(text_write, "\\u200b \\n", "\\\\u200b \\\\n");
+	assert_written(text_write, "\\\u200b \\\\\n", "\\\\\\u200b \\\\\\\\\\n");
+	assert_written(text_write, "\\\\host\\users\\", "\\\\host\\users\\");
+}
+
 static void invalid_utf8_is_escaped_byte_by_byte(void **state)
 {
 	(void)state;
@@ -70,6 +86,8 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(ordinary_text_is_unchanged),
 		cmocka_unit_test(controls_and_direction_marks_are_escaped),
+		cmocka_unit_test(invisible_characters_are_escaped),
+		cmocka_unit_test(text_cannot_pass_for_an_escape),
 		cmocka_unit_test(invalid_utf8_is_escaped_byte_by_byte),
 		cmocka_unit_test(words_are_quoted_only_as_far_as_a_shell_needs),
 		cmocka_unit_test(json_keeps_its_value_and_loses_its_controls),

@@ -1,0 +1,90 @@
+/*
+ * The characters that vitro never shows as they are, and how it spells them out. It is a header
+ * alone, so that the library's reports and the front ends share the one definition.
+ */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+#include <stdio.h>
+#include <string.h>
+
+/*
+ * Unicode 15's controls (Cc), format characters (Cf), separators (Z) but the space,
+ * default-ignorable code points and noncharacters, and the blank braille pattern.
+ */
+static inline bool is_invisible(uint32_t code)
+{
+	static const uint32_t ranges[][2] = {
+		{ 0x0000, 0x001f },   /* C0 controls */
+		{ 0x007f, 0x00a0 },   /* DEL, C1 controls, no-break space */
+		{ 0x00ad, 0x00ad },   /* soft hyphen */
+		{ 0x034f, 0x034f },   /* grapheme joiner */
+		{ 0x0600, 0x0605 },   /* Arabic number signs */
+		{ 0x061c, 0x061c },   /* Arabic letter mark */
+		{ 0x06dd, 0x06dd },   /* Arabic end of ayah */
+		{ 0x070f, 0x070f },   /* Syriac abbreviation mark */
+		{ 0x0890, 0x0891 },   /* Arabic currency marks */
+		{ 0x08e2, 0x08e2 },   /* Arabic disputed end of ayah */
+		{ 0x115f, 0x1160 },   /* Hangul fillers */
+		{ 0x1680, 0x1680 },   /* Ogham space */
+		{ 0x17b4, 0x17b5 },   /* Khmer inherent vowels */
+		{ 0x180b, 0x180f },   /* Mongolian selectors */
+		{ 0x2000, 0x200f },   /* spaces, joiners, direction marks */
+		{ 0x2028, 0x202f },   /* line separators, overrides, narrow space */
+		{ 0x205f, 0x206f },   /* invisible operators, isolates */
+		{ 0x2800, 0x2800 },   /* blank braille pattern */
+		{ 0x3000, 0x3000 },   /* ideographic space */
+		{ 0x3164, 0x3164 },   /* Hangul filler */
+		{ 0xfdd0, 0xfdef },   /* noncharacters */
+		{ 0xfe00, 0xfe0f },   /* variation selectors */
+		{ 0xfeff, 0xfeff },   /* byte order mark */
+		{ 0xffa0, 0xffa0 },   /* half-width Hangul filler */
+		{ 0xfff0, 0xfffb },   /* annotation marks */
+		{ 0x110bd, 0x110bd }, /* Kaithi number sign */
+		{ 0x110cd, 0x110cd }, /* Kaithi number sign above */
+		{ 0x13430, 0x1343f }, /* hieroglyph format controls */
+		{ 0x1bca0, 0x1bca3 }, /* shorthand format controls */
+		{ 0x1d173, 0x1d17a }, /* musical beams and phrases */
+		{ 0xe0000, 0xe0fff }, /* tags and selectors, which models read and people do not */
+	};
+
+	for (size_t i = 0; i < sizeof(ranges) / sizeof(*ranges) && code >= ranges[i][0]; i++)
+		if (code <= ranges[i][1])
+			return true;
+	return (code & 0xfffe) == 0xfffe; /* each plane ends in two noncharacters */
+}
+
+struct spelled {
+	char text[sizeof("\\U0010ffff")];
+};
+
+/* `is_byte` is for one that is not UTF-8. */
+static inline struct spelled spell_invisible(uint32_t code, bool is_byte)
+{
+	struct spelled spelled = { { '\\', code == '\n' ? 'n' : code == '\r' ? 'r' : 't' } };
+
+	if (code != '\n' && code != '\r' && code != '\t')
+		snprintf(spelled.text, sizeof(spelled.text),
+			 is_byte || code < 0x80 ? "\\x%02x"
+			 : code < 0x10000	? "\\u%04x"
+						: "\\U%08x",
+			 code);
+	return spelled;
+}
+
+/*
+ * Whether `text` would read as such a spelling after a backslash. Backslashes are doubled there and
+ * before a real spelling, and nowhere else. Where lines are kept, \n and \t are not spellings.
+ */
+static inline bool looks_spelled(const char *text, const char *end, bool has_lines)
+{
+	const char first = (char)(text < end ? *text++ : '\0');
+	size_t digits = first == 'x' ? 2 : first == 'u' ? 4 : first == 'U' ? 8 : 0;
+
+	if (digits == 0)
+		return first == 'r' || (!has_lines && (first == 'n' || first == 't'));
+	while (digits > 0 && text < end && *text && strchr("0123456789abcdef", *text))
+		digits--, text++;
+	return digits == 0;
+}

@@ -1,0 +1,25 @@
+/*
+ * A stopped sandbox has no copy of its secrets, but a file may be named after one. A salted digest
+ * of 32 bits finds a value in such a name, and says too little to give a long value away.
+ */
+#pragma once
+
+#include <jansson.h>
+#include <stdint.h>
+
+#include "base/strlist.h"
+#include "base/wire.h"
+
+struct secret_digest {
+	char *name;
+	uint64_t salt;
+	uint32_t size; /* of the trimmed value; 0 if that is short enough to be guessed */
+	uint32_t digest;
+};
+
+wire_codec secret_digest_codec;
+
+/* `variable` is NAME=VALUE. */
+int secret_digest_make(struct secret_digest *digest, const char *variable);
+/* Masks the secret in the paths of a diff's rows. */
+int secret_digest_mask(const struct secret_digest *digest, json_t *changes);
