@@ -29,11 +29,17 @@ subdir('src')
 # With the library linked in, and Jansson where it can be, since loading either would cost a tenth
 # of an exec.
 linked_jansson_dep = dependency('jansson', static: true)
+# The command writes its own output files as the library does, whose copy of this is hidden.
+pending_file = static_library(
+  'pending-file',
+  pending_file_sources,
+  include_directories: internal_includes,
+)
 front_ends = static_library(
   'front-ends',
   front_sources + cli_sources + mcp_sources,
   include_directories: public_includes,
-  link_with: libvitro_static,
+  link_with: [libvitro_static, pending_file],
   dependencies: linked_jansson_dep,
 )
 front_ends_dep = declare_dependency(

@@ -28,9 +28,11 @@ struct tar_writer {
 static la_ssize_t put_block(struct archive *archive, void *context, const void *bytes, size_t size)
 {
 	struct tar_writer *writer = context;
+	const struct tar_write_options *options = &writer->options;
 
 	(void)archive;
-	if (!writer->cause && write_all(writer->fd, bytes, size) < 0)
+	if (!writer->cause && (options->write ? options->write(options->context, bytes, size)
+					      : write_all(writer->fd, bytes, size)) < 0)
 		writer->cause = errno;
 	/* libarchive leaks its buffers if told of a failure while it closes. */
 	return (la_ssize_t)size;
@@ -185,12 +187,13 @@ static int write_data(struct sink *sink, uint64_t offset, const void *bytes, siz
 	return put_data(writer, bytes, size, err);
 }
 
-/* The header has gone out, so a file that shrank is filled up with zeros, as tar does. */
 static int end_file(struct sink *sink, uint64_t size, struct vitro_error *err)
 {
 	struct tar_writer *writer = (struct tar_writer *)sink;
 
-	(void)size;
+	/* The header has gone out with the larger size. */
+	if (size != writer->file_size)
+		return file_has_changed(buffer_text(&writer->name), "", err);
 	TRY(pad_to(writer, writer->file_size, err));
 	return check(writer, writer->lib.archive_write_finish_entry(writer->archive) == ARCHIVE_OK,
 		     err);

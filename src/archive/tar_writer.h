@@ -12,6 +12,9 @@ struct tar_write_options {
 	const char *name;
 	bool keep_setuid; /* and setgid */
 	bool is_layer;	  /* so a file with the name of a whiteout cannot be in it */
+	/* If set, it gets the archive in place of the descriptor. It fails with errno. */
+	int (*write)(void *context, const void *bytes, size_t size);
+	void *context;
 };
 
 int tar_writer_new(int fd, const struct tar_write_options *options, struct sink **sink,

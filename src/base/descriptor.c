@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <limits.h>
+#include <stdio.h>
 #include <string.h>
 #include <sys/resource.h>
 #include <sys/socket.h>
@@ -111,4 +112,12 @@ ssize_t receive_with_fds(int socket, void *bytes, size_t size, int fds[MAX_PASSE
 		return -1;
 	}
 	return got;
+}
+
+struct fd_path path_of_fd(int fd)
+{
+	struct fd_path path;
+
+	snprintf(path.text, sizeof(path.text), "/proc/self/fd/%d", fd);
+	return path;
 }

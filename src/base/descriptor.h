@@ -20,3 +20,10 @@ int close_other_fds(const int *keep, size_t count);
 int send_with_fds(int socket, const void *bytes, size_t size, const int *fds, size_t count);
 /* Returns the message's size, or 0 at the end. Entries of `fds` that were not sent are -1. */
 ssize_t receive_with_fds(int socket, void *bytes, size_t size, int fds[MAX_PASSED_FDS], int flags);
+
+/* For calls that take only a path. */
+struct fd_path {
+	char text[32];
+};
+
+struct fd_path path_of_fd(int fd);

@@ -1,12 +1,11 @@
 #include "base/io.h"
 
 #include <fcntl.h>
-#include <limits.h>
 #include <poll.h>
-#include <stdio.h>
 #include <string.h>
 
 #include "base/clock.h"
+#include "base/pending_file.h"
 
 int wait_for_fd(int fd, short events, uint64_t deadline)
 {
@@ -127,19 +126,10 @@ int64_t read_number(int dir, const char *path, const char *key)
 
 int replace_file(int dir, const char *name, const void *bytes, size_t size)
 {
-	char draft[NAME_MAX + 1];
-	AUTO_CLOSE int fd = -1;
-	int cause;
+	AUTO_PENDING_FILE struct pending_file file = { .fd = -1, .needs_no_cleaner = true };
 
-	snprintf(draft, sizeof(draft), ".%.200s.%d", name, gettid());
-	fd = openat(dir, draft, O_WRONLY | O_CREAT | O_TRUNC | O_NOFOLLOW | O_CLOEXEC, 0600);
-	if (fd < 0)
-		return -1;
-	if (write_all(fd, bytes, size) == 0 && fdatasync(fd) == 0 &&
-	    renameat(dir, draft, dir, name) == 0)
-		return 0;
-	cause = errno;
-	unlinkat(dir, draft, 0);
-	errno = cause;
-	return -1;
+	TRY(pending_file_open(&file, dir, 0600));
+	TRY(write_all(file.fd, bytes, size));
+	TRY(fsync(file.fd));
+	return pending_file_publish(&file, name, true);
 }

@@ -1,9 +1,10 @@
-base_sources = files(
+pending_file_sources = files('descriptor.c', 'pending_file.c')
+
+base_sources = pending_file_sources + files(
   'account.c',
   'base64.c',
   'buffer.c',
   'cpu.c',
-  'descriptor.c',
   'duplex.c',
   'error.c',
   'frame.c',

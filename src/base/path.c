@@ -171,11 +171,3 @@ bool is_public_mode(mode_t mode)
 {
 	return (mode & S_IROTH) && (!S_ISDIR(mode) || (mode & S_IXOTH));
 }
-
-struct fd_path path_of_fd(int fd)
-{
-	struct fd_path path;
-
-	snprintf(path.text, sizeof(path.text), "/proc/self/fd/%d", fd);
-	return path;
-}

@@ -5,6 +5,7 @@
 #include <stdbool.h>
 #include <sys/types.h>
 
+#include "base/descriptor.h"
 #include "base/strlist.h"
 
 /*
@@ -28,10 +29,3 @@ int make_dirs_in_root(int root, const char *path, mode_t mode);
 bool is_mount(int dir, const char *name);
 /* Whether every user may read a file of this mode, or list and enter a directory. */
 bool is_public_mode(mode_t mode);
-
-/* For calls that take only a path. */
-struct fd_path {
-	char text[32];
-};
-
-struct fd_path path_of_fd(int fd);

@@ -26,7 +26,7 @@ static int copy_out(const struct vitro_sandbox *sandbox, const char *path, const
 {
 	if (strcmp(local, "-") == 0)
 		return pack(sandbox, path, STDOUT_FILENO, err);
-	return vitro_sandbox_copy_out(sandbox, path, local, err);
+	return report_streamed(vitro_sandbox_copy_out(sandbox, path, local, err));
 }
 
 static int copy_in(const struct vitro_sandbox *sandbox, const char *local, const char *path,

@@ -169,6 +169,10 @@ static int set_default_limits(const struct defaults *defaults, struct vitro_spec
 static int fill_spec(const struct invocation *call, struct vitro_spec *spec,
 		     struct vitro_error *err)
 {
+	/* A --copy of a pipe is read at once, up to the disk limit, wherever --disk stands. */
+	if (invocation_has(call, FLAG_DISK) &&
+	    set_disk(spec, invocation_value(call, FLAG_DISK), err) < 0)
+		return configure_blame(call, FLAG_DISK, err);
 	for (int i = 0; i < call->setting_count; i++) {
 		const struct setting *setting = &call->settings[i];
 

@@ -2,27 +2,25 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/random.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "../base/pending_file.h"
 #include "../front/failure.h"
 
 struct output_file {
 	const char *path;
-	int fd;
+	int fd; /* of what is written directly, or -1 */
 	/*
 	 * The folder of a regular file, or -1. It is held from the start, because a workload with a
 	 * writable mount could put a link in its place.
 	 */
 	int folder;
 	char *name;
-	char draft[32];
-	bool draft_exists;
+	struct pending_file draft;
 };
 
 /* Opening these by name would lose their offset, and fails for a socket. */
@@ -66,22 +64,11 @@ static int open_folder(struct output_file *file, const char *path)
 	return file->folder;
 }
 
-/* The draft has no name where the file system allows that, so a killed vitro leaves nothing. */
 static int open_draft(struct output_file *file, const char *path)
 {
-	uint64_t unique;
-
-	if (open_folder(file, path) < 0 || getrandom(&unique, sizeof(unique), 0) < 0)
+	if (open_folder(file, path) < 0 || pending_file_open(&file->draft, file->folder, 0666) < 0)
 		return -1;
-	snprintf(file->draft, sizeof(file->draft), ".vitro-%016" PRIx64, unique);
-
-	file->fd = openat(file->folder, ".", O_TMPFILE | O_WRONLY | O_CLOEXEC, 0666);
-	if (file->fd < 0 && errno == EOPNOTSUPP) {
-		file->fd = openat(file->folder, file->draft,
-				  O_CREAT | O_EXCL | O_WRONLY | O_CLOEXEC, 0666);
-		file->draft_exists = file->fd >= 0;
-	}
-	return file->fd;
+	return file->draft.fd;
 }
 
 /* A link to the file stays a link, and the file keeps its permissions. */
@@ -123,7 +110,9 @@ int output_file_open(const char *path, struct output_file **file, struct vitro_e
 
 	if (!opened)
 		return fail_memory(err);
-	*opened = (struct output_file){ .path = path, .fd = -1, .folder = -1 };
+	*opened = (struct output_file){
+		.path = path, .fd = -1, .folder = -1, .draft = PENDING_FILE_INIT
+	};
 	if (open_by_kind(opened) < 0) {
 		int code = fail_writing(opened, err);
 
@@ -136,31 +125,19 @@ int output_file_open(const char *path, struct output_file **file, struct vitro_e
 
 int output_file_fd(const struct output_file *file)
 {
-	return file->fd;
+	return file->folder < 0 ? file->fd : file->draft.fd;
 }
 
 int output_file_commit(struct output_file *file, struct vitro_error *err)
 {
-	if (file->folder < 0)
-		return 0;
-	/* A link cannot replace a file, so even a nameless draft goes by way of a rename. */
-	if (!file->draft_exists) {
-		char self[32];
-
-		snprintf(self, sizeof(self), "/proc/self/fd/%d", file->fd);
-		if (linkat(AT_FDCWD, self, file->folder, file->draft, AT_SYMLINK_FOLLOW) < 0)
-			return fail_writing(file, err);
-		file->draft_exists = true;
-	}
-	if (renameat(file->folder, file->draft, file->folder, file->name) < 0)
+	if (file->folder >= 0 && pending_file_publish(&file->draft, file->name, true) < 0)
 		return fail_writing(file, err);
-	file->draft_exists = false;
 	return 0;
 }
 
 int output_file_commit_line(struct output_file *file, const char *line, struct vitro_error *err)
 {
-	if (dprintf(file->fd, "%s\n", line) < 0)
+	if (dprintf(output_file_fd(file), "%s\n", line) < 0)
 		return fail_writing(file, err);
 	return output_file_commit(file, err);
 }
@@ -169,8 +146,7 @@ void output_file_free(struct output_file *file)
 {
 	if (!file)
 		return;
-	if (file->draft_exists)
-		unlinkat(file->folder, file->draft, 0);
+	pending_file_release(&file->draft);
 	if (file->folder >= 0)
 		close(file->folder);
 	if (file->fd >= 0)

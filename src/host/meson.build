@@ -5,6 +5,7 @@ host_sources = files(
   'init_image.c',
   'program.c',
   'scratch.c',
+  'spool.c',
   'thread.c',
 )
 

@@ -54,6 +54,7 @@ init_sources = files(
   'supervisor/connection.c',
   'supervisor/disk_watch.c',
   'supervisor/doors.c',
+  'supervisor/freeze.c',
   'supervisor/furnish.c',
   'supervisor/lower_stack.c',
   'supervisor/nameless.c',

@@ -10,6 +10,7 @@
 #include "base/ascii.h"
 #include "base/io.h"
 #include "base/path.h"
+#include "base/pending_file.h"
 #include "base/remove.h"
 
 /* Says that the names below are a probe's, and so the next one's to remove. */
@@ -97,22 +98,22 @@ int folder_make(const struct folder *folder, const char *name, struct vitro_erro
 
 int folder_create(const struct folder *folder, const char *name, struct vitro_error *err)
 {
-	AUTO_CLOSE int parent = -1;
-	char part[NAME_MAX + 1];
-
-	snprintf(part, sizeof(part), "%.*s", (int)strcspn(name, "/"), name);
-	if (strchr(name, '/'))
-		TRY(parent = folder_make(folder, part, err));
 	return open_below(folder, name, O_WRONLY | O_CREAT | O_EXCL, err);
 }
 
 int folder_write(const struct folder *folder, const char *name, const struct buffer *bytes,
 		 struct vitro_error *err)
 {
-	AUTO_CLOSE int fd = folder_create(folder, name, err);
+	AUTO_CLOSE int parent = -1;
+	AUTO_PENDING_FILE struct pending_file file = PENDING_FILE_INIT;
+	char part[NAME_MAX + 1];
 
-	TRY(fd);
-	if (write_all(fd, buffer_text(bytes), bytes->size) < 0)
+	snprintf(part, sizeof(part), "%.*s", (int)strcspn(name, "/"), name);
+	if (strchr(name, '/'))
+		TRY(parent = folder_make(folder, part, err));
+	if (pending_file_open(&file, parent < 0 ? folder->dir : parent, 0644) < 0 ||
+	    write_all(file.fd, buffer_text(bytes), bytes->size) < 0 ||
+	    pending_file_publish(&file, path_last_name(name), true) < 0)
 		return error_from_errno(err, "cannot write %s/%s", folder->path, name);
 	return 0;
 }

@@ -26,7 +26,7 @@ int folder_open(struct folder *folder, const char *path, struct vitro_error *err
 int folder_clear(const struct folder *folder, struct vitro_error *err);
 void folder_release(struct folder *folder);
 
-/* Each takes NAME or FOLDER/NAME. The first two return a descriptor. */
+/* The first two return a descriptor. The last also takes FOLDER/NAME, and writes all or nothing. */
 int folder_make(const struct folder *folder, const char *name, struct vitro_error *err);
 int folder_create(const struct folder *folder, const char *name, struct vitro_error *err);
 int folder_write(const struct folder *folder, const char *name, const struct buffer *bytes,

@@ -40,6 +40,7 @@ void diff_request_codec(struct wire *wire, void *object)
 	wire_u32(wire, &diff->contents.most_each);
 	wire_u64(wire, &diff->contents.most_total);
 	wire_bool(wire, &diff->skips_read_only);
+	wire_bool(wire, &diff->lists_any_depth);
 }
 
 static void wire_state(struct wire *wire, struct file_state *state)

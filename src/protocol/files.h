@@ -32,6 +32,14 @@ struct get_request {
 	bool omits_host_files; /* from the whole, where they are mounts */
 };
 
+/*
+ * FRAME_FREEZE, which has no body and no pipe. It is answered once the workload has stopped, or
+ * fails after FREEZE_SETTLE_MS. The freeze then lasts until the asker sends FRAME_THAW, closes the
+ * request, or is silent for FREEZE_SILENCE_MS. A second answer says whether it held to the end.
+ */
+#define FREEZE_SETTLE_MS 60000
+#define FREEZE_SILENCE_MS 300000
+
 /* Asks for the starts of files, and for the targets of links. */
 struct content_request {
 	struct strlist paths; /* absolute */
@@ -53,6 +61,7 @@ struct diff_request {
 	/* With any paths, asks for DIFF_CONTENT frames in place of changes. */
 	struct content_request contents;
 	bool skips_read_only; /* of the layers that only a whole walk can compare */
+	bool lists_any_depth; /* DIFF_MAX_PATH does not apply */
 };
 
 enum diff_frame {

@@ -142,7 +142,10 @@ int programs_digest(const struct vitro_repro *repro, const struct vitro_spec *sp
 
 	TRY(recipe_make(&recipe, spec, command, false, err));
 	for (size_t i = 0; i < spec->copy_count; i++)
-		TRY(add_source(&census, spec->copies[i].resolved, false, err));
+		if (!spec->copies[i].is_stored)
+			TRY(add_source(&census, spec->copies[i].resolved, false, err));
+		else if (add_file(&census, AT_FDCWD, spec->copies[i].resolved, "") < 0)
+			return error_from_errno(err, "cannot read %s", spec->copies[i].from);
 	for (size_t i = 0; i < blueprint->share_count; i++)
 		TRY(add_source(&census, blueprint->shares[i].source, blueprint->shares[i].writable,
 			       err));

@@ -92,7 +92,7 @@ static int next_frame(struct inbox *inbox, int fd, struct frame *frame, struct v
 	return 0;
 }
 
-static int read_changes(struct inbox *inbox, int fd, struct change_list *list,
+static int read_changes(struct inbox *inbox, int fd, bool any_depth, struct change_list *list,
 			struct vitro_error *err)
 {
 	struct frame frame;
@@ -112,7 +112,7 @@ static int read_changes(struct inbox *inbox, int fd, struct change_list *list,
 			return error_no_memory(err);
 		if (frame.type != DIFF_CHANGE || decoded < 0 || !change->path ||
 		    change->path[0] != '/' || change->kind > CHANGE_DELETED ||
-		    !change->state.mode || strlen(change->path) > 2 * (size_t)DIFF_MAX_PATH)
+		    !change->state.mode || (!any_depth && strlen(change->path) > 2 * (size_t)DIFF_MAX_PATH))
 			return error_set(err, VITRO_E_TRANSPORT,
 					 "the list of changes makes no sense");
 		bytes += strlen(change->path);
@@ -133,7 +133,8 @@ int change_list_fetch(int door, const struct diff_request *request, struct chang
 
 	list->key = request->key;
 	TRY(file_request_open(&asked, door, FRAME_DIFF, diff_request_codec, request, err));
-	return file_request_finish(&asked, read_changes(&inbox, asked.pipe, list, err), err);
+	return file_request_finish(
+		&asked, read_changes(&inbox, asked.pipe, request->lists_any_depth, list, err), err);
 }
 
 static int write_baseline(int fd, const struct change_list *list)
@@ -174,7 +175,7 @@ int change_list_load(int state_dir, struct change_list *list, struct vitro_error
 		frame_decode(&frame, header_codec, &header);
 	if (header.version > BASELINE_VERSION)
 		return error_set(err, VITRO_E_BAD_INPUT, "a newer vitro made this sandbox");
-	if (header.version == 0 || read_changes(&inbox, fd, list, &why) < 0)
+	if (header.version == 0 || read_changes(&inbox, fd, true, list, &why) < 0)
 		return why.cause == ENOMEM
 			       ? error_no_memory(err)
 			       : error_set(

@@ -30,7 +30,8 @@ void change_set_release(struct change_set *set)
 int change_set_mark(struct change_set *set, int door, struct vitro_error *err)
 {
 	struct diff_request request = { .fingerprint_all = true,
-					.skips_read_only = set->skips_read_only };
+					.skips_read_only = set->skips_read_only,
+					.lists_any_depth = set->lists_any_depth };
 
 	change_set_release(set);
 	if (getentropy(&request.key, sizeof(request.key)) < 0)
@@ -181,7 +182,8 @@ static void request_release(struct diff_request *request)
 int change_set_compare(struct change_set *set, int door, struct vitro_error *err)
 {
 	AUTO(request_release)
-	struct diff_request request = { .skips_read_only = set->skips_read_only };
+	struct diff_request request = { .skips_read_only = set->skips_read_only,
+					.lists_any_depth = set->lists_any_depth };
 
 	if (ask_for_fingerprints(&set->before, &request) < 0)
 		return error_no_memory(err);
@@ -194,6 +196,7 @@ int change_set_step(struct change_set *set, int door, struct vitro_error *err)
 		.key = set->before.key,
 		.fingerprint_all = true,
 		.skips_read_only = set->skips_read_only,
+		.lists_any_depth = set->lists_any_depth,
 	};
 
 	/* A list that was fetched is never empty: it has the root. */

@@ -19,6 +19,7 @@ struct file_change {
 struct change_set {
 	/* Set before the mark, it spares a container engine the walk of a read-only root. */
 	bool skips_read_only;
+	bool lists_any_depth; /* as in struct diff_request */
 	struct change_list before;
 	struct change_list now;
 	struct file_change *items;

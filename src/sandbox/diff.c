@@ -4,7 +4,7 @@
 
 int files_mark_baseline(int door, int state_dir, struct vitro_error *err)
 {
-	AUTO_CHANGE_SET struct change_set set = { 0 };
+	AUTO_CHANGE_SET struct change_set set = { .lists_any_depth = true };
 
 	TRY(change_set_mark(&set, door, err));
 	return change_list_store(state_dir, &set.before, err);
@@ -13,7 +13,7 @@ int files_mark_baseline(int door, int state_dir, struct vitro_error *err)
 int files_diff(int door, int state_dir, const struct strlist *secrets, json_t **changes,
 	       struct vitro_error *err)
 {
-	AUTO_CHANGE_SET struct change_set set = { 0 };
+	AUTO_CHANGE_SET struct change_set set = { .lists_any_depth = true };
 
 	TRY(change_list_load(state_dir, &set.before, err));
 	TRY(change_set_compare(&set, door, err));

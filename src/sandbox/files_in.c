@@ -1,14 +1,19 @@
 #include <fcntl.h>
+#include <time.h>
 
 #include "archive/tar_reader.h"
 #include "base/mount_table.h"
+#include "base/io.h"
 #include "base/path.h"
 #include "base/sigpipe.h"
 #include "host/home.h"
 #include "sandbox/file_request.h"
 #include "sandbox/files.h"
+#include "sandbox/host_stream.h"
 #include "transfer/sender.h"
 #include "transfer/stream.h"
+
+#define BLOCK (128U << 10)
 
 static bool is_same_file(const struct stat *a, const struct stat *b)
 {
@@ -92,9 +97,70 @@ int files_seed(int door, const char *source, const char *resolved, const char *d
 	return copy_in(door, source, dir, last, destination ? destination : ".", true, err);
 }
 
+/* A stored stream serves many sandboxes at once, so its offset is left alone. */
+static int send_stream(int fd, bool is_stored, const char *label, struct sink *writer,
+		       struct vitro_error *err)
+{
+	/* The size shows only at the end, so it starts as the largest file, with no data yet. */
+	const struct record record = { .type = RECORD_FILE,
+				       .path = "",
+				       .mode = host_stream_mode(fd),
+				       .mtime = time(NULL),
+				       .size = RECORD_MAX_SIZE,
+				       .spans = &(struct span){ 0 },
+				       .span_count = 1 };
+	AUTO_FREE char *block = malloc(BLOCK);
+	struct stat before;
+	uint64_t size = 0;
+
+	if (!block || fstat(fd, &before) < 0)
+		return error_from_errno(err, "cannot read %s", label);
+	TRY(writer->add(writer, &record, err));
+	for (ssize_t got = BLOCK; got == BLOCK; size += (uint64_t)got) {
+		got = is_stored ? TEMP_FAILURE_RETRY(pread(fd, block, BLOCK, (off_t)size))
+				: read_full(fd, block, BLOCK);
+		if (got < 0)
+			return error_from_errno(err, "cannot read %s", label);
+		if (got > 0)
+			TRY(writer->write(writer, size, block, (size_t)got, err));
+	}
+	TRY(host_stream_check_unchanged(fd, &before, label, err));
+	TRY(writer->end_file(writer, size, err));
+	return writer->finish(writer, err);
+}
+
+static int copy_stream_in(int door, const char *source, int fd, const char *path, bool is_stored,
+			  struct vitro_error *err)
+{
+	const struct put_request put = { .path = (char *)path,
+					 .name = (char *)path_last_name(source),
+					 .make_parents = is_stored };
+	AUTO_FILE_REQUEST struct file_request asked = FILE_REQUEST_INIT;
+	AUTO_SINK struct sink *writer = NULL;
+	HOLD_SIGPIPE;
+
+	TRY(file_request_open(&asked, door, FRAME_PUT, put_request_codec, &put, err));
+	TRY(stream_writer_new(asked.pipe, asked.request.control, &writer, err));
+	return file_request_finish(&asked, send_stream(fd, is_stored, source, writer, err), err);
+}
+
+int files_seed_stored(int door, const char *source, int file, const char *destination,
+		      struct vitro_error *err)
+{
+	return copy_stream_in(door, source, file, destination ? destination : ".", true, err);
+}
+
 int files_copy_in(int door, const char *source, const char *path, struct vitro_error *err)
 {
-	return copy_in(door, source, AT_FDCWD, source, path, false, err);
+	AUTO_CLOSE int stream = -1;
+	struct stat st;
+
+	TRY(host_stream_open_source(source, false, &stream, err));
+	if (stream < 0)
+		return copy_in(door, source, AT_FDCWD, source, path, false, err);
+	if (fstat(stream, &st) == 0 && S_ISDIR(st.st_mode))
+		return copy_in(door, source, stream, ".", path, false, err);
+	return copy_stream_in(door, source, stream, path, false, err);
 }
 
 int files_unpack(int door, int fd, const char *path, struct vitro_error *err)

@@ -7,10 +7,11 @@
 #include "archive/tar_writer.h"
 #include "base/path.h"
 #include "base/sigpipe.h"
+#include "host/spool.h"
 #include "sandbox/file_request.h"
 #include "sandbox/files.h"
+#include "sandbox/host_stream.h"
 #include "transfer/placer.h"
-#include "transfer/stream.h"
 
 #define FOLDER_PATH (O_PATH | O_DIRECTORY | O_CLOEXEC)
 
@@ -34,7 +35,7 @@ static bool ends_in_slash(const char *path)
 	return *path && !*path_last_name(path);
 }
 
-/* /dev/stdout may well lead to a plain file, but it is a link that must not be replaced. */
+/* A link to a descriptor may well lead to a plain file, but it must not be replaced. */
 static bool is_stream(const char *path, const struct stat *st)
 {
 	AUTO_CLOSE int fd = -1;
@@ -55,7 +56,7 @@ static int check_destination(const char *destination, struct vitro_error *err)
 		return with_hint(error_set(err, VITRO_E_BAD_INPUT,
 					   "cannot copy to %s: it is not a file or a folder",
 					   destination),
-				 err, "for a tar stream, use vitro cp with - as the destination");
+				 err, "redirect /dev/stdout to it, or - for a tar stream");
 	/* An earlier copy from a sandbox may have put it there. */
 	if (S_ISDIR(st.st_mode) && lstat(destination, &st) == 0 && S_ISLNK(st.st_mode))
 		return with_hint(error_set(err, VITRO_E_REFUSED,
@@ -108,17 +109,7 @@ static uint64_t room_in(int dir)
 	return (uint64_t)(fs.f_bavail - fs.f_bavail / 10) * fs.f_frsize + 1;
 }
 
-int files_fetch(int door, const struct get_request *get, struct sink *sink, struct vitro_error *err)
-{
-	AUTO_FILE_REQUEST struct file_request asked = FILE_REQUEST_INIT;
-	int status;
-
-	TRY(file_request_open(&asked, door, FRAME_GET, get_request_codec, get, err));
-	status = stream_read(asked.pipe, asked.request.control, sink, err);
-	return file_request_finish(&asked, status, err);
-}
-
-static int fetch_to(int door, const char *path, const struct landing *landing,
+static int fetch_to(int door, const char *path, const struct landing *landing, bool freezes,
 		    struct vitro_error *err)
 {
 	const struct placer_options options = {
@@ -139,15 +130,26 @@ static int fetch_to(int door, const char *path, const struct landing *landing,
 	get.landing_device = st.st_dev;
 	get.landing_inode = st.st_ino;
 	TRY(placer_new(&options, &placer, err));
-	return files_fetch(door, &get, placer, err);
+	return (freezes ? files_fetch_frozen : files_fetch)(door, &get, placer, err);
 }
 
 int files_copy_out(int door, const char *path, const char *destination, struct vitro_error *err)
 {
 	AUTO(landing_release) struct landing landing = { .dir = -1 };
+	AUTO_CLOSE int stream = -1;
+	struct vitro_error first;
+	int status;
 
+	TRY(host_stream_open_destination(destination, &stream, err));
+	if (stream >= 0)
+		return files_read_to(door, path, stream, destination, err);
 	TRY(find_landing(&landing, path, destination, err));
-	return fetch_to(door, path, &landing, err);
+	status = fetch_to(door, path, &landing, false, &first);
+	if (status < 0 && first.cause == ESTALE)
+		return fetch_to(door, path, &landing, true, err);
+	if (status < 0)
+		error_copy(err, &first);
+	return status;
 }
 
 int files_pack(int door, const char *path, int fd, struct vitro_error *err)
@@ -166,6 +168,21 @@ int files_pack(int door, const char *path, int fd, struct vitro_error *err)
 	return files_fetch(door, &get, writer, err);
 }
 
+/* The reader of `fd` may be slow, or may itself wait for the sandbox. */
+int files_export(int door, int fd, struct vitro_error *err)
+{
+	AUTO_SPOOL struct spool spool = spool_for(fd);
+	const struct tar_write_options options = { .keep_setuid = true,
+						   .write = spool_write,
+						   .context = &spool };
+	AUTO_SINK struct sink *writer = NULL;
+	HOLD_SIGPIPE;
+
+	TRY(tar_writer_new(fd, &options, &writer, err));
+	TRY(files_fetch_frozen(door, &(struct get_request){ 0 }, writer, err));
+	return spool_flush(&spool) < 0 ? error_from_errno(err, "cannot write the tar archive") : 0;
+}
+
 static const struct tar_write_options layer_options = { .keep_setuid = true, .is_layer = true };
 
 int files_pack_flat_layer(int door, bool omits_host_files, int fd, struct vitro_error *err)
@@ -174,20 +191,15 @@ int files_pack_flat_layer(int door, bool omits_host_files, int fd, struct vitro_
 	HOLD_SIGPIPE;
 
 	TRY(tar_writer_new(fd, &layer_options, &writer, err));
-	return files_fetch(door, &(struct get_request){ .omits_host_files = omits_host_files },
+	return files_fetch_frozen(door, &(struct get_request){ .omits_host_files = omits_host_files },
 			   writer, err);
 }
 
 int files_pack_layer(int door, int fd, struct vitro_error *err)
 {
-	const struct diff_request diff = { .as_layer = true };
-	AUTO_FILE_REQUEST struct file_request asked = FILE_REQUEST_INIT;
 	AUTO_SINK struct sink *writer = NULL;
-	int status;
 	HOLD_SIGPIPE;
 
 	TRY(tar_writer_new(fd, &layer_options, &writer, err));
-	TRY(file_request_open(&asked, door, FRAME_DIFF, diff_request_codec, &diff, err));
-	status = stream_read(asked.pipe, asked.request.control, writer, err);
-	return file_request_finish(&asked, status, err);
+	return files_fetch_layer(door, writer, err);
 }

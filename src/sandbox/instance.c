@@ -342,9 +342,14 @@ int instance_attach(struct instance *instance, const char *container, const stru
 int instance_seed(const struct instance *instance, const struct vitro_spec *spec,
 		  struct vitro_error *err)
 {
-	for (size_t i = 0; i < spec->copy_count; i++)
-		TRY(files_seed(instance->door, spec->copies[i].from, spec->copies[i].resolved,
-			       spec->copies[i].to, err));
+	for (size_t i = 0; i < spec->copy_count; i++) {
+		const struct copy *copy = &spec->copies[i];
+
+		TRY(copy->is_stored ? files_seed_stored(instance->door, copy->from, copy->file,
+							copy->to, err)
+				    : files_seed(instance->door, copy->from, copy->resolved,
+						 copy->to, err));
+	}
 	return 0;
 }
 

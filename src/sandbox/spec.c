@@ -75,6 +75,9 @@ void vitro_spec_free(struct vitro_spec *spec)
 		strlist_release(&spec->known_mirrors->hosts);
 		free(spec->known_mirrors);
 	}
+	for (size_t i = 0; i < spec->copy_count; i++)
+		if (spec->copies[i].is_stored)
+			close(spec->copies[i].file);
 	liaison_free(spec->fetching.liaison);
 	wire_free(spec_codec, spec);
 	free(spec);

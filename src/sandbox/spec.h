@@ -8,6 +8,9 @@ struct copy {
 	char *from;
 	char *to;
 	char *resolved; /* of a copy into a sandbox: where `from` led when it was named */
+	/* A stream can be read only once, so it is kept in an open file, which `resolved` names. */
+	bool is_stored;
+	int file;
 };
 
 struct wait_port {

@@ -3,6 +3,7 @@
 #include <sys/stat.h>
 
 #include "base/path.h"
+#include "sandbox/host_stream.h"
 #include "sandbox/policy.h"
 #include "sandbox/spec.h"
 
@@ -58,20 +59,41 @@ int add_copy(struct copy **copies, size_t *count, const char *from, const char *
 	return 0;
 }
 
+/* Leaves `*file` alone unless the source is a stream. */
+static int store_stream(const struct vitro_spec *spec, const char *source, int *file,
+			struct vitro_error *err)
+{
+	AUTO_CLOSE int stream = -1;
+	struct stat st;
+
+	TRY(host_stream_open_source(source, true, &stream, err));
+	if (stream < 0 || (fstat(stream, &st) == 0 && S_ISDIR(st.st_mode)))
+		return 0;
+	return *file = host_stream_store(stream, source,
+					 spec->blueprint.settings.limits[VITRO_DISK].value, err);
+}
+
 int vitro_spec_add_copy(struct vitro_spec *spec, const char *source, const char *destination,
 			struct vitro_error *err)
 {
-	AUTO_FREE char *resolved = realpath(source, NULL);
+	AUTO_FREE char *resolved = NULL;
+	AUTO_CLOSE int file = -1;
+	struct copy *copy;
 
-	if (!resolved)
-		return with_hint(error_from_path(err, "cannot copy %s", source), err,
-				 "the source is a path on this machine");
 	if (destination && !destination[0])
 		return with_hint(
 			error_set(err, VITRO_E_USAGE, "the destination of %s is empty", source),
 			err, "leave it out to copy into the work folder");
+	TRY(store_stream(spec, source, &file, err));
+	resolved = file >= 0 ? strdup(path_of_fd(file).text) : realpath(source, NULL);
+	if (!resolved)
+		return with_hint(error_from_path(err, "cannot copy %s", source), err,
+				 "the source is a path on this machine");
 	TRY(add_copy(&spec->copies, &spec->copy_count, source, destination, err));
-	spec->copies[spec->copy_count - 1].resolved = take_pointer(&resolved);
+	copy = &spec->copies[spec->copy_count - 1];
+	copy->resolved = take_pointer(&resolved);
+	copy->is_stored = file >= 0;
+	copy->file = take_fd(&file);
 	return 0;
 }
 

@@ -85,6 +85,8 @@ int vitro_sandbox_pack(const struct vitro_sandbox *sandbox, const char *path, in
 	VISIT(visit);
 
 	TRY(begin_copy(sandbox, &visit, err));
+	if (!path && visit.door == sandbox->door)
+		return files_export(visit.door, fd, err);
 	return files_pack(visit.door, path, fd, err);
 }
 

@@ -1,7 +1,8 @@
-/* One file of a sandbox, to or from memory. */
+/* One file of a sandbox, to or from memory, or to a descriptor. */
 #include <string.h>
 #include <time.h>
 
+#include "base/io.h"
 #include "base/mask.h"
 #include "base/path.h"
 #include "base/quantity.h"
@@ -21,6 +22,10 @@ struct haul {
 	bool is_file;
 	uint32_t mode;
 	struct buffer bytes;
+	/* With a label, the bytes go to `fd` instead. */
+	const char *label;
+	int fd;
+	uint64_t written;
 };
 
 static void haul_release(struct haul *haul)
@@ -51,6 +56,8 @@ static int take_record(struct sink *sink, const struct record *record, struct vi
 				 record->type == RECORD_FOLDER ? "a folder" : "not a plain file");
 	haul->is_file = true;
 	haul->mode = record->mode;
+	if (haul->label)
+		return 0;
 	if (record->size > haul->room)
 		return error_set(err, VITRO_E_TOO_LARGE, "%s has %s, and the most is %s",
 				 haul->path, describe_size(record->size).text,
@@ -70,11 +77,33 @@ static int check_range(const struct haul *haul, uint64_t offset, uint64_t size,
 	return error_set(err, VITRO_E_TRANSPORT, "the sandbox sent more than %s holds", haul->path);
 }
 
+/* Writes `bytes` at `offset`, after zeros for the hole before it. */
+static int pass_on(struct haul *haul, uint64_t offset, const void *bytes, size_t size,
+		   struct vitro_error *err)
+{
+	static const char zeros[16384];
+	int status = 0;
+
+	while (status == 0 && haul->written < offset) {
+		const uint64_t gap = offset - haul->written;
+		const size_t piece = gap < sizeof(zeros) ? gap : sizeof(zeros);
+
+		status = write_all(haul->fd, zeros, piece);
+		haul->written += piece;
+	}
+	haul->written += size;
+	if (status < 0 || write_all(haul->fd, bytes, size) < 0)
+		return error_from_errno(err, "cannot write to %s", haul->label);
+	return 0;
+}
+
 static int take_data(struct sink *sink, uint64_t offset, const void *bytes, size_t size,
 		     struct vitro_error *err)
 {
 	struct haul *haul = (struct haul *)sink;
 
+	if (haul->label)
+		return pass_on(haul, offset, bytes, size, err);
 	TRY(check_range(haul, offset, size, err));
 	memcpy(haul->bytes.data + offset, bytes, size);
 	return 0;
@@ -84,6 +113,8 @@ static int take_end(struct sink *sink, uint64_t size, struct vitro_error *err)
 {
 	struct haul *haul = (struct haul *)sink;
 
+	if (haul->label)
+		return pass_on(haul, size, "", 0, err);
 	TRY(check_range(haul, 0, size, err));
 	buffer_resize(&haul->bytes, size);
 	return 0;
@@ -98,6 +129,23 @@ static int finish(struct sink *sink, struct vitro_error *err)
 	return error_set(err, VITRO_E_BAD_INPUT, "%s is not a plain file", haul->path);
 }
 
+/* A file that is being rewritten is read again with the workload frozen, if none has gone out. */
+static int fetch(int door, struct haul *haul, struct vitro_error *err)
+{
+	const struct get_request get = { .path = haul->path };
+	struct vitro_error first;
+	const int status = files_fetch(door, &get, &haul->sink, &first);
+
+	if (status < 0 && first.cause == ESTALE && !haul->label) {
+		haul->is_file = false;
+		buffer_release(&haul->bytes);
+		return files_fetch_frozen(door, &get, &haul->sink, err);
+	}
+	if (status < 0)
+		error_copy(err, &first);
+	return status;
+}
+
 /* However it ends, the haul's path is where the links led. */
 static int follow(int door, const char *path, struct haul *haul, struct vitro_error *err)
 {
@@ -108,8 +156,7 @@ static int follow(int door, const char *path, struct haul *haul, struct vitro_er
 	if (!haul->path)
 		return error_no_memory(err);
 	for (int links = 0; links <= MOST_LINKS; links++) {
-		TRY(files_fetch(door, &(struct get_request){ .path = haul->path }, &haul->sink,
-				err));
+		TRY(fetch(door, haul, err));
 		if (!haul->next_path)
 			return 0;
 		free(haul->path);
@@ -132,6 +179,18 @@ int files_read(int door, const char *path, uint64_t room, const struct strlist *
 		return error_no_memory(err);
 	buffer_resize(bytes, bytes->size);
 	return 0;
+}
+
+int files_read_to(int door, const char *path, int fd, const char *label, struct vitro_error *err)
+{
+	AUTO(haul_release) struct haul haul = { .label = label, .fd = fd };
+	int status;
+	HOLD_SIGPIPE;
+
+	status = follow(door, path, &haul, err);
+	if (status == VITRO_E_BAD_INPUT)
+		error_hint(err, "only a file can go to %s; for a tar stream, write -", label);
+	return status;
 }
 
 static int send_file(struct sink *writer, const struct record *record, const void *bytes,

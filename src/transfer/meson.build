@@ -1,5 +1,6 @@
 transfer_sources = files(
   'attributes.c',
+  'checksum.c',
   'cursor.c',
   'fingerprint.c',
   'inode_table.c',

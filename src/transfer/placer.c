@@ -23,19 +23,29 @@ int placer_fail(const struct placer *placer, struct vitro_error *err)
 	return error_from_errno(err, "cannot write %s%s%.600s", label, slash, below);
 }
 
-int placer_make_way(const struct placer *placer)
+int placer_check_replaceable(const struct placer *placer)
 {
 	struct stat st;
 
-	if (placer_is_exact(placer))
-		return remove_tree(placer->dir, placer->name);
 	if (fstatat(placer->dir, placer->name, &st, AT_SYMLINK_NOFOLLOW) < 0)
 		return errno == ENOENT ? 0 : -1;
-	if (S_ISCHR(st.st_mode) || S_ISBLK(st.st_mode)) {
-		errno = EEXIST;
-		return -1;
-	}
-	return unlinkat(placer->dir, placer->name, 0);
+	errno = S_ISDIR(st.st_mode) ? EISDIR : EEXIST;
+	return S_ISDIR(st.st_mode) || S_ISCHR(st.st_mode) || S_ISBLK(st.st_mode) ? -1 : 0;
+}
+
+/* The name at which to make an entry whose own is taken, or NULL. */
+static const char *begin_replacing(struct placer *placer)
+{
+	if (placer_is_exact(placer))
+		return remove_tree(placer->dir, placer->name) < 0 ? NULL : placer->name;
+	if (placer_check_replaceable(placer) < 0)
+		return NULL;
+	return pending_file_reserve(&placer->file, placer->dir);
+}
+
+static int end_replacing(struct placer *placer)
+{
+	return placer_is_exact(placer) ? 0 : pending_file_rename(&placer->file, placer->name);
 }
 
 int placer_seek_parent(struct cursor *cursor, const char *path, bool make, const char **name)
@@ -56,23 +66,25 @@ static int join_path(const struct placer *placer, const char *path, struct buffe
 	return buffer_append(out, path, strlen(path));
 }
 
-static int make_node(const struct placer *placer, const struct record *record)
+static int make_node(int dir, const char *name, const struct record *record)
 {
 	if (record->type == RECORD_SYMLINK)
-		return symlinkat(record->target, placer->dir, placer->name);
-	return mkfifoat(placer->dir, placer->name, record->mode & 0777);
+		return symlinkat(record->target, dir, name);
+	return mkfifoat(dir, name, record->mode & 0777);
 }
 
 /* A link or a FIFO. */
-static int place_node(const struct placer *placer, const struct record *record)
+static int place_node(struct placer *placer, const struct record *record)
 {
 	const struct attributes *attributes = &placer->attributes;
 
-	if (make_node(placer, record) < 0) {
-		if (errno != EEXIST)
+	if (make_node(placer->dir, placer->name, record) < 0) {
+		const char *name = errno == EEXIST ? begin_replacing(placer) : NULL;
+
+		if (!name)
 			return -1;
-		TRY(placer_make_way(placer));
-		TRY(make_node(placer, record));
+		TRY(make_node(placer->dir, name, record));
+		TRY(end_replacing(placer));
 	}
 	/* This would follow a link, but nobody else can reach a tree that is placed exactly. */
 	if (record->type == RECORD_FIFO && placer_is_exact(placer))
@@ -81,8 +93,9 @@ static int place_node(const struct placer *placer, const struct record *record)
 	return set_mtime(placer->dir, placer->name, attributes->mtime);
 }
 
-static int link_to(const struct placer *placer, int dir, const char *name, const struct stat *st)
+static int link_to(struct placer *placer, int dir, const char *name, const struct stat *st)
 {
+	const char *new_name;
 	struct stat old;
 
 	if (linkat(dir, name, placer->dir, placer->name, 0) == 0)
@@ -91,8 +104,14 @@ static int link_to(const struct placer *placer, int dir, const char *name, const
 		return -1;
 	if (old.st_dev == st->st_dev && old.st_ino == st->st_ino)
 		return 0;
-	TRY(placer_make_way(placer));
-	return linkat(dir, name, placer->dir, placer->name, 0);
+	new_name = begin_replacing(placer);
+	if (!new_name)
+		return -1;
+	if (linkat(dir, name, placer->dir, new_name, 0) == 0)
+		return end_replacing(placer);
+	/* The caller may go on to make a copy. */
+	pending_file_release(&placer->file);
+	return -1;
 }
 
 static int place_hard_link(struct placer *placer, const struct record *record,
@@ -254,7 +273,7 @@ int placer_new(const struct placer_options *options, struct sink **sink, struct 
 		.options = *options,
 		.own_top = -1,
 		.cursor = CURSOR_INIT(&placer->rules),
-		.file = -1,
+		.file = PENDING_FILE_INIT,
 	};
 	made = &placer->sink;
 	if (options->max_entries == 0)

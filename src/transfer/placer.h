@@ -1,7 +1,8 @@
 /*
  * Writes records to disk. Nothing lands outside the top, whatever the records say and whatever
- * links are there already. Missing parents are made. A file takes the place of another only once
- * it is whole, and one that is cut short is removed.
+ * links are there already. Missing parents are made. A file that is cut short is removed.
+ * On the host and in a sandbox, a file gets its name only once it is whole, and an entry replaces
+ * another in one step.
  */
 #pragma once
 

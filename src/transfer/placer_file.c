@@ -1,8 +1,7 @@
 #include <fcntl.h>
 #include <inttypes.h>
-#include <stdio.h>
 
-#include "base/clock.h"
+#include "base/remove.h"
 #include "transfer/placer_internal.h"
 
 #define NEW_FILE (O_WRONLY | O_CREAT | O_EXCL | O_NOFOLLOW | O_CLOEXEC)
@@ -21,17 +20,14 @@ static int check_room(const struct placer *placer, uint64_t size, struct vitro_e
 
 static int create_file(struct placer *placer)
 {
-	mode_t mode = placer_is_exact(placer) ? 0600 : placer->attributes.mode & 0777;
-
-	placer->draft[0] = '\0';
 	placer->file_end = 0;
-	placer->file = openat(placer->dir, placer->name, NEW_FILE, mode);
-	if (placer->file < 0 && errno == EEXIST) {
-		snprintf(placer->draft, sizeof(placer->draft), ".vitro-%x-%" PRIx64,
-			 (unsigned)gettid(), clock_now());
-		placer->file = openat(placer->dir, placer->draft, NEW_FILE, mode);
-	}
-	return placer->file < 0 ? -1 : 0;
+	if (!placer_is_exact(placer))
+		return pending_file_open(&placer->file, placer->dir,
+					 placer->attributes.mode & 0777);
+	placer->file.fd = openat(placer->dir, placer->name, NEW_FILE, 0600);
+	if (placer->file.fd < 0 && errno == EEXIST && remove_tree(placer->dir, placer->name) == 0)
+		placer->file.fd = openat(placer->dir, placer->name, NEW_FILE, 0600);
+	return placer->file.fd < 0 ? -1 : 0;
 }
 
 int placer_begin_file(struct placer *placer, const struct record *record, struct vitro_error *err)
@@ -42,7 +38,7 @@ int placer_begin_file(struct placer *placer, const struct record *record, struct
 	if (create_file(placer) < 0)
 		return placer_fail(placer, err);
 	if (placer->options.policy == PLACE_ON_HOST && record->linked &&
-	    (fstat(placer->file, &st) < 0 || inode_table_add(&placer->linkable, &st, "") < 0))
+	    (fstat(placer->file.fd, &st) < 0 || inode_table_add(&placer->linkable, &st, "") < 0))
 		return placer_fail(placer, err);
 	return 0;
 }
@@ -60,7 +56,7 @@ int placer_write(struct sink *sink, uint64_t offset, const void *bytes, size_t s
 
 	TRY(check_room(placer, size, err));
 	for (size_t done = 0; done < size;) {
-		ssize_t written = pwrite(placer->file, (const char *)bytes + done, size - done,
+		ssize_t written = pwrite(placer->file.fd, (const char *)bytes + done, size - done,
 					 (off_t)(offset + done));
 
 		if (written >= 0)
@@ -81,10 +77,10 @@ ssize_t placer_move(struct sink *sink, const struct extent *extent, struct vitro
 
 	TRY(check_room(placer, extent->size, err));
 	if (extent->is_pipe)
-		moved = splice(extent->fd, NULL, placer->file, &to, extent->size,
+		moved = splice(extent->fd, NULL, placer->file.fd, &to, extent->size,
 			       SPLICE_F_NONBLOCK);
 	else
-		moved = copy_file_range(extent->fd, &from, placer->file, &to, extent->size, 0);
+		moved = copy_file_range(extent->fd, &from, placer->file.fd, &to, extent->size, 0);
 	/* A plain read and write will either work, or show on which side the fault is. */
 	if (moved <= 0)
 		return 0;
@@ -95,21 +91,22 @@ ssize_t placer_move(struct sink *sink, const struct extent *extent, struct vitro
 static int complete_file(struct placer *placer, uint64_t size)
 {
 	const struct attributes *attributes = &placer->attributes;
+	struct pending_file *file = &placer->file;
+	int is_taken;
 
 	if (size != placer->file_end)
-		TRY(ftruncate(placer->file, (off_t)size));
+		TRY(ftruncate(file->fd, (off_t)size));
 	if (placer_is_exact(placer)) {
-		TRY(set_attributes(placer->file, attributes));
-	} else {
-		TRY(set_owner(placer->file, "", attributes->uid, attributes->gid));
-		TRY(set_mtime(placer->file, "", attributes->mtime));
+		TRY(set_attributes(file->fd, attributes));
+		return close(take_fd(&file->fd));
 	}
-	if (placer->draft[0]) {
-		/* A rename over the old file would make ext4 write the new one out at once. */
-		TRY(placer_make_way(placer));
-		TRY(renameat(placer->dir, placer->draft, placer->dir, placer->name));
-	}
-	return close(take_fd(&placer->file));
+	TRY(set_owner(file->fd, "", attributes->uid, attributes->gid));
+	TRY(set_mtime(file->fd, "", attributes->mtime));
+	is_taken = pending_file_publish(file, placer->name, false);
+	if (is_taken <= 0)
+		return is_taken;
+	TRY(placer_check_replaceable(placer));
+	return pending_file_publish(file, placer->name, true);
 }
 
 int placer_end_file(struct sink *sink, uint64_t size, struct vitro_error *err)
@@ -141,7 +138,7 @@ int placer_copy_file(struct placer *placer, int dir, const char *name, struct vi
 
 void placer_drop_file(struct placer *placer)
 {
-	if (placer->file >= 0)
-		unlinkat(placer->dir, placer->draft[0] ? placer->draft : placer->name, 0);
-	close_fd(&placer->file);
+	if (placer_is_exact(placer) && placer->file.fd >= 0)
+		unlinkat(placer->dir, placer->name, 0);
+	pending_file_release(&placer->file);
 }

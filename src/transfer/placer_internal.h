@@ -1,6 +1,7 @@
 /* What the parts of the placer share. */
 #pragma once
 
+#include "base/pending_file.h"
 #include "transfer/attributes.h"
 #include "transfer/cursor.h"
 #include "transfer/inode_table.h"
@@ -28,8 +29,8 @@ struct placer {
 	const char *name;
 	struct attributes attributes;
 
-	int file;	/* -1 unless it is a file that is not whole yet */
-	char draft[32]; /* the name that it has until then, if it replaces something; or "" */
+	/* Nobody else sees a tree that is placed exactly, so there a file has its name at once. */
+	struct pending_file file;
 	uint64_t file_end;
 };
 
@@ -44,8 +45,8 @@ static inline bool placer_is_exact(const struct placer *placer)
 int placer_seek_parent(struct cursor *cursor, const char *path, bool make, const char **name);
 /* Reports errno for the entry. */
 int placer_fail(const struct placer *placer, struct vitro_error *err);
-/* Removes what has the entry's name, if the policy lets something other than a folder have it. */
-int placer_make_way(const struct placer *placer);
+/* Fails if the policy lets only a folder have the entry's name, or nothing at all. */
+int placer_check_replaceable(const struct placer *placer);
 
 /* placer_file.c */
 

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/clock.h"
+#include "base/path.h"
 
 static int check_path(const char *path, struct vitro_error *err)
 {
@@ -86,4 +87,16 @@ uint64_t record_data_size(const struct record *record)
 	for (size_t i = 0; i < record->span_count; i++)
 		size += record->spans[i].size;
 	return size;
+}
+
+int file_has_changed(const char *top, const char *path, struct vitro_error *err)
+{
+	const bool needs_slash = *path && *path_last_name(top);
+
+	error_describe(err, VITRO_E_IO, 0, "%.300s%s%.600s changed while it was read", top,
+		       needs_slash ? "/" : "", path);
+	error_hint(err, "try again when nothing is rewriting it");
+	if (err)
+		err->cause = ESTALE;
+	return VITRO_E_IO;
 }

@@ -51,12 +51,16 @@ struct record {
 	/* Where a sparse file has data, in order. With none, it may have data anywhere. */
 	struct span *spans;
 	size_t span_count;
+	bool is_verified; /* the source fails unless the data are what the file held at one time */
 };
 
 /* Whether a record keeps the promises above. VITRO_E_BAD_INPUT or VITRO_E_TOO_LARGE if not. */
 int record_check(const struct record *record, struct vitro_error *err);
 /* The size without the holes. */
 uint64_t record_data_size(const struct record *record);
+
+/* The failure for `path` below `top`, if no reading of it can be trusted. Its cause is ESTALE. */
+int file_has_changed(const char *top, const char *path, struct vitro_error *err);
 
 /* A piece of a file that is still in the kernel. */
 struct extent {
@@ -77,7 +81,7 @@ struct sink {
 		     struct vitro_error *err);
 	/* May be NULL. Returns how many bytes it took without a copy, or 0 to ask for write(). */
 	ssize_t (*move)(struct sink *sink, const struct extent *extent, struct vitro_error *err);
-	/* `size` is below the record's if the file shrank while it was read. */
+	/* `size` is below the record's if the source could not know it beforehand. */
 	int (*end_file)(struct sink *sink, uint64_t size, struct vitro_error *err);
 	int (*finish)(struct sink *sink, struct vitro_error *err);
 	void (*free)(struct sink *sink);

@@ -1,4 +1,7 @@
-/* Turns a tree on disk into records. The tree may be hostile, and may change meanwhile. */
+/*
+ * Turns a tree on disk into records. The tree may be hostile, and may change meanwhile. Each file
+ * is sent as it was at one time, or else the failure is file_has_changed().
+ */
 #pragma once
 
 #include "base/walk.h"
@@ -14,6 +17,7 @@ struct sender_options {
 	const char *label;   /* what messages call the top */
 	bool layer;	     /* an overlay's whiteouts and opaque folders become records */
 	bool skip_forbidden; /* what may not be read is left out, and is no error */
+	bool insists_on_own; /* but not what belongs to this process's user */
 	/* May be NULL. It is asked about everything below the top. */
 	enum sender_choice (*choose)(void *context, const struct walk_entry *entry);
 	void *context;

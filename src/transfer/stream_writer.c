@@ -1,6 +1,4 @@
-#include <fcntl.h>
 #include <poll.h>
-#include <string.h>
 
 #include "transfer/stream_format.h"
 
@@ -22,19 +20,24 @@ static bool may_retry(const struct stream_writer *writer)
 	       (errno == EAGAIN && stream_wait(writer->pipe, writer->peer, POLLOUT) == 0);
 }
 
-static int flush(struct stream_writer *writer, struct vitro_error *err)
+static int put_bytes(const struct stream_writer *writer, const char *bytes, size_t size,
+		     struct vitro_error *err)
 {
-	struct buffer *batch = &writer->batch;
-
-	for (size_t done = 0; done < batch->size;) {
-		ssize_t written = write(writer->pipe, batch->data + done, batch->size - done);
+	for (size_t done = 0; done < size;) {
+		ssize_t written = write(writer->pipe, bytes + done, size - done);
 
 		if (written >= 0)
 			done += (size_t)written;
 		else if (!may_retry(writer))
 			return broken(err);
 	}
-	buffer_resize(batch, 0);
+	return 0;
+}
+
+static int flush(struct stream_writer *writer, struct vitro_error *err)
+{
+	TRY(put_bytes(writer, writer->batch.data, writer->batch.size, err));
+	buffer_resize(&writer->batch, 0);
 	return 0;
 }
 
@@ -57,57 +60,10 @@ static int write_data(struct sink *sink, uint64_t offset, const void *bytes, siz
 	struct stream_writer *writer = (struct stream_writer *)sink;
 
 	TRY(put_frame(writer, STREAM_DATA, span_codec, &(struct span){ offset, size }, err));
-	return buffer_append(&writer->batch, bytes, size) < 0 ? error_no_memory(err) : 0;
-}
-
-/* Bytes that were announced must come. Where the file has shrunk, zeros stand in for them. */
-static int copy_rest(struct stream_writer *writer, int fd, off_t offset, size_t size,
-		     struct vitro_error *err)
-{
-	if (buffer_reserve(&writer->batch, STREAM_BATCH) < 0)
-		return error_no_memory(err);
-	while (size > 0) {
-		size_t wanted = size < STREAM_BATCH ? size : STREAM_BATCH;
-		ssize_t got = TEMP_FAILURE_RETRY(pread(fd, writer->batch.data, wanted, offset));
-
-		if (got < 0)
-			return error_from_errno(err, "cannot read a file that is being copied");
-		if (got == 0) {
-			memset(writer->batch.data, 0, wanted);
-			got = (ssize_t)wanted;
-		}
-		buffer_resize(&writer->batch, (size_t)got);
-		TRY(flush(writer, err));
-		offset += got;
-		size -= (size_t)got;
-	}
-	return 0;
-}
-
-static ssize_t move(struct sink *sink, const struct extent *extent, struct vitro_error *err)
-{
-	struct stream_writer *writer = (struct stream_writer *)sink;
-	off_t offset = (off_t)extent->offset;
-	size_t left = extent->size;
-
-	if (extent->is_pipe)
-		return 0;
-	TRY(put_frame(writer, STREAM_DATA, span_codec, &(struct span){ extent->offset, left },
-		      err));
+	if (size < STREAM_BATCH)
+		return buffer_append(&writer->batch, bytes, size) < 0 ? error_no_memory(err) : 0;
 	TRY(flush(writer, err));
-	while (left > 0) {
-		ssize_t moved =
-			splice(extent->fd, &offset, writer->pipe, NULL, left, SPLICE_F_NONBLOCK);
-
-		if (moved > 0)
-			left -= (size_t)moved;
-		else if (moved == 0 || (errno != EAGAIN && errno != EINTR))
-			break;
-		else if (!may_retry(writer))
-			return broken(err);
-	}
-	TRY(copy_rest(writer, extent->fd, offset, left, err));
-	return (ssize_t)extent->size;
+	return put_bytes(writer, bytes, size, err);
 }
 
 static int end_file(struct sink *sink, uint64_t size, struct vitro_error *err)
@@ -137,7 +93,8 @@ int stream_writer_new(int pipe, int peer, struct sink **sink, struct vitro_error
 	if (!writer)
 		return error_no_memory(err);
 	*writer = (struct stream_writer){
-		.sink = { add, write_data, move, end_file, finish, free_writer },
+		/* A splice would pass pages of the file, which can change until they are read. */
+		.sink = { add, write_data, NULL, end_file, finish, free_writer },
 		.pipe = pipe,
 		.peer = peer,
 	};

@@ -65,3 +65,11 @@ def test_looking_at_a_stopped_sandbox_does_not_make_its_work_folder_again(vitro,
     sandbox("rm -r /srv/tree", "-w", "/")
     vitro("stop", sandbox.id)
     assert sandbox.changes() == {"/srv/tree": "deleted"}
+
+
+def test_what_lies_below_a_very_long_path_is_listed(sandbox):
+    # Built from the inside out, since no path that long can be named.
+    part = "/".join(["0" * 200] * 18)
+    sandbox("mkdir d; : >d/end;"
+            f"for i in $(seq 10); do mkdir -p e/{part}; mv d e/{part}; mv e d; done")
+    assert sandbox.changes()["/sandbox" + f"/d/{part}" * 10 + "/d/end"] == "added"

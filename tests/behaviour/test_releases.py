@@ -359,3 +359,15 @@ def test_a_repro_is_resumed(old, vitro, image, work):
 
     trees.make_programs(work, {"target": "#!/bin/sh\n"})
     vitro("repro", "--resume", "--results=results", *flags, "--", "./target", status=FAILURE)
+
+
+def test_a_running_sandbox_gives_no_padded_file(old, vitro, busybox):
+    sandbox = old.start(*busybox)
+    fill = "yes | head -c 24000000 >/big"
+    sandbox(fill)
+    copy = vitro.spawn("cp", sandbox.at("/big"), "-")
+    copy.stdout.exactly(1 << 20)
+    sandbox(": >/big")
+    copy.stdout.exactly(4 << 20)
+    sandbox(fill)
+    assert "/big changed while it was read" in copy.finish(status=FAILURE).err

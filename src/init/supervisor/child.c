@@ -176,7 +176,8 @@ int child_prepare(struct supervisor *sup, struct child *child, struct slate *sla
 	return 0;
 }
 
-int child_launch(const struct child *child, const struct frame *spawn, const int streams[3])
+int child_launch(struct supervisor *sup, const struct child *child, const struct frame *spawn,
+		 const int streams[3])
 {
 	/* In a file, because a long argv would fill the socket of a child that was stopped. */
 	AUTO_CLOSE int job = memfd_create("job", MFD_CLOEXEC);
@@ -184,7 +185,7 @@ int child_launch(const struct child *child, const struct frame *spawn, const int
 
 	/* Continued first: afterwards it may be a program that has stopped itself. */
 	if (job < 0 || write_all(job, spawn->body, spawn->size) < 0 ||
-	    kill(child->pid, SIGCONT) < 0)
+	    continue_after_freeze(sup, child->pid) < 0)
 		return -1;
 	return send_with_fds(child->channel, "", 1, fds, ARRAY_SIZE(fds));
 }

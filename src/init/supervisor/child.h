@@ -23,7 +23,8 @@ struct child {
 int child_prepare(struct supervisor *sup, struct child *child, struct slate *slate,
 		  struct vitro_error *err);
 /* `spawn` is the request's frame. `streams` stay the caller's. */
-int child_launch(const struct child *child, const struct frame *spawn, const int streams[3]);
+int child_launch(struct supervisor *sup, const struct child *child, const struct frame *spawn,
+		 const int streams[3]);
 /* Once the channel is readable: whether that is because the exec succeeded. */
 bool child_has_execed(const struct child *child);
 /* 1 if the program was not run, and `ending` says why; 0 if it was; or vitro's own failure. */

@@ -48,7 +48,8 @@ static void doom_command(struct supervisor *sup, struct command *command, enum d
 	command->kill_at = kill_at;
 	if (grace_ms > 0) {
 		signal_tree(sup, command, SIGTERM);
-		signal_tree(sup, command, SIGCONT);
+		if (!freeze_is_on(sup))
+			signal_tree(sup, command, SIGCONT);
 	}
 }
 
@@ -75,7 +76,7 @@ static int launch(struct supervisor *sup, struct command *command, const struct 
 		cell_begin(&sup->spare.cell);
 		disk_watch_admit(sup, sup->spare.pid);
 		command->started_at = clock_now();
-		if (child_launch(&sup->spare, frame, ends) == 0) {
+		if (child_launch(sup, &sup->spare, frame, ends) == 0) {
 			command->child = sup->spare;
 			sup->spare.pid = 0;
 			return 0;
@@ -146,7 +147,7 @@ static int set_up(struct supervisor *sup, struct command *command, struct call *
 	return status;
 }
 
-static void obey(struct command *command)
+static void obey(struct supervisor *sup, struct command *command)
 {
 	struct frame frame;
 
@@ -162,6 +163,8 @@ static void obey(struct command *command)
 		if (number == SIGHUP || number == SIGINT || number == SIGQUIT ||
 		    number == SIGTERM || number == SIGKILL)
 			command->interrupted_at = clock_now();
+		if (number == SIGCONT && continue_after_freeze(sup, -command->child.pid) == 0)
+			continue;
 		if (kill(-command->child.pid, (int)number) < 0)
 			kill(command->child.pid, (int)number);
 	}
@@ -191,7 +194,7 @@ int command_start(struct supervisor *sup, struct call *call, const struct frame 
 	call->inbox = (struct inbox){ 0 };
 	LIST_INSERT_HEAD(&sup->commands, command, link);
 	watchdog_wake(sup);
-	obey(command);
+	obey(sup, command);
 	return 0;
 }
 
@@ -200,7 +203,7 @@ static void listen_to_caller(struct supervisor *sup, struct command *command)
 	ssize_t got = inbox_fill(&command->inbox, command->control);
 
 	if (got > 0) {
-		obey(command);
+		obey(sup, command);
 	} else if (got == 0 || errno != EAGAIN) {
 		/* It may have closed only its side, to learn when the tree is dead. */
 		command->caller_has_gone = true;

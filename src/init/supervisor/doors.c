@@ -61,6 +61,7 @@ static const struct service {
 	{ FRAME_DIFF, 1, worker_start },
 	{ FRAME_STAGE, 1, worker_start },
 	{ FRAME_WATCH_DISK, 0, serve_disk_watch },
+	{ FRAME_FREEZE, 0, freeze_start },
 };
 
 static int dispatch(struct supervisor *sup, struct call *call, const struct frame *frame,

@@ -12,14 +12,6 @@
 /* After this many, holding the workload to its share matters more than hiding the pause. */
 #define PATIENT_PASSES 10
 
-/* Until it has really stopped, a parent's wait() would report that its child has. */
-static bool parent_is_awake(const struct supervisor *sup, const struct process *process)
-{
-	const int state = process->parent == sup->pid ? 0 : process_state(process->parent);
-
-	return state == 'R' || state == 'S';
-}
-
 void pause_workload(const struct supervisor *sup, struct pause *pause)
 {
 	/* For all the processes together, so that a large workload does not hold the loop up. */

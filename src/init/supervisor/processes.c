@@ -44,26 +44,63 @@ static bool read_process(pid_t pid, struct process *process)
 	return true;
 }
 
-static void find_live_thread(struct process *process)
+static DIR *open_threads(pid_t pid)
+{
+	char path[32];
+
+	snprintf(path, sizeof(path), "/proc/%d/task", pid);
+	return opendir(path);
+}
+
+static bool next_thread(DIR *threads, struct process *thread)
 {
 	const struct dirent *entry;
-	struct process thread;
-	char path[32];
-	DIR *tasks;
 
-	snprintf(path, sizeof(path), "/proc/%d/task", process->pid);
-	tasks = opendir(path);
-	while (tasks && process->task == process->pid && (entry = readdir(tasks))) {
+	while (threads && (entry = readdir(threads))) {
 		pid_t id = (pid_t)strtol(entry->d_name, NULL, 10);
 
-		if (id > 0 && read_process(id, &thread) && thread.state != 'Z') {
-			process->task = id;
+		if (id > 0 && read_process(id, thread))
+			return true;
+	}
+	return false;
+}
+
+static void close_threads(DIR **threads)
+{
+	if (*threads)
+		closedir(*threads);
+}
+
+static void find_live_thread(struct process *process)
+{
+	AUTO(close_threads) DIR *threads = open_threads(process->pid);
+	struct process thread;
+
+	while (process->task == process->pid && next_thread(threads, &thread)) {
+		if (thread.state != 'Z') {
+			process->task = thread.pid;
 			process->state = thread.state;
 			process->resident = thread.resident;
 		}
 	}
-	if (tasks)
-		closedir(tasks);
+}
+
+static char busier(char state, char other)
+{
+	if (state == 'R' || strchr("TtZX", other))
+		return state;
+	return other == 'D' ? 'D' : 'R';
+}
+
+char process_busiest_state(const struct process *process)
+{
+	AUTO(close_threads) DIR *threads = process->threads > 1 ? open_threads(process->pid) : NULL;
+	char state = busier('T', process->state);
+	struct process thread;
+
+	while (state != 'R' && next_thread(threads, &thread))
+		state = busier(state, thread.state);
+	return state;
 }
 
 char process_state(pid_t pid)
@@ -72,6 +109,13 @@ char process_state(pid_t pid)
 
 	read_process(pid, &process);
 	return process.state;
+}
+
+bool parent_is_awake(const struct supervisor *sup, const struct process *process)
+{
+	const int state = process->parent == sup->pid ? 0 : process_state(process->parent);
+
+	return state == 'R' || state == 'S';
 }
 
 uint64_t process_start(pid_t pid)
@@ -180,18 +224,31 @@ uint64_t process_tag(pid_t pid)
 	return tag ? tag : 1;
 }
 
+/* `status` is the text of /proc/PID/status. */
+static bool is_pending(const char *status, int number)
+{
+	const char *pending = strstr(status, "\nShdPnd:\t");
+
+	return pending && (strtoull(pending + 9, NULL, 16) & (1U << (number - 1)));
+}
+
 bool process_is_alive(pid_t pid)
 {
 	char text[4096];
 	const char *state;
-	const char *pending;
 
 	if (process_read(pid, "status", text, sizeof(text)) < 0)
 		return false;
 	state = strstr(text, "\nState:\t");
-	pending = strstr(text, "\nShdPnd:\t");
 	return state && (!strchr("ZX", state[8]) || text_number(text, "Threads:") > 1) &&
-	       !(pending && (strtoull(pending + 9, NULL, 16) & (1U << (SIGKILL - 1))));
+	       !is_pending(text, SIGKILL);
+}
+
+bool process_has_pending_stop(pid_t pid)
+{
+	char text[4096];
+
+	return process_read(pid, "status", text, sizeof(text)) > 0 && is_pending(text, SIGSTOP);
 }
 
 bool signal_tagged(const struct supervisor *sup, uint64_t tag, int number)

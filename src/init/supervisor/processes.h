@@ -50,6 +50,12 @@ uint64_t first_tag(void);
 uint64_t process_tag(pid_t pid);
 /* False once SIGKILL is on its way to it. */
 bool process_is_alive(pid_t pid);
+/* A process that is stopped already keeps a further SIGSTOP pending. */
+bool process_has_pending_stop(pid_t pid);
+/* Of its threads: 'T' if none can run, 'D' if those that can wait in the kernel, or else 'R'. */
+char process_busiest_state(const struct process *process);
+/* Until it has really stopped, a parent's wait() would report that its child has. */
+bool parent_is_awake(const struct supervisor *sup, const struct process *process);
 
 /* Both return whether there was anything to signal. The number may be 0. */
 bool signal_tagged(const struct supervisor *sup, uint64_t tag, int number);

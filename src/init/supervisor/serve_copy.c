@@ -259,7 +259,9 @@ static int send_everything(int root, const struct file_view *view, const struct 
 	struct mounts mounts = { .host_files = get->omits_host_files ? &none : &view->host_files };
 	const struct sender_options options = {
 		.label = "/",
+		/* The rest is the image's, and no program in the sandbox can read it either. */
 		.skip_forbidden = true,
+		.insists_on_own = true,
 		.choose = choose_for_export,
 		.context = &mounts,
 	};

@@ -246,7 +246,7 @@ static int visit(struct differ *differ, const struct node *now)
 		if (status)
 			TRY(report(differ, CHANGE_MODIFIED, now, &was));
 	}
-	if (!is_folder || differ->path.size > DIFF_MAX_PATH)
+	if (!is_folder || (differ->path.size > DIFF_MAX_PATH && !differ->request.lists_any_depth))
 		return 0;
 	TRY(lower_stack_enter(&level->lowers, now->name, &lowers));
 	TRY(push_level(differ, now, &lowers, level->hides_lowers));

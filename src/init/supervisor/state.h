@@ -8,6 +8,7 @@
 #include "init/supervisor/child.h"
 #include "init/supervisor/disk_watch.h"
 #include "init/supervisor/doors.h"
+#include "init/supervisor/freeze.h"
 #include "init/supervisor/oom_watch.h"
 #include "init/supervisor/supervisor.h"
 #include "init/supervisor/watchdog.h"
@@ -37,6 +38,7 @@ struct supervisor {
 	bool busy;
 	struct watchdog watchdog;
 	struct disk_watch disk;
+	struct freeze freeze;
 	struct oom_watch oom;
 	int64_t retired_oom_kills; /* of commands that are gone */
 	uint64_t reaped_cpu_ns;

@@ -98,6 +98,7 @@ void supervisor_stop(struct supervisor *sup, enum farewell_reason reason, uint64
 	sup->stopping = true;
 	sup->farewell.reason = reason;
 	doors_announce_stop(sup);
+	freeze_cancel(sup);
 	commands_warn_of_stop(sup);
 	child_dismiss(sup, &sup->spare);
 	if (grace_ms > 0) {
@@ -134,12 +135,14 @@ static void reap(struct supervisor *sup)
 			    &usage)) > 0) {
 		if (WIFSTOPPED(status)) {
 			/* A workload can stop a worker, which has no tag, but not keep it so. */
-			if (pid != sup->spare.pid && process_tag(pid) >= first_tag())
+			if (pid != sup->spare.pid && process_tag(pid) >= first_tag() &&
+			    !freeze_has(sup, pid))
 				kill(pid, SIGCONT);
 		} else if (pid == sup->spare.pid) {
 			sup->spare.pid = 0;
 			child_release(sup, &sup->spare);
 		} else {
+			freeze_reaped(sup, pid);
 			workers_reaped(sup, pid, status);
 			commands_reaped(sup, pid, status, &usage);
 		}
@@ -157,6 +160,7 @@ static int turn(struct supervisor *sup, struct loop *loop)
 	oom_watch_watch(sup, loop);
 	watchdog_watch(sup, loop);
 	disk_watch_watch(sup, loop);
+	freeze_watch(sup, loop);
 	TRY(loop_wait(loop));
 
 	oom_watch_step(sup, loop);
@@ -164,6 +168,7 @@ static int turn(struct supervisor *sup, struct loop *loop)
 		reap(sup);
 	watchdog_step(sup);
 	disk_watch_step(sup);
+	freeze_step(sup, loop);
 	commands_step(sup, loop);
 	connections_step(sup, loop);
 	return doors_step(sup, loop);
@@ -208,6 +213,7 @@ void supervisor_withdraw(struct supervisor *sup)
 	AUTO_LOOP struct loop loop = { 0 };
 
 	child_dismiss(sup, &sup->spare);
+	freeze_cancel(sup);
 	/* Each command then sees that its caller has gone. */
 	tunnel_close(sup->premises.tunnel);
 	while (commands_are_running(sup))

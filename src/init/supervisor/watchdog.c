@@ -168,6 +168,11 @@ static void keep_cpus(struct supervisor *sup, uint64_t cpu_ns, uint64_t now)
 	uint64_t share = limit_of(sup, VITRO_CPUS)->value;
 	struct watchdog *dog = &sup->watchdog;
 
+	/* Only the workers that read the files run now, and no pause may end. */
+	if (freeze_is_on(sup)) {
+		dog->cpu_ns = cpu_ns;
+		return;
+	}
 	/* On that many CPUs it cannot be over, unless it has widened its affinity. */
 	if (share == (uint64_t)CPU_COUNT(&sup->cpus) * MILLICPUS)
 		share += share / 4;

@@ -1,6 +1,7 @@
 #include "init/supervisor/worker.h"
 
 #include <fcntl.h>
+#include <signal.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
 
@@ -107,6 +108,7 @@ static void work(const struct supervisor *sup, struct call *call, const struct f
 int worker_start(struct supervisor *sup, struct call *call, const struct frame *frame,
 		 struct vitro_error *err)
 {
+	const bool writes = frame->type == FRAME_PUT || frame->type == FRAME_STAGE;
 	AUTO_FREE struct worker *worker = calloc(1, sizeof(*worker));
 	const pid_t pid = worker ? fork() : -1;
 
@@ -114,10 +116,17 @@ int worker_start(struct supervisor *sup, struct call *call, const struct frame *
 		return error_from_errno(err, "cannot start a process in the sandbox");
 	sup->file_readers += frame->type == FRAME_GET || frame->type == FRAME_DIFF;
 	if (pid == 0) {
+		/* The supervisor's own SIGSTOP may come too late. */
+		if (writes && freeze_is_on(sup))
+			raise(SIGSTOP);
 		if (frame->type == FRAME_PUT && sup->disk.is_on)
 			sup->premises.files.disk_used = (uint64_t)disk_used(sup);
 		work(sup, call, frame);
 		_exit(EXIT_SUCCESS);
+	}
+	if (writes && freeze_add_writer(sup, pid) < 0) {
+		kill(pid, SIGKILL);
+		return error_no_memory(err);
 	}
 	worker->pid = pid;
 	worker->control = take_fd(&call->control);

@@ -58,13 +58,13 @@ KUBERNETES = {"*": (
     "a_batch_outlasts_a_quota_and_a_deleted_pod[8]", "every_byte_passes_unchanged[exec",
     "tree_makes_the_round_trip", "run_publishes_a_port", "listed_host_is_reached",
     "a_sandbox_keeps_work_between_calls", "tidy_command_passes",
-    "input_in_its_own_sandbox_cannot_be_changed",
+    "input_in_its_own_sandbox_cannot_be_changed", "export_is_the_files_of_one_instant",
 )}
 # Docker and Podman share all of the code that these files test, so each engine gets half of them.
 # So does the sanitized build. What the security page cites stays.
 HALVED = {"capture", "cp", "diff", "environment", "exec", "lifecycle", "mcp_lifetime", "mcp_tools",
           "network_allow_list", "outcomes", "ports", "reports", "run_copies", "secrets", "streams",
-          "terminal"}
+          "terminal", "cp_streams", "freeze"}
 SECURITY_PAGE = (PROJECT / "docs/security.md").read_text()
 
 

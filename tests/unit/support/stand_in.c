@@ -50,6 +50,8 @@ int stand_in_leave(void **state)
 static int serve(const struct file_view *view, const struct frame *frame, int pipe,
 		 struct vitro_error *err)
 {
+	if (frame->type == FRAME_FREEZE)
+		return error_set(err, VITRO_E_REFUSED, "there is no workload");
 	if (frame->type == FRAME_PUT)
 		return serve_put(view, frame, pipe, err);
 	return (frame->type == FRAME_GET ? serve_get : serve_diff)(view, frame, pipe, err);

@@ -97,12 +97,11 @@ static void link_from_an_earlier_copy_is_no_destination(void **state)
 	assert_prints("ls private", "file\n");
 }
 
-static void fifo_is_neither_source_nor_destination(void **state)
+static void fifo_is_neither_copied_out_nor_a_destination(void **state)
 {
 	int door = stand_in_start(*state, false);
 
 	shell("mkfifo fifo root/work/fifo; touch root/work/file");
-	assert_int_equal(files_copy_in(door, "fifo", "x", NULL), VITRO_E_BAD_INPUT);
 	assert_int_equal(files_copy_out(door, "fifo", "x", NULL), VITRO_E_BAD_INPUT);
 	assert_int_equal(files_copy_out(door, "file", "fifo", NULL), VITRO_E_BAD_INPUT);
 	shell("test -p fifo");
@@ -159,7 +158,7 @@ int main(void)
 		STAND_IN_TEST(what_is_missing_is_no_such_path),
 		STAND_IN_TEST(reason_of_the_sandbox_wins_over_a_broken_pipe),
 		STAND_IN_TEST(link_from_an_earlier_copy_is_no_destination),
-		STAND_IN_TEST(fifo_is_neither_source_nor_destination),
+		STAND_IN_TEST(fifo_is_neither_copied_out_nor_a_destination),
 		STAND_IN_TEST(copy_does_not_feed_on_itself),
 		STAND_IN_TEST(hard_links_across_a_mount_become_copies),
 		STAND_IN_TEST(export_leaves_mounts_empty_and_can_be_unpacked),

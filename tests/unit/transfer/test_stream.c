@@ -119,32 +119,57 @@ static void every_cut_is_an_error_and_loses_no_old_file(void **state)
 	}
 }
 
-static int add_and_shrink(struct sink *sink, const struct record *record, struct vitro_error *err)
-{
-	const struct sink *real = mock_ptr_type(const struct sink *);
+static struct sink real_writer;
+static const char *meddling;
 
-	assert_int_equal(truncate("from", 200000), 0);
-	return real->add(sink, record, err);
+static int write_and_meddle(struct sink *sink, uint64_t offset, const void *bytes, size_t size,
+			    struct vitro_error *err)
+{
+	if (meddling)
+		shell(meddling);
+	meddling = NULL;
+	return real_writer.write(sink, offset, bytes, size, err);
 }
 
-static void file_that_shrinks_arrives_as_short_as_it_is(void **state)
+/* Runs `script` after the first piece of the file has been read. Returns the sender's status. */
+static int copy_while(const char *script)
 {
-	AUTO_CLOSE int fd = open("stream", O_RDWR | O_CREAT | O_CLOEXEC, 0600);
+	AUTO_CLOSE int fd = open("stream", O_RDWR | O_CREAT | O_TRUNC | O_CLOEXEC, 0600);
 	AUTO_SINK struct sink *writer = NULL;
-	struct sink real;
+	int status;
+
+	shell("seq 200000 >from; cp from original; echo old >to");
+	assert_int_equal(stream_writer_new(fd, -1, &writer, NULL), 0);
+	real_writer = *writer;
+	meddling = script;
+	writer->write = write_and_meddle;
+	status =
+		sender_run(AT_FDCWD, "from", &(struct sender_options){ .label = "" }, writer, NULL);
+	lseek(fd, 0, SEEK_SET);
+	assert_int_equal(receive_tree(fd, NULL), status < 0 ? VITRO_E_TRANSPORT : 0);
+	return status;
+}
+
+static void file_that_is_rewritten_meanwhile_does_not_arrive(void **state)
+{
+	static const char *const scripts[] = {
+		"truncate -s 200000 from",
+		"seq 2 300000 >from",
+		"tr 12 21 <original 1<>from; touch -r original from",
+	};
 
 	(void)state;
-	shell("seq 200000 >from");
-	assert_int_equal(stream_writer_new(fd, -1, &writer, NULL), 0);
-	real = *writer;
-	will_return(add_and_shrink, &real);
-	writer->add = add_and_shrink;
-	assert_int_equal(
-		sender_run(AT_FDCWD, "from", &(struct sender_options){ .label = "" }, writer, NULL),
-		0);
-	lseek(fd, 0, SEEK_SET);
-	assert_int_equal(receive_tree(fd, NULL), 0);
-	shell("cmp from to");
+	for (size_t i = 0; i < ARRAY_SIZE(scripts); i++) {
+		assert_int_equal(copy_while(scripts[i]), VITRO_E_IO);
+		assert_prints("cat to", "old\n");
+	}
+}
+
+static void file_that_only_grows_arrives_as_it_was(void **state)
+{
+	(void)state;
+	assert_int_equal(copy_while("seq 1000 >>from"), 0);
+	shell("cmp original to");
 }
 
 static void data_beyond_the_size_of_its_file_is_refused(void **state)
@@ -172,7 +197,8 @@ int main(void)
 		PLAYGROUND_TEST(tree_may_be_deeper_than_path_max),
 		PLAYGROUND_TEST(file_that_becomes_a_fifo_does_not_block),
 		PLAYGROUND_TEST(every_cut_is_an_error_and_loses_no_old_file),
-		PLAYGROUND_TEST(file_that_shrinks_arrives_as_short_as_it_is),
+		PLAYGROUND_TEST(file_that_is_rewritten_meanwhile_does_not_arrive),
+		PLAYGROUND_TEST(file_that_only_grows_arrives_as_it_was),
 		PLAYGROUND_TEST(data_beyond_the_size_of_its_file_is_refused),
 	};
 
