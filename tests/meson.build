@@ -1,4 +1,5 @@
 subdir('guest')
+subdir('stepper')
 subdir('library')
 subdir('unit')
 subdir('fuzz')

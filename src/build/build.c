@@ -126,6 +126,18 @@ static bool still_stands(const struct build_job *job, const struct memo_entry *l
 	       digest_equal(&last->base, &now->base);
 }
 
+/* Returns 0 if either name has been removed, or given to another image, during the build. */
+static int identify_new(const struct build_job *job, struct memo_entry *entry)
+{
+	const struct engine *engine = job->sandbox->record.engine;
+	const int status = identify(job, entry, job->err);
+
+	if (status < 0)
+		return status == VITRO_E_NO_SUCH_IMAGE ? 0 : status;
+	return (!job->made.hex[0] || digest_equal(&job->made, &entry->image)) &&
+	       engine->has_same_image(engine, job->recipe.base, job->sandbox->dir);
+}
+
 static int describe(const struct build_job *job)
 {
 	return dockerfile_write(&job->recipe, &job->outcome->target, &job->outcome->dockerfile,
@@ -157,7 +169,7 @@ static int follow_recipe(struct build_job *job, struct memo *memo)
 {
 	struct memo_entry now = { 0 };
 	AUTO_CLOSE int tar = -1;
-	bool stands;
+	int stands;
 
 	TRY(judge(job, build_recipe_make(&job->outcome->target, job->build->base, &job->recipe,
 					 job->err)));
@@ -179,8 +191,8 @@ static int follow_recipe(struct build_job *job, struct memo *memo)
 	TRY(steps_finish(job));
 	TRY(describe(job));
 	snprintf(now.engine, sizeof(now.engine), "%s", job->outcome->engine);
-	TRY(identify(job, &now, job->err));
-	return memo_keep(memo, job, &now);
+	TRY(stands = identify_new(job, &now));
+	return memo_keep(memo, job, stands ? &now : NULL);
 }
 
 static int check_options(const struct build_job *job)

@@ -14,6 +14,7 @@ struct build_job {
 	const struct vitro_command *command; /* may be NULL */
 	struct build_recipe recipe;
 	struct vitro_sandbox *sandbox;
+	struct digest made; /* the id of its image, or empty where the engine gives that */
 	struct build_outcome *outcome;
 	struct vitro_error *err;
 };

@@ -201,6 +201,7 @@ int steps_finish(struct build_job *job)
 		.programs = recipe->programs,
 		.workdir = TARGET_HOME,
 		.user = RECIPE_USER,
+		.id = &job->made,
 	};
 
 	TRY(check_runtime(job));

@@ -58,6 +58,7 @@ int image_commit(const char *name, int door, int sandbox_dir, const struct setti
 		.label = "the sandbox's layer",
 		.verb = "committing",
 		.origin = design ? "vitro build" : "vitro commit",
+		.id = design && !outlet ? design->id : NULL,
 	};
 
 	TRY(reference_parse_new(name, &reference, err));

@@ -99,5 +99,7 @@ int extend_image(struct draft *draft, const struct extension *extension, struct 
 	TRY(config_add_layer(extension->config, &image.layers[below].diff_id, extension->origin,
 			     err));
 	TRY(add_documents(draft, extension->config, &image, err));
+	if (extension->id)
+		*extension->id = image.config.digest;
 	return draft_publish(draft, &image, meter, err);
 }

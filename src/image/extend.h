@@ -12,6 +12,7 @@ struct extension {
 	const char *label;
 	const char *verb;   /* for the meter */
 	const char *origin; /* for the image's history */
+	struct digest *id;  /* receives the image's, unless it is NULL */
 };
 
 int extend_image(struct draft *draft, const struct extension *extension, struct meter *meter,

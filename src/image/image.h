@@ -59,6 +59,7 @@ struct image_design {
 	const char *workdir;  /* on host, the image holds nothing else */
 	const char *user;
 	bool is_on_host;
+	struct digest *id; /* receives the new image's, if that is vitro's to choose */
 };
 
 /*

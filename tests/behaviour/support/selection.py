@@ -3,6 +3,7 @@
 VITRO_NO_SKIP=1 a skipped test fails
 --engine NAME   the engine under test
 --trim          repeat fewer tests on the slow test beds
+--every-step    hold an operation before each read of shared state too, and not only each change
 
 Tests that cannot apply to the engine or to the calling user are deselected by their markers.
 """
@@ -27,6 +28,7 @@ MARKERS_BEYOND_ENGINE = {
 def pytest_addoption(parser):
     parser.addoption("--engine", default="native", choices=list(MARKERS_BEYOND_ENGINE))
     parser.addoption("--trim", action="store_true")
+    parser.addoption("--every-step", action="store_true")
 
 
 def pytest_configure(config):

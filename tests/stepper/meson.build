@@ -1,0 +1,1 @@
+stepper = executable('stepper', 'stepper.c', override_options: ['b_sanitize=none'])
