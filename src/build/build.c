@@ -7,6 +7,7 @@
 #include "build/context.h"
 #include "build/memo.h"
 #include "image/reference.h"
+#include "sandbox/handle.h"
 #include "sandbox/images.h"
 
 #define UNNAMED_PREFIX "localhost/vitro-build:"

@@ -7,9 +7,9 @@
 #include "build/job.h"
 #include "sandbox/handle.h"
 #include "sandbox/images.h"
-#include "sandbox/result.h"
 #include "sandbox/json_text.h"
 #include "sandbox/recipe.h"
+#include "sandbox/result.h"
 
 #define MOST_LOGGED (1U << 20) /* of each stream of each step */
 

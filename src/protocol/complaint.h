@@ -1,6 +1,7 @@
 /* The exit statuses of the engines' clients tell nothing apart, so their words have to. */
 #pragma once
 
+#include "base/error.h"
 #include "base/strlist.h"
 
 /*

@@ -36,7 +36,7 @@ enum frame_type {
 	 * Answered when the workload connects to the proxy. The asker closes when it has decided.
 	 */
 	FRAME_ACCEPT = 20,     /* nothing; to the workload, from it; nothing */
-	FRAME_FREEZE = 24, /* see protocol/files.h */
+	FRAME_FREEZE = 24,     /* see protocol/files.h */
 	FRAME_STAGE = 25,      /* see protocol/stage.h */
 	FRAME_WATCH_DISK = 28, /* nothing; no answer, but FRAME_DISK_USED at each change */
 	FRAME_DISK_USED = 29,  /* what the sandbox's files take, in 64 bits */

@@ -112,7 +112,8 @@ static int read_changes(struct inbox *inbox, int fd, bool any_depth, struct chan
 			return error_no_memory(err);
 		if (frame.type != DIFF_CHANGE || decoded < 0 || !change->path ||
 		    change->path[0] != '/' || change->kind > CHANGE_DELETED ||
-		    !change->state.mode || (!any_depth && strlen(change->path) > 2 * (size_t)DIFF_MAX_PATH))
+		    !change->state.mode ||
+		    (!any_depth && strlen(change->path) > 2 * (size_t)DIFF_MAX_PATH))
 			return error_set(err, VITRO_E_TRANSPORT,
 					 "the list of changes makes no sense");
 		bytes += strlen(change->path);

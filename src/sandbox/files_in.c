@@ -2,8 +2,8 @@
 #include <time.h>
 
 #include "archive/tar_reader.h"
-#include "base/mount_table.h"
 #include "base/io.h"
+#include "base/mount_table.h"
 #include "base/path.h"
 #include "base/sigpipe.h"
 #include "host/home.h"

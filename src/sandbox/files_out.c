@@ -191,8 +191,8 @@ int files_pack_flat_layer(int door, bool omits_host_files, int fd, struct vitro_
 	HOLD_SIGPIPE;
 
 	TRY(tar_writer_new(fd, &layer_options, &writer, err));
-	return files_fetch_frozen(door, &(struct get_request){ .omits_host_files = omits_host_files },
-			   writer, err);
+	return files_fetch_frozen(
+		door, &(struct get_request){ .omits_host_files = omits_host_files }, writer, err);
 }
 
 int files_pack_layer(int door, int fd, struct vitro_error *err)

@@ -35,19 +35,19 @@ static const struct call {
 		int dir, path;
 	} operands[2];
 } calls[] = {
-	{ SYS_openat, "open", { { 0, 1 }, { NONE } } },
-	{ SYS_faccessat, "access", { { 0, 1 }, { NONE } } },
-	{ SYS_faccessat2, "access", { { 0, 1 }, { NONE } } },
-	{ SYS_readlinkat, "readlink", { { 0, 1 }, { NONE } } },
-	{ SYS_getdents64, "list", { { 0, NONE }, { NONE } } },
-	{ SYS_mkdirat, "mkdir", { { 0, 1 }, { NONE } } },
-	{ SYS_unlinkat, "unlink", { { 0, 1 }, { NONE } } },
-	{ SYS_symlinkat, "symlink", { { 1, 2 }, { NONE } } },
+	{ SYS_openat, "open", { { 0, 1 }, { NONE, NONE } } },
+	{ SYS_faccessat, "access", { { 0, 1 }, { NONE, NONE } } },
+	{ SYS_faccessat2, "access", { { 0, 1 }, { NONE, NONE } } },
+	{ SYS_readlinkat, "readlink", { { 0, 1 }, { NONE, NONE } } },
+	{ SYS_getdents64, "list", { { 0, NONE }, { NONE, NONE } } },
+	{ SYS_mkdirat, "mkdir", { { 0, 1 }, { NONE, NONE } } },
+	{ SYS_unlinkat, "unlink", { { 0, 1 }, { NONE, NONE } } },
+	{ SYS_symlinkat, "symlink", { { 1, 2 }, { NONE, NONE } } },
 	{ SYS_linkat, "link", { { 0, 1 }, { 2, 3 } } },
 	{ SYS_renameat, "rename", { { 0, 1 }, { 2, 3 } } },
 	{ SYS_renameat2, "rename", { { 0, 1 }, { 2, 3 } } },
-	{ SYS_flock, "lock", { { 0, NONE }, { NONE } } },
-	{ SYS_fcntl, "lock", { { 0, NONE }, { NONE } } },
+	{ SYS_flock, "lock", { { 0, NONE }, { NONE, NONE } } },
+	{ SYS_fcntl, "lock", { { 0, NONE }, { NONE, NONE } } },
 };
 
 static int control;
