@@ -12,6 +12,7 @@ fuzz_targets = static_library(
   'workflows.c',
   '../../src/cli/lexical.c',
   '../../src/cli/text.c',
+  '../../src/front/visible.c',
   '../../src/cli/values.c',
   '../../src/cli/words.c',
   '../../src/front/failure.c',

@@ -55,6 +55,8 @@ def pytest_collection_modifyitems(config, items):
         unfit.add("cluster")
     if not HAS_BED:
         unfit.add("bed")
+    if "ASAN_OPTIONS" in os.environ:
+        unfit.add("stepped")
     if "VITRO_RELEASES" not in os.environ:
         unfit.add("releases")
     dropped = {item for item in items if any(mark.name in unfit for mark in item.iter_markers())}
