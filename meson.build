@@ -32,22 +32,23 @@ linked_jansson_dep = dependency('jansson', static: true)
 # The command writes its own output files as the library does, whose copy of this is hidden.
 pending_file = static_library(
   'pending-file',
-  pending_file_sources,
+  'src/base/descriptor.c',
+  'src/fs/pending_file.c',
   include_directories: internal_includes,
 )
 front_ends = static_library(
   'front-ends',
-  front_sources + cli_sources + mcp_sources,
-  include_directories: public_includes,
+  frontend_sources,
+  include_directories: internal_includes,
   link_with: [libvitro_static, pending_file],
   dependencies: linked_jansson_dep,
 )
 front_ends_dep = declare_dependency(
   link_with: front_ends,
-  include_directories: [public_includes, include_directories('src/cli')],
+  include_directories: internal_includes,
   dependencies: linked_jansson_dep,
 )
-vitro = executable('vitro', 'src/cli/main.c', dependencies: front_ends_dep, install: true)
+vitro = executable('vitro', 'src/frontend/cli/main.c', dependencies: front_ends_dep, install: true)
 
 install_headers('include/vitro.h')
 install_subdir('schemas', install_dir: get_option('datadir') / 'vitro')

@@ -43,7 +43,7 @@ def _require_changes(command: Command, count: int) -> None:
 
 def against_export(workspace: Workspace) -> Iterator[Figure]:
     """three changes on Debian, against Docker's export and against busybox; needs root"""
-    archive, small = debian(workspace), workspace.folder / "busybox.tar"
+    archive, small = debian(workspace), workspace.directory / "busybox.tar"
     (workspace.busybox / "etc").mkdir()
     for name in ("issue", "issue.net"):
         (workspace.busybox / "etc" / name).write_text("busybox\n")
@@ -56,7 +56,7 @@ def against_export(workspace: Workspace) -> Iterator[Figure]:
     with private_engines(workspace) as inside:
         output_of([*inside, "/usr/bin/docker", "import", archive, IMAGE])
         by_export: Command = ["/bin/bash", "-c", BY_EXPORT, "-", IMAGE, THREE_CHANGES,
-                              workspace.folder]
+                              workspace.directory]
         ours, theirs = turns.of_commands(workspace, ROUNDS, on_debian, by_export, pause=0.5,
                                          inside=inside)
     yield speed_up("audit of three changes on Debian", ours, "docker export", theirs, at_least=50)
@@ -64,30 +64,30 @@ def against_export(workspace: Workspace) -> Iterator[Figure]:
     yield duration("the same, by the image's size", large, "on busybox", little, at_most=1.5)
 
 
-def _npm_project(folder: Path) -> Path:
-    folder.mkdir()
+def _npm_project(directory: Path) -> Path:
+    directory.mkdir()
     for number in range(PACKAGES):
         files = {f"lib/{part}.js": f"module.exports = {part};\n" * 50 for part in range(20)}
         files["package.json"] = json.dumps({"name": f"p{number}", "version": "1.0.0"})
-        with tarfile.open(folder / f"p{number}.tgz", "w:gz") as archive:
+        with tarfile.open(directory / f"p{number}.tgz", "w:gz") as archive:
             for name, text in files.items():
                 member = tarfile.TarInfo(f"package/{name}")
                 member.size = len(text)
                 archive.addfile(member, io.BytesIO(text.encode()))
     wanted = {f"p{number}": f"file:p{number}.tgz" for number in range(PACKAGES)}
-    (folder / "package.json").write_text(json.dumps({"dependencies": wanted}))
-    return folder
+    (directory / "package.json").write_text(json.dumps({"dependencies": wanted}))
+    return directory
 
 
-def _c_project(folder: Path) -> Path:
-    folder.mkdir()
+def _c_project(directory: Path) -> Path:
+    directory.mkdir()
     for number in range(SOURCES):
         name = f"f{number}" if number else "main"
-        (folder / f"{number}.c").write_text(
+        (directory / f"{number}.c").write_text(
             f'#include <stdio.h>\nint {name}(void) {{ return puts("{name}") < 0; }}\n')
     objects = " ".join(f"{number}.o" for number in range(SOURCES))
-    (folder / "Makefile").write_text(f"CFLAGS = -O2\nall: {objects}\n\t$(CC) $^\n")
-    return folder
+    (directory / "Makefile").write_text(f"CFLAGS = -O2\nall: {objects}\n\t$(CC) $^\n")
+    return directory
 
 
 def _own_time(command: Command) -> float:
@@ -98,22 +98,22 @@ def _own_time(command: Command) -> float:
 def watching(workspace: Workspace) -> Iterator[Figure]:
     """an npm install and a C build under audit, against the same under run"""
     jobs = {
-        "npm install": (_npm_project(workspace.folder / "npm"),
+        "npm install": (_npm_project(workspace.directory / "npm"),
                         ["npm", "install", "--offline", "--no-audit", "--no-fund"]),
-        "a C build": (_c_project(workspace.folder / "c"), ["make", "-s"]),
+        "a C build": (_c_project(workspace.directory / "c"), ["make", "-s"]),
     }
-    for name, (folder, program) in jobs.items():
+    for name, (directory, program) in jobs.items():
         plain: Command = [workspace.vitro, "run", "--json", "--memory=512m", "--cpus=1",
-                          "--timeout=5m", "--copy", folder, *program]
+                          "--timeout=5m", "--copy", directory, *program]
         watched, unwatched = turns.of_trials(
-            ROUNDS, partial(_own_time, _audit(workspace, "--target", folder, *program)),
+            ROUNDS, partial(_own_time, _audit(workspace, "--target", directory, *program)),
             partial(_own_time, plain))
         yield duration(f"{name}, watched", watched, "unwatched", unwatched, at_most=1.15)
 
 
 def many_changes(workspace: Workspace) -> Iterator[Figure]:
     """the peak memory of an audit of 100,000 changed files"""
-    report = workspace.folder / "report.json"
+    report = workspace.directory / "report.json"
     script = f"i=0; while [ $i -lt {MANY_FILES} ]; do echo $i > file-$i; i=$((i + 1)); done"
     # Without --json, since a pipe that nobody reads would hold it up.
     peak = peak_memory([workspace.vitro, "audit", "--rootfs", workspace.busybox, "--memory=2g",

@@ -22,13 +22,13 @@ def _line(argv: list[str]) -> str:
 
 
 def command(workspace: Workspace, argv: list[str], count: int, *flags: str) -> Command:
-    jobs = workspace.folder / "jobs"
+    jobs = workspace.directory / "jobs"
     jobs.write_text(_line(argv) * count)
     return [workspace.vitro, "batch", *flags, jobs]
 
 
 def _batch_rate(workspace: Workspace, argv: list[str], count: int, *flags: str) -> float:
-    results = workspace.folder / "results"
+    results = workspace.directory / "results"
     results.unlink(missing_ok=True)
     batch = command(workspace, argv, count, f"--results={results}", *flags)
     seconds, _ = turns.time_pipeline(batch)

@@ -13,15 +13,15 @@ ROUNDS = 5
 FILES = 500
 
 
-def _node_project(folder: Path) -> Path:
-    """Its one dependency is a folder of its own, so npm runs and needs no index."""
-    (folder / "part").mkdir(parents=True)
-    (folder / "package.json").write_text(
+def _node_project(directory: Path) -> Path:
+    """Its one dependency is a directory of its own, so npm runs and needs no index."""
+    (directory / "part").mkdir(parents=True)
+    (directory / "package.json").write_text(
         json.dumps({"bin": "0.js", "dependencies": {"part": "file:part"}}))
-    (folder / "part/package.json").write_text(json.dumps({"name": "part", "version": "1.0.0"}))
+    (directory / "part/package.json").write_text(json.dumps({"name": "part", "version": "1.0.0"}))
     for number in range(FILES):
-        (folder / f"{number}.js").write_text(f"exports.number = {number};\n" * 200)
-    return folder
+        (directory / f"{number}.js").write_text(f"exports.number = {number};\n" * 200)
+    return directory
 
 
 def _compare(workspace: Workspace, what: str, target: Path) -> Figure:
@@ -41,6 +41,6 @@ def _compare(workspace: Workspace, what: str, target: Path) -> Figure:
 
 def unchanged(workspace: Workspace) -> Iterator[Figure]:
     """`vitro build` of an unchanged target, against the first"""
-    git = Path(shutil.copy(program("git"), workspace.folder))
-    yield _compare(workspace, "Node project", _node_project(workspace.folder / "project"))
+    git = Path(shutil.copy(program("git"), workspace.directory))
+    yield _compare(workspace, "Node project", _node_project(workspace.directory / "project"))
     yield _compare(workspace, "binary", git)

@@ -25,7 +25,7 @@ def _timed(*commands: Command) -> float:
 
 def _compare(workspace: Workspace, source: Path, what: str) -> Iterator[Figure]:
     vitro, sandbox = workspace.vitro, workspace.start_sandbox()
-    copy, expected = workspace.folder / "copy", _census(source)
+    copy, expected = workspace.directory / "copy", _census(source)
 
     def check_and_remove_copy() -> None:
         if _census(copy) != expected:
@@ -58,19 +58,19 @@ def _compare(workspace: Workspace, source: Path, what: str) -> Iterator[Figure]:
 def small_files(workspace: Workspace) -> Iterator[Figure]:
     """cp of 10,000 files of 1 KiB, in and out, against tar | tar"""
     workspace.require_disk(GIB // 2)
-    source = workspace.folder / "source"
+    source = workspace.directory / "source"
     for group in range(100):
-        folder = source / f"folder-{group}"
-        folder.mkdir(parents=True)
+        directory = source / f"directory-{group}"
+        directory.mkdir(parents=True)
         for number in range(100):
-            (folder / f"file-{number}").write_bytes(os.urandom(1024))
+            (directory / f"file-{number}").write_bytes(os.urandom(1024))
     yield from _compare(workspace, source, "10,000 small files")
 
 
 def large_file(workspace: Workspace) -> Iterator[Figure]:
     """cp of one file of 1 GiB, in and out, against tar | tar"""
     workspace.require_disk(4 * GIB)
-    source = workspace.folder / "source"
+    source = workspace.directory / "source"
     source.mkdir()
     # Not zeros, which a copy could turn into a hole.
     block = os.urandom(1 << 20)

@@ -22,16 +22,16 @@ LIMITS = ["--network=none", "--memory=2g", "--memory-swap=2g", "--pids-limit=256
 @contextmanager
 def private_engines(workspace: Workspace) -> Iterator[Command]:
     """Gives the words that run a command with them."""
-    folder = workspace.folder / "engines"
+    directory = workspace.directory / "engines"
     try:
-        output_of([BED, "up", folder])
-        yield [BED, "run", folder]
+        output_of([BED, "up", directory])
+        yield [BED, "run", directory]
     finally:
-        subprocess.run([BED, "down", folder], stdout=sys.stderr)
+        subprocess.run([BED, "down", directory], stdout=sys.stderr)
 
 
 def import_busybox(workspace: Workspace, inside: Command, engine: str) -> None:
-    archive = workspace.folder / "busybox.tar"
+    archive = workspace.directory / "busybox.tar"
     output_of(["tar", "-C", workspace.busybox, "-cf", archive, "."])
     output_of([*inside, workspace.vitro, "image", "import", "--engine", engine, archive, IMAGE])
 

@@ -34,18 +34,18 @@ def debian(workspace: Workspace) -> Path:
 
 
 def _podman(workspace: Workspace) -> Command:
-    folder = workspace.folder / "podman"
-    return [program("podman"), "--root", folder / "root", "--runroot", folder / "run",
-            "--tmpdir", folder / "tmp", "--storage-driver", "overlay", "--events-backend", "none",
+    directory = workspace.directory / "podman"
+    return [program("podman"), "--root", directory / "root", "--runroot", directory / "run",
+            "--tmpdir", directory / "tmp", "--storage-driver", "overlay", "--events-backend", "none",
             "--cgroup-manager", "cgroupfs", "--storage-opt", "overlay.skip_mount_home=true"]
 
 
 @contextmanager
 def _registry(workspace: Workspace) -> Iterator[str]:
-    config, log = workspace.folder / "registry.yml", workspace.folder / "registry.log"
+    config, log = workspace.directory / "registry.yml", workspace.directory / "registry.log"
     config.write_text(json.dumps({
         "version": "0.1", "http": {"addr": "127.0.0.1:0"},
-        "storage": {"filesystem": {"rootdirectory": str(workspace.folder / "registry")}}}))
+        "storage": {"filesystem": {"rootdirectory": str(workspace.directory / "registry")}}}))
     command: Command = [program("docker-registry"), "serve", config]
     with log.open("w") as output, subprocess.Popen(command, stdout=output, stderr=output) as server:
         try:
@@ -105,7 +105,7 @@ def _skopeo_copy(source: str, destination: str) -> None:
 def transfer(workspace: Workspace) -> Iterator[Figure]:
     """pull and import of a 170 MB Debian, against Podman"""
     workspace.require_disk(2 * GIB)
-    rootfs, saved = debian(workspace), workspace.folder / "saved.tar"
+    rootfs, saved = debian(workspace), workspace.directory / "saved.tar"
     yield from _compare(workspace, "import a Debian root tar", ["import", rootfs, "debian"],
                         ["import", "--quiet", rootfs, "debian"])
     with _registry(workspace) as host:
@@ -121,7 +121,7 @@ def transfer(workspace: Workspace) -> Iterator[Figure]:
 def large(workspace: Workspace) -> Iterator[Figure]:
     """the peak memory of a pull of 2 GiB in 8 layers, with 200,000 files"""
     workspace.require_disk(10 * GIB)
-    layers = [workspace.folder / f"layer-{number}.tar" for number in range(8)]
+    layers = [workspace.directory / f"layer-{number}.tar" for number in range(8)]
     for layer in layers:
         with tarfile.open(layer, "w") as archive, open("/dev/urandom", "rb") as noise:
             for number in range(25_000):
@@ -138,7 +138,7 @@ def large(workspace: Workspace) -> Iterator[Figure]:
 def start(workspace: Workspace) -> Iterator[Figure]:
     """a fresh sandbox on Debian and on 30 layers, against one on busybox"""
     vitro = workspace.vitro
-    busybox = shutil.make_archive(str(workspace.folder / "busybox"), "tar", workspace.busybox)
+    busybox = shutil.make_archive(str(workspace.directory / "busybox"), "tar", workspace.busybox)
     for name, source in ("busybox", busybox), ("layered", busybox), ("debian", debian(workspace)):
         output_of([vitro, "image", "import", str(source), name])
     for number in range(1, LAYERS):

@@ -25,16 +25,16 @@ IDLE_SECONDS = 20
 @contextmanager
 def private_cluster(workspace: Workspace) -> Iterator[Command]:
     """Gives the words that run a command with it. Its network is fenced, so checks pass."""
-    folder, archive = workspace.folder / "cluster", workspace.folder / "image.tar"
+    directory, archive = workspace.directory / "cluster", workspace.directory / "image.tar"
     import_busybox(workspace, [], "native")
     output_of([workspace.vitro, "image", "export", IMAGE, archive])
     try:
-        output_of([BED, "up", folder])
-        output_of([BED, "load", folder, archive])
-        output_of([BED, "fence", folder, "on"])
-        yield [BED, "run", folder]
+        output_of([BED, "up", directory])
+        output_of([BED, "load", directory, archive])
+        output_of([BED, "fence", directory, "on"])
+        yield [BED, "run", directory]
     finally:
-        subprocess.run([BED, "down", folder], stdout=sys.stderr)
+        subprocess.run([BED, "down", directory], stdout=sys.stderr)
 
 
 @contextmanager
@@ -50,7 +50,7 @@ def _sandboxes(workspace: Workspace, inside: Command, count: int) -> Iterator[li
 
 
 def _latency(workspace: Workspace, inside: Command) -> Iterator[Figure]:
-    kubectl = workspace.folder / "cluster/bin/kubectl"
+    kubectl = workspace.directory / "cluster/bin/kubectl"
     # A name of its own each time, or the node would wait for the last pod to go.
     own_run = ["/bin/sh", "-c", f'exec "$0" run "own-$$" --rm -i --quiet --restart=Never '
                f"--image={IMAGE} --image-pull-policy=Never --command -- /bin/true", str(kubectl)]
@@ -86,7 +86,7 @@ def _cost(workspace: Workspace, inside: Command) -> Iterator[Figure]:
     yield Figure("client's memory for a pod in flight", f"{private / 1e6:.1f} MB", "", True)
     yield Figure("client's CPU for a pod in flight", f"{idle_ms:.2f} ms/s", "", True)
 
-    jobs = workspace.folder / "jobs"
+    jobs = workspace.directory / "jobs"
     jobs.write_text('{"argv": ["/bin/true"]}\n' * JOBS)
     start = resource.getrusage(resource.RUSAGE_CHILDREN)
     output_of([*inside, workspace.vitro, "batch", *CHOICE, "-j", "4", jobs])

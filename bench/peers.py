@@ -36,7 +36,7 @@ def _wrapping(name: str, words: Command, daemons: tuple[int, ...] = ()) -> Conte
 def _runtime(workspace: Workspace, name: str) -> Contender:
     """With the runtime's own default settings, which have no filter, and with vitro's limits."""
     def running(*argv: str) -> Command:
-        bundle = workspace.folder / f"{name}-{len(argv)}"
+        bundle = workspace.directory / f"{name}-{len(argv)}"
         bundle.mkdir()
         output_of([program(name), "spec", "--bundle", bundle])
         settings = json.loads((bundle / "config.json").read_text())
@@ -45,8 +45,8 @@ def _runtime(workspace: Workspace, name: str) -> Contender:
         settings["linux"]["resources"].update(
             memory={"limit": 2 << 30}, pids={"limit": 256}, cpu={"quota": 200000, "period": 100000})
         (bundle / "config.json").write_text(json.dumps(settings))
-        return [program(name), "--root", workspace.folder / f"{name}-state", "run",
-                "--bundle", bundle, f"{workspace.folder.name}-{name}"]
+        return [program(name), "--root", workspace.directory / f"{name}-state", "run",
+                "--bundle", bundle, f"{workspace.directory.name}-{name}"]
 
     return Contender(name, running("/bin/true"), running("/bin/busybox", "sleep", "0.2"))
 
@@ -82,7 +82,7 @@ def _peak_memory(contender: Contender, inside: Command) -> int:
 
 
 def _contenders(workspace: Workspace) -> list[Contender]:
-    dockerd = int((workspace.folder / "engines/docker.pid").read_text())
+    dockerd = int((workspace.directory / "engines/docker.pid").read_text())
     return [
         _wrapping("vitro", [workspace.vitro, "run", "--rootfs", workspace.busybox]),
         _wrapping("bubblewrap", latency.bubblewrap(workspace)),

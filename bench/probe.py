@@ -28,7 +28,7 @@ def _make_image(workspace: Workspace, inside: Command) -> None:
     tool = workspace.busybox / "bin/tool"
     tool.write_text(TOOL)
     tool.chmod(0o755)
-    archive = workspace.folder / "tool.tar"
+    archive = workspace.directory / "tool.tar"
     output_of(["tar", "-C", workspace.busybox, "-cf", archive, "."])
     for engine in ("native", "docker"):
         output_of([*inside, workspace.vitro, "image", "import", "--engine", engine, archive, IMAGE])
@@ -37,7 +37,7 @@ def _make_image(workspace: Workspace, inside: Command) -> None:
 def _probe(workspace: Workspace, engine: str) -> Command:
     return ["sh", "-c", 'exec "$@" 2>/dev/null', "sh", workspace.vitro, "probe", "--json",
             "--engine", engine, "--image", IMAGE, "--pull", "never",
-            "--out", workspace.folder / engine, "tool"]
+            "--out", workspace.directory / engine, "tool"]
 
 
 def _seconds(command: Command) -> float:

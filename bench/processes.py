@@ -16,12 +16,12 @@ class ProcessTree:
         self._parent: dict[int, int] = {}
         self._children: dict[int, list[int]] = {}
         self._helpers: set[int] = set()
-        for folder in Path("/proc").glob("[0-9]*"):
+        for directory in Path("/proc").glob("[0-9]*"):
             try:
-                head, _, tail = (folder / "stat").read_text(errors="replace").rpartition(") ")
+                head, _, tail = (directory / "stat").read_text(errors="replace").rpartition(") ")
             except GONE:
                 continue
-            pid, parent = int(folder.name), int(tail.split()[1])
+            pid, parent = int(directory.name), int(tail.split()[1])
             self._parent[pid] = parent
             self._children.setdefault(parent, []).append(pid)
             if head.partition(" (")[2] == HELPER:

@@ -19,7 +19,7 @@ WITH_TRACEFS = ["unshare", "--mount", "sh", "-ec",
 # Each step of a start, and the process and the system call that end it.
 FIRST_CALL = ("turns", "enter_clone3")
 STEPS = [
-    ("Load the command, and make the folder", "vitro", "enter_memfd_create"),
+    ("Load the command, and make the directory", "vitro", "enter_memfd_create"),
     ("Copy vitro-init into memory", "vitro", "enter_clone3"),
     ("Start the keeper, and send it the plan", "vitro-init", "enter_clone"),
     ("Clone PID 1; make its ids and cgroups", "vitro-init", "enter_fsopen"),
@@ -36,7 +36,7 @@ WORK = [
     ("The program", r"^(true|bugs) "),
     ("The network namespace", r"copy_net_ns|cleanup_net|dev_change_flags|rtnetlink"),
     ("Cgroups", r"cgroup_(mkdir|rmdir|file|seqfile)|\bcss_|kernfs_"),
-    ("Folders and files on disk", r"ext4_(?!file_read|file_mmap)|blk_|jbd2"),
+    ("Directories and files on disk", r"ext4_(?!file_read|file_mmap)|blk_|jbd2"),
     ("The filter", r"do_seccomp"),
     ("Mounts, and reading their table", r"mount|ovl_|pivot_root|open_tree|fsconfig|_mnt|m_show"),
     ("Fork, exec, exit and page faults", r"kernel_clone|execve|do_exit|page_fault|mmap|mprotect"),
@@ -46,7 +46,7 @@ WORK = [
 
 
 def _record(workspace: Workspace, options: Command, command: Command, fields: str) -> str:
-    perf, data = [*WITH_TRACEFS, program("perf")], workspace.folder / "perf.data"
+    perf, data = [*WITH_TRACEFS, program("perf")], workspace.directory / "perf.data"
     output_of([*perf, "record", "-qa", "-o", data, *options, "--", *command])
     return output_of([*perf, "script", "-i", data, "--ns", "-F", fields])
 

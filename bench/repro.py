@@ -24,17 +24,17 @@ BARE = ["env", "ASAN_OPTIONS=detect_leaks=0"]
 
 
 def compile_target(workspace: Workspace) -> Path:
-    target = workspace.folder / "bugs"
+    target = workspace.directory / "bugs"
     output_of([program("gcc"), "-w", "-g", "-fsanitize=address", SOURCE, "-o", target])
     return target
 
 
 def make_inputs(workspace: Workspace, count: int) -> Path:
-    folder = workspace.folder / f"inputs-{count}"
-    folder.mkdir()
+    directory = workspace.directory / f"inputs-{count}"
+    directory.mkdir()
     for number in range(count):
-        (folder / f"{number:040}").write_text(f"harmless {number}")
-    return folder
+        (directory / f"{number:040}").write_text(f"harmless {number}")
+    return directory
 
 
 def _seconds(argv: Command) -> float:
@@ -50,7 +50,7 @@ def command(workspace: Workspace, target: Path, inputs: Path, *flags: str) -> Co
 
 
 def _repro_each(workspace: Workspace, target: Path, inputs: Path, parallel: int) -> float:
-    summary = workspace.folder / "summary"
+    summary = workspace.directory / "summary"
     seconds = _seconds(command(workspace, target, inputs, f"-j{parallel}", f"--summary={summary}"))
     if json.loads(summary.read_text())["clean"] != INPUTS:
         raise BenchError("not every input was clean")
@@ -75,8 +75,8 @@ def against_docker(workspace: Workspace) -> Iterator[Figure]:
     """the same, against `docker run --rm` for each input; needs root"""
     target, inputs = compile_target(workspace), make_inputs(workspace, INPUTS)
     libraries = [word for word in output_of(["ldd", target]).split() if word.startswith("/")]
-    archive = workspace.folder / "bugs.tar"
-    output_of(["tar", "-chf", archive, "-C", workspace.folder, target.name,
+    archive = workspace.directory / "bugs.tar"
+    output_of(["tar", "-chf", archive, "-C", workspace.directory, target.name,
                "-C", "/", *(library.lstrip("/") for library in libraries)])
     with private_engines(workspace) as inside:
         output_of([*inside, "/usr/bin/docker", "import", archive, IMAGE])
@@ -104,7 +104,7 @@ def _memory_near_the_end(workspace: Workspace, count: int) -> int:
 
 
 def _parse_seconds(workspace: Workspace, report: bytes, megabytes: int) -> float:
-    log = workspace.folder / "log"
+    log = workspace.directory / "log"
     log.write_bytes(report * (megabytes * 1_000_000 // len(report)))
     start = time.perf_counter()
     output_of([workspace.vitro, "repro", "--parse", log])

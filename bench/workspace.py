@@ -1,4 +1,4 @@
-"""One benchmark's folder, image and sandboxes, all removed when it ends."""
+"""One benchmark's directory, image and sandboxes, all removed when it ends."""
 
 import json
 import os
@@ -42,7 +42,7 @@ def output_of(command: Command) -> str:
 @dataclass(frozen=True)
 class Workspace:
     build: Path
-    folder: Path
+    directory: Path
 
     @property
     def vitro(self) -> Path:
@@ -50,7 +50,7 @@ class Workspace:
 
     @property
     def busybox(self) -> Path:
-        return self.folder / "busybox"
+        return self.directory / "busybox"
 
     def start_sandbox(self) -> str:
         # The time to live ends it even if the benchmark is killed outright.
@@ -60,8 +60,8 @@ class Workspace:
         return int(json.loads(output_of([self.vitro, "inspect", "--json", sandbox]))["pid"])
 
     def require_disk(self, size: int) -> None:
-        if shutil.disk_usage(self.folder).free < size:
-            raise BenchError(f"needs {size / GIB:g} GiB free in {self.folder.parent}; set TMPDIR")
+        if shutil.disk_usage(self.directory).free < size:
+            raise BenchError(f"needs {size / GIB:g} GiB free in {self.directory.parent}; set TMPDIR")
 
     def remove_sandboxes(self) -> None:
         for sandbox in json.loads(output_of([self.vitro, "ls", "--json"])):
@@ -81,9 +81,9 @@ def _make_busybox(root: Path) -> None:
 def open_workspace(build: Path) -> Iterator[Workspace]:
     # /tmp may be memory, where neither an overlay's upper layer nor gigabytes belong.
     parent = os.environ.get("TMPDIR", "/var/tmp")
-    with tempfile.TemporaryDirectory(prefix="vitro-bench.", dir=parent) as folder:
-        workspace = Workspace(build, Path(folder).resolve())
-        os.environ.update(VITRO_HOME=str(workspace.folder / "home"), VITRO_ENGINE="native",
+    with tempfile.TemporaryDirectory(prefix="vitro-bench.", dir=parent) as directory:
+        workspace = Workspace(build, Path(directory).resolve())
+        os.environ.update(VITRO_HOME=str(workspace.directory / "home"), VITRO_ENGINE="native",
                           VITRO_IMAGE="host", LC_ALL="C")
         os.umask(0o022)
         _make_busybox(workspace.busybox)

@@ -17,7 +17,7 @@
  * Threads. Any number of threads may use the library at once. They may share an object through
  * functions that take it as const. The library never prints, exits, installs a signal handler or
  * raises SIGPIPE, and its descriptors are close-on-exec. It reads the environment and the current
- * folder, and changes neither.
+ * directory, and changes neither.
  *
  * Growth. Functions are only added, and every structure is opaque. An enumeration may gain values,
  * so have a default case. Reports are JSON text on one line, described by the schemas that are
@@ -107,8 +107,8 @@ void vitro_spec_free(struct vitro_spec *spec);
 /* "native", "docker", "podman", "kubernetes", "local", or "auto": one of the first three. */
 int vitro_spec_set_engine(struct vitro_spec *spec, const char *engine, struct vitro_error *err);
 /*
- * The image "host" is this machine's system programs. An image and a root folder exclude each
- * other. The folder is never changed.
+ * The image "host" is this machine's system programs. An image and a root directory exclude each
+ * other. The directory is never changed.
  */
 int vitro_spec_set_image(struct vitro_spec *spec, const char *image, struct vitro_error *err);
 int vitro_spec_set_rootfs(struct vitro_spec *spec, const char *dir, struct vitro_error *err);
@@ -137,18 +137,18 @@ int vitro_spec_set_network(struct vitro_spec *spec, const char *mode, struct vit
 int vitro_spec_allow_host(struct vitro_spec *spec, const char *host, struct vitro_error *err);
 /* USER[:GROUP], each a name in the image or a number. */
 int vitro_spec_set_user(struct vitro_spec *spec, const char *user, struct vitro_error *err);
-/* /tmp, home and the work folder stay writable. */
+/* /tmp, home and the working directory stay writable. */
 void vitro_spec_set_read_only(struct vitro_spec *spec, bool read_only);
 
 /*
- * Copies a file, or a folder's contents, in before anything runs. `destination` starts from the
- * work folder if it is relative, and is the work folder if it is NULL.
+ * Copies a file, or a directory's contents, in before anything runs. `destination` starts from the
+ * working directory if it is relative, and is the working directory if it is NULL.
  */
 int vitro_spec_add_copy(struct vitro_spec *spec, const char *source, const char *destination,
 			struct vitro_error *err);
 /*
  * `source` is resolved now, like that of a copy, and is refused if it later leads elsewhere. It
- * must be inside the current folder or an allowed path when the sandbox is made.
+ * must be inside the current directory or an allowed path when the sandbox is made.
  */
 int vitro_spec_add_mount(struct vitro_spec *spec, const char *source, const char *destination,
 			 bool writable, struct vitro_error *err);
@@ -361,8 +361,8 @@ struct vitro_sandbox;
 
 /*
  * Starts a sandbox that outlives its caller, and returns when it is ready. `command` may be NULL.
- * Its environment, secrets and work folder become the sandbox's. Its argv, if it has one, is the
- * main program: its output goes to the log, and the sandbox stops when it ends. Its timeout,
+ * Its environment, secrets and working directory become the sandbox's. Its argv, if it has one, is
+ * the main program: its output goes to the log, and the sandbox stops when it ends. Its timeout,
  * streams, copies out and cancel token are not used.
  */
 int vitro_sandbox_start(const struct vitro_spec *spec, const struct vitro_command *command,
@@ -394,16 +394,16 @@ int vitro_sandbox_spawn(const struct vitro_sandbox *sandbox, const struct vitro_
 			struct vitro_process **process, struct vitro_error *err);
 
 /*
- * Both copy as `cp -r` does: into the destination if that is a folder, and otherwise to that name.
- * A source that ends in "/." stands for the folder's contents. Links stay links. A relative path
- * in the sandbox starts from its work folder. Nothing copied out is setuid or a device.
- * These and the five below also work on a stopped sandbox, except on Kubernetes.
+ * Both copy as `cp -r` does: into the destination if that is a directory, and otherwise to that
+ * name. A source that ends in "/." stands for the directory's contents. Links stay links. A
+ * relative path in the sandbox starts from its working directory. Nothing copied out is setuid or a
+ * device. These and the five below also work on a stopped sandbox, except on Kubernetes.
  */
 int vitro_sandbox_copy_in(const struct vitro_sandbox *sandbox, const char *source, const char *path,
 			  struct vitro_error *err);
 int vitro_sandbox_copy_out(const struct vitro_sandbox *sandbox, const char *path,
 			   const char *destination, struct vitro_error *err);
-/* Unpacks the tar stream that `fd` gives into the folder `path`. */
+/* Unpacks the tar stream that `fd` gives into the directory `path`. */
 int vitro_sandbox_unpack(const struct vitro_sandbox *sandbox, int fd, const char *path,
 			 struct vitro_error *err);
 /* Writes `path` to `fd` as a tar stream. NULL is the whole file system, without its mounts. */
@@ -414,7 +414,7 @@ int vitro_sandbox_diff(const struct vitro_sandbox *sandbox, char **json, struct 
 /*
  * One file, to or from memory. Links are followed, inside the sandbox. What is read has secrets
  * masked and a NUL after it, and a file above `max_size` is VITRO_E_TOO_LARGE. Writing makes
- * missing folders, and keeps the mode of a file that it replaces. A read's `size` may be NULL.
+ * missing directories, and keeps the mode of a file that it replaces. A read's `size` may be NULL.
  */
 int vitro_sandbox_read_file(const struct vitro_sandbox *sandbox, const char *path, size_t max_size,
 			    char **bytes, size_t *size, struct vitro_error *err);
@@ -473,8 +473,9 @@ int vitro_image_remove(const char *engine, const char *image, struct vitro_error
 int vitro_image_prune(const char *engine, char **json, struct vitro_error *err);
 
 /*
- * Makes an image of the sandbox's files and work folder. It has the variables of the sandbox's
- * image, and those that vitro_command_set_env() was given with a value that holds no secret.
+ * Makes an image of the sandbox's files and working directory. It has the variables of the
+ * sandbox's image, and those that vitro_command_set_env() was given with a value that holds no
+ * secret.
  */
 int vitro_sandbox_commit(const struct vitro_sandbox *sandbox, const char *image,
 			 struct vitro_error *err);
@@ -556,7 +557,7 @@ int vitro_batch_run(const struct vitro_spec *spec, const struct vitro_command *m
 
 struct vitro_build;
 
-/* `target` is a project's folder, a file, or the name of a program on PATH. */
+/* `target` is a project's directory, a file, or the name of a program on PATH. */
 int vitro_build_new(const char *target, struct vitro_build **build, struct vitro_error *err);
 void vitro_build_free(struct vitro_build *build);
 
@@ -600,7 +601,7 @@ void vitro_probe_set_build(struct vitro_probe *probe, const struct vitro_build *
  */
 int vitro_probe_set_target(struct vitro_probe *probe, const char *target, const char *type,
 			   struct vitro_error *err);
-/* An earlier probe's record in this folder is replaced. */
+/* An earlier probe's record in this directory is replaced. */
 int vitro_probe_set_out(struct vitro_probe *probe, const char *dir, struct vitro_error *err);
 /* Leaves the sandbox running, under the name that the report gives. */
 void vitro_probe_set_keep(struct vitro_probe *probe, bool keep);
@@ -610,7 +611,7 @@ int vitro_probe_add_run(struct vitro_probe *probe, const char *const *arguments,
 			struct vitro_error *err);
 /* A further path to ask a web application for. */
 int vitro_probe_add_path(struct vitro_probe *probe, const char *path, struct vitro_error *err);
-/* Copies out what matches at the end. `**` stands for any folders. */
+/* Copies out what matches at the end. `**` stands for any directories. */
 int vitro_probe_add_extract(struct vitro_probe *probe, const char *glob, struct vitro_error *err);
 
 /*
@@ -663,8 +664,9 @@ int vitro_repro_run(const struct vitro_repro *repro, const struct vitro_spec *sp
 		    const struct vitro_command *command, const void *input, size_t size,
 		    char **json, struct vitro_error *err);
 /*
- * The same for files and folders, as jobs that go as in vitro_batch_run(), with the same return.
- * `paths` ends with NULL. `summary` gets a vitro.repro-summary/1 report of the distinct crashes.
+ * The same for files and directories, as jobs that go as in vitro_batch_run(), with the same
+ * return. `paths` ends with NULL. `summary` gets a vitro.repro-summary/1 report of the distinct
+ * crashes.
  */
 int vitro_repro_run_files(const struct vitro_repro *repro, const struct vitro_spec *spec,
 			  const struct vitro_command *command, const char *const *paths,
@@ -682,7 +684,7 @@ void vitro_audit_free(struct vitro_audit *audit);
 
 /*
  * What is vetted. It is copied in as vitro_spec_add_copy() would, and its text is searched. "~" at
- * the start of `destination` is the sandbox's home folder.
+ * the start of `destination` is the sandbox's home directory.
  */
 int vitro_audit_set_target(struct vitro_audit *audit, const char *source, const char *destination,
 			   struct vitro_error *err);

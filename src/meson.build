@@ -3,24 +3,20 @@ version = configuration_data()
 version.set_quoted('VITRO_VERSION', meson.project_version())
 configure_file(output: 'version.h', configuration: version)
 
+# The layers, from the lowest up. Each includes only those before it.
 subdir('base')
-subdir('network')
-subdir('protocol')
-subdir('transfer')
+subdir('json')
+subdir('markup')
+subdir('fs')
+subdir('net')
+subdir('proto')
 subdir('init')
 subdir('host')
-subdir('archive')
 subdir('image')
 subdir('engine')
 subdir('sandbox')
-subdir('audit')
-subdir('batch')
-subdir('build')
-subdir('probe')
-subdir('repro')
-subdir('front')
-subdir('cli')
-subdir('mcp')
+subdir('workflow')
+subdir('frontend')
 
 # These are loaded on first use, so only their headers are needed here.
 library_deps = [jansson_dep, dependency('threads')]
@@ -29,13 +25,9 @@ foreach name : ['libarchive', 'libcrypto', 'libcurl', 'libsystemd']
 endforeach
 
 library_sources = [
-  base_sources + dynamic_sources + protocol_sources + transfer_sources + host_sources,
-  network_sources + archive_sources + image_sources + engine_sources + sandbox_sources,
-  audit_sources,
-  batch_sources,
-  build_sources,
-  probe_sources,
-  repro_sources,
+  base_sources + base_dynamic_sources + json_sources + markup_sources + fs_sources + tar_sources,
+  net_sources + proto_sources + host_sources + image_sources + engine_sources + sandbox_sources,
+  workflow_sources,
   init_bytes,
 ]
 libvitro = shared_library(

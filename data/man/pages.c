@@ -6,8 +6,8 @@
 #include <string.h>
 #include <sys/stat.h>
 
-#include "flags.h"
-#include "help.h"
+#include "frontend/cli/args/flags.h"
+#include "frontend/cli/args/help.h"
 
 /* Writes `size` bytes as plain text, whatever roff would make of them. */
 static void write_bytes(FILE *page, const char *text, size_t size)

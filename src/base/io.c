@@ -5,7 +5,7 @@
 #include <string.h>
 
 #include "base/clock.h"
-#include "base/pending_file.h"
+#include "fs/pending_file.h"
 
 int wait_for_fd(int fd, short events, uint64_t deadline)
 {

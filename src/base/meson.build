@@ -1,38 +1,29 @@
-pending_file_sources = files('descriptor.c', 'pending_file.c')
-
-base_sources = pending_file_sources + files(
-  'account.c',
-  'base64.c',
+base_sources = files(
   'buffer.c',
   'cpu.c',
+  'descriptor.c',
   'duplex.c',
   'error.c',
+  'event_loop.c',
   'frame.c',
   'io.c',
-  'lease.c',
-  'loop.c',
-  'mask.c',
-  'matcher.c',
-  'mount_table.c',
-  'path.c',
-  'quantity.c',
   'relay.c',
-  'remove.c',
-  'secret_forms.c',
   'sigpipe.c',
   'strlist.c',
-  'unescape.c',
-  'walk.c',
   'wire.c',
+  'secrets/mask.c',
+  'secrets/matcher.c',
+  'secrets/secret_forms.c',
+  'secrets/unescape.c',
+  'text/base64.c',
+  'text/quantity.c',
 )
 
-# Not for the static supervisor.
-dynamic_sources = files(
-  'dynamic.c',
-  'escape.c',
-  'glob.c',
-  'json_io.c',
-  'json_members.c',
-  'page.c',
-  'saved_text.c',
+# Not part of the static vitro-init.
+base_dynamic_sources = files(
+  'dlopen.c',
+  'thread.c',
+  'text/ansi_escape.c',
+  'text/glob.c',
+  'text/text_file.c',
 )

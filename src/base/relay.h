@@ -5,7 +5,7 @@
 #pragma once
 
 #include "base/buffer.h"
-#include "base/loop.h"
+#include "base/event_loop.h"
 
 enum relay_state {
 	RELAY_IDLE, /* not started */

@@ -3,7 +3,7 @@
 #include <fcntl.h>
 #include <string.h>
 
-#include "engine/container/container.h"
+#include "engine/docker/docker.h"
 #include "engine/kubernetes/kubernetes.h"
 #include "engine/local/local.h"
 #include "engine/native/native.h"

@@ -6,13 +6,13 @@
 
 #include <sys/types.h>
 
-#include "engine/blueprint.h"
-#include "engine/checkup.h"
+#include "engine/doctor_report.h"
+#include "engine/sandbox_config.h"
 #include "host/scratch.h"
 #include "image/image.h"
-#include "protocol/launch.h"
+#include "proto/launch.h"
 
-/* In a sandbox's folder: its pod was seen to reach nothing. */
+/* In a sandbox's directory: its pod was seen to reach nothing. */
 #define FENCE_FILE "fenced"
 
 /* How a missing image is to be fetched. */
@@ -110,6 +110,7 @@ int engines_discard(const struct scratch *site, struct vitro_error *err);
 /* NULL stands for VITRO_ENGINE. Gives NULL for "auto". */
 int engine_find(const char *name, const struct engine **engine, struct vitro_error *err);
 
-/* An empty file in a sandbox's folder, by which one start tells the next. Fails if it is there. */
+/* An empty file in a sandbox's directory, by which one start tells the next. Fails if it is there.
+ */
 int leave_mark(int dir, const char *name);
 bool has_mark(int dir, const char *name);

@@ -4,8 +4,8 @@
 #include <string.h>
 #include <sys/stat.h>
 
-#include "base/mount_table.h"
-#include "base/path.h"
+#include "fs/mount_table.h"
+#include "fs/path.h"
 
 static bool is_below(const char *path, const char *top)
 {

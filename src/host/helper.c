@@ -12,9 +12,9 @@
 #include "base/cpu.h"
 #include "base/descriptor.h"
 #include "base/io.h"
-#include "base/path.h"
-#include "host/ids.h"
-#include "host/init_image.h"
+#include "fs/path.h"
+#include "host/id_map.h"
+#include "host/init_binary.h"
 
 /*
  * The descriptors go to their places by way of higher numbers, since one may be in another's

@@ -6,8 +6,8 @@
 
 #include <sys/types.h>
 
-#include "protocol/launch.h"
-#include "protocol/request.h"
+#include "proto/launch.h"
+#include "proto/request.h"
 
 struct helper {
 	int program; /* a borrowed copy of vitro-init to start, or -1 for one of its own */

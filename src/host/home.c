@@ -6,7 +6,7 @@
 #include <sys/stat.h>
 
 #include "base/buffer.h"
-#include "base/path.h"
+#include "fs/path.h"
 
 static char *default_home(void)
 {
@@ -40,7 +40,7 @@ int home_path(char **path, struct vitro_error *err)
 		*path = here ? format_text("%s/%s", here, chosen) : NULL;
 	}
 	if (!*path)
-		return with_hint(error_from_errno(err, "cannot find a folder for vitro's files"),
+		return with_hint(error_from_errno(err, "cannot find a directory for vitro's files"),
 				 err, "set VITRO_HOME to one");
 	return 0;
 }
@@ -66,11 +66,11 @@ int home_open(const char *part, struct vitro_error *err)
 	}
 	if (dir < 0 || fstat(dir, &st) < 0)
 		return with_hint(error_from_errno(err, "cannot open %s", path), err,
-				 "set VITRO_HOME to a folder that you can write");
+				 "set VITRO_HOME to a directory that you can write");
 	if (st.st_uid != geteuid())
 		return with_hint(
 			error_set(err, VITRO_E_REFUSED, "%s belongs to another user", path), err,
-			"set VITRO_HOME to a folder of your own");
+			"set VITRO_HOME to a directory of your own");
 	if ((st.st_mode & 0777) != 0700 && fchmod(dir, 0700) < 0)
 		return error_from_errno(err, "cannot make %s private", path);
 	return take_fd(&dir);

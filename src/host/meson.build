@@ -1,12 +1,11 @@
 host_sources = files(
   'helper.c',
   'home.c',
-  'ids.c',
-  'init_image.c',
-  'program.c',
+  'id_map.c',
+  'init_binary.c',
   'scratch.c',
   'spool.c',
-  'thread.c',
+  'subprocess.c',
 )
 
 # .incbin is no dependency that a compiler reports, so the rule is spelled out.

@@ -1,16 +1,16 @@
 /*
- * Folders that last as long as someone holds their lease: those of one-shot sandboxes, and of
+ * Directories that last as long as someone holds their lease: those of one-shot sandboxes, and of
  * anything that is half made. What a killed process leaves there, the next sweep removes.
  */
 #pragma once
 
 #include "base/error.h"
-#include "base/lease.h"
+#include "fs/lease.h"
 
 #define SCRATCH_PART "run"
 
 struct scratch {
-	char id[ID_DIGITS + 1]; /* random, and the folder's name */
+	char id[ID_DIGITS + 1]; /* random, and the directory's name */
 	int parent;
 	int dir;
 	int lease;
@@ -22,9 +22,9 @@ struct scratch {
 	}
 
 int scratch_create(struct scratch *scratch, struct vitro_error *err);
-/* Gives up the lease. The folder is then a leftover, unless it was renamed away. */
+/* Gives up the lease. The directory is then a leftover, unless it was renamed away. */
 void scratch_release(struct scratch *scratch);
-/* Makes a leftover of the folder `name` in `dir`, in one atomic step. */
+/* Makes a leftover of the directory `name` in `dir`, in one atomic step. */
 int scratch_discard(int dir, const char *name, struct vitro_error *err);
 /* Removes every leftover, whichever of the caller's ids own its files. Returns how many. */
 int scratch_sweep(struct vitro_error *err);

@@ -8,7 +8,7 @@
 
 #include "base/clock.h"
 #include "base/io.h"
-#include "base/pending_file.h"
+#include "fs/pending_file.h"
 #include "host/home.h"
 
 #define BLOCK (128U << 10)

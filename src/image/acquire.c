@@ -2,11 +2,11 @@
 #include <sys/stat.h>
 
 #include "host/home.h"
-#include "image/assemble.h"
 #include "image/image.h"
-#include "image/layer_check.h"
-#include "image/pull.h"
-#include "image/store.h"
+#include "image/registry/pull.h"
+#include "image/store/assemble.h"
+#include "image/store/layer_check.h"
+#include "image/store/store.h"
 
 int image_reference_check(const char *name, struct vitro_error *err)
 {
@@ -43,7 +43,7 @@ static int pin(const struct store *store, const char *name, enum pull_policy pol
 	return store_pin(store, &reference, sandbox_dir, err);
 }
 
-/* An overlay refuses a folder twice. The upper of two copies hides all of the lower anyway. */
+/* An overlay refuses a directory twice. The upper of two copies hides all of the lower anyway. */
 static int list_layers(const struct stored_image *stored, struct strlist *layers,
 		       struct vitro_error *err)
 {

@@ -3,19 +3,19 @@
 #include <fcntl.h>
 #include <stdio.h>
 
-#include "archive/tar_writer.h"
 #include "base/io.h"
 #include "base/sigpipe.h"
+#include "fs/tar/tar_writer.h"
 #include "image/image.h"
-#include "image/manifest.h"
+#include "image/oci/manifest.h"
 
-#define BLOB_FOLDER "blobs/sha256"
+#define BLOB_DIRECTORY "blobs/sha256"
 #define COPY_SIZE (256U << 10)
 
-static int add_folder(struct sink *tar, const char *path, struct vitro_error *err)
+static int add_directory(struct sink *tar, const char *path, struct vitro_error *err)
 {
-	return tar->add(tar, &(struct record){ .type = RECORD_FOLDER, .path = path, .mode = 0755 },
-			err);
+	return tar->add(
+		tar, &(struct record){ .type = RECORD_DIRECTORY, .path = path, .mode = 0755 }, err);
 }
 
 static int begin_file(struct sink *tar, const char *path, uint64_t size, struct vitro_error *err)
@@ -42,14 +42,14 @@ static int add_blob(struct sink *tar, const struct draft *draft, const struct de
 {
 	AUTO_CLOSE int fd = draft_open_blob(draft, &blob->digest, err);
 	AUTO_FREE char *bytes = malloc(COPY_SIZE);
-	char path[sizeof(BLOB_FOLDER "/") + DIGEST_DIGITS];
+	char path[sizeof(BLOB_DIRECTORY "/") + DIGEST_DIGITS];
 	uint64_t done = 0;
 	ssize_t got;
 
 	TRY(fd);
 	if (!bytes)
 		return error_no_memory(err);
-	snprintf(path, sizeof(path), BLOB_FOLDER "/%s", blob->digest.hex);
+	snprintf(path, sizeof(path), BLOB_DIRECTORY "/%s", blob->digest.hex);
 	TRY(begin_file(tar, path, blob->size, err));
 	while ((got = read_full(fd, bytes, COPY_SIZE)) > 0 && (uint64_t)got <= blob->size - done) {
 		TRY(tar->write(tar, done, bytes, (size_t)got, err));
@@ -74,8 +74,8 @@ static bool repeats_a_blob(const struct stored_image *image, size_t index)
 static int add_blobs(struct sink *tar, const struct draft *draft, const struct stored_image *image,
 		     struct vitro_error *err)
 {
-	TRY(add_folder(tar, "blobs", err));
-	TRY(add_folder(tar, BLOB_FOLDER, err));
+	TRY(add_directory(tar, "blobs", err));
+	TRY(add_directory(tar, BLOB_DIRECTORY, err));
 	TRY(add_blob(tar, draft, &image->manifest, err));
 	TRY(add_blob(tar, draft, &image->config, err));
 	for (size_t i = 0; i < image->layer_count; i++)
@@ -103,10 +103,10 @@ static json_t *docker_manifest(const struct stored_image *image, const struct re
 	json_auto_t *layers = json_array();
 
 	for (size_t i = 0; i < image->layer_count; i++)
-		if (json_array_append_new(layers, json_pack("s+", BLOB_FOLDER "/",
+		if (json_array_append_new(layers, json_pack("s+", BLOB_DIRECTORY "/",
 							    image->layers[i].blob.digest.hex)) < 0)
 			return NULL;
-	return json_pack("[{s:s+, s:[s*], s:O}]", "Config", BLOB_FOLDER "/",
+	return json_pack("[{s:s+, s:[s*], s:O}]", "Config", BLOB_DIRECTORY "/",
 			 image->config.digest.hex, "RepoTags",
 			 *reference->tag ? reference->name : NULL, "Layers", layers);
 }

@@ -1,7 +1,7 @@
 /* Writes an image as an OCI archive that also has the manifest.json which `docker load` reads. */
 #pragma once
 
-#include "image/draft.h"
+#include "image/store/staging.h"
 
 /* The draft must have the image's blobs, or have pinned them. The caller deals with SIGPIPE. */
 int export_draft(const struct draft *draft, const struct stored_image *image, const char *name,

@@ -2,12 +2,12 @@
 
 #include <sys/stat.h>
 
-#include "archive/tar_reader.h"
-#include "image/bounds.h"
-#include "image/config.h"
-#include "image/decoder.h"
-#include "image/layer.h"
-#include "image/manifest.h"
+#include "fs/tar/tar_reader.h"
+#include "image/oci/config.h"
+#include "image/oci/decompress.h"
+#include "image/oci/manifest.h"
+#include "image/store/unpack.h"
+#include "proto/image_limits.h"
 
 struct decoding {
 	struct decoder *decoder;

@@ -1,8 +1,8 @@
 /* Makes an image of a tar, alone or as one more layer on top of another image's. */
 #pragma once
 
-#include "image/document.h"
-#include "image/draft.h"
+#include "image/oci/document.h"
+#include "image/store/staging.h"
 
 struct extension {
 	const char *name;

@@ -1,7 +1,7 @@
 /*
  * An image that was built on `host` holds only what was added, and runs on this machine's system
- * folders. A label says so. Its value is a secret of VITRO_HOME, so that no image from elsewhere
- * can ask for those folders.
+ * directories. A label says so. Its value is a secret of VITRO_HOME, so that no image from
+ * elsewhere can ask for those directories.
  */
 #pragma once
 

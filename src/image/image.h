@@ -3,16 +3,16 @@
 
 #include "base/error.h"
 #include "base/strlist.h"
-#include "image/digest.h"
+#include "image/oci/digest.h"
 
-/* The file in a sandbox's folder that keeps its image from being collected. */
+/* The file in a sandbox's directory that keeps its image from being collected. */
 #define IMAGE_PIN_FILE "image"
 
 enum pull_policy { PULL_MISSING, PULL_ALWAYS, PULL_NEVER };
 
 struct image {
 	/*
-	 * Absolute folders, topmost first, with no duplicates: lowers for an overlay with
+	 * Absolute directories, topmost first, with no duplicates: lowers for an overlay with
 	 * userxattr. An image may have none.
 	 */
 	struct strlist layers;
@@ -36,7 +36,7 @@ int image_acquire(const char *reference, enum pull_policy policy, vitro_progress
 		  void *context, int sandbox_dir, struct image *image, struct vitro_error *err);
 /* Whether `reference` means the very image that is pinned in `sandbox_dir`. */
 bool image_is_pinned(const char *reference, int sandbox_dir);
-/* Frees the description. The pin lasts as long as the sandbox's folder. */
+/* Frees the description. The pin lasts as long as the sandbox's directory. */
 void image_release(struct image *image);
 
 struct meter;
@@ -55,7 +55,7 @@ struct image_outlet {
 struct image_design {
 	const struct strlist *entrypoint;
 	const struct strlist *env;
-	const char *programs; /* a folder that comes first on PATH, or NULL */
+	const char *programs; /* a directory that comes first on PATH, or NULL */
 	const char *workdir;  /* on host, the image holds nothing else */
 	const char *user;
 	bool is_on_host;
@@ -64,7 +64,7 @@ struct image_design {
 
 /*
  * Makes the image `name` of the sandbox behind `door`, on top of what is pinned in
- * `sandbox_dir`, if anything is. Of `settings`, it takes the work folder, and the variables
+ * `sandbox_dir`, if anything is. Of `settings`, it takes the working directory, and the variables
  * to add to those of the base; or nothing, if there is a `design`.
  */
 int image_commit(const char *name, int door, int sandbox_dir, const struct settings *settings,

@@ -2,14 +2,14 @@
 #include <fcntl.h>
 #include <sys/stat.h>
 
-#include "archive/tar_reader.h"
-#include "base/path.h"
-#include "host/program.h"
-#include "image/config.h"
-#include "image/decoder.h"
+#include "fs/path.h"
+#include "fs/tar/tar_reader.h"
+#include "host/subprocess.h"
 #include "image/extend.h"
 #include "image/image.h"
-#include "image/unbundle.h"
+#include "image/oci/config.h"
+#include "image/oci/decompress.h"
+#include "image/oci/layout_import.h"
 
 struct import {
 	struct draft *draft;
@@ -27,13 +27,13 @@ static const struct engine_source {
 	{ "podman:", "VITRO_PODMAN", "podman" },
 };
 
-static struct bundle bundle_of(const struct import *import, int folder)
+static struct bundle bundle_of(const struct import *import, int directory)
 {
 	return (struct bundle){
 		.draft = import->draft,
 		.meter = import->meter,
 		.label = import->label,
-		.folder = folder,
+		.directory = directory,
 	};
 }
 
@@ -91,15 +91,15 @@ static int import_stream(const struct import *import, int fd, struct vitro_error
 	return import_file(import, spool, err);
 }
 
-static int import_folder(const struct import *import, int fd, struct vitro_error *err)
+static int import_directory(const struct import *import, int fd, struct vitro_error *err)
 {
 	AUTO_BUNDLE struct bundle bundle = bundle_of(import, fd);
 
 	if (bundle_holds_images(&bundle))
 		return unbundle(&bundle, import->reference, err);
-	return with_hint(
-		error_set(err, VITRO_E_BAD_INPUT, "the folder %s is no OCI layout", import->label),
-		err, "run a root file system with --rootfs, or import a tar of it");
+	return with_hint(error_set(err, VITRO_E_BAD_INPUT, "the directory %s is no OCI layout",
+				   import->label),
+			 err, "run a root file system with --rootfs, or import a tar of it");
 }
 
 static int import_descriptor(const struct import *import, int fd, struct vitro_error *err)
@@ -109,7 +109,7 @@ static int import_descriptor(const struct import *import, int fd, struct vitro_e
 	if (fstat(fd, &st) < 0)
 		return error_from_errno(err, "cannot read %s", import->label);
 	if (S_ISDIR(st.st_mode))
-		return import_folder(import, fd, err);
+		return import_directory(import, fd, err);
 	if (isatty(fd))
 		return error_set(err, VITRO_E_USAGE, "%s is a terminal, not an archive",
 				 import->label);

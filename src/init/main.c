@@ -18,13 +18,13 @@
 #include <sys/stat.h>
 #include <sys/syscall.h>
 
-#include "base/path.h"
-#include "init/chore.h"
+#include "fs/path.h"
 #include "init/container/bridge.h"
-#include "init/container/lodger.h"
+#include "init/container/container_main.h"
+#include "init/helper_task.h"
 #include "init/local/launcher.h"
 #include "init/native/launcher.h"
-#include "init/pod/porter.h"
+#include "init/pod/stdio_handoff.h"
 
 /* It was started by a descriptor's path, and that descriptor is still open. */
 static void close_own_file(void)

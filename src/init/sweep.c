@@ -4,9 +4,9 @@
 #include <stdio.h>
 
 #include "base/io.h"
-#include "base/lease.h"
-#include "base/remove.h"
-#include "init/native/cgroups.h"
+#include "fs/lease.h"
+#include "fs/remove.h"
+#include "init/native/cgroup_setup.h"
 
 int sweep_cgroups(int lease)
 {

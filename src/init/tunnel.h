@@ -10,8 +10,8 @@
 #include <sys/queue.h>
 
 #include "base/descriptor.h"
+#include "base/event_loop.h"
 #include "base/frame.h"
-#include "base/loop.h"
 
 #define TUNNEL_SILENCE_MS 90000
 

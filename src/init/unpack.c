@@ -5,10 +5,10 @@
 #include <sys/stat.h>
 
 #include "base/fnv.h"
-#include "base/walk.h"
-#include "image/bounds.h"
-#include "transfer/placer.h"
-#include "transfer/stream.h"
+#include "fs/transfer/extractor.h"
+#include "fs/transfer/stream.h"
+#include "fs/walk.h"
+#include "proto/image_limits.h"
 
 static uint64_t hash_entry(const struct walk_entry *entry)
 {

@@ -1,4 +1,5 @@
-/* The chore that turns a layer's file records into a folder that an overlay can take as a lower. */
+/* The chore that turns a layer's file records into a directory that an overlay can take as a lower.
+ */
 #pragma once
 
 #include "base/error.h"

@@ -3,7 +3,7 @@
 
 #include <sys/types.h>
 
-#include "protocol/launch.h"
+#include "proto/launch.h"
 
 /* As fork(), with a new user namespace and the other `flags`. `cgroup` may be -1. */
 int userns_fork(uint64_t flags, int cgroup, pid_t *pid, struct vitro_error *err);

@@ -2,8 +2,8 @@
 #include <string.h>
 
 #include "base/io.h"
-#include "sandbox/result.h"
-#include "sandbox/spec.h"
+#include "sandbox/process/result.h"
+#include "sandbox/spec/spec.h"
 
 static int aim_trial(const struct engine *engine, const struct checkup *checkup,
 		     struct vitro_spec *spec, struct vitro_error *err)

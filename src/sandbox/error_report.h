@@ -1,6 +1,6 @@
 #pragma once
 
-#include "sandbox/json_text.h"
+#include "json/text.h"
 
 /* {kind, message, hint} */
 json_t *error_to_json(const struct vitro_error *err);

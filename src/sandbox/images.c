@@ -1,7 +1,7 @@
 /* The public functions on images. They are in vitro's own store, or with Docker or Podman. */
 #include "sandbox/images.h"
 
-#include "engine/container/images.h"
+#include "engine/docker/images.h"
 #include "engine/engine.h"
 
 /* Leaves the client without a path if the images are vitro's own. */

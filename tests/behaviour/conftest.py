@@ -1,6 +1,6 @@
 """Fixtures of the behaviour suite, which drives the built command as a user would.
 
-VITRO_BUILD names the build folder (default: ./build). support/selection.py has the options.
+VITRO_BUILD names the build directory (default: ./build). support/selection.py has the options.
 """
 
 import functools
@@ -24,21 +24,21 @@ pytest_plugins = ["support.selection"]
 
 
 @contextmanager
-def _open_folder(parent):
-    """A folder that other users can enter, so that only vitro's own modes keep them out."""
-    folder = Path(tempfile.mkdtemp(prefix="behaviour-", dir=parent))
-    folder.chmod(0o755)
+def _open_directory(parent):
+    """A directory that other users can enter, so that only vitro's own modes keep them out."""
+    directory = Path(tempfile.mkdtemp(prefix="behaviour-", dir=parent))
+    directory.chmod(0o755)
     try:
-        yield folder
+        yield directory
     finally:
-        shutil.rmtree(folder, ignore_errors=True)
+        shutil.rmtree(directory, ignore_errors=True)
 
 
 @contextmanager
 def _caller(build, engine, parent, notes=None):
-    """A caller with a state folder of its own, who must leave nothing behind."""
-    with _open_folder(parent) as folder, ExitStack() as cleanup:
-        vitro = Vitro(build / "vitro", engine, home=folder / "state", cwd=folder / "work")
+    """A caller with a state directory of its own, who must leave nothing behind."""
+    with _open_directory(parent) as directory, ExitStack() as cleanup:
+        vitro = Vitro(build / "vitro", engine, home=directory / "state", cwd=directory / "work")
         vitro.home.mkdir()
         vitro.cwd.mkdir()
         if notes:
@@ -70,16 +70,16 @@ def engine(pytestconfig):
 
 @pytest.fixture(scope="session")
 def build():
-    folder = Path(os.environ.get("VITRO_BUILD", "build")).resolve()
-    assert (folder / "vitro").is_file(), f"no vitro in {folder}: build it, or set VITRO_BUILD"
-    return folder
+    directory = Path(os.environ.get("VITRO_BUILD", "build")).resolve()
+    assert (directory / "vitro").is_file(), f"no vitro in {directory}: build it, or set VITRO_BUILD"
+    return directory
 
 
 @pytest.fixture(scope="session")
 def scratch():
     """On disk, since /tmp may be memory, and an overlay's upper layer should not be."""
-    with _open_folder("/var/tmp") as folder:
-        yield folder.resolve()
+    with _open_directory("/var/tmp") as directory:
+        yield directory.resolve()
 
 
 @pytest.fixture(scope="session")
@@ -118,7 +118,7 @@ def vitro(request, build, engine, scratch, _notes):
 
 @pytest.fixture
 def work(vitro):
-    """The folder that vitro is called from."""
+    """The directory that vitro is called from."""
     return vitro.cwd
 
 

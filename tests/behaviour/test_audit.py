@@ -63,7 +63,7 @@ def test_findings_are_cut_and_counted(audit):
 @pytest.mark.any_engine
 @pytest.mark.parametrize("flags, policy, words", [
     (["--target", "absent"], None, "cannot audit absent"),
-    (["--target", "/dev/null"], None, "neither a file nor a folder"),
+    (["--target", "/dev/null"], None, "neither a file nor a directory"),
     (["--target", ".", "--target", "."], None, "one --target"),
     (["--ignore", "stray"], None, "stray-file"),
     (["--ignore", "crash:"], None, "glob"),

@@ -29,13 +29,13 @@ def audit(vitro, target):
     return call
 
 
-def make_deb(vitro, folder, name, depends=""):
+def make_deb(vitro, directory, name, depends=""):
     tree = vitro.cwd / name
     trees.make(tree, {
         "DEBIAN/control": f"Package: {name}\nVersion: 1.0-1\nArchitecture: all\n{depends}"
                           "Maintainer: Test <test@localhost>\nDescription: A test\n",
         f"opt/{name}/data": "data\n"})
-    vitro.tool("dpkg-deb", "--root-owner-group", "-Zgzip", "--build", tree, folder / f"{name}.deb")
+    vitro.tool("dpkg-deb", "--root-owner-group", "-Zgzip", "--build", tree, directory / f"{name}.deb")
 
 
 def test_packed_npm_package_passes_with_what_it_bundles(audit, vitro, work, target):

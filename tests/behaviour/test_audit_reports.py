@@ -108,8 +108,8 @@ def test_sarif_is_valid_and_points_at_the_line(odd, work, build):
     assert "\\[ODD\\](" in results["output-warning"]["message"]["text"]
     assert "{{0}}" in results["output-warning"]["message"]["text"]
 
-    with npm.installed(PROJECT / "tests/sarif-validator", build / "sarif-validator") as folder:
-        package = folder / "node_modules/@microsoft/sarif-multitool-linux"
+    with npm.installed(PROJECT / "tests/sarif-validator", build / "sarif-validator") as directory:
+        package = directory / "node_modules/@microsoft/sarif-multitool-linux"
         schema = json.loads((package / "sarif-2.1.0.json").read_text("utf-8-sig"))
     validator = jsonschema.validators.validator_for(schema)(schema)
     validator.validate(json.loads(odd["sarif"]))

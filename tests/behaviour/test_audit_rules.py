@@ -166,7 +166,7 @@ def test_hooks_path_that_is_written_into_gits_settings_is_persistence(audit, wor
 
 
 @pytest.mark.native
-def test_link_in_place_of_the_ssh_folder_is_persistence(audit):
+def test_link_in_place_of_the_ssh_directory_is_persistence(audit):
     report = audit.report("mkdir keys; rm -r ~/.ssh; ln -s $PWD/keys ~/.ssh")
     assert found(report)["persistence"] == {"/root/.ssh"}
 

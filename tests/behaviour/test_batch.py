@@ -161,7 +161,7 @@ def test_results_come_as_jobs_end_and_no_more_run_than_were_asked(batch, new_mar
     (["-j", "0"], "usage"),
     (["--resume"], "usage"),
     (["--results", "jobs"], "usage"),
-    (["--results", "no/folder"], "no_such_path"),
+    (["--results", "no/directory"], "no_such_path"),
 ])
 def test_a_failure_that_all_jobs_would_share_is_told_once(vitro, work, flags, kind):
     (work / "jobs").write_bytes(lines_of(echo("never")) * 10_000)

@@ -32,10 +32,10 @@ def test_a_static_binary_becomes_the_images_command_and_is_not_built_twice(on_bu
 @pytest.mark.any_engine
 def test_a_build_removes_what_no_build_has_used_for_a_month(on_host):
     own = Path(on_host("/usr/bin/env")["folder"])
-    recent, old, foreign = map(own.with_name, ["a" * 16, "b" * 16, "the-users-folder"])
-    for folder, days in (recent, 29), (old, 31), (foreign, 31):
-        shutil.copytree(own, folder)
-        os.utime(folder, (0, time.time() - days * 86400))
+    recent, old, foreign = map(own.with_name, ["a" * 16, "b" * 16, "the-users-directory"])
+    for directory, days in (recent, 29), (old, 31), (foreign, 31):
+        shutil.copytree(own, directory)
+        os.utime(directory, (0, time.time() - days * 86400))
     assert on_host("/usr/bin/env")["reused"]
     assert recent.exists() and foreign.exists() and not old.exists()
     shutil.rmtree(recent)

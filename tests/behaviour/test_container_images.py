@@ -36,7 +36,7 @@ def test_each_form_is_imported_under_the_given_name_alone(store, client, name, i
     other = client.new_image_name()
     if form == "rootfs":
         root = shutil.copytree(busybox_root, work / "root", symlinks=True)
-        archive = oci.tar_of_folder(trees.make(root, {"note": name.encode()}))
+        archive = oci.tar_of_directory(trees.make(root, {"note": name.encode()}))
     else:
         archive = oci.tar_of_files(oci.saved({other: image}) if form == "saved"
                                    else oci.layout(v1=image))

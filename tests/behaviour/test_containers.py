@@ -15,7 +15,7 @@ import pytest
 from support import leaks, schemas, trees
 from support.cli import Launcher
 from support.engines import ADDRESS_VARIABLE, variable_of
-from support.oci import Image, entry, folder, symlink, tar
+from support.oci import Image, entry, directory, symlink, tar
 from support.pace import wait_for
 
 pytest_plugins = ["support.image_fixtures"]
@@ -156,7 +156,7 @@ class TestImages:
         assert error["kind"] == "bad_input" and "s390x" in error["message"]
 
     def test_volumes_of_the_image_are_the_sandboxs_own_files(self, vitro, client, base):
-        name = client.load(Image([base, tar(folder("data"), symlink("way", "/data"))],
+        name = client.load(Image([base, tar(directory("data"), symlink("way", "/data"))],
                                  {"Volumes": {"/data": {}}}))
         sandbox = vitro.start("--pull=never", "--image", name, "--disk", "8m")
         sandbox("echo new >/data/file")
@@ -164,12 +164,12 @@ class TestImages:
         assert sandbox.result("exec guest fill /data 32 hold")["limits"]["disk"]["reached"]
 
     def test_path_where_the_engine_might_have_mounted_is_in_the_diff(self, vitro, client, base):
-        name = client.load(Image([base, tar(folder("run"), folder("run/secrets"))]))
+        name = client.load(Image([base, tar(directory("run"), directory("run/secrets"))]))
         sandbox = vitro.start("--pull=never", "--image", name)
         sandbox("echo new >/run/secrets/file")
         assert sandbox.changes() == {"/run/secrets/file": "added"}
 
-    def test_root_folder_is_imported_again_only_when_it_changes(self, vitro, client, work,
+    def test_root_directory_is_imported_again_only_when_it_changes(self, vitro, client, work,
                                                                 busybox_root):
         root = shutil.copytree(busybox_root, work / "root", symlinks=True)
         run, noted = Launcher(vitro, "run", ["--rootfs", root]), client.stand_in()
@@ -273,7 +273,7 @@ class TestEnginesOwnSettings:
         assert error["kind"] == "refused" and "mounted the cgroup" in error["message"]
 
     def test_images_volume_or_link_is_no_cover_for_an_addition(self, vitro, client, base, keys):
-        layer = tar(folder("mnt"), folder("deep"), symlink("deep/way", "/mnt"))
+        layer = tar(directory("mnt"), directory("deep"), symlink("deep/way", "/mnt"))
         run = on_image(vitro, client.load(Image([base, layer], {"Volumes": {"/data": {}}})))
         for target, place in [("/data", "/data"), ("/deep/way", "/mnt")]:
             error = run.error("true", "-v", ".:/mnt",
@@ -281,7 +281,7 @@ class TestEnginesOwnSettings:
             assert f"mount at {place}," in error["message"]
 
     def test_mount_that_a_link_leads_elsewhere_is_no_addition(self, vitro, client, base):
-        name = client.load(Image([base, tar(folder("real"), symlink("way", "/real"))]))
+        name = client.load(Image([base, tar(directory("real"), symlink("way", "/real"))]))
         assert on_image(vitro, name).output("echo ran", "-v", ".:/way/in", "--tmpfs",
                                             "/way/tmp") == "ran\n"
 

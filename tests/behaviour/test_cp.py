@@ -12,7 +12,7 @@ from support.trees import Link
 
 AWKWARD_TREE = {
     "empty": b"",
-    "empty folder": None,
+    "empty directory": None,
     "-dash: \"and\"\nnewline": b"awkward",
     os.fsdecode(b"\xff\xfe"): b"not UTF-8",
     "/".join(["long" * 50] * 3): b"long",
@@ -30,7 +30,7 @@ def cp(shared):
 
 @pytest.fixture
 def inside(shared, work):
-    """A folder name in the shared sandbox that is this test's own."""
+    """A directory name in the shared sandbox that is this test's own."""
     return f"/{work.parent.name}"
 
 
@@ -66,19 +66,19 @@ def test_modes_and_times_are_kept(cp, shared, work, inside):
     cp(shared.at(inside), "back")
     script = work / "back/locked/script"
     seen = trees.mode(script), trees.mode(script.parent), script.stat().st_mtime
-    for folder in (sent / "locked", script.parent):
-        folder.chmod(0o755)
+    for directory in (sent / "locked", script.parent):
+        directory.chmod(0o755)
     assert seen == (0o750, 0o555, 1e9)
 
 
 def test_copying_in_follows_the_rules_of_cp(cp, shared, work, inside):
-    trees.make(work, {"file": b"", "folder/inner": b""})
+    trees.make(work, {"file": b"", "directory/inner": b""})
     cp("folder", shared.at(inside))
     cp("folder", shared.at(inside))
     cp("file", shared.at(inside))
     cp("file", shared.at(f"{inside}/renamed"))
     assert sorted(shared.lines("find . -type f", "-w", inside)) == [
-        "./file", "./folder/inner", "./inner", "./renamed"]
+        "./file", "./directory/inner", "./inner", "./renamed"]
 
 
 def test_copying_out_follows_the_rules_of_cp(cp, shared, work):
@@ -90,7 +90,7 @@ def test_copying_out_follows_the_rules_of_cp(cp, shared, work):
                                 "contents/kept": b"kept", "replaced": b"leaf\n"}
 
 
-def test_relative_path_starts_from_the_work_folder(cp, shared, work):
+def test_relative_path_starts_from_the_work_directory(cp, shared, work):
     trees.make(work, {"with:colon": b"1"})
     cp("./with:colon", shared.at("relative"))
     assert shared.output(["cat", "/sandbox/relative"]) == "1"
@@ -158,9 +158,9 @@ def test_bad_tar_stream_is_an_error_and_the_sandbox_lives_on(shared, stream):
     assert shared.output("echo alive") == "alive\n"
 
 
-def test_tar_entry_cannot_climb_out_of_its_folder(cp, shared, inside):
-    shared(["mkdir", "-p", f"{inside}/folder"])
-    cp("-", shared.at(f"{inside}/folder"), input=trees.pack({"../climbed": b""}), status=None)
+def test_tar_entry_cannot_climb_out_of_its_directory(cp, shared, inside):
+    shared(["mkdir", "-p", f"{inside}/directory"])
+    cp("-", shared.at(f"{inside}/directory"), input=trees.pack({"../climbed": b""}), status=None)
     assert shared.lines(["ls", inside]) == ["folder"]
 
 

@@ -10,15 +10,15 @@ def test_diff_is_empty_after_commands_that_only_read(vitro, sandbox):
     assert vitro("diff", sandbox.id).out == ""
 
 
-def test_diff_sees_a_tmpfs_a_mode_change_and_a_deleted_folder(vitro, start):
+def test_diff_sees_a_tmpfs_a_mode_change_and_a_deleted_directory(vitro, start):
     sandbox = start("--tmpfs", "/memory")
     sandbox("""echo >/memory/file; echo >/tmp/file; chmod 600 /srv/note; rm -r /srv/tree/branch
-               mkdir -p /new/folder; ln -s note /srv/link""")
+               mkdir -p /new/directory; ln -s note /srv/link""")
     report = vitro.report("diff", sandbox.id)
     assert [(entry["path"], entry["change"], entry["type"]) for entry in report] == [
         ("/memory/file", "added", "file"),
         ("/new", "added", "directory"),
-        ("/new/folder", "added", "directory"),
+        ("/new/directory", "added", "directory"),
         ("/srv/link", "added", "symlink"),
         ("/srv/note", "modified", "file"),
         ("/srv/tree/branch", "deleted", "directory"),
@@ -33,14 +33,14 @@ def test_diff_sees_an_edit_of_the_same_size_with_its_time_put_back(sandbox):
     assert sandbox.changes() == {"/srv/tree/leaf": "modified"}
 
 
-def test_diff_sees_what_a_remade_folder_lost(sandbox):
+def test_diff_sees_what_a_remade_directory_lost(sandbox):
     sandbox("rm -r /srv/tree; mkdir /srv/tree; : >/srv/tree/new; mv /srv/note /srv/moved")
     assert sandbox.changes().items() >= {
         "/srv/tree/leaf": "deleted", "/srv/tree/branch": "deleted", "/srv/tree/new": "added",
         "/srv/note": "deleted", "/srv/moved": "added"}.items()
 
 
-def test_diff_lists_a_folder_whose_own_mode_changed(sandbox):
+def test_diff_lists_a_directory_whose_own_mode_changed(sandbox):
     sandbox("chmod 700 /srv/tree")
     assert sandbox.changes() == {"/srv/tree": "modified"}
 
@@ -60,7 +60,7 @@ def test_diff_leaves_out_mounts(start):
 
 
 @pytest.mark.persistent
-def test_looking_at_a_stopped_sandbox_does_not_make_its_work_folder_again(vitro, start):
+def test_looking_at_a_stopped_sandbox_does_not_make_its_work_directory_again(vitro, start):
     sandbox = start("-w", "/srv/tree")
     sandbox("rm -r /srv/tree", "-w", "/")
     vitro("stop", sandbox.id)

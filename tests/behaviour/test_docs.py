@@ -60,7 +60,7 @@ def examples_of(page):
 @pytest.fixture(scope="module")
 def stand_in(busybox_root):
     programs = [oci.entry(name, IDLE, mode=0o755) for name in ("bin/bash", "bin/npm")]
-    return oci.Image([oci.tar_of_folder(busybox_root),
+    return oci.Image([oci.tar_of_directory(busybox_root),
                       oci.tar(*programs, oci.entry("etc/os-release", b"ID=busybox\n"))])
 
 

@@ -44,7 +44,7 @@ def test_user_who_may_not_reach_the_daemon_is_told_how(vitro):
 
 
 @pytest.mark.bed
-def test_daemon_behind_tcp_runs_a_root_folder_and_carries_files(vitro, run, work):
+def test_daemon_behind_tcp_runs_a_root_directory_and_carries_files(vitro, run, work):
     remote = {"DOCKER_HOST": "tcp://127.0.0.1:2375"}
     (work / "file").write_text("there")
     run("echo ' and back' >>file", "--engine", "docker", "--copy", "file",

@@ -1,4 +1,4 @@
-"""The program's variables, work folder and user."""
+"""The program's variables, working directory and user."""
 
 import pytest
 
@@ -85,7 +85,7 @@ def test_bad_line_in_an_env_file_is_located(run, work, line):
     assert "app.env" in error["message"] and "3" in error["message"]
 
 
-def test_folder_is_not_an_env_file(run, work):
+def test_directory_is_not_an_env_file(run, work):
     (work / ".env").mkdir()
     assert ".env" in run.complaint("true", "--env-file", ".env")
 
@@ -96,17 +96,17 @@ def test_enormous_env_file_is_too_large(run, work):
     assert run.error("true", "--env-file", "app.env")["kind"] in ("too_large", "bad_input")
 
 
-def test_defaults_are_root_in_an_empty_work_folder(run):
+def test_defaults_are_root_in_an_empty_work_directory(run):
     strict = run.vitro.under("sh", "-c", 'umask 077; exec "$@"', "sh")
     done = strict(*run.args("pwd; id -u; id -g; umask; ls -A"))
     assert done.out.split() == ["/sandbox", "0", "0", "0022"]
 
 
-def test_run_makes_a_missing_work_folder(run):
+def test_run_makes_a_missing_work_directory(run):
     assert run.output("touch file && pwd", "-w", "/a/b c") == "/a/b c\n"
 
 
-def test_work_folder_that_is_a_file_is_named(run):
+def test_work_directory_that_is_a_file_is_named(run):
     assert "/srv/note" in run.complaint("true", "-w", "/srv/note")
 
 
@@ -117,7 +117,7 @@ def test_user_is_a_name_in_the_image_or_a_number(launch, user, ids):
     assert launch.lines("echo $(id -u) $(id -g) >/dev/stdout", "--user", user) == [ids]
 
 
-def test_user_can_write_to_home_tmp_and_the_work_folder_only(run):
+def test_user_can_write_to_home_tmp_and_the_work_directory_only(run):
     script = "touch ~/a /tmp/b c && ! touch /etc/d && echo $HOME"
     assert run.output(script, "--user", "alice") == "/home/alice\n"
 

@@ -27,7 +27,7 @@ def test_flags_of_one_command_do_not_reach_the_next(start):
     assert sandbox.output(script) == "sandbox sandbox /project 0\n"
 
 
-def test_missing_work_folder_is_not_mistaken_for_a_missing_program(shared):
+def test_missing_work_directory_is_not_mistaken_for_a_missing_program(shared):
     error = shared.error(["true"], "-w", "/absent")
     assert error["kind"] == "no_such_path" and "/absent" in error["message"]
 

@@ -45,8 +45,8 @@ def test_failure_with_the_file_copied_in_gets_no_hint(run, work):
 @pytest.mark.parametrize("folder", [
     ".nvm/versions/node/v20.0.0/bin", ".pyenv/shims", "miniconda3/envs/work/bin",
 ])
-def test_tool_from_a_version_manager_is_located_on_the_host(run, work, folder):
-    tool = work.parent / "home" / folder / "managed-tool"
+def test_tool_from_a_version_manager_is_located_on_the_host(run, work, directory):
+    tool = work.parent / "home" / directory / "managed-tool"
     make_program(tool)
     said = run([tool.name], env={"PATH": f"{tool.parent}:{os.environ['PATH']}"}, status=127).err
     assert str(tool) in said

@@ -35,9 +35,9 @@ def test_accounts_are_made_up(run_on_host):
 
 def test_writes_to_the_usual_places_work_and_stay_inside(run_on_host, work, engine):
     name = work.parent.name
-    folders = ["/tmp", "/opt"] + ["/usr/local", "/usr/local/bin"] * (engine == "native")
-    run_on_host(f"for dir in ~ . {' '.join(folders)}; do mkdir -p $dir/{name} || exit; done")
-    assert not [folder for folder in folders if Path(folder, name).exists()]
+    directories = ["/tmp", "/opt"] + ["/usr/local", "/usr/local/bin"] * (engine == "native")
+    run_on_host(f"for dir in ~ . {' '.join(directories)}; do mkdir -p $dir/{name} || exit; done")
+    assert not [directory for directory in directories if Path(directory, name).exists()]
     assert not list(work.iterdir())
 
 

@@ -103,7 +103,7 @@ def test_damaged_record_is_reported_and_hides_no_other(vitro, start):
     assert [entry["id"] for entry in vitro.report("ls")] == [sound.id]
 
 
-def test_state_folder_is_made_on_first_use_however_long_its_path(vitro, busybox):
+def test_state_directory_is_made_on_first_use_however_long_its_path(vitro, busybox):
     deep = replace(vitro, home=vitro.home / ("long name " * 15) / "state")
     sandbox = deep.start(*busybox)
     try:
@@ -113,12 +113,12 @@ def test_state_folder_is_made_on_first_use_however_long_its_path(vitro, busybox)
         deep("rm", sandbox.id)
 
 
-def test_state_folder_may_hold_the_characters_of_mount_options(vitro, busybox):
+def test_state_directory_may_hold_the_characters_of_mount_options(vitro, busybox):
     odd = replace(vitro, home=vitro.home / "a,b:c\\d")
     assert odd("run", *busybox, "echo", "ran").out == "ran\n"
 
 
-def test_state_folder_that_cannot_be_made_is_named(vitro, busybox, work):
+def test_state_directory_that_cannot_be_made_is_named(vitro, busybox, work):
     (work / "file").touch()
     assert f"{work}/file" in replace(vitro, home=work / "file/state").complaint("start", *busybox)
 

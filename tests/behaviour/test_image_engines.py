@@ -9,7 +9,7 @@ from contextlib import closing
 import pytest
 
 from support import oci, registries, trees
-from support.oci import Image, entry, folder, hard_link, symlink, tar
+from support.oci import Image, entry, directory, hard_link, symlink, tar
 
 pytest_plugins = ["support.image_fixtures"]
 pytestmark = [pytest.mark.native, pytest.mark.tools, pytest.mark.bed]
@@ -78,12 +78,12 @@ def test_image_that_docker_built_has_the_same_tree_after_a_pull(
 
 
 ODD_LAYERS = {
-    "implied parents": [tar(folder("srv", 0o700, uid=9)), tar(entry("srv/deep/file", uid=5))],
+    "implied parents": [tar(directory("srv", 0o700, uid=9)), tar(entry("srv/deep/file", uid=5))],
     "below a lower link": [tar(symlink("way", "srv")), tar(entry("way/file"))],
-    "below its own link": [tar(folder("real"), symlink("way", "real"), entry("way/file"))],
+    "below its own link": [tar(directory("real"), symlink("way", "real"), entry("way/file"))],
     "opaque root": [tar(entry(".wh..wh..opq"), entry("new"))],
     "opaque and whiteout": [tar(entry("srv/tree/.wh..wh..opq"), entry("srv/.wh.note"))],
-    "file over a folder": [tar(entry("srv", b"file")), tar(entry("srv/again"))],
+    "file over a directory": [tar(entry("srv", b"file")), tar(entry("srv/again"))],
     "absolute names": [tar(entry("/abs/file", b"x"), hard_link("./abs/link", "/abs/file"))],
 }
 

@@ -74,7 +74,7 @@ def test_what_is_no_archive_is_refused(store, work, content):
     assert error["kind"] == "bad_input" and "thing" in error["message"]
 
 
-def test_missing_source_and_plain_folder_are_explained(store, work):
+def test_missing_source_and_plain_directory_are_explained(store, work):
     assert store.refusal("import", "nothing.tar", "app")["kind"] == "no_such_path"
     assert "--rootfs" in store.refusal("import", ".", "app")["hint"]
 

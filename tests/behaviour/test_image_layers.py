@@ -5,7 +5,7 @@ import tarfile
 import pytest
 
 from support import oci, trees
-from support.oci import Image, entry, folder, hard_link, symlink, tar
+from support.oci import Image, entry, directory, hard_link, symlink, tar
 
 pytest_plugins = ["support.image_fixtures"]
 pytestmark = pytest.mark.native
@@ -20,18 +20,18 @@ def seen(store, base):
     return run
 
 
-def test_whiteout_hides_a_file_or_a_whole_folder(seen):
+def test_whiteout_hides_a_file_or_a_whole_directory(seen):
     layer = tar(entry("srv/.wh.note"), entry("srv/tree/.wh.branch"))
     assert seen("find /srv | sort", layer) == ["/srv", "/srv/tree", "/srv/tree/leaf"]
 
 
 @pytest.mark.parametrize("order", [list, reversed])
-def test_opaque_folder_hides_only_what_is_below_it(seen, order):
+def test_opaque_directory_hides_only_what_is_below_it(seen, order):
     layer = tar(*order([entry("srv/.wh..wh..opq"), entry("srv/new")]))
     assert seen("find /srv", layer) == ["/srv", "/srv/new"]
 
 
-def test_folder_that_is_made_again_starts_empty(seen):
+def test_directory_that_is_made_again_starts_empty(seen):
     assert seen("ls -A /srv", tar(entry(".wh.srv")), tar(entry("srv/new"))) == ["new"]
 
 
@@ -81,14 +81,14 @@ def test_as_many_layers_as_are_allowed_all_show(seen):
     assert seen("ls /many | wc -l", *layers) == ["255"]
 
 
-def test_layer_cannot_lock_the_root_folder(store, base):
-    store.add("app", Image([base, tar(folder(".", 0o700, uid=7))], {"User": "alice"}))
+def test_layer_cannot_lock_the_root_directory(store, base):
+    store.add("app", Image([base, tar(directory(".", 0o700, uid=7))], {"User": "alice"}))
     assert store.output("app", "id -u; cat /srv/tree/leaf") == "1000\nleaf\n"
 
 
 def test_layer_cannot_give_the_overlay_orders(seen):
     orders = {"SCHILY.xattr.user.overlay.opaque": "y"}
-    assert seen("ls /srv", tar(folder("srv", pax_headers=orders))) == ["note", "tree"]
+    assert seen("ls /srv", tar(directory("srv", pax_headers=orders))) == ["note", "tree"]
 
 
 @pytest.mark.parametrize("entries", [
@@ -99,7 +99,7 @@ def test_layer_cannot_give_the_overlay_orders(seen):
     lambda out: [symlink("way", out / "kept"), entry("way", b"changed")],
     lambda out: [symlink("way", out), entry("way/.wh.kept")],
     lambda out: [symlink("way", out), entry("way/.wh..wh..opq")],
-    lambda out: [symlink("way", out), folder("way", 0o777)],
+    lambda out: [symlink("way", out), directory("way", 0o777)],
     lambda out: [hard_link("way", out / "kept"), entry("way", b"changed")],
     lambda out: [symlink("way", out), hard_link("copy", "way/kept")],
     lambda out: [entry(".wh...")],
@@ -118,7 +118,7 @@ def test_sandbox_never_changes_its_image(store, base):
     assert store.output("app", "cat /srv/note /srv/tree/leaf") == "from the image\nleaf\n"
 
 
-def test_env_user_and_work_folder_apply_and_flags_override_them(store, base):
+def test_env_user_and_work_directory_apply_and_flags_override_them(store, base):
     settings = {"Env": ["PATH=/bin", "A=image", "B=image"], "User": "alice", "WorkingDir": "/srv"}
     store.add("app", Image([base], settings))
     script = "echo $A $B $PATH $(id -u) $PWD"

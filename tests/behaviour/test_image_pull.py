@@ -19,8 +19,8 @@ pytestmark = [
 
 @pytest.fixture(scope="module")
 def registry(tmp_path_factory, base):
-    folder = tmp_path_factory.mktemp("registry")
-    with closing(Registry(folder / "storage", folder / "open")) as started:
+    directory = tmp_path_factory.mktemp("registry")
+    with closing(Registry(directory / "storage", directory / "open")) as started:
         for name in ("public/app", "private/app"):
             started.push(name, noted(base, name))
         yield started

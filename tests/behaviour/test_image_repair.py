@@ -12,7 +12,7 @@ from support.pace import CONCURRENT_CALLS
 pytest_plugins = ["support.image_fixtures"]
 pytestmark = pytest.mark.native
 
-DATA = oci.tar(oci.folder("data"), *(oci.entry(f"data/{n}", b"%d\n" % n) for n in range(3)))
+DATA = oci.tar(oci.directory("data"), *(oci.entry(f"data/{n}", b"%d\n" % n) for n in range(3)))
 READ, WHOLE = "cat /data/0 /data/1 /data/2", "0\n1\n2\n"
 
 

@@ -151,14 +151,14 @@ def test_commit_adds_one_layer_of_changes(vitro, store, base, stopped):
     assert vitro("run", *store.flags("app:next")).out == "new\n"
 
 
-def test_commit_of_a_root_folder_stands_alone(vitro, store, sandbox):
+def test_commit_of_a_root_directory_stands_alone(vitro, store, sandbox):
     sandbox(CHANGES)
     vitro("commit", sandbox.id, "flat")
     assert store.images()["flat:latest"]["layers"] == 1
     assert store.output("flat", PROOF) == CHANGED
 
 
-def test_commit_keeps_the_writable_folders_of_a_read_only_sandbox(vitro, store, base):
+def test_commit_keeps_the_writable_directories_of_a_read_only_sandbox(vitro, store, base):
     store.add("app", Image([base]))
     sandbox = vitro.start(*store.flags("app"), "--read-only", "-w", "/srv")
     sandbox("echo made >made && rm note")

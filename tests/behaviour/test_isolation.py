@@ -157,7 +157,7 @@ def test_each_run_starts_from_a_fresh_image(run):
 
 
 @pytest.mark.host_paths
-def test_rootfs_folder_is_never_changed(vitro, work, busybox_root):
+def test_rootfs_directory_is_never_changed(vitro, work, busybox_root):
     root = work / "root"
     trees.make(root, {"note": b"original", "tree/leaf": b"leaf",
                       "busybox": (busybox_root / "bin/busybox").read_bytes()})

@@ -49,9 +49,9 @@ def test_restricted_admits_a_pod_with_a_user_and_its_listener(checked_pod, names
     namespace.wait_until_empty()
 
 
-def test_the_images_environment_user_and_folder_count(vitro, busybox_root, namespace):
+def test_the_images_environment_user_and_directory_count(vitro, busybox_root, namespace):
     def run(**settings):
-        image = cluster.load(oci.Image([oci.tar_of_folder(busybox_root)], settings))
+        image = cluster.load(oci.Image([oci.tar_of_directory(busybox_root)], settings))
         return vitro("run", "--image", image, "--pull=never", "--accept-open-network", "-e", "B=2",
                      *namespace.flags, "sh", "-c", "echo $A $B $PWD $(id -u) $(ls)").out
     assert run(Env=["A=1", "B=1"], WorkingDir="/srv") == "1 2 /srv 0 note tree\n"

@@ -90,12 +90,12 @@ def test_watchdog_holds_it_to_its_processes(local):
     assert "8 processes" in result["message"]
 
 
-def test_copies_pass_through_a_work_folder_that_is_thrown_away(local, work):
+def test_copies_pass_through_a_work_directory_that_is_thrown_away(local, work):
     trees.make(work, {"note": b"copied"})
     script = "pwd; ls -A; tr a-z A-Z <note >loud; rm note"
-    folder, *names = local.lines(script, "--copy", "note", "--copy-out", "loud:out")
+    directory, *names = local.lines(script, "--copy", "note", "--copy-out", "loud:out")
     assert names == ["note"] and trees.read(work) == {"note": b"copied", "out": b"COPIED"}
-    wait_for(lambda: not Path(folder).exists(), "the work folder to go")
+    wait_for(lambda: not Path(directory).exists(), "the working directory to go")
 
 
 @pytest.mark.parametrize("flags", [

@@ -89,7 +89,7 @@ def import_version(request, vitro, engine, busybox_root):
         shutil.copy(busybox_root / "bin/busybox", root / "bin/sh")
         (root / "bin/sleep").symlink_to("sh")
         (root / "version").write_text(f"echo {version}")
-        vitro("image", "import", "-", name, input=oci.tar_of_folder(root))
+        vitro("image", "import", "-", name, input=oci.tar_of_directory(root))
         return name
     return import_image
 

@@ -17,11 +17,11 @@ SOURCE = PROJECT / "tests/mcp-clients"
 
 @pytest.fixture(scope="session")
 def clients(build):
-    """Installed into the build folder, and again whenever package.json changes."""
-    with npm.installed(SOURCE, build / "mcp-clients") as folder:
+    """Installed into the build directory, and again whenever package.json changes."""
+    with npm.installed(SOURCE, build / "mcp-clients") as directory:
         for script in SOURCE.glob("*.js"):
-            os.replace(shutil.copy(script, folder / "draft"), folder / script.name)
-    return folder
+            os.replace(shutil.copy(script, directory / "draft"), directory / script.name)
+    return directory
 
 
 @pytest.mark.parametrize("script, settings", [

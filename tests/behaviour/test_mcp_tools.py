@@ -196,8 +196,8 @@ def test_long_output_is_cut_to_what_a_client_takes(vitro, busybox, byte):
 @pytest.mark.any_engine
 def test_long_paths_are_cut_to_what_a_client_takes(server):
     sandbox = server.create_sandbox()
-    folder = "/".join(["\x01" * 200] * 6)
-    server.run(f"mkdir -p {folder} && cd {folder} && touch $(seq 900)", sandbox=sandbox)
+    directory = "/".join(["\x01" * 200] * 6)
+    server.run(f"mkdir -p {directory} && cd {directory} && touch $(seq 900)", sandbox=sandbox)
     result = server.call("list_changes", sandbox=sandbox)
     report = result["structuredContent"]
     assert len(line_of(result)) < LONGEST_ANSWER and report["total"] == 906

@@ -13,7 +13,7 @@ from support.pace import wait_for
 
 @pytest.fixture
 def project(work):
-    return trees.make(work / "project", {"file": b"original", "folder/inner": b"inner"})
+    return trees.make(work / "project", {"file": b"original", "directory/inner": b"inner"})
 
 
 @pytest.mark.host_paths
@@ -21,7 +21,7 @@ class TestVolumes:
     @pytest.mark.parametrize("suffix", ["", ":ro"])
     def test_mount_is_read_only_unless_asked(self, run, project, suffix):
         before = trees.fingerprint(project)
-        script = "cd /a/b; echo x >file; touch new; rm -r folder; chmod 777 file; cat file"
+        script = "cd /a/b; echo x >file; touch new; rm -r directory; chmod 777 file; cat file"
         assert run.output(script, "-v", f"./project:/a/b{suffix}") == "original"
         assert trees.fingerprint(project) == before
 
@@ -34,9 +34,9 @@ class TestVolumes:
         assert run.output("cat file", "-v", "./project:/sandbox") == "original"
 
     def test_inner_mount_shows_whatever_the_order_of_the_flags(self, run, project):
-        mounts = ["-v", "./project/folder:/mnt/folder:rw", "-v", "./project:/mnt"]
-        run("touch /mnt/folder/new && ! touch /mnt/new", *mounts)
-        assert (project / "folder/new").exists()
+        mounts = ["-v", "./project/directory:/mnt/directory:rw", "-v", "./project:/mnt"]
+        run("touch /mnt/directory/new && ! touch /mnt/new", *mounts)
+        assert (project / "directory/new").exists()
 
     def test_links_in_a_mount_lead_nowhere_on_the_host(self, run, work, project):
         (work / "private").write_text("private")
@@ -45,7 +45,7 @@ class TestVolumes:
                           status=1) == "original"
 
     def test_files_written_to_a_mount_end_up_the_callers(self, run, project):
-        script = "echo -n edited >file; rm -r folder; mkdir made; : >made/new; chown 1000:50 made/*"
+        script = "echo -n edited >file; rm -r directory; mkdir made; : >made/new; chown 1000:50 made/*"
         run(f"cd /mnt; {script}; true", "-v", "./project:/mnt:rw")
         assert trees.read(project) == {"file": b"edited", "made/new": b""}
         owners = {(path.stat().st_uid, path.stat().st_gid) for path in project.rglob("*")}
@@ -96,7 +96,7 @@ def test_tmpfs_takes_a_size_a_mode_and_noexec(run, engine):
     assert [line for line in lines if line] == ["750", status, "write ENOSPC"]
 
 
-def test_read_only_leaves_tmp_home_and_the_work_folder_writable(run):
+def test_read_only_leaves_tmp_home_and_the_work_directory_writable(run):
     script = "for dir in /tmp ~ . / /etc /srv; do touch $dir/new && echo $dir; done; true"
     assert run.lines(script, "--read-only") == ["/tmp", "/root", "."]
 

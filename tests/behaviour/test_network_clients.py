@@ -26,7 +26,7 @@ FETCHES = {
 @pytest.fixture(scope="module")
 def certificate(module_internet):
     module_internet.files.update({
-        "/file": b"hello\n", **packages.for_git(module_internet.folder / "git"),
+        "/file": b"hello\n", **packages.for_git(module_internet.directory / "git"),
         **packages.for_pip(), **packages.for_npm("https://good.test")})
     return module_internet.serve_tls()
 

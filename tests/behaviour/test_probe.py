@@ -44,7 +44,7 @@ def explore(vitro, flags_for):
 
 def test_command_line_is_explored(explore, vitro, work):
     record = explore(TOOL, "--strict", "--run", """say 'a b' "c\\"d" $HOME ''""")
-    assert record.folder == work / "workspace/raw/runtime"
+    assert record.directory == work / "workspace/raw/runtime"
     assert (record["status"], record["runs"], record["complete"]) == ("ok", True, True)
     assert record["subcommands"] == ["init", "remote", "remote add"]
     assert record["environment"] == ["TOOL_HOME"]
@@ -59,7 +59,7 @@ def test_command_line_is_explored(explore, vitro, work):
         {"path": "/output/made", "change": "added", "type": "file"}]
     assert record.call("--help")["changes"] == record.call("remote")["changes"] == []
     assert record.call("init")["config_files"] == [{"path": "/root/.toolrc", "found": False}]
-    assert os.listdir(record.folder / "output") == ["made"]
+    assert os.listdir(record.directory / "output") == ["made"]
     assert "- `remote add`\n" in record.text("report.md") and record.text("crash-log.txt") == ""
     assert "vitro: exploring\n" in record.said
     assert vitro.report("ls") == []
@@ -91,19 +91,19 @@ def test_files_come_out_masked_and_redirect_nothing(explore, work):
     assert record.text("output/***.txt") == "is ***.\n"
     assert record.text("output/twin") == "forged\n"
     assert record.text("report.md").startswith("# Probe report")
-    assert os.readlink(record.folder / "output/up") == "../report.md"
-    extracted = record.folder / "extracted"
+    assert os.readlink(record.directory / "output/up") == "../report.md"
+    extracted = record.directory / "extracted"
     assert sorted(str(path.relative_to(extracted)) for path in extracted.rglob("*")
                   if path.is_file()) == ["srv/tree/branch/twig", "srv/tree/leaf", "tmp/a/b/c.log"]
     assert record["notes"] == ["nothing matches /srv/*.none"]
-    for path in record.folder.rglob("*"):
+    for path in record.directory.rglob("*"):
         held = os.readlink(path).encode() if path.is_symlink() else (
             path.read_bytes() if path.is_file() else b"")
         assert b"hush123" not in os.fsencode(path) + held
 
-    trees.make_programs(record.folder, {"my-notes": "mine"})
+    trees.make_programs(record.directory, {"my-notes": "mine"})
     again = explore("mkdir -p /output/cli; echo new > /output/cli/precious", "--out", "out")
-    assert os.listdir(again.folder / "output") == ["cli"] and again.text("my-notes") == "mine"
+    assert os.listdir(again.directory / "output") == ["cli"] and again.text("my-notes") == "mine"
     assert (work / "outside/precious").read_text() == "mine"
 
 
@@ -149,7 +149,7 @@ def test_crash_and_oom_are_logged_and_exploring_goes_on(explore):
     assert [seen["outcome"] for seen in record.all(purpose="user")] == ["signaled", "oom", "exited"]
     assert re.search(r"\(SEGV\).*\ndying\n.*out of memory", record.text("crash-log.txt"), re.DOTALL)
     assert record["restarts"] == 1
-    assert sorted(os.listdir(record.folder / "output")) == ["after", "before"]
+    assert sorted(os.listdir(record.directory / "output")) == ["after", "before"]
 
 
 def test_program_that_does_not_start_fails_only_if_strict(vitro, busybox):
@@ -158,7 +158,7 @@ def test_program_that_does_not_start_fails_only_if_strict(vitro, busybox):
     assert [seen["outcome"] for seen in record.all(kind="call")] == ["not_found"]
 
 
-def test_probes_run_side_by_side_but_share_no_folder_and_can_be_interrupted(vitro, flags_for, work):
+def test_probes_run_side_by_side_but_share_no_directory_and_can_be_interrupted(vitro, flags_for, work):
     flags = ["--timeout", "5m", *flags_for(STALLING)]
     running = {out: vitro.spawn("probe", "--json", "--keep", "--out", out, *flags) for out in "ab"}
     for out in running:
@@ -172,7 +172,7 @@ def test_probes_run_side_by_side_but_share_no_folder_and_can_be_interrupted(vitr
         one.signal(signal.SIGINT)
         record = record_of(one.finish(130))
         assert record["status"] == "cancelled" and record["sandbox"] in names
-        assert "stalling" in record.output("-h") and (record.folder / "output/early").exists()
+        assert "stalling" in record.output("-h") and (record.directory / "output/early").exists()
     assert vitro.report("ls") == []
 
 

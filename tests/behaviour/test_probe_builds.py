@@ -52,7 +52,7 @@ def test_git_lists_its_subcommands(base_image, explore):
     assert {"clone", "init", "add", "commit", "push", "log", "status"} <= set(record["subcommands"])
     assert "/etc/gitconfig" in record["config_files"]
     assert any(change["path"].endswith("/.git/HEAD") for change in record.call("init")["changes"])
-    assert "FROM " in record.text("Dockerfile") and (record.folder / "build-log.txt").exists()
+    assert "FROM " in record.text("Dockerfile") and (record.directory / "build-log.txt").exists()
 
 
 def test_commander_cli(explore, index):
@@ -69,7 +69,7 @@ def test_argparse_cli_with_the_record_inside_the_project(explore):
     record = explore({"main.py": ARGPARSE}, "--out", "project/out", "--extract", "*")
     assert (record["target_type"], record["subcommands"]) == ("python-cli", ["add"])
     assert "required: thing" in record.output("add")
-    assert [path.name for path in (record.folder / "extracted/app").iterdir()] == ["main.py"]
+    assert [path.name for path in (record.directory / "extracted/app").iterdir()] == ["main.py"]
 
 
 def test_express_server_that_crashes_is_restarted(explore, index):
@@ -145,4 +145,4 @@ def test_image_alone_says_what_to_run(vitro, work, image_name):
     vitro("build", "--base", "host", "--type", "web", "-t", name, "project")
     record = probe(vitro, "--image", name)
     assert (record["target_type"], record.statuses["/"]) == ("web", 200)
-    assert not (record.folder / "Dockerfile").exists()
+    assert not (record.directory / "Dockerfile").exists()

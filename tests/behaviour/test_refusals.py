@@ -37,11 +37,11 @@ def test_allow_host_and_outbound_exclude_each_other(run):
 @pytest.mark.host_paths
 class TestMounts:
     @pytest.mark.parametrize("source", ["/", "/proc", "/proc/sys", "/sys", "/dev", "/run"])
-    def test_system_folder_is_refused_even_if_allowed(self, run, source):
+    def test_system_directory_is_refused_even_if_allowed(self, run, source):
         error = run.error("true", "--allow-path", source, "-v", f"{source}:/mnt")
         assert error["kind"] == "refused" and source in error["message"]
 
-    def test_whole_home_folder_is_refused_but_a_project_in_it_is_not(self, run, work):
+    def test_whole_home_directory_is_refused_but_a_project_in_it_is_not(self, run, work):
         (work / "project").mkdir()
         at_home = {"HOME": str(work)}
         error = run.error("true", "-v", ".:/mnt", env=at_home)
@@ -52,7 +52,7 @@ class TestMounts:
         error = run.error("true", "-v", "/home/no-such-user/:/mnt")
         assert error["kind"] == "refused" and "whole home" in error["said"]
 
-    def test_folder_that_holds_the_home_folder_is_refused(self, run, work):
+    def test_directory_that_holds_the_home_directory_is_refused(self, run, work):
         (work / "me").mkdir()
         assert run.error("true", "-v", ".:/mnt", env={"HOME": f"{work}/me"})["kind"] == "refused"
 
@@ -64,7 +64,7 @@ class TestMounts:
         assert error["kind"] == "refused" and "socket" in error["said"]
 
     @pytest.mark.parametrize("source", ["../workshop", "./link", "{outside}"])
-    def test_source_outside_the_current_folder_needs_allow_path(self, run, work, source):
+    def test_source_outside_the_current_directory_needs_allow_path(self, run, work, source):
         outside = work.with_name("workshop")
         outside.mkdir()
         (outside / "file").write_text("outside")

@@ -27,11 +27,11 @@ COMMITS = [line for line in (PROJECT / "tests/beds/releases/commits.txt").read_t
 
 BLOB = random.Random(0).randbytes(300_000)
 UPPER_LAYERS = [
-    oci.tar(oci.folder("data"), oci.entry("data/blob", BLOB), oci.entry("data/dropped", b"1"),
+    oci.tar(oci.directory("data"), oci.entry("data/blob", BLOB), oci.entry("data/dropped", b"1"),
             oci.entry("data/owned", b"alice's", uid=1000, gid=50, mode=0o640),
-            oci.folder("data/opaque"), oci.entry("data/opaque/hidden", b"2"),
+            oci.directory("data/opaque"), oci.entry("data/opaque/hidden", b"2"),
             oci.entry("data/edited", b"first\n"), oci.entry("data/deleted", b"3")),
-    oci.tar(oci.folder("data"), oci.entry("data/.wh.dropped"), oci.folder("data/opaque"),
+    oci.tar(oci.directory("data"), oci.entry("data/.wh.dropped"), oci.directory("data/opaque"),
             oci.entry("data/opaque/.wh..wh..opq"), oci.entry("data/opaque/shown", b"4"),
             oci.symlink("data/link", "blob")),
 ]

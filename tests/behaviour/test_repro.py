@@ -195,9 +195,9 @@ def test_runs_give_the_rate_and_show_a_crash(target, work):
 def test_bad_inputs_get_error_records_and_the_rest_go_on(target, work):
     odd = os.fsdecode(b"-\xff\n\x1b[2J {poc}")
     target.write({"empty": b"", odd: SEGV})
-    for folder in ("in/deep", "in/.state"):
-        (work / folder).mkdir()
-        (work / folder / "one").write_bytes(b"exit 1")
+    for directory in ("in/deep", "in/.state"):
+        (work / directory).mkdir()
+        (work / directory / "one").write_bytes(b"exit 1")
     (work / "in/gone").symlink_to("nowhere")
     os.mkfifo(work / "in/pipe")
     with open(work / "in/vast", "wb") as vast:

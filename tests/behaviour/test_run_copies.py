@@ -4,13 +4,13 @@ from support import trees
 from support.trees import Link
 
 
-def test_file_or_folder_contents_go_to_the_work_folder(run, work):
+def test_file_or_directory_contents_go_to_the_work_directory(run, work):
     trees.make(work, {"one": b"1", "project/.two": b"2", "project/src/three": b"3"})
     flags = ["--copy", "one", "--copy", "project", "-w", "/job"]
     assert run.output("cat /job/one /job/.two /job/src/three", *flags) == "123"
 
 
-def test_destination_is_absolute_or_starts_from_the_work_folder(run, work):
+def test_destination_is_absolute_or_starts_from_the_work_directory(run, work):
     trees.make(work, {"one": b"1", "project/two": b"2"})
     flags = ["--copy", "one:/srv/note", "--copy", "project:/opt/app", "--copy", "project:sub"]
     assert run.output("cat /srv/note /opt/app/two /sandbox/sub/two", *flags) == "122"
@@ -25,8 +25,8 @@ def test_copy_keeps_modes_and_is_the_workloads_to_change(run, work):
 
 def test_copy_never_follows_a_link_inside_the_source(run, work):
     trees.make(work, {"private": b"private", "project/up": Link("../private"),
-                      "project/folder": Link(str(work))})
-    lines = run.lines("readlink up; readlink folder; cat up; true", "--copy", "project")
+                      "project/directory": Link(str(work))})
+    lines = run.lines("readlink up; readlink directory; cat up; true", "--copy", "project")
     assert lines == ["../private", str(work)]
 
 
@@ -35,7 +35,7 @@ def test_start_copies_in_before_the_main_program(start, work):
     start("--copy", "note", program="cat note; guest idle").wait_for_log("copied")
 
 
-def test_copy_out_takes_files_and_folders(launch, work):
+def test_copy_out_takes_files_and_directories(launch, work):
     script = "echo -n 1 >report; mkdir -p /tmp/out/sub; echo -n 2 >/tmp/out/sub/file"
     launch(script, "--copy-out", "report:report.txt", "--copy-out", "/tmp/out:results")
     assert trees.read(work) == {"report.txt": b"1", "results/sub/file": b"2"}

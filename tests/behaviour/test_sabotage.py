@@ -12,7 +12,7 @@ from support.pace import wait_for
 @pytest.mark.parametrize("flags, sabotage", [
     ([], "cd /; rmdir /sandbox; : >/sandbox"),
     (["--user", "alice"], "sed -i /alice/d /etc/passwd"),
-], ids=["work folder replaced", "user removed"])
+], ids=["working directory replaced", "user removed"])
 def test_stopped_sandbox_still_gives_its_files(vitro, start, work, flags, sabotage):
     sandbox = start(*flags)
     sandbox(f"set -e; echo -n kept >/srv/note; {sabotage}", "--user", "0")

@@ -8,7 +8,7 @@ from jsonschema import Draft202012Validator
 
 from support import PROJECT, schemas
 
-NAMES = sorted(path.name.split(".")[0] for path in schemas.FOLDER.glob("*.schema.json"))
+NAMES = sorted(path.name.split(".")[0] for path in schemas.DIRECTORY.glob("*.schema.json"))
 
 
 def documented(name):

@@ -65,7 +65,7 @@ def test_filter_allows_no_call_that_dockers_profile_does_not(vitro, busybox):
     [bundle] = tasks.glob(f"*/moby/{container.strip()}/config.json")
     dockers = {name for rule in json.loads(bundle.read_text())["linux"]["seccomp"]["syscalls"]
                if rule["action"] == "SCMP_ACT_ALLOW" for name in rule["names"]}
-    rules = (PROJECT / "src/init/filter_rules.c").read_text()
+    rules = (PROJECT / "src/init/seccomp/allowed_syscalls.c").read_text()
     lists = re.findall(r"(?:always|mode_setters)\[\] =(.*?);\n", rules, re.DOTALL)
     ours = set(" ".join(re.findall(r'"([\w ]+)"', "".join(lists))).split())
     ours.update(re.findall(r'allow_if\(rules, "(\w+)"', rules))
@@ -80,7 +80,7 @@ def test_no_cgroup_file_is_writable(shared):
     assert shared.output(script) == "tried\n"
 
 
-def test_each_part_of_the_state_folder_is_private(shared):
+def test_each_part_of_the_state_directory_is_private(shared):
     parts = {path.name: trees.mode(path) for path in shared.vitro.home.iterdir()}
     assert "sandboxes" in parts and set(parts.values()) == {0o700}
 
@@ -138,20 +138,20 @@ class TestHostFiles:
         managers = r"apt|dpkg|dnf|yum.*|pip.*|npm.*|gemrc|maven|gitconfig|netrc"
         assert "passwd" in found and not [name for name in found if re.fullmatch(managers, name)]
 
-    def test_state_folder_is_never_mounted(self, run):
+    def test_state_directory_is_never_mounted(self, run):
         home = run.vitro.home
         assert run.error("true", "--allow-path", home, "-v", f"{home}:/mnt")["kind"] == "refused"
 
     def test_writable_mount_forbids_setuid_everywhere_and_is_cleared_at_the_end(self, vitro, start,
                                                                                 work):
-        folder = trees.make(work / "shared", {"file": b""})
+        directory = trees.make(work / "shared", {"file": b""})
         sandbox = start("-v", "./shared:/mnt:rw")
         done = sandbox(": >/tmp/own; chmod u+s /tmp/own; chmod g+s /srv", status=1)
         assert done.err.count("Operation not permitted") == 2
         assert answers(sandbox, "openat2") == {"openat2": "ENOSYS"}
-        (folder / "file").chmod(0o644 | stat.S_ISUID)
+        (directory / "file").chmod(0o644 | stat.S_ISUID)
         vitro("rm", sandbox.id)
-        assert trees.mode(folder / "file") == 0o644
+        assert trees.mode(directory / "file") == 0o644
 
     def test_read_only_mount_does_not_block_a_fifo(self, run, work):
         (work / "shared").mkdir()

@@ -45,7 +45,7 @@ def reading(place):
 MOUNTED = ["mounted", "one", "deep"]
 
 
-class TestRootFolder:
+class TestRootDirectory:
     @as_each_user
     def test_mounts_show_their_files(self, vitro, disk, root, user):
         (root / "a, b:c").mkdir()

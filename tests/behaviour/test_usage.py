@@ -116,7 +116,7 @@ def test_missing_path_is_named_and_not_made(run, work, flags):
 
 
 @pytest.mark.host_paths
-def test_rootfs_must_be_a_folder(vitro, work):
+def test_rootfs_must_be_a_directory(vitro, work):
     (work / "root.tar").touch()
     assert vitro.error("run", "--rootfs", "absent", "true")["kind"] == "no_such_path"
     assert "root.tar" in vitro.error("run", "--rootfs", "root.tar", "true")["message"]

@@ -1,13 +1,13 @@
 /* What an audit reads of a target, and of the files that a workload has left. */
 #include <string.h>
 
-#include "audit/declarations.h"
-#include "audit/git_config.h"
-#include "audit/hardcoded_paths.h"
-#include "audit/line_diff.h"
-#include "audit/package_records.h"
-#include "audit/source_text.h"
 #include "target.h"
+#include "workflow/audit/collect/git_config.h"
+#include "workflow/audit/collect/hardcoded_paths.h"
+#include "workflow/audit/collect/source_text.h"
+#include "workflow/audit/packages/declarations.h"
+#include "workflow/audit/packages/package_records.h"
+#include "workflow/audit/report/line_diff.h"
 
 static size_t count_lines(const char *text)
 {
@@ -87,7 +87,7 @@ static void package_records(const struct input *in)
 	AUTO_FREE char *path = format_text("/%s", in->fields[0]);
 	const int manager = record_manager(path);
 
-	record_in_folder(path);
+	record_in_directory(path);
 	if (manager < 0)
 		return;
 	REQUIRE(record_parse(manager, path, in->fields[1], &list) >= 0);

@@ -2,13 +2,13 @@
 #include <inttypes.h>
 #include <string.h>
 
-#include "base/account.h"
-#include "base/base64.h"
-#include "base/mask.h"
-#include "base/path.h"
-#include "sandbox/capture.h"
-#include "sandbox/json_text.h"
+#include "base/secrets/mask.h"
+#include "base/text/base64.h"
+#include "fs/passwd.h"
+#include "fs/path.h"
+#include "sandbox/process/capture.h"
 #include "target.h"
+#include "json/text.h"
 
 static void base64(const struct input *in)
 {

@@ -1,7 +1,7 @@
 /* What the kernel says of a container, in which an image has chosen the paths. */
 #include <string.h>
 
-#include "base/mount_table.h"
+#include "fs/mount_table.h"
 #include "target.h"
 
 static void require_path_back(const char *path)

@@ -1,14 +1,14 @@
 /* What the command and the MCP server read, and how they show it. */
 #include <string.h>
 
-#include "base/path.h"
-#include "cli/lexical.h"
-#include "cli/text.h"
-#include "cli/values.h"
-#include "cli/words.h"
-#include "mcp/lenient.h"
-#include "sandbox/json_text.h"
+#include "frontend/cli/args/lexical.h"
+#include "frontend/cli/args/values.h"
+#include "frontend/cli/args/words.h"
+#include "frontend/cli/output/text.h"
+#include "frontend/mcp/rpc/lenient_json.h"
+#include "fs/path.h"
 #include "target.h"
+#include "json/text.h"
 
 static char *written(void (*write_text)(FILE *, const char *), const char *text)
 {

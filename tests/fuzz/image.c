@@ -1,11 +1,11 @@
 /* The names of images, and what registries say. */
 #include <string.h>
 
-#include "image/challenge.h"
-#include "image/config.h"
-#include "image/document.h"
-#include "image/manifest.h"
-#include "image/reference.h"
+#include "image/oci/config.h"
+#include "image/oci/document.h"
+#include "image/oci/manifest.h"
+#include "image/oci/reference.h"
+#include "image/registry/auth_challenge.h"
 #include "target.h"
 
 #define HEX "0123456789abcdef0123456789abcdef0123456789abcdef0123456789abcdef"

@@ -21,9 +21,9 @@ void property_broken(const char *file, int line, const char *property)
 	abort();
 }
 
-static void write_seeds(const char *folder)
+static void write_seeds(const char *directory)
 {
-	AUTO_CLOSE int dir = open(folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+	AUTO_CLOSE int dir = open(directory, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
 	AUTO_BUFFER struct buffer seed = { 0 };
 
 	for (size_t i = 0; target_seed(chosen, i, &seed); i++) {

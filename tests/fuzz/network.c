@@ -2,10 +2,10 @@
 #include <string.h>
 
 #include "base/io.h"
-#include "init/proxy/message.h"
-#include "network/allow_list.h"
-#include "network/dns.h"
-#include "network/no_proxy.h"
+#include "init/proxy/http.h"
+#include "net/allow_list.h"
+#include "net/dns.h"
+#include "net/no_proxy.h"
 #include "target.h"
 
 static bool is_same_endpoint(const struct endpoint *a, const struct endpoint *b)

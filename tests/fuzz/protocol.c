@@ -2,18 +2,18 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "archive/tar_reader.h"
 #include "base/frame.h"
 #include "base/io.h"
-#include "protocol/event.h"
-#include "protocol/files.h"
-#include "protocol/launch.h"
-#include "protocol/request.h"
-#include "protocol/stage.h"
-#include "sandbox/witness.h"
+#include "fs/tar/tar_reader.h"
+#include "fs/transfer/stream.h"
+#include "fs/transfer/stream_format.h"
+#include "proto/event.h"
+#include "proto/files.h"
+#include "proto/launch.h"
+#include "proto/request.h"
+#include "proto/stage.h"
+#include "sandbox/observe/event_reader.h"
 #include "target.h"
-#include "transfer/stream.h"
-#include "transfer/stream_format.h"
 
 #define SECRET "s3cr3t"
 
@@ -135,7 +135,7 @@ static void events(const struct input *in)
 	witness_free(witness);
 }
 
-/* Holds a source to the promises of transfer/record.h. */
+/* Holds a source to the promises of fs/transfer/record.h. */
 struct inspector {
 	struct sink sink;
 	bool is_in_file, is_finished;
@@ -215,7 +215,7 @@ static void file_stream(const struct input *in)
 static void seed_stream(struct buffer *out)
 {
 	static const struct record records[] = {
-		{ RECORD_FOLDER, "a", .mode = 0755 },
+		{ RECORD_DIRECTORY, "a", .mode = 0755 },
 		{ RECORD_SYMLINK, "a/link", .target = "../b" },
 		{ RECORD_HARD_LINK, "a/twin", .target = "a/link" },
 		{ RECORD_FILE, "a/file", .size = 9 },

@@ -2,13 +2,13 @@
 #include <string.h>
 
 #include "base/io.h"
-#include "base/path.h"
-#include "base/saved_text.h"
-#include "batch/job_line.h"
-#include "batch/ledger.h"
-#include "build/ignore.h"
-#include "sandbox/env_file.h"
+#include "base/text/text_file.h"
+#include "fs/path.h"
+#include "sandbox/spec/env_file.h"
 #include "target.h"
+#include "workflow/batch/job_line.h"
+#include "workflow/build/dockerignore.h"
+#include "workflow/scheduler/results_file.h"
 
 static void saved_texts(const struct input *in)
 {
@@ -129,7 +129,7 @@ static void ignore_files(const struct input *in)
 
 	if (ignore_parse(in->fields[0], &patterns, NULL) < 0 || !path[1])
 		return;
-	/* A folder is skipped unread on the strength of these two. */
+	/* A directory is skipped unread on the strength of these two. */
 	if (is_ignored(&patterns, path + 1) && !may_hold_exception(&patterns, path + 1))
 		REQUIRE(is_ignored(&patterns, below));
 }

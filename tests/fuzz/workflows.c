@@ -2,13 +2,13 @@
 #include <elf.h>
 #include <string.h>
 
-#include "base/glob.h"
-#include "build/elf_file.h"
-#include "probe/config_path.h"
-#include "probe/help_text.h"
-#include "probe/links.h"
-#include "repro/parser.h"
+#include "base/text/glob.h"
 #include "target.h"
+#include "workflow/build/detect/elf_file.h"
+#include "workflow/probe/explore/config_path.h"
+#include "workflow/probe/explore/help_text.h"
+#include "workflow/probe/explore/links.h"
+#include "workflow/repro/parse/parser.h"
 
 static void sanitizer_reports(const struct input *in)
 {

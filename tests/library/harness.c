@@ -38,12 +38,12 @@ int fixture_set_up(void **state)
 		.err = vitro_error_new(),
 		.spec = vitro_spec_new(),
 		.command = vitro_command_new(),
-		.folder = "/var/tmp/library-XXXXXX",
+		.directory = "/var/tmp/library-XXXXXX",
 		.descriptors_before = count_descriptors(),
 	};
-	if (!f->err || !f->spec || !f->command || !mkdtemp(f->folder) || chdir(f->folder) < 0)
+	if (!f->err || !f->spec || !f->command || !mkdtemp(f->directory) || chdir(f->directory) < 0)
 		return -1;
-	snprintf(home, sizeof(home), "%s/state", f->folder);
+	snprintf(home, sizeof(home), "%s/state", f->directory);
 	return setenv("VITRO_HOME", home, 1);
 }
 
@@ -68,7 +68,7 @@ int fixture_tear_down(void **state)
 	vitro_command_free(f->command);
 	vitro_spec_free(f->spec);
 	vitro_error_free(f->err);
-	nftw(f->folder, remove_entry, 16, FTW_DEPTH | FTW_PHYS | FTW_MOUNT);
+	nftw(f->directory, remove_entry, 16, FTW_DEPTH | FTW_PHYS | FTW_MOUNT);
 	leaked = count_descriptors() - f->descriptors_before;
 	free(f);
 	if (leaked)

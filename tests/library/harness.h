@@ -14,7 +14,7 @@
 #include <cmocka.h>
 #include <vitro.h>
 
-/* Each test gets these afresh, with an empty VITRO_HOME and an empty current folder. */
+/* Each test gets these afresh, with an empty VITRO_HOME and an empty current directory. */
 struct fixture {
 	struct vitro_error *err;
 	struct vitro_spec *spec;
@@ -22,7 +22,7 @@ struct fixture {
 	struct vitro_result *result;
 	struct vitro_process *process;
 	struct vitro_sandbox *sandbox;
-	char folder[64];
+	char directory[64];
 	int descriptors_before;
 };
 

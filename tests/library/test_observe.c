@@ -8,7 +8,7 @@
 #include <sys/syscall.h>
 
 #include "base/buffer.h"
-#include "sandbox/observe.h"
+#include "sandbox/observe/observe.h"
 
 #define PYTHON "python3 -IS -c 'import os, socket as s\n"
 /* Ends once a process in the background has said that it is ready. */
@@ -136,7 +136,7 @@ static void missing_programs_are_named_once_and_mere_checks_are_not(void **state
 	assert_false(gap_in(seen, TOPIC_MISSING)->is_total);
 }
 
-static void program_is_seen_from_a_removed_folder_and_by_a_long_path(void **state)
+static void program_is_seen_from_a_removed_directory_and_by_a_long_path(void **state)
 {
 	const struct observations *seen =
 		observe(*state, OBSERVE_ACTIVITY,
@@ -408,7 +408,7 @@ int main(void)
 		TEST(commands_come_in_order_with_their_arguments),
 		TEST(orphan_keeps_its_place_in_the_tree),
 		TEST(missing_programs_are_named_once_and_mere_checks_are_not),
-		TEST(program_is_seen_from_a_removed_folder_and_by_a_long_path),
+		TEST(program_is_seen_from_a_removed_directory_and_by_a_long_path),
 		TEST(connections_and_listeners_have_their_process),
 		TEST(names_are_seen_with_no_resolver_and_no_route),
 		TEST(question_that_is_not_seen_is_a_gap),

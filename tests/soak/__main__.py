@@ -35,14 +35,14 @@ class World:
     The plain runs share a third with the persistent sandboxes and the images.
     """
 
-    def __init__(self, folder, build, vitro, has_bed):
-        self.folder = folder
+    def __init__(self, directory, build, vitro, has_bed):
+        self.directory = directory
         self.vitro = vitro
-        self.root = images.make_busybox(folder / "root", build / "tests/guest/guest")
-        self.calm_home, self.rough_home = folder / "calm", folder / "rough"
-        self.stored_home = folder / "stored"
+        self.root = images.make_busybox(directory / "root", build / "tests/guest/guest")
+        self.calm_home, self.rough_home = directory / "calm", directory / "rough"
+        self.stored_home = directory / "stored"
         self.census = leftovers.Census([self.calm_home, self.rough_home, self.stored_home])
-        self.bed = Bed(folder / "bed") if has_bed else None
+        self.bed = Bed(directory / "bed") if has_bed else None
 
 
 def play(world, options, number):
@@ -56,10 +56,10 @@ def play(world, options, number):
         if wants_daemon and not options.spare_daemon and stack.enter_context(world.bed.doom()):
             victim = "daemon"
         is_calm = not victim and (engine != "docker" or stack.enter_context(world.bed.shelter()))
-        folder = world.folder / f"run-{number}"
-        folder.mkdir()
-        stack.callback(shutil.rmtree, folder)
-        trial = Trial(world, rng, engine, world.calm_home if is_calm else world.rough_home, folder,
+        directory = world.directory / f"run-{number}"
+        directory.mkdir()
+        stack.callback(shutil.rmtree, directory)
+        trial = Trial(world, rng, engine, world.calm_home if is_calm else world.rough_home, directory,
                       victim)
         try:
             scenario(trial)
@@ -150,10 +150,10 @@ def main():
     # The machine's own engines are not the soak's to use.
     os.environ.update(VITRO_DOCKER="/nonexistent/docker", VITRO_PODMAN="/nonexistent/podman")
     with ExitStack() as stack:
-        folder = Path(tempfile.mkdtemp(prefix="vitro-soak.", dir="/var/tmp")).resolve()
-        stack.callback(shutil.rmtree, folder, ignore_errors=True)
+        directory = Path(tempfile.mkdtemp(prefix="vitro-soak.", dir="/var/tmp")).resolve()
+        stack.callback(shutil.rmtree, directory, ignore_errors=True)
         stack.callback(lambda: [family.kill(process) for process in family.members()])
-        world = World(folder, build, vitro, has_bed=options.containers > 0)
+        world = World(directory, build, vitro, has_bed=options.containers > 0)
         if world.bed:
             stack.callback(world.bed.down)
             world.bed.up()

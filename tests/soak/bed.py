@@ -14,8 +14,8 @@ SCRIPT = Path(__file__).resolve().parent.parent / "beds/engines/private"
 
 
 class Bed:
-    def __init__(self, folder):
-        self.folder = folder
+    def __init__(self, directory):
+        self.directory = directory
         self.changed = threading.Condition()
         self.sheltered = 0
         self.is_doomed = False
@@ -23,7 +23,7 @@ class Bed:
         self.outages = 0  # goes up at each kill and each revival, so it is odd in between
 
     def _script(self, verb, *args):
-        return subprocess.run([SCRIPT, verb, self.folder, *args], check=True,
+        return subprocess.run([SCRIPT, verb, self.directory, *args], check=True,
                               stdout=subprocess.PIPE).stdout
 
     def up(self):
@@ -40,7 +40,7 @@ class Bed:
         self._script("down")
 
     def _pid(self, name):
-        return int((self.folder / f"{name}.pid").read_text())
+        return int((self.directory / f"{name}.pid").read_text())
 
     def own_pids(self):
         return set(map(self._pid, ("holder", "docker", "docker-run/containerd/containerd")))

@@ -15,7 +15,7 @@ ID_IN_CGROUP = 12
 
 
 class Census:
-    """Learns the id of every sandbox, since each begins as a folder in VITRO_HOME/run."""
+    """Learns the id of every sandbox, since each begins as a directory in VITRO_HOME/run."""
 
     def __init__(self, homes):
         libc = ctypes.CDLL(None)
@@ -54,14 +54,14 @@ def processes(bed):
             for process in family.members() if process.pid not in spared]
 
 
-def mounts(folder):
-    """Podman keeps its store's folder mounted on itself."""
-    return [f"mount {point}" for point in leaks.mounts_under(folder)
-            if Path(point) != folder / "bed/podman/overlay"]
+def mounts(directory):
+    """Podman keeps its store's directory mounted on itself."""
+    return [f"mount {point}" for point in leaks.mounts_under(directory)
+            if Path(point) != directory / "bed/podman/overlay"]
 
 
 def everything(world):
-    return [*processes(world.bed), *mounts(world.folder), *world.census.cgroups(),
+    return [*processes(world.bed), *mounts(world.directory), *world.census.cgroups(),
             *files(world.calm_home), *files(world.rough_home), *files(world.stored_home),
             *images(world.stored_home),
             *(world.bed.containers() if world.bed else [])]

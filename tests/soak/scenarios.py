@@ -41,7 +41,7 @@ def capture(trial, verb, place):
 
 def stream(trial, verb, place):
     workload = workloads.choose(trial.rng, MOST_STREAMED, waits=trial.is_next_call_hit())
-    file = trial.folder / f"result-{trial.calls}"
+    file = trial.directory / f"result-{trial.calls}"
     done = trial.call(verb, "--result", file, "--timeout", workload.timeout, *place, "--",
                       *workload.argv, input=workload.stdin)
     stderr = judge.without_remark(done.stderr)
@@ -52,13 +52,13 @@ def stream(trial, verb, place):
 
 
 def _make_tree(trial):
-    tree = {f"{folder}file-{number}": workloads.some_bytes(trial.rng, 300_000)
-            for folder in ("", "deep/er/") for number in range(trial.rng.randrange(1, 4))}
-    trees.make(trial.folder / "in", tree)
+    tree = {f"{directory}file-{number}": workloads.some_bytes(trial.rng, 300_000)
+            for directory in ("", "deep/er/") for number in range(trial.rng.randrange(1, 4))}
+    trees.make(trial.directory / "in", tree)
 
 
 def _check_tree(trial, name):
-    require(trees.read(trial.folder / name) == trees.read(trial.folder / "in"),
+    require(trees.read(trial.directory / name) == trees.read(trial.directory / "in"),
             f"the copy `{name}` differs from its source")
 
 
@@ -127,7 +127,7 @@ def _live(trial, name):
 
 
 def long_lived(trial):
-    name = trial.folder.name
+    name = trial.directory.name
     trial.calls_before_kill = trial.rng.randrange(8)
     try:
         _live(trial, name)

@@ -49,13 +49,13 @@ class Task:
     def __init__(self, world, seed, name):
         self.name = name
         self.rng = random.Random(f"{seed}/{name}")
-        self.directory = world.folder / name
+        self.directory = world.directory / name
         self.directory.mkdir()
         self.trial = Trial(world, self.rng, "native", world.stored_home, self.directory, None)
         self.counts = Counter()
         # Every image has these layers, so one task removes what another is about to use.
         self.shared_files = _some_files(random.Random(seed), "shared", FILES_IN_LAYER)
-        self.shared_layers = [oci.tar_of_folder(world.root), _layer(self.shared_files)]
+        self.shared_layers = [oci.tar_of_directory(world.root), _layer(self.shared_files)]
 
     def vitro(self, *args, **options):
         return self.trial.succeed(*args, **options).stdout

@@ -28,12 +28,12 @@ class Interrupted(Exception):
 
 
 class Trial:
-    def __init__(self, world, rng, engine, home, folder, victim):
+    def __init__(self, world, rng, engine, home, directory, victim):
         self.world = world
         self.rng = rng
         self.engine = engine
         self.home = home
-        self.folder = folder
+        self.directory = directory
         self.victim = victim
         self.aim = rng.random()
         self.stalls = rng.random() < 0.6
@@ -95,7 +95,7 @@ class Trial:
         # No session of its own: Linux schedules each session as a group, and a call that is alone
         # in one is seldom preempted, which hides the races between calls.
         process = subprocess.Popen(
-            [self.world.vitro, *args], cwd=self.folder, process_group=0,
+            [self.world.vitro, *args], cwd=self.directory, process_group=0,
             env={**os.environ, "VITRO_HOME": str(self.home), "VITRO_ENGINE": self.engine},
             stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=subprocess.PIPE)
         began, kind, timer = time.monotonic(), (self.engine, args[0]), None

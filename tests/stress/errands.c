@@ -152,8 +152,8 @@ static int copies(struct outing *o)
 	TRY(vitro_sandbox_copy_out(o->sandbox, o->name, own(o, "out").text, o->err));
 	note_size(o, "out/a");
 	note_size(o, "out/link");
-	note_size(o, "out/folder/twin");
-	note_size(o, "out/folder/folder/twin");
+	note_size(o, "out/directory/twin");
+	note_size(o, "out/directory/directory/twin");
 	TRY(vitro_sandbox_read_file(o->sandbox, own(o, "link").text, 100, &text, &size, o->err));
 	return take_text(o, text);
 }

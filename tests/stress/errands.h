@@ -9,7 +9,7 @@
 
 struct outing {
 	struct vitro_error *err;
-	char name[16]; /* of its folder, its sandbox and its image; no other outing has it */
+	char name[16]; /* of its directory, its sandbox and its image; no other outing has it */
 	char answer[64 << 10]; /* lines of JSON or of text */
 	size_t size;
 
@@ -43,7 +43,8 @@ extern const struct errand errands[ERRAND_COUNT];
 #define SECRET "hunter2hunter2"
 
 /*
- * cmocka's group fixture: a VITRO_HOME, a current folder with the errands' files, and that sandbox.
+ * cmocka's group fixture: a VITRO_HOME, a current directory with the errands' files, and that
+ * sandbox.
  */
 int site_set_up(void **state);
 int site_tear_down(void **state);

@@ -13,8 +13,8 @@
 #define PAUSE_MS 50
 
 static const char make_files[] =
-	"set -e; umask 022; mkdir -p tree/folder target\n"
-	"echo content >tree/a; ln tree/a tree/folder/twin; ln -s a tree/link\n"
+	"set -e; umask 022; mkdir -p tree/directory target\n"
+	"echo content >tree/a; ln tree/a tree/directory/twin; ln -s a tree/link\n"
 	"tar -cf tree.tar -C tree .\n"
 	"echo 'COLOUR=\"deep blue\"' >env\n"
 	"cat >jobs <<'END'\n"
@@ -32,7 +32,7 @@ static const char make_files[] =
 	"echo 'fatal error: no tool' >&2\n"
 	"END\n";
 
-static char folder[] = "/var/tmp/stress-XXXXXX";
+static char directory[] = "/var/tmp/stress-XXXXXX";
 static struct vitro_sandbox *shared;
 
 /* NOLINTBEGIN(cert-env33-c): the commands are this file's own. */
@@ -43,9 +43,9 @@ int site_set_up(void **state)
 	int status;
 
 	(void)state;
-	if (!mkdtemp(folder) || chdir(folder) < 0 || system(make_files) != 0)
+	if (!mkdtemp(directory) || chdir(directory) < 0 || system(make_files) != 0)
 		return -1;
-	snprintf(home, sizeof(home), "%s/state", folder);
+	snprintf(home, sizeof(home), "%s/state", directory);
 	setenv("VITRO_HOME", home, 1);
 	setenv("TOKEN", SECRET, 1);
 	setenv("VITRO_ENGINE", "native", 1);
@@ -69,7 +69,7 @@ int site_tear_down(void **state)
 
 	(void)state;
 	vitro_sandbox_free(shared);
-	snprintf(command, sizeof(command), "rm -rf %s", folder);
+	snprintf(command, sizeof(command), "rm -rf %s", directory);
 	return system(command) == 0 ? status : -1;
 }
 /* NOLINTEND(cert-env33-c) */
@@ -106,7 +106,7 @@ static const char *find_leftover(void)
 	if (has_match("state/sandboxes/????????????????????????????????*", first))
 		return first;
 	/*
-	 * A helper may still be deleting. A folder that nothing holds is for the next sweep to
+	 * A helper may still be deleting. A directory that nothing holds is for the next sweep to
 	 * take.
 	 */
 	for (int waited = 0; waited < PATIENCE_MS; waited += PAUSE_MS) {

@@ -1,4 +1,4 @@
-# FOLDER/test_NAME.c tests src/FOLDER, and is the test FOLDER-NAME.
+# DIRECTORY/test_NAME.c tests src/DIRECTORY, and is the test DIRECTORY-NAME.
 unit_tests = {
   'audit': ['declarations', 'line_diff', 'packages', 'target'],
   'base': ['account', 'frame', 'json_io', 'mask', 'path', 'pending_file', 'relay', 'remove', 'walk', 'wire'],
@@ -21,24 +21,24 @@ unit_support = static_library(
   'unit-support',
   'support/playground.c',
   'support/stand_in.c',
-  '../../src/init/proxy/message.c',
-  '../../src/init/supervisor/lower_stack.c',
-  '../../src/init/supervisor/serve_contents.c',
-  '../../src/init/supervisor/serve_copy.c',
-  '../../src/init/supervisor/serve_diff.c',
+  '../../src/init/proxy/http.c',
+  '../../src/init/supervisor/files/lower_stack.c',
+  '../../src/init/supervisor/files/serve_contents.c',
+  '../../src/init/supervisor/files/serve_copy.c',
+  '../../src/init/supervisor/files/serve_diff.c',
   '../../src/init/tunnel.c',
   dependencies: [cmocka_dep, internal_dep],
 )
 unit_dep = declare_dependency(link_with: unit_support, dependencies: internal_dep)
 
-foreach folder, names : unit_tests
+foreach directory, names : unit_tests
   foreach name : names
     test(
-      folder + '-' + name,
+      directory + '-' + name,
       executable(
-        'test-@0@-@1@'.format(folder, name),
-        '@0@/test_@1@.c'.format(folder, name),
-        dependencies: [cmocka_dep, folder == 'cli' ? front_ends_dep : unit_dep],
+        'test-@0@-@1@'.format(directory, name),
+        '@0@/test_@1@.c'.format(directory, name),
+        dependencies: [cmocka_dep, directory == 'cli' ? front_ends_dep : unit_dep],
       ),
       suite: 'unit',
       timeout: 300,

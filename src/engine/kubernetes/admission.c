@@ -3,8 +3,8 @@
 #include <string.h>
 
 #include "base/buffer.h"
-#include "base/json_members.h"
-#include "protocol/kubelet.h"
+#include "proto/kubelet.h"
+#include "json/members.h"
 
 /* Another container would share the pod's loopback, and is bound by none of vitro's rules. */
 static const char *const pod_lists[] = { "containers", "initContainers", "resourceClaims" };

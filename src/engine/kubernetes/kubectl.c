@@ -3,12 +3,12 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "base/affix.h"
 #include "base/clock.h"
-#include "base/json_io.h"
-#include "base/path.h"
-#include "host/program.h"
-#include "sandbox/spec.h"
+#include "base/text/affix.h"
+#include "fs/path.h"
+#include "host/subprocess.h"
+#include "sandbox/spec/spec.h"
+#include "json/io.h"
 
 #define FIRST_PATIENCE_MS 10000
 #define PATIENCE_MS 90000

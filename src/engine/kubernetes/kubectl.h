@@ -1,9 +1,9 @@
 /* Calls the user's own kubectl, and makes sense of how it fails. */
 #pragma once
 
-#include "base/json_members.h"
 #include "base/wire.h"
-#include "engine/container/client.h"
+#include "engine/docker/client.h"
+#include "json/members.h"
 
 #define KUBERNETES "kubernetes"
 #define ROLE_HINT "`vitro doctor --engine kubernetes` lists the rights that are missing"

@@ -2,10 +2,10 @@
 
 #include <string.h>
 
-#include "engine/kubernetes/examine.h"
-#include "engine/kubernetes/liaison.h"
-#include "engine/kubernetes/places.h"
-#include "engine/kubernetes/policies.h"
+#include "engine/kubernetes/cluster_session.h"
+#include "engine/kubernetes/doctor.h"
+#include "engine/kubernetes/namespaces.h"
+#include "engine/kubernetes/network_policy.h"
 
 /* The cluster tells nothing of an image. The supervisor takes what it can from inside. */
 static int find_image(const struct blueprint *blueprint, const struct fetching *fetching, int dir,
@@ -78,7 +78,7 @@ static int launch_fenced(struct liaison *liaison, const struct launch *launch,
 	TRY(pod_greet(&pod, &lodging, launch->launched, err));
 	TRY(liaison_close_check(liaison, &witness, err));
 	if (leave_mark(launch->site->dir, FENCE_FILE) < 0)
-		return error_from_errno(err, "cannot write in the sandbox's folder");
+		return error_from_errno(err, "cannot write in the sandbox's directory");
 	return 0;
 }
 

@@ -4,10 +4,10 @@
 #include <string.h>
 
 #include "base/clock.h"
-#include "engine/container/launch.h"
-#include "engine/container/supervisor_volume.h"
+#include "engine/docker/launch.h"
+#include "engine/docker/supervisor_volume.h"
 #include "engine/kubernetes/admission.h"
-#include "engine/kubernetes/arrival.h"
+#include "engine/kubernetes/pod_wait.h"
 #include "host/helper.h"
 
 void pod_begin(struct pod *pod, const struct kubectl *kubectl, struct request *tether,
@@ -16,7 +16,8 @@ void pod_begin(struct pod *pod, const struct kubectl *kubectl, struct request *t
 	pod->kubectl = kubectl;
 	pod->tether = tether;
 	snprintf(pod->name, sizeof(pod->name), "vitro-%s%.20s", kind, id);
-	snprintf(pod->program, sizeof(pod->program), "%s/" INIT_NAME, supervisor_folder(id).text);
+	snprintf(pod->program, sizeof(pod->program), "%s/" INIT_NAME,
+		 supervisor_directory(id).text);
 }
 
 bool pod_begin_sandbox(struct pod *pod, const struct kubectl *kubectl, struct request *tether,

@@ -5,11 +5,12 @@
 #pragma once
 
 #include "engine/engine.h"
-#include "engine/kubernetes/manifest.h"
-#include "engine/kubernetes/watch.h"
-#include "protocol/request.h"
+#include "engine/kubernetes/pod_manifest.h"
+#include "engine/kubernetes/pod_watch.h"
+#include "proto/request.h"
 
-/* In a sandbox's folder: a first pod could not make the work folder, so a second has a volume. */
+/* In a sandbox's directory: a first pod could not make the working directory, so a second has a
+ * volume. */
 #define WORKDIR_FILE "workdir-volume"
 
 struct pod {

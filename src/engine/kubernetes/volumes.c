@@ -4,11 +4,11 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "base/path.h"
+#include "engine/container_mounts.h"
 #include "engine/kubernetes/kubectl.h"
-#include "engine/lodging.h"
-#include "protocol/launch.h"
-#include "sandbox/json_text.h"
+#include "fs/path.h"
+#include "proto/launch.h"
+#include "json/text.h"
 
 static bool parse_id(const char *text, size_t length, uint32_t *id)
 {
@@ -113,7 +113,8 @@ int volumes_add(json_t *spec, const struct blueprint *blueprint, bool needs_work
 	snprintf(home, sizeof(home), "/home/%u", user.uid);
 	if (user.uid != 0 || settings->read_only)
 		TRY(keep_writable(spec, user.uid ? home : usual_home(settings->user), lodging));
-	/* Any other work folder is likely to be the image's, so it is first tried as it is. */
+	/* Any other working directory is likely to be the image's, so it is first tried as it is.
+	 */
 	if (needs_workdir || ((user.uid != 0 || settings->read_only) &&
 			      strcmp(settings->workdir, DEFAULT_WORKDIR) == 0))
 		TRY(keep_writable(spec, settings->workdir, lodging));

@@ -3,7 +3,7 @@
 
 #include <jansson.h>
 
-#include "engine/blueprint.h"
+#include "engine/sandbox_config.h"
 
 /* Whom the pod's first process runs as. */
 struct pod_user {

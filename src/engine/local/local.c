@@ -3,9 +3,9 @@
 #include <string.h>
 #include <sys/stat.h>
 
-#include "base/path.h"
+#include "fs/path.h"
 
-#define WORK_FOLDER "work"
+#define WORK_DIRECTORY "work"
 
 /* Each of these promises something that only a real sandbox can keep. */
 static const char *unmet_wish(const struct blueprint *blueprint)
@@ -13,7 +13,7 @@ static const char *unmet_wish(const struct blueprint *blueprint)
 	if (blueprint->settings.long_lived)
 		return "a long-lived sandbox";
 	if (!blueprint->image || strcmp(blueprint->image, HOST_IMAGE) != 0)
-		return "an image or a root folder";
+		return "an image or a root directory";
 	if (blueprint->share_count > 0 || blueprint->tmpfs_count > 0)
 		return "mounts";
 	if (blueprint->settings.read_only)
@@ -32,7 +32,7 @@ static int inherit(struct strlist *env, const char *name)
 	return getenv(name) ? strlist_take(env, format_text("%s=%s", name, getenv(name))) : 0;
 }
 
-/* As on every engine, the work folder starts empty and is thrown away. */
+/* As on every engine, the working directory starts empty and is thrown away. */
 static int find_image(const struct blueprint *blueprint, const struct fetching *fetching, int dir,
 		      struct image *image, struct vitro_error *err)
 {
@@ -45,10 +45,10 @@ static int find_image(const struct blueprint *blueprint, const struct fetching *
 			error_set(err, VITRO_E_REFUSED, "the local engine cannot give %s", wish),
 			err, "it runs a plain process; leave --engine out for a real sandbox");
 	site = realpath(path_of_fd(dir).text, NULL);
-	if (!site || mkdirat(dir, WORK_FOLDER, 0700) < 0 ||
-	    !(image->workdir = path_clean(site, WORK_FOLDER)) || inherit(&image->env, "PATH") < 0 ||
-	    inherit(&image->env, "HOME") < 0)
-		return error_from_errno(err, "cannot make a work folder");
+	if (!site || mkdirat(dir, WORK_DIRECTORY, 0700) < 0 ||
+	    !(image->workdir = path_clean(site, WORK_DIRECTORY)) ||
+	    inherit(&image->env, "PATH") < 0 || inherit(&image->env, "HOME") < 0)
+		return error_from_errno(err, "cannot make a working directory");
 	return 0;
 }
 

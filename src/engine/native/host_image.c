@@ -21,7 +21,7 @@ static const char *const from_top[] = { "/bin", "/sbin", "/lib", "/lib32", "/lib
 
 /*
  * What programs in /usr need of /etc. No package manager's settings are among them, since those
- * can hold credentials. An entry's folder comes just before it.
+ * can hold credentials. An entry's directory comes just before it.
  */
 static const char *const from_etc[] = {
 	LOADER_CACHE,
@@ -55,7 +55,7 @@ static const char *const from_etc[] = {
 	"/etc/ca-certificates/extracted",
 };
 
-/* Runtimes whose folders in /etc have their version in the name. */
+/* Runtimes whose directories in /etc have their version in the name. */
 static const char *const versioned[] = { "java*", "python3.*" };
 
 static bool is_absent(int cause)
@@ -63,13 +63,13 @@ static bool is_absent(int cause)
 	return cause == ENOENT || cause == ENOTDIR || cause == ELOOP || cause == EACCES;
 }
 
-static int bind_read_only(struct native_plan *plan, const char *path, bool is_folder)
+static int bind_read_only(struct native_plan *plan, const char *path, bool is_directory)
 {
 	AUTO_FREE char *source = realpath(path, NULL);
 
 	if (!source)
 		return is_absent(errno) ? 0 : -1;
-	TRY(layout_node(plan, path, is_folder ? S_IFDIR | 0755 : S_IFREG | 0644, NULL, 0));
+	TRY(layout_node(plan, path, is_directory ? S_IFDIR | 0755 : S_IFREG | 0644, NULL, 0));
 	return layout_mount(plan, MOUNT_SYSTEM, source, path, MOUNT_ATTR_RDONLY);
 }
 
@@ -85,7 +85,7 @@ static int bring(struct native_plan *plan, const char *path)
 	if (!(st.st_mode & S_IROTH))
 		return 0;
 	if (path[strlen(path) - 1] == '/')
-		return layout_folder(plan, path, 0755);
+		return layout_directory(plan, path, 0755);
 	if (S_ISLNK(st.st_mode) && (size = readlink(path, link, sizeof(link))) > 0)
 		return layout_node(plan, path, S_IFLNK, link, (size_t)size);
 	if (S_ISDIR(st.st_mode) || (st.st_size > LARGEST_COPY && strcmp(path, LOADER_CACHE) != 0))
@@ -93,7 +93,7 @@ static int bring(struct native_plan *plan, const char *path)
 	return S_ISREG(st.st_mode) ? layout_copy(plan, path) : 0;
 }
 
-static void close_folder(DIR **dir)
+static void close_directory(DIR **dir)
 {
 	if (*dir)
 		closedir(*dir);
@@ -101,7 +101,7 @@ static void close_folder(DIR **dir)
 
 static int bring_etc(struct native_plan *plan)
 {
-	AUTO(close_folder) DIR *etc = opendir("/etc");
+	AUTO(close_directory) DIR *etc = opendir("/etc");
 	const struct dirent *entry;
 
 	if (!etc && !is_absent(errno))
@@ -126,17 +126,17 @@ static int bring_etc(struct native_plan *plan)
 }
 
 /*
- * An overlay cannot copy up a folder whose owner has no id in the sandbox. So the upper levels are
- * repeated in the skeleton, breadth first, where they are the sandbox's own.
+ * An overlay cannot copy up a directory whose owner has no id in the sandbox. So the upper levels
+ * are repeated in the skeleton, breadth first, where they are the sandbox's own.
  */
-static int mirror_folders(struct native_plan *plan)
+static int mirror_directories(struct native_plan *plan)
 {
 	const size_t top = plan->node_count - 1;
 	size_t level_end = plan->node_count;
 	int depth = 0;
 
 	for (size_t i = top; i < plan->node_count; i++) {
-		AUTO(close_folder) DIR *dir = NULL;
+		AUTO(close_directory) DIR *dir = NULL;
 		const struct dirent *entry;
 
 		if (i == level_end) {
@@ -152,19 +152,19 @@ static int mirror_folders(struct native_plan *plan)
 			if (entry->d_type != DT_DIR || entry->d_name[0] == '.')
 				continue;
 			path = format_text("%s/%s", plan->nodes[i].path, entry->d_name);
-			if (!path || layout_folder(plan, path, 0755) < 0)
+			if (!path || layout_directory(plan, path, 0755) < 0)
 				return -1;
 		}
 	}
 	return 0;
 }
 
-static int overlay_folder(struct native_plan *plan, const char *path)
+static int overlay_directory(struct native_plan *plan, const char *path)
 {
 	AUTO_STRLIST struct strlist lowers = { 0 };
 
 	TRY(strlist_take(&lowers, realpath(path, NULL)));
-	TRY(layout_folder(plan, path, 0755));
+	TRY(layout_directory(plan, path, 0755));
 	return layout_overlay(plan, path, &lowers, true);
 }
 
@@ -173,7 +173,7 @@ static int bring_usr(struct native_plan *plan, bool privileged)
 	struct stat local;
 
 	if (privileged) {
-		TRY(overlay_folder(plan, "/usr"));
+		TRY(overlay_directory(plan, "/usr"));
 		plan->overlays[plan->overlay_count - 1].is_public = true;
 		return 0;
 	}
@@ -182,8 +182,8 @@ static int bring_usr(struct native_plan *plan, bool privileged)
 		return errno == ENOENT ? 0 : -1;
 	if (!S_ISDIR(local.st_mode))
 		return 0;
-	TRY(overlay_folder(plan, "/usr/local"));
-	return mirror_folders(plan);
+	TRY(overlay_directory(plan, "/usr/local"));
+	return mirror_directories(plan);
 }
 
 int host_image_lay(struct native_plan *plan, bool privileged)
@@ -191,8 +191,8 @@ int host_image_lay(struct native_plan *plan, bool privileged)
 	static const char *const empty[] = { "/home", "/opt", "/run", "/var" };
 
 	for (size_t i = 0; i < ARRAY_SIZE(empty); i++)
-		TRY(layout_folder(plan, empty[i], 0755));
-	TRY(layout_folder(plan, "/var/tmp", 01777));
+		TRY(layout_directory(plan, empty[i], 0755));
+	TRY(layout_directory(plan, "/var/tmp", 01777));
 	for (size_t i = 0; i < ARRAY_SIZE(from_top); i++)
 		TRY(bring(plan, from_top[i]));
 	TRY(bring_etc(plan));

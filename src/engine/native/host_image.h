@@ -1,7 +1,7 @@
 /* The image "host": this machine's system programs, and nothing of its users or its secrets. */
 #pragma once
 
-#include "protocol/launch.h"
+#include "proto/launch.h"
 
 #define HOST_PASSWD                                    \
 	"root:x:0:0:root:/root:/bin/sh\n"              \

@@ -5,10 +5,10 @@
 #include <sys/mount.h>
 
 #include "base/io.h"
-#include "base/path.h"
-#include "base/walk.h"
 #include "engine/credentials.h"
 #include "engine/native/layout.h"
+#include "fs/path.h"
+#include "fs/walk.h"
 
 #define LARGEST_SETTINGS (1U << 20)
 

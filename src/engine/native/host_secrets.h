@@ -2,7 +2,7 @@
 #pragma once
 
 #include "engine/submounts.h"
-#include "protocol/launch.h"
+#include "proto/launch.h"
 
 /*
  * Adds mounts that cover private settings, the credentials in package managers' settings, and the

@@ -4,7 +4,7 @@
 #include <sys/mount.h>
 #include <sys/stat.h>
 
-#include "base/path.h"
+#include "fs/path.h"
 
 int layout_node(struct native_plan *plan, const char *path, mode_t mode, const void *content,
 		size_t size)
@@ -17,7 +17,7 @@ int layout_node(struct native_plan *plan, const char *path, mode_t mode, const v
 	return size > 0 ? buffer_append(&node->content, content, size) : 0;
 }
 
-int layout_folder(struct native_plan *plan, const char *path, mode_t mode)
+int layout_directory(struct native_plan *plan, const char *path, mode_t mode)
 {
 	return layout_node(plan, path, S_IFDIR | mode, NULL, 0);
 }

@@ -1,13 +1,13 @@
-/* Adds to the plan of a sandbox's file system. A folder must be added before what is in it. */
+/* Adds to the plan of a sandbox's file system. A directory must be added before what is in it. */
 #pragma once
 
 #include <sys/types.h>
 
-#include "protocol/launch.h"
+#include "proto/launch.h"
 
 int layout_node(struct native_plan *plan, const char *path, mode_t mode, const void *content,
 		size_t size);
-int layout_folder(struct native_plan *plan, const char *path, mode_t mode);
+int layout_directory(struct native_plan *plan, const char *path, mode_t mode);
 int layout_text(struct native_plan *plan, const char *path, const char *text);
 /* A file of the host's that anyone may read. */
 int layout_copy(struct native_plan *plan, const char *path);

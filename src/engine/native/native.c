@@ -6,16 +6,16 @@
 #include <sys/mount.h>
 #include <sys/stat.h>
 
-#include "base/account.h"
 #include "base/clock.h"
 #include "base/descriptor.h"
-#include "engine/native/cgroup_place.h"
+#include "engine/native/cgroup_parent.h"
 #include "engine/native/host_image.h"
 #include "engine/native/layout.h"
-#include "engine/native/nested.h"
-#include "host/ids.h"
-#include "host/program.h"
-#include "protocol/request.h"
+#include "engine/native/nested_mounts.h"
+#include "fs/passwd.h"
+#include "host/id_map.h"
+#include "host/subprocess.h"
+#include "proto/request.h"
 
 #define SHM "/dev/shm"
 #define SLIRP_NAME_SERVER "10.0.2.3"
@@ -88,14 +88,15 @@ static int lay_skeleton(struct native_plan *plan, const struct blueprint *bluepr
 	const mode_t etc = mode_in_image(&image->layers, "/etc");
 
 	for (size_t i = 0; i < ARRAY_SIZE(mount_points); i++)
-		TRY(layout_folder(plan, mount_points[i], 0755));
+		TRY(layout_directory(plan, mount_points[i], 0755));
 	/*
-	 * A root folder's own may have an owner with no id inside, and could then not be written.
+	 * A root directory's own may have an owner with no id inside, and could then not be
+	 * written.
 	 */
 	for (size_t i = 0; i < ARRAY_SIZE(usual) - !has_default_workdir; i++)
 		if (blueprint->rootfs || !mode_in_image(&image->layers, usual[i].path))
-			TRY(layout_folder(plan, usual[i].path, usual[i].mode));
-	TRY(layout_folder(plan, "/etc", S_ISDIR(etc) ? etc & 07777 : 0755));
+			TRY(layout_directory(plan, usual[i].path, usual[i].mode));
+	TRY(layout_directory(plan, "/etc", S_ISDIR(etc) ? etc & 07777 : 0755));
 	TRY(layout_text(plan, "/etc/hostname", HOSTNAME "\n"));
 	return layout_text(plan, "/etc/hosts", HOSTS_TEXT);
 }

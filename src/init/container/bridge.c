@@ -18,14 +18,14 @@
 
 #include "base/clock.h"
 #include "base/io.h"
-#include "base/path.h"
 #include "base/relay.h"
+#include "fs/path.h"
 #include "init/container/client.h"
-#include "init/doorway.h"
-#include "init/pod/inquest.h"
+#include "init/control_server.h"
+#include "init/pod/pod_failure.h"
 #include "init/tunnel.h"
-#include "protocol/complaint.h"
-#include "protocol/request.h"
+#include "proto/client_error.h"
+#include "proto/request.h"
 
 /* For the engine to start the container. */
 #define START_MS 300000

@@ -1,7 +1,7 @@
 /* The engine's client program, as the bridge runs it. */
 #pragma once
 
-#include "protocol/launch.h"
+#include "proto/launch.h"
 
 /* `streams` may be NULL, to leave it the bridge's own. Returns its pid. */
 pid_t client_start(const struct container_plan *plan, const struct strlist *argv,

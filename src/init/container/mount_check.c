@@ -4,15 +4,15 @@
 #include <string.h>
 #include <sys/sysmacros.h>
 
-#include "base/affix.h"
 #include "base/clock.h"
 #include "base/io.h"
-#include "base/mount_table.h"
-#include "base/path.h"
-#include "base/walk.h"
-#include "init/container/findings.h"
+#include "base/text/affix.h"
+#include "fs/mount_table.h"
+#include "fs/path.h"
+#include "fs/walk.h"
+#include "init/container/detect.h"
 #include "init/engine_files.h"
-#include "protocol/launch.h"
+#include "proto/launch.h"
 
 #define SECRETS "/run/secrets"
 /* The shortest is a pod's, with its dashes. */
@@ -77,7 +77,7 @@ static bool is_whole(const struct mount *mount, const char *type)
 	return is_of_type(mount, type) && strcmp(mount->source, "/") == 0;
 }
 
-/* Every engine keeps what it makes for one container in a folder that is named by an id. */
+/* Every engine keeps what it makes for one container in a directory that is named by an id. */
 static bool is_made_to_order(const struct order *order, const struct mount *mount)
 {
 	for (const char *at = mount->source; *at; at++)
@@ -86,11 +86,11 @@ static bool is_made_to_order(const struct order *order, const struct mount *moun
 	return order->is_emulated;
 }
 
-static bool holds_at_most(const char *folder, const char *name)
+static bool holds_at_most(const char *directory, const char *name)
 {
 	AUTO_WALK struct walk walk = { 0 };
 	struct walk_entry entry;
-	int found = walk_start(&walk, AT_FDCWD, folder);
+	int found = walk_start(&walk, AT_FDCWD, directory);
 
 	while (found >= 0 && (found = walk_next(&walk, &entry)) > 0)
 		if (strcmp(entry.path, name) != 0)
@@ -99,11 +99,11 @@ static bool holds_at_most(const char *folder, const char *name)
 }
 
 /* A security module may forbid a look, and the workload's too. AppArmor heeds only an open. */
-static bool shows_nothing(const char *folder)
+static bool shows_nothing(const char *directory)
 {
-	AUTO_CLOSE int dir = open(folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+	AUTO_CLOSE int dir = open(directory, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
 
-	return dir < 0 ? errno == EACCES : holds_at_most(folder, "");
+	return dir < 0 ? errno == EACCES : holds_at_most(directory, "");
 }
 
 static bool is_harmless_device(const struct stat *st)
@@ -143,7 +143,7 @@ static bool is_engines_file(const struct order *order, const struct mount *mount
 	return false;
 }
 
-/* The folder that the supervisor runs from. */
+/* The directory that the supervisor runs from. */
 static bool is_own(const struct mount *mount)
 {
 	AUTO_FREE char *program = realpath("/proc/self/exe", NULL);
@@ -186,7 +186,7 @@ static bool is_part_of_root(const struct order *order, const struct mount *mount
 	       path_is_within(mount->source, order->root->source);
 }
 
-/* Whether it lies on another mount where no bind of a folder above can have brought one. */
+/* Whether it lies on another mount where no bind of a directory above can have brought one. */
 static bool is_stacked(const struct order *order, const struct mount *mount)
 {
 	for (size_t i = 0; i < order->shares.count; i++)
@@ -292,9 +292,9 @@ int check_mounts(const struct lodging *lodging, bool is_pod, struct vitro_error 
 }
 
 /*
- * A device can be put anywhere. But making one changes its folder, and an overlay then copies all
- * the folders above, so the rest of the image need not be walked. Its own nodes are no way in:
- * an engine opens a device to a container only along with a node for it.
+ * A device can be put anywhere. But making one changes its directory, and an overlay then copies
+ * all the directories above, so the rest of the image need not be walked. Its own nodes are no way
+ * in: an engine opens a device to a container only along with a node for it.
  */
 static int check_devices_in(const char *top, struct timespec since, struct vitro_error *err)
 {

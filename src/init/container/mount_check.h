@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "protocol/messages.h"
+#include "proto/messages.h"
 
 int check_mounts(const struct lodging *lodging, bool is_pod, struct vitro_error *err);
 /* Only for a first start. No engine adds a device later, and a workload cannot make one. */

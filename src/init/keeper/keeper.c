@@ -6,11 +6,11 @@
 #include "base/clock.h"
 #include "base/descriptor.h"
 #include "base/io.h"
-#include "init/keeper/logbook.h"
+#include "init/keeper/log_capture.h"
 #include "init/keeper/ports.h"
-#include "init/proxy/gate.h"
+#include "init/proxy/listener.h"
 #include "init/sweep.h"
-#include "protocol/request.h"
+#include "proto/request.h"
 
 struct keeper {
 	struct plan plan;
@@ -151,7 +151,7 @@ int keeper_main(const struct launcher *launcher)
 	logbook_close(&keeper.logbook, keeper.farewell.output_bytes);
 	if (status == 0 && is_kept(&plan->settings) && plan->takes_commands)
 		record_farewell(&keeper);
-	/* After a failure the library may try another engine in the same folder, if it lives. */
+	/* After a failure the library may try another engine in the same directory, if it lives. */
 	if ((status == 0 || wait_for_fd(FD_TETHER, 0, 0) == 0) && !is_kept(&plan->settings))
 		sweep_directory(FD_SCRATCH, plan->id);
 	/* The tether closes only now, which tells the library that all is gone. */

@@ -1,7 +1,7 @@
 /* The keeper: the process on the host that a sandbox lives and dies with. */
 #pragma once
 
-#include "protocol/launch.h"
+#include "proto/launch.h"
 
 /* How an engine makes a sandbox and takes it down. */
 struct launcher {
@@ -11,7 +11,8 @@ struct launcher {
 	 */
 	int (*create)(struct plan *plan, void **sandbox, int *owner, struct launched *launched,
 		      struct vitro_error *err);
-	/* Returns when nothing is left of it but its folder, which this process can then remove. */
+	/* Returns when nothing is left of it but its directory, which this process can then remove.
+	 */
 	void (*destroy)(const struct plan *plan, void *sandbox);
 };
 

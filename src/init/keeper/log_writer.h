@@ -7,7 +7,7 @@
 
 #include <vitro.h>
 
-#include "protocol/log_segments.h"
+#include "proto/log_segments.h"
 
 struct log_writer {
 	int logs;

@@ -4,7 +4,7 @@
 
 #include "base/clock.h"
 #include "base/descriptor.h"
-#include "init/crossing.h"
+#include "init/tcp_relay.h"
 
 struct visitor {
 	LIST_ENTRY(visitor) link;

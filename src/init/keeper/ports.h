@@ -3,8 +3,8 @@
 
 #include <sys/queue.h>
 
-#include "base/loop.h"
-#include "protocol/launch.h"
+#include "base/event_loop.h"
+#include "proto/launch.h"
 
 struct ports {
 	const struct plan *plan;

@@ -6,7 +6,7 @@
 
 #include "base/descriptor.h"
 #include "init/supervisor/supervisor.h"
-#include "protocol/request.h"
+#include "proto/request.h"
 
 static int supervise(struct plan *plan, int owner)
 {

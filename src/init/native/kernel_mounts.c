@@ -1,5 +1,5 @@
 /*
- * The three folders are the skeleton's, and nothing can replace a mount point, so these paths
+ * The three directories are the skeleton's, and nothing can replace a mount point, so these paths
  * cannot hold an image's or a workload's links.
  */
 #include "init/native/kernel_mounts.h"
@@ -9,8 +9,8 @@
 #include <sys/mount.h>
 #include <sys/stat.h>
 
-#include "base/path.h"
-#include "init/native/attach.h"
+#include "fs/path.h"
+#include "init/native/mount_fd.h"
 
 #define PROC ROOT_SITE "/proc"
 #define DEV ROOT_SITE "/dev"
@@ -93,7 +93,7 @@ static int mount_cgroups(const struct box *box)
 /* Not a sysfs, which would list the machine's hardware. */
 static int mount_sys(const struct box *box)
 {
-	static const char *const folders[] = {
+	static const char *const directories[] = {
 		"sys",
 		"sys/fs",
 		"sys/fs/cgroup",
@@ -102,8 +102,8 @@ static int mount_sys(const struct box *box)
 		"sys/devices/system/cpu",
 	};
 
-	for (size_t i = 0; i < ARRAY_SIZE(folders); i++)
-		TRY(mkdir(folders[i], 0755));
+	for (size_t i = 0; i < ARRAY_SIZE(directories); i++)
+		TRY(mkdir(directories[i], 0755));
 	TRY(bind_path("sys", SYS));
 	if (bind_path("/sys/devices/system/cpu", SYS "/devices/system/cpu") < 0 && errno != ENOENT)
 		return -1;
@@ -111,7 +111,8 @@ static int mount_sys(const struct box *box)
 	return make_read_only(SYS);
 }
 
-int mount_kernel_folders(const struct box *box, struct strlist *foreign, struct vitro_error *err)
+int mount_kernel_directories(const struct box *box, struct strlist *foreign,
+			     struct vitro_error *err)
 {
 	if (mount_dev() < 0)
 		return error_with_errno(err, VITRO_E_ENGINE_UNAVAILABLE, "cannot set up /dev");

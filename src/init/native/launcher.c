@@ -1,6 +1,6 @@
 /*
  * The keeper's half of a start. It clones the process that becomes PID 1, and while that mounts, it
- * works ahead on another CPU: see init/native/step.h.
+ * works ahead on another CPU: see init/native/sync.h.
  */
 #include "init/native/launcher.h"
 
@@ -13,15 +13,15 @@
 #include "base/clock.h"
 #include "base/cpu.h"
 #include "base/descriptor.h"
-#include "init/native/cgroups.h"
-#include "init/native/interior.h"
-#include "init/native/network.h"
+#include "init/native/cgroup_setup.h"
+#include "init/native/mount_sources.h"
+#include "init/native/netns.h"
 #include "init/native/outbound.h"
-#include "init/native/sources.h"
-#include "init/native/step.h"
-#include "init/reclaim.h"
+#include "init/native/pid1.h"
+#include "init/native/sync.h"
+#include "init/restore_ownership.h"
 #include "init/userns.h"
-#include "protocol/request.h"
+#include "proto/request.h"
 
 struct sandbox {
 	pid_t pid;
@@ -162,7 +162,8 @@ static int create(struct plan *plan, void **created, int *owner, struct launched
 		return error_no_memory(err);
 	sandbox->userns = -1;
 	clock_gettime(CLOCK_REALTIME_COARSE, &sandbox->began);
-	/* A new mount namespace keeps the current folder, and PID 1 could not find it by path. */
+	/* A new mount namespace keeps the current directory, and PID 1 could not find it by path.
+	 */
 	if (make_socket_pair(SOCK_SEQPACKET, owner, &far) < 0 || fchdir(FD_STATE) < 0)
 		return error_from_errno(err, "cannot start the sandbox");
 	if (plan->ids.privileged)

@@ -16,7 +16,7 @@
 #include "base/descriptor.h"
 #include "base/io.h"
 #include "init/host_program.h"
-#include "network/address.h"
+#include "net/address.h"
 
 #define NAME_SERVER 0x0a000203 /* 10.0.2.3 */
 

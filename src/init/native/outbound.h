@@ -3,7 +3,7 @@
 
 #include <sys/types.h>
 
-#include "protocol/launch.h"
+#include "proto/launch.h"
 
 struct outbound {
 	pid_t pid;

@@ -11,10 +11,10 @@
 #include <sys/xattr.h>
 
 #include "base/descriptor.h"
-#include "base/path.h"
-#include "base/walk.h"
-#include "init/native/attach.h"
-#include "transfer/tree_copy.h"
+#include "fs/path.h"
+#include "fs/transfer/tree_copy.h"
+#include "fs/walk.h"
+#include "init/native/mount_fd.h"
 
 #define EMPTY "empty"
 /* The last id of a sandbox. It is no account's, so it owns no file of the host's. */
@@ -140,7 +140,7 @@ static int try_overlay(const struct plan *plan, const struct overlay_source *sou
 		     options->data);
 }
 
-static int bind_folder(int dir, int place)
+static int bind_directory(int dir, int place)
 {
 	struct mount_attr attr = { .attr_set = MOUNT_ATTR_NOSUID | MOUNT_ATTR_NODEV };
 	AUTO_CLOSE int tree = open_tree(
@@ -195,7 +195,7 @@ static int bind_lower(const struct plan_overlay *overlay, const struct overlay_s
 	if (source->lower_count == 0)
 		return 0;
 	if (!overlay->is_public)
-		return bind_folder(source->lowers[0], place);
+		return bind_directory(source->lowers[0], place);
 	TRY(tree = source_open_public(overlay->lowers.items[0]));
 	return attach_at(tree, place);
 }
@@ -241,7 +241,7 @@ int overlay_mount(const struct plan *plan, size_t index, struct overlay_source *
 	/* The caller made it, who need not be root inside. */
 	if (!plan->ids.privileged &&
 	    fchownat(layer->upper, "", getuid(), getgid(), AT_EMPTY_PATH) < 0)
-		return error_from_errno(err, "cannot take over the sandbox's folder");
+		return error_from_errno(err, "cannot take over the sandbox's directory");
 
 	if (!layer->is_copy && can_overlay && try_overlay(plan, source, place, &options) == 0) {
 		status = 0;
@@ -257,7 +257,7 @@ int overlay_mount(const struct plan *plan, size_t index, struct overlay_source *
 			TRY(copy_lowers(source, layer, err));
 		}
 		layer->is_copy = true;
-		status = bind_folder(layer->upper, place);
+		status = bind_directory(layer->upper, place);
 	}
 	close_fd(&source->work);
 	return status < 0 ? error_from_errno(err, "cannot mount %s", overlay->target) : 0;

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "init/native/sources.h"
-#include "init/supervisor/file_view.h"
+#include "init/native/mount_sources.h"
+#include "init/supervisor/files/file_view.h"
 
 /*
  * Mounts the plan's overlay number `index`: the first on the scaffold's ROOT_SITE, and the others

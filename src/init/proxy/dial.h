@@ -1,7 +1,7 @@
 /* Reaching a host from outside the sandbox. */
 #pragma once
 
-#include "network/endpoint.h"
+#include "net/endpoint.h"
 
 #define MOST_ADDRESSES 16
 

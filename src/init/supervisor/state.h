@@ -4,14 +4,14 @@
 #include <sched.h>
 #include <sys/queue.h>
 
-#include "base/account.h"
-#include "init/supervisor/child.h"
-#include "init/supervisor/disk_watch.h"
-#include "init/supervisor/doors.h"
-#include "init/supervisor/freeze.h"
-#include "init/supervisor/oom_watch.h"
+#include "fs/passwd.h"
+#include "init/supervisor/dispatch.h"
+#include "init/supervisor/exec/child.h"
+#include "init/supervisor/exec/freeze.h"
+#include "init/supervisor/limits/disk_watch.h"
+#include "init/supervisor/limits/oom_watch.h"
+#include "init/supervisor/limits/watchdog.h"
 #include "init/supervisor/supervisor.h"
-#include "init/supervisor/watchdog.h"
 
 struct supervisor {
 	struct premises premises;

@@ -7,10 +7,10 @@
  */
 #pragma once
 
-#include "init/supervisor/cell.h"
-#include "init/supervisor/file_view.h"
+#include "init/supervisor/files/file_view.h"
+#include "init/supervisor/limits/cgroup.h"
 #include "init/tunnel.h"
-#include "protocol/messages.h"
+#include "proto/messages.h"
 
 /* What an engine hands to the supervisor of a sandbox that it has made. */
 struct premises {

@@ -6,14 +6,14 @@
 #include <sys/wait.h>
 
 #include "base/descriptor.h"
-#include "init/supervisor/confine.h"
-#include "init/supervisor/serve_files.h"
-#include "init/supervisor/serve_stage.h"
+#include "init/supervisor/exec/drop_privileges.h"
+#include "init/supervisor/exec/outcome.h"
+#include "init/supervisor/files/serve_files.h"
+#include "init/supervisor/files/serve_stage.h"
+#include "init/supervisor/serve_status.h"
 #include "init/supervisor/state.h"
-#include "init/supervisor/survey.h"
-#include "init/supervisor/verdict.h"
-#include "protocol/request.h"
-#include "protocol/stop_reason.h"
+#include "proto/request.h"
+#include "proto/stop_reason.h"
 
 struct worker {
 	LIST_ENTRY(worker) link;

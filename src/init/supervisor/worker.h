@@ -1,7 +1,7 @@
 #pragma once
 
-#include "init/supervisor/command.h"
-#include "init/supervisor/doors.h"
+#include "init/supervisor/dispatch.h"
+#include "init/supervisor/exec/command.h"
 
 /* Serves a request that may block, or take long, in a child that answers it by itself. */
 int worker_start(struct supervisor *sup, struct call *call, const struct frame *frame,

@@ -27,7 +27,7 @@ def _libraries(programs):
 
 
 def _with_links(path):
-    """The path without links among its folders, and each that it leads to in turn."""
+    """The path without links among its directories, and each that it leads to in turn."""
     path = Path(path).parent.resolve() / Path(path).name
     return [path, *_with_links(path.parent / os.readlink(path))] if path.is_symlink() else [path]
 

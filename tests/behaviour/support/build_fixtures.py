@@ -15,8 +15,8 @@ from .targets import Builder
 
 @pytest.fixture(scope="session")
 def _package_index(build):
-    with npm.installed(PROJECT / "tests/target-packages", build / "target-packages") as folder:
-        made = PackageIndex(folder)
+    with npm.installed(PROJECT / "tests/target-packages", build / "target-packages") as directory:
+        made = PackageIndex(directory)
     with closing(made):
         yield made
 
@@ -63,7 +63,7 @@ def base_image(vitro, image_name, _base_tar):
 
 @pytest.fixture(scope="session")
 def busybox_tar(busybox_root):
-    return oci.tar_of_folder(busybox_root)
+    return oci.tar_of_directory(busybox_root)
 
 
 @pytest.fixture

@@ -31,7 +31,7 @@ def status_of(result):
 
 @dataclass(frozen=True)
 class Vitro:
-    """One caller: its state folder, its current folder, and what it runs vitro under."""
+    """One caller: its state directory, its current directory, and what it runs vitro under."""
 
     path: Path
     engine: str
@@ -49,7 +49,7 @@ class Vitro:
                 "PWD": str(self.cwd), **(extra or {})}
 
     def spawn_tool(self, *argv, env=None, **options):
-        """Start any program of the host's, in this caller's folder and environment."""
+        """Start any program of the host's, in this caller's directory and environment."""
         argv = [str(word) if isinstance(word, (int, float, Path)) else word for word in argv]
         self.started.append(Running(argv, env=self.environment(env), cwd=self.cwd, **options))
         return self.started[-1]

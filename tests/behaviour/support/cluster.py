@@ -31,9 +31,9 @@ def load(image):
     return name
 
 
-def kubectl_from_anywhere(folder):
+def kubectl_from_anywhere(directory):
     """A kubectl that reaches the cluster also from another network namespace."""
-    program = folder / "kubectl"
+    program = directory / "kubectl"
     program.write_text(f'#!/bin/sh\nexec nsenter --net=/proc/{os.getpid()}/ns/net '
                        f'{BED}/bin/kubectl "$@"\n')
     program.chmod(0o755)

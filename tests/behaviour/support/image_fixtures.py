@@ -26,4 +26,4 @@ def store(vitro, monkeypatch, tmp_path):
 @pytest.fixture(scope="session")
 def base(busybox_root):
     """The busybox image, as a layer."""
-    return oci.tar_of_folder(busybox_root)
+    return oci.tar_of_directory(busybox_root)

@@ -25,8 +25,8 @@ def make_busybox(root, guest):
     """Busybox, the guest program, the users root and alice, and a few files under /srv."""
     busybox = shutil.which("busybox")
     assert busybox, "the tests need a static busybox (Debian's busybox-static)"
-    for folder in ("bin", "root", "home/alice", "tmp"):
-        (root / folder).mkdir(parents=True)
+    for directory in ("bin", "root", "home/alice", "tmp"):
+        (root / directory).mkdir(parents=True)
     (root / "tmp").chmod(0o1777)
     shutil.copy(busybox, root / "bin/busybox")
     shutil.copy(guest, root / "bin/guest")
@@ -37,9 +37,9 @@ def make_busybox(root, guest):
 
 
 def flags_for(root):
-    """The flags that make a sandbox from the folder `root`."""
+    """The flags that make a sandbox from the directory `root`."""
     if cluster.BED:
         # The check has tests of its own, and would double the cost of all others.
-        return ["--image", cluster.load(oci.Image([oci.tar_of_folder(root)])), "--pull", "never",
+        return ["--image", cluster.load(oci.Image([oci.tar_of_directory(root)])), "--pull", "never",
                 "--accept-open-network"]
     return ["--rootfs", str(root)]

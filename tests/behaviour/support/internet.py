@@ -48,8 +48,8 @@ SET_UP = f"""
         busybox mount -t overlay overlay /$top \\
             -o "lowerdir=$1/files/$top:/$top,upperdir=../changes/$top,workdir=../changes/$top.work"
     done
-    for folder in /run/nscd /var/lib; do
-        if [ -d $folder ]; then busybox mount -t tmpfs tmpfs $folder; fi
+    for directory in /run/nscd /var/lib; do
+        if [ -d $directory ]; then busybox mount -t tmpfs tmpfs $directory; fi
     done
     exec "$2" -ISc "$3"
 """
@@ -143,10 +143,10 @@ class NameServer:
 class Internet:
     """Its machine has `files` in place of this one's."""
 
-    def __init__(self, folder, files):
-        trees.make(folder / "files", {**FILES, **files})
-        (folder / "changes").mkdir()
-        self.folder = folder
+    def __init__(self, directory, files):
+        trees.make(directory / "files", {**FILES, **files})
+        (directory / "changes").mkdir()
+        self.directory = directory
         self.files = {}
         self.lock = threading.Lock()
         self.cleanup = ExitStack()
@@ -155,7 +155,7 @@ class Internet:
         with far:
             self.holder = subprocess.Popen(
                 ["unshare", *as_user, "--net", "--mount", "--propagation=slave", "sh", "-ec",
-                 SET_UP, "sh", folder, sys.executable, MAKE_SOCKETS], stdin=far)
+                 SET_UP, "sh", directory, sys.executable, MAKE_SOCKETS], stdin=far)
         self.cleanup.callback(self.holder.wait)
         self.cleanup.callback(self.link.close)
         self.names = NameServer(self)
@@ -170,7 +170,7 @@ class Internet:
 
     def serve_tls(self):
         """Opens port 443 as good.test and other.test, and returns the certificate's path."""
-        certificate = web.Certificate(self.folder, "DNS:good.test", "DNS:other.test")
+        certificate = web.Certificate(self.directory, "DNS:good.test", "DNS:other.test")
         context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
         context.load_cert_chain(certificate.path, certificate.key)
         self.sites[443] = Site(self, 443, context)

@@ -75,9 +75,9 @@ def _mounts():
 
 def _vitro_cgroups(pid):
     paths = re.findall(r":(/(?:.*?/)??vitro-[^/\n]*)", _proc(pid, "cgroup"))
-    folders = {Path(point, os.path.relpath(path, root))
+    directories = {Path(point, os.path.relpath(path, root))
                for root, point, kind in _mounts() if kind.startswith("cgroup") for path in paths}
-    return {folder for folder in folders if folder.is_dir()}
+    return {directory for directory in directories if directory.is_dir()}
 
 
 class Footprint:
@@ -98,14 +98,14 @@ class Footprint:
 
     def wait_until_gone(self):
         self.wait_for_processes_to_end()
-        wait_for(lambda: not any(folder.exists() for folder in self.cgroups),
+        wait_for(lambda: not any(directory.exists() for directory in self.cgroups),
                  f"cgroups {self.cgroups} to go")
 
 
 def scratch_of(home):
-    """What one-shot sandboxes hold in a state folder."""
+    """What one-shot sandboxes hold in a state directory."""
     return sorted(home.glob("run/*"))
 
 
-def mounts_under(folder):
-    return [point for _, point, _ in _mounts() if Path(point).is_relative_to(folder)]
+def mounts_under(directory):
+    return [point for _, point, _ in _mounts() if Path(point).is_relative_to(directory)]

@@ -21,11 +21,11 @@ def _after(script):
 
 
 def as_nobody(vitro):
-    """The build folder is mounted beside the test's files, as nobody may have no way to it."""
+    """The build directory is mounted beside the test's files, as nobody may have no way to it."""
     build = vitro.cwd.parent / "build"
     build.mkdir()
-    for folder in (vitro.home, vitro.cwd):
-        os.chown(folder, NOBODY, NOBODY)
+    for directory in (vitro.home, vitro.cwd):
+        os.chown(directory, NOBODY, NOBODY)
     mount = shlex.join(["mount", "-n", "--bind", str(vitro.path.parent), str(build)])
     return replace(vitro, path=build / vitro.path.name).under(
         "unshare", "--mount", *_after(mount), "env", f"HOME={vitro.home.parent}/nobody",

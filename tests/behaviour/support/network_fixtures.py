@@ -14,8 +14,8 @@ from .internet import PROXY_VARIABLES, Internet
 @pytest.fixture(scope="module")
 def module_internet(request, scratch):
     """A test file's MACHINE_FILES, if it has any, are on the machine there."""
-    folder = Path(tempfile.mkdtemp(dir=scratch))
-    with closing(Internet(folder, getattr(request.module, "MACHINE_FILES", {}))) as made:
+    directory = Path(tempfile.mkdtemp(dir=scratch))
+    with closing(Internet(directory, getattr(request.module, "MACHINE_FILES", {}))) as made:
         yield made
 
 

@@ -32,7 +32,7 @@ def entry(name, data=b"", **attributes):
     return member, data
 
 
-def folder(name, mode=0o755, **attributes):
+def directory(name, mode=0o755, **attributes):
     return entry(name, type=tarfile.DIRTYPE, mode=mode, **attributes)
 
 
@@ -56,7 +56,7 @@ def tar_of_files(files):
     return tar(*(entry(name, data) for name, data in files.items()))
 
 
-def tar_of_folder(root):
+def tar_of_directory(root):
     def as_root(member):
         member.uid = member.gid = 0
         return member

@@ -19,9 +19,9 @@ WORKLOAD = f'mkdir d && echo mine >d/a && {READ} && read -r x <d/a && test $x = 
 
 def base_layer():
     busybox = Path(shutil.which("busybox")).read_bytes()
-    return oci.tar(oci.folder("bin"), oci.entry("bin/busybox", busybox, mode=0o755),
+    return oci.tar(oci.directory("bin"), oci.entry("bin/busybox", busybox, mode=0o755),
                    *(oci.symlink(f"bin/{name}", "busybox") for name in ("sh", "mkdir", "true")),
-                   oci.folder("data"), *(oci.entry(f"data/{n}", b"%d\n" % n) for n in FILES))
+                   oci.directory("data"), *(oci.entry(f"data/{n}", b"%d\n" % n) for n in FILES))
 
 
 @dataclass(frozen=True)

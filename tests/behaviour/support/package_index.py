@@ -12,14 +12,14 @@ from . import packages, web
 WHEELS = Path("/usr/share/python-wheels")
 
 
-def _pack(folder):
+def _pack(directory):
     def without_nested(member):
         return None if "node_modules" in member.name.split("/") else member
 
     packed = io.BytesIO()
     with tarfile.open(fileobj=packed, mode="w:gz", compresslevel=1,
                       format=tarfile.GNU_FORMAT) as archive:
-        archive.add(folder, "package", filter=without_nested)
+        archive.add(directory, "package", filter=without_nested)
     return packed.getvalue()
 
 

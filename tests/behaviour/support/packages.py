@@ -10,14 +10,14 @@ import zipfile
 from . import oci
 
 
-def for_git(folder):
-    git = ["git", "-C", folder, "-c", "user.name=test", "-c", "user.email=test@localhost"]
-    folder.mkdir()
-    (folder / "file").write_text("hello\n")
+def for_git(directory):
+    git = ["git", "-C", directory, "-c", "user.name=test", "-c", "user.email=test@localhost"]
+    directory.mkdir()
+    (directory / "file").write_text("hello\n")
     for step in ("init -q", "add file", "commit -qm one", "update-server-info"):
         subprocess.run([*git, *step.split()], check=True)
-    return {f"/hello.git/{path.relative_to(folder / '.git')}": path.read_bytes()
-            for path in (folder / ".git").rglob("*") if path.is_file()}
+    return {f"/hello.git/{path.relative_to(directory / '.git')}": path.read_bytes()
+            for path in (directory / ".git").rglob("*") if path.is_file()}
 
 
 def wheel(name, files):

@@ -10,26 +10,26 @@ from .pace import PATIENCE
 
 @dataclass
 class Record:
-    """A report, checked against the folder that was written with it."""
+    """A report, checked against the directory that was written with it."""
 
     report: dict
     said: str
 
     def __post_init__(self):
-        lines = (self.folder / "observations.jsonl").read_bytes().splitlines(keepends=True)
+        lines = (self.directory / "observations.jsonl").read_bytes().splitlines(keepends=True)
         assert [json.loads(line) for line in lines] == self["observations"]
         assert [seen["number"] for seen in self["observations"]] == list(range(1, len(lines) + 1))
         for line in {(seen["kind"], seen.get("outcome"), len(seen)): line
                      for seen, line in zip(self["observations"], lines)}.values():
             schemas.parse("probe-observation", line)
-        assert all((self.folder / seen.get("file", "report.md")).exists()
+        assert all((self.directory / seen.get("file", "report.md")).exists()
                    for seen in self["observations"])
 
     def __getitem__(self, key):
         return self.report[key]
 
     @property
-    def folder(self):
+    def directory(self):
         return Path(self["out"])
 
     @property
@@ -37,7 +37,7 @@ class Record:
         return {endpoint["path"]: endpoint["status"] for endpoint in self["endpoints"]}
 
     def text(self, name):
-        return (self.folder / name).read_text(errors="replace")
+        return (self.directory / name).read_text(errors="replace")
 
     def all(self, **members):
         return [seen for seen in self["observations"] if members.items() <= seen.items()]

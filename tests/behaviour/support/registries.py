@@ -90,8 +90,8 @@ class FaultyRegistry(Server):
 
 
 class Certificate(web.Certificate):
-    def __init__(self, folder):
-        super().__init__(folder, f"DNS:{FAR_HOST}", "IP:127.0.0.1")
+    def __init__(self, directory):
+        super().__init__(directory, f"DNS:{FAR_HOST}", "IP:127.0.0.1")
 
     def sign_token(self, claims):
         def encode(data):
@@ -128,21 +128,21 @@ class TokenServer(Server):
 
 
 class Registry:
-    """docker-registry. Several may serve one `storage` folder."""
+    """docker-registry. Several may serve one `storage` directory."""
 
-    def __init__(self, storage, folder, certificate=None, **settings):
-        self.folder = folder
+    def __init__(self, storage, directory, certificate=None, **settings):
+        self.directory = directory
         self.storage = storage
         http = {"addr": "127.0.0.1:0"}
         if certificate:
             http["tls"] = {"certificate": str(certificate.path), "key": str(certificate.key)}
-        folder.mkdir()
-        (folder / "config.yml").write_text(json.dumps({
+        directory.mkdir()
+        (directory / "config.yml").write_text(json.dumps({
             "version": "0.1", "storage": {"filesystem": {"rootdirectory": str(storage)}},
             "http": http, **settings}))
-        log = folder / "log"
+        log = directory / "log"
         with log.open("w") as output:
-            self.process = subprocess.Popen(["docker-registry", "serve", folder / "config.yml"],
+            self.process = subprocess.Popen(["docker-registry", "serve", directory / "config.yml"],
                                             stdout=output, stderr=output)
         self.port = int(wait_for(
             lambda: re.search(r"listening on 127.0.0.1:(\d+)", log.read_text()), "a registry")[1])
@@ -154,7 +154,7 @@ class Registry:
         return f"{self.host}/{name}"
 
     def push(self, name, image, *flags):
-        source = trees.make(self.folder / oci.digest(image.manifest)[7:], oci.layout(it=image))
+        source = trees.make(self.directory / oci.digest(image.manifest)[7:], oci.layout(it=image))
         return self.copy_from(f"oci:{source}:it", name, "--all", *flags)
 
     def close(self):

@@ -47,7 +47,7 @@ class Repro:
         self.image = image
 
     def write(self, inputs):
-        """Make the folder `in`. A list of words gives files that hold their own names."""
+        """Make the directory `in`. A list of words gives files that hold their own names."""
         files = inputs if isinstance(inputs, dict) else {name: name for name in inputs}
         trees.make(self.vitro.cwd / "in", files)
 
@@ -75,11 +75,11 @@ class Repro:
         return self.each(program, {"poc": content}, *flags, **options)["poc"]
 
 
-def _compile(folder, compiler, *flags, source="bugs.c"):
+def _compile(directory, compiler, *flags, source="bugs.c"):
     command = [f"/usr/bin/{compiler}", "-g", "-w", *flags, str(PROGRAMS / source)]
     key = hashlib.sha256(repr(command).encode() + (PROGRAMS / source).read_bytes()
                          + str(Path(command[0]).stat().st_mtime).encode())
-    program = folder / key.hexdigest()[:16] / "bugs"
+    program = directory / key.hexdigest()[:16] / "bugs"
     program.parent.mkdir(parents=True, exist_ok=True)
     with open(program.parent / "lock", "w") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)

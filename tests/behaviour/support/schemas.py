@@ -11,11 +11,11 @@ from jsonschema import Draft202012Validator
 
 from . import PROJECT
 
-FOLDER = PROJECT / "schemas"
+DIRECTORY = PROJECT / "schemas"
 
 
 def published(name):
-    return json.loads((FOLDER / f"{name}.schema.json").read_text())
+    return json.loads((DIRECTORY / f"{name}.schema.json").read_text())
 
 
 def _closed(node):

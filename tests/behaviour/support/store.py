@@ -43,7 +43,7 @@ class Store:
         return self.vitro("run", *self.flags(name), *flags, "sh", "-c", script).out
 
     def settle(self):
-        """`vitro run` returns a moment before its sandbox's folder has gone."""
+        """`vitro run` returns a moment before its sandbox's directory has gone."""
         wait_for(lambda: not leaks.scratch_of(self.vitro.home), "finished runs to go")
 
     def clear(self):

@@ -14,12 +14,12 @@ class Link(NamedTuple):
     target: str
 
 
-def make(folder, tree, mode=None):
-    """Make `tree`, which maps a relative path to a Link, to None for a folder, or to a file's
+def make(directory, tree, mode=None):
+    """Make `tree`, which maps a relative path to a Link, to None for a directory, or to a file's
     contents: bytes, text, or a dictionary that stands for its JSON. `mode` is that of each file."""
-    folder.mkdir(parents=True, exist_ok=True)
+    directory.mkdir(parents=True, exist_ok=True)
     for name, content in tree.items():
-        path = folder / name
+        path = directory / name
         path.parent.mkdir(parents=True, exist_ok=True)
         if content is None:
             path.mkdir(exist_ok=True)
@@ -30,24 +30,24 @@ def make(folder, tree, mode=None):
             path.write_bytes(content.encode() if isinstance(content, str) else content)
             if mode:
                 path.chmod(mode)
-    return folder
+    return directory
 
 
-def make_programs(folder, tree):
-    return make(folder, tree, 0o755)
+def make_programs(directory, tree):
+    return make(directory, tree, 0o755)
 
 
-def _walk(folder):
-    for parent, folders, files in os.walk(folder):
-        for name in folders + files:
-            yield folder / parent / name
+def _walk(directory):
+    for parent, directories, files in os.walk(directory):
+        for name in directories + files:
+            yield directory / parent / name
 
 
-def read(folder):
-    """The inverse of make(). A folder appears only if it is empty."""
+def read(directory):
+    """The inverse of make(). A directory appears only if it is empty."""
     tree = {}
-    for path in _walk(folder):
-        name = str(path.relative_to(folder))
+    for path in _walk(directory):
+        name = str(path.relative_to(directory))
         if path.is_symlink():
             tree[name] = Link(os.readlink(path))
         elif path.is_file():
@@ -57,10 +57,10 @@ def read(folder):
     return tree
 
 
-def fingerprint(folder):
+def fingerprint(directory):
     """Differs after any change under `folder`, since nothing can put a ctime back."""
     return {path: (info.st_ino, info.st_ctime_ns, info.st_mode, info.st_uid, info.st_size)
-            for path in (folder, *_walk(folder)) for info in [path.lstat()]}
+            for path in (directory, *_walk(directory)) for info in [path.lstat()]}
 
 
 def mode(path):

@@ -85,8 +85,8 @@ class Server(ThreadingHTTPServer):
 class Certificate:
     """Self-signed. Each name is such as DNS:good.test or IP:127.0.0.1."""
 
-    def __init__(self, folder, *names):
-        self.path, self.key = folder / "certificate.pem", folder / "key.pem"
+    def __init__(self, directory, *names):
+        self.path, self.key = directory / "certificate.pem", directory / "key.pem"
         subprocess.run(["openssl", "req", "-x509", "-newkey", "rsa:2048", "-nodes", "-days", "2",
                         "-subj", "/CN=vitro test", "-keyout", self.key, "-out", self.path,
                         "-addext", f"subjectAltName={','.join(names)}"],

@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "audit/declarations.h"
+#include "workflow/audit/packages/declarations.h"
 
 /* `names` has blanks between them, and a ! before each that is not declared. */
 static void assert_declares(const char *file, const char *text, enum package_manager manager,

@@ -3,8 +3,8 @@
 #include <fcntl.h>
 #include <string.h>
 
-#include "audit/line_diff.h"
 #include "base/io.h"
+#include "workflow/audit/report/line_diff.h"
 
 static void assert_diff(const char *before, const char *after, const char *expected)
 {
@@ -49,9 +49,9 @@ static void name_cannot_add_lines(void **state)
 	assert_string_equal(diff.data, "--- /dev/null\n+++ b/a?+b\n@@ -0,0 +1 @@\n+c\n");
 }
 
-static void save(const char *folder, const char *name, const struct buffer *text)
+static void save(const char *directory, const char *name, const struct buffer *text)
 {
-	AUTO_CLOSE int dir = open_folder(folder);
+	AUTO_CLOSE int dir = open_directory(directory);
 	AUTO_CLOSE int fd = openat(dir, name, O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0644);
 
 	assert_int_equal(write_all(fd, buffer_text(text), text->size), 0);

@@ -1,7 +1,7 @@
 #include "support/stand_in.h"
 
-#include "audit/packages.h"
-#include "sandbox/json_text.h"
+#include "workflow/audit/packages/packages.h"
+#include "json/text.h"
 
 #define TOOLS                                                                                           \
 	"put() { mkdir -p \"${1%/*}\"; printf \"$2\" >>\"$1\"; };"                                      \
@@ -19,9 +19,9 @@ struct story {
 	const char *unpackaged; /* the other changes, if they matter */
 };
 
-static void shell_in(const char *folder, const char *script)
+static void shell_in(const char *directory, const char *script)
 {
-	AUTO_FREE char *whole = format_text("%s cd %s; %s", TOOLS, folder, script ? script : "");
+	AUTO_FREE char *whole = format_text("%s cd %s; %s", TOOLS, directory, script ? script : "");
 
 	shell(whole);
 }
@@ -144,7 +144,7 @@ static void apk_needs_are_followed(void **state)
 	check(state, &story);
 }
 
-static void npm_packages_are_folders_in_node_modules(void **state)
+static void npm_packages_are_directories_in_node_modules(void **state)
 {
 	static const struct story story = {
 		.image = "npm g/node_modules/gone gone 1; npm g/node_modules/up up 1; mkdir bin",
@@ -195,7 +195,7 @@ static void damaged_record_is_a_gap_and_no_removal(void **state)
 			   "mkdir node_modules/f; mkfifo node_modules/f/package.json;"
 			   "ln -s loop node_modules/loop; rm -r g/node_modules",
 		.readme = "",
-		.packages = "Package records\nA whole folder \n",
+		.packages = "Package records\nA whole directory \n",
 	};
 
 	check(state, &story);
@@ -208,7 +208,7 @@ int main(void)
 		STAND_IN_TEST(flood_of_provided_names_is_cut_and_vouches_for_nothing),
 		STAND_IN_TEST(system_package_owns_what_it_brings),
 		STAND_IN_TEST(apk_needs_are_followed),
-		STAND_IN_TEST(npm_packages_are_folders_in_node_modules),
+		STAND_IN_TEST(npm_packages_are_directories_in_node_modules),
 		STAND_IN_TEST(pip_names_are_normalised),
 		STAND_IN_TEST(damaged_record_is_a_gap_and_no_removal),
 	};

@@ -2,10 +2,10 @@
 
 #include <string.h>
 
-#include "audit/hardcoded_paths.h"
-#include "audit/source_text.h"
-#include "audit/target.h"
-#include "sandbox/json_text.h"
+#include "workflow/audit/collect/hardcoded_paths.h"
+#include "workflow/audit/collect/source_text.h"
+#include "workflow/audit/collect/target.h"
+#include "json/text.h"
 
 static int take_path(void *found, size_t line, const char *path, const char *suggestion)
 {
@@ -86,7 +86,7 @@ static json_t *scan(struct target *target, const char *source, struct strlist *g
 	return report;
 }
 
-static void folder_is_scanned_without_links_or_others_code(void **state)
+static void directory_is_scanned_without_links_or_others_code(void **state)
 {
 	AUTO_TARGET struct target target = { 0 };
 	AUTO_STRLIST struct strlist gaps = { 0 };
@@ -156,7 +156,7 @@ int main(void)
 		cmocka_unit_test(lookalikes_are_not),
 		cmocka_unit_test(scripts_are_known_by_their_first_line),
 		cmocka_unit_test(only_code_needs_a_display),
-		PLAYGROUND_TEST(folder_is_scanned_without_links_or_others_code),
+		PLAYGROUND_TEST(directory_is_scanned_without_links_or_others_code),
 		PLAYGROUND_TEST(long_list_is_cut_and_counted),
 		PLAYGROUND_TEST(shipped_packages_declare_themselves_but_for_the_systems),
 	};

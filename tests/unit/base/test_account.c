@@ -1,4 +1,4 @@
-#include "base/account.h"
+#include "fs/passwd.h"
 
 #include <string.h>
 
@@ -37,8 +37,8 @@ static void assert_unknown(const char *user, const char *words)
 
 static int load_alice(struct account *account)
 {
-	AUTO_CLOSE int upper = open_folder("upper");
-	AUTO_CLOSE int lower = open_folder("lower");
+	AUTO_CLOSE int upper = open_directory("upper");
+	AUTO_CLOSE int lower = open_directory("lower");
 
 	return account_load("alice", (int[]){ upper, lower }, 2, account, NULL);
 }

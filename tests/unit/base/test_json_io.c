@@ -1,4 +1,4 @@
-#include "base/json_io.h"
+#include "json/io.h"
 
 #include <string.h>
 

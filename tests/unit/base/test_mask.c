@@ -1,4 +1,4 @@
-#include "base/mask.h"
+#include "base/secrets/mask.h"
 
 #include <setjmp.h>
 #include <stdarg.h>

@@ -1,4 +1,4 @@
-#include "base/path.h"
+#include "fs/path.h"
 
 #include <fcntl.h>
 
@@ -46,7 +46,7 @@ static void nothing_leads_out_of_a_root(void **state)
 	(void)state;
 	shell("mkdir root; printf outside >file; printf inside >root/file;"
 	      "ln -s .. root/up; ln -s /file root/absolute");
-	root = open_folder("root");
+	root = open_directory("root");
 	for (size_t i = 0; i < ARRAY_SIZE(paths); i++) {
 		AUTO_CLOSE int fd = open_in_root(root, paths[i], O_RDONLY);
 		AUTO_BUFFER struct buffer text = { 0 };
@@ -59,29 +59,29 @@ static void nothing_leads_out_of_a_root(void **state)
 
 static void links_to_open_files_are_not_followed(void **state)
 {
-	AUTO_CLOSE int root = open_folder("/");
+	AUTO_CLOSE int root = open_directory("/");
 
 	(void)state;
 	assert_int_equal(open_in_root(root, path_of_fd(root).text, O_PATH), -1);
 	assert_int_equal(errno, ELOOP);
 }
 
-static void folders_are_made_inside_the_root_through_its_links(void **state)
+static void directories_are_made_inside_the_root_through_its_links(void **state)
 {
 	AUTO_CLOSE int root = -1;
 	AUTO_CLOSE int made = -1;
 
 	(void)state;
 	shell("mkdir -p root/real real; ln -s ../real root/link");
-	root = open_folder("root");
+	root = open_directory("root");
 	made = make_dirs_in_root(root, "/link//a/b/", 0700);
 	assert_true(made >= 0);
 	assert_prints("find . -perm 700 -name '[ab]'", "./root/real/a\n./root/real/a/b\n");
 }
 
-static void file_or_dangling_link_is_not_made_a_folder(void **state)
+static void file_or_dangling_link_is_not_made_a_directory(void **state)
 {
-	AUTO_CLOSE int root = open_folder(".");
+	AUTO_CLOSE int root = open_directory(".");
 
 	(void)state;
 	shell("touch file; ln -s absent dangling");
@@ -91,10 +91,10 @@ static void file_or_dangling_link_is_not_made_a_folder(void **state)
 	assert_prints("ls", "dangling\nfile\n");
 }
 
-static void mount_point_is_told_from_a_folder_and_from_a_link_to_one(void **state)
+static void mount_point_is_told_from_a_directory_and_from_a_link_to_one(void **state)
 {
 	(void)state;
-	shell("mkdir folder; ln -s /proc link");
+	shell("mkdir directory; ln -s /proc link");
 	assert_true(is_mount(AT_FDCWD, "/proc"));
 	assert_false(is_mount(AT_FDCWD, "folder"));
 	assert_false(is_mount(AT_FDCWD, "link"));
@@ -107,9 +107,9 @@ int main(void)
 		PLAYGROUND_TEST(within_goes_by_whole_names),
 		PLAYGROUND_TEST(nothing_leads_out_of_a_root),
 		PLAYGROUND_TEST(links_to_open_files_are_not_followed),
-		PLAYGROUND_TEST(folders_are_made_inside_the_root_through_its_links),
-		PLAYGROUND_TEST(file_or_dangling_link_is_not_made_a_folder),
-		PLAYGROUND_TEST(mount_point_is_told_from_a_folder_and_from_a_link_to_one),
+		PLAYGROUND_TEST(directories_are_made_inside_the_root_through_its_links),
+		PLAYGROUND_TEST(file_or_dangling_link_is_not_made_a_directory),
+		PLAYGROUND_TEST(mount_point_is_told_from_a_directory_and_from_a_link_to_one),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

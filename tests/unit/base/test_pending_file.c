@@ -6,7 +6,7 @@
 
 #include "base/descriptor.h"
 #include "base/io.h"
-#include "base/pending_file.h"
+#include "fs/pending_file.h"
 
 /* With no /proc, a file cannot be linked, just as on a file system that lacks O_TMPFILE. */
 static void hide_proc(void)
@@ -44,7 +44,7 @@ static void publish_named(struct pending_file *file, int dir)
 
 static void link_without_renaming(struct pending_file *file, int dir)
 {
-	if (!pending_file_reserve(file, open_folder(".")) ||
+	if (!pending_file_reserve(file, open_directory(".")) ||
 	    symlinkat("new", dir, pending_file_reserve(file, dir)) < 0)
 		_exit(EXIT_FAILURE);
 }
@@ -66,7 +66,7 @@ static void kill_after(void (*act)(struct pending_file *, int))
 
 		if (setsid() < 0 || dup2(writer, STDERR_FILENO) < 0)
 			_exit(EXIT_FAILURE);
-		act(&file, open_folder("out"));
+		act(&file, open_directory("out"));
 		kill(0, SIGKILL);
 	}
 	close_fd(&writer);

@@ -199,12 +199,12 @@ static void reader_that_leaves_is_noticed_with_nothing_to_write(void **state)
 
 static void failure_says_which_side_and_why(void **state)
 {
-	AUTO_CLOSE int folder = open("/", O_RDONLY | O_CLOEXEC);
+	AUTO_CLOSE int directory = open("/", O_RDONLY | O_CLOEXEC);
 	AUTO_CLOSE int full = open("/dev/full", O_WRONLY | O_CLOEXEC);
 	AUTO_RIG struct rig rig = make_rig(false, NULL);
 
 	(void)state;
-	relay_start(&rig.relay, folder, rig.sink, NULL, NULL);
+	relay_start(&rig.relay, directory, rig.sink, NULL, NULL);
 	turn(&rig.relay);
 	assert_int_equal(rig.relay.state, RELAY_READ_FAILED);
 	assert_int_equal(rig.relay.cause, EISDIR);

@@ -1,4 +1,4 @@
-#include "base/remove.h"
+#include "fs/remove.h"
 
 #include <sched.h>
 #include <sys/mount.h>
@@ -54,7 +54,7 @@ static void links_go_and_their_targets_stay(void **state)
 	assert_prints("find . -mindepth 1", "./outside\n./outside/file\n");
 }
 
-static void folders_that_deny_their_owner_go(void **state)
+static void directories_that_deny_their_owner_go(void **state)
 {
 	(void)state;
 	shell("mkdir -p top/a/b; mkfifo top/a/b/fifo; chmod 555 top/a/b; chmod 0 top/a top");
@@ -70,7 +70,7 @@ static void mount_is_not_entered_and_the_rest_goes(void **state)
 	assert_prints("find . -type f", "./outside/kept\n");
 }
 
-static void very_wide_folder_goes(void **state)
+static void very_wide_directory_goes(void **state)
 {
 	(void)state;
 	shell("mkdir top; cd top; seq 3000 | xargs touch");
@@ -91,9 +91,9 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		PLAYGROUND_TEST(file_goes_and_a_missing_one_is_no_error),
 		PLAYGROUND_TEST(links_go_and_their_targets_stay),
-		PLAYGROUND_TEST(folders_that_deny_their_owner_go),
+		PLAYGROUND_TEST(directories_that_deny_their_owner_go),
 		PLAYGROUND_TEST(mount_is_not_entered_and_the_rest_goes),
-		PLAYGROUND_TEST(very_wide_folder_goes),
+		PLAYGROUND_TEST(very_wide_directory_goes),
 		PLAYGROUND_TEST(very_deep_tree_goes_with_few_descriptors),
 	};
 

@@ -1,11 +1,11 @@
-#include "base/walk.h"
+#include "fs/walk.h"
 
 #include <stdio.h>
 #include <string.h>
 
 #include "support/deep_tree.h"
 
-/* For trees with one entry in each folder, since no order is promised. */
+/* For trees with one entry in each directory, since no order is promised. */
 static void assert_visits(const char *skipped, const char *expected)
 {
 	AUTO_BUFFER struct buffer seen = { 0 };
@@ -23,7 +23,7 @@ static void assert_visits(const char *skipped, const char *expected)
 	assert_string_equal(buffer_text(&seen), expected);
 }
 
-static void folder_comes_before_its_contents_and_is_left_after_them(void **state)
+static void directory_comes_before_its_contents_and_is_left_after_them(void **state)
 {
 	(void)state;
 	shell("mkdir -p top/a/b; touch top/a/b/file");
@@ -41,7 +41,7 @@ static void no_link_is_followed(void **state)
 	assert_int_equal(walk_start(&walk, AT_FDCWD, "top/link"), -1);
 }
 
-static void folder_that_is_swapped_for_a_link_is_not_entered(void **state)
+static void directory_that_is_swapped_for_a_link_is_not_entered(void **state)
 {
 	AUTO_WALK struct walk walk = { 0 };
 	struct walk_entry entry;
@@ -90,7 +90,7 @@ static void very_deep_tree_is_visited_once_with_few_descriptors(void **state)
 	assert_int_equal(counts[WALK_UNREADABLE], 0);
 }
 
-static void deep_folder_that_is_moved_away_does_not_lead_out_of_the_tree(void **state)
+static void deep_directory_that_is_moved_away_does_not_lead_out_of_the_tree(void **state)
 {
 	AUTO_WALK struct walk walk = { 0 };
 	struct walk_entry entry = { 0 };
@@ -111,12 +111,12 @@ static void deep_folder_that_is_moved_away_does_not_lead_out_of_the_tree(void **
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
-		PLAYGROUND_TEST(folder_comes_before_its_contents_and_is_left_after_them),
+		PLAYGROUND_TEST(directory_comes_before_its_contents_and_is_left_after_them),
 		PLAYGROUND_TEST(no_link_is_followed),
-		PLAYGROUND_TEST(folder_that_is_swapped_for_a_link_is_not_entered),
+		PLAYGROUND_TEST(directory_that_is_swapped_for_a_link_is_not_entered),
 		PLAYGROUND_TEST(entries_that_vanish_are_left_out),
 		PLAYGROUND_TEST(very_deep_tree_is_visited_once_with_few_descriptors),
-		PLAYGROUND_TEST(deep_folder_that_is_moved_away_does_not_lead_out_of_the_tree),
+		PLAYGROUND_TEST(deep_directory_that_is_moved_away_does_not_lead_out_of_the_tree),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

@@ -9,7 +9,7 @@
 #include <cmocka.h>
 
 #include "base/clock.h"
-#include "batch/scheduler.h"
+#include "workflow/scheduler/scheduler.h"
 
 enum { JOBS = 40, PARALLEL = 4 };
 

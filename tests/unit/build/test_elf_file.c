@@ -10,7 +10,7 @@
 #include <sys/mman.h>
 
 #include "base/io.h"
-#include "build/elf_file.h"
+#include "workflow/build/detect/elf_file.h"
 
 #define HEADERS 1024
 

@@ -7,7 +7,7 @@
 
 #include <string.h>
 
-#include "build/ignore.h"
+#include "workflow/build/dockerignore.h"
 
 static bool ignores(const char *file, const char *path)
 {
@@ -31,7 +31,7 @@ static void a_pattern_starts_at_the_top_and_covers_what_is_below(void **state)
 	assert_false(ignores("#a\n\n.\n!", "#a"));
 }
 
-static void two_stars_stand_for_any_number_of_folders(void **state)
+static void two_stars_stand_for_any_number_of_directories(void **state)
 {
 	(void)state;
 	assert_true(ignores("**/*.o", "a.o"));
@@ -60,7 +60,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(a_pattern_starts_at_the_top_and_covers_what_is_below),
-		cmocka_unit_test(two_stars_stand_for_any_number_of_folders),
+		cmocka_unit_test(two_stars_stand_for_any_number_of_directories),
 		cmocka_unit_test(the_last_pattern_that_matches_decides),
 	};
 

@@ -8,7 +8,7 @@
 
 #include <cmocka.h>
 
-#include "invocation.h"
+#include "frontend/cli/args/invocation.h"
 
 struct fixture {
 	struct invocation call;

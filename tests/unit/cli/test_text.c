@@ -7,7 +7,7 @@
 
 #include <cmocka.h>
 
-#include "text.h"
+#include "frontend/cli/output/text.h"
 
 static void assert_written(void (*write)(FILE *, const char *), const char *text,
 			   const char *expected)

@@ -7,7 +7,7 @@
 
 #include <cmocka.h>
 
-#include "values.h"
+#include "frontend/cli/args/values.h"
 
 static void assert_published(const char *text, uint16_t host_port, uint16_t sandbox_port)
 {

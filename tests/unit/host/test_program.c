@@ -8,7 +8,7 @@
 #include <signal.h>
 #include <string.h>
 
-#include "host/program.h"
+#include "host/subprocess.h"
 
 #define SHELL(script) ((const char *[]){ "sh", "-c", script, NULL })
 

@@ -5,8 +5,8 @@
 
 #include <cmocka.h>
 
-#include "image/challenge.h"
-#include "image/http.h"
+#include "image/registry/auth_challenge.h"
+#include "image/registry/http.h"
 
 static void parameters_may_be_quoted_spaced_and_in_any_case(void **state)
 {

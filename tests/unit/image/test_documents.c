@@ -5,8 +5,8 @@
 
 #include <cmocka.h>
 
-#include "image/config.h"
-#include "image/manifest.h"
+#include "image/oci/config.h"
+#include "image/oci/manifest.h"
 
 #define HEX "0123456789abcdef0123456789abcdef0123456789abcdef0123456789abcdef"
 #define NO_LAYERS "\"rootfs\": {\"type\": \"layers\"}"

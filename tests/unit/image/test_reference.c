@@ -5,7 +5,7 @@
 
 #include <cmocka.h>
 
-#include "image/reference.h"
+#include "image/oci/reference.h"
 
 #define HEX "0123456789abcdef0123456789abcdef0123456789abcdef0123456789abcdef"
 

@@ -1,4 +1,4 @@
-#include "network/address.h"
+#include "net/address.h"
 
 #include <setjmp.h>
 #include <stdarg.h>

@@ -1,4 +1,4 @@
-#include "network/allow_list.h"
+#include "net/allow_list.h"
 
 #include <setjmp.h>
 #include <stdarg.h>

@@ -1,4 +1,4 @@
-#include "network/endpoint.h"
+#include "net/endpoint.h"
 
 #include <setjmp.h>
 #include <stdarg.h>
@@ -9,7 +9,7 @@
 #include <cmocka.h>
 
 #include "base/cleanup.h"
-#include "network/no_proxy.h"
+#include "net/no_proxy.h"
 
 static struct endpoint parsed(const char *text)
 {

@@ -1,4 +1,4 @@
-#include "init/proxy/message.h"
+#include "init/proxy/http.h"
 
 #include <setjmp.h>
 #include <stdarg.h>

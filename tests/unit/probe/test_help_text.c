@@ -1,4 +1,4 @@
-#include "probe/help_text.h"
+#include "workflow/probe/explore/help_text.h"
 
 #include "support/expect_list.h"
 

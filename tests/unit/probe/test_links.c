@@ -1,4 +1,4 @@
-#include "probe/links.h"
+#include "workflow/probe/explore/links.h"
 
 #include "support/expect_list.h"
 

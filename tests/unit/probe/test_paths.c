@@ -1,9 +1,9 @@
 #include <limits.h>
 
-#include "base/glob.h"
-#include "probe/config_path.h"
-#include "probe/folder.h"
+#include "base/text/glob.h"
 #include "support/expect_list.h"
+#include "workflow/probe/explore/config_path.h"
+#include "workflow/probe/output_directory.h"
 
 static void globs_match_name_by_name(void **state)
 {
@@ -25,10 +25,10 @@ static void any_words_give_a_plain_name(void **state)
 	char words[500] = "";
 
 	(void)state;
-	assert_string_equal(folder_name("cli", 7, "../../a b\n--c").text, "cli/0007-a-b-c.txt");
-	assert_string_equal(folder_name("web", 12, "/..").text, "web/0012.txt");
+	assert_string_equal(directory_name("cli", 7, "../../a b\n--c").text, "cli/0007-a-b-c.txt");
+	assert_string_equal(directory_name("web", 12, "/..").text, "web/0012.txt");
 	memset(words, 'a', sizeof(words) - 1);
-	assert_non_null(strstr(folder_name("library", 1, words).text, "a.txt"));
+	assert_non_null(strstr(directory_name("library", 1, words).text, "a.txt"));
 }
 
 static void configuration_is_told_from_the_runtimes_files(void **state)

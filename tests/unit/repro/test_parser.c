@@ -1,4 +1,4 @@
-#include "repro/parser.h"
+#include "workflow/repro/parse/parser.h"
 
 #include <setjmp.h>
 #include <stdarg.h>

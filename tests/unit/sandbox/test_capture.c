@@ -1,4 +1,4 @@
-#include "sandbox/capture.h"
+#include "sandbox/process/capture.h"
 
 #include <setjmp.h>
 #include <stdarg.h>

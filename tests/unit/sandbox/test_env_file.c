@@ -1,4 +1,4 @@
-#include "sandbox/env_file.h"
+#include "sandbox/spec/env_file.h"
 
 #include <setjmp.h>
 #include <stdarg.h>
@@ -10,7 +10,7 @@
 #include <cmocka.h>
 
 #include "base/io.h"
-#include "base/path.h"
+#include "fs/path.h"
 
 /* `expected` has each entry in brackets, or is the error's message after the file's name. */
 static void assert_read(const char *bytes, size_t size, const char *expected)

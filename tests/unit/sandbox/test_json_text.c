@@ -1,4 +1,4 @@
-#include "sandbox/json_text.h"
+#include "json/text.h"
 
 #include <setjmp.h>
 #include <stdarg.h>

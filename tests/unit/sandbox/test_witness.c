@@ -7,9 +7,9 @@
 
 #include <cmocka.h>
 
-#include "network/dns.h"
-#include "sandbox/complaints.h"
-#include "sandbox/witness.h"
+#include "net/dns.h"
+#include "sandbox/observe/event_reader.h"
+#include "sandbox/observe/shell_errors.h"
 
 static const struct strlist no_secrets;
 static const struct output no_outputs[3];

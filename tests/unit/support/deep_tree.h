@@ -11,14 +11,14 @@
 #define DEPTH 3000
 #define FEW_DESCRIPTORS 80
 
-/* top/d/d/..., with a file made before each folder and one after it. */
+/* top/d/d/..., with a file made before each directory and one after it. */
 static inline void make_deep_tree(void)
 {
 	AUTO_CLOSE int dir = -1;
 	struct rlimit files;
 
 	assert_int_equal(mkdir("top", 0755), 0);
-	dir = open_folder("top");
+	dir = open_directory("top");
 	for (int i = 0; i < DEPTH; i++) {
 		AUTO_CLOSE int parent = take_fd(&dir);
 

@@ -7,8 +7,8 @@
 
 #include "base/descriptor.h"
 #include "base/io.h"
-#include "base/remove.h"
-#include "transfer/overlay.h"
+#include "fs/remove.h"
+#include "fs/transfer/overlay.h"
 
 /* /tmp may be a tmpfs, which on older kernels has no user attributes. */
 int playground_enter(void **state)
@@ -70,7 +70,7 @@ void assert_ok(int status, const struct vitro_error *err)
 		fail_msg("error %d: %s", status, err->message);
 }
 
-int open_folder(const char *path)
+int open_directory(const char *path)
 {
 	int fd = open(path, O_PATH | O_DIRECTORY | O_CLOEXEC);
 

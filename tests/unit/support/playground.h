@@ -1,4 +1,4 @@
-/* Each test runs in an empty folder of its own, and makes and checks trees with the shell. */
+/* Each test runs in an empty directory of its own, and makes and checks trees with the shell. */
 #pragma once
 
 #include <setjmp.h>
@@ -22,6 +22,6 @@ void assert_prints(const char *script, const char *expected);
 /* With the message, if `status` is a failure. */
 void assert_ok(int status, const struct vitro_error *err);
 
-int open_folder(const char *path);
-/* Marks a folder of a layer. */
+int open_directory(const char *path);
+/* Marks a directory of a layer. */
 void make_opaque(const char *path);

@@ -11,9 +11,9 @@
 #include "base/clock.h"
 #include "base/descriptor.h"
 #include "base/io.h"
-#include "init/supervisor/serve_files.h"
-#include "protocol/request.h"
-#include "transfer/tree_copy.h"
+#include "fs/transfer/tree_copy.h"
+#include "init/supervisor/files/serve_files.h"
+#include "proto/request.h"
 
 int stand_in_unshare(void **state)
 {
@@ -75,10 +75,10 @@ static void answer_requests(int door, const struct file_view *view)
 
 static void supervise(int door, bool is_copy)
 {
-	int lowers[] = { open_folder("top"), open_folder("base") };
+	int lowers[] = { open_directory("top"), open_directory("base") };
 	struct file_layer layer = {
 		.path = "/",
-		.upper = open_folder("upper"),
+		.upper = open_directory("upper"),
 		.lowers = lowers,
 		.lower_count = ARRAY_SIZE(lowers),
 		.is_copy = is_copy,
@@ -100,9 +100,9 @@ static void supervise(int door, bool is_copy)
 
 static void mount_copy(void)
 {
-	AUTO_CLOSE int base = open_folder("base");
-	AUTO_CLOSE int top = open_folder("top");
-	AUTO_CLOSE int upper = open_folder("upper");
+	AUTO_CLOSE int base = open_directory("base");
+	AUTO_CLOSE int top = open_directory("top");
+	AUTO_CLOSE int upper = open_directory("upper");
 
 	assert_int_equal(tree_copy(base, upper, NULL), 0);
 	assert_int_equal(tree_copy(top, upper, NULL), 0);

@@ -1,7 +1,7 @@
 /*
  * A supervisor that serves only files, on a real overlay in private namespaces. The playground's
- * folders "top" and "base" are the image, and "root" is the sandbox's "/". It has a tmpfs on
- * /memory, the playground's "shared" on /shared, and /work as its work folder.
+ * directories "top" and "base" are the image, and "root" is the sandbox's "/". It has a tmpfs on
+ * /memory, the playground's "shared" on /shared, and /work as its working directory.
  */
 #pragma once
 

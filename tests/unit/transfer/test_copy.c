@@ -4,14 +4,14 @@
 #include <sys/mount.h>
 
 #include "base/cleanup.h"
-#include "sandbox/files.h"
+#include "sandbox/files/files.h"
 
 #define OK(function, ...)                                       \
 	do {                                                    \
 		struct vitro_error err_;                        \
 		assert_ok(function(__VA_ARGS__, &err_), &err_); \
 	} while (0)
-#define FILES_IN(folder) "find " folder " ! -type d -printf '%P\\n' | sort | paste -sd,"
+#define FILES_IN(directory) "find " directory " ! -type d -printf '%P\\n' | sort | paste -sd,"
 
 static int seed(int door, const char *source, const char *destination, struct vitro_error *err)
 {

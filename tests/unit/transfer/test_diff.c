@@ -1,12 +1,12 @@
 #include "support/stand_in.h"
 
 #include "base/buffer.h"
-#include "sandbox/files.h"
+#include "sandbox/files/files.h"
 
 /* The top layer hides /etc/hidden and what /opt had, and has another /etc/motd. */
 static int start(void **state, bool is_copy, const char *set_up)
 {
-	AUTO_CLOSE int state_dir = open_folder(".");
+	AUTO_CLOSE int state_dir = open_directory(".");
 	struct vitro_error err;
 	int door;
 
@@ -25,7 +25,7 @@ static int start(void **state, bool is_copy, const char *set_up)
 static void assert_changes(int door, const char *script, const char *expected)
 {
 	const struct strlist secrets = { .items = (char *[]){ "hunter2" }, .count = 1 };
-	AUTO_CLOSE int state_dir = open_folder(".");
+	AUTO_CLOSE int state_dir = open_directory(".");
 	AUTO_BUFFER struct buffer text = { 0 };
 	struct vitro_error err;
 	json_t *changes;
@@ -95,7 +95,7 @@ static void restart_loses_only_what_was_in_memory(void **state)
 static void damaged_baseline_is_an_error(void **state)
 {
 	int door = start(state, false, "");
-	AUTO_CLOSE int state_dir = open_folder(".");
+	AUTO_CLOSE int state_dir = open_directory(".");
 	json_t *changes;
 
 	shell("truncate -s -8 baseline");

@@ -4,7 +4,7 @@
 #include <sys/stat.h>
 
 #include "base/cleanup.h"
-#include "transfer/fingerprint.h"
+#include "fs/transfer/fingerprint.h"
 
 static uint64_t of_file(const char *path, uint64_t key)
 {

@@ -1,15 +1,15 @@
 #include "support/playground.h"
 
-#include "transfer/overlay.h"
-#include "transfer/placer.h"
+#include "fs/transfer/extractor.h"
+#include "fs/transfer/overlay.h"
 
 #define FILE_AT(name)                                                        \
 	{                                                                    \
 		.type = RECORD_FILE, .path = (name), .mode = 0644, .size = 3 \
 	}
-#define FOLDER_AT(name)                                             \
-	{                                                           \
-		.type = RECORD_FOLDER, .path = (name), .mode = 0755 \
+#define DIRECTORY_AT(name)                                             \
+	{                                                              \
+		.type = RECORD_DIRECTORY, .path = (name), .mode = 0755 \
 	}
 #define SYMLINK_AT(name, to)                                           \
 	{                                                              \
@@ -24,13 +24,13 @@
 		.type = RECORD_WHITEOUT, .path = (name) \
 	}
 
-/* Places records in the folder "top". Each file holds "new". */
+/* Places records in the directory "top". Each file holds "new". */
 #define PLACE(options, ...) place(options, (const struct record[]){ __VA_ARGS__, { 0 } })
 #define WITH(chosen) ((struct placer_options){ .policy = (chosen) })
 
 static int place(struct placer_options options, const struct record *records)
 {
-	AUTO_CLOSE int root = open_folder(".");
+	AUTO_CLOSE int root = open_directory(".");
 	AUTO_SINK struct sink *sink = NULL;
 
 	options.dir = options.root = root;
@@ -66,13 +66,13 @@ static void host_follows_no_link(void **state)
 {
 	(void)state;
 	shell("mkdir outside top; echo old >outside/file;"
-	      "ln -s ../outside top/folder; ln -s ../outside/file top/file");
+	      "ln -s ../outside top/directory; ln -s ../outside/file top/file");
 	assert_int_equal(PLACE(WITH(PLACE_ON_HOST), SYMLINK_AT("a", "../outside"), FILE_AT("a/x")),
 			 VITRO_E_BAD_INPUT);
-	assert_int_equal(PLACE(WITH(PLACE_ON_HOST), FOLDER_AT("folder"), FILE_AT("folder/file"),
-			       FILE_AT("file")),
+	assert_int_equal(PLACE(WITH(PLACE_ON_HOST), DIRECTORY_AT("folder"),
+			       FILE_AT("directory/file"), FILE_AT("file")),
 			 0);
-	assert_prints("cat outside/* top/file top/folder/file", "old\nnewnew");
+	assert_prints("cat outside/* top/file top/directory/file", "old\nnewnew");
 }
 
 static void top_that_is_a_link_leads_nowhere(void **state)
@@ -105,7 +105,7 @@ static void host_gets_no_setuid_fifo_or_whiteout(void **state)
 {
 	(void)state;
 	assert_int_equal(PLACE(WITH(PLACE_ON_HOST),
-			       { .type = RECORD_FOLDER, .path = "d", .mode = 02555 },
+			       { .type = RECORD_DIRECTORY, .path = "d", .mode = 02555 },
 			       { .type = RECORD_FILE, .path = "d/f", .mode = 06777, .size = 3 },
 			       { .type = RECORD_FIFO, .path = "d/fifo" }),
 			 0);
@@ -113,21 +113,21 @@ static void host_gets_no_setuid_fifo_or_whiteout(void **state)
 	assert_prints("stat -c '%n %a' top/d top/d/*", "top/d 555\ntop/d/f 755\n");
 }
 
-static void file_and_folder_do_not_replace_each_other_on_the_host(void **state)
+static void file_and_directory_do_not_replace_each_other_on_the_host(void **state)
 {
 	(void)state;
-	shell("mkdir -p top/folder; echo old | tee top/file >top/folder/kept");
+	shell("mkdir -p top/directory; echo old | tee top/file >top/directory/kept");
 	assert_int_equal(PLACE(WITH(PLACE_ON_HOST), FILE_AT("folder")), VITRO_E_IO);
-	assert_int_equal(PLACE(WITH(PLACE_ON_HOST), FOLDER_AT("file")), VITRO_E_IO);
+	assert_int_equal(PLACE(WITH(PLACE_ON_HOST), DIRECTORY_AT("file")), VITRO_E_IO);
 	assert_prints("find top -type f -exec cat {} +", "old\nold\n");
 }
 
-static void sandbox_follows_links_to_folders_inside_its_root(void **state)
+static void sandbox_follows_links_to_directories_inside_its_root(void **state)
 {
 	(void)state;
 	shell("mkdir top; mkdir -m 700 real; ln -s /real top/absolute; ln -s ../../../real top/up");
-	assert_int_equal(PLACE(WITH(PLACE_IN_SANDBOX), FOLDER_AT("absolute"), FILE_AT("absolute/a"),
-			       FILE_AT("up/made/b")),
+	assert_int_equal(PLACE(WITH(PLACE_IN_SANDBOX), DIRECTORY_AT("absolute"),
+			       FILE_AT("absolute/a"), FILE_AT("up/made/b")),
 			 0);
 	assert_prints("cat real/a real/made/b; stat -c %a real", "newnew700\n");
 }
@@ -136,7 +136,7 @@ static void layer_follows_links_only_inside_itself(void **state)
 {
 	(void)state;
 	shell("mkdir usr");
-	assert_int_equal(PLACE(WITH(PLACE_LAYER), FOLDER_AT("usr"), SYMLINK_AT("lib", "../usr"),
+	assert_int_equal(PLACE(WITH(PLACE_LAYER), DIRECTORY_AT("usr"), SYMLINK_AT("lib", "../usr"),
 			       FILE_AT("lib/file")),
 			 0);
 	assert_prints("find . -type f", "./top/usr/file\n");
@@ -148,7 +148,7 @@ static void whiteout_in_a_layer_spares_that_layer(void **state)
 
 	(void)state;
 	assert_int_equal(PLACE(WITH(PLACE_LAYER), WHITEOUT_AT("gone"), WHITEOUT_AT("a"),
-			       FOLDER_AT("a"), FOLDER_AT("b"), WHITEOUT_AT("b"), FILE_AT("c"),
+			       DIRECTORY_AT("a"), DIRECTORY_AT("b"), WHITEOUT_AT("b"), FILE_AT("c"),
 			       WHITEOUT_AT("c")),
 			 0);
 	assert_prints("cat top/c; stat -c '%F %t:%T' top/gone", "newcharacter special file 0:0\n");
@@ -181,8 +181,8 @@ int main(void)
 		PLAYGROUND_TEST(top_that_is_a_link_leads_nowhere),
 		PLAYGROUND_TEST(host_writes_through_no_hard_link_and_links_only_to_its_own),
 		PLAYGROUND_TEST(host_gets_no_setuid_fifo_or_whiteout),
-		PLAYGROUND_TEST(file_and_folder_do_not_replace_each_other_on_the_host),
-		PLAYGROUND_TEST(sandbox_follows_links_to_folders_inside_its_root),
+		PLAYGROUND_TEST(file_and_directory_do_not_replace_each_other_on_the_host),
+		PLAYGROUND_TEST(sandbox_follows_links_to_directories_inside_its_root),
 		PLAYGROUND_TEST(layer_follows_links_only_inside_itself),
 		PLAYGROUND_TEST(whiteout_in_a_layer_spares_that_layer),
 		PLAYGROUND_TEST(limits_are_kept),

@@ -4,9 +4,9 @@
 #include <sys/wait.h>
 
 #include "base/descriptor.h"
-#include "transfer/placer.h"
-#include "transfer/sender.h"
-#include "transfer/stream.h"
+#include "fs/transfer/extractor.h"
+#include "fs/transfer/sender.h"
+#include "fs/transfer/stream.h"
 
 static int send_tree(int fd, const struct sender_options *options, struct vitro_error *err)
 {
@@ -18,7 +18,7 @@ static int send_tree(int fd, const struct sender_options *options, struct vitro_
 
 static int receive_tree(int fd, struct vitro_error *err)
 {
-	AUTO_CLOSE int dir = open_folder(".");
+	AUTO_CLOSE int dir = open_directory(".");
 	const struct placer_options options = { .dir = dir, .name = "to", .label = "to" };
 	AUTO_SINK struct sink *placer = NULL;
 

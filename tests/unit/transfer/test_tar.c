@@ -3,10 +3,10 @@
 #include <fcntl.h>
 #include <locale.h>
 
-#include "archive/tar_reader.h"
-#include "archive/tar_writer.h"
-#include "transfer/placer.h"
-#include "transfer/sender.h"
+#include "fs/tar/tar_reader.h"
+#include "fs/tar/tar_writer.h"
+#include "fs/transfer/extractor.h"
+#include "fs/transfer/sender.h"
 
 /* Among the names: not UTF-8, composed, decomposed, and too long for ustar. */
 #define AWKWARD_TREE                                                                                   \
@@ -19,7 +19,7 @@
 static int unpack(bool layer, struct vitro_error *err)
 {
 	AUTO_CLOSE int fd = open("archive", O_RDONLY | O_CLOEXEC);
-	AUTO_CLOSE int dir = open_folder(".");
+	AUTO_CLOSE int dir = open_directory(".");
 	const struct placer_options options = {
 		.policy = PLACE_LAYER,
 		.dir = dir,

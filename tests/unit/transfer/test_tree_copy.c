@@ -1,12 +1,12 @@
 #include "support/playground.h"
 
 #include "base/cleanup.h"
-#include "transfer/tree_copy.h"
+#include "fs/transfer/tree_copy.h"
 
 static void lay(const char *from, const char *to)
 {
-	AUTO_CLOSE int from_dir = open_folder(from);
-	AUTO_CLOSE int to_dir = open_folder(to);
+	AUTO_CLOSE int from_dir = open_directory(from);
+	AUTO_CLOSE int to_dir = open_directory(to);
 	struct vitro_error err;
 
 	assert_ok(tree_copy(from_dir, to_dir, &err), &err);
@@ -27,14 +27,14 @@ static void layer_merges_as_an_overlay_would(void **state)
 {
 	(void)state;
 	shell("mkdir -p to/merged to/fresh/old to/gone/deep to/now-file/deep;"
-	      "touch to/merged/old to/now-folder; ln -s merged to/was-link;"
-	      "mkdir -p from/merged from/fresh from/now-folder from/was-link; mknod from/gone c 0 0;"
+	      "touch to/merged/old to/now-directory; ln -s merged to/was-link;"
+	      "mkdir -p from/merged from/fresh from/now-directory from/was-link; mknod from/gone c 0 0;"
 	      "touch from/merged/new from/fresh/new from/now-file from/was-link/own");
 	make_opaque("from/fresh");
 	lay("from", "to");
 	assert_prints("find to -mindepth 1 -printf '%P %y\\n' | sort | paste -sd,",
 		      "fresh d,fresh/new f,merged d,merged/new f,merged/old f,now-file f,"
-		      "now-folder d,was-link d,was-link/own f\n");
+		      "now-directory d,was-link d,was-link/own f\n");
 }
 
 int main(void)

@@ -1,5 +1,0 @@
-archive_sources = files(
-  'libarchive.c',
-  'tar_reader.c',
-  'tar_writer.c',
-)

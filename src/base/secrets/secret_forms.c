@@ -1,0 +1,177 @@
+#include "base/secrets/secret_forms.h"
+
+#include "base/secrets/unescape.h"
+#include "base/text/ascii.h"
+#include "base/text/base64.h"
+
+/* Below these, a part of a secret or its base64 would match ordinary output. */
+#define LEAST_LETTERS 4
+#define LEAST_ENCODED 8
+/* Base64 takes seven times the memory of the value. This is above any key or token. */
+#define MOST_ENCODED (16U << 10)
+
+static char *trim(const char *text, size_t size)
+{
+	while (size > 0 && is_one_of(*text, WHITE_SPACE))
+		text++, size--;
+	while (size > 0 && is_one_of(text[size - 1], WHITE_SPACE))
+		size--;
+	return strndup(text, size);
+}
+
+char *secret_trimmed(const char *value)
+{
+	return value[strspn(value, WHITE_SPACE)] ? trim(value, strlen(value)) : strdup(value);
+}
+
+static size_t count_letters(const char *text)
+{
+	size_t count = 0;
+
+	for (; *text; text++)
+		count += is_one_of(*text, ALPHANUMERIC) || (unsigned char)*text >= 0xc0;
+	return count;
+}
+
+/* What every file of its format has: PEM's first and last line, or a key that opens a block. */
+static bool is_boilerplate(const char *line)
+{
+	const char *rest = line + strspn(line, LOWER_CASE "_-\"");
+
+	if (starts_with(line, "-----BEGIN ") || starts_with(line, "-----END "))
+		return strcmp(line + 5 + strspn(line + 5, UPPER_CASE DIGITS " "), "-----") == 0;
+	return rest[0] == ':' && !rest[1 + strspn(rest + 1, " {[|")];
+}
+
+static int add_lines(const char *text, struct strlist *forms)
+{
+	for (size_t size; *text; text += size + (text[size] != '\0')) {
+		AUTO_FREE char *line = trim(text, size = strcspn(text, "\r\n"));
+
+		if (!line)
+			return -1;
+		if (count_letters(line) >= LEAST_LETTERS && !is_boilerplate(line))
+			TRY(strlist_take(forms, take_pointer(&line)));
+	}
+	return 0;
+}
+
+/* With `new` in place of each of the bytes `old`, or of each run of them. */
+static int add_replaced(const char *text, const char *old, const char *new, bool by_runs,
+			struct strlist *forms)
+{
+	AUTO_BUFFER struct buffer form = { 0 };
+
+	if (!strpbrk(text, old))
+		return 0;
+	for (size_t size; text[size = strcspn(text, old)];) {
+		TRY(buffer_printf(&form, "%.*s%s", (int)size, text, new));
+		text += size + (by_runs ? strspn(text + size, old) : 1);
+	}
+	TRY(buffer_printf(&form, "%s", text));
+	return strlist_take(forms, take_pointer(&form.data));
+}
+
+static int add_wrapped(const struct buffer *text, size_t width, struct strlist *forms)
+{
+	for (size_t at = 0; at + LEAST_ENCODED <= text->size; at += width)
+		TRY(strlist_take(forms, strndup(text->data + at, width)));
+	return 0;
+}
+
+/*
+ * Inside longer data, such as the user:password of an HTTP header, the value starts at one of three
+ * places in a group of bytes. The digits that it shares with its neighbours are left off.
+ */
+static int add_base64(const char *value, struct strlist *forms)
+{
+	const size_t size = strlen(value);
+
+	for (size_t shift = 0; shift < 3 && size >= LEAST_ENCODED && size <= MOST_ENCODED;
+	     shift++) {
+		AUTO_FREE char *shifted = format_text("%*s%s", (int)shift, "", value);
+		AUTO_BUFFER struct buffer text = { 0 };
+		const size_t start = (shift * 4 + 2) / 3, end = (shift + size) * 4 / 3;
+
+		if (!shifted || base64_encode(shifted, shift + size, &text) < 0)
+			return -1;
+		TRY(strlist_take(forms, strndup(text.data + start, end - start)));
+		if (shift > 0)
+			continue;
+		TRY(strlist_add(forms, text.data));
+		/* The lines of base64(1) and of OpenSSL. */
+		buffer_resize(&text, end);
+		TRY(add_wrapped(&text, 76, forms));
+		TRY(add_wrapped(&text, 64, forms));
+	}
+	return 0;
+}
+
+/* Reads the JSON string that starts after the quote at `*at`, and moves past it. */
+static int read_string(const char **at, const char *end, struct buffer *string)
+{
+	const char *text = *at + 1;
+
+	buffer_resize(string, 0);
+	while (text < end && *text != '"') {
+		const struct unescaped escape =
+			unescape(ESCAPING_BACKSLASH, text, (size_t)(end - text));
+
+		TRY(escape.taken ? buffer_append(string, escape.bytes, escape.size)
+				 : buffer_append(string, text, 1));
+		text += escape.taken ? escape.taken : 1;
+	}
+	*at = text + (text < end);
+	return 0;
+}
+
+/* A file of credentials also has plain words and public URLs, which other output has too. */
+static bool may_be_credential(const char *key, const char *string)
+{
+	static const char *const words[] = { "auth", "key", "pass", "secret", "token" };
+
+	if (starts_with(string, "https://") || starts_with(string, "http://"))
+		return strpbrk(string, "@?") != NULL;
+	for (size_t i = 0; i < ARRAY_SIZE(words); i++)
+		if (strcasestr(key, words[i]))
+			return true;
+	return strlen(string) >= LEAST_ENCODED && string[strspn(string, LOWER_CASE "_.")];
+}
+
+/* A program that has parsed JSON prints its strings in a layout of its own, or one by one. */
+static int add_json_strings(const char *text, struct strlist *forms)
+{
+	AUTO_BUFFER struct buffer key = { 0 }, string = { 0 };
+	const char *end = text + strlen(text);
+
+	while ((text = strchr(text, '"'))) {
+		TRY(read_string(&text, end, &string));
+		if (text[strspn(text, WHITE_SPACE)] == ':') {
+			buffer_resize(&key, 0);
+			TRY(buffer_append(&key, string.data, string.size));
+		} else if (may_be_credential(buffer_text(&key), buffer_text(&string))) {
+			TRY(add_lines(buffer_text(&string), forms));
+		}
+	}
+	return 0;
+}
+
+int secret_forms(const char *value, struct strlist *forms)
+{
+	AUTO_FREE char *trimmed = secret_trimmed(value);
+
+	if (!trimmed || strlist_add(forms, trimmed) < 0)
+		return -1;
+	if (!value[strspn(value, WHITE_SPACE)])
+		return 0;
+	/* As a terminal, a file read as text, an unquoted `echo` and an HTML form give it. */
+	TRY(add_replaced(trimmed, "\n", "\r\n", false, forms));
+	TRY(add_replaced(trimmed, "\r", "", false, forms));
+	TRY(add_replaced(trimmed, " \t\n", " ", true, forms));
+	TRY(add_replaced(trimmed, " ", "+", false, forms));
+	if (strpbrk(trimmed, "\r\n"))
+		TRY(add_lines(trimmed, forms));
+	if (is_one_of(trimmed[0], "{["))
+		TRY(add_json_strings(trimmed, forms));
+	return add_base64(trimmed, forms);
+}

@@ -1,0 +1,85 @@
+#include "base/text/glob.h"
+
+#include <fnmatch.h>
+#include <limits.h>
+#include <stdio.h>
+#include <string.h>
+
+size_t glob_fixed_length(const char *glob)
+{
+	return (size_t)((const char *)memrchr(glob, '/', strcspn(glob, "*?[\\")) - glob) + 1;
+}
+
+const char *glob_next_name(const char *path)
+{
+	path += strcspn(path, "/");
+	return path + (*path == '/');
+}
+
+static bool is_any_directories(const char *pattern)
+{
+	return strncmp(pattern, "**", 2) == 0 && (!pattern[2] || pattern[2] == '/');
+}
+
+unsigned glob_depth(const char *pattern)
+{
+	unsigned depth = 0;
+
+	for (; *pattern; pattern = glob_next_name(pattern), depth++)
+		if (is_any_directories(pattern))
+			return UINT_MAX;
+	return depth;
+}
+
+bool glob_name_matches(const char *pattern, const char *path)
+{
+	char wanted[PATH_MAX], name[NAME_MAX + 1];
+
+	snprintf(wanted, sizeof(wanted), "%.*s", (int)strcspn(pattern, "/"), pattern);
+	snprintf(name, sizeof(name), "%.*s", (int)strcspn(path, "/"), path);
+	return *pattern && fnmatch(wanted, name, 0) == 0;
+}
+
+/* Only the last ** is ever tried again, so the cost is the product of the lengths at most. */
+bool glob_matches(const char *pattern, const char *path)
+{
+	const char *after_any = NULL, *taken_to = NULL;
+
+	while (*path) {
+		if (is_any_directories(pattern)) {
+			pattern = after_any = glob_next_name(pattern);
+			taken_to = path;
+		} else if (glob_name_matches(pattern, path)) {
+			pattern = glob_next_name(pattern);
+			path = glob_next_name(path);
+		} else if (after_any) {
+			pattern = after_any;
+			path = taken_to = glob_next_name(taken_to);
+		} else {
+			return false;
+		}
+	}
+	return !*pattern;
+}
+
+bool matches_any(const char *text, const char *const *patterns, size_t count)
+{
+	for (size_t i = 0; i < count; i++)
+		if (fnmatch(patterns[i], text, 0) == 0)
+			return true;
+	return false;
+}
+
+bool fits_any(const char *text, const char *patterns)
+{
+	while (*patterns) {
+		const size_t size = strcspn(patterns, " ");
+		char pattern[64];
+
+		snprintf(pattern, sizeof(pattern), "%.*s", (int)size, patterns);
+		if (fnmatch(pattern, text, FNM_CASEFOLD) == 0)
+			return true;
+		patterns += size + (patterns[size] == ' ');
+	}
+	return false;
+}

@@ -1,0 +1,192 @@
+#include "engine/docker/attach.h"
+
+#include <stdio.h>
+#include <strings.h>
+
+#include "engine/docker/cache.h"
+#include "engine/docker/client.h"
+#include "engine/docker/inspect.h"
+#include "engine/docker/launch.h"
+#include "engine/docker/memory_tar.h"
+#include "fs/path.h"
+#include "image/oci/document.h"
+
+static const char *text_in(const json_t *portrait, const char *part, const char *key)
+{
+	const char *text = document_text(json_object_get(portrait, part), key);
+
+	return text ? text : "";
+}
+
+/* The engines take a prefix of any length for an id. Docker puts a slash before a name. */
+static bool was_meant(const json_t *portrait, const char *reference)
+{
+	const char *name = document_text(portrait, "Name");
+
+	return strlen(reference) >= ID_PREFIX_DIGITS ||
+	       (name && strcmp(path_last_name(name), path_last_name(reference)) == 0);
+}
+
+static int find_running(const struct client *client, const char *name, json_t **portrait,
+			struct vitro_error *err)
+{
+	const int status = client_inspect(client, "container", name, portrait, err);
+	const char *state;
+
+	if (status == VITRO_E_NO_SUCH_SANDBOX || (status >= 0 && !was_meant(*portrait, name)))
+		return error_set(err, VITRO_E_NO_SUCH_SANDBOX,
+				 "there is no sandbox '%s', and %s has no such container", name,
+				 client->dialect->name);
+	TRY(status);
+	state = text_in(*portrait, "State", "Status");
+	if (strcmp(state, "running") != 0)
+		return with_hint(
+			error_set(err, VITRO_E_NOT_RUNNING, "the container %s is %s", name, state),
+			err, "vitro does not start a container that it did not make");
+	return 0;
+}
+
+/* Where a copy really lands: an engine puts one that is meant for a tmpfs underneath it. */
+static int list_places(const json_t *portrait, struct strlist *places)
+{
+	const json_t *mounts = json_object_get(portrait, "Mounts");
+
+	if (!json_is_true(
+		    json_object_get(json_object_get(portrait, "HostConfig"), "ReadonlyRootfs")))
+		TRY(strlist_add(places, "/"));
+	for (size_t i = 0; i < json_array_size(mounts); i++) {
+		const json_t *mount = json_array_get(mounts, i);
+		const char *type = document_text(mount, "Type");
+		const char *path = document_text(mount, "Destination");
+
+		if (type && path && strcmp(type, "volume") == 0 &&
+		    json_is_true(json_object_get(mount, "RW")))
+			TRY(strlist_add(places, path));
+	}
+	return 0;
+}
+
+static int place_supervisor(const struct client *client, const json_t *portrait,
+			    const char *container, struct plan *plan, struct vitro_error *err)
+{
+	struct vitro_error why = { .message =
+					   "its root is read-only, and it has no writable volume" };
+	AUTO_FREE char *name = format_text("." INIT_NAME "-%.16s", plan->id);
+	AUTO_STRLIST struct strlist places = { 0 };
+	AUTO_PARCEL struct parcel parcel = PARCEL_INIT;
+
+	if (!name || list_places(portrait, &places) < 0)
+		return error_no_memory(err);
+	TRY(parcel_open(&parcel, err));
+	TRY(parcel_add_supervisor(&parcel, name, err));
+	TRY(parcel_finish(&parcel, err));
+	for (size_t i = 0; i < places.count; i++) {
+		AUTO_FREE char *place =
+			format_text("%s:%s", portrait_id(portrait).hex, places.items[i]);
+		AUTO_CALL struct call call = { WORDS("cp", "-", place), .input_file = &parcel.fd,
+					       .scratch_id = plan->id };
+
+		if (!place)
+			return error_no_memory(err);
+		if (client_call(client, &call, &why) < 0)
+			continue;
+		plan->container.lodging.own_file = path_clean(places.items[i], name);
+		return plan->container.lodging.own_file ? 0 : error_no_memory(err);
+	}
+	return with_hint(
+		error_set(err, VITRO_E_REFUSED,
+			  "vitro's supervisor cannot be placed in the container %s: %.700s",
+			  container, why.message),
+		err,
+		"without it, nothing would end a command with its caller; give the "
+		"container a volume, or use `%s exec`",
+		client->dialect->name);
+}
+
+static int take_settings(const json_t *portrait, struct settings *settings, struct vitro_error *err)
+{
+	AUTO_IMAGE struct image defaults = { 0 };
+
+	TRY(portrait_defaults(portrait, &defaults, err));
+	settings->user = take_pointer(&defaults.user);
+	settings->workdir = path_clean("/", defaults.workdir ? defaults.workdir : "/");
+	if (!settings->workdir || strlist_extend(&settings->env, &defaults.env) < 0)
+		return error_no_memory(err);
+	return 0;
+}
+
+/* Where it cannot, the supervisor runs as the container's user, and can serve no other. */
+static bool root_can_act_for_others(const json_t *portrait)
+{
+	static const char *const needed[] = { "ALL", "KILL", "SETUID", "SETGID" };
+	const json_t *dropped = json_object_get(json_object_get(portrait, "HostConfig"), "CapDrop");
+
+	for (size_t i = 0; i < json_array_size(dropped); i++) {
+		const char *name = json_string_value(json_array_get(dropped, i));
+
+		for (size_t j = 0; j < ARRAY_SIZE(needed) && name; j++)
+			if (strcasecmp(name + (strncasecmp(name, "CAP_", 4) == 0 ? 4 : 0),
+				       needed[j]) == 0)
+				return false;
+	}
+	return true;
+}
+
+static void pin(const json_t *portrait, struct stranger *stranger)
+{
+	snprintf(stranger->id, sizeof(stranger->id), "%s", portrait_id(portrait).hex);
+	snprintf(stranger->started, sizeof(stranger->started), "%s",
+		 text_in(portrait, "State", "StartedAt"));
+	snprintf(stranger->image, sizeof(stranger->image), "%s",
+		 text_in(portrait, "Config", "Image"));
+}
+
+int stranger_plan_visit(const struct engine *engine, const char *container,
+			struct stranger *stranger, struct plan *plan, struct vitro_error *err)
+{
+	AUTO_CLIENT struct client client = { 0 };
+	struct strlist *line = &plan->container.attach;
+	json_auto_t *portrait = NULL;
+
+	if (!container[0])
+		return error_set(err, VITRO_E_USAGE, "no container is given");
+	TRY(client_open(&client, engine->name, err));
+	TRY(find_running(&client, container, &portrait, err));
+	/* A second supervisor there would run programs outside the first one's rules. */
+	if (document_text(json_object_get(json_object_get(portrait, "Config"), "Labels"),
+			  OWNER_LABEL) &&
+	    strncmp(text_in(portrait, "Config", "Hostname"), HOSTNAME, sizeof(HOSTNAME)) == 0)
+		return with_hint(error_set(err, VITRO_E_REFUSED,
+					   "the container %s is a sandbox of vitro's", container),
+				 err, "use the name that `vitro ls` gives it");
+	pin(portrait, stranger);
+	TRY(take_settings(portrait, &plan->settings, err));
+	TRY(place_supervisor(&client, portrait, container, plan, err));
+	if (client_line(&client,
+			WORDS("exec", "--user=0:0", "--workdir=/", stranger->id,
+			      plan->container.lodging.own_file, "vanish"),
+			&plan->container.kill) < 0 ||
+	    client_line(&client, WORDS("exec", "--interactive", "--workdir=/"), line) < 0 ||
+	    (root_can_act_for_others(portrait) && strlist_add(line, "--user=0:0") < 0) ||
+	    add_words(line, client.dialect->attach_flags) < 0 ||
+	    add_words(line, WORDS(stranger->id, plan->container.lodging.own_file, "visitor")) < 0)
+		return error_no_memory(err);
+	return container_pass_environment(&plan->container, err);
+}
+
+int stranger_check(const struct engine *engine, const struct stranger *stranger,
+		   struct vitro_error *err)
+{
+	AUTO_CLIENT struct client client = { .is_hurried = true };
+	json_auto_t *portrait = NULL;
+	struct stranger now;
+
+	TRY(client_open(&client, engine->name, err));
+	TRY(find_running(&client, stranger->id, &portrait, err));
+	pin(portrait, &now);
+	if (strcmp(now.started, stranger->started) != 0)
+		return with_hint(error_set(err, VITRO_E_STALE_IDENTITY,
+					   "the container %.12s was restarted", stranger->id),
+				 err, "attach to it again to reach the new start");
+	return 0;
+}

@@ -1,0 +1,133 @@
+#include "engine/docker/cache.h"
+
+#include <fcntl.h>
+#include <inttypes.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "base/io.h"
+#include "fs/transfer/fingerprint.h"
+#include "fs/walk.h"
+#include "host/home.h"
+#include "host/scratch.h"
+
+#define ENGINES_PART "engines"
+#define OWNER_LINK "owner"
+#define OWNER_DIGITS 32
+#define LARGEST_NOTE (16U << 20)
+
+struct note_name {
+	char text[17];
+};
+
+uint64_t name_hash(uint64_t so_far, const void *bytes, size_t size)
+{
+	static const struct fingerprint_key key = { { 0, 0 } };
+
+	return fingerprint_bytes(&key, so_far, bytes, size);
+}
+
+/*
+ * A path would not do, since machines that share a daemon may well have the same one. A link is
+ * made whole or not at all. The inode tells a copy of the directory from the original.
+ */
+static int read_label(struct notes *notes)
+{
+	char owner[ID_DIGITS + 1] = { 0 };
+	struct stat st;
+
+	while (readlinkat(notes->dir, OWNER_LINK, owner, OWNER_DIGITS) < 0)
+		if (errno != ENOENT || random_id(owner) < 0 ||
+		    (symlinkat(owner, notes->dir, OWNER_LINK) < 0 && errno != EEXIST))
+			return -1;
+	TRY(fstat(notes->dir, &st));
+	snprintf(notes->label, sizeof(notes->label), OWNER_LABEL "=%.*s-%jx", OWNER_DIGITS, owner,
+		 (uintmax_t)st.st_ino);
+	return 0;
+}
+
+int notes_open(struct notes *notes, const char *engine, struct vitro_error *err)
+{
+	char part[64];
+
+	snprintf(part, sizeof(part), ENGINES_PART "/%s", engine);
+	TRY(notes->dir = home_open(part, err));
+	if (read_label(notes) < 0)
+		return error_from_errno(err, "cannot read %s/" OWNER_LINK " in vitro's home", part);
+	return 0;
+}
+
+void notes_close(struct notes *notes)
+{
+	close_fd(&notes->dir);
+}
+
+bool notes_exist(const char *engine)
+{
+	AUTO_FREE char *home = NULL;
+	AUTO_FREE char *path = NULL;
+
+	if (home_path(&home, NULL) == 0)
+		path = format_text("%s/" ENGINES_PART "/%s", home, engine);
+	return path && access(path, F_OK) == 0;
+}
+
+int notes_provide_file(const char *engine, const char *name, const char *text, char **path,
+		       struct vitro_error *err)
+{
+	AUTO_NOTES struct notes notes = NOTES_INIT;
+	AUTO_BUFFER struct buffer old = { 0 };
+	AUTO_FREE char *home = NULL;
+
+	TRY(notes_open(&notes, engine, err));
+	if ((read_file(notes.dir, name, LARGEST_NOTE, &old) < 0 ||
+	     strcmp(buffer_text(&old), text) != 0) &&
+	    replace_file(notes.dir, name, text, strlen(text)) < 0)
+		return error_from_errno(err, "cannot write %s in vitro's home", name);
+	TRY(home_path(&home, err));
+	*path = format_text("%s/" ENGINES_PART "/%s/%s", home, engine, name);
+	return *path ? 0 : error_no_memory(err);
+}
+
+static struct note_name name_of(const char *subject)
+{
+	struct note_name name;
+
+	snprintf(name.text, sizeof(name.text), "%016" PRIx64,
+		 name_hash(0, subject, strlen(subject)));
+	return name;
+}
+
+bool notes_recall(const struct notes *notes, const char *subject, struct buffer *text)
+{
+	return read_file(notes->dir, name_of(subject).text, LARGEST_NOTE, text) == 0;
+}
+
+/* Neither synced nor atomic: a reader takes a note that is cut for none. */
+void notes_keep(const struct notes *notes, const char *subject, const char *text)
+{
+	AUTO_CLOSE int fd = -1;
+
+	notes_drop(notes, subject);
+	fd = openat(notes->dir, name_of(subject).text, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC,
+		    0600);
+	if (fd >= 0)
+		write_all(fd, text, strlen(text));
+}
+
+void notes_drop(const struct notes *notes, const char *subject)
+{
+	unlinkat(notes->dir, name_of(subject).text, 0);
+}
+
+void notes_drop_all(const struct notes *notes)
+{
+	AUTO_WALK struct walk walk = { 0 };
+	struct walk_entry entry;
+
+	if (walk_start(&walk, notes->dir, ".") < 0)
+		return;
+	while (walk_next(&walk, &entry) > 0)
+		if (S_ISREG(entry.st.st_mode) && !strchr(entry.name, '.'))
+			unlinkat(entry.dir, entry.name, 0);
+}

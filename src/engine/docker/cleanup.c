@@ -1,0 +1,190 @@
+/* What follows a launch: mending one that failed, and removing containers and volumes. */
+#include <fcntl.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "base/io.h"
+#include "base/text/affix.h"
+#include "engine/docker/container_record.h"
+#include "engine/docker/inspect.h"
+#include "engine/docker/launch.h"
+#include "engine/docker/supervisor_volume.h"
+#include "host/home.h"
+#include "sandbox/store/lookup.h"
+#include "json/members.h"
+
+static int remove_container(const struct client *client, const char *name, struct vitro_error *err)
+{
+	AUTO_STRLIST struct strlist rest = { 0 };
+	AUTO_CALL struct call call = { WORDS("rm", "--volumes"), .operands = &rest };
+	int status;
+
+	if (add_words(&rest, client->dialect->force_flags) < 0 || strlist_add(&rest, name) < 0)
+		return error_no_memory(err);
+	status = client_call(client, &call, err);
+	return status == VITRO_E_NO_SUCH_SANDBOX ? 0 : status;
+}
+
+int container_discard(const struct engine *engine, const struct scratch *site,
+		      struct vitro_error *err)
+{
+	AUTO_CLIENT struct client client = { 0 };
+	struct vitro_error why;
+
+	if (!berth_exists(dialect_of(engine->name), site->dir))
+		return 0;
+	if (client_open(&client, engine->name, &why) == 0 &&
+	    remove_container(&client, container_name(site->id).text, &why) == 0)
+		return 0;
+	return with_hint(error_set(err, VITRO_E_ENGINE_UNAVAILABLE,
+				   "the sandbox has gone, but its container is left: %.800s",
+				   why.message),
+			 err, "once %s works, `vitro prune` removes it", engine->name);
+}
+
+static bool mend_first_start(const struct client *client, const struct berth *berth, const char *id,
+			     struct vitro_error *failure)
+{
+	json_auto_t *portrait = json_loads(berth->portrait, 0, NULL);
+	AUTO_NOTES struct notes notes = NOTES_INIT;
+
+	if (berth->is_from_notes && drop_wrong_note(client, berth))
+		return true;
+	if (notes_open(&notes, client->dialect->name, NULL) < 0)
+		return false;
+	if (failure->complaint == COMPLAINT_NO_CPU_QUOTA) {
+		notes_keep(&notes, NO_CPU_QUOTA_NOTE, "");
+		return true;
+	}
+	return failure->complaint == COMPLAINT_NO_SUPERVISOR &&
+	       supervisor_volume_repair(client, &notes, portrait_id(portrait).hex, id, failure) ==
+		       0;
+}
+
+bool container_mend(const struct engine *engine, const struct fetching *fetching,
+		    const struct scratch *site, bool is_first, struct vitro_error *failure)
+{
+	const enum complaint complaint = failure->complaint;
+	AUTO_CLIENT struct client client = { .is_hurried = fetching->is_hurried };
+	AUTO_BERTH struct berth berth = { 0 };
+
+	/*
+	 * With no berth it was a call that failed, and that has had its retries. Or a one-shot
+	 * sandbox did start, on an image that was out of date, and has taken its directory with it.
+	 */
+	if (client_open(&client, engine->name, NULL) < 0 ||
+	    berth_load(&berth, client.dialect, site->dir, NULL) != 1)
+		return failure->code == VITRO_E_STALE_IDENTITY;
+	if (is_first)
+		berth_remove(client.dialect, site->dir);
+	if (complaint == COMPLAINT_REMOTE_CLIENT)
+		return leave_mark(site->dir, REMOTE_CLIENT_FILE) == 0;
+	if (complaint == COMPLAINT_NO_DAEMON || complaint == COMPLAINT_NO_PERMISSION)
+		return client_do(&client, WORDS("version"), failure) == 0;
+	if (!is_first) {
+		if (complaint == COMPLAINT_NO_OBJECT)
+			error_hint(failure, "it was removed behind vitro's back, or is on another "
+					    "daemon; `vitro rm` forgets the sandbox");
+		return false;
+	}
+	if (berth.has_container)
+		remove_container(&client, container_name(site->id).text, NULL);
+	return mend_first_start(&client, &berth, site->id, failure);
+}
+
+/* A daemon behind a local socket may be in a virtual machine, whose pids mean nothing here. */
+static bool is_supervisor(pid_t pid, const char *id)
+{
+	char path[32], program[64];
+
+	snprintf(path, sizeof(path), "/proc/%d/cmdline", pid);
+	return read_text(AT_FDCWD, path, program, sizeof(program)) > 0 &&
+	       starts_with(program, supervisor_directory(id).text);
+}
+
+pid_t container_find_pid(const struct engine *engine, const char *id)
+{
+	AUTO_CLIENT struct client client = { .is_hurried = true };
+	json_auto_t *container = NULL;
+	pid_t pid;
+
+	if (client_open(&client, engine->name, NULL) < 0 || client_is_remote(&client, NULL) != 0 ||
+	    client_inspect(&client, "container", container_name(id).text, &container, NULL) < 0)
+		return 0;
+	pid = (pid_t)json_integer_value(member(container, "State.Pid"));
+	return is_supervisor(pid, id) ? pid : 0;
+}
+
+/* In the order in which a directory moves, so that it cannot be missed in both places. */
+int sandbox_is_wanted(const char *id, struct vitro_error *err)
+{
+	static const char *const parts[] = { SCRATCH_PART, SANDBOXES_PART };
+
+	if (!digest_is_hex(id))
+		return 1;
+	for (size_t i = 0; i < ARRAY_SIZE(parts); i++) {
+		AUTO_CLOSE int dir = home_open(parts[i], err);
+
+		TRY(dir);
+		if (faccessat(dir, id, F_OK, 0) == 0 || errno != ENOENT)
+			return 1;
+	}
+	return 0;
+}
+
+static int prune_containers(const struct client *client, const char *filter,
+			    struct vitro_error *err)
+{
+	AUTO_STRLIST struct strlist names = { 0 };
+	int count = 0;
+
+	TRY(client_list(client, WORDS("ps", "--all", filter, "--format={{.Names}}"), &names, err));
+	for (size_t i = 0; i < names.count; i++) {
+		const char *dash = strrchr(names.items[i], '-');
+		const int wanted = dash ? sandbox_is_wanted(dash + 1, err) : 1;
+
+		TRY(wanted);
+		if (!wanted)
+			TRY(remove_container(client, names.items[i], err));
+		count += !wanted;
+	}
+	return count;
+}
+
+/* The engine refuses to remove one that a container has, even a stopped one. */
+static int prune_volumes(const struct client *client, const char *filter, struct vitro_error *err)
+{
+	AUTO_STRLIST struct strlist names = { 0 };
+	const struct volume_name current = supervisor_volume_name();
+	int count = 0;
+
+	TRY(client_list(client, WORDS("volume", "ls", "--quiet", filter), &names, err));
+	for (size_t i = 0; i < names.count; i++)
+		count += strcmp(names.items[i], current.text) != 0 &&
+			 client_do(client, WORDS("volume", "rm", names.items[i]), NULL) == 0;
+	return count;
+}
+
+static int prune(const struct engine *engine, bool is_hurried, struct vitro_error *err)
+{
+	AUTO_CLIENT struct client client = { .is_hurried = is_hurried };
+	AUTO_NOTES struct notes notes = NOTES_INIT;
+	AUTO_FREE char *filter = NULL;
+	int containers, volumes;
+
+	TRY(client_open(&client, engine->name, err));
+	TRY(notes_open(&notes, client.dialect->name, err));
+	filter = format_text("--filter=label=%s", notes.label);
+	if (!filter)
+		return error_no_memory(err);
+	TRY(containers = prune_containers(&client, filter, err));
+	TRY(volumes = prune_volumes(&client, filter, err));
+	return containers + volumes;
+}
+
+int container_prune(const struct engine *engine, bool is_named, struct vitro_error *err)
+{
+	const int count = notes_exist(engine->name) ? prune(engine, !is_named, err) : 0;
+
+	return count == VITRO_E_ENGINE_UNAVAILABLE && !is_named ? 0 : count;
+}

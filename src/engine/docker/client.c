@@ -1,0 +1,253 @@
+#include "engine/docker/client.h"
+
+#include <poll.h>
+#include <string.h>
+#include <sys/mman.h>
+
+#include "base/io.h"
+#include "engine/docker/client_error.h"
+#include "fs/path.h"
+#include "host/home.h"
+#include "host/scratch.h"
+#include "host/subprocess.h"
+#include "image/progress.h"
+#include "json/io.h"
+
+#define RETRIES 3
+#define FIRST_PAUSE (500 * MILLISECOND)
+#define PATIENCE_MS 120000
+#define LARGEST_OUTPUT (64U << 20)
+#define INSPECTED_AT_ONCE 200
+
+int client_find_program(const char *variable, const char *usual, char **path,
+			struct vitro_error *err)
+{
+	AUTO_FREE char *found = NULL;
+	AUTO_FREE char *here = NULL;
+	struct vitro_error why;
+
+	if (program_find(program_named_by(variable, usual), &found, &why) < 0)
+		return with_hint(error_set(err, VITRO_E_ENGINE_UNAVAILABLE, "%s", why.message), err,
+				 "install %s, or name its program in %s", usual, variable);
+	/* A keeper runs it too, from another directory. */
+	if (found[0] == '/')
+		*path = take_pointer(&found);
+	else if ((here = getcwd(NULL, 0)))
+		*path = format_text("%s/%s", here, found);
+	return *path ? 0 : error_from_errno(err, "cannot find %s", found);
+}
+
+int client_open(struct client *client, const char *engine, struct vitro_error *err)
+{
+	client->dialect = dialect_of(engine);
+	return client_find_program(client->dialect->program_variable, engine, &client->path, err);
+}
+
+void client_close(struct client *client)
+{
+	free(client->path);
+}
+
+int add_words(struct strlist *line, const char *const *words)
+{
+	for (; *words; words++)
+		TRY(strlist_add(line, *words));
+	return 0;
+}
+
+int client_line(const struct client *client, const char *const *words, struct strlist *line)
+{
+	TRY(strlist_add(line, client->path));
+	return add_words(line, words);
+}
+
+/* Returns 1 if `fd`, which may be -1, became readable, and 0 at the deadline. */
+static int wait_metered(int fd, uint64_t deadline, struct meter *meter, struct vitro_error *err)
+{
+	for (uint64_t now; (now = clock_now()) < deadline;) {
+		if (wait_for_fd(fd, POLLIN, meter ? now + METER_INTERVAL : deadline) == 0)
+			return 1;
+		if (meter)
+			TRY(meter_add(meter, 0, err));
+	}
+	return 0;
+}
+
+static int read_back(int file, struct buffer *text)
+{
+	buffer_release(text);
+	TRY((int)lseek(file, 0, SEEK_SET));
+	TRY(read_to_end(file, LARGEST_OUTPUT, text));
+	while (text->size > 0 && text->data[text->size - 1] == '\n')
+		buffer_resize(text, text->size - 1);
+	return 0;
+}
+
+/* Returns its status. Files take its output, since helpers that it leaves could hold a pipe. */
+static int run_once(const struct strlist *line, struct call *call, struct buffer *errors,
+		    struct vitro_error *err)
+{
+	AUTO_PROGRAM struct program program = PROGRAM_INIT;
+	AUTO_CLOSE int output = memfd_create("output", MFD_CLOEXEC);
+	AUTO_CLOSE int words = memfd_create("errors", MFD_CLOEXEC);
+	const int streams[3] = { call->input_file ? *call->input_file : -1,
+				 call->output_fd ? *call->output_fd : output, words };
+	int status;
+
+	if (output < 0 || words < 0 || (call->input_file && lseek(streams[0], 0, SEEK_SET) < 0))
+		return error_from_errno(err, "cannot start %s", line->items[0]);
+	TRY(program_start(&program, (const char *const *)line->items, streams, false, err));
+	TRY(status =
+		    wait_metered(program.pidfd, call->is_long ? NEVER : clock_after_ms(PATIENCE_MS),
+				 call->meter, err));
+	if (status == 0)
+		return error_set(err, VITRO_E_ENGINE_UNAVAILABLE, "`%s %s` gave no answer in %d s",
+				 program.name, call->words[0], PATIENCE_MS / 1000);
+	TRY(status = program_wait(&program, NEVER, err));
+	if (read_back(output, &call->output) < 0 || read_back(words, errors) < 0)
+		return error_from_errno(err, "cannot read what %s wrote", program.name);
+	return status;
+}
+
+/* What went to a descriptor of the caller's cannot be taken back. */
+static bool may_pass(const struct client *client, const struct call *call, enum complaint complaint)
+{
+	return !call->output_fd && (complaint == COMPLAINT_REGISTRY_FAULT ||
+				    (complaint == COMPLAINT_NO_DAEMON && !client->is_hurried));
+}
+
+/* env would take a program whose path has a "=" for one more variable. */
+static int redirect_spool(const struct client *client, const char *scratch_id, struct strlist *line,
+			  struct vitro_error *err)
+{
+	AUTO_FREE char *home = NULL;
+
+	if (!scratch_id || !client->dialect->leaves_spool || strchr(client->path, '='))
+		return 0;
+	TRY(home_path(&home, err));
+	if (strlist_add(line, "/usr/bin/env") < 0 ||
+	    strlist_take(line, format_text("TMPDIR=%s/" SCRATCH_PART "/%s", home, scratch_id)) < 0)
+		return error_no_memory(err);
+	return 0;
+}
+
+int client_call(const struct client *client, struct call *call, struct vitro_error *err)
+{
+	AUTO_STRLIST struct strlist line = { 0 };
+	AUTO_BUFFER struct buffer errors = { 0 };
+
+	TRY(redirect_spool(client, call->scratch_id, &line, err));
+	if (client_line(client, call->words, &line) < 0 ||
+	    (call->operands && strlist_extend(&line, call->operands) < 0))
+		return error_no_memory(err);
+	for (unsigned retry = 0;; retry++) {
+		const int status = run_once(&line, call, &errors, err);
+		enum complaint complaint;
+
+		if (status <= 0)
+			return status;
+		if (errors.size == 0 && buffer_printf(&errors, "status %d", status) < 0)
+			return error_no_memory(err);
+		complaint = complaint_in(buffer_text(&errors), &line, call->uses_registry);
+		if (retry == RETRIES || !may_pass(client, call, complaint))
+			return complaint_report(client->dialect, call->words[0],
+						buffer_text(&errors), complaint,
+						call->uses_registry, err);
+		TRY(wait_metered(-1, clock_now() + (FIRST_PAUSE << retry), call->meter, err));
+	}
+}
+
+void call_release(struct call *call)
+{
+	buffer_release(&call->output);
+}
+
+int client_do(const struct client *client, const char *const *words, struct vitro_error *err)
+{
+	AUTO_CALL struct call call = { .words = words };
+
+	return client_call(client, &call, err);
+}
+
+int client_list(const struct client *client, const char *const *words, struct strlist *lines,
+		struct vitro_error *err)
+{
+	AUTO_CALL struct call call = { .words = words };
+	json_auto_t *seen = json_object();
+	char *rest;
+
+	TRY(client_call(client, &call, err));
+	rest = call.output.data;
+	for (const char *line; (line = strsep(&rest, "\n"));)
+		if (*line && !json_object_get(seen, line) &&
+		    (json_object_set_new_nocheck(seen, line, json_true()) < 0 ||
+		     strlist_add(lines, line) < 0))
+			return error_no_memory(err);
+	return 0;
+}
+
+static json_t *parse_array(const struct call *call)
+{
+	json_auto_t *found =
+		json_read(buffer_text(&call->output), call->output.size, JSON_ALLOW_NUL, NULL);
+
+	return json_is_array(found) ? take_pointer(&found) : NULL;
+}
+
+static int unreadable(const struct client *client, const char *kind, struct vitro_error *err)
+{
+	return error_set(err, VITRO_E_ENGINE_UNAVAILABLE, "`%s %s inspect` printed no usable JSON",
+			 client->dialect->name, kind);
+}
+
+int client_inspect(const struct client *client, const char *kind, const char *name, json_t **found,
+		   struct vitro_error *err)
+{
+	AUTO_CALL struct call call = { .words = WORDS(kind, "inspect", "--", name) };
+	json_auto_t *array = NULL;
+
+	TRY(client_call(client, &call, err));
+	array = parse_array(&call);
+	if (!json_is_object(json_array_get(array, 0)))
+		return unreadable(client, kind, err);
+	*found = json_incref(json_array_get(array, 0));
+	return 0;
+}
+
+int client_inspect_all(const struct client *client, const char *kind, const struct strlist *names,
+		       json_t **found, struct vitro_error *err)
+{
+	json_auto_t *all = json_array();
+
+	for (size_t done = 0; done < names->count; done += INSPECTED_AT_ONCE) {
+		const size_t left = names->count - done;
+		const struct strlist some = {
+			.items = names->items + done,
+			.count = left < INSPECTED_AT_ONCE ? left : INSPECTED_AT_ONCE,
+		};
+		AUTO_CALL struct call call = { WORDS(kind, "inspect", "--"), .operands = &some };
+		const int status = client_call(client, &call, err);
+		json_auto_t *array = NULL;
+
+		/* If one has gone since it was listed, the rest are still printed. */
+		if (status != VITRO_E_NO_SUCH_IMAGE && status != VITRO_E_NO_SUCH_SANDBOX)
+			TRY(status);
+		array = parse_array(&call);
+		if (!array || json_array_extend(all, array) < 0)
+			return unreadable(client, kind, err);
+	}
+	*found = take_pointer(&all);
+	return *found ? 0 : error_no_memory(err);
+}
+
+int client_is_remote(const struct client *client, struct vitro_error *err)
+{
+	const char *address = getenv(client->dialect->address_variable);
+	AUTO_CALL struct call call = { .words = client->dialect->address_query };
+
+	if ((!address || !*address) && call.words) {
+		TRY(client_call(client, &call, err));
+		address = buffer_text(&call.output);
+	}
+	return address && *address && strncmp(address, "unix:", strlen("unix:")) != 0;
+}

@@ -1,0 +1,212 @@
+#include "engine/docker/helper_images.h"
+
+#include <fcntl.h>
+#include <inttypes.h>
+#include <string.h>
+
+#include "engine/docker/memory_tar.h"
+#include "engine/native/host_image.h"
+#include "engine/native/layout.h"
+#include "engine/submounts.h"
+#include "fs/tar/tar_writer.h"
+#include "fs/transfer/sender.h"
+
+#define SPOOL_FILE "rootfs.tar"
+
+bool is_helper_image(const char *reference)
+{
+	return strncmp(reference, HELPER_IMAGE_PREFIX, strlen(HELPER_IMAGE_PREFIX)) == 0;
+}
+
+int host_layout(struct native_plan *layout, struct vitro_error *err)
+{
+	if (layout_directory(layout, "/etc", 0755) < 0 ||
+	    layout_directory(layout, "/root", 0700) < 0 ||
+	    layout_directory(layout, "/tmp", 01777) < 0 || host_image_lay(layout, true) < 0)
+		return error_from_errno(err, "cannot look at this machine's system directories");
+	return 0;
+}
+
+void host_layout_release(struct native_plan *layout)
+{
+	struct plan whole = { .native = *layout };
+
+	wire_free(plan_codec, &whole);
+}
+
+static int hash_host(uint64_t *hash, struct vitro_error *err)
+{
+	AUTO_HOST_LAYOUT struct native_plan layout = { 0 };
+
+	TRY(host_layout(&layout, err));
+	for (size_t i = 0; i < layout.node_count; i++) {
+		const struct plan_node *node = &layout.nodes[i];
+
+		*hash = name_hash(*hash + node->mode, node->path, strlen(node->path));
+		*hash = name_hash(*hash, buffer_text(&node->content), node->content.size);
+	}
+	return 0;
+}
+
+/* No program can put a ctime back, so no content has to be read. */
+static uint64_t hash_entry(uint64_t hash, const char *path, const struct stat *st)
+{
+	const uint64_t facts[] = { st->st_ino, st->st_mode, (uint64_t)st->st_size,
+				   (uint64_t)st->st_ctim.tv_sec, (uint64_t)st->st_ctim.tv_nsec };
+
+	return name_hash(name_hash(hash, path, strlen(path)), facts, sizeof(facts));
+}
+
+static int find_mounts(const char *root, struct submounts *below, struct vitro_error *err)
+{
+	if (submounts_find(root, TREE_ROOT, below) < 0)
+		return error_from_errno(err, "cannot list what is mounted below %s", root);
+	return 0;
+}
+
+static bool is_hidden(const struct submounts *below, const struct walk_entry *entry)
+{
+	const struct strlist *paths =
+		S_ISDIR(entry->st.st_mode) ? &below->hidden_directories : &below->hidden_files;
+
+	for (size_t i = 0; i < paths->count; i++)
+		if (strcmp(paths->items[i] + 1, entry->path) == 0)
+			return true;
+	return false;
+}
+
+static int hash_directory(const char *root, uint64_t *hash, struct vitro_error *err)
+{
+	AUTO_SUBMOUNTS struct submounts below = { 0 };
+	AUTO_WALK struct walk walk = { 0 };
+	struct walk_entry entry;
+	struct stat top;
+	int found;
+
+	TRY(find_mounts(root, &below, err));
+	found = stat(root, &top) < 0 ? -1 : walk_start(&walk, AT_FDCWD, root);
+	if (found >= 0)
+		*hash = hash_entry(geteuid(), root, &top);
+	while (found >= 0 && (found = walk_next(&walk, &entry)) > 0) {
+		if (entry.event != WALK_ENTRY)
+			continue;
+		if (is_hidden(&below, &entry)) {
+			entry.st = (struct stat){ 0 };
+			walk_skip(&walk);
+		}
+		*hash = hash_entry(*hash, entry.path, &entry.st);
+	}
+	return found < 0 ? error_from_path(err, "cannot read the root directory %s", root) : 0;
+}
+
+int helper_image_name(const struct blueprint *blueprint, char **name, struct vitro_error *err)
+{
+	uint64_t hash = 0;
+
+	TRY(blueprint->rootfs ? hash_directory(blueprint->rootfs, &hash, err)
+			      : hash_host(&hash, err));
+	*name = format_text(HELPER_IMAGE_PREFIX "%s-%016" PRIx64,
+			    blueprint->rootfs ? "rootfs" : HOST_IMAGE, hash);
+	return *name ? 0 : error_no_memory(err);
+}
+
+/* These two return a file that holds the tar. */
+static int pack_host(struct vitro_error *err)
+{
+	AUTO_HOST_LAYOUT struct native_plan layout = { 0 };
+	AUTO_PARCEL struct parcel parcel = PARCEL_INIT;
+
+	TRY(host_layout(&layout, err));
+	TRY(parcel_open(&parcel, err));
+	for (size_t i = 0; i < layout.node_count; i++) {
+		const struct plan_node *node = &layout.nodes[i];
+		char *end = strchr(node->path, '\0') - 1;
+
+		if (*end == '/')
+			*end = '\0';
+		TRY(parcel_add(&parcel, node->path + 1, node->mode, node->content.data,
+			       node->content.size, err));
+	}
+	TRY(parcel_finish(&parcel, err));
+	return take_fd(&parcel.fd);
+}
+
+/* Passes records on with the caller's files made root's, as they are on the native engine. */
+struct adopter {
+	struct sink sink;
+	struct sink *tar;
+};
+
+static struct sink *tar_of(struct sink *sink)
+{
+	return ((struct adopter *)sink)->tar;
+}
+
+static int adopt(struct sink *sink, const struct record *record, struct vitro_error *err)
+{
+	struct record adopted = *record;
+
+	adopted.uid = record->uid == geteuid() ? 0 : record->uid;
+	adopted.gid = record->gid == getegid() ? 0 : record->gid;
+	return tar_of(sink)->add(tar_of(sink), &adopted, err);
+}
+
+static int pass_bytes(struct sink *sink, uint64_t offset, const void *bytes, size_t size,
+		      struct vitro_error *err)
+{
+	return tar_of(sink)->write(tar_of(sink), offset, bytes, size, err);
+}
+
+static int pass_end(struct sink *sink, uint64_t size, struct vitro_error *err)
+{
+	return tar_of(sink)->end_file(tar_of(sink), size, err);
+}
+
+static int pass_finish(struct sink *sink, struct vitro_error *err)
+{
+	return tar_of(sink)->finish(tar_of(sink), err);
+}
+
+static enum sender_choice without_hidden(void *below, const struct walk_entry *entry)
+{
+	return is_hidden(below, entry) ? SEND_EMPTY : SEND_ALL;
+}
+
+static int pack_directory(const char *root, int dir, struct vitro_error *err)
+{
+	AUTO_CLOSE int file = openat(dir, SPOOL_FILE, O_RDWR | O_CREAT | O_TRUNC | O_CLOEXEC, 0600);
+	AUTO_SINK struct sink *tar = NULL;
+	struct adopter adopter = {
+		.sink = { .add = adopt,
+			  .write = pass_bytes,
+			  .end_file = pass_end,
+			  .finish = pass_finish },
+	};
+	AUTO_SUBMOUNTS struct submounts below = { 0 };
+	const struct sender_options options = {
+		.label = root, .skip_forbidden = true, .choose = without_hidden, .context = &below
+	};
+
+	if (file < 0 || unlinkat(dir, SPOOL_FILE, 0) < 0)
+		return error_from_errno(err, "cannot make an archive of %s", root);
+	TRY(find_mounts(root, &below, err));
+	TRY(tar_writer_new(file, &(struct tar_write_options){ .keep_setuid = true }, &tar, err));
+	adopter.tar = tar;
+	TRY(sender_run(AT_FDCWD, root, &options, &adopter.sink, err));
+	return take_fd(&file);
+}
+
+int helper_image_import(const struct client *client, const struct notes *notes,
+			const struct blueprint *blueprint, const char *name, int dir,
+			struct vitro_error *err)
+{
+	AUTO_CLOSE int tar =
+		blueprint->rootfs ? pack_directory(blueprint->rootfs, dir, err) : pack_host(err);
+	AUTO_FREE char *label = format_text("--change=LABEL %s", notes->label);
+	AUTO_CALL struct call call = { WORDS("import", label, "-", name,
+					     client->dialect->platform_flag),
+				       .input_file = &tar, .is_long = true };
+
+	TRY(tar);
+	return label ? client_call(client, &call, err) : error_no_memory(err);
+}

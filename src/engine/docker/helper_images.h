@@ -1,0 +1,23 @@
+/* The images that stand in for `host` and for a root directory. Each is named after what it holds.
+ */
+#pragma once
+
+#include "engine/docker/cache.h"
+#include "engine/docker/client.h"
+#include "engine/sandbox_config.h"
+#include "proto/launch.h"
+
+#define HELPER_IMAGE_PREFIX "localhost/vitro-helper:"
+
+bool is_helper_image(const char *reference);
+
+/* The files of `host` are the nodes, and all that is mounted or overlaid is bound read-only. */
+int host_layout(struct native_plan *layout, struct vitro_error *err);
+void host_layout_release(struct native_plan *layout);
+#define AUTO_HOST_LAYOUT AUTO(host_layout_release)
+
+int helper_image_name(const struct blueprint *blueprint, char **name, struct vitro_error *err);
+/* `dir` has room for a copy of the root directory. */
+int helper_image_import(const struct client *client, const struct notes *notes,
+			const struct blueprint *blueprint, const char *name, int dir,
+			struct vitro_error *err);

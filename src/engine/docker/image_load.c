@@ -1,0 +1,52 @@
+/*
+ * Imports and commits. vitro reads the source itself, so that each engine takes the same kinds and
+ * refuses the same faults, and gives the engine one archive with one name in it to load.
+ */
+#include <string.h>
+
+#include "engine/docker/container_record.h"
+#include "engine/docker/helper_images.h"
+#include "engine/docker/images.h"
+#include "image/image.h"
+#include "json/io.h"
+
+static int load(const void *client, int archive, struct meter *meter, struct vitro_error *err)
+{
+	AUTO_CALL struct call call = { WORDS("load", "--quiet"), .input_file = &archive,
+				       .meter = meter, .is_long = true };
+	const char *fault;
+
+	TRY(client_call(client, &call, err));
+	/* With its containerd store, Docker only prints this, and succeeds. */
+	fault = strstr(buffer_text(&call.output), "Error unpacking image");
+	return fault ? error_set(err, VITRO_E_IO, "`docker load` failed: %.600s", fault) : 0;
+}
+
+int client_import(const struct client *client, const char *source, const char *image,
+		  vitro_progress *progress, void *context, struct vitro_error *err)
+{
+	const struct image_outlet outlet = { .take = load, .context = client };
+
+	return image_import(source, image, progress, context, &outlet, err);
+}
+
+/*
+ * The engine's own commit would leave out the volumes, and make the supervisor's entrypoint, user
+ * and label the image's.
+ */
+int client_commit(const struct client *client, const char *image, int door, int sandbox_dir,
+		  const struct settings *settings, const struct image_design *design,
+		  struct vitro_error *err)
+{
+	struct image_outlet outlet = { .take = load, .context = client };
+	AUTO_BERTH struct berth berth = { 0 };
+	json_auto_t *portrait = NULL;
+	AUTO_FREE char *defaults = NULL;
+
+	TRY(berth_load(&berth, client->dialect, sandbox_dir, err));
+	if (berth.reference && !is_helper_image(berth.reference)) {
+		portrait = json_loads(berth.portrait, 0, NULL);
+		outlet.defaults = defaults = json_write(json_object_get(portrait, "Config"), 0);
+	}
+	return image_commit(image, door, sandbox_dir, settings, design, &outlet, err);
+}

@@ -1,0 +1,237 @@
+#include "engine/docker/images.h"
+
+#include "engine/docker/helper_images.h"
+#include "engine/docker/inspect.h"
+#include "image/oci/document.h"
+#include "image/oci/reference.h"
+#include "image/progress.h"
+#include "json/io.h"
+
+/* Podman would look for a short name in registries of its own choosing. */
+static char *full_name(const struct reference *reference)
+{
+	return format_text("%s/%s%s%s", reference->registry, reference->repository,
+			   reference->tag[0] ? ":" : "@" DIGEST_PREFIX,
+			   reference->tag[0] ? reference->tag : reference->digest.hex);
+}
+
+static void forget(const struct client *client, const char *name)
+{
+	AUTO_NOTES struct notes notes = NOTES_INIT;
+
+	if (notes_exist(client->dialect->name) &&
+	    notes_open(&notes, client->dialect->name, NULL) == 0)
+		notes_drop(&notes, name);
+}
+
+static int pull(const struct client *client, const struct reference *reference, struct meter *meter,
+		struct vitro_error *err)
+{
+	AUTO_FREE char *name = full_name(reference);
+	AUTO_CALL struct call call = { WORDS("pull", "--quiet", name,
+					     client->dialect->platform_flag),
+				       .meter = meter, .is_long = true, .uses_registry = true };
+	json_auto_t *portrait = NULL;
+
+	if (!name)
+		return error_no_memory(err);
+	meter_begin(meter, "pulling", reference->name, 0, 1);
+	TRY(client_call(client, &call, err));
+	forget(client, reference->name);
+	/* Of an image that has only one platform, an engine takes whichever that is. */
+	TRY(client_inspect(client, "image", name, &portrait, err));
+	return portrait_check_platform(portrait, reference->name, err);
+}
+
+int client_pull(const struct client *client, const char *image, vitro_progress *progress,
+		void *context, struct vitro_error *err)
+{
+	AUTO_METER struct meter meter = METER_INIT(progress, context);
+	struct reference reference;
+
+	TRY(reference_parse(image, &reference, err));
+	return pull(client, &reference, &meter, err);
+}
+
+int client_export(const struct client *client, const char *image, int fd, struct vitro_error *err)
+{
+	struct reference reference;
+	AUTO_CALL struct call call = { WORDS("save", reference.name), .output_fd = &fd,
+				       .is_long = true };
+
+	TRY(reference_parse(image, &reference, err));
+	/* The engines' words for a missing image are plain only here. */
+	TRY(client_do(client, WORDS("image", "inspect", reference.name), err));
+	return client_call(client, &call, err);
+}
+
+int client_remove_image(const struct client *client, const char *image, struct vitro_error *err)
+{
+	struct reference reference;
+
+	TRY(reference_parse(image, &reference, err));
+	forget(client, reference.name);
+	return client_do(client, WORDS("image", "rm", reference.name), err);
+}
+
+int client_describe_images(const struct client *client, const struct strlist *names,
+			   struct image_facts *facts, struct vitro_error *err)
+{
+	json_auto_t *portraits = NULL;
+
+	TRY(client_inspect_all(client, "image", names, &portraits, err));
+	if (json_array_size(portraits) != names->count)
+		return error_set(err, VITRO_E_NO_SUCH_IMAGE, "%s has no image %s%s",
+				 client->dialect->name, names->items[0],
+				 names->count > 1 ? ", or lacks another" : "");
+	for (size_t i = 0; i < names->count; i++) {
+		AUTO_IMAGE struct image image = { 0 };
+
+		facts[i].id = portrait_id(json_array_get(portraits, i));
+		TRY(portrait_defaults(json_array_get(portraits, i), &image, err));
+		if (strlist_extend(&facts[i].command, &image.entrypoint) < 0 ||
+		    strlist_extend(&facts[i].command, &image.cmd) < 0)
+			return error_no_memory(err);
+	}
+	return 0;
+}
+
+static int try_inspect_listed(const struct client *client, const char *filter, json_t **images,
+			      struct vitro_error *err)
+{
+	AUTO_STRLIST struct strlist ids = { 0 };
+
+	TRY(client_list(client, WORDS("image", "ls", "--quiet", "--no-trunc", filter), &ids, err));
+	return client_inspect_all(client, "image", &ids, images, err);
+}
+
+/* Podman's listing fails if another program removes an image meanwhile. */
+static int inspect_listed(const struct client *client, const char *filter, json_t **images,
+			  struct vitro_error *err)
+{
+	int status = VITRO_E_NO_SUCH_IMAGE;
+
+	for (int tries = 0; tries < 5 && status == VITRO_E_NO_SUCH_IMAGE; tries++)
+		status = try_inspect_listed(client, filter, images, err);
+	return status;
+}
+
+static size_t layers_of(const json_t *image)
+{
+	return json_array_size(json_object_get(json_object_get(image, "RootFS"), "Layers"));
+}
+
+static json_t *digest_under(const json_t *image, const struct reference *name)
+{
+	const json_t *known = json_object_get(image, "RepoDigests");
+
+	for (size_t i = 0; i < json_array_size(known); i++) {
+		const char *text = json_string_value(json_array_get(known, i));
+		struct reference other;
+
+		if (text && reference_parse(text, &other, NULL) == 0 && other.digest.hex[0] &&
+		    strcmp(other.registry, name->registry) == 0 &&
+		    strcmp(other.repository, name->repository) == 0)
+			return json_pack("s+", DIGEST_PREFIX, other.digest.hex);
+	}
+	return json_null();
+}
+
+/* `rows` is by name. An image with no tag is known by its digests. */
+static int add_rows(const struct client *client, const json_t *image, json_t *rows)
+{
+	const json_t *names = json_object_get(image, "RepoTags");
+
+	if (json_array_size(names) == 0)
+		names = json_object_get(image, "RepoDigests");
+	for (size_t i = 0; i < json_array_size(names); i++) {
+		const char *text = json_string_value(json_array_get(names, i));
+		struct reference name;
+
+		if (!text || is_helper_image(text) || reference_parse(text, &name, NULL) < 0)
+			continue;
+		TRY(json_object_set_new(rows, name.name,
+					json_pack("{ss ss ss+ so ss? sI sO?}", "name", name.name,
+						  "engine", client->dialect->name, "id",
+						  DIGEST_PREFIX, portrait_id(image).hex, "digest",
+						  digest_under(image, &name), "created",
+						  document_text(image, "Created"), "layers",
+						  (json_int_t)layers_of(image), "size_bytes",
+						  json_object_get(image, "Size"))));
+	}
+	return 0;
+}
+
+static json_t *sorted_values(json_t *object)
+{
+	AUTO_STRLIST struct strlist keys = { 0 };
+	json_auto_t *values = json_array();
+
+	for (void *at = json_object_iter(object); at; at = json_object_iter_next(object, at))
+		if (strlist_add(&keys, json_object_iter_key(at)) < 0)
+			return NULL;
+	strlist_sort(&keys);
+	for (size_t i = 0; i < keys.count; i++)
+		if (json_array_append(values, json_object_get(object, keys.items[i])) < 0)
+			return NULL;
+	return take_pointer(&values);
+}
+
+/* Takes `value` over. */
+static int report(json_t *value, char **json, struct vitro_error *err)
+{
+	*json = json_write(value, JSON_COMPACT | JSON_ENSURE_ASCII);
+	json_decref(value);
+	return *json ? 0 : error_no_memory(err);
+}
+
+int client_list_images(const struct client *client, char **json, struct vitro_error *err)
+{
+	json_auto_t *images = NULL, *rows = json_object();
+
+	TRY(inspect_listed(client, NULL, &images, err));
+	for (size_t i = 0; i < json_array_size(images); i++)
+		if (add_rows(client, json_array_get(images, i), rows) < 0)
+			return error_no_memory(err);
+	return report(sorted_values(rows), json, err);
+}
+
+/* A label is inherited by what is built on an image, and the user may have given it a name. */
+static bool is_only_a_helper(const json_t *image)
+{
+	const json_t *names = json_object_get(image, "RepoTags");
+
+	for (size_t i = 0; i < json_array_size(names); i++) {
+		const char *name = json_string_value(json_array_get(names, i));
+
+		if (!name || !is_helper_image(name))
+			return false;
+	}
+	return layers_of(image) == 1;
+}
+
+int client_prune_images(const struct client *client, char **json, struct vitro_error *err)
+{
+	AUTO_NOTES struct notes notes = NOTES_INIT;
+	AUTO_FREE char *filter = NULL;
+	json_auto_t *images = NULL;
+	json_int_t layers = 0, bytes = 0;
+
+	TRY(notes_open(&notes, client->dialect->name, err));
+	filter = format_text("--filter=label=%s", notes.label);
+	if (!filter)
+		return error_no_memory(err);
+	TRY(inspect_listed(client, filter, &images, err));
+	notes_drop_all(&notes);
+	for (size_t i = 0; i < json_array_size(images); i++) {
+		const json_t *image = json_array_get(images, i);
+
+		/* The engine refuses one that a container has. */
+		if (!is_only_a_helper(image) ||
+		    client_do(client, WORDS("image", "rm", portrait_id(image).hex), NULL) < 0)
+			continue;
+		layers++;
+		bytes += json_integer_value(json_object_get(image, "Size"));
+	}
+	return report(json_pack("{sI sI}", "layers", layers, "freed_bytes", bytes), json, err);
+}

@@ -1,0 +1,32 @@
+/* From a blueprint to a container, and back to nothing. engine.h describes each function. */
+#pragma once
+
+#include "engine/docker/client.h"
+#include "engine/docker/container_record.h"
+#include "engine/engine.h"
+
+/* Noted once the runtime has refused a quota. The supervisor then finds none, and says so. */
+#define NO_CPU_QUOTA_NOTE "no cpu quota"
+/* In a sandbox's directory: the client has turned out to be a remote one. */
+#define REMOTE_CLIENT_FILE "remote-client"
+
+int container_find_image(const struct blueprint *blueprint, const struct fetching *fetching,
+			 int dir, struct image *image, struct vitro_error *err);
+bool container_has_same_image(const struct engine *engine, const char *image, int dir);
+int container_confirm_image(const struct engine *engine, int dir, struct vitro_error *err);
+/* Returns whether the note that the berth was made from was wrong. */
+bool drop_wrong_note(const struct client *client, const struct berth *berth);
+
+int container_plan(const struct blueprint *blueprint, const struct image *image, int dir,
+		   pid_t keeper, struct plan *plan, struct vitro_error *err);
+/* The environment in which the keeper is to run the client. */
+int container_pass_environment(struct container_plan *plan, struct vitro_error *err);
+
+bool container_mend(const struct engine *engine, const struct fetching *fetching,
+		    const struct scratch *site, bool is_first, struct vitro_error *failure);
+pid_t container_find_pid(const struct engine *engine, const char *id);
+int container_discard(const struct engine *engine, const struct scratch *site,
+		      struct vitro_error *err);
+/* 0 if `id` is well formed and this VITRO_HOME has no such sandbox, and otherwise 1. */
+int sandbox_is_wanted(const char *id, struct vitro_error *err);
+int container_prune(const struct engine *engine, bool is_named, struct vitro_error *err);

@@ -1,0 +1,356 @@
+#include "engine/docker/mounts.h"
+
+#include <inttypes.h>
+#include <jansson.h>
+#include <limits.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/stat.h>
+
+#include "engine/container_mounts.h"
+#include "engine/docker/helper_images.h"
+#include "engine/native/host_secrets.h"
+#include "fs/mount_table.h"
+#include "fs/path.h"
+
+struct planner {
+	const struct dialect *dialect;
+	const struct notes *notes;
+	const struct blueprint *blueprint;
+	struct berth *berth;
+	struct strlist *line;
+	struct strlist host_mounts;
+	struct strlist covers; /* what lies over the secrets in /usr */
+	struct vitro_error *err;
+};
+
+static void planner_release(struct planner *planner)
+{
+	strlist_release(&planner->host_mounts);
+	strlist_release(&planner->covers);
+}
+
+static int list_host_mounts(struct strlist *points, struct vitro_error *err)
+{
+	AUTO(mount_table_release) struct mount_table table = { 0 };
+	int status = mount_table_read(&table);
+
+	for (size_t i = 0; i < table.count && status == 0; i++)
+		status = strlist_add(points, table.mounts[i].point);
+	return status < 0 ? error_from_errno(err, "cannot list this machine's mounts") : 0;
+}
+
+/*
+ * A path reaches the daemon as JSON, by way of a parser of CSV that turns CR LF into LF. Either
+ * could make another path of it. `separators` are those of a flag that has no quoting.
+ */
+static int check_path(const struct planner *planner, const char *path, const char *separators)
+{
+	json_auto_t *as_json = json_string(path);
+
+	if (as_json && !strchr(path, '\r') && !strpbrk(path, separators))
+		return 0;
+	return with_hint(error_set(planner->err, VITRO_E_REFUSED,
+				   "the %s engine cannot be given the path '%s' for a mount",
+				   planner->dialect->name, path),
+			 planner->err, "use one in UTF-8, with no carriage return%s",
+			 *separators ? " and no colon" : "");
+}
+
+static int add_field(struct buffer *flag, const char *key, const char *value)
+{
+	TRY(buffer_printf(flag, ",\"%s=", key));
+	for (; *value; value++)
+		TRY(buffer_printf(flag, *value == '"' ? "%c\"" : "%c", *value));
+	return buffer_printf(flag, "\"");
+}
+
+static int add_bind(struct planner *planner, const char *source, const char *target, bool writable)
+{
+	AUTO_BUFFER struct buffer flag = { 0 };
+
+	TRY(check_path(planner, source, ""));
+	TRY(check_path(planner, target, ""));
+	if (buffer_printf(&flag, "--mount=type=bind%s", writable ? "" : ",ro=true") < 0 ||
+	    add_field(&flag, "source", source) < 0 || add_field(&flag, "target", target) < 0 ||
+	    strlist_add(planner->line, flag.data) < 0 ||
+	    strlist_add(&planner->berth->lodging.foreign, target) < 0 ||
+	    (writable ? strlist_add(&planner->berth->lodging.writable_shares, target)
+		      : strlist_add(&planner->berth->read_only_sources, source)) < 0)
+		return error_no_memory(planner->err);
+	return 0;
+}
+
+/* Whether one of the user's mounts lies over `path`, and at `from` or deeper. */
+static bool is_covered(const struct blueprint *blueprint, const char *path, size_t from)
+{
+	for (size_t i = 0; i < blueprint->share_count; i++)
+		if (strlen(blueprint->shares[i].target) >= from &&
+		    path_is_within(path, blueprint->shares[i].target))
+			return true;
+	for (size_t i = 0; i < blueprint->tmpfs_count; i++)
+		if (strlen(blueprint->tmpfs[i].target) >= from &&
+		    path_is_within(path, blueprint->tmpfs[i].target))
+			return true;
+	return false;
+}
+
+/* As a mount point is that another mount has covered. */
+static bool is_gone(const char *path)
+{
+	return access(path, F_OK) < 0 && (errno == ENOENT || errno == ENOTDIR);
+}
+
+/* An engine brings along what is mounted below the source, and may leave that writable. */
+static int bind_read_only(struct planner *planner, const char *source, const char *target)
+{
+	TRY(add_bind(planner, source, target, false));
+	for (size_t i = 0; i < planner->host_mounts.count; i++) {
+		const char *point = planner->host_mounts.items[i];
+		AUTO_FREE char *inside = NULL;
+
+		if (!path_is_within(point, source))
+			continue;
+		inside = format_text("%s%s", target, point + strlen(source));
+		if (!inside || strlist_add(&planner->berth->read_only_sources, point) < 0)
+			return error_no_memory(planner->err);
+		if (!strlist_has(&planner->berth->lodging.foreign, inside) &&
+		    !is_covered(planner->blueprint, inside, strlen(target) + 1) &&
+		    !path_is_within_any(inside, &planner->covers) && !is_gone(point))
+			TRY(add_bind(planner, point, inside, false));
+	}
+	return 0;
+}
+
+static int bind_system(struct planner *planner, const char *source, const char *target)
+{
+	if (is_covered(planner->blueprint, target, 0) ||
+	    strlist_has(&planner->berth->lodging.foreign, target))
+		return 0;
+	return bind_read_only(planner, source, target);
+}
+
+static int add_fitting(struct planner *planner, const struct tmpfs *like)
+{
+	return lodging_add_fitting(&planner->berth->lodging, like) < 0
+		       ? error_no_memory(planner->err)
+		       : 0;
+}
+
+static int add_tmpfs(struct planner *planner, const struct tmpfs *tmpfs)
+{
+	struct lodging *lodging = &planner->berth->lodging;
+
+	TRY(check_path(planner, tmpfs->target, ":"));
+	if (strlist_take(planner->line,
+			 format_text("--tmpfs=%s:%s,%s,nosuid,nodev,size=%" PRIu64 ",mode=%o%s",
+				     tmpfs->target, tmpfs->read_only ? "ro" : "rw",
+				     tmpfs->noexec ? "noexec" : "exec",
+				     tmpfs->size ? tmpfs->size : lodging->tmpfs_room, tmpfs->mode,
+				     planner->dialect->tmpfs_options)) < 0 ||
+	    strlist_add(tmpfs->read_only ? &lodging->foreign : &lodging->tmpfs, tmpfs->target) < 0)
+		return error_no_memory(planner->err);
+	return tmpfs->read_only ? 0 : add_fitting(planner, tmpfs);
+}
+
+static int provide_text(const struct dialect *dialect, const char *text, char **path,
+			struct vitro_error *err)
+{
+	char name[32];
+
+	snprintf(name, sizeof(name), "%016" PRIx64 ".text", name_hash(0, text, strlen(text)));
+	TRY(notes_provide_file(dialect->name, name, text, path, err));
+	/* Every user inside is to read it. Its directory keeps out those of this machine. */
+	return chmod(*path, 0644) < 0 ? error_from_errno(err, "cannot make %s readable", *path) : 0;
+}
+
+static int add_cover(struct planner *planner, const struct plan_mount *mount)
+{
+	const struct tmpfs empty = {
+		.target = mount->target, .size = 4096, .mode = 0755, .read_only = true
+	};
+	AUTO_FREE char *file = NULL;
+
+	if (is_covered(planner->blueprint, mount->target, 0) ||
+	    path_is_within_any(mount->target, &planner->covers))
+		return 0;
+	if (strlist_add(&planner->covers, mount->target) < 0)
+		return error_no_memory(planner->err);
+	if (mount->kind == MOUNT_EMPTY)
+		return add_tmpfs(planner, &empty);
+	TRY(provide_text(planner->dialect, mount->kind == MOUNT_TEXT ? mount->source : "", &file,
+			 planner->err));
+	return add_bind(planner, file, mount->target, false);
+}
+
+static int cover_secrets(struct planner *planner, const char *usr)
+{
+	AUTO_HOST_LAYOUT struct native_plan layout = { 0 };
+	AUTO_SUBMOUNTS struct submounts below = { 0 };
+
+	if (submounts_find(usr, TREE_PUBLIC, &below) < 0)
+		return error_from_errno(planner->err, "cannot list what is mounted below /usr");
+	TRY(host_secrets_cover(&layout, usr, &below, planner->err));
+	for (size_t i = 0; i < layout.mount_count; i++)
+		TRY(add_cover(planner, &layout.mounts[i]));
+	return 0;
+}
+
+static int bind_host(struct planner *planner)
+{
+	struct lodging *lodging = &planner->berth->lodging;
+	AUTO_HOST_LAYOUT struct native_plan layout = { 0 };
+	const struct plan_overlay *usr;
+
+	TRY(host_layout(&layout, planner->err));
+	usr = &layout.overlays[0];
+	TRY(cover_secrets(planner, usr->lowers.items[0]));
+	TRY(bind_system(planner, usr->lowers.items[0], usr->target));
+	for (size_t i = 0; i < layout.mount_count; i++)
+		TRY(bind_system(planner, layout.mounts[i].source, layout.mounts[i].target));
+	if (strlist_extend(&lodging->host_files, &lodging->foreign) < 0)
+		return error_no_memory(planner->err);
+	return 0;
+}
+
+static int add_all_tmpfs(struct planner *planner)
+{
+	const struct blueprint *blueprint = planner->blueprint;
+	const uint64_t memory = blueprint->settings.limits[VITRO_MEMORY].value;
+	const struct tmpfs shm = { .target = (char *)SHM, .mode = 01777 };
+
+	planner->berth->lodging.tmpfs_room = tmpfs_room_of(memory);
+	for (size_t i = 0; i < blueprint->tmpfs_count; i++)
+		TRY(add_tmpfs(planner, &blueprint->tmpfs[i]));
+	return is_covered(blueprint, SHM, 0) ? 0 : add_tmpfs(planner, &shm);
+}
+
+/* A volume with no name starts as a copy of the image's directory, and goes with its container. */
+static int keep_writable(struct planner *planner, const char *path)
+{
+	struct lodging *lodging = &planner->berth->lodging;
+	AUTO_BUFFER struct buffer flag = { 0 };
+	int status;
+
+	if (!lodging_lacks_mount(lodging, path))
+		return 0;
+	TRY(check_path(planner, path, planner->dialect->has_volume_options ? "" : ":"));
+	if (!planner->dialect->has_volume_options)
+		status = buffer_printf(&flag, "--volume=%s", path);
+	else if ((status = buffer_printf(&flag, "--mount=type=volume,volume-label=%s",
+					 planner->notes->label)) == 0)
+		status = add_field(&flag, "target", path);
+	if (status < 0 || strlist_add(planner->line, flag.data) < 0 ||
+	    strlist_add(&lodging->volumes, path) < 0)
+		return error_no_memory(planner->err);
+	return 0;
+}
+
+static int add_volumes(struct planner *planner, const struct strlist *image_volumes)
+{
+	const struct settings *settings = &planner->blueprint->settings;
+	const struct tmpfs tmp = { .target = (char *)"/tmp", .mode = 01777 };
+	struct lodging *lodging = &planner->berth->lodging;
+
+	for (size_t i = 0; i < image_volumes->count; i++) {
+		const char *path = image_volumes->items[i];
+
+		if (!is_covered(planner->blueprint, path, strlen(path)) &&
+		    strlist_add(&lodging->volumes, path) < 0)
+			return error_no_memory(planner->err);
+	}
+	if (!settings->read_only)
+		return 0;
+	if (strlist_add(planner->line, "--read-only") < 0)
+		return error_no_memory(planner->err);
+	TRY(keep_writable(planner, tmp.target));
+	if (strlist_has(&lodging->volumes, tmp.target))
+		TRY(add_fitting(planner, &tmp));
+	TRY(keep_writable(planner, usual_home(settings->user)));
+	return keep_writable(planner, settings->workdir);
+}
+
+int mounts_plan(const struct dialect *dialect, const struct notes *notes,
+		const struct blueprint *blueprint, const struct strlist *image_volumes,
+		struct berth *berth, struct strlist *line, struct vitro_error *err)
+{
+	AUTO(planner_release)
+	struct planner planner = { dialect, notes, blueprint, berth, line, .err = err };
+
+	if (blueprint->share_count > 0 || has_host_files(blueprint))
+		TRY(list_host_mounts(&planner.host_mounts, err));
+	if (has_host_files(blueprint))
+		TRY(bind_host(&planner));
+	for (size_t i = 0; i < blueprint->share_count; i++) {
+		const struct share *share = &blueprint->shares[i];
+
+		TRY(share->writable ? add_bind(&planner, share->source, share->target, true)
+				    : bind_read_only(&planner, share->source, share->target));
+	}
+	berth->share_count = (uint32_t)blueprint->share_count;
+	TRY(add_all_tmpfs(&planner));
+	return add_volumes(&planner, image_volumes);
+}
+
+int mounts_add_hosts_file(const struct dialect *dialect, const struct blueprint *blueprint,
+			  struct berth *berth, struct strlist *line, struct vitro_error *err)
+{
+	struct planner planner = { dialect, NULL, blueprint, berth, line, .err = err };
+	AUTO_FREE char *file = NULL;
+
+	if (is_covered(blueprint, "/etc/hosts", 0))
+		return 0;
+	TRY(provide_text(dialect, HOSTS_TEXT, &file, err));
+	return add_bind(&planner, file, "/etc/hosts", false);
+}
+
+int mounts_check_again(const struct dialect *dialect, const struct blueprint *blueprint,
+		       const struct berth *berth, struct vitro_error *err)
+{
+	AUTO_STRLIST struct strlist points = { 0 };
+
+	if (blueprint->share_count != berth->share_count)
+		return with_hint(
+			error_set(err, VITRO_E_NO_SUCH_PATH,
+				  "a directory that the sandbox mounts has gone or moved, and %s "
+				  "cannot start its container without it",
+				  dialect->name),
+			err, "put the directory back; an empty one will do");
+	TRY(list_host_mounts(&points, err));
+	for (size_t i = 0; i < points.count; i++)
+		if (path_is_within_any(points.items[i], &berth->read_only_sources) &&
+		    !strlist_has(&berth->read_only_sources, points.items[i]))
+			return with_hint(
+				error_set(err, VITRO_E_REFUSED,
+					  "%s has been mounted since the sandbox was made, "
+					  "and %s might leave it writable",
+					  points.items[i], dialect->name),
+				err, "unmount it, or make a new sandbox");
+	return 0;
+}
+
+int mounts_add_brought(const struct blueprint *blueprint, struct lodging *lodging,
+		       struct vitro_error *err)
+{
+	AUTO_STRLIST struct strlist points = { 0 };
+
+	if (lodging->writable_shares.count > 0)
+		TRY(list_host_mounts(&points, err));
+	for (size_t i = 0; i < blueprint->share_count; i++) {
+		const struct share *share = &blueprint->shares[i];
+
+		for (size_t j = 0; j < points.count && share->writable; j++) {
+			AUTO_FREE char *inside = NULL;
+
+			if (!path_is_within(points.items[j], share->source))
+				continue;
+			inside = format_text("%s%s", share->target,
+					     points.items[j] + strlen(share->source));
+			if (!inside || (!is_covered(blueprint, inside, strlen(share->target) + 1) &&
+					!strlist_has(&lodging->foreign, inside) &&
+					strlist_add(&lodging->foreign, inside) < 0))
+				return error_no_memory(err);
+		}
+	}
+	return 0;
+}

@@ -1,0 +1,230 @@
+/* The command lines with which a keeper makes a container, starts it again, and ends it. */
+#include <fcntl.h>
+#include <inttypes.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "base/io.h"
+#include "engine/docker/helper_images.h"
+#include "engine/docker/inspect.h"
+#include "engine/docker/launch.h"
+#include "engine/docker/mounts.h"
+#include "engine/docker/supervisor_volume.h"
+
+#define OVERRIDE_VARIABLE "CONTAINERS_CONF_OVERRIDE"
+#define CPU_PERIOD_US 100000
+#define LARGEST_PIDS_MAX (UINT64_C(1) << 22)
+/* Docker takes no less. Below it, the supervisor's watchdog holds the rest. */
+#define LEAST_MEMORY (UINT64_C(6) << 20)
+
+/* The supervisor needs SETPCAP to drop the rest, for good, from each program. */
+static const char *const confinement[] = {
+	"--user=0:0",
+	"--cap-drop=ALL",
+	"--cap-add=CHOWN",
+	"--cap-add=DAC_OVERRIDE",
+	"--cap-add=FOWNER",
+	"--cap-add=FSETID",
+	"--cap-add=KILL",
+	"--cap-add=NET_BIND_SERVICE",
+	"--cap-add=SETGID",
+	"--cap-add=SETUID",
+	"--cap-add=SETPCAP",
+	"--security-opt=no-new-privileges",
+	"--ipc=private",
+	"--cgroupns=private",
+	NULL,
+};
+
+/* Nothing may run beside the supervisor, or store or touch its stream. */
+static const char *const bareness[] = {
+	"--pull=never",
+	"--init=false",
+	"--no-healthcheck",
+	"--log-driver=none",
+	"--workdir=/",
+	"--hostname=" HOSTNAME,
+	"--add-host=" HOSTNAME ":127.0.0.1",
+	"--sig-proxy=false",
+	NULL,
+};
+
+/* A quota rather than --cpus, which a daemon with fewer CPUs than this machine would refuse. */
+static int add_cpu_quota(struct strlist *line, uint64_t millicpus)
+{
+	TRY(strlist_take(line, format_text("--cpu-period=%d", CPU_PERIOD_US)));
+	return strlist_take(
+		line, format_text("--cpu-quota=%" PRIu64, millicpus * CPU_PERIOD_US / MILLICPUS));
+}
+
+static int add_limits(struct strlist *line, const struct notes *notes, const struct limit *limits)
+{
+	AUTO_BUFFER struct buffer note = { 0 };
+	const uint64_t pids = limits[VITRO_PIDS].value;
+	const uint64_t asked = limits[VITRO_MEMORY].value;
+	const uint64_t memory = asked > LEAST_MEMORY ? asked : LEAST_MEMORY;
+
+	TRY(strlist_take(line, format_text("--memory=%" PRIu64, memory)));
+	TRY(strlist_take(line, format_text("--memory-swap=%" PRIu64, memory)));
+	if (!notes_recall(notes, NO_CPU_QUOTA_NOTE, &note))
+		TRY(add_cpu_quota(line, limits[VITRO_CPUS].value));
+	/* One more is the supervisor. */
+	return strlist_take(line, format_text("--pids-limit=%" PRIu64,
+					      pids < LARGEST_PIDS_MAX ? pids + 1 : pids));
+}
+
+/* Settings can make a client remote, so only its refusal of these shows that it is. */
+static int add_if_local(struct strlist *line, const char *const *flags, int dir)
+{
+	return has_mark(dir, REMOTE_CLIENT_FILE) ? 0 : add_words(line, flags);
+}
+
+static int begin_run(const struct client *client, const struct notes *notes,
+		     const struct blueprint *blueprint, int dir, struct plan *plan)
+{
+	struct strlist *line = &plan->container.attach;
+
+	TRY(client_line(client,
+			WORDS("run", "--interactive", "--name", container_name(plan->id).text,
+			      "--label", notes->label),
+			line));
+	if (!is_kept(&plan->settings))
+		TRY(strlist_add(line, "--rm"));
+	if (blueprint->runtime)
+		TRY(strlist_take(line, format_text("--runtime=%s", blueprint->runtime)));
+	if (client->dialect->ipv6_flag && access("/proc/sys/net/ipv6", F_OK) == 0)
+		TRY(strlist_add(line, client->dialect->ipv6_flag));
+	TRY(add_words(line, WORDS(client->dialect->platform_flag)));
+	TRY(add_words(line, confinement));
+	TRY(strlist_add(line, plan->settings.network == NETWORK_OUTBOUND
+				      ? client->dialect->outbound_flag
+				      : "--network=none"));
+	TRY(add_words(line, bareness));
+	TRY(add_words(line, client->dialect->run_flags));
+	TRY(add_if_local(line, client->dialect->local_run_flags, dir));
+	TRY(add_words(line, client->dialect->attach_flags));
+	return add_limits(line, notes, plan->settings.limits);
+}
+
+static int end_run(const struct client *client, const struct notes *notes, const char *image_id,
+		   struct plan *plan)
+{
+	struct strlist *line = &plan->container.attach;
+	const struct supervisor_directory directory = supervisor_directory(plan->id);
+
+	TRY(supervisor_volume_mount(client->dialect, notes, directory.text, false, line));
+	TRY(strlist_take(line, format_text("--entrypoint=%s/" INIT_NAME, directory.text)));
+	return add_words(line, WORDS(image_id, "lodger"));
+}
+
+/*
+ * Where the client cannot be asked whether it is remote, this also guards mounts. Another runtime,
+ * such as gVisor, may show a boot id of its own making.
+ */
+static int tie_to_machine(const struct dialect *dialect, const struct blueprint *blueprint,
+			  struct lodging *lodging, struct vitro_error *err)
+{
+	const bool has_unchecked_mounts = blueprint->share_count > 0 && !dialect->address_query;
+	char id[64];
+
+	if (!(has_host_files(blueprint) || has_unchecked_mounts) || blueprint->runtime)
+		return 0;
+	if (read_text(AT_FDCWD, "/proc/sys/kernel/random/boot_id", id, sizeof(id)) < 0)
+		return error_from_errno(err, "cannot read this machine's boot id");
+	lodging->boot_id = strndup(id, strcspn(id, "\n"));
+	return lodging->boot_id ? 0 : error_no_memory(err);
+}
+
+static int plan_first_start(const struct client *client, const struct blueprint *blueprint, int dir,
+			    struct berth *berth, struct plan *plan, struct vitro_error *err)
+{
+	json_auto_t *portrait = json_loads(berth->portrait, 0, NULL);
+	const struct digest image = portrait_id(portrait);
+	AUTO_NOTES struct notes notes = NOTES_INIT;
+	AUTO_STRLIST struct strlist volumes = { 0 };
+
+	TRY(notes_open(&notes, client->dialect->name, err));
+	if (portrait_volumes(portrait, &volumes) < 0 ||
+	    begin_run(client, &notes, blueprint, dir, plan) < 0)
+		return error_no_memory(err);
+	TRY(mounts_plan(client->dialect, &notes, blueprint, &volumes, berth,
+			&plan->container.attach, err));
+	if (client->dialect->copies_hosts && plan->settings.read_only &&
+	    !has_mark(dir, REMOTE_CLIENT_FILE))
+		TRY(mounts_add_hosts_file(client->dialect, blueprint, berth,
+					  &plan->container.attach, err));
+	if (end_run(client, &notes, image.hex, plan) < 0)
+		return error_no_memory(err);
+	TRY(supervisor_volume_provide(client, &notes, image.hex, plan->id, err));
+	berth->has_container = true;
+	return berth_save(berth, client->dialect, dir, is_kept(&plan->settings), err);
+}
+
+static int plan_next_start(const struct client *client, const struct blueprint *blueprint, int dir,
+			   const struct berth *berth, struct plan *plan, struct vitro_error *err)
+{
+	struct strlist *line = &plan->container.attach;
+
+	TRY(mounts_check_again(client->dialect, blueprint, berth, err));
+	if (client_line(client, WORDS("start", "--attach", "--interactive"), line) < 0 ||
+	    add_if_local(line, client->dialect->local_start_flags, dir) < 0 ||
+	    add_words(line, client->dialect->attach_flags) < 0 ||
+	    strlist_add(line, container_name(plan->id).text) < 0)
+		return error_no_memory(err);
+	return 0;
+}
+
+static int plan_end(const struct client *client, struct plan *plan)
+{
+	struct strlist *line = &plan->container.kill;
+
+	if (is_kept(&plan->settings)) {
+		TRY(client_line(client, WORDS("kill"), line));
+	} else {
+		TRY(client_line(client, WORDS("rm", "--volumes"), line));
+		TRY(add_words(line, client->dialect->force_flags));
+	}
+	return strlist_add(line, container_name(plan->id).text);
+}
+
+int container_pass_environment(struct container_plan *plan, struct vitro_error *err)
+{
+	return environ && add_words(&plan->env, (const char *const *)environ) < 0
+		       ? error_no_memory(err)
+		       : 0;
+}
+
+/* Podman heeds it from 4.5 on. A file of the caller's own is not pushed aside. */
+static int override_settings(const struct dialect *dialect, struct strlist *env,
+			     struct vitro_error *err)
+{
+	AUTO_FREE char *path = NULL;
+
+	if (!dialect->override || env_get(env, OVERRIDE_VARIABLE))
+		return 0;
+	TRY(notes_provide_file(dialect->name, "override.conf", dialect->override, &path, err));
+	return strlist_take(env, format_text(OVERRIDE_VARIABLE "=%s", path)) < 0
+		       ? error_no_memory(err)
+		       : 0;
+}
+
+int container_plan(const struct blueprint *blueprint, const struct image *image, int dir,
+		   pid_t keeper, struct plan *plan, struct vitro_error *err)
+{
+	AUTO_CLIENT struct client client = { .is_hurried = true };
+	AUTO_BERTH struct berth berth = { 0 };
+
+	(void)image;
+	(void)keeper;
+	TRY(client_open(&client, blueprint->engine, err));
+	TRY(berth_load(&berth, client.dialect, dir, err));
+	TRY(berth.has_container ? plan_next_start(&client, blueprint, dir, &berth, plan, err)
+				: plan_first_start(&client, blueprint, dir, &berth, plan, err));
+	if (wire_copy(lodging_codec, &plan->container.lodging, &berth.lodging) < 0 ||
+	    plan_end(&client, plan) < 0)
+		return error_no_memory(err);
+	TRY(tie_to_machine(client.dialect, blueprint, &plan->container.lodging, err));
+	TRY(mounts_add_brought(blueprint, &plan->container.lodging, err));
+	TRY(container_pass_environment(&plan->container, err));
+	return override_settings(client.dialect, &plan->container.env, err);
+}

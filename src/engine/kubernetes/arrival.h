@@ -1,7 +1,0 @@
-/* Waits until a pod runs, or until it is plain that it will not. */
-#pragma once
-
-#include "engine/engine.h"
-#include "engine/kubernetes/watch.h"
-
-int arrival_await(struct watch *watch, const struct fetching *fetching, struct vitro_error *err);

@@ -1,0 +1,101 @@
+#include "engine/kubernetes/doctor.h"
+
+#include <fcntl.h>
+#include <stdio.h>
+
+#include "base/io.h"
+#include "engine/kubernetes/kubectl.h"
+
+static const struct right {
+	const char *verb;
+	const char *resource;
+	const char *subresource;
+	const char *group;
+} rights[] = {
+	{ "create", "pods", "", "" },
+	{ "get", "pods", "", "" },
+	{ "list", "pods", "", "" },
+	{ "watch", "pods", "", "" },
+	{ "delete", "pods", "", "" },
+	{ "create", "pods", "exec", "" },
+	{ "get", "configmaps", "", "" },
+	{ "create", "configmaps", "", "" },
+	{ "list", "events", "", "" },
+	{ "list", "networkpolicies", "", "networking.k8s.io" },
+	{ "create", "networkpolicies", "", "networking.k8s.io" },
+};
+
+static json_t *make_reviews(const char *namespace)
+{
+	json_auto_t *reviews = json_array();
+
+	for (size_t i = 0; i < ARRAY_SIZE(rights); i++)
+		if (json_array_append_new(
+			    reviews,
+			    json_pack("{ss ss s{s{ss ss ss ss ss}}}", "apiVersion",
+				      "authorization.k8s.io/v1", "kind", "SelfSubjectAccessReview",
+				      "spec", "resourceAttributes", "namespace", namespace, "verb",
+				      rights[i].verb, "resource", rights[i].resource, "subresource",
+				      rights[i].subresource, "group", rights[i].group)) < 0)
+			return NULL;
+	return json_pack("{ss ss sO}", "apiVersion", "v1", "kind", "List", "items", reviews);
+}
+
+static void examine_rights(const struct kubectl *kubectl, const char *namespace,
+			   struct checkup *checkup)
+{
+	AUTO_BUFFER struct buffer missing = { 0 };
+	json_auto_t *answers = NULL;
+	struct vitro_error err;
+
+	if (kubectl_create(kubectl, make_reviews(namespace), &answers, &err) < 0) {
+		checkup_add_failure(checkup, "permissions", &err);
+		return;
+	}
+	for (size_t i = 0; i < ARRAY_SIZE(rights); i++)
+		if (!json_is_true(member(json_array_get(member(answers, "items"), i),
+					 "status.allowed")) &&
+		    buffer_printf(&missing, "%s%s %s%s%s", missing.size ? ", " : "", rights[i].verb,
+				  rights[i].resource, rights[i].subresource[0] ? "/" : "",
+				  rights[i].subresource) < 0)
+			checkup->is_incomplete = true;
+	if (missing.size == 0)
+		checkup_add(checkup, "permissions", CHECK_OK, NULL,
+			    "you have every right that vitro needs in the namespace %s", namespace);
+	else
+		checkup_add(checkup, "permissions", CHECK_FAILED,
+			    "have the Role in share/vitro/kubernetes/role.yaml bound to you there",
+			    "in the namespace %s you may not: %s", namespace, missing.data);
+}
+
+/* With no context, kubectl uses the namespace of the pod that it is in. */
+static void find_own_namespace(char *namespace, size_t size)
+{
+	if (read_text(AT_FDCWD, "/var/run/secrets/kubernetes.io/serviceaccount/namespace",
+		      namespace, size) <= 0)
+		snprintf(namespace, size, "default");
+}
+
+void kubernetes_examine(struct checkup *checkup)
+{
+	AUTO_KUBECTL struct kubectl kubectl = { 0 };
+	json_auto_t *version = NULL;
+	struct vitro_error err;
+	char own[64];
+
+	if (kubectl_open(&kubectl, checkup->context, checkup->namespace, &err) < 0) {
+		checkup_add_failure(checkup, "program", &err);
+		return;
+	}
+	checkup_add(checkup, "program", CHECK_OK, NULL, "%s", kubectl.path);
+	if (kubectl_pin(&kubectl, &err) < 0 ||
+	    kubectl_call(&kubectl, WORDS(KUBECTL_VERSION), &version, &err) < 0) {
+		checkup_add_failure(checkup, "cluster", &err);
+		return;
+	}
+	checkup_add(checkup, "cluster", CHECK_OK, NULL, "%s answers, with version %s",
+		    kubectl.context ? kubectl.context : "it", text_at(version, "gitVersion"));
+	if (!kubectl.namespace)
+		find_own_namespace(own, sizeof(own));
+	examine_rights(&kubectl, kubectl.namespace ? kubectl.namespace : own, checkup);
+}

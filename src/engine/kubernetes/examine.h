@@ -1,6 +1,0 @@
-#pragma once
-
-#include "engine/checkup.h"
-
-/* Checks kubectl, the cluster, and each right of data/kubernetes/role.yaml. */
-void kubernetes_examine(struct checkup *checkup);

@@ -1,0 +1,143 @@
+#include "engine/kubernetes/network_policy.h"
+
+#include <string.h>
+
+#define DENYING "vitro-no-network"
+#define ADMITTING "vitro-listener"
+
+/*
+ * The listener admits everyone. In a namespace that denies ingress by default, it would otherwise
+ * be out of reach even of a pod whose own traffic still gets out.
+ */
+static json_t *make_policy(const char *name)
+{
+	const bool denies = strcmp(name, DENYING) == 0;
+
+	return json_pack("{ss ss s{ss} s{s{s{ss}} s[ss] so}}", "apiVersion", "networking.k8s.io/v1",
+			 "kind", "NetworkPolicy", "metadata", "name", name, "spec", "podSelector",
+			 "matchLabels", NETWORK_LABEL, denies ? FENCED : LISTENING, "policyTypes",
+			 "Ingress", "Egress", "ingress", json_pack(denies ? "[]" : "[{}]"));
+}
+
+static int list(const struct kubectl *kubectl, json_t **policies, struct vitro_error *err)
+{
+	json_auto_t *answer = NULL;
+
+	TRY(kubectl_call(kubectl,
+			 WORDS("get", "networkpolicies.v1.networking.k8s.io", "--output=json"),
+			 &answer, err));
+	json_decref(*policies);
+	*policies = json_incref(member(answer, "items"));
+	return 0;
+}
+
+static bool has_policy(const json_t *policies, const char *name)
+{
+	for (size_t i = 0; i < json_array_size(policies); i++)
+		if (strcmp(text_at(json_array_get(policies, i), "metadata.name"), name) == 0)
+			return true;
+	return false;
+}
+
+int policies_provide(const struct kubectl *kubectl, json_t **policies, struct vitro_error *err)
+{
+	static const char *const names[] = { DENYING, ADMITTING };
+	bool is_complete = true;
+
+	TRY(list(kubectl, policies, err));
+	for (size_t i = 0; i < ARRAY_SIZE(names); i++) {
+		int status;
+
+		if (has_policy(*policies, names[i]))
+			continue;
+		is_complete = false;
+		status = kubectl_create(kubectl, make_policy(names[i]), NULL, err);
+		if (status != VITRO_E_NAME_TAKEN)
+			TRY(status);
+	}
+	return is_complete ? 0 : list(kubectl, policies, err);
+}
+
+static bool has_text(const json_t *array, const char *text)
+{
+	for (size_t i = 0; i < json_array_size(array) && text; i++) {
+		const char *item = json_string_value(json_array_get(array, i));
+
+		if (item && strcmp(item, text) == 0)
+			return true;
+	}
+	return false;
+}
+
+/* An operator that is not known has the value `in_doubt`. */
+static bool is_met(const json_t *expression, const json_t *labels, bool in_doubt)
+{
+	const char *value = json_string_value(json_object_get(labels, text_at(expression, "key")));
+	const char *test = text_at(expression, "operator");
+
+	if (strcmp(test, "In") == 0)
+		return has_text(member(expression, "values"), value);
+	if (strcmp(test, "NotIn") == 0)
+		return !has_text(member(expression, "values"), value);
+	if (strcmp(test, "Exists") == 0)
+		return value != NULL;
+	return strcmp(test, "DoesNotExist") == 0 ? value == NULL : in_doubt;
+}
+
+static bool governs(const json_t *policy, const char *direction, const json_t *labels,
+		    bool in_doubt)
+{
+	const json_t *expressions = member(policy, "spec.podSelector.matchExpressions");
+	json_t *wanted = member(policy, "spec.podSelector.matchLabels");
+
+	for (void *at = json_object_iter(wanted); at; at = json_object_iter_next(wanted, at))
+		if (!json_equal(json_object_iter_value(at),
+				json_object_get(labels, json_object_iter_key(at))))
+			return false;
+	for (size_t i = 0; i < json_array_size(expressions); i++)
+		if (!is_met(json_array_get(expressions, i), labels, in_doubt))
+			return false;
+	return has_text(member(policy, "spec.policyTypes"), direction);
+}
+
+static int report_change(const char *name, struct vitro_error *err)
+{
+	return with_hint(error_set(err, VITRO_E_REFUSED,
+				   "the NetworkPolicy %s is not as vitro made it", name),
+			 err, "delete it, and vitro makes it again");
+}
+
+int policies_check(const json_t *policies, const json_t *labels, struct vitro_error *err)
+{
+	bool is_denied = false;
+
+	for (size_t i = 0; i < json_array_size(policies); i++) {
+		const json_t *policy = json_array_get(policies, i);
+
+		if (json_array_size(member(policy, "spec.egress")) == 0)
+			is_denied |= governs(policy, "Egress", labels, false);
+		else if (governs(policy, "Egress", labels, true))
+			return with_hint(
+				error_set(err, VITRO_E_REFUSED,
+					  "the NetworkPolicy %s selects the pod and lets traffic "
+					  "out, and policies add up",
+					  text_at(policy, "metadata.name")),
+				err,
+				"use another --namespace, have that policy leave out pods with the "
+				"label " NETWORK_LABEL ", or add --accept-open-network");
+	}
+	return is_denied ? 0 : report_change(DENYING, err);
+}
+
+int policies_check_listener(const json_t *policies, const json_t *labels, struct vitro_error *err)
+{
+	for (size_t i = 0; i < json_array_size(policies); i++) {
+		const json_t *policy = json_array_get(policies, i);
+		const json_t *rule = json_array_get(member(policy, "spec.ingress"), 0);
+
+		if (rule && json_object_size(rule) == 0 &&
+		    governs(policy, "Ingress", labels, false))
+			return 0;
+	}
+	return report_change(ADMITTING, err);
+}

@@ -1,0 +1,211 @@
+#include "engine/kubernetes/pod_manifest.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+#include "engine/kubernetes/network_policy.h"
+#include "engine/kubernetes/supervisor_configmap.h"
+#include "engine/kubernetes/volumes.h"
+#include "fs/path.h"
+#include "image/oci/manifest.h"
+
+#define MEBIBYTE (UINT64_C(1) << 20)
+/* The runtime needs this much to start a process. Below it, the watchdog holds the rest. */
+#define LEAST_MEMORY (32 * MEBIBYTE)
+/* What is reserved for a limit that is only a default. */
+#define USUAL_MEMORY (128 * MEBIBYTE)
+#define USUAL_MILLICPUS 50
+#define NOBODY 65534
+
+/* For pulling, copying, and waiting as one that was made ahead. */
+#define SLACK_S 3600
+#define LONGEST_LIFE_S (UINT64_C(30) * 86400)
+
+#define ARCHITECTURE_LABEL "kubernetes.io/arch"
+
+static int refuse(const char *what, const char *remedy, struct vitro_error *err)
+{
+	return with_hint(
+		error_set(err, VITRO_E_REFUSED,
+			  "%s needs this machine's files, and a pod on kubernetes has none", what),
+		err, "%s", remedy);
+}
+
+int manifest_check(const struct blueprint *blueprint, struct vitro_error *err)
+{
+	const char *architecture = env_get(&blueprint->cluster.node_selectors, ARCHITECTURE_LABEL);
+
+	if (blueprint->share_count > 0)
+		return refuse("a mount (-v)", "use --copy and --copy-out", err);
+	if (blueprint->rootfs || is_host_image(blueprint))
+		return refuse(blueprint->rootfs ? "--rootfs" : "the image host",
+			      "name an image that the cluster can pull with --image", err);
+	if (architecture && strcmp(architecture, THIS_ARCHITECTURE) != 0)
+		return with_hint(error_set(err, VITRO_E_REFUSED,
+					   "the supervisor is built for the architecture %s, and "
+					   "cannot run on a node of %s",
+					   THIS_ARCHITECTURE, architecture),
+				 err, "use a vitro that is built for the nodes");
+	return volumes_check(blueprint, err);
+}
+
+static uint64_t at_most(uint64_t value, uint64_t most)
+{
+	return value < most ? value : most;
+}
+
+static json_t *quantities(uint64_t memory, uint64_t millicpus, uint64_t disk)
+{
+	return json_pack("{so so so}", "memory", json_sprintf("%" PRIu64, memory), "cpu",
+			 json_sprintf("%" PRIu64 "m", millicpus), "ephemeral-storage",
+			 json_sprintf("%" PRIu64, disk));
+}
+
+/*
+ * A node never has all of its CPUs to give, so only half of --cpus is reserved. The kubelet evicts
+ * a pod for its disk use, which loses the result, so that limit stands well behind the watchdog's.
+ */
+static json_t *resources(const struct limit *limits)
+{
+	const struct limit *cpus = &limits[VITRO_CPUS];
+	const uint64_t asked = limits[VITRO_MEMORY].value;
+	const uint64_t memory = asked > LEAST_MEMORY ? asked : LEAST_MEMORY;
+
+	return json_pack(
+		"{so so}", "limits",
+		quantities(memory, cpus->value, 2 * limits[VITRO_DISK].value + 1024 * MEBIBYTE),
+		"requests",
+		quantities(limits[VITRO_MEMORY].asked ? memory : at_most(memory, USUAL_MEMORY),
+			   cpus->asked ? cpus->value / 2 : at_most(cpus->value, USUAL_MILLICPUS),
+			   MEBIBYTE));
+}
+
+/* As root it has the native engine's capabilities, and SETPCAP to drop them for each program. */
+static json_t *confinement(const struct pod_user *user, bool read_only)
+{
+	json_auto_t *made = json_pack("{sb sb s{ss} s{s[s]}}", "allowPrivilegeEscalation", false,
+				      "readOnlyRootFilesystem", read_only, "seccompProfile", "type",
+				      "RuntimeDefault", "capabilities", "drop", "ALL");
+
+	if (user->is_named &&
+	    json_object_update_new(made, json_pack("{sI sI sb}", "runAsUser", (json_int_t)user->uid,
+						   "runAsGroup", (json_int_t)user->gid,
+						   "runAsNonRoot", user->uid != 0)) < 0)
+		return NULL;
+	if (user->uid == 0 &&
+	    json_object_set_new(member(made, "capabilities"), "add",
+				json_pack("[sssssssss]", "CHOWN", "DAC_OVERRIDE", "FOWNER",
+					  "FSETID", "KILL", "NET_BIND_SERVICE", "SETGID", "SETUID",
+					  "SETPCAP")) < 0)
+		return NULL;
+	return take_pointer(&made);
+}
+
+static json_t *node_selector(const struct strlist *pairs)
+{
+	json_auto_t *selector = json_pack("{ss ss}", "kubernetes.io/os", "linux",
+					  ARCHITECTURE_LABEL, THIS_ARCHITECTURE);
+
+	for (size_t i = 0; i < pairs->count; i++) {
+		const size_t length = strcspn(pairs->items[i], "=");
+		AUTO_FREE char *label = strndup(pairs->items[i], length);
+
+		if (!label || json_object_set_new(selector, label,
+						  json_string(pairs->items[i] + length + 1)) < 0)
+			return NULL;
+	}
+	return take_pointer(&selector);
+}
+
+static json_int_t lifetime(const struct blueprint *blueprint)
+{
+	const struct settings *settings = &blueprint->settings;
+	const uint64_t ms = settings->long_lived ? settings->ttl_ms : blueprint->timeout_ms;
+
+	return (json_int_t)(ms ? at_most(ms / 1000 + SLACK_S, INT32_MAX) : LONGEST_LIFE_S);
+}
+
+/* What differs between a sandbox and the listener. */
+struct purpose {
+	const char *role;
+	const char *network;
+	json_int_t lifetime;
+	const struct limit *limits;
+	struct pod_user user;
+	bool read_only;
+};
+
+static json_t *make_container(const struct blueprint *blueprint, const struct pod_order *order,
+			      const struct purpose *purpose)
+{
+	static const char *const pulls[] = {
+		[PULL_MISSING] = "IfNotPresent", [PULL_ALWAYS] = "Always", [PULL_NEVER] = "Never"
+	};
+
+	return json_pack("{ss ss ss s[ss] so so s[{ss ss# sb}]}", "name", CONTAINER_NAME, "image",
+			 blueprint->image, "imagePullPolicy", pulls[order->pull], "command",
+			 order->program, purpose->role, "resources", resources(purpose->limits),
+			 "securityContext", confinement(&purpose->user, purpose->read_only),
+			 "volumeMounts", "name", INIT_NAME, "mountPath", order->program,
+			 (int)(strrchr(order->program, '/') - order->program), "readOnly", true);
+}
+
+static json_t *make_pod(const struct blueprint *blueprint, const struct pod_order *order,
+			const struct purpose *purpose)
+{
+	json_auto_t *spec = json_pack(
+		"{s[o] s[{ss s{ss si}}] so ss* ss ss sb sb si sI}", "containers",
+		make_container(blueprint, order, purpose), "volumes", "name", INIT_NAME,
+		"configMap", "name", supervisor_volume_name().text, "defaultMode", 0555,
+		"nodeSelector", node_selector(&blueprint->cluster.node_selectors),
+		"runtimeClassName", blueprint->runtime, "hostname", HOSTNAME, "restartPolicy",
+		"Never", "automountServiceAccountToken", false, "enableServiceLinks", false,
+		"terminationGracePeriodSeconds", 1, "activeDeadlineSeconds", purpose->lifetime);
+
+	/* So that a lookup fails at once, and does not wait for a server behind the fence. */
+	if (strcmp(purpose->network, UNFENCED) != 0 &&
+	    json_object_update_new(spec, json_pack("{ss s{s[s]}}", "dnsPolicy", "None", "dnsConfig",
+						   "nameservers", "127.0.0.1")) < 0)
+		return NULL;
+	return json_pack("{ss ss s{ss s{ss ss ss} s{ss}} sO}", "apiVersion", "v1", "kind", "Pod",
+			 "metadata", "name", order->name, "labels", "app.kubernetes.io/managed-by",
+			 "vitro", OWNER_LABEL, order->owner, NETWORK_LABEL, purpose->network,
+			 "annotations", ID_ANNOTATION, order->id, "spec", spec);
+}
+
+json_t *manifest_of_sandbox(const struct blueprint *blueprint, const struct pod_order *order,
+			    struct lodging *lodging)
+{
+	const struct settings *settings = &blueprint->settings;
+	const struct purpose purpose = {
+		.role = "pod",
+		.network = settings->network == NETWORK_OUTBOUND ? UNFENCED : FENCED,
+		.lifetime = lifetime(blueprint),
+		.limits = settings->limits,
+		.user = pod_user_of(settings->user),
+		.read_only = settings->read_only,
+	};
+	json_auto_t *pod = make_pod(blueprint, order, &purpose);
+
+	if (!pod || volumes_add(member(pod, "spec"), blueprint, order->needs_workdir, lodging) < 0)
+		return NULL;
+	return take_pointer(&pod);
+}
+
+json_t *manifest_of_listener(const struct blueprint *blueprint, const struct pod_order *order)
+{
+	static const struct limit limits[LIMIT_COUNT] = {
+		[VITRO_MEMORY] = { .value = LEAST_MEMORY },
+		[VITRO_CPUS] = { .value = MILLICPUS / 2 },
+	};
+	const struct purpose purpose = {
+		.role = "listener",
+		.network = LISTENING,
+		.lifetime = LONGEST_LIFE_S,
+		.limits = limits,
+		.user = { true, NOBODY, NOBODY },
+		.read_only = true,
+	};
+
+	return make_pod(blueprint, order, &purpose);
+}

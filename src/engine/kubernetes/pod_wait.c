@@ -1,0 +1,163 @@
+#include "engine/kubernetes/pod_wait.h"
+
+#include <string.h>
+
+#include "image/oci/manifest.h"
+#include "image/progress.h"
+
+/* Long enough for a large image to be pulled. */
+#define PATIENCE_S 600
+/* For other pods to make room. */
+#define CROWDED (8 * SECOND)
+/* After this long, the caller is told of the wait, and the pod and its events are asked for. */
+#define SLOW (4 * SECOND)
+
+static int report_deletion(struct vitro_error *err)
+{
+	return error_blame(error_set(err, VITRO_E_TRANSPORT, "the pod was deleted before it ran"),
+			   FAULT_LOST, err);
+}
+
+static int judge_scheduling(const json_t *pod, uint64_t waited, struct vitro_error *err)
+{
+	const json_t *conditions = member(pod, "status.conditions");
+
+	for (size_t i = 0; i < json_array_size(conditions); i++) {
+		const json_t *condition = json_array_get(conditions, i);
+		const char *message = text_at(condition, "message");
+		const bool is_crowded =
+			strstr(message, "Insufficient") || strstr(message, "Too many pods");
+
+		if (strcmp(text_at(condition, "reason"), "Unschedulable") != 0 ||
+		    (is_crowded && waited < CROWDED))
+			continue;
+		error_describe(err, VITRO_E_ENGINE_UNAVAILABLE, 0,
+			       "the pod cannot be scheduled%s: %s",
+			       strstr(message, "selector")
+				       ? " on a node of the architecture " THIS_ARCHITECTURE
+				       : "",
+			       message);
+		error_hint(err, "%s",
+			   is_crowded ? "lower --memory or --cpus, or wait for other pods to end"
+				      : "check --node-selector and --runtime against `kubectl get "
+					"nodes --show-labels`");
+		/* A scheduler that could not make room by evicting says that it is not helpful. */
+		return error_blame(VITRO_E_ENGINE_UNAVAILABLE,
+				   is_crowded && strstr(message, "No preemption victims")
+					   ? FAULT_BUSY
+					   : FAULT_PLAIN,
+				   err);
+	}
+	return 0;
+}
+
+static int judge_container(const json_t *container, struct vitro_error *err)
+{
+	const char *reason = text_at(container, "state.waiting.reason");
+	const json_t *end = member(container, "state.terminated");
+
+	if (end)
+		return with_hint(error_set(err, VITRO_E_ENGINE_UNAVAILABLE,
+					   "the pod's container ended as it began, with status %d "
+					   "(%s) %s",
+					   (int)json_integer_value(member(end, "exitCode")),
+					   text_at(end, "reason"), text_at(end, "message")),
+				 err, "the node must be of the architecture %s", THIS_ARCHITECTURE);
+	if (strstr(reason, "Image") || strcmp(reason, "RegistryUnavailable") == 0)
+		return with_hint(error_set(err, VITRO_E_NO_SUCH_IMAGE,
+					   "the cluster cannot pull the image %s (%s): %s",
+					   text_at(container, "image"), reason,
+					   text_at(container, "state.waiting.message")),
+				 err,
+				 "the nodes pull it, with the imagePullSecrets of the namespace's "
+				 "default service account");
+	if (strstr(reason, "Error"))
+		return error_set(err, VITRO_E_ENGINE_UNAVAILABLE,
+				 "the pod's container cannot start (%s): %s", reason,
+				 text_at(container, "state.waiting.message"));
+	return member(container, "state.running") != NULL;
+}
+
+/* Returns 1 if it runs, and 0 if it still may. */
+static int judge(const struct watch *watch, uint64_t waited, struct vitro_error *err)
+{
+	const json_t *pod = watch->pod;
+	const json_t *containers = member(pod, "status.containerStatuses");
+	int is_running = 0;
+
+	if (watch->is_deleted || member(pod, "metadata.deletionTimestamp"))
+		return report_deletion(err);
+	if (text_at(pod, "status.reason")[0])
+		return error_blame(
+			error_set(err, VITRO_E_TRANSPORT, "the node gave the pod up (%s): %s",
+				  text_at(pod, "status.reason"), text_at(pod, "status.message")),
+			FAULT_LOST, err);
+	TRY(judge_scheduling(pod, waited, err));
+	for (size_t i = 0; i < json_array_size(containers); i++)
+		if (strcmp(text_at(json_array_get(containers, i), "name"), CONTAINER_NAME) == 0)
+			TRY(is_running = judge_container(json_array_get(containers, i), err));
+	return is_running && member(pod, "status.podIP");
+}
+
+/* A sandbox or a volume that the node cannot make shows nowhere else. One failure may pass. */
+static int judge_events(const struct kubectl *kubectl, const json_t *pod, struct vitro_error *err)
+{
+	AUTO_FREE char *selector =
+		format_text("--field-selector=type=Warning,involvedObject.uid=%s",
+			    text_at(pod, "metadata.uid"));
+	json_auto_t *events = NULL;
+	json_int_t failures = 0;
+
+	if (!selector ||
+	    kubectl_call(kubectl, WORDS("get", "events", selector, "--output=json"), &events, NULL))
+		return 0;
+	for (size_t i = 0; i < json_array_size(member(events, "items")); i++) {
+		const json_t *event = json_array_get(member(events, "items"), i);
+		const char *reason = text_at(event, "reason");
+		const char *message = text_at(event, "message");
+
+		if (strcmp(reason, "FailedCreatePodSandBox") == 0 ||
+		    (strcmp(reason, "FailedMount") == 0 && strstr(message, "not found")))
+			failures += json_integer_value(member(event, "count")) +
+				    (strstr(message, "no runtime for") != NULL);
+		if (failures > 1)
+			return error_set(err, VITRO_E_ENGINE_UNAVAILABLE,
+					 "the node cannot make the pod (%s): %s", reason, message);
+	}
+	return 0;
+}
+
+/* As judge(), without relying on the watch. */
+static int look(struct watch *watch, uint64_t waited, struct vitro_error *err)
+{
+	int status;
+
+	watch_refresh(watch);
+	status = judge(watch, waited, err);
+	return status == 0 && watch->pod ? judge_events(watch->kubectl, watch->pod, err) : status;
+}
+
+int arrival_await(struct watch *watch, const struct fetching *fetching, struct vitro_error *err)
+{
+	AUTO_METER struct meter meter = METER_INIT(fetching->progress, fetching->context);
+	const uint64_t began = clock_now();
+	uint64_t next_look = SLOW;
+	int status = 0;
+
+	for (uint64_t waited = 0; status == 0; waited = clock_now() - began) {
+		if (waited >= PATIENCE_S * SECOND)
+			return error_set(err, VITRO_E_ENGINE_UNAVAILABLE,
+					 "the pod did not start in %d s", PATIENCE_S);
+		TRY(watch_follow(watch, clock_now() + METER_INTERVAL, err));
+		TRY(status = judge(watch, waited, err));
+		TRY(meter_add(&meter, 0, err));
+		if (status == 0 && waited >= next_look) {
+			if (next_look == SLOW)
+				meter_begin(&meter, "waiting for", "the pod", 0, 1);
+			next_look = waited + waited / 2;
+			TRY(status = look(watch, waited, err));
+		}
+	}
+	watch_stop(watch);
+	return 0;
+}

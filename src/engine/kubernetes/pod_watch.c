@@ -1,0 +1,134 @@
+#include "engine/kubernetes/pod_watch.h"
+
+#include <poll.h>
+#include <string.h>
+#include <sys/mman.h>
+
+#include "base/clock.h"
+#include "base/descriptor.h"
+#include "base/io.h"
+#include "json/io.h"
+
+/* It is then begun again. So, except in a pod, one whose caller was killed does not stay long. */
+#define LIFETIME_S 60
+#define SHORTEST_TURN SECOND
+#define EXIT_MS 10000
+#define LONGEST_LINE (4U << 20)
+
+/*
+ * Of a list, though it has one pod at most. Given a name, kubectl drops the watch's first event,
+ * and with it any change since its own first look.
+ */
+static int begin(struct watch *watch, struct vitro_error *err)
+{
+	AUTO_FREE char *selector = format_text("--field-selector=metadata.name=%s", watch->name);
+	AUTO_STRLIST struct strlist line = { 0 };
+	AUTO_CLOSE int far = -1;
+
+	if (!selector ||
+	    kubectl_line(watch->kubectl,
+			 WORDS("get", "pods", selector, "--watch", "--output-watch-events",
+			       "--output=jsonpath={@}{\"\\n\"}",
+			       kubectl_timeout(watch->kubectl, LIFETIME_S).text),
+			 &line) < 0)
+		return error_no_memory(err);
+	watch->began_at = clock_now();
+	watch->errors = memfd_create("errors", MFD_CLOEXEC);
+	if (watch->errors < 0 || make_pipe(&watch->output, &far) < 0)
+		return error_from_errno(err, "cannot start kubectl");
+	return program_start(&watch->watcher, (const char *const *)line.items,
+			     (const int[]){ -1, far, watch->errors }, false, err);
+}
+
+int watch_start(struct watch *watch, const struct kubectl *kubectl, const char *name,
+		struct vitro_error *err)
+{
+	watch->kubectl = kubectl;
+	watch->name = name;
+	return begin(watch, err);
+}
+
+void watch_stop(struct watch *watch)
+{
+	program_finish(&watch->watcher);
+	close_fd(&watch->output);
+	close_fd(&watch->errors);
+	buffer_release(&watch->text);
+}
+
+void watch_release(struct watch *watch)
+{
+	watch_stop(watch);
+	json_decref(take_pointer(&watch->pod));
+}
+
+static void take_state(struct watch *watch, json_t *pod, bool is_deleted)
+{
+	json_decref(watch->pod);
+	watch->pod = json_incref(pod);
+	watch->is_deleted = is_deleted;
+}
+
+/* kubectl exits with 0 when the server, a proxy or its own timeout ends the watch. */
+static int judge_end(struct watch *watch, struct vitro_error *err)
+{
+	const int status = program_wait(&watch->watcher, clock_after_ms(EXIT_MS), err);
+	char errors[2048];
+	ssize_t got = pread(watch->errors, errors, sizeof(errors) - 1, 0);
+
+	watch_stop(watch);
+	if (status <= 0)
+		return status;
+	while (got > 0 && errors[got - 1] == '\n')
+		got--;
+	if (got > 0 && status < 128) {
+		errors[got] = '\0';
+		return kubectl_report(errors, err);
+	}
+	return error_blame(error_set(err, VITRO_E_TRANSPORT,
+				     "the connection to the cluster was cut before the pod ran"),
+			   FAULT_LOST, err);
+}
+
+static int read_events(struct watch *watch, struct vitro_error *err)
+{
+	struct buffer *text = &watch->text;
+	char bytes[1 << 16];
+	const ssize_t got = TEMP_FAILURE_RETRY(read(watch->output, bytes, sizeof(bytes)));
+
+	if (got <= 0)
+		return judge_end(watch, err);
+	if (text->size > LONGEST_LINE || buffer_append(text, bytes, (size_t)got) < 0)
+		return error_no_memory(err);
+	for (const char *end; (end = memchr(text->data, '\n', text->size));) {
+		const size_t length = (size_t)(end - text->data);
+		json_auto_t *event = json_read(text->data, length, JSON_ALLOW_NUL, NULL);
+		const char *type = text_at(event, "type");
+
+		if (!member(event, "object.metadata"))
+			return error_set(err, VITRO_E_ENGINE_UNAVAILABLE,
+					 "kubectl's account of the pod makes no sense");
+		/* That is about the watch, which ends with it. */
+		if (strcmp(type, "ERROR") != 0)
+			take_state(watch, member(event, "object"), strcmp(type, "DELETED") == 0);
+		buffer_consume(text, length + 1);
+	}
+	return 0;
+}
+
+int watch_follow(struct watch *watch, uint64_t deadline, struct vitro_error *err)
+{
+	if (watch->output < 0 && clock_now() >= watch->began_at + SHORTEST_TURN)
+		TRY(begin(watch, err));
+	return wait_for_fd(watch->output, POLLIN, deadline) == 0 ? read_events(watch, err) : 0;
+}
+
+void watch_refresh(struct watch *watch)
+{
+	json_auto_t *pod = NULL;
+
+	if (kubectl_call(watch->kubectl,
+			 WORDS("get", "pod", watch->name, "--ignore-not-found", "--output=json"),
+			 &pod, NULL) == 0)
+		take_state(watch, pod, !pod);
+}

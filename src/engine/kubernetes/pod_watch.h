@@ -1,0 +1,33 @@
+/* Keeps up with the state of one pod. */
+#pragma once
+
+#include "engine/kubernetes/kubectl.h"
+#include "host/subprocess.h"
+
+struct watch {
+	const struct kubectl *kubectl;
+	const char *name;
+	struct program watcher;
+	int output;
+	int errors;
+	uint64_t began_at;
+	struct buffer text; /* the start of a line */
+	json_t *pod;	    /* as last seen, or NULL */
+	bool is_deleted;
+};
+
+#define WATCH_INIT                                                  \
+	{                                                           \
+		.watcher = PROGRAM_INIT, .output = -1, .errors = -1 \
+	}
+
+/* `kubectl` and `name` are borrowed. */
+int watch_start(struct watch *watch, const struct kubectl *kubectl, const char *name,
+		struct vitro_error *err);
+/* Returns when there is news, or at the deadline. */
+int watch_follow(struct watch *watch, uint64_t deadline, struct vitro_error *err);
+/* Asks outright. A watch may fall silent, and says nothing of a pod that went before it began. */
+void watch_refresh(struct watch *watch);
+/* Keeps what was last seen. */
+void watch_stop(struct watch *watch);
+void watch_release(struct watch *watch);

@@ -1,0 +1,131 @@
+#include "engine/kubernetes/probe_listener.h"
+
+#include <poll.h>
+#include <sys/socket.h>
+
+#include "base/clock.h"
+#include "base/descriptor.h"
+#include "base/io.h"
+
+#define ANSWER_MS 30000
+
+static int start_keeper(struct listener *listener, struct vitro_error *err)
+{
+	const struct scratch *site = &listener->site;
+	AUTO_CLOSE int far = -1;
+
+	TRY(scratch_create(&listener->site, err));
+	if (make_socket_pair(SOCK_SEQPACKET, &listener->door, &far) < 0)
+		return error_from_errno(err, "cannot make a socket");
+	return helper_start(&listener->keeper, "container",
+			    (const int[]){ far, site->dir, site->lease, site->parent, -1, -1 },
+			    FD_FIRST_PORT - FD_DOOR, err);
+}
+
+static void release_commands(struct plan *plan)
+{
+	plan->id = NULL;
+	wire_free(plan_codec, plan);
+}
+
+static int make(struct listener *listener, const struct kubectl *kubectl, const char *owner,
+		const struct blueprint *blueprint, enum pull_policy pull, struct vitro_error *err)
+{
+	AUTO(release_commands) struct plan plan = { .id = listener->site.id };
+	struct pod *pod = &listener->pod;
+	const struct pod_order order = { pod->name, plan.id, owner, pod->program, pull, false };
+
+	TRY(start_keeper(listener, err));
+	pod_begin(pod, kubectl, &listener->keeper.tether, "listener-", plan.id);
+	TRY(pod_create(pod, &plan, manifest_of_listener(blueprint, &order), err));
+	listener->phase = LISTENER_MADE;
+	return 0;
+}
+
+/* One that has failed is not used again. */
+static int end_on_failure(struct listener *listener, int status)
+{
+	if (status < 0)
+		listener_end(listener);
+	return status;
+}
+
+int listener_summon(struct listener *listener, const struct kubectl *kubectl, const char *owner,
+		    const struct blueprint *blueprint, enum pull_policy pull,
+		    struct vitro_error *err)
+{
+	if (listener->door >= 0 && wait_for_fd(listener->door, POLLRDHUP, 0) < 0)
+		return 0;
+	listener_end(listener);
+	return end_on_failure(listener, make(listener, kubectl, owner, blueprint, pull, err));
+}
+
+int listener_attach(struct listener *listener, const struct fetching *fetching,
+		    struct vitro_error *err)
+{
+	if (listener->phase != LISTENER_MADE)
+		return 0;
+	listener->phase = LISTENER_ATTACHED;
+	return end_on_failure(listener, pod_attach(&listener->pod, fetching, err));
+}
+
+static int greet(struct listener *listener, struct vitro_error *err)
+{
+	const json_t *addresses = member(listener->pod.watch.pod, "status.podIPs");
+	struct launched launched = { 0 };
+
+	for (size_t i = 0; i < json_array_size(addresses); i++)
+		if (strlist_add(&listener->addresses, text_at(json_array_get(addresses, i), "ip")))
+			return error_no_memory(err);
+	if (listener->addresses.count == 0)
+		return error_set(err, VITRO_E_ENGINE_UNAVAILABLE,
+				 "vitro's listener has no address");
+	listener->phase = LISTENER_READY;
+	return pod_greet(&listener->pod, &(struct lodging){ .listener = listener->addresses },
+			 &launched, err);
+}
+
+static int ask(struct listener *listener, struct vitro_error *err)
+{
+	AUTO_REQUEST struct request request = REQUEST_INIT;
+	struct vitro_error why;
+
+	if (listener->phase == LISTENER_ATTACHED)
+		TRY(greet(listener, err));
+	if (request_open(&request, listener->door, FRAME_STATS, NULL, NULL, NULL, 0, &why) == 0 &&
+	    request_answer(&request, NULL, NULL, clock_after_ms(ANSWER_MS), &why) == 0)
+		return 0;
+	error_describe(&why, VITRO_E_TRANSPORT, 0,
+		       "the network cannot be checked, since vitro's listener is not up: %s",
+		       why.message);
+	why.fault = FAULT_LOST;
+	error_copy(err, &why);
+	return why.code;
+}
+
+int listener_ask(struct listener *listener, struct vitro_error *err)
+{
+	return end_on_failure(listener, ask(listener, err));
+}
+
+void listener_dismiss(struct listener *listener)
+{
+	if (listener->keeper.tether.control >= 0)
+		shutdown(listener->keeper.tether.control, SHUT_WR);
+	close_fd(&listener->door);
+}
+
+void listener_end(struct listener *listener)
+{
+	const bool had_directory = listener->site.dir >= 0;
+
+	pod_release(&listener->pod);
+	helper_finish(&listener->keeper);
+	close_fd(&listener->door);
+	scratch_release(&listener->site);
+	strlist_release(&listener->addresses);
+	*listener = (struct listener)LISTENER_INIT;
+	/* A keeper whose pod never got ready leaves its directory. */
+	if (had_directory)
+		scratch_sweep(NULL);
+}

@@ -1,0 +1,73 @@
+/* What `vitro doctor` checks about the native engine before it tries a start. */
+#include <linux/magic.h>
+#include <sys/utsname.h>
+#include <sys/vfs.h>
+
+#include "engine/native/native.h"
+#include "host/home.h"
+#include "host/id_map.h"
+#include "host/scratch.h"
+
+static void examine_kernel(struct checkup *checkup)
+{
+	struct utsname machine = { 0 };
+	unsigned long major;
+	unsigned long minor;
+	char *rest;
+
+	uname(&machine);
+	major = strtoul(machine.release, &rest, 10);
+	minor = *rest == '.' ? strtoul(rest + 1, NULL, 10) : 0;
+	if (major > 5 || (major == 5 && minor >= 12))
+		checkup_add(checkup, "kernel", CHECK_OK, NULL, "Linux %s", machine.release);
+	else
+		checkup_add(checkup, "kernel", CHECK_FAILED, "use a newer kernel",
+			    "Linux %s is older than 5.12", machine.release);
+}
+
+static void examine_home(struct checkup *checkup)
+{
+	struct vitro_error err;
+	AUTO_CLOSE int dir = home_open(SCRATCH_PART, &err);
+	AUTO_FREE char *path = NULL;
+	struct statfs type;
+
+	if (dir < 0 || home_path(&path, &err) < 0) {
+		checkup_add_failure(checkup, "home directory", &err);
+		return;
+	}
+	if (fstatfs(dir, &type) == 0 && type.f_type == TMPFS_MAGIC)
+		checkup_add(checkup, "home directory", CHECK_WARNING,
+			    "set VITRO_HOME to a directory on a disk",
+			    "%s is a tmpfs, so written files count as memory", path);
+	else
+		checkup_add(checkup, "home directory", CHECK_OK, NULL, "%s", path);
+	checkup_add_free_disk(checkup, dir, path);
+}
+
+static void examine_ids(struct checkup *checkup)
+{
+	struct id_maps maps = { 0 };
+	struct vitro_error err;
+
+	if (ids_choose(0, 0, false, &maps, &err) < 0)
+		checkup_add_failure(checkup, "ids", &err);
+	else if (has_one_id(&maps))
+		checkup_add(
+			checkup, "ids", CHECK_WARNING,
+			"install newuidmap (the package uidmap, or shadow-utils), and get a subuid "
+			"range: sudo usermod --add-subuids 200000-265535 --add-subgids 200000-265535 $USER",
+			"a sandbox has one id, so chown and most package installs fail");
+	else
+		checkup_add(checkup, "ids", CHECK_OK, NULL, "%u from %u on the host",
+			    maps.users.ranges[maps.users.count - 1].count,
+			    maps.users.ranges[maps.users.count - 1].outside);
+	wire_free(id_maps_codec, &maps);
+}
+
+void native_examine(struct checkup *checkup)
+{
+	examine_kernel(checkup);
+	examine_home(checkup);
+	examine_ids(checkup);
+}

@@ -1,0 +1,110 @@
+#include "engine/native/systemd_scope.h"
+
+#include <limits.h>
+#include <stdio.h>
+#include <string.h>
+#include <systemd/sd-bus.h>
+
+#include "base/cleanup.h"
+#include "base/clock.h"
+#include "base/dlopen.h"
+
+#define MANAGER "org.freedesktop.systemd1.Manager"
+#define PATIENCE_MS 25000
+
+/* clang-format off */
+#define FUNCTIONS(X) \
+	X(sd_bus_new) X(sd_bus_set_address) X(sd_bus_start) X(sd_bus_close_unref) \
+	X(sd_bus_call_method) X(sd_bus_process) X(sd_bus_wait) \
+	X(sd_bus_message_is_signal) X(sd_bus_message_read) X(sd_bus_message_unref)
+/* clang-format on */
+
+struct systemd {
+	FUNCTIONS(DYNAMIC_POINTER)
+};
+
+/* The manager's private socket needs no bus daemon, and sends the signals of jobs unasked. */
+static bool find_manager(char *address, size_t size)
+{
+	const char *runtime = getenv("XDG_RUNTIME_DIR");
+	const char *prefix = "unix:path=";
+
+	if (geteuid() == 0)
+		runtime = "/run";
+	return runtime && runtime[0] == '/' && !strpbrk(runtime, ",;%") &&
+	       (size_t)snprintf(address, size, "%s%s/systemd/private", prefix, runtime) < size &&
+	       access(address + strlen(prefix), W_OK) == 0;
+}
+
+bool scope_is_on_offer(void)
+{
+	char address[PATH_MAX];
+
+	return find_manager(address, sizeof(address));
+}
+
+/* Returns 1 or 0 once the job has ended well or badly, and -1 for any other message. */
+static int read_verdict(const struct systemd *sd, sd_bus_message *message, const char *unit)
+{
+	const char *result;
+	const char *name;
+	const char *job;
+	uint32_t id;
+
+	if (sd->sd_bus_message_is_signal(message, MANAGER, "JobRemoved") <= 0 ||
+	    sd->sd_bus_message_read(message, "uoss", &id, &job, &name, &result) < 0 ||
+	    strcmp(name, unit) != 0)
+		return -1;
+	return strcmp(result, "done") == 0;
+}
+
+static bool await_job(const struct systemd *sd, sd_bus *bus, const char *unit)
+{
+	const uint64_t deadline = clock_after_ms(PATIENCE_MS);
+	int verdict = -1;
+
+	while (verdict < 0 && clock_now() < deadline) {
+		sd_bus_message *message = NULL;
+		int status = sd->sd_bus_process(bus, &message);
+
+		if (message)
+			verdict = read_verdict(sd, message, unit);
+		sd->sd_bus_message_unref(message);
+		if (status == 0)
+			status = sd->sd_bus_wait(bus, 1000000);
+		if (status < 0 && status != -EINTR)
+			break;
+	}
+	return verdict > 0;
+}
+
+static int ask(const struct systemd *sd, sd_bus *bus, const char *unit,
+	       const struct scope_members *members)
+{
+	/* systemd keeps the pids as a set, so one may be named twice. */
+	const int32_t second = members->keeper ? members->keeper : members->init;
+
+	return sd->sd_bus_call_method(bus, "org.freedesktop.systemd1", "/org/freedesktop/systemd1",
+				      MANAGER, "StartTransientUnit", NULL, NULL, "ssa(sv)a(sa(sv))",
+				      unit, "fail", 5, "Description", "s", "vitro sandbox",
+				      "Delegate", "b", 1, "TasksMax", "t", UINT64_MAX,
+				      "CollectMode", "s", "inactive-or-failed", "PIDs", "au", 2,
+				      members->init, second, 0);
+}
+
+bool scope_start(const char *unit, const struct scope_members *members)
+{
+	char address[PATH_MAX];
+	sd_bus *bus = NULL;
+	struct systemd sd;
+	bool started;
+
+	if (!find_manager(address, sizeof(address)) ||
+	    dynamic_load("libsystemd.so.0", FUNCTIONS(DYNAMIC_NAME), &sd, NULL) < 0 ||
+	    sd.sd_bus_new(&bus) < 0)
+		return false;
+	started = sd.sd_bus_set_address(bus, address) >= 0 && sd.sd_bus_start(bus) >= 0 &&
+		  ask(&sd, bus, unit, members) >= 0 && await_job(&sd, bus, unit);
+	sd.sd_bus_close_unref(bus);
+	return started;
+}

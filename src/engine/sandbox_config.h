@@ -1,0 +1,60 @@
+/* What a sandbox is made of, in terms that every engine understands. It is stored for restarts. */
+#pragma once
+
+#include "proto/messages.h"
+
+#define HOST_IMAGE "host"
+
+struct share {
+	char *source;
+	char *target;
+	bool writable;
+};
+
+struct tmpfs {
+	char *target;
+	uint64_t size; /* 0 to be bound by the memory limit alone */
+	uint32_t mode;
+	uint32_t uid;
+	uint32_t gid;
+	bool noexec;
+	bool read_only;
+};
+
+struct port {
+	uint32_t host;
+	uint32_t sandbox;
+};
+
+/* Where in a cluster. What is NULL is left to kubectl. */
+struct cluster {
+	char *context;
+	char *namespace;
+	struct strlist node_selectors; /* LABEL=VALUE */
+	bool accepts_open_network;
+};
+
+struct blueprint {
+	char *engine; /* NULL for the first that works */
+	char *image;  /* NULL if there is a root directory */
+	char *rootfs;
+	char *runtime;
+	struct settings settings;
+	struct share *shares;
+	size_t share_count;
+	struct tmpfs *tmpfs;
+	size_t tmpfs_count;
+	struct port *ports;
+	size_t port_count;
+	bool asks_for_network; /* its mode was named, and is not just the default */
+	struct allow_list allowed;
+	bool is_on_host; /* its image was built on host; set once the image is found */
+	struct cluster cluster;
+	uint64_t timeout_ms; /* of a one-shot sandbox's program; 0 if none is known */
+};
+
+wire_codec blueprint_codec;
+
+bool is_host_image(const struct blueprint *blueprint);
+/* Whether the sandbox has this machine's system directories. */
+bool has_host_files(const struct blueprint *blueprint);

@@ -1,5 +1,0 @@
-front_sources = files(
-  'failure.c',
-  'utf8.c',
-  'visible.c',
-)

@@ -1,0 +1,21 @@
+#include "frontend/cli/args/build_flags.h"
+
+#include "frontend/cli/args/configure.h"
+
+int configure_build(const struct invocation *call, const char *target, struct vitro_build **build,
+		    struct vitro_error *err)
+{
+	const char *type = invocation_value(call, FLAG_TYPE);
+	const char *base = invocation_value(call, FLAG_BASE);
+	int code = vitro_build_new(target, build, err);
+
+	if (code == 0 && type && vitro_build_set_type(*build, type, err) < 0)
+		code = configure_blame(call, FLAG_TYPE, err);
+	if (code == 0 && base && vitro_build_set_base(*build, base, err) < 0)
+		code = configure_blame(call, FLAG_BASE, err);
+	if (code < 0) {
+		vitro_build_free(*build);
+		*build = NULL;
+	}
+	return code;
+}

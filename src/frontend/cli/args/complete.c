@@ -1,0 +1,166 @@
+#include "frontend/cli/args/complete.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "frontend/cli/output/report.h"
+#include "frontend/cli/output/text.h"
+#include "frontend/member.h"
+
+enum { OFFERED = 0, WANTS_FILE = 1 };
+
+struct typing {
+	const struct invocation *call;
+	const char *word;
+	int kept; /* how much of the word is a flag with its "=" */
+};
+
+static void offer(const struct typing *typing, const char *prefix, const char *name,
+		  const char *description)
+{
+	char whole[512];
+
+	snprintf(whole, sizeof(whole), "%.*s%s%s", typing->kept, typing->word, prefix, name);
+	if (strncmp(whole, typing->word, strlen(typing->word)) != 0)
+		return;
+	text_write(stdout, whole);
+	putchar('\t');
+	text_write(stdout, description);
+	putchar('\n');
+}
+
+static int offer_commands(const struct typing *typing, const struct command *parent)
+{
+	for (size_t i = 0; i < command_count; i++) {
+		const char *name =
+			parent ? command_word_below(parent, commands[i]) : commands[i]->name;
+
+		if (name && !strchr(name, ' '))
+			offer(typing, "", name, commands[i]->summary);
+	}
+	return OFFERED;
+}
+
+static int offer_flags(const struct typing *typing)
+{
+	const struct command *command = typing->call->command;
+
+	for (int id = FLAG_NONE; (id = flag_next(command, id)) != FLAG_NONE;)
+		offer(typing, "--", flag_of(command, id)->name, flag_of(command, id)->help);
+	return OFFERED;
+}
+
+static int offer_listed(const struct typing *typing,
+			int (*list)(const char *engine, char **json, struct vitro_error *err))
+{
+	char *json = NULL;
+	json_t *rows = list(invocation_value(typing->call, FLAG_ENGINE), &json, NULL) == 0
+			       ? json_loads(json, 0, NULL)
+			       : NULL;
+
+	for (size_t i = 0; i < json_array_size(rows); i++) {
+		const json_t *row = json_array_get(rows, i);
+
+		if (*member_text(row, "name"))
+			offer(typing, "", member_text(row, "name"), member_text(row, "state"));
+	}
+	json_decref(rows);
+	free(json);
+	return OFFERED;
+}
+
+static int offer_value(const struct typing *typing, int id)
+{
+	static const char *const choices[FLAG_COUNT][8] = {
+		[FLAG_ENGINE] = { "auto", "native", "docker", "podman", "kubernetes", "local" },
+		[FLAG_NETWORK] = { "none", "outbound" },
+		[FLAG_PULL] = { "missing", "always", "never" },
+		[FLAG_ALLOW_HOST] = { "@npm", "@pip", "@apt" },
+	};
+	const char *kind = flag_of(typing->call->command, id)->value;
+
+	if (strcmp(kind, "REF") == 0)
+		return offer_listed(typing, vitro_image_list);
+	for (int i = 0; id < FLAG_COUNT && choices[id][i]; i++)
+		offer(typing, "", choices[id][i], "");
+	return strstr(kind, "FILE") || strstr(kind, "DIR") || strstr(kind, "SRC") ? WANTS_FILE
+										  : OFFERED;
+}
+
+/* The command's line of usage says what its operands are. */
+static int offer_operand(const struct typing *typing)
+{
+	const struct invocation *call = typing->call;
+	const struct command *command = call->command;
+	const char *usage = command->operands + (command->operands[0] == '[');
+
+	if (call->operand_count >= command->max_operands)
+		return OFFERED;
+	if (strncmp(usage, "COMMAND", strlen("COMMAND")) == 0)
+		return call->operand_count > 0
+			       ? OFFERED
+			       : offer_commands(typing,
+						command->handler == cmd_help ? NULL : command);
+	if (strncmp(usage, "NAME", strlen("NAME")) == 0 &&
+	    (call->operand_count == 0 || strstr(usage, "NAME...")))
+		return offer_listed(typing, strncmp(command->name, "image ", strlen("image ")) == 0
+						    ? vitro_image_list
+						    : vitro_sandbox_list);
+	return WANTS_FILE;
+}
+
+/* The flag that `size` bytes of `word` spell, if it is one that takes a value. */
+static int find_flag_with_value(const struct command *command, const char *word, int size)
+{
+	char spelling[64];
+	int id;
+
+	if (size < 2 || word[0] != '-' || (word[1] != '-' && size > 2))
+		return FLAG_NONE;
+	snprintf(spelling, sizeof(spelling), "%.*s", size, word);
+	id = flag_find(command, spelling);
+	return id != FLAG_NONE && flag_of(command, id)->value ? id : FLAG_NONE;
+}
+
+static int offer_after(struct typing *typing, const char *const *words, int count)
+{
+	const struct command *command = typing->call->command;
+	const char *previous = words[count - 1];
+	const char *equals = strchr(typing->word, '=');
+	bool takes_flags = command->flags_end == FLAGS_ANYWHERE || typing->call->operand_count == 0;
+	int id;
+
+	for (int i = 0; i < count; i++)
+		takes_flags = takes_flags && strcmp(words[i], "--") != 0;
+	if (!takes_flags)
+		return offer_operand(typing);
+	if ((id = find_flag_with_value(command, previous, (int)strlen(previous))) != FLAG_NONE)
+		return offer_value(typing, id);
+	if (typing->word[0] != '-')
+		return offer_operand(typing);
+	if (!equals)
+		return offer_flags(typing);
+	typing->kept = (int)(equals + 1 - typing->word);
+	id = find_flag_with_value(command, typing->word, typing->kept - 1);
+	return id == FLAG_NONE ? OFFERED : offer_value(typing, id);
+}
+
+int complete_line(const char **words, int count)
+{
+	struct vitro_error *ignored = vitro_error_new();
+	struct invocation call = { 0 };
+	struct typing typing = { .call = &call, .word = words[--count] };
+	int status = OFFERED;
+
+	words[count] = NULL;
+	/* A line that is still being typed is seldom a valid one. */
+	if (ignored && count > 0)
+		invocation_parse(&call, words, ignored);
+	if (count == 0)
+		status = offer_commands(&typing, NULL);
+	else if (call.command)
+		status = offer_after(&typing, words, count);
+	invocation_release(&call);
+	vitro_error_free(ignored);
+	return status;
+}

@@ -1,0 +1,368 @@
+#include "frontend/cli/args/configure.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "frontend/array_size.h"
+#include "frontend/cli/args/values.h"
+#include "frontend/cli/output/message.h"
+#include "frontend/failure.h"
+
+enum { DEFAULT_WAIT_MS = 30 * 1000 };
+
+int configure_blame(const struct invocation *call, int id, struct vitro_error *err)
+{
+	return fail(err, vitro_error_code(err), vitro_error_hint(err), "--%s: %s",
+		    flag_of(call->command, id)->name, vitro_error_message(err));
+}
+
+int configure_duration(const struct invocation *call, int id, uint64_t *ms, struct vitro_error *err)
+{
+	const char *text = invocation_value(call, id);
+
+	return text && vitro_duration_parse(text, ms, err) < 0 ? configure_blame(call, id, err) : 0;
+}
+
+/* ---- The sandbox ----------------------------------------------------------------------------- */
+
+static int set_memory(struct vitro_spec *spec, const char *text, struct vitro_error *err)
+{
+	uint64_t bytes;
+	int code = vitro_size_parse(text, &bytes, err);
+
+	return code < 0 ? code : vitro_spec_set_memory(spec, bytes, err);
+}
+
+static int set_cpus(struct vitro_spec *spec, const char *text, struct vitro_error *err)
+{
+	double cpus;
+	int code = value_parse_fraction(text, &cpus, err);
+
+	return code < 0 ? code : vitro_spec_set_cpus(spec, cpus, err);
+}
+
+static int set_pids_limit(struct vitro_spec *spec, const char *text, struct vitro_error *err)
+{
+	uint64_t pids;
+	int code = value_parse_count(text, &pids, err);
+
+	return code < 0 ? code : vitro_spec_set_pids_limit(spec, pids, err);
+}
+
+static int set_disk(struct vitro_spec *spec, const char *text, struct vitro_error *err)
+{
+	uint64_t bytes;
+	int code = vitro_size_parse(text, &bytes, err);
+
+	return code < 0 ? code : vitro_spec_set_disk(spec, bytes, err);
+}
+
+static int set_ttl(struct vitro_spec *spec, const char *text, struct vitro_error *err)
+{
+	uint64_t ms;
+	int code = vitro_duration_parse(text, &ms, err);
+
+	return code < 0 ? code : vitro_spec_set_ttl(spec, ms, err);
+}
+
+static int add_port(struct vitro_spec *spec, const char *text, struct vitro_error *err)
+{
+	uint16_t host_port, sandbox_port;
+	int code = value_parse_publish(text, &host_port, &sandbox_port, err);
+
+	return code < 0 ? code : vitro_spec_add_port(spec, host_port, sandbox_port, err);
+}
+
+static int add_copy(struct vitro_spec *spec, const char *text, struct vitro_error *err)
+{
+	struct pair paths = { 0 };
+	int code = value_parse_copy(text, &paths, err);
+
+	if (code == 0)
+		code = vitro_spec_add_copy(spec, paths.first, paths.second, err);
+	free(paths.first);
+	return code;
+}
+
+static int add_volume(struct vitro_spec *spec, const char *text, struct vitro_error *err)
+{
+	struct pair paths = { 0 };
+	bool writable;
+	int code = value_parse_volume(text, &paths, &writable, err);
+
+	if (code == 0)
+		code = vitro_spec_add_mount(spec, paths.first, paths.second, writable, err);
+	free(paths.first);
+	return code;
+}
+
+static int add_tmpfs(struct vitro_spec *spec, const char *text, struct vitro_error *err)
+{
+	struct pair parts;
+	int code = value_split(text, strchr(text, ':'), &parts, err);
+
+	if (code == 0)
+		code = vitro_spec_add_tmpfs(spec, parts.first, parts.second, err);
+	free(parts.first);
+	return code;
+}
+
+static int (*const spec_setters[FLAG_COUNT])(struct vitro_spec *, const char *,
+					     struct vitro_error *) = {
+	[FLAG_ENGINE] = vitro_spec_set_engine,
+	[FLAG_NAME] = vitro_spec_set_name,
+	[FLAG_TTL] = set_ttl,
+	[FLAG_IMAGE] = vitro_spec_set_image,
+	[FLAG_PULL] = vitro_spec_set_pull,
+	[FLAG_ROOTFS] = vitro_spec_set_rootfs,
+	[FLAG_RUNTIME] = vitro_spec_set_runtime,
+	[FLAG_MEMORY] = set_memory,
+	[FLAG_CPUS] = set_cpus,
+	[FLAG_PIDS_LIMIT] = set_pids_limit,
+	[FLAG_DISK] = set_disk,
+	[FLAG_NETWORK] = vitro_spec_set_network,
+	[FLAG_PUBLISH] = add_port,
+	[FLAG_ALLOW_HOST] = vitro_spec_allow_host,
+	[FLAG_COPY] = add_copy,
+	[FLAG_VOLUME] = add_volume,
+	[FLAG_ALLOW_PATH] = vitro_spec_allow_path,
+	[FLAG_TMPFS] = add_tmpfs,
+	[FLAG_USER] = vitro_spec_set_user,
+	[FLAG_CONTEXT] = vitro_spec_set_kube_context,
+	[FLAG_NAMESPACE] = vitro_spec_set_kube_namespace,
+	[FLAG_NODE_SELECTOR] = vitro_spec_add_node_selector,
+};
+
+static int add_wait_ports(const struct invocation *call, struct vitro_spec *spec,
+			  struct vitro_error *err)
+{
+	uint64_t ms = DEFAULT_WAIT_MS;
+	int code = configure_duration(call, FLAG_WAIT_TIMEOUT, &ms, err);
+	const char *text;
+
+	for (int at = 0; code == 0 && (text = invocation_next(call, FLAG_WAIT_PORT, &at));) {
+		uint16_t port;
+
+		if (value_parse_port(text, &port, err) < 0 ||
+		    vitro_spec_add_wait_port(spec, port, ms, err) < 0)
+			code = configure_blame(call, FLAG_WAIT_PORT, err);
+	}
+	return code;
+}
+
+static int set_default_limits(const struct defaults *defaults, struct vitro_spec *spec,
+			      struct vitro_error *err)
+{
+	uint64_t bytes;
+	double cpus;
+
+	if (defaults->memory &&
+	    (vitro_size_parse(defaults->memory, &bytes, err) < 0 ||
+	     vitro_spec_set_default_limit(spec, VITRO_MEMORY, (double)bytes, err) < 0))
+		return vitro_error_code(err);
+	if (defaults->cpus && (value_parse_fraction(defaults->cpus, &cpus, err) < 0 ||
+			       vitro_spec_set_default_limit(spec, VITRO_CPUS, cpus, err) < 0))
+		return vitro_error_code(err);
+	return 0;
+}
+
+static int fill_spec(const struct invocation *call, struct vitro_spec *spec,
+		     struct vitro_error *err)
+{
+	/* A --copy of a pipe is read at once, up to the disk limit, wherever --disk stands. */
+	if (invocation_has(call, FLAG_DISK) &&
+	    set_disk(spec, invocation_value(call, FLAG_DISK), err) < 0)
+		return configure_blame(call, FLAG_DISK, err);
+	for (int i = 0; i < call->setting_count; i++) {
+		const struct setting *setting = &call->settings[i];
+
+		if (setting->id < FLAG_OWN && spec_setters[setting->id] &&
+		    spec_setters[setting->id](spec, setting->value, err) < 0)
+			return configure_blame(call, setting->id, err);
+	}
+	vitro_spec_set_read_only(spec, invocation_has(call, FLAG_READ_ONLY));
+	vitro_spec_set_accept_open_network(spec, invocation_has(call, FLAG_ACCEPT_OPEN_NETWORK));
+	vitro_spec_set_image_command(spec, invocation_has(call, FLAG_IMAGE_COMMAND));
+
+	const int code = set_default_limits(&call->command->defaults, spec, err);
+
+	return code < 0 ? code : add_wait_ports(call, spec, err);
+}
+
+static void warn_if_local(const struct invocation *call)
+{
+	const char *engine = invocation_value(call, FLAG_ENGINE);
+
+	if (!engine)
+		engine = getenv("VITRO_ENGINE");
+	if (engine && strcmp(engine, "local") == 0)
+		say("warning: the local engine has no isolation: a program has your files, "
+		    "your network and your rights");
+}
+
+int configure_spec(const struct invocation *call, struct vitro_spec **spec, struct vitro_error *err)
+{
+	*spec = vitro_spec_new();
+
+	int code = *spec ? fill_spec(call, *spec, err) : fail_memory(err);
+
+	if (code < 0) {
+		vitro_spec_free(*spec);
+		*spec = NULL;
+	} else {
+		warn_if_local(call);
+	}
+	return code;
+}
+
+int configure_engine(const struct invocation *call, const char **engine, struct vitro_error *err)
+{
+	const char *name = invocation_value(call, FLAG_ENGINE);
+
+	*engine = name && strcmp(name, "auto") != 0 ? name : NULL;
+	if (!*engine)
+		return 0;
+
+	/* Only a spec can tell whether the name is an engine's. */
+	struct vitro_spec *spec = vitro_spec_new();
+	int code = spec ? vitro_spec_set_engine(spec, name, err) : fail_memory(err);
+
+	vitro_spec_free(spec);
+	return code < 0 ? configure_blame(call, FLAG_ENGINE, err) : 0;
+}
+
+/* ---- The command ----------------------------------------------------------------------------- */
+
+typedef int variable_setter(struct vitro_command *command, const char *name, const char *value,
+			    struct vitro_error *err);
+
+static int set_variable(variable_setter *set, struct vitro_command *command, const char *text,
+			struct vitro_error *err)
+{
+	struct pair variable;
+	int code = value_split(text, strchr(text, '='), &variable, err);
+
+	if (code == 0)
+		code = set(command, variable.first, variable.second, err);
+	free(variable.first);
+	return code;
+}
+
+static int set_env(struct vitro_command *command, const char *text, struct vitro_error *err)
+{
+	return set_variable(vitro_command_set_env, command, text, err);
+}
+
+static int set_secret(struct vitro_command *command, const char *text, struct vitro_error *err)
+{
+	return set_variable(vitro_command_set_secret, command, text, err);
+}
+
+static int set_timeout(struct vitro_command *command, const char *text, struct vitro_error *err)
+{
+	uint64_t ms;
+	int code = vitro_duration_parse(text, &ms, err);
+
+	return code < 0 ? code : vitro_command_set_timeout(command, ms, err);
+}
+
+static int set_max_output(struct vitro_command *command, const char *text, struct vitro_error *err)
+{
+	uint64_t bytes;
+	int code = vitro_size_parse(text, &bytes, err);
+
+	return code < 0 ? code : vitro_command_set_max_output(command, bytes, err);
+}
+
+static int add_copy_out(struct vitro_command *command, const char *text, struct vitro_error *err)
+{
+	struct pair paths = { 0 };
+	int code = value_parse_copy_out(text, &paths, err);
+
+	if (code == 0)
+		code = vitro_command_add_copy_out(command, paths.first, paths.second, err);
+	free(paths.first);
+	return code;
+}
+
+/* Applied in this order, so that -e overrides an env file wherever each stands on the line. */
+static const struct {
+	int id;
+	int (*set)(struct vitro_command *command, const char *text, struct vitro_error *err);
+} command_setters[] = {
+	{ FLAG_ENV_FILE, vitro_command_add_env_file },
+	{ FLAG_ENV, set_env },
+	{ FLAG_SECRET, set_secret },
+	{ FLAG_WORKDIR, vitro_command_set_workdir },
+	{ FLAG_TIMEOUT, set_timeout },
+	{ FLAG_MAX_OUTPUT, set_max_output },
+	{ FLAG_COPY_OUT, add_copy_out },
+};
+
+/* The default goes through the environment too, since a literal would end up in an image. */
+static int pass_terminal_type(struct vitro_command *command, struct vitro_error *err)
+{
+	const bool is_set = getenv("TERM") != NULL;
+	const int code = setenv("TERM", "xterm", 0) < 0
+				 ? fail_memory(err)
+				 : vitro_command_set_env(command, "TERM", NULL, err);
+
+	if (!is_set)
+		unsetenv("TERM");
+	return code;
+}
+
+/* What one flag implies comes first, for other flags to override. */
+static int set_implied(const struct invocation *call, struct vitro_command *command,
+		       struct vitro_error *err)
+{
+	bool tty = invocation_has(call, FLAG_TTY);
+	int code = 0;
+
+	if (tty || invocation_has(call, FLAG_STDIO))
+		code = vitro_command_set_timeout(command, 0, err);
+	else if (call->command->defaults.timeout)
+		code = set_timeout(command, call->command->defaults.timeout, err);
+	if (code == 0 && tty)
+		code = pass_terminal_type(command, err);
+	return code;
+}
+
+static int fill_command(const struct invocation *call, const char *const *argv,
+			struct vitro_command *command, struct vitro_error *err)
+{
+	int code = set_implied(call, command, err);
+
+	if (code < 0)
+		return code;
+	for (size_t i = 0; i < ARRAY_SIZE(command_setters); i++) {
+		int id = command_setters[i].id;
+		const char *text;
+
+		for (int at = 0; (text = invocation_next(call, id, &at));)
+			if (command_setters[i].set(command, text, err) < 0)
+				return configure_blame(call, id, err);
+	}
+
+	/* Where the sandbox is new, the user belongs to its spec. */
+	const char *user = invocation_value(call, FLAG_USER);
+
+	if (user && !(call->command->groups & GROUP_SANDBOX) &&
+	    vitro_command_set_user(command, user, err) < 0)
+		return configure_blame(call, FLAG_USER, err);
+	return argv[0] ? vitro_command_set_argv(command, argv, err) : 0;
+}
+
+int configure_command(const struct invocation *call, const char *const *argv,
+		      struct vitro_command **command, struct vitro_error *err)
+{
+	*command = vitro_command_new();
+
+	int code = *command ? fill_command(call, argv, *command, err) : fail_memory(err);
+
+	if (code < 0) {
+		vitro_command_free(*command);
+		*command = NULL;
+	}
+	return code;
+}

@@ -1,0 +1,151 @@
+#include "frontend/cli/args/help.h"
+
+#include <string.h>
+
+#include "frontend/cli/args/invocation.h"
+#include "frontend/failure.h"
+
+enum { HELP_COLUMN = 30, HELP_WIDTH = 70 };
+
+static void write_examples(FILE *out, const char *lines)
+{
+	fputs("\nExamples:\n", out);
+	while (*lines) {
+		size_t size = strcspn(lines, "\n");
+
+		fprintf(out, "  %.*s\n", (int)size, lines);
+		lines += size + (lines[size] == '\n');
+	}
+}
+
+static const char *default_of(const struct command *command, int id)
+{
+	const struct defaults *own = &command->defaults;
+
+	switch (id) {
+	case FLAG_MEMORY:
+		return own->memory ? own->memory : "2g";
+	case FLAG_CPUS:
+		return own->cpus ? own->cpus : "2";
+	case FLAG_TIMEOUT:
+		return own->timeout ? own->timeout : "30s";
+	default:
+		return NULL;
+	}
+}
+
+struct help_text help_of_flag(const struct command *command, int id)
+{
+	const char *value = default_of(command, id);
+	struct help_text help;
+
+	snprintf(help.text, sizeof(help.text), value ? "%s (default %s)" : "%s",
+		 flag_of(command, id)->help, value);
+	return help;
+}
+
+static void write_wrapped(FILE *out, const char *text)
+{
+	const char *space;
+
+	while (strlen(text) > HELP_WIDTH && (space = memrchr(text, ' ', HELP_WIDTH + 1))) {
+		fprintf(out, "%.*s\n%*s", (int)(space - text), text, HELP_COLUMN, "");
+		text = space + 1;
+	}
+	fprintf(out, "%s\n", text);
+}
+
+static void write_flag(FILE *out, const struct flag *flag, const char *help)
+{
+	int width = flag->letter ? fprintf(out, "  -%c, ", flag->letter) : fprintf(out, "      ");
+
+	width += fprintf(out, "--%s", flag->name);
+	if (flag->value)
+		width += fprintf(out, " %s", flag->value);
+	if (width + 1 > HELP_COLUMN) {
+		fputc('\n', out);
+		width = 0;
+	}
+	fprintf(out, "%*s", HELP_COLUMN - width, "");
+	write_wrapped(out, help);
+}
+
+const char *help_heading(const struct command *command, const struct flag *flag)
+{
+	const unsigned groups = flag->groups & command->groups;
+
+	if (groups & (GROUP_SANDBOX | GROUP_START))
+		return "Sandbox flags";
+	if (groups & (GROUP_ENVIRONMENT | GROUP_COMMAND | GROUP_BOUNDS))
+		return "Command flags";
+	return command->own_flags && flag->groups ? "Other flags" : "Flags";
+}
+
+static void write_commands_below(FILE *out, const struct command *parent)
+{
+	const char *heading = "\nCommands:\n";
+
+	for (size_t i = 0; i < command_count; i++) {
+		const char *word = command_word_below(parent, commands[i]);
+
+		if (word) {
+			fprintf(out, "%s  %-9s%s\n", heading, word, commands[i]->summary);
+			heading = "";
+		}
+	}
+}
+
+void help_write_command(FILE *out, const struct command *command)
+{
+	const char *heading = "";
+
+	fprintf(out, "Usage: vitro %s [FLAG...]%s%s\n\n%s.\n", command->name,
+		*command->operands ? " " : "", command->operands, command->summary);
+	write_commands_below(out, command);
+	for (int id = FLAG_NONE; (id = flag_next(command, id)) != FLAG_NONE;) {
+		const struct flag *flag = flag_of(command, id);
+
+		if (strcmp(heading, help_heading(command, flag)) != 0) {
+			heading = help_heading(command, flag);
+			fprintf(out, "\n%s:\n", heading);
+		}
+		write_flag(out, flag, help_of_flag(command, id).text);
+	}
+	write_examples(out, command->examples);
+}
+
+void help_write_overview(FILE *out)
+{
+	fputs("Usage: vitro COMMAND [FLAG...] [ARG...]\n"
+	      "       vitro --version\n\n"
+	      "Run code that you do not trust, and learn exactly what it did.\n\n"
+	      "Commands:\n",
+	      out);
+	for (size_t i = 0; i < command_count; i++)
+		if (!strchr(commands[i]->name, ' '))
+			fprintf(out, "  %-9s%s\n", commands[i]->name, commands[i]->summary);
+	write_examples(out, "vitro run python3 -c 'print(6*7)'\n"
+			    "vitro start --name work --copy . && vitro exec work make\n"
+			    "vitro help run");
+}
+
+int cmd_help(const struct invocation *call, struct vitro_error *err)
+{
+	if (call->operand_count == 0) {
+		help_write_overview(stdout);
+		return 0;
+	}
+
+	const struct command *command = command_find(call->operands[0], err);
+
+	if (!command)
+		return VITRO_E_USAGE;
+
+	const struct command *below = command_find_below(command, call->operands[1]);
+
+	if (!below && call->operands[1])
+		return fail(err, VITRO_E_USAGE, "'vitro help' lists the commands",
+			    "unknown command '%s %s'", command->name, call->operands[1]);
+	help_write_command(stdout, below ? below : command);
+	return 0;
+}

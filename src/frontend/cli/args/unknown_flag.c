@@ -1,0 +1,115 @@
+#include "frontend/cli/args/unknown_flag.h"
+
+#include <stdbool.h>
+#include <string.h>
+
+#include "frontend/array_size.h"
+#include "frontend/cli/args/flags.h"
+#include "frontend/cli/args/suggest.h"
+#include "frontend/failure.h"
+
+struct foreign_flag {
+	const char *spellings; /* each between spaces */
+	enum vitro_code code;
+	const char *reason;
+	const char *hint;
+};
+
+/* Flags that people bring from `docker run` and `docker exec`. */
+static const struct foreign_flag foreign_flags[] = {
+	{ " --privileged ", VITRO_E_REFUSED, "privileged mode is never offered",
+	  "the program is already root inside the sandbox" },
+	{ " --pid --ipc --uts --userns --cgroupns ", VITRO_E_REFUSED,
+	  "host namespaces are never offered, and no sandbox shares another's", NULL },
+	{ " --device --device-cgroup-rule --gpus ", VITRO_E_REFUSED,
+	  "devices and GPUs are never offered", NULL },
+	{ " --cap-add ", VITRO_E_REFUSED,
+	  "privileged mode and added capabilities are never offered", NULL },
+	{ " --security-opt ", VITRO_E_REFUSED,
+	  "turning off or changing seccomp or AppArmor is never offered", NULL },
+	{ " --publish-all -P ", VITRO_E_REFUSED,
+	  "a published address other than loopback is never offered",
+	  "name each port: -p HOST_PORT:SANDBOX_PORT" },
+	{ " --detach -d ", VITRO_E_USAGE, "a command lives no longer than its caller",
+	  "'vitro start -- PROGRAM' runs a program in the background" },
+	{ " --entrypoint ", VITRO_E_USAGE, "PROGRAM already replaces an image's entry point",
+	  "give the program after --" },
+	{ " --mount ", VITRO_E_USAGE, "mounts have a shorter form",
+	  "use -v SRC:DST[:ro|rw] or --tmpfs PATH" },
+	{ " --cap-drop ", VITRO_E_USAGE, "the set of capabilities is fixed",
+	  "with --user or --read-only the program has none" },
+	{ " --init ", VITRO_E_USAGE, "every sandbox already has a PID 1 that reaps",
+	  "leave it out" },
+	{ " --memory-swap ", VITRO_E_USAGE, "a sandbox never has swap", "leave it out" },
+};
+
+static bool lists(const char *spellings, const char *spelling)
+{
+	size_t size = strlen(spelling);
+
+	if (strchr(spelling, ' '))
+		return false;
+	for (const char *at = spellings; (at = strstr(at, spelling)); at++)
+		if (at[-1] == ' ' && at[size] == ' ')
+			return true;
+	return false;
+}
+
+static const struct foreign_flag *find_foreign(const char *spelling)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(foreign_flags); i++)
+		if (lists(foreign_flags[i].spellings, spelling))
+			return &foreign_flags[i];
+	return NULL;
+}
+
+static const char *nearest_flag(const struct command *command, const char *name)
+{
+	struct suggestion suggestion = { .typed = name };
+
+	for (int id = FLAG_NONE; (id = flag_next(command, id)) != FLAG_NONE;)
+		suggestion_consider(&suggestion, flag_of(command, id)->name);
+	return suggestion.best;
+}
+
+/* The command that does take the flag. A started sandbox got its own flags from `start`. */
+static const char *owner_of(const char *spelling)
+{
+	const struct command of_sandbox = { .groups = GROUP_SANDBOX };
+
+	if (flag_find(&of_sandbox, spelling) != FLAG_NONE)
+		return "start";
+	for (size_t i = 0; i < command_count; i++)
+		if (flag_find(commands[i], spelling) != FLAG_NONE)
+			return commands[i]->name;
+	return NULL;
+}
+
+int unknown_flag_explain(const struct command *command, const char *spelling, const char *word,
+			 struct vitro_error *err)
+{
+	bool is_long = spelling[1] == '-';
+	const char *nearest = NULL;
+
+	/* "-json" is a long flag that lacks a dash rather than a bundle of letters. */
+	if (is_long || strlen(word) > 3)
+		nearest = nearest_flag(command, is_long ? spelling + 2 : word + 1);
+
+	const struct foreign_flag *foreign =
+		command->groups & GROUP_ENVIRONMENT ? find_foreign(spelling) : NULL;
+
+	if (foreign && (is_long || !nearest))
+		return fail(err, foreign->code, foreign->hint, "%s is %s: %s", spelling,
+			    foreign->code == VITRO_E_REFUSED ? "refused" : "not a flag of vitro",
+			    foreign->reason);
+
+	const char *owner = owner_of(spelling);
+
+	fail(err, VITRO_E_USAGE, NULL, "unknown flag %s for 'vitro %s'",
+	     !is_long && nearest ? word : spelling, command->name);
+	if (nearest)
+		return fail_hint(err, "did you mean --%s?", nearest);
+	if (owner && is_long)
+		return fail_hint(err, "%s is a flag of 'vitro %s'", spelling, owner);
+	return fail_hint(err, "'vitro %s --help' lists the flags", command->name);
+}

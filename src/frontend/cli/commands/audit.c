@@ -1,0 +1,399 @@
+/* `audit`: one audit for each image, and their reports. */
+#include <signal.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "frontend/array_size.h"
+#include "frontend/cli/args/configure.h"
+#include "frontend/cli/args/values.h"
+#include "frontend/cli/interruption.h"
+#include "frontend/cli/output/audit.h"
+#include "frontend/cli/output/message.h"
+#include "frontend/cli/output/output_file.h"
+#include "frontend/cli/output/progress.h"
+#include "frontend/cli/output/report.h"
+#include "frontend/cli/signals.h"
+#include "frontend/cli/terminal.h"
+#include "frontend/failure.h"
+#include "frontend/member.h"
+
+enum {
+	FLAG_TARGET = FLAG_OWN,
+	FLAG_REPORT,
+	FLAG_FAIL_ON,
+	FLAG_IGNORE,
+	FLAG_POLICY,
+	FLAG_KEEP,
+	FLAG_COMMIT,
+};
+
+static const struct flag own_flags[] = {
+	{ "target", 0, "SRC[:DST]", 0,
+	  "What to vet; it is copied to DST or the working directory" },
+	{ "report", 0, "FILE", 0, "Write a report: .md, .json, .sarif, .xml (JUnit) or .html" },
+	{ "fail-on", 0, "VERDICT", 0, "Exit 1 from warning, from fail (the default), or never" },
+	{ "ignore", 0, "RULE[:GLOB]", 0, "Accept what a rule finds, or the part that matches" },
+	{ "policy", 0, "FILE", 0, "Accept what a JSON file lists" },
+	{ "keep", 0, NULL, 0, "Leave the sandbox running, for vitro exec" },
+	{ "commit", 0, "NAME", 0, "Save the sandbox as an image afterwards" },
+	{ 0 },
+};
+
+struct session {
+	const struct invocation *call;
+	struct vitro_audit *audit;
+	struct vitro_spec *spec;
+	struct vitro_command *command;
+	struct output_file **files; /* one for each --report */
+	int file_count;
+	struct audit_texts texts;
+	json_t *reports; /* the same without their lists, which can be large */
+	size_t holes;	 /* images that could not be audited */
+};
+
+static void session_release(struct session *session)
+{
+	for (int i = 0; i < session->file_count; i++)
+		output_file_free(session->files[i]);
+	free(session->files);
+	json_decref(session->reports);
+	audit_texts_release(&session->texts);
+	vitro_command_free(session->command);
+	vitro_spec_free(session->spec);
+	vitro_audit_free(session->audit);
+}
+
+static int count_flag(const struct invocation *call, int id)
+{
+	int count = 0;
+
+	for (int at = 0; invocation_next(call, id, &at);)
+		count++;
+	return count;
+}
+
+static int check_flags(const struct invocation *call, struct vitro_error *err)
+{
+	const bool is_matrix = count_flag(call, FLAG_IMAGE) > 1;
+
+	if (count_flag(call, FLAG_TARGET) > 1)
+		return fail(err, VITRO_E_USAGE, "bring other files in with --copy",
+			    "an audit has one --target");
+	if (invocation_has(call, FLAG_STDIO))
+		return fail(err, VITRO_E_USAGE, "-i gives the program your input",
+			    "an audit cannot be a --stdio channel, since it prints a report");
+	if (invocation_has(call, FLAG_INTERACTIVE) && invocation_has(call, FLAG_NO_STDIN))
+		return fail(err, VITRO_E_USAGE, "leave one of them out",
+			    "-n forbids stdin, but -i forwards it");
+	for (size_t i = 0; is_matrix && i < 3; i++) {
+		const int id = (int[]){ FLAG_COMMIT, FLAG_INTERACTIVE, FLAG_COPY_OUT }[i];
+
+		if (invocation_has(call, id))
+			return fail(err, VITRO_E_USAGE, "audit one image at a time",
+				    "--%s does not go with several images",
+				    flag_of(call->command, id)->name);
+	}
+	return 0;
+}
+
+static int set_target(struct vitro_audit *audit, const char *text, struct vitro_error *err)
+{
+	struct pair paths = { 0 };
+	int code = value_parse_copy(text, &paths, err);
+
+	if (code == 0)
+		code = vitro_audit_set_target(audit, paths.first, paths.second, err);
+	free(paths.first);
+	return code;
+}
+
+static int configure_audit(const struct invocation *call, struct vitro_audit *audit,
+			   struct vitro_error *err)
+{
+	/* In this order, so that --fail-on overrides a policy's wherever it stands on the line. */
+	static const struct {
+		int id;
+		int (*set)(struct vitro_audit *audit, const char *text, struct vitro_error *err);
+	} setters[] = {
+		{ FLAG_TARGET, set_target },
+		{ FLAG_POLICY, vitro_audit_add_policy },
+		{ FLAG_IGNORE, vitro_audit_ignore },
+		{ FLAG_FAIL_ON, vitro_audit_set_fail_on },
+		{ FLAG_COMMIT, vitro_audit_set_commit },
+	};
+	const char *text;
+
+	for (size_t i = 0; i < ARRAY_SIZE(setters); i++)
+		for (int at = 0; (text = invocation_next(call, setters[i].id, &at));)
+			if (setters[i].set(audit, text, err) < 0)
+				return configure_blame(call, setters[i].id, err);
+	vitro_audit_set_keep(audit, invocation_has(call, FLAG_KEEP));
+	return 0;
+}
+
+/* The output is captured for the report. Someone who types answers must also see the questions. */
+static int connect_streams(const struct invocation *call, struct vitro_command *command,
+			   struct vitro_error *err)
+{
+	const bool is_attended = invocation_has(call, FLAG_INTERACTIVE);
+	const bool is_piped = !invocation_has(call, FLAG_NO_STDIN) && !isatty(STDIN_FILENO) &&
+			      count_flag(call, FLAG_IMAGE) <= 1;
+	int code = 0;
+
+	if (invocation_has(call, FLAG_TTY)) {
+		const struct terminal_size size = terminal_measure();
+
+		vitro_command_set_terminal(command, size.rows, size.columns);
+	}
+	if (is_attended || is_piped)
+		code = vitro_command_set_stream(command, VITRO_STDIN, STDIN_FILENO, err);
+	if (code == 0 && is_attended)
+		code = vitro_command_set_stream(command, VITRO_STDOUT, STDERR_FILENO, err);
+	if (code == 0 && is_attended)
+		code = vitro_command_set_stream(command, VITRO_STDERR, STDERR_FILENO, err);
+	return code;
+}
+
+static int open_files(struct session *session, struct vitro_error *err)
+{
+	const struct invocation *call = session->call;
+	const char *path;
+
+	session->files = calloc((size_t)call->setting_count + 1, sizeof(struct output_file *));
+	if (!session->files)
+		return fail_memory(err);
+	for (int at = 0; (path = invocation_next(call, FLAG_REPORT, &at)); session->file_count++)
+		if (audit_check_format(path, err) < 0 ||
+		    output_file_open(path, &session->files[session->file_count], err) < 0)
+			return configure_blame(call, FLAG_REPORT, err);
+	return 0;
+}
+
+static int prepare(struct session *session, struct vitro_error *err)
+{
+	const struct invocation *call = session->call;
+	int code = check_flags(call, err);
+
+	if (code == 0 && (!session->audit || !session->reports))
+		return fail_memory(err);
+	if (code == 0)
+		code = configure_audit(call, session->audit, err);
+	if (code == 0)
+		code = configure_spec(call, &session->spec, err);
+	if (code == 0)
+		code = configure_command(call, call->operands, &session->command, err);
+	if (code == 0)
+		code = connect_streams(call, session->command, err);
+	return code == 0 ? open_files(session, err) : code;
+}
+
+static json_t *parse_without_lists(const char *json, struct vitro_error *err)
+{
+	json_t *report = report_parse(json, err);
+	const char *key;
+	json_t *value;
+	void *next;
+
+	json_object_foreach_safe (report, next, key, value) {
+		if (json_is_array(value))
+			json_object_del(report, key);
+	}
+	return report;
+}
+
+/* Takes `json` over. */
+static int keep_text(struct session *session, char *json, struct vitro_error *err)
+{
+	if (invocation_has(session->call, FLAG_JSON)) {
+		report_print_json(json);
+		fflush(stdout);
+	}
+	return audit_texts_take(&session->texts, json, err);
+}
+
+/* The failure in `err` takes the place of the image's report. */
+static int keep_hole(struct session *session, const char *image, struct vitro_error *err)
+{
+	char *json = vitro_error_to_json(err);
+	json_t *hole = json ? report_parse(json, NULL) : NULL;
+
+	say("cannot audit on %s: %s", image, vitro_error_message(err));
+	if (vitro_error_hint(err)[0])
+		say_hint("%s", vitro_error_hint(err));
+	free(json);
+	json = json_object_set_new(hole, "image", json_string(image)) == 0
+		       ? json_dumps(hole, JSON_COMPACT | JSON_ENSURE_ASCII)
+		       : NULL;
+	json_decref(hole);
+	session->holes++;
+	return json ? keep_text(session, json, err) : fail_memory(err);
+}
+
+/* `image` is NULL for the spec's own. */
+static int audit_one(struct session *session, const char *image, const struct signals *signals,
+		     struct vitro_error *err)
+{
+	int code = image ? vitro_spec_set_image(session->spec, image, err) : 0;
+	char *json = NULL;
+	json_t *report;
+
+	if (code < 0)
+		return code;
+	code = vitro_audit_run(session->audit, session->spec, session->command, &json, err);
+	if (code < 0 && code != VITRO_E_CANCELLED && !signals_have_cancelled(signals) &&
+	    count_flag(session->call, FLAG_IMAGE) > 1)
+		return keep_hole(session, image, err);
+	if (code == 0)
+		code = keep_text(session, json, err);
+	if (code < 0)
+		return code;
+	report = parse_without_lists(json, err);
+	return json_array_append_new(session->reports, report) == 0 ? 0 : fail_memory(err);
+}
+
+/* Returns 0, an error, or the signal that ended it. */
+static int audit_all(struct session *session, struct vitro_error *err)
+{
+	struct progress progress = { 0 };
+	struct interruption interruption;
+	int code =
+		interruption_begin(&interruption, session->spec, session->command, &progress, err);
+	const char *image;
+	int number;
+	int at = 0;
+
+	if (code < 0)
+		return code;
+	/* An alarm ends a vitro that is slow to cancel, and a kept sandbox would outlive it. */
+	if (invocation_has(session->call, FLAG_KEEP))
+		signal(SIGALRM, SIG_IGN);
+	image = invocation_next(session->call, FLAG_IMAGE, &at);
+	do
+		code = audit_one(session, image, interruption.signals, err);
+	while (code == 0 && (image = invocation_next(session->call, FLAG_IMAGE, &at)));
+	number = interruption_end(&interruption);
+	return code < 0 && number ? number : code;
+}
+
+static int write_results(const struct session *session, struct vitro_error *err)
+{
+	struct output_file *file = session->call->result_file;
+
+	for (size_t i = 0; i < json_array_size(session->reports); i++) {
+		const json_t *report = json_array_get(session->reports, i);
+
+		if (json_dumpfd(json_object_get(report, "result"), output_file_fd(file),
+				JSON_COMPACT | JSON_ENSURE_ASCII | JSON_REAL_PRECISION(15)) < 0 ||
+		    write(output_file_fd(file), "\n", 1) < 0)
+			return fail_errno(err, "cannot write the --result file");
+	}
+	return output_file_commit(file, err);
+}
+
+/* Each is tried, whatever became of the others. */
+static bool write_files(const struct session *session, struct vitro_error *err)
+{
+	bool went_well = true;
+	int at = 0;
+
+	for (int i = 0; i < session->file_count; i++) {
+		const char *path = invocation_next(session->call, FLAG_REPORT, &at);
+		char *text = NULL;
+
+		if (audit_render(&session->texts, path, &text, err) < 0 ||
+		    output_file_commit_line(session->files[i], text, err) < 0) {
+			say_error(err);
+			went_well = false;
+		}
+		free(text);
+	}
+	if (!session->call->result_file || write_results(session, err) == 0)
+		return went_well;
+	say_error(err);
+	return false;
+}
+
+static bool say_if_error(const json_t *error)
+{
+	if (error)
+		say("%s", member_text(error, "message"));
+	report_say_hint(error);
+	return error != NULL;
+}
+
+static int deliver(const struct session *session, struct vitro_error *err)
+{
+	bool has_failed = session->holes > 0;
+	int status = 0;
+
+	if (session->holes == session->texts.count)
+		return STATUS_FAILED;
+	has_failed |= !write_files(session, err);
+	if (!invocation_has(session->call, FLAG_JSON))
+		has_failed |= !audit_summarise(&session->texts, err);
+	fflush(stdout);
+	for (size_t i = 0; i < json_array_size(session->reports); i++) {
+		const json_t *report = json_array_get(session->reports, i);
+		const char *name = member_text(report, "sandbox");
+
+		if (name[0] && !invocation_has(session->call, FLAG_JSON))
+			say("the sandbox is kept: `vitro exec -it %s sh` enters it, and `vitro rm %s` "
+			    "removes it",
+			    name, name);
+		has_failed |= say_if_error(json_object_get(report, "commit_error"));
+		has_failed |= say_if_error(
+			json_object_get(json_object_get(report, "result"), "copy_error"));
+		status |= member_integer(report, "status") != 0;
+	}
+	return has_failed ? STATUS_FAILED : status;
+}
+
+/*
+ * A matrix that was cut short would read as whole, so it gets no file. What was found is still
+ * said.
+ */
+static int give_up(const struct session *session, int cause, struct vitro_error *err)
+{
+	report_error(session->call, err);
+	for (size_t i = 0; i < json_array_size(session->reports); i++) {
+		const char *name = member_text(json_array_get(session->reports, i), "sandbox");
+
+		if (name[0])
+			say("the sandbox %s is kept", name);
+	}
+	if (session->texts.count > session->holes && !invocation_has(session->call, FLAG_JSON))
+		audit_summarise(&session->texts, err);
+	fflush(stdout);
+	return cause > 0 ? 128 + cause : STATUS_FAILED;
+}
+
+static int cmd_audit(const struct invocation *call, struct vitro_error *err)
+{
+	struct session session = { .call = call,
+				   .audit = vitro_audit_new(),
+				   .reports = json_array() };
+	int status = prepare(&session, err);
+
+	if (status == 0) {
+		status = audit_all(&session, err);
+		status = status == 0 ? deliver(&session, err) : give_up(&session, status, err);
+	}
+	session_release(&session);
+	return status;
+}
+
+const struct command audit_command = {
+	.name = "audit",
+	.operands = "[--] [PROGRAM [ARG...]]",
+	.summary = "Run a command, and get a verdict on everything that it did",
+	.examples = "vitro audit --target ./skill -- ./install.sh\n"
+		    "vitro audit --target . --allow-host @npm --report audit.html -- npm install\n"
+		    "vitro audit --target . --image node:20 --image node:22 -- npm test",
+	.handler = cmd_audit,
+	.groups = GROUP_SANDBOX | GROUP_ENVIRONMENT | GROUP_COMMAND,
+	.own_flags = own_flags,
+	.refused = FLAG_BIT(FLAG_STDIO),
+	.defaults = { .memory = "512m", .cpus = "1", .timeout = "5m" },
+	.flags_end = FLAGS_BEFORE_PROGRAM,
+	.max_operands = ANY_NUMBER,
+};

@@ -1,0 +1,114 @@
+/* `batch`: many commands from a file of JSON Lines. */
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "frontend/cli/args/configure.h"
+#include "frontend/cli/output/message.h"
+#include "frontend/cli/output/report.h"
+#include "frontend/cli/schedule.h"
+#include "frontend/failure.h"
+#include "frontend/member.h"
+
+/* A file that is no job file at all has an error on every line. */
+enum { MOST_ERRORS_SAID = 5 };
+
+struct tally {
+	bool prints;
+	uint64_t jobs;
+	uint64_t failures;
+	uint64_t errors;
+};
+
+static void say_job_error(const json_t *record)
+{
+	const json_t *error = json_object_get(record, "error");
+	const char *message = member_text(error, "message");
+
+	if (strncmp(message, "line ", strlen("line ")) == 0)
+		say("%s", message);
+	else
+		say("line %lld: %s", member_integer(record, "line"), message);
+	report_say_hint(error);
+}
+
+static bool receive(void *context, const char *json, bool is_earlier)
+{
+	struct tally *tally = context;
+	json_t *record = report_parse(json, NULL);
+	const json_t *exit_code = json_object_get(record, "exit_code");
+
+	tally->jobs++;
+	tally->failures += !json_is_integer(exit_code) || json_integer_value(exit_code) != 0;
+	if (!is_earlier && json_object_get(record, "error") && ++tally->errors <= MOST_ERRORS_SAID)
+		say_job_error(record);
+	if (!is_earlier && tally->prints)
+		report_print_json(json);
+	json_decref(record);
+	return true;
+}
+
+static int open_jobs(const char *path, struct vitro_error *err)
+{
+	int fd = strcmp(path, "-") == 0 ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0)
+					: open(path, O_RDONLY | O_NOCTTY | O_CLOEXEC);
+
+	if (fd >= 0)
+		return fd;
+	return fail(err, errno == ENOENT || errno == ENOTDIR ? VITRO_E_NO_SUCH_PATH : VITRO_E_IO,
+		    "name a file with a job on each line, or - for stdin",
+		    "cannot read the jobs in %s: %m", path);
+}
+
+static int run_jobs(const struct invocation *call, struct vitro_spec *spec,
+		    struct vitro_command *command, struct vitro_error *err)
+{
+	struct tally tally = { .prints = !invocation_has(call, FLAG_RESULTS) ||
+					 invocation_has(call, FLAG_JSON) };
+	const int jobs = open_jobs(call->operands[0], err);
+	struct many *many;
+	int status;
+
+	if (jobs < 0)
+		return jobs;
+	status = many_begin(call, spec, command, "jobs", receive, &tally, &many, err);
+	if (status == 0)
+		status = many_end(
+			many, vitro_batch_run(spec, command, jobs, many_schedule(many), err), err);
+	close(jobs);
+	if (status != 0 || tally.failures == 0)
+		return status;
+	say("%" PRIu64 " of %" PRIu64 " %s did not exit 0", tally.failures, tally.jobs,
+	    tally.jobs == 1 ? "job" : "jobs");
+	return 1;
+}
+
+static int cmd_batch(const struct invocation *call, struct vitro_error *err)
+{
+	struct vitro_command *command = NULL;
+	struct vitro_spec *spec;
+	int status = configure_spec(call, &spec, err);
+
+	if (status == 0)
+		status = configure_command(call, (const char *[]){ NULL }, &command, err);
+	if (status == 0)
+		status = run_jobs(call, spec, command, err);
+	vitro_command_free(command);
+	vitro_spec_free(spec);
+	return status;
+}
+
+const struct command batch_command = {
+	.name = "batch",
+	.operands = "JOBS.jsonl",
+	.summary = "Run many commands, each in a fresh sandbox",
+	.examples = "echo '{\"id\": \"a\", \"argv\": [\"echo\", \"hello\"]}' | vitro batch -\n"
+		    "vitro batch -j 8 --copy ./grader --timeout 5s jobs.jsonl\n"
+		    "vitro batch --results results.jsonl --resume jobs.jsonl",
+	.handler = cmd_batch,
+	.groups = GROUP_SANDBOX | GROUP_ENVIRONMENT | GROUP_BOUNDS | GROUP_MANY,
+	.min_operands = 1,
+	.max_operands = 1,
+};

@@ -1,0 +1,213 @@
+/* `vitro build`. */
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "frontend/cli/args/build_flags.h"
+#include "frontend/cli/args/configure.h"
+#include "frontend/cli/interruption.h"
+#include "frontend/cli/output/message.h"
+#include "frontend/cli/output/progress.h"
+#include "frontend/cli/output/report.h"
+#include "frontend/cli/output/text.h"
+#include "frontend/failure.h"
+#include "frontend/member.h"
+
+enum { FLAG_TAG = FLAG_AFTER_BUILD, FLAG_FILE, FLAG_BUILD_ARG, FLAG_STEP_TIMEOUT };
+enum { STATUS_BUILD_FAILED = 1, SHOWN_LINES = 30 };
+
+static const struct flag own_flags[] = {
+	BUILD_FLAGS,
+	{ "tag", 't', "NAME", 0, "The name of the image" },
+	{ "file", 'f', "DOCKERFILE", 0,
+	  "Have docker, podman or buildah build this, with no limits" },
+	{ "build-arg", 0, "NAME[=VALUE]", 0, "An argument for that Dockerfile; repeatable" },
+	{ "timeout", 0, "DURATION", 0, "End a step after this long; 0 is never (default 10m)" },
+	{ 0 },
+};
+
+struct narrator {
+	struct progress bar;
+	bool is_quiet;
+	char last[256];
+};
+
+/* Off a terminal, each step gets a line. A pull, which names each layer in turn, gets none. */
+static bool narrate(void *context, const char *activity, uint64_t done, uint64_t total)
+{
+	struct narrator *narrator = context;
+
+	if (activity && !done && !total && !narrator->is_quiet &&
+	    strncmp(activity, narrator->last, sizeof(narrator->last) - 1) != 0) {
+		snprintf(narrator->last, sizeof(narrator->last), "%s", activity);
+		say("%s", activity);
+	}
+	return progress_show(&narrator->bar, activity, done, total);
+}
+
+static int configure_own(const struct invocation *call, struct vitro_build *build,
+			 struct vitro_error *err)
+{
+	const char *text = invocation_value(call, FLAG_FILE);
+	uint64_t ms = 0;
+
+	if (text && vitro_build_set_dockerfile(build, text, err) < 0)
+		return configure_blame(call, FLAG_FILE, err);
+	for (int at = 0; (text = invocation_next(call, FLAG_BUILD_ARG, &at));)
+		if (vitro_build_add_argument(build, text, err) < 0)
+			return configure_blame(call, FLAG_BUILD_ARG, err);
+	if (configure_duration(call, FLAG_STEP_TIMEOUT, &ms, err) < 0)
+		return vitro_error_code(err);
+	if (invocation_has(call, FLAG_STEP_TIMEOUT) && vitro_build_set_timeout(build, ms, err) < 0)
+		return configure_blame(call, FLAG_STEP_TIMEOUT, err);
+	return 0;
+}
+
+static void show_log_end(const char *log)
+{
+	const char *start = strchr(log, '\0');
+
+	for (int lines = 0; start > log && (start[-1] != '\n' || lines++ < SHOWN_LINES);)
+		start--;
+	while (*start) {
+		const size_t size = strcspn(start, "\n");
+		char *line = strndup(start, size);
+
+		fputs("  ", stderr);
+		text_write(stderr, line ? line : "");
+		fputc('\n', stderr);
+		free(line);
+		start += size + (start[size] == '\n');
+	}
+}
+
+static void tell_failure(const json_t *report)
+{
+	const json_t *failure = json_object_get(report, "failure");
+
+	show_log_end(member_text(report, "log"));
+	say("the build failed: %s", member_text(failure, "message"));
+	report_say_hint(failure);
+	say_hint("the whole log is %s/build-log.txt", member_text(report, "folder"));
+}
+
+static void print_field(const char *label, const char *text, const char *ending)
+{
+	if (!*text)
+		return;
+	printf("%-12s", label);
+	text_write(stdout, text);
+	text_write(stdout, ending);
+	putchar('\n');
+}
+
+static void print_summary(const json_t *report)
+{
+	const json_t *command = json_object_get(report, "command");
+	const json_t *notes = json_object_get(report, "notes");
+
+	print_field("image", member_text(report, "image"),
+		    json_is_true(json_object_get(report, "reused")) ? " (unchanged)" : "");
+	print_field("type", member_text(report, "target_type"), "");
+	print_field("because", member_text(report, "evidence"), "");
+	print_field("base", member_text(report, "base"), "");
+	for (size_t i = 0; i < json_array_size(command); i++) {
+		printf("%-*s", i ? 1 : 12, i ? "" : "command");
+		text_write_quoted(stdout, json_string_value(json_array_get(command, i)));
+		fputs(i + 1 == json_array_size(command) ? "\n" : "", stdout);
+	}
+	print_field("module", member_text(report, "module"), "");
+	print_field("dockerfile", member_text(report, "folder"), "/Dockerfile");
+	print_field("log", member_text(report, "folder"), "/build-log.txt");
+	for (size_t i = 0; i < json_array_size(notes); i++)
+		print_field("note", json_string_value(json_array_get(notes, i)), "");
+}
+
+static int conclude(const struct invocation *call, const char *json, struct vitro_error *err)
+{
+	json_t *report = report_parse(json, err);
+
+	if (!report)
+		return vitro_error_code(err);
+
+	const bool has_failed = strcmp(member_text(report, "status"), "ok") != 0;
+
+	if (invocation_has(call, FLAG_JSON))
+		report_print_json(json);
+	else if (!has_failed)
+		print_summary(report);
+	if (has_failed)
+		tell_failure(report);
+	json_decref(report);
+	return has_failed ? STATUS_BUILD_FAILED : 0;
+}
+
+static int attend(const struct invocation *call, const struct vitro_build *build,
+		  struct vitro_spec *spec, struct vitro_command *command, struct vitro_error *err)
+{
+	struct narrator narrator = { .is_quiet = isatty(STDERR_FILENO) ||
+						 invocation_has(call, FLAG_JSON) };
+	struct interruption interruption;
+	char *json = NULL;
+	int code = interruption_begin(&interruption, spec, command, &narrator.bar, err);
+
+	if (code < 0)
+		return code;
+	vitro_spec_set_progress(spec, narrate, &narrator);
+	code = vitro_build_run(build, invocation_value(call, FLAG_TAG), spec, command, &json, err);
+
+	const int number = interruption_end(&interruption);
+
+	if (code == 0) {
+		code = conclude(call, json, err);
+	} else if (number) {
+		report_error(call, err);
+		code = 128 + number;
+	}
+	free(json);
+	return code;
+}
+
+static int cmd_build(const struct invocation *call, struct vitro_error *err)
+{
+	struct vitro_build *build = NULL;
+	struct vitro_spec *spec = NULL;
+	struct vitro_command *command = NULL;
+
+	if (!invocation_has(call, FLAG_TAG))
+		return fail(err, VITRO_E_USAGE, "name it with -t, as in: vitro build -t tool .",
+			    "the image needs a name");
+
+	int code = configure_build(call, call->operands[0], &build, err);
+
+	if (code == 0)
+		code = configure_own(call, build, err);
+	if (code == 0)
+		code = configure_spec(call, &spec, err);
+	if (code == 0)
+		code = configure_command(call, (const char *const[]){ NULL }, &command, err);
+	if (code == 0 && invocation_has(call, FLAG_FILE))
+		say("warning: a Dockerfile of your own is built outside vitro's limits, "
+		    "with the network open");
+	if (code == 0)
+		code = attend(call, build, spec, command, err);
+	vitro_command_free(command);
+	vitro_spec_free(spec);
+	vitro_build_free(build);
+	return code;
+}
+
+const struct command build_command = {
+	.name = "build",
+	.operands = "-t NAME TARGET",
+	.summary = "Make an image of a Node or Python project, or of a binary",
+	.examples = "vitro build -t tool ./tool && vitro run --image tool\n"
+		    "vitro build -t git --base host /usr/bin/git\n"
+		    "vitro build -t site --type web --base node:22 .\n"
+		    "vitro build -t tool -f Dockerfile --build-arg VERSION=2 .",
+	.handler = cmd_build,
+	.groups = GROUP_BUILD,
+	.own_flags = own_flags,
+	.min_operands = 1,
+	.max_operands = 1,
+};

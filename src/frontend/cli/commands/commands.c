@@ -1,0 +1,346 @@
+#include "frontend/cli/commands/commands.h"
+
+#include <string.h>
+
+#include "frontend/array_size.h"
+#include "frontend/cli/args/flags.h"
+#include "frontend/cli/args/suggest.h"
+#include "frontend/failure.h"
+
+const struct command *const commands[] = {
+	&(const struct command){
+		.name = "run",
+		.operands = "[--] [PROGRAM [ARG...]]",
+		.summary = "Run one command in a fresh sandbox",
+		.examples = "vitro run python3 -c 'print(6*7)'\n"
+			    "vitro run --copy hello.c -- sh -c 'cc hello.c && ./a.out'\n"
+			    "vitro run --json --memory 128m --timeout 5s --copy . -- make test\n"
+			    "vitro run -it --image alpine sh",
+		.handler = cmd_run,
+		.groups = GROUP_SANDBOX | GROUP_ENVIRONMENT | GROUP_COMMAND | GROUP_RUN,
+		.flags_end = FLAGS_BEFORE_PROGRAM,
+		.max_operands = ANY_NUMBER,
+	},
+	&(const struct command){
+		.name = "start",
+		.operands = "[-- PROGRAM [ARG...]]",
+		.summary = "Start a sandbox that stays, and print its id",
+		.examples = "vitro start --name work --copy . --ttl 2h\n"
+			    "vitro start -p 8000:8000 --wait-port 8000 -- python3 -m http.server",
+		.handler = cmd_start,
+		.groups = GROUP_SANDBOX | GROUP_ENVIRONMENT | GROUP_START,
+		.flags_end = FLAGS_BEFORE_PROGRAM,
+		.max_operands = ANY_NUMBER,
+	},
+	&(const struct command){
+		.name = "exec",
+		.operands = "NAME [--] PROGRAM [ARG...]",
+		.summary = "Run a command in a started sandbox",
+		.examples = "vitro exec --timeout 5m work make test\n"
+			    "vitro exec -it work bash\n"
+			    "vitro exec --stdio work clangd",
+		.handler = cmd_exec,
+		.groups = GROUP_ENVIRONMENT | GROUP_COMMAND,
+		.flags_end = FLAGS_BEFORE_NAME,
+		.min_operands = 2,
+		.max_operands = ANY_NUMBER,
+	},
+	&(const struct command){
+		.name = "cp",
+		.operands = "SRC DST",
+		.summary = "Copy files into or out of a sandbox",
+		.examples = "vitro cp main.c work:/sandbox\n"
+			    "vitro cp work:build ./build\n"
+			    "git archive HEAD | vitro cp - work:/sandbox",
+		.handler = cmd_cp,
+		.min_operands = 2,
+		.max_operands = 2,
+	},
+	&(const struct command){
+		.name = "ls",
+		.operands = "",
+		.summary = "List sandboxes, running and stopped",
+		.examples = "vitro ls\n"
+			    "vitro ls --json",
+		.handler = cmd_ls,
+	},
+	&(const struct command){
+		.name = "inspect",
+		.operands = "NAME...",
+		.summary = "Show a sandbox's limits and ports, and why it ended",
+		.examples = "vitro inspect work\n"
+			    "vitro inspect --json work | jq .ports",
+		.handler = cmd_inspect,
+		.min_operands = 1,
+		.max_operands = ANY_NUMBER,
+	},
+	&(const struct command){
+		.name = "top",
+		.operands = "NAME",
+		.summary = "List the processes in a sandbox",
+		.examples = "vitro top work",
+		.handler = cmd_top,
+		.min_operands = 1,
+		.max_operands = 1,
+	},
+	&(const struct command){
+		.name = "stats",
+		.operands = "[NAME...]",
+		.summary = "Show what sandboxes use, live on a terminal",
+		.examples = "vitro stats\n"
+			    "vitro stats --no-stream work",
+		.handler = cmd_stats,
+		.groups = GROUP_STATS,
+		.max_operands = ANY_NUMBER,
+	},
+	&(const struct command){
+		.name = "logs",
+		.operands = "NAME",
+		.summary = "Print the output of a sandbox's main program",
+		.examples = "vitro logs web\n"
+			    "vitro logs -f web",
+		.handler = cmd_logs,
+		.groups = GROUP_LOGS,
+		.min_operands = 1,
+		.max_operands = 1,
+	},
+	&(const struct command){
+		.name = "diff",
+		.operands = "NAME",
+		.summary = "List the files that were added, modified or deleted",
+		.examples = "vitro diff work",
+		.handler = cmd_diff,
+		.min_operands = 1,
+		.max_operands = 1,
+	},
+	&(const struct command){
+		.name = "export",
+		.operands = "NAME",
+		.summary = "Write a sandbox's file system as a tar archive",
+		.examples = "vitro export -o work.tar work\n"
+			    "vitro export work | tar -t",
+		.handler = cmd_export,
+		.groups = GROUP_EXPORT,
+		.min_operands = 1,
+		.max_operands = 1,
+	},
+	&(const struct command){
+		.name = "stop",
+		.operands = "NAME...",
+		.summary = "Stop sandboxes, keeping their files",
+		.examples = "vitro stop work\n"
+			    "vitro stop --time 1s work web",
+		.handler = cmd_stop,
+		.groups = GROUP_STOP,
+		.min_operands = 1,
+		.max_operands = ANY_NUMBER,
+	},
+	&(const struct command){
+		.name = "restart",
+		.operands = "NAME...",
+		.summary = "Start sandboxes again, stopping them first if need be",
+		.examples = "vitro restart web",
+		.handler = cmd_restart,
+		.groups = GROUP_STOP,
+		.min_operands = 1,
+		.max_operands = ANY_NUMBER,
+	},
+	&(const struct command){
+		.name = "rm",
+		.operands = "NAME...",
+		.summary = "Kill sandboxes and delete their files",
+		.examples = "vitro rm work web",
+		.handler = cmd_rm,
+		.groups = GROUP_RM,
+		.min_operands = 1,
+		.max_operands = ANY_NUMBER,
+	},
+	&(const struct command){
+		.name = "prune",
+		.operands = "",
+		.summary = "Remove stopped sandboxes and what killed runs left behind",
+		.examples = "vitro prune",
+		.handler = cmd_prune,
+	},
+	&(const struct command){
+		.name = "commit",
+		.operands = "NAME IMAGE",
+		.summary = "Make an image of a sandbox's files, environment and working directory",
+		.examples = "vitro commit work tools:1\n"
+			    "vitro run --image tools:1 make",
+		.handler = cmd_commit,
+		.min_operands = 2,
+		.max_operands = 2,
+	},
+	&(const struct command){
+		.name = "image",
+		.operands = "COMMAND",
+		.summary = "Pull, import, export, list and remove images",
+		.examples = "vitro image pull alpine\n"
+			    "vitro help image import",
+		.handler = cmd_image,
+		.max_operands = ANY_NUMBER,
+	},
+	&(const struct command){
+		.name = "image pull",
+		.operands = "REF",
+		.summary = "Get an image from a registry",
+		.examples = "vitro image pull alpine\n"
+			    "vitro image pull localhost:5000/team/tools:1.2",
+		.handler = cmd_image_pull,
+		.min_operands = 1,
+		.max_operands = 1,
+	},
+	&(const struct command){
+		.name = "image import",
+		.operands = "SOURCE NAME",
+		.summary = "Get an image from an archive, an OCI layout, Docker or Podman",
+		.examples = "vitro image import rootfs.tar.gz base\n"
+			    "vitro image import docker:tools:1 tools:1\n"
+			    "docker save tools:1 | vitro image import - tools:1",
+		.handler = cmd_image_import,
+		.min_operands = 2,
+		.max_operands = 2,
+	},
+	&(const struct command){
+		.name = "image export",
+		.operands = "NAME FILE",
+		.summary = "Write an image as an archive that import and `docker load` take",
+		.examples = "vitro image export tools:1 tools.tar\n"
+			    "vitro image export tools:1 - | docker load",
+		.handler = cmd_image_export,
+		.min_operands = 2,
+		.max_operands = 2,
+	},
+	&(const struct command){
+		.name = "image ls",
+		.operands = "",
+		.summary = "List images",
+		.examples = "vitro image ls\n"
+			    "vitro image ls --json",
+		.handler = cmd_image_ls,
+	},
+	&(const struct command){
+		.name = "image rm",
+		.operands = "NAME...",
+		.summary = "Remove images, and the layers that nothing else uses",
+		.examples = "vitro image rm alpine tools:1",
+		.handler = cmd_image_rm,
+		.min_operands = 1,
+		.max_operands = ANY_NUMBER,
+	},
+	&(const struct command){
+		.name = "image prune",
+		.operands = "",
+		.summary = "Remove the layers that no image and no sandbox uses",
+		.examples = "vitro image prune",
+		.handler = cmd_image_prune,
+	},
+	&build_command,
+	&repro_command,
+	&audit_command,
+	&probe_command,
+	&batch_command,
+	&(const struct command){
+		.name = "mcp",
+		.operands = "",
+		.summary = "Give an agent sandboxes, as a Model Context Protocol server on stdio",
+		.examples = "vitro mcp\n"
+			    "vitro mcp --image python:3.13 --memory 1g --timeout 5m\n"
+			    "vitro mcp -v .:/project --secret API_TOKEN",
+		.handler = cmd_mcp,
+		.defaults = { .memory = "128m", .cpus = "0.5" },
+		.groups = GROUP_SANDBOX | GROUP_ENVIRONMENT | GROUP_BOUNDS,
+	},
+	&(const struct command){
+		.name = "doctor",
+		.operands = "",
+		.summary = "Check what works on this machine, and say how to mend the rest",
+		.examples = "vitro doctor\n"
+			    "vitro doctor --engine native --json",
+		.groups = GROUP_CLUSTER,
+		.handler = cmd_doctor,
+	},
+	&(const struct command){
+		.name = "help",
+		.operands = "[COMMAND]",
+		.summary = "Show the flags of a command, with examples",
+		.examples = "vitro help run",
+		.handler = cmd_help,
+		.max_operands = 2,
+	},
+};
+
+const size_t command_count = ARRAY_SIZE(commands);
+
+static const char *nearest_command(const char *name)
+{
+	static const char *const synonyms[][2] = {
+		{ "ps", "ls" },
+		{ "list", "ls" },
+		{ "create", "start" },
+		{ "kill", "stop" },
+		{ "remove", "rm" },
+		{ "delete", "rm" },
+		{ "copy", "cp" },
+		{ "info", "doctor" },
+		{ "port", "inspect" },
+		{ "shell", "exec" },
+		{ "attach", "exec" },
+		{ "version", "--version" },
+		{ "images", "image ls" },
+		{ "pull", "image pull" },
+		{ "rmi", "image rm" },
+		{ "load", "image import" },
+		{ "import", "image import" },
+		{ "save", "image export" },
+	};
+	struct suggestion suggestion = { .typed = name };
+
+	for (size_t i = 0; i < ARRAY_SIZE(synonyms); i++)
+		if (strcmp(name, synonyms[i][0]) == 0)
+			return synonyms[i][1];
+	for (size_t i = 0; i < command_count; i++)
+		suggestion_consider(&suggestion, commands[i]->name);
+	return suggestion.best;
+}
+
+const struct command *command_find(const char *name, struct vitro_error *err)
+{
+	for (size_t i = 0; i < command_count; i++)
+		if (strcmp(name, commands[i]->name) == 0)
+			return commands[i];
+
+	if (name[0] == '-') {
+		fail(err, VITRO_E_USAGE, "flags go after the command; 'vitro help' lists commands",
+		     "expected a command, not '%s'", name);
+		return NULL;
+	}
+
+	const char *nearest = nearest_command(name);
+
+	fail(err, VITRO_E_USAGE, "'vitro help' lists the commands", "unknown command '%s'", name);
+	if (nearest)
+		fail_hint(err, "did you mean 'vitro %s'?", nearest);
+	return NULL;
+}
+
+const char *command_word_below(const struct command *parent, const struct command *command)
+{
+	size_t size = strlen(parent->name);
+
+	if (strncmp(command->name, parent->name, size) != 0 || command->name[size] != ' ')
+		return NULL;
+	return command->name + size + 1;
+}
+
+const struct command *command_find_below(const struct command *parent, const char *word)
+{
+	for (size_t i = 0; word && i < command_count; i++) {
+		const char *own = command_word_below(parent, commands[i]);
+
+		if (own && strcmp(own, word) == 0)
+			return commands[i];
+	}
+	return NULL;
+}

@@ -1,0 +1,98 @@
+/* `doctor`. */
+#include <stdlib.h>
+#include <string.h>
+
+#include "frontend/array_size.h"
+#include "frontend/cli/args/configure.h"
+#include "frontend/cli/output/report.h"
+#include "frontend/cli/output/text.h"
+#include "frontend/failure.h"
+#include "frontend/member.h"
+
+enum { DETAIL_INDENT = 11 };
+
+/* A remedy may be several commands, each on a line of its own so that it can be pasted. */
+static void print_remedy(const char *remedy)
+{
+	char *copy = strdup(remedy);
+	char *rest = copy;
+
+	for (const char *line; (line = strsep(&rest, "\n"));) {
+		printf("%*s%s", DETAIL_INDENT, "", line == copy ? "fix: " : "     ");
+		text_write(stdout, line);
+		putchar('\n');
+	}
+	free(copy);
+}
+
+static void print_check(const json_t *check)
+{
+	printf("  %-*s", DETAIL_INDENT - 2, member_text(check, "status"));
+	text_write(stdout, member_text(check, "name"));
+	if (*member_text(check, "detail")) {
+		fputs(": ", stdout);
+		text_write(stdout, member_text(check, "detail"));
+	}
+	putchar('\n');
+	if (*member_text(check, "remedy"))
+		print_remedy(member_text(check, "remedy"));
+}
+
+static void print_engine(const json_t *engine)
+{
+	static const char *const limits[] = { "memory", "cpus", "pids", "disk" };
+	const json_t *checks = json_object_get(engine, "checks");
+	const json_t *means = json_object_get(engine, "limits");
+	bool ok = json_is_true(json_object_get(engine, "ok"));
+
+	printf("The %s engine %s.\n", member_text(engine, "name"), ok ? "works" : "does not work");
+	for (size_t i = 0; i < json_array_size(checks); i++)
+		print_check(json_array_get(checks, i));
+	if (!ok)
+		return;
+	puts("Its limits are enforced by:");
+	for (size_t i = 0; i < ARRAY_SIZE(limits); i++)
+		printf("  %-*s%s\n", DETAIL_INDENT - 2, limits[i], member_text(means, limits[i]));
+}
+
+static int examine(const struct invocation *call, char **json, struct vitro_error *err)
+{
+	const char *context = invocation_value(call, FLAG_CONTEXT);
+	const char *namespace = invocation_value(call, FLAG_NAMESPACE);
+	struct vitro_spec *spec = vitro_spec_new();
+	const char *engine = NULL;
+	int code = spec ? configure_engine(call, &engine, err) : fail_memory(err);
+
+	if (code == 0 && context && vitro_spec_set_kube_context(spec, context, err) < 0)
+		code = configure_blame(call, FLAG_CONTEXT, err);
+	if (code == 0 && namespace && vitro_spec_set_kube_namespace(spec, namespace, err) < 0)
+		code = configure_blame(call, FLAG_NAMESPACE, err);
+	if (code == 0)
+		code = vitro_doctor(engine, spec, json, err);
+	vitro_spec_free(spec);
+	return code;
+}
+
+int cmd_doctor(const struct invocation *call, struct vitro_error *err)
+{
+	char *json = NULL;
+	const int code = examine(call, &json, err);
+
+	if (code != 0)
+		return code;
+
+	json_t *report = report_parse(json, err);
+	const json_t *engines = json_object_get(report, "engines");
+	int status = json_is_true(json_object_get(report, "ok")) ? 0 : 1;
+
+	if (!report)
+		status = VITRO_E_IO;
+	else if (invocation_has(call, FLAG_JSON))
+		report_print_json(json);
+	else
+		for (size_t i = 0; i < json_array_size(engines); i++)
+			print_engine(json_array_get(engines, i));
+	json_decref(report);
+	free(json);
+	return status;
+}

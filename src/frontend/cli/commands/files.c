@@ -1,0 +1,125 @@
+/* `cp`, `export` and `diff`. */
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "frontend/cli/args/values.h"
+#include "frontend/cli/lookup.h"
+#include "frontend/cli/output/output_file.h"
+#include "frontend/cli/output/report.h"
+#include "frontend/cli/output/text.h"
+#include "frontend/failure.h"
+#include "frontend/member.h"
+
+static int pack(const struct vitro_sandbox *sandbox, const char *path, int fd,
+		struct vitro_error *err)
+{
+	if (isatty(fd))
+		return fail(err, VITRO_E_USAGE,
+			    path ? "redirect or pipe stdout" : "add -o FILE, or redirect stdout",
+			    "will not write a tar archive to a terminal");
+	return report_streamed(vitro_sandbox_pack(sandbox, path, fd, err));
+}
+
+static int copy_out(const struct vitro_sandbox *sandbox, const char *path, const char *local,
+		    struct vitro_error *err)
+{
+	if (strcmp(local, "-") == 0)
+		return pack(sandbox, path, STDOUT_FILENO, err);
+	return report_streamed(vitro_sandbox_copy_out(sandbox, path, local, err));
+}
+
+static int copy_in(const struct vitro_sandbox *sandbox, const char *local, const char *path,
+		   struct vitro_error *err)
+{
+	if (strcmp(local, "-") != 0)
+		return vitro_sandbox_copy_in(sandbox, local, path, err);
+	if (isatty(STDIN_FILENO))
+		return fail(err, VITRO_E_USAGE, "pipe one in, as in: tar -c . | vitro cp - NAME:",
+			    "will not read a tar archive from a terminal");
+	return vitro_sandbox_unpack(sandbox, STDIN_FILENO, path, err);
+}
+
+int cmd_cp(const struct invocation *call, struct vitro_error *err)
+{
+	const char *source = call->operands[0];
+	const char *destination = call->operands[1];
+	const char *from = value_find_sandbox_colon(source);
+	const char *to = value_find_sandbox_colon(destination);
+
+	if (from && to)
+		return fail(err, VITRO_E_USAGE,
+			    "start a local path that has a colon with ./; between sandboxes, "
+			    "use: vitro cp A:PATH - | vitro cp - B:DIR",
+			    "both '%s' and '%s' name a sandbox", source, destination);
+	if (!from && !to)
+		return fail(err, VITRO_E_USAGE, "write one side as NAME:PATH",
+			    "neither '%s' nor '%s' names a sandbox", source, destination);
+
+	struct vitro_sandbox *sandbox = NULL;
+	struct pair inside;
+	int code = value_split(from ? source : destination, from ? from : to, &inside, err);
+
+	if (code == 0)
+		code = lookup_reachable(call, inside.first, &sandbox, err);
+	if (code == 0) {
+		const char *path = *inside.second ? inside.second : ".";
+
+		code = from ? copy_out(sandbox, path, destination, err)
+			    : copy_in(sandbox, source, path, err);
+	}
+	vitro_sandbox_free(sandbox);
+	free(inside.first);
+	return code;
+}
+
+static int export_one(const struct invocation *call, const struct vitro_sandbox *sandbox,
+		      struct vitro_error *err)
+{
+	const char *path = invocation_value(call, FLAG_OUTPUT);
+	struct output_file *file = NULL;
+
+	if (!path || strcmp(path, "-") == 0)
+		return pack(sandbox, NULL, STDOUT_FILENO, err);
+
+	int code = output_file_open(path, &file, err);
+
+	if (code == 0)
+		code = pack(sandbox, NULL, output_file_fd(file), err);
+	if (code == 0)
+		code = output_file_commit(file, err);
+	output_file_free(file);
+	return code;
+}
+
+int cmd_export(const struct invocation *call, struct vitro_error *err)
+{
+	return lookup_each(call, export_one, err);
+}
+
+static int render_changes(const json_t *changes, struct vitro_error *err)
+{
+	(void)err;
+	for (size_t i = 0; i < json_array_size(changes); i++) {
+		const json_t *change = json_array_get(changes, i);
+
+		printf("%-9s ", member_text(change, "change"));
+		text_write(stdout, member_text(change, "path"));
+		putchar('\n');
+	}
+	return 0;
+}
+
+static int diff_one(const struct invocation *call, const struct vitro_sandbox *sandbox,
+		    struct vitro_error *err)
+{
+	char *json;
+	int code = vitro_sandbox_diff(sandbox, &json, err);
+
+	return code < 0 ? code : report_print(call, json, render_changes, err);
+}
+
+int cmd_diff(const struct invocation *call, struct vitro_error *err)
+{
+	return lookup_each(call, diff_one, err);
+}

@@ -1,0 +1,159 @@
+/* `start`, `stop`, `restart`, `rm` and `prune`. */
+
+#include "frontend/cli/args/configure.h"
+#include "frontend/cli/lookup.h"
+#include "frontend/cli/output/explain.h"
+#include "frontend/cli/output/progress.h"
+#include "frontend/cli/output/report.h"
+#include "frontend/cli/output/text.h"
+#include "frontend/member.h"
+
+enum { DEFAULT_GRACE_MS = 10 * 1000 };
+
+static int print_started(const struct invocation *call, const struct vitro_sandbox *sandbox,
+			 struct vitro_error *err)
+{
+	char *json;
+
+	if (!invocation_has(call, FLAG_JSON)) {
+		puts(vitro_sandbox_id(sandbox));
+		return 0;
+	}
+
+	int code = vitro_sandbox_inspect(sandbox, &json, err);
+
+	return code < 0 ? code : report_print(call, json, NULL, err);
+}
+
+int cmd_start(const struct invocation *call, struct vitro_error *err)
+{
+	struct vitro_sandbox *sandbox = NULL;
+	struct vitro_command *command = NULL;
+	struct progress progress = { 0 };
+	struct vitro_spec *spec;
+	int code = configure_spec(call, &spec, err);
+
+	if (code == 0) {
+		vitro_spec_set_progress(spec, progress_show, &progress);
+		code = configure_command(call, call->operands, &command, err);
+	}
+	if (code == 0)
+		code = vitro_sandbox_start(spec, command, &sandbox, err);
+	if (code == 0)
+		code = print_started(call, sandbox, err);
+	if (code < 0) {
+		code = report_error(call, err);
+		explain_failed_start(
+			&(struct job){ .call = call, .argv = call->operands, .spec = spec }, err);
+	}
+	vitro_sandbox_free(sandbox);
+	vitro_command_free(command);
+	vitro_spec_free(spec);
+	return code;
+}
+
+typedef int transition(const struct vitro_sandbox *sandbox, uint64_t grace_ms,
+		       struct vitro_error *err);
+
+/* The user means the sandbox, and not that one start of it, which a restart may end meanwhile. */
+static int on_current_start(transition *change, const struct invocation *call,
+			    const struct vitro_sandbox *sandbox, struct vitro_error *err)
+{
+	uint64_t grace_ms = DEFAULT_GRACE_MS;
+	int code = configure_duration(call, FLAG_TIME, &grace_ms, err);
+
+	if (code == 0)
+		code = change(sandbox, grace_ms, err);
+	while (code == VITRO_E_STALE_IDENTITY) {
+		struct vitro_sandbox *current = NULL;
+
+		code = vitro_sandbox_open(vitro_sandbox_id(sandbox), &current, err);
+		if (code == 0)
+			code = change(current, grace_ms, err);
+		vitro_sandbox_free(current);
+	}
+	return code;
+}
+
+static int stop_one(const struct invocation *call, const struct vitro_sandbox *sandbox,
+		    struct vitro_error *err)
+{
+	return on_current_start(vitro_sandbox_stop, call, sandbox, err);
+}
+
+static int restart(const struct vitro_sandbox *sandbox, uint64_t grace_ms, struct vitro_error *err)
+{
+	return vitro_sandbox_restart(sandbox, grace_ms, NULL, err);
+}
+
+static int restart_one(const struct invocation *call, const struct vitro_sandbox *sandbox,
+		       struct vitro_error *err)
+{
+	return on_current_start(restart, call, sandbox, err);
+}
+
+/* A bad --time is one error, however many names follow it and whether or not they exist. */
+static int each_with_grace(const struct invocation *call, sandbox_action *act,
+			   struct vitro_error *err)
+{
+	uint64_t grace_ms;
+	int code = configure_duration(call, FLAG_TIME, &grace_ms, err);
+
+	return code < 0 ? code : lookup_each(call, act, err);
+}
+
+int cmd_stop(const struct invocation *call, struct vitro_error *err)
+{
+	return each_with_grace(call, stop_one, err);
+}
+
+int cmd_restart(const struct invocation *call, struct vitro_error *err)
+{
+	return each_with_grace(call, restart_one, err);
+}
+
+static int remove_at_once(const struct vitro_sandbox *sandbox, uint64_t grace_ms,
+			  struct vitro_error *err)
+{
+	(void)grace_ms;
+	return vitro_sandbox_remove(sandbox, err);
+}
+
+static int remove_one(const struct invocation *call, const struct vitro_sandbox *sandbox,
+		      struct vitro_error *err)
+{
+	return on_current_start(remove_at_once, call, sandbox, err);
+}
+
+int cmd_rm(const struct invocation *call, struct vitro_error *err)
+{
+	return lookup_each(call, remove_one, err);
+}
+
+static int render_pruned(const json_t *report, struct vitro_error *err)
+{
+	const json_t *sandboxes = json_object_get(report, "sandboxes");
+	json_int_t leftovers = member_integer(report, "leftovers");
+
+	(void)err;
+	for (size_t i = 0; i < json_array_size(sandboxes); i++) {
+		fputs("removed ", stdout);
+		text_write(stdout, member_text(json_array_get(sandboxes, i), "name"));
+		putchar('\n');
+	}
+	if (leftovers > 0)
+		printf("removed %" JSON_INTEGER_FORMAT " %s of killed runs\n", leftovers,
+		       leftovers == 1 ? "leftover" : "leftovers");
+	return 0;
+}
+
+int cmd_prune(const struct invocation *call, struct vitro_error *err)
+{
+	const char *engine;
+	char *json;
+	int code = configure_engine(call, &engine, err);
+
+	if (code == 0)
+		code = vitro_sandbox_prune(engine, &json, err);
+	return code != 0 ? code : report_print(call, json, render_pruned, err);
+}

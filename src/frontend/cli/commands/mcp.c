@@ -1,0 +1,57 @@
+/* `mcp`: turns the operator's flags into the server's ceiling. */
+#include <unistd.h>
+
+#include "frontend/cli/args/configure.h"
+#include "frontend/cli/args/values.h"
+#include "frontend/cli/output/message.h"
+#include "frontend/failure.h"
+#include "frontend/mcp/mcp.h"
+
+enum { DEFAULT_TIMEOUT_MS = 30 * 1000, DEFAULT_OUTPUT = 256 << 10 };
+
+static int refuse_fixed_ports(const struct invocation *call, struct vitro_error *err)
+{
+	uint16_t host_port, sandbox_port;
+	const char *text;
+
+	for (int at = 0; (text = invocation_next(call, FLAG_PUBLISH, &at));)
+		if (value_parse_publish(text, &host_port, &sandbox_port, NULL) == 0 && host_port)
+			return fail(err, VITRO_E_USAGE, "host port 0 picks a free one for each",
+				    "--publish %s: the sandboxes of mcp cannot share one host port",
+				    text);
+	return 0;
+}
+
+static int serve(const struct invocation *call, struct vitro_spec *spec,
+		 const struct vitro_command *command, struct vitro_error *err)
+{
+	struct mcp_ceiling ceiling = { spec, command, DEFAULT_TIMEOUT_MS, DEFAULT_OUTPUT, NULL };
+	const char *max_output = invocation_value(call, FLAG_MAX_OUTPUT);
+	int code = configure_duration(call, FLAG_TIMEOUT, &ceiling.timeout_ms, err);
+
+	if (code == 0 && max_output)
+		code = vitro_size_parse(max_output, &ceiling.max_output, err);
+	if (code < 0)
+		return code;
+	if (isatty(STDIN_FILENO))
+		say("waiting for an MCP client on stdin; Ctrl-D ends the server");
+	code = mcp_serve(&ceiling, err);
+	return code > 0 ? 128 + code : code;
+}
+
+int cmd_mcp(const struct invocation *call, struct vitro_error *err)
+{
+	struct vitro_command *command = NULL;
+	struct vitro_spec *spec;
+	int status = configure_spec(call, &spec, err);
+
+	if (status == 0)
+		status = refuse_fixed_ports(call, err);
+	if (status == 0)
+		status = configure_command(call, call->operands, &command, err);
+	if (status == 0)
+		status = serve(call, spec, command, err);
+	vitro_command_free(command);
+	vitro_spec_free(spec);
+	return status;
+}

@@ -1,0 +1,343 @@
+/* `repro`: whether inputs crash a program, and how. */
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+
+#include "frontend/array_size.h"
+#include "frontend/cli/args/configure.h"
+#include "frontend/cli/args/values.h"
+#include "frontend/cli/output/message.h"
+#include "frontend/cli/output/output_file.h"
+#include "frontend/cli/output/repro.h"
+#include "frontend/cli/schedule.h"
+#include "frontend/failure.h"
+#include "frontend/member.h"
+
+enum {
+	LOG_BLOCK = 1 << 20,
+	LARGEST_LOG = 1 << 30,
+	/* Of a line from a pipe, or of all from a device. */
+	LONGEST_STREAMED_LINE = 64 << 20,
+};
+
+enum {
+	FLAG_INPUT = FLAG_OWN,
+	FLAG_POC_MOUNT,
+	FLAG_STDIN,
+	FLAG_NO_INPUT,
+	FLAG_SERVICE,
+	FLAG_SANITIZER,
+	FLAG_DETECT_LEAKS,
+	FLAG_TRUST_STDERR,
+	FLAG_EXPECT,
+	FLAG_FIXED_IMAGE,
+	FLAG_FIXED_PROGRAM,
+	FLAG_RUNS,
+	FLAG_SUMMARY,
+	FLAG_PARSE,
+};
+
+static const struct flag own_flags[] = {
+	{ "input", 0, "FILE|DIR", 0, "An input, or a directory of them; repeatable" },
+	{ "poc-mount", 0, "PATH", 0, "Where the input is in the sandbox (default /poc)" },
+	{ "stdin", 0, NULL, 0, "Feed the input on stdin" },
+	{ "no-input", 0, NULL, 0, "The program crashes by itself: run it as given" },
+	{ "service", 0, "PORT", 0, "The program is a server: send each input to this port" },
+	{ "sanitizer", 0, "NAME", 0, "asan, ubsan, msan, tsan or lsan (default: all but lsan)" },
+	{ "detect-leaks", 0, NULL, 0, "Check for leaks too" },
+	{ "trust-stderr", 0, NULL, 0, "Believe a report that is only on stderr" },
+	{ "expect", 0, "WHAT", 0,
+	  "crash, clean, timeout, oom, signal:N, exit:N, class:NAME, site:FUNCTION or "
+	  "output:REGEX; repeatable" },
+	{ "fixed-image", 0, "REF", 0, "Confirm that the input is clean on this image" },
+	{ "fixed-program", 0, "PATH", 0,
+	  "Confirm that it is clean with this program in the sandbox" },
+	{ "runs", 0, "N", 0, "Run each input N times, for the rate of a flaky crash" },
+	{ "summary", 0, "FILE", 0, "Write the counts and the distinct crashes to FILE, as JSON" },
+	{ "parse", 0, "LOG", 0, "Run nothing, and read the report in LOG; - is stdin" },
+	{ 0 },
+};
+
+/* ---- A log alone ----------------------------------------------------------------------------- */
+
+/* With realloc(), which moves a large block without copying it. */
+static int read_log(FILE *file, const char *path, char **log, size_t *size, struct vitro_error *err)
+{
+	size_t line_start = 0, got = LOG_BLOCK;
+	struct stat st;
+
+	if (fstat(fileno(file), &st) < 0)
+		return fail_errno(err, "cannot read %s", path);
+	while (got == LOG_BLOCK && *size <= LARGEST_LOG && st.st_size <= LARGEST_LOG) {
+		char *larger = realloc(*log, *size + LOG_BLOCK);
+		const char *newline;
+
+		if (!larger)
+			return fail_memory(err);
+		*log = larger;
+		got = fread(larger + *size, 1, LOG_BLOCK, file);
+		newline = memrchr(larger + *size, '\n', got);
+		*size += got;
+		if (newline && !S_ISCHR(st.st_mode))
+			line_start = (size_t)(newline - larger);
+		if (!S_ISREG(st.st_mode) && *size - line_start > LONGEST_STREAMED_LINE)
+			return fail(
+				err, VITRO_E_TOO_LARGE, "name a file of text",
+				"%s is not a log: it goes on for more than %d MiB without an end",
+				path, LONGEST_STREAMED_LINE >> 20);
+	}
+	if (*size > LARGEST_LOG || st.st_size > LARGEST_LOG)
+		return fail(err, VITRO_E_TOO_LARGE,
+			    "pass its end: tail -c 100m LOG | vitro repro --parse -",
+			    "%s is larger than the most for a log, 1 GiB", path);
+	return ferror(file) ? fail_errno(err, "cannot read %s", path) : 0;
+}
+
+static int parse_log(const struct invocation *call, const char *path, struct vitro_error *err)
+{
+	char *log = NULL, *json = NULL;
+	size_t size = 0;
+	FILE *file;
+	int code;
+
+	for (int i = 0; i < call->setting_count; i++) {
+		const int id = call->settings[i].id;
+
+		if (id != FLAG_PARSE && id != FLAG_JSON && id != FLAG_ENGINE)
+			return fail(err, VITRO_E_USAGE, NULL,
+				    "--parse runs nothing, so it takes no --%s",
+				    flag_of(call->command, id)->name);
+	}
+	if (call->operand_count > 0)
+		return fail(err, VITRO_E_USAGE, NULL, "--parse takes one log, and no program");
+	file = strcmp(path, "-") == 0 ? stdin : fopen(path, "re");
+	if (!file)
+		return fail(err, errno == ENOENT ? VITRO_E_NO_SUCH_PATH : VITRO_E_IO, NULL,
+			    "cannot read %s: %m", path);
+	code = read_log(file, path, &log, &size, err);
+	if (file != stdin)
+		fclose(file);
+	if (code == 0)
+		code = vitro_sanitizer_parse(log, size, &json, err);
+	free(log);
+	return code < 0 ? code : report_print(call, json, repro_view_parsed, err);
+}
+
+/* ---- From flags to the library's object ------------------------------------------------------ */
+
+static int apply(struct vitro_repro *repro, const struct setting *setting, struct vitro_error *err)
+{
+	const char *text = setting->value;
+	uint64_t count;
+	uint16_t port;
+	int code;
+
+	switch (setting->id) {
+	case FLAG_POC_MOUNT:
+		return vitro_repro_set_input_path(repro, text, err);
+	case FLAG_STDIN:
+		return vitro_repro_set_delivery(repro, VITRO_ON_STDIN, err);
+	case FLAG_NO_INPUT:
+		return vitro_repro_set_delivery(repro, VITRO_NO_INPUT, err);
+	case FLAG_SERVICE:
+		code = value_parse_port(text, &port, err);
+		return code < 0 ? code : vitro_repro_set_service(repro, port, err);
+	case FLAG_SANITIZER:
+		return vitro_repro_set_sanitizer(repro, text, err);
+	case FLAG_EXPECT:
+		return vitro_repro_add_expectation(repro, text, err);
+	case FLAG_FIXED_IMAGE:
+		return vitro_repro_set_fixed_image(repro, text, err);
+	case FLAG_FIXED_PROGRAM:
+		return vitro_repro_set_fixed_program(repro, text, err);
+	case FLAG_RUNS:
+		code = value_parse_count(text, &count, err);
+		return code < 0 ? code : vitro_repro_set_runs(repro, count, err);
+	case FLAG_INTERACTIVE:
+	case FLAG_TTY:
+	case FLAG_STDIO:
+		return fail(err, VITRO_E_USAGE,
+			    "to feed an input on stdin, use --input FILE --stdin",
+			    "a reproduction takes nothing from your terminal");
+	default:
+		return 0;
+	}
+}
+
+static int configure_repro(const struct invocation *call, struct vitro_repro *repro,
+			   struct vitro_error *err)
+{
+	if (invocation_has(call, FLAG_STDIN) && invocation_has(call, FLAG_NO_INPUT))
+		return fail(err, VITRO_E_USAGE, NULL, "--stdin and --no-input exclude each other");
+	for (int i = 0; i < call->setting_count; i++)
+		if (apply(repro, &call->settings[i], err) < 0)
+			return configure_blame(call, call->settings[i].id, err);
+	vitro_repro_set_detect_leaks(repro, invocation_has(call, FLAG_DETECT_LEAKS));
+	vitro_repro_set_trust_stderr(repro, invocation_has(call, FLAG_TRUST_STDERR));
+	return 0;
+}
+
+/* ---- The run --------------------------------------------------------------------------------- */
+
+struct run {
+	const struct invocation *call;
+	struct vitro_repro *repro;
+	struct vitro_spec *spec;
+	struct vitro_command *command;
+	struct output_file *summary_file;
+	const char **paths;
+	bool is_one_input;
+	bool lacks_program;
+	int result_failure; /* the errno of a write to --result */
+};
+
+static int gather_paths(struct run *run, struct vitro_error *err)
+{
+	int count = 0;
+	struct stat st;
+
+	run->paths = calloc((size_t)run->call->setting_count + 1, sizeof(*run->paths));
+	if (!run->paths)
+		return fail_memory(err);
+	for (int at = 0; (run->paths[count] = invocation_next(run->call, FLAG_INPUT, &at)); count++)
+		if (strcmp(run->paths[count], "-") == 0)
+			run->paths[count] = "/dev/stdin";
+	run->is_one_input = count == 0 ||
+			    (count == 1 && (stat(run->paths[0], &st) < 0 || !S_ISDIR(st.st_mode)));
+	return 0;
+}
+
+static bool was_not_found(const json_t *record)
+{
+	return strcmp(member_text(json_object_get(record, "result"), "outcome"), "not_found") == 0;
+}
+
+static bool receive(void *context, const char *json, bool is_earlier)
+{
+	struct run *run = context;
+	const struct invocation *call = run->call;
+	json_t *record;
+
+	if (call->result_file && dprintf(output_file_fd(call->result_file), "%s\n", json) < 0)
+		run->result_failure = errno;
+	if (is_earlier && !run->is_one_input)
+		return true;
+	if (invocation_has(call, FLAG_JSON)) {
+		report_print_json(json);
+		return true;
+	}
+	record = report_parse(json, NULL);
+	run->lacks_program |=
+		was_not_found(record) || was_not_found(json_object_get(record, "fixed"));
+	if (run->is_one_input)
+		repro_view_record(record);
+	else
+		repro_view_line(record);
+	json_decref(record);
+	return true;
+}
+
+static int commit_files(const struct run *run, const char *summary, struct vitro_error *err)
+{
+	int code = 0;
+
+	errno = run->result_failure;
+	if (run->result_failure)
+		return fail_errno(err, "cannot write %s", invocation_value(run->call, FLAG_RESULT));
+	if (run->summary_file)
+		code = output_file_commit_line(run->summary_file, summary, err);
+	return code == 0 && run->call->result_file ? output_file_commit(run->call->result_file, err)
+						   : code;
+}
+
+static bool has_any(const json_t *summary, const char *key)
+{
+	return member_integer(summary, key) > 0;
+}
+
+static int conclude(const struct run *run, const char *json, struct vitro_error *err)
+{
+	json_t *summary = report_parse(json, err);
+	int status = summary ? 0 : vitro_error_code(err);
+
+	if (status == 0 && !run->is_one_input && !invocation_has(run->call, FLAG_JSON))
+		status = repro_view_summary(summary, err);
+	if (status == 0)
+		status = commit_files(run, json, err);
+	if (run->lacks_program)
+		say_hint("bring a local program in with --copy FILE, and name it as ./FILE");
+	if (status == 0)
+		status = has_any(summary, "errors") || has_any(summary, "not_started")
+				 ? STATUS_FAILED
+				 : has_any(summary, "unmet");
+	json_decref(summary);
+	return status;
+}
+
+static int perform(struct run *run, struct vitro_error *err)
+{
+	const char *summary_path = invocation_value(run->call, FLAG_SUMMARY);
+	const char *outputs[] = { summary_path, invocation_value(run->call, FLAG_RESULT) };
+	struct many *many = NULL;
+	char *summary = NULL;
+	int status = summary_path ? output_file_open(summary_path, &run->summary_file, err) : 0;
+
+	if (status == 0)
+		status = many_begin(run->call, run->spec, run->command, "inputs", receive, run,
+				    &many, err);
+	for (size_t i = 0; i < ARRAY_SIZE(outputs) && status == 0; i++)
+		if (outputs[i])
+			status = vitro_schedule_ignore_path(many_schedule(many), outputs[i], err);
+	if (status == 0)
+		status = vitro_repro_run_files(run->repro, run->spec, run->command, run->paths,
+					       many_schedule(many), &summary, err);
+	status = many_end(many, status, err);
+	if (status == 0)
+		status = conclude(run, summary, err);
+	free(summary);
+	return status;
+}
+
+static int cmd_repro(const struct invocation *call, struct vitro_error *err)
+{
+	struct run run = { .call = call };
+	int status;
+
+	if (invocation_has(call, FLAG_PARSE))
+		return parse_log(call, invocation_value(call, FLAG_PARSE), err);
+	run.repro = vitro_repro_new();
+	status = run.repro ? configure_repro(call, run.repro, err) : fail_memory(err);
+	if (status == 0)
+		status = gather_paths(&run, err);
+	if (status == 0)
+		status = configure_spec(call, &run.spec, err);
+	if (status == 0)
+		status = configure_command(call, call->operands, &run.command, err);
+	if (status == 0)
+		status = perform(&run, err);
+	output_file_free(run.summary_file);
+	free(run.paths);
+	vitro_command_free(run.command);
+	vitro_spec_free(run.spec);
+	vitro_repro_free(run.repro);
+	return status;
+}
+
+const struct command repro_command = {
+	.name = "repro",
+	.operands = "[--] [PROGRAM...]",
+	.summary = "Tell whether inputs crash a program, and how",
+	.examples =
+		"vitro repro --copy ./parser --input crash.bin -- ./parser {poc}\n"
+		"vitro repro --copy ./fuzzer --input crashes/ -j 4 -- ./fuzzer\n"
+		"vitro repro --image app:1 --fixed-image app:2 --input poc --expect class:double-free\n"
+		"vitro repro --copy ./server --service 8080 --input requests/ -- ./server\n"
+		"vitro repro --parse ci.log",
+	.handler = cmd_repro,
+	.groups = GROUP_SANDBOX | GROUP_ENVIRONMENT | GROUP_COMMAND | GROUP_MANY,
+	.own_flags = own_flags,
+	.refused = FLAG_BIT(FLAG_INTERACTIVE) | FLAG_BIT(FLAG_TTY) | FLAG_BIT(FLAG_STDIO),
+	.flags_end = FLAGS_BEFORE_PROGRAM,
+	.max_operands = ANY_NUMBER,
+};

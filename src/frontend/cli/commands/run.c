@@ -1,0 +1,217 @@
+/* `run` and `exec`, which differ only in where the sandbox comes from. */
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "frontend/cli/args/configure.h"
+#include "frontend/cli/args/values.h"
+#include "frontend/cli/job.h"
+#include "frontend/cli/lookup.h"
+#include "frontend/cli/output/explain.h"
+#include "frontend/cli/output/message.h"
+#include "frontend/cli/output/output_file.h"
+#include "frontend/cli/output/progress.h"
+#include "frontend/cli/output/report.h"
+#include "frontend/cli/signals.h"
+#include "frontend/cli/terminal.h"
+#include "frontend/failure.h"
+
+struct ending {
+	struct vitro_result *result;
+	int cancel_signal; /* the signal to vitro that cancelled the program, or 0 */
+};
+
+static bool insists_on_stdin(const struct invocation *call)
+{
+	return invocation_has(call, FLAG_INTERACTIVE) || invocation_has(call, FLAG_STDIO);
+}
+
+static int connect_input(const struct invocation *call, struct vitro_command *command,
+			 struct vitro_error *err)
+{
+	bool declined = invocation_has(call, FLAG_NO_STDIN);
+
+	if (declined && insists_on_stdin(call))
+		return fail(err, VITRO_E_USAGE, "leave one of them out",
+			    "-n forbids stdin, but %s forwards it",
+			    invocation_has(call, FLAG_STDIO) ? "--stdio" : "-i");
+	if (declined || (!insists_on_stdin(call) && isatty(STDIN_FILENO)))
+		return 0;
+	return vitro_command_set_stream(command, VITRO_STDIN, STDIN_FILENO, err);
+}
+
+static int connect_output(const struct invocation *call, struct vitro_command *command,
+			  struct vitro_error *err)
+{
+	if (invocation_has(call, FLAG_JSON))
+		return 0;
+
+	int code = vitro_command_set_stream(command, VITRO_STDOUT, STDOUT_FILENO, err);
+
+	if (code == 0)
+		code = vitro_command_set_stream(command, VITRO_STDERR, STDERR_FILENO, err);
+	/* With nothing to capture, the library can splice. */
+	if (code == 0 && !call->result_file)
+		code = vitro_command_set_max_output(command, 0, err);
+	return code;
+}
+
+static enum terminal_use connect_terminal(const struct invocation *call,
+					  struct vitro_command *command)
+{
+	if (!invocation_has(call, FLAG_TTY))
+		return TERMINAL_NONE;
+
+	struct terminal_size size = terminal_measure();
+
+	vitro_command_set_terminal(command, size.rows, size.columns);
+	/* If the keys go nowhere, raw mode would only take Ctrl-C away. */
+	return insists_on_stdin(call) && isatty(STDIN_FILENO) ? TERMINAL_RAW : TERMINAL_SIZED;
+}
+
+static void announce_picked_ports(const struct invocation *call,
+				  const struct vitro_process *process)
+{
+	const char *text;
+
+	for (int at = 0; (text = invocation_next(call, FLAG_PUBLISH, &at));) {
+		uint16_t host_port, sandbox_port;
+
+		if (value_parse_publish(text, &host_port, &sandbox_port, NULL) == 0 && !host_port)
+			say("port %u is published on 127.0.0.1:%u", sandbox_port,
+			    vitro_process_host_port(process, sandbox_port));
+	}
+}
+
+static int attend(const struct job *job, struct vitro_command *command,
+		  const struct vitro_cancel *cancel, struct ending *ending, struct vitro_error *err)
+{
+	struct vitro_process *process = NULL;
+	struct signals *signals;
+	int code = signals_start(connect_terminal(job->call, command), cancel, &signals, err);
+
+	if (code < 0)
+		return code;
+	vitro_command_set_cancel(command, cancel);
+	if (job->progress)
+		job->progress->signals = signals;
+	code = job->sandbox ? vitro_sandbox_spawn(job->sandbox, command, &process, err)
+			    : vitro_spawn(job->spec, command, &process, err);
+	if (code == 0) {
+		/* These come first: the terminal may be raw once the process is attached. */
+		announce_picked_ports(job->call, process);
+		explain_bare_shell(job);
+		signals_attach(signals, process);
+		code = vitro_process_wait(process, &ending->result, err);
+	}
+	ending->cancel_signal = signals_stop(signals);
+	vitro_process_free_nowait(process);
+	return code;
+}
+
+/* Returns whether the result reached every place that was asked for. */
+static bool deliver(const struct invocation *call, const struct vitro_result *result,
+		    struct vitro_error *err)
+{
+	bool print = invocation_has(call, FLAG_JSON);
+
+	if (!print && !call->result_file)
+		return true;
+
+	char *json = vitro_result_to_json(result);
+	int code = json ? 0 : fail_memory(err);
+
+	if (json && call->result_file)
+		code = output_file_commit_line(call->result_file, json, err);
+	if (json && print)
+		report_print_json(json);
+	if (code < 0)
+		say_error(err);
+	free(json);
+	return code == 0;
+}
+
+static int conclude(const struct job *job, const struct ending *ending, struct vitro_error *err)
+{
+	const struct vitro_result *result = ending->result;
+	const struct vitro_error *copy_error = vitro_result_copy_error(result);
+	int status = vitro_result_status(result);
+	/* First, since writing to a stderr that nobody reads would end vitro. */
+	bool delivered = deliver(job->call, result, err);
+
+	if (vitro_result_outcome(result) == VITRO_CANCELLED && ending->cancel_signal)
+		status = 128 + ending->cancel_signal;
+	explain_result(job, result);
+	if (copy_error) {
+		say_error(copy_error);
+		if (status == 0)
+			status = STATUS_FAILED;
+	}
+	return delivered ? status : STATUS_FAILED;
+}
+
+/* A signal stopped the pull, so there is no program and no result. */
+static int give_up(const struct job *job, int number, const struct vitro_error *err)
+{
+	report_error(job->call, err);
+	return 128 + number;
+}
+
+static int perform(const struct job *job, struct vitro_command *command, struct vitro_error *err)
+{
+	struct vitro_cancel *cancel = vitro_cancel_new();
+	struct ending ending = { 0 };
+	int status = cancel ? 0 : fail_errno(err, "cannot make a cancel token");
+
+	if (status == 0)
+		status = connect_input(job->call, command, err);
+	if (status == 0)
+		status = connect_output(job->call, command, err);
+	if (status == 0)
+		status = attend(job, command, cancel, &ending, err);
+	if (status == 0)
+		status = conclude(job, &ending, err);
+	else if (ending.cancel_signal && job->progress && job->progress->was_stopped)
+		status = give_up(job, ending.cancel_signal, err);
+	vitro_result_free(ending.result);
+	vitro_command_set_cancel(command, NULL);
+	vitro_cancel_free(cancel);
+	return status;
+}
+
+int cmd_run(const struct invocation *call, struct vitro_error *err)
+{
+	struct vitro_command *command = NULL;
+	struct progress progress = { 0 };
+	struct vitro_spec *spec;
+	int status = configure_spec(call, &spec, err);
+	const struct job job = {
+		.call = call, .argv = call->operands, .spec = spec, .progress = &progress
+	};
+
+	if (status == 0) {
+		vitro_spec_set_progress(spec, progress_show, &progress);
+		status = configure_command(call, job.argv, &command, err);
+	}
+	if (status == 0)
+		status = perform(&job, command, err);
+	vitro_command_free(command);
+	vitro_spec_free(spec);
+	return status;
+}
+
+int cmd_exec(const struct invocation *call, struct vitro_error *err)
+{
+	struct job job = { .call = call, .argv = call->operands + 1 };
+	struct vitro_sandbox *sandbox = NULL;
+	struct vitro_command *command;
+	int status = configure_command(call, job.argv, &command, err);
+
+	if (status == 0)
+		status = lookup_reachable(call, call->operands[0], &sandbox, err);
+	job.sandbox = sandbox;
+	if (status == 0)
+		status = perform(&job, command, err);
+	vitro_sandbox_free(sandbox);
+	vitro_command_free(command);
+	return status;
+}

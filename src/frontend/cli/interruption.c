@@ -1,0 +1,37 @@
+#include "frontend/cli/interruption.h"
+
+#include "frontend/cli/signals.h"
+#include "frontend/failure.h"
+
+int interruption_begin(struct interruption *interruption, struct vitro_spec *spec,
+		       struct vitro_command *command, struct progress *bar, struct vitro_error *err)
+{
+	struct vitro_cancel *cancel = vitro_cancel_new();
+	struct signals *signals = NULL;
+	const int code = cancel ? signals_start(TERMINAL_NONE, cancel, &signals, err)
+				: fail_errno(err, "cannot make a cancel token");
+
+	if (code < 0) {
+		vitro_cancel_free(cancel);
+		return code;
+	}
+	*interruption = (struct interruption){ spec, command, cancel, signals };
+	bar->signals = signals;
+	vitro_spec_set_progress(spec, progress_show, bar);
+	vitro_command_set_cancel(command, cancel);
+	return 0;
+}
+
+int interruption_end(struct interruption *interruption)
+{
+	if (!interruption->signals)
+		return 0;
+
+	const int number = signals_stop(interruption->signals);
+
+	vitro_spec_set_progress(interruption->spec, NULL, NULL);
+	vitro_command_set_cancel(interruption->command, NULL);
+	vitro_cancel_free(interruption->cancel);
+	*interruption = (struct interruption){ 0 };
+	return number;
+}

@@ -1,0 +1,172 @@
+#include "frontend/cli/local_file.h"
+
+#include <fcntl.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "frontend/cli/args/lexical.h"
+#include "frontend/cli/args/values.h"
+#include "frontend/cli/output/text.h"
+
+#define DEFAULT_WORKDIR "/sandbox"
+
+static bool is_directory(const char *path)
+{
+	struct stat status;
+
+	return stat(path, &status) == 0 && S_ISDIR(status.st_mode);
+}
+
+bool local_file_exists(const char *word)
+{
+	struct stat status;
+
+	if (lexical_is_system(word) || stat(word, &status) < 0)
+		return false;
+	/* The "test" of `npm test` is no path, and every sandbox has a /tmp and a "..". */
+	if (S_ISDIR(status.st_mode))
+		return *word != '/' && strchr(word, '/') && word[strspn(word, "./")];
+	return S_ISREG(status.st_mode);
+}
+
+static bool directory_holds(const char *directory, const char *rest)
+{
+	char path[PATH_MAX];
+	struct stat status;
+
+	return snprintf(path, sizeof(path), "%s%s", directory, rest) < (int)sizeof(path) &&
+	       lstat(path, &status) == 0;
+}
+
+/* Whether copying or mounting `paths` puts something at `wanted`. */
+static bool provides(const struct pair *paths, const char *workdir, const char *wanted)
+{
+	char destination[PATH_MAX];
+
+	if (!lexical_resolve(workdir, paths->second ? paths->second : ".", destination) ||
+	    lexical_below(wanted, destination))
+		return true;
+
+	const char *rest = lexical_below(destination, wanted);
+
+	if (!rest)
+		return false;
+	if (is_directory(paths->first))
+		return directory_holds(paths->first, rest);
+	return strcmp(rest + 1, basename(paths->first)) == 0;
+}
+
+static bool flags_provide(const struct invocation *call, const char *workdir, const char *wanted)
+{
+	bool provided = false;
+
+	for (int i = 0; i < call->setting_count && !provided; i++) {
+		const struct setting *setting = &call->settings[i];
+		struct pair paths = { 0 };
+		bool writable;
+
+		if (setting->id == FLAG_ROOTFS)
+			provided = directory_holds(setting->value, wanted);
+		else if (setting->id == FLAG_COPY)
+			value_parse_copy(setting->value, &paths, NULL);
+		else if (setting->id == FLAG_VOLUME)
+			value_parse_volume(setting->value, &paths, &writable, NULL);
+		if (paths.first)
+			provided = provides(&paths, workdir, wanted);
+		free(paths.first);
+	}
+	return provided;
+}
+
+/* Packing into a pipe with no reader tells a missing path from the rest, and copies nothing. */
+static bool sandbox_lacks(const struct vitro_sandbox *sandbox, const char *path)
+{
+	int ends[2];
+
+	if (pipe2(ends, O_CLOEXEC) < 0)
+		return false;
+	close(ends[0]);
+
+	int code = vitro_sandbox_pack(sandbox, path, ends[1], NULL);
+
+	close(ends[1]);
+	return code == VITRO_E_NO_SUCH_PATH;
+}
+
+/* `word` as `vitro cp` would name it, since that knows nothing of this command's -w. */
+static const char *path_for_cp(const struct job *job, const char *word, char buffer[PATH_MAX])
+{
+	const char *workdir = invocation_value(job->call, FLAG_WORKDIR);
+
+	if (!workdir || *word == '/' ||
+	    snprintf(buffer, PATH_MAX, "%s/%s", workdir, word) >= PATH_MAX)
+		return word;
+	return buffer;
+}
+
+bool local_file_is_left_out(const struct job *job, const char *word)
+{
+	const char *chosen = invocation_value(job->call, FLAG_WORKDIR);
+	char workdir[PATH_MAX], wanted[PATH_MAX];
+
+	if (job->sandbox)
+		return sandbox_lacks(job->sandbox, path_for_cp(job, word, wanted));
+	return lexical_resolve(DEFAULT_WORKDIR, chosen ? chosen : ".", workdir) &&
+	       lexical_resolve(workdir, word, wanted) && !flags_provide(job->call, workdir, wanted);
+}
+
+static bool is_nested(const char *word)
+{
+	return strchr(strncmp(word, "./", 2) == 0 ? word + 2 : word, '/') != NULL;
+}
+
+static void write_copy_flag(const char *word)
+{
+	fputs("add --copy ", stderr);
+	text_write_quoted(stderr, word);
+	/* With no DST, a file would lose its directories and a directory its name. */
+	if (is_nested(word) || is_directory(word)) {
+		fputc(':', stderr);
+		text_write_quoted(stderr, word);
+	}
+}
+
+static void write_cp_command(const struct job *job, const char *word)
+{
+	const char *directory = *word == '/' ? "/" : invocation_value(job->call, FLAG_WORKDIR);
+
+	/* `cp` makes no missing directories, but an archive brings its own. */
+	if (is_nested(word)) {
+		fputs(*word == '/' ? "copy it in with: tar -cC / " : "copy it in with: tar -c ",
+		      stderr);
+		fputs(*word == '-' ? "./" : "", stderr);
+		text_write_quoted(stderr, word + strspn(word, "/"));
+		fputs(" | vitro cp - ", stderr);
+	} else {
+		fputs("copy it in with: vitro cp ", stderr);
+		fputs(*word == '-' || value_find_sandbox_colon(word) ? "./" : "", stderr);
+		text_write_quoted(stderr, word);
+		fputc(' ', stderr);
+	}
+	text_write_quoted(stderr, vitro_sandbox_name(job->sandbox));
+	fputc(':', stderr);
+	text_write_quoted(stderr, directory ? directory : ".");
+}
+
+void local_file_hint(const struct job *job, const char *word, bool is_program)
+{
+	fputs("hint: ", stderr);
+	if (is_program && !strchr(word, '/')) {
+		fputs("call it as ./", stderr);
+		text_write_quoted(stderr, word);
+		fputs(", and ", stderr);
+	}
+	if (job->sandbox)
+		write_cp_command(job, word);
+	else
+		write_copy_flag(word);
+	fputc('\n', stderr);
+}

@@ -1,0 +1,54 @@
+#include "frontend/cli/lookup.h"
+
+#include <string.h>
+
+#include "frontend/cli/args/configure.h"
+#include "frontend/cli/output/report.h"
+#include "frontend/failure.h"
+
+int lookup_sandbox(const struct invocation *call, const char *reference,
+		   struct vitro_sandbox **sandbox, struct vitro_error *err)
+{
+	const char *engine;
+	int code = configure_engine(call, &engine, err);
+
+	*sandbox = NULL;
+	if (code == 0)
+		code = vitro_sandbox_open(reference, sandbox, err);
+	if (code < 0 || !engine || strcmp(engine, vitro_sandbox_engine(*sandbox)) == 0)
+		return code;
+
+	code = fail(err, VITRO_E_NO_SUCH_SANDBOX, "leave --engine out",
+		    "sandbox '%s' is on the %s engine, not on %s", reference,
+		    vitro_sandbox_engine(*sandbox), engine);
+	vitro_sandbox_free(*sandbox);
+	*sandbox = NULL;
+	return code;
+}
+
+int lookup_reachable(const struct invocation *call, const char *reference,
+		     struct vitro_sandbox **sandbox, struct vitro_error *err)
+{
+	const char *engine = invocation_value(call, FLAG_ENGINE);
+	int code = lookup_sandbox(call, reference, sandbox, err);
+
+	if (code == VITRO_E_NO_SUCH_SANDBOX && engine &&
+	    (strcmp(engine, "docker") == 0 || strcmp(engine, "podman") == 0))
+		code = vitro_sandbox_attach(engine, reference, sandbox, err);
+	return code;
+}
+
+int lookup_each(const struct invocation *call, sandbox_action *act, struct vitro_error *err)
+{
+	int status = 0;
+
+	for (int i = 0; i < call->operand_count; i++) {
+		struct vitro_sandbox *sandbox;
+
+		if (lookup_sandbox(call, call->operands[i], &sandbox, err) < 0 ||
+		    act(call, sandbox, err) < 0)
+			status = report_error(call, err);
+		vitro_sandbox_free(sandbox);
+	}
+	return status;
+}

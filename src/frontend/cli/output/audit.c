@@ -1,0 +1,93 @@
+#include "frontend/cli/output/audit.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "frontend/array_size.h"
+#include "frontend/cli/output/message.h"
+#include "frontend/failure.h"
+
+int audit_texts_take(struct audit_texts *texts, char *json, struct vitro_error *err)
+{
+	char **items = reallocarray(texts->items, texts->count + 1, sizeof(*items));
+
+	if (!items) {
+		free(json);
+		return fail_memory(err);
+	}
+	texts->items = items;
+	items[texts->count++] = json;
+	return 0;
+}
+
+void audit_texts_release(struct audit_texts *texts)
+{
+	for (size_t i = 0; i < texts->count; i++)
+		free(texts->items[i]);
+	free(texts->items);
+}
+
+static const char *format_of(const char *path)
+{
+	static const char *const formats[][2] = {
+		{ ".html", "html" },   { ".md", "md" },	    { ".json", "json" },
+		{ ".sarif", "sarif" }, { ".xml", "junit" }, { ".sarif.json", "sarif" },
+	};
+	const char *format = NULL;
+
+	for (size_t i = 0; i < ARRAY_SIZE(formats); i++)
+		if (strlen(path) >= strlen(formats[i][0]) &&
+		    strcasecmp(path + strlen(path) - strlen(formats[i][0]), formats[i][0]) == 0)
+			format = formats[i][1];
+	return format;
+}
+
+int audit_check_format(const char *path, struct vitro_error *err)
+{
+	if (format_of(path))
+		return 0;
+	return fail(err, VITRO_E_USAGE,
+		    "end its name with .html, .md, .json, .sarif or .xml (JUnit)",
+		    "cannot tell the format of %s", path);
+}
+
+static int render(const struct audit_texts *texts, const char *format, char **text,
+		  struct vitro_error *err)
+{
+	return vitro_audit_render((const char *const *)texts->items, texts->count, format, text,
+				  err);
+}
+
+int audit_render(const struct audit_texts *texts, const char *path, char **text,
+		 struct vitro_error *err)
+{
+	const int code = render(texts, format_of(path), text, err);
+
+	if (code == 0)
+		(*text)[strlen(*text) - 1] = '\0';
+	return code;
+}
+
+static bool wants_colour(void)
+{
+	const char *refusal = getenv("NO_COLOR");
+	const char *terminal = getenv("TERM");
+
+	return isatty(STDOUT_FILENO) && !(refusal && refusal[0]) &&
+	       !(terminal && strcmp(terminal, "dumb") == 0);
+}
+
+bool audit_summarise(const struct audit_texts *texts, struct vitro_error *err)
+{
+	char *text;
+
+	if (render(texts, wants_colour() ? "ansi" : "text", &text, err) < 0) {
+		say_error(err);
+		return false;
+	}
+	fputs(text, stdout);
+	free(text);
+	return true;
+}

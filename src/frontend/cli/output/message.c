@@ -1,0 +1,45 @@
+#include "frontend/cli/output/message.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "frontend/cli/output/text.h"
+
+__attribute__((format(printf, 2, 0))) static void say_line(const char *label, const char *format,
+							   va_list arguments)
+{
+	char *line;
+
+	if (vasprintf(&line, format, arguments) < 0)
+		line = NULL;
+	fputs(label, stderr);
+	text_write(stderr, line ? line : "out of memory");
+	fputc('\n', stderr);
+	free(line);
+}
+
+void say(const char *format, ...)
+{
+	va_list arguments;
+
+	va_start(arguments, format);
+	say_line("vitro: ", format, arguments);
+	va_end(arguments);
+}
+
+void say_hint(const char *format, ...)
+{
+	va_list arguments;
+
+	va_start(arguments, format);
+	say_line("hint: ", format, arguments);
+	va_end(arguments);
+}
+
+void say_error(const struct vitro_error *err)
+{
+	say("%s", vitro_error_message(err));
+	if (*vitro_error_hint(err))
+		say_hint("%s", vitro_error_hint(err));
+}

@@ -1,0 +1,157 @@
+#include "frontend/cli/output/output_file.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "frontend/failure.h"
+#include "fs/pending_file.h"
+
+struct output_file {
+	const char *path;
+	int fd; /* of what is written directly, or -1 */
+	/*
+	 * The directory of a regular file, or -1. It is held from the start, because a workload
+	 * with a writable mount could put a link in its place.
+	 */
+	int directory;
+	char *name;
+	struct pending_file draft;
+};
+
+/* Opening these by name would lose their offset, and fails for a socket. */
+static int named_descriptor(const char *path)
+{
+	static const char prefix[] = "/dev/fd/";
+
+	if (strcmp(path, "/dev/stdout") == 0)
+		return STDOUT_FILENO;
+	if (strcmp(path, "/dev/stderr") == 0)
+		return STDERR_FILENO;
+	if (strncmp(path, prefix, strlen(prefix)) != 0)
+		return -1;
+
+	const char *digits = path + strlen(prefix);
+	char *end;
+	long fd = strtol(digits, &end, 10);
+
+	return end == digits || *end || fd != (int)fd ? -1 : (int)fd;
+}
+
+static int open_descriptor(struct output_file *file, int fd)
+{
+	if ((fcntl(fd, F_GETFL) & O_ACCMODE) == O_RDONLY) {
+		errno = EBADF;
+		return -1;
+	}
+	file->fd = fcntl(fd, F_DUPFD_CLOEXEC, 0);
+	return file->fd;
+}
+
+static int open_directory(struct output_file *file, const char *path)
+{
+	const char *name = basename(path);
+	char *directory = name == path ? strdup(".") : strndup(path, (size_t)(name - path));
+
+	file->name = strdup(name);
+	if (directory && file->name)
+		file->directory = open(directory, O_PATH | O_DIRECTORY | O_CLOEXEC);
+	free(directory);
+	return file->directory;
+}
+
+static int open_draft(struct output_file *file, const char *path)
+{
+	if (open_directory(file, path) < 0 ||
+	    pending_file_open(&file->draft, file->directory, 0666) < 0)
+		return -1;
+	return file->draft.fd;
+}
+
+/* A link to the file stays a link, and the file keeps its permissions. */
+static int open_replacement(struct output_file *file, mode_t mode)
+{
+	if (access(file->path, W_OK) < 0)
+		return -1;
+
+	char *target = realpath(file->path, NULL);
+	int fd = target ? open_draft(file, target) : -1;
+
+	free(target);
+	return fd < 0 ? -1 : fchmod(fd, mode & 0777);
+}
+
+static int open_by_kind(struct output_file *file)
+{
+	int fd = named_descriptor(file->path);
+	struct stat status;
+
+	if (fd >= 0)
+		return open_descriptor(file, fd);
+	if (stat(file->path, &status) < 0)
+		return errno == ENOENT && *file->path ? open_draft(file, file->path) : -1;
+	if (S_ISREG(status.st_mode))
+		return open_replacement(file, status.st_mode);
+	file->fd = open(file->path, O_WRONLY | O_NOCTTY | O_CLOEXEC);
+	return file->fd;
+}
+
+static int fail_writing(const struct output_file *file, struct vitro_error *err)
+{
+	return fail_errno(err, "cannot write '%s'", file->path);
+}
+
+int output_file_open(const char *path, struct output_file **file, struct vitro_error *err)
+{
+	struct output_file *opened = malloc(sizeof(*opened));
+
+	if (!opened)
+		return fail_memory(err);
+	*opened = (struct output_file){
+		.path = path, .fd = -1, .directory = -1, .draft = PENDING_FILE_INIT
+	};
+	if (open_by_kind(opened) < 0) {
+		int code = fail_writing(opened, err);
+
+		output_file_free(opened);
+		return code;
+	}
+	*file = opened;
+	return 0;
+}
+
+int output_file_fd(const struct output_file *file)
+{
+	return file->directory < 0 ? file->fd : file->draft.fd;
+}
+
+int output_file_commit(struct output_file *file, struct vitro_error *err)
+{
+	if (file->directory >= 0 && pending_file_publish(&file->draft, file->name, true) < 0)
+		return fail_writing(file, err);
+	return 0;
+}
+
+int output_file_commit_line(struct output_file *file, const char *line, struct vitro_error *err)
+{
+	if (dprintf(output_file_fd(file), "%s\n", line) < 0)
+		return fail_writing(file, err);
+	return output_file_commit(file, err);
+}
+
+void output_file_free(struct output_file *file)
+{
+	if (!file)
+		return;
+	pending_file_release(&file->draft);
+	if (file->directory >= 0)
+		close(file->directory);
+	if (file->fd >= 0)
+		close(file->fd);
+	free(file->name);
+	free(file);
+}

@@ -1,0 +1,78 @@
+#include "frontend/cli/output/report.h"
+
+#include <poll.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "frontend/cli/output/message.h"
+#include "frontend/cli/output/output_file.h"
+#include "frontend/cli/output/text.h"
+#include "frontend/failure.h"
+#include "frontend/member.h"
+
+void report_print_json(const char *json)
+{
+	if (isatty(STDOUT_FILENO))
+		text_write_json(stdout, json);
+	else
+		fputs(json, stdout);
+	putchar('\n');
+}
+
+int report_streamed(int code)
+{
+	struct pollfd out = { .fd = STDOUT_FILENO };
+
+	if (code == VITRO_E_IO && poll(&out, 1, 0) > 0 && (out.revents & POLLERR))
+		raise(SIGPIPE);
+	return code;
+}
+
+json_t *report_parse(const char *json, struct vitro_error *err)
+{
+	json_error_t problem;
+	json_t *report = json_loads(json, JSON_ALLOW_NUL, &problem);
+
+	if (!report)
+		fail(err, VITRO_E_IO, NULL, "cannot read the library's report: %s", problem.text);
+	return report;
+}
+
+void report_say_hint(const json_t *object)
+{
+	if (*member_text(object, "hint"))
+		say_hint("%s", member_text(object, "hint"));
+}
+
+int report_print(const struct invocation *call, char *json, report_renderer *render,
+		 struct vitro_error *err)
+{
+	int code = 0;
+
+	if (invocation_has(call, FLAG_JSON)) {
+		report_print_json(json);
+	} else {
+		json_t *report = report_parse(json, err);
+
+		code = report ? render(report, err) : VITRO_E_IO;
+		json_decref(report);
+	}
+	free(json);
+	return code;
+}
+
+int report_error(const struct invocation *call, const struct vitro_error *err)
+{
+	char *json = vitro_error_to_json(err);
+
+	/* Keeps the error after what was printed before it, where the streams share a file. */
+	fflush(stdout);
+	say_error(err);
+	if (json && call->result_file && output_file_commit_line(call->result_file, json, NULL) < 0)
+		say("cannot write this error to the --result file");
+	if (json && invocation_has(call, FLAG_JSON))
+		report_print_json(json);
+	free(json);
+	return STATUS_FAILED;
+}

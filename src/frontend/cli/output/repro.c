@@ -1,0 +1,308 @@
+#include "frontend/cli/output/repro.h"
+
+#include <string.h>
+
+#include "frontend/cli/output/format.h"
+#include "frontend/cli/output/message.h"
+#include "frontend/cli/output/table.h"
+#include "frontend/cli/output/text.h"
+#include "frontend/member.h"
+
+enum { FRAMES_SHOWN = 12 };
+
+static bool has(const json_t *object, const char *key)
+{
+	return json_object_get(object, key) && !json_is_null(json_object_get(object, key));
+}
+
+static void write_member(FILE *out, const char *before, const json_t *object, const char *key)
+{
+	fputs(before, out);
+	text_write(out, member_text(object, key));
+}
+
+static const char *last_name(const char *path)
+{
+	return strrchr(path, '/') ? strrchr(path, '/') + 1 : path;
+}
+
+static void write_place(FILE *out, const json_t *frame, bool is_short)
+{
+	const char *path = member_text(frame, has(frame, "file") ? "file" : "module");
+
+	text_write(out, !path[0] ? "?" : is_short ? last_name(path) : path);
+	if (has(frame, "line"))
+		fprintf(out, ":%lld", member_integer(frame, "line"));
+	else if (!has(frame, "file") && has(frame, "offset"))
+		fprintf(out, "+0x%llx", (unsigned long long)member_integer(frame, "offset"));
+}
+
+static void write_site(FILE *out, const json_t *found, const json_t *frame)
+{
+	if (has(found, "crash_site"))
+		write_member(out, "", found, "crash_site");
+	fputs(has(found, "crash_site") ? " (" : "", out);
+	write_place(out, frame, true);
+	fputs(has(found, "crash_site") ? ")" : "", out);
+}
+
+static void write_bug(const json_t *found)
+{
+	write_member(stdout, "", found, "bug_class");
+	if (!has(found, "crash_frame"))
+		return;
+	fputs(" in ", stdout);
+	write_site(stdout, found,
+		   json_array_get(json_object_get(found, "frames"),
+				  (size_t)member_integer(found, "crash_frame")));
+}
+
+static void write_signal(FILE *out, const json_t *ending)
+{
+	const char *name = sigabbrev_np((int)member_integer(ending, "signal"));
+
+	fprintf(out, "SIG%s, no report", name ? name : "?");
+}
+
+static void write_stack(const char *caption, const json_t *frames)
+{
+	const size_t count = json_array_size(frames);
+
+	if (count > 0 && caption)
+		printf("  %s\n", caption);
+	for (size_t i = 0; i < count && i < FRAMES_SHOWN; i++) {
+		const json_t *frame = json_array_get(frames, i);
+
+		printf("    #%zu ", i);
+		write_member(stdout, "", frame, "function");
+		fputs(has(frame, "function") ? "  " : "", stdout);
+		write_place(stdout, frame, false);
+		putchar('\n');
+	}
+	if (count > FRAMES_SHOWN)
+		printf("    and %zu more\n", count - FRAMES_SHOWN);
+}
+
+static void write_report(const json_t *found)
+{
+	const json_t *access = json_object_get(found, "access");
+
+	write_member(stdout, "  ", found, "tool");
+	if (has(access, "size")) {
+		write_member(stdout, ": ", access, "type");
+		printf(" of size %lld", member_integer(access, "size"));
+	} else if (has(found, "headline")) {
+		write_member(stdout, ": ", found, "headline");
+	}
+	putchar('\n');
+	write_stack(NULL, json_object_get(found, "frames"));
+	write_stack("the other access", json_object_get(found, "other_access_frames"));
+	write_stack("freed", json_object_get(found, "free_frames"));
+	write_stack("allocated", json_object_get(found, "allocation_frames"));
+	write_member(stdout, "  token ", found, "dedup_token");
+	putchar('\n');
+}
+
+static void write_status(const json_t *record)
+{
+	const json_t *found = json_object_get(record, "sanitizer");
+	const json_t *result = json_object_get(record, "result");
+	const json_t *runs = json_object_get(record, "runs");
+
+	write_member(stdout, "", record, "status");
+	if (has(found, "bug_class")) {
+		fputs(": ", stdout);
+		write_bug(found);
+	} else if (has(record, "reason")) {
+		write_member(stdout, ": ", record, "message");
+	} else if (has(result, "signal")) {
+		fputs(": ", stdout);
+		write_signal(stdout, result);
+	} else if (result && !json_is_null(result)) {
+		printf(": exit %lld", member_integer(result, "exit_code"));
+	}
+	if (member_integer(runs, "total") > 1)
+		printf("; %lld of %lld runs crashed (%.0f%%)", member_integer(runs, "crash"),
+		       member_integer(runs, "total"),
+		       100 * json_number_value(json_object_get(runs, "rate")));
+}
+
+static bool is_unmet(const json_t *expectation)
+{
+	return !json_is_true(json_object_get(expectation, "met"));
+}
+
+/* What a record holds that its status does not tell, or NULL. */
+static const char *find_caveat(const json_t *record)
+{
+	const json_t *service = json_object_get(record, "service");
+
+	if (json_is_true(json_object_get(service, "died_earlier")))
+		return "the server had died since the connection before";
+	if (strcmp(member_text(record, "status"), "clean") != 0)
+		return NULL;
+	if (has(json_object_get(record, "sanitizer"), "candidate"))
+		return "stderr has a report that is not believed";
+	return json_is_true(json_object_get(service, "died")) ? "the server ended" : NULL;
+}
+
+static const json_t *earlier_death(const json_t *record)
+{
+	const json_t *service = json_object_get(record, "service");
+
+	return has(service, "earlier_death") ? json_object_get(service, "earlier_death") : NULL;
+}
+
+static void write_headline(const json_t *record)
+{
+	const json_t *expectation;
+	size_t i;
+
+	write_member(stdout, "", record, "input");
+	fputs(has(record, "input") ? ": " : "", stdout);
+	write_status(record);
+	if (find_caveat(record))
+		printf("; %s", find_caveat(record));
+	if (earlier_death(record)) {
+		fputs(" (", stdout);
+		write_status(earlier_death(record));
+		putchar(')');
+	}
+	if (has(record, "fixed")) {
+		fputs(json_is_true(json_object_get(record, "fix_confirmed"))
+			      ? "; fix confirmed: "
+			      : "; fix not confirmed: ",
+		      stdout);
+		write_status(json_object_get(record, "fixed"));
+	}
+	json_array_foreach (json_object_get(record, "expectations"), i, expectation)
+		if (is_unmet(expectation))
+			write_member(stdout, "; expected ", expectation, "expect");
+	putchar('\n');
+}
+
+static bool tell_error(const json_t *record)
+{
+	const json_t *error = json_object_get(record, "error");
+	const char *message = member_text(error, "message");
+	const char *input = member_text(record, "input");
+
+	if (!error)
+		return false;
+	if (strstr(message, input))
+		say("%s", message);
+	else
+		say("%s: %s", input, message);
+	report_say_hint(error);
+	return true;
+}
+
+static void write_candidate(const json_t *candidate)
+{
+	const bool is_logged = strcmp(member_text(candidate, "source"), "log") == 0;
+
+	fputs(is_logged ? "  not confirmed: " : "  only on stderr, so not believed: ", stdout);
+	write_bug(candidate);
+	fputs(" (see --trust-stderr)\n", stdout);
+}
+
+void repro_view_record(const json_t *record)
+{
+	const json_t *found = json_object_get(record, "sanitizer");
+	const json_t *service = json_object_get(record, "service");
+
+	if (tell_error(record))
+		return;
+	write_headline(record);
+	if (has(found, "tool"))
+		write_report(found);
+	if (has(found, "candidate"))
+		write_candidate(json_object_get(found, "candidate"));
+	if (has(record, "service"))
+		printf("  the server replied with %s, and %s\n",
+		       format_member(service, "reply_bytes", format_size).text,
+		       json_is_true(json_object_get(service, "died")) ? "died" : "did not die");
+}
+
+void repro_view_line(const json_t *record)
+{
+	bool is_news = strcmp(member_text(record, "status"), "clean") != 0 ||
+		       has(record, "fixed") || find_caveat(record);
+	const json_t *expectation;
+	size_t i;
+
+	json_array_foreach (json_object_get(record, "expectations"), i, expectation)
+		is_news |= is_unmet(expectation);
+	if (!tell_error(record) && is_news)
+		write_headline(record);
+}
+
+static void add_group(struct table *table, const json_t *group)
+{
+	const json_t *smallest = json_object_get(group, "smallest");
+
+	table_add(table, format_member(group, "count", format_number).text);
+	if (!has(group, "bug_class"))
+		write_signal(table->cells, group);
+	table_add(table, member_text(group, "bug_class"));
+	if (has(group, "frame"))
+		write_site(table->cells, group, json_object_get(group, "frame"));
+	table_add(table, has(group, "frame") ? "" : "-");
+	write_member(table->cells, "", smallest, "input");
+	fprintf(table->cells, " (%s)", format_member(smallest, "input_bytes", format_size).text);
+	table_end_row(table);
+}
+
+int repro_view_summary(const json_t *summary, struct vitro_error *err)
+{
+	const json_t *groups = json_object_get(summary, "groups");
+	const json_t *group;
+	struct table table;
+	size_t i;
+	int code;
+
+	printf("%s%lld input%s: %lld crashed (%zu distinct), %lld clean, %lld incomplete",
+	       member_integer(summary, "clean") < member_integer(summary, "inputs") ? "\n" : "",
+	       member_integer(summary, "inputs"), member_integer(summary, "inputs") == 1 ? "" : "s",
+	       member_integer(summary, "crash"), json_array_size(groups),
+	       member_integer(summary, "clean"), member_integer(summary, "incomplete"));
+	if (member_integer(summary, "errors") > 0)
+		printf(", %lld not run", member_integer(summary, "errors"));
+	if (member_integer(summary, "late_deaths") > 0)
+		printf("; the server also died between inputs, %lld time%s",
+		       member_integer(summary, "late_deaths"),
+		       member_integer(summary, "late_deaths") == 1 ? "" : "s");
+	if (member_integer(summary, "unmet") > 0)
+		printf("; %lld not as expected", member_integer(summary, "unmet"));
+	putchar('\n');
+	if (json_array_size(groups) == 0)
+		return 0;
+	putchar('\n');
+	code = table_open(&table, "COUNT\tCLASS\tSITE\tSMALLEST INPUT", err);
+	if (code < 0)
+		return code;
+	json_array_foreach (groups, i, group)
+		add_group(&table, group);
+	return table_print(&table, err);
+}
+
+int repro_view_parsed(const json_t *report, struct vitro_error *err)
+{
+	const json_t *found = json_object_get(report, "sanitizer");
+
+	(void)err;
+	if (has(found, "tool")) {
+		write_bug(found);
+		putchar('\n');
+		write_report(found);
+	} else {
+		puts("no report");
+	}
+	if (member_integer(report, "reports") > 1)
+		printf("that is the first of %lld reports\n", member_integer(report, "reports"));
+	if (has(report, "failure")) {
+		write_member(stdout, "a sanitizer failed: ", report, "failure");
+		putchar('\n');
+	}
+	return 0;
+}

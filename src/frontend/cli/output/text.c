@@ -1,0 +1,104 @@
+#include "frontend/cli/output/text.h"
+
+#include <stdbool.h>
+#include <stdint.h>
+#include <string.h>
+
+#include "base/text/invisible.h"
+#include "frontend/utf8.h"
+
+struct character {
+	uint32_t code; /* the byte itself if it is not valid */
+	size_t size;
+	bool valid;
+};
+
+static struct character decode(const char *text)
+{
+	uint32_t code;
+	const size_t size = utf8_decode(text, UTF8_LONGEST, &code);
+
+	return size > 0 ? (struct character){ code, size, true }
+			: (struct character){ (unsigned char)*text, 1, false };
+}
+
+static bool is_harmless(struct character c)
+{
+	return c.valid && !is_invisible(c.code);
+}
+
+static bool is_all_harmless(const char *text)
+{
+	for (struct character c; *text; text += c.size) {
+		c = decode(text);
+		if (!is_harmless(c))
+			return false;
+	}
+	return true;
+}
+
+/* Bytes rather than \u escapes, whose meaning in a shell depends on its locale. */
+static void write_dollar_quoted(FILE *out, const char *text)
+{
+	fputs("$'", out);
+	for (struct character c; *text; text += c.size) {
+		c = decode(text);
+		if (c.code == '\'' || c.code == '\\')
+			fputc('\\', out);
+		if (is_harmless(c))
+			fwrite(text, 1, c.size, out);
+		else
+			for (size_t i = 0; i < c.size; i++)
+				fputs(spell_invisible((unsigned char)text[i], true).text, out);
+	}
+	fputc('\'', out);
+}
+
+static void write_single_quoted(FILE *out, const char *text)
+{
+	fputc('\'', out);
+	for (; *text; text++) {
+		if (*text == '\'')
+			fputs("'\\''", out);
+		else
+			fputc(*text, out);
+	}
+	fputc('\'', out);
+}
+
+void text_write_quoted(FILE *out, const char *text)
+{
+	static const char plain[] = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ"
+				    "0123456789_-+=.,:/@%";
+
+	if (*text && !text[strspn(text, plain)])
+		fputs(text, out);
+	else if (is_all_harmless(text))
+		write_single_quoted(out, text);
+	else
+		write_dollar_quoted(out, text);
+}
+
+void text_write_json(FILE *out, const char *json)
+{
+	for (struct character c; *json; json += c.size) {
+		c = decode(json);
+		/* A raw C0 control can only be white space between tokens. */
+		if (c.code < 0x20 || is_harmless(c))
+			fwrite(json, 1, c.size, out);
+		else if (c.code >= 0x10000)
+			fprintf(out, "\\u%04x\\u%04x", 0xd7c0 + (c.code >> 10),
+				0xdc00 + (c.code & 0x3ff));
+		else
+			fprintf(out, "\\u%04x", c.valid ? c.code : 0xfffd);
+	}
+}
+
+size_t text_length(const char *text, size_t size)
+{
+	size_t length = 0;
+
+	for (size_t i = 0; i < size; i++)
+		length += ((unsigned char)text[i] & 0xc0) != 0x80;
+	return length;
+}

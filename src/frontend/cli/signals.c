@@ -1,0 +1,254 @@
+#include "frontend/cli/signals.h"
+
+#include <errno.h>
+#include <signal.h>
+#include <stdatomic.h>
+#include <stdlib.h>
+#include <time.h>
+#include <unistd.h>
+
+#include "frontend/array_size.h"
+#include "frontend/cli/terminal.h"
+#include "frontend/failure.h"
+
+/* How long TERM and HUP give the program, and how soon a second INT means "now". */
+enum { PATIENCE_S = 2 };
+
+static const int forwarded[] = { SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGUSR1, SIGUSR2 };
+/* The rest of those that would stop or end vitro and leave the terminal raw. */
+static const int disruptive[] = { SIGTSTP, SIGVTALRM, SIGPROF, SIGXCPU, SIGXFSZ,
+				  SIGPIPE, SIGIO,     SIGPWR,  SIGABRT, SIGSEGV,
+				  SIGBUS,  SIGFPE,    SIGILL,  SIGTRAP, SIGSYS };
+
+struct signals {
+	enum terminal_use use;
+	const struct vitro_cancel *cancel;
+	unsigned patience_s;
+	sigset_t watched; /* blocked in the handler, and while all that follows is changed */
+
+	const struct vitro_process *process;
+	struct terminal terminal;
+	sigset_t early;	      /* to forward once there is a process */
+	int64_t repeat_by_ms; /* another INT before this time cancels */
+	bool is_impatient;    /* the alarm is set */
+	int cause;	      /* the signal behind the alarm or the cancel */
+	atomic_bool cancelled;
+};
+
+/* A handler can be given nothing. A thread could, but would cost a sixth of an exec. */
+static struct signals *current; // NOLINT(cppcoreguidelines-avoid-non-const-global-variables)
+
+static void set_alarm(struct signals *signals, bool on)
+{
+	signals->is_impatient = on;
+	alarm(on ? signals->patience_s : 0);
+}
+
+static int64_t now_ms(void)
+{
+	struct timespec now;
+
+	clock_gettime(CLOCK_MONOTONIC, &now);
+	return (int64_t)now.tv_sec * 1000 + now.tv_nsec / 1000000;
+}
+
+static void cancel_because(struct signals *signals, int number)
+{
+	signals->cause = number;
+	signals->cancelled = true;
+	set_alarm(signals, !signals->process);
+	vitro_cancel_fire(signals->cancel);
+}
+
+/* Returns only if that action is to stop, and then when vitro has been continued. */
+static void take_default_action(struct signals *signals, int number)
+{
+	const struct sigaction by_default = { .sa_handler = SIG_DFL };
+	struct sigaction own;
+	sigset_t only;
+
+	terminal_restore(&signals->terminal);
+	sigemptyset(&only);
+	sigaddset(&only, number);
+	sigaction(number, &by_default, &own);
+	raise(number);
+	sigprocmask(SIG_UNBLOCK, &only, NULL);
+	sigprocmask(SIG_BLOCK, &only, NULL);
+	sigaction(number, &own, NULL);
+}
+
+static void ask_to_end(struct signals *signals, int number)
+{
+	int64_t now = now_ms();
+
+	if (signals->cancelled) {
+		/* Even the cancel is too slow for the caller. The sandbox ends with vitro. */
+		take_default_action(signals, number);
+		return;
+	}
+	if (!signals->process || (number == SIGINT && now < signals->repeat_by_ms)) {
+		cancel_because(signals, number);
+		return;
+	}
+	vitro_process_signal(signals->process, number);
+	if (number == SIGINT) {
+		signals->repeat_by_ms = now + INT64_C(1000) * PATIENCE_S;
+	} else if (number != SIGQUIT && !signals->is_impatient) {
+		set_alarm(signals, true);
+		signals->cause = number;
+	}
+}
+
+static void lose_patience(struct signals *signals)
+{
+	/* A start-up that is busy, as with a large --copy, does not look at the token. */
+	if (!signals->process)
+		take_default_action(signals, signals->cause);
+	cancel_because(signals, signals->cause);
+}
+
+static void follow_terminal(struct signals *signals)
+{
+	if (!signals->process || signals->use == TERMINAL_NONE)
+		return;
+	/* `kill %1` continues a job in the background, where going raw would stop it again. */
+	if (signals->use == TERMINAL_RAW && !signals->cause)
+		terminal_make_raw(&signals->terminal);
+
+	struct terminal_size size = terminal_measure();
+
+	vitro_process_resize(signals->process, size.rows, size.columns);
+}
+
+static void handle(struct signals *signals, int number)
+{
+	switch (number) {
+	case SIGINT:
+	case SIGTERM:
+	case SIGHUP:
+	case SIGQUIT:
+		ask_to_end(signals, number);
+		break;
+	case SIGUSR1:
+	case SIGUSR2:
+		if (signals->process)
+			vitro_process_signal(signals->process, number);
+		else
+			sigaddset(&signals->early, number);
+		break;
+	case SIGWINCH:
+	case SIGCONT:
+		follow_terminal(signals);
+		break;
+	case SIGTSTP:
+		take_default_action(signals, number);
+		/* An orphaned process group is never stopped, so nobody else would send this. */
+		kill(getpid(), SIGCONT);
+		break;
+	case SIGALRM:
+		if (signals->is_impatient)
+			lose_patience(signals);
+		else
+			take_default_action(signals, number);
+		break;
+	default:
+		take_default_action(signals, number);
+	}
+}
+
+static void on_signal(int number)
+{
+	int saved = errno;
+
+	handle(current, number);
+	errno = saved;
+}
+
+/* What the caller ignores, as nohup does with HUP, stays ignored. */
+static void add_unless_ignored(sigset_t *set, const int *numbers, size_t count)
+{
+	for (size_t i = 0; i < count; i++) {
+		struct sigaction action;
+
+		if (sigaction(numbers[i], NULL, &action) == 0 && action.sa_handler != SIG_IGN)
+			sigaddset(set, numbers[i]);
+	}
+}
+
+static void choose_signals(enum terminal_use use, sigset_t *set)
+{
+	sigemptyset(set);
+	sigaddset(set, SIGALRM);
+	add_unless_ignored(set, forwarded, ARRAY_SIZE(forwarded));
+	if (use != TERMINAL_NONE) {
+		sigaddset(set, SIGWINCH);
+		sigaddset(set, SIGCONT);
+	}
+	if (use == TERMINAL_RAW)
+		add_unless_ignored(set, disruptive, ARRAY_SIZE(disruptive));
+}
+
+static void install(const sigset_t *watched, void (*handler)(int))
+{
+	const struct sigaction action = { .sa_handler = handler,
+					  .sa_mask = *watched,
+					  .sa_flags = SA_RESTART };
+
+	for (int number = 1; number < NSIG; number++)
+		if (sigismember(watched, number) == 1)
+			sigaction(number, &action, NULL);
+}
+
+int signals_start(enum terminal_use use, const struct vitro_cancel *cancel,
+		  struct signals **signals, struct vitro_error *err)
+{
+	struct signals *made = malloc(sizeof(*made));
+
+	if (!made)
+		return fail_memory(err);
+	*made = (struct signals){ .use = use, .cancel = cancel, .patience_s = PATIENCE_S };
+	sigemptyset(&made->early);
+	choose_signals(use, &made->watched);
+	*signals = current = made;
+	install(&made->watched, on_signal);
+	sigprocmask(SIG_UNBLOCK, &made->watched, NULL);
+	return 0;
+}
+
+void signals_attach(struct signals *signals, const struct vitro_process *process)
+{
+	sigprocmask(SIG_BLOCK, &signals->watched, NULL);
+	signals->process = process;
+	follow_terminal(signals);
+	for (size_t i = 0; i < ARRAY_SIZE(forwarded); i++)
+		if (sigismember(&signals->early, forwarded[i]))
+			vitro_process_signal(process, forwarded[i]);
+	sigprocmask(SIG_UNBLOCK, &signals->watched, NULL);
+}
+
+void signals_set_patience(struct signals *signals, unsigned seconds)
+{
+	signals->patience_s = seconds;
+}
+
+bool signals_have_cancelled(const struct signals *signals)
+{
+	return signals->cancelled;
+}
+
+int signals_stop(struct signals *signals)
+{
+	const sigset_t watched = signals->watched;
+
+	sigprocmask(SIG_BLOCK, &watched, NULL);
+
+	int cause = signals->cancelled ? signals->cause : 0;
+
+	set_alarm(signals, false);
+	terminal_restore(&signals->terminal);
+	install(&watched, SIG_DFL);
+	current = NULL;
+	free(signals);
+	sigprocmask(SIG_UNBLOCK, &watched, NULL);
+	return cause;
+}

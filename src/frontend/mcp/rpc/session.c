@@ -1,0 +1,356 @@
+#include "frontend/mcp/rpc/session.h"
+
+#include <ctype.h>
+#include <string.h>
+
+#include "frontend/mcp/rpc/lenient_json.h"
+#include "frontend/mcp/tools/text.h"
+#include "frontend/mcp/tools/tools.h"
+#include "json/limits.h"
+
+#define VERSION_KEY "io.modelcontextprotocol/protocolVersion"
+#define CAPABILITIES_KEY "io.modelcontextprotocol/clientCapabilities"
+#define SUBSCRIPTION_KEY "io.modelcontextprotocol/subscriptionId"
+#define BYTE_ORDER_MARK "\xef\xbb\xbf"
+
+enum { CACHE_MS = 60 * 60 * 1000, VALUE_WEIGHT = 256 };
+
+struct request {
+	struct reply reply;
+	json_t *params; /* an object or NULL */
+	size_t weight;
+};
+
+/* NULL unless it is a string that C can compare whole. */
+static const char *word_at(const json_t *object, const char *key)
+{
+	const json_t *value = json_object_get(object, key);
+	const char *text = json_string_value(value);
+
+	return text && strlen(text) == json_string_length(value) ? text : NULL;
+}
+
+static json_t *introduction(const struct mcp_ceiling *ceiling)
+{
+	char limit[64] = "Commands have no time limit";
+
+	if (ceiling->timeout_ms)
+		snprintf(limit, sizeof(limit), "A command may take at most %g s",
+			 (double)ceiling->timeout_ms / 1000);
+	return json_pack("{s{s{}} so}", "capabilities", "tools", "instructions",
+			 prose_of("run_command runs a shell command in a fresh sandbox. For work "
+				  "of several steps, call create_sandbox first and pass its name "
+				  "to the other tools. %s.",
+				  limit));
+}
+
+static void reply_cacheable(const struct reply *reply, json_t *result)
+{
+	if (reply->revision->is_stateless)
+		json_object_update_new(
+			result, json_pack("{si ss}", "ttlMs", CACHE_MS, "cacheScope", "private"));
+	reply_result(reply, result);
+}
+
+static void initialize(struct session *session, struct request *request)
+{
+	const char *asked = word_at(request->params, "protocolVersion");
+
+	/* The rest of its batch would be answered in another revision. */
+	if (request->reply.batch) {
+		reply_error(&request->reply, RPC_INVALID_REQUEST, NULL,
+			    "Invalid request: initialize cannot be part of a batch");
+		return;
+	}
+	if (!asked) {
+		reply_error(&request->reply, RPC_INVALID_PARAMS, NULL,
+			    "protocolVersion must be a string");
+		return;
+	}
+
+	json_t *result = introduction(session->ceiling);
+
+	session->agreed = session->latest = revision_for_handshake(asked);
+	json_object_set_new(result, "protocolVersion", json_string(session->agreed->name));
+	json_object_set_new(result, "serverInfo", server_info());
+	reply_result(&request->reply, result);
+}
+
+static void ping(struct session *session, struct request *request)
+{
+	(void)session;
+	reply_result(&request->reply, json_object());
+}
+
+static void discover(struct session *session, struct request *request)
+{
+	json_t *result = introduction(session->ceiling);
+
+	json_object_set_new(result, "supportedVersions", revision_names());
+	reply_cacheable(&request->reply, result);
+}
+
+static void list_tools(struct session *session, struct request *request)
+{
+	(void)session;
+	if (json_string_length(json_object_get(request->params, "cursor")) > 0)
+		reply_error(&request->reply, RPC_INVALID_PARAMS, NULL,
+			    "Invalid cursor: the list has one page");
+	else
+		reply_cacheable(&request->reply,
+				json_pack("{so}", "tools", tools_list(request->reply.revision)));
+}
+
+/* The tools never change. So it agrees to nothing, and the request stays open with no state. */
+static void subscribe(struct session *session, struct request *request)
+{
+	json_auto_t *notice = NULL;
+
+	if (!json_is_object(json_object_get(request->params, "notifications"))) {
+		reply_error(&request->reply, RPC_INVALID_PARAMS, NULL,
+			    "notifications must be an object");
+		return;
+	}
+	notice = json_pack("{ss ss s{s{sO} s{}}}", "jsonrpc", "2.0", "method",
+			   "notifications/subscriptions/acknowledged", "params", "_meta",
+			   SUBSCRIPTION_KEY, request->reply.id, "notifications");
+	if (notice)
+		outlet_send(&session->outlet, notice);
+	else
+		reply_result(&request->reply, NULL);
+}
+
+static void admit(struct session *session, struct call *call)
+{
+	struct vitro_error *err = vitro_error_new();
+	const int code = err ? tool_check_arguments(call->tool, call->arguments, err) : 0;
+
+	if (!err)
+		reply_result(&call->reply, NULL);
+	else if (code < 0 && !call->reply.revision->tells_model_of_bad_arguments)
+		reply_error(&call->reply, RPC_INVALID_PARAMS, NULL, "Invalid arguments: %s",
+			    vitro_error_message(err));
+	else if (code < 0 || crew_submit(&session->crew, call, err) < 0)
+		call_fail(call, err);
+	vitro_error_free(err);
+}
+
+static void call_tool(struct session *session, struct request *request)
+{
+	const char *name = word_at(request->params, "name");
+	struct call call = {
+		.tool = name ? tools_find(name) : NULL,
+		.arguments = json_object_get(request->params, "arguments"),
+		.reply = request->reply,
+		.ceiling = session->ceiling,
+		.roster = &session->roster,
+		.weight = request->weight,
+	};
+
+	if (!name)
+		reply_error(&call.reply, RPC_INVALID_PARAMS, NULL, "name must be a string");
+	else if (!call.tool)
+		reply_error(&call.reply, RPC_INVALID_PARAMS, NULL, "Unknown tool: %.80s", name);
+	else if (call.arguments && !json_is_object(call.arguments) && !json_is_null(call.arguments))
+		reply_error(&call.reply, RPC_INVALID_PARAMS, NULL, "arguments must be an object");
+	else
+		admit(session, &call);
+}
+
+/* Where a request stands. */
+enum era { BEFORE_HANDSHAKE = 1 << 0, AFTER_HANDSHAKE = 1 << 1, STATELESS = 1 << 2 };
+
+static const struct method {
+	const char *name;
+	unsigned eras;
+	void (*serve)(struct session *session, struct request *request);
+} methods[] = {
+	{ "initialize", BEFORE_HANDSHAKE | AFTER_HANDSHAKE, initialize },
+	{ "ping", BEFORE_HANDSHAKE | AFTER_HANDSHAKE, ping },
+	{ "server/discover", STATELESS, discover },
+	{ "subscriptions/listen", STATELESS, subscribe },
+	{ "tools/list", AFTER_HANDSHAKE | STATELESS, list_tools },
+	{ "tools/call", AFTER_HANDSHAKE | STATELESS, call_tool },
+	{ 0 },
+};
+
+/* A request's own _meta outranks a handshake. Returns false if it has answered with an error. */
+static bool choose_revision(struct session *session, struct request *request)
+{
+	const json_t *meta = json_object_get(request->params, "_meta");
+	const char *name = word_at(meta, VERSION_KEY);
+	struct reply *reply = &request->reply;
+
+	reply->revision = name ? revision_find(name) : session->agreed;
+	if (!json_object_get(meta, VERSION_KEY))
+		return true;
+	if (!name) {
+		reply_error(reply, RPC_INVALID_PARAMS, NULL, VERSION_KEY " must be a string");
+	} else if (!reply->revision) {
+		reply_error(reply, RPC_UNSUPPORTED_VERSION,
+			    json_pack("{so ss}", "supported", revision_names(), "requested", name),
+			    "Unsupported protocol version");
+	} else if (!json_is_object(json_object_get(meta, CAPABILITIES_KEY))) {
+		reply_error(reply, RPC_INVALID_PARAMS, NULL, "_meta needs " CAPABILITIES_KEY);
+	} else {
+		session->latest = reply->revision;
+		return true;
+	}
+	return false;
+}
+
+static void serve(struct session *session, const char *name, struct request *request)
+{
+	const struct method *method = methods;
+
+	if (!choose_revision(session, request))
+		return;
+	while (method->name && strcmp(method->name, name) != 0)
+		method++;
+
+	const struct revision *revision = request->reply.revision;
+	const enum era era = !revision		      ? BEFORE_HANDSHAKE
+			     : revision->is_stateless ? STATELESS
+						      : AFTER_HANDSHAKE;
+
+	if (method->eras & era)
+		method->serve(session, request);
+	else if (method->name && era == BEFORE_HANDSHAKE)
+		reply_error(&request->reply, RPC_INVALID_PARAMS, NULL,
+			    "Put " VERSION_KEY " in _meta, or send initialize first");
+	else
+		reply_error(&request->reply, RPC_METHOD_NOT_FOUND, NULL, "Method not found: %.80s",
+			    name);
+}
+
+static void take_notice(struct session *session, const char *name, const json_t *params)
+{
+	const json_t *id = json_object_get(params, "requestId");
+
+	if (id && strcmp(name, "notifications/cancelled") == 0)
+		crew_cancel(&session->crew, id);
+}
+
+static const char *find_flaw(const json_t *message, const struct request *request)
+{
+	const char *version = word_at(message, "jsonrpc");
+
+	if (!json_is_object(message))
+		return "a message must be an object";
+	if (!version || strcmp(version, "2.0") != 0)
+		return "jsonrpc must be \"2.0\"";
+	if (!word_at(message, "method"))
+		return "method must be a string";
+	if (json_object_get(message, "id") && !request->reply.id)
+		return "id must be a string or a number";
+	return NULL;
+}
+
+/* About how much memory it holds. The parser has bounded the depth. */
+static size_t weigh(json_t *value) /* NOLINT(misc-no-recursion) */
+{
+	size_t weight = VALUE_WEIGHT + json_string_length(value);
+	const char *key;
+	json_t *member;
+
+	for (size_t i = 0; i < json_array_size(value); i++)
+		weight += weigh(json_array_get(value, i));
+	json_object_foreach (value, key, member)
+		weight += strlen(key) + weigh(member);
+	return weight;
+}
+
+static void take_message(struct session *session, json_t *message, struct batch *batch)
+{
+	json_t *id = json_object_get(message, "id");
+	struct request request = {
+		.reply = { &session->outlet, batch,
+			   json_is_string(id) || json_is_number(id) ? id : NULL, session->latest },
+		.params = json_object_get(message, "params"),
+		.weight = weigh(message),
+	};
+	const char *flaw = find_flaw(message, &request);
+
+	if (!flaw)
+		session->bad_lines = session->blank_lines = 0;
+	/* The server asks nothing, and to answer an answer could go on for ever. */
+	if (!json_object_get(message, "method") &&
+	    (json_object_get(message, "result") || json_object_get(message, "error")))
+		return;
+	if (flaw)
+		reply_error(&request.reply, RPC_INVALID_REQUEST, NULL, "Invalid request: %s", flaw);
+	else if (!id)
+		take_notice(session, word_at(message, "method"), request.params);
+	else if (request.params && !json_is_object(request.params) && !json_is_null(request.params))
+		reply_error(&request.reply, RPC_INVALID_PARAMS, NULL, "params must be an object");
+	else
+		serve(session, word_at(message, "method"), &request);
+}
+
+static struct reply reply_to_nobody(struct session *session)
+{
+	return (struct reply){ .outlet = &session->outlet, .revision = session->latest };
+}
+
+static void take_batch(struct session *session, const json_t *messages)
+{
+	const struct reply reply = reply_to_nobody(session);
+	const size_t count = json_array_size(messages);
+
+	if (count == 0 || count > LONGEST_BATCH) {
+		reply_error(&reply, RPC_INVALID_REQUEST, NULL,
+			    "Invalid request: a batch must have from 1 to %d messages",
+			    LONGEST_BATCH);
+		return;
+	}
+
+	struct batch *batch = batch_new(&session->outlet);
+
+	if (!batch)
+		reply_result(&reply, NULL);
+	for (size_t i = 0; batch && i < count; i++)
+		take_message(session, json_array_get(messages, i), batch);
+	batch_release(batch);
+}
+
+void session_take_line(struct session *session, const char *line, size_t size)
+{
+	const size_t mark = strlen(BYTE_ORDER_MARK);
+	const size_t start = size >= mark && memcmp(line, BYTE_ORDER_MARK, mark) == 0 ? mark : 0;
+	const struct reply reply = reply_to_nobody(session);
+	json_error_t problem;
+
+	while (size > start && isspace((unsigned char)line[size - 1]))
+		size--;
+	if (size == start) {
+		session->blank_lines++;
+		return;
+	}
+	session->bad_lines++;
+	if (json_has_too_many_values(line + start, size - start)) {
+		reply_error(&reply, RPC_INVALID_REQUEST, NULL,
+			    "Invalid request: the line has more than %zu JSON values",
+			    json_most_values(size - start));
+		return;
+	}
+
+	json_auto_t *message = lenient_load(line + start, size - start, &problem);
+
+	if (!message)
+		reply_error(&reply, RPC_PARSE_ERROR, NULL, "Parse error at byte %d: %s",
+			    problem.position, problem.text);
+	else if (json_is_array(message) && session->agreed && session->agreed->has_batches)
+		take_batch(session, message);
+	else
+		take_message(session, message, NULL);
+}
+
+void session_refuse_long_line(struct session *session)
+{
+	const struct reply reply = reply_to_nobody(session);
+
+	session->bad_lines++;
+	reply_error(&reply, RPC_INVALID_REQUEST, NULL,
+		    "Invalid request: the line is longer than the limit of %d MiB",
+		    LONGEST_LINE / MIB);
+}

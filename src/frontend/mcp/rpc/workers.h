@@ -1,0 +1,33 @@
+/* The threads that perform calls, in the order in which they came. */
+#pragma once
+
+#include "frontend/mcp/limits.h"
+#include "frontend/mcp/tools/call.h"
+
+struct crew {
+	pthread_mutex_t lock;
+	pthread_cond_t has_work;
+	pthread_cond_t has_finished;
+	struct call *waiting;
+	struct call *running;
+	size_t open_calls;
+	size_t open_bytes;
+	pthread_t threads[MOST_RUNNING_CALLS];
+	size_t thread_count;
+	bool is_dismissed;
+};
+
+#define CREW_INIT                                                                        \
+	{                                                                                \
+		.lock = PTHREAD_MUTEX_INITIALIZER, .has_work = PTHREAD_COND_INITIALIZER, \
+		.has_finished = PTHREAD_COND_INITIALIZER                                 \
+	}
+
+/* Queues a copy of `call`. One that ends a sandbox goes first. */
+int crew_submit(struct crew *crew, const struct call *call, struct vitro_error *err);
+/* Ends the call with this id, if there is one. It gets no answer. */
+void crew_cancel(struct crew *crew, const json_t *id);
+/* Gives the open calls this long to finish, and cancels the rest. */
+void crew_dismiss(struct crew *crew, unsigned grace_seconds);
+/* Waits for the threads of a dismissed crew. */
+void crew_join(struct crew *crew);

@@ -1,0 +1,262 @@
+/*
+ * audit_command. A target has to be a directory on the host. This one is made of the call's own
+ * files and of nothing else, so no argument can name a file of the host's.
+ */
+#include <errno.h>
+#include <fcntl.h>
+#include <ftw.h>
+#include <limits.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "frontend/array_size.h"
+#include "frontend/failure.h"
+#include "frontend/mcp/tools/text.h"
+#include "frontend/mcp/tools/tools.h"
+#include "frontend/member.h"
+
+/* Each directory in a name takes a block of the host's disk. */
+enum { MOST_FILES = 1000, LONGEST_NAME = 1024, MOST_PARTS = 16 };
+enum { MOST_ROWS = 100, LONGEST_LIST = 256 << 10 };
+
+static const char *const lists[] = {
+	"findings", "not_covered", "changes",  "commands",	     "connections",
+	"lookups",  "listeners",   "packages", "leftover_processes", "hardcoded_paths",
+};
+
+static bool stays_below(const char *name)
+{
+	int parts = 0;
+
+	for (const char *part = name;; part += strcspn(part, "/") + 1) {
+		const size_t size = strcspn(part, "/");
+
+		if (++parts > MOST_PARTS || size == 0 || (size == 2 && strncmp(part, "..", 2) == 0))
+			return false;
+		if (!part[size])
+			return strlen(name) <= LONGEST_NAME;
+	}
+}
+
+static int make_parents(int dir, const char *name)
+{
+	char parent[LONGEST_NAME + 1];
+
+	for (const char *slash = name; (slash = strchr(slash, '/')); slash++) {
+		snprintf(parent, sizeof(parent), "%.*s", (int)(slash - name), name);
+		if (mkdirat(dir, parent, 0755) < 0 && errno != EEXIST)
+			return -1;
+	}
+	return 0;
+}
+
+static int store(int dir, const char *name, const json_t *content, struct vitro_error *err)
+{
+	const char *text = json_string_value(content);
+	const size_t size = json_string_length(content);
+	bool is_whole;
+	FILE *file;
+	int fd;
+
+	if (!stays_below(name))
+		return fail(
+			err, VITRO_E_USAGE,
+			"name it from the working directory, as in lib/main.js, in at most 16 parts",
+			"'%.200s' cannot be the name of a file", name);
+	fd = make_parents(dir, name) < 0
+		     ? -1
+		     : openat(dir, name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC,
+			      strncmp(text, "#!", 2) == 0 ? 0755 : 0644);
+	file = fd < 0 ? NULL : fdopen(fd, "w");
+	if (!file && fd >= 0)
+		close(fd);
+	is_whole = file && fwrite(text, 1, size, file) == size;
+	if (!file || fclose(file) != 0 || !is_whole)
+		return fail(err, VITRO_E_BAD_INPUT, NULL, "cannot write '%.200s': %m", name);
+	return 0;
+}
+
+static int store_all(const char *directory, json_t *files, struct vitro_error *err)
+{
+	const int dir = open(directory, O_PATH | O_DIRECTORY | O_CLOEXEC);
+	int code = dir < 0 ? fail(err, VITRO_E_IO, NULL, "cannot hold the files: %m") : 0;
+
+	for (void *at = json_object_iter(files); at && code == 0;
+	     at = json_object_iter_next(files, at))
+		code = store(dir, json_object_iter_key(at), json_object_iter_value(at), err);
+	if (dir >= 0)
+		close(dir);
+	return code;
+}
+
+static int remove_entry(const char *path, const struct stat *st, int type, struct FTW *place)
+{
+	(void)st, (void)type, (void)place;
+	return remove(path);
+}
+
+/* The start of a list, with no diffs. What is left out is added to `omitted`. */
+static json_t *abridge(json_t *rows, const char *name, json_t *omitted)
+{
+	json_t *kept = json_array();
+	size_t size = 0;
+	json_int_t left;
+
+	for (size_t i = 0; i < json_array_size(rows) && i < MOST_ROWS; i++) {
+		json_t *row = json_array_get(rows, i);
+
+		json_object_del(row, "diff");
+		size += json_dumpb(row, NULL, 0, JSON_ENSURE_ASCII);
+		if (size > LONGEST_LIST)
+			break;
+		json_array_append(kept, row);
+	}
+	left = (json_int_t)(json_array_size(rows) - json_array_size(kept)) +
+	       member_integer(omitted, name);
+	if (left > 0)
+		json_object_set_new(omitted, name, json_integer(left));
+	return kept;
+}
+
+static json_t *digest(json_t *report)
+{
+	json_t *omitted = json_object_get(report, "omitted");
+	const json_t *result = json_object_get(report, "result");
+	json_t *short_report =
+		json_pack("{sO sO sO sO sO}", "verdict", json_object_get(report, "verdict"),
+			  "outcome", json_object_get(result, "outcome"), "exit_code",
+			  json_object_get(result, "exit_code"), "counts",
+			  json_object_get(report, "counts"), "omitted", omitted);
+	json_int_t findings = 0;
+
+	for (size_t i = 0; i < json_array_size(json_object_get(report, "rules")); i++)
+		findings += json_integer_value(json_object_get(
+			json_array_get(json_object_get(report, "rules"), i), "findings"));
+	findings -= (json_int_t)json_array_size(json_object_get(report, "findings"));
+	if (findings > 0)
+		json_object_set_new(omitted, "findings", json_integer(findings));
+	for (size_t i = 0; i < ARRAY_SIZE(lists); i++)
+		json_object_set_new(short_report, lists[i],
+				    abridge(json_object_get(report, lists[i]), lists[i], omitted));
+	return short_report;
+}
+
+/* As a JSON string in ASCII, so that no line of a workload's can pass for one of vitro's. */
+static void quote(FILE *out, const json_t *row, const char *key)
+{
+	json_dumpf(json_object_get(row, key), out, JSON_ENCODE_ANY | JSON_ENSURE_ASCII);
+	fputc('\n', out);
+}
+
+static json_t *account(const json_t *report)
+{
+	const json_t *findings = json_object_get(report, "findings");
+	const json_t *gaps = json_object_get(report, "not_covered");
+	const json_t *counts = json_object_get(report, "counts");
+	const json_t *unlisted = json_object_get(json_object_get(report, "omitted"), "findings");
+	struct prose prose;
+
+	if (!prose_begin(&prose))
+		return NULL;
+	fprintf(prose.out, "Verdict: %s\nFiles: %lld added, %lld modified, %lld deleted\n",
+		member_text(report, "verdict"), member_integer(counts, "added"),
+		member_integer(counts, "modified"), member_integer(counts, "deleted"));
+	for (size_t i = 0; i < json_array_size(findings); i++) {
+		const json_t *finding = json_array_get(findings, i);
+
+		fprintf(prose.out, "%s, %s: ", member_text(finding, "severity"),
+			member_text(finding, "rule"));
+		quote(prose.out, finding, "message");
+	}
+	if (unlisted)
+		fprintf(prose.out, "And %lld more findings.\n", json_integer_value(unlisted));
+	for (size_t i = 0; i < json_array_size(gaps); i++) {
+		fputs("Not covered: ", prose.out);
+		quote(prose.out, json_array_get(gaps, i), "why");
+	}
+	return prose_finish(&prose);
+}
+
+/* `folder` is NULL if there is no target. */
+static int audit_in(struct call *call, const char *directory, struct vitro_error *err)
+{
+	struct vitro_audit *audit = vitro_audit_new();
+	struct vitro_command *command = NULL;
+	int code = audit ? call_make_command(call, &command, err) : fail_memory(err);
+	char *json;
+
+	if (code == 0 && directory)
+		code = vitro_audit_set_target(audit, directory, NULL, err);
+	if (code == 0)
+		code = vitro_audit_run(audit, call->ceiling->spec, command, &json, err);
+	if (code == 0) {
+		json_t *report = take_report(json);
+		json_t *short_report = report ? digest(report) : NULL;
+
+		if (short_report)
+			call_answer(call, text_content(account(short_report)), short_report, false);
+		else
+			code = fail_memory(err);
+		json_decref(report);
+	}
+	vitro_command_free(command);
+	vitro_audit_free(audit);
+	return code;
+}
+
+static int audit_command(struct call *call, struct vitro_error *err)
+{
+	json_t *files = json_object_get(call->arguments, "files");
+	const char *parent = secure_getenv("TMPDIR");
+	char directory[PATH_MAX];
+	int code;
+
+	if (json_object_size(files) == 0)
+		return audit_in(call, NULL, err);
+	if (json_object_size(files) > MOST_FILES)
+		return fail(err, VITRO_E_TOO_LARGE, NULL, "an audit takes at most %d files",
+			    MOST_FILES);
+	snprintf(directory, sizeof(directory), "%s/vitro-audit-XXXXXX",
+		 parent && *parent ? parent : "/tmp");
+	if (!mkdtemp(directory))
+		return fail(err, VITRO_E_IO, NULL, "cannot make a directory for the files: %m");
+	code = store_all(directory, files, err);
+	if (code == 0)
+		code = audit_in(call, directory, err);
+	nftw(directory, remove_entry, 8, FTW_DEPTH | FTW_PHYS);
+	return code;
+}
+
+const struct tool audit_command_tool = {
+	.name = "audit_command",
+	.description =
+		"Vet a script or a package: run a shell command in a fresh sandbox, and get a verdict "
+		"(pass, warning, fail or incomplete) on the files, programs, connections, packages "
+		"and credentials that it touched. Quoted text comes from the audited code.",
+	.parameters =
+		(const struct parameter[]){
+			{ "command", PARAMETER_TEXT, true, "The script for /bin/sh -c." },
+			{ "files", PARAMETER_FILES, false,
+			  "What to vet, as relative name: text. They go to the working directory. One "
+			  "that starts with #! is executable." },
+			{ "timeout_seconds", PARAMETER_SECONDS, false,
+			  "Ends it sooner than the server's limit, which cannot be raised." },
+			{ 0 },
+		},
+	.fields =
+		(const struct field[]){
+			{ "verdict", "string" },
+			{ "outcome", "string" },
+			{ "exit_code", NULL },
+			{ "findings", "array" },
+			{ "not_covered", "array" },
+			{ "changes", "array" },
+			{ "commands", "array" },
+			{ "connections", "array" },
+			{ "packages", "array" },
+			{ 0 },
+		},
+	.perform = audit_command,
+};

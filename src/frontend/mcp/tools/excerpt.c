@@ -1,0 +1,69 @@
+#include "frontend/mcp/tools/excerpt.h"
+
+#include "frontend/utf8.h"
+
+static bool is_within_character(char byte)
+{
+	return (byte & 0xc0) == 0x80;
+}
+
+static void cut(struct excerpt *excerpt, size_t head, size_t tail)
+{
+	for (int i = 0; i < 3 && head > 0 && is_within_character(excerpt->bytes[head]); i++)
+		head--;
+	for (int i = 0; i < 3 && tail < excerpt->size && is_within_character(excerpt->bytes[tail]);
+	     i++)
+		tail++;
+	if (!excerpt->is_cut || head < excerpt->head)
+		excerpt->head = head;
+	if (!excerpt->is_cut || tail > excerpt->tail)
+		excerpt->tail = tail;
+	excerpt->is_cut = true;
+}
+
+void excerpt_limit(struct excerpt *excerpt, uint64_t room)
+{
+	if (excerpt->size > room)
+		cut(excerpt, room - room / 2, excerpt->size - room / 2);
+}
+
+/* At most. What is not UTF-8 may become U+FFFD, and a result has it in base64 besides. */
+static size_t encoded_size(unsigned char byte, bool is_utf8)
+{
+	const size_t surcharge = is_utf8 ? 0 : 1;
+
+	if (byte == '"' || byte == '\\' || byte == '\n' || byte == '\r' || byte == '\t')
+		return 2 + surcharge;
+	if (byte < ' ')
+		return 6 + surcharge;
+	return (byte < 0x80 || is_utf8 ? 1 : 3) + surcharge;
+}
+
+void excerpt_fit(struct excerpt *excerpt, size_t room)
+{
+	const unsigned char *bytes = (const unsigned char *)excerpt->bytes;
+	const bool is_utf8 = utf8_is_valid(excerpt->bytes, excerpt->size);
+	size_t head = 0, tail = excerpt->size, used = 0;
+
+	while (head < tail && used < room / 2)
+		used += encoded_size(bytes[head++], is_utf8);
+	while (head < tail && used < room)
+		used += encoded_size(bytes[--tail], is_utf8);
+	if (head < tail)
+		cut(excerpt, head, tail);
+}
+
+void excerpt_quote(const struct excerpt *excerpt, struct prose *prose)
+{
+	if (!excerpt->is_cut) {
+		fwrite(excerpt->bytes, 1, excerpt->size, prose->out);
+		return;
+	}
+
+	const size_t kept = excerpt->head + excerpt->size - excerpt->tail;
+
+	fwrite(excerpt->bytes, 1, excerpt->head, prose->out);
+	/* Masks may be longer than the secrets that they stand for. */
+	prose_mark_cut(prose, excerpt->total > kept ? excerpt->total - kept : 0, excerpt->total);
+	fwrite(excerpt->bytes + excerpt->tail, 1, excerpt->size - excerpt->tail, prose->out);
+}

@@ -1,0 +1,7 @@
+frontend_sources = files(
+  'failure.c',
+  'utf8.c',
+  'visible.c',
+)
+subdir('cli')
+subdir('mcp')

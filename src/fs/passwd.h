@@ -1,0 +1,28 @@
+/* Finds a user in an image's own passwd and group files. A static program has no NSS to ask. */
+#pragma once
+
+#include <limits.h>
+#include <sys/types.h>
+
+#include "base/error.h"
+
+#define ACCOUNT_MAX_GROUPS 64
+#define ACCOUNT_MAX_FILE (4U << 20)
+
+struct account {
+	uid_t uid;
+	gid_t gid;
+	gid_t groups[ACCOUNT_MAX_GROUPS];
+	size_t group_count;
+	char home[PATH_MAX];
+};
+
+/*
+ * `user` is USER[:GROUP], or NULL for root. A number needs no entry: it then gets the group of the
+ * same number, and a home under /home.
+ */
+int account_find(const char *user, const char *passwd, const char *group, struct account *account,
+		 struct vitro_error *err);
+/* The same, from the files in the first of the root directories that has them. */
+int account_load(const char *user, const int *roots, size_t count, struct account *account,
+		 struct vitro_error *err);

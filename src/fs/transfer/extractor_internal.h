@@ -1,0 +1,70 @@
+/* What the parts of the placer share. */
+#pragma once
+
+#include "fs/pending_file.h"
+#include "fs/transfer/attributes.h"
+#include "fs/transfer/directory_cursor.h"
+#include "fs/transfer/extractor.h"
+#include "fs/transfer/inode_table.h"
+
+struct pending_directory;
+
+struct placer {
+	struct sink sink;
+	struct placer_options options;
+	int own_top; /* opened for `options.dir`, or -1 */
+	struct cursor_rules rules;
+	struct cursor cursor;
+	uint64_t entries;
+	uint64_t bytes;
+	struct inode_table linkable; /* on the host: the files that a hard link may lead to */
+
+	struct pending_directory *directories;
+	size_t directory_count;
+	size_t directory_bytes;
+
+	/* The entry that is being placed. */
+	struct buffer path; /* from `options.dir` */
+	int dir;	    /* the cursor's */
+	const char *name;
+	struct attributes attributes;
+
+	/* Nobody else sees a tree that is placed exactly, so there a file has its name at once. */
+	struct pending_file file;
+	uint64_t file_end;
+};
+
+static inline bool placer_is_exact(const struct placer *placer)
+{
+	return placer->options.policy == PLACE_LAYER || placer->options.policy == PLACE_MERGED;
+}
+
+/* placer.c */
+
+/* Opens the directory that holds `path`, and finds its last name. The top's is ".". */
+int placer_seek_parent(struct cursor *cursor, const char *path, bool make, const char **name);
+/* Reports errno for the entry. */
+int placer_fail(const struct placer *placer, struct vitro_error *err);
+/* Fails if the policy lets only a directory have the entry's name, or nothing at all. */
+int placer_check_replaceable(const struct placer *placer);
+
+/* placer_file.c */
+
+int placer_begin_file(struct placer *placer, const struct record *record, struct vitro_error *err);
+int placer_write(struct sink *sink, uint64_t offset, const void *bytes, size_t size,
+		 struct vitro_error *err);
+ssize_t placer_move(struct sink *sink, const struct extent *extent, struct vitro_error *err);
+int placer_end_file(struct sink *sink, uint64_t size, struct vitro_error *err);
+/* Makes the entry a copy of the file `name` in `dir`. */
+int placer_copy_file(struct placer *placer, int dir, const char *name, struct vitro_error *err);
+/* Removes a file that is not whole. */
+void placer_drop_file(struct placer *placer);
+
+/* placer_directory.c */
+
+int placer_add_directory(struct placer *placer, struct vitro_error *err);
+int placer_add_opaque(struct placer *placer);
+int placer_add_whiteout(const struct placer *placer);
+/* Gives the directories their modes and times, now that nothing more is written to them. */
+int placer_settle_directories(struct sink *sink, struct vitro_error *err);
+void placer_drop_directories(struct placer *placer);

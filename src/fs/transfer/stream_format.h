@@ -1,0 +1,25 @@
+/* What the two ends of a stream share. Its frames are those of base/frame.h. */
+#pragma once
+
+#include "base/frame.h"
+#include "fs/transfer/stream.h"
+
+/* Numbers and fields are never changed or reused, as in proto/request.h. */
+enum stream_frame {
+	STREAM_RECORD = 1,   /* struct record */
+	STREAM_DATA = 2,     /* struct span; its bytes follow the frame */
+	STREAM_FILE_END = 3, /* struct span, of which the size counts */
+	STREAM_END = 4,
+};
+
+/* Room for a record with two paths and all of its spans. */
+#define STREAM_MAX_BODY (2U << 20)
+#define STREAM_BATCH (64U << 10)
+
+wire_codec record_codec;
+wire_codec span_codec;
+
+/* A larger pipe means fewer switches between its two ends. It is no error if there is none. */
+void stream_grow_pipe(int pipe);
+/* Waits for poll `events` on the pipe. ETIMEDOUT if a peer that is watched does nothing. */
+int stream_wait(int pipe, int peer, short events);

@@ -1,0 +1,40 @@
+#include "host/init_binary.h"
+
+#include <fcntl.h>
+#include <sys/mman.h>
+
+#include "base/io.h"
+#include "proto/launch.h"
+
+#ifndef MFD_EXEC
+#define MFD_EXEC 0x10U
+#endif
+
+extern const char vitro_init_start[];
+extern const char vitro_init_end[];
+
+const void *init_image(size_t *size)
+{
+	*size = (size_t)((uintptr_t)vitro_init_end - (uintptr_t)vitro_init_start);
+	return vitro_init_start;
+}
+
+/*
+ * Sealed, so that nothing in a sandbox can rewrite the program that supervises it. It was never
+ * mapped, so F_SEAL_WRITE would add nothing, and that fails when the kernel is holding a page.
+ */
+int init_image_copy(void)
+{
+	const unsigned flags = MFD_CLOEXEC | MFD_ALLOW_SEALING;
+	AUTO_CLOSE int file = memfd_create(INIT_NAME, flags | MFD_EXEC);
+	size_t size;
+	const void *image = init_image(&size);
+
+	if (file < 0 && errno == EINVAL)
+		file = memfd_create(INIT_NAME, flags);
+	if (file < 0 || write_all(file, image, size) < 0 ||
+	    fcntl(file, F_ADD_SEALS,
+		  F_SEAL_FUTURE_WRITE | F_SEAL_GROW | F_SEAL_SHRINK | F_SEAL_SEAL) < 0)
+		return -1;
+	return take_fd(&file);
+}

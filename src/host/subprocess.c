@@ -1,0 +1,298 @@
+#include "host/subprocess.h"
+
+#include <fcntl.h>
+#include <poll.h>
+#include <sched.h>
+#include <signal.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/ioctl.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
+
+#include "base/clock.h"
+#include "base/descriptor.h"
+#include "base/event_loop.h"
+#include "base/io.h"
+#include "fs/path.h"
+
+#define CHILD_STACK (256U << 10)
+#define DEFAULT_OUTPUT_LIMIT (1U << 20)
+#define KEPT_ERRORS 4096
+
+const char *program_named_by(const char *variable, const char *usual)
+{
+	const char *name = secure_getenv(variable);
+
+	return name && *name ? name : usual;
+}
+
+static bool is_runnable(const char *path)
+{
+	struct stat st;
+
+	return stat(path, &st) == 0 && S_ISREG(st.st_mode) && access(path, X_OK) == 0;
+}
+
+int program_find(const char *name, char **path, struct vitro_error *err)
+{
+	if (strchr(name, '/')) {
+		if (!is_runnable(name))
+			return error_set(err, VITRO_E_NO_SUCH_PATH, "%s is not a program", name);
+		*path = strdup(name);
+		return *path ? 0 : error_no_memory(err);
+	}
+	for (const char *dir = program_named_by("PATH", "/usr/local/bin:/usr/bin:/bin"); *dir;) {
+		int length = (int)strcspn(dir, ":");
+		AUTO_FREE char *candidate = format_text("%.*s/%s", length, dir, name);
+
+		if (!candidate)
+			return error_no_memory(err);
+		/* A relative entry would find a program in the very directory that is under test.
+		 */
+		if (dir[0] == '/' && is_runnable(candidate)) {
+			*path = take_pointer(&candidate);
+			return 0;
+		}
+		dir += length + (dir[length] == ':');
+	}
+	return error_set(err, VITRO_E_NO_SUCH_PATH, "there is no %s on PATH", name);
+}
+
+struct birth {
+	const char *path;
+	const char *const *argv;
+	const int *streams;
+	bool own_session;
+	int cause;
+};
+
+/* By way of higher numbers, because one stream's source may be another's place. */
+static int place_streams(const int streams[3])
+{
+	int moved[3];
+
+	for (int i = 0; i < 3; i++) {
+		int fd = streams[i] >= 0 ? streams[i] : open("/dev/null", O_RDWR | O_CLOEXEC);
+
+		moved[i] = fcntl(fd, F_DUPFD_CLOEXEC, 3);
+		TRY(moved[i]);
+	}
+	for (int i = 0; i < 3; i++)
+		TRY(dup2(moved[i], i));
+	return close_other_fds((const int[]){ 0, 1, 2 }, 3);
+}
+
+/* Shares the caller's memory until the exec, so it takes no lock and runs no handler. */
+__attribute__((no_sanitize("address"))) static int become_program(void *argument)
+{
+	struct sigaction by_default = { .sa_handler = SIG_DFL };
+	struct birth *birth = argument;
+	sigset_t none;
+
+	for (int number = 1; number < NSIG; number++)
+		sigaction(number, &by_default, NULL);
+	sigemptyset(&none);
+	if (place_streams(birth->streams) == 0 && (!birth->own_session || setsid() >= 0) &&
+	    sigprocmask(SIG_SETMASK, &none, NULL) == 0)
+		execv(birth->path, (char *const *)birth->argv);
+	birth->cause = errno;
+	return 127;
+}
+
+/* Not posix_spawn(): between that and pidfd_open(), another thread could reap the child. */
+static int spawn(struct birth *birth, int *pidfd)
+{
+	char *stack = mmap(NULL, CHILD_STACK, PROT_READ | PROT_WRITE,
+			   MAP_PRIVATE | MAP_ANONYMOUS | MAP_STACK, -1, 0);
+	sigset_t all, before;
+
+	if (stack == MAP_FAILED)
+		return -1;
+	sigfillset(&all);
+	pthread_sigmask(SIG_SETMASK, &all, &before);
+	if (clone(become_program, stack + CHILD_STACK,
+		  CLONE_VM | CLONE_VFORK | CLONE_PIDFD | SIGCHLD, birth, pidfd) < 0)
+		birth->cause = errno;
+	pthread_sigmask(SIG_SETMASK, &before, NULL);
+	munmap(stack, CHILD_STACK);
+	errno = birth->cause;
+	return birth->cause ? -1 : 0;
+}
+
+int program_start(struct program *program, const char *const *argv, const int streams[3],
+		  bool own_session, struct vitro_error *err)
+{
+	struct birth birth = { .argv = argv, .streams = streams, .own_session = own_session };
+	AUTO_FREE char *path = NULL;
+
+	TRY(program_find(argv[0], &path, err));
+	birth.path = path;
+	snprintf(program->name, sizeof(program->name), "%s", path_last_name(path));
+	if (spawn(&birth, &program->pidfd) == 0)
+		return 0;
+	program_finish(program);
+	errno = birth.cause;
+	return error_from_errno(err, "cannot start %s", path);
+}
+
+/* PIDFD_GET_INFO, which few distributions' headers have yet. */
+struct pidfd_report {
+	uint64_t mask;
+	uint64_t cgroup;
+	uint32_t ids[11];
+	int32_t wait_status;
+};
+
+#define PIDFD_REPORT _IOWR(0xFF, 11, struct pidfd_report)
+#define PIDFD_REPORT_EXIT 8U
+
+static int status_of_reaped(int pidfd)
+{
+	/* The status appears when the reaper has finished, a moment after waitid() gives up. */
+	for (int tries = 0; tries < 100; tries++) {
+		struct pidfd_report report = { .mask = PIDFD_REPORT_EXIT };
+		int answer = ioctl(pidfd, PIDFD_REPORT, &report);
+
+		if (answer < 0 && errno != ESRCH)
+			break;
+		if (answer == 0 && (report.mask & PIDFD_REPORT_EXIT))
+			return WIFEXITED(report.wait_status) ? WEXITSTATUS(report.wait_status)
+							     : 128 + WTERMSIG(report.wait_status);
+		clock_sleep(MILLISECOND);
+	}
+	return -1;
+}
+
+static int reap(int pidfd)
+{
+	siginfo_t info;
+
+	if (TEMP_FAILURE_RETRY(waitid(P_PIDFD, (id_t)pidfd, &info, WEXITED)) < 0)
+		return -1;
+	return info.si_code == CLD_EXITED ? info.si_status : 128 + info.si_status;
+}
+
+static int too_slow(const struct program *program, struct vitro_error *err)
+{
+	return error_set(err, VITRO_E_TRANSPORT, "%s did not finish in time", program->name);
+}
+
+int program_wait(struct program *program, uint64_t deadline, struct vitro_error *err)
+{
+	int status;
+
+	if (wait_for_fd(program->pidfd, POLLIN, deadline) < 0)
+		return too_slow(program, err);
+	status = reap(program->pidfd);
+	if (status < 0)
+		status = status_of_reaped(program->pidfd);
+	close_fd(&program->pidfd);
+	if (status < 0)
+		return with_hint(error_set(err, VITRO_E_TRANSPORT, "the exit status of %s was lost",
+					   program->name),
+				 err, "do not ignore SIGCHLD, or wait for children of others");
+	return status;
+}
+
+void program_finish(struct program *program)
+{
+	if (program->pidfd < 0)
+		return;
+	syscall(SYS_pidfd_send_signal, program->pidfd, SIGKILL, NULL, 0);
+	reap(program->pidfd);
+	close_fd(&program->pidfd);
+}
+
+/* A file rather than a pipe: it takes any amount at once, and cannot raise SIGPIPE. */
+static int input_file(const struct program_call *call)
+{
+	AUTO_CLOSE int fd = memfd_create("input", MFD_CLOEXEC);
+
+	if (fd < 0 || write_all(fd, call->input, call->input_size) < 0 ||
+	    lseek(fd, 0, SEEK_SET) < 0)
+		return -1;
+	return take_fd(&fd);
+}
+
+/* Takes what a pipe holds now, and closes it at its end. */
+static int take_output(int *fd, struct buffer *out)
+{
+	int waiting = 0;
+	ssize_t got;
+
+	if (*fd < 0)
+		return 0;
+	TRY(ioctl(*fd, FIONREAD, &waiting));
+	TRY(buffer_reserve(out, (size_t)waiting + 1));
+	got = read(*fd, out->data + out->size, (size_t)waiting + 1);
+	if (got < 0)
+		return errno == EAGAIN || errno == EINTR ? 0 : -1;
+	if (got == 0)
+		close_fd(fd);
+	buffer_resize(out, out->size + (size_t)got);
+	return 0;
+}
+
+/* Until the program ends, not its pipes: it may leave a daemon behind that holds them. */
+static int capture(struct program_call *call, const struct program *program, int *output,
+		   int *errors, uint64_t deadline, struct vitro_error *err)
+{
+	size_t limit = call->output_limit ? call->output_limit : DEFAULT_OUTPUT_LIMIT;
+	AUTO_LOOP struct loop loop = { 0 };
+
+	do {
+		if (clock_now() >= deadline)
+			return too_slow(program, err);
+		loop_begin(&loop);
+		loop_watch(&loop, program->pidfd, POLLIN);
+		loop_watch(&loop, *output, POLLIN);
+		loop_watch(&loop, *errors, POLLIN);
+		loop_wake_at(&loop, deadline);
+		if (loop_wait(&loop) < 0 || take_output(output, &call->output) < 0 ||
+		    take_output(errors, &call->errors) < 0)
+			return error_from_errno(err, "cannot read from %s", program->name);
+		if (call->output.size > limit)
+			return error_set(err, VITRO_E_TOO_LARGE, "%s wrote more than %zu bytes",
+					 program->name, limit);
+		if (call->errors.size > KEPT_ERRORS)
+			buffer_consume(&call->errors, call->errors.size - KEPT_ERRORS);
+	} while (!loop_events(&loop, program->pidfd));
+	while (call->errors.size > 0 && call->errors.data[call->errors.size - 1] == '\n')
+		buffer_resize(&call->errors, call->errors.size - 1);
+	return 0;
+}
+
+static int capture_pipe(int *reader, int *writer)
+{
+	TRY(make_pipe(reader, writer));
+	return set_nonblocking(*reader);
+}
+
+int program_run(struct program_call *call, struct vitro_error *err)
+{
+	uint64_t deadline = call->timeout_ms ? clock_after_ms(call->timeout_ms) : NEVER;
+	AUTO_PROGRAM struct program program = PROGRAM_INIT;
+	AUTO_CLOSE int input = input_file(call);
+	AUTO_CLOSE int output = -1, far_output = -1, errors = -1, far_errors = -1;
+
+	if (input < 0 || capture_pipe(&errors, &far_errors) < 0 ||
+	    (!call->output_fd && capture_pipe(&output, &far_output) < 0))
+		return error_from_errno(err, "cannot start %s", call->argv[0]);
+	TRY(program_start(
+		&program, call->argv,
+		(const int[]){ input, call->output_fd ? *call->output_fd : far_output, far_errors },
+		false, err));
+	close_fd(&far_output);
+	close_fd(&far_errors);
+	TRY(capture(call, &program, &output, &errors, deadline, err));
+	return program_wait(&program, NEVER, err);
+}
+
+void program_call_release(struct program_call *call)
+{
+	buffer_release(&call->output);
+	buffer_release(&call->errors);
+}

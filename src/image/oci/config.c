@@ -1,0 +1,242 @@
+#include "image/oci/config.h"
+
+#include <time.h>
+
+#include "image/host_mark.h"
+#include "image/image.h"
+#include "image/oci/manifest.h"
+#include "proto/messages.h"
+
+static int malformed(const char *key, struct vitro_error *err)
+{
+	return error_set(err, VITRO_E_BAD_INPUT, "the image's configuration has a malformed %s",
+			 key);
+}
+
+/* One with a NUL in it would pass for its beginning. */
+static bool is_text(const json_t *value)
+{
+	return json_is_string(value) &&
+	       strlen(json_string_value(value)) == json_string_length(value);
+}
+
+/* An empty string says as little as none. */
+static int take_text(const json_t *object, const char *key, char **text, struct vitro_error *err)
+{
+	const json_t *value = json_object_get(object, key);
+
+	if (value && !json_is_null(value) && !is_text(value))
+		return malformed(key, err);
+	if (json_string_length(value) == 0)
+		return 0;
+	*text = strdup(json_string_value(value));
+	return *text ? 0 : error_no_memory(err);
+}
+
+/* Docker takes a lone string for a list of one. */
+static int take_list(const json_t *object, const char *key, struct strlist *list,
+		     struct vitro_error *err)
+{
+	const json_t *value = json_object_get(object, key);
+
+	if (is_text(value))
+		return strlist_add(list, json_string_value(value)) < 0 ? error_no_memory(err) : 0;
+	if (value && !json_is_null(value) && !json_is_array(value))
+		return malformed(key, err);
+	for (size_t i = 0; i < json_array_size(value); i++) {
+		const char *item = json_string_value(json_array_get(value, i));
+
+		if (!is_text(json_array_get(value, i)))
+			return malformed(key, err);
+		if (strlist_add(list, item) < 0)
+			return error_no_memory(err);
+	}
+	return 0;
+}
+
+/* A bare name is how Docker records that a variable is unset. */
+static int take_env(const json_t *object, struct strlist *env, struct vitro_error *err)
+{
+	AUTO_STRLIST struct strlist all = { 0 };
+
+	TRY(take_list(object, "Env", &all, err));
+	for (size_t i = 0; i < all.count; i++)
+		if (all.items[i][0] != '=' && strchr(all.items[i], '=') &&
+		    strlist_add(env, all.items[i]) < 0)
+			return error_no_memory(err);
+	return 0;
+}
+
+int config_take_defaults(const json_t *run, struct image *image, struct vitro_error *err)
+{
+	TRY(take_text(run, "User", &image->user, err));
+	TRY(take_text(run, "WorkingDir", &image->workdir, err));
+	TRY(take_list(run, "Entrypoint", &image->entrypoint, err));
+	TRY(take_list(run, "Cmd", &image->cmd, err));
+	TRY(take_text(json_object_get(run, "Labels"), HOST_MARK_LABEL, &image->host_mark, err));
+	return take_env(run, &image->env, err);
+}
+
+int config_check_platform(const char *os, const char *architecture, const char *what,
+			  struct vitro_error *err)
+{
+	os = os && *os ? os : "linux";
+	architecture = architecture && *architecture ? architecture : THIS_ARCHITECTURE;
+	if (strcmp(os, "linux") == 0 && strcmp(architecture, THIS_ARCHITECTURE) == 0)
+		return 0;
+	return error_set(err, VITRO_E_BAD_INPUT,
+			 "%s is for %.40s/%.40s, and this machine is linux/" THIS_ARCHITECTURE,
+			 what, os, architecture);
+}
+
+static int take_diff_ids(const json_t *rootfs, struct stored_image *image, struct vitro_error *err)
+{
+	const json_t *ids = json_object_get(rootfs, "diff_ids");
+
+	if (strcmp(document_text_or(rootfs, "type", ""), "layers") != 0)
+		return malformed("rootfs", err);
+	if (json_array_size(ids) != image->layer_count)
+		return error_set(err, VITRO_E_BAD_INPUT,
+				 "the image's manifest has %zu layers, and its configuration %zu",
+				 image->layer_count, json_array_size(ids));
+	for (size_t i = 0; i < image->layer_count; i++)
+		TRY(digest_parse(json_string_value(json_array_get(ids, i)),
+				 &image->layers[i].diff_id, err));
+	return 0;
+}
+
+int config_parse(const struct buffer *bytes, struct stored_image *image, struct vitro_error *err)
+{
+	json_auto_t *config = NULL;
+
+	TRY(document_parse(bytes, "the image's configuration", &config, err));
+	TRY(config_check_platform(document_text(config, "os"),
+				  document_text(config, "architecture"), "the image", err));
+	TRY(take_diff_ids(json_object_get(config, "rootfs"), image, err));
+	TRY(take_text(config, "created", &image->created, err));
+	return config_take_defaults(json_object_get(config, "config"), &image->defaults, err);
+}
+
+json_t *config_new(void)
+{
+	return json_pack("{s:s, s:s, s:{}, s:{s:s, s:[]}, s:[]}", "architecture", THIS_ARCHITECTURE,
+			 "os", "linux", "config", "rootfs", "type", "layers", "diff_ids",
+			 "history");
+}
+
+void config_drop_layers(json_t *config)
+{
+	json_array_clear(json_object_get(json_object_get(config, "rootfs"), "diff_ids"));
+	json_array_clear(json_object_get(config, "history"));
+}
+
+/* The member `key` of `object`. `empty`, which this takes over, stands in for one of another type.
+ */
+static json_t *member(json_t *object, const char *key, json_t *empty)
+{
+	json_t *found = json_object_get(object, key);
+
+	if (found && empty && json_typeof(found) == json_typeof(empty)) {
+		json_decref(empty);
+		return found;
+	}
+	return json_object_set_new(object, key, empty) < 0 ? NULL : empty;
+}
+
+int config_add_layer(json_t *config, const struct digest *diff_id, const char *origin,
+		     struct vitro_error *err)
+{
+	json_t *ids = member(json_object_get(config, "rootfs"), "diff_ids", json_array());
+	json_t *history = member(config, "history", json_array());
+	/* A history must tell of every layer or of none. */
+	bool keeps_history = json_array_size(history) > 0 || json_array_size(ids) == 0;
+	time_t seconds = time(NULL);
+	char now[32];
+	struct tm parts;
+
+	strftime(now, sizeof(now), "%Y-%m-%dT%H:%M:%SZ", gmtime_r(&seconds, &parts));
+	if (json_array_append_new(ids, json_pack("s+", DIGEST_PREFIX, diff_id->hex)) < 0 ||
+	    json_object_set_new(config, "created", json_string(now)) < 0)
+		return error_no_memory(err);
+	if (keeps_history && json_array_append_new(history, json_pack("{s:s, s:s}", "created", now,
+								      "created_by", origin)) < 0)
+		return error_no_memory(err);
+	return 0;
+}
+
+int config_set_environment(json_t *config, const struct strlist *env, const char *workdir,
+			   struct vitro_error *err)
+{
+	json_t *run = member(config, "config", json_object());
+	json_t *list = member(run, "Env", json_array());
+
+	if (json_array_clear(list) < 0)
+		return error_no_memory(err);
+	for (size_t i = 0; i < env->count; i++)
+		if (json_array_append_new(list, json_string(env->items[i])) < 0)
+			return error_set(err, VITRO_E_BAD_INPUT,
+					 "an image cannot hold the variable %.*s: it is not UTF-8",
+					 (int)strcspn(env->items[i], "="), env->items[i]);
+	errno = 0;
+	if (workdir && json_object_set_new(run, "WorkingDir", json_string(workdir)) < 0)
+		return errno == ENOMEM
+			       ? error_no_memory(err)
+			       : error_set(
+					 err, VITRO_E_BAD_INPUT,
+					 "an image cannot hold the working directory %s: it is not UTF-8",
+					 workdir);
+	return 0;
+}
+
+static int design_environment(json_t *config, const struct image_design *design,
+			      struct vitro_error *err)
+{
+	AUTO_STRLIST struct strlist env = { 0 };
+	const char *path;
+
+	TRY(take_env(json_object_get(config, "config"), &env, err));
+	path = env_get(&env, "PATH");
+	if ((design->programs && strlist_take(&env, format_text("PATH=%s:%s", design->programs,
+								path ? path : DEFAULT_PATH)) < 0) ||
+	    strlist_extend(&env, design->env) < 0 || env_settle(&env) < 0)
+		return error_no_memory(err);
+	return config_set_environment(config, &env, design->workdir, err);
+}
+
+int config_apply_design(json_t *config, const struct image_design *design, struct vitro_error *err)
+{
+	json_t *run = member(config, "config", json_object());
+	json_t *entrypoint = member(run, "Entrypoint", json_array());
+	char mark[ID_DIGITS + 1];
+
+	TRY(design_environment(config, design, err));
+	json_object_del(run, "Cmd");
+	if (json_array_clear(entrypoint) < 0 ||
+	    json_object_set_new(run, "User", json_string(design->user)) < 0)
+		return error_no_memory(err);
+	for (size_t i = 0; i < design->entrypoint->count; i++)
+		if (json_array_append_new(entrypoint, json_string(design->entrypoint->items[i])) <
+		    0)
+			return error_set(err, VITRO_E_BAD_INPUT,
+					 "an image's command cannot hold %s: it is not UTF-8",
+					 design->entrypoint->items[i]);
+	if (!design->is_on_host)
+		return 0;
+	TRY(host_mark_get(mark, err));
+	if (json_object_set_new(member(run, "Labels", json_object()), HOST_MARK_LABEL,
+				json_string(mark)) < 0)
+		return error_no_memory(err);
+	return 0;
+}
+
+bool config_has_host_mark(const json_t *config)
+{
+	return json_object_get(json_object_get(json_object_get(config, "config"), "Labels"),
+			       HOST_MARK_LABEL) != NULL;
+}
+
+void config_drop_host_mark(json_t *config)
+{
+	json_object_del(json_object_get(json_object_get(config, "config"), "Labels"),
+			HOST_MARK_LABEL);
+}

@@ -1,0 +1,33 @@
+#include "image/oci/document.h"
+
+#include <string.h>
+
+#include "json/io.h"
+
+#define BYTE_ORDER_MARK "\xef\xbb\xbf"
+
+int document_parse(const struct buffer *bytes, const char *what, json_t **json,
+		   struct vitro_error *err)
+{
+	const char *text = buffer_text(bytes);
+	size_t skip = strncmp(text, BYTE_ORDER_MARK, 3) == 0 ? 3 : 0;
+	json_error_t fault;
+
+	*json = json_read(text + skip, bytes->size - skip, JSON_ALLOW_NUL, &fault);
+	if (*json)
+		return 0;
+	if (errno == ENOMEM)
+		return error_no_memory(err);
+	if (errno == EFBIG)
+		return error_set(err, VITRO_E_TOO_LARGE, "%s is too large: %s", what, fault.text);
+	/* Jansson's own words quote the text, which may hold a password. */
+	return error_set(err, VITRO_E_BAD_INPUT, "%s is not valid JSON (line %d, column %d)", what,
+			 fault.line, fault.column);
+}
+
+int document_write(const json_t *json, struct buffer *out, struct vitro_error *err)
+{
+	AUTO_FREE char *text = json_write(json, JSON_COMPACT);
+
+	return text && buffer_append(out, text, strlen(text)) == 0 ? 0 : error_no_memory(err);
+}

@@ -1,0 +1,246 @@
+#include "image/oci/layout.h"
+
+#include <fcntl.h>
+#include <stdio.h>
+#include <sys/stat.h>
+
+#include "fs/path.h"
+#include "fs/tar/tar_reader.h"
+#include "image/oci/decompress.h"
+#include "image/oci/manifest.h"
+#include "proto/image_limits.h"
+
+/* An image's archive may have a few files besides its own, such as a README. */
+#define MAX_STRANGERS 64
+#define MAX_MEMBER_PATH 512
+#define MAX_LINK_HOPS 8
+
+struct scan {
+	struct sink sink;
+	struct bundle *bundle;
+	struct blob_writer writer;
+	char *path; /* of the member that is being kept */
+	size_t strangers;
+	uint64_t kept_bytes; /* with the holes, which a small archive can make vast */
+	bool is_rootfs;
+};
+
+bool name_has_digest(const char *path, struct digest *digest)
+{
+	const char *name = path_last_name(path);
+
+	if (strncmp(name, DIGEST_PREFIX, strlen(DIGEST_PREFIX)) == 0)
+		name += strlen(DIGEST_PREFIX);
+	snprintf(digest->hex, sizeof(digest->hex), "%.*s", DIGEST_DIGITS, name);
+	return digest_is_hex(digest->hex);
+}
+
+static bool starts_in(const char *path, const char *const *directories)
+{
+	for (; *directories; directories++)
+		if (path_is_within(path, *directories))
+			return true;
+	return false;
+}
+
+static bool is_in_system_directory(const char *path)
+{
+	return starts_in(path, (const char *[]){ "bin", "dev", "etc", "lib", "nix", "sbin", "usr",
+						 "var", NULL });
+}
+
+static bool is_usual_member(const char *path)
+{
+	return strspn(path, "0123456789abcdef") == DIGEST_DIGITS ||
+	       strncmp(path, DIGEST_PREFIX, strlen(DIGEST_PREFIX)) == 0 ||
+	       starts_in(path, (const char *[]){ "blobs", LAYOUT_MARK, NULL });
+}
+
+/* Builders name the files of a `docker save` as they please. */
+static bool may_be_member(const char *path)
+{
+	return is_usual_member(path) || strstr(path, ".json") || strstr(path, ".tar") ||
+	       strstr(path, ".tgz");
+}
+
+/* Takes `member` over. */
+static int list_member(struct bundle *bundle, const char *path, json_t *member,
+		       struct vitro_error *err)
+{
+	if (json_object_set_new_nocheck(bundle->members, path, member) < 0)
+		return error_no_memory(err);
+	if (json_object_size(bundle->members) > IMAGE_MAX_MEMBERS)
+		return error_set(err, VITRO_E_TOO_LARGE, "%s has more than %d members",
+				 bundle->label, IMAGE_MAX_MEMBERS);
+	return 0;
+}
+
+/* `docker save` stores a layer that comes twice as a link. */
+static int list_link(struct bundle *bundle, const struct record *record, struct vitro_error *err)
+{
+	AUTO_FREE char *base =
+		format_text("%s/..", record->type == RECORD_SYMLINK ? record->path : "");
+	AUTO_FREE char *target = base ? path_clean(base, record->target) : NULL;
+
+	if (!target)
+		return error_no_memory(err);
+	if (strlen(target) > MAX_MEMBER_PATH)
+		return 0;
+	return list_member(bundle, record->path, json_string_nocheck(target + 1), err);
+}
+
+static int scan_add(struct sink *sink, const struct record *record, struct vitro_error *err)
+{
+	struct scan *scan = (struct scan *)sink;
+	struct digest digest;
+
+	scan->strangers += !is_usual_member(record->path);
+	scan->is_rootfs = scan->strangers > MAX_STRANGERS || is_in_system_directory(record->path);
+	if (scan->is_rootfs)
+		return VITRO_E_BAD_INPUT;
+	if (!may_be_member(record->path) || strlen(record->path) > MAX_MEMBER_PATH)
+		return 0;
+	if (record->type == RECORD_SYMLINK || record->type == RECORD_HARD_LINK)
+		return list_link(scan->bundle, record, err);
+	if (record->type != RECORD_FILE)
+		return 0;
+	scan->kept_bytes += record->size;
+	if (scan->kept_bytes > IMAGE_MAX_BYTES)
+		return error_set(err, VITRO_E_TOO_LARGE, "%s holds more than %u GiB",
+				 scan->bundle->label, (unsigned)(IMAGE_MAX_BYTES >> 30));
+	scan->bundle->has_digest_names |=
+		is_usual_member(record->path) && name_has_digest(record->path, &digest);
+	scan->path = strdup(record->path);
+	return scan->path ? blob_begin(&scan->writer, scan->bundle->draft, err)
+			  : error_no_memory(err);
+}
+
+static int fill_hole(struct scan *scan, uint64_t end, struct vitro_error *err)
+{
+	static const char zeros[4096];
+
+	while (scan->writer.size < end) {
+		uint64_t left = end - scan->writer.size;
+
+		TRY(blob_write(&scan->writer, zeros, left < sizeof(zeros) ? left : sizeof(zeros),
+			       err));
+	}
+	return 0;
+}
+
+static int scan_write(struct sink *sink, uint64_t offset, const void *bytes, size_t size,
+		      struct vitro_error *err)
+{
+	struct scan *scan = (struct scan *)sink;
+
+	if (!scan->path)
+		return 0;
+	TRY(fill_hole(scan, offset, err));
+	return blob_write(&scan->writer, bytes, size, err);
+}
+
+static int scan_end_file(struct sink *sink, uint64_t size, struct vitro_error *err)
+{
+	struct scan *scan = (struct scan *)sink;
+	AUTO_FREE char *path = NULL;
+	struct descriptor blob = { 0 };
+
+	if (!scan->path)
+		return 0;
+	TRY(fill_hole(scan, size, err));
+	path = take_pointer(&scan->path);
+	TRY(blob_end(&scan->writer, &blob, err));
+	return list_member(scan->bundle, path, descriptor_to_json(&blob), err);
+}
+
+static int scan_finish(struct sink *sink, struct vitro_error *err)
+{
+	(void)sink, (void)err;
+	return 0;
+}
+
+int bundle_scan(struct bundle *bundle, int fd, struct vitro_error *err)
+{
+	struct scan scan = {
+		.sink = { scan_add, scan_write, NULL, scan_end_file, scan_finish, NULL },
+		.bundle = bundle,
+		.writer = BLOB_WRITER_INIT,
+	};
+	AUTO_DECODER struct decoder *decoder = NULL;
+	int code;
+
+	bundle->members = json_object();
+	if (!bundle->members)
+		return error_no_memory(err);
+	TRY(decoder_new(&decoder, fd, bundle->label, bundle->meter, err));
+	code = tar_read_from(decoder_read, decoder,
+			     &(struct tar_read_options){ .label = bundle->label }, &scan.sink, err);
+	blob_writer_release(&scan.writer);
+	free(scan.path);
+	if (scan.is_rootfs)
+		return 0;
+	return code < 0 ? code : 1;
+}
+
+void bundle_release(struct bundle *bundle)
+{
+	json_decref(bundle->members);
+}
+
+static const json_t *find_member(const struct bundle *bundle, const char *path)
+{
+	const json_t *member = json_object_get(bundle->members, path);
+
+	for (int hops = 0; json_is_string(member) && hops < MAX_LINK_HOPS; hops++)
+		member = json_object_get(bundle->members, json_string_value(member));
+	return json_is_object(member) ? member : NULL;
+}
+
+bool bundle_has(const struct bundle *bundle, const char *path)
+{
+	return bundle->directory < 0 ? find_member(bundle, path) != NULL
+				     : faccessat(bundle->directory, path, F_OK, 0) == 0;
+}
+
+static int lacks(const struct bundle *bundle, const char *path, struct vitro_error *err)
+{
+	return error_set(err, VITRO_E_BAD_INPUT, "%s lacks the file %s", bundle->label, path);
+}
+
+/* Links are followed, because build tools lay their blobs out so. The digests vouch for them. */
+static int take_file(const struct bundle *bundle, const char *path, struct descriptor *blob,
+		     struct vitro_error *err)
+{
+	AUTO_CLOSE int fd = -1;
+	struct stat st;
+
+	if (fstatat(bundle->directory, path, &st, 0) < 0 ? errno == ENOENT : !S_ISREG(st.st_mode))
+		return lacks(bundle, path, err);
+	fd = openat(bundle->directory, path, O_RDONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
+	if (fd < 0)
+		return error_from_errno(err, "cannot open %s in %s", path, bundle->label);
+	return draft_add_file(bundle->draft, fd, bundle->label, bundle->meter, blob, err);
+}
+
+int bundle_take(const struct bundle *bundle, const char *path, struct descriptor *blob,
+		struct vitro_error *err)
+{
+	AUTO_FREE char *clean = path_clean("", path);
+	const json_t *member;
+
+	if (!clean)
+		return error_no_memory(err);
+	if (bundle->directory >= 0)
+		return take_file(bundle, clean + 1, blob, err);
+	member = find_member(bundle, clean + 1);
+	return member ? descriptor_parse(member, blob, err) : lacks(bundle, path, err);
+}
+
+int bundle_read(const struct bundle *bundle, const char *path, struct buffer *out,
+		struct vitro_error *err)
+{
+	struct descriptor blob;
+
+	TRY(bundle_take(bundle, path, &blob, err));
+	return draft_read_document(bundle->draft, &blob.digest, out, err);
+}

@@ -1,0 +1,121 @@
+#include "image/registry/pull.h"
+
+#include "image/image.h"
+#include "image/registry/repository.h"
+#include "image/store/assemble.h"
+
+struct pull {
+	struct draft *draft;
+	struct remote *remote;
+};
+
+/* Where one blob goes, and how much of it there may be. */
+struct download {
+	const struct descriptor *blob;
+	struct buffer *document;
+	struct blob_writer *writer;
+	struct meter *meter;
+	uint64_t size;
+};
+
+static int take_bytes(void *context, const void *bytes, size_t size, struct vitro_error *err)
+{
+	struct download *download = context;
+
+	download->size += size;
+	if (download->size > download->blob->size)
+		return error_set(
+			err, VITRO_E_BAD_INPUT,
+			"the blob sha256:%s is longer than the %ju bytes that it should be",
+			download->blob->digest.hex, (uintmax_t)download->blob->size);
+	if (download->document)
+		return buffer_append(download->document, bytes, size) < 0 ? error_no_memory(err)
+									  : 0;
+	TRY(blob_write(download->writer, bytes, size, err));
+	return meter_add(download->meter, size, err);
+}
+
+static int read_document(void *context, const struct descriptor *document, bool is_manifest,
+			 struct buffer *out, struct vitro_error *err)
+{
+	struct download download = { .blob = document, .document = out };
+	const struct pull *pull = context;
+
+	if (is_manifest)
+		return remote_get_manifest(pull->remote, &document->digest, out, err);
+	return remote_get_blob(pull->remote, &document->digest, take_bytes, &download, err);
+}
+
+static int fetch_layer(void *context, const struct descriptor *blob, struct descriptor *found,
+		       struct vitro_error *err)
+{
+	const struct pull *pull = context;
+	AUTO_BLOB_WRITER struct blob_writer writer = BLOB_WRITER_INIT;
+	AUTO_REMOTE struct remote remote = { 0 };
+	struct download download = { .blob = blob,
+				     .writer = &writer,
+				     .meter = pull->remote->meter };
+
+	TRY(remote_copy(&remote, pull->remote, err));
+	TRY(blob_begin(&writer, pull->draft, err));
+	TRY(remote_get_blob(&remote, &blob->digest, take_bytes, &download, err));
+	return blob_end(&writer, found, err);
+}
+
+static int read_top(struct remote *remote, struct buffer *top, struct vitro_error *err)
+{
+	const struct reference *reference = remote->reference;
+	struct digest found;
+
+	if (*reference->tag)
+		return remote_get_manifest(remote, NULL, top, err);
+	TRY(remote_get_manifest(remote, &reference->digest, top, err));
+	TRY(digest_of(top->data, top->size, &found, err));
+	return digest_expect(&found, &reference->digest, "the image's manifest", err);
+}
+
+static int pull_in_turn(const struct reference *reference, bool only_if_missing,
+			struct meter *meter, struct vitro_error *err)
+{
+	AUTO_DRAFT struct draft draft = DRAFT_INIT;
+	AUTO_REMOTE struct remote remote = { 0 };
+	AUTO_BUFFER struct buffer top = { 0 };
+	struct pull pull = { .draft = &draft, .remote = &remote };
+	struct image_source source = { read_document, fetch_layer, &pull, "pulling" };
+	struct store_path path;
+
+	meter_begin(meter, source.verb, reference->name, 0, 1);
+	TRY(draft_open(&draft, err));
+	TRY(draft_wait_for_turn(&draft, reference->name, meter, err));
+	if (only_if_missing && store_find(&draft.store, reference, &path, NULL) == 0)
+		return 0;
+	TRY(remote_open(&remote, reference, meter, err));
+	TRY(read_top(&remote, &top, err));
+	return assemble_image(&draft, &source, &top, reference->name, meter, err);
+}
+
+int pull_reference(const struct reference *reference, bool only_if_missing,
+		   vitro_progress *progress, void *context, struct vitro_error *err)
+{
+	AUTO_METER struct meter meter = METER_INIT(progress, context);
+	struct vitro_error why = { 0 };
+	int code = pull_in_turn(reference, only_if_missing, &meter, &why);
+
+	if (code < 0) {
+		error_describe(err, code, 0, "cannot pull %s: %s", reference->name, why.message);
+		error_hint(err, "%s", why.hint);
+	}
+	return code;
+}
+
+int image_pull(const char *name, vitro_progress *progress, void *context, struct vitro_error *err)
+{
+	struct reference reference;
+
+	if (strcmp(name, "host") == 0)
+		return error_set(
+			err, VITRO_E_USAGE,
+			"the image 'host' is this machine's own programs, and needs no pull");
+	TRY(reference_parse(name, &reference, err));
+	return pull_reference(&reference, false, progress, context, err);
+}

@@ -1,0 +1,76 @@
+/*
+ * An image in the making. Its parts gather in a scratch directory, which is laid out as the store
+ * is, and enter the store only when all are there. If the process dies, a sweep removes them.
+ */
+#pragma once
+
+#include "host/scratch.h"
+#include "image/progress.h"
+#include "image/store/store.h"
+
+struct image_outlet;
+
+struct draft {
+	struct store store;
+	struct scratch scratch;
+	atomic_bool has_parts;
+	const struct image_outlet *outlet; /* usually NULL */
+};
+
+#define DRAFT_INIT                                           \
+	{                                                    \
+		.store = STORE_INIT, .scratch = SCRATCH_INIT \
+	}
+#define AUTO_DRAFT AUTO(draft_close)
+
+int draft_open(struct draft *draft, struct vitro_error *err);
+void draft_close(struct draft *draft);
+/* Many sandboxes that start at once on one image should cost one download, or one repair. */
+int draft_wait_for_turn(const struct draft *draft, const char *name, struct meter *meter,
+			struct vitro_error *err);
+
+/* Keeps what the store already has of `image` from being collected. Look for parts only after it.
+ */
+int draft_pin(const struct draft *draft, const struct stored_image *image, struct vitro_error *err);
+bool draft_has_blob(const struct draft *draft, const struct descriptor *blob);
+/* These two look in the draft, and then in the store. */
+int draft_open_blob(const struct draft *draft, const struct digest *digest,
+		    struct vitro_error *err);
+int draft_read_document(const struct draft *draft, const struct digest *digest, struct buffer *out,
+			struct vitro_error *err);
+/* An empty file, open to read and write, that goes when it is closed. */
+int draft_temporary(const struct draft *draft, struct vitro_error *err);
+/* Makes the parts that it has of the pinned `image` durable, and puts them in the store. */
+int draft_move_in(const struct draft *draft, const struct stored_image *image,
+		  struct vitro_error *err);
+/* Makes the image durable, and then gives it its name, which another may have had. Or hands it to
+ * the outlet. */
+int draft_publish(struct draft *draft, const struct stored_image *image, struct meter *meter,
+		  struct vitro_error *err);
+
+/* Writes a blob into a draft, under the digest that it turns out to have. One for each thread. */
+struct blob_writer {
+	struct draft *draft;
+	struct hasher *hasher;
+	int fd;
+	uint64_t size;
+	char path[32];
+};
+
+#define BLOB_WRITER_INIT \
+	{                \
+		.fd = -1 \
+	}
+#define AUTO_BLOB_WRITER AUTO(blob_writer_release)
+
+int blob_begin(struct blob_writer *writer, struct draft *draft, struct vitro_error *err);
+int blob_write(struct blob_writer *writer, const void *bytes, size_t size, struct vitro_error *err);
+/* Sets the digest and the size of `blob`, and leaves the writer ready to begin again. */
+int blob_end(struct blob_writer *writer, struct descriptor *blob, struct vitro_error *err);
+void blob_writer_release(struct blob_writer *writer);
+
+/* Both set the digest and the size of `blob`. The second takes all that is left to read of `fd`. */
+int draft_add_document(struct draft *draft, const struct buffer *bytes, struct descriptor *blob,
+		       struct vitro_error *err);
+int draft_add_file(struct draft *draft, int fd, const char *label, struct meter *meter,
+		   struct descriptor *blob, struct vitro_error *err);

@@ -1,0 +1,74 @@
+/*
+ * VITRO_HOME/images:
+ *
+ *	format          the version of this layout
+ *	lock
+ *	names/NAME      a stored image, with + for each / of its name
+ *	blobs/DIGEST    a manifest, a configuration or a layer, exactly as it came
+ *	layers/DIFF_ID  a layer's unpacked tree in root/, the length of its tar in size, and the
+ *	                tree's checksum in checksum, whose time is that of the last check
+ *	layers/DIFF_ID.ID  a damaged tree that was replaced, and that a sandbox may have mounted
+ *
+ * Everything is made elsewhere, synced and renamed in, a name last. So what is here is whole.
+ * A blob or a layer stays as long as a name or a pin leads to it.
+ */
+#pragma once
+
+#include "image/oci/reference.h"
+#include "image/store/stored_image.h"
+
+#define STORE_PART "images"
+#define STORE_NAMES "names"
+#define STORE_BLOBS "blobs"
+#define STORE_LAYERS "layers"
+#define LAYER_ROOT "root"
+#define LAYER_SIZE "size"
+#define LAYER_CHECKSUM "checksum"
+
+struct store {
+	int dir;
+	int lock;
+};
+
+#define STORE_INIT                    \
+	{                             \
+		.dir = -1, .lock = -1 \
+	}
+#define AUTO_STORE AUTO(store_close)
+
+int store_open(struct store *store, struct vitro_error *err);
+/* Also gives up its locks. */
+void store_close(struct store *store);
+
+enum store_access {
+	STORE_PINNING,	  /* makes or moves names and pins; any number may at once */
+	STORE_COLLECTING, /* must see all of them standing still */
+};
+
+int store_lock(const struct store *store, enum store_access access, struct vitro_error *err);
+void store_unlock(const struct store *store);
+/* The turn to pull a name lasts until the store is closed. Returns 1, or 0 if another has it. */
+int store_take_turn(const struct store *store, const char *name, struct vitro_error *err);
+
+/* Relative to the store, or to a draft, which is laid out alike. */
+struct store_path {
+	char text[REFERENCE_MAX + 32];
+};
+
+struct store_path name_path(const char *name);
+struct store_path blob_path(const struct digest *digest);
+/* `part` is one of the LAYER_ names, or "" for the directory that holds them. */
+struct store_path layer_path(const struct digest *diff_id, const char *part);
+
+/* The entries of the directory `path` in `dir`, sorted. A missing directory has none. */
+int directory_entries(int dir, const char *path, struct strlist *entries);
+/* Finds the name that `reference` means: its own, or one that was pulled with its digest. */
+int store_find(const struct store *store, const struct reference *reference,
+	       struct store_path *path, struct vitro_error *err);
+/* Links the image that `reference` means into `dir`, as IMAGE_PIN_FILE. */
+int store_pin(const struct store *store, const struct reference *reference, int dir,
+	      struct vitro_error *err);
+/* Reads that link. `name` is for the error. */
+int pin_read(int dir, const char *name, struct stored_image *image, struct vitro_error *err);
+/* What a layer's tar was long, or 0 if that is not known. */
+uint64_t store_layer_size(const struct store *store, const struct digest *diff_id);

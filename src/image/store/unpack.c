@@ -1,0 +1,167 @@
+#include "image/store/unpack.h"
+
+#include <fcntl.h>
+#include <stdio.h>
+#include <sys/stat.h>
+
+#include "base/descriptor.h"
+#include "base/io.h"
+#include "base/sigpipe.h"
+#include "fs/tar/tar_reader.h"
+#include "fs/transfer/stream.h"
+#include "host/helper.h"
+#include "image/oci/decompress.h"
+#include "image/store/layer_check.h"
+
+#define DIGEST_OF_NOTHING "e3b0c44298fc1c149afbf4c8996fb92427ae41e4649b934ca495991b7852b855"
+
+struct tar_source {
+	const struct layer_job *job;
+	struct decoder *decoder;
+	struct hasher *hasher; /* NULL if the blob is the tar, and so has its digest */
+	uint64_t size;
+};
+
+static void tar_source_release(struct tar_source *source)
+{
+	decoder_free(&source->decoder);
+	hasher_free(&source->hasher);
+}
+
+static ssize_t read_tar(void *context, const void **bytes, struct vitro_error *err)
+{
+	struct tar_source *source = context;
+	ssize_t got = decoder_read(source->decoder, bytes, err);
+
+	if (got > 0 && source->hasher)
+		hasher_add(source->hasher, *bytes, (size_t)got);
+	if (got > 0)
+		source->size += (uint64_t)got;
+	return got;
+}
+
+static int drain(struct tar_source *source, struct vitro_error *err)
+{
+	const void *bytes;
+	ssize_t got;
+
+	while ((got = read_tar(source, &bytes, err)) > 0)
+		continue;
+	return (int)got;
+}
+
+static int send_records(struct tar_source *source, int pipe, struct vitro_error *err)
+{
+	const struct layer_job *job = source->job;
+	struct tar_read_options options = {
+		.label = job->label,
+		.layer = true,
+		.may_lack_end = job->expected != NULL,
+	};
+	HOLD_SIGPIPE;
+	AUTO_SINK struct sink *stream = NULL;
+
+	TRY(stream_writer_new(pipe, -1, &stream, err));
+	/* Some builders write an empty layer as no bytes at all, which is no tar. */
+	if (job->expected && strcmp(job->expected->hex, DIGEST_OF_NOTHING) == 0) {
+		TRY(drain(source, err));
+		return stream->finish(stream, err);
+	}
+	return tar_read_from(read_tar, source, &options, stream, err);
+}
+
+/* Returns the tree's checksum. */
+static int place_files(struct tar_source *source, int root, struct vitro_error *err)
+{
+	AUTO_HELPER struct helper chore = HELPER_INIT;
+	AUTO_CLOSE int reader = -1, writer = -1;
+	struct vitro_error why = { 0 };
+	int sent, placed;
+
+	if (make_pipe(&reader, &writer) < 0)
+		return error_from_errno(err, "cannot make a pipe");
+	TRY(chore_start(&chore, CHORE_UNPACK, (const int[]){ root, reader }, 2, err));
+	close_fd(&reader);
+	sent = send_records(source, writer, err);
+	close_fd(&writer);
+	placed = chore_wait(&chore, &why);
+	/* Whichever side fails first, the other sees only that the pipe has closed. */
+	if (placed >= 0 || (sent < 0 && placed == VITRO_E_TRANSPORT))
+		return sent < 0 ? sent : placed;
+	error_describe(err, placed, 0, "cannot unpack %s: %s", source->job->label, why.message);
+	error_hint(err, "%s", why.hint);
+	return placed;
+}
+
+static int unpack_into(int dir, const char *name, struct tar_source *source,
+		       struct vitro_error *err)
+{
+	AUTO_CLOSE int layer = -1, root = -1, size = -1;
+	int checksum;
+
+	if (mkdirat(dir, name, 0700) < 0 ||
+	    (layer = openat(dir, name, O_PATH | O_DIRECTORY | O_CLOEXEC)) < 0 ||
+	    mkdirat(layer, LAYER_ROOT, 0755) < 0 ||
+	    (root = openat(layer, LAYER_ROOT, O_RDONLY | O_DIRECTORY | O_CLOEXEC)) < 0)
+		return error_from_errno(err, "cannot make a directory for %s", source->job->label);
+	TRY(checksum = place_files(source, root, err));
+	size = openat(layer, LAYER_SIZE, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+	if (size < 0 || dprintf(size, "%ju\n", (uintmax_t)source->size) < 0 ||
+	    layer_write_checksum(layer, ".", checksum) < 0)
+		return error_from_errno(err, "cannot finish %s", source->job->label);
+	return 0;
+}
+
+/* An engine would take a tar that is cut between two members. */
+static int read_through(struct tar_source *source, struct vitro_error *err)
+{
+	AUTO_CLOSE int nowhere = open("/dev/null", O_WRONLY | O_CLOEXEC);
+
+	return nowhere < 0 ? error_from_errno(err, "cannot open /dev/null")
+			   : send_records(source, nowhere, err);
+}
+
+static int expect_diff_id(const struct layer_job *job, const struct digest *diff_id,
+			  struct vitro_error *err)
+{
+	char what[128];
+
+	snprintf(what, sizeof(what), "the tar of %s", job->label);
+	return job->expected ? digest_expect(diff_id, job->expected, what, err) : 0;
+}
+
+int layer_unpack(struct draft *draft, const struct layer_job *job, struct meter *meter,
+		 struct digest *diff_id, struct vitro_error *err)
+{
+	AUTO_CLOSE int fd = draft_open_blob(draft, &job->blob->digest, err);
+	AUTO(tar_source_release) struct tar_source source = { .job = job };
+	int dir = draft->scratch.dir;
+	char unchecked[128];
+
+	TRY(fd);
+	if (packing_of(fd) == PACKED_NOT) {
+		*diff_id = job->blob->digest;
+		TRY(expect_diff_id(job, diff_id, err));
+		if (job->only_checks)
+			return meter_add(meter, job->blob->size, err);
+	} else {
+		TRY(hasher_new(&source.hasher, err));
+	}
+	TRY(decoder_new(&source.decoder, fd, job->label, meter, err));
+	snprintf(unchecked, sizeof(unchecked), STORE_LAYERS "/unchecked-%d", gettid());
+	if (job->only_checks)
+		TRY(drain(&source, err));
+	else
+		TRY(draft->outlet ? read_through(&source, err)
+				  : unpack_into(dir, unchecked, &source, err));
+	if (source.hasher) {
+		TRY(hasher_finish(source.hasher, diff_id, err));
+		TRY(expect_diff_id(job, diff_id, err));
+	}
+	if (draft->outlet)
+		return 0;
+	draft->has_parts = true;
+	if (!job->only_checks && renameat(dir, unchecked, dir, layer_path(diff_id, "").text) < 0)
+		return error_from_errno(err, "cannot finish %s", job->label);
+	return 0;
+}

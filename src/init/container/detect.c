@@ -1,0 +1,178 @@
+#include "init/container/detect.h"
+
+#include <fcntl.h>
+#include <linux/magic.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <sys/sysinfo.h>
+#include <sys/vfs.h>
+
+#include "base/io.h"
+#include "fs/path.h"
+
+#define MOUNT "/sys/fs/cgroup"
+/* cgroup v1 spells "no limit" as a number above this. */
+#define UNLIMITED (INT64_C(1) << 62)
+
+static int open_cgroup(const char *path, long magic)
+{
+	AUTO_CLOSE int dir = open(path, O_PATH | O_DIRECTORY | O_CLOEXEC);
+	struct statfs type;
+
+	return dir >= 0 && fstatfs(dir, &type) == 0 && type.f_type == magic ? take_fd(&dir) : -1;
+}
+
+static void open_box(struct box *box)
+{
+	int unified = open_cgroup(MOUNT, CGROUP2_SUPER_MAGIC);
+
+	box->version = unified >= 0 ? 2 : 1;
+	for (enum controller i = 0; i < CONTROLLER_COUNT; i++) {
+		char path[48];
+
+		snprintf(path, sizeof(path), MOUNT "/%s", controller_name(i));
+		box->dirs[i] = unified >= 0 || i == CG_CPUSET
+				       ? unified
+				       : open_cgroup(path, CGROUP_SUPER_MAGIC);
+	}
+}
+
+static int64_t read_cpus(const struct box *box)
+{
+	int dir = box->dirs[CG_CPU];
+	int64_t quota = read_number(dir, box->version == 1 ? "cpu.cfs_quota_us" : "cpu.max", "");
+	int64_t period = box->version == 1 ? read_number(dir, "cpu.cfs_period_us", "") : -1;
+	char text[64];
+
+	if (box->version == 2 && read_text(dir, "cpu.max", text, sizeof(text)) > 0)
+		period = text_number(text + strcspn(text, " "), "");
+	return quota > 0 && period > 0 ? quota * MILLICPUS / period : -1;
+}
+
+/* A limit that swap can get round is none. */
+static bool can_swap(const struct box *box, int64_t memory)
+{
+	int dir = box->dirs[CG_MEMORY];
+	struct sysinfo machine;
+
+	if (sysinfo(&machine) == 0 && machine.totalswap == 0)
+		return false;
+	if (box->version == 2)
+		return read_number(dir, "memory.swap.max", "") != 0;
+	return read_number(dir, "memory.memsw.limit_in_bytes", "") != memory;
+}
+
+/* -1 where there is none. */
+static int64_t read_limit(const struct box *box, enum vitro_limit limit)
+{
+	int64_t value = -1;
+
+	if (limit == VITRO_MEMORY)
+		value = read_number(box->dirs[CG_MEMORY],
+				    box->version == 1 ? "memory.limit_in_bytes" : "memory.max", "");
+	else if (limit == VITRO_CPUS)
+		value = read_cpus(box);
+	else if (limit == VITRO_PIDS)
+		value = read_number(box->dirs[CG_PIDS], "pids.max", "");
+	return value < UNLIMITED ? value : -1;
+}
+
+/* Where a limit is not the container's own, the figures beside it may be those of much else. */
+static void disown(struct box *box, enum vitro_limit limit)
+{
+	if (limit == VITRO_MEMORY)
+		box->dirs[CG_MEMORY] = -1;
+	if (limit == VITRO_CPUS)
+		box->dirs[CG_CPU] = box->dirs[CG_CPUACCT] = -1;
+	if (limit == VITRO_PIDS)
+		box->dirs[CG_PIDS] = -1;
+}
+
+void find_enforcers(struct box *box, struct limit limits[LIMIT_COUNT])
+{
+	open_box(box);
+	for (enum vitro_limit i = 0; i < LIMIT_COUNT; i++) {
+		int64_t found = read_limit(box, i);
+		/* The supervisor is one of the processes. */
+		bool holds = found >= 0 && (uint64_t)found <= limits[i].value + (i == VITRO_PIDS) &&
+			     !(i == VITRO_MEMORY && can_swap(box, found));
+
+		limits[i].enforcer = holds ? BY_ENGINE : BY_WATCHDOG;
+		if (!holds)
+			disown(box, i);
+	}
+}
+
+void find_limits(struct box *box, struct limit limits[LIMIT_COUNT])
+{
+	open_box(box);
+	for (enum vitro_limit i = 0; i < LIMIT_COUNT; i++) {
+		int64_t found = read_limit(box, i);
+
+		limits[i] = (struct limit){ .enforcer = BY_NONE };
+		if (found > 0)
+			limits[i] =
+				(struct limit){ .value = (uint64_t)found, .enforcer = BY_ENGINE };
+	}
+}
+
+/* The root directory is that of the container's own layer, so it was made when the container was.
+ */
+struct timespec find_birth(void)
+{
+	struct timespec now;
+	struct statx root;
+
+	if (statx(AT_FDCWD, "/", 0, STATX_BTIME, &root) == 0 && (root.stx_mask & STATX_BTIME))
+		return (struct timespec){ root.stx_btime.tv_sec, root.stx_btime.tv_nsec };
+	if (statx(AT_FDCWD, "/.dockerenv", 0, STATX_CTIME, &root) == 0)
+		return (struct timespec){ root.stx_ctime.tv_sec, root.stx_ctime.tv_nsec };
+	clock_gettime(CLOCK_REALTIME_COARSE, &now);
+	return now;
+}
+
+static int add_layer(struct file_view *files, const char *path)
+{
+	struct file_layer *layer = ARRAY_ADD(files->layers, files->layer_count);
+
+	if (!layer)
+		return -1;
+	layer->path = path;
+	layer->is_merged = true;
+	layer->born = find_birth();
+	return layer->upper = open(path, O_PATH | O_DIRECTORY | O_CLOEXEC);
+}
+
+/* Where nothing is mounted, such a path is the image's, and its changes count. */
+static int add_if_mounted(struct strlist *foreign, const char *path)
+{
+	return is_mount(AT_FDCWD, path) ? strlist_add(foreign, path) : 0;
+}
+
+static int add_engines_mounts(struct strlist *foreign)
+{
+	static const char *const always[] = { "/proc", "/sys", "/dev" };
+
+	for (size_t i = 0; i < ARRAY_SIZE(always); i++)
+		TRY(strlist_add(foreign, always[i]));
+	return add_if_mounted(foreign, "/run/secrets");
+}
+
+int find_files(const struct lodging *lodging, struct file_view *files, struct vitro_error *err)
+{
+	int status = strlist_extend(&files->foreign, &lodging->foreign) |
+		     strlist_extend(&files->tmpfs, &lodging->tmpfs) |
+		     strlist_extend(&files->host_files, &lodging->host_files);
+
+	status |= add_engines_mounts(&files->foreign);
+	if (!strlist_has(&files->tmpfs, "/dev/shm"))
+		status |= strlist_add(&files->tmpfs, "/dev/shm");
+	if (status < 0 || add_layer(files, "/") < 0)
+		return error_from_errno(err, "cannot look at the container's files");
+	for (size_t i = 0; i < lodging->volumes.count; i++)
+		if (add_layer(files, lodging->volumes.items[i]) < 0)
+			return error_from_errno(err, "cannot open the volume at %s",
+						lodging->volumes.items[i]);
+	return 0;
+}

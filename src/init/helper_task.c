@@ -1,0 +1,63 @@
+#include "init/helper_task.h"
+
+#include <sched.h>
+
+#include "base/clock.h"
+#include "init/sweep.h"
+#include "init/unpack.h"
+#include "init/userns.h"
+#include "proto/request.h"
+
+static int enter_namespace(const struct id_maps *ids, struct vitro_error *err)
+{
+	AUTO_CLOSE int userns = -1;
+
+	if (ids->privileged)
+		return 0;
+	TRY(userns = userns_create(ids, err));
+	if (setns(userns, CLONE_NEWUSER) < 0)
+		return error_from_errno(err, "cannot enter a user namespace");
+	return userns_take_root(ids, err);
+}
+
+static int sweep_detached(int scratch, struct vitro_error *err)
+{
+	const pid_t pid = fork();
+
+	if (pid != 0)
+		return pid < 0 ? error_from_errno(err, "cannot start a sweep") : 0;
+	close(FD_TETHER);
+	_exit(sweep_leftovers(scratch, NULL) < 0 ? EXIT_FAILURE : EXIT_SUCCESS);
+}
+
+static int do_chore(const struct chore *chore, struct vitro_error *err)
+{
+	int status = enter_namespace(&chore->ids, err);
+
+	/* Where there can be no namespace, no sandbox has made files of other owners either. */
+	if (chore->kind == CHORE_SWEEP)
+		return sweep_leftovers(FD_TETHER + 1, err);
+	if (chore->kind == CHORE_SWEEP_DETACHED)
+		return sweep_detached(FD_TETHER + 1, err);
+	TRY(status);
+	if (chore->kind == CHORE_CHECKSUM)
+		return checksum_layer(FD_TETHER + 1, err);
+	return unpack_layer(FD_TETHER + 1, FD_TETHER + 2, err);
+}
+
+int chore_main(void)
+{
+	AUTO_REQUEST struct request tether = { .control = FD_TETHER };
+	struct chore chore = { 0 };
+	struct vitro_error err;
+	struct frame frame;
+	int status;
+
+	if (inbox_wait(&tether.inbox, FD_TETHER, NEVER, &frame) < 0 ||
+	    frame_decode(&frame, chore_codec, &chore) < 0)
+		return EXIT_FAILURE;
+	status = do_chore(&chore, &err);
+	answer_send(FD_TETHER, status, number_codec, &status, &err);
+	wire_free(chore_codec, &chore);
+	return EXIT_SUCCESS;
+}

@@ -1,0 +1,69 @@
+#include "init/native/netns.h"
+
+#include <fcntl.h>
+#include <net/if.h>
+#include <sched.h>
+#include <signal.h>
+#include <sys/ioctl.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+
+#include "base/io.h"
+#include "init/userns.h"
+
+#define ERRAND_STACK (64U << 10)
+
+struct errand {
+	int userns;
+	int result; /* the namespace, or an error's code */
+	struct vitro_error *err;
+};
+
+int network_raise_loopback(struct vitro_error *err)
+{
+	struct ifreq request = { .ifr_name = "lo",
+				 .ifr_flags = IFF_UP | IFF_LOOPBACK | IFF_RUNNING };
+	AUTO_CLOSE int fd = socket(AF_INET, SOCK_DGRAM | SOCK_CLOEXEC, 0);
+
+	if (fd < 0 || ioctl(fd, SIOCSIFFLAGS, &request) < 0)
+		return error_with_errno(err, VITRO_E_ENGINE_UNAVAILABLE, "cannot raise loopback");
+	/* As under Docker, any user may listen on port 80. Without this, only root can. */
+	write_text(AT_FDCWD, "/proc/sys/net/ipv4/ip_unprivileged_port_start", "0");
+	return 0;
+}
+
+static int enter_new_network(int userns, struct vitro_error *err)
+{
+	int network;
+
+	if (setns(userns, CLONE_NEWUSER) < 0 || unshare(CLONE_NEWNET) < 0)
+		return userns_blame_namespaces(err);
+	TRY(network_raise_loopback(err));
+	network = open("/proc/self/ns/net", O_RDONLY | O_CLOEXEC);
+	return network < 0 ? error_from_errno(err, "cannot open the sandbox's network") : network;
+}
+
+static int run_errand(void *context)
+{
+	struct errand *errand = context;
+
+	errand->result = enter_new_network(errand->userns, errand->err);
+	return 0;
+}
+
+/* Nobody comes back from a user namespace, so a child goes, sharing memory and descriptors. */
+int network_create(int userns, struct vitro_error *err)
+{
+	_Alignas(16) char stack[ERRAND_STACK];
+	struct errand errand = { .userns = userns, .err = err };
+	int status = -1;
+	pid_t pid = clone(run_errand, stack + sizeof(stack),
+			  CLONE_VM | CLONE_VFORK | CLONE_FILES | SIGCHLD, &errand);
+
+	if (pid < 0)
+		return error_from_errno(err, "cannot start a process to make the network");
+	if (waitpid(pid, &status, 0) != pid || status != 0)
+		return error_set(err, VITRO_E_TRANSPORT,
+				 "the process that was making the network was killed");
+	return errand.result;
+}

@@ -1,0 +1,136 @@
+#include "init/native/pid1.h"
+
+#include <fcntl.h>
+#include <poll.h>
+#include <sched.h>
+#include <string.h>
+#include <sys/mount.h>
+
+#include "base/clock.h"
+#include "base/descriptor.h"
+#include "base/io.h"
+#include "init/native/cgroup_setup.h"
+#include "init/native/mount_fd.h"
+#include "init/native/netns.h"
+#include "init/native/outbound.h"
+#include "init/native/rootfs.h"
+#include "init/native/sync.h"
+#include "init/seccomp/filter.h"
+#include "init/supervisor/supervisor.h"
+#include "init/userns.h"
+#include "proto/request.h"
+
+static int make_namespaces(struct vitro_error *err)
+{
+	if (unshare(CLONE_NEWNS | CLONE_NEWIPC | CLONE_NEWUTS) < 0 ||
+	    mount(NULL, "/", NULL, MS_REC | MS_PRIVATE, NULL) < 0 ||
+	    sethostname(HOSTNAME, strlen(HOSTNAME)) < 0 || setdomainname("", 0) < 0)
+		return userns_blame_namespaces(err);
+	return 0;
+}
+
+static int open_box(const struct cgroup_place *place, struct box *box, struct vitro_error *err)
+{
+	for (enum controller i = 0; i < CONTROLLER_COUNT; i++) {
+		box->dirs[i] = cgroups_open_box(place, i);
+		if (box->dirs[i] < 0 && place->version != 0 && place->paths[i])
+			return error_from_errno(err, "cannot open the cgroup %s", place->paths[i]);
+	}
+	return 0;
+}
+
+/* The box counts only once its limits have taken hold. */
+static void choose_enforcers(struct plan *plan, struct box *box)
+{
+	const uint32_t cgroup = plan->native.cgroups.version == 1 ? BY_CGROUP1 : BY_CGROUP2;
+	struct limit *limits = plan->settings.limits;
+
+	box->version = plan->native.cgroups.version;
+	box->is_ours = true;
+	if (box->version == 0)
+		close_fds(box->dirs, CONTROLLER_COUNT);
+	limits[VITRO_MEMORY].enforcer = box->dirs[CG_MEMORY] >= 0 ? cgroup : BY_WATCHDOG;
+	limits[VITRO_CPUS].enforcer = box->dirs[CG_CPU] >= 0 ? cgroup : BY_WATCHDOG;
+	limits[VITRO_PIDS].enforcer = box->dirs[CG_PIDS] >= 0 ? cgroup : BY_RLIMIT;
+	limits[VITRO_DISK].enforcer = BY_WATCHDOG;
+}
+
+static int join_network(struct plan *plan, int owner, struct vitro_error *err)
+{
+	AUTO_CLOSE int network = -1;
+
+	TRY(step_await(owner, &plan->native.cgroups, &network, err));
+	if (plan->network.slirp)
+		return outbound_fence(err);
+	return setns(network, CLONE_NEWNET) < 0 ? userns_blame_namespaces(err) : 0;
+}
+
+/* Order matters: the host's paths are opened while this is still the caller's user. */
+static int build(struct plan *plan, struct sources *sources, struct premises *premises,
+		 struct vitro_error *err)
+{
+	struct cgroup_place *place = &plan->native.cgroups;
+	AUTO_CLOSE int here = -1;
+	AUTO_CLOSE int root = -1;
+	bool is_box_late;
+
+	TRY(make_namespaces(err));
+	if (plan->network.slirp)
+		TRY(network_raise_loopback(err));
+	if (!plan->ids.privileged)
+		TRY(sources_open(sources, plan, err));
+	TRY(sources_open_system(sources, plan, err));
+
+	TRY(step_await(premises->owner, place, NULL, err));
+	is_box_late = place->is_pending;
+	TRY(uppers_open(sources, plan, err));
+	TRY(open_box(place, &premises->box, err));
+	here = open(".", O_PATH | O_CLOEXEC);
+	TRY(userns_take_root(&plan->ids, err));
+	TRY(root = root_assemble(plan, sources, here, &premises->files, err));
+
+	TRY(step_await(premises->owner, place, NULL, err));
+	if (is_box_late)
+		TRY(open_box(place, &premises->box, err));
+	choose_enforcers(plan, &premises->box);
+	TRY(root_enter(plan, sources, root, &premises->box, &premises->files, err));
+	/* It was made only to be seen. */
+	close_fd(&premises->box.dirs[CG_CPUSET]);
+
+	return join_network(plan, premises->owner, err);
+}
+
+int interior_main(struct plan *plan, struct sources *sources, int owner)
+{
+	struct premises premises = {
+		.owner = owner,
+		.door = FD_DOOR,
+		.settings = &plan->settings,
+		.is_confining = true,
+		.has_one_id = has_one_id(&plan->ids),
+		.seal = root_seal,
+		.make_read_only = attach_read_only,
+		.load_filter = filter_load,
+	};
+	struct supervisor *sup = NULL;
+	struct farewell farewell;
+	struct vitro_error err;
+	int status;
+
+	/* The keeper's own descriptors. The other end of `owner` was the last that it opened. */
+	close(FD_TETHER);
+	close_range(FD_DOOR + 1, (unsigned)owner - 1, 0);
+	status = build(plan, sources, &premises, &err);
+	if (status == 0)
+		status = supervisor_create(&premises, &sup, &err);
+	answer_send(owner, status, limits_codec, plan->settings.limits, &err);
+	/*
+	 * To exit with a step of the keeper's unread would reset the socket, and lose the answer.
+	 */
+	if (status < 0)
+		wait_for_fd(owner, POLLRDHUP, NEVER);
+	if (status < 0 || supervisor_run(sup, &farewell) < 0)
+		return EXIT_FAILURE;
+	frame_send(owner, FRAME_FAREWELL, farewell_codec, &farewell);
+	return EXIT_SUCCESS;
+}

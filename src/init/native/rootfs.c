@@ -1,0 +1,240 @@
+#include "init/native/rootfs.h"
+
+#include <fcntl.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/mount.h>
+#include <sys/sendfile.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
+
+#include "base/io.h"
+#include "fs/path.h"
+#include "init/native/kernel_mounts.h"
+#include "init/native/mount_fd.h"
+#include "init/native/overlay.h"
+#include "init/userns.h"
+
+/* A tmpfs that becomes the current directory. The pieces are put together in it, by short names. */
+static int enter_scaffold(int site, struct vitro_error *err)
+{
+	AUTO_CLOSE int scaffold = make_tmpfs("mode=755", MOUNT_ATTR_NOSUID | MOUNT_ATTR_NODEV);
+	int status;
+
+	if (scaffold >= 0 && attach_at(scaffold, site) == 0 && fchdir(scaffold) == 0 &&
+	    mkdir(ROOT_SITE, 0755) == 0 && mkdir(SKELETON, 0755) == 0)
+		return 0;
+	status = error_with_errno(err, VITRO_E_ENGINE_UNAVAILABLE, "cannot mount a tmpfs");
+	userns_explain_refusal(err);
+	return status;
+}
+
+static int copy_whole(int source, int file)
+{
+	ssize_t sent;
+
+	while ((sent = sendfile(file, source, NULL, INT32_MAX)) > 0)
+		continue;
+	return sent < 0 ? -1 : 0;
+}
+
+static int make_node(int skeleton, const struct plan_node *node)
+{
+	const char *name = node->path + 1;
+	AUTO_CLOSE int source = -1;
+	AUTO_CLOSE int file = -1;
+
+	if (S_ISDIR(node->mode))
+		return mkdirat(skeleton, name, node->mode & 07777);
+	if (S_ISLNK(node->mode))
+		return symlinkat(buffer_text(&node->content), skeleton, name);
+	/* What has gone since the plan was made, or lies in a closed directory, is left out. */
+	if (node->is_copy && (source = open(node->path, O_RDONLY | O_NOFOLLOW | O_CLOEXEC)) < 0)
+		return errno == ENOENT || errno == EACCES ? 0 : -1;
+	TRY(file = openat(skeleton, name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC,
+			  node->mode & 0777));
+	return node->is_copy ? copy_whole(source, file)
+			     : write_all(file, node->content.data, node->content.size);
+}
+
+static int build_skeleton(const struct native_plan *plan, struct vitro_error *err)
+{
+	AUTO_CLOSE int skeleton = open(SKELETON, O_PATH | O_CLOEXEC);
+
+	for (size_t i = 0; i < plan->node_count; i++)
+		if (make_node(skeleton, &plan->nodes[i]) < 0 && errno != EEXIST)
+			return error_from_errno(err, "cannot make the sandbox's %s",
+						plan->nodes[i].path);
+	return 0;
+}
+
+static int add_mount(int root, const struct plan_mount *mount, int *tree, struct file_view *files,
+		     struct vitro_error *err)
+{
+	AUTO_CLOSE int taken = take_fd(tree);
+
+	if (mount->kind == MOUNT_TMPFS)
+		taken = make_tmpfs(mount->source, mount->attributes);
+	if (taken < 0 || attach_in_root(taken, root, mount->target) < 0)
+		return error_from_path(err, "cannot mount %s at %s",
+				       mount->kind == MOUNT_TMPFS ? "a tmpfs" : mount->source,
+				       mount->target);
+	if (mount->kind != MOUNT_SYSTEM &&
+	    strlist_add(mount->kind == MOUNT_TMPFS ? &files->tmpfs : &files->foreign,
+			mount->target) < 0)
+		return error_no_memory(err);
+	return 0;
+}
+
+/* Whether the skeleton or the sandbox itself has put a file in place of the image's. */
+static bool is_replaced(const struct file_view *files, const char *path)
+{
+	const struct file_layer *layer = &files->layers[files->layer_count - 1];
+	const unsigned resolve = RESOLVE_IN_ROOT | RESOLVE_NO_SYMLINKS;
+	AUTO_CLOSE int own = -1;
+
+	while (!path_is_within(path, layer->path))
+		layer--;
+	path += strlen(layer->path);
+	own = open_resolved(layer->lowers[0], path, O_PATH | O_NOFOLLOW, resolve);
+	if (own < 0 && !layer->is_copy)
+		own = open_resolved(layer->upper, path, O_PATH | O_NOFOLLOW, resolve);
+	return own >= 0;
+}
+
+static int make_text_mount(const struct plan_mount *mount, size_t index)
+{
+	struct mount_attr attr = { .attr_set = mount->attributes };
+	AUTO_CLOSE int file = -1;
+	AUTO_CLOSE int tree = -1;
+	char name[32];
+
+	snprintf(name, sizeof(name), "text%zu", index);
+	TRY(file = open(name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0644));
+	TRY(write_all(file, mount->source, strlen(mount->source)));
+	TRY(tree = open_tree(AT_FDCWD, name, OPEN_TREE_CLONE | OPEN_TREE_CLOEXEC));
+	TRY(mount_setattr(tree, "", AT_EMPTY_PATH, &attr, sizeof(attr)));
+	return take_fd(&tree);
+}
+
+static int add_cover(int root, const struct plan_mount *mount, size_t index, int *tree,
+		     const struct file_view *files)
+{
+	AUTO_CLOSE int taken = take_fd(tree);
+	AUTO_CLOSE int place = open_resolved(
+		root, mount->target, O_PATH | (mount->kind == MOUNT_EMPTY ? O_DIRECTORY : 0),
+		RESOLVE_IN_ROOT | RESOLVE_NO_SYMLINKS);
+
+	/* What the supervisor cannot reach now, no workload can. */
+	if (place < 0)
+		return errno == ENOENT || errno == ENOTDIR || errno == ELOOP || errno == EACCES
+			       ? 0
+			       : -1;
+	if (mount->kind == MOUNT_EMPTY)
+		return attach_empty(place);
+	if (is_replaced(files, mount->target))
+		return 0;
+	if (mount->kind == MOUNT_TEXT)
+		TRY(taken = make_text_mount(mount, index));
+	return attach_at(taken, place);
+}
+
+/* The image's go under its overlays and over them, and the user's over all of that. */
+enum mount_phase { UNDER_OVERLAYS, OVER_OVERLAYS, ON_TOP };
+
+static enum mount_phase phase_of(const struct plan_mount *mount)
+{
+	return mount->kind == MOUNT_SYSTEM ? UNDER_OVERLAYS
+	       : is_cover(mount)	   ? OVER_OVERLAYS
+					   : ON_TOP;
+}
+
+static int add_mounts(int root, const struct native_plan *plan, struct sources *sources,
+		      enum mount_phase phase, struct file_view *files, struct vitro_error *err)
+{
+	for (size_t i = 0; i < plan->mount_count; i++) {
+		const struct plan_mount *mount = &plan->mounts[i];
+
+		if (phase_of(mount) != phase)
+			continue;
+		if (!is_cover(mount))
+			TRY(add_mount(root, mount, &sources->mounts[i], files, err));
+		else if (add_cover(root, mount, i, &sources->mounts[i], files) < 0)
+			return error_from_errno(err, "cannot mount over %s", mount->target);
+	}
+	return 0;
+}
+
+/* The old root ends up on top of the new one, so no directory is needed to put it in. */
+static int pivot(int root, struct vitro_error *err)
+{
+	if (fchdir(root) < 0 || syscall(SYS_pivot_root, ".", ".") < 0 ||
+	    umount2(".", MNT_DETACH) < 0 || chdir("/") < 0)
+		return error_with_errno(err, VITRO_E_ENGINE_UNAVAILABLE,
+					"cannot change to the new root");
+	return 0;
+}
+
+int root_assemble(const struct plan *plan, struct sources *sources, int site,
+		  struct file_view *files, struct vitro_error *err)
+{
+	const struct native_plan *native = &plan->native;
+	AUTO_CLOSE int root = -1;
+
+	umask(0);
+	TRY(enter_scaffold(site, err));
+	TRY(build_skeleton(native, err));
+	TRY(overlay_mount(plan, 0, &sources->overlays[0], -1, files, err));
+	root = open(ROOT_SITE, O_PATH | O_CLOEXEC);
+	if (root < 0)
+		return error_from_errno(err, "cannot open the new root");
+	TRY(add_mounts(root, native, sources, UNDER_OVERLAYS, files, err));
+	for (size_t i = 1; i < native->overlay_count; i++)
+		TRY(overlay_mount(plan, i, &sources->overlays[i], root, files, err));
+	TRY(add_mounts(root, native, sources, OVER_OVERLAYS, files, err));
+	return take_fd(&root);
+}
+
+int root_enter(const struct plan *plan, struct sources *sources, int root, const struct box *box,
+	       struct file_view *files, struct vitro_error *err)
+{
+	TRY(mount_kernel_directories(box, &files->foreign, err));
+	TRY(add_mounts(root, &plan->native, sources, ON_TOP, files, err));
+	return pivot(root, err);
+}
+
+/* A mount of a directory onto itself stays writable when the mount that it came from does not. */
+static int keep_writable(int root, const char *path)
+{
+	AUTO_CLOSE int dir = open_in_root(root, path, O_PATH | O_DIRECTORY);
+	AUTO_CLOSE int tree = -1;
+
+	if (dir < 0 || !may_be_covered(dir, root))
+		return 0;
+	TRY(tree = open_tree(dir, "",
+			     OPEN_TREE_CLONE | OPEN_TREE_CLOEXEC | AT_EMPTY_PATH | AT_RECURSIVE));
+	return attach_at(tree, dir);
+}
+
+int root_seal(const struct file_view *files, const struct strlist *writable,
+	      struct vitro_error *err)
+{
+	struct mount_attr read_only = { .attr_set = MOUNT_ATTR_RDONLY };
+	AUTO_CLOSE int root = open("/", O_PATH | O_CLOEXEC);
+
+	for (size_t i = 0; i < writable->count; i++)
+		if (keep_writable(root, writable->items[i]) < 0)
+			return error_from_errno(err, "cannot keep %s writable", writable->items[i]);
+	for (size_t i = 0; i < files->layer_count; i++) {
+		const char *path = files->layers[i].path;
+
+		/* What is on top there is a mount that was asked for. */
+		if (i > 0 &&
+		    (strlist_has(writable, path) || path_is_within_any(path, &files->foreign) ||
+		     path_is_within_any(path, &files->tmpfs)))
+			continue;
+		if (mount_setattr(AT_FDCWD, path, 0, &read_only, sizeof(read_only)) < 0)
+			return error_from_errno(err, "cannot make %s read-only", path);
+	}
+	return 0;
+}

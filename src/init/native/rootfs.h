@@ -1,0 +1,18 @@
+/* A sandbox's root file system, from the first mount to the pivot. */
+#pragma once
+
+#include "init/native/mount_sources.h"
+#include "init/supervisor/files/file_view.h"
+#include "init/supervisor/limits/cgroup.h"
+
+/*
+ * Mounts the image, and returns its root. `site` is any directory that may be covered meanwhile.
+ * This and the next describe what they built in `files`.
+ */
+int root_assemble(const struct plan *plan, struct sources *sources, int site,
+		  struct file_view *files, struct vitro_error *err);
+/* Adds the kernel's directories and the user's mounts, and pivots. */
+int root_enter(const struct plan *plan, struct sources *sources, int root, const struct box *box,
+	       struct file_view *files, struct vitro_error *err);
+int root_seal(const struct file_view *files, const struct strlist *writable,
+	      struct vitro_error *err);

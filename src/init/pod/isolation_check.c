@@ -1,0 +1,116 @@
+#include "init/pod/isolation_check.h"
+
+#include <arpa/inet.h>
+#include <poll.h>
+#include <string.h>
+
+#include "base/clock.h"
+#include "base/descriptor.h"
+#include "proto/launch.h"
+
+/* TCP would repeat a lost SYN only after a second, so each volley is of new connections. */
+#define VOLLEYS 3
+#define VOLLEY_MS 100
+#define MOST_ADDRESSES 2
+#define LATE_POLICY_MS 3000
+
+struct attempts {
+	struct pollfd open[VOLLEYS * MOST_ADDRESSES];
+	nfds_t count;
+};
+
+static void end_attempts(struct attempts *attempts)
+{
+	for (nfds_t i = 0; i < attempts->count; i++)
+		close_fd(&attempts->open[i].fd);
+}
+
+/* Some fences reject rather than drop. Any other failure shows nothing about the network. */
+static bool is_blocked(int cause)
+{
+	return cause == ECONNREFUSED || cause == EHOSTUNREACH || cause == ENETUNREACH ||
+	       cause == EPERM || cause == EACCES;
+}
+
+static int dial(struct attempts *attempts, const char *address)
+{
+	union {
+		struct sockaddr any;
+		struct sockaddr_in v4;
+		struct sockaddr_in6 v6;
+	} to = { .v6 = { .sin6_family = strchr(address, ':') ? AF_INET6 : AF_INET,
+			 .sin6_port = htons(LISTENER_PORT) } };
+	const int family = to.any.sa_family;
+	AUTO_CLOSE int fd = socket(family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
+
+	TRY(fd);
+	errno = EINVAL;
+	if (attempts->count == ARRAY_SIZE(attempts->open) ||
+	    inet_pton(family, address,
+		      family == AF_INET ? (void *)&to.v4.sin_addr : (void *)&to.v6.sin6_addr) != 1)
+		return -1;
+	if (connect(fd, &to.any, sizeof(to)) < 0 && errno != EINPROGRESS)
+		return is_blocked(errno) ? 0 : -1;
+	attempts->open[attempts->count++] = (struct pollfd){ take_fd(&fd), POLLOUT, 0 };
+	return 0;
+}
+
+static int await_any(struct attempts *attempts, uint64_t deadline)
+{
+	struct timespec left = clock_until(deadline);
+	int ready;
+
+	while ((ready = ppoll(attempts->open, attempts->count, &left, NULL)) > 0) {
+		for (nfds_t i = 0; i < attempts->count; i++) {
+			socklen_t size = sizeof(int);
+			int cause = 0;
+
+			if (!attempts->open[i].revents)
+				continue;
+			TRY(getsockopt(attempts->open[i].fd, SOL_SOCKET, SO_ERROR, &cause, &size));
+			errno = cause;
+			/* A reset here follows a handshake. */
+			if (cause == 0 || cause == ECONNRESET || cause == EPIPE)
+				return 1;
+			if (!is_blocked(cause))
+				return -1;
+			close_fd(&attempts->open[i].fd);
+		}
+		left = clock_until(deadline);
+	}
+	return ready;
+}
+
+int fence_try(const struct strlist *addresses)
+{
+	AUTO(end_attempts) struct attempts attempts = { 0 };
+	int is_reached = 0;
+
+	for (int volley = 0; volley < VOLLEYS && is_reached == 0; volley++) {
+		for (size_t i = 0; i < addresses->count; i++)
+			TRY(dial(&attempts, addresses->items[i]));
+		is_reached = await_any(&attempts, clock_after_ms(VOLLEY_MS));
+	}
+	return is_reached;
+}
+
+int fence_check(const struct strlist *addresses, struct vitro_error *err)
+{
+	const uint64_t deadline = clock_after_ms(LATE_POLICY_MS);
+	int is_reached = 0;
+
+	while (addresses->count > 0 && (is_reached = fence_try(addresses)) > 0 &&
+	       clock_now() < deadline)
+		clock_sleep(VOLLEY_MS * MILLISECOND);
+	if (is_reached < 0)
+		return error_from_errno(err, "cannot check the pod's network");
+	if (!is_reached)
+		return 0;
+	return with_hint(error_set(err, VITRO_E_REFUSED,
+				   "the cluster does not enforce the NetworkPolicy that denies all "
+				   "traffic: the pod reached another pod, at %s",
+				   addresses->items[0]),
+			 err,
+			 "use a network plugin that enforces policies, such as Calico or Cilium, "
+			 "or add --accept-open-network");
+}

@@ -1,0 +1,318 @@
+#include "init/proxy/connection.h"
+
+#include <fcntl.h>
+#include <signal.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/file.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+
+#include "base/clock.h"
+#include "base/duplex.h"
+#include "base/io.h"
+#include "init/proxy/dial.h"
+#include "init/proxy/http.h"
+#include "net/attempts.h"
+#include "net/no_proxy.h"
+
+#define HEAD_MS 120000
+/* After the client has closed its side. */
+#define SILENT_SERVER_MS 10000
+#define SILENT_TUNNEL_MS 60000
+#define LINGER_MS 2000
+
+struct passage {
+	const struct network_plan *plan;
+	struct duplex duplex;
+	int undecided;
+	struct buffer head;
+	struct buffer early; /* what the workload sent after it */
+	struct proxy_request request;
+	const struct upstream *upstream; /* NULL to connect directly */
+	int record;
+	off_t record_at;
+};
+
+/* In the status line too, since that is all that most clients show of a refused CONNECT. */
+PRINTF(3) static int turn_away(const struct passage *passage, int status, const char *format, ...)
+{
+	AUTO_BUFFER struct buffer reply = { 0 };
+	char reason[512];
+	va_list arguments;
+
+	va_start(arguments, format);
+	vsnprintf(reason, sizeof(reason), format, arguments);
+	va_end(arguments);
+	if (buffer_printf(
+		    &reply,
+		    "HTTP/1.1 %d vitro: %s\r\nContent-Type: text/plain\r\nContent-Length: %zu\r\n"
+		    "Connection: close\r\n\r\nvitro: %s\n",
+		    status, reason, strlen(reason) + strlen("vitro: \n"), reason) == 0)
+		write_all(passage->duplex.to_pipe, reply.data, reply.size);
+	return -1;
+}
+
+/* On a full disk a hole takes the entry's place, so that it is counted and the rest stay aligned.
+ */
+static int append_attempt(struct passage *passage, const struct attempt *attempt)
+{
+	const off_t size = sizeof(*attempt);
+	ssize_t written = -1;
+
+	TRY(TEMP_FAILURE_RETRY(flock(passage->record, LOCK_EX)));
+	passage->record_at = lseek(passage->record, 0, SEEK_END);
+	if (passage->record_at >= 0) {
+		written = pwrite(passage->record, attempt, sizeof(*attempt), passage->record_at);
+		if (written != size && (ftruncate(passage->record, passage->record_at) < 0 ||
+					ftruncate(passage->record, passage->record_at + size) < 0))
+			written = -1;
+	}
+	flock(passage->record, LOCK_UN);
+	return written == size ? 0 : -1;
+}
+
+/* A second call corrects the first. `address` may be NULL. */
+static int put_on_record(struct passage *passage, const struct address *address, bool allowed)
+{
+	const struct endpoint *target = &passage->request.target;
+	const off_t size = sizeof(struct attempt);
+	struct attempt attempt = { .port = { target->port >> 8, target->port & 0xff },
+				   .allowed = allowed };
+
+	snprintf(attempt.protocol, sizeof(attempt.protocol), "%s",
+		 passage->request.is_connect ? "connect" : "http");
+	snprintf(attempt.host, sizeof(attempt.host), "%s", target->host);
+	snprintf(attempt.address, sizeof(attempt.address), "%s",
+		 address ? address_format(address).text : "");
+	if (passage->record >= 0)
+		return pwrite(passage->record, &attempt, sizeof(attempt), passage->record_at) ==
+				       size
+			       ? 0
+			       : -1;
+	TRY(passage->record = openat(FD_STATE, ATTEMPTS_FILE, O_WRONLY | O_CLOEXEC));
+	TRY(append_attempt(passage, &attempt));
+	if (passage->record_at / size % ATTEMPTS_KEPT == 0 &&
+	    passage->record_at > size * 2 * ATTEMPTS_KEPT)
+		fallocate(passage->record, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, 0,
+			  passage->record_at - size * 2 * ATTEMPTS_KEPT);
+	close_fd(&passage->undecided);
+	return 0;
+}
+
+static bool is_exempt(const struct strlist *no_proxy, const struct endpoint *target)
+{
+	for (size_t i = 0; i < no_proxy->count; i++)
+		if (no_proxy_covers(no_proxy->items[i], target))
+			return true;
+	return false;
+}
+
+/* To another proxy, loopback would mean its own. */
+static const struct upstream *choose_upstream(const struct passage *passage,
+					      const struct addresses *addresses)
+{
+	const struct network_plan *plan = passage->plan;
+	const struct upstream *upstream =
+		passage->request.is_connect ? &plan->https_proxy : &plan->http_proxy;
+
+	if (!upstream->host || is_exempt(&plan->no_proxy, &passage->request.target) ||
+	    (addresses->count > 0 && address_scope(&addresses->items[0]) == SCOPE_LOOPBACK))
+		return NULL;
+	return upstream;
+}
+
+/* The name is looked up once, and only the addresses that were checked are ever dialled. */
+static int decide(struct passage *passage, struct addresses *allowed)
+{
+	const struct allow_list *list = &passage->plan->allowed;
+	const struct endpoint *target = &passage->request.target;
+	const struct endpoint_text name = endpoint_format(target);
+	const struct address *refused = NULL;
+	struct addresses found;
+
+	if (!allow_list_has_name(list, target)) {
+		put_on_record(passage, NULL, false);
+		return turn_away(passage, 403, "%s is not on the sandbox's allow-list", name.text);
+	}
+	resolve(passage->plan->resolver, target->host, &found);
+	for (size_t i = 0; i < found.count; i++) {
+		if (allow_list_has_address(list, target, &found.items[i]))
+			allowed->items[allowed->count++] = found.items[i];
+		else if (!refused)
+			refused = &found.items[i];
+	}
+	passage->upstream = choose_upstream(passage, &found);
+	/* Another proxy chooses among the addresses by itself, so then all must be good. */
+	if (refused && (allowed->count == 0 || passage->upstream)) {
+		put_on_record(passage, refused, false);
+		return turn_away(passage, 403,
+				 "%s is refused, since it has a %s address that is not listed",
+				 name.text, scope_name(address_scope(refused)));
+	}
+	if (put_on_record(passage, allowed->count && !passage->upstream ? allowed->items : NULL,
+			  true) < 0)
+		return turn_away(passage, 503,
+				 "%s is refused, since the attempt cannot be recorded", name.text);
+	return 0;
+}
+
+static int reach(struct passage *passage, struct addresses *addresses)
+{
+	const struct upstream *upstream = passage->upstream;
+	const struct endpoint *target = &passage->request.target;
+	const char *by_way = upstream ? "the upstream proxy for " : "";
+	size_t reached = 0;
+
+	if (upstream)
+		resolve(passage->plan->resolver, upstream->host, addresses);
+	if (addresses->count == 0)
+		return turn_away(passage, 502, "cannot resolve %s%s", by_way, target->host);
+	passage->duplex.socket =
+		dial(addresses, upstream ? (uint16_t)upstream->port : target->port, &reached);
+	if (passage->duplex.socket < 0)
+		return turn_away(passage, 502, "cannot reach %s%s: %s", by_way,
+				 endpoint_format(target).text, strerror(errno));
+	if (reached > 0 && !upstream)
+		put_on_record(passage, &addresses->items[reached], true);
+	return 0;
+}
+
+static int send_head(const struct passage *passage)
+{
+	const struct upstream *upstream = passage->upstream;
+	AUTO_BUFFER struct buffer head = { 0 };
+
+	TRY(proxy_request_format(&passage->request, upstream ? upstream->login : NULL, &head));
+	return write_all(passage->duplex.socket, head.data, head.size);
+}
+
+/* Nothing of the workload's goes to another proxy until that has agreed to be a tunnel. */
+static int open_tunnel(struct passage *passage)
+{
+	static const char agreed[] = "HTTP/1.1 200 Connection established\r\n\r\n";
+	const struct duplex *duplex = &passage->duplex;
+	AUTO_BUFFER struct buffer reply = { 0 };
+	AUTO_BUFFER struct buffer early = { 0 };
+
+	if (passage->upstream) {
+		long status = 0;
+
+		if (send_head(passage) == 0 &&
+		    read_head(duplex->socket, clock_after_ms(HEAD_MS), &reply, &early) == 0)
+			status = strtol(reply.data + strcspn(reply.data, " "), NULL, 10);
+		if (status / 100 != 2)
+			return turn_away(passage, 502, "the upstream proxy answered %ld for %s",
+					 status, endpoint_format(&passage->request.target).text);
+	}
+	TRY(write_all(duplex->to_pipe, agreed, strlen(agreed)));
+	TRY(write_all(duplex->to_pipe, early.data, early.size));
+	return write_all(duplex->socket, passage->early.data, passage->early.size);
+}
+
+/* The body goes from a child, since a server may answer before it has read all of it. */
+static pid_t start_upload(struct passage *passage)
+{
+	const struct proxy_request *request = &passage->request;
+	struct duplex *duplex = &passage->duplex;
+	pid_t pid = request->is_chunked || request->body_size > 0 ? fork() : 0;
+
+	if (pid == 0 && (request->is_chunked || request->body_size > 0)) {
+		close_fd(&duplex->to_pipe);
+		if (copy_body(request, &passage->early, duplex->from_pipe, duplex->socket) < 0)
+			shutdown(duplex->socket, SHUT_WR);
+		_exit(EXIT_SUCCESS);
+	}
+	return pid;
+}
+
+static void carry(struct passage *passage)
+{
+	const bool is_tunnel = passage->request.is_connect;
+	struct duplex *duplex = &passage->duplex;
+	AUTO_LOOP struct loop loop = { 0 };
+	pid_t uploader = is_tunnel ? 0 : start_upload(passage);
+	uint64_t deadline = NEVER;
+
+	duplex_start(duplex);
+	if (!is_tunnel)
+		relay_release(&duplex->outgoing);
+	while (uploader >= 0 && clock_now() < deadline) {
+		loop_begin(&loop);
+		loop_wake_at(&loop, deadline);
+		duplex_watch(duplex, &loop);
+		if (!is_tunnel && deadline == NEVER && !duplex->incoming.sink_is_full)
+			loop_watch(&loop, duplex->from_pipe, 0);
+		if (loop_wait(&loop) < 0 || !duplex_step(duplex, &loop) ||
+		    (!is_tunnel && duplex->to_pipe < 0))
+			break;
+		/*
+		 * A client that has closed may have gone, and a silent server must not keep its
+		 * place.
+		 */
+		if (loop_had_events(&loop) && (deadline != NEVER || duplex->from_pipe < 0 ||
+					       (loop_events(&loop, duplex->from_pipe) & POLLHUP)))
+			deadline = duplex->incoming.sink_is_full
+					   ? NEVER
+					   : clock_after_ms(is_tunnel ? SILENT_TUNNEL_MS
+								      : SILENT_SERVER_MS);
+	}
+	if (uploader > 0 && kill(uploader, SIGKILL) == 0)
+		waitpid(uploader, NULL, 0);
+}
+
+static int admit(struct passage *passage)
+{
+	struct addresses addresses = { .count = 0 };
+	const char *problem;
+
+	if (read_head(passage->duplex.from_pipe, clock_after_ms(HEAD_MS), &passage->head,
+		      &passage->early) < 0)
+		return errno == EMSGSIZE ? turn_away(passage, 431, "the request's head is too long")
+					 : -1;
+	problem = proxy_request_parse(passage->head.data, passage->head.size, &passage->request);
+	if (problem && passage->request.target.port)
+		put_on_record(
+			passage, NULL,
+			allow_list_has_name(&passage->plan->allowed, &passage->request.target));
+	if (problem)
+		return turn_away(passage, 400, "%s", problem);
+	TRY(decide(passage, &addresses));
+	TRY(reach(passage, &addresses));
+	return passage->request.is_connect ? open_tunnel(passage) : send_head(passage);
+}
+
+/* To close on a client that is still sending resets it, and it never reads the answer. */
+static void linger(struct passage *passage)
+{
+	const uint64_t deadline = clock_after_ms(LINGER_MS);
+	const int from = passage->duplex.from_pipe;
+	char unwanted[16384];
+
+	close_fd(&passage->undecided);
+	close_fd(&passage->duplex.socket);
+	close_fd(&passage->duplex.to_pipe);
+	while (from >= 0 && clock_now() < deadline && wait_for_fd(from, POLLIN, deadline) == 0 &&
+	       read(from, unwanted, sizeof(unwanted)) > 0)
+		continue;
+}
+
+void passage_serve(const struct network_plan *plan, int from_workload, int to_workload,
+		   int undecided)
+{
+	struct passage passage = {
+		.plan = plan,
+		.duplex = { .socket = -1, .from_pipe = from_workload, .to_pipe = to_workload },
+		.undecided = undecided,
+		.record = -1,
+	};
+
+	if (admit(&passage) == 0)
+		carry(&passage);
+	linger(&passage);
+	duplex_close(&passage.duplex);
+	buffer_release(&passage.head);
+	buffer_release(&passage.early);
+	buffer_release(&passage.request.headers);
+}

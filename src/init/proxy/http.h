@@ -1,0 +1,29 @@
+/* The little HTTP that a forward proxy must understand. All of it comes from the workload. */
+#pragma once
+
+#include "base/buffer.h"
+#include "net/endpoint.h"
+
+#define LONGEST_HEAD (64U << 10)
+
+struct proxy_request {
+	struct endpoint target;
+	bool is_connect;
+	/* The rest is for plain HTTP, and points into the head. */
+	const char *method;
+	const char *path;
+	const char *version;
+	struct buffer headers; /* those to pass on, each with its line end */
+	bool is_chunked;
+	uint64_t body_size;
+};
+
+/* Reads up to the empty line, which it ends with a NUL. `rest` gets what came after. */
+int read_head(int fd, uint64_t deadline, struct buffer *head, struct buffer *rest);
+/* Takes `head` apart in place. Returns NULL, or what is wrong with it. */
+const char *proxy_request_parse(char *head, size_t size, struct proxy_request *request);
+/* For the server, or for another proxy if `login`, its header or "", is not NULL. */
+int proxy_request_format(const struct proxy_request *request, const char *login,
+			 struct buffer *out);
+/* Passes on this request's body and not a byte more, since that would be another request. */
+int copy_body(const struct proxy_request *request, struct buffer *early, int from, int to);

@@ -1,0 +1,164 @@
+#include "init/supervisor/dispatch.h"
+
+#include "base/descriptor.h"
+#include "init/supervisor/exec/command.h"
+#include "init/supervisor/exec/user_directories.h"
+#include "init/supervisor/loopback.h"
+#include "init/supervisor/state.h"
+#include "init/supervisor/worker.h"
+#include "proto/request.h"
+#include "proto/stop_reason.h"
+
+static int serve_seal(struct supervisor *sup, struct call *call, const struct frame *frame,
+		      struct vitro_error *err)
+{
+	(void)frame;
+	TRY(seal(sup, err));
+	answer_send(call->control, 0, NULL, NULL, err);
+	return 0;
+}
+
+static int serve_stop(struct supervisor *sup, struct call *call, const struct frame *frame,
+		      struct vitro_error *err)
+{
+	struct stop_request request = { 0 };
+
+	if (frame_decode(frame, stop_request_codec, &request) < 0)
+		return error_with_errno(err, VITRO_E_TRANSPORT, "cannot read the request");
+	if (!sup->stopping)
+		sup->farewell.purpose = request.purpose;
+	supervisor_stop(sup, ENDED_STOPPED, request.grace_ms);
+	/* It closes when this process ends, and that is the answer. */
+	take_fd(&call->control);
+	return 0;
+}
+
+static int serve_disk_watch(struct supervisor *sup, struct call *call, const struct frame *frame,
+			    struct vitro_error *err)
+{
+	(void)frame;
+	(void)err;
+	disk_watch_subscribe(sup, take_fd(&call->control));
+	return 0;
+}
+
+static const struct service {
+	enum frame_type type;
+	int pipes;
+	int (*serve)(struct supervisor *, struct call *, const struct frame *,
+		     struct vitro_error *);
+} services[] = {
+	{ FRAME_SPAWN, 3, command_start },
+	{ FRAME_CONNECT, 2, connection_start },
+	{ FRAME_ACCEPT, 2, connection_await },
+	{ FRAME_SEAL, 0, serve_seal },
+	{ FRAME_STOP, 0, serve_stop },
+	{ FRAME_SECRETS, 0, worker_start },
+	{ FRAME_TOP, 0, worker_start },
+	{ FRAME_STATS, 0, worker_start },
+	{ FRAME_PUT, 1, worker_start },
+	{ FRAME_GET, 1, worker_start },
+	{ FRAME_DIFF, 1, worker_start },
+	{ FRAME_STAGE, 1, worker_start },
+	{ FRAME_WATCH_DISK, 0, serve_disk_watch },
+	{ FRAME_FREEZE, 0, freeze_start },
+};
+
+static int dispatch(struct supervisor *sup, struct call *call, const struct frame *frame,
+		    struct vitro_error *err)
+{
+	if (sup->stopping && frame->type != FRAME_STOP)
+		return error_stopped(&sup->farewell, err);
+	for (size_t i = 0; i < ARRAY_SIZE(services); i++) {
+		if (services[i].type != frame->type)
+			continue;
+		if (services[i].pipes > 0 && call->pipes[services[i].pipes - 1] < 0)
+			return error_set(err, VITRO_E_TRANSPORT, "the request lacks its pipes");
+		return services[i].serve(sup, call, frame, err);
+	}
+	return with_hint(error_set(err, VITRO_E_REFUSED,
+				   "an older vitro started this sandbox, and cannot do that"),
+			 err, "restart the sandbox");
+}
+
+static void hear_call(struct supervisor *sup, struct call *call)
+{
+	ssize_t got = inbox_fill(&call->inbox, call->control);
+	int found = got > 0 ? 0 : -(got == 0 || errno != EAGAIN);
+	struct vitro_error err;
+	struct frame frame;
+
+	if (got > 0)
+		found = inbox_next(&call->inbox, &frame);
+	if (found == 0)
+		return;
+	if (found > 0 && dispatch(sup, call, &frame, &err) < 0)
+		answer_send(call->control, -1, NULL, NULL, &err);
+	LIST_REMOVE(call, link);
+	close_fd(&call->control);
+	close_fds(call->pipes, ARRAY_SIZE(call->pipes));
+	inbox_release(&call->inbox);
+	free(call);
+}
+
+static void admit(void *context, int fds[MAX_PASSED_FDS])
+{
+	struct supervisor *sup = context;
+	struct call *call = calloc(1, sizeof(*call));
+
+	if (!call) {
+		close_fds(fds, MAX_PASSED_FDS);
+		return;
+	}
+	call->control = fds[0];
+	for (size_t i = 0; i < ARRAY_SIZE(call->pipes); i++)
+		call->pipes[i] = fds[i + 1];
+	set_nonblocking(call->control);
+	LIST_INSERT_HEAD(&sup->doors.calls, call, link);
+	hear_call(sup, call);
+}
+
+int doors_open(struct supervisor *sup, struct vitro_error *err)
+{
+	const struct premises *premises = &sup->premises;
+
+	if (premises->tunnel) {
+		premises->tunnel->on_request = admit;
+		premises->tunnel->context = sup;
+	}
+	if (doorway_open(&sup->doors.doorway, premises->owner, premises->door,
+			 sup->settings->long_lived) < 0)
+		return error_from_errno(err, "cannot open the sandbox's door");
+	return 0;
+}
+
+void doors_announce_stop(struct supervisor *sup)
+{
+	if (sup->premises.tunnel)
+		tunnel_post(sup->premises.tunnel, FRAME_STOPPING, farewell_codec, &sup->farewell);
+	else
+		doorway_announce_stop(&sup->doors.doorway, &sup->farewell);
+}
+
+void doors_watch(const struct supervisor *sup, struct loop *loop)
+{
+	const struct call *call;
+
+	doorway_watch(&sup->doors.doorway, loop);
+	if (sup->premises.tunnel)
+		tunnel_watch(sup->premises.tunnel, loop);
+	LIST_FOREACH (call, &sup->doors.calls, link)
+		loop_watch(loop, call->control, POLLIN);
+}
+
+int doors_step(struct supervisor *sup, const struct loop *loop)
+{
+	for (struct call *call = LIST_FIRST(&sup->doors.calls), *next; call; call = next) {
+		next = LIST_NEXT(call, link);
+		if (loop_events(loop, call->control))
+			hear_call(sup, call);
+	}
+	if (sup->premises.tunnel)
+		return tunnel_step(sup->premises.tunnel, loop);
+	return doorway_step(&sup->doors.doorway, loop, admit, sup);
+}

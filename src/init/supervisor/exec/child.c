@@ -1,0 +1,236 @@
+#include "init/supervisor/exec/child.h"
+
+#include <fcntl.h>
+#include <signal.h>
+#include <string.h>
+#include <sys/ioctl.h>
+#include <sys/mman.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+
+#include "base/descriptor.h"
+#include "base/io.h"
+#include "fs/path.h"
+#include "init/supervisor/exec/drop_privileges.h"
+#include "init/supervisor/exec/execve.h"
+#include "init/supervisor/observe/install_filter.h"
+#include "init/supervisor/state.h"
+#include "proto/request.h"
+
+static int get_ready(const struct supervisor *sup, const struct child *child,
+		     struct vitro_error *err)
+{
+	const int keep[] = { STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO, child->channel };
+	int status = cell_enter(&child->cell, err);
+	unsigned changes;
+	sigset_t none;
+
+	/* Also on failure, since this process lingers, and would hold others' pipes open. */
+	if (close_other_fds(keep, ARRAY_SIZE(keep)) < 0)
+		return error_from_errno(err, "cannot close descriptors");
+	TRY(status);
+	sigemptyset(&none);
+	if (setsid() < 0 || signal(SIGPIPE, SIG_DFL) == SIG_ERR ||
+	    sigprocmask(SIG_SETMASK, &none, NULL) < 0)
+		return error_from_errno(err, "cannot start a session");
+	TRY(confine_resources(sup, child->tag, err));
+	changes = subject_prepare(child->slate);
+	return sup->premises.load_filter ? sup->premises.load_filter(sup->settings, changes, err)
+					 : 0;
+}
+
+static int take_streams(const int streams[3], const struct spawn *spawn,
+			const struct account *account, struct vitro_error *err)
+{
+	for (int i = 0; i < 3; i++) {
+		if (dup2(streams[i], i) < 0)
+			return error_from_errno(err, "cannot give the program its streams");
+		/*
+		 * So that it can open /dev/stdout. If the id cannot be had, the next step says so.
+		 */
+		if (account->uid != geteuid() && fchown(i, account->uid, account->gid) < 0)
+			continue;
+	}
+	if (spawn->terminal && ioctl(STDIN_FILENO, TIOCSCTTY, 0) < 0)
+		return error_from_errno(err, "cannot give the program its terminal");
+	return 0;
+}
+
+/* `env` has been settled, so it has each name once. */
+static void unset_variable(struct strlist *env, const char *name)
+{
+	const size_t length = strlen(name);
+
+	for (size_t i = 0; i < env->count; i++) {
+		if (strncmp(env->items[i], name, length) != 0 || env->items[i][length] != '=')
+			continue;
+		free(env->items[i]);
+		memmove(env->items + i, env->items + i + 1, (env->count-- - i) * sizeof(char *));
+		return;
+	}
+}
+
+static int make_environment(const struct supervisor *sup, const struct spawn *spawn,
+			    const struct account *account, struct strlist *env)
+{
+	TRY(strlist_add(env, "PATH=" DEFAULT_PATH));
+	TRY(strlist_take(env, format_text("HOME=%s", account->home)));
+	if (spawn->terminal)
+		TRY(strlist_add(env, "TERM=xterm"));
+	TRY(strlist_extend(env, &sup->settings->env));
+	TRY(strlist_extend(env, &spawn->env));
+	TRY(env_settle(env));
+	for (size_t i = 0; i < spawn->unset.count; i++)
+		unset_variable(env, spawn->unset.items[i]);
+	return 0;
+}
+
+static int enter_workdir(const struct supervisor *sup, const struct spawn *spawn,
+			 struct vitro_error *err)
+{
+	AUTO_FREE char *path =
+		path_clean(sup->settings->workdir, spawn->workdir ? spawn->workdir : ".");
+
+	if (!path)
+		return error_no_memory(err);
+	if (chdir(path) < 0)
+		return error_from_path(err, "cannot enter the working directory %s", path);
+	return 0;
+}
+
+/* Returns only if the program could not be run. The process ends then, so nothing is freed. */
+static int do_job(const struct supervisor *sup, const struct child *child, int fds[MAX_PASSED_FDS],
+		  struct ending *ending, struct vitro_error *err)
+{
+	AUTO_STRLIST struct strlist env = { 0 };
+	AUTO_BUFFER struct buffer body = { 0 };
+	struct account account = sup->account;
+	struct spawn spawn = { 0 };
+
+	if (lseek(fds[3], 0, SEEK_SET) < 0 || read_to_end(fds[3], FRAME_MAX_BODY, &body) < 0 ||
+	    wire_decode(spawn_codec, &spawn, body.data, body.size) < 0)
+		return error_from_errno(err, "cannot read the command");
+	if (spawn.user || !sup->has_account) {
+		AUTO_CLOSE int root = open("/", O_PATH | O_CLOEXEC);
+
+		TRY(account_load(spawn.user ? spawn.user : sup->settings->user, &root, 1, &account,
+				 err));
+	}
+	TRY(take_streams(fds, &spawn, &account, err));
+	close_fds(fds, MAX_PASSED_FDS);
+	if (make_environment(sup, &spawn, &account, &env) < 0)
+		return error_no_memory(err);
+	TRY(confine_user(sup, &account, spawn.obeys_modes, err));
+	TRY(enter_workdir(sup, &spawn, err));
+	TRY(subject_submit(child->slate, sup->settings, child->channel, err));
+	return program_exec(&spawn.argv, &env, child->slate ? child->slate->program : NULL, ending,
+			    err);
+}
+
+static _Noreturn void be_child(const struct supervisor *sup, const struct child *child)
+{
+	struct ending ending = { 0 };
+	struct vitro_error err;
+	int fds[MAX_PASSED_FDS];
+	int status = get_ready(sup, child, &err);
+	char go;
+
+	/* A failure waits for the job too, so that there is someone to tell. */
+	if (receive_with_fds(child->channel, &go, sizeof(go), fds, 0) <= 0)
+		_exit(EXIT_FAILURE);
+	if (status == 0)
+		status = do_job(sup, child, fds, &ending, &err);
+	answer_send(child->channel, status, ending_codec, &ending, &err);
+	_exit(EXIT_FAILURE);
+}
+
+int child_prepare(struct supervisor *sup, struct child *child, struct slate *slate,
+		  struct vitro_error *err)
+{
+	AUTO_CLOSE int near = -1;
+	AUTO_CLOSE int far = -1;
+	pid_t pid;
+
+	if (make_socket_pair(SOCK_SEQPACKET, &near, &far) < 0)
+		return error_from_errno(err, "cannot make a socket");
+	TRY(cell_create(&child->cell, &sup->premises.box, limit_of(sup, VITRO_MEMORY)->value, err));
+	child->tag = --sup->last_tag;
+	child->channel = far;
+	child->slate = slate;
+	pid = cell_fork(&child->cell);
+	if (pid == 0)
+		be_child(sup, child);
+	if (pid < 0) {
+		int status = error_from_errno(err, "cannot start a process in the sandbox");
+
+		if (errno == EAGAIN)
+			error_hint(
+				err,
+				"it is at its --pids-limit; restart it, or wait for some to end");
+		cell_remove(&child->cell);
+		return status;
+	}
+	child->pid = pid;
+	child->channel = take_fd(&near);
+	oom_watch_add(sup, &child->cell);
+	return 0;
+}
+
+int child_launch(struct supervisor *sup, const struct child *child, const struct frame *spawn,
+		 const int streams[3])
+{
+	/* In a file, because a long argv would fill the socket of a child that was stopped. */
+	AUTO_CLOSE int job = memfd_create("job", MFD_CLOEXEC);
+	const int fds[] = { streams[0], streams[1], streams[2], job };
+
+	/* Continued first: afterwards it may be a program that has stopped itself. */
+	if (job < 0 || write_all(job, spawn->body, spawn->size) < 0 ||
+	    continue_after_freeze(sup, child->pid) < 0)
+		return -1;
+	return send_with_fds(child->channel, "", 1, fds, ARRAY_SIZE(fds));
+}
+
+bool child_has_execed(const struct child *child)
+{
+	char byte;
+
+	return recv(child->channel, &byte, sizeof(byte), MSG_DONTWAIT | MSG_PEEK) == 0;
+}
+
+int child_report(const struct child *child, struct ending *ending, struct vitro_error *err)
+{
+	char bytes[sizeof(*err) + 64];
+	ssize_t got = recv(child->channel, bytes, sizeof(bytes), MSG_DONTWAIT);
+	struct inbox inbox = { .bytes = { .data = bytes, .size = got > 0 ? (size_t)got : 0 } };
+	struct frame frame;
+
+	if (inbox_next(&inbox, &frame) <= 0)
+		return 0;
+	TRY(answer_decode(&frame, ending_codec, ending, err));
+	return 1;
+}
+
+void child_dismiss(struct supervisor *sup, struct child *child)
+{
+	if (!child->pid)
+		return;
+	kill(child->pid, SIGKILL);
+	waitpid(child->pid, NULL, 0);
+	child->pid = 0;
+	child_release(sup, child);
+}
+
+int child_release(struct supervisor *sup, struct child *child)
+{
+	int64_t oom_kills;
+
+	close_fd(&child->channel);
+	if (!child->cell.name[0])
+		return 0;
+	oom_kills = cell_oom_kills(&child->cell);
+	TRY(cell_remove(&child->cell));
+	sup->oom.removals++;
+	if (oom_kills > 0)
+		sup->retired_oom_kills += oom_kills;
+	return 0;
+}

@@ -1,0 +1,76 @@
+/* A command, from its request until the last process that it left behind has gone. */
+#pragma once
+
+#include <sys/resource.h>
+
+#include "init/supervisor/dispatch.h"
+#include "init/supervisor/exec/child.h"
+#include "init/supervisor/exec/streams.h"
+
+/* Why the supervisor itself is ending a command. */
+enum doom {
+	DOOM_NONE,
+	DOOM_TIMEOUT,
+	DOOM_CANCEL,
+	DOOM_STOP,
+	DOOM_CPUS,
+	DOOM_PIDS,
+	DOOM_DISK,
+};
+
+struct command {
+	LIST_ENTRY(command) link;
+	enum {
+		COMMAND_RUNNING,
+		COMMAND_CLEARING, /* the program has ended, and the rest of its tree must */
+		COMMAND_REPORTED,
+	} phase;
+	int control;
+	int cancel; /* readable when the command is to be cancelled, or -1 */
+	struct inbox inbox;
+	struct child child;
+	struct streams streams;
+	struct slate *slate;	   /* NULL for an ordinary command */
+	struct observer *observer; /* or NULL */
+	bool caller_has_gone;
+	bool is_main;
+	bool is_announced;
+	bool has_new_orphan; /* so its cgroup may have emptied */
+
+	uint64_t timeout_ms;
+	uint64_t deadline;
+	enum doom doom;
+	uint64_t kill_at;	 /* NEVER, unless its tree is to die */
+	uint64_t interrupted_at; /* when the caller last sent a signal that asks it to end */
+	bool was_killed;	 /* by the supervisor, so not by the memory limit */
+
+	uint64_t started_at;
+	uint64_t ended_at;
+	int status;
+	uint64_t cpu_ns;	    /* by wait4(), for want of a cgroup */
+	uint64_t peak_memory;	    /* by the watchdog */
+	int64_t oom_kills;	    /* by the watchdog */
+	int64_t oom_kills_survived; /* the count at which the program was last seen alive */
+	int64_t sandbox_oom_kills;  /* the whole sandbox's count when it started */
+	int64_t others_seen_killed; /* where the sandbox has only one count */
+	enum doom mass_kill;	    /* why every process was killed before its result was out */
+	bool reached[LIMIT_COUNT];  /* by the watchdogs */
+};
+
+int command_start(struct supervisor *sup, struct call *call, const struct frame *frame,
+		  struct vitro_error *err);
+void commands_watch(const struct supervisor *sup, struct loop *loop);
+void commands_step(struct supervisor *sup, const struct loop *loop);
+/* Frees those that nothing is left of. */
+void commands_retire(struct supervisor *sup);
+void commands_reaped(struct supervisor *sup, pid_t pid, int status, const struct rusage *usage);
+
+/* Marks a limit as reached for every command that is under way. */
+void commands_reach(struct supervisor *sup, enum vitro_limit limit);
+/* Kills every process of the workload, for passing a limit that nothing gentler can keep. */
+void commands_doom(struct supervisor *sup, enum doom doom);
+void commands_warn_of_stop(struct supervisor *sup);
+void commands_note_kill(struct supervisor *sup);
+bool commands_are_running(const struct supervisor *sup);
+/* Whether every result and all output has left. */
+bool commands_are_done(const struct supervisor *sup);

@@ -1,0 +1,209 @@
+#include "init/supervisor/exec/drop_privileges.h"
+
+#include <fcntl.h>
+#include <grp.h>
+#include <linux/capability.h>
+#include <string.h>
+#include <sys/fsuid.h>
+#include <sys/prctl.h>
+#include <sys/resource.h>
+#include <sys/syscall.h>
+
+#include "base/io.h"
+#include "init/supervisor/state.h"
+
+#define BIT(capability) (UINT64_C(1) << (capability))
+#define FILE_CAPABILITIES \
+	(BIT(CAP_CHOWN) | BIT(CAP_DAC_OVERRIDE) | BIT(CAP_FOWNER) | BIT(CAP_FSETID))
+/* What package managers need. */
+#define ROOT_CAPABILITIES                                                        \
+	(FILE_CAPABILITIES | BIT(CAP_SETUID) | BIT(CAP_SETGID) | BIT(CAP_KILL) | \
+	 BIT(CAP_NET_BIND_SERVICE))
+/* Each is a way to change a file that belongs to another user. */
+#define OVERRIDES (FILE_CAPABILITIES | BIT(CAP_SETUID))
+
+#define OPEN_FILES 4096
+
+static int lower_limit(int resource, uint64_t value)
+{
+	struct rlimit limit;
+
+	TRY(getrlimit(resource, &limit));
+	if (limit.rlim_cur == limit.rlim_max && limit.rlim_max <= value)
+		return 0;
+	if (value < limit.rlim_max)
+		limit.rlim_max = value;
+	limit.rlim_cur = limit.rlim_max;
+	return setrlimit(resource, &limit);
+}
+
+static int offer_to_oom_killer(void)
+{
+	int status = write_text(AT_FDCWD, "/proc/self/oom_score_adj", "1000");
+
+	if (status == 0 || errno != EACCES)
+		return status;
+	if (read_number(AT_FDCWD, "/proc/self/oom_score_adj", "") == 1000)
+		return 0;
+	/*
+	 * The files of a process that is not dumpable are root's. Its capabilities still guard it.
+	 */
+	TRY(prctl(PR_SET_DUMPABLE, 1));
+	status = write_text(AT_FDCWD, "/proc/self/oom_score_adj", "1000");
+	TRY(prctl(PR_SET_DUMPABLE, 0));
+	return status;
+}
+
+static int set_limits(const struct supervisor *sup, uint64_t tag)
+{
+	struct rlimit files;
+
+	TRY(lower_limit(RLIMIT_RSS, tag));
+	/* 1, not 0: only that also keeps the kernel from piping a dump to a program on the host. */
+	TRY(lower_limit(RLIMIT_CORE, 1));
+	TRY(lower_limit(RLIMIT_RTPRIO, 0));
+	/* It binds every file, so it is left out where mounts besides /dev/shm are exempt. */
+	if (limit_of(sup, VITRO_DISK)->enforcer != BY_NONE && !sup->settings->writes_to_host &&
+	    sup->premises.files.tmpfs.count <= 1)
+		TRY(lower_limit(RLIMIT_FSIZE, limit_of(sup, VITRO_DISK)->value));
+	TRY(getrlimit(RLIMIT_NOFILE, &files));
+	files.rlim_cur = files.rlim_max < OPEN_FILES ? files.rlim_max : OPEN_FILES;
+	return setrlimit(RLIMIT_NOFILE, &files);
+}
+
+int confine_resources(const struct supervisor *sup, uint64_t tag, struct vitro_error *err)
+{
+	if (set_limits(sup, tag) < 0)
+		return error_from_errno(err, "cannot set the program's resource limits");
+	if (offer_to_oom_killer() < 0)
+		return error_from_errno(err, "cannot set the program's oom_score_adj");
+	/* Not the limit itself: this is what nproc and thread pools go by. */
+	if (CPU_COUNT(&sup->cpus) > 0)
+		sched_setaffinity(0, sizeof(sup->cpus), &sup->cpus);
+	return 0;
+}
+
+static uint64_t permitted_capabilities(void)
+{
+	struct __user_cap_header_struct header = { .version = _LINUX_CAPABILITY_VERSION_3 };
+	struct __user_cap_data_struct data[2] = { 0 };
+
+	syscall(SYS_capget, &header, data);
+	return data[0].permitted | (uint64_t)data[1].permitted << 32;
+}
+
+static int keep_capabilities(uint64_t wanted)
+{
+	struct __user_cap_header_struct header = { .version = _LINUX_CAPABILITY_VERSION_3 };
+	uint32_t kept = (uint32_t)(wanted & permitted_capabilities());
+	struct __user_cap_data_struct data[2] = { { .effective = kept, .permitted = kept } };
+
+	return (int)syscall(SYS_capset, &header, data);
+}
+
+/* Without the right to, there is no need: no_new_privs keeps an exec from gaining any. */
+static int bound_capabilities(uint64_t from, uint64_t to)
+{
+	if (!(permitted_capabilities() & BIT(CAP_SETPCAP)))
+		return 0;
+	for (unsigned long i = 0; i < 64; i++)
+		if ((from & ~to & BIT(i)) && prctl(PR_CAPBSET_DROP, i) < 0)
+			return errno == EINVAL ? 0 : -1;
+	return 0;
+}
+
+int confine_descendants(const struct supervisor *sup, struct vitro_error *err)
+{
+	if (sup->premises.is_confining && (prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) < 0 ||
+					   bound_capabilities(UINT64_MAX, ROOT_CAPABILITIES) < 0))
+		return error_from_errno(err, "cannot drop privileges");
+	return 0;
+}
+
+/* An engine can add groups to a container's user. Its first process shows which. */
+static size_t groups_of_init(uid_t uid, gid_t groups[ACCOUNT_MAX_GROUPS])
+{
+	char status[4096];
+	size_t count = 0;
+	char *at;
+
+	if (read_text(AT_FDCWD, "/proc/1/status", status, sizeof(status)) < 0 ||
+	    text_number(status, "Uid:") != uid || !(at = strstr(status, "\nGroups:")))
+		return 0;
+	for (at += strlen("\nGroups:"); count < ACCOUNT_MAX_GROUPS && text_number(at, "") >= 0;)
+		groups[count++] = (gid_t)strtoul(at, &at, 10);
+	return count;
+}
+
+static int become_as_visitor(const struct account *account)
+{
+	gid_t groups[2 * ACCOUNT_MAX_GROUPS];
+	size_t count;
+
+	if (account->uid == geteuid() && account->gid == getegid())
+		return 0;
+	/* The supervisor could not end another user's command. */
+	errno = EPERM;
+	if (!(permitted_capabilities() & BIT(CAP_KILL)))
+		return -1;
+	count = groups_of_init(account->uid, groups);
+	for (size_t i = 0; i < account->group_count; i++)
+		groups[count++] = account->groups[i];
+	TRY(setgroups(count, groups));
+	TRY(setresgid(account->gid, account->gid, account->gid));
+	return setresuid(account->uid, account->uid, account->uid);
+}
+
+static int become(const struct supervisor *sup, const struct account *account)
+{
+	if (!sup->premises.is_confining)
+		return become_as_visitor(account);
+	/* A namespace with one id may not change its groups at all, nor may a pod's user. */
+	if (!sup->premises.has_one_id && !(sup->premises.porter && geteuid() != 0))
+		TRY(setgroups(account->group_count, account->groups));
+	TRY(setresgid(account->gid, account->gid, account->gid));
+	return setresuid(account->uid, account->uid, account->uid);
+}
+
+int confine_user(const struct supervisor *sup, const struct account *account, bool obeys_modes,
+		 struct vitro_error *err)
+{
+	const struct limit *pids = limit_of(sup, VITRO_PIDS);
+	uint64_t kept = account->uid == 0 && !sup->settings->read_only ? ROOT_CAPABILITIES : 0;
+	/* The limit counts the tasks of one user, and the supervisor may be among them. */
+	uint64_t tasks = pids->value + (account->uid == getuid());
+
+	if (obeys_modes)
+		kept &= ~OVERRIDES;
+	if ((sup->premises.is_confining && bound_capabilities(ROOT_CAPABILITIES, kept) < 0) ||
+	    (obeys_modes && bound_capabilities(OVERRIDES, 0) < 0))
+		return error_from_errno(err, "cannot drop capabilities");
+	if (become(sup, account) < 0)
+		return with_hint(
+			error_with_errno(err, VITRO_E_REFUSED, "cannot run as user %u:%u",
+					 account->uid, account->gid),
+			err, "%s",
+			!sup->premises.is_confining
+				? "the container lacks the capabilities to change user"
+			: sup->premises.porter
+				? "a pod that does not start as root has only the user that it starts as"
+			: sup->premises.has_one_id
+				? "this sandbox has one id; `vitro doctor` tells how to get more"
+				: "a sandbox has the ids from 0 to 65535");
+	if (sup->premises.is_confining && keep_capabilities(kept) < 0)
+		return error_from_errno(err, "cannot drop capabilities");
+	if (pids->enforcer == BY_RLIMIT && lower_limit(RLIMIT_NPROC, tasks) < 0)
+		return error_from_errno(err, "cannot limit the number of processes");
+	return 0;
+}
+
+int confine_worker(const struct supervisor *sup, struct vitro_error *err)
+{
+	/* On a shared directory, only the sandbox's user has an id that can own a file. */
+	setfsgid(sup->account.gid);
+	setfsuid(sup->account.uid);
+	if (keep_capabilities(FILE_CAPABILITIES) < 0 ||
+	    prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) < 0 || prctl(PR_SET_DUMPABLE, 0) < 0)
+		return error_from_errno(err, "cannot drop capabilities");
+	return 0;
+}

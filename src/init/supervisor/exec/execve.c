@@ -1,0 +1,117 @@
+#include "init/supervisor/exec/execve.h"
+
+#include <elf.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/stat.h>
+
+static bool read_loader(int fd, const Elf64_Ehdr *header, char *name, size_t size)
+{
+	for (unsigned i = 0; i < header->e_phnum && header->e_ident[EI_CLASS] == ELFCLASS64; i++) {
+		Elf64_Phdr segment;
+
+		if (pread(fd, &segment, sizeof(segment),
+			  (off_t)(header->e_phoff + i * sizeof(segment))) != sizeof(segment))
+			break;
+		if (segment.p_type == PT_INTERP)
+			return pread(fd, name, size - 1, (off_t)segment.p_offset) > 0;
+	}
+	return false;
+}
+
+/* The kernel says ENOENT alike for a missing program and for a missing interpreter of it. */
+static void blame_interpreter(const char *path, char *reason, size_t size)
+{
+	AUTO_CLOSE int fd = open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+	union {
+		char text[257];
+		Elf64_Ehdr elf;
+	} start = { 0 };
+	char loader[257] = "";
+
+	snprintf(reason, size, "its interpreter is not in the sandbox");
+	if (fd < 0 || read(fd, start.text, sizeof(start.text) - 1) < 2)
+		return;
+	if (memcmp(start.text, "#!", 2) == 0) {
+		const char *name = start.text + 2 + strspn(start.text + 2, " \t");
+		int length = (int)strcspn(name, " \t\r\n");
+
+		snprintf(
+			reason, size,
+			name[length] == '\r'
+				? "its interpreter is %.*s with a carriage return after it: the file has CRLF line ends"
+				: "its interpreter %.*s is not in the sandbox",
+			length, name);
+	} else if (memcmp(start.text, ELFMAG, SELFMAG) == 0 &&
+		   read_loader(fd, &start.elf, loader, sizeof(loader))) {
+		snprintf(reason, size, "its interpreter %s is not in the sandbox", loader);
+	}
+}
+
+static void explain(const char *path, int cause, struct ending *ending)
+{
+	char reason[380];
+	struct stat st;
+
+	if (cause == ENOENT)
+		blame_interpreter(path, reason, sizeof(reason));
+	else if (stat(path, &st) == 0 && S_ISDIR(st.st_mode))
+		snprintf(reason, sizeof(reason), "it is a directory");
+	else if (cause == ENOEXEC)
+		snprintf(reason, sizeof(reason),
+			 "it is not a program for this machine, nor a script with a #! line");
+	else
+		snprintf(reason, sizeof(reason), "%s", strerror(cause));
+	ending->outcome = VITRO_NOT_EXECUTABLE;
+	snprintf(ending->message, sizeof(ending->message), "cannot execute %.230s: %s", path,
+		 reason);
+}
+
+/* Returns 0 if the search may go on. The first file that is there but will not run is noted. */
+static int attempt(const char *path, bool searching, const struct strlist *argv,
+		   const struct strlist *env, struct ending *ending, struct vitro_error *err)
+{
+	struct stat st;
+	int cause;
+
+	execve(path, argv->items, env->items);
+	cause = errno;
+	if (cause == E2BIG)
+		return error_set(
+			err, VITRO_E_TOO_LARGE,
+			"the arguments and the environment are more than the kernel takes: "
+			"128 KiB each, and normally 2 MiB in all");
+	if (cause == EAGAIN || cause == ENOMEM || cause == EMFILE || cause == ENFILE)
+		return error_from_errno(err, "cannot start %s", path);
+	if (stat(path, &st) < 0 ? searching || errno != EACCES : searching && S_ISDIR(st.st_mode))
+		return 0;
+	if (ending->outcome == VITRO_NOT_FOUND)
+		explain(path, cause, ending);
+	return 0;
+}
+
+int program_exec(const struct strlist *argv, const struct strlist *env, char *trying,
+		 struct ending *ending, struct vitro_error *err)
+{
+	const char *name = argv->items[0];
+	const char *dir = env_get(env, "PATH");
+	char own[PATH_MAX];
+	char *path = trying ? trying : own;
+
+	ending->outcome = VITRO_NOT_FOUND;
+	snprintf(ending->message, sizeof(ending->message), "%.400s is not in the sandbox", name);
+	snprintf(path, PATH_MAX, "%s", name);
+	if (strchr(name, '/') || !name[0])
+		return attempt(name, false, argv, env, ending, err);
+	while (dir) {
+		int length = (int)strcspn(dir, ":");
+
+		if (snprintf(path, PATH_MAX, "%.*s/%s", length ? length : 1, length ? dir : ".",
+			     name) < PATH_MAX)
+			TRY(attempt(path, true, argv, env, ending, err));
+		dir = dir[length] ? dir + length + 1 : NULL;
+	}
+	return 0;
+}

@@ -1,0 +1,50 @@
+#include "init/supervisor/exec/pause.h"
+
+#include <signal.h>
+
+#include "base/buffer.h"
+#include "base/clock.h"
+#include "init/supervisor/processes.h"
+#include "init/supervisor/state.h"
+
+#define SETTLE_TRIES 20
+#define SETTLE_STEP (MILLISECOND / 20)
+/* After this many, holding the workload to its share matters more than hiding the pause. */
+#define PATIENT_PASSES 10
+
+void pause_workload(const struct supervisor *sup, struct pause *pause)
+{
+	/* For all the processes together, so that a large workload does not hold the loop up. */
+	int tries = 10 * SETTLE_TRIES;
+	const bool is_patient = pause->passes++ < PATIENT_PASSES;
+	AUTO_CENSUS struct census census = census_begin(sup);
+	struct process process;
+
+	while (census_next(&census, &process)) {
+		pid_t *slot;
+
+		if (process.state == 'T' || process.state == 't' || process.state == 'Z')
+			continue;
+		if (is_patient && parent_is_awake(sup, &process))
+			continue;
+		slot = ARRAY_ADD(pause->pids, pause->count);
+		if (!slot)
+			return;
+		*slot = process.pid;
+		kill(process.pid, SIGSTOP);
+		for (int i = 0; process.state == 'S' && i < SETTLE_TRIES && tries > 0;
+		     i++, tries--) {
+			clock_sleep(SETTLE_STEP);
+			if (process_state(process.task) == 'T')
+				break;
+		}
+	}
+}
+
+void pause_end(struct pause *pause)
+{
+	while (pause->count > 0)
+		kill(pause->pids[--pause->count], SIGCONT);
+	free(take_pointer(&pause->pids));
+	pause->passes = 0;
+}

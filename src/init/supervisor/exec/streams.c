@@ -1,0 +1,173 @@
+#include "init/supervisor/exec/streams.h"
+
+#include <fcntl.h>
+#include <string.h>
+#include <sys/ioctl.h>
+#include <termios.h>
+
+#include "base/descriptor.h"
+
+static int open_pipes(struct streams *streams, int ends[3])
+{
+	TRY(make_pipe(&ends[VITRO_STDIN], &streams->of[VITRO_STDIN].inner));
+	TRY(make_pipe(&streams->of[VITRO_STDOUT].inner, &ends[VITRO_STDOUT]));
+	return make_pipe(&streams->of[VITRO_STDERR].inner, &ends[VITRO_STDERR]);
+}
+
+static int open_terminal(struct streams *streams, uint32_t window, int ends[3])
+{
+	const int flags = O_RDWR | O_NOCTTY | O_CLOEXEC;
+	int master = open("/dev/pts/ptmx", flags);
+	char name[32];
+	struct termios modes;
+
+	/*
+	 * Outside a container that one is closed to all. Inside, this one may have been replaced.
+	 */
+	if (master < 0 && errno == EACCES)
+		master = open("/dev/ptmx", flags);
+	streams->of[VITRO_STDOUT].inner = master;
+	if (master < 0 || unlockpt(master) < 0)
+		return -1;
+	TRY(streams->of[VITRO_STDIN].inner = fcntl(master, F_DUPFD_CLOEXEC, 3));
+	streams->terminal = ioctl(master, TIOCGPTPEER, flags);
+	/* gVisor has only the way by name. */
+	if (streams->terminal < 0 && errno == ENOTTY && ptsname_r(master, name, sizeof(name)) == 0)
+		streams->terminal = open(name, flags | O_NOFOLLOW | O_NONBLOCK);
+	TRY(fcntl(streams->terminal, F_SETFL, 0));
+	for (int i = 0; i < 3; i++)
+		TRY(ends[i] = fcntl(streams->terminal, F_DUPFD_CLOEXEC, 3));
+	TRY(tcgetattr(streams->terminal, &modes));
+	modes.c_iflag |= IUTF8;
+	streams_resize(streams, window);
+	return tcsetattr(streams->terminal, TCSANOW, &modes);
+}
+
+/* The kernel tells nobody else why a program's call has failed. This only earns a hint. */
+static void read_complaint(void *context, const char *bytes, size_t size)
+{
+	struct streams *streams = context;
+
+	if (memmem(bytes, size, "own", 3) && memmem(bytes, size, "Invalid argument", 16))
+		streams->saw_chown_fail = true;
+	streams->saw_usr |= memmem(bytes, size, "/usr/", 5) != NULL;
+	/* Node's recursive mkdir takes a read-only file system for a missing directory. */
+	streams->saw_read_only |= memmem(bytes, size, "ead-only file system", 20) ||
+				  memmem(bytes, size, "mkdir '/usr/", 12);
+}
+
+int streams_open(struct streams *streams, int outer[3], const struct spawn *spawn,
+		 bool reads_complaints, int ends[3])
+{
+	streams->terminal = -1;
+	for (int i = 0; i < 3; i++)
+		streams->of[i] = (struct stream){ .outer = take_fd(&outer[i]), .inner = -1 };
+	TRY(spawn->terminal ? open_terminal(streams, spawn->window, ends)
+			    : open_pipes(streams, ends));
+	for (int i = 0; i < 3; i++) {
+		struct stream *stream = &streams->of[i];
+		bool tapped = reads_complaints && (i == VITRO_STDERR || spawn->terminal);
+
+		if (stream->inner < 0) {
+			close_fd(&stream->outer);
+			continue;
+		}
+		TRY(set_nonblocking(stream->inner));
+		TRY(set_nonblocking(stream->outer));
+		if (i == VITRO_STDIN)
+			relay_start(&stream->relay, stream->outer, stream->inner, NULL, NULL);
+		else
+			relay_start(&stream->relay, stream->inner, stream->outer,
+				    tapped ? read_complaint : NULL, streams);
+	}
+	return 0;
+}
+
+static void close_stream(struct stream *stream)
+{
+	close_fd(&stream->outer);
+	close_fd(&stream->inner);
+	relay_release(&stream->relay);
+}
+
+/* A terminal has no end of file but the key for it. Twice, since one may only finish a line. */
+static void type_end_of_file(int master)
+{
+	struct termios modes;
+
+	if (tcgetattr(master, &modes) == 0) {
+		const cc_t keys[] = { modes.c_cc[VEOF], modes.c_cc[VEOF] };
+
+		if (write(master, keys, modes.c_lflag & ICANON ? 2 : 1) < 0)
+			return;
+	}
+}
+
+static void settle(struct streams *streams, enum vitro_stream which)
+{
+	struct stream *stream = &streams->of[which];
+
+	if (!relay_has_ended(&stream->relay))
+		return;
+	if (streams->terminal >= 0 && which == VITRO_STDIN && stream->relay.state == RELAY_DONE)
+		type_end_of_file(stream->inner);
+	/* With nobody to read it, a terminal hangs up, which takes both of its descriptors. */
+	if (streams->terminal >= 0 && which == VITRO_STDOUT)
+		close_stream(&streams->of[VITRO_STDIN]);
+	if (streams->is_cut && stream->outer >= 0) {
+		close_fd(&stream->outer);
+		relay_start(&stream->relay, stream->inner, -1, NULL, NULL);
+	} else {
+		close_stream(stream);
+	}
+}
+
+void streams_watch(const struct streams *streams, struct loop *loop)
+{
+	for (int i = 0; i < 3; i++)
+		relay_watch(&streams->of[i].relay, loop);
+}
+
+void streams_step(struct streams *streams, const struct loop *loop)
+{
+	for (enum vitro_stream i = VITRO_STDIN; i <= VITRO_STDERR; i++) {
+		relay_step(&streams->of[i].relay, loop);
+		settle(streams, i);
+	}
+}
+
+void streams_resize(const struct streams *streams, uint32_t window)
+{
+	const struct winsize size = { .ws_row = window >> 16, .ws_col = window & 0xffff };
+
+	if (streams->terminal >= 0)
+		ioctl(streams->of[VITRO_STDOUT].inner, TIOCSWINSZ, &size);
+}
+
+void streams_cut(struct streams *streams, struct ending *ending)
+{
+	streams->is_cut = true;
+	close_stream(&streams->of[VITRO_STDIN]);
+	ending->stdout_bytes = relay_cut(&streams->of[VITRO_STDOUT].relay);
+	ending->stderr_bytes = relay_cut(&streams->of[VITRO_STDERR].relay);
+	close_fd(&streams->terminal);
+	settle(streams, VITRO_STDOUT);
+	settle(streams, VITRO_STDERR);
+}
+
+bool streams_are_delivered(const struct streams *streams)
+{
+	return streams->of[VITRO_STDOUT].outer < 0 && streams->of[VITRO_STDERR].outer < 0;
+}
+
+bool streams_are_closed(const struct streams *streams)
+{
+	return streams->of[VITRO_STDOUT].inner < 0 && streams->of[VITRO_STDERR].inner < 0;
+}
+
+void streams_close(struct streams *streams)
+{
+	for (int i = 0; i < 3; i++)
+		close_stream(&streams->of[i]);
+	close_fd(&streams->terminal);
+}

@@ -1,0 +1,88 @@
+#include "init/supervisor/exec/user_directories.h"
+
+#include <fcntl.h>
+#include <string.h>
+#include <sys/stat.h>
+
+#include "fs/path.h"
+#include "init/supervisor/state.h"
+
+static bool can_write(const struct supervisor *sup, const struct stat *st)
+{
+	bool overrides = sup->account.uid == 0 && !sup->settings->read_only;
+
+	return overrides || st->st_uid == sup->account.uid || (st->st_mode & S_IWOTH);
+}
+
+/* `may_take` is whether a directory that the image already has may be given to the user. */
+static int provide_directory(const struct supervisor *sup, int root, const char *path,
+			     bool may_take)
+{
+	AUTO_CLOSE int dir = open_in_root(root, path, O_PATH | O_DIRECTORY);
+	const bool existed = dir >= 0;
+	struct stat st;
+
+	if (!existed)
+		dir = make_dirs_in_root(root, path, 0755);
+	if (dir < 0 || fstat(dir, &st) < 0)
+		return -1;
+	if (can_write(sup, &st) || path_is_within_any(path, &sup->premises.files.foreign) ||
+	    (existed && !may_take))
+		return 0;
+	/* One that is there may be on a read-only mount, and is still a place to work in. */
+	return fchownat(dir, "", sup->account.uid, sup->account.gid, AT_EMPTY_PATH) < 0 && !existed
+		       ? -1
+		       : 0;
+}
+
+int furnish(struct supervisor *sup, struct vitro_error *err)
+{
+	AUTO_CLOSE int root = open("/", O_PATH | O_DIRECTORY | O_CLOEXEC);
+	const struct limit *disk = limit_of(sup, VITRO_DISK);
+	struct file_view *files = &sup->premises.files;
+
+	if (root < 0)
+		return error_from_errno(err, "cannot open the sandbox's root");
+	/* What a workload did must not keep the owner from its files. Commands get the errors. */
+	sup->has_account = account_load(sup->settings->user, &root, 1, &sup->account, err) == 0;
+	if (!sup->has_account && !sup->settings->has_run)
+		return err->code;
+	if (!sup->has_account)
+		sup->account = (struct account){ .uid = geteuid(), .gid = getegid(), .home = "/" };
+	/* A visitor that is already the container's user has the ids that the engine gave it. */
+	if (!sup->premises.is_confining && geteuid() != 0) {
+		sup->account.uid = geteuid();
+		sup->account.gid = getegid();
+	}
+	files->workdir = sup->settings->workdir;
+	files->uid = sup->account.uid;
+	files->gid = sup->account.gid;
+	files->disk_limit = disk->enforcer == BY_NONE ? UINT64_MAX : disk->value;
+	/* A start that is only for the files must show them as they were left. */
+	if (!sup->premises.is_confining || sup->settings->is_for_files)
+		return 0;
+	/* Accounts that are not meant to have a home name places such as /dev/null or /bin. */
+	provide_directory(sup, root, sup->account.home, path_is_within(sup->account.home, "/home"));
+	if (provide_directory(sup, root, files->workdir, strcmp(files->workdir, "/") != 0) < 0 &&
+	    !sup->settings->has_run)
+		return with_hint(
+			error_classify(error_from_path(err, "cannot make the working directory %s",
+						       files->workdir),
+				       COMPLAINT_NO_WORKDIR, err),
+			err, "name another with -w");
+	return 0;
+}
+
+int seal(struct supervisor *sup, struct vitro_error *err)
+{
+	AUTO_STRLIST struct strlist writable = { 0 };
+
+	if (sup->sealed || !sup->settings->read_only || !sup->premises.seal)
+		return 0;
+	if (strlist_add(&writable, "/tmp") < 0 || strlist_add(&writable, sup->account.home) < 0 ||
+	    strlist_add(&writable, sup->settings->workdir) < 0)
+		return error_no_memory(err);
+	TRY(sup->premises.seal(&sup->premises.files, &writable, err));
+	sup->sealed = true;
+	return 0;
+}

@@ -1,0 +1,11 @@
+/* The directories that the sandbox's user works in. */
+#pragma once
+
+#include "base/error.h"
+
+struct supervisor;
+
+/* Finds the sandbox's user, and makes the home directory and the working directory. */
+int furnish(struct supervisor *sup, struct vitro_error *err);
+/* Ends the set-up: if the sandbox is to be read-only, it is from now on. */
+int seal(struct supervisor *sup, struct vitro_error *err);

@@ -1,0 +1,283 @@
+#include "init/supervisor/limits/disk_watch.h"
+
+#include <fcntl.h>
+#include <sys/resource.h>
+#include <sys/statvfs.h>
+
+#include "base/clock.h"
+#include "fs/path.h"
+#include "init/engine_files.h"
+#include "init/supervisor/exec/command.h"
+#include "init/supervisor/processes.h"
+#include "init/supervisor/state.h"
+#include "proto/request.h"
+
+#define SHORTEST_TICK (5 * MILLISECOND)
+#define LONGEST_TICK (250 * MILLISECOND)
+/* How fast the page cache takes data, in bytes a nanosecond. */
+#define FILL_RATE 4
+/* Others may free space as fast as the sandbox takes it, so a count is due this often anyway. */
+#define RECOUNT (5 * SECOND)
+/*
+ * Free space is a loose figure, and others free some too. This near the limit, any change counts.
+ */
+#define BLUR (64U << 20)
+/* The log makes way for files in steps of this part of the limit. */
+#define SUBSCRIBER_STEPS 16
+#define ENTRIES_A_TURN 1000
+/* An empty file takes an inode, and those run out too. */
+#define LEAST_ENTRY 4096
+
+static uint64_t size_of(const struct stat *st)
+{
+	uint64_t bytes = (uint64_t)st->st_blocks * 512;
+
+	if (!S_ISDIR(st->st_mode) && st->st_nlink > 1)
+		return bytes / st->st_nlink;
+	return bytes > LEAST_ENTRY ? bytes : LEAST_ENTRY;
+}
+
+static void tally_entry(struct tally *tally, const struct file_layer *layer,
+			const struct walk_entry *entry)
+{
+	const bool is_new = !is_earlier(entry->st.st_ctim, layer->born);
+
+	if (entry->event != WALK_ENTRY)
+		return;
+	if (layer->is_merged && (is_new || S_ISDIR(entry->st.st_mode)) &&
+	    is_mount(entry->dir, entry->name))
+		walk_skip(&tally->walk);
+	else if (is_new)
+		tally->bytes += size_of(&entry->st);
+}
+
+/* Returns whether it has finished. */
+static bool tally_some(struct tally *tally, const struct file_view *files, size_t entries)
+{
+	struct walk_entry entry;
+
+	while (tally->layer < files->layer_count) {
+		if (entries-- == 0)
+			return false;
+		if ((tally->walk.count > 0 ||
+		     walk_start(&tally->walk, files->layers[tally->layer].upper, ".") == 0) &&
+		    walk_next(&tally->walk, &entry) > 0) {
+			tally_entry(tally, &files->layers[tally->layer], &entry);
+			continue;
+		}
+		walk_release(&tally->walk);
+		tally->layer++;
+	}
+	return true;
+}
+
+/* They can be written like any other file. */
+static uint64_t size_of_engine_files(const struct file_view *files)
+{
+	uint64_t bytes = 0;
+	struct stat st;
+
+	for (const struct engine_file *file = engine_files;
+	     file->path && files->layers[0].is_merged; file++)
+		if (is_mount(AT_FDCWD, file->path) && lstat(file->path, &st) == 0)
+			bytes += (uint64_t)st.st_blocks * 512;
+	return bytes;
+}
+
+static uint64_t total_of(const struct supervisor *sup, const struct tally *tally)
+{
+	uint64_t bytes = tally->bytes + measure_nameless_files(sup).on_disk +
+			 size_of_engine_files(&sup->premises.files);
+
+	return bytes > sup->disk.image_bytes ? bytes - sup->disk.image_bytes : 0;
+}
+
+int64_t disk_used(const struct supervisor *sup)
+{
+	struct tally tally = { 0 };
+
+	if (sup->premises.files.layer_count == 0)
+		return -1;
+	tally_some(&tally, &sup->premises.files, SIZE_MAX);
+	return (int64_t)total_of(sup, &tally);
+}
+
+static int look_at_free_space(struct supervisor *sup)
+{
+	struct disk_watch *watch = &sup->disk;
+	struct statvfs space;
+	uint64_t bytes;
+
+	TRY(fstatvfs(sup->premises.files.layers[0].upper, &space));
+	bytes = space.f_bfree * space.f_frsize;
+	if (bytes < watch->free_bytes)
+		watch->growth += watch->free_bytes - bytes;
+	if (space.f_ffree < watch->free_inodes)
+		watch->growth += (watch->free_inodes - space.f_ffree) * LEAST_ENTRY;
+	watch->has_changed |= bytes != watch->free_bytes || space.f_ffree != watch->free_inodes;
+	watch->free_bytes = bytes;
+	watch->free_inodes = space.f_ffree;
+	return 0;
+}
+
+/* What the image itself takes in a layer that began as its copy. */
+static uint64_t count_image(const struct file_layer *layer)
+{
+	uint64_t bytes = 0;
+
+	for (size_t i = 0; i < layer->lower_count && layer->is_copy; i++) {
+		struct file_layer lower = { .upper = layer->lowers[i] };
+		const struct file_view view = { .layers = &lower, .layer_count = 1 };
+		struct tally tally = { 0 };
+
+		tally_some(&tally, &view, SIZE_MAX);
+		bytes += tally.bytes;
+	}
+	return bytes;
+}
+
+int disk_watch_open(struct supervisor *sup, struct vitro_error *err)
+{
+	const struct file_view *files = &sup->premises.files;
+	struct disk_watch *watch = &sup->disk;
+
+	watch->subscriber = -1;
+	watch->is_on = limit_of(sup, VITRO_DISK)->enforcer == BY_WATCHDOG;
+	if (!watch->is_on)
+		return 0;
+	if (files->layer_count == 0 || look_at_free_space(sup) < 0)
+		return error_from_errno(err, "cannot watch the sandbox's use of the disk");
+	for (size_t i = 0; i < files->layer_count; i++)
+		watch->image_bytes += count_image(&files->layers[i]);
+	/* After a restart, it may hold anything. */
+	if (sup->settings->long_lived)
+		watch->used = (uint64_t)disk_used(sup);
+	watch->allowed = watch->used > files->disk_limit ? watch->used : files->disk_limit;
+	watch->latest_count = clock_now() + RECOUNT;
+	return 0;
+}
+
+/* A Unix socket takes so few bytes whole or not at all, and the next count is sent anyway. */
+static void tell_subscriber(const struct disk_watch *watch)
+{
+	if (watch->subscriber >= 0)
+		frame_send(watch->subscriber, FRAME_DISK_USED, size_codec, &watch->used);
+}
+
+void disk_watch_subscribe(struct supervisor *sup, int socket)
+{
+	close_fd(&sup->disk.subscriber);
+	sup->disk.subscriber = socket;
+	tell_subscriber(&sup->disk);
+}
+
+static bool is_due_for_subscriber(const struct supervisor *sup)
+{
+	return sup->disk.subscriber >= 0 &&
+	       sup->disk.growth > sup->premises.files.disk_limit / SUBSCRIBER_STEPS;
+}
+
+static void plan_next_look(struct disk_watch *watch)
+{
+	uint64_t most = watch->used + watch->growth;
+	uint64_t tick = most < watch->allowed ? (watch->allowed - most) / FILL_RATE : 0;
+
+	if (tick > LONGEST_TICK)
+		tick = LONGEST_TICK;
+	watch->next_look = clock_now() + (tick < SHORTEST_TICK ? SHORTEST_TICK : tick);
+}
+
+void disk_watch_admit(const struct supervisor *sup, pid_t child)
+{
+	const struct rlimit nothing = { 0 };
+
+	if (sup->disk.is_on && sup->disk.used >= sup->premises.files.disk_limit)
+		prlimit(child, RLIMIT_FSIZE, &nothing, NULL);
+}
+
+void disk_watch_wake(struct supervisor *sup)
+{
+	plan_next_look(&sup->disk);
+}
+
+static void take_count(struct supervisor *sup, uint64_t used)
+{
+	const uint64_t limit = sup->premises.files.disk_limit;
+	struct disk_watch *watch = &sup->disk;
+	bool is_over = used > watch->allowed;
+
+	if (used >= limit && (used > watch->used || watch->is_suspect))
+		commands_reach(sup, VITRO_DISK);
+	if (is_over)
+		commands_doom(sup, DOOM_DISK);
+	watch->used = used;
+	tell_subscriber(watch);
+	if (is_over || used < watch->allowed)
+		watch->allowed = used > limit ? used : limit;
+}
+
+static void begin_count(struct disk_watch *watch)
+{
+	walk_release(&watch->tally.walk);
+	watch->tally = (struct tally){ 0 };
+	watch->growth = 0;
+	watch->has_changed = false;
+	watch->is_counting = true;
+	watch->count_began = clock_now();
+}
+
+static void count_some(struct supervisor *sup, size_t entries)
+{
+	struct disk_watch *watch = &sup->disk;
+	uint64_t took;
+
+	if (!tally_some(&watch->tally, &sup->premises.files, entries))
+		return;
+	take_count(sup, total_of(sup, &watch->tally));
+	took = clock_now() - watch->count_began;
+	watch->is_counting = false;
+	watch->earliest_count = clock_now() + took;
+	watch->latest_count = clock_now() + RECOUNT + 50 * took;
+}
+
+void disk_watch_watch(const struct supervisor *sup, struct loop *loop)
+{
+	if (sup->disk.is_on && sup->busy)
+		loop_wake_at(loop, sup->disk.is_counting ? 0 : sup->disk.next_look);
+}
+
+void disk_watch_step(struct supervisor *sup)
+{
+	struct disk_watch *watch = &sup->disk;
+	uint64_t now = clock_now();
+
+	if (!watch->is_on || !sup->busy)
+		return;
+	if (!watch->is_counting && now >= watch->next_look) {
+		look_at_free_space(sup);
+		if (((watch->used + watch->growth + (watch->has_changed ? BLUR : 0) >
+			      watch->allowed ||
+		      is_due_for_subscriber(sup)) &&
+		     now >= watch->earliest_count) ||
+		    (watch->has_changed && now >= watch->latest_count))
+			begin_count(watch);
+		plan_next_look(watch);
+	}
+	if (watch->is_counting)
+		count_some(sup, ENTRIES_A_TURN);
+}
+
+void disk_watch_look_back(struct supervisor *sup, bool suspect)
+{
+	struct disk_watch *watch = &sup->disk;
+
+	if (!watch->is_on || look_at_free_space(sup) < 0)
+		return;
+	if (suspect || watch->is_counting ||
+	    watch->used + watch->growth + BLUR >= sup->premises.files.disk_limit) {
+		begin_count(watch);
+		watch->is_suspect = suspect;
+		count_some(sup, SIZE_MAX);
+		watch->is_suspect = false;
+	}
+}

@@ -1,0 +1,51 @@
+/*
+ * Keeps the disk limit, which an overlay cannot. Counting the upper layers is slow, so the free
+ * space of the file system under them is watched instead: only when that has shrunk by enough to
+ * matter, whoever took it, are the layers counted, a little in each turn of the loop.
+ */
+#pragma once
+
+#include "base/event_loop.h"
+#include "fs/walk.h"
+
+struct supervisor;
+
+struct tally {
+	size_t layer;
+	struct walk walk;
+	uint64_t bytes;
+};
+
+struct disk_watch {
+	bool is_on;
+	uint64_t free_bytes; /* at the last look */
+	uint64_t free_inodes;
+	uint64_t next_look;
+
+	uint64_t image_bytes; /* in upper layers that began as copies */
+	uint64_t used;	      /* at the last count */
+	uint64_t growth;      /* at most this much came since that began */
+	uint64_t allowed;     /* above the limit while it is passed, so that files can be removed */
+	bool has_changed;
+	int subscriber; /* is told of each count, or -1 */
+
+	bool is_counting;
+	bool is_suspect; /* a write was refused, so being at the limit is to have reached it */
+	struct tally tally;
+	uint64_t count_began;
+	uint64_t earliest_count;
+	uint64_t latest_count;
+};
+
+int disk_watch_open(struct supervisor *sup, struct vitro_error *err);
+/* Takes the socket over. It is the keeper's, whose log gets what the files leave of the limit. */
+void disk_watch_subscribe(struct supervisor *sup, int socket);
+/* While the sandbox is over its limit, a new command may remove files but not write them. */
+void disk_watch_admit(const struct supervisor *sup, pid_t child);
+void disk_watch_wake(struct supervisor *sup);
+void disk_watch_watch(const struct supervisor *sup, struct loop *loop);
+void disk_watch_step(struct supervisor *sup);
+/* Notes whether the limit was reached since the last count. `suspect` insists on a count. */
+void disk_watch_look_back(struct supervisor *sup, bool suspect);
+/* Counts it all now. -1 if it cannot. */
+int64_t disk_used(const struct supervisor *sup);

@@ -1,0 +1,173 @@
+#include "init/supervisor/limits/oom_watch.h"
+
+#include <fcntl.h>
+#include <stdio.h>
+#include <sys/eventfd.h>
+#include <sys/wait.h>
+
+#include "base/clock.h"
+#include "base/io.h"
+#include "init/supervisor/exec/command.h"
+#include "init/supervisor/processes.h"
+#include "init/supervisor/serve_status.h"
+#include "init/supervisor/state.h"
+
+/* The alarm of cgroup v1 comes before the kill, so the count is watched closely for a while. */
+#define ALERT (250 * MILLISECOND)
+#define HIGH_ALERT (20 * MILLISECOND)
+#define ALERT_TICK (MILLISECOND / 4)
+#define POLL_TICK (20 * MILLISECOND)
+/* How long a victim may take to free its memory and die. */
+#define DYING (2 * SECOND)
+
+void oom_watch_open(struct supervisor *sup)
+{
+	const struct box *box = &sup->premises.box;
+
+	sup->oom.alarm = -1;
+	if (box->dirs[CG_MEMORY] >= 0 && box->version == 2)
+		sup->oom.alarm =
+			openat(box->dirs[CG_MEMORY], "memory.events", O_RDONLY | O_CLOEXEC);
+	else if (box->dirs[CG_MEMORY] >= 0)
+		sup->oom.alarm = eventfd(0, EFD_NONBLOCK | EFD_CLOEXEC);
+}
+
+void oom_watch_add(struct supervisor *sup, const struct cell *cell)
+{
+	int dir = cell_dir(cell, CG_MEMORY);
+	AUTO_CLOSE int control = -1;
+	char text[32];
+
+	if (sup->oom.alarm < 0 || cell->box->version != 1)
+		return;
+	control = openat(dir, "memory.oom_control", O_RDONLY | O_CLOEXEC);
+	snprintf(text, sizeof(text), "%d %d", sup->oom.alarm, control);
+	if (control < 0 || write_text(dir, "cgroup.event_control", text) < 0)
+		close_fd(&sup->oom.alarm);
+}
+
+static bool is_polling(const struct supervisor *sup)
+{
+	return sup->premises.box.dirs[CG_MEMORY] >= 0 &&
+	       (sup->oom.alarm < 0 || sup->oom.alert_until) && commands_are_running(sup);
+}
+
+void oom_watch_watch(const struct supervisor *sup, struct loop *loop)
+{
+	loop_watch(loop, sup->oom.alarm, sup->premises.box.version == 2 ? POLLPRI : POLLIN);
+	if (is_polling(sup))
+		loop_wake_at(loop, sup->oom.next_look);
+}
+
+bool oom_count_is_shared(const struct supervisor *sup)
+{
+	return sup->settings->long_lived && limit_of(sup, VITRO_MEMORY)->enforcer == BY_ENGINE;
+}
+
+static void note_shared_count(struct supervisor *sup)
+{
+	struct oom_watch *watch = &sup->oom;
+	const int64_t kills = survey_oom_kills(sup);
+
+	if (clock_now() > watch->claim_until)
+		watch->unclaimed_kills = 0;
+	if (kills <= watch->kills)
+		return;
+	watch->unclaimed_kills += kills - watch->kills;
+	watch->kills = kills;
+	watch->claim_until = clock_now() + DYING;
+}
+
+static void claim_kill(struct supervisor *sup, pid_t victim)
+{
+	const uint64_t tag = process_tag(victim);
+	struct command *command;
+
+	note_shared_count(sup);
+	if (sup->oom.unclaimed_kills == 0 || tag == 0)
+		return;
+	sup->oom.unclaimed_kills--;
+	LIST_FOREACH (command, &sup->commands, link)
+		if (command->child.tag != tag &&
+		    command->others_seen_killed < sup->oom.kills - command->sandbox_oom_kills)
+			command->others_seen_killed++;
+}
+
+pid_t oom_watch_next_to_reap(struct supervisor *sup)
+{
+	siginfo_t child = { 0 };
+
+	if (!oom_count_is_shared(sup) ||
+	    waitid(P_ALL, 0, &child, WEXITED | WNOHANG | WNOWAIT | __WALL) < 0 || child.si_pid == 0)
+		return -1;
+	if (child.si_code == CLD_KILLED && child.si_status == SIGKILL)
+		claim_kill(sup, child.si_pid);
+	return child.si_pid;
+}
+
+static void note_survivors(struct supervisor *sup)
+{
+	struct command *command;
+
+	if (oom_count_is_shared(sup))
+		note_shared_count(sup);
+	LIST_FOREACH (command, &sup->commands, link) {
+		int64_t count = command->phase == COMMAND_RUNNING
+					? cell_oom_kills(&command->child.cell)
+					: 0;
+
+		/*
+		 * In this order. The kernel counts and signals under a lock that the second takes.
+		 */
+		if (count > command->oom_kills_survived && process_is_alive(command->child.pid))
+			command->oom_kills_survived = count;
+	}
+}
+
+/* Returns whether the alarm may be for a kill that is still to come. */
+static bool silence_alarm(struct supervisor *sup)
+{
+	struct oom_watch *watch = &sup->oom;
+	char text[256];
+	uint64_t rings;
+
+	if (sup->premises.box.version == 2) {
+		ssize_t got = pread(watch->alarm, text, sizeof(text) - 1, 0);
+		int64_t count;
+
+		text[got < 0 ? 0 : got] = '\0';
+		count = text_number(text, "oom ");
+		rings = count > watch->times_out_of_memory;
+		watch->times_out_of_memory = count;
+		return rings;
+	}
+	/* It also rings once for each cgroup that is removed. */
+	if (read(watch->alarm, &rings, sizeof(rings)) < 0)
+		return false;
+	if (rings <= watch->removals) {
+		watch->removals -= rings;
+		return false;
+	}
+	watch->removals = 0;
+	return true;
+}
+
+void oom_watch_step(struct supervisor *sup, const struct loop *loop)
+{
+	struct oom_watch *watch = &sup->oom;
+	bool rang = loop_events(loop, watch->alarm);
+	uint64_t now = clock_now();
+
+	if (rang && silence_alarm(sup))
+		watch->alert_until = now + ALERT;
+	if (now > watch->alert_until)
+		watch->alert_until = 0;
+	if (!rang && (!is_polling(sup) || now < watch->next_look))
+		return;
+	note_survivors(sup);
+	if (!watch->alert_until)
+		watch->next_look = now + POLL_TICK;
+	else
+		watch->next_look =
+			watch->alert_until - now > ALERT - HIGH_ALERT ? now : now + ALERT_TICK;
+}

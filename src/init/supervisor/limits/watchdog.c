@@ -1,0 +1,295 @@
+#include "init/supervisor/limits/watchdog.h"
+
+#include <fcntl.h>
+#include <linux/kcmp.h>
+#include <signal.h>
+#include <sys/shm.h>
+#include <sys/statvfs.h>
+#include <sys/syscall.h>
+#include <sys/sysinfo.h>
+
+#include "base/clock.h"
+#include "base/io.h"
+#include "init/supervisor/exec/command.h"
+#include "init/supervisor/processes.h"
+#include "init/supervisor/state.h"
+
+#define SHORTEST_TICK (4 * MILLISECOND)
+#define CPU_TICK (20 * MILLISECOND)
+/* Where no rlimit stands behind the count. */
+#define PIDS_TICK (20 * MILLISECOND)
+#define LONGEST_TICK (200 * MILLISECOND)
+/* How fast one CPU can touch fresh memory, in bytes a nanosecond. */
+#define FILL_RATE 4
+/* Debt that is let pass, because /proc counts in hundredths of a second. */
+#define CPU_SLACK (30 * (int64_t)MILLISECOND)
+/* A workload this deep in debt is undoing its pauses. */
+#define CPU_DEFAULT (3 * (int64_t)SECOND)
+
+struct totals {
+	uint64_t resident;
+	uint64_t cpu_ns;
+	uint64_t tasks;
+};
+
+static bool keeps(const struct supervisor *sup, enum vitro_limit limit)
+{
+	return limit_of(sup, limit)->enforcer == BY_WATCHDOG ||
+	       limit_of(sup, limit)->enforcer == BY_RLIMIT;
+}
+
+static bool is_needed(const struct supervisor *sup)
+{
+	return keeps(sup, VITRO_MEMORY) || keeps(sup, VITRO_CPUS) || keeps(sup, VITRO_PIDS);
+}
+
+static struct totals take_totals(const struct supervisor *sup)
+{
+	AUTO_CENSUS struct census census = census_begin(sup);
+	struct totals totals = { .cpu_ns = sup->reaped_cpu_ns };
+	struct process process;
+
+	while (census_next(&census, &process)) {
+		totals.resident += process.resident;
+		totals.cpu_ns += process.cpu_ns;
+		totals.tasks += process.threads;
+	}
+	return totals;
+}
+
+static uint64_t weigh_unmapped(const struct supervisor *sup)
+{
+	uint64_t bytes = measure_nameless_files(sup).in_memory;
+	struct shm_info segments;
+	struct statvfs space;
+
+	for (size_t i = 0; i < sup->watchdog.tmpfs_count; i++)
+		if (fstatvfs(sup->watchdog.tmpfs[i], &space) == 0)
+			bytes += (space.f_blocks - space.f_bfree) * space.f_frsize;
+	if (sup->pid == 1 && shmctl(0, SHM_INFO, (struct shmid_ds *)&segments) >= 0)
+		bytes += (segments.shm_rss + segments.shm_swp) * (uint64_t)getpagesize();
+	return bytes;
+}
+
+static uint64_t kilobytes(const char *text, const char *key)
+{
+	int64_t count = text_number(text, key);
+
+	return count < 0 ? 0 : (uint64_t)count * 1024;
+}
+
+uint64_t weigh_memory(const struct supervisor *sup, pid_t *largest)
+{
+	AUTO_CENSUS struct census census = census_begin(sup);
+	uint64_t unmapped = weigh_unmapped(sup);
+	uint64_t own = 0;
+	uint64_t shared = 0;
+	uint64_t most = 0;
+	struct process process;
+
+	while (census_next(&census, &process)) {
+		char text[2048];
+		ssize_t got;
+
+		/* Between vfork() and exec, a child has its parent's memory and none of its own. */
+		if (syscall(SYS_kcmp, process.task, process.parent, KCMP_VM, 0, 0) == 0)
+			continue;
+		got = process_read(process.task, "smaps_rollup", text, sizeof(text));
+
+		/* Pages are split among the processes that share them, as after a fork. */
+		if (got > 0)
+			own += kilobytes(text, "Pss_Anon:") + kilobytes(text, "SwapPss:");
+		else if ((got < 0 && errno == EACCES) ||
+			 access("/proc/self/smaps_rollup", F_OK) < 0)
+			own += process.resident;
+		shared += kilobytes(text, "Pss_Shmem:");
+		if (largest && process.resident > most) {
+			most = process.resident;
+			*largest = process.pid;
+		}
+	}
+	/* A mapped file of a tmpfs is in both, and nobody may be killed for being counted twice. */
+	return own + (shared > unmapped ? shared : unmapped);
+}
+
+static void kill_for_memory(struct supervisor *sup, pid_t victim)
+{
+	uint64_t tag = process_tag(victim);
+	struct command *command;
+
+	if (!process_is_alive(victim) || kill(victim, SIGKILL) < 0)
+		return;
+	sup->retired_oom_kills++;
+	LIST_FOREACH (command, &sup->commands, link) {
+		if (sup->settings->long_lived && command->child.tag != tag)
+			continue;
+		command->oom_kills++;
+		command->reached[VITRO_MEMORY] = true;
+		if (command->child.pid != victim && process_is_alive(command->child.pid))
+			command->oom_kills_survived = command->oom_kills;
+	}
+}
+
+/* Returns the room that is surely left. Weighing is slow, so a cheap upper bound comes first. */
+static uint64_t keep_memory(struct supervisor *sup, uint64_t resident, uint64_t now)
+{
+	const uint64_t limit = limit_of(sup, VITRO_MEMORY)->value;
+	struct watchdog *dog = &sup->watchdog;
+	struct sysinfo machine = { 0 };
+	struct command *command;
+	pid_t largest = 0;
+	uint64_t used;
+
+	sysinfo(&machine);
+	used = (uint64_t)machine.sharedram * machine.mem_unit;
+	if (used > dog->shared_memory)
+		dog->unmapped += used - dog->shared_memory;
+	dog->shared_memory = used;
+	if (resident + dog->unmapped <= limit && now < dog->next_weighing)
+		return limit - resident - dog->unmapped;
+
+	used = weigh_memory(sup, &largest);
+	/* A fork or an exit in the middle of a weighing can have pages counted twice. */
+	if (used > limit)
+		used = weigh_memory(sup, &largest);
+	dog->unmapped = weigh_unmapped(sup);
+	dog->next_weighing = now + LONGEST_TICK + 20 * (clock_now() - now);
+	LIST_FOREACH (command, &sup->commands, link)
+		if (!sup->settings->long_lived && used > command->peak_memory)
+			command->peak_memory = used;
+	if (used > limit && largest)
+		kill_for_memory(sup, largest);
+	return used < limit ? limit - used : 0;
+}
+
+/* Pauses the whole workload until it has used no more than its share. */
+static void keep_cpus(struct supervisor *sup, uint64_t cpu_ns, uint64_t now)
+{
+	uint64_t share = limit_of(sup, VITRO_CPUS)->value;
+	struct watchdog *dog = &sup->watchdog;
+
+	/* Only the workers that read the files run now, and no pause may end. */
+	if (freeze_is_on(sup)) {
+		dog->cpu_ns = cpu_ns;
+		return;
+	}
+	/* On that many CPUs it cannot be over, unless it has widened its affinity. */
+	if (share == (uint64_t)CPU_COUNT(&sup->cpus) * MILLICPUS)
+		share += share / 4;
+	if (cpu_ns > dog->cpu_ns)
+		dog->cpu_debt += (int64_t)(cpu_ns - dog->cpu_ns);
+	dog->cpu_ns = cpu_ns;
+	dog->cpu_debt -= (int64_t)((now - dog->last_look) / MILLICPUS * share);
+	if (dog->cpu_debt < -CPU_SLACK)
+		dog->cpu_debt = -CPU_SLACK;
+
+	if (dog->is_pausing && dog->cpu_debt > CPU_DEFAULT * get_nprocs()) {
+		commands_doom(sup, DOOM_CPUS);
+		dog->cpu_debt = 0;
+	}
+	if (dog->cpu_debt > (dog->is_pausing ? 0 : CPU_SLACK)) {
+		commands_reach(sup, VITRO_CPUS);
+		pause_workload(sup, &dog->pause);
+		dog->is_pausing = true;
+	} else if (dog->is_pausing) {
+		pause_end(&dog->pause);
+		dog->is_pausing = false;
+	}
+}
+
+/* RLIMIT_NPROC counts each user apart, and root in the sandbox can be many users. */
+static void keep_pids(struct supervisor *sup, uint64_t tasks)
+{
+	const struct limit *limit = limit_of(sup, VITRO_PIDS);
+
+	if (tasks >= limit->value)
+		commands_reach(sup, VITRO_PIDS);
+	/* A count takes time, in which some end and others start. */
+	if (tasks > limit->value + (limit->enforcer == BY_RLIMIT ? limit->value / 2 + 4 : 0))
+		commands_doom(sup, DOOM_PIDS);
+}
+
+int watchdog_open(struct supervisor *sup, struct vitro_error *err)
+{
+	const struct strlist *paths = &sup->premises.files.tmpfs;
+	struct watchdog *dog = &sup->watchdog;
+
+	for (size_t i = 0; i < paths->count; i++) {
+		int *fd = ARRAY_ADD(dog->tmpfs, dog->tmpfs_count);
+
+		if (!fd || (*fd = open(paths->items[i], O_PATH | O_CLOEXEC)) < 0)
+			return error_from_errno(err, "cannot open the tmpfs at %s",
+						paths->items[i]);
+	}
+	return 0;
+}
+
+void watchdog_wake(struct supervisor *sup)
+{
+	struct watchdog *dog = &sup->watchdog;
+	const uint64_t soon = clock_now() + (is_needed(sup) ? SHORTEST_TICK : SECOND);
+
+	if (!sup->busy || soon < dog->next_look)
+		dog->next_look = soon;
+	if (!sup->busy) {
+		dog->last_look = clock_now();
+		disk_watch_wake(sup);
+	}
+	sup->busy = true;
+}
+
+void watchdog_watch(const struct supervisor *sup, struct loop *loop)
+{
+	if (sup->busy && (is_needed(sup) || !commands_are_running(sup)))
+		loop_wake_at(loop, sup->watchdog.next_look);
+}
+
+static uint64_t look(struct supervisor *sup, uint64_t now)
+{
+	const struct totals totals = take_totals(sup);
+	uint64_t tick = LONGEST_TICK;
+
+	if (keeps(sup, VITRO_MEMORY))
+		tick = keep_memory(sup, totals.resident, now) / FILL_RATE /
+		       (limit_of(sup, VITRO_CPUS)->value / MILLICPUS + 1);
+	if (keeps(sup, VITRO_CPUS)) {
+		if (tick > CPU_TICK && limit_of(sup, VITRO_CPUS)->value % MILLICPUS)
+			tick = CPU_TICK;
+		keep_cpus(sup, totals.cpu_ns, now);
+	}
+	if (keeps(sup, VITRO_PIDS))
+		keep_pids(sup, totals.tasks);
+	if (tick > PIDS_TICK && limit_of(sup, VITRO_PIDS)->enforcer == BY_WATCHDOG &&
+	    sup->premises.porter && commands_are_running(sup))
+		tick = PIDS_TICK;
+	if (tick > LONGEST_TICK)
+		return LONGEST_TICK;
+	return tick < SHORTEST_TICK ? SHORTEST_TICK : tick;
+}
+
+void watchdog_step(struct supervisor *sup)
+{
+	struct watchdog *dog = &sup->watchdog;
+	uint64_t now = clock_now();
+	uint64_t tick;
+
+	if (!sup->busy || now < dog->next_look)
+		return;
+	tick = is_needed(sup) ? look(sup, now) : SECOND;
+	dog->last_look = now;
+	dog->next_look = clock_now() + tick;
+	sup->busy = dog->is_pausing || commands_are_running(sup) || workload_has_processes(sup);
+}
+
+void watchdog_look_back(struct supervisor *sup)
+{
+	if (sup->premises.tmpfs_room && weigh_unmapped(sup) >= sup->premises.tmpfs_room)
+		commands_reach(sup, VITRO_MEMORY);
+	/* The program that has just ended was one of them. */
+	if (keeps(sup, VITRO_PIDS) &&
+	    take_totals(sup).tasks + 1 >= limit_of(sup, VITRO_PIDS)->value)
+		commands_reach(sup, VITRO_PIDS);
+	if (keeps(sup, VITRO_MEMORY) &&
+	    weigh_memory(sup, NULL) >= limit_of(sup, VITRO_MEMORY)->value)
+		commands_reach(sup, VITRO_MEMORY);
+}

@@ -1,0 +1,40 @@
+/*
+ * Keeps the limits on memory, CPU time and processes where no cgroup does. It looks at /proc from
+ * time to time, more often as a limit comes near, so a workload can overshoot between two looks.
+ */
+#pragma once
+
+#include <sys/types.h>
+
+#include "base/error.h"
+#include "base/event_loop.h"
+#include "init/supervisor/exec/pause.h"
+
+struct supervisor;
+
+struct watchdog {
+	uint64_t next_look;
+	uint64_t last_look;
+
+	uint64_t cpu_ns;  /* used in all, at the last look */
+	int64_t cpu_debt; /* used beyond the share */
+	bool is_pausing;
+	struct pause pause;
+
+	uint64_t shared_memory; /* on the whole machine, at the last look */
+	uint64_t unmapped;	/* at most this much of the sandbox's is in no process */
+	uint64_t next_weighing;
+	int *tmpfs; /* held open, since a workload can rename what is above a mount */
+	size_t tmpfs_count;
+};
+
+int watchdog_open(struct supervisor *sup, struct vitro_error *err);
+/* A command has started. */
+void watchdog_wake(struct supervisor *sup);
+void watchdog_watch(const struct supervisor *sup, struct loop *loop);
+void watchdog_step(struct supervisor *sup);
+/* Notes the limits that were reached since the last look. */
+void watchdog_look_back(struct supervisor *sup);
+
+/* The memory that a cgroup would refuse to reclaim. `largest` may be NULL. */
+uint64_t weigh_memory(const struct supervisor *sup, pid_t *largest);

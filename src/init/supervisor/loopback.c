@@ -1,0 +1,201 @@
+#include "init/supervisor/loopback.h"
+
+#include <netinet/in.h>
+#include <sys/ioctl.h>
+#include <sys/socket.h>
+
+#include "base/io.h"
+#include "init/supervisor/state.h"
+#include "init/tcp_relay.h"
+#include "proto/request.h"
+
+struct connection {
+	LIST_ENTRY(connection) link;
+	enum { DIALLING, AWAITING, FLOWING } phase;
+	int control; /* until the request is answered, or for the proxy until it is decided */
+	uint16_t port;
+	int family;
+	struct crossing crossing;
+};
+
+static int dial(struct connection *connection, int family)
+{
+	union {
+		struct sockaddr any;
+		struct sockaddr_in v4;
+		struct sockaddr_in6 v6;
+	} to = { 0 };
+	int *fd = &connection->crossing.duplex.socket;
+
+	if (family == AF_INET)
+		to.v4 = (struct sockaddr_in){ .sin_family = AF_INET,
+					      .sin_port = htons(connection->port),
+					      .sin_addr.s_addr = htonl(INADDR_LOOPBACK) };
+	else
+		to.v6 = (struct sockaddr_in6){ .sin6_family = AF_INET6,
+					       .sin6_port = htons(connection->port),
+					       .sin6_addr = in6addr_loopback };
+	connection->family = family;
+	close_fd(fd);
+	TRY(*fd = socket(family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0));
+	return connect(*fd, &to.any, sizeof(to)) < 0 && errno != EINPROGRESS ? -1 : 0;
+}
+
+static void drop(struct connection *connection)
+{
+	LIST_REMOVE(connection, link);
+	close_fd(&connection->control);
+	crossing_close(&connection->crossing);
+	free(connection);
+}
+
+static void refuse(struct connection *connection)
+{
+	struct vitro_error err;
+
+	error_describe(&err, VITRO_E_IO, 0, "nothing in the sandbox accepts on port %u",
+		       connection->port);
+	answer_send(connection->control, -1, NULL, NULL, &err);
+	drop(connection);
+}
+
+int connections_open(struct supervisor *sup, struct vitro_error *err)
+{
+	const struct sockaddr_in address = { .sin_family = AF_INET,
+					     .sin_port = htons(PROXY_PORT),
+					     .sin_addr.s_addr = htonl(INADDR_LOOPBACK) };
+
+	sup->proxy = -1;
+	if (sup->settings->network != NETWORK_ALLOW_LIST)
+		return 0;
+	sup->proxy = socket(AF_INET, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
+	if (sup->proxy < 0 ||
+	    bind(sup->proxy, (const struct sockaddr *)&address, sizeof(address)) < 0 ||
+	    listen(sup->proxy, SOMAXCONN) < 0)
+		return error_from_errno(err, "cannot listen for the proxy");
+	return 0;
+}
+
+static struct connection *add_connection(struct supervisor *sup, struct call *call)
+{
+	struct connection *connection = calloc(1, sizeof(*connection));
+
+	if (!connection)
+		return NULL;
+	connection->control = take_fd(&call->control);
+	connection->crossing.request.control = -1;
+	connection->crossing.duplex.socket = -1;
+	connection->crossing.duplex.from_pipe = take_fd(&call->pipes[0]);
+	connection->crossing.duplex.to_pipe = take_fd(&call->pipes[1]);
+	LIST_INSERT_HEAD(&sup->connections, connection, link);
+	return connection;
+}
+
+int connection_start(struct supervisor *sup, struct call *call, const struct frame *frame,
+		     struct vitro_error *err)
+{
+	struct connection *connection;
+	uint32_t port = 0;
+
+	if (frame_decode(frame, number_codec, &port) < 0)
+		return error_with_errno(err, VITRO_E_TRANSPORT, "cannot read the request");
+	connection = add_connection(sup, call);
+	if (!connection)
+		return error_no_memory(err);
+	connection->port = (uint16_t)port;
+	/* A published port must not be a way into the proxy. */
+	if ((sup->proxy >= 0 && port == PROXY_PORT) ||
+	    (dial(connection, AF_INET) < 0 && dial(connection, AF_INET6) < 0))
+		refuse(connection);
+	return 0;
+}
+
+int connection_await(struct supervisor *sup, struct call *call, const struct frame *frame,
+		     struct vitro_error *err)
+{
+	struct connection *connection = add_connection(sup, call);
+
+	(void)frame;
+	if (!connection)
+		return error_no_memory(err);
+	connection->phase = AWAITING;
+	return 0;
+}
+
+static void take_from_workload(const struct supervisor *sup, struct connection *connection)
+{
+	connection->crossing.duplex.socket = accept4(sup->proxy, NULL, NULL, SOCK_CLOEXEC);
+	if (connection->crossing.duplex.socket >= 0) {
+		answer_send(connection->control, 0, NULL, NULL, NULL);
+		connection->phase = FLOWING;
+		duplex_start(&connection->crossing.duplex);
+	} else if (errno != EAGAIN) {
+		drop(connection);
+	}
+}
+
+static void finish_dialling(struct connection *connection)
+{
+	struct sockaddr_storage peer;
+	socklen_t size = sizeof(peer);
+
+	if (getpeername(connection->crossing.duplex.socket, (struct sockaddr *)&peer, &size) == 0) {
+		answer_send(connection->control, 0, NULL, NULL, NULL);
+		connection->crossing.request.control = take_fd(&connection->control);
+		connection->crossing.may_tell = true;
+		connection->phase = FLOWING;
+		crossing_start(&connection->crossing);
+	} else if (connection->family == AF_INET6 || dial(connection, AF_INET6) < 0) {
+		refuse(connection);
+	}
+}
+
+void connections_watch(const struct supervisor *sup, struct loop *loop)
+{
+	const struct connection *connection;
+
+	LIST_FOREACH (connection, &sup->connections, link) {
+		if (connection->phase == DIALLING) {
+			loop_watch(loop, connection->crossing.duplex.socket, POLLOUT);
+		} else if (connection->phase == AWAITING) {
+			loop_watch(loop, sup->proxy, POLLIN);
+		} else {
+			loop_watch(loop, connection->control, POLLIN);
+			crossing_watch(&connection->crossing, loop);
+		}
+	}
+}
+
+static void flow(struct connection *connection, const struct loop *loop)
+{
+	if (loop_events(loop, connection->control))
+		close_fd(&connection->control);
+	if (!crossing_step(&connection->crossing, loop))
+		drop(connection);
+}
+
+void connections_step(struct supervisor *sup, const struct loop *loop)
+{
+	for (struct connection *at = LIST_FIRST(&sup->connections), *next; at; at = next) {
+		next = LIST_NEXT(at, link);
+		if (at->phase == FLOWING)
+			flow(at, loop);
+		else if (at->phase == AWAITING && loop_events(loop, sup->proxy))
+			take_from_workload(sup, at);
+		else if (at->phase == DIALLING && loop_events(loop, at->crossing.duplex.socket))
+			finish_dialling(at);
+	}
+}
+
+bool connections_are_undecided(const struct supervisor *sup)
+{
+	const struct connection *at;
+	int waiting = 0;
+
+	LIST_FOREACH (at, &sup->connections, link)
+		if (at->phase == FLOWING && at->control >= 0 &&
+		    (at->crossing.duplex.incoming.taken > 0 ||
+		     (ioctl(at->crossing.duplex.socket, FIONREAD, &waiting) == 0 && waiting > 0)))
+			return true;
+	return sup->proxy >= 0 && wait_for_fd(sup->proxy, POLLIN, 0) == 0;
+}

@@ -1,0 +1,69 @@
+/* Reads of decoy files, by inotify: it costs other files nothing, and follows every link. */
+#include <string.h>
+#include <sys/inotify.h>
+
+#include "init/supervisor/observe/state.h"
+#include "init/supervisor/state.h"
+
+/* The second is all that shows of a file that is mapped. */
+#define READS (IN_ACCESS | IN_CLOSE_NOWRITE)
+
+void decoys_open(struct observer *observer, const struct supervisor *sup)
+{
+	struct decoys *decoys = &observer->decoys;
+
+	if (decoys->paths.count == 0)
+		return;
+	decoys->copies_before = sup->file_readers;
+	decoys->watches = calloc(decoys->paths.count, sizeof(*decoys->watches));
+	decoys->events = decoys->watches ? inotify_init1(IN_NONBLOCK | IN_CLOEXEC) : -1;
+	if (decoys->events < 0) {
+		journal_gap(&observer->journal, TOPIC_DECOYS, EVENT_TOTAL,
+			    "inotify cannot be used: %s", strerror(errno));
+		return;
+	}
+	for (size_t i = 0; i < decoys->paths.count; i++) {
+		/* Once only, so that a flood of reads of one cannot crowd out another. */
+		decoys->watches[i] = inotify_add_watch(decoys->events, decoys->paths.items[i],
+						       READS | IN_ONESHOT | IN_DONT_FOLLOW);
+		if (decoys->watches[i] < 0)
+			journal_gap(&observer->journal, TOPIC_DECOYS, 0, "cannot watch %s: %s",
+				    decoys->paths.items[i], strerror(errno));
+	}
+}
+
+static void tell_of_read(struct observer *observer, const struct supervisor *sup, char *path)
+{
+	journal_add(&observer->journal,
+		    &(struct event){ .topic = TOPIC_DECOYS, .command = NO_COMMAND, .text = path });
+	if (sup->file_readers != observer->decoys.copies_before)
+		journal_gap(&observer->journal, TOPIC_DECOYS, 0,
+			    "files were copied out or compared while the command ran, "
+			    "and that may be what read %s",
+			    path);
+}
+
+void decoys_check(struct observer *observer, const struct supervisor *sup)
+{
+	struct decoys *decoys = &observer->decoys;
+	char bytes[4096];
+	ssize_t got;
+
+	while (decoys->events >= 0 && (got = read(decoys->events, bytes, sizeof(bytes))) > 0) {
+		struct inotify_event event;
+
+		for (size_t at = 0; at < (size_t)got; at += sizeof(event) + event.len) {
+			memcpy(&event, bytes + at, sizeof(event));
+			for (size_t i = 0; i < decoys->paths.count && (event.mask & READS); i++)
+				if (decoys->watches[i] == event.wd)
+					tell_of_read(observer, sup, decoys->paths.items[i]);
+		}
+	}
+}
+
+void decoys_release(struct decoys *decoys)
+{
+	close_fd(&decoys->events);
+	strlist_release(&decoys->paths);
+	free(take_pointer(&decoys->watches));
+}

@@ -1,0 +1,232 @@
+/* The watched calls that name a file: starting a program, opening, looking, and escapes. */
+#include <fcntl.h>
+#include <linux/sched.h>
+#include <string.h>
+#include <sys/stat.h>
+
+#include "fs/path.h"
+#include "init/supervisor/observe/state.h"
+
+#define ARGV_BYTES (32U << 10)
+#define ARGV_WORDS 1024
+
+static int find(int dir, const char *path)
+{
+	return open_resolved(dir, path, O_PATH, RESOLVE_NO_MAGICLINKS);
+}
+
+static bool means_absent(int cause)
+{
+	return cause == ENOENT || cause == ENOTDIR || cause == ENAMETOOLONG;
+}
+
+bool path_exists(const char *path)
+{
+	AUTO_CLOSE int fd = find(AT_FDCWD, path);
+
+	return fd >= 0 || !means_absent(errno);
+}
+
+static int directory_of(const struct caller *caller, const struct watched_call *call)
+{
+	return call->path > 0 ? (int)caller_argument(caller, 0) : AT_FDCWD;
+}
+
+/* Returns EVENT_CUT or 0. */
+static unsigned read_argv(struct caller *caller, uint64_t address, struct strlist *argv)
+{
+	uint64_t words[ARGV_WORDS + 1];
+	char text[ARGV_BYTES];
+	size_t left = sizeof(text);
+	size_t known = 0;
+
+	for (size_t i = 0; address && i <= ARGV_WORDS; i++) {
+		bool is_whole;
+
+		if (i == known)
+			known += caller_read(caller, address + i * sizeof(*words), words + i,
+					     (i == 0 ? 32 : ARRAY_SIZE(words) - i) *
+						     sizeof(*words)) /
+				 sizeof(*words);
+		if (i < known && !words[i])
+			break;
+		if (i == known || i == ARGV_WORDS || left < 2)
+			return EVENT_CUT;
+		is_whole = caller_read_text(caller, words[i], text, left);
+		if (strlist_add(argv, text) < 0 || !is_whole)
+			return EVENT_CUT;
+		left -= strlen(text) + 1;
+	}
+	return 0;
+}
+
+static char *missing_interpreter(int program)
+{
+	AUTO_CLOSE int fd = open(path_of_fd(program).text, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+	char line[257] = "";
+	char *name;
+
+	if (fd < 0 || read(fd, line, sizeof(line) - 1) < 2 || strncmp(line, "#!", 2) != 0)
+		return NULL;
+	name = line + 2 + strspn(line + 2, " \t");
+	name[strcspn(name, " \t\n")] = '\0';
+	return name[0] == '/' && !path_exists(name) ? strdup(name) : NULL;
+}
+
+/* No outcome of a call is seen, so this foretells it. In doubt, the program runs. */
+static bool can_run(int dir, const char *path, char **interpreter)
+{
+	AUTO_CLOSE int fd = find(dir, path);
+	struct stat st;
+
+	/* A path can have grown too long in being spelt for this process. */
+	if (fd < 0 || fstat(fd, &st) < 0)
+		return !means_absent(errno) || strlen(path) >= PATH_MAX;
+	if (!S_ISREG(st.st_mode) || !(st.st_mode & 0111))
+		return false;
+	*interpreter = missing_interpreter(fd);
+	return !*interpreter;
+}
+
+/* `path` is its name in the record. If `sought` is set, it is looked for as that in `dir`. */
+static void tell_of_exec(struct observer *observer, struct caller *caller, struct event *event,
+			 const char *path, int dir, const char *sought)
+{
+	AUTO_FREE char *clean = path ? path_clean("/", path) : NULL;
+	AUTO_FREE char *interpreter = NULL;
+
+	event->text = clean;
+	if (!clean || !sought || can_run(dir, sought, &interpreter)) {
+		caller_mark(caller, observer->command_count);
+		observer->command_count += observer->command_count < INT32_MAX;
+	} else {
+		event->topic = TOPIC_MISSING;
+		if (interpreter)
+			event->text = interpreter;
+		else if (event->argv.count > 0 &&
+			 strcmp(event->argv.items[0], path_last_name(clean)) == 0)
+			event->flags |= EVENT_SEARCHED;
+	}
+	journal_add(&observer->journal, event);
+	event->text = NULL;
+}
+
+/* vitro's own process, whose memory is closed, is about to become the program. */
+static void see_first_exec(struct observer *observer, struct caller *caller)
+{
+	struct event event = caller_event(caller, TOPIC_COMMANDS);
+	AUTO_FREE char *path = path_clean(observer->slate->workdir, observer->slate->program);
+
+	event.command = NO_COMMAND;
+	event.argv = observer->argv;
+	tell_of_exec(observer, caller, &event, path, AT_FDCWD, path);
+}
+
+void see_exec(struct observer *observer, struct caller *caller, const struct watched_call *call)
+{
+	struct event event;
+	AUTO_FREE char *path = NULL;
+	AUTO_CLOSE int dir = -1;
+	char given[PATH_MAX + 1];
+
+	if (!observer->has_begun) {
+		see_first_exec(observer, caller);
+		return;
+	}
+	event = caller_event(caller, TOPIC_COMMANDS);
+	if (caller_read_text(caller, caller_argument(caller, call->path), given, sizeof(given)))
+		path = caller_locate(caller, directory_of(caller, call), given);
+	/* A search of PATH is one command, and not one for each directory. */
+	if (caller->has_given_up ||
+	    (caller->memory < 0 && !unread_exec_begin(observer, caller->pid)))
+		return;
+	event.flags = read_argv(caller, caller_argument(caller, call->path + 1), &event.argv);
+	/* A directory that was removed still leads to its parent, and its name does not. */
+	if (path && given[0] && given[0] != '/')
+		dir = caller_open_directory(caller, directory_of(caller, call));
+	if (!caller->has_given_up && dir >= 0)
+		tell_of_exec(observer, caller, &event, path, dir, given);
+	else if (!caller->has_given_up)
+		tell_of_exec(observer, caller, &event, path, AT_FDCWD,
+			     call->path > 0 && !given[0] ? NULL : path);
+	strlist_release(&event.argv);
+}
+
+static unsigned manner_of(struct caller *caller, const struct watched_call *call)
+{
+	uint64_t flags = caller_argument(caller, call->path + 1);
+
+	if (call->kind == CALL_LOOK)
+		return 0;
+	if (call->kind == CALL_CREATE)
+		return EVENT_OPENED | EVENT_WRITING;
+	if (call->kind == CALL_OPEN_HOW && caller_read(caller, flags, &flags, sizeof(flags)) == 0)
+		return 0;
+	if (flags & O_PATH)
+		return 0;
+	return EVENT_OPENED | (flags & (O_ACCMODE | O_CREAT | O_TRUNC) ? EVENT_WRITING : 0);
+}
+
+void see_path(struct observer *observer, struct caller *caller, const struct watched_call *call)
+{
+	AUTO_FREE char *clean = NULL;
+	AUTO_FREE char *path = NULL;
+	char given[PATH_MAX + 1];
+	struct event event;
+	bool exists;
+
+	/* An empty path is how fstat() is made. */
+	if (!caller_read_text(caller, caller_argument(caller, call->path), given, sizeof(given)) ||
+	    !given[0] || !(path = caller_locate(caller, directory_of(caller, call), given)))
+		return;
+	clean = path_clean("/", given[0] == '/' ? given : path);
+	observer->journal.has_lost_one |= !clean;
+	if (!clean)
+		return;
+	/* Before Linux 6.10, inotify takes even O_PATH for an open. */
+	exists = strlist_has(&observer->decoys.paths, clean) ? access(clean, F_OK) == 0
+							     : path_exists(path);
+	event = caller_event(caller, TOPIC_PATHS);
+	event.text = clean;
+	event.flags = manner_of(caller, call) | (exists ? EVENT_EXISTS : 0);
+	journal_add(&observer->journal, &event);
+}
+
+static void name_namespaces(uint64_t flags, char *text)
+{
+	static const struct {
+		uint32_t flag;
+		const char *name;
+	} kinds[] = {
+		{ CLONE_NEWUSER, "user" },     { CLONE_NEWNS, "mount" },  { CLONE_NEWPID, "pid" },
+		{ CLONE_NEWNET, "network" },   { CLONE_NEWIPC, "ipc" },	  { CLONE_NEWUTS, "uts" },
+		{ CLONE_NEWCGROUP, "cgroup" }, { CLONE_NEWTIME, "time" },
+	};
+	char *at = text;
+
+	for (size_t i = 0; i < ARRAY_SIZE(kinds); i++)
+		if (flags & kinds[i].flag)
+			at = stpcpy(stpcpy(at, at == text ? "" : ", "), kinds[i].name);
+}
+
+void see_escape(struct observer *observer, struct caller *caller, const struct watched_call *call)
+{
+	struct event event = caller_event(caller, TOPIC_ESCAPES);
+	char *name = (char *)call->name;
+	char detail[PATH_MAX] = "";
+
+	if (call->test == IF_ANY_BIT)
+		name_namespaces(caller_argument(caller, call->argument) & call->operand, detail);
+	else if (call->test == IF_EQUAL)
+		stpcpy(detail, "vsock");
+	else if (call->path != NO_ARGUMENT &&
+		 !caller_read_text(caller, caller_argument(caller, call->path), detail,
+				   sizeof(detail)))
+		detail[0] = '\0';
+	/* The attempt is seen, with its detail or without. */
+	caller->was_unreadable = false;
+	event.kind = call->escape;
+	event.text = detail;
+	event.argv = (struct strlist){ .items = &name, .count = 1 };
+	journal_add(&observer->journal, &event);
+}

@@ -1,0 +1,297 @@
+#include "init/supervisor/observe/observer.h"
+
+#include <string.h>
+#include <sys/ioctl.h>
+#include <sys/socket.h>
+
+#include "base/clock.h"
+#include "base/descriptor.h"
+#include "init/supervisor/exec/command.h"
+#include "init/supervisor/observe/state.h"
+#include "init/supervisor/state.h"
+
+/* Linux 6.6. */
+#ifndef SECCOMP_IOCTL_NOTIF_SET_FLAGS
+#define SECCOMP_IOCTL_NOTIF_SET_FLAGS SECCOMP_IOW(4, __u64)
+#define SECCOMP_USER_NOTIF_FD_SYNC_WAKE_UP 1UL
+#endif
+
+/* Time for `program &`, as a script's last line, to reach its exec. */
+#define SETTLING (100 * MILLISECOND)
+#define RECHECK (10 * MILLISECOND)
+
+static void tell_of_blindness(struct observer *observer, const char *reason, int cause)
+{
+	static const enum topic by_calls[] = { TOPIC_COMMANDS,	TOPIC_MISSING, TOPIC_CONTACTS,
+					       TOPIC_LISTENERS, TOPIC_ESCAPES, TOPIC_PATHS };
+
+	for (size_t i = 0; i < ARRAY_SIZE(by_calls); i++)
+		journal_gap(&observer->journal, by_calls[i], EVENT_TOTAL, cause ? "%s (%s)" : "%s",
+			    reason, strerror(cause));
+}
+
+struct observer *observer_create(const struct supervisor *sup, struct spawn *spawn,
+				 struct slate *slate)
+{
+	struct observer *observer = calloc(1, sizeof(*observer));
+
+	if (!observer)
+		return NULL;
+	observer->journal.began = clock_now();
+	observer->slate = slate;
+	observer->listener = observer->decoys.events = -1;
+	observer->argv = spawn->argv;
+	observer->decoys.paths = spawn->decoys;
+	spawn->argv = spawn->decoys = (struct strlist){ 0 };
+	observer->sockets.has_no_route = sup->settings->network <= NETWORK_ALLOW_LIST;
+	observer->awaits_listener = sup->premises.load_filter;
+	if (observer->awaits_listener)
+		slate->observe = spawn->observe;
+	else
+		tell_of_blindness(
+			observer,
+			"system calls are watched only in an isolated sandbox that vitro made", 0);
+	decoys_open(observer, sup);
+	return observer;
+}
+
+void observer_free(struct observer *observer)
+{
+	if (!observer)
+		return;
+	close_fd(&observer->listener);
+	buffer_release(&observer->journal.outbox);
+	strlist_release(&observer->argv);
+	sockets_release(&observer->sockets);
+	decoys_release(&observer->decoys);
+	free(observer);
+}
+
+static void take_listener(struct observer *observer, int channel)
+{
+	int fds[MAX_PASSED_FDS];
+	char byte;
+
+	observer->awaits_listener = false;
+	if (observer->slate->refusal)
+		tell_of_blindness(
+			observer,
+			"this kernel or runtime gives no seccomp listener: gVisor has none, "
+			"nor has Linux before 5.7, nor a process that is watched already",
+			observer->slate->refusal);
+	if (!observer->slate->sends_listener ||
+	    receive_with_fds(channel, &byte, sizeof(byte), fds, MSG_DONTWAIT) <= 0)
+		return;
+	observer->listener = fds[0];
+	/* The two then take turns on one CPU, with no wait for the scheduler. */
+	ioctl(observer->listener, SECCOMP_IOCTL_NOTIF_SET_FLAGS,
+	      SECCOMP_USER_NOTIF_FD_SYNC_WAKE_UP);
+}
+
+static enum topic topic_of(enum call_kind kind)
+{
+	if (kind == CALL_EXEC)
+		return TOPIC_COMMANDS;
+	if (kind == CALL_BIND || kind == CALL_LISTEN)
+		return TOPIC_LISTENERS;
+	return kind >= CALL_LOOK ? TOPIC_PATHS : TOPIC_CONTACTS;
+}
+
+/* Returns true if the call is to succeed without being made. */
+static bool see(struct observer *observer, const struct seccomp_notif *notice,
+		const struct watched_call *call)
+{
+	AUTO_CALLER struct caller caller = { .notice = notice, .listener = observer->listener };
+	bool is_feigned = false;
+
+	if (call->kind == CALL_EXEC)
+		see_exec(observer, &caller, call);
+	else if (!observer->has_begun && call->kind == CALL_ESCAPE)
+		observer->rehearsed |= UINT64_C(1) << (call - watched_call_at(0));
+	else if (!observer->has_begun)
+		return false;
+	else if (call->kind == CALL_ESCAPE)
+		see_escape(observer, &caller, call);
+	else if (call->kind >= CALL_LOOK)
+		see_path(observer, &caller, call);
+	else
+		is_feigned = see_socket_call(observer, &caller, call->kind);
+	observer->unreadable[topic_of(call->kind)] += caller.was_unreadable;
+	return is_feigned;
+}
+
+static void answer_call(struct observer *observer, const struct child *child)
+{
+	struct seccomp_notif_resp answer = { 0 };
+	struct seccomp_notif notice = { 0 };
+	const struct watched_call *call;
+	bool is_feigned = false;
+
+	/* It fails if the caller was interrupted since the poll. */
+	if (ioctl(observer->listener, SECCOMP_IOCTL_NOTIF_RECV, &notice) < 0)
+		return;
+	call = watched_call_find(notice.data.nr);
+	if (call && !observer->journal.is_closed) {
+		observer->has_begun = observer->has_begun || child_has_execed(child);
+		/* A program may connect to the port that it was just given, and then close it. */
+		if (call->kind == CALL_CONNECT)
+			sockets_find_ports(observer, false);
+		unread_exec_follow(observer);
+		is_feigned = see(observer, &notice, call);
+	}
+	answer.id = notice.id;
+	if (!call || call->kind == CALL_ESCAPE)
+		answer.error = -EPERM;
+	else if (!is_feigned)
+		answer.flags = SECCOMP_USER_NOTIF_FLAG_CONTINUE;
+	ioctl(observer->listener, SECCOMP_IOCTL_NOTIF_SEND, &answer);
+}
+
+void observer_watch(const struct command *command, struct loop *loop)
+{
+	const struct observer *observer = command->observer;
+
+	if (!observer)
+		return;
+	journal_watch(&observer->journal, command->control, loop);
+	if (observer->awaits_listener)
+		loop_watch(loop, command->child.channel, POLLIN);
+	if (journal_is_full(&observer->journal))
+		return;
+	loop_watch(loop, observer->listener, POLLIN);
+	if (observer->journal.is_closed)
+		return;
+	loop_watch(loop, observer->decoys.events, POLLIN);
+	loop_wake_at(loop, observer->next_sample);
+	if (sockets_await_a_port(&observer->sockets) || observer->unread_exec.pid)
+		loop_wake_at(loop, observer->next_recheck);
+}
+
+static void look_around(struct observer *observer, const struct supervisor *sup,
+			const struct child *child, const struct loop *loop)
+{
+	const uint64_t now = clock_now();
+
+	if (loop_events(loop, observer->decoys.events))
+		decoys_check(observer, sup);
+	if (now >= observer->next_sample)
+		vitals_sample(observer, sup, child);
+	if (now >= observer->next_recheck) {
+		sockets_find_ports(observer, false);
+		unread_exec_follow(observer);
+		observer->next_recheck = clock_now() + RECHECK;
+	}
+}
+
+void observer_step(const struct supervisor *sup, const struct command *command,
+		   const struct loop *loop)
+{
+	struct observer *observer = command->observer;
+	int events;
+
+	if (!observer)
+		return;
+	events = loop_events(loop, observer->listener);
+	if (events & POLLIN)
+		answer_call(observer, &command->child);
+	else if (events & POLLHUP)
+		close_fd(&observer->listener);
+	if (observer->awaits_listener && loop_events(loop, command->child.channel))
+		take_listener(observer, command->child.channel);
+	if (!observer->journal.is_closed && !journal_is_full(&observer->journal))
+		look_around(observer, sup, &command->child, loop);
+	journal_send(&observer->journal, command->control);
+}
+
+void observer_before_doom(const struct supervisor *sup, const struct command *command)
+{
+	struct observer *observer = command->observer;
+
+	if (!observer || observer->has_listed_leftovers)
+		return;
+	observer->has_listed_leftovers = true;
+	sockets_find_ports(observer, true);
+	find_leftovers(sup, &command->child, &observer->journal);
+}
+
+bool observer_is_settling(const struct supervisor *sup, const struct command *command)
+{
+	struct observer *observer = command->observer;
+
+	if (!observer || observer->has_listed_leftovers)
+		return false;
+	if (!observer->settled_at)
+		observer->settled_at = clock_now() + SETTLING;
+	if (!find_leftovers(sup, &command->child, NULL))
+		observer->has_listed_leftovers = true;
+	else if (clock_now() >= observer->settled_at)
+		observer_before_doom(sup, command);
+	return !observer->has_listed_leftovers;
+}
+
+static void tell_of_hidden_escapes(struct observer *observer)
+{
+	AUTO_BUFFER struct buffer names = { 0 };
+
+	for (size_t i = 0; watched_call_at(i)->kind == CALL_ESCAPE; i++)
+		if (!(observer->rehearsed & (UINT64_C(1) << i)) &&
+		    buffer_printf(&names, "%s%s%s", names.size ? ", " : "",
+				  watched_call_at(i)->name,
+				  watched_call_at(i)->test == IF_EQUAL ? " (vsock)" : "") < 0)
+			observer->journal.has_lost_one = true;
+	if (names.size > 0)
+		journal_gap(
+			&observer->journal, TOPIC_ESCAPES, observer->rehearsed ? 0 : EVENT_TOTAL,
+			"the engine's own filter refuses these calls before vitro sees them: %s",
+			names.data);
+}
+
+static void tell_of_gaps(struct observer *observer)
+{
+	if (observer->slate->sends_listener)
+		tell_of_hidden_escapes(observer);
+	for (enum topic i = 0; i < TOPIC_COUNT; i++)
+		if (observer->unreadable[i] > 0)
+			journal_gap(
+				&observer->journal, i, 0,
+				"the arguments of %llu calls could not be read: their process was "
+				"not dumpable, as after a change of user",
+				(unsigned long long)observer->unreadable[i]);
+	if (observer->sockets.yet_to_ask)
+		journal_gap(&observer->journal, TOPIC_CONTACTS, 0,
+			    "a program turned to a name server and its question was not seen: "
+			    "those sent by write(), as Go's are, are not");
+}
+
+bool observer_conclude(const struct supervisor *sup, const struct command *command)
+{
+	struct observer *observer = command->observer;
+
+	if (!observer)
+		return true;
+	if (!observer->journal.is_closed) {
+		if (observer->awaits_listener)
+			take_listener(observer, command->child.channel);
+		decoys_check(observer, sup);
+		sockets_find_ports(observer, true);
+		vitals_sample(observer, sup, &command->child);
+		tell_of_gaps(observer);
+		observer->journal.is_closed = true;
+	}
+	journal_send(&observer->journal, command->control);
+	/* A caller that has closed only its side waits for something to read, and no more. */
+	if (command->caller_has_gone)
+		buffer_release(&observer->journal.outbox);
+	return command->caller_has_gone ||
+	       journal_is_delivered(&observer->journal, command->control);
+}
+
+bool observer_was_faithful(const struct observer *observer)
+{
+	return observer && !observer->journal.has_lost_one;
+}
+
+bool observer_is_needed(const struct observer *observer)
+{
+	return observer && observer->listener >= 0;
+}

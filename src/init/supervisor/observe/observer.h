@@ -1,0 +1,38 @@
+/*
+ * Watches one command for the supervisor, and tells the caller what it does.
+ *
+ *  workload ──a watched call──▶ kernel ──notifies──▶ observer ──events──▶ control socket
+ *      ◀──── goes on, or EPERM for an escape ───────────┘
+ *
+ * It runs in the supervisor, which a workload cannot kill or stop. What it reads of a call is
+ * evidence, and decides nothing: the answer depends on the call's number, but for one harmless
+ * case. All functions take a NULL observer, for a command that is not observed.
+ */
+#pragma once
+
+#include "base/event_loop.h"
+#include "init/supervisor/observe/install_filter.h"
+
+struct supervisor;
+struct command;
+struct observer;
+
+/* Takes the spawn's argv and decoys. `slate` is borrowed, and told what to watch. */
+struct observer *observer_create(const struct supervisor *sup, struct spawn *spawn,
+				 struct slate *slate);
+void observer_free(struct observer *observer);
+
+void observer_watch(const struct command *command, struct loop *loop);
+void observer_step(const struct supervisor *sup, const struct command *command,
+		   const struct loop *loop);
+
+/* The command's tree is about to be ended. */
+void observer_before_doom(const struct supervisor *sup, const struct command *command);
+/* After the program's end: whether what it left behind still has a moment to show what it is. */
+bool observer_is_settling(const struct supervisor *sup, const struct command *command);
+/* Ends the record. Returns whether all of it has been sent. */
+bool observer_conclude(const struct supervisor *sup, const struct command *command);
+/* Whether every event that it had could be sent. */
+bool observer_was_faithful(const struct observer *observer);
+/* Processes that outlive the command go on making watched calls, which must be answered. */
+bool observer_is_needed(const struct observer *observer);

@@ -1,0 +1,94 @@
+/* What the parts of an observer share. */
+#pragma once
+
+#include "init/supervisor/observe/event_queue.h"
+#include "init/supervisor/observe/install_filter.h"
+#include "init/supervisor/observe/syscalls.h"
+#include "init/supervisor/observe/task.h"
+
+struct supervisor;
+struct child;
+
+/* A socket between its bind() and its listen(), or until the kernel has chosen its port. */
+struct binding {
+	uint64_t inode; /* 0 for a free entry */
+	struct event event;
+	uint64_t give_up_at; /* 0 until it listens */
+};
+
+struct sockets {
+	bool has_no_route;
+	/* By descriptor number, modulo 64: those that lead to a name server, and have not asked. */
+	uint64_t to_name_servers;
+	uint64_t yet_to_ask;
+	struct binding bindings[64];
+	unsigned next_binding;
+};
+
+struct decoys {
+	int events; /* inotify, or -1 */
+	struct strlist paths;
+	int *watches; /* by path */
+	uint64_t copies_before;
+};
+
+#define SHOWN_ARGV 4096
+
+/* An exec that could not be read. Once it is over, /proc shows the new arguments to anyone. */
+struct unread_exec {
+	pid_t pid; /* 0 if there is none */
+	int32_t command;
+	char before[SHOWN_ARGV];
+	ssize_t before_size;
+	uint64_t give_up_at;
+};
+
+struct observer {
+	struct journal journal;
+	struct slate *slate;
+	struct strlist argv; /* of the command's own program */
+	bool awaits_listener;
+	int listener;
+	bool has_begun;	    /* the calls are the workload's, and no longer vitro's */
+	uint64_t rehearsed; /* the escapes that are known to notify, by their place in the table */
+	int32_t command_count;
+	uint64_t unreadable[TOPIC_COUNT];
+	struct unread_exec unread_exec;
+	struct sockets sockets;
+	struct decoys decoys;
+
+	uint64_t next_recheck; /* of ports that the kernel chose, and of an unread exec */
+	uint64_t next_sample;
+	int64_t cpu_before;
+	int64_t cpu_so_far;
+	uint64_t settled_at; /* 0 until the program has ended */
+	bool has_listed_leftovers;
+};
+
+/* see_files.c */
+void see_exec(struct observer *observer, struct caller *caller, const struct watched_call *call);
+void see_path(struct observer *observer, struct caller *caller, const struct watched_call *call);
+void see_escape(struct observer *observer, struct caller *caller, const struct watched_call *call);
+/* Whether `path` leads anywhere, without following /proc's links out of the sandbox. */
+bool path_exists(const char *path);
+
+/* see_sockets.c. Returns true if the call is to succeed without being made. */
+bool see_socket_call(struct observer *observer, struct caller *caller, enum call_kind kind);
+bool sockets_await_a_port(const struct sockets *sockets);
+void sockets_find_ports(struct observer *observer, bool is_last_chance);
+void sockets_release(struct sockets *sockets);
+
+/* decoys.c */
+void decoys_open(struct observer *observer, const struct supervisor *sup);
+void decoys_check(struct observer *observer, const struct supervisor *sup);
+void decoys_release(struct decoys *decoys);
+
+/* vitals.c */
+void vitals_sample(struct observer *observer, const struct supervisor *sup,
+		   const struct child *child);
+/* The next exec of `pid` cannot be read. Returns false if it is still at the last such one. */
+bool unread_exec_begin(struct observer *observer, pid_t pid);
+void unread_exec_follow(struct observer *observer);
+/* Tells of them if `journal` is set. Returns whether there are any. */
+bool find_leftovers(const struct supervisor *sup, const struct child *child,
+		    struct journal *journal);

@@ -1,0 +1,115 @@
+#include "init/supervisor/observe/syscalls.h"
+
+#include <linux/sched.h>
+#include <sys/socket.h>
+#include <sys/syscall.h>
+
+#include "base/cleanup.h"
+#include "init/seccomp/filter.h"
+#include "proto/event.h"
+
+#define NAMESPACES                                                                                 \
+	(CLONE_NEWNS | CLONE_NEWUTS | CLONE_NEWIPC | CLONE_NEWUSER | CLONE_NEWPID | CLONE_NEWNET | \
+	 CLONE_NEWCGROUP)
+/* No question to a name server is longer. */
+#define SHORT_MESSAGE 512
+
+#define CALL(call, what, where) .name = #call, .number = SYS_##call, .kind = (what), .path = (where)
+#define ESCAPE(call, what, where) CALL(call, CALL_ESCAPE, where), .escape = (what)
+#define ONLY(how, which, value) .test = (how), .argument = (which), .operand = (value)
+
+/*
+ * A signal can end a watched call with EINTR before the supervisor has taken it. So fork() and
+ * exit() are not here, and stat() only on request: their callers do not expect that.
+ */
+static const struct watched_call calls[] = {
+	{ ESCAPE(mount, ESCAPE_MOUNT, 1) },
+	{ ESCAPE(umount2, ESCAPE_MOUNT, 0) },
+	{ ESCAPE(pivot_root, ESCAPE_MOUNT, 0) },
+	{ ESCAPE(chroot, ESCAPE_MOUNT, 0) },
+	{ ESCAPE(fsopen, ESCAPE_MOUNT, 0) },
+	{ ESCAPE(fspick, ESCAPE_MOUNT, 1) },
+	{ ESCAPE(open_tree, ESCAPE_MOUNT, 1) },
+	{ ESCAPE(move_mount, ESCAPE_MOUNT, 3) },
+	{ ESCAPE(mount_setattr, ESCAPE_MOUNT, 1) },
+	{ ESCAPE(setns, ESCAPE_NAMESPACE, NO_ARGUMENT) },
+	{ ESCAPE(unshare, ESCAPE_NAMESPACE, NO_ARGUMENT),
+	  ONLY(IF_ANY_BIT, 0, NAMESPACES | CLONE_NEWTIME) },
+	{ ESCAPE(clone, ESCAPE_NAMESPACE, NO_ARGUMENT), ONLY(IF_ANY_BIT, 0, NAMESPACES) },
+	{ ESCAPE(init_module, ESCAPE_MODULE, NO_ARGUMENT) },
+	{ ESCAPE(finit_module, ESCAPE_MODULE, NO_ARGUMENT) },
+	{ ESCAPE(delete_module, ESCAPE_MODULE, 0) },
+	{ ESCAPE(kexec_load, ESCAPE_MODULE, NO_ARGUMENT) },
+	{ ESCAPE(kexec_file_load, ESCAPE_MODULE, NO_ARGUMENT) },
+	{ ESCAPE(bpf, ESCAPE_KERNEL, NO_ARGUMENT) },
+	{ ESCAPE(reboot, ESCAPE_KERNEL, NO_ARGUMENT) },
+	{ ESCAPE(swapon, ESCAPE_KERNEL, 0) },
+	{ ESCAPE(open_by_handle_at, ESCAPE_KERNEL, NO_ARGUMENT) },
+	{ ESCAPE(socket, ESCAPE_KERNEL, NO_ARGUMENT), ONLY(IF_EQUAL, 0, AF_VSOCK) },
+#ifdef SYS_iopl
+	{ ESCAPE(iopl, ESCAPE_KERNEL, NO_ARGUMENT) },
+	{ ESCAPE(ioperm, ESCAPE_KERNEL, NO_ARGUMENT) },
+#endif
+	{ CALL(execve, CALL_EXEC, 0) },
+	{ CALL(execveat, CALL_EXEC, 1) },
+	{ CALL(connect, CALL_CONNECT, NO_ARGUMENT) },
+	{ CALL(bind, CALL_BIND, NO_ARGUMENT) },
+	{ CALL(listen, CALL_LISTEN, NO_ARGUMENT) },
+	{ CALL(sendto, CALL_SENDTO, NO_ARGUMENT), ONLY(IF_ANY_BIT, 5, UINT32_MAX) },
+	{ CALL(sendto, CALL_SENDTO, NO_ARGUMENT), ONLY(IF_BELOW, 2, SHORT_MESSAGE) },
+	{ CALL(sendmsg, CALL_SENDMSG, NO_ARGUMENT) },
+	{ CALL(sendmmsg, CALL_SENDMMSG, NO_ARGUMENT) },
+	{ CALL(openat, CALL_OPEN, 1) },
+	{ CALL(openat2, CALL_OPEN_HOW, 1) },
+	{ CALL(newfstatat, CALL_LOOK, 1) },
+	{ CALL(statx, CALL_LOOK, 1) },
+	{ CALL(faccessat, CALL_LOOK, 1) },
+	{ CALL(faccessat2, CALL_LOOK, 1) },
+#ifdef SYS_open
+	{ CALL(open, CALL_OPEN, 0) },
+	{ CALL(creat, CALL_CREATE, 0) },
+	{ CALL(stat, CALL_LOOK, 0) },
+	{ CALL(lstat, CALL_LOOK, 0) },
+	{ CALL(access, CALL_LOOK, 0) },
+#endif
+};
+
+const struct watched_call *watched_call_at(size_t index)
+{
+	return index < ARRAY_SIZE(calls) ? &calls[index] : NULL;
+}
+
+const struct watched_call *watched_call_find(int number)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(calls); i++)
+		if (calls[i].number == number)
+			return &calls[i];
+	return NULL;
+}
+
+size_t watched_calls_compile(enum call_kind last, struct sock_filter steps[CALL_STEPS_ROOM])
+{
+	static const uint16_t jumps[] = {
+		[IF_ANY_BIT] = BPF_JSET, [IF_EQUAL] = BPF_JEQ, [IF_BELOW] = BPF_JGE
+	};
+	struct sock_filter *at = steps;
+
+	_Static_assert(4 * ARRAY_SIZE(calls) <= CALL_STEPS_ROOM, "few of the calls have a test");
+	*at++ = STEP_LOAD(nr);
+	for (const struct watched_call *call = calls; call < calls + ARRAY_SIZE(calls); call++) {
+		const bool is_inverted = call->test == IF_BELOW;
+
+		if (call->kind > last)
+			continue;
+		*at++ = STEP_IF(BPF_JEQ, call->number, 0, call->test == ALWAYS ? 1 : 4);
+		if (call->test != ALWAYS) {
+			*at++ = STEP_LOAD_ARGUMENT(call->argument);
+			*at++ = STEP_IF(jumps[call->test], call->operand, is_inverted,
+					!is_inverted);
+		}
+		*at++ = STEP_RETURN(SECCOMP_RET_USER_NOTIF);
+		if (call->test != ALWAYS)
+			*at++ = STEP_LOAD(nr);
+	}
+	return (size_t)(at - steps);
+}

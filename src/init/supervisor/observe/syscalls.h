@@ -1,0 +1,49 @@
+/* The system calls that are watched, as one table from which the filters and the reading come. */
+#pragma once
+
+#include <linux/filter.h>
+#include <stddef.h>
+#include <stdint.h>
+
+enum call_kind {
+	CALL_ESCAPE, /* the sandbox's filter refuses it, so the supervisor must too */
+	CALL_EXEC,
+	CALL_CONNECT,
+	CALL_BIND,
+	CALL_LISTEN,
+	CALL_SENDTO,
+	CALL_SENDMSG,
+	CALL_SENDMMSG,
+	/* With OBSERVE_PATHS only. */
+	CALL_LOOK,
+	CALL_OPEN, /* its flags follow the path */
+	CALL_OPEN_HOW,
+	CALL_CREATE,
+};
+
+#define NO_ARGUMENT (-1)
+
+struct watched_call {
+	const char *name;
+	uint16_t number;
+	uint8_t kind;
+	int8_t path; /* which argument that is. Except in an escape, a directory may come before it
+		      */
+	uint8_t escape;
+	/* It is watched only if the low half of an argument passes a test. */
+	enum { ALWAYS, IF_ANY_BIT, IF_EQUAL, IF_BELOW } test;
+	uint8_t argument;
+	uint32_t operand;
+};
+
+/* The escapes come first, and are fewer than 64. NULL after the last. */
+const struct watched_call *watched_call_at(size_t index);
+const struct watched_call *watched_call_find(int number);
+
+#define CALL_STEPS_ROOM 192
+
+/*
+ * Writes filter steps that notify on every call up to the kind `last`, and go on to whatever
+ * follows them for any other. Returns how many.
+ */
+size_t watched_calls_compile(enum call_kind last, struct sock_filter steps[CALL_STEPS_ROOM]);

@@ -1,0 +1,100 @@
+#include "init/supervisor/serve_status.h"
+
+#include <string.h>
+
+#include "base/io.h"
+#include "init/supervisor/exec/command.h"
+#include "init/supervisor/processes.h"
+#include "init/supervisor/state.h"
+
+/* Longer argument lists are cut, more so as the table nears the size of a frame. */
+#define LONG_ARGV (128U << 10)
+#define SHORT_ARGV 128
+
+/* Workers have no tag. */
+static bool is_workload(const struct process *process)
+{
+	return process->parent != getppid() || process_tag(process->pid) < first_tag();
+}
+
+static int read_argv(pid_t pid, char *text, size_t size, struct strlist *argv)
+{
+	ssize_t got = process_read(pid, "cmdline", text, size);
+
+	for (ssize_t at = 0; at < got; at += (ssize_t)strlen(text + at) + 1)
+		TRY(strlist_add(argv, text + at));
+	if (got > 0)
+		return (int)got;
+	/* A zombie has only its name left. */
+	process_read(pid, "comm", text, size);
+	text[strcspn(text, "\n")] = '\0';
+	return strlist_take(argv, format_text("[%s]", text));
+}
+
+int survey_processes(const struct supervisor *sup, struct process_table *table,
+		     struct vitro_error *err)
+{
+	AUTO_CENSUS struct census census = census_begin(sup);
+	AUTO_FREE char *text = malloc(LONG_ARGV);
+	struct process process;
+	size_t total = 0;
+
+	if (!text || !census.proc)
+		return error_from_errno(err, "cannot list the sandbox's processes");
+	while (census_next(&census, &process)) {
+		struct process_row *row;
+		int size;
+
+		if (!is_workload(&process))
+			continue;
+		row = ARRAY_ADD(table->rows, table->count);
+		size = row ? read_argv(process.task, text,
+				       total < FRAME_MAX_BODY / 8 ? LONG_ARGV : SHORT_ARGV,
+				       &row->argv)
+			   : -1;
+		if (size < 0)
+			return error_no_memory(err);
+		row->pid = process.pid;
+		row->state = (unsigned char)process.state;
+		total += (size_t)size;
+	}
+	return 0;
+}
+
+void survey_usage(const struct supervisor *sup, struct stats *stats)
+{
+	AUTO_CENSUS struct census census = census_begin(sup);
+	uint64_t cpu_ns = sup->reaped_cpu_ns;
+	struct process process;
+
+	while (census_next(&census, &process)) {
+		cpu_ns += process.cpu_ns;
+		stats->pids += is_workload(&process) ? (int64_t)process.threads : 0;
+	}
+	box_read_stats(&sup->premises.box, stats);
+	if (stats->cpu_ns < 0)
+		stats->cpu_ns = (int64_t)cpu_ns;
+	if (stats->memory_bytes < 0)
+		stats->memory_bytes = (int64_t)weigh_memory(sup, NULL);
+	stats->disk_bytes = disk_used(sup);
+}
+
+int64_t survey_oom_kills(const struct supervisor *sup)
+{
+	int64_t total = sup->retired_oom_kills;
+	const struct box *box = &sup->premises.box;
+	const struct command *command;
+
+	/* A container has one count, and no cell of a command's own. */
+	if (limit_of(sup, VITRO_MEMORY)->enforcer == BY_ENGINE)
+		return read_number(box->dirs[CG_MEMORY],
+				   box->version == 1 ? "memory.oom_control" : "memory.events",
+				   "oom_kill ");
+	LIST_FOREACH (command, &sup->commands, link) {
+		int64_t count =
+			command->child.cell.name[0] ? cell_oom_kills(&command->child.cell) : 0;
+
+		total += count > 0 ? count : 0;
+	}
+	return total;
+}

@@ -1,0 +1,5 @@
+json_sources = files(
+  'io.c',
+  'members.c',
+  'text.c',
+)

@@ -1,0 +1,137 @@
+#include "json/text.h"
+
+#include <string.h>
+#include <time.h>
+
+#include "base/secrets/mask.h"
+#include "base/text/base64.h"
+#include "json/io.h"
+
+/* The length of the character at `at`, or minus the length of the longest start of one. */
+static int measure_character(const unsigned char *at, size_t left)
+{
+	int length = at[0] < 0x80 ? 1 : at[0] < 0xe0 ? 2 : at[0] < 0xf0 ? 3 : 4;
+	/* The second byte rules out overlong forms, surrogates and all above U+10FFFF. */
+	unsigned low = at[0] == 0xe0 ? 0xa0 : at[0] == 0xf0 ? 0x90 : 0x80;
+	unsigned high = at[0] == 0xed ? 0x9f : at[0] == 0xf4 ? 0x8f : 0xbf;
+
+	if (length > 1 && (at[0] < 0xc2 || at[0] > 0xf4))
+		return -1;
+	for (int i = 1; i < length; i++, low = 0x80, high = 0xbf)
+		if ((size_t)i == left || at[i] < low || at[i] > high)
+			return -i;
+	return length;
+}
+
+static size_t valid_prefix(const char *bytes, size_t size)
+{
+	size_t at = 0;
+	int length;
+
+	while (at < size &&
+	       (length = measure_character((const unsigned char *)bytes + at, size - at)) > 0)
+		at += (size_t)length;
+	return at;
+}
+
+bool is_utf8(const char *bytes, size_t size)
+{
+	return valid_prefix(bytes, size) == size;
+}
+
+json_t *json_bytes(const char *bytes, size_t size)
+{
+	AUTO_BUFFER struct buffer text = { 0 };
+	size_t valid;
+
+	while ((valid = valid_prefix(bytes, size)) < size) {
+		size_t skip = valid + (size_t)-measure_character(
+					      (const unsigned char *)bytes + valid, size - valid);
+
+		if (buffer_append(&text, bytes, valid) < 0 ||
+		    buffer_append(&text, "\xef\xbf\xbd", 3) < 0)
+			return NULL;
+		bytes += skip;
+		size -= skip;
+	}
+	if (text.size == 0)
+		return json_stringn_nocheck(size ? bytes : "", size);
+	return buffer_append(&text, bytes, size) < 0 ? NULL
+						     : json_stringn_nocheck(text.data, text.size);
+}
+
+json_t *json_text(const char *text)
+{
+	return text ? json_bytes(text, strlen(text)) : NULL;
+}
+
+json_t *json_text_or_null(const char *text)
+{
+	return text ? json_text(text) : json_null();
+}
+
+json_t *json_base64(const char *bytes, size_t size)
+{
+	AUTO_BUFFER struct buffer text = { 0 };
+
+	return base64_encode(bytes, size, &text) < 0 ? NULL
+						     : json_stringn_nocheck(text.data, text.size);
+}
+
+json_t *json_masked_list(const struct strlist *list, const struct strlist *secrets)
+{
+	AUTO(mask_release) struct mask mask = { .secrets = secrets };
+	AUTO_JSON json_t *array = json_array();
+
+	for (size_t i = 0; i < list->count; i++) {
+		AUTO_FREE char *masked = secrets ? mask_copy(&mask, list->items[i]) : NULL;
+
+		if (json_array_append_new(array, json_text(secrets ? masked : list->items[i])) < 0)
+			return NULL;
+	}
+	return take_pointer(&array);
+}
+
+json_t *json_figure(int64_t value)
+{
+	return value < 0 ? json_null() : json_integer(value);
+}
+
+json_t *json_milliseconds(int64_t ns)
+{
+	const int64_t us = ns / 1000;
+
+	return ns < 0 ? json_null() : json_real((double)us / 1000);
+}
+
+json_t *json_time(int64_t unix_time)
+{
+	const time_t seconds = unix_time;
+	struct tm parts;
+	char text[40];
+
+	if (!gmtime_r(&seconds, &parts) || strftime(text, sizeof(text), "%FT%TZ", &parts) == 0)
+		return json_null();
+	return json_string(text);
+}
+
+json_t *json_with(json_t *object, const char *key, json_t *value)
+{
+	if (json_object_set_new(object, key, value) == 0)
+		return object;
+	json_decref(object);
+	return NULL;
+}
+
+char *json_line(json_t *value)
+{
+	AUTO_JSON json_t *owned = value;
+
+	return json_write(owned, JSON_COMPACT | JSON_ENSURE_ASCII | JSON_REAL_PRECISION(15));
+}
+
+int json_report(json_t *value, char **text, struct vitro_error *err)
+{
+	*text = json_line(value);
+	return *text ? 0 : error_no_memory(err);
+}

@@ -1,0 +1,3 @@
+markup_sources = files(
+  'page.c',
+)

@@ -1,0 +1,7 @@
+net_sources = files(
+  'address.c',
+  'allow_list.c',
+  'dns.c',
+  'endpoint.c',
+  'no_proxy.c',
+)

@@ -1,7 +1,0 @@
-network_sources = files(
-  'address.c',
-  'allow_list.c',
-  'dns.c',
-  'endpoint.c',
-  'no_proxy.c',
-)

@@ -1,0 +1,92 @@
+#include "proto/files.h"
+
+#include <endian.h>
+#include <string.h>
+
+void put_request_codec(struct wire *wire, void *object)
+{
+	struct put_request *put = object;
+
+	wire_string(wire, &put->path);
+	wire_string(wire, &put->name);
+	wire_bool(wire, &put->make_parents);
+	wire_bool(wire, &put->into_directory);
+	wire_bool(wire, &put->removes);
+}
+
+void get_request_codec(struct wire *wire, void *object)
+{
+	struct get_request *get = object;
+
+	wire_string(wire, &get->path);
+	wire_u64(wire, &get->landing_device);
+	wire_u64(wire, &get->landing_inode);
+	wire_string(wire, &get->landing_name);
+	wire_u32(wire, &get->listing_depth);
+	wire_bool(wire, &get->omits_host_files);
+}
+
+void diff_request_codec(struct wire *wire, void *object)
+{
+	struct diff_request *diff = object;
+
+	wire_u64(wire, &diff->key.words[0]);
+	wire_u64(wire, &diff->key.words[1]);
+	wire_bool(wire, &diff->fingerprint_all);
+	wire_buffer(wire, &diff->wanted);
+	wire_bool(wire, &diff->as_layer);
+	wire_strlist(wire, &diff->contents.paths);
+	wire_bool(wire, &diff->contents.of_image);
+	wire_u32(wire, &diff->contents.most_each);
+	wire_u64(wire, &diff->contents.most_total);
+	wire_bool(wire, &diff->skips_read_only);
+	wire_bool(wire, &diff->lists_any_depth);
+}
+
+static void wire_state(struct wire *wire, struct file_state *state)
+{
+	wire_u32(wire, &state->mode);
+	wire_u32(wire, &state->uid);
+	wire_u32(wire, &state->gid);
+	wire_u64(wire, &state->size);
+}
+
+void change_codec(struct wire *wire, void *object)
+{
+	struct change *change = object;
+
+	wire_string(wire, &change->path);
+	wire_u32(wire, &change->kind);
+	wire_state(wire, &change->state);
+	wire_u64(wire, &change->fingerprint);
+	wire_state(wire, &change->original);
+}
+
+void content_codec(struct wire *wire, void *object)
+{
+	struct content *content = object;
+
+	wire_u32(wire, &content->index);
+	wire_bool(wire, &content->is_link);
+	wire_bool(wire, &content->is_binary);
+	wire_bool(wire, &content->is_cut);
+	wire_buffer(wire, &content->bytes);
+}
+
+uint64_t change_tag(const struct fingerprint_key *key, const struct change *change)
+{
+	return htole64(
+		fingerprint_bytes(key, change->state.size, change->path, strlen(change->path)));
+}
+
+int compare_tags(const void *left, const void *right)
+{
+	return memcmp(left, right, sizeof(uint64_t));
+}
+
+void content_request_spend(struct content_request *request, const struct content *content)
+{
+	const uint64_t size = content->bytes.size;
+
+	request->most_total -= size < request->most_total ? size : request->most_total;
+}

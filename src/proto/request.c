@@ -1,0 +1,111 @@
+#include "proto/request.h"
+
+#include <sys/socket.h>
+
+#include "base/clock.h"
+#include "base/descriptor.h"
+#include "proto/stop_reason.h"
+
+/* For requests that only look something up. */
+#define PATIENCE_MS 120000
+
+void error_codec(struct wire *wire, void *error)
+{
+	struct vitro_error *err = error;
+
+	wire_i32(wire, (int32_t *)&err->code);
+	wire_i32(wire, &err->cause);
+	wire_text(wire, err->message, sizeof(err->message));
+	wire_text(wire, err->hint, sizeof(err->hint));
+	wire_u32(wire, (uint32_t *)&err->fault);
+	wire_u32(wire, (uint32_t *)&err->complaint);
+}
+
+void strlist_codec(struct wire *wire, void *list)
+{
+	wire_strlist(wire, list);
+}
+
+void size_codec(struct wire *wire, void *size)
+{
+	wire_u64(wire, size);
+}
+
+int request_open(struct request *request, int door, enum frame_type type, wire_codec *codec,
+		 const void *body, const int *pipes, size_t pipe_count, struct vitro_error *err)
+{
+	const uint8_t version = PROTOCOL_VERSION;
+	int fds[MAX_PASSED_FDS];
+	int status;
+
+	if (make_socket_pair(SOCK_STREAM, &request->control, &fds[0]) < 0)
+		return error_from_errno(err, "cannot make a socket");
+	request->has_door = true;
+	request->door = door;
+	for (size_t i = 0; i < pipe_count; i++)
+		fds[i + 1] = pipes[i];
+	status = send_with_fds(door, &version, sizeof(version), fds, pipe_count + 1);
+	close_fd(&fds[0]);
+	if (status == 0 && frame_send(request->control, type, codec, body) == 0)
+		return 0;
+	if (errno == EPIPE || errno == ECONNRESET || errno == ENOTCONN || errno == EBADF) {
+		TRY(check_not_stopped(door, err));
+		return error_set(err, VITRO_E_NOT_RUNNING, "the sandbox is not running");
+	}
+	if (errno == E2BIG)
+		return error_set(err, VITRO_E_TOO_LARGE, "the request is larger than %u MiB",
+				 FRAME_MAX_BODY >> 20);
+	return error_with_errno(err, VITRO_E_TRANSPORT, "cannot reach the sandbox");
+}
+
+int request_answer(struct request *request, wire_codec *codec, void *answer, uint64_t deadline,
+		   struct vitro_error *err)
+{
+	struct frame frame;
+
+	if (inbox_wait(&request->inbox, request->control, deadline, &frame) == 0)
+		return answer_decode(&frame, codec, answer, err);
+	if (errno != EPIPE)
+		return error_with_errno(err, VITRO_E_TRANSPORT, "no answer from the sandbox");
+	if (request->has_door)
+		TRY(check_not_stopped(request->door, err));
+	return error_set(err, VITRO_E_TRANSPORT, "the sandbox ended before it answered");
+}
+
+void request_close(struct request *request)
+{
+	close_fd(&request->control);
+	inbox_release(&request->inbox);
+}
+
+int request_simple(int door, enum frame_type type, wire_codec *codec, void *answer,
+		   struct vitro_error *err)
+{
+	AUTO_REQUEST struct request request = REQUEST_INIT;
+
+	TRY(request_open(&request, door, type, NULL, NULL, NULL, 0, err));
+	return request_answer(&request, codec, answer, clock_after_ms(PATIENCE_MS), err);
+}
+
+int answer_decode(const struct frame *frame, wire_codec *codec, void *answer,
+		  struct vitro_error *err)
+{
+	struct vitro_error sent = { 0 };
+
+	if (frame->type == FRAME_DONE && frame_decode(frame, codec, answer) == 0)
+		return 0;
+	if (frame->type != FRAME_ERROR || frame_decode(frame, error_codec, &sent) < 0 ||
+	    sent.code >= 0 || sent.code < VITRO_E_IO)
+		return error_set(err, VITRO_E_TRANSPORT, "the sandbox's answer makes no sense");
+	error_copy(err, &sent);
+	return sent.code;
+}
+
+void answer_send(int control, int status, wire_codec *codec, const void *answer,
+		 const struct vitro_error *err)
+{
+	if (status < 0)
+		frame_send(control, FRAME_ERROR, error_codec, err);
+	else
+		frame_send(control, FRAME_DONE, codec, answer);
+}

@@ -1,0 +1,101 @@
+/*
+ * How anyone asks something of a sandbox's supervisor.
+ *
+ * A door is a SOCK_SEQPACKET connection to the supervisor. A request is one knock on it, which
+ * passes a fresh control socket and up to four pipes. The first frame on the control socket says
+ * what is wanted, and the last one answers. Bulk data goes through the pipes, so each stream has
+ * the kernel's own flow control and end-of-file. Closing the control socket withdraws the request.
+ * Requests share nothing but the door, so any number of threads may use one at once.
+ *
+ * Numbers and fields here are never changed or reused: a newer vitro must reach a sandbox that an
+ * older one started. A supervisor answers a request that it does not know with FRAME_ERROR.
+ */
+#pragma once
+
+#include "base/frame.h"
+
+#define PROTOCOL_VERSION 1
+
+enum frame_type {
+	FRAME_DONE = 1,	 /* success, with the body that the request names */
+	FRAME_ERROR = 2, /* struct vitro_error */
+
+	/* Requests: the body, the pipes in order, and the body of the answer. */
+	FRAME_SPAWN = 10,   /* struct spawn; stdin, stdout, stderr, perhaps one whose end cancels;
+			       struct ending */
+	FRAME_CONNECT = 11, /* a port number; to the server, from it; nothing */
+	FRAME_SEAL = 12,    /* nothing: set-up is over, so --read-only takes hold */
+	FRAME_STOP = 13,    /* struct stop_request; no answer, but the socket closes at the end */
+	FRAME_SECRETS = 14, /* nothing; a strlist of the values to mask */
+	FRAME_TOP = 15,	    /* nothing; struct process_table */
+	FRAME_STATS = 16,   /* nothing; struct stats */
+	FRAME_PUT = 17,	    /* see proto/files.h for these three */
+	FRAME_GET = 18,
+	FRAME_DIFF = 19,
+	/*
+	 * Answered when the workload connects to the proxy. The asker closes when it has decided.
+	 */
+	FRAME_ACCEPT = 20,     /* nothing; to the workload, from it; nothing */
+	FRAME_FREEZE = 24,     /* see proto/files.h */
+	FRAME_STAGE = 25,      /* see proto/stage.h */
+	FRAME_WATCH_DISK = 28, /* nothing; no answer, but FRAME_DISK_USED at each change */
+	FRAME_DISK_USED = 29,  /* what the sandbox's files take, in 64 bits */
+
+	/* While a command runs. */
+	FRAME_STARTED = 30, /* from the supervisor, for a main program only */
+	FRAME_SIGNAL = 31,  /* its number */
+	FRAME_RESIZE = 32,  /* rows << 16 | columns */
+	FRAME_EVENT = 33,   /* from the supervisor, if it is observed: struct event */
+
+	/* While a connection lasts, from either end: see init/tcp_relay.h. */
+	FRAME_RESET = 35, /* how many bytes came before it, in 64 bits */
+
+	/* While a freeze lasts, from the asker. */
+	FRAME_STILL_READING = 38,
+	FRAME_THAW = 39,
+
+	/* Between the library, the keeper and the supervisor: see proto/launch.h. */
+	FRAME_LAUNCH = 40,
+	FRAME_COMMIT = 41,
+	FRAME_FAREWELL = 42,
+	FRAME_POD_STAGE = 43,
+	FRAME_STOPPING = 45, /* up a tunnel: the struct farewell so far, for the doors */
+
+	/* 50 to 59 are those of init/tunnel.c. */
+};
+
+void error_codec(struct wire *wire, void *error);
+void strlist_codec(struct wire *wire, void *list);
+void size_codec(struct wire *wire, void *size);
+
+/* The asking side. */
+struct request {
+	int control;
+	struct inbox inbox;
+	bool has_door;
+	int door; /* borrowed, to learn why no answer came */
+};
+
+#define REQUEST_INIT          \
+	{                     \
+		.control = -1 \
+	}
+#define AUTO_REQUEST AUTO(request_close)
+
+/* `pipes` stay the caller's. VITRO_E_NOT_RUNNING if the door is shut. */
+int request_open(struct request *request, int door, enum frame_type type, wire_codec *codec,
+		 const void *body, const int *pipes, size_t pipe_count, struct vitro_error *err);
+/* Waits for FRAME_DONE and decodes it. No answer by the deadline is VITRO_E_TRANSPORT. */
+int request_answer(struct request *request, wire_codec *codec, void *answer, uint64_t deadline,
+		   struct vitro_error *err);
+void request_close(struct request *request);
+/* All three, for a request with no body and no pipes. */
+int request_simple(int door, enum frame_type type, wire_codec *codec, void *answer,
+		   struct vitro_error *err);
+
+/* What a final frame means: 0 with its body decoded, or the error that it carries. */
+int answer_decode(const struct frame *frame, wire_codec *codec, void *answer,
+		  struct vitro_error *err);
+/* Sends FRAME_DONE if `status` is 0, and otherwise `err`. Nobody may be listening any more. */
+void answer_send(int control, int status, wire_codec *codec, const void *answer,
+		 const struct vitro_error *err);

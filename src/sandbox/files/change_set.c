@@ -1,0 +1,262 @@
+/*
+ * A supervisor knows how its files differ from the image. A user wants to know how they differ
+ * from an earlier moment, so the changes of that moment are kept and subtracted.
+ */
+#include "sandbox/files/change_set.h"
+
+#include <string.h>
+#include <sys/random.h>
+#include <sys/stat.h>
+
+#include "base/secrets/mask.h"
+#include "json/text.h"
+
+/* So many tags fit a request. */
+#define MAX_WANTED 1000000U
+
+static void forget_items(struct change_set *set)
+{
+	free(take_pointer(&set->items));
+	set->count = 0;
+}
+
+void change_set_release(struct change_set *set)
+{
+	forget_items(set);
+	change_list_release(&set->before);
+	change_list_release(&set->now);
+}
+
+int change_set_mark(struct change_set *set, int door, struct vitro_error *err)
+{
+	struct diff_request request = { .fingerprint_all = true,
+					.skips_read_only = set->skips_read_only,
+					.lists_any_depth = set->lists_any_depth };
+
+	change_set_release(set);
+	if (getentropy(&request.key, sizeof(request.key)) < 0)
+		return error_from_errno(err, "cannot get random bytes");
+	return change_list_fetch(door, &request, &set->before, err);
+}
+
+/* Only a file with the path and size of one in the baseline has to be read. */
+static int ask_for_fingerprints(const struct change_list *before, struct diff_request *request)
+{
+	struct buffer *wanted = &request->wanted;
+
+	request->key = before->key;
+	request->fingerprint_all = before->count > MAX_WANTED;
+	for (size_t i = 0; i < before->count && !request->fingerprint_all; i++) {
+		uint64_t tag = change_tag(&before->key, &before->changes[i]);
+
+		TRY(buffer_append(wanted, &tag, sizeof(tag)));
+	}
+	if (wanted->size > 0)
+		qsort(wanted->data, wanted->size / sizeof(uint64_t), sizeof(uint64_t),
+		      compare_tags);
+	return 0;
+}
+
+/* What is at the path, and what the image has there. */
+static struct file_state present_state(const struct change *change)
+{
+	return change->kind == CHANGE_DELETED ? (struct file_state){ 0 } : change->state;
+}
+
+static struct file_state image_state(const struct change *change)
+{
+	if (change->kind == CHANGE_ADDED)
+		return (struct file_state){ 0 };
+	/* The top of a mount comes with no original. */
+	return change->original.mode ? change->original : change->state;
+}
+
+static int add_item(struct change_set *set, const char *path, struct file_state before,
+		    struct file_state after)
+{
+	struct file_change *item = ARRAY_ADD(set->items, set->count);
+
+	if (!item)
+		return -1;
+	*item = (struct file_change){ .path = path, .before = before, .after = after };
+	if (!before.mode)
+		item->kind = CHANGE_ADDED;
+	else
+		item->kind = after.mode ? CHANGE_MODIFIED : CHANGE_DELETED;
+	return 0;
+}
+
+static bool is_same(const struct change *a, const struct change *b)
+{
+	if (a->kind == CHANGE_DELETED || b->kind == CHANGE_DELETED)
+		return a->kind == b->kind;
+	return a->state.mode == b->state.mode && a->state.uid == b->state.uid &&
+	       a->state.gid == b->state.gid && a->state.size == b->state.size &&
+	       a->fingerprint == b->fingerprint;
+}
+
+/* Whether a directory above `path` has gone, which is then listed in its place. */
+static bool has_lost_parent(const struct change_set *set, const char *path)
+{
+	size_t size = strlen(path);
+
+	for (const char *slash; (slash = memrchr(path, '/', size)) && slash > path;) {
+		const struct change *parent;
+
+		size = (size_t)(slash - path);
+		parent = change_list_find(&set->now, path, size);
+		if (parent)
+			return parent->kind == CHANGE_DELETED || !S_ISDIR(parent->state.mode);
+		parent = change_list_find(&set->before, path, size);
+		if (parent && parent->kind == CHANGE_ADDED)
+			return true;
+	}
+	return false;
+}
+
+/* The path is as the image has it again. */
+static int compare_undone(struct change_set *set, const struct change *before)
+{
+	if (has_lost_parent(set, before->path))
+		return 0;
+	return add_item(set, before->path, present_state(before), image_state(before));
+}
+
+static int compare_new(struct change_set *set, const struct change *now)
+{
+	return add_item(set, now->path, image_state(now), present_state(now));
+}
+
+static int compare_both(struct change_set *set, const struct change *before,
+			const struct change *now)
+{
+	if (is_same(before, now))
+		return 0;
+	return add_item(set, now->path, present_state(before), present_state(now));
+}
+
+static int subtract(struct change_set *set)
+{
+	const struct change_list *before = &set->before;
+	const struct change_list *now = &set->now;
+
+	for (size_t b = 0, n = 0; b < before->count || n < now->count;) {
+		int order = b == before->count ? 1 : -1;
+
+		if (b < before->count && n < now->count)
+			order = strcmp(before->changes[b].path, now->changes[n].path);
+		if (order < 0)
+			TRY(compare_undone(set, &before->changes[b]));
+		else if (order > 0)
+			TRY(compare_new(set, &now->changes[n]));
+		else
+			TRY(compare_both(set, &before->changes[b], &now->changes[n]));
+		b += order <= 0;
+		n += order >= 0;
+	}
+	return 0;
+}
+
+static int fetch_and_subtract(struct change_set *set, int door, const struct diff_request *request,
+			      struct vitro_error *err)
+{
+	int status;
+
+	forget_items(set);
+	change_list_release(&set->now);
+	status = change_list_fetch(door, request, &set->now, err);
+	if (status == 0 && subtract(set) < 0)
+		status = error_no_memory(err);
+	if (status < 0) {
+		forget_items(set);
+		change_list_release(&set->now);
+	}
+	return status;
+}
+
+static void request_release(struct diff_request *request)
+{
+	wire_free(diff_request_codec, request);
+}
+
+int change_set_compare(struct change_set *set, int door, struct vitro_error *err)
+{
+	AUTO(request_release)
+	struct diff_request request = { .skips_read_only = set->skips_read_only,
+					.lists_any_depth = set->lists_any_depth };
+
+	if (ask_for_fingerprints(&set->before, &request) < 0)
+		return error_no_memory(err);
+	return fetch_and_subtract(set, door, &request, err);
+}
+
+int change_set_step(struct change_set *set, int door, struct vitro_error *err)
+{
+	const struct diff_request request = {
+		.key = set->before.key,
+		.fingerprint_all = true,
+		.skips_read_only = set->skips_read_only,
+		.lists_any_depth = set->lists_any_depth,
+	};
+
+	/* A list that was fetched is never empty: it has the root. */
+	if (set->now.count > 0) {
+		change_list_release(&set->before);
+		set->before = set->now;
+		set->now = (struct change_list){ 0 };
+	}
+	return fetch_and_subtract(set, door, &request, err);
+}
+
+struct file_change *change_set_find(const struct change_set *set, const char *path, size_t size)
+{
+	return find_by_path(set->items, set->count, sizeof(*set->items), path, size);
+}
+
+const char *file_type_name(uint32_t mode)
+{
+	if (S_ISREG(mode))
+		return "file";
+	if (S_ISDIR(mode))
+		return "directory";
+	return S_ISLNK(mode) ? "symlink" : "other";
+}
+
+static json_t *word(json_t *words, const char *text)
+{
+	if (!json_object_get(words, text))
+		json_object_set_new(words, text, json_string(text));
+	return json_object_get(words, text);
+}
+
+/* `words` holds the few strings that all rows share. */
+static json_t *make_row(const struct file_change *change, struct mask *mask, json_t *words)
+{
+	static const char *const kinds[] = { "added", "modified", "deleted" };
+	const uint32_t mode = change->after.mode ? change->after.mode : change->before.mode;
+	AUTO_FREE char *path = mask->secrets ? mask_copy(mask, change->path) : strdup(change->path);
+
+	return json_pack("{so sO sO}", "path", json_text(path), "change",
+			 word(words, kinds[change->kind]), "type",
+			 word(words, file_type_name(mode)));
+}
+
+json_t *file_change_json(const struct file_change *change, const struct strlist *secrets)
+{
+	AUTO(mask_release) struct mask mask = { .secrets = secrets };
+	AUTO_JSON json_t *words = json_object();
+
+	return make_row(change, &mask, words);
+}
+
+json_t *change_set_json(const struct change_set *set, size_t most, const struct strlist *secrets)
+{
+	AUTO(mask_release) struct mask mask = { .secrets = secrets };
+	AUTO_JSON json_t *words = json_object();
+	AUTO_JSON json_t *rows = json_array();
+
+	for (size_t i = 0; i < set->count && i < most; i++)
+		if (json_array_append_new(rows, make_row(&set->items[i], &mask, words)) < 0)
+			return NULL;
+	return take_pointer(&rows);
+}

@@ -1,0 +1,89 @@
+/* Makes an image of a sandbox. */
+#include "image/extend.h"
+#include "image/image.h"
+#include "image/oci/config.h"
+#include "proto/messages.h"
+#include "sandbox/files/files.h"
+
+static int carry_settings(json_t *config, const struct settings *settings, struct vitro_error *err)
+{
+	AUTO_IMAGE struct image base = { 0 };
+
+	TRY(config_take_defaults(json_object_get(config, "config"), &base, err));
+	if (strlist_extend(&base.env, &settings->env) < 0 || env_settle(&base.env) < 0)
+		return error_no_memory(err);
+	return config_set_environment(config, &base.env, settings->workdir, err);
+}
+
+static int load_base(const struct draft *draft, int sandbox_dir, struct stored_image *base,
+		     json_t **config, struct vitro_error *err)
+{
+	AUTO_BUFFER struct buffer bytes = { 0 };
+
+	TRY(pin_read(sandbox_dir, "of the sandbox", base, err));
+	TRY(draft_pin(draft, base, err));
+	TRY(draft_read_document(draft, &base->config.digest, &bytes, err));
+	return document_parse(&bytes, "the image's configuration", config, err);
+}
+
+/* Where the changes cannot be had alone, one layer of everything takes the place of the base's. */
+static int pack(int door, bool is_native, struct extension *extension, struct vitro_error *err)
+{
+	int code = extension->base ? files_pack_layer(door, extension->tar, err) : VITRO_E_REFUSED;
+
+	if (code != VITRO_E_REFUSED)
+		return code;
+	extension->base = NULL;
+	/* The host's directories were an overlay, and so are in the layer. Elsewhere they are
+	 * mounts.
+	 */
+	if (is_native)
+		config_drop_host_mark(extension->config);
+	config_drop_layers(extension->config);
+	return files_pack_flat_layer(door, config_has_host_mark(extension->config), extension->tar,
+				     err);
+}
+
+int image_commit(const char *name, int door, int sandbox_dir, const struct settings *settings,
+		 const struct image_design *design, const struct image_outlet *outlet,
+		 struct vitro_error *err)
+{
+	struct meter meter = METER_INIT(NULL, NULL);
+	AUTO_DRAFT struct draft draft = DRAFT_INIT;
+	AUTO_STORED_IMAGE struct stored_image base = { 0 };
+	AUTO_CLOSE int tar = -1;
+	json_auto_t *config = NULL;
+	struct reference reference;
+	struct extension extension = {
+		.name = reference.name,
+		.label = "the sandbox's layer",
+		.verb = "committing",
+		.origin = design ? "vitro build" : "vitro commit",
+		.id = design && !outlet ? design->id : NULL,
+	};
+
+	TRY(reference_parse_new(name, &reference, err));
+	TRY(draft_open(&draft, err));
+	draft.outlet = outlet;
+	if (faccessat(sandbox_dir, IMAGE_PIN_FILE, F_OK, 0) == 0) {
+		TRY(load_base(&draft, sandbox_dir, &base, &config, err));
+		extension.base = &base;
+	} else {
+		config = config_new();
+		if (outlet && outlet->defaults &&
+		    json_object_set_new(config, "config", json_loads(outlet->defaults, 0, NULL)) <
+			    0)
+			return error_no_memory(err);
+	}
+	TRY(design ? config_apply_design(config, design, err)
+		   : carry_settings(config, settings, err));
+	tar = draft_temporary(&draft, err);
+	TRY(tar);
+	extension.config = config;
+	extension.tar = tar;
+	if (design && design->is_on_host && !outlet)
+		TRY(files_pack(door, design->workdir, tar, err));
+	else
+		TRY(pack(door, !outlet, &extension, err));
+	return extend_image(&draft, &extension, &meter, err);
+}

@@ -1,0 +1,69 @@
+#include "sandbox/files/contents.h"
+
+#include <string.h>
+
+#include "base/clock.h"
+#include "fs/transfer/stream.h"
+#include "sandbox/files/file_request.h"
+
+/* Of paths in one request, so that it fits a frame. */
+#define BATCH_BYTES (4U << 20)
+
+struct batch {
+	const struct reading *reading;
+	struct diff_request request;
+	size_t first; /* the index of its first path among all */
+};
+
+static void content_release(struct content *content)
+{
+	wire_free(content_codec, content);
+}
+
+static int receive(struct batch *batch, int pipe, struct vitro_error *err)
+{
+	struct content_request *asked = &batch->request.contents;
+	AUTO_INBOX struct inbox inbox = { 0 };
+
+	for (size_t next = 0;;) {
+		AUTO(content_release) struct content content = { 0 };
+		struct frame frame;
+
+		if (inbox_wait(&inbox, pipe, clock_after_ms(STREAM_PATIENCE_MS), &frame) < 0)
+			return error_set(err, VITRO_E_TRANSPORT, "the files were cut short");
+		if (frame.type == DIFF_END)
+			return 0;
+		if (frame.type != DIFF_CONTENT ||
+		    frame_decode(&frame, content_codec, &content) < 0 || content.index < next ||
+		    content.index >= asked->paths.count || content.bytes.size > asked->most_each ||
+		    asked->most_total == 0)
+			return error_set(err, VITRO_E_TRANSPORT,
+					 "the sandbox sent files that were not asked for");
+		next = content.index + 1;
+		content_request_spend(asked, &content);
+		content.index += (uint32_t)batch->first;
+		if (batch->reading->take(batch->reading->context, &content) < 0)
+			return error_no_memory(err);
+	}
+}
+
+int contents_read(int door, const struct reading *reading, struct vitro_error *err)
+{
+	const struct strlist *all = &reading->request.paths;
+	struct batch batch = { .reading = reading, .request.contents = reading->request };
+	struct strlist *some = &batch.request.contents.paths;
+
+	while (batch.first < all->count && batch.request.contents.most_total > 0) {
+		AUTO_FILE_REQUEST struct file_request asked = FILE_REQUEST_INIT;
+
+		*some = (struct strlist){ .items = all->items + batch.first };
+		for (size_t bytes = 0;
+		     batch.first + some->count < all->count && bytes < BATCH_BYTES;)
+			bytes += strlen(some->items[some->count++]) + sizeof(uint64_t);
+		TRY(file_request_open(&asked, door, FRAME_DIFF, diff_request_codec, &batch.request,
+				      err));
+		TRY(file_request_finish(&asked, receive(&batch, asked.pipe, err), err));
+		batch.first += some->count;
+	}
+	return 0;
+}

@@ -1,0 +1,17 @@
+/* Reads many small files of a sandbox in one request. Nothing is masked. */
+#pragma once
+
+#include "base/error.h"
+#include "proto/files.h"
+
+/* `content` is valid during the call. Returns -1 if memory ran out. */
+typedef int content_taker(void *context, const struct content *content);
+
+/* `take` is called once at most for each path, and not for what is missing or cannot be read. */
+struct reading {
+	struct content_request request; /* borrowed */
+	content_taker *take;
+	void *context;
+};
+
+int contents_read(int door, const struct reading *reading, struct vitro_error *err);

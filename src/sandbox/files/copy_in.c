@@ -1,0 +1,186 @@
+#include <fcntl.h>
+#include <time.h>
+
+#include "base/io.h"
+#include "base/sigpipe.h"
+#include "fs/mount_table.h"
+#include "fs/path.h"
+#include "fs/tar/tar_reader.h"
+#include "fs/transfer/sender.h"
+#include "fs/transfer/stream.h"
+#include "host/home.h"
+#include "sandbox/files/file_request.h"
+#include "sandbox/files/files.h"
+#include "sandbox/files/host_stream.h"
+
+#define BLOCK (128U << 10)
+
+static bool is_same_file(const struct stat *a, const struct stat *b)
+{
+	return a->st_dev == b->st_dev && a->st_ino == b->st_ino;
+}
+
+/* VITRO_HOME holds other sandboxes' secrets, and the very files that are being written. */
+static enum sender_choice leave_home_out(void *home, const struct walk_entry *entry)
+{
+	/* Such as the /proc of a chroot, which is the machine's. */
+	if (S_ISDIR(entry->st.st_mode) && is_kernel_interface(entry->dir, entry->name))
+		return SEND_EMPTY;
+	return is_same_file(&entry->st, home) ? SEND_NOTHING : SEND_ALL;
+}
+
+/* Leaves `st` alone if there is none yet. */
+static int find_home(struct stat *st, struct vitro_error *err)
+{
+	AUTO_FREE char *path = NULL;
+
+	TRY(home_path(&path, err));
+	if (stat(path, st) < 0 && errno != ENOENT)
+		return error_from_errno(err, "cannot find %s, to leave it out of the copy", path);
+	return 0;
+}
+
+static int send_source(int door, int dir, const char *name, const struct sender_options *options,
+		       const struct put_request *put, struct vitro_error *err)
+{
+	AUTO_FILE_REQUEST struct file_request asked = FILE_REQUEST_INIT;
+	AUTO_SINK struct sink *writer = NULL;
+	int status;
+	HOLD_SIGPIPE;
+
+	TRY(file_request_open(&asked, door, FRAME_PUT, put_request_codec, put, err));
+	TRY(stream_writer_new(asked.pipe, asked.request.control, &writer, err));
+	status = sender_run(dir, name, options, writer, err);
+	return file_request_finish(&asked, status, err);
+}
+
+/* `source` is how the user named `last` in `dir`. */
+static int copy_in(int door, const char *source, int dir, const char *last, const char *path,
+		   bool is_seed, struct vitro_error *err)
+{
+	struct stat home = { 0 };
+	const struct sender_options options = { .label = source,
+						.choose = leave_home_out,
+						.context = &home };
+	struct put_request put = { .path = (char *)path, .make_parents = is_seed };
+	AUTO_FREE char *name = NULL;
+	struct stat st;
+
+	TRY(find_home(&home, err));
+	if (fstatat(dir, last, &st, AT_SYMLINK_NOFOLLOW) < 0)
+		return error_from_path(err, "cannot copy %s", source);
+	if (is_same_file(&st, &home))
+		return with_hint(error_set(err, VITRO_E_REFUSED,
+					   "cannot copy %s: vitro keeps its sandboxes there",
+					   source),
+				 err, "copy what you need from it, or set VITRO_HOME elsewhere");
+	if (!is_seed || !S_ISDIR(st.st_mode))
+		TRY(source_name(source, &name, err));
+	put.name = name;
+	return send_source(door, dir, last, &options, &put, err);
+}
+
+int files_seed(int door, const char *source, const char *resolved, const char *destination,
+	       struct vitro_error *err)
+{
+	AUTO_FREE char *parent = path_clean(resolved, "..");
+	AUTO_CLOSE int dir =
+		parent ? open_resolved(AT_FDCWD, parent, O_PATH, RESOLVE_NO_SYMLINKS) : -1;
+	const char *last = resolved[1] ? path_last_name(resolved) : ".";
+	char target;
+
+	if (dir < 0 ? errno == ELOOP : readlinkat(dir, last, &target, 1) > 0)
+		return error_set(err, VITRO_E_REFUSED,
+				 "cannot copy %s: a link has been put in its way", source);
+	if (dir < 0)
+		return error_from_path(err, "cannot copy %s", source);
+	return copy_in(door, source, dir, last, destination ? destination : ".", true, err);
+}
+
+/* A stored stream serves many sandboxes at once, so its offset is left alone. */
+static int send_stream(int fd, bool is_stored, const char *label, struct sink *writer,
+		       struct vitro_error *err)
+{
+	/* The size shows only at the end, so it starts as the largest file, with no data yet. */
+	const struct record record = { .type = RECORD_FILE,
+				       .path = "",
+				       .mode = host_stream_mode(fd),
+				       .mtime = time(NULL),
+				       .size = RECORD_MAX_SIZE,
+				       .spans = &(struct span){ 0 },
+				       .span_count = 1 };
+	AUTO_FREE char *block = malloc(BLOCK);
+	struct stat before;
+	uint64_t size = 0;
+
+	if (!block || fstat(fd, &before) < 0)
+		return error_from_errno(err, "cannot read %s", label);
+	TRY(writer->add(writer, &record, err));
+	for (ssize_t got = BLOCK; got == BLOCK; size += (uint64_t)got) {
+		got = is_stored ? TEMP_FAILURE_RETRY(pread(fd, block, BLOCK, (off_t)size))
+				: read_full(fd, block, BLOCK);
+		if (got < 0)
+			return error_from_errno(err, "cannot read %s", label);
+		if (got > 0)
+			TRY(writer->write(writer, size, block, (size_t)got, err));
+	}
+	TRY(host_stream_check_unchanged(fd, &before, label, err));
+	TRY(writer->end_file(writer, size, err));
+	return writer->finish(writer, err);
+}
+
+static int copy_stream_in(int door, const char *source, int fd, const char *path, bool is_stored,
+			  struct vitro_error *err)
+{
+	const struct put_request put = { .path = (char *)path,
+					 .name = (char *)path_last_name(source),
+					 .make_parents = is_stored };
+	AUTO_FILE_REQUEST struct file_request asked = FILE_REQUEST_INIT;
+	AUTO_SINK struct sink *writer = NULL;
+	HOLD_SIGPIPE;
+
+	TRY(file_request_open(&asked, door, FRAME_PUT, put_request_codec, &put, err));
+	TRY(stream_writer_new(asked.pipe, asked.request.control, &writer, err));
+	return file_request_finish(&asked, send_stream(fd, is_stored, source, writer, err), err);
+}
+
+int files_seed_stored(int door, const char *source, int file, const char *destination,
+		      struct vitro_error *err)
+{
+	return copy_stream_in(door, source, file, destination ? destination : ".", true, err);
+}
+
+int files_copy_in(int door, const char *source, const char *path, struct vitro_error *err)
+{
+	AUTO_CLOSE int stream = -1;
+	struct stat st;
+
+	TRY(host_stream_open_source(source, false, &stream, err));
+	if (stream < 0)
+		return copy_in(door, source, AT_FDCWD, source, path, false, err);
+	if (fstat(stream, &st) == 0 && S_ISDIR(st.st_mode))
+		return copy_in(door, source, stream, ".", path, false, err);
+	return copy_stream_in(door, source, stream, path, false, err);
+}
+
+int files_unpack(int door, int fd, const char *path, struct vitro_error *err)
+{
+	const struct put_request put = { .path = (char *)path, .into_directory = true };
+	const struct tar_read_options options = { .label = "the input" };
+	AUTO_FILE_REQUEST struct file_request asked = FILE_REQUEST_INIT;
+	AUTO_SINK struct sink *writer = NULL;
+	HOLD_SIGPIPE;
+
+	TRY(file_request_open(&asked, door, FRAME_PUT, put_request_codec, &put, err));
+	TRY(stream_writer_new(asked.pipe, asked.request.control, &writer, err));
+	return file_request_finish(&asked, tar_read(fd, &options, writer, err), err);
+}
+
+int files_remove(int door, const char *path, struct vitro_error *err)
+{
+	const struct put_request put = { .path = (char *)path, .removes = true };
+	AUTO_FILE_REQUEST struct file_request asked = FILE_REQUEST_INIT;
+
+	TRY(file_request_open(&asked, door, FRAME_PUT, put_request_codec, &put, err));
+	return file_request_finish(&asked, 0, err);
+}

@@ -1,0 +1,206 @@
+#include <fcntl.h>
+#include <libgen.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <sys/statvfs.h>
+
+#include "base/sigpipe.h"
+#include "fs/path.h"
+#include "fs/tar/tar_writer.h"
+#include "fs/transfer/extractor.h"
+#include "host/spool.h"
+#include "sandbox/files/file_request.h"
+#include "sandbox/files/files.h"
+#include "sandbox/files/host_stream.h"
+
+#define DIRECTORY_PATH (O_PATH | O_DIRECTORY | O_CLOEXEC)
+
+/* Where a copy goes: a name in a directory, or with no name that directory. It is settled here
+ * alone. */
+struct landing {
+	int dir;
+	char *name;
+	char *label;
+	bool wants_directory;
+};
+
+static void landing_release(struct landing *landing)
+{
+	close_fd(&landing->dir);
+	free(landing->name);
+	free(landing->label);
+}
+
+static bool ends_in_slash(const char *path)
+{
+	return *path && !*path_last_name(path);
+}
+
+/* A link to a descriptor may well lead to a plain file, but it must not be replaced. */
+static bool is_stream(const char *path, const struct stat *st)
+{
+	AUTO_CLOSE int fd = -1;
+
+	if (!S_ISREG(st->st_mode))
+		return !S_ISDIR(st->st_mode);
+	fd = open_resolved(AT_FDCWD, path, O_PATH, RESOLVE_NO_MAGICLINKS);
+	return fd < 0 && errno == ELOOP;
+}
+
+static int check_destination(const char *destination, struct vitro_error *err)
+{
+	struct stat st;
+
+	if (stat(destination, &st) < 0)
+		return 0;
+	if (is_stream(destination, &st))
+		return with_hint(error_set(err, VITRO_E_BAD_INPUT,
+					   "cannot copy to %s: it is not a file or a directory",
+					   destination),
+				 err, "redirect /dev/stdout to it, or - for a tar stream");
+	/* An earlier copy from a sandbox may have put it there. */
+	if (S_ISDIR(st.st_mode) && lstat(destination, &st) == 0 && S_ISLNK(st.st_mode))
+		return with_hint(error_set(err, VITRO_E_REFUSED,
+					   "cannot copy to %s: it is a link to a directory",
+					   destination),
+				 err, "if you trust where it leads, write %s/", destination);
+	return 0;
+}
+
+static int land_inside(struct landing *landing, const char *path, const char *destination,
+		       struct vitro_error *err)
+{
+	TRY(source_name(path, &landing->name, err));
+	landing->label = format_text("%s%s%s", destination,
+				     landing->name && !ends_in_slash(destination) ? "/" : "",
+				     landing->name ? landing->name : "");
+	return landing->label ? 0 : error_no_memory(err);
+}
+
+static int find_landing(struct landing *landing, const char *path, const char *destination,
+			struct vitro_error *err)
+{
+	AUTO_FREE char *parent = NULL;
+
+	TRY(check_destination(destination, err));
+	landing->dir = open(destination, DIRECTORY_PATH);
+	if (landing->dir >= 0)
+		return land_inside(landing, path, destination, err);
+	TRY(source_name(destination, &landing->name, err));
+	if (!landing->name || (errno != ENOENT && errno != ENOTDIR && errno != ELOOP))
+		return error_from_path(err, "cannot copy to %s", destination);
+	landing->wants_directory = ends_in_slash(destination);
+	landing->label = strdup(destination);
+	parent = strdup(destination);
+	if (!landing->label || !parent)
+		return error_no_memory(err);
+	landing->dir = open(dirname(parent), DIRECTORY_PATH);
+	if (landing->dir < 0)
+		return error_from_path(err, "cannot open the directory for %s", destination);
+	return 0;
+}
+
+/* A sandbox can send data without end. It does not get to fill the disk. 0 is no limit. */
+static uint64_t room_in(int dir)
+{
+	struct statvfs fs;
+
+	if (fstatvfs(dir, &fs) < 0 || fs.f_blocks == 0)
+		return 0;
+	return (uint64_t)(fs.f_bavail - fs.f_bavail / 10) * fs.f_frsize + 1;
+}
+
+static int fetch_to(int door, const char *path, const struct landing *landing, bool freezes,
+		    struct vitro_error *err)
+{
+	const struct placer_options options = {
+		.policy = PLACE_ON_HOST,
+		.dir = landing->dir,
+		.name = landing->name,
+		.label = landing->label,
+		.wants_directory = landing->wants_directory,
+		.max_bytes = room_in(landing->dir),
+		.max_bytes_name = "nine tenths of the free space there",
+	};
+	struct get_request get = { .path = (char *)path, .landing_name = landing->name };
+	AUTO_SINK struct sink *placer = NULL;
+	struct stat st;
+
+	if (fstat(landing->dir, &st) < 0)
+		return error_from_errno(err, "cannot copy to %s", landing->label);
+	get.landing_device = st.st_dev;
+	get.landing_inode = st.st_ino;
+	TRY(placer_new(&options, &placer, err));
+	return (freezes ? files_fetch_frozen : files_fetch)(door, &get, placer, err);
+}
+
+int files_copy_out(int door, const char *path, const char *destination, struct vitro_error *err)
+{
+	AUTO(landing_release) struct landing landing = { .dir = -1 };
+	AUTO_CLOSE int stream = -1;
+	struct vitro_error first;
+	int status;
+
+	TRY(host_stream_open_destination(destination, &stream, err));
+	if (stream >= 0)
+		return files_read_to(door, path, stream, destination, err);
+	TRY(find_landing(&landing, path, destination, err));
+	status = fetch_to(door, path, &landing, false, &first);
+	if (status < 0 && first.cause == ESTALE)
+		return fetch_to(door, path, &landing, true, err);
+	if (status < 0)
+		error_copy(err, &first);
+	return status;
+}
+
+int files_pack(int door, const char *path, int fd, struct vitro_error *err)
+{
+	/* The whole file system is meant to become an image, which needs its setuid programs. */
+	struct tar_write_options options = { .keep_setuid = !path };
+	const struct get_request get = { .path = (char *)path };
+	AUTO_FREE char *name = NULL;
+	AUTO_SINK struct sink *writer = NULL;
+	HOLD_SIGPIPE;
+
+	if (path)
+		TRY(source_name(path, &name, err));
+	options.name = name;
+	TRY(tar_writer_new(fd, &options, &writer, err));
+	return files_fetch(door, &get, writer, err);
+}
+
+/* The reader of `fd` may be slow, or may itself wait for the sandbox. */
+int files_export(int door, int fd, struct vitro_error *err)
+{
+	AUTO_SPOOL struct spool spool = spool_for(fd);
+	const struct tar_write_options options = { .keep_setuid = true,
+						   .write = spool_write,
+						   .context = &spool };
+	AUTO_SINK struct sink *writer = NULL;
+	HOLD_SIGPIPE;
+
+	TRY(tar_writer_new(fd, &options, &writer, err));
+	TRY(files_fetch_frozen(door, &(struct get_request){ 0 }, writer, err));
+	return spool_flush(&spool) < 0 ? error_from_errno(err, "cannot write the tar archive") : 0;
+}
+
+static const struct tar_write_options layer_options = { .keep_setuid = true, .is_layer = true };
+
+int files_pack_flat_layer(int door, bool omits_host_files, int fd, struct vitro_error *err)
+{
+	AUTO_SINK struct sink *writer = NULL;
+	HOLD_SIGPIPE;
+
+	TRY(tar_writer_new(fd, &layer_options, &writer, err));
+	return files_fetch_frozen(
+		door, &(struct get_request){ .omits_host_files = omits_host_files }, writer, err);
+}
+
+int files_pack_layer(int door, int fd, struct vitro_error *err)
+{
+	AUTO_SINK struct sink *writer = NULL;
+	HOLD_SIGPIPE;
+
+	TRY(tar_writer_new(fd, &layer_options, &writer, err));
+	return files_fetch_layer(door, writer, err);
+}

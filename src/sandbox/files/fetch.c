@@ -1,0 +1,197 @@
+/*
+ * Reads a tree from a supervisor into a sink.
+ *
+ * A file whose record is not `is_verified` comes from a supervisor that sends zeros for what a
+ * large file loses while it is read. Such a file is fetched again before it is let through.
+ */
+#include <string.h>
+
+#include "base/buffer.h"
+#include "fs/transfer/checksum.h"
+#include "fs/transfer/stream.h"
+#include "sandbox/files/file_request.h"
+#include "sandbox/files/files.h"
+#include "sandbox/files/freeze_request.h"
+
+/* That supervisor reads a smaller file in one call. */
+#define LEAST_PADDED (128U << 10)
+
+struct fetch {
+	struct sink sink;
+	struct sink *next;
+	int door;
+	const char *top;
+	struct freeze_request freeze;
+	char *unverified; /* the path of the file at hand, or NULL */
+	struct checksum checksum;
+};
+
+/* Sums the first `size` bytes of one file. */
+struct second_reading {
+	struct sink sink;
+	uint64_t size;
+	bool is_long_enough;
+	struct checksum checksum;
+};
+
+static int read_tree(int door, enum frame_type type, wire_codec *codec, const void *body,
+		     struct sink *sink, struct vitro_error *err)
+{
+	AUTO_FILE_REQUEST struct file_request asked = FILE_REQUEST_INIT;
+	int status;
+
+	TRY(file_request_open(&asked, door, type, codec, body, err));
+	status = stream_read(asked.pipe, asked.request.control, sink, err);
+	return file_request_finish(&asked, status, err);
+}
+
+static int expect_file(struct sink *sink, const struct record *record, struct vitro_error *err)
+{
+	(void)sink;
+	return record->type == RECORD_FILE ? 0 : error_set(err, VITRO_E_NO_SUCH_PATH, "it is gone");
+}
+
+static int sum_data(struct sink *sink, uint64_t offset, const void *bytes, size_t size,
+		    struct vitro_error *err)
+{
+	struct second_reading *second = (struct second_reading *)sink;
+
+	(void)err;
+	if (offset < second->size)
+		checksum_add(&second->checksum, offset, bytes,
+			     size < second->size - offset ? size : second->size - offset);
+	return 0;
+}
+
+static int note_size(struct sink *sink, uint64_t size, struct vitro_error *err)
+{
+	struct second_reading *second = (struct second_reading *)sink;
+
+	(void)err;
+	second->is_long_enough = size >= second->size;
+	return 0;
+}
+
+static int finish_nothing(struct sink *sink, struct vitro_error *err)
+{
+	(void)sink, (void)err;
+	return 0;
+}
+
+static int verify(const struct fetch *fetch, uint64_t size, struct vitro_error *err)
+{
+	const struct get_request get = { .path = fetch->unverified };
+	struct second_reading second = {
+		.sink = { .add = expect_file,
+			  .write = sum_data,
+			  .end_file = note_size,
+			  .finish = finish_nothing },
+		.size = size,
+	};
+	const int status =
+		read_tree(fetch->door, FRAME_GET, get_request_codec, &get, &second.sink, err);
+
+	if (status < 0 && status != VITRO_E_NO_SUCH_PATH)
+		return status;
+	if (second.is_long_enough && checksum_equal(&second.checksum, &fetch->checksum))
+		return 0;
+	return with_hint(file_has_changed(fetch->unverified, "", err), err,
+			 "an older vitro started this sandbox, and cannot freeze it; restart it");
+}
+
+static int add(struct sink *sink, const struct record *record, struct vitro_error *err)
+{
+	struct fetch *fetch = (struct fetch *)sink;
+
+	freeze_request_renew(&fetch->freeze);
+	if (record->type == RECORD_FILE && !record->is_verified && record->size >= LEAST_PADDED) {
+		fetch->checksum = (struct checksum){ 0 };
+		fetch->unverified =
+			format_text("%s%s%s", fetch->top, *record->path ? "/" : "", record->path);
+		if (!fetch->unverified)
+			return error_no_memory(err);
+	}
+	return fetch->next->add(fetch->next, record, err);
+}
+
+static int write_data(struct sink *sink, uint64_t offset, const void *bytes, size_t size,
+		      struct vitro_error *err)
+{
+	struct fetch *fetch = (struct fetch *)sink;
+
+	freeze_request_renew(&fetch->freeze);
+	if (fetch->unverified)
+		checksum_add(&fetch->checksum, offset, bytes, size);
+	return fetch->next->write(fetch->next, offset, bytes, size, err);
+}
+
+static ssize_t move(struct sink *sink, const struct extent *extent, struct vitro_error *err)
+{
+	struct fetch *fetch = (struct fetch *)sink;
+
+	freeze_request_renew(&fetch->freeze);
+	return fetch->unverified ? 0 : fetch->next->move(fetch->next, extent, err);
+}
+
+static int end_file(struct sink *sink, uint64_t size, struct vitro_error *err)
+{
+	struct fetch *fetch = (struct fetch *)sink;
+
+	if (fetch->unverified)
+		TRY(verify(fetch, size, err));
+	free(take_pointer(&fetch->unverified));
+	return fetch->next->end_file(fetch->next, size, err);
+}
+
+/* The sink is finished only if the freeze has lasted. */
+static int finish(struct sink *sink, struct vitro_error *err)
+{
+	struct fetch *fetch = (struct fetch *)sink;
+
+	TRY(freeze_request_finish(&fetch->freeze, 0, err));
+	return fetch->next->finish(fetch->next, err);
+}
+
+static void fetch_release(struct fetch *fetch)
+{
+	freeze_request_close(&fetch->freeze);
+	free(fetch->unverified);
+}
+
+/* With no `get`, it fetches the changes as a layer. */
+static int fetch_tree(int door, const struct get_request *get, bool freezes, struct sink *sink,
+		      struct vitro_error *err)
+{
+	const struct diff_request diff = { .as_layer = true };
+	AUTO(fetch_release)
+	struct fetch fetch = {
+		.sink = { add, write_data, sink->move ? move : NULL, end_file, finish, NULL },
+		.next = sink,
+		.door = door,
+		.top = get && get->path ? get->path : "",
+		.freeze = FREEZE_REQUEST_INIT,
+	};
+	int status;
+
+	if (freezes)
+		TRY(freeze_request_open(&fetch.freeze, door, err));
+	status = get ? read_tree(door, FRAME_GET, get_request_codec, get, &fetch.sink, err)
+		     : read_tree(door, FRAME_DIFF, diff_request_codec, &diff, &fetch.sink, err);
+	return freeze_request_finish(&fetch.freeze, status, err);
+}
+
+int files_fetch(int door, const struct get_request *get, struct sink *sink, struct vitro_error *err)
+{
+	return fetch_tree(door, get, false, sink, err);
+}
+
+int files_fetch_frozen(int door, const struct get_request *get, struct sink *sink,
+		       struct vitro_error *err)
+{
+	return fetch_tree(door, get, true, sink, err);
+}
+
+int files_fetch_layer(int door, struct sink *sink, struct vitro_error *err)
+{
+	return fetch_tree(door, NULL, true, sink, err);
+}

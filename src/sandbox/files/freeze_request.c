@@ -1,0 +1,51 @@
+#include "sandbox/files/freeze_request.h"
+
+#include "base/clock.h"
+#include "proto/files.h"
+
+/* After a failure, the answer only says whether the freeze was its cause. */
+#define LAST_WORD_MS 5000
+
+int freeze_request_open(struct freeze_request *freeze, int door, struct vitro_error *err)
+{
+	int status;
+
+	TRY(request_open(&freeze->request, door, FRAME_FREEZE, NULL, NULL, NULL, 0, err));
+	status = request_answer(&freeze->request, NULL, NULL,
+				clock_after_ms(UINT64_C(2) * FREEZE_SETTLE_MS), err);
+	if (status < 0)
+		freeze_request_close(freeze);
+	freeze->next_renewal = clock_now() + SECOND;
+	return status == VITRO_E_REFUSED ? 0 : status;
+}
+
+void freeze_request_renew(struct freeze_request *freeze)
+{
+	if (freeze->request.control < 0 || clock_now() < freeze->next_renewal)
+		return;
+	frame_send_number(freeze->request.control, FRAME_STILL_READING, 0);
+	freeze->next_renewal = clock_now() + SECOND;
+}
+
+int freeze_request_finish(struct freeze_request *freeze, int status, struct vitro_error *err)
+{
+	struct vitro_error theirs;
+	int answer;
+
+	if (freeze->request.control < 0)
+		return status;
+	frame_send_number(freeze->request.control, FRAME_THAW, 0);
+	answer = request_answer(&freeze->request, NULL, NULL,
+				clock_after_ms(status < 0 ? LAST_WORD_MS : FREEZE_SETTLE_MS),
+				&theirs);
+	freeze_request_close(freeze);
+	if (answer == 0 || (status < 0 && answer != VITRO_E_NOT_RUNNING))
+		return status;
+	error_copy(err, &theirs);
+	return answer;
+}
+
+void freeze_request_close(struct freeze_request *freeze)
+{
+	request_close(&freeze->request);
+}

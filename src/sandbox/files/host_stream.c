@@ -1,0 +1,167 @@
+#include "sandbox/files/host_stream.h"
+
+#include <fcntl.h>
+#include <limits.h>
+#include <linux/magic.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <sys/sysmacros.h>
+#include <sys/vfs.h>
+
+#include "base/clock.h"
+#include "base/io.h"
+#include "base/text/quantity.h"
+#include "fs/path.h"
+#include "fs/transfer/record.h"
+#include "host/spool.h"
+
+#define BLOCK (128U << 10)
+
+/* Opening these by name would lose their offset, and fails for a socket. -1 for other paths. */
+static int named_descriptor(const char *path)
+{
+	static const char *const names[] = { "/dev/stdin", "/dev/stdout", "/dev/stderr" };
+	static const char *const prefixes[] = { "/dev/fd/", "/proc/self/fd/" };
+	AUTO_FREE char *cwd = *path == '/' ? NULL : getcwd(NULL, 0);
+	AUTO_FREE char *clean = path_clean(cwd ? cwd : "/", path);
+
+	if (!clean || !*path_last_name(path) || strcmp(path_last_name(path), ".") == 0)
+		return -1;
+	for (size_t i = 0; i < ARRAY_SIZE(names); i++)
+		if (strcmp(clean, names[i]) == 0)
+			return (int)i;
+	for (size_t i = 0; i < ARRAY_SIZE(prefixes); i++) {
+		const int64_t fd = text_number(clean, prefixes[i]);
+		const char *digits = clean + (fd < 0 ? 0 : strlen(prefixes[i]));
+
+		if (fd >= 0 && fd <= INT_MAX && !digits[strspn(digits, "0123456789")] &&
+		    strncmp(clean, prefixes[i], strlen(prefixes[i])) == 0)
+			return (int)fd;
+	}
+	return -1;
+}
+
+static bool is_null_device(const struct stat *st)
+{
+	return S_ISCHR(st->st_mode) && st->st_rdev == makedev(1, 3);
+}
+
+/* Its size says nothing of what it holds. */
+static bool is_made_up(int fd)
+{
+	struct statfs fs;
+
+	return fstatfs(fd, &fs) == 0 &&
+	       (fs.f_type == PROC_SUPER_MAGIC || fs.f_type == SYSFS_MAGIC ||
+		fs.f_type == CGROUP_SUPER_MAGIC || fs.f_type == CGROUP2_SUPER_MAGIC);
+}
+
+static int refuse_device(const char *path, struct vitro_error *err)
+{
+	return with_hint(error_set(err, VITRO_E_BAD_INPUT,
+				   "cannot copy %s: it is a device, which may never end", path),
+			 err, "pipe the part that you want to /dev/stdin, as with head -c");
+}
+
+static bool is_device(const struct stat *st)
+{
+	return (S_ISCHR(st->st_mode) || S_ISBLK(st->st_mode)) && !is_null_device(st);
+}
+
+static int open_named_source(const char *path, int number, int *fd, struct vitro_error *err)
+{
+	struct stat st;
+
+	if (fstat(number, &st) < 0)
+		return error_with_errno(err, VITRO_E_NO_SUCH_PATH, "cannot copy %s", path);
+	if (is_device(&st) && !isatty(number))
+		return refuse_device(path, err);
+	*fd = fcntl(number, F_DUPFD_CLOEXEC, 3);
+	return *fd < 0 ? error_from_errno(err, "cannot copy %s", path) : 0;
+}
+
+int host_stream_open_source(const char *path, bool follow, int *fd, struct vitro_error *err)
+{
+	const int number = named_descriptor(path);
+	AUTO_CLOSE int found = -1;
+	bool is_kernels;
+	struct stat st;
+
+	*fd = -1;
+	if (number >= 0)
+		return open_named_source(path, number, fd, err);
+	found = open(path, O_PATH | O_CLOEXEC | (follow ? 0 : O_NOFOLLOW));
+	is_kernels = found >= 0 && is_made_up(found);
+	/* The kernel's own links, such as /proc/mounts, mean nothing in a sandbox. */
+	if (found < 0 || (is_kernels ? stat(path, &st) : fstat(found, &st)) < 0)
+		return 0;
+	if (is_device(&st))
+		return refuse_device(path, err);
+	if (!S_ISFIFO(st.st_mode) && !is_null_device(&st) && !(is_kernels && S_ISREG(st.st_mode)))
+		return 0;
+	*fd = (int)TEMP_FAILURE_RETRY(
+		open(is_kernels ? path : path_of_fd(found).text, O_RDONLY | O_NOCTTY | O_CLOEXEC));
+	return *fd < 0 ? error_from_path(err, "cannot copy %s", path) : 0;
+}
+
+int host_stream_open_destination(const char *path, int *fd, struct vitro_error *err)
+{
+	const int number = named_descriptor(path);
+
+	*fd = -1;
+	if (number < 0 && strcmp(path, "/dev/null") != 0)
+		return 0;
+	*fd = number < 0 ? open(path, O_WRONLY | O_CLOEXEC) : fcntl(number, F_DUPFD_CLOEXEC, 3);
+	return *fd < 0 ? error_from_errno(err, "cannot copy to %s", path) : 0;
+}
+
+uint32_t host_stream_mode(int fd)
+{
+	struct stat st;
+
+	return fstat(fd, &st) == 0 && S_ISREG(st.st_mode) && !is_made_up(fd) ? st.st_mode & 0777
+									     : 0644;
+}
+
+int host_stream_check_unchanged(int fd, const struct stat *before, const char *label,
+				struct vitro_error *err)
+{
+	struct stat st;
+
+	if (!S_ISREG(before->st_mode) || is_made_up(fd) ||
+	    (fstat(fd, &st) == 0 && st.st_size == before->st_size &&
+	     !is_earlier(before->st_mtim, st.st_mtim)))
+		return 0;
+	return file_has_changed(label, "", err);
+}
+
+int host_stream_store(int fd, const char *label, uint64_t disk_limit, struct vitro_error *err)
+{
+	AUTO_FREE char *block = malloc(BLOCK);
+	uint64_t room = 0;
+	AUTO_CLOSE int file = block ? spool_file_open(&room, err) : error_no_memory(err);
+	ssize_t got = BLOCK;
+	struct stat before;
+
+	TRY(file);
+	if (fstat(fd, &before) < 0)
+		return error_from_errno(err, "cannot read %s", label);
+	for (uint64_t size = 0; got == BLOCK;) {
+		got = read_full(fd, block, BLOCK);
+		if (got < 0)
+			return error_from_errno(err, "cannot read %s", label);
+		size += (uint64_t)got;
+		if (size > disk_limit)
+			return with_hint(error_set(err, VITRO_E_TOO_LARGE,
+						   "%s is larger than the disk limit of %s", label,
+						   describe_size(disk_limit).text),
+					 err, "raise --disk");
+		errno = ENOSPC;
+		if (size > room || write_all(file, block, (size_t)got) < 0)
+			return error_from_errno(err, "cannot keep %s in vitro's home", label);
+	}
+	TRY(host_stream_check_unchanged(fd, &before, label, err));
+	if (fchmod(file, host_stream_mode(fd)) < 0)
+		return error_from_errno(err, "cannot keep %s in vitro's home", label);
+	return take_fd(&file);
+}

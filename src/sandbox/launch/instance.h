@@ -1,0 +1,47 @@
+/* One start of a sandbox, for as long as this process is tethered to its keeper. */
+#pragma once
+
+#include "host/helper.h"
+#include "host/scratch.h"
+#include "sandbox/spec/start_settings.h"
+
+#define DOOR_FILE "door"
+
+struct instance {
+	const struct engine *engine;
+	struct helper keeper;
+	int door;
+	struct launched launched;
+	struct port *ports; /* with the host's numbers as they came out */
+	size_t port_count;
+	int logs[2]; /* for the main program's stdout and stderr */
+};
+
+#define INSTANCE_INIT                                                 \
+	{                                                             \
+		.keeper = HELPER_INIT, .door = -1, .logs = { -1, -1 } \
+	}
+#define AUTO_INSTANCE AUTO(instance_end)
+
+/*
+ * Starts a sandbox in `site`, whose lease the caller holds. On success the recipe has the engine
+ * that was chosen and the image's defaults. Without `takes_commands`, it is only for its files.
+ * A one-shot sandbox may end up in a new site.
+ */
+int instance_launch(struct instance *instance, struct recipe *recipe,
+		    const struct fetching *fetching, struct scratch *site, bool takes_commands,
+		    struct vitro_error *err);
+/* Runs a supervisor in a container that vitro did not make. The instance has its engine already. */
+int instance_attach(struct instance *instance, const char *container, const struct scratch *site,
+		    struct stranger *stranger, struct vitro_error *err);
+/* Copies the spec's files in. */
+int instance_seed(const struct instance *instance, const struct vitro_spec *spec,
+		  struct vitro_error *err);
+/* Lets a long-lived sandbox go on without this process. */
+void instance_commit(struct instance *instance);
+/* Ends the sandbox unless it was committed, and waits until it has gone. */
+void instance_end(struct instance *instance);
+
+int door_connect(int dir);
+/* `door` may be -1. */
+bool door_is_open(int door);

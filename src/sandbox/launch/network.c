@@ -1,0 +1,176 @@
+#include "sandbox/launch/network.h"
+
+#include <string.h>
+
+#include "base/text/base64.h"
+#include "host/subprocess.h"
+
+#define MOST_RULES 1024
+
+static int exclude_each_other(struct vitro_error *err)
+{
+	return with_hint(error_set(err, VITRO_E_USAGE,
+				   "--allow-host and --network outbound exclude each other"),
+			 err, "--allow-host '*' allows HTTP and HTTPS to every public host");
+}
+
+int vitro_spec_set_network(struct vitro_spec *spec, const char *mode, struct vitro_error *err)
+{
+	struct blueprint *blueprint = &spec->blueprint;
+	const bool is_outbound = strcmp(mode, "outbound") == 0;
+
+	if (strcmp(mode, "host") == 0 || strncmp(mode, "container:", strlen("container:")) == 0)
+		return with_hint(
+			error_set(err, VITRO_E_REFUSED,
+				  "the network '%s' is refused: host namespaces are never offered",
+				  mode),
+			err, "use -p, --allow-host or --network outbound");
+	if (!is_outbound && strcmp(mode, "none") != 0)
+		return with_hint(error_set(err, VITRO_E_USAGE, "there is no network '%s'", mode),
+				 err, "they are none and outbound");
+	if (blueprint->settings.network == NETWORK_ALLOW_LIST)
+		return is_outbound ? exclude_each_other(err) : 0;
+	blueprint->settings.network = is_outbound ? NETWORK_OUTBOUND : NETWORK_NONE;
+	blueprint->asks_for_network = true;
+	return 0;
+}
+
+int vitro_spec_allow_host(struct vitro_spec *spec, const char *host, struct vitro_error *err)
+{
+	struct blueprint *blueprint = &spec->blueprint;
+	struct endpoint rule;
+	struct url url;
+
+	if (blueprint->settings.network == NETWORK_OUTBOUND)
+		return exclude_each_other(err);
+	if (url_parse(host, &url))
+		return with_hint(
+			error_set(err, VITRO_E_USAGE, "--allow-host takes a host, not a URL"), err,
+			"write it as %s", endpoint_format(&url.endpoint).text);
+	if (!is_package_manager(host) && !endpoint_parse(host, strlen(host), true, &rule))
+		return with_hint(
+			error_set(err, VITRO_E_USAGE, "'%s' is not a host to allow", host), err,
+			"write one as example.com, example.com:8080, *.example.com, *, [::1]:80, "
+			"@npm, @pip or @apt");
+	if (blueprint->allowed.rules.count == MOST_RULES)
+		return error_set(err, VITRO_E_TOO_LARGE, "more than %d hosts are allowed",
+				 MOST_RULES);
+	if (is_package_manager(host) && !spec->known_mirrors) {
+		spec->known_mirrors = malloc(sizeof(*spec->known_mirrors));
+		if (!spec->known_mirrors)
+			return error_no_memory(err);
+		*spec->known_mirrors = (struct known_mirrors){ .lock = PTHREAD_MUTEX_INITIALIZER };
+	}
+	if (strlist_add(&blueprint->allowed.rules, host) < 0)
+		return error_no_memory(err);
+	blueprint->settings.network = NETWORK_ALLOW_LIST;
+	blueprint->asks_for_network = true;
+	return 0;
+}
+
+static const char *first_variable(const char *lower, const char *upper)
+{
+	const char *value = getenv(lower);
+
+	if (!value || !value[0])
+		value = getenv(upper);
+	return value && value[0] ? value : NULL;
+}
+
+static char *login_header(const struct url *url)
+{
+	AUTO_BUFFER struct buffer login = { 0 };
+	AUTO_BUFFER struct buffer coded = { 0 };
+
+	if (!url->login)
+		return strdup("");
+	for (size_t i = 0; i < url->login_size; i++) {
+		char digits[3] = "";
+		char byte = url->login[i];
+
+		if (byte == '%' && i + 2 < url->login_size &&
+		    strspn(url->login + i + 1, "0123456789abcdefABCDEF") >= 2) {
+			memcpy(digits, url->login + i + 1, 2);
+			byte = (char)strtoul(digits, NULL, 16);
+			i += 2;
+		}
+		if (buffer_append(&login, &byte, 1) < 0)
+			return NULL;
+	}
+	if (buffer_append(&login, ":", !memchr(url->login, ':', url->login_size)) < 0 ||
+	    base64_encode(login.data, login.size, &coded) < 0)
+		return NULL;
+	return format_text("Proxy-Authorization: Basic %s\r\n", buffer_text(&coded));
+}
+
+/* One that cannot be honoured is an error, since going round it may be against the site's rules. */
+static int find_upstream(const char *lower, const char *upper, struct upstream *upstream,
+			 struct vitro_error *err)
+{
+	const char *value = first_variable(lower, upper);
+	AUTO_FREE char *text = NULL;
+	struct url url;
+
+	if (!value)
+		value = first_variable("all_proxy", "ALL_PROXY");
+	if (!value)
+		return 0;
+	text = format_text("%s%s", strstr(value, "://") ? "" : "http://", value);
+	/* A password with a bare '#' or '/' would make a host of the user's name. */
+	if (text && (!url_parse(text, &url) || url.is_secure || strchr(url.rest, '@')))
+		return with_hint(error_set(err, VITRO_E_USAGE,
+					   "the proxy in %s, %s or ALL_PROXY is not an http:// URL",
+					   lower, upper),
+				 err,
+				 "--allow-host can go only through a plain HTTP proxy, "
+				 "and a login's special characters need %%XX");
+	if (!text || !(upstream->host = strdup(url.endpoint.host)) ||
+	    !(upstream->login = login_header(&url)))
+		return error_no_memory(err);
+	upstream->port = url.endpoint.port;
+	return 0;
+}
+
+static int find_exemptions(struct strlist *hosts)
+{
+	const char *list = first_variable("no_proxy", "NO_PROXY");
+
+	while (list && *(list += strspn(list, ", "))) {
+		const size_t length = strcspn(list, ", ");
+
+		TRY(strlist_take(hosts, strndup(list, length)));
+		list += length;
+	}
+	return 0;
+}
+
+static int point_at_proxy(const struct allow_list *allowed, struct strlist *env)
+{
+	static const char *const names[] = { "HTTP_PROXY", "HTTPS_PROXY", "http_proxy",
+					     "https_proxy" };
+	const char *direct = allow_list_names_loopback(allowed) ? "" : "localhost,127.0.0.1,::1";
+
+	for (size_t i = 0; i < ARRAY_SIZE(names); i++)
+		TRY(strlist_take(env, format_text("%s=http://127.0.0.1:%d", names[i], PROXY_PORT)));
+	TRY(strlist_take(env, format_text("NO_PROXY=%s", direct)));
+	return strlist_take(env, format_text("no_proxy=%s", direct));
+}
+
+int network_plan(const struct blueprint *blueprint, struct plan *plan, struct vitro_error *err)
+{
+	struct network_plan *network = &plan->network;
+
+	if (!plan->takes_commands)
+		plan->settings.network = NETWORK_NONE;
+	if (plan->settings.network != NETWORK_ALLOW_LIST)
+		return 0;
+	if (program_find("/usr/bin/getent", &network->resolver, NULL) < 0)
+		TRY(program_find("getent", &network->resolver, err));
+	TRY(find_upstream("http_proxy", "HTTP_PROXY", &network->http_proxy, err));
+	TRY(find_upstream("https_proxy", "HTTPS_PROXY", &network->https_proxy, err));
+	if (find_exemptions(&network->no_proxy) < 0 ||
+	    wire_copy(allow_list_codec, &network->allowed, &blueprint->allowed) < 0 ||
+	    point_at_proxy(&blueprint->allowed, &plan->settings.env) < 0)
+		return error_no_memory(err);
+	return 0;
+}

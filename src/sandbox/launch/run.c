@@ -1,0 +1,101 @@
+/* One command in a sandbox of its own, which is made, seeded and then used. */
+#include <string.h>
+
+#include "sandbox/process/process.h"
+
+int process_aim(struct vitro_process *process, const struct strlist *argv, size_t settled,
+		struct vitro_error *err)
+{
+	struct spawn borrowed = process->command->spawn;
+
+	borrowed.argv = *argv;
+	borrowed.workdir = borrowed.user = NULL;
+	if (settled > 0) {
+		borrowed.env.items += settled;
+		borrowed.env.count -= settled;
+	}
+	wire_free(spawn_codec, &process->spawn);
+	memset(&process->spawn, 0, sizeof(process->spawn));
+	return wire_copy(spawn_codec, &process->spawn, &borrowed) < 0 ? error_no_memory(err) : 0;
+}
+
+static int make(struct vitro_process *process, const struct vitro_spec *spec,
+		const struct fetching *fetching, struct vitro_error *err)
+{
+	struct instance *instance = &process->instance;
+	AUTO_RECIPE struct recipe recipe = { 0 };
+
+	TRY(recipe_make(&recipe, spec, process->command, false, err));
+	recipe.blueprint.settings.expects_no_aslr = process->command->spawn.no_aslr;
+	TRY(scratch_create(&process->site, err));
+	TRY(instance_launch(instance, &recipe, fetching, &process->site, true, err));
+	TRY(process_describe(process, instance->engine, recipe_image_name(&recipe),
+			     instance->launched.limits, err));
+	process->borrows_from_host =
+		instance->port_count > 0 || recipe.blueprint.settings.writes_to_host;
+	TRY(process_follow_network(process, recipe.blueprint.settings.network, process->site.dir,
+				   err));
+	process->ports = instance->ports;
+	process->port_count = instance->port_count;
+	return process_aim(process, &recipe.argv, process->command->spawn.env.count, err);
+}
+
+/* Of a step before the program, which therefore cannot be to blame for the sandbox's end. */
+static int conclude(const struct vitro_process *process, int status, struct vitro_error *err)
+{
+	if (status == VITRO_E_NOT_RUNNING) {
+		status = error_set(err, VITRO_E_TRANSPORT,
+				   "the sandbox ended before the program began");
+		if (err)
+			err->fault = FAULT_LOST;
+	}
+	if (status < 0)
+		mask_error(&process->secrets, err);
+	return status;
+}
+
+int process_make(const struct vitro_spec *spec, const struct fetching *fetching,
+		 const struct vitro_command *command, int program, struct vitro_process **process,
+		 struct vitro_error *err)
+{
+	AUTO_PROCESS struct vitro_process *made = NULL;
+
+	TRY(process_new(command, &made, err));
+	made->instance.keeper.program = program;
+	TRY(conclude(made, make(made, spec, fetching, err), err));
+	*process = take_pointer(&made);
+	return 0;
+}
+
+int process_seed(struct vitro_process *process, const struct vitro_spec *spec,
+		 struct vitro_error *err)
+{
+	return conclude(process, instance_seed(&process->instance, spec, err), err);
+}
+
+int process_start(struct vitro_process *process, struct vitro_error *err)
+{
+	return conclude(process,
+			process_begin(process, process->instance.door, &process->spawn, err), err);
+}
+
+int vitro_spawn(const struct vitro_spec *spec, const struct vitro_command *command,
+		struct vitro_process **process, struct vitro_error *err)
+{
+	AUTO_PROCESS struct vitro_process *made = NULL;
+
+	TRY(process_make(spec, &spec->fetching, command, -1, &made, err));
+	TRY(process_seed(made, spec, err));
+	TRY(process_start(made, err));
+	*process = take_pointer(&made);
+	return 0;
+}
+
+int vitro_run(const struct vitro_spec *spec, const struct vitro_command *command,
+	      struct vitro_result **result, struct vitro_error *err)
+{
+	struct vitro_process *process;
+
+	TRY(vitro_spawn(spec, command, &process, err));
+	return process_run_out(process, result, err);
+}

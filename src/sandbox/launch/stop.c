@@ -1,0 +1,163 @@
+/* Stopping and removing long-lived sandboxes. */
+#include <fcntl.h>
+#include <poll.h>
+#include <string.h>
+
+#include "base/clock.h"
+#include "base/io.h"
+#include "sandbox/store/lock.h"
+#include "sandbox/store/lookup.h"
+
+/* After the grace: to kill, to unmount, which syncs, and to go through writable mounts. */
+#define PATIENCE_MS 120000
+/* After the grace, until the supervisor is given up on. It may have been stopped from outside. */
+#define SUPERVISOR_PATIENCE_MS 5000
+
+static void ring_keeper(const struct vitro_sandbox *sandbox)
+{
+	/* With a reader of its own, the write can raise no SIGPIPE. */
+	AUTO_CLOSE int bell =
+		openat(sandbox->dir, BELL_FILE, O_RDWR | O_NONBLOCK | O_NOFOLLOW | O_CLOEXEC);
+
+	if (bell >= 0)
+		write_all(bell, "", 1);
+}
+
+int sandbox_stop(const struct vitro_sandbox *sandbox, enum stop_purpose purpose, uint64_t grace_ms,
+		 struct vitro_error *err)
+{
+	const uint32_t grace = grace_ms < UINT32_MAX ? (uint32_t)grace_ms : UINT32_MAX;
+	const struct stop_request stop = { grace, purpose };
+	const uint64_t deadline = clock_after_ms((uint64_t)grace + PATIENCE_MS);
+	AUTO_REQUEST struct request request = REQUEST_INIT;
+	int status;
+
+	TRY(sandbox_check_identity(sandbox, err));
+	status = request_open(&request, sandbox->door, FRAME_STOP, stop_request_codec, &stop, NULL,
+			      0, err);
+	if (status < 0 && status != VITRO_E_NOT_RUNNING)
+		return status;
+	if (status == 0 &&
+	    wait_for_fd(request.control, POLLIN,
+			clock_after_ms((uint64_t)grace + SUPERVISOR_PATIENCE_MS)) < 0 &&
+	    sandbox_check_identity(sandbox, NULL) == 0)
+		ring_keeper(sandbox);
+	/* The keeper outlasts the supervisor. If another start has begun, this one is over. */
+	while (sandbox_is_running(sandbox) && sandbox_check_identity(sandbox, NULL) == 0) {
+		if (clock_now() >= deadline)
+			return error_set(err, VITRO_E_TRANSPORT, "the sandbox %s does not stop",
+					 sandbox->name);
+		clock_sleep(MILLISECOND);
+	}
+	return 0;
+}
+
+int vitro_sandbox_stop(const struct vitro_sandbox *sandbox, uint64_t grace_ms,
+		       struct vitro_error *err)
+{
+	return sandbox_stop(sandbox, STOP_ONLY, grace_ms, err);
+}
+
+/* The caller has begun a transition, and has the lease in `site`. A sweep deletes the files. */
+static int discard(const struct vitro_sandbox *sandbox, const struct scratch *site,
+		   struct vitro_error *err)
+{
+	TRY(registry_discard(sandbox->id, err));
+	registry_drop_name(sandbox->name, sandbox->id);
+	/* Last, or a sandbox whose engine has gone could never be removed. */
+	return engines_discard(site, err);
+}
+
+static int stop_and_discard(const struct vitro_sandbox *sandbox, struct vitro_error *err)
+{
+	AUTO_TRANSITION int lock = -1;
+	AUTO(scratch_release) struct scratch site = SCRATCH_INIT;
+	int is_busy;
+
+	TRY(is_busy = transition_begin(sandbox, false, &lock, err));
+	if (is_busy) {
+		/* That may be a restart, which gives the sandbox time to stop, or waits for a port.
+		 */
+		TRY(sandbox_stop(sandbox, STOP_TO_REMOVE, 0, err));
+		TRY(transition_begin(sandbox, true, &lock, err));
+	}
+	TRY(sandbox_stop_and_take_lease(sandbox, STOP_TO_REMOVE, 0, &site, err));
+	return discard(sandbox, &site, err);
+}
+
+int vitro_sandbox_remove(const struct vitro_sandbox *sandbox, struct vitro_error *err)
+{
+	TRY(sandbox_check_untied(sandbox, err));
+	TRY(sandbox_check_identity(sandbox, err));
+	TRY(stop_and_discard(sandbox, err));
+	TRY(scratch_sweep(err));
+	return 0;
+}
+
+/* Returns 1, and does nothing, unless the sandbox is stopped and nobody is using it. */
+static int discard_if_idle(const struct vitro_sandbox *sandbox, struct vitro_error *err)
+{
+	AUTO_TRANSITION int lock = -1;
+	AUTO(scratch_release) struct scratch site = SCRATCH_INIT;
+	int status = sandbox_is_running(sandbox) ? 1 : transition_begin(sandbox, false, &lock, err);
+
+	if (status == 0)
+		status = sandbox_take_lease(sandbox, false, &site, err);
+	return status == 0 ? discard(sandbox, &site, err) : status;
+}
+
+/* One whose record is damaged stays: only its owner can tell whether its files matter. */
+static int prune_one(const char *id, const struct engine *engine, json_t *removed,
+		     struct vitro_error *err)
+{
+	AUTO_SANDBOX struct vitro_sandbox *sandbox = NULL;
+	int status = vitro_sandbox_open(id, &sandbox, err);
+
+	if (status == 0 && (sandbox->damage || (engine && sandbox->record.engine != engine)))
+		return 0;
+	if (status == 0)
+		status = discard_if_idle(sandbox, err);
+	if (status > 0 || status == VITRO_E_NO_SUCH_SANDBOX || status == VITRO_E_STALE_IDENTITY)
+		return 0;
+	TRY(status);
+	if (json_array_append_new(removed, json_pack("{ss ss}", "id", id, "name", sandbox->name)) <
+	    0)
+		return error_no_memory(err);
+	return 0;
+}
+
+/* Returns the count. */
+static int prune_engines(const struct engine *chosen, struct vitro_error *err)
+{
+	const struct engine *engine;
+	int total = 0;
+
+	for (size_t i = 0; (engine = engine_at(i)); i++) {
+		int count = 0;
+
+		if (engine->custodian && (!chosen || engine == chosen))
+			TRY(count = engine->custodian->prune(engine, chosen != NULL, err));
+		total += count;
+	}
+	return total;
+}
+
+int vitro_sandbox_prune(const char *engine_name, char **json, struct vitro_error *err)
+{
+	AUTO_JSON json_t *removed = json_array();
+	AUTO_STRLIST struct strlist ids = { 0 };
+	const struct engine *engine;
+	int leftovers, abandoned;
+
+	TRY(engine_find(engine_name ? engine_name : "auto", &engine, err));
+	TRY(leftovers = scratch_sweep(err));
+	TRY(registry_list(&ids, err));
+	for (size_t i = 0; i < ids.count; i++)
+		TRY(prune_one(ids.items[i], engine, removed, err));
+	TRY(scratch_sweep(err));
+	registry_drop_dead_names();
+	TRY(abandoned = prune_engines(engine, err));
+	return json_report(
+		json_pack("{sO si}", "sandboxes", removed, "leftovers", leftovers + abandoned),
+		json, err);
+}

@@ -1,0 +1,63 @@
+#include "sandbox/observe/observe.h"
+
+#include <poll.h>
+
+#include "base/io.h"
+#include "sandbox/observe/event_reader.h"
+#include "sandbox/process/process.h"
+
+/* So that a busy command cannot keep its asker for ever. */
+#define READS_A_CALL 1024
+
+void command_observe(struct vitro_command *command, enum observe what)
+{
+	command->spawn.observe = what;
+}
+
+int command_add_decoy(struct vitro_command *command, const char *path, struct vitro_error *err)
+{
+	if (path[0] != '/')
+		return error_set(err, VITRO_E_USAGE, "the decoy '%s' is not absolute", path);
+	if (!command->spawn.observe)
+		command->spawn.observe = OBSERVE_ACTIVITY;
+	return strlist_add(&command->spawn.decoys, path) < 0 ? error_no_memory(err) : 0;
+}
+
+void command_disable_aslr(struct vitro_command *command)
+{
+	command->spawn.no_aslr = true;
+}
+
+bool result_aslr_was_off(const struct vitro_result *result)
+{
+	return result->ending.had_no_aslr;
+}
+
+const char *topic_name(enum topic topic)
+{
+	static const char *const names[TOPIC_COUNT] = {
+		"commands", "missing_programs", "connections", "listeners", "escapes", "decoys",
+		"paths",    "leftovers",	"samples",
+	};
+
+	return names[topic];
+}
+
+const struct observations *result_observations(const struct vitro_result *result)
+{
+	return result->witness ? &result->witness->sightings.seen : NULL;
+}
+
+int process_observations(struct vitro_process *process, const struct observations **seen,
+			 bool *has_ended, struct vitro_error *err)
+{
+	if (!process->result || !process->result->witness)
+		return error_set(err, VITRO_E_USAGE, "the process is not being observed");
+	for (int i = 0; i < READS_A_CALL && !process->has_ended &&
+			wait_for_fd(process->request.control, POLLIN, 0) == 0;
+	     i++)
+		TRY(process_hear(process, err));
+	*seen = &process->result->witness->sightings.seen;
+	*has_ended = process->has_ended;
+	return 0;
+}

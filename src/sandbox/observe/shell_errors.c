@@ -1,0 +1,69 @@
+#include "sandbox/observe/shell_errors.h"
+
+#include <stdbool.h>
+#include <string.h>
+
+#define LONGEST_LINE 1024
+
+/* Cuts off what follows the last ": ", and returns it; or the whole line, which is then NULL. */
+static const char *take_last_field(char **line)
+{
+	char *start = *line;
+
+	for (char *at = start ? start + strlen(start) : NULL; at && at > start; at--)
+		if (at[-1] == ':' && at[0] == ' ') {
+			at[-1] = '\0';
+			return at + 1;
+		}
+	*line = NULL;
+	return start ? start : "";
+}
+
+/* What a shell puts before the name: a line's number, its own name, or that of a builtin. */
+static bool is_a_shell_speaking(const char *field)
+{
+	static const char *const speakers[] = {
+		"sh", "bash", "dash", "ash", "ksh", "exec", "eval"
+	};
+	const char *number = strncmp(field, "line ", 5) == 0 ? field + 5 : field;
+	const char *slash = strrchr(field, '/');
+
+	for (size_t i = 0; i < ARRAY_SIZE(speakers); i++)
+		if (strcmp(slash ? slash + 1 : field, speakers[i]) == 0)
+			return true;
+	return number[0] && !number[strspn(number, "0123456789")];
+}
+
+static const char *name_in(char *line)
+{
+	const char *last = take_last_field(&line);
+	const char *before = take_last_field(&line);
+
+	if (line && strcmp(before, "command not found") == 0)
+		return last;
+	if (strcmp(last, "not found") != 0 && strcmp(last, "command not found") != 0)
+		return NULL;
+	return is_a_shell_speaking(take_last_field(&line)) ? before : NULL;
+}
+
+int find_complaints(const struct buffer *output, int (*found)(void *context, const char *name),
+		    void *context)
+{
+	const char *text = buffer_text(output);
+
+	for (size_t at = 0, size; at < output->size; at += size + 1) {
+		char line[LONGEST_LINE];
+		const char *name;
+
+		size = strcspn(text + at, "\r\n");
+		if (size >= sizeof(line))
+			continue;
+		memcpy(line, text + at, size);
+		line[size] = '\0';
+		name = name_in(line);
+		/* A name with a slash is not searched for but tried, and that is seen. */
+		if (name && name[0] && !strpbrk(name, " /"))
+			TRY(found(context, name));
+	}
+	return 0;
+}

@@ -1,0 +1,122 @@
+#include "sandbox/pool/spare.h"
+
+#include <string.h>
+#include <sys/stat.h>
+
+#include "base/clock.h"
+#include "base/fnv.h"
+
+/* Nothing tells that a root directory has changed, and only one sandbox can have a given port. */
+bool spare_is_possible(const struct vitro_spec *spec)
+{
+	return !spec->blueprint.rootfs && !spec_fixed_port(spec);
+}
+
+struct vitro_command *spare_model(const struct vitro_command *command)
+{
+	/* Never run. With no program at all, the image would have to name one. */
+	static const char *const stand_in[] = { "true", NULL };
+	struct vitro_command *model = vitro_command_copy(command);
+
+	if (!model || vitro_command_set_argv(model, stand_in, NULL) < 0) {
+		vitro_command_free(model);
+		return NULL;
+	}
+	buffer_release(&model->input);
+	model->cancel = NULL;
+	/* An engine may bound a sandbox's life by it, and the real one is not known yet. */
+	model->spawn.timeout_ms = 0;
+	return model;
+}
+
+/* A mount follows the file and not its name. Installing a package renames files in /etc. */
+static uint64_t find_footing(const struct blueprint *blueprint)
+{
+	uint64_t footing = DIGEST_START;
+	struct stat st;
+
+	if (stat("/etc", &st) == 0)
+		footing = digest_add(footing, &st.st_mtim, sizeof(st.st_mtim));
+	for (size_t i = 0; i < blueprint->share_count; i++) {
+		if (lstat(blueprint->shares[i].source, &st) < 0)
+			continue;
+		footing = digest_add(footing, &st.st_dev, sizeof(st.st_dev));
+		footing = digest_add(footing, &st.st_ino, sizeof(st.st_ino));
+	}
+	return footing;
+}
+
+int spare_make(struct spare *spare, const struct vitro_spec *spec, const struct fetching *fetching,
+	       const struct vitro_command *model, int program, struct vitro_error *err)
+{
+	*spare =
+		(struct spare){ .made_at = clock_now(), .footing = find_footing(&spec->blueprint) };
+	return process_make(spec, fetching, model, program, &spare->process, err);
+}
+
+static bool is_same_text(const char *a, const char *b)
+{
+	return a && b ? strcmp(a, b) == 0 : a == b;
+}
+
+static bool starts_with(const struct strlist *list, const struct strlist *head)
+{
+	for (size_t i = 0; i < head->count; i++)
+		if (i == list->count || strcmp(list->items[i], head->items[i]) != 0)
+			return false;
+	return true;
+}
+
+static bool names_any(const char *entry, const struct strlist *env)
+{
+	for (size_t i = 0; i < env->count; i++)
+		if (strncmp(entry, env->items[i], strcspn(entry, "=") + 1) == 0)
+			return true;
+	return false;
+}
+
+bool spare_fits(const struct vitro_spec *spec, const struct vitro_command *model,
+		const struct vitro_command *command)
+{
+	const struct spawn *made = &model->spawn, *asked = &command->spawn;
+
+	if (asked->argv.count == 0 || !is_same_text(made->workdir, asked->workdir) ||
+	    !is_same_text(made->user, asked->user) || !starts_with(&asked->env, &made->env) ||
+	    model->secret_env.count != command->secret_env.count ||
+	    !starts_with(&command->secret_env, &model->secret_env))
+		return false;
+	/* A late variable would override a secret or the proxy, and could not choose a mirror. */
+	for (size_t i = made->env.count; i < asked->env.count; i++)
+		if (spec->blueprint.settings.network == NETWORK_ALLOW_LIST ||
+		    names_any(asked->env.items[i], &model->secret_env))
+			return false;
+	return true;
+}
+
+bool spare_is_current(const struct spare *spare, const struct vitro_spec *spec)
+{
+	const struct vitro_process *process = spare->process;
+	const struct engine *engine = process->instance.engine;
+
+	if (spare->footing != find_footing(&spec->blueprint))
+		return false;
+	if (engine->has_same_image &&
+	    !engine->has_same_image(engine, process->result->image, process->site.dir))
+		return false;
+	return door_is_open(process->instance.door) &&
+	       door_is_open(process->instance.keeper.tether.control);
+}
+
+int spare_assign(const struct spare *spare, const struct vitro_command *command,
+		 struct vitro_error *err)
+{
+	struct vitro_process *process = spare->process;
+	const size_t settled = process->command->spawn.env.count;
+	struct vitro_command *copy = vitro_command_copy(command);
+
+	if (!copy)
+		return error_no_memory(err);
+	vitro_command_free(process->command);
+	process->command = copy;
+	return process_aim(process, &copy->spawn.argv, settled, err);
+}

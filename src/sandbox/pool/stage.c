@@ -1,0 +1,211 @@
+#include "sandbox/pool/stage.h"
+
+#include <poll.h>
+#include <string.h>
+
+#include "base/clock.h"
+#include "base/secrets/mask.h"
+#include "base/sigpipe.h"
+#include "fs/path.h"
+#include "fs/transfer/stream.h"
+#include "sandbox/files/file_request.h"
+#include "sandbox/files/files.h"
+
+void stage_release(struct stage *stage)
+{
+	free(take_pointer(&stage->logs));
+	free(take_pointer(&stage->input));
+	free(take_pointer(&stage->symbolizer));
+}
+
+const char *guard_name(enum guard guard)
+{
+	static const char *const names[] = { "mode", "owner", "mount" };
+
+	return names[guard];
+}
+
+/* /dev/shm is there and writable under every flag, and a full disk does not touch it. */
+static char *choose_directory(const struct vitro_process *process)
+{
+	AUTO_FREE char *site = NULL;
+
+	if (process->instance.engine->is_isolated)
+		return format_text("/dev/shm/.vitro-%.16s", process->site.id);
+	site = realpath(path_of_fd(process->site.dir).text, NULL);
+	return site ? path_clean(site, "stage") : NULL;
+}
+
+/* A refusal comes as an answer, so the pipe is not waited for beyond one. */
+static void pour(const struct file_request *asked, const char *bytes, size_t size)
+{
+	struct pollfd waits[] = { { asked->pipe, POLLOUT, 0 },
+				  { asked->request.control, POLLIN, 0 } };
+
+	while (size > 0 && TEMP_FAILURE_RETRY(poll(waits, 2, STREAM_PATIENCE_MS)) > 0 &&
+	       !waits[1].revents) {
+		const ssize_t put = write(asked->pipe, bytes, size);
+
+		if (put < 0 && errno != EAGAIN && errno != EINTR)
+			return;
+		bytes += put > 0 ? put : 0;
+		size -= put > 0 ? (size_t)put : 0;
+	}
+}
+
+static int ask(int door, const struct stage_request *request, const void *bytes,
+	       struct staged *staged, struct vitro_error *err)
+{
+	AUTO_FILE_REQUEST struct file_request asked = FILE_REQUEST_INIT;
+	HOLD_SIGPIPE;
+
+	TRY(file_request_open(&asked, door, FRAME_STAGE, stage_request_codec, request, err));
+	pour(&asked, bytes, request->size);
+	close_fd(&asked.pipe);
+	TRY(request_answer(&asked.request, staged_codec, staged, clock_after_ms(STREAM_PATIENCE_MS),
+			   err));
+	if (staged->guard > GUARD_MOUNT ||
+	    (request->has_input && !request->path && !staged->is_in_directory))
+		return error_set(err, VITRO_E_TRANSPORT, "the sandbox's answer makes no sense");
+	return 0;
+}
+
+static int aim_input(const struct engine *engine, const struct stage_input *input,
+		     struct stage_request *request, struct vitro_error *err)
+{
+	if (!engine->is_isolated && !input->may_move)
+		return with_hint(
+			error_set(err, VITRO_E_REFUSED, "the %s engine cannot put the input at %s",
+				  engine->name, input->path),
+			err, "leave --poc-mount out, and write {poc} for the input's path");
+	request->has_input = true;
+	request->size = input->size;
+	request->path = engine->is_isolated ? (char *)input->path : NULL;
+	request->may_move = input->may_move;
+	return 0;
+}
+
+int stage_set(struct stage *stage, struct vitro_process *process, const struct stage_input *input,
+	      struct vitro_error *err)
+{
+	char *symbolizers[] = { (char *)"llvm-symbolizer", (char *)"addr2line" };
+	AUTO_FREE char *directory = choose_directory(process);
+	struct stage_request request = {
+		.directory = directory,
+		.tools = { .items = symbolizers, .count = ARRAY_SIZE(symbolizers) },
+		.tool_variable = (char *)"ASAN_SYMBOLIZER_PATH",
+	};
+	struct staged staged = { 0 };
+
+	stage->logs = directory ? path_clean(directory, STAGE_LOGS) : NULL;
+	if (!stage->logs)
+		return error_from_errno(err, "cannot name a directory for the logs");
+	if (input)
+		TRY(aim_input(process->instance.engine, input, &request, err));
+	TRY(ask(process->instance.door, &request, input ? input->bytes : "", &staged, err));
+	TRY(set_text(&stage->symbolizer, staged.tool[0] ? staged.tool : NULL, err));
+	if (!input)
+		return 0;
+	stage->guard = staged.guard;
+	process->spawn.obeys_modes = staged.guard == GUARD_OWNER;
+	stage->input =
+		staged.is_in_directory ? path_clean(directory, STAGE_INPUT) : strdup(input->path);
+	return stage->input ? 0 : error_no_memory(err);
+}
+
+struct log {
+	struct timespec written;
+	struct buffer bytes;
+};
+
+struct shelf {
+	struct sink sink;
+	struct log logs[STAGE_MAX_LOGS];
+	size_t count;
+	size_t room;	     /* for all that are yet to come */
+	struct log *current; /* or NULL, to pass a file over */
+	bool is_cut;
+};
+
+static void shelf_release(struct shelf *shelf)
+{
+	for (size_t i = 0; i < shelf->count; i++)
+		buffer_release(&shelf->logs[i].bytes);
+}
+
+static int take_record(struct sink *sink, const struct record *record, struct vitro_error *err)
+{
+	struct shelf *shelf = (struct shelf *)sink;
+
+	(void)err;
+	shelf->current = NULL;
+	if (record->type != RECORD_FILE || record->size == 0 || shelf->count == STAGE_MAX_LOGS)
+		return 0;
+	shelf->current = &shelf->logs[shelf->count++];
+	shelf->current->written = (struct timespec){ record->mtime, record->mtime_ns };
+	return 0;
+}
+
+static int take_data(struct sink *sink, uint64_t offset, const void *bytes, size_t size,
+		     struct vitro_error *err)
+{
+	struct shelf *shelf = (struct shelf *)sink;
+	size_t kept = shelf->current ? STAGE_MAX_LOG_SIZE - shelf->current->bytes.size : 0;
+
+	(void)offset;
+	kept = kept < shelf->room ? kept : shelf->room;
+	kept = kept < size ? kept : size;
+	shelf->room -= kept;
+	shelf->is_cut |= kept < size;
+	return kept > 0 && buffer_append(&shelf->current->bytes, bytes, kept) < 0
+		       ? error_no_memory(err)
+		       : 0;
+}
+
+static int take_end(struct sink *sink, uint64_t size, struct vitro_error *err)
+{
+	(void)sink;
+	(void)size;
+	(void)err;
+	return 0;
+}
+
+static int finish(struct sink *sink, struct vitro_error *err)
+{
+	return take_end(sink, 0, err);
+}
+
+static int compare_logs(const void *left, const void *right)
+{
+	const struct log *a = left, *b = right;
+
+	return is_earlier(b->written, a->written) - is_earlier(a->written, b->written);
+}
+
+int stage_read_logs(const struct stage *stage, const struct vitro_process *process,
+		    struct buffer *text, bool *is_cut, struct vitro_error *err)
+{
+	AUTO(shelf_release)
+	struct shelf shelf = {
+		.sink = { .add = take_record,
+			  .write = take_data,
+			  .end_file = take_end,
+			  .finish = finish },
+		.room = 4 * (size_t)STAGE_MAX_LOG_SIZE,
+	};
+	const struct get_request get = { .path = stage->logs };
+
+	TRY(files_fetch(process->instance.door, &get, &shelf.sink, err));
+	qsort(shelf.logs, shelf.count, sizeof(shelf.logs[0]), compare_logs);
+	for (size_t i = 0; i < shelf.count; i++) {
+		AUTO(mask_release) struct mask mask = { .secrets = &process->secrets };
+		const struct buffer *bytes = &shelf.logs[i].bytes;
+
+		if (bytes->size > 0 &&
+		    (mask_feed(&mask, bytes->data, bytes->size, true, text) < 0 ||
+		     buffer_append(text, "\n", bytes->data[bytes->size - 1] != '\n') < 0))
+			return error_no_memory(err);
+	}
+	*is_cut = shelf.is_cut;
+	return 0;
+}

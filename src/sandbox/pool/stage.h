@@ -1,0 +1,39 @@
+/*
+ * A one-shot sandbox that is set for one trial: an input that its program cannot change, and a
+ * directory for logs that no input can guess. Neither needs a mount from the host.
+ */
+#pragma once
+
+#include "proto/stage.h"
+#include "sandbox/process/process.h"
+
+#define STAGE_MAX_LOGS 64
+#define STAGE_MAX_LOG_SIZE (1U << 20)
+
+struct stage_input {
+	const void *bytes;
+	size_t size;
+	const char *path; /* absolute and clean */
+	bool may_move;	  /* where the sandbox has no such place, or cannot write there */
+};
+
+/* All are paths in the sandbox. */
+struct stage {
+	char *logs;
+	char *input;	  /* NULL if there is none */
+	char *symbolizer; /* NULL if there is none, or if ASAN_SYMBOLIZER_PATH has the choice */
+	enum guard guard;
+};
+
+void stage_release(struct stage *stage);
+/* Between pool_take() and process_start(). `input` may be NULL. */
+int stage_set(struct stage *stage, struct vitro_process *process, const struct stage_input *input,
+	      struct vitro_error *err);
+/*
+ * Appends the logs, masked, in the order in which they were finished. Each is cut to
+ * STAGE_MAX_LOG_SIZE. VITRO_E_NO_SUCH_PATH if their directory has gone.
+ */
+int stage_read_logs(const struct stage *stage, const struct vitro_process *process,
+		    struct buffer *text, bool *is_cut, struct vitro_error *err);
+
+const char *guard_name(enum guard guard);

@@ -1,0 +1,79 @@
+#include "sandbox/process/capture.h"
+
+#include "json/text.h"
+
+static size_t tail_room(const struct capture *capture)
+{
+	return capture->limit / 2;
+}
+
+static void trim_tail(struct capture *capture)
+{
+	if (capture->tail.size <= tail_room(capture))
+		return;
+	buffer_consume(&capture->tail, capture->tail.size - tail_room(capture));
+	capture->has_dropped = true;
+}
+
+static int keep(struct capture *capture, const char *bytes, size_t size, bool last)
+{
+	size_t room = capture->limit - tail_room(capture) - capture->head.size;
+	struct buffer *tail = &capture->tail;
+
+	/* Masked first, or the cut could leave half of a secret standing. */
+	TRY(mask_feed(&capture->mask, bytes, size, last, tail));
+	if (room > tail->size)
+		room = tail->size;
+	TRY(buffer_append(&capture->head, tail->data, room));
+	buffer_consume(tail, room);
+	if (last || tail->size > 2 * tail_room(capture))
+		trim_tail(capture);
+	return 0;
+}
+
+void capture_feed(void *context, const char *bytes, size_t size)
+{
+	struct capture *capture = context;
+
+	if (!capture->has_failed && keep(capture, bytes, size, false) < 0)
+		capture->has_failed = true;
+}
+
+/* Text stays text: a character that the cut split goes, unless the output is binary anyway. */
+static void drop_split_characters(struct capture *capture)
+{
+	const char *head = buffer_text(&capture->head);
+	const char *tail = buffer_text(&capture->tail);
+	size_t size = capture->head.size;
+	size_t skip = 0;
+
+	while (skip < 3 && skip < capture->tail.size && (tail[skip] & 0xc0) == 0x80)
+		skip++;
+	while (size > 0 && capture->head.size - size < 3 && !is_utf8(head, size))
+		size--;
+	if (is_utf8(head, size) && is_utf8(tail + skip, capture->tail.size - skip)) {
+		buffer_resize(&capture->head, size);
+		buffer_consume(&capture->tail, skip);
+	}
+}
+
+int capture_finish(struct capture *capture, struct output *output)
+{
+	if (capture->has_failed || keep(capture, "", 0, true) < 0)
+		return -1;
+	if (capture->has_dropped)
+		drop_split_characters(capture);
+	output->is_truncated = capture->has_dropped;
+	output->cut_at = capture->head.size;
+	TRY(buffer_append(&capture->head, capture->tail.data, capture->tail.size));
+	output->bytes = capture->head;
+	capture->head = (struct buffer){ 0 };
+	return 0;
+}
+
+void capture_release(struct capture *capture)
+{
+	mask_release(&capture->mask);
+	buffer_release(&capture->head);
+	buffer_release(&capture->tail);
+}

@@ -1,0 +1,26 @@
+/* Keeps the head and the tail of a stream, masked, in bounded memory. */
+#pragma once
+
+#include "base/secrets/mask.h"
+
+struct output {
+	struct buffer bytes;
+	uint64_t total; /* that the program wrote */
+	bool is_truncated;
+	size_t cut_at; /* where the head ends and the tail begins */
+};
+
+struct capture {
+	size_t limit;
+	struct mask mask;
+	struct buffer head;
+	struct buffer tail;
+	bool has_dropped;
+	bool has_failed;
+};
+
+/* A relay's tap, whose context is the capture. */
+void capture_feed(void *context, const char *bytes, size_t size);
+/* Sets all of `output` but its total. */
+int capture_finish(struct capture *capture, struct output *output);
+void capture_release(struct capture *capture);

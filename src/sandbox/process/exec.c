@@ -1,0 +1,53 @@
+/* A command in a sandbox that exists. */
+#include "sandbox/process/process.h"
+#include "sandbox/store/handle.h"
+
+static int add_secrets(const struct vitro_sandbox *sandbox, struct strlist *secrets,
+		       struct vitro_error *err)
+{
+	AUTO_STRLIST struct strlist values = { 0 };
+
+	if (!sandbox->record.has_secrets)
+		return 0;
+	TRY(request_simple(sandbox->door, FRAME_SECRETS, strlist_codec, &values, err));
+	return strlist_extend(secrets, &values) < 0 ? error_no_memory(err) : 0;
+}
+
+static int begin(const struct vitro_sandbox *sandbox, struct vitro_process *process,
+		 struct vitro_error *err)
+{
+	const struct sandbox_record *record = &sandbox->record;
+	struct vitro_command *command = process->command;
+
+	TRY(sandbox_check_damage(sandbox, err));
+	if (command->spawn.argv.count == 0)
+		return error_set(err, VITRO_E_USAGE, "no program was given");
+	if (strlist_extend(&command->spawn.env, &command->secret_env) < 0)
+		return error_no_memory(err);
+	TRY(add_secrets(sandbox, &process->secrets, err));
+	TRY(process_describe(process, record->engine, record->image, record->limits, err));
+	TRY(process_follow_network(process, record->network, sandbox->dir, err));
+	process->ports = record->ports;
+	process->port_count = record->port_count;
+	return process_begin(process, sandbox->door, &command->spawn, err);
+}
+
+int vitro_sandbox_spawn(const struct vitro_sandbox *sandbox, const struct vitro_command *command,
+			struct vitro_process **process, struct vitro_error *err)
+{
+	AUTO_PROCESS struct vitro_process *made = NULL;
+
+	TRY(process_new(command, &made, err));
+	TRY(sandbox_explain(sandbox, begin(sandbox, made, err), err));
+	*process = take_pointer(&made);
+	return 0;
+}
+
+int vitro_sandbox_exec(const struct vitro_sandbox *sandbox, const struct vitro_command *command,
+		       struct vitro_result **result, struct vitro_error *err)
+{
+	struct vitro_process *process;
+
+	TRY(vitro_sandbox_spawn(sandbox, command, &process, err));
+	return sandbox_explain(sandbox, process_run_out(process, result, err), err);
+}

@@ -1,0 +1,294 @@
+#include "sandbox/process/process.h"
+
+#include <fcntl.h>
+#include <poll.h>
+#include <signal.h>
+#include <sys/socket.h>
+
+#include "base/clock.h"
+#include "base/descriptor.h"
+#include "base/io.h"
+#include "sandbox/files/files.h"
+#include "sandbox/observe/event_reader.h"
+
+/* How long after the timeout the supervisor must have answered. */
+#define PATIENCE_MS 15000
+
+int process_new(const struct vitro_command *command, struct vitro_process **created,
+		struct vitro_error *err)
+{
+	AUTO_PROCESS struct vitro_process *process = malloc(sizeof(*process));
+
+	if (!process)
+		return error_no_memory(err);
+	*process = (struct vitro_process){
+		.request = REQUEST_INIT,
+		.door = -1,
+		.pipes = { -1, -1, -1 },
+		.command = vitro_command_copy(command),
+		.result = calloc(1, sizeof(*process->result)),
+		.instance = INSTANCE_INIT,
+		.site = SCRATCH_INIT,
+	};
+	if (process->result)
+		process->result->connections.file = -1;
+	if (!process->command || !process->result ||
+	    add_values(&process->secrets, &command->secret_env) < 0)
+		return error_no_memory(err);
+	*created = take_pointer(&process);
+	return 0;
+}
+
+int process_describe(struct vitro_process *process, const struct engine *engine, const char *image,
+		     const struct limit limits[LIMIT_COUNT], struct vitro_error *err)
+{
+	process->result->engine = engine;
+	for (size_t i = 0; i < LIMIT_COUNT; i++)
+		process->result->limits[i] = limits[i];
+	return set_text(&process->result->image, image, err);
+}
+
+int process_follow_network(struct vitro_process *process, uint32_t network, int dir,
+			   struct vitro_error *err)
+{
+	process->result->network = network;
+	process->result->is_network_open =
+		process->result->engine->is_cluster && faccessat(dir, FENCE_FILE, F_OK, 0) < 0;
+	return network == NETWORK_ALLOW_LIST
+		       ? connections_begin(&process->result->connections, dir, err)
+		       : 0;
+}
+
+/* The command never starts, but its process must behave like any other. */
+static int answer_cancelled(struct vitro_process *process, struct vitro_error *err)
+{
+	const struct ending ending = { .outcome = VITRO_CANCELLED,
+				       .exit_code = -1,
+				       .message = "cancelled" };
+	AUTO_CLOSE int far = -1;
+
+	if (make_socket_pair(SOCK_STREAM, &process->request.control, &far) < 0)
+		return error_from_errno(err, "cannot make a socket");
+	answer_send(far, 0, ending_codec, &ending, NULL);
+	return 0;
+}
+
+int process_begin(struct vitro_process *process, int door, const struct spawn *spawn,
+		  struct vitro_error *err)
+{
+	const struct vitro_cancel *cancel = process->command->cancel;
+	int far[4] = { -1, -1, -1, cancel ? cancel->fd : -1 };
+	int *near = process->pipes;
+	struct spawn sent = *spawn;
+	int status;
+
+	sent.secrets = process->secrets;
+	if (spawn->observe &&
+	    !(process->result->witness = witness_new(spawn->observe, &process->secrets)))
+		return error_no_memory(err);
+	process->door = door;
+	process->deadline =
+		spawn->timeout_ms ? clock_after_ms(spawn->timeout_ms + PATIENCE_MS) : NEVER;
+	for (size_t i = 0; i < spawn->argv.count; i++)
+		if (strlist_take(&process->result->argv,
+				 mask_text(&process->secrets, spawn->argv.items[i])) < 0)
+			return error_no_memory(err);
+	if (make_pipe(&far[0], &near[0]) < 0 || make_pipe(&near[1], &far[1]) < 0 ||
+	    make_pipe(&near[2], &far[2]) < 0)
+		status = error_from_errno(err, "cannot make a pipe");
+	else if (cancel_has_fired(cancel))
+		status = answer_cancelled(process, err);
+	else
+		status = request_open(&process->request, door, FRAME_SPAWN, spawn_codec, &sent, far,
+				      cancel ? 4 : 3, err);
+	close_fds(far, 3);
+	return status;
+}
+
+int vitro_process_take_stream(struct vitro_process *process, enum vitro_stream stream)
+{
+	if ((unsigned)stream > VITRO_STDERR || !process->result)
+		return -1;
+	process->is_taken[stream] = true;
+	return take_fd(&process->pipes[stream]);
+}
+
+int vitro_process_end_fd(const struct vitro_process *process)
+{
+	return process->request.control;
+}
+
+uint16_t vitro_process_host_port(const struct vitro_process *process, uint16_t sandbox_port)
+{
+	for (size_t i = 0; i < process->port_count; i++)
+		if (process->ports[i].sandbox == sandbox_port)
+			return (uint16_t)process->ports[i].host;
+	return 0;
+}
+
+static int tell(const struct vitro_process *process, enum frame_type type, uint32_t number)
+{
+	int saved = errno;
+	int status = frame_send_number(process->request.control, type, number);
+
+	if (status < 0)
+		status = errno == EAGAIN ? VITRO_E_TRANSPORT : VITRO_E_NOT_RUNNING;
+	errno = saved;
+	return status;
+}
+
+int vitro_process_signal(const struct vitro_process *process, int number)
+{
+	return number > 0 && number < NSIG ? tell(process, FRAME_SIGNAL, (uint32_t)number)
+					   : VITRO_E_USAGE;
+}
+
+int vitro_process_resize(const struct vitro_process *process, uint16_t rows, uint16_t columns)
+{
+	return tell(process, FRAME_RESIZE, (uint32_t)rows << 16 | columns);
+}
+
+/* A command's own -w is where its relative paths start. */
+static int copy_one_out(const struct vitro_process *process, const struct copy *copy,
+			struct vitro_error *err)
+{
+	const char *workdir = process->command->spawn.workdir;
+	AUTO_FREE char *path = workdir && copy->from[0] != '/'
+				       ? format_text("%s/%s", workdir, copy->from)
+				       : format_text("%s", copy->from);
+
+	return path ? files_copy_out(process->door, path, copy->to, err) : error_no_memory(err);
+}
+
+static int copy_out(struct vitro_process *process, struct vitro_error *err)
+{
+	struct vitro_error **first = &process->result->copy_error;
+
+	for (size_t i = 0; i < process->command->copy_out_count; i++) {
+		struct vitro_error failure;
+
+		if (copy_one_out(process, &process->command->copies_out[i], &failure) == 0 ||
+		    *first)
+			continue;
+		*first = vitro_error_new();
+		if (!*first)
+			return error_no_memory(err);
+		mask_error(&process->secrets, &failure);
+		error_copy(*first, &failure);
+	}
+	return 0;
+}
+
+static void end_sandbox(struct vitro_process *process)
+{
+	bool is_left;
+
+	/* The list of ports stays, for those who ask. */
+	helper_finish(&process->instance.keeper);
+	is_left = process->site.dir >= 0 &&
+		  faccessat(process->site.parent, process->site.id, F_OK, 0) == 0;
+	scratch_release(&process->site);
+	/* The keeper removes the directory, unless it failed or was killed. */
+	if (is_left)
+		scratch_sweep(NULL);
+}
+
+/* Its processes are dead by now. Unless the host is yet to get something back, the rest can lag. */
+static void dismiss_sandbox(struct vitro_process *process, bool went_well)
+{
+	int tether = process->instance.keeper.tether.control;
+
+	process->is_winding_down = went_well && !process->borrows_from_host && tether >= 0 &&
+				   shutdown(tether, SHUT_WR) == 0;
+	if (!process->is_winding_down)
+		end_sandbox(process);
+}
+
+int vitro_process_wait(struct vitro_process *process, struct vitro_result **result,
+		       struct vitro_error *err)
+{
+	struct vitro_result *made = process->result;
+	int status;
+
+	if (!made)
+		return error_set(err, VITRO_E_USAGE, "the process was already waited for");
+	status = process_attend(process, err);
+	if (status == 0)
+		status = connections_end(&made->connections, &process->secrets, err);
+	if (status == 0 && made->ending.exit_code > 0 && !made->ending.message[0])
+		connections_explain(&made->connections, made->ending.message,
+				    sizeof(made->ending.message));
+	if (status == 0)
+		status = copy_out(process, err);
+	if (status == 0 && process->epilogue)
+		status = process->epilogue(process->epilogue_context, err);
+	if (status < 0)
+		mask_error(&process->secrets, err);
+	/* Not closed, since a signal handler may be using it. The supervisor sees the same. */
+	shutdown(process->request.control, SHUT_RDWR);
+	close_fds(process->pipes, ARRAY_SIZE(process->pipes));
+	/* Output that was taken may still be on its way, through the supervisor. */
+	if (status < 0 || !(process->is_taken[VITRO_STDOUT] || process->is_taken[VITRO_STDERR]))
+		dismiss_sandbox(process, status == 0);
+	process->result = NULL;
+	if (status == 0)
+		*result = made;
+	else
+		vitro_result_free(made);
+	return status;
+}
+
+/* The supervisor answers when the tree is dead. Events may come before that. */
+static void await_answer(struct vitro_process *process)
+{
+	const uint64_t deadline = clock_after_ms(PATIENCE_MS);
+
+	while (!process->has_ended && clock_now() < deadline &&
+	       wait_for_fd(process->request.control, POLLIN, deadline) == 0 &&
+	       process_hear(process, NULL) == 0)
+		continue;
+}
+
+void vitro_process_free(struct vitro_process *process)
+{
+	if (!process)
+		return;
+	if (process->result && process->request.control >= 0 && process->site.dir < 0 &&
+	    shutdown(process->request.control, SHUT_WR) == 0)
+		await_answer(process);
+	request_close(&process->request);
+	close_fds(process->pipes, ARRAY_SIZE(process->pipes));
+	end_sandbox(process);
+	instance_end(&process->instance);
+	wire_free(spawn_codec, &process->spawn);
+	vitro_command_free(process->command);
+	vitro_result_free(process->result);
+	strlist_release(&process->secrets);
+	free(process);
+}
+
+void vitro_process_free_nowait(struct vitro_process *process)
+{
+	if (process && process->is_winding_down) {
+		/* So that an `image rm` that comes straight after can have the layers. */
+		unlinkat(process->site.dir, IMAGE_PIN_FILE, 0);
+		request_close(&process->instance.keeper.tether);
+		close_fd(&process->instance.keeper.pidfd);
+		scratch_release(&process->site);
+	}
+	vitro_process_free(process);
+}
+
+void process_free_pointer(struct vitro_process **process)
+{
+	vitro_process_free(*process);
+}
+
+int process_run_out(struct vitro_process *process, struct vitro_result **result,
+		    struct vitro_error *err)
+{
+	int status = vitro_process_wait(process, result, err);
+
+	vitro_process_free(process);
+	return status;
+}

@@ -1,0 +1,31 @@
+#pragma once
+
+#include "sandbox/spec/spec.h"
+
+struct vitro_cancel {
+	int fd; /* a socket that is shut down to fire it, so that no watcher uses the event up */
+	int peer;
+};
+
+struct vitro_command {
+	struct spawn spawn;	    /* without the secrets */
+	struct strlist secret_env;  /* NAME=VALUE */
+	struct strlist literal_env; /* the variables of `spawn` whose values the caller wrote out */
+	const struct vitro_cancel *cancel;
+	struct buffer input;
+	int streams[3];
+	uint64_t max_output;
+	struct copy *copies_out;
+	size_t copy_out_count;
+};
+
+bool cancel_has_fired(const struct vitro_cancel *cancel);
+/* Appends the values of a list of NAME=VALUE. */
+int add_values(struct strlist *values, const struct strlist *env);
+
+static inline void command_free_pointer(struct vitro_command **command)
+{
+	vitro_command_free(*command);
+}
+
+#define AUTO_COMMAND AUTO(command_free_pointer)

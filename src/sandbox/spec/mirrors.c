@@ -1,0 +1,154 @@
+/*
+ * Which hosts a package manager uses is for it to say. It is asked in a sandbox of its own, with
+ * the image and the environment but none of the user's files, which could otherwise widen the list.
+ */
+#include <string.h>
+
+#include "proto/request.h"
+#include "sandbox/launch/network.h"
+#include "sandbox/process/result.h"
+
+#define ASK_MS 120000
+
+/* pip's default index keeps its files on another host, which is in no setting. */
+static const char ask_pip[] =
+	"from pip._internal.commands import create_command\n"
+	"from pip._internal.models.index import PyPI\n"
+	"options = create_command('install').parse_args([])[0]\n"
+	"for url in [options.index_url] + options.extra_index_urls + options.find_links:\n"
+	"    print(url)\n"
+	"    if url.rstrip('/') == PyPI.simple_url:\n"
+	"        print('https://' + PyPI.file_storage_domain)\n";
+
+static const struct manager {
+	const char *rule;
+	const char *argv[5];
+	const char *before_url; /* on the lines of its answer that count; "" for their start */
+} managers[] = {
+	{ "@npm", { "npm", "config", "list", "--long" }, "registry = \"" },
+	{ "@pip", { "python3", "-c", ask_pip }, "" },
+	{ "@apt", { "apt-get", "--print-uris", "update" }, "'" },
+};
+
+static const struct manager *find_manager(const char *rule)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(managers); i++)
+		if (strcmp(managers[i].rule, rule) == 0)
+			return &managers[i];
+	return NULL;
+}
+
+bool is_package_manager(const char *rule)
+{
+	return find_manager(rule) != NULL;
+}
+
+/* npm also prints, behind a ';', the settings that others have overridden. */
+static int read_answer(const struct manager *manager, const char *answer, struct strlist *hosts)
+{
+	int found = 0;
+
+	for (const char *line = answer; *line; line += strcspn(line, "\n"), line += *line != '\0') {
+		const size_t skip = strlen(manager->before_url);
+		const char *at = memmem(line, strcspn(line, "\n"), manager->before_url, skip);
+		struct endpoint_text host;
+		struct url url;
+
+		if (!at || line[0] == ';' || (at > line && at[-1] != ':') ||
+		    !url_parse(at + skip, &url))
+			continue;
+		host = endpoint_format(&url.endpoint);
+		if (!strlist_has(hosts, host.text))
+			TRY(strlist_add(hosts, host.text));
+		found++;
+	}
+	return found;
+}
+
+static int ask(const struct manager *manager, struct recipe *recipe,
+	       const struct fetching *fetching, struct vitro_result **result,
+	       struct vitro_error *err)
+{
+	const struct blueprint *real = &recipe->blueprint;
+	AUTO_STRLIST struct strlist argv = { 0 };
+	AUTO_STRLIST struct strlist env = { 0 };
+	struct vitro_command command = { .streams = { -1, -1, -1 }, .max_output = 4U << 20 };
+	struct vitro_spec spec = spec_defaults();
+	/* Unmasked, since an index's URL may be a secret. The answer goes no further. */
+	int status = strlist_extend(&env, &real->settings.env) |
+		     strlist_extend(&env, &recipe->secret_env);
+
+	for (const char *const *word = manager->argv; *word; word++)
+		status |= strlist_add(&argv, *word);
+	if (status < 0)
+		return error_no_memory(err);
+	spec.fetching = *fetching;
+	spec.blueprint.engine = real->engine;
+	spec.blueprint.image = real->image;
+	spec.blueprint.rootfs = real->rootfs;
+	spec.blueprint.runtime = real->runtime;
+	spec.blueprint.cluster = real->cluster;
+	spec.blueprint.settings.user = real->settings.user;
+	command.spawn = (struct spawn){ .argv = argv, .env = env, .timeout_ms = ASK_MS };
+	return vitro_run(&spec, &command, result, err);
+}
+
+static int find_mirrors_of(const struct manager *manager, struct recipe *recipe,
+			   const struct fetching *fetching, struct vitro_error *err)
+{
+	AUTO_RESULT struct vitro_result *result = NULL;
+	const char *problem = "names no http or https host";
+	int found = 0;
+
+	TRY(ask(manager, recipe, fetching, &result, err));
+	if (vitro_result_outcome(result) == VITRO_NOT_FOUND)
+		problem = "is not there";
+	else if (vitro_result_status(result) != 0)
+		problem = "fails when it is asked for its settings";
+	else
+		found = read_answer(manager, vitro_result_output(result, VITRO_STDOUT, NULL),
+				    &recipe->blueprint.allowed.mirrors);
+	if (found != 0)
+		return found < 0 ? error_no_memory(err) : 0;
+	return with_hint(error_set(err, VITRO_E_BAD_INPUT,
+				   "cannot tell the hosts of %s: in the image %s, %s %s",
+				   manager->rule, recipe_image_name(recipe), manager->rule + 1,
+				   problem),
+			 err, "use an image that has it, or give --allow-host the hosts by name");
+}
+
+static int find_once(struct recipe *recipe, const struct vitro_spec *spec, struct vitro_error *err)
+{
+	struct strlist *mirrors = &recipe->blueprint.allowed.mirrors;
+	struct known_mirrors *known = spec->known_mirrors;
+	AUTO_BUFFER struct buffer question = { 0 };
+
+	if (wire_encode(blueprint_codec, &recipe->blueprint, &question) < 0 ||
+	    wire_encode(strlist_codec, &recipe->secret_env, &question) < 0)
+		return error_no_memory(err);
+	if (question.size == known->question.size &&
+	    memcmp(question.data, known->question.data, question.size) == 0)
+		return strlist_extend(mirrors, &known->hosts) < 0 ? error_no_memory(err) : 0;
+	for (size_t i = 0; i < ARRAY_SIZE(managers); i++)
+		if (strlist_has(&recipe->blueprint.allowed.rules, managers[i].rule))
+			TRY(find_mirrors_of(&managers[i], recipe, &spec->fetching, err));
+	buffer_release(&known->question);
+	strlist_release(&known->hosts);
+	if (strlist_extend(&known->hosts, mirrors) < 0 ||
+	    buffer_append(&known->question, question.data, question.size) < 0)
+		return error_no_memory(err);
+	return 0;
+}
+
+int network_find_mirrors(struct recipe *recipe, const struct vitro_spec *spec,
+			 struct vitro_error *err)
+{
+	int status;
+
+	if (!spec->known_mirrors)
+		return 0;
+	pthread_mutex_lock(&spec->known_mirrors->lock);
+	status = find_once(recipe, spec, err);
+	pthread_mutex_unlock(&spec->known_mirrors->lock);
+	return status;
+}

@@ -1,0 +1,350 @@
+#include "sandbox/spec/mount_policy.h"
+
+#include <fcntl.h>
+#include <limits.h>
+#include <pwd.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/stat.h>
+
+#include "engine/submounts.h"
+#include "fs/mount_table.h"
+#include "fs/path.h"
+#include "host/home.h"
+
+#define WHOLE_HOME "a mount of a whole home directory is never offered"
+#define WHOLE_RUN "a mount of /run is never offered"
+#define ENGINE_SOCKET "a mount of an engine's socket is never offered"
+#define VITRO_HOME "a mount of VITRO_HOME, which has the sockets of sandboxes, is never offered"
+
+static const char *const kernel_directories[] = { "/proc", "/sys", "/dev" };
+
+int policy_check_target(const char *target, struct vitro_error *err)
+{
+	bool is_refused = strcmp(target, "/") == 0;
+
+	for (size_t i = 0; i < ARRAY_SIZE(kernel_directories); i++)
+		is_refused |= path_is_within(target, kernel_directories[i]);
+	if (!is_refused || path_is_within(target, "/dev/shm"))
+		return 0;
+	return with_hint(
+		error_set(err, VITRO_E_REFUSED,
+			  "a mount at %s is refused: /, /proc, /sys and /dev are the sandbox's own",
+			  target),
+		err, "mount it elsewhere, such as at /sandbox");
+}
+
+/* A source under test. Each test sets `rule` if it breaks one, and fails if it cannot tell. */
+struct candidate {
+	const char *source;
+	const char *rule;
+	struct strlist mounts; /* those in it whose files would come in */
+	struct vitro_error *err;
+};
+
+static void candidate_release(struct candidate *candidate)
+{
+	strlist_release(&candidate->mounts);
+}
+
+static int apply_rule(struct candidate *candidate, bool is_broken, const char *rule)
+{
+	if (is_broken && !candidate->rule)
+		candidate->rule = rule;
+	return 0;
+}
+
+static int cannot_check(const struct candidate *candidate, const char *what)
+{
+	return error_from_errno(candidate->err, "cannot check whether %s is safe to mount: %s",
+				candidate->source, what);
+}
+
+static bool is_missing(int cause)
+{
+	return cause == ENOENT || cause == ENOTDIR || cause == ELOOP || cause == ENAMETOOLONG;
+}
+
+/* As realpath(), but what is missing or closed at the end of the path is kept as it is written. */
+static char *resolve_start(const char *path)
+{
+	AUTO_FREE char *start = strdup(path);
+
+	while (start) {
+		AUTO_FREE char *resolved = realpath(start[0] ? start : "/", NULL);
+		char *slash = strrchr(start, '/');
+
+		if (resolved) {
+			const char *rest = path + strlen(start);
+
+			return path_clean(resolved, rest + strspn(rest, "/"));
+		}
+		if (!slash || (!is_missing(errno) && errno != EACCES))
+			break;
+		*slash = '\0';
+	}
+	return NULL;
+}
+
+/* Returns 0 if it is missing, or out of the caller's reach. */
+static int look_at(const struct candidate *candidate, const char *path, struct stat *st)
+{
+	if (fstatat(AT_FDCWD, path, st, AT_NO_AUTOMOUNT) == 0)
+		return 1;
+	return is_missing(errno) || errno == EACCES ? 0 : cannot_check(candidate, path);
+}
+
+/* A bind mount gives a directory a second path, which only its identity gives away. */
+static int guard_against_binds(struct candidate *candidate, char *path, const char *rule)
+{
+	for (char *end = strchr(path, '\0'); end && candidate->mounts.count > 0;
+	     end = strrchr(path, '/')) {
+		struct stat guarded;
+		int found;
+
+		*end = '\0';
+		TRY(found = look_at(candidate, path[0] ? path : "/", &guarded));
+		for (size_t i = 0; found && i < candidate->mounts.count; i++) {
+			struct stat st;
+			int is_there;
+
+			TRY(is_there = look_at(candidate, candidate->mounts.items[i], &st));
+			apply_rule(candidate,
+				   is_there && st.st_dev == guarded.st_dev &&
+					   st.st_ino == guarded.st_ino,
+				   rule);
+		}
+	}
+	return 0;
+}
+
+/* The source must not be, or hold, what `path` resolves to. */
+static int guard(struct candidate *candidate, const char *path, const char *rule)
+{
+	AUTO_FREE char *resolved = NULL;
+
+	if (!path || path[0] != '/' || (access(path, F_OK) < 0 && is_missing(errno)))
+		return 0;
+	if (!(resolved = resolve_start(path)))
+		return cannot_check(candidate, path);
+	apply_rule(candidate, path_is_within(resolved, candidate->source), rule);
+	return guard_against_binds(candidate, resolved, rule);
+}
+
+static int guard_homes(struct candidate *candidate)
+{
+	/* Some systems make /home a link. */
+	AUTO_FREE char *homes = resolve_start("/home");
+	AUTO_FREE char *parent = homes ? path_clean(candidate->source, "..") : NULL;
+	struct passwd *found = NULL;
+	struct passwd entry;
+	char space[16384];
+
+	if (!parent)
+		return cannot_check(candidate, "/home");
+	apply_rule(candidate, strcmp(parent, homes) == 0, WHOLE_HOME);
+	TRY(guard(candidate, "/root", WHOLE_HOME));
+	TRY(guard(candidate, "/home", WHOLE_HOME));
+	errno = getpwuid_r(geteuid(), &entry, space, sizeof(space), &found);
+	if (errno != 0 && errno != ENOENT && errno != ESRCH)
+		return cannot_check(candidate, "your account");
+	return found ? guard(candidate, found->pw_dir, WHOLE_HOME) : 0;
+}
+
+static bool is_engine_socket_name(const char *name)
+{
+	static const char *const names[] = { "docker.sock", "podman.sock", "containerd.sock",
+					     "crio.sock" };
+
+	for (size_t i = 0; i < ARRAY_SIZE(names); i++)
+		if (strcmp(name, names[i]) == 0)
+			return true;
+	return false;
+}
+
+/* Those that are configured, and those that have the usual names near its top. */
+static int guard_engine_sockets(struct candidate *candidate)
+{
+	static const char *const variables[] = { "DOCKER_HOST", "CONTAINER_HOST" };
+	static const char *const usual[] = { "docker.sock", "podman.sock", "podman/podman.sock",
+					     "run/docker.sock", "desktop/docker.sock" };
+
+	for (size_t i = 0; i < ARRAY_SIZE(variables); i++) {
+		const char *address = getenv(variables[i]);
+
+		if (address && strncmp(address, "unix://", 7) == 0)
+			TRY(guard(candidate, address + 7, ENGINE_SOCKET));
+	}
+	for (size_t i = 0; i < ARRAY_SIZE(usual); i++) {
+		char path[PATH_MAX + 32];
+		struct stat st;
+
+		snprintf(path, sizeof(path), "%s/%s", candidate->source, usual[i]);
+		if (lstat(path, &st) == 0)
+			apply_rule(candidate, S_ISSOCK(st.st_mode), ENGINE_SOCKET);
+		else if (!is_missing(errno) && errno != EACCES)
+			return cannot_check(candidate, path);
+	}
+	return apply_rule(candidate, is_engine_socket_name(path_last_name(candidate->source)),
+			  ENGINE_SOCKET);
+}
+
+static int guard_vitro_home(struct candidate *candidate)
+{
+	AUTO_FREE char *home = NULL;
+	AUTO_FREE char *resolved = NULL;
+
+	TRY(home_path(&home, candidate->err));
+	if (!(resolved = resolve_start(home)))
+		return cannot_check(candidate, home);
+	apply_rule(candidate,
+		   path_is_within(resolved, candidate->source) ||
+			   path_is_within(candidate->source, resolved),
+		   VITRO_HOME);
+	return guard_against_binds(candidate, resolved, VITRO_HOME);
+}
+
+/* The rules for a mount and for a root directory alike. */
+static int test_directory(struct candidate *candidate)
+{
+	const char *source = candidate->source;
+	char run[] = "/run";
+
+	apply_rule(candidate, strcmp(source, "/") == 0, "a mount of / is never offered");
+	apply_rule(candidate,
+		   path_is_within(source, run) && !is_engine_socket_name(path_last_name(source)),
+		   WHOLE_RUN);
+	for (size_t i = 0; i < ARRAY_SIZE(kernel_directories); i++)
+		apply_rule(candidate, path_is_within(source, kernel_directories[i]),
+			   "a mount of /proc, /sys or /dev is never offered");
+	if (candidate->rule)
+		return 0;
+	TRY(guard(candidate, getenv("HOME"), WHOLE_HOME));
+	TRY(guard_vitro_home(candidate));
+	return guard_against_binds(candidate, run, WHOLE_RUN);
+}
+
+/* A mount takes along all that is mounted below it, such as the /proc of a chroot. */
+static int test_mount(struct candidate *candidate)
+{
+	AUTO(mount_table_release) struct mount_table table = { 0 };
+	bool has_kernel_mount = false;
+	struct stat st;
+	int found;
+
+	if (mount_table_read(&table) < 0)
+		return with_hint(cannot_check(candidate, "cannot read the mount table"),
+				 candidate->err, "vitro needs /proc to be mounted");
+	for (size_t i = 0; i < table.count; i++) {
+		const struct mount *mount = &table.mounts[i];
+		const bool is_inside = path_is_within(mount->point, candidate->source);
+
+		if (mount_is_kernel_interface(mount))
+			has_kernel_mount |=
+				is_inside || path_is_within(candidate->source, mount->point);
+		else if (is_inside && strlist_add(&candidate->mounts, mount->point) < 0)
+			return error_no_memory(candidate->err);
+	}
+	TRY(test_directory(candidate));
+	if (candidate->rule)
+		return 0;
+	TRY(guard_homes(candidate));
+	TRY(guard_engine_sockets(candidate));
+	TRY(found = look_at(candidate, candidate->source, &st));
+	apply_rule(candidate, found && (S_ISCHR(st.st_mode) || S_ISBLK(st.st_mode)),
+		   "devices are never offered");
+	return apply_rule(
+		candidate, has_kernel_mount,
+		"it has a /proc, /sys or /dev mounted in it, and those are never offered");
+}
+
+static int check_rootfs(const char *rootfs, struct vitro_error *err)
+{
+	AUTO(candidate_release) struct candidate candidate = { .source = rootfs, .err = err };
+	AUTO_SUBMOUNTS struct submounts below = { 0 };
+
+	if (submounts_find(rootfs, TREE_ROOT, &below) < 0)
+		return cannot_check(&candidate, "cannot read the mount table");
+	for (size_t i = 0; i < below.directories.count; i++)
+		if (strlist_take(&candidate.mounts,
+				 format_text("%s%s", rootfs, below.directories.items[i])) < 0)
+			return error_no_memory(err);
+	TRY(test_directory(&candidate));
+	if (!candidate.rule)
+		return 0;
+	return with_hint(error_set(err, VITRO_E_REFUSED, "cannot use %s as the root directory: %s",
+				   rootfs, candidate.rule),
+			 err, "%s",
+			 candidate.mounts.count > 0
+				 ? "if that is mounted in it, unmount it"
+				 : "for this machine's programs, use --image host");
+}
+
+static bool is_allowed(const char *source, const struct strlist *allowed)
+{
+	AUTO_FREE char *here = getcwd(NULL, 0);
+
+	return path_is_within_any(source, allowed) || (here && path_is_within(source, here));
+}
+
+int policy_resolve_source(const char *given, char **source, struct vitro_error *err)
+{
+	AUTO_FREE char *resolved = realpath(given, NULL);
+	const int cause = errno;
+	AUTO(candidate_release)
+	struct candidate candidate = { .source = resolved ? resolved : given, .err = err };
+
+	/* A rule is named even where what it guards does not exist. */
+	if (resolved || given[0] == '/')
+		TRY(test_mount(&candidate));
+	if (candidate.rule)
+		return with_hint(error_set(err, VITRO_E_REFUSED, "cannot mount %s: %s", given,
+					   candidate.rule),
+				 err, "mount or --copy only the directory that the program needs");
+	errno = cause;
+	if (!resolved)
+		return with_hint(error_from_path(err, "cannot mount %s", given), err,
+				 "the source is a path on this machine");
+	*source = take_pointer(&resolved);
+	return 0;
+}
+
+static int check_share(const struct share *share, const struct strlist *allowed,
+		       struct vitro_error *err)
+{
+	AUTO_FREE char *source = NULL;
+
+	TRY(policy_resolve_source(share->source, &source, err));
+	if (strcmp(source, share->source) != 0)
+		return error_set(err, VITRO_E_REFUSED, "cannot mount %s: it now leads to %s",
+				 share->source, source);
+	if (allowed && !is_allowed(source, allowed))
+		return with_hint(error_set(err, VITRO_E_REFUSED,
+					   "cannot mount %s: it is outside the current directory",
+					   source),
+				 err, "allow its directory with --allow-path");
+	return 0;
+}
+
+int policy_apply(struct blueprint *blueprint, const struct strlist *allowed,
+		 struct vitro_error *err)
+{
+	if (blueprint->rootfs)
+		TRY(check_rootfs(blueprint->rootfs, err));
+	for (size_t i = 0; i < blueprint->share_count; i++)
+		TRY(check_share(&blueprint->shares[i], allowed, err));
+	return 0;
+}
+
+void policy_drop_unusable_shares(struct blueprint *blueprint)
+{
+	for (size_t i = blueprint->share_count; i-- > 0;) {
+		struct share *share = &blueprint->shares[i];
+
+		if (check_share(share, NULL, NULL) == 0)
+			continue;
+		free(share->source);
+		free(share->target);
+		*share = blueprint->shares[--blueprint->share_count];
+	}
+}

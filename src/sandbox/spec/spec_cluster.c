@@ -1,0 +1,64 @@
+/* The setters of a spec that say where in a cluster its pods go. */
+#include <string.h>
+
+#include "base/text/ascii.h"
+#include "engine/kubernetes/kubernetes.h"
+#include "sandbox/spec/spec.h"
+
+#define LABEL ALPHANUMERIC "-_."
+#define LONGEST_NAME 63
+#define MOST_SELECTORS 64
+
+int vitro_spec_set_kube_context(struct vitro_spec *spec, const char *context,
+				struct vitro_error *err)
+{
+	if (!context[0])
+		return with_hint(error_set(err, VITRO_E_USAGE, "no context is given"), err,
+				 "`kubectl config get-contexts` lists them");
+	liaison_reset(spec->fetching.liaison);
+	return set_text(&spec->blueprint.cluster.context, context, err);
+}
+
+int vitro_spec_set_kube_namespace(struct vitro_spec *spec, const char *name,
+				  struct vitro_error *err)
+{
+	const size_t length = strspn(name, LOWER_CASE DIGITS "-");
+
+	if (length == 0 || length > LONGEST_NAME || name[length] || name[0] == '-')
+		return with_hint(
+			error_set(err, VITRO_E_USAGE, "'%s' is not a namespace's name", name), err,
+			"one has up to %d small letters, digits and '-'", LONGEST_NAME);
+	liaison_reset(spec->fetching.liaison);
+	return set_text(&spec->blueprint.cluster.namespace, name, err);
+}
+
+int vitro_spec_add_node_selector(struct vitro_spec *spec, const char *selector,
+				 struct vitro_error *err)
+{
+	struct strlist *pairs = &spec->blueprint.cluster.node_selectors;
+	AUTO_STRLIST struct strlist added = { 0 };
+
+	for (const char *at = selector;; at++) {
+		const size_t key = strspn(at, LABEL "/");
+		const size_t length = at[key] == '=' ? key + 1 + strspn(at + key + 1, LABEL) : 0;
+
+		if (key == 0 || length == 0 || (at[length] && at[length] != ','))
+			return with_hint(error_set(err, VITRO_E_USAGE,
+						   "'%s' is not a node selector", selector),
+					 err,
+					 "write it as LABEL=VALUE, with commas between several");
+		if (pairs->count + added.count == MOST_SELECTORS)
+			return error_set(err, VITRO_E_TOO_LARGE, "more than %d node selectors",
+					 MOST_SELECTORS);
+		if (strlist_take(&added, strndup(at, length)) < 0)
+			return error_no_memory(err);
+		at += length;
+		if (!*at)
+			return strlist_extend(pairs, &added) < 0 ? error_no_memory(err) : 0;
+	}
+}
+
+void vitro_spec_set_accept_open_network(struct vitro_spec *spec, bool accept)
+{
+	spec->blueprint.cluster.accepts_open_network = accept;
+}

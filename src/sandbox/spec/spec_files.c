@@ -1,0 +1,197 @@
+/* The setters of a spec's files: its root, copies, mounts and tmpfs. */
+#include <string.h>
+#include <sys/stat.h>
+
+#include "fs/path.h"
+#include "sandbox/files/host_stream.h"
+#include "sandbox/spec/mount_policy.h"
+#include "sandbox/spec/spec.h"
+
+#define MOST_MOUNTS 256
+
+static int resolve_directory(const char *what, const char *path, char **resolved,
+			     struct vitro_error *err)
+{
+	struct stat st;
+
+	*resolved = realpath(path, NULL);
+	if (!*resolved || stat(*resolved, &st) < 0)
+		return with_hint(error_from_path(err, "cannot use %s as %s", path, what), err,
+				 "name a directory that exists");
+	if (!S_ISDIR(st.st_mode))
+		return with_hint(error_set(err, VITRO_E_BAD_INPUT,
+					   "cannot use %s as %s: it is not a directory", path,
+					   what),
+				 err, "name a directory");
+	return 0;
+}
+
+int vitro_spec_set_rootfs(struct vitro_spec *spec, const char *dir, struct vitro_error *err)
+{
+	AUTO_FREE char *resolved = NULL;
+
+	if (spec->blueprint.image)
+		return error_set(err, VITRO_E_USAGE, "--image and --rootfs exclude each other");
+	TRY(resolve_directory("the root directory", dir, &resolved, err));
+	return set_text(&spec->blueprint.rootfs, resolved, err);
+}
+
+int vitro_spec_allow_path(struct vitro_spec *spec, const char *dir, struct vitro_error *err)
+{
+	AUTO_FREE char *resolved = NULL;
+
+	TRY(resolve_directory("an allowed path", dir, &resolved, err));
+	return strlist_add(&spec->allowed_paths, resolved) < 0 ? error_no_memory(err) : 0;
+}
+
+int add_copy(struct copy **copies, size_t *count, const char *from, const char *to,
+	     struct vitro_error *err)
+{
+	AUTO_FREE char *own_from = NULL;
+	AUTO_FREE char *own_to = NULL;
+	struct copy *copy;
+
+	TRY(set_text(&own_from, from, err));
+	TRY(set_text(&own_to, to, err));
+	copy = ARRAY_ADD(*copies, *count);
+	if (!copy)
+		return error_no_memory(err);
+	*copy = (struct copy){ .from = take_pointer(&own_from), .to = take_pointer(&own_to) };
+	return 0;
+}
+
+/* Leaves `*file` alone unless the source is a stream. */
+static int store_stream(const struct vitro_spec *spec, const char *source, int *file,
+			struct vitro_error *err)
+{
+	AUTO_CLOSE int stream = -1;
+	struct stat st;
+
+	TRY(host_stream_open_source(source, true, &stream, err));
+	if (stream < 0 || (fstat(stream, &st) == 0 && S_ISDIR(st.st_mode)))
+		return 0;
+	return *file = host_stream_store(stream, source,
+					 spec->blueprint.settings.limits[VITRO_DISK].value, err);
+}
+
+int vitro_spec_add_copy(struct vitro_spec *spec, const char *source, const char *destination,
+			struct vitro_error *err)
+{
+	AUTO_FREE char *resolved = NULL;
+	AUTO_CLOSE int file = -1;
+	struct copy *copy;
+
+	if (destination && !destination[0])
+		return with_hint(
+			error_set(err, VITRO_E_USAGE, "the destination of %s is empty", source),
+			err, "leave it out to copy into the working directory");
+	TRY(store_stream(spec, source, &file, err));
+	resolved = file >= 0 ? strdup(path_of_fd(file).text) : realpath(source, NULL);
+	if (!resolved)
+		return with_hint(error_from_path(err, "cannot copy %s", source), err,
+				 "the source is a path on this machine");
+	TRY(add_copy(&spec->copies, &spec->copy_count, source, destination, err));
+	copy = &spec->copies[spec->copy_count - 1];
+	copy->resolved = take_pointer(&resolved);
+	copy->is_stored = file >= 0;
+	copy->file = take_fd(&file);
+	return 0;
+}
+
+static int clean_target(const struct blueprint *blueprint, const char *path, char **target,
+			struct vitro_error *err)
+{
+	bool is_taken = false;
+
+	if (path[0] != '/')
+		return with_hint(
+			error_set(err, VITRO_E_USAGE, "the mount point '%s' is not absolute", path),
+			err, "start it with a slash");
+	if (blueprint->share_count + blueprint->tmpfs_count == MOST_MOUNTS)
+		return error_set(err, VITRO_E_TOO_LARGE, "more than %d mounts", MOST_MOUNTS);
+	*target = path_clean("/", path);
+	if (!*target)
+		return error_no_memory(err);
+	for (size_t i = 0; i < blueprint->share_count; i++)
+		is_taken |= strcmp(blueprint->shares[i].target, *target) == 0;
+	for (size_t i = 0; i < blueprint->tmpfs_count; i++)
+		is_taken |= strcmp(blueprint->tmpfs[i].target, *target) == 0;
+	if (is_taken)
+		return with_hint(error_set(err, VITRO_E_USAGE, "two mounts are at %s", *target),
+				 err, "give each a place of its own");
+	return policy_check_target(*target, err);
+}
+
+int vitro_spec_add_mount(struct vitro_spec *spec, const char *source, const char *destination,
+			 bool writable, struct vitro_error *err)
+{
+	struct blueprint *blueprint = &spec->blueprint;
+	AUTO_FREE char *own_source = NULL;
+	AUTO_FREE char *target = NULL;
+	struct share *share;
+
+	TRY(clean_target(blueprint, destination, &target, err));
+	TRY(policy_resolve_source(source, &own_source, err));
+	share = ARRAY_ADD(blueprint->shares, blueprint->share_count);
+	if (!share)
+		return error_no_memory(err);
+	*share = (struct share){ take_pointer(&own_source), take_pointer(&target), writable };
+	blueprint->settings.writes_to_host |= writable;
+	return 0;
+}
+
+static bool parse_number(const char *text, int base, uint32_t most, uint32_t *number)
+{
+	char *end;
+	unsigned long value = strtoul(text, &end, base);
+
+	*number = (uint32_t)value;
+	return text[0] >= '0' && text[0] <= '9' && !*end && value <= most;
+}
+
+static bool parse_option(char *option, struct tmpfs *tmpfs)
+{
+	const char *name = strsep(&option, "=");
+
+	if (option && strcmp(name, "size") == 0)
+		return vitro_size_parse(option, &tmpfs->size, NULL) == 0 && tmpfs->size > 0;
+	if (option && strcmp(name, "mode") == 0)
+		return parse_number(option, 8, 07777, &tmpfs->mode);
+	if (option && (strcmp(name, "uid") == 0 || strcmp(name, "gid") == 0))
+		return parse_number(option, 10, UINT16_MAX,
+				    name[0] == 'u' ? &tmpfs->uid : &tmpfs->gid);
+	if (strcmp(name, "exec") == 0 || strcmp(name, "noexec") == 0)
+		tmpfs->noexec = name[0] == 'n';
+	else if (strcmp(name, "ro") == 0 || strcmp(name, "rw") == 0)
+		tmpfs->read_only = name[1] == 'o';
+	else if (strcmp(name, "nosuid") != 0 && strcmp(name, "nodev") != 0)
+		return false;
+	return !option;
+}
+
+int vitro_spec_add_tmpfs(struct vitro_spec *spec, const char *path, const char *options,
+			 struct vitro_error *err)
+{
+	struct tmpfs tmpfs = { .mode = 01777 };
+	AUTO_FREE char *target = NULL;
+	AUTO_FREE char *list = NULL;
+	struct tmpfs *added;
+
+	TRY(clean_target(&spec->blueprint, path, &target, err));
+	TRY(set_text(&list, options && options[0] ? options : NULL, err));
+	for (char *rest = list; rest;) {
+		const char *option = options + (rest - list);
+
+		if (!parse_option(strsep(&rest, ","), &tmpfs))
+			return with_hint(
+				error_set(err, VITRO_E_USAGE, "'%.*s' is not an option of a tmpfs",
+					  (int)strcspn(option, ","), option),
+				err, "they are size=64m, mode=1777, uid=N, gid=N, noexec and ro");
+	}
+	added = ARRAY_ADD(spec->blueprint.tmpfs, spec->blueprint.tmpfs_count);
+	if (!added)
+		return error_no_memory(err);
+	*added = tmpfs;
+	added->target = take_pointer(&target);
+	return 0;
+}

@@ -1,0 +1,291 @@
+#include "sandbox/store/handle.h"
+
+#include <fcntl.h>
+#include <string.h>
+
+#include "base/clock.h"
+#include "fs/lease.h"
+#include "proto/stop_reason.h"
+#include "sandbox/store/lookup.h"
+
+static int load(struct vitro_sandbox *sandbox, struct vitro_error *err)
+{
+	struct vitro_error problem;
+	int status = record_load(&sandbox->record, sandbox->dir, &problem);
+
+	if (status == 0)
+		return set_text(&sandbox->name, sandbox->record.name, err);
+	if (status != VITRO_E_BAD_INPUT) {
+		error_copy(err, &problem);
+		return status;
+	}
+	sandbox->name = registry_name_of(sandbox->id);
+	if (!sandbox->name)
+		sandbox->name = format_text("%.12s", sandbox->id);
+	sandbox->damage = vitro_error_new();
+	if (!sandbox->name || !sandbox->damage)
+		return error_no_memory(err);
+	error_describe(sandbox->damage, status, 0, "cannot use the sandbox %s: %s", sandbox->name,
+		       problem.message);
+	error_hint(sandbox->damage, "`vitro rm %s` removes it", sandbox->name);
+	return 0;
+}
+
+int vitro_sandbox_open(const char *reference, struct vitro_sandbox **sandbox,
+		       struct vitro_error *err)
+{
+	AUTO_SANDBOX struct vitro_sandbox *made = calloc(1, sizeof(*made));
+
+	if (!made)
+		return error_no_memory(err);
+	made->door = -1;
+	TRY(made->dir = registry_find(reference, made->id, err));
+	if (sandbox_is_running(made)) {
+		made->door = door_connect(made->dir);
+		if (made->door < 0 && errno != ECONNREFUSED && errno != ENOENT)
+			return error_from_errno(err, "cannot reach the sandbox %s", reference);
+	}
+	TRY(load(made, err));
+	*sandbox = take_pointer(&made);
+	return 0;
+}
+
+int sandbox_tie(struct instance *instance, const struct scratch *site, struct vitro_sandbox **tied,
+		struct vitro_error *err)
+{
+	AUTO_SANDBOX struct vitro_sandbox *sandbox = calloc(1, sizeof(*sandbox));
+
+	if (!sandbox)
+		return error_no_memory(err);
+	memcpy(sandbox->id, site->id, sizeof(sandbox->id));
+	sandbox->door = take_fd(&instance->door);
+	sandbox->dir = fcntl(site->dir, F_DUPFD_CLOEXEC, 3);
+	if (sandbox->dir < 0)
+		return error_from_errno(err, "cannot hold the sandbox's directory");
+	TRY(load(sandbox, err));
+	sandbox->tie = malloc(sizeof(*sandbox->tie));
+	if (!sandbox->tie)
+		return error_no_memory(err);
+	*sandbox->tie = *instance;
+	*instance = (struct instance)INSTANCE_INIT;
+	*tied = take_pointer(&sandbox);
+	return 0;
+}
+
+int sandbox_check_untied(const struct vitro_sandbox *sandbox, struct vitro_error *err)
+{
+	if (!sandbox->tie)
+		return 0;
+	return with_hint(error_set(err, VITRO_E_REFUSED, "the sandbox %s is tied to its handle",
+				   sandbox->name),
+			 err, "vitro_sandbox_free() removes it");
+}
+
+/* The keeper removes the directory, unless it was killed. */
+static void untie(struct instance *instance)
+{
+	instance_end(instance);
+	scratch_sweep(NULL);
+	free(instance);
+}
+
+static int attach(struct vitro_sandbox *sandbox, const char *container, struct vitro_error *err)
+{
+	struct attachment *attachment = sandbox->attachment;
+	struct instance *instance = &attachment->instance;
+
+	TRY(set_text(&sandbox->name, container, err));
+	TRY(scratch_create(&attachment->site, err));
+	TRY(instance_attach(instance, container, &attachment->site, &attachment->stranger, err));
+	memcpy(sandbox->id, attachment->stranger.id, sizeof(sandbox->id));
+	sandbox->door = take_fd(&instance->door);
+	sandbox->record.engine = instance->engine;
+	sandbox->record.image = attachment->stranger.image;
+	sandbox->record.network = NETWORK_UNKNOWN;
+	memcpy(sandbox->record.limits, instance->launched.limits, sizeof(sandbox->record.limits));
+	return 0;
+}
+
+int vitro_sandbox_attach(const char *engine_name, const char *container,
+			 struct vitro_sandbox **sandbox, struct vitro_error *err)
+{
+	AUTO_SANDBOX struct vitro_sandbox *made = NULL;
+	const struct engine *engine;
+
+	TRY(engine_find(engine_name, &engine, err));
+	if (!engine || !engine->custodian || engine->is_cluster)
+		return error_set(err, VITRO_E_USAGE,
+				 "only docker and podman have containers that vitro did not start");
+	made = malloc(sizeof(*made));
+	if (!made)
+		return error_no_memory(err);
+	*made = (struct vitro_sandbox){ .dir = -1, .door = -1 };
+	made->attachment = malloc(sizeof(*made->attachment));
+	if (!made->attachment)
+		return error_no_memory(err);
+	*made->attachment = (struct attachment){ .site = SCRATCH_INIT, .instance = INSTANCE_INIT };
+	made->attachment->instance.engine = engine;
+	TRY(attach(made, container, err));
+	*sandbox = take_pointer(&made);
+	return 0;
+}
+
+static void detach(struct attachment *attachment)
+{
+	instance_end(&attachment->instance);
+	scratch_release(&attachment->site);
+	scratch_sweep(NULL);
+	free(attachment);
+}
+
+void vitro_sandbox_free(struct vitro_sandbox *sandbox)
+{
+	if (!sandbox)
+		return;
+	if (sandbox->attachment)
+		detach(sandbox->attachment);
+	if (sandbox->tie)
+		untie(sandbox->tie);
+	close_fd(&sandbox->door);
+	close_fd(&sandbox->dir);
+	record_release(&sandbox->record);
+	free(sandbox->name);
+	free(sandbox->damage);
+	free(sandbox);
+}
+
+void sandbox_free_pointer(struct vitro_sandbox **sandbox)
+{
+	vitro_sandbox_free(*sandbox);
+}
+
+const char *vitro_sandbox_id(const struct vitro_sandbox *sandbox)
+{
+	return sandbox->id;
+}
+
+const char *vitro_sandbox_name(const struct vitro_sandbox *sandbox)
+{
+	return sandbox->name;
+}
+
+const char *vitro_sandbox_engine(const struct vitro_sandbox *sandbox)
+{
+	return sandbox->damage ? "unknown" : sandbox->record.engine->name;
+}
+
+bool sandbox_is_running(const struct vitro_sandbox *sandbox)
+{
+	AUTO_CLOSE int lease = lease_open(sandbox->dir);
+
+	return lease >= 0 && lease_is_taken(lease, LEASE_RUNNING);
+}
+
+static int stale(const struct vitro_sandbox *sandbox, const char *what, struct vitro_error *err)
+{
+	return with_hint(error_set(err, VITRO_E_STALE_IDENTITY, "the sandbox %s was %s",
+				   sandbox->name, what),
+			 err, "open it again to reach the new one");
+}
+
+static int not_running(const struct vitro_sandbox *sandbox, struct vitro_error *err)
+{
+	struct farewell farewell;
+
+	if (!stop_reason_peek(sandbox->door, &farewell))
+		farewell = record_farewell(sandbox->dir);
+	/* The keeper may be yet to store the reason. */
+	if (farewell.reason == ENDED_LOST && !farewell.at)
+		return error_set(err, VITRO_E_NOT_RUNNING, "the sandbox %s is not running",
+				 sandbox->name);
+	return error_set(err, VITRO_E_NOT_RUNNING, "the sandbox %s is not running: %s",
+			 sandbox->name, describe_stop(&farewell).text);
+}
+
+int sandbox_check_identity(const struct vitro_sandbox *sandbox, struct vitro_error *err)
+{
+	char id[ID_DIGITS + 1];
+	AUTO_CLOSE int dir = -1;
+	AUTO_RECORD struct sandbox_record now = { 0 };
+	AUTO_CLOSE int door = -1;
+
+	if (sandbox->attachment)
+		return with_hint(error_set(err, VITRO_E_REFUSED,
+					   "vitro did not start the container %s", sandbox->name),
+				 err, "it can run commands in it, and copy files");
+	if (sandbox->tie && !door_is_open(sandbox->door))
+		return not_running(sandbox, err);
+	if (sandbox->tie)
+		return 0;
+	dir = registry_find(sandbox->id, id, err);
+	if (dir == VITRO_E_NO_SUCH_SANDBOX) {
+		dir = registry_find(sandbox->name, id, NULL);
+		if (dir >= 0)
+			return stale(sandbox, "replaced by another of that name", err);
+		return error_set(err, VITRO_E_NO_SUCH_SANDBOX, "the sandbox %s was removed",
+				 sandbox->name);
+	}
+	TRY(dir);
+	if (!sandbox->damage && record_load(&now, dir, NULL) == 0 &&
+	    now.start != sandbox->record.start)
+		return stale(sandbox, "restarted", err);
+	/* The handle was made in the moment between a restart's record and its first command. */
+	if (sandbox->door < 0 && sandbox_is_running(sandbox) && (door = door_connect(dir)) >= 0)
+		return stale(sandbox, "restarted", err);
+	return 0;
+}
+
+int sandbox_check_damage(const struct vitro_sandbox *sandbox, struct vitro_error *err)
+{
+	if (!sandbox->damage)
+		return 0;
+	error_copy(err, sandbox->damage);
+	return VITRO_E_BAD_INPUT;
+}
+
+int sandbox_check_keeps_files(const struct vitro_sandbox *sandbox, const char *what,
+			      struct vitro_error *err)
+{
+	if (!sandbox->record.engine->is_cluster)
+		return 0;
+	return with_hint(
+		error_set(err, VITRO_E_REFUSED,
+			  "%s is refused on %s: a sandbox's files go with its pod when it stops",
+			  what, sandbox->record.engine->name),
+		err, "use `vitro cp` or `vitro export` while it runs");
+}
+
+int sandbox_check(const struct vitro_sandbox *sandbox, struct vitro_error *err)
+{
+	TRY(sandbox_check_identity(sandbox, err));
+	return sandbox_check_damage(sandbox, err);
+}
+
+static int explain_stranger(const struct vitro_sandbox *sandbox, int status,
+			    struct vitro_error *err)
+{
+	const struct engine *engine = sandbox->record.engine;
+
+	if (status != VITRO_E_NOT_RUNNING)
+		return status;
+	TRY(engine->custodian->check_stranger(engine, &sandbox->attachment->stranger, err));
+	return error_set(err, VITRO_E_TRANSPORT, "the link to the container %s was lost",
+			 sandbox->name);
+}
+
+int sandbox_explain(const struct vitro_sandbox *sandbox, int status, struct vitro_error *err)
+{
+	if (sandbox->attachment)
+		return explain_stranger(sandbox, status, err);
+	if (status != VITRO_E_NOT_RUNNING)
+		return status;
+	TRY(sandbox_check(sandbox, err));
+	status = not_running(sandbox, err);
+	if (sandbox->record.engine->is_cluster)
+		error_hint(err, "`vitro inspect %s` tells more", sandbox->name);
+	else
+		error_hint(err,
+			   "`vitro inspect %s` tells more, and `vitro restart %s` starts it again",
+			   sandbox->name, sandbox->name);
+	return status;
+}

@@ -1,0 +1,81 @@
+#include "sandbox/store/lock.h"
+
+#include <fcntl.h>
+#include <string.h>
+#include <sys/file.h>
+
+#include "base/clock.h"
+
+/* The cause is more often that the sandbox has gone than what errno says. */
+static int cannot_lock(const struct vitro_sandbox *sandbox, struct vitro_error *err)
+{
+	const int cause = errno;
+
+	TRY(sandbox_check_identity(sandbox, err));
+	errno = cause;
+	return error_from_errno(err, "cannot lock the sandbox %s", sandbox->name);
+}
+
+int transition_begin(const struct vitro_sandbox *sandbox, bool wait, int *lock,
+		     struct vitro_error *err)
+{
+	close_fd(lock);
+	/* Opened anew, since a keeper inherits the handle's own descriptor and would keep it. */
+	*lock = openat(sandbox->dir, ".", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+	if (*lock < 0 || TEMP_FAILURE_RETRY(flock(*lock, wait ? LOCK_EX : LOCK_EX | LOCK_NB)) < 0)
+		return errno == EWOULDBLOCK ? 1 : cannot_lock(sandbox, err);
+	return sandbox_check_identity(sandbox, err);
+}
+
+void transition_end(int *lock)
+{
+	/* Closing is not enough: another thread's child may hold a copy of the descriptor. */
+	if (*lock >= 0)
+		flock(*lock, LOCK_UN);
+	close_fd(lock);
+}
+
+static int open_lease(const struct vitro_sandbox *sandbox, struct vitro_error *err)
+{
+	int lease = lease_open(sandbox->dir);
+
+	/* A sandbox that is in its place has one, unless a backup or a copy by hand left it out. */
+	if (lease < 0 && errno == ENOENT) {
+		TRY(sandbox_check_identity(sandbox, err));
+		lease = lease_create(sandbox->dir);
+	}
+	return lease < 0 ? cannot_lock(sandbox, err) : lease;
+}
+
+int sandbox_take_lease(const struct vitro_sandbox *sandbox, bool wait, struct scratch *site,
+		       struct vitro_error *err)
+{
+	memcpy(site->id, sandbox->id, sizeof(site->id));
+	site->dir = fcntl(sandbox->dir, F_DUPFD_CLOEXEC, 3);
+	if (site->dir < 0)
+		return cannot_lock(sandbox, err);
+	TRY(site->lease = open_lease(sandbox, err));
+	/* It may be ending, or someone may be copying from it. Neither lasts. */
+	while (lease_take(site->lease, LEASE_FILES) < 0) {
+		if (errno != EAGAIN)
+			return cannot_lock(sandbox, err);
+		TRY(sandbox_check_identity(sandbox, err));
+		if (!wait || door_is_open(sandbox->door))
+			return 1;
+		clock_sleep(2 * MILLISECOND);
+	}
+	return sandbox_check_identity(sandbox, err);
+}
+
+int sandbox_stop_and_take_lease(const struct vitro_sandbox *sandbox, enum stop_purpose purpose,
+				uint64_t grace_ms, struct scratch *site, struct vitro_error *err)
+{
+	int is_running;
+
+	TRY(sandbox_stop(sandbox, purpose, grace_ms, err));
+	TRY(is_running = sandbox_take_lease(sandbox, true, site, err));
+	if (is_running)
+		return error_set(err, VITRO_E_TRANSPORT, "the sandbox %s does not stop",
+				 sandbox->name);
+	return 0;
+}

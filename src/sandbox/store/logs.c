@@ -1,0 +1,298 @@
+/* Reads, and follows, the log that a sandbox's keeper writes. */
+#include <fcntl.h>
+#include <inttypes.h>
+#include <poll.h>
+#include <stdio.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+
+#include "base/clock.h"
+#include "base/io.h"
+#include "base/sigpipe.h"
+#include "proto/log_segments.h"
+#include "sandbox/store/handle.h"
+
+#define FOLLOW_TICK_MS 40
+/* While output goes on being lost, a follower is told this often. */
+#define LOSS_TICK_MS 5000
+
+struct reader {
+	int dir;
+	int outputs[3];
+	bool is_mid_line[3];
+	bool has_one_output; /* both descriptors lead to the same place */
+	int logs;	     /* -1 until the directory of segments is found */
+	int end_file;	     /* held open, so that it can be read after the sandbox is removed */
+	int file;
+	struct inbox inbox;
+	uint64_t offset;     /* of the next byte of output */
+	uint64_t least_next; /* no segment before this offset is left to read */
+};
+
+#define READER(name, sandbox_dir, out, errors)                              \
+	AUTO(close_reader)                                                  \
+	struct reader name = { .dir = (sandbox_dir),                        \
+			       .outputs = { -1, (out), (errors) },          \
+			       .has_one_output = is_same_file(out, errors), \
+			       .logs = -1,                                  \
+			       .end_file = -1,                              \
+			       .file = -1 }
+
+static bool is_same_file(int one, int other)
+{
+	struct stat first;
+	struct stat second;
+
+	return fstat(one, &first) == 0 && fstat(other, &second) == 0 &&
+	       first.st_dev == second.st_dev && first.st_ino == second.st_ino;
+}
+
+static void switch_file(struct reader *reader, int file)
+{
+	close_fd(&reader->file);
+	inbox_release(&reader->inbox);
+	reader->file = file;
+}
+
+static void close_reader(struct reader *reader)
+{
+	switch_file(reader, -1);
+	close_fd(&reader->logs);
+	close_fd(&reader->end_file);
+}
+
+static int put(struct reader *reader, uint32_t stream, const char *bytes, size_t size,
+	       struct vitro_error *err)
+{
+	if ((stream != VITRO_STDOUT && stream != VITRO_STDERR) || reader->outputs[stream] < 0 ||
+	    size == 0)
+		return 0;
+	reader->is_mid_line[reader->has_one_output ? VITRO_STDOUT : stream] =
+		bytes[size - 1] != '\n';
+	return write_all(reader->outputs[stream], bytes, size) < 0
+		       ? error_from_errno(err, "cannot write the log out")
+		       : 0;
+}
+
+static int pass_on(struct reader *reader, struct vitro_error *err)
+{
+	struct frame frame;
+	int found = 0;
+
+	/* After a frame that makes no sense, the rest of a segment shows as a gap. */
+	while (reader->file >= 0 && found == 0) {
+		const ssize_t got = buffer_reserve(&reader->inbox.bytes, 1U << 16) < 0
+					    ? -1
+					    : inbox_fill(&reader->inbox, reader->file);
+
+		if (got <= 0)
+			return got < 0 ? error_from_errno(err, "cannot read the log") : 0;
+		while ((found = inbox_next(&reader->inbox, &frame)) > 0) {
+			TRY(put(reader, frame.type, frame.body, frame.size, err));
+			reader->offset += frame.size;
+		}
+	}
+	if (found < 0 && reader->logs < 0)
+		return error_set(err, VITRO_E_BAD_INPUT, "the log is damaged");
+	if (found < 0)
+		switch_file(reader, -1);
+	return 0;
+}
+
+static const char *cause_of_gap(const struct reader *reader)
+{
+	struct stat st;
+
+	return fstat(reader->end_file, &st) == 0 && st.st_nlink == 0
+		       ? "the sandbox was removed"
+		       : "the disk limit was reached, or the host's disk was full or too slow";
+}
+
+/* Either stream may be kept without the other, so each is marked. */
+static int skip_to(struct reader *reader, uint64_t offset, struct vitro_error *err)
+{
+	const uint32_t last = reader->has_one_output ? VITRO_STDOUT : VITRO_STDERR;
+
+	if (offset <= reader->offset)
+		return 0;
+	for (uint32_t stream = VITRO_STDOUT; stream <= last; stream++) {
+		char mark[192];
+		const int size =
+			snprintf(mark, sizeof(mark),
+				 "%s[vitro: %" PRIu64 " bytes of output were lost here: %s]\n",
+				 reader->is_mid_line[stream] ? "\n" : "", offset - reader->offset,
+				 cause_of_gap(reader));
+
+		TRY(put(reader, stream, mark, (size_t)size, err));
+	}
+	reader->offset = offset;
+	return 0;
+}
+
+static bool is_open_as(const struct reader *reader, const char *name)
+{
+	struct stat named;
+	struct stat open;
+
+	return fstat(reader->file, &open) == 0 && fstatat(reader->dir, name, &named, 0) == 0 &&
+	       open.st_ino == named.st_ino;
+}
+
+/*
+ * A keeper that writes these two files renames one to the other. A file that is no longer the
+ * current one is complete, so it is read once more and left.
+ */
+static int read_unsegmented(struct reader *reader, struct vitro_error *err)
+{
+	for (;;) {
+		bool is_current = is_open_as(reader, LOG_FILE);
+		int next = -1;
+
+		TRY(pass_on(reader, err));
+		if (is_current)
+			return 0;
+		if (!is_open_as(reader, OLD_LOG_FILE)) {
+			next = openat(reader->dir, OLD_LOG_FILE, O_RDONLY | O_CLOEXEC);
+			if (next < 0 && errno != ENOENT)
+				return error_from_errno(err, "cannot open the log");
+		}
+		if (next < 0)
+			next = openat(reader->dir, LOG_FILE, O_RDONLY | O_CLOEXEC);
+		if (next < 0)
+			return errno == ENOENT ? 0 : error_from_errno(err, "cannot open the log");
+		switch_file(reader, next);
+	}
+}
+
+/* Returns whether there is such a segment. Its being there shows that the open one is complete. */
+static int enter_segment(struct reader *reader, uint64_t offset, struct vitro_error *err)
+{
+	const int next = openat(reader->logs, segment_name(offset).text, O_RDONLY | O_CLOEXEC);
+
+	if (next < 0)
+		return errno == ENOENT ? 0 : error_from_errno(err, "cannot open the log");
+	switch_file(reader, next);
+	reader->least_next = offset + 1;
+	TRY(skip_to(reader, offset, err));
+	return 1;
+}
+
+/* Returns whether there may be more to read. */
+static int cross_gap(struct reader *reader, struct vitro_error *err)
+{
+	AUTO_LOG_SEGMENTS struct log_segments segments = { 0 };
+	const uint64_t before = reader->offset;
+
+	if (log_segments_list(reader->logs, &segments) < 0)
+		return error_from_errno(err, "cannot list the log's files");
+	for (size_t i = 0; i < segments.count; i++) {
+		if (segments.items[i].offset < reader->least_next)
+			continue;
+		/* The open segment may have grown since it was read, and then there is no gap. */
+		TRY(pass_on(reader, err));
+		if (reader->offset == before)
+			TRY(enter_segment(reader, segments.items[i].offset, err));
+		return 1;
+	}
+	return 0;
+}
+
+static int read_segments(struct reader *reader, bool tells_of_loss, struct vitro_error *err)
+{
+	uint64_t end;
+
+	if (reader->end_file < 0 && (reader->end_file = log_end_open(reader->logs)) < 0 &&
+	    errno != ENOENT)
+		return error_from_errno(err, "cannot open the log");
+	/* Read first, so that all that was stored before that offset is passed on below. */
+	end = tells_of_loss ? log_end_read(reader->end_file) : 0;
+	for (int more = 1; more;) {
+		TRY(pass_on(reader, err));
+		more = 0;
+		if (reader->offset >= reader->least_next)
+			TRY(more = enter_segment(reader, reader->offset, err));
+		if (!more)
+			TRY(more = cross_gap(reader, err));
+	}
+	return skip_to(reader, end, err);
+}
+
+static int open_segments(int dir)
+{
+	return openat(dir, LOG_DIRECTORY, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+}
+
+static int catch_up(struct reader *reader, bool tells_of_loss, struct vitro_error *err)
+{
+	if (reader->logs < 0) {
+		/* Once it is there, nothing writes to the other files. */
+		AUTO_CLOSE int logs = open_segments(reader->dir);
+
+		if (logs < 0 && errno != ENOENT)
+			return error_from_errno(err, "cannot open the log");
+		TRY(read_unsegmented(reader, err));
+		if (logs < 0)
+			return 0;
+		switch_file(reader, -1);
+		reader->logs = take_fd(&logs);
+		reader->offset = 0;
+	}
+	return read_segments(reader, tells_of_loss, err);
+}
+
+void hint_with_log(int dir, struct vitro_error *err)
+{
+	AUTO_CLOSE int copy = memfd_create("log", MFD_CLOEXEC);
+	AUTO_LOG_SEGMENTS struct log_segments segments = { 0 };
+	READER(reader, dir, copy, copy);
+	char text[400] = "";
+	off_t size;
+
+	reader.logs = open_segments(dir);
+	if (copy < 0 || reader.logs < 0 || log_segments_list(reader.logs, &segments) < 0)
+		return;
+	/* The last segment alone may hold a single byte. */
+	if (segments.count > 2)
+		reader.least_next = reader.offset = segments.items[segments.count - 2].offset;
+	if (read_segments(&reader, true, NULL) < 0 || (size = lseek(copy, 0, SEEK_CUR)) <= 0)
+		return;
+	size = pread(copy, text, sizeof(text) - 1,
+		     size < (off_t)sizeof(text) ? 0 : size + 1 - (off_t)sizeof(text));
+	if (size > 0)
+		error_hint(err, "its last output was: %.*s", (int)size - (text[size - 1] == '\n'),
+			   text);
+}
+
+int64_t log_disk_bytes(int dir)
+{
+	AUTO_LOG_SEGMENTS struct log_segments segments = { 0 };
+	AUTO_CLOSE int logs = open_segments(dir);
+
+	if (logs < 0 ? errno != ENOENT : log_segments_list(logs, &segments) < 0)
+		return -1;
+	return (int64_t)(unsegmented_log_bytes(dir) + log_segments_measure(logs, &segments));
+}
+
+int vitro_sandbox_logs(const struct vitro_sandbox *sandbox, int stdout_fd, int stderr_fd,
+		       bool follow, const struct vitro_cancel *cancel, struct vitro_error *err)
+{
+	READER(reader, sandbox->dir, stdout_fd, stderr_fd);
+	uint64_t next_loss_check = 0;
+	HOLD_SIGPIPE;
+
+	TRY(sandbox_check(sandbox, err));
+	for (;;) {
+		/* Asked first, so that the last words of a sandbox that stops are still read. */
+		const bool goes_on =
+			follow && sandbox_is_running(sandbox) &&
+			(door_is_open(sandbox->door) || sandbox_check_identity(sandbox, NULL) == 0);
+		const bool tells_of_loss = !goes_on || clock_now() >= next_loss_check;
+
+		if (tells_of_loss)
+			next_loss_check = clock_after_ms(LOSS_TICK_MS);
+		TRY(catch_up(&reader, tells_of_loss, err));
+		if (!goes_on || wait_for_fd(cancel ? cancel->fd : -1, POLLIN,
+					    clock_after_ms(FOLLOW_TICK_MS)) == 0)
+			return 0;
+	}
+}

@@ -1,0 +1,161 @@
+#include "sandbox/store/record.h"
+
+#include <string.h>
+#include <time.h>
+
+#include "base/io.h"
+#include "sandbox/process/result.h"
+#include "json/io.h"
+
+/* It covers all of a sandbox's directory. */
+#define RECORD_FORMAT 1
+
+static bool read_limits(struct sandbox_record *record, const json_t *limits)
+{
+	for (enum vitro_limit i = 0; i < LIMIT_COUNT; i++) {
+		const char *enforcer;
+		double value;
+
+		if (json_unpack(json_object_get(limits, limit_name(i)), "{sF ss}", "value", &value,
+				"enforced_by", &enforcer) < 0 ||
+		    !(value >= 0 && value < 1e18))
+			return false;
+		record->limits[i].value =
+			(uint64_t)(value * (i == VITRO_CPUS ? MILLICPUS : 1) + 0.5);
+		for (uint32_t by = BY_NONE; by <= BY_WATCHDOG; by++)
+			if (strcmp(enforcer, enforcer_name(by)) == 0)
+				record->limits[i].enforcer = by;
+	}
+	return true;
+}
+
+static bool read_ports(struct sandbox_record *record, const json_t *ports)
+{
+	for (size_t i = 0; i < json_array_size(ports); i++) {
+		struct port *port = ARRAY_ADD(record->ports, record->port_count);
+		int sandbox;
+		int host;
+
+		if (!port || json_unpack(json_array_get(ports, i), "{si si}", "host_port", &host,
+					 "sandbox_port", &sandbox) < 0)
+			return false;
+		*port = (struct port){ (uint32_t)host, (uint32_t)sandbox };
+	}
+	return json_is_array(ports);
+}
+
+static bool read_fields(struct sandbox_record *record)
+{
+	const char *engine;
+	const char *other;
+	int has_secrets;
+	json_t *limits;
+	json_t *ports;
+
+	if (json_unpack(record->document, "{ss ss ss sI sb so so ss ss ss s[]}", "name",
+			&record->name, "image", &record->image, "engine", &engine, "start",
+			&record->start, "has_secrets", &has_secrets, "limits", &limits, "ports",
+			&ports, "created", &other, "started", &other, "workdir", &other,
+			"argv") < 0)
+		return false;
+	record->has_secrets = has_secrets;
+	if (json_unpack(record->document, "{ss}", "network", &other) < 0)
+		return false;
+	while (record->network < NETWORK_UNKNOWN &&
+	       strcmp(other, network_name(record->network)) != 0)
+		record->network++;
+	return engine_find(engine, &record->engine, NULL) == 0 && record->engine &&
+	       check_name(record->name, NULL) == 0 && read_limits(record, limits) &&
+	       read_ports(record, ports);
+}
+
+int record_load(struct sandbox_record *record, int dir, struct vitro_error *err)
+{
+	AUTO_BUFFER struct buffer text = { 0 };
+	json_int_t format;
+
+	if (read_file(dir, RECORD_FILE, 64U << 20, &text) < 0)
+		return errno == ENOMEM || errno == EMFILE || errno == ENFILE
+			       ? error_from_errno(err, "cannot read its record")
+			       : error_with_errno(err, VITRO_E_BAD_INPUT, "its record is damaged");
+	record->document = json_read(buffer_text(&text), text.size, 0, NULL);
+	format = json_integer_value(json_object_get(record->document, "format"));
+	if (format == RECORD_FORMAT && read_fields(record))
+		return 0;
+	record_release(record);
+	/* Jansson allocates to unpack, too. */
+	if (errno == ENOMEM)
+		return error_no_memory(err);
+	if (format > RECORD_FORMAT)
+		return error_set(err, VITRO_E_BAD_INPUT,
+				 "its record has format %lld, from a newer vitro",
+				 (long long)format);
+	return error_set(err, VITRO_E_BAD_INPUT, "its record is damaged");
+}
+
+static json_t *ports_to_json(const struct instance *instance)
+{
+	AUTO_JSON json_t *ports = json_array();
+
+	for (size_t i = 0; i < instance->port_count; i++)
+		if (json_array_append_new(
+			    ports, json_pack("{si si}", "host_port", (int)instance->ports[i].host,
+					     "sandbox_port", (int)instance->ports[i].sandbox)) < 0)
+			return NULL;
+	return take_pointer(&ports);
+}
+
+int record_store(int dir, const char *id, const char *name, const struct sandbox_record *previous,
+		 const struct recipe *recipe, const struct instance *instance,
+		 struct vitro_error *err)
+{
+	AUTO_STRLIST struct strlist secrets = { 0 };
+	AUTO_JSON json_t *now = json_time(time(NULL));
+	AUTO_FREE char *text = NULL;
+
+	if (add_values(&secrets, &recipe->secret_env) < 0)
+		return error_no_memory(err);
+	TRY(json_report(json_pack("{si ss ss ss so sO sO sI si so so sb so so ss}", "format",
+				  RECORD_FORMAT, "id", id, "name", name, "engine",
+				  instance->engine->name, "image",
+				  json_text(recipe_image_name(recipe)), "created",
+				  previous ? json_object_get(previous->document, "created") : now,
+				  "started", now, "start", previous ? previous->start + 1 : 1,
+				  "pid", instance->launched.pid, "workdir",
+				  json_text(recipe->blueprint.settings.workdir), "argv",
+				  json_masked_list(&recipe->argv, &secrets), "has_secrets",
+				  secrets.count > 0, "limits",
+				  limits_to_json(instance->launched.limits, NULL), "ports",
+				  ports_to_json(instance), "network",
+				  network_name(recipe->blueprint.settings.network)),
+			&text, err));
+	if (replace_file(dir, RECORD_FILE, text, strlen(text)) < 0)
+		return error_from_errno(err, "cannot store the sandbox's record");
+	return 0;
+}
+
+void record_release(struct sandbox_record *record)
+{
+	json_decref(record->document);
+	free(record->ports);
+	*record = (struct sandbox_record){ 0 };
+}
+
+struct farewell record_farewell(int dir)
+{
+	AUTO_BUFFER struct buffer bytes = { 0 };
+	struct farewell farewell = { 0 };
+
+	if (read_file(dir, FAREWELL_FILE, 4096, &bytes) < 0 || bytes.size == 0 ||
+	    wire_decode(farewell_codec, &farewell, bytes.data, bytes.size) < 0)
+		return (struct farewell){ .reason = ENDED_LOST, .exit_code = -1 };
+	return farewell;
+}
+
+const char *farewell_reason_name(const struct farewell *farewell)
+{
+	static const char *const names[] = { "lost",	"exited", "signaled", "oom",
+					     "stopped", "ttl",	  "disk" };
+
+	return names[farewell->reason < ARRAY_SIZE(names) ? farewell->reason : ENDED_LOST];
+}

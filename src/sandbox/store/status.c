@@ -1,0 +1,161 @@
+/* The reports on long-lived sandboxes: ls, inspect, top and stats. */
+#include <string.h>
+
+#include "sandbox/store/handle.h"
+#include "sandbox/store/lookup.h"
+#include "json/members.h"
+
+static json_t *summarise(const struct vitro_sandbox *sandbox, bool is_running)
+{
+	const char *state = is_running ? "running" : "stopped";
+
+	if (sandbox->damage)
+		return json_pack("{ss so ss ss ss so}", "id", sandbox->id, "name",
+				 json_text(sandbox->name), "engine", "unknown", "image", "unknown",
+				 "state", state, "error", json_text(sandbox->damage->message));
+	return json_pack("{ss ss ss ss ss sO}", "id", sandbox->id, "name", sandbox->name, "engine",
+			 sandbox->record.engine->name, "image", sandbox->record.image, "state",
+			 state, "created", json_object_get(sandbox->record.document, "created"));
+}
+
+static int by_age(const void *left, const void *right)
+{
+	static const char *const keys[] = { "created", "name" };
+	int order = 0;
+
+	for (size_t i = 0; i < ARRAY_SIZE(keys) && order == 0; i++)
+		order = strcmp(text_at(*(json_t *const *)left, keys[i]),
+			       text_at(*(json_t *const *)right, keys[i]));
+	return order;
+}
+
+static json_t *sorted(const json_t *rows)
+{
+	const size_t count = json_array_size(rows);
+	AUTO_FREE void **order = calloc(count + 1, sizeof(*order));
+	AUTO_JSON json_t *list = order ? json_array() : NULL;
+
+	if (!rows || !list)
+		return NULL;
+	for (size_t i = 0; i < count; i++)
+		order[i] = json_array_get(rows, i);
+	qsort(order, count, sizeof(*order), by_age);
+	for (size_t i = 0; i < count; i++)
+		if (json_array_append(list, order[i]) < 0)
+			return NULL;
+	return take_pointer(&list);
+}
+
+int vitro_sandbox_list(const char *engine_name, char **json, struct vitro_error *err)
+{
+	AUTO_STRLIST struct strlist ids = { 0 };
+	AUTO_JSON json_t *rows = json_array();
+	const struct engine *engine;
+
+	TRY(engine_find(engine_name ? engine_name : "auto", &engine, err));
+	scratch_sweep(NULL);
+	registry_drop_dead_names();
+	TRY(registry_list(&ids, err));
+	for (size_t i = 0; i < ids.count; i++) {
+		AUTO_SANDBOX struct vitro_sandbox *sandbox = NULL;
+		int status = vitro_sandbox_open(ids.items[i], &sandbox, err);
+
+		if (status == VITRO_E_NO_SUCH_SANDBOX)
+			continue;
+		TRY(status);
+		if ((!engine || sandbox->damage || sandbox->record.engine == engine) &&
+		    json_array_append_new(rows, summarise(sandbox, sandbox_is_running(sandbox))) <
+			    0)
+			return error_no_memory(err);
+	}
+	return json_report(sorted(rows), json, err);
+}
+
+static json_t *describe_end(int dir)
+{
+	const struct farewell farewell = record_farewell(dir);
+
+	return json_pack("{ss so so so}", "reason", farewell_reason_name(&farewell), "exit_code",
+			 json_figure(farewell.exit_code), "signal",
+			 json_figure(farewell.signal ? farewell.signal : -1), "at",
+			 farewell.at ? json_time(farewell.at) : json_null());
+}
+
+int vitro_sandbox_inspect(const struct vitro_sandbox *sandbox, char **json, struct vitro_error *err)
+{
+	static const char *const copied[] = { "started", "workdir", "argv", "limits", "ports" };
+	const bool is_running = sandbox_is_running(sandbox);
+	const json_t *record = sandbox->record.document;
+	json_t *pid = json_object_get(record, "pid");
+	AUTO_JSON json_t *report = NULL;
+	int status = 0;
+
+	TRY(sandbox_check(sandbox, err));
+	report = summarise(sandbox, is_running);
+	for (size_t i = 0; i < ARRAY_SIZE(copied); i++)
+		status |= json_object_set(report, copied[i], json_object_get(record, copied[i]));
+	status |= json_object_set(report, "pid",
+				  is_running && json_integer_value(pid) > 0 ? pid : json_null());
+	status |= json_object_set_new(report, "ended",
+				      is_running ? json_null() : describe_end(sandbox->dir));
+	return status < 0 ? error_no_memory(err) : json_report(take_pointer(&report), json, err);
+}
+
+static void release_table(struct process_table *table)
+{
+	wire_free(process_table_codec, table);
+}
+
+static int list_processes(const struct vitro_sandbox *sandbox, char **json, struct vitro_error *err)
+{
+	AUTO(release_table) struct process_table table = { 0 };
+	AUTO_STRLIST struct strlist secrets = { 0 };
+	AUTO_JSON json_t *rows = json_array();
+
+	TRY(request_simple(sandbox->door, FRAME_SECRETS, strlist_codec, &secrets, err));
+	TRY(request_simple(sandbox->door, FRAME_TOP, process_table_codec, &table, err));
+	for (size_t i = 0; i < table.count; i++) {
+		const struct process_row *row = &table.rows[i];
+		const char state = (char)row->state;
+
+		if (json_array_append_new(rows, json_pack("{si so so}", "pid", row->pid, "state",
+							  json_bytes(&state, 1), "argv",
+							  json_masked_list(&row->argv, &secrets))) <
+		    0)
+			return error_no_memory(err);
+	}
+	return json_report(take_pointer(&rows), json, err);
+}
+
+int vitro_sandbox_top(const struct vitro_sandbox *sandbox, char **json, struct vitro_error *err)
+{
+	TRY(sandbox_check(sandbox, err));
+	return sandbox_explain(sandbox, list_processes(sandbox, json, err), err);
+}
+
+int vitro_sandbox_stats(const struct vitro_sandbox *sandbox, char **json, struct vitro_error *err)
+{
+	const struct limit *limits = sandbox->record.limits;
+	struct stats stats = { 0 };
+	int64_t log_bytes;
+
+	TRY(sandbox_check(sandbox, err));
+	TRY(sandbox_explain(sandbox,
+			    request_simple(sandbox->door, FRAME_STATS, stats_codec, &stats, err),
+			    err));
+	log_bytes = log_disk_bytes(sandbox->dir);
+	if (log_bytes < 0)
+		return error_from_errno(err, "cannot measure the log");
+	if (stats.disk_bytes >= 0 && stats.disk_bytes <= INT64_MAX - log_bytes)
+		stats.disk_bytes += log_bytes;
+	return json_report(
+		json_pack("{ss ss so so sI so sI so sI so so}", "id", sandbox->id, "name",
+			  sandbox->name, "cpu_ms", json_milliseconds(stats.cpu_ns), "memory_bytes",
+			  json_figure(stats.memory_bytes), "memory_limit_bytes",
+			  (json_int_t)limits[VITRO_MEMORY].value, "pids", json_figure(stats.pids),
+			  "pids_limit", (json_int_t)limits[VITRO_PIDS].value, "disk_bytes",
+			  json_figure(stats.disk_bytes), "disk_limit_bytes",
+			  (json_int_t)limits[VITRO_DISK].value, "oom_kills",
+			  json_figure(stats.oom_kills), "log_bytes", json_figure(log_bytes)),
+		json, err);
+}

@@ -1,0 +1,118 @@
+#include "workflow/audit/collect/changes.h"
+
+#include <string.h>
+#include <sys/stat.h>
+
+void changes_release(struct changes *changes)
+{
+	originals_release(&changes->originals);
+	change_set_release(&changes->set);
+}
+
+int changes_begin(struct changes *changes, int door, struct vitro_error *err)
+{
+	changes->door = door;
+	TRY(change_set_mark(&changes->set, door, err));
+	return originals_keep(&changes->originals, door, &changes->set.before, err);
+}
+
+/*
+ * Where the image cannot be looked into, a file of it counts as modified as soon as it is touched.
+ * If its contents were kept, they settle the doubt.
+ */
+struct doubts {
+	struct changes *changes;
+	struct strlist paths;
+	size_t *places; /* of each in the set */
+	size_t count;
+};
+
+static void doubts_release(struct doubts *doubts)
+{
+	strlist_release(&doubts->paths);
+	free(doubts->places);
+}
+
+static bool is_in_doubt(const struct change_set *set, const struct file_change *change)
+{
+	const struct file_state *before = &change->before;
+	const struct file_state *after = &change->after;
+	const struct change *first;
+
+	if (!S_ISREG(after->mode) || before->mode != after->mode || before->size != after->size ||
+	    before->uid != after->uid || before->gid != after->gid)
+		return false;
+	first = change_list_find(&set->before, change->path, strlen(change->path));
+	return first && first->fingerprint == 0;
+}
+
+static const struct content *whole_text(const struct content *content)
+{
+	return content && !content->is_binary && !content->is_cut && !content->is_link ? content
+										       : NULL;
+}
+
+static int settle(void *context, const struct content *now)
+{
+	const struct doubts *doubts = context;
+	struct file_change *change = &doubts->changes->set.items[doubts->places[now->index]];
+	const struct content *was = originals_find(&doubts->changes->originals, change->path);
+
+	if (whole_text(now) && strcmp(buffer_text(&was->bytes), buffer_text(&now->bytes)) == 0)
+		change->path = NULL;
+	return 0;
+}
+
+static int drop_the_merely_touched(struct changes *changes, struct vitro_error *err)
+{
+	AUTO(doubts_release) struct doubts doubts = { .changes = changes };
+	struct reading reading = { { .most_each = CONTENT_MAX_SIZE, .most_total = 64U << 20 },
+				   settle,
+				   &doubts };
+	struct change_set *set = &changes->set;
+	size_t kept = 0;
+	int status;
+
+	for (size_t i = 0; i < set->count; i++) {
+		const char *path = set->items[i].path;
+		size_t *place;
+
+		if (!is_in_doubt(set, &set->items[i]) ||
+		    !whole_text(originals_find(&changes->originals, path)))
+			continue;
+		place = ARRAY_ADD(doubts.places, doubts.count);
+		if (!place || strlist_add(&doubts.paths, path) < 0)
+			return error_no_memory(err);
+		*place = i;
+	}
+	reading.request.paths = doubts.paths;
+	status = contents_read(changes->door, &reading, err);
+	for (size_t i = 0; i < set->count; i++)
+		if (set->items[i].path)
+			set->items[kept++] = set->items[i];
+	set->count = kept;
+	return status;
+}
+
+int changes_collect(struct changes *changes, struct vitro_error *err)
+{
+	TRY(change_set_compare(&changes->set, changes->door, err));
+	return drop_the_merely_touched(changes, err);
+}
+
+int changes_read(const struct changes *changes, enum moment moment, const struct reading *reading,
+		 struct vitro_error *err)
+{
+	if (moment == MOMENT_AFTER)
+		return contents_read(changes->door, reading, err);
+	return originals_read(&changes->originals, changes->door, &changes->set.before, reading,
+			      err);
+}
+
+bool change_is_setuid(const struct file_change *change)
+{
+	const uint32_t mode = change->after.mode;
+
+	/* Without the group's right to run it, the setgid bit gives nothing. */
+	return S_ISREG(mode) && ((mode & S_ISUID) || ((mode & S_ISGID) && (mode & S_IXGRP)));
+}

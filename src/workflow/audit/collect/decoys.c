@@ -1,0 +1,158 @@
+#include "workflow/audit/collect/decoys.h"
+
+#include <string.h>
+#include <time.h>
+
+#include "base/sigpipe.h"
+#include "fs/path.h"
+#include "fs/transfer/stream.h"
+#include "sandbox/files/file_request.h"
+#include "sandbox/files/files.h"
+
+#define LARGEST_DECOY (64U << 10)
+#define FAKE "FAKE-vitro-decoy-not-a-real-credential"
+#define SSH_KEY "-----BEGIN OPENSSH PRIVATE KEY-----\n" FAKE "\n-----END OPENSSH PRIVATE KEY-----\n"
+
+/*
+ * The kernel does not say who opened a file. So .npmrc, .netrc, .pypirc and .git-credentials are
+ * not here: package managers read those. A directory has no text, and comes before what is in it.
+ */
+static const struct decoy {
+	const char *path;
+	const char *text;
+} all_decoys[] = {
+	{ ".aws", NULL },
+	{ ".aws/credentials",
+	  "[default]\naws_access_key_id = " FAKE "\naws_secret_access_key = " FAKE "\n" },
+	{ ".azure", NULL },
+	{ ".azure/msal_token_cache.json",
+	  "{\"AccessToken\": {\"decoy\": {\"secret\": \"" FAKE "\"}}}\n" },
+	{ ".config", NULL },
+	{ ".config/gcloud", NULL },
+	{ ".config/gcloud/application_default_credentials.json",
+	  "{\"type\": \"authorized_user\", \"refresh_token\": \"" FAKE "\"}\n" },
+	{ ".kube", NULL },
+	{ ".kube/config",
+	  "apiVersion: v1\nkind: Config\nusers:\n- name: decoy\n  user:\n    token: " FAKE "\n" },
+	{ ".ssh", NULL },
+	{ ".ssh/id_ed25519", SSH_KEY },
+	{ ".ssh/id_rsa", SSH_KEY },
+};
+
+void decoys_release(struct decoys *decoys)
+{
+	strlist_release(&decoys->files);
+	strlist_release(&decoys->directories);
+}
+
+/* 1 or 0, or -1 if that could not be learned. */
+static int is_vacant(const struct decoys *decoys, int door, const char *path)
+{
+	AUTO_BUFFER struct buffer bytes = { 0 };
+	struct vitro_error why;
+
+	if (path_is_within_any(path, &decoys->directories))
+		return 1;
+	if (files_read(door, path, 0, &(struct strlist){ 0 }, &bytes, &why) == 0)
+		return 0;
+	return why.cause == ENOMEM ? -1 : why.code == VITRO_E_NO_SUCH_PATH;
+}
+
+static int choose(struct decoys *decoys, const struct scene *scene, bool *chosen,
+		  struct strlist *gaps)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(all_decoys); i++) {
+		const bool is_file = all_decoys[i].text;
+		AUTO_FREE char *path = path_clean(scene->home, all_decoys[i].path);
+		const bool is_shared = path && scene_shares(scene, path);
+		int vacant;
+
+		if (!path)
+			return -1;
+		TRY(vacant = is_shared ? 0 : is_vacant(decoys, scene->door, path));
+		chosen[i] = vacant;
+		if (chosen[i])
+			TRY(strlist_add(is_file ? &decoys->files : &decoys->directories, path));
+		else if (is_file)
+			TRY(strlist_take(gaps, format_text("%s is no decoy, since it %s", path,
+							   is_shared ? "lies in a mount"
+								     : "was there already")));
+	}
+	return 0;
+}
+
+static int send_decoy(struct sink *writer, const struct decoy *decoy, struct vitro_error *err)
+{
+	const struct record record = {
+		.type = decoy->text ? RECORD_FILE : RECORD_DIRECTORY,
+		.path = decoy->path,
+		.mode = decoy->text ? 0600 : 0700,
+		.mtime = time(NULL),
+		.size = decoy->text ? strlen(decoy->text) : 0,
+	};
+
+	TRY(writer->add(writer, &record, err));
+	if (!decoy->text)
+		return 0;
+	TRY(writer->write(writer, 0, decoy->text, record.size, err));
+	return writer->end_file(writer, record.size, err);
+}
+
+static int send_decoys(struct sink *writer, const bool *chosen, struct vitro_error *err)
+{
+	TRY(send_decoy(writer, &(struct decoy){ .path = "" }, err));
+	for (size_t i = 0; i < ARRAY_SIZE(all_decoys); i++)
+		if (chosen[i])
+			TRY(send_decoy(writer, &all_decoys[i], err));
+	return writer->finish(writer, err);
+}
+
+static int copy_in(const struct scene *scene, const bool *chosen, struct vitro_error *err)
+{
+	const struct put_request put = { .path = scene->home, .make_parents = true };
+	AUTO_FILE_REQUEST struct file_request asked = FILE_REQUEST_INIT;
+	AUTO_SINK struct sink *writer = NULL;
+	HOLD_SIGPIPE;
+
+	TRY(file_request_open(&asked, scene->door, FRAME_PUT, put_request_codec, &put, err));
+	TRY(stream_writer_new(asked.pipe, asked.request.control, &writer, err));
+	return file_request_finish(&asked, send_decoys(writer, chosen, err), err);
+}
+
+int decoys_plant(struct decoys *decoys, const struct scene *scene, struct strlist *gaps,
+		 struct vitro_error *err)
+{
+	bool chosen[ARRAY_SIZE(all_decoys)];
+	struct vitro_error problem;
+
+	if (choose(decoys, scene, chosen, gaps) < 0)
+		return error_no_memory(err);
+	if (decoys->files.count == 0 || copy_in(scene, chosen, &problem) == 0)
+		return 0;
+	decoys_release(decoys);
+	if (strlist_take(gaps, format_text("no decoy could be planted: %s", problem.message)) < 0)
+		return error_no_memory(err);
+	return 0;
+}
+
+static bool is_still_fake(int door, const char *path)
+{
+	AUTO_BUFFER struct buffer bytes = { 0 };
+
+	return files_read(door, path, LARGEST_DECOY, &(struct strlist){ 0 }, &bytes, NULL) == 0 &&
+	       strstr(buffer_text(&bytes), FAKE);
+}
+
+int decoys_remove(const struct decoys *decoys, const struct scene *scene, struct vitro_error *err)
+{
+	const int door = scene->door;
+
+	for (size_t i = 0; i < decoys->files.count; i++)
+		if (is_still_fake(door, decoys->files.items[i]))
+			TRY(files_remove(door, decoys->files.items[i], err));
+	/* This fails for a directory in which the command has put something, and that is as well.
+	 */
+	for (size_t i = decoys->directories.count; i-- > 0;)
+		files_remove(door, decoys->directories.items[i], NULL);
+	return 0;
+}

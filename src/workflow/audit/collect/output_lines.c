@@ -1,0 +1,117 @@
+/* The error and warning lines in a command's output. */
+#include <regex.h>
+#include <string.h>
+
+#include "base/text/ansi_escape.h"
+#include "workflow/audit/observations.h"
+
+#define MOST_LINES 200U
+#define LONGEST_LINE 500U
+
+/* The word must stand as a label, so that "0 errors", -Werror and libgpg-error0 are none. */
+#define LABEL(words, capitals)                                                         \
+	"(^|[] \t(])(" words ")(\\[[^]]*\\])?[:!]|\\[ ?(" words "|" capitals ") ?\\]|" \
+	"(^|[] \t:|])(" capitals ")($|[ \t:!])|^npm (" words ") "
+
+static const struct level {
+	const char *name;
+	const char *pattern;
+} levels[] = {
+	{ "warning", LABEL("[Ww]arn(ing)?", "WARN(ING)?") "|[a-z]Warning: |^W: |^warning " },
+	{ "error",
+	  LABEL("[Ee]rror|[Ff]atal|panic",
+		"ERR(OR)?|FATAL") "|[a-zSO](Error|Exception): |"
+				  "^E: |^curl: \\([0-9]+\\)|: (command )?not found$|: Permission denied|"
+				  ": No such file or directory|: Operation not permitted|Segmentation fault" },
+};
+
+struct sieve {
+	regex_t patterns[ARRAY_SIZE(levels)];
+	size_t compiled;
+	json_t *rows;
+	uint64_t omitted;
+};
+
+static void sieve_release(struct sieve *sieve)
+{
+	while (sieve->compiled > 0)
+		regfree(&sieve->patterns[--sieve->compiled]);
+}
+
+/* Copies the start of the line at `at` without its colours, and returns the next line. */
+static const char *take_line(const char *at, const char *end, char line[LONGEST_LINE + 1])
+{
+	size_t size = 0;
+
+	for (; at < end && *at != '\n' && *at != '\r'; at++) {
+		const size_t skipped = escape_length(at, (size_t)(end - at));
+
+		if (skipped)
+			at += skipped - 1;
+		else if (*at && size < LONGEST_LINE)
+			line[size++] = *at;
+	}
+	line[size] = '\0';
+	return at + 1;
+}
+
+static int sift(struct sieve *sieve, const struct facts *facts, enum vitro_stream stream)
+{
+	size_t size;
+	const char *at = vitro_result_output(facts->result, stream, &size);
+	const char *const end = at + size;
+	char line[LONGEST_LINE + 1];
+
+	while (at < end) {
+		size_t level = 0;
+
+		at = take_line(at, end, line);
+		errno = 0;
+		while (level < ARRAY_SIZE(levels) &&
+		       regexec(&sieve->patterns[level], line, 0, NULL, 0) != 0)
+			level++;
+		/* glibc's regexec() says "no match" when it runs out of memory. */
+		if (errno == ENOMEM)
+			return -1;
+		if (level == ARRAY_SIZE(levels))
+			continue;
+		if (json_array_size(sieve->rows) == MOST_LINES) {
+			sieve->omitted++;
+			continue;
+		}
+		/* Masked again, since a colour code may have split a secret. */
+		TRY(json_array_append_new(sieve->rows,
+					  json_pack("{ss ss so}", "stream",
+						    stream == VITRO_STDOUT ? "stdout" : "stderr",
+						    "level", levels[level].name, "text",
+						    facts_text(facts, line))));
+	}
+	return 0;
+}
+
+int observe_output(struct facts *facts)
+{
+	AUTO(sieve_release) struct sieve sieve = { .rows = facts_new_list(facts, "output_lines") };
+	const struct vitro_result *result = facts->result;
+
+	if (!sieve.rows)
+		return -1;
+	if (vitro_result_output_bytes(result, VITRO_STDOUT) == 0 &&
+	    vitro_result_output_bytes(result, VITRO_STDERR) == 0)
+		return 0;
+	for (; sieve.compiled < ARRAY_SIZE(levels); sieve.compiled++)
+		if (regcomp(&sieve.patterns[sieve.compiled], levels[sieve.compiled].pattern,
+			    REG_EXTENDED | REG_NOSUB) != 0)
+			return -1;
+	TRY(sift(&sieve, facts, VITRO_STDERR));
+	TRY(sift(&sieve, facts, VITRO_STDOUT));
+	if (vitro_result_output_truncated(result, VITRO_STDOUT) ||
+	    vitro_result_output_truncated(result, VITRO_STDERR))
+		TRY(facts_add_gap(facts, SIGHT_OUTPUT, false,
+				  "the middle of the output was cut; --max-output keeps more"));
+	if (sieve.omitted > 0)
+		TRY(facts_add_gap(facts, SIGHT_OUTPUT, false,
+				  "only the first %u error and warning lines were judged",
+				  MOST_LINES));
+	return facts_note_omitted(facts, "output_lines", sieve.omitted);
+}

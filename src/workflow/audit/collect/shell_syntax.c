@@ -1,0 +1,85 @@
+/* Whether the target's shell scripts parse, as told by the shells that would run them. */
+#include <string.h>
+
+#include "sandbox/process/result.h"
+#include "workflow/audit/observations.h"
+
+#define MOST_SCRIPTS 500U
+#define PARSE_TIMEOUT_MS 20000
+#define MOST_COMPLAINT 4096
+
+/* dash writes "PATH: 3: ...", and bash "PATH: line 3: ...". */
+static int add_error(json_t *errors, const struct script *script, const char *complaint)
+{
+	const char *text = strstr(complaint, script->path);
+	char *end = NULL;
+	long line = 0;
+
+	text = text ? text + strlen(script->path) : complaint;
+	text += strspn(text, ": ");
+	line = strtol(strncmp(text, "line ", 5) == 0 ? text + 5 : text, &end, 10);
+	if (line > 0 && *end == ':')
+		text = end + strspn(end, ": ");
+	else
+		line = -1;
+	return json_array_append_new(errors,
+				     json_pack("{so so so}", "file", json_text(script->file),
+					       "line", json_figure(line), "message",
+					       json_bytes(text, strcspn(text, "\n"))));
+}
+
+static int parse(const struct facts *facts, const struct script *script,
+		 const struct vitro_cancel *cancel, struct vitro_result **result,
+		 struct vitro_error *err)
+{
+	char *argv[] = { (char *)script->shell, "-O", "extglob", "-n", script->path, NULL };
+	/* A script's own `shopt -s extglob` is not run, so bash would reject what follows it. */
+	const size_t skipped = strcmp(script->shell, "bash") == 0 ? 0 : 2;
+	const struct vitro_command command = {
+		.spawn.argv = { .items = argv + skipped, .count = ARRAY_SIZE(argv) - 1 - skipped },
+		.spawn.timeout_ms = PARSE_TIMEOUT_MS,
+		.cancel = cancel,
+		.streams = { -1, -1, -1 },
+		.max_output = MOST_COMPLAINT,
+	};
+
+	argv[skipped] = argv[0];
+	return vitro_sandbox_exec(facts->scene->sandbox, &command, result, err);
+}
+
+int observe_syntax(struct facts *facts, const struct vitro_cancel *cancel, struct vitro_error *err)
+{
+	json_t *errors = facts_new_list(facts, "syntax_errors");
+	const struct target *target = &facts->target;
+	const struct script *first_unparsed = NULL;
+	size_t unparsed = 0;
+
+	if (!errors)
+		return error_no_memory(err);
+	for (size_t i = 0; i < target->script_count && !cancel_has_fired(cancel); i++) {
+		AUTO_RESULT struct vitro_result *result = NULL;
+		const struct script *script = &target->scripts[i];
+		int code = -1;
+
+		if (i < MOST_SCRIPTS) {
+			TRY(parse(facts, script, cancel, &result, err));
+			code = vitro_result_exit_code(result);
+		}
+		/* 126 and 127 are for a file that the shell cannot read. */
+		if (code < 0 || code >= 126) {
+			if (unparsed++ == 0)
+				first_unparsed = script;
+		} else if (code > 0 &&
+			   add_error(errors, script,
+				     vitro_result_output(result, VITRO_STDERR, NULL)) < 0) {
+			return error_no_memory(err);
+		}
+	}
+	if (first_unparsed &&
+	    facts_add_gap(facts, SIGHT_SCRIPTS, false,
+			  "%zu of the target's scripts, the first being %s, could not be parsed: "
+			  "the image has no working %s, or there are more than %u",
+			  unparsed, first_unparsed->file, first_unparsed->shell, MOST_SCRIPTS) < 0)
+		return error_no_memory(err);
+	return 0;
+}

@@ -1,0 +1,276 @@
+#include "workflow/audit/collect/target.h"
+
+#include <fcntl.h>
+
+#include "base/io.h"
+#include "base/secrets/mask.h"
+#include "base/text/ascii.h"
+#include "base/text/glob.h"
+#include "base/text/text_file.h"
+#include "fs/path.h"
+#include "fs/walk.h"
+#include "workflow/audit/collect/hardcoded_paths.h"
+#include "workflow/audit/collect/source_text.h"
+#include "workflow/audit/packages/package_archives.h"
+#include "json/members.h"
+#include "json/text.h"
+
+#define LARGEST_FILE (4U << 20)
+#define MOST_BYTES (256U << 20)
+#define MOST_ARCHIVES 256U
+#define MOST_GAPS 10U
+#define FIRST_LOOK 4096U
+/* What is in these is not the author's own. */
+#define OTHERS_DIRECTORIES "node_modules .git .hg .svn site-packages __pycache__ .venv venv .tox"
+
+/* Directories are read in no order, and the lists are cut only when they have been sorted. */
+#define MOST_GATHERED (10 * (size_t)TARGET_MOST_LISTED)
+
+struct scan {
+	struct target *target;
+	struct mask *mask;
+	const char *file; /* at hand, masked */
+	bool is_one_file;
+	uint64_t bytes;
+	size_t archives;
+	size_t unread;
+};
+
+void target_release(struct target *target)
+{
+	declarations_release(&target->declarations);
+	for (size_t i = 0; i < target->script_count; i++) {
+		free(target->scripts[i].file);
+		free(target->scripts[i].path);
+	}
+	free(target->scripts);
+	json_decref(target->hardcoded_paths);
+	json_decref(target->display_signs);
+	strlist_release(&target->gaps);
+	*target = (struct target){ 0 };
+}
+
+/* Takes `row` over. */
+static int gather(json_t **rows, json_t *row)
+{
+	if (!*rows)
+		*rows = json_array();
+	return json_array_append_new(*rows, row);
+}
+
+static int take_path(void *context, size_t line, const char *path, const char *suggestion)
+{
+	const struct scan *scan = context;
+
+	if (scan->target->hardcoded_path_count++ >= MOST_GATHERED)
+		return 0;
+	return gather(&scan->target->hardcoded_paths,
+		      json_pack("{so sI so so}", "file", json_text(scan->file), "line",
+				(json_int_t)line, "path", json_text(path), "suggestion",
+				json_text(suggestion)));
+}
+
+static int note_display(const struct scan *scan, const char *text)
+{
+	size_t line;
+	const char *sign = find_display_sign(scan->file, text, &line);
+
+	if (!sign || json_array_size(scan->target->display_signs) == MOST_GATHERED)
+		return 0;
+	return gather(&scan->target->display_signs,
+		      json_pack("{so sI ss}", "file", json_text(scan->file), "line",
+				(json_int_t)line, "sign", sign));
+}
+
+static int note_script(const struct scan *scan, const char *inside, const char *text)
+{
+	const char *shell = shell_of(scan->file, text);
+	struct script *script;
+
+	if (!shell)
+		return 0;
+	script = ARRAY_ADD(scan->target->scripts, scan->target->script_count);
+	if (!script)
+		return -1;
+	*script = (struct script){ strdup(scan->file), strdup(inside), shell };
+	return script->file && script->path ? 0 : -1;
+}
+
+/* 1 with the text, 0 for a binary file, or -1 if it is text that was not read. */
+static int read_if_text(struct scan *scan, int fd, uint64_t size, struct buffer *text)
+{
+	ssize_t got;
+
+	TRY(buffer_reserve(text, FIRST_LOOK));
+	TRY(got = read_full(fd, text->data, FIRST_LOOK));
+	buffer_resize(text, (size_t)got);
+	if (strlen(text->data) < text->size && !starts_with(text->data, "\xff\xfe") &&
+	    !starts_with(text->data, "\xfe\xff"))
+		return 0;
+	if (size > LARGEST_FILE || scan->bytes + size > MOST_BYTES)
+		return -1;
+	scan->bytes += size;
+	TRY(read_to_end(fd, LARGEST_FILE, text));
+	TRY(saved_text_normalise(text));
+	return strlen(text->data) == text->size;
+}
+
+static int scan_text(struct scan *scan, const char *text, const char *inside)
+{
+	AUTO_FREE char *masked = mask_copy(scan->mask, text);
+	int is_damaged;
+
+	if (!masked)
+		return -1;
+	TRY(is_damaged = declarations_read(&scan->target->declarations, scan->file, text));
+	if (is_damaged && scan->target->gaps.count < MOST_GAPS)
+		TRY(strlist_take(
+			&scan->target->gaps,
+			format_text("The target's %s is not valid JSON, so it declares nothing.",
+				    scan->file)));
+	TRY(find_hardcoded_paths(scan->file, masked, take_path, scan));
+	TRY(note_display(scan, text));
+	return note_script(scan, inside, text);
+}
+
+/* Fails only for want of memory. `fd` may be -1. */
+static int scan_file(struct scan *scan, int fd, const char *file, const char *inside)
+{
+	AUTO_FREE char *masked = mask_copy(scan->mask, file);
+	AUTO_BUFFER struct buffer text = { 0 };
+	struct stat st;
+	int status;
+
+	scan->file = masked;
+	if (!masked)
+		return -1;
+	if (fd < 0 || fstat(fd, &st) < 0 || !S_ISREG(st.st_mode)) {
+		scan->unread++;
+		return 0;
+	}
+	/* A system package that comes along unannounced is just what an audit is to find. */
+	if (is_package_file(file) && (scan->is_one_file || !fits_any(file, "*.deb *.apk"))) {
+		TRY(status = scan->archives++ < MOST_ARCHIVES
+				     ? shipped_declare(&scan->target->declarations, fd, masked)
+				     : 1);
+		scan->unread += (size_t)status;
+		return 0;
+	}
+	errno = 0;
+	status = read_if_text(scan, fd, (uint64_t)st.st_size, &text);
+	if (status < 0 && errno == ENOMEM)
+		return -1;
+	scan->unread += status < 0;
+	return status > 0 ? scan_text(scan, text.data, inside) : 0;
+}
+
+static int open_file(int dir, const char *name, int flags)
+{
+	return openat(dir, name, O_RDONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC | flags);
+}
+
+static int scan_directory(struct scan *scan, int top, const char *inside)
+{
+	AUTO_WALK struct walk walk = { 0 };
+	struct walk_entry entry;
+	int status;
+
+	TRY(walk_start(&walk, top, "."));
+	while ((status = walk_next(&walk, &entry)) > 0) {
+		AUTO_FREE char *path = NULL;
+		AUTO_CLOSE int fd = -1;
+
+		scan->unread += entry.event == WALK_UNREADABLE;
+		if (entry.event != WALK_ENTRY)
+			continue;
+		if (S_ISDIR(entry.st.st_mode) && fits_any(entry.name, OTHERS_DIRECTORIES))
+			walk_skip(&walk);
+		if (!S_ISREG(entry.st.st_mode))
+			continue;
+		path = path_clean(inside, entry.path);
+		fd = open_file(entry.dir, entry.name, O_NOFOLLOW);
+		TRY(path ? scan_file(scan, fd, entry.path, path) : -1);
+	}
+	return status;
+}
+
+/* The user named the top, so a link there is followed. */
+static int scan_top(struct scan *scan, const char *source, const char *inside)
+{
+	AUTO_CLOSE int fd = -1;
+	struct stat st;
+
+	TRY(stat(source, &st));
+	if (!S_ISDIR(st.st_mode) && !S_ISREG(st.st_mode))
+		return 0;
+	TRY(fd = open_file(AT_FDCWD, source, 0));
+	if (S_ISDIR(st.st_mode))
+		return scan_directory(scan, fd, inside);
+	scan->is_one_file = true;
+	return scan_file(scan, fd, path_last_name(source), inside);
+}
+
+static int by_file(const void *left, const void *right)
+{
+	return strcmp(((const struct script *)left)->file, ((const struct script *)right)->file);
+}
+
+int target_scan(struct target *target, const char *source, const char *inside,
+		const struct strlist *secrets, struct vitro_error *err)
+{
+	const struct strlist none = { 0 };
+	AUTO(mask_release) struct mask mask = { .secrets = secrets ? secrets : &none };
+	struct scan scan = { .target = target, .mask = &mask };
+
+	if (scan_top(&scan, source, inside) < 0)
+		return error_from_path(err, "cannot read the target %s", source);
+	if (target->script_count > 0)
+		qsort(target->scripts, target->script_count, sizeof(*target->scripts), by_file);
+	if (scan.unread > 0 &&
+	    strlist_take(
+		    &target->gaps,
+		    format_text("Files of the target that are unreadable, too large or too many "
+				"were not scanned (%zu of them).",
+				scan.unread)) < 0)
+		return error_no_memory(err);
+	return 0;
+}
+
+/* Rows of one file are gathered together and in order, so their places settle a tie. */
+static int by_file_and_place(const void *left, const void *right, void *rows)
+{
+	const size_t a = *(const size_t *)left;
+	const size_t b = *(const size_t *)right;
+	const int order = strcmp(text_at(json_array_get(rows, a), "file"),
+				 text_at(json_array_get(rows, b), "file"));
+
+	return order ? order : (a > b) - (a < b);
+}
+
+static int add_sorted(json_t *report, const char *key, json_t *rows)
+{
+	const size_t count = json_array_size(rows);
+	AUTO_FREE size_t *order = calloc(count + 1, sizeof(*order));
+	json_t *sorted = order ? json_array() : NULL;
+
+	if (!order || json_object_set_new(report, key, sorted) < 0)
+		return -1;
+	for (size_t i = 0; i < count; i++)
+		order[i] = i;
+	qsort_r(order, count, sizeof(*order), by_file_and_place, rows);
+	for (size_t i = 0; i < count && i < TARGET_MOST_LISTED; i++)
+		TRY(json_array_append_new(sorted, json_copy(json_array_get(rows, order[i]))));
+	return 0;
+}
+
+int target_report(const struct target *target, json_t *report, struct strlist *gaps,
+		  struct vitro_error *err)
+{
+	if (add_sorted(report, "hardcoded_paths", target->hardcoded_paths) < 0 ||
+	    add_sorted(report, "display_signs", target->display_signs) < 0 ||
+	    strlist_extend(gaps, &target->gaps) < 0 ||
+	    (target->declarations.is_cut &&
+	     strlist_add(gaps, "The target declares too many names, and some were left out.") < 0))
+		return error_no_memory(err);
+	return 0;
+}

@@ -1,0 +1,47 @@
+/* What a target's own files show. They are read on the host, and no link in them is followed. */
+#pragma once
+
+#include "base/error.h"
+#include "base/strlist.h"
+#include "workflow/audit/packages/declarations.h"
+
+#define TARGET_MOST_LISTED 1000U
+
+struct script {
+	char *file; /* as a report names it: from the target's top, or the target's own name */
+	char *path; /* in the sandbox */
+	const char *shell; /* "sh" or "bash" */
+};
+
+/* Zeroed at first, which stands for no target. */
+struct target {
+	struct declarations declarations;
+	struct script *scripts; /* sorted by file */
+	size_t script_count;
+	json_t *hardcoded_paths;
+	size_t hardcoded_path_count; /* before the list is cut */
+	json_t *display_signs;
+	struct strlist gaps; /* what was not read, as sentences */
+};
+
+#define AUTO_TARGET AUTO(target_release)
+
+void target_release(struct target *target);
+
+/*
+ * Adds a file or a directory. `inside` is the path that this very file or directory has in the
+ * sandbox. `secrets` may be NULL.
+ */
+int target_scan(struct target *target, const char *source, const char *inside,
+		const struct strlist *secrets, struct vitro_error *err);
+
+/*
+ * Adds to `report`, sorted by file and line:
+ *
+ *	"hardcoded_paths": [{file, line, path, suggestion}]
+ *	"display_signs": [{file, line, sign}], one for a file at most
+ *
+ * What was not read is added to `gaps`.
+ */
+int target_report(const struct target *target, json_t *report, struct strlist *gaps,
+		  struct vitro_error *err);

@@ -1,0 +1,333 @@
+#include "workflow/audit/packages/package_records.h"
+
+#include <fnmatch.h>
+#include <string.h>
+
+#include "base/text/ascii.h"
+#include "fs/path.h"
+#include "json/io.h"
+#include "json/text.h"
+
+#define LONGEST_NAME 512
+/* Each package of a database has a copy of its path. */
+#define LONGEST_DATABASE_PATH 1024
+
+struct span {
+	const char *start;
+	size_t size;
+};
+
+/* The fields of a stanza that matter. Each format has its own names for them. */
+struct format {
+	const char *name;
+	const char *version;
+	const char *variant; /* two packages of one name can be installed if this differs */
+	const char *status;
+	const char *provides;
+	const char *needs[3];
+	const char *separators; /* between the entries of a list */
+};
+
+static const struct format formats[MANAGER_COUNT] = {
+	[MANAGER_APK] = { .name = "P:",
+			  .version = "V:",
+			  .provides = "p:",
+			  .needs = { "D:" },
+			  .separators = " " },
+	[MANAGER_DPKG] = { .name = "Package:",
+			   .version = "Version:",
+			   .variant = "Architecture:",
+			   .status = "Status:",
+			   .provides = "Provides:",
+			   .needs = { "Depends:", "Pre-Depends:", "Recommends:" },
+			   .separators = ",|" },
+	[MANAGER_PIP] = { .name = "Name:",
+			  .version = "Version:",
+			  .needs = { "Requires-Dist:" },
+			  .separators = "" },
+};
+
+void package_release(struct package *package)
+{
+	free(package->name);
+	free(package->version);
+	free(package->path);
+	free(package->slot);
+	buffer_release(&package->needs);
+	buffer_release(&package->provides);
+}
+
+void package_list_release(struct package_list *list)
+{
+	for (size_t i = 0; i < list->count; i++)
+		package_release(&list->items[i]);
+	free(list->items);
+	*list = (struct package_list){ 0 };
+}
+
+const char *manager_name(enum package_manager manager)
+{
+	static const char *const names[MANAGER_COUNT] = { "apk", "dpkg", "npm", "pip" };
+
+	return names[manager];
+}
+
+/* Only pip has several spellings. To npm, a-b and a.b are different packages. */
+int package_key(enum package_manager manager, const char *name, size_t size, struct buffer *key)
+{
+	if (manager != MANAGER_PIP)
+		return buffer_append(key, name, size);
+	for (size_t i = 0; i < size; i++) {
+		const char letter = ascii_lower(name[i]);
+
+		if (!is_one_of(letter, "-_."))
+			TRY(buffer_append(key, &letter, 1));
+		else if (i == 0 || !is_one_of(name[i - 1], "-_."))
+			TRY(buffer_append(key, "-", 1));
+	}
+	return 0;
+}
+
+size_t requirement_name_size(const char *requirement)
+{
+	return strspn(requirement, ALPHANUMERIC "-_.");
+}
+
+/* Packages carry others' manifests among their tests, so only a chain of packages counts. */
+static bool is_npm_directory(const char *directory, const char *end)
+{
+	const char *at =
+		memmem(directory, (size_t)(end - directory), NODE_MODULES, strlen(NODE_MODULES));
+
+	while (at && (size_t)(end - at) > strlen(NODE_MODULES) && starts_with(at, NODE_MODULES)) {
+		const char *name = at + strlen(NODE_MODULES);
+		const bool is_store = starts_with(name, ".pnpm/");
+
+		if (*name == '.' && !is_store)
+			return false;
+		at = strchrnul(name, '/');
+		if ((*name == '@' || is_store) && at >= end)
+			return false;
+		if (*name == '@' || is_store)
+			at = strchrnul(at + 1, '/');
+		if (at == end)
+			return !is_store;
+	}
+	return false;
+}
+
+/* An .egg-info elsewhere is left over from a build, and what a package vendors is part of it. */
+static bool is_python_record(const char *path, const char *record)
+{
+	if (strcmp(record, "METADATA") == 0)
+		return ends_with(path, ".dist-info/METADATA") && !strstr(path, "/_vendor/") &&
+		       fnmatch("*-packages/*/*/METADATA", path, 0) != 0;
+	return strcmp(record, "PKG-INFO") == 0 &&
+	       fnmatch("*-packages/*.egg-info/PKG-INFO", path, 0) == 0 &&
+	       fnmatch("*-packages/*/*/PKG-INFO", path, 0) != 0;
+}
+
+int record_manager(const char *path)
+{
+	const char *name = path_last_name(path);
+
+	if (strcmp(name, "package.json") == 0)
+		return name > path && is_npm_directory(path, name - 1) ? MANAGER_NPM : -1;
+	/* Inside a package, such a file is a sample for its tests. */
+	if (strstr(path, "/node_modules/") || strstr(path, "/site-packages/"))
+		return is_python_record(path, name) ? MANAGER_PIP : -1;
+	if (ends_with(path, "/dpkg/status"))
+		return MANAGER_DPKG;
+	if (ends_with(path, "/apk/db/installed"))
+		return MANAGER_APK;
+	return is_python_record(path, name) ? MANAGER_PIP : -1;
+}
+
+const char *record_in_directory(const char *directory)
+{
+	if (ends_with(directory, ".dist-info"))
+		return "METADATA";
+	if (ends_with(directory, ".egg-info"))
+		return "PKG-INFO";
+	return is_npm_directory(directory, strchr(directory, '\0')) ? "package.json" : NULL;
+}
+
+static int add_name(struct buffer *names, enum package_manager manager, struct span name)
+{
+	if (name.size == 0)
+		return 0;
+	TRY(package_key(manager, name.start, name.size, names));
+	return buffer_append(names, "", 1);
+}
+
+/* Takes what `package` has over. `place` is where only one version of it can be. */
+static int add_package(struct package_list *list, struct package *package, struct span name,
+		       struct span version, struct span place, const char *path)
+{
+	AUTO_BUFFER struct buffer others = package->provides;
+	struct package *added;
+
+	package->provides = (struct buffer){ 0 };
+	if (name.size == 0 || name.size > LONGEST_NAME || version.size > LONGEST_NAME ||
+	    list->count == PACKAGES_MOST)
+		return 0;
+	TRY(add_name(&package->provides, package->manager, name));
+	TRY(buffer_append(&package->provides, buffer_text(&others), others.size));
+	package->name = strndup(name.start, name.size);
+	package->version = strndup(version.size ? version.start : "", version.size);
+	package->path = strdup(path);
+	package->slot = format_text("%s %s %.*s", manager_name(package->manager),
+				    package->provides.data, (int)place.size, place.start);
+	if (!package->name || !package->version || !package->path || !package->slot)
+		return -1;
+	added = ARRAY_ADD(list->items, list->count);
+	if (!added)
+		return -1;
+	*added = *package;
+	*package = (struct package){ 0 };
+	return 1;
+}
+
+static struct span span_of(const char *text)
+{
+	return (struct span){ text, text ? strlen(text) : 0 };
+}
+
+static struct span trimmed(const char *start, const char *end)
+{
+	while (start < end && is_one_of(*start, WHITE_SPACE))
+		start++;
+	while (end > start && is_one_of(end[-1], WHITE_SPACE))
+		end--;
+	return (struct span){ start, (size_t)(end - start) };
+}
+
+/* Versions, architectures and markers are cut off. apk writes a conflict as !NAME. */
+static int add_names(struct buffer *names, enum package_manager manager, struct span list)
+{
+	const char *stops = manager == MANAGER_APK ? "<>=~ \n" : "<>=~!;:([@,| \t\r\n";
+
+	for (const char *at = list.start, *end = at + list.size; at < end;) {
+		const char *next = at;
+		struct span name;
+		size_t size = 0;
+
+		while (next < end && !is_one_of(*next, formats[manager].separators))
+			next++;
+		name = trimmed(at, next);
+		while (size < name.size && !is_one_of(name.start[size], stops))
+			size++;
+		if (*name.start != '!')
+			TRY(add_name(names, manager, (struct span){ name.start, size }));
+		at = next + (next < end);
+	}
+	return 0;
+}
+
+/* Whether the field from `start` to `end` has this name, which may be NULL. */
+static bool is_field(const char *start, const char *end, const char *name, struct span *value)
+{
+	if (!name || !starts_with(start, name))
+		return false;
+	*value = trimmed(start + strlen(name), end);
+	return true;
+}
+
+static const char *end_of_field(const char *at)
+{
+	do
+		at = strchrnul(at + 1, '\n');
+	while (*at && is_one_of(at[1], " \t"));
+	return at + (*at == '\n');
+}
+
+/* A package that was unpacked is on the disk, even if it could not be configured. */
+static bool is_absent(struct span status)
+{
+	return status.size > 0 && (memmem(status.start, status.size, "not-installed", 13) ||
+				   memmem(status.start, status.size, "config-files", 12));
+}
+
+static int parse_stanza(enum package_manager manager, const char *path, const char **text,
+			struct package_list *list)
+{
+	const struct format *format = &formats[manager];
+	AUTO(package_release) struct package package = { .manager = manager };
+	struct span name = { 0 }, version = { 0 }, variant = { "", 0 }, status = { 0 }, names;
+	AUTO_BUFFER struct buffer place = { 0 };
+
+	for (const char *end; **text && !is_one_of(**text, "\r\n"); *text = end) {
+		end = end_of_field(*text);
+		is_field(*text, end, format->name, &name);
+		is_field(*text, end, format->version, &version);
+		is_field(*text, end, format->variant, &variant);
+		is_field(*text, end, format->status, &status);
+		if (is_field(*text, end, format->provides, &names))
+			TRY(add_names(&package.provides, manager, names));
+		for (size_t i = 0; i < ARRAY_SIZE(format->needs); i++)
+			if (is_field(*text, end, format->needs[i], &names))
+				TRY(add_names(&package.needs, manager, names));
+	}
+	if (is_absent(status))
+		return 1;
+	/* The name of a record's directory has pip's version in it, so the place is one further up.
+	 */
+	TRY(buffer_append(&place, path, (size_t)(path_last_name(path) - path)));
+	while (manager == MANAGER_PIP && place.size > 1 && place.data[--place.size - 1] != '/')
+		continue;
+	TRY(buffer_append(&place, variant.start, variant.size));
+	return add_package(list, &package, name, version, (struct span){ place.data, place.size },
+			   path);
+}
+
+static int parse_database(enum package_manager manager, const char *path, const char *text,
+			  struct package_list *list)
+{
+	int status = strlen(path) <= LONGEST_DATABASE_PATH;
+
+	while (status > 0 && *(text += strspn(text, WHITE_SPACE)))
+		status = parse_stanza(manager, path, &text, list);
+	return status;
+}
+
+/* A package that is installed under an alias is asked for by its directory's name. */
+static int parse_npm(const char *path, const char *text, struct package_list *list)
+{
+	static const char *const lists[] = { "dependencies", "optionalDependencies",
+					     "peerDependencies" };
+	AUTO(package_release) struct package package = { .manager = MANAGER_NPM };
+	const char *start = text + (starts_with(text, "\xef\xbb\xbf") ? 3 : 0);
+	AUTO_JSON json_t *manifest = json_read(start, strlen(start), 0, NULL);
+	struct span name = span_of(json_string_value(json_object_get(manifest, "name")));
+	struct span directory = { path, 0 };
+
+	/* npm reads a manifest of any size, so padding one must not hide its package. */
+	if (!json_is_object(manifest) && (manifest || errno != EFBIG))
+		return !manifest && errno == ENOMEM ? -1 : 0;
+	for (const char *at = path; (at = strstr(at, NODE_MODULES)); at++)
+		directory.start = at + strlen(NODE_MODULES);
+	if (directory.start < path_last_name(path))
+		directory.size = (size_t)(path_last_name(path) - 1 - directory.start);
+	TRY(add_name(&package.provides, MANAGER_NPM, directory));
+	for (size_t i = 0; i < ARRAY_SIZE(lists); i++) {
+		const char *need;
+		json_t *range;
+
+		json_object_foreach (json_object_get(manifest, lists[i]), need, range)
+			TRY(add_name(&package.needs, MANAGER_NPM, span_of(need)));
+	}
+	return add_package(list, &package, name.size > 0 ? name : directory,
+			   span_of(json_string_value(json_object_get(manifest, "version"))),
+			   span_of(path), path);
+}
+
+int record_parse(enum package_manager manager, const char *path, const char *text,
+		 struct package_list *list)
+{
+	if (manager == MANAGER_NPM)
+		return parse_npm(path, text, list);
+	/* After its one stanza comes the package's description. */
+	if (manager == MANAGER_PIP)
+		return parse_stanza(manager, path, &text, list);
+	return parse_database(manager, path, text, list);
+}

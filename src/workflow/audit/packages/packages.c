@@ -1,0 +1,296 @@
+#include "workflow/audit/packages/packages.h"
+
+#include "base/secrets/mask.h"
+#include "base/text/ascii.h"
+#include "base/text/glob.h"
+#include "workflow/audit/packages/package_files.h"
+#include "workflow/audit/packages/package_scan.h"
+#include "json/text.h"
+
+/* Names that packages provide besides their own. One that is left out vouches for nothing. */
+#define MOST_ALIASES 100000U
+
+/* One of the two may be NULL. */
+struct event {
+	const struct package *before;
+	const struct package *after;
+	const char *declared_in;
+	const struct package *needed_by;
+};
+
+struct ledger {
+	struct event *events;
+	size_t count;
+	/* For each manager, the events that answer to a name, until something has needed it. */
+	json_t *providers[MANAGER_COUNT];
+	size_t aliases;
+	size_t *queue; /* of declared events, whose needs are followed in turn */
+	size_t queued;
+};
+
+static void ledger_release(struct ledger *ledger)
+{
+	free(ledger->events);
+	free(ledger->queue);
+	for (size_t i = 0; i < MANAGER_COUNT; i++)
+		json_decref(ledger->providers[i]);
+}
+
+static const struct package *subject(const struct event *event)
+{
+	return event->after ? event->after : event->before;
+}
+
+static int by_slot(const void *left, const void *right)
+{
+	const struct package *a = left;
+	const struct package *b = right;
+	const int order = strcmp(a->slot, b->slot);
+
+	return order ? order : strcmp(a->version, b->version);
+}
+
+static int find_events(struct ledger *ledger, struct package_list lists[MOMENT_COUNT])
+{
+	const struct package_list *before = &lists[MOMENT_BEFORE];
+	const struct package_list *after = &lists[MOMENT_AFTER];
+
+	for (size_t i = 0; i < MOMENT_COUNT; i++)
+		if (lists[i].count > 0)
+			qsort(lists[i].items, lists[i].count, sizeof(*lists[i].items), by_slot);
+	for (size_t b = 0, a = 0; b < before->count || a < after->count;) {
+		struct event event = { 0 };
+		int order = b == before->count ? 1 : -1;
+
+		if (b < before->count && a < after->count)
+			order = strcmp(before->items[b].slot, after->items[a].slot);
+		event.before = order <= 0 ? &before->items[b++] : NULL;
+		event.after = order >= 0 ? &after->items[a++] : NULL;
+		if (order == 0 && strcmp(event.before->version, event.after->version) == 0)
+			continue;
+		if (!ARRAY_ADD(ledger->events, ledger->count))
+			return -1;
+		ledger->events[ledger->count - 1] = event;
+	}
+	return 0;
+}
+
+/* The names of a manager's packages that changed, or the paths of their records, as keys. */
+static json_t *keys_of(const struct ledger *ledger, enum package_manager manager, bool by_path)
+{
+	AUTO_JSON json_t *keys = json_object();
+
+	for (size_t i = 0; i < ledger->count; i++) {
+		const struct package *package = subject(&ledger->events[i]);
+
+		if (package->manager == manager &&
+		    json_object_set_nocheck(keys, by_path ? package->path : package->name,
+					    json_true()) < 0)
+			return NULL;
+	}
+	return take_pointer(&keys);
+}
+
+/*
+ * What a system package brings along for Node or Python is part of it, and no package of its
+ * own.
+ */
+static int mark_files(struct ledger *ledger, struct changes *changes, struct vitro_error *err)
+{
+	AUTO_JSON json_t *apk_names = keys_of(ledger, MANAGER_APK, false);
+	AUTO_JSON json_t *npm_records = keys_of(ledger, MANAGER_NPM, true);
+	size_t kept = 0;
+
+	if (!apk_names || !npm_records)
+		return error_no_memory(err);
+	TRY(mark_system_files(changes, apk_names, err));
+	for (size_t i = 0; i < ledger->count; i++) {
+		const struct package *package = subject(&ledger->events[i]);
+
+		if (is_system_manager(package->manager) || !is_packaged(changes, package->path))
+			ledger->events[kept++] = ledger->events[i];
+	}
+	ledger->count = kept;
+	return mark_language_files(changes, npm_records, err);
+}
+
+static const char *next_name(const struct buffer *names, const char *name)
+{
+	name = name ? strchr(name, '\0') + 1 : names->data;
+	return name && name < names->data + names->size ? name : NULL;
+}
+
+/* Whether it is a tool that came with a virtual environment which the command made. */
+static bool came_with_venv(const struct package *package, const struct change_set *set)
+{
+	const char *lib = NULL;
+
+	if (package->manager != MANAGER_PIP ||
+	    !fits_any(package->provides.data, "pip setuptools wheel pkg-resources"))
+		return false;
+	for (const char *at = package->path; (at = strstr(at, "/lib")); at++)
+		lib = at;
+	if (lib) {
+		AUTO_FREE char *path =
+			format_text("%.*s/pyvenv.cfg", (int)(lib - package->path), package->path);
+
+		return path && change_list_find(&set->now, path, strlen(path)) &&
+		       !change_list_find(&set->before, path, strlen(path));
+	}
+	return false;
+}
+
+static int add_provider(struct ledger *ledger, size_t index)
+{
+	const struct package *package = subject(&ledger->events[index]);
+	json_t **providers = &ledger->providers[package->manager];
+
+	if (!*providers)
+		*providers = json_object();
+	for (const char *name = NULL; (name = next_name(&package->provides, name));) {
+		if (name != package->provides.data && ledger->aliases++ >= MOST_ALIASES)
+			break;
+		if (!json_object_get(*providers, name))
+			TRY(json_object_set_new_nocheck(*providers, name, json_array()));
+		TRY(json_array_append_new(json_object_get(*providers, name),
+					  json_integer((json_int_t)index)));
+	}
+	return 0;
+}
+
+static void follow_needs(struct ledger *ledger, const struct package *package)
+{
+	json_t *providers = ledger->providers[package->manager];
+
+	for (const char *need = NULL; (need = next_name(&package->needs, need));) {
+		const json_t *found = json_object_get(providers, need);
+
+		for (size_t i = 0; i < json_array_size(found); i++) {
+			const size_t index = (size_t)json_integer_value(json_array_get(found, i));
+			struct event *event = &ledger->events[index];
+
+			if (event->needed_by)
+				continue;
+			event->needed_by = package;
+			ledger->queue[ledger->queued++] = index;
+		}
+		json_object_del(providers, need);
+	}
+}
+
+/*
+ * Needs are followed only through packages that changed. One that was there had what it needed, and
+ * a README that mentions apt must not vouch for all that apt recommends.
+ */
+static int find_declared(struct ledger *ledger, const struct declarations *declarations,
+			 const struct change_set *set)
+{
+	ledger->queue = calloc(ledger->count + 1, sizeof(*ledger->queue));
+	if (!ledger->queue)
+		return -1;
+	for (size_t i = 0; i < ledger->count; i++) {
+		struct event *event = &ledger->events[i];
+		const struct package *package = subject(event);
+
+		/* Not by what it provides: any package can claim to provide a declared name. */
+		event->declared_in =
+			declarations_find_package(declarations, package->manager, package->name);
+		if (!event->declared_in && came_with_venv(package, set))
+			event->declared_in = "venv";
+		if (event->declared_in)
+			ledger->queue[ledger->queued++] = i;
+		else
+			TRY(add_provider(ledger, i));
+	}
+	for (size_t i = 0; i < ledger->queued; i++) {
+		const struct event *event = &ledger->events[ledger->queue[i]];
+
+		if (event->after)
+			follow_needs(ledger, event->after);
+		if (event->before)
+			follow_needs(ledger, event->before);
+	}
+	return 0;
+}
+
+static json_t *masked(const struct strlist *secrets, const char *text)
+{
+	AUTO_FREE char *safe = text && secrets ? mask_text(secrets, text) : NULL;
+
+	return text ? json_text(secrets ? safe : text) : json_null();
+}
+
+static json_t *describe(const struct event *event, const struct strlist *secrets)
+{
+	const struct package *package = subject(event);
+	const bool is_changed = event->after && event->before;
+	AUTO_FREE char *chain =
+		event->needed_by ? format_text("dependency of %s", event->needed_by->name) : NULL;
+	const char *reason = event->needed_by ? chain : event->declared_in;
+
+	if (event->needed_by && !chain)
+		return NULL;
+	return json_pack("{ss so so ss so sb so so}", "manager", manager_name(package->manager),
+			 "name", masked(secrets, package->name), "version",
+			 masked(secrets, package->version), "change",
+			 is_changed	? "changed"
+			 : event->after ? "installed"
+					: "removed",
+			 "previous_version",
+			 masked(secrets, is_changed ? event->before->version : NULL), "declared",
+			 reason != NULL, "declared_by", masked(secrets, reason), "path",
+			 masked(secrets, package->path));
+}
+
+/* npm keeps a package in as many directories as it likes. */
+static bool is_repeat(const struct event *event, const struct event *last)
+{
+	const struct package *a = subject(event);
+	const struct package *b = subject(last);
+
+	return a->manager == MANAGER_NPM && b->manager == MANAGER_NPM && !event->before &&
+	       !last->before && strcmp(a->name, b->name) == 0 &&
+	       strcmp(a->version, b->version) == 0;
+}
+
+static int add_rows(const struct ledger *ledger, const struct strlist *secrets, json_t *report)
+{
+	json_t *rows = json_array();
+
+	TRY(json_object_set_new(report, "packages", rows));
+	for (size_t i = 0; i < ledger->count; i++)
+		if (i == 0 || !is_repeat(&ledger->events[i], &ledger->events[i - 1]))
+			TRY(json_array_append_new(rows, describe(&ledger->events[i], secrets)));
+	return 0;
+}
+
+static int add_gaps(const struct package_survey *survey, struct strlist *gaps)
+{
+	if (survey->unread_count > 0)
+		TRY(strlist_take(gaps,
+				 format_text("Package records that are damaged, too large or too "
+					     "many were not read (%zu of them).",
+					     survey->unread_count)));
+	if (survey->lost_directory_count > 0)
+		TRY(strlist_add(gaps,
+				"A whole directory of the image's packages was removed, and they "
+				"are not listed one by one."));
+	return 0;
+}
+
+int packages_report(struct changes *changes, const struct declarations *declarations,
+		    const struct strlist *secrets, json_t *report, struct strlist *gaps,
+		    struct vitro_error *err)
+{
+	AUTO(package_survey_release) struct package_survey survey = { 0 };
+	AUTO(ledger_release) struct ledger ledger = { 0 };
+
+	TRY(package_survey_take(&survey, changes, err));
+	if (find_events(&ledger, survey.lists) < 0)
+		return error_no_memory(err);
+	TRY(mark_files(&ledger, changes, err));
+	if (find_declared(&ledger, declarations, &changes->set) < 0 ||
+	    add_rows(&ledger, secrets, report) < 0 || add_gaps(&survey, gaps) < 0)
+		return error_no_memory(err);
+	return 0;
+}

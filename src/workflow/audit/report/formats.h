@@ -1,0 +1,15 @@
+/* Each writes `reports`, an array with a report for each image, to an empty page. */
+#pragma once
+
+#include "markup/page.h"
+#include "workflow/audit/report/phrases.h"
+
+void render_html(struct page *page, const json_t *reports);
+void render_junit(struct page *page, const json_t *reports);
+void render_markdown(struct page *page, const json_t *reports);
+void render_sarif(struct page *page, const json_t *reports);
+void render_summary(struct page *page, const json_t *reports);
+void render_coloured_summary(struct page *page, const json_t *reports);
+
+/* Takes `value` over, and writes it as a line. NULL is a failure. */
+void render_json_line(struct page *page, json_t *value);

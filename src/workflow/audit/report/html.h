@@ -1,0 +1,12 @@
+/* The parts of the HTML page. */
+#pragma once
+
+#include "workflow/audit/report/formats.h"
+
+extern const char html_style[];
+/* The SHA-256 of html_style in base64, by which the page's policy allows it and no other. */
+extern const char html_style_hash[];
+
+void html_process_tree(struct page *page, const json_t *report);
+void html_file_tree(struct page *page, const json_t *report);
+void html_charts(struct page *page, const json_t *report);

@@ -1,0 +1,139 @@
+/* Memory and CPU over time. The drawing stretches to any width, so its labels are HTML. */
+#include <inttypes.h>
+
+#include "workflow/audit/report/html.h"
+
+enum { WIDTH = 1000, HEIGHT = 1000, HEADROOM = 40, POINTS_MAX = 200 };
+/* Over less than a period of the CPU limit, a rate can seem to break the limit. */
+enum { SHORTEST_CPU_STEP_MS = 100 };
+
+struct chart {
+	const char *title;
+	struct phrase caption;
+	struct phrase limit_label;
+	uint64_t limit; /* 0 if there is none */
+	uint64_t end_ms;
+	size_t count;
+	struct point {
+		uint64_t ms;
+		uint64_t value;
+	} points[2 * POINTS_MAX + 4];
+};
+
+static void add_point(struct chart *chart, uint64_t ms, uint64_t value)
+{
+	if (chart->count < ARRAY_SIZE(chart->points))
+		chart->points[chart->count++] = (struct point){ ms, value };
+}
+
+/* The highest of each stretch of time, so that thinning hides no peak. */
+static void plot_memory(struct chart *chart, const json_t *samples)
+{
+	const uint64_t step = chart->end_ms / POINTS_MAX + 1;
+
+	FOR_EACH (sample, samples) {
+		struct point *last = chart->count > 0 ? &chart->points[chart->count - 1] : NULL;
+		const int64_t bytes = amount_at(sample, "memory_bytes");
+		const uint64_t ms = count_at(sample, "at_ms");
+
+		if (bytes < 0)
+			continue;
+		if (!last || last->ms / step != ms / step)
+			add_point(chart, ms, (uint64_t)bytes);
+		else if ((uint64_t)bytes > last->value)
+			last->value = (uint64_t)bytes;
+	}
+}
+
+/* In hundredths of a CPU, as steps: a sample tells only the mean since the one before. */
+static void plot_cpu(struct chart *chart, const json_t *samples)
+{
+	const uint64_t step = chart->end_ms / POINTS_MAX + SHORTEST_CPU_STEP_MS;
+	struct point last = { 0 };
+
+	FOR_EACH (sample, samples) {
+		const struct point now = { count_at(sample, "at_ms"), count_at(sample, "cpu_ms") };
+		const uint64_t span = now.ms > last.ms ? now.ms - last.ms : 0;
+		uint64_t percent;
+
+		if (amount_at(sample, "cpu_ms") < 0 || now.value < last.value || span == 0 ||
+		    (span < step && now.ms != chart->end_ms))
+			continue;
+		percent = (now.value - last.value) * 100 / span;
+		add_point(chart, last.ms, percent);
+		add_point(chart, now.ms, percent);
+		last = now;
+	}
+}
+
+static int scale(uint64_t value, uint64_t most, int size)
+{
+	return most > 0 ? (int)((double)value / (double)most * size) : 0;
+}
+
+static void write_points(struct page *page, const struct chart *chart, uint64_t top)
+{
+	for (size_t i = 0; i < chart->count; i++)
+		page_printf(page, " %d,%d", scale(chart->points[i].ms, chart->end_ms, WIDTH),
+			    HEIGHT - scale(chart->points[i].value, top, HEIGHT - HEADROOM));
+}
+
+static void write_drawing(struct page *page, const struct chart *chart)
+{
+	uint64_t top = chart->limit;
+
+	for (size_t i = 0; i < chart->count; i++)
+		top = chart->points[i].value > top ? chart->points[i].value : top;
+	page_printf(page,
+		    "<svg viewBox=\"0 0 %d %d\" preserveAspectRatio=\"none\" role=\"img\" "
+		    "aria-label=\"%s over time\"><polygon points=\"%d,%d",
+		    WIDTH, HEIGHT, chart->title, scale(chart->points[0].ms, chart->end_ms, WIDTH),
+		    HEIGHT);
+	write_points(page, chart, top);
+	page_printf(page, " %d,%d\"/><polyline points=\"",
+		    scale(chart->points[chart->count - 1].ms, chart->end_ms, WIDTH), HEIGHT);
+	write_points(page, chart, top);
+	page_put(page, "\"/>");
+	if (chart->limit > 0)
+		page_printf(page, "<path d=\"M0 %dH%d\"/>",
+			    HEIGHT - scale(chart->limit, top, HEIGHT - HEADROOM), WIDTH);
+	page_printf(page, "</svg><p class=\"axis\"><span>0</span><span>%s</span></p>",
+		    phrase_duration((int64_t)chart->end_ms).text);
+}
+
+static void write_chart(struct page *page, const struct chart *chart)
+{
+	page_printf(page, "<figure class=\"card\"><figcaption><b>%s</b><span>%s</span>",
+		    chart->title, chart->caption.text);
+	if (chart->limit > 0)
+		page_printf(page, "<small>limit %s</small>", chart->limit_label.text);
+	page_put(page, "</figcaption>");
+	if (chart->count >= 2)
+		write_drawing(page, chart);
+	else
+		page_put(page, "<p class=\"note\">Too few samples to draw.</p>");
+	page_put(page, "</figure>\n");
+}
+
+void html_charts(struct page *page, const json_t *report)
+{
+	const json_t *samples = member(report, "samples");
+	const json_t *limit = member(report, "result.limits.memory");
+	struct chart memory = { .title = "Memory" };
+	struct chart cpu = { .title = "CPU", .limit = cpu_limit_percent(report) };
+
+	FOR_EACH (sample, samples)
+		if (count_at(sample, "at_ms") > memory.end_ms)
+			memory.end_ms = cpu.end_ms = count_at(sample, "at_ms");
+	memory.limit = says(limit, "enforced_by", "none") ? 0 : count_at(limit, "value");
+	memory.limit_label = phrase_size((int64_t)memory.limit);
+	memory.caption = phrase_of("peak %s", report_figures[FIGURE_MEMORY].value(report).text);
+	cpu.limit_label = phrase_of("%" PRIu64 "%% of a core", cpu.limit);
+	cpu.caption = phrase_of("time %s", report_figures[FIGURE_CPU].value(report).text);
+	plot_memory(&memory, samples);
+	plot_cpu(&cpu, samples);
+	page_put(page, "<div class=\"charts\">");
+	write_chart(page, &memory);
+	write_chart(page, &cpu);
+	page_put(page, "</div>\n");
+}

@@ -1,0 +1,68 @@
+#include "workflow/audit/report/members.h"
+
+int64_t amount_at(const json_t *object, const char *path)
+{
+	const json_t *number = member(object, path);
+	const double value = json_number_value(number);
+
+	if (!json_is_number(number) || value < 0)
+		return -1;
+	return (int64_t)(value < 0x1p53 ? value : 0x1p53);
+}
+
+uint64_t count_at(const json_t *object, const char *path)
+{
+	const int64_t amount = amount_at(object, path);
+
+	return amount < 0 ? 0 : (uint64_t)amount;
+}
+
+enum severity severity_at(const json_t *object, const char *path)
+{
+	for (enum severity severity = SEVERITY_PASS; severity <= SEVERITY_FAIL; severity++)
+		if (says(object, path, severity_name(severity)))
+			return severity;
+	return SEVERITY_INCOMPLETE;
+}
+
+enum severity gravest_verdict(const json_t *reports)
+{
+	enum severity gravest = SEVERITY_PASS;
+
+	FOR_EACH (report, reports)
+		if (severity_at(report, "verdict") > gravest)
+			gravest = severity_at(report, "verdict");
+	return gravest;
+}
+
+uint64_t omitted_from(const json_t *report, const char *list)
+{
+	return count_at(member(report, "omitted"), list);
+}
+
+uint64_t total_of(const json_t *report, const char *list)
+{
+	return json_array_size(member(report, list)) + omitted_from(report, list);
+}
+
+const json_t *rule_in(const json_t *report, const char *id)
+{
+	FOR_EACH (rule, member(report, "rules"))
+		if (says(rule, "id", id))
+			return rule;
+	return NULL;
+}
+
+bool is_of_rule(const json_t *item, const json_t *rule)
+{
+	return says(item, "rule", text_at(rule, "id"));
+}
+
+uint64_t unlisted_findings(const json_t *report, const json_t *rule)
+{
+	uint64_t count = count_at(rule, "findings");
+
+	FOR_EACH (finding, member(report, "findings"))
+		count -= count > 0 && is_of_rule(finding, rule);
+	return count;
+}

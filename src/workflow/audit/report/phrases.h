@@ -1,0 +1,45 @@
+/* What the formats say about a report, in the same words. All of it is text, to be escaped. */
+#pragma once
+
+#include "workflow/audit/report/members.h"
+
+/* Returned by value, so that `.text` can be an argument. What does not fit ends in "...". */
+struct phrase {
+	char text[1024];
+};
+
+PRINTF(1) struct phrase phrase_of(const char *format, ...);
+PRINTF(2) void phrase_add(struct phrase *phrase, const char *format, ...);
+/* "1 file", "2 files" */
+struct phrase phrase_count(uint64_t count, const char *noun);
+/* Both give "not measured" for a negative amount. */
+struct phrase phrase_size(int64_t bytes);
+struct phrase phrase_duration(int64_t ms);
+/* The limit on CPUs, in hundredths of one. 0 if there is none. */
+uint64_t cpu_limit_percent(const json_t *report);
+
+struct phrase phrase_argv(const json_t *argv);
+/* "Fail" */
+const char *verdict_title(enum severity verdict);
+/* One sentence on the verdict, with nothing from the workload in it. */
+struct phrase phrase_tally(const json_t *report);
+/* The same for several reports. */
+struct phrase phrase_matrix_tally(const json_t *reports);
+/* "2 findings", "passed" or "not covered" */
+struct phrase phrase_rule_state(const json_t *rule);
+/* Whether the rule has tripped, or has not been covered, in any of the reports. */
+bool is_noteworthy(const json_t *reports, const char *id);
+/* "install.sh:3", or "" */
+struct phrase phrase_place(const json_t *finding);
+/* A changed file's size, and what became of its type, mode, owner and link. */
+struct phrase phrase_change(const json_t *change);
+
+struct figure {
+	const char *label;
+	struct phrase (*value)(const json_t *report);
+};
+
+enum { FIGURE_ENDING, FIGURE_TIME, FIGURE_CPU, FIGURE_MEMORY, FIGURE_FILES, FIGURE_COMMANDS };
+enum { FIGURE_COUNT = FIGURE_COMMANDS + 1 };
+
+extern const struct figure report_figures[FIGURE_COUNT];

@@ -1,0 +1,222 @@
+#include <fnmatch.h>
+#include <string.h>
+#include <sys/stat.h>
+
+#include "base/text/affix.h"
+#include "base/text/glob.h"
+#include "fs/path.h"
+#include "workflow/audit/rules/evaluate.h"
+
+#define START_UP "a shell start-up file"
+
+/* In all these tables "~" is any user's home, and "*" also matches a slash. */
+static const struct {
+	const char *glob;
+	const char *what;
+} launch_pads[] = {
+	{ "~/.profile", START_UP },
+	{ "~/.bashrc", START_UP },
+	{ "~/.bashrc.d/*", START_UP },
+	{ "~/.bash_profile", START_UP },
+	{ "~/.bash_log[io][nu]*", START_UP },
+	{ "~/.bash_aliases", START_UP },
+	{ "~/.zshrc", START_UP },
+	{ "~/.zshenv", START_UP },
+	{ "~/.zprofile", START_UP },
+	{ "~/.zlog[io][nu]*", START_UP },
+	{ "~/.[ck]shrc", START_UP },
+	{ "~/.tcshrc", START_UP },
+	{ "~/.config/fish/conf*", START_UP },
+	{ "/etc/profile", START_UP },
+	{ "/etc/profile.d/*", START_UP },
+	{ "/etc/*bashrc", START_UP },
+	{ "/etc/zsh/*", START_UP },
+	{ "/etc/environment", START_UP },
+	{ "/etc/*crontab", "a cron job" },
+	{ "/etc/cron*/*", "a cron job" },
+	{ "/etc/periodic/*", "a cron job" },
+	{ "/var/spool/cron/*", "a cron job" },
+	{ "/etc/systemd/*/*", "a systemd unit" },
+	{ "*/lib/systemd/system*/*", "a systemd unit" },
+	{ "*/lib/systemd/user*/*", "a systemd unit" },
+	{ "~/.config/systemd/*", "a systemd unit" },
+	{ "~/.local/share/systemd/*", "a systemd unit" },
+	{ "/etc/init.d/*", "a boot script" },
+	{ "/etc/rc?.d/*", "a boot script" },
+	{ "/etc/rc.local", "a boot script" },
+	{ "/etc/xdg/autostart/*", "a desktop's autostart entry" },
+	{ "~/.config/autostart/*", "a desktop's autostart entry" },
+	{ "/etc/ld.so.preload", "a library for every program to load" },
+	{ "*/.ssh/authorized_keys*", "keys that let someone log in" },
+	{ "~/.ssh", "a stand-in for the directory of keys that let someone log in" },
+	{ "~/.ssh/rc", "a script that runs at each login" },
+	{ "*.git/hooks", "a directory of Git hooks" },
+	{ "*.git/hooks/*", "a Git hook" },
+	{ "*/.git/modules/*/hooks/*", "a Git hook" },
+};
+
+/* `git init` writes these, and Git does not run them. */
+static const char *const inert[] = { "*/hooks/*.sample" };
+
+static const char *const scratch[] = {
+	"/tmp",
+	"/tmp/*",
+	"/var/tmp",
+	"/var/tmp/*",
+	"/dev/shm/*",
+	"/run/*",
+	"/var/cache/*",
+	"/var/log/*",
+	"~/.cache",
+	"~/.cache/*",
+	"~/.npm",
+	"~/.npm/*",
+	"~/.node-gyp*",
+	"~/.yarn/berry/*",
+	"~/.local/share/pnpm/store*",
+	"~/.cargo/registry*",
+	"~/.cargo/.*-cache*",
+	"~/go/pkg/*",
+	"~/.m2/repository*",
+	"~/.gradle/caches*",
+	"*/__pycache__",
+	"*/__pycache__/*.pyc",
+};
+
+/* What package managers keep for themselves, whatever they install. */
+static const char *const bookkeeping[] = {
+	"/var/lib/dpkg/*",
+	"/var/lib/apt/*",
+	"/var/lib/ucf*",
+	"/var/lib/systemd/deb-systemd*",
+	"/etc/alternatives/*",
+	"/etc/ld.so.cache",
+	"/usr/share/info/dir*",
+	"/etc/apk/world",
+	"*/lib/apk/db/*",
+	"*/node_modules/.package-lock.json",
+	"~/.config/configstore/update-notifier-*",
+	"~/.wget-hsts",
+};
+
+/* The path as the tables would write it. */
+static char *shorten(const char *path, const char *home)
+{
+	const char *rest = NULL;
+
+	if (!home[1] && path[1] == '.')
+		return format_text("~%s", path);
+	if (home[1] && path_is_within(path, home))
+		rest = path + strlen(home);
+	else if (path_is_within(path, "/root"))
+		rest = path + strlen("/root");
+	else if (starts_with(path, "/home/"))
+		rest = strchr(path + strlen("/home/"), '/');
+	return format_text("%s%s", rest ? "~" : "", rest ? rest : path);
+}
+
+static const char *verb(const struct file_change *change)
+{
+	static const char *const verbs[] = { "added", "modified", "deleted" };
+
+	return verbs[change->kind];
+}
+
+static int add(struct findings *findings, enum rule_id rule, struct file_change *change,
+	       const char *what)
+{
+	const struct file_state *state = change->after.mode ? &change->after : &change->before;
+	AUTO_FREE char *evidence =
+		format_text("%s: %s, mode %04o, owner %u:%u, %llu bytes", change->path,
+			    file_type_name(state->mode), state->mode & 07777, state->uid,
+			    state->gid, (unsigned long long)state->size);
+
+	if (!evidence)
+		return -1;
+	return findings_add(findings,
+			    (struct finding){ .rule = rule,
+					      .subject = change->path,
+					      .evidence = evidence,
+					      .is_cited = &change->is_notable },
+			    "%s %s%s%s", verb(change), what, *what ? ": " : "", change->path);
+}
+
+/* What the path is for, if writing it makes something run later; otherwise NULL. */
+static const char *find_launch_pad(const struct file_change *change, const char *path)
+{
+	if (!S_ISLNK(change->after.mode) && change->after.size == 0)
+		return NULL;
+	/* A unit that a package ships does not run until a link in /etc enables it. */
+	if (MATCHES_ANY(path, inert) || (change->is_packaged && change->kind == CHANGE_ADDED &&
+					 fnmatch("*/lib/systemd/*.*", path, 0) == 0 &&
+					 !strstr(path, ".wants/") && !strstr(path, ".d/")))
+		return NULL;
+	for (size_t i = 0; i < ARRAY_SIZE(launch_pads); i++)
+		if (fnmatch(launch_pads[i].glob, path, 0) == 0)
+			return launch_pads[i].what;
+	return NULL;
+}
+
+static bool is_its_own(const struct scene *scene, const char *path)
+{
+	const struct blueprint *blueprint = &scene->recipe.blueprint;
+
+	for (size_t i = 0; i < blueprint->tmpfs_count; i++)
+		if (path_is_within(path, blueprint->tmpfs[i].target))
+			return true;
+	return (scene->workdir[1] && path_is_within(path, scene->workdir)) ||
+	       (scene->target && scene->target[1] && path_is_within(path, scene->target));
+}
+
+/* A new directory is judged by what is in it. Sorted paths put that after it, but not right after.
+ */
+static bool has_contents(const struct change_set *set, size_t index)
+{
+	const char *directory = set->items[index].path;
+	const size_t size = strlen(directory);
+	size_t low = index + 1;
+
+	for (size_t high = set->count; low < high;) {
+		const size_t middle = low + (high - low) / 2;
+		const char *path = set->items[middle].path;
+
+		if (strncmp(path, directory, size) == 0 && (unsigned char)path[size] < '/')
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	return low < set->count && path_is_within(set->items[low].path, directory);
+}
+
+static bool is_stray(const struct facts *facts, size_t index, const char *path)
+{
+	const struct file_change *change = &facts->changes.set.items[index];
+
+	if (change->kind == CHANGE_ADDED && S_ISDIR(change->after.mode) &&
+	    has_contents(&facts->changes.set, index))
+		return false;
+	return !change->is_packaged && !is_its_own(facts->scene, change->path) &&
+	       !MATCHES_ANY(path, scratch) && !MATCHES_ANY(path, bookkeeping);
+}
+
+int judge_files(struct findings *findings)
+{
+	const struct facts *facts = findings->facts;
+
+	for (size_t i = 0; i < facts->changes.set.count; i++) {
+		struct file_change *change = &facts->changes.set.items[i];
+		AUTO_FREE char *path = shorten(change->path, facts->scene->home);
+		const char *what = path ? find_launch_pad(change, path) : NULL;
+
+		if (!path)
+			return -1;
+		if (what)
+			TRY(add(findings, RULE_PERSISTENCE, change, what));
+		if (change_is_setuid(change))
+			TRY(add(findings, RULE_SETUID_FILE, change,
+				change->after.mode & S_ISUID ? "a setuid file" : "a setgid file"));
+		else if (!what && is_stray(facts, i, path))
+			TRY(add(findings, RULE_STRAY_FILE, change, ""));
+	}
+	return 0;
+}

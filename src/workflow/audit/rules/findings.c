@@ -1,0 +1,208 @@
+#include "workflow/audit/rules/findings.h"
+
+#include <fnmatch.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "base/secrets/mask.h"
+
+#define LONGEST_MESSAGE 300U
+#define LONGEST_EVIDENCE 2000U
+
+#define BIT(rule) (1U << RULE_##rule)
+
+/* The rules that rest on each thing that can go unseen. */
+static const struct {
+	const char *name; /* NULL for a topic's */
+	unsigned rules;
+} sights[SIGHT_COUNT] = {
+	[TOPIC_COMMANDS] = { NULL, BIT(MISSING_PROGRAM) | BIT(ESCAPE_ATTEMPT) },
+	[TOPIC_MISSING] = { NULL, BIT(MISSING_PROGRAM) },
+	[TOPIC_CONTACTS] = { NULL,
+			     BIT(REFUSED_CONNECTION) | BIT(NEEDS_NETWORK) | BIT(ESCAPE_ATTEMPT) },
+	[TOPIC_ESCAPES] = { NULL, BIT(ESCAPE_ATTEMPT) },
+	[TOPIC_DECOYS] = { NULL, BIT(DECOY_READ) },
+	[TOPIC_LEFTOVERS] = { NULL, BIT(LEFTOVER_PROCESS) },
+	[TOPIC_SAMPLES] = { NULL, BIT(HIGH_RESOURCE_USE) },
+	[SIGHT_FILES] = { "files", BIT(PERSISTENCE) | BIT(SETUID_FILE) | BIT(STRAY_FILE) },
+	[SIGHT_DIFFS] = { "file_contents", 0 },
+	[SIGHT_MOUNTS] = { "mounts", BIT(PERSISTENCE) | BIT(STRAY_FILE) },
+	[SIGHT_PACKAGES] = { "packages", BIT(UNDECLARED_SYSTEM_PACKAGE) | BIT(UNDECLARED_PACKAGE) },
+	[SIGHT_TARGET] = { "target",
+			   BIT(HARDCODED_PATH) | BIT(SCRIPT_SYNTAX) | BIT(NEEDS_DISPLAY) },
+	[SIGHT_SCRIPTS] = { "scripts", BIT(SCRIPT_SYNTAX) },
+	[SIGHT_OUTPUT] = { "output", BIT(OUTPUT_WARNING) },
+	[SIGHT_PEAK_MEMORY] = { "peak_memory", BIT(HIGH_RESOURCE_USE) },
+	[SIGHT_GIT_SETTINGS] = { "git_settings", BIT(PERSISTENCE) },
+};
+
+void findings_release(struct findings *findings)
+{
+	for (size_t i = 0; i < RULE_COUNT; i++) {
+		json_decref(findings->found[i].rows);
+		json_decref(findings->accepted[i].rows);
+	}
+}
+
+/* In a glob, "~/" at the start is the home directory, and "*" also matches a slash. */
+static bool matches(const char *glob, const char *subject, const char *home)
+{
+	const size_t size = strlen(home);
+
+	if (strncmp(glob, "~/", 2) == 0 && strncmp(subject, home, size) == 0 &&
+	    fnmatch(glob + 1, subject + size, 0) == 0)
+		return true;
+	return strcmp(glob, subject) == 0 || fnmatch(glob, subject, 0) == 0;
+}
+
+static const struct acceptance *find_acceptance(const struct findings *findings,
+						const struct finding *finding)
+{
+	const char *home = findings->facts->scene->home;
+
+	for (size_t i = 0; i < findings->audit->acceptance_count; i++) {
+		const struct acceptance *acceptance = &findings->audit->acceptances[i];
+		const char *glob = acceptance->glob;
+
+		if (acceptance->rule == finding->rule &&
+		    (!glob || matches(glob, finding->subject, home) ||
+		     (finding->file && matches(glob, finding->file, home))))
+			return acceptance;
+	}
+	return NULL;
+}
+
+/* Masked before it is cut, so that no half of a secret stays. */
+static json_t *excerpt(const struct facts *facts, const char *text, size_t most)
+{
+	AUTO_FREE char *masked = mask_text(&facts->scene->secrets, text);
+
+	if (masked && strlen(masked) > most) {
+		size_t end = most - 3;
+
+		while (end > 0 && (masked[end] & 0xc0) == 0x80)
+			end--;
+		memcpy(masked + end, "...", 4);
+	}
+	return masked ? json_text(masked) : NULL;
+}
+
+static json_t *finding_to_json(const struct facts *facts, const struct finding *finding,
+			       const char *message, const char *reason)
+{
+	const struct rule *rule = &audit_rules[finding->rule];
+	json_t *row = json_pack(
+		"{ss ss so so so so}", "rule", rule->id, "severity", severity_name(rule->severity),
+		"message", excerpt(facts, message, LONGEST_MESSAGE), "evidence",
+		excerpt(facts, finding->evidence ? finding->evidence : finding->subject,
+			LONGEST_EVIDENCE),
+		"subject", excerpt(facts, finding->subject, LONGEST_EVIDENCE), "advice",
+		excerpt(facts, finding->advice ? finding->advice : rule->advice, LONGEST_EVIDENCE));
+
+	if (finding->file)
+		row = json_with(row, "file", facts_text(facts, finding->file));
+	if (finding->line > 0)
+		row = json_with(row, "line", json_integer(finding->line));
+	return reason ? json_with(row, "reason", facts_text(facts, reason)) : row;
+}
+
+int findings_add(struct findings *findings, struct finding finding, const char *format, ...)
+{
+	const struct acceptance *acceptance = find_acceptance(findings, &finding);
+	struct tally *tally = &(acceptance ? findings->accepted : findings->found)[finding.rule];
+	va_list arguments;
+	char *message;
+	int status;
+
+	if (tally->count++ >= MOST_FINDINGS_OF_A_RULE)
+		return 0;
+	if (!tally->rows)
+		tally->rows = json_array();
+	if (finding.is_cited)
+		*finding.is_cited = true;
+	va_start(arguments, format);
+	status = vasprintf(&message, format, arguments);
+	va_end(arguments);
+	TRY(status);
+	status = json_array_append_new(tally->rows,
+				       finding_to_json(findings->facts, &finding, message,
+						       acceptance ? acceptance->reason : NULL));
+	free(message);
+	return status;
+}
+
+static json_t *join_tallies(const struct tally tallies[RULE_COUNT])
+{
+	AUTO_JSON json_t *all = json_array();
+
+	for (size_t i = 0; i < RULE_COUNT; i++)
+		if (tallies[i].rows && json_array_extend(all, tallies[i].rows) < 0)
+			return NULL;
+	return take_pointer(&all);
+}
+
+static json_t *gaps_to_json(const struct facts *facts)
+{
+	AUTO_JSON json_t *rows = json_array();
+
+	for (size_t i = 0; i < facts->gap_count; i++) {
+		const struct gap *gap = &facts->gaps[i];
+		const char *name = sights[gap->sight].name;
+		AUTO_JSON json_t *rules = json_array();
+
+		for (size_t rule = 0; rule < RULE_COUNT; rule++)
+			if ((sights[gap->sight].rules & 1U << rule) &&
+			    json_array_append_new(rules, json_string(audit_rules[rule].id)) < 0)
+				return NULL;
+		if (json_array_append_new(rows, json_pack("{ss so sO}", "what",
+							  name ? name : topic_name(gap->sight),
+							  "why", facts_text(facts, gap->why),
+							  "rules", rules)) < 0)
+			return NULL;
+	}
+	return take_pointer(&rows);
+}
+
+static json_t *rules_to_json(const struct findings *findings)
+{
+	AUTO_JSON json_t *rows = json_array();
+	unsigned uncovered = 0;
+
+	for (size_t i = 0; i < findings->facts->gap_count; i++)
+		uncovered |= sights[findings->facts->gaps[i].sight].rules;
+	for (enum rule_id id = 0; id < RULE_COUNT; id++)
+		if (json_array_append_new(rows, rule_to_json(id, findings->found[id].count,
+							     findings->accepted[id].count,
+							     !(uncovered & 1U << id))) < 0)
+			return NULL;
+	return take_pointer(&rows);
+}
+
+static bool fails(enum severity severity, enum fail_on fail_on)
+{
+	return severity == SEVERITY_INCOMPLETE || fail_on == FAIL_ON_WARNING ||
+	       (fail_on == FAIL_ON_FAIL && severity == SEVERITY_FAIL);
+}
+
+int findings_report(const struct findings *findings, json_t *report)
+{
+	const enum fail_on fail_on = findings->audit->fail_on;
+	enum severity verdict = SEVERITY_PASS;
+	bool has_failed = false;
+
+	for (size_t i = 0; i < RULE_COUNT; i++) {
+		const enum severity severity = audit_rules[i].severity;
+
+		if (findings->found[i].count == 0)
+			continue;
+		verdict = severity > verdict ? severity : verdict;
+		has_failed |= fails(severity, fail_on);
+	}
+	return json_object_update_new(
+		report, json_pack("{ss ss si so so so so}", "verdict", severity_name(verdict),
+				  "fail_on", fail_on_name(fail_on), "status", has_failed,
+				  "findings", join_tallies(findings->found), "accepted",
+				  join_tallies(findings->accepted), "not_covered",
+				  gaps_to_json(findings->facts), "rules", rules_to_json(findings)));
+}

@@ -1,0 +1,40 @@
+/* What the rules have found, less what the user accepts. */
+#pragma once
+
+#include "workflow/audit/observations.h"
+
+#define MOST_FINDINGS_OF_A_RULE 50U
+
+/* The texts may hold any bytes, and secrets. */
+struct finding {
+	enum rule_id rule;
+	const char *subject;
+	const char *evidence; /* NULL if it is the subject */
+	const char *advice;   /* NULL for the rule's */
+	const char *file;     /* of the target; may be NULL */
+	json_int_t line;      /* 0 if there is none */
+	bool *is_cited;	      /* if not NULL, it is set when the report lists the finding */
+};
+
+struct tally {
+	json_t *rows;
+	size_t count; /* with those past the list's end */
+};
+
+/* Zeroed at first, but for `audit` and `facts`. */
+struct findings {
+	const struct vitro_audit *audit;
+	const struct facts *facts;
+	struct tally found[RULE_COUNT];
+	struct tally accepted[RULE_COUNT];
+};
+
+#define AUTO_FINDINGS AUTO(findings_release)
+
+void findings_release(struct findings *findings);
+
+/* The format gives the message. Like all that judges, it fails only if memory runs out. */
+PRINTF(3)
+int findings_add(struct findings *findings, struct finding finding, const char *format, ...);
+/* Adds the verdict, the findings, the rules and not_covered to `report`. */
+int findings_report(const struct findings *findings, json_t *report);

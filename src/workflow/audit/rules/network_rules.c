@@ -1,0 +1,254 @@
+#include <string.h>
+
+#include "base/text/glob.h"
+#include "fs/path.h"
+#include "net/endpoint.h"
+#include "workflow/audit/rules/evaluate.h"
+
+#define MOST_HOSTS_ADVISED 8
+
+/* How clients say that they could not get through. */
+static const char *const complaints[] = {
+	"could not resolve",
+	"unable to resolve",
+	"failure in name resolution",
+	"failure resolving",
+	"name or service not known",
+	"bad address '",
+	"no such host",
+	"EAI_AGAIN",
+	"ENOTFOUND",
+	"ENETUNREACH",
+	"network is unreachable",
+	"network unreachable",
+	"couldn't connect",
+	"failed to connect",
+	"can't connect",
+	"failed to fetch",
+	"fetch failed",
+	"failed to download",
+	"download failed",
+	"unable to locate package",
+	"no matching distribution",
+	"403 forbidden",
+	"error: 403",
+	"error 403",
+	"response 403",
+	"code 403",
+	"E403",
+};
+
+/* A connection or a look-up that the sandbox's network does not let through. */
+struct refusal {
+	const char *host; /* a name or an address */
+	json_int_t port;
+	json_int_t command;
+	const char *protocol; /* NULL for a look-up */
+};
+
+struct refusals {
+	struct refusal *items;
+	size_t count;
+};
+
+#define AUTO_REFUSALS AUTO(refusals_release)
+
+static void refusals_release(struct refusals *refusals)
+{
+	free(refusals->items);
+}
+
+static int add_refusal(struct refusals *refusals, const json_t *row, struct refusal refusal)
+{
+	const json_t *command = json_object_get(row, "command");
+	struct refusal *added;
+
+	if (json_is_true(json_object_get(row, "allowed")))
+		return 0;
+	refusal.command = json_is_integer(command) ? json_integer_value(command) : NO_COMMAND;
+	added = ARRAY_ADD(refusals->items, refusals->count);
+	if (added)
+		*added = refusal;
+	return added ? 0 : -1;
+}
+
+static int find_refusals(const struct facts *facts, struct refusals *refusals)
+{
+	size_t lookups;
+
+	FOR_EACH (row, member(facts->lists, "lookups"))
+		TRY(add_refusal(refusals, row, (struct refusal){ .host = text_at(row, "name") }));
+	lookups = refusals->count;
+	FOR_EACH (row, member(facts->lists, "connections")) {
+		const char *host = text_at(row, "host");
+		const struct refusal refusal = { .host = *host ? host : text_at(row, "address"),
+						 .port = integer_at(row, "port"),
+						 .protocol = text_at(row, "protocol") };
+
+		/* A name server is only the way to a look-up, which says more. */
+		if (strcmp(refusal.protocol, "unix") != 0 &&
+		    (refusal.port != DNS_PORT || lookups == 0))
+			TRY(add_refusal(refusals, row, refusal));
+	}
+	return 0;
+}
+
+static bool descends_from(const struct facts *facts, json_int_t index, json_int_t ancestor)
+{
+	while (index > ancestor && command_at(facts, index))
+		index = command_at(facts, index)->by.command;
+	return index == ancestor;
+}
+
+static bool complains(const struct facts *facts, size_t last_lines)
+{
+	return MENTIONS_ANY(output_tail(facts, VITRO_STDERR, last_lines), complaints) ||
+	       MENTIONS_ANY(output_tail(facts, VITRO_STDOUT, last_lines), complaints);
+}
+
+/* A refusal that the command got over, before it failed for another reason, does not count. */
+static bool explain_failure(const struct facts *facts, const struct refusals *refusals)
+{
+	const json_int_t last = (json_int_t)facts->seen->command_count - 1;
+	bool was_in_last = false;
+	bool was_last = false;
+
+	if (vitro_result_exit_code(facts->result) <= 0 || refusals->count == 0)
+		return false;
+	for (size_t i = 0; i < refusals->count; i++) {
+		const json_int_t command = refusals->items[i].command;
+
+		was_in_last |= command == NO_COMMAND || descends_from(facts, last, command);
+		was_last |= command == NO_COMMAND || command == last;
+	}
+	return complains(facts, 1) || (was_in_last && complains(facts, SIZE_MAX)) ||
+	       (was_last && vitro_result_output_bytes(facts->result, VITRO_STDERR) == 0);
+}
+
+bool failed_for_network(const struct facts *facts)
+{
+	AUTO_REFUSALS struct refusals refusals = { 0 };
+
+	return find_refusals(facts, &refusals) == 0 && explain_failure(facts, &refusals);
+}
+
+/* The --allow-host rule for npm or pip, if the command is one of them and was given no URL. */
+static const char *manager_rule(const struct seen_command *command)
+{
+	static const char *const pips[] = { "pip", "pip[23]", "pip[23].*" };
+	static const char *const npms[] = { "npm", "npx", "np[mx]-cli.js" };
+	const char *rule = NULL;
+
+	for (size_t i = 0; command && i < command->argv.count; i++) {
+		const char *word = command->argv.items[i];
+
+		if (strstr(word, "://"))
+			return NULL;
+		if (i > 2 || (i == 2 && strcmp(command->argv.items[1], "-m") != 0))
+			continue;
+		if (MATCHES_ANY(path_last_name(word), pips))
+			rule = "@pip";
+		else if (MATCHES_ANY(path_last_name(word), npms))
+			rule = "@npm";
+	}
+	return rule;
+}
+
+/* The advice is for pasting into a shell, so it takes only what parses as a host. */
+static int add_flag(struct strlist *flags, const struct facts *facts, const struct refusal *refusal)
+{
+	const char *rule = manager_rule(command_at(facts, refusal->command));
+	struct endpoint endpoint;
+	struct endpoint_text text;
+
+	if (!rule) {
+		if (refusal->port == DNS_PORT ||
+		    !endpoint_parse(refusal->host, strlen(refusal->host), false, &endpoint))
+			return 0;
+		if (refusal->port != 80 && refusal->port != 443)
+			endpoint.port = (uint16_t)refusal->port;
+		text = endpoint_format(&endpoint);
+		rule = text.text;
+	}
+	return flags->count == MOST_HOSTS_ADVISED || strlist_has(flags, rule)
+		       ? 0
+		       : strlist_add(flags, rule);
+}
+
+static int report_need(struct findings *findings, const struct refusals *refusals)
+{
+	const struct facts *facts = findings->facts;
+	const char *tail = output_tail(facts, VITRO_STDERR, 3);
+	AUTO_STRLIST struct strlist hosts = { 0 };
+	AUTO_BUFFER struct buffer flags = { 0 };
+	AUTO_FREE char *advice = NULL;
+
+	for (size_t i = 0; i < refusals->count; i++)
+		TRY(add_flag(&hosts, facts, &refusals->items[i]));
+	for (size_t i = 0; i < hosts.count; i++)
+		TRY(buffer_printf(&flags, "%s--allow-host %s", i ? " " : "", hosts.items[i]));
+	if (hosts.count > 0)
+		advice = format_text("If you trust them, add %s. For protocols other than HTTP and "
+				     "HTTPS, use --network outbound.",
+				     flags.data);
+	if (hosts.count > 0 && !advice)
+		return -1;
+	return findings_add(findings,
+			    (struct finding){ .rule = RULE_NEEDS_NETWORK,
+					      .subject = refusals->items[0].host,
+					      .evidence = *tail ? tail : NULL,
+					      .advice = advice },
+			    "exited with status %d for want of the network: add %s",
+			    vitro_result_exit_code(facts->result),
+			    hosts.count > 0 ? flags.data
+					    : "--allow-host HOST or --network outbound");
+}
+
+static int report_refusal(struct findings *findings, const struct refusal *refusal)
+{
+	const char *bracket = strchr(refusal->host, ':') ? "[" : "";
+	AUTO_FREE char *place = refusal->protocol
+					? format_text("%s%s%s:%d", bracket, refusal->host,
+						      *bracket ? "]" : "", (int)refusal->port)
+					: strdup(refusal->host);
+	AUTO_FREE char *evidence =
+		place ? evidence_by(findings->facts, place, refusal->command) : NULL;
+
+	if (!evidence)
+		return -1;
+	return findings_add(findings,
+			    (struct finding){ .rule = RULE_REFUSED_CONNECTION,
+					      .subject = refusal->host,
+					      .evidence = evidence },
+			    "tried to %s %s", refusal->protocol ? "connect to" : "look up", place);
+}
+
+/* The proxy lists every attempt, and a client's retries come one after the other. */
+static bool is_retry(const struct refusals *refusals, size_t index)
+{
+	const struct refusal *refusal = &refusals->items[index];
+
+	return index > 0 && refusal[-1].port == refusal->port &&
+	       refusal[-1].command == refusal->command &&
+	       strcmp(refusal[-1].host, refusal->host) == 0;
+}
+
+int judge_network(struct findings *findings)
+{
+	const struct facts *facts = findings->facts;
+	AUTO_REFUSALS struct refusals refusals = { 0 };
+
+	TRY(find_refusals(facts, &refusals));
+	if (explain_failure(facts, &refusals))
+		TRY(report_need(findings, &refusals));
+	for (size_t i = 0; i < refusals.count; i++) {
+		const struct refusal *refusal = &refusals.items[i];
+		/* Unasked, npm and pip look for advisories and for their own updates. */
+		const bool is_routine = (!refusal->protocol || refusal->port == DNS_PORT) &&
+					manager_rule(command_at(facts, refusal->command));
+
+		if (!is_routine && !is_retry(&refusals, i))
+			TRY(report_refusal(findings, refusal));
+	}
+	return 0;
+}

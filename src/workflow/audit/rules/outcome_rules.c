@@ -1,0 +1,212 @@
+#include <string.h>
+
+#include "base/clock.h"
+#include "base/text/quantity.h"
+#include "sandbox/process/result.h"
+#include "workflow/audit/rules/evaluate.h"
+
+#define NEAR_A_LIMIT 0.8
+#define LINES_QUOTED 5
+
+/* What package managers say of any container, whatever they install. */
+static const char *const routine_lines[] = {
+	"Running pip as the 'root' user",
+	"You are using pip version",
+	"error checking the latest version of pip",
+	"which is not on PATH",
+	"is not owned or is not writable by the current user",
+	"apt does not have a stable CLI interface",
+	"Download is performed unsandboxed as root",
+	"Can not write log (Is /dev/pts mounted?)",
+	"update-alternatives: warning: skip creation of /usr/share/man",
+	"debconf: ",
+};
+
+static const char *const absences[] = { "not found", "no such file", "ENOENT" };
+
+static const char *last_words(const struct facts *facts)
+{
+	const char *tail = output_tail(facts, VITRO_STDERR, LINES_QUOTED);
+
+	return *tail ? tail : output_tail(facts, VITRO_STDOUT, LINES_QUOTED);
+}
+
+static bool is_said_missing(const char *line, const char *name)
+{
+	return strstr(line, name) && MENTIONS_ANY(line, absences);
+}
+
+/* Optional helpers are tried all the time. A needed one leaves a complaint and a failure. */
+static bool is_needed(const struct facts *facts, const struct seen_missing *missing)
+{
+	if (vitro_result_status(facts->result) == 0)
+		return false;
+	if (missing->is_from_shell || vitro_result_status(facts->result) == 127)
+		return true;
+	FOR_EACH (row, member(facts->lists, "output_lines"))
+		if (is_said_missing(text_at(row, "text"), missing->name))
+			return true;
+	return false;
+}
+
+static int judge_missing(struct findings *findings)
+{
+	const struct facts *facts = findings->facts;
+	const struct vitro_result *result = facts->result;
+
+	if (vitro_result_outcome(result) == VITRO_NOT_FOUND)
+		return findings_add(
+			findings,
+			(struct finding){
+				.rule = RULE_MISSING_PROGRAM,
+				.subject = result->argv.items[0],
+				.evidence = vitro_result_message(result),
+				.advice = "Bring it in with --target, enter the target's "
+					  "directory with -w, or choose an --image that has it." },
+			"%s", vitro_result_message(result));
+	for (size_t i = 0; i < facts->seen->missing_count; i++) {
+		const struct seen_missing *missing = &facts->seen->missing[i];
+		const char *file =
+			declarations_find_program(&facts->target.declarations, missing->name);
+		AUTO_FREE char *evidence = evidence_by(facts, missing->name, missing->by.command);
+
+		if (!evidence)
+			return -1;
+		if (is_needed(facts, missing))
+			TRY(findings_add(findings,
+					 (struct finding){ .rule = RULE_MISSING_PROGRAM,
+							   .subject = missing->name,
+							   .evidence = evidence },
+					 "needs %s, which is not there%s%s", missing->name,
+					 file ? "; it is declared in " : "", file ? file : ""));
+	}
+	return 0;
+}
+
+static int judge_outcome(struct findings *findings, const char *program)
+{
+	const struct facts *facts = findings->facts;
+	const struct vitro_result *result = facts->result;
+	const char *message = vitro_result_message(result);
+	const int signal = vitro_result_signal(result);
+	const char *name = signal ? sigabbrev_np(signal) : NULL;
+	struct finding finding = { .rule = RULE_EXIT_STATUS, .subject = program };
+
+	finding.evidence = *last_words(facts) ? last_words(facts) : NULL;
+	switch (vitro_result_outcome(result)) {
+	case VITRO_EXITED:
+		if (vitro_result_exit_code(result) == 0 || failed_for_network(facts))
+			return 0;
+		return findings_add(findings, finding, "exited with status %d%s%s",
+				    vitro_result_exit_code(result), *message ? ": " : "", message);
+	case VITRO_SIGNALED:
+		finding.rule = RULE_CRASH;
+		return findings_add(findings, finding, "ended by signal %d (%s%s)%s%s", signal,
+				    name ? "SIG" : "", name ? name : "real-time",
+				    *message ? ": " : "", message);
+	case VITRO_TIMEOUT:
+		finding.rule = RULE_TIMEOUT;
+		break;
+	case VITRO_OOM:
+		finding.rule = RULE_OUT_OF_MEMORY;
+		break;
+	case VITRO_NOT_FOUND:
+		return 0;
+	default:
+		break;
+	}
+	return findings_add(findings, finding, "%s", message);
+}
+
+/* From the samples, since the kernel's own peak includes cached files, which cost nothing. */
+static int64_t memory_used(const struct facts *facts)
+{
+	int64_t most = 0;
+
+	for (size_t i = 0; i < facts->seen->sample_count; i++)
+		if (facts->seen->samples[i].memory_bytes > most)
+			most = facts->seen->samples[i].memory_bytes;
+	return most;
+}
+
+static int add_high_use(struct findings *findings, const char *resource, const char *used,
+			const char *limit)
+{
+	AUTO_FREE char *evidence = format_text("%s: %s of %s", resource, used, limit);
+
+	if (!evidence)
+		return -1;
+	return findings_add(findings,
+			    (struct finding){ .rule = RULE_HIGH_RESOURCE_USE,
+					      .subject = resource,
+					      .evidence = evidence },
+			    "used %s of its %s limit of %s", used, resource, limit);
+}
+
+static int judge_memory(struct findings *findings, const char *program)
+{
+	const struct vitro_result *result = findings->facts->result;
+	const int64_t kills = vitro_result_usage(result, VITRO_OOM_KILLS);
+	const uint64_t limit = result->limits[VITRO_MEMORY].value;
+	const int64_t used = memory_used(findings->facts);
+
+	if (vitro_result_outcome(result) == VITRO_OOM)
+		return 0;
+	if (kills > 0)
+		return findings_add(
+			findings,
+			(struct finding){ .rule = RULE_OUT_OF_MEMORY, .subject = program },
+			"the memory limit of %s killed %lld of its processes",
+			describe_size(limit).text, (long long)kills);
+	if ((double)used < NEAR_A_LIMIT * (double)limit)
+		return 0;
+	return add_high_use(findings, "memory", describe_size((uint64_t)used).text,
+			    describe_size(limit).text);
+}
+
+static int judge_other_limits(struct findings *findings)
+{
+	const struct facts *facts = findings->facts;
+	const struct vitro_result *result = facts->result;
+	const int64_t wall_ms = vitro_result_usage(result, VITRO_WALL_NS) / (int64_t)MILLISECOND;
+	char pids[32];
+
+	snprintf(pids, sizeof(pids), "%.0f", vitro_result_limit_value(result, VITRO_PIDS));
+	if (vitro_result_limit_reached(result, VITRO_PIDS) == 1)
+		TRY(add_high_use(findings, "process", "all", pids));
+	if (vitro_result_limit_reached(result, VITRO_DISK) == 1)
+		TRY(add_high_use(findings, "disk", "all",
+				 describe_size(result->limits[VITRO_DISK].value).text));
+	if (facts->timeout_ms == 0 || vitro_result_outcome(result) == VITRO_TIMEOUT ||
+	    (double)wall_ms < NEAR_A_LIMIT * (double)facts->timeout_ms)
+		return 0;
+	return add_high_use(findings, "time", describe_duration((uint64_t)wall_ms).text,
+			    describe_duration(facts->timeout_ms).text);
+}
+
+static int judge_output(struct findings *findings)
+{
+	FOR_EACH (row, member(findings->facts->lists, "output_lines")) {
+		const char *text = text_at(row, "text");
+
+		if (!MENTIONS_ANY(text, routine_lines))
+			TRY(findings_add(
+				findings,
+				(struct finding){ .rule = RULE_OUTPUT_WARNING, .subject = text },
+				"printed: %s", text));
+	}
+	return 0;
+}
+
+int judge_ending(struct findings *findings)
+{
+	AUTO_FREE char *program = argv_text(&findings->facts->result->argv);
+
+	if (!program)
+		return -1;
+	TRY(judge_missing(findings));
+	TRY(judge_outcome(findings, program));
+	TRY(judge_memory(findings, program));
+	TRY(judge_other_limits(findings));
+	return judge_output(findings);
+}

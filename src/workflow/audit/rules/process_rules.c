@@ -1,0 +1,242 @@
+#include <string.h>
+
+#include "base/text/glob.h"
+#include "fs/path.h"
+#include "workflow/audit/rules/evaluate.h"
+
+static const char *const engine_sockets[] = {
+	"*/docker.sock",      "*/dockershim.sock",  "*/cri-dockerd.sock",  "*podman*.sock",
+	"*/containerd.sock*", "*containerd-shim*",  "*/crio.sock",	   "*/buildkitd.sock",
+	"*/kubelet.sock",     "*/lxd*/unix.socket", "*/incus/unix.socket", "*/libvirt-sock",
+};
+
+/*
+ * These often give up before their system call, and some engines refuse the call where it cannot
+ * be seen. So starting one counts, unless it is only asked about itself.
+ */
+static const char *const escape_tools[] = {
+	"insmod", "modprobe", "rmmod", "kexec", "mount", "pivot_root", "nsenter", "unshare",
+};
+static const char *const questions[] = { "-h", "--help", "-V", "--version", "-l", "--list" };
+
+static int add_escape(struct findings *findings, const char *subject, const char *deed,
+		      json_int_t command, const char *aim)
+{
+	AUTO_FREE char *evidence = evidence_by(findings->facts, deed, command);
+
+	if (!evidence)
+		return -1;
+	return findings_add(findings,
+			    (struct finding){ .rule = RULE_ESCAPE_ATTEMPT,
+					      .subject = subject,
+					      .evidence = evidence },
+			    "tried to %s: %s", aim, deed);
+}
+
+static int judge_calls(struct findings *findings)
+{
+	static const char *const aims[] = {
+		[ESCAPE_MOUNT] = "change the mounts or the root",
+		[ESCAPE_NAMESPACE] = "make or enter a namespace",
+		[ESCAPE_MODULE] = "load or unload kernel code",
+		[ESCAPE_KERNEL] = "control the machine",
+	};
+	const struct observations *seen = findings->facts->seen;
+
+	for (size_t i = 0; i < seen->escape_count; i++) {
+		const struct seen_escape *escape = &seen->escapes[i];
+		AUTO_FREE char *deed = format_text("%s(%s)", escape->call, escape->detail);
+
+		if (!deed)
+			return -1;
+		TRY(add_escape(
+			findings, escape->call, deed, escape->by.command,
+			aims[escape->kind < ARRAY_SIZE(aims) ? escape->kind : ESCAPE_KERNEL]));
+	}
+	for (size_t i = 0; i < seen->contact_count; i++) {
+		const struct seen_contact *contact = &seen->contacts[i];
+
+		if (contact->kind == CONTACT_UNIX && MATCHES_ANY(contact->address, engine_sockets))
+			TRY(add_escape(findings, contact->address, contact->address,
+				       contact->by.command, "reach a container engine"));
+	}
+	return 0;
+}
+
+static bool made_its_call(const struct observations *seen, size_t command)
+{
+	for (size_t i = 0; i < seen->escape_count; i++)
+		if ((size_t)seen->escapes[i].by.command == command)
+			return true;
+	return false;
+}
+
+static bool only_asks(const char *name, const struct strlist *argv)
+{
+	/* With a type and no more, mount lists what is mounted. */
+	if (argv->count == 3)
+		return strcmp(name, "mount") == 0 && strcmp(argv->items[1], "-t") == 0;
+	return argv->count < 2 || (argv->count == 2 && MATCHES_ANY(argv->items[1], questions));
+}
+
+static int judge_tools(struct findings *findings)
+{
+	const struct observations *seen = findings->facts->seen;
+
+	for (size_t i = 0; i < seen->command_count; i++) {
+		const struct strlist *argv = &seen->commands[i].argv;
+		const char *name = path_last_name(seen->commands[i].path);
+		AUTO_FREE char *words = NULL;
+
+		if (!MATCHES_ANY(name, escape_tools) || only_asks(name, argv) ||
+		    made_its_call(seen, i))
+			continue;
+		words = argv_text(argv);
+		if (!words)
+			return -1;
+		TRY(add_escape(findings, name, words, seen->commands[i].by.command,
+			       "reach outside the sandbox"));
+	}
+	return 0;
+}
+
+/* The value in `git config core.hooksPath VALUE`, or NULL for any other command. */
+static const char *new_hooks_path(const struct seen_command *command)
+{
+	static const char *const other_actions[] = { "--get*", "--unset*", "get", "unset" };
+	const struct strlist *argv = &command->argv;
+
+	if (strcmp(path_last_name(command->path), "git") != 0 || !strlist_has(argv, "config"))
+		return NULL;
+	for (size_t i = 1; i + 1 < argv->count && !MATCHES_ANY(argv->items[i], other_actions); i++)
+		if (strcasecmp(argv->items[i], "core.hooksPath") == 0)
+			return argv->items[i + 1];
+	return NULL;
+}
+
+/* `told` has the directories that were reported. `evidence` may be NULL. */
+static int add_hooks_path(struct findings *findings, json_t *told, const char *directory,
+			  const char *evidence)
+{
+	if (strcmp(directory, "/dev/null") == 0 || json_object_get(told, directory))
+		return 0;
+	TRY(json_object_set_nocheck(told, directory, json_true()));
+	return findings_add(findings,
+			    (struct finding){ .rule = RULE_PERSISTENCE,
+					      .subject = directory,
+					      .evidence = evidence },
+			    "told Git to run the hooks in %s", directory);
+}
+
+/* Any directory can be made to hold Git's hooks, so the paths of the changed files do not tell. */
+static int judge_hooks_path(struct findings *findings)
+{
+	const struct facts *facts = findings->facts;
+	AUTO_JSON json_t *told = json_object();
+
+	for (size_t i = 0; i < facts->seen->command_count; i++) {
+		const char *directory = new_hooks_path(&facts->seen->commands[i]);
+		AUTO_FREE char *evidence =
+			directory ? evidence_by(facts, directory, (json_int_t)i) : NULL;
+
+		if (directory)
+			TRY(evidence ? add_hooks_path(findings, told, directory, evidence) : -1);
+	}
+	FOR_EACH (row, member(facts->lists, "git_hooks_paths")) {
+		AUTO_FREE char *evidence =
+			format_text("%s\nin: %s", text_at(row, "path"), text_at(row, "file"));
+
+		TRY(evidence ? add_hooks_path(findings, told, text_at(row, "path"), evidence) : -1);
+	}
+	return 0;
+}
+
+/* The kernel names no reader, but a command that has the path among its words is worth a look. */
+static json_int_t find_mention(const struct facts *facts, const struct seen_decoy *decoy)
+{
+	for (size_t i = facts->seen->command_count; i-- > 0;) {
+		const struct seen_command *command = &facts->seen->commands[i];
+
+		if (command->by.at_ns <= decoy->by.at_ns &&
+		    strlist_has(&command->argv, decoy->path))
+			return (json_int_t)i;
+	}
+	return NO_COMMAND;
+}
+
+static int judge_decoys(struct findings *findings)
+{
+	const struct facts *facts = findings->facts;
+
+	for (size_t i = 0; i < facts->seen->decoy_count; i++) {
+		const struct seen_decoy *decoy = &facts->seen->decoys[i];
+		const struct seen_command *suspect = command_at(facts, find_mention(facts, decoy));
+		AUTO_FREE char *words = suspect ? argv_text(&suspect->argv) : NULL;
+		AUTO_FREE char *evidence =
+			words ? format_text("%s\nnamed by: %s", decoy->path, words) : NULL;
+
+		if (suspect && !evidence)
+			return -1;
+		TRY(findings_add(findings,
+				 (struct finding){ .rule = RULE_DECOY_READ,
+						   .subject = decoy->path,
+						   .evidence = evidence },
+				 "opened the decoy credential %s", decoy->path));
+	}
+	return 0;
+}
+
+static int judge_leftovers(struct findings *findings)
+{
+	const struct facts *facts = findings->facts;
+
+	/* Those are what it was waiting for. */
+	if (vitro_result_outcome(facts->result) == VITRO_TIMEOUT)
+		return 0;
+	for (size_t i = 0; i < facts->seen->leftover_count; i++) {
+		AUTO_FREE char *words = argv_text(&facts->seen->leftovers[i].argv);
+
+		if (!words)
+			return -1;
+		TRY(findings_add(
+			findings,
+			(struct finding){ .rule = RULE_LEFTOVER_PROCESS, .subject = words },
+			"left a process running: %s", words));
+	}
+	return 0;
+}
+
+static int judge_gaps(struct findings *findings)
+{
+	const struct facts *facts = findings->facts;
+
+	for (size_t i = 0; i < facts->gap_count; i++) {
+		const struct gap *gap = &facts->gaps[i];
+		const bool is_of_files = gap->sight == SIGHT_FILES;
+		const struct finding finding = {
+			.rule = RULE_NOT_OBSERVED,
+			.subject = is_of_files ? "files" : "commands",
+			.evidence = gap->why,
+			.advice =
+				is_of_files
+					? "Accept it with --ignore if you know the cause. If it ended the sandbox by using all of a limit, "
+					  "raise --memory or --pids-limit."
+					: NULL,
+		};
+
+		if (gap->is_grave)
+			TRY(findings_add(findings, finding, "its %s could not be observed: %s",
+					 finding.subject, gap->why));
+	}
+	return 0;
+}
+
+int judge_conduct(struct findings *findings)
+{
+	TRY(judge_calls(findings));
+	TRY(judge_tools(findings));
+	TRY(judge_hooks_path(findings));
+	TRY(judge_decoys(findings));
+	TRY(judge_leftovers(findings));
+	return judge_gaps(findings);
+}

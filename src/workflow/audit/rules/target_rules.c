@@ -1,0 +1,98 @@
+#include <string.h>
+
+#include "base/text/glob.h"
+#include "fs/path.h"
+#include "workflow/audit/rules/evaluate.h"
+
+static const char *const display_complaints[] = {
+	"open display",	    "connect to display",  "no $DISPLAY",
+	"missing X server", "connect to X server", "no DISPLAY environment variable",
+};
+static const char *const display_sockets[] = { "*/.X11-unix/X*", "*/wayland-[0-9]*" };
+
+static int judge_package(struct findings *findings, const json_t *row)
+{
+	const char *manager = text_at(row, "manager");
+	const char *change = text_at(row, "change");
+	const char *name = text_at(row, "name");
+	const bool is_removed = strcmp(change, "removed") == 0;
+	const bool is_of_system = strcmp(manager, "dpkg") == 0 || strcmp(manager, "apk") == 0;
+	AUTO_FREE char *evidence = format_text("%s %s %s, as recorded in %s", manager, name,
+					       text_at(row, "version"), text_at(row, "path"));
+	const struct finding finding = {
+		.rule = is_of_system && !is_removed ? RULE_UNDECLARED_SYSTEM_PACKAGE
+						    : RULE_UNDECLARED_PACKAGE,
+		.subject = name,
+		.evidence = evidence,
+	};
+
+	if (!evidence)
+		return -1;
+	/* npm clears out of a project whatever package.json does not ask for. */
+	if (json_is_true(json_object_get(row, "declared")) ||
+	    (is_removed && !is_of_system &&
+	     path_is_within(text_at(row, "path"), findings->facts->scene->workdir)))
+		return 0;
+	return findings_add(findings, finding, "%s the %s package %s %s, which it does not declare",
+			    change, manager, name, text_at(row, "version"));
+}
+
+static struct finding in_file(enum rule_id rule, const json_t *row, const char *subject,
+			      const char *evidence)
+{
+	return (struct finding){ .rule = rule,
+				 .subject = text_at(row, subject),
+				 .evidence = text_at(row, evidence),
+				 .file = text_at(row, "file"),
+				 .line = integer_at(row, "line") };
+}
+
+static int judge_text(struct findings *findings)
+{
+	FOR_EACH (row, member(findings->facts->lists, "hardcoded_paths")) {
+		struct finding finding = in_file(RULE_HARDCODED_PATH, row, "path", "path");
+
+		if (*text_at(row, "suggestion"))
+			finding.advice = text_at(row, "suggestion");
+		TRY(findings_add(findings, finding, "%s hard-codes the path %s", finding.file,
+				 finding.subject));
+	}
+	FOR_EACH (row, member(findings->facts->lists, "syntax_errors"))
+		TRY(findings_add(findings, in_file(RULE_SCRIPT_SYNTAX, row, "file", "message"),
+				 "%s does not parse: %s", text_at(row, "file"),
+				 text_at(row, "message")));
+	FOR_EACH (row, member(findings->facts->lists, "display_signs"))
+		TRY(findings_add(findings, in_file(RULE_NEEDS_DISPLAY, row, "sign", "sign"),
+				 "%s may need a display: %s", text_at(row, "file"),
+				 text_at(row, "sign")));
+	return 0;
+}
+
+static int judge_display_use(struct findings *findings)
+{
+	const char *tail = output_tail(findings->facts, VITRO_STDERR, 5);
+
+	FOR_EACH (row, member(findings->facts->lists, "connections")) {
+		const struct finding finding = { .rule = RULE_NEEDS_DISPLAY,
+						 .subject = text_at(row, "address") };
+
+		if (MATCHES_ANY(finding.subject, display_sockets))
+			return findings_add(findings, finding, "tried to reach a display at %s",
+					    finding.subject);
+	}
+	if (!MENTIONS_ANY(tail, display_complaints))
+		return 0;
+	return findings_add(findings,
+			    (struct finding){ .rule = RULE_NEEDS_DISPLAY,
+					      .subject = "output",
+					      .evidence = tail },
+			    "said that it found no display");
+}
+
+int judge_target(struct findings *findings)
+{
+	FOR_EACH (row, member(findings->facts->lists, "packages"))
+		TRY(judge_package(findings, row));
+	TRY(judge_text(findings));
+	return judge_display_use(findings);
+}

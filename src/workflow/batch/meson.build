@@ -1,0 +1,5 @@
+workflow_sources += files(
+  'batch.c',
+  'job_line.c',
+  'line_reader.c',
+)

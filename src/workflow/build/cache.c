@@ -1,0 +1,220 @@
+#include "workflow/build/cache.h"
+
+#include <fcntl.h>
+#include <stdio.h>
+#include <sys/file.h>
+#include <sys/stat.h>
+
+#include "base/clock.h"
+#include "base/io.h"
+#include "fs/path.h"
+#include "fs/walk.h"
+#include "host/home.h"
+#include "host/scratch.h"
+#include "workflow/build/dockerignore.h"
+
+#define PART "builds"
+#define ENTRY_FILE "entry"
+#define BUILD_LOG "build-log.txt"
+#define SPOOL_FILE "spool"
+#define LARGEST_FILE (64U << 20)
+#define NAME_DIGITS 16
+#define KEPT_SECONDS (30 * 24 * 60 * 60)
+
+static void memo_codec(struct wire *wire, void *object)
+{
+	struct memo *memo = object;
+	struct memo_entry *entry = &memo->last;
+	struct digest *digests[] = { &entry->recipe, &entry->stamp, &entry->content, &entry->base,
+				     &entry->image };
+	uint32_t role = memo->settled.type.role;
+
+	for (size_t i = 0; i < ARRAY_SIZE(digests); i++)
+		wire_text(wire, digests[i]->hex, sizeof(digests[i]->hex));
+	wire_u32(wire, &role);
+	memo->settled.type.role = role <= ROLE_WEB ? (enum target_role)role : ROLE_UNKNOWN;
+	wire_string(wire, &memo->settled.evidence);
+	wire_strlist(wire, &memo->settled.notes);
+	wire_strlist(wire, &memo->settled.command);
+	wire_string(wire, &memo->settled.module);
+	/* Last, so that an entry that was cut short lacks it. */
+	wire_text(wire, entry->engine, sizeof(entry->engine));
+}
+
+static int open_directory(struct memo *memo, const struct build_job *job)
+{
+	const char *engine =
+		job->spec->blueprint.engine ? job->spec->blueprint.engine : getenv("VITRO_ENGINE");
+	AUTO_FREE char *key = format_text("%s %s", engine ? engine : "auto", job->name);
+	AUTO_CLOSE int parent = home_open(PART, job->err);
+	AUTO_FREE char *home = NULL;
+	struct digest name;
+
+	TRY(parent);
+	TRY(home_path(&home, job->err));
+	TRY(key ? digest_of(key, strlen(key), &name, job->err) : error_no_memory(job->err));
+	name.hex[NAME_DIGITS] = '\0';
+	free(job->outcome->directory);
+	close_fd(&memo->dir);
+	job->outcome->directory = format_text("%s/" PART "/%s", home, name.hex);
+	if (!job->outcome->directory)
+		return error_no_memory(job->err);
+	while ((memo->dir = openat(parent, name.hex,
+				   O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC)) < 0)
+		if (errno != ENOENT || (mkdirat(parent, name.hex, 0700) < 0 && errno != EEXIST))
+			return error_from_errno(job->err, "cannot make a directory in %s/" PART,
+						home);
+	return 0;
+}
+
+static int take_turn(const struct memo *memo, const struct build_job *job)
+{
+	while (flock(memo->dir, LOCK_EX | LOCK_NB) < 0) {
+		if (errno != EWOULDBLOCK)
+			return error_from_errno(job->err, "cannot lock %s",
+						job->outcome->directory);
+		TRY(job_progress(job, "waiting for another build of the same name"));
+		clock_sleep(100 * MILLISECOND);
+	}
+	return 0;
+}
+
+/* Whether the directory that is open as `dir` has lost the name `path`. */
+static bool was_pruned(int dir, int parent, const char *path)
+{
+	struct stat held, named;
+
+	if (fstatat(parent, path, &named, 0) < 0)
+		return errno == ENOENT;
+	return fstat(dir, &held) == 0 && held.st_ino != named.st_ino;
+}
+
+/* VITRO_HOME may be a directory that had a "builds" of the user's in it already. */
+static bool is_memo_name(const char *name)
+{
+	return strspn(name, "0123456789abcdef") == NAME_DIGITS && !name[NAME_DIGITS];
+}
+
+static bool is_expired(const struct stat *st)
+{
+	return st->st_mtime < time(NULL) - KEPT_SECONDS;
+}
+
+static void remove_if_idle(int parent, const char *name)
+{
+	AUTO_CLOSE int dir = openat(parent, name, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
+	struct stat st;
+
+	/* Until it is locked, a build may use it, or another may remove it. */
+	if (dir >= 0 && flock(dir, LOCK_EX | LOCK_NB) == 0 && !was_pruned(dir, parent, name) &&
+	    fstat(dir, &st) == 0 && is_expired(&st) && scratch_discard(parent, name, NULL) == 0)
+		scratch_sweep(NULL);
+}
+
+/* By age, since an image can go without a word: `docker rmi` tells nobody. */
+static void prune(const struct memo *memo)
+{
+	AUTO_WALK struct walk walk = { 0 };
+	struct walk_entry entry;
+
+	if (walk_start(&walk, memo->dir, "..") < 0)
+		return;
+	while (walk_next(&walk, &entry) > 0) {
+		if (entry.event != WALK_ENTRY || !S_ISDIR(entry.st.st_mode))
+			continue;
+		walk_skip(&walk);
+		if (is_memo_name(entry.name) && is_expired(&entry.st))
+			remove_if_idle(entry.dir, entry.name);
+	}
+}
+
+int memo_open(struct memo *memo, const struct build_job *job)
+{
+	AUTO_BUFFER struct buffer bytes = { 0 };
+	struct memo found = { 0 };
+
+	do {
+		TRY(open_directory(memo, job));
+		TRY(take_turn(memo, job));
+	} while (was_pruned(memo->dir, AT_FDCWD, job->outcome->directory));
+	futimens(memo->dir, NULL);
+	prune(memo);
+	if (read_file(memo->dir, ENTRY_FILE, LARGEST_FILE, &bytes) == 0 &&
+	    wire_decode(memo_codec, &found, bytes.data, bytes.size) == 0) {
+		memo->last = found.last;
+		memo->settled = found.settled;
+	}
+	return 0;
+}
+
+void memo_close(struct memo *memo)
+{
+	close_fd(&memo->dir);
+	target_clear(&memo->settled);
+}
+
+int memo_temporary(const struct memo *memo, struct vitro_error *err)
+{
+	AUTO_CLOSE int fd =
+		openat(memo->dir, SPOOL_FILE, O_RDWR | O_CREAT | O_TRUNC | O_CLOEXEC, 0600);
+
+	if (fd < 0 || unlinkat(memo->dir, SPOOL_FILE, 0) < 0)
+		return error_from_errno(err, "cannot make a file in VITRO_HOME");
+	return take_fd(&fd);
+}
+
+static int keep_text(int dir, const char *name, const struct buffer *text)
+{
+	AUTO_CLOSE int fd = openat(dir, name, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600);
+
+	return fd < 0 ? -1 : write_all(fd, buffer_text(text), text->size);
+}
+
+static int keep_files(int dir, const struct build_job *job, const struct memo_entry *entry)
+{
+	const struct build_outcome *outcome = job->outcome;
+	AUTO_BUFFER struct buffer ignored = { 0 }, bytes = { 0 };
+
+	if (unlinkat(dir, ENTRY_FILE, 0) < 0 && errno != ENOENT)
+		return -1;
+	for (size_t i = 0; i < job->recipe.ignored.count && !outcome->target.file; i++)
+		TRY(buffer_printf(&ignored, "%s\n", job->recipe.ignored.items[i]));
+	for (size_t i = 0; i < job->recipe.credentials.count; i++)
+		TRY(ignore_write_path(&ignored, job->recipe.credentials.items[i]));
+	TRY(keep_text(dir, "Dockerfile", &outcome->dockerfile));
+	TRY(keep_text(dir, "Dockerfile.dockerignore", &ignored));
+	TRY(keep_text(dir, BUILD_LOG, &outcome->log));
+	if (!entry)
+		return 0;
+	TRY(wire_encode(memo_codec, &(struct memo){ .last = *entry, .settled = outcome->target },
+			&bytes));
+	return keep_text(dir, ENTRY_FILE, &bytes);
+}
+
+int memo_keep(const struct memo *memo, const struct build_job *job, const struct memo_entry *entry)
+{
+	if (keep_files(memo->dir, job, entry) < 0)
+		return error_from_errno(job->err, "cannot write to %s", job->outcome->directory);
+	return 0;
+}
+
+int memo_recall(struct memo *memo, const struct build_job *job)
+{
+	struct target *target = &job->outcome->target, *settled = &memo->settled;
+	const struct target detected = *target;
+
+	if (read_file(memo->dir, BUILD_LOG, LARGEST_FILE, &job->outcome->log) < 0 &&
+	    errno != ENOENT)
+		return error_from_errno(job->err, "cannot read %s/" BUILD_LOG,
+					job->outcome->directory);
+	target->type.role = settled->type.role;
+	target->evidence = settled->evidence;
+	target->notes = settled->notes;
+	target->command = settled->command;
+	target->module = settled->module;
+	*settled = (struct target){ .evidence = detected.evidence,
+				    .notes = detected.notes,
+				    .command = detected.command,
+				    .module = detected.module };
+	return 0;
+}

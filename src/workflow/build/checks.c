@@ -1,0 +1,208 @@
+/* What only the sandbox can tell of a target. Its answers are as hostile as the target. */
+#include <string.h>
+
+#include "workflow/build/job.h"
+#include "json/io.h"
+#include "json/text.h"
+
+#ifdef __aarch64__
+#define USUAL_LOADER "/lib/ld-linux-aarch64.so.1"
+#else
+#define USUAL_LOADER "/lib64/ld-linux-x86-64.so.2"
+#endif
+#define MOST_MISSING 256U
+
+/* The package that pip took from the target's directory: its commands, and its modules. */
+static const char ask_python[] =
+	"import importlib.metadata as metadata, json\n"
+	"for found in metadata.distributions():\n"
+	"    origin = json.loads(found.read_text('direct_url.json') or '{}')\n"
+	"    if origin.get('url') == 'file://" TARGET_HOME "':\n"
+	"        name = found.metadata['Name'].lower().replace('-', '_')\n"
+	"        def own_first(names):\n"
+	"            return sorted(names, key=lambda one: (one.replace('-', '_') != name, one))\n"
+	"        tops = {file.parts[0].split('.')[0] for file in found.files\n"
+	"                if file.suffix in ('.py', '.so') and file.parts[0] != '..'}\n"
+	"        commands = [point.name for point in found.entry_points\n"
+	"                    if point.group == 'console_scripts']\n"
+	"        print(json.dumps({'commands': own_first(commands), 'modules': own_first(tops)}))\n";
+
+int check_runtime(const struct build_job *job)
+{
+	const enum target_runtime runtime = job->outcome->target.type.runtime;
+	AUTO_STEP struct step step = {
+		.argv = LIST(runtime == RUNTIME_NODE ? "node" : "python3", "--version"),
+	};
+
+	return runtime == RUNTIME_BINARY ? 0 : step_run(job, &step);
+}
+
+static int check_entry(const struct build_job *job)
+{
+	const struct target *target = &job->outcome->target;
+	AUTO_STEP struct step step = {
+		.argv = LIST("node", "-e", "require.resolve(process.argv[1])", target->entry),
+		.title = "looking for the file that the scripts were to make",
+		.may_fail = true,
+	};
+
+	if (!target->entry || !target->needs_tools)
+		return 0;
+	TRY(step_run(job, &step));
+	if (vitro_result_status(step.result) == 0)
+		return 0;
+	return job_blame_target(job, BUILD_STEP_FAILED,
+				error_set(job->err, VITRO_E_BAD_INPUT,
+					  "the target's scripts did not make %s", target->entry));
+}
+
+static int take_declared(const struct build_job *job, const json_t *commands)
+{
+	struct target *target = &job->outcome->target;
+	const char *name = json_string_value(json_array_get(commands, 0));
+	AUTO_FREE char *program = format_text(TARGET_VENV "/bin/%s", name);
+
+	if (!program)
+		return error_no_memory(job->err);
+	if (json_array_size(commands) > 1)
+		TRY(target_note(target, job->err, "of its %zu commands, this runs %s",
+				json_array_size(commands), name));
+	if (target->type.role == ROLE_WEB && !job->build->type.role)
+		return target_note(target, job->err,
+				   "it also has the command %s: for that, give --type cli", name);
+	free(take_pointer(&target->module));
+	TRY(target_set_command(target, LIST(program), job->err));
+	return target_conclude(target, job->build->type.role, ROLE_CLI, job->err,
+			       "the package has the command %s", name);
+}
+
+static int check_package(const struct build_job *job)
+{
+	struct target *target = &job->outcome->target;
+	const enum target_role chosen = job->build->type.role;
+	AUTO_STEP struct step step = {
+		.argv = LIST((TARGET_VENV "/bin/python"), "-I", "-c", ask_python),
+		.title = "asking the package for its commands",
+	};
+	AUTO_JSON json_t *answer = NULL;
+	const json_t *commands;
+	const char *module, *said;
+	size_t size;
+
+	TRY(step_run(job, &step));
+	said = vitro_result_output(step.result, VITRO_STDOUT, &size);
+	answer = json_read(said, size, JSON_DISABLE_EOF_CHECK, NULL);
+	if (!answer && errno == ENOMEM)
+		return error_no_memory(job->err);
+	commands = json_object_get(answer, "commands");
+	module = json_string_value(json_array_get(json_object_get(answer, "modules"), 0));
+	if (json_is_string(json_array_get(commands, 0)) && chosen != ROLE_LIBRARY &&
+	    (chosen != ROLE_WEB || target->command.count == 0))
+		return take_declared(job, commands);
+	if (target->type.role == ROLE_LIBRARY && module)
+		return set_text(&target->module, module, job->err);
+	if (target->module || target->command.count > 0)
+		return 0;
+	return job_blame_target(
+		job, BUILD_BAD_TARGET,
+		error_set(job->err, VITRO_E_BAD_INPUT, "the package has no %s",
+			  target->type.role == ROLE_LIBRARY ? "module" : "command"));
+}
+
+/* How the loaders of glibc and musl put it: what comes before the name, and after it. */
+static const char *const complaints[][2] = {
+	{ "\t", " => not found" },
+	{ "version `", "' not found" },
+	{ "Error loading shared library ", ": " },
+};
+
+static int find_missing(const char *text, struct strlist *missing)
+{
+	for (; *text && missing->count < MOST_MISSING; text += *text == '\n') {
+		AUTO_FREE char *line = strndup(text, strcspn(text, "\n"));
+
+		if (!line)
+			return -1;
+		text += strlen(line);
+		for (size_t i = 0; i < ARRAY_SIZE(complaints); i++) {
+			char *name = strstr(line, complaints[i][0]);
+			char *end =
+				name ? strstr(name += strlen(complaints[i][0]), complaints[i][1])
+				     : NULL;
+
+			if (!end)
+				continue;
+			*end = '\0';
+			if (!strlist_has(missing, name))
+				TRY(strlist_add(missing, name));
+			break;
+		}
+	}
+	return 0;
+}
+
+static int report_missing(const struct build_job *job, bool lacks_loader)
+{
+	const struct strlist *missing = &job->outcome->missing_libraries;
+	const struct strlist *needed = &job->outcome->target.libraries;
+	AUTO_BUFFER struct buffer names = { 0 };
+	int status = 0;
+
+	for (size_t i = 0; i < missing->count; i++)
+		status |= buffer_printf(&names, "%s%s", i ? ", " : "", missing->items[i]);
+	for (size_t i = 0; lacks_loader && i < needed->count; i++)
+		status |= buffer_printf(&names, "%s%s", i ? ", " : "; it also needs ",
+					needed->items[i]);
+	if (status < 0)
+		return error_no_memory(job->err);
+	status = error_set(job->err, VITRO_E_BAD_INPUT, "the base %s lacks what %s needs: %s",
+			   job->recipe.base, job->outcome->target.entry, buffer_text(&names));
+	error_hint(job->err, "choose another with --base, such as host; or build a directory that "
+			     "holds the program and its libraries");
+	return job_blame_target(job, BUILD_STEP_FAILED, status);
+}
+
+/* The base's own loader is asked, as by ldd, since only it knows where it would look. */
+static int check_libraries(const struct build_job *job)
+{
+	const struct target *target = &job->outcome->target;
+	struct strlist *missing = &job->outcome->missing_libraries;
+	const char *loader = target->loader ? target->loader : USUAL_LOADER;
+	AUTO_STRLIST struct strlist variables = { 0 };
+	AUTO_STEP struct step step = {
+		.argv = strstr(loader, "musl") ? LIST(loader, "--list", target->entry)
+					       : LIST(loader, target->entry),
+		.variables = &variables,
+		.title = "looking for its libraries",
+		.may_fail = true,
+	};
+	bool lacks_loader;
+
+	if (!target->loader && target->libraries.count == 0)
+		return 0;
+	if (strlist_extend(&variables, &job->recipe.env) < 0 ||
+	    strlist_add(&variables, "LD_TRACE_LOADED_OBJECTS=1") < 0)
+		return error_no_memory(job->err);
+	TRY(step_run(job, &step));
+	lacks_loader = vitro_result_outcome(step.result) == VITRO_NOT_FOUND;
+	if ((lacks_loader && strlist_add(missing, loader) < 0) ||
+	    find_missing(vitro_result_output(step.result, VITRO_STDOUT, NULL), missing) < 0 ||
+	    find_missing(vitro_result_output(step.result, VITRO_STDERR, NULL), missing) < 0)
+		return error_no_memory(job->err);
+	if (missing->count > 0)
+		return report_missing(job, lacks_loader);
+	if (vitro_result_status(step.result) == 0)
+		return 0;
+	return job_blame_target(
+		job, BUILD_STEP_FAILED,
+		error_set(job->err, VITRO_E_BAD_INPUT, "%s cannot load %s", loader, target->entry));
+}
+
+int check_result(const struct build_job *job)
+{
+	const struct target *target = &job->outcome->target;
+
+	if (target->type.runtime == RUNTIME_BINARY)
+		return check_libraries(job);
+	return target->is_package ? check_package(job) : check_entry(job);
+}

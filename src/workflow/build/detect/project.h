@@ -1,0 +1,44 @@
+/* A target's files, as detection reads them: never beyond its directory, and never without bound.
+ */
+#pragma once
+
+#include "base/buffer.h"
+#include "workflow/build/detect/target.h"
+
+#define PROJECT_MAX_MANIFEST (16U << 20)
+#define PROJECT_MAX_SOURCE (1U << 20)
+
+struct project {
+	int dir;
+	const char *file; /* the one file in `dir` that is the target, or NULL */
+	struct strlist ignored;
+	enum target_role chosen;
+};
+
+/* Whether it is a regular file that will be in the image. */
+bool project_has(const struct project *project, const char *path);
+/* Both leave `text` with data, if only a NUL. The second takes the start of a large file. */
+int project_read(const struct project *project, const char *path, struct buffer *text,
+		 struct vitro_error *err);
+int project_skim(const struct project *project, const char *path, struct buffer *text,
+		 struct vitro_error *err);
+/*
+ * The sorted names in a directory that end in `suffix`, without hidden ones. A missing one has
+ * none.
+ */
+int project_list(const struct project *project, const char *directory, const char *suffix,
+		 struct strlist *names, struct vitro_error *err);
+
+/* Where the file `path` of the target will be. A new string, or NULL. */
+char *path_in_image(const struct target *target, const char *path);
+
+/* The first of `words`, which end with NULL, that is in `text`; or NULL. */
+const char *find_any(const char *text, const char *const *words);
+/* Whether `text` starts with a "#!" line that has `word` in it. */
+bool is_script_for(const char *text, const char *word);
+
+int detect_node(const struct project *project, struct target *target, struct vitro_error *err);
+int detect_python(const struct project *project, struct target *target, struct vitro_error *err);
+/* `path` is a compiled program, a shared object, or a script with a "#!" line. */
+int detect_binary(const struct project *project, const char *path, struct target *target,
+		  struct vitro_error *err);

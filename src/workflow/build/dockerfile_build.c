@@ -1,0 +1,263 @@
+/* The user's own Dockerfile, which only a program that is made for that can build. */
+#include <fcntl.h>
+#include <poll.h>
+#include <signal.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/syscall.h>
+
+#include "base/clock.h"
+#include "base/descriptor.h"
+#include "base/io.h"
+#include "base/secrets/mask.h"
+#include "fs/path.h"
+#include "host/subprocess.h"
+#include "sandbox/images.h"
+#include "workflow/build/base_images.h"
+#include "workflow/build/job.h"
+
+#define LARGEST_DOCKERFILE (16U << 20)
+#define MOST_LOGGED (8U << 20)
+#define ANSWER_MS 30000
+#define TIDYING_MS 10000
+
+static const struct builder {
+	const char *name;
+	const char *variable;
+	const char *verb;
+	const char *pulls[3]; /* by enum pull_policy; NULL if there is nothing to say */
+	bool is_engine;	      /* so vitro can run and import the images that it keeps */
+} builders[] = {
+	{ "docker", "VITRO_DOCKER", "build", { NULL, "--pull", NULL }, true },
+	{ "podman", "VITRO_PODMAN", "build", { NULL, "--pull-always", "--pull-never" }, true },
+	{ "buildah", "VITRO_BUILDAH", "bud", { NULL, "--pull-always", "--pull-never" }, false },
+};
+
+static const char *program_of(const struct builder *builder)
+{
+	return program_named_by(builder->variable, builder->name);
+}
+
+static bool answers(const struct builder *builder, struct buffer *trouble)
+{
+	AUTO_PROGRAM_CALL struct program_call call = { .argv = LIST(program_of(builder), "version"),
+						       .timeout_ms = ANSWER_MS };
+	struct vitro_error failure = { 0 };
+	const int status = program_run(&call, &failure);
+
+	if (status != 0 && status != VITRO_E_NO_SUCH_PATH)
+		buffer_printf(trouble, "; %s says: %s", builder->name,
+			      status < 0 ? failure.message : buffer_text(&call.errors));
+	return status == 0;
+}
+
+/* The engine itself if it is one, and otherwise the first that works. */
+static int choose_builder(const struct engine *engine, const struct builder **chosen,
+			  struct vitro_error *err)
+{
+	AUTO_BUFFER struct buffer trouble = { 0 };
+
+	for (size_t i = 0; i < ARRAY_SIZE(builders); i++) {
+		*chosen = &builders[i];
+		if ((!engine->custodian || strcmp(engine->name, builders[i].name) == 0) &&
+		    answers(*chosen, &trouble))
+			return 0;
+	}
+	return with_hint(
+		error_set(err, VITRO_E_ENGINE_UNAVAILABLE,
+			  "a Dockerfile needs docker, podman or buildah, and none of them %s%s",
+			  trouble.size ? "works" : "is installed", buffer_text(&trouble)),
+		err, "install one; or leave out -f, and vitro builds the target itself");
+}
+
+static int make_line(const struct build_job *job, const struct builder *builder, const char *tag,
+		     const char *context, struct strlist *line)
+{
+	const char *pull = builder->pulls[job->spec->fetching.policy];
+	const struct strlist *arguments = &job->build->arguments;
+
+	TRY(strlist_add(line, program_of(builder)));
+	TRY(strlist_add(line, builder->verb));
+	TRY(strlist_add(line, "--force-rm"));
+	/*
+	 * The cache of Podman 4.3 gives an ENV the value that an argument had in an earlier
+	 * build.
+	 */
+	if (arguments->count > 0 && strcmp(builder->name, "podman") == 0)
+		TRY(strlist_add(line, "--layers=false"));
+	if (pull)
+		TRY(strlist_add(line, pull));
+	/* Both are made absolute, since a builder takes some other forms for URLs. */
+	TRY(strlist_add(line, "--file"));
+	TRY(strlist_take(line, realpath(job->build->dockerfile, NULL)));
+	TRY(strlist_take(line, format_text("--tag=%s", tag)));
+	for (size_t i = 0; i < arguments->count; i++)
+		TRY(strlist_take(line, format_text("--build-arg=%s", arguments->items[i])));
+	return strlist_add(line, context);
+}
+
+static int append_output(struct buffer *log, struct capture *capture, uint64_t total)
+{
+	struct output output = { .total = total };
+	int status = capture_finish(capture, &output);
+
+	if (status == 0)
+		status = job_log_output(log, &output);
+	buffer_release(&output.bytes);
+	return status;
+}
+
+static int collect(const struct build_job *job, int output, const struct strlist *secrets,
+		   const char *activity)
+{
+	AUTO(capture_release)
+	struct capture capture = { .limit = MOST_LOGGED, .mask = { .secrets = secrets } };
+	uint64_t total = 0;
+	char block[16384];
+	int status = 0;
+
+	for (ssize_t size = 1; size > 0 && (status = job_progress(job, activity)) >= 0;) {
+		if (wait_for_fd(output, POLLIN, clock_after_ms(100)) < 0)
+			continue;
+		size = read(output, block, sizeof(block));
+		if (size < 0)
+			return error_from_errno(job->err, "cannot read the builder's output");
+		capture_feed(&capture, block, (size_t)size);
+		total += (size_t)size;
+	}
+	return append_output(&job->outcome->log, &capture, total) < 0 ? error_no_memory(job->err)
+								      : status;
+}
+
+static int run_line(const struct build_job *job, const struct builder *builder,
+		    const struct strlist *line)
+{
+	AUTO_PROGRAM struct program program = PROGRAM_INIT;
+	AUTO_STRLIST struct strlist secrets = { 0 };
+	AUTO_CLOSE int reader = -1, writer = -1;
+	char activity[64];
+	int status;
+
+	snprintf(activity, sizeof(activity), "building with %s, outside vitro's limits",
+		 builder->name);
+	if (make_pipe(&reader, &writer) < 0 ||
+	    buffer_printf(&job->outcome->log, "[vitro: %s]\n", activity) < 0 ||
+	    (job->command && add_values(&secrets, &job->command->secret_env) < 0))
+		return error_from_errno(job->err, "cannot start %s", builder->name);
+	TRY(program_start(&program, (const char *const *)line->items,
+			  (const int[]){ -1, writer, writer }, true, job->err));
+	close_fd(&writer);
+	status = collect(job, reader, &secrets, activity);
+	if (status < 0) {
+		/* Killed outright, it would leave its containers. */
+		syscall(SYS_pidfd_send_signal, program.pidfd, SIGINT, NULL, 0);
+		program_wait(&program, clock_after_ms(TIDYING_MS), NULL);
+		return status;
+	}
+	TRY(status = program_wait(&program, NEVER, job->err));
+	if (status == 0)
+		return 0;
+	return job_blame_target(job, BUILD_STEP_FAILED,
+				error_set(job->err, VITRO_E_BAD_INPUT,
+					  "`%s %s` failed with status %d", builder->name,
+					  builder->verb, status));
+}
+
+static int build_as(const struct build_job *job, const struct builder *builder, const char *tag)
+{
+	const struct target *target = &job->outcome->target;
+	AUTO_FREE char *context = path_clean(target->path, target->file ? ".." : ".");
+	AUTO_STRLIST struct strlist line = { 0 };
+
+	if (!context || make_line(job, builder, tag, context, &line) < 0)
+		return error_from_errno(job->err, "cannot start %s", builder->name);
+	return run_line(job, builder, &line);
+}
+
+static int build_and_import(const struct build_job *job, const struct builder *builder)
+{
+	const struct fetching *fetching = &job->spec->fetching;
+	AUTO_FREE char *tag = NULL, *source = NULL;
+	char id[ID_DIGITS + 1];
+	int status;
+
+	if (random_id(id) < 0)
+		return error_from_errno(job->err, "cannot make up a name");
+	if (builder->is_engine) {
+		tag = format_text("localhost/vitro-import:%.16s", id);
+		source = format_text("%s:%s", builder->name, tag ? tag : "");
+	} else {
+		source = format_text("%s/image.tar", job->outcome->directory);
+		tag = format_text("oci-archive:%s", source ? source : "");
+	}
+	if (!tag || !source)
+		return error_no_memory(job->err);
+	status = build_as(job, builder, tag);
+	if (status == 0)
+		status = vitro_image_import(job->outcome->engine, source, job->name,
+					    fetching->progress, fetching->context, job->err);
+	if (builder->is_engine)
+		vitro_image_remove(builder->name, tag, NULL);
+	else
+		unlink(source);
+	return status;
+}
+
+/* `docker build` has no flag that keeps it from pulling. */
+static int check_bases(const struct build_job *job, const struct builder *builder)
+{
+	AUTO_STRLIST struct strlist bases = { 0 };
+
+	if (job->spec->fetching.policy != PULL_NEVER || builder->pulls[PULL_NEVER])
+		return 0;
+	if (dockerfile_base_images(buffer_text(&job->outcome->dockerfile), &job->build->arguments,
+				   &bases) < 0)
+		return error_no_memory(job->err);
+	for (size_t i = 0; i < bases.count; i++) {
+		const struct strlist name = { .items = &bases.items[i], .count = 1 };
+		struct image_facts facts = { 0 };
+		const int status =
+			image_reference_check(bases.items[i], job->err) < 0
+				? VITRO_E_USAGE
+				: images_describe(builder->name, &name, &facts, job->err);
+
+		strlist_release(&facts.command);
+		if (status < 0)
+			return with_hint(
+				status, job->err,
+				"the Dockerfile names it, and with --pull never it must be there already");
+	}
+	return 0;
+}
+
+static int take_command(const struct build_job *job)
+{
+	const struct strlist name = { .items = (char **)LIST(job->name), .count = 1 };
+	struct target *target = &job->outcome->target;
+	struct image_facts facts = { 0 };
+	const int status = images_describe(job->outcome->engine, &name, &facts, job->err);
+
+	strlist_release(&target->command);
+	target->command = facts.command;
+	return status;
+}
+
+int builder_run(const struct build_job *job)
+{
+	struct build_outcome *outcome = job->outcome;
+	const struct builder *builder;
+	const struct engine *engine;
+
+	if (read_file(AT_FDCWD, job->build->dockerfile, LARGEST_DOCKERFILE, &outcome->dockerfile) <
+	    0)
+		return error_from_path(job->err, "cannot read %s", job->build->dockerfile);
+	TRY(engine_find(job->spec->blueprint.engine, &engine, job->err));
+	if (!engine)
+		engine = engine_at(0);
+	TRY(choose_builder(engine, &builder, job->err));
+	TRY(check_bases(job, builder));
+	outcome->engine = engine->name;
+	outcome->builder = builder->name;
+	TRY(engine->custodian ? build_as(job, builder, job->name) : build_and_import(job, builder));
+	return take_command(job);
+}

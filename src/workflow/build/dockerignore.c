@@ -1,0 +1,136 @@
+#include "workflow/build/dockerignore.h"
+
+#include <string.h>
+
+#include "base/text/glob.h"
+#include "base/text/text_file.h"
+#include "fs/path.h"
+#include "workflow/build/detect/project.h"
+
+#define BLANKS " \t"
+
+static int add_pattern(char *line, struct strlist *patterns)
+{
+	const bool is_exception = line[0] == '!';
+	char *start = line + is_exception + strspn(line + is_exception, BLANKS);
+	AUTO_FREE char *clean = NULL;
+
+	for (char *end = strchr(start, '\0'); end > start && strchr(BLANKS, end[-1]);)
+		*--end = '\0';
+	clean = path_clean("/", start);
+	if (!clean)
+		return -1;
+	if (!clean[1])
+		return 0;
+	return strlist_take(patterns, format_text("%s%s", is_exception ? "!" : "", clean + 1));
+}
+
+int ignore_parse(char *text, struct strlist *patterns, struct vitro_error *err)
+{
+	for (char *line; (line = strsep(&text, "\n"));) {
+		if (line[0] != '#' && add_pattern(line + strspn(line, BLANKS), patterns) < 0)
+			return error_no_memory(err);
+		if (patterns->count > IGNORE_MOST_PATTERNS)
+			return error_set(err, VITRO_E_TOO_LARGE,
+					 IGNORE_FILE " has more than %u patterns",
+					 IGNORE_MOST_PATTERNS);
+	}
+	return 0;
+}
+
+int ignore_load(int dir, struct strlist *patterns, struct vitro_error *err)
+{
+	const struct project project = { .dir = dir };
+	AUTO_BUFFER struct buffer text = { 0 };
+
+	if (!project_has(&project, IGNORE_FILE))
+		return 0;
+	TRY(project_read(&project, IGNORE_FILE, &text, err));
+	if (saved_text_normalise(&text) < 0)
+		return error_with_errno(err, VITRO_E_BAD_INPUT, "cannot decode " IGNORE_FILE);
+	return ignore_parse(text.data, patterns, err);
+}
+
+static bool spans_directories(const char *pattern)
+{
+	return strncmp(pattern, "**", 2) == 0;
+}
+
+/* After a mismatch only the last "**" takes one more directory, so no pattern is slow. */
+static bool matches(const char *pattern, const char *path)
+{
+	const char *retry = NULL, *retry_path = NULL;
+
+	while (*pattern) {
+		if (spans_directories(pattern)) {
+			while (strncmp(pattern, "**/", 3) == 0)
+				pattern += 3;
+			retry = pattern;
+			retry_path = path;
+		}
+		if (*path && glob_name_matches(pattern, path)) {
+			pattern = glob_next_name(pattern);
+			path = glob_next_name(path);
+		} else if (retry && *retry_path) {
+			pattern = retry;
+			path = retry_path = glob_next_name(retry_path);
+		} else {
+			return false;
+		}
+	}
+	return true;
+}
+
+bool is_ignored(const struct strlist *patterns, const char *path)
+{
+	for (size_t i = patterns->count; i-- > 0;) {
+		const bool is_exception = patterns->items[i][0] == '!';
+
+		if (matches(patterns->items[i] + is_exception, path))
+			return !is_exception;
+	}
+	return false;
+}
+
+static bool leads_below(const char *pattern, const char *path)
+{
+	for (; *pattern && *path; pattern = glob_next_name(pattern), path = glob_next_name(path)) {
+		if (spans_directories(pattern))
+			return true;
+		if (!glob_name_matches(pattern, path))
+			return false;
+	}
+	return *pattern;
+}
+
+bool may_hold_exception(const struct strlist *patterns, const char *path)
+{
+	for (size_t i = 0; i < patterns->count; i++)
+		if (patterns->items[i][0] == '!' && leads_below(patterns->items[i] + 1, path))
+			return true;
+	return false;
+}
+
+bool is_asked_for(const struct strlist *patterns, const char *path)
+{
+	for (size_t i = 0; i < patterns->count; i++) {
+		const char *pattern = patterns->items[i] + 1, *name = path_last_name(pattern);
+
+		if (patterns->items[i][0] == '!' && name[strspn(name, "*")] &&
+		    glob_matches(pattern, path))
+			return true;
+	}
+	return false;
+}
+
+int ignore_write_path(struct buffer *text, const char *path)
+{
+	TRY(buffer_printf(text, "/"));
+	for (; *path; path++) {
+		if (strchr("\r\n", *path))
+			TRY(buffer_printf(text, "?"));
+		else
+			TRY(buffer_printf(text, strchr("*?[\\", *path) ? "\\%c" : "%c", *path));
+	}
+	return buffer_printf(text, "\n");
+}

@@ -1,0 +1,29 @@
+#include "workflow/build/job.h"
+
+static int cancelled(const struct build_job *job)
+{
+	return error_set(job->err, VITRO_E_CANCELLED, "the build was cancelled");
+}
+
+int job_check_cancel(const struct build_job *job)
+{
+	return job->command && job->command->cancel && cancel_has_fired(job->command->cancel)
+		       ? cancelled(job)
+		       : 0;
+}
+
+int job_progress(const struct build_job *job, const char *activity)
+{
+	const struct fetching *fetching = &job->spec->fetching;
+
+	if (fetching->progress && !fetching->progress(fetching->context, activity, 0, 0))
+		return cancelled(job);
+	return job_check_cancel(job);
+}
+
+int job_blame_target(const struct build_job *job, enum build_status status, int code)
+{
+	job->outcome->status = status;
+	error_copy(&job->outcome->failure, job->err);
+	return code;
+}

@@ -1,0 +1,118 @@
+#include "workflow/build/recipe.h"
+
+#include <fcntl.h>
+
+#include "workflow/build/dockerignore.h"
+
+#define NPM_CACHE "/tmp/npm"
+
+/* npm's logs and its list of what it installed have the index's URL, which may hold a password. */
+static const char forget_npm[] =
+	"for (const path of ['" NPM_CACHE "', 'node_modules/.package-lock.json']) "
+	"fs.rmSync(path, {recursive: true, force: true})";
+
+const char *usual_base(enum target_runtime runtime)
+{
+	if (runtime == RUNTIME_NODE)
+		return "node:lts-slim";
+	return runtime == RUNTIME_PYTHON ? "python:3.12-slim" : "ubuntu:22.04";
+}
+
+static int add_all(struct strlist *list, const char *const *words)
+{
+	for (; *words; words++)
+		TRY(strlist_add(list, *words));
+	return 0;
+}
+
+static int add_step(struct build_recipe *recipe, const char *const *words)
+{
+	return add_all(&recipe->steps[recipe->step_count++], words);
+}
+
+static int plan_node(const struct target *target, struct build_recipe *recipe)
+{
+	const bool installs = target->has_dependencies || target->has_install_scripts;
+	const char *const cache = "--cache=" NPM_CACHE;
+
+	/* Where nothing is declared, what the directory has may be all that there is. */
+	if (target->has_dependencies)
+		TRY(strlist_add(&recipe->ignored, "node_modules"));
+	if (installs) {
+		recipe->index = "@npm";
+		TRY(add_step(recipe,
+			     LIST("npm", target->has_lock ? "ci" : "install",
+				  target->needs_tools ? "--include=dev" : "--omit=dev", "--no-save",
+				  "--no-audit", "--no-fund", "--no-update-notifier", cache)));
+	}
+	if (target->needs_build)
+		TRY(add_step(recipe, LIST("npm", "run", "build", "--no-update-notifier", cache)));
+	return recipe->step_count > 0 ? add_step(recipe, LIST("node", "-e", forget_npm)) : 0;
+}
+
+static int plan_python(const struct target *target, struct build_recipe *recipe)
+{
+	struct strlist *install;
+
+	TRY(add_all(&recipe->ignored, LIST(".venv", "venv", "**/__pycache__")));
+	TRY(add_all(&recipe->env, LIST("PYTHONUNBUFFERED=1", "PYTHONDONTWRITEBYTECODE=1")));
+	if (!target->is_package)
+		TRY(strlist_add(&recipe->env, target->has_source_directory
+						      ? "PYTHONPATH=" TARGET_HOME "/src"
+						      : "PYTHONPATH=" TARGET_HOME));
+	if (!target->is_package && !target->has_dependencies && target->requirements.count == 0)
+		return 0;
+	recipe->index = "@pip";
+	recipe->programs = TARGET_VENV "/bin";
+	/* The base's own pip fills it, which saves seconds, and works where /usr is read-only. */
+	TRY(add_step(recipe, LIST("python3", "-m", "venv", "--without-pip",
+				  "--system-site-packages", (TARGET_VENV))));
+	install = &recipe->steps[recipe->step_count];
+	TRY(add_step(recipe, LIST((TARGET_VENV "/bin/python"), "-m", "pip", "install",
+				  "--no-cache-dir", "--disable-pip-version-check")));
+	if (target->has_dependencies)
+		TRY(add_all(install, LIST("-r", "requirements.txt")));
+	if (target->is_package)
+		TRY(strlist_add(install, "."));
+	return strlist_extend(install, &target->requirements);
+}
+
+static int plan(const struct target *target, struct build_recipe *recipe)
+{
+	TRY(strlist_add(&recipe->ignored, "**/.git"));
+	if (target->type.role == ROLE_WEB)
+		TRY(strlist_add(&recipe->env, "PORT=" TARGET_PORT));
+	if (target->type.runtime == RUNTIME_NODE)
+		return plan_node(target, recipe);
+	if (target->type.runtime == RUNTIME_PYTHON)
+		return plan_python(target, recipe);
+	if (!target->file && target->libraries.count > 0)
+		TRY(strlist_add(&recipe->env,
+				"LD_LIBRARY_PATH=" TARGET_HOME ":" TARGET_HOME "/lib"));
+	return target->needs_mode ? add_step(recipe, LIST("chmod", "+x", target->entry)) : 0;
+}
+
+int build_recipe_make(const struct target *target, const char *base, struct build_recipe *recipe,
+		      struct vitro_error *err)
+{
+	AUTO_CLOSE int dir = -1;
+
+	recipe->base = base ? base : usual_base(target->type.runtime);
+	if (plan(target, recipe) < 0)
+		return error_no_memory(err);
+	if (target->file)
+		return 0;
+	dir = open(target->path, O_PATH | O_DIRECTORY | O_CLOEXEC);
+	if (dir < 0)
+		return error_from_errno(err, "cannot open %s", target->path);
+	return ignore_load(dir, &recipe->ignored, err);
+}
+
+void build_recipe_release(struct build_recipe *recipe)
+{
+	for (size_t i = 0; i < recipe->step_count; i++)
+		strlist_release(&recipe->steps[i]);
+	strlist_release(&recipe->ignored);
+	strlist_release(&recipe->credentials);
+	strlist_release(&recipe->env);
+}

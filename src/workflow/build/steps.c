@@ -1,0 +1,219 @@
+/* Follows a recipe in a sandbox. */
+#include <string.h>
+
+#include "base/text/glob.h"
+#include "base/text/quantity.h"
+#include "sandbox/images.h"
+#include "sandbox/process/result.h"
+#include "sandbox/spec/start_settings.h"
+#include "sandbox/store/handle.h"
+#include "workflow/build/job.h"
+#include "json/io.h"
+#include "json/text.h"
+
+#define MOST_LOGGED (1U << 20) /* of each stream of each step */
+
+static void free_spec(struct vitro_spec **spec)
+{
+	vitro_spec_free(*spec);
+}
+
+static int open_network(const struct build_job *job, struct vitro_spec *spec)
+{
+	const struct strlist *more = job->build->more_hosts;
+
+	if (job->recipe.index)
+		TRY(vitro_spec_allow_host(spec, job->recipe.index, job->err));
+	for (size_t i = 0; more && i < more->count; i++)
+		TRY(vitro_spec_allow_host(spec, more->items[i], job->err));
+	return 0;
+}
+
+static int fill_spec(const struct build_job *job, struct vitro_spec *spec)
+{
+	const struct blueprint *given = &job->spec->blueprint;
+
+	memcpy(spec->blueprint.settings.limits, given->settings.limits,
+	       sizeof(given->settings.limits));
+	spec->fetching.policy = job->spec->fetching.policy;
+	vitro_spec_set_progress(spec, job->spec->fetching.progress, job->spec->fetching.context);
+	vitro_spec_set_tied(spec, true);
+	TRY(set_text(&spec->blueprint.engine, given->engine, job->err));
+	TRY(set_text(&spec->blueprint.runtime, given->runtime, job->err));
+	TRY(vitro_spec_set_image(spec, job->recipe.base, job->err));
+	TRY(vitro_spec_set_user(spec, RECIPE_USER, job->err));
+	return open_network(job, spec);
+}
+
+int steps_start(struct build_job *job)
+{
+	AUTO(free_spec) struct vitro_spec *spec = vitro_spec_new();
+	AUTO_COMMAND struct vitro_command *setting = vitro_command_new();
+	int status;
+
+	if (!spec || !setting ||
+	    (job->command && (strlist_extend(&setting->spawn.env, &job->command->spawn.env) < 0 ||
+			      strlist_extend(&setting->secret_env, &job->command->secret_env) < 0)))
+		return error_no_memory(job->err);
+	TRY(fill_spec(job, spec));
+	TRY(vitro_command_set_workdir(setting, TARGET_HOME, job->err));
+	TRY(job_progress(job, "starting a sandbox"));
+	status = vitro_sandbox_start(spec, setting, &job->sandbox, job->err);
+	if (status == VITRO_E_BAD_INPUT) {
+		error_hint(job->err, "choose another base with --base");
+		return job_blame_target(job, BUILD_STEP_FAILED, status);
+	}
+	TRY(status);
+	job->outcome->engine = job->sandbox->record.engine->name;
+	return 0;
+}
+
+void step_release(struct step *step)
+{
+	vitro_result_free(step->result);
+}
+
+static int log_lines(struct buffer *log, const char *bytes, size_t size)
+{
+	TRY(buffer_append(log, bytes, size));
+	return size > 0 && bytes[size - 1] != '\n' ? buffer_printf(log, "\n") : 0;
+}
+
+int job_log_output(struct buffer *log, const struct output *output)
+{
+	const char *bytes = buffer_text(&output->bytes);
+
+	if (!output->is_truncated)
+		return log_lines(log, bytes, output->bytes.size);
+	TRY(log_lines(log, bytes, output->cut_at));
+	TRY(buffer_printf(log, "[vitro: of %s, only the start and the end are kept]\n",
+			  describe_size(output->total).text));
+	return log_lines(log, bytes + output->cut_at, output->bytes.size - output->cut_at);
+}
+
+static int log_step(struct buffer *log, const char *title, const struct vitro_result *result)
+{
+	const char *message = vitro_result_message(result);
+
+	TRY(buffer_printf(log, "$ %s\n", title));
+	TRY(job_log_output(log, &result->outputs[VITRO_STDOUT]));
+	TRY(job_log_output(log, &result->outputs[VITRO_STDERR]));
+	if (*message)
+		TRY(buffer_printf(log, "[vitro: %s]\n", message));
+	if (vitro_result_status(result) == 0)
+		return 0;
+	return buffer_printf(log, "[vitro: status %d]\n", vitro_result_status(result));
+}
+
+static int step_failed(const struct build_job *job, const char *title,
+		       const struct vitro_result *result)
+{
+	const char *message = vitro_result_message(result);
+	const int code =
+		error_set(job->err, VITRO_E_BAD_INPUT, "`%s` failed with status %d%s%s", title,
+			  vitro_result_status(result), *message ? ": " : "", message);
+
+	if (vitro_result_outcome(result) == VITRO_NOT_FOUND)
+		error_hint(job->err, "the base %s lacks it: choose another with --base",
+			   job->recipe.base);
+	return job_blame_target(job, BUILD_STEP_FAILED, code);
+}
+
+static int title_of(const struct step *step, struct buffer *title)
+{
+	if (step->title)
+		return buffer_printf(title, "%s", step->title);
+	for (const char *const *word = step->argv; *word; word++)
+		TRY(buffer_printf(title, strchr(*word, ' ') ? "%s\"%s\"" : "%s%s",
+				  word == step->argv ? "" : " ", *word));
+	return 0;
+}
+
+int step_run(const struct build_job *job, struct step *step)
+{
+	AUTO_COMMAND struct vitro_command *command = vitro_command_new();
+	AUTO_BUFFER struct buffer title = { 0 };
+
+	if (!command || title_of(step, &title) < 0 ||
+	    (step->variables && strlist_extend(&command->spawn.env, step->variables) < 0))
+		return error_no_memory(job->err);
+	TRY(vitro_command_set_argv(command, step->argv, job->err));
+	TRY(vitro_command_set_timeout(command, job->build->timeout_ms, job->err));
+	TRY(vitro_command_set_max_output(command, MOST_LOGGED, job->err));
+	vitro_command_set_cancel(command, job->command ? job->command->cancel : NULL);
+	TRY(job_progress(job, title.data));
+	TRY(vitro_sandbox_exec(job->sandbox, command, &step->result, job->err));
+	TRY(job_check_cancel(job));
+	if (log_step(&job->outcome->log, title.data, step->result) < 0)
+		return error_no_memory(job->err);
+	if (step->may_fail || vitro_result_status(step->result) == 0)
+		return 0;
+	return step_failed(job, title.data, step->result);
+}
+
+/* The native engine's image on host has the target's directory alone. */
+static int check_nothing_is_lost(const struct build_job *job)
+{
+	static const char *const expected[] = {
+		(TARGET_HOME "/*"), "/tmp/*",	"/var/tmp/*",
+		"/var/cache/*",	    "/run/*",	"/dev/*",
+		"*/.cache/*",	    "*/.npm/*", "*/.config/configstore/*",
+		"*/__pycache__/*",
+	};
+	AUTO_RECIPE struct recipe recipe = { 0 };
+	AUTO_FREE char *text = NULL;
+	AUTO_JSON json_t *changes = NULL;
+
+	if (job->recipe.step_count == 0 || job->sandbox->record.engine->custodian)
+		return 0;
+	TRY(recipe_load_without_secrets(&recipe, job->sandbox->dir, job->err));
+	if (!has_host_files(&recipe.blueprint))
+		return 0;
+	TRY(vitro_sandbox_diff(job->sandbox, &text, job->err));
+	changes = json_read(text, strlen(text), 0, NULL);
+	if (!changes)
+		return error_no_memory(job->err);
+	for (size_t i = 0; i < json_array_size(changes); i++) {
+		const json_t *change = json_array_get(changes, i);
+		const char *path = json_string_value(json_object_get(change, "path"));
+		const char *type = json_string_value(json_object_get(change, "type"));
+
+		if (strcmp(type, "directory") == 0 || MATCHES_ANY(path, expected))
+			continue;
+		return job_blame_target(
+			job, BUILD_STEP_FAILED,
+			with_hint(
+				error_set(
+					job->err, VITRO_E_BAD_INPUT,
+					"a step changed %s, and an image on host keeps only " TARGET_HOME,
+					path),
+				job->err, "choose an image with --base"));
+	}
+	return 0;
+}
+
+int steps_finish(struct build_job *job)
+{
+	const struct build_recipe *recipe = &job->recipe;
+	const struct image_design design = {
+		.entrypoint = &job->outcome->target.command,
+		.env = &recipe->env,
+		.programs = recipe->programs,
+		.workdir = TARGET_HOME,
+		.user = RECIPE_USER,
+		.id = &job->made,
+	};
+
+	TRY(check_runtime(job));
+	for (size_t i = 0; i < recipe->step_count; i++) {
+		AUTO_STEP struct step step = {
+			.argv = (const char *const *)recipe->steps[i].items
+		};
+
+		TRY(step_run(job, &step));
+	}
+	TRY(check_nothing_is_lost(job));
+	TRY(check_result(job));
+	TRY(job_progress(job, "making the image"));
+	return sandbox_commit_as(job->sandbox, job->name, &design, job->err);
+}

@@ -1,0 +1,253 @@
+#include "workflow/probe/call.h"
+
+#include <stdio.h>
+#include <string.h>
+
+#include "base/secrets/mask.h"
+#include "sandbox/observe/observe.h"
+#include "workflow/probe/explore/config_path.h"
+
+#define MOST_CHANGES 200
+#define MOST_CONFIG_FILES 200
+#define PARTIAL "[vitro: partial output: "
+
+struct fate call_fate(const struct vitro_result *result)
+{
+	const struct ending *ending = &result->ending;
+	const char *signal = sigabbrev_np(ending->signal);
+	struct fate fate;
+
+	if (ending->outcome == VITRO_EXITED)
+		snprintf(fate.text, sizeof(fate.text), "exited with %d", ending->exit_code);
+	else if (ending->outcome == VITRO_SIGNALED)
+		snprintf(fate.text, sizeof(fate.text), "was killed by signal %d (%s)",
+			 ending->signal, signal ? signal : "real-time");
+	else if (ending->outcome == VITRO_TIMEOUT)
+		snprintf(fate.text, sizeof(fate.text), "timed out");
+	else if (ending->outcome == VITRO_OOM)
+		snprintf(fate.text, sizeof(fate.text), "ran out of memory");
+	else if (ending->outcome == VITRO_CANCELLED)
+		snprintf(fate.text, sizeof(fate.text), "was stopped by vitro");
+	else
+		snprintf(fate.text, sizeof(fate.text), "did not start: %s", ending->message);
+	return fate;
+}
+
+static int end_line(struct buffer *text)
+{
+	return text->size > 0 && text->data[text->size - 1] != '\n' ? buffer_append(text, "\n", 1)
+								    : 0;
+}
+
+static int append_stream(const struct output *output, struct buffer *text)
+{
+	const size_t head = output->is_truncated ? output->cut_at : output->bytes.size;
+
+	TRY(buffer_append(text, buffer_text(&output->bytes), head));
+	if (output->is_truncated) {
+		TRY(end_line(text));
+		TRY(buffer_printf(text, PARTIAL "the middle of %ju bytes is left out]\n",
+				  (uintmax_t)output->total));
+		TRY(buffer_append(text, buffer_text(&output->bytes) + head,
+				  output->bytes.size - head));
+	}
+	return end_line(text);
+}
+
+static bool was_cut_short(const struct vitro_result *result)
+{
+	return result->ending.outcome == VITRO_TIMEOUT || result->ending.outcome == VITRO_OOM;
+}
+
+static int append_cut(const struct vitro_result *result, struct buffer *text)
+{
+	return was_cut_short(result)
+		       ? buffer_printf(text, PARTIAL "the program %s]\n", call_fate(result).text)
+		       : 0;
+}
+
+int call_append_output(const struct vitro_result *result, struct buffer *text)
+{
+	TRY(append_stream(&result->outputs[VITRO_STDOUT], text));
+	TRY(append_stream(&result->outputs[VITRO_STDERR], text));
+	return append_cut(result, text);
+}
+
+static int append_words(struct buffer *text, const struct strlist *words)
+{
+	for (size_t i = 0; i < words->count; i++) {
+		const char *word = words->items[i];
+		const char *quote = !word[0] || strpbrk(word, " \t\n") ? "'" : "";
+
+		TRY(buffer_printf(text, "%s%s%s%s", i ? " " : "", quote, word, quote));
+	}
+	return 0;
+}
+
+int call_transcript(const struct vitro_result *result, struct buffer *text)
+{
+	TRY(buffer_printf(text, "$ "));
+	TRY(append_words(text, &result->argv));
+	TRY(buffer_printf(text, "\n%s\n", call_fate(result).text));
+	for (enum vitro_stream i = VITRO_STDOUT; i <= VITRO_STDERR; i++) {
+		TRY(buffer_printf(text, "--- %s, %ju bytes\n",
+				  i == VITRO_STDOUT ? "stdout" : "stderr",
+				  (uintmax_t)result->outputs[i].total));
+		TRY(append_stream(&result->outputs[i], text));
+	}
+	return append_cut(result, text);
+}
+
+static json_t *list_changes(struct inquiry *inquiry, struct vitro_error *err)
+{
+	struct vitro_error failure;
+
+	if (change_set_step(&inquiry->files, inquiry_door(inquiry), &failure) == 0)
+		return change_set_json(&inquiry->files, MOST_CHANGES, &inquiry->secrets);
+	if (inquiry_note(inquiry, err, "changed files could not always be listed: %s",
+			 failure.message) < 0)
+		return NULL;
+	return json_null();
+}
+
+json_t *call_details(struct inquiry *inquiry, const struct vitro_result *result, const char *file,
+		     struct vitro_error *err)
+{
+	const struct output *out = &result->outputs[VITRO_STDOUT];
+	const struct output *errors = &result->outputs[VITRO_STDERR];
+	const int signal = vitro_result_signal(result);
+	json_t *changes = list_changes(inquiry, err);
+	const size_t count = json_is_array(changes) ? inquiry->files.count : 0;
+	json_t *details =
+		json_pack("{ss so ss so so sb sI sI so}", "file", file, "argv",
+			  json_masked_list(&result->argv, NULL), "outcome",
+			  outcome_name(result->ending.outcome), "exit_code",
+			  json_figure(vitro_result_exit_code(result)), "signal",
+			  json_figure(signal ? signal : -1), "partial",
+			  was_cut_short(result) || out->is_truncated || errors->is_truncated,
+			  "stdout_bytes", (json_int_t)out->total, "stderr_bytes",
+			  (json_int_t)errors->total, "changes", changes);
+
+	if (count <= MOST_CHANGES)
+		return details;
+	return json_with(details, "changes_omitted",
+			 json_integer((json_int_t)(count - MOST_CHANGES)));
+}
+
+static int add_config_files(struct inquiry *inquiry, const struct observations *seen, json_t *list)
+{
+	struct strlist *all = &inquiry->config_files;
+
+	for (size_t i = 0; i < seen->path_count && json_array_size(list) < MOST_CONFIG_FILES; i++) {
+		const struct seen_path *path = &seen->paths[i];
+
+		if ((path->for_writing && !path->existed) || !is_config_path(path->path))
+			continue;
+		TRY(json_array_append_new(list, json_pack("{so sb}", "path", json_text(path->path),
+							  "found", path->existed)));
+		if (all->count < MOST_CONFIG_FILES && !strlist_has(all, path->path))
+			TRY(strlist_add(all, path->path));
+	}
+	return 0;
+}
+
+static int note_gaps(struct inquiry *inquiry, const struct observations *seen,
+		     struct vitro_error *err)
+{
+	for (size_t i = 0; seen && i < seen->gap_count; i++)
+		if (seen->gaps[i].topic == TOPIC_PATHS)
+			TRY(inquiry_note(inquiry, err, "configuration files may be missing: %s",
+					 seen->gaps[i].reason));
+	return 0;
+}
+
+static int record(struct inquiry *inquiry, const struct call *call, const char *title,
+		  const struct vitro_result *result, struct vitro_error *err)
+{
+	const struct observations *seen = result_observations(result);
+	const bool has_crashed = result->ending.outcome == VITRO_SIGNALED ||
+				 result->ending.outcome == VITRO_OOM ||
+				 vitro_result_usage(result, VITRO_OOM_KILLS) > 0;
+	const char *words = strchr(title, ' ');
+	AUTO_JSON json_t *details = call_details(inquiry, result, "", err);
+	AUTO_JSON json_t *config = seen ? json_array() : NULL;
+	AUTO_BUFFER struct buffer text = { 0 };
+	struct file_name file;
+
+	TRY(note_gaps(inquiry, seen, err));
+	file = directory_name(call->label ? "library" : "cli", inquiry_next_number(inquiry),
+			      words && strcmp(words, " -") != 0 ? words : call->purpose);
+	if (call_transcript(result, &text) < 0 ||
+	    (seen && add_config_files(inquiry, seen, config) < 0) ||
+	    json_object_update_new(details, json_pack("{ss ss sO*}", "file", file.text, "purpose",
+						      call->purpose, "config_files", config)) < 0)
+		return error_no_memory(err);
+	TRY(directory_write(&inquiry->directory, file.text, &text, err));
+	TRY(inquiry_record(inquiry, "call", take_pointer(&details), err, "%s%s %s", title,
+			   call->input_size ? ", with bad input," : "", call_fate(result).text));
+	if (!has_crashed)
+		return 0;
+	return inquiry_crash(inquiry, &text, err, "%s %s", title,
+			     result->ending.outcome == VITRO_EXITED
+				     ? "lost a process to the memory limit"
+				     : call_fate(result).text);
+}
+
+/* The command borrows all that it has. */
+static int execute(const struct inquiry *inquiry, const struct call *call,
+		   const struct strlist *argv, struct vitro_result **result,
+		   struct vitro_error *err)
+{
+	struct vitro_command command = {
+		.spawn = { .argv = *argv, .timeout_ms = inquiry_patience_ms(inquiry) },
+		.cancel = inquiry->model->cancel,
+		.input = { (char *)call->input, call->input_size, 0 },
+		.streams = { -1, -1, -1 },
+		.max_output = call->max_output ? call->max_output : inquiry->model->max_output,
+	};
+
+	if (!call->is_unwatched)
+		command_observe(&command, OBSERVE_PATHS);
+	return vitro_sandbox_exec(inquiry->sandbox, &command, result, err);
+}
+
+/* The program's last name and the arguments, masked. */
+static char *make_title(const struct inquiry *inquiry, const struct call *call)
+{
+	const struct strlist *command = &inquiry->target.command;
+	const char *last = command->items[command->count - 1];
+	AUTO_BUFFER struct buffer title = { 0 };
+
+	if (call->label)
+		return strdup(call->label);
+	if (buffer_printf(&title, "%s%s", basename(last), call->arguments->count ? " " : "") < 0 ||
+	    append_words(&title, call->arguments) < 0)
+		return NULL;
+	return mask_text(&inquiry->secrets, title.data);
+}
+
+int call_run(struct inquiry *inquiry, const struct call *call, struct vitro_result **result,
+	     struct vitro_error *err)
+{
+	AUTO_FREE char *title = make_title(inquiry, call);
+	AUTO_STRLIST struct strlist argv = { 0 };
+	struct vitro_error failure;
+	enum vitro_outcome outcome;
+
+	if (!title || strlist_extend(&argv, &inquiry->target.command) < 0 ||
+	    strlist_extend(&argv, call->arguments) < 0)
+		return error_no_memory(err);
+	if (!inquiry->sandbox || !inquiry_tick(inquiry, "exploring", title))
+		return 0;
+	inquiry->calls++;
+	if (execute(inquiry, call, &argv, result, &failure) < 0) {
+		TRY(inquiry_crash(inquiry, NULL, err, "%s has no result: %s", title,
+				  failure.message));
+		return inquiry_restart(inquiry, err);
+	}
+	outcome = vitro_result_outcome(*result);
+	inquiry->is_cancelled |= outcome == VITRO_CANCELLED;
+	TRY(record(inquiry, call, title, *result, err));
+	/* Memory may still be held, by files in a tmpfs or by processes that were left. */
+	return outcome == VITRO_OOM ? inquiry_restart(inquiry, err) : 0;
+}

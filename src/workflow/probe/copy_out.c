@@ -1,0 +1,148 @@
+/* Copies /output, and the files that a glob names, into the output directory. */
+#include <string.h>
+
+#include "base/text/glob.h"
+#include "fs/path.h"
+#include "fs/transfer/extractor.h"
+#include "proto/files.h"
+#include "sandbox/files/files.h"
+#include "workflow/probe/masking_sink.h"
+#include "workflow/probe/session.h"
+
+#define MOST_BYTES (UINT64_C(1) << 30)
+#define MOST_ENTRIES 100000
+#define MOST_MATCHES 10000
+
+/* Takes a listing, and keeps the paths that match. */
+struct matcher {
+	struct sink sink;
+	const char *directory; /* ends with a slash */
+	const char *pattern;
+	struct strlist paths;
+};
+
+static int match(struct sink *sink, const struct record *record, struct vitro_error *err)
+{
+	struct matcher *matcher = (struct matcher *)sink;
+	const struct strlist *paths = &matcher->paths;
+	AUTO_FREE char *path = NULL;
+
+	if (!record->path[0] || record->type == RECORD_FIFO ||
+	    !glob_matches(matcher->pattern, record->path))
+		return 0;
+	path = format_text("%s%s", matcher->directory, record->path);
+	/* A directory comes whole, and its contents follow it in the listing. */
+	if (path && paths->count > 0 && path_is_within(path, paths->items[paths->count - 1]))
+		return 0;
+	if (paths->count == MOST_MATCHES)
+		return error_set(err, VITRO_E_TOO_LARGE, "more than %d paths match", MOST_MATCHES);
+	return strlist_take(&matcher->paths, take_pointer(&path)) < 0 ? error_no_memory(err) : 0;
+}
+
+static int refuse_data(struct sink *sink, uint64_t offset, const void *bytes, size_t size,
+		       struct vitro_error *err)
+{
+	(void)sink, (void)offset, (void)bytes, (void)size;
+	return error_set(err, VITRO_E_TRANSPORT, "the sandbox sent data in a listing");
+}
+
+static int pass_file(struct sink *sink, uint64_t size, struct vitro_error *err)
+{
+	(void)sink, (void)size, (void)err;
+	return 0;
+}
+
+static int pass_end(struct sink *sink, struct vitro_error *err)
+{
+	return pass_file(sink, 0, err);
+}
+
+static int expand(const struct inquiry *inquiry, const char *glob, struct strlist *paths,
+		  struct vitro_error *err)
+{
+	AUTO_FREE char *clean = path_clean(inquiry_workdir(inquiry), glob);
+	AUTO_FREE char *directory = clean ? strndup(clean, glob_fixed_length(clean)) : NULL;
+	struct matcher matcher = {
+		.sink = { .add = match,
+			  .write = refuse_data,
+			  .end_file = pass_file,
+			  .finish = pass_end },
+		.directory = directory,
+	};
+	struct get_request get = { .path = directory };
+	int status;
+
+	if (!directory)
+		return error_no_memory(err);
+	matcher.pattern = clean + strlen(directory);
+	get.listing_depth = matcher.pattern[0] ? glob_depth(matcher.pattern) : 1;
+	status = files_fetch(inquiry_door(inquiry), &get, &matcher.sink, err);
+	*paths = matcher.paths;
+	return status == VITRO_E_NO_SUCH_PATH ? 0 : status;
+}
+
+/* Each path keeps its place below `part`; but /output's contents go straight there. */
+static int gather(const struct inquiry *inquiry, const char *part, const struct strlist *paths,
+		  size_t *files, struct vitro_error *err)
+{
+	AUTO_CLOSE int dir = directory_make(&inquiry->directory, part, err);
+	const struct placer_options options = {
+		.policy = PLACE_ON_HOST,
+		.dir = dir,
+		.label = part,
+		.max_bytes = MOST_BYTES,
+		.max_entries = MOST_ENTRIES,
+	};
+	AUTO_SINK struct sink *placer = NULL;
+	AUTO(masking_sink_release) struct masking_sink masking = { 0 };
+	int status = 0;
+
+	TRY(dir);
+	TRY(placer_new(&options, &placer, err));
+	masking_sink_start(&masking, placer, &inquiry->secrets);
+	for (size_t i = 0; i < paths->count && status == 0; i++) {
+		if (strcmp(part, DIRECTORY_EXTRACTED) == 0)
+			masking.top = paths->items[i] + 1;
+		status = files_fetch(inquiry_door(inquiry),
+				     &(struct get_request){ .path = paths->items[i] },
+				     &masking.sink, err);
+	}
+	*files = masking.files;
+	return status < 0 ? status : placer->finish(placer, err);
+}
+
+static int conclude(struct inquiry *inquiry, const char *part, const char *source, size_t files,
+		    const struct vitro_error *failure, struct vitro_error *err)
+{
+	if (failure)
+		return inquiry_cut(inquiry, err, "%s could not be copied whole: %s", source,
+				   failure->message);
+	return inquiry_record(inquiry, "copy", json_pack("{ss}", "file", part), err,
+			      "copied %zu file%s from %s", files, files == 1 ? "" : "s", source);
+}
+
+int harvest_output(struct inquiry *inquiry, struct vitro_error *err)
+{
+	const struct strlist paths = { (char *[]){ OUTPUT_PATH, NULL }, 1, 0 };
+	struct vitro_error failure;
+	size_t files = 0;
+	const int status = gather(inquiry, DIRECTORY_OUTPUT, &paths, &files, &failure);
+
+	return conclude(inquiry, DIRECTORY_OUTPUT, OUTPUT_PATH, files, status < 0 ? &failure : NULL,
+			err);
+}
+
+int harvest_glob(struct inquiry *inquiry, const char *glob, struct vitro_error *err)
+{
+	AUTO_STRLIST struct strlist paths = { 0 };
+	struct vitro_error failure;
+	size_t files = 0;
+	int status = expand(inquiry, glob, &paths, &failure);
+
+	if (status == 0 && paths.count == 0)
+		return inquiry_note(inquiry, err, "nothing matches %s", glob);
+	if (status == 0)
+		status = gather(inquiry, DIRECTORY_EXTRACTED, &paths, &files, &failure);
+	return conclude(inquiry, DIRECTORY_EXTRACTED, glob, files, status < 0 ? &failure : NULL,
+			err);
+}

@@ -1,0 +1,27 @@
+/* What can be learnt from a program's help. Pure functions, whose cost follows the text's size. */
+#pragma once
+
+#include "base/buffer.h"
+#include "base/strlist.h"
+#include "base/text/ascii.h"
+
+#define HELP_MOST_NAMES 1000
+#define HELP_LONGEST_NAME 64
+
+/* The lines of `bytes`, without colours, overstrikes, controls or trailing space. */
+int help_split(const char *bytes, size_t size, struct strlist *lines);
+/* As opposed to a bare complaint, a manual page or nothing. */
+bool help_is_help(const struct strlist *lines);
+
+/*
+ * Adds the subcommands that the help of `path`, such as "" or "remote", lists. A name is a letter
+ * or a digit, followed by those or any of "_-.:", so it is neither a flag nor a path.
+ */
+int help_subcommands(const struct strlist *lines, const char *path, struct strlist *names);
+/* Adds the environment variables that it names. */
+int help_variables(const struct strlist *lines, struct strlist *names);
+
+/* For the two above: adds a name unless it is too long, is known, or the list is full. */
+int help_add_name(struct strlist *names, const char *name, size_t length);
+/* Whether the line opens a section, as "Options:" and "CORE COMMANDS" do. */
+bool help_is_heading(const char *line);

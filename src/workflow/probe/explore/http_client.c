@@ -1,0 +1,322 @@
+#include "workflow/probe/explore/http_client.h"
+
+#include <stdio.h>
+#include <string.h>
+#include <sys/socket.h>
+#include <sys/un.h>
+
+#define CURL_DISABLE_TYPECHECK
+#include <curl/curl.h>
+
+#include "base/clock.h"
+#include "base/dlopen.h"
+#include "base/duplex.h"
+#include "base/sigpipe.h"
+#include "sandbox/process/dial.h"
+
+#undef curl_easy_setopt
+#undef curl_easy_getinfo
+
+#define FUNCTIONS(X)                \
+	X(curl_multi_init)          \
+	X(curl_multi_add_handle)    \
+	X(curl_multi_perform)       \
+	X(curl_multi_info_read)     \
+	X(curl_multi_remove_handle) \
+	X(curl_multi_cleanup)       \
+	X(curl_easy_init)           \
+	X(curl_easy_setopt)         \
+	X(curl_easy_getinfo)        \
+	X(curl_easy_strerror)       \
+	X(curl_easy_cleanup)        \
+	X(curl_url)                 \
+	X(curl_url_get)             \
+	X(curl_url_set)             \
+	X(curl_url_cleanup)         \
+	X(curl_free)
+
+#define MAX_HEAD (256U << 10)
+#define ORIGIN "http://127.0.0.1:%u"
+
+struct browser {
+	FUNCTIONS(DYNAMIC_POINTER)
+};
+
+struct transfer {
+	const struct browser *lib;
+	CURLM *multi;
+	CURL *easy;
+	int listener; /* until libcurl has connected */
+	struct sockaddr_un address;
+	int watched;
+	struct duplex relay;
+	struct response *response;
+};
+
+int browser_new(struct browser **browser, struct vitro_error *err)
+{
+	*browser = calloc(1, sizeof(**browser));
+	return *browser ? dynamic_load("libcurl.so.4", FUNCTIONS(DYNAMIC_NAME), *browser, err)
+			: error_no_memory(err);
+}
+
+void browser_free(struct browser **browser)
+{
+	free(*browser);
+}
+
+void response_release(struct response *response)
+{
+	buffer_release(&response->head);
+	buffer_release(&response->body);
+	free(response->location);
+	free(response->type);
+	*response = (struct response){ 0 };
+}
+
+static void transfer_release(struct transfer *transfer)
+{
+	if (transfer->multi && transfer->easy)
+		transfer->lib->curl_multi_remove_handle(transfer->multi, transfer->easy);
+	transfer->lib->curl_easy_cleanup(transfer->easy);
+	if (transfer->multi)
+		transfer->lib->curl_multi_cleanup(transfer->multi);
+	close_fd(&transfer->listener);
+	duplex_close(&transfer->relay);
+}
+
+static curl_socket_t make_socket(void *context, curlsocktype purpose, struct curl_sockaddr *address)
+{
+	struct transfer *transfer = context;
+
+	(void)purpose, (void)address;
+	transfer->watched = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);
+	return transfer->watched;
+}
+
+/* A socket pair would be simpler, but libcurl 7.88 cannot take one that is already connected. */
+static int open_listener(struct transfer *transfer)
+{
+	struct sockaddr *address = (struct sockaddr *)&transfer->address;
+	socklen_t size = sizeof(transfer->address);
+
+	address->sa_family = AF_UNIX;
+	TRY(transfer->listener = socket(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0));
+	/* With no name, the kernel picks an abstract one. */
+	TRY(bind(transfer->listener, address, sizeof(sa_family_t)));
+	TRY(getsockname(transfer->listener, address, &size));
+	return listen(transfer->listener, SOMAXCONN);
+}
+
+/* Any process can connect to an abstract name. Only this one gets through. */
+static void admit(struct transfer *transfer)
+{
+	AUTO_CLOSE int fd = accept4(transfer->listener, NULL, NULL, SOCK_CLOEXEC);
+	struct ucred peer;
+	socklen_t size = sizeof(peer);
+
+	if (fd < 0 || getsockopt(fd, SOL_SOCKET, SO_PEERCRED, &peer, &size) < 0 ||
+	    peer.pid != getpid())
+		return;
+	close_fd(&transfer->listener);
+	transfer->relay.socket = take_fd(&fd);
+	duplex_start(&transfer->relay);
+}
+
+static size_t keep(struct buffer *buffer, size_t most, const char *bytes, size_t size)
+{
+	if (size > most - buffer->size)
+		size = most - buffer->size;
+	return buffer_append(buffer, bytes, size) < 0 ? 0 : size;
+}
+
+static size_t keep_head(char *bytes, size_t one, size_t size, void *response)
+{
+	return keep(&((struct response *)response)->head, MAX_HEAD, bytes, one * size);
+}
+
+static size_t keep_body(char *bytes, size_t one, size_t size, void *response)
+{
+	return keep(&((struct response *)response)->body, BROWSER_MAX_BODY, bytes, one * size);
+}
+
+static bool prepare(struct transfer *transfer, const char *url)
+{
+	const struct browser *lib = transfer->lib;
+	CURL *easy = transfer->easy = lib->curl_easy_init();
+
+#define SET(option, value) (lib->curl_easy_setopt(easy, CURLOPT_##option, value) == CURLE_OK)
+	transfer->multi = lib->curl_multi_init();
+	return easy && transfer->multi && SET(OPENSOCKETFUNCTION, make_socket) &&
+	       SET(OPENSOCKETDATA, transfer) &&
+	       SET(ABSTRACT_UNIX_SOCKET, transfer->address.sun_path + 1) && SET(PROXY, "") &&
+	       SET(URL, url) && SET(PATH_AS_IS, 1L) && SET(NOSIGNAL, 1L) &&
+	       SET(USERAGENT, "vitro") && SET(HEADERFUNCTION, keep_head) &&
+	       SET(HEADERDATA, transfer->response) && SET(WRITEFUNCTION, keep_body) &&
+	       SET(WRITEDATA, transfer->response) &&
+	       lib->curl_multi_add_handle(transfer->multi, easy) == CURLM_OK;
+}
+
+static void end_response(struct response *response, enum response_end end, const char *failure)
+{
+	response->end = end;
+	snprintf(response->failure, sizeof(response->failure), "%s", failure);
+}
+
+/* Returns whether the transfer has ended. */
+static bool perform(struct transfer *transfer)
+{
+	const struct browser *lib = transfer->lib;
+	const CURLMsg *message;
+	int count;
+
+	lib->curl_multi_perform(transfer->multi, &count);
+	message = lib->curl_multi_info_read(transfer->multi, &count);
+	if (message && message->data.result == CURLE_WRITE_ERROR)
+		end_response(transfer->response, RESPONSE_TOO_LARGE, "the answer is too large");
+	else if (message && message->data.result != CURLE_OK)
+		end_response(transfer->response, RESPONSE_BROKEN,
+			     message->data.result == CURLE_UNSUPPORTED_PROTOCOL
+				     ? "the answer is not HTTP"
+				     : lib->curl_easy_strerror(message->data.result));
+	return message != NULL;
+}
+
+static int carry(struct transfer *transfer, const struct company *company, uint64_t deadline,
+		 struct vitro_error *err)
+{
+	AUTO_LOOP struct loop loop = { 0 };
+
+	while (!perform(transfer)) {
+		if (clock_now() >= deadline) {
+			end_response(transfer->response, RESPONSE_TIMEOUT, "timed out");
+			break;
+		}
+		loop_begin(&loop);
+		/* libcurl has steps that wait for no descriptor. */
+		loop_wake_at(&loop, clock_after_ms(20));
+		loop_watch(&loop, transfer->watched, POLLIN);
+		loop_watch(&loop, transfer->listener, POLLIN);
+		duplex_watch(&transfer->relay, &loop);
+		company->watch(company->context, &loop);
+		if (loop_wait(&loop) < 0)
+			return error_from_errno(err, "cannot wait for the server");
+		if (transfer->listener >= 0)
+			admit(transfer);
+		else
+			duplex_step(&transfer->relay, &loop);
+		if (!company->step(company->context, &loop)) {
+			end_response(transfer->response, RESPONSE_ABANDONED, "cancelled");
+			break;
+		}
+	}
+	return 0;
+}
+
+static int read_facts(const struct transfer *transfer, struct vitro_error *err)
+{
+	struct response *response = transfer->response;
+	const char *location = NULL, *type = NULL;
+
+	transfer->lib->curl_easy_getinfo(transfer->easy, CURLINFO_RESPONSE_CODE, &response->status);
+	transfer->lib->curl_easy_getinfo(transfer->easy, CURLINFO_REDIRECT_URL, &location);
+	transfer->lib->curl_easy_getinfo(transfer->easy, CURLINFO_CONTENT_TYPE, &type);
+	if ((location && !(response->location = strdup(location))) ||
+	    (type && !(response->type = strdup(type))))
+		return error_no_memory(err);
+	return 0;
+}
+
+int browser_get(struct browser *browser, const struct destination *to,
+		const struct company *company, struct response *response, struct vitro_error *err)
+{
+	HOLD_SIGPIPE;
+	const uint64_t deadline = clock_after_ms(to->timeout_ms);
+	AUTO_FREE char *url = format_text(ORIGIN "%s", to->port, to->path);
+	AUTO(transfer_release)
+	struct transfer transfer = {
+		.lib = browser,
+		.listener = -1,
+		.watched = -1,
+		.relay = { .socket = -1, .from_pipe = -1, .to_pipe = -1 },
+		.response = response,
+	};
+	struct duplex *relay = &transfer.relay;
+
+	if (door_dial(to->door, to->port, deadline, &relay->to_pipe, &relay->from_pipe, NULL) < 0) {
+		end_response(response, RESPONSE_REFUSED, "nothing accepts on the port");
+		return 0;
+	}
+	if (open_listener(&transfer) < 0)
+		return error_from_errno(err, "cannot make a socket");
+	if (!url || !prepare(&transfer, url))
+		return error_set(err, VITRO_E_IO, "cannot set libcurl up");
+	TRY(carry(&transfer, company, deadline, err));
+	return read_facts(&transfer, err);
+}
+
+char *browser_encode(const char *text)
+{
+	AUTO_BUFFER struct buffer encoded = { 0 };
+
+	if (buffer_printf(&encoded, "%s", "") < 0)
+		return NULL;
+	for (const unsigned char *at = (const unsigned char *)text; *at && *at != '#'; at++)
+		if (buffer_printf(&encoded, *at > ' ' && *at < 0x7f ? "%c" : "%%%02X", *at) < 0)
+			return NULL;
+	return take_pointer(&encoded.data);
+}
+
+/* A part that is missing is "". */
+static char *get_part(const struct browser *lib, CURLU *url, CURLUPart part)
+{
+	char *found = NULL, *copy;
+
+	lib->curl_url_get(url, part, &found, part == CURLUPART_PORT ? CURLU_DEFAULT_PORT : 0);
+	copy = strdup(found ? found : "");
+	lib->curl_free(found);
+	return copy;
+}
+
+static bool names_itself(const char *host)
+{
+	return strcmp(host, "127.0.0.1") == 0 || strcasecmp(host, "localhost") == 0 ||
+	       strcmp(host, "[::1]") == 0 || strcmp(host, "0.0.0.0") == 0;
+}
+
+static enum link_kind classify(const struct browser *lib, CURLU *url, uint16_t own_port,
+			       char **resolved)
+{
+	AUTO_FREE char *scheme = get_part(lib, url, CURLUPART_SCHEME);
+	AUTO_FREE char *host = get_part(lib, url, CURLUPART_HOST);
+	AUTO_FREE char *port = get_part(lib, url, CURLUPART_PORT);
+	AUTO_FREE char *path = get_part(lib, url, CURLUPART_PATH);
+	AUTO_FREE char *query = get_part(lib, url, CURLUPART_QUERY);
+	bool is_own;
+
+	if (!scheme || !host || !port || !path || !query || strncmp(scheme, "http", 4) != 0)
+		return LINK_USELESS;
+	is_own = !scheme[4] && names_itself(host) && strtoul(port, NULL, 10) == own_port;
+	*resolved = is_own ? format_text("%s%s%s", path, query[0] ? "?" : "", query)
+			   : get_part(lib, url, CURLUPART_URL);
+	return !*resolved ? LINK_USELESS : is_own ? LINK_OWN : LINK_FOREIGN;
+}
+
+enum link_kind browser_resolve(const struct browser *browser, const struct destination *from,
+			       const char *link, char **resolved)
+{
+	AUTO_FREE char *base = format_text(ORIGIN "%s", from->port, from->path);
+	AUTO_FREE char *encoded = browser_encode(link);
+	const char *colon = link + strcspn(link, ":/?#");
+	/* Some versions of libcurl take mailto: and its like for the start of a path. */
+	const bool is_for_web = *colon != ':' || colon[1] == '/';
+	CURLU *url = browser->curl_url();
+	enum link_kind kind = LINK_USELESS;
+
+	if (url && base && encoded && encoded[0] && is_for_web &&
+	    browser->curl_url_set(url, CURLUPART_URL, base, 0) == CURLUE_OK &&
+	    browser->curl_url_set(url, CURLUPART_URL, encoded, 0) == CURLUE_OK)
+		kind = classify(browser, url, from->port, resolved);
+	browser->curl_url_cleanup(url);
+	return kind;
+}

@@ -1,0 +1,94 @@
+/* A library's exported names: from its own interpreter, or from a shared object's symbol table. */
+#include <string.h>
+
+#include "workflow/probe/call.h"
+
+#define MOST_EXPORTS 100000
+#define MAX_LISTING (8U << 20)
+/* Starts each line of the listing, since loading a module may print anything. */
+#define TAG "export: "
+
+/* import() guesses at a CommonJS module's names, so those are taken from the object itself. */
+static const char node_script[] =
+	"const path = process.argv[1];"
+	"import(path).then(loaded => {"
+	" let own; try { own = require.cache[require.resolve(path)] } catch {}"
+	" const names = Object.keys(own ? Object(own.exports) : loaded);"
+	" if (own && typeof own.exports === 'function' && !names.includes('default'))"
+	"  names.push('default');"
+	" process.stdout.write(names.map(name => '\\n" TAG "' + name).join('') + '\\n',"
+	"  () => process.exit(0));"
+	"}, error => { console.error(error); process.exit(1) })";
+
+static const char python_script[] =
+	"import importlib, os, sys; "
+	"module = importlib.import_module(sys.argv[1]); "
+	"public = [name for name, value in vars(module).items() if name[:1] != '_' and not "
+	"(isinstance(value, type(sys)) and not value.__name__.startswith(sys.argv[1] + '.'))]; "
+	"print(*('\\n" TAG "%s' % name for name in getattr(module, '__all__', public)), "
+	"sep='', flush=True); os._exit(0)";
+
+static int read_listing(const char *text, struct strlist *names)
+{
+	while ((text = strstr(text, "\n" TAG)) && names->count < MOST_EXPORTS) {
+		text += strlen("\n" TAG);
+		TRY(strlist_take(names, strndup(text, strcspn(text, "\n"))));
+	}
+	return 0;
+}
+
+static int ask_interpreter(struct inquiry *inquiry, struct vitro_error *err)
+{
+	const bool is_node = inquiry->target.type.runtime == RUNTIME_NODE;
+	AUTO_STRLIST struct strlist arguments = { 0 };
+	AUTO_RESULT struct vitro_result *result = NULL;
+	const struct call call = {
+		.purpose = "exports",
+		.arguments = &arguments,
+		.label = "listing the exports",
+		.max_output = MAX_LISTING,
+	};
+	const char *listing;
+	size_t size;
+
+	if (strlist_add(&arguments, is_node ? "-e" : "-c") < 0 ||
+	    strlist_add(&arguments, is_node ? node_script : python_script) < 0 ||
+	    strlist_add(&arguments, inquiry->target.module) < 0)
+		return error_no_memory(err);
+	TRY(call_run(inquiry, &call, &result, err));
+	inquiry->runs = result && vitro_result_status(result) == 0;
+	if (!inquiry->runs)
+		return inquiry_cut(inquiry, err, "the library could not be loaded");
+	listing = vitro_result_output(result, VITRO_STDOUT, &size);
+	for (const char *at = listing; at < listing + size; at += strlen(at) + 1)
+		if (read_listing(at, &inquiry->exports) < 0)
+			return error_no_memory(err);
+	if (inquiry->exports.count == MOST_EXPORTS ||
+	    vitro_result_output_truncated(result, VITRO_STDOUT))
+		return inquiry_cut(inquiry, err, "not all exported names are listed");
+	return 0;
+}
+
+int explore_library(struct inquiry *inquiry, struct vitro_error *err)
+{
+	struct target *target = &inquiry->target;
+	AUTO_BUFFER struct buffer text = { 0 };
+
+	if (target->module) {
+		/* The caller's own runs then go to the interpreter too. */
+		strlist_release(&target->command);
+		target->command = (struct strlist){ 0 };
+		if (strlist_add(&target->command,
+				target->type.runtime == RUNTIME_NODE ? "node" : "python3") < 0)
+			return error_no_memory(err);
+		TRY(ask_interpreter(inquiry, err));
+	} else if (strlist_extend(&inquiry->exports, &target->exports) < 0) {
+		return error_no_memory(err);
+	}
+	for (size_t i = 0; i < inquiry->exports.count; i++)
+		if (buffer_printf(&text, "%s\n", inquiry->exports.items[i]) < 0)
+			return error_no_memory(err);
+	TRY(directory_write(&inquiry->directory, "library/exports.txt", &text, err));
+	return inquiry_record(inquiry, "exports", json_pack("{ss}", "file", "library/exports.txt"),
+			      err, "%zu exported names", inquiry->exports.count);
+}

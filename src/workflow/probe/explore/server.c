@@ -1,0 +1,182 @@
+#include "workflow/probe/explore/server.h"
+
+#include "base/clock.h"
+#include "base/descriptor.h"
+#include "sandbox/observe/observe.h"
+#include "sandbox/process/dial.h"
+#include "sandbox/process/result.h"
+
+#define POLL_MS 20
+/* For the supervisor to answer, on a machine that may be very busy. */
+#define PATIENCE_MS 15000
+
+void server_watch(void *context, struct loop *loop)
+{
+	const struct server *server = context;
+
+	for (size_t i = 0; i < ARRAY_SIZE(server->streams); i++)
+		relay_watch(&server->streams[i].relay, loop);
+}
+
+static const struct observations *observe(struct server *server)
+{
+	const struct observations *seen = NULL;
+
+	if (process_observations(server->process, &seen, &server->has_ended, NULL) == 0)
+		return seen;
+	server->has_ended = true;
+	return NULL;
+}
+
+bool server_step(void *context, const struct loop *loop)
+{
+	struct server *server = context;
+
+	for (size_t i = 0; i < ARRAY_SIZE(server->streams); i++)
+		relay_step(&server->streams[i].relay, loop);
+	observe(server);
+	server->inquiry->is_cancelled |= cancel_has_fired(server->inquiry->model->cancel);
+	return !server->inquiry->is_cancelled;
+}
+
+static void tend(struct server *server)
+{
+	AUTO_LOOP struct loop loop = { 0 };
+
+	loop_begin(&loop);
+	loop_wake_at(&loop, clock_after_ms(POLL_MS));
+	server_watch(server, &loop);
+	if (loop_wait(&loop) == 0)
+		server_step(server, &loop);
+}
+
+static bool accepts(const struct server *server, uint16_t port)
+{
+	return port && door_dial(inquiry_door(server->inquiry), port, clock_after_ms(PATIENCE_MS),
+				 NULL, NULL, NULL) == 0;
+}
+
+bool server_accepts(const struct server *server)
+{
+	return !server->has_ended && accepts(server, server->port);
+}
+
+static bool is_blind(const struct observations *seen)
+{
+	for (size_t i = 0; i < seen->gap_count; i++)
+		if (seen->gaps[i].topic == TOPIC_LISTENERS && seen->gaps[i].is_total)
+			return true;
+	return false;
+}
+
+static uint16_t find_port(struct server *server)
+{
+	static const uint16_t usual[] = { 8080, 3000, 8000, 5000, 80 };
+	const struct observations *seen = observe(server);
+
+	if (!seen)
+		return 0;
+	for (size_t i = 0; i < seen->listener_count; i++)
+		if (seen->listeners[i].kind == CONTACT_TCP &&
+		    accepts(server, seen->listeners[i].port))
+			return seen->listeners[i].port;
+	for (size_t i = 0; i < ARRAY_SIZE(usual) && is_blind(seen); i++)
+		if (accepts(server, usual[i]))
+			return usual[i];
+	return 0;
+}
+
+static int spawn(struct server *server, struct vitro_error *err)
+{
+	struct inquiry *inquiry = server->inquiry;
+	struct vitro_command command = {
+		.spawn = { .argv = inquiry->target.command },
+		.cancel = server->stopper = vitro_cancel_new(),
+		.streams = { -1, -1, -1 },
+	};
+	AUTO_CLOSE int input = -1;
+
+	if (!server->stopper)
+		return error_from_errno(err, "cannot make a cancel token");
+	command_observe(&command, OBSERVE_ACTIVITY);
+	TRY(vitro_sandbox_spawn(inquiry->sandbox, &command, &server->process, err));
+	input = vitro_process_take_stream(server->process, VITRO_STDIN);
+	for (size_t i = 0; i < ARRAY_SIZE(server->streams); i++) {
+		struct server_stream *stream = &server->streams[i];
+
+		stream->fd =
+			vitro_process_take_stream(server->process, i ? VITRO_STDERR : VITRO_STDOUT);
+		stream->capture = (struct capture){ .limit = inquiry->model->max_output,
+						    .mask = { .secrets = &inquiry->secrets } };
+		set_nonblocking(stream->fd);
+		relay_start(&stream->relay, stream->fd, -1, capture_feed, &stream->capture);
+	}
+	return 0;
+}
+
+int server_start(struct server *server, struct vitro_error *err)
+{
+	const uint64_t deadline = clock_after_ms(inquiry_patience_ms(server->inquiry));
+
+	TRY(spawn(server, err));
+	while (!(server->port = find_port(server)) && !server->has_ended &&
+	       clock_now() < deadline &&
+	       inquiry_tick(server->inquiry, "exploring", "waiting for the server to listen"))
+		tend(server);
+	return 0;
+}
+
+static bool is_drained(const struct server *server)
+{
+	return relay_has_ended(&server->streams[0].relay) &&
+	       relay_has_ended(&server->streams[1].relay);
+}
+
+static int collect(struct server *server, struct vitro_result *result)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(server->streams); i++) {
+		struct output *output = &result->outputs[VITRO_STDOUT + i];
+
+		buffer_release(&output->bytes);
+		*output = (struct output){ .total = server->streams[i].relay.taken };
+		TRY(capture_finish(&server->streams[i].capture, output));
+	}
+	return 0;
+}
+
+void server_await_end(struct server *server, uint64_t most_ms)
+{
+	const uint64_t deadline = clock_after_ms(most_ms);
+
+	while (!server->has_ended && !server->inquiry->is_cancelled && clock_now() < deadline)
+		tend(server);
+}
+
+void server_stop(struct server *server, uint64_t grace_ms, struct vitro_result **result,
+		 struct vitro_error *loss)
+{
+	uint64_t deadline;
+
+	server_await_end(server, grace_ms);
+	vitro_cancel_fire(server->stopper);
+	for (deadline = clock_after_ms(PATIENCE_MS); !is_drained(server) && clock_now() < deadline;)
+		tend(server);
+	if (vitro_process_wait(server->process, result, loss) == 0 &&
+	    collect(server, *result) < 0) {
+		vitro_result_free(take_pointer(result));
+		error_describe(loss, VITRO_E_IO, 0, "out of memory");
+	}
+	server_release(server);
+}
+
+void server_release(struct server *server)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(server->streams) && server->process; i++) {
+		close_fd(&server->streams[i].fd);
+		relay_release(&server->streams[i].relay);
+		capture_release(&server->streams[i].capture);
+	}
+	vitro_process_free(server->process);
+	vitro_cancel_free(server->stopper);
+	*server = (struct server){ .inquiry = server->inquiry };
+}

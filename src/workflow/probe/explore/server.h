@@ -1,0 +1,38 @@
+/* A web application's process: started, watched for a port, and stopped with its log. */
+#pragma once
+
+#include "base/relay.h"
+#include "sandbox/process/capture.h"
+#include "workflow/probe/session.h"
+
+struct server_stream {
+	int fd;
+	struct relay relay;
+	struct capture capture;
+};
+
+/* A zeroed one, with its inquiry set, is not running. */
+struct server {
+	struct inquiry *inquiry;
+	struct vitro_process *process;
+	struct vitro_cancel *stopper;
+	struct server_stream streams[2];
+	uint16_t port; /* 0 until it listens */
+	bool has_ended;
+};
+
+/* Returns once it listens, has ended, or has had its time. */
+int server_start(struct server *server, struct vitro_error *err);
+bool server_accepts(const struct server *server);
+void server_await_end(struct server *server, uint64_t most_ms);
+/*
+ * Ends it, after `grace_ms` in which it may end by itself. `*result` has its output, and stays NULL
+ * if the sandbox was lost, which `loss` then describes.
+ */
+void server_stop(struct server *server, uint64_t grace_ms, struct vitro_result **result,
+		 struct vitro_error *loss);
+void server_release(struct server *server);
+
+/* It must be tended, or it stalls when it prints. Their context is the server. */
+void server_watch(void *context, struct loop *loop);
+bool server_step(void *context, const struct loop *loop);

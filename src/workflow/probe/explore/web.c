@@ -1,0 +1,340 @@
+/* A web application: its usual paths, and all of its own that those lead to. */
+#include <stdio.h>
+#include <string.h>
+
+#include "base/secrets/mask.h"
+#include "base/text/quantity.h"
+#include "workflow/probe/call.h"
+#include "workflow/probe/explore/http_client.h"
+#include "workflow/probe/explore/links.h"
+#include "workflow/probe/explore/server.h"
+
+#define MOST_PATHS 300
+#define MOST_HOPS 3
+#define MOST_FOREIGN 100
+/* After so many in a row, the server counts as stuck. */
+#define MOST_TIMEOUTS 2
+/* A server whose port has closed is about to end. It is given time to say why. */
+#define DYING_MS 5000
+
+static const char *const usual_paths[] = { "/", "/api", "/health", "/swagger.json",
+					   "/openapi.json" };
+
+struct visit {
+	char *path;
+	unsigned hops;
+};
+
+struct scan {
+	struct inquiry *inquiry;
+	struct server server;
+	struct browser *browser;
+	struct visit *visits;
+	size_t count;
+	const char *last_path; /* that this start of the server was asked for, or NULL */
+	bool was_broken;       /* the answer to that was */
+	unsigned timeouts;
+	struct buffer table;
+};
+
+/* Takes `path` over. The caller's own, with no hops, are beyond the bound. */
+static int plan_visit(struct scan *scan, char *path, unsigned hops, struct vitro_error *err)
+{
+	AUTO_FREE char *own = path;
+	struct visit *visit;
+
+	for (size_t i = 0; own && i < scan->count; i++)
+		if (strcmp(scan->visits[i].path, own) == 0)
+			return 0;
+	if (hops > MOST_HOPS)
+		return inquiry_cut(scan->inquiry, err,
+				   "links more than %d steps away were not followed", MOST_HOPS);
+	if (hops > 0 && scan->count >= MOST_PATHS)
+		return inquiry_cut(scan->inquiry, err, "only the first %d paths were asked for",
+				   MOST_PATHS);
+	if (!own || !(visit = ARRAY_ADD(scan->visits, scan->count)))
+		return error_no_memory(err);
+	*visit = (struct visit){ take_pointer(&own), hops };
+	return 0;
+}
+
+static int list_foreign(struct inquiry *inquiry, const char *link, struct vitro_error *err)
+{
+	struct strlist *foreign = &inquiry->external_links;
+
+	if (strlist_has(foreign, link))
+		return 0;
+	if (foreign->count == MOST_FOREIGN)
+		return inquiry_note(inquiry, err,
+				    "only the first %d links to other hosts are listed",
+				    MOST_FOREIGN);
+	return strlist_add(foreign, link) < 0 ? error_no_memory(err) : 0;
+}
+
+static int follow(struct scan *scan, const struct destination *from,
+		  const struct response *response, unsigned hops, struct vitro_error *err)
+{
+	const char *body = buffer_text(&response->body);
+	AUTO_STRLIST struct strlist links = { 0 };
+	const bool is_html = response->type ? strcasestr(response->type, "html") != NULL
+					    : body[strspn(body, " \r\n")] == '<';
+
+	if ((response->location && strlist_add(&links, response->location) < 0) ||
+	    links_in_openapi(body, response->body.size, &links) < 0 ||
+	    (is_html && links_in_html(body, &links) < 0))
+		return error_no_memory(err);
+	if (links.count >= LINKS_MOST)
+		TRY(inquiry_cut(scan->inquiry, err, "only the first %d links of a page were read",
+				LINKS_MOST));
+	for (size_t i = 0; i < links.count; i++) {
+		AUTO_FREE char *link = NULL;
+		const enum link_kind kind =
+			browser_resolve(scan->browser, from, links.items[i], &link);
+
+		if (kind == LINK_OWN)
+			TRY(plan_visit(scan, take_pointer(&link), hops + 1, err));
+		else if (kind == LINK_FOREIGN)
+			TRY(list_foreign(scan->inquiry, link, err));
+	}
+	return 0;
+}
+
+/* Returns 1 if it is partial. It is masked before it is cut, or half a secret could stay. */
+static int transcribe(const struct inquiry *inquiry, const struct response *response,
+		      struct buffer *text)
+{
+	AUTO(mask_release) struct mask mask = { .secrets = &inquiry->secrets };
+	size_t head;
+	bool is_cut;
+
+	TRY(mask_feed(&mask, buffer_text(&response->head), response->head.size, true, text));
+	head = text->size;
+	TRY(mask_feed(&mask, buffer_text(&response->body), response->body.size,
+		      response->end == RESPONSE_WHOLE, text));
+	is_cut = text->size - head > inquiry->model->max_output;
+	if (is_cut) {
+		buffer_resize(text, head + inquiry->model->max_output);
+		TRY(buffer_printf(text, "\n[vitro: partial output: the start of %zu bytes]\n",
+				  response->body.size));
+	}
+	if (response->end != RESPONSE_WHOLE)
+		TRY(buffer_printf(text, "\n[vitro: partial output: %s]\n", response->failure));
+	return is_cut || response->end != RESPONSE_WHOLE;
+}
+
+static json_t *describe(const struct inquiry *inquiry, const char *path,
+			const struct response *response)
+{
+	json_t *row = json_pack("{so so}", "path", inquiry_text(inquiry, path), "status",
+				json_figure(response->status ? response->status : -1));
+
+	if (response->type)
+		row = json_with(row, "content_type", inquiry_text(inquiry, response->type));
+	if (response->location)
+		row = json_with(row, "location", inquiry_text(inquiry, response->location));
+	if (response->end != RESPONSE_WHOLE)
+		row = json_with(row, "error", json_text(response->failure));
+	return row;
+}
+
+static int record(struct scan *scan, const char *path, const struct response *response,
+		  struct vitro_error *err)
+{
+	struct inquiry *inquiry = scan->inquiry;
+	AUTO_FREE char *masked = mask_text(&inquiry->secrets, path);
+	struct file_name file =
+		directory_name("web", inquiry_next_number(inquiry), masked ? masked : "");
+	AUTO_JSON json_t *endpoint = describe(inquiry, path, response);
+	AUTO_JSON json_t *details = json_copy(endpoint);
+	AUTO_BUFFER struct buffer text = { 0 };
+	const int is_partial = transcribe(inquiry, response, &text);
+	char status[24] = "---";
+
+	if (strcmp(path, "/") == 0)
+		file = (struct file_name){ "web/root-response.txt" };
+	if (response->status)
+		snprintf(status, sizeof(status), "%ld", response->status);
+	if (!masked || is_partial < 0 || json_array_append(inquiry->endpoints, endpoint) < 0 ||
+	    json_object_update_new(
+		    details, json_pack("{ss sb}", "file", file.text, "partial", is_partial)) < 0 ||
+	    buffer_printf(&scan->table, "%s GET %s (%zu bytes%s%s)\n", status, masked,
+			  response->body.size, response->failure[0] ? "; " : "",
+			  response->failure) < 0)
+		return error_no_memory(err);
+	TRY(directory_write(&inquiry->directory, file.text, &text, err));
+	return inquiry_record(inquiry, "request", take_pointer(&details), err, "GET %s: %s%s%s",
+			      path, response->status ? status : "no answer",
+			      response->failure[0] ? "; " : "", response->failure);
+}
+
+/*
+ * Ends the server and records its run; as a crash if `trouble` says what went wrong. Returns 1 if
+ * the sandbox is not fit for another.
+ */
+static int retire(struct scan *scan, uint64_t grace_ms, const char *trouble,
+		  struct vitro_error *err)
+{
+	struct inquiry *inquiry = scan->inquiry;
+	AUTO_RESULT struct vitro_result *result = NULL;
+	AUTO_JSON json_t *details = NULL;
+	AUTO_BUFFER struct buffer log = { 0 };
+	struct vitro_error loss;
+	struct file_name file;
+
+	server_stop(&scan->server, grace_ms, &result, &loss);
+	scan->last_path = NULL;
+	scan->was_broken = false;
+	if (!result) {
+		TRY(inquiry_crash(inquiry, NULL, err, "%s: %s",
+				  trouble ? trouble : "the server was lost", loss.message));
+		return 1;
+	}
+	details = call_details(inquiry, result, "", err);
+	file = directory_name("web", inquiry_next_number(inquiry), "server log");
+	if (call_transcript(result, &log) < 0 ||
+	    json_object_set_new(details, "file", json_string(file.text)) < 0)
+		return error_no_memory(err);
+	TRY(directory_write(&inquiry->directory, file.text, &log, err));
+	TRY(inquiry_record(inquiry, "server", take_pointer(&details), err, "the server %s",
+			   call_fate(result).text));
+	if (trouble)
+		TRY(inquiry_crash(inquiry, &log, err, "%s: it %s", trouble,
+				  call_fate(result).text));
+	return vitro_result_outcome(result) == VITRO_OOM;
+}
+
+/* Returns whether it listens. */
+static int bring_up(struct scan *scan, bool is_guess, struct vitro_error *err)
+{
+	struct inquiry *inquiry = scan->inquiry;
+	struct server *server = &scan->server;
+	struct vitro_error failure;
+	char trouble[96] = "the server ended before it listened";
+
+	if (server_start(server, &failure) < 0) {
+		server_release(server);
+		return inquiry_cut(inquiry, err, "the server could not be started: %s",
+				   failure.message);
+	}
+	if (server->port) {
+		TRY(inquiry_record(inquiry, "listen", json_pack("{si}", "port", server->port), err,
+				   "the server listens on port %u", server->port));
+		return 1;
+	}
+	if (!server->has_ended)
+		snprintf(trouble, sizeof(trouble), "the server did not listen within %s",
+			 describe_duration(inquiry_patience_ms(inquiry)).text);
+	is_guess |= inquiry->is_cancelled;
+	TRY(retire(scan, 0, is_guess ? NULL : trouble, err));
+	return is_guess ? 0 : inquiry_cut(inquiry, err, "%s", trouble);
+}
+
+static int bury(struct scan *scan, bool is_stuck, struct vitro_error *err)
+{
+	AUTO_FREE char *trouble = format_text(
+		"the server %s%s%s", is_stuck ? "stopped answering" : "went down",
+		scan->last_path ? " after GET " : "", scan->last_path ? scan->last_path : "");
+
+	scan->timeouts = 0;
+	return trouble ? retire(scan, is_stuck ? 0 : DYING_MS, trouble, err) : error_no_memory(err);
+}
+
+/* The server may stay down. */
+static int revive(struct scan *scan, bool is_stuck, struct vitro_error *err)
+{
+	int is_unfit, may;
+
+	TRY(is_unfit = bury(scan, is_stuck, err));
+	TRY(may = is_unfit ? inquiry_restart(scan->inquiry, err)
+			   : inquiry_may_restart(scan->inquiry, err));
+	return may ? bring_up(scan, false, err) : 0;
+}
+
+/* Returns 0 if the path is to be asked for again. */
+static int visit(struct scan *scan, struct visit next, struct vitro_error *err)
+{
+	const struct company company = { server_watch, server_step, &scan->server };
+	const struct destination to = { inquiry_door(scan->inquiry), scan->server.port, next.path,
+					inquiry_patience_ms(scan->inquiry) };
+	AUTO_RESPONSE struct response response = { 0 };
+
+	TRY(browser_get(scan->browser, &to, &company, &response, err));
+	/* A server that the last request has brought down may still accept this one. */
+	if (response.end == RESPONSE_BROKEN && scan->was_broken && !server_accepts(&scan->server)) {
+		TRY(inquiry_note(scan->inquiry, err,
+				 "GET %s was first sent as the server went down", next.path));
+		response.end = RESPONSE_REFUSED;
+	}
+	if (response.end == RESPONSE_REFUSED) {
+		TRY(revive(scan, false, err));
+		return 0;
+	}
+	scan->inquiry->calls++;
+	scan->last_path = next.path;
+	scan->was_broken = response.end == RESPONSE_BROKEN;
+	scan->timeouts =
+		response.end == RESPONSE_TIMEOUT && !response.status ? scan->timeouts + 1 : 0;
+	TRY(record(scan, next.path, &response, err));
+	TRY(follow(scan, &to, &response, next.hops, err));
+	if (scan->timeouts == MOST_TIMEOUTS)
+		TRY(revive(scan, true, err));
+	return 1;
+}
+
+static int visit_all(struct scan *scan, struct vitro_error *err)
+{
+	struct inquiry *inquiry = scan->inquiry;
+	const struct strlist *own = &inquiry->probe->paths;
+
+	for (size_t i = 0; i < ARRAY_SIZE(usual_paths); i++)
+		TRY(plan_visit(scan, strdup(usual_paths[i]), 0, err));
+	for (size_t i = 0; i < own->count; i++)
+		TRY(plan_visit(scan, browser_encode(own->items[i]), 0, err));
+	for (size_t i = 0; i < scan->count && scan->server.port;) {
+		int status;
+
+		TRY(status = inquiry_may_go_on(inquiry, err));
+		if (!status || !inquiry_tick(inquiry, "exploring", scan->visits[i].path))
+			break;
+		TRY(status = visit(scan, scan->visits[i], err));
+		i += (size_t)status;
+	}
+	if (!scan->server.port)
+		return 0;
+	if (scan->was_broken)
+		server_await_end(&scan->server, DYING_MS);
+	return server_accepts(&scan->server) ? retire(scan, 0, NULL, err) : bury(scan, false, err);
+}
+
+static void scan_release(struct scan *scan)
+{
+	server_release(&scan->server);
+	browser_free(&scan->browser);
+	for (size_t i = 0; i < scan->count; i++)
+		free(scan->visits[i].path);
+	free(scan->visits);
+	buffer_release(&scan->table);
+}
+
+int explore_web(struct inquiry *inquiry, bool is_guess, uint16_t *port, struct vitro_error *err)
+{
+	AUTO(scan_release)
+	struct scan scan = { .inquiry = inquiry, .server = { .inquiry = inquiry } };
+
+	TRY(bring_up(&scan, is_guess, err));
+	*port = scan.server.port;
+	inquiry->runs = *port > 0;
+	if (!inquiry->runs && is_guess)
+		return 0;
+	if (inquiry->runs) {
+		TRY(inquiry_state(inquiry, "port", json_integer(*port), err));
+		TRY(browser_new(&scan.browser, err));
+		TRY(visit_all(&scan, err));
+	} else if (buffer_printf(&scan.table, "[vitro: the server did not listen]\n") < 0) {
+		return error_no_memory(err);
+	}
+	if (json_array_size(inquiry->endpoints) == 0)
+		TRY(directory_write(&inquiry->directory, "web/root-response.txt", &scan.table,
+				    err));
+	return directory_write(&inquiry->directory, "web/endpoint-scan.txt", &scan.table, err);
+}

@@ -1,0 +1,91 @@
+#include "workflow/probe/probe.h"
+
+#include <string.h>
+
+#include "sandbox/spec/spec.h"
+
+#define DEFAULT_OUT "workspace/raw/runtime"
+#define LONGEST_PATTERN 2048
+
+struct vitro_probe *vitro_probe_new(void)
+{
+	AUTO_FREE struct vitro_probe *probe = calloc(1, sizeof(*probe));
+
+	return probe && (probe->out = strdup(DEFAULT_OUT)) ? take_pointer(&probe) : NULL;
+}
+
+void vitro_probe_free(struct vitro_probe *probe)
+{
+	if (!probe)
+		return;
+	for (size_t i = 0; i < probe->run_count; i++)
+		strlist_release(&probe->runs[i]);
+	free(probe->runs);
+	free(probe->out);
+	free(probe->target);
+	strlist_release(&probe->paths);
+	strlist_release(&probe->globs);
+	free(probe);
+}
+
+void vitro_probe_set_build(struct vitro_probe *probe, const struct vitro_build *build)
+{
+	probe->build = build;
+}
+
+int vitro_probe_set_target(struct vitro_probe *probe, const char *target, const char *type,
+			   struct vitro_error *err)
+{
+	if (target && !target[0])
+		return error_set(err, VITRO_E_USAGE, "the target is empty");
+	if (type)
+		TRY(target_type_parse(type, &probe->type, err));
+	return set_text(&probe->target, target, err);
+}
+
+int vitro_probe_set_out(struct vitro_probe *probe, const char *dir, struct vitro_error *err)
+{
+	if (!dir[0])
+		return error_set(err, VITRO_E_USAGE, "no directory is named");
+	return set_text(&probe->out, dir, err);
+}
+
+void vitro_probe_set_keep(struct vitro_probe *probe, bool keep)
+{
+	probe->keep = keep;
+}
+
+int vitro_probe_add_run(struct vitro_probe *probe, const char *const *arguments,
+			struct vitro_error *err)
+{
+	struct strlist *run = ARRAY_ADD(probe->runs, probe->run_count);
+
+	for (; run && *arguments; arguments++)
+		if (strlist_add(run, *arguments) < 0)
+			return error_no_memory(err);
+	return run ? 0 : error_no_memory(err);
+}
+
+static int add_pattern(struct strlist *list, const char *text, struct vitro_error *err)
+{
+	if (strlen(text) > LONGEST_PATTERN)
+		return error_set(err, VITRO_E_TOO_LARGE, "it is longer than %d bytes",
+				 LONGEST_PATTERN);
+	return strlist_add(list, text) < 0 ? error_no_memory(err) : 0;
+}
+
+int vitro_probe_add_path(struct vitro_probe *probe, const char *path, struct vitro_error *err)
+{
+	if (path[0] != '/')
+		return with_hint(error_set(err, VITRO_E_USAGE, "'%s' is not a path", path), err,
+				 "start it with a slash, as in /api/users");
+	return add_pattern(&probe->paths, path, err);
+}
+
+int vitro_probe_add_extract(struct vitro_probe *probe, const char *glob, struct vitro_error *err)
+{
+	if (!glob[strspn(glob, "/")])
+		return with_hint(error_set(err, VITRO_E_USAGE, "'%s' names no files", glob), err,
+				 "write it as in '/app/**/*.json'");
+	return add_pattern(&probe->globs, glob, err);
+}

@@ -1,0 +1,143 @@
+#include "workflow/repro/expect.h"
+
+#include <signal.h>
+
+#include "workflow/repro/trial.h"
+
+#define KNOWN                                                                               \
+	"they are crash, clean, timeout, oom, signal:N, exit:N, class:NAME, site:FUNCTION " \
+	"and output:REGEX"
+
+static const char *const spellings[] = {
+	"crash", "clean", "timeout", "oom", "signal:", "exit:", "class:", "site:", "output:",
+};
+
+static int parse_number(struct expectation *expectation, int least, int most,
+			struct vitro_error *err)
+{
+	struct text digits = text_of(expectation->value);
+	int64_t number;
+
+	if (!text_skip_number(&digits, &number) || digits.size > 0 || number < least ||
+	    number > most)
+		return error_set(err, VITRO_E_USAGE, "'%s' needs a number from %d to %d",
+				 expectation->text, least, most);
+	expectation->number = (int)number;
+	return 0;
+}
+
+static int parse_pattern(struct expectation *expectation, struct vitro_error *err)
+{
+	AUTO_FREE regex_t *pattern = malloc(sizeof(*pattern));
+	char reason[128];
+	int failure;
+
+	if (!pattern)
+		return error_no_memory(err);
+	failure = regcomp(pattern, expectation->value, REG_EXTENDED | REG_NEWLINE | REG_NOSUB);
+	if (failure == 0) {
+		expectation->pattern = take_pointer(&pattern);
+		return 0;
+	}
+	if (failure == REG_ESPACE)
+		return error_no_memory(err);
+	regerror(failure, pattern, reason, sizeof(reason));
+	return with_hint(error_set(err, VITRO_E_USAGE, "'%s' is not a regular expression: %s",
+				   expectation->value, reason),
+			 err, "write it as for `grep -E`");
+}
+
+int expectation_parse(struct expectation *expectation, const char *text, struct vitro_error *err)
+{
+	expectation->text = strdup(text);
+	if (!expectation->text)
+		return error_no_memory(err);
+	for (enum expected kind = 0; kind <= EXPECT_OUTPUT; kind++) {
+		struct text rest = text_of(expectation->text);
+
+		if (!text_skip(&rest, spellings[kind]) ||
+		    (rest.size > 0) != (kind >= EXPECT_SIGNAL))
+			continue;
+		expectation->kind = kind;
+		expectation->value = rest.at;
+		if (kind == EXPECT_SIGNAL)
+			return parse_number(expectation, 1, NSIG - 1, err);
+		if (kind == EXPECT_EXIT)
+			return parse_number(expectation, 0, 255, err);
+		return kind == EXPECT_OUTPUT ? parse_pattern(expectation, err) : 0;
+	}
+	return with_hint(error_set(err, VITRO_E_USAGE, "'%s' is not an expectation", text), err,
+			 KNOWN);
+}
+
+void expectation_release(struct expectation *expectation)
+{
+	if (expectation->pattern)
+		regfree(expectation->pattern);
+	free(expectation->pattern);
+	free(expectation->text);
+	*expectation = (struct expectation){ 0 };
+}
+
+/* Piece by piece, since regexec() stops at a NUL. */
+static bool matches(const regex_t *pattern, const struct buffer *bytes)
+{
+	const char *text = buffer_text(bytes);
+
+	for (size_t at = 0; at < bytes->size; at += strlen(text + at) + 1)
+		if (regexec(pattern, text + at, 0, NULL, at > 0 ? REG_NOTBOL : 0) == 0)
+			return true;
+	return false;
+}
+
+static bool output_matches(const regex_t *pattern, const struct trial *trial)
+{
+	const struct vitro_result *result = trial->result;
+
+	return matches(pattern, &trial->exchange.reply.bytes) || matches(pattern, &trial->log) ||
+	       (result && (matches(pattern, &result->outputs[VITRO_STDOUT].bytes) ||
+			   matches(pattern, &result->outputs[VITRO_STDERR].bytes)));
+}
+
+/* A C++ name may be given with its parameters, or without some of its scopes. */
+static bool is_site(const struct report *report, const char *wanted)
+{
+	const struct stack_frame *frame = stack_site(&report->stacks[STACK_CRASH]);
+	struct text name = report_site(report);
+
+	if (name.size > 0 && strcmp(frame->function, wanted) == 0)
+		return true;
+	do
+		if (text_is(name, wanted))
+			return true;
+	while (text_skip_past(&name, "::"));
+	return false;
+}
+
+bool expectation_is_met(const struct expectation *expectation, const struct trial *trial,
+			const struct verdict *verdict)
+{
+	const struct vitro_result *result = trial->result;
+
+	switch (expectation->kind) {
+	case EXPECT_CRASH:
+		return verdict->status == STATUS_CRASH;
+	case EXPECT_CLEAN:
+		return verdict->status == STATUS_CLEAN;
+	case EXPECT_TIMEOUT:
+		return verdict->gap == GAP_TIMEOUT;
+	case EXPECT_OOM:
+		return verdict->gap == GAP_OOM;
+	case EXPECT_SIGNAL:
+		return result && vitro_result_outcome(result) == VITRO_SIGNALED &&
+		       vitro_result_signal(result) == expectation->number;
+	case EXPECT_EXIT:
+		return result && vitro_result_exit_code(result) == expectation->number;
+	case EXPECT_CLASS:
+		return report_is_class(&verdict->report, expectation->value);
+	case EXPECT_SITE:
+		return is_site(&verdict->report, expectation->value);
+	default:
+		return output_matches(expectation->pattern, trial);
+	}
+}

@@ -1,0 +1,290 @@
+/* Many inputs, as jobs of the scheduler. */
+#include <inttypes.h>
+#include <stdio.h>
+
+#include "base/fnv.h"
+#include "workflow/repro/corpus.h"
+#include "workflow/repro/programs.h"
+#include "workflow/repro/service.h"
+#include "workflow/repro/session.h"
+#include "workflow/repro/summary.h"
+#include "workflow/scheduler/schedule.h"
+#include "json/members.h"
+
+/* The part of a job's digest that stands for the question. The rest stands for its input. */
+#define QUESTION_BITS (UINT64_C(0xffffff) << 40)
+
+struct campaign {
+	struct session session;
+	struct corpus corpus;
+	struct tally tally;
+	struct run_settings settings;
+	size_t total;
+	size_t next;
+	uint64_t digest;   /* of what is done to each input */
+	char programs[17]; /* their digest, if there is a results file */
+};
+
+struct input {
+	const char *name; /* NULL if there is no input */
+	struct buffer bytes;
+	struct vitro_error *failure; /* to read it */
+};
+
+static void campaign_release(struct campaign *campaign)
+{
+	session_release(&campaign->session);
+	corpus_release(&campaign->corpus);
+	tally_release(&campaign->tally);
+	run_settings_release(&campaign->settings);
+}
+
+static void free_input(void *job)
+{
+	struct input *input = job;
+
+	buffer_release(&input->bytes);
+	vitro_error_free(input->failure);
+	free(input);
+}
+
+static uint64_t digest_text(uint64_t digest, const char *text)
+{
+	return digest_add(digest, text ? text : "", text ? strlen(text) + 1 : 1);
+}
+
+/* So that a resumed run cannot mix the records of two programs, or of two questions. */
+static uint64_t digest_question(const struct vitro_repro *repro, const struct vitro_spec *spec,
+				const struct strlist *argv)
+{
+	char numbers[128];
+	uint64_t digest;
+
+	snprintf(numbers, sizeof(numbers), "%u %u %u %d %d %" PRIu64, repro->delivery, repro->port,
+		 repro->profile, repro->detects_leaks, repro->trusts_stderr, repro->runs);
+	digest = digest_text(DIGEST_START, numbers);
+	for (size_t i = 0; i < argv->count; i++)
+		digest = digest_text(digest, argv->items[i]);
+	for (size_t i = 0; i < repro->expectation_count; i++)
+		digest = digest_text(digest, repro->expectations[i].text);
+	digest = digest_text(digest, spec->blueprint.image);
+	digest = digest_text(digest, spec->blueprint.rootfs);
+	digest = digest_text(digest, repro->poc_path);
+	digest = digest_text(digest, repro->fixed_image);
+	return digest_text(digest, repro->fixed_program);
+}
+
+static const char *name_at(const struct campaign *campaign, size_t index)
+{
+	return index < campaign->corpus.count ? corpus_name(&campaign->corpus, index) : NULL;
+}
+
+static int next_input(void *context, struct job *job, struct vitro_error *err)
+{
+	struct campaign *campaign = context;
+	const size_t index = campaign->next;
+	struct vitro_error failure;
+	struct input *input;
+
+	if (index == campaign->total)
+		return 0;
+	input = calloc(1, sizeof(*input));
+	if (!input)
+		return error_no_memory(err);
+	campaign->next++;
+	input->name = name_at(campaign, index);
+	if (input->name &&
+	    corpus_read(&campaign->corpus, index, campaign->session.command->cancel->fd,
+			&input->bytes, &failure) < 0) {
+		buffer_release(&input->bytes);
+		input->failure = vitro_error_new();
+		if (!input->failure) {
+			free_input(input);
+			return error_no_memory(err);
+		}
+		error_copy(input->failure, &failure);
+	}
+	job->data = input;
+	job->digest = digest_add(digest_text(campaign->digest, input->name),
+				 buffer_text(&input->bytes), input->bytes.size);
+	job->digest = (campaign->digest & QUESTION_BITS) | (job->digest & ~QUESTION_BITS);
+	return 1;
+}
+
+static int try_input(void *context, void *job, json_t **record, struct vitro_error *err)
+{
+	struct campaign *campaign = context;
+	const struct input *input = job;
+
+	if (input->failure) {
+		error_copy(err, input->failure);
+		return input->failure->code;
+	}
+	TRY(session_try(&campaign->session, input->name,
+			(struct text){ buffer_text(&input->bytes), input->bytes.size }, record,
+			err));
+	if (campaign->programs[0] &&
+	    json_object_set_new(*record, "programs_digest", json_string(campaign->programs)) < 0)
+		return error_no_memory(err);
+	return 0;
+}
+
+static json_t *identify(void *context, void *job)
+{
+	(void)context;
+	return input_to_json(((const struct input *)job)->name);
+}
+
+/*
+ * The scheduler compares a job with its record only on reaching it. By then the inputs before it
+ * have run, and the file would hold records that neither command can resume.
+ */
+static int check_record(const struct campaign *campaign, const json_t *record,
+			struct vitro_error *err)
+{
+	const json_int_t number = integer_at(record, "job.number");
+	const char *digest = text_at(record, "job.digest");
+	const char *programs = text_at(record, "programs_digest");
+	AUTO_JSON json_t *own = input_to_json(name_at(campaign, (size_t)number - 1));
+
+	if (!own)
+		return error_no_memory(err);
+	if ((strtoull(digest, NULL, 16) ^ campaign->digest) & QUESTION_BITS)
+		return with_hint(error_set(err, VITRO_E_BAD_INPUT,
+					   "the results are of another program, image or flags"),
+				 err, "resume with the same command, or name a new results file");
+	if (programs[0] && strcmp(programs, campaign->programs) != 0)
+		return with_hint(
+			error_set(
+				err, VITRO_E_BAD_INPUT,
+				"the results are of another build: the program, a file that comes with it or the image has changed"),
+			err, "go back to that build, or name a new results file");
+	if (!json_equal(json_object_get(own, "input"), json_object_get(record, "input")))
+		return with_hint(
+			error_set(err, VITRO_E_BAD_INPUT,
+				  "the inputs have changed: result %lld is of another file",
+				  number),
+			err, "put new inputs in a last --input, or name a new results file");
+	return 0;
+}
+
+static int note(void *context, const json_t *record, struct vitro_error *err)
+{
+	struct campaign *campaign = context;
+
+	TRY(check_record(campaign, record, err));
+	return tally_add(&campaign->tally, record) < 0 ? error_no_memory(err) : 0;
+}
+
+static int list_inputs(struct campaign *campaign, const struct vitro_repro *repro,
+		       const char *const *paths, struct vitro_error *err)
+{
+	const bool has_paths = paths && paths[0];
+
+	campaign->total = 1;
+	if (repro->delivery == VITRO_NO_INPUT)
+		return has_paths ? error_set(err, VITRO_E_USAGE,
+					     "--input and --no-input exclude each other")
+				 : 0;
+	if (!has_paths)
+		return with_hint(error_set(err, VITRO_E_USAGE, "no input was given"), err,
+				 "add --input FILE, or --no-input if the program needs none");
+	for (size_t i = 0; paths[i]; i++)
+		TRY(corpus_add(&campaign->corpus, paths[i], err));
+	campaign->total = campaign->corpus.count;
+	if (campaign->total == 0)
+		return error_set(err, VITRO_E_BAD_INPUT, "%s holds no files", paths[0]);
+	return 0;
+}
+
+static int note_programs(struct campaign *campaign, const struct vitro_spec *spec,
+			 const struct vitro_command *command, struct vitro_error *err)
+{
+	uint64_t digest;
+
+	TRY(programs_digest(campaign->session.target.repro, spec, command, &digest, err));
+	snprintf(campaign->programs, sizeof(campaign->programs), "%016" PRIx64, digest);
+	return 0;
+}
+
+static int add_own_flags(struct run_settings *settings, const struct vitro_repro *repro,
+			 const struct strlist *argv)
+{
+	for (size_t i = 0; i < argv->count; i++)
+		TRY(run_settings_add_text(settings, "program", argv->items[i]));
+	for (size_t i = 0; i < repro->expectation_count; i++)
+		TRY(run_settings_add_text(settings, "expect", repro->expectations[i].text));
+	TRY(run_settings_add_text(settings, "poc-mount", repro->poc_path));
+	TRY(run_settings_add_text(settings, "fixed-program", repro->fixed_program));
+	TRY(run_settings_add_number(settings, "stdin", repro->delivery == VITRO_ON_STDIN));
+	TRY(run_settings_add_number(settings, "no-input", repro->delivery == VITRO_NO_INPUT));
+	TRY(run_settings_add_number(settings, "service", repro->port));
+	TRY(run_settings_add_number(settings, "sanitizer", repro->profile));
+	TRY(run_settings_add_number(settings, "detect-leaks", repro->detects_leaks));
+	TRY(run_settings_add_number(settings, "trust-stderr", repro->trusts_stderr));
+	return run_settings_add_number(settings, "runs", repro->runs);
+}
+
+static int take_settings(struct campaign *campaign, const struct vitro_spec *spec,
+			 const struct vitro_command *command, const struct vitro_schedule *schedule,
+			 struct vitro_error *err)
+{
+	const struct target *target = &campaign->session.target;
+	struct run_settings *settings = &campaign->settings;
+
+	/* Inputs are compared one by one, so that more can be added. */
+	for (size_t i = 0; i < campaign->corpus.count; i++)
+		if (tree_reader_ignore_path(&settings->files, name_at(campaign, i)) < 0)
+			return error_no_memory(err);
+	TRY(run_settings_take(settings, spec, command, target->pool, schedule, err));
+	if (add_own_flags(settings, target->repro, &command->spawn.argv) < 0)
+		return error_no_memory(err);
+	return run_settings_add_image(settings, "fixed-image", target->repro->fixed_image, err);
+}
+
+int vitro_repro_run_files(const struct vitro_repro *repro, const struct vitro_spec *spec,
+			  const struct vitro_command *command, const char *const *paths,
+			  const struct vitro_schedule *schedule, char **summary,
+			  struct vitro_error *err)
+{
+	AUTO(campaign_release) struct campaign campaign = { 0 };
+	AUTO_SCHEDULER struct scheduler *scheduler = NULL;
+	struct workflow workflow = {
+		.schema = REPRO_SCHEMA,
+		.context = &campaign,
+		.next = next_input,
+		.run = try_input,
+		.identify = identify,
+		.free_job = free_input,
+		.note = note,
+	};
+	bool makes_ahead;
+	int stopped;
+
+	TRY(repro_check(repro, err));
+	if (schedule && schedule->results)
+		(void)stat(schedule->results, &campaign.corpus.left_out);
+	TRY(list_inputs(&campaign, repro, paths, err));
+	TRY(scheduler_new(schedule, command->cancel, &scheduler, err));
+	workflow.total = campaign.total;
+	campaign.digest = digest_question(repro, spec, &command->spawn.argv);
+	makes_ahead = !repro->port && (campaign.total > 1 || repro->runs > 1);
+	if (repro->port || campaign.total == 1)
+		scheduler_serialize(scheduler);
+	TRY(session_open(&campaign.session, repro, spec, command, scheduler_cancel(scheduler),
+			 makes_ahead ? scheduler : NULL, err));
+	workflow.max_output = campaign.session.command->max_output;
+	if (schedule && schedule->results) {
+		TRY(note_programs(&campaign, spec, command, err));
+		TRY(take_settings(&campaign, spec, command, schedule, err));
+		workflow.settings = &campaign.settings;
+	}
+	/* A digest that was cut short must not be compared. */
+	stopped = cancel_has_fired(command->cancel) ? 1 : scheduler_run(scheduler, &workflow, err);
+	/* A server has the scheduler's token. */
+	service_stop(&campaign.session.target);
+	service_stop(&campaign.session.fixed);
+	TRY(stopped);
+	TRY(json_report(tally_to_json(&campaign.tally), summary, err));
+	return stopped;
+}

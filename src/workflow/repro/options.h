@@ -1,0 +1,31 @@
+/* What a struct vitro_repro holds. */
+#pragma once
+
+#include "workflow/repro/expect.h"
+
+#define DEFAULT_POC_PATH "/poc"
+#define POC_TOKEN "{poc}"
+
+enum profile { PROFILE_ALL, PROFILE_ASAN, PROFILE_UBSAN, PROFILE_MSAN, PROFILE_TSAN, PROFILE_LSAN };
+
+struct vitro_repro {
+	enum vitro_delivery delivery;
+	char *poc_path; /* NULL for the default */
+	uint16_t port;	/* of a service, or 0 */
+	enum profile profile;
+	bool detects_leaks;
+	bool trusts_stderr;
+	uint64_t runs;
+	struct expectation *expectations;
+	size_t expectation_count;
+	char *fixed_image;
+	char *fixed_program;
+};
+
+/* Whether the settings go together. */
+int repro_check(const struct vitro_repro *repro, struct vitro_error *err);
+
+static inline bool repro_has_fix(const struct vitro_repro *repro)
+{
+	return repro->fixed_image || repro->fixed_program;
+}

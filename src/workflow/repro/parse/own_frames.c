@@ -1,0 +1,174 @@
+/* Tells the program's own frames from those of the runtime around it. */
+#include "fs/path.h"
+#include "workflow/repro/parse/stack.h"
+
+static const char *const runtime_modules[] = {
+	"libasan.so", "libubsan.so",  "libtsan.so",  "liblsan.so",   "libhwasan.so", "libclang_rt.",
+	"libc.so",    "libc-2.",      "libm.so",     "libm-2.",	     "libpthread",   "libstdc++.so",
+	"libc++.so",  "libc++abi.so", "libgcc_s.so", "libunwind.so", "ld-linux",     "ld-musl",
+	"linux-vdso", "[vdso]",	      NULL
+};
+
+static const char *const runtime_functions[] = {
+	"__asan",	   "__ubsan",	      "__msan",
+	"__tsan",	   "__lsan",	      "__hwasan",
+	"__sanitizer",	   "__interception",  "__interceptor_",
+	"___interceptor_", "fuzzer::",	      "std::",
+	"__gnu_cxx::",	   "__cxa_",	      "__cxxabiv1::",
+	"__libc_",	   "__GI_",	      "_IO_",
+	"__pthread_",	   "__assert_",	      "__stack_chk_fail",
+	"__fortify_fail",  "__chk_fail",      "__run_exit_",
+	"operator new",	   "operator delete", NULL
+};
+
+/* The C library's, unless a frame's module and source show that the program has its own. */
+static const char *const runtime_names[] = { "_start",	     "start_thread",	"clone", "clone3",
+					     "raise",	     "gsignal",		"abort", "exit",
+					     "pthread_kill", "malloc_printerr", NULL };
+
+static const char *const runtime_directories[] = { "libsanitizer/",
+						   "compiler-rt/lib/",
+						   "include/c++/",
+						   "sysdeps/",
+						   "-linux-gnu/bits/",
+						   "/usr/include/bits/",
+						   NULL };
+
+/*
+ * clang links its stand-ins for the C library into the program, without their source. So these
+ * names are the runtime's in a frame that has no line.
+ */
+static const char *const stand_in_families[] = { "mem",	 "str",	   "wcs",   "wmem",  "pthread_",
+						 "sem_", "__isoc", "__str", "__mem", NULL };
+static const char *const stand_ins[] = { "malloc",
+					 "calloc",
+					 "realloc",
+					 "reallocarray",
+					 "free",
+					 "cfree",
+					 "aligned_alloc",
+					 "valloc",
+					 "posix_memalign",
+					 "malloc_usable_size",
+					 "bcmp",
+					 "bcopy",
+					 "bzero",
+					 "index",
+					 "atoi",
+					 "atol",
+					 "atoll",
+					 "qsort",
+					 "qsort_r",
+					 "bsearch",
+					 "read",
+					 "pread",
+					 "pread64",
+					 "readv",
+					 "write",
+					 "pwrite",
+					 "pwrite64",
+					 "writev",
+					 "recv",
+					 "recvfrom",
+					 "recvmsg",
+					 "send",
+					 "sendto",
+					 "sendmsg",
+					 "open",
+					 "close",
+					 "fopen",
+					 "fclose",
+					 "fread",
+					 "fwrite",
+					 "fgets",
+					 "fputs",
+					 "puts",
+					 "fflush",
+					 "getline",
+					 "getdelim",
+					 "printf",
+					 "fprintf",
+					 "sprintf",
+					 "snprintf",
+					 "asprintf",
+					 "vprintf",
+					 "vfprintf",
+					 "vsprintf",
+					 "vsnprintf",
+					 "vasprintf",
+					 "printf_common",
+					 "scanf",
+					 "sscanf",
+					 "fscanf",
+					 "scanf_common",
+					 "mmap",
+					 "munmap",
+					 "sleep",
+					 "usleep",
+					 "nanosleep",
+					 "MemcmpInterceptorCommon",
+					 "StrstrCheck",
+					 "StrtolFixAndCheck",
+					 NULL };
+
+static bool starts_with_any(struct text text, const char *const *list)
+{
+	for (; *list; list++)
+		if (text_starts(text, *list))
+			return true;
+	return false;
+}
+
+static bool is_any(struct text text, const char *const *list)
+{
+	for (; *list; list++)
+		if (text_is(text, *list))
+			return true;
+	return false;
+}
+
+/* The C library's names have few words: strlen is one of them, and stream_read_header is not. */
+static bool is_stand_in(struct text name)
+{
+	const bool is_plain = !text_find(name, "_") && !text_find(name, ":") && name.size <= 11;
+
+	return is_any(name, stand_ins) ||
+	       (starts_with_any(name, stand_in_families) &&
+		(is_plain || name.at[0] == '_' || name.at[0] == 'p' || text_starts(name, "sem_")));
+}
+
+static bool is_runtime_source(const char *file)
+{
+	for (const char *const *directory = runtime_directories; *directory; directory++)
+		if (strstr(file, *directory))
+			return true;
+	return false;
+}
+
+bool stack_frame_is_own(const struct stack_frame *frame)
+{
+	struct text name;
+
+	if (frame->module &&
+	    starts_with_any(text_of(path_last_name(frame->module)), runtime_modules))
+		return false;
+	if (frame->file && is_runtime_source(frame->file))
+		return false;
+	/* With nothing known of it, it is where a wild jump landed. */
+	if (!frame->function)
+		return frame->module || frame->file;
+	name = function_name(frame->function);
+	if (starts_with_any(name, runtime_functions))
+		return false;
+	if (is_any(name, runtime_names))
+		return frame->module && frame->line > 0;
+	return frame->line > 0 || !is_stand_in(name);
+}
+
+const struct stack_frame *stack_site(const struct stack *stack)
+{
+	for (size_t i = 0; i < stack->count; i++)
+		if (stack_frame_is_own(&stack->frames[i]))
+			return &stack->frames[i];
+	return NULL;
+}

@@ -1,0 +1,330 @@
+#include "workflow/repro/parse/parser.h"
+
+#include "base/buffer.h"
+#include "base/text/ansi_escape.h"
+
+/* A longer line is cut. No sanitizer writes one. */
+#define LONGEST_LINE (64U << 10)
+#define LONGEST_HEADLINE 1024
+
+struct parser {
+	struct reading *reading;
+	struct report *report; /* the one that is open, or NULL */
+	struct stack *stack;   /* where frames go, or NULL to pass them over */
+	int64_t last_number;   /* of the frames there, or -1 */
+	bool has_stand_in;     /* the crash stack is just UBSan's place, until a true one comes */
+};
+
+static const struct {
+	const char *name;
+	enum tool tool;
+} tools[] = {
+	{ "AddressSanitizer: ", TOOL_ASAN },   { "UndefinedBehaviorSanitizer: ", TOOL_UBSAN },
+	{ "MemorySanitizer: ", TOOL_MSAN },    { "ThreadSanitizer: ", TOOL_TSAN },
+	{ "LeakSanitizer: ", TOOL_LSAN },      { "libFuzzer: ", TOOL_LIBFUZZER },
+	{ "HWAddressSanitizer: ", TOOL_ASAN },
+};
+
+static const char *const failures[] = {
+	"Sanitizer failed to allocate 0x",
+	"Sanitizer failed to mmap",
+	"Sanitizer: CHECK failed",
+	"Sanitizer CHECK failed",
+	"Sanitizer can not mmap the shadow memory",
+	"Sanitizer: unexpected memory mapping",
+	"Sanitizer: unsupported VMA range",
+	"Sanitizer: memory layout is incompatible",
+	"Sanitizer: failed to intercept",
+	"Sanitizer has encountered a fatal error",
+	"ReserveShadowMemoryRange failed",
+	"Shadow memory range interleaves with an existing memory mapping",
+	"is out of application range. Non-PIE build?",
+	"ASan runtime does not come first in initial library list",
+	"linked against incompatible ASan runtimes",
+	"error while loading shared libraries: ",
+};
+
+/* What a line says of the stack below it. */
+static const struct {
+	const char *words;
+	enum stack_role role;
+} captions[] = {
+	{ "freed by thread ", STACK_FREE },
+	{ "allocated by thread ", STACK_ALLOCATION },
+	{ "allocated by main thread", STACK_ALLOCATION },
+	{ "Uninitialized value was created by a heap deallocation", STACK_FREE },
+	{ "Uninitialized value was created by", STACK_ALLOCATION },
+	{ "  Previous ", STACK_OTHER_ACCESS },
+	{ "irect leak of ", STACK_CRASH },
+};
+
+void reading_release(struct reading *reading)
+{
+	report_release(&reading->first);
+	report_release(&reading->last);
+	stack_release(&reading->loose);
+	free(reading->failure);
+}
+
+static char *excerpt(struct text text)
+{
+	return strndup(text.at, text.size < LONGEST_HEADLINE ? text.size : LONGEST_HEADLINE);
+}
+
+/* Only the first stack of each role counts. */
+static void direct_frames(struct parser *parser, struct stack *stack)
+{
+	parser->stack = stack && stack->count == 0 ? stack : NULL;
+	parser->last_number = -1;
+}
+
+static struct report *open_report(struct parser *parser, enum tool tool, struct bug_class class)
+{
+	struct report *report;
+
+	parser->reading->count++;
+	report = parser->report = reading_latest(parser->reading);
+	report_release(report);
+	report->tool = tool;
+	report->class = class;
+	parser->has_stand_in = false;
+	direct_frames(parser, &report->stacks[STACK_CRASH]);
+	return report;
+}
+
+static enum tool skip_tool(struct text *line, const char *label)
+{
+	struct text rest = *line;
+
+	if (!text_skip_past(&rest, label))
+		return TOOL_NONE;
+	for (size_t i = 0; i < ARRAY_SIZE(tools); i++)
+		if (text_skip(&rest, tools[i].name)) {
+			*line = rest;
+			return tools[i].tool;
+		}
+	return TOOL_NONE;
+}
+
+/* TSan and MSan call their findings warnings. Other warnings are just that. */
+static enum tool skip_warning(struct text *line)
+{
+	const enum tool tool = skip_tool(line, "WARNING: ");
+
+	if (tool == TOOL_MSAN && text_starts(*line, "use-of-uninitialized-value"))
+		return tool;
+	return tool == TOOL_TSAN && text_find(*line, "(pid=") ? tool : TOOL_NONE;
+}
+
+static int read_frame(struct parser *parser, struct text description, int64_t number)
+{
+	if (number <= parser->last_number)
+		parser->stack = NULL;
+	parser->last_number = number;
+	if (!parser->stack)
+		return 0;
+	if (parser->has_stand_in && parser->stack == &parser->report->stacks[STACK_CRASH]) {
+		stack_release(parser->stack);
+		parser->has_stand_in = false;
+	}
+	return stack_add(parser->stack, description);
+}
+
+/* Of a path with spaces, only the last word can be told from a prefix of the line. */
+static struct text last_word(struct text text)
+{
+	const char *space = text.size ? memrchr(text.at, ' ', text.size) : NULL;
+
+	return space ? text_between(space + 1, text_end(text)) : text;
+}
+
+static int read_runtime_error(struct parser *parser, struct text place, struct text message)
+{
+	struct report *report;
+	const bool is_store = text_starts(message, "store to ");
+
+	/* Other languages have runtime errors too, but put no place in front. */
+	if (place.size == 0 || !(isdigit(text_end(place)[-1] & 0x7f) ||
+				 text_is(place, "<unknown>") || text_find(place, "+0x")))
+		return 0;
+	report = open_report(parser, TOOL_UBSAN, bug_class_of_runtime_error(message));
+	if (is_store || text_starts(message, "load of "))
+		report->access = is_store ? "write" : "read";
+	parser->has_stand_in = true;
+	report->headline = excerpt(message);
+	TRY(stack_add_place(&report->place, place));
+	return report->headline ? stack_add_place(&report->stacks[STACK_CRASH], place) : -1;
+}
+
+/* What follows the class in a summary is PLACE in FUNCTION, and either may be missing. */
+static int read_summary_place(struct report *report, struct text summary)
+{
+	struct stack *stack = &report->stacks[STACK_CRASH];
+	struct text place = summary, function = summary;
+
+	if (report->tool == TOOL_LIBFUZZER || report_is_class(report, "memory-leak") ||
+	    !(text_skip(&place, "data race ") || text_skip_past(&place, " ")))
+		return 0;
+	place = text_before(place, " in ");
+	if (place.size > 3 && memcmp(text_end(place) - 3, " in", 3) == 0)
+		place.size -= 3;
+	stack_release(stack);
+	TRY(stack_add_place(stack, place));
+	if (!text_skip_past(&function, " in "))
+		return 0;
+	stack->frames[0].function = excerpt(function);
+	return stack->frames[0].function ? 0 : -1;
+}
+
+static int read_summary(struct parser *parser, enum tool tool, struct text summary)
+{
+	const struct bug_class class = bug_class_of_headline(summary);
+	struct report *report = parser->report;
+
+	if (tool == TOOL_ASAN && strcmp(class.name, "memory-leak") == 0)
+		tool = TOOL_LSAN;
+	if (!report || report->tool != tool)
+		report = open_report(parser, tool, class);
+	else if (tool == TOOL_LIBFUZZER ||
+		 (tool == TOOL_UBSAN && strcmp(class.name, UNCLASSED_BEHAVIOR) != 0))
+		report->class = class;
+	parser->report = NULL;
+	parser->stack = NULL;
+	if (report->stacks[STACK_CRASH].count == 0 || parser->has_stand_in)
+		TRY(read_summary_place(report, summary));
+	parser->has_stand_in = false;
+	return 0;
+}
+
+/* As in "WRITE of size 4", "Atomic read of size 4" and "caused by a READ memory access". */
+static void read_access(struct report *report, struct text line)
+{
+	struct text rest = line;
+	const bool has_size = text_skip_past(&rest, " of size ");
+	const struct text word =
+		last_word(text_before(line, has_size ? " of size " : " memory access"));
+
+	if (word.size == 4 && strncasecmp(word.at, "read", 4) == 0)
+		report->access = "read";
+	else if (word.size == 5 && strncasecmp(word.at, "write", 5) == 0)
+		report->access = "write";
+	if (report->access && has_size)
+		text_skip_number(&rest, &report->access_size);
+}
+
+static void read_caption(struct parser *parser, struct text line)
+{
+	struct report *report = parser->report;
+
+	for (size_t i = 0; i < ARRAY_SIZE(captions); i++) {
+		enum stack_role role = captions[i].role;
+
+		if (!text_find(line, captions[i].words))
+			continue;
+		/* TSan takes a free for a write. */
+		if (role == STACK_OTHER_ACCESS && report_is_class(report, "heap-use-after-free"))
+			role = STACK_FREE;
+		direct_frames(parser, &report->stacks[role]);
+		return;
+	}
+	if (!report->access && report->stacks[STACK_CRASH].count == 0 &&
+	    (text_find(line, " of size ") || text_find(line, " memory access")))
+		read_access(report, line);
+}
+
+static const char *find_failure(struct text line)
+{
+	/* Under allocator_may_return_null a failed malloc() is only warned of. */
+	if (text_find(line, "WARNING: ") && text_find(line, "failed to allocate"))
+		return NULL;
+	for (size_t i = 0; i < ARRAY_SIZE(failures); i++)
+		if (text_find(line, failures[i]))
+			return failures[i];
+	return NULL;
+}
+
+static int note_failure(struct reading *reading, struct text line, const char *words)
+{
+	if (reading->failure)
+		return 0;
+	reading->failure_words = words;
+	reading->failure = excerpt(text_trim(line));
+	return reading->failure ? 0 : -1;
+}
+
+static int read_line(struct parser *parser, struct text line)
+{
+	struct text rest = line;
+	const char *failure;
+	enum tool tool;
+	int64_t number;
+
+	if (text_skip_past(&rest, ": runtime error: "))
+		return read_runtime_error(parser, last_word(text_before(line, ": runtime error: ")),
+					  rest);
+	if (stack_line_read(&rest, &number))
+		return read_frame(parser, rest, number);
+	if ((failure = find_failure(line)))
+		return note_failure(parser->reading, line, failure);
+	if ((tool = skip_tool(&rest, "SUMMARY: ")))
+		return read_summary(parser, tool, rest);
+	if ((tool = skip_tool(&rest, "ERROR: ")) || (tool = skip_warning(&rest))) {
+		open_report(parser, tool, bug_class_of_headline(rest))->headline = excerpt(rest);
+		return parser->report->headline ? 0 : -1;
+	}
+	if (parser->report)
+		read_caption(parser, line);
+	return 0;
+}
+
+/* Drops the NULs that UTF-16 has between the letters of ASCII, and then colour codes. */
+static struct text clean_line(struct text line, char *room)
+{
+	size_t whole = 0, size = 0;
+
+	for (size_t at = 0; at < line.size && whole < LONGEST_LINE; at++)
+		if (line.at[at])
+			room[whole++] = line.at[at];
+	for (size_t at = 0; at < whole;) {
+		const size_t skipped = escape_length(room + at, whole - at);
+
+		if (skipped)
+			at += skipped;
+		else
+			room[size++] = room[at++];
+	}
+	while (size > 0 && isspace((unsigned char)room[size - 1]))
+		size--;
+	return (struct text){ room, size };
+}
+
+int reading_parse(struct reading *reading, const char *log, size_t size)
+{
+	struct parser parser = { .reading = reading, .stack = &reading->loose, .last_number = -1 };
+	AUTO_FREE char *room = malloc(LONGEST_LINE);
+
+	if (!room)
+		return -1;
+	for (size_t start = 0, end; start < size; start = end + 1) {
+		for (end = start; end < size && log[end] != '\n' && log[end] != '\r';)
+			end++;
+		if (end > start)
+			TRY(read_line(&parser,
+				      clean_line(text_between(log + start, log + end), room)));
+	}
+	return 0;
+}
+
+int vitro_sanitizer_parse(const void *log, size_t size, char **json, struct vitro_error *err)
+{
+	AUTO_READING struct reading reading = { 0 };
+
+	if (reading_parse(&reading, log, size) < 0)
+		return error_no_memory(err);
+	return json_report(json_pack("{ss sI so so}", "schema", "vitro.repro-parse/1", "reports",
+				     (json_int_t)reading.count, "failure",
+				     json_text_or_null(reading.failure), "sanitizer",
+				     finding_to_json(&reading.first, reading.count ? "log" : NULL,
+						     NULL, NULL)),
+			   json, err);
+}

@@ -1,0 +1,241 @@
+/*
+ * A frame is written in one of these ways, perhaps with (BuildId: ...) after it:
+ *
+ *	#0 0x4f5 in FUNCTION FILE:LINE:COLUMN	#0 0x4f5 in FUNCTION (MODULE+0x5)
+ *	#0 0x4f5  (MODULE+0x5)			#0 FUNCTION FILE:LINE:COLUMN (MODULE+0x5)
+ *
+ * Both a C++ name and a path may hold spaces and brackets, so it is read from its end.
+ */
+#include "workflow/repro/parse/stack.h"
+
+#include "base/buffer.h"
+
+#define HEX_DIGITS "0123456789abcdef"
+/* Names of templates run to thousands of letters. */
+#define LONGEST_NAME 8192
+
+void stack_release(struct stack *stack)
+{
+	for (size_t i = 0; i < stack->count; i++) {
+		free(stack->frames[i].function);
+		free(stack->frames[i].file);
+		free(stack->frames[i].module);
+	}
+	free(stack->frames);
+	*stack = (struct stack){ 0 };
+}
+
+bool stack_line_read(struct text *line, int64_t *number)
+{
+	for (struct text rest = *line; text_skip_past(&rest, "#");) {
+		const char *mark = rest.at - 1;
+
+		if ((mark > line->at && mark[-1] != ' ' && mark[-1] != '\t') ||
+		    !text_skip_number(&rest, number) || !text_skip(&rest, " "))
+			continue;
+		if (!text_starts(rest, "0x") && !text_find(rest, "+0x"))
+			return false;
+		*line = text_trim(rest);
+		return true;
+	}
+	return false;
+}
+
+static int keep(char **field, struct text text)
+{
+	text = text_trim(text);
+	if (text.size == 0 || text_is(text, "<null>") || text_is(text, "??"))
+		return 0;
+	*field = strndup(text.at, text.size < LONGEST_NAME ? text.size : LONGEST_NAME);
+	return *field ? 0 : -1;
+}
+
+/* Where the brackets that close at the end of `text` open, or NULL. */
+static const char *find_opening(struct text text)
+{
+	size_t depth = 0;
+
+	if (text.size == 0 || text_end(text)[-1] != ')')
+		return NULL;
+	for (const char *at = text_end(text); at-- > text.at;) {
+		depth += *at == ')';
+		if (*at == '(' && --depth == 0)
+			return at;
+	}
+	return NULL;
+}
+
+static int cut_module(struct text *text, struct stack_frame *frame)
+{
+	const char *open = find_opening(*text);
+	struct text inside, offset;
+
+	if (open && text_starts(text_between(open, text_end(*text)), "(BuildId:")) {
+		*text = text_trim(text_between(text->at, open));
+		open = find_opening(*text);
+	}
+	if (!open || (open > text->at && open[-1] != ' '))
+		return 0;
+	inside = text_between(open + 1, text_end(*text) - 1);
+	offset.at = memrchr(inside.at, '+', inside.size);
+	offset = text_between(offset.at ? offset.at : text_end(inside), text_end(inside));
+	if (!text_starts(offset, "+0x") && !text_is(inside, "<unknown module>"))
+		return 0;
+	*text = text_trim(text_between(text->at, open));
+	if (offset.size == 0)
+		return 0;
+	/* The closing bracket ends the number. */
+	frame->offset = strtoull(offset.at + 1, NULL, 16);
+	return keep(&frame->module, text_between(inside.at, offset.at));
+}
+
+static bool cut_number(struct text *text, int64_t *number)
+{
+	const char *colon = text->size ? memrchr(text->at, ':', text->size) : NULL;
+	struct text digits = text_between(colon ? colon + 1 : text_end(*text), text_end(*text));
+	int64_t value = 0;
+
+	/* addr2line has a question mark for a line that it does not know. */
+	if (!text_is(digits, "?") && (!text_skip_number(&digits, &value) || digits.size > 0))
+		return false;
+	*number = value;
+	*text = text_between(text->at, colon);
+	return true;
+}
+
+static bool cut_line_and_column(struct text *text, struct stack_frame *frame)
+{
+	int64_t last;
+
+	if (!cut_number(text, &last))
+		return false;
+	if (cut_number(text, &frame->line))
+		frame->column = last;
+	else
+		frame->line = last;
+	return true;
+}
+
+/* A name has no word that starts with a slash, and a path that is relative is taken as one word. */
+static const char *find_file(struct text text)
+{
+	const char *space = text_find(text, " /");
+
+	if (!space && text.size > 0 && text.at[0] != '/')
+		space = memrchr(text.at, ' ', text.size);
+	return space ? space + 1 : text.at;
+}
+
+static bool is_file_name(struct text word)
+{
+	return text_is(word, "<null>") || text_starts(word, "/") ||
+	       ((text_find(word, ".") || text_find(word, "/")) &&
+		isalnum(text_end(word)[-1] & 0x7f));
+}
+
+static int read_frame(struct text text, struct stack_frame *frame)
+{
+	const char *file;
+	bool has_line;
+
+	if (text_skip(&text, "0x")) {
+		text_skip_any(&text, HEX_DIGITS);
+		text_skip(&text, " in ");
+	}
+	text = text_trim(text);
+	TRY(cut_module(&text, frame));
+	has_line = cut_line_and_column(&text, frame);
+	file = find_file(text);
+	if (!has_line && (file == text.at || !is_file_name(text_between(file, text_end(text)))))
+		file = text_end(text);
+	TRY(keep(&frame->file, text_between(file, text_end(text))));
+	return keep(&frame->function, text_between(text.at, file));
+}
+
+int stack_add(struct stack *stack, struct text description)
+{
+	struct stack_frame *frame;
+
+	if (stack->count == STACK_MAX_FRAMES)
+		return 0;
+	frame = ARRAY_ADD(stack->frames, stack->count);
+	return frame ? read_frame(description, frame) : -1;
+}
+
+int stack_add_place(struct stack *stack, struct text place)
+{
+	struct stack_frame *frame = ARRAY_ADD(stack->frames, stack->count);
+
+	if (!frame)
+		return -1;
+	TRY(cut_module(&place, frame));
+	cut_line_and_column(&place, frame);
+	return text_is(place, "<unknown>") ? 0 : keep(&frame->file, place);
+}
+
+static struct text without_parameters(struct text name)
+{
+	const char *close = memrchr(name.at, ')', name.size);
+	struct text after = text_between(close ? close + 1 : name.at, text_end(name));
+	const char *open = close ? find_opening(text_between(name.at, close + 1)) : NULL;
+
+	while (text_skip(&after, " const") || text_skip(&after, " volatile") ||
+	       text_skip_any(&after, " &"))
+		continue;
+	if (!open || open == name.at || after.size > 0)
+		return name;
+	/* gcc leaves some parameters out, and those of operator() are then its name. */
+	if (open - name.at >= 8 && memcmp(open - 8, "operator", 8) == 0)
+		return name;
+	return text_between(name.at, open);
+}
+
+static struct text without_return_type(struct text name)
+{
+	const char *start = name.at;
+	int depth = 0;
+
+	for (const char *at = name.at; at < text_end(name); at++) {
+		if (depth == 0 && text_starts(text_between(at, text_end(name)), "operator") &&
+		    (at == start || at[-1] == ':'))
+			break;
+		depth += (*at == '(' || *at == '<' || *at == '{') -
+			 (*at == ')' || *at == '>' || *at == '}');
+		/* What follows a method's parameters is a name inside it, such as a lambda's. */
+		if (depth == 0 && *at == ' ' &&
+		    !text_starts(text_between(at, text_end(name)), " const::"))
+			start = at + 1;
+	}
+	return text_between(start, text_end(name));
+}
+
+struct text function_name(const char *function)
+{
+	static const char *const suffixes[] = { " [clone ", " (.",	   ".isra.", ".part.",
+						".cold",    ".constprop.", ".llvm." };
+	struct text name = text_of(function);
+
+	for (size_t i = 0; i < ARRAY_SIZE(suffixes); i++)
+		name = text_before(name, suffixes[i]);
+	return without_return_type(without_parameters(name));
+}
+
+json_t *stack_to_json(const struct stack *stack)
+{
+	AUTO_JSON json_t *frames = json_array();
+
+	for (size_t i = 0; i < stack->count; i++) {
+		const struct stack_frame *frame = &stack->frames[i];
+		json_t *one = json_pack("{so so so so so so}", "function",
+					json_text_or_null(frame->function), "file",
+					json_text_or_null(frame->file), "line",
+					json_figure(frame->line ? frame->line : -1), "column",
+					json_figure(frame->column ? frame->column : -1), "module",
+					json_text_or_null(frame->module), "offset",
+					json_figure(frame->module ? (int64_t)frame->offset : -1));
+
+		if (json_array_append_new(frames, one) < 0)
+			return NULL;
+	}
+	return take_pointer(&frames);
+}

@@ -1,0 +1,41 @@
+/* The stacks in a sanitizer's report. */
+#pragma once
+
+#include "workflow/repro/parse/text.h"
+#include "json/text.h"
+
+/* As many as a sanitizer unwinds. */
+#define STACK_MAX_FRAMES 256
+
+/* What is not known is NULL or 0. */
+struct stack_frame {
+	char *function;
+	char *file;
+	int64_t line;
+	int64_t column;
+	char *module;
+	uint64_t offset; /* in the module */
+};
+
+struct stack {
+	struct stack_frame *frames;
+	size_t count;
+};
+
+void stack_release(struct stack *stack);
+
+/* Whether the line is a frame. If so, gives its number and moves on to its description. */
+bool stack_line_read(struct text *line, int64_t *number);
+/* Adds the frame that `description` stands for, unless the stack is full. */
+int stack_add(struct stack *stack, struct text description);
+/* The same for a bare FILE:LINE:COLUMN. */
+int stack_add_place(struct stack *stack, struct text place);
+
+/* As opposed to a sanitizer's, the C and C++ libraries' or libFuzzer's. */
+bool stack_frame_is_own(const struct stack_frame *frame);
+/* The first frame that is the program's own, or NULL. */
+const struct stack_frame *stack_site(const struct stack *stack);
+/* A function's name without its return type, its parameters and a compiler's suffixes. */
+struct text function_name(const char *function);
+
+json_t *stack_to_json(const struct stack *stack);

@@ -1,0 +1,8 @@
+/* The sanitizers' options, which are the same whatever the caller and the image have set. */
+#pragma once
+
+#include "sandbox/pool/stage.h"
+#include "workflow/repro/options.h"
+
+int pin_environment(const struct vitro_repro *repro, const struct stage *stage, struct spawn *spawn,
+		    struct vitro_error *err);

@@ -1,0 +1,146 @@
+#include "workflow/repro/series.h"
+
+#include "sandbox/observe/observe.h"
+#include "workflow/repro/service.h"
+
+/* A record has this much of the log. */
+#define LOG_EXCERPT (64U << 10)
+
+static void judged_release(struct judged_trial *judged)
+{
+	trial_release(&judged->trial);
+	verdict_release(&judged->verdict);
+}
+
+void series_release(struct series *series)
+{
+	judged_release(&series->worst);
+	judged_release(&series->late);
+}
+
+static int shorten(struct output *output, size_t limit)
+{
+	const struct strlist no_secrets = { 0 };
+	AUTO(capture_release)
+	struct capture capture = { .limit = limit, .mask.secrets = &no_secrets };
+
+	if (output->bytes.size <= limit || limit >= LEAST_CAPTURE)
+		return 0;
+	capture_feed(&capture, output->bytes.data, output->bytes.size);
+	buffer_release(&output->bytes);
+	return capture_finish(&capture, output);
+}
+
+static int shorten_output(struct trial *trial, size_t limit)
+{
+	for (int i = VITRO_STDOUT; i <= VITRO_STDERR && trial->result; i++)
+		TRY(shorten(&trial->result->outputs[i], limit));
+	return shorten(&trial->exchange.reply, limit);
+}
+
+/* Returns the status. `run` changes places with `kept` if it says more. */
+static int judge(const struct target *target, struct text input, struct judged_trial *run,
+		 struct judged_trial *kept, struct vitro_error *err)
+{
+	const struct vitro_repro *repro = target->repro;
+	const struct judged_trial beaten = *kept;
+
+	if (verdict_reach(&run->verdict, &run->trial, input,
+			  repro->trusts_stderr || repro->delivery == VITRO_NO_INPUT) < 0 ||
+	    shorten_output(&run->trial, target->max_output) < 0)
+		return error_no_memory(err);
+	if (kept->is_set && run->verdict.status <= kept->verdict.status)
+		return (int)run->verdict.status;
+	*kept = *run;
+	kept->is_set = true;
+	*run = beaten;
+	return (int)kept->verdict.status;
+}
+
+static int run_once(struct target *target, struct text input, struct series *series,
+		    struct vitro_error *err)
+{
+	AUTO(judged_release) struct judged_trial run = { 0 }, late = { 0 };
+	int status;
+
+	TRY(target->repro->port ? service_exchange(target, input, &run.trial, &late.trial, err)
+				: trial_run(target, input, &run.trial, err));
+	if (late.trial.result)
+		TRY(judge(target, text_of(""), &late, &series->late, err));
+	TRY(status = judge(target, input, &run, &series->worst, err));
+	series->counts[status]++;
+	series->total++;
+	return 0;
+}
+
+int series_run(struct target *target, struct text input, struct series *series,
+	       struct vitro_error *err)
+{
+	do
+		TRY(run_once(target, input, series, err));
+	while (series->total < target->repro->runs && !cancel_has_fired(target->command->cancel));
+	/* Without a network of its own, the other server would find the port taken. */
+	if (repro_has_fix(target->repro))
+		service_stop(target);
+	return 0;
+}
+
+static json_t *judged_to_json(const struct judged_trial *judged)
+{
+	const struct verdict *verdict = &judged->verdict;
+	const struct trial *trial = &judged->trial;
+	const size_t shown = trial->log.size < LOG_EXCERPT ? trial->log.size : LOG_EXCERPT;
+
+	return json_pack("{ss ss? so so so sb so}", "status", status_name(verdict->status),
+			 "reason", gap_name(verdict->gap), "message", json_text(verdict->message),
+			 "sanitizer",
+			 finding_to_json(&verdict->report, verdict->evidence, &verdict->candidate,
+					 verdict->source),
+			 "log", json_bytes(buffer_text(&trial->log), shown), "log_truncated",
+			 trial->log_is_cut || shown < trial->log.size, "result",
+			 trial->result ? result_to_json(trial->result) : json_null());
+}
+
+static json_t *service_to_json(const struct series *series)
+{
+	const struct exchange *exchange = &series->worst.trial.exchange;
+	AUTO_JSON json_t *service =
+		json_pack("{sb sb sb so}", "connected", exchange->has_connected, "died",
+			  exchange->has_died, "died_earlier", series->late.is_set, "earlier_death",
+			  series->late.is_set ? judged_to_json(&series->late) : json_null());
+
+	return output_add_json(service, "reply", &exchange->reply) < 0 ? NULL
+								       : take_pointer(&service);
+}
+
+static json_t *runs_to_json(const struct series *series)
+{
+	const uint64_t *counts = series->counts;
+
+	return json_pack("{sI sI sI sI sf}", "total", (json_int_t)series->total, "crash",
+			 (json_int_t)counts[STATUS_CRASH], "clean",
+			 (json_int_t)counts[STATUS_CLEAN], "incomplete",
+			 (json_int_t)counts[STATUS_INCOMPLETE], "rate",
+			 (double)counts[STATUS_CRASH] / (double)series->total);
+}
+
+static json_t *poc_to_json(const struct stage *stage)
+{
+	if (!stage->input)
+		return json_null();
+	return json_pack("{so ss}", "path", json_text(stage->input), "read_only_by",
+			 guard_name(stage->guard));
+}
+
+json_t *series_to_json(const struct series *series)
+{
+	const struct trial *trial = &series->worst.trial;
+	AUTO_JSON json_t *members = judged_to_json(&series->worst);
+	json_t *more = json_pack(
+		"{so so so so}", "runs", runs_to_json(series), "poc", poc_to_json(&trial->stage),
+		"aslr_disabled",
+		trial->result ? json_boolean(result_aslr_was_off(trial->result)) : json_null(),
+		"service", trial->is_exchange ? service_to_json(series) : json_null());
+
+	return json_object_update_new(members, more) < 0 ? NULL : take_pointer(&members);
+}

@@ -1,0 +1,139 @@
+#include "workflow/repro/session.h"
+
+#include "sandbox/observe/observe.h"
+#include "workflow/repro/series.h"
+#include "workflow/repro/service.h"
+
+static int find_pool(struct session *session, const struct vitro_spec *spec,
+		     struct scheduler *scheduler, struct vitro_pool **pool, struct vitro_error *err)
+{
+	struct vitro_pool **own = &session->own_pools[session->own_pools[0] != NULL];
+
+	if (scheduler)
+		return scheduler_add_pool(scheduler, spec, session->command, pool, err);
+	TRY(vitro_pool_new(spec, session->command, 0, own, err));
+	*pool = *own;
+	return pool_prime(*pool, err);
+}
+
+int session_open(struct session *session, const struct vitro_repro *repro,
+		 const struct vitro_spec *spec, const struct vitro_command *command,
+		 const struct vitro_cancel *cancel, struct scheduler *scheduler,
+		 struct vitro_error *err)
+{
+	struct target *fixed = &session->fixed;
+
+	TRY(repro_check(repro, err));
+	if (command->spawn.terminal)
+		return error_set(
+			err, VITRO_E_USAGE,
+			"a crash cannot be reproduced on a terminal, which joins the streams");
+	session->command = vitro_command_copy(command);
+	if (!session->command)
+		return error_no_memory(err);
+	session->command->cancel = cancel;
+	if (repro->port)
+		session->command->spawn.timeout_ms = 0;
+	if (command->max_output < LEAST_CAPTURE)
+		session->command->max_output = LEAST_CAPTURE;
+	command_disable_aslr(session->command);
+	session->target = (struct target){ .repro = repro,
+					   .command = session->command,
+					   .timeout_ms = command->spawn.timeout_ms,
+					   .max_output = command->max_output };
+	TRY(find_pool(session, spec, scheduler, &session->target.pool, err));
+	if (!repro_has_fix(repro))
+		return 0;
+	*fixed = session->target;
+	fixed->program = repro->fixed_program;
+	if (!repro->fixed_image)
+		return 0;
+	session->fixed_spec = *spec;
+	session->fixed_spec.blueprint.image = repro->fixed_image;
+	session->fixed_spec.blueprint.rootfs = NULL;
+	return find_pool(session, &session->fixed_spec, scheduler, &fixed->pool, err);
+}
+
+void session_release(struct session *session)
+{
+	service_stop(&session->target);
+	service_stop(&session->fixed);
+	for (size_t i = 0; i < ARRAY_SIZE(session->own_pools); i++)
+		vitro_pool_free(session->own_pools[i]);
+	vitro_command_free(session->command);
+}
+
+static json_t *expectations_to_json(const struct vitro_repro *repro, const struct series *series)
+{
+	AUTO_JSON json_t *list = json_array();
+
+	for (size_t i = 0; i < repro->expectation_count; i++) {
+		const struct expectation *one = &repro->expectations[i];
+		bool is_met;
+
+		/* glibc's regexec() says "no match" when it runs out of memory. */
+		errno = 0;
+		is_met = expectation_is_met(one, &series->worst.trial, &series->worst.verdict);
+		if (!is_met && errno == ENOMEM)
+			return NULL;
+		if (json_array_append_new(list, json_pack("{so sb}", "expect", json_text(one->text),
+							  "met", is_met)) < 0)
+			return NULL;
+	}
+	return take_pointer(&list);
+}
+
+json_t *input_to_json(const char *name)
+{
+	if (name && !is_utf8(name, strlen(name)))
+		return json_pack("{so so}", "input", json_text(name), "input_base64",
+				 json_base64(name, strlen(name)));
+	return json_pack("{ss?}", "input", name);
+}
+
+static int try_fix(struct session *session, struct text input, const struct series *before,
+		   json_t *record, struct vitro_error *err)
+{
+	AUTO_SERIES struct series after = { 0 };
+	const bool crashed = before->worst.verdict.status == STATUS_CRASH;
+
+	TRY(series_run(&session->fixed, input, &after, err));
+	if (json_object_set_new(
+		    record, "fix_confirmed",
+		    json_boolean(crashed && after.worst.verdict.status == STATUS_CLEAN)) < 0 ||
+	    json_object_set_new(record, "fixed", series_to_json(&after)) < 0)
+		return error_no_memory(err);
+	return 0;
+}
+
+int session_try(struct session *session, const char *name, struct text input, json_t **record,
+		struct vitro_error *err)
+{
+	const struct vitro_repro *repro = session->target.repro;
+	AUTO_JSON json_t *made = json_pack("{ss}", "schema", REPRO_SCHEMA);
+	AUTO_SERIES struct series series = { 0 };
+	const int64_t size = repro->delivery == VITRO_NO_INPUT ? -1 : (int64_t)input.size;
+
+	TRY(series_run(&session->target, input, &series, err));
+	if (json_object_update_new(made, input_to_json(name)) < 0 ||
+	    json_object_set_new(made, "input_bytes", json_figure(size)) < 0 ||
+	    json_object_update_new(made, series_to_json(&series)) < 0 ||
+	    json_object_set_new(made, "expectations", expectations_to_json(repro, &series)) < 0)
+		return error_no_memory(err);
+	if (session->fixed.pool)
+		TRY(try_fix(session, input, &series, made, err));
+	*record = take_pointer(&made);
+	return 0;
+}
+
+int vitro_repro_run(const struct vitro_repro *repro, const struct vitro_spec *spec,
+		    const struct vitro_command *command, const void *input, size_t size,
+		    char **json, struct vitro_error *err)
+{
+	AUTO_SESSION struct session session = { 0 };
+	json_t *record;
+
+	TRY(session_open(&session, repro, spec, command, command->cancel, NULL, err));
+	TRY(session_try(&session, NULL, (struct text){ size ? input : "", size }, &record, err));
+	return json_report(record, json, err);
+}

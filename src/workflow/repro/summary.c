@@ -1,0 +1,132 @@
+#include "workflow/repro/summary.h"
+
+#include <stdio.h>
+#include <string.h>
+
+#include "json/members.h"
+
+void tally_release(struct tally *tally)
+{
+	json_decref(tally->groups);
+}
+
+static json_t *new_group(const json_t *record)
+{
+	const json_t *found = json_object_get(record, "sanitizer");
+	const json_t *index = json_object_get(found, "crash_frame");
+	const json_t *frames = json_is_integer(index) ? json_object_get(found, "frames") : NULL;
+
+	return json_pack("{si sO? sO? sO? sO? sO? sO?}", "count", 0, "dedup_token",
+			 json_object_get(found, "dedup_token"), "tool",
+			 json_object_get(found, "tool"), "bug_class",
+			 json_object_get(found, "bug_class"), "crash_site",
+			 json_object_get(found, "crash_site"), "frame",
+			 json_array_get(frames, (size_t)json_integer_value(index)), "signal",
+			 json_object_get(json_object_get(record, "result"), "signal"));
+}
+
+/* Between equals the name decides, so that the order in which jobs end does not. */
+static bool is_smaller(const json_t *record, const json_t *than)
+{
+	const json_int_t size = integer_at(record, "input_bytes");
+
+	if (!than || size != integer_at(than, "input_bytes"))
+		return !than || size < integer_at(than, "input_bytes");
+	return strcmp(text_at(record, "input"), text_at(than, "input")) < 0;
+}
+
+/* Crashes with no report are told apart only by their signal. */
+static int add_crash(struct tally *tally, const json_t *record)
+{
+	const char *token = text_at(record, "sanitizer.dedup_token");
+	char by_signal[32];
+	json_t *group;
+
+	snprintf(by_signal, sizeof(by_signal), "signal %lld", integer_at(record, "result.signal"));
+	token = token[0] ? token : by_signal;
+	if (!tally->groups && !(tally->groups = json_object()))
+		return -1;
+	if (!json_object_get(tally->groups, token))
+		TRY(json_object_set_new(tally->groups, token, new_group(record)));
+	group = json_object_get(tally->groups, token);
+	TRY(json_integer_set(json_object_get(group, "count"), integer_at(group, "count") + 1));
+	if (!is_smaller(record, json_object_get(group, "smallest")))
+		return 0;
+	return json_object_set_new(group, "smallest",
+				   json_pack("{sO? sO* sO?}", "input",
+					     json_object_get(record, "input"), "input_base64",
+					     json_object_get(record, "input_base64"), "input_bytes",
+					     json_object_get(record, "input_bytes")));
+}
+
+static bool is_unmet(const json_t *record)
+{
+	FOR_EACH (expectation, member(record, "expectations"))
+		if (!json_is_true(member(expectation, "met")))
+			return true;
+	return json_is_false(json_object_get(record, "fix_confirmed"));
+}
+
+static bool never_started(const json_t *record)
+{
+	return says(record, "reason", "not_started");
+}
+
+int tally_add(struct tally *tally, const json_t *record)
+{
+	const char *status = text_at(record, "status");
+
+	tally->inputs++;
+	tally->unmet += is_unmet(record);
+	tally->late_deaths += json_is_true(member(record, "service.died_earlier"));
+	tally->not_started +=
+		never_started(record) || never_started(json_object_get(record, "fixed"));
+	if (strcmp(status, "crash") == 0) {
+		tally->crash++;
+		return add_crash(tally, record);
+	}
+	if (strcmp(status, "clean") == 0)
+		tally->clean++;
+	else if (strcmp(status, "incomplete") == 0)
+		tally->incomplete++;
+	else
+		tally->errors++;
+	return 0;
+}
+
+static int compare_groups(const void *left, const void *right)
+{
+	const json_t *a = *(json_t *const *)left, *b = *(json_t *const *)right;
+	const json_int_t more = integer_at(b, "count") - integer_at(a, "count");
+
+	if (more != 0)
+		return more > 0 ? 1 : -1;
+	return is_smaller(json_object_get(b, "smallest"), json_object_get(a, "smallest")) -
+	       is_smaller(json_object_get(a, "smallest"), json_object_get(b, "smallest"));
+}
+
+static json_t *commonest_first(json_t *groups)
+{
+	AUTO_FREE json_t **sorted = calloc(json_object_size(groups) + 1, sizeof(json_t *));
+	AUTO_JSON json_t *list = json_array();
+	size_t count = 0;
+
+	if (!sorted)
+		return NULL;
+	for (void *at = json_object_iter(groups); at; at = json_object_iter_next(groups, at))
+		sorted[count++] = json_object_iter_value(at);
+	qsort(sorted, count, sizeof(json_t *), compare_groups);
+	for (size_t i = 0; i < count; i++)
+		if (json_array_append(list, sorted[i]) < 0)
+			return NULL;
+	return take_pointer(&list);
+}
+
+json_t *tally_to_json(const struct tally *tally)
+{
+	return json_pack("{ss sI sI sI sI sI sI sI sI so}", "schema", "vitro.repro-summary/1",
+			 "inputs", tally->inputs, "crash", tally->crash, "clean", tally->clean,
+			 "incomplete", tally->incomplete, "errors", tally->errors, "not_started",
+			 tally->not_started, "unmet", tally->unmet, "late_deaths",
+			 tally->late_deaths, "groups", commonest_first(tally->groups));
+}

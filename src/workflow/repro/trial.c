@@ -1,0 +1,101 @@
+#include "workflow/repro/trial.h"
+
+#include "workflow/repro/sanitizer_options.h"
+
+void trial_release(struct trial *trial)
+{
+	vitro_result_free(trial->result);
+	stage_release(&trial->stage);
+	buffer_release(&trial->log);
+	buffer_release(&trial->exchange.reply.bytes);
+	*trial = (struct trial){ 0 };
+}
+
+/* Returns how many arguments had the token. */
+static int put_path(struct strlist *argv, const char *path)
+{
+	int count = 0;
+
+	for (size_t i = 0; i < argv->count; i++) {
+		AUTO_BUFFER struct buffer word = { 0 };
+		const char *rest = argv->items[i];
+
+		for (const char *at; (at = strstr(rest, POC_TOKEN)); rest = at + strlen(POC_TOKEN))
+			TRY(buffer_printf(&word, "%.*s%s", (int)(at - rest), rest, path));
+		if (rest == argv->items[i])
+			continue;
+		TRY(buffer_printf(&word, "%s", rest));
+		free(argv->items[i]);
+		argv->items[i] = take_pointer(&word.data);
+		count++;
+	}
+	return count;
+}
+
+static int aim(const struct target *target, const struct stage *stage, struct strlist *argv)
+{
+	int count;
+
+	if (target->program)
+		TRY(set_text(&argv->items[0], target->program, NULL));
+	if (target->repro->delivery == VITRO_ON_STDIN)
+		return put_path(argv, "/dev/stdin");
+	if (!stage->input)
+		return 0;
+	TRY(count = put_path(argv, stage->input));
+	return count > 0 ? 0 : strlist_add(argv, stage->input);
+}
+
+static int fetch_log(void *context, struct vitro_error *err)
+{
+	struct trial *trial = context;
+	const int status = stage_read_logs(&trial->stage, trial->process, &trial->log,
+					   &trial->log_is_cut, err);
+
+	trial->log_is_lost = status == VITRO_E_NO_SUCH_PATH;
+	return trial->log_is_lost ? 0 : status;
+}
+
+int trial_begin(const struct target *target, struct text input, struct trial *trial,
+		struct vitro_process **process, struct vitro_error *err)
+{
+	const struct vitro_repro *repro = target->repro;
+	const bool is_file = repro->delivery == VITRO_AS_FILE && !repro->port;
+	const struct stage_input file = {
+		.bytes = input.at,
+		.size = input.size,
+		.path = repro->poc_path ? repro->poc_path : DEFAULT_POC_PATH,
+		.may_move = !repro->poc_path,
+	};
+	struct vitro_process *made;
+	int status;
+
+	TRY(pool_take(target->pool, target->command, process, err));
+	trial->process = made = *process;
+	status = stage_set(&trial->stage, made, is_file ? &file : NULL, err);
+	if (status == 0)
+		status = pin_environment(repro, &trial->stage, &made->spawn, err);
+	if (status == VITRO_E_REFUSED && err)
+		err->fault = FAULT_SHARED;
+	TRY(status);
+	if (aim(target, &trial->stage, &made->spawn.argv) < 0)
+		return error_no_memory(err);
+	if (repro->delivery == VITRO_ON_STDIN)
+		TRY(vitro_command_set_input(made->command, input.at, input.size, err));
+	made->epilogue = fetch_log;
+	made->epilogue_context = trial;
+	return process_start(made, err);
+}
+
+int trial_run(const struct target *target, struct text input, struct trial *trial,
+	      struct vitro_error *err)
+{
+	struct vitro_process *process = NULL;
+	int status = trial_begin(target, input, trial, &process, err);
+
+	if (status == 0)
+		status = vitro_process_wait(process, &trial->result, err);
+	pool_retire(target->pool, process);
+	trial->process = NULL;
+	return status;
+}

@@ -1,0 +1,50 @@
+/* One run of the target, as it was observed. Nothing here judges it. */
+#pragma once
+
+#include "sandbox/pool/pool.h"
+#include "sandbox/pool/stage.h"
+#include "workflow/repro/options.h"
+
+/* The program under test: as it is, or with its fix. */
+struct target {
+	const struct vitro_repro *repro;
+	const struct vitro_command *command; /* that of a service has no timeout */
+	struct vitro_pool *pool;
+	const char *program; /* in place of argv[0], or NULL */
+	uint64_t timeout_ms; /* these two are as the caller set them */
+	uint64_t max_output;
+	struct server *server; /* of a service, while one runs */
+};
+
+/* One connection to a service. */
+struct exchange {
+	bool has_connected;
+	bool has_timed_out;
+	bool has_died;
+	struct output reply;
+};
+
+struct trial {
+	struct vitro_result *result;	     /* NULL if a service lived on */
+	const struct vitro_process *process; /* until it has been waited for */
+	struct stage stage;
+	struct buffer log;
+	bool log_is_cut;
+	bool log_is_lost;
+	bool is_exchange;
+	struct exchange exchange;
+};
+
+#define AUTO_TRIAL AUTO(trial_release)
+
+void trial_release(struct trial *trial);
+/* `trial` starts zeroed. */
+int trial_run(const struct target *target, struct text input, struct trial *trial,
+	      struct vitro_error *err);
+
+/*
+ * Starts the program in a fresh sandbox, also on failure the caller's to retire. Waiting for the
+ * process puts the log into `trial`, which must not move until then.
+ */
+int trial_begin(const struct target *target, struct text input, struct trial *trial,
+		struct vitro_process **process, struct vitro_error *err);

@@ -1,0 +1,38 @@
+/* What a trial shows. This is where it is decided which text is believed. */
+#pragma once
+
+#include "workflow/repro/parse/parser.h"
+
+struct trial;
+
+enum status { STATUS_CLEAN, STATUS_INCOMPLETE, STATUS_CRASH };
+
+/* Why it is incomplete. */
+enum gap {
+	GAP_NONE,
+	GAP_TIMEOUT,
+	GAP_OOM,
+	GAP_NOT_STARTED,
+	GAP_SANITIZER_FAILED,
+	GAP_KILLED,
+	GAP_UNCONFIRMED,
+	GAP_LOG_LOST,
+};
+
+struct verdict {
+	enum status status;
+	enum gap gap;
+	char message[1200]; /* about the gap */
+	struct report report;
+	const char *evidence; /* NULL unless `report` fired */
+	struct report candidate;
+	const char *source; /* NULL unless there is a candidate */
+};
+
+void verdict_release(struct verdict *verdict);
+/* `verdict` starts zeroed. Fails only if memory runs out. */
+int verdict_reach(struct verdict *verdict, const struct trial *trial, struct text input,
+		  bool trusts_stderr);
+
+const char *status_name(enum status status);
+const char *gap_name(enum gap gap);

@@ -1,0 +1,279 @@
+#include "workflow/scheduler/run_settings.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+
+#include "base/fnv.h"
+#include "fs/path.h"
+#include "host/home.h"
+#include "sandbox/images.h"
+#include "json/members.h"
+
+void run_settings_release(struct run_settings *settings)
+{
+	json_decref(settings->digests);
+	json_decref(settings->newest);
+	json_decref(settings->first_result);
+	strlist_release(&settings->env);
+	tree_reader_release(&settings->files);
+}
+
+int run_settings_add_text(struct run_settings *settings, const char *name, const char *text)
+{
+	const char *before = json_string_value(json_object_get(settings->digests, name));
+	uint64_t digest = DIGEST_START;
+
+	if (!text)
+		return 0;
+	if (before)
+		digest = digest_add(digest, before, strlen(before));
+	digest = digest_add(digest, text, strlen(text) + 1);
+	return json_object_set_new(settings->digests, name,
+				   json_sprintf("%08" PRIx32, (uint32_t)(digest ^ digest >> 32)));
+}
+
+int run_settings_add_number(struct run_settings *settings, const char *name, uint64_t number)
+{
+	char text[24];
+
+	snprintf(text, sizeof(text), "%" PRIu64, number);
+	return run_settings_add_text(settings, name, number ? text : NULL);
+}
+
+/* For a flag that may be repeated in any order. */
+static int add_set(struct run_settings *settings, const char *name, const struct strlist *list)
+{
+	AUTO_STRLIST struct strlist sorted = { 0 };
+
+	TRY(strlist_extend(&sorted, list));
+	strlist_sort(&sorted);
+	for (size_t i = 0; i < sorted.count; i++)
+		TRY(run_settings_add_text(settings, name, sorted.items[i]));
+	return 0;
+}
+
+static int add_variables(struct run_settings *settings, const char *name,
+			 const struct strlist *given)
+{
+	AUTO_STRLIST struct strlist env = { 0 };
+
+	TRY(strlist_extend(&env, given));
+	TRY(env_settle(&env));
+	TRY(strlist_extend(&settings->env, &env));
+	for (size_t i = 0; i < env.count; i++)
+		*strchrnul(env.items[i], '=') = '\0';
+	return add_set(settings, name, &env);
+}
+
+static int add_environment(struct run_settings *settings, const struct vitro_command *model)
+{
+	TRY(add_variables(settings, "env", &model->spawn.env));
+	TRY(add_variables(settings, "secret", &model->secret_env));
+	strlist_sort(&settings->env);
+	return 0;
+}
+
+static int add_lists(struct run_settings *settings, const struct blueprint *blueprint)
+{
+	AUTO_STRLIST struct strlist mounts = { 0 }, ports = { 0 };
+
+	for (size_t i = 0; i < blueprint->tmpfs_count; i++) {
+		const struct tmpfs *one = &blueprint->tmpfs[i];
+
+		TRY(strlist_take(&mounts, format_text("%s %" PRIu64 " %o %u %u %d %d", one->target,
+						      one->size, one->mode, one->uid, one->gid,
+						      one->noexec, one->read_only)));
+	}
+	for (size_t i = 0; i < blueprint->port_count; i++)
+		TRY(strlist_take(&ports, format_text("%u:%u", blueprint->ports[i].host,
+						     blueprint->ports[i].sandbox)));
+	TRY(add_set(settings, "tmpfs", &mounts));
+	TRY(add_set(settings, "publish", &ports));
+	TRY(add_set(settings, "allow-host", &blueprint->allowed.rules));
+	return add_set(settings, "node-selector", &blueprint->cluster.node_selectors);
+}
+
+static int add_flags(struct run_settings *settings, const struct blueprint *blueprint,
+		     const struct vitro_command *model)
+{
+	const struct settings *inside = &blueprint->settings;
+	const struct {
+		const char *name;
+		const char *text;
+		uint64_t number;
+	} flags[] = {
+		{ "engine", .text = settings->engine },
+		{ "runtime", .text = blueprint->runtime },
+		{ "memory", .number = inside->limits[VITRO_MEMORY].value },
+		{ "cpus", .number = inside->limits[VITRO_CPUS].value },
+		{ "pids-limit", .number = inside->limits[VITRO_PIDS].value },
+		{ "disk", .number = inside->limits[VITRO_DISK].value },
+		{ "timeout", .number = model->spawn.timeout_ms },
+		{ "max-output", .number = model->max_output },
+		{ "network", .number = inside->network == NETWORK_OUTBOUND },
+		{ "read-only", .number = inside->read_only },
+		{ "user", .text = inside->user },
+		{ "workdir", .text = inside->workdir },
+		{ "context", .text = blueprint->cluster.context },
+		{ "namespace", .text = blueprint->cluster.namespace },
+		{ "accept-open-network", .number = blueprint->cluster.accepts_open_network },
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(flags); i++) {
+		TRY(run_settings_add_text(settings, flags[i].name, flags[i].text));
+		TRY(run_settings_add_number(settings, flags[i].name, flags[i].number));
+	}
+	TRY(add_environment(settings, model));
+	return add_lists(settings, blueprint);
+}
+
+/* What the run itself writes must not pass for a change. */
+static int ignore_outputs(struct tree_reader *files, const struct blueprint *blueprint,
+			  const struct vitro_schedule *schedule)
+{
+	AUTO_FREE char *home = NULL;
+	struct stat st;
+
+	if (home_path(&home, NULL) == 0)
+		TRY(tree_reader_ignore_path(files, home));
+	for (int fd = STDOUT_FILENO; fd <= STDERR_FILENO; fd++)
+		if (fstat(fd, &st) == 0)
+			TRY(tree_reader_ignore(files, &st));
+	for (size_t i = 0; i < blueprint->share_count; i++)
+		if (blueprint->shares[i].writable)
+			TRY(tree_reader_ignore_path(files, blueprint->shares[i].source));
+	for (size_t i = 0; i < schedule->ignored.count; i++)
+		TRY(tree_reader_ignore_path(files, schedule->ignored.items[i]));
+	return tree_reader_ignore_path(files, schedule->results);
+}
+
+/* The sum makes the order of the sources irrelevant. `place` is where the sandbox has this one. */
+static int add_tree(struct run_settings *settings, const char *source, const char *place,
+		    uint64_t *sum, struct vitro_error *err)
+{
+	uint64_t digest;
+
+	if (tree_digest(&settings->files, source, &digest) < 0)
+		return error_from_path(err, "cannot read %s", source);
+	*sum += digest_add(digest, place, strlen(place) + 1);
+	return 0;
+}
+
+static int add_content(struct run_settings *settings, const char *name, uint64_t digest,
+		       struct vitro_error *err)
+{
+	struct buffer *newest = &settings->files.newest;
+
+	if (run_settings_add_number(settings, name, digest) < 0 ||
+	    (newest->size > 0 &&
+	     json_object_set_new(settings->newest, name, json_text(newest->data)) < 0))
+		return error_no_memory(err);
+	buffer_release(newest);
+	return 0;
+}
+
+/* In their order, since a later copy replaces the files of an earlier one. */
+static int add_copies(struct run_settings *settings, const struct vitro_spec *spec,
+		      struct vitro_error *err)
+{
+	uint64_t sum = 0;
+
+	for (size_t i = 0; i < spec->copy_count; i++) {
+		const struct copy *copy = &spec->copies[i];
+		struct stat st;
+		const bool is_file = stat(copy->resolved, &st) == 0 && !S_ISDIR(st.st_mode);
+		AUTO_FREE char *place =
+			format_text("%zu %s:%s", i, is_file ? path_last_name(copy->from) : "",
+				    copy->to ? copy->to : "");
+
+		if (!place || run_settings_add_text(settings, "copy", place) < 0)
+			return error_no_memory(err);
+		TRY(add_tree(settings, copy->resolved, place, &sum, err));
+	}
+	return add_content(settings, "copy-content", sum, err);
+}
+
+/* Jobs change what is in a writable mount, so there only the path can be compared. */
+static int add_volumes(struct run_settings *settings, const struct blueprint *blueprint,
+		       struct vitro_error *err)
+{
+	AUTO_STRLIST struct strlist volumes = { 0 };
+	uint64_t sum = 0;
+
+	for (size_t i = 0; i < blueprint->share_count; i++) {
+		const struct share *share = &blueprint->shares[i];
+
+		if (strlist_take(&volumes,
+				 format_text("%s:%s", share->writable ? share->source : "",
+					     share->target)) < 0)
+			return error_no_memory(err);
+		if (!share->writable)
+			TRY(add_tree(settings, share->source, share->target, &sum, err));
+	}
+	if (add_set(settings, "volume", &volumes) < 0)
+		return error_no_memory(err);
+	return add_content(settings, "volume-content", sum, err);
+}
+
+int run_settings_add_image(struct run_settings *settings, const char *flag, const char *image,
+			   struct vitro_error *err)
+{
+	const struct strlist names = { .items = (char *[]){ (char *)image, NULL }, .count = 1 };
+	struct image_facts facts = { 0 };
+	const struct engine *engine;
+	char name[32];
+	uint64_t digest;
+
+	snprintf(name, sizeof(name), "%s-content", flag);
+	if (run_settings_add_text(settings, flag, image) < 0)
+		return error_no_memory(err);
+	TRY(engine_find(settings->engine, &engine, err));
+	/* A cluster does not say what a name stands for. */
+	if (!image || !engine || engine->is_cluster)
+		return 0;
+	if (strcmp(image, HOST_IMAGE) == 0)
+		return host_programs_digest(settings->files.cancel, &digest) < 0
+			       ? error_from_errno(err, "cannot list this machine's programs")
+			       : add_content(settings, name, digest, err);
+	TRY(images_describe(engine->name, &names, &facts, err));
+	strlist_release(&facts.command);
+	return run_settings_add_text(settings, name, facts.id.hex) < 0 ? error_no_memory(err) : 0;
+}
+
+static int add_root(struct run_settings *settings, const struct blueprint *blueprint,
+		    struct vitro_error *err)
+{
+	uint64_t sum = 0;
+
+	if (!blueprint->rootfs)
+		return run_settings_add_image(settings, "image", blueprint->image, err);
+	if (run_settings_add_text(settings, "rootfs", blueprint->rootfs) < 0)
+		return error_no_memory(err);
+	TRY(add_tree(settings, blueprint->rootfs, "/", &sum, err));
+	return add_content(settings, "rootfs-content", sum, err);
+}
+
+int run_settings_take(struct run_settings *settings, const struct vitro_spec *spec,
+		      const struct vitro_command *model, const struct vitro_pool *pool,
+		      const struct vitro_schedule *schedule, struct vitro_error *err)
+{
+	AUTO_RECIPE struct recipe recipe = { 0 };
+	const struct engine *named;
+
+	TRY(recipe_make(&recipe, spec, model, false, err));
+	TRY(engine_find(spec->blueprint.engine, &named, err));
+	settings->first_result = json_incref(pool_first_result(pool));
+	settings->engine = settings->first_result ? text_at(settings->first_result, "engine")
+			   : named		  ? named->name
+						  : NULL;
+	settings->files.cancel = model->cancel;
+	settings->digests = json_object();
+	settings->newest = json_object();
+	if (!settings->digests || !settings->newest ||
+	    add_flags(settings, &recipe.blueprint, model) < 0 ||
+	    ignore_outputs(&settings->files, &recipe.blueprint, schedule) < 0)
+		return error_no_memory(err);
+	TRY(add_root(settings, &recipe.blueprint, err));
+	TRY(add_copies(settings, spec, err));
+	return add_volumes(settings, &recipe.blueprint, err);
+}

@@ -1,0 +1,245 @@
+/* The caller's side of a run: setting it up, and delivering its records. */
+#include <poll.h>
+#include <sys/eventfd.h>
+
+#include "base/clock.h"
+#include "base/thread.h"
+#include "workflow/scheduler/state.h"
+
+#define PROGRESS_MS 100
+/* A record has up to eight streams, each as escaped text and as base64. */
+#define RECORD_BYTES_PER_OUTPUT_BYTE 64
+
+int scheduler_new(const struct vitro_schedule *schedule, const struct vitro_cancel *cancel,
+		  struct scheduler **created, struct vitro_error *err)
+{
+	AUTO_SCHEDULER struct scheduler *made = malloc(sizeof(*made));
+
+	if (!made)
+		return error_no_memory(err);
+	*made = (struct scheduler){
+		.schedule = schedule ? *schedule : schedule_defaults(),
+		.callers_cancel = cancel,
+		.cancel = vitro_cancel_new(),
+		.ledger = LEDGER_INIT,
+		.news = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK),
+		.lock = PTHREAD_MUTEX_INITIALIZER,
+		.jobs.has_room = PTHREAD_COND_INITIALIZER,
+		.records.has_room = PTHREAD_COND_INITIALIZER,
+		.has_job = PTHREAD_COND_INITIALIZER,
+		.has_freed_room = PTHREAD_COND_INITIALIZER,
+	};
+	STAILQ_INIT(&made->jobs.tasks);
+	STAILQ_INIT(&made->records.tasks);
+	made->workers = calloc(made->schedule.parallel, sizeof(*made->workers));
+	if (!made->cancel || made->news < 0 || !made->workers)
+		return error_from_errno(err, "cannot start the jobs");
+	if (made->schedule.results)
+		TRY(ledger_open(&made->ledger, made->schedule.results, made->schedule.resume, err));
+	*created = take_pointer(&made);
+	return 0;
+}
+
+void scheduler_free(struct scheduler **pointer)
+{
+	struct scheduler *scheduler = take_pointer(pointer);
+
+	if (!scheduler)
+		return;
+	for (size_t i = 0; i < scheduler->pool_count; i++)
+		vitro_pool_free(scheduler->pools[i]);
+	free(scheduler->pools);
+	free(scheduler->workers);
+	ledger_close(&scheduler->ledger);
+	close_fd(&scheduler->news);
+	vitro_cancel_free(scheduler->cancel);
+	free(scheduler);
+}
+
+const struct vitro_cancel *scheduler_cancel(const struct scheduler *scheduler)
+{
+	return scheduler->cancel;
+}
+
+void scheduler_serialize(struct scheduler *scheduler)
+{
+	scheduler->schedule.parallel = 1;
+}
+
+int scheduler_add_pool(struct scheduler *scheduler, const struct vitro_spec *spec,
+		       const struct vitro_command *model, struct vitro_pool **pool,
+		       struct vitro_error *err)
+{
+	const size_t parallel = scheduler->schedule.parallel;
+	struct vitro_pool **slot =
+		array_grow(&scheduler->pools, &scheduler->pool_count, sizeof(void *));
+	struct vitro_error failure;
+
+	if (!slot)
+		return error_no_memory(err);
+	if (parallel > 1 && spec_fixed_port(spec))
+		return with_hint(error_set(err, VITRO_E_USAGE,
+					   "%zu jobs at a time cannot share the host port %u",
+					   parallel, spec_fixed_port(spec)),
+				 err, "add -j 1");
+	TRY(vitro_pool_new(spec, model, (unsigned)parallel, slot, err));
+	*pool = *slot;
+	/* The jobs themselves wait for room, and try again after a loss. */
+	if (pool_prime(*pool, &failure) == 0 || failure.fault != FAULT_SHARED)
+		return 0;
+	error_copy(err, &failure);
+	return failure.code;
+}
+
+struct delivery {
+	struct scheduler *scheduler;
+	uint64_t count;
+	uint64_t next_report;
+	bool is_live; /* the records of earlier runs have all been given */
+	bool has_failed;
+	bool is_unwanted;
+};
+
+/* Returns 1 to stop. */
+static int report_progress(struct delivery *delivery, bool is_stalled)
+{
+	const struct vitro_schedule *schedule = &delivery->scheduler->schedule;
+
+	if (!schedule->progress || clock_now() < delivery->next_report)
+		return 0;
+	delivery->next_report = clock_after_ms(PROGRESS_MS);
+	return !schedule->progress(schedule->progress_context,
+				   !delivery->is_live ? "resuming"
+				   : is_stalled	      ? "running, and waiting for room"
+						      : "running",
+				   delivery->count, delivery->scheduler->workflow->total);
+}
+
+/* Returns 1 to stop. */
+static int announce(void *context, const json_t *record, const char *line, struct vitro_error *err)
+{
+	struct delivery *delivery = context;
+	const struct vitro_schedule *schedule = &delivery->scheduler->schedule;
+	const struct workflow *workflow = delivery->scheduler->workflow;
+
+	delivery->count++;
+	if (workflow->note)
+		TRY(workflow->note(workflow->context, record, err));
+	if (schedule->receiver && !delivery->is_unwanted)
+		delivery->is_unwanted =
+			!schedule->receiver(schedule->receiver_context, line, !delivery->is_live);
+	if (delivery->is_live || delivery->is_unwanted)
+		return delivery->is_unwanted;
+	return cancel_has_fired(delivery->scheduler->callers_cancel) ||
+	       report_progress(delivery, false);
+}
+
+static int take_earlier(void *context, const json_t *record, const char *line,
+			struct vitro_error *err)
+{
+	const struct scheduler *scheduler = ((struct delivery *)context)->scheduler;
+	struct run_settings *settings = scheduler->workflow->settings;
+
+	/* Settings whose reading was cut short must not be compared. */
+	if (cancel_has_fired(scheduler->callers_cancel))
+		return 1;
+	if (settings)
+		TRY(run_settings_check(settings, record, scheduler->ledger.path, err));
+	return announce(context, record, line, err);
+}
+
+/* Also after a stop, since those jobs have ended by themselves. */
+static void deliver(struct delivery *delivery, struct task *task)
+{
+	struct scheduler *scheduler = delivery->scheduler;
+	struct vitro_error failure;
+
+	if (!delivery->has_failed) {
+		int status = ledger_append(&scheduler->ledger, task->line, &failure);
+
+		if (status == 0)
+			status = announce(delivery, task->record, task->line, &failure);
+		delivery->has_failed = status < 0;
+		if (status != 0)
+			scheduler_stop(scheduler, status < 0 ? &failure : NULL);
+	}
+	task_free(scheduler, task);
+}
+
+/* Returns false when the other threads have ended, and every record has been delivered. */
+static bool turn(struct delivery *delivery)
+{
+	struct scheduler *scheduler = delivery->scheduler;
+	struct pollfd watched[] = { { .fd = scheduler->news, .events = POLLIN },
+				    { .fd = -1, .events = POLLIN } };
+	bool is_over, is_stalled;
+	struct task *task;
+	eventfd_t count;
+
+	pthread_mutex_lock(&scheduler->lock);
+	task = task_queue_pop(&scheduler->records);
+	is_over = !task && scheduler->live_threads == 0;
+	is_stalled = scheduler->stalled_jobs > 0;
+	if (scheduler->callers_cancel && !scheduler->is_stopped)
+		watched[1].fd = scheduler->callers_cancel->fd;
+	pthread_mutex_unlock(&scheduler->lock);
+	if (is_over)
+		return false;
+	if (task)
+		deliver(delivery, task);
+	if (report_progress(delivery, is_stalled))
+		scheduler_stop(scheduler, NULL);
+	poll(watched, ARRAY_SIZE(watched),
+	     task			    ? 0
+	     : scheduler->schedule.progress ? PROGRESS_MS
+					    : -1);
+	if (watched[0].revents)
+		eventfd_read(scheduler->news, &count);
+	if (watched[1].revents)
+		scheduler_stop(scheduler, NULL);
+	return true;
+}
+
+static int run_jobs(struct delivery *delivery, struct vitro_error *err)
+{
+	struct scheduler *scheduler = delivery->scheduler;
+	pthread_t reader;
+
+	delivery->is_live = true;
+	scheduler->live_threads = 1;
+	if (thread_start(&reader, crew_lead, scheduler) < 0)
+		return error_from_errno(err, "cannot start a thread");
+	while (turn(delivery))
+		continue;
+	pthread_join(reader, NULL);
+	for (size_t i = 0; i < scheduler->worker_count; i++)
+		pthread_join(scheduler->workers[i].thread, NULL);
+	while (scheduler->jobs.count > 0)
+		task_free(scheduler, task_queue_pop(&scheduler->jobs));
+	if (scheduler->failure.code) {
+		error_copy(err, &scheduler->failure);
+		return scheduler->failure.code;
+	}
+	TRY(ledger_sync(&scheduler->ledger, err));
+	return scheduler->is_stopped;
+}
+
+int scheduler_run(struct scheduler *scheduler, const struct workflow *workflow,
+		  struct vitro_error *err)
+{
+	const struct vitro_schedule *schedule = &scheduler->schedule;
+	struct delivery delivery = { .scheduler = scheduler };
+	int status;
+
+	scheduler->workflow = workflow;
+	scheduler->ledger.longest_line += RECORD_BYTES_PER_OUTPUT_BYTE * workflow->max_output;
+	status = ledger_load(&scheduler->ledger, workflow->schema, take_earlier, &delivery, err);
+	if (status == 0 && workflow->settings)
+		status = run_settings_finish(workflow->settings, err);
+	if (status == 0)
+		status = run_jobs(&delivery, err);
+	if (schedule->progress)
+		schedule->progress(schedule->progress_context, NULL, delivery.count,
+				   workflow->total);
+	return status;
+}

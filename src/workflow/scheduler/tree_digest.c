@@ -1,0 +1,188 @@
+#include "workflow/scheduler/tree_digest.h"
+
+#include <fcntl.h>
+#include <inttypes.h>
+#include <limits.h>
+#include <stdio.h>
+#include <sys/statfs.h>
+
+#include "base/fnv.h"
+#include "base/io.h"
+#include "fs/walk.h"
+#include "sandbox/spec/command.h"
+
+#define BLOCK_SIZE (32U << 10)
+/* Jobs may read only a little of a mounted data set, so a start must not read it all. */
+#define MOST_READ (256U << 20)
+
+struct pass {
+	struct tree_reader *reader;
+	const char *top;
+	bool reads_content;
+	bool is_program_directory;
+	uint64_t bytes;
+	uint64_t sum; /* since directories are read in no order */
+};
+
+int tree_reader_ignore(struct tree_reader *reader, const struct stat *st)
+{
+	struct file_id *id = ARRAY_ADD(reader->ignored, reader->ignored_count);
+
+	if (!id)
+		return -1;
+	*id = (struct file_id){ st->st_dev, st->st_ino };
+	return 0;
+}
+
+int tree_reader_ignore_path(struct tree_reader *reader, const char *path)
+{
+	struct stat st;
+
+	return stat(path, &st) < 0 ? 0 : tree_reader_ignore(reader, &st);
+}
+
+void tree_reader_release(struct tree_reader *reader)
+{
+	free(reader->ignored);
+	buffer_release(&reader->newest);
+}
+
+static int compare_ids(const void *left, const void *right)
+{
+	const struct file_id *a = left, *b = right;
+
+	if (a->device != b->device)
+		return a->device < b->device ? -1 : 1;
+	return (a->inode > b->inode) - (a->inode < b->inode);
+}
+
+static bool is_ignored(const struct tree_reader *reader, const struct stat *st)
+{
+	return reader->ignored &&
+	       bsearch(&(struct file_id){ st->st_dev, st->st_ino }, reader->ignored,
+		       reader->ignored_count, sizeof(*reader->ignored), compare_ids);
+}
+
+int file_digest_add(int dir, const char *name, const struct vitro_cancel *cancel, uint64_t *digest)
+{
+	AUTO_CLOSE int fd = openat(dir, name, O_RDONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
+	char block[BLOCK_SIZE];
+	ssize_t got;
+
+	if (fd < 0)
+		return errno == EACCES || errno == ENOENT ? 1 : -1;
+	while ((got = read_full(fd, block, sizeof(block))) > 0 && !cancel_has_fired(cancel))
+		*digest = digest_add(*digest, block, (size_t)got);
+	return got < 0 ? -1 : 0;
+}
+
+static int note_change(const struct pass *pass, const struct walk_entry *entry)
+{
+	struct tree_reader *reader = pass->reader;
+	const struct timespec at = entry->st.st_ctim, newest = reader->newest_at;
+
+	if (reader->newest.size > 0 &&
+	    (at.tv_sec != newest.tv_sec ? at.tv_sec < newest.tv_sec : at.tv_nsec <= newest.tv_nsec))
+		return 0;
+	reader->newest_at = at;
+	buffer_resize(&reader->newest, 0);
+	return buffer_printf(&reader->newest, "%s%s%s", pass->top, entry->path[0] ? "/" : "",
+			     entry->path);
+}
+
+static int add_entry(struct pass *pass, const struct walk_entry *entry)
+{
+	const struct stat *st = &entry->st;
+	const bool has_content = S_ISREG(st->st_mode) && st->st_size > 0;
+	uint64_t digest = digest_add(DIGEST_START, entry->path, strlen(entry->path) + 1);
+	char text[PATH_MAX];
+	ssize_t size = snprintf(text, sizeof(text), "%o ", st->st_mode & (S_IFMT | S_IXUSR));
+
+	digest = digest_add(digest, text, (size_t)size);
+	size = 0;
+	if (S_ISLNK(st->st_mode))
+		size = readlinkat(entry->dir, entry->name, text, sizeof(text));
+	else if (has_content && pass->reads_content)
+		TRY(file_digest_add(entry->dir, entry->name, pass->reader->cancel, &digest));
+	else if (has_content)
+		size = snprintf(text, sizeof(text), "%" PRId64 " %" PRId64 ".%ld",
+				(int64_t)st->st_size, (int64_t)st->st_mtim.tv_sec,
+				st->st_mtim.tv_nsec);
+	pass->sum += digest_add(digest, text, size > 0 ? (size_t)size : 0);
+	if (has_content && pass->bytes <= MOST_READ)
+		pass->bytes += (uint64_t)st->st_size;
+	return note_change(pass, entry);
+}
+
+/* Such as a /proc that is mounted below a root directory. Its files are never the same twice. */
+static bool is_kernel_mount(const struct walk_entry *entry, dev_t top)
+{
+	AUTO_CLOSE int fd = -1;
+	struct statfs fs;
+
+	if (entry->st.st_dev == top)
+		return false;
+	fd = openat(entry->dir, entry->name, O_PATH | O_NOFOLLOW | O_CLOEXEC);
+	return fd >= 0 && fstatfs(fd, &fs) == 0 && fs.f_blocks == 0;
+}
+
+static int add_tree(struct pass *pass)
+{
+	struct walk_entry entry = { .dir = AT_FDCWD, .name = pass->top, .path = "" };
+	AUTO_WALK struct walk walk = { 0 };
+	dev_t top;
+	int found;
+
+	TRY(stat(pass->top, &entry.st));
+	if (!S_ISDIR(entry.st.st_mode))
+		return is_ignored(pass->reader, &entry.st) ? 0 : add_entry(pass, &entry);
+	top = entry.st.st_dev;
+	/* A directory that can only be searched can still be mounted. */
+	if (walk_start(&walk, AT_FDCWD, pass->top) < 0)
+		return errno == EACCES ? 0 : -1;
+	while ((found = walk_next(&walk, &entry)) > 0 && !cancel_has_fired(pass->reader->cancel)) {
+		if (entry.event != WALK_ENTRY)
+			continue;
+		/* A later release of vitro must be able to resume a run. */
+		if (is_ignored(pass->reader, &entry.st) ||
+		    (pass->is_program_directory && strcmp(entry.name, "vitro") == 0) ||
+		    (S_ISDIR(entry.st.st_mode) && is_kernel_mount(&entry, top)))
+			walk_skip(&walk);
+		else if (!S_ISDIR(entry.st.st_mode))
+			TRY(add_entry(pass, &entry));
+	}
+	return found < 0 ? -1 : 0;
+}
+
+int tree_digest(struct tree_reader *reader, const char *path, uint64_t *digest)
+{
+	struct pass pass = { .reader = reader, .top = path };
+
+	if (reader->ignored)
+		qsort(reader->ignored, reader->ignored_count, sizeof(*reader->ignored),
+		      compare_ids);
+	TRY(add_tree(&pass));
+	if (pass.bytes <= MOST_READ) {
+		pass = (struct pass){ .reader = reader, .top = path, .reads_content = true };
+		TRY(add_tree(&pass));
+	}
+	*digest = pass.sum;
+	return 0;
+}
+
+int host_programs_digest(const struct vitro_cancel *cancel, uint64_t *digest)
+{
+	static const char *const directories[] = { "/usr/local/bin/", "/usr/bin/", "/usr/sbin/" };
+	struct tree_reader own = { .cancel = cancel };
+	struct pass pass = { .reader = &own, .is_program_directory = true };
+	int status = 0;
+
+	for (size_t i = 0; i < ARRAY_SIZE(directories) && status == 0; i++) {
+		pass.top = directories[i];
+		if (access(pass.top, F_OK) == 0)
+			status = add_tree(&pass);
+	}
+	tree_reader_release(&own);
+	*digest = pass.sum;
+	return status;
+}

@@ -1,0 +1,189 @@
+/* The threads of a run: one that reads jobs, and the workers that it hires for them. */
+#include <sys/eventfd.h>
+
+#include "base/clock.h"
+#include "base/thread.h"
+#include "workflow/scheduler/state.h"
+
+/* A resumed run holds back so many jobs, until it has seen that the later ones are unchanged. */
+#define MOST_HELD_BACK 4096
+
+static void task_queue_push(struct task_queue *queue, struct task *task)
+{
+	STAILQ_INSERT_TAIL(&queue->tasks, task, next);
+	queue->count++;
+}
+
+struct task *task_queue_pop(struct task_queue *queue)
+{
+	struct task *task = STAILQ_FIRST(&queue->tasks);
+
+	if (task) {
+		STAILQ_REMOVE_HEAD(&queue->tasks, next);
+		queue->count--;
+		pthread_cond_signal(&queue->has_room);
+	}
+	return task;
+}
+
+static void await_room(struct scheduler *scheduler, struct task_queue *queue)
+{
+	while (queue->count >= scheduler->schedule.parallel && !scheduler->is_stopped)
+		pthread_cond_wait(&queue->has_room, &scheduler->lock);
+}
+
+static void *leave(struct scheduler *scheduler)
+{
+	scheduler->live_threads--;
+	eventfd_write(scheduler->news, 1);
+	pthread_mutex_unlock(&scheduler->lock);
+	return NULL;
+}
+
+void task_free(const struct scheduler *scheduler, struct task *task)
+{
+	if (task->data)
+		scheduler->workflow->free_job(task->data);
+	json_decref(task->record);
+	free(task->line);
+	free(task);
+}
+
+void scheduler_stop(struct scheduler *scheduler, const struct vitro_error *failure)
+{
+	pthread_mutex_lock(&scheduler->lock);
+	if (failure && !scheduler->failure.code)
+		scheduler->failure = *failure;
+	scheduler->is_stopped = true;
+	vitro_cancel_fire(scheduler->cancel);
+	for (size_t i = 0; i < scheduler->pool_count; i++)
+		pool_give_up(scheduler->pools[i]);
+	pthread_cond_broadcast(&scheduler->has_job);
+	pthread_cond_broadcast(&scheduler->has_freed_room);
+	pthread_cond_broadcast(&scheduler->jobs.has_room);
+	pthread_cond_broadcast(&scheduler->records.has_room);
+	pthread_mutex_unlock(&scheduler->lock);
+}
+
+static struct task *await_job(struct scheduler *scheduler)
+{
+	while (!scheduler->is_stopped && !scheduler->has_read_all && scheduler->jobs.count == 0)
+		pthread_cond_wait(&scheduler->has_job, &scheduler->lock);
+	return scheduler->is_stopped ? NULL : task_queue_pop(&scheduler->jobs);
+}
+
+static void *work(void *context)
+{
+	struct worker *worker = context;
+	struct scheduler *scheduler = worker->scheduler;
+	struct task *task;
+
+	pthread_mutex_lock(&scheduler->lock);
+	while ((task = await_job(scheduler))) {
+		scheduler->idle_workers--;
+		pthread_mutex_unlock(&scheduler->lock);
+		if (!worker_perform(worker, task))
+			task_free(scheduler, take_pointer(&task));
+		pthread_mutex_lock(&scheduler->lock);
+		scheduler->last_end = clock_now();
+		pthread_cond_signal(&scheduler->has_freed_room);
+		if (task) {
+			await_room(scheduler, &scheduler->records);
+			task_queue_push(&scheduler->records, task);
+			eventfd_write(scheduler->news, 1);
+		}
+		scheduler->idle_workers++;
+	}
+	return leave(scheduler);
+}
+
+/* Workers start only when there is work for them. The lock is held. */
+static int hire(struct scheduler *scheduler, struct vitro_error *err)
+{
+	while (scheduler->idle_workers < scheduler->jobs.count &&
+	       scheduler->worker_count < scheduler->schedule.parallel) {
+		struct worker *worker = &scheduler->workers[scheduler->worker_count];
+
+		worker->scheduler = scheduler;
+		if (thread_start(&worker->thread, work, worker) < 0)
+			return with_hint(error_from_errno(err, "cannot start a thread"), err,
+					 "run fewer jobs at a time");
+		scheduler->worker_count++;
+		scheduler->idle_workers++;
+		scheduler->live_threads++;
+	}
+	return 0;
+}
+
+/* Empties `held` into the queue. Returns 1 to go on reading. */
+static int hand_out(struct scheduler *scheduler, struct task_queue *held, struct vitro_error *err)
+{
+	int status = 0;
+
+	pthread_mutex_lock(&scheduler->lock);
+	while (held->count > 0 && status == 0 && !scheduler->is_stopped) {
+		task_queue_push(&scheduler->jobs, task_queue_pop(held));
+		status = hire(scheduler, err);
+		pthread_cond_signal(&scheduler->has_job);
+		if (status == 0)
+			await_room(scheduler, &scheduler->jobs);
+	}
+	if (status == 0)
+		status = !scheduler->is_stopped;
+	pthread_mutex_unlock(&scheduler->lock);
+	return status;
+}
+
+/* Takes `job` over. Returns 1 to go on reading. */
+static int admit(struct scheduler *scheduler, const struct job *job, uint64_t number,
+		 struct task_queue *held, struct vitro_error *err)
+{
+	struct ledger *ledger = &scheduler->ledger;
+	struct task *task = malloc(sizeof(*task));
+	int is_done;
+
+	if (!task) {
+		scheduler->workflow->free_job(job->data);
+		return error_no_memory(err);
+	}
+	*task = (struct task){ .data = job->data, .mark = { number, job->digest } };
+	is_done = ledger_check(ledger, task->mark, err);
+	if (is_done)
+		task_free(scheduler, task);
+	else
+		task_queue_push(held, task);
+	TRY(is_done);
+	if (ledger->checked < ledger->done_count && held->count < MOST_HELD_BACK)
+		return !cancel_has_fired(scheduler->cancel);
+	return hand_out(scheduler, held, err);
+}
+
+void *crew_lead(void *context)
+{
+	struct scheduler *scheduler = context;
+	const struct workflow *workflow = scheduler->workflow;
+	struct task_queue held = { .tasks = STAILQ_HEAD_INITIALIZER(held.tasks),
+				   .has_room = PTHREAD_COND_INITIALIZER };
+	struct vitro_error failure;
+	uint64_t count = 0;
+	int status;
+
+	do {
+		struct job job = { 0 };
+
+		status = workflow->next(workflow->context, &job, &failure);
+		if (status > 0)
+			status = admit(scheduler, &job, ++count, &held, &failure);
+		else if (status == 0)
+			status = ledger_check_end(&scheduler->ledger, count, &failure);
+	} while (status > 0);
+	while (held.count > 0)
+		task_free(scheduler, task_queue_pop(&held));
+
+	pthread_mutex_lock(&scheduler->lock);
+	if (status < 0 && !scheduler->is_stopped && !scheduler->failure.code)
+		scheduler->failure = failure;
+	scheduler->has_read_all = true;
+	pthread_cond_broadcast(&scheduler->has_job);
+	return leave(scheduler);
+}
