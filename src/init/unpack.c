@@ -1,23 +1,58 @@
 #include "init/unpack.h"
 
 #include <fcntl.h>
+#include <limits.h>
 #include <string.h>
 #include <sys/stat.h>
 
 #include "base/fnv.h"
+#include "fs/transfer/checksum.h"
 #include "fs/transfer/extractor.h"
 #include "fs/transfer/stream.h"
 #include "fs/walk.h"
 #include "proto/image_limits.h"
 
-static uint64_t hash_entry(const struct walk_entry *entry)
+static int checksum_file(const struct walk_entry *entry, struct checksum *checksum)
+{
+	AUTO_CLOSE int fd = openat(entry->dir, entry->name, O_RDONLY | O_NOFOLLOW | O_CLOEXEC);
+	char block[64U << 10];
+	off_t at = 0;
+
+	/* A file that belongs to an id which the caller no longer has counts as changed. */
+	if (fd < 0)
+		return errno == EACCES ? 0 : -1;
+	while (at < entry->st.st_size && (at = lseek(fd, at, SEEK_DATA)) >= 0) {
+		const ssize_t got = pread(fd, block, sizeof(block), at);
+
+		if (got <= 0)
+			return (int)got;
+		checksum_add(checksum, (uint64_t)at, block, (size_t)got);
+		at += got;
+	}
+	return at >= 0 || errno == ENXIO ? 0 : -1;
+}
+
+static int add_entry(const struct walk_entry *entry, uint64_t *sum)
 {
 	const struct stat *st = &entry->st;
-	const uint64_t facts[] = { st->st_mode, st->st_uid, st->st_gid,
-				   S_ISDIR(st->st_mode) ? 0 : (uint64_t)st->st_size };
+	const uint64_t metadata[] = { st->st_mode, st->st_uid, st->st_gid,
+				      S_ISDIR(st->st_mode) ? 0 : (uint64_t)st->st_size };
+	uint64_t digest = digest_add(DIGEST_START, metadata, sizeof(metadata));
+	struct checksum content = { 0 };
 
-	return digest_add(digest_add(DIGEST_START, facts, sizeof(facts)), entry->path,
-			  strlen(entry->path));
+	if (S_ISREG(st->st_mode)) {
+		TRY(checksum_file(entry, &content));
+	} else if (S_ISLNK(st->st_mode)) {
+		char target[PATH_MAX];
+		const ssize_t size = readlinkat(entry->dir, entry->name, target, sizeof(target));
+
+		if (size < 0)
+			return -1;
+		checksum_add(&content, 0, target, (size_t)size);
+	}
+	digest = digest_add(digest, &content, sizeof(content));
+	*sum += digest_add(digest, entry->path, strlen(entry->path));
+	return 0;
 }
 
 /* A sum, since the order of a directory's entries is the file system's own. */
@@ -31,7 +66,7 @@ int checksum_layer(int dir, struct vitro_error *err)
 	while (found >= 0 && (found = walk_next(&walk, &entry)) > 0) {
 		/* What belongs to ids that the caller no longer has is as good as missing. */
 		if (entry.event == WALK_ENTRY) {
-			sum += hash_entry(&entry);
+			found = add_entry(&entry, &sum);
 		} else if (entry.event == WALK_UNREADABLE && entry.cause != EACCES) {
 			errno = entry.cause;
 			found = -1;

@@ -1,5 +1,6 @@
 """`vitro build`: what goes into the image, when it is made again, and the steps' bounds."""
 
+import json
 import os
 import shutil
 import signal
@@ -177,12 +178,15 @@ def test_an_interrupt_leaves_nothing(vitro, with_fake_npm, work, marker):
     assert with_fake_npm.name not in vitro("image", "ls").out
 
 
-PRIVATE_KEY = "-----BEGIN PRIVATE KEY-----\nAAAA\n-----END PRIVATE KEY-----\n"
-CREDENTIALS = {".aws/credentials": "", ".env": "A=1", ".env.local": "", "id_ed25519": "",
-               "src/.npmrc": "//host/:_authToken=abc", "src/prod.env": "",
-               "src/tls.pem": PRIVATE_KEY}
+PRIVATE_KEY = f"-----BEGIN PRIVATE KEY-----\n{'A' * 64}\n-----END PRIVATE KEY-----\n"
+CREDENTIALS = {".aws/credentials": "", ".env": "A=1", ".env.local": "", ".env~": "",
+               "deploy_key": PRIVATE_KEY, "id_ed25519": "",
+               "pip.conf": "index-url = https://me:pw@host/simple",
+               "project-4f3a.json": json.dumps({"private_key": PRIVATE_KEY}),
+               "src/.npmrc": "//host/:_authToken=abc", "src/tls.pem": PRIVATE_KEY}
 HARMLESS = {".env.example": "", ".npmrc": "//host/:_authToken=${TOKEN}\n", "list": LISTER,
-            "src/ca.pem": "-----BEGIN CERTIFICATE-----", "src/env.py": ""}
+            "src/ca.pem": "-----BEGIN CERTIFICATE-----", "src/env.py": "",
+            "src/is-key": "grep -e '-----BEGIN PRIVATE KEY-----' $1"}
 
 
 @pytest.mark.any_engine

@@ -63,6 +63,13 @@ def test_short_name_is_listed_exported_and_removed_as_on_the_native_engine(
     assert store.error("export", short, "file")["kind"] == "no_such_image"
 
 
+def test_an_image_can_be_removed_as_soon_as_its_run_has_returned(store, client, image, name):
+    store.add(name, image)
+    assert store.output(name, "cat /note") == name
+    store("rm", name)
+    assert not client.has("image", name)
+
+
 def test_listing_outlasts_an_image_that_goes_meanwhile(store, image, name, engine, work):
     store.add(name, image)
     stand_in = work / "client"

@@ -64,7 +64,8 @@ def test_a_whole_layer_with_no_checksum_stays_in_place(store, layer):
     assert len(store.parts("layers")) == 2
 
 
-@pytest.mark.parametrize("loss", ["rm root/data/1", ": >root/data/1", "chmod 0 root/data/1"])
+@pytest.mark.parametrize("loss", [
+    "rm root/data/1", ": >root/data/1", "echo 7 >root/data/1", "chmod 0 root/data/1"])
 def test_importing_again_repairs_a_layer(store, image, damage, loss):
     damage(loss)
     store.add("app", image)

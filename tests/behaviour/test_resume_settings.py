@@ -124,6 +124,12 @@ def test_changed_files_are_named(many, work, flag, value):
     (work / "tool/link").symlink_to("lib")
     assert many.change(flag, value) == f"the content of {flag}"
     (work / "tool/link").unlink()
+    module.chmod(0o444)
+    assert many.change(flag, value) == f"the content of {flag}"
+    module.chmod(0o644)
+    (work / "tool/empty").mkdir()
+    assert many.change(flag, value) == f"the content of {flag}"
+    (work / "tool/empty").rmdir()
     many.resumes(flag, value)
 
 

@@ -102,6 +102,21 @@ def test_each_line_of_a_secret_is_masked(shared):
     assert result["stdout"] == "> ***\n***\n{}\n"
 
 
+@pytest.mark.any_engine
+@pytest.mark.parametrize("secret, printed, shown", [
+    ("DB_USER=app\nDB_PASSWORD=hunter\n", "app hunter", "app ***"),
+    ("[default]\naws_secret_access_key = wJalr/K7\n", "wJalr/K7", "***"),
+    ("postgres://app:hunter@db/main", "app hunter db", "app *** db"),
+    ('{"user": "app", "pw": "hunter", "pin": 83749201}', "app hunter 83749201", "app *** ***"),
+    ("pässwörd99", r"p\xe4ssw\xf6rd99", "***"),
+    ("correct horse battery staple and many more words",
+     "'correct horse battery staple ' 'and many more words' and", "'*** ' '***' and")])
+def test_a_part_of_a_secret_is_masked(shared, secret, printed, shown):
+    result = shared.result('printf %s "$TEXT"', "--secret", "TOKEN", "-e", "TEXT",
+                           env={"TOKEN": secret, "TEXT": printed})
+    assert result["stdout"] == shown
+
+
 def test_forms_of_a_secret_are_masked_in_logs_top_and_diff_and_not_stored(vitro, start):
     env = {"TOKEN": 's3cr3t"word\n', "KEY": KEY}
     script = r"""touch /$TOKEN

@@ -7,6 +7,7 @@
 /* Below these, a part of a secret or its base64 would match ordinary output. */
 #define LEAST_LETTERS 4
 #define LEAST_ENCODED 8
+#define LEAST_WRAPPED 40
 /* Base64 takes seven times the memory of the value. This is above any key or token. */
 #define MOST_ENCODED (16U << 10)
 
@@ -128,7 +129,8 @@ static int read_string(const char **at, const char *end, struct buffer *string)
 /* A file of credentials also has plain words and public URLs, which other output has too. */
 static bool may_be_credential(const char *key, const char *string)
 {
-	static const char *const words[] = { "auth", "key", "pass", "secret", "token" };
+	static const char *const words[] = { "auth", "cred", "key",    "pass",
+					     "pin",  "pw",   "secret", "token" };
 
 	if (starts_with(string, "https://") || starts_with(string, "http://"))
 		return strpbrk(string, "@?") != NULL;
@@ -136,6 +138,82 @@ static bool may_be_credential(const char *key, const char *string)
 		if (strcasestr(key, words[i]))
 			return true;
 	return strlen(string) >= LEAST_ENCODED && string[strspn(string, LOWER_CASE "_.")];
+}
+
+static int add_value(const char *key, const char *text, size_t size, struct strlist *forms)
+{
+	AUTO_FREE char *value = trim(text, size);
+
+	if (!value)
+		return -1;
+	return may_be_credential(key, value) ? add_lines(value, forms) : 0;
+}
+
+/* The values in an env, INI or YAML file, which a program prints without their names. */
+static int add_assigned_values(const char *text, struct strlist *forms)
+{
+	for (; *text; text += strcspn(text, "\n"), text += *text != '\0') {
+		const size_t key_size = strspn(text, ALPHANUMERIC "_-. \t");
+		AUTO_FREE char *key = strndup(text, key_size);
+		const char *value = text + key_size + 1;
+
+		if (!key)
+			return -1;
+		if (text[key_size] != '=' && !starts_with(text + key_size, ": "))
+			continue;
+		value += strspn(value, " \t\"'");
+		TRY(add_value(key, value, strcspn(value, "\r\n\"'"), forms));
+	}
+	return 0;
+}
+
+static int add_url_passwords(const char *text, struct strlist *forms)
+{
+	while ((text = strstr(text, "://"))) {
+		const char *user = text += strlen("://");
+		const char *at = memrchr(user, '@', strcspn(user, "/\"'" WHITE_SPACE));
+		const char *colon = at ? memchr(user, ':', (size_t)(at - user)) : NULL;
+
+		if (colon)
+			TRY(add_value("password", colon + 1, (size_t)(at - colon - 1), forms));
+	}
+	return 0;
+}
+
+/* Pretty-printers break a long passphrase at its spaces, so every three words in a row count. */
+static int add_word_runs(const char *text, struct strlist *forms)
+{
+	if (strlen(text) < LEAST_WRAPPED || strlen(text) > MOST_ENCODED || strpbrk(text, "\n\""))
+		return 0;
+	for (; *text; text += strcspn(text, " "), text += strspn(text, " ")) {
+		const char *end = text;
+		int words = 0;
+
+		for (; words < 3 && *end; words++) {
+			end += strspn(end, " ");
+			end += strcspn(end, " ");
+		}
+		if (words == 3)
+			TRY(strlist_take(forms, strndup(text, (size_t)(end - text))));
+	}
+	return 0;
+}
+
+/* Python's ascii() writes U+0080 to U+00FF as \xNN, which reads back as one byte. */
+static int add_latin1(const char *text, struct strlist *forms)
+{
+	AUTO_BUFFER struct buffer form = { 0 };
+
+	if (!strpbrk(text, "\xc2\xc3"))
+		return 0;
+	for (; *text; text++) {
+		char byte = *text;
+
+		if (is_one_of(byte, "\xc2\xc3") && text[1])
+			byte = (char)((byte & 3) << 6 | (*++text & 0x3f));
+		TRY(buffer_append(&form, &byte, 1));
+	}
+	return strlist_take(forms, take_pointer(&form.data));
 }
 
 /* A program that has parsed JSON prints its strings in a layout of its own, or one by one. */
@@ -149,6 +227,8 @@ static int add_json_strings(const char *text, struct strlist *forms)
 		if (text[strspn(text, WHITE_SPACE)] == ':') {
 			buffer_resize(&key, 0);
 			TRY(buffer_append(&key, string.data, string.size));
+			text += strspn(text, ":" WHITE_SPACE);
+			TRY(add_value(buffer_text(&key), text, strspn(text, DIGITS), forms));
 		} else if (may_be_credential(buffer_text(&key), buffer_text(&string))) {
 			TRY(add_lines(buffer_text(&string), forms));
 		}
@@ -169,8 +249,13 @@ int secret_forms(const char *value, struct strlist *forms)
 	TRY(add_replaced(trimmed, "\r", "", false, forms));
 	TRY(add_replaced(trimmed, " \t\n", " ", true, forms));
 	TRY(add_replaced(trimmed, " ", "+", false, forms));
-	if (strpbrk(trimmed, "\r\n"))
+	TRY(add_word_runs(trimmed, forms));
+	TRY(add_latin1(trimmed, forms));
+	TRY(add_url_passwords(trimmed, forms));
+	if (strpbrk(trimmed, "\r\n")) {
 		TRY(add_lines(trimmed, forms));
+		TRY(add_assigned_values(trimmed, forms));
+	}
 	if (is_one_of(trimmed[0], "{["))
 		TRY(add_json_strings(trimmed, forms));
 	return add_base64(trimmed, forms);

@@ -1,11 +1,16 @@
 #include "engine/docker/images.h"
 
+#include "base/clock.h"
 #include "engine/docker/helper_images.h"
 #include "engine/docker/inspect.h"
+#include "host/home.h"
+#include "host/scratch.h"
 #include "image/oci/document.h"
 #include "image/oci/reference.h"
 #include "image/progress.h"
 #include "json/io.h"
+
+#define RUN_REMOVAL_TIMEOUT (10 * SECOND)
 
 /* Podman would look for a short name in registries of its own choosing. */
 static char *full_name(const struct reference *reference)
@@ -65,13 +70,44 @@ int client_export(const struct client *client, const char *image, int fd, struct
 	return client_call(client, &call, err);
 }
 
+/* Whether each container of the image, if it still has any, belongs to a one-shot run. */
+static bool has_only_runs(const struct client *client, const char *image)
+{
+	AUTO_FREE char *filter = format_text("--filter=ancestor=%s", image);
+	AUTO_CLOSE int runs = home_open(SCRATCH_PART, NULL);
+	AUTO_STRLIST struct strlist names = { 0 };
+
+	if (!filter || runs < 0 ||
+	    client_list(client, WORDS("ps", "--all", filter, "--format={{.Names}}"), &names, NULL) <
+		    0)
+		return false;
+	for (size_t i = 0; i < names.count; i++) {
+		const char *dash = strrchr(names.items[i], '-');
+
+		if (!dash || !is_id(dash + 1) || faccessat(runs, dash + 1, F_OK, 0) < 0)
+			return false;
+	}
+	return true;
+}
+
+/* `run` returns before its keeper has removed the container, so that removal is waited for. */
 int client_remove_image(const struct client *client, const char *image, struct vitro_error *err)
 {
+	const uint64_t deadline = clock_now() + RUN_REMOVAL_TIMEOUT;
 	struct reference reference;
+	struct vitro_error why;
 
 	TRY(reference_parse(image, &reference, err));
 	forget(client, reference.name);
-	return client_do(client, WORDS("image", "rm", reference.name), err);
+	while (client_do(client, WORDS("image", "rm", reference.name), &why) < 0) {
+		if (why.complaint != COMPLAINT_IN_USE || clock_now() > deadline ||
+		    !has_only_runs(client, reference.name)) {
+			error_copy(err, &why);
+			return why.code;
+		}
+		usleep(100000);
+	}
+	return 0;
 }
 
 int client_describe_images(const struct client *client, const struct strlist *names,

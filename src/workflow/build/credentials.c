@@ -7,19 +7,53 @@
 
 #define MOST_READ (64U << 10)
 
-static const char *const directories[] = { ".ssh/*",   ".gnupg/*", ".aws/*",
-					   ".azure/*", ".kube/*",  ".docker/config.json" };
-static const char files[] = ".env .env[._-]* *.env .envrc .dev.vars .netrc _netrc .git-credentials "
-			    ".pypirc .pgpass .my.cnf .s3cfg .vault-token .dockercfg id_rsa id_dsa "
-			    "id_ecdsa id_ed25519 *.p12 *.pfx *.tfstate *.tfstate.backup";
+static const char *const directories[] = { ".ssh/*",
+					   ".gnupg/*",
+					   ".aws/*",
+					   ".azure/*",
+					   ".kube/*",
+					   ".docker/config.json",
+					   ".cargo/credentials*",
+					   ".gem/credentials" };
+static const char files[] =
+	".env .env[._~-]* *.env *.env~ *.env.bak *.env.old *.env.local .flaskenv .envrc "
+	".dev.vars .netrc _netrc .git-credentials .pypirc .pgpass .my.cnf .s3cfg "
+	".vault-token .dockercfg id_rsa id_dsa id_ecdsa id_ed25519 master.key *.p12 "
+	"*.pfx *.tfstate *.tfstate.backup";
 static const char examples[] = "*example* *sample* *template* *.dist *.defaults *.schema *.d.ts";
-static const char key_files[] =
-	"*.pem *.key id_* *credential*.json *service*account*.json *key*.json";
-static const char registry_settings[] = ".npmrc .yarnrc .yarnrc.yml";
+/* A key may also be in a file with no extension. Source code that quotes one is still needed. */
+static const char key_files[] = "*.pem *.key *.p8 *.json id_*";
+static const char token_files[] = "*credential*.json *secret*.json *token*.json *key*.json";
+static const char registry_settings[] = ".npmrc .yarnrc .yarnrc.yml pip.conf pip.ini";
 
+/* A program that only mentions the header has no line of base64 after it. */
 static bool has_private_key(const char *text)
 {
-	return strstr(text, "PRIVATE KEY-----") || strstr(text, "\"refresh_token\"");
+	static const char header_end[] = "PRIVATE KEY-----";
+
+	for (const char *at = text; (at = strstr(at, header_end));) {
+		at += strlen(header_end);
+		at += starts_with(at, "\\n") ? 2 : strspn(at, WHITE_SPACE);
+		if (strspn(at, ALPHANUMERIC "+/") >= 16 || starts_with(at, "Proc-Type:"))
+			return true;
+	}
+	return false;
+}
+
+static bool has_token(const char *text)
+{
+	return strstr(text, "\"refresh_token\"") || strstr(text, "\"client_secret\"");
+}
+
+static bool has_url_login(const char *text)
+{
+	while ((text = strstr(text, "://"))) {
+		const size_t length = strcspn(text += strlen("://"), "/\"'" WHITE_SPACE);
+
+		if (memchr(text, '@', length) && !memchr(text, '$', length))
+			return true;
+	}
+	return false;
 }
 
 /* One that names a variable, as in _authToken=${TOKEN}, is for the install steps to use. */
@@ -36,7 +70,7 @@ static bool has_login(const char *text)
 				return true;
 		}
 	}
-	return false;
+	return has_url_login(text);
 }
 
 /* A file that cannot be read cannot be copied either, and that is reported. */
@@ -65,5 +99,10 @@ bool holds_credentials(const struct walk_entry *entry)
 		return !fits_any(entry->name, examples);
 	if (fits_any(entry->name, registry_settings))
 		return start_has(entry, has_login);
-	return fits_any(entry->name, key_files) && start_has(entry, has_private_key);
+	if (entry->st.st_size > MOST_READ)
+		return false;
+	if (fits_any(entry->name, token_files) && start_has(entry, has_token))
+		return true;
+	return (fits_any(entry->name, key_files) || !strchr(entry->name, '.')) &&
+	       start_has(entry, has_private_key);
 }

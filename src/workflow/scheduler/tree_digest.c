@@ -96,7 +96,7 @@ static int add_entry(struct pass *pass, const struct walk_entry *entry)
 	const bool has_content = S_ISREG(st->st_mode) && st->st_size > 0;
 	uint64_t digest = digest_add(DIGEST_START, entry->path, strlen(entry->path) + 1);
 	char text[PATH_MAX];
-	ssize_t size = snprintf(text, sizeof(text), "%o ", st->st_mode & (S_IFMT | S_IXUSR));
+	ssize_t size = snprintf(text, sizeof(text), "%o ", st->st_mode);
 
 	digest = digest_add(digest, text, (size_t)size);
 	size = 0;
@@ -111,7 +111,7 @@ static int add_entry(struct pass *pass, const struct walk_entry *entry)
 	pass->sum += digest_add(digest, text, size > 0 ? (size_t)size : 0);
 	if (has_content && pass->bytes <= MOST_READ)
 		pass->bytes += (uint64_t)st->st_size;
-	return note_change(pass, entry);
+	return S_ISDIR(st->st_mode) ? 0 : note_change(pass, entry);
 }
 
 /* Such as a /proc that is mounted below a root directory. Its files are never the same twice. */
@@ -148,7 +148,7 @@ static int add_tree(struct pass *pass)
 		    (pass->is_program_directory && strcmp(entry.name, "vitro") == 0) ||
 		    (S_ISDIR(entry.st.st_mode) && is_kernel_mount(&entry, top)))
 			walk_skip(&walk);
-		else if (!S_ISDIR(entry.st.st_mode))
+		else
 			TRY(add_entry(pass, &entry));
 	}
 	return found < 0 ? -1 : 0;

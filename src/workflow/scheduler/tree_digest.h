@@ -25,7 +25,7 @@ int tree_reader_ignore(struct tree_reader *reader, const struct stat *st);
 /* The same. A path that leads nowhere is no error. */
 int tree_reader_ignore_path(struct tree_reader *reader, const char *path);
 /*
- * Of a file, or of all below a directory. It covers names, link targets, execute permission and
+ * Of a file, or of all below a directory. It covers names, link targets, permissions and
  * content, but in a large tree a file's size and modification time stand for its content.
  */
 int tree_digest(struct tree_reader *reader, const char *path, uint64_t *digest);
