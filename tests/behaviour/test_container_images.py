@@ -144,7 +144,7 @@ def test_prune_removes_this_homes_idle_helper_images_and_no_other(
 @pytest.mark.parametrize("word", ["toomanyrequests", "unauthorized"])
 def test_name_that_reads_like_a_complaint_does_not_decide_a_failed_pull(store, client, word):
     env = client.stand_in("""if [ "$1" = pull ]; then
-        for name; do :; done
+        name=$*
         case $name in
         *unauthorized*) echo "something else is wrong with $name" ;;
         *) echo "manifest for $name not found: manifest unknown" ;;

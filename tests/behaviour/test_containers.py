@@ -264,8 +264,9 @@ class TestEnginesOwnSettings:
         made, place = f"{'a' * 64}/userdata/fips-config", "/etc/crypto-policies/config"
         trees.make(work, {made: b"FIPS\n"})
         sandbox = vitro.start(*busybox, env=self.adding(client, f"--volume={work}/{made}:{place}"))
-        assert sandbox.output(f"cat {place}; echo changed >{place}") == "FIPS\n"
         assert place not in sandbox.changes()
+        assert sandbox.output(f"cat {place}; echo changed >{place}") == "FIPS\n"
+        assert sandbox.changes()[place] == "modified"
 
     def test_writable_cgroup_is_named_as_that(self, client, run):
         [cgroup, *_] = re.findall(r" (\S+) cgroup2? rw", Path("/proc/mounts").read_text())

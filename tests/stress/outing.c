@@ -70,9 +70,9 @@ void outing_free(struct outing *o)
 
 static bool is_unsteady(const char *key)
 {
-	static const char *const keys[] = { "*_ms",	"*_ns",	   "*_at",   "*pid",
-					    "peak_*",	"id",	   "usage",  "samples",
-					    "timeline", "created", "started" };
+	static const char *const keys[] = { "*_ms",	"*_ns",	   "*_at",    "*pid",
+					    "peak_*",	"id",	   "usage",   "samples",
+					    "timeline", "created", "started", "env-values" };
 
 	for (size_t i = 0; i < ARRAY_SIZE(keys); i++)
 		if (fnmatch(keys[i], key, 0) == 0)
