@@ -1,0 +1,64 @@
+"""Checks what each C file below src/ includes, and that no directory has too many.
+
+Usage: layers.py SRC_DIRECTORY
+"""
+
+import re
+import sys
+from collections import Counter
+from pathlib import Path
+from typing import Iterator
+
+MOST_C_FILES = 20
+
+# What each directory may include, besides itself. The longest prefix of a file's path counts.
+COMMON = ["base", "json", "markup", "fs", "net", "proto"]
+LIBRARY = [*COMMON, "host", "image", "engine", "sandbox"]
+MAY_INCLUDE = {
+    "base": [],
+    "json": ["base"],
+    "markup": ["base"],
+    "net": ["base"],
+    "fs": ["base"],
+    "proto": ["base", "fs", "net"],
+    # vitro-init is static, so it has none of the layers that need another library.
+    "init": ["base", "fs", "net", "proto"],
+    "host": COMMON,
+    "image": [*COMMON, "host"],
+    "engine": [*COMMON, "host", "image"],
+    "sandbox": [*COMMON, "host", "image", "engine"],
+    "workflow/audit": LIBRARY,
+    "workflow/build": LIBRARY,
+    "workflow/scheduler": LIBRARY,
+    "workflow/batch": [*LIBRARY, "workflow/scheduler"],
+    "workflow/repro": [*LIBRARY, "workflow/scheduler"],
+    "workflow/probe": [*LIBRARY, "workflow/build"],
+    # Front ends reach sandboxes through the public header alone.
+    "frontend": ["base", "json", "fs"],
+}
+
+
+def is_below(path: str, directory: str) -> bool:
+    return path.startswith(directory + "/")
+
+
+def include_faults(source: Path, name: str) -> Iterator[str]:
+    layer = max((key for key in MAY_INCLUDE if is_below(name, key)), key=len, default=None)
+    if layer is None:
+        yield f"{name}: its directory is in no layer"
+        return
+    for header in re.findall(r'^#include "(.*/.*)"', (source / name).read_text(), re.MULTILINE):
+        if not any(is_below(header, allowed) for allowed in [layer, *MAY_INCLUDE[layer]]):
+            yield f"{name}: {layer} may not include {header}"
+
+
+def faults(source: Path) -> Iterator[str]:
+    for path in sorted(source.rglob("*.[ch]")):
+        yield from include_faults(source, str(path.relative_to(source)))
+    for directory, count in Counter(path.parent for path in source.rglob("*.c")).items():
+        if count > MOST_C_FILES:
+            yield f"{directory}: has {count} C files; split it to keep at most {MOST_C_FILES}"
+
+
+if __name__ == "__main__":
+    sys.exit("\n".join(faults(Path(sys.argv[1]))) or None)
