@@ -9,7 +9,7 @@
 
 enum { LINES_WANTED = 3 };
 
-/* Returns when enough was shown, or when the program has ended with nothing more to read. */
+/* Returns once enough lines were shown, or the program has ended and left nothing to read. */
 static void show_lines(int output, int end)
 {
 	struct pollfd watched[] = { { .fd = output, .events = POLLIN },
@@ -72,7 +72,7 @@ static int use_a_sandbox(struct vitro_spec *spec, struct vitro_error *err)
 {
 	struct vitro_sandbox *sandbox = NULL;
 
-	/* Otherwise it would outlive this program, until `vitro rm` or vitro_sandbox_remove(). */
+	/* An untied sandbox outlives this program, until `vitro rm` or vitro_sandbox_remove(). */
 	vitro_spec_set_tied(spec, true);
 
 	int code = vitro_sandbox_start(spec, NULL, &sandbox, err);

@@ -1,27 +1,32 @@
 /*
  * libvitro: run code that you do not trust, and learn exactly what it did.
  *
- * A spec describes a sandbox and a command describes a program to run in it. vitro_run() joins
- * them and gives a result. Sandboxes and processes are for work of more than one step.
+ * A spec describes a sandbox, and a command describes a program to run in it. vitro_run() takes
+ * both and returns a result. Use sandbox and process handles for work that takes several steps.
  *
- * Errors. A function that can fail returns 0, or a negative enum vitro_code and a description in
- * `err`, which may be NULL. After a failure nothing is given that needs freeing, and after a
- * success `err` means nothing. A program that fails is no error: its fate is in the result.
+ * Errors. A function that can fail returns 0 on success. On failure it returns a negative enum
+ * vitro_code and describes the error in `err`, which may be NULL. After a failure there is nothing
+ * to free, and after a success the contents of `err` are unspecified. A program that fails in the
+ * sandbox is not an error: the result says how it ended.
  *
- * Ownership. Arguments are copied, and none may be NULL, except where a comment says otherwise.
- * What a function gives through a pointer argument is the caller's, and so is a returned pointer
- * that is not const, which is NULL if memory or descriptors ran out. Release objects with their
- * _free function, which accepts NULL, and text with free(). A returned const pointer lives as long
- * as its object. A descriptor that is passed in stays the caller's.
+ * Ownership. Unless a comment says otherwise, the library copies its arguments and none may be
+ * NULL. The caller owns whatever is returned through an output argument, and every returned pointer
+ * that is not const. Such a pointer is NULL if memory or file descriptors ran out. Release an
+ * object with its _free function, which accepts NULL, and a string with free(). A returned const
+ * pointer is borrowed, and is valid as long as the object that it came from. The caller still owns
+ * any file descriptor that it passes in.
  *
- * Threads. Any number of threads may use the library at once. They may share an object through
- * functions that take it as const. The library never prints, exits, installs a signal handler or
- * raises SIGPIPE, and its descriptors are close-on-exec. It reads the environment and the current
- * directory, and changes neither.
+ * Threads. Any number of threads may use the library at once. Several threads may share an object
+ * as long as they call only functions that take it as const. Any other call needs exclusive access
+ * to the object, unless its comment says otherwise.
  *
- * Growth. Functions are only added, and every structure is opaque. An enumeration may gain values,
- * so have a default case. Reports are JSON text on one line, described by the schemas that are
- * installed with the library, and may gain fields.
+ * Process state. The library never prints, exits, installs a signal handler or raises SIGPIPE, and
+ * its file descriptors are close-on-exec. It reads the environment and the working directory, and
+ * changes neither.
+ *
+ * Compatibility. Functions are only ever added, and every structure is opaque. An enumeration may
+ * gain values, so give each switch a default case. Reports are single-line JSON, described by the
+ * schemas that are installed with the library, and may gain fields.
  */
 #ifndef VITRO_H
 #define VITRO_H
@@ -36,7 +41,7 @@ extern "C" {
 
 #pragma GCC visibility push(default)
 
-/* Of the library that is loaded, as MAJOR.MINOR.PATCH. */
+/* Returns the version of the loaded library, as MAJOR.MINOR.PATCH. */
 const char *vitro_version(void);
 
 /* ---- Errors ---------------------------------------------------------------------------------- */
@@ -44,20 +49,20 @@ const char *vitro_version(void);
 /* A report's "kind" is the name in lower case. */
 enum vitro_code {
 	VITRO_OK = 0,
-	VITRO_E_USAGE = -1,   /* a wrong name or value */
-	VITRO_E_REFUSED = -2, /* against a rule, or a limit that nothing can enforce */
+	VITRO_E_USAGE = -1,   /* an invalid name or value */
+	VITRO_E_REFUSED = -2, /* forbidden by policy, or a limit cannot be enforced */
 	VITRO_E_ENGINE_UNAVAILABLE = -3,
 	VITRO_E_NO_SUCH_IMAGE = -4,
 	VITRO_E_NO_SUCH_SANDBOX = -5,
 	VITRO_E_NOT_RUNNING = -6,
-	VITRO_E_STALE_IDENTITY = -7, /* the handle is of an earlier start, or an earlier sandbox */
+	VITRO_E_STALE_IDENTITY = -7, /* the sandbox was restarted or replaced */
 	VITRO_E_NAME_TAKEN = -8,
 	VITRO_E_PORT_IN_USE = -9,
 	VITRO_E_NO_SUCH_PATH = -10,
 	VITRO_E_BAD_INPUT = -11, /* a malformed file or stream */
 	VITRO_E_TOO_LARGE = -12,
-	VITRO_E_TRANSPORT = -13, /* the link broke, so the program's fate is unknown */
-	VITRO_E_IO = -14,	 /* any other failure of the system, such as want of memory */
+	VITRO_E_TRANSPORT = -13, /* the connection broke, so the outcome is unknown */
+	VITRO_E_IO = -14,	 /* any other system error, such as out of memory */
 	VITRO_E_CANCELLED = -15, /* by a token or a callback. A cancelled program has a result. */
 };
 
@@ -65,14 +70,17 @@ struct vitro_error;
 
 struct vitro_error *vitro_error_new(void);
 void vitro_error_free(struct vitro_error *err);
-/* For a caller's own failures. `hint` may be NULL, and long text is cut. Returns `code`. */
+/*
+ * Records an error of the caller's own and returns `code`. `hint` may be NULL. Long text is
+ * truncated.
+ */
 int vitro_error_set(struct vitro_error *err, enum vitro_code code, const char *message,
 		    const char *hint);
 enum vitro_code vitro_error_code(const struct vitro_error *err);
 /* Both may quote bytes from a user or a workload: escape them before they reach a terminal. */
 const char *vitro_error_message(const struct vitro_error *err);
 const char *vitro_error_hint(const struct vitro_error *err); /* "" if there is none */
-/* A vitro.error/1 report. */
+/* Returns a vitro.error/1 report. */
 char *vitro_error_to_json(const struct vitro_error *err);
 
 /* ---- Quantities as people write them --------------------------------------------------------- */
@@ -88,23 +96,26 @@ enum vitro_limit {
 	VITRO_MEMORY = 0, /* bytes, with no swap on top */
 	VITRO_CPUS = 1,	  /* may be a fraction; capped at what the machine has */
 	VITRO_PIDS = 2,	  /* processes and threads */
-	VITRO_DISK = 3,	  /* bytes, written outside mounts and tmpfs */
+	VITRO_DISK = 3,	  /* bytes written outside mounts and tmpfs */
 };
 
 /*
- * Told how far a long job has come, about ten times a second, in the thread that asked for the job.
- * `total` is 0 while it is unknown. However the job ends, the last call has a NULL `activity`.
- * Returns whether to go on: a pull or an import that is stopped is VITRO_E_CANCELLED.
+ * Reports the progress of a long operation, about ten times a second, in the thread that started
+ * it. `total` is 0 while it is unknown. However the operation ends, the last call has a NULL
+ * `activity`. Return false to stop: a pull or an import then fails with VITRO_E_CANCELLED.
  */
 typedef bool vitro_progress(void *context, const char *activity, uint64_t done, uint64_t total);
 
 struct vitro_spec;
 
-/* The defaults: VITRO_ENGINE or auto, VITRO_IMAGE or host, 2g, 2 CPUs, 256 pids, 4g of disk. */
+/* The defaults are VITRO_ENGINE or auto, VITRO_IMAGE or host, 2g, 2 CPUs, 256 pids, 4g of disk. */
 struct vitro_spec *vitro_spec_new(void);
 void vitro_spec_free(struct vitro_spec *spec);
 
-/* "native", "docker", "podman", "kubernetes", "local", or "auto": one of the first three. */
+/*
+ * `engine` is "native", "docker", "podman", "kubernetes", "local", or "auto", which picks one of
+ * the first three.
+ */
 int vitro_spec_set_engine(struct vitro_spec *spec, const char *engine, struct vitro_error *err);
 /*
  * The image "host" is this machine's system programs. An image and a root directory exclude each
@@ -112,11 +123,11 @@ int vitro_spec_set_engine(struct vitro_spec *spec, const char *engine, struct vi
  */
 int vitro_spec_set_image(struct vitro_spec *spec, const char *image, struct vitro_error *err);
 int vitro_spec_set_rootfs(struct vitro_spec *spec, const char *dir, struct vitro_error *err);
-/* When the image is pulled: "missing", which is the default, "always" or "never". */
+/* Sets when the image is pulled: "missing" (the default), "always" or "never". */
 int vitro_spec_set_pull(struct vitro_spec *spec, const char *policy, struct vitro_error *err);
-/* Follows that pull. `progress` may be NULL, and `context` is not copied. */
+/* Reports the progress of that pull. `progress` may be NULL, and `context` is borrowed. */
 void vitro_spec_set_progress(struct vitro_spec *spec, vitro_progress *progress, void *context);
-/* The OCI runtime that Docker or Podman is to use, such as "runsc"; or a RuntimeClass. */
+/* Sets the OCI runtime for Docker or Podman, such as "runsc", or a Kubernetes RuntimeClass. */
 int vitro_spec_set_runtime(struct vitro_spec *spec, const char *runtime, struct vitro_error *err);
 
 /* If nothing can enforce a limit that was set, the sandbox is refused. */
@@ -124,36 +135,41 @@ int vitro_spec_set_memory(struct vitro_spec *spec, uint64_t bytes, struct vitro_
 int vitro_spec_set_cpus(struct vitro_spec *spec, double cpus, struct vitro_error *err);
 int vitro_spec_set_pids_limit(struct vitro_spec *spec, uint64_t pids, struct vitro_error *err);
 int vitro_spec_set_disk(struct vitro_spec *spec, uint64_t bytes, struct vitro_error *err);
-/* Holds unless the limit is set. If nothing can enforce a default, the result only says so. */
+/*
+ * Sets the value that applies unless the limit is set explicitly. If nothing can enforce a default,
+ * the sandbox still runs and the result says so.
+ */
 int vitro_spec_set_default_limit(struct vitro_spec *spec, enum vitro_limit limit, double value,
 				 struct vitro_error *err);
 
-/* "none", the default, which leaves loopback and any allowed hosts; or "outbound". */
+/*
+ * `mode` is "outbound" or "none" (the default), which allows only loopback and the allowed hosts.
+ */
 int vitro_spec_set_network(struct vitro_spec *spec, const char *mode, struct vitro_error *err);
 /*
  * Allows HTTP and HTTPS, through a proxy, to HOST[:PORT], *.DOMAIN, *, or the hosts of @npm, @pip
- * or @apt. The result's report lists every attempt. Not with "outbound".
+ * or @apt. The result's report lists every attempt. This cannot be combined with "outbound".
  */
 int vitro_spec_allow_host(struct vitro_spec *spec, const char *host, struct vitro_error *err);
-/* USER[:GROUP], each a name in the image or a number. */
+/* `user` is USER[:GROUP], each a name in the image or a number. */
 int vitro_spec_set_user(struct vitro_spec *spec, const char *user, struct vitro_error *err);
 /* /tmp, home and the working directory stay writable. */
 void vitro_spec_set_read_only(struct vitro_spec *spec, bool read_only);
 
 /*
- * Copies a file, or a directory's contents, in before anything runs. `destination` starts from the
- * working directory if it is relative, and is the working directory if it is NULL.
+ * Copies a file, or a directory's contents, into the sandbox before anything runs. `destination` is
+ * relative to the working directory, and is the working directory itself if it is NULL.
  */
 int vitro_spec_add_copy(struct vitro_spec *spec, const char *source, const char *destination,
 			struct vitro_error *err);
 /*
- * `source` is resolved now, like that of a copy, and is refused if it later leads elsewhere. It
- * must be inside the current directory or an allowed path when the sandbox is made.
+ * `source` is resolved now, like that of a copy, and is refused if it later resolves to something
+ * else. It must be inside the current directory or an allowed path when the sandbox is made.
  */
 int vitro_spec_add_mount(struct vitro_spec *spec, const char *source, const char *destination,
 			 bool writable, struct vitro_error *err);
 int vitro_spec_allow_path(struct vitro_spec *spec, const char *dir, struct vitro_error *err);
-/* `options` is NULL, or a list with commas such as "size=64m,mode=1777,noexec". */
+/* `options` is NULL, or a comma-separated list such as "size=64m,mode=1777,noexec". */
 int vitro_spec_add_tmpfs(struct vitro_spec *spec, const char *path, const char *options,
 			 struct vitro_error *err);
 
@@ -165,16 +181,17 @@ int vitro_spec_add_port(struct vitro_spec *spec, uint16_t host_port, uint16_t sa
 
 /*
  * The defaults are VITRO_KUBE_CONTEXT and VITRO_KUBE_NAMESPACE, or else kubectl's. Sandboxes of one
- * spec share the pod that their network is checked against; vitro_spec_free() waits for it to go.
+ * spec share the pod that their network isolation is checked against, and vitro_spec_free() waits
+ * until that pod is deleted.
  */
 int vitro_spec_set_kube_context(struct vitro_spec *spec, const char *context,
 				struct vitro_error *err);
 int vitro_spec_set_kube_namespace(struct vitro_spec *spec, const char *name,
 				  struct vitro_error *err);
-/* LABEL=VALUE, or several with commas between them. */
+/* `selector` is one or more LABEL=VALUE pairs, separated by commas. */
 int vitro_spec_add_node_selector(struct vitro_spec *spec, const char *selector,
 				 struct vitro_error *err);
-/* Leaves out the check that a pod's traffic is dropped. Results then say that it is open. */
+/* Skips the check that a pod's traffic is blocked. Results then report the network as open. */
 void vitro_spec_set_accept_open_network(struct vitro_spec *spec, bool accept);
 
 /* ---- Spec: for vitro_sandbox_start() alone --------------------------------------------------- */
@@ -184,13 +201,18 @@ void vitro_spec_set_accept_open_network(struct vitro_spec *spec, bool accept);
  * however that happens. It is not listed, and only that handle reaches it.
  */
 void vitro_spec_set_tied(struct vitro_spec *spec, bool tied);
-/* Up to 63 of [A-Za-z0-9_.-], from a letter or a digit. The default is 12 digits of the id. */
+/*
+ * A name has up to 63 characters from [A-Za-z0-9_.-], and starts with a letter or a digit. The
+ * default is the first 12 digits of the id.
+ */
 int vitro_spec_set_name(struct vitro_spec *spec, const char *name, struct vitro_error *err);
 /* Makes the image's Entrypoint and Cmd the main program of a sandbox that is started with none. */
 void vitro_spec_set_image_command(struct vitro_spec *spec, bool image_command);
 /* Stops the sandbox this long after each start. 0, the default, is never. */
 int vitro_spec_set_ttl(struct vitro_spec *spec, uint64_t ms, struct vitro_error *err);
-/* The sandbox is not ready until this port inside accepts. A `timeout_ms` of 0 is none. */
+/*
+ * The sandbox is ready only once this port accepts connections. A `timeout_ms` of 0 waits forever.
+ */
 int vitro_spec_add_wait_port(struct vitro_spec *spec, uint16_t port, uint64_t timeout_ms,
 			     struct vitro_error *err);
 
@@ -209,7 +231,7 @@ enum vitro_stream { VITRO_STDIN = 0, VITRO_STDOUT = 1, VITRO_STDERR = 2 };
 
 struct vitro_command;
 
-/* The defaults: no input, 30 s, and 256 KiB captured of each output stream. */
+/* The defaults are no input, a 30 s timeout, and 256 KiB captured from each output stream. */
 struct vitro_command *vitro_command_new(void);
 struct vitro_command *vitro_command_copy(const struct vitro_command *command);
 void vitro_command_free(struct vitro_command *command);
@@ -217,35 +239,44 @@ void vitro_command_free(struct vitro_command *command);
 /* `argv` ends with NULL. It never passes through a shell. */
 int vitro_command_set_argv(struct vitro_command *command, const char *const *argv,
 			   struct vitro_error *err);
-/* A NULL value takes the caller's own; if the caller has none, nothing is set. */
+/* A NULL `value` copies the variable from the caller's environment, if it is set there. */
 int vitro_command_set_env(struct vitro_command *command, const char *name, const char *value,
 			  struct vitro_error *err);
 int vitro_command_add_env_file(struct vitro_command *command, const char *path,
 			       struct vitro_error *err);
-/* As set_env, but the value must exist, and is masked in all that is captured or reported. */
+/*
+ * Like vitro_command_set_env(), but the value must exist, and is masked in all captured output and
+ * reports.
+ */
 int vitro_command_set_secret(struct vitro_command *command, const char *name, const char *value,
 			     struct vitro_error *err);
-/* Absolute. The default is the sandbox's: the image's, or else /sandbox. */
+/* `dir` must be absolute. The default is the image's working directory, or else /sandbox. */
 int vitro_command_set_workdir(struct vitro_command *command, const char *dir,
 			      struct vitro_error *err);
-/* Overrides the spec's, and that of a sandbox that already exists. */
+/* Overrides the user of the spec, or of an existing sandbox. */
 int vitro_command_set_user(struct vitro_command *command, const char *user,
 			   struct vitro_error *err);
-/* 0 is none. At the deadline the whole tree gets SIGTERM, and SIGKILL within a second. */
+/*
+ * 0 means no timeout. At the deadline the whole process tree gets SIGTERM, and SIGKILL within a
+ * second.
+ */
 int vitro_command_set_timeout(struct vitro_command *command, uint64_t ms, struct vitro_error *err);
-/* NULL is none. The token is not copied: it must outlive the command's copies and processes. */
+/* `cancel` may be NULL. It is borrowed, and must outlive the command's copies and processes. */
 void vitro_command_set_cancel(struct vitro_command *command, const struct vitro_cancel *cancel);
 
-/* All of stdin. This and a forwarded stdin replace each other. */
+/* Sets the whole of stdin. This replaces a forwarded stdin, and the reverse. */
 int vitro_command_set_input(struct vitro_command *command, const void *bytes, size_t size,
 			    struct vitro_error *err);
 /*
  * Forwards a stream from or to `fd`, which must stay open and never enters the sandbox. Forwarded
- * output is never cut or masked. It is captured as well, unless max_output is 0.
+ * output is never truncated or masked. It is captured as well, unless max_output is 0.
  */
 int vitro_command_set_stream(struct vitro_command *command, enum vitro_stream stream, int fd,
 			     struct vitro_error *err);
-/* How much of each output stream the result keeps, up to 1 GiB: half its head, half its tail. */
+/*
+ * Sets how much of each output stream the result keeps, up to 1 GiB. Half is taken from the start
+ * and half from the end.
+ */
 int vitro_command_set_max_output(struct vitro_command *command, uint64_t bytes,
 				 struct vitro_error *err);
 /* Runs the program on a terminal made inside the sandbox. All of its output is then stdout. */
@@ -271,7 +302,7 @@ enum vitro_usage {
 	VITRO_CPU_NS = 1,
 	VITRO_PEAK_MEMORY_BYTES = 2,
 	VITRO_OOM_KILLS = 3,
-	/* Of the sandbox's other processes. Where it is -1, VITRO_OOM_KILLS may include them. */
+	/* OOM kills of the sandbox's other processes. If -1, VITRO_OOM_KILLS may include them. */
 	VITRO_OTHER_OOM_KILLS = 4,
 };
 
@@ -282,32 +313,32 @@ void vitro_result_free(struct vitro_result *result);
 enum vitro_outcome vitro_result_outcome(const struct vitro_result *result);
 int vitro_result_exit_code(const struct vitro_result *result); /* -1 unless it exited */
 int vitro_result_signal(const struct vitro_result *result);    /* 0 unless a signal ended it */
-/* As a shell would put it: the exit code, 128+N, 124, 126, 127, or 137 if OOM or cancelled. */
+/* Returns a shell-style status: the exit code, 128+N, 124, 126, 127, or 137 if OOM or cancelled. */
 int vitro_result_status(const struct vitro_result *result);
-/* Why vitro or a limit ended the program, or why it did not start; otherwise "". */
+/* Returns why vitro or a limit ended the program, or why it did not start; otherwise "". */
 const char *vitro_result_message(const struct vitro_result *result);
 
-/* The captured bytes, with a NUL after them. `size` may be NULL. */
+/* Returns the captured bytes, followed by a NUL. `size` may be NULL. */
 const char *vitro_result_output(const struct vitro_result *result, enum vitro_stream stream,
 				size_t *size);
-/* How many bytes the program wrote, captured or not. */
+/* Returns how many bytes the program wrote, captured or not. */
 uint64_t vitro_result_output_bytes(const struct vitro_result *result, enum vitro_stream stream);
 bool vitro_result_output_truncated(const struct vitro_result *result, enum vitro_stream stream);
 
-/* -1 if the engine cannot measure it. */
+/* Returns -1 if the engine cannot measure it. */
 int64_t vitro_result_usage(const struct vitro_result *result, enum vitro_usage figure);
-/* The limit that applied. */
+/* Returns the limit that applied. */
 double vitro_result_limit_value(const struct vitro_result *result, enum vitro_limit limit);
-/* "cgroup1", "cgroup2", "engine", "rlimit", "watchdog" or "none". */
+/* Returns "cgroup1", "cgroup2", "engine", "rlimit", "watchdog" or "none". */
 const char *vitro_result_limit_enforced_by(const struct vitro_result *result,
 					   enum vitro_limit limit);
-/* 1 or 0, or -1 if the engine cannot tell. */
+/* Returns 1 or 0, or -1 if the engine cannot tell. */
 int vitro_result_limit_reached(const struct vitro_result *result, enum vitro_limit limit);
 
-/* The first copy-out that failed, or NULL. The rest of the result holds either way. */
+/* Returns the first copy-out error, or NULL. The rest of the result is valid either way. */
 const struct vitro_error *vitro_result_copy_error(const struct vitro_result *result);
 
-/* A vitro.result/1 report. */
+/* Returns a vitro.result/1 report. */
 char *vitro_result_to_json(const struct vitro_result *result);
 
 /* ---- One command in a fresh sandbox ---------------------------------------------------------- */
@@ -317,53 +348,55 @@ struct vitro_process;
 /* Makes a sandbox, runs the command to its end, and removes the sandbox and all that ran in it. */
 int vitro_run(const struct vitro_spec *spec, const struct vitro_command *command,
 	      struct vitro_result **result, struct vitro_error *err);
-/* As vitro_run(), but returns once the command is on its way. */
+/* Like vitro_run(), but returns as soon as the command has been submitted. */
 int vitro_spawn(const struct vitro_spec *spec, const struct vitro_command *command,
 		struct vitro_process **process, struct vitro_error *err);
 
 /* ---- Process: a command that is under way ---------------------------------------------------- */
 
 /*
- * Hands over the near end of a stream: a blocking pipe, to poll, use and close like any other.
- * vitro_process_wait() then leaves that stream alone. Returns -1 if it was taken before.
+ * Returns a blocking pipe for the stream, or -1 if it was already taken. The caller owns the
+ * descriptor and must close it. vitro_process_wait() then leaves that stream alone.
  */
 int vitro_process_take_stream(struct vitro_process *process, enum vitro_stream stream);
-/* Becomes readable when the command has ended. It stays the library's: only poll it. */
+/*
+ * Returns a descriptor that becomes readable when the command ends. It is borrowed: only poll it.
+ */
 int vitro_process_end_fd(const struct vitro_process *process);
-/* The host port that relays to `sandbox_port`, or 0. */
+/* Returns the host port that relays to `sandbox_port`, or 0. */
 uint16_t vitro_process_host_port(const struct vitro_process *process, uint16_t sandbox_port);
 
 /*
- * Both are safe in any thread or signal handler, and so give only a code: VITRO_E_NOT_RUNNING once
- * the command has been waited for. A signal goes to the program's process group.
+ * Both are safe in any thread or signal handler, and so return only a code: VITRO_E_NOT_RUNNING
+ * once the command has been waited for. A signal goes to the program's process group.
  */
 int vitro_process_signal(const struct vitro_process *process, int number);
 int vitro_process_resize(const struct vitro_process *process, uint16_t rows, uint16_t columns);
 
-/* Carries the streams that were not taken until the command ends. Call it once. */
+/* Relays the streams that were not taken until the command ends. Call it only once. */
 int vitro_process_wait(struct vitro_process *process, struct vitro_result **result,
 		       struct vitro_error *err);
 /* Kills the command's whole tree if it has not ended. */
 void vitro_process_free(struct vitro_process *process);
 /*
- * The same, for a caller that is about to exit: it does not wait while the files of a finished
- * vitro_spawn() are deleted. The child process that deletes them is left unreaped.
+ * Like vitro_process_free(), for a caller that is about to exit. It does not wait while the files
+ * of a finished vitro_spawn() are deleted. The child process that deletes them is left unreaped.
  */
 void vitro_process_free_nowait(struct vitro_process *process);
 
 /* ---- Sandbox: many commands in one place ----------------------------------------------------- */
 
 /*
- * A handle is pinned to one start of one sandbox. After a restart, or when another sandbox has
- * taken the name, calls through it fail with VITRO_E_STALE_IDENTITY.
+ * A handle refers to one run of one sandbox. After a restart, or when another sandbox has taken the
+ * name, calls on it fail with VITRO_E_STALE_IDENTITY.
  */
 struct vitro_sandbox;
 
 /*
- * Starts a sandbox that outlives its caller, and returns when it is ready. `command` may be NULL.
- * Its environment, secrets and working directory become the sandbox's. Its argv, if it has one, is
- * the main program: its output goes to the log, and the sandbox stops when it ends. Its timeout,
- * streams, copies out and cancel token are not used.
+ * Starts a persistent sandbox, which outlives its caller, and returns when it is ready. `command`
+ * may be NULL. Its environment, secrets and working directory become the sandbox's. Its argv, if it
+ * has one, is the main program: its output goes to the log, and the sandbox stops when it ends. Its
+ * timeout, streams, copies out and cancel token are not used.
  */
 int vitro_sandbox_start(const struct vitro_spec *spec, const struct vitro_command *command,
 			struct vitro_sandbox **sandbox, struct vitro_error *err);
@@ -374,20 +407,20 @@ int vitro_sandbox_start(const struct vitro_spec *spec, const struct vitro_comman
 int vitro_sandbox_open(const char *reference, struct vitro_sandbox **sandbox,
 		       struct vitro_error *err);
 /*
- * Reaches a running container of "docker" or "podman" that vitro did not start, by its name or id
- * there. The handle serves for commands and copies, and is pinned to that start of the container.
- * vitro sets no limits on it, and reports those that it finds.
+ * Attaches to a running "docker" or "podman" container that vitro did not start, by its name or id.
+ * The handle supports commands and copies, and refers to that run of the container. vitro sets no
+ * limits on it, and reports those that it finds.
  */
 int vitro_sandbox_attach(const char *engine, const char *container, struct vitro_sandbox **sandbox,
 			 struct vitro_error *err);
-/* Releases the handle. The sandbox stays, unless it is tied. Free its processes first. */
+/* Releases the handle. The sandbox persists, unless it is tied. Free its processes first. */
 void vitro_sandbox_free(struct vitro_sandbox *sandbox);
 
 const char *vitro_sandbox_id(const struct vitro_sandbox *sandbox);
 const char *vitro_sandbox_name(const struct vitro_sandbox *sandbox);
 const char *vitro_sandbox_engine(const struct vitro_sandbox *sandbox);
 
-/* A command lives no longer than its caller. What it leaves in the background lives on. */
+/* The command is killed if the caller exits. Background processes that it starts keep running. */
 int vitro_sandbox_exec(const struct vitro_sandbox *sandbox, const struct vitro_command *command,
 		       struct vitro_result **result, struct vitro_error *err);
 int vitro_sandbox_spawn(const struct vitro_sandbox *sandbox, const struct vitro_command *command,
@@ -395,26 +428,27 @@ int vitro_sandbox_spawn(const struct vitro_sandbox *sandbox, const struct vitro_
 
 /*
  * Both copy as `cp -r` does: into the destination if that is a directory, and otherwise to that
- * name. A source that ends in "/." stands for the directory's contents. Links stay links. A
- * relative path in the sandbox starts from its working directory. Nothing copied out is setuid or a
- * device. These and the five below also work on a stopped sandbox, except on Kubernetes.
+ * name. A source that ends in "/." stands for the directory's contents. Symbolic links are copied
+ * as links. A relative path in the sandbox starts from its working directory. Nothing copied out is
+ * setuid or a device. These and the five below also work on a stopped sandbox, except on
+ * Kubernetes.
  */
 int vitro_sandbox_copy_in(const struct vitro_sandbox *sandbox, const char *source, const char *path,
 			  struct vitro_error *err);
 int vitro_sandbox_copy_out(const struct vitro_sandbox *sandbox, const char *path,
 			   const char *destination, struct vitro_error *err);
-/* Unpacks the tar stream that `fd` gives into the directory `path`. */
+/* Unpacks the tar stream read from `fd` into the directory `path`. */
 int vitro_sandbox_unpack(const struct vitro_sandbox *sandbox, int fd, const char *path,
 			 struct vitro_error *err);
 /* Writes `path` to `fd` as a tar stream. NULL is the whole file system, without its mounts. */
 int vitro_sandbox_pack(const struct vitro_sandbox *sandbox, const char *path, int fd,
 		       struct vitro_error *err);
-/* What has changed since the sandbox was first ready, as the schema "diff" has it. */
+/* Reports what has changed since the sandbox was first ready. The schema is "diff". */
 int vitro_sandbox_diff(const struct vitro_sandbox *sandbox, char **json, struct vitro_error *err);
 /*
- * One file, to or from memory. Links are followed, inside the sandbox. What is read has secrets
- * masked and a NUL after it, and a file above `max_size` is VITRO_E_TOO_LARGE. Writing makes
- * missing directories, and keeps the mode of a file that it replaces. A read's `size` may be NULL.
+ * These read or write one file from memory. Symbolic links are resolved inside the sandbox. A read
+ * masks secrets, adds a NUL, and fails with VITRO_E_TOO_LARGE above `max_size`; its `size` may be
+ * NULL. A write creates missing directories, and keeps the mode of a file that it replaces.
  */
 int vitro_sandbox_read_file(const struct vitro_sandbox *sandbox, const char *path, size_t max_size,
 			    char **bytes, size_t *size, struct vitro_error *err);
@@ -427,27 +461,27 @@ int vitro_sandbox_inspect(const struct vitro_sandbox *sandbox, char **json,
 int vitro_sandbox_top(const struct vitro_sandbox *sandbox, char **json, struct vitro_error *err);
 int vitro_sandbox_stats(const struct vitro_sandbox *sandbox, char **json, struct vitro_error *err);
 /*
- * Writes the main program's logged output. With `follow`, goes on until the sandbox stops or
+ * Writes the main program's logged output. With `follow`, continues until the sandbox stops or
  * `cancel`, which may be NULL, is fired. A descriptor of -1 leaves its stream out.
  */
 int vitro_sandbox_logs(const struct vitro_sandbox *sandbox, int stdout_fd, int stderr_fd,
 		       bool follow, const struct vitro_cancel *cancel, struct vitro_error *err);
 
-/* Sends SIGTERM to everything inside, and SIGKILL after `grace_ms`. The files stay. */
+/* Sends SIGTERM to everything inside, and SIGKILL after `grace_ms`. The files are kept. */
 int vitro_sandbox_stop(const struct vitro_sandbox *sandbox, uint64_t grace_ms,
 		       struct vitro_error *err);
 /*
- * Stops it if need be and starts it again. No secret is stored, so each must be in the caller's
- * environment. `restarted` may be NULL; it gets a fresh handle.
+ * Stops the sandbox if it is running, and starts it again. No secret is stored, so each must be in
+ * the caller's environment. `restarted` may be NULL; it gets a fresh handle.
  */
 int vitro_sandbox_restart(const struct vitro_sandbox *sandbox, uint64_t grace_ms,
 			  struct vitro_sandbox **restarted, struct vitro_error *err);
-/* Kills it if need be, and deletes its files. */
+/* Kills the sandbox if it is running, and deletes its files. */
 int vitro_sandbox_remove(const struct vitro_sandbox *sandbox, struct vitro_error *err);
 
 /* `engine` may be NULL for all. The schema is "ls"; a damaged record has an "error". */
 int vitro_sandbox_list(const char *engine, char **json, struct vitro_error *err);
-/* Removes stopped sandboxes and whatever killed runs left behind, and reports what went. */
+/* Removes stopped sandboxes and whatever killed runs left behind, and reports what it removed. */
 int vitro_sandbox_prune(const char *engine, char **json, struct vitro_error *err);
 
 /* ---- Images ---------------------------------------------------------------------------------- */
@@ -469,7 +503,7 @@ int vitro_image_export(const char *engine, const char *image, int fd, struct vit
 int vitro_image_list(const char *engine, char **json, struct vitro_error *err);
 /* Removes the name, and the layers that no other image and no sandbox uses. */
 int vitro_image_remove(const char *engine, const char *image, struct vitro_error *err);
-/* Removes the layers that no image and no sandbox uses, and reports what went. */
+/* Removes the layers that no image and no sandbox uses, and reports what it removed. */
 int vitro_image_prune(const char *engine, char **json, struct vitro_error *err);
 
 /*
@@ -483,26 +517,26 @@ int vitro_sandbox_commit(const struct vitro_sandbox *sandbox, const char *image,
 /* ---- The machine ----------------------------------------------------------------------------- */
 
 /*
- * Tries each step of a start-up and gives a vitro.doctor/1 report. `engine` may be NULL for the
- * three that "auto" chooses from. An engine that does not work is no error. Of `spec`, which may be
- * NULL, it takes the Kubernetes context and namespace.
+ * Tries each step of a start-up and returns a vitro.doctor/1 report. `engine` may be NULL for the
+ * three that "auto" chooses from. An engine that does not work is not an error. `spec` may be NULL;
+ * only its Kubernetes context and namespace are used.
  */
 int vitro_doctor(const char *engine, const struct vitro_spec *spec, char **json,
 		 struct vitro_error *err);
 
-/* ---- Pool: fresh sandboxes, made ahead of need ----------------------------------------------- */
+/* ---- Pool: prestarted sandboxes -------------------------------------------------------------- */
 
 struct vitro_pool;
 
 /*
- * Keeps up to `spares` sandboxes ready, in threads of its own, for commands that are copies of
- * `model` with their own arguments, input, bounds and further variables. Any other command gets a
- * sandbox that is made on the spot. The spec is not copied: it must outlive the pool, unchanged.
- * No more than 64 are kept, whatever is asked.
+ * Keeps up to `spares` sandboxes (at most 64) prestarted, using its own threads. They serve
+ * commands that are copies of `model` with their own arguments, input, limits and additional
+ * variables. Any other command gets a sandbox created on demand. `spec` is borrowed: it must
+ * outlive the pool and must not change.
  */
 int vitro_pool_new(const struct vitro_spec *spec, const struct vitro_command *model,
 		   unsigned spares, struct vitro_pool **pool, struct vitro_error *err);
-/* As vitro_run(), and no sandbox is used twice. Any number of threads may call it at once. */
+/* Like vitro_run(); no sandbox is used twice. Any number of threads may call it at once. */
 int vitro_pool_run(struct vitro_pool *pool, const struct vitro_command *command,
 		   struct vitro_result **result, struct vitro_error *err);
 void vitro_pool_free(struct vitro_pool *pool);
@@ -510,19 +544,19 @@ void vitro_pool_free(struct vitro_pool *pool);
 /* ---- Schedule: how many jobs are run, and where their records go ----------------------------- */
 
 /*
- * Gets each record, a line of JSON without its newline, as its job ends, in the thread that asked
- * for the run. `is_earlier` marks those that a resumed run finds in its file; they come first.
- * Returns whether to go on.
+ * Receives each record, a line of JSON without its newline, when its job ends. It is called in the
+ * thread that started the run. `is_earlier` marks records that a resumed run found in its file,
+ * which come first. Return false to stop.
  */
 typedef bool vitro_receiver(void *context, const char *json, bool is_earlier);
 
 struct vitro_schedule;
 
-/* The defaults: one job at a time for each CPU, and no file. */
+/* The defaults are one parallel job per CPU and no results file. */
 struct vitro_schedule *vitro_schedule_new(void);
 void vitro_schedule_free(struct vitro_schedule *schedule);
 
-/* From 1 to 1024. */
+/* `jobs` must be from 1 to 1024. */
 int vitro_schedule_set_parallel(struct vitro_schedule *schedule, uint64_t jobs,
 				struct vitro_error *err);
 /*
@@ -531,10 +565,13 @@ int vitro_schedule_set_parallel(struct vitro_schedule *schedule, uint64_t jobs,
  */
 int vitro_schedule_set_results(struct vitro_schedule *schedule, const char *path, bool resume,
 			       struct vitro_error *err);
-/* For the caller's own output in a copied or mounted directory: a change to it allows resuming. */
+/*
+ * Ignores changes to `path` when deciding whether a run can resume. Use it for the caller's own
+ * output inside a copied or mounted directory.
+ */
 int vitro_schedule_ignore_path(struct vitro_schedule *schedule, const char *path,
 			       struct vitro_error *err);
-/* Neither `context` is copied. The progress is counted in jobs. */
+/* Both `context` pointers are borrowed. Progress is counted in jobs. */
 void vitro_schedule_set_receiver(struct vitro_schedule *schedule, vitro_receiver *receiver,
 				 void *context);
 void vitro_schedule_set_progress(struct vitro_schedule *schedule, vitro_progress *progress,
@@ -548,7 +585,7 @@ void vitro_schedule_set_progress(struct vitro_schedule *schedule, vitro_progress
  * was lost. `schedule` may be NULL for the defaults.
  *
  * Returns 0 when every job has its record, and 1 if the model's cancel token or a callback stopped
- * the jobs. The records so far then stand, and jobs that were under way have none.
+ * the jobs. The records so far remain valid, and jobs that were under way have none.
  */
 int vitro_batch_run(const struct vitro_spec *spec, const struct vitro_command *model, int jobs_fd,
 		    const struct vitro_schedule *schedule, struct vitro_error *err);
@@ -561,25 +598,26 @@ struct vitro_build;
 int vitro_build_new(const char *target, struct vitro_build **build, struct vitro_error *err);
 void vitro_build_free(struct vitro_build *build);
 
-/* "node", "python" or "binary"; "cli", "library" or "web"; or both, as in "node-web". */
+/* `type` is "node", "python" or "binary"; "cli", "library" or "web"; or both, as in "node-web". */
 int vitro_build_set_type(struct vitro_build *build, const char *type, struct vitro_error *err);
-/* An image, or "host". The default depends on the type. */
+/* `image` is an image name or "host". The default depends on the type. */
 int vitro_build_set_base(struct vitro_build *build, const char *image, struct vitro_error *err);
-/* Hands this file to docker, podman or buildah. No limit of vitro's holds for such a build. */
+/* Builds this Dockerfile with docker, podman or buildah. vitro's limits do not apply to it. */
 int vitro_build_set_dockerfile(struct vitro_build *build, const char *path,
 			       struct vitro_error *err);
-/* NAME=VALUE or NAME, for that file. */
+/* Adds a build argument for the Dockerfile, as NAME=VALUE or NAME. */
 int vitro_build_add_argument(struct vitro_build *build, const char *argument,
 			     struct vitro_error *err);
-/* For each step in the sandbox. The default is 10 minutes, and 0 is none. */
+/* Sets the timeout of each step in the sandbox. The default is 10 minutes, and 0 means none. */
 int vitro_build_set_timeout(struct vitro_build *build, uint64_t ms, struct vitro_error *err);
 
 /*
- * Makes `image`, unless nothing has changed, and gives a vitro.build/1 report. A step that fails is
- * in the report; a target that is empty, broken or unclear is VITRO_E_BAD_INPUT.
+ * Builds `image`, unless nothing has changed, and returns a vitro.build/1 report. A failed step is
+ * recorded in the report. A target that is empty, broken or ambiguous fails with VITRO_E_BAD_INPUT.
  *
- * Of `spec` it takes only the engine, runtime, limits, allowed hosts, pull policy and progress; and
- * of `command`, which may be NULL, the steps' environment and secrets, and the cancel token.
+ * From `spec`, only the engine, runtime, limits, allowed hosts, pull policy and progress callback
+ * are used. `command` may be NULL; it supplies the steps' environment and secrets, and the cancel
+ * token.
  */
 int vitro_build_run(const struct vitro_build *build, const char *image,
 		    const struct vitro_spec *spec, const struct vitro_command *command, char **json,
@@ -593,11 +631,11 @@ struct vitro_probe;
 struct vitro_probe *vitro_probe_new(void);
 void vitro_probe_free(struct vitro_probe *probe);
 
-/* Builds first, for a spec that names no image. `build` is not copied. */
+/* Builds the target first, if the spec names no image. `build` is borrowed. */
 void vitro_probe_set_build(struct vitro_probe *probe, const struct vitro_build *build);
 /*
- * Without a build: a program in the spec's image, or the project that the image was built from;
- * and its type, as for a build. Either may be NULL.
+ * Sets the target when there is no build: a program in the spec's image, or the project that the
+ * image was built from. `type` is as for a build. Either may be NULL.
  */
 int vitro_probe_set_target(struct vitro_probe *probe, const char *target, const char *type,
 			   struct vitro_error *err);
@@ -606,18 +644,18 @@ int vitro_probe_set_out(struct vitro_probe *probe, const char *dir, struct vitro
 /* Leaves the sandbox running, under the name that the report gives. */
 void vitro_probe_set_keep(struct vitro_probe *probe, bool keep);
 
-/* A further call of the target. `arguments` ends with NULL. */
+/* Adds another invocation of the target. `arguments` ends with NULL. */
 int vitro_probe_add_run(struct vitro_probe *probe, const char *const *arguments,
 			struct vitro_error *err);
-/* A further path to ask a web application for. */
+/* Adds another path to request from a web application. */
 int vitro_probe_add_path(struct vitro_probe *probe, const char *path, struct vitro_error *err);
-/* Copies out what matches at the end. `**` stands for any directories. */
+/* Copies matching files out at the end. `**` matches any number of directories. */
 int vitro_probe_add_extract(struct vitro_probe *probe, const char *glob, struct vitro_error *err);
 
 /*
- * Writes the record, and gives a vitro.probe/1 report, also after a failed build or with no usable
- * engine. `model` has each call's environment and bounds, and the cancel token. The spec's
- * progress follows every stage.
+ * Writes the record and returns a vitro.probe/1 report, even after a failed build or with no usable
+ * engine. `model` supplies each call's environment and limits, and the cancel token. The spec's
+ * progress callback is told of every stage.
  */
 int vitro_probe_run(const struct vitro_probe *probe, const struct vitro_spec *spec,
 		    const struct vitro_command *model, char **json, struct vitro_error *err);
@@ -627,30 +665,35 @@ int vitro_probe_run(const struct vitro_probe *probe, const struct vitro_spec *sp
 enum vitro_delivery {
 	VITRO_AS_FILE = 0, /* its path takes the place of {poc} in the arguments, or follows them */
 	VITRO_ON_STDIN = 1,
-	VITRO_NO_INPUT = 2, /* the program crashes by itself, so its stderr is believed */
+	VITRO_NO_INPUT = 2, /* the program crashes by itself, so its stderr is trusted */
 };
 
 struct vitro_repro;
 
-/* The defaults: one run, with the input as a read-only file at /poc, and no check for leaks. */
+/* The defaults are one run, with the input as a read-only file at /poc, and no check for leaks. */
 struct vitro_repro *vitro_repro_new(void);
 void vitro_repro_free(struct vitro_repro *repro);
 
 int vitro_repro_set_delivery(struct vitro_repro *repro, enum vitro_delivery delivery,
 			     struct vitro_error *err);
-/* Where the input is in the sandbox, with VITRO_AS_FILE. */
+/* Sets the input's path in the sandbox, for VITRO_AS_FILE. */
 int vitro_repro_set_input_path(struct vitro_repro *repro, const char *path,
 			       struct vitro_error *err);
 /* The program is a server, and gets each input over a connection to this port. */
 int vitro_repro_set_service(struct vitro_repro *repro, uint16_t port, struct vitro_error *err);
-/* "asan", "ubsan", "msan", "tsan", or "lsan", which also checks for leaks. */
+/* `name` is "asan", "ubsan", "msan", "tsan", or "lsan", which also checks for leaks. */
 int vitro_repro_set_sanitizer(struct vitro_repro *repro, const char *name, struct vitro_error *err);
 void vitro_repro_set_detect_leaks(struct vitro_repro *repro, bool detect);
-/* Believes a report that is only on stderr, where an input that is echoed can put one. */
+/* Accepts a report found only on stderr, although an echoed input could forge one there. */
 void vitro_repro_set_trust_stderr(struct vitro_repro *repro, bool trust);
-/* For a flaky crash. The report is of the first run that crashed, and has the rate. */
+/*
+ * Repeats the run, for a flaky crash. The report covers the first crash and gives the crash rate.
+ */
 int vitro_repro_set_runs(struct vitro_repro *repro, uint64_t runs, struct vitro_error *err);
-/* crash, clean, timeout, oom, signal:N, exit:N, class:NAME, site:FUNCTION or output:REGEX. */
+/*
+ * `text` is crash, clean, timeout, oom, signal:N, exit:N, class:NAME, site:FUNCTION or
+ * output:REGEX.
+ */
 int vitro_repro_add_expectation(struct vitro_repro *repro, const char *text,
 				struct vitro_error *err);
 /* Each input is then run again, on this image or with this program in place of argv[0]. */
@@ -659,14 +702,14 @@ int vitro_repro_set_fixed_image(struct vitro_repro *repro, const char *image,
 int vitro_repro_set_fixed_program(struct vitro_repro *repro, const char *program,
 				  struct vitro_error *err);
 
-/* Gives one input's vitro.repro/1 report. An expectation that is not met is no error. */
+/* Returns the vitro.repro/1 report for one input. An unmet expectation is not an error. */
 int vitro_repro_run(const struct vitro_repro *repro, const struct vitro_spec *spec,
 		    const struct vitro_command *command, const void *input, size_t size,
 		    char **json, struct vitro_error *err);
 /*
- * The same for files and directories, as jobs that go as in vitro_batch_run(), with the same
- * return. `paths` ends with NULL. `summary` gets a vitro.repro-summary/1 report of the distinct
- * crashes.
+ * Like vitro_repro_run(), for files and directories. Jobs are scheduled, and the result returned,
+ * as in vitro_batch_run(). `paths` ends with NULL. `summary` gets a vitro.repro-summary/1 report of
+ * the distinct crashes.
  */
 int vitro_repro_run_files(const struct vitro_repro *repro, const struct vitro_spec *spec,
 			  const struct vitro_command *command, const char *const *paths,
@@ -683,16 +726,19 @@ struct vitro_audit *vitro_audit_new(void);
 void vitro_audit_free(struct vitro_audit *audit);
 
 /*
- * What is vetted. It is copied in as vitro_spec_add_copy() would, and its text is searched. "~" at
- * the start of `destination` is the sandbox's home directory.
+ * Sets what is audited. It is copied in as vitro_spec_add_copy() would, and its text is searched.
+ * "~" at the start of `destination` is the sandbox's home directory.
  */
 int vitro_audit_set_target(struct vitro_audit *audit, const char *source, const char *destination,
 			   struct vitro_error *err);
 /* Accepts findings. `pattern` is RULE, or RULE:GLOB for those whose subject or file matches. */
 int vitro_audit_ignore(struct vitro_audit *audit, const char *pattern, struct vitro_error *err);
-/* A JSON file of such patterns, which may also set fail_on. After a failure, none is added. */
+/* Loads a JSON file of such patterns, which may also set fail_on. On failure, nothing is added. */
 int vitro_audit_add_policy(struct vitro_audit *audit, const char *path, struct vitro_error *err);
-/* From which verdict on the report's status is 1: "warning", "fail" (the default) or "never". */
+/*
+ * Sets the lowest verdict that makes the report's status 1: "warning", "fail" (the default) or
+ * "never".
+ */
 int vitro_audit_set_fail_on(struct vitro_audit *audit, const char *verdict,
 			    struct vitro_error *err);
 /* Leaves the sandbox running. The report names it. */
@@ -701,8 +747,8 @@ void vitro_audit_set_keep(struct vitro_audit *audit, bool keep);
 int vitro_audit_set_commit(struct vitro_audit *audit, const char *image, struct vitro_error *err);
 
 /*
- * Runs the command in a fresh sandbox, and gives a vitro.audit/1 report however it ends. But one
- * that is cancelled is VITRO_E_CANCELLED, and leaves nothing.
+ * Runs the command in a fresh sandbox, and returns a vitro.audit/1 report however it ends. A
+ * cancelled audit instead fails with VITRO_E_CANCELLED and leaves nothing behind.
  */
 int vitro_audit_run(const struct vitro_audit *audit, const struct vitro_spec *spec,
 		    const struct vitro_command *command, char **json, struct vitro_error *err);

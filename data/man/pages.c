@@ -9,7 +9,7 @@
 #include "frontend/cli/args/flags.h"
 #include "frontend/cli/args/help.h"
 
-/* Writes `size` bytes as plain text, whatever roff would make of them. */
+/* Writes `size` bytes as plain text, escaping what roff would interpret. */
 static void write_bytes(FILE *page, const char *text, size_t size)
 {
 	static const char *const escapes[128] = {
@@ -71,7 +71,7 @@ static void close_page(FILE *page)
 		err(EXIT_FAILURE, "cannot write a page");
 }
 
-/* Those below `parent`, or all of them. */
+/* Lists the subcommands of `parent`, or all commands if it is NULL. */
 static void write_commands(FILE *page, const struct command *parent)
 {
 	const char *heading = ".SH COMMANDS\n";

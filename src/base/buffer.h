@@ -1,4 +1,7 @@
-/* Growable bytes. A zeroed buffer is empty, and `data`, once set, has a NUL after `size`. */
+/*
+ * A growable byte buffer. A zeroed buffer is empty. Once allocated, `data` always has a NUL after
+ * `size` bytes.
+ */
 #pragma once
 
 #include <stddef.h>
@@ -19,7 +22,7 @@ void buffer_release(struct buffer *buffer);
 int buffer_reserve(struct buffer *buffer, size_t more);
 int buffer_append(struct buffer *buffer, const void *bytes, size_t size);
 PRINTF(2) int buffer_printf(struct buffer *buffer, const char *format, ...);
-/* Sets the size: to cut the buffer, or to take in bytes written to reserved room. */
+/* Sets the size, either to truncate the buffer or to include bytes written into reserved space. */
 void buffer_resize(struct buffer *buffer, size_t size);
 /* Drops bytes from the front. */
 void buffer_consume(struct buffer *buffer, size_t size);
@@ -29,7 +32,7 @@ static inline const char *buffer_text(const struct buffer *buffer)
 	return buffer->data ? buffer->data : "";
 }
 
-/* A new string, or NULL. */
+/* Returns a newly allocated string, or NULL if memory runs out. */
 PRINTF(1) char *format_text(const char *format, ...);
 
 /* Appends a zeroed element to the array that `items` points to. Returns it, or NULL. */

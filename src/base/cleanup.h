@@ -18,7 +18,7 @@
 			return tried_; \
 	} while (0)
 
-/* Keeps errno, which the caller may be about to report. */
+/* Preserves errno, which the caller may be about to report. */
 static inline void close_fd(int *fd)
 {
 	int saved = errno;

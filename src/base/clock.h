@@ -34,7 +34,7 @@ static inline struct timespec clock_until(uint64_t deadline)
 	return clock_span(deadline > now ? deadline - now : 0);
 }
 
-/* For times of files. */
+/* Compares file timestamps. */
 static inline bool is_earlier(struct timespec a, struct timespec b)
 {
 	return a.tv_sec != b.tv_sec ? a.tv_sec < b.tv_sec : a.tv_nsec < b.tv_nsec;

@@ -1,6 +1,7 @@
 /*
- * The scheduler queues a process behind the one that woke or forked it, and in a virtual machine
- * often leaves it there beside an idle CPU. Work that is meant to overlap has to be moved.
+ * Moves processes between CPUs. The scheduler queues a process behind the one that woke or forked
+ * it, and in a virtual machine often leaves it there while another CPU is idle. Work that is meant
+ * to run in parallel has to be moved explicitly.
  */
 #pragma once
 

@@ -1,6 +1,6 @@
 /*
- * Libraries that are loaded on first use, because linking them would cost every start more than
- * a sandbox does. A user lists the functions once:
+ * Loads libraries on first use, because linking them would add more to every program start than
+ * creating a sandbox takes. The caller lists the functions once:
  *
  *	#define FUNCTIONS(X) X(zlibVersion) X(crc32)
  *	struct zlib { FUNCTIONS(DYNAMIC_POINTER) };

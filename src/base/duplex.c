@@ -10,7 +10,10 @@ void duplex_start(struct duplex *duplex)
 {
 	const int on = 1;
 
-	/* The two ends have already decided what is worth a packet. */
+	/*
+	 * Both endpoints have already chosen their packet boundaries, so Nagle would only add
+	 * delay.
+	 */
 	setsockopt(duplex->socket, IPPROTO_TCP, TCP_NODELAY, &on, sizeof(on));
 	set_nonblocking(duplex->socket);
 	set_nonblocking(duplex->from_pipe);

@@ -13,7 +13,9 @@ void error_describe(struct vitro_error *err, int code, int cause, const char *fo
 
 	if (!err)
 		return;
-	/* Formatted aside, so that the arguments may quote the message that they replace. */
+	/*
+	 * Format into a temporary, because the arguments may point to the message being replaced.
+	 */
 	va_start(arguments, format);
 	vsnprintf(text, sizeof(text), format, arguments);
 	va_end(arguments);

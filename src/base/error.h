@@ -9,35 +9,36 @@
 #include <errno.h>
 #include <vitro.h>
 
-/* What a failure means to one who has more to run. Every new error starts as FAULT_PLAIN. */
+/* Tells a caller with more commands to run how to react. A new error is FAULT_PLAIN. */
 enum fault {
 	FAULT_PLAIN,
-	FAULT_BUSY,   /* there is no room for a sandbox now, but there may be later */
-	FAULT_LOST,   /* the sandbox was taken away, through no doing of its workload */
+	FAULT_BUSY,   /* there is no capacity for a sandbox now, but there may be later */
+	FAULT_LOST,   /* the sandbox disappeared, and its workload was not the cause */
 	FAULT_SHARED, /* any other command would fail in the same way */
-	FAULT_OOM,    /* the whole sandbox was killed for its memory, the supervisor included */
+	FAULT_OOM,    /* the OOM killer took the whole sandbox, including the supervisor */
 };
 
 /*
- * What another process said was wrong, for code that retries or repairs. It is settled where that
- * is read: a message may quote any name or path, so nothing is decided by its text.
+ * The class of an error that another process reported, for code that retries or recovers. It is set
+ * where that process's output is read. Never decide anything from an error's message, which may
+ * quote any name or path.
  */
 enum complaint {
 	COMPLAINT_OTHER,
-	COMPLAINT_NO_PERMISSION, /* to reach the daemon */
+	COMPLAINT_NO_PERMISSION, /* the user may not connect to the daemon */
 	COMPLAINT_NO_DAEMON,
-	COMPLAINT_REGISTRY_FAULT, /* one that may pass */
+	COMPLAINT_REGISTRY_FAULT, /* a registry error that may be transient */
 	COMPLAINT_NO_IMAGE,
-	COMPLAINT_NO_OBJECT, /* a container or a volume */
+	COMPLAINT_NO_OBJECT, /* no such container or volume */
 	COMPLAINT_BAD_IMAGE,
 	COMPLAINT_IN_USE,
 	COMPLAINT_DISK_FULL,
-	COMPLAINT_REMOTE_CLIENT, /* it does not know a flag for the engine's own machine */
-	COMPLAINT_NO_CPU_QUOTA, /* as for a user to whom systemd does not delegate the controller */
+	COMPLAINT_REMOTE_CLIENT, /* a remote client rejected a flag that only works locally */
+	COMPLAINT_NO_CPU_QUOTA, /* for example, systemd does not delegate the cpu controller */
 	COMPLAINT_NO_SUPERVISOR, /* the runtime could not start vitro-init */
 	COMPLAINT_NO_WORKDIR,	 /* the supervisor could not make the working directory */
-	COMPLAINT_NO_POD_EXEC,	 /* the caller's role lacks it */
-	COMPLAINT_FORBIDDEN,	 /* the cluster's server itself refused the request */
+	COMPLAINT_NO_POD_EXEC,	 /* the caller's role does not allow pods/exec */
+	COMPLAINT_FORBIDDEN,	 /* the API server itself refused the request */
 };
 
 struct vitro_error {
@@ -58,21 +59,21 @@ PRINTF(2) void error_hint(struct vitro_error *err, const char *format, ...);
 void error_describe_no_memory(struct vitro_error *err);
 void error_copy(struct vitro_error *err, const struct vitro_error *from);
 
-/* Macros, so that analysers see that the value is the negative code. */
+/* These are macros so that static analysers can see that the result is the negative code. */
 #define error_set(err, code, ...) (error_describe(err, code, 0, __VA_ARGS__), (int)(code))
-/* These two end the message with the text of errno. */
+/* These two append the description of errno to the message. */
 #define error_with_errno(err, code, ...) \
 	(error_describe(err, code, errno, __VA_ARGS__), (int)(code))
 #define error_from_errno(err, ...) error_with_errno(err, VITRO_E_IO, __VA_ARGS__)
 #define error_no_memory(err) (error_describe_no_memory(err), (int)VITRO_E_IO)
 
-/* For a path that a user gave: no_such_path if errno says that it is missing, otherwise io. */
+/* Reports a failure on a user's path: no_such_path if errno says it is missing, otherwise io. */
 #define error_from_path(err, ...)                                           \
 	(errno == ENOENT || errno == ENOTDIR                                \
 		 ? error_with_errno(err, VITRO_E_NO_SUCH_PATH, __VA_ARGS__) \
 		 : error_from_errno(err, __VA_ARGS__))
 
-/* Gives a fault to the failure whose code is `code`, and returns that. */
+/* Sets the fault of `err` and returns `code`. */
 static inline int error_blame(int code, enum fault fault, struct vitro_error *err)
 {
 	if (err)
@@ -80,7 +81,7 @@ static inline int error_blame(int code, enum fault fault, struct vitro_error *er
 	return code;
 }
 
-/* Likewise, gives it a complaint. */
+/* Sets the client error of `err` and returns `code`. */
 static inline int error_classify(int code, enum complaint complaint, struct vitro_error *err)
 {
 	if (err)
@@ -88,7 +89,7 @@ static inline int error_classify(int code, enum complaint complaint, struct vitr
 	return code;
 }
 
-/* Adds a hint to the failure that `call` reports, and has its value. */
+/* Adds a hint to the error that `call` reports, and evaluates to the result of `call`. */
 #define with_hint(call, err, ...)             \
 	({                                    \
 		int code_ = (call);           \

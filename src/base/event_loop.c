@@ -28,7 +28,7 @@ static struct pollfd *find(const struct loop *loop, int fd)
 	return place < loop->count && loop->watches[place].fd == fd ? &loop->watches[place] : NULL;
 }
 
-static int make_room(struct loop *loop, size_t fd)
+static int reserve_watch(struct loop *loop, size_t fd)
 {
 	if (fd >= loop->place_count) {
 		size_t count = 2 * fd + 32;
@@ -61,7 +61,7 @@ void loop_watch(struct loop *loop, int fd, short events)
 		return;
 	if (watch) {
 		watch->events = (short)(watch->events | events);
-	} else if (make_room(loop, (size_t)fd) < 0) {
+	} else if (reserve_watch(loop, (size_t)fd) < 0) {
 		loop->failed = true;
 	} else {
 		loop->places[fd] = (unsigned)loop->count;

@@ -1,6 +1,7 @@
 /*
- * One turn of an event loop: everyone says what they wait for, loop_wait() sleeps, and everyone
- * looks at what happened. Nothing is registered from one turn to the next, so nothing can dangle.
+ * A poll-based event loop. In each iteration, every component registers what it waits for,
+ * loop_wait() sleeps, and every component checks its events. No registration outlives an iteration,
+ * so none can dangle.
  */
 #pragma once
 
@@ -14,7 +15,7 @@ struct loop {
 	struct pollfd *watches;
 	size_t count;
 	size_t capacity;
-	unsigned *places; /* by descriptor: its index in `watches`, if that entry names it */
+	unsigned *places; /* maps a descriptor to its index in `watches`; may be stale */
 	size_t place_count;
 	uint64_t deadline;
 	bool failed;
@@ -28,6 +29,6 @@ void loop_begin(struct loop *loop);
 void loop_watch(struct loop *loop, int fd, short events);
 void loop_wake_at(struct loop *loop, uint64_t deadline);
 int loop_wait(struct loop *loop);
-/* A number that was closed and reused in this turn can show the old one's events. */
+/* A descriptor that was closed and reused in this iteration may show the old file's events. */
 int loop_events(const struct loop *loop, int fd);
 bool loop_had_events(const struct loop *loop);

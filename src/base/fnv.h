@@ -1,4 +1,4 @@
-/* 64-bit FNV-1a: it tells that something has changed by accident, and is no defence. */
+/* The 64-bit FNV-1a hash. It detects accidental changes, but not deliberate ones. */
 #pragma once
 
 #include <stddef.h>

@@ -45,7 +45,7 @@ int frame_send_number(int socket, uint32_t type, uint32_t number)
 {
 	const uint32_t frame[] = { htole32(sizeof(number)), htole32(type), htole32(number) };
 
-	/* A Unix socket takes so few bytes whole or not at all. */
+	/* A Unix socket writes a message this small either completely or not at all. */
 	return send(socket, frame, sizeof(frame), MSG_NOSIGNAL | MSG_DONTWAIT) < 0 ? -1 : 0;
 }
 

@@ -1,4 +1,4 @@
-/* Whole reads and writes, of descriptors and of small files. */
+/* Complete reads and writes on descriptors and small files. */
 #pragma once
 
 #include <stdint.h>
@@ -6,23 +6,29 @@
 
 #include "base/buffer.h"
 
-/* Waits for poll `events`. ETIMEDOUT at the deadline, which may be NEVER. */
+/* Waits for poll `events`. Fails with ETIMEDOUT at the deadline, which may be NEVER. */
 int wait_for_fd(int fd, short events, uint64_t deadline);
 
-/* Both also finish the job on a non-blocking descriptor. A short read is the end of the file. */
+/* Both wait as needed on a non-blocking descriptor. A short read means end of file. */
 int write_all(int fd, const void *bytes, size_t size);
 ssize_t read_full(int fd, void *bytes, size_t size);
 
-/* Both append to `out`. EFBIG past `limit`. */
+/* Both append to `out`, and fail with EFBIG after more than `limit` bytes. */
 int read_to_end(int fd, size_t limit, struct buffer *out);
 int read_file(int dir, const char *path, size_t limit, struct buffer *out);
 
-/* For the kernel's small files: one read, cut to fit and ended with a NUL; and one write. */
+/*
+ * These are for small kernel files, such as those in /proc. read_text() reads once, truncates to
+ * fit and adds a NUL. write_text() writes the text in one call.
+ */
 ssize_t read_text(int dir, const char *path, char *text, size_t size);
 int write_text(int dir, const char *path, const char *text);
-/* The number after `key` at the start of a line, or the first one if `key` is "". -1 if none. */
+/*
+ * Returns the number that follows `key` at the start of a line, or -1 if there is none. An empty
+ * `key` selects the first number.
+ */
 int64_t text_number(const char *text, const char *key);
 int64_t read_number(int dir, const char *path, const char *key);
 
-/* Readers see the old content or the new, also after a crash. The mode is 0600. */
+/* Replaces a file atomically, even across a crash. The new file has mode 0600. */
 int replace_file(int dir, const char *name, const void *bytes, size_t size);

@@ -8,10 +8,10 @@
 #include <sys/sysmacros.h>
 
 #define CHUNK (64U << 10)
-/* Large pipes come out of a small allowance for each user, so only a busy stream gets them. */
+/* Large pipes count against a small per-user quota, so only a busy stream gets them. */
 #define BUSY_AFTER (1U << 20)
 #define BUSY_PIPE (1U << 20)
-/* More than the kernel holds for a terminal. */
+/* This is more than the kernel buffers for a terminal. */
 #define TERMINAL_BACKLOG (256U << 10)
 
 void relay_start(struct relay *relay, int source, int sink, relay_tap *tap, void *context)
@@ -60,8 +60,8 @@ static bool never_waits(int fd, const struct stat *st)
 }
 
 /*
- * splice() never goes into a file, since it does not lock an offset that others share, nor to or
- * from a blocking socket, where it would wait.
+ * splice() is never used to write a file, because it does not lock a shared file offset. Nor is it
+ * used with a blocking socket, on which it would wait.
  */
 static void choose_method(struct relay *relay)
 {
@@ -83,7 +83,7 @@ static void choose_method(struct relay *relay)
 		relay->method = RELAY_TRICKLE;
 }
 
-/* A splice takes one of a pipe's 16 slots however little it moves, where writes share them. */
+/* Each splice uses one of a pipe's 16 slots however little it moves, but writes share slots. */
 static bool should_splice(const struct relay *relay)
 {
 	int waiting = 0;
@@ -122,14 +122,14 @@ static void splice_some(struct relay *relay)
 	} else if (errno == EPIPE) {
 		relay->state = RELAY_SINK_GONE;
 	} else if (errno != EINTR) {
-		/* Plain reads and writes either work, or tell whose fault it is. */
+		/* Fall back to read() and write(), which either work or show which side failed. */
 		relay->met_reset |= errno == ECONNRESET;
 		relay->splicing = SPLICE_NEVER;
 		relay->sink_is_full = false;
 	}
 }
 
-/* Returns whether bytes came. */
+/* Returns whether any bytes were read. */
 static bool read_some(struct relay *relay)
 {
 	struct buffer *held = &relay->held;
@@ -158,7 +158,7 @@ static void write_some(struct relay *relay)
 	size_t size = relay->held.size - relay->delivered;
 	ssize_t written;
 
-	/* A blocking pipe that polls as writable is sure to take only this much. */
+	/* A blocking pipe that polls as writable is only guaranteed to accept this much. */
 	if (relay->method == RELAY_TRICKLE && size > PIPE_BUF)
 		size = PIPE_BUF;
 	if (relay->method == RELAY_SEND)
@@ -184,7 +184,7 @@ static void copy_some(struct relay *relay)
 	relay->sink_is_full = relay->held.size > 0;
 }
 
-static void settle(struct relay *relay)
+static void update_state(struct relay *relay)
 {
 	if (relay->state == RELAY_FLOWING && relay->taken == relay->limit && relay->held.size == 0)
 		relay->state = RELAY_DONE;
@@ -223,13 +223,13 @@ void relay_step(struct relay *relay, const struct loop *loop)
 		splice_some(relay);
 	else
 		copy_some(relay);
-	settle(relay);
+	update_state(relay);
 }
 
 void relay_end_at(struct relay *relay, uint64_t total)
 {
 	relay->limit = total > relay->taken ? total : relay->taken;
-	settle(relay);
+	update_state(relay);
 }
 
 uint64_t relay_cut(struct relay *relay)
@@ -249,6 +249,6 @@ uint64_t relay_cut(struct relay *relay)
 		fail(relay, RELAY_READ_FAILED);
 	}
 	relay->limit = relay->taken + (uint64_t)waiting;
-	settle(relay);
+	update_state(relay);
 	return relay->limit;
 }

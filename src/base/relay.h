@@ -1,6 +1,7 @@
 /*
- * Carries bytes one way between two descriptors, in bounded memory, without blocking the loop.
- * The descriptors stay the caller's, and their flags are left alone: they may be shared.
+ * Copies bytes one way between two descriptors, in bounded memory and without blocking the event
+ * loop. The caller still owns the descriptors. Their flags are not changed, because other processes
+ * may share them.
  */
 #pragma once
 
@@ -11,7 +12,7 @@ enum relay_state {
 	RELAY_IDLE, /* not started */
 	RELAY_FLOWING,
 	RELAY_DONE,	 /* the source ended, and all of it was delivered */
-	RELAY_SINK_GONE, /* nobody reads any more */
+	RELAY_SINK_GONE, /* the sink's reader has closed */
 	RELAY_READ_FAILED,
 	RELAY_WRITE_FAILED,
 };
@@ -21,11 +22,11 @@ typedef void relay_tap(void *context, const char *bytes, size_t size);
 struct relay {
 	enum relay_state state;
 	int cause;	/* the errno of a failure */
-	bool met_reset; /* a socket tells only the first call that meets one */
+	bool met_reset; /* remembered, because a socket reports a reset only once */
 	int source;
 	int sink;
 	uint64_t taken; /* bytes taken from the source */
-	uint64_t limit; /* the source counts as ended at this many */
+	uint64_t limit; /* the source is treated as ended after this many bytes */
 	relay_tap *tap;
 	void *context;
 
@@ -34,21 +35,24 @@ struct relay {
 	bool sink_is_full;
 	bool pipes_grown;
 	struct buffer held;
-	size_t delivered; /* of `held` */
+	size_t delivered; /* bytes of `held` that have been written */
 };
 
-/* A sink of -1 discards. `tap`, which may be NULL, sees every byte. */
+/* A sink of -1 discards the data. `tap`, which may be NULL, sees every byte. */
 void relay_start(struct relay *relay, int source, int sink, relay_tap *tap, void *context);
-/* Delivers these bytes, in place of a source. */
+/* Starts a relay that writes the given bytes instead of reading from a source. */
 int relay_start_bytes(struct relay *relay, const void *bytes, size_t size, int sink);
 void relay_release(struct relay *relay);
 
 void relay_watch(const struct relay *relay, struct loop *loop);
 void relay_step(struct relay *relay, const struct loop *loop);
 
-/* Ends the relay after what its source, a pipe or a terminal, holds now. Returns the total. */
+/*
+ * Ends the relay after the data that is now buffered in its source, a pipe or a terminal. Returns
+ * the total number of bytes.
+ */
 uint64_t relay_cut(struct relay *relay);
-/* Ends the relay when that many bytes have come in all. */
+/* Ends the relay once `total` bytes have been read from the source. */
 void relay_end_at(struct relay *relay, uint64_t total);
 
 static inline bool relay_has_ended(const struct relay *relay)

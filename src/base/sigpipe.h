@@ -13,6 +13,6 @@ struct sigpipe_guard {
 struct sigpipe_guard sigpipe_hold(void);
 void sigpipe_release(const struct sigpipe_guard *guard);
 
-/* Holds until the end of the scope. */
+/* Blocks SIGPIPE until the end of the scope. */
 #define HOLD_SIGPIPE \
 	AUTO(sigpipe_release) __attribute__((unused)) struct sigpipe_guard guard_ = sigpipe_hold()

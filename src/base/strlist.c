@@ -81,7 +81,7 @@ static int compare_names(const char *a, const char *b)
 	return memcmp(a, b, length_a);
 }
 
-static int by_name_then_place(const void *left, const void *right)
+static int by_name_then_position(const void *left, const void *right)
 {
 	char **a = *(char **const *)left;
 	char **b = *(char **const *)right;
@@ -92,17 +92,17 @@ static int by_name_then_place(const void *left, const void *right)
 
 int env_settle(struct strlist *env)
 {
-	AUTO_FREE char ***places = calloc(env->count + 1, sizeof(*places));
+	AUTO_FREE char ***slots = calloc(env->count + 1, sizeof(*slots));
 	size_t kept = 0;
 
-	if (!places)
+	if (!slots)
 		return -1;
 	for (size_t i = 0; i < env->count; i++)
-		places[i] = &env->items[i];
-	qsort(places, env->count, sizeof(*places), by_name_then_place);
+		slots[i] = &env->items[i];
+	qsort(slots, env->count, sizeof(*slots), by_name_then_position);
 	for (size_t i = 1; i < env->count; i++)
-		if (compare_names(*places[i - 1], *places[i]) == 0)
-			free(take_pointer(places[i - 1]));
+		if (compare_names(*slots[i - 1], *slots[i]) == 0)
+			free(take_pointer(slots[i - 1]));
 	for (size_t i = 0; i < env->count; i++)
 		if (env->items[i])
 			env->items[kept++] = env->items[i];

@@ -16,14 +16,17 @@ struct strlist {
 
 void strlist_release(struct strlist *list);
 int strlist_add(struct strlist *list, const char *text);
-/* Takes `text` over, also on failure. A NULL `text` is a failure, so allocations can be nested. */
+/*
+ * Takes ownership of `text`, even on failure. It fails if `text` is NULL, so the result of an
+ * allocation can be passed directly.
+ */
 int strlist_take(struct strlist *list, char *text);
 int strlist_extend(struct strlist *list, const struct strlist *more);
 bool strlist_has(const struct strlist *list, const char *text);
-/* By bytes, whatever the locale. */
+/* Sorts bytewise, regardless of the locale. */
 void strlist_sort(struct strlist *list);
 
-/* For lists of NAME=VALUE. The last entry of a name counts. */
+/* Looks up `name` in a list of NAME=VALUE entries. The last entry with that name wins. */
 const char *env_get(const struct strlist *env, const char *name);
 /* Drops every entry that a later one overrides. */
 int env_settle(struct strlist *env);

@@ -1,10 +1,10 @@
-/* The library's own threads. */
+/* Helpers for the threads that the library creates. */
 #pragma once
 
 #include <pthread.h>
 #include <stdint.h>
 
-/* It gets none of the caller's signals. */
+/* Starts a thread with all signals blocked, so that it receives none of the caller's. */
 int thread_start(pthread_t *thread, void *(*body)(void *), void *context);
 /* Waits on `condition`, at most until the deadline, which may be NEVER. */
 void thread_wait(pthread_cond_t *condition, pthread_mutex_t *lock, uint64_t deadline);

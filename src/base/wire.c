@@ -87,7 +87,7 @@ void wire_i64(struct wire *wire, int64_t *value)
 	wire_u64(wire, (uint64_t *)value);
 }
 
-/* A string travels with its NUL, so that a size of 0 can stand for NULL. */
+/* A string is encoded with its NUL, so that a size of 0 can mean NULL. */
 static void put_string(struct wire *wire, const char *text)
 {
 	size_t size = text ? strlen(text) + 1 : 0;
@@ -198,7 +198,10 @@ static void get_array(struct wire *wire, wire_codec *codec, void *items, size_t 
 		      size_t item_size)
 {
 	for (size_t n = get_number(wire, 4); n > 0 && !wire->failure; n--) {
-		/* A count alone must not be able to claim memory. */
+		/*
+		 * Allocate only for elements that are present, so a false count cannot exhaust
+		 * memory.
+		 */
 		void *item = wire->left > 0 ? array_grow(items, count, item_size) : NULL;
 
 		if (item)

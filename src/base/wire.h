@@ -22,7 +22,7 @@ int wire_encode(wire_codec *codec, const void *object, struct buffer *out);
 /* `object` must be zeroed. After a failure (EPROTO or ENOMEM) there is nothing to free. */
 int wire_decode(wire_codec *codec, void *object, const void *bytes, size_t size);
 void wire_free(wire_codec *codec, void *object);
-/* A deep copy into a zeroed object. */
+/* Makes a deep copy of `from` in `object`, which must be zeroed. */
 int wire_copy(wire_codec *codec, void *object, const void *from);
 
 void wire_bool(struct wire *wire, bool *value);
@@ -30,9 +30,9 @@ void wire_u32(struct wire *wire, uint32_t *value);
 void wire_i32(struct wire *wire, int32_t *value);
 void wire_u64(struct wire *wire, uint64_t *value);
 void wire_i64(struct wire *wire, int64_t *value);
-/* May be NULL. */
+/* The string may be NULL. */
 void wire_string(struct wire *wire, char **text);
-/* A string in an array of `size` bytes, cut to fit. */
+/* Handles a string in a fixed array of `size` bytes. Decoding truncates it to fit. */
 void wire_text(struct wire *wire, char *text, size_t size);
 void wire_buffer(struct wire *wire, struct buffer *buffer);
 void wire_strlist(struct wire *wire, struct strlist *list);

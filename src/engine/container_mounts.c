@@ -4,7 +4,7 @@
 
 #include "fs/path.h"
 
-/* What is left of the memory limit when a tmpfs is full, so that the supervisor can still work. */
+/* Memory that a full tmpfs leaves free under the limit, so that the supervisor can still run. */
 #define HEADROOM (UINT64_C(4) << 20)
 
 uint64_t tmpfs_room_of(uint64_t memory)
@@ -22,14 +22,14 @@ const char *usual_home(const char *user)
 	return "/home";
 }
 
-bool lodging_lacks_mount(const struct lodging *lodging, const char *path)
+bool container_mounts_can_add(const struct lodging *lodging, const char *path)
 {
 	return strcmp(path, "/") != 0 && !path_is_within_any(path, &lodging->foreign) &&
 	       !path_is_within_any(path, &lodging->tmpfs) &&
 	       !path_is_within_any(path, &lodging->volumes);
 }
 
-int lodging_add_fitting(struct lodging *lodging, const struct tmpfs *like)
+int container_mounts_add_permissions(struct lodging *lodging, const struct tmpfs *like)
 {
 	struct fitting *fitting = ARRAY_ADD(lodging->fittings, lodging->fitting_count);
 

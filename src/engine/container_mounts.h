@@ -1,14 +1,16 @@
-/* What the mounts of a container and of a pod have in common. */
+/* Mount helpers that the container engines and the Kubernetes engine share. */
 #pragma once
 
 #include "engine/sandbox_config.h"
 
 #define SHM "/dev/shm"
 
-/* The size of a tmpfs that only the memory limit is to bind. */
+/* Returns the size for a tmpfs that should be bounded only by the memory limit. */
 uint64_t tmpfs_room_of(uint64_t memory);
-/* The image's accounts cannot be read from here, so a user's home is taken to be a usual one. */
+/*
+ * Guesses the user's home directory, because the image's /etc/passwd cannot be read from the host.
+ */
 const char *usual_home(const char *user);
-/* Whether `path` could be given a mount, and is within none. */
-bool lodging_lacks_mount(const struct lodging *lodging, const char *path);
-int lodging_add_fitting(struct lodging *lodging, const struct tmpfs *like);
+/* Returns whether `path` can be a mount point and is not already inside a mount. */
+bool container_mounts_can_add(const struct lodging *lodging, const char *path);
+int container_mounts_add_permissions(struct lodging *lodging, const struct tmpfs *like);

@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-static bool has_any(const char *text, const char *const *words)
+static bool contains_any(const char *text, const char *const *words)
 {
 	for (; *words; words++)
 		if (strcasestr(text, *words))
@@ -24,13 +24,13 @@ static int is_credential(const char *line)
 
 	if (!name)
 		return -1;
-	/* In "//tokens.example/:always-auth", the host is no part of it. */
+	/* In "//tokens.example/:always-auth", the host is not part of the setting's name. */
 	last = strrchr(name, '/');
-	return has_any(line, anywhere) ||
-	       (name[0] != '[' && name[0] != '<' && has_any(last ? last : name, in_name));
+	return contains_any(line, anywhere) ||
+	       (name[0] != '[' && name[0] != '<' && contains_any(last ? last : name, in_name));
 }
 
-static int append_without_logins(struct buffer *kept, const char *line)
+static int append_without_userinfo(struct buffer *kept, const char *line)
 {
 	for (const char *scheme_end; (scheme_end = strstr(line, "://"));) {
 		const char *host = scheme_end + strlen("://");
@@ -51,7 +51,7 @@ int credentials_remove(const char *text, struct buffer *kept)
 
 		TRY(is_dropped = line ? is_credential(line) : -1);
 		if (!is_dropped)
-			TRY(append_without_logins(kept, line));
+			TRY(append_without_userinfo(kept, line));
 		text += strlen(line);
 	}
 	return 0;

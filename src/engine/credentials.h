@@ -1,10 +1,10 @@
-/* Credentials in the settings of package managers, which have one setting a line. */
+/* Strips credentials from package manager configuration files that have one setting per line. */
 #pragma once
 
 #include "base/buffer.h"
 
 /*
- * Appends `text` to `kept`, less each line that sets a token, a password or a key, and less the
- * login in each URL. Comments count too, since old tokens are left in them.
+ * Appends `text` to `kept`, without the lines that set a token, a password or a key, and without
+ * the credentials in URLs. Comments are filtered too, because people leave old tokens in them.
  */
 int credentials_remove(const char *text, struct buffer *kept);

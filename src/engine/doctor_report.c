@@ -9,7 +9,7 @@
 #include "base/text/quantity.h"
 
 /* The default disk limit of one sandbox. */
-#define ROOMY (UINT64_C(4) << 30)
+#define MIN_FREE_DISK (UINT64_C(4) << 30)
 
 void checkup_add(struct checkup *checkup, const char *name, enum check_status status,
 		 const char *remedy, const char *format, ...)
@@ -47,9 +47,9 @@ void checkup_add_free_disk(struct checkup *checkup, int dir, const char *path)
 		return;
 	}
 	bytes = space.f_bavail * space.f_frsize;
-	checkup_add(checkup, "free disk", bytes >= ROOMY ? CHECK_OK : CHECK_WARNING,
-		    bytes >= ROOMY ? NULL
-				   : "one sandbox could fill that: make room, or lower --disk",
+	checkup_add(checkup, "free disk", bytes >= MIN_FREE_DISK ? CHECK_OK : CHECK_WARNING,
+		    bytes >= MIN_FREE_DISK ? NULL
+				   : "a single sandbox could fill this disk: free some space, or lower --disk",
 		    "%s in %s", describe_size(bytes).text, path);
 }
 

@@ -13,7 +13,10 @@ struct check {
 };
 
 struct checkup {
-	/* Where to look in a cluster: borrowed, or NULL for the default. */
+	/*
+	 * The Kubernetes context and namespace to check. Both are borrowed, or NULL for the
+	 * default.
+	 */
 	const char *context;
 	const char *namespace;
 
@@ -28,6 +31,6 @@ PRINTF(5)
 void checkup_add(struct checkup *checkup, const char *name, enum check_status status,
 		 const char *remedy, const char *format, ...);
 void checkup_add_failure(struct checkup *checkup, const char *name, const struct vitro_error *err);
-/* Whether the file system of `dir`, which `path` names, has room for sandboxes. */
+/* Checks that the file system of `dir` has room for sandboxes. `path` names it in the report. */
 void checkup_add_free_disk(struct checkup *checkup, int dir, const char *path);
 void checkup_release(struct checkup *checkup);

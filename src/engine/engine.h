@@ -1,6 +1,6 @@
 /*
- * An engine finds an image, and plans a sandbox for a keeper to make. From then on the supervisor
- * inside does everything, so that the same code gives the same results on each.
+ * The interface of an engine. An engine finds an image and plans a sandbox for the keeper to
+ * create. The supervisor inside does everything after that, so all engines give the same results.
  */
 #pragma once
 
@@ -12,7 +12,7 @@
 #include "image/image.h"
 #include "proto/launch.h"
 
-/* In a sandbox's directory: its pod was seen to reach nothing. */
+/* A marker in the sandbox's directory, which records that its pod passed the isolation check. */
 #define FENCE_FILE "fenced"
 
 /* How a missing image is to be fetched. */
@@ -20,18 +20,18 @@ struct fetching {
 	enum pull_policy policy;
 	vitro_progress *progress;
 	void *context;
-	bool is_hurried;	 /* other engines could do, so a daemon is not waited for */
-	struct liaison *liaison; /* the spec's, which a first start on a cluster needs */
+	bool is_hurried;	 /* do not wait for a daemon, because other engines can be tried */
+	struct liaison *liaison; /* borrowed from the spec; needed for a first start on a cluster */
 };
 
-/* One start of a container that vitro did not make. */
+/* Identifies one run of a container that vitro did not create. */
 struct stranger {
 	char id[ID_DIGITS + 1];
 	char started[64];
 	char image[256];
 };
 
-/* One start, whose keeper is waiting for its plan. */
+/* A start in progress, whose keeper is waiting for its plan. */
 struct launch {
 	const struct blueprint *blueprint;
 	const struct fetching *fetching;
@@ -44,73 +44,79 @@ struct launch {
 struct engine;
 
 /*
- * The further duties of an engine that keeps containers and images outside VITRO_HOME. A cluster
- * has only mend(), discard() and prune().
+ * Extra operations of an engine that keeps containers and images outside VITRO_HOME. A cluster has
+ * only recover(), discard() and prune().
  */
 struct custodian {
-	/* Checks, while a first start is under way, what find_image() has taken on trust. */
+	/* Verifies the cached answer that find_image() used, while the first start is under way. */
 	int (*confirm_image)(const struct engine *engine, int dir, struct vitro_error *err);
 	/*
-	 * After a launch has failed, and so before any program has run: undoes a first start, puts
-	 * right what it can, and returns whether to try again. It may tell the failure better.
+	 * Called after a failed launch, when no program has run yet. Undoes a first start, fixes
+	 * what it can, and returns whether to retry. It may improve the error in `failure`.
 	 */
 	bool (*mend)(const struct engine *engine, const struct fetching *fetching,
 		     const struct scratch *site, bool is_first, struct vitro_error *failure);
-	/* Of a running sandbox's supervisor, or 0 if that is not on this machine. */
+	/* Returns the host PID of the sandbox's supervisor, or 0 if it runs on another machine. */
 	pid_t (*find_pid)(const struct engine *engine, const char *id);
 	/* Removes the sandbox's container, if it has one on this engine. */
 	int (*discard)(const struct engine *engine, const struct scratch *site,
 		       struct vitro_error *err);
 	/*
-	 * Removes what this VITRO_HOME made and no longer has, and returns the count. An engine
-	 * that it has never used is left alone, and one that does not answer fails only if
-	 * `is_named`.
+	 * Removes the objects that this VITRO_HOME created and no longer uses, and returns their
+	 * number. An engine that was never used is skipped, and one that does not respond fails
+	 * only if `is_named`.
 	 */
 	int (*prune)(const struct engine *engine, bool is_named, struct vitro_error *err);
 
 	/* Places a supervisor in a running container, and fills in the plan that runs it. */
 	int (*plan_visit)(const struct engine *engine, const char *container,
 			  struct stranger *stranger, struct plan *plan, struct vitro_error *err);
-	/* Fails unless that very start of the container is still running. */
+	/* Fails if the container has stopped or restarted since vitro attached to it. */
 	int (*check_stranger)(const struct engine *engine, const struct stranger *stranger,
 			      struct vitro_error *err);
 };
 
 struct engine {
 	const char *name;
-	const char *role; /* of its keeper */
-	bool is_isolated; /* only those that are can be chosen automatically */
-	/* It is used only when it is named. It has no images to manage, and keeps no files. */
+	const char *role; /* the role that its keeper is started with */
+	bool is_isolated; /* only isolated engines are chosen automatically */
+	/*
+	 * A cluster is used only when it is named. It has no images to manage, and keeps no files.
+	 */
 	bool is_cluster;
 	const char *network_enforcer;
-	bool fences_outbound; /* keeps private addresses out of an outbound network's reach */
+	bool fences_outbound; /* blocks private addresses on an outbound network */
 
-	/* Describes the blueprint's image, which stays the same for the sandbox in `dir`. */
+	/* Describes the configured image. The answer never changes for the sandbox in `dir`. */
 	int (*find_image)(const struct blueprint *blueprint, const struct fetching *fetching,
 			  int dir, struct image *image, struct vitro_error *err);
-	/* Whether `image` still means what it did for the sandbox in `dir`. NULL if none can tell.
+	/*
+	 * Returns whether `image` still names the image of the sandbox in `dir`. NULL if the engine
+	 * cannot tell.
 	 */
 	bool (*has_same_image)(const struct engine *engine, const char *image, int dir);
 	/* Fills in the engine's part of the plan. The keeper is waiting for it. */
 	int (*plan)(const struct blueprint *blueprint, const struct image *image, int dir,
 		    pid_t keeper, struct plan *plan, struct vitro_error *err);
-	/* Does what the keeper then needs of the library before it can answer. May be NULL. */
+	/* Serves the keeper's requests to the library after the plan has been sent. May be NULL. */
 	int (*assist)(const struct plan *plan, struct request *tether, struct vitro_error *err);
-	/* A cluster has this in place of both, and returns when the supervisor is ready. */
+	/* Replaces plan() and assist() for a cluster. Returns when the supervisor is ready. */
 	int (*launch)(const struct launch *launch, struct vitro_error *err);
-	/* Checks what a start needs, short of starting. */
+	/* Checks the prerequisites for `vitro doctor`, without starting a sandbox. */
 	void (*examine)(struct checkup *checkup);
 	const struct custodian *custodian; /* may be NULL */
 };
 
-/* In the order of preference. NULL after the last. */
+/* Returns the engines in order of preference, and NULL after the last. */
 const struct engine *engine_at(size_t index);
-/* Has each engine discard() the sandbox, so that this needs no record of which one it was on. */
+/* Calls every engine's discard(), so that no record of the sandbox's engine is needed. */
 int engines_discard(const struct scratch *site, struct vitro_error *err);
-/* NULL stands for VITRO_ENGINE. Gives NULL for "auto". */
+/* A NULL `name` means VITRO_ENGINE. Sets `engine` to NULL for "auto". */
 int engine_find(const char *name, const struct engine **engine, struct vitro_error *err);
 
-/* An empty file in a sandbox's directory, by which one start tells the next. Fails if it is there.
+/*
+ * A marker is an empty file in a sandbox's directory, which one start leaves for the next. Creating
+ * it fails if it exists.
  */
 int leave_mark(int dir, const char *name);
 bool has_mark(int dir, const char *name);

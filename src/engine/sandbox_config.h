@@ -1,4 +1,7 @@
-/* What a sandbox is made of, in terms that every engine understands. It is stored for restarts. */
+/*
+ * The configuration of a sandbox, in terms that every engine understands. It is stored for
+ * restarts.
+ */
 #pragma once
 
 #include "proto/messages.h"
@@ -13,7 +16,7 @@ struct share {
 
 struct tmpfs {
 	char *target;
-	uint64_t size; /* 0 to be bound by the memory limit alone */
+	uint64_t size; /* 0 if only the memory limit applies */
 	uint32_t mode;
 	uint32_t uid;
 	uint32_t gid;
@@ -26,7 +29,7 @@ struct port {
 	uint32_t sandbox;
 };
 
-/* Where in a cluster. What is NULL is left to kubectl. */
+/* Where in a Kubernetes cluster the sandbox runs. kubectl's defaults apply to NULL fields. */
 struct cluster {
 	char *context;
 	char *namespace;
@@ -46,11 +49,11 @@ struct blueprint {
 	size_t tmpfs_count;
 	struct port *ports;
 	size_t port_count;
-	bool asks_for_network; /* its mode was named, and is not just the default */
+	bool asks_for_network; /* the network mode was set explicitly */
 	struct allow_list allowed;
 	bool is_on_host; /* its image was built on host; set once the image is found */
 	struct cluster cluster;
-	uint64_t timeout_ms; /* of a one-shot sandbox's program; 0 if none is known */
+	uint64_t timeout_ms; /* the timeout of a one-shot sandbox's program, or 0 if unknown */
 };
 
 wire_codec blueprint_codec;

@@ -12,13 +12,13 @@ static bool is_below(const char *path, const char *top)
 	return strcmp(path, top) != 0 && path_is_within(path, top);
 }
 
-/* A chroot gets the machine's own at these places. */
+/* A chroot usually has the host's own file systems mounted at these paths. */
 static bool is_runtime_path(const char *path)
 {
-	static const char *const places[] = { "/proc", "/sys", "/dev", "/run" };
+	static const char *const directories[] = { "/proc", "/sys", "/dev", "/run" };
 
-	for (size_t i = 0; i < ARRAY_SIZE(places); i++)
-		if (path_is_within(path, places[i]))
+	for (size_t i = 0; i < ARRAY_SIZE(directories); i++)
+		if (path_is_within(path, directories[i]))
 			return true;
 	return false;
 }

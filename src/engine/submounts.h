@@ -1,13 +1,16 @@
-/* What is mounted below a directory that a sandbox's files come from. */
+/* Lists the mounts below a host directory that supplies a sandbox's files. */
 #pragma once
 
 #include "base/strlist.h"
 
-/* Paths from that directory, each with a leading slash. None lies in a hidden directory. */
+/*
+ * The paths are relative to that directory and start with a slash. None is inside a hidden
+ * directory.
+ */
 struct submounts {
 	struct strlist directories;
 	struct strlist files;
-	/* These must not come in: the kernel's own file systems, devices and sockets. */
+	/* These must be kept out of the sandbox: kernel file systems, devices and sockets. */
 	struct strlist hidden_directories;
 	struct strlist hidden_files;
 };
@@ -16,9 +19,9 @@ struct submounts {
 
 enum tree_kind {
 	TREE_ROOT,   /* a --rootfs, whose /proc, /sys, /dev and /run are hidden too */
-	TREE_PUBLIC, /* /usr, of which a mount that not every user may read is hidden too */
+	TREE_PUBLIC, /* /usr, where mounts that are not world-readable are hidden too */
 };
 
-/* `top` has no link in it. Mounts that others cover are not listed. */
+/* `top` must contain no symbolic links. Mounts that other mounts cover are not listed. */
 int submounts_find(const char *top, enum tree_kind kind, struct submounts *found);
 void submounts_release(struct submounts *found);

@@ -5,7 +5,7 @@
 #include <stdio.h>
 #include <string.h>
 
-/* As much as the error object keeps. */
+/* The longest text that the error object stores. */
 enum { LONGEST_TEXT = 1024 };
 
 int fail(struct vitro_error *err, enum vitro_code code, const char *hint, const char *format, ...)

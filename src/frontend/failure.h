@@ -1,4 +1,4 @@
-/* A front end's own errors, in the library's error object. */
+/* Reports a front end's own errors through the library's error object. */
 #pragma once
 
 #include <vitro.h>

@@ -1,4 +1,4 @@
-/* The members of a report. One that is missing, or of another type, reads as "" or 0. */
+/* Reads members of a JSON report. A member that is missing or of another type reads as "" or 0. */
 #pragma once
 
 #include <jansson.h>

@@ -1,6 +1,10 @@
+/* Escapes untrusted text for display. */
 #pragma once
 
 #include <stdio.h>
 
-/* One line, in which controls, invisible characters and invalid UTF-8 are \n, \x1b, \u202e. */
+/*
+ * Writes one line, escaping controls, invisible characters and invalid UTF-8 as in \n, \x1b,
+ * \u202e.
+ */
 void text_write(FILE *out, const char *text);

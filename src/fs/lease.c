@@ -91,7 +91,7 @@ void id_unlock(int parent, const char *id)
 	errno = saved;
 }
 
-/* In the order in which an owner passes from one lock to the other, so that neither is missed. */
+/* Checks the locks in the order in which an owner takes them, so that a hand-over is not missed. */
 static bool has_owner(int parent, const char *id)
 {
 	char path[ID_DIGITS + sizeof("/" LEASE_FILE)];

@@ -1,7 +1,7 @@
 /*
- * Tells whether a directory in VITRO_HOME has an owner. Both kinds of lock here belong to an open
- * file, so they pass to the process that inherits the descriptor, and end however that process
- * does. docs/architecture.md has the states, and the lock that each holds.
+ * Tracks whether a directory in VITRO_HOME has a live owner. Both kinds of lock are open file
+ * description locks: a process that inherits the descriptor inherits the lock, and it is released
+ * however that process ends. docs/architecture.md lists the states and the lock held in each.
  */
 #pragma once
 
@@ -11,28 +11,28 @@
 
 #define LEASE_FILE "lease"
 #define ID_DIGITS 64
-/* A shorter prefix of an id is too easily a mistyped name, as "db" is. */
+/* A shorter id prefix could too easily be a mistyped name, such as "db". */
 #define ID_PREFIX_DIGITS 6
 
 int random_id(char id[ID_DIGITS + 1]);
 bool is_id(const char *text);
 
 enum lease_part {
-	LEASE_FILES,   /* its files are mounted, or are being made or removed */
-	LEASE_RUNNING, /* it takes commands */
+	LEASE_FILES,   /* the files are mounted, or are being created or removed */
+	LEASE_RUNNING, /* the sandbox accepts commands */
 };
 
-/* Only the directory's owner makes its lease, and nobody unlinks one that is in use. */
+/* Only the directory's owner creates its lease, and a lease in use is never unlinked. */
 int lease_create(int dir);
 int lease_open(int dir);
-/* EAGAIN if another has it. */
+/* Fails with EAGAIN if someone else holds the lock. */
 int lease_take(int lease, enum lease_part part);
-/* Whether an open file other than `lease` has it. True if that cannot be told. */
+/* Returns whether an open file other than `lease` holds the lock, or true if the query fails. */
 bool lease_is_taken(int lease, enum lease_part part);
 
 /*
- * Owns the name `id` in `parent` while there is no lease in it to say so: from before the
- * directory is made until it has one, and while it is deleted.
+ * Claims the name `id` in `parent` while it has no lease file: from before the directory is created
+ * until its lease exists, and while it is being deleted.
  */
 int id_lock(int parent, const char *id);
 void id_unlock(int parent, const char *id);

@@ -9,9 +9,9 @@
 
 #include "base/io.h"
 
-#define LARGEST_TABLE (64U << 20)
+#define MAX_TABLE_SIZE (64U << 20)
 
-/* A space, a tab, a newline and a backslash are each a backslash and three octal digits. */
+/* The kernel writes space, tab, newline and backslash as a backslash and three octal digits. */
 static const char *unescape(char *path)
 {
 	char *to = path;
@@ -65,7 +65,7 @@ int mount_table_parse(struct mount_table *table)
 
 int mount_table_read(struct mount_table *table)
 {
-	TRY(read_file(AT_FDCWD, "/proc/self/mountinfo", LARGEST_TABLE, &table->text));
+	TRY(read_file(AT_FDCWD, "/proc/self/mountinfo", MAX_TABLE_SIZE, &table->text));
 	TRY(mount_table_parse(table));
 	errno = ENODATA;
 	return table->count > 0 ? 0 : -1;

@@ -1,4 +1,4 @@
-/* This process's mounts, from /proc/self/mountinfo. */
+/* Reads this process's mounts from /proc/self/mountinfo. */
 #pragma once
 
 #include <stdint.h>
@@ -15,23 +15,24 @@ struct mount {
 };
 
 struct mount_table {
-	struct mount *mounts; /* they point into `text` */
+	struct mount *mounts; /* their strings point into `text` */
 	size_t count;
 	struct buffer text;
 };
 
-/* A table with no mount in it is a failure. */
+/* Fails if the table is empty. */
 int mount_table_read(struct mount_table *table);
-/* The half of that which follows the reading of `text`. */
+/* Parses `text`, which the caller has already filled. */
 int mount_table_parse(struct mount_table *table);
-/* The first at "/", or NULL. */
+/* Returns the first mount at "/", or NULL. */
 const struct mount *mount_table_root(const struct mount_table *table);
-/* Whether another lies over it. In doubt, none does. */
+/* Returns whether another mount covers this one, or false if that cannot be determined. */
 bool mount_is_hidden(const struct mount *mount);
-/* Whether its files are the kernel's controls, processes or devices. */
+/* Returns whether the mount is a kernel pseudo file system, such as proc, sysfs or devtmpfs. */
 bool mount_is_kernel_interface(const struct mount *mount);
 void mount_table_release(struct mount_table *table);
 
-/* Whether `name` is on a proc, a sysfs or a cgroup. Their files have no size, and some never end.
+/*
+ * Returns whether `name` is on proc, sysfs or cgroupfs, where files have no size and may never end.
  */
 bool is_kernel_interface(int dir, const char *name);

@@ -23,6 +23,6 @@ struct account {
  */
 int account_find(const char *user, const char *passwd, const char *group, struct account *account,
 		 struct vitro_error *err);
-/* The same, from the files in the first of the root directories that has them. */
+/* Like account_find(), but reads each file from the first of `roots` that has it. */
 int account_load(const char *user, const int *roots, size_t count, struct account *account,
 		 struct vitro_error *err);

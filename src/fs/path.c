@@ -63,7 +63,7 @@ static bool is_own_root(int dir)
 	       st.st_ino == root.st_ino;
 }
 
-static int open_without_links(int dir, const char *path, int flags, bool is_beneath)
+static int open_without_symlinks(int dir, const char *path, int flags, bool is_beneath)
 {
 	AUTO_FREE char *copy = strdup(path);
 	AUTO_CLOSE int at = -1;
@@ -85,11 +85,11 @@ static int open_without_links(int dir, const char *path, int flags, bool is_bene
 	return take_fd(&at);
 }
 
-/* gVisor has no openat2(). These are the cases of a supervisor, whose root is the sandbox's. */
-static int open_the_old_way(int dir, const char *path, int flags, unsigned resolve)
+/* gVisor has no openat2(). This covers what a supervisor needs, whose root is the sandbox's. */
+static int open_without_openat2(int dir, const char *path, int flags, unsigned resolve)
 {
 	if (resolve & RESOLVE_NO_SYMLINKS)
-		return open_without_links(dir, path, flags,
+		return open_without_symlinks(dir, path, flags,
 					  resolve & (RESOLVE_BENEATH | RESOLVE_IN_ROOT));
 	if ((resolve & RESOLVE_IN_ROOT) && is_own_root(dir))
 		return openat(dir, path, flags | O_CLOEXEC, 0644);
@@ -112,7 +112,7 @@ int open_resolved(int dir, const char *path, int flags, unsigned resolve)
 		if (fd >= 0 || (errno != EAGAIN && errno != EINTR))
 			break;
 	}
-	return fd < 0 && errno == ENOSYS ? open_the_old_way(dir, path, flags, resolve) : (int)fd;
+	return fd < 0 && errno == ENOSYS ? open_without_openat2(dir, path, flags, resolve) : (int)fd;
 }
 
 int open_in_root(int root, const char *path, int flags)
@@ -157,7 +157,7 @@ bool is_mount(int dir, const char *name)
 		return false;
 	if (stx.stx_attributes_mask & STATX_ATTR_MOUNT_ROOT)
 		return stx.stx_attributes & STATX_ATTR_MOUNT_ROOT;
-	/* gVisor does not say, but gives each mount a device of its own. */
+	/* gVisor lacks STATX_ATTR_MOUNT_ROOT, but gives each mount its own device number. */
 	return statx(dir,
 		     !name[0] && S_ISDIR(stx.stx_mode) ? ".."
 		     : name[0]			       ? ""

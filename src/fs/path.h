@@ -1,4 +1,4 @@
-/* Paths as text, and opening them so that a link cannot lead astray. */
+/* Manipulates paths, and opens them without letting symbolic links escape a directory. */
 #pragma once
 
 #include <linux/openat2.h>
@@ -9,23 +9,24 @@
 #include "base/strlist.h"
 
 /*
- * `path` made absolute from `base`, without ".", ".." or doubled and trailing slashes. This looks
- * at no file, so it is for paths whose links do not matter or are resolved later. NULL: no memory.
+ * Returns `path` made absolute against `base`, without ".", ".." or repeated and trailing slashes,
+ * or NULL if memory runs out. This is purely lexical, so use it only where symbolic links do not
+ * matter or are resolved later.
  */
 char *path_clean(const char *base, const char *path);
-/* Whether clean `path` is `dir` or lies below it. */
+/* Returns whether `path`, which must be clean, is `dir` or lies below it. */
 bool path_is_within(const char *path, const char *dir);
 bool path_is_within_any(const char *path, const struct strlist *dirs);
 const char *path_last_name(const char *path);
 
-/* openat2() with RESOLVE_ flags. Adds O_CLOEXEC, and gives a new file the mode 0644. */
+/* Calls openat2() with RESOLVE_ flags. Adds O_CLOEXEC, and gives a new file the mode 0644. */
 int open_resolved(int dir, const char *path, int flags, unsigned resolve);
-/* As if `root` were "/", and never through /proc's links to open files. */
+/* Opens `path` as if `root` were "/". It never follows the magic links in /proc. */
 int open_in_root(int root, const char *path, int flags);
-/* As `mkdir -p` below `root`, resolving as open_in_root() does. Returns an O_PATH descriptor. */
+/* Like `mkdir -p` in `root`, resolving as open_in_root() does. Returns an O_PATH descriptor. */
 int make_dirs_in_root(int root, const char *path, mode_t mode);
 
-/* `name` may be "". */
+/* Returns whether `name` is a mount point. An empty `name` means `dir` itself. */
 bool is_mount(int dir, const char *name);
-/* Whether every user may read a file of this mode, or list and enter a directory. */
+/* Returns whether every user may read a file of this mode, or list and enter a directory. */
 bool is_public_mode(mode_t mode);

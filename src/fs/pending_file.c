@@ -14,8 +14,9 @@
 #include "base/descriptor.h"
 
 /*
- * Each message passes the directory that the name is about to be in. Only system calls are safe
- * here, since the parent may have threads. With stderr held, whoever reads it waits for this too.
+ * Each message passes the directory in which the temporary name is about to be created. Only system
+ * calls are safe here, since the parent may have threads. stderr stays open so that its reader also
+ * waits for the clean-up.
  */
 static _Noreturn void clean_up_after_parent(int socket, const char *name)
 {
@@ -36,7 +37,10 @@ static _Noreturn void clean_up_after_parent(int socket, const char *name)
 	_exit(EXIT_SUCCESS);
 }
 
-/* Not by fork(): this child runs no atfork handler, raises no SIGCHLD, and no wait() finds it. */
+/*
+ * Uses a raw clone, so the child runs no atfork handler, raises no SIGCHLD and is hidden from
+ * wait().
+ */
 static int start_cleaner(struct pending_file *file)
 {
 	AUTO_CLOSE int near = -1;
@@ -68,7 +72,7 @@ const char *pending_file_reserve(struct pending_file *file, int dir)
 			return NULL;
 		snprintf(file->temporary, sizeof(file->temporary), ".vitro-%016" PRIx64, unique);
 	}
-	/* Having no process to spare is no reason to fail: the name itself is safe without one. */
+	/* Failing to start the cleaner is not an error: the temporary name is safe without it. */
 	if (!file->needs_no_cleaner && (file->cleaner || start_cleaner(file) == 0))
 		send_with_fds(file->to_cleaner, "", 1, &dir, 1);
 	file->dir = dir;

@@ -4,7 +4,7 @@
 
 #include "fs/walk.h"
 
-/* Returns 1 if it is a directory whose contents must go first. */
+/* Returns 1 if the entry is a directory that must be emptied first. */
 static int remove_entry(int dir, const char *name, mode_t mode)
 {
 	if (unlinkat(dir, name, S_ISDIR(mode) ? AT_REMOVEDIR : 0) == 0 || errno == ENOENT)
@@ -18,7 +18,7 @@ static int remove_entry(int dir, const char *name, mode_t mode)
 	return 1;
 }
 
-/* Returns whether anything went. What can go does, even if something else cannot. */
+/* Returns whether anything was removed. It continues past entries that cannot be removed. */
 static int remove_contents(int dir, const char *name)
 {
 	AUTO_WALK struct walk walk;

@@ -1,4 +1,5 @@
+/* Removes directory trees. */
 #pragma once
 
-/* As `rm -rf`, for a tree that nothing else is changing. It never crosses into a mount. */
+/* Like `rm -rf`, for a tree that nothing else is changing. It never enters a mount point. */
 int remove_tree(int dir, const char *name);

@@ -61,7 +61,7 @@ static int reopen_level(struct walk_level *level, int child)
 	return lseek(level->fd, level->resume_at, SEEK_SET) < 0 ? -1 : 0;
 }
 
-/* 1 with a name, 0 at the directory's end, or -1. */
+/* Returns 1 with a name, 0 at the end of the directory, or -1. */
 static int next_name(struct walk_level *level, const char **name)
 {
 	if (!level->batch && !(level->batch = malloc(BATCH)))

@@ -1,5 +1,5 @@
 /*
- * Visits a tree that may be hostile, one entry at a time. It follows no link, opens only
+ * Walks a tree that may be hostile, one entry at a time. It follows no symbolic link, opens only
  * directories, does not recurse, and holds a bounded number of descriptors at any depth.
  */
 #pragma once
@@ -14,7 +14,7 @@ enum walk_event {
 	WALK_UNREADABLE, /* in place of a directory's contents and its WALK_LEAVE, or of an entry */
 };
 
-/* Valid until the next call. */
+/* An entry is valid until the next call. */
 struct walk_entry {
 	enum walk_event event;
 	int dir; /* the directory that holds it */
@@ -38,7 +38,7 @@ struct walk {
 
 /* Walks what is below the directory `name` in `dir`. Entries that vanish meanwhile are left out. */
 int walk_start(struct walk *walk, int dir, const char *name);
-/* 1 with an entry, 0 at the end, or -1. */
+/* Returns 1 with an entry, 0 at the end, or -1. */
 int walk_next(struct walk *walk, struct walk_entry *entry);
 void walk_skip(struct walk *walk);
 void walk_release(struct walk *walk);

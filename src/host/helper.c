@@ -17,10 +17,10 @@
 #include "host/init_binary.h"
 
 /*
- * The descriptors go to their places by way of higher numbers, since one may be in another's
- * place. All else that the caller has open is closed.
+ * Descriptors are first duplicated to higher numbers, since one may occupy another's target. Every
+ * other descriptor of the caller is closed.
  */
-static int arrange(posix_spawn_file_actions_t *actions, const int *fds, int count)
+static int add_fd_actions(posix_spawn_file_actions_t *actions, const int *fds, int count)
 {
 	int high = FD_TETHER + count;
 	int failed = 0;
@@ -42,8 +42,8 @@ static int arrange(posix_spawn_file_actions_t *actions, const int *fds, int coun
 }
 
 /*
- * The last of `fds` is the program. In a session of its own, it gets none of the terminal's
- * signals. Returns an errno.
+ * The last of `fds` is the executable. It runs in its own session, so it gets no signals from the
+ * terminal. Returns an errno.
  */
 static int spawn(pid_t *pid, const char *role, const int *fds, int count)
 {
@@ -61,7 +61,7 @@ static int spawn(pid_t *pid, const char *role, const int *fds, int count)
 	posix_spawnattr_setsigdefault(&attributes, &signals);
 	posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSID | POSIX_SPAWN_SETSIGMASK |
 						      POSIX_SPAWN_SETSIGDEF);
-	status = arrange(&actions, fds, count);
+	status = add_fd_actions(&actions, fds, count);
 	if (status == 0)
 		status = posix_spawn(pid, path_of_fd(FD_TETHER + count - 1).text, &actions,
 				     &attributes, argv, argv + 2);
@@ -94,7 +94,7 @@ int helper_start(struct helper *helper, const char *role, const int *fds, size_t
 	/* It waits for a first frame, so it cannot have ended and been reaped by the caller yet. */
 	helper->pidfd = (int)syscall(SYS_pidfd_open, helper->pid, 0);
 	if (helper->pidfd >= 0) {
-		/* It would wait for this CPU, on which its plan is still to be made. */
+		/* Otherwise it would queue for this CPU, which is about to build its plan. */
 		move_to_another_cpu(helper->pid);
 		return 0;
 	}
@@ -117,7 +117,9 @@ void helper_finish(struct helper *helper)
 	int tether = helper->tether.control;
 	siginfo_t info;
 
-	/* A keeper that has detached is no child, but its end of the tether closes when it ends. */
+	/*
+	 * A detached keeper is not our child, but its end of the connection closes when it exits.
+	 */
 	if (tether >= 0 && shutdown(tether, SHUT_WR) == 0)
 		wait_for_fd(tether, POLLRDHUP, NEVER);
 	request_close(&helper->tether);

@@ -1,6 +1,6 @@
 /*
- * Starts vitro-init from the copy that is embedded in the library. All that needs a namespace
- * happens there, in a fresh process with one thread: a raw clone of a threaded caller can deadlock.
+ * Starts vitro-init from the copy that is embedded in the library. All namespace work happens in
+ * that new single-threaded process, because a raw clone of a threaded caller can deadlock.
  */
 #pragma once
 
@@ -10,7 +10,7 @@
 #include "proto/request.h"
 
 struct helper {
-	int program; /* a borrowed copy of vitro-init to start, or -1 for one of its own */
+	int program; /* a borrowed descriptor of vitro-init, or -1 to make a new copy */
 	pid_t pid;
 	int pidfd;
 	struct request tether;
@@ -22,16 +22,18 @@ struct helper {
 	}
 #define AUTO_HELPER AUTO(helper_finish)
 
-/* `fds` become its descriptors from FD_TETHER + 1 up. Negative ones become /dev/null. */
+/*
+ * `fds` become the child's descriptors from FD_KEEPER_CONN + 1 up. Negative ones become /dev/null.
+ */
 int helper_start(struct helper *helper, const char *role, const int *fds, size_t count,
 		 struct vitro_error *err);
 int helper_send_plan(const struct request *tether, const struct plan *plan,
 		     struct vitro_error *err);
-/* Closes the tether and waits for the process to end. */
+/* Closes the keeper connection and waits for the process to exit. */
 void helper_finish(struct helper *helper);
 
-/* Starts a chore, as root of a user namespace with the ids that a sandbox has by default. */
+/* Starts a helper task as root of a user namespace that has a sandbox's default id maps. */
 int chore_start(struct helper *helper, enum chore_kind kind, const int *fds, size_t count,
 		struct vitro_error *err);
-/* Returns the chore's own result, which is a count or an error. */
+/* Waits for the helper task and returns its result: a count, or a negative error code. */
 int chore_wait(struct helper *helper, struct vitro_error *err);

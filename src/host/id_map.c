@@ -9,9 +9,9 @@
 #include "base/io.h"
 #include "host/subprocess.h"
 
-/* Root's sandboxes: the block just above those that useradd and systemd give out. */
+/* Root's sandboxes use the id range just above those that useradd and systemd allocate. */
 #define ROOT_RANGE 0x70000000U
-#define LARGEST_FILE (64U << 20)
+#define MAX_FILE_SIZE (64U << 20)
 
 /* The id maps of this process's own user namespace. */
 struct own_maps {
@@ -27,15 +27,15 @@ static void own_maps_release(struct own_maps *own)
 
 static int read_map(const char *file, struct buffer *map, struct vitro_error *err)
 {
-	if (read_file(AT_FDCWD, file, LARGEST_FILE, map) == 0)
+	if (read_file(AT_FDCWD, file, MAX_FILE_SIZE, map) == 0)
 		return 0;
-	/* A kernel without user namespaces has no map, and all ids. */
+	/* A kernel without user namespaces has no map file, and every id is available. */
 	if (errno == ENOENT && access("/proc/self/stat", F_OK) == 0)
 		return buffer_printf(map, "0 0 %u\n", UINT32_MAX) < 0 ? error_no_memory(err) : 0;
 	return error_from_errno(err, "cannot read %s", file);
 }
 
-/* The id outside of `first`, if `map` has all `count` ids from it. */
+/* Returns the outside id of `first` if `map` covers `count` ids from it, and otherwise -1. */
 static int64_t find_mapped(const struct buffer *map, uint64_t first, uint64_t count)
 {
 	char *at = (char *)buffer_text(map);
@@ -61,7 +61,9 @@ static int add_range(struct id_map *map, uint32_t inside, uint32_t outside, uint
 	return range || count == 0 ? 0 : -1;
 }
 
-/* Both files go by user. Of the caller's ranges, this takes the first that is usable, if any. */
+/*
+ * /etc/subuid and /etc/subgid are both keyed by user. This takes the caller's first usable range.
+ */
 static int find_subids(const char *file, const struct buffer *map, struct id_range *range,
 		       struct vitro_error *err)
 {
@@ -71,7 +73,7 @@ static int find_subids(const char *file, const struct buffer *map, struct id_ran
 	char space[4096];
 	char number[16];
 
-	if (read_file(AT_FDCWD, file, LARGEST_FILE, &text) < 0 && errno != ENOENT &&
+	if (read_file(AT_FDCWD, file, MAX_FILE_SIZE, &text) < 0 && errno != ENOENT &&
 	    errno != EACCES)
 		return error_from_errno(err, "cannot read %s", file);
 	if (text.size == 0)
@@ -100,20 +102,20 @@ static int find_subids(const char *file, const struct buffer *map, struct id_ran
 	return 0;
 }
 
-/* The caller is `place` inside, and root has the subid which that one would have had. */
-static int map_subids(struct id_map *map, uint32_t caller, uint32_t place, struct id_range subids)
+/* Maps the caller to `inside_id`, and gives root the subid that `inside_id` would have had. */
+static int map_subids(struct id_map *map, uint32_t caller, uint32_t inside_id, struct id_range subids)
 {
-	if (place > subids.count)
-		place = 0;
-	TRY(add_range(map, place, caller, 1));
-	if (place > 0) {
-		TRY(add_range(map, 0, subids.outside + place - 1, 1));
-		TRY(add_range(map, 1, subids.outside, place - 1));
+	if (inside_id > subids.count)
+		inside_id = 0;
+	TRY(add_range(map, inside_id, caller, 1));
+	if (inside_id > 0) {
+		TRY(add_range(map, 0, subids.outside + inside_id - 1, 1));
+		TRY(add_range(map, 1, subids.outside, inside_id - 1));
 	}
-	return add_range(map, place + 1, subids.outside + place, subids.count - place);
+	return add_range(map, inside_id + 1, subids.outside + inside_id, subids.count - inside_id);
 }
 
-static bool find_mappers(struct id_maps *maps)
+static bool find_newidmap_programs(struct id_maps *maps)
 {
 	/* They are setuid, which no_new_privs would undo. */
 	if (prctl(PR_GET_NO_NEW_PRIVS, 0, 0, 0, 0) == 0 &&
@@ -144,9 +146,9 @@ int ids_choose(uid_t uid, gid_t gid, bool as_user, struct id_maps *maps, struct 
 	else if (geteuid() == 0 && find_mapped(&own.users, 0, 1) == 0)
 		return with_hint(
 			error_set(err, VITRO_E_ENGINE_UNAVAILABLE,
-				  "this user namespace has no id to give but the machine's root"),
+				  "this user namespace can map no id but the host's root"),
 			err, "run vitro outside it, or as an ordinary user");
-	else if (subuids.count > 0 && subgids.count > 0 && find_mappers(maps))
+	else if (subuids.count > 0 && subgids.count > 0 && find_newidmap_programs(maps))
 		status = map_subids(&maps->users, geteuid(), as_user ? uid : 0, subuids) |
 			 map_subids(&maps->groups, getegid(), as_user ? gid : 0, subgids);
 	else

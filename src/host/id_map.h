@@ -1,4 +1,4 @@
-/* Which of the host's ids a sandbox gets. Root inside is never root outside. */
+/* Chooses the host ids that a sandbox maps. Root inside is never root outside. */
 #pragma once
 
 #include <sys/types.h>
@@ -8,7 +8,8 @@
 #define SANDBOX_IDS 65536
 
 /*
- * `uid` and `gid` are those of the sandbox's user. An ordinary caller is root inside, unless there
- * is only the one id to give, or `as_user` asks that shared directories be that user's.
+ * `uid` and `gid` are those of the sandbox's user. An unprivileged caller is mapped to root inside.
+ * It is mapped to that user instead if only one id is available, or if `as_user` asks for shared
+ * directories to belong to that user.
  */
 int ids_choose(uid_t uid, gid_t gid, bool as_user, struct id_maps *maps, struct vitro_error *err);

@@ -20,8 +20,8 @@ const void *init_image(size_t *size)
 }
 
 /*
- * Sealed, so that nothing in a sandbox can rewrite the program that supervises it. It was never
- * mapped, so F_SEAL_WRITE would add nothing, and that fails when the kernel is holding a page.
+ * The copy is sealed so that nothing in a sandbox can rewrite its supervisor. It has never been
+ * mapped, so F_SEAL_WRITE would add nothing, and that seal fails while the kernel holds a page.
  */
 int init_image_copy(void)
 {

@@ -1,4 +1,4 @@
-/* vitro-init as the library carries it, and as a sealed file in memory that can be run. */
+/* Provides the embedded vitro-init binary, as bytes or as a sealed, executable memfd. */
 #pragma once
 
 #include <stddef.h>

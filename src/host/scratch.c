@@ -27,7 +27,7 @@ int scratch_create(struct scratch *scratch, struct vitro_error *err)
 		status = make_directory(scratch);
 		id_unlock(parent, scratch->id);
 	}
-	return status < 0 ? error_from_errno(err, "cannot make a directory in vitro's home") : 0;
+	return status < 0 ? error_from_errno(err, "cannot create a directory in vitro's data directory") : 0;
 }
 
 void scratch_release(struct scratch *scratch)

@@ -1,6 +1,7 @@
 /*
- * Directories that last as long as someone holds their lease: those of one-shot sandboxes, and of
- * anything that is half made. What a killed process leaves there, the next sweep removes.
+ * Temporary directories that last as long as someone holds their lease. They hold one-shot
+ * sandboxes and anything still under construction. The next sweep removes what a killed process
+ * leaves behind.
  */
 #pragma once
 
@@ -22,11 +23,11 @@ struct scratch {
 	}
 
 int scratch_create(struct scratch *scratch, struct vitro_error *err);
-/* Gives up the lease. The directory is then a leftover, unless it was renamed away. */
+/* Releases the lease. The next sweep removes the directory, unless it has been renamed. */
 void scratch_release(struct scratch *scratch);
-/* Makes a leftover of the directory `name` in `dir`, in one atomic step. */
+/* Atomically moves the directory `name` in `dir` to where the next sweep removes it. */
 int scratch_discard(int dir, const char *name, struct vitro_error *err);
-/* Removes every leftover, whichever of the caller's ids own its files. Returns how many. */
+/* Removes every unowned directory, even if subordinate ids own its files. Returns the count. */
 int scratch_sweep(struct vitro_error *err);
-/* For a caller that has other work to do: the leftovers may hold many files. */
+/* Sweeps without waiting, since the directories may hold many files. */
 void scratch_sweep_in_background(void);

@@ -21,7 +21,7 @@ int spool_file_open(uint64_t *room, struct vitro_error *err)
 
 	TRY(dir);
 	if (fstatvfs(dir, &fs) < 0 || pending_file_open(&file, dir, 0600) < 0)
-		return error_from_errno(err, "cannot make a temporary file in vitro's home");
+		return error_from_errno(err, "cannot create a temporary file in vitro's data directory");
 	*room = fs.f_blocks == 0 ? UINT64_MAX : (uint64_t)fs.f_bavail / 2 * fs.f_frsize;
 	return take_fd(&file.fd);
 }
@@ -37,7 +37,7 @@ struct spool spool_for(int out)
 	};
 }
 
-/* The reader may cost a second, and beyond that as much time as the writer itself takes. */
+/* Waits for the reader for one second in total, plus as long as the writer itself has taken. */
 static int wait_for_reader(struct spool *spool)
 {
 	const uint64_t now = clock_now();
@@ -49,7 +49,7 @@ static int wait_for_reader(struct spool *spool)
 	return status;
 }
 
-/* The descriptor is the caller's and may be blocking, so a write is only as large as is sure. */
+/* The caller's descriptor may be blocking, so write only as much as is sure not to block. */
 static ssize_t write_in_time(struct spool *spool, const char *bytes, size_t size)
 {
 	size_t done = 0;

@@ -1,4 +1,4 @@
-/* Files with no name in VITRO_HOME, for data that cannot be passed on yet. */
+/* Buffers data that cannot be delivered yet in unnamed files under VITRO_HOME. */
 #pragma once
 
 #include <stdint.h>
@@ -6,17 +6,17 @@
 #include "base/cleanup.h"
 #include "base/error.h"
 
-/* Returns a descriptor, and in `room` how much may be written: half of the free space. */
+/* Returns a descriptor, and sets `room` to how much may be written: half of the free space. */
 int spool_file_open(uint64_t *room, struct vitro_error *err);
 
 /*
- * Writes to a pipe or a socket without waiting much for its reader. Once that has fallen behind,
- * the rest goes to a file until spool_flush(). Only if there is no room for it does a write block.
+ * Writes to a pipe or a socket without waiting long for its reader. Once the reader falls behind,
+ * the rest goes to a file until spool_flush(). A write blocks only if that file is out of space.
  */
 struct spool {
 	int out; /* borrowed */
 	int file;
-	uint64_t size; /* of what is in the file */
+	uint64_t size; /* bytes in the file */
 	uint64_t room;
 	uint64_t began;
 	uint64_t waited;

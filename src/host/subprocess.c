@@ -20,7 +20,7 @@
 
 #define CHILD_STACK (256U << 10)
 #define DEFAULT_OUTPUT_LIMIT (1U << 20)
-#define KEPT_ERRORS 4096
+#define MAX_STDERR 4096
 
 const char *program_named_by(const char *variable, const char *usual)
 {
@@ -61,7 +61,7 @@ int program_find(const char *name, char **path, struct vitro_error *err)
 	return error_set(err, VITRO_E_NO_SUCH_PATH, "there is no %s on PATH", name);
 }
 
-struct birth {
+struct spawn_args {
 	const char *path;
 	const char *const *argv;
 	const int *streams;
@@ -69,8 +69,8 @@ struct birth {
 	int cause;
 };
 
-/* By way of higher numbers, because one stream's source may be another's place. */
-static int place_streams(const int streams[3])
+/* Duplicates to higher numbers first, because one stream's source may be another's target. */
+static int redirect_stdio(const int streams[3])
 {
 	int moved[3];
 
@@ -86,24 +86,24 @@ static int place_streams(const int streams[3])
 }
 
 /* Shares the caller's memory until the exec, so it takes no lock and runs no handler. */
-__attribute__((no_sanitize("address"))) static int become_program(void *argument)
+__attribute__((no_sanitize("address"))) static int exec_child(void *argument)
 {
 	struct sigaction by_default = { .sa_handler = SIG_DFL };
-	struct birth *birth = argument;
+	struct spawn_args *spawn_args = argument;
 	sigset_t none;
 
 	for (int number = 1; number < NSIG; number++)
 		sigaction(number, &by_default, NULL);
 	sigemptyset(&none);
-	if (place_streams(birth->streams) == 0 && (!birth->own_session || setsid() >= 0) &&
+	if (redirect_stdio(spawn_args->streams) == 0 && (!spawn_args->own_session || setsid() >= 0) &&
 	    sigprocmask(SIG_SETMASK, &none, NULL) == 0)
-		execv(birth->path, (char *const *)birth->argv);
-	birth->cause = errno;
+		execv(spawn_args->path, (char *const *)spawn_args->argv);
+	spawn_args->cause = errno;
 	return 127;
 }
 
-/* Not posix_spawn(): between that and pidfd_open(), another thread could reap the child. */
-static int spawn(struct birth *birth, int *pidfd)
+/* posix_spawn() is avoided because another thread could reap the child before pidfd_open(). */
+static int spawn(struct spawn_args *spawn_args, int *pidfd)
 {
 	char *stack = mmap(NULL, CHILD_STACK, PROT_READ | PROT_WRITE,
 			   MAP_PRIVATE | MAP_ANONYMOUS | MAP_STACK, -1, 0);
@@ -113,32 +113,32 @@ static int spawn(struct birth *birth, int *pidfd)
 		return -1;
 	sigfillset(&all);
 	pthread_sigmask(SIG_SETMASK, &all, &before);
-	if (clone(become_program, stack + CHILD_STACK,
-		  CLONE_VM | CLONE_VFORK | CLONE_PIDFD | SIGCHLD, birth, pidfd) < 0)
-		birth->cause = errno;
+	if (clone(exec_child, stack + CHILD_STACK,
+		  CLONE_VM | CLONE_VFORK | CLONE_PIDFD | SIGCHLD, spawn_args, pidfd) < 0)
+		spawn_args->cause = errno;
 	pthread_sigmask(SIG_SETMASK, &before, NULL);
 	munmap(stack, CHILD_STACK);
-	errno = birth->cause;
-	return birth->cause ? -1 : 0;
+	errno = spawn_args->cause;
+	return spawn_args->cause ? -1 : 0;
 }
 
 int program_start(struct program *program, const char *const *argv, const int streams[3],
 		  bool own_session, struct vitro_error *err)
 {
-	struct birth birth = { .argv = argv, .streams = streams, .own_session = own_session };
+	struct spawn_args spawn_args = { .argv = argv, .streams = streams, .own_session = own_session };
 	AUTO_FREE char *path = NULL;
 
 	TRY(program_find(argv[0], &path, err));
-	birth.path = path;
+	spawn_args.path = path;
 	snprintf(program->name, sizeof(program->name), "%s", path_last_name(path));
-	if (spawn(&birth, &program->pidfd) == 0)
+	if (spawn(&spawn_args, &program->pidfd) == 0)
 		return 0;
 	program_finish(program);
-	errno = birth.cause;
+	errno = spawn_args.cause;
 	return error_from_errno(err, "cannot start %s", path);
 }
 
-/* PIDFD_GET_INFO, which few distributions' headers have yet. */
+/* This is PIDFD_GET_INFO, which few distributions' headers define yet. */
 struct pidfd_report {
 	uint64_t mask;
 	uint64_t cgroup;
@@ -175,7 +175,7 @@ static int reap(int pidfd)
 	return info.si_code == CLD_EXITED ? info.si_status : 128 + info.si_status;
 }
 
-static int too_slow(const struct program *program, struct vitro_error *err)
+static int timed_out(const struct program *program, struct vitro_error *err)
 {
 	return error_set(err, VITRO_E_TRANSPORT, "%s did not finish in time", program->name);
 }
@@ -185,7 +185,7 @@ int program_wait(struct program *program, uint64_t deadline, struct vitro_error 
 	int status;
 
 	if (wait_for_fd(program->pidfd, POLLIN, deadline) < 0)
-		return too_slow(program, err);
+		return timed_out(program, err);
 	status = reap(program->pidfd);
 	if (status < 0)
 		status = status_of_reaped(program->pidfd);
@@ -193,7 +193,7 @@ int program_wait(struct program *program, uint64_t deadline, struct vitro_error 
 	if (status < 0)
 		return with_hint(error_set(err, VITRO_E_TRANSPORT, "the exit status of %s was lost",
 					   program->name),
-				 err, "do not ignore SIGCHLD, or wait for children of others");
+				 err, "do not ignore SIGCHLD or reap child processes that libvitro started");
 	return status;
 }
 
@@ -206,7 +206,7 @@ void program_finish(struct program *program)
 	close_fd(&program->pidfd);
 }
 
-/* A file rather than a pipe: it takes any amount at once, and cannot raise SIGPIPE. */
+/* Uses a memfd rather than a pipe, because it takes any amount at once and cannot raise SIGPIPE. */
 static int input_file(const struct program_call *call)
 {
 	AUTO_CLOSE int fd = memfd_create("input", MFD_CLOEXEC);
@@ -217,8 +217,8 @@ static int input_file(const struct program_call *call)
 	return take_fd(&fd);
 }
 
-/* Takes what a pipe holds now, and closes it at its end. */
-static int take_output(int *fd, struct buffer *out)
+/* Reads what the pipe holds now, and closes it at end of file. */
+static int drain_pipe(int *fd, struct buffer *out)
 {
 	int waiting = 0;
 	ssize_t got;
@@ -236,7 +236,7 @@ static int take_output(int *fd, struct buffer *out)
 	return 0;
 }
 
-/* Until the program ends, not its pipes: it may leave a daemon behind that holds them. */
+/* Reads until the program exits, not until EOF: it may leave a daemon that holds the pipes. */
 static int capture(struct program_call *call, const struct program *program, int *output,
 		   int *errors, uint64_t deadline, struct vitro_error *err)
 {
@@ -245,20 +245,20 @@ static int capture(struct program_call *call, const struct program *program, int
 
 	do {
 		if (clock_now() >= deadline)
-			return too_slow(program, err);
+			return timed_out(program, err);
 		loop_begin(&loop);
 		loop_watch(&loop, program->pidfd, POLLIN);
 		loop_watch(&loop, *output, POLLIN);
 		loop_watch(&loop, *errors, POLLIN);
 		loop_wake_at(&loop, deadline);
-		if (loop_wait(&loop) < 0 || take_output(output, &call->output) < 0 ||
-		    take_output(errors, &call->errors) < 0)
+		if (loop_wait(&loop) < 0 || drain_pipe(output, &call->output) < 0 ||
+		    drain_pipe(errors, &call->errors) < 0)
 			return error_from_errno(err, "cannot read from %s", program->name);
 		if (call->output.size > limit)
 			return error_set(err, VITRO_E_TOO_LARGE, "%s wrote more than %zu bytes",
 					 program->name, limit);
-		if (call->errors.size > KEPT_ERRORS)
-			buffer_consume(&call->errors, call->errors.size - KEPT_ERRORS);
+		if (call->errors.size > MAX_STDERR)
+			buffer_consume(&call->errors, call->errors.size - MAX_STDERR);
 	} while (!loop_events(&loop, program->pidfd));
 	while (call->errors.size > 0 && call->errors.data[call->errors.size - 1] == '\n')
 		buffer_resize(&call->errors, call->errors.size - 1);

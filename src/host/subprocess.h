@@ -17,9 +17,9 @@ struct program {
 	}
 #define AUTO_PROGRAM AUTO(program_finish)
 
-/* What the environment's `variable` names, or else `usual`. */
+/* Returns the value of the environment variable, or `usual` if it is unset or empty. */
 const char *program_named_by(const char *variable, const char *usual);
-/* Looks on PATH, unless `name` has a slash. Fails with no_such_path. */
+/* Searches PATH, unless `name` contains a slash. Fails with VITRO_E_NO_SUCH_PATH. */
 int program_find(const char *name, char **path, struct vitro_error *err);
 
 /*
@@ -30,20 +30,23 @@ int program_find(const char *name, char **path, struct vitro_error *err);
 int program_start(struct program *program, const char *const *argv, const int streams[3],
 		  bool own_session, struct vitro_error *err);
 /*
- * Returns its exit code, or 128+N for signal N. Fails with transport at the deadline, and also if
- * the caller reaps all children or ignores SIGCHLD on a kernel before 6.15, which loses the status.
+ * Returns its exit code, or 128+N for signal N. Fails with VITRO_E_TRANSPORT at the deadline, and
+ * also if the caller reaps all children or ignores SIGCHLD on a kernel before 6.15, which loses the
+ * status.
  */
 int program_wait(struct program *program, uint64_t deadline, struct vitro_error *err);
-/* Kills it if it has not been waited for. */
+/* Kills and reaps the process, unless it has already been waited for. */
 void program_finish(struct program *program);
 
-/* One run to the end. Fields that are left zero mean no input, captured output and no deadline. */
+/*
+ * Describes a run to completion. Fields left zero mean no input, captured output and no deadline.
+ */
 struct program_call {
 	const char *const *argv;
 	const char *input;
 	size_t input_size;
-	const int *output_fd; /* takes stdout, in place of `output` */
-	size_t output_limit;  /* more is too_large; 0 stands for 1 MiB */
+	const int *output_fd; /* if set, receives stdout instead of `output` */
+	size_t output_limit;  /* more fails with VITRO_E_TOO_LARGE; 0 means 1 MiB */
 	uint64_t timeout_ms;
 
 	struct buffer output;
@@ -52,6 +55,6 @@ struct program_call {
 
 #define AUTO_PROGRAM_CALL AUTO(program_call_release)
 
-/* Returns as program_wait() does. */
+/* Returns the same values as subprocess_wait(). */
 int program_run(struct program_call *call, struct vitro_error *err);
 void program_call_release(struct program_call *call);

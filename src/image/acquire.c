@@ -1,4 +1,4 @@
-/* Gives a sandbox its image. Unless it has to pull, this is on the path of every start. */
+/* Finds and pins a sandbox's image. Everything here except pulling runs at every start. */
 #include <sys/stat.h>
 
 #include "host/home.h"
@@ -43,7 +43,7 @@ static int pin(const struct store *store, const char *name, enum pull_policy pol
 	return store_pin(store, &reference, sandbox_dir, err);
 }
 
-/* An overlay refuses a directory twice. The upper of two copies hides all of the lower anyway. */
+/* Overlayfs rejects a repeated directory. The upper of two copies hides all of the lower anyway. */
 static int list_layers(const struct stored_image *stored, struct strlist *layers,
 		       struct vitro_error *err)
 {

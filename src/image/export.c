@@ -25,7 +25,7 @@ static int begin_file(struct sink *tar, const char *path, uint64_t size, struct 
 	return tar->add(tar, &record, err);
 }
 
-/* Takes `json` over. */
+/* Takes ownership of `json`. */
 static int add_document(struct sink *tar, const char *path, json_t *json, struct vitro_error *err)
 {
 	json_auto_t *owned = json;
@@ -63,7 +63,7 @@ static int add_blob(struct sink *tar, const struct draft *draft, const struct de
 	return tar->end_file(tar, done, err);
 }
 
-static bool repeats_a_blob(const struct stored_image *image, size_t index)
+static bool is_duplicate_blob(const struct stored_image *image, size_t index)
 {
 	for (size_t i = 0; i < index; i++)
 		if (digest_equal(&image->layers[i].blob.digest, &image->layers[index].blob.digest))
@@ -79,7 +79,7 @@ static int add_blobs(struct sink *tar, const struct draft *draft, const struct s
 	TRY(add_blob(tar, draft, &image->manifest, err));
 	TRY(add_blob(tar, draft, &image->config, err));
 	for (size_t i = 0; i < image->layer_count; i++)
-		if (!repeats_a_blob(image, i))
+		if (!is_duplicate_blob(image, i))
 			TRY(add_blob(tar, draft, &image->layers[i].blob, err));
 	return 0;
 }
@@ -130,7 +130,10 @@ int export_draft(const struct draft *draft, const struct stored_image *image, co
 int image_export(const char *name, int fd, struct vitro_error *err)
 {
 	HOLD_SIGPIPE;
-	/* Only a place for the pin, so that the image may be removed meanwhile. */
+	/*
+	 * The staging directory only holds a pin, so that removing the image during the export is
+	 * safe.
+	 */
 	AUTO_DRAFT struct draft draft = DRAFT_INIT;
 	AUTO_STORED_IMAGE struct stored_image image = { 0 };
 	struct reference reference;

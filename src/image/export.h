@@ -3,6 +3,6 @@
 
 #include "image/store/staging.h"
 
-/* The draft must have the image's blobs, or have pinned them. The caller deals with SIGPIPE. */
+/* The image's blobs must be staged or pinned in `staging`. The caller handles SIGPIPE. */
 int export_draft(const struct draft *draft, const struct stored_image *image, const char *name,
 		 int fd, struct vitro_error *err);

@@ -24,7 +24,10 @@ static ssize_t decode_to_blob(void *context, const void **bytes, struct vitro_er
 	return got;
 }
 
-/* Through the tar reader, so that gigabytes of zeros after the archive's end are not stored. */
+/*
+ * The data passes through the tar reader, so that gigabytes of zeros after the archive's end are
+ * not stored.
+ */
 static int add_decoded(struct draft *draft, const struct extension *extension, struct meter *meter,
 		       struct descriptor *blob, struct vitro_error *err)
 {
@@ -38,7 +41,7 @@ static int add_decoded(struct draft *draft, const struct extension *extension, s
 	return blob_end(&writer, blob, err);
 }
 
-/* The tar becomes the blob as it is, if other tools can take it so. */
+/* The tar is stored unchanged if OCI supports its compression. */
 static int add_layer(struct draft *draft, const struct extension *extension, struct meter *meter,
 		     struct stored_layer *layer, struct vitro_error *err)
 {

@@ -1,4 +1,4 @@
-/* Makes an image of a tar, alone or as one more layer on top of another image's. */
+/* Creates an image from a tar, either as its only layer or on top of another image. */
 #pragma once
 
 #include "image/oci/document.h"
@@ -6,13 +6,13 @@
 
 struct extension {
 	const char *name;
-	const struct stored_image *base; /* NULL, or pinned by the draft */
-	json_t *config;			 /* tells of the base's layers; is changed */
+	const struct stored_image *base; /* NULL, or pinned in the staging directory */
+	json_t *config;			 /* describes the base's layers; modified in place */
 	int tar;			 /* a regular file, compressed or not */
 	const char *label;
-	const char *verb;   /* for the meter */
+	const char *verb;   /* for progress reports */
 	const char *origin; /* for the image's history */
-	struct digest *id;  /* receives the image's, unless it is NULL */
+	struct digest *id;  /* receives the image's ID; may be NULL */
 };
 
 int extend_image(struct draft *draft, const struct extension *extension, struct meter *meter,

@@ -8,7 +8,7 @@
 #define MARK_PART "builds"
 #define MARK_LINK "host-mark"
 
-/* A link's target is written whole and only once, however many callers try. */
+/* A symbolic link is created atomically and only once, however many callers race. */
 int host_mark_get(char mark[ID_DIGITS + 1], struct vitro_error *err)
 {
 	AUTO_CLOSE int dir = home_open(MARK_PART, err);

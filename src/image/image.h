@@ -1,4 +1,4 @@
-/* The native engine's images, as the rest of the library sees them. */
+/* The interface to the native engine's image store. */
 #pragma once
 
 #include "base/error.h"
@@ -12,14 +12,14 @@ enum pull_policy { PULL_MISSING, PULL_ALWAYS, PULL_NEVER };
 
 struct image {
 	/*
-	 * Absolute directories, topmost first, with no duplicates: lowers for an overlay with
-	 * userxattr. An image may have none.
+	 * The lower directories for an overlay with userxattr: absolute, topmost first, and without
+	 * duplicates. The list may be empty.
 	 */
 	struct strlist layers;
 	struct strlist env;
 	struct strlist entrypoint;
 	struct strlist cmd;
-	char *user; /* these two are NULL if the image does not say */
+	char *user; /* this and `workdir` are NULL if the image does not set them */
 	char *workdir;
 	char *host_mark; /* NULL unless it was built on host: see host_mark.h */
 };
@@ -34,7 +34,7 @@ int image_reference_check(const char *name, struct vitro_error *err);
  */
 int image_acquire(const char *reference, enum pull_policy policy, vitro_progress *progress,
 		  void *context, int sandbox_dir, struct image *image, struct vitro_error *err);
-/* Whether `reference` means the very image that is pinned in `sandbox_dir`. */
+/* Returns whether `reference` still names the image that is pinned in `sandbox_dir`. */
 bool image_is_pinned(const char *reference, int sandbox_dir);
 /* Frees the description. The pin lasts as long as the sandbox's directory. */
 void image_release(struct image *image);
@@ -42,7 +42,7 @@ void image_release(struct image *image);
 struct meter;
 struct settings;
 
-/* Takes an image that is for another engine, in place of the store. Nothing is unpacked for it. */
+/* Loads an image into another engine instead of the store. Its layers are not unpacked. */
 struct image_outlet {
 	/* `archive` is a file that holds what image_export() would write. */
 	int (*take)(const void *context, int archive, struct meter *meter, struct vitro_error *err);
@@ -59,13 +59,13 @@ struct image_design {
 	const char *workdir;  /* on host, the image holds nothing else */
 	const char *user;
 	bool is_on_host;
-	struct digest *id; /* receives the new image's, if that is vitro's to choose */
+	struct digest *id; /* receives the new image's ID, if vitro determines it */
 };
 
 /*
- * Makes the image `name` of the sandbox behind `door`, on top of what is pinned in
- * `sandbox_dir`, if anything is. Of `settings`, it takes the working directory, and the variables
- * to add to those of the base; or nothing, if there is a `design`.
+ * Commits the sandbox behind the control socket as the image `name`, on top of the image that is
+ * pinned in `sandbox_dir`, if any. `settings` supplies the working directory and extra environment
+ * variables, unless there are `overrides`.
  */
 int image_commit(const char *name, int door, int sandbox_dir, const struct settings *settings,
 		 const struct image_design *design, const struct image_outlet *outlet,
@@ -73,12 +73,15 @@ int image_commit(const char *name, int door, int sandbox_dir, const struct setti
 
 struct image_facts {
 	struct digest id;
-	struct strlist command; /* its Entrypoint and Cmd; the caller's to release */
+	struct strlist command; /* Entrypoint followed by Cmd; the caller releases it */
 };
 
 int image_describe(const char *name, struct image_facts *facts, struct vitro_error *err);
 
-/* These are vitro_image_pull() and its kin, for the native engine. An outlet may be NULL. */
+/*
+ * These implement vitro_image_pull() and related functions for the native engine. `loader` may be
+ * NULL.
+ */
 int image_pull(const char *name, vitro_progress *progress, void *context, struct vitro_error *err);
 int image_import(const char *source, const char *name, vitro_progress *progress, void *context,
 		 const struct image_outlet *outlet, struct vitro_error *err);

@@ -1,4 +1,4 @@
-/* Tells what kind of thing an import's source is, and hands it on. */
+/* Detects the format of an import's source, and passes it to the matching importer. */
 #include <fcntl.h>
 #include <sys/stat.h>
 
@@ -27,7 +27,7 @@ static const struct engine_source {
 	{ "podman:", "VITRO_PODMAN", "podman" },
 };
 
-static struct bundle bundle_of(const struct import *import, int directory)
+static struct bundle make_layout(const struct import *import, int directory)
 {
 	return (struct bundle){
 		.draft = import->draft,
@@ -54,7 +54,7 @@ static int import_rootfs(const struct import *import, int fd, struct vitro_error
 
 static int import_file(const struct import *import, int fd, struct vitro_error *err)
 {
-	AUTO_BUNDLE struct bundle bundle = bundle_of(import, -1);
+	AUTO_BUNDLE struct bundle bundle = make_layout(import, -1);
 	struct stat st;
 	int may_hold_images;
 
@@ -76,8 +76,8 @@ static int import_file(const struct import *import, int fd, struct vitro_error *
 }
 
 /*
- * What a stream holds shows only as it is read, and then it has to be read again. It is checked on
- * its way to the disk, since one that is no archive may never end.
+ * A stream's format shows only as it is read, so it is spooled to disk for a second pass. It is
+ * validated on the way, because a stream that is not an archive may never end.
  */
 static int import_stream(const struct import *import, int fd, struct vitro_error *err)
 {
@@ -93,11 +93,11 @@ static int import_stream(const struct import *import, int fd, struct vitro_error
 
 static int import_directory(const struct import *import, int fd, struct vitro_error *err)
 {
-	AUTO_BUNDLE struct bundle bundle = bundle_of(import, fd);
+	AUTO_BUNDLE struct bundle bundle = make_layout(import, fd);
 
 	if (bundle_holds_images(&bundle))
 		return unbundle(&bundle, import->reference, err);
-	return with_hint(error_set(err, VITRO_E_BAD_INPUT, "the directory %s is no OCI layout",
+	return with_hint(error_set(err, VITRO_E_BAD_INPUT, "the directory %s is not an OCI layout",
 				   import->label),
 			 err, "run a root file system with --rootfs, or import a tar of it");
 }
@@ -118,8 +118,8 @@ static int import_descriptor(const struct import *import, int fd, struct vitro_e
 	return import_stream(import, fd, err);
 }
 
-/* The engines' statuses tell nothing apart, so their words have to. */
-static int save_failure(const char *words)
+/* The engines exit with the same status for every failure, so their messages are matched. */
+static int classify_save_error(const char *words)
 {
 	static const char *const missing[] = { "no such image", "reference does not exist",
 					       "image not known", "invalid reference" };
@@ -147,7 +147,7 @@ static int import_from_engine(const struct import *import, const struct engine_s
 	int status;
 
 	TRY(spool);
-	/* This also keeps it from passing for a flag. */
+	/* This also stops the name from being taken for a flag. */
 	TRY(reference_parse(name, &parsed, err));
 	if (!tagged)
 		return error_no_memory(err);
@@ -155,10 +155,10 @@ static int import_from_engine(const struct import *import, const struct engine_s
 	if (status == VITRO_E_NO_SUCH_PATH)
 		return with_hint(error_set(err, VITRO_E_ENGINE_UNAVAILABLE,
 					   "there is no program %s", program),
-				 err, "install it, or name it in %s", engine->variable);
+				 err, "install it, or set its path in %s", engine->variable);
 	TRY(status);
 	if (status != 0)
-		return error_set(err, save_failure(buffer_text(&call.errors)),
+		return error_set(err, classify_save_error(buffer_text(&call.errors)),
 				 "`%s save %s` failed: %s", engine->program, name,
 				 buffer_text(&call.errors));
 	return import_file(import, spool, err);

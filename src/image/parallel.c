@@ -2,36 +2,39 @@
 
 #include "base/thread.h"
 
-/* Enough to fill a link and a few cores, and few enough to bound the decompressors' memory. */
-#define CREW_SIZE 4
+/*
+ * Enough threads to saturate a network link and a few cores, and few enough to bound the
+ * decompressors' memory.
+ */
+#define MAX_THREADS 4
 
-struct crew {
-	crew_task *task;
+struct task_pool {
+	parallel_task *task;
 	void *context;
 	size_t count;
 	struct meter *meter;
 	atomic_size_t next;
-	int code; /* this and `failure` belong to the thread that abandoned the job */
+	int code; /* only the thread that cancelled the job writes this and `failure` */
 	struct vitro_error failure;
 };
 
-static void *work(void *argument)
+static void *worker_main(void *argument)
 {
-	struct crew *crew = argument;
+	struct task_pool *pool = argument;
 
-	for (size_t index; !crew->meter->abandoned && (index = crew->next++) < crew->count;) {
+	for (size_t index; !pool->meter->abandoned && (index = pool->next++) < pool->count;) {
 		struct vitro_error err = { 0 };
-		int code = crew->task(crew->context, index, &err);
+		int code = pool->task(pool->context, index, &err);
 
-		if (code < 0 && !atomic_exchange(&crew->meter->abandoned, true)) {
-			crew->code = code;
-			crew->failure = err;
+		if (code < 0 && !atomic_exchange(&pool->meter->abandoned, true)) {
+			pool->code = code;
+			pool->failure = err;
 		}
 	}
 	return NULL;
 }
 
-static void join(pthread_t thread, struct meter *meter)
+static void join_with_progress(pthread_t thread, struct meter *meter)
 {
 	struct timespec until;
 
@@ -43,22 +46,22 @@ static void join(pthread_t thread, struct meter *meter)
 	} while (pthread_timedjoin_np(thread, NULL, &until) == ETIMEDOUT);
 }
 
-int crew_run(crew_task *task, void *context, size_t count, struct meter *meter,
+int parallel_run(parallel_task *task, void *context, size_t count, struct meter *meter,
 	     struct vitro_error *err)
 {
-	struct crew crew = { .task = task, .context = context, .count = count, .meter = meter };
-	pthread_t threads[CREW_SIZE];
+	struct task_pool pool = { .task = task, .context = context, .count = count, .meter = meter };
+	pthread_t threads[MAX_THREADS];
 	size_t started = 0;
 
-	while (started < count && started < CREW_SIZE &&
-	       thread_start(&threads[started], work, &crew) == 0)
+	while (started < count && started < MAX_THREADS &&
+	       thread_start(&threads[started], worker_main, &pool) == 0)
 		started++;
 	if (started == 0 && count > 0)
 		return error_from_errno(err, "cannot start a thread");
 	for (size_t i = 0; i < started; i++)
-		join(threads[i], meter);
-	if (crew.code == 0)
+		join_with_progress(threads[i], meter);
+	if (pool.code == 0)
 		return meter_add(meter, 0, err);
-	error_copy(err, &crew.failure);
-	return crew.code;
+	error_copy(err, &pool.failure);
+	return pool.code;
 }

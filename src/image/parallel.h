@@ -1,10 +1,10 @@
-/* Works through a list of tasks in a few threads at once. */
+/* Runs a list of tasks on a small thread pool. */
 #pragma once
 
 #include "image/progress.h"
 
-typedef int crew_task(void *context, size_t index, struct vitro_error *err);
+typedef int parallel_task(void *context, size_t index, struct vitro_error *err);
 
-/* The first failure abandons the meter's job, and is the one that is reported. */
-int crew_run(crew_task *task, void *context, size_t count, struct meter *meter,
+/* The first failure cancels the tracker's job, and is the one that is reported. */
+int parallel_run(parallel_task *task, void *context, size_t count, struct meter *meter,
 	     struct vitro_error *err);

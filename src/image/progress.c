@@ -31,7 +31,7 @@ int meter_add(struct meter *meter, uint64_t bytes, struct vitro_error *err)
 	meter->work += bytes;
 	if (reports_here(meter) && clock_now() >= meter->next_report)
 		report(meter);
-	return meter->abandoned ? error_set(err, VITRO_E_CANCELLED, "the job was stopped") : 0;
+	return meter->abandoned ? error_set(err, VITRO_E_CANCELLED, "the operation was cancelled") : 0;
 }
 
 void meter_finish(struct meter *meter)

@@ -1,4 +1,6 @@
-/* Counts the work of any number of threads, and reports it in the one that asked for the job. */
+/*
+ * Tracks the progress of any number of threads, and reports it on the thread that started the job.
+ */
 #pragma once
 
 #include <pthread.h>
@@ -31,6 +33,6 @@ struct meter {
 /* Starts a stage, in which each of `total` bytes will be counted `passes` times. */
 void meter_begin(struct meter *meter, const char *verb, const char *name, uint64_t total,
 		 unsigned passes);
-/* Fails if the job was abandoned. */
+/* Counts `bytes` of work. Fails if the job was cancelled. */
 int meter_add(struct meter *meter, uint64_t bytes, struct vitro_error *err);
 void meter_finish(struct meter *meter);

@@ -6,7 +6,7 @@
 #include "base/clock.h"
 #include "proto/stop_reason.h"
 
-static int add_door(struct doorway *doorway, int door)
+static int add_client(struct doorway *doorway, int door)
 {
 	int *slot = ARRAY_ADD(doorway->doors, doorway->count);
 
@@ -25,7 +25,7 @@ int doorway_open(struct doorway *doorway, int owner, int door, bool is_listener)
 	*doorway = (struct doorway){ .owner = owner, .listener = is_listener ? door : -1 };
 	if (door < 0)
 		return 0;
-	return is_listener ? set_nonblocking(door) : add_door(doorway, door);
+	return is_listener ? set_nonblocking(door) : add_client(doorway, door);
 }
 
 void doorway_watch(const struct doorway *doorway, struct loop *loop)
@@ -40,9 +40,10 @@ void doorway_watch(const struct doorway *doorway, struct loop *loop)
 }
 
 /*
- * Fails when the door has closed. A knock that cannot be served is dropped, which its maker sees.
+ * Fails when the control socket has closed. A request that cannot be served is dropped, which its
+ * sender sees as end of file.
  */
-static int hear_knock(int door, knock_handler *handle, void *context)
+static int receive_request(int door, knock_handler *handle, void *context)
 {
 	int fds[MAX_PASSED_FDS];
 	uint8_t version;
@@ -59,7 +60,7 @@ int doorway_step(struct doorway *doorway, const struct loop *loop, knock_handler
 	for (size_t i = doorway->count; i-- > 0;) {
 		int *door = &doorway->doors[i];
 
-		if (loop_events(loop, *door) && hear_knock(*door, handle, context) < 0) {
+		if (loop_events(loop, *door) && receive_request(*door, handle, context) < 0) {
 			close_fd(door);
 			*door = doorway->doors[--doorway->count];
 		}
@@ -69,10 +70,10 @@ int doorway_step(struct doorway *doorway, const struct loop *loop, knock_handler
 	if (loop_events(loop, doorway->listener)) {
 		int door = accept4(doorway->listener, NULL, NULL, SOCK_CLOEXEC);
 
-		if (door < 0 ? errno != EAGAIN : add_door(doorway, door) < 0)
+		if (door < 0 ? errno != EAGAIN : add_client(doorway, door) < 0)
 			doorway->resume_at = clock_after_ms(100);
 	}
-	return loop_events(loop, doorway->owner) ? hear_knock(doorway->owner, handle, context) : 0;
+	return loop_events(loop, doorway->owner) ? receive_request(doorway->owner, handle, context) : 0;
 }
 
 void doorway_announce_stop(struct doorway *doorway, const struct farewell *farewell)

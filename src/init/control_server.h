@@ -1,4 +1,6 @@
-/* The answering side of a sandbox's doors: it accepts new ones, and hears the knocks on all. */
+/*
+ * The server side of a sandbox's control sockets: accepts connections and receives their requests.
+ */
 #pragma once
 
 #include "base/descriptor.h"
@@ -15,15 +17,15 @@ struct doorway {
 	struct farewell farewell;
 };
 
-/* Takes the descriptors of a request over. The first is its control socket. */
+/* Takes ownership of a request's descriptors. The first is its request socket. */
 typedef void knock_handler(void *context, int fds[MAX_PASSED_FDS]);
 
-/* Either may be -1. `door` becomes the doorway's. */
+/* Either socket may be -1. The server takes ownership of the one that is not `owner`. */
 int doorway_open(struct doorway *doorway, int owner, int door, bool is_listener);
 void doorway_watch(const struct doorway *doorway, struct loop *loop);
-/* Fails when the owner's door has closed. */
+/* Fails when the owner's control socket has closed. */
 int doorway_step(struct doorway *doorway, const struct loop *loop, knock_handler *handle,
 		 void *context);
-/* Tells every door but the owner's, and each that is opened later. */
+/* Sends the exit reason to every client but the owner, including those that connect later. */
 void doorway_announce_stop(struct doorway *doorway, const struct farewell *farewell);
 void doorway_close(struct doorway *doorway);

@@ -3,8 +3,8 @@
 
 struct engine_file {
 	const char *path;
-	const char *source; /* how its path outside ends */
+	const char *source; /* the suffix of its path on the host */
 };
 
-/* Ends with one whose `path` is NULL. No engine has them all. */
+/* The last entry has a NULL `path`. No engine mounts all of them. */
 extern const struct engine_file engine_files[];

@@ -30,7 +30,7 @@ static int sweep_detached(int scratch, struct vitro_error *err)
 	_exit(sweep_leftovers(scratch, NULL) < 0 ? EXIT_FAILURE : EXIT_SUCCESS);
 }
 
-static int do_chore(const struct chore *chore, struct vitro_error *err)
+static int run_task(const struct chore *chore, struct vitro_error *err)
 {
 	int status = enter_namespace(&chore->ids, err);
 
@@ -56,7 +56,7 @@ int chore_main(void)
 	if (inbox_wait(&tether.inbox, FD_TETHER, NEVER, &frame) < 0 ||
 	    frame_decode(&frame, chore_codec, &chore) < 0)
 		return EXIT_FAILURE;
-	status = do_chore(&chore, &err);
+	status = run_task(&chore, &err);
 	answer_send(FD_TETHER, status, number_codec, &status, &err);
 	wire_free(chore_codec, &chore);
 	return EXIT_SUCCESS;

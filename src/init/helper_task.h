@@ -1,4 +1,4 @@
 #pragma once
 
-/* Does the one struct chore that the tether brings, and answers with a number or an error. */
+/* Runs the one helper task that the library sends, and answers with a number or an error. */
 int chore_main(void);

@@ -5,7 +5,7 @@
 #include <spawn.h>
 #include <unistd.h>
 
-static int arrange(posix_spawn_file_actions_t *actions, const int *fds, int count)
+static int add_fd_actions(posix_spawn_file_actions_t *actions, const int *fds, int count)
 {
 	int failure = 0;
 
@@ -31,7 +31,7 @@ pid_t host_program_start(char *const *argv, char *const *env, const int *fds, in
 	posix_spawnattr_setsigdefault(&attributes, &all);
 	posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGDEF);
 	posix_spawn_file_actions_init(&actions);
-	failure = arrange(&actions, fds, count);
+	failure = add_fd_actions(&actions, fds, count);
 	if (!failure)
 		failure =
 			posix_spawn(&pid, argv[0], &actions, &attributes, argv, env ? env : no_env);

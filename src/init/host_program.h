@@ -1,4 +1,4 @@
-/* How the keeper starts one of the host's programs. */
+/* Starts host programs for the keeper. */
 #pragma once
 
 #include <stddef.h>

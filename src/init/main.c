@@ -4,9 +4,9 @@
  *
  *	caller          host                     sandbox
  *
- *	library ─tether─ keeper ─owner's door─ supervisor (PID 1)
+ *	library ──────── keeper ────────────── supervisor (PID 1)
  *	   │                                      │   ├── programs
- *	   └───────────────door───────────────────┘   └── workers
+ *	   └────────────control socket────────────┘   └── workers
  *
  * The keeper makes the sandbox and removes it. It also does what must stay on the host: listening
  * on published ports and writing logs. Each of the three notices the death of the one before it.
@@ -26,7 +26,7 @@
 #include "init/native/launcher.h"
 #include "init/pod/stdio_handoff.h"
 
-/* It was started by a descriptor's path, and that descriptor is still open. */
+/* The program was executed through /proc/self/fd, and that descriptor is still open. */
 static void close_own_file(void)
 {
 	// NOLINTNEXTLINE(performance-no-int-to-ptr)
@@ -36,7 +36,10 @@ static void close_own_file(void)
 		close((int)strtol(path_last_name(path), NULL, 10));
 }
 
-/* glibc's posix_spawn() leaves its own two ignored, and its sigaction() will not touch them. */
+/*
+ * glibc's posix_spawn() leaves its two internal signals ignored, and its sigaction() refuses to
+ * change them.
+ */
 static void reset_internal_signals(void)
 {
 	const unsigned long by_default[4] = { 0 };

@@ -1,4 +1,4 @@
-/* Sets right what a sandbox has changed in a directory that was shared with it. */
+/* Restores the ownership and modes of files that a sandbox changed in a shared directory. */
 #pragma once
 
 #include <stdbool.h>
@@ -14,7 +14,7 @@ struct claim {
 };
 
 /*
- * Gives the files to the claimant, and makes a setuid program a plain one. The filter lets nobody
- * set that bit, but the kernel leaves it on a program that is rewritten through mmap().
+ * Gives the files to the given owner, and clears setuid and setgid bits. The seccomp filter forbids
+ * setting them, but the kernel leaves them on a program that is rewritten through mmap().
  */
 void reclaim_tree(const char *path, const struct claim *claim);

@@ -39,7 +39,7 @@ static int remove_with_cgroups(int scratch, const char *id)
 	return sweep_cgroups_of(scratch, id) < 0 || remove_tree(scratch, id) < 0 ? -1 : 1;
 }
 
-/* Of several removers one wins the rename, and only it knows the new name. */
+/* If several processes race, one wins the rename, and only it knows the new name. */
 int sweep_directory(int scratch, const char *id)
 {
 	char new_id[ID_DIGITS + 1];
@@ -51,7 +51,7 @@ int sweep_directory(int scratch, const char *id)
 		status = remove_with_cgroups(scratch, new_id);
 	else if (errno == ENOSPC || errno == EDQUOT)
 		status = remove_with_cgroups(scratch,
-					     id); /* which is how a full disk gets room again */
+					     id); /* removing it in place frees space on a full disk */
 	else
 		status = errno == ENOENT ? 0 : -1;
 	id_unlock(scratch, new_id);

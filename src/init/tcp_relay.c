@@ -21,7 +21,7 @@ void crossing_watch(const struct crossing *crossing, struct loop *loop)
 	duplex_watch(&crossing->duplex, loop);
 }
 
-static int hear_other_end(struct crossing *crossing)
+static int read_peer_frames(struct crossing *crossing)
 {
 	struct request *request = &crossing->request;
 	struct frame frame;
@@ -46,7 +46,7 @@ bool crossing_step(struct crossing *crossing, const struct loop *loop)
 	struct duplex *duplex = &crossing->duplex;
 	struct request *request = &crossing->request;
 
-	if (loop_events(loop, request->control) && hear_other_end(crossing) < 0) {
+	if (loop_events(loop, request->control) && read_peer_frames(crossing) < 0) {
 		request_close(request);
 		duplex->holds_after_reset = false;
 	}

@@ -9,20 +9,20 @@
 
 #define WINDOW (256U << 10)
 #define CHUNK (64U << 10)
-/* Lanes are not read while this much waits for the stream. */
+/* Channels are not read while this much waits for the stream. */
 #define BACKLOG (128U << 10)
 /* Only a peer that sends and never reads can make more than this pile up. */
-#define MOST_BACKLOG (16U << 20)
-#define PULSE (10 * SECOND)
+#define MAX_BACKLOG (16U << 20)
+#define KEEPALIVE_INTERVAL (10 * SECOND)
 
-/* Each body starts with the number of a lane. */
+/* Each body starts with the number of a channel. */
 enum {
-	TUNNEL_OPEN = 50, /* then a letter for each lane from that one on, as in kind_of() */
+	TUNNEL_OPEN = 50, /* then a letter for each channel from that one on, as in kind_of() */
 	TUNNEL_DATA = 51,
 	TUNNEL_CREDIT = 52, /* then how many bytes were delivered */
 	TUNNEL_END = 53,    /* no more data will come */
 	TUNNEL_GONE = 54,   /* no more data is wanted */
-	TUNNEL_PULSE = 55,  /* of no lane */
+	TUNNEL_KEEPALIVE = 55,  /* belongs to no channel */
 };
 
 struct lane {
@@ -32,7 +32,7 @@ struct lane {
 	bool is_socket;
 	bool reads;
 	bool writes;
-	bool is_watched;    /* until then, events of its descriptor's number are another's */
+	bool is_watched;    /* before that, events on this descriptor number are stale */
 	bool is_ending;	    /* after `held` */
 	uint32_t header[2]; /* of the frame that is arriving on a socket */
 	uint64_t arrived;   /* of that frame */
@@ -55,7 +55,7 @@ int tunnel_post(struct tunnel *tunnel, uint32_t type, wire_codec *codec, const v
 	return frame_encode(type, codec, body, &tunnel->outbox);
 }
 
-/* What the tunnel does with it: reads a pipe, writes a pipe, or both on a socket. */
+/* Returns how the tunnel uses `fd`: it reads a pipe, writes a pipe, or does both on a socket. */
 static char kind_of(int fd)
 {
 	int access = fcntl(fd, F_GETFL) & O_ACCMODE;
@@ -103,14 +103,14 @@ int tunnel_forward(struct tunnel *tunnel, int fds[MAX_PASSED_FDS])
 	return status < 0 ? -1 : post(tunnel, TUNNEL_OPEN, first, kinds, count);
 }
 
-static int make_like(char kind, int *near, int *far)
+static int make_pair_of_kind(char kind, int *near, int *far)
 {
 	if (kind == 's')
 		return make_socket_pair(SOCK_STREAM, near, far);
 	return kind == 'r' ? make_pipe(far, near) : make_pipe(near, far);
 }
 
-/* A request that cannot be served for want of descriptors is closed, which its maker sees. */
+/* If descriptors run out, the request is closed, which its sender sees as end of file. */
 static int open_lanes(struct tunnel *tunnel, uint32_t first, const char *kinds, size_t count)
 {
 	int fds[MAX_PASSED_FDS];
@@ -122,7 +122,7 @@ static int open_lanes(struct tunnel *tunnel, uint32_t first, const char *kinds, 
 	for (uint32_t i = 0; i < count; i++) {
 		AUTO_CLOSE int near = -1;
 
-		if (make_like(kinds[i], &near, &fds[i]) == 0 &&
+		if (make_pair_of_kind(kinds[i], &near, &fds[i]) == 0 &&
 		    add_lane(tunnel, first + i, &near) == 0)
 			continue;
 		is_whole = false;
@@ -136,8 +136,8 @@ static int open_lanes(struct tunnel *tunnel, uint32_t first, const char *kinds, 
 	return 0;
 }
 
-/* So that a frame is never added in the middle of another. */
-static void follow_frames(struct lane *lane, const char *bytes, size_t size)
+/* Tracks frame boundaries, so that tunnel_answer_all() never inserts a frame inside another. */
+static void track_frame_boundary(struct lane *lane, const char *bytes, size_t size)
 {
 	for (size_t step; size > 0; bytes += step, size -= step) {
 		const uint64_t left =
@@ -157,7 +157,7 @@ static int take_for_lane(struct lane *lane, uint32_t type, const char *bytes, si
 	uint32_t credit = 0;
 
 	if (type == TUNNEL_DATA && lane->is_socket)
-		follow_frames(lane, bytes, size);
+		track_frame_boundary(lane, bytes, size);
 	if (type == TUNNEL_DATA && lane->writes)
 		return lane->held.size + size > WINDOW ? -1
 						       : buffer_append(&lane->held, bytes, size);
@@ -177,7 +177,7 @@ static int take_frame(struct tunnel *tunnel, const struct frame *frame)
 	struct lane *lane;
 	uint32_t number;
 
-	if (frame->type < TUNNEL_OPEN || frame->type > TUNNEL_PULSE) {
+	if (frame->type < TUNNEL_OPEN || frame->type > TUNNEL_KEEPALIVE) {
 		if (tunnel->on_frame)
 			tunnel->on_frame(tunnel->context, frame);
 		return 0;
@@ -224,7 +224,7 @@ static int write_stream(struct tunnel *tunnel)
 	ssize_t written = write(tunnel->out, tunnel->outbox.data + tunnel->sent, backlog(tunnel));
 
 	if (written < 0)
-		return errno == EAGAIN && backlog(tunnel) < MOST_BACKLOG ? 0 : -1;
+		return errno == EAGAIN && backlog(tunnel) < MAX_BACKLOG ? 0 : -1;
 	tunnel->sent += (size_t)written;
 	if (tunnel->sent >= backlog(tunnel)) {
 		buffer_consume(&tunnel->outbox, tunnel->sent);
@@ -341,26 +341,26 @@ void tunnel_answer_all(struct tunnel *tunnel, uint32_t type, wire_codec *codec, 
 void tunnel_keep_pulse(struct tunnel *tunnel)
 {
 	tunnel->last_heard = clock_now();
-	tunnel->next_pulse = tunnel->last_heard + PULSE;
+	tunnel->next_pulse = tunnel->last_heard + KEEPALIVE_INTERVAL;
 }
 
-static int beat(struct tunnel *tunnel)
+static int step_keepalive(struct tunnel *tunnel)
 {
 	const uint64_t now = tunnel->next_pulse && tunnel->in >= 0 ? clock_now() : 0;
 
 	if (now == 0 || now < tunnel->next_pulse)
 		return 0;
-	tunnel->next_pulse = now + PULSE;
+	tunnel->next_pulse = now + KEEPALIVE_INTERVAL;
 	if (!tunnel->bears_silence && now - tunnel->last_heard > TUNNEL_SILENCE_MS * MILLISECOND)
 		return -1;
-	return post(tunnel, TUNNEL_PULSE, 0, NULL, 0);
+	return post(tunnel, TUNNEL_KEEPALIVE, 0, NULL, 0);
 }
 
 int tunnel_step(struct tunnel *tunnel, const struct loop *loop)
 {
 	if (loop_events(loop, tunnel->in) && read_stream(tunnel) < 0)
 		end_stream(tunnel);
-	if (step_lanes(tunnel, loop) < 0 || beat(tunnel) < 0)
+	if (step_lanes(tunnel, loop) < 0 || step_keepalive(tunnel) < 0)
 		end_stream(tunnel);
 	/* What the peer sent before it stopped reading is still wanted. */
 	if (tunnel->out >= 0 && backlog(tunnel) > 0 && write_stream(tunnel) < 0)
@@ -372,7 +372,7 @@ int tunnel_step(struct tunnel *tunnel, const struct loop *loop)
 	return tunnel->in < 0 ? -1 : 0;
 }
 
-/* Whether anything is held here, or is being held back for want of a window. */
+/* Returns whether anything is held here, or is being held back for want of a window. */
 static bool is_busy(const struct tunnel *tunnel)
 {
 	const struct lane *lane;

@@ -1,6 +1,6 @@
 /*
  * Carries requests over one byte stream, where descriptors cannot be passed. Each descriptor of a
- * request becomes a lane, and the far end makes a like descriptor for it. A lane has a window of
+ * request becomes a channel, and the far end makes a matching descriptor for it. A channel has a window of
  * its own, so one that stalls holds up no other. The tunnel understands nothing that it carries.
  *
  * Its frames are stable, like the rest of the protocol: a stopped container keeps its supervisor.
@@ -18,40 +18,43 @@
 struct tunnel {
 	int in;
 	int out;
-	/* Takes the descriptors of a new request over. NULL at the end that makes the requests. */
+	/* Takes ownership of the descriptors of a new request. NULL at the end that makes the requests. */
 	void (*on_request)(void *context, int fds[MAX_PASSED_FDS]);
 	/* For a frame that is not the tunnel's own. May be NULL. */
 	void (*on_frame)(void *context, const struct frame *frame);
 	void *context;
 	/* When the stream ends, requests wait for tunnel_answer_all(). */
 	bool awaits_answers;
-	/* It sends a pulse and expects none: the peer may be paused, or older than the pulse. */
+	/* Send keepalives but expect none: the peer may be paused, or too old to send them. */
 	bool bears_silence;
 
 	struct inbox inbox;
 	struct buffer outbox;
 	size_t sent;
 	uint32_t last_lane;
-	uint64_t next_pulse; /* 0 if none is kept */
+	uint64_t next_pulse; /* 0 if keepalives are off */
 	uint64_t last_heard;
 	LIST_HEAD(, lane) lanes;
 };
 
-/* Takes `fds` over, also on failure. */
+/* Takes ownership of `fds`, also on failure. */
 int tunnel_forward(struct tunnel *tunnel, int fds[MAX_PASSED_FDS]);
 int tunnel_post(struct tunnel *tunnel, uint32_t type, wire_codec *codec, const void *body);
 /*
- * For both ends. The stream then never idles, which proxies punish, and it ends when the other side
- * has fallen silent: a link or a daemon that dies may leave it open.
+ * Both ends call this. Keepalives stop proxies from closing an idle stream, and end the stream when
+ * the peer falls silent, since a dead link or daemon may leave it open.
  */
 void tunnel_keep_pulse(struct tunnel *tunnel);
-/* Once the stream has ended: gives each open request this as its last frame. */
+/* Sends this as the last frame of each open request, after the stream has ended. */
 void tunnel_answer_all(struct tunnel *tunnel, uint32_t type, wire_codec *codec, const void *body);
 
 void tunnel_watch(const struct tunnel *tunnel, struct loop *loop);
-/* Fails once the stream has ended or made no sense. What had arrived can still be delivered. */
+/*
+ * Fails once the stream has ended or broken the protocol. Data that has arrived can still be
+ * delivered.
+ */
 int tunnel_step(struct tunnel *tunnel, const struct loop *loop);
-/* Carries on until nothing is left to carry, or the deadline. */
+/* Runs the tunnel until nothing is left to transfer, or until the deadline. */
 void tunnel_drain(struct tunnel *tunnel, uint64_t deadline);
-/* Closes the lanes and the stream. */
+/* Closes the channels and the stream. */
 void tunnel_close(struct tunnel *tunnel);

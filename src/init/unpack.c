@@ -55,7 +55,7 @@ static int add_entry(const struct walk_entry *entry, uint64_t *sum)
 	return 0;
 }
 
-/* A sum, since the order of a directory's entries is the file system's own. */
+/* The hashes are summed, since the order of directory entries depends on the file system. */
 int checksum_layer(int dir, struct vitro_error *err)
 {
 	AUTO_WALK struct walk walk = { 0 };
@@ -64,7 +64,7 @@ int checksum_layer(int dir, struct vitro_error *err)
 	int found = walk_start(&walk, dir, ".");
 
 	while (found >= 0 && (found = walk_next(&walk, &entry)) > 0) {
-		/* What belongs to ids that the caller no longer has is as good as missing. */
+		/* Files owned by IDs that the caller no longer has count as missing. */
 		if (entry.event == WALK_ENTRY) {
 			found = add_entry(&entry, &sum);
 		} else if (entry.event == WALK_UNREADABLE && entry.cause != EACCES) {
@@ -77,7 +77,7 @@ int checksum_layer(int dir, struct vitro_error *err)
 	return (int)((sum ^ sum >> 32) & INT32_MAX);
 }
 
-/* Records carry no extended attributes, so a layer has no way to speak to the overlay itself. */
+/* Records carry no extended attributes, so a layer cannot set overlay attributes. */
 int unpack_layer(int dir, int pipe, struct vitro_error *err)
 {
 	struct placer_options options = {
@@ -88,11 +88,13 @@ int unpack_layer(int dir, int pipe, struct vitro_error *err)
 		.max_entries = IMAGE_MAX_ENTRIES,
 		.max_bytes_name = "the limit on a layer",
 	};
-	AUTO_SINK struct sink *placer = NULL;
+	AUTO_SINK struct sink *extractor = NULL;
 
-	TRY(placer_new(&options, &placer, err));
-	TRY(stream_read(pipe, -1, placer, err));
-	/* As under Docker, no layer has a say about / itself. Its owner must be able to look in. */
+	TRY(placer_new(&options, &extractor, err));
+	TRY(stream_read(pipe, -1, extractor, err));
+	/*
+	 * As under Docker, a layer cannot change / itself, which its owner must be able to search.
+	 */
 	if (fchownat(dir, ".", geteuid(), getegid(), 0) < 0 || fchmodat(dir, ".", 0755, 0) < 0)
 		return error_from_errno(err, "cannot finish the layer");
 	return checksum_layer(dir, err);

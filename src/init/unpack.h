@@ -1,10 +1,9 @@
-/* The chore that turns a layer's file records into a directory that an overlay can take as a lower.
- */
+/* The helper task that extracts a layer's file records into a lower directory for an overlay. */
 #pragma once
 
 #include "base/error.h"
 
 /* Returns the checksum of what it made. */
 int unpack_layer(int dir, int pipe, struct vitro_error *err);
-/* Of each entry's path, type, mode, owner and size. It shows accidents, and is no defence. */
+/* Hashes each entry's path, type, mode, owner and size. This detects accidents, not tampering. */
 int checksum_layer(int dir, struct vitro_error *err);

@@ -109,7 +109,7 @@ static int write_map(pid_t pid, const char *file, const struct id_map *map)
 	return write_proc(pid, file, buffer_text(&text));
 }
 
-static pid_t start_mapper(pid_t pid, const struct id_map *map, int complaints)
+static pid_t start_mapper(pid_t pid, const struct id_map *map, int errors)
 {
 	AUTO_STRLIST struct strlist argv = { 0 };
 	int status = strlist_add(&argv, map->program) | strlist_take(&argv, format_text("%d", pid));
@@ -119,7 +119,7 @@ static pid_t start_mapper(pid_t pid, const struct id_map *map, int complaints)
 			  strlist_take(&argv, format_text("%u", map->ranges[i].outside)) |
 			  strlist_take(&argv, format_text("%u", map->ranges[i].count));
 	return status < 0 ? -1
-			  : host_program_start(argv.items, NULL, (int[]){ -1, -1, complaints }, 3);
+			  : host_program_start(argv.items, NULL, (int[]){ -1, -1, errors }, 3);
 }
 
 static bool succeeds(pid_t pid)
@@ -133,7 +133,7 @@ static int run_mappers(pid_t pid, const struct id_maps *maps, struct vitro_error
 {
 	AUTO_CLOSE int reader = -1;
 	AUTO_CLOSE int writer = -1;
-	char said[256] = "";
+	char message[256] = "";
 	pid_t for_users;
 	pid_t for_groups;
 	int good;
@@ -143,14 +143,14 @@ static int run_mappers(pid_t pid, const struct id_maps *maps, struct vitro_error
 	for_users = start_mapper(pid, &maps->users, writer);
 	for_groups = start_mapper(pid, &maps->groups, writer);
 	close_fd(&writer);
-	read_full(reader, said, sizeof(said) - 1);
+	read_full(reader, message, sizeof(message) - 1);
 	good = succeeds(for_users);
 	good += succeeds(for_groups);
 	if (good == 2)
 		return 0;
 	return with_hint(
 		error_set(err, VITRO_E_ENGINE_UNAVAILABLE, "cannot map your subuid range: %.*s",
-			  (int)strcspn(said, "\n"), said[0] ? said : "newuidmap failed"),
+			  (int)strcspn(message, "\n"), message[0] ? message : "newuidmap failed"),
 		err, "check your lines in /etc/subuid and /etc/subgid, and that %s is setuid",
 		maps->users.program);
 }

@@ -26,7 +26,9 @@ json_t *json_read(const char *text, size_t size, size_t flags, json_error_t *pro
 	return value;
 }
 
-/* Into memory of our own, also since the caller may have given Jansson another allocator. */
+/*
+ * Allocates the result itself, partly because the caller may have given Jansson another allocator.
+ */
 char *json_write(const json_t *value, size_t flags)
 {
 	const size_t size = value ? json_dumpb(value, NULL, 0, flags) : 0;

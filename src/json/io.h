@@ -1,12 +1,12 @@
-/* Jansson's reading and writing, made safe to use on any text, and when memory runs out. */
+/* Wraps Jansson's parser and serialiser to be safe on untrusted text and when memory runs out. */
 #pragma once
 
 #include <jansson.h>
 
 /*
- * As json_loadb(), within the bound of json_bound.h. Without a value, errno is ENOMEM, EFBIG past
- * that bound, or EBADMSG if the text is not JSON.
+ * Like json_loadb(), within the limits of json/limits.h. On failure, errno is ENOMEM, EFBIG if a
+ * limit is exceeded, or EBADMSG if the text is not JSON.
  */
 json_t *json_read(const char *text, size_t size, size_t flags, json_error_t *problem);
-/* As json_dumps(), which leaves out a piece of a key that it finds no room for. Takes NULL. */
+/* Like json_dumps(), but never drops part of a key when memory runs out. `value` may be NULL. */
 char *json_write(const json_t *value, size_t flags);

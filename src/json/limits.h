@@ -1,6 +1,6 @@
 /*
- * The bound on all JSON that comes from outside. Jansson takes up to 320 bytes for a value that
- * the text writes in three, so the size of a text says little about the size of its tree.
+ * Limits the number of values in untrusted JSON. Jansson takes up to 320 bytes for a value that the
+ * text writes in three, so the size of a text says little about the size of its tree.
  *
  * It is all inline, because the MCP server applies it too and links nothing of the library's own.
  */
@@ -12,7 +12,7 @@
 enum {
 	JSON_VALUES_ALWAYS_ALLOWED = 250000,
 	JSON_MOST_VALUES = 1000000,
-	/* Real documents have 20 and more, even without white space. */
+	/* Real documents have at least 20, even without white space. */
 	JSON_LEAST_BYTES_PER_VALUE = 10,
 };
 
@@ -25,8 +25,7 @@ static inline size_t json_most_values(size_t text_size)
 	return most < JSON_MOST_VALUES ? most : JSON_MOST_VALUES;
 }
 
-/* Of the first document in the text. If that is not valid, no parser makes more than are counted.
- */
+/* Counts the first document in the text. Even if it is invalid, no parser creates more values. */
 static inline bool json_has_too_many_values(const char *text, size_t size)
 {
 	const size_t most = json_most_values(size);

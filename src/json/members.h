@@ -1,4 +1,4 @@
-/* Reading JSON of a shape that is not sure. What is absent, or of another type, reads as empty. */
+/* Reads JSON of uncertain shape. A member that is missing or of the wrong type reads as empty. */
 #pragma once
 
 #include <jansson.h>

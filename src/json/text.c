@@ -7,7 +7,9 @@
 #include "base/text/base64.h"
 #include "json/io.h"
 
-/* The length of the character at `at`, or minus the length of the longest start of one. */
+/*
+ * Returns the length of the character at `at`, or if invalid, minus the length of its valid prefix.
+ */
 static int measure_character(const unsigned char *at, size_t left)
 {
 	int length = at[0] < 0x80 ? 1 : at[0] < 0xe0 ? 2 : at[0] < 0xf0 ? 3 : 4;

@@ -1,4 +1,4 @@
-/* JSON from bytes that anyone may have chosen. */
+/* Builds JSON values from untrusted bytes. */
 #pragma once
 
 #include <jansson.h>
@@ -10,22 +10,27 @@
 
 bool is_utf8(const char *bytes, size_t size);
 
-/* Each returns NULL if memory ran out. What is not UTF-8 becomes U+FFFD. */
+/* Each returns NULL if memory ran out. Invalid UTF-8 becomes U+FFFD. */
 json_t *json_bytes(const char *bytes, size_t size);
 json_t *json_text(const char *text);
 json_t *json_text_or_null(const char *text);
 json_t *json_base64(const char *bytes, size_t size);
 /* `secrets` may be NULL. */
 json_t *json_masked_list(const struct strlist *list, const struct strlist *secrets);
-/* null if it is negative. */
+/* Returns JSON null if `value` is negative. */
 json_t *json_figure(int64_t value);
-/* To the microsecond, or null if it is negative. */
+/* Returns milliseconds rounded down to the microsecond, or JSON null if `ns` is negative. */
 json_t *json_milliseconds(int64_t ns);
 json_t *json_time(int64_t unix_time);
 
-/* `object` with one more member. It takes both over, and gives NULL if either is. */
+/*
+ * Adds a member and returns `object`. Takes ownership of both, and returns NULL if either is NULL.
+ */
 json_t *json_with(json_t *object, const char *key, json_t *value);
 
-/* One line of ASCII, so that no terminal acts on it. Both take `value` over, which may be NULL. */
+/*
+ * Both serialise to one line of ASCII, which no terminal interprets. They take ownership of
+ * `value`, which may be NULL.
+ */
 char *json_line(json_t *value);
 int json_report(json_t *value, char **text, struct vitro_error *err);

@@ -53,7 +53,7 @@ static bool is_line_end(const char *at, const char *end)
 	return *at == '\n' || (*at == '\r' && at + 1 < end && at[1] == '\n');
 }
 
-static bool needs_spelling(const char *at, const char *end, bool has_lines)
+static bool must_escape(const char *at, const char *end, bool has_lines)
 {
 	uint32_t code;
 
@@ -68,17 +68,17 @@ static void write_text(struct page *page, const char *text, const char *end, boo
 
 	for (const char *at = text; at < end; at += size) {
 		const char *escaped = page->escape ? page->escape(text, at) : NULL;
-		const bool is_spelled = !escaped && needs_spelling(at, end, has_lines);
+		const bool is_unprintable = !escaped && must_escape(at, end, has_lines);
 		const bool doubles =
-			backslashes > 0 && (is_spelled || looks_spelled(at, end, has_lines));
+			backslashes > 0 && (is_unprintable || looks_spelled(at, end, has_lines));
 		uint32_t code;
 
 		size = read_character(at, end, &code);
 		if (has_lines && code == '\r' && is_line_end(at, end))
 			escaped = "";
-		if (escaped || is_spelled || doubles) {
+		if (escaped || is_unprintable || doubles) {
 			append(page, pending, (size_t)(at - pending));
-			pending = escaped || is_spelled ? at + size : at;
+			pending = escaped || is_unprintable ? at + size : at;
 		}
 		for (; doubles && backslashes > 0; backslashes--) {
 			const char *backslash = page->escape ? page->escape(text, at - 1) : NULL;
@@ -88,7 +88,7 @@ static void write_text(struct page *page, const char *text, const char *end, boo
 		backslashes = code == '\\' ? backslashes + 1 : 0;
 		if (escaped)
 			page_put(page, escaped);
-		else if (is_spelled)
+		else if (is_unprintable)
 			page_put(page, spell_invisible(code, false).text);
 	}
 	append(page, pending, (size_t)(end - pending));

@@ -1,4 +1,4 @@
-/* IP addresses, and which of them are the internet's. Pure functions. */
+/* Parses IP addresses and classifies them as public or not. These are pure functions. */
 #pragma once
 
 #include <netinet/in.h>
@@ -15,7 +15,7 @@ enum address_scope {
 	SCOPE_PUBLIC,
 	SCOPE_LOOPBACK,
 	SCOPE_LINK_LOCAL, /* where clouds keep their metadata services */
-	SCOPE_PRIVATE,	  /* and all else that is not the internet: multicast, reserved */
+	SCOPE_PRIVATE,	  /* also every other non-public range: multicast, reserved */
 };
 
 struct ipv4_block {
@@ -28,12 +28,12 @@ struct address_text {
 	char text[INET6_ADDRSTRLEN];
 };
 
-/* Only the usual forms: four decimal numbers, or IPv6 without brackets or a zone. */
+/* Accepts only dotted-decimal IPv4, or IPv6 without brackets or a zone. */
 bool address_parse(const char *text, struct address *address);
 struct address_text address_format(const struct address *address);
 bool address_is_ipv4(const struct address *address);
 enum address_scope address_scope(const struct address *address);
 const char *scope_name(enum address_scope scope);
 
-/* The blocks that are not public. NULL after the last. */
+/* Iterates over the non-public IPv4 blocks. Returns NULL after the last. */
 const struct ipv4_block *ipv4_block_at(size_t index);

@@ -1,4 +1,4 @@
-/* Where a sandbox may connect. Pure functions. */
+/* Decides which hosts a sandbox may connect to. These are pure functions. */
 #pragma once
 
 #include "base/strlist.h"
@@ -9,10 +9,10 @@ struct allow_list {
 	struct strlist mirrors; /* HOST:PORT, as the image's package managers named them */
 };
 
-/* Asked before the name is looked up, since even a look-up carries data out. */
+/* Call this before resolving the name, since even a DNS query can leak data. */
 bool allow_list_has_name(const struct allow_list *list, const struct endpoint *target);
-/* Asked of each address that such a name has. */
+/* Call this for each address that an allowed name resolves to. */
 bool allow_list_has_address(const struct allow_list *list, const struct endpoint *target,
 			    const struct address *address);
-/* Whether a rule names this machine's loopback, which a client then must not reach directly. */
+/* Returns whether a rule names the host's loopback. Clients must then use the proxy for it too. */
 bool allow_list_names_loopback(const struct allow_list *list);

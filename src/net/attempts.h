@@ -1,14 +1,14 @@
 /*
- * The file in a sandbox's directory to which the proxy adds each attempt to connect. It is on the
- * host, where no workload can touch it. Entries have one size, so a place in it is also a count.
- * One of all zeros could not be stored.
+ * The format of the file in a sandbox's directory where the proxy logs each connection attempt. It
+ * is on the host, out of the workload's reach. Entries have a fixed size, so an offset also gives a
+ * count. An all-zero entry stands for one that could not be stored.
  */
 #pragma once
 
 #include <stdint.h>
 
 #define ATTEMPTS_FILE "attempts"
-/* Older entries than these become a hole. */
+/* Only this many recent entries are kept. Older ones become a hole in the file. */
 #define ATTEMPTS_KEPT 10000
 
 struct attempt {

@@ -1,4 +1,4 @@
-/* Just enough of RFC 1035 to tell what a question asks for. A pure function. */
+/* Parses just enough of RFC 1035 to extract the name from a DNS query. */
 #pragma once
 
 #include <stdbool.h>
@@ -8,5 +8,5 @@
 #define DNS_PORT 53
 #define DNS_NAME_SIZE 256
 
-/* Whether this is a standard query, with or without TCP's length in front. */
+/* Returns whether this is a standard query, with or without the TCP length prefix. */
 bool dns_read_question(const uint8_t *message, size_t size, char name[DNS_NAME_SIZE]);

@@ -1,4 +1,4 @@
-/* A host and a port, as URLs and allow-lists write them. Pure functions. */
+/* Parses and formats hosts, ports and URLs. These are pure functions. */
 #pragma once
 
 #include "net/address.h"
@@ -6,7 +6,10 @@
 #define LONGEST_HOST 253
 
 struct endpoint {
-	/* In one form: lower case with no final dot, or an address as address_format() gives it. */
+	/*
+	 * Canonical form: lower case without a final dot, or an address as address_format() writes
+	 * it.
+	 */
 	char host[LONGEST_HOST + 1];
 	uint16_t port; /* 0 if none was given */
 };
@@ -15,7 +18,9 @@ struct endpoint_text {
 	char text[LONGEST_HOST + sizeof("[]:65535")];
 };
 
-/* HOST[:PORT], with brackets around IPv6 if there is a port. A pattern may be * or *.DOMAIN. */
+/*
+ * Parses HOST[:PORT], with brackets around IPv6 if there is a port. A pattern may be * or *.DOMAIN.
+ */
 bool endpoint_parse(const char *text, size_t size, bool is_pattern, struct endpoint *endpoint);
 struct endpoint_text endpoint_format(const struct endpoint *endpoint);
 
@@ -27,5 +32,5 @@ struct url {
 	const char *rest;
 };
 
-/* An http or https URL at the start of `text`. It ends at a blank, a quote or the text's end. */
+/* Parses an http or https URL at the start of `text`, up to white space, a quote or the end. */
 bool url_parse(const char *text, struct url *url);

@@ -1,4 +1,4 @@
-/* The hosts for which the caller goes round their own proxy. A pure function. */
+/* Matches hosts against the caller's no_proxy setting. */
 #pragma once
 
 #include "net/endpoint.h"

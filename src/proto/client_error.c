@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-/* The first that matches counts. */
+/* The first matching phrase wins. */
 static const struct {
 	const char *phrase;
 	enum complaint complaint;

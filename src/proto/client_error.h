@@ -1,11 +1,13 @@
-/* The exit statuses of the engines' clients tell nothing apart, so their words have to. */
+/*
+ * Classifies errors of the engines' clients by their text, since their exit statuses are all alike.
+ */
 #pragma once
 
 #include "base/error.h"
 #include "base/strlist.h"
 
 /*
- * For a client's stderr, and never for a message of vitro's. A client quotes the names and paths
- * that it was `given`, so a phrase that is in one of those says nothing.
+ * Pass a client's stderr, never one of vitro's own messages. A client quotes the names and paths
+ * that it was `given`, so a phrase that also occurs in one of those is ignored.
  */
 enum complaint complaint_in(const char *errors, const struct strlist *given, bool uses_registry);

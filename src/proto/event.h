@@ -1,13 +1,16 @@
-/* What a supervisor tells of a command that it observes, a FRAME_EVENT at a time. */
+/* The events that a supervisor reports about an observed command, one per FRAME_EVENT. */
 #pragma once
 
 #include "base/wire.h"
 
-/* The numbers of these four are on the wire. */
+/* The values of these four enums are part of the wire format. */
 enum observe {
 	/* Commands, missing programs, contacts, listeners, escapes, leftovers and samples. */
 	OBSERVE_ACTIVITY = 1,
-	/* Those, and each path that is opened or looked for. Slower, and stat() can get EINTR. */
+	/*
+	 * Also reports each path that is opened or looked up. This is slower, and stat() can fail
+	 * with EINTR.
+	 */
 	OBSERVE_PATHS = 2,
 };
 
@@ -42,27 +45,27 @@ enum escape_kind {
 #define NO_COMMAND (-1)
 
 enum event_flag {
-	EVENT_GAP = 1 << 0,   /* `text` says what of the topic cannot be seen */
-	EVENT_TOTAL = 1 << 1, /* and that is all of it */
-	EVENT_CUT = 1 << 2,   /* `argv` was longer, perhaps in the middle of its last word */
+	EVENT_GAP = 1 << 0,   /* `text` says what could not be observed in this topic */
+	EVENT_TOTAL = 1 << 1, /* with EVENT_GAP: nothing in the topic could be observed */
+	EVENT_CUT = 1 << 2,   /* `argv` was truncated, perhaps in the middle of its last word */
 	EVENT_EXISTS = 1 << 3,
 	EVENT_LOCAL = 1 << 4,
 	EVENT_OPENED = 1 << 5,
 	EVENT_WRITING = 1 << 6,
 	EVENT_SEARCHED = 1 << 7, /* the path looks like one step in a search of PATH */
-	EVENT_AMENDS = 1 << 8, /* the argv of `command`, which could not be read when it started */
+	EVENT_AMENDS = 1 << 8, /* supplies the argv of `command`, which was unreadable at its start */
 };
 
 struct event {
 	uint32_t topic;
-	uint32_t kind; /* of a contact or an escape */
+	uint32_t kind; /* enum contact_kind or enum escape_kind */
 	uint32_t flags;
 	uint64_t at_ns;
 	int32_t pid;
 	int32_t parent_pid;
-	int32_t command;     /* its place among the events of TOPIC_COMMANDS, or NO_COMMAND */
+	int32_t command;     /* index among the TOPIC_COMMANDS events, or NO_COMMAND */
 	char *text;	     /* a path, an address, a name, or an escape's detail */
-	struct strlist argv; /* or the name of an escape's call */
+	struct strlist argv; /* for an escape, the name of the system call */
 	uint32_t port;
 	int64_t memory_bytes;
 	int64_t cpu_ns;

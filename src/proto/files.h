@@ -1,6 +1,6 @@
 /*
- * The requests about files. Each passes one pipe, and its answer has no body. A relative path
- * starts from the working directory. Fields are only ever added, at the end of a codec.
+ * The file requests. Each passes one pipe, and its answer has no body. A relative path starts from
+ * the working directory. Fields are only ever added, at the end of a codec.
  */
 #pragma once
 
@@ -10,40 +10,44 @@
 /* FRAME_PUT. The pipe carries a stream (fs/transfer/stream.h) to the supervisor. */
 struct put_request {
 	char *path;
-	/* If `path` is a directory, the top's name in it. With NULL, that directory is the top. */
+	/*
+	 * The name to create if `path` is a directory. If NULL, the tree is extracted into `path`
+	 * itself.
+	 */
 	char *name;
 	bool make_parents;
 	bool into_directory; /* `path` must be a directory already */
-	bool removes; /* `path`, a file or an empty directory, goes; the pipe carries nothing */
+	bool removes; /* remove `path`, a file or an empty directory; the pipe is unused */
 };
 
 /* FRAME_GET. The pipe carries a stream from the supervisor. */
 struct get_request {
 	char *path; /* NULL for the whole file system, without its mounts */
 	/*
-	 * Where the copy lands on the host: a name in a directory, or with NULL that directory. A
-	 * mount may bring it inside `path`. It is left out, or the copy would feed on itself.
+	 * The destination on the host: a directory and a name in it, or the directory itself if the
+	 * name is NULL. A mount may make it visible inside `path`. It is skipped, or the copy would
+	 * include its own output.
 	 */
 	uint64_t landing_device;
 	uint64_t landing_inode;
 	char *landing_name;
-	/* If not 0, only so many levels are sent, and no file has its data. */
+	/* If not 0, only this many levels are sent, without any file data. */
 	uint32_t listing_depth;
-	bool omits_host_files; /* from the whole, where they are mounts */
+	bool omits_host_files; /* with a NULL `path`, skip the mounts of host files */
 };
 
 /*
- * FRAME_FREEZE, which has no body and no pipe. It is answered once the workload has stopped, or
- * fails after FREEZE_SETTLE_MS. The freeze then lasts until the asker sends FRAME_THAW, closes the
+ * FRAME_FREEZE has no body and no pipe. It is answered once the workload has stopped, or fails
+ * after FREEZE_SETTLE_MS. The freeze then lasts until the requester sends FRAME_THAW, closes the
  * request, or is silent for FREEZE_SILENCE_MS. A second answer says whether it held to the end.
  */
 #define FREEZE_SETTLE_MS 60000
 #define FREEZE_SILENCE_MS 300000
 
-/* Asks for the starts of files, and for the targets of links. */
+/* Requests the first bytes of files and the targets of symbolic links. */
 struct content_request {
 	struct strlist paths; /* absolute */
-	bool of_image;	      /* as the lower layers have them */
+	bool of_image;	      /* read from the image's layers instead */
 	uint32_t most_each;   /* bytes; CONTENT_MAX_SIZE or less */
 	uint64_t most_total;  /* the answer ends with the file that reaches it */
 };
@@ -53,14 +57,14 @@ struct content_request {
 /* FRAME_DIFF. The pipe carries frames from the supervisor: DIFF_CHANGE, and at last DIFF_END. */
 struct diff_request {
 	struct fingerprint_key key;
-	/* Reading files is the dear part, so only some changes get a fingerprint. */
+	/* Reading files is expensive, so by default only some changes get a fingerprint. */
 	bool fingerprint_all;
 	struct buffer wanted; /* the change_tag() of each, sorted by compare_tags() */
 	/* Asks for a stream of the changed files themselves, with whiteouts, in place of frames. */
 	bool as_layer;
 	/* With any paths, asks for DIFF_CONTENT frames in place of changes. */
 	struct content_request contents;
-	bool skips_read_only; /* of the layers that only a whole walk can compare */
+	bool skips_read_only; /* skip read-only layers that only a full walk can compare */
 	bool lists_any_depth; /* DIFF_MAX_PATH does not apply */
 };
 
@@ -72,7 +76,7 @@ enum diff_frame {
 };
 
 struct content {
-	uint32_t index; /* among the paths. It only rises. */
+	uint32_t index; /* index into the requested paths; always increasing */
 	bool is_link;
 	bool is_binary; /* it has a NUL, and no bytes are sent */
 	bool is_cut;
@@ -85,15 +89,15 @@ struct file_state {
 	uint32_t mode; /* with the type, or 0 if nothing is there */
 	uint32_t uid;
 	uint32_t gid;
-	uint64_t size; /* of a file, and otherwise 0 */
+	uint64_t size; /* 0 unless it is a regular file */
 };
 
 /* A difference from the image. The top of each writable mount always counts as modified. */
 struct change {
 	char *path; /* absolute */
 	uint32_t kind;
-	struct file_state state; /* of what was there, if it is deleted */
-	uint64_t fingerprint;	 /* of a link's target, or of a wanted file's data; otherwise 0 */
+	struct file_state state; /* for a deletion, the state before it */
+	uint64_t fingerprint;	 /* of a symbolic link's target or a wanted file's data; otherwise 0 */
 	struct file_state original; /* in the image, if it is modified and that is known */
 };
 
@@ -106,8 +110,8 @@ wire_codec diff_request_codec;
 wire_codec change_codec;
 wire_codec content_codec;
 
-/* Stands for a path and a size, as it goes into `wanted`. */
+/* Returns a hash of the change's path and size, for use in `wanted`. */
 uint64_t change_tag(const struct fingerprint_key *key, const struct change *change);
 int compare_tags(const void *left, const void *right);
-/* Takes what `content` carries off `most_total`. */
+/* Subtracts the size of `content` from `max_total`. */
 void content_request_spend(struct content_request *request, const struct content *content);

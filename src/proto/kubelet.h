@@ -1,9 +1,9 @@
-/* What the library and a pod's supervisor must agree on about the kubelet. */
+/* Kubelet behaviour that both the library and a pod's supervisor depend on. */
 #pragma once
 
 #include "base/text/affix.h"
 
-/* It tells every container where the API server is. No workload gets these. */
+/* The kubelet sets these in every container to locate the API server. No workload gets them. */
 static inline bool is_kubelets_variable(const char *name)
 {
 	return starts_with(name, "KUBERNETES_SERVICE_") || starts_with(name, "KUBERNETES_PORT");

@@ -1,9 +1,9 @@
 /*
- * What the library tells vitro-init, which it starts from the copy that it carries. Both are of
- * one build, so unlike the rest of the protocol this may change freely.
+ * The launch protocol between the library and its embedded vitro-init. Both come from the same
+ * build, so unlike the rest of the protocol this may change freely.
  *
- * The two talk over the tether. The library sends FRAME_LAUNCH and gets an answer. A sandbox ends
- * when its tether closes, unless FRAME_COMMIT came first.
+ * They talk over the keeper connection. The library sends FRAME_LAUNCH and gets an answer. A
+ * sandbox ends when its keeper connection closes, unless FRAME_COMMIT was sent first.
  */
 #pragma once
 
@@ -12,7 +12,7 @@
 #include "proto/messages.h"
 
 #define INIT_NAME "vitro-init"
-/* Where a container has that program, given the id of its sandbox. */
+/* The directory of vitro-init inside a container. The argument is the sandbox's id. */
 #define SUPERVISOR_DIRECTORY_FORMAT "/dev/.vitro-%.16s"
 #define CGROUP_PREFIX "vitro-"
 #define DEFAULT_WORKDIR "/sandbox"
@@ -22,21 +22,21 @@
 /* The descriptors that a keeper starts with. Those that do not apply are /dev/null. */
 enum {
 	FD_TETHER = 3,
-	FD_DOOR,  /* the supervisor's end of one, or a listener if the sandbox is long-lived */
+	FD_DOOR,  /* a control socket, or a listener for them if the sandbox is persistent */
 	FD_STATE, /* the sandbox's own directory */
 	FD_LEASE,
-	FD_SCRATCH, /* the directory in which those of one-shot sandboxes are */
+	FD_SCRATCH, /* the parent of the one-shot sandboxes' directories */
 	FD_LOG_STDOUT,
 	FD_LOG_STDERR,
 	FD_FIRST_PORT,
 };
 
 /*
- * Files that the keeper writes in a sandbox's directory, so their formats are stable: a struct
- * farewell, and the log of proto/log_segments.h. The lease holds the struct cgroup_place to
- * clean up.
+ * The keeper writes these files in a sandbox's directory, so their formats must stay stable: a
+ * struct exit_reason, and the log of proto/log_segments.h. The lease file holds the struct
+ * cgroup_location to clean up.
  */
-/* A FIFO. A byte in it has the keeper end the sandbox without the supervisor's help. */
+/* Writing a byte to this FIFO makes the keeper kill the sandbox without the supervisor's help. */
 #define BELL_FILE "bell"
 #define FAREWELL_FILE "farewell"
 
@@ -58,25 +58,28 @@ struct id_maps {
 	bool privileged; /* the caller is the machine's root */
 };
 
-/* Something in the skeleton, a small layer in memory on top of the image. */
+/* An entry in the skeleton, a small in-memory layer of mount points on top of the image. */
 struct plan_node {
 	char *path;
-	uint32_t mode; /* with the type: a directory, a file or a link */
+	uint32_t mode; /* includes the type: directory, regular file or symbolic link */
 	struct buffer content;
-	bool is_copy; /* its content is that of the same path on the host */
+	bool is_copy; /* copy the content from the same path on the host */
 };
 
 /* A writable throwaway overlay. Its part of the skeleton is its top layer. */
 struct plan_overlay {
 	char *target;
 	struct strlist lowers; /* topmost first */
-	bool optional;	       /* a read-only mount will do where an overlay cannot be had */
-	uint32_t number;       /* in the names of its upper and work directories */
-	bool is_public;	       /* only what every user of the machine may read can be read */
-	struct strlist hidden; /* mounts in its first lower directory that must not come in */
-	/* It stands for a mount in another's lower directory. With no `lowers`, that has gone. */
+	bool optional;	       /* fall back to a read-only mount if an overlay is impossible */
+	uint32_t number;       /* used in the names of its upper and work directories */
+	bool is_public;	       /* expose only files that every user of the host may read */
+	struct strlist hidden; /* mounts in the first lower directory that must stay hidden */
+	/*
+	 * It replaces a mount inside another overlay's lower directory. If `lowers` is empty, that
+	 * mount no longer exists.
+	 */
 	bool is_nested;
-	uint32_t mode; /* of a nested one's top, like the two ids */
+	uint32_t mode; /* mode, uid and gid of a nested overlay's root */
 	uint32_t uid;
 	uint32_t gid;
 };
@@ -85,7 +88,7 @@ enum mount_kind {
 	MOUNT_SYSTEM, /* a read-only part of the image */
 	MOUNT_SHARED, /* the user's -v */
 	MOUNT_TMPFS,
-	/* These lie over something of the image's, read-only, if the sandbox still has that. */
+	/* These are mounted read-only over a path of the image, if that path still exists. */
 	MOUNT_FILE,
 	MOUNT_TEXT,  /* a file whose content is `source` */
 	MOUNT_EMPTY, /* a directory */
@@ -96,7 +99,7 @@ struct plan_mount {
 	char *source; /* for a tmpfs, its options */
 	char *target;
 	uint64_t attributes; /* MOUNT_ATTR_ flags */
-	bool maps_ids;	     /* a MOUNT_FILE has its owner's id inside, like an overlay's files */
+	bool maps_ids;	     /* id-map a MOUNT_FILE, like the files of an overlay */
 };
 
 static inline bool is_cover(const struct plan_mount *mount)
@@ -108,16 +111,17 @@ enum controller { CG_MEMORY, CG_CPU, CG_CPUACCT, CG_PIDS, CG_CPUSET, CONTROLLER_
 
 struct cgroup_place {
 	uint32_t version; /* 0 if there is none */
-	/* The cgroup to make, by controller; NULL for one that cannot be had. */
+	/* The cgroup to create for each controller, or NULL if the controller is unavailable. */
 	char *paths[CONTROLLER_COUNT];
-	bool is_scope;	 /* systemd makes it, and removes it */
-	bool is_pending; /* there is none yet, but systemd is to be asked */
+	bool is_scope;	 /* systemd creates and removes it */
+	bool is_pending; /* the scope has not been requested from systemd yet */
 };
 
 /*
- * systemd takes longer over a scope than the rest of a start does, so a plan goes out without one.
- * The keeper answers with the scope's members as soon as they exist, and works on while the library
- * asks. A second FRAME_LAUNCH has the struct cgroup_place, and gets the usual answer.
+ * Creating a systemd scope takes longer than the rest of a start, so the plan is sent without one.
+ * The keeper replies with the scope's members as soon as they exist, and continues while the
+ * library talks to systemd. A second FRAME_LAUNCH carries the struct cgroup_location, and gets the
+ * usual answer.
  */
 struct scope_members {
 	int32_t init;
@@ -132,13 +136,14 @@ struct native_plan {
 	size_t overlay_count;
 	struct plan_mount *mounts; /* parents before children */
 	size_t mount_count;
-	uint32_t uid; /* of the sandbox's user, who owns what is mounted for it */
+	uint32_t uid; /* the sandbox's user, who owns what is mounted for it */
 	uint32_t gid;
 };
 
 /*
- * The library makes a pod once its plan has been acknowledged, and tells the bridge how far it is
- * with FRAME_POD_STAGE. A second FRAME_LAUNCH has the lodging, and gets the usual answer.
+ * The library creates a pod once its plan has been acknowledged, and reports progress to the bridge
+ * with FRAME_POD_STAGE. A second FRAME_LAUNCH carries the struct container_mounts, and gets the
+ * usual answer.
  */
 enum pod_stage { POD_IN_DOUBT, POD_REFUSED, POD_MADE, POD_RUNNING };
 
@@ -151,16 +156,16 @@ enum pod_stage { POD_IN_DOUBT, POD_REFUSED, POD_MADE, POD_RUNNING };
 	"{.status.conditions[?(@.type==\"DisruptionTarget\")].reason}|{.status.reason}|" CONTAINER_END \
 	".reason}|" CONTAINER_END ".exitCode}|{.status.message}"
 
-/* A sandbox that another program makes: Docker, Podman or kubectl. */
+/* The plan for a sandbox that Docker, Podman or kubectl creates. */
 struct container_plan {
 	/* Runs vitro-init in the container, attached to its stdin and stdout. argv[0] is a path. */
 	struct strlist attach;
-	/* Ends the container if that does not end by itself. May be empty. */
+	/* Kills the container if it does not exit by itself. May be empty. */
 	struct strlist kill;
-	struct strlist inquest; /* prints a pod's state in INQUEST_FORMAT */
-	struct strlist env;	/* for all three */
+	struct strlist inquest; /* prints a pod's state in POD_STATUS_FORMAT */
+	struct strlist env;	/* the environment of all three commands */
 	struct lodging lodging;
-	bool is_pod; /* `kill` is then always run */
+	bool is_pod; /* if set, `kill` is always run */
 };
 
 /* The caller's own proxy. */
@@ -181,10 +186,10 @@ struct network_plan {
 
 struct plan {
 	char *id;
-	bool takes_commands; /* as opposed to a start that only reaches a stopped sandbox's files */
+	bool takes_commands; /* false if started only to access a stopped sandbox's files */
 	bool has_main;
 	struct settings settings;
-	uint32_t *ports; /* where each listener leads */
+	uint32_t *ports; /* the sandbox port that each listener forwards to */
 	size_t port_count;
 	struct id_maps ids;
 	struct network_plan network;
@@ -195,16 +200,16 @@ struct plan {
 /* The answer to a plan. */
 struct launched {
 	struct limit limits[LIMIT_COUNT];
-	int32_t pid;		/* of the supervisor, as the keeper sees it */
-	char workdir[PATH_MAX]; /* what the supervisor of a container has settled on */
+	int32_t pid;		/* the supervisor's PID in the keeper's namespace */
+	char workdir[PATH_MAX]; /* the directory that a container's supervisor chose */
 };
 
-/* A job on files that only a process with the sandbox's ids can do. */
+/* Helper tasks are file operations that need a process with the sandbox's id maps. */
 enum chore_kind {
 	CHORE_SWEEP,	      /* descriptors: the scratch directory */
 	CHORE_SWEEP_DETACHED, /* the same, but it answers at once */
 	CHORE_UNPACK, /* descriptors: an empty directory for a layer, and a pipe of file records */
-	CHORE_CHECKSUM, /* descriptors: the root of a layer. Both answer with its checksum */
+	CHORE_CHECKSUM, /* descriptors: a layer's root. This and UNPACK answer with its checksum */
 };
 
 struct chore {
@@ -224,5 +229,5 @@ wire_codec cgroup_place_codec;
 wire_codec scope_members_codec;
 wire_codec plan_codec;
 wire_codec launched_codec;
-wire_codec readiness_codec; /* the part of that which a supervisor sends */
+wire_codec readiness_codec; /* the part of struct launched that a supervisor sends */
 wire_codec chore_codec;

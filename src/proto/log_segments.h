@@ -2,9 +2,10 @@
  * The main program's output on disk, which the keeper writes and the library reads.
  *
  * A segment is a file of frames, whose type is the stream and whose body is its bytes. It is named
- * for its offset: how many bytes of output came before it, over all starts of the sandbox. So a gap
- * and its size show wherever a segment ends before the next begins, and marking one takes no space.
- * Only the last segment grows, and one that ends in part of a frame is never added to.
+ * for its offset: how many bytes of output came before it, over all starts of the sandbox. Lost
+ * output therefore shows as a gap between one segment's end and the next one's offset, and takes no
+ * space to record. Only the last segment grows, and one that ends in part of a frame is never added
+ * to.
  */
 #pragma once
 
@@ -14,7 +15,7 @@
 #include "base/cleanup.h"
 
 #define LOG_DIRECTORY "logs"
-/* A sandbox that an older vitro started has these files of frames, which come before those. */
+/* A sandbox started by an older vitro has these files of frames, which precede the segments. */
 #define OLD_LOG_FILE "log.old"
 #define LOG_FILE "log"
 
@@ -37,18 +38,19 @@ struct segment_name {
 /* `logs` is a descriptor of LOG_DIRECTORY. */
 struct segment_name segment_name(uint64_t offset);
 int log_segments_list(int logs, struct log_segments *segments);
-/* Returns the sum. */
+/* Sets `disk_bytes` of each segment and returns the total. */
 uint64_t log_segments_measure(int logs, struct log_segments *segments);
 void log_segments_release(struct log_segments *segments);
-/* What OLD_LOG_FILE and LOG_FILE take in the sandbox's directory. */
+/* Returns the disk space that OLD_LOG_FILE and LOG_FILE use in the sandbox's directory. */
 uint64_t unsegmented_log_bytes(int dir);
 
 /*
- * A gap at the end has no later segment to show it. So a file, which is made ahead and then only
- * overwritten, holds an offset that the output is known to have reached.
+ * A gap at the end of the log has no later segment to reveal it. A separate file therefore holds an
+ * offset that the output is known to have reached. It is created in advance and then only
+ * overwritten.
  */
 int log_end_create(int logs);
 int log_end_write(int file, uint64_t offset);
 int log_end_open(int logs);
-/* 0 if it cannot be read. */
+/* Returns 0 if the file cannot be read. */
 uint64_t log_end_read(int file);

@@ -4,8 +4,8 @@
 #include "base/wire.h"
 #include "net/allow_list.h"
 
-#define LIMIT_COUNT 4 /* of enum vitro_limit */
-#define USAGE_COUNT 4 /* of enum vitro_usage, before VITRO_OTHER_OOM_KILLS */
+#define LIMIT_COUNT 4 /* the number of values in enum vitro_limit */
+#define USAGE_COUNT 4 /* the values of enum vitro_usage before VITRO_OTHER_OOM_KILLS */
 #define MILLICPUS 1000
 
 /* After a deadline or a cancel, SIGKILL follows SIGTERM by this much. */
@@ -22,7 +22,7 @@ enum enforcer {
 
 struct limit {
 	uint64_t value; /* bytes, thousandths of a CPU, or processes */
-	bool asked;	/* as opposed to a default */
+	bool asked;	/* set explicitly rather than by default */
 	uint32_t enforcer;
 };
 
@@ -30,39 +30,42 @@ enum network {
 	NETWORK_NONE,
 	NETWORK_ALLOW_LIST,
 	NETWORK_OUTBOUND,
-	NETWORK_UNKNOWN, /* of a container that vitro did not make */
+	NETWORK_UNKNOWN, /* for a container that vitro did not create */
 };
 
-/* On the sandbox's loopback. Few servers want it, and no client is given it by chance. */
+/*
+ * The proxy's port on the sandbox's loopback. Few servers use it, and it is never an ephemeral
+ * port.
+ */
 #define PROXY_PORT 63128
 
 #define DEFAULT_PATH "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
 
-/* What a supervisor is told once, when it starts. */
+/* The settings that a supervisor receives once, at start-up. */
 struct settings {
 	struct limit limits[LIMIT_COUNT];
 	struct strlist env;
-	struct strlist secrets; /* values */
+	struct strlist secrets; /* the secret values, without names */
 	char *workdir;
 	char *user;
 	bool read_only;
 	bool long_lived;
-	bool tied;	     /* even if it is long-lived, nothing of it stays when it ends */
+	bool tied;	     /* remove everything when it ends, even if it is persistent */
 	bool writes_to_host; /* it has a writable mount */
 	uint64_t ttl_ms;
-	bool has_run; /* so a workload may have spoiled its working directory or its users */
+	bool has_run; /* a workload may have damaged the working directory or the users */
 	uint32_t network;
-	bool is_for_files;    /* of a stopped sandbox; no program will run */
-	bool expects_no_aslr; /* of its first command, for which the spare can then be made */
+	bool is_for_files;    /* started only to access a stopped sandbox's files */
+	bool expects_no_aslr; /* prepare the spare process for a first command without ASLR */
 };
 
-/* Whether its files are kept after it has stopped. */
+/* Returns whether the sandbox's files are kept after it stops. */
 static inline bool is_kept(const struct settings *settings)
 {
 	return settings->long_lived && !settings->tied;
 }
 
-/* The top of a mount, which not every engine or runtime can make as it should be. */
+/* The owner and mode to set on a mount's root, which not every engine or runtime can do itself. */
 struct fitting {
 	char *path;
 	uint32_t mode;
@@ -70,24 +73,24 @@ struct fitting {
 	uint32_t gid;
 };
 
-/* What a supervisor is told about a container that it did not make. All are paths inside. */
+/* Describes a container that the supervisor did not create. All paths are inside the container. */
 struct lodging {
 	struct strlist
-		foreign; /* mounts that are not its own files, besides /proc, /sys and /dev */
+		foreign; /* mounts that are not the sandbox's files, besides /proc, /sys and /dev */
 	struct strlist tmpfs;
-	struct strlist volumes;		/* mounts on disk that are its own files */
-	struct strlist writable_shares; /* what changes in these goes back to their owner */
-	uint64_t tmpfs_room; /* the size of those that the memory limit alone is to bind */
-	char *boot_id;	     /* if set, it refuses to run on any other machine */
-	char *own_file;	     /* if set, it removes this copy of itself */
+	struct strlist volumes;		/* disk-backed mounts that hold the sandbox's own files */
+	struct strlist writable_shares; /* mounts whose changes reach their owner outside */
+	uint64_t tmpfs_room; /* the size given to a tmpfs that only the memory limit should bound */
+	char *boot_id;	     /* if set, the supervisor refuses to run on any other machine */
+	char *own_file;	     /* if set, the supervisor unlinks this copy of its binary */
 	struct fitting *fittings;
 	size_t fitting_count;
-	bool takes_workdir;	   /* of a pod: none was chosen, so the image's counts */
-	struct strlist listener;   /* the addresses of a pod that must be out of reach */
+	bool takes_workdir;	   /* for a pod with no working directory set: use the image's */
+	struct strlist listener;   /* the probe listener's addresses, which must be unreachable */
 	struct strlist host_files; /* those of `foreign` that make up the image "host" */
 };
 
-/* The first frame down a tunnel. */
+/* The first frame that the supervisor receives through a tunnel. */
 struct greeting {
 	struct settings settings;
 	struct lodging lodging;
@@ -96,13 +99,13 @@ struct greeting {
 struct spawn {
 	struct strlist argv;
 	struct strlist env;
-	char *workdir; /* NULL for the sandbox's, like `user` */
+	char *workdir; /* NULL selects the sandbox's default; likewise for `user` */
 	char *user;
 	uint64_t timeout_ms;
 	bool terminal;
-	uint32_t window;	/* as FRAME_RESIZE has it */
+	uint32_t window;	/* encoded as in FRAME_RESIZE */
 	bool main;		/* it outlives the request, and the sandbox ends with it */
-	struct strlist secrets; /* values, for the sandbox to add to its own */
+	struct strlist secrets; /* values to add to the sandbox's own secrets */
 	uint32_t observe;	/* enum observe, or 0 */
 	struct strlist decoys;
 	bool no_aslr;
@@ -110,20 +113,21 @@ struct spawn {
 	bool obeys_modes;     /* even root cannot change another user's files */
 };
 
+/* How a command ended, and what it used. */
 struct ending {
 	uint32_t outcome;
 	int32_t exit_code;
 	int32_t signal;
 	int64_t usage[USAGE_COUNT];
 	int32_t reached[LIMIT_COUNT];
-	/* What the pipes will have carried when they end, so that a cut cannot pass for an end. */
+	/* The total bytes written to each pipe, so that the reader can detect truncation. */
 	uint64_t stdout_bytes;
 	uint64_t stderr_bytes;
 	char message[640];
-	bool was_observed; /* and no event was lost */
+	bool was_observed; /* observed, and no event was lost */
 	bool had_no_aslr;
 	bool knows_other_oom_kills; /* otherwise the command's own count may include them */
-	int64_t other_oom_kills;    /* of the sandbox's other processes, while it ran */
+	int64_t other_oom_kills;    /* OOM kills of the sandbox's other processes while it ran */
 };
 
 enum farewell_reason {
@@ -147,13 +151,13 @@ struct stop_request {
 	uint32_t purpose;
 };
 
-/* Why a long-lived sandbox ended. The keeper stores it. */
+/* Why a persistent sandbox ended. The keeper stores it. */
 struct farewell {
 	uint32_t reason;
 	int32_t exit_code; /* of the main program, or -1 */
 	int32_t signal;
 	int64_t at;	       /* Unix time */
-	uint64_t output_bytes; /* that the main program wrote, so that a cut log shows */
+	uint64_t output_bytes; /* bytes that the main program wrote, to detect a truncated log */
 	uint32_t purpose;      /* with ENDED_STOPPED */
 	uint64_t ttl_ms;
 };
@@ -169,7 +173,7 @@ struct process_table {
 	size_t count;
 };
 
-/* -1 where it cannot be measured. */
+/* A field is -1 if it cannot be measured. */
 struct stats {
 	int64_t cpu_ns;
 	int64_t memory_bytes;
@@ -178,7 +182,7 @@ struct stats {
 	int64_t oom_kills;
 };
 
-wire_codec limits_codec; /* of LIMIT_COUNT limits */
+wire_codec limits_codec; /* for an array of LIMIT_COUNT limits */
 wire_codec allow_list_codec;
 wire_codec settings_codec;
 wire_codec lodging_codec;

@@ -6,8 +6,8 @@
 #include "base/descriptor.h"
 #include "proto/stop_reason.h"
 
-/* For requests that only look something up. */
-#define PATIENCE_MS 120000
+/* The timeout for requests that only look something up. */
+#define QUERY_TIMEOUT_MS 120000
 
 void error_codec(struct wire *wire, void *error)
 {
@@ -84,7 +84,7 @@ int request_simple(int door, enum frame_type type, wire_codec *codec, void *answ
 	AUTO_REQUEST struct request request = REQUEST_INIT;
 
 	TRY(request_open(&request, door, type, NULL, NULL, NULL, 0, err));
-	return request_answer(&request, codec, answer, clock_after_ms(PATIENCE_MS), err);
+	return request_answer(&request, codec, answer, clock_after_ms(QUERY_TIMEOUT_MS), err);
 }
 
 int answer_decode(const struct frame *frame, wire_codec *codec, void *answer,
@@ -96,7 +96,7 @@ int answer_decode(const struct frame *frame, wire_codec *codec, void *answer,
 		return 0;
 	if (frame->type != FRAME_ERROR || frame_decode(frame, error_codec, &sent) < 0 ||
 	    sent.code >= 0 || sent.code < VITRO_E_IO)
-		return error_set(err, VITRO_E_TRANSPORT, "the sandbox's answer makes no sense");
+		return error_set(err, VITRO_E_TRANSPORT, "the sandbox sent a malformed response");
 	error_copy(err, &sent);
 	return sent.code;
 }

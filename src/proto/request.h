@@ -1,11 +1,12 @@
 /*
- * How anyone asks something of a sandbox's supervisor.
+ * The protocol for requests to a sandbox's supervisor.
  *
- * A door is a SOCK_SEQPACKET connection to the supervisor. A request is one knock on it, which
- * passes a fresh control socket and up to four pipes. The first frame on the control socket says
- * what is wanted, and the last one answers. Bulk data goes through the pipes, so each stream has
- * the kernel's own flow control and end-of-file. Closing the control socket withdraws the request.
- * Requests share nothing but the door, so any number of threads may use one at once.
+ * A control socket is a SOCK_SEQPACKET connection to the supervisor. A request is one message on
+ * it, which passes a new request socket and up to four pipes. The first frame on the request socket
+ * says what is wanted, and the last one is the answer. Bulk data goes through the pipes, so each
+ * stream has the kernel's own flow control and end-of-file. Closing the request socket cancels the
+ * request. Requests share nothing but the control socket, so any number of threads may use it at
+ * once.
  *
  * Numbers and fields here are never changed or reused: a newer vitro must reach a sandbox that an
  * older one started. A supervisor answers a request that it does not know with FRAME_ERROR.
@@ -21,8 +22,7 @@ enum frame_type {
 	FRAME_ERROR = 2, /* struct vitro_error */
 
 	/* Requests: the body, the pipes in order, and the body of the answer. */
-	FRAME_SPAWN = 10,   /* struct spawn; stdin, stdout, stderr, perhaps one whose end cancels;
-			       struct ending */
+	FRAME_SPAWN = 10,   /* struct spawn; stdin, stdout, stderr, optional cancel pipe; struct termination */
 	FRAME_CONNECT = 11, /* a port number; to the server, from it; nothing */
 	FRAME_SEAL = 12,    /* nothing: set-up is over, so --read-only takes hold */
 	FRAME_STOP = 13,    /* struct stop_request; no answer, but the socket closes at the end */
@@ -33,13 +33,14 @@ enum frame_type {
 	FRAME_GET = 18,
 	FRAME_DIFF = 19,
 	/*
-	 * Answered when the workload connects to the proxy. The asker closes when it has decided.
+	 * Answered when the workload connects to the proxy. The requester closes the request when
+	 * it has decided.
 	 */
 	FRAME_ACCEPT = 20,     /* nothing; to the workload, from it; nothing */
 	FRAME_FREEZE = 24,     /* see proto/files.h */
 	FRAME_STAGE = 25,      /* see proto/stage.h */
 	FRAME_WATCH_DISK = 28, /* nothing; no answer, but FRAME_DISK_USED at each change */
-	FRAME_DISK_USED = 29,  /* what the sandbox's files take, in 64 bits */
+	FRAME_DISK_USED = 29,  /* the sandbox's disk usage, as a 64-bit number */
 
 	/* While a command runs. */
 	FRAME_STARTED = 30, /* from the supervisor, for a main program only */
@@ -50,7 +51,7 @@ enum frame_type {
 	/* While a connection lasts, from either end: see init/tcp_relay.h. */
 	FRAME_RESET = 35, /* how many bytes came before it, in 64 bits */
 
-	/* While a freeze lasts, from the asker. */
+	/* While a freeze lasts, from the requester. */
 	FRAME_STILL_READING = 38,
 	FRAME_THAW = 39,
 
@@ -59,7 +60,7 @@ enum frame_type {
 	FRAME_COMMIT = 41,
 	FRAME_FAREWELL = 42,
 	FRAME_POD_STAGE = 43,
-	FRAME_STOPPING = 45, /* up a tunnel: the struct farewell so far, for the doors */
+	FRAME_STOPPING = 45, /* from a tunnel: the struct exit_reason so far, for the control sockets */
 
 	/* 50 to 59 are those of init/tunnel.c. */
 };
@@ -68,12 +69,12 @@ void error_codec(struct wire *wire, void *error);
 void strlist_codec(struct wire *wire, void *list);
 void size_codec(struct wire *wire, void *size);
 
-/* The asking side. */
+/* The client side of a request. */
 struct request {
 	int control;
 	struct inbox inbox;
 	bool has_door;
-	int door; /* borrowed, to learn why no answer came */
+	int door; /* borrowed; used to find out why no answer came */
 };
 
 #define REQUEST_INIT          \
@@ -82,20 +83,20 @@ struct request {
 	}
 #define AUTO_REQUEST AUTO(request_close)
 
-/* `pipes` stay the caller's. VITRO_E_NOT_RUNNING if the door is shut. */
+/* The caller still owns `pipes`. Fails with VITRO_E_NOT_RUNNING if the control socket is closed. */
 int request_open(struct request *request, int door, enum frame_type type, wire_codec *codec,
 		 const void *body, const int *pipes, size_t pipe_count, struct vitro_error *err);
 /* Waits for FRAME_DONE and decodes it. No answer by the deadline is VITRO_E_TRANSPORT. */
 int request_answer(struct request *request, wire_codec *codec, void *answer, uint64_t deadline,
 		   struct vitro_error *err);
 void request_close(struct request *request);
-/* All three, for a request with no body and no pipes. */
+/* Opens a request with no body and no pipes, waits for its answer and closes it. */
 int request_simple(int door, enum frame_type type, wire_codec *codec, void *answer,
 		   struct vitro_error *err);
 
-/* What a final frame means: 0 with its body decoded, or the error that it carries. */
+/* Decodes a final frame. Returns 0 with the body in `answer`, or the error that it carries. */
 int answer_decode(const struct frame *frame, wire_codec *codec, void *answer,
 		  struct vitro_error *err);
-/* Sends FRAME_DONE if `status` is 0, and otherwise `err`. Nobody may be listening any more. */
+/* Sends FRAME_DONE if `status` is 0, and otherwise `err`. The requester may already have gone. */
 void answer_send(int control, int status, wire_codec *codec, const void *answer,
 		 const struct vitro_error *err);

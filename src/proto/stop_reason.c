@@ -57,7 +57,9 @@ bool stop_reason_peek(int door, struct farewell *farewell)
 	char bytes[256];
 	ssize_t got = recv(door, bytes, sizeof(bytes), MSG_PEEK | MSG_DONTWAIT);
 
-	/* A door that was closed on unheard requests says so once, before what it holds. */
+	/*
+	 * A socket that was closed with unread requests reports ECONNRESET once, before its data.
+	 */
 	if (got < 0 && errno == ECONNRESET)
 		got = recv(door, bytes, sizeof(bytes), MSG_PEEK | MSG_DONTWAIT);
 	*farewell = (struct farewell){ 0 };

@@ -1,7 +1,7 @@
 /*
- * Why a sandbox is stopping, for those whose requests it cuts short. A supervisor that begins to
- * stop sends its struct farewell down every door, where it stays to be read: it reaches a handle
- * even if the sandbox is then removed or restarted, or keeps no files.
+ * Tells clients with interrupted requests why a sandbox is stopping. A supervisor that begins to
+ * stop sends its struct exit_reason on every control socket, where it stays queued. It therefore
+ * reaches a handle even if the sandbox is then removed or restarted, or keeps no files.
  */
 #pragma once
 
@@ -11,12 +11,12 @@ struct stop_reason {
 	char text[96];
 };
 
-/* A clause, such as "it was removed". */
+/* Returns a clause for a message, such as "it was removed". */
 struct stop_reason describe_stop(const struct farewell *farewell);
 /* Never blocks. */
 void stop_reason_send(int door, const struct farewell *farewell);
-/* Returns whether the door has been told. It is left there for other threads. */
+/* Returns whether an exit reason is queued on the control socket. It is left for other threads. */
 bool stop_reason_peek(int door, struct farewell *farewell);
-/* VITRO_E_NOT_RUNNING with the reason if the door has been told one, and otherwise 0. */
+/* Fails with VITRO_E_NOT_RUNNING and the reason if one is queued on the control socket. */
 int check_not_stopped(int door, struct vitro_error *err);
 int error_stopped(const struct farewell *farewell, struct vitro_error *err);

@@ -1,11 +1,14 @@
-/* Checks each engine, and then really runs a program on it and looks at the result from inside. */
+/*
+ * Implements `vitro doctor`: checks each engine, then runs a test program on it and inspects its
+ * confinement from the inside.
+ */
 #include <string.h>
 
 #include "base/io.h"
 #include "sandbox/process/result.h"
 #include "sandbox/spec/spec.h"
 
-static int aim_trial(const struct engine *engine, const struct checkup *checkup,
+static int configure_test_run(const struct engine *engine, const struct checkup *checkup,
 		     struct vitro_spec *spec, struct vitro_error *err)
 {
 	TRY(vitro_spec_set_engine(spec, engine->name, err));
@@ -15,7 +18,7 @@ static int aim_trial(const struct engine *engine, const struct checkup *checkup,
 	return set_text(&spec->blueprint.cluster.namespace, checkup->namespace, err);
 }
 
-static int run_trial(const struct engine *engine, const struct checkup *checkup,
+static int run_test_program(const struct engine *engine, const struct checkup *checkup,
 		     struct vitro_result **result, struct vitro_error *err)
 {
 	static const char *const argv[] = { "cat", "/proc/self/status", "/proc/self/mounts", NULL };
@@ -24,7 +27,7 @@ static int run_trial(const struct engine *engine, const struct checkup *checkup,
 	int status = spec && command ? 0 : error_no_memory(err);
 
 	if (status == 0)
-		status = aim_trial(engine, checkup, spec, err);
+		status = configure_test_run(engine, checkup, spec, err);
 	if (status == 0)
 		status = vitro_command_set_argv(command, argv, err);
 	if (status == 0)
@@ -34,16 +37,16 @@ static int run_trial(const struct engine *engine, const struct checkup *checkup,
 	return status;
 }
 
-static void judge_confinement(struct checkup *checkup, const char *seen)
+static void check_confinement(struct checkup *checkup, const char *output)
 {
-	if (text_number(seen, "Seccomp:") == 2 && text_number(seen, "NoNewPrivs:") == 1)
+	if (text_number(output, "Seccomp:") == 2 && text_number(output, "NoNewPrivs:") == 1)
 		checkup_add(checkup, "seccomp", CHECK_OK, NULL,
 			    "the program ran under a filter, with no_new_privs");
 	else
 		checkup_add(checkup, "seccomp", CHECK_FAILED,
 			    "turn the engine's seccomp profile on",
 			    "the program ran with no filter, or without no_new_privs");
-	if (strstr(seen, " / overlay ") || strstr(seen, " / fuse"))
+	if (strstr(output, " / overlay ") || strstr(output, " / fuse"))
 		checkup_add(checkup, "overlay", CHECK_OK, NULL, "writes go to a throwaway layer");
 	else
 		checkup_add(
@@ -52,21 +55,21 @@ static void judge_confinement(struct checkup *checkup, const char *seen)
 			"no overlay could be mounted, so each start copies its image");
 }
 
-static bool is_by_kernel(const char *enforcer)
+static bool is_kernel_enforced(const char *enforcer)
 {
 	return strncmp(enforcer, "cgroup", strlen("cgroup")) == 0 ||
 	       strcmp(enforcer, "engine") == 0;
 }
 
-static void judge_limits(struct checkup *checkup, const struct vitro_result *result)
+static void check_limits(struct checkup *checkup, const struct vitro_result *result)
 {
 	bool by_kernel = true;
 
 	for (enum vitro_limit i = 0; i < LIMIT_COUNT; i++)
 		by_kernel &= i == VITRO_DISK || (i == VITRO_PIDS && result->engine->is_cluster) ||
-			     is_by_kernel(vitro_result_limit_enforced_by(result, i));
+			     is_kernel_enforced(vitro_result_limit_enforced_by(result, i));
 	if (by_kernel)
-		checkup_add(checkup, "cgroups", CHECK_OK, NULL, "they hold memory%s",
+		checkup_add(checkup, "cgroups", CHECK_OK, NULL, "cgroups limit memory%s",
 			    result->engine->is_cluster ? " and CPU time"
 						       : ", CPU time and processes");
 	else
@@ -74,10 +77,10 @@ static void judge_limits(struct checkup *checkup, const struct vitro_result *res
 			checkup, "cgroups", CHECK_WARNING,
 			"use a systemd login on cgroup v2 (ssh, a desktop or `machinectl shell`, not su) "
 			"with XDG_RUNTIME_DIR set, and Delegate=cpu memory pids in user@.service",
-			"not every limit has a cgroup, and a watchdog can be overshot for a moment");
+			"some limits are enforced by a watchdog instead of a cgroup, and can be exceeded briefly");
 }
 
-/* Returns the result if the program ran. */
+/* Returns the test program's result, or NULL if it did not run. */
 static struct vitro_result *try_engine(const struct engine *engine, struct checkup *checkup)
 {
 	struct vitro_result *result = NULL;
@@ -88,9 +91,9 @@ static struct vitro_result *try_engine(const struct engine *engine, struct check
 	} else if (engine->is_cluster && !getenv("VITRO_IMAGE")) {
 		checkup_add(checkup, "start", CHECK_SKIPPED,
 			    "set VITRO_IMAGE to an image that has cat",
-			    "no pod was tried, so neither was the cluster's network");
-	} else if (run_trial(engine, checkup, &result, &err) != 0) {
-		/* An engine on another machine cannot have the image host. */
+			    "no pod was started, so the cluster's network was not tested");
+	} else if (run_test_program(engine, checkup, &result, &err) != 0) {
+		/* An engine on another machine cannot use the image "host". */
 		if (engine->custodian && !engine->is_cluster && err.code == VITRO_E_REFUSED)
 			checkup_add(checkup, "start", CHECK_SKIPPED, NULL, "%s", err.message);
 		else
@@ -106,8 +109,8 @@ static struct vitro_result *try_engine(const struct engine *engine, struct check
 			    engine->is_isolated ? "namespaces, mounts and a program all worked"
 						: "a program ran, with no isolation");
 		if (engine->is_isolated) {
-			judge_confinement(checkup, vitro_result_output(result, VITRO_STDOUT, NULL));
-			judge_limits(checkup, result);
+			check_confinement(checkup, vitro_result_output(result, VITRO_STDOUT, NULL));
+			check_limits(checkup, result);
 		}
 	}
 	return result;
@@ -131,7 +134,7 @@ static json_t *checks_to_json(const struct checkup *checkup)
 	return take_pointer(&checks);
 }
 
-static json_t *examine(const struct engine *engine, const struct cluster *cluster, bool *works)
+static json_t *check_engine(const struct engine *engine, const struct cluster *cluster, bool *works)
 {
 	AUTO(checkup_release)
 	struct checkup checkup = { .context = cluster->context, .namespace = cluster->namespace };
@@ -162,7 +165,7 @@ int vitro_doctor(const char *engine_name, const struct vitro_spec *spec, char **
 	TRY(engine_find(engine_name ? engine_name : "auto", &chosen, err));
 	for (size_t i = 0; (engine = engine_at(i)); i++)
 		if ((chosen ? engine == chosen : engine->is_isolated && !engine->is_cluster) &&
-		    json_array_append_new(engines, examine(engine, &cluster, &works)) < 0)
+		    json_array_append_new(engines, check_engine(engine, &cluster, &works)) < 0)
 			return error_no_memory(err);
 	return json_report(json_pack("{ss sb sO}", "schema", "vitro.doctor/1", "ok", works,
 				     "engines", engines),

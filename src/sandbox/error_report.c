@@ -1,4 +1,4 @@
-/* The public side of the error object. */
+/* The public functions of the error object. */
 #include "sandbox/error_report.h"
 #include "base/cleanup.h"
 
@@ -17,7 +17,7 @@ int vitro_error_set(struct vitro_error *err, enum vitro_code code, const char *m
 {
 	struct vitro_error made;
 
-	/* Aside, since either text may be the object's own. */
+	/* Build it in a temporary, since either string may point into `err`. */
 	error_describe(&made, code, 0, "%s", message);
 	error_hint(&made, "%s", hint ? hint : "");
 	error_copy(err, &made);

@@ -1,11 +1,11 @@
-/* The public functions on images. They are in vitro's own store, or with Docker or Podman. */
+/* The public image functions. They use vitro's own image store, or that of Docker or Podman. */
 #include "sandbox/images.h"
 
 #include "engine/docker/images.h"
 #include "engine/engine.h"
 
-/* Leaves the client without a path if the images are vitro's own. */
-static int find_holder(const char *name, struct client *client, struct vitro_error *err)
+/* Leaves `client->path` NULL if the engine uses vitro's own store. */
+static int open_image_store(const char *name, struct client *client, struct vitro_error *err)
 {
 	const struct engine *engine;
 
@@ -23,7 +23,7 @@ static int find_holder(const char *name, struct client *client, struct vitro_err
 	return engine && engine->custodian ? client_open(client, engine->name, err) : 0;
 }
 
-static int check_given(const char *text, const char *what, struct vitro_error *err)
+static int require_argument(const char *text, const char *what, struct vitro_error *err)
 {
 	return text && *text ? 0 : error_set(err, VITRO_E_USAGE, "no %s is given", what);
 }
@@ -33,8 +33,8 @@ int vitro_image_pull(const char *engine, const char *image, vitro_progress *prog
 {
 	AUTO_CLIENT struct client client = { 0 };
 
-	TRY(check_given(image, "image", err));
-	TRY(find_holder(engine, &client, err));
+	TRY(require_argument(image, "image", err));
+	TRY(open_image_store(engine, &client, err));
 	return client.path ? client_pull(&client, image, progress, context, err)
 			   : image_pull(image, progress, context, err);
 }
@@ -44,9 +44,9 @@ int vitro_image_import(const char *engine, const char *source, const char *image
 {
 	AUTO_CLIENT struct client client = { 0 };
 
-	TRY(check_given(source, "source", err));
-	TRY(check_given(image, "name for the image", err));
-	TRY(find_holder(engine, &client, err));
+	TRY(require_argument(source, "source", err));
+	TRY(require_argument(image, "name for the image", err));
+	TRY(open_image_store(engine, &client, err));
 	return client.path ? client_import(&client, source, image, progress, context, err)
 			   : image_import(source, image, progress, context, NULL, err);
 }
@@ -55,8 +55,8 @@ int vitro_image_export(const char *engine, const char *image, int fd, struct vit
 {
 	AUTO_CLIENT struct client client = { 0 };
 
-	TRY(check_given(image, "image", err));
-	TRY(find_holder(engine, &client, err));
+	TRY(require_argument(image, "image", err));
+	TRY(open_image_store(engine, &client, err));
 	return client.path ? client_export(&client, image, fd, err) : image_export(image, fd, err);
 }
 
@@ -64,7 +64,7 @@ int vitro_image_list(const char *engine, char **json, struct vitro_error *err)
 {
 	AUTO_CLIENT struct client client = { 0 };
 
-	TRY(find_holder(engine, &client, err));
+	TRY(open_image_store(engine, &client, err));
 	return client.path ? client_list_images(&client, json, err) : image_list(json, err);
 }
 
@@ -72,8 +72,8 @@ int vitro_image_remove(const char *engine, const char *image, struct vitro_error
 {
 	AUTO_CLIENT struct client client = { 0 };
 
-	TRY(check_given(image, "image", err));
-	TRY(find_holder(engine, &client, err));
+	TRY(require_argument(image, "image", err));
+	TRY(open_image_store(engine, &client, err));
 	return client.path ? client_remove_image(&client, image, err) : image_remove(image, err);
 }
 
@@ -81,7 +81,7 @@ int vitro_image_prune(const char *engine, char **json, struct vitro_error *err)
 {
 	AUTO_CLIENT struct client client = { 0 };
 
-	TRY(find_holder(engine, &client, err));
+	TRY(open_image_store(engine, &client, err));
 	return client.path ? client_prune_images(&client, json, err) : image_prune(json, err);
 }
 
@@ -89,7 +89,7 @@ int images_check_engine(const char *engine, struct vitro_error *err)
 {
 	AUTO_CLIENT struct client client = { 0 };
 
-	return find_holder(engine, &client, err);
+	return open_image_store(engine, &client, err);
 }
 
 int images_describe(const char *engine, const struct strlist *names, struct image_facts *facts,
@@ -97,7 +97,7 @@ int images_describe(const char *engine, const struct strlist *names, struct imag
 {
 	AUTO_CLIENT struct client client = { 0 };
 
-	TRY(find_holder(engine, &client, err));
+	TRY(open_image_store(engine, &client, err));
 	if (client.path)
 		return client_describe_images(&client, names, facts, err);
 	for (size_t i = 0; i < names->count; i++)

@@ -1,13 +1,19 @@
-/* What workflows need of images, beyond the public functions. */
+/* Image functions that workflows need in addition to the public ones. */
 #pragma once
 
 #include "image/image.h"
 
-/* Fails unless `engine`, which may be NULL for the default, can keep images. */
+/* Fails unless `engine` can store images. NULL means the default engine. */
 int images_check_engine(const char *engine, struct vitro_error *err);
-/* Fills a zeroed entry of `facts` for each name. no_such_image if one is missing. */
+/*
+ * Fills one zeroed array entry for each name. Fails with VITRO_E_NO_SUCH_IMAGE if an image is
+ * missing.
+ */
 int images_describe(const char *engine, const struct strlist *names, struct image_facts *facts,
 		    struct vitro_error *err);
-/* As vitro_sandbox_commit(), but with a `design` the image has none of the sandbox's settings. */
+/*
+ * Like vitro_sandbox_commit(), but if `design` is given, the image inherits none of the sandbox's
+ * settings.
+ */
 int sandbox_commit_as(const struct vitro_sandbox *sandbox, const char *image,
 		      const struct image_design *design, struct vitro_error *err);

@@ -65,7 +65,7 @@ BAD_TARGETS = {
     "names a.js, which is not there": {"package.json": {"bin": "a.js"}, "a.js": "",
                                        ".dockerignore": "*.js"},
     "which file starts": {"package.json": {"bin": 7, "main": [], "scripts": "x"}},
-    "package.json speaks for Node, and setup.py for Python": {"package.json": {}, "setup.py": ""},
+    "package.json suggests Node, and setup.py suggests Python": {"package.json": {}, "setup.py": ""},
     "no program at its top": {"README": "words"},
     "more than one program, such as a and b": {"a": "#!/bin/sh", "b": "#!/bin/sh"},
     "damaged or cut short": {"a": b"\x7fELF\2\1"},

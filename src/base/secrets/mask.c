@@ -8,7 +8,7 @@
 #include "base/secrets/secret_forms.h"
 #include "base/secrets/unescape.h"
 
-/* Bounds what is held while a large piece is searched. */
+/* Large inputs are searched in slices of this size, to bound memory use. */
 #define SLICE (16U << 10)
 
 /* All offsets count from the start of the stream. */
@@ -17,14 +17,17 @@ struct span {
 	uint64_t end;
 };
 
-/* The stream with one kind of escape undone. Away from such escapes, the plain search serves. */
+/*
+ * A view of the stream with one kind of escape decoded. It is active only near such an escape;
+ * elsewhere the plain search is enough.
+ */
 struct decoding {
 	bool is_active;
 	uint32_t state;
 	uint64_t since;	     /* where it became active */
-	uint64_t count;	     /* of the bytes that it has decoded since */
-	uint64_t escape_end; /* of the last escape */
-	uint64_t *offsets;   /* a ring: where each of the last decoded bytes came from */
+	uint64_t count;	     /* bytes decoded since then */
+	uint64_t escape_end; /* where the last escape ends */
+	uint64_t *offsets;   /* ring buffer of the stream offsets of the last decoded bytes */
 };
 
 struct mask_search {
@@ -36,12 +39,12 @@ struct mask_search {
 	struct buffer held; /* the stream from `base` on */
 	uint64_t base;
 	uint64_t at;	     /* searched so far */
-	uint64_t done;	     /* written so far, as it is or as a mask */
-	struct buffer spans; /* the matches that are not written yet, in order and apart */
+	uint64_t done;	     /* written so far, either unchanged or masked */
+	struct buffer spans; /* pending matches, sorted and disjoint */
 	uint64_t masks_written;
 };
 
-/* Forms that are longer than `room` are left out: no escape is shorter than what it stands for. */
+/* Skips forms longer than `room`, since an escape is never shorter than what it encodes. */
 static int add_forms(struct mask_search *search, const char *secret, size_t room)
 {
 	AUTO_STRLIST struct strlist forms = { 0 };
@@ -70,8 +73,7 @@ static int prepare(struct mask *mask, size_t room)
 	return 0;
 }
 
-/* Matches that overlap become one. Each reaches over `at`, so only the last spans can be among
- * them. */
+/* Merges overlapping matches. Every match covers `at`, so only the last spans can overlap it. */
 static int add_match(struct mask_search *search, struct span match)
 {
 	const struct span *spans = (void *)search->spans.data;
@@ -92,7 +94,7 @@ static size_t length_of(const struct mask_search *search, uint32_t state)
 	return search->matcher.states[state].length;
 }
 
-/* Where the last `length` decoded bytes start. `length` is not 0. */
+/* Returns the offset at which the last `length` decoded bytes start. `length` must not be 0. */
 static uint64_t start_of(const struct mask_search *search, const struct decoding *decoding,
 			 size_t length)
 {
@@ -115,7 +117,7 @@ static int activate(struct mask_search *search, struct decoding *decoding)
 	return 0;
 }
 
-/* Searches `bytes`, which the stream stands for from `at` to `end`. */
+/* Searches `bytes`, the decoded form of the stream from `at` to `end`. */
 static int search_decoded(struct mask_search *search, struct decoding *decoding, const char *bytes,
 			  size_t size, uint64_t end)
 {
@@ -155,7 +157,7 @@ static int step_decoding(struct mask_search *search, struct decoding *decoding,
 	return 0;
 }
 
-/* Returns 0, having changed nothing, if it takes more bytes to tell what `text` starts with. */
+/* Returns 0 and changes nothing if more input is needed to decode the start of `text`. */
 static int step_decodings(struct mask_search *search, const char *text, size_t size, bool last)
 {
 	struct unescaped escapes[ESCAPING_COUNT] = { 0 };
@@ -196,19 +198,19 @@ static int search_held(struct mask_search *search, bool last)
 	return 0;
 }
 
-/* No match that is still to come starts before this. */
-static uint64_t settled_to(const struct mask_search *search)
+/* Returns an offset before which no future match can start. */
+static uint64_t safe_offset(const struct mask_search *search)
 {
-	uint64_t settled = search->at - length_of(search, search->state);
+	uint64_t safe = search->at - length_of(search, search->state);
 
 	for (size_t i = 0; i < ESCAPING_COUNT; i++) {
 		const struct decoding *decoding = &search->decodings[i];
 		const size_t length = decoding->is_active ? length_of(search, decoding->state) : 0;
 
-		if (length > 0 && start_of(search, decoding, length) < settled)
-			settled = start_of(search, decoding, length);
+		if (length > 0 && start_of(search, decoding, length) < safe)
+			safe = start_of(search, decoding, length);
 	}
-	return settled;
+	return safe;
 }
 
 static int write_plain(struct mask_search *search, uint64_t end, struct buffer *out)
@@ -221,14 +223,14 @@ static int write_plain(struct mask_search *search, uint64_t end, struct buffer *
 	return 0;
 }
 
-static int write_settled(struct mask_search *search, uint64_t settled, struct buffer *out)
+static int write_up_to(struct mask_search *search, uint64_t safe, struct buffer *out)
 {
 	const struct span *spans = (void *)search->spans.data;
 	size_t count = 0;
 
-	for (; count < search->spans.size / sizeof(*spans) && spans[count].start < settled;
+	for (; count < search->spans.size / sizeof(*spans) && spans[count].start < safe;
 	     count++) {
-		/* One that starts earlier continues the mask that was written last. */
+		/* A span that starts earlier extends the mask that was written last. */
 		if (spans[count].start >= search->done) {
 			TRY(write_plain(search, spans[count].start, out));
 			TRY(buffer_append(out, MASK, strlen(MASK)));
@@ -238,11 +240,11 @@ static int write_settled(struct mask_search *search, uint64_t settled, struct bu
 			search->done = spans[count].end;
 	}
 	buffer_consume(&search->spans, count * sizeof(*spans));
-	TRY(write_plain(search, settled, out));
-	/* Moving the rest down costs no more than what is dropped, however small the pieces. */
-	if (settled > search->base && settled - search->base >= search->held.size / 2) {
-		buffer_consume(&search->held, settled - search->base);
-		search->base = settled;
+	TRY(write_plain(search, safe, out));
+	/* Compact only when at least half is dropped, so that small inputs stay linear in time. */
+	if (safe > search->base && safe - search->base >= search->held.size / 2) {
+		buffer_consume(&search->held, safe - search->base);
+		search->base = safe;
 	}
 	return 0;
 }
@@ -260,12 +262,12 @@ int mask_feed(struct mask *mask, const char *bytes, size_t size, bool last, stru
 		TRY(buffer_append(&search->held, bytes + at,
 				  size - at < SLICE ? size - at : SLICE));
 		TRY(search_held(search, false));
-		TRY(write_settled(search, settled_to(search), out));
+		TRY(write_up_to(search, safe_offset(search), out));
 	}
 	if (!last)
 		return 0;
 	TRY(search_held(search, true));
-	TRY(write_settled(search, search->at, out));
+	TRY(write_up_to(search, search->at, out));
 	mask_reset(mask);
 	return 0;
 }

@@ -1,6 +1,6 @@
 /*
- * Replaces secrets in a stream, wherever the stream happens to be split into pieces. It knows each
- * of a secret's forms, also when escaped, and takes time in proportion to the stream.
+ * Masks secrets in a stream, however it is split into chunks. It finds every form of a secret (see
+ * secret_forms.h), even when escaped, in time linear in the length of the stream.
  */
 #pragma once
 
@@ -10,24 +10,24 @@
 #define MASK "***"
 
 struct mask {
-	const struct strlist *secrets; /* borrowed, and complete before the first byte */
-	struct mask_search *search;    /* made at the first byte, and kept for further streams */
+	const struct strlist *secrets; /* borrowed; must not change after the first byte */
+	struct mask_search *search;    /* built at the first byte and reused for later streams */
 };
 
-/* Appends to `out` all that is sure not to be part of a secret. `last` ends the stream. */
+/* Appends to `out` everything that cannot be part of a secret. `last` ends the stream. */
 int mask_feed(struct mask *mask, const char *bytes, size_t size, bool last, struct buffer *out);
 /* Ends the stream, and drops what may be the start of a secret. */
 void mask_reset(struct mask *mask);
 void mask_release(struct mask *mask);
 
-/* A masked copy, or NULL. For many texts: one mask prepares its search only once. */
+/* Returns a masked copy, or NULL. Use this for many strings: the search is built only once. */
 char *mask_copy(struct mask *mask, const char *text);
-/* 1 if there is something to mask in the bytes, 0 if not, or -1. */
+/* Returns 1 if the bytes contain a secret, 0 if they do not, or -1 on failure. */
 int mask_finds(struct mask *mask, const char *bytes, size_t size);
 
-/* A masked copy, or NULL. */
+/* Returns a masked copy, or NULL. */
 char *mask_text(const struct strlist *secrets, const char *text);
-/* In an array of `size` bytes. If memory runs out, nothing is left of the text. */
+/* Masks `text` in its buffer of `size` bytes. If memory runs out, the text is emptied. */
 void mask_in_place(const struct strlist *secrets, char *text, size_t size);
 /* `err` may be NULL. */
 void mask_error(const struct strlist *secrets, struct vitro_error *err);

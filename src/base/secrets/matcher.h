@@ -4,7 +4,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
-/* A state stands for the last bytes of the stream that are the start of a pattern. 0 is none. */
+/* A state is the longest suffix of the stream that is a prefix of a pattern. State 0 is empty. */
 struct matcher_state {
 	uint32_t child; /* the first of the states that are one byte longer */
 	uint32_t sibling;
@@ -14,7 +14,7 @@ struct matcher_state {
 	unsigned char byte;
 };
 
-/* A zeroed one has no patterns. */
+/* A zeroed matcher has no patterns. */
 struct matcher {
 	struct matcher_state *states;
 	size_t count;
@@ -23,8 +23,8 @@ struct matcher {
 };
 
 int matcher_add(struct matcher *matcher, const char *pattern, size_t size);
-/* Comes after the last pattern, and before the first step. */
+/* Must be called after the last matcher_add() and before the first matcher_step(). */
 int matcher_finish(struct matcher *matcher);
-/* Moves `state` on by a byte. Returns the length of the longest pattern that ends there, or 0. */
+/* Advances `state` by one byte. Returns the length of the longest pattern that ends there, or 0. */
 size_t matcher_step(const struct matcher *matcher, uint32_t *state, unsigned char byte);
 void matcher_release(struct matcher *matcher);

@@ -4,12 +4,12 @@
 #include "base/text/ascii.h"
 #include "base/text/base64.h"
 
-/* Below these, a part of a secret or its base64 would match ordinary output. */
-#define LEAST_LETTERS 4
-#define LEAST_ENCODED 8
-#define LEAST_WRAPPED 40
-/* Base64 takes seven times the memory of the value. This is above any key or token. */
-#define MOST_ENCODED (16U << 10)
+/* Anything shorter, whether part of a secret or its base64, would match ordinary output. */
+#define MIN_LETTERS 4
+#define MIN_ENCODED 8
+/* Base64 takes seven times the memory of the value. This limit exceeds any key or token. */
+#define MAX_ENCODED (16U << 10)
+#define MIN_WRAPPED 40
 
 static char *trim(const char *text, size_t size)
 {
@@ -34,7 +34,7 @@ static size_t count_letters(const char *text)
 	return count;
 }
 
-/* What every file of its format has: PEM's first and last line, or a key that opens a block. */
+/* Matches lines that any file of the format has: PEM delimiters, or a key that opens a block. */
 static bool is_boilerplate(const char *line)
 {
 	const char *rest = line + strspn(line, LOWER_CASE "_-\"");
@@ -51,13 +51,13 @@ static int add_lines(const char *text, struct strlist *forms)
 
 		if (!line)
 			return -1;
-		if (count_letters(line) >= LEAST_LETTERS && !is_boilerplate(line))
+		if (count_letters(line) >= MIN_LETTERS && !is_boilerplate(line))
 			TRY(strlist_take(forms, take_pointer(&line)));
 	}
 	return 0;
 }
 
-/* With `new` in place of each of the bytes `old`, or of each run of them. */
+/* Adds `text` with each byte of `old`, or each run of such bytes, replaced by `new`. */
 static int add_replaced(const char *text, const char *old, const char *new, bool by_runs,
 			struct strlist *forms)
 {
@@ -75,20 +75,20 @@ static int add_replaced(const char *text, const char *old, const char *new, bool
 
 static int add_wrapped(const struct buffer *text, size_t width, struct strlist *forms)
 {
-	for (size_t at = 0; at + LEAST_ENCODED <= text->size; at += width)
+	for (size_t at = 0; at + MIN_ENCODED <= text->size; at += width)
 		TRY(strlist_take(forms, strndup(text->data + at, width)));
 	return 0;
 }
 
 /*
- * Inside longer data, such as the user:password of an HTTP header, the value starts at one of three
- * places in a group of bytes. The digits that it shares with its neighbours are left off.
+ * Inside longer data, such as the user:password of an HTTP header, the value can start at any of
+ * three offsets in a base64 group. Digits that also depend on neighbouring bytes are omitted.
  */
 static int add_base64(const char *value, struct strlist *forms)
 {
 	const size_t size = strlen(value);
 
-	for (size_t shift = 0; shift < 3 && size >= LEAST_ENCODED && size <= MOST_ENCODED;
+	for (size_t shift = 0; shift < 3 && size >= MIN_ENCODED && size <= MAX_ENCODED;
 	     shift++) {
 		AUTO_FREE char *shifted = format_text("%*s%s", (int)shift, "", value);
 		AUTO_BUFFER struct buffer text = { 0 };
@@ -100,7 +100,7 @@ static int add_base64(const char *value, struct strlist *forms)
 		if (shift > 0)
 			continue;
 		TRY(strlist_add(forms, text.data));
-		/* The lines of base64(1) and of OpenSSL. */
+		/* These are the line widths of base64(1) and OpenSSL. */
 		buffer_resize(&text, end);
 		TRY(add_wrapped(&text, 76, forms));
 		TRY(add_wrapped(&text, 64, forms));
@@ -126,7 +126,7 @@ static int read_string(const char **at, const char *end, struct buffer *string)
 	return 0;
 }
 
-/* A file of credentials also has plain words and public URLs, which other output has too. */
+/* A credentials file also has plain words and public URLs, which must not be masked elsewhere. */
 static bool may_be_credential(const char *key, const char *string)
 {
 	static const char *const words[] = { "auth", "cred", "key",    "pass",
@@ -137,7 +137,7 @@ static bool may_be_credential(const char *key, const char *string)
 	for (size_t i = 0; i < ARRAY_SIZE(words); i++)
 		if (strcasestr(key, words[i]))
 			return true;
-	return strlen(string) >= LEAST_ENCODED && string[strspn(string, LOWER_CASE "_.")];
+	return strlen(string) >= MIN_ENCODED && string[strspn(string, LOWER_CASE "_.")];
 }
 
 static int add_value(const char *key, const char *text, size_t size, struct strlist *forms)
@@ -183,7 +183,7 @@ static int add_url_passwords(const char *text, struct strlist *forms)
 /* Pretty-printers break a long passphrase at its spaces, so every three words in a row count. */
 static int add_word_runs(const char *text, struct strlist *forms)
 {
-	if (strlen(text) < LEAST_WRAPPED || strlen(text) > MOST_ENCODED || strpbrk(text, "\n\""))
+	if (strlen(text) < MIN_WRAPPED || strlen(text) > MAX_ENCODED || strpbrk(text, "\n\""))
 		return 0;
 	for (; *text; text += strcspn(text, " "), text += strspn(text, " ")) {
 		const char *end = text;
@@ -244,7 +244,10 @@ int secret_forms(const char *value, struct strlist *forms)
 		return -1;
 	if (!value[strspn(value, WHITE_SPACE)])
 		return 0;
-	/* As a terminal, a file read as text, an unquoted `echo` and an HTML form give it. */
+	/*
+	 * Add the value as changed by a terminal, a text-mode read, an unquoted `echo` and an HTML
+	 * form.
+	 */
 	TRY(add_replaced(trimmed, "\n", "\r\n", false, forms));
 	TRY(add_replaced(trimmed, "\r", "", false, forms));
 	TRY(add_replaced(trimmed, " \t\n", " ", true, forms));

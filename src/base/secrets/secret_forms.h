@@ -1,9 +1,9 @@
-/* The texts that give a secret away: its value as programs lay it out, its parts, and base64. */
+/* Lists the strings that would reveal a secret: its reformatted value, its parts and its base64. */
 #pragma once
 
 #include "base/strlist.h"
 
-/* Appends them. Escapes are not among them, since the mask undoes those in what it reads. */
+/* Appends the forms of `value`. Escaped forms are omitted, because the mask decodes its input. */
 int secret_forms(const char *value, struct strlist *forms);
-/* A copy without the white space around it, unless that is all there is; or NULL. */
+/* Returns a copy without surrounding white space, or NULL. A blank value is copied unchanged. */
 char *secret_trimmed(const char *value);

@@ -13,7 +13,7 @@ struct reader {
 	struct unescaped *result;
 };
 
-/* NUL at the end of the input. */
+/* Returns NUL at the end of the input. */
 static char peek(const struct reader *reader, size_t ahead)
 {
 	if (ahead < (size_t)(reader->end - reader->at))
@@ -33,7 +33,7 @@ static char next(struct reader *reader)
 	return byte;
 }
 
-/* Takes all of `word` or nothing. */
+/* Consumes all of `word`, or nothing if it does not match. */
 static bool take(struct reader *reader, const char *word)
 {
 	struct reader ahead = *reader;
@@ -61,24 +61,24 @@ static bool take_number(struct reader *reader, uint32_t base, size_t least, size
 	return count >= least;
 }
 
-static bool give_byte(struct reader *reader, uint32_t byte)
+static bool emit_byte(struct reader *reader, uint32_t byte)
 {
 	reader->result->bytes[reader->result->size++] = (char)byte;
 	return true;
 }
 
-static bool give_code_point(struct reader *reader, uint32_t code)
+static bool emit_code_point(struct reader *reader, uint32_t code)
 {
 	unsigned rest = code < 0x800 ? 1 : code < 0x10000 ? 2 : 3;
 
-	/* Python stands for a byte that is not UTF-8 by a lone surrogate. */
+	/* Python represents a byte that is not valid UTF-8 as a lone surrogate. */
 	if (code < 0x80 || (code >= 0xdc80 && code <= 0xdcff))
-		return give_byte(reader, code);
+		return emit_byte(reader, code);
 	if (code > LAST_CODE_POINT)
 		return false;
-	give_byte(reader, 0xff80U >> rest | code >> 6 * rest);
+	emit_byte(reader, 0xff80U >> rest | code >> 6 * rest);
 	while (rest-- > 0)
-		give_byte(reader, 0x80 | (code >> 6 * rest & 0x3f));
+		emit_byte(reader, 0x80 | (code >> 6 * rest & 0x3f));
 	return true;
 }
 
@@ -89,9 +89,9 @@ static bool read_utf16(struct reader *reader)
 	if (!take_number(reader, 16, 4, 4, &high))
 		return false;
 	if (high < 0xd800 || high > 0xdbff)
-		return give_code_point(reader, high);
+		return emit_code_point(reader, high);
 	return take(reader, "\\u") && take_number(reader, 16, 4, 4, &low) &&
-	       give_code_point(reader, 0x10000 + ((high & 0x3ff) << 10 | (low & 0x3ff)));
+	       emit_code_point(reader, 0x10000 + ((high & 0x3ff) << 10 | (low & 0x3ff)));
 }
 
 static bool read_backslash(struct reader *reader)
@@ -104,45 +104,45 @@ static bool read_backslash(struct reader *reader)
 		return false;
 	byte = next(reader);
 	if (byte != '\\')
-		return give_byte(reader, (unsigned char)byte);
+		return emit_byte(reader, (unsigned char)byte);
 	if (take_number(reader, 8, 1, 3, &number))
-		return give_byte(reader, number);
+		return emit_byte(reader, number);
 	byte = next(reader);
 	if (byte == 'u')
 		return read_utf16(reader);
 	if (byte == 'U')
-		return take_number(reader, 16, 8, 8, &number) && give_code_point(reader, number);
+		return take_number(reader, 16, 8, 8, &number) && emit_code_point(reader, number);
 	if (byte == 'x')
-		return take_number(reader, 16, 2, 2, &number) && give_byte(reader, number);
+		return take_number(reader, 16, 2, 2, &number) && emit_byte(reader, number);
 	if (is_one_of(byte, letters))
 		byte = controls[strchr(letters, byte) - letters];
-	return byte && !is_one_of(byte, ALPHANUMERIC) && give_byte(reader, (unsigned char)byte);
+	return byte && !is_one_of(byte, ALPHANUMERIC) && emit_byte(reader, (unsigned char)byte);
 }
 
 static bool read_percent(struct reader *reader)
 {
 	uint32_t byte;
 
-	return take(reader, "%") && take_number(reader, 16, 2, 2, &byte) && give_byte(reader, byte);
+	return take(reader, "%") && take_number(reader, 16, 2, 2, &byte) && emit_byte(reader, byte);
 }
 
-struct spelling {
+struct escape_entry {
 	const char *escape;
 	const char *meaning;
 };
 
-static bool read_listed(struct reader *reader, const struct spelling *table)
+static bool read_listed(struct reader *reader, const struct escape_entry *table)
 {
 	while (table->escape && !take(reader, table->escape))
 		table++;
 	for (const char *at = table->meaning; at && *at; at++)
-		give_byte(reader, (unsigned char)*at);
+		emit_byte(reader, (unsigned char)*at);
 	return table->escape != NULL;
 }
 
 static bool read_entity(struct reader *reader)
 {
-	static const struct spelling named[] = {
+	static const struct escape_entry named[] = {
 		{ "amp;", "&" },   { "lt;", "<" },   { "gt;", ">" },
 		{ "quot;", "\"" }, { "apos;", "'" }, { 0 },
 	};
@@ -153,13 +153,13 @@ static bool read_entity(struct reader *reader)
 	if (!take(reader, "#"))
 		return read_listed(reader, named);
 	return take_number(reader, take(reader, "x") ? 16 : 10, 1, 7, &code) && take(reader, ";") &&
-	       give_code_point(reader, code);
+	       emit_code_point(reader, code);
 }
 
 /* At the end of a word, a shell does not open the quotes again. */
 static bool read_quote(struct reader *reader)
 {
-	static const struct spelling quotes[] = {
+	static const struct escape_entry quotes[] = {
 		{ "'\\''", "'" },     { "'\\'", "'" }, { "'\"'\"'", "'" }, { "'\"'\"", "'" },
 		{ "'\"''\"'", "''" }, { "''", "'" },   { "\"\"", "\"" },   { 0 },
 	};

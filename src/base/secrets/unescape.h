@@ -1,4 +1,4 @@
-/* Reads the escapes with which programs write a character inside a string, a URL or markup. */
+/* Decodes the escape sequences that programs use in strings, URLs and markup. */
 #pragma once
 
 #include <stdbool.h>
@@ -25,5 +25,5 @@ static inline bool may_start_escape(char byte)
 	return byte == '\\' || byte == '%' || byte == '&' || byte == '\'' || byte == '"';
 }
 
-/* What the escape at the start of `text` stands for. A code point is given as UTF-8. */
+/* Decodes the escape at the start of `text`. A code point is returned as UTF-8. */
 struct unescaped unescape(enum escaping escaping, const char *text, size_t size);

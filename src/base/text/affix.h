@@ -1,4 +1,4 @@
-/* How a text starts and ends. */
+/* Prefix and suffix tests for strings. */
 #pragma once
 
 #include <stdbool.h>

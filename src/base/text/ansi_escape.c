@@ -2,7 +2,7 @@
 
 #define ESC '\033'
 
-/* ECMA-48 ends a control string with ESC \, and xterm also with a bell. */
+/* ECMA-48 ends a control string with ESC \, and xterm also with BEL. */
 static size_t string_length(const char *text, size_t size)
 {
 	size_t at = 2;

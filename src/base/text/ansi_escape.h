@@ -1,10 +1,11 @@
-/* The escape sequences that programs print for terminals. */
+/* Recognises terminal escape sequences. */
 #pragma once
 
 #include <stddef.h>
 
 /*
- * The length of the sequence that `text` starts with: a colour, a character set, a title or a link.
- * 0 unless a whole one is there. It never reaches past a newline, or into a character of UTF-8.
+ * Returns the length of the sequence (colour, character set, title or hyperlink) at the start of
+ * `text`, or 0 if there is no complete one. It never extends past a newline or into a UTF-8
+ * character.
  */
 size_t escape_length(const char *text, size_t size);

@@ -1,4 +1,4 @@
-/* Tests on text that, unlike those of <ctype.h>, do not depend on the caller's locale. */
+/* ASCII character tests that, unlike those of <ctype.h>, do not depend on the locale. */
 #pragma once
 
 #include <stdbool.h>

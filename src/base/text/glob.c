@@ -40,7 +40,7 @@ bool glob_name_matches(const char *pattern, const char *path)
 	return *pattern && fnmatch(wanted, name, 0) == 0;
 }
 
-/* Only the last ** is ever tried again, so the cost is the product of the lengths at most. */
+/* Only the last ** backtracks, so the cost is at most the product of the two lengths. */
 bool glob_matches(const char *pattern, const char *path)
 {
 	const char *after_any = NULL, *taken_to = NULL;

@@ -1,4 +1,4 @@
-/* Patterns of paths: *, ? and [...] within a name, and ** for any number of directories. */
+/* Matches path globs: *, ? and [...] within a name, and ** for any number of directories. */
 #pragma once
 
 #include <stdbool.h>
@@ -6,19 +6,25 @@
 
 #include "base/cleanup.h"
 
-/* The length of the directories that a clean, absolute `glob` starts with, and their last slash. */
+/*
+ * Returns the length of the leading directories without wildcards, including the last slash. `glob`
+ * must be clean and absolute.
+ */
 size_t glob_fixed_length(const char *glob);
-/* How many levels `pattern` reaches down, or UINT_MAX. */
+/* Returns how many directory levels `pattern` can match, or UINT_MAX if there is no limit. */
 unsigned glob_depth(const char *pattern);
-/* Both are relative. A leading dot is not special. */
+/* `pattern` and `path` must be relative. A leading dot is not special. */
 bool glob_matches(const char *pattern, const char *path);
 
-/* For other dialects: a path or a pattern without its first name, and whether first names match. */
+/*
+ * These are building blocks for other glob syntaxes. The first skips the first component of a path
+ * or pattern, and the second matches only the first components.
+ */
 const char *glob_next_name(const char *path);
 bool glob_name_matches(const char *pattern, const char *path);
 
-/* These two take the text whole, so * also matches a slash. */
+/* These two match the text as a whole, so * also matches a slash. */
 bool matches_any(const char *text, const char *const *patterns, size_t count);
 #define MATCHES_ANY(text, patterns) matches_any(text, patterns, ARRAY_SIZE(patterns))
-/* In any case. Spaces part the patterns. */
+/* Like matches_any(), but ignores case and takes the patterns separated by spaces. */
 bool fits_any(const char *text, const char *patterns);

@@ -1,6 +1,6 @@
 /*
- * The characters that vitro never shows as they are, and how it spells them out. It is a header
- * alone, so that the library's reports and the front ends share the one definition.
+ * Identifies and escapes the characters that vitro never displays literally. This module is
+ * header-only so that the library's reports and the front ends share one definition.
  */
 #pragma once
 
@@ -10,7 +10,7 @@
 #include <string.h>
 
 /*
- * Unicode 15's controls (Cc), format characters (Cf), separators (Z) but the space,
+ * Matches Unicode 15's controls (Cc), format characters (Cf), separators (Z) other than the space,
  * default-ignorable code points and noncharacters, and the blank braille pattern.
  */
 static inline bool is_invisible(uint32_t code)
@@ -59,23 +59,23 @@ struct spelled {
 	char text[sizeof("\\U0010ffff")];
 };
 
-/* `is_byte` is for one that is not UTF-8. */
+/* Set `is_byte` if `code` is a byte that is not valid UTF-8. */
 static inline struct spelled spell_invisible(uint32_t code, bool is_byte)
 {
-	struct spelled spelled = { { '\\', code == '\n' ? 'n' : code == '\r' ? 'r' : 't' } };
+	struct spelled escaped = { { '\\', code == '\n' ? 'n' : code == '\r' ? 'r' : 't' } };
 
 	if (code != '\n' && code != '\r' && code != '\t')
-		snprintf(spelled.text, sizeof(spelled.text),
+		snprintf(escaped.text, sizeof(escaped.text),
 			 is_byte || code < 0x80 ? "\\x%02x"
 			 : code < 0x10000	? "\\u%04x"
 						: "\\U%08x",
 			 code);
-	return spelled;
+	return escaped;
 }
 
 /*
- * Whether `text` would read as such a spelling after a backslash. Backslashes are doubled there and
- * before a real spelling, and nowhere else. Where lines are kept, \n and \t are not spellings.
+ * Returns whether `text` would look like such an escape after a backslash. Backslashes are doubled
+ * only there and before a real escape. With `has_lines`, \n and \t are not escapes.
  */
 static inline bool looks_spelled(const char *text, const char *end, bool has_lines)
 {

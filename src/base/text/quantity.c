@@ -2,7 +2,7 @@
 
 #include <stdio.h>
 
-/* In whole numbers, because %f follows the caller's locale. */
+/* Uses integer arithmetic, because %f depends on the caller's locale. */
 static struct quantity describe(uint64_t amount, uint64_t unit, const char *name)
 {
 	unsigned long long whole = amount / unit;

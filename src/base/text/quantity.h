@@ -1,4 +1,4 @@
-/* Sizes and durations for messages. */
+/* Formats sizes and durations for messages. */
 #pragma once
 
 #include <stdint.h>
@@ -7,6 +7,6 @@ struct quantity {
 	char text[32];
 };
 
-/* Returned by value, so that `describe_size(n).text` can be an argument. */
+/* These return a struct by value, so that `describe_size(n).text` can be an argument. */
 struct quantity describe_size(uint64_t bytes);
 struct quantity describe_duration(uint64_t ms);

@@ -4,7 +4,7 @@
 #include <stdint.h>
 #include <string.h>
 
-/* As PowerShell's ">" saves a file. */
+/* PowerShell's ">" writes files as UTF-16. */
 static int decode_utf16(struct buffer *text)
 {
 	AUTO_BUFFER struct buffer out = { 0 };

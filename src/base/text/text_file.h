@@ -1,7 +1,7 @@
-/* Text as editors and shells save it. */
+/* Normalises the encodings and line endings that editors and shells write. */
 #pragma once
 
 #include "base/buffer.h"
 
-/* Makes it UTF-8 with no byte order mark, and ends its lines with LF. Fails on broken UTF-16. */
+/* Converts to UTF-8 with LF line endings and no byte order mark. Fails on invalid UTF-16. */
 int saved_text_normalise(struct buffer *text);

@@ -18,8 +18,11 @@ static const char *text_in(const json_t *portrait, const char *part, const char 
 	return text ? text : "";
 }
 
-/* The engines take a prefix of any length for an id. Docker puts a slash before a name. */
-static bool was_meant(const json_t *portrait, const char *reference)
+/*
+ * The engines accept an ID prefix of any length, so a short name could match by accident. Docker
+ * puts a slash before a name.
+ */
+static bool matches_reference(const json_t *portrait, const char *reference)
 {
 	const char *name = document_text(portrait, "Name");
 
@@ -33,7 +36,7 @@ static int find_running(const struct client *client, const char *name, json_t **
 	const int status = client_inspect(client, "container", name, portrait, err);
 	const char *state;
 
-	if (status == VITRO_E_NO_SUCH_SANDBOX || (status >= 0 && !was_meant(*portrait, name)))
+	if (status == VITRO_E_NO_SUCH_SANDBOX || (status >= 0 && !matches_reference(*portrait, name)))
 		return error_set(err, VITRO_E_NO_SUCH_SANDBOX,
 				 "there is no sandbox '%s', and %s has no such container", name,
 				 client->dialect->name);
@@ -42,18 +45,21 @@ static int find_running(const struct client *client, const char *name, json_t **
 	if (strcmp(state, "running") != 0)
 		return with_hint(
 			error_set(err, VITRO_E_NOT_RUNNING, "the container %s is %s", name, state),
-			err, "vitro does not start a container that it did not make");
+			err, "start it first; vitro does not start containers that it did not create");
 	return 0;
 }
 
-/* Where a copy really lands: an engine puts one that is meant for a tmpfs underneath it. */
-static int list_places(const json_t *portrait, struct strlist *places)
+/*
+ * Lists the directories where `cp` works. An engine writes a file that is meant for a tmpfs
+ * underneath that tmpfs.
+ */
+static int list_writable_directories(const json_t *portrait, struct strlist *directories)
 {
 	const json_t *mounts = json_object_get(portrait, "Mounts");
 
 	if (!json_is_true(
 		    json_object_get(json_object_get(portrait, "HostConfig"), "ReadonlyRootfs")))
-		TRY(strlist_add(places, "/"));
+		TRY(strlist_add(directories, "/"));
 	for (size_t i = 0; i < json_array_size(mounts); i++) {
 		const json_t *mount = json_array_get(mounts, i);
 		const char *type = document_text(mount, "Type");
@@ -61,36 +67,36 @@ static int list_places(const json_t *portrait, struct strlist *places)
 
 		if (type && path && strcmp(type, "volume") == 0 &&
 		    json_is_true(json_object_get(mount, "RW")))
-			TRY(strlist_add(places, path));
+			TRY(strlist_add(directories, path));
 	}
 	return 0;
 }
 
-static int place_supervisor(const struct client *client, const json_t *portrait,
+static int copy_supervisor(const struct client *client, const json_t *portrait,
 			    const char *container, struct plan *plan, struct vitro_error *err)
 {
 	struct vitro_error why = { .message =
 					   "its root is read-only, and it has no writable volume" };
 	AUTO_FREE char *name = format_text("." INIT_NAME "-%.16s", plan->id);
-	AUTO_STRLIST struct strlist places = { 0 };
+	AUTO_STRLIST struct strlist directories = { 0 };
 	AUTO_PARCEL struct parcel parcel = PARCEL_INIT;
 
-	if (!name || list_places(portrait, &places) < 0)
+	if (!name || list_writable_directories(portrait, &directories) < 0)
 		return error_no_memory(err);
 	TRY(parcel_open(&parcel, err));
 	TRY(parcel_add_supervisor(&parcel, name, err));
 	TRY(parcel_finish(&parcel, err));
-	for (size_t i = 0; i < places.count; i++) {
-		AUTO_FREE char *place =
-			format_text("%s:%s", portrait_id(portrait).hex, places.items[i]);
-		AUTO_CALL struct call call = { WORDS("cp", "-", place), .input_file = &parcel.fd,
+	for (size_t i = 0; i < directories.count; i++) {
+		AUTO_FREE char *destination =
+			format_text("%s:%s", portrait_id(portrait).hex, directories.items[i]);
+		AUTO_CALL struct call call = { WORDS("cp", "-", destination), .input_file = &parcel.fd,
 					       .scratch_id = plan->id };
 
-		if (!place)
+		if (!destination)
 			return error_no_memory(err);
 		if (client_call(client, &call, &why) < 0)
 			continue;
-		plan->container.lodging.own_file = path_clean(places.items[i], name);
+		plan->container.lodging.own_file = path_clean(directories.items[i], name);
 		return plan->container.lodging.own_file ? 0 : error_no_memory(err);
 	}
 	return with_hint(
@@ -98,12 +104,12 @@ static int place_supervisor(const struct client *client, const json_t *portrait,
 			  "vitro's supervisor cannot be placed in the container %s: %.700s",
 			  container, why.message),
 		err,
-		"without it, nothing would end a command with its caller; give the "
+		"the supervisor stops commands when their caller exits; give the "
 		"container a volume, or use `%s exec`",
 		client->dialect->name);
 }
 
-static int take_settings(const json_t *portrait, struct settings *settings, struct vitro_error *err)
+static int read_settings(const json_t *portrait, struct settings *settings, struct vitro_error *err)
 {
 	AUTO_IMAGE struct image defaults = { 0 };
 
@@ -115,8 +121,11 @@ static int take_settings(const json_t *portrait, struct settings *settings, stru
 	return 0;
 }
 
-/* Where it cannot, the supervisor runs as the container's user, and can serve no other. */
-static bool root_can_act_for_others(const json_t *portrait)
+/*
+ * If root lacks these capabilities, the supervisor runs as the container's user and cannot run
+ * commands as any other.
+ */
+static bool root_can_switch_user(const json_t *portrait)
 {
 	static const char *const needed[] = { "ALL", "KILL", "SETUID", "SETGID" };
 	const json_t *dropped = json_object_get(json_object_get(portrait, "HostConfig"), "CapDrop");
@@ -132,7 +141,7 @@ static bool root_can_act_for_others(const json_t *portrait)
 	return true;
 }
 
-static void pin(const json_t *portrait, struct stranger *stranger)
+static void read_identity(const json_t *portrait, struct stranger *stranger)
 {
 	snprintf(stranger->id, sizeof(stranger->id), "%s", portrait_id(portrait).hex);
 	snprintf(stranger->started, sizeof(stranger->started), "%s",
@@ -157,17 +166,17 @@ int stranger_plan_visit(const struct engine *engine, const char *container,
 			  OWNER_LABEL) &&
 	    strncmp(text_in(portrait, "Config", "Hostname"), HOSTNAME, sizeof(HOSTNAME)) == 0)
 		return with_hint(error_set(err, VITRO_E_REFUSED,
-					   "the container %s is a sandbox of vitro's", container),
+					   "the container %s is already a vitro sandbox", container),
 				 err, "use the name that `vitro ls` gives it");
-	pin(portrait, stranger);
-	TRY(take_settings(portrait, &plan->settings, err));
-	TRY(place_supervisor(&client, portrait, container, plan, err));
+	read_identity(portrait, stranger);
+	TRY(read_settings(portrait, &plan->settings, err));
+	TRY(copy_supervisor(&client, portrait, container, plan, err));
 	if (client_line(&client,
 			WORDS("exec", "--user=0:0", "--workdir=/", stranger->id,
 			      plan->container.lodging.own_file, "vanish"),
 			&plan->container.kill) < 0 ||
 	    client_line(&client, WORDS("exec", "--interactive", "--workdir=/"), line) < 0 ||
-	    (root_can_act_for_others(portrait) && strlist_add(line, "--user=0:0") < 0) ||
+	    (root_can_switch_user(portrait) && strlist_add(line, "--user=0:0") < 0) ||
 	    add_words(line, client.dialect->attach_flags) < 0 ||
 	    add_words(line, WORDS(stranger->id, plan->container.lodging.own_file, "visitor")) < 0)
 		return error_no_memory(err);
@@ -183,10 +192,10 @@ int stranger_check(const struct engine *engine, const struct stranger *stranger,
 
 	TRY(client_open(&client, engine->name, err));
 	TRY(find_running(&client, stranger->id, &portrait, err));
-	pin(portrait, &now);
+	read_identity(portrait, &now);
 	if (strcmp(now.started, stranger->started) != 0)
 		return with_hint(error_set(err, VITRO_E_STALE_IDENTITY,
 					   "the container %.12s was restarted", stranger->id),
-				 err, "attach to it again to reach the new start");
+				 err, "attach to it again to use its current run");
 	return 0;
 }

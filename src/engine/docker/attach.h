@@ -1,4 +1,4 @@
-/* Containers that vitro did not start. engine.h describes each function. */
+/* Attaches to containers that vitro did not start. engine.h describes each function. */
 #pragma once
 
 #include "engine/engine.h"

@@ -14,9 +14,9 @@
 #define ENGINES_PART "engines"
 #define OWNER_LINK "owner"
 #define OWNER_DIGITS 32
-#define LARGEST_NOTE (16U << 20)
+#define MAX_ENTRY_SIZE (16U << 20)
 
-struct note_name {
+struct entry_name {
 	char text[17];
 };
 
@@ -28,8 +28,9 @@ uint64_t name_hash(uint64_t so_far, const void *bytes, size_t size)
 }
 
 /*
- * A path would not do, since machines that share a daemon may well have the same one. A link is
- * made whole or not at all. The inode tells a copy of the directory from the original.
+ * The owner is a random ID rather than a path, because machines that share a daemon often have the
+ * same path. It is stored in a symbolic link, which is created atomically. The inode number
+ * distinguishes a copy of the directory from the original.
  */
 static int read_label(struct notes *notes)
 {
@@ -80,7 +81,7 @@ int notes_provide_file(const char *engine, const char *name, const char *text, c
 	AUTO_FREE char *home = NULL;
 
 	TRY(notes_open(&notes, engine, err));
-	if ((read_file(notes.dir, name, LARGEST_NOTE, &old) < 0 ||
+	if ((read_file(notes.dir, name, MAX_ENTRY_SIZE, &old) < 0 ||
 	     strcmp(buffer_text(&old), text) != 0) &&
 	    replace_file(notes.dir, name, text, strlen(text)) < 0)
 		return error_from_errno(err, "cannot write %s in vitro's home", name);
@@ -89,35 +90,35 @@ int notes_provide_file(const char *engine, const char *name, const char *text, c
 	return *path ? 0 : error_no_memory(err);
 }
 
-static struct note_name name_of(const char *subject)
+static struct entry_name name_of(const char *key)
 {
-	struct note_name name;
+	struct entry_name name;
 
 	snprintf(name.text, sizeof(name.text), "%016" PRIx64,
-		 name_hash(0, subject, strlen(subject)));
+		 name_hash(0, key, strlen(key)));
 	return name;
 }
 
-bool notes_recall(const struct notes *notes, const char *subject, struct buffer *text)
+bool notes_recall(const struct notes *notes, const char *key, struct buffer *text)
 {
-	return read_file(notes->dir, name_of(subject).text, LARGEST_NOTE, text) == 0;
+	return read_file(notes->dir, name_of(key).text, MAX_ENTRY_SIZE, text) == 0;
 }
 
-/* Neither synced nor atomic: a reader takes a note that is cut for none. */
-void notes_keep(const struct notes *notes, const char *subject, const char *text)
+/* The write is neither synced nor atomic. Readers treat a truncated entry as missing. */
+void notes_keep(const struct notes *notes, const char *key, const char *text)
 {
 	AUTO_CLOSE int fd = -1;
 
-	notes_drop(notes, subject);
-	fd = openat(notes->dir, name_of(subject).text, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC,
+	notes_drop(notes, key);
+	fd = openat(notes->dir, name_of(key).text, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC,
 		    0600);
 	if (fd >= 0)
 		write_all(fd, text, strlen(text));
 }
 
-void notes_drop(const struct notes *notes, const char *subject)
+void notes_drop(const struct notes *notes, const char *key)
 {
-	unlinkat(notes->dir, name_of(subject).text, 0);
+	unlinkat(notes->dir, name_of(key).text, 0);
 }
 
 void notes_drop_all(const struct notes *notes)

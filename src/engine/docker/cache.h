@@ -1,6 +1,6 @@
 /*
- * What one VITRO_HOME remembers about an engine, in engines/NAME. A note only saves a call: one
- * that is missing is made again, and one that is wrong makes a launch fail, which then drops it.
+ * A cache of facts about an engine, in VITRO_HOME/engines/NAME. An entry only saves a call to the
+ * engine: a missing one is recreated, and a stale one makes a launch fail, which evicts it.
  */
 #pragma once
 
@@ -9,7 +9,9 @@
 #include "base/buffer.h"
 #include "base/error.h"
 
-/* On all that vitro makes in an engine. Its value tells which VITRO_HOME made it. */
+/*
+ * The label on every object that vitro creates in an engine. Its value identifies the VITRO_HOME.
+ */
 #define OWNER_LABEL "vitro.home"
 
 struct notes {
@@ -25,17 +27,19 @@ struct notes {
 
 int notes_open(struct notes *notes, const char *engine, struct vitro_error *err);
 void notes_close(struct notes *notes);
-/* Whether this VITRO_HOME has ever made something with the engine. */
+/* Returns whether this VITRO_HOME has ever created anything with the engine. */
 bool notes_exist(const char *engine);
-/* A file beside the notes that stays, for the engine to read. `name` has a dot. */
+/*
+ * Writes a permanent file in the cache directory for the engine to read. `name` must contain a dot.
+ */
 int notes_provide_file(const char *engine, const char *name, const char *text, char **path,
 		       struct vitro_error *err);
 
-/* `subject` is any text. */
-bool notes_recall(const struct notes *notes, const char *subject, struct buffer *text);
-void notes_keep(const struct notes *notes, const char *subject, const char *text);
-void notes_drop(const struct notes *notes, const char *subject);
+/* `key` may be any string. */
+bool notes_recall(const struct notes *notes, const char *key, struct buffer *text);
+void notes_keep(const struct notes *notes, const char *key, const char *text);
+void notes_drop(const struct notes *notes, const char *key);
 void notes_drop_all(const struct notes *notes);
 
-/* Adds bytes to a hash that names things. It is no defence against one who picks the bytes. */
+/* Adds bytes to a hash that is used for naming. It does not resist deliberate collisions. */
 uint64_t name_hash(uint64_t so_far, const void *bytes, size_t size);

@@ -1,4 +1,4 @@
-/* What follows a launch: mending one that failed, and removing containers and volumes. */
+/* Recovers from failed launches, and removes containers and volumes. */
 #include <fcntl.h>
 #include <stdio.h>
 #include <string.h>
@@ -31,24 +31,24 @@ int container_discard(const struct engine *engine, const struct scratch *site,
 	AUTO_CLIENT struct client client = { 0 };
 	struct vitro_error why;
 
-	if (!berth_exists(dialect_of(engine->name), site->dir))
+	if (!container_record_exists(dialect_of(engine->name), site->dir))
 		return 0;
 	if (client_open(&client, engine->name, &why) == 0 &&
 	    remove_container(&client, container_name(site->id).text, &why) == 0)
 		return 0;
 	return with_hint(error_set(err, VITRO_E_ENGINE_UNAVAILABLE,
-				   "the sandbox has gone, but its container is left: %.800s",
+				   "the sandbox was removed, but its container could not be: %.800s",
 				   why.message),
 			 err, "once %s works, `vitro prune` removes it", engine->name);
 }
 
-static bool mend_first_start(const struct client *client, const struct berth *berth, const char *id,
+static bool recover_first_start(const struct client *client, const struct container_record *record, const char *id,
 			     struct vitro_error *failure)
 {
-	json_auto_t *portrait = json_loads(berth->portrait, 0, NULL);
+	json_auto_t *portrait = json_loads(record->portrait, 0, NULL);
 	AUTO_NOTES struct notes notes = NOTES_INIT;
 
-	if (berth->is_from_notes && drop_wrong_note(client, berth))
+	if (record->is_from_notes && drop_wrong_note(client, record))
 		return true;
 	if (notes_open(&notes, client->dialect->name, NULL) < 0)
 		return false;
@@ -66,33 +66,36 @@ bool container_mend(const struct engine *engine, const struct fetching *fetching
 {
 	const enum complaint complaint = failure->complaint;
 	AUTO_CLIENT struct client client = { .is_hurried = fetching->is_hurried };
-	AUTO_BERTH struct berth berth = { 0 };
+	AUTO_CONTAINER_RECORD struct container_record record = { 0 };
 
 	/*
-	 * With no berth it was a call that failed, and that has had its retries. Or a one-shot
-	 * sandbox did start, on an image that was out of date, and has taken its directory with it.
+	 * Without a container record, either a client call failed and has already been retried, or
+	 * a one-shot sandbox started on an outdated image and removed its own directory.
 	 */
 	if (client_open(&client, engine->name, NULL) < 0 ||
-	    berth_load(&berth, client.dialect, site->dir, NULL) != 1)
+	    container_record_load(&record, client.dialect, site->dir, NULL) != 1)
 		return failure->code == VITRO_E_STALE_IDENTITY;
 	if (is_first)
-		berth_remove(client.dialect, site->dir);
+		container_record_remove(client.dialect, site->dir);
 	if (complaint == COMPLAINT_REMOTE_CLIENT)
 		return leave_mark(site->dir, REMOTE_CLIENT_FILE) == 0;
 	if (complaint == COMPLAINT_NO_DAEMON || complaint == COMPLAINT_NO_PERMISSION)
 		return client_do(&client, WORDS("version"), failure) == 0;
 	if (!is_first) {
 		if (complaint == COMPLAINT_NO_OBJECT)
-			error_hint(failure, "it was removed behind vitro's back, or is on another "
-					    "daemon; `vitro rm` forgets the sandbox");
+			error_hint(failure, "the container was removed outside vitro, or is on another "
+					    "daemon; remove the sandbox with `vitro rm`");
 		return false;
 	}
-	if (berth.has_container)
+	if (record.has_container)
 		remove_container(&client, container_name(site->id).text, NULL);
-	return mend_first_start(&client, &berth, site->id, failure);
+	return recover_first_start(&client, &record, site->id, failure);
 }
 
-/* A daemon behind a local socket may be in a virtual machine, whose pids mean nothing here. */
+/*
+ * A daemon behind a local socket may run in a virtual machine, whose PIDs mean nothing on this
+ * host.
+ */
 static bool is_supervisor(pid_t pid, const char *id)
 {
 	char path[32], program[64];
@@ -115,7 +118,9 @@ pid_t container_find_pid(const struct engine *engine, const char *id)
 	return is_supervisor(pid, id) ? pid : 0;
 }
 
-/* In the order in which a directory moves, so that it cannot be missed in both places. */
+/*
+ * Checks the two locations in the order in which a directory moves, so that a move cannot hide it.
+ */
 int sandbox_is_wanted(const char *id, struct vitro_error *err)
 {
 	static const char *const parts[] = { SCRATCH_PART, SANDBOXES_PART };
@@ -141,17 +146,17 @@ static int prune_containers(const struct client *client, const char *filter,
 	TRY(client_list(client, WORDS("ps", "--all", filter, "--format={{.Names}}"), &names, err));
 	for (size_t i = 0; i < names.count; i++) {
 		const char *dash = strrchr(names.items[i], '-');
-		const int wanted = dash ? sandbox_is_wanted(dash + 1, err) : 1;
+		const int may_exist = dash ? sandbox_is_wanted(dash + 1, err) : 1;
 
-		TRY(wanted);
-		if (!wanted)
+		TRY(may_exist);
+		if (!may_exist)
 			TRY(remove_container(client, names.items[i], err));
-		count += !wanted;
+		count += !may_exist;
 	}
 	return count;
 }
 
-/* The engine refuses to remove one that a container has, even a stopped one. */
+/* The engine refuses to remove a volume that any container uses, even a stopped one. */
 static int prune_volumes(const struct client *client, const char *filter, struct vitro_error *err)
 {
 	AUTO_STRLIST struct strlist names = { 0 };

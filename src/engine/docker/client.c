@@ -14,22 +14,22 @@
 #include "json/io.h"
 
 #define RETRIES 3
-#define FIRST_PAUSE (500 * MILLISECOND)
-#define PATIENCE_MS 120000
-#define LARGEST_OUTPUT (64U << 20)
-#define INSPECTED_AT_ONCE 200
+#define FIRST_RETRY_DELAY (500 * MILLISECOND)
+#define TIMEOUT_MS 120000
+#define MAX_OUTPUT (64U << 20)
+#define INSPECT_BATCH 200
 
-int client_find_program(const char *variable, const char *usual, char **path,
+int client_find_program(const char *variable, const char *default_name, char **path,
 			struct vitro_error *err)
 {
 	AUTO_FREE char *found = NULL;
 	AUTO_FREE char *here = NULL;
 	struct vitro_error why;
 
-	if (program_find(program_named_by(variable, usual), &found, &why) < 0)
+	if (program_find(program_named_by(variable, default_name), &found, &why) < 0)
 		return with_hint(error_set(err, VITRO_E_ENGINE_UNAVAILABLE, "%s", why.message), err,
-				 "install %s, or name its program in %s", usual, variable);
-	/* A keeper runs it too, from another directory. */
+				 "install %s, or set its path in %s", default_name, variable);
+	/* The path must be absolute, because the keeper runs the client from another directory. */
 	if (found[0] == '/')
 		*path = take_pointer(&found);
 	else if ((here = getcwd(NULL, 0)))
@@ -62,7 +62,7 @@ int client_line(const struct client *client, const char *const *words, struct st
 }
 
 /* Returns 1 if `fd`, which may be -1, became readable, and 0 at the deadline. */
-static int wait_metered(int fd, uint64_t deadline, struct meter *meter, struct vitro_error *err)
+static int wait_cancellable(int fd, uint64_t deadline, struct meter *meter, struct vitro_error *err)
 {
 	for (uint64_t now; (now = clock_now()) < deadline;) {
 		if (wait_for_fd(fd, POLLIN, meter ? now + METER_INTERVAL : deadline) == 0)
@@ -77,13 +77,16 @@ static int read_back(int file, struct buffer *text)
 {
 	buffer_release(text);
 	TRY((int)lseek(file, 0, SEEK_SET));
-	TRY(read_to_end(file, LARGEST_OUTPUT, text));
+	TRY(read_to_end(file, MAX_OUTPUT, text));
 	while (text->size > 0 && text->data[text->size - 1] == '\n')
 		buffer_resize(text, text->size - 1);
 	return 0;
 }
 
-/* Returns its status. Files take its output, since helpers that it leaves could hold a pipe. */
+/*
+ * Returns the client's exit status. Its output goes to files, because a helper process that
+ * outlives it could hold a pipe open.
+ */
 static int run_once(const struct strlist *line, struct call *call, struct buffer *errors,
 		    struct vitro_error *err)
 {
@@ -98,25 +101,28 @@ static int run_once(const struct strlist *line, struct call *call, struct buffer
 		return error_from_errno(err, "cannot start %s", line->items[0]);
 	TRY(program_start(&program, (const char *const *)line->items, streams, false, err));
 	TRY(status =
-		    wait_metered(program.pidfd, call->is_long ? NEVER : clock_after_ms(PATIENCE_MS),
+		    wait_cancellable(program.pidfd, call->is_long ? NEVER : clock_after_ms(TIMEOUT_MS),
 				 call->meter, err));
 	if (status == 0)
-		return error_set(err, VITRO_E_ENGINE_UNAVAILABLE, "`%s %s` gave no answer in %d s",
-				 program.name, call->words[0], PATIENCE_MS / 1000);
+		return error_set(err, VITRO_E_ENGINE_UNAVAILABLE, "`%s %s` did not finish within %d s",
+				 program.name, call->words[0], TIMEOUT_MS / 1000);
 	TRY(status = program_wait(&program, NEVER, err));
 	if (read_back(output, &call->output) < 0 || read_back(words, errors) < 0)
 		return error_from_errno(err, "cannot read what %s wrote", program.name);
 	return status;
 }
 
-/* What went to a descriptor of the caller's cannot be taken back. */
-static bool may_pass(const struct client *client, const struct call *call, enum complaint complaint)
+/*
+ * A call that writes to the caller's descriptor is never retried, because its output cannot be
+ * undone.
+ */
+static bool should_retry(const struct client *client, const struct call *call, enum complaint complaint)
 {
 	return !call->output_fd && (complaint == COMPLAINT_REGISTRY_FAULT ||
 				    (complaint == COMPLAINT_NO_DAEMON && !client->is_hurried));
 }
 
-/* env would take a program whose path has a "=" for one more variable. */
+/* env(1) would mistake a program whose path contains "=" for another variable. */
 static int redirect_spool(const struct client *client, const char *scratch_id, struct strlist *line,
 			  struct vitro_error *err)
 {
@@ -149,11 +155,11 @@ int client_call(const struct client *client, struct call *call, struct vitro_err
 		if (errors.size == 0 && buffer_printf(&errors, "status %d", status) < 0)
 			return error_no_memory(err);
 		complaint = complaint_in(buffer_text(&errors), &line, call->uses_registry);
-		if (retry == RETRIES || !may_pass(client, call, complaint))
+		if (retry == RETRIES || !should_retry(client, call, complaint))
 			return complaint_report(client->dialect, call->words[0],
 						buffer_text(&errors), complaint,
 						call->uses_registry, err);
-		TRY(wait_metered(-1, clock_now() + (FIRST_PAUSE << retry), call->meter, err));
+		TRY(wait_cancellable(-1, clock_now() + (FIRST_RETRY_DELAY << retry), call->meter, err));
 	}
 }
 
@@ -219,17 +225,19 @@ int client_inspect_all(const struct client *client, const char *kind, const stru
 {
 	json_auto_t *all = json_array();
 
-	for (size_t done = 0; done < names->count; done += INSPECTED_AT_ONCE) {
+	for (size_t done = 0; done < names->count; done += INSPECT_BATCH) {
 		const size_t left = names->count - done;
 		const struct strlist some = {
 			.items = names->items + done,
-			.count = left < INSPECTED_AT_ONCE ? left : INSPECTED_AT_ONCE,
+			.count = left < INSPECT_BATCH ? left : INSPECT_BATCH,
 		};
 		AUTO_CALL struct call call = { WORDS(kind, "inspect", "--"), .operands = &some };
 		const int status = client_call(client, &call, err);
 		json_auto_t *array = NULL;
 
-		/* If one has gone since it was listed, the rest are still printed. */
+		/*
+		 * If an object was removed after it was listed, the client still prints the others.
+		 */
 		if (status != VITRO_E_NO_SUCH_IMAGE && status != VITRO_E_NO_SUCH_SANDBOX)
 			TRY(status);
 		array = parse_array(&call);

@@ -1,4 +1,4 @@
-/* Calls the user's own docker or podman, and makes sense of how it fails. */
+/* Runs the user's docker or podman client, and classifies its failures. */
 #pragma once
 
 #include <jansson.h>
@@ -14,13 +14,13 @@ struct meter;
 struct client {
 	const struct dialect *dialect;
 	char *path;
-	bool is_hurried; /* it does not wait for a daemon that may be starting */
+	bool is_hurried; /* do not wait for a daemon that may be starting */
 };
 
 #define AUTO_CLIENT AUTO(client_close)
 
-/* The program that `variable` names, or else `usual`, as an absolute path. */
-int client_find_program(const char *variable, const char *usual, char **path,
+/* Finds the absolute path of the program that `variable` names, or else of `default_name`. */
+int client_find_program(const char *variable, const char *default_name, char **path,
 			struct vitro_error *err);
 int client_open(struct client *client, const char *engine, struct vitro_error *err);
 void client_close(struct client *client);
@@ -33,11 +33,11 @@ struct call {
 	const char *const *words;
 	const struct strlist *operands; /* follow the words; may be NULL, like the next three */
 	const int *input_file;
-	const int *output_fd; /* takes stdout, in place of `output` */
-	struct meter *meter;  /* is asked whether to go on */
-	bool is_long;	      /* it has no deadline */
+	const int *output_fd; /* receives stdout instead of `output` */
+	struct meter *meter;  /* polled for cancellation */
+	bool is_long;	      /* run without a timeout */
 	bool uses_registry;
-	const char *scratch_id; /* for `cp -`: a scratch directory that can take what it leaves */
+	const char *scratch_id; /* for `cp -`: the scratch directory for its temporary files */
 
 	struct buffer output; /* without the final newline */
 };
@@ -45,21 +45,21 @@ struct call {
 #define AUTO_CALL AUTO(call_release)
 
 /*
- * Succeeds if the client does. Faults that may pass are tried again three times. The code is
- * no_such_image or no_such_sandbox if the client says that what was named is missing.
+ * Runs the client, and retries transient failures three times. Fails with no_such_image or
+ * no_such_sandbox if the client reports that the named object does not exist.
  */
 int client_call(const struct client *client, struct call *call, struct vitro_error *err);
 void call_release(struct call *call);
-/* A call whose output does not matter. */
+/* Runs the client and discards its output. */
 int client_do(const struct client *client, const char *const *words, struct vitro_error *err);
-/* A call that prints a name or an id on each line. Duplicates are dropped. */
+/* Collects the name or ID on each line of the output, without duplicates. */
 int client_list(const struct client *client, const char *const *words, struct strlist *lines,
 		struct vitro_error *err);
-/* `kind` is "image", "container" or "volume". The second gives an array. */
+/* `kind` is "image", "container" or "volume". client_inspect_all() returns an array. */
 int client_inspect(const struct client *client, const char *kind, const char *name, json_t **found,
 		   struct vitro_error *err);
 int client_inspect_all(const struct client *client, const char *kind, const struct strlist *names,
 		       json_t **found, struct vitro_error *err);
 
-/* 1 if the daemon is reached over a network, and otherwise 0. */
+/* Returns 1 if the daemon is reached over a network, and 0 otherwise. */
 int client_is_remote(const struct client *client, struct vitro_error *err);

@@ -2,9 +2,9 @@
 
 #include <string.h>
 
-#define QUOTED 600
+#define MAX_QUOTE 600
 
-int complaint_report(const struct dialect *dialect, const char *command, const char *words,
+int complaint_report(const struct dialect *dialect, const char *command, const char *output,
 		     enum complaint complaint, bool uses_registry, struct vitro_error *err)
 {
 	const enum vitro_code codes[] = {
@@ -24,11 +24,11 @@ int complaint_report(const struct dialect *dialect, const char *command, const c
 		[COMPLAINT_NO_POD_EXEC] = VITRO_E_ENGINE_UNAVAILABLE,
 		[COMPLAINT_FORBIDDEN] = VITRO_E_ENGINE_UNAVAILABLE,
 	};
-	const size_t size = strlen(words);
+	const size_t size = strlen(output);
 
 	/* The cause comes last, after any warnings and progress. */
 	error_describe(err, codes[complaint], 0, "`%s %s` failed: %s", dialect->name, command,
-		       words + (size > QUOTED ? size - QUOTED : 0));
+		       output + (size > MAX_QUOTE ? size - MAX_QUOTE : 0));
 	if (complaint == COMPLAINT_NO_DAEMON)
 		error_hint(err, "%s", dialect->start_remedy);
 	if (complaint == COMPLAINT_NO_IMAGE && uses_registry)

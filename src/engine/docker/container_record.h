@@ -1,4 +1,6 @@
-/* What ties a sandbox to its container: a file in the sandbox's directory, named after the engine.
+/*
+ * The record that ties a sandbox to its container. It is a file in the sandbox's directory, named
+ * after the engine.
  */
 #pragma once
 
@@ -7,28 +9,31 @@
 
 #define CONTAINER_PREFIX "vitro-"
 
-struct berth {
-	char *reference;    /* of the image, as the engine was asked for it */
-	char *portrait;	    /* what `image inspect` said */
-	bool is_from_notes; /* as opposed to what the engine has just said */
+struct container_record {
+	char *reference;    /* the image name that was passed to the engine */
+	char *portrait;	    /* the JSON output of `image inspect` */
+	bool is_from_notes; /* that output came from the cache, not from the engine */
 
-	/* The rest is known once the container may exist. An engine cannot change it. */
+	/*
+	 * The remaining fields are set once the container may exist. Its mounts cannot change after
+	 * that.
+	 */
 	bool has_container;
 	struct lodging lodging;
 	uint32_t share_count;
 	struct strlist read_only_sources;
 };
 
-#define AUTO_BERTH AUTO(berth_release)
+#define AUTO_CONTAINER_RECORD AUTO(container_record_release)
 
-/* Returns 1, or 0 if there is none. */
-int berth_load(struct berth *berth, const struct dialect *dialect, int dir,
+/* Returns 1, or 0 if the sandbox has no record. */
+int container_record_load(struct container_record *record, const struct dialect *dialect, int dir,
 	       struct vitro_error *err);
-int berth_save(const struct berth *berth, const struct dialect *dialect, int dir, bool is_lasting,
+int container_record_save(const struct container_record *record, const struct dialect *dialect, int dir, bool is_durable,
 	       struct vitro_error *err);
-bool berth_exists(const struct dialect *dialect, int dir);
-void berth_remove(const struct dialect *dialect, int dir);
-void berth_release(struct berth *berth);
+bool container_record_exists(const struct dialect *dialect, int dir);
+void container_record_remove(const struct dialect *dialect, int dir);
+void container_record_release(struct container_record *record);
 
 struct container_name {
 	char text[sizeof(CONTAINER_PREFIX) + 64];

@@ -2,12 +2,17 @@
 
 #include <string.h>
 
-/* That file often names the machine's subscription keys. Podman reads it at every start. */
+/*
+ * Podman reads mounts.conf at every start, and that file often mounts the host's subscription keys.
+ */
 #define NO_MOUNTS_CONF "--default-mounts-file=/dev/null"
 
 static const char *const none[] = { NULL };
 
-/* The client copies proxies from its own settings, passwords and all, unless each name is given. */
+/*
+ * The client copies proxy URLs, including passwords, from its own configuration unless each
+ * variable is set.
+ */
 static const char *const docker_run_flags[] = {
 	"--env=HTTP_PROXY=",
 	"--env=http_proxy=",
@@ -24,7 +29,7 @@ static const char *const docker_run_flags[] = {
 	NULL,
 };
 
-/* containers.conf can make the opposite of each the default. */
+/* containers.conf can change the default of each of these, so they are all explicit. */
 static const char *const podman_run_flags[] = {
 	"--http-proxy=false",
 	"--unsetenv-all",
@@ -54,7 +59,7 @@ static const struct dialect docker = {
 	.program_variable = "VITRO_DOCKER",
 	.address_variable = "DOCKER_HOST",
 	.run_flags = docker_run_flags,
-	.attach_flags = none, /* it looks only if there is a terminal */
+	.attach_flags = none, /* Docker looks for detach keys only with a terminal */
 	.local_run_flags = none,
 	.local_start_flags = none,
 	.force_flags = (const char *const[]){ "--force", NULL },

@@ -14,12 +14,12 @@ static const struct custodian custodian = {
 	.check_stranger = stranger_check,
 };
 
-static void examine_docker(struct checkup *checkup)
+static void check_docker(struct checkup *checkup)
 {
 	container_examine(&docker_engine, checkup);
 }
 
-static void examine_podman(struct checkup *checkup)
+static void check_podman(struct checkup *checkup)
 {
 	container_examine(&podman_engine, checkup);
 }
@@ -32,7 +32,7 @@ const struct engine docker_engine = {
 	.find_image = container_find_image,
 	.has_same_image = container_has_same_image,
 	.plan = container_plan,
-	.examine = examine_docker,
+	.examine = check_docker,
 	.custodian = &custodian,
 };
 
@@ -44,6 +44,6 @@ const struct engine podman_engine = {
 	.find_image = container_find_image,
 	.has_same_image = container_has_same_image,
 	.plan = container_plan,
-	.examine = examine_podman,
+	.examine = check_podman,
 	.custodian = &custodian,
 };

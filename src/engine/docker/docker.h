@@ -1,7 +1,7 @@
 /*
- * The docker and podman engines. They drive the user's own client, which brings contexts, remote
- * daemons and logins with it, and they call it only to make and to remove. A container's one
- * program is the supervisor, and all else passes through its stdin and stdout.
+ * The docker and podman engines. They run the user's own client, so its contexts, remote daemons
+ * and credentials work, and they call it only to create and remove things. The supervisor is a
+ * container's only program, and everything else passes through its stdin and stdout.
  */
 #pragma once
 

@@ -5,7 +5,7 @@
 
 #include "engine/docker/client.h"
 
-static void examine_disk(const struct client *client, char *info, struct checkup *checkup)
+static void check_disk(const struct client *client, char *info, struct checkup *checkup)
 {
 	const char *directory = info ? strsep(&info, "\n") : "";
 	AUTO_CLOSE int dir = -1;
@@ -24,7 +24,7 @@ static void examine_disk(const struct client *client, char *info, struct checkup
 	checkup_add_free_disk(checkup, dir, directory);
 }
 
-static void examine_daemon(const struct client *client, struct checkup *checkup)
+static void check_daemon(const struct client *client, struct checkup *checkup)
 {
 	AUTO_CALL struct call call = { .words = WORDS("info", "--format",
 						      client->dialect->info_format) };
@@ -34,9 +34,9 @@ static void examine_daemon(const struct client *client, struct checkup *checkup)
 	/* With a format, some versions of Docker's `info` succeed whatever happens. */
 	if (client_do(client, WORDS("ps", "--quiet", "--last=1"), &err) < 0 ||
 	    client_call(client, &call, &err) < 0) {
-		const bool is_barred = err.complaint == COMPLAINT_NO_PERMISSION;
+		const bool is_denied = err.complaint == COMPLAINT_NO_PERMISSION;
 
-		checkup_add(checkup, is_barred ? "permissions" : "daemon", CHECK_FAILED,
+		checkup_add(checkup, is_denied ? "permissions" : "daemon", CHECK_FAILED,
 			    err.hint[0] ? err.hint : client->dialect->start_remedy, "%s",
 			    err.message);
 		return;
@@ -46,7 +46,7 @@ static void examine_daemon(const struct client *client, struct checkup *checkup)
 	checkup_add(checkup, "daemon", CHECK_OK, NULL, "version %s answers",
 		    buffer_text(&call.output));
 	checkup_add(checkup, "permissions", CHECK_OK, NULL, "user %u may use it", geteuid());
-	examine_disk(client, rest, checkup);
+	check_disk(client, rest, checkup);
 }
 
 void container_examine(const struct engine *engine, struct checkup *checkup)
@@ -59,5 +59,5 @@ void container_examine(const struct engine *engine, struct checkup *checkup)
 		return;
 	}
 	checkup_add(checkup, "program", CHECK_OK, NULL, "%s", client.path);
-	examine_daemon(&client, checkup);
+	check_daemon(&client, checkup);
 }

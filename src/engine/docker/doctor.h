@@ -1,4 +1,4 @@
-/* What `vitro doctor` checks about Docker or Podman before it tries a start. */
+/* The checks that `vitro doctor` runs on Docker or Podman before it tries to start a sandbox. */
 #pragma once
 
 #include "engine/engine.h"

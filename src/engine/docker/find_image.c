@@ -1,6 +1,6 @@
 /*
- * Settles which image a container is made of. Asking the engine costs a good part of a whole run,
- * so a launch goes ahead with what was noted last time, and asks while the container starts.
+ * Resolves the image of a container. Asking the engine takes a large part of a whole run, so a
+ * launch uses the cached answer and verifies it while the container starts.
  */
 #include <string.h>
 
@@ -12,7 +12,7 @@
 #include "image/oci/reference.h"
 #include "json/io.h"
 
-static int name_image(const struct blueprint *blueprint, char **name, struct vitro_error *err)
+static int resolve_name(const struct blueprint *blueprint, char **name, struct vitro_error *err)
 {
 	struct reference reference;
 
@@ -23,7 +23,7 @@ static int name_image(const struct blueprint *blueprint, char **name, struct vit
 	return *name ? 0 : error_no_memory(err);
 }
 
-static json_t *recall(const struct dialect *dialect, const char *reference)
+static json_t *load_cached(const struct dialect *dialect, const char *reference)
 {
 	AUTO_NOTES struct notes notes = NOTES_INIT;
 	AUTO_BUFFER struct buffer text = { 0 };
@@ -34,7 +34,7 @@ static json_t *recall(const struct dialect *dialect, const char *reference)
 	return json_read(buffer_text(&text), text.size, JSON_ALLOW_NUL, NULL);
 }
 
-static int obtain(const struct client *client, const struct blueprint *blueprint,
+static int fetch_image(const struct client *client, const struct blueprint *blueprint,
 		  const struct fetching *fetching, const char *reference, int dir,
 		  struct vitro_error *err)
 {
@@ -52,30 +52,33 @@ static int obtain(const struct client *client, const struct blueprint *blueprint
 	return client_pull(client, reference, fetching->progress, fetching->context, err);
 }
 
-static int portray(const struct client *client, const struct blueprint *blueprint,
-		   const struct fetching *fetching, int dir, struct berth *berth,
+static int inspect_image(const struct client *client, const struct blueprint *blueprint,
+		   const struct fetching *fetching, int dir, struct container_record *record,
 		   struct vitro_error *err)
 {
 	const bool must_pull =
-		fetching->policy == PULL_ALWAYS && !is_helper_image(berth->reference);
-	json_auto_t *portrait = must_pull ? NULL : recall(client->dialect, berth->reference);
+		fetching->policy == PULL_ALWAYS && !is_helper_image(record->reference);
+	json_auto_t *portrait = must_pull ? NULL : load_cached(client->dialect, record->reference);
 	int status = must_pull ? VITRO_E_NO_SUCH_IMAGE : 0;
 
-	berth->is_from_notes = portrait != NULL;
+	record->is_from_notes = portrait != NULL;
 	if (!portrait && !must_pull)
-		status = client_inspect(client, "image", berth->reference, &portrait, err);
+		status = client_inspect(client, "image", record->reference, &portrait, err);
 	if (status == VITRO_E_NO_SUCH_IMAGE) {
-		TRY(obtain(client, blueprint, fetching, berth->reference, dir, err));
-		status = client_inspect(client, "image", berth->reference, &portrait, err);
+		TRY(fetch_image(client, blueprint, fetching, record->reference, dir, err));
+		status = client_inspect(client, "image", record->reference, &portrait, err);
 	}
 	TRY(status);
-	TRY(portrait_check_platform(portrait, berth->reference, err));
-	berth->portrait = json_write(portrait, JSON_COMPACT);
-	return berth->portrait ? 0 : error_no_memory(err);
+	TRY(portrait_check_platform(portrait, record->reference, err));
+	record->portrait = json_write(portrait, JSON_COMPACT);
+	return record->portrait ? 0 : error_no_memory(err);
 }
 
-/* A path would name a file of the daemon's machine. The supervisor checks `host` again, inside. */
-static int check_reach(const struct client *client, const struct blueprint *blueprint,
+/*
+ * With a remote daemon, a path would name a file on the daemon's machine. For `host`, the
+ * supervisor checks this again inside.
+ */
+static int check_daemon_is_local(const struct client *client, const struct blueprint *blueprint,
 		       struct vitro_error *err)
 {
 	int is_remote;
@@ -94,77 +97,77 @@ static int check_reach(const struct client *client, const struct blueprint *blue
 						: "name an image with --image");
 }
 
-static int settle(const struct client *client, const struct blueprint *blueprint,
-		  const struct fetching *fetching, int dir, struct berth *berth,
+static int resolve_image(const struct client *client, const struct blueprint *blueprint,
+		  const struct fetching *fetching, int dir, struct container_record *record,
 		  struct vitro_error *err)
 {
 	AUTO_NOTES struct notes notes = NOTES_INIT;
 
-	TRY(check_reach(client, blueprint, err));
-	TRY(name_image(blueprint, &berth->reference, err));
-	TRY(portray(client, blueprint, fetching, dir, berth, err));
-	if (!berth->is_from_notes) {
+	TRY(check_daemon_is_local(client, blueprint, err));
+	TRY(resolve_name(blueprint, &record->reference, err));
+	TRY(inspect_image(client, blueprint, fetching, dir, record, err));
+	if (!record->is_from_notes) {
 		TRY(notes_open(&notes, client->dialect->name, err));
-		notes_keep(&notes, berth->reference, berth->portrait);
+		notes_keep(&notes, record->reference, record->portrait);
 	}
-	return berth_save(berth, client->dialect, dir, false, err);
+	return container_record_save(record, client->dialect, dir, false, err);
 }
 
 int container_find_image(const struct blueprint *blueprint, const struct fetching *fetching,
 			 int dir, struct image *image, struct vitro_error *err)
 {
 	AUTO_CLIENT struct client client = { .is_hurried = fetching->is_hurried };
-	AUTO_BERTH struct berth berth = { 0 };
+	AUTO_CONTAINER_RECORD struct container_record record = { 0 };
 	json_auto_t *portrait = NULL;
-	int is_settled;
+	int is_resolved;
 
 	TRY(client_open(&client, blueprint->engine, err));
-	TRY(is_settled = berth_load(&berth, client.dialect, dir, err));
-	if (!is_settled)
-		TRY(settle(&client, blueprint, fetching, dir, &berth, err));
-	portrait = json_loads(berth.portrait, 0, NULL);
+	TRY(is_resolved = container_record_load(&record, client.dialect, dir, err));
+	if (!is_resolved)
+		TRY(resolve_image(&client, blueprint, fetching, dir, &record, err));
+	portrait = json_loads(record.portrait, 0, NULL);
 	return portrait_defaults(portrait, image, err);
 }
 
-/* One that the engine will not confirm counts as wrong. */
-bool drop_wrong_note(const struct client *client, const struct berth *berth)
+/* An entry that the engine does not confirm counts as stale. */
+bool drop_wrong_note(const struct client *client, const struct container_record *record)
 {
 	AUTO_NOTES struct notes notes = NOTES_INIT;
-	json_auto_t *noted = json_loads(berth->portrait, 0, NULL);
+	json_auto_t *cached = json_loads(record->portrait, 0, NULL);
 	json_auto_t *now = NULL;
 
-	if (client_inspect(client, "image", berth->reference, &now, NULL) == 0 &&
-	    strcmp(portrait_id(noted).hex, portrait_id(now).hex) == 0)
+	if (client_inspect(client, "image", record->reference, &now, NULL) == 0 &&
+	    strcmp(portrait_id(cached).hex, portrait_id(now).hex) == 0)
 		return false;
 	if (notes_open(&notes, client->dialect->name, NULL) == 0)
-		notes_drop(&notes, berth->reference);
+		notes_drop(&notes, record->reference);
 	return true;
 }
 
-/* A helper image's name says what it holds, so it cannot have come to mean another. */
+/* A helper image is named after its content, so its cache entry cannot be stale. */
 int container_confirm_image(const struct engine *engine, int dir, struct vitro_error *err)
 {
 	AUTO_CLIENT struct client client = { .is_hurried = true };
-	AUTO_BERTH struct berth berth = { 0 };
+	AUTO_CONTAINER_RECORD struct container_record record = { 0 };
 
 	TRY(client_open(&client, engine->name, err));
-	TRY(berth_load(&berth, client.dialect, dir, err));
-	if (!berth.is_from_notes || is_helper_image(berth.reference))
+	TRY(container_record_load(&record, client.dialect, dir, err));
+	if (!record.is_from_notes || is_helper_image(record.reference))
 		return 0;
-	if (drop_wrong_note(&client, &berth))
-		return error_set(err, VITRO_E_STALE_IDENTITY, "the image %s keeps changing",
-				 berth.reference);
+	if (drop_wrong_note(&client, &record))
+		return error_set(err, VITRO_E_STALE_IDENTITY, "the image %s changed while the sandbox was starting",
+				 record.reference);
 	return 0;
 }
 
 bool container_has_same_image(const struct engine *engine, const char *image, int dir)
 {
 	AUTO_CLIENT struct client client = { .is_hurried = true };
-	AUTO_BERTH struct berth berth = { 0 };
+	AUTO_CONTAINER_RECORD struct container_record record = { 0 };
 
 	if (strcmp(image, HOST_IMAGE) == 0)
 		return true;
 	return client_open(&client, engine->name, NULL) == 0 &&
-	       berth_load(&berth, client.dialect, dir, NULL) > 0 &&
-	       !drop_wrong_note(&client, &berth);
+	       container_record_load(&record, client.dialect, dir, NULL) > 0 &&
+	       !drop_wrong_note(&client, &record);
 }

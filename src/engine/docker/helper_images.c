@@ -48,13 +48,13 @@ static int hash_host(uint64_t *hash, struct vitro_error *err)
 	return 0;
 }
 
-/* No program can put a ctime back, so no content has to be read. */
+/* No program can reset a ctime, so the content does not have to be read. */
 static uint64_t hash_entry(uint64_t hash, const char *path, const struct stat *st)
 {
-	const uint64_t facts[] = { st->st_ino, st->st_mode, (uint64_t)st->st_size,
+	const uint64_t fields[] = { st->st_ino, st->st_mode, (uint64_t)st->st_size,
 				   (uint64_t)st->st_ctim.tv_sec, (uint64_t)st->st_ctim.tv_nsec };
 
-	return name_hash(name_hash(hash, path, strlen(path)), facts, sizeof(facts));
+	return name_hash(name_hash(hash, path, strlen(path)), fields, sizeof(fields));
 }
 
 static int find_mounts(const char *root, struct submounts *below, struct vitro_error *err)
@@ -110,7 +110,7 @@ int helper_image_name(const struct blueprint *blueprint, char **name, struct vit
 	return *name ? 0 : error_no_memory(err);
 }
 
-/* These two return a file that holds the tar. */
+/* pack_host() and pack_directory() return a descriptor of the tar file. */
 static int pack_host(struct vitro_error *err)
 {
 	AUTO_HOST_LAYOUT struct native_plan layout = { 0 };
@@ -131,38 +131,38 @@ static int pack_host(struct vitro_error *err)
 	return take_fd(&parcel.fd);
 }
 
-/* Passes records on with the caller's files made root's, as they are on the native engine. */
-struct adopter {
+/* Forwards records, but makes root the owner of the caller's files, as the native engine does. */
+struct chown_sink {
 	struct sink sink;
 	struct sink *tar;
 };
 
 static struct sink *tar_of(struct sink *sink)
 {
-	return ((struct adopter *)sink)->tar;
+	return ((struct chown_sink *)sink)->tar;
 }
 
-static int adopt(struct sink *sink, const struct record *record, struct vitro_error *err)
+static int add_as_root(struct sink *sink, const struct record *record, struct vitro_error *err)
 {
-	struct record adopted = *record;
+	struct record mapped = *record;
 
-	adopted.uid = record->uid == geteuid() ? 0 : record->uid;
-	adopted.gid = record->gid == getegid() ? 0 : record->gid;
-	return tar_of(sink)->add(tar_of(sink), &adopted, err);
+	mapped.uid = record->uid == geteuid() ? 0 : record->uid;
+	mapped.gid = record->gid == getegid() ? 0 : record->gid;
+	return tar_of(sink)->add(tar_of(sink), &mapped, err);
 }
 
-static int pass_bytes(struct sink *sink, uint64_t offset, const void *bytes, size_t size,
+static int forward_write(struct sink *sink, uint64_t offset, const void *bytes, size_t size,
 		      struct vitro_error *err)
 {
 	return tar_of(sink)->write(tar_of(sink), offset, bytes, size, err);
 }
 
-static int pass_end(struct sink *sink, uint64_t size, struct vitro_error *err)
+static int forward_end_file(struct sink *sink, uint64_t size, struct vitro_error *err)
 {
 	return tar_of(sink)->end_file(tar_of(sink), size, err);
 }
 
-static int pass_finish(struct sink *sink, struct vitro_error *err)
+static int forward_finish(struct sink *sink, struct vitro_error *err)
 {
 	return tar_of(sink)->finish(tar_of(sink), err);
 }
@@ -176,11 +176,11 @@ static int pack_directory(const char *root, int dir, struct vitro_error *err)
 {
 	AUTO_CLOSE int file = openat(dir, SPOOL_FILE, O_RDWR | O_CREAT | O_TRUNC | O_CLOEXEC, 0600);
 	AUTO_SINK struct sink *tar = NULL;
-	struct adopter adopter = {
-		.sink = { .add = adopt,
-			  .write = pass_bytes,
-			  .end_file = pass_end,
-			  .finish = pass_finish },
+	struct chown_sink chown_sink = {
+		.sink = { .add = add_as_root,
+			  .write = forward_write,
+			  .end_file = forward_end_file,
+			  .finish = forward_finish },
 	};
 	AUTO_SUBMOUNTS struct submounts below = { 0 };
 	const struct sender_options options = {
@@ -191,8 +191,8 @@ static int pack_directory(const char *root, int dir, struct vitro_error *err)
 		return error_from_errno(err, "cannot make an archive of %s", root);
 	TRY(find_mounts(root, &below, err));
 	TRY(tar_writer_new(file, &(struct tar_write_options){ .keep_setuid = true }, &tar, err));
-	adopter.tar = tar;
-	TRY(sender_run(AT_FDCWD, root, &options, &adopter.sink, err));
+	chown_sink.tar = tar;
+	TRY(sender_run(AT_FDCWD, root, &options, &chown_sink.sink, err));
 	return take_fd(&file);
 }
 

@@ -1,4 +1,6 @@
-/* The images that stand in for `host` and for a root directory. Each is named after what it holds.
+/*
+ * Builds the images that stand in for `host` and for --rootfs. Each is named after a hash of its
+ * content.
  */
 #pragma once
 
@@ -11,13 +13,16 @@
 
 bool is_helper_image(const char *reference);
 
-/* The files of `host` are the nodes, and all that is mounted or overlaid is bound read-only. */
+/*
+ * Plans `host`. The nodes become the image's files, and the mounts and overlays become read-only
+ * bind mounts.
+ */
 int host_layout(struct native_plan *layout, struct vitro_error *err);
 void host_layout_release(struct native_plan *layout);
 #define AUTO_HOST_LAYOUT AUTO(host_layout_release)
 
 int helper_image_name(const struct blueprint *blueprint, char **name, struct vitro_error *err);
-/* `dir` has room for a copy of the root directory. */
+/* `dir` must have room for a copy of the root directory. */
 int helper_image_import(const struct client *client, const struct notes *notes,
 			const struct blueprint *blueprint, const char *name, int dir,
 			struct vitro_error *err);

@@ -1,6 +1,7 @@
 /*
- * Imports and commits. vitro reads the source itself, so that each engine takes the same kinds and
- * refuses the same faults, and gives the engine one archive with one name in it to load.
+ * Imports and commits images for Docker and Podman. vitro reads the source itself, so that every
+ * engine accepts and rejects the same input, and then has the engine load an archive with a single
+ * name in it.
  */
 #include <string.h>
 
@@ -31,21 +32,21 @@ int client_import(const struct client *client, const char *source, const char *i
 }
 
 /*
- * The engine's own commit would leave out the volumes, and make the supervisor's entrypoint, user
- * and label the image's.
+ * The engine's own commit would leave out the volumes, and would copy the supervisor's entrypoint,
+ * user and label into the image.
  */
 int client_commit(const struct client *client, const char *image, int door, int sandbox_dir,
 		  const struct settings *settings, const struct image_design *design,
 		  struct vitro_error *err)
 {
 	struct image_outlet outlet = { .take = load, .context = client };
-	AUTO_BERTH struct berth berth = { 0 };
+	AUTO_CONTAINER_RECORD struct container_record record = { 0 };
 	json_auto_t *portrait = NULL;
 	AUTO_FREE char *defaults = NULL;
 
-	TRY(berth_load(&berth, client->dialect, sandbox_dir, err));
-	if (berth.reference && !is_helper_image(berth.reference)) {
-		portrait = json_loads(berth.portrait, 0, NULL);
+	TRY(container_record_load(&record, client->dialect, sandbox_dir, err));
+	if (record.reference && !is_helper_image(record.reference)) {
+		portrait = json_loads(record.portrait, 0, NULL);
 		outlet.defaults = defaults = json_write(json_object_get(portrait, "Config"), 0);
 	}
 	return image_commit(image, door, sandbox_dir, settings, design, &outlet, err);

@@ -20,7 +20,7 @@ static char *full_name(const struct reference *reference)
 			   reference->tag[0] ? reference->tag : reference->digest.hex);
 }
 
-static void forget(const struct client *client, const char *name)
+static void evict_cached(const struct client *client, const char *name)
 {
 	AUTO_NOTES struct notes notes = NOTES_INIT;
 
@@ -42,8 +42,8 @@ static int pull(const struct client *client, const struct reference *reference, 
 		return error_no_memory(err);
 	meter_begin(meter, "pulling", reference->name, 0, 1);
 	TRY(client_call(client, &call, err));
-	forget(client, reference->name);
-	/* Of an image that has only one platform, an engine takes whichever that is. */
+	evict_cached(client, reference->name);
+	/* If an image has only one platform, the engine pulls it even when it does not match. */
 	TRY(client_inspect(client, "image", name, &portrait, err));
 	return portrait_check_platform(portrait, reference->name, err);
 }
@@ -65,7 +65,7 @@ int client_export(const struct client *client, const char *image, int fd, struct
 				       .is_long = true };
 
 	TRY(reference_parse(image, &reference, err));
-	/* The engines' words for a missing image are plain only here. */
+	/* Only `image inspect` reports a missing image in a recognisable way. */
 	TRY(client_do(client, WORDS("image", "inspect", reference.name), err));
 	return client_call(client, &call, err);
 }
@@ -98,7 +98,7 @@ int client_remove_image(const struct client *client, const char *image, struct v
 	struct vitro_error why;
 
 	TRY(reference_parse(image, &reference, err));
-	forget(client, reference.name);
+	evict_cached(client, reference.name);
 	while (client_do(client, WORDS("image", "rm", reference.name), &why) < 0) {
 		if (why.complaint != COMPLAINT_IN_USE || clock_now() > deadline ||
 		    !has_only_runs(client, reference.name)) {
@@ -119,7 +119,7 @@ int client_describe_images(const struct client *client, const struct strlist *na
 	if (json_array_size(portraits) != names->count)
 		return error_set(err, VITRO_E_NO_SUCH_IMAGE, "%s has no image %s%s",
 				 client->dialect->name, names->items[0],
-				 names->count > 1 ? ", or lacks another" : "");
+				 names->count > 1 ? " (or another requested image is missing)" : "");
 	for (size_t i = 0; i < names->count; i++) {
 		AUTO_IMAGE struct image image = { 0 };
 
@@ -152,12 +152,12 @@ static int inspect_listed(const struct client *client, const char *filter, json_
 	return status;
 }
 
-static size_t layers_of(const json_t *image)
+static size_t layer_count(const json_t *image)
 {
 	return json_array_size(json_object_get(json_object_get(image, "RootFS"), "Layers"));
 }
 
-static json_t *digest_under(const json_t *image, const struct reference *name)
+static json_t *repository_digest(const json_t *image, const struct reference *name)
 {
 	const json_t *known = json_object_get(image, "RepoDigests");
 
@@ -173,7 +173,7 @@ static json_t *digest_under(const json_t *image, const struct reference *name)
 	return json_null();
 }
 
-/* `rows` is by name. An image with no tag is known by its digests. */
+/* `rows` is keyed by name. An image with no tag is listed by its digests. */
 static int add_rows(const struct client *client, const json_t *image, json_t *rows)
 {
 	const json_t *names = json_object_get(image, "RepoTags");
@@ -190,9 +190,9 @@ static int add_rows(const struct client *client, const json_t *image, json_t *ro
 					json_pack("{ss ss ss+ so ss? sI sO?}", "name", name.name,
 						  "engine", client->dialect->name, "id",
 						  DIGEST_PREFIX, portrait_id(image).hex, "digest",
-						  digest_under(image, &name), "created",
+						  repository_digest(image, &name), "created",
 						  document_text(image, "Created"), "layers",
-						  (json_int_t)layers_of(image), "size_bytes",
+						  (json_int_t)layer_count(image), "size_bytes",
 						  json_object_get(image, "Size"))));
 	}
 	return 0;
@@ -213,8 +213,8 @@ static json_t *sorted_values(json_t *object)
 	return take_pointer(&values);
 }
 
-/* Takes `value` over. */
-static int report(json_t *value, char **json, struct vitro_error *err)
+/* Takes ownership of `value`. */
+static int serialize(json_t *value, char **json, struct vitro_error *err)
 {
 	*json = json_write(value, JSON_COMPACT | JSON_ENSURE_ASCII);
 	json_decref(value);
@@ -229,10 +229,10 @@ int client_list_images(const struct client *client, char **json, struct vitro_er
 	for (size_t i = 0; i < json_array_size(images); i++)
 		if (add_rows(client, json_array_get(images, i), rows) < 0)
 			return error_no_memory(err);
-	return report(sorted_values(rows), json, err);
+	return serialize(sorted_values(rows), json, err);
 }
 
-/* A label is inherited by what is built on an image, and the user may have given it a name. */
+/* The label is not enough: derived images inherit it, and the user may have tagged the image. */
 static bool is_only_a_helper(const json_t *image)
 {
 	const json_t *names = json_object_get(image, "RepoTags");
@@ -243,7 +243,7 @@ static bool is_only_a_helper(const json_t *image)
 		if (!name || !is_helper_image(name))
 			return false;
 	}
-	return layers_of(image) == 1;
+	return layer_count(image) == 1;
 }
 
 int client_prune_images(const struct client *client, char **json, struct vitro_error *err)
@@ -262,12 +262,12 @@ int client_prune_images(const struct client *client, char **json, struct vitro_e
 	for (size_t i = 0; i < json_array_size(images); i++) {
 		const json_t *image = json_array_get(images, i);
 
-		/* The engine refuses one that a container has. */
+		/* The engine refuses to remove an image that a container uses. */
 		if (!is_only_a_helper(image) ||
 		    client_do(client, WORDS("image", "rm", portrait_id(image).hex), NULL) < 0)
 			continue;
 		layers++;
 		bytes += json_integer_value(json_object_get(image, "Size"));
 	}
-	return report(json_pack("{sI sI}", "layers", layers, "freed_bytes", bytes), json, err);
+	return serialize(json_pack("{sI sI}", "layers", layers, "freed_bytes", bytes), json, err);
 }

@@ -1,5 +1,6 @@
-/* The images that Docker or Podman keeps. vitro.h describes these, as vitro_image_pull() and its
- * kin. */
+/*
+ * Manages the images of Docker or Podman. See vitro_image_pull() and related functions in vitro.h.
+ */
 #pragma once
 
 #include "engine/docker/client.h"
@@ -15,10 +16,10 @@ int client_list_images(const struct client *client, char **json, struct vitro_er
 int client_remove_image(const struct client *client, const char *image, struct vitro_error *err);
 /* Removes only the helper images that this VITRO_HOME has made. */
 int client_prune_images(const struct client *client, char **json, struct vitro_error *err);
-/* As images_describe(), in one call. */
+/* Like images_describe(), with a single client call. */
 int client_describe_images(const struct client *client, const struct strlist *names,
 			   struct image_facts *facts, struct vitro_error *err);
-/* As image_commit(). */
+/* Like image_commit(). */
 int client_commit(const struct client *client, const char *image, int door, int sandbox_dir,
 		  const struct settings *settings, const struct image_design *design,
 		  struct vitro_error *err);

@@ -1,25 +1,31 @@
-/* From a blueprint to a container, and back to nothing. engine.h describes each function. */
+/*
+ * The life cycle of a container, from the sandbox config to removal. engine.h describes each
+ * function.
+ */
 #pragma once
 
 #include "engine/docker/client.h"
 #include "engine/docker/container_record.h"
 #include "engine/engine.h"
 
-/* Noted once the runtime has refused a quota. The supervisor then finds none, and says so. */
+/*
+ * Cached once the runtime has refused a CPU quota. The supervisor then finds no quota, and reports
+ * that.
+ */
 #define NO_CPU_QUOTA_NOTE "no cpu quota"
-/* In a sandbox's directory: the client has turned out to be a remote one. */
+/* A marker in the sandbox's directory, which records that the client turned out to be remote. */
 #define REMOTE_CLIENT_FILE "remote-client"
 
 int container_find_image(const struct blueprint *blueprint, const struct fetching *fetching,
 			 int dir, struct image *image, struct vitro_error *err);
 bool container_has_same_image(const struct engine *engine, const char *image, int dir);
 int container_confirm_image(const struct engine *engine, int dir, struct vitro_error *err);
-/* Returns whether the note that the berth was made from was wrong. */
-bool drop_wrong_note(const struct client *client, const struct berth *berth);
+/* Evicts the cache entry that the record came from if it is stale, and returns whether it was. */
+bool drop_wrong_note(const struct client *client, const struct container_record *record);
 
 int container_plan(const struct blueprint *blueprint, const struct image *image, int dir,
 		   pid_t keeper, struct plan *plan, struct vitro_error *err);
-/* The environment in which the keeper is to run the client. */
+/* Sets the environment in which the keeper runs the client. */
 int container_pass_environment(struct container_plan *plan, struct vitro_error *err);
 
 bool container_mend(const struct engine *engine, const struct fetching *fetching,
@@ -27,6 +33,6 @@ bool container_mend(const struct engine *engine, const struct fetching *fetching
 pid_t container_find_pid(const struct engine *engine, const char *id);
 int container_discard(const struct engine *engine, const struct scratch *site,
 		      struct vitro_error *err);
-/* 0 if `id` is well formed and this VITRO_HOME has no such sandbox, and otherwise 1. */
+/* Returns 0 if `id` is well formed and this VITRO_HOME has no such sandbox, and 1 otherwise. */
 int sandbox_is_wanted(const char *id, struct vitro_error *err);
 int container_prune(const struct engine *engine, bool is_named, struct vitro_error *err);

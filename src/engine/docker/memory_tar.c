@@ -8,7 +8,7 @@
 
 int parcel_open(struct parcel *parcel, struct vitro_error *err)
 {
-	parcel->fd = memfd_create("parcel", MFD_CLOEXEC);
+	parcel->fd = memfd_create("tar", MFD_CLOEXEC);
 	if (parcel->fd < 0)
 		return error_from_errno(err, "cannot make an archive in memory");
 	return tar_writer_new(parcel->fd, &(struct tar_write_options){ 0 }, &parcel->tar, err);

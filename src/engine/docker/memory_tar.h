@@ -1,4 +1,4 @@
-/* A small tar archive in memory, for `cp` and `import` to read. All in it is root's. */
+/* Builds a small tar archive in memory for `cp` and `import` to read. Root owns every entry. */
 #pragma once
 
 #include "fs/transfer/record.h"
@@ -15,7 +15,7 @@ struct parcel {
 #define AUTO_PARCEL AUTO(parcel_close)
 
 int parcel_open(struct parcel *parcel, struct vitro_error *err);
-/* `mode` has the type: a directory, a file, or a link whose content is a string. */
+/* `mode` includes the type: a directory, a file, or a symbolic link whose `content` is a string. */
 int parcel_add(struct parcel *parcel, const char *path, mode_t mode, const void *content,
 	       size_t size, struct vitro_error *err);
 int parcel_add_supervisor(struct parcel *parcel, const char *path, struct vitro_error *err);

@@ -17,17 +17,17 @@ struct planner {
 	const struct dialect *dialect;
 	const struct notes *notes;
 	const struct blueprint *blueprint;
-	struct berth *berth;
+	struct container_record *record;
 	struct strlist *line;
 	struct strlist host_mounts;
-	struct strlist covers; /* what lies over the secrets in /usr */
+	struct strlist masks; /* the mounts that mask secrets in /usr */
 	struct vitro_error *err;
 };
 
 static void planner_release(struct planner *planner)
 {
 	strlist_release(&planner->host_mounts);
-	strlist_release(&planner->covers);
+	strlist_release(&planner->masks);
 }
 
 static int list_host_mounts(struct strlist *points, struct vitro_error *err)
@@ -41,8 +41,8 @@ static int list_host_mounts(struct strlist *points, struct vitro_error *err)
 }
 
 /*
- * A path reaches the daemon as JSON, by way of a parser of CSV that turns CR LF into LF. Either
- * could make another path of it. `separators` are those of a flag that has no quoting.
+ * A path passes through a CSV parser that turns CR LF into LF, and then reaches the daemon as JSON.
+ * Either step could change it. `separators` are the delimiters of a flag that has no quoting.
  */
 static int check_path(const struct planner *planner, const char *path, const char *separators)
 {
@@ -74,14 +74,17 @@ static int add_bind(struct planner *planner, const char *source, const char *tar
 	if (buffer_printf(&flag, "--mount=type=bind%s", writable ? "" : ",ro=true") < 0 ||
 	    add_field(&flag, "source", source) < 0 || add_field(&flag, "target", target) < 0 ||
 	    strlist_add(planner->line, flag.data) < 0 ||
-	    strlist_add(&planner->berth->lodging.foreign, target) < 0 ||
-	    (writable ? strlist_add(&planner->berth->lodging.writable_shares, target)
-		      : strlist_add(&planner->berth->read_only_sources, source)) < 0)
+	    strlist_add(&planner->record->lodging.foreign, target) < 0 ||
+	    (writable ? strlist_add(&planner->record->lodging.writable_shares, target)
+		      : strlist_add(&planner->record->read_only_sources, source)) < 0)
 		return error_no_memory(planner->err);
 	return 0;
 }
 
-/* Whether one of the user's mounts lies over `path`, and at `from` or deeper. */
+/*
+ * Returns whether `path` is inside one of the user's mounts whose target is at least `from` bytes
+ * long.
+ */
 static bool is_covered(const struct blueprint *blueprint, const char *path, size_t from)
 {
 	for (size_t i = 0; i < blueprint->share_count; i++)
@@ -95,13 +98,13 @@ static bool is_covered(const struct blueprint *blueprint, const char *path, size
 	return false;
 }
 
-/* As a mount point is that another mount has covered. */
+/* A mount point disappears when another mount covers its parent. */
 static bool is_gone(const char *path)
 {
 	return access(path, F_OK) < 0 && (errno == ENOENT || errno == ENOTDIR);
 }
 
-/* An engine brings along what is mounted below the source, and may leave that writable. */
+/* The engine binds recursively, and may leave the submounts writable. */
 static int bind_read_only(struct planner *planner, const char *source, const char *target)
 {
 	TRY(add_bind(planner, source, target, false));
@@ -112,11 +115,11 @@ static int bind_read_only(struct planner *planner, const char *source, const cha
 		if (!path_is_within(point, source))
 			continue;
 		inside = format_text("%s%s", target, point + strlen(source));
-		if (!inside || strlist_add(&planner->berth->read_only_sources, point) < 0)
+		if (!inside || strlist_add(&planner->record->read_only_sources, point) < 0)
 			return error_no_memory(planner->err);
-		if (!strlist_has(&planner->berth->lodging.foreign, inside) &&
+		if (!strlist_has(&planner->record->lodging.foreign, inside) &&
 		    !is_covered(planner->blueprint, inside, strlen(target) + 1) &&
-		    !path_is_within_any(inside, &planner->covers) && !is_gone(point))
+		    !path_is_within_any(inside, &planner->masks) && !is_gone(point))
 			TRY(add_bind(planner, point, inside, false));
 	}
 	return 0;
@@ -125,21 +128,21 @@ static int bind_read_only(struct planner *planner, const char *source, const cha
 static int bind_system(struct planner *planner, const char *source, const char *target)
 {
 	if (is_covered(planner->blueprint, target, 0) ||
-	    strlist_has(&planner->berth->lodging.foreign, target))
+	    strlist_has(&planner->record->lodging.foreign, target))
 		return 0;
 	return bind_read_only(planner, source, target);
 }
 
-static int add_fitting(struct planner *planner, const struct tmpfs *like)
+static int add_permissions(struct planner *planner, const struct tmpfs *like)
 {
-	return lodging_add_fitting(&planner->berth->lodging, like) < 0
+	return container_mounts_add_permissions(&planner->record->lodging, like) < 0
 		       ? error_no_memory(planner->err)
 		       : 0;
 }
 
 static int add_tmpfs(struct planner *planner, const struct tmpfs *tmpfs)
 {
-	struct lodging *lodging = &planner->berth->lodging;
+	struct lodging *lodging = &planner->record->lodging;
 
 	TRY(check_path(planner, tmpfs->target, ":"));
 	if (strlist_take(planner->line,
@@ -150,21 +153,24 @@ static int add_tmpfs(struct planner *planner, const struct tmpfs *tmpfs)
 				     planner->dialect->tmpfs_options)) < 0 ||
 	    strlist_add(tmpfs->read_only ? &lodging->foreign : &lodging->tmpfs, tmpfs->target) < 0)
 		return error_no_memory(planner->err);
-	return tmpfs->read_only ? 0 : add_fitting(planner, tmpfs);
+	return tmpfs->read_only ? 0 : add_permissions(planner, tmpfs);
 }
 
-static int provide_text(const struct dialect *dialect, const char *text, char **path,
+static int write_text_file(const struct dialect *dialect, const char *text, char **path,
 			struct vitro_error *err)
 {
 	char name[32];
 
 	snprintf(name, sizeof(name), "%016" PRIx64 ".text", name_hash(0, text, strlen(text)));
 	TRY(notes_provide_file(dialect->name, name, text, path, err));
-	/* Every user inside is to read it. Its directory keeps out those of this machine. */
+	/*
+	 * Every user in the container must be able to read it. Its directory keeps out other host
+	 * users.
+	 */
 	return chmod(*path, 0644) < 0 ? error_from_errno(err, "cannot make %s readable", *path) : 0;
 }
 
-static int add_cover(struct planner *planner, const struct plan_mount *mount)
+static int add_mask(struct planner *planner, const struct plan_mount *mount)
 {
 	const struct tmpfs empty = {
 		.target = mount->target, .size = 4096, .mode = 0755, .read_only = true
@@ -172,18 +178,18 @@ static int add_cover(struct planner *planner, const struct plan_mount *mount)
 	AUTO_FREE char *file = NULL;
 
 	if (is_covered(planner->blueprint, mount->target, 0) ||
-	    path_is_within_any(mount->target, &planner->covers))
+	    path_is_within_any(mount->target, &planner->masks))
 		return 0;
-	if (strlist_add(&planner->covers, mount->target) < 0)
+	if (strlist_add(&planner->masks, mount->target) < 0)
 		return error_no_memory(planner->err);
 	if (mount->kind == MOUNT_EMPTY)
 		return add_tmpfs(planner, &empty);
-	TRY(provide_text(planner->dialect, mount->kind == MOUNT_TEXT ? mount->source : "", &file,
+	TRY(write_text_file(planner->dialect, mount->kind == MOUNT_TEXT ? mount->source : "", &file,
 			 planner->err));
 	return add_bind(planner, file, mount->target, false);
 }
 
-static int cover_secrets(struct planner *planner, const char *usr)
+static int mask_secrets(struct planner *planner, const char *usr)
 {
 	AUTO_HOST_LAYOUT struct native_plan layout = { 0 };
 	AUTO_SUBMOUNTS struct submounts below = { 0 };
@@ -192,19 +198,19 @@ static int cover_secrets(struct planner *planner, const char *usr)
 		return error_from_errno(planner->err, "cannot list what is mounted below /usr");
 	TRY(host_secrets_cover(&layout, usr, &below, planner->err));
 	for (size_t i = 0; i < layout.mount_count; i++)
-		TRY(add_cover(planner, &layout.mounts[i]));
+		TRY(add_mask(planner, &layout.mounts[i]));
 	return 0;
 }
 
 static int bind_host(struct planner *planner)
 {
-	struct lodging *lodging = &planner->berth->lodging;
+	struct lodging *lodging = &planner->record->lodging;
 	AUTO_HOST_LAYOUT struct native_plan layout = { 0 };
 	const struct plan_overlay *usr;
 
 	TRY(host_layout(&layout, planner->err));
 	usr = &layout.overlays[0];
-	TRY(cover_secrets(planner, usr->lowers.items[0]));
+	TRY(mask_secrets(planner, usr->lowers.items[0]));
 	TRY(bind_system(planner, usr->lowers.items[0], usr->target));
 	for (size_t i = 0; i < layout.mount_count; i++)
 		TRY(bind_system(planner, layout.mounts[i].source, layout.mounts[i].target));
@@ -219,20 +225,22 @@ static int add_all_tmpfs(struct planner *planner)
 	const uint64_t memory = blueprint->settings.limits[VITRO_MEMORY].value;
 	const struct tmpfs shm = { .target = (char *)SHM, .mode = 01777 };
 
-	planner->berth->lodging.tmpfs_room = tmpfs_room_of(memory);
+	planner->record->lodging.tmpfs_room = tmpfs_room_of(memory);
 	for (size_t i = 0; i < blueprint->tmpfs_count; i++)
 		TRY(add_tmpfs(planner, &blueprint->tmpfs[i]));
 	return is_covered(blueprint, SHM, 0) ? 0 : add_tmpfs(planner, &shm);
 }
 
-/* A volume with no name starts as a copy of the image's directory, and goes with its container. */
-static int keep_writable(struct planner *planner, const char *path)
+/*
+ * An anonymous volume starts as a copy of the image's directory, and is removed with its container.
+ */
+static int add_writable_volume(struct planner *planner, const char *path)
 {
-	struct lodging *lodging = &planner->berth->lodging;
+	struct lodging *lodging = &planner->record->lodging;
 	AUTO_BUFFER struct buffer flag = { 0 };
 	int status;
 
-	if (!lodging_lacks_mount(lodging, path))
+	if (!container_mounts_can_add(lodging, path))
 		return 0;
 	TRY(check_path(planner, path, planner->dialect->has_volume_options ? "" : ":"));
 	if (!planner->dialect->has_volume_options)
@@ -250,7 +258,7 @@ static int add_volumes(struct planner *planner, const struct strlist *image_volu
 {
 	const struct settings *settings = &planner->blueprint->settings;
 	const struct tmpfs tmp = { .target = (char *)"/tmp", .mode = 01777 };
-	struct lodging *lodging = &planner->berth->lodging;
+	struct lodging *lodging = &planner->record->lodging;
 
 	for (size_t i = 0; i < image_volumes->count; i++) {
 		const char *path = image_volumes->items[i];
@@ -263,19 +271,19 @@ static int add_volumes(struct planner *planner, const struct strlist *image_volu
 		return 0;
 	if (strlist_add(planner->line, "--read-only") < 0)
 		return error_no_memory(planner->err);
-	TRY(keep_writable(planner, tmp.target));
+	TRY(add_writable_volume(planner, tmp.target));
 	if (strlist_has(&lodging->volumes, tmp.target))
-		TRY(add_fitting(planner, &tmp));
-	TRY(keep_writable(planner, usual_home(settings->user)));
-	return keep_writable(planner, settings->workdir);
+		TRY(add_permissions(planner, &tmp));
+	TRY(add_writable_volume(planner, usual_home(settings->user)));
+	return add_writable_volume(planner, settings->workdir);
 }
 
 int mounts_plan(const struct dialect *dialect, const struct notes *notes,
 		const struct blueprint *blueprint, const struct strlist *image_volumes,
-		struct berth *berth, struct strlist *line, struct vitro_error *err)
+		struct container_record *record, struct strlist *line, struct vitro_error *err)
 {
 	AUTO(planner_release)
-	struct planner planner = { dialect, notes, blueprint, berth, line, .err = err };
+	struct planner planner = { dialect, notes, blueprint, record, line, .err = err };
 
 	if (blueprint->share_count > 0 || has_host_files(blueprint))
 		TRY(list_host_mounts(&planner.host_mounts, err));
@@ -287,29 +295,29 @@ int mounts_plan(const struct dialect *dialect, const struct notes *notes,
 		TRY(share->writable ? add_bind(&planner, share->source, share->target, true)
 				    : bind_read_only(&planner, share->source, share->target));
 	}
-	berth->share_count = (uint32_t)blueprint->share_count;
+	record->share_count = (uint32_t)blueprint->share_count;
 	TRY(add_all_tmpfs(&planner));
 	return add_volumes(&planner, image_volumes);
 }
 
 int mounts_add_hosts_file(const struct dialect *dialect, const struct blueprint *blueprint,
-			  struct berth *berth, struct strlist *line, struct vitro_error *err)
+			  struct container_record *record, struct strlist *line, struct vitro_error *err)
 {
-	struct planner planner = { dialect, NULL, blueprint, berth, line, .err = err };
+	struct planner planner = { dialect, NULL, blueprint, record, line, .err = err };
 	AUTO_FREE char *file = NULL;
 
 	if (is_covered(blueprint, "/etc/hosts", 0))
 		return 0;
-	TRY(provide_text(dialect, HOSTS_TEXT, &file, err));
+	TRY(write_text_file(dialect, HOSTS_TEXT, &file, err));
 	return add_bind(&planner, file, "/etc/hosts", false);
 }
 
 int mounts_check_again(const struct dialect *dialect, const struct blueprint *blueprint,
-		       const struct berth *berth, struct vitro_error *err)
+		       const struct container_record *record, struct vitro_error *err)
 {
 	AUTO_STRLIST struct strlist points = { 0 };
 
-	if (blueprint->share_count != berth->share_count)
+	if (blueprint->share_count != record->share_count)
 		return with_hint(
 			error_set(err, VITRO_E_NO_SUCH_PATH,
 				  "a directory that the sandbox mounts has gone or moved, and %s "
@@ -318,8 +326,8 @@ int mounts_check_again(const struct dialect *dialect, const struct blueprint *bl
 			err, "put the directory back; an empty one will do");
 	TRY(list_host_mounts(&points, err));
 	for (size_t i = 0; i < points.count; i++)
-		if (path_is_within_any(points.items[i], &berth->read_only_sources) &&
-		    !strlist_has(&berth->read_only_sources, points.items[i]))
+		if (path_is_within_any(points.items[i], &record->read_only_sources) &&
+		    !strlist_has(&record->read_only_sources, points.items[i]))
 			return with_hint(
 				error_set(err, VITRO_E_REFUSED,
 					  "%s has been mounted since the sandbox was made, "

@@ -1,4 +1,4 @@
-/* The command lines with which a keeper makes a container, starts it again, and ends it. */
+/* Builds the command lines with which the keeper creates, restarts and kills a container. */
 #include <fcntl.h>
 #include <inttypes.h>
 #include <stdio.h>
@@ -13,12 +13,12 @@
 
 #define OVERRIDE_VARIABLE "CONTAINERS_CONF_OVERRIDE"
 #define CPU_PERIOD_US 100000
-#define LARGEST_PIDS_MAX (UINT64_C(1) << 22)
-/* Docker takes no less. Below it, the supervisor's watchdog holds the rest. */
-#define LEAST_MEMORY (UINT64_C(6) << 20)
+#define PIDS_MAX_LIMIT (UINT64_C(1) << 22)
+/* Docker's minimum. The supervisor's watchdog enforces lower limits. */
+#define MIN_MEMORY (UINT64_C(6) << 20)
 
-/* The supervisor needs SETPCAP to drop the rest, for good, from each program. */
-static const char *const confinement[] = {
+/* The supervisor needs SETPCAP to drop the other capabilities permanently from each program. */
+static const char *const security_flags[] = {
 	"--user=0:0",
 	"--cap-drop=ALL",
 	"--cap-add=CHOWN",
@@ -37,7 +37,7 @@ static const char *const confinement[] = {
 };
 
 /* Nothing may run beside the supervisor, or store or touch its stream. */
-static const char *const bareness[] = {
+static const char *const minimal_flags[] = {
 	"--pull=never",
 	"--init=false",
 	"--no-healthcheck",
@@ -59,21 +59,23 @@ static int add_cpu_quota(struct strlist *line, uint64_t millicpus)
 
 static int add_limits(struct strlist *line, const struct notes *notes, const struct limit *limits)
 {
-	AUTO_BUFFER struct buffer note = { 0 };
+	AUTO_BUFFER struct buffer entry = { 0 };
 	const uint64_t pids = limits[VITRO_PIDS].value;
 	const uint64_t asked = limits[VITRO_MEMORY].value;
-	const uint64_t memory = asked > LEAST_MEMORY ? asked : LEAST_MEMORY;
+	const uint64_t memory = asked > MIN_MEMORY ? asked : MIN_MEMORY;
 
 	TRY(strlist_take(line, format_text("--memory=%" PRIu64, memory)));
 	TRY(strlist_take(line, format_text("--memory-swap=%" PRIu64, memory)));
-	if (!notes_recall(notes, NO_CPU_QUOTA_NOTE, &note))
+	if (!notes_recall(notes, NO_CPU_QUOTA_NOTE, &entry))
 		TRY(add_cpu_quota(line, limits[VITRO_CPUS].value));
-	/* One more is the supervisor. */
+	/* The extra process is the supervisor. */
 	return strlist_take(line, format_text("--pids-limit=%" PRIu64,
-					      pids < LARGEST_PIDS_MAX ? pids + 1 : pids));
+					      pids < PIDS_MAX_LIMIT ? pids + 1 : pids));
 }
 
-/* Settings can make a client remote, so only its refusal of these shows that it is. */
+/*
+ * Configuration can make a client remote, and the only sign of that is that it rejects these flags.
+ */
 static int add_if_local(struct strlist *line, const char *const *flags, int dir)
 {
 	return has_mark(dir, REMOTE_CLIENT_FILE) ? 0 : add_words(line, flags);
@@ -95,11 +97,11 @@ static int begin_run(const struct client *client, const struct notes *notes,
 	if (client->dialect->ipv6_flag && access("/proc/sys/net/ipv6", F_OK) == 0)
 		TRY(strlist_add(line, client->dialect->ipv6_flag));
 	TRY(add_words(line, WORDS(client->dialect->platform_flag)));
-	TRY(add_words(line, confinement));
+	TRY(add_words(line, security_flags));
 	TRY(strlist_add(line, plan->settings.network == NETWORK_OUTBOUND
 				      ? client->dialect->outbound_flag
 				      : "--network=none"));
-	TRY(add_words(line, bareness));
+	TRY(add_words(line, minimal_flags));
 	TRY(add_words(line, client->dialect->run_flags));
 	TRY(add_if_local(line, client->dialect->local_run_flags, dir));
 	TRY(add_words(line, client->dialect->attach_flags));
@@ -118,10 +120,10 @@ static int end_run(const struct client *client, const struct notes *notes, const
 }
 
 /*
- * Where the client cannot be asked whether it is remote, this also guards mounts. Another runtime,
- * such as gVisor, may show a boot id of its own making.
+ * If the client cannot be asked whether it is remote, the boot ID also guards bind mounts. Another
+ * runtime, such as gVisor, may report a boot ID of its own.
  */
-static int tie_to_machine(const struct dialect *dialect, const struct blueprint *blueprint,
+static int require_same_boot(const struct dialect *dialect, const struct blueprint *blueprint,
 			  struct lodging *lodging, struct vitro_error *err)
 {
 	const bool has_unchecked_mounts = blueprint->share_count > 0 && !dialect->address_query;
@@ -136,9 +138,9 @@ static int tie_to_machine(const struct dialect *dialect, const struct blueprint 
 }
 
 static int plan_first_start(const struct client *client, const struct blueprint *blueprint, int dir,
-			    struct berth *berth, struct plan *plan, struct vitro_error *err)
+			    struct container_record *record, struct plan *plan, struct vitro_error *err)
 {
-	json_auto_t *portrait = json_loads(berth->portrait, 0, NULL);
+	json_auto_t *portrait = json_loads(record->portrait, 0, NULL);
 	const struct digest image = portrait_id(portrait);
 	AUTO_NOTES struct notes notes = NOTES_INIT;
 	AUTO_STRLIST struct strlist volumes = { 0 };
@@ -147,25 +149,25 @@ static int plan_first_start(const struct client *client, const struct blueprint 
 	if (portrait_volumes(portrait, &volumes) < 0 ||
 	    begin_run(client, &notes, blueprint, dir, plan) < 0)
 		return error_no_memory(err);
-	TRY(mounts_plan(client->dialect, &notes, blueprint, &volumes, berth,
+	TRY(mounts_plan(client->dialect, &notes, blueprint, &volumes, record,
 			&plan->container.attach, err));
 	if (client->dialect->copies_hosts && plan->settings.read_only &&
 	    !has_mark(dir, REMOTE_CLIENT_FILE))
-		TRY(mounts_add_hosts_file(client->dialect, blueprint, berth,
+		TRY(mounts_add_hosts_file(client->dialect, blueprint, record,
 					  &plan->container.attach, err));
 	if (end_run(client, &notes, image.hex, plan) < 0)
 		return error_no_memory(err);
 	TRY(supervisor_volume_provide(client, &notes, image.hex, plan->id, err));
-	berth->has_container = true;
-	return berth_save(berth, client->dialect, dir, is_kept(&plan->settings), err);
+	record->has_container = true;
+	return container_record_save(record, client->dialect, dir, is_kept(&plan->settings), err);
 }
 
-static int plan_next_start(const struct client *client, const struct blueprint *blueprint, int dir,
-			   const struct berth *berth, struct plan *plan, struct vitro_error *err)
+static int plan_restart(const struct client *client, const struct blueprint *blueprint, int dir,
+			   const struct container_record *record, struct plan *plan, struct vitro_error *err)
 {
 	struct strlist *line = &plan->container.attach;
 
-	TRY(mounts_check_again(client->dialect, blueprint, berth, err));
+	TRY(mounts_check_again(client->dialect, blueprint, record, err));
 	if (client_line(client, WORDS("start", "--attach", "--interactive"), line) < 0 ||
 	    add_if_local(line, client->dialect->local_start_flags, dir) < 0 ||
 	    add_words(line, client->dialect->attach_flags) < 0 ||
@@ -174,7 +176,7 @@ static int plan_next_start(const struct client *client, const struct blueprint *
 	return 0;
 }
 
-static int plan_end(const struct client *client, struct plan *plan)
+static int plan_kill(const struct client *client, struct plan *plan)
 {
 	struct strlist *line = &plan->container.kill;
 
@@ -194,8 +196,8 @@ int container_pass_environment(struct container_plan *plan, struct vitro_error *
 		       : 0;
 }
 
-/* Podman heeds it from 4.5 on. A file of the caller's own is not pushed aside. */
-static int override_settings(const struct dialect *dialect, struct strlist *env,
+/* Podman 4.5 and later honour this variable. If the caller has set it, it is left alone. */
+static int override_containers_conf(const struct dialect *dialect, struct strlist *env,
 			     struct vitro_error *err)
 {
 	AUTO_FREE char *path = NULL;
@@ -212,19 +214,19 @@ int container_plan(const struct blueprint *blueprint, const struct image *image,
 		   pid_t keeper, struct plan *plan, struct vitro_error *err)
 {
 	AUTO_CLIENT struct client client = { .is_hurried = true };
-	AUTO_BERTH struct berth berth = { 0 };
+	AUTO_CONTAINER_RECORD struct container_record record = { 0 };
 
 	(void)image;
 	(void)keeper;
 	TRY(client_open(&client, blueprint->engine, err));
-	TRY(berth_load(&berth, client.dialect, dir, err));
-	TRY(berth.has_container ? plan_next_start(&client, blueprint, dir, &berth, plan, err)
-				: plan_first_start(&client, blueprint, dir, &berth, plan, err));
-	if (wire_copy(lodging_codec, &plan->container.lodging, &berth.lodging) < 0 ||
-	    plan_end(&client, plan) < 0)
+	TRY(container_record_load(&record, client.dialect, dir, err));
+	TRY(record.has_container ? plan_restart(&client, blueprint, dir, &record, plan, err)
+				: plan_first_start(&client, blueprint, dir, &record, plan, err));
+	if (wire_copy(lodging_codec, &plan->container.lodging, &record.lodging) < 0 ||
+	    plan_kill(&client, plan) < 0)
 		return error_no_memory(err);
-	TRY(tie_to_machine(client.dialect, blueprint, &plan->container.lodging, err));
+	TRY(require_same_boot(client.dialect, blueprint, &plan->container.lodging, err));
 	TRY(mounts_add_brought(blueprint, &plan->container.lodging, err));
 	TRY(container_pass_environment(&plan->container, err));
-	return override_settings(client.dialect, &plan->container.env, err);
+	return override_containers_conf(client.dialect, &plan->container.env, err);
 }

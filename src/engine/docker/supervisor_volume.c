@@ -43,8 +43,8 @@ int supervisor_volume_mount(const struct dialect *dialect, const struct notes *n
 }
 
 /*
- * Others may be running the supervisor from this volume, or installing it. So the file gets a name
- * of its own, and only then a link leads to it.
+ * Other processes may be running or installing the supervisor in this volume. The file therefore
+ * gets a unique name, and a symbolic link to it is created afterwards.
  */
 static int pack(struct parcel *parcel, struct vitro_error *err)
 {
@@ -82,22 +82,25 @@ static int install(const struct client *client, const struct notes *notes, const
 {
 	AUTO_FREE char *name = format_text(INSTALLER_PREFIX "%s", sandbox_id);
 	AUTO_FREE char *target = format_text("/%s", sandbox_id);
-	AUTO_FREE char *place = format_text(INSTALLER_PREFIX "%s:/%s", sandbox_id, sandbox_id);
+	AUTO_FREE char *destination = format_text(INSTALLER_PREFIX "%s:/%s", sandbox_id, sandbox_id);
 	AUTO_PARCEL struct parcel parcel = PARCEL_INIT;
-	AUTO_CALL struct call copy = { WORDS("cp", "-", place), .input_file = &parcel.fd,
+	AUTO_CALL struct call copy = { WORDS("cp", "-", destination), .input_file = &parcel.fd,
 				       .scratch_id = sandbox_id };
 	int status;
 
-	if (!name || !target || !place)
+	if (!name || !target || !destination)
 		return error_no_memory(err);
 	TRY(pack(&parcel, err));
-	/* Podman fails if another has just made it. Any other failure shows in the next step. */
+	/*
+	 * Podman fails if another process has just created the volume. Any other failure shows in
+	 * the next step.
+	 */
 	client_do(client,
 		  WORDS("volume", "create", "--label", notes->label, supervisor_volume_name().text),
 		  NULL);
 	TRY(create_installer(client, notes, image, name, target, err));
 	status = client_call(client, &copy, err);
-	/* Two that replace the link at once can trip each other up. */
+	/* Two processes that replace the symbolic link at once can make each other fail. */
 	if (status < 0)
 		status = client_call(client, &copy, err);
 	client_do(client, WORDS("rm", "--volumes", name), NULL);
@@ -108,10 +111,10 @@ int supervisor_volume_provide(const struct client *client, const struct notes *n
 			      const char *image, const char *sandbox_id, struct vitro_error *err)
 {
 	const struct volume_name name = supervisor_volume_name();
-	AUTO_BUFFER struct buffer note = { 0 };
+	AUTO_BUFFER struct buffer entry = { 0 };
 	int status;
 
-	if (notes_recall(notes, name.text, &note))
+	if (notes_recall(notes, name.text, &entry))
 		return 0;
 	status = client_do(client, WORDS("volume", "inspect", name.text), err);
 	TRY(status == VITRO_E_NO_SUCH_SANDBOX ? install(client, notes, image, sandbox_id, err)
@@ -126,7 +129,7 @@ int supervisor_volume_repair(const struct client *client, const struct notes *no
 	const struct volume_name name = supervisor_volume_name();
 	json_auto_t *volume = NULL;
 
-	/* The launch that failed has made Podman create it anew, with no label. */
+	/* The failed launch made Podman recreate the volume without a label. */
 	if (client_inspect(client, "volume", name.text, &volume, NULL) == 0 &&
 	    !json_object_get(json_object_get(volume, "Labels"), OWNER_LABEL))
 		client_do(client, WORDS("volume", "rm", name.text), NULL);

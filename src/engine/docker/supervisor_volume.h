@@ -1,6 +1,6 @@
 /*
- * The supervisor reaches a container in a volume that is named after its hash. That works on a
- * remote daemon too, and with an image that has no program at all.
+ * Delivers the supervisor to containers in a volume that is named after its hash. This also works
+ * with a remote daemon, and with an image that contains no programs.
  */
 #pragma once
 
@@ -21,21 +21,24 @@ struct supervisor_directory {
 };
 
 /*
- * Where a sandbox has it. The engine makes /dev, so that is no part of the sandbox's files. No
- * image can foresee the name, or a volume and a link of the image's could put another program
- * there.
+ * Returns where a sandbox mounts the volume. The engine creates /dev, so the path is not among the
+ * sandbox's files. The name must be unpredictable, or an image could use a volume and a symbolic
+ * link to put another program there.
  */
 struct supervisor_directory supervisor_directory(const char *sandbox_id);
 /*
- * Adds the flag that mounts the volume. No image may be able to foresee `target`, since an engine
- * fills an empty volume with what the image has there.
+ * Adds the flag that mounts the volume. `target` must be unpredictable, because the engine fills an
+ * empty volume with what the image has at that path.
  */
 int supervisor_volume_mount(const struct dialect *dialect, const struct notes *notes,
 			    const char *target, bool is_writable, struct strlist *line);
 
-/* `image` is any that the engine has. `sandbox_id` names the container that an install needs. */
+/*
+ * Installs the supervisor if it is missing. `image` may be any image that the engine has, and
+ * `sandbox_id` names the temporary container.
+ */
 int supervisor_volume_provide(const struct client *client, const struct notes *notes,
 			      const char *image, const char *sandbox_id, struct vitro_error *err);
-/* For a volume that has turned out to lack the supervisor. */
+/* Reinstalls the supervisor in a volume that turned out to lack it. */
 int supervisor_volume_repair(const struct client *client, const struct notes *notes,
 			     const char *image, const char *sandbox_id, struct vitro_error *err);

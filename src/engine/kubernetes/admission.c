@@ -10,13 +10,13 @@
 static const char *const pod_lists[] = { "containers", "initContainers", "resourceClaims" };
 static const char *const pod_switches[] = { "hostNetwork", "hostPID", "hostIPC",
 					    "shareProcessNamespace" };
-/* Of the container. These may not change at all. */
-static const char *const fixed[] = { "command",	       "args",	      "envFrom",
+/* Container fields that must not change at all. */
+static const char *const immutable_fields[] = { "command",	       "args",	      "envFrom",
 				     "volumeDevices",  "lifecycle",   "livenessProbe",
 				     "readinessProbe", "startupProbe" };
-static const char *const switches[] = { "securityContext.privileged",
+static const char *const privilege_switches[] = { "securityContext.privileged",
 					"securityContext.allowPrivilegeEscalation" };
-/* Of the container too, and then of the pod. */
+/* These are read from the container, and then from the pod. */
 static const char *const profiles[] = { "securityContext.seccompProfile.type",
 					"securityContext.appArmorProfile.type" };
 
@@ -65,13 +65,13 @@ static const char *change_of_volumes(const json_t *asked, const json_t *admitted
 	return NULL;
 }
 
-static const char *change_of_rights(const json_t *asked, const json_t *admitted, const json_t *pod)
+static const char *change_of_privileges(const json_t *asked, const json_t *admitted, const json_t *pod)
 {
 	const char *const added = "securityContext.capabilities.add";
 
-	for (size_t i = 0; i < ARRAY_SIZE(switches); i++)
-		if (json_is_true(member(admitted, switches[i])))
-			return switches[i];
+	for (size_t i = 0; i < ARRAY_SIZE(privilege_switches); i++)
+		if (json_is_true(member(admitted, privilege_switches[i])))
+			return privilege_switches[i];
 	for (size_t i = 0; i < ARRAY_SIZE(profiles); i++)
 		if (strcmp(text_at(member(admitted, profiles[i]) ? admitted : pod, profiles[i]),
 			   "Unconfined") == 0)
@@ -88,12 +88,15 @@ static const char *change_of_rights(const json_t *asked, const json_t *admitted,
 	return NULL;
 }
 
-/* Inside, a variable cannot be told from the image's. Those of the kubelet are dropped there. */
+/*
+ * Inside the pod, an injected variable looks like one from the image. Only the kubelet's are
+ * dropped there.
+ */
 static const char *change_of_program(const json_t *asked, const json_t *admitted)
 {
-	for (size_t i = 0; i < ARRAY_SIZE(fixed); i++)
-		if (!is_same(member(asked, fixed[i]), member(admitted, fixed[i])))
-			return fixed[i];
+	for (size_t i = 0; i < ARRAY_SIZE(immutable_fields); i++)
+		if (!is_same(member(asked, immutable_fields[i]), member(admitted, immutable_fields[i])))
+			return immutable_fields[i];
 	for (size_t i = 0; i < json_array_size(member(admitted, "env")); i++)
 		if (!is_kubelets_variable(
 			    text_at(json_array_get(member(admitted, "env"), i), "name")))
@@ -110,7 +113,7 @@ static const char *find_change(const json_t *asked, const json_t *admitted)
 	if (!field)
 		field = change_of_volumes(member(asked, "volumes"), member(admitted, "volumes"));
 	if (!field)
-		field = change_of_rights(own, container, admitted);
+		field = change_of_privileges(own, container, admitted);
 	return field ? field : change_of_program(own, container);
 }
 
@@ -126,6 +129,6 @@ int admission_check(const json_t *asked, const json_t *admitted, struct vitro_er
 			  "the sandbox",
 			  field),
 		err,
-		"have its mutating webhooks and policies leave out this namespace, or pods with "
+		"configure its mutating webhooks and policies to skip this namespace, or pods with "
 		"the label app.kubernetes.io/managed-by=vitro");
 }

@@ -1,9 +1,9 @@
-/* A cluster's webhooks and policies may change a pod as they admit it. */
+/* Detects changes that a cluster's webhooks and policies make to a pod during admission. */
 #pragma once
 
 #include <jansson.h>
 
 #include "base/error.h"
 
-/* Refuses a pod that has come back with more than was asked for. Its program has not yet run. */
+/* Rejects a pod that was admitted with more access than requested, before its program runs. */
 int admission_check(const json_t *asked, const json_t *admitted, struct vitro_error *err);

@@ -19,7 +19,7 @@ static struct liaison *lock(struct liaison *liaison)
 	return liaison;
 }
 
-#define HOLD(liaison) AUTO(unlock) __attribute__((unused)) struct liaison *held = lock(liaison)
+#define LOCK_SESSION(liaison) AUTO(unlock) __attribute__((unused)) struct liaison *held = lock(liaison)
 
 struct liaison *liaison_new(void)
 {
@@ -51,7 +51,7 @@ int liaison_settle(struct liaison *liaison, const struct blueprint *blueprint,
 {
 	struct kubectl *kubectl = &liaison->kubectl;
 	AUTO_NOTES struct notes notes = NOTES_INIT;
-	HOLD(liaison);
+	LOCK_SESSION(liaison);
 
 	liaison->launches++;
 	if (liaison->is_settled)
@@ -70,14 +70,14 @@ int liaison_settle(struct liaison *liaison, const struct blueprint *blueprint,
 void liaison_offer_policies(struct liaison *liaison)
 {
 	json_auto_t *policies = NULL;
-	HOLD(liaison);
+	LOCK_SESSION(liaison);
 
 	if (!liaison->has_offered_policies)
 		policies_provide(&liaison->kubectl, &policies, NULL);
 	liaison->has_offered_policies = true;
 }
 
-static int summon(struct liaison *liaison, const struct blueprint *blueprint,
+static int create_listener(struct liaison *liaison, const struct blueprint *blueprint,
 		  const struct fetching *fetching, struct vitro_error *err)
 {
 	return listener_summon(&liaison->listener, &liaison->kubectl, liaison->owner, blueprint,
@@ -87,50 +87,53 @@ static int summon(struct liaison *liaison, const struct blueprint *blueprint,
 int liaison_summon_listener(struct liaison *liaison, const struct blueprint *blueprint,
 			    const struct fetching *fetching, struct vitro_error *err)
 {
-	HOLD(liaison);
+	LOCK_SESSION(liaison);
 
-	return summon(liaison, blueprint, fetching, err);
+	return create_listener(liaison, blueprint, fetching, err);
 }
 
 int liaison_attach_listener(struct liaison *liaison, const struct fetching *fetching,
 			    struct vitro_error *err)
 {
-	HOLD(liaison);
+	LOCK_SESSION(liaison);
 
 	return listener_attach(&liaison->listener, fetching, err);
 }
 
 int liaison_open_check(struct liaison *liaison, const struct blueprint *blueprint,
 		       const struct fetching *fetching, const json_t *policies,
-		       struct witness *witness, struct vitro_error *err)
+		       struct listener_snapshot *snapshot, struct vitro_error *err)
 {
 	struct listener *listener = &liaison->listener;
-	HOLD(liaison);
+	LOCK_SESSION(liaison);
 
-	/* It may have tired of waiting for a pod that was slow to start. */
+	/* The listener may have timed out while a slow pod was starting. */
 	if (listener->phase != LISTENER_READY || listener_ask(listener, NULL) < 0) {
-		TRY(summon(liaison, blueprint, fetching, err));
+		TRY(create_listener(liaison, blueprint, fetching, err));
 		TRY(listener_attach(listener, fetching, err));
 		TRY(listener_ask(listener, err));
 	}
 	TRY(policies_check_listener(policies, listener->pod.labels, err));
-	memcpy(witness->id, listener->site.id, sizeof(witness->id));
-	return strlist_extend(&witness->addresses, &listener->addresses) < 0 ? error_no_memory(err)
+	memcpy(snapshot->id, listener->site.id, sizeof(snapshot->id));
+	return strlist_extend(&snapshot->addresses, &listener->addresses) < 0 ? error_no_memory(err)
 									     : 0;
 }
 
-int liaison_close_check(struct liaison *liaison, const struct witness *witness,
+int liaison_close_check(struct liaison *liaison, const struct listener_snapshot *snapshot,
 			struct vitro_error *err)
 {
-	HOLD(liaison);
+	LOCK_SESSION(liaison);
 
-	if (strcmp(witness->id, liaison->listener.site.id) != 0)
+	if (strcmp(snapshot->id, liaison->listener.site.id) != 0)
 		return error_blame(
 			error_set(err, VITRO_E_TRANSPORT,
-				  "vitro's listener ended during the check of the network"),
+				  "vitro's listener pod exited during the network isolation check"),
 			FAULT_LOST, err);
 	TRY(listener_ask(&liaison->listener, err));
-	/* Most specs make one sandbox. Only from a second on is the listener kept for more. */
+	/*
+	 * Most specs start one sandbox, so the listener is kept for reuse only from the second
+	 * launch on.
+	 */
 	if (liaison->launches == 1)
 		listener_dismiss(&liaison->listener);
 	return 0;

@@ -6,12 +6,12 @@
 #include "base/io.h"
 #include "engine/kubernetes/kubectl.h"
 
-static const struct right {
+static const struct permission {
 	const char *verb;
 	const char *resource;
 	const char *subresource;
 	const char *group;
-} rights[] = {
+} permissions[] = {
 	{ "create", "pods", "", "" },
 	{ "get", "pods", "", "" },
 	{ "list", "pods", "", "" },
@@ -29,19 +29,19 @@ static json_t *make_reviews(const char *namespace)
 {
 	json_auto_t *reviews = json_array();
 
-	for (size_t i = 0; i < ARRAY_SIZE(rights); i++)
+	for (size_t i = 0; i < ARRAY_SIZE(permissions); i++)
 		if (json_array_append_new(
 			    reviews,
 			    json_pack("{ss ss s{s{ss ss ss ss ss}}}", "apiVersion",
 				      "authorization.k8s.io/v1", "kind", "SelfSubjectAccessReview",
 				      "spec", "resourceAttributes", "namespace", namespace, "verb",
-				      rights[i].verb, "resource", rights[i].resource, "subresource",
-				      rights[i].subresource, "group", rights[i].group)) < 0)
+				      permissions[i].verb, "resource", permissions[i].resource, "subresource",
+				      permissions[i].subresource, "group", permissions[i].group)) < 0)
 			return NULL;
 	return json_pack("{ss ss sO}", "apiVersion", "v1", "kind", "List", "items", reviews);
 }
 
-static void examine_rights(const struct kubectl *kubectl, const char *namespace,
+static void check_permissions(const struct kubectl *kubectl, const char *namespace,
 			   struct checkup *checkup)
 {
 	AUTO_BUFFER struct buffer missing = { 0 };
@@ -52,16 +52,16 @@ static void examine_rights(const struct kubectl *kubectl, const char *namespace,
 		checkup_add_failure(checkup, "permissions", &err);
 		return;
 	}
-	for (size_t i = 0; i < ARRAY_SIZE(rights); i++)
+	for (size_t i = 0; i < ARRAY_SIZE(permissions); i++)
 		if (!json_is_true(member(json_array_get(member(answers, "items"), i),
 					 "status.allowed")) &&
-		    buffer_printf(&missing, "%s%s %s%s%s", missing.size ? ", " : "", rights[i].verb,
-				  rights[i].resource, rights[i].subresource[0] ? "/" : "",
-				  rights[i].subresource) < 0)
+		    buffer_printf(&missing, "%s%s %s%s%s", missing.size ? ", " : "", permissions[i].verb,
+				  permissions[i].resource, permissions[i].subresource[0] ? "/" : "",
+				  permissions[i].subresource) < 0)
 			checkup->is_incomplete = true;
 	if (missing.size == 0)
 		checkup_add(checkup, "permissions", CHECK_OK, NULL,
-			    "you have every right that vitro needs in the namespace %s", namespace);
+			    "you have every permission that vitro needs in the namespace %s", namespace);
 	else
 		checkup_add(checkup, "permissions", CHECK_FAILED,
 			    "have the Role in share/vitro/kubernetes/role.yaml bound to you there",
@@ -97,5 +97,5 @@ void kubernetes_examine(struct checkup *checkup)
 		    kubectl.context ? kubectl.context : "it", text_at(version, "gitVersion"));
 	if (!kubectl.namespace)
 		find_own_namespace(own, sizeof(own));
-	examine_rights(&kubectl, kubectl.namespace ? kubectl.namespace : own, checkup);
+	check_permissions(&kubectl, kubectl.namespace ? kubectl.namespace : own, checkup);
 }

@@ -1,6 +1,7 @@
+/* The checks that `vitro doctor` runs on a cluster before it tries to start a sandbox. */
 #pragma once
 
 #include "engine/doctor_report.h"
 
-/* Checks kubectl, the cluster, and each right of data/kubernetes/role.yaml. */
+/* Checks kubectl, the cluster, and each permission in data/kubernetes/role.yaml. */
 void kubernetes_examine(struct checkup *checkup);

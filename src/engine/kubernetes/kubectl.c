@@ -10,22 +10,25 @@
 #include "sandbox/spec/spec.h"
 #include "json/io.h"
 
-#define FIRST_PATIENCE_MS 10000
-#define PATIENCE_MS 90000
-#define LARGEST_OUTPUT (256U << 20)
+#define FIRST_TIMEOUT_MS 10000
+#define TIMEOUT_MS 90000
+#define MAX_OUTPUT (256U << 20)
 #define RETRIES 4
-#define FIRST_PAUSE (200 * MILLISECOND)
+#define FIRST_RETRY_DELAY (200 * MILLISECOND)
 
 #define CLUSTER_HINT "check --context and KUBECONFIG; `kubectl version` should reach the cluster"
 
-/* kubectl's exit status tells nothing apart, so its words have to. The first that fits counts. */
-static const struct known_complaint {
+/*
+ * kubectl exits with the same status for every failure, so its message is matched. The first match
+ * wins.
+ */
+static const struct error_pattern {
 	const char *words;
 	enum vitro_code code;
 	enum fault fault;
-	bool is_fleeting;
+	bool is_transient;
 	const char *hint;
-} complaints[] = {
+} error_patterns[] = {
 	{ "exceeded quota", VITRO_E_ENGINE_UNAVAILABLE, FAULT_BUSY, false,
 	  "wait for other pods to end, or lower --memory and --cpus; the network check takes one "
 	  "more pod" },
@@ -39,14 +42,14 @@ static const struct known_complaint {
 	{ "RuntimeClass \"", VITRO_E_REFUSED, FAULT_PLAIN, false,
 	  "`kubectl get runtimeclasses` lists what --runtime can name" },
 	{ "namespaces \"", VITRO_E_ENGINE_UNAVAILABLE, FAULT_PLAIN, false,
-	  "name one that exists with --namespace" },
+	  "choose an existing namespace with --namespace" },
 	{ "\" cannot ", VITRO_E_ENGINE_UNAVAILABLE, FAULT_PLAIN, false, ROLE_HINT },
 	{ "(Forbidden)", VITRO_E_REFUSED, FAULT_PLAIN, false, "" },
 	{ " is invalid: ", VITRO_E_BAD_INPUT, FAULT_PLAIN, false, "" },
 	{ "", VITRO_E_ENGINE_UNAVAILABLE, FAULT_PLAIN, false, CLUSTER_HINT },
 };
 
-static int set_place(char **field, const char *given, const char *variable, struct vitro_error *err)
+static int set_from_option_or_env(char **field, const char *given, const char *variable, struct vitro_error *err)
 {
 	return set_text(field, given ? given : program_named_by(variable, NULL), err);
 }
@@ -55,8 +58,8 @@ int kubectl_open(struct kubectl *kubectl, const char *context, const char *names
 		 struct vitro_error *err)
 {
 	TRY(client_find_program("VITRO_KUBECTL", "kubectl", &kubectl->path, err));
-	TRY(set_place(&kubectl->context, context, "VITRO_KUBE_CONTEXT", err));
-	return set_place(&kubectl->namespace, namespace, "VITRO_KUBE_NAMESPACE", err);
+	TRY(set_from_option_or_env(&kubectl->context, context, "VITRO_KUBE_CONTEXT", err));
+	return set_from_option_or_env(&kubectl->namespace, namespace, "VITRO_KUBE_NAMESPACE", err);
 }
 
 int kubectl_pin(struct kubectl *kubectl, struct vitro_error *err)
@@ -115,7 +118,7 @@ int kubectl_line(const struct kubectl *kubectl, const char *const *words, struct
 	return add_words(line, words + 1);
 }
 
-/* Before the line that matters come warnings, and logs such as "E0102 15:04:05 ...". */
+/* Skips the warnings and log lines, such as "E0102 15:04:05 ...", that precede the error. */
 static const char *skip_noise(const char *errors)
 {
 	for (const char *end; (end = strchr(errors, '\n')) && end[1]; errors = end + 1)
@@ -125,16 +128,19 @@ static const char *skip_noise(const char *errors)
 	return errors;
 }
 
-static const struct known_complaint *find_complaint(const char *errors)
+static const struct error_pattern *match_error(const char *errors)
 {
-	const struct known_complaint *complaint = complaints;
+	const struct error_pattern *pattern = error_patterns;
 
-	while (!strstr(errors, complaint->words))
-		complaint++;
-	return complaint;
+	while (!strstr(errors, pattern->words))
+		pattern++;
+	return pattern;
 }
 
-/* As in "used: limits.memory=0,pods=0, limited: ...". No wait would make room for such a pod. */
+/*
+ * Matches "used: limits.memory=0,pods=0, limited: ...". Waiting would never make room for such a
+ * pod.
+ */
 static bool is_quota_unused(const char *errors)
 {
 	const char *at = strstr(errors, ", used: ");
@@ -149,22 +155,22 @@ static bool is_quota_unused(const char *errors)
 int kubectl_report(const char *errors, struct vitro_error *err)
 {
 	const char *words = skip_noise(errors);
-	const struct known_complaint *complaint = find_complaint(words);
+	const struct error_pattern *pattern = match_error(words);
 
-	error_describe(err, complaint->code, 0, "kubectl: %s",
+	error_describe(err, pattern->code, 0, "kubectl: %s",
 		       words[0] ? words : "no reason given");
-	error_hint(err, "%s", complaint->hint);
+	error_hint(err, "%s", pattern->hint);
 	if (err && !is_quota_unused(words))
-		err->fault = complaint->fault;
-	return error_classify(complaint->code,
+		err->fault = pattern->fault;
+	return error_classify(pattern->code,
 			      starts_with(words, "Error from server (Forbidden)")
 				      ? COMPLAINT_FORBIDDEN
 				      : COMPLAINT_OTHER,
 			      err);
 }
 
-/* For a list, `create` prints one object after another. They are made a list again. */
-static int read_answer(const struct buffer *output, json_t **answer, struct vitro_error *err)
+/* For a list, `create` prints one object after another, so they are collected into a list again. */
+static int parse_output(const struct buffer *output, json_t **answer, struct vitro_error *err)
 {
 	json_auto_t *all = json_array();
 	json_error_t end;
@@ -184,7 +190,7 @@ static int read_answer(const struct buffer *output, json_t **answer, struct vitr
 	return *answer ? 0 : error_no_memory(err);
 }
 
-static int call_within(unsigned patience, const struct kubectl *kubectl, const char *const *words,
+static int call_with_timeout(unsigned timeout_ms, const struct kubectl *kubectl, const char *const *words,
 		       const char *input, json_t **answer, struct vitro_error *err)
 {
 	AUTO_STRLIST struct strlist line = { 0 };
@@ -196,57 +202,59 @@ static int call_within(unsigned patience, const struct kubectl *kubectl, const c
 			.argv = (const char *const *)line.items,
 			.input = input,
 			.input_size = strlen(input),
-			.output_limit = LARGEST_OUTPUT,
-			.timeout_ms = patience,
+			.output_limit = MAX_OUTPUT,
+			.timeout_ms = timeout_ms,
 		};
-		const uint64_t deadline = clock_after_ms(patience);
+		const uint64_t deadline = clock_after_ms(timeout_ms);
 		const int status = program_run(&call, err);
 		const char *errors = buffer_text(&call.errors);
 
 		if (status < 0 && clock_now() >= deadline)
 			return with_hint(
 				error_set(err, VITRO_E_ENGINE_UNAVAILABLE,
-					  "the cluster gave `kubectl %s` no answer in %u s",
-					  words[0], patience / 1000),
+					  "the cluster did not answer `kubectl %s` within %u s",
+					  words[0], timeout_ms / 1000),
 				err, CLUSTER_HINT);
 		if (status <= 0)
-			return status < 0 ? status : read_answer(&call.output, answer, err);
-		if (retry == RETRIES || !find_complaint(skip_noise(errors))->is_fleeting)
+			return status < 0 ? status : parse_output(&call.output, answer, err);
+		if (retry == RETRIES || !match_error(skip_noise(errors))->is_transient)
 			return kubectl_report(errors, err);
-		clock_sleep(FIRST_PAUSE << retry);
+		clock_sleep(FIRST_RETRY_DELAY << retry);
 	}
 }
 
 /*
- * A first call that is slow may mean that there is no cluster, or only that this machine is busy.
- * A small request with a timeout of its own tells which. No first call changes anything twice.
+ * A slow first call may mean that the cluster is unreachable, or only that this machine is busy. A
+ * small request with its own timeout tells which. Every first call is safe to repeat.
  */
-static int call_with(const struct kubectl *kubectl, const char *const *words, const char *input,
+static int call_with_input(const struct kubectl *kubectl, const char *const *words, const char *input,
 		     json_t **answer, struct vitro_error *err)
 {
-	const uint64_t deadline = clock_after_ms(FIRST_PATIENCE_MS);
+	const uint64_t deadline = clock_after_ms(FIRST_TIMEOUT_MS);
 
 	if (!kubectl->has_answered) {
 		const int status =
-			call_within(FIRST_PATIENCE_MS, kubectl, words, input, answer, err);
+			call_with_timeout(FIRST_TIMEOUT_MS, kubectl, words, input, answer, err);
 
 		if (status == 0 || clock_now() < deadline)
 			return status;
-		TRY(call_within(PATIENCE_MS, kubectl,
+		TRY(call_with_timeout(TIMEOUT_MS, kubectl,
 				WORDS(KUBECTL_VERSION,
-				      kubectl_timeout(kubectl, FIRST_PATIENCE_MS / 1000).text),
+				      kubectl_timeout(kubectl, FIRST_TIMEOUT_MS / 1000).text),
 				"", NULL, err));
 	}
-	return call_within(PATIENCE_MS, kubectl, words, input, answer, err);
+	return call_with_timeout(TIMEOUT_MS, kubectl, words, input, answer, err);
 }
 
 int kubectl_call(const struct kubectl *kubectl, const char *const *words, json_t **answer,
 		 struct vitro_error *err)
 {
-	return call_with(kubectl, words, "", answer, err);
+	return call_with_input(kubectl, words, "", answer, err);
 }
 
-/* Not `apply`, which repeats the object in an annotation. The server validates it anyway. */
+/*
+ * This avoids `apply`, which repeats the object in an annotation. The server validates it anyway.
+ */
 int kubectl_create(const struct kubectl *kubectl, json_t *manifest, json_t **created,
 		   struct vitro_error *err)
 {
@@ -255,7 +263,7 @@ int kubectl_create(const struct kubectl *kubectl, json_t *manifest, json_t **cre
 	json_decref(manifest);
 	if (!text)
 		return error_no_memory(err);
-	return call_with(kubectl,
+	return call_with_input(kubectl,
 			 WORDS("create", "--filename=-", "--validate=false",
 			       created ? "--output=json" : "--output=name"),
 			 text, created, err);

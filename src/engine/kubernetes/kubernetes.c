@@ -7,7 +7,7 @@
 #include "engine/kubernetes/namespaces.h"
 #include "engine/kubernetes/network_policy.h"
 
-/* The cluster tells nothing of an image. The supervisor takes what it can from inside. */
+/* The cluster cannot describe an image. The supervisor reads what it can from inside the pod. */
 static int find_image(const struct blueprint *blueprint, const struct fetching *fetching, int dir,
 		      struct image *image, struct vitro_error *err)
 {
@@ -17,7 +17,7 @@ static int find_image(const struct blueprint *blueprint, const struct fetching *
 	return manifest_check(blueprint, err);
 }
 
-static int create(struct pod *pod, struct liaison *liaison, const struct launch *launch,
+static int create_sandbox_pod(struct pod *pod, struct liaison *liaison, const struct launch *launch,
 		  struct vitro_error *err)
 {
 	const struct pod_order order = {
@@ -43,46 +43,46 @@ static int launch_unchecked(struct liaison *liaison, const struct launch *launch
 {
 	AUTO_POD struct pod pod = POD_INIT;
 
-	TRY(create(&pod, liaison, launch, err));
+	TRY(create_sandbox_pod(&pod, liaison, launch, err));
 	TRY(pod_attach(&pod, launch->fetching, err));
 	return pod_greet(&pod, &launch->plan->container.lodging, launch->launched, err);
 }
 
-static void release_witness(struct witness *witness)
+static void snapshot_release(struct listener_snapshot *snapshot)
 {
-	strlist_release(&witness->addresses);
+	strlist_release(&snapshot->addresses);
 }
 
 /*
- * The listener comes first, or the pods that wait for it could fill a quota. The two then start
- * side by side, and the policies are read meanwhile.
+ * The listener is created first, or the pods that wait for it could fill a quota. Both pods then
+ * start in parallel while the policies are read.
  */
-static int launch_fenced(struct liaison *liaison, const struct launch *launch,
+static int launch_isolated(struct liaison *liaison, const struct launch *launch,
 			 struct vitro_error *err)
 {
-	AUTO(release_witness) struct witness witness = { 0 };
+	AUTO(snapshot_release) struct listener_snapshot snapshot = { 0 };
 	AUTO_POD struct pod pod = POD_INIT;
 	json_auto_t *policies = NULL;
 	struct lodging lodging;
 
 	TRY(liaison_summon_listener(liaison, launch->blueprint, launch->fetching, err));
-	TRY(create(&pod, liaison, launch, err));
+	TRY(create_sandbox_pod(&pod, liaison, launch, err));
 	TRY(policies_provide(&liaison->kubectl, &policies, err));
 	TRY(policies_check(policies, pod.labels, err));
 	TRY(liaison_attach_listener(liaison, launch->fetching, err));
 	TRY(pod_attach(&pod, launch->fetching, err));
-	TRY(liaison_open_check(liaison, launch->blueprint, launch->fetching, policies, &witness,
+	TRY(liaison_open_check(liaison, launch->blueprint, launch->fetching, policies, &snapshot,
 			       err));
 	lodging = launch->plan->container.lodging;
-	lodging.listener = witness.addresses;
+	lodging.listener = snapshot.addresses;
 	TRY(pod_greet(&pod, &lodging, launch->launched, err));
-	TRY(liaison_close_check(liaison, &witness, err));
+	TRY(liaison_close_check(liaison, &snapshot, err));
 	if (leave_mark(launch->site->dir, FENCE_FILE) < 0)
 		return error_from_errno(err, "cannot write in the sandbox's directory");
 	return 0;
 }
 
-static int launch_with(struct liaison *liaison, const struct launch *launch,
+static int launch_in_session(struct liaison *liaison, const struct launch *launch,
 		       struct vitro_error *err)
 {
 	const struct blueprint *blueprint = launch->blueprint;
@@ -91,19 +91,19 @@ static int launch_with(struct liaison *liaison, const struct launch *launch,
 	if (blueprint->settings.network == NETWORK_OUTBOUND)
 		return launch_unchecked(liaison, launch, err);
 	if (!blueprint->cluster.accepts_open_network)
-		return launch_fenced(liaison, launch, err);
+		return launch_isolated(liaison, launch, err);
 	liaison_offer_policies(liaison);
 	return launch_unchecked(liaison, launch, err);
 }
 
 /*
- * A cluster that has run such a pod is likely to again, so a long batch waits rather than ends.
- * That goes for its image too: a node that is new to it may be turned away by a busy registry.
+ * A cluster that has run such a pod will probably do so again, so a long batch waits instead of
+ * failing. This covers image errors too, because a busy registry may reject a node's first pull.
  */
 static int launch_pod(const struct launch *launch, struct vitro_error *err)
 {
 	struct liaison *liaison = launch->fetching->liaison;
-	const int status = launch_with(liaison, launch, err);
+	const int status = launch_in_session(liaison, launch, err);
 
 	if (status == 0)
 		liaison->has_worked = true;

@@ -1,12 +1,12 @@
-/* Sandboxes as pods, through the user's own kubectl. */
+/* The kubernetes engine, which runs sandboxes as pods through the user's kubectl. */
 #pragma once
 
 #include "engine/engine.h"
 
 extern const struct engine kubernetes_engine;
 
-/* For a spec. A new one has asked the cluster nothing, and is NULL if memory ran out. */
+/* Creates the session of a spec, without contacting the cluster. Returns NULL if memory ran out. */
 struct liaison *liaison_new(void);
-/* For when the spec comes to name another place. */
+/* Call this when the spec's context or namespace changes. */
 void liaison_reset(struct liaison *liaison);
 void liaison_free(struct liaison *liaison);

@@ -11,46 +11,46 @@
 #include "engine/kubernetes/supervisor_configmap.h"
 #include "fs/walk.h"
 
-#define PLACE_PREFIX "place-"
+#define TARGET_PREFIX "place-"
 
-/* With no `name`, the file is named after what it holds. */
-static int store(int dir, const char *name, const struct kubectl *kubectl, struct vitro_error *err)
+/* Without a `name`, the file is named after a hash of its content. */
+static int save_target(int dir, const char *name, const struct kubectl *kubectl, struct vitro_error *err)
 {
 	AUTO_BUFFER struct buffer bytes = { 0 };
 	char own[32];
 
 	if (wire_encode(kubectl_place_codec, kubectl, &bytes) < 0)
 		return error_no_memory(err);
-	snprintf(own, sizeof(own), PLACE_PREFIX "%016" PRIx64,
+	snprintf(own, sizeof(own), TARGET_PREFIX "%016" PRIx64,
 		 name_hash(0, bytes.data, bytes.size));
 	name = name ? name : own;
-	/* Another process may be writing the very same. */
+	/* Another process may be writing the same file. */
 	if (faccessat(dir, name, F_OK, 0) == 0 ||
 	    replace_file(dir, name, bytes.data, bytes.size) == 0 ||
 	    faccessat(dir, name, F_OK, 0) == 0)
 		return 0;
-	return error_from_errno(err, "cannot note which cluster is used");
+	return error_from_errno(err, "cannot record which cluster is used");
 }
 
 int places_note(const struct notes *notes, const struct kubectl *kubectl, struct vitro_error *err)
 {
-	return store(notes->dir, NULL, kubectl, err);
+	return save_target(notes->dir, NULL, kubectl, err);
 }
 
 int places_note_sandbox(int dir, const struct kubectl *kubectl, struct vitro_error *err)
 {
-	return store(dir, KUBERNETES, kubectl, err);
+	return save_target(dir, KUBERNETES, kubectl, err);
 }
 
-static int open_place(int dir, const char *name, struct kubectl *kubectl, struct vitro_error *err)
+static int open_target(int dir, const char *name, struct kubectl *kubectl, struct vitro_error *err)
 {
-	AUTO_KUBECTL struct kubectl place = { 0 };
+	AUTO_KUBECTL struct kubectl saved = { 0 };
 	AUTO_BUFFER struct buffer bytes = { 0 };
 
 	if (read_file(dir, name, 1U << 20, &bytes) < 0 ||
-	    wire_decode(kubectl_place_codec, &place, bytes.data, bytes.size) < 0)
+	    wire_decode(kubectl_place_codec, &saved, bytes.data, bytes.size) < 0)
 		return error_from_errno(err, "cannot read which cluster was used");
-	return kubectl_open(kubectl, place.context, place.namespace, err);
+	return kubectl_open(kubectl, saved.context, saved.namespace, err);
 }
 
 int places_discard(const struct engine *engine, const struct scratch *site, struct vitro_error *err)
@@ -63,11 +63,11 @@ int places_discard(const struct engine *engine, const struct scratch *site, stru
 	if (faccessat(site->dir, KUBERNETES, F_OK, 0) < 0)
 		return 0;
 	pod_begin_sandbox(&pod, &kubectl, NULL, site);
-	if (open_place(site->dir, KUBERNETES, &kubectl, &why) == 0 &&
+	if (open_target(site->dir, KUBERNETES, &kubectl, &why) == 0 &&
 	    kubectl_call(&kubectl, WORDS(DELETE_POD, pod.name), NULL, &why) == 0)
 		return 0;
 	return with_hint(error_set(err, VITRO_E_ENGINE_UNAVAILABLE,
-				   "the sandbox has gone, but its pod may be left: %.800s",
+				   "the sandbox was removed, but its pod may still exist: %.800s",
 				   why.message),
 			 err, "once the cluster answers, `vitro prune` removes it");
 }
@@ -79,21 +79,24 @@ static int prune_pods(const struct kubectl *kubectl, const char *selector, struc
 
 	TRY(kubectl_call(kubectl, WORDS("get", "pods", selector, "--output=json"), &pods, err));
 	for (size_t i = 0; i < json_array_size(member(pods, "items")); i++) {
-		const json_t *about = member(json_array_get(member(pods, "items"), i), "metadata");
+		const json_t *metadata = member(json_array_get(member(pods, "items"), i), "metadata");
 		const char *id = json_string_value(
-			json_object_get(member(about, "annotations"), ID_ANNOTATION));
-		const int is_wanted = id ? sandbox_is_wanted(id, err) : 1;
+			json_object_get(member(metadata, "annotations"), ID_ANNOTATION));
+		const int may_exist = id ? sandbox_is_wanted(id, err) : 1;
 
-		TRY(is_wanted);
-		if (!is_wanted)
-			TRY(kubectl_call(kubectl, WORDS(DELETE_POD, text_at(about, "name")), NULL,
+		TRY(may_exist);
+		if (!may_exist)
+			TRY(kubectl_call(kubectl, WORDS(DELETE_POD, text_at(metadata, "name")), NULL,
 					 err));
-		count += !is_wanted;
+		count += !may_exist;
 	}
 	return count;
 }
 
-/* Those of earlier versions. It takes rights that nothing else needs, so it may well fail. */
+/*
+ * Removes the ConfigMaps of earlier versions. Nothing else needs this permission, so it may well
+ * fail.
+ */
 static void prune_supervisors(const struct kubectl *kubectl, const char *selector)
 {
 	AUTO_FREE char *others =
@@ -104,7 +107,7 @@ static void prune_supervisors(const struct kubectl *kubectl, const char *selecto
 			     NULL);
 }
 
-static int prune_place(const struct notes *notes, const char *name, struct vitro_error *err)
+static int prune_namespace(const struct notes *notes, const char *name, struct vitro_error *err)
 {
 	AUTO_FREE char *selector = format_text("--selector=%s", notes->label);
 	AUTO_KUBECTL struct kubectl kubectl = { 0 };
@@ -112,13 +115,13 @@ static int prune_place(const struct notes *notes, const char *name, struct vitro
 
 	if (!selector)
 		return error_no_memory(err);
-	TRY(open_place(notes->dir, name, &kubectl, err));
+	TRY(open_target(notes->dir, name, &kubectl, err));
 	TRY(count = prune_pods(&kubectl, selector, err));
 	prune_supervisors(&kubectl, selector);
 	return count;
 }
 
-/* A cluster that has gone for good must not keep the others from being pruned. */
+/* A cluster that no longer exists must not stop the others from being pruned. */
 int places_prune(const struct engine *engine, bool is_named, struct vitro_error *err)
 {
 	AUTO_NOTES struct notes notes = NOTES_INIT;
@@ -132,8 +135,8 @@ int places_prune(const struct engine *engine, bool is_named, struct vitro_error 
 	if (walk_start(&walk, notes.dir, ".") < 0)
 		return error_from_errno(err, "cannot read which clusters were used");
 	while (walk_next(&walk, &entry) > 0) {
-		const int count = strncmp(entry.name, PLACE_PREFIX, strlen(PLACE_PREFIX)) == 0
-					  ? prune_place(&notes, entry.name, failure ? NULL : err)
+		const int count = strncmp(entry.name, TARGET_PREFIX, strlen(TARGET_PREFIX)) == 0
+					  ? prune_namespace(&notes, entry.name, failure ? NULL : err)
 					  : 0;
 
 		if (count >= 0)

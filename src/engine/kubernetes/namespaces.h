@@ -1,4 +1,7 @@
-/* Where this VITRO_HOME has made pods, so that they can be found when their keepers have died. */
+/*
+ * Remembers the namespaces in which this VITRO_HOME has created pods, so that pods whose keepers
+ * died can be found.
+ */
 #pragma once
 
 #include "engine/docker/cache.h"
@@ -6,7 +9,7 @@
 #include "engine/kubernetes/kubectl.h"
 
 int places_note(const struct notes *notes, const struct kubectl *kubectl, struct vitro_error *err);
-/* The same for one sandbox, in its own directory. */
+/* Records the namespace of one sandbox in that sandbox's directory. */
 int places_note_sandbox(int dir, const struct kubectl *kubectl, struct vitro_error *err);
 
 /* engine.h describes these two. */

@@ -2,16 +2,16 @@
 
 #include <string.h>
 
-#define DENYING "vitro-no-network"
-#define ADMITTING "vitro-listener"
+#define DENY_POLICY "vitro-no-network"
+#define LISTENER_POLICY "vitro-listener"
 
 /*
- * The listener admits everyone. In a namespace that denies ingress by default, it would otherwise
- * be out of reach even of a pod whose own traffic still gets out.
+ * The listener accepts all ingress. Otherwise, in a namespace that denies ingress by default, even
+ * a pod with open egress could not reach it.
  */
 static json_t *make_policy(const char *name)
 {
-	const bool denies = strcmp(name, DENYING) == 0;
+	const bool denies = strcmp(name, DENY_POLICY) == 0;
 
 	return json_pack("{ss ss s{ss} s{s{s{ss}} s[ss] so}}", "apiVersion", "networking.k8s.io/v1",
 			 "kind", "NetworkPolicy", "metadata", "name", name, "spec", "podSelector",
@@ -19,7 +19,7 @@ static json_t *make_policy(const char *name)
 			 "Ingress", "Egress", "ingress", json_pack(denies ? "[]" : "[{}]"));
 }
 
-static int list(const struct kubectl *kubectl, json_t **policies, struct vitro_error *err)
+static int list_policies(const struct kubectl *kubectl, json_t **policies, struct vitro_error *err)
 {
 	json_auto_t *answer = NULL;
 
@@ -41,10 +41,10 @@ static bool has_policy(const json_t *policies, const char *name)
 
 int policies_provide(const struct kubectl *kubectl, json_t **policies, struct vitro_error *err)
 {
-	static const char *const names[] = { DENYING, ADMITTING };
+	static const char *const names[] = { DENY_POLICY, LISTENER_POLICY };
 	bool is_complete = true;
 
-	TRY(list(kubectl, policies, err));
+	TRY(list_policies(kubectl, policies, err));
 	for (size_t i = 0; i < ARRAY_SIZE(names); i++) {
 		int status;
 
@@ -55,7 +55,7 @@ int policies_provide(const struct kubectl *kubectl, json_t **policies, struct vi
 		if (status != VITRO_E_NAME_TAKEN)
 			TRY(status);
 	}
-	return is_complete ? 0 : list(kubectl, policies, err);
+	return is_complete ? 0 : list_policies(kubectl, policies, err);
 }
 
 static bool has_text(const json_t *array, const char *text)
@@ -69,8 +69,8 @@ static bool has_text(const json_t *array, const char *text)
 	return false;
 }
 
-/* An operator that is not known has the value `in_doubt`. */
-static bool is_met(const json_t *expression, const json_t *labels, bool in_doubt)
+/* Returns `if_unknown` for an unknown operator. */
+static bool matches_expression(const json_t *expression, const json_t *labels, bool if_unknown)
 {
 	const char *value = json_string_value(json_object_get(labels, text_at(expression, "key")));
 	const char *test = text_at(expression, "operator");
@@ -81,11 +81,11 @@ static bool is_met(const json_t *expression, const json_t *labels, bool in_doubt
 		return !has_text(member(expression, "values"), value);
 	if (strcmp(test, "Exists") == 0)
 		return value != NULL;
-	return strcmp(test, "DoesNotExist") == 0 ? value == NULL : in_doubt;
+	return strcmp(test, "DoesNotExist") == 0 ? value == NULL : if_unknown;
 }
 
-static bool governs(const json_t *policy, const char *direction, const json_t *labels,
-		    bool in_doubt)
+static bool applies_to(const json_t *policy, const char *direction, const json_t *labels,
+		    bool if_unknown)
 {
 	const json_t *expressions = member(policy, "spec.podSelector.matchExpressions");
 	json_t *wanted = member(policy, "spec.podSelector.matchLabels");
@@ -95,7 +95,7 @@ static bool governs(const json_t *policy, const char *direction, const json_t *l
 				json_object_get(labels, json_object_iter_key(at))))
 			return false;
 	for (size_t i = 0; i < json_array_size(expressions); i++)
-		if (!is_met(json_array_get(expressions, i), labels, in_doubt))
+		if (!matches_expression(json_array_get(expressions, i), labels, if_unknown))
 			return false;
 	return has_text(member(policy, "spec.policyTypes"), direction);
 }
@@ -103,8 +103,8 @@ static bool governs(const json_t *policy, const char *direction, const json_t *l
 static int report_change(const char *name, struct vitro_error *err)
 {
 	return with_hint(error_set(err, VITRO_E_REFUSED,
-				   "the NetworkPolicy %s is not as vitro made it", name),
-			 err, "delete it, and vitro makes it again");
+				   "the NetworkPolicy %s was changed after vitro created it", name),
+			 err, "delete it, and vitro will recreate it");
 }
 
 int policies_check(const json_t *policies, const json_t *labels, struct vitro_error *err)
@@ -115,18 +115,18 @@ int policies_check(const json_t *policies, const json_t *labels, struct vitro_er
 		const json_t *policy = json_array_get(policies, i);
 
 		if (json_array_size(member(policy, "spec.egress")) == 0)
-			is_denied |= governs(policy, "Egress", labels, false);
-		else if (governs(policy, "Egress", labels, true))
+			is_denied |= applies_to(policy, "Egress", labels, false);
+		else if (applies_to(policy, "Egress", labels, true))
 			return with_hint(
 				error_set(err, VITRO_E_REFUSED,
 					  "the NetworkPolicy %s selects the pod and lets traffic "
-					  "out, and policies add up",
+					  "out, which overrides vitro's deny policy",
 					  text_at(policy, "metadata.name")),
 				err,
 				"use another --namespace, have that policy leave out pods with the "
 				"label " NETWORK_LABEL ", or add --accept-open-network");
 	}
-	return is_denied ? 0 : report_change(DENYING, err);
+	return is_denied ? 0 : report_change(DENY_POLICY, err);
 }
 
 int policies_check_listener(const json_t *policies, const json_t *labels, struct vitro_error *err)
@@ -136,8 +136,8 @@ int policies_check_listener(const json_t *policies, const json_t *labels, struct
 		const json_t *rule = json_array_get(member(policy, "spec.ingress"), 0);
 
 		if (rule && json_object_size(rule) == 0 &&
-		    governs(policy, "Ingress", labels, false))
+		    applies_to(policy, "Ingress", labels, false))
 			return 0;
 	}
-	return report_change(ADMITTING, err);
+	return report_change(LISTENER_POLICY, err);
 }

@@ -25,7 +25,7 @@ bool pod_begin_sandbox(struct pod *pod, const struct kubectl *kubectl, struct re
 {
 	const bool is_second = has_mark(site->dir, WORKDIR_FILE);
 
-	/* The node may still have the first under its name. */
+	/* The first pod may still exist on the node under its name. */
 	pod_begin(pod, kubectl, tether, is_second ? "2-" : "", site->id);
 	return is_second;
 }
@@ -44,8 +44,8 @@ static int plan_commands(const struct pod *pod, struct container_plan *plan)
 	return kubectl_line(pod->kubectl, WORDS(DELETE_POD, pod->name), &plan->kill);
 }
 
-/* If the keeper has gone, its answer shows that. */
-static void tell_stage(const struct pod *pod, uint32_t stage)
+/* Errors are ignored here, because reading the keeper's answer detects that it has exited. */
+static void send_stage(const struct pod *pod, uint32_t stage)
 {
 	frame_send(pod->tether->control, FRAME_POD_STAGE, number_codec, &stage);
 }
@@ -67,13 +67,13 @@ int pod_create(struct pod *pod, struct plan *plan, json_t *manifest, struct vitr
 
 	TRY(send_plan(pod, plan, err));
 	if (kubectl_create(pod->kubectl, json_incref(owned), &created, &why) < 0) {
-		/* Without the server's own refusal, the request may yet have got through. */
+		/* Unless the server itself refused, the request may still have created the pod. */
 		if (why.complaint == COMPLAINT_FORBIDDEN || why.code == VITRO_E_BAD_INPUT)
-			tell_stage(pod, POD_REFUSED);
+			send_stage(pod, POD_REFUSED);
 		error_copy(err, &why);
 		return why.code;
 	}
-	tell_stage(pod, POD_MADE);
+	send_stage(pod, POD_MADE);
 	TRY(admission_check(owned, created, err));
 	pod->labels = json_incref(member(created, "metadata.labels"));
 	return watch_start(&pod->watch, pod->kubectl, pod->name, err);
@@ -82,7 +82,7 @@ int pod_create(struct pod *pod, struct plan *plan, json_t *manifest, struct vitr
 int pod_attach(struct pod *pod, const struct fetching *fetching, struct vitro_error *err)
 {
 	TRY(arrival_await(&pod->watch, fetching, err));
-	tell_stage(pod, POD_RUNNING);
+	send_stage(pod, POD_RUNNING);
 	return 0;
 }
 

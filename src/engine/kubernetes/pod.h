@@ -1,6 +1,6 @@
 /*
- * The steps from nothing to a supervisor that answers. They are apart so that two pods can take
- * them side by side. A keeper is told first, and deletes the pod whatever happens afterwards.
+ * The steps that start a pod and its supervisor. They are separate so that two pods can start in
+ * parallel. The keeper learns of the pod first, and deletes it whatever happens afterwards.
  */
 #pragma once
 
@@ -9,8 +9,10 @@
 #include "engine/kubernetes/pod_watch.h"
 #include "proto/request.h"
 
-/* In a sandbox's directory: a first pod could not make the working directory, so a second has a
- * volume. */
+/*
+ * A marker in the sandbox's directory: the first pod could not create the working directory, so the
+ * second gets a volume for it.
+ */
 #define WORKDIR_FILE "workdir-volume"
 
 struct pod {
@@ -28,23 +30,26 @@ struct pod {
 	}
 #define AUTO_POD AUTO(pod_release)
 
-/* `kubectl` and `tether` are borrowed. `kind` goes into the name. */
+/* `kubectl` and the keeper connection are borrowed. `kind` becomes part of the name. */
 void pod_begin(struct pod *pod, const struct kubectl *kubectl, struct request *tether,
 	       const char *kind, const char *id);
-/* For the sandbox in `site`. Returns whether that has WORKDIR_FILE. */
+/* Initialises the pod of the sandbox in `state`. Returns whether that has WORKDIR_FILE. */
 bool pod_begin_sandbox(struct pod *pod, const struct kubectl *kubectl, struct request *tether,
 		       const struct scratch *site);
-/* Takes `manifest` over. It fills in the plan's commands, and sends it to the keeper. */
+/*
+ * Fills in the plan's commands, sends the plan to the keeper and creates the pod. Takes ownership
+ * of `manifest`.
+ */
 int pod_create(struct pod *pod, struct plan *plan, json_t *manifest, struct vitro_error *err);
-/* Waits until it runs, and has the keeper open the stream. */
+/* Waits until the pod runs, and tells the keeper to open the stream. */
 int pod_attach(struct pod *pod, const struct fetching *fetching, struct vitro_error *err);
-/* Lets its first process go ahead, and waits until it is ready. */
+/* Lets the pod's first process continue, and waits until the supervisor is ready. */
 int pod_greet(struct pod *pod, const struct lodging *lodging, struct launched *launched,
 	      struct vitro_error *err);
 void pod_release(struct pod *pod);
 
 /*
- * To be followed by a pod's name. By force, since its processes have ended or are about to, and a
- * pod that lingers counts against a quota.
+ * The pod's name follows these arguments. Deletion is forced, because the processes have exited or
+ * are about to, and a lingering pod counts against a quota.
  */
 #define DELETE_POD KUBECTL_DELETE, "pod", "--ignore-not-found", "--force", "--grace-period=0"

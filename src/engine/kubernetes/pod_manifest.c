@@ -10,20 +10,20 @@
 #include "image/oci/manifest.h"
 
 #define MEBIBYTE (UINT64_C(1) << 20)
-/* The runtime needs this much to start a process. Below it, the watchdog holds the rest. */
-#define LEAST_MEMORY (32 * MEBIBYTE)
-/* What is reserved for a limit that is only a default. */
-#define USUAL_MEMORY (128 * MEBIBYTE)
-#define USUAL_MILLICPUS 50
+/* The runtime needs this much to start a process. The watchdog enforces lower limits. */
+#define MIN_MEMORY (32 * MEBIBYTE)
+/* The resource requests for limits that the user did not set. */
+#define DEFAULT_MEMORY_REQUEST (128 * MEBIBYTE)
+#define DEFAULT_MILLICPUS_REQUEST 50
 #define NOBODY 65534
 
-/* For pulling, copying, and waiting as one that was made ahead. */
+/* Extra lifetime for pulling the image, copying files, and waiting as a prestarted sandbox. */
 #define SLACK_S 3600
-#define LONGEST_LIFE_S (UINT64_C(30) * 86400)
+#define MAX_LIFETIME_S (UINT64_C(30) * 86400)
 
 #define ARCHITECTURE_LABEL "kubernetes.io/arch"
 
-static int refuse(const char *what, const char *remedy, struct vitro_error *err)
+static int refuse_host_files(const char *what, const char *remedy, struct vitro_error *err)
 {
 	return with_hint(
 		error_set(err, VITRO_E_REFUSED,
@@ -36,9 +36,9 @@ int manifest_check(const struct blueprint *blueprint, struct vitro_error *err)
 	const char *architecture = env_get(&blueprint->cluster.node_selectors, ARCHITECTURE_LABEL);
 
 	if (blueprint->share_count > 0)
-		return refuse("a mount (-v)", "use --copy and --copy-out", err);
+		return refuse_host_files("a mount (-v)", "use --copy and --copy-out", err);
 	if (blueprint->rootfs || is_host_image(blueprint))
-		return refuse(blueprint->rootfs ? "--rootfs" : "the image host",
+		return refuse_host_files(blueprint->rootfs ? "--rootfs" : "the image host",
 			      "name an image that the cluster can pull with --image", err);
 	if (architecture && strcmp(architecture, THIS_ARCHITECTURE) != 0)
 		return with_hint(error_set(err, VITRO_E_REFUSED,
@@ -62,26 +62,27 @@ static json_t *quantities(uint64_t memory, uint64_t millicpus, uint64_t disk)
 }
 
 /*
- * A node never has all of its CPUs to give, so only half of --cpus is reserved. The kubelet evicts
- * a pod for its disk use, which loses the result, so that limit stands well behind the watchdog's.
+ * A node can never allocate all of its CPUs, so only half of --cpus is requested. The kubelet
+ * evicts a pod that exceeds its disk limit, which loses the result, so that limit is well above the
+ * watchdog's.
  */
 static json_t *resources(const struct limit *limits)
 {
 	const struct limit *cpus = &limits[VITRO_CPUS];
 	const uint64_t asked = limits[VITRO_MEMORY].value;
-	const uint64_t memory = asked > LEAST_MEMORY ? asked : LEAST_MEMORY;
+	const uint64_t memory = asked > MIN_MEMORY ? asked : MIN_MEMORY;
 
 	return json_pack(
 		"{so so}", "limits",
 		quantities(memory, cpus->value, 2 * limits[VITRO_DISK].value + 1024 * MEBIBYTE),
 		"requests",
-		quantities(limits[VITRO_MEMORY].asked ? memory : at_most(memory, USUAL_MEMORY),
-			   cpus->asked ? cpus->value / 2 : at_most(cpus->value, USUAL_MILLICPUS),
+		quantities(limits[VITRO_MEMORY].asked ? memory : at_most(memory, DEFAULT_MEMORY_REQUEST),
+			   cpus->asked ? cpus->value / 2 : at_most(cpus->value, DEFAULT_MILLICPUS_REQUEST),
 			   MEBIBYTE));
 }
 
-/* As root it has the native engine's capabilities, and SETPCAP to drop them for each program. */
-static json_t *confinement(const struct pod_user *user, bool read_only)
+/* A root pod gets the native engine's capabilities, and SETPCAP to drop them for each program. */
+static json_t *security_context(const struct pod_user *user, bool read_only)
 {
 	json_auto_t *made = json_pack("{sb sb s{ss} s{s[s]}}", "allowPrivilegeEscalation", false,
 				      "readOnlyRootFilesystem", read_only, "seccompProfile", "type",
@@ -122,11 +123,11 @@ static json_int_t lifetime(const struct blueprint *blueprint)
 	const struct settings *settings = &blueprint->settings;
 	const uint64_t ms = settings->long_lived ? settings->ttl_ms : blueprint->timeout_ms;
 
-	return (json_int_t)(ms ? at_most(ms / 1000 + SLACK_S, INT32_MAX) : LONGEST_LIFE_S);
+	return (json_int_t)(ms ? at_most(ms / 1000 + SLACK_S, INT32_MAX) : MAX_LIFETIME_S);
 }
 
 /* What differs between a sandbox and the listener. */
-struct purpose {
+struct profile {
 	const char *role;
 	const char *network;
 	json_int_t lifetime;
@@ -136,7 +137,7 @@ struct purpose {
 };
 
 static json_t *make_container(const struct blueprint *blueprint, const struct pod_order *order,
-			      const struct purpose *purpose)
+			      const struct profile *profile)
 {
 	static const char *const pulls[] = {
 		[PULL_MISSING] = "IfNotPresent", [PULL_ALWAYS] = "Always", [PULL_NEVER] = "Never"
@@ -144,32 +145,32 @@ static json_t *make_container(const struct blueprint *blueprint, const struct po
 
 	return json_pack("{ss ss ss s[ss] so so s[{ss ss# sb}]}", "name", CONTAINER_NAME, "image",
 			 blueprint->image, "imagePullPolicy", pulls[order->pull], "command",
-			 order->program, purpose->role, "resources", resources(purpose->limits),
-			 "securityContext", confinement(&purpose->user, purpose->read_only),
+			 order->program, profile->role, "resources", resources(profile->limits),
+			 "securityContext", security_context(&profile->user, profile->read_only),
 			 "volumeMounts", "name", INIT_NAME, "mountPath", order->program,
 			 (int)(strrchr(order->program, '/') - order->program), "readOnly", true);
 }
 
 static json_t *make_pod(const struct blueprint *blueprint, const struct pod_order *order,
-			const struct purpose *purpose)
+			const struct profile *profile)
 {
 	json_auto_t *spec = json_pack(
 		"{s[o] s[{ss s{ss si}}] so ss* ss ss sb sb si sI}", "containers",
-		make_container(blueprint, order, purpose), "volumes", "name", INIT_NAME,
+		make_container(blueprint, order, profile), "volumes", "name", INIT_NAME,
 		"configMap", "name", supervisor_volume_name().text, "defaultMode", 0555,
 		"nodeSelector", node_selector(&blueprint->cluster.node_selectors),
 		"runtimeClassName", blueprint->runtime, "hostname", HOSTNAME, "restartPolicy",
 		"Never", "automountServiceAccountToken", false, "enableServiceLinks", false,
-		"terminationGracePeriodSeconds", 1, "activeDeadlineSeconds", purpose->lifetime);
+		"terminationGracePeriodSeconds", 1, "activeDeadlineSeconds", profile->lifetime);
 
-	/* So that a lookup fails at once, and does not wait for a server behind the fence. */
-	if (strcmp(purpose->network, UNFENCED) != 0 &&
+	/* This makes DNS lookups fail at once, instead of waiting for an unreachable server. */
+	if (strcmp(profile->network, UNFENCED) != 0 &&
 	    json_object_update_new(spec, json_pack("{ss s{s[s]}}", "dnsPolicy", "None", "dnsConfig",
 						   "nameservers", "127.0.0.1")) < 0)
 		return NULL;
 	return json_pack("{ss ss s{ss s{ss ss ss} s{ss}} sO}", "apiVersion", "v1", "kind", "Pod",
 			 "metadata", "name", order->name, "labels", "app.kubernetes.io/managed-by",
-			 "vitro", OWNER_LABEL, order->owner, NETWORK_LABEL, purpose->network,
+			 "vitro", OWNER_LABEL, order->owner, NETWORK_LABEL, profile->network,
 			 "annotations", ID_ANNOTATION, order->id, "spec", spec);
 }
 
@@ -177,7 +178,7 @@ json_t *manifest_of_sandbox(const struct blueprint *blueprint, const struct pod_
 			    struct lodging *lodging)
 {
 	const struct settings *settings = &blueprint->settings;
-	const struct purpose purpose = {
+	const struct profile profile = {
 		.role = "pod",
 		.network = settings->network == NETWORK_OUTBOUND ? UNFENCED : FENCED,
 		.lifetime = lifetime(blueprint),
@@ -185,7 +186,7 @@ json_t *manifest_of_sandbox(const struct blueprint *blueprint, const struct pod_
 		.user = pod_user_of(settings->user),
 		.read_only = settings->read_only,
 	};
-	json_auto_t *pod = make_pod(blueprint, order, &purpose);
+	json_auto_t *pod = make_pod(blueprint, order, &profile);
 
 	if (!pod || volumes_add(member(pod, "spec"), blueprint, order->needs_workdir, lodging) < 0)
 		return NULL;
@@ -195,17 +196,17 @@ json_t *manifest_of_sandbox(const struct blueprint *blueprint, const struct pod_
 json_t *manifest_of_listener(const struct blueprint *blueprint, const struct pod_order *order)
 {
 	static const struct limit limits[LIMIT_COUNT] = {
-		[VITRO_MEMORY] = { .value = LEAST_MEMORY },
+		[VITRO_MEMORY] = { .value = MIN_MEMORY },
 		[VITRO_CPUS] = { .value = MILLICPUS / 2 },
 	};
-	const struct purpose purpose = {
+	const struct profile profile = {
 		.role = "listener",
 		.network = LISTENING,
-		.lifetime = LONGEST_LIFE_S,
+		.lifetime = MAX_LIFETIME_S,
 		.limits = limits,
 		.user = { true, NOBODY, NOBODY },
 		.read_only = true,
 	};
 
-	return make_pod(blueprint, order, &purpose);
+	return make_pod(blueprint, order, &profile);
 }

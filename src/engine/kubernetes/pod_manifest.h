@@ -1,26 +1,26 @@
-/* What a pod is made of. Neither the command, nor its environment, nor a secret is part of it. */
+/* Builds pod manifests. They never contain the command, its environment or a secret. */
 #pragma once
 
 #include <jansson.h>
 
 #include "engine/engine.h"
 
-/* A label is too short for it. */
+/* The sandbox ID is an annotation, because it is too long for a label. */
 #define ID_ANNOTATION "vitro.id"
 
-/* What a manifest takes besides the blueprint. */
+/* The inputs to a manifest other than the sandbox config. */
 struct pod_order {
 	const char *name;
-	const char *id; /* of the directory that stands for it */
+	const char *id; /* the ID of the pod's state directory */
 	const char *owner;
-	const char *program; /* where the supervisor is to be */
+	const char *program; /* the supervisor's path in the pod */
 	enum pull_policy pull;
-	bool needs_workdir; /* as a volume, since it could not be made in the image */
+	bool needs_workdir; /* mount a volume there, because it could not be created in the image */
 };
 
-/* Refuses by name what a pod cannot have. */
+/* Rejects the options that a pod cannot support, and names them in the error. */
 int manifest_check(const struct blueprint *blueprint, struct vitro_error *err);
-/* Both give NULL if memory ran out. The first tells `lodging` of the pod's mounts. */
+/* Both return NULL if memory ran out. manifest_of_sandbox() also fills in the container mounts. */
 json_t *manifest_of_sandbox(const struct blueprint *blueprint, const struct pod_order *order,
 			    struct lodging *lodging);
 json_t *manifest_of_listener(const struct blueprint *blueprint, const struct pod_order *order);

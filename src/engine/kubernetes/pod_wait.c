@@ -6,11 +6,11 @@
 #include "image/progress.h"
 
 /* Long enough for a large image to be pulled. */
-#define PATIENCE_S 600
-/* For other pods to make room. */
-#define CROWDED (8 * SECOND)
-/* After this long, the caller is told of the wait, and the pod and its events are asked for. */
-#define SLOW (4 * SECOND)
+#define START_TIMEOUT_S 600
+/* How long to wait for other pods to free resources. */
+#define SCHEDULING_GRACE (8 * SECOND)
+/* After this long, progress is reported, and the pod and its events are polled. */
+#define FIRST_POLL (4 * SECOND)
 
 static int report_deletion(struct vitro_error *err)
 {
@@ -18,18 +18,18 @@ static int report_deletion(struct vitro_error *err)
 			   FAULT_LOST, err);
 }
 
-static int judge_scheduling(const json_t *pod, uint64_t waited, struct vitro_error *err)
+static int check_scheduling(const json_t *pod, uint64_t waited, struct vitro_error *err)
 {
 	const json_t *conditions = member(pod, "status.conditions");
 
 	for (size_t i = 0; i < json_array_size(conditions); i++) {
 		const json_t *condition = json_array_get(conditions, i);
 		const char *message = text_at(condition, "message");
-		const bool is_crowded =
+		const bool is_full =
 			strstr(message, "Insufficient") || strstr(message, "Too many pods");
 
 		if (strcmp(text_at(condition, "reason"), "Unschedulable") != 0 ||
-		    (is_crowded && waited < CROWDED))
+		    (is_full && waited < SCHEDULING_GRACE))
 			continue;
 		error_describe(err, VITRO_E_ENGINE_UNAVAILABLE, 0,
 			       "the pod cannot be scheduled%s: %s",
@@ -38,12 +38,12 @@ static int judge_scheduling(const json_t *pod, uint64_t waited, struct vitro_err
 				       : "",
 			       message);
 		error_hint(err, "%s",
-			   is_crowded ? "lower --memory or --cpus, or wait for other pods to end"
+			   is_full ? "lower --memory or --cpus, or wait for other pods to end"
 				      : "check --node-selector and --runtime against `kubectl get "
 					"nodes --show-labels`");
-		/* A scheduler that could not make room by evicting says that it is not helpful. */
+		/* If eviction could never make room, the scheduler says "not helpful" instead. */
 		return error_blame(VITRO_E_ENGINE_UNAVAILABLE,
-				   is_crowded && strstr(message, "No preemption victims")
+				   is_full && strstr(message, "No preemption victims")
 					   ? FAULT_BUSY
 					   : FAULT_PLAIN,
 				   err);
@@ -51,14 +51,14 @@ static int judge_scheduling(const json_t *pod, uint64_t waited, struct vitro_err
 	return 0;
 }
 
-static int judge_container(const json_t *container, struct vitro_error *err)
+static int check_container(const json_t *container, struct vitro_error *err)
 {
 	const char *reason = text_at(container, "state.waiting.reason");
 	const json_t *end = member(container, "state.terminated");
 
 	if (end)
 		return with_hint(error_set(err, VITRO_E_ENGINE_UNAVAILABLE,
-					   "the pod's container ended as it began, with status %d "
+					   "the pod's container exited immediately, with status %d "
 					   "(%s) %s",
 					   (int)json_integer_value(member(end, "exitCode")),
 					   text_at(end, "reason"), text_at(end, "message")),
@@ -78,8 +78,8 @@ static int judge_container(const json_t *container, struct vitro_error *err)
 	return member(container, "state.running") != NULL;
 }
 
-/* Returns 1 if it runs, and 0 if it still may. */
-static int judge(const struct watch *watch, uint64_t waited, struct vitro_error *err)
+/* Returns 1 if the pod is running, and 0 if it may still start. */
+static int check_pod(const struct watch *watch, uint64_t waited, struct vitro_error *err)
 {
 	const json_t *pod = watch->pod;
 	const json_t *containers = member(pod, "status.containerStatuses");
@@ -89,18 +89,21 @@ static int judge(const struct watch *watch, uint64_t waited, struct vitro_error 
 		return report_deletion(err);
 	if (text_at(pod, "status.reason")[0])
 		return error_blame(
-			error_set(err, VITRO_E_TRANSPORT, "the node gave the pod up (%s): %s",
+			error_set(err, VITRO_E_TRANSPORT, "the node rejected or evicted the pod (%s): %s",
 				  text_at(pod, "status.reason"), text_at(pod, "status.message")),
 			FAULT_LOST, err);
-	TRY(judge_scheduling(pod, waited, err));
+	TRY(check_scheduling(pod, waited, err));
 	for (size_t i = 0; i < json_array_size(containers); i++)
 		if (strcmp(text_at(json_array_get(containers, i), "name"), CONTAINER_NAME) == 0)
-			TRY(is_running = judge_container(json_array_get(containers, i), err));
+			TRY(is_running = check_container(json_array_get(containers, i), err));
 	return is_running && member(pod, "status.podIP");
 }
 
-/* A sandbox or a volume that the node cannot make shows nowhere else. One failure may pass. */
-static int judge_events(const struct kubectl *kubectl, const json_t *pod, struct vitro_error *err)
+/*
+ * Only events show that the node cannot create a pod sandbox or a volume. A single failure may be
+ * transient.
+ */
+static int check_events(const struct kubectl *kubectl, const json_t *pod, struct vitro_error *err)
 {
 	AUTO_FREE char *selector =
 		format_text("--field-selector=type=Warning,involvedObject.uid=%s",
@@ -122,40 +125,40 @@ static int judge_events(const struct kubectl *kubectl, const json_t *pod, struct
 				    (strstr(message, "no runtime for") != NULL);
 		if (failures > 1)
 			return error_set(err, VITRO_E_ENGINE_UNAVAILABLE,
-					 "the node cannot make the pod (%s): %s", reason, message);
+					 "the node cannot create the pod (%s): %s", reason, message);
 	}
 	return 0;
 }
 
-/* As judge(), without relying on the watch. */
-static int look(struct watch *watch, uint64_t waited, struct vitro_error *err)
+/* Like check_pod(), but does not rely on the watch. */
+static int poll_pod(struct watch *watch, uint64_t waited, struct vitro_error *err)
 {
 	int status;
 
 	watch_refresh(watch);
-	status = judge(watch, waited, err);
-	return status == 0 && watch->pod ? judge_events(watch->kubectl, watch->pod, err) : status;
+	status = check_pod(watch, waited, err);
+	return status == 0 && watch->pod ? check_events(watch->kubectl, watch->pod, err) : status;
 }
 
 int arrival_await(struct watch *watch, const struct fetching *fetching, struct vitro_error *err)
 {
 	AUTO_METER struct meter meter = METER_INIT(fetching->progress, fetching->context);
 	const uint64_t began = clock_now();
-	uint64_t next_look = SLOW;
+	uint64_t next_poll = FIRST_POLL;
 	int status = 0;
 
 	for (uint64_t waited = 0; status == 0; waited = clock_now() - began) {
-		if (waited >= PATIENCE_S * SECOND)
+		if (waited >= START_TIMEOUT_S * SECOND)
 			return error_set(err, VITRO_E_ENGINE_UNAVAILABLE,
-					 "the pod did not start in %d s", PATIENCE_S);
+					 "the pod did not start in %d s", START_TIMEOUT_S);
 		TRY(watch_follow(watch, clock_now() + METER_INTERVAL, err));
-		TRY(status = judge(watch, waited, err));
+		TRY(status = check_pod(watch, waited, err));
 		TRY(meter_add(&meter, 0, err));
-		if (status == 0 && waited >= next_look) {
-			if (next_look == SLOW)
+		if (status == 0 && waited >= next_poll) {
+			if (next_poll == FIRST_POLL)
 				meter_begin(&meter, "waiting for", "the pod", 0, 1);
-			next_look = waited + waited / 2;
-			TRY(status = look(watch, waited, err));
+			next_poll = waited + waited / 2;
+			TRY(status = poll_pod(watch, waited, err));
 		}
 	}
 	watch_stop(watch);

@@ -1,4 +1,4 @@
-/* Waits until a pod runs, or until it is plain that it will not. */
+/* Waits until a pod is running, or until it is clear that it never will. */
 #pragma once
 
 #include "engine/engine.h"

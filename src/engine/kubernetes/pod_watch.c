@@ -9,21 +9,24 @@
 #include "base/io.h"
 #include "json/io.h"
 
-/* It is then begun again. So, except in a pod, one whose caller was killed does not stay long. */
+/*
+ * The watch is restarted after this long. Outside a pod, this also ends one whose caller was
+ * killed.
+ */
 #define LIFETIME_S 60
-#define SHORTEST_TURN SECOND
+#define RESTART_INTERVAL SECOND
 #define EXIT_MS 10000
-#define LONGEST_LINE (4U << 20)
+#define MAX_LINE (4U << 20)
 
 /*
- * Of a list, though it has one pod at most. Given a name, kubectl drops the watch's first event,
- * and with it any change since its own first look.
+ * Watches a list of at most one pod. Given a name instead, kubectl drops the watch's first event,
+ * and with it any change since its initial GET.
  */
-static int begin(struct watch *watch, struct vitro_error *err)
+static int start_kubectl(struct watch *watch, struct vitro_error *err)
 {
 	AUTO_FREE char *selector = format_text("--field-selector=metadata.name=%s", watch->name);
 	AUTO_STRLIST struct strlist line = { 0 };
-	AUTO_CLOSE int far = -1;
+	AUTO_CLOSE int write_end = -1;
 
 	if (!selector ||
 	    kubectl_line(watch->kubectl,
@@ -34,10 +37,10 @@ static int begin(struct watch *watch, struct vitro_error *err)
 		return error_no_memory(err);
 	watch->began_at = clock_now();
 	watch->errors = memfd_create("errors", MFD_CLOEXEC);
-	if (watch->errors < 0 || make_pipe(&watch->output, &far) < 0)
+	if (watch->errors < 0 || make_pipe(&watch->output, &write_end) < 0)
 		return error_from_errno(err, "cannot start kubectl");
 	return program_start(&watch->watcher, (const char *const *)line.items,
-			     (const int[]){ -1, far, watch->errors }, false, err);
+			     (const int[]){ -1, write_end, watch->errors }, false, err);
 }
 
 int watch_start(struct watch *watch, const struct kubectl *kubectl, const char *name,
@@ -45,7 +48,7 @@ int watch_start(struct watch *watch, const struct kubectl *kubectl, const char *
 {
 	watch->kubectl = kubectl;
 	watch->name = name;
-	return begin(watch, err);
+	return start_kubectl(watch, err);
 }
 
 void watch_stop(struct watch *watch)
@@ -62,7 +65,7 @@ void watch_release(struct watch *watch)
 	json_decref(take_pointer(&watch->pod));
 }
 
-static void take_state(struct watch *watch, json_t *pod, bool is_deleted)
+static void set_state(struct watch *watch, json_t *pod, bool is_deleted)
 {
 	json_decref(watch->pod);
 	watch->pod = json_incref(pod);
@@ -70,7 +73,7 @@ static void take_state(struct watch *watch, json_t *pod, bool is_deleted)
 }
 
 /* kubectl exits with 0 when the server, a proxy or its own timeout ends the watch. */
-static int judge_end(struct watch *watch, struct vitro_error *err)
+static int handle_exit(struct watch *watch, struct vitro_error *err)
 {
 	const int status = program_wait(&watch->watcher, clock_after_ms(EXIT_MS), err);
 	char errors[2048];
@@ -97,8 +100,8 @@ static int read_events(struct watch *watch, struct vitro_error *err)
 	const ssize_t got = TEMP_FAILURE_RETRY(read(watch->output, bytes, sizeof(bytes)));
 
 	if (got <= 0)
-		return judge_end(watch, err);
-	if (text->size > LONGEST_LINE || buffer_append(text, bytes, (size_t)got) < 0)
+		return handle_exit(watch, err);
+	if (text->size > MAX_LINE || buffer_append(text, bytes, (size_t)got) < 0)
 		return error_no_memory(err);
 	for (const char *end; (end = memchr(text->data, '\n', text->size));) {
 		const size_t length = (size_t)(end - text->data);
@@ -107,10 +110,10 @@ static int read_events(struct watch *watch, struct vitro_error *err)
 
 		if (!member(event, "object.metadata"))
 			return error_set(err, VITRO_E_ENGINE_UNAVAILABLE,
-					 "kubectl's account of the pod makes no sense");
-		/* That is about the watch, which ends with it. */
+					 "cannot parse the pod's status from kubectl");
+		/* An ERROR event concerns the watch, not the pod, and the watch ends after it. */
 		if (strcmp(type, "ERROR") != 0)
-			take_state(watch, member(event, "object"), strcmp(type, "DELETED") == 0);
+			set_state(watch, member(event, "object"), strcmp(type, "DELETED") == 0);
 		buffer_consume(text, length + 1);
 	}
 	return 0;
@@ -118,8 +121,8 @@ static int read_events(struct watch *watch, struct vitro_error *err)
 
 int watch_follow(struct watch *watch, uint64_t deadline, struct vitro_error *err)
 {
-	if (watch->output < 0 && clock_now() >= watch->began_at + SHORTEST_TURN)
-		TRY(begin(watch, err));
+	if (watch->output < 0 && clock_now() >= watch->began_at + RESTART_INTERVAL)
+		TRY(start_kubectl(watch, err));
 	return wait_for_fd(watch->output, POLLIN, deadline) == 0 ? read_events(watch, err) : 0;
 }
 
@@ -130,5 +133,5 @@ void watch_refresh(struct watch *watch)
 	if (kubectl_call(watch->kubectl,
 			 WORDS("get", "pod", watch->name, "--ignore-not-found", "--output=json"),
 			 &pod, NULL) == 0)
-		take_state(watch, pod, !pod);
+		set_state(watch, pod, !pod);
 }

@@ -1,4 +1,4 @@
-/* Keeps up with the state of one pod. */
+/* Tracks the state of one pod with `kubectl get --watch`. */
 #pragma once
 
 #include "engine/kubernetes/kubectl.h"
@@ -11,7 +11,7 @@ struct watch {
 	int output;
 	int errors;
 	uint64_t began_at;
-	struct buffer text; /* the start of a line */
+	struct buffer text; /* an incomplete line */
 	json_t *pod;	    /* as last seen, or NULL */
 	bool is_deleted;
 };
@@ -24,10 +24,13 @@ struct watch {
 /* `kubectl` and `name` are borrowed. */
 int watch_start(struct watch *watch, const struct kubectl *kubectl, const char *name,
 		struct vitro_error *err);
-/* Returns when there is news, or at the deadline. */
+/* Returns when an event arrives, or at the deadline. */
 int watch_follow(struct watch *watch, uint64_t deadline, struct vitro_error *err);
-/* Asks outright. A watch may fall silent, and says nothing of a pod that went before it began. */
+/*
+ * Fetches the pod directly. A watch may stall, and does not report a pod that was deleted before it
+ * began.
+ */
 void watch_refresh(struct watch *watch);
-/* Keeps what was last seen. */
+/* Stops kubectl, but keeps the last known state. */
 void watch_stop(struct watch *watch);
 void watch_release(struct watch *watch);

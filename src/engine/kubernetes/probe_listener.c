@@ -12,13 +12,13 @@
 static int start_keeper(struct listener *listener, struct vitro_error *err)
 {
 	const struct scratch *site = &listener->site;
-	AUTO_CLOSE int far = -1;
+	AUTO_CLOSE int keeper_end = -1;
 
 	TRY(scratch_create(&listener->site, err));
-	if (make_socket_pair(SOCK_SEQPACKET, &listener->door, &far) < 0)
+	if (make_socket_pair(SOCK_SEQPACKET, &listener->door, &keeper_end) < 0)
 		return error_from_errno(err, "cannot make a socket");
 	return helper_start(&listener->keeper, "container",
-			    (const int[]){ far, site->dir, site->lease, site->parent, -1, -1 },
+			    (const int[]){ keeper_end, site->dir, site->lease, site->parent, -1, -1 },
 			    FD_FIRST_PORT - FD_DOOR, err);
 }
 
@@ -28,7 +28,7 @@ static void release_commands(struct plan *plan)
 	wire_free(plan_codec, plan);
 }
 
-static int make(struct listener *listener, const struct kubectl *kubectl, const char *owner,
+static int create_pod(struct listener *listener, const struct kubectl *kubectl, const char *owner,
 		const struct blueprint *blueprint, enum pull_policy pull, struct vitro_error *err)
 {
 	AUTO(release_commands) struct plan plan = { .id = listener->site.id };
@@ -42,8 +42,8 @@ static int make(struct listener *listener, const struct kubectl *kubectl, const 
 	return 0;
 }
 
-/* One that has failed is not used again. */
-static int end_on_failure(struct listener *listener, int status)
+/* A listener that has failed is never reused. */
+static int stop_on_failure(struct listener *listener, int status)
 {
 	if (status < 0)
 		listener_end(listener);
@@ -57,7 +57,7 @@ int listener_summon(struct listener *listener, const struct kubectl *kubectl, co
 	if (listener->door >= 0 && wait_for_fd(listener->door, POLLRDHUP, 0) < 0)
 		return 0;
 	listener_end(listener);
-	return end_on_failure(listener, make(listener, kubectl, owner, blueprint, pull, err));
+	return stop_on_failure(listener, create_pod(listener, kubectl, owner, blueprint, pull, err));
 }
 
 int listener_attach(struct listener *listener, const struct fetching *fetching,
@@ -66,10 +66,10 @@ int listener_attach(struct listener *listener, const struct fetching *fetching,
 	if (listener->phase != LISTENER_MADE)
 		return 0;
 	listener->phase = LISTENER_ATTACHED;
-	return end_on_failure(listener, pod_attach(&listener->pod, fetching, err));
+	return stop_on_failure(listener, pod_attach(&listener->pod, fetching, err));
 }
 
-static int greet(struct listener *listener, struct vitro_error *err)
+static int start_listening(struct listener *listener, struct vitro_error *err)
 {
 	const json_t *addresses = member(listener->pod.watch.pod, "status.podIPs");
 	struct launched launched = { 0 };
@@ -85,18 +85,18 @@ static int greet(struct listener *listener, struct vitro_error *err)
 			 &launched, err);
 }
 
-static int ask(struct listener *listener, struct vitro_error *err)
+static int check_alive(struct listener *listener, struct vitro_error *err)
 {
 	AUTO_REQUEST struct request request = REQUEST_INIT;
 	struct vitro_error why;
 
 	if (listener->phase == LISTENER_ATTACHED)
-		TRY(greet(listener, err));
+		TRY(start_listening(listener, err));
 	if (request_open(&request, listener->door, FRAME_STATS, NULL, NULL, NULL, 0, &why) == 0 &&
 	    request_answer(&request, NULL, NULL, clock_after_ms(ANSWER_MS), &why) == 0)
 		return 0;
 	error_describe(&why, VITRO_E_TRANSPORT, 0,
-		       "the network cannot be checked, since vitro's listener is not up: %s",
+		       "the network cannot be checked, because vitro's listener pod is not running: %s",
 		       why.message);
 	why.fault = FAULT_LOST;
 	error_copy(err, &why);
@@ -105,7 +105,7 @@ static int ask(struct listener *listener, struct vitro_error *err)
 
 int listener_ask(struct listener *listener, struct vitro_error *err)
 {
-	return end_on_failure(listener, ask(listener, err));
+	return stop_on_failure(listener, check_alive(listener, err));
 }
 
 void listener_dismiss(struct listener *listener)
@@ -125,7 +125,7 @@ void listener_end(struct listener *listener)
 	scratch_release(&listener->site);
 	strlist_release(&listener->addresses);
 	*listener = (struct listener)LISTENER_INIT;
-	/* A keeper whose pod never got ready leaves its directory. */
+	/* A keeper whose pod never became ready leaves its directory behind. */
 	if (had_directory)
 		scratch_sweep(NULL);
 }

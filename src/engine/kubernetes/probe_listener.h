@@ -1,6 +1,7 @@
 /*
- * The pod that sandboxes try to reach, to show that they cannot. It has a keeper like any sandbox,
- * so it goes with its client. It also ends by itself when it has not been asked for a while.
+ * The probe listener is a pod that sandboxes try to reach, to prove that they are isolated. Like a
+ * sandbox it has a keeper, so it ends with its client. It also exits after a period without
+ * requests.
  */
 #pragma once
 
@@ -21,16 +22,19 @@ struct listener {
 		.site = SCRATCH_INIT, .keeper = HELPER_INIT, .door = -1, .pod = POD_INIT \
 	}
 
-/* Starts to make it, with the image and on the nodes of `blueprint`, unless it is there. */
+/*
+ * Creates the pod unless it exists, with the image and the node selectors of `config`. Does not
+ * wait.
+ */
 int listener_summon(struct listener *listener, const struct kubectl *kubectl, const char *owner,
 		    const struct blueprint *blueprint, enum pull_policy pull,
 		    struct vitro_error *err);
-/* Waits until it runs, so that its stream can be opened meanwhile. */
+/* Waits until the pod runs, so that its stream can be opened in the background. */
 int listener_attach(struct listener *listener, const struct fetching *fetching,
 		    struct vitro_error *err);
-/* Succeeds if it accepts connections at all of its addresses now. */
+/* Succeeds if the listener currently accepts connections on all of its addresses. */
 int listener_ask(struct listener *listener, struct vitro_error *err);
-/* Has it deleted, without waiting. */
+/* Tells the keeper to delete the pod, without waiting. */
 void listener_dismiss(struct listener *listener);
-/* Waits until it has gone. It can then be summoned again. */
+/* Waits until the pod is gone. The listener can then be created again. */
 void listener_end(struct listener *listener);

@@ -6,7 +6,7 @@
 #include "host/init_binary.h"
 #include "proto/launch.h"
 
-static int fetch(const struct kubectl *kubectl, const char *name, json_t **found,
+static int get_configmap(const struct kubectl *kubectl, const char *name, json_t **found,
 		 struct vitro_error *err)
 {
 	return kubectl_call(kubectl,
@@ -14,7 +14,7 @@ static int fetch(const struct kubectl *kubectl, const char *name, json_t **found
 			    found, err);
 }
 
-static json_t *make_map(const char *name, const char *owner, const char *program)
+static json_t *make_configmap(const char *name, const char *owner, const char *program)
 {
 	return json_pack("{ss ss s{ss s{ss}} sb s{ss}}", "apiVersion", "v1", "kind", "ConfigMap",
 			 "metadata", "name", name, "labels", OWNER_LABEL, owner, "immutable", true,
@@ -31,15 +31,15 @@ int supervisor_map_provide(struct kubectl *kubectl, const char *owner, struct vi
 
 	if (base64_encode(bytes, size, &program) < 0)
 		return error_no_memory(err);
-	TRY(fetch(kubectl, name.text, &found, err));
+	TRY(get_configmap(kubectl, name.text, &found, err));
 	kubectl->has_answered = true;
 	if (!found) {
-		const int status = kubectl_create(kubectl, make_map(name.text, owner, program.data),
+		const int status = kubectl_create(kubectl, make_configmap(name.text, owner, program.data),
 						  NULL, err);
 
 		if (status != VITRO_E_NAME_TAKEN)
 			return status;
-		TRY(fetch(kubectl, name.text, &found, err));
+		TRY(get_configmap(kubectl, name.text, &found, err));
 	}
 	if (json_is_true(member(found, "immutable")) &&
 	    strcmp(text_at(found, "binaryData." INIT_NAME), program.data) == 0)
@@ -48,5 +48,5 @@ int supervisor_map_provide(struct kubectl *kubectl, const char *owner, struct vi
 				   "the ConfigMap %s does not hold vitro's supervisor, or can be "
 				   "changed",
 				   name.text),
-			 err, "delete it, and vitro makes it again");
+			 err, "delete it, and vitro will recreate it");
 }

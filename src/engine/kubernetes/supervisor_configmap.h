@@ -1,8 +1,10 @@
-/* The supervisor reaches a pod in a ConfigMap that is named after its hash. */
+/* Delivers the supervisor to pods in a ConfigMap that is named after its hash. */
 #pragma once
 
 #include "engine/docker/supervisor_volume.h"
 #include "engine/kubernetes/kubectl.h"
 
-/* Makes it, or checks that the one that exists holds this very program and cannot change. */
+/*
+ * Creates the ConfigMap, or checks that the existing one is immutable and holds this exact program.
+ */
 int supervisor_map_provide(struct kubectl *kubectl, const char *owner, struct vitro_error *err);

@@ -30,7 +30,7 @@ struct pod_user pod_user_of(const char *user)
 	return (struct pod_user){ .is_named = user != NULL };
 }
 
-static bool has_own_top(const struct tmpfs *tmpfs)
+static bool has_custom_permissions(const struct tmpfs *tmpfs)
 {
 	return tmpfs->mode != 01777 || tmpfs->uid != 0 || tmpfs->gid != 0;
 }
@@ -53,7 +53,7 @@ int volumes_check(const struct blueprint *blueprint, struct vitro_error *err)
 		if (tmpfs->noexec)
 			return error_set(err, VITRO_E_REFUSED,
 					 "a tmpfs on kubernetes cannot be noexec");
-		if (has_own_top(tmpfs) && pod_user_of(blueprint->settings.user).uid != 0)
+		if (has_custom_permissions(tmpfs) && pod_user_of(blueprint->settings.user).uid != 0)
 			return error_set(err, VITRO_E_REFUSED,
 					 "a pod that does not start as root cannot set the mode or "
 					 "the owner of a tmpfs");
@@ -61,8 +61,8 @@ int volumes_check(const struct blueprint *blueprint, struct vitro_error *err)
 	return check_path(blueprint->settings.workdir, err);
 }
 
-/* Takes `source` over. */
-static int mount_empty(json_t *spec, const char *path, json_t *source, bool read_only)
+/* Takes ownership of `source`. */
+static int mount_empty_dir(json_t *spec, const char *path, json_t *source, bool read_only)
 {
 	json_t *volumes = member(spec, "volumes");
 	char name[32];
@@ -78,20 +78,20 @@ static int add_tmpfs(json_t *spec, const struct tmpfs *tmpfs, struct lodging *lo
 {
 	const uint64_t size = tmpfs->size ? tmpfs->size : lodging->tmpfs_room;
 
-	TRY(mount_empty(spec, tmpfs->target,
+	TRY(mount_empty_dir(spec, tmpfs->target,
 			json_pack("{ss so}", "medium", "Memory", "sizeLimit",
 				  json_sprintf("%" PRIu64, size)),
 			tmpfs->read_only));
 	TRY(strlist_add(tmpfs->read_only ? &lodging->foreign : &lodging->tmpfs, tmpfs->target));
-	return !tmpfs->read_only && has_own_top(tmpfs) ? lodging_add_fitting(lodging, tmpfs) : 0;
+	return !tmpfs->read_only && has_custom_permissions(tmpfs) ? container_mounts_add_permissions(lodging, tmpfs) : 0;
 }
 
-/* Unlike Docker's volumes, it starts empty, and hides what the image has there. */
-static int keep_writable(json_t *spec, const char *path, struct lodging *lodging)
+/* Unlike a Docker volume, an emptyDir hides what the image has at that path. */
+static int add_writable_volume(json_t *spec, const char *path, struct lodging *lodging)
 {
-	if (!lodging_lacks_mount(lodging, path))
+	if (!container_mounts_can_add(lodging, path))
 		return 0;
-	TRY(mount_empty(spec, path, json_object(), false));
+	TRY(mount_empty_dir(spec, path, json_object(), false));
 	return strlist_add(&lodging->volumes, path);
 }
 
@@ -105,18 +105,18 @@ int volumes_add(json_t *spec, const struct blueprint *blueprint, bool needs_work
 	lodging->tmpfs_room = tmpfs_room_of(settings->limits[VITRO_MEMORY].value);
 	for (size_t i = 0; i < blueprint->tmpfs_count; i++)
 		TRY(add_tmpfs(spec, &blueprint->tmpfs[i], lodging));
-	if (lodging_lacks_mount(lodging, SHM))
+	if (container_mounts_can_add(lodging, SHM))
 		TRY(add_tmpfs(spec, &(struct tmpfs){ .target = (char *)SHM, .mode = 01777 },
 			      lodging));
 	if (settings->read_only)
-		TRY(keep_writable(spec, "/tmp", lodging));
+		TRY(add_writable_volume(spec, "/tmp", lodging));
 	snprintf(home, sizeof(home), "/home/%u", user.uid);
 	if (user.uid != 0 || settings->read_only)
-		TRY(keep_writable(spec, user.uid ? home : usual_home(settings->user), lodging));
+		TRY(add_writable_volume(spec, user.uid ? home : usual_home(settings->user), lodging));
 	/* Any other working directory is likely to be the image's, so it is first tried as it is.
 	 */
 	if (needs_workdir || ((user.uid != 0 || settings->read_only) &&
 			      strcmp(settings->workdir, DEFAULT_WORKDIR) == 0))
-		TRY(keep_writable(spec, settings->workdir, lodging));
+		TRY(add_writable_volume(spec, settings->workdir, lodging));
 	return 0;
 }

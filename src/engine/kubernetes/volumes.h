@@ -1,22 +1,24 @@
-/* The writable places of a pod, and the user that they are for. */
+/* Plans a pod's writable volumes, and the user that it runs as. */
 #pragma once
 
 #include <jansson.h>
 
 #include "engine/sandbox_config.h"
 
-/* Whom the pod's first process runs as. */
+/* The user that the pod's first process runs as. */
 struct pod_user {
-	bool is_named; /* otherwise it is the image's */
+	bool is_named; /* if false, the image's user applies */
 	uint32_t uid;
 	uint32_t gid;
 };
 
-/* Only numbers can be given to a cluster. For a name it is root, who changes to that user inside.
+/*
+ * Kubernetes accepts only numeric IDs. For a user name, the pod starts as root and switches user
+ * inside.
  */
 struct pod_user pod_user_of(const char *user);
 
 int volumes_check(const struct blueprint *blueprint, struct vitro_error *err);
-/* Adds them to a pod's `spec`, and to `lodging`. */
+/* Adds the volumes to a pod's `spec` and to its container mounts. */
 int volumes_add(json_t *spec, const struct blueprint *blueprint, bool needs_workdir,
 		struct lodging *lodging);

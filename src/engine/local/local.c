@@ -7,11 +7,11 @@
 
 #define WORK_DIRECTORY "work"
 
-/* Each of these promises something that only a real sandbox can keep. */
-static const char *unmet_wish(const struct blueprint *blueprint)
+/* Each of these features needs real isolation. */
+static const char *unsupported_feature(const struct blueprint *blueprint)
 {
 	if (blueprint->settings.long_lived)
-		return "a long-lived sandbox";
+		return "a persistent sandbox";
 	if (!blueprint->image || strcmp(blueprint->image, HOST_IMAGE) != 0)
 		return "an image or a root directory";
 	if (blueprint->share_count > 0 || blueprint->tmpfs_count > 0)
@@ -36,17 +36,17 @@ static int inherit(struct strlist *env, const char *name)
 static int find_image(const struct blueprint *blueprint, const struct fetching *fetching, int dir,
 		      struct image *image, struct vitro_error *err)
 {
-	const char *wish = unmet_wish(blueprint);
-	AUTO_FREE char *site = NULL;
+	const char *feature = unsupported_feature(blueprint);
+	AUTO_FREE char *directory = NULL;
 
 	(void)fetching;
-	if (wish)
+	if (feature)
 		return with_hint(
-			error_set(err, VITRO_E_REFUSED, "the local engine cannot give %s", wish),
+			error_set(err, VITRO_E_REFUSED, "the local engine does not support %s", feature),
 			err, "it runs a plain process; leave --engine out for a real sandbox");
-	site = realpath(path_of_fd(dir).text, NULL);
-	if (!site || mkdirat(dir, WORK_DIRECTORY, 0700) < 0 ||
-	    !(image->workdir = path_clean(site, WORK_DIRECTORY)) ||
+	directory = realpath(path_of_fd(dir).text, NULL);
+	if (!directory || mkdirat(dir, WORK_DIRECTORY, 0700) < 0 ||
+	    !(image->workdir = path_clean(directory, WORK_DIRECTORY)) ||
 	    inherit(&image->env, "PATH") < 0 || inherit(&image->env, "HOME") < 0)
 		return error_from_errno(err, "cannot make a working directory");
 	return 0;

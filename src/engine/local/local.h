@@ -1,4 +1,7 @@
-/* For programs that are trusted: the supervisor's limits and deadlines, and no isolation at all. */
+/*
+ * The local engine, for trusted programs. It applies the supervisor's limits and deadlines, but no
+ * isolation.
+ */
 #pragma once
 
 #include "engine/engine.h"

@@ -14,7 +14,7 @@
 
 #define MOUNT "/sys/fs/cgroup"
 
-static bool lists(const char *list, size_t size, const char *word)
+static bool list_contains(const char *list, size_t size, const char *word)
 {
 	for (size_t at = 0; at < size;) {
 		size_t length = strcspn(list + at, ", \n:");
@@ -34,7 +34,7 @@ static bool find_cgroup(const char *membership, const char *controller, char dir
 		const char *names = strchr(line, ':');
 		const char *path = names ? strchr(++names, ':') : NULL;
 
-		if (path && lists(names, (size_t)(path - names), controller))
+		if (path && list_contains(names, (size_t)(path - names), controller))
 			return snprintf(dir, PATH_MAX, MOUNT "%s%s%.*s", controller[0] ? "/" : "",
 					controller, (int)strcspn(path + 1, "\n"),
 					path + 1) < PATH_MAX &&
@@ -43,7 +43,7 @@ static bool find_cgroup(const char *membership, const char *controller, char dir
 	return false;
 }
 
-static int place_v1(const char *membership, const char *name, struct cgroup_place *place)
+static int use_v1(const char *membership, const char *name, struct cgroup_place *place)
 {
 	for (enum controller i = 0; i < CONTROLLER_COUNT; i++) {
 		struct statfs type;
@@ -61,31 +61,31 @@ static int place_v1(const char *membership, const char *name, struct cgroup_plac
 }
 
 /* `file` in `dir` lists the controllers that `path` will have. */
-static int place_v2(const char *dir, const char *file, const char *path, struct cgroup_place *place)
+static int use_v2(const char *dir, const char *file, const char *path, struct cgroup_place *place)
 {
 	AUTO_CLOSE int fd = open(dir, O_PATH | O_CLOEXEC);
 	char offered[256];
 	ssize_t size = read_text(fd, file, offered, sizeof(offered));
 
 	if (size <= 0 || faccessat(fd, "cgroup.procs", W_OK, 0) < 0 ||
-	    !(lists(offered, (size_t)size, "memory") || lists(offered, (size_t)size, "pids")))
+	    !(list_contains(offered, (size_t)size, "memory") || list_contains(offered, (size_t)size, "pids")))
 		return 0;
 	for (enum controller i = 0; i < CG_CPUSET; i++)
-		if ((i == CG_CPUACCT || lists(offered, (size_t)size, controller_name(i))) &&
+		if ((i == CG_CPUACCT || list_contains(offered, (size_t)size, controller_name(i))) &&
 		    !(place->paths[i] = strdup(path)))
 			return -1;
 	place->version = 2;
 	return 0;
 }
 
-static int place_under(const char *dir, const char *name, struct cgroup_place *place)
+static int use_child_of(const char *dir, const char *name, struct cgroup_place *place)
 {
 	AUTO_FREE char *path = path_clean(dir, name);
 
-	return path ? place_v2(dir, "cgroup.subtree_control", path, place) : -1;
+	return path ? use_v2(dir, "cgroup.subtree_control", path, place) : -1;
 }
 
-/* Where systemd runs, a cgroup is its own unless it says otherwise. */
+/* If systemd is running, it owns every cgroup that it has not marked as delegated. */
 static bool is_delegated(const char *dir)
 {
 	return access("/run/systemd/system", F_OK) < 0 ||
@@ -96,7 +96,7 @@ struct cgroup_name {
 	char text[64];
 };
 
-/* A pid tells one start from the last, whose cgroup may linger. */
+/* The PID distinguishes this start from the previous one, whose cgroup may still exist. */
 static struct cgroup_name name_cgroup(const char *id, pid_t pid, const char *suffix)
 {
 	struct cgroup_name name;
@@ -118,7 +118,7 @@ int cgroup_place_in_scope(const char *id, const struct scope_members *members,
 	    read_text(AT_FDCWD, file, membership, sizeof(membership)) < 0 ||
 	    !find_cgroup(membership, "", dir) || strcmp(path_last_name(dir), unit.text) != 0)
 		return 0;
-	TRY(place_v2(dir, "cgroup.controllers", dir, place));
+	TRY(use_v2(dir, "cgroup.controllers", dir, place));
 	place->is_scope = place->version != 0;
 	return 0;
 }
@@ -135,15 +135,15 @@ int cgroup_place_find(const char *id, pid_t keeper, struct cgroup_place *place)
 	    read_text(AT_FDCWD, "/proc/self/cgroup", membership, sizeof(membership)) < 0)
 		return 0;
 	if (type.f_type != CGROUP2_SUPER_MAGIC)
-		return place_v1(membership, name.text, place);
+		return use_v1(membership, name.text, place);
 	if (!find_cgroup(membership, "", own))
 		return 0;
 	/* A cgroup with a process in it passes no controllers down, unless it is the root. */
-	TRY(place_under(own, name.text, place));
+	TRY(use_child_of(own, name.text, place));
 	if (!(parent = path_clean(own, "..")))
 		return -1;
 	if (place->version == 0 && path_is_within(parent, MOUNT) && is_delegated(parent))
-		TRY(place_under(parent, name.text, place));
+		TRY(use_child_of(parent, name.text, place));
 	place->is_pending = place->version == 0 && scope_is_on_offer();
 	return 0;
 }

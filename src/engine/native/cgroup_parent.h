@@ -1,3 +1,4 @@
+/* Chooses where in the cgroup hierarchy a native sandbox goes. */
 #pragma once
 
 #include <sys/types.h>
@@ -5,8 +6,8 @@
 #include "proto/launch.h"
 
 /*
- * Finds where the sandbox's cgroup can be: under the caller's own, beside it in a subtree that was
- * delegated, or in a scope from systemd, which is left pending. Finding none is no failure.
+ * Looks under the caller's cgroup, and then beside it in a delegated subtree. Failing that, it
+ * marks a systemd scope as pending. Finding no cgroup is not an error.
  */
 int cgroup_place_find(const char *id, pid_t keeper, struct cgroup_place *place);
 int cgroup_place_in_scope(const char *id, const struct scope_members *members,

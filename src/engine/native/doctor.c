@@ -1,4 +1,4 @@
-/* What `vitro doctor` checks about the native engine before it tries a start. */
+/* The checks that `vitro doctor` runs on the native engine before it tries to start a sandbox. */
 #include <linux/magic.h>
 #include <sys/utsname.h>
 #include <sys/vfs.h>
@@ -8,7 +8,7 @@
 #include "host/id_map.h"
 #include "host/scratch.h"
 
-static void examine_kernel(struct checkup *checkup)
+static void check_kernel(struct checkup *checkup)
 {
 	struct utsname machine = { 0 };
 	unsigned long major;
@@ -25,7 +25,7 @@ static void examine_kernel(struct checkup *checkup)
 			    "Linux %s is older than 5.12", machine.release);
 }
 
-static void examine_home(struct checkup *checkup)
+static void check_home(struct checkup *checkup)
 {
 	struct vitro_error err;
 	AUTO_CLOSE int dir = home_open(SCRATCH_PART, &err);
@@ -45,7 +45,7 @@ static void examine_home(struct checkup *checkup)
 	checkup_add_free_disk(checkup, dir, path);
 }
 
-static void examine_ids(struct checkup *checkup)
+static void check_ids(struct checkup *checkup)
 {
 	struct id_maps maps = { 0 };
 	struct vitro_error err;
@@ -67,7 +67,7 @@ static void examine_ids(struct checkup *checkup)
 
 void native_examine(struct checkup *checkup)
 {
-	examine_kernel(checkup);
-	examine_home(checkup);
-	examine_ids(checkup);
+	check_kernel(checkup);
+	check_home(checkup);
+	check_ids(checkup);
 }

@@ -11,17 +11,20 @@
 
 #include "engine/native/layout.h"
 
-/* Above this a mount is cheaper. The cache is always copied, so that ldconfig can replace it. */
-#define LARGEST_COPY (32U << 10)
+/*
+ * Larger files are cheaper to mount. The loader cache is always copied, so that ldconfig can
+ * replace it.
+ */
+#define MAX_COPY_SIZE (32U << 10)
 #define LOADER_CACHE "/etc/ld.so.cache"
 #define MIRROR_DEPTH 3
-#define MIRROR_MOST 200
+#define MIRROR_MAX 200
 
 static const char *const from_top[] = { "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/libx32" };
 
 /*
- * What programs in /usr need of /etc. No package manager's settings are among them, since those
- * can hold credentials. An entry's directory comes just before it.
+ * The parts of /etc that programs in /usr need. Package manager configuration is left out, because
+ * it can hold credentials. A directory is listed just before its entries.
  */
 static const char *const from_etc[] = {
 	LOADER_CACHE,
@@ -73,8 +76,8 @@ static int bind_read_only(struct native_plan *plan, const char *path, bool is_di
 	return layout_mount(plan, MOUNT_SYSTEM, source, path, MOUNT_ATTR_RDONLY);
 }
 
-/* Brings in one path as it is, if it exists and every user of the machine may read it. */
-static int bring(struct native_plan *plan, const char *path)
+/* Adds one host path unchanged, if it exists and is world-readable. */
+static int add_host_path(struct native_plan *plan, const char *path)
 {
 	char link[PATH_MAX];
 	struct stat st;
@@ -88,7 +91,7 @@ static int bring(struct native_plan *plan, const char *path)
 		return layout_directory(plan, path, 0755);
 	if (S_ISLNK(st.st_mode) && (size = readlink(path, link, sizeof(link))) > 0)
 		return layout_node(plan, path, S_IFLNK, link, (size_t)size);
-	if (S_ISDIR(st.st_mode) || (st.st_size > LARGEST_COPY && strcmp(path, LOADER_CACHE) != 0))
+	if (S_ISDIR(st.st_mode) || (st.st_size > MAX_COPY_SIZE && strcmp(path, LOADER_CACHE) != 0))
 		return bind_read_only(plan, path, S_ISDIR(st.st_mode));
 	return S_ISREG(st.st_mode) ? layout_copy(plan, path) : 0;
 }
@@ -99,7 +102,7 @@ static void close_directory(DIR **dir)
 		closedir(*dir);
 }
 
-static int bring_etc(struct native_plan *plan)
+static int add_etc(struct native_plan *plan)
 {
 	AUTO(close_directory) DIR *etc = opendir("/etc");
 	const struct dirent *entry;
@@ -107,7 +110,7 @@ static int bring_etc(struct native_plan *plan)
 	if (!etc && !is_absent(errno))
 		return -1;
 	for (size_t i = 0; i < ARRAY_SIZE(from_etc); i++)
-		TRY(bring(plan, from_etc[i]));
+		TRY(add_host_path(plan, from_etc[i]));
 	while (etc && (entry = readdir(etc))) {
 		for (size_t i = 0; i < ARRAY_SIZE(versioned); i++) {
 			char path[sizeof("/etc/") + NAME_MAX];
@@ -116,7 +119,7 @@ static int bring_etc(struct native_plan *plan)
 			    fnmatch(versioned[i], entry->d_name, 0) != 0)
 				continue;
 			snprintf(path, sizeof(path), "/etc/%s", entry->d_name);
-			TRY(bring(plan, path));
+			TRY(add_host_path(plan, path));
 		}
 	}
 	TRY(layout_text(plan, "/etc/passwd", HOST_PASSWD));
@@ -126,8 +129,8 @@ static int bring_etc(struct native_plan *plan)
 }
 
 /*
- * An overlay cannot copy up a directory whose owner has no id in the sandbox. So the upper levels
- * are repeated in the skeleton, breadth first, where they are the sandbox's own.
+ * Overlayfs cannot copy up a directory whose owner is unmapped in the sandbox. The top levels are
+ * therefore recreated, breadth first, in the skeleton layer, where the sandbox owns them.
  */
 static int mirror_directories(struct native_plan *plan)
 {
@@ -146,7 +149,7 @@ static int mirror_directories(struct native_plan *plan)
 		if (depth == MIRROR_DEPTH)
 			break;
 		dir = opendir(plan->nodes[i].path);
-		while (dir && plan->node_count - top < MIRROR_MOST && (entry = readdir(dir))) {
+		while (dir && plan->node_count - top < MIRROR_MAX && (entry = readdir(dir))) {
 			AUTO_FREE char *path = NULL;
 
 			if (entry->d_type != DT_DIR || entry->d_name[0] == '.')
@@ -168,7 +171,7 @@ static int overlay_directory(struct native_plan *plan, const char *path)
 	return layout_overlay(plan, path, &lowers, true);
 }
 
-static int bring_usr(struct native_plan *plan, bool privileged)
+static int add_usr(struct native_plan *plan, bool privileged)
 {
 	struct stat local;
 
@@ -194,7 +197,7 @@ int host_image_lay(struct native_plan *plan, bool privileged)
 		TRY(layout_directory(plan, empty[i], 0755));
 	TRY(layout_directory(plan, "/var/tmp", 01777));
 	for (size_t i = 0; i < ARRAY_SIZE(from_top); i++)
-		TRY(bring(plan, from_top[i]));
-	TRY(bring_etc(plan));
-	return bring_usr(plan, privileged);
+		TRY(add_host_path(plan, from_top[i]));
+	TRY(add_etc(plan));
+	return add_usr(plan, privileged);
 }

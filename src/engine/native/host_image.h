@@ -1,4 +1,7 @@
-/* The image "host": this machine's system programs, and nothing of its users or its secrets. */
+/*
+ * The image "host", which has this machine's system programs but none of its users' files or
+ * secrets.
+ */
 #pragma once
 
 #include "proto/launch.h"
@@ -9,5 +12,5 @@
 	"nobody:x:65534:65534::/home/nobody:/bin/sh\n"
 #define HOST_GROUP "root:x:0:\nsandbox:x:1000:\nnogroup:x:65534:\n"
 
-/* Only the machine's root can make all of /usr writable. */
+/* Adds the image to the plan. Only the host's root user can make all of /usr writable. */
 int host_image_lay(struct native_plan *plan, bool privileged);

@@ -1,4 +1,4 @@
-/* Adds to the plan of a sandbox's file system. A directory must be added before what is in it. */
+/* Builds the plan of a sandbox's file system. A directory must be added before its contents. */
 #pragma once
 
 #include <sys/types.h>
@@ -9,12 +9,12 @@ int layout_node(struct native_plan *plan, const char *path, mode_t mode, const v
 		size_t size);
 int layout_directory(struct native_plan *plan, const char *path, mode_t mode);
 int layout_text(struct native_plan *plan, const char *path, const char *text);
-/* A file of the host's that anyone may read. */
+/* Adds a copy of a world-readable host file. */
 int layout_copy(struct native_plan *plan, const char *path);
 int layout_overlay(struct native_plan *plan, const char *target, const struct strlist *lowers,
 		   bool optional);
 /* Every mount is nosuid and nodev. */
 int layout_mount(struct native_plan *plan, enum mount_kind kind, const char *source,
 		 const char *target, uint64_t attributes);
-/* Whether a MOUNT_FILE, a MOUNT_TEXT or a MOUNT_EMPTY lies over `path`. */
+/* Returns whether a MOUNT_FILE, MOUNT_TEXT or MOUNT_EMPTY mount masks `path`. */
 bool layout_covers(const struct native_plan *plan, const char *path);

@@ -42,7 +42,9 @@ static bool has_same_image(const struct engine *engine, const char *image, int d
 	return strcmp(image, HOST_IMAGE) == 0 || image_is_pinned(image, dir);
 }
 
-/* The supervisor looks the user up again inside. The id maps need the numbers first. */
+/*
+ * The ID maps need the numeric IDs before the start. The supervisor looks the user up again inside.
+ */
 static int find_user(const struct blueprint *blueprint, const struct image *image,
 		     struct account *account, struct vitro_error *err)
 {
@@ -62,7 +64,7 @@ static int find_user(const struct blueprint *blueprint, const struct image *imag
 	return status;
 }
 
-/* The type and mode of a name at the image's top, or 0 if it has none. */
+/* Returns the type and mode of a top-level entry of the image, or 0 if it does not exist. */
 static mode_t mode_in_image(const struct strlist *layers, const char *path)
 {
 	for (size_t i = 0; i < layers->count; i++) {
@@ -76,7 +78,7 @@ static mode_t mode_in_image(const struct strlist *layers, const char *path)
 	return 0;
 }
 
-static int lay_skeleton(struct native_plan *plan, const struct blueprint *blueprint,
+static int plan_skeleton(struct native_plan *plan, const struct blueprint *blueprint,
 			const struct image *image)
 {
 	static const char *const mount_points[] = { "/proc", "/sys", "/dev" };
@@ -90,8 +92,8 @@ static int lay_skeleton(struct native_plan *plan, const struct blueprint *bluepr
 	for (size_t i = 0; i < ARRAY_SIZE(mount_points); i++)
 		TRY(layout_directory(plan, mount_points[i], 0755));
 	/*
-	 * A root directory's own may have an owner with no id inside, and could then not be
-	 * written.
+	 * In a --rootfs, these directories may have an unmapped owner, which would make them
+	 * unwritable.
 	 */
 	for (size_t i = 0; i < ARRAY_SIZE(usual) - !has_default_workdir; i++)
 		if (blueprint->rootfs || !mode_in_image(&image->layers, usual[i].path))
@@ -101,8 +103,11 @@ static int lay_skeleton(struct native_plan *plan, const struct blueprint *bluepr
 	return layout_text(plan, "/etc/hosts", HOSTS_TEXT);
 }
 
-/* With no size, the memory limit is to be what stops a writer, so that the result can say so. */
-static int lay_tmpfs(struct native_plan *plan, const struct tmpfs *tmpfs, uint64_t memory)
+/*
+ * Without a size, the memory limit should stop a writer first, so that the result can name that
+ * limit.
+ */
+static int plan_tmpfs(struct native_plan *plan, const struct tmpfs *tmpfs, uint64_t memory)
 {
 	unsigned long long size = tmpfs->size ? tmpfs->size : 2 * memory;
 	AUTO_FREE char *options = format_text("size=%llu,nr_inodes=%llu,mode=%o", size,
@@ -126,7 +131,7 @@ static int by_target(const void *a, const void *b)
 		      ((const struct plan_mount *)b)->target);
 }
 
-static int lay_mounts(struct native_plan *plan, const struct blueprint *blueprint)
+static int plan_mounts(struct native_plan *plan, const struct blueprint *blueprint)
 {
 	const uint64_t memory = blueprint->settings.limits[VITRO_MEMORY].value;
 	const struct tmpfs shm = { .target = (char *)SHM, .mode = 01777 };
@@ -140,11 +145,11 @@ static int lay_mounts(struct native_plan *plan, const struct blueprint *blueprin
 		has_shm |= strcmp(share->target, SHM) == 0;
 	}
 	for (size_t i = 0; i < blueprint->tmpfs_count; i++) {
-		TRY(lay_tmpfs(plan, &blueprint->tmpfs[i], memory));
+		TRY(plan_tmpfs(plan, &blueprint->tmpfs[i], memory));
 		has_shm |= strcmp(blueprint->tmpfs[i].target, SHM) == 0;
 	}
 	if (!has_shm)
-		TRY(lay_tmpfs(plan, &shm, memory));
+		TRY(plan_tmpfs(plan, &shm, memory));
 	qsort(plan->mounts, plan->mount_count, sizeof(*plan->mounts), by_target);
 	return 0;
 }
@@ -176,13 +181,13 @@ static int plan_sandbox(const struct blueprint *blueprint, const struct image *i
 	native->uid = account.uid;
 	native->gid = account.gid;
 	TRY(ids_choose(account.uid, account.gid, blueprint->share_count > 0, &plan->ids, err));
-	if (lay_skeleton(native, blueprint, image) < 0 ||
+	if (plan_skeleton(native, blueprint, image) < 0 ||
 	    layout_overlay(native, "/", &image->layers, false) < 0 ||
 	    (has_host_files(blueprint) && host_image_lay(native, plan->ids.privileged) < 0))
 		return error_from_errno(err, "cannot plan the sandbox");
 	if (blueprint->rootfs || has_host_files(blueprint))
 		TRY(nested_lay(blueprint, dir, plan, err));
-	if (lay_mounts(native, blueprint) < 0 ||
+	if (plan_mounts(native, blueprint) < 0 ||
 	    cgroup_place_find(plan->id, keeper, &native->cgroups) < 0)
 		return error_from_errno(err, "cannot plan the sandbox");
 	return plan->settings.network == NETWORK_OUTBOUND ? plan_outbound(plan, err) : 0;
@@ -199,7 +204,7 @@ static int assist(const struct plan *plan, struct request *tether, struct vitro_
 	TRY(request_answer(tether, scope_members_codec, &members, NEVER, err));
 	if (cgroup_place_in_scope(plan->id, &members, &place) < 0)
 		status = error_from_errno(err, "cannot plan the sandbox");
-	/* A keeper that has failed meanwhile has left an answer, which says why. */
+	/* If the keeper has failed in the meantime, its pending answer explains why. */
 	else if (frame_send(tether->control, FRAME_LAUNCH, cgroup_place_codec, &place) < 0 &&
 		 errno != EPIPE)
 		status = error_from_errno(err, "cannot reach " INIT_NAME);

@@ -1,4 +1,7 @@
-/* The native engine, on the library's side: it decides, and the keeper does. */
+/*
+ * The library's half of the native engine. It plans the sandbox, and the keeper carries out the
+ * plan.
+ */
 #pragma once
 
 #include "engine/engine.h"

@@ -13,13 +13,14 @@
 #include "host/id_map.h"
 
 /*
- * In a sandbox's directory: the paths that have had an overlay of their own, each ended by a NUL,
- * in the order of their upper directories. One stays when its mount has gone, or its changes would.
+ * This file in the sandbox's directory lists the paths that have had their own overlay,
+ * NUL-terminated and in the order of their upper directories. A path stays listed after it is
+ * unmounted, or its changes would be lost.
  */
 #define NESTED_FILE "nested"
-#define LARGEST_LIST (16U << 20)
+#define MAX_LIST_SIZE (16U << 20)
 
-/* A directory of the host's, and its path in the sandbox, which is "" for the root. */
+/* A host directory and its path in the sandbox, which is "" for the root. */
 struct tree {
 	const char *source;
 	const char *target;
@@ -30,7 +31,7 @@ static int load_paths(const struct tree *tree, int dir, struct strlist *paths)
 {
 	AUTO_BUFFER struct buffer bytes = { 0 };
 
-	if (read_file(dir, NESTED_FILE, LARGEST_LIST, &bytes) < 0) {
+	if (read_file(dir, NESTED_FILE, MAX_LIST_SIZE, &bytes) < 0) {
 		if (errno != ENOENT)
 			return -1;
 		/* With no list, an overlay after those of / and /usr is that of /usr/local. */
@@ -51,7 +52,7 @@ static int save_paths(int dir, const struct strlist *paths)
 	return replace_file(dir, NESTED_FILE, bytes.data, bytes.size);
 }
 
-static int lay_directory(struct native_plan *plan, const struct tree *tree, const char *path)
+static int plan_directory(struct native_plan *plan, const struct tree *tree, const char *path)
 {
 	AUTO_FREE char *source = format_text("%s%s", tree->source, path);
 	AUTO_FREE char *target = format_text("%s%s", tree->target, path);
@@ -83,7 +84,7 @@ static int by_target(const void *a, const void *b)
 		      ((const struct plan_overlay *)b)->target);
 }
 
-static int lay_directories(struct plan *plan, const struct tree *tree, const struct strlist *now,
+static int plan_directories(struct plan *plan, const struct tree *tree, const struct strlist *now,
 			   int dir)
 {
 	struct native_plan *native = &plan->native;
@@ -99,12 +100,12 @@ static int lay_directories(struct plan *plan, const struct tree *tree, const str
 	if (is_kept(&plan->settings) && paths.count > known)
 		TRY(save_paths(dir, &paths));
 	for (size_t i = 0; i < paths.count; i++)
-		TRY(lay_directory(native, tree, paths.items[i]));
+		TRY(plan_directory(native, tree, paths.items[i]));
 	qsort(native->overlays, native->overlay_count, sizeof(*native->overlays), by_target);
 	return 0;
 }
 
-static int lay_file(struct native_plan *plan, const struct tree *tree, const char *path,
+static int plan_file(struct native_plan *plan, const struct tree *tree, const char *path,
 		    bool is_hidden)
 {
 	AUTO_FREE char *source = format_text("%s%s", tree->source, path);
@@ -120,14 +121,14 @@ static int lay_file(struct native_plan *plan, const struct tree *tree, const cha
 	return 0;
 }
 
-static int lay_as_root(struct plan *plan, const struct tree *tree, const struct submounts *below,
+static int plan_as_root(struct plan *plan, const struct tree *tree, const struct submounts *below,
 		       int dir)
 {
 	for (size_t i = 0; i < below->files.count; i++)
-		TRY(lay_file(&plan->native, tree, below->files.items[i], false));
+		TRY(plan_file(&plan->native, tree, below->files.items[i], false));
 	for (size_t i = 0; i < below->hidden_files.count; i++)
-		TRY(lay_file(&plan->native, tree, below->hidden_files.items[i], true));
-	return lay_directories(plan, tree, &below->directories, dir);
+		TRY(plan_file(&plan->native, tree, below->hidden_files.items[i], true));
+	return plan_directories(plan, tree, &below->directories, dir);
 }
 
 int nested_lay(const struct blueprint *blueprint, int dir, struct plan *plan,
@@ -144,9 +145,9 @@ int nested_lay(const struct blueprint *blueprint, int dir, struct plan *plan,
 		return error_from_errno(err, "cannot list what is mounted below %s", top);
 	if (tree.kind == TREE_PUBLIC)
 		TRY(host_secrets_cover(&plan->native, source, &below, err));
-	/* An ordinary user can take a directory only with all that is mounted in it. */
+	/* An unprivileged user can bind a directory only together with all of its submounts. */
 	if (plan->ids.privileged)
-		status = lay_as_root(plan, &tree, &below, dir);
+		status = plan_as_root(plan, &tree, &below, dir);
 	else if (tree.kind == TREE_ROOT)
 		status =
 			strlist_extend(&plan->native.overlays[0].hidden, &below.hidden_directories);

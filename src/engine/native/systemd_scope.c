@@ -10,7 +10,7 @@
 #include "base/dlopen.h"
 
 #define MANAGER "org.freedesktop.systemd1.Manager"
-#define PATIENCE_MS 25000
+#define TIMEOUT_MS 25000
 
 /* clang-format off */
 #define FUNCTIONS(X) \
@@ -23,7 +23,9 @@ struct systemd {
 	FUNCTIONS(DYNAMIC_POINTER)
 };
 
-/* The manager's private socket needs no bus daemon, and sends the signals of jobs unasked. */
+/*
+ * The manager's private socket needs no bus daemon, and sends job signals without a subscription.
+ */
 static bool find_manager(char *address, size_t size)
 {
 	const char *runtime = getenv("XDG_RUNTIME_DIR");
@@ -43,8 +45,8 @@ bool scope_is_on_offer(void)
 	return find_manager(address, sizeof(address));
 }
 
-/* Returns 1 or 0 once the job has ended well or badly, and -1 for any other message. */
-static int read_verdict(const struct systemd *sd, sd_bus_message *message, const char *unit)
+/* Returns 1 if the job succeeded, 0 if it failed, and -1 for any other message. */
+static int read_job_result(const struct systemd *sd, sd_bus_message *message, const char *unit)
 {
 	const char *result;
 	const char *name;
@@ -60,25 +62,25 @@ static int read_verdict(const struct systemd *sd, sd_bus_message *message, const
 
 static bool await_job(const struct systemd *sd, sd_bus *bus, const char *unit)
 {
-	const uint64_t deadline = clock_after_ms(PATIENCE_MS);
-	int verdict = -1;
+	const uint64_t deadline = clock_after_ms(TIMEOUT_MS);
+	int outcome = -1;
 
-	while (verdict < 0 && clock_now() < deadline) {
+	while (outcome < 0 && clock_now() < deadline) {
 		sd_bus_message *message = NULL;
 		int status = sd->sd_bus_process(bus, &message);
 
 		if (message)
-			verdict = read_verdict(sd, message, unit);
+			outcome = read_job_result(sd, message, unit);
 		sd->sd_bus_message_unref(message);
 		if (status == 0)
 			status = sd->sd_bus_wait(bus, 1000000);
 		if (status < 0 && status != -EINTR)
 			break;
 	}
-	return verdict > 0;
+	return outcome > 0;
 }
 
-static int ask(const struct systemd *sd, sd_bus *bus, const char *unit,
+static int start_transient_unit(const struct systemd *sd, sd_bus *bus, const char *unit,
 	       const struct scope_members *members)
 {
 	/* systemd keeps the pids as a set, so one may be named twice. */
@@ -104,7 +106,7 @@ bool scope_start(const char *unit, const struct scope_members *members)
 	    sd.sd_bus_new(&bus) < 0)
 		return false;
 	started = sd.sd_bus_set_address(bus, address) >= 0 && sd.sd_bus_start(bus) >= 0 &&
-		  ask(&sd, bus, unit, members) >= 0 && await_job(&sd, bus, unit);
+		  start_transient_unit(&sd, bus, unit, members) >= 0 && await_job(&sd, bus, unit);
 	sd.sd_bus_close_unref(bus);
 	return started;
 }

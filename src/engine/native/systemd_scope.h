@@ -1,8 +1,9 @@
+/* Asks systemd for a transient scope with a delegated cgroup. */
 #pragma once
 
 #include "proto/launch.h"
 
-/* Whether the caller has a systemd to ask. */
+/* Returns whether the caller can reach a systemd manager. */
 bool scope_is_on_offer(void);
-/* Asks it for a delegated scope. Returns whether that was made. */
+/* Returns whether the scope was created. */
 bool scope_start(const char *unit, const struct scope_members *members);

@@ -46,7 +46,10 @@ static bool has_entry(const char *directory, const char *name)
 	return lexical_resolve(directory, name, path) && access(path, F_OK) == 0;
 }
 
-/* Whether `folder` holds much more than one tool: it is a home or above one, or a ~/.local. */
+/*
+ * Whether `directory` holds much more than one tool: it is the home directory, an ancestor of it,
+ * or ~/.local.
+ */
 static bool is_too_wide(const char *directory)
 {
 	const char *home = getenv("HOME");
@@ -55,7 +58,9 @@ static bool is_too_wide(const char *directory)
 	       strcmp(basename(directory), ".local") == 0;
 }
 
-/* The least that a tool needs: its prefix if libraries lie there, or else its directory, or itself.
+/*
+ * Finds the smallest tree that a tool needs: its prefix if that has libraries, else its directory,
+ * else the file itself.
  */
 static void find_installation(const char *tool, char root[PATH_MAX])
 {
@@ -83,7 +88,7 @@ static void write_flags(const char *tool)
 
 	find_installation(tool, root);
 	write_mount_flags(root);
-	/* As in a virtual environment, whose interpreter is a link to another installation. */
+	/* In a virtual environment, the interpreter is a symbolic link to another installation. */
 	if (realpath(tool, target) && !lexical_below(root, target) && !lexical_is_system(target)) {
 		find_installation(target, root);
 		write_mount_flags(root);

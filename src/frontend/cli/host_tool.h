@@ -1,7 +1,7 @@
-/* A tool from nvm, pyenv, conda or the like, which the host image leaves out. */
+/* Hints for tools installed by nvm, pyenv, conda and the like, which the host image omits. */
 #pragma once
 
 #include "frontend/cli/job.h"
 
-/* If `program` is such a tool, says where it is and which flags bring it in. */
+/* If `program` is such a tool, prints its location and the flags that mount it. */
 bool host_tool_hint(const struct job *job, const char *program);

@@ -1,11 +1,11 @@
-/* Lets a signal cancel a workflow: both its programs and its pull. */
+/* Lets a signal cancel a workflow, including its programs and its image pull. */
 #pragma once
 
 #include <vitro.h>
 
 #include "frontend/cli/output/progress.h"
 
-/* Starts zeroed. */
+/* Must be zero-initialized. */
 struct interruption {
 	struct vitro_spec *spec;
 	struct vitro_command *command;
@@ -13,9 +13,12 @@ struct interruption {
 	struct signals *signals;
 };
 
-/* The spec shows its pull on `bar`. After a failure there is nothing to end. */
+/* Pull progress is shown on `bar`. After a failure, interruption_end() is not needed. */
 int interruption_begin(struct interruption *interruption, struct vitro_spec *spec,
 		       struct vitro_command *command, struct progress *bar,
 		       struct vitro_error *err);
-/* Takes back what the spec and the command were given. Returns the signal that cancelled, or 0. */
+/*
+ * Clears the spec's progress callback and the command's cancel token. Returns the signal that
+ * cancelled, or 0.
+ */
 int interruption_end(struct interruption *interruption);

@@ -11,5 +11,5 @@ struct job {
 	/* Exactly one of these is set: a sandbox to make, or one that exists. */
 	const struct vitro_spec *spec;
 	const struct vitro_sandbox *sandbox;
-	struct progress *progress; /* of the spec's pull */
+	struct progress *progress; /* of the image pull */
 };

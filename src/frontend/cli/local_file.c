@@ -26,7 +26,7 @@ bool local_file_exists(const char *word)
 
 	if (lexical_is_system(word) || stat(word, &status) < 0)
 		return false;
-	/* The "test" of `npm test` is no path, and every sandbox has a /tmp and a "..". */
+	/* The "test" of `npm test` is not a path, and every sandbox has a /tmp and a "..". */
 	if (S_ISDIR(status.st_mode))
 		return *word != '/' && strchr(word, '/') && word[strspn(word, "./")];
 	return S_ISREG(status.st_mode);
@@ -81,7 +81,7 @@ static bool flags_provide(const struct invocation *call, const char *workdir, co
 	return provided;
 }
 
-/* Packing into a pipe with no reader tells a missing path from the rest, and copies nothing. */
+/* Packing into a pipe with no reader detects a missing path without copying anything. */
 static bool sandbox_lacks(const struct vitro_sandbox *sandbox, const char *path)
 {
 	int ends[2];
@@ -96,7 +96,7 @@ static bool sandbox_lacks(const struct vitro_sandbox *sandbox, const char *path)
 	return code == VITRO_E_NO_SUCH_PATH;
 }
 
-/* `word` as `vitro cp` would name it, since that knows nothing of this command's -w. */
+/* Returns the path to give to `vitro cp`, which does not know about this command's -w. */
 static const char *path_for_cp(const struct job *job, const char *word, char buffer[PATH_MAX])
 {
 	const char *workdir = invocation_value(job->call, FLAG_WORKDIR);
@@ -138,7 +138,7 @@ static void write_cp_command(const struct job *job, const char *word)
 {
 	const char *directory = *word == '/' ? "/" : invocation_value(job->call, FLAG_WORKDIR);
 
-	/* `cp` makes no missing directories, but an archive brings its own. */
+	/* `cp` does not create missing directories, but extracting an archive does. */
 	if (is_nested(word)) {
 		fputs(*word == '/' ? "copy it in with: tar -cC / " : "copy it in with: tar -c ",
 		      stderr);

@@ -1,11 +1,11 @@
-/* A file of the caller's that a command line names, but that nothing brought into the sandbox. */
+/* Hints for a local file that the command line names but that was not copied into the sandbox. */
 #pragma once
 
 #include "frontend/cli/job.h"
 
-/* Whether `word` looks like a path, and names something of the caller's own. */
+/* Whether `word` looks like a path and names a local file outside the system directories. */
 bool local_file_exists(const char *word);
-/* Whether the sandbox was given nothing at the path `word`. In doubt, false. */
+/* Whether nothing was copied or mounted at the path `word`. Returns false if unsure. */
 bool local_file_is_left_out(const struct job *job, const char *word);
-/* Says how to bring it in. */
+/* Prints how to copy the file into the sandbox. */
 void local_file_hint(const struct job *job, const char *word, bool is_program);

@@ -1,4 +1,4 @@
-/* From the names on a command line to sandboxes. */
+/* Opens the sandboxes that are named on a command line. */
 #pragma once
 
 #include "frontend/cli/args/invocation.h"
@@ -9,8 +9,8 @@ typedef int sandbox_action(const struct invocation *call, const struct vitro_san
 /* With --engine, a sandbox of another engine is not found. */
 int lookup_sandbox(const struct invocation *call, const char *reference,
 		   struct vitro_sandbox **sandbox, struct vitro_error *err);
-/* Failing that, a container of the engine that --engine names. */
+/* Like lookup_sandbox(), but falls back to attaching to a container of the --engine engine. */
 int lookup_reachable(const struct invocation *call, const char *reference,
 		     struct vitro_sandbox **sandbox, struct vitro_error *err);
-/* Acts on every operand, reporting each failure and going on. Returns the exit status. */
+/* Calls `act` on every operand, reporting failures and continuing. Returns the exit status. */
 int lookup_each(const struct invocation *call, sandbox_action *act, struct vitro_error *err);

@@ -11,7 +11,9 @@
 #include "frontend/cli/output/output_file.h"
 #include "frontend/cli/output/report.h"
 
-/* Otherwise the next file to be opened would take a closed stream's place and get its data. */
+/*
+ * Opens /dev/null on closed standard descriptors, or the next file opened would receive their data.
+ */
 static bool fill_standard_descriptors(void)
 {
 	struct pollfd streams[] = { { .fd = 0 }, { .fd = 1 }, { .fd = 2 } };
@@ -33,7 +35,10 @@ static int dispatch(struct invocation *call, const char *const *words, struct vi
 		return 0;
 	}
 
-	/* Opened even after a usage error, which belongs in it too and must not be replaced. */
+	/*
+	 * The result file is opened even after a usage error, which is written to it and must not
+	 * be overwritten in `err`.
+	 */
 	const char *result_path = invocation_value(call, FLAG_RESULT);
 
 	if (result_path) {

@@ -15,8 +15,8 @@
 #include "frontend/cli/signals.h"
 #include "frontend/failure.h"
 
-/* For many containers to be removed. A second signal does not wait. */
-enum { PATIENCE_S = 20 };
+/* Allows time to remove many containers. A second signal exits immediately. */
+enum { CANCEL_TIMEOUT_S = 20 };
 
 struct many {
 	const struct invocation *call;
@@ -29,17 +29,17 @@ struct many {
 	int write_error; /* of stdout */
 };
 
-static bool receive(void *context, const char *json, bool is_earlier)
+static bool on_record(void *context, const char *json, bool is_earlier)
 {
 	struct many *many = context;
-	bool goes_on;
+	bool keep_going;
 
 	if (!is_earlier)
 		progress_show(&many->bar, NULL, 0, 0);
-	goes_on = many->receiver(many->context, json, is_earlier);
+	keep_going = many->receiver(many->context, json, is_earlier);
 	if (fflush(stdout) != 0 || ferror(stdout))
 		many->write_error = errno ? errno : EIO;
-	return goes_on && !many->write_error;
+	return keep_going && !many->write_error;
 }
 
 static int configure_schedule(const struct invocation *call, struct vitro_schedule *schedule,
@@ -55,12 +55,12 @@ static int configure_schedule(const struct invocation *call, struct vitro_schedu
 		return configure_blame(call, FLAG_JOBS, err);
 	if (resume && !results)
 		return fail(err, VITRO_E_USAGE, "add --results FILE",
-			    "--resume needs the file to carry on with");
+			    "--resume needs the results file of the earlier run");
 	return results ? vitro_schedule_set_results(schedule, results, resume, err) : 0;
 }
 
-/* Each job takes some twenty, so the usual 1024 would end at -j 50. */
-static void allow_descriptors(void)
+/* Each job uses about twenty descriptors, so the usual limit of 1024 is reached at -j 50. */
+static void raise_nofile_limit(void)
 {
 	struct rlimit limit;
 
@@ -82,9 +82,9 @@ static int set_up(struct many *many, struct vitro_spec *spec, struct vitro_comma
 		code = interruption_begin(&many->interruption, spec, command, &many->pull, err);
 	if (code < 0)
 		return code;
-	signals_set_patience(many->interruption.signals, PATIENCE_S);
-	allow_descriptors();
-	vitro_schedule_set_receiver(many->schedule, receive, many);
+	signals_set_patience(many->interruption.signals, CANCEL_TIMEOUT_S);
+	raise_nofile_limit();
+	vitro_schedule_set_receiver(many->schedule, on_record, many);
 	if (isatty(STDERR_FILENO))
 		vitro_schedule_set_progress(many->schedule, progress_show, &many->bar);
 	return 0;
@@ -119,7 +119,7 @@ struct vitro_schedule *many_schedule(const struct many *many)
 	return many->schedule;
 }
 
-static int conclude(const struct many *many, int code, int signal_number, struct vitro_error *err)
+static int exit_status_of(const struct many *many, int code, int signal_number, struct vitro_error *err)
 {
 	const char *results = invocation_value(many->call, FLAG_RESULTS);
 
@@ -127,7 +127,7 @@ static int conclude(const struct many *many, int code, int signal_number, struct
 	if (code != 0 && signal_number) {
 		say("interrupted: the %s that were under way have no result", many->bar.noun);
 		if (results)
-			say_hint("add --resume to carry on with %s", results);
+			say_hint("add --resume to continue with %s", results);
 		return 128 + signal_number;
 	}
 	if (code >= 0 && many->write_error) {
@@ -142,7 +142,7 @@ int many_end(struct many *many, int code, struct vitro_error *err)
 {
 	if (!many)
 		return code;
-	code = conclude(many, code, interruption_end(&many->interruption), err);
+	code = exit_status_of(many, code, interruption_end(&many->interruption), err);
 	vitro_schedule_free(many->schedule);
 	free(many);
 	return code;

@@ -11,37 +11,40 @@
 #include "frontend/cli/terminal.h"
 #include "frontend/failure.h"
 
-/* How long TERM and HUP give the program, and how soon a second INT means "now". */
-enum { PATIENCE_S = 2 };
+/* The grace period after SIGTERM or SIGHUP, and the window in which a second SIGINT cancels. */
+enum { GRACE_S = 2 };
 
 static const int forwarded[] = { SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGUSR1, SIGUSR2 };
-/* The rest of those that would stop or end vitro and leave the terminal raw. */
-static const int disruptive[] = { SIGTSTP, SIGVTALRM, SIGPROF, SIGXCPU, SIGXFSZ,
+/* The other signals that would stop or kill vitro and leave the terminal in raw mode. */
+static const int restore_terminal_on[] = { SIGTSTP, SIGVTALRM, SIGPROF, SIGXCPU, SIGXFSZ,
 				  SIGPIPE, SIGIO,     SIGPWR,  SIGABRT, SIGSEGV,
 				  SIGBUS,  SIGFPE,    SIGILL,  SIGTRAP, SIGSYS };
 
 struct signals {
 	enum terminal_use use;
 	const struct vitro_cancel *cancel;
-	unsigned patience_s;
-	sigset_t watched; /* blocked in the handler, and while all that follows is changed */
+	unsigned grace_s;
+	sigset_t watched; /* blocked in the handler, and while the fields below are changed */
 
 	const struct vitro_process *process;
 	struct terminal terminal;
-	sigset_t early;	      /* to forward once there is a process */
+	sigset_t pending;	      /* to forward once there is a process */
 	int64_t repeat_by_ms; /* another INT before this time cancels */
-	bool is_impatient;    /* the alarm is set */
+	bool alarm_is_set;    /* SIGALRM means that the grace period is over */
 	int cause;	      /* the signal behind the alarm or the cancel */
 	atomic_bool cancelled;
 };
 
-/* A handler can be given nothing. A thread could, but would cost a sixth of an exec. */
+/*
+ * Global because a signal handler takes no context. A thread would add a sixth to the time of an
+ * exec.
+ */
 static struct signals *current; // NOLINT(cppcoreguidelines-avoid-non-const-global-variables)
 
 static void set_alarm(struct signals *signals, bool on)
 {
-	signals->is_impatient = on;
-	alarm(on ? signals->patience_s : 0);
+	signals->alarm_is_set = on;
+	alarm(on ? signals->grace_s : 0);
 }
 
 static int64_t now_ms(void)
@@ -60,7 +63,7 @@ static void cancel_because(struct signals *signals, int number)
 	vitro_cancel_fire(signals->cancel);
 }
 
-/* Returns only if that action is to stop, and then when vitro has been continued. */
+/* Returns only if the default action is to stop, and then once vitro is continued. */
 static void take_default_action(struct signals *signals, int number)
 {
 	const struct sigaction by_default = { .sa_handler = SIG_DFL };
@@ -77,12 +80,12 @@ static void take_default_action(struct signals *signals, int number)
 	sigaction(number, &own, NULL);
 }
 
-static void ask_to_end(struct signals *signals, int number)
+static void request_termination(struct signals *signals, int number)
 {
 	int64_t now = now_ms();
 
 	if (signals->cancelled) {
-		/* Even the cancel is too slow for the caller. The sandbox ends with vitro. */
+		/* The caller will not wait for the cancel. The sandbox dies with vitro. */
 		take_default_action(signals, number);
 		return;
 	}
@@ -92,22 +95,22 @@ static void ask_to_end(struct signals *signals, int number)
 	}
 	vitro_process_signal(signals->process, number);
 	if (number == SIGINT) {
-		signals->repeat_by_ms = now + INT64_C(1000) * PATIENCE_S;
-	} else if (number != SIGQUIT && !signals->is_impatient) {
+		signals->repeat_by_ms = now + INT64_C(1000) * GRACE_S;
+	} else if (number != SIGQUIT && !signals->alarm_is_set) {
 		set_alarm(signals, true);
 		signals->cause = number;
 	}
 }
 
-static void lose_patience(struct signals *signals)
+static void on_grace_expired(struct signals *signals)
 {
-	/* A start-up that is busy, as with a large --copy, does not look at the token. */
+	/* A busy start-up, such as a large --copy, does not check the cancel token. */
 	if (!signals->process)
 		take_default_action(signals, signals->cause);
 	cancel_because(signals, signals->cause);
 }
 
-static void follow_terminal(struct signals *signals)
+static void sync_terminal(struct signals *signals)
 {
 	if (!signals->process || signals->use == TERMINAL_NONE)
 		return;
@@ -127,18 +130,18 @@ static void handle(struct signals *signals, int number)
 	case SIGTERM:
 	case SIGHUP:
 	case SIGQUIT:
-		ask_to_end(signals, number);
+		request_termination(signals, number);
 		break;
 	case SIGUSR1:
 	case SIGUSR2:
 		if (signals->process)
 			vitro_process_signal(signals->process, number);
 		else
-			sigaddset(&signals->early, number);
+			sigaddset(&signals->pending, number);
 		break;
 	case SIGWINCH:
 	case SIGCONT:
-		follow_terminal(signals);
+		sync_terminal(signals);
 		break;
 	case SIGTSTP:
 		take_default_action(signals, number);
@@ -146,8 +149,8 @@ static void handle(struct signals *signals, int number)
 		kill(getpid(), SIGCONT);
 		break;
 	case SIGALRM:
-		if (signals->is_impatient)
-			lose_patience(signals);
+		if (signals->alarm_is_set)
+			on_grace_expired(signals);
 		else
 			take_default_action(signals, number);
 		break;
@@ -164,7 +167,7 @@ static void on_signal(int number)
 	errno = saved;
 }
 
-/* What the caller ignores, as nohup does with HUP, stays ignored. */
+/* Signals that were inherited as ignored, such as SIGHUP under nohup, stay ignored. */
 static void add_unless_ignored(sigset_t *set, const int *numbers, size_t count)
 {
 	for (size_t i = 0; i < count; i++) {
@@ -185,7 +188,7 @@ static void choose_signals(enum terminal_use use, sigset_t *set)
 		sigaddset(set, SIGCONT);
 	}
 	if (use == TERMINAL_RAW)
-		add_unless_ignored(set, disruptive, ARRAY_SIZE(disruptive));
+		add_unless_ignored(set, restore_terminal_on, ARRAY_SIZE(restore_terminal_on));
 }
 
 static void install(const sigset_t *watched, void (*handler)(int))
@@ -206,8 +209,8 @@ int signals_start(enum terminal_use use, const struct vitro_cancel *cancel,
 
 	if (!made)
 		return fail_memory(err);
-	*made = (struct signals){ .use = use, .cancel = cancel, .patience_s = PATIENCE_S };
-	sigemptyset(&made->early);
+	*made = (struct signals){ .use = use, .cancel = cancel, .grace_s = GRACE_S };
+	sigemptyset(&made->pending);
 	choose_signals(use, &made->watched);
 	*signals = current = made;
 	install(&made->watched, on_signal);
@@ -219,16 +222,16 @@ void signals_attach(struct signals *signals, const struct vitro_process *process
 {
 	sigprocmask(SIG_BLOCK, &signals->watched, NULL);
 	signals->process = process;
-	follow_terminal(signals);
+	sync_terminal(signals);
 	for (size_t i = 0; i < ARRAY_SIZE(forwarded); i++)
-		if (sigismember(&signals->early, forwarded[i]))
+		if (sigismember(&signals->pending, forwarded[i]))
 			vitro_process_signal(process, forwarded[i]);
 	sigprocmask(SIG_UNBLOCK, &signals->watched, NULL);
 }
 
 void signals_set_patience(struct signals *signals, unsigned seconds)
 {
-	signals->patience_s = seconds;
+	signals->grace_s = seconds;
 }
 
 bool signals_have_cancelled(const struct signals *signals)

@@ -1,8 +1,7 @@
 /*
- * Passes the signals that vitro gets on to the program, and keeps the caller's terminal in step.
- *
- * All of it happens in a handler, while the library carries the streams, and so uses only calls
- * that are safe there. A signal that comes while the sandbox starts is not lost.
+ * Forwards signals to the program, and keeps the caller's terminal mode and size in sync. All of
+ * this runs in a signal handler while the library relays the streams, so it uses only
+ * async-signal-safe calls. A signal that arrives while the sandbox starts is not lost.
  */
 #pragma once
 
@@ -11,17 +10,17 @@
 enum terminal_use {
 	TERMINAL_NONE,
 	TERMINAL_SIZED, /* the program has a terminal, which follows the caller's size */
-	TERMINAL_RAW,	/* and gets every key that the caller presses */
+	TERMINAL_RAW,	/* it also gets every key that the caller presses */
 };
 
 struct signals;
 
-/* `cancel` is fired when a signal asks for an end and the program does not oblige. */
+/* `cancel` is fired when a signal requests termination and the program does not exit. */
 int signals_start(enum terminal_use use, const struct vitro_cancel *cancel,
 		  struct signals **signals, struct vitro_error *err);
 /* `process` must live until signals_stop(). */
 void signals_attach(struct signals *signals, const struct vitro_process *process);
-/* How long a cancel may take before the signal ends vitro after all. */
+/* Sets how long a cancel may take before the signal terminates vitro anyway. */
 void signals_set_patience(struct signals *signals, unsigned seconds);
 bool signals_have_cancelled(const struct signals *signals);
 /* Restores the terminal and the signals. Returns the signal that led to a cancel, or 0. */

@@ -27,7 +27,7 @@ void terminal_make_raw(struct terminal *terminal)
 	struct termios modes = terminal->saved;
 
 	cfmakeraw(&modes);
-	/* Not TCSAFLUSH: what was typed ahead is the program's. */
+	/* TCSAFLUSH would discard type-ahead, which belongs to the program. */
 	if (tcsetattr(STDIN_FILENO, TCSANOW, &modes) == 0)
 		terminal->raw = true;
 }

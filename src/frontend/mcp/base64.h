@@ -1,3 +1,4 @@
+/* Base64 encoding and decoding for tool arguments and results. */
 #pragma once
 
 #include <jansson.h>

@@ -7,9 +7,9 @@
 #include <time.h>
 #include <unistd.h>
 
-enum { PATIENCE_SECONDS = 5 };
+enum { EXIT_TIMEOUT_SECONDS = 5 };
 
-static void *watch(void *context)
+static void *timer_thread(void *context)
 {
 	struct backstop *backstop = context;
 	struct pollfd watched[] = { { .fd = STDIN_FILENO, .events = POLLRDHUP },
@@ -21,7 +21,7 @@ static void *watch(void *context)
 	if (TEMP_FAILURE_RETRY(poll(watched, 3, -1)) < 0)
 		return NULL;
 	clock_gettime(CLOCK_MONOTONIC, &deadline);
-	deadline.tv_sec += PATIENCE_SECONDS;
+	deadline.tv_sec += EXIT_TIMEOUT_SECONDS;
 	if (TEMP_FAILURE_RETRY(sem_clockwait(&backstop->released, CLOCK_MONOTONIC, &deadline)) == 0)
 		return NULL;
 	if (read(backstop->signals, &info, sizeof(info)) == sizeof(info))
@@ -36,7 +36,7 @@ int backstop_start(struct backstop *backstop, int signals)
 		return -1;
 	sem_init(&backstop->released, 0, 0);
 
-	const int error = pthread_create(&backstop->thread, NULL, watch, backstop);
+	const int error = pthread_create(&backstop->thread, NULL, timer_thread, backstop);
 
 	if (error == 0)
 		return 0;

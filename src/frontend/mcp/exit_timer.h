@@ -1,6 +1,7 @@
 /*
- * Ends the process if it is still busy some seconds after it was told to end: any other thread may
- * be stuck on a client that does not read, or on a sandbox. Tied sandboxes then remove themselves.
+ * Exits the process if it is still running a few seconds after it was told to stop, because any
+ * other thread may be blocked on a client that does not read, or on a sandbox. Tied sandboxes then
+ * remove themselves.
  */
 #pragma once
 
@@ -14,8 +15,8 @@ struct backstop {
 	pthread_t thread;
 };
 
-/* A signal arms it, and so does a hang-up of stdin. Returns -1 and sets errno on failure. */
+/* A signal or a hang-up of stdin arms the timer. Returns -1 and sets errno on failure. */
 int backstop_start(struct backstop *backstop, int signals);
 void backstop_arm(struct backstop *backstop);
-/* After it has been armed. */
+/* Must be called only after the timer has been armed. */
 void backstop_release(struct backstop *backstop);

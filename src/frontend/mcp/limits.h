@@ -1,4 +1,4 @@
-/* All that a client can make the server hold. */
+/* Limits on the resources that a client can make the server use. */
 #pragma once
 
 enum {
@@ -7,7 +7,7 @@ enum {
 	LONGEST_LINE = 16 * MIB,
 	LONGEST_BATCH = 64,
 
-	/* Past these, the input is not from a client. The lines are counted in a row. */
+	/* Beyond these limits, the input cannot be from a client. Only consecutive lines count. */
 	LONGEST_SKIPPED_LINE = 1024 * MIB,
 	MOST_BAD_LINES = 1000,
 	MOST_BLANK_LINES = 1000000,
@@ -19,11 +19,14 @@ enum {
 
 	/* The official clients drop a connection at a line of 10 MB. */
 	LONGEST_ANSWER = 9 * MIB + MIB / 2,
-	/* One stream, as JSON. An answer has two, each as text and as structured content. */
+	/*
+	 * The limit for one stream, as JSON. A reply has two, each as text and as structured
+	 * content.
+	 */
 	LONGEST_QUOTE = 2 * MIB,
 
 	LARGEST_FILE = 16 * MIB,
-	/* In base64 it still fits an answer. */
+	/* A file of this size still fits in a reply as base64. */
 	LARGEST_WHOLE_FILE = 5 * MIB,
 	MOST_CHANGES = 1000,
 };

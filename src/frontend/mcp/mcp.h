@@ -1,21 +1,21 @@
 /*
  * A Model Context Protocol server on stdin and stdout.
  *
- *	stdin -> lines -> protocol -> crew -> tools -> libvitro
- *	                     |                  |
- *	stdout <--------- outlet <--------------+
+ *	stdin -> lines -> session -> workers -> tools -> libvitro
+ *	                      |                   |
+ *	stdout <---------- writer <---------------+
  *
- * The thread that reads never waits for a sandbox, so it can always take a cancellation.
+ * The reader thread never waits for a sandbox, so it can always handle a cancellation.
  */
 #pragma once
 
 #include <vitro.h>
 
-/* What the operator allows. A tool's arguments choose a program, and can shorten its time. */
+/* The operator's settings. A tool call can only choose the program and shorten its timeout. */
 struct mcp_ceiling {
-	struct vitro_spec *spec;	     /* the server ties it, and follows its pulls */
+	struct vitro_spec *spec;	     /* the server marks it as tied and sets its progress callback */
 	const struct vitro_command *command; /* with no argv */
-	uint64_t timeout_ms;		     /* 0 is none */
+	uint64_t timeout_ms;		     /* 0 for no limit */
 	uint64_t max_output;
 	struct vitro_pool *pool; /* of fresh sandboxes; the server sets it */
 };

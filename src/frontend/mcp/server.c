@@ -1,4 +1,4 @@
-/* The server's life: reading, and the ways in which it ends. */
+/* The server's main loop and shutdown. */
 #include <errno.h>
 #include <poll.h>
 #include <signal.h>
@@ -11,23 +11,28 @@
 #include "frontend/mcp/rpc/lines.h"
 #include "frontend/mcp/rpc/session.h"
 
-/* For a script that pipes requests in. Clients wait longer than this before they send SIGTERM. */
+/*
+ * Lets calls that a script piped in finish. Clients wait longer than this before they send SIGTERM.
+ */
 enum { GRACE_SECONDS = 1 };
-/* An agent mostly makes one call, and thinks. */
-enum { SPARES = 1 };
+/* An agent usually makes one call at a time and then pauses, so one spare is enough. */
+enum { SPARE_COUNT = 1 };
 
-/* Before any thread starts, so that all inherit the mask. A write to nobody then gives EPIPE. */
+/*
+ * Must run before any thread starts, so that all inherit the mask. With SIGPIPE blocked, a write
+ * with no reader fails with EPIPE.
+ */
 static int watch_signals(void)
 {
-	static const int endings[] = { SIGHUP, SIGINT, SIGQUIT, SIGTERM };
+	static const int termination_signals[] = { SIGHUP, SIGINT, SIGQUIT, SIGTERM };
 	sigset_t watched, blocked;
 
 	sigemptyset(&watched);
-	for (size_t i = 0; i < ARRAY_SIZE(endings); i++) {
+	for (size_t i = 0; i < ARRAY_SIZE(termination_signals); i++) {
 		struct sigaction inherited;
 
-		if (sigaction(endings[i], NULL, &inherited) == 0 && inherited.sa_handler != SIG_IGN)
-			sigaddset(&watched, endings[i]);
+		if (sigaction(termination_signals[i], NULL, &inherited) == 0 && inherited.sa_handler != SIG_IGN)
+			sigaddset(&watched, termination_signals[i]);
 	}
 	blocked = watched;
 	sigaddset(&blocked, SIGPIPE);
@@ -35,7 +40,7 @@ static int watch_signals(void)
 	return signalfd(-1, &watched, SFD_CLOEXEC | SFD_NONBLOCK);
 }
 
-static int take_lines(struct session *session, struct lines *lines, struct vitro_error *err)
+static int handle_lines(struct session *session, struct lines *lines, struct vitro_error *err)
 {
 	static const char hint[] = "stdin is for an MCP client, which sends a message on each line";
 	enum line_status status;
@@ -60,7 +65,7 @@ static int take_lines(struct session *session, struct lines *lines, struct vitro
 }
 
 /* A signal is left unread, so that every thread that is writing sees it too. */
-static int listen_to_client(struct session *session, struct lines *lines, struct vitro_error *err)
+static int read_requests(struct session *session, struct lines *lines, struct vitro_error *err)
 {
 	while (!lines->has_ended && !session->outlet.error) {
 		struct pollfd watched[] = { { .fd = STDIN_FILENO, .events = POLLIN },
@@ -74,7 +79,7 @@ static int listen_to_client(struct session *session, struct lines *lines, struct
 		if (lines_fill(lines, STDIN_FILENO) < 0)
 			return fail(err, VITRO_E_IO, NULL, "cannot read stdin: %m");
 
-		const int status = take_lines(session, lines, err);
+		const int status = handle_lines(session, lines, err);
 
 		if (status < 0)
 			return status;
@@ -82,7 +87,7 @@ static int listen_to_client(struct session *session, struct lines *lines, struct
 	return 0;
 }
 
-/* A cancel token does not reach a pull, which could hold up the end for minutes. */
+/* A cancel token does not interrupt a pull, which could delay shutdown for minutes. */
 static bool allow_pull(void *context, const char *activity, uint64_t done, uint64_t total)
 {
 	const struct session *session = context;
@@ -91,7 +96,7 @@ static bool allow_pull(void *context, const char *activity, uint64_t done, uint6
 	return !session->is_ending;
 }
 
-static int conclude(const struct outlet *outlet, struct vitro_error *err)
+static int final_status(const struct outlet *outlet, struct vitro_error *err)
 {
 	struct signalfd_siginfo info;
 
@@ -126,10 +131,10 @@ int mcp_serve(struct mcp_ceiling *ceiling, struct vitro_error *err)
 	vitro_spec_set_tied(ceiling->spec, true);
 	vitro_spec_set_progress(ceiling->spec, allow_pull, &session);
 
-	int status = vitro_pool_new(ceiling->spec, ceiling->command, SPARES, &ceiling->pool, err);
+	int status = vitro_pool_new(ceiling->spec, ceiling->command, SPARE_COUNT, &ceiling->pool, err);
 
 	if (status == 0)
-		status = listen_to_client(&session, &lines, err);
+		status = read_requests(&session, &lines, err);
 	backstop_arm(&backstop);
 	crew_dismiss(&session.crew, lines.has_ended ? GRACE_SECONDS : 0);
 	session.is_ending = true;
@@ -140,7 +145,7 @@ int mcp_serve(struct mcp_ceiling *ceiling, struct vitro_error *err)
 	roster_release(&session.roster);
 	lines_release(&lines);
 	if (status == 0)
-		status = conclude(&session.outlet, err);
+		status = final_status(&session.outlet, err);
 	close(session.outlet.signals);
 	return status;
 }

@@ -68,5 +68,5 @@ struct libarchive {
 };
 
 int libarchive_load(struct libarchive *lib, struct vitro_error *err);
-/* Why the last call on `archive` failed. */
+/* Returns why the last call on `archive` failed. */
 const char *libarchive_reason(const struct libarchive *lib, struct archive *archive);

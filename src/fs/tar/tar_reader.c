@@ -11,9 +11,9 @@
 #include "fs/tar/libarchive.h"
 
 #define CHUNK (256U << 10)
-#define MOST_DEVICES 4096
-/* A little of it can stand for gigabytes, which take their writer long to make. */
-#define MOST_COMPRESSED_PADDING (64U << 10)
+#define MAX_DEVICES 4096
+/* A little compressed padding can expand to gigabytes, which its writer takes long to produce. */
+#define MAX_COMPRESSED_PADDING (64U << 10)
 
 struct tar_reader {
 	struct libarchive lib;
@@ -32,7 +32,7 @@ struct tar_reader {
 	struct strlist devices; /* there are never many */
 };
 
-static la_ssize_t feed(struct archive *archive, void *context, const void **bytes)
+static la_ssize_t read_input(struct archive *archive, void *context, const void **bytes)
 {
 	struct tar_reader *reader = context;
 	ssize_t size = reader->input_ended ? 0 : reader->input(reader->context, bytes, reader->err);
@@ -47,7 +47,7 @@ static la_ssize_t feed(struct archive *archive, void *context, const void **byte
 static int damaged(const struct tar_reader *reader, const char *reason)
 {
 	TRY(reader->input_status);
-	return error_set(reader->err, VITRO_E_BAD_INPUT, "%s is not a whole tar archive: %s",
+	return error_set(reader->err, VITRO_E_BAD_INPUT, "%s is not a complete tar archive: %s",
 			 reader->options->label, reason);
 }
 
@@ -59,7 +59,7 @@ static int failed(const struct tar_reader *reader)
 }
 
 /* Drops empty names and ".". A ".." stays, for record_check() to refuse. */
-static int tidy_path(const char *path, struct buffer *out)
+static int normalise_path(const char *path, struct buffer *out)
 {
 	buffer_resize(out, 0);
 	TRY(buffer_reserve(out, 0));
@@ -95,7 +95,7 @@ static bool read_whiteout(struct buffer *path, struct record *record)
 	return true;
 }
 
-/* 0 for what does not travel. */
+/* Returns 0 for file types that are not transferred. */
 static uint32_t type_of(mode_t mode)
 {
 	switch (mode & S_IFMT) {
@@ -134,10 +134,11 @@ static int read_spans(const struct libarchive *lib, struct archive_entry *entry,
 }
 
 /*
- * A device cannot be made, and so neither can a link to one. In a layer it must still hide what is
- * below it. A whiteout would, but an overlay lists those in a directory that only one layer has.
+ * Devices cannot be created, and so neither can hard links to them. In a layer, a device must still
+ * hide the entry below it. A whiteout would do that, but overlayfs lists whiteouts in a directory
+ * that exists in only one layer.
  */
-static int pass_over_device(struct tar_reader *reader, mode_t mode, struct record *record)
+static int skip_device(struct tar_reader *reader, mode_t mode, struct record *record)
 {
 	const bool is_device = record->type == 0 && (S_ISCHR(mode) || S_ISBLK(mode));
 
@@ -150,11 +151,11 @@ static int pass_over_device(struct tar_reader *reader, mode_t mode, struct recor
 						strlist_has(&reader->devices, record->target))))
 		return 0;
 	record->type = 0;
-	return reader->devices.count < MOST_DEVICES ? strlist_add(&reader->devices, record->path)
+	return reader->devices.count < MAX_DEVICES ? strlist_add(&reader->devices, record->path)
 						    : 0;
 }
 
-static int describe(struct tar_reader *reader, struct archive_entry *entry, struct record *record)
+static int entry_to_record(struct tar_reader *reader, struct archive_entry *entry, struct record *record)
 {
 	const struct libarchive *lib = &reader->lib;
 	const char *path = lib->archive_entry_pathname(entry);
@@ -164,9 +165,9 @@ static int describe(struct tar_reader *reader, struct archive_entry *entry, stru
 	mode_t mode = lib->archive_entry_mode(entry);
 
 	if (!path || uid >= UINT32_MAX || gid >= UINT32_MAX)
-		return damaged(reader, "an entry has no name, or an owner that cannot be");
-	if (tidy_path(path, &reader->path) < 0 ||
-	    (original && tidy_path(original, &reader->target) < 0))
+		return damaged(reader, "an entry has no name or an invalid owner");
+	if (normalise_path(path, &reader->path) < 0 ||
+	    (original && normalise_path(original, &reader->target) < 0))
 		return error_no_memory(reader->err);
 	*record = (struct record){
 		.type = original ? RECORD_HARD_LINK : type_of(mode),
@@ -180,7 +181,7 @@ static int describe(struct tar_reader *reader, struct archive_entry *entry, stru
 	};
 	if (reader->options->layer && !read_whiteout(&reader->path, record))
 		record->type = 0;
-	else if (pass_over_device(reader, mode, record) < 0)
+	else if (skip_device(reader, mode, record) < 0)
 		return error_no_memory(reader->err);
 	if (record->type != RECORD_FILE)
 		return 0;
@@ -189,7 +190,7 @@ static int describe(struct tar_reader *reader, struct archive_entry *entry, stru
 	return read_spans(lib, entry, record) < 0 ? error_no_memory(reader->err) : 0;
 }
 
-static int pass_data(struct tar_reader *reader, uint64_t file_size)
+static int forward_data(struct tar_reader *reader, uint64_t file_size)
 {
 	struct sink *sink = reader->sink;
 
@@ -208,7 +209,7 @@ static int pass_data(struct tar_reader *reader, uint64_t file_size)
 			continue;
 		if ((uint64_t)offset < end || size > file_size ||
 		    (uint64_t)offset > file_size - size)
-			return damaged(reader, "a sparse file has data out of place");
+			return damaged(reader, "a sparse file has data at an invalid offset");
 		TRY(sink->write(sink, (uint64_t)offset, bytes, size, reader->err));
 		end = (uint64_t)offset + size;
 	}
@@ -219,22 +220,22 @@ static void release_spans(struct record *record)
 	free(record->spans);
 }
 
-static int pass_entry(struct tar_reader *reader, struct archive_entry *entry)
+static int forward_entry(struct tar_reader *reader, struct archive_entry *entry)
 {
 	AUTO(release_spans) struct record record = { 0 };
 
 	if (!reader->sink)
 		return 0;
-	TRY(describe(reader, entry, &record));
+	TRY(entry_to_record(reader, entry, &record));
 	if (record.type == 0)
 		return 0;
 	TRY(record_check(&record, reader->err));
 	TRY(reader->sink->add(reader->sink, &record, reader->err));
-	return record.type == RECORD_FILE ? pass_data(reader, record.size) : 0;
+	return record.type == RECORD_FILE ? forward_data(reader, record.size) : 0;
 }
 
 /* Reads on to the end of the input, for its digest and so that its writer gets no SIGPIPE. */
-static int pass_padding(struct tar_reader *reader)
+static int drain_padding(struct tar_reader *reader)
 {
 	const bool is_compressed = reader->lib.archive_filter_bytes(reader->archive, 0) !=
 				   reader->lib.archive_filter_bytes(reader->archive, -1);
@@ -242,20 +243,20 @@ static int pass_padding(struct tar_reader *reader)
 	const void *bytes;
 	ssize_t size;
 
-	while ((size = feed(reader->archive, reader, &bytes)) > 0) {
+	while ((size = read_input(reader->archive, reader, &bytes)) > 0) {
 		total += (size_t)size;
 		for (ssize_t i = 0; is_compressed && i < size; i++)
 			compressed += ((const char *)bytes)[i] != 0;
-		if (total > TAR_MOST_PADDING || compressed > MOST_COMPRESSED_PADDING)
+		if (total > TAR_MOST_PADDING || compressed > MAX_COMPRESSED_PADDING)
 			return error_set(reader->err, VITRO_E_BAD_INPUT,
-					 "%s is not a tar archive: it goes on long after the "
-					 "zeros that end one",
+					 "%s is not a tar archive: too much data follows the "
+					 "end-of-archive marker",
 					 reader->options->label);
 	}
 	return reader->input_status;
 }
 
-static int pass_entries(struct tar_reader *reader)
+static int forward_entries(struct tar_reader *reader)
 {
 	const struct libarchive *lib = &reader->lib;
 	struct archive *archive = reader->archive;
@@ -265,14 +266,14 @@ static int pass_entries(struct tar_reader *reader)
 	/* The warning is that a name is not ASCII, and so was left as it is. */
 	while ((status = lib->archive_read_next_header(archive, &entry)) == ARCHIVE_OK ||
 	       status == ARCHIVE_WARN)
-		TRY(pass_entry(reader, entry));
+		TRY(forward_entry(reader, entry));
 	if (status != ARCHIVE_EOF)
 		return failed(reader);
-	/* To libarchive, a cut between two entries is as good as the blocks that mark the end. */
+	/* libarchive accepts an archive that is truncated between two entries as complete. */
 	if (!reader->options->may_lack_end &&
 	    lib->archive_filter_bytes(archive, 0) == lib->archive_read_header_position(archive))
 		return damaged(reader, "its end is missing");
-	TRY(pass_padding(reader));
+	TRY(drain_padding(reader));
 	return reader->sink ? reader->sink->finish(reader->sink, reader->err) : 0;
 }
 
@@ -281,16 +282,19 @@ static int read_archive(struct tar_reader *reader)
 	const struct libarchive *lib = &reader->lib;
 	struct archive *archive = reader->archive;
 
-	/* Not all that it knows: for the rest, it would start programs on hostile input. */
+	/*
+	 * Enable only these filters: for the others, libarchive would run programs on hostile
+	 * input.
+	 */
 	lib->archive_read_support_filter_gzip(archive);
 	lib->archive_read_support_filter_bzip2(archive);
 	lib->archive_read_support_filter_xz(archive);
 	lib->archive_read_support_filter_zstd(archive);
 	lib->archive_read_support_filter_lz4(archive);
 	if (lib->archive_read_support_format_tar(archive) != ARCHIVE_OK ||
-	    lib->archive_read_open(archive, reader, NULL, feed, NULL) != ARCHIVE_OK)
+	    lib->archive_read_open(archive, reader, NULL, read_input, NULL) != ARCHIVE_OK)
 		return failed(reader);
-	return pass_entries(reader);
+	return forward_entries(reader);
 }
 
 /* In any other locale libarchive converts names, and even in UTF-8 it normalises them. */

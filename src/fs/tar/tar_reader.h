@@ -1,23 +1,23 @@
 /*
  * Turns a tar archive into records. It may be plain, or compressed with gzip, bzip2, xz, zstd or
- * lz4. Names are bytes in any locale. An absolute name starts from the top, and one with ".." is
- * refused. Devices are left out, or in a layer become empty files of mode 0. A cut or damaged
- * archive is VITRO_E_BAD_INPUT.
+ * lz4. Names are bytes in any locale. An absolute name is taken relative to the root of the tree,
+ * and one with ".." is refused. Devices are left out, or in a layer become empty files of mode 0. A
+ * truncated or damaged archive fails with VITRO_E_BAD_INPUT.
  */
 #pragma once
 
 #include "fs/transfer/record.h"
 
-/* Writers pad an archive to a whole number of blocks. Much more than that may never end. */
+/* Writers pad an archive to a whole number of blocks. This limit stops endless input. */
 #define TAR_MOST_PADDING (64U << 20)
 
 struct tar_read_options {
 	const char *label; /* what messages call the archive */
 	bool layer;	   /* ".wh." names become whiteouts, as in an OCI layer */
-	bool may_lack_end; /* for when a digest shows that it is whole: some tools write no end */
+	bool may_lack_end; /* allow a missing end marker, when a digest proves completeness */
 };
 
-/* Points to the next bytes and returns their count, 0 at the end, or a negative code. */
+/* Sets `bytes` to the next chunk and returns its size, 0 at the end, or a negative code. */
 typedef ssize_t tar_input(void *context, const void **bytes, struct vitro_error *err);
 
 /* Both read their input to its very end, and then finish the sink. */
@@ -25,5 +25,5 @@ int tar_read(int fd, const struct tar_read_options *options, struct sink *sink,
 	     struct vitro_error *err);
 int tar_read_from(tar_input *input, void *context, const struct tar_read_options *options,
 		  struct sink *sink, struct vitro_error *err);
-/* Only reads: it fails as soon as the input shows itself to be no archive. */
+/* Validates an archive without extracting it, and fails at the first sign that it is not one. */
 int tar_check(tar_input *input, void *context, const char *label, struct vitro_error *err);

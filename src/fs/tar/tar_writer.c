@@ -49,7 +49,7 @@ static int check(const struct tar_writer *writer, bool worked, struct vitro_erro
 	return 0;
 }
 
-/* The name in the archive, valid until the next call; or NULL. */
+/* Returns the entry's name in the archive, valid until the next call, or NULL. */
 static const char *name_of(struct tar_writer *writer, uint32_t type, const char *path)
 {
 	const char *top = writer->options.name ? writer->options.name : "";
@@ -95,7 +95,7 @@ static bool has_surrogate(const char *name)
 	return false;
 }
 
-static int describe(struct tar_writer *writer, const struct record *record)
+static int record_to_entry(struct tar_writer *writer, const struct record *record)
 {
 	const struct libarchive *lib = &writer->lib;
 	struct archive_entry *entry = lib->archive_entry_clear(writer->entry);
@@ -104,7 +104,10 @@ static int describe(struct tar_writer *writer, const struct record *record)
 	if (!name)
 		return -1;
 	lib->archive_entry_copy_pathname(entry, name);
-	/* libarchive would join a pair of them, unless some field of the entry is beyond repair. */
+	/*
+	 * libarchive would merge a surrogate pair, unless some field of the entry is not
+	 * convertible.
+	 */
 	if (has_surrogate(name) || has_surrogate(record->target))
 		lib->archive_entry_copy_uname(entry, "\xff");
 	lib->archive_entry_set_mode(entry, mode_of(writer, record));
@@ -145,10 +148,10 @@ static int add(struct sink *sink, const struct record *record, struct vitro_erro
 	if (!*record->path && !writer->options.name && record->type != RECORD_OPAQUE)
 		return record->type == RECORD_DIRECTORY
 			       ? 0
-			       : error_set(err, VITRO_E_BAD_INPUT, "a file has come with no name");
+			       : error_set(err, VITRO_E_BAD_INPUT, "cannot add a file without a name to a tar archive");
 	writer->file_size = record->type == RECORD_FILE ? record->size : 0;
 	writer->file_end = 0;
-	if (describe(writer, record) < 0)
+	if (record_to_entry(writer, record) < 0)
 		return error_no_memory(err);
 	callers = uselocale(writer->locale);
 	status = writer->lib.archive_write_header(writer->archive, writer->entry);
@@ -165,7 +168,7 @@ static int put_data(struct tar_writer *writer, const void *bytes, size_t size,
 		     err);
 }
 
-/* libarchive wants the holes too, though it does not store those that it was told of. */
+/* libarchive must be given the holes too, although it does not store the declared ones. */
 static int pad_to(struct tar_writer *writer, uint64_t offset, struct vitro_error *err)
 {
 	while (writer->file_end < offset) {
@@ -191,7 +194,7 @@ static int end_file(struct sink *sink, uint64_t size, struct vitro_error *err)
 {
 	struct tar_writer *writer = (struct tar_writer *)sink;
 
-	/* The header has gone out with the larger size. */
+	/* The header has already been written with the larger size. */
 	if (size != writer->file_size)
 		return file_has_changed(buffer_text(&writer->name), "", err);
 	TRY(pad_to(writer, writer->file_size, err));
@@ -226,7 +229,10 @@ static int open_archive(struct tar_writer *writer, struct vitro_error *err)
 {
 	const struct libarchive *lib = &writer->lib;
 
-	/* In either of these a name keeps its bytes. The first spares UTF-8 a mark as binary. */
+	/*
+	 * Both locales preserve a name's bytes. The first also avoids marking UTF-8 names as
+	 * binary.
+	 */
 	writer->locale = newlocale(LC_CTYPE_MASK, "C.UTF-8", NULL);
 	if (!writer->locale)
 		writer->locale = newlocale(LC_CTYPE_MASK, "C", NULL);

@@ -32,7 +32,7 @@ int set_mtime(int fd, const char *name, struct timespec mtime)
 
 int set_attributes(int fd, const struct attributes *attributes)
 {
-	/* The owner comes first, since a change of owner clears those two bits. */
+	/* The owner comes first, since a change of owner clears the setuid and setgid bits. */
 	int refused = set_owner(fd, "", attributes->uid, attributes->gid);
 	mode_t mode = attributes->mode;
 

@@ -1,4 +1,4 @@
-/* Gives owners, modes and times to what a placer has made, as far as the file system has them. */
+/* Sets owners, modes and times on extracted files, as far as the file system supports them. */
 #pragma once
 
 #include <sys/types.h>
@@ -7,17 +7,20 @@
 #define SAME_OWNER ((uid_t)-1)
 
 struct attributes {
-	uid_t uid; /* SAME_OWNER to leave it, like `gid` */
+	uid_t uid; /* SAME_OWNER leaves it unchanged; likewise for `gid` */
 	gid_t gid;
 	mode_t mode;
 	struct timespec mtime;
 };
 
-/* These two act on `name` in `fd`, or with "" on `fd` itself. They follow no link. */
+/* These two act on `name` in `fd`, or on `fd` if `name` is "". Neither follows symbolic links. */
 
-/* Returns 1 if that owner cannot be had, as where its id is not mapped. */
+/* Returns 1 if that owner cannot be set, for example because its id is not mapped. */
 int set_owner(int fd, const char *name, uid_t uid, gid_t gid);
 int set_mtime(int fd, const char *name, struct timespec mtime);
 
-/* All three, on an open file or directory. Setuid and setgid are only ever for the owner named. */
+/*
+ * Sets all three on an open file or directory. The setuid and setgid bits are kept only if the
+ * requested owner could be set.
+ */
 int set_attributes(int fd, const struct attributes *attributes);

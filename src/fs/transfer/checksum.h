@@ -1,6 +1,7 @@
 /*
- * Tells whether two readings of a file gave the same bytes. It guards against accidents only, and
- * is as fast as memory. It does not depend on how the bytes are cut, and a hole counts as zeros.
+ * A checksum that tells whether two reads of a file returned the same bytes. It detects only
+ * accidental changes, and runs at memory speed. It does not depend on how the bytes are split into
+ * chunks, and a hole counts as zeros.
  */
 #pragma once
 
@@ -8,7 +9,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
-/* Starts zeroed. */
+/* Initialise it to zero. */
 struct checksum {
 	__uint128_t sum;
 };

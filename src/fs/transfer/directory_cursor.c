@@ -24,7 +24,7 @@ static int open_below(int dir, const char *path)
 			     RESOLVE_BENEATH | RESOLVE_NO_SYMLINKS);
 }
 
-/* Opens `name`, with which the cursor's path ends for now. */
+/* Opens `name`, which is currently the last component of the cursor's path. */
 static int step(const struct cursor *cursor, const char *name, bool make)
 {
 	const struct cursor_rules *rules = cursor->rules;
@@ -54,7 +54,7 @@ static int move_to(struct cursor *cursor, int fd)
 	return 0;
 }
 
-/* Goes down in one call, unless a name needs a closer look. */
+/* Descends in one system call, or component by component if that fails. */
 static int descend(struct cursor *cursor, const char *path, size_t size, bool make)
 {
 	char *name;
@@ -72,8 +72,8 @@ static int descend(struct cursor *cursor, const char *path, size_t size, bool ma
 	return move_to(cursor, step(cursor, name, make));
 }
 
-/* Whether the cursor's first `length` bytes are a directory on the way to `path`. */
-static bool leads_to(const struct cursor *cursor, size_t length, const char *path, size_t size)
+/* Returns whether the first `length` bytes of the cursor's path are `path` or an ancestor of it. */
+static bool is_ancestor(const struct cursor *cursor, size_t length, const char *path, size_t size)
 {
 	return length == 0 || (length <= size && (length == size || path[length] == '/') &&
 			       memcmp(path, cursor->path.data, length) == 0);
@@ -82,14 +82,14 @@ static bool leads_to(const struct cursor *cursor, size_t length, const char *pat
 static void back_up(struct cursor *cursor, const char *path, size_t size)
 {
 	close_fd(&cursor->fd);
-	while (!leads_to(cursor, last_mark(cursor).path_size, path, size))
+	while (!is_ancestor(cursor, last_mark(cursor).path_size, path, size))
 		close_fd(&cursor->marks[--cursor->mark_count].fd);
 	buffer_resize(&cursor->path, last_mark(cursor).path_size);
 }
 
 int cursor_seek(struct cursor *cursor, const char *path, size_t size, bool make)
 {
-	if (!leads_to(cursor, cursor->path.size, path, size))
+	if (!is_ancestor(cursor, cursor->path.size, path, size))
 		back_up(cursor, path, size);
 	for (size_t done; (done = cursor->path.size) < size;) {
 		const char *rest = path + done + (done > 0);

@@ -1,6 +1,6 @@
 /*
- * Opens directories below a top by their paths, which may be longer than PATH_MAX. It keeps the
- * last one open, since records come directory by directory.
+ * Opens directories below a top directory by their paths, which may be longer than PATH_MAX. It
+ * keeps the last one open, since records come directory by directory.
  */
 #pragma once
 
@@ -12,12 +12,15 @@
 /* Everything here is borrowed. */
 struct cursor_rules {
 	int top;
-	/* -1 to follow no link. Otherwise links lead where they would if this were "/". */
+	/* Symbolic links are resolved as if this were "/". With -1, none is followed. */
 	int root;
-	/* A path in `root` is `base`, and then a path from the top less its first `skip` bytes. */
+	/*
+	 * An entry's path in `root` is `base`, then its path from `top` without the first `skip`
+	 * bytes.
+	 */
 	const char *base;
 	size_t skip;
-	uid_t uid; /* of the directories that it makes; -1 for the caller, like `gid` */
+	uid_t uid; /* owner of new directories, or -1 for the caller; likewise for `gid` */
 	gid_t gid;
 };
 
@@ -33,7 +36,7 @@ struct cursor_mark {
 struct cursor {
 	const struct cursor_rules *rules;
 	struct buffer path;
-	int fd; /* -1 at the last mark, or with none at the top */
+	int fd; /* -1 when at the last mark, or at the top if there is no mark */
 	struct cursor_mark marks[CURSOR_MAX_MARKS];
 	size_t mark_count;
 };
@@ -45,8 +48,9 @@ struct cursor {
 #define AUTO_CURSOR AUTO(cursor_release)
 
 /*
- * Goes to the first `size` bytes of a record's path. Returns a descriptor that may be O_PATH, and
- * is valid until the next call. ELOOP for a link that it may not follow.
+ * Opens the directory named by the first `size` bytes of a record's path. Returns a descriptor,
+ * possibly O_PATH, that is valid until the next call. Fails with ELOOP at a symbolic link that it
+ * may not follow.
  */
 int cursor_seek(struct cursor *cursor, const char *path, size_t size, bool make);
 void cursor_release(struct cursor *cursor);

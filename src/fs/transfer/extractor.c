@@ -13,7 +13,7 @@ int placer_fail(const struct placer *placer, struct vitro_error *err)
 	const char *slash = *below && *below != '/' && strcmp(label, "/") != 0 ? "/" : "";
 
 	if (errno == ELOOP)
-		return error_set(err, VITRO_E_BAD_INPUT, "%s%s%.600s lies behind a link", label,
+		return error_set(err, VITRO_E_BAD_INPUT, "cannot write %s%s%.600s: the path contains a symbolic link", label,
 				 slash, below);
 	if (errno == EROFS && placer->options.policy == PLACE_IN_SANDBOX)
 		return with_hint(
@@ -33,7 +33,7 @@ int placer_check_replaceable(const struct placer *placer)
 	return S_ISDIR(st.st_mode) || S_ISCHR(st.st_mode) || S_ISBLK(st.st_mode) ? -1 : 0;
 }
 
-/* The name at which to make an entry whose own is taken, or NULL. */
+/* Returns the name under which to create an entry whose own name is taken, or NULL. */
 static const char *begin_replacing(struct placer *placer)
 {
 	if (placer_is_exact(placer))
@@ -73,8 +73,8 @@ static int make_node(int dir, const char *name, const struct record *record)
 	return mkfifoat(dir, name, record->mode & 0777);
 }
 
-/* A link or a FIFO. */
-static int place_node(struct placer *placer, const struct record *record)
+/* Extracts a symbolic link or a FIFO. */
+static int extract_node(struct placer *placer, const struct record *record)
 {
 	const struct attributes *attributes = &placer->attributes;
 
@@ -86,7 +86,9 @@ static int place_node(struct placer *placer, const struct record *record)
 		TRY(make_node(placer->dir, name, record));
 		TRY(end_replacing(placer));
 	}
-	/* This would follow a link, but nobody else can reach a tree that is placed exactly. */
+	/*
+	 * This would follow a symbolic link, but nobody else can reach a layer during extraction.
+	 */
 	if (record->type == RECORD_FIFO && placer_is_exact(placer))
 		TRY(fchmodat(placer->dir, placer->name, record->mode & 0777, 0));
 	TRY(set_owner(placer->dir, placer->name, attributes->uid, attributes->gid));
@@ -114,7 +116,7 @@ static int link_to(struct placer *placer, int dir, const char *name, const struc
 	return -1;
 }
 
-static int place_hard_link(struct placer *placer, const struct record *record,
+static int extract_hard_link(struct placer *placer, const struct record *record,
 			   struct vitro_error *err)
 {
 	AUTO_CURSOR struct cursor cursor = CURSOR_INIT(&placer->rules);
@@ -131,11 +133,11 @@ static int place_hard_link(struct placer *placer, const struct record *record,
 	if (dir < 0 || fstatat(dir, name, &st, AT_SYMLINK_NOFOLLOW) < 0 || S_ISDIR(st.st_mode) ||
 	    (placer->options.policy == PLACE_ON_HOST && !inode_table_find(&placer->linkable, &st)))
 		return error_set(err, VITRO_E_BAD_INPUT,
-				 "%.400s is a hard link to %.400s, which is not among the files",
+				 "%.400s is a hard link to %.400s, which is not among the copied files",
 				 record->path, record->target);
 	if (link_to(placer, dir, name, &st) == 0)
 		return 0;
-	/* There is a mount between the two, or the file system has no hard links to give. */
+	/* The two paths are on different mounts, or the file system cannot make the hard link. */
 	if (S_ISREG(st.st_mode) && (errno == EXDEV || errno == EPERM || errno == EMLINK))
 		return placer_copy_file(placer, dir, name, err);
 	return placer_fail(placer, err);
@@ -153,7 +155,7 @@ static struct attributes choose_attributes(const struct placer *placer, const st
 	};
 }
 
-static int admit(struct placer *placer, const struct record *record, struct vitro_error *err)
+static int check_record(struct placer *placer, const struct record *record, struct vitro_error *err)
 {
 	const struct placer_options *options = &placer->options;
 	bool is_directory = record->type == RECORD_DIRECTORY || record->type == RECORD_OPAQUE;
@@ -171,7 +173,7 @@ static int admit(struct placer *placer, const struct record *record, struct vitr
 		return 0;
 	if (!options->name)
 		return error_set(err, VITRO_E_BAD_INPUT,
-				 "only a directory can take the place of %s", options->label);
+				 "cannot replace %s with anything but a directory", options->label);
 	if (options->wants_directory)
 		return error_set(err, VITRO_E_NO_SUCH_PATH, "there is no directory %s",
 				 options->label);
@@ -183,7 +185,7 @@ static int add(struct sink *sink, const struct record *record, struct vitro_erro
 	struct placer *placer = (struct placer *)sink;
 	int status;
 
-	TRY(admit(placer, record, err));
+	TRY(check_record(placer, record, err));
 	if (record->type == RECORD_FIFO && placer->options.policy == PLACE_ON_HOST)
 		return 0;
 	if (join_path(placer, record->path, &placer->path) < 0)
@@ -198,7 +200,7 @@ static int add(struct sink *sink, const struct record *record, struct vitro_erro
 	case RECORD_DIRECTORY:
 		return placer_add_directory(placer, err);
 	case RECORD_HARD_LINK:
-		return place_hard_link(placer, record, err);
+		return extract_hard_link(placer, record, err);
 	case RECORD_WHITEOUT:
 		status = placer_add_whiteout(placer);
 		break;
@@ -206,7 +208,7 @@ static int add(struct sink *sink, const struct record *record, struct vitro_erro
 		status = placer_add_opaque(placer);
 		break;
 	default:
-		status = place_node(placer, record);
+		status = extract_node(placer, record);
 	}
 	return status < 0 ? placer_fail(placer, err) : 0;
 }
@@ -247,7 +249,7 @@ static struct cursor_rules choose_rules(const struct placer *placer)
 	return rules;
 }
 
-/* Links that are followed must not reach the top's neighbours, so it is entered at once. */
+/* Enter the top directory first, so that symbolic links cannot reach its siblings. */
 static int enter_top(struct placer *placer)
 {
 	struct placer_options *options = &placer->options;

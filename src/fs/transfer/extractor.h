@@ -1,8 +1,8 @@
 /*
- * Writes records to disk. Nothing lands outside the top, whatever the records say and whatever
- * links are there already. Missing parents are made. A file that is cut short is removed.
- * On the host and in a sandbox, a file gets its name only once it is whole, and an entry replaces
- * another in one step.
+ * Extracts records to disk. Nothing is written outside the top directory, whatever the records say
+ * and whatever symbolic links already exist. Missing parents are created, and a truncated file is
+ * removed. On the host and in a sandbox, a file gets its name only once it is complete, and
+ * replaces an existing entry atomically.
  */
 #pragma once
 
@@ -15,37 +15,44 @@
 enum place_policy {
 	/*
 	 * The caller owns everything, and the umask applies. Nothing is setuid or setgid, FIFOs are
-	 * left out, no link is followed, and a hard link can lead only to a file of these records.
+	 * skipped, no symbolic link is followed, and a hard link can point only to a file from the
+	 * same transfer.
 	 */
 	PLACE_ON_HOST,
 	/*
-	 * `uid` and `gid` own everything that is new, and nothing is setuid or setgid. A link to a
-	 * directory is followed, inside `root`. The umask applies.
+	 * `uid` and `gid` own everything that is new, and nothing is setuid or setgid. A symbolic
+	 * link to a directory is followed, inside `root`. The umask applies.
 	 */
 	PLACE_IN_SANDBOX,
 	/*
-	 * These two keep owners and whole modes, and let any entry replace any other. A link among
-	 * an entry's parents is followed as if the top were "/". Where an id is not mapped, the
-	 * caller stays the owner and the setuid and setgid bits go.
+	 * These two preserve owners and all mode bits, and let any entry replace any other. A
+	 * symbolic link among an entry's parents is resolved as if the top directory were "/".
+	 * Where an id is not mapped, the caller remains the owner and the setuid and setgid bits
+	 * are cleared.
 	 */
-	PLACE_LAYER,  /* whiteouts are stored as an overlay with userxattr reads them */
+	PLACE_LAYER,  /* whiteouts are stored in the format of overlayfs with userxattr */
 	PLACE_MERGED, /* whiteouts remove what they name */
 };
 
 struct placer_options {
 	enum place_policy policy;
-	/* The top is `name` in `dir`, or with no name `dir` itself. All of these are borrowed. */
+	/*
+	 * The top is `name` in `dir`, or `dir` itself if `name` is NULL. All of these are borrowed.
+	 */
 	int dir;
 	const char *name;
 	const char *label;    /* what messages call the top */
-	bool wants_directory; /* a top that is anything else is VITRO_E_NO_SUCH_PATH */
+	bool wants_directory; /* fail with VITRO_E_NO_SUCH_PATH if the top is not a directory */
 
-	/* Past these, VITRO_E_TOO_LARGE. */
-	uint64_t max_bytes;	    /* of data; 0 is no limit */
+	/* Exceeding these limits fails with VITRO_E_TOO_LARGE. */
+	uint64_t max_bytes;	    /* bytes of file data; 0 means no limit */
 	uint64_t max_entries;	    /* 0 is PLACER_MAX_ENTRIES */
 	const char *max_bytes_name; /* for the message, such as "the disk limit"; may be NULL */
 
-	/* For PLACE_IN_SANDBOX alone, where `label` must be the top's path in `root`. */
+	/*
+	 * These apply only to EXTRACT_IN_SANDBOX, for which `label` must be the top's path in
+	 * `root`.
+	 */
 	int root;
 	uid_t uid;
 	gid_t gid;

@@ -1,3 +1,4 @@
+/* Extracts directories, whiteouts and opaque markers. */
 #include <fcntl.h>
 #include <string.h>
 
@@ -43,8 +44,7 @@ static int make_directory(struct placer *placer)
 	}
 	TRY(unlinkat(placer->dir, placer->name, 0));
 	TRY(mkdirat(placer->dir, placer->name, mode));
-	/* A layer that deletes a name and then makes a directory of it has no use for the old one.
-	 */
+	/* A directory that replaces a whiteout must not show the contents of the lower layers. */
 	if (placer->options.policy == PLACE_LAYER && is_whiteout(&st))
 		TRY(mark_opaque(placer));
 	return 1;
@@ -111,16 +111,16 @@ int placer_add_whiteout(const struct placer *placer)
 		return remove_tree(placer->dir, placer->name);
 	if (mknodat(placer->dir, placer->name, S_IFCHR, 0) == 0)
 		return 0;
-	/* It is about the layers below, so what this one has by that name stays. */
+	/* A whiteout applies only to lower layers, so this layer's entry of that name stays. */
 	if (errno != EEXIST || (mark_opaque(placer) < 0 && errno != ENOTDIR && errno != ELOOP))
 		return -1;
 	return 0;
 }
 
-static int settle_directory(struct placer *placer, const struct pending_directory *pending)
+static int finish_directory(struct placer *placer, const struct pending_directory *pending)
 {
 	const struct attributes *attributes = &pending->attributes;
-	mode_t lent = S_IRWXU & ~attributes->mode;
+	mode_t added_bits = S_IRWXU & ~attributes->mode;
 	const char *name;
 	int dir = placer_seek_parent(&placer->cursor, pending->path, false, &name);
 	AUTO_CLOSE int directory = dir < 0 ? -1 : openat(dir, name, DIRECTORY_FLAGS);
@@ -131,14 +131,16 @@ static int settle_directory(struct placer *placer, const struct pending_director
 		return errno == ENOENT || errno == ENOTDIR || errno == ELOOP ? 0 : -1;
 	if (placer_is_exact(placer))
 		return set_attributes(directory, attributes);
-	if (lent &&
-	    (fstat(directory, &st) < 0 || fchmod(directory, st.st_mode & 07777 & ~lent) < 0) &&
+	if (added_bits &&
+	    (fstat(directory, &st) < 0 || fchmod(directory, st.st_mode & 07777 & ~added_bits) < 0) &&
 	    errno != EPERM)
 		return -1;
 	return set_mtime(directory, "", attributes->mtime);
 }
 
-/* A directory's mode may shut its children off. Of two records for one directory, the later counts.
+/*
+ * Children go first, because a directory's mode may block access to them. If a directory has two
+ * records, the later one wins.
  */
 static int children_first(const void *left, const void *right)
 {
@@ -162,7 +164,7 @@ int placer_settle_directories(struct sink *sink, struct vitro_error *err)
 		buffer_resize(&placer->path, 0);
 		if (buffer_append(&placer->path, path, strlen(path)) < 0)
 			return error_no_memory(err);
-		if (settle_directory(placer, &placer->directories[i]) < 0)
+		if (finish_directory(placer, &placer->directories[i]) < 0)
 			return placer_fail(placer, err);
 	}
 	return 0;

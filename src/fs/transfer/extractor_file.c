@@ -1,3 +1,4 @@
+/* Extracts regular files. */
 #include <fcntl.h>
 #include <inttypes.h>
 
@@ -6,7 +7,7 @@
 
 #define NEW_FILE (O_WRONLY | O_CREAT | O_EXCL | O_NOFOLLOW | O_CLOEXEC)
 
-static int check_room(const struct placer *placer, uint64_t size, struct vitro_error *err)
+static int check_size_limit(const struct placer *placer, uint64_t size, struct vitro_error *err)
 {
 	const struct placer_options *options = &placer->options;
 
@@ -34,7 +35,7 @@ int placer_begin_file(struct placer *placer, const struct record *record, struct
 {
 	struct stat st;
 
-	TRY(check_room(placer, record_data_size(record), err));
+	TRY(check_size_limit(placer, record_data_size(record), err));
 	if (create_file(placer) < 0)
 		return placer_fail(placer, err);
 	if (placer->options.policy == PLACE_ON_HOST && record->linked &&
@@ -54,7 +55,7 @@ int placer_write(struct sink *sink, uint64_t offset, const void *bytes, size_t s
 {
 	struct placer *placer = (struct placer *)sink;
 
-	TRY(check_room(placer, size, err));
+	TRY(check_size_limit(placer, size, err));
 	for (size_t done = 0; done < size;) {
 		ssize_t written = pwrite(placer->file.fd, (const char *)bytes + done, size - done,
 					 (off_t)(offset + done));
@@ -75,13 +76,13 @@ ssize_t placer_move(struct sink *sink, const struct extent *extent, struct vitro
 	off_t to = from;
 	ssize_t moved;
 
-	TRY(check_room(placer, extent->size, err));
+	TRY(check_size_limit(placer, extent->size, err));
 	if (extent->is_pipe)
 		moved = splice(extent->fd, NULL, placer->file.fd, &to, extent->size,
 			       SPLICE_F_NONBLOCK);
 	else
 		moved = copy_file_range(extent->fd, &from, placer->file.fd, &to, extent->size, 0);
-	/* A plain read and write will either work, or show on which side the fault is. */
+	/* Fall back to read() and write(), which either work or show which side failed. */
 	if (moved <= 0)
 		return 0;
 	count_data(placer, extent->offset, (size_t)moved);

@@ -1,4 +1,4 @@
-/* What the parts of the placer share. */
+/* State and functions shared by the extractor's source files. */
 #pragma once
 
 #include "fs/pending_file.h"
@@ -17,19 +17,22 @@ struct placer {
 	struct cursor cursor;
 	uint64_t entries;
 	uint64_t bytes;
-	struct inode_table linkable; /* on the host: the files that a hard link may lead to */
+	struct inode_table linkable; /* on the host: the files that a hard link may point to */
 
 	struct pending_directory *directories;
 	size_t directory_count;
 	size_t directory_bytes;
 
-	/* The entry that is being placed. */
-	struct buffer path; /* from `options.dir` */
-	int dir;	    /* the cursor's */
+	/* The entry that is being extracted. */
+	struct buffer path; /* relative to `options.dir` */
+	int dir;	    /* borrowed from the cursor */
 	const char *name;
 	struct attributes attributes;
 
-	/* Nobody else sees a tree that is placed exactly, so there a file has its name at once. */
+	/*
+	 * Nobody else sees a layer during extraction, so there a file is created under its final
+	 * name.
+	 */
 	struct pending_file file;
 	uint64_t file_end;
 };
@@ -39,16 +42,16 @@ static inline bool placer_is_exact(const struct placer *placer)
 	return placer->options.policy == PLACE_LAYER || placer->options.policy == PLACE_MERGED;
 }
 
-/* placer.c */
+/* extractor.c */
 
-/* Opens the directory that holds `path`, and finds its last name. The top's is ".". */
+/* Opens the parent of `path` and sets `name` to the last component, which is "." for the top. */
 int placer_seek_parent(struct cursor *cursor, const char *path, bool make, const char **name);
 /* Reports errno for the entry. */
 int placer_fail(const struct placer *placer, struct vitro_error *err);
-/* Fails if the policy lets only a directory have the entry's name, or nothing at all. */
+/* Fails if the entry's name is taken by a directory or a device, which may not be replaced. */
 int placer_check_replaceable(const struct placer *placer);
 
-/* placer_file.c */
+/* extractor_file.c */
 
 int placer_begin_file(struct placer *placer, const struct record *record, struct vitro_error *err);
 int placer_write(struct sink *sink, uint64_t offset, const void *bytes, size_t size,
@@ -57,10 +60,10 @@ ssize_t placer_move(struct sink *sink, const struct extent *extent, struct vitro
 int placer_end_file(struct sink *sink, uint64_t size, struct vitro_error *err);
 /* Makes the entry a copy of the file `name` in `dir`. */
 int placer_copy_file(struct placer *placer, int dir, const char *name, struct vitro_error *err);
-/* Removes a file that is not whole. */
+/* Removes an incomplete file. */
 void placer_drop_file(struct placer *placer);
 
-/* placer_directory.c */
+/* extractor_directory.c */
 
 int placer_add_directory(struct placer *placer, struct vitro_error *err);
 int placer_add_opaque(struct placer *placer);

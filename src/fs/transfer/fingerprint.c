@@ -17,7 +17,7 @@ static inline uint64_t rotate(uint64_t word, int bits)
 	return word << bits | word >> (64 - bits);
 }
 
-static inline void stir(struct sip *s)
+static inline void sip_round(struct sip *s)
 {
 	s->v0 += s->v1;
 	s->v2 += s->v3;
@@ -33,7 +33,7 @@ static inline void stir(struct sip *s)
 static inline void absorb(struct sip *s, uint64_t word)
 {
 	s->v3 ^= word;
-	stir(s);
+	sip_round(s);
 	s->v0 ^= word;
 }
 
@@ -59,7 +59,7 @@ uint64_t fingerprint_bytes(const struct fingerprint_key *key, uint64_t seed, con
 	absorb(&s, le64toh(word) | (uint64_t)(size + sizeof(seed)) << 56);
 	s.v2 ^= 0xff;
 	for (int i = 0; i < 3; i++)
-		stir(&s);
+		sip_round(&s);
 	return s.v0 ^ s.v1 ^ s.v2 ^ s.v3;
 }
 
@@ -68,7 +68,7 @@ static bool is_zero(const char *bytes, size_t size)
 	return bytes[0] == 0 && memcmp(bytes, bytes + 1, size - 1) == 0;
 }
 
-/* The start of the first block from `offset` on that may hold data. */
+/* Returns the start of the first block at or after `offset` that may hold data. */
 static uint64_t skip_hole(int fd, uint64_t offset, uint64_t size)
 {
 	off_t data = lseek(fd, (off_t)offset, SEEK_DATA);
@@ -78,7 +78,7 @@ static uint64_t skip_hole(int fd, uint64_t offset, uint64_t size)
 	return (uint64_t)data / BLOCK * BLOCK;
 }
 
-/* The sum over the blocks that are not all zero, each hashed with its offset. */
+/* The fingerprint is the sum of the hashes of all non-zero blocks, each seeded with its offset. */
 int fingerprint_file(const struct fingerprint_key *key, int fd, uint64_t size, uint64_t *result)
 {
 	char block[BLOCK];

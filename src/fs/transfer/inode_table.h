@@ -1,4 +1,4 @@
-/* Remembers files by identity, each with a path. A zeroed table is empty. */
+/* Maps device and inode numbers to paths. A zeroed table is empty. */
 #pragma once
 
 #include <sys/stat.h>
@@ -7,8 +7,8 @@ struct inode_table {
 	void *tree;
 };
 
-/* A file that is there already keeps its path. */
+/* A file that is already in the table keeps its first path. */
 int inode_table_add(struct inode_table *table, const struct stat *st, const char *path);
-/* NULL if the file was never added. */
+/* Returns NULL if the file was never added. */
 const char *inode_table_find(const struct inode_table *table, const struct stat *st);
 void inode_table_release(struct inode_table *table);

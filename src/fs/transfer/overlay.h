@@ -1,4 +1,4 @@
-/* How an overlay that is mounted with userxattr marks what a layer takes from those below it. */
+/* Recognises the whiteouts and opaque directories of an overlayfs mounted with userxattr. */
 #pragma once
 
 #include <stdbool.h>
@@ -12,7 +12,7 @@ static inline bool is_whiteout(const struct stat *st)
 	return S_ISCHR(st->st_mode) && st->st_rdev == 0;
 }
 
-/* `folder` cannot be O_PATH. */
+/* `directory` must not be an O_PATH descriptor. */
 static inline bool is_opaque(int directory)
 {
 	char value;

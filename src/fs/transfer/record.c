@@ -17,7 +17,7 @@ static int check_path(const char *path, struct vitro_error *err)
 
 		if (length <= 2 && strspn(name, ".") >= length)
 			return error_set(err, VITRO_E_BAD_INPUT,
-					 "the path %.400s could lead out of its directory", path);
+					 "the path %.400s could escape its directory", path);
 		if (length > NAME_MAX)
 			return error_set(err, VITRO_E_TOO_LARGE,
 					 "a name in %.400s is longer than %d bytes", path,
@@ -44,7 +44,7 @@ static bool spans_fit(const struct record *record)
 	return record->span_count <= RECORD_MAX_SPANS;
 }
 
-static bool makes_sense(const struct record *record)
+static bool is_well_formed(const struct record *record)
 {
 	const char *target = record->target ? record->target : "";
 
@@ -69,8 +69,8 @@ static bool makes_sense(const struct record *record)
 
 int record_check(const struct record *record, struct vitro_error *err)
 {
-	if (!record->path || !makes_sense(record))
-		return error_set(err, VITRO_E_BAD_INPUT, "the entry for \"%.400s\" makes no sense",
+	if (!record->path || !is_well_formed(record))
+		return error_set(err, VITRO_E_BAD_INPUT, "the entry for \"%.400s\" is malformed",
 				 record->path ? record->path : "");
 	if (record->size > RECORD_MAX_SIZE)
 		return error_set(err, VITRO_E_TOO_LARGE, "%.400s is larger than %u TiB",

@@ -13,7 +13,7 @@
 #define CHUNK (128U << 10)
 #define MAX_MOVE (8U << 20)
 #define SECTOR 512
-/* How often a file that fits a chunk is read in the hope of two readings that agree. */
+/* How many times a small file is read while waiting for two reads to agree. */
 #define TRIES 100
 
 struct sender {
@@ -23,8 +23,8 @@ struct sender {
 	char *chunk; /* room for two */
 };
 
-/* An entry that cannot be looked at is kept from us by its directory. */
-static bool is_own(const struct walk_entry *entry)
+/* If an entry cannot be examined, its directory denies access, so that owner counts. */
+static bool is_owned_by_us(const struct walk_entry *entry)
 {
 	struct stat st;
 
@@ -43,7 +43,7 @@ static int cannot_read(const struct sender *sender, const char *path, struct vit
 				path);
 }
 
-/* Returns 0 for what is to be left out. */
+/* Returns 0 if the entry should be skipped. */
 static int unreadable(const struct sender *sender, const struct walk_entry *entry,
 		      struct vitro_error *err)
 {
@@ -53,14 +53,14 @@ static int unreadable(const struct sender *sender, const struct walk_entry *entr
 		return 0;
 	if (!*entry->path || errno != EACCES || !options->skip_forbidden)
 		return cannot_read(sender, entry->path, err);
-	if (!options->insists_on_own || !is_own(entry))
+	if (!options->insists_on_own || !is_owned_by_us(entry))
 		return 0;
 	errno = EACCES;
 	return with_hint(cannot_read(sender, entry->path, err), err,
 			 "make it readable with chmod, or remove it");
 }
 
-static struct record describe(enum record_type type, const char *path, const struct stat *st)
+static struct record record_from_stat(enum record_type type, const char *path, const struct stat *st)
 {
 	return (struct record){
 		.type = type,
@@ -82,7 +82,7 @@ static int send_record(struct sender *sender, const struct record *record, struc
 static int send_plain(struct sender *sender, enum record_type type, const struct walk_entry *entry,
 		      struct vitro_error *err)
 {
-	const struct record record = describe(type, entry->path, &entry->st);
+	const struct record record = record_from_stat(type, entry->path, &entry->st);
 
 	return send_record(sender, &record, err);
 }
@@ -139,7 +139,7 @@ static int describe_file(struct sender *sender, struct source *source, uint64_t 
 {
 	struct record *record = &source->record;
 
-	*record = describe(RECORD_FILE, record->path, &source->st);
+	*record = record_from_stat(RECORD_FILE, record->path, &source->st);
 	record->size = size;
 	record->linked = source->st.st_nlink > 1;
 	record->is_verified = true;
@@ -148,8 +148,8 @@ static int describe_file(struct sender *sender, struct source *source, uint64_t 
 	return 0;
 }
 
-/* Returns how many bytes went, which is 0 if the file ends before `offset`. */
-static ssize_t read_piece(struct sender *sender, const struct source *source, struct span span,
+/* Returns how many bytes were read, which is 0 if the file ends before `offset`. */
+static ssize_t read_chunk(struct sender *sender, const struct source *source, struct span span,
 			  struct sink *sink, struct checksum *checksum, struct vitro_error *err)
 {
 	ssize_t size = 0;
@@ -172,7 +172,7 @@ static ssize_t read_piece(struct sender *sender, const struct source *source, st
 	return size;
 }
 
-/* `sink` may be NULL. What it takes by move() is not summed. */
+/* `sink` may be NULL. Data that it takes through move() is not checksummed. */
 static int read_data(struct sender *sender, const struct source *source, struct sink *sink,
 		     struct checksum *checksum, struct vitro_error *err)
 {
@@ -183,7 +183,7 @@ static int read_data(struct sender *sender, const struct source *source, struct 
 			record->spans ? record->spans[i] : (struct span){ 0, record->size };
 
 		while (span.size > 0) {
-			const ssize_t size = read_piece(sender, source, span, sink, checksum, err);
+			const ssize_t size = read_chunk(sender, source, span, sink, checksum, err);
 
 			if (size <= 0)
 				return size < 0 ? (int)size : changed(sender, source, err);
@@ -194,7 +194,7 @@ static int read_data(struct sender *sender, const struct source *source, struct 
 	return 0;
 }
 
-static bool is_untouched(const struct source *source)
+static bool is_unmodified(const struct source *source)
 {
 	struct stat st;
 
@@ -203,9 +203,9 @@ static bool is_untouched(const struct source *source)
 }
 
 /*
- * A file is read twice, since its times miss a write through a mapping or one that is under way,
- * and do not tell a log that grows from a file that is rewritten. They have to serve for what is
- * not read: holes, and what the sink moves.
+ * The file is read twice, because timestamps miss writes through a mapping and writes in progress,
+ * and cannot tell a growing log from a rewritten file. Timestamps are relied on only for what is
+ * not read: holes, and data that the sink moves.
  */
 static int send_large_file(struct sender *sender, struct source *source, struct vitro_error *err)
 {
@@ -223,12 +223,12 @@ static int send_large_file(struct sender *sender, struct source *source, struct 
 		if (!checksum_equal(&first, &second))
 			return changed(sender, source, err);
 	}
-	if ((sink->move || record_data_size(record) < record->size) && !is_untouched(source))
+	if ((sink->move || record_data_size(record) < record->size) && !is_unmodified(source))
 		return changed(sender, source, err);
 	return sink->end_file(sink, record->size, err);
 }
 
-/* Reads up to `size` bytes. A read that ends where the file is said to end is the last. */
+/* Reads up to `size` bytes. A read that ends at the size reported by stat is the last. */
 static ssize_t read_start(const struct source *source, char *bytes, size_t size)
 {
 	size_t done = 0;
@@ -251,7 +251,7 @@ static int send_small_file(struct sender *sender, struct source *source, size_t 
 	return sender->sink->end_file(sender->sink, size, err);
 }
 
-/* Nothing of a small file is sent until two readings agree, so it can be tried again. */
+/* Nothing of a small file is sent until two reads agree, so it can be tried again. */
 static int send_open_file(struct sender *sender, struct source *source, struct vitro_error *err)
 {
 	char *const first = sender->chunk;
@@ -289,7 +289,7 @@ static int send_file(struct sender *sender, const struct walk_entry *entry, stru
 		errno = ENOENT;
 		return unreadable(sender, entry, err);
 	}
-	link = describe(RECORD_HARD_LINK, entry->path, &source.st);
+	link = record_from_stat(RECORD_HARD_LINK, entry->path, &source.st);
 	link.target = source.st.st_nlink > 1 ? inode_table_find(&sender->linked, &source.st) : NULL;
 	return link.target ? send_record(sender, &link, err) : send_open_file(sender, &source, err);
 }
@@ -297,7 +297,7 @@ static int send_file(struct sender *sender, const struct walk_entry *entry, stru
 static int send_symlink(struct sender *sender, const struct walk_entry *entry,
 			struct vitro_error *err)
 {
-	struct record record = describe(RECORD_SYMLINK, entry->path, &entry->st);
+	struct record record = record_from_stat(RECORD_SYMLINK, entry->path, &entry->st);
 	char target[PATH_MAX];
 	ssize_t size = readlinkat(entry->dir, entry->name, target, sizeof(target) - 1);
 
@@ -316,7 +316,7 @@ static int send_directory(struct sender *sender, const struct walk_entry *entry,
 	AUTO_CLOSE int directory = -1;
 
 	TRY(send_plain(sender, RECORD_DIRECTORY, entry, err));
-	/* An overlay takes no notice of the mark on the top of a layer. */
+	/* overlayfs ignores the opaque attribute on the root of a layer. */
 	if (!sender->options->layer || !*entry->path)
 		return 0;
 	directory =
@@ -384,7 +384,7 @@ static int send_top(struct sender *sender, int dir, const char *name, struct vit
 		return unreadable(sender, &top, err);
 	mode = top.st.st_mode;
 	if (!S_ISREG(mode) && !S_ISDIR(mode) && !S_ISLNK(mode))
-		return error_set(err, VITRO_E_BAD_INPUT, "%s is not a file, a directory or a link",
+		return error_set(err, VITRO_E_BAD_INPUT, "%s is not a file, a directory or a symbolic link",
 				 sender->options->label);
 	if (S_ISDIR(mode) && walk_start(&walk, fd, ".") < 0)
 		return unreadable(sender, &top, err);

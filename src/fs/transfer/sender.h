@@ -1,6 +1,6 @@
 /*
  * Turns a tree on disk into records. The tree may be hostile, and may change meanwhile. Each file
- * is sent as it was at one time, or else the failure is file_has_changed().
+ * is sent as a consistent snapshot, or else the transfer fails with file_has_changed().
  */
 #pragma once
 
@@ -16,16 +16,16 @@ enum sender_choice {
 struct sender_options {
 	const char *label;   /* what messages call the top */
 	bool layer;	     /* an overlay's whiteouts and opaque directories become records */
-	bool skip_forbidden; /* what may not be read is left out, and is no error */
-	bool insists_on_own; /* but not what belongs to this process's user */
-	/* May be NULL. It is asked about everything below the top. */
+	bool skip_forbidden; /* skip entries that we lack permission to read */
+	bool insists_on_own; /* but still fail on those that this process's user owns */
+	/* An optional filter, called for every entry below the top. */
 	enum sender_choice (*choose)(void *context, const struct walk_entry *entry);
 	void *context;
 };
 
 /*
- * Sends `name` in `dir`, which may be a file or ".", as the top, following no link. Then
- * it finishes the sink.
+ * Sends the tree at `name` in `dir` and then finishes the sink. `name` may be a file or ".". No
+ * symbolic link is followed.
  */
 int sender_run(int dir, const char *name, const struct sender_options *options, struct sink *sink,
 	       struct vitro_error *err);

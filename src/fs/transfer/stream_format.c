@@ -7,7 +7,7 @@
 #include "base/io.h"
 
 #define PIPE_SIZE (1 << 20)
-/* What is still on its way may arrive after the peer's last word. */
+/* Data in flight may arrive after the peer has reported that it is done. */
 #define LINGER_MS 10000
 
 void span_codec(struct wire *wire, void *object)

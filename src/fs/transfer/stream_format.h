@@ -1,4 +1,4 @@
-/* What the two ends of a stream share. Its frames are those of base/frame.h. */
+/* The wire format of a record stream. It uses the frames of base/frame.h. */
 #pragma once
 
 #include "base/frame.h"
@@ -8,7 +8,7 @@
 enum stream_frame {
 	STREAM_RECORD = 1,   /* struct record */
 	STREAM_DATA = 2,     /* struct span; its bytes follow the frame */
-	STREAM_FILE_END = 3, /* struct span, of which the size counts */
+	STREAM_FILE_END = 3, /* struct span; only the size is used */
 	STREAM_END = 4,
 };
 
@@ -19,7 +19,7 @@ enum stream_frame {
 wire_codec record_codec;
 wire_codec span_codec;
 
-/* A larger pipe means fewer switches between its two ends. It is no error if there is none. */
+/* Enlarges the pipe to reduce context switches. A failure is ignored. */
 void stream_grow_pipe(int pipe);
-/* Waits for poll `events` on the pipe. ETIMEDOUT if a peer that is watched does nothing. */
+/* Waits for poll `events` on the pipe. Fails with ETIMEDOUT if `peer` is given and stays idle. */
 int stream_wait(int pipe, int peer, short events);

@@ -1,3 +1,4 @@
+/* Reads a record stream from a pipe into a sink. */
 #include <poll.h>
 
 #include "fs/transfer/stream_format.h"
@@ -11,20 +12,20 @@ struct stream_reader {
 	struct inbox inbox;
 };
 
-static int cut_short(struct vitro_error *err)
+static int truncated(struct vitro_error *err)
 {
-	return error_set(err, VITRO_E_TRANSPORT, "the stream of files was cut short");
+	return error_set(err, VITRO_E_TRANSPORT, "the file transfer ended before it was complete");
 }
 
-static int nonsense(struct vitro_error *err)
+static int malformed(struct vitro_error *err)
 {
-	return error_set(err, VITRO_E_TRANSPORT, "the stream of files makes no sense");
+	return error_set(err, VITRO_E_TRANSPORT, "the file transfer contains malformed data");
 }
 
 static int wait_for_bytes(const struct stream_reader *reader, struct vitro_error *err)
 {
 	if (stream_wait(reader->pipe, reader->peer, POLLIN) < 0)
-		return error_with_errno(err, VITRO_E_TRANSPORT, "the stream of files has stalled");
+		return error_with_errno(err, VITRO_E_TRANSPORT, "the file transfer has stalled");
 	return 0;
 }
 
@@ -40,8 +41,8 @@ static int fill(struct stream_reader *reader, struct vitro_error *err)
 	while ((got = inbox_fill(&reader->inbox, reader->pipe)) < 0 && errno == EAGAIN)
 		TRY(wait_for_bytes(reader, err));
 	if (got < 0)
-		return error_with_errno(err, VITRO_E_TRANSPORT, "cannot read the stream of files");
-	return got == 0 ? cut_short(err) : 0;
+		return error_with_errno(err, VITRO_E_TRANSPORT, "cannot receive the files");
+	return got == 0 ? truncated(err) : 0;
 }
 
 static int next_frame(struct stream_reader *reader, struct frame *frame, struct vitro_error *err)
@@ -50,11 +51,11 @@ static int next_frame(struct stream_reader *reader, struct frame *frame, struct 
 
 	while ((found = inbox_next(&reader->inbox, frame)) == 0)
 		TRY(fill(reader, err));
-	return found < 0 || frame->size > STREAM_MAX_BODY ? nonsense(err) : 0;
+	return found < 0 || frame->size > STREAM_MAX_BODY ? malformed(err) : 0;
 }
 
 /* Returns how many bytes the sink took straight from the pipe. */
-static ssize_t offer_pipe(struct stream_reader *reader, const struct span *span,
+static ssize_t try_splice(struct stream_reader *reader, const struct span *span,
 			  struct vitro_error *err)
 {
 	const struct extent extent = {
@@ -70,12 +71,12 @@ static ssize_t offer_pipe(struct stream_reader *reader, const struct span *span,
 	return reader->sink->move(reader->sink, &extent, err);
 }
 
-static int pass_data(struct stream_reader *reader, struct span span, struct vitro_error *err)
+static int forward_data(struct stream_reader *reader, struct span span, struct vitro_error *err)
 {
 	struct inbox *inbox = &reader->inbox;
 
 	while (span.size > 0) {
-		ssize_t moved = offer_pipe(reader, &span, err);
+		ssize_t moved = try_splice(reader, &span, err);
 		size_t size = (size_t)moved;
 
 		if (moved < 0)
@@ -94,7 +95,7 @@ static int pass_data(struct stream_reader *reader, struct span span, struct vitr
 	return 0;
 }
 
-static int pass_file(struct stream_reader *reader, uint64_t size, struct vitro_error *err)
+static int forward_file(struct stream_reader *reader, uint64_t size, struct vitro_error *err)
 {
 	for (uint64_t end = 0;;) {
 		struct span span = { 0 };
@@ -102,13 +103,13 @@ static int pass_file(struct stream_reader *reader, uint64_t size, struct vitro_e
 
 		TRY(next_frame(reader, &frame, err));
 		if (frame_decode(&frame, span_codec, &span) < 0 || span.size > size)
-			return nonsense(err);
+			return malformed(err);
 		if (frame.type == STREAM_FILE_END)
 			return reader->sink->end_file(reader->sink, span.size, err);
 		if (frame.type != STREAM_DATA || span.size == 0 || span.offset < end ||
 		    span.offset > size - span.size)
-			return nonsense(err);
-		TRY(pass_data(reader, span, err));
+			return malformed(err);
+		TRY(forward_data(reader, span, err));
 		end = span.offset + span.size;
 	}
 }
@@ -118,16 +119,16 @@ static void record_release(struct record *record)
 	wire_free(record_codec, record);
 }
 
-static int pass_record(struct stream_reader *reader, const struct frame *frame,
+static int forward_record(struct stream_reader *reader, const struct frame *frame,
 		       struct vitro_error *err)
 {
 	AUTO(record_release) struct record record = { 0 };
 
 	if (frame->type != STREAM_RECORD || frame_decode(frame, record_codec, &record) < 0)
-		return nonsense(err);
+		return malformed(err);
 	TRY(record_check(&record, err));
 	TRY(reader->sink->add(reader->sink, &record, err));
-	return record.type == RECORD_FILE ? pass_file(reader, record.size, err) : 0;
+	return record.type == RECORD_FILE ? forward_file(reader, record.size, err) : 0;
 }
 
 static void reader_release(struct stream_reader *reader)
@@ -148,6 +149,6 @@ int stream_read(int pipe, int peer, struct sink *sink, struct vitro_error *err)
 		TRY(next_frame(&reader, &frame, err));
 		if (frame.type == STREAM_END)
 			return sink->finish(sink, err);
-		TRY(pass_record(&reader, &frame, err));
+		TRY(forward_record(&reader, &frame, err));
 	}
 }

@@ -1,3 +1,4 @@
+/* A sink that writes a record stream to a pipe. */
 #include <poll.h>
 
 #include "fs/transfer/stream_format.h"
@@ -9,9 +10,9 @@ struct stream_writer {
 	struct buffer batch;
 };
 
-static int broken(struct vitro_error *err)
+static int write_failed(struct vitro_error *err)
 {
-	return error_with_errno(err, VITRO_E_TRANSPORT, "the files could not be passed on");
+	return error_with_errno(err, VITRO_E_TRANSPORT, "cannot send the files");
 }
 
 static bool may_retry(const struct stream_writer *writer)
@@ -29,7 +30,7 @@ static int put_bytes(const struct stream_writer *writer, const char *bytes, size
 		if (written >= 0)
 			done += (size_t)written;
 		else if (!may_retry(writer))
-			return broken(err);
+			return write_failed(err);
 	}
 	return 0;
 }

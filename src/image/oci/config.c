@@ -13,15 +13,15 @@ static int malformed(const char *key, struct vitro_error *err)
 			 key);
 }
 
-/* One with a NUL in it would pass for its beginning. */
+/* A string that contains a NUL would be silently truncated. */
 static bool is_text(const json_t *value)
 {
 	return json_is_string(value) &&
 	       strlen(json_string_value(value)) == json_string_length(value);
 }
 
-/* An empty string says as little as none. */
-static int take_text(const json_t *object, const char *key, char **text, struct vitro_error *err)
+/* An empty string counts as unset. */
+static int read_string(const json_t *object, const char *key, char **text, struct vitro_error *err)
 {
 	const json_t *value = json_object_get(object, key);
 
@@ -33,8 +33,8 @@ static int take_text(const json_t *object, const char *key, char **text, struct 
 	return *text ? 0 : error_no_memory(err);
 }
 
-/* Docker takes a lone string for a list of one. */
-static int take_list(const json_t *object, const char *key, struct strlist *list,
+/* Docker treats a single string as a list of one. */
+static int read_list(const json_t *object, const char *key, struct strlist *list,
 		     struct vitro_error *err)
 {
 	const json_t *value = json_object_get(object, key);
@@ -55,11 +55,11 @@ static int take_list(const json_t *object, const char *key, struct strlist *list
 }
 
 /* A bare name is how Docker records that a variable is unset. */
-static int take_env(const json_t *object, struct strlist *env, struct vitro_error *err)
+static int read_env(const json_t *object, struct strlist *env, struct vitro_error *err)
 {
 	AUTO_STRLIST struct strlist all = { 0 };
 
-	TRY(take_list(object, "Env", &all, err));
+	TRY(read_list(object, "Env", &all, err));
 	for (size_t i = 0; i < all.count; i++)
 		if (all.items[i][0] != '=' && strchr(all.items[i], '=') &&
 		    strlist_add(env, all.items[i]) < 0)
@@ -69,12 +69,12 @@ static int take_env(const json_t *object, struct strlist *env, struct vitro_erro
 
 int config_take_defaults(const json_t *run, struct image *image, struct vitro_error *err)
 {
-	TRY(take_text(run, "User", &image->user, err));
-	TRY(take_text(run, "WorkingDir", &image->workdir, err));
-	TRY(take_list(run, "Entrypoint", &image->entrypoint, err));
-	TRY(take_list(run, "Cmd", &image->cmd, err));
-	TRY(take_text(json_object_get(run, "Labels"), HOST_MARK_LABEL, &image->host_mark, err));
-	return take_env(run, &image->env, err);
+	TRY(read_string(run, "User", &image->user, err));
+	TRY(read_string(run, "WorkingDir", &image->workdir, err));
+	TRY(read_list(run, "Entrypoint", &image->entrypoint, err));
+	TRY(read_list(run, "Cmd", &image->cmd, err));
+	TRY(read_string(json_object_get(run, "Labels"), HOST_MARK_LABEL, &image->host_mark, err));
+	return read_env(run, &image->env, err);
 }
 
 int config_check_platform(const char *os, const char *architecture, const char *what,
@@ -89,7 +89,7 @@ int config_check_platform(const char *os, const char *architecture, const char *
 			 what, os, architecture);
 }
 
-static int take_diff_ids(const json_t *rootfs, struct stored_image *image, struct vitro_error *err)
+static int read_diff_ids(const json_t *rootfs, struct stored_image *image, struct vitro_error *err)
 {
 	const json_t *ids = json_object_get(rootfs, "diff_ids");
 
@@ -112,8 +112,8 @@ int config_parse(const struct buffer *bytes, struct stored_image *image, struct 
 	TRY(document_parse(bytes, "the image's configuration", &config, err));
 	TRY(config_check_platform(document_text(config, "os"),
 				  document_text(config, "architecture"), "the image", err));
-	TRY(take_diff_ids(json_object_get(config, "rootfs"), image, err));
-	TRY(take_text(config, "created", &image->created, err));
+	TRY(read_diff_ids(json_object_get(config, "rootfs"), image, err));
+	TRY(read_string(config, "created", &image->created, err));
 	return config_take_defaults(json_object_get(config, "config"), &image->defaults, err);
 }
 
@@ -130,9 +130,11 @@ void config_drop_layers(json_t *config)
 	json_array_clear(json_object_get(config, "history"));
 }
 
-/* The member `key` of `object`. `empty`, which this takes over, stands in for one of another type.
+/*
+ * Returns the member `key` of `object`. If it is missing or of another type, `empty` replaces it.
+ * Takes ownership of `empty`.
  */
-static json_t *member(json_t *object, const char *key, json_t *empty)
+static json_t *ensure_member(json_t *object, const char *key, json_t *empty)
 {
 	json_t *found = json_object_get(object, key);
 
@@ -146,9 +148,9 @@ static json_t *member(json_t *object, const char *key, json_t *empty)
 int config_add_layer(json_t *config, const struct digest *diff_id, const char *origin,
 		     struct vitro_error *err)
 {
-	json_t *ids = member(json_object_get(config, "rootfs"), "diff_ids", json_array());
-	json_t *history = member(config, "history", json_array());
-	/* A history must tell of every layer or of none. */
+	json_t *ids = ensure_member(json_object_get(config, "rootfs"), "diff_ids", json_array());
+	json_t *history = ensure_member(config, "history", json_array());
+	/* A history must describe every layer or none. */
 	bool keeps_history = json_array_size(history) > 0 || json_array_size(ids) == 0;
 	time_t seconds = time(NULL);
 	char now[32];
@@ -167,8 +169,8 @@ int config_add_layer(json_t *config, const struct digest *diff_id, const char *o
 int config_set_environment(json_t *config, const struct strlist *env, const char *workdir,
 			   struct vitro_error *err)
 {
-	json_t *run = member(config, "config", json_object());
-	json_t *list = member(run, "Env", json_array());
+	json_t *run = ensure_member(config, "config", json_object());
+	json_t *list = ensure_member(run, "Env", json_array());
 
 	if (json_array_clear(list) < 0)
 		return error_no_memory(err);
@@ -188,13 +190,13 @@ int config_set_environment(json_t *config, const struct strlist *env, const char
 	return 0;
 }
 
-static int design_environment(json_t *config, const struct image_design *design,
+static int override_environment(json_t *config, const struct image_design *design,
 			      struct vitro_error *err)
 {
 	AUTO_STRLIST struct strlist env = { 0 };
 	const char *path;
 
-	TRY(take_env(json_object_get(config, "config"), &env, err));
+	TRY(read_env(json_object_get(config, "config"), &env, err));
 	path = env_get(&env, "PATH");
 	if ((design->programs && strlist_take(&env, format_text("PATH=%s:%s", design->programs,
 								path ? path : DEFAULT_PATH)) < 0) ||
@@ -205,11 +207,11 @@ static int design_environment(json_t *config, const struct image_design *design,
 
 int config_apply_design(json_t *config, const struct image_design *design, struct vitro_error *err)
 {
-	json_t *run = member(config, "config", json_object());
-	json_t *entrypoint = member(run, "Entrypoint", json_array());
+	json_t *run = ensure_member(config, "config", json_object());
+	json_t *entrypoint = ensure_member(run, "Entrypoint", json_array());
 	char mark[ID_DIGITS + 1];
 
-	TRY(design_environment(config, design, err));
+	TRY(override_environment(config, design, err));
 	json_object_del(run, "Cmd");
 	if (json_array_clear(entrypoint) < 0 ||
 	    json_object_set_new(run, "User", json_string(design->user)) < 0)
@@ -223,7 +225,7 @@ int config_apply_design(json_t *config, const struct image_design *design, struc
 	if (!design->is_on_host)
 		return 0;
 	TRY(host_mark_get(mark, err));
-	if (json_object_set_new(member(run, "Labels", json_object()), HOST_MARK_LABEL,
+	if (json_object_set_new(ensure_member(run, "Labels", json_object()), HOST_MARK_LABEL,
 				json_string(mark)) < 0)
 		return error_no_memory(err);
 	return 0;

@@ -1,21 +1,30 @@
-/* An image's configuration: its platform, what it runs, and the digests of its unpacked layers. */
+/*
+ * Reads and edits an image's configuration: its platform, its command, and the digests of its
+ * unpacked layers.
+ */
 #pragma once
 
 #include "image/oci/document.h"
 #include "image/store/stored_image.h"
 
-/* Completes an image whose layers' blobs are known. Refuses one that this machine cannot run. */
+/*
+ * Fills in an image whose layer blobs are already known. Rejects an image that this machine cannot
+ * run.
+ */
 int config_parse(const struct buffer *bytes, struct stored_image *image, struct vitro_error *err);
-/* Two parts of that, which also serve for what an engine tells. What is NULL or empty fits. */
+/*
+ * These two steps of config_parse() also apply to an engine's inspect output. A NULL or empty value
+ * matches any platform.
+ */
 int config_check_platform(const char *os, const char *architecture, const char *what,
 			  struct vitro_error *err);
 /* `run` is the member "config". The image's layers are left alone. */
 int config_take_defaults(const json_t *run, struct image *image, struct vitro_error *err);
 
-/* The configuration of an image with no layers, or NULL. */
+/* Returns the configuration of an image with no layers, or NULL if memory ran out. */
 json_t *config_new(void);
 void config_drop_layers(json_t *config);
-/* Puts a layer on top, and dates the image now. `origin` is for the history. */
+/* Adds a top layer, and sets the creation time to now. `origin` goes into the history. */
 int config_add_layer(json_t *config, const struct digest *diff_id, const char *origin,
 		     struct vitro_error *err);
 /* Replaces Env, and WorkingDir unless `workdir` is NULL. */

@@ -33,13 +33,13 @@
 
 struct decoder {
 	int fd;
-	int stream; /* -1, or what is yet to be appended to `fd` */
+	int stream; /* the stream that is being spooled to `fd`, or -1 */
 	const char *label;
 	struct meter *meter;
 	enum packing packing;
-	uint64_t taken;
-	uint64_t given;
-	uint64_t taken_when_given;
+	uint64_t bytes_in;
+	uint64_t bytes_out;
+	uint64_t bytes_in_at_last_output;
 	bool ended;
 
 	struct {
@@ -68,7 +68,9 @@ enum packing packing_of(int fd)
 		return PACKED_NOT;
 	if (memcmp(head, "\x1f\x8b", 2) == 0)
 		return PACKED_GZIP;
-	/* The second is a frame to skip, with which zstd may start. */
+	/*
+	 * The second magic number is that of a skippable frame, with which a zstd file may start.
+	 */
 	if (memcmp(head, "\x28\xb5\x2f\xfd", 4) == 0 ||
 	    (head[0] >> 4 == 5 && memcmp(head + 1, "\x2a\x4d\x18", 3) == 0))
 		return PACKED_ZSTD;
@@ -91,7 +93,10 @@ static int damaged(const struct decoder *decoder, const char *reason, struct vit
 			 reason ? reason : "it cannot be decompressed");
 }
 
-/* Whatever has arrived: a whole chunk of compressed zeros would take its writer minutes. */
+/*
+ * Returns whatever has arrived, because a writer could take minutes to fill a chunk with compressed
+ * zeros.
+ */
 static ssize_t read_stream(struct decoder *decoder, struct vitro_error *err)
 {
 	ssize_t got;
@@ -106,21 +111,21 @@ static ssize_t read_stream(struct decoder *decoder, struct vitro_error *err)
 	return got;
 }
 
-static ssize_t take_input(struct decoder *decoder, struct vitro_error *err)
+static ssize_t read_input(struct decoder *decoder, struct vitro_error *err)
 {
 	ssize_t got =
-		TEMP_FAILURE_RETRY(pread(decoder->fd, decoder->in, CHUNK, (off_t)decoder->taken));
+		TEMP_FAILURE_RETRY(pread(decoder->fd, decoder->in, CHUNK, (off_t)decoder->bytes_in));
 
 	if (got < 0)
 		return error_from_errno(err, "cannot read %s", decoder->label);
 	if (got == 0 && decoder->stream >= 0)
 		got = read_stream(decoder, err);
 	TRY((int)got);
-	decoder->taken += (uint64_t)got;
-	if (decoder->taken > IMAGE_MAX_BYTES)
+	decoder->bytes_in += (uint64_t)got;
+	if (decoder->bytes_in > IMAGE_MAX_BYTES)
 		return error_set(err, VITRO_E_TOO_LARGE, "%s is larger than %u GiB", decoder->label,
 				 (unsigned)(IMAGE_MAX_BYTES >> 30));
-	if (decoder->taken - decoder->taken_when_given > TAR_MOST_PADDING)
+	if (decoder->bytes_in - decoder->bytes_in_at_last_output > TAR_MOST_PADDING)
 		return error_set(err, VITRO_E_BAD_INPUT,
 				 "%s is corrupt: %u MiB of it in a row decompress to nothing",
 				 decoder->label, TAR_MOST_PADDING >> 20);
@@ -154,7 +159,7 @@ static ssize_t read_gzip(struct decoder *decoder, struct vitro_error *err)
 	gzip->avail_out = CHUNK;
 	while (gzip->avail_out > 0) {
 		if (gzip->avail_in == 0) {
-			ssize_t got = take_input(decoder, err);
+			ssize_t got = read_input(decoder, err);
 
 			TRY((int)got);
 			if (got == 0 && !decoder->between_members)
@@ -181,7 +186,7 @@ static int open_gzip(struct decoder *decoder, struct vitro_error *err)
 static la_ssize_t feed_archive(struct archive *archive, void *context, const void **bytes)
 {
 	struct decoder *decoder = context;
-	ssize_t got = take_input(decoder, &decoder->input_error);
+	ssize_t got = read_input(decoder, &decoder->input_error);
 
 	(void)archive;
 	*bytes = decoder->in;
@@ -278,16 +283,16 @@ ssize_t decoder_read(void *context, const void **bytes, struct vitro_error *err)
 	if (decoder->ended)
 		return 0;
 	if (decoder->packing == PACKED_NOT)
-		got = take_input(decoder, err);
+		got = read_input(decoder, err);
 	else if (decoder->packing == PACKED_GZIP)
 		got = read_gzip(decoder, err);
 	else
 		got = read_archive(decoder, err);
 	TRY((int)got);
 	decoder->ended = got == 0;
-	decoder->taken_when_given = decoder->taken;
-	decoder->given += (uint64_t)got;
-	if (decoder->given > IMAGE_MAX_BYTES)
+	decoder->bytes_in_at_last_output = decoder->bytes_in;
+	decoder->bytes_out += (uint64_t)got;
+	if (decoder->bytes_out > IMAGE_MAX_BYTES)
 		return error_set(err, VITRO_E_TOO_LARGE, "%s holds more than %u GiB",
 				 decoder->label, (unsigned)(IMAGE_MAX_BYTES >> 30));
 	return got;

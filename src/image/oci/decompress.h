@@ -1,6 +1,6 @@
 /*
- * Reads a file with its compression undone. The tar reader can do that too, but keeps to itself
- * the bytes by whose digest a layer is known.
+ * Decompresses a file. The tar reader can do that too, but it does not expose the uncompressed
+ * bytes, whose digest identifies a layer.
  */
 #pragma once
 
@@ -16,17 +16,20 @@ enum packing {
 };
 
 enum packing packing_of(int fd);
-/* For a layer that is packed in one of OCI's ways. */
+/* Returns the media type of a layer. OCI must support its compression. */
 const char *packing_media_type(enum packing packing);
 
 struct decoder;
 
 #define AUTO_DECODER AUTO(decoder_free)
 
-/* Reads from the start of `fd`, and counts the file's own bytes. All arguments are borrowed. */
+/*
+ * Reads from the start of `fd`, and reports progress in compressed bytes. All arguments are
+ * borrowed.
+ */
 int decoder_new(struct decoder **decoder, int fd, const char *label, struct meter *meter,
 		struct vitro_error *err);
-/* The same for a stream, which is kept in the empty file `spool` as far as it has been read. */
+/* Like decoder_new(), but reads a stream and copies what it reads to the empty file `spool`. */
 int decoder_new_spooling(struct decoder **decoder, int stream, int spool, const char *label,
 			 struct meter *meter, struct vitro_error *err);
 /* A tar_input, whose context is the decoder. */

@@ -10,13 +10,13 @@
 #define DIGEST_PREFIX "sha256:"
 #define DIGEST_DIGITS 64
 
-/* Empty, or checked: it is safe as a file's name and in a URL. */
+/* A digest is either empty or validated, so it is safe in a file name or a URL. */
 struct digest {
 	char hex[DIGEST_DIGITS + 1];
 };
 
 bool digest_is_hex(const char *text);
-/* From "sha256:HEX". `text` may be NULL, which is an error. */
+/* Parses "sha256:HEX". A NULL `text` is reported as an error. */
 int digest_parse(const char *text, struct digest *digest, struct vitro_error *err);
 /* `what` names the content in the error. */
 int digest_expect(const struct digest *found, const struct digest *expected, const char *what,
@@ -27,7 +27,7 @@ static inline bool digest_equal(const struct digest *one, const struct digest *o
 	return strcmp(one->hex, other->hex) == 0;
 }
 
-/* All that follows loads libcrypto. */
+/* The functions below load libcrypto. */
 struct hasher;
 
 #define AUTO_HASHER AUTO(hasher_free)

@@ -20,7 +20,7 @@ int document_parse(const struct buffer *bytes, const char *what, json_t **json,
 		return error_no_memory(err);
 	if (errno == EFBIG)
 		return error_set(err, VITRO_E_TOO_LARGE, "%s is too large: %s", what, fault.text);
-	/* Jansson's own words quote the text, which may hold a password. */
+	/* Jansson's own message quotes the input, which may contain a password. */
 	return error_set(err, VITRO_E_BAD_INPUT, "%s is not valid JSON (line %d, column %d)", what,
 			 fault.line, fault.column);
 }

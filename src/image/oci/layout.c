@@ -11,7 +11,7 @@
 #include "proto/image_limits.h"
 
 /* An image's archive may have a few files besides its own, such as a README. */
-#define MAX_STRANGERS 64
+#define MAX_EXTRA_MEMBERS 64
 #define MAX_MEMBER_PATH 512
 #define MAX_LINK_HOPS 8
 
@@ -20,8 +20,8 @@ struct scan {
 	struct bundle *bundle;
 	struct blob_writer writer;
 	char *path; /* of the member that is being kept */
-	size_t strangers;
-	uint64_t kept_bytes; /* with the holes, which a small archive can make vast */
+	size_t extra_members;
+	uint64_t kept_bytes; /* includes holes, which can be huge even in a small archive */
 	bool is_rootfs;
 };
 
@@ -56,14 +56,14 @@ static bool is_usual_member(const char *path)
 	       starts_in(path, (const char *[]){ "blobs", LAYOUT_MARK, NULL });
 }
 
-/* Builders name the files of a `docker save` as they please. */
+/* Builders choose arbitrary names for the files of a `docker save` archive. */
 static bool may_be_member(const char *path)
 {
 	return is_usual_member(path) || strstr(path, ".json") || strstr(path, ".tar") ||
 	       strstr(path, ".tgz");
 }
 
-/* Takes `member` over. */
+/* Takes ownership of `member`. */
 static int list_member(struct bundle *bundle, const char *path, json_t *member,
 		       struct vitro_error *err)
 {
@@ -75,7 +75,7 @@ static int list_member(struct bundle *bundle, const char *path, json_t *member,
 	return 0;
 }
 
-/* `docker save` stores a layer that comes twice as a link. */
+/* `docker save` stores a repeated layer as a link. */
 static int list_link(struct bundle *bundle, const struct record *record, struct vitro_error *err)
 {
 	AUTO_FREE char *base =
@@ -94,8 +94,8 @@ static int scan_add(struct sink *sink, const struct record *record, struct vitro
 	struct scan *scan = (struct scan *)sink;
 	struct digest digest;
 
-	scan->strangers += !is_usual_member(record->path);
-	scan->is_rootfs = scan->strangers > MAX_STRANGERS || is_in_system_directory(record->path);
+	scan->extra_members += !is_usual_member(record->path);
+	scan->is_rootfs = scan->extra_members > MAX_EXTRA_MEMBERS || is_in_system_directory(record->path);
 	if (scan->is_rootfs)
 		return VITRO_E_BAD_INPUT;
 	if (!may_be_member(record->path) || strlen(record->path) > MAX_MEMBER_PATH)
@@ -202,20 +202,23 @@ bool bundle_has(const struct bundle *bundle, const char *path)
 				     : faccessat(bundle->directory, path, F_OK, 0) == 0;
 }
 
-static int lacks(const struct bundle *bundle, const char *path, struct vitro_error *err)
+static int report_missing(const struct bundle *bundle, const char *path, struct vitro_error *err)
 {
 	return error_set(err, VITRO_E_BAD_INPUT, "%s lacks the file %s", bundle->label, path);
 }
 
-/* Links are followed, because build tools lay their blobs out so. The digests vouch for them. */
-static int take_file(const struct bundle *bundle, const char *path, struct descriptor *blob,
+/*
+ * Symbolic links are followed, because build tools use them for blobs. The digests are verified
+ * anyway.
+ */
+static int stage_file(const struct bundle *bundle, const char *path, struct descriptor *blob,
 		     struct vitro_error *err)
 {
 	AUTO_CLOSE int fd = -1;
 	struct stat st;
 
 	if (fstatat(bundle->directory, path, &st, 0) < 0 ? errno == ENOENT : !S_ISREG(st.st_mode))
-		return lacks(bundle, path, err);
+		return report_missing(bundle, path, err);
 	fd = openat(bundle->directory, path, O_RDONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
 	if (fd < 0)
 		return error_from_errno(err, "cannot open %s in %s", path, bundle->label);
@@ -231,9 +234,9 @@ int bundle_take(const struct bundle *bundle, const char *path, struct descriptor
 	if (!clean)
 		return error_no_memory(err);
 	if (bundle->directory >= 0)
-		return take_file(bundle, clean + 1, blob, err);
+		return stage_file(bundle, clean + 1, blob, err);
 	member = find_member(bundle, clean + 1);
-	return member ? descriptor_parse(member, blob, err) : lacks(bundle, path, err);
+	return member ? descriptor_parse(member, blob, err) : report_missing(bundle, path, err);
 }
 
 int bundle_read(const struct bundle *bundle, const char *path, struct buffer *out,

@@ -45,7 +45,7 @@ bool bundle_holds_images(const struct bundle *bundle)
 		json_object_get(json_array_get(manifest, 0), "Config"));
 }
 
-static int ambiguous(const struct bundle *bundle, const struct strlist *names,
+static int report_ambiguous(const struct bundle *bundle, const struct strlist *names,
 		     struct vitro_error *err)
 {
 	AUTO_BUFFER struct buffer list = { 0 };
@@ -78,7 +78,7 @@ static bool has_tag(const json_t *entry, const struct reference *reference)
 }
 
 /* Drops the entries that fail the test, unless all do. */
-static int narrow(json_t **entries, bool (*test)(const json_t *, const struct reference *),
+static int filter_entries(json_t **entries, bool (*test)(const json_t *, const struct reference *),
 		  const struct reference *reference)
 {
 	json_auto_t *kept = json_array();
@@ -93,7 +93,10 @@ static int narrow(json_t **entries, bool (*test)(const json_t *, const struct re
 	return 0;
 }
 
-/* Entries may differ by platform. If they differ in nothing but their names, nobody has chosen. */
+/*
+ * Entries may differ by platform. If they are different images with different names, the choice is
+ * ambiguous.
+ */
 static int check_unique(const struct bundle *bundle, const json_t *entries, struct vitro_error *err)
 {
 	const json_t *first = json_array_get(entries, 0);
@@ -110,18 +113,18 @@ static int check_unique(const struct bundle *bundle, const json_t *entries, stru
 		differ |= !json_equal(json_object_get(entry, "digest"),
 				      json_object_get(first, "digest"));
 	}
-	return differ && names.count > 1 ? ambiguous(bundle, &names, err) : 0;
+	return differ && names.count > 1 ? report_ambiguous(bundle, &names, err) : 0;
 }
 
-static int top_of_layout(const struct bundle *bundle, const struct image_source *source,
+static int manifest_from_layout(const struct bundle *bundle, const struct image_source *source,
 			 json_t *index, const struct reference *reference, struct buffer *top,
 			 struct vitro_error *err)
 {
 	json_auto_t *entries = json_incref(json_object_get(index, "manifests"));
 	struct descriptor chosen;
 
-	if (narrow(&entries, has_whole_name, reference) < 0 ||
-	    narrow(&entries, has_tag, reference) < 0)
+	if (filter_entries(&entries, has_whole_name, reference) < 0 ||
+	    filter_entries(&entries, has_tag, reference) < 0)
 		return error_no_memory(err);
 	TRY(check_unique(bundle, entries, err));
 	TRY(index_choose(entries, &chosen, err));
@@ -147,10 +150,10 @@ static int choose_saved(const struct bundle *bundle, const json_t *images,
 				return error_no_memory(err);
 		}
 	}
-	return json_array_size(images) > 1 ? ambiguous(bundle, &names, err) : 0;
+	return json_array_size(images) > 1 ? report_ambiguous(bundle, &names, err) : 0;
 }
 
-static int take_saved_layer(const struct bundle *bundle, const char *path,
+static int stage_saved_layer(const struct bundle *bundle, const char *path,
 			    struct stored_image *image, struct vitro_error *err)
 {
 	struct stored_layer *layer = ARRAY_ADD(image->layers, image->layer_count);
@@ -165,8 +168,8 @@ static int take_saved_layer(const struct bundle *bundle, const char *path,
 	return 0;
 }
 
-/* A `docker save` has no manifest in the registries' sense, so it gets one. */
-static int top_of_save(const struct bundle *bundle, const struct reference *reference,
+/* `docker save` output has no registry manifest, so one is generated. */
+static int manifest_from_save(const struct bundle *bundle, const struct reference *reference,
 		       struct buffer *top, struct vitro_error *err)
 {
 	AUTO_STORED_IMAGE struct stored_image image = { 0 };
@@ -189,7 +192,7 @@ static int top_of_save(const struct bundle *bundle, const struct reference *refe
 		TRY(digest_expect(&image.config.digest, &named, "the image's configuration", err));
 	descriptor_set_type(&image.config, MEDIA_CONFIG);
 	for (size_t i = 0; i < json_array_size(layers); i++)
-		TRY(take_saved_layer(bundle, json_string_value(json_array_get(layers, i)), &image,
+		TRY(stage_saved_layer(bundle, json_string_value(json_array_get(layers, i)), &image,
 				     err));
 	return manifest_write(&image, top, err);
 }
@@ -204,9 +207,9 @@ int unbundle(struct bundle *bundle, const struct reference *reference, struct vi
 		TRY(read_json(bundle, LAYOUT_INDEX, &index, err));
 	/* Docker writes both forms, and leaves the index empty for an image that has no name. */
 	if (json_array_size(index_entries(index)) > 0)
-		TRY(top_of_layout(bundle, &source, index, reference, &top, err));
+		TRY(manifest_from_layout(bundle, &source, index, reference, &top, err));
 	else if (bundle_has(bundle, SAVE_MANIFEST))
-		TRY(top_of_save(bundle, reference, &top, err));
+		TRY(manifest_from_save(bundle, reference, &top, err));
 	else
 		return error_set(err, VITRO_E_BAD_INPUT, "%s lists no image", bundle->label);
 	return assemble_image(bundle->draft, &source, &top, reference->name, bundle->meter, err);

@@ -1,9 +1,9 @@
-/* Finds the image in a bundle, and brings it into the store. */
+/* Finds the image in an OCI layout or in `docker save` output, and imports it into the store. */
 #pragma once
 
 #include "image/oci/layout.h"
 
-/* Whether it is an OCI layout or a `docker save`. */
+/* Returns whether the files are an OCI layout or `docker save` output. */
 bool bundle_holds_images(const struct bundle *bundle);
-/* Of several images, it takes the one that `reference` names. */
+/* If there are several images, imports the one that `reference` names. */
 int unbundle(struct bundle *bundle, const struct reference *reference, struct vitro_error *err);

@@ -77,7 +77,7 @@ static enum fit fit_of(const json_t *entry)
 	return !variant || !*variant || is(variant, BASE_VARIANT) ? FIT_EXACT : FIT_LATER_VARIANT;
 }
 
-static int no_fit(const json_t *entries, struct vitro_error *err)
+static int report_no_platform(const json_t *entries, struct vitro_error *err)
 {
 	AUTO_BUFFER struct buffer offered = { 0 };
 
@@ -98,7 +98,7 @@ static int no_fit(const json_t *entries, struct vitro_error *err)
 }
 
 /* Of two later variants, the earlier runs on more processors. */
-static bool asks_less(const json_t *entry, const json_t *other)
+static bool is_earlier_variant(const json_t *entry, const json_t *other)
 {
 	return strverscmp(document_text(json_object_get(entry, "platform"), "variant"),
 			  document_text(json_object_get(other, "platform"), "variant")) < 0;
@@ -114,12 +114,12 @@ int index_choose(const json_t *entries, struct descriptor *chosen, struct vitro_
 		const enum fit fit = fit_of(entry);
 
 		if (fit > best_fit ||
-		    (fit == best_fit && fit == FIT_LATER_VARIANT && asks_less(entry, best))) {
+		    (fit == best_fit && fit == FIT_LATER_VARIANT && is_earlier_variant(entry, best))) {
 			best = entry;
 			best_fit = fit;
 		}
 	}
-	return best ? descriptor_parse(best, chosen, err) : no_fit(entries, err);
+	return best ? descriptor_parse(best, chosen, err) : report_no_platform(entries, err);
 }
 
 static int add_layer(const json_t *json, struct stored_image *image, struct vitro_error *err)
@@ -154,7 +154,7 @@ int manifest_parse(const json_t *document, struct stored_image *image, struct vi
 	if (*config_type && !is(config_type, MEDIA_CONFIG) &&
 	    !is(config_type, MEDIA_DOCKER_CONFIG) && !is(config_type, "application/octet-stream"))
 		return error_set(err, VITRO_E_BAD_INPUT,
-				 "this is no container image but an artifact of the type %s",
+				 "this is not a container image but an artifact of the type %s",
 				 config_type);
 	if (json_array_size(layers) > IMAGE_MAX_LAYERS)
 		return error_set(err, VITRO_E_TOO_LARGE, "the image has more than %d layers",
@@ -177,7 +177,7 @@ int manifest_write(const struct stored_image *image, struct buffer *out, struct 
 	for (size_t i = 0; i < image->layer_count; i++) {
 		struct descriptor blob = image->layers[i].blob;
 
-		/* A layer of an image that was committed upon may have Docker's name for gzip. */
+		/* A layer of a commit's base image may have Docker's media type for gzip. */
 		if (strstr(blob.media_type, ".tar.gzip"))
 			descriptor_set_type(&blob, MEDIA_LAYER "+gzip");
 		if (json_array_append_new(json_object_get(manifest, "layers"),

@@ -30,12 +30,12 @@ int descriptor_parse(const json_t *json, struct descriptor *descriptor, struct v
 json_t *descriptor_to_json(const struct descriptor *descriptor);
 void descriptor_set_type(struct descriptor *descriptor, const char *media_type);
 
-/* The list of an index's entries, or NULL if the document is no index. */
+/* Returns the entries of an index, or NULL if the document is not an index. */
 const json_t *index_entries(const json_t *document);
 /* Picks the entry for this machine. */
 int index_choose(const json_t *entries, struct descriptor *chosen, struct vitro_error *err);
 
 /* Sets the image's `config` and its layers' blobs, and its manifest's media type. */
 int manifest_parse(const json_t *document, struct stored_image *image, struct vitro_error *err);
-/* The reverse, always in OCI's form. */
+/* Writes the image's manifest, always in OCI format. */
 int manifest_write(const struct stored_image *image, struct buffer *out, struct vitro_error *err);

@@ -49,7 +49,7 @@ static bool is_registry(const char *text)
 	return !*text || (*text == ':' && is_port(text + 1));
 }
 
-/* Words that are joined by one of / . _ __ or by any number of dashes. */
+/* A repository is words joined by one of / . _ __ or by any number of dashes. */
 static bool is_repository(const char *text)
 {
 	for (;;) {
@@ -83,7 +83,7 @@ static char *cut_at(char *separator)
 	return separator;
 }
 
-/* Cuts off the first part if it is a host, which a dot, a port or a capital shows. */
+/* Splits off the first component if a dot, a port or a capital letter shows that it is a host. */
 static const char *cut_registry(char **path)
 {
 	char *first = *path;
@@ -96,7 +96,7 @@ static const char *cut_registry(char **path)
 	return is_default_registry(first) ? DEFAULT_REGISTRY : first;
 }
 
-static bool spell(struct reference *reference)
+static bool format_name(struct reference *reference)
 {
 	bool is_default = is_default_registry(reference->registry);
 	const char *path = reference->repository;
@@ -115,7 +115,7 @@ static bool spell(struct reference *reference)
 }
 
 /* Returns what is wrong, or NULL. */
-static const char *take_apart(char *path, struct reference *reference)
+static const char *split_reference(char *path, struct reference *reference)
 {
 	const char *digest = cut_at(strchr(path, '@'));
 	const char *registry = cut_registry(&path);
@@ -136,7 +136,7 @@ static const char *take_apart(char *path, struct reference *reference)
 		 is_official ? OFFICIAL : "", path);
 	if (!digest)
 		snprintf(reference->tag, sizeof(reference->tag), "%s", tag ? tag : "latest");
-	return spell(reference) ? NULL : "with its tag it is longer than 255 characters";
+	return format_name(reference) ? NULL : "with its tag it is longer than 255 characters";
 }
 
 int reference_parse(const char *text, struct reference *reference, struct vitro_error *err)
@@ -148,7 +148,7 @@ int reference_parse(const char *text, struct reference *reference, struct vitro_
 	if (strstr(text, "://"))
 		fault = "it must not start with a scheme such as https://";
 	else if (snprintf(copy, sizeof(copy), "%s", text) <= REFERENCE_MAX)
-		fault = take_apart(copy, reference);
+		fault = split_reference(copy, reference);
 	if (!fault)
 		return 0;
 	return with_hint(
@@ -164,7 +164,7 @@ int reference_parse_new(const char *text, struct reference *reference, struct vi
 	TRY(reference_parse(text, reference, err));
 	if (strcmp(text, "host") == 0)
 		return error_set(err, VITRO_E_USAGE,
-				 "the name 'host' is kept for this machine's own programs");
+				 "the name 'host' is reserved for this machine's own programs");
 	if (!*reference->tag)
 		return error_set(err, VITRO_E_USAGE, "a new image takes a tag, not a digest: %s",
 				 text);

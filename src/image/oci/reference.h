@@ -15,14 +15,14 @@ struct reference {
 	/* Exactly one of these is set. Beside a digest, a tag is only a comment. */
 	char tag[TAG_MAX + 1];
 	struct digest digest;
-	/* The one short spelling of all that mean this image, such as "alpine:latest". */
+	/* The canonical short form of the reference, such as "alpine:latest". */
 	char name[REFERENCE_MAX + 1];
 };
 
 int reference_parse(const char *text, struct reference *reference, struct vitro_error *err);
-/* For the name that a new image is to get. */
+/* Parses the name of a new image, which cannot be a digest or "host". */
 int reference_parse_new(const char *text, struct reference *reference, struct vitro_error *err);
-/* Whether `text` is one of the spellings of `reference`. It may be NULL. */
+/* Returns whether `text`, which may be NULL, is a spelling of `reference`. */
 bool reference_matches(const struct reference *reference, const char *text);
 
 /* Whether HOST[:PORT] is one of the default registry's several names. */

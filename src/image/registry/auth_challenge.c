@@ -39,7 +39,9 @@ static int read_value(const char **text, struct buffer *out)
 	return 0;
 }
 
-/* Commas part both challenges and their parameters: a word with no = after it starts a challenge.
+/*
+ * Commas separate both challenges and their parameters. A word with no = after it starts a
+ * challenge.
  */
 int challenge_read(const char *header, struct challenge *best)
 {

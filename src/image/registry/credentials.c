@@ -10,7 +10,7 @@
 #include "image/oci/reference.h"
 #include "proto/image_limits.h"
 
-/* The key under which Docker has always kept the default registry's login. */
+/* The key under which Docker stores the default registry's credentials. */
 #define DEFAULT_KEY "https://index." DEFAULT_REGISTRY "/v1/"
 /* A helper may be waiting for someone to unlock a key ring. */
 #define HELPER_TIMEOUT_MS 120000
@@ -27,7 +27,7 @@ static bool is_set(const char *text)
 	return text && *text;
 }
 
-static int keep(char **field, const char *text, struct vitro_error *err)
+static int copy_if_set(char **field, const char *text, struct vitro_error *err)
 {
 	if (!is_set(text))
 		return 0;
@@ -35,7 +35,7 @@ static int keep(char **field, const char *text, struct vitro_error *err)
 	return *field ? 0 : error_no_memory(err);
 }
 
-static int keep_password(struct login *login, const char *user, const char *password,
+static int set_password(struct login *login, const char *user, const char *password,
 			 struct vitro_error *err)
 {
 	AUTO_BUFFER struct buffer coded = { 0 };
@@ -51,7 +51,7 @@ static int keep_password(struct login *login, const char *user, const char *pass
 }
 
 /* A key may be a bare host, or a URL with a path. */
-static bool key_names(const char *key, const char *registry)
+static bool key_matches(const char *key, const char *registry)
 {
 	const char *start = strstr(key, "://") ? strstr(key, "://") + 3 : key;
 	char host[REFERENCE_MAX + 2];
@@ -61,18 +61,18 @@ static bool key_names(const char *key, const char *registry)
 	       (is_default_registry(host) && is_default_registry(registry));
 }
 
-static const char *usual_key(const char *registry)
+static const char *canonical_key(const char *registry)
 {
 	return is_default_registry(registry) ? DEFAULT_KEY : registry;
 }
 
 static const json_t *entry_for(json_t *table, const char *registry)
 {
-	json_t *entry = json_object_get(table, usual_key(registry));
+	json_t *entry = json_object_get(table, canonical_key(registry));
 
 	for (void *at = json_object_iter(table); at && !entry;
 	     at = json_object_iter_next(table, at))
-		if (key_names(json_object_iter_key(at), registry))
+		if (key_matches(json_object_iter_key(at), registry))
 			entry = json_object_iter_value(at);
 	return entry;
 }
@@ -81,10 +81,10 @@ static int read_entry(const json_t *entry, struct login *login, struct vitro_err
 {
 	size_t kept = 0;
 
-	TRY(keep(&login->identity_token, document_text(entry, "identitytoken"), err));
-	TRY(keep(&login->basic, document_text(entry, "auth"), err));
+	TRY(copy_if_set(&login->identity_token, document_text(entry, "identitytoken"), err));
+	TRY(copy_if_set(&login->basic, document_text(entry, "auth"), err));
 	if (!login->basic)
-		return keep_password(login, document_text(entry, "username"),
+		return set_password(login, document_text(entry, "username"),
 				     document_text(entry, "password"), err);
 	/* base64(1) breaks its lines, and Docker does not mind. */
 	for (const char *at = login->basic; *at; at++)
@@ -94,14 +94,14 @@ static int read_entry(const json_t *entry, struct login *login, struct vitro_err
 	return 0;
 }
 
-static int ask_helper(const char *helper, const char *registry, struct login *login,
+static int run_credential_helper(const char *helper, const char *registry, struct login *login,
 		      struct vitro_error *err)
 {
 	AUTO_FREE char *name = format_text("docker-credential-%s", helper);
 	AUTO_PROGRAM_CALL struct program_call call = {
 		.argv = (const char *[]){ name, "get", NULL },
-		.input = usual_key(registry),
-		.input_size = strlen(usual_key(registry)),
+		.input = canonical_key(registry),
+		.input_size = strlen(canonical_key(registry)),
 		.timeout_ms = HELPER_TIMEOUT_MS,
 	};
 	json_auto_t *answer = NULL;
@@ -111,7 +111,7 @@ static int ask_helper(const char *helper, const char *registry, struct login *lo
 	if (!name)
 		return error_no_memory(err);
 	if (strchr(helper, '/'))
-		return error_set(err, VITRO_E_BAD_INPUT, "'%s' is no credential helper's name",
+		return error_set(err, VITRO_E_BAD_INPUT, "'%s' is not a valid credential helper name",
 				 helper);
 	status = program_run(&call, err);
 	TRY(status);
@@ -123,8 +123,8 @@ static int ask_helper(const char *helper, const char *registry, struct login *lo
 	TRY(document_parse(&call.output, "the credential helper's answer", &answer, err));
 	user = document_text(answer, "Username");
 	if (user && strcmp(user, "<token>") == 0)
-		return keep(&login->identity_token, document_text(answer, "Secret"), err);
-	return keep_password(login, user, document_text(answer, "Secret"), err);
+		return copy_if_set(&login->identity_token, document_text(answer, "Secret"), err);
+	return set_password(login, user, document_text(answer, "Secret"), err);
 }
 
 /* Leaves `config` NULL if there is none. */
@@ -158,7 +158,7 @@ int login_find(const char *registry, struct login *login, struct vitro_error *er
 	if (!helper)
 		helper = document_text(config, "credsStore");
 	if (is_set(helper))
-		TRY(ask_helper(helper, registry, login, err));
+		TRY(run_credential_helper(helper, registry, login, err));
 	if (login->basic || login->identity_token)
 		return 0;
 	return read_entry(entry_for(json_object_get(config, "auths"), registry), login, err);

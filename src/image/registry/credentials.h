@@ -4,7 +4,7 @@
 #include "base/cleanup.h"
 #include "base/error.h"
 
-/* With neither field set, there is no login. */
+/* If neither field is set, there are no credentials. */
 struct login {
 	char *basic; /* USER:PASSWORD, in base64 */
 	char *identity_token;
@@ -12,6 +12,6 @@ struct login {
 
 #define AUTO_LOGIN AUTO(login_release)
 
-/* `registry` is HOST[:PORT], and `login` is zeroed. */
+/* `registry` is HOST[:PORT], and `credentials` must be zeroed. */
 int login_find(const char *registry, struct login *login, struct vitro_error *err);
 void login_release(struct login *login);

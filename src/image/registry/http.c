@@ -32,11 +32,11 @@
 	X(curl_free)
 
 #define RETRIES 3
-#define FIRST_PAUSE (500 * MILLISECOND)
-#define LONGEST_PAUSE_SECONDS 120
-#define PATIENCE_SECONDS 30L
+#define FIRST_RETRY_DELAY (500 * MILLISECOND)
+#define MAX_RETRY_AFTER_SECONDS 120
+#define TIMEOUT_SECONDS 30L
 #define MAX_REDIRECTS 10
-#define MAX_COMPLAINT 4096
+#define MAX_ERROR_BODY 4096
 #define MAX_CHALLENGES 16
 
 struct http {
@@ -63,8 +63,8 @@ struct exchange {
 	bool is_first_origin;
 	uint64_t position; /* in the answer's body */
 	uint64_t resumed_at;
-	unsigned passed_over; /* pieces of redirects' bodies, which must be read to their end */
-	int code;	      /* of a failure on this side */
+	unsigned redirect_chunks; /* chunks of redirect bodies, which must be read to the end */
+	int code;	      /* the error code of a local failure */
 	struct vitro_error *err;
 };
 
@@ -119,11 +119,11 @@ void http_free(struct http *http)
 void http_response_release(struct http_response *response)
 {
 	strlist_release(&response->challenges);
-	buffer_release(&response->complaint);
+	buffer_release(&response->error_body);
 	*response = (struct http_response){ 0 };
 }
 
-/* By libcurl's own parser, so that the host that is checked is the host that is reached. */
+/* Uses libcurl's own parser, so that the host that is checked is the host that is contacted. */
 static int find_origin(const struct http *http, const char *text, struct origin *origin,
 		       struct vitro_error *err)
 {
@@ -147,7 +147,7 @@ static int find_origin(const struct http *http, const char *text, struct origin 
 	http->lib.curl_url_cleanup(url);
 	if (!is_web)
 		return error_set(err, VITRO_E_REFUSED,
-				 "the registry points to '%.*s', which is no HTTPS address",
+				 "the registry points to '%.*s', which is not an HTTPS URL",
 				 (int)strcspn(text, "?"), text);
 	if (origin->is_plain && !(http->allows_plain && host_is_loopback(origin->host)))
 		return error_set(err, VITRO_E_REFUSED,
@@ -196,7 +196,7 @@ static int deliver(struct exchange *exchange, bool is_partial, const char *bytes
 static size_t on_body(char *bytes, size_t one, size_t size, void *context)
 {
 	struct exchange *exchange = context;
-	struct buffer *complaint = &exchange->response->complaint;
+	struct buffer *error_body = &exchange->response->error_body;
 	long status = 0;
 
 	exchange->http->lib.curl_easy_getinfo(exchange->http->handle, CURLINFO_RESPONSE_CODE,
@@ -204,13 +204,13 @@ static size_t on_body(char *bytes, size_t one, size_t size, void *context)
 	if (status == 200 || status == 206)
 		exchange->code = deliver(exchange, status == 206, bytes, size);
 	else if (status / 100 == 3)
-		return exchange->passed_over++ < MAX_COMPLAINT ? one * size : 0;
-	else if (complaint->size > MAX_COMPLAINT || buffer_append(complaint, bytes, size) < 0)
+		return exchange->redirect_chunks++ < MAX_ERROR_BODY ? one * size : 0;
+	else if (error_body->size > MAX_ERROR_BODY || buffer_append(error_body, bytes, size) < 0)
 		return 0;
 	return exchange->code < 0 ? 0 : one * size;
 }
 
-static int on_tick(void *context, curl_off_t expected, curl_off_t got, curl_off_t to_send,
+static int on_progress(void *context, curl_off_t expected, curl_off_t got, curl_off_t to_send,
 		   curl_off_t sent)
 {
 	struct exchange *exchange = context;
@@ -224,8 +224,11 @@ static int on_tick(void *context, curl_off_t expected, curl_off_t got, curl_off_
 #define SET(http, option, value) \
 	(http)->lib.curl_easy_setopt((http)->handle, CURLOPT_##option, value)
 
-/* The authority that Docker trusts for this host, or else the one that Go programs are given. */
-static void set_trust(struct http *http, const char *host)
+/*
+ * Uses the CA that Docker trusts for this host, or else SSL_CERT_FILE and SSL_CERT_DIR, as Go
+ * programs do.
+ */
+static void set_ca_certificates(struct http *http, const char *host)
 {
 	AUTO_FREE char *own = format_text("/etc/docker/certs.d/%s/ca.crt", host);
 	const char *file = own && access(own, R_OK) == 0 ? own : secure_getenv("SSL_CERT_FILE");
@@ -248,18 +251,18 @@ static void set_options(struct exchange *exchange, const char *url)
 	SET(http, ERRORBUFFER, http->reason);
 	SET(http, USERAGENT, "vitro");
 	SET(http, NOSIGNAL, 1L);
-	SET(http, CONNECTTIMEOUT, PATIENCE_SECONDS);
+	SET(http, CONNECTTIMEOUT, TIMEOUT_SECONDS);
 	SET(http, LOW_SPEED_LIMIT, 1L);
-	SET(http, LOW_SPEED_TIME, PATIENCE_SECONDS);
+	SET(http, LOW_SPEED_TIME, TIMEOUT_SECONDS);
 	SET(http, BUFFERSIZE, 256L << 10);
 	SET(http, HEADERFUNCTION, on_header);
 	SET(http, HEADERDATA, exchange);
 	SET(http, WRITEFUNCTION, on_body);
 	SET(http, WRITEDATA, exchange);
-	SET(http, XFERINFOFUNCTION, on_tick);
+	SET(http, XFERINFOFUNCTION, on_progress);
 	SET(http, XFERINFODATA, exchange);
 	SET(http, NOPROGRESS, 0L);
-	set_trust(http, exchange->origin.host);
+	set_ca_certificates(http, exchange->origin.host);
 	/* A proxy's loopback is not this machine's. */
 	if (host_is_loopback(exchange->origin.host))
 		SET(http, PROXY, "");
@@ -308,12 +311,12 @@ static CURLcode perform(struct exchange *exchange, const char *url)
 	http->lib.curl_easy_getinfo(http->handle, CURLINFO_RESPONSE_CODE, &response->status);
 	http->lib.curl_easy_getinfo(http->handle, CURLINFO_RETRY_AFTER, &retry_after);
 	response->retry_after = retry_after > 0 ? (long)retry_after : 0;
-	/* With no failure on this side, it was only a long complaint that was cut off. */
+	/* Without a local failure, a write error only means that a long error body was cut off. */
 	return result == CURLE_WRITE_ERROR && exchange->code == 0 ? CURLE_OK : result;
 }
 
-/* libcurl could follow redirects itself, but could not hold each one to the rule on plain HTTP. */
-static int follow(struct exchange *exchange, CURLcode *result)
+/* libcurl could follow redirects itself, but could not apply the plain HTTP rule to each one. */
+static int follow_redirects(struct exchange *exchange, CURLcode *result)
 {
 	struct http *http = exchange->http;
 	AUTO_FREE char *url = strdup(exchange->request->url);
@@ -334,12 +337,12 @@ static int follow(struct exchange *exchange, CURLcode *result)
 		free(url);
 		url = strdup(next);
 	}
-	return url ? error_set(exchange->err, VITRO_E_TRANSPORT, "%s redirects without end",
+	return url ? error_set(exchange->err, VITRO_E_TRANSPORT, "%s redirects too many times",
 			       first.host)
 		   : error_no_memory(exchange->err);
 }
 
-static bool may_pass(CURLcode result, long status)
+static bool is_transient(CURLcode result, long status)
 {
 	switch (result) {
 	case CURLE_OK:
@@ -359,9 +362,9 @@ static bool may_pass(CURLcode result, long status)
 	}
 }
 
-static int pause_before(unsigned retry, long asked, struct meter *meter, struct vitro_error *err)
+static int wait_before_retry(unsigned retry, long asked, struct meter *meter, struct vitro_error *err)
 {
-	uint64_t pause = FIRST_PAUSE << (retry - 1);
+	uint64_t pause = FIRST_RETRY_DELAY << (retry - 1);
 	uint64_t end =
 		clock_now() + ((uint64_t)asked * SECOND > pause ? (uint64_t)asked * SECOND : pause);
 
@@ -382,7 +385,7 @@ static int describe_fault(const struct exchange *exchange, CURLcode result)
 
 	if (result == CURLE_PEER_FAILED_VERIFICATION)
 		error_hint(exchange->err,
-			   "name its authority's certificate in SSL_CERT_FILE, or save that as "
+			   "set SSL_CERT_FILE to its CA certificate, or save that certificate as "
 			   "/etc/docker/certs.d/%s/ca.crt",
 			   host);
 	else if (result == CURLE_SSL_CONNECT_ERROR)
@@ -400,15 +403,15 @@ int http_fetch(struct http *http, struct http_request *request, struct http_resp
 	HOLD_SIGPIPE;
 
 	for (unsigned tries = 1;; tries++) {
-		TRY(follow(&exchange, &result));
+		TRY(follow_redirects(&exchange, &result));
 		response->tries = tries;
 		if (result == CURLE_SSL_CONNECT_ERROR && request->doubts_tls) {
 			response->status = 0;
 			return 0;
 		}
-		if (!may_pass(result, response->status) || tries > RETRIES ||
-		    response->retry_after > LONGEST_PAUSE_SECONDS)
+		if (!is_transient(result, response->status) || tries > RETRIES ||
+		    response->retry_after > MAX_RETRY_AFTER_SECONDS)
 			return result == CURLE_OK ? 0 : describe_fault(&exchange, result);
-		TRY(pause_before(tries, response->retry_after, http->meter, err));
+		TRY(wait_before_retry(tries, response->retry_after, http->meter, err));
 	}
 }

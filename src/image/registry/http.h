@@ -15,7 +15,7 @@ struct http_request {
 	const char *accept;	   /* these three may be NULL */
 	const char *authorization; /* goes to the URL's own origin, and to no other */
 	const char *form;	   /* makes it a POST, which follows no redirect */
-	bool doubts_tls;	   /* a server that speaks none is an answer, not a fault */
+	bool doubts_tls;	   /* a failed TLS handshake gives status 0, not an error */
 
 	/* The content goes to `body`, or else to `sink`, which gets no byte twice. */
 	struct buffer *body;
@@ -26,11 +26,11 @@ struct http_request {
 };
 
 struct http_response {
-	long status; /* 0 if TLS was doubted, and rightly */
+	long status; /* 0 if `probes_tls` was set and the server has no TLS */
 	unsigned tries;
 	long retry_after;	   /* in seconds, or 0 */
 	struct strlist challenges; /* from the URL's own origin */
-	struct buffer complaint;   /* the start of the body, if the status is not a success */
+	struct buffer error_body;   /* the start of the body, if the status is not a success */
 };
 
 #define AUTO_HTTP_RESPONSE AUTO(http_response_release)
@@ -38,13 +38,12 @@ struct http_response {
 /* Plain HTTP needs `allows_plain`, and even then goes to loopback only. */
 int http_new(struct http **http, bool allows_plain, struct meter *meter, struct vitro_error *err);
 void http_free(struct http *http);
-/* Any status that a server gives is a success here. `response` is zeroed, or from an earlier call.
- */
+/* Succeeds for any HTTP status. `response` must be zeroed, or come from an earlier call. */
 int http_fetch(struct http *http, struct http_request *request, struct http_response *response,
 	       struct vitro_error *err);
 void http_response_release(struct http_response *response);
 
 /* Appends NAME=VALUE, encoded, and with an & before it unless it is the first. */
 int http_add_field(struct buffer *fields, const char *name, const char *value);
-/* For HOST or HOST:PORT. */
+/* `host` is HOST or HOST:PORT. */
 bool host_is_loopback(const char *host);

@@ -18,7 +18,7 @@ struct download {
 	uint64_t size;
 };
 
-static int take_bytes(void *context, const void *bytes, size_t size, struct vitro_error *err)
+static int on_bytes(void *context, const void *bytes, size_t size, struct vitro_error *err)
 {
 	struct download *download = context;
 
@@ -43,7 +43,7 @@ static int read_document(void *context, const struct descriptor *document, bool 
 
 	if (is_manifest)
 		return remote_get_manifest(pull->remote, &document->digest, out, err);
-	return remote_get_blob(pull->remote, &document->digest, take_bytes, &download, err);
+	return remote_get_blob(pull->remote, &document->digest, on_bytes, &download, err);
 }
 
 static int fetch_layer(void *context, const struct descriptor *blob, struct descriptor *found,
@@ -58,11 +58,11 @@ static int fetch_layer(void *context, const struct descriptor *blob, struct desc
 
 	TRY(remote_copy(&remote, pull->remote, err));
 	TRY(blob_begin(&writer, pull->draft, err));
-	TRY(remote_get_blob(&remote, &blob->digest, take_bytes, &download, err));
+	TRY(remote_get_blob(&remote, &blob->digest, on_bytes, &download, err));
 	return blob_end(&writer, found, err);
 }
 
-static int read_top(struct remote *remote, struct buffer *top, struct vitro_error *err)
+static int read_top_manifest(struct remote *remote, struct buffer *top, struct vitro_error *err)
 {
 	const struct reference *reference = remote->reference;
 	struct digest found;
@@ -74,7 +74,7 @@ static int read_top(struct remote *remote, struct buffer *top, struct vitro_erro
 	return digest_expect(&found, &reference->digest, "the image's manifest", err);
 }
 
-static int pull_in_turn(const struct reference *reference, bool only_if_missing,
+static int pull_locked(const struct reference *reference, bool only_if_missing,
 			struct meter *meter, struct vitro_error *err)
 {
 	AUTO_DRAFT struct draft draft = DRAFT_INIT;
@@ -90,7 +90,7 @@ static int pull_in_turn(const struct reference *reference, bool only_if_missing,
 	if (only_if_missing && store_find(&draft.store, reference, &path, NULL) == 0)
 		return 0;
 	TRY(remote_open(&remote, reference, meter, err));
-	TRY(read_top(&remote, &top, err));
+	TRY(read_top_manifest(&remote, &top, err));
 	return assemble_image(&draft, &source, &top, reference->name, meter, err);
 }
 
@@ -99,7 +99,7 @@ int pull_reference(const struct reference *reference, bool only_if_missing,
 {
 	AUTO_METER struct meter meter = METER_INIT(progress, context);
 	struct vitro_error why = { 0 };
-	int code = pull_in_turn(reference, only_if_missing, &meter, &why);
+	int code = pull_locked(reference, only_if_missing, &meter, &why);
 
 	if (code < 0) {
 		error_describe(err, code, 0, "cannot pull %s: %s", reference->name, why.message);

@@ -7,7 +7,7 @@
 #include "proto/image_limits.h"
 #include "json/io.h"
 
-#define MAX_TOKEN_ANSWER (1U << 20)
+#define MAX_TOKEN_RESPONSE (1U << 20)
 
 int remote_open(struct remote *remote, const struct reference *reference, struct meter *meter,
 		struct vitro_error *err)
@@ -46,11 +46,11 @@ void remote_close(struct remote *remote)
 	login_release(&remote->login);
 }
 
-/* "HTTP 404", with the server's own words if it gave any in the usual form. */
-static void quote(const struct http_response *response, char *text, size_t size)
+/* Writes "HTTP 404", followed by the server's message if the body has the standard error format. */
+static void describe_status(const struct http_response *response, char *text, size_t size)
 {
 	json_auto_t *body =
-		json_read(buffer_text(&response->complaint), response->complaint.size, 0, NULL);
+		json_read(buffer_text(&response->error_body), response->error_body.size, 0, NULL);
 	const char *words =
 		document_text(json_array_get(json_object_get(body, "errors"), 0), "message");
 
@@ -60,14 +60,14 @@ static void quote(const struct http_response *response, char *text, size_t size)
 		 words ? words : "");
 }
 
-static int denied(const struct remote *remote, const char *said, struct vitro_error *err)
+static int denied(const struct remote *remote, const char *description, struct vitro_error *err)
 {
 	const struct reference *reference = remote->reference;
-	bool has_login = remote->login.basic || remote->login.identity_token;
-	/* Registries answer alike for what is private and what does not exist. */
+	bool has_credentials = remote->login.basic || remote->login.identity_token;
+	/* Registries give the same answer for a private image as for a missing one. */
 	int code = error_set(err, VITRO_E_NO_SUCH_IMAGE,
 			     "%s denies access %s, or has no such image (%s)", reference->registry,
-			     has_login ? "to the saved login" : "without a login", said);
+			     has_credentials ? "to the saved login" : "without a login", description);
 
 	if (remote->login_fault.code < 0)
 		error_hint(err, "the saved login could not be read: %.700s",
@@ -81,20 +81,20 @@ static int check_status(const struct remote *remote, const struct http_response 
 			const char *what, struct vitro_error *err)
 {
 	const char *registry = remote->reference->registry;
-	char said[400];
+	char description[400];
 
 	if (response->status == 200 || response->status == 206)
 		return 0;
-	quote(response, said, sizeof(said));
+	describe_status(response, description, sizeof(description));
 	if (response->status == 401 || response->status == 403)
-		return denied(remote, said, err);
+		return denied(remote, description, err);
 	if (response->status == 404)
 		return error_set(err, VITRO_E_NO_SUCH_IMAGE, "%s has no %s (%s)", registry, what,
-				 said);
-	error_describe(err, VITRO_E_TRANSPORT, 0, "%s failed to give the %s%s (%s)", registry, what,
-		       response->tries > 1 ? ", also when asked again" : "", said);
+				 description);
+	error_describe(err, VITRO_E_TRANSPORT, 0, "%s failed to return the %s%s (%s)", registry, what,
+		       response->tries > 1 ? ", even after retries" : "", description);
 	if (response->retry_after > 0)
-		error_hint(err, "it asks for a pause of %ld seconds", response->retry_after);
+		error_hint(err, "the registry asks you to retry after %ld seconds", response->retry_after);
 	return VITRO_E_TRANSPORT;
 }
 
@@ -143,7 +143,7 @@ static int token_fields(const struct remote *remote, const struct challenge *cha
 	return http_add_field(fields, "refresh_token", remote->login.identity_token);
 }
 
-static int take_token(struct remote *remote, const struct buffer *body, struct vitro_error *err)
+static int parse_token(struct remote *remote, const struct buffer *body, struct vitro_error *err)
 {
 	json_auto_t *answer = NULL;
 	const char *token;
@@ -166,7 +166,7 @@ static int fetch_token(struct remote *remote, const struct challenge *challenge,
 	AUTO_BUFFER struct buffer fields = { 0 }, body = { 0 };
 	struct http_request request = { .url = realm,
 					.body = &body,
-					.body_limit = MAX_TOKEN_ANSWER };
+					.body_limit = MAX_TOKEN_RESPONSE };
 	AUTO_FREE char *url = NULL;
 
 	if (!realm)
@@ -188,11 +188,11 @@ static int fetch_token(struct remote *remote, const struct challenge *challenge,
 	}
 	TRY(http_fetch(remote->http, &request, &response, err));
 	TRY(check_status(remote, &response, "token", err));
-	return take_token(remote, &body, err);
+	return parse_token(remote, &body, err);
 }
 
-/* Returns 1 if there is something new to show the registry. */
-static int log_in(struct remote *remote, const struct strlist *headers, struct vitro_error *err)
+/* Returns 1 if there are new credentials to retry the request with. */
+static int authenticate(struct remote *remote, const struct strlist *headers, struct vitro_error *err)
 {
 	AUTO_CHALLENGE struct challenge challenge = { 0 };
 
@@ -213,7 +213,7 @@ static int log_in(struct remote *remote, const struct strlist *headers, struct v
 	return challenge.scheme == AUTH_BEARER || remote->login.basic;
 }
 
-static int ask(struct remote *remote, const char *path, struct http_request *request,
+static int send_request(struct remote *remote, const char *path, struct http_request *request,
 	       struct http_response *response, struct vitro_error *err)
 {
 	char url[4 * REFERENCE_MAX];
@@ -233,18 +233,18 @@ static int ask(struct remote *remote, const char *path, struct http_request *req
 }
 
 /* Any request may meet a challenge, because a token can expire in the middle of a pull. */
-static int get(struct remote *remote, const char *path, const char *what,
+static int get_authenticated(struct remote *remote, const char *path, const char *what,
 	       struct http_request request, struct vitro_error *err)
 {
 	AUTO_HTTP_RESPONSE struct http_response response = { 0 };
 
-	TRY(ask(remote, path, &request, &response, err));
+	TRY(send_request(remote, path, &request, &response, err));
 	if (response.status == 401) {
-		int is_worth_asking = log_in(remote, &response.challenges, err);
+		int should_retry = authenticate(remote, &response.challenges, err);
 
-		TRY(is_worth_asking);
-		if (is_worth_asking)
-			TRY(ask(remote, path, &request, &response, err));
+		TRY(should_retry);
+		if (should_retry)
+			TRY(send_request(remote, path, &request, &response, err));
 	}
 	return check_status(remote, &response, what, err);
 }
@@ -262,7 +262,7 @@ int remote_get_manifest(struct remote *remote, const struct digest *digest, stru
 
 	snprintf(path, sizeof(path), "manifests/%s%s", digest ? DIGEST_PREFIX : "",
 		 digest ? digest->hex : remote->reference->tag);
-	return get(remote, path, "image of that name", request, err);
+	return get_authenticated(remote, path, "image of that name", request, err);
 }
 
 int remote_get_blob(struct remote *remote, const struct digest *digest, http_sink *sink,
@@ -272,6 +272,6 @@ int remote_get_blob(struct remote *remote, const struct digest *digest, http_sin
 
 	snprintf(path, sizeof(path), "blobs/" DIGEST_PREFIX "%s", digest->hex);
 	snprintf(what, sizeof(what), "blob " DIGEST_PREFIX "%s", digest->hex);
-	return get(remote, path, what, (struct http_request){ .sink = sink, .context = context },
+	return get_authenticated(remote, path, what, (struct http_request){ .sink = sink, .context = context },
 		   err);
 }

@@ -1,4 +1,4 @@
-/* One repository in a registry, as one thread talks to it. It logs in when it is asked to. */
+/* A single thread's client for one repository in a registry. It authenticates on demand. */
 #pragma once
 
 #include "image/oci/reference.h"
@@ -9,22 +9,22 @@ struct remote {
 	const struct reference *reference; /* borrowed */
 	struct meter *meter;
 	struct http *http;
-	const char *scheme; /* NULL until a registry on loopback has shown which it speaks */
+	const char *scheme; /* NULL until a loopback registry has been probed for TLS */
 	char *authorization;
 	bool sought_login;
 	struct login login;
-	struct vitro_error login_fault; /* matters only if the registry turns out to need a login */
+	struct vitro_error login_fault; /* reported only if the registry requires credentials */
 };
 
 #define AUTO_REMOTE AUTO(remote_close)
 
-/* Both take a zeroed `remote`. A copy is for another thread, and starts out logged in. */
+/* Both take a zeroed `remote`. A copy is for another thread, and inherits the authorization. */
 int remote_open(struct remote *remote, const struct reference *reference, struct meter *meter,
 		struct vitro_error *err);
 int remote_copy(struct remote *remote, const struct remote *from, struct vitro_error *err);
 void remote_close(struct remote *remote);
 
-/* Neither verifies what it gets. A NULL `digest` asks for the reference's tag. */
+/* Neither function verifies the digest. A NULL `digest` requests the reference's tag. */
 int remote_get_manifest(struct remote *remote, const struct digest *digest, struct buffer *out,
 			struct vitro_error *err);
 int remote_get_blob(struct remote *remote, const struct digest *digest, http_sink *sink,

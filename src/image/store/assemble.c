@@ -69,12 +69,12 @@ static int find_manifest(const struct image_source *source, struct buffer *bytes
 			 IMAGE_MAX_INDEX_DEPTH);
 }
 
-/* A blob is wanted even where its tree is known: it may be compressed in another way. */
+/* The blob is needed even if its unpacked tree exists, because it may be compressed differently. */
 static int plan_layer(struct assembly *assembly, const struct stored_layer *layer,
 		      struct vitro_error *err)
 {
 	const struct draft *draft = assembly->draft;
-	const bool is_in_draft = draft_has_blob(draft, &layer->blob);
+	const bool is_staged = draft_has_blob(draft, &layer->blob);
 	int has_tree = 0, has_blob;
 
 	for (size_t i = 0; i < assembly->task_count; i++) {
@@ -88,15 +88,15 @@ static int plan_layer(struct assembly *assembly, const struct stored_layer *laye
 	}
 	if (!has_tree && !draft->outlet)
 		TRY(has_tree = layer_is_whole(&draft->store, &layer->diff_id, err));
-	TRY(has_blob = blob_is_whole(&draft->store, &layer->blob, !has_tree && !is_in_draft, err));
+	TRY(has_blob = blob_is_whole(&draft->store, &layer->blob, !has_tree && !is_staged, err));
 	if (!has_tree || !has_blob)
 		assembly->tasks[assembly->task_count++] = (struct task){
-			.layer = layer, .fetches = !has_blob && !is_in_draft, .unpacks = !has_tree
+			.layer = layer, .fetches = !has_blob && !is_staged, .unpacks = !has_tree
 		};
 	return 0;
 }
 
-static int bring_layer(void *context, size_t index, struct vitro_error *err)
+static int add_layer(void *context, size_t index, struct vitro_error *err)
 {
 	const struct assembly *assembly = context;
 	const struct task *task = &assembly->tasks[index];
@@ -123,7 +123,7 @@ static int bring_layer(void *context, size_t index, struct vitro_error *err)
 }
 
 /* The largest layer decides when the job ends, so it starts first. */
-static int by_falling_size(const void *one, const void *other)
+static int by_descending_size(const void *one, const void *other)
 {
 	uint64_t left = ((const struct task *)one)->layer->blob.size;
 	uint64_t right = ((const struct task *)other)->layer->blob.size;
@@ -131,21 +131,21 @@ static int by_falling_size(const void *one, const void *other)
 	return (left < right) - (left > right);
 }
 
-static int bring_layers(struct assembly *assembly, const struct stored_image *image,
+static int add_layers(struct assembly *assembly, const struct stored_image *image,
 			struct vitro_error *err)
 {
 	uint64_t total = 0;
 
 	for (size_t i = 0; i < image->layer_count; i++)
 		TRY(plan_layer(assembly, &image->layers[i], err));
-	qsort(assembly->tasks, assembly->task_count, sizeof(struct task), by_falling_size);
+	qsort(assembly->tasks, assembly->task_count, sizeof(struct task), by_descending_size);
 	for (size_t i = 0; i < assembly->task_count; i++)
 		total += assembly->tasks[i].layer->blob.size;
 	meter_begin(assembly->meter, assembly->source->verb, image->name, total, 2);
-	return crew_run(bring_layer, assembly, assembly->task_count, assembly->meter, err);
+	return parallel_run(add_layer, assembly, assembly->task_count, assembly->meter, err);
 }
 
-static int keep_document(struct draft *draft, const struct buffer *bytes, struct descriptor *blob,
+static int stage_document(struct draft *draft, const struct buffer *bytes, struct descriptor *blob,
 			 struct vitro_error *err)
 {
 	int is_stored;
@@ -170,9 +170,9 @@ int assemble_image(struct draft *draft, const struct image_source *source, const
 	TRY(source_read(source, &image.config, false, &config, err));
 	TRY(config_parse(&config, &image, err));
 	TRY(draft_pin(draft, &image, err));
-	TRY(keep_document(draft, &manifest, &image.manifest, err));
-	TRY(keep_document(draft, &config, &image.config, err));
-	TRY(bring_layers(&assembly, &image, err));
+	TRY(stage_document(draft, &manifest, &image.manifest, err));
+	TRY(stage_document(draft, &config, &image.config, err));
+	TRY(add_layers(&assembly, &image, err));
 	return draft_publish(draft, &image, meter, err);
 }
 
@@ -198,6 +198,6 @@ int repair_image(const struct stored_image *image, struct meter *meter, struct v
 	TRY(draft_open(&draft, err));
 	TRY(draft_wait_for_turn(&draft, image->name, meter, err));
 	TRY(draft_pin(&draft, image, err));
-	TRY(bring_layers(&assembly, image, err));
+	TRY(add_layers(&assembly, image, err));
 	return draft_move_in(&draft, image, err);
 }

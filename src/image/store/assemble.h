@@ -1,4 +1,4 @@
-/* Brings an image into the store from anything that can give its blobs by digest. */
+/* Adds an image to the store from any source that can supply blobs by digest. */
 #pragma once
 
 #include "image/store/staging.h"
@@ -7,18 +7,21 @@
 struct image_source {
 	int (*read)(void *context, const struct descriptor *document, bool is_manifest,
 		    struct buffer *out, struct vitro_error *err);
-	/* Adds a layer's blob to the draft, and says what came. Several threads call it at once. */
+	/*
+	 * Stages a layer's blob, and describes what arrived in `found`. Several threads call it at
+	 * once.
+	 */
 	int (*fetch)(void *context, const struct descriptor *blob, struct descriptor *found,
 		     struct vitro_error *err);
 	void *context;
-	const char *verb; /* for the meter */
+	const char *verb; /* for progress reports */
 };
 
 /* `top` is an index or a manifest. */
 int assemble_image(struct draft *draft, const struct image_source *source, const struct buffer *top,
 		   const char *name, struct meter *meter, struct vitro_error *err);
-/* Checks the layers of a stored image, and unpacks each that is not whole again, from its blob. */
+/* Checks the layers of a stored image, and unpacks each damaged one again from its blob. */
 int repair_image(const struct stored_image *image, struct meter *meter, struct vitro_error *err);
-/* Reads a document from a source, and checks that it is the one that was meant. */
+/* Reads a document from a source, and verifies its digest and size. */
 int source_read(const struct image_source *source, const struct descriptor *document,
 		bool is_manifest, struct buffer *out, struct vitro_error *err);

@@ -1,4 +1,4 @@
-/* Removes names, and the blobs and layers to which no name and no pin leads. */
+/* Removes image names, and collects the blobs and layers that no name or pin refers to. */
 #include <fcntl.h>
 #include <stdio.h>
 #include <sys/stat.h>
@@ -40,7 +40,7 @@ static int mark_image(struct collection *collection, int dir, const char *path)
 	return mark(collection, blob_path(&image.manifest.digest));
 }
 
-/* Nothing can start from a damaged name, so it needs nothing. */
+/* No sandbox can start from a damaged record, so it keeps nothing alive. */
 static int mark_names(struct collection *collection, struct vitro_error *err)
 {
 	AUTO_STRLIST struct strlist names = { 0 };
@@ -144,9 +144,11 @@ static int mark_and_drop(struct collection *collection, struct vitro_error *err)
 	return drop_unused(collection, STORE_LAYERS, drop_layer, err);
 }
 
-/* A name must be gone for good before its layers go, or a crash could bring it back without them.
+/*
+ * The name's removal must be durable before its layers go, or a crash could restore it without
+ * them.
  */
-static int forget(const struct store *store, const struct reference *reference,
+static int remove_name(const struct store *store, const struct reference *reference,
 		  struct vitro_error *err)
 {
 	AUTO_CLOSE int names = openat(store->dir, STORE_NAMES, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
@@ -173,10 +175,10 @@ static int collect(const struct reference *reference, struct collection *collect
 	if (!used)
 		return error_no_memory(err);
 	TRY(store_open(&store, err));
-	/* What killed runs left behind still holds their pins. */
+	/* The directories of killed runs still hold pins, so they are swept first. */
 	scratch_sweep(NULL);
 	TRY(store_lock(&store, STORE_COLLECTING, err));
-	TRY(forget(&store, reference, err));
+	TRY(remove_name(&store, reference, err));
 	code = mark_and_drop(collection, err);
 	store_unlock(&store);
 	if (code < 0)

@@ -88,15 +88,15 @@ static int has_checksum(const struct store *store, const struct digest *diff_id,
 int layer_is_whole(const struct store *store, const struct digest *diff_id, struct vitro_error *err)
 {
 	const int64_t expected = read_checksum(store->dir, diff_id);
-	const int is_whole = expected < 0 ? 0 : has_checksum(store, diff_id, expected, err);
+	const int is_intact = expected < 0 ? 0 : has_checksum(store, diff_id, expected, err);
 
 	/* If this fails, the next start checks again. */
-	if (is_whole > 0)
+	if (is_intact > 0)
 		utimensat(store->dir, layer_path(diff_id, LAYER_CHECKSUM).text, NULL, 0);
-	return is_whole;
+	return is_intact;
 }
 
-/* The name always leads to a tree, and no tree is deleted under a sandbox that has it mounted. */
+/* The exchange is atomic, and the old tree is kept because a sandbox may have it mounted. */
 static int exchange(const struct store *store, int dir, const struct digest *diff_id)
 {
 	const struct store_path path = layer_path(diff_id, "");
@@ -116,7 +116,7 @@ int layer_move_in(const struct store *store, int dir, const struct digest *diff_
 	int64_t checksum;
 	int is_same;
 
-	/* ENOENT: the draft has none, because the store's is whole. */
+	/* ENOENT means that the layer was not staged, because the store's copy is intact. */
 	if (renameat(dir, path.text, store->dir, path.text) == 0 || errno == ENOENT)
 		return 0;
 	if ((errno != ENOTEMPTY && errno != EEXIST) || (checksum = read_checksum(dir, diff_id)) < 0)

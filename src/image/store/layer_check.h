@@ -1,18 +1,26 @@
-/* Tells whether a blob or a layer of the store is whole, and replaces a layer that is not. */
+/* Verifies the blobs and layers in the store, and replaces damaged layers. */
 #pragma once
 
 #include "image/store/store.h"
 
-/* Returns 1 or 0. It goes by the size alone, unless it is to `verify` the digest. */
+/* Returns 1 if the blob is intact, and 0 if not. Without `verify`, only the size is compared. */
 int blob_is_whole(const struct store *store, const struct descriptor *blob, bool verify,
 		  struct vitro_error *err);
-/* Cheap enough for every start: whether it was checked, and its top has not changed since. */
+/*
+ * Returns whether the layer was verified and its root directory has not changed since. This is
+ * cheap enough for every start.
+ */
 bool layer_was_checked(const struct store *store, const struct digest *diff_id);
-/* Walks it. Returns 1 if it has its checksum, and 0 if it differs, is missing or has none. */
+/*
+ * Walks the layer. Returns 1 if it matches its checksum, and 0 if it differs, is missing or has no
+ * checksum.
+ */
 int layer_is_whole(const struct store *store, const struct digest *diff_id,
 		   struct vitro_error *err);
-/* `dir` is a store or a draft, and `layer` a layer's directory in it. */
+/* `dir` is the store or a staging directory, and `layer` is a layer's directory in it. */
 int layer_write_checksum(int dir, const char *layer, int checksum);
-/* Moves a layer from the draft in `dir` to the store, unless that has the same tree already. */
+/*
+ * Moves a layer from the staging directory `dir` to the store, unless the store has the same tree.
+ */
 int layer_move_in(const struct store *store, int dir, const struct digest *diff_id,
 		  struct vitro_error *err);

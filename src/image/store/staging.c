@@ -128,7 +128,9 @@ static int sync_parts(const struct draft *draft)
 	return draft->has_parts ? syncfs(pin) : fsync(pin);
 }
 
-/* What the store has by that name may be damaged. Whoever is reading it can go on. */
+/*
+ * The store's blob of that name may be damaged, so it is replaced. Current readers are unaffected.
+ */
 static int move_blob_in(const struct draft *draft, const struct descriptor *blob,
 			struct vitro_error *err)
 {
@@ -158,7 +160,7 @@ int draft_move_in(const struct draft *draft, const struct stored_image *image,
 	return 0;
 }
 
-static int let_out(const struct draft *draft, const struct stored_image *image, struct meter *meter,
+static int send_to_loader(const struct draft *draft, const struct stored_image *image, struct meter *meter,
 		   struct vitro_error *err)
 {
 	AUTO_CLOSE int archive = draft_temporary(draft, err);
@@ -174,7 +176,7 @@ int draft_publish(struct draft *draft, const struct stored_image *image, struct 
 	int status;
 
 	if (draft->outlet)
-		return let_out(draft, image, meter, err);
+		return send_to_loader(draft, image, meter, err);
 	TRY(draft_pin(draft, image, err));
 	TRY(draft_move_in(draft, image, err));
 	TRY(store_lock(&draft->store, STORE_PINNING, err));

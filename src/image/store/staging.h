@@ -1,6 +1,6 @@
 /*
- * An image in the making. Its parts gather in a scratch directory, which is laid out as the store
- * is, and enter the store only when all are there. If the process dies, a sweep removes them.
+ * Stages an image in a scratch directory that has the same layout as the store. Its parts enter the
+ * store only when all are present. If the process dies, a sweep removes them.
  */
 #pragma once
 
@@ -25,30 +25,34 @@ struct draft {
 
 int draft_open(struct draft *draft, struct vitro_error *err);
 void draft_close(struct draft *draft);
-/* Many sandboxes that start at once on one image should cost one download, or one repair. */
+/*
+ * Waits for the lock on `name`, so that sandboxes that start at once on one image share a single
+ * download or repair.
+ */
 int draft_wait_for_turn(const struct draft *draft, const char *name, struct meter *meter,
 			struct vitro_error *err);
 
-/* Keeps what the store already has of `image` from being collected. Look for parts only after it.
- */
+/* Protects the stored parts of `image` from garbage collection. Call it before looking for them. */
 int draft_pin(const struct draft *draft, const struct stored_image *image, struct vitro_error *err);
 bool draft_has_blob(const struct draft *draft, const struct descriptor *blob);
-/* These two look in the draft, and then in the store. */
+/* These two look in the staging directory, and then in the store. */
 int draft_open_blob(const struct draft *draft, const struct digest *digest,
 		    struct vitro_error *err);
 int draft_read_document(const struct draft *draft, const struct digest *digest, struct buffer *out,
 			struct vitro_error *err);
-/* An empty file, open to read and write, that goes when it is closed. */
+/* Returns an empty, unlinked file that is open for reading and writing. */
 int draft_temporary(const struct draft *draft, struct vitro_error *err);
-/* Makes the parts that it has of the pinned `image` durable, and puts them in the store. */
+/* Syncs the staged parts of the pinned `image`, and moves them into the store. */
 int draft_move_in(const struct draft *draft, const struct stored_image *image,
 		  struct vitro_error *err);
-/* Makes the image durable, and then gives it its name, which another may have had. Or hands it to
- * the outlet. */
+/*
+ * Stores the image durably, and then names it, replacing any image of that name. If there is a
+ * loader, the image goes to it instead.
+ */
 int draft_publish(struct draft *draft, const struct stored_image *image, struct meter *meter,
 		  struct vitro_error *err);
 
-/* Writes a blob into a draft, under the digest that it turns out to have. One for each thread. */
+/* Stages a blob under its computed digest. Each thread needs its own writer. */
 struct blob_writer {
 	struct draft *draft;
 	struct hasher *hasher;
@@ -69,7 +73,10 @@ int blob_write(struct blob_writer *writer, const void *bytes, size_t size, struc
 int blob_end(struct blob_writer *writer, struct descriptor *blob, struct vitro_error *err);
 void blob_writer_release(struct blob_writer *writer);
 
-/* Both set the digest and the size of `blob`. The second takes all that is left to read of `fd`. */
+/*
+ * Both set the digest and the size of `blob`. staging_add_file() reads `fd` from its offset to the
+ * end.
+ */
 int draft_add_document(struct draft *draft, const struct buffer *bytes, struct descriptor *blob,
 		       struct vitro_error *err);
 int draft_add_file(struct draft *draft, int fd, const char *label, struct meter *meter,

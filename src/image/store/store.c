@@ -12,7 +12,7 @@
 #define FORMAT_FILE "format"
 #define FORMAT "1\n"
 
-static int lay_out(int dir)
+static int create_directories(int dir)
 {
 	static const char *const parts[] = { STORE_NAMES, STORE_BLOBS, STORE_LAYERS };
 
@@ -27,13 +27,13 @@ static int check_format(int dir, struct vitro_error *err)
 	char format[16];
 
 	if (read_text(dir, FORMAT_FILE, format, sizeof(format)) < 0)
-		return errno == ENOENT && lay_out(dir) == 0
+		return errno == ENOENT && create_directories(dir) == 0
 			       ? 0
 			       : error_from_errno(err, "cannot set up the image store");
 	if (strcmp(format, FORMAT) == 0)
 		return 0;
 	return with_hint(error_set(err, VITRO_E_BAD_INPUT,
-				   "the image store has the format '%.*s', which is unknown here",
+				   "the image store has the format '%.*s', which this version cannot read",
 				   (int)strcspn(format, "\n"), format),
 			 err, "use a newer vitro, or another VITRO_HOME");
 }
@@ -49,7 +49,10 @@ int store_open(struct store *store, struct vitro_error *err)
 	return store->lock < 0 ? error_from_errno(err, "cannot open the image store's lock") : 0;
 }
 
-/* Byte 0 of the lock file guards the store, and each of the others some names' pulls. */
+/*
+ * Byte 0 of the lock file guards the store. Each other byte guards pulls of the names that hash to
+ * it.
+ */
 static int set_lock(const struct store *store, int command, short type, off_t start, off_t length)
 {
 	struct flock range = {
@@ -171,7 +174,7 @@ int store_find(const struct store *store, const struct reference *reference,
 	}
 	return with_hint(
 		error_set(err, VITRO_E_NO_SUCH_IMAGE, "there is no image %s", reference->name), err,
-		"`vitro image ls` shows what there is, and `vitro image pull` gets more");
+		"`vitro image ls` lists the stored images, and `vitro image pull` downloads one");
 }
 
 int store_pin(const struct store *store, const struct reference *reference, int dir,

@@ -1,5 +1,5 @@
 /*
- * VITRO_HOME/images:
+ * The image store, in VITRO_HOME/images:
  *
  *	format          the version of this layout
  *	lock
@@ -9,8 +9,8 @@
  *	                tree's checksum in checksum, whose time is that of the last check
  *	layers/DIFF_ID.ID  a damaged tree that was replaced, and that a sandbox may have mounted
  *
- * Everything is made elsewhere, synced and renamed in, a name last. So what is here is whole.
- * A blob or a layer stays as long as a name or a pin leads to it.
+ * Everything is staged elsewhere, synced and renamed in, the name last, so entries are complete.
+ * A blob or a layer is kept as long as a name or a pin refers to it.
  */
 #pragma once
 
@@ -37,20 +37,23 @@ struct store {
 #define AUTO_STORE AUTO(store_close)
 
 int store_open(struct store *store, struct vitro_error *err);
-/* Also gives up its locks. */
+/* Also releases the store's locks. */
 void store_close(struct store *store);
 
 enum store_access {
-	STORE_PINNING,	  /* makes or moves names and pins; any number may at once */
-	STORE_COLLECTING, /* must see all of them standing still */
+	STORE_PINNING,	  /* shared: creates or moves names and pins */
+	STORE_COLLECTING, /* exclusive: needs all names and pins to stay unchanged */
 };
 
 int store_lock(const struct store *store, enum store_access access, struct vitro_error *err);
 void store_unlock(const struct store *store);
-/* The turn to pull a name lasts until the store is closed. Returns 1, or 0 if another has it. */
+/*
+ * Takes the lock for pulling `name`, which lasts until the store is closed. Returns 1, or 0 if it
+ * is already held.
+ */
 int store_take_turn(const struct store *store, const char *name, struct vitro_error *err);
 
-/* Relative to the store, or to a draft, which is laid out alike. */
+/* A path relative to the store, or to a staging directory, which has the same layout. */
 struct store_path {
 	char text[REFERENCE_MAX + 32];
 };
@@ -62,13 +65,16 @@ struct store_path layer_path(const struct digest *diff_id, const char *part);
 
 /* The entries of the directory `path` in `dir`, sorted. A missing directory has none. */
 int directory_entries(int dir, const char *path, struct strlist *entries);
-/* Finds the name that `reference` means: its own, or one that was pulled with its digest. */
+/*
+ * Finds the stored image for `reference`: the one of that name, or one that was pulled with that
+ * digest.
+ */
 int store_find(const struct store *store, const struct reference *reference,
 	       struct store_path *path, struct vitro_error *err);
 /* Links the image that `reference` means into `dir`, as IMAGE_PIN_FILE. */
 int store_pin(const struct store *store, const struct reference *reference, int dir,
 	      struct vitro_error *err);
-/* Reads that link. `name` is for the error. */
+/* Reads the image that is pinned in `dir`. `name` is used only in the error message. */
 int pin_read(int dir, const char *name, struct stored_image *image, struct vitro_error *err);
-/* What a layer's tar was long, or 0 if that is not known. */
+/* Returns the size of a layer's uncompressed tar, or 0 if it is unknown. */
 uint64_t store_layer_size(const struct store *store, const struct digest *diff_id);

@@ -44,7 +44,7 @@ static void image_codec(struct wire *wire, void *object)
 	wire_strlist(wire, &image->defaults.env);
 	wire_strlist(wire, &image->defaults.entrypoint);
 	wire_strlist(wire, &image->defaults.cmd);
-	/* After all that an image must have, so that a file that was cut short lacks it. */
+	/* This follows all required fields, so that a truncated file lacks it. */
 	digest_field(wire, &image->origin);
 	wire_string(wire, &image->defaults.host_mark);
 }
@@ -55,7 +55,7 @@ void stored_image_release(struct stored_image *image)
 	*image = (struct stored_image){ 0 };
 }
 
-static bool is_whole(const struct stored_image *image)
+static bool is_valid(const struct stored_image *image)
 {
 	for (size_t i = 0; i < image->layer_count; i++)
 		if (!digest_is_hex(image->layers[i].blob.digest.hex) ||
@@ -74,7 +74,7 @@ int stored_image_read(int dir, const char *path, struct stored_image *image)
 		*image = (struct stored_image){ 0 };
 		if (errno == ENOMEM)
 			return -1;
-	} else if (is_whole(image)) {
+	} else if (is_valid(image)) {
 		return 0;
 	}
 	stored_image_release(image);

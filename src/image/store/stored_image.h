@@ -1,6 +1,6 @@
 /*
- * What the store knows of one image: all that a start needs, and all that the image keeps alive.
- * Its file is never changed. A name in the store and a sandbox's pin are hard links to it.
+ * The store's record of one image: everything that a start needs, and every blob and layer that the
+ * image uses. The file is immutable. A name in the store and a sandbox's pin are hard links to it.
  */
 #pragma once
 
@@ -35,7 +35,7 @@ struct stored_image {
 #define AUTO_STORED_IMAGE AUTO(stored_image_release)
 
 void stored_image_release(struct stored_image *image);
-/* EBADMSG if the file is damaged. */
+/* Fails with EBADMSG if the file is damaged. */
 int stored_image_read(int dir, const char *path, struct stored_image *image);
 /* Makes a new file, and does not sync it. */
 int stored_image_write(int dir, const char *path, const struct stored_image *image);

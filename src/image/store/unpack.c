@@ -13,7 +13,7 @@
 #include "image/oci/decompress.h"
 #include "image/store/layer_check.h"
 
-#define DIGEST_OF_NOTHING "e3b0c44298fc1c149afbf4c8996fb92427ae41e4649b934ca495991b7852b855"
+#define EMPTY_DIGEST "e3b0c44298fc1c149afbf4c8996fb92427ae41e4649b934ca495991b7852b855"
 
 struct tar_source {
 	const struct layer_job *job;
@@ -62,8 +62,8 @@ static int send_records(struct tar_source *source, int pipe, struct vitro_error 
 	AUTO_SINK struct sink *stream = NULL;
 
 	TRY(stream_writer_new(pipe, -1, &stream, err));
-	/* Some builders write an empty layer as no bytes at all, which is no tar. */
-	if (job->expected && strcmp(job->expected->hex, DIGEST_OF_NOTHING) == 0) {
+	/* Some builders write an empty layer as zero bytes, which is not a valid tar. */
+	if (job->expected && strcmp(job->expected->hex, EMPTY_DIGEST) == 0) {
 		TRY(drain(source, err));
 		return stream->finish(stream, err);
 	}
@@ -71,12 +71,12 @@ static int send_records(struct tar_source *source, int pipe, struct vitro_error 
 }
 
 /* Returns the tree's checksum. */
-static int place_files(struct tar_source *source, int root, struct vitro_error *err)
+static int extract_files(struct tar_source *source, int root, struct vitro_error *err)
 {
 	AUTO_HELPER struct helper chore = HELPER_INIT;
 	AUTO_CLOSE int reader = -1, writer = -1;
 	struct vitro_error why = { 0 };
-	int sent, placed;
+	int sent, extracted;
 
 	if (make_pipe(&reader, &writer) < 0)
 		return error_from_errno(err, "cannot make a pipe");
@@ -84,13 +84,13 @@ static int place_files(struct tar_source *source, int root, struct vitro_error *
 	close_fd(&reader);
 	sent = send_records(source, writer, err);
 	close_fd(&writer);
-	placed = chore_wait(&chore, &why);
+	extracted = chore_wait(&chore, &why);
 	/* Whichever side fails first, the other sees only that the pipe has closed. */
-	if (placed >= 0 || (sent < 0 && placed == VITRO_E_TRANSPORT))
-		return sent < 0 ? sent : placed;
-	error_describe(err, placed, 0, "cannot unpack %s: %s", source->job->label, why.message);
+	if (extracted >= 0 || (sent < 0 && extracted == VITRO_E_TRANSPORT))
+		return sent < 0 ? sent : extracted;
+	error_describe(err, extracted, 0, "cannot unpack %s: %s", source->job->label, why.message);
 	error_hint(err, "%s", why.hint);
-	return placed;
+	return extracted;
 }
 
 static int unpack_into(int dir, const char *name, struct tar_source *source,
@@ -104,7 +104,7 @@ static int unpack_into(int dir, const char *name, struct tar_source *source,
 	    mkdirat(layer, LAYER_ROOT, 0755) < 0 ||
 	    (root = openat(layer, LAYER_ROOT, O_RDONLY | O_DIRECTORY | O_CLOEXEC)) < 0)
 		return error_from_errno(err, "cannot make a directory for %s", source->job->label);
-	TRY(checksum = place_files(source, root, err));
+	TRY(checksum = extract_files(source, root, err));
 	size = openat(layer, LAYER_SIZE, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
 	if (size < 0 || dprintf(size, "%ju\n", (uintmax_t)source->size) < 0 ||
 	    layer_write_checksum(layer, ".", checksum) < 0)
@@ -112,13 +112,15 @@ static int unpack_into(int dir, const char *name, struct tar_source *source,
 	return 0;
 }
 
-/* An engine would take a tar that is cut between two members. */
-static int read_through(struct tar_source *source, struct vitro_error *err)
+/*
+ * Another engine would accept a tar that is truncated between two members, so it is checked here.
+ */
+static int validate_tar(struct tar_source *source, struct vitro_error *err)
 {
-	AUTO_CLOSE int nowhere = open("/dev/null", O_WRONLY | O_CLOEXEC);
+	AUTO_CLOSE int null_fd = open("/dev/null", O_WRONLY | O_CLOEXEC);
 
-	return nowhere < 0 ? error_from_errno(err, "cannot open /dev/null")
-			   : send_records(source, nowhere, err);
+	return null_fd < 0 ? error_from_errno(err, "cannot open /dev/null")
+			   : send_records(source, null_fd, err);
 }
 
 static int expect_diff_id(const struct layer_job *job, const struct digest *diff_id,
@@ -152,7 +154,7 @@ int layer_unpack(struct draft *draft, const struct layer_job *job, struct meter 
 	if (job->only_checks)
 		TRY(drain(&source, err));
 	else
-		TRY(draft->outlet ? read_through(&source, err)
+		TRY(draft->outlet ? validate_tar(&source, err)
 				  : unpack_into(dir, unchecked, &source, err));
 	if (source.hasher) {
 		TRY(hasher_finish(source.hasher, diff_id, err));

@@ -1,17 +1,18 @@
 /*
- * Unpacks a layer's blob into a draft. The tar is read here, with no privilege; a chore with the
- * sandbox's ids makes the files. As under Docker, a layer is unpacked with no regard to those below
- * it, so that layers can be unpacked at once, and shared wherever they stand in an image.
+ * Unpacks a layer's blob into the staging directory. The tar is parsed here, without privilege, and
+ * a helper task with the sandbox's IDs creates the files. As in Docker, each layer is unpacked
+ * independently of those below it, so layers can be unpacked in parallel and shared between images
+ * at any position.
  */
 #pragma once
 
 #include "image/store/staging.h"
 
 struct layer_job {
-	const struct descriptor *blob; /* whose digest is known to be right */
+	const struct descriptor *blob; /* its digest has already been verified */
 	const char *label;
 	const struct digest *expected; /* the diff id, or NULL for a new layer */
-	bool only_checks;	       /* its tree is there already */
+	bool only_checks;	       /* the unpacked tree already exists */
 };
 
 int layer_unpack(struct draft *draft, const struct layer_job *job, struct meter *meter,

@@ -1,9 +1,9 @@
 /*
- * The bridge stands on the host where a native sandbox's supervisor would: it has the doors. It
+ * The bridge stands on the host where a native sandbox's supervisor would: it serves the control sockets. It
  * runs the engine's client, and sends each request down that client's stdin. It is a process of
  * its own, so that the container is taken down even when the keeper is killed.
  *
- *	keeper ─owner's door─ bridge ─stdio─ client ┄┄ engine ┄┄ supervisor (PID 1)
+ *	keeper ─control socket─ bridge ─stdio─ client ┄┄ engine ┄┄ supervisor (PID 1)
  *
  * A pod is made by the library, but only once the bridge is there to remove it.
  */
@@ -27,12 +27,14 @@
 #include "proto/client_error.h"
 #include "proto/request.h"
 
-/* For the engine to start the container. */
+/* How long the engine may take to start the container. */
 #define START_MS 300000
-/* For a request to make a pod to arrive, when the library that sent it has died. */
-#define STRAGGLER (5 * SECOND)
+/*
+ * How long a pod creation request may still be in flight after the library that sent it has died.
+ */
+#define LATE_CREATE_WAIT (5 * SECOND)
 #define DRAIN_MS 2000
-#define COMPLAINT_SIZE 600
+#define STDERR_TAIL_SIZE 600
 
 struct bridge {
 	const struct plan *plan;
@@ -41,7 +43,7 @@ struct bridge {
 	struct tunnel tunnel;
 	pid_t client;
 	struct relay stderr_relay;
-	struct buffer complaint; /* the end of the client's stderr */
+	struct buffer stderr_tail; /* the end of the client's stderr */
 	uint64_t start_deadline; /* NEVER once the keeper has its answer */
 	bool has_farewell;
 	struct farewell farewell;
@@ -49,16 +51,16 @@ struct bridge {
 	uint32_t stage; /* of a pod */
 };
 
-static void keep_complaint(void *context, const char *bytes, size_t size)
+static void keep_stderr_tail(void *context, const char *bytes, size_t size)
 {
-	struct buffer *complaint = context;
+	struct buffer *tail = context;
 
-	if (buffer_append(complaint, bytes, size) == 0 && complaint->size > COMPLAINT_SIZE)
-		buffer_consume(complaint, complaint->size - COMPLAINT_SIZE);
+	if (buffer_append(tail, bytes, size) == 0 && tail->size > STDERR_TAIL_SIZE)
+		buffer_consume(tail, tail->size - STDERR_TAIL_SIZE);
 }
 
-/* Decoded and encoded again, so that the keeper hears only what makes sense. */
-static void hear_supervisor(void *context, const struct frame *frame)
+/* Frames are decoded and encoded again, so that the keeper receives only valid ones. */
+static void on_supervisor_frame(void *context, const struct frame *frame)
 {
 	struct bridge *bridge = context;
 	struct launched launched = { 0 };
@@ -87,7 +89,7 @@ static void forward(void *context, int fds[MAX_PASSED_FDS])
 		close_fd(&bridge->tunnel.in);
 }
 
-static int greet(struct bridge *bridge, const struct lodging *lodging)
+static int send_launch(struct bridge *bridge, const struct lodging *lodging)
 {
 	const struct greeting greeting = { bridge->plan->settings, *lodging };
 
@@ -120,14 +122,14 @@ static void remove_pod(const struct bridge *bridge)
 		if (fork() != 0)
 			return;
 		close_other_fds((const int[]){ STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO }, 3);
-		clock_sleep(STRAGGLER);
+		clock_sleep(LATE_CREATE_WAIT);
 		client_run(plan, &plan->kill, NULL);
 		_exit(EXIT_SUCCESS);
 	}
 }
 
 /* Until the supervisor is ready, the keeper is not listening. Fails if the library has gone. */
-static int hear_library(struct bridge *bridge, const struct loop *loop)
+static int read_from_library(struct bridge *bridge, const struct loop *loop)
 {
 	struct lodging lodging = { 0 };
 	struct frame frame;
@@ -138,7 +140,7 @@ static int hear_library(struct bridge *bridge, const struct loop *loop)
 	if (inbox_next(&bridge->tether, &frame) <= 0)
 		return 0;
 	TRY(frame_decode(&frame, lodging_codec, &lodging));
-	status = greet(bridge, &lodging);
+	status = send_launch(bridge, &lodging);
 	wire_free(lodging_codec, &lodging);
 	return status;
 }
@@ -155,21 +157,23 @@ static int open_bridge(struct bridge *bridge, struct vitro_error *err)
 	    set_nonblocking(tunnel->in) == 0 && set_nonblocking(errors) == 0 &&
 	    doorway_open(&bridge->doorway, bridge->owner, FD_DOOR, plan->settings.long_lived) ==
 		    0 &&
-	    (plan->container.is_pod || greet(bridge, &plan->container.lodging) == 0))
+	    (plan->container.is_pod || send_launch(bridge, &plan->container.lodging) == 0))
 		bridge->client = client_start(&plan->container, &plan->container.attach, far);
 	close_fds(far, 3);
 	if (bridge->client <= 0)
 		return error_with_errno(err, VITRO_E_ENGINE_UNAVAILABLE, "cannot run %s",
 					plan->container.attach.items[0]);
-	relay_start(&bridge->stderr_relay, errors, -1, keep_complaint, &bridge->complaint);
+	relay_start(&bridge->stderr_relay, errors, -1, keep_stderr_tail, &bridge->stderr_tail);
 	return 0;
 }
 
-static void carry(struct bridge *bridge)
+static void run_bridge(struct bridge *bridge)
 {
 	AUTO_LOOP struct loop loop = { 0 };
 
-	/* The first turn does not wait, since the library's word may have been read already. */
+	/*
+	 * The first iteration does not wait, since the library's frame may have been read already.
+	 */
 	for (uint64_t until = 0; !bridge->has_farewell && clock_now() < bridge->start_deadline;
 	     until = bridge->start_deadline) {
 		loop_begin(&loop);
@@ -180,7 +184,7 @@ static void carry(struct bridge *bridge)
 		if (bridge->start_deadline != NEVER)
 			loop_watch(&loop, FD_TETHER, POLLIN);
 		if (loop_wait(&loop) < 0 ||
-		    (bridge->start_deadline != NEVER && hear_library(bridge, &loop) < 0))
+		    (bridge->start_deadline != NEVER && read_from_library(bridge, &loop) < 0))
 			return;
 		relay_step(&bridge->stderr_relay, &loop);
 		if (tunnel_step(&bridge->tunnel, &loop) < 0 ||
@@ -192,44 +196,44 @@ static void carry(struct bridge *bridge)
 static enum complaint classify(const struct plan *plan, const char *errors)
 {
 	AUTO_STRLIST struct strlist given = { 0 };
-	enum complaint complaint;
+	enum complaint kind;
 	char program[64];
 
 	if (strlist_extend(&given, &plan->container.attach) < 0 ||
 	    strlist_extend(&given, &plan->container.lodging.foreign) < 0 ||
 	    strlist_extend(&given, &plan->container.lodging.tmpfs) < 0)
 		return COMPLAINT_OTHER;
-	complaint = complaint_in(errors, &given, false);
+	kind = complaint_in(errors, &given, false);
 	/* Every runtime names the program that it could not start. No user can foresee its path. */
 	snprintf(program, sizeof(program), SUPERVISOR_DIRECTORY_FORMAT "/" INIT_NAME, plan->id);
-	return complaint == COMPLAINT_OTHER && strstr(errors, program) ? COMPLAINT_NO_SUPERVISOR
-								       : complaint;
+	return kind == COMPLAINT_OTHER && strstr(errors, program) ? COMPLAINT_NO_SUPERVISOR
+								       : kind;
 }
 
-static void explain_no_start(struct bridge *bridge, struct vitro_error *err)
+static void explain_start_failure(struct bridge *bridge, struct vitro_error *err)
 {
 	const char *client = path_last_name(bridge->plan->container.attach.items[0]);
-	struct buffer *complaint = &bridge->complaint;
-	char bytes[COMPLAINT_SIZE];
+	struct buffer *tail = &bridge->stderr_tail;
+	char bytes[STDERR_TAIL_SIZE];
 	ssize_t got;
 
 	while ((got = read(bridge->stderr_relay.source, bytes, sizeof(bytes))) > 0)
-		keep_complaint(complaint, bytes, (size_t)got);
-	while (complaint->size > 0 && strchr("\r\n ", complaint->data[complaint->size - 1]))
-		buffer_resize(complaint, complaint->size - 1);
+		keep_stderr_tail(tail, bytes, (size_t)got);
+	while (tail->size > 0 && strchr("\r\n ", tail->data[tail->size - 1]))
+		buffer_resize(tail, tail->size - 1);
 	error_describe(err, VITRO_E_ENGINE_UNAVAILABLE, 0, "%s could not start the container: %s",
-		       client, complaint->size > 0 ? complaint->data : "it gave no reason");
-	err->complaint = classify(bridge->plan, buffer_text(complaint));
+		       client, tail->size > 0 ? tail->data : "it gave no reason");
+	err->complaint = classify(bridge->plan, buffer_text(tail));
 }
 
-static void refuse_knock(void *why, int fds[MAX_PASSED_FDS])
+static void refuse_request(void *why, int fds[MAX_PASSED_FDS])
 {
 	answer_send(fds[0], -1, NULL, NULL, why);
 	close_fds(fds, MAX_PASSED_FDS);
 }
 
-/* The stream has ended with no farewell. All who are waiting for an answer get the reason. */
-static void tell_of_loss(struct bridge *bridge)
+/* The stream has ended without an exit reason. Every pending request is answered with the cause. */
+static void report_lost_pod(struct bridge *bridge)
 {
 	AUTO_LOOP struct loop loop = { 0 };
 	struct vitro_error why;
@@ -247,35 +251,35 @@ static void tell_of_loss(struct bridge *bridge)
 		loop_wake_at(&loop, 0);
 		doorway_watch(&bridge->doorway, &loop);
 	} while (loop_wait(&loop) == 0 && loop_had_events(&loop) &&
-		 doorway_step(&bridge->doorway, &loop, refuse_knock, &why) == 0);
+		 doorway_step(&bridge->doorway, &loop, refuse_request, &why) == 0);
 }
 
-static void wind_up(struct bridge *bridge)
+static void shut_down(struct bridge *bridge)
 {
 	const struct container_plan *plan = &bridge->plan->container;
 	const bool has_started = bridge->start_deadline == NEVER;
-	const bool is_cut = bridge->tunnel.in < 0 && !bridge->has_farewell;
+	const bool is_disconnected = bridge->tunnel.in < 0 && !bridge->has_farewell;
 	struct vitro_error err;
 	bool has_ended;
 	int output;
 
-	if (is_cut && has_started && plan->inquest.count > 0)
-		tell_of_loss(bridge);
-	if (bridge->has_farewell || is_cut)
+	if (is_disconnected && has_started && plan->inquest.count > 0)
+		report_lost_pod(bridge);
+	if (bridge->has_farewell || is_disconnected)
 		tunnel_drain(&bridge->tunnel, clock_after_ms(DRAIN_MS));
 	if (bridge->has_farewell)
 		frame_send(bridge->owner, FRAME_FAREWELL, farewell_codec, &bridge->farewell);
-	/* The end of its stdin ends the supervisor, and tells it that its last words have come. */
+	/* Closing its stdin ends the supervisor, and acknowledges its last frame. */
 	doorway_close(&bridge->doorway);
 	output = take_fd(&bridge->tunnel.in);
 	tunnel_close(&bridge->tunnel);
-	/* Over a link that is dead, the client would wait for ever. */
-	if (plan->is_pod && is_cut && has_started)
+	/* The client would wait forever on a dead connection. */
+	if (plan->is_pod && is_disconnected && has_started)
 		kill(bridge->client, SIGKILL);
 	has_ended = client_finish(bridge->client, output);
 	if (!has_started) {
-		explain_no_start(bridge, &err);
-		if (is_cut && plan->inquest.count > 0)
+		explain_start_failure(bridge, &err);
+		if (is_disconnected && plan->inquest.count > 0)
 			inquest_review(plan, &err);
 	}
 	if (plan->is_pod)
@@ -286,14 +290,14 @@ static void wind_up(struct bridge *bridge)
 		answer_send(bridge->owner, -1, NULL, NULL, &err);
 }
 
-static void be_bridge(const struct plan *plan, int owner)
+static void bridge_main(const struct plan *plan, int owner)
 {
 	const int keep[] = { STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO, FD_TETHER,
 			     FD_DOOR,	   FD_LEASE,	  owner };
 	struct bridge bridge = { .plan = plan, .owner = owner };
 	struct vitro_error err;
 
-	bridge.tunnel = (struct tunnel){ -1, -1, .on_frame = hear_supervisor, .context = &bridge };
+	bridge.tunnel = (struct tunnel){ -1, -1, .on_frame = on_supervisor_frame, .context = &bridge };
 	bridge.tunnel.awaits_answers = plan->container.inquest.count > 0;
 	close_other_fds(keep, ARRAY_SIZE(keep));
 	if (plan->container.is_pod && !await_pod(&bridge)) {
@@ -307,8 +311,8 @@ static void be_bridge(const struct plan *plan, int owner)
 		answer_send(owner, -1, NULL, NULL, &err);
 		return;
 	}
-	carry(&bridge);
-	wind_up(&bridge);
+	run_bridge(&bridge);
+	shut_down(&bridge);
 }
 
 struct sandbox {
@@ -326,7 +330,7 @@ static int create(struct plan *plan, void **created, int *owner, struct launched
 	    (sandbox->bridge = fork()) < 0)
 		return error_from_errno(err, "cannot start the sandbox");
 	if (sandbox->bridge == 0) {
-		be_bridge(plan, far);
+		bridge_main(plan, far);
 		_exit(EXIT_SUCCESS);
 	}
 	sandbox->owner = *owner;

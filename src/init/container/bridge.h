@@ -1,4 +1,4 @@
-/* The keeper's way to a sandbox that Docker, Podman or Kubernetes makes. */
+/* The keeper's launcher for a sandbox that Docker, Podman or Kubernetes creates. */
 #pragma once
 
 #include "init/keeper/keeper.h"

@@ -21,7 +21,7 @@
 #define DRAIN_MS 3000
 #define ACKNOWLEDGE_MS 10000
 
-/* Off the standard descriptors, which children keep. */
+/* Moves the stream off the standard descriptors, which children inherit. */
 static int open_tunnel(struct tunnel *tunnel, struct greeting *greeting, uint64_t deadline)
 {
 	AUTO_CLOSE int null = open("/dev/null", O_RDWR | O_CLOEXEC);
@@ -52,7 +52,7 @@ static int check_machine(const struct lodging *lodging, struct vitro_error *err)
 		err, "name an image with --image, and use --copy in place of -v");
 }
 
-static int fit_mounts(const struct lodging *lodging, struct vitro_error *err)
+static int set_mount_owners(const struct lodging *lodging, struct vitro_error *err)
 {
 	for (size_t i = 0; i < lodging->fitting_count; i++) {
 		const struct fitting *fitting = &lodging->fittings[i];
@@ -65,13 +65,13 @@ static int fit_mounts(const struct lodging *lodging, struct vitro_error *err)
 	return 0;
 }
 
-static int move_in(struct greeting *greeting, struct premises *premises, struct vitro_error *err)
+static int set_up_container(struct greeting *greeting, struct premises *premises, struct vitro_error *err)
 {
 	if (getpid() != 1)
 		return error_set(err, VITRO_E_ENGINE_UNAVAILABLE,
 				 "the engine did not make the supervisor PID 1 of its container");
 	TRY(check_machine(&greeting->lodging, err));
-	/* Whatever the engine does, a stopped sandbox still gives its files. */
+	/* A stopped sandbox's files stay accessible, whatever the engine has mounted. */
 	if (!greeting->settings.is_for_files)
 		TRY(check_mounts(&greeting->lodging, premises->porter != 0, err));
 	if (!greeting->settings.has_run)
@@ -79,8 +79,8 @@ static int move_in(struct greeting *greeting, struct premises *premises, struct 
 	if (!premises->porter)
 		TRY(replace_name_files(&greeting->lodging,
 				       greeting->settings.network == NETWORK_OUTBOUND, err));
-	TRY(fit_mounts(&greeting->lodging, err));
-	/* An image of one file has none. */
+	TRY(set_mount_owners(&greeting->lodging, err));
+	/* A single-file image has no /tmp. */
 	if (mkdir("/tmp", 01777) == 0)
 		chmod("/tmp", 01777);
 	premises->is_confining = true;
@@ -92,15 +92,15 @@ static int move_in(struct greeting *greeting, struct premises *premises, struct 
 	return find_files(&greeting->lodging, &premises->files, err);
 }
 
-static int move_into_pod(struct greeting *greeting, struct premises *premises,
+static int set_up_pod(struct greeting *greeting, struct premises *premises,
 			 struct vitro_error *err)
 {
 	TRY(fence_check(&greeting->lodging.listener, err));
 	TRY(inherit_from_image(&greeting->settings, greeting->lodging.takes_workdir, err));
-	return move_in(greeting, premises, err);
+	return set_up_container(greeting, premises, err);
 }
 
-static void drop_by(struct greeting *greeting, struct premises *premises)
+static void set_up_attached(struct greeting *greeting, struct premises *premises)
 {
 	if (greeting->lodging.own_file && unlink(greeting->lodging.own_file) == 0)
 		free(take_pointer(&greeting->lodging.own_file));
@@ -108,8 +108,8 @@ static void drop_by(struct greeting *greeting, struct premises *premises)
 	find_limits(&premises->box, greeting->settings.limits);
 }
 
-/* The last words may be lost if this end closes first, so the host's closing is waited for. */
-static void take_leave(struct tunnel *tunnel, uint32_t type, wire_codec *codec, const void *body)
+/* The last frame may be lost if this end closes first, so this waits for the host to close. */
+static void send_last_frame(struct tunnel *tunnel, uint32_t type, wire_codec *codec, const void *body)
 {
 	const uint64_t deadline = clock_after_ms(ACKNOWLEDGE_MS);
 
@@ -122,8 +122,8 @@ static void take_leave(struct tunnel *tunnel, uint32_t type, wire_codec *codec, 
 	while (tunnel->in >= 0 && wait_for_fd(tunnel->in, POLLIN, deadline) == 0);
 }
 
-/* The caller has no id in here, but the shared directory's owner is as near as can be had. */
-static void give_back(const struct strlist *shares, const struct stat *owners,
+/* The caller's UID is not known in here. The shared directory's owner is the best approximation. */
+static void restore_share_owners(const struct strlist *shares, const struct stat *owners,
 		      struct timespec since)
 {
 	for (size_t i = 0; i < shares->count; i++)
@@ -132,7 +132,7 @@ static void give_back(const struct strlist *shares, const struct stat *owners,
 			&(struct claim){ since, true, false, owners[i].st_uid, owners[i].st_gid });
 }
 
-static int announce(struct tunnel *tunnel, const struct settings *settings)
+static int send_ready(struct tunnel *tunnel, const struct settings *settings)
 {
 	struct launched launched = { 0 };
 
@@ -141,8 +141,8 @@ static int announce(struct tunnel *tunnel, const struct settings *settings)
 	return tunnel_post(tunnel, FRAME_DONE, readiness_codec, &launched);
 }
 
-/* `porter` is 0 outside a pod. */
-static int supervise(bool is_visitor, pid_t porter)
+/* `handoff_pid` is 0 outside a pod. */
+static int supervise(bool is_attached, pid_t porter)
 {
 	struct greeting greeting = { 0 };
 	const struct strlist *shares = &greeting.lodging.writable_shares;
@@ -164,33 +164,36 @@ static int supervise(bool is_visitor, pid_t porter)
 	clock_gettime(CLOCK_REALTIME_COARSE, &began);
 	for (size_t i = 0; i < shares->count && status == 0; i++)
 		if (stat(shares->items[i], &owners[i]) < 0)
-			status = error_from_errno(&err, "cannot see the mount at %s",
+			status = error_from_errno(&err, "cannot access the mount at %s",
 						  shares->items[i]);
 	premises.porter = porter;
-	if (is_visitor)
-		drop_by(&greeting, &premises);
+	if (is_attached)
+		set_up_attached(&greeting, &premises);
 	else if (status == 0)
-		status = (porter ? move_into_pod : move_in)(&greeting, &premises, &err);
+		status = (porter ? set_up_pod : set_up_container)(&greeting, &premises, &err);
 	if (status == 0)
 		status = supervisor_create(&premises, &sup, &err);
 	if (status < 0) {
-		take_leave(&tunnel, FRAME_ERROR, error_codec, &err);
+		send_last_frame(&tunnel, FRAME_ERROR, error_codec, &err);
 		return EXIT_SUCCESS;
 	}
-	if (announce(&tunnel, &greeting.settings) < 0)
+	if (send_ready(&tunnel, &greeting.settings) < 0)
 		return EXIT_FAILURE;
-	if (!is_visitor)
+	if (!is_attached)
 		tunnel_keep_pulse(&tunnel);
 	status = supervisor_run(sup, &farewell);
-	if (is_visitor)
+	if (is_attached)
 		supervisor_withdraw(sup);
 	else
 		supervisor_clear(sup);
-	give_back(shares, owners, began);
+	restore_share_owners(shares, owners, began);
 	if (status == 0)
-		take_leave(&tunnel, FRAME_FAREWELL, farewell_codec, &farewell);
-	/* A failure has the bridge run the plan's other command, which removes the file as root. */
-	return is_visitor && greeting.lodging.own_file ? EXIT_FAILURE : EXIT_SUCCESS;
+		send_last_frame(&tunnel, FRAME_FAREWELL, farewell_codec, &farewell);
+	/*
+	 * A failure status makes the bridge run the plan's kill command, which removes the file as
+	 * root.
+	 */
+	return is_attached && greeting.lodging.own_file ? EXIT_FAILURE : EXIT_SUCCESS;
 }
 
 int lodger_main(void)

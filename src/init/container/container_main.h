@@ -1,11 +1,14 @@
-/* The supervisor in a container, where its only door is a tunnel over stdin and stdout. */
+/*
+ * Entry points of the supervisor in a container, where requests come by a tunnel over stdin and
+ * stdout.
+ */
 #pragma once
 
-/* As PID 1 of a container that was made for it. */
+/* Runs as PID 1 of a container that vitro created. */
 int lodger_main(void);
-/* Beside the processes of somebody else's container, which it leaves as it finds them. */
+/* Runs in an attached container, and leaves that container's own processes alone. */
 int visitor_main(void);
-/* As PID 1 of a pod, once a porter has brought the stream. */
+/* Runs as PID 1 of a pod, once the stdio hand-off has delivered the stream. */
 int pod_main(void);
-/* The same, in the pod that others try to reach. It runs no programs. */
+/* Runs as PID 1 of the probe listener's pod, which other pods try to reach. It runs no programs. */
 int listener_main(void);

@@ -23,7 +23,7 @@ static int open_cgroup(const char *path, long magic)
 	return dir >= 0 && fstatfs(dir, &type) == 0 && type.f_type == magic ? take_fd(&dir) : -1;
 }
 
-static void open_box(struct box *box)
+static void open_controllers(struct box *box)
 {
 	int unified = open_cgroup(MOUNT, CGROUP2_SUPER_MAGIC);
 
@@ -50,7 +50,7 @@ static int64_t read_cpus(const struct box *box)
 	return quota > 0 && period > 0 ? quota * MILLICPUS / period : -1;
 }
 
-/* A limit that swap can get round is none. */
+/* A memory limit does not count if the workload can exceed it by swapping. */
 static bool can_swap(const struct box *box, int64_t memory)
 {
 	int dir = box->dirs[CG_MEMORY];
@@ -63,7 +63,7 @@ static bool can_swap(const struct box *box, int64_t memory)
 	return read_number(dir, "memory.memsw.limit_in_bytes", "") != memory;
 }
 
-/* -1 where there is none. */
+/* Returns -1 if there is no such limit. */
 static int64_t read_limit(const struct box *box, enum vitro_limit limit)
 {
 	int64_t value = -1;
@@ -78,8 +78,8 @@ static int64_t read_limit(const struct box *box, enum vitro_limit limit)
 	return value < UNLIMITED ? value : -1;
 }
 
-/* Where a limit is not the container's own, the figures beside it may be those of much else. */
-static void disown(struct box *box, enum vitro_limit limit)
+/* If a limit is not the container's own, its controller's counters may include other processes. */
+static void ignore_controller(struct box *box, enum vitro_limit limit)
 {
 	if (limit == VITRO_MEMORY)
 		box->dirs[CG_MEMORY] = -1;
@@ -91,7 +91,7 @@ static void disown(struct box *box, enum vitro_limit limit)
 
 void find_enforcers(struct box *box, struct limit limits[LIMIT_COUNT])
 {
-	open_box(box);
+	open_controllers(box);
 	for (enum vitro_limit i = 0; i < LIMIT_COUNT; i++) {
 		int64_t found = read_limit(box, i);
 		/* The supervisor is one of the processes. */
@@ -100,13 +100,13 @@ void find_enforcers(struct box *box, struct limit limits[LIMIT_COUNT])
 
 		limits[i].enforcer = holds ? BY_ENGINE : BY_WATCHDOG;
 		if (!holds)
-			disown(box, i);
+			ignore_controller(box, i);
 	}
 }
 
 void find_limits(struct box *box, struct limit limits[LIMIT_COUNT])
 {
-	open_box(box);
+	open_controllers(box);
 	for (enum vitro_limit i = 0; i < LIMIT_COUNT; i++) {
 		int64_t found = read_limit(box, i);
 
@@ -169,7 +169,7 @@ int find_files(const struct lodging *lodging, struct file_view *files, struct vi
 	if (!strlist_has(&files->tmpfs, "/dev/shm"))
 		status |= strlist_add(&files->tmpfs, "/dev/shm");
 	if (status < 0 || add_layer(files, "/") < 0)
-		return error_from_errno(err, "cannot look at the container's files");
+		return error_from_errno(err, "cannot inspect the container's file system");
 	for (size_t i = 0; i < lodging->volumes.count; i++)
 		if (add_layer(files, lodging->volumes.items[i]) < 0)
 			return error_from_errno(err, "cannot open the volume at %s",

@@ -1,12 +1,14 @@
-/* What a supervisor finds out about a container from the inside. An engine's word is not taken. */
+/* Inspects a container from the inside, instead of trusting what the engine reports. */
 #pragma once
 
 #include "init/supervisor/supervisor.h"
 
-/* A limit is the engine's if the container's cgroup has it, and otherwise the watchdog's. */
+/*
+ * Assigns each limit to the engine if the container's cgroup enforces it, or else to the watchdog.
+ */
 void find_enforcers(struct box *box, struct limit limits[LIMIT_COUNT]);
-/* The limits that the container happens to have. */
+/* Reads the limits that the container already has. */
 void find_limits(struct box *box, struct limit limits[LIMIT_COUNT]);
-/* When the container was made. */
+/* Returns the time at which the container was created. */
 struct timespec find_birth(void);
 int find_files(const struct lodging *lodging, struct file_view *files, struct vitro_error *err);

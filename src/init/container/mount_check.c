@@ -15,15 +15,15 @@
 #include "proto/launch.h"
 
 #define SECRETS "/run/secrets"
-/* The shortest is a pod's, with its dashes. */
+/* The shortest container ID is a pod's UID, with its dashes. */
 #define SHORTEST_ID 36
 
 #define REMEDY                                                                                   \
-	"take it out of the engine's own settings: Podman's containers.conf, a mounts.conf, or " \
+	"take it out of the engine's configuration: Podman's containers.conf, a mounts.conf, or " \
 	"a runtime's hooks"
 
-/* What was asked for, by the paths that links have led it to, and what is there. */
-struct order {
+/* The requested mounts, with symbolic links resolved, and the actual mount table. */
+struct expected_mounts {
 	struct strlist shares;
 	struct strlist tmpfs;
 	struct strlist volumes;
@@ -33,12 +33,12 @@ struct order {
 	bool is_emulated;
 };
 
-static void order_release(struct order *order)
+static void expected_release(struct expected_mounts *expected)
 {
-	strlist_release(&order->shares);
-	strlist_release(&order->tmpfs);
-	strlist_release(&order->volumes);
-	mount_table_release(&order->table);
+	strlist_release(&expected->shares);
+	strlist_release(&expected->tmpfs);
+	strlist_release(&expected->volumes);
+	mount_table_release(&expected->table);
 }
 
 static int resolve_all(const struct strlist *paths, struct strlist *resolved)
@@ -53,7 +53,7 @@ static int resolve_all(const struct strlist *paths, struct strlist *resolved)
 	return 0;
 }
 
-/* Its devices and kernel files are its own make, and it tells no mount's source. */
+/* gVisor emulates devices and kernel files, and does not report a mount's source. */
 static bool is_gvisor(void)
 {
 	char version[128];
@@ -72,18 +72,18 @@ static bool is_cgroup(const struct mount *mount)
 	return is_of_type(mount, "cgroup") || is_of_type(mount, "cgroup2");
 }
 
-static bool is_whole(const struct mount *mount, const char *type)
+static bool is_whole_file_system(const struct mount *mount, const char *type)
 {
 	return is_of_type(mount, type) && strcmp(mount->source, "/") == 0;
 }
 
 /* Every engine keeps what it makes for one container in a directory that is named by an id. */
-static bool is_made_to_order(const struct order *order, const struct mount *mount)
+static bool is_per_container(const struct expected_mounts *expected, const struct mount *mount)
 {
 	for (const char *at = mount->source; *at; at++)
 		if (strspn(at, "0123456789abcdef-") >= SHORTEST_ID)
 			return true;
-	return order->is_emulated;
+	return expected->is_emulated;
 }
 
 static bool holds_at_most(const char *directory, const char *name)
@@ -98,8 +98,8 @@ static bool holds_at_most(const char *directory, const char *name)
 	return found == 0;
 }
 
-/* A security module may forbid a look, and the workload's too. AppArmor heeds only an open. */
-static bool shows_nothing(const char *directory)
+/* A security module may deny access, to the workload as well. AppArmor checks only an open. */
+static bool appears_empty(const char *directory)
 {
 	AUTO_CLOSE int dir = open(directory, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
 
@@ -118,33 +118,36 @@ static bool is_harmless_device(const struct stat *st)
 	return false;
 }
 
-/* Under /proc and /sys: the kernel's own, or something empty that hides a part of it. */
-static bool is_kernels(const struct order *order, const struct mount *mount)
+/* Accepts a kernel file system under /proc or /sys, or an empty mount that masks part of one. */
+static bool is_kernel_mount(const struct expected_mounts *expected, const struct mount *mount)
 {
 	if (is_of_type(mount, "proc"))
 		return path_is_within(mount->point, "/proc");
 	if (is_of_type(mount, "sysfs") || is_cgroup(mount))
-		return mount->is_read_only || order->is_emulated;
+		return mount->is_read_only || expected->is_emulated;
 	if (strcmp(mount->point, "/sys/fs/cgroup") == 0)
-		return is_whole(mount, "tmpfs");
-	return mount->is_read_only && shows_nothing(mount->point);
+		return is_whole_file_system(mount, "tmpfs");
+	return mount->is_read_only && appears_empty(mount->point);
 }
 
-/* Its source is named too, since a link in the image could lead any mount to such a place. */
-static bool is_engines_file(const struct order *order, const struct mount *mount)
+/*
+ * The source is checked too, since a symbolic link in the image could lead any mount to such a
+ * path.
+ */
+static bool is_engines_file(const struct expected_mounts *expected, const struct mount *mount)
 {
 	for (const struct engine_file *file = engine_files; file->path; file++) {
 		AUTO_FREE char *real = realpath(file->path, NULL);
 
 		if (real && strcmp(real, mount->point) == 0 &&
-		    (order->is_emulated || ends_with(mount->source, file->source)))
-			return is_made_to_order(order, mount);
+		    (expected->is_emulated || ends_with(mount->source, file->source)))
+			return is_per_container(expected, mount);
 	}
 	return false;
 }
 
-/* The directory that the supervisor runs from. */
-static bool is_own(const struct mount *mount)
+/* Returns whether this is the directory that the supervisor runs from. */
+static bool is_supervisor_mount(const struct mount *mount)
 {
 	AUTO_FREE char *program = realpath("/proc/self/exe", NULL);
 
@@ -152,7 +155,7 @@ static bool is_own(const struct mount *mount)
 	       path_is_within(program, mount->point);
 }
 
-static bool is_in_every_container(const struct order *order, const struct mount *mount)
+static bool is_in_every_container(const struct expected_mounts *expected, const struct mount *mount)
 {
 	static const char *const fresh[][2] = { { "/dev", "tmpfs" },
 						{ "/dev/pts", "devpts" },
@@ -161,61 +164,64 @@ static bool is_in_every_container(const struct order *order, const struct mount 
 
 	for (size_t i = 0; i < ARRAY_SIZE(fresh); i++)
 		if (strcmp(mount->point, fresh[i][0]) == 0)
-			return is_whole(mount, fresh[i][1]) || order->is_emulated;
+			return is_whole_file_system(mount, fresh[i][1]) || expected->is_emulated;
 	/* gVisor puts one of its own over a /tmp that is empty. */
-	if (order->is_emulated && is_whole(mount, "tmpfs"))
+	if (expected->is_emulated && is_whole_file_system(mount, "tmpfs"))
 		return true;
 	/* A rootless engine cannot make devices, and every engine hides files with /dev/null. */
 	if (lstat(mount->point, &st) == 0 && is_harmless_device(&st))
 		return true;
 	if (path_is_within(mount->point, "/proc") || path_is_within(mount->point, "/sys"))
-		return is_kernels(order, mount);
-	return is_own(mount) || is_engines_file(order, mount);
+		return is_kernel_mount(expected, mount);
+	return is_supervisor_mount(mount) || is_engines_file(expected, mount);
 }
 
 /* Podman and CRI-O keep their copies of what mounts.conf names in userdata. */
-static bool is_volume(const struct order *order, const struct mount *mount)
+static bool is_volume(const struct expected_mounts *expected, const struct mount *mount)
 {
-	return is_made_to_order(order, mount) && !strstr(mount->source, "/userdata/");
+	return is_per_container(expected, mount) && !strstr(mount->source, "/userdata/");
 }
 
-/* On any storage driver. kind binds such files over the machine's identity in /sys. */
-static bool is_part_of_root(const struct order *order, const struct mount *mount)
+/* This works with any storage driver. kind binds such files over the machine's identity in /sys. */
+static bool is_part_of_root(const struct expected_mounts *expected, const struct mount *mount)
 {
-	return strcmp(mount->device, order->root->device) == 0 &&
-	       path_is_within(mount->source, order->root->source);
+	return strcmp(mount->device, expected->root->device) == 0 &&
+	       path_is_within(mount->source, expected->root->source);
 }
 
-/* Whether it lies on another mount where no bind of a directory above can have brought one. */
-static bool is_stacked(const struct order *order, const struct mount *mount)
+/* Returns whether it covers another mount that no recursive bind of a parent can explain. */
+static bool is_stacked(const struct expected_mounts *expected, const struct mount *mount)
 {
-	for (size_t i = 0; i < order->shares.count; i++)
-		if (strcmp(mount->point, order->shares.items[i]) != 0 &&
-		    path_is_within(mount->point, order->shares.items[i]))
+	for (size_t i = 0; i < expected->shares.count; i++)
+		if (strcmp(mount->point, expected->shares.items[i]) != 0 &&
+		    path_is_within(mount->point, expected->shares.items[i]))
 			return false;
-	for (const struct mount *other = order->table.mounts; other < mount; other++)
+	for (const struct mount *other = expected->table.mounts; other < mount; other++)
 		if (strcmp(other->point, mount->point) == 0)
 			return !path_is_within(mount->point, "/dev");
 	return false;
 }
 
-/* A place is not enough: an image's links and volumes can put an added mount in an expected one. */
-static bool is_accounted_for(const struct order *order, const struct mount *mount)
+/*
+ * The path is not enough: an image's symbolic links and volumes can put an extra mount at an
+ * expected path.
+ */
+static bool is_accounted_for(const struct expected_mounts *expected, const struct mount *mount)
 {
-	if (mount == order->root)
+	if (mount == expected->root)
 		return true;
-	if (strlist_has(&order->shares, mount->point))
-		return !is_stacked(order, mount);
-	if (strlist_has(&order->volumes, mount->point) || strlist_has(&order->tmpfs, mount->point))
-		return is_whole(mount, "tmpfs") || is_volume(order, mount);
+	if (strlist_has(&expected->shares, mount->point))
+		return !is_stacked(expected, mount);
+	if (strlist_has(&expected->volumes, mount->point) || strlist_has(&expected->tmpfs, mount->point))
+		return is_whole_file_system(mount, "tmpfs") || is_volume(expected, mount);
 	/* On a machine in FIPS mode, Podman leaves a flag there, and binds parts of the image. */
 	if (strcmp(mount->point, SECRETS) == 0)
-		return is_made_to_order(order, mount) && holds_at_most(SECRETS, "system-fips");
-	if (is_part_of_root(order, mount))
+		return is_per_container(expected, mount) && holds_at_most(SECRETS, "system-fips");
+	if (is_part_of_root(expected, mount))
 		return true;
-	/* A cluster does not tell an image's volumes. */
-	return is_in_every_container(order, mount) ||
-	       (order->is_pod && !mount->is_read_only && is_volume(order, mount));
+	/* A cluster does not report an image's volumes. */
+	return is_in_every_container(expected, mount) ||
+	       (expected->is_pod && !mount->is_read_only && is_volume(expected, mount));
 }
 
 static int refuse(const struct mount *mount, struct vitro_error *err)
@@ -234,31 +240,34 @@ static int refuse(const struct mount *mount, struct vitro_error *err)
 			 err, REMEDY);
 }
 
-static int read_order(struct order *order, const struct lodging *lodging, struct vitro_error *err)
+static int read_mounts(struct expected_mounts *expected, const struct lodging *lodging, struct vitro_error *err)
 {
-	if (mount_table_read(&order->table) < 0 ||
-	    !(order->root = mount_table_root(&order->table)) ||
-	    resolve_all(&lodging->foreign, &order->shares) < 0 ||
-	    resolve_all(&lodging->tmpfs, &order->tmpfs) < 0 ||
-	    resolve_all(&lodging->volumes, &order->volumes) < 0)
+	if (mount_table_read(&expected->table) < 0 ||
+	    !(expected->root = mount_table_root(&expected->table)) ||
+	    resolve_all(&lodging->foreign, &expected->shares) < 0 ||
+	    resolve_all(&lodging->tmpfs, &expected->tmpfs) < 0 ||
+	    resolve_all(&lodging->volumes, &expected->volumes) < 0)
 		return error_from_errno(err, "cannot list the container's mounts");
 	return 0;
 }
 
-/* Only in the engine's own copy: a link in the image could lead `path` to a file of the user's. */
-static int replace_text(const struct order *order, const char *path, const char *text)
+/*
+ * Writes only to the engine's own copy: a symbolic link in the image could lead `path` to a user's
+ * file.
+ */
+static int replace_text(const struct expected_mounts *expected, const char *path, const char *text)
 {
 	AUTO_FREE char *real = realpath(path, NULL);
 
 	if (!real)
 		return errno == ENOMEM ? -1 : 0;
-	for (size_t i = 0; i < order->table.count; i++) {
-		const struct mount *mount = &order->table.mounts[i];
+	for (size_t i = 0; i < expected->table.count; i++) {
+		const struct mount *mount = &expected->table.mounts[i];
 		AUTO_CLOSE int file = -1;
 
 		if (strcmp(mount->point, real) != 0 || mount->is_read_only ||
-		    mount_is_hidden(mount) || !is_engines_file(order, mount) ||
-		    path_is_within_any(real, &order->shares))
+		    mount_is_hidden(mount) || !is_engines_file(expected, mount) ||
+		    path_is_within_any(real, &expected->shares))
 			continue;
 		TRY(file = open(real, O_WRONLY | O_TRUNC | O_NOFOLLOW | O_CLOEXEC));
 		return write_all(file, text, strlen(text));
@@ -268,24 +277,24 @@ static int replace_text(const struct order *order, const char *path, const char 
 
 int replace_name_files(const struct lodging *lodging, bool has_network, struct vitro_error *err)
 {
-	AUTO(order_release) struct order order = { .is_emulated = is_gvisor() };
+	AUTO(expected_release) struct expected_mounts expected = { .is_emulated = is_gvisor() };
 
-	TRY(read_order(&order, lodging, err));
-	if (replace_text(&order, "/etc/hosts", HOSTS_TEXT) < 0)
+	TRY(read_mounts(&expected, lodging, err));
+	if (replace_text(&expected, "/etc/hosts", HOSTS_TEXT) < 0)
 		return error_from_errno(err, "cannot replace the engine's /etc/hosts");
-	if (!has_network && replace_text(&order, "/etc/resolv.conf", "") < 0)
+	if (!has_network && replace_text(&expected, "/etc/resolv.conf", "") < 0)
 		return error_from_errno(err, "cannot empty the engine's /etc/resolv.conf");
 	return 0;
 }
 
 int check_mounts(const struct lodging *lodging, bool is_pod, struct vitro_error *err)
 {
-	AUTO(order_release) struct order order = { .is_pod = is_pod, .is_emulated = is_gvisor() };
-	struct mount_table *table = &order.table;
+	AUTO(expected_release) struct expected_mounts expected = { .is_pod = is_pod, .is_emulated = is_gvisor() };
+	struct mount_table *table = &expected.table;
 
-	TRY(read_order(&order, lodging, err));
+	TRY(read_mounts(&expected, lodging, err));
 	for (size_t i = 0; i < table->count; i++)
-		if (!is_accounted_for(&order, &table->mounts[i]) &&
+		if (!is_accounted_for(&expected, &table->mounts[i]) &&
 		    !mount_is_hidden(&table->mounts[i]))
 			return refuse(&table->mounts[i], err);
 	return 0;
@@ -293,8 +302,7 @@ int check_mounts(const struct lodging *lodging, bool is_pod, struct vitro_error 
 
 /*
  * A device can be put anywhere. But making one changes its directory, and an overlay then copies
- * all the directories above, so the rest of the image need not be walked. Its own nodes are no way
- * in: an engine opens a device to a container only along with a node for it.
+ * all the directories above, so the rest of the image need not be walked. The image's own device nodes are harmless: an engine opens a device to a container only along with a node for it.
  */
 static int check_devices_in(const char *top, struct timespec since, struct vitro_error *err)
 {

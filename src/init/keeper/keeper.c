@@ -33,8 +33,8 @@ int keeper_await(int owner, struct launched *launched, struct vitro_error *err)
 	return answer_decode(&frame, readiness_codec, launched, err);
 }
 
-/* Returns whether the sandbox goes on. */
-static bool listen_to_library(struct keeper *keeper)
+/* Returns whether the sandbox should keep running. */
+static bool read_from_library(struct keeper *keeper)
 {
 	struct frame frame;
 
@@ -45,7 +45,10 @@ static bool listen_to_library(struct keeper *keeper)
 	return true;
 }
 
-/* A container's supervisor hands writable mounts back as it ends, and must never be cut short. */
+/*
+ * A container's supervisor restores the ownership of writable mounts as it exits, so such a sandbox
+ * gets no kill FIFO.
+ */
 static int open_bell(const struct plan *plan)
 {
 	if (!is_kept(&plan->settings) || plan->container.lodging.writable_shares.count > 0)
@@ -54,7 +57,7 @@ static int open_bell(const struct plan *plan)
 	return openat(FD_STATE, BELL_FILE, O_RDWR | O_NOFOLLOW | O_CLOEXEC);
 }
 
-static void keep(struct keeper *keeper)
+static void run_keeper(struct keeper *keeper)
 {
 	AUTO_CLOSE int bell = open_bell(&keeper->plan);
 	AUTO_LOOP struct loop loop = { 0 };
@@ -73,7 +76,7 @@ static void keep(struct keeper *keeper)
 		logbook_step(&keeper->logbook, &loop);
 		gate_step(&keeper->gate, &loop);
 		ports_step(&keeper->ports, &loop);
-		if (loop_events(&loop, keeper->tether.control) && !listen_to_library(keeper))
+		if (loop_events(&loop, keeper->tether.control) && !read_from_library(keeper))
 			return;
 		if (loop_events(&loop, bell)) {
 			keeper->farewell.reason = ENDED_STOPPED;
@@ -95,7 +98,7 @@ static void record_farewell(struct keeper *keeper)
 		replace_file(FD_STATE, FAREWELL_FILE, bytes.data, bytes.size);
 }
 
-/* So that the library's caller is left with no child. */
+/* Forks and exits, so that the library's caller is left with no child process. */
 static int detach(struct vitro_error *err)
 {
 	pid_t pid = fork();
@@ -105,7 +108,7 @@ static int detach(struct vitro_error *err)
 	return pid < 0 ? error_from_errno(err, "cannot start the sandbox's keeper") : 0;
 }
 
-static int open_up(struct keeper *keeper, struct vitro_error *err)
+static int prepare_keeper(struct keeper *keeper, struct vitro_error *err)
 {
 	raise_descriptor_limit();
 	if (!keeper->plan.settings.long_lived)
@@ -133,7 +136,7 @@ int keeper_main(const struct launcher *launcher)
 	if (inbox_wait(&keeper.tether.inbox, FD_TETHER, NEVER, &frame) < 0 ||
 	    frame_decode(&frame, plan_codec, plan) < 0)
 		return EXIT_FAILURE;
-	status = open_up(&keeper, &err);
+	status = prepare_keeper(&keeper, &err);
 	if (status == 0)
 		status = launcher->create(plan, &sandbox, &keeper.owner.control, &launched, &err);
 	if (status == 0 && plan->has_main)
@@ -143,7 +146,7 @@ int keeper_main(const struct launcher *launcher)
 	answer_send(FD_TETHER, status, launched_codec, &launched, &err);
 	if (status == 0) {
 		ports_open(&keeper.ports, plan, keeper.owner.control);
-		keep(&keeper);
+		run_keeper(&keeper);
 	}
 	gate_close(&keeper.gate);
 	ports_close(&keeper.ports, plan);
@@ -154,6 +157,8 @@ int keeper_main(const struct launcher *launcher)
 	/* After a failure the library may try another engine in the same directory, if it lives. */
 	if ((status == 0 || wait_for_fd(FD_TETHER, 0, 0) == 0) && !is_kept(&plan->settings))
 		sweep_directory(FD_SCRATCH, plan->id);
-	/* The tether closes only now, which tells the library that all is gone. */
+	/*
+	 * The keeper connection closes only now, which tells the library that cleanup is complete.
+	 */
 	_exit(EXIT_SUCCESS);
 }

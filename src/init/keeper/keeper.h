@@ -6,17 +6,18 @@
 /* How an engine makes a sandbox and takes it down. */
 struct launcher {
 	/*
-	 * Returns when the supervisor is ready, having given it FD_DOOR. `owner` is a door to it.
-	 * `sandbox` is for destroy(), which is called also after a failure.
+	 * Passes FD_DOOR to the supervisor and returns when it is ready. `owner` receives a control
+	 * socket to it. `sandbox` is for destroy(), which is called after a failure too.
 	 */
 	int (*create)(struct plan *plan, void **sandbox, int *owner, struct launched *launched,
 		      struct vitro_error *err);
-	/* Returns when nothing is left of it but its directory, which this process can then remove.
+	/*
+	 * Returns when only the state directory is left, and this process is able to remove that.
 	 */
 	void (*destroy)(const struct plan *plan, void *sandbox);
 };
 
-/* For a launcher: waits for the supervisor's first words on the owner's door. */
+/* Lets a launcher wait for the supervisor's readiness frame on the owner's control socket. */
 int keeper_await(int owner, struct launched *launched, struct vitro_error *err);
 
 int keeper_main(const struct launcher *launcher);

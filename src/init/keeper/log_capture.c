@@ -49,7 +49,7 @@ void logbook_watch(const struct logbook *book, struct loop *loop)
 		relay_watch(&book->streams[i].relay, loop);
 }
 
-/* Where the supervisor cannot tell what the files take, the log has the whole limit. */
+/* If the supervisor cannot measure the files, the log may use the whole disk limit. */
 static void read_disk_use(struct logbook *book)
 {
 	struct request *watch = &book->disk_watch;

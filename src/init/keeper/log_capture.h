@@ -1,4 +1,6 @@
-/* Takes the main program's output, masks it, and has it stored within the sandbox's disk limit. */
+/*
+ * Captures the main program's output, masks secrets, and stores it within the sandbox's disk limit.
+ */
 #pragma once
 
 #include "base/relay.h"
@@ -19,12 +21,12 @@ struct logged_stream {
 struct logbook {
 	bool is_open;
 	struct log_writer writer;
-	struct request disk_watch; /* on which the supervisor says what the files take */
+	struct request disk_watch; /* receives the disk usage from the supervisor */
 	uint64_t received;	   /* bytes, before masking */
 	struct logged_stream streams[2];
 };
 
-/* `door` leads to the supervisor. */
+/* The control socket is connected to the supervisor. */
 int logbook_open(struct logbook *book, const struct settings *settings, int door,
 		 struct vitro_error *err);
 void logbook_watch(const struct logbook *book, struct loop *loop);

@@ -10,11 +10,11 @@
 #include "base/frame.h"
 #include "base/io.h"
 
-#define LEAST_SEGMENT_SIZE (16U << 10)
-#define USUAL_SEGMENT_SIZE (1U << 20)
-#define FEWEST_SEGMENTS 64
-#define MOST_SEGMENTS 4096
-/* The start, the latest output and the segment that is being written stay, whatever files take. */
+#define MIN_SEGMENT_SIZE (16U << 10)
+#define DEFAULT_SEGMENT_SIZE (1U << 20)
+#define MIN_SEGMENTS 64
+#define MAX_SEGMENTS 4096
+/* The first, the latest and the open segment are kept, however much space the files use. */
 #define KEPT_SEGMENTS 3
 /* A segment ends with a line if one ends this near its size, so that a gap splits none. */
 #define LINE_ROOM 4096
@@ -39,10 +39,10 @@ static int find_end(int logs, uint64_t *offset)
 
 static uint64_t choose_segment_size(uint64_t limit)
 {
-	const uint64_t usual = MAX(limit / MOST_SEGMENTS, USUAL_SEGMENT_SIZE);
-	const uint64_t size = MIN(limit / FEWEST_SEGMENTS, usual);
+	const uint64_t usual = MAX(limit / MAX_SEGMENTS, DEFAULT_SEGMENT_SIZE);
+	const uint64_t size = MIN(limit / MIN_SEGMENTS, usual);
 
-	return MAX(size - size % LEAST_SEGMENT_SIZE, LEAST_SEGMENT_SIZE);
+	return MAX(size - size % MIN_SEGMENT_SIZE, MIN_SEGMENT_SIZE);
 }
 
 int log_writer_open(struct log_writer *writer, int dir, uint64_t limit)
@@ -172,8 +172,8 @@ static int write_frame(struct log_writer *writer, enum vitro_stream stream, cons
 	return 0;
 }
 
-/* How many of the bytes the segment takes. Sets `is_full` if it takes no more after those. */
-static size_t fit(const struct log_writer *writer, const char *bytes, size_t size, bool *is_full)
+/* Returns how many of the bytes fit in the segment. Sets `is_full` if no more fit after those. */
+static size_t bytes_that_fit(const struct log_writer *writer, const char *bytes, size_t size, bool *is_full)
 {
 	const uint64_t used = (writer->file < 0 ? 0 : writer->file_size) + FRAME_HEADER;
 	const uint64_t room = writer->segment_size - used;
@@ -190,7 +190,7 @@ void log_writer_append(struct log_writer *writer, enum vitro_stream stream, cons
 {
 	while (size > 0) {
 		bool is_full;
-		const size_t taken = fit(writer, bytes, size, &is_full);
+		const size_t taken = bytes_that_fit(writer, bytes, size, &is_full);
 
 		if (write_frame(writer, stream, bytes, taken) < 0) {
 			log_writer_skip(writer, size);

@@ -18,7 +18,7 @@ void ports_open(struct ports *ports, const struct plan *plan, int door)
 }
 
 /* The answer is not waited for: if nothing accepts inside, the pipes close. */
-static int call_supervisor(const struct ports *ports, uint32_t port, struct crossing *crossing)
+static int request_connect(const struct ports *ports, uint32_t port, struct crossing *crossing)
 {
 	struct duplex *duplex = &crossing->duplex;
 	int far[2] = { -1, -1 };
@@ -32,49 +32,49 @@ static int call_supervisor(const struct ports *ports, uint32_t port, struct cros
 	return status;
 }
 
-static int admit(struct ports *ports, size_t index)
+static int accept_connection(struct ports *ports, size_t index)
 {
 	struct crossing crossing = { .duplex = { .from_pipe = -1, .to_pipe = -1 },
 				     .request = REQUEST_INIT };
-	struct visitor *visitor = NULL;
+	struct visitor *connection = NULL;
 
 	crossing.duplex.socket = accept4(FD_FIRST_PORT + (int)index, NULL, NULL, SOCK_CLOEXEC);
 	if (crossing.duplex.socket < 0)
 		return errno == EAGAIN || errno == ECONNABORTED ? 0 : -1;
-	if (call_supervisor(ports, ports->plan->ports[index], &crossing) == 0)
-		visitor = calloc(1, sizeof(*visitor));
-	if (!visitor) {
+	if (request_connect(ports, ports->plan->ports[index], &crossing) == 0)
+		connection = calloc(1, sizeof(*connection));
+	if (!connection) {
 		crossing_close(&crossing);
 		return -1;
 	}
-	visitor->crossing = crossing;
-	crossing_start(&visitor->crossing);
-	LIST_INSERT_HEAD(&ports->visitors, visitor, link);
+	connection->crossing = crossing;
+	crossing_start(&connection->crossing);
+	LIST_INSERT_HEAD(&ports->visitors, connection, link);
 	return 0;
 }
 
-static void watch_visitors(const struct ports *ports, struct loop *loop)
+static void watch_connections(const struct ports *ports, struct loop *loop)
 {
-	const struct visitor *visitor;
+	const struct visitor *connection;
 
-	LIST_FOREACH (visitor, &ports->visitors, link)
-		crossing_watch(&visitor->crossing, loop);
+	LIST_FOREACH (connection, &ports->visitors, link)
+		crossing_watch(&connection->crossing, loop);
 }
 
-static void dismiss(struct visitor *visitor)
+static void close_connection(struct visitor *connection)
 {
-	LIST_REMOVE(visitor, link);
-	crossing_close(&visitor->crossing);
-	free(visitor);
+	LIST_REMOVE(connection, link);
+	crossing_close(&connection->crossing);
+	free(connection);
 }
 
-static void step_visitors(struct ports *ports, const struct loop *loop)
+static void step_connections(struct ports *ports, const struct loop *loop)
 {
-	for (struct visitor *visitor = LIST_FIRST(&ports->visitors), *next; visitor;
-	     visitor = next) {
-		next = LIST_NEXT(visitor, link);
-		if (!crossing_step(&visitor->crossing, loop))
-			dismiss(visitor);
+	for (struct visitor *connection = LIST_FIRST(&ports->visitors), *next; connection;
+	     connection = next) {
+		next = LIST_NEXT(connection, link);
+		if (!crossing_step(&connection->crossing, loop))
+			close_connection(connection);
 	}
 }
 
@@ -84,16 +84,16 @@ void ports_watch(const struct ports *ports, struct loop *loop)
 		loop_wake_at(loop, ports->resume_at);
 	for (size_t i = 0; i < ports->plan->port_count && !ports->resume_at; i++)
 		loop_watch(loop, FD_FIRST_PORT + (int)i, POLLIN);
-	watch_visitors(ports, loop);
+	watch_connections(ports, loop);
 }
 
 void ports_step(struct ports *ports, const struct loop *loop)
 {
-	step_visitors(ports, loop);
+	step_connections(ports, loop);
 	if (ports->resume_at && clock_now() >= ports->resume_at)
 		ports->resume_at = 0;
 	for (size_t i = 0; i < ports->plan->port_count; i++)
-		if (loop_events(loop, FD_FIRST_PORT + (int)i) && admit(ports, i) < 0)
+		if (loop_events(loop, FD_FIRST_PORT + (int)i) && accept_connection(ports, i) < 0)
 			ports->resume_at = clock_after_ms(100);
 }
 
@@ -107,14 +107,14 @@ void ports_close(struct ports *ports, const struct plan *plan)
 	while (!LIST_EMPTY(&ports->visitors) && clock_now() < deadline) {
 		loop_begin(&loop);
 		loop_wake_at(&loop, deadline);
-		watch_visitors(ports, &loop);
+		watch_connections(ports, &loop);
 		if (loop_wait(&loop) < 0)
 			break;
-		step_visitors(ports, &loop);
+		step_connections(ports, &loop);
 	}
-	for (struct visitor *visitor = LIST_FIRST(&ports->visitors), *next; visitor;
-	     visitor = next) {
-		next = LIST_NEXT(visitor, link);
-		dismiss(visitor);
+	for (struct visitor *connection = LIST_FIRST(&ports->visitors), *next; connection;
+	     connection = next) {
+		next = LIST_NEXT(connection, link);
+		close_connection(connection);
 	}
 }

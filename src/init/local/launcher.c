@@ -20,9 +20,7 @@ static int supervise(struct plan *plan, int owner)
 
 	close_other_fds(keep, ARRAY_SIZE(keep));
 	memset(premises.box.dirs, -1, sizeof(premises.box.dirs));
-	/*
-	 * With the whole machine to write on, there is no place whose size would be the program's.
-	 */
+	/* The program can write anywhere on the machine, so its disk usage cannot be measured. */
 	for (enum vitro_limit i = 0; i < LIMIT_COUNT; i++)
 		limits[i].enforcer = i == VITRO_DISK ? BY_NONE : BY_WATCHDOG;
 	status = supervisor_create(&premises, &sup, &err);

@@ -1,4 +1,7 @@
-/* The local engine's sandbox, which is none: a supervisor that is a plain child of the keeper. */
+/*
+ * The local engine's launcher. There is no isolation: the supervisor is a plain child of the
+ * keeper.
+ */
 #pragma once
 
 #include "init/keeper/keeper.h"

@@ -1,6 +1,6 @@
 /*
- * The three directories are the skeleton's, and nothing can replace a mount point, so these paths
- * cannot hold an image's or a workload's links.
+ * The three directories come from the skeleton, and nothing can replace a mount point, so these
+ * paths cannot contain symbolic links from an image or a workload.
  */
 #include "init/native/kernel_mounts.h"
 
@@ -15,7 +15,7 @@
 #define PROC ROOT_SITE "/proc"
 #define DEV ROOT_SITE "/dev"
 #define SYS ROOT_SITE "/sys"
-#define INERT (MS_NOSUID | MS_NODEV | MS_NOEXEC)
+#define NO_SUID_DEV_EXEC (MS_NOSUID | MS_NODEV | MS_NOEXEC)
 
 static int bind_path(const char *source, const char *target)
 {
@@ -33,7 +33,7 @@ static int make_read_only(const char *path)
 /* The files that only the machine's root can use need no mask, since nobody inside is that. */
 static int mount_proc(struct vitro_error *err)
 {
-	if (mount("proc", PROC, "proc", INERT, NULL) < 0)
+	if (mount("proc", PROC, "proc", NO_SUID_DEV_EXEC, NULL) < 0)
 		return with_hint(
 			error_with_errno(err, VITRO_E_ENGINE_UNAVAILABLE, "cannot mount /proc"),
 			err,
@@ -90,7 +90,7 @@ static int mount_cgroups(const struct box *box)
 	return 0;
 }
 
-/* Not a sysfs, which would list the machine's hardware. */
+/* This is not a real sysfs, which would list the machine's hardware. */
 static int mount_sys(const struct box *box)
 {
 	static const char *const directories[] = {

@@ -3,6 +3,6 @@
 #include "base/strlist.h"
 #include "init/supervisor/limits/cgroup.h"
 
-/* Mounts /proc, /dev and /sys in the scaffold's ROOT_SITE, and adds them to `foreign`. */
+/* Mounts /proc, /dev and /sys under NEW_ROOT in the staging tmpfs, and adds them to `foreign`. */
 int mount_kernel_directories(const struct box *box, struct strlist *foreign,
 			     struct vitro_error *err);

@@ -30,7 +30,7 @@ struct sandbox {
 	struct timespec began;
 };
 
-/* A cgroup that cannot be had is no failure: the watchdog takes over, and the result says so. */
+/* A missing cgroup is not an error: the watchdog enforces the limits, and the result says so. */
 static int clone_init(struct plan *plan, pid_t *pid, struct vitro_error *err)
 {
 	/* slirp4netns finds the network that it connects by a process in it. */
@@ -52,7 +52,10 @@ static bool is_writable_share(const struct plan_mount *mount)
 	return mount->kind == MOUNT_SHARED && !(mount->attributes & MOUNT_ATTR_RDONLY);
 }
 
-/* Stopping a unit kills all in its cgroup. A keeper with files to give back must not be there. */
+/*
+ * Stopping a unit kills its whole cgroup, so a keeper that has file ownership to restore must leave
+ * it.
+ */
 static bool must_outlive_caller(const struct plan *plan)
 {
 	for (size_t i = 0; i < plan->native.mount_count; i++)
@@ -71,7 +74,7 @@ static struct scope_members list_members(const struct plan *plan, const struct s
  * user's processes, so PID 1 must not become a subuid meanwhile. And a keeper that moves too must
  * not start slirp4netns before, which would be left behind.
  */
-static bool can_outrun_scope(const struct plan *plan)
+static bool can_overlap_scope(const struct plan *plan)
 {
 	const bool is_root_a_subuid =
 		plan->ids.users.program && plan->ids.users.ranges[0].inside != 0;
@@ -89,13 +92,13 @@ static int await_scope(struct plan *plan, const struct sandbox *sandbox, struct 
 	*place = (struct cgroup_place){ 0 };
 	if (inbox_wait(&inbox, FD_TETHER, NEVER, &frame) < 0 ||
 	    frame_decode(&frame, cgroup_place_codec, place) < 0)
-		return error_with_errno(err, VITRO_E_TRANSPORT, "no word came of a scope");
+		return error_with_errno(err, VITRO_E_TRANSPORT, "cannot receive the sandbox's systemd scope");
 	if (place->is_scope && cgroups_settle_in_scope(place, &members) < 0)
 		cgroups_give_up(place);
 	return 0;
 }
 
-static int make_box(struct plan *plan, const struct sandbox *sandbox, struct vitro_error *err)
+static int make_cgroup(struct plan *plan, const struct sandbox *sandbox, struct vitro_error *err)
 {
 	if (plan->native.cgroups.is_pending)
 		TRY(await_scope(plan, sandbox, err));
@@ -104,7 +107,7 @@ static int make_box(struct plan *plan, const struct sandbox *sandbox, struct vit
 	return 0;
 }
 
-static int give_ids(const struct plan *plan, struct sandbox *sandbox, const struct sources *sources,
+static int map_ids(const struct plan *plan, struct sandbox *sandbox, const struct sources *sources,
 		    struct vitro_error *err)
 {
 	TRY(userns_map(sandbox->pid, &plan->ids, err));
@@ -122,31 +125,34 @@ static int make_network(const struct plan *plan, const struct sandbox *sandbox, 
 	return 0;
 }
 
-/* The box comes first, unless it has to wait for systemd. Then the network fills the time. */
-static int work_ahead(struct plan *plan, struct sandbox *sandbox, const struct sources *sources,
+/*
+ * The sandbox cgroup is created first, unless it has to wait for systemd. Then the network is set
+ * up meanwhile.
+ */
+static int set_up_from_outside(struct plan *plan, struct sandbox *sandbox, const struct sources *sources,
 		      int owner, struct vitro_error *err)
 {
 	struct cgroup_place *place = &plan->native.cgroups;
-	const bool is_box_late = can_outrun_scope(plan);
+	const bool is_cgroup_late = can_overlap_scope(plan);
 	AUTO_CLOSE int network = -1;
 
-	TRY(give_ids(plan, sandbox, sources, err));
+	TRY(map_ids(plan, sandbox, sources, err));
 	TRY(uppers_create(plan, err));
-	if (!is_box_late)
-		TRY(make_box(plan, sandbox, err));
+	if (!is_cgroup_late)
+		TRY(make_cgroup(plan, sandbox, err));
 	if (plan->network.slirp)
 		TRY(outbound_start(&sandbox->outbound, plan->network.slirp, sandbox->pid, err));
 	TRY(step_report(owner, place, -1, err));
 
-	if (is_box_late) {
+	if (is_cgroup_late) {
 		TRY(make_network(plan, sandbox, &network, err));
-		TRY(make_box(plan, sandbox, err));
+		TRY(make_cgroup(plan, sandbox, err));
 	}
 	if (cgroups_set_limits(plan) < 0)
 		cgroups_give_up(place);
 	TRY(step_report(owner, place, -1, err));
 
-	if (!is_box_late)
+	if (!is_cgroup_late)
 		TRY(make_network(plan, sandbox, &network, err));
 	return step_report(owner, place, network, err);
 }
@@ -181,12 +187,12 @@ static int create(struct plan *plan, void **created, int *owner, struct launched
 
 		answer_send(FD_TETHER, 0, scope_members_codec, &members, NULL);
 	}
-	TRY(work_ahead(plan, sandbox, &sources, *owner, err));
+	TRY(set_up_from_outside(plan, sandbox, &sources, *owner, err));
 	return keeper_await(*owner, launched, err);
 }
 
 /* With root's id-mapped mounts, or with one id, no file can have got another owner. */
-static void reclaim_shares(const struct plan *plan, struct timespec since)
+static void restore_share_owners(const struct plan *plan, struct timespec since)
 {
 	const bool has_subids = plan->ids.users.program != NULL;
 	const struct claim claim = { since, has_subids, has_subids, getuid(), getgid() };
@@ -207,11 +213,11 @@ static void destroy(const struct plan *plan, void *created)
 		waitpid(sandbox->pid, NULL, 0);
 	outbound_stop(&sandbox->outbound);
 	cgroups_remove(&plan->native.cgroups);
-	/* An ordinary user has power over the files of subuids only from within. */
+	/* An ordinary user can change the files of subuids only from inside the user namespace. */
 	if (!plan->ids.privileged && sandbox->userns >= 0)
 		setns(sandbox->userns, CLONE_NEWUSER);
 	if (sandbox->userns >= 0 && plan->takes_commands)
-		reclaim_shares(plan, sandbox->began);
+		restore_share_owners(plan, sandbox->began);
 }
 
 const struct launcher native_launcher = {

@@ -1,4 +1,4 @@
-/* The native engine's way to make a sandbox: namespaces, overlays and cgroups, with no daemon. */
+/* The native engine's launcher: namespaces, overlays and cgroups, with no daemon. */
 #pragma once
 
 #include "init/keeper/keeper.h"

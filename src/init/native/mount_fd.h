@@ -1,14 +1,14 @@
-/* Mounting by descriptor, so that a link in an image cannot choose the place. */
+/* Mounts by descriptor, so that a symbolic link in an image cannot redirect a mount. */
 #pragma once
 
 #include <stdbool.h>
 #include <stdint.h>
 
-/* Names in the scaffold. */
+/* Directories in the staging tmpfs. */
 #define ROOT_SITE "root"
 #define SKELETON "skeleton"
 
-/* A detached mount. `options` are NAME=VALUE, with commas. */
+/* Returns a detached mount. `options` is a comma-separated list of NAME=VALUE. */
 int make_tmpfs(const char *options, uint64_t attributes);
 int attach_at(int tree, int place);
 /* Mounts `place` on itself. */
@@ -17,5 +17,5 @@ int attach_read_only(int place);
 int attach_empty(int place);
 /* Makes the mount point if it is missing. */
 int attach_in_root(int tree, int root, const char *path);
-/* Neither the root itself nor any of /proc, which the supervisor relies on. */
+/* Returns false for the root itself and for anything in /proc, which the supervisor relies on. */
 bool may_be_covered(int place, int root);

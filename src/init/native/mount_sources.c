@@ -10,7 +10,7 @@
 #include "fs/path.h"
 #include "init/userns.h"
 
-/* The path was resolved when it was checked. A link in it now was put there since. */
+/* The path was resolved when it was checked, so any symbolic link in it has been added since. */
 static int copy_tree(const char *path, unsigned recursive, uint64_t attributes)
 {
 	/* A copy of a shared mount would pass what is mounted on it back to the host. */
@@ -39,7 +39,8 @@ static int open_lowers(struct overlay_source *source, const struct plan_overlay 
 			return error_no_memory(err);
 		*tree = copy_tree(path, 0, attributes);
 		/*
-		 * An ordinary user may not uncover what a mount hides. No overlay takes this one.
+		 * An ordinary user may not uncover what a mount hides, so the copy must be
+		 * recursive. It cannot be used in an overlay.
 		 */
 		if (*tree < 0 && errno == EINVAL)
 			*tree = copy_tree(path, AT_RECURSIVE, attributes);
@@ -127,7 +128,9 @@ static int map_shared(int tree, const struct plan_mount *mount, const struct pla
 int sources_map_ids(const struct sources *sources, const struct plan *plan, int userns,
 		    struct vitro_error *err)
 {
-	/* Where this fails, the image's files belong to nobody inside, which only allows less. */
+	/*
+	 * If this fails, the image's files are owned by `nobody` inside, which only reduces access.
+	 */
 	for (size_t i = 0; i < sources->overlay_count; i++)
 		for (size_t j = 0; j < sources->overlays[i].lower_count; j++)
 			map_tree(sources->overlays[i].lowers[j], userns);
@@ -233,7 +236,7 @@ int uppers_open(struct sources *sources, const struct plan *plan, struct vitro_e
 		struct overlay_source *source = &sources->overlays[i];
 		const uint32_t number = plan->native.overlays[i].number;
 
-		/* The workload may have taken the rights off its own root directory. */
+		/* The workload may have removed the permissions from its own root directory. */
 		source->upper = open(name_directory("upper", number).text, flags | O_PATH);
 		source->work = open(name_directory("work", number).text, flags);
 		if (source->upper < 0 || source->work < 0)

@@ -1,5 +1,5 @@
 /*
- * All of the host that a sandbox's file system is built from, opened before anything is mounted.
+ * Opens the host paths that a sandbox's file system is built from, before anything is mounted.
  *
  * For root the keeper opens the trees, since only the machine's root may give a mount an id map.
  * For other users PID 1 does, since they can copy a mount only in a namespace of their own.
@@ -8,7 +8,10 @@
 
 #include "proto/launch.h"
 
-/* In the working directory. A later start must not take the copy for an upper layer. */
+/*
+ * A marker in the overlay's work directory, so that a later start does not mistake a copy for an
+ * upper layer.
+ */
 #define COPY_MARK "copied"
 
 struct overlay_source {
@@ -26,9 +29,12 @@ struct sources {
 };
 
 int sources_open(struct sources *sources, const struct plan *plan, struct vitro_error *err);
-/* The rest, which every user may read and which needs no ids mapped. PID 1 has the time for it. */
+/*
+ * Opens the system mounts, which are public and need no ID mapping. PID 1 does this while it would
+ * be waiting.
+ */
 int sources_open_system(struct sources *sources, const struct plan *plan, struct vitro_error *err);
-/* A detached read-only copy of `path` and its mounts, in which no id is mapped. */
+/* Returns a detached read-only copy of `path` and its submounts, with no ID mapping. */
 int source_open_public(const char *path);
 /* Makes root's files look like those of the sandbox's root, and shared directories like its user's.
  */
@@ -36,6 +42,6 @@ int sources_map_ids(const struct sources *sources, const struct plan *plan, int 
 		    struct vitro_error *err);
 void sources_close(struct sources *sources);
 
-/* The overlays' own directories, in the current one. */
+/* These create and open the overlays' upper and work directories, in the current directory. */
 int uppers_create(const struct plan *plan, struct vitro_error *err);
 int uppers_open(struct sources *sources, const struct plan *plan, struct vitro_error *err);

@@ -11,9 +11,9 @@
 #include "base/io.h"
 #include "init/userns.h"
 
-#define ERRAND_STACK (64U << 10)
+#define CHILD_STACK_SIZE (64U << 10)
 
-struct errand {
+struct netns_job {
 	int userns;
 	int result; /* the namespace, or an error's code */
 	struct vitro_error *err;
@@ -26,7 +26,7 @@ int network_raise_loopback(struct vitro_error *err)
 	AUTO_CLOSE int fd = socket(AF_INET, SOCK_DGRAM | SOCK_CLOEXEC, 0);
 
 	if (fd < 0 || ioctl(fd, SIOCSIFFLAGS, &request) < 0)
-		return error_with_errno(err, VITRO_E_ENGINE_UNAVAILABLE, "cannot raise loopback");
+		return error_with_errno(err, VITRO_E_ENGINE_UNAVAILABLE, "cannot bring up the loopback interface");
 	/* As under Docker, any user may listen on port 80. Without this, only root can. */
 	write_text(AT_FDCWD, "/proc/sys/net/ipv4/ip_unprivileged_port_start", "0");
 	return 0;
@@ -43,27 +43,30 @@ static int enter_new_network(int userns, struct vitro_error *err)
 	return network < 0 ? error_from_errno(err, "cannot open the sandbox's network") : network;
 }
 
-static int run_errand(void *context)
+static int run_job(void *context)
 {
-	struct errand *errand = context;
+	struct netns_job *job = context;
 
-	errand->result = enter_new_network(errand->userns, errand->err);
+	job->result = enter_new_network(job->userns, job->err);
 	return 0;
 }
 
-/* Nobody comes back from a user namespace, so a child goes, sharing memory and descriptors. */
+/*
+ * A process cannot leave a user namespace, so a child enters it, sharing our memory and
+ * descriptors.
+ */
 int network_create(int userns, struct vitro_error *err)
 {
-	_Alignas(16) char stack[ERRAND_STACK];
-	struct errand errand = { .userns = userns, .err = err };
+	_Alignas(16) char stack[CHILD_STACK_SIZE];
+	struct netns_job job = { .userns = userns, .err = err };
 	int status = -1;
-	pid_t pid = clone(run_errand, stack + sizeof(stack),
-			  CLONE_VM | CLONE_VFORK | CLONE_FILES | SIGCHLD, &errand);
+	pid_t pid = clone(run_job, stack + sizeof(stack),
+			  CLONE_VM | CLONE_VFORK | CLONE_FILES | SIGCHLD, &job);
 
 	if (pid < 0)
 		return error_from_errno(err, "cannot start a process to make the network");
 	if (waitpid(pid, &status, 0) != pid || status != 0)
 		return error_set(err, VITRO_E_TRANSPORT,
 				 "the process that was making the network was killed");
-	return errand.result;
+	return job.result;
 }

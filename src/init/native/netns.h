@@ -6,7 +6,9 @@
 
 #include "base/error.h"
 
-/* From outside: returns a new one that `userns` owns, with loopback up. */
+/*
+ * Returns a new network namespace that `userns` owns, with loopback up. Called outside the sandbox.
+ */
 int network_create(int userns, struct vitro_error *err);
-/* From inside one that came with the clone. */
+/* Brings loopback up from inside, when PID 1 was cloned with its own network namespace. */
 int network_raise_loopback(struct vitro_error *err);

@@ -24,11 +24,11 @@
 static pid_t spawn_slirp(const char *program, pid_t init, const int fds[3])
 {
 	char target[16];
-	/* Without IPv6, which it leaves off, there is one family to fence in. */
+	/* slirp4netns leaves IPv6 off, so only IPv4 needs filtering. */
 	const char *const argv[] = {
 		program, "--configure", "--mtu=65520", "--disable-host-loopback",
 		"--enable-seccomp", "--ready-fd=3", "--exit-fd=4", target, "tap0",
-		/* It parses the workload's packets, so not with root's powers. */
+		/* It parses the workload's packets, so it must not keep root's privileges. */
 		geteuid() == 0 ? "--enable-sandbox" : NULL, NULL
 	};
 
@@ -65,7 +65,7 @@ static int borrow_tap(pid_t slirp)
 #define IF_EQUAL(value, steps) BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, value, 0, steps)
 #define DESTINATION (ETH_HLEN + offsetof(struct iphdr, daddr))
 
-/* ARP, the name server's port 53, and IPv4 to a public address. */
+/* The filter passes ARP, port 53 of the name server, and IPv4 to public addresses. */
 static int write_tap_filter(struct buffer *program)
 {
 	static const struct sock_filter start[] = {
@@ -124,22 +124,22 @@ static int filter_tap(pid_t slirp, struct vitro_error *err)
 int outbound_start(struct outbound *outbound, const char *program, pid_t init,
 		   struct vitro_error *err)
 {
-	AUTO_CLOSE int complaints = -1;
+	AUTO_CLOSE int errors = -1;
 	AUTO_CLOSE int ready = -1;
 	int far[3] = { -1, -1, -1 };
-	char said[300] = "";
+	char message[300] = "";
 
-	if (make_pipe(&complaints, &far[0]) == 0 && make_pipe(&ready, &far[1]) == 0 &&
+	if (make_pipe(&errors, &far[0]) == 0 && make_pipe(&ready, &far[1]) == 0 &&
 	    make_pipe(&far[2], &outbound->lifeline) == 0)
 		outbound->pid = spawn_slirp(program, init, far);
 	close_fds(far, 3);
 	if (outbound->pid <= 0)
 		return error_from_errno(err, "cannot run %s", program);
-	if (read_full(ready, said, 1) == 1)
+	if (read_full(ready, message, 1) == 1)
 		return filter_tap(outbound->pid, err);
-	read_full(complaints, said, sizeof(said) - 1);
+	read_full(errors, message, sizeof(message) - 1);
 	return with_hint(error_set(err, VITRO_E_ENGINE_UNAVAILABLE, "slirp4netns failed: %.*s",
-				   (int)strcspn(said, "\n"), said),
+				   (int)strcspn(message, "\n"), message),
 			 err, "it needs /dev/net/tun, open to all users; --allow-host does not");
 }
 
@@ -173,7 +173,7 @@ int outbound_fence(struct vitro_error *err)
 		set_address(&route.rt_genmask, UINT32_MAX << (32 - block->bits));
 		if (block->scope != SCOPE_LOOPBACK && ioctl(fd, SIOCADDRT, &route) < 0)
 			return error_with_errno(err, VITRO_E_ENGINE_UNAVAILABLE,
-						"cannot put private addresses out of reach");
+						"cannot add the routes that block private addresses");
 	}
 	return 0;
 }

@@ -7,7 +7,7 @@
 
 struct outbound {
 	pid_t pid;
-	int lifeline; /* it ends when this closes, also if the keeper is killed */
+	int lifeline; /* slirp4netns exits when this closes, even if the keeper is killed */
 };
 
 /* Returns when the network of process `init` is up. */
@@ -15,5 +15,8 @@ int outbound_start(struct outbound *outbound, const char *program, pid_t init,
 		   struct vitro_error *err);
 void outbound_stop(struct outbound *outbound);
 
-/* From inside: routes that refuse every address that is not public. No workload can remove them. */
+/*
+ * Adds routes that reject every non-public address. Called inside the sandbox. No workload can
+ * remove them.
+ */
 int outbound_fence(struct vitro_error *err);

@@ -30,7 +30,7 @@ static int add_lower(struct file_layer *layer, int fd)
 	return 0;
 }
 
-/* A directory in the scaffold. */
+/* The name of a directory in the staging tmpfs. */
 struct layer_name {
 	char text[24];
 };
@@ -200,7 +200,7 @@ static int bind_lower(const struct plan_overlay *overlay, const struct overlay_s
 	return attach_at(tree, place);
 }
 
-static int open_place(const struct plan_overlay *overlay, const struct overlay_source *source,
+static int open_mount_point(const struct plan_overlay *overlay, const struct overlay_source *source,
 		      int root)
 {
 	int place;
@@ -221,7 +221,7 @@ int overlay_mount(const struct plan *plan, size_t index, struct overlay_source *
 		  struct file_view *files, struct vitro_error *err)
 {
 	const struct plan_overlay *overlay = &plan->native.overlays[index];
-	AUTO_CLOSE int place = open_place(overlay, source, root);
+	AUTO_CLOSE int place = open_mount_point(overlay, source, root);
 	AUTO_BUFFER struct buffer options = { 0 };
 	struct file_layer *layer = NULL;
 	int can_overlay = -1;
@@ -234,11 +234,11 @@ int overlay_mount(const struct plan *plan, size_t index, struct overlay_source *
 	if (place >= 0 && (layer = ARRAY_ADD(files->layers, files->layer_count)))
 		can_overlay = gather_lowers(overlay, source, layer, &options);
 	if (can_overlay < 0)
-		return error_from_errno(err, "cannot gather the layers of %s", overlay->target);
+		return error_from_errno(err, "cannot prepare the layers of %s", overlay->target);
 	layer->path = overlay->target;
 	layer->upper = source->upper;
 	layer->is_copy = faccessat(source->work, COPY_MARK, F_OK, AT_EACCESS) == 0;
-	/* The caller made it, who need not be root inside. */
+	/* The caller created it, and the caller's UID may not be root inside. */
 	if (!plan->ids.privileged &&
 	    fchownat(layer->upper, "", getuid(), getgid(), AT_EMPTY_PATH) < 0)
 		return error_from_errno(err, "cannot take over the sandbox's directory");

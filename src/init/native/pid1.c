@@ -29,7 +29,7 @@ static int make_namespaces(struct vitro_error *err)
 	return 0;
 }
 
-static int open_box(const struct cgroup_place *place, struct box *box, struct vitro_error *err)
+static int open_controllers(const struct cgroup_place *place, struct box *box, struct vitro_error *err)
 {
 	for (enum controller i = 0; i < CONTROLLER_COUNT; i++) {
 		box->dirs[i] = cgroups_open_box(place, i);
@@ -39,19 +39,19 @@ static int open_box(const struct cgroup_place *place, struct box *box, struct vi
 	return 0;
 }
 
-/* The box counts only once its limits have taken hold. */
+/* The sandbox cgroup is used only if its limits have been applied. */
 static void choose_enforcers(struct plan *plan, struct box *box)
 {
-	const uint32_t cgroup = plan->native.cgroups.version == 1 ? BY_CGROUP1 : BY_CGROUP2;
+	const uint32_t by_cgroup = plan->native.cgroups.version == 1 ? BY_CGROUP1 : BY_CGROUP2;
 	struct limit *limits = plan->settings.limits;
 
 	box->version = plan->native.cgroups.version;
 	box->is_ours = true;
 	if (box->version == 0)
 		close_fds(box->dirs, CONTROLLER_COUNT);
-	limits[VITRO_MEMORY].enforcer = box->dirs[CG_MEMORY] >= 0 ? cgroup : BY_WATCHDOG;
-	limits[VITRO_CPUS].enforcer = box->dirs[CG_CPU] >= 0 ? cgroup : BY_WATCHDOG;
-	limits[VITRO_PIDS].enforcer = box->dirs[CG_PIDS] >= 0 ? cgroup : BY_RLIMIT;
+	limits[VITRO_MEMORY].enforcer = box->dirs[CG_MEMORY] >= 0 ? by_cgroup : BY_WATCHDOG;
+	limits[VITRO_CPUS].enforcer = box->dirs[CG_CPU] >= 0 ? by_cgroup : BY_WATCHDOG;
+	limits[VITRO_PIDS].enforcer = box->dirs[CG_PIDS] >= 0 ? by_cgroup : BY_RLIMIT;
 	limits[VITRO_DISK].enforcer = BY_WATCHDOG;
 }
 
@@ -66,13 +66,13 @@ static int join_network(struct plan *plan, int owner, struct vitro_error *err)
 }
 
 /* Order matters: the host's paths are opened while this is still the caller's user. */
-static int build(struct plan *plan, struct sources *sources, struct premises *premises,
+static int build_sandbox(struct plan *plan, struct sources *sources, struct premises *premises,
 		 struct vitro_error *err)
 {
 	struct cgroup_place *place = &plan->native.cgroups;
 	AUTO_CLOSE int here = -1;
 	AUTO_CLOSE int root = -1;
-	bool is_box_late;
+	bool is_cgroup_late;
 
 	TRY(make_namespaces(err));
 	if (plan->network.slirp)
@@ -82,19 +82,19 @@ static int build(struct plan *plan, struct sources *sources, struct premises *pr
 	TRY(sources_open_system(sources, plan, err));
 
 	TRY(step_await(premises->owner, place, NULL, err));
-	is_box_late = place->is_pending;
+	is_cgroup_late = place->is_pending;
 	TRY(uppers_open(sources, plan, err));
-	TRY(open_box(place, &premises->box, err));
+	TRY(open_controllers(place, &premises->box, err));
 	here = open(".", O_PATH | O_CLOEXEC);
 	TRY(userns_take_root(&plan->ids, err));
 	TRY(root = root_assemble(plan, sources, here, &premises->files, err));
 
 	TRY(step_await(premises->owner, place, NULL, err));
-	if (is_box_late)
-		TRY(open_box(place, &premises->box, err));
+	if (is_cgroup_late)
+		TRY(open_controllers(place, &premises->box, err));
 	choose_enforcers(plan, &premises->box);
 	TRY(root_enter(plan, sources, root, &premises->box, &premises->files, err));
-	/* It was made only to be seen. */
+	/* The cpuset exists only so that runtimes can see it. */
 	close_fd(&premises->box.dirs[CG_CPUSET]);
 
 	return join_network(plan, premises->owner, err);
@@ -117,15 +117,18 @@ int interior_main(struct plan *plan, struct sources *sources, int owner)
 	struct vitro_error err;
 	int status;
 
-	/* The keeper's own descriptors. The other end of `owner` was the last that it opened. */
+	/*
+	 * Close the keeper's own descriptors. The other end of `owner` was the last that it opened.
+	 */
 	close(FD_TETHER);
 	close_range(FD_DOOR + 1, (unsigned)owner - 1, 0);
-	status = build(plan, sources, &premises, &err);
+	status = build_sandbox(plan, sources, &premises, &err);
 	if (status == 0)
 		status = supervisor_create(&premises, &sup, &err);
 	answer_send(owner, status, limits_codec, plan->settings.limits, &err);
 	/*
-	 * To exit with a step of the keeper's unread would reset the socket, and lose the answer.
+	 * Exiting with one of the keeper's sync messages unread would reset the socket and lose the
+	 * answer.
 	 */
 	if (status < 0)
 		wait_for_fd(owner, POLLRDHUP, NEVER);

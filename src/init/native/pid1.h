@@ -2,5 +2,5 @@
 
 #include "init/native/mount_sources.h"
 
-/* The life of PID 1: it builds the sandbox around itself, and then supervises it. */
+/* PID 1 of a native sandbox: it sets the sandbox up from inside, and then supervises it. */
 int interior_main(struct plan *plan, struct sources *sources, int owner);

@@ -15,13 +15,16 @@
 #include "init/native/overlay.h"
 #include "init/userns.h"
 
-/* A tmpfs that becomes the current directory. The pieces are put together in it, by short names. */
-static int enter_scaffold(int site, struct vitro_error *err)
+/*
+ * Mounts the staging tmpfs and makes it the current directory, so that the root can be assembled
+ * with short paths.
+ */
+static int enter_staging_tmpfs(int site, struct vitro_error *err)
 {
-	AUTO_CLOSE int scaffold = make_tmpfs("mode=755", MOUNT_ATTR_NOSUID | MOUNT_ATTR_NODEV);
+	AUTO_CLOSE int staging = make_tmpfs("mode=755", MOUNT_ATTR_NOSUID | MOUNT_ATTR_NODEV);
 	int status;
 
-	if (scaffold >= 0 && attach_at(scaffold, site) == 0 && fchdir(scaffold) == 0 &&
+	if (staging >= 0 && attach_at(staging, site) == 0 && fchdir(staging) == 0 &&
 	    mkdir(ROOT_SITE, 0755) == 0 && mkdir(SKELETON, 0755) == 0)
 		return 0;
 	status = error_with_errno(err, VITRO_E_ENGINE_UNAVAILABLE, "cannot mount a tmpfs");
@@ -86,7 +89,7 @@ static int add_mount(int root, const struct plan_mount *mount, int *tree, struct
 	return 0;
 }
 
-/* Whether the skeleton or the sandbox itself has put a file in place of the image's. */
+/* Returns whether the skeleton or the sandbox itself has put a file in place of the image's. */
 static bool is_replaced(const struct file_view *files, const char *path)
 {
 	const struct file_layer *layer = &files->layers[files->layer_count - 1];
@@ -117,7 +120,7 @@ static int make_text_mount(const struct plan_mount *mount, size_t index)
 	return take_fd(&tree);
 }
 
-static int add_cover(int root, const struct plan_mount *mount, size_t index, int *tree,
+static int add_mask(int root, const struct plan_mount *mount, size_t index, int *tree,
 		     const struct file_view *files)
 {
 	AUTO_CLOSE int taken = take_fd(tree);
@@ -139,7 +142,7 @@ static int add_cover(int root, const struct plan_mount *mount, size_t index, int
 	return attach_at(taken, place);
 }
 
-/* The image's go under its overlays and over them, and the user's over all of that. */
+/* The image's mounts go under and over its overlays, and the user's mounts go on top. */
 enum mount_phase { UNDER_OVERLAYS, OVER_OVERLAYS, ON_TOP };
 
 static enum mount_phase phase_of(const struct plan_mount *mount)
@@ -159,7 +162,7 @@ static int add_mounts(int root, const struct native_plan *plan, struct sources *
 			continue;
 		if (!is_cover(mount))
 			TRY(add_mount(root, mount, &sources->mounts[i], files, err));
-		else if (add_cover(root, mount, i, &sources->mounts[i], files) < 0)
+		else if (add_mask(root, mount, i, &sources->mounts[i], files) < 0)
 			return error_from_errno(err, "cannot mount over %s", mount->target);
 	}
 	return 0;
@@ -182,7 +185,7 @@ int root_assemble(const struct plan *plan, struct sources *sources, int site,
 	AUTO_CLOSE int root = -1;
 
 	umask(0);
-	TRY(enter_scaffold(site, err));
+	TRY(enter_staging_tmpfs(site, err));
 	TRY(build_skeleton(native, err));
 	TRY(overlay_mount(plan, 0, &sources->overlays[0], -1, files, err));
 	root = open(ROOT_SITE, O_PATH | O_CLOEXEC);

@@ -1,4 +1,4 @@
-/* A sandbox's root file system, from the first mount to the pivot. */
+/* Builds a sandbox's root file system, from the first mount to pivot_root(). */
 #pragma once
 
 #include "init/native/mount_sources.h"
@@ -6,8 +6,8 @@
 #include "init/supervisor/limits/cgroup.h"
 
 /*
- * Mounts the image, and returns its root. `site` is any directory that may be covered meanwhile.
- * This and the next describe what they built in `files`.
+ * Mounts the image and returns its root. `mount_point` is any directory that the staging tmpfs may
+ * cover. This function and the next record what they mount in `files`.
  */
 int root_assemble(const struct plan *plan, struct sources *sources, int site,
 		  struct file_view *files, struct vitro_error *err);

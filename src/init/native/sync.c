@@ -22,9 +22,9 @@ int step_await(int owner, struct cgroup_place *place, int *network, struct vitro
 	wire_free(cgroup_place_codec, place);
 	*place = (struct cgroup_place){ 0 };
 	if (size == 0)
-		return error_set(err, VITRO_E_TRANSPORT, "the sandbox's keeper has gone");
+		return error_set(err, VITRO_E_TRANSPORT, "the sandbox's keeper has exited");
 	if (size < 0 || wire_decode(cgroup_place_codec, place, bytes, (size_t)size) < 0)
-		return error_with_errno(err, VITRO_E_TRANSPORT, "cannot hear the sandbox's keeper");
+		return error_with_errno(err, VITRO_E_TRANSPORT, "cannot read from the sandbox's keeper");
 	if (network)
 		*network = fds[0];
 	return 0;

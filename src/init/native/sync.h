@@ -1,17 +1,17 @@
 /*
- * How the keeper tells PID 1 how far it is. There are three steps:
+ * Reports the keeper's set-up progress to PID 1. There are three steps:
  *
- *	1. The ids are mapped, and the overlays' directories exist. So does the box, unless its
- *scope is pending.
- *	2. The box exists, and its limits have taken hold.
+ *	1. The ids are mapped, and the overlays' directories exist. So does the sandbox cgroup,
+ *	   unless its scope is pending.
+ *	2. The sandbox cgroup exists, and its limits are applied.
  *	3. The network is ready.
  *
- * Each brings the place of the cgroups as it now stands, since they may have been given up.
+ * Each message carries the current cgroup paths, since the keeper may have given up on cgroups.
  */
 #pragma once
 
 #include "proto/launch.h"
 
-/* `network` is -1 but for the third, and for that too if PID 1 was cloned with its own. */
+/* `network` is -1, except in the third step when PID 1 was cloned without a network namespace. */
 int step_report(int owner, const struct cgroup_place *place, int network, struct vitro_error *err);
 int step_await(int owner, struct cgroup_place *place, int *network, struct vitro_error *err);

@@ -7,7 +7,7 @@
 #include "fs/passwd.h"
 #include "proto/kubelet.h"
 
-/* What the kubelet and the runtime add. */
+/* Returns whether the kubelet or the runtime added this variable. */
 static bool is_added(const char *variable, const struct account *own)
 {
 	if (is_kubelets_variable(variable) ||
@@ -61,7 +61,7 @@ int inherit_from_image(struct settings *settings, bool takes_workdir, struct vit
 	TRY(account_load(user, &root, 1, &own, err));
 	if (take_environment(settings, &own) < 0 || (takes_workdir && take_workdir(settings) < 0) ||
 	    chdir("/") < 0)
-		return error_from_errno(err, "cannot take the image's settings");
+		return error_from_errno(err, "cannot apply the image's environment and working directory");
 	if (own.uid == 0)
 		return 0;
 	free(settings->user);

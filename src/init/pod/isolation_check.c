@@ -8,14 +8,14 @@
 #include "base/descriptor.h"
 #include "proto/launch.h"
 
-/* TCP would repeat a lost SYN only after a second, so each volley is of new connections. */
-#define VOLLEYS 3
-#define VOLLEY_MS 100
-#define MOST_ADDRESSES 2
+/* TCP retransmits a lost SYN only after a second, so each round opens new connections. */
+#define ROUNDS 3
+#define ROUND_MS 100
+#define MAX_ADDRESSES 2
 #define LATE_POLICY_MS 3000
 
 struct attempts {
-	struct pollfd open[VOLLEYS * MOST_ADDRESSES];
+	struct pollfd open[ROUNDS * MAX_ADDRESSES];
 	nfds_t count;
 };
 
@@ -25,7 +25,10 @@ static void end_attempts(struct attempts *attempts)
 		close_fd(&attempts->open[i].fd);
 }
 
-/* Some fences reject rather than drop. Any other failure shows nothing about the network. */
+/*
+ * Some network plugins reject packets rather than drop them. Any other failure says nothing about
+ * isolation.
+ */
 static bool is_blocked(int cause)
 {
 	return cause == ECONNREFUSED || cause == EHOSTUNREACH || cause == ENETUNREACH ||
@@ -86,10 +89,10 @@ int fence_try(const struct strlist *addresses)
 	AUTO(end_attempts) struct attempts attempts = { 0 };
 	int is_reached = 0;
 
-	for (int volley = 0; volley < VOLLEYS && is_reached == 0; volley++) {
+	for (int round = 0; round < ROUNDS && is_reached == 0; round++) {
 		for (size_t i = 0; i < addresses->count; i++)
 			TRY(dial(&attempts, addresses->items[i]));
-		is_reached = await_any(&attempts, clock_after_ms(VOLLEY_MS));
+		is_reached = await_any(&attempts, clock_after_ms(ROUND_MS));
 	}
 	return is_reached;
 }
@@ -101,7 +104,7 @@ int fence_check(const struct strlist *addresses, struct vitro_error *err)
 
 	while (addresses->count > 0 && (is_reached = fence_try(addresses)) > 0 &&
 	       clock_now() < deadline)
-		clock_sleep(VOLLEY_MS * MILLISECOND);
+		clock_sleep(ROUND_MS * MILLISECOND);
 	if (is_reached < 0)
 		return error_from_errno(err, "cannot check the pod's network");
 	if (!is_reached)

@@ -1,10 +1,15 @@
-/* Tries whether a pod's traffic gets out, since a cluster may accept a policy and ignore it. */
+/* Checks that a pod's network is isolated, since a cluster may accept a policy and ignore it. */
 #pragma once
 
 #include "base/error.h"
 #include "base/strlist.h"
 
-/* 1 if the listener accepts at any of `addresses` within the time, 0 if not, or -1. */
+/*
+ * Returns 1 if the probe listener accepts at any of `addresses` in time, 0 if not, or -1 on error.
+ */
 int fence_try(const struct strlist *addresses);
-/* Refuses unless it does not. A policy is given a few seconds to apply. No address is no check. */
+/*
+ * Fails if the probe listener is reachable. A policy gets a few seconds to apply. With no
+ * addresses, nothing is checked.
+ */
 int fence_check(const struct strlist *addresses, struct vitro_error *err);

@@ -3,7 +3,10 @@
 
 #include "proto/launch.h"
 
-/* Waits a few seconds for the cluster to know. The error's fault tells the cases apart. */
+/*
+ * Waits a few seconds for the cluster to report a cause. The error's `fault` distinguishes the
+ * cases.
+ */
 void inquest_hold(const struct container_plan *plan, struct vitro_error *why);
-/* For a stream that never began: replaces `why` if the pod has ended or gone. */
+/* Replaces `why` if the pod has ended or been deleted. Used when the stream never started. */
 void inquest_review(const struct container_plan *plan, struct vitro_error *why);

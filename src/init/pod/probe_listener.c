@@ -9,10 +9,10 @@
 
 #define IDLE_MS 30000
 
-struct beacon {
+struct probe_listener {
 	const struct strlist *addresses;
 	int listener;
-	int asker; /* kept until the next, so that it can finish what it is sending */
+	int last_request; /* kept until the next, so that it can finish what it is sending */
 	uint64_t idle_at;
 };
 
@@ -31,47 +31,47 @@ static int listen_on(int family)
 	return take_fd(&fd);
 }
 
-static void answer(void *context, int fds[MAX_PASSED_FDS])
+static void answer_request(void *context, int fds[MAX_PASSED_FDS])
 {
-	struct beacon *beacon = context;
+	struct probe_listener *probe = context;
 	struct vitro_error err;
 	int status = 0;
 
-	for (size_t i = 0; i < beacon->addresses->count && status == 0; i++) {
-		const struct strlist one = { .items = &beacon->addresses->items[i], .count = 1 };
+	for (size_t i = 0; i < probe->addresses->count && status == 0; i++) {
+		const struct strlist one = { .items = &probe->addresses->items[i], .count = 1 };
 
 		if (fence_try(&one) != 1)
 			status = error_set(&err, VITRO_E_ENGINE_UNAVAILABLE,
 					   "vitro's listener does not accept at %s", one.items[0]);
 	}
 	answer_send(fds[0], status, NULL, NULL, &err);
-	close_fd(&beacon->asker);
-	beacon->asker = take_fd(&fds[0]);
+	close_fd(&probe->last_request);
+	probe->last_request = take_fd(&fds[0]);
 	close_fds(fds, MAX_PASSED_FDS);
-	beacon->idle_at = clock_after_ms(IDLE_MS);
+	probe->idle_at = clock_after_ms(IDLE_MS);
 }
 
 int beacon_serve(struct tunnel *tunnel, const struct strlist *addresses)
 {
-	struct beacon beacon = { addresses, listen_on(AF_INET6), -1, clock_after_ms(IDLE_MS) };
+	struct probe_listener probe = { addresses, listen_on(AF_INET6), -1, clock_after_ms(IDLE_MS) };
 	AUTO_LOOP struct loop loop = { 0 };
 
-	if (beacon.listener < 0)
-		beacon.listener = listen_on(AF_INET);
-	if (beacon.listener < 0 || tunnel_post(tunnel, FRAME_DONE, NULL, NULL) < 0)
+	if (probe.listener < 0)
+		probe.listener = listen_on(AF_INET);
+	if (probe.listener < 0 || tunnel_post(tunnel, FRAME_DONE, NULL, NULL) < 0)
 		return EXIT_FAILURE;
-	tunnel->on_request = answer;
-	tunnel->context = &beacon;
+	tunnel->on_request = answer_request;
+	tunnel->context = &probe;
 	tunnel_keep_pulse(tunnel);
 	do {
 		loop_begin(&loop);
-		loop_wake_at(&loop, beacon.idle_at);
-		loop_watch(&loop, beacon.listener, POLLIN);
+		loop_wake_at(&loop, probe.idle_at);
+		loop_watch(&loop, probe.listener, POLLIN);
 		tunnel_watch(tunnel, &loop);
 		if (loop_wait(&loop) < 0)
 			return EXIT_FAILURE;
-		for (int fd; (fd = accept4(beacon.listener, NULL, NULL, SOCK_CLOEXEC)) >= 0;)
+		for (int fd; (fd = accept4(probe.listener, NULL, NULL, SOCK_CLOEXEC)) >= 0;)
 			close(fd);
-	} while (tunnel_step(tunnel, &loop) == 0 && clock_now() < beacon.idle_at);
+	} while (tunnel_step(tunnel, &loop) == 0 && clock_now() < probe.idle_at);
 	return EXIT_SUCCESS;
 }

@@ -1,4 +1,6 @@
-/* The listener that pods try to reach. Its silence proves a fence only while it is known to be up.
+/*
+ * The probe listener, which pods try to reach. A failed connection proves isolation only while the
+ * listener is known to be up.
  */
 #pragma once
 

@@ -13,14 +13,17 @@
 
 /* A pod whose client has died before it came ends after this long. */
 #define CLIENT_MS 300000
-#define DOORSTEP_MS 10000
+#define CONNECT_MS 10000
 
-/* Abstract, so it needs no writable directory. It has gone before any workload starts. */
-static const struct sockaddr_un doorstep = { AF_UNIX, "\0vitro-porter" };
+/*
+ * The socket is abstract, so it needs no writable directory. It is closed before any workload
+ * starts.
+ */
+static const struct sockaddr_un handoff_address = { AF_UNIX, "\0vitro-porter" };
 
 static pid_t take_stream(int listener, uint64_t deadline)
 {
-	AUTO_CLOSE int porter = accept4(listener, NULL, NULL, SOCK_CLOEXEC);
+	AUTO_CLOSE int fd = accept4(listener, NULL, NULL, SOCK_CLOEXEC);
 	struct ucred peer = { 0 };
 	socklen_t size = sizeof(peer);
 	int fds[MAX_PASSED_FDS];
@@ -28,12 +31,12 @@ static pid_t take_stream(int listener, uint64_t deadline)
 	char byte;
 
 	/* Another container of the pod shares the address, and has no pid here. */
-	if (porter < 0 || getsockopt(porter, SOL_SOCKET, SO_PEERCRED, &peer, &size) < 0 ||
-	    peer.pid <= 0 || peer.uid != geteuid() || wait_for_fd(porter, POLLIN, deadline) < 0 ||
-	    receive_with_fds(porter, &byte, sizeof(byte), fds, 0) <= 0)
+	if (fd < 0 || getsockopt(fd, SOL_SOCKET, SO_PEERCRED, &peer, &size) < 0 ||
+	    peer.pid <= 0 || peer.uid != geteuid() || wait_for_fd(fd, POLLIN, deadline) < 0 ||
+	    receive_with_fds(fd, &byte, sizeof(byte), fds, 0) <= 0)
 		return 0;
 	is_taken = dup2(fds[0], STDIN_FILENO) >= 0 && dup2(fds[1], STDOUT_FILENO) >= 0;
-	/* Never used, and never closed: containerd ends stdin when stderr ends. */
+	/* stderr is never used, but must stay open: containerd closes stdin when stderr closes. */
 	take_fd(&fds[2]);
 	close_fds(fds, MAX_PASSED_FDS);
 	return is_taken ? peer.pid : -1;
@@ -46,7 +49,7 @@ pid_t porter_await(void)
 	pid_t porter = 0;
 
 	TRY(listener);
-	TRY(bind(listener, (const struct sockaddr *)&doorstep, sizeof(doorstep)));
+	TRY(bind(listener, (const struct sockaddr *)&handoff_address, sizeof(handoff_address)));
 	TRY(listen(listener, 4));
 	while (porter == 0 && wait_for_fd(listener, POLLIN, deadline) == 0)
 		porter = take_stream(listener, deadline);
@@ -55,16 +58,16 @@ pid_t porter_await(void)
 
 static int hand_over(void)
 {
-	const uint64_t deadline = clock_after_ms(DOORSTEP_MS);
-	AUTO_CLOSE int door = socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0);
+	const uint64_t deadline = clock_after_ms(CONNECT_MS);
+	AUTO_CLOSE int fd = socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0);
 
-	TRY(door);
-	while (connect(door, (const struct sockaddr *)&doorstep, sizeof(doorstep)) < 0) {
+	TRY(fd);
+	while (connect(fd, (const struct sockaddr *)&handoff_address, sizeof(handoff_address)) < 0) {
 		if (clock_now() >= deadline)
 			return -1;
 		clock_sleep(5 * MILLISECOND);
 	}
-	return send_with_fds(door, "", 1,
+	return send_with_fds(fd, "", 1,
 			     (const int[]){ STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO }, 3);
 }
 
@@ -75,10 +78,13 @@ int porter_main(void)
 	sigfillset(&all);
 	if (prctl(PR_SET_DUMPABLE, 0) < 0 || sigprocmask(SIG_SETMASK, &all, NULL) < 0 ||
 	    hand_over() < 0) {
-		perror("the pod's first process takes no stream");
+		perror("cannot pass the stream to the pod's PID 1");
 		return EXIT_FAILURE;
 	}
-	/* A runtime may end the stream with this process, so it stays, with nothing to steal. */
+	/*
+	 * A runtime may close the stream when this process exits, so it stays alive, with no
+	 * descriptors to steal.
+	 */
 	close_other_fds(NULL, 0);
 	for (;;)
 		pause();

@@ -1,12 +1,15 @@
 /*
- * What `kubectl attach` carries is also written to the node's logs, so the stream comes by
- * `kubectl exec`. The program that this starts, the porter, hands it over to PID 1. That can reap,
- * and no workload can signal it.
+ * Passes a pod's stream to its PID 1. What `kubectl attach` carries is also written to the node's
+ * logs, so the stream comes by `kubectl exec`. The process that this starts hands it to PID 1,
+ * which can reap orphans and which no workload can signal.
  */
 #pragma once
 
 #include <sys/types.h>
 
-/* In PID 1: takes the first porter's stream as stdin and stdout. Returns its pid, or -1. */
+/*
+ * Called in PID 1. Takes the first stream that is handed off as stdin and stdout. Returns the
+ * sender's PID, or -1.
+ */
 pid_t porter_await(void);
 int porter_main(void);

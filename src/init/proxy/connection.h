@@ -3,8 +3,8 @@
 #include "proto/launch.h"
 
 /*
- * Serves one connection to the proxy, to its end. `undecided` is closed as soon as the attempt is
- * on record, which the result of a command that has just ended waits for.
+ * Serves one proxy connection until it ends. `recorded_fd` is closed as soon as the attempt has
+ * been recorded. The result of a command that has just ended waits for that.
  */
 void passage_serve(const struct network_plan *plan, int from_workload, int to_workload,
 		   int undecided);

@@ -10,7 +10,7 @@
 #include "base/io.h"
 #include "init/host_program.h"
 
-/* An address that has others behind it is given up on sooner. */
+/* The timeout is shorter while there are more addresses to try. */
 #define FIRST_TRIES_MS 3000
 #define LAST_TRY_MS 30000
 
@@ -27,7 +27,7 @@ static void add_address(struct addresses *addresses, const char *text)
 }
 
 /* A static program cannot load the machine's name services, and getent is their own front end. */
-static void ask_getent(const char *resolver, const char *host, struct buffer *answer)
+static void run_getent(const char *resolver, const char *host, struct buffer *answer)
 {
 	char *const argv[] = { (char *)resolver, (char *)"ahosts", (char *)host, NULL };
 	AUTO_CLOSE int reader = -1;
@@ -52,7 +52,7 @@ void resolve(const char *resolver, const char *host, struct addresses *addresses
 	addresses->count = 0;
 	add_address(addresses, host);
 	if (addresses->count == 0)
-		ask_getent(resolver, host, &answer);
+		run_getent(resolver, host, &answer);
 	for (char *rest = answer.data; rest;) {
 		char *line = strsep(&rest, "\n");
 
@@ -60,7 +60,7 @@ void resolve(const char *resolver, const char *host, struct addresses *addresses
 	}
 }
 
-static int dial_one(const struct address *address, uint16_t port, uint64_t patience_ms)
+static int dial_one(const struct address *address, uint16_t port, uint64_t timeout_ms)
 {
 	union {
 		struct sockaddr any;
@@ -79,7 +79,7 @@ static int dial_one(const struct address *address, uint16_t port, uint64_t patie
 	TRY(fd = socket(to.any.sa_family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0));
 	if (connect(fd, &to.any, sizeof(to)) < 0 && errno != EINPROGRESS)
 		return -1;
-	TRY(wait_for_fd(fd, POLLOUT, clock_after_ms(patience_ms)));
+	TRY(wait_for_fd(fd, POLLOUT, clock_after_ms(timeout_ms)));
 	TRY(getsockopt(fd, SOL_SOCKET, SO_ERROR, &failure, &size));
 	errno = failure;
 	return failure ? -1 : take_fd(&fd);

@@ -1,4 +1,4 @@
-/* Reaching a host from outside the sandbox. */
+/* Resolves and connects to hosts from outside the sandbox. */
 #pragma once
 
 #include "net/endpoint.h"
@@ -10,7 +10,9 @@ struct addresses {
 	size_t count;
 };
 
-/* None if the name is unknown. `resolver` is the path of getent. */
+/* Returns no addresses if the name is unknown. `resolver` is the path of getent. */
 void resolve(const char *resolver, const char *host, struct addresses *addresses);
-/* Tries each in turn. Returns a non-blocking socket, and which one it reached. */
+/*
+ * Tries each address in turn. Returns a non-blocking socket, and its address's index in `reached`.
+ */
 int dial(const struct addresses *addresses, uint16_t port, size_t *reached);

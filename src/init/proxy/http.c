@@ -8,16 +8,16 @@
 #include "base/io.h"
 
 #define TOKEN "!#$%&'*+-.^_`|~0123456789abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ"
-#define PIECE (64U << 10)
+#define READ_SIZE (64U << 10)
 
 /* Fails at the end of the stream too. */
 static int read_more(int fd, uint64_t deadline, struct buffer *bytes)
 {
 	ssize_t got;
 
-	TRY(buffer_reserve(bytes, PIECE));
+	TRY(buffer_reserve(bytes, READ_SIZE));
 	TRY(wait_for_fd(fd, POLLIN, deadline));
-	got = read(fd, bytes->data + bytes->size, PIECE);
+	got = read(fd, bytes->data + bytes->size, READ_SIZE);
 	if (got == 0)
 		errno = EPIPE;
 	if (got > 0)
@@ -43,7 +43,7 @@ int read_head(int fd, uint64_t deadline, struct buffer *head, struct buffer *res
 	}
 }
 
-/* NULL for a line with a control character, which a server might take for its end. */
+/* Returns NULL for a line with a control character, which a server might take for a line end. */
 static char *next_line(char **rest)
 {
 	char *line = strsep(rest, "\n");
@@ -189,7 +189,7 @@ static int copy_exactly(struct body *body, uint64_t size)
 	return 0;
 }
 
-/* Valid until more is read. */
+/* The line is valid until the next read. */
 static const char *take_line(struct body *body)
 {
 	for (;;) {

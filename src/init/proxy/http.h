@@ -1,4 +1,4 @@
-/* The little HTTP that a forward proxy must understand. All of it comes from the workload. */
+/* The subset of HTTP that a forward proxy needs. All input comes from the workload. */
 #pragma once
 
 #include "base/buffer.h"
@@ -20,9 +20,12 @@ struct proxy_request {
 
 /* Reads up to the empty line, which it ends with a NUL. `rest` gets what came after. */
 int read_head(int fd, uint64_t deadline, struct buffer *head, struct buffer *rest);
-/* Takes `head` apart in place. Returns NULL, or what is wrong with it. */
+/* Parses `head` in place. Returns NULL, or a description of the problem. */
 const char *proxy_request_parse(char *head, size_t size, struct proxy_request *request);
-/* For the server, or for another proxy if `login`, its header or "", is not NULL. */
+/*
+ * Formats the request for the server or, if `login` is not NULL, for an upstream proxy. `login` is
+ * the Proxy-Authorization header, or "".
+ */
 int proxy_request_format(const struct proxy_request *request, const char *login,
 			 struct buffer *out);
 /* Passes on this request's body and not a byte more, since that would be another request. */

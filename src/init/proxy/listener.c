@@ -10,19 +10,19 @@
 #include "init/proxy/connection.h"
 #include "net/attempts.h"
 
-static void withdraw(struct gate *gate)
+static void cancel_accept(struct gate *gate)
 {
 	request_close(&gate->waiting);
 	close_fds(gate->pipes, 2);
 }
 
-static void ask_for_next(struct gate *gate)
+static void request_accept(struct gate *gate)
 {
 	int far[2] = { -1, -1 };
 
 	if (make_pipe(&far[0], &gate->pipes[1]) < 0 || make_pipe(&gate->pipes[0], &far[1]) < 0 ||
 	    request_open(&gate->waiting, gate->door, FRAME_ACCEPT, NULL, NULL, far, 2, NULL) < 0) {
-		withdraw(gate);
+		cancel_accept(gate);
 		gate->resume_at = clock_after_ms(100);
 	}
 	close_fds(far, 2);
@@ -38,13 +38,13 @@ int gate_open(struct gate *gate, const struct plan *plan, int door, struct vitro
 	if (attempts < 0)
 		return error_from_errno(err, "cannot make the record of connections");
 	*gate = (struct gate){ &plan->network, door, REQUEST_INIT, .pipes = { -1, -1 } };
-	ask_for_next(gate);
+	request_accept(gate);
 	return 0;
 }
 
-static void end_passage(struct gate *gate, size_t index)
+static void end_connection(struct gate *gate, size_t index)
 {
-	/* With its helpers. Until it is reaped, the group's number is still its own. */
+	/* Kill its children too. The process group ID cannot be reused until it is reaped. */
 	kill(-gate->passages[index].pid, SIGKILL);
 	kill(gate->passages[index].pid, SIGKILL);
 	waitpid(gate->passages[index].pid, NULL, 0);
@@ -52,7 +52,7 @@ static void end_passage(struct gate *gate, size_t index)
 	gate->passages[index] = gate->passages[--gate->count];
 }
 
-static void let_in(struct gate *gate)
+static void fork_connection(struct gate *gate)
 {
 	const int keep[] = { STDIN_FILENO,	    STDOUT_FILENO,  STDERR_FILENO, FD_STATE,
 			     gate->waiting.control, gate->pipes[0], gate->pipes[1] };
@@ -69,7 +69,7 @@ static void let_in(struct gate *gate)
 	gate->passages[gate->count].pid = pid;
 	gate->passages[gate->count].pidfd = (int)syscall(SYS_pidfd_open, pid, 0);
 	if (gate->passages[gate->count++].pidfd < 0)
-		end_passage(gate, gate->count - 1);
+		end_connection(gate, gate->count - 1);
 }
 
 void gate_watch(const struct gate *gate, struct loop *loop)
@@ -89,25 +89,25 @@ void gate_step(struct gate *gate, const struct loop *loop)
 		return;
 	for (size_t i = gate->count; i-- > 0;)
 		if (loop_events(loop, gate->passages[i].pidfd))
-			end_passage(gate, i);
+			end_connection(gate, i);
 	if (loop_events(loop, gate->waiting.control)) {
 		if (request_answer(&gate->waiting, NULL, NULL, clock_after_ms(100), NULL) == 0)
-			let_in(gate);
+			fork_connection(gate);
 		else
 			gate->resume_at = clock_after_ms(100);
-		withdraw(gate);
+		cancel_accept(gate);
 	}
 	if (gate->resume_at && clock_now() >= gate->resume_at)
 		gate->resume_at = 0;
 	if (gate->waiting.control < 0 && !gate->resume_at && gate->count < GATE_WIDTH)
-		ask_for_next(gate);
+		request_accept(gate);
 }
 
 void gate_close(struct gate *gate)
 {
 	if (!gate->plan)
 		return;
-	withdraw(gate);
+	cancel_accept(gate);
 	while (gate->count > 0)
-		end_passage(gate, 0);
+		end_connection(gate, 0);
 }

@@ -8,7 +8,7 @@
 #include "proto/launch.h"
 #include "proto/request.h"
 
-/* More wait in the listener's queue. */
+/* Further connections wait in the listen backlog. */
 #define GATE_WIDTH 256
 
 struct gate {

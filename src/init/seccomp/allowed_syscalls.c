@@ -94,7 +94,7 @@ static void check(int status, const char *what)
 {
 	if (status >= 0)
 		return;
-	fprintf(stderr, "filter_rules: %s: %s\n", what, strerror(-status));
+	fprintf(stderr, "allowed_syscalls: %s: %s\n", what, strerror(-status));
 	exit(EXIT_FAILURE);
 }
 
@@ -131,19 +131,25 @@ static void add_narrow_rules(const struct rules *rules)
 				    CLONE_NEWPID | CLONE_NEWNET | CLONE_NEWCGROUP;
 
 	allow_if(rules, "clone", 0, namespaces, 0);
-	/* Its flags are in memory, where a filter cannot see them. */
+	/* clone3() passes its flags in memory, where a filter cannot see them. */
 	add(rules, SCMP_ACT_ERRNO(ENOSYS), "clone3", NULL);
 	/* Others, such as vsock, reach past a network namespace. */
 	for (size_t i = 0; i < sizeof(families) / sizeof(*families); i++)
 		allow_if(rules, "socket", 0, UINT32_MAX, families[i]);
 	allow_if(rules, "socketpair", 0, UINT32_MAX, AF_UNIX);
-	/* The query, and Linux with a 32-bit or an old uname. Addresses stay random. */
+	/* Allow the query, and Linux with a 32-bit or an old uname. ASLR stays on. */
 	allow_if(rules, "personality", 0, UINT32_MAX, UINT32_MAX);
 	allow_if(rules, "personality", 0, UINT32_MAX & ~UINT32_C(0x20008), 0);
-	/* On itself, or only to read: root inside could otherwise starve the supervisor. */
+	/*
+	 * Allow it only on the process itself or for reading: root inside could otherwise starve
+	 * the supervisor.
+	 */
 	allow_if(rules, "prlimit64", 0, UINT32_MAX, 0);
 	allow_if(rules, "prlimit64", 2, UINT64_MAX, 0);
-	/* It can fill a disk faster than any watchdog looks. glibc then writes. Holes are fine. */
+	/*
+	 * fallocate() can fill a disk between two watchdog polls. glibc falls back on writing.
+	 * Punching holes is harmless.
+	 */
 	allow_if(rules, "fallocate", 1, FALLOC_FL_PUNCH_HOLE, FALLOC_FL_PUNCH_HOLE);
 	add_if(rules, SCMP_ACT_ERRNO(EOPNOTSUPP), "fallocate", 1, FALLOC_FL_PUNCH_HOLE, 0);
 }

@@ -1,3 +1,4 @@
+/* Loads the workload's seccomp filter. */
 #pragma once
 
 #include <linux/filter.h>
@@ -11,10 +12,10 @@ enum filter_change {
 	FILTER_ALLOWS_NO_ASLR = 1 << 1,
 };
 
-/* Loads the seccomp filter that filter_rules.c describes, with a set of changes. */
+/* Loads the filter that allowed_syscalls.c describes. `changes` is a set of enum filter_change. */
 int filter_load(const struct settings *settings, unsigned changes, struct vitro_error *err);
 
-/* For steps that are made at run time. Both architectures keep the low half of a number first. */
+/* BPF instructions that are built at run time. Both architectures are little-endian. */
 #define STEP_LOAD_AT(offset) ((struct sock_filter)BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offset))
 #define STEP_LOAD(field) STEP_LOAD_AT(offsetof(struct seccomp_data, field))
 #define STEP_LOAD_ARGUMENT(index) \

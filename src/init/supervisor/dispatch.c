@@ -28,7 +28,10 @@ static int serve_stop(struct supervisor *sup, struct call *call, const struct fr
 	if (!sup->stopping)
 		sup->farewell.purpose = request.purpose;
 	supervisor_stop(sup, ENDED_STOPPED, request.grace_ms);
-	/* It closes when this process ends, and that is the answer. */
+	/*
+	 * The socket closes when this process exits, which tells the caller that the sandbox has
+	 * stopped.
+	 */
 	take_fd(&call->control);
 	return 0;
 }
@@ -81,7 +84,7 @@ static int dispatch(struct supervisor *sup, struct call *call, const struct fram
 			 err, "restart the sandbox");
 }
 
-static void hear_call(struct supervisor *sup, struct call *call)
+static void read_call(struct supervisor *sup, struct call *call)
 {
 	ssize_t got = inbox_fill(&call->inbox, call->control);
 	int found = got > 0 ? 0 : -(got == 0 || errno != EAGAIN);
@@ -101,7 +104,7 @@ static void hear_call(struct supervisor *sup, struct call *call)
 	free(call);
 }
 
-static void admit(void *context, int fds[MAX_PASSED_FDS])
+static void accept_call(void *context, int fds[MAX_PASSED_FDS])
 {
 	struct supervisor *sup = context;
 	struct call *call = calloc(1, sizeof(*call));
@@ -115,7 +118,7 @@ static void admit(void *context, int fds[MAX_PASSED_FDS])
 		call->pipes[i] = fds[i + 1];
 	set_nonblocking(call->control);
 	LIST_INSERT_HEAD(&sup->doors.calls, call, link);
-	hear_call(sup, call);
+	read_call(sup, call);
 }
 
 int doors_open(struct supervisor *sup, struct vitro_error *err)
@@ -123,12 +126,12 @@ int doors_open(struct supervisor *sup, struct vitro_error *err)
 	const struct premises *premises = &sup->premises;
 
 	if (premises->tunnel) {
-		premises->tunnel->on_request = admit;
+		premises->tunnel->on_request = accept_call;
 		premises->tunnel->context = sup;
 	}
 	if (doorway_open(&sup->doors.doorway, premises->owner, premises->door,
 			 sup->settings->long_lived) < 0)
-		return error_from_errno(err, "cannot open the sandbox's door");
+		return error_from_errno(err, "cannot open the sandbox's control socket");
 	return 0;
 }
 
@@ -156,9 +159,9 @@ int doors_step(struct supervisor *sup, const struct loop *loop)
 	for (struct call *call = LIST_FIRST(&sup->doors.calls), *next; call; call = next) {
 		next = LIST_NEXT(call, link);
 		if (loop_events(loop, call->control))
-			hear_call(sup, call);
+			read_call(sup, call);
 	}
 	if (sup->premises.tunnel)
 		return tunnel_step(sup->premises.tunnel, loop);
-	return doorway_step(&sup->doors.doorway, loop, admit, sup);
+	return doorway_step(&sup->doors.doorway, loop, accept_call, sup);
 }

@@ -1,4 +1,4 @@
-/* Takes requests in, and passes each to the part that serves it. */
+/* Receives the supervisor's requests, and passes each to its handler. */
 #pragma once
 
 #include <sys/queue.h>
@@ -8,7 +8,7 @@
 
 struct supervisor;
 
-/* A request. Whoever serves it takes what it needs; the rest is closed. */
+/* An incoming request. Its handler takes the descriptors that it needs, and the rest are closed. */
 struct call {
 	LIST_ENTRY(call) link;
 	int control;
@@ -22,7 +22,7 @@ struct doors {
 };
 
 int doors_open(struct supervisor *sup, struct vitro_error *err);
-/* Before anything is killed, so that whoever loses an answer by that can learn why. */
+/* Called before anything is killed, so that a caller whose request is cut short can learn why. */
 void doors_announce_stop(struct supervisor *sup);
 void doors_watch(const struct supervisor *sup, struct loop *loop);
 /* Fails when the owner has gone. */

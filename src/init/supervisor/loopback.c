@@ -11,8 +11,8 @@
 
 struct connection {
 	LIST_ENTRY(connection) link;
-	enum { DIALLING, AWAITING, FLOWING } phase;
-	int control; /* until the request is answered, or for the proxy until it is decided */
+	enum { CONNECTING, ACCEPTING, RELAYING } phase;
+	int control; /* until the request is answered, or until the proxy has recorded it */
 	uint16_t port;
 	int family;
 	struct crossing crossing;
@@ -118,23 +118,23 @@ int connection_await(struct supervisor *sup, struct call *call, const struct fra
 	(void)frame;
 	if (!connection)
 		return error_no_memory(err);
-	connection->phase = AWAITING;
+	connection->phase = ACCEPTING;
 	return 0;
 }
 
-static void take_from_workload(const struct supervisor *sup, struct connection *connection)
+static void accept_from_workload(const struct supervisor *sup, struct connection *connection)
 {
 	connection->crossing.duplex.socket = accept4(sup->proxy, NULL, NULL, SOCK_CLOEXEC);
 	if (connection->crossing.duplex.socket >= 0) {
 		answer_send(connection->control, 0, NULL, NULL, NULL);
-		connection->phase = FLOWING;
+		connection->phase = RELAYING;
 		duplex_start(&connection->crossing.duplex);
 	} else if (errno != EAGAIN) {
 		drop(connection);
 	}
 }
 
-static void finish_dialling(struct connection *connection)
+static void finish_connect(struct connection *connection)
 {
 	struct sockaddr_storage peer;
 	socklen_t size = sizeof(peer);
@@ -143,7 +143,7 @@ static void finish_dialling(struct connection *connection)
 		answer_send(connection->control, 0, NULL, NULL, NULL);
 		connection->crossing.request.control = take_fd(&connection->control);
 		connection->crossing.may_tell = true;
-		connection->phase = FLOWING;
+		connection->phase = RELAYING;
 		crossing_start(&connection->crossing);
 	} else if (connection->family == AF_INET6 || dial(connection, AF_INET6) < 0) {
 		refuse(connection);
@@ -155,9 +155,9 @@ void connections_watch(const struct supervisor *sup, struct loop *loop)
 	const struct connection *connection;
 
 	LIST_FOREACH (connection, &sup->connections, link) {
-		if (connection->phase == DIALLING) {
+		if (connection->phase == CONNECTING) {
 			loop_watch(loop, connection->crossing.duplex.socket, POLLOUT);
-		} else if (connection->phase == AWAITING) {
+		} else if (connection->phase == ACCEPTING) {
 			loop_watch(loop, sup->proxy, POLLIN);
 		} else {
 			loop_watch(loop, connection->control, POLLIN);
@@ -166,7 +166,7 @@ void connections_watch(const struct supervisor *sup, struct loop *loop)
 	}
 }
 
-static void flow(struct connection *connection, const struct loop *loop)
+static void step_relay(struct connection *connection, const struct loop *loop)
 {
 	if (loop_events(loop, connection->control))
 		close_fd(&connection->control);
@@ -178,12 +178,12 @@ void connections_step(struct supervisor *sup, const struct loop *loop)
 {
 	for (struct connection *at = LIST_FIRST(&sup->connections), *next; at; at = next) {
 		next = LIST_NEXT(at, link);
-		if (at->phase == FLOWING)
-			flow(at, loop);
-		else if (at->phase == AWAITING && loop_events(loop, sup->proxy))
-			take_from_workload(sup, at);
-		else if (at->phase == DIALLING && loop_events(loop, at->crossing.duplex.socket))
-			finish_dialling(at);
+		if (at->phase == RELAYING)
+			step_relay(at, loop);
+		else if (at->phase == ACCEPTING && loop_events(loop, sup->proxy))
+			accept_from_workload(sup, at);
+		else if (at->phase == CONNECTING && loop_events(loop, at->crossing.duplex.socket))
+			finish_connect(at);
 	}
 }
 
@@ -193,7 +193,7 @@ bool connections_are_undecided(const struct supervisor *sup)
 	int waiting = 0;
 
 	LIST_FOREACH (at, &sup->connections, link)
-		if (at->phase == FLOWING && at->control >= 0 &&
+		if (at->phase == RELAYING && at->control >= 0 &&
 		    (at->crossing.duplex.incoming.taken > 0 ||
 		     (ioctl(at->crossing.duplex.socket, FIONREAD, &waiting) == 0 && waiting > 0)))
 			return true;

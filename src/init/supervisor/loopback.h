@@ -13,5 +13,5 @@ int connection_await(struct supervisor *sup, struct call *call, const struct fra
 		     struct vitro_error *err);
 void connections_watch(const struct supervisor *sup, struct loop *loop);
 void connections_step(struct supervisor *sup, const struct loop *loop);
-/* Whether the workload has sent the proxy a request that is not yet on record. */
+/* Returns whether the workload has sent the proxy a request that has not been recorded yet. */
 bool connections_are_undecided(const struct supervisor *sup);

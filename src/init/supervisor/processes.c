@@ -186,8 +186,10 @@ uint64_t first_tag(void)
 									      : highest;
 }
 
-/* gVisor has no file of limits, and tells them only to a process of the same real ids. */
-static uint64_t ask_for_tag(pid_t pid)
+/*
+ * gVisor has no /proc/PID/limits, and allows prlimit() only from a process with the same real IDs.
+ */
+static uint64_t tag_from_prlimit(pid_t pid)
 {
 	const uid_t uid = getuid();
 	const gid_t gid = getgid();
@@ -215,7 +217,7 @@ uint64_t process_tag(pid_t pid)
 	uint64_t tag;
 
 	if (process_read(pid, "limits", text, sizeof(text)) < 0 || !(at = strstr(text, label)))
-		return access("/proc/self/limits", F_OK) < 0 ? ask_for_tag(pid) : 0;
+		return access("/proc/self/limits", F_OK) < 0 ? tag_from_prlimit(pid) : 0;
 	at += strlen(label);
 	at += strspn(at, " ");
 	at += strcspn(at, " ");

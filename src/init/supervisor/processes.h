@@ -32,7 +32,7 @@ struct process {
 struct census {
 	const struct supervisor *sup;
 	DIR *proc;
-	bool missed_one; /* it ended while it was looked at */
+	bool missed_one; /* a process exited during the scan */
 };
 
 #define AUTO_CENSUS AUTO(census_end)
@@ -42,19 +42,22 @@ bool census_next(struct census *census, struct process *process);
 void census_end(struct census *census);
 
 ssize_t process_read(pid_t pid, const char *file, char *text, size_t size);
-/* Both are 0 if the process has gone. */
+/* Both return 0 if the process has gone. */
 char process_state(pid_t pid);
 uint64_t process_start(pid_t pid);
 uint64_t first_tag(void);
-/* 0 if the process has gone. */
+/* Returns 0 if the process has gone. */
 uint64_t process_tag(pid_t pid);
-/* False once SIGKILL is on its way to it. */
+/* Returns false once a SIGKILL is pending for it. */
 bool process_is_alive(pid_t pid);
 /* A process that is stopped already keeps a further SIGSTOP pending. */
 bool process_has_pending_stop(pid_t pid);
-/* Of its threads: 'T' if none can run, 'D' if those that can wait in the kernel, or else 'R'. */
+/* Returns 'T' if no thread can run, 'D' if all that can are waiting in the kernel, or else 'R'. */
 char process_busiest_state(const struct process *process);
-/* Until it has really stopped, a parent's wait() would report that its child has. */
+/*
+ * Returns whether the parent is still running. If so, its wait() would report that the child has
+ * stopped.
+ */
 bool parent_is_awake(const struct supervisor *sup, const struct process *process);
 
 /* Both return whether there was anything to signal. The number may be 0. */

@@ -85,7 +85,7 @@ int64_t survey_oom_kills(const struct supervisor *sup)
 	const struct box *box = &sup->premises.box;
 	const struct command *command;
 
-	/* A container has one count, and no cell of a command's own. */
+	/* A container has one count, and no command cgroups. */
 	if (limit_of(sup, VITRO_MEMORY)->enforcer == BY_ENGINE)
 		return read_number(box->dirs[CG_MEMORY],
 				   box->version == 1 ? "memory.oom_control" : "memory.events",

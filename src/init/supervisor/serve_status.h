@@ -1,4 +1,4 @@
-/* The answers to `top` and `stats`. */
+/* Collects the answers to `top` and `stats`. */
 #pragma once
 
 #include "proto/messages.h"
@@ -7,6 +7,6 @@ struct supervisor;
 
 int survey_processes(const struct supervisor *sup, struct process_table *table,
 		     struct vitro_error *err);
-/* All but the count of OOM kills. */
+/* Fills in everything but the count of OOM kills. */
 void survey_usage(const struct supervisor *sup, struct stats *stats);
 int64_t survey_oom_kills(const struct supervisor *sup);

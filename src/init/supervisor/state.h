@@ -1,4 +1,4 @@
-/* What the parts of the supervisor share. */
+/* The state that the parts of the supervisor share. */
 #pragma once
 
 #include <sched.h>
@@ -26,7 +26,7 @@ struct supervisor {
 	LIST_HEAD(, connection) connections;
 	LIST_HEAD(, worker) workers;
 	int proxy;		   /* its listener, or -1 */
-	struct child spare;	   /* made ahead of need, with a pid of 0 if there is none */
+	struct child spare;	   /* prestarted; its pid is 0 if there is none */
 	struct slate *spare_slate; /* while the spare is one for a command without ASLR */
 	bool wants_spare;
 	uint64_t last_tag;
@@ -34,7 +34,7 @@ struct supervisor {
 	uint64_t started; /* as struct process has it */
 	int child_signals;
 
-	/* Whether a workload may have processes. While none does, nothing here ticks. */
+	/* Whether the workload may have processes. While it has none, no timers run. */
 	bool busy;
 	struct watchdog watchdog;
 	struct disk_watch disk;

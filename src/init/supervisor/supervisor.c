@@ -40,7 +40,7 @@ static void choose_cpus(struct supervisor *sup)
 	}
 }
 
-static int take_charge(struct supervisor *sup, struct vitro_error *err)
+static int set_up_process(struct supervisor *sup, struct vitro_error *err)
 {
 	sigset_t child;
 
@@ -75,7 +75,7 @@ int supervisor_create(const struct premises *premises, struct supervisor **creat
 	if (sup->settings->expects_no_aslr && (sup->spare_slate = slate_create()))
 		sup->spare_slate->wants_no_aslr = true;
 	choose_cpus(sup);
-	TRY(take_charge(sup, err));
+	TRY(set_up_process(sup, err));
 	TRY(confine_descendants(sup, err));
 	TRY(furnish(sup, err));
 	TRY(box_open(&sup->premises.box, sup->settings->long_lived, err));
@@ -149,7 +149,7 @@ static void reap(struct supervisor *sup)
 	}
 }
 
-static int turn(struct supervisor *sup, struct loop *loop)
+static int run_loop_once(struct supervisor *sup, struct loop *loop)
 {
 	loop_begin(loop);
 	loop_watch(loop, sup->child_signals, POLLIN);
@@ -174,7 +174,7 @@ static int turn(struct supervisor *sup, struct loop *loop)
 	return doors_step(sup, loop);
 }
 
-/* It takes one of the workload's processes, which matters only where those are few. */
+/* A spare counts against the process limit, which matters only if that is low. */
 static bool can_afford_spare(const struct supervisor *sup)
 {
 	return !sup->settings->long_lived || limit_of(sup, VITRO_PIDS)->value > 128;
@@ -189,9 +189,11 @@ int supervisor_run(struct supervisor *sup, struct farewell *farewell)
 		if (sup->wants_spare && !sup->spare.pid && !sup->stopping && can_afford_spare(sup))
 			child_prepare(sup, &sup->spare, sup->spare_slate, NULL);
 		sup->wants_spare = false;
-		/* After that, since the next command waits for the one and not for the other. */
+		/*
+		 * This comes second, since the next command waits for the spare but not for this.
+		 */
 		commands_retire(sup);
-		TRY(turn(sup, &loop));
+		TRY(run_loop_once(sup, &loop));
 	}
 	*farewell = sup->farewell;
 	return 0;
@@ -217,10 +219,13 @@ void supervisor_withdraw(struct supervisor *sup)
 	/* Each command then sees that its caller has gone. */
 	tunnel_close(sup->premises.tunnel);
 	while (commands_are_running(sup))
-		turn(sup, &loop);
+		run_loop_once(sup, &loop);
 	commands_retire(sup);
-	/* The engine's client waits for this process, so a copy reads the background's output. */
+	/*
+	 * The engine's client waits for this process, so a fork drains the output of background
+	 * processes.
+	 */
 	if (!LIST_EMPTY(&sup->commands) && fork() == 0)
 		for (commands_retire(sup); !LIST_EMPTY(&sup->commands); commands_retire(sup))
-			turn(sup, &loop);
+			run_loop_once(sup, &loop);
 }

@@ -14,9 +14,9 @@
 
 /* What an engine hands to the supervisor of a sandbox that it has made. */
 struct premises {
-	int owner; /* a door; the sandbox ends when it closes */
-	int door;  /* another, or a listener for more if the sandbox is long-lived; or -1 */
-	struct tunnel *tunnel; /* in place of both */
+	int owner; /* a control socket; the sandbox ends when it closes */
+	int door;  /* another, or a listening socket if the sandbox is persistent; or -1 */
+	struct tunnel *tunnel; /* replaces both sockets */
 	pid_t porter;	       /* holds a pod's stream open, and is no part of the workload; or 0 */
 	struct settings *settings;
 	struct box box;
@@ -37,13 +37,15 @@ struct premises {
 
 struct supervisor;
 
-/* All that can fail before the sandbox is ready. */
+/* Does everything that can fail before the sandbox is ready. */
 int supervisor_create(const struct premises *premises, struct supervisor **created,
 		      struct vitro_error *err);
 /* Returns when the sandbox has stopped, and says why; or fails when its owner has gone. */
 int supervisor_run(struct supervisor *sup, struct farewell *farewell);
 
-/* After that, where the end of this process does not see to it: kills all that is left. */
+/* Kills all remaining processes, for when the supervisor's exit would not do so. */
 void supervisor_clear(struct supervisor *sup);
-/* Or kills only the commands that are running, and stays on for what others left behind. */
+/*
+ * Kills only the running commands, and keeps serving the processes that earlier ones left behind.
+ */
 void supervisor_withdraw(struct supervisor *sup);

@@ -27,7 +27,7 @@ struct fd_list {
 	size_t count;
 };
 
-static int keep(struct fd_list *list, int fd)
+static int keep_fd(struct fd_list *list, int fd)
 {
 	int *slot = ARRAY_ADD(list->fds, list->count);
 
@@ -38,24 +38,24 @@ static int keep(struct fd_list *list, int fd)
 }
 
 /* A worker that resolves a workload's paths holds nothing that leads out of the sandbox. */
-static int close_the_rest(const struct supervisor *sup, const struct call *call, uint32_t type)
+static int close_unneeded_fds(const struct supervisor *sup, const struct call *call, uint32_t type)
 {
 	const struct file_view *files = &sup->premises.files;
 	struct fd_list list = { 0 };
-	int status = keep(&list, call->control) | keep(&list, call->pipes[0]);
+	int status = keep_fd(&list, call->control) | keep_fd(&list, call->pipes[0]);
 
 	for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
-		status |= keep(&list, fd);
+		status |= keep_fd(&list, fd);
 	for (size_t i = 0; i < files->layer_count && (type == FRAME_DIFF || type == FRAME_STATS);
 	     i++) {
-		status |= keep(&list, files->layers[i].upper);
+		status |= keep_fd(&list, files->layers[i].upper);
 		for (size_t j = 0; j < files->layers[i].lower_count; j++)
-			status |= keep(&list, files->layers[i].lowers[j]);
+			status |= keep_fd(&list, files->layers[i].lowers[j]);
 	}
 	for (size_t i = 0; i < sup->watchdog.tmpfs_count && type == FRAME_STATS; i++)
-		status |= keep(&list, sup->watchdog.tmpfs[i]);
+		status |= keep_fd(&list, sup->watchdog.tmpfs[i]);
 	for (size_t i = 0; i < CONTROLLER_COUNT && type == FRAME_STATS; i++)
-		status |= keep(&list, sup->premises.box.dirs[i]);
+		status |= keep_fd(&list, sup->premises.box.dirs[i]);
 	if (status == 0)
 		status = close_other_fds(list.fds, list.count);
 	free(list.fds);
@@ -77,7 +77,7 @@ static int serve_files(const struct supervisor *sup, const struct frame *frame, 
 }
 
 /* The process ends after the answer, so nothing is freed. */
-static void work(const struct supervisor *sup, struct call *call, const struct frame *frame)
+static void worker_main(const struct supervisor *sup, struct call *call, const struct frame *frame)
 {
 	struct stats stats = { .oom_kills = survey_oom_kills(sup) };
 	struct process_table table = { 0 };
@@ -85,7 +85,7 @@ static void work(const struct supervisor *sup, struct call *call, const struct f
 	struct vitro_error err;
 	int status;
 
-	if (close_the_rest(sup, call, frame->type) < 0 || fcntl(call->control, F_SETFL, 0) < 0) {
+	if (close_unneeded_fds(sup, call, frame->type) < 0 || fcntl(call->control, F_SETFL, 0) < 0) {
 		answer_send(call->control, error_from_errno(&err, "cannot start a worker"), NULL,
 			    NULL, &err);
 	} else if (frame->type == FRAME_SECRETS) {
@@ -121,7 +121,7 @@ int worker_start(struct supervisor *sup, struct call *call, const struct frame *
 			raise(SIGSTOP);
 		if (frame->type == FRAME_PUT && sup->disk.is_on)
 			sup->premises.files.disk_used = (uint64_t)disk_used(sup);
-		work(sup, call, frame);
+		worker_main(sup, call, frame);
 		_exit(EXIT_SUCCESS);
 	}
 	if (writes && freeze_add_writer(sup, pid) < 0) {

@@ -6,6 +6,6 @@
 /* Serves a request that may block, or take long, in a child that answers it by itself. */
 int worker_start(struct supervisor *sup, struct call *call, const struct frame *frame,
 		 struct vitro_error *err);
-/* Notes why they are about to be killed, along with the workload. */
+/* Records why the workers are about to be killed along with the workload. */
 void workers_doom(struct supervisor *sup, enum doom doom);
 void workers_reaped(struct supervisor *sup, pid_t pid, int status);

@@ -1,4 +1,7 @@
-/* The files of a long-lived sandbox. A stopped one is started for the purpose, with no program. */
+/*
+ * File access to a persistent sandbox. A stopped sandbox is started temporarily, without its main
+ * program.
+ */
 #include "base/secrets/mask.h"
 #include "engine/docker/images.h"
 #include "sandbox/files/files.h"
@@ -6,22 +9,22 @@
 #include "sandbox/spec/mount_policy.h"
 #include "sandbox/store/lock.h"
 
-struct visit {
+struct file_access {
 	int door;
 	struct scratch site;
 	struct instance instance;
 };
 
-#define VISIT(name) \
-	AUTO(end_visit) struct visit name = { .site = SCRATCH_INIT, .instance = INSTANCE_INIT }
+#define FILE_ACCESS(name) \
+	AUTO(file_access_end) struct file_access name = { .site = SCRATCH_INIT, .instance = INSTANCE_INIT }
 
-static void end_visit(struct visit *visit)
+static void file_access_end(struct file_access *files)
 {
-	instance_end(&visit->instance);
-	scratch_release(&visit->site);
+	instance_end(&files->instance);
+	scratch_release(&files->site);
 }
 
-static int begin_visit(const struct vitro_sandbox *sandbox, struct visit *visit,
+static int file_access_begin(const struct vitro_sandbox *sandbox, struct file_access *files,
 		       struct vitro_error *err)
 {
 	const struct fetching fetching = { .policy = PULL_NEVER };
@@ -29,65 +32,65 @@ static int begin_visit(const struct vitro_sandbox *sandbox, struct visit *visit,
 	int is_running;
 
 	TRY(sandbox_check(sandbox, err));
-	TRY(is_running = sandbox_take_lease(sandbox, true, &visit->site, err));
-	visit->door = sandbox->door;
+	TRY(is_running = sandbox_take_lease(sandbox, true, &files->site, err));
+	files->door = sandbox->door;
 	if (is_running)
 		return 0;
 	TRY(sandbox_check_keeps_files(sandbox, "reading a stopped sandbox", err));
 	TRY(recipe_load(&recipe, sandbox->dir, false, err));
-	/* Its own files must stay within reach when a directory that it had mounted has gone. */
+	/* The sandbox's own files must stay accessible even if the source of a mount is gone. */
 	policy_drop_unusable_shares(&recipe.blueprint);
-	TRY(instance_launch(&visit->instance, &recipe, &fetching, &visit->site, false, err));
-	visit->door = visit->instance.door;
-	return request_simple(visit->door, FRAME_SEAL, NULL, NULL, err);
+	TRY(instance_launch(&files->instance, &recipe, &fetching, &files->site, false, err));
+	files->door = files->instance.door;
+	return request_simple(files->door, FRAME_SEAL, NULL, NULL, err);
 }
 
 /* Copies also work in a container that vitro did not start. */
-static int begin_copy(const struct vitro_sandbox *sandbox, struct visit *visit,
+static int file_access_begin_copy(const struct vitro_sandbox *sandbox, struct file_access *files,
 		      struct vitro_error *err)
 {
 	if (!sandbox->attachment)
-		return begin_visit(sandbox, visit, err);
-	visit->door = sandbox->door;
-	return sandbox_explain(sandbox, door_is_open(visit->door) ? 0 : VITRO_E_NOT_RUNNING, err);
+		return file_access_begin(sandbox, files, err);
+	files->door = sandbox->door;
+	return sandbox_explain(sandbox, door_is_open(files->door) ? 0 : VITRO_E_NOT_RUNNING, err);
 }
 
 int vitro_sandbox_copy_in(const struct vitro_sandbox *sandbox, const char *source, const char *path,
 			  struct vitro_error *err)
 {
-	VISIT(visit);
+	FILE_ACCESS(files);
 
-	TRY(begin_copy(sandbox, &visit, err));
-	return files_copy_in(visit.door, source, path, err);
+	TRY(file_access_begin_copy(sandbox, &files, err));
+	return files_copy_in(files.door, source, path, err);
 }
 
 int vitro_sandbox_copy_out(const struct vitro_sandbox *sandbox, const char *path,
 			   const char *destination, struct vitro_error *err)
 {
-	VISIT(visit);
+	FILE_ACCESS(files);
 
-	TRY(begin_copy(sandbox, &visit, err));
-	return files_copy_out(visit.door, path, destination, err);
+	TRY(file_access_begin_copy(sandbox, &files, err));
+	return files_copy_out(files.door, path, destination, err);
 }
 
 int vitro_sandbox_unpack(const struct vitro_sandbox *sandbox, int fd, const char *path,
 			 struct vitro_error *err)
 {
-	VISIT(visit);
+	FILE_ACCESS(files);
 
-	TRY(begin_copy(sandbox, &visit, err));
-	return files_unpack(visit.door, fd, path, err);
+	TRY(file_access_begin_copy(sandbox, &files, err));
+	return files_unpack(files.door, fd, path, err);
 }
 
 int vitro_sandbox_pack(const struct vitro_sandbox *sandbox, const char *path, int fd,
 		       struct vitro_error *err)
 {
-	VISIT(visit);
+	FILE_ACCESS(files);
 
-	TRY(begin_copy(sandbox, &visit, err));
-	if (!path && visit.door == sandbox->door)
-		return files_export(visit.door, fd, err);
-	return files_pack(visit.door, path, fd, err);
+	TRY(file_access_begin_copy(sandbox, &files, err));
+	if (!path && files.door == sandbox->door)
+		return files_export(files.door, fd, err);
+	return files_pack(files.door, path, fd, err);
 }
 
 int vitro_sandbox_read_file(const struct vitro_sandbox *sandbox, const char *path, size_t max_size,
@@ -96,11 +99,11 @@ int vitro_sandbox_read_file(const struct vitro_sandbox *sandbox, const char *pat
 	AUTO_STRLIST struct strlist secrets = { 0 };
 	AUTO_BUFFER struct buffer masked = { 0 };
 	int status;
-	VISIT(visit);
+	FILE_ACCESS(files);
 
-	TRY(begin_copy(sandbox, &visit, err));
-	TRY(request_simple(visit.door, FRAME_SECRETS, strlist_codec, &secrets, err));
-	status = files_read(visit.door, path, max_size, &secrets, &masked, err);
+	TRY(file_access_begin_copy(sandbox, &files, err));
+	TRY(request_simple(files.door, FRAME_SECRETS, strlist_codec, &secrets, err));
+	status = files_read(files.door, path, max_size, &secrets, &masked, err);
 	if (status < 0)
 		mask_error(&secrets, err);
 	TRY(status);
@@ -115,18 +118,18 @@ int vitro_sandbox_write_file(const struct vitro_sandbox *sandbox, const char *pa
 {
 	AUTO_STRLIST struct strlist secrets = { 0 };
 	int status;
-	VISIT(visit);
+	FILE_ACCESS(files);
 
-	TRY(begin_copy(sandbox, &visit, err));
-	TRY(request_simple(visit.door, FRAME_SECRETS, strlist_codec, &secrets, err));
-	status = files_write(visit.door, path, bytes, size, err);
-	/* It may quote the target of a link. */
+	TRY(file_access_begin_copy(sandbox, &files, err));
+	TRY(request_simple(files.door, FRAME_SECRETS, strlist_codec, &secrets, err));
+	status = files_write(files.door, path, bytes, size, err);
+	/* The error may quote the target of a symbolic link. */
 	if (status < 0)
 		mask_error(&secrets, err);
 	return status;
 }
 
-/* A sandbox that was started for the visit knows only the secrets that the caller has. */
+/* A temporarily started sandbox knows only the secrets in the caller's environment. */
 static int mask_by_digests(const struct vitro_sandbox *sandbox, json_t *changes,
 			   struct vitro_error *err)
 {
@@ -153,12 +156,12 @@ int vitro_sandbox_diff(const struct vitro_sandbox *sandbox, char **json, struct 
 {
 	AUTO_STRLIST struct strlist secrets = { 0 };
 	AUTO_JSON json_t *changes = NULL;
-	VISIT(visit);
+	FILE_ACCESS(files);
 
-	TRY(begin_visit(sandbox, &visit, err));
-	TRY(request_simple(visit.door, FRAME_SECRETS, strlist_codec, &secrets, err));
-	TRY(files_diff(visit.door, sandbox->dir, &secrets, &changes, err));
-	if (visit.door != sandbox->door && sandbox->record.has_secrets)
+	TRY(file_access_begin(sandbox, &files, err));
+	TRY(request_simple(files.door, FRAME_SECRETS, strlist_codec, &secrets, err));
+	TRY(files_diff(files.door, sandbox->dir, &secrets, &changes, err));
+	if (files.door != sandbox->door && sandbox->record.has_secrets)
 		TRY(mask_by_digests(sandbox, changes, err));
 	return json_report(take_pointer(&changes), json, err);
 }
@@ -170,13 +173,13 @@ int sandbox_commit_as(const struct vitro_sandbox *sandbox, const char *image,
 	AUTO_RECIPE struct recipe recipe = { 0 };
 	AUTO_CLIENT struct client client = { 0 };
 	struct settings *settings = &recipe.blueprint.settings;
-	VISIT(visit);
+	FILE_ACCESS(files);
 
-	TRY(begin_visit(sandbox, &visit, err));
+	TRY(file_access_begin(sandbox, &files, err));
 	if (sandbox->record.engine->is_cluster)
 		return with_hint(
 			error_set(err, VITRO_E_REFUSED,
-				  "commit is refused on %s: a cluster has no place for an image",
+				  "commit is refused on %s: a cluster has no image store",
 				  sandbox->record.engine->name),
 			err, "use `vitro export`, and `vitro image import` on another engine");
 	TRY(recipe_load_without_secrets(&recipe, sandbox->dir, err));
@@ -190,9 +193,9 @@ int sandbox_commit_as(const struct vitro_sandbox *sandbox, const char *image,
 		design = &completed;
 	}
 	if (!sandbox->record.engine->custodian)
-		return image_commit(image, visit.door, sandbox->dir, settings, design, NULL, err);
+		return image_commit(image, files.door, sandbox->dir, settings, design, NULL, err);
 	TRY(client_open(&client, sandbox->record.engine->name, err));
-	return client_commit(&client, image, visit.door, sandbox->dir, settings, design, err);
+	return client_commit(&client, image, files.door, sandbox->dir, settings, design, err);
 }
 
 int vitro_sandbox_commit(const struct vitro_sandbox *sandbox, const char *image,

@@ -10,11 +10,11 @@
 #include "sandbox/files/file_request.h"
 
 #define BASELINE_FILE "baseline"
-#define BASELINE_DRAFT ".baseline"
+#define BASELINE_TEMPORARY ".baseline"
 #define BASELINE_VERSION 1
-#define BATCH (64U << 10)
+#define READ_SIZE (64U << 10)
 
-/* A baseline is this, and then the frames that a supervisor sends. */
+/* A baseline file holds this header, followed by the frames that a supervisor sends. */
 struct baseline_header {
 	uint32_t version;
 	struct fingerprint_key key;
@@ -42,10 +42,10 @@ void *find_by_path(void *items, size_t count, size_t item_size, const char *path
 	for (size_t low = 0, high = count; low < high;) {
 		size_t middle = low + (high - low) / 2;
 		void *item = (char *)items + middle * item_size;
-		const char *its_path = *(const char **)item;
-		int order = strncmp(its_path, path, size);
+		const char *item_path = *(const char **)item;
+		int order = strncmp(item_path, path, size);
 
-		if (order == 0 && its_path[size] == '\0')
+		if (order == 0 && item_path[size] == '\0')
 			return item;
 		if (order < 0)
 			low = middle + 1;
@@ -60,20 +60,20 @@ const struct change *change_list_find(const struct change_list *list, const char
 	return find_by_path(list->changes, list->count, sizeof(*list->changes), path, size);
 }
 
-static int by_path(const void *left, const void *right)
+static int compare_paths(const void *left, const void *right)
 {
 	return strcmp(((const struct change *)left)->path, ((const struct change *)right)->path);
 }
 
-/* A directory that changes while it is read can give a name twice. */
+/* Also drops duplicates: a directory that changes while it is read can return a name twice. */
 static void sort_changes(struct change_list *list)
 {
 	size_t kept = 0;
 
 	if (list->count > 0)
-		qsort(list->changes, list->count, sizeof(*list->changes), by_path);
+		qsort(list->changes, list->count, sizeof(*list->changes), compare_paths);
 	for (size_t i = 0; i < list->count; i++) {
-		if (kept > 0 && by_path(&list->changes[kept - 1], &list->changes[i]) == 0)
+		if (kept > 0 && compare_paths(&list->changes[kept - 1], &list->changes[i]) == 0)
 			free(list->changes[i].path);
 		else
 			list->changes[kept++] = list->changes[i];
@@ -83,7 +83,7 @@ static void sort_changes(struct change_list *list)
 
 static int next_frame(struct inbox *inbox, int fd, struct frame *frame, struct vitro_error *err)
 {
-	if (buffer_reserve(&inbox->bytes, inbox->bytes.data ? 0 : BATCH) < 0)
+	if (buffer_reserve(&inbox->bytes, inbox->bytes.data ? 0 : READ_SIZE) < 0)
 		return error_no_memory(err);
 	if (inbox_wait(inbox, fd, clock_after_ms(STREAM_PATIENCE_MS), frame) < 0)
 		return errno == ENOMEM ? error_no_memory(err)
@@ -115,7 +115,7 @@ static int read_changes(struct inbox *inbox, int fd, bool any_depth, struct chan
 		    !change->state.mode ||
 		    (!any_depth && strlen(change->path) > 2 * (size_t)DIFF_MAX_PATH))
 			return error_set(err, VITRO_E_TRANSPORT,
-					 "the list of changes makes no sense");
+					 "the sandbox sent an invalid list of changes");
 		bytes += strlen(change->path);
 		if (list->count > CHANGES_MAX_COUNT || bytes > CHANGES_MAX_BYTES)
 			return error_set(err, VITRO_E_TOO_LARGE,
@@ -129,13 +129,13 @@ static int read_changes(struct inbox *inbox, int fd, bool any_depth, struct chan
 int change_list_fetch(int door, const struct diff_request *request, struct change_list *list,
 		      struct vitro_error *err)
 {
-	AUTO_FILE_REQUEST struct file_request asked = FILE_REQUEST_INIT;
+	AUTO_FILE_REQUEST struct file_request transfer = FILE_REQUEST_INIT;
 	AUTO_INBOX struct inbox inbox = { 0 };
 
 	list->key = request->key;
-	TRY(file_request_open(&asked, door, FRAME_DIFF, diff_request_codec, request, err));
+	TRY(file_request_open(&transfer, door, FRAME_DIFF, diff_request_codec, request, err));
 	return file_request_finish(
-		&asked, read_changes(&inbox, asked.pipe, request->lists_any_depth, list, err), err);
+		&transfer, read_changes(&inbox, transfer.pipe, request->lists_any_depth, list, err), err);
 }
 
 static int write_baseline(int fd, const struct change_list *list)
@@ -150,15 +150,18 @@ static int write_baseline(int fd, const struct change_list *list)
 	return write_all(fd, bytes.data, bytes.size);
 }
 
-/* It is not synced, any more than the files that it describes. A torn one lacks its end. */
+/*
+ * The baseline is not synced, and neither are the files that it describes. A partly written one is
+ * recognised by its missing end frame.
+ */
 int change_list_store(int state_dir, const struct change_list *list, struct vitro_error *err)
 {
-	AUTO_CLOSE int fd = openat(state_dir, BASELINE_DRAFT,
+	AUTO_CLOSE int fd = openat(state_dir, BASELINE_TEMPORARY,
 				   O_WRONLY | O_CREAT | O_TRUNC | O_NOFOLLOW | O_CLOEXEC, 0600);
 
 	if (fd < 0 || write_baseline(fd, list) < 0 ||
-	    renameat(state_dir, BASELINE_DRAFT, state_dir, BASELINE_FILE) < 0)
-		return error_from_errno(err, "cannot store what the sandbox started with");
+	    renameat(state_dir, BASELINE_TEMPORARY, state_dir, BASELINE_FILE) < 0)
+		return error_from_errno(err, "cannot store the baseline of the sandbox's files");
 	return 0;
 }
 
@@ -171,7 +174,7 @@ int change_list_load(int state_dir, struct change_list *list, struct vitro_error
 	struct frame frame;
 
 	if (fd < 0)
-		return error_from_errno(err, "cannot read what the sandbox started with");
+		return error_from_errno(err, "cannot read the baseline of the sandbox's files");
 	if (next_frame(&inbox, fd, &frame, &why) == 0 && frame.type == DIFF_HEADER)
 		frame_decode(&frame, header_codec, &header);
 	if (header.version > BASELINE_VERSION)
@@ -181,7 +184,7 @@ int change_list_load(int state_dir, struct change_list *list, struct vitro_error
 			       ? error_no_memory(err)
 			       : error_set(
 					 err, VITRO_E_BAD_INPUT,
-					 "the record of what the sandbox started with is damaged");
+					 "the baseline of the sandbox's files is damaged");
 	list->key = header.key;
 	return 0;
 }

@@ -1,11 +1,14 @@
-/* How a sandbox differs from its image: as its supervisor says now, or as it was stored. */
+/*
+ * The differences between a sandbox and its image, fetched from the supervisor or loaded from the
+ * baseline file.
+ */
 #pragma once
 
 #include "base/error.h"
 #include "proto/files.h"
 
 #define CHANGES_MAX_COUNT 2000000U
-#define CHANGES_MAX_BYTES (256U << 20) /* of paths */
+#define CHANGES_MAX_BYTES (256U << 20) /* total size of the paths */
 
 /* Sorted by path. A zeroed list is empty. */
 struct change_list {
@@ -15,15 +18,15 @@ struct change_list {
 };
 
 void change_list_release(struct change_list *list);
-/* The change to the path that is the first `size` bytes of `path`, or NULL. */
+/* Returns the change whose path equals the first `size` bytes of `path`, or NULL. */
 const struct change *change_list_find(const struct change_list *list, const char *path,
 				      size_t size);
-/* The same among any structures that start with a path and are sorted by it. */
+/* Does the same search in any sorted array of structures whose first member is a path. */
 void *find_by_path(void *items, size_t count, size_t item_size, const char *path, size_t size);
 
 int change_list_fetch(int door, const struct diff_request *request, struct change_list *list,
 		      struct vitro_error *err);
 
-/* As the baseline, in a sandbox's directory. */
+/* These store and load the list as the baseline file in a sandbox's state directory. */
 int change_list_store(int state_dir, const struct change_list *list, struct vitro_error *err);
 int change_list_load(int state_dir, struct change_list *list, struct vitro_error *err);

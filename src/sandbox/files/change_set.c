@@ -1,6 +1,6 @@
 /*
- * A supervisor knows how its files differ from the image. A user wants to know how they differ
- * from an earlier moment, so the changes of that moment are kept and subtracted.
+ * A supervisor reports how its files differ from the image. Users want the differences from an
+ * earlier moment, so the changes at that moment are saved and subtracted.
  */
 #include "sandbox/files/change_set.h"
 
@@ -11,10 +11,10 @@
 #include "base/secrets/mask.h"
 #include "json/text.h"
 
-/* So many tags fit a request. */
+/* The most tags that fit in one request. */
 #define MAX_WANTED 1000000U
 
-static void forget_items(struct change_set *set)
+static void clear_items(struct change_set *set)
 {
 	free(take_pointer(&set->items));
 	set->count = 0;
@@ -22,7 +22,7 @@ static void forget_items(struct change_set *set)
 
 void change_set_release(struct change_set *set)
 {
-	forget_items(set);
+	clear_items(set);
 	change_list_release(&set->before);
 	change_list_release(&set->now);
 }
@@ -40,7 +40,7 @@ int change_set_mark(struct change_set *set, int door, struct vitro_error *err)
 }
 
 /* Only a file with the path and size of one in the baseline has to be read. */
-static int ask_for_fingerprints(const struct change_list *before, struct diff_request *request)
+static int request_fingerprints(const struct change_list *before, struct diff_request *request)
 {
 	struct buffer *wanted = &request->wanted;
 
@@ -57,7 +57,7 @@ static int ask_for_fingerprints(const struct change_list *before, struct diff_re
 	return 0;
 }
 
-/* What is at the path, and what the image has there. */
+/* These return the current state of the path, and its state in the image. */
 static struct file_state present_state(const struct change *change)
 {
 	return change->kind == CHANGE_DELETED ? (struct file_state){ 0 } : change->state;
@@ -67,7 +67,7 @@ static struct file_state image_state(const struct change *change)
 {
 	if (change->kind == CHANGE_ADDED)
 		return (struct file_state){ 0 };
-	/* The top of a mount comes with no original. */
+	/* The root of a mount has no original state. */
 	return change->original.mode ? change->original : change->state;
 }
 
@@ -95,8 +95,10 @@ static bool is_same(const struct change *a, const struct change *b)
 	       a->fingerprint == b->fingerprint;
 }
 
-/* Whether a directory above `path` has gone, which is then listed in its place. */
-static bool has_lost_parent(const struct change_set *set, const char *path)
+/*
+ * Returns whether a directory above `path` was deleted. That directory is listed instead of `path`.
+ */
+static bool has_deleted_parent(const struct change_set *set, const char *path)
 {
 	size_t size = strlen(path);
 
@@ -114,10 +116,10 @@ static bool has_lost_parent(const struct change_set *set, const char *path)
 	return false;
 }
 
-/* The path is as the image has it again. */
-static int compare_undone(struct change_set *set, const struct change *before)
+/* Handles a path that was changed before and now matches the image again. */
+static int compare_reverted(struct change_set *set, const struct change *before)
 {
-	if (has_lost_parent(set, before->path))
+	if (has_deleted_parent(set, before->path))
 		return 0;
 	return add_item(set, before->path, present_state(before), image_state(before));
 }
@@ -146,7 +148,7 @@ static int subtract(struct change_set *set)
 		if (b < before->count && n < now->count)
 			order = strcmp(before->changes[b].path, now->changes[n].path);
 		if (order < 0)
-			TRY(compare_undone(set, &before->changes[b]));
+			TRY(compare_reverted(set, &before->changes[b]));
 		else if (order > 0)
 			TRY(compare_new(set, &now->changes[n]));
 		else
@@ -162,13 +164,13 @@ static int fetch_and_subtract(struct change_set *set, int door, const struct dif
 {
 	int status;
 
-	forget_items(set);
+	clear_items(set);
 	change_list_release(&set->now);
 	status = change_list_fetch(door, request, &set->now, err);
 	if (status == 0 && subtract(set) < 0)
 		status = error_no_memory(err);
 	if (status < 0) {
-		forget_items(set);
+		clear_items(set);
 		change_list_release(&set->now);
 	}
 	return status;
@@ -185,7 +187,7 @@ int change_set_compare(struct change_set *set, int door, struct vitro_error *err
 	struct diff_request request = { .skips_read_only = set->skips_read_only,
 					.lists_any_depth = set->lists_any_depth };
 
-	if (ask_for_fingerprints(&set->before, &request) < 0)
+	if (request_fingerprints(&set->before, &request) < 0)
 		return error_no_memory(err);
 	return fetch_and_subtract(set, door, &request, err);
 }
@@ -199,7 +201,7 @@ int change_set_step(struct change_set *set, int door, struct vitro_error *err)
 		.lists_any_depth = set->lists_any_depth,
 	};
 
-	/* A list that was fetched is never empty: it has the root. */
+	/* A fetched list is never empty, because it includes the root directory. */
 	if (set->now.count > 0) {
 		change_list_release(&set->before);
 		set->before = set->now;
@@ -222,41 +224,41 @@ const char *file_type_name(uint32_t mode)
 	return S_ISLNK(mode) ? "symlink" : "other";
 }
 
-static json_t *word(json_t *words, const char *text)
+static json_t *intern(json_t *interned, const char *text)
 {
-	if (!json_object_get(words, text))
-		json_object_set_new(words, text, json_string(text));
-	return json_object_get(words, text);
+	if (!json_object_get(interned, text))
+		json_object_set_new(interned, text, json_string(text));
+	return json_object_get(interned, text);
 }
 
-/* `words` holds the few strings that all rows share. */
-static json_t *make_row(const struct file_change *change, struct mask *mask, json_t *words)
+/* `interned` holds the few strings that all rows share. */
+static json_t *make_row(const struct file_change *change, struct mask *mask, json_t *interned)
 {
 	static const char *const kinds[] = { "added", "modified", "deleted" };
 	const uint32_t mode = change->after.mode ? change->after.mode : change->before.mode;
 	AUTO_FREE char *path = mask->secrets ? mask_copy(mask, change->path) : strdup(change->path);
 
 	return json_pack("{so sO sO}", "path", json_text(path), "change",
-			 word(words, kinds[change->kind]), "type",
-			 word(words, file_type_name(mode)));
+			 intern(interned, kinds[change->kind]), "type",
+			 intern(interned, file_type_name(mode)));
 }
 
 json_t *file_change_json(const struct file_change *change, const struct strlist *secrets)
 {
 	AUTO(mask_release) struct mask mask = { .secrets = secrets };
-	AUTO_JSON json_t *words = json_object();
+	AUTO_JSON json_t *interned = json_object();
 
-	return make_row(change, &mask, words);
+	return make_row(change, &mask, interned);
 }
 
 json_t *change_set_json(const struct change_set *set, size_t most, const struct strlist *secrets)
 {
 	AUTO(mask_release) struct mask mask = { .secrets = secrets };
-	AUTO_JSON json_t *words = json_object();
+	AUTO_JSON json_t *interned = json_object();
 	AUTO_JSON json_t *rows = json_array();
 
 	for (size_t i = 0; i < set->count && i < most; i++)
-		if (json_array_append_new(rows, make_row(&set->items[i], &mask, words)) < 0)
+		if (json_array_append_new(rows, make_row(&set->items[i], &mask, interned)) < 0)
 			return NULL;
 	return take_pointer(&rows);
 }

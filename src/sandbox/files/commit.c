@@ -1,11 +1,11 @@
-/* Makes an image of a sandbox. */
+/* Creates an image from a sandbox. */
 #include "image/extend.h"
 #include "image/image.h"
 #include "image/oci/config.h"
 #include "proto/messages.h"
 #include "sandbox/files/files.h"
 
-static int carry_settings(json_t *config, const struct settings *settings, struct vitro_error *err)
+static int copy_settings_to_config(json_t *config, const struct settings *settings, struct vitro_error *err)
 {
 	AUTO_IMAGE struct image base = { 0 };
 
@@ -26,16 +26,20 @@ static int load_base(const struct draft *draft, int sandbox_dir, struct stored_i
 	return document_parse(&bytes, "the image's configuration", config, err);
 }
 
-/* Where the changes cannot be had alone, one layer of everything takes the place of the base's. */
-static int pack(int door, bool is_native, struct extension *extension, struct vitro_error *err)
+/*
+ * If the changes cannot be exported separately, one layer with the whole file system replaces the
+ * base image's layers.
+ */
+static int pack_layer(int door, bool is_native, struct extension *extension, struct vitro_error *err)
 {
 	int code = extension->base ? files_pack_layer(door, extension->tar, err) : VITRO_E_REFUSED;
 
 	if (code != VITRO_E_REFUSED)
 		return code;
 	extension->base = NULL;
-	/* The host's directories were an overlay, and so are in the layer. Elsewhere they are
-	 * mounts.
+	/*
+	 * On the native engine the host's directories are part of the overlay, so the layer
+	 * includes them. On other engines they are mounts.
 	 */
 	if (is_native)
 		config_drop_host_mark(extension->config);
@@ -76,7 +80,7 @@ int image_commit(const char *name, int door, int sandbox_dir, const struct setti
 			return error_no_memory(err);
 	}
 	TRY(design ? config_apply_design(config, design, err)
-		   : carry_settings(config, settings, err));
+		   : copy_settings_to_config(config, settings, err));
 	tar = draft_temporary(&draft, err);
 	TRY(tar);
 	extension.config = config;
@@ -84,6 +88,6 @@ int image_commit(const char *name, int door, int sandbox_dir, const struct setti
 	if (design && design->is_on_host && !outlet)
 		TRY(files_pack(door, design->workdir, tar, err));
 	else
-		TRY(pack(door, !outlet, &extension, err));
+		TRY(pack_layer(door, !outlet, &extension, err));
 	return extend_image(&draft, &extension, &meter, err);
 }

@@ -6,13 +6,13 @@
 #include "fs/transfer/stream.h"
 #include "sandbox/files/file_request.h"
 
-/* Of paths in one request, so that it fits a frame. */
+/* The most bytes of paths in one request, so that it fits in a frame. */
 #define BATCH_BYTES (4U << 20)
 
 struct batch {
 	const struct reading *reading;
 	struct diff_request request;
-	size_t first; /* the index of its first path among all */
+	size_t first; /* index of its first path in the whole query */
 };
 
 static void content_release(struct content *content)
@@ -20,7 +20,7 @@ static void content_release(struct content *content)
 	wire_free(content_codec, content);
 }
 
-static int receive(struct batch *batch, int pipe, struct vitro_error *err)
+static int receive_contents(struct batch *batch, int pipe, struct vitro_error *err)
 {
 	struct content_request *asked = &batch->request.contents;
 	AUTO_INBOX struct inbox inbox = { 0 };
@@ -30,7 +30,7 @@ static int receive(struct batch *batch, int pipe, struct vitro_error *err)
 		struct frame frame;
 
 		if (inbox_wait(&inbox, pipe, clock_after_ms(STREAM_PATIENCE_MS), &frame) < 0)
-			return error_set(err, VITRO_E_TRANSPORT, "the files were cut short");
+			return error_set(err, VITRO_E_TRANSPORT, "the transfer of files from the sandbox ended early");
 		if (frame.type == DIFF_END)
 			return 0;
 		if (frame.type != DIFF_CONTENT ||
@@ -51,19 +51,19 @@ int contents_read(int door, const struct reading *reading, struct vitro_error *e
 {
 	const struct strlist *all = &reading->request.paths;
 	struct batch batch = { .reading = reading, .request.contents = reading->request };
-	struct strlist *some = &batch.request.contents.paths;
+	struct strlist *paths = &batch.request.contents.paths;
 
 	while (batch.first < all->count && batch.request.contents.most_total > 0) {
 		AUTO_FILE_REQUEST struct file_request asked = FILE_REQUEST_INIT;
 
-		*some = (struct strlist){ .items = all->items + batch.first };
+		*paths = (struct strlist){ .items = all->items + batch.first };
 		for (size_t bytes = 0;
-		     batch.first + some->count < all->count && bytes < BATCH_BYTES;)
-			bytes += strlen(some->items[some->count++]) + sizeof(uint64_t);
+		     batch.first + paths->count < all->count && bytes < BATCH_BYTES;)
+			bytes += strlen(paths->items[paths->count++]) + sizeof(uint64_t);
 		TRY(file_request_open(&asked, door, FRAME_DIFF, diff_request_codec, &batch.request,
 				      err));
-		TRY(file_request_finish(&asked, receive(&batch, asked.pipe, err), err));
-		batch.first += some->count;
+		TRY(file_request_finish(&asked, receive_contents(&batch, asked.pipe, err), err));
+		batch.first += paths->count;
 	}
 	return 0;
 }

@@ -4,10 +4,10 @@
 #include "base/error.h"
 #include "proto/files.h"
 
-/* `content` is valid during the call. Returns -1 if memory ran out. */
+/* `content` is valid only during the call. Returns -1 if memory ran out. */
 typedef int content_taker(void *context, const struct content *content);
 
-/* `take` is called once at most for each path, and not for what is missing or cannot be read. */
+/* `take` is called at most once for each path, and not for files that are missing or unreadable. */
 struct reading {
 	struct content_request request; /* borrowed */
 	content_taker *take;

@@ -1,3 +1,4 @@
+/* Copies files, streams and tar archives from the host into a sandbox. */
 #include <fcntl.h>
 #include <time.h>
 
@@ -21,16 +22,16 @@ static bool is_same_file(const struct stat *a, const struct stat *b)
 }
 
 /* VITRO_HOME holds other sandboxes' secrets, and the very files that are being written. */
-static enum sender_choice leave_home_out(void *home, const struct walk_entry *entry)
+static enum sender_choice exclude_vitro_home(void *home, const struct walk_entry *entry)
 {
-	/* Such as the /proc of a chroot, which is the machine's. */
+	/* For example the /proc of a chroot, which shows the host. */
 	if (S_ISDIR(entry->st.st_mode) && is_kernel_interface(entry->dir, entry->name))
 		return SEND_EMPTY;
 	return is_same_file(&entry->st, home) ? SEND_NOTHING : SEND_ALL;
 }
 
-/* Leaves `st` alone if there is none yet. */
-static int find_home(struct stat *st, struct vitro_error *err)
+/* Leaves `st` unchanged if VITRO_HOME does not exist yet. */
+static int stat_vitro_home(struct stat *st, struct vitro_error *err)
 {
 	AUTO_FREE char *path = NULL;
 
@@ -43,30 +44,30 @@ static int find_home(struct stat *st, struct vitro_error *err)
 static int send_source(int door, int dir, const char *name, const struct sender_options *options,
 		       const struct put_request *put, struct vitro_error *err)
 {
-	AUTO_FILE_REQUEST struct file_request asked = FILE_REQUEST_INIT;
+	AUTO_FILE_REQUEST struct file_request transfer = FILE_REQUEST_INIT;
 	AUTO_SINK struct sink *writer = NULL;
 	int status;
 	HOLD_SIGPIPE;
 
-	TRY(file_request_open(&asked, door, FRAME_PUT, put_request_codec, put, err));
-	TRY(stream_writer_new(asked.pipe, asked.request.control, &writer, err));
+	TRY(file_request_open(&transfer, door, FRAME_PUT, put_request_codec, put, err));
+	TRY(stream_writer_new(transfer.pipe, transfer.request.control, &writer, err));
 	status = sender_run(dir, name, options, writer, err);
-	return file_request_finish(&asked, status, err);
+	return file_request_finish(&transfer, status, err);
 }
 
-/* `source` is how the user named `last` in `dir`. */
+/* Copies the entry `last` of `dir`. `source` is the path that the user gave for it. */
 static int copy_in(int door, const char *source, int dir, const char *last, const char *path,
 		   bool is_seed, struct vitro_error *err)
 {
 	struct stat home = { 0 };
 	const struct sender_options options = { .label = source,
-						.choose = leave_home_out,
+						.choose = exclude_vitro_home,
 						.context = &home };
 	struct put_request put = { .path = (char *)path, .make_parents = is_seed };
 	AUTO_FREE char *name = NULL;
 	struct stat st;
 
-	TRY(find_home(&home, err));
+	TRY(stat_vitro_home(&home, err));
 	if (fstatat(dir, last, &st, AT_SYMLINK_NOFOLLOW) < 0)
 		return error_from_path(err, "cannot copy %s", source);
 	if (is_same_file(&st, &home))
@@ -91,17 +92,20 @@ int files_seed(int door, const char *source, const char *resolved, const char *d
 
 	if (dir < 0 ? errno == ELOOP : readlinkat(dir, last, &target, 1) > 0)
 		return error_set(err, VITRO_E_REFUSED,
-				 "cannot copy %s: a link has been put in its way", source);
+				 "cannot copy %s: its path now goes through a symbolic link", source);
 	if (dir < 0)
 		return error_from_path(err, "cannot copy %s", source);
 	return copy_in(door, source, dir, last, destination ? destination : ".", true, err);
 }
 
-/* A stored stream serves many sandboxes at once, so its offset is left alone. */
+/* Many sandboxes may read a stored stream at once, so its file offset must not change. */
 static int send_stream(int fd, bool is_stored, const char *label, struct sink *writer,
 		       struct vitro_error *err)
 {
-	/* The size shows only at the end, so it starts as the largest file, with no data yet. */
+	/*
+	 * The size is known only at the end, so announce a file of the maximum size with no data
+	 * yet.
+	 */
 	const struct record record = { .type = RECORD_FILE,
 				       .path = "",
 				       .mode = host_stream_mode(fd),
@@ -135,13 +139,13 @@ static int copy_stream_in(int door, const char *source, int fd, const char *path
 	const struct put_request put = { .path = (char *)path,
 					 .name = (char *)path_last_name(source),
 					 .make_parents = is_stored };
-	AUTO_FILE_REQUEST struct file_request asked = FILE_REQUEST_INIT;
+	AUTO_FILE_REQUEST struct file_request transfer = FILE_REQUEST_INIT;
 	AUTO_SINK struct sink *writer = NULL;
 	HOLD_SIGPIPE;
 
-	TRY(file_request_open(&asked, door, FRAME_PUT, put_request_codec, &put, err));
-	TRY(stream_writer_new(asked.pipe, asked.request.control, &writer, err));
-	return file_request_finish(&asked, send_stream(fd, is_stored, source, writer, err), err);
+	TRY(file_request_open(&transfer, door, FRAME_PUT, put_request_codec, &put, err));
+	TRY(stream_writer_new(transfer.pipe, transfer.request.control, &writer, err));
+	return file_request_finish(&transfer, send_stream(fd, is_stored, source, writer, err), err);
 }
 
 int files_seed_stored(int door, const char *source, int file, const char *destination,
@@ -167,20 +171,20 @@ int files_unpack(int door, int fd, const char *path, struct vitro_error *err)
 {
 	const struct put_request put = { .path = (char *)path, .into_directory = true };
 	const struct tar_read_options options = { .label = "the input" };
-	AUTO_FILE_REQUEST struct file_request asked = FILE_REQUEST_INIT;
+	AUTO_FILE_REQUEST struct file_request transfer = FILE_REQUEST_INIT;
 	AUTO_SINK struct sink *writer = NULL;
 	HOLD_SIGPIPE;
 
-	TRY(file_request_open(&asked, door, FRAME_PUT, put_request_codec, &put, err));
-	TRY(stream_writer_new(asked.pipe, asked.request.control, &writer, err));
-	return file_request_finish(&asked, tar_read(fd, &options, writer, err), err);
+	TRY(file_request_open(&transfer, door, FRAME_PUT, put_request_codec, &put, err));
+	TRY(stream_writer_new(transfer.pipe, transfer.request.control, &writer, err));
+	return file_request_finish(&transfer, tar_read(fd, &options, writer, err), err);
 }
 
 int files_remove(int door, const char *path, struct vitro_error *err)
 {
 	const struct put_request put = { .path = (char *)path, .removes = true };
-	AUTO_FILE_REQUEST struct file_request asked = FILE_REQUEST_INIT;
+	AUTO_FILE_REQUEST struct file_request transfer = FILE_REQUEST_INIT;
 
-	TRY(file_request_open(&asked, door, FRAME_PUT, put_request_codec, &put, err));
-	return file_request_finish(&asked, 0, err);
+	TRY(file_request_open(&transfer, door, FRAME_PUT, put_request_codec, &put, err));
+	return file_request_finish(&transfer, 0, err);
 }

@@ -1,3 +1,4 @@
+/* Copies files out of a sandbox, to the host's file system or as a tar archive. */
 #include <fcntl.h>
 #include <libgen.h>
 #include <string.h>
@@ -15,20 +16,22 @@
 
 #define DIRECTORY_PATH (O_PATH | O_DIRECTORY | O_CLOEXEC)
 
-/* Where a copy goes: a name in a directory, or with no name that directory. It is settled here
- * alone. */
-struct landing {
+/*
+ * The destination of a copy: `name` in `dir`, or `dir` itself if `name` is NULL. Only the host
+ * decides it.
+ */
+struct destination {
 	int dir;
 	char *name;
 	char *label;
 	bool wants_directory;
 };
 
-static void landing_release(struct landing *landing)
+static void destination_release(struct destination *target)
 {
-	close_fd(&landing->dir);
-	free(landing->name);
-	free(landing->label);
+	close_fd(&target->dir);
+	free(target->name);
+	free(target->label);
 }
 
 static bool ends_in_slash(const char *path)
@@ -36,7 +39,7 @@ static bool ends_in_slash(const char *path)
 	return *path && !*path_last_name(path);
 }
 
-/* A link to a descriptor may well lead to a plain file, but it must not be replaced. */
+/* A magic link such as /dev/fd/N may resolve to a regular file, but it must not be replaced. */
 static bool is_stream(const char *path, const struct stat *st)
 {
 	AUTO_CLOSE int fd = -1;
@@ -58,50 +61,52 @@ static int check_destination(const char *destination, struct vitro_error *err)
 					   "cannot copy to %s: it is not a file or a directory",
 					   destination),
 				 err, "redirect /dev/stdout to it, or - for a tar stream");
-	/* An earlier copy from a sandbox may have put it there. */
+	/* An earlier copy from a sandbox may have planted the symbolic link. */
 	if (S_ISDIR(st.st_mode) && lstat(destination, &st) == 0 && S_ISLNK(st.st_mode))
 		return with_hint(error_set(err, VITRO_E_REFUSED,
-					   "cannot copy to %s: it is a link to a directory",
+					   "cannot copy to %s: it is a symbolic link to a directory",
 					   destination),
 				 err, "if you trust where it leads, write %s/", destination);
 	return 0;
 }
 
-static int land_inside(struct landing *landing, const char *path, const char *destination,
+static int target_inside_directory(struct destination *target, const char *path, const char *destination,
 		       struct vitro_error *err)
 {
-	TRY(source_name(path, &landing->name, err));
-	landing->label = format_text("%s%s%s", destination,
-				     landing->name && !ends_in_slash(destination) ? "/" : "",
-				     landing->name ? landing->name : "");
-	return landing->label ? 0 : error_no_memory(err);
+	TRY(source_name(path, &target->name, err));
+	target->label = format_text("%s%s%s", destination,
+				     target->name && !ends_in_slash(destination) ? "/" : "",
+				     target->name ? target->name : "");
+	return target->label ? 0 : error_no_memory(err);
 }
 
-static int find_landing(struct landing *landing, const char *path, const char *destination,
+static int resolve_destination(struct destination *target, const char *path, const char *destination,
 			struct vitro_error *err)
 {
 	AUTO_FREE char *parent = NULL;
 
 	TRY(check_destination(destination, err));
-	landing->dir = open(destination, DIRECTORY_PATH);
-	if (landing->dir >= 0)
-		return land_inside(landing, path, destination, err);
-	TRY(source_name(destination, &landing->name, err));
-	if (!landing->name || (errno != ENOENT && errno != ENOTDIR && errno != ELOOP))
+	target->dir = open(destination, DIRECTORY_PATH);
+	if (target->dir >= 0)
+		return target_inside_directory(target, path, destination, err);
+	TRY(source_name(destination, &target->name, err));
+	if (!target->name || (errno != ENOENT && errno != ENOTDIR && errno != ELOOP))
 		return error_from_path(err, "cannot copy to %s", destination);
-	landing->wants_directory = ends_in_slash(destination);
-	landing->label = strdup(destination);
+	target->wants_directory = ends_in_slash(destination);
+	target->label = strdup(destination);
 	parent = strdup(destination);
-	if (!landing->label || !parent)
+	if (!target->label || !parent)
 		return error_no_memory(err);
-	landing->dir = open(dirname(parent), DIRECTORY_PATH);
-	if (landing->dir < 0)
+	target->dir = open(dirname(parent), DIRECTORY_PATH);
+	if (target->dir < 0)
 		return error_from_path(err, "cannot open the directory for %s", destination);
 	return 0;
 }
 
-/* A sandbox can send data without end. It does not get to fill the disk. 0 is no limit. */
-static uint64_t room_in(int dir)
+/*
+ * A sandbox can send unlimited data, and must not be able to fill the disk. Returns 0 for no limit.
+ */
+static uint64_t max_copy_bytes(int dir)
 {
 	struct statvfs fs;
 
@@ -110,24 +115,24 @@ static uint64_t room_in(int dir)
 	return (uint64_t)(fs.f_bavail - fs.f_bavail / 10) * fs.f_frsize + 1;
 }
 
-static int fetch_to(int door, const char *path, const struct landing *landing, bool freezes,
+static int fetch_to(int door, const char *path, const struct destination *target, bool freezes,
 		    struct vitro_error *err)
 {
 	const struct placer_options options = {
 		.policy = PLACE_ON_HOST,
-		.dir = landing->dir,
-		.name = landing->name,
-		.label = landing->label,
-		.wants_directory = landing->wants_directory,
-		.max_bytes = room_in(landing->dir),
+		.dir = target->dir,
+		.name = target->name,
+		.label = target->label,
+		.wants_directory = target->wants_directory,
+		.max_bytes = max_copy_bytes(target->dir),
 		.max_bytes_name = "nine tenths of the free space there",
 	};
-	struct get_request get = { .path = (char *)path, .landing_name = landing->name };
+	struct get_request get = { .path = (char *)path, .landing_name = target->name };
 	AUTO_SINK struct sink *placer = NULL;
 	struct stat st;
 
-	if (fstat(landing->dir, &st) < 0)
-		return error_from_errno(err, "cannot copy to %s", landing->label);
+	if (fstat(target->dir, &st) < 0)
+		return error_from_errno(err, "cannot copy to %s", target->label);
 	get.landing_device = st.st_dev;
 	get.landing_inode = st.st_ino;
 	TRY(placer_new(&options, &placer, err));
@@ -136,7 +141,7 @@ static int fetch_to(int door, const char *path, const struct landing *landing, b
 
 int files_copy_out(int door, const char *path, const char *destination, struct vitro_error *err)
 {
-	AUTO(landing_release) struct landing landing = { .dir = -1 };
+	AUTO(destination_release) struct destination target = { .dir = -1 };
 	AUTO_CLOSE int stream = -1;
 	struct vitro_error first;
 	int status;
@@ -144,10 +149,10 @@ int files_copy_out(int door, const char *path, const char *destination, struct v
 	TRY(host_stream_open_destination(destination, &stream, err));
 	if (stream >= 0)
 		return files_read_to(door, path, stream, destination, err);
-	TRY(find_landing(&landing, path, destination, err));
-	status = fetch_to(door, path, &landing, false, &first);
+	TRY(resolve_destination(&target, path, destination, err));
+	status = fetch_to(door, path, &target, false, &first);
 	if (status < 0 && first.cause == ESTALE)
-		return fetch_to(door, path, &landing, true, err);
+		return fetch_to(door, path, &target, true, err);
 	if (status < 0)
 		error_copy(err, &first);
 	return status;
@@ -169,7 +174,10 @@ int files_pack(int door, const char *path, int fd, struct vitro_error *err)
 	return files_fetch(door, &get, writer, err);
 }
 
-/* The reader of `fd` may be slow, or may itself wait for the sandbox. */
+/*
+ * The output is spooled, because the reader of `fd` may be slow or may itself be waiting for the
+ * frozen sandbox.
+ */
 int files_export(int door, int fd, struct vitro_error *err)
 {
 	AUTO_SPOOL struct spool spool = spool_for(fd);

@@ -1,4 +1,4 @@
-/* How a sandbox's files differ from when it was ready. */
+/* Reports how a sandbox's files have changed since it became ready. */
 #include "sandbox/files/change_set.h"
 #include "sandbox/files/files.h"
 

@@ -1,8 +1,9 @@
 /*
- * Reads a tree from a supervisor into a sink.
+ * Reads a file tree from a supervisor into a sink.
  *
- * A file whose record is not `is_verified` comes from a supervisor that sends zeros for what a
- * large file loses while it is read. Such a file is fetched again before it is let through.
+ * A record without `is_verified` comes from an older supervisor, which pads with zeros if a large
+ * file shrinks while it is read. Such a file is fetched a second time and compared before it is
+ * accepted.
  */
 #include <string.h>
 
@@ -13,8 +14,8 @@
 #include "sandbox/files/files.h"
 #include "sandbox/files/freeze_request.h"
 
-/* That supervisor reads a smaller file in one call. */
-#define LEAST_PADDED (128U << 10)
+/* Such a supervisor reads files below this size in one call, so it never pads them. */
+#define MIN_PADDED_SIZE (128U << 10)
 
 struct fetch {
 	struct sink sink;
@@ -22,12 +23,12 @@ struct fetch {
 	int door;
 	const char *top;
 	struct freeze_request freeze;
-	char *unverified; /* the path of the file at hand, or NULL */
+	char *unverified; /* path of the current file if it needs verifying, or NULL */
 	struct checksum checksum;
 };
 
-/* Sums the first `size` bytes of one file. */
-struct second_reading {
+/* Computes the checksum of the first `size` bytes of one file. */
+struct verifier {
 	struct sink sink;
 	uint64_t size;
 	bool is_long_enough;
@@ -37,12 +38,12 @@ struct second_reading {
 static int read_tree(int door, enum frame_type type, wire_codec *codec, const void *body,
 		     struct sink *sink, struct vitro_error *err)
 {
-	AUTO_FILE_REQUEST struct file_request asked = FILE_REQUEST_INIT;
+	AUTO_FILE_REQUEST struct file_request transfer = FILE_REQUEST_INIT;
 	int status;
 
-	TRY(file_request_open(&asked, door, type, codec, body, err));
-	status = stream_read(asked.pipe, asked.request.control, sink, err);
-	return file_request_finish(&asked, status, err);
+	TRY(file_request_open(&transfer, door, type, codec, body, err));
+	status = stream_read(transfer.pipe, transfer.request.control, sink, err);
+	return file_request_finish(&transfer, status, err);
 }
 
 static int expect_file(struct sink *sink, const struct record *record, struct vitro_error *err)
@@ -51,24 +52,24 @@ static int expect_file(struct sink *sink, const struct record *record, struct vi
 	return record->type == RECORD_FILE ? 0 : error_set(err, VITRO_E_NO_SUCH_PATH, "it is gone");
 }
 
-static int sum_data(struct sink *sink, uint64_t offset, const void *bytes, size_t size,
+static int checksum_data(struct sink *sink, uint64_t offset, const void *bytes, size_t size,
 		    struct vitro_error *err)
 {
-	struct second_reading *second = (struct second_reading *)sink;
+	struct verifier *verifier = (struct verifier *)sink;
 
 	(void)err;
-	if (offset < second->size)
-		checksum_add(&second->checksum, offset, bytes,
-			     size < second->size - offset ? size : second->size - offset);
+	if (offset < verifier->size)
+		checksum_add(&verifier->checksum, offset, bytes,
+			     size < verifier->size - offset ? size : verifier->size - offset);
 	return 0;
 }
 
-static int note_size(struct sink *sink, uint64_t size, struct vitro_error *err)
+static int check_size(struct sink *sink, uint64_t size, struct vitro_error *err)
 {
-	struct second_reading *second = (struct second_reading *)sink;
+	struct verifier *verifier = (struct verifier *)sink;
 
 	(void)err;
-	second->is_long_enough = size >= second->size;
+	verifier->is_long_enough = size >= verifier->size;
 	return 0;
 }
 
@@ -81,19 +82,19 @@ static int finish_nothing(struct sink *sink, struct vitro_error *err)
 static int verify(const struct fetch *fetch, uint64_t size, struct vitro_error *err)
 {
 	const struct get_request get = { .path = fetch->unverified };
-	struct second_reading second = {
+	struct verifier verifier = {
 		.sink = { .add = expect_file,
-			  .write = sum_data,
-			  .end_file = note_size,
+			  .write = checksum_data,
+			  .end_file = check_size,
 			  .finish = finish_nothing },
 		.size = size,
 	};
 	const int status =
-		read_tree(fetch->door, FRAME_GET, get_request_codec, &get, &second.sink, err);
+		read_tree(fetch->door, FRAME_GET, get_request_codec, &get, &verifier.sink, err);
 
 	if (status < 0 && status != VITRO_E_NO_SUCH_PATH)
 		return status;
-	if (second.is_long_enough && checksum_equal(&second.checksum, &fetch->checksum))
+	if (verifier.is_long_enough && checksum_equal(&verifier.checksum, &fetch->checksum))
 		return 0;
 	return with_hint(file_has_changed(fetch->unverified, "", err), err,
 			 "an older vitro started this sandbox, and cannot freeze it; restart it");
@@ -104,7 +105,7 @@ static int add(struct sink *sink, const struct record *record, struct vitro_erro
 	struct fetch *fetch = (struct fetch *)sink;
 
 	freeze_request_renew(&fetch->freeze);
-	if (record->type == RECORD_FILE && !record->is_verified && record->size >= LEAST_PADDED) {
+	if (record->type == RECORD_FILE && !record->is_verified && record->size >= MIN_PADDED_SIZE) {
 		fetch->checksum = (struct checksum){ 0 };
 		fetch->unverified =
 			format_text("%s%s%s", fetch->top, *record->path ? "/" : "", record->path);
@@ -143,7 +144,7 @@ static int end_file(struct sink *sink, uint64_t size, struct vitro_error *err)
 	return fetch->next->end_file(fetch->next, size, err);
 }
 
-/* The sink is finished only if the freeze has lasted. */
+/* The next sink is finished only if the workload stayed frozen throughout. */
 static int finish(struct sink *sink, struct vitro_error *err)
 {
 	struct fetch *fetch = (struct fetch *)sink;
@@ -158,7 +159,7 @@ static void fetch_release(struct fetch *fetch)
 	free(fetch->unverified);
 }
 
-/* With no `get`, it fetches the changes as a layer. */
+/* If `get` is NULL, this fetches the changes as a layer. */
 static int fetch_tree(int door, const struct get_request *get, bool freezes, struct sink *sink,
 		      struct vitro_error *err)
 {

@@ -6,42 +6,44 @@
 #include "base/descriptor.h"
 #include "fs/transfer/stream.h"
 
-/* For a supervisor that has only to notice a broken pipe, or to say why it broke it. */
-#define LAST_WORD_MS 5000
+/* Time for the supervisor to notice a broken pipe, or to report why it closed the pipe. */
+#define FAILURE_ANSWER_TIMEOUT_MS 5000
 
-int file_request_open(struct file_request *asked, int door, enum frame_type type, wire_codec *codec,
+int file_request_open(struct file_request *transfer, int door, enum frame_type type, wire_codec *codec,
 		      const void *body, struct vitro_error *err)
 {
-	AUTO_CLOSE int far = -1;
+	AUTO_CLOSE int remote_end = -1;
 	const bool sends = type == FRAME_PUT || type == FRAME_STAGE;
-	int status = sends ? make_pipe(&far, &asked->pipe) : make_pipe(&asked->pipe, &far);
+	int status = sends ? make_pipe(&remote_end, &transfer->pipe) : make_pipe(&transfer->pipe, &remote_end);
 
-	if (status < 0 || set_nonblocking(asked->pipe) < 0)
+	if (status < 0 || set_nonblocking(transfer->pipe) < 0)
 		return error_from_errno(err, "cannot make a pipe");
-	return request_open(&asked->request, door, type, codec, body, &far, 1, err);
+	return request_open(&transfer->request, door, type, codec, body, &remote_end, 1, err);
 }
 
-int file_request_finish(struct file_request *asked, int status, struct vitro_error *err)
+int file_request_finish(struct file_request *transfer, int status, struct vitro_error *err)
 {
-	struct vitro_error theirs;
+	struct vitro_error remote_error;
 	int answer;
 
-	close_fd(&asked->pipe);
+	close_fd(&transfer->pipe);
 	if (status == 0)
-		return request_answer(&asked->request, NULL, NULL,
+		return request_answer(&transfer->request, NULL, NULL,
 				      clock_after_ms(STREAM_PATIENCE_MS), err);
-	/* Also after a failure here, the wait lets the other side remove a file that is cut. */
-	answer = request_answer(&asked->request, NULL, NULL, clock_after_ms(LAST_WORD_MS), &theirs);
+	/*
+	 * Wait even after a local failure, so that the supervisor can remove a partly written file.
+	 */
+	answer = request_answer(&transfer->request, NULL, NULL, clock_after_ms(FAILURE_ANSWER_TIMEOUT_MS), &remote_error);
 	if (status != VITRO_E_TRANSPORT || answer == 0)
 		return status;
-	error_copy(err, &theirs);
+	error_copy(err, &remote_error);
 	return answer;
 }
 
-void file_request_close(struct file_request *asked)
+void file_request_close(struct file_request *transfer)
 {
-	close_fd(&asked->pipe);
-	request_close(&asked->request);
+	close_fd(&transfer->pipe);
+	request_close(&transfer->request);
 }
 
 int source_name(const char *source, char **name, struct vitro_error *err)

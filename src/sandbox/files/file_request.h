@@ -1,4 +1,4 @@
-/* The asking side of proto/files.h: a request, with this end of its one pipe. */
+/* The client side of proto/files.h: a request, and our end of its data pipe. */
 #pragma once
 
 #include "proto/files.h"
@@ -18,12 +18,15 @@ struct file_request {
 int file_request_open(struct file_request *asked, int door, enum frame_type type, wire_codec *codec,
 		      const void *body, struct vitro_error *err);
 /*
- * Waits for the answer, given the `status` of this side's part, which is in `err` if it failed.
- * Either side's failure breaks the pipe for the other. What is returned is the one that came first.
+ * Waits for the answer. `status` is the result of our side of the transfer, and `err` describes it
+ * if it failed. A failure on either side breaks the pipe for the other, so this returns the one
+ * that came first.
  */
 int file_request_finish(struct file_request *asked, int status, struct vitro_error *err);
 void file_request_close(struct file_request *asked);
 
-/* The name that a copy of `source` gets in a directory. NULL if it stands for a directory's
- * contents. */
+/*
+ * Sets `*name` to the name that a copy of `source` gets in a directory. It stays NULL if `source`
+ * means a directory's contents.
+ */
 int source_name(const char *source, char **name, struct vitro_error *err);

@@ -1,4 +1,4 @@
-/* Files going in and out of a sandbox, through a door to its supervisor. */
+/* Transfers files to and from a sandbox, through its supervisor's control socket. */
 #pragma once
 
 #include <jansson.h>
@@ -7,41 +7,47 @@
 #include "base/error.h"
 #include "base/strlist.h"
 
-/* As vitro_spec_add_copy() describes. `resolved` is where `source` led when it was named. */
+/*
+ * Copies as vitro_spec_add_copy() describes. `resolved` is what `source` resolved to when it was
+ * added.
+ */
 int files_seed(int door, const char *source, const char *resolved, const char *destination,
 	       struct vitro_error *err);
-/* The same for a source that host_stream_store() has read. */
+/* Does the same for a source that host_stream_store() has read. */
 int files_seed_stored(int door, const char *source, int file, const char *destination,
 		      struct vitro_error *err);
 
-/* As vitro.h describes the vitro_sandbox_ functions of the same names. */
+/* These behave like the vitro_sandbox_ functions of the same names in vitro.h. */
 int files_copy_in(int door, const char *source, const char *path, struct vitro_error *err);
 int files_copy_out(int door, const char *path, const char *destination, struct vitro_error *err);
 int files_unpack(int door, int fd, const char *path, struct vitro_error *err);
 int files_pack(int door, const char *path, int fd, struct vitro_error *err);
-/* The whole file system of a sandbox that runs. It is frozen meanwhile, as for a layer. */
+/* Exports the whole file system of a running sandbox. The workload is frozen meanwhile. */
 int files_export(int door, int fd, struct vitro_error *err);
-/* A file, a link or an empty directory. */
+/* Removes a file, a symbolic link or an empty directory. */
 int files_remove(int door, const char *path, struct vitro_error *err);
-/* The changes alone, as an OCI layer. VITRO_E_REFUSED, before any bytes, if no overlay has them. */
+/*
+ * Writes only the changes, as an OCI layer. Fails with VITRO_E_REFUSED, before it writes anything,
+ * if no overlay holds them.
+ */
 int files_pack_layer(int door, int fd, struct vitro_error *err);
-/* The same of the whole file system, for an image with no other layer. */
+/* Writes the whole file system as a layer, for an image that has no other. */
 int files_pack_flat_layer(int door, bool omits_host_files, int fd, struct vitro_error *err);
 
 struct get_request;
 struct sink;
 
-/* Gives the records of a tree to any sink. */
+/* Passes the records of a tree to a sink. */
 int files_fetch(int door, const struct get_request *get, struct sink *sink,
 		struct vitro_error *err);
 /* These two freeze the workload meanwhile, so the sink must not wait for it. */
 int files_fetch_frozen(int door, const struct get_request *get, struct sink *sink,
 		       struct vitro_error *err);
 int files_fetch_layer(int door, struct sink *sink, struct vitro_error *err);
-/* Writes the bytes of one file to `fd`, following links. */
+/* Writes the contents of one file to `fd`, following symbolic links. */
 int files_read_to(int door, const char *path, int fd, const char *label, struct vitro_error *err);
 
-/* As vitro.h describes vitro_sandbox_read_file() and vitro_sandbox_write_file(). */
+/* These behave like vitro_sandbox_read_file() and vitro_sandbox_write_file(). */
 int files_read(int door, const char *path, uint64_t room, const struct strlist *secrets,
 	       struct buffer *bytes, struct vitro_error *err);
 int files_write(int door, const char *path, const void *bytes, size_t size,

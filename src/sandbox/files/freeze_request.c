@@ -3,8 +3,11 @@
 #include "base/clock.h"
 #include "proto/files.h"
 
-/* After a failure, the answer only says whether the freeze was its cause. */
-#define LAST_WORD_MS 5000
+/*
+ * After a failed read, the answer only tells whether the freeze was the cause, so the wait is
+ * short.
+ */
+#define FAILURE_ANSWER_TIMEOUT_MS 5000
 
 int freeze_request_open(struct freeze_request *freeze, int door, struct vitro_error *err)
 {
@@ -29,19 +32,19 @@ void freeze_request_renew(struct freeze_request *freeze)
 
 int freeze_request_finish(struct freeze_request *freeze, int status, struct vitro_error *err)
 {
-	struct vitro_error theirs;
+	struct vitro_error remote_error;
 	int answer;
 
 	if (freeze->request.control < 0)
 		return status;
 	frame_send_number(freeze->request.control, FRAME_THAW, 0);
 	answer = request_answer(&freeze->request, NULL, NULL,
-				clock_after_ms(status < 0 ? LAST_WORD_MS : FREEZE_SETTLE_MS),
-				&theirs);
+				clock_after_ms(status < 0 ? FAILURE_ANSWER_TIMEOUT_MS : FREEZE_SETTLE_MS),
+				&remote_error);
 	freeze_request_close(freeze);
 	if (answer == 0 || (status < 0 && answer != VITRO_E_NOT_RUNNING))
 		return status;
-	error_copy(err, &theirs);
+	error_copy(err, &remote_error);
 	return answer;
 }
 

@@ -1,4 +1,7 @@
-/* The asking side of FRAME_FREEZE. Closing the request thaws the workload, however that comes. */
+/*
+ * The client side of FRAME_FREEZE. The workload is thawed when the request closes, for whatever
+ * reason.
+ */
 #pragma once
 
 #include "proto/request.h"
@@ -16,8 +19,11 @@ struct freeze_request {
 
 /* Returns when every process has stopped, or at once if the supervisor is too old to stop them. */
 int freeze_request_open(struct freeze_request *freeze, int door, struct vitro_error *err);
-/* To be called as the reading goes on. */
+/* Call this regularly while reading, to keep the workload frozen. */
 void freeze_request_renew(struct freeze_request *freeze);
-/* Thaws. Given the `status` of the reading, fails if that did or if the freeze ended early. */
+/*
+ * Thaws the workload. `status` is the result of the read. Fails if the read failed or the freeze
+ * ended early.
+ */
 int freeze_request_finish(struct freeze_request *freeze, int status, struct vitro_error *err);
 void freeze_request_close(struct freeze_request *freeze);

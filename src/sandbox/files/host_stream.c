@@ -17,7 +17,10 @@
 
 #define BLOCK (128U << 10)
 
-/* Opening these by name would lose their offset, and fails for a socket. -1 for other paths. */
+/*
+ * Returns the descriptor that `path` names, or -1. Opening it by name would lose its offset, and
+ * fails for a socket.
+ */
 static int named_descriptor(const char *path)
 {
 	static const char *const names[] = { "/dev/stdin", "/dev/stdout", "/dev/stderr" };
@@ -46,8 +49,8 @@ static bool is_null_device(const struct stat *st)
 	return S_ISCHR(st->st_mode) && st->st_rdev == makedev(1, 3);
 }
 
-/* Its size says nothing of what it holds. */
-static bool is_made_up(int fd)
+/* The size of a file on these file systems says nothing about its contents. */
+static bool is_pseudo_file(int fd)
 {
 	struct statfs fs;
 
@@ -84,23 +87,26 @@ int host_stream_open_source(const char *path, bool follow, int *fd, struct vitro
 {
 	const int number = named_descriptor(path);
 	AUTO_CLOSE int found = -1;
-	bool is_kernels;
+	bool is_pseudo;
 	struct stat st;
 
 	*fd = -1;
 	if (number >= 0)
 		return open_named_source(path, number, fd, err);
 	found = open(path, O_PATH | O_CLOEXEC | (follow ? 0 : O_NOFOLLOW));
-	is_kernels = found >= 0 && is_made_up(found);
-	/* The kernel's own links, such as /proc/mounts, mean nothing in a sandbox. */
-	if (found < 0 || (is_kernels ? stat(path, &st) : fstat(found, &st)) < 0)
+	is_pseudo = found >= 0 && is_pseudo_file(found);
+	/*
+	 * Follow the kernel's own symbolic links, such as /proc/mounts: they mean nothing in a
+	 * sandbox.
+	 */
+	if (found < 0 || (is_pseudo ? stat(path, &st) : fstat(found, &st)) < 0)
 		return 0;
 	if (is_device(&st))
 		return refuse_device(path, err);
-	if (!S_ISFIFO(st.st_mode) && !is_null_device(&st) && !(is_kernels && S_ISREG(st.st_mode)))
+	if (!S_ISFIFO(st.st_mode) && !is_null_device(&st) && !(is_pseudo && S_ISREG(st.st_mode)))
 		return 0;
 	*fd = (int)TEMP_FAILURE_RETRY(
-		open(is_kernels ? path : path_of_fd(found).text, O_RDONLY | O_NOCTTY | O_CLOEXEC));
+		open(is_pseudo ? path : path_of_fd(found).text, O_RDONLY | O_NOCTTY | O_CLOEXEC));
 	return *fd < 0 ? error_from_path(err, "cannot copy %s", path) : 0;
 }
 
@@ -119,7 +125,7 @@ uint32_t host_stream_mode(int fd)
 {
 	struct stat st;
 
-	return fstat(fd, &st) == 0 && S_ISREG(st.st_mode) && !is_made_up(fd) ? st.st_mode & 0777
+	return fstat(fd, &st) == 0 && S_ISREG(st.st_mode) && !is_pseudo_file(fd) ? st.st_mode & 0777
 									     : 0644;
 }
 
@@ -128,7 +134,7 @@ int host_stream_check_unchanged(int fd, const struct stat *before, const char *l
 {
 	struct stat st;
 
-	if (!S_ISREG(before->st_mode) || is_made_up(fd) ||
+	if (!S_ISREG(before->st_mode) || is_pseudo_file(fd) ||
 	    (fstat(fd, &st) == 0 && st.st_size == before->st_size &&
 	     !is_earlier(before->st_mtim, st.st_mtim)))
 		return 0;
@@ -158,10 +164,10 @@ int host_stream_store(int fd, const char *label, uint64_t disk_limit, struct vit
 					 err, "raise --disk");
 		errno = ENOSPC;
 		if (size > room || write_all(file, block, (size_t)got) < 0)
-			return error_from_errno(err, "cannot keep %s in vitro's home", label);
+			return error_from_errno(err, "cannot store %s in VITRO_HOME", label);
 	}
 	TRY(host_stream_check_unchanged(fd, &before, label, err));
 	if (fchmod(file, host_stream_mode(fd)) < 0)
-		return error_from_errno(err, "cannot keep %s in vitro's home", label);
+		return error_from_errno(err, "cannot store %s in VITRO_HOME", label);
 	return take_fd(&file);
 }

@@ -1,4 +1,6 @@
-/* Paths on the host that stand for bytes to read or write, and not for an entry of a tree. */
+/*
+ * Host paths that name a stream of bytes, such as /dev/stdin or a FIFO, instead of a file to copy.
+ */
 #pragma once
 
 #include <stdint.h>
@@ -7,18 +9,21 @@
 #include "base/error.h"
 
 /*
- * Opens `path` if it is a descriptor's name, a FIFO, /dev/null or a file that the kernel makes up.
- * Otherwise `*fd` is -1. Only a descriptor can be a directory. With `follow`, so can a link be any
- * of these. Other devices are refused.
+ * Opens `path` if it names a descriptor, a FIFO, /dev/null or a file that the kernel generates.
+ * Otherwise it sets `*fd` to -1. Only a descriptor can be a directory. With `follow`, a symbolic
+ * link to any of these counts too. Other devices are refused.
  */
 int host_stream_open_source(const char *path, bool follow, int *fd, struct vitro_error *err);
-/* The same for a descriptor's name and /dev/null alone, which no sandbox can have put there. */
+/*
+ * Does the same, but only for a descriptor's name and /dev/null, which a sandbox cannot have
+ * planted.
+ */
 int host_stream_open_destination(const char *path, int *fd, struct vitro_error *err);
 
-/* Reads `fd` to its end into a file with no name, and returns that. */
+/* Reads all of `fd` into an unnamed file, and returns that file's descriptor. */
 int host_stream_store(int fd, const char *label, uint64_t disk_limit, struct vitro_error *err);
-/* After the reading: fails if `fd` is a plain file that was written to since `before`. */
+/* Call this after reading. Fails if `fd` is a regular file that was modified since `before`. */
 int host_stream_check_unchanged(int fd, const struct stat *before, const char *label,
 				struct vitro_error *err);
-/* The permissions that a copy of `fd` gets. */
+/* Returns the permissions for a copy of `fd`. */
 uint32_t host_stream_mode(int fd);

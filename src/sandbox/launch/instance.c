@@ -14,18 +14,21 @@
 #include "sandbox/files/files.h"
 #include "sandbox/launch/network.h"
 
-/* The keeper's descriptors, by their number there. */
+/* Maps a descriptor's number in the keeper to its index in `struct keeper_fds`. */
 #define SLOT(fd) ((fd)-FD_DOOR)
 
-/* One for each thing that an engine may have to mend, and one to succeed. */
-#define MOST_LAUNCHES 4
+/* One launch for each failure that an engine can recover from, and one to succeed. */
+#define MAX_LAUNCHES 4
 
-struct handover {
+struct keeper_fds {
 	int *fds;
 	size_t count;
 };
 
-/* Through the descriptor, since a socket's path may have only 107 bytes. */
+/*
+ * The address goes through the directory's descriptor, because a socket's path is limited to 107
+ * bytes.
+ */
 static struct sockaddr_un door_address(int dir)
 {
 	struct sockaddr_un address = { .sun_family = AF_UNIX };
@@ -50,20 +53,20 @@ bool door_is_open(int door)
 	return door >= 0 && wait_for_fd(door, POLLRDHUP, 0) < 0;
 }
 
-static int make_door(struct instance *instance, bool long_lived, int dir, int *far)
+static int make_door(struct instance *instance, bool long_lived, int dir, int *remote_end)
 {
 	const struct sockaddr_un address = door_address(dir);
 
 	if (!long_lived)
-		return make_socket_pair(SOCK_SEQPACKET, &instance->door, far);
+		return make_socket_pair(SOCK_SEQPACKET, &instance->door, remote_end);
 	unlinkat(dir, DOOR_FILE, 0);
-	TRY(*far = socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0));
-	TRY(bind(*far, (const struct sockaddr *)&address, sizeof(address)));
-	TRY(listen(*far, SOMAXCONN));
+	TRY(*remote_end = socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0));
+	TRY(bind(*remote_end, (const struct sockaddr *)&address, sizeof(address)));
+	TRY(listen(*remote_end, SOMAXCONN));
 	return instance->door = door_connect(dir);
 }
 
-static int publish(struct port *port, int *listener, struct vitro_error *err)
+static int listen_on_port(struct port *port, int *listener, struct vitro_error *err)
 {
 	struct sockaddr_in address = {
 		.sin_family = AF_INET,
@@ -100,31 +103,31 @@ static int publish_ports(struct instance *instance, const struct blueprint *blue
 			return error_no_memory(err);
 		*port = blueprint->ports[i];
 		*inside = port->sandbox;
-		TRY(publish(port, &listeners[i], err));
+		TRY(listen_on_port(port, &listeners[i], err));
 	}
 	return 0;
 }
 
-static void close_handover(struct handover *handover)
+static void close_keeper_fds(struct keeper_fds *inherited)
 {
-	if (!handover->fds)
+	if (!inherited->fds)
 		return;
-	close_fd(&handover->fds[SLOT(FD_DOOR)]);
-	close_fds(&handover->fds[SLOT(FD_LOG_STDOUT)], handover->count - SLOT(FD_LOG_STDOUT));
-	free(handover->fds);
+	close_fd(&inherited->fds[SLOT(FD_DOOR)]);
+	close_fds(&inherited->fds[SLOT(FD_LOG_STDOUT)], inherited->count - SLOT(FD_LOG_STDOUT));
+	free(inherited->fds);
 }
 
 static int start_keeper(struct instance *instance, const struct blueprint *blueprint,
 			const struct scratch *site, struct plan *plan, struct vitro_error *err)
 {
-	AUTO(close_handover) struct handover handover = { .count = SLOT(FD_FIRST_PORT) };
+	AUTO(close_keeper_fds) struct keeper_fds inherited = { .count = SLOT(FD_FIRST_PORT) };
 	int *fds;
 
-	handover.count += plan->takes_commands ? blueprint->port_count : 0;
-	fds = handover.fds = calloc(handover.count, sizeof(*fds));
+	inherited.count += plan->takes_commands ? blueprint->port_count : 0;
+	fds = inherited.fds = calloc(inherited.count, sizeof(*fds));
 	if (!fds)
 		return error_no_memory(err);
-	memset(fds, -1, handover.count * sizeof(*fds));
+	memset(fds, -1, inherited.count * sizeof(*fds));
 	fds[SLOT(FD_STATE)] = site->dir;
 	fds[SLOT(FD_LEASE)] = site->lease;
 	fds[SLOT(FD_SCRATCH)] = site->parent;
@@ -135,7 +138,7 @@ static int start_keeper(struct instance *instance, const struct blueprint *bluep
 			return error_from_errno(err, "cannot make a pipe");
 	if (plan->takes_commands)
 		TRY(publish_ports(instance, blueprint, plan, &fds[SLOT(FD_FIRST_PORT)], err));
-	return helper_start(&instance->keeper, instance->engine->role, fds, handover.count, err);
+	return helper_start(&instance->keeper, instance->engine->role, fds, inherited.count, err);
 }
 
 static void release_plan(struct plan *plan)
@@ -160,7 +163,7 @@ static int await_launch(struct instance *instance, struct vitro_error *err)
 			      err);
 }
 
-static int check_fit(const struct engine *engine, const struct recipe *recipe,
+static int check_engine_options(const struct engine *engine, const struct recipe *recipe,
 		     struct vitro_error *err)
 {
 	const struct cluster *cluster = &recipe->blueprint.cluster;
@@ -169,7 +172,7 @@ static int check_fit(const struct engine *engine, const struct recipe *recipe,
 		return with_hint(
 			error_set(
 				err, VITRO_E_USAGE,
-				"no program was given, and %s does not tell an image's Entrypoint and Cmd",
+				"no program was given, and %s cannot read an image's Entrypoint and Cmd",
 				engine->name),
 			err, "name one, as in: vitro run -- echo hello");
 	if (!engine->is_cluster &&
@@ -203,12 +206,12 @@ static int launch_once(struct instance *instance, struct recipe *recipe,
 	struct blueprint *blueprint = &recipe->blueprint;
 	const struct engine *engine = instance->engine;
 	AUTO_IMAGE struct image image = { 0 };
-	struct vitro_error doubt;
+	struct vitro_error image_error;
 	int confirmed = 0;
 
 	TRY(set_text(&blueprint->engine, engine->name, err));
 	TRY(engine->find_image(blueprint, fetching, site->dir, &image, err));
-	TRY(check_fit(engine, recipe, err));
+	TRY(check_engine_options(engine, recipe, err));
 	plan.container.lodging.takes_workdir = engine->is_cluster && !blueprint->settings.workdir;
 	TRY(recipe_take_defaults(recipe, &image, err));
 	TRY(set_text(&plan.id, site->id, err));
@@ -225,14 +228,17 @@ static int launch_once(struct instance *instance, struct recipe *recipe,
 	TRY(helper_send_plan(&instance->keeper.tether, &plan, err));
 	if (engine->assist)
 		TRY(engine->assist(&plan, &instance->keeper.tether, err));
-	/* This process would only wait now. */
+	/* From here this process would only wait, so it is a good time to sweep. */
 	scratch_sweep_in_background();
 	if (engine->custodian && !plan.settings.has_run)
-		confirmed = engine->custodian->confirm_image(engine, site->dir, &doubt);
-	/* Also after a doubt: a container cannot be removed while it is being made. */
+		confirmed = engine->custodian->confirm_image(engine, site->dir, &image_error);
+	/*
+	 * Wait even if the image check failed: a container cannot be removed while it is being
+	 * created.
+	 */
 	TRY(await_launch(instance, err));
 	if (confirmed < 0) {
-		error_copy(err, &doubt);
+		error_copy(err, &image_error);
 		return confirmed;
 	}
 	if (engine->custodian && is_kept(&plan.settings) && takes_commands)
@@ -240,7 +246,10 @@ static int launch_once(struct instance *instance, struct recipe *recipe,
 	return check_enforcement(instance, err);
 }
 
-/* The keeper of a one-shot sandbox that got as far as starting removes its directory. */
+/*
+ * If a one-shot sandbox's keeper had started, it has removed the state directory, so a retry needs
+ * a new one.
+ */
 static int renew_site(struct scratch *site, struct vitro_error *err)
 {
 	if (site->parent < 0 || faccessat(site->parent, site->id, F_OK, 0) == 0)
@@ -249,7 +258,7 @@ static int renew_site(struct scratch *site, struct vitro_error *err)
 	return scratch_create(site, err);
 }
 
-/* After a failure nothing of the instance is left, and the recipe is as it was. */
+/* On failure, nothing of the instance remains and the start settings are unchanged. */
 static int launch_on(struct instance *instance, struct recipe *recipe,
 		     const struct fetching *fetching, struct scratch *site, bool takes_commands,
 		     struct vitro_error *err)
@@ -259,20 +268,20 @@ static int launch_on(struct instance *instance, struct recipe *recipe,
 	struct vitro_error failure = { 0 };
 
 	for (int tries = 1;; tries++) {
-		AUTO_RECIPE struct recipe spare = { 0 };
+		AUTO_RECIPE struct recipe saved = { 0 };
 		struct recipe used;
 
-		if (recipe_copy(&spare, recipe) < 0)
+		if (recipe_copy(&saved, recipe) < 0)
 			return error_no_memory(err);
 		if (launch_once(instance, recipe, fetching, site, takes_commands, &failure) == 0)
 			return 0;
 		instance_end(instance);
 		used = *recipe;
-		*recipe = spare;
-		spare = used;
+		*recipe = saved;
+		saved = used;
 		if (!custodian ||
 		    !custodian->mend(instance->engine, fetching, site, is_first, &failure) ||
-		    tries == MOST_LAUNCHES)
+		    tries == MAX_LAUNCHES)
 			break;
 		TRY(renew_site(site, err));
 	}
@@ -280,22 +289,22 @@ static int launch_on(struct instance *instance, struct recipe *recipe,
 	return failure.code;
 }
 
-/* Each failure goes into one error. */
+/* Tries each isolated engine in turn. If none is available, the error lists every failure. */
 static int launch_on_any(struct instance *instance, struct recipe *recipe,
 			 const struct fetching *fetching, struct scratch *site,
 			 struct vitro_error *err)
 {
-	struct fetching hurried = *fetching;
+	struct fetching quick = *fetching;
 	struct vitro_error all = { 0 };
 	const struct engine *engine;
 
-	hurried.is_hurried = true;
+	quick.is_hurried = true;
 	for (size_t i = 0; (engine = engine_at(i)) && engine->is_isolated; i++) {
 		struct vitro_error one;
 		int status;
 
 		instance->engine = engine;
-		status = launch_on(instance, recipe, &hurried, site, true, &one);
+		status = launch_on(instance, recipe, &quick, site, true, &one);
 		if (status != VITRO_E_ENGINE_UNAVAILABLE) {
 			if (status < 0)
 				error_copy(err, &one);
@@ -334,7 +343,10 @@ int instance_attach(struct instance *instance, const char *container, const stru
 	TRY(engine->custodian->plan_visit(engine, container, stranger, &plan, err));
 	TRY(helper_send_plan(&instance->keeper.tether, &plan, err));
 	status = await_launch(instance, err);
-	/* The engine takes only an id, so a restart since the inspection shows only now. */
+	/*
+	 * The engine identifies a container by id alone, so a restart since we inspected it can be
+	 * detected only now.
+	 */
 	TRY(engine->custodian->check_stranger(engine, stranger, err));
 	return status;
 }
@@ -355,7 +367,10 @@ int instance_seed(const struct instance *instance, const struct vitro_spec *spec
 
 void instance_commit(struct instance *instance)
 {
-	/* This needs no memory. So if it fails, the main program has ended, and the sandbox too. */
+	/*
+	 * This does not allocate, so a failure means that the main program and the sandbox have
+	 * already ended.
+	 */
 	frame_send_number(instance->keeper.tether.control, FRAME_COMMIT, 0);
 }
 

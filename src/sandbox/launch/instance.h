@@ -1,4 +1,4 @@
-/* One start of a sandbox, for as long as this process is tethered to its keeper. */
+/* One run of a sandbox, for as long as this process holds the connection to its keeper. */
 #pragma once
 
 #include "host/helper.h"
@@ -12,7 +12,7 @@ struct instance {
 	struct helper keeper;
 	int door;
 	struct launched launched;
-	struct port *ports; /* with the host's numbers as they came out */
+	struct port *ports; /* with the host ports that were actually bound */
 	size_t port_count;
 	int logs[2]; /* for the main program's stdout and stderr */
 };
@@ -24,24 +24,24 @@ struct instance {
 #define AUTO_INSTANCE AUTO(instance_end)
 
 /*
- * Starts a sandbox in `site`, whose lease the caller holds. On success the recipe has the engine
- * that was chosen and the image's defaults. Without `takes_commands`, it is only for its files.
- * A one-shot sandbox may end up in a new site.
+ * Starts a sandbox in the given state directory, whose lease the caller holds. On success the start
+ * settings contain the chosen engine and the image's defaults. Without `takes_commands`, the
+ * sandbox serves only file access. A one-shot sandbox may end up in a new state directory.
  */
 int instance_launch(struct instance *instance, struct recipe *recipe,
 		    const struct fetching *fetching, struct scratch *site, bool takes_commands,
 		    struct vitro_error *err);
-/* Runs a supervisor in a container that vitro did not make. The instance has its engine already. */
+/* Runs a supervisor in a container that vitro did not create. `instance->engine` must be set. */
 int instance_attach(struct instance *instance, const char *container, const struct scratch *site,
 		    struct stranger *stranger, struct vitro_error *err);
-/* Copies the spec's files in. */
+/* Copies the spec's files into the sandbox. */
 int instance_seed(const struct instance *instance, const struct vitro_spec *spec,
 		  struct vitro_error *err);
-/* Lets a long-lived sandbox go on without this process. */
+/* Lets a persistent sandbox keep running without this process. */
 void instance_commit(struct instance *instance);
 /* Ends the sandbox unless it was committed, and waits until it has gone. */
 void instance_end(struct instance *instance);
 
 int door_connect(int dir);
-/* `door` may be -1. */
+/* The descriptor may be -1. */
 bool door_is_open(int door);

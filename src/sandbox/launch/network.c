@@ -5,9 +5,9 @@
 #include "base/text/base64.h"
 #include "host/subprocess.h"
 
-#define MOST_RULES 1024
+#define MAX_RULES 1024
 
-static int exclude_each_other(struct vitro_error *err)
+static int conflicting_network_flags(struct vitro_error *err)
 {
 	return with_hint(error_set(err, VITRO_E_USAGE,
 				   "--allow-host and --network outbound exclude each other"),
@@ -27,9 +27,9 @@ int vitro_spec_set_network(struct vitro_spec *spec, const char *mode, struct vit
 			err, "use -p, --allow-host or --network outbound");
 	if (!is_outbound && strcmp(mode, "none") != 0)
 		return with_hint(error_set(err, VITRO_E_USAGE, "there is no network '%s'", mode),
-				 err, "they are none and outbound");
+				 err, "use none or outbound");
 	if (blueprint->settings.network == NETWORK_ALLOW_LIST)
-		return is_outbound ? exclude_each_other(err) : 0;
+		return is_outbound ? conflicting_network_flags(err) : 0;
 	blueprint->settings.network = is_outbound ? NETWORK_OUTBOUND : NETWORK_NONE;
 	blueprint->asks_for_network = true;
 	return 0;
@@ -42,7 +42,7 @@ int vitro_spec_allow_host(struct vitro_spec *spec, const char *host, struct vitr
 	struct url url;
 
 	if (blueprint->settings.network == NETWORK_OUTBOUND)
-		return exclude_each_other(err);
+		return conflicting_network_flags(err);
 	if (url_parse(host, &url))
 		return with_hint(
 			error_set(err, VITRO_E_USAGE, "--allow-host takes a host, not a URL"), err,
@@ -52,9 +52,9 @@ int vitro_spec_allow_host(struct vitro_spec *spec, const char *host, struct vitr
 			error_set(err, VITRO_E_USAGE, "'%s' is not a host to allow", host), err,
 			"write one as example.com, example.com:8080, *.example.com, *, [::1]:80, "
 			"@npm, @pip or @apt");
-	if (blueprint->allowed.rules.count == MOST_RULES)
-		return error_set(err, VITRO_E_TOO_LARGE, "more than %d hosts are allowed",
-				 MOST_RULES);
+	if (blueprint->allowed.rules.count == MAX_RULES)
+		return error_set(err, VITRO_E_TOO_LARGE, "cannot allow more than %d hosts",
+				 MAX_RULES);
 	if (is_package_manager(host) && !spec->known_mirrors) {
 		spec->known_mirrors = malloc(sizeof(*spec->known_mirrors));
 		if (!spec->known_mirrors)
@@ -77,10 +77,10 @@ static const char *first_variable(const char *lower, const char *upper)
 	return value && value[0] ? value : NULL;
 }
 
-static char *login_header(const struct url *url)
+static char *authorization_header(const struct url *url)
 {
 	AUTO_BUFFER struct buffer login = { 0 };
-	AUTO_BUFFER struct buffer coded = { 0 };
+	AUTO_BUFFER struct buffer encoded = { 0 };
 
 	if (!url->login)
 		return strdup("");
@@ -98,12 +98,12 @@ static char *login_header(const struct url *url)
 			return NULL;
 	}
 	if (buffer_append(&login, ":", !memchr(url->login, ':', url->login_size)) < 0 ||
-	    base64_encode(login.data, login.size, &coded) < 0)
+	    base64_encode(login.data, login.size, &encoded) < 0)
 		return NULL;
-	return format_text("Proxy-Authorization: Basic %s\r\n", buffer_text(&coded));
+	return format_text("Proxy-Authorization: Basic %s\r\n", buffer_text(&encoded));
 }
 
-/* One that cannot be honoured is an error, since going round it may be against the site's rules. */
+/* An unusable proxy setting is an error, because bypassing the proxy may violate local policy. */
 static int find_upstream(const char *lower, const char *upper, struct upstream *upstream,
 			 struct vitro_error *err)
 {
@@ -116,22 +116,24 @@ static int find_upstream(const char *lower, const char *upper, struct upstream *
 	if (!value)
 		return 0;
 	text = format_text("%s%s", strstr(value, "://") ? "" : "http://", value);
-	/* A password with a bare '#' or '/' would make a host of the user's name. */
+	/*
+	 * With an unescaped '#' or '/' in the password, the user name would be parsed as the host.
+	 */
 	if (text && (!url_parse(text, &url) || url.is_secure || strchr(url.rest, '@')))
 		return with_hint(error_set(err, VITRO_E_USAGE,
 					   "the proxy in %s, %s or ALL_PROXY is not an http:// URL",
 					   lower, upper),
 				 err,
 				 "--allow-host can go only through a plain HTTP proxy, "
-				 "and a login's special characters need %%XX");
+				 "and special characters in its credentials must be written as %%XX");
 	if (!text || !(upstream->host = strdup(url.endpoint.host)) ||
-	    !(upstream->login = login_header(&url)))
+	    !(upstream->login = authorization_header(&url)))
 		return error_no_memory(err);
 	upstream->port = url.endpoint.port;
 	return 0;
 }
 
-static int find_exemptions(struct strlist *hosts)
+static int parse_no_proxy(struct strlist *hosts)
 {
 	const char *list = first_variable("no_proxy", "NO_PROXY");
 
@@ -144,7 +146,7 @@ static int find_exemptions(struct strlist *hosts)
 	return 0;
 }
 
-static int point_at_proxy(const struct allow_list *allowed, struct strlist *env)
+static int set_proxy_variables(const struct allow_list *allowed, struct strlist *env)
 {
 	static const char *const names[] = { "HTTP_PROXY", "HTTPS_PROXY", "http_proxy",
 					     "https_proxy" };
@@ -168,9 +170,9 @@ int network_plan(const struct blueprint *blueprint, struct plan *plan, struct vi
 		TRY(program_find("getent", &network->resolver, err));
 	TRY(find_upstream("http_proxy", "HTTP_PROXY", &network->http_proxy, err));
 	TRY(find_upstream("https_proxy", "HTTPS_PROXY", &network->https_proxy, err));
-	if (find_exemptions(&network->no_proxy) < 0 ||
+	if (parse_no_proxy(&network->no_proxy) < 0 ||
 	    wire_copy(allow_list_codec, &network->allowed, &blueprint->allowed) < 0 ||
-	    point_at_proxy(&blueprint->allowed, &plan->settings.env) < 0)
+	    set_proxy_variables(&blueprint->allowed, &plan->settings.env) < 0)
 		return error_no_memory(err);
 	return 0;
 }

@@ -1,9 +1,12 @@
-/* A sandbox's network, on the library's side. */
+/* The library's side of a sandbox's network configuration. */
 #pragma once
 
 #include "sandbox/spec/start_settings.h"
 
-/* For @npm, @pip and @apt among its rules, adds the hosts that these use in the recipe's image. */
+/*
+ * For each of the rules @npm, @pip and @apt, allows the hosts that this package manager uses in the
+ * sandbox's image.
+ */
 int network_find_mirrors(struct recipe *recipe, const struct vitro_spec *spec,
 			 struct vitro_error *err);
 /* Fills in the keeper's part of the plan, and points the sandbox's environment at the proxy. */

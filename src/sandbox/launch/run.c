@@ -1,4 +1,4 @@
-/* One command in a sandbox of its own, which is made, seeded and then used. */
+/* Runs one command in a one-shot sandbox: creates it, copies files in, and starts the command. */
 #include <string.h>
 
 #include "sandbox/process/process.h"
@@ -19,7 +19,7 @@ int process_aim(struct vitro_process *process, const struct strlist *argv, size_
 	return wire_copy(spawn_codec, &process->spawn, &borrowed) < 0 ? error_no_memory(err) : 0;
 }
 
-static int make(struct vitro_process *process, const struct vitro_spec *spec,
+static int create_sandbox(struct vitro_process *process, const struct vitro_spec *spec,
 		const struct fetching *fetching, struct vitro_error *err)
 {
 	struct instance *instance = &process->instance;
@@ -40,8 +40,11 @@ static int make(struct vitro_process *process, const struct vitro_spec *spec,
 	return process_aim(process, &recipe.argv, process->command->spawn.env.count, err);
 }
 
-/* Of a step before the program, which therefore cannot be to blame for the sandbox's end. */
-static int conclude(const struct vitro_process *process, int status, struct vitro_error *err)
+/*
+ * Handles the status of a step that precedes the program. If the sandbox ended then, the program
+ * was not the cause.
+ */
+static int finish_setup_step(const struct vitro_process *process, int status, struct vitro_error *err)
 {
 	if (status == VITRO_E_NOT_RUNNING) {
 		status = error_set(err, VITRO_E_TRANSPORT,
@@ -62,7 +65,7 @@ int process_make(const struct vitro_spec *spec, const struct fetching *fetching,
 
 	TRY(process_new(command, &made, err));
 	made->instance.keeper.program = program;
-	TRY(conclude(made, make(made, spec, fetching, err), err));
+	TRY(finish_setup_step(made, create_sandbox(made, spec, fetching, err), err));
 	*process = take_pointer(&made);
 	return 0;
 }
@@ -70,12 +73,12 @@ int process_make(const struct vitro_spec *spec, const struct fetching *fetching,
 int process_seed(struct vitro_process *process, const struct vitro_spec *spec,
 		 struct vitro_error *err)
 {
-	return conclude(process, instance_seed(&process->instance, spec, err), err);
+	return finish_setup_step(process, instance_seed(&process->instance, spec, err), err);
 }
 
 int process_start(struct vitro_process *process, struct vitro_error *err)
 {
-	return conclude(process,
+	return finish_setup_step(process,
 			process_begin(process, process->instance.door, &process->spawn, err), err);
 }
 

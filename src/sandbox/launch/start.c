@@ -1,4 +1,4 @@
-/* Starting a long-lived sandbox, for the first time or again. */
+/* Starts and restarts persistent sandboxes. */
 #include <fcntl.h>
 #include <poll.h>
 #include <stdio.h>
@@ -15,9 +15,9 @@
 #include "sandbox/store/lock.h"
 #include "sandbox/store/lookup.h"
 
-#define LAST_WORDS_MS 10000
+#define FINAL_OUTPUT_TIMEOUT_MS 10000
 
-static int judge_main(const struct frame *frame, struct vitro_error *err)
+static int check_main_started(const struct frame *frame, struct vitro_error *err)
 {
 	struct ending ending = { 0 };
 
@@ -50,13 +50,16 @@ static int start_main(struct instance *instance, const struct recipe *recipe,
 	TRY(status);
 	if (inbox_wait(&request.inbox, request.control, NEVER, &frame) < 0)
 		return error_with_errno(err, VITRO_E_TRANSPORT, "cannot start the main program");
-	return judge_main(&frame, err);
+	return check_main_started(&frame, err);
 }
 
-/* A sandbox refuses requests before its last output is out. Its door closes only after that. */
+/*
+ * An exiting sandbox refuses requests before its last output is logged. Its control socket closes
+ * only after that.
+ */
 static int explain_early_end(int door, uint16_t port, struct vitro_error *err)
 {
-	wait_for_fd(door, POLLRDHUP, clock_after_ms(LAST_WORDS_MS));
+	wait_for_fd(door, POLLRDHUP, clock_after_ms(FINAL_OUTPUT_TIMEOUT_MS));
 	return with_hint(error_set(err, VITRO_E_NOT_RUNNING,
 				   "the main program ended before port %u accepted", port),
 			 err, "run it with `vitro run` to see its output");
@@ -81,7 +84,7 @@ static int await_port(int door, const struct wait_port *wait, struct vitro_error
 	return 0;
 }
 
-static int open_for_business(struct instance *instance, const struct recipe *recipe,
+static int start_workload(struct instance *instance, const struct recipe *recipe,
 			     struct vitro_error *err)
 {
 	AUTO_STRLIST struct strlist secrets = { 0 };
@@ -115,8 +118,11 @@ static int start_in(struct scratch *site, const char *name, const struct vitro_s
 	TRY(files_mark_baseline(instance.door, site->dir, err));
 	TRY(recipe_save(recipe, site->dir, err));
 	TRY(record_store(site->dir, site->id, name, NULL, recipe, &instance, err));
-	TRY(open_for_business(&instance, recipe, err));
-	/* Its directory stays where leftovers are swept, and its keeper stays on the tether. */
+	TRY(start_workload(&instance, recipe, err));
+	/*
+	 * A tied sandbox stays among the scratch directories, which are swept, and keeps its keeper
+	 * connection.
+	 */
 	if (is_tied)
 		return sandbox_tie(&instance, site, sandbox, err);
 	TRY(registry_admit(site, err));
@@ -167,10 +173,13 @@ static int stop_and_start(const struct vitro_sandbox *sandbox, uint64_t grace_ms
 	unlinkat(site.dir, FAREWELL_FILE, 0);
 	TRY(record_store(site.dir, site.id, sandbox->name, &sandbox->record, recipe, &instance,
 			 err));
-	/* Only now, so that nobody takes the new door for that of the last start. */
+	/*
+	 * Take the lease only now, so that nobody mistakes the new control socket for that of the
+	 * previous run.
+	 */
 	if (lease_take(site.lease, LEASE_RUNNING) < 0)
 		return error_from_errno(err, "cannot lock the sandbox's directory");
-	TRY(open_for_business(&instance, recipe, err));
+	TRY(start_workload(&instance, recipe, err));
 	instance_commit(&instance);
 	return 0;
 }
@@ -181,7 +190,7 @@ int vitro_sandbox_restart(const struct vitro_sandbox *sandbox, uint64_t grace_ms
 	AUTO_RECIPE struct recipe recipe = { 0 };
 	AUTO_TRANSITION int lock = -1;
 
-	/* What is sure to fail does so while the sandbox still runs. */
+	/* Do the checks first, so that a restart that cannot succeed leaves the sandbox running. */
 	TRY(sandbox_check_untied(sandbox, err));
 	TRY(sandbox_check(sandbox, err));
 	TRY(transition_begin(sandbox, true, &lock, err));

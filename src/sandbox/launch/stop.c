@@ -1,4 +1,4 @@
-/* Stopping and removing long-lived sandboxes. */
+/* Stops and removes persistent sandboxes. */
 #include <fcntl.h>
 #include <poll.h>
 #include <string.h>
@@ -8,14 +8,16 @@
 #include "sandbox/store/lock.h"
 #include "sandbox/store/lookup.h"
 
-/* After the grace: to kill, to unmount, which syncs, and to go through writable mounts. */
-#define PATIENCE_MS 120000
-/* After the grace, until the supervisor is given up on. It may have been stopped from outside. */
-#define SUPERVISOR_PATIENCE_MS 5000
+/* Time after the grace period to kill, to unmount (which syncs), and to walk writable mounts. */
+#define STOP_TIMEOUT_MS 120000
+/*
+ * Time after the grace period for the supervisor to answer. Something outside may have stopped it.
+ */
+#define SUPERVISOR_TIMEOUT_MS 5000
 
-static void ring_keeper(const struct vitro_sandbox *sandbox)
+static void write_kill_fifo(const struct vitro_sandbox *sandbox)
 {
-	/* With a reader of its own, the write can raise no SIGPIPE. */
+	/* O_RDWR gives the FIFO a reader, so the write cannot raise SIGPIPE. */
 	AUTO_CLOSE int bell =
 		openat(sandbox->dir, BELL_FILE, O_RDWR | O_NONBLOCK | O_NOFOLLOW | O_CLOEXEC);
 
@@ -28,7 +30,7 @@ int sandbox_stop(const struct vitro_sandbox *sandbox, enum stop_purpose purpose,
 {
 	const uint32_t grace = grace_ms < UINT32_MAX ? (uint32_t)grace_ms : UINT32_MAX;
 	const struct stop_request stop = { grace, purpose };
-	const uint64_t deadline = clock_after_ms((uint64_t)grace + PATIENCE_MS);
+	const uint64_t deadline = clock_after_ms((uint64_t)grace + STOP_TIMEOUT_MS);
 	AUTO_REQUEST struct request request = REQUEST_INIT;
 	int status;
 
@@ -39,10 +41,10 @@ int sandbox_stop(const struct vitro_sandbox *sandbox, enum stop_purpose purpose,
 		return status;
 	if (status == 0 &&
 	    wait_for_fd(request.control, POLLIN,
-			clock_after_ms((uint64_t)grace + SUPERVISOR_PATIENCE_MS)) < 0 &&
+			clock_after_ms((uint64_t)grace + SUPERVISOR_TIMEOUT_MS)) < 0 &&
 	    sandbox_check_identity(sandbox, NULL) == 0)
-		ring_keeper(sandbox);
-	/* The keeper outlasts the supervisor. If another start has begun, this one is over. */
+		write_kill_fifo(sandbox);
+	/* The keeper exits after the supervisor. If another run has begun, this one is over. */
 	while (sandbox_is_running(sandbox) && sandbox_check_identity(sandbox, NULL) == 0) {
 		if (clock_now() >= deadline)
 			return error_set(err, VITRO_E_TRANSPORT, "the sandbox %s does not stop",
@@ -58,13 +60,16 @@ int vitro_sandbox_stop(const struct vitro_sandbox *sandbox, uint64_t grace_ms,
 	return sandbox_stop(sandbox, STOP_ONLY, grace_ms, err);
 }
 
-/* The caller has begun a transition, and has the lease in `site`. A sweep deletes the files. */
+/*
+ * The caller holds the transition lock and the state directory's lease. A later sweep deletes the
+ * files.
+ */
 static int discard(const struct vitro_sandbox *sandbox, const struct scratch *site,
 		   struct vitro_error *err)
 {
 	TRY(registry_discard(sandbox->id, err));
 	registry_drop_name(sandbox->name, sandbox->id);
-	/* Last, or a sandbox whose engine has gone could never be removed. */
+	/* This comes last, or a sandbox whose engine is gone could never be removed. */
 	return engines_discard(site, err);
 }
 
@@ -76,7 +81,9 @@ static int stop_and_discard(const struct vitro_sandbox *sandbox, struct vitro_er
 
 	TRY(is_busy = transition_begin(sandbox, false, &lock, err));
 	if (is_busy) {
-		/* That may be a restart, which gives the sandbox time to stop, or waits for a port.
+		/*
+		 * The lock's holder may be a restart that is waiting out a grace period, or waiting
+		 * for a port.
 		 */
 		TRY(sandbox_stop(sandbox, STOP_TO_REMOVE, 0, err));
 		TRY(transition_begin(sandbox, true, &lock, err));
@@ -106,7 +113,7 @@ static int discard_if_idle(const struct vitro_sandbox *sandbox, struct vitro_err
 	return status == 0 ? discard(sandbox, &site, err) : status;
 }
 
-/* One whose record is damaged stays: only its owner can tell whether its files matter. */
+/* A sandbox with a damaged record is kept: only its owner can tell whether its files matter. */
 static int prune_one(const char *id, const struct engine *engine, json_t *removed,
 		     struct vitro_error *err)
 {
@@ -126,7 +133,7 @@ static int prune_one(const char *id, const struct engine *engine, json_t *remove
 	return 0;
 }
 
-/* Returns the count. */
+/* Returns how many leftovers the engines removed. */
 static int prune_engines(const struct engine *chosen, struct vitro_error *err)
 {
 	const struct engine *engine;

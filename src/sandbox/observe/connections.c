@@ -26,7 +26,7 @@ int connections_begin(struct connections *connections, int dir, struct vitro_err
 	return 0;
 }
 
-/* A host's name has been put in lower case, and so has a secret in it. */
+/* Host names were converted to lower case, and so was any secret in them. */
 static int mask_hosts(struct connections *connections, const struct strlist *secrets)
 {
 	AUTO_STRLIST struct strlist lowered = { 0 };

@@ -1,4 +1,4 @@
-/* The attempts to connect that a sandbox made while one command ran. */
+/* The connection attempts that a sandbox made while one command ran. */
 #pragma once
 
 #include "net/attempts.h"
@@ -12,12 +12,12 @@ struct connections {
 	uint64_t omitted;
 };
 
-/* `dir` is the sandbox's directory. */
+/* `dir` is the sandbox's state directory. */
 int connections_begin(struct connections *connections, int dir, struct vitro_error *err);
-/* `secrets` are masked. */
+/* Reads the attempts made since connections_begin(), and masks `secrets` in them. */
 int connections_end(struct connections *connections, const struct strlist *secrets,
 		    struct vitro_error *err);
-/* Names the first that was refused, if any was. */
+/* Writes a message about the first refused connection, if there was one. */
 void connections_explain(const struct connections *connections, char *message, size_t size);
 json_t *connections_to_json(const struct connections *connections);
 void connections_release(struct connections *connections);

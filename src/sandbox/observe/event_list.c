@@ -3,12 +3,12 @@
 #include <search.h>
 #include <string.h>
 
-/* Of text, in each list. */
-#define MOST_BYTES (16U << 20)
-/* How far back a process that lost its mark is looked for. */
+/* The most bytes of text in each list. */
+#define MAX_LIST_BYTES (16U << 20)
+/* How many recent commands are searched for a process whose event names no command. */
 #define RECENT_COMMANDS 256
 
-static const size_t most_entries[TOPIC_COUNT] = {
+static const size_t max_entries[TOPIC_COUNT] = {
 	[TOPIC_COMMANDS] = 50000, [TOPIC_MISSING] = 1000,   [TOPIC_CONTACTS] = 10000,
 	[TOPIC_LISTENERS] = 1000, [TOPIC_ESCAPES] = 1000,   [TOPIC_DECOYS] = 1000,
 	[TOPIC_PATHS] = 50000,	  [TOPIC_LEFTOVERS] = 1000, [TOPIC_SAMPLES] = 4000,
@@ -23,13 +23,13 @@ static size_t size_of(const struct event *event)
 	return size;
 }
 
-/* A list that was once full stays so: commands are known by their place. */
+/* Once a list is full it stays full, because commands are identified by their index. */
 static bool has_room(struct sightings *sightings, enum topic topic, size_t count,
 		     const struct event *event)
 {
 	size_t *bytes = &sightings->bytes[topic];
 
-	if (count < most_entries[topic] && *bytes < MOST_BYTES) {
+	if (count < max_entries[topic] && *bytes < MAX_LIST_BYTES) {
 		*bytes += size_of(event);
 		return true;
 	}
@@ -37,47 +37,48 @@ static bool has_room(struct sightings *sightings, enum topic topic, size_t count
 	return false;
 }
 
-struct known {
-	size_t place;
+struct index_entry {
+	size_t position;
 	char *key;
 };
 
 static int compare_entries(const void *a, const void *b)
 {
-	return strcmp(((const struct known *)a)->key, ((const struct known *)b)->key);
+	return strcmp(((const struct index_entry *)a)->key, ((const struct index_entry *)b)->key);
 }
 
 static void free_entry(void *entry)
 {
 	if (entry)
-		free(((struct known *)entry)->key);
+		free(((struct index_entry *)entry)->key);
 	free(entry);
 }
 
 #define LIST_IS_FULL (-2)
 
 /*
- * The place of the event's like in a list of `count`, or `count` itself, which is then taken.
- * Otherwise LIST_IS_FULL, or -1 for want of memory. `command` tells likes apart.
+ * Looks for an equal event in a list of `count` entries, and returns its index. If there is none,
+ * reserves and returns the index `count`. Returns LIST_IS_FULL, or -1 if memory ran out. Events
+ * with different `command` are not equal.
  */
-static ssize_t place_of(struct sightings *sightings, const struct event *event, int32_t command,
+static ssize_t find_or_reserve(struct sightings *sightings, const struct event *event, int32_t command,
 			size_t count)
 {
 	AUTO_FREE char *key =
 		format_text("%u %u %u %d %s %s", event->topic, event->kind, event->port, command,
 			    event->argv.count > 0 ? event->argv.items[0] : "", event->text);
-	struct known **found =
-		key ? tfind(&(struct known){ .key = key }, &sightings->index, compare_entries)
+	struct index_entry **found =
+		key ? tfind(&(struct index_entry){ .key = key }, &sightings->index, compare_entries)
 		    : NULL;
-	struct known *entry;
+	struct index_entry *entry;
 
 	if (found)
-		return (ssize_t)(*found)->place;
+		return (ssize_t)(*found)->position;
 	if (key && !has_room(sightings, event->topic, count, event))
 		return LIST_IS_FULL;
 	entry = key ? malloc(sizeof(*entry)) : NULL;
 	if (entry)
-		*entry = (struct known){ count, take_pointer(&key) };
+		*entry = (struct index_entry){ count, take_pointer(&key) };
 	if (entry && tsearch(entry, &sightings->index, compare_entries))
 		return (ssize_t)count;
 	free_entry(entry);
@@ -114,20 +115,22 @@ static struct strlist take_argv(struct event *event)
 int sightings_add_missing(struct sightings *sightings, struct actor by, const char *name,
 			  bool is_from_shell)
 {
-	const struct event like = { .topic = TOPIC_MISSING, .text = (char *)name };
+	const struct event event = { .topic = TOPIC_MISSING, .text = (char *)name };
 	struct observations *seen = &sightings->seen;
-	const ssize_t place = place_of(sightings, &like, 0, seen->missing_count);
+	const ssize_t position = find_or_reserve(sightings, &event, 0, seen->missing_count);
 
-	if (place < 0)
-		return place == LIST_IS_FULL ? 0 : -1;
-	if ((size_t)place == seen->missing_count) {
+	if (position < 0)
+		return position == LIST_IS_FULL ? 0 : -1;
+	if ((size_t)position == seen->missing_count) {
 		if (!ARRAY_ADD(seen->missing, seen->missing_count))
 			return -1;
-		seen->missing[place] = (struct seen_missing){ by, strdup(name), is_from_shell, 0 };
+		seen->missing[position] = (struct seen_missing){ by, strdup(name), is_from_shell, 0 };
 	}
-	/* A shell also complains of an exec that was seen. */
-	seen->missing[place].times += seen->missing[place].is_from_shell == is_from_shell;
-	return seen->missing[place].name ? 0 : -1;
+	/*
+	 * A shell also prints an error for a failed exec that was already observed. Count it once.
+	 */
+	seen->missing[position].times += seen->missing[position].is_from_shell == is_from_shell;
+	return seen->missing[position].name ? 0 : -1;
 }
 
 static void amend_command(struct observations *seen, struct event *event)
@@ -151,7 +154,7 @@ static int add_command(struct sightings *sightings, struct event *event)
 	struct seen_command *command;
 
 	if (event->flags & EVENT_AMENDS) {
-		if (sightings->bytes[TOPIC_COMMANDS] < MOST_BYTES)
+		if (sightings->bytes[TOPIC_COMMANDS] < MAX_LIST_BYTES)
 			amend_command(seen, event);
 		sightings->bytes[TOPIC_COMMANDS] += size;
 		return 0;
@@ -170,14 +173,14 @@ static int add_contact(struct sightings *sightings, struct event *event, struct 
 		       size_t *count)
 {
 	const struct actor by = sightings_actor(sightings, event);
-	const ssize_t place = place_of(sightings, event, by.command, *count);
+	const ssize_t position = find_or_reserve(sightings, event, by.command, *count);
 
-	if (place < 0)
-		return place == LIST_IS_FULL ? 0 : -1;
-	if ((size_t)place == *count) {
+	if (position < 0)
+		return position == LIST_IS_FULL ? 0 : -1;
+	if ((size_t)position == *count) {
 		if (!array_grow(list, count, sizeof(**list)))
 			return -1;
-		(*list)[place] = (struct seen_contact){
+		(*list)[position] = (struct seen_contact){
 			.by = by,
 			.kind = event->kind < CONTACT_OTHER ? event->kind : CONTACT_OTHER,
 			.address = take_pointer(&event->text),
@@ -185,8 +188,8 @@ static int add_contact(struct sightings *sightings, struct event *event, struct 
 			.is_local = event->flags & EVENT_LOCAL,
 		};
 	}
-	(*list)[place].exists |= (event->flags & EVENT_EXISTS) != 0;
-	(*list)[place].times++;
+	(*list)[position].exists |= (event->flags & EVENT_EXISTS) != 0;
+	(*list)[position].times++;
 	return 0;
 }
 
@@ -206,41 +209,41 @@ static int add_escape(struct sightings *sightings, struct event *event)
 {
 	struct observations *seen = &sightings->seen;
 	const struct actor by = sightings_actor(sightings, event);
-	const ssize_t place = place_of(sightings, event, by.command, seen->escape_count);
+	const ssize_t position = find_or_reserve(sightings, event, by.command, seen->escape_count);
 
-	if (place < 0)
-		return place == LIST_IS_FULL ? 0 : -1;
-	if ((size_t)place == seen->escape_count) {
+	if (position < 0)
+		return position == LIST_IS_FULL ? 0 : -1;
+	if ((size_t)position == seen->escape_count) {
 		if (!ARRAY_ADD(seen->escapes, seen->escape_count))
 			return -1;
-		seen->escapes[place] = (struct seen_escape){
+		seen->escapes[position] = (struct seen_escape){
 			.by = by,
 			.kind = event->kind < ESCAPE_KERNEL ? event->kind : ESCAPE_KERNEL,
 			.call = strdup(event->argv.count > 0 ? event->argv.items[0] : ""),
 			.detail = take_pointer(&event->text),
 		};
 	}
-	seen->escapes[place].times++;
-	return seen->escapes[place].call ? 0 : -1;
+	seen->escapes[position].times++;
+	return seen->escapes[position].call ? 0 : -1;
 }
 
 static int add_path(struct sightings *sightings, struct event *event)
 {
 	struct observations *seen = &sightings->seen;
-	const ssize_t place = place_of(sightings, event, 0, seen->path_count);
+	const ssize_t position = find_or_reserve(sightings, event, 0, seen->path_count);
 
-	if (place < 0)
-		return place == LIST_IS_FULL ? 0 : -1;
-	if ((size_t)place == seen->path_count) {
+	if (position < 0)
+		return position == LIST_IS_FULL ? 0 : -1;
+	if ((size_t)position == seen->path_count) {
 		if (!ARRAY_ADD(seen->paths, seen->path_count))
 			return -1;
-		seen->paths[place] = (struct seen_path){ .by = sightings_actor(sightings, event),
+		seen->paths[position] = (struct seen_path){ .by = sightings_actor(sightings, event),
 							 .path = take_pointer(&event->text),
 							 .existed = event->flags & EVENT_EXISTS };
 	}
-	seen->paths[place].was_opened |= (event->flags & EVENT_OPENED) != 0;
-	seen->paths[place].for_writing |= (event->flags & EVENT_WRITING) != 0;
-	seen->paths[place].times++;
+	seen->paths[position].was_opened |= (event->flags & EVENT_OPENED) != 0;
+	seen->paths[position].for_writing |= (event->flags & EVENT_WRITING) != 0;
+	seen->paths[position].times++;
 	return 0;
 }
 

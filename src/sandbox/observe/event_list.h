@@ -1,20 +1,20 @@
-/* The lists of observations while they grow: bounded, and with what repeats merged. */
+/* Accumulates observed events in bounded lists, and merges duplicates. */
 #pragma once
 
 #include "proto/event.h"
 #include "sandbox/observe/observe.h"
 
-/* Zeroed, they are empty. */
+/* A zeroed struct is empty. */
 struct sightings {
 	struct observations seen;
-	void *index; /* a tsearch() tree of all that is merged when it repeats */
+	void *index; /* a tsearch() tree for finding duplicates */
 	size_t bytes[TOPIC_COUNT];
 };
 
-/* For any topic but TOPIC_MISSING. It may take the event's text. */
+/* Adds an event of any topic except TOPIC_MISSING. It may take ownership of the event's strings. */
 int sightings_add(struct sightings *sightings, struct event *event);
 int sightings_add_missing(struct sightings *sightings, struct actor by, const char *name,
 			  bool is_from_shell);
-/* Who did it, among the commands so far. */
+/* Attributes the event to one of the commands seen so far. */
 struct actor sightings_actor(const struct sightings *sightings, const struct event *event);
 void sightings_release(struct sightings *sightings);

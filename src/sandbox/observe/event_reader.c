@@ -5,7 +5,7 @@
 #include "fs/path.h"
 #include "sandbox/observe/shell_errors.h"
 
-#define MOST_GAPS 256
+#define MAX_GAPS 256
 
 static int add_gap(struct witness *witness, enum topic topic, bool is_total, char *reason)
 {
@@ -26,7 +26,7 @@ static int end_search(struct witness *witness, struct search *search)
 	return name ? sightings_add_missing(&witness->sightings, search->by, name, false) : 0;
 }
 
-static struct search *search_of(struct witness *witness, const struct event *event)
+static struct search *find_search(struct witness *witness, const struct event *event)
 {
 	for (size_t i = 0; i < ARRAY_SIZE(witness->searches); i++) {
 		struct search *search = &witness->searches[i];
@@ -38,15 +38,18 @@ static struct search *search_of(struct witness *witness, const struct event *eve
 	return NULL;
 }
 
-static int hear_of_missing(struct witness *witness, struct event *event)
+static int handle_failed_exec(struct witness *witness, struct event *event)
 {
 	const bool is_searched = event->flags & EVENT_SEARCHED;
-	struct search *search = search_of(witness, event);
+	struct search *search = find_search(witness, event);
 
 	if (search) {
 		const char *bare = path_last_name(search->name);
 
-		/* A second directory shows that it is a search, whatever argv[0] was. */
+		/*
+		 * An attempt in a second directory shows that this is a PATH search, whatever
+		 * argv[0] was.
+		 */
 		if (strcmp(search->name, event->text) != 0)
 			memmove(search->name, bare, strlen(bare) + 1);
 		return 0;
@@ -58,20 +61,20 @@ static int hear_of_missing(struct witness *witness, struct event *event)
 	return search->name ? 0 : -1;
 }
 
-static int hear_event(struct witness *witness, struct event *event)
+static int handle_event(struct witness *witness, struct event *event)
 {
 	if (event->topic == TOPIC_MISSING)
-		return hear_of_missing(witness, event);
+		return handle_failed_exec(witness, event);
 	if (event->topic == TOPIC_COMMANDS && !(event->flags & EVENT_AMENDS)) {
-		struct search *ended_well = search_of(witness, event);
+		struct search *successful = find_search(witness, event);
 
-		if (ended_well)
-			free(take_pointer(&ended_well->name));
+		if (successful)
+			free(take_pointer(&successful->name));
 	}
 	return sightings_add(&witness->sightings, event);
 }
 
-/* Text that was cut may end in the start of a secret, which is then left off. */
+/* Truncated text may end with the start of a secret, which is then dropped. */
 static int mask_field(struct mask *mask, char **text, bool was_cut)
 {
 	AUTO_BUFFER struct buffer masked = { 0 };
@@ -105,19 +108,19 @@ int witness_hear(struct witness *witness, const struct frame *frame)
 		TRY(mask_field(&witness->mask, &event.argv.items[i],
 			       (event.flags & EVENT_CUT) && i + 1 == event.argv.count));
 	if (!(event.flags & EVENT_GAP))
-		return hear_event(witness, &event);
-	if (witness->sightings.seen.gap_count >= MOST_GAPS)
+		return handle_event(witness, &event);
+	if (witness->sightings.seen.gap_count >= MAX_GAPS)
 		return 0;
 	return add_gap(witness, event.topic, event.flags & EVENT_TOTAL, strndup(event.text, 1024));
 }
 
-static int hear_complaint(void *sightings, const char *name)
+static int handle_shell_error(void *sightings, const char *name)
 {
 	return sightings_add_missing(sightings, (struct actor){ .command = NO_COMMAND }, name,
 				     true);
 }
 
-static int add_own_gaps(struct witness *witness, const struct ending *ending)
+static int add_reader_gaps(struct witness *witness, const struct ending *ending)
 {
 	for (enum topic i = 0; i < TOPIC_COUNT; i++) {
 		const uint64_t omitted = witness->sightings.seen.omitted[i];
@@ -130,7 +133,7 @@ static int add_own_gaps(struct witness *witness, const struct ending *ending)
 						(unsigned long long)omitted)));
 		if (ending->was_observed)
 			continue;
-		/* Whatever can observe takes a sample. */
+		/* Every supervisor that supports observation takes at least one sample. */
 		if (witness->sightings.seen.sample_count > 0)
 			TRY(add_gap(witness, i, false, strdup("the supervisor ran out of memory")));
 		else
@@ -143,7 +146,7 @@ static int add_own_gaps(struct witness *witness, const struct ending *ending)
 	return add_gap(
 		witness, TOPIC_MISSING, false,
 		strdup("a shell looks for a program without trying to run it, so one that it "
-		       "lacks is known only if its complaint is in the captured output"));
+		       "lacks is known only if its error message is in the captured output"));
 }
 
 int witness_conclude(struct witness *witness, const struct ending *ending,
@@ -155,8 +158,8 @@ int witness_conclude(struct witness *witness, const struct ending *ending,
 		TRY(end_search(witness, &witness->searches[(witness->next_search + i) %
 							   ARRAY_SIZE(witness->searches)]));
 	for (int i = VITRO_STDOUT; i <= VITRO_STDERR; i++)
-		TRY(find_complaints(&outputs[i].bytes, hear_complaint, &witness->sightings));
-	return add_own_gaps(witness, ending);
+		TRY(find_complaints(&outputs[i].bytes, handle_shell_error, &witness->sightings));
+	return add_reader_gaps(witness, ending);
 }
 
 struct witness *witness_new(enum observe what, const struct strlist *secrets)

@@ -1,4 +1,4 @@
-/* Hears a supervisor's events: checks and masks them, follows searches of PATH, and notes gaps. */
+/* Reads a supervisor's events: validates and masks them, tracks PATH searches, and records gaps. */
 #pragma once
 
 #include "base/frame.h"
@@ -6,7 +6,7 @@
 #include "sandbox/observe/event_list.h"
 #include "sandbox/process/capture.h"
 
-/* An exec that failed, until it is known whether a later directory of PATH had the program. */
+/* A failed exec, held until it is known whether a later PATH directory has the program. */
 struct search {
 	struct actor by;
 	char *name; /* NULL for a free entry */
@@ -20,11 +20,11 @@ struct witness {
 	unsigned next_search;
 };
 
-/* `secrets` are borrowed until it has concluded. NULL: no memory. */
+/* `secrets` is borrowed until event_reader_finish(). Returns NULL if memory ran out. */
 struct witness *witness_new(enum observe what, const struct strlist *secrets);
-/* Both fail only for want of memory, or with EPROTO. */
+/* These two fail only if memory runs out, or with EPROTO. */
 int witness_hear(struct witness *witness, const struct frame *frame);
-/* `outputs` is by stream. `witness` may be NULL. */
+/* `outputs` is indexed by stream. The reader may be NULL. */
 int witness_conclude(struct witness *witness, const struct ending *ending,
 		     const struct output outputs[3]);
 void witness_free(struct witness *witness);

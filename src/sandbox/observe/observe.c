@@ -6,8 +6,8 @@
 #include "sandbox/observe/event_reader.h"
 #include "sandbox/process/process.h"
 
-/* So that a busy command cannot keep its asker for ever. */
-#define READS_A_CALL 1024
+/* Bounds each call, so that a busy command cannot block the caller forever. */
+#define MAX_READS_PER_CALL 1024
 
 void command_observe(struct vitro_command *command, enum observe what)
 {
@@ -53,7 +53,7 @@ int process_observations(struct vitro_process *process, const struct observation
 {
 	if (!process->result || !process->result->witness)
 		return error_set(err, VITRO_E_USAGE, "the process is not being observed");
-	for (int i = 0; i < READS_A_CALL && !process->has_ended &&
+	for (int i = 0; i < MAX_READS_PER_CALL && !process->has_ended &&
 			wait_for_fd(process->request.control, POLLIN, 0) == 0;
 	     i++)
 		TRY(process_hear(process, err));

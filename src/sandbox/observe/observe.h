@@ -1,6 +1,7 @@
 /*
- * What a command was seen to do, for the workflows. docs/observing.md has the method and its blind
- * spots. All text here came from the workload: it is masked, but may hold any byte except NUL.
+ * Observations of a command's behaviour, for the workflows. docs/observing.md describes the method
+ * and its blind spots. All text here comes from the workload: it is masked, but may contain any
+ * byte except NUL.
  */
 #pragma once
 
@@ -8,15 +9,18 @@
 
 #include "proto/event.h"
 
-/* For a command that is run, spawned or executed; not for a sandbox's main program. */
+/* Applies to a command that is run, spawned or executed, but not to a sandbox's main program. */
 void command_observe(struct vitro_command *command, enum observe what);
-/* `path` is absolute, and a file in the sandbox when the command starts. It implies observing. */
+/*
+ * `path` must be absolute, and name a file in the sandbox when the command starts. This turns
+ * observation on.
+ */
 int command_add_decoy(struct vitro_command *command, const char *path, struct vitro_error *err);
-/* Needs no observing. Where an engine refuses it, the command runs all the same. */
+/* This does not require observation. If the engine refuses it, the command still runs. */
 void command_disable_aslr(struct vitro_command *command);
 bool result_aslr_was_off(const struct vitro_result *result);
 
-/* Who did a thing, and when: the first time, if it was done again. */
+/* The process that caused an event, and the time of its first occurrence. */
 struct actor {
 	int32_t pid;	 /* in the sandbox; 0 if it is not known */
 	int32_t command; /* index of the command that this process is or was forked from, or
@@ -24,24 +28,30 @@ struct actor {
 	uint64_t at_ns;	 /* since the start */
 };
 
-/* A program that was there to be run. Its `by.command` is its parent in the tree: always lower. */
+/*
+ * An exec of a program that exists. `by.command` is its parent in the tree, and always has a lower
+ * index.
+ */
 struct seen_command {
-	struct actor by; /* with the parent's pid, it has replaced the parent */
+	struct actor by; /* if the pid is the parent's, it replaced the parent */
 	int32_t parent_pid;
 	char *path; /* absolute; "" if it could not be read */
 	struct strlist argv;
-	bool is_cut; /* argv was longer */
+	bool is_cut; /* argv was truncated */
 };
 
-/* A program that was to be run and cannot be. A search of PATH that ends well is not one. */
+/* A program that could not be run. A PATH search that eventually succeeds does not count. */
 struct seen_missing {
 	struct actor by;
 	char *name;	    /* bare if PATH was searched, and otherwise a path */
-	bool is_from_shell; /* known only by a shell's complaint in the captured output */
+	bool is_from_shell; /* known only from a shell's error message in the captured output */
 	uint64_t times;
 };
 
-/* An attempt, whatever came of it. What was asked of the proxy is in the result's connections. */
+/*
+ * A connection attempt, successful or not. Requests to the proxy are in the result's connections
+ * instead.
+ */
 struct seen_contact {
 	struct actor by;
 	enum contact_kind kind;
@@ -52,7 +62,7 @@ struct seen_contact {
 	uint64_t times;
 };
 
-/* It was denied: every engine has vitro's filter. */
+/* An escape attempt. It was denied, because every engine installs vitro's seccomp filter. */
 struct seen_escape {
 	struct actor by;
 	enum escape_kind kind;
@@ -70,33 +80,36 @@ struct seen_decoy {
 struct seen_path {
 	struct actor by;
 	char *path;	  /* absolute */
-	bool existed;	  /* the first time */
-	bool was_opened;  /* and not only looked for */
+	bool existed;	  /* at the first access */
+	bool was_opened;  /* as opposed to only looked up */
 	bool for_writing; /* at least once */
 	uint64_t times;
 };
 
-/* Alive just after the program ended, or when its time ran out. Never the program itself. */
+/*
+ * A process that was still alive when the program exited or timed out. It is never the program
+ * itself.
+ */
 struct seen_leftover {
 	struct actor by;
 	struct strlist argv;
 };
 
-/* -1 where it cannot be measured. Samples grow further apart as time passes. */
+/* A value is -1 if it cannot be measured. The interval between samples grows over time. */
 struct seen_sample {
 	uint64_t at_ns;
 	int64_t memory_bytes;
 	int64_t cpu_ns; /* since the start */
 };
 
-/* Something that this run could not see. A list that was cut has one too. */
+/* Something that this run could not observe. A truncated list also gets a gap. */
 struct seen_gap {
 	enum topic topic;
 	bool is_total; /* nothing of the topic was seen, as opposed to not all */
 	char *reason;  /* a sentence without its full stop */
 };
 
-/* Each list is in the order of first sight. */
+/* Each list is in order of first occurrence. */
 struct observations {
 	struct seen_command *commands;
 	size_t command_count;
@@ -121,15 +134,19 @@ struct observations {
 	uint64_t omitted[TOPIC_COUNT]; /* events that came after a list was full */
 };
 
-/* "commands", "missing_programs", "connections", "listeners", "escapes", "decoys" and so on. */
+/*
+ * Returns "commands", "missing_programs", "connections", "listeners", "escapes", "decoys" and so
+ * on.
+ */
 const char *topic_name(enum topic topic);
 
-/* The result's own. NULL if the command was not to be observed. */
+/* The result owns the observations. Returns NULL if the command was not observed. */
 const struct observations *result_observations(const struct vitro_result *result);
 /*
- * What a spawned command has been seen to do so far, until the next call on the process. It does
- * not wait. vitro_process_end_fd() is readable when there is more, so only `has_ended` tells the
- * end. A command that is neither asked nor waited for is held up after a megabyte of events.
+ * Returns the observations of a spawned command so far, without waiting. They are valid until the
+ * next call on the process. vitro_process_end_fd() also becomes readable when there are more, so
+ * only `has_ended` shows the end. If nobody calls this or waits for the command, it blocks after a
+ * megabyte of events.
  */
 int process_observations(struct vitro_process *process, const struct observations **seen,
 			 bool *has_ended, struct vitro_error *err);

@@ -3,9 +3,12 @@
 #include <stdbool.h>
 #include <string.h>
 
-#define LONGEST_LINE 1024
+#define MAX_LINE 1024
 
-/* Cuts off what follows the last ": ", and returns it; or the whole line, which is then NULL. */
+/*
+ * Splits off and returns the text after the last ": ". If there is none, returns the whole line and
+ * sets `*line` to NULL.
+ */
 static const char *take_last_field(char **line)
 {
 	char *start = *line;
@@ -19,22 +22,22 @@ static const char *take_last_field(char **line)
 	return start ? start : "";
 }
 
-/* What a shell puts before the name: a line's number, its own name, or that of a builtin. */
-static bool is_a_shell_speaking(const char *field)
+/* A shell prefixes the program's name with a line number, its own name or a builtin's name. */
+static bool is_shell_prefix(const char *field)
 {
-	static const char *const speakers[] = {
+	static const char *const shells[] = {
 		"sh", "bash", "dash", "ash", "ksh", "exec", "eval"
 	};
 	const char *number = strncmp(field, "line ", 5) == 0 ? field + 5 : field;
 	const char *slash = strrchr(field, '/');
 
-	for (size_t i = 0; i < ARRAY_SIZE(speakers); i++)
-		if (strcmp(slash ? slash + 1 : field, speakers[i]) == 0)
+	for (size_t i = 0; i < ARRAY_SIZE(shells); i++)
+		if (strcmp(slash ? slash + 1 : field, shells[i]) == 0)
 			return true;
 	return number[0] && !number[strspn(number, "0123456789")];
 }
 
-static const char *name_in(char *line)
+static const char *missing_program_in(char *line)
 {
 	const char *last = take_last_field(&line);
 	const char *before = take_last_field(&line);
@@ -43,7 +46,7 @@ static const char *name_in(char *line)
 		return last;
 	if (strcmp(last, "not found") != 0 && strcmp(last, "command not found") != 0)
 		return NULL;
-	return is_a_shell_speaking(take_last_field(&line)) ? before : NULL;
+	return is_shell_prefix(take_last_field(&line)) ? before : NULL;
 }
 
 int find_complaints(const struct buffer *output, int (*found)(void *context, const char *name),
@@ -52,7 +55,7 @@ int find_complaints(const struct buffer *output, int (*found)(void *context, con
 	const char *text = buffer_text(output);
 
 	for (size_t at = 0, size; at < output->size; at += size + 1) {
-		char line[LONGEST_LINE];
+		char line[MAX_LINE];
 		const char *name;
 
 		size = strcspn(text + at, "\r\n");
@@ -60,8 +63,11 @@ int find_complaints(const struct buffer *output, int (*found)(void *context, con
 			continue;
 		memcpy(line, text + at, size);
 		line[size] = '\0';
-		name = name_in(line);
-		/* A name with a slash is not searched for but tried, and that is seen. */
+		name = missing_program_in(line);
+		/*
+		 * The shell execs a name with a slash directly, and that attempt is observed
+		 * anyway.
+		 */
 		if (name && name[0] && !strpbrk(name, " /"))
 			TRY(found(context, name));
 	}

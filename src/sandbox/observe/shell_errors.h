@@ -1,8 +1,8 @@
-/* The lines in which dash, bash, BusyBox and zsh say that PATH has no such program. */
+/* Finds the "command not found" messages of dash, bash, BusyBox and zsh in a command's output. */
 #pragma once
 
 #include "base/buffer.h"
 
-/* Calls `found` with each name, until that fails. */
+/* Calls `found` with each program's name, and stops if it fails. */
 int find_complaints(const struct buffer *output, int (*found)(void *context, const char *name),
 		    void *context);

@@ -1,6 +1,6 @@
 /*
- * The pool's threads make sandboxes ahead and wait for used ones to go. Whoever finds no spare
- * makes a sandbox itself, so a failure is always told by the call that it concerns.
+ * The pool's threads prestart sandboxes and wait for used ones to be removed. A caller that finds
+ * no spare creates its own sandbox, so a failure is always reported by the call that it affects.
  */
 #include "sandbox/pool/pool.h"
 
@@ -12,12 +12,15 @@
 #include "host/init_binary.h"
 #include "sandbox/pool/spare.h"
 
-#define MOST_SPARES 64
-/* A spare holds on to its image, and may cost money, so a pool that nobody uses lets it go. */
-#define LONGEST_IDLE (300 * SECOND)
-#define REST_AFTER_FAILURE SECOND
-#define REST_AFTER_STANDING_DOWN (5 * SECOND)
-/* A caller who comes after a pause is waiting for one answer, and gets the CPUs to itself first. */
+#define MAX_SPARES 64
+/* A spare pins its image and may cost money, so an idle pool removes it. */
+#define IDLE_TIMEOUT (300 * SECOND)
+#define DELAY_AFTER_FAILURE SECOND
+#define DELAY_AFTER_DRAIN (5 * SECOND)
+/*
+ * A caller that arrives after a pause is waiting for a single result, so prestarting is briefly
+ * delayed to leave it the CPUs.
+ */
 #define PAUSE (20 * MILLISECOND)
 #define HEAD_START (4 * MILLISECOND)
 
@@ -28,22 +31,22 @@ struct vitro_pool {
 	int program; /* one copy of vitro-init for all, or -1 */
 	bool is_primed;
 	json_t *first_result;
-	atomic_bool is_given_up;
+	atomic_bool is_cancelled;
 
 	pthread_mutex_t lock;
 	pthread_cond_t has_work;
-	pthread_cond_t has_made;
+	pthread_cond_t has_started;
 	bool is_closing;
-	struct spare ready[MOST_SPARES]; /* the oldest first */
+	struct spare ready[MAX_SPARES]; /* the oldest first */
 	size_t ready_count;
-	size_t making;
-	size_t room;	/* for how many, ready or being made, the engine seems to have it */
-	size_t waiting; /* takers, for those that are being made */
-	struct vitro_process *used[MOST_SPARES];
+	size_t starting;
+	size_t capacity;	/* how many spares, ready or starting, the engine seems to have capacity for */
+	size_t waiting; /* callers that are waiting for a starting spare */
+	struct vitro_process *used[MAX_SPARES];
 	size_t used_count;
-	uint64_t taken_at; /* 0 until a sandbox has been made, and so the image is there */
-	uint64_t rests_until;
-	pthread_t threads[2 * MOST_SPARES];
+	uint64_t taken_at; /* 0 until a sandbox has been created, which shows that the image is present */
+	uint64_t paused_until;
+	pthread_t threads[2 * MAX_SPARES];
 	size_t thread_count;
 };
 
@@ -57,40 +60,40 @@ int vitro_pool_new(const struct vitro_spec *spec, const struct vitro_command *mo
 	*made = (struct vitro_pool){
 		.spec = spec,
 		.model = spare_model(model),
-		.size = spares < MOST_SPARES ? spares : MOST_SPARES,
+		.size = spares < MAX_SPARES ? spares : MAX_SPARES,
 		.lock = PTHREAD_MUTEX_INITIALIZER,
 		.has_work = PTHREAD_COND_INITIALIZER,
-		.has_made = PTHREAD_COND_INITIALIZER,
+		.has_started = PTHREAD_COND_INITIALIZER,
 	};
 	if (!made->model)
 		return error_no_memory(err);
-	made->room = made->size;
+	made->capacity = made->size;
 	made->program = init_image_copy();
 	*pool = take_pointer(&made);
 	return 0;
 }
 
-static bool is_open(void *context, const char *activity, uint64_t done, uint64_t total)
+static bool continue_unless_cancelled(void *context, const char *activity, uint64_t done, uint64_t total)
 {
 	const struct vitro_pool *pool = context;
 
 	(void)activity, (void)done, (void)total;
-	return !pool->is_given_up;
+	return !pool->is_cancelled;
 }
 
-/* For any thread, once the image has been pulled. */
+/* Returns pull options that any thread may use, once the image has been pulled. */
 static struct fetching quiet_fetching(struct vitro_pool *pool)
 {
 	struct fetching fetching = pool->spec->fetching;
 
 	if (fetching.policy == PULL_ALWAYS)
 		fetching.policy = PULL_MISSING;
-	fetching.progress = is_open;
+	fetching.progress = continue_unless_cancelled;
 	fetching.context = pool;
 	return fetching;
 }
 
-/* From here to tend(), the lock is held on entry and on return. */
+/* From here to pool_thread(), the lock is held on entry and on return. */
 
 static struct spare pop_spare(struct vitro_pool *pool)
 {
@@ -109,20 +112,20 @@ static void remove_sandbox(struct vitro_pool *pool, struct vitro_process *proces
 
 static bool wants_spare(const struct vitro_pool *pool, uint64_t now)
 {
-	return !pool->is_given_up && pool->taken_at && now < pool->taken_at + LONGEST_IDLE &&
-	       pool->ready_count + pool->making < pool->room && spare_is_possible(pool->spec) &&
+	return !pool->is_cancelled && pool->taken_at && now < pool->taken_at + IDLE_TIMEOUT &&
+	       pool->ready_count + pool->starting < pool->capacity && spare_is_possible(pool->spec) &&
 	       (pool->is_primed || pool->spec->fetching.policy != PULL_ALWAYS);
 }
 
-static void rest(struct vitro_pool *pool, uint64_t duration)
+static void pause_prestarting(struct vitro_pool *pool, uint64_t duration)
 {
 	const uint64_t end = clock_now() + duration;
 
-	if (pool->rests_until < end)
-		pool->rests_until = end;
+	if (pool->paused_until < end)
+		pool->paused_until = end;
 }
 
-/* A full engine is asked by one thread, and by one more for each sandbox that it then gives. */
+/* When the engine is full, only one thread retries. Each success allows one more. */
 static void make_spare(struct vitro_pool *pool)
 {
 	const struct fetching fetching = quiet_fetching(pool);
@@ -130,26 +133,29 @@ static void make_spare(struct vitro_pool *pool)
 	struct spare spare;
 	int status;
 
-	pool->making++;
+	pool->starting++;
 	pthread_mutex_unlock(&pool->lock);
 	status = spare_make(&spare, pool->spec, &fetching, pool->model, pool->program, &failure);
 	pthread_mutex_lock(&pool->lock);
-	pool->making--;
+	pool->starting--;
 	if (status == 0) {
 		pool->ready[pool->ready_count++] = spare;
-		pool->room += pool->room < pool->size;
+		pool->capacity += pool->capacity < pool->size;
 	} else if (failure.fault == FAULT_BUSY) {
-		pool->room = 1;
+		pool->capacity = 1;
 	} else {
-		/* Only a want of room passes by itself. Here a taker must succeed first. */
+		/*
+		 * Only a lack of capacity clears by itself. After other failures, wait until a
+		 * caller succeeds.
+		 */
 		pool->taken_at = 0;
 	}
 	if (status < 0)
-		rest(pool, REST_AFTER_FAILURE);
-	pthread_cond_broadcast(&pool->has_made);
+		pause_prestarting(pool, DELAY_AFTER_FAILURE);
+	pthread_cond_broadcast(&pool->has_started);
 }
 
-static void *tend(void *context)
+static void *pool_thread(void *context)
 {
 	struct vitro_pool *pool = context;
 
@@ -157,7 +163,7 @@ static void *tend(void *context)
 	for (;;) {
 		const uint64_t now = clock_now();
 		const uint64_t expiry =
-			pool->ready_count ? pool->ready[0].made_at + LONGEST_IDLE : NEVER;
+			pool->ready_count ? pool->ready[0].made_at + IDLE_TIMEOUT : NEVER;
 
 		if (pool->used_count > 0)
 			remove_sandbox(pool, pool->used[--pool->used_count]);
@@ -167,8 +173,8 @@ static void *tend(void *context)
 			break;
 		else if (!wants_spare(pool, now))
 			thread_wait(&pool->has_work, &pool->lock, expiry);
-		else if (now < pool->rests_until)
-			thread_wait(&pool->has_work, &pool->lock, pool->rests_until);
+		else if (now < pool->paused_until)
+			thread_wait(&pool->has_work, &pool->lock, pool->paused_until);
 		else
 			make_spare(pool);
 	}
@@ -176,32 +182,35 @@ static void *tend(void *context)
 	return NULL;
 }
 
-/* A sandbox was had, so others can be. With fewer threads, or none, the pool is only slower. */
+/*
+ * One sandbox was created, so prestarting can work too. If threads cannot be started, the pool is
+ * only slower.
+ */
 static void note_taken(struct vitro_pool *pool)
 {
 	const uint64_t now = clock_now();
 
 	pthread_mutex_lock(&pool->lock);
-	if (now - pool->taken_at > PAUSE && pool->rests_until < now)
-		pool->rests_until = now + HEAD_START;
+	if (now - pool->taken_at > PAUSE && pool->paused_until < now)
+		pool->paused_until = now + HEAD_START;
 	pool->taken_at = now;
 	while (pool->thread_count < 2 * pool->size &&
-	       thread_start(&pool->threads[pool->thread_count], tend, pool) == 0)
+	       thread_start(&pool->threads[pool->thread_count], pool_thread, pool) == 0)
 		pool->thread_count++;
-	for (size_t i = pool->ready_count + pool->making; i < pool->room; i++)
+	for (size_t i = pool->ready_count + pool->starting; i < pool->capacity; i++)
 		pthread_cond_signal(&pool->has_work);
 	pthread_mutex_unlock(&pool->lock);
 }
 
-/* One that is on its way is waited for, unless others are waiting for them all. */
+/* Waits for a spare that is starting, unless other callers are already waiting for all of them. */
 static bool await_spare(struct vitro_pool *pool, struct spare *spare)
 {
 	bool has_one;
 
 	pthread_mutex_lock(&pool->lock);
-	while (pool->ready_count == 0 && pool->making > pool->waiting) {
+	while (pool->ready_count == 0 && pool->starting > pool->waiting) {
 		pool->waiting++;
-		pthread_cond_wait(&pool->has_made, &pool->lock);
+		pthread_cond_wait(&pool->has_started, &pool->lock);
 		pool->waiting--;
 	}
 	has_one = pool->ready_count > 0;
@@ -211,7 +220,7 @@ static bool await_spare(struct vitro_pool *pool, struct spare *spare)
 	return has_one;
 }
 
-static int obtain(struct vitro_pool *pool, const struct vitro_command *command,
+static int acquire_sandbox(struct vitro_pool *pool, const struct vitro_command *command,
 		  struct vitro_process **process, struct vitro_error *err)
 {
 	const struct fetching fetching =
@@ -226,12 +235,12 @@ static int obtain(struct vitro_pool *pool, const struct vitro_command *command,
 		}
 		pool_retire(pool, spare.process);
 	}
-	if (pool->is_given_up)
+	if (pool->is_cancelled)
 		return error_set(err, VITRO_E_CANCELLED, "the job was stopped");
 	return process_make(pool->spec, &fetching, command, pool->program, process, err);
 }
 
-static int blame_spec(int status, struct vitro_error *err)
+static int mark_fault_shared(int status, struct vitro_error *err)
 {
 	if (status < 0 && err && err->fault == FAULT_PLAIN)
 		err->fault = FAULT_SHARED;
@@ -242,22 +251,25 @@ int pool_take(struct vitro_pool *pool, const struct vitro_command *command,
 	      struct vitro_process **process, struct vitro_error *err)
 {
 	AUTO_PROCESS struct vitro_process *taken = NULL;
-	int status = obtain(pool, command, &taken, err);
+	int status = acquire_sandbox(pool, command, &taken, err);
 
-	/* That is the command's own environment. */
+	/* This error comes from the command's own environment, not from the spec. */
 	if (status == VITRO_E_TOO_LARGE)
 		return status;
-	TRY(blame_spec(status, err));
+	TRY(mark_fault_shared(status, err));
 	note_taken(pool);
-	/* Only now, so that the copies are of the files as they are. */
-	TRY(blame_spec(process_seed(taken, pool->spec, err), err));
+	/* Copy the files only now, so that they are current. */
+	TRY(mark_fault_shared(process_seed(taken, pool->spec, err), err));
 	*process = take_pointer(&taken);
 	return 0;
 }
 
 void pool_retire(struct vitro_pool *pool, struct vitro_process *process)
 {
-	/* Whatever may still be running has to be dead on return. */
+	/*
+	 * Anything that may still be running must be dead on return, so only an exiting sandbox is
+	 * deferred.
+	 */
 	if (process && process->is_winding_down) {
 		pthread_mutex_lock(&pool->lock);
 		if (pool->used_count < pool->thread_count / 2) {
@@ -289,14 +301,14 @@ int pool_prime(struct vitro_pool *pool, struct vitro_error *err)
 				pool->program, err);
 
 	pool->is_primed = true;
-	TRY(blame_spec(status, err));
+	TRY(mark_fault_shared(status, err));
 	pool->first_result = result_to_json(pool->ready[0].process->result);
 	if (spare_is_possible(pool->spec))
 		pool->ready_count = 1;
 	else
 		vitro_process_free(pool->ready[0].process);
 	note_taken(pool);
-	return pool->first_result ? 0 : blame_spec(error_no_memory(err), err);
+	return pool->first_result ? 0 : mark_fault_shared(error_no_memory(err), err);
 }
 
 json_t *pool_first_result(const struct vitro_pool *pool)
@@ -307,7 +319,7 @@ json_t *pool_first_result(const struct vitro_pool *pool)
 void pool_stand_down(struct vitro_pool *pool)
 {
 	pthread_mutex_lock(&pool->lock);
-	rest(pool, REST_AFTER_STANDING_DOWN);
+	pause_prestarting(pool, DELAY_AFTER_DRAIN);
 	while (pool->ready_count > 0)
 		remove_sandbox(pool, pop_spare(pool).process);
 	pthread_mutex_unlock(&pool->lock);
@@ -315,7 +327,7 @@ void pool_stand_down(struct vitro_pool *pool)
 
 void pool_give_up(struct vitro_pool *pool)
 {
-	pool->is_given_up = true;
+	pool->is_cancelled = true;
 }
 
 void vitro_pool_free(struct vitro_pool *pool)

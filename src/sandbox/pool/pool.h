@@ -1,23 +1,29 @@
-/* vitro_pool_run() in its steps, for a workflow that has business in the sandbox between them. */
+/* The steps of vitro_pool_run(), for workflows that need to use the sandbox between them. */
 #pragma once
 
 #include "sandbox/process/process.h"
 
 /*
- * A fresh sandbox with the spec's copies in it, whose command has not begun: its door is
- * `instance.door`. Go on with process_start() and vitro_process_wait(). A failure that is neither
- * FAULT_BUSY nor FAULT_LOST is FAULT_SHARED.
+ * Returns a fresh sandbox that contains the spec's copies and has not started its command. Its
+ * control socket is in `instance`. Continue with process_start() and vitro_process_wait(). Any
+ * failure other than FAULT_BUSY or FAULT_LOST is FAULT_SHARED.
  */
 int pool_take(struct vitro_pool *pool, const struct vitro_command *command,
 	      struct vitro_process **process, struct vitro_error *err);
-/* As vitro_process_free(), but what is left of the sandbox is removed in the background. */
+/* Like vitro_process_free(), but the remains of the sandbox are removed in the background. */
 void pool_retire(struct vitro_pool *pool, struct vitro_process *process);
 
-/* Before any other use: makes the first sandbox, with the spec's pull policy and progress. */
+/*
+ * Creates the first sandbox, with the spec's pull policy and progress callback. Call it before any
+ * other use.
+ */
 int pool_prime(struct vitro_pool *pool, struct vitro_error *err);
-/* Borrowed: that sandbox's result before any command, or NULL if it could not be made. */
+/*
+ * Returns the first sandbox's result before any command ran, or NULL if it could not be created.
+ * The pool owns it.
+ */
 json_t *pool_first_result(const struct vitro_pool *pool);
-/* Removes the sandboxes that were made ahead, and makes none for some seconds. */
+/* Removes the prestarted sandboxes, and starts no more for a few seconds. */
 void pool_stand_down(struct vitro_pool *pool);
-/* In any thread: no more sandboxes are made, and those that are slow to come are not waited for. */
+/* Stops creating sandboxes, and stops waiting for slow ones. Any thread may call it. */
 void pool_give_up(struct vitro_pool *pool);

@@ -6,7 +6,7 @@
 #include "base/clock.h"
 #include "base/fnv.h"
 
-/* Nothing tells that a root directory has changed, and only one sandbox can have a given port. */
+/* Changes to a root directory cannot be detected, and only one sandbox can bind a fixed port. */
 bool spare_is_possible(const struct vitro_spec *spec)
 {
 	return !spec->blueprint.rootfs && !spec_fixed_port(spec);
@@ -14,23 +14,26 @@ bool spare_is_possible(const struct vitro_spec *spec)
 
 struct vitro_command *spare_model(const struct vitro_command *command)
 {
-	/* Never run. With no program at all, the image would have to name one. */
-	static const char *const stand_in[] = { "true", NULL };
+	/* This is never run. Without any program, the image would have to provide one. */
+	static const char *const placeholder[] = { "true", NULL };
 	struct vitro_command *model = vitro_command_copy(command);
 
-	if (!model || vitro_command_set_argv(model, stand_in, NULL) < 0) {
+	if (!model || vitro_command_set_argv(model, placeholder, NULL) < 0) {
 		vitro_command_free(model);
 		return NULL;
 	}
 	buffer_release(&model->input);
 	model->cancel = NULL;
-	/* An engine may bound a sandbox's life by it, and the real one is not known yet. */
+	/*
+	 * An engine may limit a sandbox's lifetime by the timeout, and the real timeout is not
+	 * known yet.
+	 */
 	model->spawn.timeout_ms = 0;
 	return model;
 }
 
-/* A mount follows the file and not its name. Installing a package renames files in /etc. */
-static uint64_t find_footing(const struct blueprint *blueprint)
+/* A bind mount follows the inode, not the name. Installing a package renames files in /etc. */
+static uint64_t digest_host_files(const struct blueprint *blueprint)
 {
 	uint64_t footing = DIGEST_START;
 	struct stat st;
@@ -50,7 +53,7 @@ int spare_make(struct spare *spare, const struct vitro_spec *spec, const struct 
 	       const struct vitro_command *model, int program, struct vitro_error *err)
 {
 	*spare =
-		(struct spare){ .made_at = clock_now(), .footing = find_footing(&spec->blueprint) };
+		(struct spare){ .made_at = clock_now(), .footing = digest_host_files(&spec->blueprint) };
 	return process_make(spec, fetching, model, program, &spare->process, err);
 }
 
@@ -67,7 +70,7 @@ static bool starts_with(const struct strlist *list, const struct strlist *head)
 	return true;
 }
 
-static bool names_any(const char *entry, const struct strlist *env)
+static bool is_set_in(const char *entry, const struct strlist *env)
 {
 	for (size_t i = 0; i < env->count; i++)
 		if (strncmp(entry, env->items[i], strcspn(entry, "=") + 1) == 0)
@@ -85,10 +88,13 @@ bool spare_fits(const struct vitro_spec *spec, const struct vitro_command *model
 	    model->secret_env.count != command->secret_env.count ||
 	    !starts_with(&command->secret_env, &model->secret_env))
 		return false;
-	/* A late variable would override a secret or the proxy, and could not choose a mirror. */
+	/*
+	 * A variable added after the start would override a secret or the proxy, and could not
+	 * select a mirror.
+	 */
 	for (size_t i = made->env.count; i < asked->env.count; i++)
 		if (spec->blueprint.settings.network == NETWORK_ALLOW_LIST ||
-		    names_any(asked->env.items[i], &model->secret_env))
+		    is_set_in(asked->env.items[i], &model->secret_env))
 			return false;
 	return true;
 }
@@ -98,7 +104,7 @@ bool spare_is_current(const struct spare *spare, const struct vitro_spec *spec)
 	const struct vitro_process *process = spare->process;
 	const struct engine *engine = process->instance.engine;
 
-	if (spare->footing != find_footing(&spec->blueprint))
+	if (spare->footing != digest_host_files(&spec->blueprint))
 		return false;
 	if (engine->has_same_image &&
 	    !engine->has_same_image(engine, process->result->image, process->site.dir))

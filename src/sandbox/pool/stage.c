@@ -25,26 +25,26 @@ const char *guard_name(enum guard guard)
 	return names[guard];
 }
 
-/* /dev/shm is there and writable under every flag, and a full disk does not touch it. */
+/* /dev/shm exists and is writable under every flag, and a full disk does not affect it. */
 static char *choose_directory(const struct vitro_process *process)
 {
-	AUTO_FREE char *site = NULL;
+	AUTO_FREE char *state_path = NULL;
 
 	if (process->instance.engine->is_isolated)
 		return format_text("/dev/shm/.vitro-%.16s", process->site.id);
-	site = realpath(path_of_fd(process->site.dir).text, NULL);
-	return site ? path_clean(site, "stage") : NULL;
+	state_path = realpath(path_of_fd(process->site.dir).text, NULL);
+	return state_path ? path_clean(state_path, "stage") : NULL;
 }
 
-/* A refusal comes as an answer, so the pipe is not waited for beyond one. */
-static void pour(const struct file_request *asked, const char *bytes, size_t size)
+/* A refusal arrives as an answer, so stop waiting for the pipe once there is an answer. */
+static void write_input(const struct file_request *transfer, const char *bytes, size_t size)
 {
-	struct pollfd waits[] = { { asked->pipe, POLLOUT, 0 },
-				  { asked->request.control, POLLIN, 0 } };
+	struct pollfd waits[] = { { transfer->pipe, POLLOUT, 0 },
+				  { transfer->request.control, POLLIN, 0 } };
 
 	while (size > 0 && TEMP_FAILURE_RETRY(poll(waits, 2, STREAM_PATIENCE_MS)) > 0 &&
 	       !waits[1].revents) {
-		const ssize_t put = write(asked->pipe, bytes, size);
+		const ssize_t put = write(transfer->pipe, bytes, size);
 
 		if (put < 0 && errno != EAGAIN && errno != EINTR)
 			return;
@@ -53,24 +53,24 @@ static void pour(const struct file_request *asked, const char *bytes, size_t siz
 	}
 }
 
-static int ask(int door, const struct stage_request *request, const void *bytes,
+static int send_stage_request(int door, const struct stage_request *request, const void *bytes,
 	       struct staged *staged, struct vitro_error *err)
 {
-	AUTO_FILE_REQUEST struct file_request asked = FILE_REQUEST_INIT;
+	AUTO_FILE_REQUEST struct file_request transfer = FILE_REQUEST_INIT;
 	HOLD_SIGPIPE;
 
-	TRY(file_request_open(&asked, door, FRAME_STAGE, stage_request_codec, request, err));
-	pour(&asked, bytes, request->size);
-	close_fd(&asked.pipe);
-	TRY(request_answer(&asked.request, staged_codec, staged, clock_after_ms(STREAM_PATIENCE_MS),
+	TRY(file_request_open(&transfer, door, FRAME_STAGE, stage_request_codec, request, err));
+	write_input(&transfer, bytes, request->size);
+	close_fd(&transfer.pipe);
+	TRY(request_answer(&transfer.request, staged_codec, staged, clock_after_ms(STREAM_PATIENCE_MS),
 			   err));
 	if (staged->guard > GUARD_MOUNT ||
 	    (request->has_input && !request->path && !staged->is_in_directory))
-		return error_set(err, VITRO_E_TRANSPORT, "the sandbox's answer makes no sense");
+		return error_set(err, VITRO_E_TRANSPORT, "the sandbox sent an invalid answer");
 	return 0;
 }
 
-static int aim_input(const struct engine *engine, const struct stage_input *input,
+static int add_input_to_request(const struct engine *engine, const struct stage_input *input,
 		     struct stage_request *request, struct vitro_error *err)
 {
 	if (!engine->is_isolated && !input->may_move)
@@ -101,8 +101,8 @@ int stage_set(struct stage *stage, struct vitro_process *process, const struct s
 	if (!stage->logs)
 		return error_from_errno(err, "cannot name a directory for the logs");
 	if (input)
-		TRY(aim_input(process->instance.engine, input, &request, err));
-	TRY(ask(process->instance.door, &request, input ? input->bytes : "", &staged, err));
+		TRY(add_input_to_request(process->instance.engine, input, &request, err));
+	TRY(send_stage_request(process->instance.door, &request, input ? input->bytes : "", &staged, err));
 	TRY(set_text(&stage->symbolizer, staged.tool[0] ? staged.tool : NULL, err));
 	if (!input)
 		return 0;
@@ -118,51 +118,51 @@ struct log {
 	struct buffer bytes;
 };
 
-struct shelf {
+struct log_collector {
 	struct sink sink;
 	struct log logs[STAGE_MAX_LOGS];
 	size_t count;
-	size_t room;	     /* for all that are yet to come */
-	struct log *current; /* or NULL, to pass a file over */
+	size_t room;	     /* bytes left for all remaining logs */
+	struct log *current; /* NULL while a file is being skipped */
 	bool is_cut;
 };
 
-static void shelf_release(struct shelf *shelf)
+static void log_collector_release(struct log_collector *collector)
 {
-	for (size_t i = 0; i < shelf->count; i++)
-		buffer_release(&shelf->logs[i].bytes);
+	for (size_t i = 0; i < collector->count; i++)
+		buffer_release(&collector->logs[i].bytes);
 }
 
-static int take_record(struct sink *sink, const struct record *record, struct vitro_error *err)
+static int on_record(struct sink *sink, const struct record *record, struct vitro_error *err)
 {
-	struct shelf *shelf = (struct shelf *)sink;
+	struct log_collector *collector = (struct log_collector *)sink;
 
 	(void)err;
-	shelf->current = NULL;
-	if (record->type != RECORD_FILE || record->size == 0 || shelf->count == STAGE_MAX_LOGS)
+	collector->current = NULL;
+	if (record->type != RECORD_FILE || record->size == 0 || collector->count == STAGE_MAX_LOGS)
 		return 0;
-	shelf->current = &shelf->logs[shelf->count++];
-	shelf->current->written = (struct timespec){ record->mtime, record->mtime_ns };
+	collector->current = &collector->logs[collector->count++];
+	collector->current->written = (struct timespec){ record->mtime, record->mtime_ns };
 	return 0;
 }
 
-static int take_data(struct sink *sink, uint64_t offset, const void *bytes, size_t size,
+static int on_data(struct sink *sink, uint64_t offset, const void *bytes, size_t size,
 		     struct vitro_error *err)
 {
-	struct shelf *shelf = (struct shelf *)sink;
-	size_t kept = shelf->current ? STAGE_MAX_LOG_SIZE - shelf->current->bytes.size : 0;
+	struct log_collector *collector = (struct log_collector *)sink;
+	size_t kept = collector->current ? STAGE_MAX_LOG_SIZE - collector->current->bytes.size : 0;
 
 	(void)offset;
-	kept = kept < shelf->room ? kept : shelf->room;
+	kept = kept < collector->room ? kept : collector->room;
 	kept = kept < size ? kept : size;
-	shelf->room -= kept;
-	shelf->is_cut |= kept < size;
-	return kept > 0 && buffer_append(&shelf->current->bytes, bytes, kept) < 0
+	collector->room -= kept;
+	collector->is_cut |= kept < size;
+	return kept > 0 && buffer_append(&collector->current->bytes, bytes, kept) < 0
 		       ? error_no_memory(err)
 		       : 0;
 }
 
-static int take_end(struct sink *sink, uint64_t size, struct vitro_error *err)
+static int on_end_file(struct sink *sink, uint64_t size, struct vitro_error *err)
 {
 	(void)sink;
 	(void)size;
@@ -172,7 +172,7 @@ static int take_end(struct sink *sink, uint64_t size, struct vitro_error *err)
 
 static int finish(struct sink *sink, struct vitro_error *err)
 {
-	return take_end(sink, 0, err);
+	return on_end_file(sink, 0, err);
 }
 
 static int compare_logs(const void *left, const void *right)
@@ -185,27 +185,27 @@ static int compare_logs(const void *left, const void *right)
 int stage_read_logs(const struct stage *stage, const struct vitro_process *process,
 		    struct buffer *text, bool *is_cut, struct vitro_error *err)
 {
-	AUTO(shelf_release)
-	struct shelf shelf = {
-		.sink = { .add = take_record,
-			  .write = take_data,
-			  .end_file = take_end,
+	AUTO(log_collector_release)
+	struct log_collector collector = {
+		.sink = { .add = on_record,
+			  .write = on_data,
+			  .end_file = on_end_file,
 			  .finish = finish },
 		.room = 4 * (size_t)STAGE_MAX_LOG_SIZE,
 	};
 	const struct get_request get = { .path = stage->logs };
 
-	TRY(files_fetch(process->instance.door, &get, &shelf.sink, err));
-	qsort(shelf.logs, shelf.count, sizeof(shelf.logs[0]), compare_logs);
-	for (size_t i = 0; i < shelf.count; i++) {
+	TRY(files_fetch(process->instance.door, &get, &collector.sink, err));
+	qsort(collector.logs, collector.count, sizeof(collector.logs[0]), compare_logs);
+	for (size_t i = 0; i < collector.count; i++) {
 		AUTO(mask_release) struct mask mask = { .secrets = &process->secrets };
-		const struct buffer *bytes = &shelf.logs[i].bytes;
+		const struct buffer *bytes = &collector.logs[i].bytes;
 
 		if (bytes->size > 0 &&
 		    (mask_feed(&mask, bytes->data, bytes->size, true, text) < 0 ||
 		     buffer_append(text, "\n", bytes->data[bytes->size - 1] != '\n') < 0))
 			return error_no_memory(err);
 	}
-	*is_cut = shelf.is_cut;
+	*is_cut = collector.is_cut;
 	return 0;
 }

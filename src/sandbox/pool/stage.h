@@ -1,6 +1,6 @@
 /*
- * A one-shot sandbox that is set for one trial: an input that its program cannot change, and a
- * directory for logs that no input can guess. Neither needs a mount from the host.
+ * Prepares a one-shot sandbox for one trial, with an input that the program cannot modify and a log
+ * directory whose name the input cannot guess. Neither needs a mount from the host.
  */
 #pragma once
 
@@ -14,24 +14,24 @@ struct stage_input {
 	const void *bytes;
 	size_t size;
 	const char *path; /* absolute and clean */
-	bool may_move;	  /* where the sandbox has no such place, or cannot write there */
+	bool may_move;	  /* use another path if this one is missing or not writable */
 };
 
-/* All are paths in the sandbox. */
+/* All paths are inside the sandbox. */
 struct stage {
 	char *logs;
 	char *input;	  /* NULL if there is none */
-	char *symbolizer; /* NULL if there is none, or if ASAN_SYMBOLIZER_PATH has the choice */
+	char *symbolizer; /* NULL if there is none, or if ASAN_SYMBOLIZER_PATH selects one */
 	enum guard guard;
 };
 
 void stage_release(struct stage *stage);
-/* Between pool_take() and process_start(). `input` may be NULL. */
+/* Call this between pool_take() and process_start(). `input` may be NULL. */
 int stage_set(struct stage *stage, struct vitro_process *process, const struct stage_input *input,
 	      struct vitro_error *err);
 /*
- * Appends the logs, masked, in the order in which they were finished. Each is cut to
- * STAGE_MAX_LOG_SIZE. VITRO_E_NO_SUCH_PATH if their directory has gone.
+ * Appends the masked logs in the order in which they were finished. Each is truncated to
+ * STAGE_MAX_LOG_SIZE. Fails with VITRO_E_NO_SUCH_PATH if their directory is gone.
  */
 int stage_read_logs(const struct stage *stage, const struct vitro_process *process,
 		    struct buffer *text, bool *is_cut, struct vitro_error *err);

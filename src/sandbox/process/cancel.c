@@ -1,3 +1,4 @@
+/* Cancellation tokens. */
 #include <poll.h>
 #include <sys/socket.h>
 

@@ -15,12 +15,12 @@ static void trim_tail(struct capture *capture)
 	capture->has_dropped = true;
 }
 
-static int keep(struct capture *capture, const char *bytes, size_t size, bool last)
+static int capture_append(struct capture *capture, const char *bytes, size_t size, bool last)
 {
 	size_t room = capture->limit - tail_room(capture) - capture->head.size;
 	struct buffer *tail = &capture->tail;
 
-	/* Masked first, or the cut could leave half of a secret standing. */
+	/* Mask first, or truncation could leave half of a secret visible. */
 	TRY(mask_feed(&capture->mask, bytes, size, last, tail));
 	if (room > tail->size)
 		room = tail->size;
@@ -35,11 +35,14 @@ void capture_feed(void *context, const char *bytes, size_t size)
 {
 	struct capture *capture = context;
 
-	if (!capture->has_failed && keep(capture, bytes, size, false) < 0)
+	if (!capture->has_failed && capture_append(capture, bytes, size, false) < 0)
 		capture->has_failed = true;
 }
 
-/* Text stays text: a character that the cut split goes, unless the output is binary anyway. */
+/*
+ * Drops a UTF-8 character that truncation split, so that text stays valid. Binary output is left
+ * alone.
+ */
 static void drop_split_characters(struct capture *capture)
 {
 	const char *head = buffer_text(&capture->head);
@@ -59,7 +62,7 @@ static void drop_split_characters(struct capture *capture)
 
 int capture_finish(struct capture *capture, struct output *output)
 {
-	if (capture->has_failed || keep(capture, "", 0, true) < 0)
+	if (capture->has_failed || capture_append(capture, "", 0, true) < 0)
 		return -1;
 	if (capture->has_dropped)
 		drop_split_characters(capture);

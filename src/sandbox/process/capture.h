@@ -5,7 +5,7 @@
 
 struct output {
 	struct buffer bytes;
-	uint64_t total; /* that the program wrote */
+	uint64_t total; /* bytes that the program wrote */
 	bool is_truncated;
 	size_t cut_at; /* where the head ends and the tail begins */
 };
@@ -19,8 +19,8 @@ struct capture {
 	bool has_failed;
 };
 
-/* A relay's tap, whose context is the capture. */
+/* A tap callback for a relay. `context` is the capture. */
 void capture_feed(void *context, const char *bytes, size_t size);
-/* Sets all of `output` but its total. */
+/* Sets every member of `output` except `total`. */
 int capture_finish(struct capture *capture, struct output *output);
 void capture_release(struct capture *capture);

@@ -9,15 +9,15 @@ int door_dial(int door, uint32_t port, uint64_t deadline, int *to_server, int *f
 	AUTO_REQUEST struct request request = REQUEST_INIT;
 	AUTO_CLOSE int writer = -1;
 	AUTO_CLOSE int reader = -1;
-	int far[2] = { -1, -1 };
+	int remote[2] = { -1, -1 };
 	int status;
 
-	if (make_pipe(&far[0], &writer) < 0 || make_pipe(&reader, &far[1]) < 0)
+	if (make_pipe(&remote[0], &writer) < 0 || make_pipe(&reader, &remote[1]) < 0)
 		status = error_from_errno(err, "cannot make a pipe");
 	else
-		status = request_open(&request, door, FRAME_CONNECT, number_codec, &port, far, 2,
+		status = request_open(&request, door, FRAME_CONNECT, number_codec, &port, remote, 2,
 				      err);
-	close_fds(far, 2);
+	close_fds(remote, 2);
 	TRY(status);
 	TRY(request_answer(&request, NULL, NULL, deadline, err));
 	if (to_server && from_server) {

@@ -1,3 +1,4 @@
+/* Opens TCP connections to servers inside a sandbox. */
 #pragma once
 
 #include <stdint.h>
@@ -5,8 +6,8 @@
 #include "base/error.h"
 
 /*
- * Connects to a port on the sandbox's loopback, and gives a pipe to the server and one from it.
- * With NULL for both, it only finds out whether the port accepts.
+ * Connects to a port on the sandbox's loopback interface, and returns one pipe to the server and
+ * one from it. If both pointers are NULL, it only checks whether the port accepts connections.
  */
 int door_dial(int door, uint32_t port, uint64_t deadline, int *to_server, int *from_server,
 	      struct vitro_error *err);

@@ -1,4 +1,4 @@
-/* A command in a sandbox that exists. */
+/* Runs a command in an existing sandbox. */
 #include "sandbox/process/process.h"
 #include "sandbox/store/handle.h"
 
@@ -13,7 +13,7 @@ static int add_secrets(const struct vitro_sandbox *sandbox, struct strlist *secr
 	return strlist_extend(secrets, &values) < 0 ? error_no_memory(err) : 0;
 }
 
-static int begin(const struct vitro_sandbox *sandbox, struct vitro_process *process,
+static int start_in_sandbox(const struct vitro_sandbox *sandbox, struct vitro_process *process,
 		 struct vitro_error *err)
 {
 	const struct sandbox_record *record = &sandbox->record;
@@ -38,7 +38,7 @@ int vitro_sandbox_spawn(const struct vitro_sandbox *sandbox, const struct vitro_
 	AUTO_PROCESS struct vitro_process *made = NULL;
 
 	TRY(process_new(command, &made, err));
-	TRY(sandbox_explain(sandbox, begin(sandbox, made, err), err));
+	TRY(sandbox_explain(sandbox, start_in_sandbox(sandbox, made, err), err));
 	*process = take_pointer(&made);
 	return 0;
 }

@@ -11,8 +11,8 @@
 #include "sandbox/files/files.h"
 #include "sandbox/observe/event_reader.h"
 
-/* How long after the timeout the supervisor must have answered. */
-#define PATIENCE_MS 15000
+/* How long after the command's timeout the supervisor has to answer. */
+#define ANSWER_TIMEOUT_MS 15000
 
 int process_new(const struct vitro_command *command, struct vitro_process **created,
 		struct vitro_error *err)
@@ -65,11 +65,11 @@ static int answer_cancelled(struct vitro_process *process, struct vitro_error *e
 	const struct ending ending = { .outcome = VITRO_CANCELLED,
 				       .exit_code = -1,
 				       .message = "cancelled" };
-	AUTO_CLOSE int far = -1;
+	AUTO_CLOSE int remote = -1;
 
-	if (make_socket_pair(SOCK_STREAM, &process->request.control, &far) < 0)
+	if (make_socket_pair(SOCK_STREAM, &process->request.control, &remote) < 0)
 		return error_from_errno(err, "cannot make a socket");
-	answer_send(far, 0, ending_codec, &ending, NULL);
+	answer_send(remote, 0, ending_codec, &ending, NULL);
 	return 0;
 }
 
@@ -77,8 +77,8 @@ int process_begin(struct vitro_process *process, int door, const struct spawn *s
 		  struct vitro_error *err)
 {
 	const struct vitro_cancel *cancel = process->command->cancel;
-	int far[4] = { -1, -1, -1, cancel ? cancel->fd : -1 };
-	int *near = process->pipes;
+	int remote[4] = { -1, -1, -1, cancel ? cancel->fd : -1 };
+	int *local = process->pipes;
 	struct spawn sent = *spawn;
 	int status;
 
@@ -88,20 +88,20 @@ int process_begin(struct vitro_process *process, int door, const struct spawn *s
 		return error_no_memory(err);
 	process->door = door;
 	process->deadline =
-		spawn->timeout_ms ? clock_after_ms(spawn->timeout_ms + PATIENCE_MS) : NEVER;
+		spawn->timeout_ms ? clock_after_ms(spawn->timeout_ms + ANSWER_TIMEOUT_MS) : NEVER;
 	for (size_t i = 0; i < spawn->argv.count; i++)
 		if (strlist_take(&process->result->argv,
 				 mask_text(&process->secrets, spawn->argv.items[i])) < 0)
 			return error_no_memory(err);
-	if (make_pipe(&far[0], &near[0]) < 0 || make_pipe(&near[1], &far[1]) < 0 ||
-	    make_pipe(&near[2], &far[2]) < 0)
+	if (make_pipe(&remote[0], &local[0]) < 0 || make_pipe(&local[1], &remote[1]) < 0 ||
+	    make_pipe(&local[2], &remote[2]) < 0)
 		status = error_from_errno(err, "cannot make a pipe");
 	else if (cancel_has_fired(cancel))
 		status = answer_cancelled(process, err);
 	else
-		status = request_open(&process->request, door, FRAME_SPAWN, spawn_codec, &sent, far,
+		status = request_open(&process->request, door, FRAME_SPAWN, spawn_codec, &sent, remote,
 				      cancel ? 4 : 3, err);
-	close_fds(far, 3);
+	close_fds(remote, 3);
 	return status;
 }
 
@@ -126,7 +126,7 @@ uint16_t vitro_process_host_port(const struct vitro_process *process, uint16_t s
 	return 0;
 }
 
-static int tell(const struct vitro_process *process, enum frame_type type, uint32_t number)
+static int send_to_supervisor(const struct vitro_process *process, enum frame_type type, uint32_t number)
 {
 	int saved = errno;
 	int status = frame_send_number(process->request.control, type, number);
@@ -139,16 +139,16 @@ static int tell(const struct vitro_process *process, enum frame_type type, uint3
 
 int vitro_process_signal(const struct vitro_process *process, int number)
 {
-	return number > 0 && number < NSIG ? tell(process, FRAME_SIGNAL, (uint32_t)number)
+	return number > 0 && number < NSIG ? send_to_supervisor(process, FRAME_SIGNAL, (uint32_t)number)
 					   : VITRO_E_USAGE;
 }
 
 int vitro_process_resize(const struct vitro_process *process, uint16_t rows, uint16_t columns)
 {
-	return tell(process, FRAME_RESIZE, (uint32_t)rows << 16 | columns);
+	return send_to_supervisor(process, FRAME_RESIZE, (uint32_t)rows << 16 | columns);
 }
 
-/* A command's own -w is where its relative paths start. */
+/* Relative paths start at the command's own working directory (-w). */
 static int copy_one_out(const struct vitro_process *process, const struct copy *copy,
 			struct vitro_error *err)
 {
@@ -183,7 +183,7 @@ static void end_sandbox(struct vitro_process *process)
 {
 	bool is_left;
 
-	/* The list of ports stays, for those who ask. */
+	/* The list of ports is kept, for vitro_process_host_port(). */
 	helper_finish(&process->instance.keeper);
 	is_left = process->site.dir >= 0 &&
 		  faccessat(process->site.parent, process->site.id, F_OK, 0) == 0;
@@ -193,12 +193,15 @@ static void end_sandbox(struct vitro_process *process)
 		scratch_sweep(NULL);
 }
 
-/* Its processes are dead by now. Unless the host is yet to get something back, the rest can lag. */
-static void dismiss_sandbox(struct vitro_process *process, bool went_well)
+/*
+ * The sandbox's processes are dead by now. Unless it holds host ports or writable mounts, the rest
+ * of the cleanup can finish later.
+ */
+static void release_sandbox(struct vitro_process *process, bool succeeded)
 {
 	int tether = process->instance.keeper.tether.control;
 
-	process->is_winding_down = went_well && !process->borrows_from_host && tether >= 0 &&
+	process->is_winding_down = succeeded && !process->borrows_from_host && tether >= 0 &&
 				   shutdown(tether, SHUT_WR) == 0;
 	if (!process->is_winding_down)
 		end_sandbox(process);
@@ -224,12 +227,15 @@ int vitro_process_wait(struct vitro_process *process, struct vitro_result **resu
 		status = process->epilogue(process->epilogue_context, err);
 	if (status < 0)
 		mask_error(&process->secrets, err);
-	/* Not closed, since a signal handler may be using it. The supervisor sees the same. */
+	/*
+	 * Do not close it, since a signal handler may be using it. To the supervisor, a shutdown
+	 * looks the same.
+	 */
 	shutdown(process->request.control, SHUT_RDWR);
 	close_fds(process->pipes, ARRAY_SIZE(process->pipes));
-	/* Output that was taken may still be on its way, through the supervisor. */
+	/* A stream that the caller took may still have output in flight through the supervisor. */
 	if (status < 0 || !(process->is_taken[VITRO_STDOUT] || process->is_taken[VITRO_STDERR]))
-		dismiss_sandbox(process, status == 0);
+		release_sandbox(process, status == 0);
 	process->result = NULL;
 	if (status == 0)
 		*result = made;
@@ -238,10 +244,10 @@ int vitro_process_wait(struct vitro_process *process, struct vitro_result **resu
 	return status;
 }
 
-/* The supervisor answers when the tree is dead. Events may come before that. */
+/* The supervisor answers once the process tree is dead. Events may arrive before that. */
 static void await_answer(struct vitro_process *process)
 {
-	const uint64_t deadline = clock_after_ms(PATIENCE_MS);
+	const uint64_t deadline = clock_after_ms(ANSWER_TIMEOUT_MS);
 
 	while (!process->has_ended && clock_now() < deadline &&
 	       wait_for_fd(process->request.control, POLLIN, deadline) == 0 &&
@@ -270,7 +276,7 @@ void vitro_process_free(struct vitro_process *process)
 void vitro_process_free_nowait(struct vitro_process *process)
 {
 	if (process && process->is_winding_down) {
-		/* So that an `image rm` that comes straight after can have the layers. */
+		/* Unpin the image now, so that an immediate `image rm` can delete the layers. */
 		unlinkat(process->site.dir, IMAGE_PIN_FILE, 0);
 		request_close(&process->instance.keeper.tether);
 		close_fd(&process->instance.keeper.pidfd);

@@ -1,3 +1,4 @@
+/* A command that runs in a sandbox, from its creation to its result. */
 #pragma once
 
 #include "sandbox/launch/instance.h"
@@ -6,50 +7,52 @@
 struct vitro_process {
 	struct request request;
 	int door;     /* borrowed */
-	int pipes[3]; /* the near ends; -1 once taken or ended */
+	int pipes[3]; /* our ends; -1 once taken or closed */
 	bool is_taken[3];
-	bool has_ended;	   /* the supervisor has said so */
-	uint64_t deadline; /* this side's own, behind the supervisor's */
+	bool has_ended;	   /* the supervisor has reported the exit */
+	uint64_t deadline; /* our own deadline, later than the supervisor's */
 
 	struct vitro_command *command; /* a copy */
 	struct strlist secrets;
-	struct vitro_result *result; /* in the making; NULL once it was waited for */
+	struct vitro_result *result; /* being built; NULL after vitro_process_wait() */
 	const struct port *ports;    /* borrowed */
 	size_t port_count;
 
 	/* A one-shot sandbox belongs to its process. */
 	struct instance instance;
 	struct scratch site;
-	bool borrows_from_host; /* ports, or directories to write in */
+	bool borrows_from_host; /* it holds host ports or writable mounts */
 	bool is_winding_down;
 	struct spawn spawn; /* what process_start() sends */
-	/* If set: called when the command has ended, while its files are still there. */
+	/*
+	 * An optional callback that runs after the command has ended, while its files still exist.
+	 */
 	int (*epilogue)(void *context, struct vitro_error *err);
 	void *epilogue_context;
 };
 
 int process_new(const struct vitro_command *command, struct vitro_process **created,
 		struct vitro_error *err);
-/* For the result. */
+/* Records the engine, the image and the limits in the result. */
 int process_describe(struct vitro_process *process, const struct engine *engine, const char *image,
 		     const struct limit limits[LIMIT_COUNT], struct vitro_error *err);
-/* `dir` is the sandbox's directory. */
+/* `dir` is the sandbox's state directory. */
 int process_follow_network(struct vitro_process *process, uint32_t network, int dir,
 			   struct vitro_error *err);
 /* The process's `secrets` must be complete. */
 int process_begin(struct vitro_process *process, int door, const struct spawn *spawn,
 		  struct vitro_error *err);
-/* Takes in what the supervisor has sent, once the control socket is readable. */
+/* Reads what the supervisor has sent. Call it when the request socket is readable. */
 int process_hear(struct vitro_process *process, struct vitro_error *err);
-/* Carries the streams until the command has ended, and fills in the result. */
+/* Relays the streams until the command has ended, and fills in the result. */
 int process_attend(struct vitro_process *process, struct vitro_error *err);
-/* Waits and frees. */
+/* Waits for the process, and frees it whether or not that succeeds. */
 int process_run_out(struct vitro_process *process, struct vitro_result **result,
 		    struct vitro_error *err);
 
 /*
- * The three steps of vitro_spawn(): make a sandbox, copy the spec's files in, begin the command.
- * `program` is a copy of vitro-init to borrow, or -1.
+ * The three steps of vitro_spawn(): create a sandbox, copy the spec's files in, and start the
+ * command. `program` is a borrowed descriptor of vitro-init, or -1.
  */
 int process_make(const struct vitro_spec *spec, const struct fetching *fetching,
 		 const struct vitro_command *command, int program, struct vitro_process **process,
@@ -58,8 +61,8 @@ int process_seed(struct vitro_process *process, const struct vitro_spec *spec,
 		 struct vitro_error *err);
 int process_start(struct vitro_process *process, struct vitro_error *err);
 /*
- * Sets `spawn` from the command, without what is in the sandbox's settings: the working directory,
- * the user, and the first `settled` variables.
+ * Sets `spawn` from the command. It omits what the sandbox's settings already contain: the working
+ * directory, the user, and the first `settled` variables.
  */
 int process_aim(struct vitro_process *process, const struct strlist *argv, size_t settled,
 		struct vitro_error *err);

@@ -7,7 +7,7 @@
 #include "base/text/quantity.h"
 #include "sandbox/spec/env_file.h"
 
-#define LARGEST_CAPTURE (UINT64_C(1) << 30)
+#define MAX_CAPTURE (UINT64_C(1) << 30)
 
 struct vitro_command *vitro_command_new(void)
 {
@@ -179,11 +179,11 @@ int vitro_command_set_stream(struct vitro_command *command, enum vitro_stream st
 int vitro_command_set_max_output(struct vitro_command *command, uint64_t bytes,
 				 struct vitro_error *err)
 {
-	if (bytes > LARGEST_CAPTURE)
+	if (bytes > MAX_CAPTURE)
 		return with_hint(error_set(err, VITRO_E_USAGE,
-					   "cannot capture %s of a stream: the most is %s",
+					   "cannot capture %s of a stream: the maximum is %s",
 					   describe_size(bytes).text,
-					   describe_size(LARGEST_CAPTURE).text),
+					   describe_size(MAX_CAPTURE).text),
 				 err, "streamed output is never cut");
 	command->max_output = bytes;
 	return 0;
@@ -195,7 +195,10 @@ void vitro_command_set_terminal(struct vitro_command *command, uint16_t rows, ui
 	command->spawn.window = (uint32_t)rows << 16 | columns;
 }
 
-/* So that a mistake shows before the run, and not when its work is about to be thrown away. */
+/*
+ * Check early, so that a mistake is reported before the run and not when its output is about to be
+ * lost.
+ */
 static int check_destination(const char *destination, struct vitro_error *err)
 {
 	AUTO_FREE char *parent = NULL;

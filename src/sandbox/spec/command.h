@@ -1,16 +1,17 @@
+/* The internals of commands and cancellation tokens. */
 #pragma once
 
 #include "sandbox/spec/spec.h"
 
 struct vitro_cancel {
-	int fd; /* a socket that is shut down to fire it, so that no watcher uses the event up */
+	int fd; /* fired by shutting the socket down, so that no watcher consumes the event */
 	int peer;
 };
 
 struct vitro_command {
 	struct spawn spawn;	    /* without the secrets */
 	struct strlist secret_env;  /* NAME=VALUE */
-	struct strlist literal_env; /* the variables of `spawn` whose values the caller wrote out */
+	struct strlist literal_env; /* the variables of `spawn` whose values were given literally */
 	const struct vitro_cancel *cancel;
 	struct buffer input;
 	int streams[3];
@@ -20,7 +21,7 @@ struct vitro_command {
 };
 
 bool cancel_has_fired(const struct vitro_cancel *cancel);
-/* Appends the values of a list of NAME=VALUE. */
+/* Appends the non-empty values from a list of NAME=VALUE entries. */
 int add_values(struct strlist *values, const struct strlist *env);
 
 static inline void command_free_pointer(struct vitro_command **command)

@@ -7,7 +7,7 @@
 #include "base/text/ascii.h"
 #include "base/text/text_file.h"
 
-#define LARGEST_FILE (4U << 20)
+#define MAX_FILE_SIZE (4U << 20)
 #define BLANKS " \t"
 
 struct parser {
@@ -16,7 +16,7 @@ struct parser {
 	const char *at;
 };
 
-static int complain(const struct parser *parser, const char *at, const char *problem,
+static int syntax_error(const struct parser *parser, const char *at, const char *problem,
 		    struct vitro_error *err)
 {
 	size_t line = 1;
@@ -28,7 +28,7 @@ static int complain(const struct parser *parser, const char *at, const char *pro
 		err, "write each line as NAME=VALUE, with quotes around a value that spans lines");
 }
 
-/* In double quotes, \n, \r, \t, \", \$ and \\ stand for one character. Single quotes keep all. */
+/* In double quotes, \n, \r, \t, \", \$ and \\ are escapes. Single quotes have no escapes. */
 static int read_quoted(struct parser *parser, struct buffer *entry, struct vitro_error *err)
 {
 	static const char escapes[] = "nrt\"$\\";
@@ -40,14 +40,14 @@ static int read_quoted(struct parser *parser, struct buffer *entry, struct vitro
 			*opening == '"' && at[0] == '\\' && at[1] ? strchr(escapes, at[1]) : NULL;
 
 		if (!*at)
-			return complain(parser, opening, "a quote is never closed", err);
+			return syntax_error(parser, opening, "a quote is never closed", err);
 		if (buffer_append(entry, escape ? &"\n\r\t\"$\\"[escape - escapes] : at, 1) < 0)
 			return error_no_memory(err);
 		at += escape != NULL;
 	}
 	parser->at = at + 1 + strspn(at + 1, BLANKS);
 	if (*parser->at && !strchr("#\n", *parser->at))
-		return complain(parser, at, "there is text after a closing quote", err);
+		return syntax_error(parser, at, "there is text after a closing quote", err);
 	return 0;
 }
 
@@ -79,7 +79,7 @@ static int read_entry(struct parser *parser, struct strlist *env, struct vitro_e
 	length = strspn(name, ALPHANUMERIC "_.-");
 	parser->at = name + length + strspn(name + length, BLANKS);
 	if (length == 0 || (*parser->at && !strchr("=#\n", *parser->at)))
-		return complain(parser, name, "it does not start with a variable's name and '='",
+		return syntax_error(parser, name, "it does not start with a variable's name and '='",
 				err);
 	if (buffer_append(&entry, name, length) < 0)
 		return error_no_memory(err);
@@ -102,11 +102,11 @@ int env_file_read(const char *path, struct strlist *env, struct vitro_error *err
 	AUTO_BUFFER struct buffer text = { 0 };
 	struct parser parser = { .path = path };
 
-	if (read_file(AT_FDCWD, path, LARGEST_FILE, &text) < 0) {
+	if (read_file(AT_FDCWD, path, MAX_FILE_SIZE, &text) < 0) {
 		if (errno == EFBIG)
 			return error_set(err, VITRO_E_TOO_LARGE,
 					 "the env file %s is larger than %u MiB", path,
-					 LARGEST_FILE >> 20);
+					 MAX_FILE_SIZE >> 20);
 		return with_hint(
 			errno == EISDIR ? error_with_errno(err, VITRO_E_BAD_INPUT,
 							   "cannot read the env file %s", path)
@@ -117,7 +117,7 @@ int env_file_read(const char *path, struct strlist *env, struct vitro_error *err
 		return error_with_errno(err, VITRO_E_BAD_INPUT, "cannot decode %s as UTF-16", path);
 	parser.text = parser.at = text.data;
 	if (strlen(text.data) != text.size)
-		return complain(&parser, text.data + strlen(text.data), "it has a NUL byte", err);
+		return syntax_error(&parser, text.data + strlen(text.data), "it has a NUL byte", err);
 	while (*(parser.at += strspn(parser.at, BLANKS "\n"))) {
 		if (*parser.at != '#')
 			TRY(read_entry(&parser, env, err));

@@ -1,3 +1,4 @@
+/* Parses .env files. */
 #pragma once
 
 #include "base/error.h"

@@ -1,6 +1,6 @@
 /*
- * Which hosts a package manager uses is for it to say. It is asked in a sandbox of its own, with
- * the image and the environment but none of the user's files, which could otherwise widen the list.
+ * Asks a package manager which hosts it uses. The query runs in a separate sandbox with the same
+ * image and environment but none of the user's files, which could otherwise extend the allow-list.
  */
 #include <string.h>
 
@@ -8,10 +8,10 @@
 #include "sandbox/launch/network.h"
 #include "sandbox/process/result.h"
 
-#define ASK_MS 120000
+#define QUERY_TIMEOUT_MS 120000
 
-/* pip's default index keeps its files on another host, which is in no setting. */
-static const char ask_pip[] =
+/* pip's default index serves its files from another host, which no configuration option names. */
+static const char pip_query[] =
 	"from pip._internal.commands import create_command\n"
 	"from pip._internal.models.index import PyPI\n"
 	"options = create_command('install').parse_args([])[0]\n"
@@ -23,10 +23,10 @@ static const char ask_pip[] =
 static const struct manager {
 	const char *rule;
 	const char *argv[5];
-	const char *before_url; /* on the lines of its answer that count; "" for their start */
+	const char *before_url; /* the text before each URL in its output; "" if URLs start the line */
 } managers[] = {
 	{ "@npm", { "npm", "config", "list", "--long" }, "registry = \"" },
-	{ "@pip", { "python3", "-c", ask_pip }, "" },
+	{ "@pip", { "python3", "-c", pip_query }, "" },
 	{ "@apt", { "apt-get", "--print-uris", "update" }, "'" },
 };
 
@@ -43,8 +43,8 @@ bool is_package_manager(const char *rule)
 	return find_manager(rule) != NULL;
 }
 
-/* npm also prints, behind a ';', the settings that others have overridden. */
-static int read_answer(const struct manager *manager, const char *answer, struct strlist *hosts)
+/* npm also prints overridden configuration values, on lines that start with ';'. */
+static int parse_hosts(const struct manager *manager, const char *answer, struct strlist *hosts)
 {
 	int found = 0;
 
@@ -65,7 +65,7 @@ static int read_answer(const struct manager *manager, const char *answer, struct
 	return found;
 }
 
-static int ask(const struct manager *manager, struct recipe *recipe,
+static int query_manager(const struct manager *manager, struct recipe *recipe,
 	       const struct fetching *fetching, struct vitro_result **result,
 	       struct vitro_error *err)
 {
@@ -74,7 +74,7 @@ static int ask(const struct manager *manager, struct recipe *recipe,
 	AUTO_STRLIST struct strlist env = { 0 };
 	struct vitro_command command = { .streams = { -1, -1, -1 }, .max_output = 4U << 20 };
 	struct vitro_spec spec = spec_defaults();
-	/* Unmasked, since an index's URL may be a secret. The answer goes no further. */
+	/* The secrets are not masked, since an index URL may be one. The output is never shown. */
 	int status = strlist_extend(&env, &real->settings.env) |
 		     strlist_extend(&env, &recipe->secret_env);
 
@@ -89,7 +89,7 @@ static int ask(const struct manager *manager, struct recipe *recipe,
 	spec.blueprint.runtime = real->runtime;
 	spec.blueprint.cluster = real->cluster;
 	spec.blueprint.settings.user = real->settings.user;
-	command.spawn = (struct spawn){ .argv = argv, .env = env, .timeout_ms = ASK_MS };
+	command.spawn = (struct spawn){ .argv = argv, .env = env, .timeout_ms = QUERY_TIMEOUT_MS };
 	return vitro_run(&spec, &command, result, err);
 }
 
@@ -100,24 +100,24 @@ static int find_mirrors_of(const struct manager *manager, struct recipe *recipe,
 	const char *problem = "names no http or https host";
 	int found = 0;
 
-	TRY(ask(manager, recipe, fetching, &result, err));
+	TRY(query_manager(manager, recipe, fetching, &result, err));
 	if (vitro_result_outcome(result) == VITRO_NOT_FOUND)
 		problem = "is not there";
 	else if (vitro_result_status(result) != 0)
-		problem = "fails when it is asked for its settings";
+		problem = "fails when it is asked for its configuration";
 	else
-		found = read_answer(manager, vitro_result_output(result, VITRO_STDOUT, NULL),
+		found = parse_hosts(manager, vitro_result_output(result, VITRO_STDOUT, NULL),
 				    &recipe->blueprint.allowed.mirrors);
 	if (found != 0)
 		return found < 0 ? error_no_memory(err) : 0;
 	return with_hint(error_set(err, VITRO_E_BAD_INPUT,
-				   "cannot tell the hosts of %s: in the image %s, %s %s",
+				   "cannot find the hosts of %s: in the image %s, %s %s",
 				   manager->rule, recipe_image_name(recipe), manager->rule + 1,
 				   problem),
 			 err, "use an image that has it, or give --allow-host the hosts by name");
 }
 
-static int find_once(struct recipe *recipe, const struct vitro_spec *spec, struct vitro_error *err)
+static int find_cached(struct recipe *recipe, const struct vitro_spec *spec, struct vitro_error *err)
 {
 	struct strlist *mirrors = &recipe->blueprint.allowed.mirrors;
 	struct known_mirrors *known = spec->known_mirrors;
@@ -148,7 +148,7 @@ int network_find_mirrors(struct recipe *recipe, const struct vitro_spec *spec,
 	if (!spec->known_mirrors)
 		return 0;
 	pthread_mutex_lock(&spec->known_mirrors->lock);
-	status = find_once(recipe, spec, err);
+	status = find_cached(recipe, spec, err);
 	pthread_mutex_unlock(&spec->known_mirrors->lock);
 	return status;
 }

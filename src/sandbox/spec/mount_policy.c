@@ -34,11 +34,14 @@ int policy_check_target(const char *target, struct vitro_error *err)
 		err, "mount it elsewhere, such as at /sandbox");
 }
 
-/* A source under test. Each test sets `rule` if it breaks one, and fails if it cannot tell. */
+/*
+ * A mount source that is being checked. Each check sets `rule` if the source violates one, and
+ * fails if it cannot tell.
+ */
 struct candidate {
 	const char *source;
 	const char *rule;
-	struct strlist mounts; /* those in it whose files would come in */
+	struct strlist mounts; /* mount points below it whose files would be exposed */
 	struct vitro_error *err;
 };
 
@@ -65,8 +68,8 @@ static bool is_missing(int cause)
 	return cause == ENOENT || cause == ENOTDIR || cause == ELOOP || cause == ENAMETOOLONG;
 }
 
-/* As realpath(), but what is missing or closed at the end of the path is kept as it is written. */
-static char *resolve_start(const char *path)
+/* Like realpath(), but trailing components that are missing or inaccessible are kept as written. */
+static char *resolve_existing_prefix(const char *path)
 {
 	AUTO_FREE char *start = strdup(path);
 
@@ -86,55 +89,55 @@ static char *resolve_start(const char *path)
 	return NULL;
 }
 
-/* Returns 0 if it is missing, or out of the caller's reach. */
-static int look_at(const struct candidate *candidate, const char *path, struct stat *st)
+/* Returns 1 on success, or 0 if the path is missing or inaccessible to the caller. */
+static int stat_if_accessible(const struct candidate *candidate, const char *path, struct stat *st)
 {
 	if (fstatat(AT_FDCWD, path, st, AT_NO_AUTOMOUNT) == 0)
 		return 1;
 	return is_missing(errno) || errno == EACCES ? 0 : cannot_check(candidate, path);
 }
 
-/* A bind mount gives a directory a second path, which only its identity gives away. */
-static int guard_against_binds(struct candidate *candidate, char *path, const char *rule)
+/* A bind mount gives a directory a second path, which only its device and inode numbers reveal. */
+static int protect_from_bind_mounts(struct candidate *candidate, char *path, const char *rule)
 {
 	for (char *end = strchr(path, '\0'); end && candidate->mounts.count > 0;
 	     end = strrchr(path, '/')) {
-		struct stat guarded;
+		struct stat protected_st;
 		int found;
 
 		*end = '\0';
-		TRY(found = look_at(candidate, path[0] ? path : "/", &guarded));
+		TRY(found = stat_if_accessible(candidate, path[0] ? path : "/", &protected_st));
 		for (size_t i = 0; found && i < candidate->mounts.count; i++) {
 			struct stat st;
 			int is_there;
 
-			TRY(is_there = look_at(candidate, candidate->mounts.items[i], &st));
+			TRY(is_there = stat_if_accessible(candidate, candidate->mounts.items[i], &st));
 			apply_rule(candidate,
-				   is_there && st.st_dev == guarded.st_dev &&
-					   st.st_ino == guarded.st_ino,
+				   is_there && st.st_dev == protected_st.st_dev &&
+					   st.st_ino == protected_st.st_ino,
 				   rule);
 		}
 	}
 	return 0;
 }
 
-/* The source must not be, or hold, what `path` resolves to. */
-static int guard(struct candidate *candidate, const char *path, const char *rule)
+/* The source must not be, or contain, what `path` resolves to. */
+static int protect_path(struct candidate *candidate, const char *path, const char *rule)
 {
 	AUTO_FREE char *resolved = NULL;
 
 	if (!path || path[0] != '/' || (access(path, F_OK) < 0 && is_missing(errno)))
 		return 0;
-	if (!(resolved = resolve_start(path)))
+	if (!(resolved = resolve_existing_prefix(path)))
 		return cannot_check(candidate, path);
 	apply_rule(candidate, path_is_within(resolved, candidate->source), rule);
-	return guard_against_binds(candidate, resolved, rule);
+	return protect_from_bind_mounts(candidate, resolved, rule);
 }
 
-static int guard_homes(struct candidate *candidate)
+static int protect_homes(struct candidate *candidate)
 {
-	/* Some systems make /home a link. */
-	AUTO_FREE char *homes = resolve_start("/home");
+	/* On some systems /home is a symbolic link. */
+	AUTO_FREE char *homes = resolve_existing_prefix("/home");
 	AUTO_FREE char *parent = homes ? path_clean(candidate->source, "..") : NULL;
 	struct passwd *found = NULL;
 	struct passwd entry;
@@ -143,12 +146,12 @@ static int guard_homes(struct candidate *candidate)
 	if (!parent)
 		return cannot_check(candidate, "/home");
 	apply_rule(candidate, strcmp(parent, homes) == 0, WHOLE_HOME);
-	TRY(guard(candidate, "/root", WHOLE_HOME));
-	TRY(guard(candidate, "/home", WHOLE_HOME));
+	TRY(protect_path(candidate, "/root", WHOLE_HOME));
+	TRY(protect_path(candidate, "/home", WHOLE_HOME));
 	errno = getpwuid_r(geteuid(), &entry, space, sizeof(space), &found);
 	if (errno != 0 && errno != ENOENT && errno != ESRCH)
 		return cannot_check(candidate, "your account");
-	return found ? guard(candidate, found->pw_dir, WHOLE_HOME) : 0;
+	return found ? protect_path(candidate, found->pw_dir, WHOLE_HOME) : 0;
 }
 
 static bool is_engine_socket_name(const char *name)
@@ -162,8 +165,8 @@ static bool is_engine_socket_name(const char *name)
 	return false;
 }
 
-/* Those that are configured, and those that have the usual names near its top. */
-static int guard_engine_sockets(struct candidate *candidate)
+/* Checks the configured sockets, and the usual socket names near the top of the source. */
+static int protect_engine_sockets(struct candidate *candidate)
 {
 	static const char *const variables[] = { "DOCKER_HOST", "CONTAINER_HOST" };
 	static const char *const usual[] = { "docker.sock", "podman.sock", "podman/podman.sock",
@@ -173,7 +176,7 @@ static int guard_engine_sockets(struct candidate *candidate)
 		const char *address = getenv(variables[i]);
 
 		if (address && strncmp(address, "unix://", 7) == 0)
-			TRY(guard(candidate, address + 7, ENGINE_SOCKET));
+			TRY(protect_path(candidate, address + 7, ENGINE_SOCKET));
 	}
 	for (size_t i = 0; i < ARRAY_SIZE(usual); i++) {
 		char path[PATH_MAX + 32];
@@ -189,23 +192,23 @@ static int guard_engine_sockets(struct candidate *candidate)
 			  ENGINE_SOCKET);
 }
 
-static int guard_vitro_home(struct candidate *candidate)
+static int protect_vitro_home(struct candidate *candidate)
 {
 	AUTO_FREE char *home = NULL;
 	AUTO_FREE char *resolved = NULL;
 
 	TRY(home_path(&home, candidate->err));
-	if (!(resolved = resolve_start(home)))
+	if (!(resolved = resolve_existing_prefix(home)))
 		return cannot_check(candidate, home);
 	apply_rule(candidate,
 		   path_is_within(resolved, candidate->source) ||
 			   path_is_within(candidate->source, resolved),
 		   VITRO_HOME);
-	return guard_against_binds(candidate, resolved, VITRO_HOME);
+	return protect_from_bind_mounts(candidate, resolved, VITRO_HOME);
 }
 
-/* The rules for a mount and for a root directory alike. */
-static int test_directory(struct candidate *candidate)
+/* Applies the rules that hold for both a mount and a root directory. */
+static int check_common_rules(struct candidate *candidate)
 {
 	const char *source = candidate->source;
 	char run[] = "/run";
@@ -219,13 +222,13 @@ static int test_directory(struct candidate *candidate)
 			   "a mount of /proc, /sys or /dev is never offered");
 	if (candidate->rule)
 		return 0;
-	TRY(guard(candidate, getenv("HOME"), WHOLE_HOME));
-	TRY(guard_vitro_home(candidate));
-	return guard_against_binds(candidate, run, WHOLE_RUN);
+	TRY(protect_path(candidate, getenv("HOME"), WHOLE_HOME));
+	TRY(protect_vitro_home(candidate));
+	return protect_from_bind_mounts(candidate, run, WHOLE_RUN);
 }
 
-/* A mount takes along all that is mounted below it, such as the /proc of a chroot. */
-static int test_mount(struct candidate *candidate)
+/* A mount includes everything that is mounted below it, such as the /proc of a chroot. */
+static int check_mount_rules(struct candidate *candidate)
 {
 	AUTO(mount_table_release) struct mount_table table = { 0 };
 	bool has_kernel_mount = false;
@@ -245,12 +248,12 @@ static int test_mount(struct candidate *candidate)
 		else if (is_inside && strlist_add(&candidate->mounts, mount->point) < 0)
 			return error_no_memory(candidate->err);
 	}
-	TRY(test_directory(candidate));
+	TRY(check_common_rules(candidate));
 	if (candidate->rule)
 		return 0;
-	TRY(guard_homes(candidate));
-	TRY(guard_engine_sockets(candidate));
-	TRY(found = look_at(candidate, candidate->source, &st));
+	TRY(protect_homes(candidate));
+	TRY(protect_engine_sockets(candidate));
+	TRY(found = stat_if_accessible(candidate, candidate->source, &st));
 	apply_rule(candidate, found && (S_ISCHR(st.st_mode) || S_ISBLK(st.st_mode)),
 		   "devices are never offered");
 	return apply_rule(
@@ -269,7 +272,7 @@ static int check_rootfs(const char *rootfs, struct vitro_error *err)
 		if (strlist_take(&candidate.mounts,
 				 format_text("%s%s", rootfs, below.directories.items[i])) < 0)
 			return error_no_memory(err);
-	TRY(test_directory(&candidate));
+	TRY(check_common_rules(&candidate));
 	if (!candidate.rule)
 		return 0;
 	return with_hint(error_set(err, VITRO_E_REFUSED, "cannot use %s as the root directory: %s",
@@ -294,9 +297,9 @@ int policy_resolve_source(const char *given, char **source, struct vitro_error *
 	AUTO(candidate_release)
 	struct candidate candidate = { .source = resolved ? resolved : given, .err = err };
 
-	/* A rule is named even where what it guards does not exist. */
+	/* Report a violated rule even if the path that it protects does not exist. */
 	if (resolved || given[0] == '/')
-		TRY(test_mount(&candidate));
+		TRY(check_mount_rules(&candidate));
 	if (candidate.rule)
 		return with_hint(error_set(err, VITRO_E_REFUSED, "cannot mount %s: %s", given,
 					   candidate.rule),

@@ -1,16 +1,20 @@
-/* What may never be mounted, on any engine. */
+/* The rules for what may never be mounted, on any engine. */
 #pragma once
 
 #include "engine/sandbox_config.h"
 
 int policy_check_target(const char *target, struct vitro_error *err);
-/* A source is resolved once, so that no earlier sandbox can have put a link in its way. */
+/*
+ * A source is resolved only once, so that an earlier sandbox cannot redirect it with a symbolic
+ * link.
+ */
 int policy_resolve_source(const char *given, char **source, struct vitro_error *err);
 /*
- * Checks that the sources still lead where they did, and checks the root directory. `allowed` are
- * the directories besides the current one that they may be in; NULL if that was checked before.
+ * Checks that the mount sources still resolve to the same paths, and checks the root directory.
+ * Sources must be in the current directory or in one of `allowed`. Pass NULL if that was checked
+ * before.
  */
 int policy_apply(struct blueprint *blueprint, const struct strlist *allowed,
 		 struct vitro_error *err);
-/* Leaves out the mounts that policy_apply() would no longer take. */
+/* Removes the mounts that mount_policy_check() would now refuse. */
 void policy_drop_unusable_shares(struct blueprint *blueprint);

@@ -1,4 +1,4 @@
-/* A spec's life, and the setters of all but its files. */
+/* Creates and frees a spec, and implements the setters that do not concern files. */
 #include "sandbox/spec/spec.h"
 
 #include <string.h>
@@ -7,13 +7,13 @@
 #include "base/text/quantity.h"
 #include "engine/kubernetes/kubernetes.h"
 
-#define LEAST_MEMORY (4U << 20)
-#define LEAST_DISK (64U << 10)
-#define LARGEST_SIZE (UINT64_C(1) << 56)
-#define MOST_PIDS 4194304
-#define MOST_PORTS 256
-#define LONGEST_NAME 63
-#define LONGEST_MS (UINT64_C(100) * 365 * 86400000)
+#define MIN_MEMORY (4U << 20)
+#define MIN_DISK (64U << 10)
+#define MAX_SIZE (UINT64_C(1) << 56)
+#define MAX_PIDS 4194304
+#define MAX_PORTS 256
+#define MAX_NAME_LENGTH 63
+#define MAX_DURATION_MS (UINT64_C(100) * 365 * 86400000)
 
 void copy_codec(struct wire *wire, void *object)
 {
@@ -172,23 +172,23 @@ static int set_limit(struct vitro_spec *spec, enum vitro_limit limit, uint64_t v
 static int set_size(struct vitro_spec *spec, enum vitro_limit limit, uint64_t bytes, uint64_t least,
 		    struct vitro_error *err)
 {
-	if (bytes >= least && bytes <= LARGEST_SIZE)
+	if (bytes >= least && bytes <= MAX_SIZE)
 		return set_limit(spec, limit, bytes);
 	return with_hint(error_set(err, VITRO_E_USAGE, "a %s limit of %s is too %s",
 				   limit_name(limit), describe_size(bytes).text,
 				   bytes < least ? "low" : "high"),
-			 err, "the least is %s, and a bare number is bytes: write it as 512m or 2g",
-			 least == LEAST_MEMORY ? "4m" : "64k");
+			 err, "the minimum is %s, and a bare number is bytes: write it as 512m or 2g",
+			 least == MIN_MEMORY ? "4m" : "64k");
 }
 
 int vitro_spec_set_memory(struct vitro_spec *spec, uint64_t bytes, struct vitro_error *err)
 {
-	return set_size(spec, VITRO_MEMORY, bytes, LEAST_MEMORY, err);
+	return set_size(spec, VITRO_MEMORY, bytes, MIN_MEMORY, err);
 }
 
 int vitro_spec_set_disk(struct vitro_spec *spec, uint64_t bytes, struct vitro_error *err)
 {
-	return set_size(spec, VITRO_DISK, bytes, LEAST_DISK, err);
+	return set_size(spec, VITRO_DISK, bytes, MIN_DISK, err);
 }
 
 int vitro_spec_set_cpus(struct vitro_spec *spec, double cpus, struct vitro_error *err)
@@ -203,11 +203,11 @@ int vitro_spec_set_cpus(struct vitro_spec *spec, double cpus, struct vitro_error
 
 int vitro_spec_set_pids_limit(struct vitro_spec *spec, uint64_t pids, struct vitro_error *err)
 {
-	if (pids < 1 || pids > MOST_PIDS)
+	if (pids < 1 || pids > MAX_PIDS)
 		return with_hint(error_set(err, VITRO_E_USAGE,
 					   "%llu is not a usable limit on processes",
 					   (unsigned long long)pids),
-				 err, "give a number from 1 to %d", MOST_PIDS);
+				 err, "give a number from 1 to %d", MAX_PIDS);
 	return set_limit(spec, VITRO_PIDS, pids);
 }
 
@@ -244,7 +244,7 @@ int vitro_spec_set_default_limit(struct vitro_spec *spec, enum vitro_limit limit
 
 int check_duration(const char *what, uint64_t ms, struct vitro_error *err)
 {
-	if (ms <= LONGEST_MS)
+	if (ms <= MAX_DURATION_MS)
 		return 0;
 	return with_hint(
 		error_set(err, VITRO_E_USAGE, "a %s of more than 100 years is too long", what), err,
@@ -278,8 +278,8 @@ static int check_port(uint16_t port, size_t count, struct vitro_error *err)
 	if (port == 0)
 		return with_hint(error_set(err, VITRO_E_USAGE, "a port in the sandbox cannot be 0"),
 				 err, "name the port that the server listens on");
-	if (count == MOST_PORTS)
-		return error_set(err, VITRO_E_TOO_LARGE, "more than %d ports", MOST_PORTS);
+	if (count == MAX_PORTS)
+		return error_set(err, VITRO_E_TOO_LARGE, "more than %d ports", MAX_PORTS);
 	return 0;
 }
 
@@ -311,12 +311,12 @@ int vitro_spec_add_wait_port(struct vitro_spec *spec, uint16_t port, uint64_t ti
 
 int check_name(const char *name, struct vitro_error *err)
 {
-	if (is_name(name, LONGEST_NAME))
+	if (is_name(name, MAX_NAME_LENGTH))
 		return 0;
 	return with_hint(
 		error_set(err, VITRO_E_USAGE, "'%s' cannot be a sandbox's name", name), err,
 		"use up to %d letters, digits, '_', '.' and '-', starting with a letter or a digit",
-		LONGEST_NAME);
+		MAX_NAME_LENGTH);
 }
 
 int vitro_spec_set_name(struct vitro_spec *spec, const char *name, struct vitro_error *err)

@@ -1,3 +1,4 @@
+/* The internals of a sandbox spec, and the validation helpers that its setters share. */
 #pragma once
 
 #include <pthread.h>
@@ -7,8 +8,10 @@
 struct copy {
 	char *from;
 	char *to;
-	char *resolved; /* of a copy into a sandbox: where `from` led when it was named */
-	/* A stream can be read only once, so it is kept in an open file, which `resolved` names. */
+	char *resolved; /* for a copy into a sandbox: what `from` resolved to when it was added */
+	/*
+	 * A stream can be read only once, so it is saved in an open file, which `resolved` names.
+	 */
 	bool is_stored;
 	int file;
 };
@@ -18,7 +21,7 @@ struct wait_port {
 	uint64_t timeout_ms;
 };
 
-/* What the package managers last said. Asking takes seconds, and a spec serves many sandboxes. */
+/* Caches the package managers' hosts. A query takes seconds, and one spec starts many sandboxes. */
 struct known_mirrors {
 	pthread_mutex_t lock;
 	struct buffer question;
@@ -28,7 +31,7 @@ struct known_mirrors {
 struct vitro_spec {
 	struct blueprint blueprint; /* with mounts not yet resolved, and defaults not yet applied */
 	struct fetching fetching;
-	struct known_mirrors *known_mirrors; /* set by the first package manager that is allowed */
+	struct known_mirrors *known_mirrors; /* allocated when the first package manager is allowed */
 	struct strlist allowed_paths;
 	struct copy *copies;
 	size_t copy_count;
@@ -41,9 +44,9 @@ struct vitro_spec {
 wire_codec copy_codec;
 wire_codec wait_port_codec;
 
-/* It owns nothing, and so can be filled with what is borrowed. */
+/* The returned spec owns nothing, so it can be filled with borrowed pointers. */
 struct vitro_spec spec_defaults(void);
-/* A host port that the spec names, as opposed to leaving it to be picked; or 0. */
+/* Returns a host port that the spec fixes, or 0 if all are chosen automatically. */
 uint32_t spec_fixed_port(const struct vitro_spec *spec);
 
 /* Replaces `*field` with a copy of `text`, which may be NULL. */

@@ -1,4 +1,4 @@
-/* The setters of a spec that say where in a cluster its pods go. */
+/* The spec's setters for where in a cluster its pods run. */
 #include <string.h>
 
 #include "base/text/ascii.h"
@@ -6,8 +6,8 @@
 #include "sandbox/spec/spec.h"
 
 #define LABEL ALPHANUMERIC "-_."
-#define LONGEST_NAME 63
-#define MOST_SELECTORS 64
+#define MAX_NAME_LENGTH 63
+#define MAX_SELECTORS 64
 
 int vitro_spec_set_kube_context(struct vitro_spec *spec, const char *context,
 				struct vitro_error *err)
@@ -24,10 +24,10 @@ int vitro_spec_set_kube_namespace(struct vitro_spec *spec, const char *name,
 {
 	const size_t length = strspn(name, LOWER_CASE DIGITS "-");
 
-	if (length == 0 || length > LONGEST_NAME || name[length] || name[0] == '-')
+	if (length == 0 || length > MAX_NAME_LENGTH || name[length] || name[0] == '-')
 		return with_hint(
 			error_set(err, VITRO_E_USAGE, "'%s' is not a namespace's name", name), err,
-			"one has up to %d small letters, digits and '-'", LONGEST_NAME);
+			"use up to %d lower-case letters, digits and '-'", MAX_NAME_LENGTH);
 	liaison_reset(spec->fetching.liaison);
 	return set_text(&spec->blueprint.cluster.namespace, name, err);
 }
@@ -47,9 +47,9 @@ int vitro_spec_add_node_selector(struct vitro_spec *spec, const char *selector,
 						   "'%s' is not a node selector", selector),
 					 err,
 					 "write it as LABEL=VALUE, with commas between several");
-		if (pairs->count + added.count == MOST_SELECTORS)
+		if (pairs->count + added.count == MAX_SELECTORS)
 			return error_set(err, VITRO_E_TOO_LARGE, "more than %d node selectors",
-					 MOST_SELECTORS);
+					 MAX_SELECTORS);
 		if (strlist_take(&added, strndup(at, length)) < 0)
 			return error_no_memory(err);
 		at += length;

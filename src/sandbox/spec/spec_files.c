@@ -1,4 +1,4 @@
-/* The setters of a spec's files: its root, copies, mounts and tmpfs. */
+/* The spec's setters for the root directory, copies, mounts and tmpfs. */
 #include <string.h>
 #include <sys/stat.h>
 
@@ -7,7 +7,7 @@
 #include "sandbox/spec/mount_policy.h"
 #include "sandbox/spec/spec.h"
 
-#define MOST_MOUNTS 256
+#define MAX_MOUNTS 256
 
 static int resolve_directory(const char *what, const char *path, char **resolved,
 			     struct vitro_error *err)
@@ -60,7 +60,7 @@ int add_copy(struct copy **copies, size_t *count, const char *from, const char *
 	return 0;
 }
 
-/* Leaves `*file` alone unless the source is a stream. */
+/* Leaves `*file` unchanged unless the source is a stream. */
 static int store_stream(const struct vitro_spec *spec, const char *source, int *file,
 			struct vitro_error *err)
 {
@@ -107,8 +107,8 @@ static int clean_target(const struct blueprint *blueprint, const char *path, cha
 		return with_hint(
 			error_set(err, VITRO_E_USAGE, "the mount point '%s' is not absolute", path),
 			err, "start it with a slash");
-	if (blueprint->share_count + blueprint->tmpfs_count == MOST_MOUNTS)
-		return error_set(err, VITRO_E_TOO_LARGE, "more than %d mounts", MOST_MOUNTS);
+	if (blueprint->share_count + blueprint->tmpfs_count == MAX_MOUNTS)
+		return error_set(err, VITRO_E_TOO_LARGE, "more than %d mounts", MAX_MOUNTS);
 	*target = path_clean("/", path);
 	if (!*target)
 		return error_no_memory(err);
@@ -118,7 +118,7 @@ static int clean_target(const struct blueprint *blueprint, const char *path, cha
 		is_taken |= strcmp(blueprint->tmpfs[i].target, *target) == 0;
 	if (is_taken)
 		return with_hint(error_set(err, VITRO_E_USAGE, "two mounts are at %s", *target),
-				 err, "give each a place of its own");
+				 err, "give each mount its own mount point");
 	return policy_check_target(*target, err);
 }
 
@@ -186,7 +186,7 @@ int vitro_spec_add_tmpfs(struct vitro_spec *spec, const char *path, const char *
 			return with_hint(
 				error_set(err, VITRO_E_USAGE, "'%.*s' is not an option of a tmpfs",
 					  (int)strcspn(option, ","), option),
-				err, "they are size=64m, mode=1777, uid=N, gid=N, noexec and ro");
+				err, "the options are size=64m, mode=1777, uid=N, gid=N, noexec and ro");
 	}
 	added = ARRAY_ADD(spec->blueprint.tmpfs, spec->blueprint.tmpfs_count);
 	if (!added)

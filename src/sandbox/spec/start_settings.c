@@ -12,7 +12,7 @@
 #include "sandbox/spec/mount_policy.h"
 
 #define RECIPE_FILE "recipe"
-/* Stands on both sides of a secret's name, where its value was in an argument or a variable. */
+/* Delimits a secret's name where it replaces the secret's value in an argument or a variable. */
 #define PLACEHOLDER "\x1f"
 
 static void recipe_codec(struct wire *wire, void *object)
@@ -40,7 +40,7 @@ void recipe_release(struct recipe *recipe)
 	wire_free(recipe_codec, recipe);
 }
 
-static int take_command(struct recipe *recipe, const struct vitro_command *command,
+static int merge_command(struct recipe *recipe, const struct vitro_command *command,
 			struct vitro_error *err)
 {
 	struct settings *settings = &recipe->blueprint.settings;
@@ -54,7 +54,7 @@ static int take_command(struct recipe *recipe, const struct vitro_command *comma
 	return set_text(&settings->workdir, command->spawn.workdir, err);
 }
 
-static int take_literals(struct recipe *recipe, const struct vitro_command *command)
+static int copy_literal_env(struct recipe *recipe, const struct vitro_command *command)
 {
 	AUTO_STRLIST struct strlist secrets = { 0 };
 	AUTO(mask_release) struct mask mask = { .secrets = &secrets };
@@ -73,15 +73,15 @@ static int take_literals(struct recipe *recipe, const struct vitro_command *comm
 
 static int choose_image(struct blueprint *blueprint, struct vitro_error *err)
 {
-	const char *usual = getenv("VITRO_IMAGE");
+	const char *fallback = getenv("VITRO_IMAGE");
 
 	if (blueprint->image || blueprint->rootfs)
 		return 0;
-	if (!usual || !usual[0])
-		usual = HOST_IMAGE;
-	if (check_image(usual, err) < 0)
+	if (!fallback || !fallback[0])
+		fallback = HOST_IMAGE;
+	if (check_image(fallback, err) < 0)
 		return with_hint(VITRO_E_USAGE, err, "that is what VITRO_IMAGE is set to");
-	return set_text(&blueprint->image, usual, err);
+	return set_text(&blueprint->image, fallback, err);
 }
 
 static void cap_cpus(struct limit *cpus)
@@ -108,8 +108,8 @@ int recipe_make(struct recipe *recipe, const struct vitro_spec *spec,
 	if (recipe_copy(recipe, &borrowed) < 0)
 		return error_no_memory(err);
 	if (command)
-		TRY(take_command(recipe, command, err));
-	if (command && long_lived && take_literals(recipe, command) < 0)
+		TRY(merge_command(recipe, command, err));
+	if (command && long_lived && copy_literal_env(recipe, command) < 0)
 		return error_no_memory(err);
 	settings->long_lived = long_lived;
 	if (!long_lived)
@@ -129,7 +129,7 @@ const char *recipe_image_name(const struct recipe *recipe)
 	return recipe->blueprint.image ? recipe->blueprint.image : recipe->blueprint.rootfs;
 }
 
-static int take_image_env(struct settings *settings, const struct image *image)
+static int merge_image_env(struct settings *settings, const struct image *image)
 {
 	AUTO_STRLIST struct strlist env = { 0 };
 	struct strlist own = settings->env;
@@ -156,7 +156,7 @@ int recipe_take_defaults(struct recipe *recipe, const struct image *image, struc
 	settings->workdir = path_clean("/", chosen	     ? chosen
 					    : image->workdir ? image->workdir
 							     : DEFAULT_WORKDIR);
-	if (!settings->workdir || take_image_env(settings, image) < 0)
+	if (!settings->workdir || merge_image_env(settings, image) < 0)
 		return error_no_memory(err);
 	if (!settings->user)
 		TRY(set_text(&settings->user, image->user, err));
@@ -203,7 +203,7 @@ static int swap_text(struct recipe *recipe, const char *old, const char *new)
 	return replace_all(&recipe->blueprint.settings.env, old, new);
 }
 
-/* A shell's $(...) has often trimmed the value, which then has a mark of its own. */
+/* A shell's $(...) often trims the value, so the trimmed form has its own placeholder. */
 static int swap_secret(struct recipe *recipe, const char *name, const char *value, bool hide)
 {
 	AUTO_FREE char *mark = format_text(PLACEHOLDER "%s" PLACEHOLDER, name);
@@ -243,7 +243,7 @@ int recipe_save(const struct recipe *recipe, int dir, struct vitro_error *err)
 	return 0;
 }
 
-static int recall_secrets(struct recipe *recipe, bool is_to_run, struct vitro_error *err)
+static int restore_secrets(struct recipe *recipe, bool is_to_run, struct vitro_error *err)
 {
 	AUTO_STRLIST struct strlist names = recipe->secret_env;
 
@@ -264,19 +264,19 @@ static int recall_secrets(struct recipe *recipe, bool is_to_run, struct vitro_er
 	return 0;
 }
 
-static bool is_whole(const struct recipe *recipe)
+static bool is_complete(const struct recipe *recipe)
 {
 	const struct blueprint *blueprint = &recipe->blueprint;
-	bool whole = recipe->has_image_defaults && blueprint->engine && recipe_image_name(recipe) &&
+	bool complete = recipe->has_image_defaults && blueprint->engine && recipe_image_name(recipe) &&
 		     blueprint->settings.workdir && blueprint->settings.long_lived;
 
 	for (size_t i = 0; i < blueprint->share_count; i++)
-		whole &= blueprint->shares[i].source && blueprint->shares[i].target;
+		complete &= blueprint->shares[i].source && blueprint->shares[i].target;
 	for (size_t i = 0; i < recipe->digest_count; i++)
-		whole &= recipe->digests[i].name != NULL;
+		complete &= recipe->digests[i].name != NULL;
 	for (size_t i = 0; i < blueprint->tmpfs_count; i++)
-		whole &= blueprint->tmpfs[i].target != NULL;
-	return whole;
+		complete &= blueprint->tmpfs[i].target != NULL;
+	return complete;
 }
 
 static int read_recipe(struct recipe *recipe, int dir, struct vitro_error *err)
@@ -290,7 +290,7 @@ static int read_recipe(struct recipe *recipe, int dir, struct vitro_error *err)
 
 	if (status < 0 && errno == ENOMEM)
 		return error_no_memory(err);
-	if (status < 0 || !is_whole(recipe))
+	if (status < 0 || !is_complete(recipe))
 		return error_set(err, VITRO_E_BAD_INPUT,
 				 "the sandbox's stored settings are damaged");
 	return 0;
@@ -301,7 +301,7 @@ int recipe_load(struct recipe *recipe, int dir, bool is_to_run, struct vitro_err
 	TRY(read_recipe(recipe, dir, err));
 	recipe->blueprint.settings.has_run = true;
 	recipe->blueprint.settings.is_for_files = !is_to_run;
-	return recall_secrets(recipe, is_to_run, err);
+	return restore_secrets(recipe, is_to_run, err);
 }
 
 int recipe_load_without_secrets(struct recipe *recipe, int dir, struct vitro_error *err)

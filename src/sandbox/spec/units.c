@@ -1,19 +1,19 @@
-/* Sizes and durations as people write them. */
+/* Parses human-readable sizes and durations. */
 #include <string.h>
 #include <strings.h>
 
 #include "base/cleanup.h"
 #include "base/error.h"
 
-/* Far above any real use, and low enough that sums of them cannot overflow. */
-#define LARGEST (UINT64_C(1) << 60)
+/* This is far above any real use, and low enough that sums cannot overflow. */
+#define MAX_AMOUNT (UINT64_C(1) << 60)
 
 struct unit {
 	const char *name;
 	uint64_t factor;
 };
 
-/* By hand, since strtod() follows the locale and takes signs, exponents and "inf". */
+/* This avoids strtod(), which follows the locale and accepts signs, exponents and "inf". */
 static int parse_amount(const char *text, const struct unit *units, size_t count, uint64_t *amount)
 {
 	size_t whole = strspn(text, "0123456789");
@@ -33,9 +33,9 @@ static int parse_amount(const char *text, const struct unit *units, size_t count
 		value *= (long double)units[i].factor;
 		for (size_t digit = 0; digit < fraction; digit++)
 			value /= 10;
-		if (!(value <= (long double)LARGEST))
+		if (!(value <= (long double)MAX_AMOUNT))
 			return ERANGE;
-		/* Never rounded down to 0, which may mean "none". */
+		/* Never round down to 0, which may mean "none". */
 		*amount = value > 0 && value < 1 ? 1 : (uint64_t)(value + 0.5L);
 		return 0;
 	}

@@ -181,20 +181,20 @@ bool sandbox_is_running(const struct vitro_sandbox *sandbox)
 	return lease >= 0 && lease_is_taken(lease, LEASE_RUNNING);
 }
 
-static int stale(const struct vitro_sandbox *sandbox, const char *what, struct vitro_error *err)
+static int stale_error(const struct vitro_sandbox *sandbox, const char *what, struct vitro_error *err)
 {
 	return with_hint(error_set(err, VITRO_E_STALE_IDENTITY, "the sandbox %s was %s",
 				   sandbox->name, what),
 			 err, "open it again to reach the new one");
 }
 
-static int not_running(const struct vitro_sandbox *sandbox, struct vitro_error *err)
+static int not_running_error(const struct vitro_sandbox *sandbox, struct vitro_error *err)
 {
 	struct farewell farewell;
 
 	if (!stop_reason_peek(sandbox->door, &farewell))
 		farewell = record_farewell(sandbox->dir);
-	/* The keeper may be yet to store the reason. */
+	/* The keeper may not have stored the reason yet. */
 	if (farewell.reason == ENDED_LOST && !farewell.at)
 		return error_set(err, VITRO_E_NOT_RUNNING, "the sandbox %s is not running",
 				 sandbox->name);
@@ -214,24 +214,27 @@ int sandbox_check_identity(const struct vitro_sandbox *sandbox, struct vitro_err
 					   "vitro did not start the container %s", sandbox->name),
 				 err, "it can run commands in it, and copy files");
 	if (sandbox->tie && !door_is_open(sandbox->door))
-		return not_running(sandbox, err);
+		return not_running_error(sandbox, err);
 	if (sandbox->tie)
 		return 0;
 	dir = registry_find(sandbox->id, id, err);
 	if (dir == VITRO_E_NO_SUCH_SANDBOX) {
 		dir = registry_find(sandbox->name, id, NULL);
 		if (dir >= 0)
-			return stale(sandbox, "replaced by another of that name", err);
+			return stale_error(sandbox, "replaced by another of that name", err);
 		return error_set(err, VITRO_E_NO_SUCH_SANDBOX, "the sandbox %s was removed",
 				 sandbox->name);
 	}
 	TRY(dir);
 	if (!sandbox->damage && record_load(&now, dir, NULL) == 0 &&
 	    now.start != sandbox->record.start)
-		return stale(sandbox, "restarted", err);
-	/* The handle was made in the moment between a restart's record and its first command. */
+		return stale_error(sandbox, "restarted", err);
+	/*
+	 * This catches a handle opened during a restart, after the record was written but before
+	 * the sandbox was running.
+	 */
 	if (sandbox->door < 0 && sandbox_is_running(sandbox) && (door = door_connect(dir)) >= 0)
-		return stale(sandbox, "restarted", err);
+		return stale_error(sandbox, "restarted", err);
 	return 0;
 }
 
@@ -261,7 +264,7 @@ int sandbox_check(const struct vitro_sandbox *sandbox, struct vitro_error *err)
 	return sandbox_check_damage(sandbox, err);
 }
 
-static int explain_stranger(const struct vitro_sandbox *sandbox, int status,
+static int explain_attached(const struct vitro_sandbox *sandbox, int status,
 			    struct vitro_error *err)
 {
 	const struct engine *engine = sandbox->record.engine;
@@ -269,18 +272,18 @@ static int explain_stranger(const struct vitro_sandbox *sandbox, int status,
 	if (status != VITRO_E_NOT_RUNNING)
 		return status;
 	TRY(engine->custodian->check_stranger(engine, &sandbox->attachment->stranger, err));
-	return error_set(err, VITRO_E_TRANSPORT, "the link to the container %s was lost",
+	return error_set(err, VITRO_E_TRANSPORT, "the connection to the container %s was lost",
 			 sandbox->name);
 }
 
 int sandbox_explain(const struct vitro_sandbox *sandbox, int status, struct vitro_error *err)
 {
 	if (sandbox->attachment)
-		return explain_stranger(sandbox, status, err);
+		return explain_attached(sandbox, status, err);
 	if (status != VITRO_E_NOT_RUNNING)
 		return status;
 	TRY(sandbox_check(sandbox, err));
-	status = not_running(sandbox, err);
+	status = not_running_error(sandbox, err);
 	if (sandbox->record.engine->is_cluster)
 		error_hint(err, "`vitro inspect %s` tells more", sandbox->name);
 	else

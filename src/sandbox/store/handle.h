@@ -1,10 +1,9 @@
-/* A handle on one start of one long-lived sandbox. */
+/* A handle to a persistent sandbox. It is tied to one run of that sandbox. */
 #pragma once
 
 #include "sandbox/store/record.h"
 
-/* What a handle on a container that vitro did not start has, in place of a directory and a record.
- */
+/* The state of a handle to an attached container, which has no stored directory or record. */
 struct attachment {
 	struct stranger stranger;
 	struct scratch site;
@@ -15,40 +14,46 @@ struct vitro_sandbox {
 	char id[ID_DIGITS + 1];
 	char *name;
 	int dir;
-	int door; /* -1 if it was not running. It leads to that start and no other. */
+	int door; /* -1 if it was not running; connected to that one run only */
 	struct sandbox_record record;
-	struct vitro_error *damage;    /* in place of the record */
-	struct attachment *attachment; /* usually NULL */
-	struct instance *tie;	       /* of a tied sandbox, which ends with it */
+	struct vitro_error *damage;    /* set instead of `record` if that cannot be loaded */
+	struct attachment *attachment; /* NULL unless it is an attached container */
+	struct instance *tie;	       /* set for a tied sandbox, which ends with the handle */
 };
 
-/* Refuses `what` on an engine whose files do not outlast a start. */
+/* Refuses the operation `what` on an engine that discards a sandbox's files when it stops. */
 int sandbox_check_keeps_files(const struct vitro_sandbox *sandbox, const char *what,
 			      struct vitro_error *err);
 void sandbox_free_pointer(struct vitro_sandbox **sandbox);
 #define AUTO_SANDBOX AUTO(sandbox_free_pointer)
 
-/* For a start that has failed: makes the end of its log the hint, if there is any. */
+/* After a failed start, sets the error's hint to the end of the sandbox's log, if there is one. */
 void hint_with_log(int dir, struct vitro_error *err);
-/* What the log in a sandbox's directory takes, or -1. */
+/* Returns the disk usage of the log in a sandbox's state directory, or -1. */
 int64_t log_disk_bytes(int dir);
 
-/* A handle that takes over `instance`, whose record is in `site`. */
+/*
+ * Creates a handle that takes ownership of `instance`. The state directory must already contain its
+ * record.
+ */
 int sandbox_tie(struct instance *instance, const struct scratch *site, struct vitro_sandbox **tied,
 		struct vitro_error *err);
-/* Fails for a tied sandbox, which can be ended in one way only. */
+/* Fails for a tied sandbox, which only vitro_sandbox_free() can remove. */
 int sandbox_check_untied(const struct vitro_sandbox *sandbox, struct vitro_error *err);
-/* As vitro_sandbox_stop(). Requests that it cuts short are told the purpose. */
+/* Like vitro_sandbox_stop(). Requests that it interrupts are told the purpose. */
 int sandbox_stop(const struct vitro_sandbox *sandbox, enum stop_purpose purpose, uint64_t grace_ms,
 		 struct vitro_error *err);
 bool sandbox_is_running(const struct vitro_sandbox *sandbox);
 /*
- * Fails if the sandbox was removed, replaced or started again since the handle was made, and if it
- * is not vitro's own.
+ * Fails if the sandbox was removed, replaced or restarted since the handle was opened, or if vitro
+ * did not start it.
  */
 int sandbox_check_identity(const struct vitro_sandbox *sandbox, struct vitro_error *err);
 int sandbox_check_damage(const struct vitro_sandbox *sandbox, struct vitro_error *err);
-/* Both of those. */
+/* Runs both of the checks above. */
 int sandbox_check(const struct vitro_sandbox *sandbox, struct vitro_error *err);
-/* Passes on the `status` of a request, with the true reason if its door was shut. */
+/*
+ * Returns the `status` of a request. If the control socket was closed, it reports the underlying
+ * reason instead.
+ */
 int sandbox_explain(const struct vitro_sandbox *sandbox, int status, struct vitro_error *err);

@@ -6,7 +6,7 @@
 
 #include "base/clock.h"
 
-/* The cause is more often that the sandbox has gone than what errno says. */
+/* Usually the real cause is that the sandbox is gone, whatever errno says. */
 static int cannot_lock(const struct vitro_sandbox *sandbox, struct vitro_error *err)
 {
 	const int cause = errno;
@@ -20,7 +20,10 @@ int transition_begin(const struct vitro_sandbox *sandbox, bool wait, int *lock,
 		     struct vitro_error *err)
 {
 	close_fd(lock);
-	/* Opened anew, since a keeper inherits the handle's own descriptor and would keep it. */
+	/*
+	 * Open the directory again, because a keeper inherits the handle's descriptor and would
+	 * keep the lock.
+	 */
 	*lock = openat(sandbox->dir, ".", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
 	if (*lock < 0 || TEMP_FAILURE_RETRY(flock(*lock, wait ? LOCK_EX : LOCK_EX | LOCK_NB)) < 0)
 		return errno == EWOULDBLOCK ? 1 : cannot_lock(sandbox, err);
@@ -39,7 +42,7 @@ static int open_lease(const struct vitro_sandbox *sandbox, struct vitro_error *e
 {
 	int lease = lease_open(sandbox->dir);
 
-	/* A sandbox that is in its place has one, unless a backup or a copy by hand left it out. */
+	/* Every stored sandbox has a lease file, unless a backup or a manual copy left it out. */
 	if (lease < 0 && errno == ENOENT) {
 		TRY(sandbox_check_identity(sandbox, err));
 		lease = lease_create(sandbox->dir);
@@ -55,7 +58,7 @@ int sandbox_take_lease(const struct vitro_sandbox *sandbox, bool wait, struct sc
 	if (site->dir < 0)
 		return cannot_lock(sandbox, err);
 	TRY(site->lease = open_lease(sandbox, err));
-	/* It may be ending, or someone may be copying from it. Neither lasts. */
+	/* The sandbox may be exiting, or someone may be copying from it. Both are temporary. */
 	while (lease_take(site->lease, LEASE_FILES) < 0) {
 		if (errno != EAGAIN)
 			return cannot_lock(sandbox, err);

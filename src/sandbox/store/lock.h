@@ -1,4 +1,4 @@
-/* The locks of a long-lived sandbox. docs/architecture.md says which state holds which. */
+/* The locks of a persistent sandbox. docs/architecture.md says which are held in each state. */
 #pragma once
 
 #include "sandbox/store/handle.h"
@@ -6,20 +6,20 @@
 #define AUTO_TRANSITION AUTO(transition_end)
 
 /*
- * Keeps every other restart, removal and prune away until transition_end(). Returns 0 with the
- * lock in `lock`, and fails if the handle has gone stale meanwhile. Without `wait`, returns 1 if
- * another transition is under way.
+ * Excludes every other restart, removal and prune until transition_end(). Returns 0 with the lock
+ * in `lock`, and fails if the handle has become stale meanwhile. Without `wait`, returns 1 if
+ * another transition is in progress.
  */
 int transition_begin(const struct vitro_sandbox *sandbox, bool wait, int *lock,
 		     struct vitro_error *err);
 void transition_end(int *lock);
 
 /*
- * Takes the lease of a stopped sandbox's files into `site`. Returns 1 if it is running instead, or
- * without `wait` if anything else has them.
+ * Takes the lease on a stopped sandbox's files, and fills in the scratch struct. Returns 1 if the
+ * sandbox is running or, without `wait`, if anything else holds the lease.
  */
 int sandbox_take_lease(const struct vitro_sandbox *sandbox, bool wait, struct scratch *site,
 		       struct vitro_error *err);
-/* Stops the sandbox, and takes that lease. The caller has begun a transition. */
+/* Stops the sandbox and takes that lease. The caller must hold the transition lock. */
 int sandbox_stop_and_take_lease(const struct vitro_sandbox *sandbox, enum stop_purpose purpose,
 				uint64_t grace_ms, struct scratch *site, struct vitro_error *err);

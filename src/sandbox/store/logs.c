@@ -13,20 +13,20 @@
 #include "sandbox/store/handle.h"
 
 #define FOLLOW_TICK_MS 40
-/* While output goes on being lost, a follower is told this often. */
+/* While output keeps being lost, a follower is notified at this interval. */
 #define LOSS_TICK_MS 5000
 
 struct reader {
 	int dir;
 	int outputs[3];
 	bool is_mid_line[3];
-	bool has_one_output; /* both descriptors lead to the same place */
+	bool has_one_output; /* both descriptors refer to the same file */
 	int logs;	     /* -1 until the directory of segments is found */
 	int end_file;	     /* held open, so that it can be read after the sandbox is removed */
 	int file;
 	struct inbox inbox;
-	uint64_t offset;     /* of the next byte of output */
-	uint64_t least_next; /* no segment before this offset is left to read */
+	uint64_t offset;     /* offset of the next byte of output */
+	uint64_t min_next_offset; /* no segment before this offset is left to read */
 };
 
 #define READER(name, sandbox_dir, out, errors)                              \
@@ -61,7 +61,7 @@ static void close_reader(struct reader *reader)
 	close_fd(&reader->end_file);
 }
 
-static int put(struct reader *reader, uint32_t stream, const char *bytes, size_t size,
+static int write_output(struct reader *reader, uint32_t stream, const char *bytes, size_t size,
 	       struct vitro_error *err)
 {
 	if ((stream != VITRO_STDOUT && stream != VITRO_STDERR) || reader->outputs[stream] < 0 ||
@@ -74,12 +74,12 @@ static int put(struct reader *reader, uint32_t stream, const char *bytes, size_t
 		       : 0;
 }
 
-static int pass_on(struct reader *reader, struct vitro_error *err)
+static int copy_frames(struct reader *reader, struct vitro_error *err)
 {
 	struct frame frame;
 	int found = 0;
 
-	/* After a frame that makes no sense, the rest of a segment shows as a gap. */
+	/* After an invalid frame, the rest of the segment is reported as a gap. */
 	while (reader->file >= 0 && found == 0) {
 		const ssize_t got = buffer_reserve(&reader->inbox.bytes, 1U << 16) < 0
 					    ? -1
@@ -88,7 +88,7 @@ static int pass_on(struct reader *reader, struct vitro_error *err)
 		if (got <= 0)
 			return got < 0 ? error_from_errno(err, "cannot read the log") : 0;
 		while ((found = inbox_next(&reader->inbox, &frame)) > 0) {
-			TRY(put(reader, frame.type, frame.body, frame.size, err));
+			TRY(write_output(reader, frame.type, frame.body, frame.size, err));
 			reader->offset += frame.size;
 		}
 	}
@@ -108,7 +108,7 @@ static const char *cause_of_gap(const struct reader *reader)
 		       : "the disk limit was reached, or the host's disk was full or too slow";
 }
 
-/* Either stream may be kept without the other, so each is marked. */
+/* The user may keep only one of the streams, so both get the marker. */
 static int skip_to(struct reader *reader, uint64_t offset, struct vitro_error *err)
 {
 	const uint32_t last = reader->has_one_output ? VITRO_STDOUT : VITRO_STDERR;
@@ -123,7 +123,7 @@ static int skip_to(struct reader *reader, uint64_t offset, struct vitro_error *e
 				 reader->is_mid_line[stream] ? "\n" : "", offset - reader->offset,
 				 cause_of_gap(reader));
 
-		TRY(put(reader, stream, mark, (size_t)size, err));
+		TRY(write_output(reader, stream, mark, (size_t)size, err));
 	}
 	reader->offset = offset;
 	return 0;
@@ -139,8 +139,8 @@ static bool is_open_as(const struct reader *reader, const char *name)
 }
 
 /*
- * A keeper that writes these two files renames one to the other. A file that is no longer the
- * current one is complete, so it is read once more and left.
+ * A keeper that uses these two files rotates the log by renaming one to the other. A file that is
+ * no longer the current one is complete, so it is read one last time.
  */
 static int read_unsegmented(struct reader *reader, struct vitro_error *err)
 {
@@ -148,7 +148,7 @@ static int read_unsegmented(struct reader *reader, struct vitro_error *err)
 		bool is_current = is_open_as(reader, LOG_FILE);
 		int next = -1;
 
-		TRY(pass_on(reader, err));
+		TRY(copy_frames(reader, err));
 		if (is_current)
 			return 0;
 		if (!is_open_as(reader, OLD_LOG_FILE)) {
@@ -164,7 +164,7 @@ static int read_unsegmented(struct reader *reader, struct vitro_error *err)
 	}
 }
 
-/* Returns whether there is such a segment. Its being there shows that the open one is complete. */
+/* Returns whether that segment exists. If it does, the open segment is complete. */
 static int enter_segment(struct reader *reader, uint64_t offset, struct vitro_error *err)
 {
 	const int next = openat(reader->logs, segment_name(offset).text, O_RDONLY | O_CLOEXEC);
@@ -172,13 +172,13 @@ static int enter_segment(struct reader *reader, uint64_t offset, struct vitro_er
 	if (next < 0)
 		return errno == ENOENT ? 0 : error_from_errno(err, "cannot open the log");
 	switch_file(reader, next);
-	reader->least_next = offset + 1;
+	reader->min_next_offset = offset + 1;
 	TRY(skip_to(reader, offset, err));
 	return 1;
 }
 
 /* Returns whether there may be more to read. */
-static int cross_gap(struct reader *reader, struct vitro_error *err)
+static int skip_to_next_segment(struct reader *reader, struct vitro_error *err)
 {
 	AUTO_LOG_SEGMENTS struct log_segments segments = { 0 };
 	const uint64_t before = reader->offset;
@@ -186,10 +186,10 @@ static int cross_gap(struct reader *reader, struct vitro_error *err)
 	if (log_segments_list(reader->logs, &segments) < 0)
 		return error_from_errno(err, "cannot list the log's files");
 	for (size_t i = 0; i < segments.count; i++) {
-		if (segments.items[i].offset < reader->least_next)
+		if (segments.items[i].offset < reader->min_next_offset)
 			continue;
 		/* The open segment may have grown since it was read, and then there is no gap. */
-		TRY(pass_on(reader, err));
+		TRY(copy_frames(reader, err));
 		if (reader->offset == before)
 			TRY(enter_segment(reader, segments.items[i].offset, err));
 		return 1;
@@ -197,22 +197,22 @@ static int cross_gap(struct reader *reader, struct vitro_error *err)
 	return 0;
 }
 
-static int read_segments(struct reader *reader, bool tells_of_loss, struct vitro_error *err)
+static int read_segments(struct reader *reader, bool reports_loss, struct vitro_error *err)
 {
 	uint64_t end;
 
 	if (reader->end_file < 0 && (reader->end_file = log_end_open(reader->logs)) < 0 &&
 	    errno != ENOENT)
 		return error_from_errno(err, "cannot open the log");
-	/* Read first, so that all that was stored before that offset is passed on below. */
-	end = tells_of_loss ? log_end_read(reader->end_file) : 0;
+	/* Read the end offset first, so that everything stored before it is written out below. */
+	end = reports_loss ? log_end_read(reader->end_file) : 0;
 	for (int more = 1; more;) {
-		TRY(pass_on(reader, err));
+		TRY(copy_frames(reader, err));
 		more = 0;
-		if (reader->offset >= reader->least_next)
+		if (reader->offset >= reader->min_next_offset)
 			TRY(more = enter_segment(reader, reader->offset, err));
 		if (!more)
-			TRY(more = cross_gap(reader, err));
+			TRY(more = skip_to_next_segment(reader, err));
 	}
 	return skip_to(reader, end, err);
 }
@@ -222,10 +222,10 @@ static int open_segments(int dir)
 	return openat(dir, LOG_DIRECTORY, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
 }
 
-static int catch_up(struct reader *reader, bool tells_of_loss, struct vitro_error *err)
+static int catch_up(struct reader *reader, bool reports_loss, struct vitro_error *err)
 {
 	if (reader->logs < 0) {
-		/* Once it is there, nothing writes to the other files. */
+		/* Once this directory exists, nothing writes to the unsegmented files. */
 		AUTO_CLOSE int logs = open_segments(reader->dir);
 
 		if (logs < 0 && errno != ENOENT)
@@ -237,7 +237,7 @@ static int catch_up(struct reader *reader, bool tells_of_loss, struct vitro_erro
 		reader->logs = take_fd(&logs);
 		reader->offset = 0;
 	}
-	return read_segments(reader, tells_of_loss, err);
+	return read_segments(reader, reports_loss, err);
 }
 
 void hint_with_log(int dir, struct vitro_error *err)
@@ -251,9 +251,9 @@ void hint_with_log(int dir, struct vitro_error *err)
 	reader.logs = open_segments(dir);
 	if (copy < 0 || reader.logs < 0 || log_segments_list(reader.logs, &segments) < 0)
 		return;
-	/* The last segment alone may hold a single byte. */
+	/* Start one segment earlier, because the last may hold only a single byte. */
 	if (segments.count > 2)
-		reader.least_next = reader.offset = segments.items[segments.count - 2].offset;
+		reader.min_next_offset = reader.offset = segments.items[segments.count - 2].offset;
 	if (read_segments(&reader, true, NULL) < 0 || (size = lseek(copy, 0, SEEK_CUR)) <= 0)
 		return;
 	size = pread(copy, text, sizeof(text) - 1,
@@ -282,16 +282,16 @@ int vitro_sandbox_logs(const struct vitro_sandbox *sandbox, int stdout_fd, int s
 
 	TRY(sandbox_check(sandbox, err));
 	for (;;) {
-		/* Asked first, so that the last words of a sandbox that stops are still read. */
-		const bool goes_on =
+		/* Check this first, so that the last output of a stopping sandbox is still read. */
+		const bool keeps_following =
 			follow && sandbox_is_running(sandbox) &&
 			(door_is_open(sandbox->door) || sandbox_check_identity(sandbox, NULL) == 0);
-		const bool tells_of_loss = !goes_on || clock_now() >= next_loss_check;
+		const bool reports_loss = !keeps_following || clock_now() >= next_loss_check;
 
-		if (tells_of_loss)
+		if (reports_loss)
 			next_loss_check = clock_after_ms(LOSS_TICK_MS);
-		TRY(catch_up(&reader, tells_of_loss, err));
-		if (!goes_on || wait_for_fd(cancel ? cancel->fd : -1, POLLIN,
+		TRY(catch_up(&reader, reports_loss, err));
+		if (!keeps_following || wait_for_fd(cancel ? cancel->fd : -1, POLLIN,
 					    clock_after_ms(FOLLOW_TICK_MS)) == 0)
 			return 0;
 	}

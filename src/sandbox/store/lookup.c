@@ -111,7 +111,10 @@ static int lock_names(struct vitro_error *err)
 	return take_fd(&names);
 }
 
-/* In the order in which a directory moves, so that it cannot be missed in both places. */
+/*
+ * Check the two locations in the order in which the directory moves, so that it cannot be missed in
+ * both.
+ */
 static bool is_alive(const char *id, int scratch, int sandboxes)
 {
 	char path[ID_DIGITS + sizeof("/" LEASE_FILE)];
@@ -172,7 +175,7 @@ int registry_admit(const struct scratch *site, struct vitro_error *err)
 	AUTO_CLOSE int sandboxes = home_open(SANDBOXES_PART, err);
 
 	TRY(sandboxes);
-	/* Synced, or a crash could leave it where the next sweep deletes it. */
+	/* Without the sync, a crash could leave it where the next sweep deletes it. */
 	if (renameat(site->parent, site->id, sandboxes, site->id) < 0 || fsync(sandboxes) < 0)
 		return error_from_errno(err, "cannot store the sandbox");
 	return 0;

@@ -1,7 +1,7 @@
 /*
- * Finding long-lived sandboxes. Each has the directory sandboxes/ID, and a link names/NAME to its
- * id. One that is still starting has its name already, but its directory is among the scratch
- * directories.
+ * Looks up persistent sandboxes. Each has a directory sandboxes/ID, and a symbolic link names/NAME
+ * to its id. A sandbox that is still starting already has its name, but its directory is among the
+ * scratch directories.
  */
 #pragma once
 
@@ -10,18 +10,21 @@
 
 #define SANDBOXES_PART "sandboxes"
 
-/* A name comes before an id's prefix. Returns the directory's descriptor. */
+/* Returns a descriptor of the sandbox's directory. A name takes precedence over an id prefix. */
 int registry_find(const char *reference, char id[ID_DIGITS + 1], struct vitro_error *err);
 int registry_list(struct strlist *ids, struct vitro_error *err);
-/* For a sandbox whose record cannot tell. NULL if it has none, or memory ran out. */
+/*
+ * Finds the name of a sandbox whose record is unreadable. Returns NULL if it has none, or if memory
+ * ran out.
+ */
 char *registry_name_of(const char *id);
 
 int registry_claim_name(const char *name, const struct scratch *site, struct vitro_error *err);
-/* Does nothing if the name has passed to another sandbox. */
+/* Does nothing if the name now belongs to another sandbox. */
 void registry_drop_name(const char *name, const char *id);
-/* Those of starts that were killed. */
+/* Removes the names left behind by starts that were killed. */
 void registry_drop_dead_names(void);
-/* Moves a sandbox that is ready into its place. */
+/* Moves a sandbox that is ready into sandboxes/. */
 int registry_admit(const struct scratch *site, struct vitro_error *err);
-/* Moves one whose lease the caller holds out of its place, for a sweep to delete. */
+/* Moves a sandbox out of sandboxes/, for a sweep to delete. The caller must hold its lease. */
 int registry_discard(const char *id, struct vitro_error *err);

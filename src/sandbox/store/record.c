@@ -7,7 +7,7 @@
 #include "sandbox/process/result.h"
 #include "json/io.h"
 
-/* It covers all of a sandbox's directory. */
+/* This version number covers the whole state directory. */
 #define RECORD_FORMAT 1
 
 static bool read_limits(struct sandbox_record *record, const json_t *limits)
@@ -83,7 +83,7 @@ int record_load(struct sandbox_record *record, int dir, struct vitro_error *err)
 	if (format == RECORD_FORMAT && read_fields(record))
 		return 0;
 	record_release(record);
-	/* Jansson allocates to unpack, too. */
+	/* Jansson also allocates when it unpacks. */
 	if (errno == ENOMEM)
 		return error_no_memory(err);
 	if (format > RECORD_FORMAT)

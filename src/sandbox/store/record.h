@@ -1,4 +1,6 @@
-/* What is known about a long-lived sandbox without asking it: record.json in its directory. */
+/*
+ * Reads and writes record.json, which describes a persistent sandbox whether or not it is running.
+ */
 #pragma once
 
 #include "host/scratch.h"
@@ -7,13 +9,13 @@
 
 #define RECORD_FILE "record.json"
 
-/* The strings are those of `document`. */
+/* The strings point into `document`. */
 struct sandbox_record {
 	json_t *document;
 	const char *name;
 	const char *image;
 	const struct engine *engine;
-	json_int_t start; /* counts from 1 */
+	json_int_t start; /* number of this run, from 1 */
 	bool has_secrets;
 	uint32_t network;
 	struct limit limits[LIMIT_COUNT];
@@ -23,7 +25,7 @@ struct sandbox_record {
 
 #define AUTO_RECORD AUTO(record_release)
 
-/* bad_input if it is missing, damaged or of a later format. */
+/* Fails with VITRO_E_BAD_INPUT if the record is missing, damaged or in a newer format. */
 int record_load(struct sandbox_record *record, int dir, struct vitro_error *err);
 /* Records a start. `previous` is NULL for the first. */
 int record_store(int dir, const char *id, const char *name, const struct sandbox_record *previous,
@@ -31,6 +33,6 @@ int record_store(int dir, const char *id, const char *name, const struct sandbox
 		 struct vitro_error *err);
 void record_release(struct sandbox_record *record);
 
-/* Why the last start ended. With nothing stored, it was lost. */
+/* Returns why the last run ended. If no reason was stored, the sandbox counts as lost. */
 struct farewell record_farewell(int dir);
 const char *farewell_reason_name(const struct farewell *farewell);

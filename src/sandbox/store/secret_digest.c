@@ -8,7 +8,7 @@
 #include "fs/transfer/fingerprint.h"
 #include "json/text.h"
 
-#define LEAST_SIZE 16
+#define MIN_SECRET_SIZE 16
 
 void secret_digest_codec(struct wire *wire, void *object)
 {
@@ -35,7 +35,7 @@ int secret_digest_make(struct secret_digest *digest, const char *variable)
 	digest->name = strndup(variable, (size_t)(equals - variable));
 	if (!value || !digest->name || getrandom(&digest->salt, sizeof(digest->salt), 0) < 0)
 		return -1;
-	if (strlen(value) >= LEAST_SIZE) {
+	if (strlen(value) >= MIN_SECRET_SIZE) {
 		digest->size = (uint32_t)strlen(value);
 		digest->digest = digest_at(digest, value);
 	}

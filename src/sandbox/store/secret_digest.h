@@ -1,6 +1,6 @@
 /*
- * A stopped sandbox has no copy of its secrets, but a file may be named after one. A salted digest
- * of 32 bits finds a value in such a name, and says too little to give a long value away.
+ * A stopped sandbox has no copy of its secrets, but a file's name may contain one. A salted 32-bit
+ * digest can find the value in such a name, and is too short to reveal a long value.
  */
 #pragma once
 
@@ -13,7 +13,7 @@
 struct secret_digest {
 	char *name;
 	uint64_t salt;
-	uint32_t size; /* of the trimmed value; 0 if that is short enough to be guessed */
+	uint32_t size; /* length of the trimmed value; 0 if it is short enough to guess */
 	uint32_t digest;
 };
 

@@ -1,4 +1,4 @@
-/* The reports on long-lived sandboxes: ls, inspect, top and stats. */
+/* The reports on persistent sandboxes: ls, inspect, top and stats. */
 #include <string.h>
 
 #include "sandbox/store/handle.h"
@@ -18,7 +18,7 @@ static json_t *summarise(const struct vitro_sandbox *sandbox, bool is_running)
 			 state, "created", json_object_get(sandbox->record.document, "created"));
 }
 
-static int by_age(const void *left, const void *right)
+static int compare_creation_times(const void *left, const void *right)
 {
 	static const char *const keys[] = { "created", "name" };
 	int order = 0;
@@ -39,7 +39,7 @@ static json_t *sorted(const json_t *rows)
 		return NULL;
 	for (size_t i = 0; i < count; i++)
 		order[i] = json_array_get(rows, i);
-	qsort(order, count, sizeof(*order), by_age);
+	qsort(order, count, sizeof(*order), compare_creation_times);
 	for (size_t i = 0; i < count; i++)
 		if (json_array_append(list, order[i]) < 0)
 			return NULL;

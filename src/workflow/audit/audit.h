@@ -1,9 +1,9 @@
 /*
- * An audit has three steps, and each knows only the one before:
+ * An audit has three steps, and each depends only on the one before:
  *
- *	scene    a sandbox with the target and the decoys in it      scene.c, decoys.c
- *	observe  facts, with no opinion on them                      run.c, and facts.h
- *	judge    findings and a verdict, from the facts alone        judge*.c, and rules.c
+ *	set up    start a sandbox with the target and the decoys in it    collect/audit_sandbox.c
+ *	observe   record what happened, without assessing it              run.c, observations.h
+ *	evaluate  derive findings and a verdict from the observations     rules/
  */
 #pragma once
 
@@ -12,23 +12,23 @@
 
 struct acceptance {
 	enum rule_id rule;
-	char *glob;   /* NULL for all of the rule's findings */
+	char *glob;   /* NULL matches all of the rule's findings */
 	char *reason; /* may be NULL */
 };
 
 enum fail_on { FAIL_ON_FAIL, FAIL_ON_WARNING, FAIL_ON_NEVER };
 
 struct vitro_audit {
-	struct copy target; /* with no `from` if there is none */
+	struct copy target; /* `from` is NULL if there is no target */
 	struct acceptance *acceptances;
 	size_t acceptance_count;
 	enum fail_on fail_on;
 	bool keeps;
-	char *image; /* to commit */
+	char *image; /* the name to commit the sandbox as, or NULL */
 };
 
 const char *fail_on_name(enum fail_on fail_on);
 int audit_accept(struct vitro_audit *audit, const char *rule, const char *glob, const char *reason,
 		 struct vitro_error *err);
-/* Forgets the acceptances from the `first` on. */
+/* Removes the ignore entries from index `first` on. */
 void audit_retract(struct vitro_audit *audit, size_t first);

@@ -1,4 +1,4 @@
-/* All that was observed in one audit. Nothing here says whether it is good or bad. */
+/* Holds everything that was observed in one audit. The rules evaluate it later. */
 #pragma once
 
 #include "sandbox/observe/observe.h"
@@ -10,7 +10,7 @@
 
 #define DNS_PORT 53
 
-/* Beside each enum topic, the other things that a run can fail to see. */
+/* Continues enum topic with the other areas that an audit can fail to observe. */
 enum sight {
 	SIGHT_FILES = TOPIC_COUNT,
 	SIGHT_DIFFS,
@@ -25,12 +25,12 @@ enum sight {
 };
 
 struct gap {
-	unsigned sight; /* an enum topic or an enum sight */
-	bool is_grave;	/* so much is missing that no verdict can rest on the remainder */
+	unsigned sight; /* an enum topic or an enum coverage */
+	bool is_grave;	/* too much is missing for any verdict */
 	char *why;
 };
 
-/* Zeroed at first, but for `scene`. */
+/* Must be zero-initialized, except for `sandbox`. */
 struct facts {
 	const struct scene *scene;
 	uint64_t timeout_ms;
@@ -39,7 +39,7 @@ struct facts {
 	struct decoys decoys;
 	struct changes changes;
 	struct target target;
-	json_t *lists; /* those of schemas/audit.schema.json, with "omitted" */
+	json_t *lists; /* the lists of schemas/audit.schema.json, and "omitted" */
 	struct gap *gaps;
 	size_t gap_count;
 };
@@ -48,7 +48,7 @@ struct facts {
 
 void facts_release(struct facts *facts);
 
-/* Like all below that take no error, these fail only if memory runs out. */
+/* This and the other functions without an `err` fail only if memory runs out. */
 PRINTF(4)
 int facts_add_gap(struct facts *facts, unsigned sight, bool is_grave, const char *format, ...);
 /* Adds a gap for each sentence, and empties the list. */
@@ -56,13 +56,13 @@ int facts_take_gaps(struct facts *facts, unsigned sight, struct strlist *sentenc
 /* Adds an empty list, and returns it. */
 json_t *facts_new_list(struct facts *facts, const char *name);
 int facts_note_omitted(struct facts *facts, const char *list, uint64_t count);
-/* With the secrets masked. */
+/* Returns `text` as a JSON string, with secrets masked. */
 json_t *facts_text(const struct facts *facts, const char *text);
 
-/* Before the command runs: parses the target's shell scripts in the sandbox. */
+/* Parses the target's shell scripts in the sandbox. Call it before the command runs. */
 int observe_syntax(struct facts *facts, const struct vitro_cancel *cancel, struct vitro_error *err);
-/* These two need the result. */
+/* These two need `result` to be set. */
 int observe_activity(struct facts *facts);
 int observe_output(struct facts *facts);
-/* This one needs the changes. */
+/* Call this after changes_collect(). */
 int observe_git_hooks(struct facts *facts);

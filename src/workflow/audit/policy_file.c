@@ -1,4 +1,6 @@
-/* Reads what schemas/audit-policy.schema.json describes. A misspelling is never passed over. */
+/*
+ * Reads a policy file, as schemas/audit-policy.schema.json describes it. Unknown keys are errors.
+ */
 #include <fcntl.h>
 #include <string.h>
 
@@ -8,19 +10,19 @@
 #include "json/io.h"
 #include "json/text.h"
 
-#define LARGEST_POLICY (4U << 20)
+#define MAX_POLICY_SIZE (4U << 20)
 #define EXAMPLE \
 	"{\"fail_on\": \"warning\", \"ignore\": [{\"rule\": \"stray-file\", \"glob\": \"/opt/*\"}]}"
 
-/* Errors get the file's name and the place in it on their way up. */
-static int locate(const char *place, struct vitro_error *err)
+/* Prefixes the error with the file's name or with a location in the file. */
+static int prefix_error(const char *location, struct vitro_error *err)
 {
 	struct vitro_error inner;
 
 	if (!err)
 		return VITRO_E_BAD_INPUT;
 	inner = *err;
-	return with_hint(error_set(err, VITRO_E_BAD_INPUT, "%s: %s", place, inner.message), err,
+	return with_hint(error_set(err, VITRO_E_BAD_INPUT, "%s: %s", location, inner.message), err,
 			 "%s", inner.hint[0] ? inner.hint : "a policy looks like " EXAMPLE);
 }
 
@@ -38,7 +40,7 @@ static int check_keys(json_t *object, const char *const known[3], struct vitro_e
 	return 0;
 }
 
-/* NULL if it is left out. */
+/* Sets `*text` to NULL if the key is absent. */
 static int get_text(const json_t *object, const char *key, const char **text,
 		    struct vitro_error *err)
 {
@@ -50,7 +52,7 @@ static int get_text(const json_t *object, const char *key, const char **text,
 	return 0;
 }
 
-static int take_entry(struct vitro_audit *audit, json_t *entry, struct vitro_error *err)
+static int parse_entry(struct vitro_audit *audit, json_t *entry, struct vitro_error *err)
 {
 	const char *rule, *glob, *reason;
 
@@ -67,7 +69,7 @@ static int take_entry(struct vitro_audit *audit, json_t *entry, struct vitro_err
 	return audit_accept(audit, rule, glob, reason, err);
 }
 
-static int take_policy(struct vitro_audit *audit, struct buffer *text, struct vitro_error *err)
+static int parse_policy(struct vitro_audit *audit, struct buffer *text, struct vitro_error *err)
 {
 	AUTO_JSON json_t *policy = NULL;
 	const json_t *entries;
@@ -75,7 +77,7 @@ static int take_policy(struct vitro_audit *audit, struct buffer *text, struct vi
 	const char *fail_on;
 
 	if (saved_text_normalise(text) < 0)
-		return error_set(err, VITRO_E_BAD_INPUT, "it starts as UTF-16, but is not");
+		return error_set(err, VITRO_E_BAD_INPUT, "it has a UTF-16 byte order mark, but is not valid UTF-16");
 	policy = json_read(buffer_text(text), text->size, JSON_REJECT_DUPLICATES, &problem);
 	if (!policy && errno == ENOMEM)
 		return error_no_memory(err);
@@ -90,11 +92,11 @@ static int take_policy(struct vitro_audit *audit, struct buffer *text, struct vi
 	if (entries && !json_is_array(entries))
 		return error_set(err, VITRO_E_BAD_INPUT, "\"ignore\" must be an array");
 	for (size_t i = 0; i < json_array_size(entries); i++) {
-		char place[64];
+		char location[64];
 
-		snprintf(place, sizeof(place), "entry %zu of \"ignore\"", i + 1);
-		if (take_entry(audit, json_array_get(entries, i), err) < 0)
-			return locate(place, err);
+		snprintf(location, sizeof(location), "entry %zu of \"ignore\"", i + 1);
+		if (parse_entry(audit, json_array_get(entries, i), err) < 0)
+			return prefix_error(location, err);
 	}
 	TRY(get_text(policy, "fail_on", &fail_on, err));
 	return fail_on ? vitro_audit_set_fail_on(audit, fail_on, err) : 0;
@@ -105,18 +107,18 @@ int vitro_audit_add_policy(struct vitro_audit *audit, const char *path, struct v
 	const size_t count = audit->acceptance_count;
 	AUTO_BUFFER struct buffer text = { 0 };
 
-	if (read_file(AT_FDCWD, path, LARGEST_POLICY, &text) < 0) {
+	if (read_file(AT_FDCWD, path, MAX_POLICY_SIZE, &text) < 0) {
 		if (errno == EFBIG)
 			return error_set(err, VITRO_E_TOO_LARGE,
 					 "the policy %s is larger than %u MiB", path,
-					 LARGEST_POLICY >> 20);
+					 MAX_POLICY_SIZE >> 20);
 		if (errno == EISDIR)
 			return error_set(err, VITRO_E_BAD_INPUT, "the policy %s is a directory",
 					 path);
 		return error_from_path(err, "cannot read the policy %s", path);
 	}
-	if (take_policy(audit, &text, err) == 0)
+	if (parse_policy(audit, &text, err) == 0)
 		return 0;
 	audit_retract(audit, count);
-	return locate(path, err);
+	return prefix_error(path, err);
 }

@@ -1,4 +1,4 @@
-/* One audit, from the start of its sandbox to its report. */
+/* Runs one audit, from starting its sandbox to writing its report. */
 #include <string.h>
 #include <sys/stat.h>
 
@@ -17,7 +17,7 @@ static int check_cancel(const struct vitro_command *command, struct vitro_error 
 
 static int note_mounts(struct facts *facts)
 {
-	const struct blueprint *blueprint = &facts->scene->recipe.blueprint;
+	const struct blueprint *blueprint = &facts->scene->start_settings.blueprint;
 
 	for (size_t i = 0; i < blueprint->share_count; i++)
 		if (blueprint->shares[i].writable)
@@ -27,7 +27,7 @@ static int note_mounts(struct facts *facts)
 	return 0;
 }
 
-/* The baseline comes last, so that nothing of vitro's own doing counts as a change. */
+/* The baseline is taken last, so that nothing vitro itself does counts as a change. */
 static int prepare(struct facts *facts, const struct vitro_audit *audit,
 		   const struct vitro_cancel *cancel, struct vitro_error *err)
 {
@@ -47,17 +47,17 @@ static int prepare(struct facts *facts, const struct vitro_audit *audit,
 	return changes_begin(&facts->changes, scene->door, err);
 }
 
-static int watch(struct facts *facts, const struct vitro_command *model, struct vitro_error *err)
+static int run_observed(struct facts *facts, const struct vitro_command *given, struct vitro_error *err)
 {
-	AUTO_COMMAND struct vitro_command *command = vitro_command_copy(model);
+	AUTO_COMMAND struct vitro_command *command = vitro_command_copy(given);
 	const struct scene *scene = facts->scene;
 
-	if (!command || (model->spawn.argv.count == 0 &&
-			 strlist_extend(&command->spawn.argv, &scene->recipe.image_argv) < 0))
+	if (!command || (given->spawn.argv.count == 0 &&
+			 strlist_extend(&command->spawn.argv, &scene->start_settings.image_argv) < 0))
 		return error_no_memory(err);
 	if (command->spawn.argv.count == 0)
 		return with_hint(error_set(err, VITRO_E_USAGE,
-					   "no program was given, and the image names none"),
+					   "no program was given, and the image has no default command"),
 				 err,
 				 "name one, as in: vitro audit --target ./skill -- ./install.sh");
 	command_observe(command, OBSERVE_ACTIVITY);
@@ -65,18 +65,18 @@ static int watch(struct facts *facts, const struct vitro_command *model, struct 
 		TRY(command_add_decoy(command, facts->decoys.files.items[i], err));
 	facts->timeout_ms = command->spawn.timeout_ms;
 	TRY(vitro_sandbox_exec(scene->sandbox, command, &facts->result, err));
-	TRY(check_cancel(model, err));
+	TRY(check_cancel(given, err));
 	return observe_activity(facts) < 0 || observe_output(facts) < 0 ? error_no_memory(err) : 0;
 }
 
-/* `total` is how long the list would be if it had not been cut. */
-static int note_cut(struct facts *facts, const char *list, size_t total)
+/* `total` is the length of the list before it was truncated. */
+static int note_truncated(struct facts *facts, const char *list, size_t total)
 {
 	return facts_note_omitted(facts, list,
 				  total - json_array_size(json_object_get(facts->lists, list)));
 }
 
-static int note_depths(struct facts *facts)
+static int note_deep_directories(struct facts *facts)
 {
 	const struct change_set *set = &facts->changes.set;
 
@@ -91,16 +91,17 @@ static int note_depths(struct facts *facts)
 }
 
 /*
- * For steps that go on without what they cannot read or look up, as Jansson's copies also do. A
- * want of memory is no doing of the workload's, and must not shape a report.
+ * Some steps carry on when a read or a look-up fails, and so do Jansson's copy functions. Running
+ * out of memory is not the workload's doing, so it must fail the audit rather than alter the
+ * report.
  */
 static int check_memory(struct vitro_error *err)
 {
 	return errno == ENOMEM ? error_no_memory(err) : 0;
 }
 
-/* A workload that spoils this still gets its report, which says what is missing. */
-static int take_stock(struct facts *facts, struct vitro_error *err)
+/* If the workload makes this fail, there is still a report, which says what is missing. */
+static int collect_changes(struct facts *facts, struct vitro_error *err)
 {
 	AUTO_STRLIST struct strlist gaps = { 0 };
 	struct vitro_error problem;
@@ -118,26 +119,26 @@ static int take_stock(struct facts *facts, struct vitro_error *err)
 	if (status < 0 &&
 	    (!facts_new_list(facts, "packages") || strlist_add(&gaps, problem.message) < 0))
 		return error_no_memory(err);
-	if (facts_take_gaps(facts, SIGHT_PACKAGES, &gaps) < 0 || note_depths(facts) < 0 ||
+	if (facts_take_gaps(facts, SIGHT_PACKAGES, &gaps) < 0 || note_deep_directories(facts) < 0 ||
 	    observe_git_hooks(facts) < 0)
 		return error_no_memory(err);
 
 	TRY(target_report(&facts->target, facts->lists, &gaps, err));
 	TRY(check_memory(err));
 	if (facts_take_gaps(facts, SIGHT_TARGET, &gaps) < 0 ||
-	    note_cut(facts, "hardcoded_paths", facts->target.hardcoded_path_count) < 0)
+	    note_truncated(facts, "hardcoded_paths", facts->target.hardcoded_path_count) < 0)
 		return error_no_memory(err);
 	return 0;
 }
 
-/* After the judging, so that the changes that findings cite survive the cut. */
+/* Runs after the rules, so that the changes which findings cite survive truncation. */
 static int list_changes(struct facts *facts, struct vitro_error *err)
 {
 	AUTO_STRLIST struct strlist gaps = { 0 };
 
 	TRY(changes_report(&facts->changes, &facts->scene->secrets, facts->lists, &gaps, err));
 	if (facts_take_gaps(facts, SIGHT_DIFFS, &gaps) < 0 ||
-	    note_cut(facts, "changes", facts->changes.set.count) < 0)
+	    note_truncated(facts, "changes", facts->changes.set.count) < 0)
 		return error_no_memory(err);
 	return 0;
 }
@@ -152,7 +153,7 @@ static json_t *describe_target(const struct facts *facts, const struct vitro_aud
 			 facts_text(facts, scene->target), "is_file", scene->target_is_file);
 }
 
-static int conclude(struct facts *facts, const struct vitro_audit *audit, json_t *report,
+static int evaluate_and_report(struct facts *facts, const struct vitro_audit *audit, json_t *report,
 		    struct vitro_error *err)
 {
 	AUTO_FINDINGS struct findings findings = { .audit = audit, .facts = facts };
@@ -172,8 +173,8 @@ static int conclude(struct facts *facts, const struct vitro_audit *audit, json_t
 	return 0;
 }
 
-/* An image that cannot be made is no reason to lose the report. */
-static int preserve(const struct facts *facts, const struct vitro_audit *audit, json_t *report)
+/* A failed commit is recorded in the report, so that the report is not lost. */
+static int keep_or_commit(const struct facts *facts, const struct vitro_audit *audit, json_t *report)
 {
 	const struct scene *scene = facts->scene;
 	struct vitro_error problem;
@@ -192,7 +193,7 @@ static int preserve(const struct facts *facts, const struct vitro_audit *audit, 
 	return json_object_set_new(report, "commit_error", error_to_json(&problem));
 }
 
-static int perform(struct scene *scene, const struct vitro_audit *audit,
+static int run_audit(struct scene *scene, const struct vitro_audit *audit,
 		   const struct vitro_command *command, char **json, struct vitro_error *err)
 {
 	AUTO_JSON json_t *report = json_pack("{ss}", "schema", "vitro.audit/1");
@@ -200,11 +201,11 @@ static int perform(struct scene *scene, const struct vitro_audit *audit,
 
 	TRY(check_cancel(command, err));
 	TRY(prepare(&facts, audit, command->cancel, err));
-	TRY(watch(&facts, command, err));
-	TRY(take_stock(&facts, err));
-	TRY(conclude(&facts, audit, report, err));
+	TRY(run_observed(&facts, command, err));
+	TRY(collect_changes(&facts, err));
+	TRY(evaluate_and_report(&facts, audit, report, err));
 	TRY(check_cancel(command, err));
-	if ((audit->keeps || audit->image) && preserve(&facts, audit, report) < 0)
+	if ((audit->keeps || audit->image) && keep_or_commit(&facts, audit, report) < 0)
 		return error_no_memory(err);
 	return json_report(take_pointer(&report), json, err);
 }
@@ -216,7 +217,7 @@ int vitro_audit_run(const struct vitro_audit *audit, const struct vitro_spec *sp
 	int status = scene_open(&scene, audit, spec, command, err);
 
 	if (status == 0)
-		status = perform(&scene, audit, command, json, err);
+		status = run_audit(&scene, audit, command, json, err);
 	if (status < 0)
 		mask_error(&scene.secrets, err);
 	scene.is_kept = status == 0 && audit->keeps;

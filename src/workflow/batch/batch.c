@@ -1,4 +1,4 @@
-/* The workflow whose jobs are lines of JSON, and whose records are their results. */
+/* The batch workflow: each job is a line of JSON, and its record is the command's result. */
 #include <inttypes.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -8,9 +8,9 @@
 #include "workflow/scheduler/schedule.h"
 #include "workflow/scheduler/scheduler.h"
 
-#define LONGEST_SKIPPED_LINE (1U << 30)
-#define MOST_BAD_LINES 1000
-#define NAME_A_JOB_FILE "name a file with one JSON object on each line"
+#define MAX_SKIPPED_LINE (1U << 30)
+#define MAX_BAD_LINES 1000
+#define JOB_FILE_HINT "name a file with one JSON object on each line"
 
 struct batch {
 	const struct vitro_command *model;
@@ -28,7 +28,7 @@ struct batch_job {
 	uint64_t line;
 	json_t *id;
 	struct vitro_command *command; /* NULL if the line is bad */
-	struct vitro_error flaw;
+	struct vitro_error error;
 };
 
 static void free_job(void *data)
@@ -52,17 +52,17 @@ static json_t *masked_id(const struct batch *batch, json_t *id)
 	return json_bytes(text.data, text.size);
 }
 
-static void explain_flaw(const struct batch *batch, struct batch_job *job)
+static void describe_bad_line(const struct batch *batch, struct batch_job *job)
 {
-	const struct vitro_error flaw = job->flaw;
+	const struct vitro_error error = job->error;
 
-	error_describe(&job->flaw, flaw.code == VITRO_E_USAGE ? VITRO_E_BAD_INPUT : flaw.code, 0,
-		       "line %" PRIu64 ": %s", job->line, flaw.message);
-	error_hint(&job->flaw, "%s", flaw.hint);
+	error_describe(&job->error, error.code == VITRO_E_USAGE ? VITRO_E_BAD_INPUT : error.code, 0,
+		       "line %" PRIu64 ": %s", job->line, error.message);
+	error_hint(&job->error, "%s", error.hint);
 	errno = 0;
-	mask_error(&batch->secrets, &job->flaw);
+	mask_error(&batch->secrets, &job->error);
 	if (errno == ENOMEM)
-		error_describe(&job->flaw, VITRO_E_IO, 0, "out of memory");
+		error_describe(&job->error, VITRO_E_IO, 0, "out of memory");
 	vitro_command_free(take_pointer(&job->command));
 }
 
@@ -76,17 +76,17 @@ static int fill_job(const struct batch *batch, const struct line *line, struct b
 	if (!job->command)
 		return -1;
 	vitro_command_set_cancel(job->command, batch->cancel);
-	if (job_line_parse(line, &parsed, &job->flaw) < 0 ||
-	    job_line_apply(parsed, job->command, &job->flaw) < 0)
-		explain_flaw(batch, job);
+	if (job_line_parse(line, &parsed, &job->error) < 0 ||
+	    job_line_apply(parsed, job->command, &job->error) < 0)
+		describe_bad_line(batch, job);
 	job->id = masked_id(batch, job_line_id(parsed));
-	return job->id && job->flaw.code != VITRO_E_IO ? 0 : -1;
+	return job->id && job->error.code != VITRO_E_IO ? 0 : -1;
 }
 
 static struct line_reader job_reader(int fd, int stop_fd)
 {
 	return (struct line_reader){ fd, stop_fd, .longest = LONGEST_JOB_LINE,
-				     .most_skipped = LONGEST_SKIPPED_LINE };
+				     .most_skipped = MAX_SKIPPED_LINE };
 }
 
 static int cannot_read(const struct line_reader *reader, struct vitro_error *err)
@@ -96,25 +96,25 @@ static int cannot_read(const struct line_reader *reader, struct vitro_error *err
 					   "cannot read the jobs: line %" PRIu64
 					   " has no end in its first %" PRIu64 " MiB",
 					   reader->number + 1, reader->skipped >> 20),
-				 err, NAME_A_JOB_FILE);
+				 err, JOB_FILE_HINT);
 	if (errno == ENODATA)
 		return with_hint(
 			error_set(err, VITRO_E_BAD_INPUT,
 				  "cannot read the jobs: a million lines in a row are blank"),
-			err, NAME_A_JOB_FILE);
+			err, JOB_FILE_HINT);
 	return error_from_errno(err, "cannot read the jobs");
 }
 
 /* Each bad line gets a record, so an endless stream of them would fill the disk. */
 static int check_bad_lines(const struct batch *batch, struct vitro_error *err)
 {
-	if (batch->bad_lines < MOST_BAD_LINES || (batch->is_regular && batch->has_good_line))
+	if (batch->bad_lines < MAX_BAD_LINES || (batch->is_regular && batch->has_good_line))
 		return 0;
 	return with_hint(error_set(err, VITRO_E_BAD_INPUT,
 				   "stopped reading at line %" PRIu64
 				   ": %d lines in a row are not jobs",
-				   batch->reader.number, MOST_BAD_LINES),
-			 err, NAME_A_JOB_FILE);
+				   batch->reader.number, MAX_BAD_LINES),
+			 err, JOB_FILE_HINT);
 }
 
 static int next_job(void *context, struct job *next, struct vitro_error *err)
@@ -156,8 +156,8 @@ static int run_job(void *context, void *data, json_t **record, struct vitro_erro
 	struct vitro_result *result;
 
 	if (!job->command) {
-		error_copy(err, &job->flaw);
-		return job->flaw.code;
+		error_copy(err, &job->error);
+		return job->error.code;
 	}
 	TRY(vitro_pool_run(batch->pool, job->command, &result, err));
 	report = result_to_json(result);
@@ -166,7 +166,7 @@ static int run_job(void *context, void *data, json_t **record, struct vitro_erro
 	return json_object_update(*record, report) < 0 ? error_no_memory(err) : 0;
 }
 
-/* Of a file that can be read twice. It is left where it was. */
+/* Counts the jobs in a seekable file, and restores its offset. */
 static int count_jobs(int fd, uint64_t *count, struct vitro_error *err)
 {
 	AUTO_LINE_READER struct line_reader reader = job_reader(fd, -1);
@@ -226,7 +226,10 @@ int vitro_batch_run(const struct vitro_spec *spec, const struct vitro_command *m
 	TRY(scheduler_new(schedule, model->cancel, &scheduler, err));
 	TRY(scheduler_add_pool(scheduler, spec, model, &batch.pool, err));
 	if (schedule && schedule->results) {
-		/* Jobs are compared one by one, so that more can be added. */
+		/*
+		 * Jobs are compared one by one, so the job file is left out of the digests and can
+		 * be extended.
+		 */
 		if (tree_reader_ignore(&batch.settings.files, &jobs) < 0)
 			return error_no_memory(err);
 		TRY(run_settings_take(&batch.settings, spec, model, batch.pool, schedule, err));

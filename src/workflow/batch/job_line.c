@@ -27,7 +27,7 @@ int job_line_parse(const struct line *line, json_t **job, struct vitro_error *er
 		return error_no_memory(err);
 	if (!*job && errno == EFBIG)
 		return error_set(err, VITRO_E_TOO_LARGE, "%s", problem.text);
-	/* Not the text that Jansson quotes, which could be a part of a secret. */
+	/* Omit the text that Jansson quotes, which could be part of a secret. */
 	if (!*job)
 		return with_hint(
 			bad_job(err, "it is not JSON: %.*s, at column %d",
@@ -51,7 +51,7 @@ json_t *job_line_id(const json_t *job)
 	return json_is_string(id) || json_is_integer(id) ? id : NULL;
 }
 
-/* NULL unless it is a string that a program can be given. */
+/* Returns NULL unless the value is a string without NUL bytes. */
 static const char *plain_text(const json_t *value)
 {
 	const char *text = json_string_value(value);
@@ -67,7 +67,7 @@ static int check_id(json_t *value, struct vitro_command *command, struct vitro_e
 	return 0;
 }
 
-static int take_argv(json_t *value, struct vitro_command *command, struct vitro_error *err)
+static int apply_argv(json_t *value, struct vitro_command *command, struct vitro_error *err)
 {
 	const size_t count = json_array_size(value);
 	AUTO_FREE const char **argv = calloc(count + 1, sizeof(*argv));
@@ -84,7 +84,7 @@ static int take_argv(json_t *value, struct vitro_command *command, struct vitro_
 	return vitro_command_set_argv(command, argv, err);
 }
 
-static int take_stdin(json_t *value, struct vitro_command *command, struct vitro_error *err)
+static int apply_stdin(json_t *value, struct vitro_command *command, struct vitro_error *err)
 {
 	if (!json_is_string(value))
 		return bad_job(err, "\"stdin\" must be a string");
@@ -92,7 +92,7 @@ static int take_stdin(json_t *value, struct vitro_command *command, struct vitro
 				       err);
 }
 
-static int take_stdin_base64(json_t *value, struct vitro_command *command, struct vitro_error *err)
+static int apply_stdin_base64(json_t *value, struct vitro_command *command, struct vitro_error *err)
 {
 	AUTO_BUFFER struct buffer bytes = { 0 };
 
@@ -104,14 +104,14 @@ static int take_stdin_base64(json_t *value, struct vitro_command *command, struc
 	return vitro_command_set_input(command, buffer_text(&bytes), bytes.size, err);
 }
 
-static int take_env(json_t *value, struct vitro_command *command, struct vitro_error *err)
+static int apply_env(json_t *value, struct vitro_command *command, struct vitro_error *err)
 {
 	const char *name;
 	json_t *text;
 
 	if (!json_is_object(value))
 		return bad_job(err, "\"env\" must be an object, such as {\"NAME\": \"value\"}");
-	/* Never a NULL value: a job file may not ask for the caller's variables. */
+	/* Never pass a NULL value: a job file must not be able to read the caller's variables. */
 	json_object_foreach (value, name, text) {
 		if (!plain_text(text))
 			return bad_job(err, "the value of %s must be a string, without \\u0000",
@@ -121,7 +121,7 @@ static int take_env(json_t *value, struct vitro_command *command, struct vitro_e
 	return 0;
 }
 
-static int take_timeout(json_t *value, struct vitro_command *command, struct vitro_error *err)
+static int apply_timeout(json_t *value, struct vitro_command *command, struct vitro_error *err)
 {
 	const double asked_ms = 1000 * json_number_value(value);
 	uint64_t ms;
@@ -139,11 +139,11 @@ static int take_timeout(json_t *value, struct vitro_command *command, struct vit
 
 static const struct member {
 	const char *name;
-	int (*take)(json_t *value, struct vitro_command *command, struct vitro_error *err);
+	int (*apply)(json_t *value, struct vitro_command *command, struct vitro_error *err);
 } members[] = {
-	{ "id", check_id },	 { "argv", take_argv },
-	{ "stdin", take_stdin }, { "stdin_base64", take_stdin_base64 },
-	{ "env", take_env },	 { "timeout", take_timeout },
+	{ "id", check_id },	 { "argv", apply_argv },
+	{ "stdin", apply_stdin }, { "stdin_base64", apply_stdin_base64 },
+	{ "env", apply_env },	 { "timeout", apply_timeout },
 };
 
 static const struct member *find_member(const char *name)
@@ -154,8 +154,8 @@ static const struct member *find_member(const char *name)
 	return NULL;
 }
 
-/* Tools that make lines of a table write null for what a row lacks. */
-static bool has(const json_t *job, const char *name)
+/* Tools that convert tables to JSON lines write null for a missing value. */
+static bool has_member(const json_t *job, const char *name)
 {
 	const json_t *value = json_object_get(job, name);
 
@@ -170,16 +170,16 @@ int job_line_apply(json_t *job, struct vitro_command *command, struct vitro_erro
 	json_object_foreach (job, name, value) {
 		const struct member *member = find_member(name);
 
-		/* A misspelt timeout or input must not pass for none. */
+		/* A misspelt timeout or input must not be silently ignored. */
 		if (!member)
 			return with_hint(bad_job(err, "a job has no member \"%s\"", name), err,
-					 "they are id, argv, stdin, stdin_base64, env and timeout");
+					 "the members are id, argv, stdin, stdin_base64, env and timeout");
 		if (!json_is_null(value))
-			TRY(member->take(value, command, err));
+			TRY(member->apply(value, command, err));
 	}
-	if (!has(job, "argv"))
+	if (!has_member(job, "argv"))
 		return with_hint(bad_job(err, "it has no \"argv\""), err, EXAMPLE);
-	if (has(job, "stdin") && has(job, "stdin_base64"))
+	if (has_member(job, "stdin") && has_member(job, "stdin_base64"))
 		return bad_job(err, "it has both \"stdin\" and \"stdin_base64\"");
 	return 0;
 }

@@ -1,4 +1,4 @@
-/* One line of a batch: {id, argv, stdin, stdin_base64, env, timeout}. */
+/* Parses one line of a batch: {id, argv, stdin, stdin_base64, env, timeout}. */
 #pragma once
 
 #include "workflow/batch/line_reader.h"
@@ -7,7 +7,7 @@
 #define LONGEST_JOB_LINE (64U << 20)
 
 int job_line_parse(const struct line *line, json_t **job, struct vitro_error *err);
-/* NULL unless the job, which may be NULL, has an id that is allowed. */
+/* Returns the job's id, or NULL if it has no valid one. `job` may be NULL. */
 json_t *job_line_id(const json_t *job);
-/* Sets what the job sets. */
+/* Applies the job's members to `command`. */
 int job_line_apply(json_t *job, struct vitro_command *command, struct vitro_error *err);

@@ -6,10 +6,12 @@
 #include "base/text/affix.h"
 
 #define CHUNK (64U << 10)
-#define MOST_BLANK_LINES 1000000
+#define MAX_BLANK_LINES 1000000
 #define BOM "\xef\xbb\xbf"
 
-/* A text starts with a BOM or an ASCII character, so its zeros give the encoding away. */
+/*
+ * Text starts with a BOM or an ASCII character, so the position of zero bytes reveals the encoding.
+ */
 static int detect_encoding(struct line_reader *reader)
 {
 	unsigned char at[4] = { 1, 1, 1, 1 };
@@ -32,7 +34,7 @@ static int detect_encoding(struct line_reader *reader)
 	return 0;
 }
 
-/* What cannot be decoded becomes a byte that is no UTF-8, and so spoils only its own line. */
+/* Undecodable input becomes an invalid UTF-8 byte, so that it spoils only its own line. */
 static int convert(struct line_reader *reader)
 {
 	size_t left = reader->raw.size, room = 2 * left;
@@ -76,7 +78,9 @@ static int fill(struct line_reader *reader)
 
 	if (reader->skipped + reader->scanned > reader->longest) {
 		reader->skipped += reader->scanned;
-		/* No text has a NUL, so there is no next line to search for. */
+		/*
+		 * A NUL means that the input is not text, so there is no next line to search for.
+		 */
 		if (reader->skipped > reader->most_skipped ||
 		    memchr(reader->text.data + reader->start, '\0', reader->scanned)) {
 			errno = EFBIG;
@@ -103,7 +107,7 @@ static int fill(struct line_reader *reader)
 	return decode(reader);
 }
 
-/* Whether the next line is all there. It is then `scanned` long. */
+/* Returns whether the next line is complete. If so, its length is `scanned`. */
 static bool find_end(struct line_reader *reader)
 {
 	const struct buffer *text = &reader->text;
@@ -133,7 +137,7 @@ static void cut_line(struct line_reader *reader, struct line *line)
 	reader->start += reader->scanned + !line->is_open;
 	reader->scanned = 0;
 	reader->skipped = 0;
-	/* On any line, since files that were joined have one each. */
+	/* A BOM may start any line, since each of several concatenated files has one. */
 	if (starts_with(first, BOM))
 		first += strlen(BOM);
 	first += strspn(first, " \t");
@@ -146,7 +150,7 @@ static void cut_line(struct line_reader *reader, struct line *line)
 
 int line_reader_next(struct line_reader *reader, struct line *line)
 {
-	for (size_t blanks = 0; blanks <= MOST_BLANK_LINES;) {
+	for (size_t blanks = 0; blanks <= MAX_BLANK_LINES;) {
 		if (find_end(reader)) {
 			cut_line(reader, line);
 			if (line->size > 0 || line->is_too_long)

@@ -8,7 +8,7 @@
 struct scan {
 	const struct strlist *arguments;
 	struct strlist *images;
-	struct strlist variables; /* of the ARG lines before the first FROM */
+	struct strlist variables; /* from the ARG lines before the first FROM */
 	struct strlist stages;
 	bool has_stage;
 };
@@ -50,7 +50,7 @@ static int expand(const struct scan *scan, const char *text, struct buffer *out)
 	return 0;
 }
 
-static int declare(struct scan *scan, char *word)
+static int declare_argument(struct scan *scan, char *word)
 {
 	const char *name = strsep(&word, "=");
 	const char *given = env_get(scan->arguments, name);
@@ -91,7 +91,7 @@ static int read_instruction(struct scan *scan, char *line)
 			if (starts_with(option += strspn(option, "-"), "from="))
 				TRY(add_image(scan, option + strlen("from=")));
 	for (; word && !scan->has_stage && strcasecmp(verb, "ARG") == 0; word = next_word(&line))
-		TRY(declare(scan, word));
+		TRY(declare_argument(scan, word));
 	if (!word || strcasecmp(verb, "FROM") != 0)
 		return 0;
 	scan->has_stage = true;
@@ -99,7 +99,7 @@ static int read_instruction(struct scan *scan, char *line)
 	return next_word(&line) && (word = next_word(&line)) ? strlist_add(&scan->stages, word) : 0;
 }
 
-/* The word that ends the here-document which `line` opens, if it opens one. */
+/* If `line` opens a here-document, sets `*terminator` to the word that ends it. */
 static int find_terminator(const char *line, char **terminator)
 {
 	const char *word = strstr(line, "<<");

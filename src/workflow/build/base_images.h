@@ -1,11 +1,12 @@
+/* Finds the images that a Dockerfile depends on. */
 #pragma once
 
 #include "base/strlist.h"
 
 /*
- * Appends the images that a Dockerfile takes files or a syntax from: those of FROM, --from and
- * "# syntax". `arguments` are NAME=VALUE, or NAME for the caller's value. A variable in a form
- * other than $NAME, ${NAME} and ${NAME:-WORD} stays as it is written.
+ * Appends the images named by FROM, --from and "# syntax". Each of `arguments` is NAME=VALUE, or
+ * NAME to use the caller's environment. Variables in forms other than $NAME, ${NAME} and
+ * ${NAME:-WORD} are not expanded.
  */
 int dockerfile_base_images(const char *text, const struct strlist *arguments,
 			   struct strlist *images);

@@ -1,4 +1,7 @@
-/* The course of a build: detect, see whether the last image still stands, and else make one. */
+/*
+ * Runs a build: detects the target, reuses the cached image if it is current, or else makes a new
+ * one.
+ */
 #include "workflow/build/build.h"
 
 #include <stdio.h>
@@ -41,7 +44,7 @@ static void hash_list(struct hasher *hasher, const struct strlist *list)
 	hash_text(hasher, "\n");
 }
 
-static int name_after_target(const struct build_job *job, char **name)
+static int generate_name(const struct build_job *job, char **name)
 {
 	AUTO_HASHER struct hasher *hasher = NULL;
 	struct digest digest;
@@ -58,7 +61,7 @@ static int name_after_target(const struct build_job *job, char **name)
 	return *name ? 0 : error_no_memory(job->err);
 }
 
-/* No secret's value goes in: a short one could be guessed from the digest. */
+/* The values of secrets are not hashed, because a short one could be guessed from the digest. */
 static void hash_secret_names(struct hasher *hasher, const struct strlist *secrets)
 {
 	for (size_t i = 0; secrets && i < secrets->count; i++)
@@ -94,24 +97,24 @@ static int digest_host(struct digest *digest, struct vitro_error *err)
 	return digest_of(times, sizeof(times), digest, err);
 }
 
-/* What the base's name and the image's name stand for now, on the entry's engine. */
-static int identify(const struct build_job *job, struct memo_entry *entry, struct vitro_error *err)
+/* Looks up the current IDs of the image and of its base on the entry's engine. */
+static int resolve_image_ids(const struct build_job *job, struct memo_entry *entry, struct vitro_error *err)
 {
 	const bool is_host = strcmp(job->recipe.base, HOST_IMAGE) == 0;
 	const struct strlist names = { .items = (char **)LIST(job->name, job->recipe.base),
 				       .count = is_host ? 1 : 2 };
-	struct image_facts facts[2] = { 0 };
-	const int status = images_describe(entry->engine, &names, facts, err);
+	struct image_facts info[2] = { 0 };
+	const int status = images_describe(entry->engine, &names, info, err);
 
-	strlist_release(&facts[0].command);
-	strlist_release(&facts[1].command);
+	strlist_release(&info[0].command);
+	strlist_release(&info[1].command);
 	TRY(status);
-	entry->image = facts[0].id;
-	entry->base = facts[1].id;
+	entry->image = info[0].id;
+	entry->base = info[1].id;
 	return is_host ? digest_host(&entry->base, err) : 0;
 }
 
-static bool still_stands(const struct build_job *job, const struct memo_entry *last,
+static bool is_cache_valid(const struct build_job *job, const struct memo_entry *last,
 			 struct memo_entry *now)
 {
 	const struct fetching *fetching = &job->spec->fetching;
@@ -123,15 +126,15 @@ static bool still_stands(const struct build_job *job, const struct memo_entry *l
 			     NULL) < 0)
 		return false;
 	memcpy(now->engine, last->engine, sizeof(now->engine));
-	return identify(job, now, NULL) == 0 && digest_equal(&last->image, &now->image) &&
+	return resolve_image_ids(job, now, NULL) == 0 && digest_equal(&last->image, &now->image) &&
 	       digest_equal(&last->base, &now->base);
 }
 
 /* Returns 0 if either name has been removed, or given to another image, during the build. */
-static int identify_new(const struct build_job *job, struct memo_entry *entry)
+static int resolve_new_image_ids(const struct build_job *job, struct memo_entry *entry)
 {
 	const struct engine *engine = job->sandbox->record.engine;
-	const int status = identify(job, entry, job->err);
+	const int status = resolve_image_ids(job, entry, job->err);
 
 	if (status < 0)
 		return status == VITRO_E_NO_SUCH_IMAGE ? 0 : status;
@@ -139,13 +142,13 @@ static int identify_new(const struct build_job *job, struct memo_entry *entry)
 	       engine->has_same_image(engine, job->recipe.base, job->sandbox->dir);
 }
 
-static int describe(const struct build_job *job)
+static int update_dockerfile(const struct build_job *job)
 {
 	return dockerfile_write(&job->recipe, &job->outcome->target, &job->outcome->dockerfile,
 				job->err);
 }
 
-static int reuse(const struct build_job *job, struct memo *memo, struct memo_entry *now)
+static int reuse_cached(const struct build_job *job, struct memo *memo, struct memo_entry *now)
 {
 	const struct engine *engine;
 
@@ -154,46 +157,48 @@ static int reuse(const struct build_job *job, struct memo *memo, struct memo_ent
 	job->outcome->status = BUILD_REUSED;
 	now->content = memo->last.content;
 	TRY(memo_recall(memo, job));
-	TRY(describe(job));
+	TRY(update_dockerfile(job));
 	return digest_equal(&now->stamp, &memo->last.stamp) ? 0 : memo_keep(memo, job, now);
 }
 
-/* A file that cannot be read is the caller's trouble, but one that cannot be built the target's. */
-static int judge(const struct build_job *job, int code)
+/*
+ * An unreadable file is the caller's error, but one that cannot be built is the target's failure.
+ */
+static int classify_error(const struct build_job *job, int code)
 {
 	return code == VITRO_E_BAD_INPUT || code == VITRO_E_TOO_LARGE
 		       ? job_blame_target(job, BUILD_BAD_TARGET, code)
 		       : code;
 }
 
-static int follow_recipe(struct build_job *job, struct memo *memo)
+static int build_from_recipe(struct build_job *job, struct memo *memo)
 {
 	struct memo_entry now = { 0 };
 	AUTO_CLOSE int tar = -1;
-	int stands;
+	int is_valid;
 
-	TRY(judge(job, build_recipe_make(&job->outcome->target, job->build->base, &job->recipe,
+	TRY(classify_error(job, build_recipe_make(&job->outcome->target, job->build->base, &job->recipe,
 					 job->err)));
 	TRY(set_text(&job->outcome->base, job->recipe.base, job->err));
-	TRY(describe(job));
+	TRY(update_dockerfile(job));
 	TRY(digest_recipe(job, &now.recipe));
 	TRY(context_stamp(job, &now.stamp));
-	stands = still_stands(job, &memo->last, &now);
-	if (stands && now.stamp.hex[0] && digest_equal(&now.stamp, &memo->last.stamp))
-		return reuse(job, memo, &now);
+	is_valid = is_cache_valid(job, &memo->last, &now);
+	if (is_valid && now.stamp.hex[0] && digest_equal(&now.stamp, &memo->last.stamp))
+		return reuse_cached(job, memo, &now);
 	TRY(job_progress(job, "reading the target"));
 	TRY(tar = memo_temporary(memo, job->err));
-	TRY(judge(job, context_pack(job, tar, &now.content)));
-	if (stands && digest_equal(&now.content, &memo->last.content))
-		return reuse(job, memo, &now);
+	TRY(classify_error(job, context_pack(job, tar, &now.content)));
+	if (is_valid && digest_equal(&now.content, &memo->last.content))
+		return reuse_cached(job, memo, &now);
 
 	TRY(steps_start(job));
-	TRY(judge(job, vitro_sandbox_unpack(job->sandbox, tar, TARGET_HOME, job->err)));
+	TRY(classify_error(job, vitro_sandbox_unpack(job->sandbox, tar, TARGET_HOME, job->err)));
 	TRY(steps_finish(job));
-	TRY(describe(job));
+	TRY(update_dockerfile(job));
 	snprintf(now.engine, sizeof(now.engine), "%s", job->outcome->engine);
-	TRY(stands = identify_new(job, &now));
-	return memo_keep(memo, job, stands ? &now : NULL);
+	TRY(is_valid = resolve_new_image_ids(job, &now));
+	return memo_keep(memo, job, is_valid ? &now : NULL);
 }
 
 static int check_options(const struct build_job *job)
@@ -211,14 +216,14 @@ static int check_options(const struct build_job *job)
 	return images_check_engine(job->spec->blueprint.engine, job->err);
 }
 
-/* With the user's own Dockerfile, the type is only for whoever runs the image. */
+/* With the user's own Dockerfile, the type matters only to whoever runs the image. */
 static int detect(const struct build_job *job)
 {
 	struct target *target = &job->outcome->target;
 	const int code = target_detect(job->build->target, job->build->type, target, job->err);
 
 	if (!job->build->dockerfile || code == VITRO_E_NO_SUCH_PATH || !target->path)
-		return judge(job, code);
+		return classify_error(job, code);
 	if (code < 0)
 		target->type = job->build->type;
 	strlist_release(&target->notes);
@@ -231,18 +236,21 @@ static int make_image(struct build_job *job)
 	int status;
 
 	TRY(memo_open(&memo, job));
-	status = job->build->dockerfile ? builder_run(job) : follow_recipe(job, &memo);
+	status = job->build->dockerfile ? builder_run(job) : build_from_recipe(job, &memo);
 	if (build_has_failed(job->outcome) || (job->build->dockerfile && status == 0))
 		TRY(memo_keep(&memo, job, NULL));
-	/* After the notes are stored, since the credentials can change while the image stays. */
+	/*
+	 * This follows the cache update, because the credentials can change while the image is
+	 * reused.
+	 */
 	TRY(context_note_credentials(job));
 	TRY(status);
 	return set_text(&job->outcome->image, job->name, job->err);
 }
 
-static int carry_out(struct build_job *job, const char *name)
+static int run_job(struct build_job *job, const char *name)
 {
-	AUTO_FREE char *made_up = NULL;
+	AUTO_FREE char *generated_name = NULL;
 	struct reference reference;
 	int status;
 
@@ -251,8 +259,8 @@ static int carry_out(struct build_job *job, const char *name)
 	TRY(check_options(job));
 	TRY(detect(job));
 	if (!name)
-		TRY(name_after_target(job, &made_up));
-	job->name = name ? reference.name : made_up;
+		TRY(generate_name(job, &generated_name));
+	job->name = name ? reference.name : generated_name;
 	status = make_image(job);
 	job->name = NULL;
 	return status;
@@ -269,7 +277,7 @@ int build_image(const struct vitro_build *build, const char *name, const struct 
 				 .command = command,
 				 .outcome = outcome,
 				 .err = &failure };
-	const int status = carry_out(&job, name);
+	const int status = run_job(&job, name);
 
 	if (spec->fetching.progress)
 		spec->fetching.progress(spec->fetching.context, NULL, 0, 0);

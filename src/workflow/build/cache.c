@@ -13,15 +13,15 @@
 #include "host/scratch.h"
 #include "workflow/build/dockerignore.h"
 
-#define PART "builds"
+#define CACHE_DIRECTORY "builds"
 #define ENTRY_FILE "entry"
 #define BUILD_LOG "build-log.txt"
 #define SPOOL_FILE "spool"
-#define LARGEST_FILE (64U << 20)
+#define MAX_FILE_SIZE (64U << 20)
 #define NAME_DIGITS 16
-#define KEPT_SECONDS (30 * 24 * 60 * 60)
+#define MAX_AGE_SECONDS (30 * 24 * 60 * 60)
 
-static void memo_codec(struct wire *wire, void *object)
+static void cache_codec(struct wire *wire, void *object)
 {
 	struct memo *memo = object;
 	struct memo_entry *entry = &memo->last;
@@ -37,7 +37,7 @@ static void memo_codec(struct wire *wire, void *object)
 	wire_strlist(wire, &memo->settled.notes);
 	wire_strlist(wire, &memo->settled.command);
 	wire_string(wire, &memo->settled.module);
-	/* Last, so that an entry that was cut short lacks it. */
+	/* The engine comes last, so that a truncated entry has none and is not used. */
 	wire_text(wire, entry->engine, sizeof(entry->engine));
 }
 
@@ -46,7 +46,7 @@ static int open_directory(struct memo *memo, const struct build_job *job)
 	const char *engine =
 		job->spec->blueprint.engine ? job->spec->blueprint.engine : getenv("VITRO_ENGINE");
 	AUTO_FREE char *key = format_text("%s %s", engine ? engine : "auto", job->name);
-	AUTO_CLOSE int parent = home_open(PART, job->err);
+	AUTO_CLOSE int parent = home_open(CACHE_DIRECTORY, job->err);
 	AUTO_FREE char *home = NULL;
 	struct digest name;
 
@@ -56,18 +56,18 @@ static int open_directory(struct memo *memo, const struct build_job *job)
 	name.hex[NAME_DIGITS] = '\0';
 	free(job->outcome->directory);
 	close_fd(&memo->dir);
-	job->outcome->directory = format_text("%s/" PART "/%s", home, name.hex);
+	job->outcome->directory = format_text("%s/" CACHE_DIRECTORY "/%s", home, name.hex);
 	if (!job->outcome->directory)
 		return error_no_memory(job->err);
 	while ((memo->dir = openat(parent, name.hex,
 				   O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC)) < 0)
 		if (errno != ENOENT || (mkdirat(parent, name.hex, 0700) < 0 && errno != EEXIST))
-			return error_from_errno(job->err, "cannot make a directory in %s/" PART,
+			return error_from_errno(job->err, "cannot make a directory in %s/" CACHE_DIRECTORY,
 						home);
 	return 0;
 }
 
-static int take_turn(const struct memo *memo, const struct build_job *job)
+static int lock_directory(const struct memo *memo, const struct build_job *job)
 {
 	while (flock(memo->dir, LOCK_EX | LOCK_NB) < 0) {
 		if (errno != EWOULDBLOCK)
@@ -79,7 +79,7 @@ static int take_turn(const struct memo *memo, const struct build_job *job)
 	return 0;
 }
 
-/* Whether the directory that is open as `dir` has lost the name `path`. */
+/* Whether `path` no longer names the directory that is open as `dir`. */
 static bool was_pruned(int dir, int parent, const char *path)
 {
 	struct stat held, named;
@@ -89,15 +89,15 @@ static bool was_pruned(int dir, int parent, const char *path)
 	return fstat(dir, &held) == 0 && held.st_ino != named.st_ino;
 }
 
-/* VITRO_HOME may be a directory that had a "builds" of the user's in it already. */
-static bool is_memo_name(const char *name)
+/* VITRO_HOME may be a directory in which the user already had a "builds" directory. */
+static bool is_cache_name(const char *name)
 {
 	return strspn(name, "0123456789abcdef") == NAME_DIGITS && !name[NAME_DIGITS];
 }
 
 static bool is_expired(const struct stat *st)
 {
-	return st->st_mtime < time(NULL) - KEPT_SECONDS;
+	return st->st_mtime < time(NULL) - MAX_AGE_SECONDS;
 }
 
 static void remove_if_idle(int parent, const char *name)
@@ -105,13 +105,15 @@ static void remove_if_idle(int parent, const char *name)
 	AUTO_CLOSE int dir = openat(parent, name, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
 	struct stat st;
 
-	/* Until it is locked, a build may use it, or another may remove it. */
+	/*
+	 * Until we hold the lock, a build may use the directory or another process may remove it.
+	 */
 	if (dir >= 0 && flock(dir, LOCK_EX | LOCK_NB) == 0 && !was_pruned(dir, parent, name) &&
 	    fstat(dir, &st) == 0 && is_expired(&st) && scratch_discard(parent, name, NULL) == 0)
 		scratch_sweep(NULL);
 }
 
-/* By age, since an image can go without a word: `docker rmi` tells nobody. */
+/* Prunes by age, because we are not told when an image is removed with `docker rmi`. */
 static void prune(const struct memo *memo)
 {
 	AUTO_WALK struct walk walk = { 0 };
@@ -123,7 +125,7 @@ static void prune(const struct memo *memo)
 		if (entry.event != WALK_ENTRY || !S_ISDIR(entry.st.st_mode))
 			continue;
 		walk_skip(&walk);
-		if (is_memo_name(entry.name) && is_expired(&entry.st))
+		if (is_cache_name(entry.name) && is_expired(&entry.st))
 			remove_if_idle(entry.dir, entry.name);
 	}
 }
@@ -135,12 +137,12 @@ int memo_open(struct memo *memo, const struct build_job *job)
 
 	do {
 		TRY(open_directory(memo, job));
-		TRY(take_turn(memo, job));
+		TRY(lock_directory(memo, job));
 	} while (was_pruned(memo->dir, AT_FDCWD, job->outcome->directory));
 	futimens(memo->dir, NULL);
 	prune(memo);
-	if (read_file(memo->dir, ENTRY_FILE, LARGEST_FILE, &bytes) == 0 &&
-	    wire_decode(memo_codec, &found, bytes.data, bytes.size) == 0) {
+	if (read_file(memo->dir, ENTRY_FILE, MAX_FILE_SIZE, &bytes) == 0 &&
+	    wire_decode(cache_codec, &found, bytes.data, bytes.size) == 0) {
 		memo->last = found.last;
 		memo->settled = found.settled;
 	}
@@ -163,14 +165,14 @@ int memo_temporary(const struct memo *memo, struct vitro_error *err)
 	return take_fd(&fd);
 }
 
-static int keep_text(int dir, const char *name, const struct buffer *text)
+static int store_text(int dir, const char *name, const struct buffer *text)
 {
 	AUTO_CLOSE int fd = openat(dir, name, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600);
 
 	return fd < 0 ? -1 : write_all(fd, buffer_text(text), text->size);
 }
 
-static int keep_files(int dir, const struct build_job *job, const struct memo_entry *entry)
+static int store_files(int dir, const struct build_job *job, const struct memo_entry *entry)
 {
 	const struct build_outcome *outcome = job->outcome;
 	AUTO_BUFFER struct buffer ignored = { 0 }, bytes = { 0 };
@@ -181,19 +183,19 @@ static int keep_files(int dir, const struct build_job *job, const struct memo_en
 		TRY(buffer_printf(&ignored, "%s\n", job->recipe.ignored.items[i]));
 	for (size_t i = 0; i < job->recipe.credentials.count; i++)
 		TRY(ignore_write_path(&ignored, job->recipe.credentials.items[i]));
-	TRY(keep_text(dir, "Dockerfile", &outcome->dockerfile));
-	TRY(keep_text(dir, "Dockerfile.dockerignore", &ignored));
-	TRY(keep_text(dir, BUILD_LOG, &outcome->log));
+	TRY(store_text(dir, "Dockerfile", &outcome->dockerfile));
+	TRY(store_text(dir, "Dockerfile.dockerignore", &ignored));
+	TRY(store_text(dir, BUILD_LOG, &outcome->log));
 	if (!entry)
 		return 0;
-	TRY(wire_encode(memo_codec, &(struct memo){ .last = *entry, .settled = outcome->target },
+	TRY(wire_encode(cache_codec, &(struct memo){ .last = *entry, .settled = outcome->target },
 			&bytes));
-	return keep_text(dir, ENTRY_FILE, &bytes);
+	return store_text(dir, ENTRY_FILE, &bytes);
 }
 
 int memo_keep(const struct memo *memo, const struct build_job *job, const struct memo_entry *entry)
 {
-	if (keep_files(memo->dir, job, entry) < 0)
+	if (store_files(memo->dir, job, entry) < 0)
 		return error_from_errno(job->err, "cannot write to %s", job->outcome->directory);
 	return 0;
 }
@@ -203,7 +205,7 @@ int memo_recall(struct memo *memo, const struct build_job *job)
 	struct target *target = &job->outcome->target, *settled = &memo->settled;
 	const struct target detected = *target;
 
-	if (read_file(memo->dir, BUILD_LOG, LARGEST_FILE, &job->outcome->log) < 0 &&
+	if (read_file(memo->dir, BUILD_LOG, MAX_FILE_SIZE, &job->outcome->log) < 0 &&
 	    errno != ENOENT)
 		return error_from_errno(job->err, "cannot read %s/" BUILD_LOG,
 					job->outcome->directory);

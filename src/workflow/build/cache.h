@@ -1,13 +1,13 @@
 /*
- * What is kept of the last build of one name: a directory in VITRO_HOME/builds with its Dockerfile,
- * its log, and an entry that tells what went in and what came out.
+ * The build cache. Each image name has a directory in VITRO_HOME/builds with the last build's
+ * Dockerfile, its log, and an entry with the digests of its inputs and its image.
  */
 #pragma once
 
 #include "workflow/build/job.h"
 
 struct memo_entry {
-	struct digest recipe; /* and all else that the steps were given */
+	struct digest recipe; /* also covers the steps' other inputs */
 	struct digest stamp;
 	struct digest content;
 	struct digest base;
@@ -18,18 +18,18 @@ struct memo_entry {
 struct memo {
 	int dir;
 	struct memo_entry last; /* zeroed if there is none */
-	struct target settled;	/* what that build found the target to be */
+	struct target settled;	/* the target as that build resolved it */
 };
 
 #define AUTO_MEMO AUTO(memo_close)
 
-/* Waits until no other build of the name is under way. Removes what has long been unused. */
+/* Waits for any other build of the same name to finish, and prunes expired directories. */
 int memo_open(struct memo *memo, const struct build_job *job);
 void memo_close(struct memo *memo);
 
-/* A file with no name. */
+/* Returns an unlinked temporary file. */
 int memo_temporary(const struct memo *memo, struct vitro_error *err);
-/* Keeps the outcome's Dockerfile and log. Without an entry, the next build starts afresh. */
+/* Stores the outcome's Dockerfile and log. If `entry` is NULL, the next build reuses nothing. */
 int memo_keep(const struct memo *memo, const struct build_job *job, const struct memo_entry *entry);
-/* Gives the outcome the last build's log and findings. */
+/* Restores the last build's log and detection results into the outcome. */
 int memo_recall(struct memo *memo, const struct build_job *job);

@@ -1,4 +1,4 @@
-/* What only the sandbox can tell of a target. Its answers are as hostile as the target. */
+/* Checks a target from inside the build sandbox. The output is as untrusted as the target. */
 #include <string.h>
 
 #include "workflow/build/job.h"
@@ -6,14 +6,14 @@
 #include "json/text.h"
 
 #ifdef __aarch64__
-#define USUAL_LOADER "/lib/ld-linux-aarch64.so.1"
+#define DEFAULT_LOADER "/lib/ld-linux-aarch64.so.1"
 #else
-#define USUAL_LOADER "/lib64/ld-linux-x86-64.so.2"
+#define DEFAULT_LOADER "/lib64/ld-linux-x86-64.so.2"
 #endif
-#define MOST_MISSING 256U
+#define MAX_MISSING 256U
 
-/* The package that pip took from the target's directory: its commands, and its modules. */
-static const char ask_python[] =
+/* Prints the commands and modules of the package that pip installed from the target's directory. */
+static const char package_query[] =
 	"import importlib.metadata as metadata, json\n"
 	"for found in metadata.distributions():\n"
 	"    origin = json.loads(found.read_text('direct_url.json') or '{}')\n"
@@ -56,7 +56,7 @@ static int check_entry(const struct build_job *job)
 					  "the target's scripts did not make %s", target->entry));
 }
 
-static int take_declared(const struct build_job *job, const json_t *commands)
+static int use_declared_command(const struct build_job *job, const json_t *commands)
 {
 	struct target *target = &job->outcome->target;
 	const char *name = json_string_value(json_array_get(commands, 0));
@@ -81,24 +81,24 @@ static int check_package(const struct build_job *job)
 	struct target *target = &job->outcome->target;
 	const enum target_role chosen = job->build->type.role;
 	AUTO_STEP struct step step = {
-		.argv = LIST((TARGET_VENV "/bin/python"), "-I", "-c", ask_python),
+		.argv = LIST((TARGET_VENV "/bin/python"), "-I", "-c", package_query),
 		.title = "asking the package for its commands",
 	};
 	AUTO_JSON json_t *answer = NULL;
 	const json_t *commands;
-	const char *module, *said;
+	const char *module, *output;
 	size_t size;
 
 	TRY(step_run(job, &step));
-	said = vitro_result_output(step.result, VITRO_STDOUT, &size);
-	answer = json_read(said, size, JSON_DISABLE_EOF_CHECK, NULL);
+	output = vitro_result_output(step.result, VITRO_STDOUT, &size);
+	answer = json_read(output, size, JSON_DISABLE_EOF_CHECK, NULL);
 	if (!answer && errno == ENOMEM)
 		return error_no_memory(job->err);
 	commands = json_object_get(answer, "commands");
 	module = json_string_value(json_array_get(json_object_get(answer, "modules"), 0));
 	if (json_is_string(json_array_get(commands, 0)) && chosen != ROLE_LIBRARY &&
 	    (chosen != ROLE_WEB || target->command.count == 0))
-		return take_declared(job, commands);
+		return use_declared_command(job, commands);
 	if (target->type.role == ROLE_LIBRARY && module)
 		return set_text(&target->module, module, job->err);
 	if (target->module || target->command.count > 0)
@@ -109,8 +109,10 @@ static int check_package(const struct build_job *job)
 			  target->type.role == ROLE_LIBRARY ? "module" : "command"));
 }
 
-/* How the loaders of glibc and musl put it: what comes before the name, and after it. */
-static const char *const complaints[][2] = {
+/*
+ * The text before and after a missing library's name in the errors of glibc's and musl's loaders.
+ */
+static const char *const loader_errors[][2] = {
 	{ "\t", " => not found" },
 	{ "version `", "' not found" },
 	{ "Error loading shared library ", ": " },
@@ -118,16 +120,16 @@ static const char *const complaints[][2] = {
 
 static int find_missing(const char *text, struct strlist *missing)
 {
-	for (; *text && missing->count < MOST_MISSING; text += *text == '\n') {
+	for (; *text && missing->count < MAX_MISSING; text += *text == '\n') {
 		AUTO_FREE char *line = strndup(text, strcspn(text, "\n"));
 
 		if (!line)
 			return -1;
 		text += strlen(line);
-		for (size_t i = 0; i < ARRAY_SIZE(complaints); i++) {
-			char *name = strstr(line, complaints[i][0]);
+		for (size_t i = 0; i < ARRAY_SIZE(loader_errors); i++) {
+			char *name = strstr(line, loader_errors[i][0]);
 			char *end =
-				name ? strstr(name += strlen(complaints[i][0]), complaints[i][1])
+				name ? strstr(name += strlen(loader_errors[i][0]), loader_errors[i][1])
 				     : NULL;
 
 			if (!end)
@@ -162,12 +164,12 @@ static int report_missing(const struct build_job *job, bool lacks_loader)
 	return job_blame_target(job, BUILD_STEP_FAILED, status);
 }
 
-/* The base's own loader is asked, as by ldd, since only it knows where it would look. */
+/* Runs the base image's own loader, as ldd does, because only it knows its search path. */
 static int check_libraries(const struct build_job *job)
 {
 	const struct target *target = &job->outcome->target;
 	struct strlist *missing = &job->outcome->missing_libraries;
-	const char *loader = target->loader ? target->loader : USUAL_LOADER;
+	const char *loader = target->loader ? target->loader : DEFAULT_LOADER;
 	AUTO_STRLIST struct strlist variables = { 0 };
 	AUTO_STEP struct step step = {
 		.argv = strstr(loader, "musl") ? LIST(loader, "--list", target->entry)

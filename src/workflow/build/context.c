@@ -11,13 +11,13 @@
 #include "workflow/build/credentials.h"
 #include "workflow/build/dockerignore.h"
 
-/* Above the coarsest tick of a kernel's clock for files. */
-#define SETTLED_NS (20 * MILLISECOND)
-#define MOST_NAMED 20
+/* This is longer than the coarsest tick of the clock that the kernel uses for file times. */
+#define MIN_AGE_NS (20 * MILLISECOND)
+#define MAX_LISTED_CREDENTIALS 20
 
 struct selection {
 	const struct strlist *ignored;
-	struct stat left_out[2]; /* the directory of the results, and VITRO_HOME */
+	struct stat excluded[2]; /* the results directory and VITRO_HOME */
 };
 
 static struct selection select_for(const struct build_job *job)
@@ -25,11 +25,11 @@ static struct selection select_for(const struct build_job *job)
 	struct selection selection = { .ignored = &job->recipe.ignored };
 	AUTO_FREE char *home = NULL;
 
-	/* One that is not there keeps an inode of 0, which no file has. */
+	/* If stat() fails, the inode number stays 0, which matches no file. */
 	if (job->build->left_out)
-		stat(job->build->left_out, &selection.left_out[0]);
+		stat(job->build->left_out, &selection.excluded[0]);
 	if (home_path(&home, NULL) == 0)
-		stat(home, &selection.left_out[1]);
+		stat(home, &selection.excluded[1]);
 	return selection;
 }
 
@@ -38,9 +38,9 @@ static enum sender_choice choose_by_patterns(const struct selection *selection,
 {
 	const mode_t mode = entry->st.st_mode;
 
-	for (size_t i = 0; i < ARRAY_SIZE(selection->left_out); i++)
-		if (entry->st.st_ino == selection->left_out[i].st_ino &&
-		    entry->st.st_dev == selection->left_out[i].st_dev)
+	for (size_t i = 0; i < ARRAY_SIZE(selection->excluded); i++)
+		if (entry->st.st_ino == selection->excluded[i].st_ino &&
+		    entry->st.st_dev == selection->excluded[i].st_dev)
 			return SEND_NOTHING;
 	if (!S_ISDIR(mode) && !S_ISREG(mode) && !S_ISLNK(mode))
 		return SEND_NOTHING;
@@ -52,14 +52,14 @@ static enum sender_choice choose_by_patterns(const struct selection *selection,
 										    : SEND_NOTHING;
 }
 
-static bool is_withheld(const struct selection *selection, const struct walk_entry *entry)
+static bool is_excluded_credential(const struct selection *selection, const struct walk_entry *entry)
 {
 	return holds_credentials(entry) && !is_asked_for(selection->ignored, entry->path);
 }
 
-static enum sender_choice choose(void *context, const struct walk_entry *entry)
+static enum sender_choice choose_entry(void *context, const struct walk_entry *entry)
 {
-	return choose_by_patterns(context, entry) == SEND_ALL && !is_withheld(context, entry)
+	return choose_by_patterns(context, entry) == SEND_ALL && !is_excluded_credential(context, entry)
 		       ? SEND_ALL
 		       : SEND_NOTHING;
 }
@@ -69,14 +69,14 @@ struct stamper {
 	struct timespec newest;
 };
 
-/* A directory's own times also move with the files that are left out. */
+/* A directory's times are not hashed, because excluded files change them too. */
 static void stamp_entry(struct stamper *stamper, const char *path, const struct stat *st)
 {
-	const uint64_t facts[] = { st->st_mode, st->st_ino, (uint64_t)st->st_size,
+	const uint64_t fields[] = { st->st_mode, st->st_ino, (uint64_t)st->st_size,
 				   (uint64_t)st->st_ctim.tv_sec, (uint64_t)st->st_ctim.tv_nsec };
 
 	hasher_add(stamper->hasher, path, strlen(path) + 1);
-	hasher_add(stamper->hasher, facts, S_ISDIR(st->st_mode) ? sizeof(*facts) : sizeof(facts));
+	hasher_add(stamper->hasher, fields, S_ISDIR(st->st_mode) ? sizeof(*fields) : sizeof(fields));
 	if (!S_ISDIR(st->st_mode) && is_earlier(stamper->newest, st->st_ctim))
 		stamper->newest = st->st_ctim;
 }
@@ -97,10 +97,12 @@ static int stamp_directory(struct build_job *job, struct stamper *stamper)
 			continue;
 		if (choose_by_patterns(&selection, &entry) != SEND_ALL) {
 			walk_skip(&walk);
-		} else if (is_withheld(&selection, &entry)) {
+		} else if (is_excluded_credential(&selection, &entry)) {
 			if (strlist_add(&job->recipe.credentials, entry.path) < 0)
 				return error_no_memory(job->err);
-			/* The name alone, for the stored .dockerignore to follow. */
+			/*
+			 * Hash only the name, so that the stored .dockerignore is kept up to date.
+			 */
 			hasher_add(stamper->hasher, entry.path, strlen(entry.path) + 1);
 		} else {
 			stamp_entry(stamper, entry.path, &entry.st);
@@ -110,13 +112,13 @@ static int stamp_directory(struct build_job *job, struct stamper *stamper)
 	return found < 0 ? error_from_errno(job->err, "cannot read %s", top) : 0;
 }
 
-/* A file system that keeps whole seconds may round to two. */
-static bool has_settled(struct timespec changed, struct timespec now)
+/* A file system that stores whole seconds may round to two seconds. */
+static bool is_old_enough(struct timespec changed, struct timespec now)
 {
 	const double age = (double)(now.tv_sec - changed.tv_sec) * SECOND +
 			   (double)(now.tv_nsec - changed.tv_nsec);
 
-	return age > (double)(changed.tv_nsec ? SETTLED_NS : 2 * SECOND);
+	return age > (double)(changed.tv_nsec ? MIN_AGE_NS : 2 * SECOND);
 }
 
 int context_stamp(struct build_job *job, struct digest *stamp)
@@ -135,10 +137,10 @@ int context_stamp(struct build_job *job, struct digest *stamp)
 	stamp_entry(&stamper, target->path, &st);
 	if (!target->file)
 		TRY(stamp_directory(job, &stamper));
-	return has_settled(stamper.newest, now) ? hasher_finish(hasher, stamp, job->err) : 0;
+	return is_old_enough(stamper.newest, now) ? hasher_finish(hasher, stamp, job->err) : 0;
 }
 
-/* Passes records on as root's, and digests them on the way. */
+/* Forwards records with root as their owner, and hashes them on the way. */
 struct packer {
 	struct sink sink;
 	struct sink *tar;
@@ -151,10 +153,10 @@ static int pack_record(struct sink *sink, const struct record *record, struct vi
 {
 	struct packer *packer = (struct packer *)sink;
 	const uint64_t disk = packer->job->spec->blueprint.settings.limits[VITRO_DISK].value;
-	const uint64_t facts[] = { record->type, record->mode,
+	const uint64_t fields[] = { record->type, record->mode,
 				   record->type == RECORD_FILE ? record->size : 0 };
 	const char *link = record->target ? record->target : "";
-	struct record adopted = *record;
+	struct record root_owned = *record;
 
 	TRY(job_check_cancel(packer->job));
 	if (record->type == RECORD_FILE && (packer->size += record_data_size(record)) > disk)
@@ -162,11 +164,11 @@ static int pack_record(struct sink *sink, const struct record *record, struct vi
 					   "the target is larger than the disk limit of %s",
 					   describe_size(disk).text),
 				 err, "raise --disk, or list what is not needed in " IGNORE_FILE);
-	adopted.uid = adopted.gid = 0;
+	root_owned.uid = root_owned.gid = 0;
 	hasher_add(packer->hasher, record->path, strlen(record->path) + 1);
 	hasher_add(packer->hasher, link, strlen(link) + 1);
-	hasher_add(packer->hasher, facts, sizeof(facts));
-	return packer->tar->add(packer->tar, &adopted, err);
+	hasher_add(packer->hasher, fields, sizeof(fields));
+	return packer->tar->add(packer->tar, &root_owned, err);
 }
 
 static int pack_bytes(struct sink *sink, uint64_t offset, const void *bytes, size_t size,
@@ -198,7 +200,7 @@ int context_pack(const struct build_job *job, int fd, struct digest *content)
 	const struct target *target = &job->outcome->target;
 	struct selection selection = select_for(job);
 	const struct sender_options options = { .label = target->path,
-						.choose = choose,
+						.choose = choose_entry,
 						.context = &selection };
 	AUTO_HASHER struct hasher *hasher = NULL;
 	AUTO_SINK struct sink *tar = NULL;
@@ -228,11 +230,11 @@ int context_note_credentials(const struct build_job *job)
 
 	if (paths->count == 0)
 		return 0;
-	for (size_t i = 0; i < paths->count && i < MOST_NAMED; i++)
+	for (size_t i = 0; i < paths->count && i < MAX_LISTED_CREDENTIALS; i++)
 		if (buffer_printf(&names, "%s%s", i > 0 ? ", " : "", paths->items[i]) < 0)
 			return error_no_memory(job->err);
-	if ((paths->count > MOST_NAMED &&
-	     buffer_printf(&names, " and %zu more", paths->count - MOST_NAMED) < 0) ||
+	if ((paths->count > MAX_LISTED_CREDENTIALS &&
+	     buffer_printf(&names, " and %zu more", paths->count - MAX_LISTED_CREDENTIALS) < 0) ||
 	    strlist_take(&job->outcome->target.notes,
 			 format_text("left out as credentials: %s; a line !PATH in " IGNORE_FILE
 				     " copies one",

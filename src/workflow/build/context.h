@@ -1,14 +1,15 @@
-/* The target's files as they go into the image, and two ways to tell that they are unchanged. */
+/* Packs the build context, and computes two digests that show whether it has changed. */
 #pragma once
 
 #include "workflow/build/job.h"
 
 /*
- * Digests the files' names and times, and reads none. The stamp is left empty if a file is so new
- * that it could change again within the same tick of the clock. It also lists the credentials.
+ * Hashes the files' names and times, but not their contents. The stamp is left empty if a file is
+ * so new that it could change again within the same clock tick. Also lists the files that hold
+ * credentials.
  */
 int context_stamp(struct build_job *job, struct digest *stamp);
-/* Writes the files to `fd` as a tar archive, and digests all of them but their times and owners. */
+/* Writes the files to `fd` as a tar archive, and hashes everything but their times and owners. */
 int context_pack(const struct build_job *job, int fd, struct digest *content);
 /* Adds a note to the target for the credentials that were left out. */
 int context_note_credentials(const struct build_job *job);

@@ -5,7 +5,7 @@
 #include "base/text/ascii.h"
 #include "base/text/glob.h"
 
-#define MOST_READ (64U << 10)
+#define MAX_READ (64U << 10)
 
 static const char *const directories[] = { ".ssh/*",
 					   ".gnupg/*",
@@ -78,7 +78,7 @@ static bool start_has(const struct walk_entry *entry, bool (*has)(const char *te
 {
 	AUTO_CLOSE int fd =
 		openat(entry->dir, entry->name, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
-	char text[MOST_READ];
+	char text[MAX_READ];
 	const ssize_t size = fd < 0 ? -1 : read(fd, text, sizeof(text) - 1);
 
 	text[size < 0 ? 0 : size] = '\0';
@@ -99,7 +99,7 @@ bool holds_credentials(const struct walk_entry *entry)
 		return !fits_any(entry->name, examples);
 	if (fits_any(entry->name, registry_settings))
 		return start_has(entry, has_login);
-	if (entry->st.st_size > MOST_READ)
+	if (entry->st.st_size > MAX_READ)
 		return false;
 	if (fits_any(entry->name, token_files) && start_has(entry, has_token))
 		return true;

@@ -1,4 +1,4 @@
-/* Writes a recipe as a Dockerfile. All that a target has named is in JSON strings. */
+/* Writes a recipe as a Dockerfile. Every name that comes from the target goes in a JSON string. */
 #include <string.h>
 
 #include "engine/sandbox_config.h"
@@ -15,7 +15,7 @@ static int write_list(struct buffer *text, const char *instruction, const struct
 	return line ? buffer_printf(text, "%s %s\n", instruction, line) : -1;
 }
 
-/* Even in JSON, COPY expands variables and quotes, and then takes its source for a pattern. */
+/* Even in JSON form, COPY expands variables and quotes, and then treats its source as a pattern. */
 static int add_path(struct strlist *paths, const char *directory, const char *name, bool is_source)
 {
 	AUTO_BUFFER struct buffer word = { 0 };

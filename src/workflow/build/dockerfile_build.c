@@ -1,4 +1,4 @@
-/* The user's own Dockerfile, which only a program that is made for that can build. */
+/* Builds the user's own Dockerfile with docker, podman or buildah. */
 #include <fcntl.h>
 #include <poll.h>
 #include <signal.h>
@@ -16,17 +16,17 @@
 #include "workflow/build/base_images.h"
 #include "workflow/build/job.h"
 
-#define LARGEST_DOCKERFILE (16U << 20)
-#define MOST_LOGGED (8U << 20)
-#define ANSWER_MS 30000
-#define TIDYING_MS 10000
+#define MAX_DOCKERFILE_SIZE (16U << 20)
+#define MAX_LOG_SIZE (8U << 20)
+#define VERSION_TIMEOUT_MS 30000
+#define CLEANUP_TIMEOUT_MS 10000
 
 static const struct builder {
 	const char *name;
 	const char *variable;
 	const char *verb;
-	const char *pulls[3]; /* by enum pull_policy; NULL if there is nothing to say */
-	bool is_engine;	      /* so vitro can run and import the images that it keeps */
+	const char *pull_flags[3]; /* indexed by enum pull_policy; NULL for no flag */
+	bool is_engine;	      /* vitro can run and import the images in its store */
 } builders[] = {
 	{ "docker", "VITRO_DOCKER", "build", { NULL, "--pull", NULL }, true },
 	{ "podman", "VITRO_PODMAN", "build", { NULL, "--pull-always", "--pull-never" }, true },
@@ -38,62 +38,62 @@ static const char *program_of(const struct builder *builder)
 	return program_named_by(builder->variable, builder->name);
 }
 
-static bool answers(const struct builder *builder, struct buffer *trouble)
+static bool builder_works(const struct builder *builder, struct buffer *failures)
 {
 	AUTO_PROGRAM_CALL struct program_call call = { .argv = LIST(program_of(builder), "version"),
-						       .timeout_ms = ANSWER_MS };
+						       .timeout_ms = VERSION_TIMEOUT_MS };
 	struct vitro_error failure = { 0 };
 	const int status = program_run(&call, &failure);
 
 	if (status != 0 && status != VITRO_E_NO_SUCH_PATH)
-		buffer_printf(trouble, "; %s says: %s", builder->name,
+		buffer_printf(failures, "; %s says: %s", builder->name,
 			      status < 0 ? failure.message : buffer_text(&call.errors));
 	return status == 0;
 }
 
-/* The engine itself if it is one, and otherwise the first that works. */
+/* Chooses the engine itself if it is a builder, and otherwise the first builder that works. */
 static int choose_builder(const struct engine *engine, const struct builder **chosen,
 			  struct vitro_error *err)
 {
-	AUTO_BUFFER struct buffer trouble = { 0 };
+	AUTO_BUFFER struct buffer failures = { 0 };
 
 	for (size_t i = 0; i < ARRAY_SIZE(builders); i++) {
 		*chosen = &builders[i];
 		if ((!engine->custodian || strcmp(engine->name, builders[i].name) == 0) &&
-		    answers(*chosen, &trouble))
+		    builder_works(*chosen, &failures))
 			return 0;
 	}
 	return with_hint(
 		error_set(err, VITRO_E_ENGINE_UNAVAILABLE,
 			  "a Dockerfile needs docker, podman or buildah, and none of them %s%s",
-			  trouble.size ? "works" : "is installed", buffer_text(&trouble)),
+			  failures.size ? "works" : "is installed", buffer_text(&failures)),
 		err, "install one; or leave out -f, and vitro builds the target itself");
 }
 
-static int make_line(const struct build_job *job, const struct builder *builder, const char *tag,
-		     const char *context, struct strlist *line)
+static int make_argv(const struct build_job *job, const struct builder *builder, const char *tag,
+		     const char *context, struct strlist *argv)
 {
-	const char *pull = builder->pulls[job->spec->fetching.policy];
+	const char *pull = builder->pull_flags[job->spec->fetching.policy];
 	const struct strlist *arguments = &job->build->arguments;
 
-	TRY(strlist_add(line, program_of(builder)));
-	TRY(strlist_add(line, builder->verb));
-	TRY(strlist_add(line, "--force-rm"));
+	TRY(strlist_add(argv, program_of(builder)));
+	TRY(strlist_add(argv, builder->verb));
+	TRY(strlist_add(argv, "--force-rm"));
 	/*
 	 * The cache of Podman 4.3 gives an ENV the value that an argument had in an earlier
 	 * build.
 	 */
 	if (arguments->count > 0 && strcmp(builder->name, "podman") == 0)
-		TRY(strlist_add(line, "--layers=false"));
+		TRY(strlist_add(argv, "--layers=false"));
 	if (pull)
-		TRY(strlist_add(line, pull));
-	/* Both are made absolute, since a builder takes some other forms for URLs. */
-	TRY(strlist_add(line, "--file"));
-	TRY(strlist_take(line, realpath(job->build->dockerfile, NULL)));
-	TRY(strlist_take(line, format_text("--tag=%s", tag)));
+		TRY(strlist_add(argv, pull));
+	/* Both paths are made absolute, because a builder takes some other forms for URLs. */
+	TRY(strlist_add(argv, "--file"));
+	TRY(strlist_take(argv, realpath(job->build->dockerfile, NULL)));
+	TRY(strlist_take(argv, format_text("--tag=%s", tag)));
 	for (size_t i = 0; i < arguments->count; i++)
-		TRY(strlist_take(line, format_text("--build-arg=%s", arguments->items[i])));
-	return strlist_add(line, context);
+		TRY(strlist_take(argv, format_text("--build-arg=%s", arguments->items[i])));
+	return strlist_add(argv, context);
 }
 
 static int append_output(struct buffer *log, struct capture *capture, uint64_t total)
@@ -107,11 +107,11 @@ static int append_output(struct buffer *log, struct capture *capture, uint64_t t
 	return status;
 }
 
-static int collect(const struct build_job *job, int output, const struct strlist *secrets,
+static int collect_output(const struct build_job *job, int output, const struct strlist *secrets,
 		   const char *activity)
 {
 	AUTO(capture_release)
-	struct capture capture = { .limit = MOST_LOGGED, .mask = { .secrets = secrets } };
+	struct capture capture = { .limit = MAX_LOG_SIZE, .mask = { .secrets = secrets } };
 	uint64_t total = 0;
 	char block[16384];
 	int status = 0;
@@ -129,8 +129,8 @@ static int collect(const struct build_job *job, int output, const struct strlist
 								      : status;
 }
 
-static int run_line(const struct build_job *job, const struct builder *builder,
-		    const struct strlist *line)
+static int run_builder(const struct build_job *job, const struct builder *builder,
+		    const struct strlist *argv)
 {
 	AUTO_PROGRAM struct program program = PROGRAM_INIT;
 	AUTO_STRLIST struct strlist secrets = { 0 };
@@ -144,14 +144,14 @@ static int run_line(const struct build_job *job, const struct builder *builder,
 	    buffer_printf(&job->outcome->log, "[vitro: %s]\n", activity) < 0 ||
 	    (job->command && add_values(&secrets, &job->command->secret_env) < 0))
 		return error_from_errno(job->err, "cannot start %s", builder->name);
-	TRY(program_start(&program, (const char *const *)line->items,
+	TRY(program_start(&program, (const char *const *)argv->items,
 			  (const int[]){ -1, writer, writer }, true, job->err));
 	close_fd(&writer);
-	status = collect(job, reader, &secrets, activity);
+	status = collect_output(job, reader, &secrets, activity);
 	if (status < 0) {
-		/* Killed outright, it would leave its containers. */
+		/* After SIGKILL, the builder would leave its containers behind. */
 		syscall(SYS_pidfd_send_signal, program.pidfd, SIGINT, NULL, 0);
-		program_wait(&program, clock_after_ms(TIDYING_MS), NULL);
+		program_wait(&program, clock_after_ms(CLEANUP_TIMEOUT_MS), NULL);
 		return status;
 	}
 	TRY(status = program_wait(&program, NEVER, job->err));
@@ -167,11 +167,11 @@ static int build_as(const struct build_job *job, const struct builder *builder, 
 {
 	const struct target *target = &job->outcome->target;
 	AUTO_FREE char *context = path_clean(target->path, target->file ? ".." : ".");
-	AUTO_STRLIST struct strlist line = { 0 };
+	AUTO_STRLIST struct strlist argv = { 0 };
 
-	if (!context || make_line(job, builder, tag, context, &line) < 0)
+	if (!context || make_argv(job, builder, tag, context, &argv) < 0)
 		return error_from_errno(job->err, "cannot start %s", builder->name);
-	return run_line(job, builder, &line);
+	return run_builder(job, builder, &argv);
 }
 
 static int build_and_import(const struct build_job *job, const struct builder *builder)
@@ -182,7 +182,7 @@ static int build_and_import(const struct build_job *job, const struct builder *b
 	int status;
 
 	if (random_id(id) < 0)
-		return error_from_errno(job->err, "cannot make up a name");
+		return error_from_errno(job->err, "cannot generate a temporary image name");
 	if (builder->is_engine) {
 		tag = format_text("localhost/vitro-import:%.16s", id);
 		source = format_text("%s:%s", builder->name, tag ? tag : "");
@@ -208,20 +208,20 @@ static int check_bases(const struct build_job *job, const struct builder *builde
 {
 	AUTO_STRLIST struct strlist bases = { 0 };
 
-	if (job->spec->fetching.policy != PULL_NEVER || builder->pulls[PULL_NEVER])
+	if (job->spec->fetching.policy != PULL_NEVER || builder->pull_flags[PULL_NEVER])
 		return 0;
 	if (dockerfile_base_images(buffer_text(&job->outcome->dockerfile), &job->build->arguments,
 				   &bases) < 0)
 		return error_no_memory(job->err);
 	for (size_t i = 0; i < bases.count; i++) {
 		const struct strlist name = { .items = &bases.items[i], .count = 1 };
-		struct image_facts facts = { 0 };
+		struct image_facts info = { 0 };
 		const int status =
 			image_reference_check(bases.items[i], job->err) < 0
 				? VITRO_E_USAGE
-				: images_describe(builder->name, &name, &facts, job->err);
+				: images_describe(builder->name, &name, &info, job->err);
 
-		strlist_release(&facts.command);
+		strlist_release(&info.command);
 		if (status < 0)
 			return with_hint(
 				status, job->err,
@@ -230,15 +230,15 @@ static int check_bases(const struct build_job *job, const struct builder *builde
 	return 0;
 }
 
-static int take_command(const struct build_job *job)
+static int read_image_command(const struct build_job *job)
 {
 	const struct strlist name = { .items = (char **)LIST(job->name), .count = 1 };
 	struct target *target = &job->outcome->target;
-	struct image_facts facts = { 0 };
-	const int status = images_describe(job->outcome->engine, &name, &facts, job->err);
+	struct image_facts info = { 0 };
+	const int status = images_describe(job->outcome->engine, &name, &info, job->err);
 
 	strlist_release(&target->command);
-	target->command = facts.command;
+	target->command = info.command;
 	return status;
 }
 
@@ -248,7 +248,7 @@ int builder_run(const struct build_job *job)
 	const struct builder *builder;
 	const struct engine *engine;
 
-	if (read_file(AT_FDCWD, job->build->dockerfile, LARGEST_DOCKERFILE, &outcome->dockerfile) <
+	if (read_file(AT_FDCWD, job->build->dockerfile, MAX_DOCKERFILE_SIZE, &outcome->dockerfile) <
 	    0)
 		return error_from_path(job->err, "cannot read %s", job->build->dockerfile);
 	TRY(engine_find(job->spec->blueprint.engine, &engine, job->err));
@@ -259,5 +259,5 @@ int builder_run(const struct build_job *job)
 	outcome->engine = engine->name;
 	outcome->builder = builder->name;
 	TRY(engine->custodian ? build_as(job, builder, job->name) : build_and_import(job, builder));
-	return take_command(job);
+	return read_image_command(job);
 }

@@ -56,7 +56,7 @@ static bool spans_directories(const char *pattern)
 	return strncmp(pattern, "**", 2) == 0;
 }
 
-/* After a mismatch only the last "**" takes one more directory, so no pattern is slow. */
+/* After a mismatch, only the last "**" consumes another directory, so no pattern is slow. */
 static bool matches(const char *pattern, const char *path)
 {
 	const char *retry = NULL, *retry_path = NULL;
@@ -92,7 +92,7 @@ bool is_ignored(const struct strlist *patterns, const char *path)
 	return false;
 }
 
-static bool leads_below(const char *pattern, const char *path)
+static bool can_match_below(const char *pattern, const char *path)
 {
 	for (; *pattern && *path; pattern = glob_next_name(pattern), path = glob_next_name(path)) {
 		if (spans_directories(pattern))
@@ -106,7 +106,7 @@ static bool leads_below(const char *pattern, const char *path)
 bool may_hold_exception(const struct strlist *patterns, const char *path)
 {
 	for (size_t i = 0; i < patterns->count; i++)
-		if (patterns->items[i][0] == '!' && leads_below(patterns->items[i] + 1, path))
+		if (patterns->items[i][0] == '!' && can_match_below(patterns->items[i] + 1, path))
 			return true;
 	return false;
 }

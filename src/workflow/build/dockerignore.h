@@ -1,4 +1,4 @@
-/* Which of a directory's files a build leaves out, in the patterns of a .dockerignore file. */
+/* Matches paths against the patterns of a .dockerignore file. */
 #pragma once
 
 #include "base/buffer.h"
@@ -8,13 +8,13 @@
 #define IGNORE_FILE ".dockerignore"
 #define IGNORE_MOST_PATTERNS 4096U
 
-/* Appends the patterns in the directory's own file, if it has one. */
+/* Appends the patterns in the directory's .dockerignore, if it has one. */
 int ignore_load(int dir, struct strlist *patterns, struct vitro_error *err);
-/* Appends those in `text`, which it cuts up. */
+/* Appends the patterns in `text`, which it modifies. */
 int ignore_parse(char *text, struct strlist *patterns, struct vitro_error *err);
 
 /*
- * `path` starts from the directory. The last pattern that matches it, or a directory above it,
+ * `path` is relative to the directory. The last pattern that matches it or one of its parents
  * decides.
  */
 bool is_ignored(const struct strlist *patterns, const char *path);

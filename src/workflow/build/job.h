@@ -1,4 +1,4 @@
-/* One build under way, and the parts that carry it out. */
+/* Holds the state of a running build, and declares its stages. */
 #pragma once
 
 #include "image/oci/digest.h"
@@ -14,16 +14,16 @@ struct build_job {
 	const struct vitro_command *command; /* may be NULL */
 	struct build_recipe recipe;
 	struct vitro_sandbox *sandbox;
-	struct digest made; /* the id of its image, or empty where the engine gives that */
+	struct digest made; /* empty if the engine assigns the ID */
 	struct build_outcome *outcome;
 	struct vitro_error *err;
 };
 
-/* Tells the caller what is being done. Fails if the build is to stop. */
+/* Reports `activity` to the progress callback. Fails if the build has been cancelled. */
 int job_progress(const struct build_job *job, const char *activity);
-/* Only the second of those. */
+/* Fails if the build has been cancelled. */
 int job_check_cancel(const struct build_job *job);
-/* Makes the error in `job->err` the target's failure, and passes `code` on. */
+/* Records the error in `job->err` as the target's failure, and returns `code`. */
 int job_blame_target(const struct build_job *job, enum build_status status, int code);
 
 /* Adds output to a build's log, with a mark where its middle was left out. */
@@ -37,7 +37,7 @@ int steps_finish(struct build_job *job);
 struct step {
 	const char *const *argv;
 	const struct strlist *variables; /* may be NULL */
-	const char *title;		 /* in place of the argv, or NULL */
+	const char *title;		 /* logged in place of the argv, or NULL */
 	bool may_fail;
 	struct vitro_result *result;
 };
@@ -48,9 +48,9 @@ struct step {
 int step_run(const struct build_job *job, struct step *step);
 void step_release(struct step *step);
 
-/* Before the steps: that the base has the target's runtime. */
+/* Checks, before the steps run, that the base image has the target's runtime. */
 int check_runtime(const struct build_job *job);
-/* After them: that the target has what it needs to start. This may settle its command. */
+/* Checks, after the steps, that the target can start. This may change its command. */
 int check_result(const struct build_job *job);
 
 /* Has docker, podman or buildah build the user's own Dockerfile. */

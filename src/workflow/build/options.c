@@ -1,23 +1,23 @@
-/* The public object that says what to build. */
+/* Implements struct vitro_build, the public object that holds a build's options. */
 #include <string.h>
 
 #include "sandbox/spec/spec.h"
 #include "workflow/build/build.h"
 
-#define USUAL_TIMEOUT_MS UINT64_C(600000)
+#define DEFAULT_TIMEOUT_MS UINT64_C(600000)
 
 int vitro_build_new(const char *target, struct vitro_build **build, struct vitro_error *err)
 {
-	AUTO_FREE struct vitro_build *made = calloc(1, sizeof(*made));
+	AUTO_FREE struct vitro_build *created = calloc(1, sizeof(*created));
 
 	*build = NULL;
-	if (!made)
+	if (!created)
 		return error_no_memory(err);
 	if (!target || !target[0])
 		return error_set(err, VITRO_E_USAGE, "no target is given");
-	TRY(set_text(&made->target, target, err));
-	made->timeout_ms = USUAL_TIMEOUT_MS;
-	*build = take_pointer(&made);
+	TRY(set_text(&created->target, target, err));
+	created->timeout_ms = DEFAULT_TIMEOUT_MS;
+	*build = take_pointer(&created);
 	return 0;
 }
 

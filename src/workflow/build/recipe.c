@@ -6,8 +6,10 @@
 
 #define NPM_CACHE "/tmp/npm"
 
-/* npm's logs and its list of what it installed have the index's URL, which may hold a password. */
-static const char forget_npm[] =
+/*
+ * npm's logs and its list of installed packages contain the index's URL, which may hold a password.
+ */
+static const char npm_cleanup_script[] =
 	"for (const path of ['" NPM_CACHE "', 'node_modules/.package-lock.json']) "
 	"fs.rmSync(path, {recursive: true, force: true})";
 
@@ -35,7 +37,9 @@ static int plan_node(const struct target *target, struct build_recipe *recipe)
 	const bool installs = target->has_dependencies || target->has_install_scripts;
 	const char *const cache = "--cache=" NPM_CACHE;
 
-	/* Where nothing is declared, what the directory has may be all that there is. */
+	/*
+	 * If no dependencies are declared, an existing node_modules may be the only copy of them.
+	 */
 	if (target->has_dependencies)
 		TRY(strlist_add(&recipe->ignored, "node_modules"));
 	if (installs) {
@@ -47,7 +51,7 @@ static int plan_node(const struct target *target, struct build_recipe *recipe)
 	}
 	if (target->needs_build)
 		TRY(add_step(recipe, LIST("npm", "run", "build", "--no-update-notifier", cache)));
-	return recipe->step_count > 0 ? add_step(recipe, LIST("node", "-e", forget_npm)) : 0;
+	return recipe->step_count > 0 ? add_step(recipe, LIST("node", "-e", npm_cleanup_script)) : 0;
 }
 
 static int plan_python(const struct target *target, struct build_recipe *recipe)
@@ -64,7 +68,10 @@ static int plan_python(const struct target *target, struct build_recipe *recipe)
 		return 0;
 	recipe->index = "@pip";
 	recipe->programs = TARGET_VENV "/bin";
-	/* The base's own pip fills it, which saves seconds, and works where /usr is read-only. */
+	/*
+	 * The base image's own pip installs into it, which saves seconds and works if /usr is
+	 * read-only.
+	 */
 	TRY(add_step(recipe, LIST("python3", "-m", "venv", "--without-pip",
 				  "--system-site-packages", (TARGET_VENV))));
 	install = &recipe->steps[recipe->step_count];

@@ -1,4 +1,4 @@
-/* A build for the library's callers, and its report. */
+/* Implements vitro_build_run(), and writes its JSON report. */
 #include "sandbox/spec/spec.h"
 #include "workflow/build/build.h"
 #include "json/text.h"
@@ -11,7 +11,7 @@ static json_t *failure_of(const struct build_outcome *outcome)
 			 json_text(outcome->failure.hint));
 }
 
-static json_t *describe(const struct build_outcome *outcome)
+static json_t *outcome_to_json(const struct build_outcome *outcome)
 {
 	const struct target *target = &outcome->target;
 	const struct {
@@ -51,15 +51,15 @@ int vitro_build_run(const struct vitro_build *build, const char *image,
 		    struct vitro_error *err)
 {
 	AUTO_BUILD_OUTCOME struct build_outcome outcome = { 0 };
-	struct vitro_build widened = *build;
+	struct vitro_build with_hosts = *build;
 
 	if (!image)
 		return error_set(err, VITRO_E_USAGE, "no name for the image is given");
-	widened.more_hosts = &spec->blueprint.allowed.rules;
-	TRY(build_image(&widened, image, spec, command, &outcome, err));
+	with_hosts.more_hosts = &spec->blueprint.allowed.rules;
+	TRY(build_image(&with_hosts, image, spec, command, &outcome, err));
 	if (outcome.status == BUILD_BAD_TARGET) {
 		error_copy(err, &outcome.failure);
 		return outcome.failure.code;
 	}
-	return json_report(describe(&outcome), json, err);
+	return json_report(outcome_to_json(&outcome), json, err);
 }

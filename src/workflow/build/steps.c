@@ -1,4 +1,4 @@
-/* Follows a recipe in a sandbox. */
+/* Runs a recipe's steps in a sandbox. */
 #include <string.h>
 
 #include "base/text/glob.h"
@@ -11,7 +11,7 @@
 #include "json/io.h"
 #include "json/text.h"
 
-#define MOST_LOGGED (1U << 20) /* of each stream of each step */
+#define MAX_LOG_SIZE (1U << 20) /* for each stream of each step */
 
 static void free_spec(struct vitro_spec **spec)
 {
@@ -48,17 +48,17 @@ static int fill_spec(const struct build_job *job, struct vitro_spec *spec)
 int steps_start(struct build_job *job)
 {
 	AUTO(free_spec) struct vitro_spec *spec = vitro_spec_new();
-	AUTO_COMMAND struct vitro_command *setting = vitro_command_new();
+	AUTO_COMMAND struct vitro_command *defaults = vitro_command_new();
 	int status;
 
-	if (!spec || !setting ||
-	    (job->command && (strlist_extend(&setting->spawn.env, &job->command->spawn.env) < 0 ||
-			      strlist_extend(&setting->secret_env, &job->command->secret_env) < 0)))
+	if (!spec || !defaults ||
+	    (job->command && (strlist_extend(&defaults->spawn.env, &job->command->spawn.env) < 0 ||
+			      strlist_extend(&defaults->secret_env, &job->command->secret_env) < 0)))
 		return error_no_memory(job->err);
 	TRY(fill_spec(job, spec));
-	TRY(vitro_command_set_workdir(setting, TARGET_HOME, job->err));
+	TRY(vitro_command_set_workdir(defaults, TARGET_HOME, job->err));
 	TRY(job_progress(job, "starting a sandbox"));
-	status = vitro_sandbox_start(spec, setting, &job->sandbox, job->err);
+	status = vitro_sandbox_start(spec, defaults, &job->sandbox, job->err);
 	if (status == VITRO_E_BAD_INPUT) {
 		error_hint(job->err, "choose another base with --base");
 		return job_blame_target(job, BUILD_STEP_FAILED, status);
@@ -139,7 +139,7 @@ int step_run(const struct build_job *job, struct step *step)
 		return error_no_memory(job->err);
 	TRY(vitro_command_set_argv(command, step->argv, job->err));
 	TRY(vitro_command_set_timeout(command, job->build->timeout_ms, job->err));
-	TRY(vitro_command_set_max_output(command, MOST_LOGGED, job->err));
+	TRY(vitro_command_set_max_output(command, MAX_LOG_SIZE, job->err));
 	vitro_command_set_cancel(command, job->command ? job->command->cancel : NULL);
 	TRY(job_progress(job, title.data));
 	TRY(vitro_sandbox_exec(job->sandbox, command, &step->result, job->err));
@@ -151,7 +151,7 @@ int step_run(const struct build_job *job, struct step *step)
 	return step_failed(job, title.data, step->result);
 }
 
-/* The native engine's image on host has the target's directory alone. */
+/* On the native engine, an image built on the host base keeps only the target's directory. */
 static int check_nothing_is_lost(const struct build_job *job)
 {
 	static const char *const expected[] = {
@@ -160,14 +160,14 @@ static int check_nothing_is_lost(const struct build_job *job)
 		"*/.cache/*",	    "*/.npm/*", "*/.config/configstore/*",
 		"*/__pycache__/*",
 	};
-	AUTO_RECIPE struct recipe recipe = { 0 };
+	AUTO_RECIPE struct recipe stored = { 0 };
 	AUTO_FREE char *text = NULL;
 	AUTO_JSON json_t *changes = NULL;
 
 	if (job->recipe.step_count == 0 || job->sandbox->record.engine->custodian)
 		return 0;
-	TRY(recipe_load_without_secrets(&recipe, job->sandbox->dir, job->err));
-	if (!has_host_files(&recipe.blueprint))
+	TRY(recipe_load_without_secrets(&stored, job->sandbox->dir, job->err));
+	if (!has_host_files(&stored.blueprint))
 		return 0;
 	TRY(vitro_sandbox_diff(job->sandbox, &text, job->err));
 	changes = json_read(text, strlen(text), 0, NULL);

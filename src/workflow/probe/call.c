@@ -7,29 +7,29 @@
 #include "sandbox/observe/observe.h"
 #include "workflow/probe/explore/config_path.h"
 
-#define MOST_CHANGES 200
-#define MOST_CONFIG_FILES 200
+#define MAX_CHANGES 200
+#define MAX_CONFIG_FILES 200
 #define PARTIAL "[vitro: partial output: "
 
 struct fate call_fate(const struct vitro_result *result)
 {
-	const struct ending *ending = &result->ending;
-	const char *signal = sigabbrev_np(ending->signal);
+	const struct ending *end = &result->ending;
+	const char *signal = sigabbrev_np(end->signal);
 	struct fate fate;
 
-	if (ending->outcome == VITRO_EXITED)
-		snprintf(fate.text, sizeof(fate.text), "exited with %d", ending->exit_code);
-	else if (ending->outcome == VITRO_SIGNALED)
+	if (end->outcome == VITRO_EXITED)
+		snprintf(fate.text, sizeof(fate.text), "exited with %d", end->exit_code);
+	else if (end->outcome == VITRO_SIGNALED)
 		snprintf(fate.text, sizeof(fate.text), "was killed by signal %d (%s)",
-			 ending->signal, signal ? signal : "real-time");
-	else if (ending->outcome == VITRO_TIMEOUT)
+			 end->signal, signal ? signal : "real-time");
+	else if (end->outcome == VITRO_TIMEOUT)
 		snprintf(fate.text, sizeof(fate.text), "timed out");
-	else if (ending->outcome == VITRO_OOM)
+	else if (end->outcome == VITRO_OOM)
 		snprintf(fate.text, sizeof(fate.text), "ran out of memory");
-	else if (ending->outcome == VITRO_CANCELLED)
+	else if (end->outcome == VITRO_CANCELLED)
 		snprintf(fate.text, sizeof(fate.text), "was stopped by vitro");
 	else
-		snprintf(fate.text, sizeof(fate.text), "did not start: %s", ending->message);
+		snprintf(fate.text, sizeof(fate.text), "did not start: %s", end->message);
 	return fate;
 }
 
@@ -59,7 +59,7 @@ static bool was_cut_short(const struct vitro_result *result)
 	return result->ending.outcome == VITRO_TIMEOUT || result->ending.outcome == VITRO_OOM;
 }
 
-static int append_cut(const struct vitro_result *result, struct buffer *text)
+static int append_cut_marker(const struct vitro_result *result, struct buffer *text)
 {
 	return was_cut_short(result)
 		       ? buffer_printf(text, PARTIAL "the program %s]\n", call_fate(result).text)
@@ -70,7 +70,7 @@ int call_append_output(const struct vitro_result *result, struct buffer *text)
 {
 	TRY(append_stream(&result->outputs[VITRO_STDOUT], text));
 	TRY(append_stream(&result->outputs[VITRO_STDERR], text));
-	return append_cut(result, text);
+	return append_cut_marker(result, text);
 }
 
 static int append_words(struct buffer *text, const struct strlist *words)
@@ -95,7 +95,7 @@ int call_transcript(const struct vitro_result *result, struct buffer *text)
 				  (uintmax_t)result->outputs[i].total));
 		TRY(append_stream(&result->outputs[i], text));
 	}
-	return append_cut(result, text);
+	return append_cut_marker(result, text);
 }
 
 static json_t *list_changes(struct inquiry *inquiry, struct vitro_error *err)
@@ -103,7 +103,7 @@ static json_t *list_changes(struct inquiry *inquiry, struct vitro_error *err)
 	struct vitro_error failure;
 
 	if (change_set_step(&inquiry->files, inquiry_door(inquiry), &failure) == 0)
-		return change_set_json(&inquiry->files, MOST_CHANGES, &inquiry->secrets);
+		return change_set_json(&inquiry->files, MAX_CHANGES, &inquiry->secrets);
 	if (inquiry_note(inquiry, err, "changed files could not always be listed: %s",
 			 failure.message) < 0)
 		return NULL;
@@ -128,24 +128,24 @@ json_t *call_details(struct inquiry *inquiry, const struct vitro_result *result,
 			  "stdout_bytes", (json_int_t)out->total, "stderr_bytes",
 			  (json_int_t)errors->total, "changes", changes);
 
-	if (count <= MOST_CHANGES)
+	if (count <= MAX_CHANGES)
 		return details;
 	return json_with(details, "changes_omitted",
-			 json_integer((json_int_t)(count - MOST_CHANGES)));
+			 json_integer((json_int_t)(count - MAX_CHANGES)));
 }
 
 static int add_config_files(struct inquiry *inquiry, const struct observations *seen, json_t *list)
 {
 	struct strlist *all = &inquiry->config_files;
 
-	for (size_t i = 0; i < seen->path_count && json_array_size(list) < MOST_CONFIG_FILES; i++) {
+	for (size_t i = 0; i < seen->path_count && json_array_size(list) < MAX_CONFIG_FILES; i++) {
 		const struct seen_path *path = &seen->paths[i];
 
 		if ((path->for_writing && !path->existed) || !is_config_path(path->path))
 			continue;
 		TRY(json_array_append_new(list, json_pack("{so sb}", "path", json_text(path->path),
 							  "found", path->existed)));
-		if (all->count < MOST_CONFIG_FILES && !strlist_has(all, path->path))
+		if (all->count < MAX_CONFIG_FILES && !strlist_has(all, path->path))
 			TRY(strlist_add(all, path->path));
 	}
 	return 0;
@@ -161,7 +161,7 @@ static int note_gaps(struct inquiry *inquiry, const struct observations *seen,
 	return 0;
 }
 
-static int record(struct inquiry *inquiry, const struct call *call, const char *title,
+static int record_call(struct inquiry *inquiry, const struct call *call, const char *title,
 		  const struct vitro_result *result, struct vitro_error *err)
 {
 	const struct observations *seen = result_observations(result);
@@ -193,7 +193,7 @@ static int record(struct inquiry *inquiry, const struct call *call, const char *
 				     : call_fate(result).text);
 }
 
-/* The command borrows all that it has. */
+/* The command only borrows its fields, so it is not released. */
 static int execute(const struct inquiry *inquiry, const struct call *call,
 		   const struct strlist *argv, struct vitro_result **result,
 		   struct vitro_error *err)
@@ -211,7 +211,7 @@ static int execute(const struct inquiry *inquiry, const struct call *call,
 	return vitro_sandbox_exec(inquiry->sandbox, &command, result, err);
 }
 
-/* The program's last name and the arguments, masked. */
+/* Returns the program's base name and the arguments, with secrets masked. */
 static char *make_title(const struct inquiry *inquiry, const struct call *call)
 {
 	const struct strlist *command = &inquiry->target.command;
@@ -247,7 +247,7 @@ int call_run(struct inquiry *inquiry, const struct call *call, struct vitro_resu
 	}
 	outcome = vitro_result_outcome(*result);
 	inquiry->is_cancelled |= outcome == VITRO_CANCELLED;
-	TRY(record(inquiry, call, title, *result, err));
+	TRY(record_call(inquiry, call, title, *result, err));
 	/* Memory may still be held, by files in a tmpfs or by processes that were left. */
 	return outcome == VITRO_OOM ? inquiry_restart(inquiry, err) : 0;
 }

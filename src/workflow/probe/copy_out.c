@@ -9,11 +9,11 @@
 #include "workflow/probe/masking_sink.h"
 #include "workflow/probe/session.h"
 
-#define MOST_BYTES (UINT64_C(1) << 30)
-#define MOST_ENTRIES 100000
-#define MOST_MATCHES 10000
+#define MAX_BYTES (UINT64_C(1) << 30)
+#define MAX_ENTRIES 100000
+#define MAX_MATCHES 10000
 
-/* Takes a listing, and keeps the paths that match. */
+/* A sink that receives a listing and keeps the paths that match. */
 struct matcher {
 	struct sink sink;
 	const char *directory; /* ends with a slash */
@@ -31,11 +31,14 @@ static int match(struct sink *sink, const struct record *record, struct vitro_er
 	    !glob_matches(matcher->pattern, record->path))
 		return 0;
 	path = format_text("%s%s", matcher->directory, record->path);
-	/* A directory comes whole, and its contents follow it in the listing. */
+	/*
+	 * A directory is copied whole, so its contents, which follow it in the listing, are
+	 * skipped.
+	 */
 	if (path && paths->count > 0 && path_is_within(path, paths->items[paths->count - 1]))
 		return 0;
-	if (paths->count == MOST_MATCHES)
-		return error_set(err, VITRO_E_TOO_LARGE, "more than %d paths match", MOST_MATCHES);
+	if (paths->count == MAX_MATCHES)
+		return error_set(err, VITRO_E_TOO_LARGE, "more than %d paths match", MAX_MATCHES);
 	return strlist_take(&matcher->paths, take_pointer(&path)) < 0 ? error_no_memory(err) : 0;
 }
 
@@ -46,18 +49,18 @@ static int refuse_data(struct sink *sink, uint64_t offset, const void *bytes, si
 	return error_set(err, VITRO_E_TRANSPORT, "the sandbox sent data in a listing");
 }
 
-static int pass_file(struct sink *sink, uint64_t size, struct vitro_error *err)
+static int ignore_end_file(struct sink *sink, uint64_t size, struct vitro_error *err)
 {
 	(void)sink, (void)size, (void)err;
 	return 0;
 }
 
-static int pass_end(struct sink *sink, struct vitro_error *err)
+static int ignore_finish(struct sink *sink, struct vitro_error *err)
 {
-	return pass_file(sink, 0, err);
+	return ignore_end_file(sink, 0, err);
 }
 
-static int expand(const struct inquiry *inquiry, const char *glob, struct strlist *paths,
+static int expand_glob(const struct inquiry *inquiry, const char *glob, struct strlist *paths,
 		  struct vitro_error *err)
 {
 	AUTO_FREE char *clean = path_clean(inquiry_workdir(inquiry), glob);
@@ -65,8 +68,8 @@ static int expand(const struct inquiry *inquiry, const char *glob, struct strlis
 	struct matcher matcher = {
 		.sink = { .add = match,
 			  .write = refuse_data,
-			  .end_file = pass_file,
-			  .finish = pass_end },
+			  .end_file = ignore_end_file,
+			  .finish = ignore_finish },
 		.directory = directory,
 	};
 	struct get_request get = { .path = directory };
@@ -81,8 +84,8 @@ static int expand(const struct inquiry *inquiry, const char *glob, struct strlis
 	return status == VITRO_E_NO_SUCH_PATH ? 0 : status;
 }
 
-/* Each path keeps its place below `part`; but /output's contents go straight there. */
-static int gather(const struct inquiry *inquiry, const char *part, const struct strlist *paths,
+/* Each path is recreated under `part`, but the contents of /output go directly into it. */
+static int copy_paths(const struct inquiry *inquiry, const char *part, const struct strlist *paths,
 		  size_t *files, struct vitro_error *err)
 {
 	AUTO_CLOSE int dir = directory_make(&inquiry->directory, part, err);
@@ -90,8 +93,8 @@ static int gather(const struct inquiry *inquiry, const char *part, const struct 
 		.policy = PLACE_ON_HOST,
 		.dir = dir,
 		.label = part,
-		.max_bytes = MOST_BYTES,
-		.max_entries = MOST_ENTRIES,
+		.max_bytes = MAX_BYTES,
+		.max_entries = MAX_ENTRIES,
 	};
 	AUTO_SINK struct sink *placer = NULL;
 	AUTO(masking_sink_release) struct masking_sink masking = { 0 };
@@ -111,7 +114,7 @@ static int gather(const struct inquiry *inquiry, const char *part, const struct 
 	return status < 0 ? status : placer->finish(placer, err);
 }
 
-static int conclude(struct inquiry *inquiry, const char *part, const char *source, size_t files,
+static int record_copy(struct inquiry *inquiry, const char *part, const char *source, size_t files,
 		    const struct vitro_error *failure, struct vitro_error *err)
 {
 	if (failure)
@@ -126,9 +129,9 @@ int harvest_output(struct inquiry *inquiry, struct vitro_error *err)
 	const struct strlist paths = { (char *[]){ OUTPUT_PATH, NULL }, 1, 0 };
 	struct vitro_error failure;
 	size_t files = 0;
-	const int status = gather(inquiry, DIRECTORY_OUTPUT, &paths, &files, &failure);
+	const int status = copy_paths(inquiry, DIRECTORY_OUTPUT, &paths, &files, &failure);
 
-	return conclude(inquiry, DIRECTORY_OUTPUT, OUTPUT_PATH, files, status < 0 ? &failure : NULL,
+	return record_copy(inquiry, DIRECTORY_OUTPUT, OUTPUT_PATH, files, status < 0 ? &failure : NULL,
 			err);
 }
 
@@ -137,12 +140,12 @@ int harvest_glob(struct inquiry *inquiry, const char *glob, struct vitro_error *
 	AUTO_STRLIST struct strlist paths = { 0 };
 	struct vitro_error failure;
 	size_t files = 0;
-	int status = expand(inquiry, glob, &paths, &failure);
+	int status = expand_glob(inquiry, glob, &paths, &failure);
 
 	if (status == 0 && paths.count == 0)
 		return inquiry_note(inquiry, err, "nothing matches %s", glob);
 	if (status == 0)
-		status = gather(inquiry, DIRECTORY_EXTRACTED, &paths, &files, &failure);
-	return conclude(inquiry, DIRECTORY_EXTRACTED, glob, files, status < 0 ? &failure : NULL,
+		status = copy_paths(inquiry, DIRECTORY_EXTRACTED, &paths, &files, &failure);
+	return record_copy(inquiry, DIRECTORY_EXTRACTED, glob, files, status < 0 ? &failure : NULL,
 			err);
 }

@@ -1,4 +1,6 @@
-/* report.md. Whatever came from the target is in code spans or blocks, which it cannot leave. */
+/*
+ * Renders report.md. All text from the target goes in code spans or blocks that it cannot escape.
+ */
 #include <string.h>
 
 #include "markup/page.h"
@@ -6,10 +8,10 @@
 #include "workflow/probe/session.h"
 #include "json/members.h"
 
-#define MOST_ITEMS 2500
-#define MOST_CHANGES 10
-#define MOST_HELP_LINES 200
-#define LONGEST_SPAN 400
+#define MAX_ITEMS 2500
+#define MAX_CHANGES 10
+#define MAX_HELP_LINES 200
+#define MAX_SPAN_LENGTH 400
 
 static const char *escape_span(const char *start, const char *at)
 {
@@ -19,8 +21,8 @@ static const char *escape_span(const char *start, const char *at)
 
 static void add_text(struct page *page, const char *text)
 {
-	char start[LONGEST_SPAN + 1];
-	size_t size = strnlen(text, LONGEST_SPAN);
+	char start[MAX_SPAN_LENGTH + 1];
+	size_t size = strnlen(text, MAX_SPAN_LENGTH);
 
 	while ((text[size] & 0xc0) == 0x80)
 		size--;
@@ -35,9 +37,9 @@ static void add_span(struct page *page, const json_t *string)
 	page_put(page, "`");
 }
 
-static void add_facts(struct page *page, const json_t *report)
+static void add_overview(struct page *page, const json_t *report)
 {
-	static const char *const facts[][2] = {
+	static const char *const fields[][2] = {
 		{ "status", "Status" },
 		{ "message", "Cause" },
 		{ "hint", "Hint" },
@@ -56,13 +58,13 @@ static void add_facts(struct page *page, const json_t *report)
 		{ "kept", "Kept running" },
 	};
 
-	for (size_t i = 0; i < ARRAY_SIZE(facts); i++) {
-		const json_t *value = json_object_get(report, facts[i][0]);
+	for (size_t i = 0; i < ARRAY_SIZE(fields); i++) {
+		const json_t *value = json_object_get(report, fields[i][0]);
 
 		if (!value || json_is_null(value) ||
 		    (json_is_array(value) && !json_array_size(value)))
 			continue;
-		page_printf(page, "- %s: ", facts[i][1]);
+		page_printf(page, "- %s: ", fields[i][1]);
 		if (json_is_boolean(value))
 			page_put(page, json_is_true(value) ? "yes" : "no");
 		else if (json_is_integer(value))
@@ -96,7 +98,7 @@ static void add_endpoint(struct page *page, const json_t *endpoint)
 	}
 }
 
-/* The file's name is vitro's own. */
+/* vitro chose the file's name, so it needs no escaping. */
 static void add_observation(struct page *page, const json_t *observation)
 {
 	const char *file = text_at(observation, "file");
@@ -107,7 +109,7 @@ static void add_observation(struct page *page, const json_t *observation)
 		page_printf(page, " ([%s](%s)%s)", file, file,
 			    json_is_true(member(observation, "partial")) ? ", partial" : "");
 	FOR_EACH (change, member(observation, "changes")) {
-		if (change_at == MOST_CHANGES) {
+		if (change_at == MAX_CHANGES) {
 			page_put(page, "; and more");
 			break;
 		}
@@ -123,12 +125,12 @@ static void add_section(struct page *page, const char *title, const json_t *item
 
 	if (count > 0)
 		page_printf(page, "\n## %s\n\n", title);
-	for (size_t i = 0; i < count && i < MOST_ITEMS; i++) {
+	for (size_t i = 0; i < count && i < MAX_ITEMS; i++) {
 		add_item(page, json_array_get(items, i));
 		page_put(page, "\n");
 	}
-	if (count > MOST_ITEMS)
-		page_printf(page, "\nAnd %zu more.\n", count - MOST_ITEMS);
+	if (count > MAX_ITEMS)
+		page_printf(page, "\nAnd %zu more.\n", count - MAX_ITEMS);
 }
 
 static void add_crashes(struct page *page, const json_t *observations)
@@ -151,15 +153,15 @@ static void add_help(struct page *page, const struct buffer *help)
 		page->has_failed = true;
 	if (lines.count > 0)
 		page_put(page, "\n## Help\n\n");
-	/* No backtick ends an indented block. */
+	/* A backtick cannot end an indented block, so it needs no escaping. */
 	page->escape = NULL;
-	for (size_t i = 0; i < lines.count && i < MOST_HELP_LINES; i++) {
+	for (size_t i = 0; i < lines.count && i < MAX_HELP_LINES; i++) {
 		page_put(page, lines.items[i][0] ? "    " : "");
 		add_text(page, lines.items[i]);
 		page_put(page, "\n");
 	}
 	page->escape = escape_span;
-	if (lines.count > MOST_HELP_LINES)
+	if (lines.count > MAX_HELP_LINES)
 		page_put(page, "\nThe rest is in [cli/help.txt](cli/help.txt).\n");
 }
 
@@ -175,7 +177,7 @@ static void add_report(struct page *page, const json_t *report, const struct buf
 	const json_t *observations = json_object_get(report, "observations");
 
 	page_put(page, "# Probe report\n\n");
-	add_facts(page, report);
+	add_overview(page, report);
 	add_section(page, "Notes", json_object_get(report, "notes"), add_name);
 	add_crashes(page, observations);
 	add_section(page, "Endpoints", json_object_get(report, "endpoints"), add_endpoint);

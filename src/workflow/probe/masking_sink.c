@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-static char *place(struct masking_sink *masking, const char *path)
+static char *masked_path(struct masking_sink *masking, const char *path)
 {
 	AUTO_FREE char *joined =
 		format_text("%s%s%s", masking->top, masking->top[0] && path[0] ? "/" : "", path);
@@ -13,18 +13,18 @@ static char *place(struct masking_sink *masking, const char *path)
 static int add(struct sink *sink, const struct record *record, struct vitro_error *err)
 {
 	struct masking_sink *masking = (struct masking_sink *)sink;
-	AUTO_FREE char *path = place(masking, record->path);
+	AUTO_FREE char *path = masked_path(masking, record->path);
 	AUTO_FREE char *target = NULL;
 	struct record masked = *record;
 
 	masking->read_to = masking->written_to = 0;
 	if (record->type == RECORD_HARD_LINK)
-		masked.target = target = place(masking, record->target);
+		masked.target = target = masked_path(masking, record->target);
 	else if (record->type == RECORD_SYMLINK)
 		masked.target = target = mask_copy(&masking->names, record->target);
 	if (!path || (record->target && !masked.target))
 		return error_no_memory(err);
-	/* The directory that takes it all keeps its own mode. */
+	/* The destination directory keeps its own mode. */
 	if (!path[0] && record->type == RECORD_DIRECTORY)
 		return 0;
 	masked.path = path;
@@ -32,7 +32,7 @@ static int add(struct sink *sink, const struct record *record, struct vitro_erro
 	return masking->next->add(masking->next, &masked, err);
 }
 
-static int pass_on(struct masking_sink *masking, const char *bytes, size_t size, bool last,
+static int forward_data(struct masking_sink *masking, const char *bytes, size_t size, bool last,
 		   struct vitro_error *err)
 {
 	AUTO_BUFFER struct buffer masked = { 0 };
@@ -47,10 +47,10 @@ static int pass_on(struct masking_sink *masking, const char *bytes, size_t size,
 	return 0;
 }
 
-/* A secret has no NUL, so none goes on across a hole. */
+/* A secret contains no NUL, so it cannot span a hole. */
 static int skip_to(struct masking_sink *masking, uint64_t offset, struct vitro_error *err)
 {
-	TRY(pass_on(masking, "", 0, true, err));
+	TRY(forward_data(masking, "", 0, true, err));
 	if (offset > masking->read_to) {
 		masking->written_to += offset - masking->read_to;
 		masking->read_to = offset;
@@ -65,7 +65,7 @@ static int write_data(struct sink *sink, uint64_t offset, const void *bytes, siz
 
 	if (offset != masking->read_to)
 		TRY(skip_to(masking, offset, err));
-	return pass_on(masking, bytes, size, false, err);
+	return forward_data(masking, bytes, size, false, err);
 }
 
 static int end_file(struct sink *sink, uint64_t size, struct vitro_error *err)
@@ -76,7 +76,7 @@ static int end_file(struct sink *sink, uint64_t size, struct vitro_error *err)
 	return masking->next->end_file(masking->next, masking->written_to, err);
 }
 
-/* Several trees may go to one sink, so that is for its owner to finish. */
+/* Several trees may go to the next sink, so its owner finishes it. */
 static int finish(struct sink *sink, struct vitro_error *err)
 {
 	(void)sink, (void)err;

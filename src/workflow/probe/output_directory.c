@@ -13,9 +13,9 @@
 #include "fs/pending_file.h"
 #include "fs/remove.h"
 
-/* Says that the names below are a probe's, and so the next one's to remove. */
+/* Marks the entries listed below as written by a probe, so that the next probe may remove them. */
 #define MARK_FILE ".vitro-probe"
-#define LONGEST_WORDS 60
+#define MAX_SLUG_LENGTH 60
 
 static const char *const record_names[] = {
 	"Dockerfile",
@@ -44,7 +44,7 @@ static int make_path(const char *path)
 	return 0;
 }
 
-static bool holds(const struct directory *directory, const char *name)
+static bool has_entry(const struct directory *directory, const char *name)
 {
 	struct stat st;
 
@@ -64,8 +64,8 @@ int directory_open(struct directory *directory, const char *path, struct vitro_e
 			       : with_hint(error_set(err, VITRO_E_NAME_TAKEN,
 						     "another probe is writing to %s", path),
 					   err, "give each probe an --out of its own");
-	for (size_t i = 0; i < ARRAY_SIZE(record_names) && !holds(directory, MARK_FILE); i++)
-		if (holds(directory, record_names[i]))
+	for (size_t i = 0; i < ARRAY_SIZE(record_names) && !has_entry(directory, MARK_FILE); i++)
+		if (has_entry(directory, record_names[i]))
 			return with_hint(error_set(err, VITRO_E_REFUSED,
 						   "%s/%s would be replaced, and no probe wrote it",
 						   path, record_names[i]),
@@ -79,7 +79,7 @@ int directory_clear(const struct directory *directory, struct vitro_error *err)
 		if (remove_tree(directory->dir, record_names[i]) < 0)
 			return error_from_errno(err, "cannot remove the earlier %s/%s",
 						directory->path, record_names[i]);
-	return holds(directory, MARK_FILE)
+	return has_entry(directory, MARK_FILE)
 		       ? 0
 		       : directory_write(directory, MARK_FILE, &(struct buffer){ 0 }, err);
 }
@@ -129,10 +129,10 @@ int directory_write(const struct directory *directory, const char *name, const s
 
 struct file_name directory_name(const char *part, size_t number, const char *words)
 {
-	char slug[LONGEST_WORDS + 1] = "";
+	char slug[MAX_SLUG_LENGTH + 1] = "";
 	struct file_name name;
 
-	for (size_t size = 0; *(words += strcspn(words, ALPHANUMERIC)) && size + 1 < LONGEST_WORDS;
+	for (size_t size = 0; *(words += strcspn(words, ALPHANUMERIC)) && size + 1 < MAX_SLUG_LENGTH;
 	     size = strlen(slug)) {
 		const size_t length = strspn(words, ALPHANUMERIC);
 

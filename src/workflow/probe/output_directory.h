@@ -1,7 +1,7 @@
 /*
- * The directory that a probe's record goes to. One probe has it at a time. Every file is made anew
- * from a descriptor and through no link, and what comes from the sandbox goes only below output/
- * and extracted/, so a workload can neither redirect nor replace one.
+ * The directory that a probe writes its results to, locked by one probe at a time. Every file is
+ * newly created relative to a descriptor, without following symbolic links. Files from the sandbox
+ * go only under output/ and extracted/, so a workload can neither redirect nor replace a result.
  */
 #pragma once
 
@@ -12,7 +12,7 @@
 
 struct directory {
 	int dir;
-	char *path; /* absolute, and without links */
+	char *path; /* absolute, with symbolic links resolved */
 };
 
 #define DIRECTORY_INIT    \
@@ -20,13 +20,16 @@ struct directory {
 		.dir = -1 \
 	}
 
-/* Makes and locks it. It is refused if a record would replace files that no probe wrote. */
+/*
+ * Creates and locks the directory. Refuses if the results would replace files that no probe wrote.
+ */
 int directory_open(struct directory *directory, const char *path, struct vitro_error *err);
-/* Removes an earlier record, and nothing else. */
+/* Removes an earlier probe's results, and nothing else. */
 int directory_clear(const struct directory *directory, struct vitro_error *err);
 void directory_release(struct directory *directory);
 
-/* The first two return a descriptor. The last also takes DIRECTORY/NAME, and writes all or nothing.
+/*
+ * The first two return a descriptor. The last also accepts DIRECTORY/NAME, and writes atomically.
  */
 int directory_make(const struct directory *directory, const char *name, struct vitro_error *err);
 int directory_create(const struct directory *directory, const char *name, struct vitro_error *err);
@@ -37,5 +40,5 @@ struct file_name {
 	char text[96];
 };
 
-/* PART/NUMBER-WORDS.txt, with only the letters and digits of `words`, which may be anything. */
+/* Returns PART/NUMBER-WORDS.txt, using only the letters and digits of the untrusted `words`. */
 struct file_name directory_name(const char *part, size_t number, const char *words);

@@ -5,7 +5,7 @@
 #include "sandbox/spec/spec.h"
 
 #define DEFAULT_OUT "workspace/raw/runtime"
-#define LONGEST_PATTERN 2048
+#define MAX_PATTERN_LENGTH 2048
 
 struct vitro_probe *vitro_probe_new(void)
 {
@@ -68,9 +68,9 @@ int vitro_probe_add_run(struct vitro_probe *probe, const char *const *arguments,
 
 static int add_pattern(struct strlist *list, const char *text, struct vitro_error *err)
 {
-	if (strlen(text) > LONGEST_PATTERN)
+	if (strlen(text) > MAX_PATTERN_LENGTH)
 		return error_set(err, VITRO_E_TOO_LARGE, "it is longer than %d bytes",
-				 LONGEST_PATTERN);
+				 MAX_PATTERN_LENGTH);
 	return strlist_add(list, text) < 0 ? error_no_memory(err) : 0;
 }
 

@@ -1,4 +1,4 @@
-/* What a caller has asked of a probe. */
+/* The options of a probe. */
 #pragma once
 
 #include "workflow/build/detect/target.h"

@@ -1,4 +1,4 @@
-/* A probe from start to end: build, start, explore, copy out, report. */
+/* Runs a probe: build, start, explore, copy out and report. */
 #include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -21,7 +21,7 @@ static void inquiry_release(struct inquiry *inquiry)
 	inquiry_end_sandbox(inquiry);
 	for (size_t i = 0; i < ARRAY_SIZE(lists); i++)
 		strlist_release(lists[i]);
-	json_decref(inquiry->facts);
+	json_decref(inquiry->fields);
 	json_decref(inquiry->observations);
 	json_decref(inquiry->endpoints);
 	buffer_release(&inquiry->help);
@@ -33,7 +33,7 @@ static void inquiry_release(struct inquiry *inquiry)
 		fetching->progress(fetching->context, NULL, 0, 0);
 }
 
-static int begin(struct inquiry *inquiry, struct vitro_error *err)
+static int open_session(struct inquiry *inquiry, struct vitro_error *err)
 {
 	const struct fingerprint_key key = { { 0, 0 } };
 	const struct blueprint *blueprint = &inquiry->spec->blueprint;
@@ -41,7 +41,7 @@ static int begin(struct inquiry *inquiry, struct vitro_error *err)
 
 	if (inquiry->probe->build && (blueprint->image || blueprint->rootfs))
 		return error_set(err, VITRO_E_USAGE, "a probe takes a build or an image, not both");
-	if (!inquiry->facts || !inquiry->observations || !inquiry->endpoints ||
+	if (!inquiry->fields || !inquiry->observations || !inquiry->endpoints ||
 	    add_values(&inquiry->secrets, &inquiry->model->secret_env) < 0)
 		return error_no_memory(err);
 	TRY(directory_open(&inquiry->directory, inquiry->probe->out, err));
@@ -51,8 +51,8 @@ static int begin(struct inquiry *inquiry, struct vitro_error *err)
 	return 0;
 }
 
-/* Only now does an earlier record go, so a call that is wrong leaves it. */
-static int begin_record(struct inquiry *inquiry, struct vitro_error *err)
+/* Earlier results are removed only at this point, so that a usage error leaves them intact. */
+static int reset_output(struct inquiry *inquiry, struct vitro_error *err)
 {
 	AUTO_CLOSE int output = -1;
 	AUTO_CLOSE int extracted = -1;
@@ -65,7 +65,7 @@ static int begin_record(struct inquiry *inquiry, struct vitro_error *err)
 	return 0;
 }
 
-static int give_up(struct inquiry *inquiry, const char *status, const struct vitro_error *failure,
+static int record_failure(struct inquiry *inquiry, const char *status, const struct vitro_error *failure,
 		   struct vitro_error *err)
 {
 	inquiry->status = status;
@@ -145,14 +145,14 @@ static int build(struct inquiry *inquiry, struct build_outcome *outcome, struct 
 	inquiry->engine = outcome->engine;
 	if (!build_has_failed(outcome))
 		return 0;
-	TRY(begin_record(inquiry, err));
+	TRY(reset_output(inquiry, err));
 	TRY(record_build(inquiry, outcome, err));
-	return give_up(inquiry, status == VITRO_E_ENGINE_UNAVAILABLE ? "skipped" : "build_failed",
+	return record_failure(inquiry, status == VITRO_E_ENGINE_UNAVAILABLE ? "skipped" : "build_failed",
 		       &outcome->failure, err);
 }
 
-/* A project on this machine says how its image is run. Any other name is a program in the image. */
-static int identify(struct inquiry *inquiry, struct vitro_error *err)
+/* A local project determines how its image is run. Any other name is a program in the image. */
+static int identify_target(struct inquiry *inquiry, struct vitro_error *err)
 {
 	const struct vitro_probe *probe = inquiry->probe;
 	struct stat st;
@@ -172,15 +172,15 @@ static int identify(struct inquiry *inquiry, struct vitro_error *err)
 	return strlist_add(&inquiry->target.command, probe->target) < 0 ? error_no_memory(err) : 0;
 }
 
-static int run_callers_own(struct inquiry *inquiry, struct vitro_error *err)
+static int run_user_commands(struct inquiry *inquiry, struct vitro_error *err)
 {
 	const struct vitro_probe *probe = inquiry->probe;
 
 	if (probe->paths.count > 0 && inquiry->target.type.role != ROLE_WEB)
 		TRY(inquiry_cut(inquiry, err,
-				"no path was asked for, since this is no web application"));
+				"no path was requested, because the target is not a web application"));
 	if (probe->run_count > 0 && inquiry->target.command.count == 0)
-		return inquiry_cut(inquiry, err, "nothing was run, since this is no program");
+		return inquiry_cut(inquiry, err, "nothing was run, because the target is not a program");
 	for (size_t i = 0; i < probe->run_count; i++) {
 		const struct call call = { .purpose = "user", .arguments = &probe->runs[i] };
 		AUTO_RESULT struct vitro_result *result = NULL;
@@ -204,7 +204,7 @@ static int explore(struct inquiry *inquiry, uint16_t *port, struct vitro_error *
 	if (target->command.count == 0)
 		return with_hint(error_set(err, VITRO_E_USAGE, "the image names no program"), err,
 				 "name one, as in: vitro probe --image host git");
-	/* Of an image that says nothing about itself, only a run can tell whether it serves. */
+	/* If the target's role is unknown, only running it shows whether it is a server. */
 	if (target->type.role != ROLE_CLI)
 		TRY(explore_web(inquiry, target->type.role == ROLE_UNKNOWN, port, err));
 	if (target->type.role == ROLE_UNKNOWN)
@@ -212,7 +212,7 @@ static int explore(struct inquiry *inquiry, uint16_t *port, struct vitro_error *
 	return target->type.role == ROLE_CLI ? explore_cli(inquiry, err) : 0;
 }
 
-static int examine(struct inquiry *inquiry, struct build_outcome *outcome, struct vitro_error *err)
+static int probe_target(struct inquiry *inquiry, struct build_outcome *outcome, struct vitro_error *err)
 {
 	const struct strlist *globs = &inquiry->probe->globs;
 	struct vitro_error failure;
@@ -225,14 +225,14 @@ static int examine(struct inquiry *inquiry, struct build_outcome *outcome, struc
 		error_copy(err, &failure);
 		return status;
 	}
-	TRY(begin_record(inquiry, err));
+	TRY(reset_output(inquiry, err));
 	if (inquiry->probe->build)
 		TRY(record_build(inquiry, outcome, err));
 	if (status < 0)
-		return give_up(inquiry, "skipped", &failure, err);
+		return record_failure(inquiry, "skipped", &failure, err);
 	TRY(inquiry_verify(inquiry, err));
 	TRY(explore(inquiry, &port, err));
-	TRY(run_callers_own(inquiry, err));
+	TRY(run_user_commands(inquiry, err));
 	inquiry_tick(inquiry, "copying files out", NULL);
 	if (inquiry->sandbox)
 		TRY(harvest_output(inquiry, err));
@@ -244,7 +244,7 @@ static int examine(struct inquiry *inquiry, struct build_outcome *outcome, struc
 							      : 0;
 }
 
-static json_t *name_type(struct target_type type)
+static json_t *type_to_json(struct target_type type)
 {
 	static const char *const roles[] = {
 		[ROLE_UNKNOWN] = "unknown",
@@ -263,10 +263,10 @@ static json_t *make_report(const struct inquiry *inquiry)
 	AUTO_JSON json_t *report = json_pack(
 		"{ss ss so so ss sb so so sb si so so so so so sO so so sO}", "schema",
 		"vitro.probe/1", "status", inquiry->status, "target_type",
-		name_type(inquiry->target.type), "out", json_text(inquiry->directory.path),
+		type_to_json(inquiry->target.type), "out", json_text(inquiry->directory.path),
 		"sandbox", inquiry->name, "kept", false, "command",
 		json_masked_list(&inquiry->target.command, secrets), "runs",
-		has_run && json_object_get(inquiry->facts, "engine") ? json_boolean(inquiry->runs)
+		has_run && json_object_get(inquiry->fields, "engine") ? json_boolean(inquiry->runs)
 								     : json_null(),
 		"complete", !inquiry->is_cut && !inquiry->is_cancelled, "restarts",
 		(int)inquiry->restarts, "notes", json_masked_list(&inquiry->notes, secrets),
@@ -277,19 +277,19 @@ static json_t *make_report(const struct inquiry *inquiry)
 		"external_links", json_masked_list(&inquiry->external_links, secrets), "version",
 		json_null(), "observations", inquiry->observations);
 
-	return json_object_update(report, inquiry->facts) < 0 ? NULL : take_pointer(&report);
+	return json_object_update(report, inquiry->fields) < 0 ? NULL : take_pointer(&report);
 }
 
-static int conduct(struct inquiry *inquiry, char **json, struct vitro_error *err)
+static int run_all_stages(struct inquiry *inquiry, char **json, struct vitro_error *err)
 {
 	AUTO_BUILD_OUTCOME struct build_outcome outcome = { 0 };
 	AUTO_BUFFER struct buffer page = { 0 };
 	AUTO_JSON json_t *report = NULL;
 
-	TRY(begin(inquiry, err));
-	TRY(inquiry->probe->build ? build(inquiry, &outcome, err) : identify(inquiry, err));
+	TRY(open_session(inquiry, err));
+	TRY(inquiry->probe->build ? build(inquiry, &outcome, err) : identify_target(inquiry, err));
 	if (!build_has_failed(&outcome))
-		TRY(examine(inquiry, &outcome, err));
+		TRY(probe_target(inquiry, &outcome, err));
 	report = make_report(inquiry);
 	if (!report || markdown_render(report, &inquiry->help, &page) < 0)
 		return error_no_memory(err);
@@ -309,11 +309,11 @@ int vitro_probe_run(const struct vitro_probe *probe, const struct vitro_spec *sp
 		.journal = -1,
 		.crash_log = -1,
 		.status = "ok",
-		.facts = json_object(),
+		.fields = json_object(),
 		.observations = json_array(),
 		.endpoints = json_array(),
 	};
-	const int status = conduct(&inquiry, json, err);
+	const int status = run_all_stages(&inquiry, json, err);
 
 	if (status < 0)
 		mask_error(&inquiry.secrets, err);

@@ -57,7 +57,7 @@ json_t *inquiry_text(const struct inquiry *inquiry, const char *text)
 
 int inquiry_state(struct inquiry *inquiry, const char *key, json_t *value, struct vitro_error *err)
 {
-	return json_object_set_new(inquiry->facts, key, value) < 0 ? error_no_memory(err) : 0;
+	return json_object_set_new(inquiry->fields, key, value) < 0 ? error_no_memory(err) : 0;
 }
 
 /* Each line is written as it happens, so that a probe that is killed leaves what it had seen. */

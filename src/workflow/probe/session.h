@@ -1,6 +1,6 @@
 /*
- * One run of a probe. What the target does wrong is an observation; a function here fails only
- * when vitro cannot go on, as when the record cannot be written.
+ * The state of one run of a probe. A failure of the target is recorded as an observation. These
+ * functions fail only when vitro cannot continue, as when the results cannot be written.
  */
 #pragma once
 
@@ -28,8 +28,8 @@ struct inquiry {
 
 	const char *status;
 	struct target target;
-	const char *image;  /* that was built, or NULL */
-	const char *engine; /* that has it */
+	const char *image;  /* the image that was built, or NULL */
+	const char *engine; /* the engine that holds that image */
 	char name[24];
 	struct vitro_sandbox *sandbox; /* NULL while there is none */
 	struct change_set files;
@@ -39,10 +39,10 @@ struct inquiry {
 	size_t calls;
 	unsigned restarts;
 	bool is_cancelled;
-	bool is_over; /* a bound was reached */
+	bool is_over; /* a limit was reached */
 
 	/* The findings. */
-	json_t *facts; /* members of the report that are set once */
+	json_t *fields; /* members of the report that are set once */
 	json_t *observations;
 	json_t *endpoints;
 	struct strlist notes;
@@ -56,26 +56,25 @@ struct inquiry {
 	bool is_cut; /* something was left unexplored */
 };
 
-/* ---- inquiry.c: bounds, progress and the journal ---- */
+/* ---- session.c: limits, progress and the journal ---- */
 
-/*
- * Tells the caller what is going on, and returns false if it has cancelled. `detail` may be
- * NULL.
- */
+/* Reports progress, and returns false if the caller has cancelled. `detail` may be NULL. */
 bool inquiry_tick(struct inquiry *inquiry, const char *stage, const char *detail);
-/* Whether vitro's own exploring may take another step. Returns 1 or 0. */
+/* Returns 1 if automatic exploration may take another step, and otherwise 0. */
 int inquiry_may_go_on(struct inquiry *inquiry, struct vitro_error *err);
 /* The timeout of the next step. */
 uint64_t inquiry_patience_ms(const struct inquiry *inquiry);
 
-/* Appends an observation. Takes over `details`, an object; NULL means that memory ran out. */
+/*
+ * Appends an observation. Takes ownership of `details`, an object; NULL means that memory ran out.
+ */
 PRINTF(5)
 int inquiry_record(struct inquiry *inquiry, const char *kind, json_t *details,
 		   struct vitro_error *err, const char *format, ...);
-/* An observation that the report also lists by itself, once. */
+/* Records an observation that the report also lists under its notes. Duplicates are dropped. */
 PRINTF(3)
 int inquiry_note(struct inquiry *inquiry, struct vitro_error *err, const char *format, ...);
-/* A note on something that was left unexplored. */
+/* Adds a note, and marks the exploration as incomplete. */
 #define inquiry_cut(inquiry, err, ...) \
 	((inquiry)->is_cut = true, inquiry_note(inquiry, err, __VA_ARGS__))
 /* Records a crash, and appends `log`, which may be NULL, to the crash log. */
@@ -84,21 +83,21 @@ int inquiry_crash(struct inquiry *inquiry, const struct buffer *log, struct vitr
 		  const char *format, ...);
 /* Counts a restart. Returns 0, and ends the exploring, if there have been too many; otherwise 1. */
 int inquiry_may_restart(struct inquiry *inquiry, struct vitro_error *err);
-/* Sets a member of the report, and takes `value` over. */
+/* Sets a member of the report, and takes ownership of `value`. */
 int inquiry_state(struct inquiry *inquiry, const char *key, json_t *value, struct vitro_error *err);
 /* The number that the next observation will have. */
 size_t inquiry_next_number(const struct inquiry *inquiry);
-/* As a JSON string with the secrets masked, or NULL. */
+/* Returns `text` as a JSON string with the secrets masked, or NULL. */
 json_t *inquiry_text(const struct inquiry *inquiry, const char *text);
 
-/* ---- inquiry_sandbox.c ---- */
+/* ---- session_sandbox.c ---- */
 
 int inquiry_launch(struct inquiry *inquiry, struct vitro_error *err);
-/* Checks /output, records the start, and notes the files as they are. */
+/* Checks that /output is writable, records the start, and takes the baseline for file changes. */
 int inquiry_verify(struct inquiry *inquiry, struct vitro_error *err);
 /* Saves /output if it can, and replaces the sandbox. Returns whether there is a new one. */
 int inquiry_restart(struct inquiry *inquiry, struct vitro_error *err);
-/* Leaves it running. With a `port`, the target becomes its main program. */
+/* Leaves the sandbox running. If `port` is set, the target becomes its main program. */
 int inquiry_keep(struct inquiry *inquiry, uint16_t port, struct vitro_error *err);
 void inquiry_end_sandbox(struct inquiry *inquiry);
 int inquiry_door(const struct inquiry *inquiry);
@@ -107,7 +106,7 @@ const char *inquiry_workdir(const struct inquiry *inquiry);
 int inquiry_image_command(const struct inquiry *inquiry, struct strlist *argv,
 			  struct vitro_error *err);
 
-/* ---- harvest.c: files that come out ---- */
+/* ---- copy_out.c ---- */
 
 int harvest_output(struct inquiry *inquiry, struct vitro_error *err);
 int harvest_glob(struct inquiry *inquiry, const char *glob, struct vitro_error *err);
@@ -116,7 +115,10 @@ int harvest_glob(struct inquiry *inquiry, const char *glob, struct vitro_error *
 
 int explore_cli(struct inquiry *inquiry, struct vitro_error *err);
 int explore_library(struct inquiry *inquiry, struct vitro_error *err);
-/* Gives the port, or 0 if it never listened. With `is_guess`, that is not held against it. */
+/*
+ * Stores the port, or 0 if the target never listened. With `is_guess`, that is not recorded as a
+ * failure.
+ */
 int explore_web(struct inquiry *inquiry, bool is_guess, uint16_t *port, struct vitro_error *err);
 
 /* ---- markdown.c ---- */

@@ -1,4 +1,4 @@
-/* The sandbox that a target is explored in. */
+/* Starts, restarts and stops the sandbox that a target is explored in. */
 #include <string.h>
 
 #include "sandbox/files/files.h"
@@ -8,60 +8,62 @@
 
 #define OUTPUT_CHECK OUTPUT_PATH "/.vitro-check"
 
-/* A spec that borrows all but its blueprint. */
-static void release_shape(struct vitro_spec *shape)
+/* The spec owns only its sandbox config and borrows the rest. */
+static void release_spec(struct vitro_spec *spec)
 {
-	wire_free(blueprint_codec, &shape->blueprint);
+	wire_free(blueprint_codec, &spec->blueprint);
 }
 
-/* One that the caller has put there stands. */
-static int add_tmpfs(struct vitro_spec *shape, const char *path, const char *options,
+/* A tmpfs that the caller has mounted at the same path takes precedence. */
+static int add_tmpfs(struct vitro_spec *spec, const char *path, const char *options,
 		     struct vitro_error *err)
 {
-	for (size_t i = 0; i < shape->blueprint.tmpfs_count; i++)
-		if (strcmp(shape->blueprint.tmpfs[i].target, path) == 0)
+	for (size_t i = 0; i < spec->blueprint.tmpfs_count; i++)
+		if (strcmp(spec->blueprint.tmpfs[i].target, path) == 0)
 			return 0;
-	return vitro_spec_add_tmpfs(shape, path, options, err);
+	return vitro_spec_add_tmpfs(spec, path, options, err);
 }
 
-static int make_shape(struct inquiry *inquiry, struct vitro_spec *shape, struct vitro_error *err)
+static int make_spec(struct inquiry *inquiry, struct vitro_spec *spec, struct vitro_error *err)
 {
-	*shape = *inquiry->spec;
-	shape->blueprint = (struct blueprint){ 0 };
-	shape->name = inquiry->name;
-	shape->image_command = false;
-	shape->wait_port_count = 0;
-	if (wire_copy(blueprint_codec, &shape->blueprint, &inquiry->spec->blueprint) < 0)
+	*spec = *inquiry->spec;
+	spec->blueprint = (struct blueprint){ 0 };
+	spec->name = inquiry->name;
+	spec->image_command = false;
+	spec->wait_port_count = 0;
+	if (wire_copy(blueprint_codec, &spec->blueprint, &inquiry->spec->blueprint) < 0)
 		return error_no_memory(err);
 	if (inquiry->engine)
-		TRY(vitro_spec_set_engine(shape, inquiry->engine, err));
+		TRY(vitro_spec_set_engine(spec, inquiry->engine, err));
 	if (inquiry->image)
-		TRY(vitro_spec_set_image(shape, inquiry->image, err));
+		TRY(vitro_spec_set_image(spec, inquiry->image, err));
 	if (inquiry->image || inquiry->restarts > 0)
-		shape->fetching.policy = PULL_NEVER;
-	vitro_spec_set_read_only(shape, true);
-	vitro_spec_set_tied(shape, !inquiry->probe->keep);
-	TRY(add_tmpfs(shape, "/tmp", "size=256m,noexec,nosuid", err));
-	return add_tmpfs(shape, OUTPUT_PATH, "size=512m,nosuid", err);
+		spec->fetching.policy = PULL_NEVER;
+	vitro_spec_set_read_only(spec, true);
+	vitro_spec_set_tied(spec, !inquiry->probe->keep);
+	TRY(add_tmpfs(spec, "/tmp", "size=256m,noexec,nosuid", err));
+	return add_tmpfs(spec, OUTPUT_PATH, "size=512m,nosuid", err);
 }
 
-/* With a `port`, the target is its main program. */
+/* If `port` is set, the target is the sandbox's main program. */
 static int launch(struct inquiry *inquiry, uint16_t port, struct vitro_error *err)
 {
-	AUTO(release_shape) struct vitro_spec shape = { 0 };
+	AUTO(release_spec) struct vitro_spec spec = { 0 };
 	struct wait_port wait = { port, inquiry_patience_ms(inquiry) };
 	struct vitro_command command = *inquiry->model;
 
-	TRY(make_shape(inquiry, &shape, err));
+	TRY(make_spec(inquiry, &spec, err));
 	command.spawn.argv = port ? inquiry->target.command : (struct strlist){ 0 };
-	shape.wait_ports = &wait;
-	shape.wait_port_count = port > 0;
-	TRY(vitro_sandbox_start(&shape, &command, &inquiry->sandbox, err));
+	spec.wait_ports = &wait;
+	spec.wait_port_count = port > 0;
+	TRY(vitro_sandbox_start(&spec, &command, &inquiry->sandbox, err));
 	inquiry->engine = inquiry->sandbox->record.engine->name;
 	return 0;
 }
 
-/* The name is the output directory's, so one that has it was kept by the probe that this replaces.
+/*
+ * The name is derived from the output directory, so an existing sandbox with it was kept by the
+ * probe that this one replaces.
  */
 int inquiry_launch(struct inquiry *inquiry, struct vitro_error *err)
 {
@@ -72,7 +74,7 @@ int inquiry_launch(struct inquiry *inquiry, struct vitro_error *err)
 	return launch(inquiry, 0, err);
 }
 
-static int describe(struct inquiry *inquiry, bool is_writable, struct vitro_error *err)
+static int record_start(struct inquiry *inquiry, bool is_writable, struct vitro_error *err)
 {
 	const struct sandbox_record *record = &inquiry->sandbox->record;
 
@@ -97,7 +99,7 @@ int inquiry_verify(struct inquiry *inquiry, struct vitro_error *err)
 	if (!is_writable)
 		TRY(inquiry_note(inquiry, err, OUTPUT_PATH " is not writable: %s",
 				 failure.message));
-	TRY(describe(inquiry, is_writable, err));
+	TRY(record_start(inquiry, is_writable, err));
 	inquiry->files.skips_read_only = true;
 	return change_set_mark(&inquiry->files, inquiry->sandbox->door, err);
 }
@@ -132,7 +134,10 @@ int inquiry_keep(struct inquiry *inquiry, uint16_t port, struct vitro_error *err
 {
 	struct vitro_error failure;
 
-	/* A command ends with its caller. Only a main program stays, and has `vitro logs`. */
+	/*
+	 * An exec'd command ends with its caller. Only a main program keeps running and has `vitro
+	 * logs`.
+	 */
 	if (port || !inquiry->sandbox || !door_is_open(inquiry->sandbox->door))
 		inquiry_end_sandbox(inquiry);
 	if (port && launch(inquiry, port, &failure) < 0)

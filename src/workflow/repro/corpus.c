@@ -109,7 +109,7 @@ int corpus_read(const struct corpus *corpus, size_t index, int cancel_fd, struct
 	}
 	if (fd < 0 || bytes->size > LARGEST_INPUT)
 		return error_set(err, VITRO_E_TOO_LARGE,
-				 "%s is larger than the most for an input, %s", path,
+				 "%s is larger than the limit for an input, %s", path,
 				 describe_size(LARGEST_INPUT).text);
 	return 0;
 }

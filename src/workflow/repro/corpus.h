@@ -1,4 +1,4 @@
-/* The files that paths stand for, in an order that is the same each time. */
+/* Expands input paths to a list of files, in a deterministic order. */
 #pragma once
 
 #include <sys/stat.h>
@@ -8,7 +8,7 @@
 #define LARGEST_INPUT (256U << 20)
 
 struct corpus_entry {
-	size_t name; /* its place in `names` */
+	size_t name; /* offset in `names` */
 	int cause;   /* the errno if it is a directory that could not be listed */
 	bool was_named;
 };
@@ -17,11 +17,12 @@ struct corpus {
 	struct buffer names;
 	struct corpus_entry *entries;
 	size_t count;
-	struct stat left_out; /* a file that is no input, though a directory has it; or zeros */
+	struct stat left_out; /* a file to skip when listing directories, or zeros */
 };
 
 void corpus_release(struct corpus *corpus);
-/* A directory stands for all below it, but for hidden directories. A missing path is an entry too.
+/*
+ * Adds a directory recursively, skipping hidden directories. A missing path also becomes an entry.
  */
 int corpus_add(struct corpus *corpus, const char *path, struct vitro_error *err);
 
@@ -30,6 +31,6 @@ static inline const char *corpus_name(const struct corpus *corpus, size_t index)
 	return corpus->names.data + corpus->entries[index].name;
 }
 
-/* A pipe that was named is waited for, until `cancel_fd` is readable. */
+/* Waits for a pipe that was named explicitly, until `cancel_fd` is readable. */
 int corpus_read(const struct corpus *corpus, size_t index, int cancel_fd, struct buffer *bytes,
 		struct vitro_error *err);

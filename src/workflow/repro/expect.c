@@ -79,7 +79,7 @@ void expectation_release(struct expectation *expectation)
 	*expectation = (struct expectation){ 0 };
 }
 
-/* Piece by piece, since regexec() stops at a NUL. */
+/* Matches each NUL-separated piece, because regexec() stops at a NUL. */
 static bool matches(const regex_t *pattern, const struct buffer *bytes)
 {
 	const char *text = buffer_text(bytes);

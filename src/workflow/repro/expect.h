@@ -1,4 +1,4 @@
-/* What a caller expects of an input, such as "class:double-free". */
+/* Parses and checks expectations, such as "class:double-free". */
 #pragma once
 
 #include <regex.h>
@@ -25,7 +25,7 @@ struct expectation {
 	regex_t *pattern;
 };
 
-/* `expectation` starts zeroed, and is to be released also after a failure. */
+/* `expectation` must be zeroed, and must be released even after a failure. */
 int expectation_parse(struct expectation *expectation, const char *text, struct vitro_error *err);
 void expectation_release(struct expectation *expectation);
 bool expectation_is_met(const struct expectation *expectation, const struct trial *trial,

@@ -1,4 +1,4 @@
-/* Many inputs, as jobs of the scheduler. */
+/* Runs many inputs as scheduler jobs. */
 #include <inttypes.h>
 #include <stdio.h>
 
@@ -11,8 +11,8 @@
 #include "workflow/scheduler/schedule.h"
 #include "json/members.h"
 
-/* The part of a job's digest that stands for the question. The rest stands for its input. */
-#define QUESTION_BITS (UINT64_C(0xffffff) << 40)
+/* These bits of a job's digest identify the program and options. The rest identify its input. */
+#define OPTIONS_DIGEST_BITS (UINT64_C(0xffffff) << 40)
 
 struct campaign {
 	struct session session;
@@ -21,14 +21,14 @@ struct campaign {
 	struct run_settings settings;
 	size_t total;
 	size_t next;
-	uint64_t digest;   /* of what is done to each input */
-	char programs[17]; /* their digest, if there is a results file */
+	uint64_t digest;   /* of the program and options */
+	char programs[17]; /* digest of the build, if there is a results file */
 };
 
 struct input {
 	const char *name; /* NULL if there is no input */
 	struct buffer bytes;
-	struct vitro_error *failure; /* to read it */
+	struct vitro_error *failure; /* set if it could not be read */
 };
 
 static void campaign_release(struct campaign *campaign)
@@ -53,8 +53,8 @@ static uint64_t digest_text(uint64_t digest, const char *text)
 	return digest_add(digest, text ? text : "", text ? strlen(text) + 1 : 1);
 }
 
-/* So that a resumed run cannot mix the records of two programs, or of two questions. */
-static uint64_t digest_question(const struct vitro_repro *repro, const struct vitro_spec *spec,
+/* Keeps a resumed run from mixing the records of different programs or options. */
+static uint64_t digest_options(const struct vitro_repro *repro, const struct vitro_spec *spec,
 				const struct strlist *argv)
 {
 	char numbers[128];
@@ -107,11 +107,11 @@ static int next_input(void *context, struct job *job, struct vitro_error *err)
 	job->data = input;
 	job->digest = digest_add(digest_text(campaign->digest, input->name),
 				 buffer_text(&input->bytes), input->bytes.size);
-	job->digest = (campaign->digest & QUESTION_BITS) | (job->digest & ~QUESTION_BITS);
+	job->digest = (campaign->digest & OPTIONS_DIGEST_BITS) | (job->digest & ~OPTIONS_DIGEST_BITS);
 	return 1;
 }
 
-static int try_input(void *context, void *job, json_t **record, struct vitro_error *err)
+static int run_input(void *context, void *job, json_t **record, struct vitro_error *err)
 {
 	struct campaign *campaign = context;
 	const struct input *input = job;
@@ -149,7 +149,7 @@ static int check_record(const struct campaign *campaign, const json_t *record,
 
 	if (!own)
 		return error_no_memory(err);
-	if ((strtoull(digest, NULL, 16) ^ campaign->digest) & QUESTION_BITS)
+	if ((strtoull(digest, NULL, 16) ^ campaign->digest) & OPTIONS_DIGEST_BITS)
 		return with_hint(error_set(err, VITRO_E_BAD_INPUT,
 					   "the results are of another program, image or flags"),
 				 err, "resume with the same command, or name a new results file");
@@ -168,7 +168,7 @@ static int check_record(const struct campaign *campaign, const json_t *record,
 	return 0;
 }
 
-static int note(void *context, const json_t *record, struct vitro_error *err)
+static int on_record(void *context, const json_t *record, struct vitro_error *err)
 {
 	struct campaign *campaign = context;
 
@@ -197,7 +197,7 @@ static int list_inputs(struct campaign *campaign, const struct vitro_repro *repr
 	return 0;
 }
 
-static int note_programs(struct campaign *campaign, const struct vitro_spec *spec,
+static int digest_programs(struct campaign *campaign, const struct vitro_spec *spec,
 			 const struct vitro_command *command, struct vitro_error *err)
 {
 	uint64_t digest;
@@ -225,7 +225,7 @@ static int add_own_flags(struct run_settings *settings, const struct vitro_repro
 	return run_settings_add_number(settings, "runs", repro->runs);
 }
 
-static int take_settings(struct campaign *campaign, const struct vitro_spec *spec,
+static int collect_settings(struct campaign *campaign, const struct vitro_spec *spec,
 			 const struct vitro_command *command, const struct vitro_schedule *schedule,
 			 struct vitro_error *err)
 {
@@ -253,12 +253,12 @@ int vitro_repro_run_files(const struct vitro_repro *repro, const struct vitro_sp
 		.schema = REPRO_SCHEMA,
 		.context = &campaign,
 		.next = next_input,
-		.run = try_input,
+		.run = run_input,
 		.identify = identify,
 		.free_job = free_input,
-		.note = note,
+		.note = on_record,
 	};
-	bool makes_ahead;
+	bool prestarts;
 	int stopped;
 
 	TRY(repro_check(repro, err));
@@ -267,21 +267,24 @@ int vitro_repro_run_files(const struct vitro_repro *repro, const struct vitro_sp
 	TRY(list_inputs(&campaign, repro, paths, err));
 	TRY(scheduler_new(schedule, command->cancel, &scheduler, err));
 	workflow.total = campaign.total;
-	campaign.digest = digest_question(repro, spec, &command->spawn.argv);
-	makes_ahead = !repro->port && (campaign.total > 1 || repro->runs > 1);
+	campaign.digest = digest_options(repro, spec, &command->spawn.argv);
+	prestarts = !repro->port && (campaign.total > 1 || repro->runs > 1);
 	if (repro->port || campaign.total == 1)
 		scheduler_serialize(scheduler);
 	TRY(session_open(&campaign.session, repro, spec, command, scheduler_cancel(scheduler),
-			 makes_ahead ? scheduler : NULL, err));
+			 prestarts ? scheduler : NULL, err));
 	workflow.max_output = campaign.session.command->max_output;
 	if (schedule && schedule->results) {
-		TRY(note_programs(&campaign, spec, command, err));
-		TRY(take_settings(&campaign, spec, command, schedule, err));
+		TRY(digest_programs(&campaign, spec, command, err));
+		TRY(collect_settings(&campaign, spec, command, schedule, err));
 		workflow.settings = &campaign.settings;
 	}
 	/* A digest that was cut short must not be compared. */
 	stopped = cancel_has_fired(command->cancel) ? 1 : scheduler_run(scheduler, &workflow, err);
-	/* A server has the scheduler's token. */
+	/*
+	 * A server uses the scheduler's cancel token, so it must stop before the scheduler is
+	 * freed.
+	 */
 	service_stop(&campaign.session.target);
 	service_stop(&campaign.session.fixed);
 	TRY(stopped);

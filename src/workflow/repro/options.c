@@ -4,7 +4,7 @@
 #include "sandbox/spec/mount_policy.h"
 #include "sandbox/spec/spec.h"
 
-#define MOST_RUNS 1000000
+#define MAX_RUNS 1000000
 
 struct vitro_repro *vitro_repro_new(void)
 {
@@ -84,9 +84,9 @@ void vitro_repro_set_trust_stderr(struct vitro_repro *repro, bool trust)
 
 int vitro_repro_set_runs(struct vitro_repro *repro, uint64_t runs, struct vitro_error *err)
 {
-	if (runs < 1 || runs > MOST_RUNS)
+	if (runs < 1 || runs > MAX_RUNS)
 		return error_set(err, VITRO_E_USAGE, "the number of runs must be from 1 to %d",
-				 MOST_RUNS);
+				 MAX_RUNS);
 	repro->runs = runs;
 	return 0;
 }

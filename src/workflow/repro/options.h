@@ -1,4 +1,4 @@
-/* What a struct vitro_repro holds. */
+/* The definition of struct vitro_repro. */
 #pragma once
 
 #include "workflow/repro/expect.h"
@@ -22,7 +22,7 @@ struct vitro_repro {
 	char *fixed_program;
 };
 
-/* Whether the settings go together. */
+/* Fails if the options conflict. */
 int repro_check(const struct vitro_repro *repro, struct vitro_error *err);
 
 static inline bool repro_has_fix(const struct vitro_repro *repro)

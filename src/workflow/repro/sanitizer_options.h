@@ -1,4 +1,4 @@
-/* The sanitizers' options, which are the same whatever the caller and the image have set. */
+/* Sets the sanitizers' options, overriding whatever the caller and the image have set. */
 #pragma once
 
 #include "sandbox/pool/stage.h"

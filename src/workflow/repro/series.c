@@ -3,7 +3,7 @@
 #include "sandbox/observe/observe.h"
 #include "workflow/repro/service.h"
 
-/* A record has this much of the log. */
+/* A record includes at most this much of the log. */
 #define LOG_EXCERPT (64U << 10)
 
 static void judged_release(struct judged_trial *judged)
@@ -18,7 +18,7 @@ void series_release(struct series *series)
 	judged_release(&series->late);
 }
 
-static int shorten(struct output *output, size_t limit)
+static int truncate_output(struct output *output, size_t limit)
 {
 	const struct strlist no_secrets = { 0 };
 	AUTO(capture_release)
@@ -31,29 +31,29 @@ static int shorten(struct output *output, size_t limit)
 	return capture_finish(&capture, output);
 }
 
-static int shorten_output(struct trial *trial, size_t limit)
+static int truncate_outputs(struct trial *trial, size_t limit)
 {
 	for (int i = VITRO_STDOUT; i <= VITRO_STDERR && trial->result; i++)
-		TRY(shorten(&trial->result->outputs[i], limit));
-	return shorten(&trial->exchange.reply, limit);
+		TRY(truncate_output(&trial->result->outputs[i], limit));
+	return truncate_output(&trial->exchange.reply, limit);
 }
 
-/* Returns the status. `run` changes places with `kept` if it says more. */
+/* Returns the status. `run` is swapped with `kept` if its status is more severe. */
 static int judge(const struct target *target, struct text input, struct judged_trial *run,
 		 struct judged_trial *kept, struct vitro_error *err)
 {
 	const struct vitro_repro *repro = target->repro;
-	const struct judged_trial beaten = *kept;
+	const struct judged_trial previous = *kept;
 
 	if (verdict_reach(&run->verdict, &run->trial, input,
 			  repro->trusts_stderr || repro->delivery == VITRO_NO_INPUT) < 0 ||
-	    shorten_output(&run->trial, target->max_output) < 0)
+	    truncate_outputs(&run->trial, target->max_output) < 0)
 		return error_no_memory(err);
 	if (kept->is_set && run->verdict.status <= kept->verdict.status)
 		return (int)run->verdict.status;
 	*kept = *run;
 	kept->is_set = true;
-	*run = beaten;
+	*run = previous;
 	return (int)kept->verdict.status;
 }
 

@@ -1,9 +1,12 @@
-/* All the runs of one input on one target. */
+/* Runs one input repeatedly on one target. */
 #pragma once
 
 #include "workflow/repro/trial.h"
 
-/* What is judged must not depend on how much of it the caller wants to see. */
+/*
+ * At least this much output is captured, so that the verdict does not depend on the caller's output
+ * limit.
+ */
 #define LEAST_CAPTURE (256U << 10)
 
 struct judged_trial {
@@ -15,9 +18,9 @@ struct judged_trial {
 struct series {
 	uint64_t total;
 	uint64_t counts[STATUS_CRASH + 1];
-	/* Of each kind, the one that says most: the first of the worst. */
+	/* Each holds the first trial that had the most severe status. */
 	struct judged_trial worst;
-	struct judged_trial late; /* the end of a server, between two connections */
+	struct judged_trial late; /* a server that died between two connections */
 };
 
 #define AUTO_SERIES AUTO(series_release)
@@ -26,5 +29,5 @@ void series_release(struct series *series);
 /* `series` starts zeroed. */
 int series_run(struct target *target, struct text input, struct series *series,
 	       struct vitro_error *err);
-/* The members of a record that tell of the runs. */
+/* Returns the members of a record that describe the runs. */
 json_t *series_to_json(const struct series *series);

@@ -1,7 +1,7 @@
 /*
- * A server is a one-shot sandbox's program, whose output a thread carries while the caller talks to
- * it. No connection is made just to see whether it is ready: the server would take that for an
- * input. The input's own connection is tried until it is accepted.
+ * The server is the program of a one-shot sandbox. A thread relays its output while the caller
+ * talks to it. There is no separate readiness check, because the server would treat that connection
+ * as an input. Instead, the input's own connection is retried until it is accepted.
  */
 #include "workflow/repro/service.h"
 
@@ -15,9 +15,9 @@
 #include "base/thread.h"
 
 #define RETRY_MS 10
-/* A death is waited for this long once the server is at rest, */
+/* How long to wait for a crash once the server is idle. */
 #define QUIET_MS 20
-/* and this long if it stays busy, or has finished a report. */
+/* How long to wait if it stays busy, or has finished a report. */
 #define LINGER_MS 1000
 
 struct server {
@@ -28,7 +28,7 @@ struct server {
 	struct vitro_error failure;
 };
 
-static void *attend(void *context)
+static void *wait_thread(void *context)
 {
 	struct server *server = context;
 
@@ -37,7 +37,7 @@ static void *attend(void *context)
 	return NULL;
 }
 
-static int start(struct target *target, struct vitro_error *err)
+static int start_server(struct target *target, struct vitro_error *err)
 {
 	AUTO_FREE struct server *server = calloc(1, sizeof(*server));
 	int status;
@@ -45,7 +45,7 @@ static int start(struct target *target, struct vitro_error *err)
 	if (!server)
 		return error_no_memory(err);
 	status = trial_begin(target, text_of(""), &server->trial, &server->process, err);
-	if (status >= 0 && thread_start(&server->thread, attend, server) != 0)
+	if (status >= 0 && thread_start(&server->thread, wait_thread, server) != 0)
 		status = error_set(err, VITRO_E_IO, "cannot start a thread for the server");
 	if (status >= 0) {
 		target->server = take_pointer(&server);
@@ -61,8 +61,8 @@ static bool ends_within(const struct server *server, uint64_t ms)
 	return wait_for_fd(vitro_process_end_fd(server->process), POLLIN, clock_after_ms(ms)) == 0;
 }
 
-/* Kills the server if it has not ended, and gives `trial` what became of it. */
-static int bury(struct target *target, struct trial *trial, struct vitro_error *err)
+/* Kills the server if it is still running, and moves its result and log to `trial`. */
+static int reap_server(struct target *target, struct trial *trial, struct vitro_error *err)
 {
 	AUTO_FREE struct server *server = take_pointer(&target->server);
 
@@ -83,10 +83,10 @@ void service_stop(struct target *target)
 	AUTO_TRIAL struct trial last = { 0 };
 
 	if (target->server)
-		bury(target, &last, NULL);
+		reap_server(target, &last, NULL);
 }
 
-struct line {
+struct service_conn {
 	int out;
 	int in;
 	struct relay sending;
@@ -94,17 +94,17 @@ struct line {
 	struct capture capture;
 };
 
-static void line_release(struct line *line)
+static void conn_release(struct service_conn *conn)
 {
-	close_fd(&line->out);
-	close_fd(&line->in);
-	relay_release(&line->sending);
-	relay_release(&line->receiving);
-	capture_release(&line->capture);
+	close_fd(&conn->out);
+	close_fd(&conn->in);
+	relay_release(&conn->sending);
+	relay_release(&conn->receiving);
+	capture_release(&conn->capture);
 }
 
-/* 1 if it was accepted. */
-static int dial(const struct target *target, struct line *line, uint64_t deadline,
+/* Returns 1 if the connection was accepted. */
+static int dial(const struct target *target, struct service_conn *conn, uint64_t deadline,
 		struct vitro_error *err)
 {
 	const uint32_t port = target->repro->port;
@@ -112,10 +112,10 @@ static int dial(const struct target *target, struct line *line, uint64_t deadlin
 	int far[2] = { -1, -1 };
 	int status;
 
-	close_fd(&line->out);
-	close_fd(&line->in);
-	if (make_pipe(&far[0], &line->out) < 0 || make_pipe(&line->in, &far[1]) < 0 ||
-	    set_nonblocking(line->out) < 0 || set_nonblocking(line->in) < 0) {
+	close_fd(&conn->out);
+	close_fd(&conn->in);
+	if (make_pipe(&far[0], &conn->out) < 0 || make_pipe(&conn->in, &far[1]) < 0 ||
+	    set_nonblocking(conn->out) < 0 || set_nonblocking(conn->in) < 0) {
 		close_fds(far, 2);
 		return error_from_errno(err, "cannot make a pipe");
 	}
@@ -130,13 +130,13 @@ static uint64_t deadline_of(const struct target *target)
 	return target->timeout_ms ? clock_after_ms(target->timeout_ms) : NEVER;
 }
 
-static int connect_when_ready(const struct target *target, struct line *line,
+static int connect_when_ready(const struct target *target, struct service_conn *conn,
 			      struct exchange *exchange, struct vitro_error *err)
 {
 	const uint64_t deadline = deadline_of(target);
 	int status;
 
-	while ((status = dial(target, line, deadline, err)) == 0) {
+	while ((status = dial(target, conn, deadline, err)) == 0) {
 		if (ends_within(target->server, RETRY_MS))
 			break;
 		exchange->has_timed_out = clock_now() >= deadline;
@@ -148,39 +148,39 @@ static int connect_when_ready(const struct target *target, struct line *line,
 }
 
 /* Closing the pipe after the input is what half-closes the connection. */
-static int converse(const struct target *target, struct line *line, struct text input,
+static int send_and_receive(const struct target *target, struct service_conn *conn, struct text input,
 		    struct exchange *exchange)
 {
 	const uint64_t deadline = deadline_of(target);
 	AUTO_LOOP struct loop loop = { 0 };
 	HOLD_SIGPIPE;
 
-	line->capture.limit = target->command->max_output;
-	line->capture.mask.secrets = &target->server->process->secrets;
-	relay_start(&line->receiving, line->in, -1, capture_feed, &line->capture);
+	conn->capture.limit = target->command->max_output;
+	conn->capture.mask.secrets = &target->server->process->secrets;
+	relay_start(&conn->receiving, conn->in, -1, capture_feed, &conn->capture);
 	if (input.size > 0)
-		TRY(relay_start_bytes(&line->sending, input.at, input.size, line->out));
+		TRY(relay_start_bytes(&conn->sending, input.at, input.size, conn->out));
 	else
-		close_fd(&line->out);
-	while ((line->out >= 0 || !relay_has_ended(&line->receiving)) && !exchange->has_timed_out) {
+		close_fd(&conn->out);
+	while ((conn->out >= 0 || !relay_has_ended(&conn->receiving)) && !exchange->has_timed_out) {
 		loop_begin(&loop);
 		loop_wake_at(&loop, deadline);
-		relay_watch(&line->sending, &loop);
-		relay_watch(&line->receiving, &loop);
+		relay_watch(&conn->sending, &loop);
+		relay_watch(&conn->receiving, &loop);
 		TRY(loop_wait(&loop));
-		relay_step(&line->sending, &loop);
-		relay_step(&line->receiving, &loop);
-		if (relay_has_ended(&line->sending))
-			close_fd(&line->out);
+		relay_step(&conn->sending, &loop);
+		relay_step(&conn->receiving, &loop);
+		if (relay_has_ended(&conn->sending))
+			close_fd(&conn->out);
 		exchange->has_timed_out = clock_now() >= deadline &&
-					  (line->out >= 0 || !relay_has_ended(&line->receiving));
+					  (conn->out >= 0 || !relay_has_ended(&conn->receiving));
 	}
-	exchange->reply.total = line->receiving.taken;
-	return capture_finish(&line->capture, &exchange->reply);
+	exchange->reply.total = conn->receiving.taken;
+	return capture_finish(&conn->capture, &exchange->reply);
 }
 
 /* Whether some of its processes sleep, and none runs. */
-static bool is_at_rest(const struct server *server)
+static bool is_idle(const struct server *server)
 {
 	struct process_table table = { 0 };
 	bool sleeps = false, runs = false;
@@ -197,7 +197,7 @@ static bool is_at_rest(const struct server *server)
 
 enum progress { NO_REPORT, REPORT_BEGUN, REPORT_DONE };
 
-static enum progress look_at_log(const struct server *server)
+static enum progress check_log(const struct server *server)
 {
 	AUTO_READING struct reading reading = { 0 };
 	AUTO_BUFFER struct buffer log = { 0 };
@@ -214,58 +214,61 @@ static enum progress look_at_log(const struct server *server)
  * A server may close the connection first and crash after, and its report takes a while. Returns
  * whether it has logged one.
  */
-static bool let_settle(const struct target *target, struct exchange *exchange)
+static bool wait_for_late_crash(const struct target *target, struct exchange *exchange)
 {
 	const struct server *server = target->server;
-	const uint64_t patience = clock_after_ms(LINGER_MS);
+	const uint64_t idle_deadline = clock_after_ms(LINGER_MS);
 	const uint64_t deadline = deadline_of(target);
 	enum progress progress;
 
-	while (!is_at_rest(server) && !ends_within(server, RETRY_MS) && clock_now() < patience)
+	while (!is_idle(server) && !ends_within(server, RETRY_MS) && clock_now() < idle_deadline)
 		continue;
 	exchange->has_died = ends_within(server, QUIET_MS);
 	if (exchange->has_died)
 		return false;
-	while ((progress = look_at_log(server)) == REPORT_BEGUN && clock_now() < deadline &&
+	while ((progress = check_log(server)) == REPORT_BEGUN && clock_now() < deadline &&
 	       !ends_within(server, RETRY_MS))
 		continue;
 	exchange->has_died = ends_within(server, progress == NO_REPORT ? 0 : LINGER_MS);
 	return progress != NO_REPORT;
 }
 
-static int reach_server(struct target *target, struct line *line, struct exchange *exchange,
+static int connect_to_server(struct target *target, struct service_conn *conn, struct exchange *exchange,
 			struct trial *late, struct vitro_error *err)
 {
 	if (target->server) {
 		if (!ends_within(target->server, 0))
-			TRY(connect_when_ready(target, line, exchange, err));
+			TRY(connect_when_ready(target, conn, exchange, err));
 		if (exchange->has_connected || exchange->has_timed_out)
 			return 0;
 		late->exchange = (struct exchange){ .has_connected = true, .has_died = true };
-		TRY(bury(target, late, err));
+		TRY(reap_server(target, late, err));
 	}
-	TRY(start(target, err));
-	return connect_when_ready(target, line, exchange, err);
+	TRY(start_server(target, err));
+	return connect_when_ready(target, conn, exchange, err);
 }
 
 int service_exchange(struct target *target, struct text input, struct trial *trial,
 		     struct trial *late, struct vitro_error *err)
 {
-	AUTO(line_release) struct line line = { .out = -1, .in = -1 };
+	AUTO(conn_release) struct service_conn conn = { .out = -1, .in = -1 };
 	struct exchange *exchange = &trial->exchange;
 
 	trial->is_exchange = true;
-	TRY(reach_server(target, &line, exchange, late, err));
-	if (exchange->has_connected && converse(target, &line, input, exchange) < 0)
+	TRY(connect_to_server(target, &conn, exchange, late, err));
+	if (exchange->has_connected && send_and_receive(target, &conn, input, exchange) < 0)
 		return error_from_errno(err, "cannot talk to the server");
 	if (!exchange->has_connected || exchange->has_timed_out) {
 		exchange->has_died = !exchange->has_timed_out;
-		return bury(target, trial, err);
+		return reap_server(target, trial, err);
 	}
-	if (!let_settle(target, exchange) && !exchange->has_died)
+	if (!wait_for_late_crash(target, exchange) && !exchange->has_died)
 		return 0;
-	TRY(bury(target, trial, err));
-	/* Its end was only this side's way to get a clean log for the next input. */
+	TRY(reap_server(target, trial, err));
+	/*
+	 * vitro killed the server only to get a clean log for the next input, so its result is
+	 * dropped.
+	 */
 	if (!exchange->has_died)
 		vitro_result_free(take_pointer(&trial->result));
 	return 0;

@@ -1,11 +1,12 @@
-/* A live target, which gets each input over a connection of its own. */
+/* Runs the target as a server, which gets each input over a separate connection. */
 #pragma once
 
 #include "workflow/repro/trial.h"
 
 /*
- * Starts the target's server if none runs. One that dies, hangs or logs a report is not kept. If
- * the last has died since its exchange was judged, `late`, which starts zeroed, gets its end.
+ * Starts the target's server if it is not running. A server that dies, hangs or logs a report is
+ * not reused. If the previous server died after its exchange was judged, its exit is stored in
+ * `late`, which must be zeroed.
  */
 int service_exchange(struct target *target, struct text input, struct trial *trial,
 		     struct trial *late, struct vitro_error *err);

@@ -1,4 +1,4 @@
-/* The target and its fix, ready to take inputs. */
+/* Holds the target and its fixed version, ready to run inputs. */
 #pragma once
 
 #include "workflow/repro/trial.h"
@@ -17,17 +17,17 @@ struct session {
 #define AUTO_SESSION AUTO(session_release)
 
 /*
- * `session` starts zeroed and must not move. `cancel` takes the place of the command's token. With
- * a `scheduler`, sandboxes are made ahead: free that first.
+ * `session` must be zeroed and must not move. `cancel` replaces the command's token. With a
+ * `scheduler`, sandboxes are prestarted, and the scheduler must be freed first.
  */
 int session_open(struct session *session, const struct vitro_repro *repro,
 		 const struct vitro_spec *spec, const struct vitro_command *command,
 		 const struct vitro_cancel *cancel, struct scheduler *scheduler,
 		 struct vitro_error *err);
 void session_release(struct session *session);
-/* Gives one input's record. `name` may be NULL. But for a service, many threads may call it. */
+/* Runs one input and stores its record. `name` may be NULL. Thread-safe, except for a service. */
 int session_try(struct session *session, const char *name, struct text input, json_t **record,
 		struct vitro_error *err);
 
-/* The members of a record that name its input. */
+/* Returns the members of a record that name its input. */
 json_t *input_to_json(const char *name);

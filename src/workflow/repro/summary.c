@@ -25,7 +25,7 @@ static json_t *new_group(const json_t *record)
 			 json_object_get(json_object_get(record, "result"), "signal"));
 }
 
-/* Between equals the name decides, so that the order in which jobs end does not. */
+/* Ties are broken by name, so that the result does not depend on the order in which jobs end. */
 static bool is_smaller(const json_t *record, const json_t *than)
 {
 	const json_int_t size = integer_at(record, "input_bytes");
@@ -105,7 +105,7 @@ static int compare_groups(const void *left, const void *right)
 	       is_smaller(json_object_get(a, "smallest"), json_object_get(b, "smallest"));
 }
 
-static json_t *commonest_first(json_t *groups)
+static json_t *sort_by_count(json_t *groups)
 {
 	AUTO_FREE json_t **sorted = calloc(json_object_size(groups) + 1, sizeof(json_t *));
 	AUTO_JSON json_t *list = json_array();
@@ -128,5 +128,5 @@ json_t *tally_to_json(const struct tally *tally)
 			 "inputs", tally->inputs, "crash", tally->crash, "clean", tally->clean,
 			 "incomplete", tally->incomplete, "errors", tally->errors, "not_started",
 			 tally->not_started, "unmet", tally->unmet, "late_deaths",
-			 tally->late_deaths, "groups", commonest_first(tally->groups));
+			 tally->late_deaths, "groups", sort_by_count(tally->groups));
 }

@@ -12,7 +12,7 @@ void trial_release(struct trial *trial)
 }
 
 /* Returns how many arguments had the token. */
-static int put_path(struct strlist *argv, const char *path)
+static int substitute_path(struct strlist *argv, const char *path)
 {
 	int count = 0;
 
@@ -32,17 +32,17 @@ static int put_path(struct strlist *argv, const char *path)
 	return count;
 }
 
-static int aim(const struct target *target, const struct stage *stage, struct strlist *argv)
+static int prepare_argv(const struct target *target, const struct stage *stage, struct strlist *argv)
 {
 	int count;
 
 	if (target->program)
 		TRY(set_text(&argv->items[0], target->program, NULL));
 	if (target->repro->delivery == VITRO_ON_STDIN)
-		return put_path(argv, "/dev/stdin");
+		return substitute_path(argv, "/dev/stdin");
 	if (!stage->input)
 		return 0;
-	TRY(count = put_path(argv, stage->input));
+	TRY(count = substitute_path(argv, stage->input));
 	return count > 0 ? 0 : strlist_add(argv, stage->input);
 }
 
@@ -78,7 +78,7 @@ int trial_begin(const struct target *target, struct text input, struct trial *tr
 	if (status == VITRO_E_REFUSED && err)
 		err->fault = FAULT_SHARED;
 	TRY(status);
-	if (aim(target, &trial->stage, &made->spawn.argv) < 0)
+	if (prepare_argv(target, &trial->stage, &made->spawn.argv) < 0)
 		return error_no_memory(err);
 	if (repro->delivery == VITRO_ON_STDIN)
 		TRY(vitro_command_set_input(made->command, input.at, input.size, err));

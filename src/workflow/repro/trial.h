@@ -1,4 +1,4 @@
-/* One run of the target, as it was observed. Nothing here judges it. */
+/* Runs the target once and records what happened. The verdict is made elsewhere. */
 #pragma once
 
 #include "sandbox/pool/pool.h"
@@ -8,7 +8,7 @@
 /* The program under test: as it is, or with its fix. */
 struct target {
 	const struct vitro_repro *repro;
-	const struct vitro_command *command; /* that of a service has no timeout */
+	const struct vitro_command *command; /* has no timeout for a service */
 	struct vitro_pool *pool;
 	const char *program; /* in place of argv[0], or NULL */
 	uint64_t timeout_ms; /* these two are as the caller set them */
@@ -25,7 +25,7 @@ struct exchange {
 };
 
 struct trial {
-	struct vitro_result *result;	     /* NULL if a service lived on */
+	struct vitro_result *result;	     /* NULL if a service kept running */
 	const struct vitro_process *process; /* until it has been waited for */
 	struct stage stage;
 	struct buffer log;
@@ -43,8 +43,8 @@ int trial_run(const struct target *target, struct text input, struct trial *tria
 	      struct vitro_error *err);
 
 /*
- * Starts the program in a fresh sandbox, also on failure the caller's to retire. Waiting for the
- * process puts the log into `trial`, which must not move until then.
+ * Starts the program in a fresh sandbox, which the caller must return to the pool even on failure.
+ * Waiting for the process puts the log into `trial`, which must not move until then.
  */
 int trial_begin(const struct target *target, struct text input, struct trial *trial,
 		struct vitro_process **process, struct vitro_error *err);

@@ -10,7 +10,7 @@ enum { FUZZER_TIMEOUT = 70, FUZZER_OOM = 71, FUZZER_ERROR = 77 };
 
 struct evidence {
 	struct reading log;
-	struct reading said; /* on stderr, which the input may have a hand in */
+	struct reading on_stderr; /* untrusted, because the input may influence it */
 	int exit_code;	     /* -1 unless it exited */
 	bool is_fault;
 	bool is_abnormal;
@@ -19,7 +19,7 @@ struct evidence {
 static void evidence_release(struct evidence *evidence)
 {
 	reading_release(&evidence->log);
-	reading_release(&evidence->said);
+	reading_release(&evidence->on_stderr);
 }
 
 void verdict_release(struct verdict *verdict)
@@ -58,7 +58,7 @@ static bool is_fault_signal(int number)
 	       number == SIGILL || number == SIGTRAP;
 }
 
-static int gather(struct evidence *evidence, const struct trial *trial)
+static int collect_evidence(struct evidence *evidence, const struct trial *trial)
 {
 	const struct vitro_result *result = trial->result;
 	const char *text;
@@ -73,7 +73,7 @@ static int gather(struct evidence *evidence, const struct trial *trial)
 	evidence->is_fault = vitro_result_outcome(result) == VITRO_SIGNALED &&
 			     is_fault_signal(vitro_result_signal(result));
 	text = vitro_result_output(result, VITRO_STDERR, &size);
-	return reading_parse(&evidence->said, text, size);
+	return reading_parse(&evidence->on_stderr, text, size);
 }
 
 static void move_report(struct report *to, struct report *from)
@@ -83,50 +83,50 @@ static void move_report(struct report *to, struct report *from)
 	*from = (struct report){ 0 };
 }
 
-/* Of a path with spaces, a runtime error gives only the last word. */
-static bool is_same_place(const struct stack_frame *logged, const struct stack_frame *said)
+/* If a path has spaces, a runtime error gives only its last word. */
+static bool is_same_place(const struct stack_frame *logged, const struct stack_frame *on_stderr)
 {
 	const char *space = logged->file ? strrchr(logged->file, ' ') : NULL;
 
-	return logged->file && said->file && logged->line == said->line &&
-	       strcmp(space ? space + 1 : logged->file, said->file) == 0;
+	return logged->file && on_stderr->file && logged->line == on_stderr->line &&
+	       strcmp(space ? space + 1 : logged->file, on_stderr->file) == 0;
 }
 
 /*
  * Under gcc's ASan+UBSan the log has only UBSan's summary. The class and the place stay the log's,
  * and the stack comes from the last report on stderr, if that names the same line.
  */
-static void complete_summary(struct report *logged, struct report *said)
+static void complete_summary(struct report *logged, struct report *on_stderr)
 {
 	struct stack *own = &logged->stacks[STACK_CRASH];
-	struct stack *told = &said->stacks[STACK_CRASH];
+	struct stack *stderr_stack = &on_stderr->stacks[STACK_CRASH];
 
-	if (logged->tool != TOOL_UBSAN || logged->headline || said->tool != TOOL_UBSAN ||
-	    !said->place.count || !own->count || !is_same_place(own->frames, said->place.frames))
+	if (logged->tool != TOOL_UBSAN || logged->headline || on_stderr->tool != TOOL_UBSAN ||
+	    !on_stderr->place.count || !own->count || !is_same_place(own->frames, on_stderr->place.frames))
 		return;
 	stack_release(own);
-	*own = *told;
-	*told = (struct stack){ 0 };
-	logged->headline = take_pointer(&said->headline);
-	logged->access = said->access;
+	*own = *stderr_stack;
+	*stderr_stack = (struct stack){ 0 };
+	logged->headline = take_pointer(&on_stderr->headline);
+	logged->access = on_stderr->access;
 }
 
 /*
  * libFuzzer writes its own lines to stderr, last of all, and only their stack to the log. Returns
- * whether the exit code is its way to end after the report that the log now has.
+ * whether the exit code is the one that libFuzzer uses after the report that is now in the log.
  */
 static bool adopt_fuzzer_report(struct evidence *evidence)
 {
-	struct report *said = reading_latest(&evidence->said);
+	struct report *on_stderr = reading_latest(&evidence->on_stderr);
 	struct reading *log = &evidence->log;
 
 	if (evidence->exit_code != FUZZER_ERROR)
 		return false;
 	if (log->count > 0)
 		return report_is_class(&log->first, "memory-leak");
-	if (said->tool != TOOL_LIBFUZZER || log->loose.count == 0)
+	if (on_stderr->tool != TOOL_LIBFUZZER || log->loose.count == 0)
 		return false;
-	move_report(&log->first, said);
+	move_report(&log->first, on_stderr);
 	stack_release(&log->first.stacks[STACK_CRASH]);
 	log->first.stacks[STACK_CRASH] = log->loose;
 	log->loose = (struct stack){ 0 };
@@ -134,18 +134,18 @@ static bool adopt_fuzzer_report(struct evidence *evidence)
 	return true;
 }
 
-static enum gap say_gap(struct verdict *verdict, enum gap gap, const char *message)
+static enum gap set_reason(struct verdict *verdict, enum gap gap, const char *message)
 {
 	snprintf(verdict->message, sizeof(verdict->message), "%s", message);
 	return gap;
 }
 
-static enum gap find_gap_in_outcome(struct verdict *verdict, const struct trial *trial)
+static enum gap reason_from_outcome(struct verdict *verdict, const struct trial *trial)
 {
 	const struct vitro_result *result = trial->result;
 
 	if (trial->exchange.has_timed_out)
-		return say_gap(verdict,
+		return set_reason(verdict,
 			       trial->exchange.has_connected ? GAP_TIMEOUT : GAP_NOT_STARTED,
 			       trial->exchange.has_connected
 				       ? "the server did not close the connection in time"
@@ -154,76 +154,79 @@ static enum gap find_gap_in_outcome(struct verdict *verdict, const struct trial 
 		return GAP_NONE;
 	switch (vitro_result_outcome(result)) {
 	case VITRO_TIMEOUT:
-		return say_gap(verdict, GAP_TIMEOUT, vitro_result_message(result));
+		return set_reason(verdict, GAP_TIMEOUT, vitro_result_message(result));
 	case VITRO_OOM:
-		return say_gap(verdict, GAP_OOM, vitro_result_message(result));
+		return set_reason(verdict, GAP_OOM, vitro_result_message(result));
 	case VITRO_NOT_FOUND:
 	case VITRO_NOT_EXECUTABLE:
-		return say_gap(verdict, GAP_NOT_STARTED, vitro_result_message(result));
+		return set_reason(verdict, GAP_NOT_STARTED, vitro_result_message(result));
 	case VITRO_CANCELLED:
-		return say_gap(verdict, GAP_KILLED, vitro_result_message(result));
+		return set_reason(verdict, GAP_KILLED, vitro_result_message(result));
 	default:
 		return GAP_NONE;
 	}
 }
 
-/* TSan and MSan fail before they have a log. Such a line on stderr counts unless it is an echo. */
+/*
+ * TSan and MSan can fail before they have a log. Such a line on stderr counts unless it echoes the
+ * input.
+ */
 static const char *find_failure(const struct evidence *evidence, struct text input)
 {
-	const char *said = evidence->said.failure;
+	const char *on_stderr = evidence->on_stderr.failure;
 
 	if (evidence->log.count > 0)
 		return NULL;
 	if (evidence->log.failure)
 		return evidence->log.failure;
-	if (!said || !evidence->is_abnormal || text_find(input, evidence->said.failure_words))
+	if (!on_stderr || !evidence->is_abnormal || text_find(input, evidence->on_stderr.failure_words))
 		return NULL;
-	return said;
+	return on_stderr;
 }
 
-static enum gap find_gap(struct verdict *verdict, const struct trial *trial,
+static enum gap find_incomplete_reason(struct verdict *verdict, const struct trial *trial,
 			 struct evidence *evidence, struct text input)
 {
-	const struct report *said = reading_latest(&evidence->said);
+	const struct report *on_stderr = reading_latest(&evidence->on_stderr);
 	const char *failure = find_failure(evidence, input);
-	const enum gap gap = find_gap_in_outcome(verdict, trial);
+	const enum gap gap = reason_from_outcome(verdict, trial);
 
 	if (gap)
 		return gap;
 	if (failure)
-		return say_gap(verdict, GAP_SANITIZER_FAILED, failure);
+		return set_reason(verdict, GAP_SANITIZER_FAILED, failure);
 	if (trial->is_exchange && !trial->exchange.has_connected)
-		return say_gap(verdict, GAP_NOT_STARTED,
+		return set_reason(verdict, GAP_NOT_STARTED,
 			       "the server ended before it accepted a connection");
-	if (said->tool == TOOL_LIBFUZZER && evidence->exit_code == FUZZER_TIMEOUT)
-		return say_gap(verdict, GAP_TIMEOUT, "libFuzzer's own -timeout ran out");
-	if (said->tool == TOOL_LIBFUZZER && evidence->exit_code == FUZZER_OOM)
-		return say_gap(verdict, GAP_OOM, "libFuzzer's own limit on memory was reached");
+	if (on_stderr->tool == TOOL_LIBFUZZER && evidence->exit_code == FUZZER_TIMEOUT)
+		return set_reason(verdict, GAP_TIMEOUT, "libFuzzer's own -timeout ran out");
+	if (on_stderr->tool == TOOL_LIBFUZZER && evidence->exit_code == FUZZER_OOM)
+		return set_reason(verdict, GAP_OOM, "libFuzzer's own limit on memory was reached");
 	if (report_is_class(&evidence->log.first, "out-of-memory"))
-		return say_gap(verdict, GAP_OOM, "the sanitizer's allocator ran out of memory");
+		return set_reason(verdict, GAP_OOM, "the sanitizer's allocator ran out of memory");
 	return GAP_NONE;
 }
 
 /*
- * For a run in which nothing fired and no fault ended the program: whether it may be called
- * clean.
+ * For a run with no confirmed report and no fault signal, returns why it is not clean, or that it
+ * is.
  */
-static enum gap find_doubt(struct verdict *verdict, const struct trial *trial,
+static enum gap find_unclean_reason(struct verdict *verdict, const struct trial *trial,
 			   const struct evidence *evidence)
 {
 	const struct vitro_result *result = trial->result;
 
 	if (evidence->log.count > 0)
-		return say_gap(verdict, GAP_UNCONFIRMED,
+		return set_reason(verdict, GAP_UNCONFIRMED,
 			       "the log has a report, but the program did not die of a fault");
 	if (trial->log_is_lost)
-		return say_gap(verdict, GAP_LOG_LOST, "the program removed the sanitizers' log");
+		return set_reason(verdict, GAP_LOG_LOST, "the program removed the sanitizers' log");
 	if (result && vitro_result_usage(result, VITRO_OOM_KILLS) > 0)
-		return say_gap(verdict, GAP_OOM, "the memory limit killed one of its processes");
+		return set_reason(verdict, GAP_OOM, "the memory limit killed one of its processes");
 	if (!result || !vitro_result_signal(result))
 		return GAP_NONE;
 	if (vitro_result_message(result)[0])
-		return say_gap(verdict, GAP_KILLED, vitro_result_message(result));
+		return set_reason(verdict, GAP_KILLED, vitro_result_message(result));
 	snprintf(verdict->message, sizeof(verdict->message),
 		 "ended by signal %d, which is not that of a fault", vitro_result_signal(result));
 	return GAP_KILLED;
@@ -237,15 +240,15 @@ int verdict_reach(struct verdict *verdict, const struct trial *trial, struct tex
 	const char *source;
 	bool is_confirmed;
 
-	TRY(gather(&evidence, trial));
-	verdict->gap = find_gap(verdict, trial, &evidence, input);
-	complete_summary(&evidence.log.first, reading_latest(&evidence.said));
+	TRY(collect_evidence(&evidence, trial));
+	verdict->gap = find_incomplete_reason(verdict, trial, &evidence, input);
+	complete_summary(&evidence.log.first, reading_latest(&evidence.on_stderr));
 	is_confirmed =
 		(adopt_fuzzer_report(&evidence) || evidence.is_fault) && evidence.log.count > 0;
 	is_confirmed |= trusts_stderr && evidence.is_abnormal;
-	/* A sanitizer ends the program with its report, so what came before on stderr is not it. */
-	report = evidence.log.count > 0 ? &evidence.log.first : reading_latest(&evidence.said);
-	source = evidence.log.count > 0 ? "log" : evidence.said.count > 0 ? "stderr" : NULL;
+	/* A sanitizer's report ends the program, so only the last report on stderr can be real. */
+	report = evidence.log.count > 0 ? &evidence.log.first : reading_latest(&evidence.on_stderr);
+	source = evidence.log.count > 0 ? "log" : evidence.on_stderr.count > 0 ? "stderr" : NULL;
 	if (source && is_confirmed && !verdict->gap) {
 		verdict->evidence = source;
 		move_report(&verdict->report, report);
@@ -255,7 +258,7 @@ int verdict_reach(struct verdict *verdict, const struct trial *trial, struct tex
 	}
 	if (!verdict->gap && (verdict->evidence || evidence.is_fault))
 		verdict->status = STATUS_CRASH;
-	else if (verdict->gap || (verdict->gap = find_doubt(verdict, trial, &evidence)))
+	else if (verdict->gap || (verdict->gap = find_unclean_reason(verdict, trial, &evidence)))
 		verdict->status = STATUS_INCOMPLETE;
 	return 0;
 }

@@ -1,4 +1,4 @@
-/* What a trial shows. This is where it is decided which text is believed. */
+/* Classifies a trial as clean, incomplete or a crash, and decides which output to trust. */
 #pragma once
 
 #include "workflow/repro/parse/parser.h"
@@ -7,7 +7,7 @@ struct trial;
 
 enum status { STATUS_CLEAN, STATUS_INCOMPLETE, STATUS_CRASH };
 
-/* Why it is incomplete. */
+/* Why a trial is incomplete. */
 enum gap {
 	GAP_NONE,
 	GAP_TIMEOUT,
@@ -22,7 +22,7 @@ enum gap {
 struct verdict {
 	enum status status;
 	enum gap gap;
-	char message[1200]; /* about the gap */
+	char message[1200]; /* explains why it is incomplete */
 	struct report report;
 	const char *evidence; /* NULL unless `report` fired */
 	struct report candidate;

@@ -1,28 +1,34 @@
-/* What becomes of one job: it is waited with, run again, recorded, or the end of the run. */
+/* Runs one job, and decides whether to wait for capacity, retry it, record it or end the run. */
 #include "base/clock.h"
 #include "base/text/quantity.h"
 #include "base/thread.h"
 #include "sandbox/error_report.h"
 #include "workflow/scheduler/state.h"
 
-/* Of a job whose sandbox is lost. A workload may be what brings that about, so there is a bound. */
-#define MOST_ATTEMPTS 3
+/*
+ * The limit for a job whose sandbox is lost. The workload itself may be the cause, so retries must
+ * be bounded.
+ */
+#define MAX_ATTEMPTS 3
 
 #define FIRST_BACK_OFF (100 * MILLISECOND)
-#define LONGEST_BACK_OFF (5 * SECOND)
-/* With no job ending for so long, our own spares may be what takes the room. */
-#define SPARES_SUSPECTED (3 * SECOND)
-#define LONGEST_STALL (300 * SECOND)
-/* No refusal takes so long, so an attempt that does has its sandbox. */
-#define SURELY_RUNNING (60 * SECOND)
+#define MAX_BACK_OFF (5 * SECOND)
+/* If no job has ended for this long, our own spares may be using up the capacity. */
+#define DRAIN_SPARES_AFTER (3 * SECOND)
+#define MAX_STALL (300 * SECOND)
+/* No refusal takes this long, so an attempt of this age must have its sandbox. */
+#define ASSUME_RUNNING_AFTER (60 * SECOND)
 
-static bool is_called_off(const struct scheduler *scheduler)
+static bool is_cancelled(const struct scheduler *scheduler)
 {
-	/* The caller's too: a Ctrl-C also ends an engine's client, and that is no job's failure. */
+	/*
+	 * Check the caller's token too: Ctrl-C also kills an engine's client, and that is not the
+	 * job's failure.
+	 */
 	return cancel_has_fired(scheduler->cancel) || cancel_has_fired(scheduler->callers_cancel);
 }
 
-static void note_attempt(struct worker *worker, uint64_t began_at)
+static void set_attempt_start(struct worker *worker, uint64_t began_at)
 {
 	pthread_mutex_lock(&worker->scheduler->lock);
 	worker->began_at = began_at;
@@ -33,16 +39,16 @@ static bool is_any_running(const struct scheduler *scheduler, uint64_t now)
 {
 	for (size_t i = 0; i < scheduler->worker_count; i++)
 		if (scheduler->workers[i].began_at &&
-		    scheduler->workers[i].began_at + SURELY_RUNNING < now)
+		    scheduler->workers[i].began_at + ASSUME_RUNNING_AFTER < now)
 			return true;
 	return false;
 }
 
-/* Returns false if there has been no room for so long that there may never be. */
-static bool wait_for_room(struct scheduler *scheduler, uint64_t stalled_at, uint64_t pause)
+/* Returns false if the engine has been full for so long that waiting seems hopeless. */
+static bool wait_for_capacity(struct scheduler *scheduler, uint64_t stalled_at, uint64_t pause)
 {
 	uint64_t now, quiet_for;
-	bool has_hope;
+	bool keeps_waiting;
 
 	pthread_mutex_lock(&scheduler->lock);
 	scheduler->stalled_jobs++;
@@ -51,14 +57,14 @@ static bool wait_for_room(struct scheduler *scheduler, uint64_t stalled_at, uint
 	scheduler->stalled_jobs--;
 	now = clock_now();
 	quiet_for = now - (scheduler->last_end > stalled_at ? scheduler->last_end : stalled_at);
-	has_hope = quiet_for < LONGEST_STALL || is_any_running(scheduler, now);
+	keeps_waiting = quiet_for < MAX_STALL || is_any_running(scheduler, now);
 	pthread_mutex_unlock(&scheduler->lock);
-	for (size_t i = 0; i < scheduler->pool_count && quiet_for > SPARES_SUSPECTED; i++)
+	for (size_t i = 0; i < scheduler->pool_count && quiet_for > DRAIN_SPARES_AFTER; i++)
 		pool_stand_down(scheduler->pools[i]);
-	return has_hope;
+	return keeps_waiting;
 }
 
-/* A refusal for want of room is no attempt. */
+/* A refusal for lack of capacity does not count as an attempt. */
 static int attempt(struct worker *worker, void *job, json_t **record, struct vitro_error *err)
 {
 	struct scheduler *scheduler = worker->scheduler;
@@ -69,17 +75,17 @@ static int attempt(struct worker *worker, void *job, json_t **record, struct vit
 
 	do {
 		json_decref(take_pointer(record));
-		note_attempt(worker, clock_now());
+		set_attempt_start(worker, clock_now());
 		status = workflow->run(workflow->context, job, record, err);
-		note_attempt(worker, 0);
+		set_attempt_start(worker, 0);
 		if (status >= 0 || err->fault != FAULT_BUSY)
 			return status;
-		if (!wait_for_room(scheduler, first_at, pause))
+		if (!wait_for_capacity(scheduler, first_at, pause))
 			break;
-		pause = 2 * pause < LONGEST_BACK_OFF ? 2 * pause : LONGEST_BACK_OFF;
-	} while (!is_called_off(scheduler));
+		pause = 2 * pause < MAX_BACK_OFF ? 2 * pause : MAX_BACK_OFF;
+	} while (!is_cancelled(scheduler));
 	error_describe(err, status, 0, "there was no room for a sandbox for %s: %s",
-		       describe_duration(LONGEST_STALL / MILLISECOND).text, err->message);
+		       describe_duration(MAX_STALL / MILLISECOND).text, err->message);
 	err->fault = FAULT_SHARED;
 	return status;
 }
@@ -106,11 +112,11 @@ bool worker_perform(struct worker *worker, struct task *task)
 
 	do {
 		status = attempt(worker, task->data, &record, &failure);
-		if (is_called_off(scheduler)) {
+		if (is_cancelled(scheduler)) {
 			scheduler_stop(scheduler, NULL);
 			return false;
 		}
-	} while (++attempts < MOST_ATTEMPTS && status < 0 && failure.fault == FAULT_LOST);
+	} while (++attempts < MAX_ATTEMPTS && status < 0 && failure.fault == FAULT_LOST);
 	if (status < 0 && failure.fault == FAULT_SHARED) {
 		scheduler_stop(scheduler, &failure);
 		return false;

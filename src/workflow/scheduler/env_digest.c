@@ -11,7 +11,7 @@
 
 #define FUNCTIONS(X) X(EVP_PBE_scrypt)
 
-/* 16 MiB, five times over. Digests are stored, so later releases must keep these. */
+/* These use 16 MiB, five times over. Digests are stored, so later releases must keep the values. */
 #define SCRYPT_N (1U << 14)
 #define SCRYPT_R 8
 #define SCRYPT_P 5

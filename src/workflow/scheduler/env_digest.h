@@ -1,7 +1,7 @@
 /*
- * Tells whether the values of variables have changed, in a form that may be stored and shared.
- * Any such check can also test a guess. So this one is salted, slow and short, and it is of all the
- * values together: a guess has to get every one right.
+ * Detects changes to the values of variables, with a digest that is safe to store and share. Any
+ * such digest can also be used to test a guess. This one is therefore salted, slow and short, and
+ * covers all the values together, so that a guess must get every one right.
  */
 #pragma once
 
@@ -11,11 +11,11 @@
 #define SALT_DIGITS 16
 #define CHECK_DIGITS 5
 
-/* In hex: the salt, and then the check. */
+/* The salt followed by the check value, in hex. */
 struct env_digest {
 	char text[SALT_DIGITS + CHECK_DIGITS + 1];
 };
 
-/* `env` is sorted. With a NULL `earlier` the salt is new, and otherwise it is that digest's. */
+/* `env` must be sorted. The salt is taken from the digest `earlier`, or is new if that is NULL. */
 int env_digest_make(const struct strlist *env, const char *earlier, struct env_digest *digest,
 		    struct vitro_error *err);

@@ -14,7 +14,7 @@
 
 #define RECORD_START "{\"schema\":\"vitro."
 #define DIGEST_DIGITS 16
-#define START_AFRESH "go back to the jobs as they were, or name a new results file"
+#define CHANGED_JOBS_HINT "go back to the jobs as they were, or name a new results file"
 
 int ledger_open(struct ledger *ledger, const char *path, bool resume, struct vitro_error *err)
 {
@@ -46,7 +46,10 @@ int ledger_open(struct ledger *ledger, const char *path, bool resume, struct vit
 
 void ledger_close(struct ledger *ledger)
 {
-	/* A child that another thread is starting may have the descriptor for a moment. */
+	/*
+	 * Unlock explicitly: a child that another thread is starting may briefly hold the
+	 * descriptor.
+	 */
 	if (ledger->is_regular)
 		flock(ledger->fd, LOCK_UN);
 	close_fd(&ledger->fd);
@@ -68,7 +71,7 @@ json_t *ledger_stamp(json_t *record, struct job_mark job, unsigned attempts, jso
 	return take_pointer(&stamped);
 }
 
-static int take_mark(struct ledger *ledger, json_t *record, const struct line *line,
+static int add_completed_job(struct ledger *ledger, json_t *record, const struct line *line,
 		     const char *schema, struct vitro_error *err)
 {
 	const char *found = json_string_value(json_object_get(record, "schema")), *digest;
@@ -97,7 +100,7 @@ static int take_mark(struct ledger *ledger, json_t *record, const struct line *l
 	return 0;
 }
 
-/* After a power cut, what had not reached the disk reads as zeros. */
+/* After a power failure, data that had not reached the disk reads as zeros. */
 static bool is_torn_record(const struct line *line, bool follows_records)
 {
 	const size_t size = strnlen(line->text, strlen(RECORD_START));
@@ -106,18 +109,18 @@ static bool is_torn_record(const struct line *line, bool follows_records)
 	       strncmp(line->text, RECORD_START, size) == 0 && (size > 0 || follows_records);
 }
 
-static int by_number(const void *left, const void *right)
+static int compare_numbers(const void *left, const void *right)
 {
 	const struct job_mark *a = left, *b = right;
 
 	return (a->number > b->number) - (a->number < b->number);
 }
 
-static int sort_marks(struct ledger *ledger, struct vitro_error *err)
+static int sort_completed_jobs(struct ledger *ledger, struct vitro_error *err)
 {
 	if (!ledger->done)
 		return 0;
-	qsort(ledger->done, ledger->done_count, sizeof(*ledger->done), by_number);
+	qsort(ledger->done, ledger->done_count, sizeof(*ledger->done), compare_numbers);
 	for (size_t i = 1; i < ledger->done_count; i++)
 		if (ledger->done[i].number == ledger->done[i - 1].number)
 			return with_hint(error_set(err, VITRO_E_BAD_INPUT,
@@ -132,11 +135,11 @@ static int cannot_write(const struct ledger *ledger, struct vitro_error *err)
 {
 	return with_hint(error_from_errno(err, "cannot write to the results file %s", ledger->path),
 			 err, "%s",
-			 ledger->is_regular ? "what it holds is kept: mend that, and add --resume"
+			 ledger->is_regular ? "the results so far are kept: fix the problem, and add --resume"
 					    : "");
 }
 
-int ledger_load(struct ledger *ledger, const char *schema, ledger_visitor *visit, void *context,
+int ledger_load(struct ledger *ledger, const char *schema, ledger_visitor *callback, void *context,
 		struct vitro_error *err)
 {
 	AUTO_LINE_READER struct line_reader reader = { ledger->fd, -1,
@@ -158,8 +161,8 @@ int ledger_load(struct ledger *ledger, const char *schema, ledger_visitor *visit
 				return cannot_write(ledger, err);
 			break;
 		}
-		TRY(take_mark(ledger, record, &line, schema, err));
-		if ((status = visit(context, record, line.text, err)) != 0)
+		TRY(add_completed_job(ledger, record, &line, schema, err));
+		if ((status = callback(context, record, line.text, err)) != 0)
 			return status;
 		if (line.is_open)
 			TRY(ledger_append(ledger, "", err));
@@ -177,7 +180,7 @@ int ledger_load(struct ledger *ledger, const char *schema, ledger_visitor *visit
 			err,
 			"if this is the right file, resume with the --max-output that wrote it");
 	return found < 0 ? error_from_errno(err, "cannot read the results file %s", ledger->path)
-			 : sort_marks(ledger, err);
+			 : sort_completed_jobs(ledger, err);
 }
 
 int ledger_check(struct ledger *ledger, struct job_mark job, struct vitro_error *err)
@@ -190,7 +193,7 @@ int ledger_check(struct ledger *ledger, struct job_mark job, struct vitro_error 
 					   "job %" PRIu64
 					   " has changed since its result went into %s",
 					   job.number, ledger->path),
-				 err, START_AFRESH);
+				 err, CHANGED_JOBS_HINT);
 	ledger->checked++;
 	return 1;
 }
@@ -204,7 +207,7 @@ int ledger_check_end(const struct ledger *ledger, uint64_t job_count, struct vit
 				   ", but %s has the result of job %" PRIu64,
 				   job_count, ledger->path,
 				   ledger->done[ledger->done_count - 1].number),
-			 err, START_AFRESH);
+			 err, CHANGED_JOBS_HINT);
 }
 
 int ledger_append(const struct ledger *ledger, const char *line, struct vitro_error *err)
@@ -224,7 +227,10 @@ int ledger_append(const struct ledger *ledger, const char *line, struct vitro_er
 
 	const int status = cannot_write(ledger, err);
 
-	/* For other readers. If this fails too, the next run drops the torn line. */
+	/*
+	 * Remove the partial line for the sake of other readers. If this fails too, the next run
+	 * drops it.
+	 */
 	return end >= 0 && ftruncate(ledger->fd, end) < 0 ? VITRO_E_IO : status;
 }
 

@@ -40,7 +40,7 @@ int run_settings_add_number(struct run_settings *settings, const char *name, uin
 	return run_settings_add_text(settings, name, number ? text : NULL);
 }
 
-/* For a flag that may be repeated in any order. */
+/* Adds a flag that may be repeated in any order. */
 static int add_set(struct run_settings *settings, const char *name, const struct strlist *list)
 {
 	AUTO_STRLIST struct strlist sorted = { 0 };
@@ -127,7 +127,7 @@ static int add_flags(struct run_settings *settings, const struct blueprint *blue
 	return add_lists(settings, blueprint);
 }
 
-/* What the run itself writes must not pass for a change. */
+/* Files that the run itself writes must not count as changes. */
 static int ignore_outputs(struct tree_reader *files, const struct blueprint *blueprint,
 			  const struct vitro_schedule *schedule)
 {
@@ -147,7 +147,9 @@ static int ignore_outputs(struct tree_reader *files, const struct blueprint *blu
 	return tree_reader_ignore_path(files, schedule->results);
 }
 
-/* The sum makes the order of the sources irrelevant. `place` is where the sandbox has this one. */
+/*
+ * Summing makes the order of the sources irrelevant. `place` is this source's path in the sandbox.
+ */
 static int add_tree(struct run_settings *settings, const char *source, const char *place,
 		    uint64_t *sum, struct vitro_error *err)
 {
@@ -172,7 +174,7 @@ static int add_content(struct run_settings *settings, const char *name, uint64_t
 	return 0;
 }
 
-/* In their order, since a later copy replaces the files of an earlier one. */
+/* The order matters, since a later copy replaces the files of an earlier one. */
 static int add_copies(struct run_settings *settings, const struct vitro_spec *spec,
 		      struct vitro_error *err)
 {
@@ -228,7 +230,7 @@ int run_settings_add_image(struct run_settings *settings, const char *flag, cons
 	if (run_settings_add_text(settings, flag, image) < 0)
 		return error_no_memory(err);
 	TRY(engine_find(settings->engine, &engine, err));
-	/* A cluster does not say what a name stands for. */
+	/* A cluster does not report which image a name resolves to. */
 	if (!image || !engine || engine->is_cluster)
 		return 0;
 	if (strcmp(image, HOST_IMAGE) == 0)

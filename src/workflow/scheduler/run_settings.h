@@ -1,9 +1,10 @@
 /*
- * All that can change a job's result, other than the job itself. Each record in a results file has
- * it as "job.settings", so that a resumed run cannot mix the results of two configurations.
+ * Everything that can affect a job's result, other than the job itself. Each record in a results
+ * file stores it as "job.settings", so that a resumed run cannot mix the results of two
+ * configurations.
  *
- * There is a short digest for each flag that is in effect, under the flag's name. They are stored,
- * so later releases must give the same.
+ * Each flag in effect has a short digest under the flag's name. Digests are stored, so later
+ * releases must compute the same ones.
  */
 #pragma once
 
@@ -15,28 +16,30 @@
 /* A zeroed struct is empty. */
 struct run_settings {
 	json_t *digests;
-	json_t *newest;	      /* by flag: the one of its files that changed last */
-	json_t *first_result; /* as far as the run's first sandbox tells it, or NULL */
+	json_t *newest;	      /* for each flag, its most recently changed file */
+	json_t *first_result; /* the partial result of the run's first sandbox, or NULL */
 	const char *engine;
-	struct strlist env;	  /* with the secrets */
-	struct tree_reader files; /* add what is to be ignored before run_settings_take() */
+	struct strlist env;	  /* includes the secrets */
+	struct tree_reader files; /* add ignored files before run_settings_collect() */
 };
 
-/* Once `pool` is primed. If the command's token fires meanwhile, the settings are of no use. */
+/*
+ * Call this once `pool` is primed. If the command is cancelled meanwhile, the settings are invalid.
+ */
 int run_settings_take(struct run_settings *settings, const struct vitro_spec *spec,
 		      const struct vitro_command *model, const struct vitro_pool *pool,
 		      const struct vitro_schedule *schedule, struct vitro_error *err);
-/* After that, for a workflow's own flags. A name may come again. NULL and 0 add nothing. */
+/* These add a workflow's own flags afterwards. A name may be repeated. NULL and 0 add nothing. */
 int run_settings_add_text(struct run_settings *settings, const char *name, const char *text);
 int run_settings_add_number(struct run_settings *settings, const char *name, uint64_t number);
-/* Adds the name of an image as `flag`, and what the name stands for as "FLAG-content". */
+/* Adds an image's name as `flag`, and the content that it resolves to as "FLAG-content". */
 int run_settings_add_image(struct run_settings *settings, const char *flag, const char *image,
 			   struct vitro_error *err);
 
-/* Fails, and names what has changed, unless a record in the file `path` has these settings. */
+/* Fails, and says what changed, unless `record` from the file `path` has these settings. */
 int run_settings_check(struct run_settings *settings, const json_t *record, const char *path,
 		       struct vitro_error *err);
-/* After the last check: completes `digests`, for the new records. */
+/* Completes `digests` for the new records. Call it after the last check. */
 int run_settings_finish(struct run_settings *settings, struct vitro_error *err);
 void run_settings_release(struct run_settings *settings);
 

@@ -33,8 +33,8 @@ static bool differs(const json_t *one, const json_t *other, const char *name)
 	       (json_object_get(one, name) || json_object_get(other, name));
 }
 
-/* Of a flag that was itself changed, the content is not named too. */
-static int name_change(const json_t *own, const json_t *stored, const char *name,
+/* If a flag itself changed, its content is not reported as well. */
+static int describe_change(const json_t *own, const json_t *stored, const char *name,
 		       struct strlist *changes)
 {
 	AUTO_FREE char *flag = NULL;
@@ -65,17 +65,17 @@ static int compare_digests(json_t *own, json_t *stored, struct strlist *changes)
 	json_t *digest;
 
 	json_object_foreach (own, name, digest)
-		TRY(name_change(own, stored, name, changes));
+		TRY(describe_change(own, stored, name, changes));
 	json_object_foreach (stored, name, digest)
 		if (!json_object_get(own, name))
-			TRY(name_change(own, stored, name, changes));
+			TRY(describe_change(own, stored, name, changes));
 	return 0;
 }
 
-/* For a record with no "job.settings": its result tells some of them. */
+/* A record without "job.settings" still shows some of the settings in its result. */
 static int compare_results(const json_t *own, const json_t *record, struct strlist *changes)
 {
-	static const char *const told[][2] = {
+	static const char *const members[][2] = {
 		{ "engine", "--engine" },
 		{ "image", "--image or --rootfs" },
 		{ "limits.memory.value", "--memory" },
@@ -86,11 +86,11 @@ static int compare_results(const json_t *own, const json_t *record, struct strli
 	};
 	const json_t *result = member(record, "result") ? member(record, "result") : record;
 
-	for (size_t i = 0; i < ARRAY_SIZE(told); i++) {
-		const json_t *was = member(result, told[i][0]), *is = member(own, told[i][0]);
+	for (size_t i = 0; i < ARRAY_SIZE(members); i++) {
+		const json_t *was = member(result, members[i][0]), *is = member(own, members[i][0]);
 
 		if (was && is && !json_equal(was, is))
-			TRY(strlist_add(changes, told[i][1]));
+			TRY(strlist_add(changes, members[i][1]));
 	}
 	return 0;
 }

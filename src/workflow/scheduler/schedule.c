@@ -4,7 +4,7 @@
 
 #include "sandbox/spec/spec.h"
 
-#define MOST_PARALLEL 1024
+#define MAX_PARALLEL 1024
 
 struct vitro_schedule schedule_defaults(void)
 {
@@ -38,9 +38,9 @@ void vitro_schedule_free(struct vitro_schedule *schedule)
 int vitro_schedule_set_parallel(struct vitro_schedule *schedule, uint64_t jobs,
 				struct vitro_error *err)
 {
-	if (jobs < 1 || jobs > MOST_PARALLEL)
+	if (jobs < 1 || jobs > MAX_PARALLEL)
 		return error_set(err, VITRO_E_USAGE, "from 1 to %d jobs can run at a time",
-				 MOST_PARALLEL);
+				 MAX_PARALLEL);
 	schedule->parallel = jobs;
 	return 0;
 }

@@ -1,3 +1,4 @@
+/* The options of a scheduled run: parallelism, the results file and callbacks. */
 #pragma once
 
 #include "base/error.h"

@@ -1,4 +1,4 @@
-/* The caller's side of a run: setting it up, and delivering its records. */
+/* The calling thread's side of a run: sets it up and delivers its records. */
 #include <poll.h>
 #include <sys/eventfd.h>
 
@@ -84,7 +84,10 @@ int scheduler_add_pool(struct scheduler *scheduler, const struct vitro_spec *spe
 				 err, "add -j 1");
 	TRY(vitro_pool_new(spec, model, (unsigned)parallel, slot, err));
 	*pool = *slot;
-	/* The jobs themselves wait for room, and try again after a loss. */
+	/*
+	 * Other failures can be ignored here: the jobs wait for capacity, and retry if a sandbox is
+	 * lost.
+	 */
 	if (pool_prime(*pool, &failure) == 0 || failure.fault != FAULT_SHARED)
 		return 0;
 	error_copy(err, &failure);
@@ -95,9 +98,9 @@ struct delivery {
 	struct scheduler *scheduler;
 	uint64_t count;
 	uint64_t next_report;
-	bool is_live; /* the records of earlier runs have all been given */
+	bool is_live; /* all records of earlier runs have been delivered */
 	bool has_failed;
-	bool is_unwanted;
+	bool receiver_has_stopped;
 };
 
 /* Returns 1 to stop. */
@@ -116,7 +119,7 @@ static int report_progress(struct delivery *delivery, bool is_stalled)
 }
 
 /* Returns 1 to stop. */
-static int announce(void *context, const json_t *record, const char *line, struct vitro_error *err)
+static int notify_record(void *context, const json_t *record, const char *line, struct vitro_error *err)
 {
 	struct delivery *delivery = context;
 	const struct vitro_schedule *schedule = &delivery->scheduler->schedule;
@@ -125,30 +128,30 @@ static int announce(void *context, const json_t *record, const char *line, struc
 	delivery->count++;
 	if (workflow->note)
 		TRY(workflow->note(workflow->context, record, err));
-	if (schedule->receiver && !delivery->is_unwanted)
-		delivery->is_unwanted =
+	if (schedule->receiver && !delivery->receiver_has_stopped)
+		delivery->receiver_has_stopped =
 			!schedule->receiver(schedule->receiver_context, line, !delivery->is_live);
-	if (delivery->is_live || delivery->is_unwanted)
-		return delivery->is_unwanted;
+	if (delivery->is_live || delivery->receiver_has_stopped)
+		return delivery->receiver_has_stopped;
 	return cancel_has_fired(delivery->scheduler->callers_cancel) ||
 	       report_progress(delivery, false);
 }
 
-static int take_earlier(void *context, const json_t *record, const char *line,
+static int load_earlier_record(void *context, const json_t *record, const char *line,
 			struct vitro_error *err)
 {
 	const struct scheduler *scheduler = ((struct delivery *)context)->scheduler;
 	struct run_settings *settings = scheduler->workflow->settings;
 
-	/* Settings whose reading was cut short must not be compared. */
+	/* If cancellation interrupted the collection of the settings, they must not be compared. */
 	if (cancel_has_fired(scheduler->callers_cancel))
 		return 1;
 	if (settings)
 		TRY(run_settings_check(settings, record, scheduler->ledger.path, err));
-	return announce(context, record, line, err);
+	return notify_record(context, record, line, err);
 }
 
-/* Also after a stop, since those jobs have ended by themselves. */
+/* Records are delivered even after a stop, since their jobs finished normally. */
 static void deliver(struct delivery *delivery, struct task *task)
 {
 	struct scheduler *scheduler = delivery->scheduler;
@@ -158,7 +161,7 @@ static void deliver(struct delivery *delivery, struct task *task)
 		int status = ledger_append(&scheduler->ledger, task->line, &failure);
 
 		if (status == 0)
-			status = announce(delivery, task->record, task->line, &failure);
+			status = notify_record(delivery, task->record, task->line, &failure);
 		delivery->has_failed = status < 0;
 		if (status != 0)
 			scheduler_stop(scheduler, status < 0 ? &failure : NULL);
@@ -167,7 +170,7 @@ static void deliver(struct delivery *delivery, struct task *task)
 }
 
 /* Returns false when the other threads have ended, and every record has been delivered. */
-static bool turn(struct delivery *delivery)
+static bool poll_once(struct delivery *delivery)
 {
 	struct scheduler *scheduler = delivery->scheduler;
 	struct pollfd watched[] = { { .fd = scheduler->news, .events = POLLIN },
@@ -209,7 +212,7 @@ static int run_jobs(struct delivery *delivery, struct vitro_error *err)
 	scheduler->live_threads = 1;
 	if (thread_start(&reader, crew_lead, scheduler) < 0)
 		return error_from_errno(err, "cannot start a thread");
-	while (turn(delivery))
+	while (poll_once(delivery))
 		continue;
 	pthread_join(reader, NULL);
 	for (size_t i = 0; i < scheduler->worker_count; i++)
@@ -233,7 +236,7 @@ int scheduler_run(struct scheduler *scheduler, const struct workflow *workflow,
 
 	scheduler->workflow = workflow;
 	scheduler->ledger.longest_line += RECORD_BYTES_PER_OUTPUT_BYTE * workflow->max_output;
-	status = ledger_load(&scheduler->ledger, workflow->schema, take_earlier, &delivery, err);
+	status = ledger_load(&scheduler->ledger, workflow->schema, load_earlier_record, &delivery, err);
 	if (status == 0 && workflow->settings)
 		status = run_settings_finish(workflow->settings, err);
 	if (status == 0)

@@ -17,7 +17,7 @@
 struct job {
 	void *data;
 	/*
-	 * Tells this job from any other that could be in its place. It is stored: see
+	 * Distinguishes this job from any other with the same number. It is stored: see
 	 * digest_add().
 	 */
 	uint64_t digest;
@@ -28,32 +28,34 @@ struct job {
  * order of next(), which must be the same each time, so that a run can be resumed.
  */
 struct workflow {
-	const char *schema; /* of its records; a results file with any other is refused */
+	const char *schema; /* schema of its records; a results file with another is refused */
 	void *context;
-	/* How many jobs there are, or 0 if that is not known. It is only for the progress. */
+	/* The number of jobs, or 0 if it is unknown. It is used only for progress reports. */
 	uint64_t total;
 	struct run_settings *settings; /* stored and compared, if there is a results file */
-	uint64_t max_output;	       /* of a stream: it bounds the size of a record */
+	uint64_t max_output;	       /* limit for each stream; it bounds the size of a record */
 
 	/*
-	 * In one thread. 1 with a job, 0 at the end, or an error, which ends the run once the jobs
-	 * before it are done. If it waits, it must also watch the `fd` of scheduler_cancel().
+	 * Called from one thread. Returns 1 with a job, 0 at the end, or an error, which ends the
+	 * run once the earlier jobs are done. If it blocks, it must also watch the `fd` of
+	 * scheduler_cancel().
 	 */
 	int (*next)(void *context, struct job *job, struct vitro_error *err);
 	/*
-	 * In many threads at once, and perhaps more than once for a job. Its commands must have the
-	 * token of scheduler_cancel(). What it gives after that has fired is dropped.
+	 * Called from many threads at once, and possibly more than once for a job. Its commands
+	 * must use the token from scheduler_cancel(). A record returned after that has fired is
+	 * dropped.
 	 */
 	int (*run)(void *context, void *job, json_t **record, struct vitro_error *err);
 	/*
-	 * For a job that failed: the members that name it, such as {"input": ...}, or NULL if
-	 * memory ran out. Its record is a vitro.error/1 report with these added.
+	 * Returns the members that identify a failed job, such as {"input": ...}, or NULL if memory
+	 * ran out. They are added to a vitro.error/1 report to form its record.
 	 */
 	json_t *(*identify)(void *context, void *job);
 	void (*free_job)(void *job);
 	/*
-	 * May be NULL. In the caller's thread, for each record, those of an earlier run first.
-	 * These come from a file, so any member may be missing.
+	 * Optional. Called in the caller's thread for each record, starting with those of earlier
+	 * runs. Those come from a file, so any member may be missing.
 	 */
 	int (*note)(void *context, const json_t *record, struct vitro_error *err);
 };
@@ -69,20 +71,21 @@ int scheduler_new(const struct vitro_schedule *schedule, const struct vitro_canc
 void scheduler_free(struct scheduler **pointer);
 #define AUTO_SCHEDULER AUTO(scheduler_free)
 
-/* Fires when the caller's token does, and when the run fails. */
+/* Returns a token that fires when the caller's token does, and when the run fails. */
 const struct vitro_cancel *scheduler_cancel(const struct scheduler *scheduler);
-/*
- * For a workflow whose jobs cannot overlap, whatever the schedule says. Before any pool is
- * added.
- */
+/* Runs one job at a time, whatever the schedule says. Call it before adding any pool. */
 void scheduler_serialize(struct scheduler *scheduler);
 /*
- * Before the run: a pool of the right size, which stays the scheduler's. Its first sandbox is made
- * now, so that an image is pulled once, and a mistake in the spec shows before any job is read.
+ * Adds a pool of the right size, which the scheduler owns. Call it before the run. The first
+ * sandbox is created now, so that the image is pulled once, and a mistake in the spec is reported
+ * before any job is read.
  */
 int scheduler_add_pool(struct scheduler *scheduler, const struct vitro_spec *spec,
 		       const struct vitro_command *model, struct vitro_pool **pool,
 		       struct vitro_error *err);
-/* Once. Returns 0 when every job has its record, or 1 if the token or the receiver stopped it. */
+/*
+ * Call this only once. Returns 0 when every job has a record, or 1 if the token or the receiver
+ * stopped the run.
+ */
 int scheduler_run(struct scheduler *scheduler, const struct workflow *workflow,
 		  struct vitro_error *err);

@@ -1,4 +1,4 @@
-/* What the scheduler's threads share. */
+/* The state that the scheduler's threads share. */
 #pragma once
 
 #include <sys/queue.h>
@@ -7,7 +7,7 @@
 #include "workflow/scheduler/schedule.h"
 #include "workflow/scheduler/scheduler.h"
 
-/* A job on its way from the reader to a worker, and then its record on the way to the caller. */
+/* Carries a job from the reader thread to a worker, and then its record to the calling thread. */
 struct task {
 	void *data;
 	struct job_mark mark;
@@ -25,7 +25,7 @@ struct task_queue {
 struct worker {
 	struct scheduler *scheduler;
 	pthread_t thread;
-	uint64_t began_at; /* of its attempt at a job, or 0 between attempts */
+	uint64_t began_at; /* start of its current attempt, or 0 between attempts */
 };
 
 struct scheduler {
@@ -36,34 +36,34 @@ struct scheduler {
 	struct ledger ledger;
 	struct vitro_pool **pools;
 	size_t pool_count;
-	int news; /* an eventfd, for the caller's thread */
+	int news; /* an eventfd that wakes the calling thread */
 
-	pthread_mutex_t lock; /* of all that follows */
+	pthread_mutex_t lock; /* protects all members below */
 	struct task_queue jobs;
 	struct task_queue records;
 	pthread_cond_t has_job;
-	pthread_cond_t has_freed_room; /* a job has ended, and so a busy engine may have room */
+	pthread_cond_t has_freed_room; /* a job has ended, so a full engine may have capacity again */
 	struct worker *workers;
 	size_t worker_count;
 	size_t idle_workers;
 	size_t live_threads;
 	size_t stalled_jobs;
-	uint64_t last_end; /* of a job */
+	uint64_t last_end; /* when a job last ended */
 	bool has_read_all;
 	bool is_stopped;
-	struct vitro_error failure; /* the first; its code is 0 if there is none */
+	struct vitro_error failure; /* the first failure; its code is 0 if there is none */
 };
 
-/* NULL if it is empty. */
+/* Returns NULL if the queue is empty. */
 struct task *task_queue_pop(struct task_queue *queue);
 void task_free(const struct scheduler *scheduler, struct task *task);
 
-/* The body of the thread that reads jobs. Its context is the scheduler. */
+/* The main function of the thread that reads jobs. `context` is the scheduler. */
 void *crew_lead(void *context);
-/* Ends all that is under way. `failure` may be NULL. The lock must not be held. */
+/* Cancels all work in progress. `failure` may be NULL. The lock must not be held. */
 void scheduler_stop(struct scheduler *scheduler, const struct vitro_error *failure);
 /*
- * Runs a job as often as its errors call for. Gives the task its record, or stops the run; then
- * it returns false. The lock must not be held.
+ * Runs a job, with retries as its errors require, and stores its record in the task. Returns false
+ * if the run was stopped instead. The lock must not be held.
  */
 bool worker_perform(struct worker *worker, struct task *task);

@@ -12,8 +12,10 @@
 #include "sandbox/spec/command.h"
 
 #define BLOCK_SIZE (32U << 10)
-/* Jobs may read only a little of a mounted data set, so a start must not read it all. */
-#define MOST_READ (256U << 20)
+/*
+ * Jobs may read only a small part of a mounted data set, so starting a run must not read all of it.
+ */
+#define MAX_CONTENT_BYTES (256U << 20)
 
 struct pass {
 	struct tree_reader *reader;
@@ -21,7 +23,7 @@ struct pass {
 	bool reads_content;
 	bool is_program_directory;
 	uint64_t bytes;
-	uint64_t sum; /* since directories are read in no order */
+	uint64_t sum; /* a sum, because directory order is arbitrary */
 };
 
 int tree_reader_ignore(struct tree_reader *reader, const struct stat *st)
@@ -76,7 +78,7 @@ int file_digest_add(int dir, const char *name, const struct vitro_cancel *cancel
 	return got < 0 ? -1 : 0;
 }
 
-static int note_change(const struct pass *pass, const struct walk_entry *entry)
+static int track_newest(const struct pass *pass, const struct walk_entry *entry)
 {
 	struct tree_reader *reader = pass->reader;
 	const struct timespec at = entry->st.st_ctim, newest = reader->newest_at;
@@ -109,12 +111,12 @@ static int add_entry(struct pass *pass, const struct walk_entry *entry)
 				(int64_t)st->st_size, (int64_t)st->st_mtim.tv_sec,
 				st->st_mtim.tv_nsec);
 	pass->sum += digest_add(digest, text, size > 0 ? (size_t)size : 0);
-	if (has_content && pass->bytes <= MOST_READ)
+	if (has_content && pass->bytes <= MAX_CONTENT_BYTES)
 		pass->bytes += (uint64_t)st->st_size;
-	return S_ISDIR(st->st_mode) ? 0 : note_change(pass, entry);
+	return S_ISDIR(st->st_mode) ? 0 : track_newest(pass, entry);
 }
 
-/* Such as a /proc that is mounted below a root directory. Its files are never the same twice. */
+/* Detects, for example, a /proc mounted below a root directory. Its files change all the time. */
 static bool is_kernel_mount(const struct walk_entry *entry, dev_t top)
 {
 	AUTO_CLOSE int fd = -1;
@@ -143,7 +145,7 @@ static int add_tree(struct pass *pass)
 	while ((found = walk_next(&walk, &entry)) > 0 && !cancel_has_fired(pass->reader->cancel)) {
 		if (entry.event != WALK_ENTRY)
 			continue;
-		/* A later release of vitro must be able to resume a run. */
+		/* Skip vitro's own executable, so that a later release can resume a run. */
 		if (is_ignored(pass->reader, &entry.st) ||
 		    (pass->is_program_directory && strcmp(entry.name, "vitro") == 0) ||
 		    (S_ISDIR(entry.st.st_mode) && is_kernel_mount(&entry, top)))
@@ -162,7 +164,7 @@ int tree_digest(struct tree_reader *reader, const char *path, uint64_t *digest)
 		qsort(reader->ignored, reader->ignored_count, sizeof(*reader->ignored),
 		      compare_ids);
 	TRY(add_tree(&pass));
-	if (pass.bytes <= MOST_READ) {
+	if (pass.bytes <= MAX_CONTENT_BYTES) {
 		pass = (struct pass){ .reader = reader, .top = path, .reads_content = true };
 		TRY(add_tree(&pass));
 	}

@@ -1,12 +1,15 @@
-/* The threads of a run: one that reads jobs, and the workers that it hires for them. */
+/* The threads of a run: one that reads jobs, and the workers that it starts for them. */
 #include <sys/eventfd.h>
 
 #include "base/clock.h"
 #include "base/thread.h"
 #include "workflow/scheduler/state.h"
 
-/* A resumed run holds back so many jobs, until it has seen that the later ones are unchanged. */
-#define MOST_HELD_BACK 4096
+/*
+ * A resumed run holds back up to this many jobs while it checks that the later, completed ones are
+ * unchanged.
+ */
+#define MAX_HELD_BACK 4096
 
 static void task_queue_push(struct task_queue *queue, struct task *task)
 {
@@ -32,7 +35,7 @@ static void await_room(struct scheduler *scheduler, struct task_queue *queue)
 		pthread_cond_wait(&queue->has_room, &scheduler->lock);
 }
 
-static void *leave(struct scheduler *scheduler)
+static void *exit_thread(struct scheduler *scheduler)
 {
 	scheduler->live_threads--;
 	eventfd_write(scheduler->news, 1);
@@ -72,7 +75,7 @@ static struct task *await_job(struct scheduler *scheduler)
 	return scheduler->is_stopped ? NULL : task_queue_pop(&scheduler->jobs);
 }
 
-static void *work(void *context)
+static void *worker_thread(void *context)
 {
 	struct worker *worker = context;
 	struct scheduler *scheduler = worker->scheduler;
@@ -94,18 +97,18 @@ static void *work(void *context)
 		}
 		scheduler->idle_workers++;
 	}
-	return leave(scheduler);
+	return exit_thread(scheduler);
 }
 
 /* Workers start only when there is work for them. The lock is held. */
-static int hire(struct scheduler *scheduler, struct vitro_error *err)
+static int start_workers(struct scheduler *scheduler, struct vitro_error *err)
 {
 	while (scheduler->idle_workers < scheduler->jobs.count &&
 	       scheduler->worker_count < scheduler->schedule.parallel) {
 		struct worker *worker = &scheduler->workers[scheduler->worker_count];
 
 		worker->scheduler = scheduler;
-		if (thread_start(&worker->thread, work, worker) < 0)
+		if (thread_start(&worker->thread, worker_thread, worker) < 0)
 			return with_hint(error_from_errno(err, "cannot start a thread"), err,
 					 "run fewer jobs at a time");
 		scheduler->worker_count++;
@@ -115,15 +118,15 @@ static int hire(struct scheduler *scheduler, struct vitro_error *err)
 	return 0;
 }
 
-/* Empties `held` into the queue. Returns 1 to go on reading. */
-static int hand_out(struct scheduler *scheduler, struct task_queue *held, struct vitro_error *err)
+/* Moves the jobs in `held` to the queue. Returns 1 to continue reading. */
+static int dispatch_jobs(struct scheduler *scheduler, struct task_queue *held, struct vitro_error *err)
 {
 	int status = 0;
 
 	pthread_mutex_lock(&scheduler->lock);
 	while (held->count > 0 && status == 0 && !scheduler->is_stopped) {
 		task_queue_push(&scheduler->jobs, task_queue_pop(held));
-		status = hire(scheduler, err);
+		status = start_workers(scheduler, err);
 		pthread_cond_signal(&scheduler->has_job);
 		if (status == 0)
 			await_room(scheduler, &scheduler->jobs);
@@ -134,8 +137,8 @@ static int hand_out(struct scheduler *scheduler, struct task_queue *held, struct
 	return status;
 }
 
-/* Takes `job` over. Returns 1 to go on reading. */
-static int admit(struct scheduler *scheduler, const struct job *job, uint64_t number,
+/* Takes ownership of `job`. Returns 1 to continue reading. */
+static int accept_job(struct scheduler *scheduler, const struct job *job, uint64_t number,
 		 struct task_queue *held, struct vitro_error *err)
 {
 	struct ledger *ledger = &scheduler->ledger;
@@ -153,9 +156,9 @@ static int admit(struct scheduler *scheduler, const struct job *job, uint64_t nu
 	else
 		task_queue_push(held, task);
 	TRY(is_done);
-	if (ledger->checked < ledger->done_count && held->count < MOST_HELD_BACK)
+	if (ledger->checked < ledger->done_count && held->count < MAX_HELD_BACK)
 		return !cancel_has_fired(scheduler->cancel);
-	return hand_out(scheduler, held, err);
+	return dispatch_jobs(scheduler, held, err);
 }
 
 void *crew_lead(void *context)
@@ -173,7 +176,7 @@ void *crew_lead(void *context)
 
 		status = workflow->next(workflow->context, &job, &failure);
 		if (status > 0)
-			status = admit(scheduler, &job, ++count, &held, &failure);
+			status = accept_job(scheduler, &job, ++count, &held, &failure);
 		else if (status == 0)
 			status = ledger_check_end(&scheduler->ledger, count, &failure);
 	} while (status > 0);
@@ -185,5 +188,5 @@ void *crew_lead(void *context)
 		scheduler->failure = failure;
 	scheduler->has_read_all = true;
 	pthread_cond_broadcast(&scheduler->has_job);
-	return leave(scheduler);
+	return exit_thread(scheduler);
 }

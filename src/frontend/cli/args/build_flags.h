@@ -1,4 +1,6 @@
-/* The flags of every command that builds a target. They come first among its own. */
+/*
+ * The flags shared by the commands that build a target. They come first in a command's own flags.
+ */
 #pragma once
 
 #include "frontend/cli/args/invocation.h"
@@ -7,9 +9,9 @@ enum { FLAG_TYPE = FLAG_OWN, FLAG_BASE, FLAG_AFTER_BUILD };
 
 #define BUILD_FLAGS                                                                         \
 	{ "type", 0, "TYPE", 0,                                                             \
-	  "Take it for node, python or binary; cli, library or web; or node-web" },         \
+	  "Target type: node, python or binary; cli, library or web; or both, as in node-web" },         \
 	{                                                                                   \
-		"base", 0, "IMAGE", 0, "Build on this image, or on host (default: by type)" \
+		"base", 0, "IMAGE", 0, "Base image, or host (default: chosen by type)" \
 	}
 
 int configure_build(const struct invocation *call, const char *target, struct vitro_build **build,

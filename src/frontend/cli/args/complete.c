@@ -9,19 +9,19 @@
 
 enum { OFFERED = 0, WANTS_FILE = 1 };
 
-struct typing {
+struct completion {
 	const struct invocation *call;
 	const char *word;
-	int kept; /* how much of the word is a flag with its "=" */
+	int prefix_length; /* length of a leading "--flag=" in the word */
 };
 
-static void offer(const struct typing *typing, const char *prefix, const char *name,
+static void offer(const struct completion *completion, const char *prefix, const char *name,
 		  const char *description)
 {
 	char whole[512];
 
-	snprintf(whole, sizeof(whole), "%.*s%s%s", typing->kept, typing->word, prefix, name);
-	if (strncmp(whole, typing->word, strlen(typing->word)) != 0)
+	snprintf(whole, sizeof(whole), "%.*s%s%s", completion->prefix_length, completion->word, prefix, name);
+	if (strncmp(whole, completion->word, strlen(completion->word)) != 0)
 		return;
 	text_write(stdout, whole);
 	putchar('\t');
@@ -29,32 +29,32 @@ static void offer(const struct typing *typing, const char *prefix, const char *n
 	putchar('\n');
 }
 
-static int offer_commands(const struct typing *typing, const struct command *parent)
+static int offer_commands(const struct completion *completion, const struct command *parent)
 {
 	for (size_t i = 0; i < command_count; i++) {
 		const char *name =
 			parent ? command_word_below(parent, commands[i]) : commands[i]->name;
 
 		if (name && !strchr(name, ' '))
-			offer(typing, "", name, commands[i]->summary);
+			offer(completion, "", name, commands[i]->summary);
 	}
 	return OFFERED;
 }
 
-static int offer_flags(const struct typing *typing)
+static int offer_flags(const struct completion *completion)
 {
-	const struct command *command = typing->call->command;
+	const struct command *command = completion->call->command;
 
 	for (int id = FLAG_NONE; (id = flag_next(command, id)) != FLAG_NONE;)
-		offer(typing, "--", flag_of(command, id)->name, flag_of(command, id)->help);
+		offer(completion, "--", flag_of(command, id)->name, flag_of(command, id)->help);
 	return OFFERED;
 }
 
-static int offer_listed(const struct typing *typing,
+static int offer_listed(const struct completion *completion,
 			int (*list)(const char *engine, char **json, struct vitro_error *err))
 {
 	char *json = NULL;
-	json_t *rows = list(invocation_value(typing->call, FLAG_ENGINE), &json, NULL) == 0
+	json_t *rows = list(invocation_value(completion->call, FLAG_ENGINE), &json, NULL) == 0
 			       ? json_loads(json, 0, NULL)
 			       : NULL;
 
@@ -62,14 +62,14 @@ static int offer_listed(const struct typing *typing,
 		const json_t *row = json_array_get(rows, i);
 
 		if (*member_text(row, "name"))
-			offer(typing, "", member_text(row, "name"), member_text(row, "state"));
+			offer(completion, "", member_text(row, "name"), member_text(row, "state"));
 	}
 	json_decref(rows);
 	free(json);
 	return OFFERED;
 }
 
-static int offer_value(const struct typing *typing, int id)
+static int offer_value(const struct completion *completion, int id)
 {
 	static const char *const choices[FLAG_COUNT][8] = {
 		[FLAG_ENGINE] = { "auto", "native", "docker", "podman", "kubernetes", "local" },
@@ -77,20 +77,20 @@ static int offer_value(const struct typing *typing, int id)
 		[FLAG_PULL] = { "missing", "always", "never" },
 		[FLAG_ALLOW_HOST] = { "@npm", "@pip", "@apt" },
 	};
-	const char *kind = flag_of(typing->call->command, id)->value;
+	const char *kind = flag_of(completion->call->command, id)->value;
 
 	if (strcmp(kind, "REF") == 0)
-		return offer_listed(typing, vitro_image_list);
+		return offer_listed(completion, vitro_image_list);
 	for (int i = 0; id < FLAG_COUNT && choices[id][i]; i++)
-		offer(typing, "", choices[id][i], "");
+		offer(completion, "", choices[id][i], "");
 	return strstr(kind, "FILE") || strstr(kind, "DIR") || strstr(kind, "SRC") ? WANTS_FILE
 										  : OFFERED;
 }
 
-/* The command's line of usage says what its operands are. */
-static int offer_operand(const struct typing *typing)
+/* The kind of operand is derived from the command's usage line. */
+static int offer_operand(const struct completion *completion)
 {
-	const struct invocation *call = typing->call;
+	const struct invocation *call = completion->call;
 	const struct command *command = call->command;
 	const char *usage = command->operands + (command->operands[0] == '[');
 
@@ -99,17 +99,17 @@ static int offer_operand(const struct typing *typing)
 	if (strncmp(usage, "COMMAND", strlen("COMMAND")) == 0)
 		return call->operand_count > 0
 			       ? OFFERED
-			       : offer_commands(typing,
+			       : offer_commands(completion,
 						command->handler == cmd_help ? NULL : command);
 	if (strncmp(usage, "NAME", strlen("NAME")) == 0 &&
 	    (call->operand_count == 0 || strstr(usage, "NAME...")))
-		return offer_listed(typing, strncmp(command->name, "image ", strlen("image ")) == 0
+		return offer_listed(completion, strncmp(command->name, "image ", strlen("image ")) == 0
 						    ? vitro_image_list
 						    : vitro_sandbox_list);
 	return WANTS_FILE;
 }
 
-/* The flag that `size` bytes of `word` spell, if it is one that takes a value. */
+/* Returns the flag named by the first `size` bytes of `word`, if it takes a value. */
 static int find_flag_with_value(const struct command *command, const char *word, int size)
 {
 	char spelling[64];
@@ -122,34 +122,34 @@ static int find_flag_with_value(const struct command *command, const char *word,
 	return id != FLAG_NONE && flag_of(command, id)->value ? id : FLAG_NONE;
 }
 
-static int offer_after(struct typing *typing, const char *const *words, int count)
+static int offer_after(struct completion *completion, const char *const *words, int count)
 {
-	const struct command *command = typing->call->command;
+	const struct command *command = completion->call->command;
 	const char *previous = words[count - 1];
-	const char *equals = strchr(typing->word, '=');
-	bool takes_flags = command->flags_end == FLAGS_ANYWHERE || typing->call->operand_count == 0;
+	const char *equals = strchr(completion->word, '=');
+	bool takes_flags = command->flags_end == FLAGS_ANYWHERE || completion->call->operand_count == 0;
 	int id;
 
 	for (int i = 0; i < count; i++)
 		takes_flags = takes_flags && strcmp(words[i], "--") != 0;
 	if (!takes_flags)
-		return offer_operand(typing);
+		return offer_operand(completion);
 	if ((id = find_flag_with_value(command, previous, (int)strlen(previous))) != FLAG_NONE)
-		return offer_value(typing, id);
-	if (typing->word[0] != '-')
-		return offer_operand(typing);
+		return offer_value(completion, id);
+	if (completion->word[0] != '-')
+		return offer_operand(completion);
 	if (!equals)
-		return offer_flags(typing);
-	typing->kept = (int)(equals + 1 - typing->word);
-	id = find_flag_with_value(command, typing->word, typing->kept - 1);
-	return id == FLAG_NONE ? OFFERED : offer_value(typing, id);
+		return offer_flags(completion);
+	completion->prefix_length = (int)(equals + 1 - completion->word);
+	id = find_flag_with_value(command, completion->word, completion->prefix_length - 1);
+	return id == FLAG_NONE ? OFFERED : offer_value(completion, id);
 }
 
 int complete_line(const char **words, int count)
 {
 	struct vitro_error *ignored = vitro_error_new();
 	struct invocation call = { 0 };
-	struct typing typing = { .call = &call, .word = words[--count] };
+	struct completion completion = { .call = &call, .word = words[--count] };
 	int status = OFFERED;
 
 	words[count] = NULL;
@@ -157,9 +157,9 @@ int complete_line(const char **words, int count)
 	if (ignored && count > 0)
 		invocation_parse(&call, words, ignored);
 	if (count == 0)
-		status = offer_commands(&typing, NULL);
+		status = offer_commands(&completion, NULL);
 	else if (call.command)
-		status = offer_after(&typing, words, count);
+		status = offer_after(&completion, words, count);
 	invocation_release(&call);
 	vitro_error_free(ignored);
 	return status;

@@ -1,8 +1,8 @@
-/* What the shells' completion scripts ask, as `vitro --complete WORD...`. It is for them alone. */
+/* Implements `vitro --complete WORD...`, which only the shell completion scripts call. */
 #pragma once
 
 /*
- * Prints what the last of `words` may become, one a line, each with a tab and its description.
- * Returns 1 if it is a file's name that belongs there, and otherwise 0.
+ * Prints the completions of the last of `words`, one per line, each followed by a tab and its
+ * description. Returns 1 if a file name belongs there, and otherwise 0.
  */
 int complete_line(const char **words, int count);

@@ -169,7 +169,9 @@ static int set_default_limits(const struct defaults *defaults, struct vitro_spec
 static int fill_spec(const struct invocation *call, struct vitro_spec *spec,
 		     struct vitro_error *err)
 {
-	/* A --copy of a pipe is read at once, up to the disk limit, wherever --disk stands. */
+	/*
+	 * A --copy of a pipe is read immediately, up to the disk limit, so --disk is applied first.
+	 */
 	if (invocation_has(call, FLAG_DISK) &&
 	    set_disk(spec, invocation_value(call, FLAG_DISK), err) < 0)
 		return configure_blame(call, FLAG_DISK, err);
@@ -223,7 +225,7 @@ int configure_engine(const struct invocation *call, const char **engine, struct 
 	if (!*engine)
 		return 0;
 
-	/* Only a spec can tell whether the name is an engine's. */
+	/* The library validates an engine's name only when it is set on a spec. */
 	struct vitro_spec *spec = vitro_spec_new();
 	int code = spec ? vitro_spec_set_engine(spec, name, err) : fail_memory(err);
 
@@ -285,7 +287,7 @@ static int add_copy_out(struct vitro_command *command, const char *text, struct 
 	return code;
 }
 
-/* Applied in this order, so that -e overrides an env file wherever each stands on the line. */
+/* Applied in this order, so that -e overrides an env file wherever each is on the command line. */
 static const struct {
 	int id;
 	int (*set)(struct vitro_command *command, const char *text, struct vitro_error *err);
@@ -312,7 +314,7 @@ static int pass_terminal_type(struct vitro_command *command, struct vitro_error 
 	return code;
 }
 
-/* What one flag implies comes first, for other flags to override. */
+/* Implied settings are applied first, so that explicit flags override them. */
 static int set_implied(const struct invocation *call, struct vitro_command *command,
 		       struct vitro_error *err)
 {
@@ -344,7 +346,7 @@ static int fill_command(const struct invocation *call, const char *const *argv,
 				return configure_blame(call, id, err);
 	}
 
-	/* Where the sandbox is new, the user belongs to its spec. */
+	/* For a new sandbox, the user is set on the spec instead. */
 	const char *user = invocation_value(call, FLAG_USER);
 
 	if (user && !(call->command->groups & GROUP_SANDBOX) &&

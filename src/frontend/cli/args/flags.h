@@ -1,4 +1,4 @@
-/* The flags that commands share, as one table from which parsing and help both come. */
+/* The table of shared flags, used for both parsing and help. */
 #pragma once
 
 #include <stdint.h>
@@ -82,7 +82,7 @@ enum flag_group {
 	GROUP_EXPORT = 1 << 8,
 	GROUP_STOP = 1 << 9,
 	GROUP_RM = 1 << 10,
-	GROUP_BOUNDS = 1 << 11, /* of each program, where a command runs many */
+	GROUP_BOUNDS = 1 << 11, /* per-program limits, for commands that run many */
 	GROUP_MANY = 1 << 12,
 	GROUP_BUILD = 1 << 13,
 	GROUP_CLUSTER = 1 << 14,
@@ -91,8 +91,8 @@ enum flag_group {
 struct flag {
 	const char *name;
 	char letter;	   /* or 0 */
-	const char *value; /* what help calls its value, or NULL if it takes none */
-	unsigned groups;   /* 0 for a command's own */
+	const char *value; /* the value's name in help, or NULL if it takes none */
+	unsigned groups;   /* 0 for a command-specific flag */
 	const char *help;
 };
 
@@ -100,9 +100,9 @@ extern const struct flag flags[FLAG_COUNT];
 
 struct command;
 
-/* The flag that `id` stands for in `command`. */
+/* Returns the flag that `id` refers to in `command`. */
 const struct flag *flag_of(const struct command *command, int id);
-/* The flags that `command` offers, its own first: from FLAG_NONE, and back to it after the last. */
+/* Iterates over the flags of `command`, its own first. Starts and ends with FLAG_NONE. */
 int flag_next(const struct command *command, int id);
 /* `spelling` is "--name" or "-x". Returns FLAG_NONE if the command has no such flag. */
 int flag_find(const struct command *command, const char *spelling);

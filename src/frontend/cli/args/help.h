@@ -1,3 +1,4 @@
+/* Prints the help text, which is generated from the command and flag tables. */
 #pragma once
 
 #include <stdio.h>
@@ -6,12 +7,12 @@
 
 void help_write_overview(FILE *out);
 void help_write_command(FILE *out, const struct command *command);
-/* Under which heading the flag stands, in the help of that command. */
+/* Returns the heading that the flag is listed under in the command's help. */
 const char *help_heading(const struct command *command, const struct flag *flag);
 
 struct help_text {
 	char text[160];
 };
 
-/* What the flag does, with its default in that command. */
+/* Returns the flag's description, including its default for that command. */
 struct help_text help_of_flag(const struct command *command, int id);

@@ -7,13 +7,13 @@
 #include "frontend/cli/args/unknown_flag.h"
 #include "frontend/failure.h"
 
-/* Longer than any flag's name. What is cut to fit is unknown either way. */
+/* Longer than any flag's name, so a truncated name is unknown either way. */
 enum { SPELLING_MAX = 64 };
 
 struct parser {
 	struct invocation *call;
 	const char *const *next;
-	int code; /* of the first error; later ones are often its echoes */
+	int code; /* the first error; later ones often follow from it */
 	struct vitro_error *err;
 };
 
@@ -33,8 +33,8 @@ static void add_setting(struct invocation *call, int id, const char *value)
 }
 
 /*
- * Past a word that is not understood, vitro's flags cannot be told from the program's. Guessing
- * is harmless for --json, but not for --result, which would overwrite a file.
+ * After an unknown word, vitro's flags cannot be distinguished from the program's. Guessing is
+ * harmless for --json, but not for --result, which would overwrite a file.
  */
 static void skip_to_end(struct parser *parser)
 {
@@ -55,7 +55,7 @@ static void reject_unknown(struct parser *parser, const char *spelling, const ch
 		skip_to_end(parser);
 }
 
-/* `value` is what was attached to the flag itself, or NULL. */
+/* `value` is the text attached to the flag, as in --name=value, or NULL. */
 static void take_flag(struct parser *parser, int id, const char *spelling, const char *value)
 {
 	const struct flag *flag = flag_of(parser->call->command, id);

@@ -1,4 +1,4 @@
-/* A command line, split into its command, flags and operands. Values are not judged here. */
+/* Splits a command line into its command, flags and operands. Values are not validated here. */
 #pragma once
 
 #include <stdbool.h>
@@ -23,14 +23,15 @@ struct invocation {
 };
 
 /*
- * `words` follow the program's name, end with NULL, and must outlive `call`. After an error the
- * settings are still filled as far as they can be told, so that it is reported as was asked.
+ * `words` are the arguments after the program's name. They end with NULL and must outlive `call`.
+ * After an error, the flags that could be parsed are still filled in, so that the error is reported
+ * in the requested format.
  */
 int invocation_parse(struct invocation *call, const char *const *words, struct vitro_error *err);
 void invocation_release(struct invocation *call);
 
 bool invocation_has(const struct invocation *call, int id);
-/* The last value given, or NULL. */
+/* Returns the last value given for the flag, or NULL. */
 const char *invocation_value(const struct invocation *call, int id);
-/* Every value in turn, then NULL. `*cursor` starts at 0. */
+/* Returns each value of the flag in turn, then NULL. `*cursor` starts at 0. */
 const char *invocation_next(const struct invocation *call, int id, int *cursor);

@@ -6,7 +6,7 @@
 
 enum { WORD_MAX = 32 };
 
-/* Edits between two words, where swapping neighbours counts as one and case as none. */
+/* Swapping adjacent letters counts as one edit, and a change of case as none. */
 static size_t edit_distance(const char *a, size_t a_size, const char *b, size_t b_size)
 {
 	size_t cost[WORD_MAX + 1][WORD_MAX + 1];

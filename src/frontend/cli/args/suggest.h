@@ -1,9 +1,9 @@
-/* "Did you mean": the known word that is nearest to a mistyped one. */
+/* Finds the known word nearest to a mistyped one, for "did you mean" hints. */
 #pragma once
 
 #include <stddef.h>
 
-/* Start with `typed` alone set. `best` stays NULL until a candidate is near enough. */
+/* Initialize only `typed`. `best` stays NULL until a candidate is close enough. */
 struct suggestion {
 	const char *typed;
 	const char *best;

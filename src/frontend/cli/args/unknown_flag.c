@@ -8,15 +8,15 @@
 #include "frontend/cli/args/suggest.h"
 #include "frontend/failure.h"
 
-struct foreign_flag {
-	const char *spellings; /* each between spaces */
+struct docker_flag {
+	const char *spellings; /* each surrounded by spaces */
 	enum vitro_code code;
 	const char *reason;
 	const char *hint;
 };
 
-/* Flags that people bring from `docker run` and `docker exec`. */
-static const struct foreign_flag foreign_flags[] = {
+/* Flags of `docker run` and `docker exec` that vitro does not support. */
+static const struct docker_flag docker_flags[] = {
 	{ " --privileged ", VITRO_E_REFUSED, "privileged mode is never offered",
 	  "the program is already root inside the sandbox" },
 	{ " --pid --ipc --uts --userns --cgroupns ", VITRO_E_REFUSED,
@@ -30,7 +30,7 @@ static const struct foreign_flag foreign_flags[] = {
 	{ " --publish-all -P ", VITRO_E_REFUSED,
 	  "a published address other than loopback is never offered",
 	  "name each port: -p HOST_PORT:SANDBOX_PORT" },
-	{ " --detach -d ", VITRO_E_USAGE, "a command lives no longer than its caller",
+	{ " --detach -d ", VITRO_E_USAGE, "a command always ends when its caller exits",
 	  "'vitro start -- PROGRAM' runs a program in the background" },
 	{ " --entrypoint ", VITRO_E_USAGE, "PROGRAM already replaces an image's entry point",
 	  "give the program after --" },
@@ -38,12 +38,12 @@ static const struct foreign_flag foreign_flags[] = {
 	  "use -v SRC:DST[:ro|rw] or --tmpfs PATH" },
 	{ " --cap-drop ", VITRO_E_USAGE, "the set of capabilities is fixed",
 	  "with --user or --read-only the program has none" },
-	{ " --init ", VITRO_E_USAGE, "every sandbox already has a PID 1 that reaps",
+	{ " --init ", VITRO_E_USAGE, "every sandbox already has a PID 1 that reaps zombie processes",
 	  "leave it out" },
 	{ " --memory-swap ", VITRO_E_USAGE, "a sandbox never has swap", "leave it out" },
 };
 
-static bool lists(const char *spellings, const char *spelling)
+static bool list_contains(const char *spellings, const char *spelling)
 {
 	size_t size = strlen(spelling);
 
@@ -55,11 +55,11 @@ static bool lists(const char *spellings, const char *spelling)
 	return false;
 }
 
-static const struct foreign_flag *find_foreign(const char *spelling)
+static const struct docker_flag *find_docker_flag(const char *spelling)
 {
-	for (size_t i = 0; i < ARRAY_SIZE(foreign_flags); i++)
-		if (lists(foreign_flags[i].spellings, spelling))
-			return &foreign_flags[i];
+	for (size_t i = 0; i < ARRAY_SIZE(docker_flags); i++)
+		if (list_contains(docker_flags[i].spellings, spelling))
+			return &docker_flags[i];
 	return NULL;
 }
 
@@ -72,7 +72,7 @@ static const char *nearest_flag(const struct command *command, const char *name)
 	return suggestion.best;
 }
 
-/* The command that does take the flag. A started sandbox got its own flags from `start`. */
+/* Returns the command that accepts the flag. Sandbox flags are attributed to `start`. */
 static const char *owner_of(const char *spelling)
 {
 	const struct command of_sandbox = { .groups = GROUP_SANDBOX };
@@ -95,13 +95,13 @@ int unknown_flag_explain(const struct command *command, const char *spelling, co
 	if (is_long || strlen(word) > 3)
 		nearest = nearest_flag(command, is_long ? spelling + 2 : word + 1);
 
-	const struct foreign_flag *foreign =
-		command->groups & GROUP_ENVIRONMENT ? find_foreign(spelling) : NULL;
+	const struct docker_flag *docker =
+		command->groups & GROUP_ENVIRONMENT ? find_docker_flag(spelling) : NULL;
 
-	if (foreign && (is_long || !nearest))
-		return fail(err, foreign->code, foreign->hint, "%s is %s: %s", spelling,
-			    foreign->code == VITRO_E_REFUSED ? "refused" : "not a flag of vitro",
-			    foreign->reason);
+	if (docker && (is_long || !nearest))
+		return fail(err, docker->code, docker->hint, "%s is %s: %s", spelling,
+			    docker->code == VITRO_E_REFUSED ? "refused" : "not a flag of vitro",
+			    docker->reason);
 
 	const char *owner = owner_of(spelling);
 

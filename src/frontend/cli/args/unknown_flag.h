@@ -1,4 +1,4 @@
-/* What to say about a flag that a command does not take. */
+/* Explains why a command does not accept a flag. */
 #pragma once
 
 #include "frontend/cli/commands/commands.h"

@@ -103,7 +103,7 @@ static int parse_publish_in_place(char *text, uint16_t *host_port, uint16_t *san
 
 	if (!inner)
 		return fail(err, VITRO_E_USAGE,
-			    "write 8080:80, or 0:80 to have a free host port picked",
+			    "write 8080:80, or 0:80 to pick a free host port",
 			    "'%s' is not HOST_PORT:SANDBOX_PORT", text);
 
 	const char *outer = cut_last_field(text);
@@ -174,14 +174,14 @@ int value_parse_copy_out(const char *text, struct pair *paths, struct vitro_erro
 
 	if (!colon || colon == text || !colon[1])
 		return fail(err, VITRO_E_USAGE,
-			    "give the path inside and where it goes, as in a.out:./a.out",
+			    "give the path in the sandbox and the local destination, as in a.out:./a.out",
 			    "'%s' is not PATH:DST", text);
 	return value_split(text, colon, paths, err);
 }
 
 const char *value_find_sandbox_colon(const char *operand)
 {
-	/* No name holds a slash or starts with a dot. */
+	/* A sandbox name never contains a slash or starts with a dot. */
 	const char *end = operand + strcspn(operand, ":/");
 
 	return *end == ':' && end != operand && *operand != '.' ? end : NULL;

@@ -1,12 +1,12 @@
-/* The grammars of flag values and operands. */
+/* Parsers for flag values and operands. */
 #pragma once
 
 #include <vitro.h>
 
-/* Text cut in two. Both parts live in one allocation: free(first) releases them. */
+/* Text split in two. Both parts share one allocation, which free(first) releases. */
 struct pair {
 	char *first;
-	const char *second; /* NULL if there was nothing to cut at */
+	const char *second; /* NULL if there was no separator */
 };
 
 /* `cut` points at the separator within `text`, or is NULL. */
@@ -21,9 +21,9 @@ int value_parse_publish(const char *text, uint16_t *host_port, uint16_t *sandbox
 /* SRC:DST[:ro|rw], where SRC may hold colons. */
 int value_parse_volume(const char *text, struct pair *paths, bool *writable,
 		       struct vitro_error *err);
-/* SRC[:DST]. Text that names a local file as a whole is all SRC, whatever colons it holds. */
+/* SRC[:DST]. If the whole text names a local file, it is all SRC, even if it contains colons. */
 int value_parse_copy(const char *text, struct pair *paths, struct vitro_error *err);
 /* PATH:DST, where DST may hold colons. */
 int value_parse_copy_out(const char *text, struct pair *paths, struct vitro_error *err);
-/* The colon of NAME:PATH, or NULL if the operand is a local path. */
+/* Returns the colon of NAME:PATH, or NULL if the operand is a local path. */
 const char *value_find_sandbox_colon(const char *operand);

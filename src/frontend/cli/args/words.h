@@ -1,3 +1,4 @@
+/* Shell-style word splitting. */
 #pragma once
 
 #include <vitro.h>

@@ -1,4 +1,4 @@
-/* `audit`: one audit for each image, and their reports. */
+/* Implements `vitro audit`: runs one audit per image and writes the reports. */
 #include <signal.h>
 #include <stdlib.h>
 #include <unistd.h>
@@ -29,11 +29,11 @@ enum {
 
 static const struct flag own_flags[] = {
 	{ "target", 0, "SRC[:DST]", 0,
-	  "What to vet; it is copied to DST or the working directory" },
+	  "File or directory to audit; copied to DST or the working directory" },
 	{ "report", 0, "FILE", 0, "Write a report: .md, .json, .sarif, .xml (JUnit) or .html" },
-	{ "fail-on", 0, "VERDICT", 0, "Exit 1 from warning, from fail (the default), or never" },
-	{ "ignore", 0, "RULE[:GLOB]", 0, "Accept what a rule finds, or the part that matches" },
-	{ "policy", 0, "FILE", 0, "Accept what a JSON file lists" },
+	{ "fail-on", 0, "VERDICT", 0, "Lowest verdict that exits 1: warning, fail (the default) or never" },
+	{ "ignore", 0, "RULE[:GLOB]", 0, "Accept a rule's findings, or only those that match GLOB" },
+	{ "policy", 0, "FILE", 0, "Accept the findings listed in a JSON policy file" },
 	{ "keep", 0, NULL, 0, "Leave the sandbox running, for vitro exec" },
 	{ "commit", 0, "NAME", 0, "Save the sandbox as an image afterwards" },
 	{ 0 },
@@ -47,8 +47,8 @@ struct session {
 	struct output_file **files; /* one for each --report */
 	int file_count;
 	struct audit_texts texts;
-	json_t *reports; /* the same without their lists, which can be large */
-	size_t holes;	 /* images that could not be audited */
+	json_t *reports; /* the parsed reports without their lists, which can be large */
+	size_t failed_images;	 /* images that could not be audited */
 };
 
 static void session_release(struct session *session)
@@ -77,7 +77,7 @@ static int check_flags(const struct invocation *call, struct vitro_error *err)
 	const bool is_matrix = count_flag(call, FLAG_IMAGE) > 1;
 
 	if (count_flag(call, FLAG_TARGET) > 1)
-		return fail(err, VITRO_E_USAGE, "bring other files in with --copy",
+		return fail(err, VITRO_E_USAGE, "add other files with --copy",
 			    "an audit has one --target");
 	if (invocation_has(call, FLAG_STDIO))
 		return fail(err, VITRO_E_USAGE, "-i gives the program your input",
@@ -90,7 +90,7 @@ static int check_flags(const struct invocation *call, struct vitro_error *err)
 
 		if (invocation_has(call, id))
 			return fail(err, VITRO_E_USAGE, "audit one image at a time",
-				    "--%s does not go with several images",
+				    "--%s cannot be used with several images",
 				    flag_of(call->command, id)->name);
 	}
 	return 0;
@@ -110,7 +110,10 @@ static int set_target(struct vitro_audit *audit, const char *text, struct vitro_
 static int configure_audit(const struct invocation *call, struct vitro_audit *audit,
 			   struct vitro_error *err)
 {
-	/* In this order, so that --fail-on overrides a policy's wherever it stands on the line. */
+	/*
+	 * Applied in this order, so that --fail-on overrides a policy file wherever it is on the
+	 * command line.
+	 */
 	static const struct {
 		int id;
 		int (*set)(struct vitro_audit *audit, const char *text, struct vitro_error *err);
@@ -135,7 +138,7 @@ static int configure_audit(const struct invocation *call, struct vitro_audit *au
 static int connect_streams(const struct invocation *call, struct vitro_command *command,
 			   struct vitro_error *err)
 {
-	const bool is_attended = invocation_has(call, FLAG_INTERACTIVE);
+	const bool is_interactive = invocation_has(call, FLAG_INTERACTIVE);
 	const bool is_piped = !invocation_has(call, FLAG_NO_STDIN) && !isatty(STDIN_FILENO) &&
 			      count_flag(call, FLAG_IMAGE) <= 1;
 	int code = 0;
@@ -145,11 +148,11 @@ static int connect_streams(const struct invocation *call, struct vitro_command *
 
 		vitro_command_set_terminal(command, size.rows, size.columns);
 	}
-	if (is_attended || is_piped)
+	if (is_interactive || is_piped)
 		code = vitro_command_set_stream(command, VITRO_STDIN, STDIN_FILENO, err);
-	if (code == 0 && is_attended)
+	if (code == 0 && is_interactive)
 		code = vitro_command_set_stream(command, VITRO_STDOUT, STDERR_FILENO, err);
-	if (code == 0 && is_attended)
+	if (code == 0 && is_interactive)
 		code = vitro_command_set_stream(command, VITRO_STDERR, STDERR_FILENO, err);
 	return code;
 }
@@ -201,8 +204,8 @@ static json_t *parse_without_lists(const char *json, struct vitro_error *err)
 	return report;
 }
 
-/* Takes `json` over. */
-static int keep_text(struct session *session, char *json, struct vitro_error *err)
+/* Takes ownership of `json`. */
+static int store_report(struct session *session, char *json, struct vitro_error *err)
 {
 	if (invocation_has(session->call, FLAG_JSON)) {
 		report_print_json(json);
@@ -211,25 +214,25 @@ static int keep_text(struct session *session, char *json, struct vitro_error *er
 	return audit_texts_take(&session->texts, json, err);
 }
 
-/* The failure in `err` takes the place of the image's report. */
-static int keep_hole(struct session *session, const char *image, struct vitro_error *err)
+/* Stores the error in `err` in place of the image's report. */
+static int record_failed_image(struct session *session, const char *image, struct vitro_error *err)
 {
 	char *json = vitro_error_to_json(err);
-	json_t *hole = json ? report_parse(json, NULL) : NULL;
+	json_t *failure = json ? report_parse(json, NULL) : NULL;
 
 	say("cannot audit on %s: %s", image, vitro_error_message(err));
 	if (vitro_error_hint(err)[0])
 		say_hint("%s", vitro_error_hint(err));
 	free(json);
-	json = json_object_set_new(hole, "image", json_string(image)) == 0
-		       ? json_dumps(hole, JSON_COMPACT | JSON_ENSURE_ASCII)
+	json = json_object_set_new(failure, "image", json_string(image)) == 0
+		       ? json_dumps(failure, JSON_COMPACT | JSON_ENSURE_ASCII)
 		       : NULL;
-	json_decref(hole);
-	session->holes++;
-	return json ? keep_text(session, json, err) : fail_memory(err);
+	json_decref(failure);
+	session->failed_images++;
+	return json ? store_report(session, json, err) : fail_memory(err);
 }
 
-/* `image` is NULL for the spec's own. */
+/* A NULL `image` means the spec's image. */
 static int audit_one(struct session *session, const char *image, const struct signals *signals,
 		     struct vitro_error *err)
 {
@@ -242,9 +245,9 @@ static int audit_one(struct session *session, const char *image, const struct si
 	code = vitro_audit_run(session->audit, session->spec, session->command, &json, err);
 	if (code < 0 && code != VITRO_E_CANCELLED && !signals_have_cancelled(signals) &&
 	    count_flag(session->call, FLAG_IMAGE) > 1)
-		return keep_hole(session, image, err);
+		return record_failed_image(session, image, err);
 	if (code == 0)
-		code = keep_text(session, json, err);
+		code = store_report(session, json, err);
 	if (code < 0)
 		return code;
 	report = parse_without_lists(json, err);
@@ -264,7 +267,9 @@ static int audit_all(struct session *session, struct vitro_error *err)
 
 	if (code < 0)
 		return code;
-	/* An alarm ends a vitro that is slow to cancel, and a kept sandbox would outlive it. */
+	/*
+	 * SIGALRM terminates vitro if a cancel is slow, which would leave a --keep sandbox behind.
+	 */
 	if (invocation_has(session->call, FLAG_KEEP))
 		signal(SIGALRM, SIG_IGN);
 	image = invocation_next(session->call, FLAG_IMAGE, &at);
@@ -290,10 +295,10 @@ static int write_results(const struct session *session, struct vitro_error *err)
 	return output_file_commit(file, err);
 }
 
-/* Each is tried, whatever became of the others. */
+/* Tries to write every file, even if an earlier one failed. */
 static bool write_files(const struct session *session, struct vitro_error *err)
 {
-	bool went_well = true;
+	bool succeeded = true;
 	int at = 0;
 
 	for (int i = 0; i < session->file_count; i++) {
@@ -303,17 +308,17 @@ static bool write_files(const struct session *session, struct vitro_error *err)
 		if (audit_render(&session->texts, path, &text, err) < 0 ||
 		    output_file_commit_line(session->files[i], text, err) < 0) {
 			say_error(err);
-			went_well = false;
+			succeeded = false;
 		}
 		free(text);
 	}
 	if (!session->call->result_file || write_results(session, err) == 0)
-		return went_well;
+		return succeeded;
 	say_error(err);
 	return false;
 }
 
-static bool say_if_error(const json_t *error)
+static bool print_if_error(const json_t *error)
 {
 	if (error)
 		say("%s", member_text(error, "message"));
@@ -321,12 +326,12 @@ static bool say_if_error(const json_t *error)
 	return error != NULL;
 }
 
-static int deliver(const struct session *session, struct vitro_error *err)
+static int write_reports(const struct session *session, struct vitro_error *err)
 {
-	bool has_failed = session->holes > 0;
+	bool has_failed = session->failed_images > 0;
 	int status = 0;
 
-	if (session->holes == session->texts.count)
+	if (session->failed_images == session->texts.count)
 		return STATUS_FAILED;
 	has_failed |= !write_files(session, err);
 	if (!invocation_has(session->call, FLAG_JSON))
@@ -340,8 +345,8 @@ static int deliver(const struct session *session, struct vitro_error *err)
 			say("the sandbox is kept: `vitro exec -it %s sh` enters it, and `vitro rm %s` "
 			    "removes it",
 			    name, name);
-		has_failed |= say_if_error(json_object_get(report, "commit_error"));
-		has_failed |= say_if_error(
+		has_failed |= print_if_error(json_object_get(report, "commit_error"));
+		has_failed |= print_if_error(
 			json_object_get(json_object_get(report, "result"), "copy_error"));
 		status |= member_integer(report, "status") != 0;
 	}
@@ -349,10 +354,10 @@ static int deliver(const struct session *session, struct vitro_error *err)
 }
 
 /*
- * A matrix that was cut short would read as whole, so it gets no file. What was found is still
- * said.
+ * A report of an interrupted multi-image audit would look complete, so no file is written. The
+ * findings so far are still printed.
  */
-static int give_up(const struct session *session, int cause, struct vitro_error *err)
+static int report_aborted(const struct session *session, int cause, struct vitro_error *err)
 {
 	report_error(session->call, err);
 	for (size_t i = 0; i < json_array_size(session->reports); i++) {
@@ -361,7 +366,7 @@ static int give_up(const struct session *session, int cause, struct vitro_error 
 		if (name[0])
 			say("the sandbox %s is kept", name);
 	}
-	if (session->texts.count > session->holes && !invocation_has(session->call, FLAG_JSON))
+	if (session->texts.count > session->failed_images && !invocation_has(session->call, FLAG_JSON))
 		audit_summarise(&session->texts, err);
 	fflush(stdout);
 	return cause > 0 ? 128 + cause : STATUS_FAILED;
@@ -376,7 +381,7 @@ static int cmd_audit(const struct invocation *call, struct vitro_error *err)
 
 	if (status == 0) {
 		status = audit_all(&session, err);
-		status = status == 0 ? deliver(&session, err) : give_up(&session, status, err);
+		status = status == 0 ? write_reports(&session, err) : report_aborted(&session, status, err);
 	}
 	session_release(&session);
 	return status;
@@ -385,7 +390,7 @@ static int cmd_audit(const struct invocation *call, struct vitro_error *err)
 const struct command audit_command = {
 	.name = "audit",
 	.operands = "[--] [PROGRAM [ARG...]]",
-	.summary = "Run a command, and get a verdict on everything that it did",
+	.summary = "Run a command and report what it did, with a verdict",
 	.examples = "vitro audit --target ./skill -- ./install.sh\n"
 		    "vitro audit --target . --allow-host @npm --report audit.html -- npm install\n"
 		    "vitro audit --target . --image node:20 --image node:22 -- npm test",

@@ -1,4 +1,4 @@
-/* `batch`: many commands from a file of JSON Lines. */
+/* Implements `vitro batch`: runs the commands in a JSON Lines file. */
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
@@ -12,17 +12,17 @@
 #include "frontend/failure.h"
 #include "frontend/member.h"
 
-/* A file that is no job file at all has an error on every line. */
-enum { MOST_ERRORS_SAID = 5 };
+/* A file in the wrong format has an error on every line, so only the first few are printed. */
+enum { MAX_ERRORS_PRINTED = 5 };
 
-struct tally {
+struct batch_summary {
 	bool prints;
 	uint64_t jobs;
 	uint64_t failures;
 	uint64_t errors;
 };
 
-static void say_job_error(const json_t *record)
+static void print_job_error(const json_t *record)
 {
 	const json_t *error = json_object_get(record, "error");
 	const char *message = member_text(error, "message");
@@ -34,17 +34,17 @@ static void say_job_error(const json_t *record)
 	report_say_hint(error);
 }
 
-static bool receive(void *context, const char *json, bool is_earlier)
+static bool on_record(void *context, const char *json, bool is_earlier)
 {
-	struct tally *tally = context;
+	struct batch_summary *summary = context;
 	json_t *record = report_parse(json, NULL);
 	const json_t *exit_code = json_object_get(record, "exit_code");
 
-	tally->jobs++;
-	tally->failures += !json_is_integer(exit_code) || json_integer_value(exit_code) != 0;
-	if (!is_earlier && json_object_get(record, "error") && ++tally->errors <= MOST_ERRORS_SAID)
-		say_job_error(record);
-	if (!is_earlier && tally->prints)
+	summary->jobs++;
+	summary->failures += !json_is_integer(exit_code) || json_integer_value(exit_code) != 0;
+	if (!is_earlier && json_object_get(record, "error") && ++summary->errors <= MAX_ERRORS_PRINTED)
+		print_job_error(record);
+	if (!is_earlier && summary->prints)
 		report_print_json(json);
 	json_decref(record);
 	return true;
@@ -65,7 +65,7 @@ static int open_jobs(const char *path, struct vitro_error *err)
 static int run_jobs(const struct invocation *call, struct vitro_spec *spec,
 		    struct vitro_command *command, struct vitro_error *err)
 {
-	struct tally tally = { .prints = !invocation_has(call, FLAG_RESULTS) ||
+	struct batch_summary summary = { .prints = !invocation_has(call, FLAG_RESULTS) ||
 					 invocation_has(call, FLAG_JSON) };
 	const int jobs = open_jobs(call->operands[0], err);
 	struct many *many;
@@ -73,15 +73,15 @@ static int run_jobs(const struct invocation *call, struct vitro_spec *spec,
 
 	if (jobs < 0)
 		return jobs;
-	status = many_begin(call, spec, command, "jobs", receive, &tally, &many, err);
+	status = many_begin(call, spec, command, "jobs", on_record, &summary, &many, err);
 	if (status == 0)
 		status = many_end(
 			many, vitro_batch_run(spec, command, jobs, many_schedule(many), err), err);
 	close(jobs);
-	if (status != 0 || tally.failures == 0)
+	if (status != 0 || summary.failures == 0)
 		return status;
-	say("%" PRIu64 " of %" PRIu64 " %s did not exit 0", tally.failures, tally.jobs,
-	    tally.jobs == 1 ? "job" : "jobs");
+	say("%" PRIu64 " of %" PRIu64 " %s did not exit 0", summary.failures, summary.jobs,
+	    summary.jobs == 1 ? "job" : "jobs");
 	return 1;
 }
 

@@ -1,4 +1,4 @@
-/* `vitro build`. */
+/* Implements `vitro build`. */
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -20,32 +20,32 @@ static const struct flag own_flags[] = {
 	BUILD_FLAGS,
 	{ "tag", 't', "NAME", 0, "The name of the image" },
 	{ "file", 'f', "DOCKERFILE", 0,
-	  "Have docker, podman or buildah build this, with no limits" },
-	{ "build-arg", 0, "NAME[=VALUE]", 0, "An argument for that Dockerfile; repeatable" },
-	{ "timeout", 0, "DURATION", 0, "End a step after this long; 0 is never (default 10m)" },
+	  "Build this Dockerfile with docker, podman or buildah, without limits" },
+	{ "build-arg", 0, "NAME[=VALUE]", 0, "Build argument for the Dockerfile; repeatable" },
+	{ "timeout", 0, "DURATION", 0, "Time limit for each build step; 0 for no limit (default 10m)" },
 	{ 0 },
 };
 
-struct narrator {
+struct step_log {
 	struct progress bar;
 	bool is_quiet;
 	char last[256];
 };
 
-/* Off a terminal, each step gets a line. A pull, which names each layer in turn, gets none. */
-static bool narrate(void *context, const char *activity, uint64_t done, uint64_t total)
+/* Without a terminal, prints one line per step, but not for each layer of a pull. */
+static bool show_step(void *context, const char *activity, uint64_t done, uint64_t total)
 {
-	struct narrator *narrator = context;
+	struct step_log *steps = context;
 
-	if (activity && !done && !total && !narrator->is_quiet &&
-	    strncmp(activity, narrator->last, sizeof(narrator->last) - 1) != 0) {
-		snprintf(narrator->last, sizeof(narrator->last), "%s", activity);
+	if (activity && !done && !total && !steps->is_quiet &&
+	    strncmp(activity, steps->last, sizeof(steps->last) - 1) != 0) {
+		snprintf(steps->last, sizeof(steps->last), "%s", activity);
 		say("%s", activity);
 	}
-	return progress_show(&narrator->bar, activity, done, total);
+	return progress_show(&steps->bar, activity, done, total);
 }
 
-static int configure_own(const struct invocation *call, struct vitro_build *build,
+static int configure_options(const struct invocation *call, struct vitro_build *build,
 			 struct vitro_error *err)
 {
 	const char *text = invocation_value(call, FLAG_FILE);
@@ -63,7 +63,7 @@ static int configure_own(const struct invocation *call, struct vitro_build *buil
 	return 0;
 }
 
-static void show_log_end(const char *log)
+static void print_log_tail(const char *log)
 {
 	const char *start = strchr(log, '\0');
 
@@ -81,23 +81,23 @@ static void show_log_end(const char *log)
 	}
 }
 
-static void tell_failure(const json_t *report)
+static void print_failure(const json_t *report)
 {
 	const json_t *failure = json_object_get(report, "failure");
 
-	show_log_end(member_text(report, "log"));
+	print_log_tail(member_text(report, "log"));
 	say("the build failed: %s", member_text(failure, "message"));
 	report_say_hint(failure);
 	say_hint("the whole log is %s/build-log.txt", member_text(report, "folder"));
 }
 
-static void print_field(const char *label, const char *text, const char *ending)
+static void print_field(const char *label, const char *text, const char *suffix)
 {
 	if (!*text)
 		return;
 	printf("%-12s", label);
 	text_write(stdout, text);
-	text_write(stdout, ending);
+	text_write(stdout, suffix);
 	putchar('\n');
 }
 
@@ -123,7 +123,7 @@ static void print_summary(const json_t *report)
 		print_field("note", json_string_value(json_array_get(notes, i)), "");
 }
 
-static int conclude(const struct invocation *call, const char *json, struct vitro_error *err)
+static int print_outcome(const struct invocation *call, const char *json, struct vitro_error *err)
 {
 	json_t *report = report_parse(json, err);
 
@@ -137,29 +137,29 @@ static int conclude(const struct invocation *call, const char *json, struct vitr
 	else if (!has_failed)
 		print_summary(report);
 	if (has_failed)
-		tell_failure(report);
+		print_failure(report);
 	json_decref(report);
 	return has_failed ? STATUS_BUILD_FAILED : 0;
 }
 
-static int attend(const struct invocation *call, const struct vitro_build *build,
+static int run_build(const struct invocation *call, const struct vitro_build *build,
 		  struct vitro_spec *spec, struct vitro_command *command, struct vitro_error *err)
 {
-	struct narrator narrator = { .is_quiet = isatty(STDERR_FILENO) ||
+	struct step_log steps = { .is_quiet = isatty(STDERR_FILENO) ||
 						 invocation_has(call, FLAG_JSON) };
 	struct interruption interruption;
 	char *json = NULL;
-	int code = interruption_begin(&interruption, spec, command, &narrator.bar, err);
+	int code = interruption_begin(&interruption, spec, command, &steps.bar, err);
 
 	if (code < 0)
 		return code;
-	vitro_spec_set_progress(spec, narrate, &narrator);
+	vitro_spec_set_progress(spec, show_step, &steps);
 	code = vitro_build_run(build, invocation_value(call, FLAG_TAG), spec, command, &json, err);
 
 	const int number = interruption_end(&interruption);
 
 	if (code == 0) {
-		code = conclude(call, json, err);
+		code = print_outcome(call, json, err);
 	} else if (number) {
 		report_error(call, err);
 		code = 128 + number;
@@ -181,7 +181,7 @@ static int cmd_build(const struct invocation *call, struct vitro_error *err)
 	int code = configure_build(call, call->operands[0], &build, err);
 
 	if (code == 0)
-		code = configure_own(call, build, err);
+		code = configure_options(call, build, err);
 	if (code == 0)
 		code = configure_spec(call, &spec, err);
 	if (code == 0)
@@ -190,7 +190,7 @@ static int cmd_build(const struct invocation *call, struct vitro_error *err)
 		say("warning: a Dockerfile of your own is built outside vitro's limits, "
 		    "with the network open");
 	if (code == 0)
-		code = attend(call, build, spec, command, err);
+		code = run_build(call, build, spec, command, err);
 	vitro_command_free(command);
 	vitro_spec_free(spec);
 	vitro_build_free(build);
@@ -200,7 +200,7 @@ static int cmd_build(const struct invocation *call, struct vitro_error *err)
 const struct command build_command = {
 	.name = "build",
 	.operands = "-t NAME TARGET",
-	.summary = "Make an image of a Node or Python project, or of a binary",
+	.summary = "Build an image from a Node or Python project, or from a binary",
 	.examples = "vitro build -t tool ./tool && vitro run --image tool\n"
 		    "vitro build -t git --base host /usr/bin/git\n"
 		    "vitro build -t site --type web --base node:22 .\n"

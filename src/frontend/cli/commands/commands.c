@@ -24,7 +24,7 @@ const struct command *const commands[] = {
 	&(const struct command){
 		.name = "start",
 		.operands = "[-- PROGRAM [ARG...]]",
-		.summary = "Start a sandbox that stays, and print its id",
+		.summary = "Start a persistent sandbox and print its id",
 		.examples = "vitro start --name work --copy . --ttl 2h\n"
 			    "vitro start -p 8000:8000 --wait-port 8000 -- python3 -m http.server",
 		.handler = cmd_start,
@@ -35,7 +35,7 @@ const struct command *const commands[] = {
 	&(const struct command){
 		.name = "exec",
 		.operands = "NAME [--] PROGRAM [ARG...]",
-		.summary = "Run a command in a started sandbox",
+		.summary = "Run a command in a running sandbox",
 		.examples = "vitro exec --timeout 5m work make test\n"
 			    "vitro exec -it work bash\n"
 			    "vitro exec --stdio work clangd",
@@ -86,7 +86,7 @@ const struct command *const commands[] = {
 	&(const struct command){
 		.name = "stats",
 		.operands = "[NAME...]",
-		.summary = "Show what sandboxes use, live on a terminal",
+		.summary = "Show the resource usage of sandboxes, updated live on a terminal",
 		.examples = "vitro stats\n"
 			    "vitro stats --no-stream work",
 		.handler = cmd_stats,
@@ -138,7 +138,7 @@ const struct command *const commands[] = {
 	&(const struct command){
 		.name = "restart",
 		.operands = "NAME...",
-		.summary = "Start sandboxes again, stopping them first if need be",
+		.summary = "Restart sandboxes, stopping them first if they are running",
 		.examples = "vitro restart web",
 		.handler = cmd_restart,
 		.groups = GROUP_STOP,
@@ -158,14 +158,14 @@ const struct command *const commands[] = {
 	&(const struct command){
 		.name = "prune",
 		.operands = "",
-		.summary = "Remove stopped sandboxes and what killed runs left behind",
+		.summary = "Remove stopped sandboxes and the leftovers of killed runs",
 		.examples = "vitro prune",
 		.handler = cmd_prune,
 	},
 	&(const struct command){
 		.name = "commit",
 		.operands = "NAME IMAGE",
-		.summary = "Make an image of a sandbox's files, environment and working directory",
+		.summary = "Save a sandbox's files, environment and working directory as an image",
 		.examples = "vitro commit work tools:1\n"
 			    "vitro run --image tools:1 make",
 		.handler = cmd_commit,
@@ -184,7 +184,7 @@ const struct command *const commands[] = {
 	&(const struct command){
 		.name = "image pull",
 		.operands = "REF",
-		.summary = "Get an image from a registry",
+		.summary = "Download an image from a registry",
 		.examples = "vitro image pull alpine\n"
 			    "vitro image pull localhost:5000/team/tools:1.2",
 		.handler = cmd_image_pull,
@@ -194,7 +194,7 @@ const struct command *const commands[] = {
 	&(const struct command){
 		.name = "image import",
 		.operands = "SOURCE NAME",
-		.summary = "Get an image from an archive, an OCI layout, Docker or Podman",
+		.summary = "Import an image from an archive, an OCI layout, Docker or Podman",
 		.examples = "vitro image import rootfs.tar.gz base\n"
 			    "vitro image import docker:tools:1 tools:1\n"
 			    "docker save tools:1 | vitro image import - tools:1",
@@ -205,7 +205,7 @@ const struct command *const commands[] = {
 	&(const struct command){
 		.name = "image export",
 		.operands = "NAME FILE",
-		.summary = "Write an image as an archive that import and `docker load` take",
+		.summary = "Save an image as an archive for `image import` or `docker load`",
 		.examples = "vitro image export tools:1 tools.tar\n"
 			    "vitro image export tools:1 - | docker load",
 		.handler = cmd_image_export,
@@ -223,7 +223,7 @@ const struct command *const commands[] = {
 	&(const struct command){
 		.name = "image rm",
 		.operands = "NAME...",
-		.summary = "Remove images, and the layers that nothing else uses",
+		.summary = "Remove images and their unused layers",
 		.examples = "vitro image rm alpine tools:1",
 		.handler = cmd_image_rm,
 		.min_operands = 1,
@@ -232,7 +232,7 @@ const struct command *const commands[] = {
 	&(const struct command){
 		.name = "image prune",
 		.operands = "",
-		.summary = "Remove the layers that no image and no sandbox uses",
+		.summary = "Remove layers that no image or sandbox uses",
 		.examples = "vitro image prune",
 		.handler = cmd_image_prune,
 	},
@@ -244,7 +244,7 @@ const struct command *const commands[] = {
 	&(const struct command){
 		.name = "mcp",
 		.operands = "",
-		.summary = "Give an agent sandboxes, as a Model Context Protocol server on stdio",
+		.summary = "Run a Model Context Protocol server on stdio, for AI agents",
 		.examples = "vitro mcp\n"
 			    "vitro mcp --image python:3.13 --memory 1g --timeout 5m\n"
 			    "vitro mcp -v .:/project --secret API_TOKEN",
@@ -255,7 +255,7 @@ const struct command *const commands[] = {
 	&(const struct command){
 		.name = "doctor",
 		.operands = "",
-		.summary = "Check what works on this machine, and say how to mend the rest",
+		.summary = "Check this machine and suggest fixes",
 		.examples = "vitro doctor\n"
 			    "vitro doctor --engine native --json",
 		.groups = GROUP_CLUSTER,

@@ -1,4 +1,4 @@
-/* Every command, as one table from which dispatch and help both come. */
+/* The table of commands, used for both dispatch and help. */
 #pragma once
 
 #include <limits.h>
@@ -20,7 +20,7 @@ enum flags_end {
 	FLAGS_BEFORE_NAME, /* NAME [--] PROGRAM */
 };
 
-/* As a user would write them. NULL stands for the library's. */
+/* Default limits, in flag syntax. NULL selects the library's default. */
 struct defaults {
 	const char *memory;
 	const char *cpus;
@@ -28,30 +28,30 @@ struct defaults {
 };
 
 struct command {
-	const char *name; /* two words for one below another, such as "image pull" */
+	const char *name; /* two words for a subcommand, such as "image pull" */
 	const char *operands;
 	const char *summary;
-	const char *examples; /* one a line */
+	const char *examples; /* one per line */
 	command_handler *handler;
 	unsigned groups; /* besides GROUP_COMMON */
-	/* NULL, or flags that are its alone, up to one with no name. Ids start at FLAG_OWN. */
+	/* Command-specific flags, ending with an unnamed entry, or NULL. Ids start at FLAG_OWN. */
 	const struct flag *own_flags;
-	uint64_t refused; /* FLAG_BIT()s of its groups' flags that it parses only to say why not */
+	uint64_t refused; /* FLAG_BIT()s of group flags that are parsed only to be rejected */
 	struct defaults defaults;
 	enum flags_end flags_end;
 	int min_operands;
 	int max_operands;
 };
 
-/* In the order in which help lists them. One with flags of its own is defined beside them. */
+/* Ordered as in the help. A command with its own flags is defined in its own file. */
 extern const struct command *const commands[];
 extern const size_t command_count;
 
-/* An unknown name gives NULL and an error that suggests a known one. */
+/* For an unknown name, returns NULL and sets an error that suggests a similar one. */
 const struct command *command_find(const char *name, struct vitro_error *err);
-/* The word after `parent`'s name in the name of `command`, or NULL if it is not below `parent`. */
+/* Returns the subcommand word of `command`, or NULL if it is not a subcommand of `parent`. */
 const char *command_word_below(const struct command *parent, const struct command *command);
-/* The command that `word`, which may be NULL, names below `parent`; or else NULL. */
+/* Returns the subcommand of `parent` named `word`, or NULL. `word` may be NULL. */
 const struct command *command_find_below(const struct command *parent, const char *word);
 
 extern const struct command repro_command;

@@ -1,4 +1,4 @@
-/* `doctor`. */
+/* Implements `vitro doctor`. */
 #include <stdlib.h>
 #include <string.h>
 
@@ -11,8 +11,8 @@
 
 enum { DETAIL_INDENT = 11 };
 
-/* A remedy may be several commands, each on a line of its own so that it can be pasted. */
-static void print_remedy(const char *remedy)
+/* A fix may be several commands. Each gets its own line so that it can be pasted. */
+static void print_fix(const char *remedy)
 {
 	char *copy = strdup(remedy);
 	char *rest = copy;
@@ -35,14 +35,14 @@ static void print_check(const json_t *check)
 	}
 	putchar('\n');
 	if (*member_text(check, "remedy"))
-		print_remedy(member_text(check, "remedy"));
+		print_fix(member_text(check, "remedy"));
 }
 
 static void print_engine(const json_t *engine)
 {
 	static const char *const limits[] = { "memory", "cpus", "pids", "disk" };
 	const json_t *checks = json_object_get(engine, "checks");
-	const json_t *means = json_object_get(engine, "limits");
+	const json_t *enforcers = json_object_get(engine, "limits");
 	bool ok = json_is_true(json_object_get(engine, "ok"));
 
 	printf("The %s engine %s.\n", member_text(engine, "name"), ok ? "works" : "does not work");
@@ -52,10 +52,10 @@ static void print_engine(const json_t *engine)
 		return;
 	puts("Its limits are enforced by:");
 	for (size_t i = 0; i < ARRAY_SIZE(limits); i++)
-		printf("  %-*s%s\n", DETAIL_INDENT - 2, limits[i], member_text(means, limits[i]));
+		printf("  %-*s%s\n", DETAIL_INDENT - 2, limits[i], member_text(enforcers, limits[i]));
 }
 
-static int examine(const struct invocation *call, char **json, struct vitro_error *err)
+static int run_checks(const struct invocation *call, char **json, struct vitro_error *err)
 {
 	const char *context = invocation_value(call, FLAG_CONTEXT);
 	const char *namespace = invocation_value(call, FLAG_NAMESPACE);
@@ -76,7 +76,7 @@ static int examine(const struct invocation *call, char **json, struct vitro_erro
 int cmd_doctor(const struct invocation *call, struct vitro_error *err)
 {
 	char *json = NULL;
-	const int code = examine(call, &json, err);
+	const int code = run_checks(call, &json, err);
 
 	if (code != 0)
 		return code;

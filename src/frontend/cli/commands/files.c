@@ -1,4 +1,4 @@
-/* `cp`, `export` and `diff`. */
+/* Implements `vitro cp`, `vitro export` and `vitro diff`. */
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>

@@ -1,4 +1,4 @@
-/* The `image` commands, and `commit`. */
+/* Implements the `vitro image` subcommands and `vitro commit`. */
 #include <string.h>
 #include <unistd.h>
 
@@ -15,7 +15,10 @@
 
 enum { SHORT_ID_SIZE = 12, SECONDS_SIZE = sizeof("2000-01-01T00:00:00") - 1 };
 
-/* Unlike a listing of sandboxes, an image is some one engine's: "auto" overrides VITRO_ENGINE. */
+/*
+ * Unlike a sandbox listing, these commands use one engine, so "auto" is passed on to override
+ * VITRO_ENGINE.
+ */
 static int find_engine(const struct invocation *call, const char **engine, struct vitro_error *err)
 {
 	int code = configure_engine(call, engine, err);

@@ -1,4 +1,4 @@
-/* `start`, `stop`, `restart`, `rm` and `prune`. */
+/* Implements `vitro start`, `stop`, `restart`, `rm` and `prune`. */
 
 #include "frontend/cli/args/configure.h"
 #include "frontend/cli/lookup.h"
@@ -55,8 +55,8 @@ int cmd_start(const struct invocation *call, struct vitro_error *err)
 typedef int transition(const struct vitro_sandbox *sandbox, uint64_t grace_ms,
 		       struct vitro_error *err);
 
-/* The user means the sandbox, and not that one start of it, which a restart may end meanwhile. */
-static int on_current_start(transition *change, const struct invocation *call,
+/* A handle is tied to one run of the sandbox, so it is reopened if a restart made it stale. */
+static int apply_to_current_run(transition *change, const struct invocation *call,
 			    const struct vitro_sandbox *sandbox, struct vitro_error *err)
 {
 	uint64_t grace_ms = DEFAULT_GRACE_MS;
@@ -78,7 +78,7 @@ static int on_current_start(transition *change, const struct invocation *call,
 static int stop_one(const struct invocation *call, const struct vitro_sandbox *sandbox,
 		    struct vitro_error *err)
 {
-	return on_current_start(vitro_sandbox_stop, call, sandbox, err);
+	return apply_to_current_run(vitro_sandbox_stop, call, sandbox, err);
 }
 
 static int restart(const struct vitro_sandbox *sandbox, uint64_t grace_ms, struct vitro_error *err)
@@ -89,7 +89,7 @@ static int restart(const struct vitro_sandbox *sandbox, uint64_t grace_ms, struc
 static int restart_one(const struct invocation *call, const struct vitro_sandbox *sandbox,
 		       struct vitro_error *err)
 {
-	return on_current_start(restart, call, sandbox, err);
+	return apply_to_current_run(restart, call, sandbox, err);
 }
 
 /* A bad --time is one error, however many names follow it and whether or not they exist. */
@@ -122,7 +122,7 @@ static int remove_at_once(const struct vitro_sandbox *sandbox, uint64_t grace_ms
 static int remove_one(const struct invocation *call, const struct vitro_sandbox *sandbox,
 		      struct vitro_error *err)
 {
-	return on_current_start(remove_at_once, call, sandbox, err);
+	return apply_to_current_run(remove_at_once, call, sandbox, err);
 }
 
 int cmd_rm(const struct invocation *call, struct vitro_error *err)

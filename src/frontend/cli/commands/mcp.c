@@ -1,4 +1,4 @@
-/* `mcp`: turns the operator's flags into the server's ceiling. */
+/* Implements `vitro mcp`: converts the operator's flags to the server's configuration. */
 #include <unistd.h>
 
 #include "frontend/cli/args/configure.h"

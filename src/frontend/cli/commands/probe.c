@@ -1,4 +1,4 @@
-/* `probe`: from flags to a probe, and from its report to a few lines. */
+/* Implements `vitro probe`: configures a probe from the flags and summarizes its report. */
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -24,13 +24,13 @@ enum {
 	FLAG_STRICT,
 };
 
-enum { STATUS_UNMET = 1, MOST_SHOWN = 60 };
+enum { STATUS_UNMET = 1, MAX_SHOWN = 60 };
 
 static const struct flag own_flags[] = {
 	BUILD_FLAGS,
-	{ "out", 0, "DIR", 0, "Write the record here (default workspace/raw/runtime)" },
-	{ "run", 0, "'ARGS'", 0, "Also run it with these arguments; repeatable" },
-	{ "path", 0, "/PATH", 0, "Also ask a web application for this; repeatable" },
+	{ "out", 0, "DIR", 0, "Directory for the report and logs (default workspace/raw/runtime)" },
+	{ "run", 0, "'ARGS'", 0, "Also run the target with these arguments; repeatable" },
+	{ "path", 0, "/PATH", 0, "Also request this path from a web application; repeatable" },
 	{ "extract", 0, "GLOB", 0, "Copy matching files to extracted/; repeatable" },
 	{ "keep", 0, NULL, 0, "Leave the sandbox running, and print its name" },
 	{ "strict", 0, NULL, 0, "Exit 1 unless the target was built and runs" },
@@ -96,27 +96,27 @@ static int configure_target(const struct invocation *call, struct vitro_probe *p
 	return code;
 }
 
-/* Where there is no terminal to draw on, as in a pipeline's log, each stage gets a line. */
+/* Without a terminal, as in a CI log, prints one line per stage. */
 static bool show_progress(void *context, const char *activity, uint64_t done, uint64_t total)
 {
 	struct display *display = context;
-	const bool goes_on = progress_show(&display->bar, activity, done, total);
+	const bool keep_going = progress_show(&display->bar, activity, done, total);
 	char stage[sizeof(display->stage)];
 
 	if (!activity || display->bar.is_drawn || isatty(STDERR_FILENO))
-		return goes_on;
+		return keep_going;
 	snprintf(stage, sizeof(stage), "%.*s", (int)strcspn(activity, ":"), activity);
 	if (strcmp(stage, display->stage) != 0)
 		say("%s", stage);
 	memcpy(display->stage, stage, sizeof(stage));
-	return goes_on;
+	return keep_going;
 }
 
 static void print_list(FILE *out, const char *label, const json_t *list, const char *key)
 {
 	const size_t count = json_array_size(list);
 
-	for (size_t i = 0; i < count && i < MOST_SHOWN; i++) {
+	for (size_t i = 0; i < count && i < MAX_SHOWN; i++) {
 		const json_t *item = json_array_get(list, i);
 		const json_t *status = json_object_get(item, "status");
 
@@ -126,8 +126,8 @@ static void print_list(FILE *out, const char *label, const json_t *list, const c
 			fprintf(out, json_is_null(status) ? " (no answer)" : " (%d)",
 				(int)json_integer_value(status));
 	}
-	if (count > MOST_SHOWN)
-		fprintf(out, ", and %zu more", count - MOST_SHOWN);
+	if (count > MAX_SHOWN)
+		fprintf(out, ", and %zu more", count - MAX_SHOWN);
 	if (count > 0)
 		fputc('\n', out);
 }
@@ -145,7 +145,7 @@ static void print_summary(FILE *out, const json_t *report)
 	fputs("/report.md\n", out);
 }
 
-static void explain(const json_t *report)
+static void print_notes(const json_t *report)
 {
 	const json_t *entry;
 	size_t index, crashes = 0;
@@ -161,7 +161,7 @@ static void explain(const json_t *report)
 	report_say_hint(report);
 }
 
-static int conclude(const struct invocation *call, const char *json, struct vitro_error *err)
+static int print_outcome(const struct invocation *call, const char *json, struct vitro_error *err)
 {
 	json_t *report = report_parse(json, err);
 	const bool is_kept = json_is_true(json_object_get(report, "kept"));
@@ -170,11 +170,13 @@ static int conclude(const struct invocation *call, const char *json, struct vitr
 
 	if (!report)
 		return vitro_error_code(err);
-	explain(report);
+	print_notes(report);
 	if (invocation_has(call, FLAG_JSON)) {
 		report_print_json(json);
 	} else {
-		/* With --keep, stdout has the name alone, for a script to take. */
+		/*
+		 * With --keep, stdout has only the sandbox's name, so that a script can capture it.
+		 */
 		print_summary(invocation_has(call, FLAG_KEEP) ? stderr : stdout, report);
 		if (is_kept)
 			puts(member_text(report, "sandbox"));
@@ -183,23 +185,23 @@ static int conclude(const struct invocation *call, const char *json, struct vitr
 	return !is_met && invocation_has(call, FLAG_STRICT) ? STATUS_UNMET : 0;
 }
 
-static int perform(const struct invocation *call, const struct vitro_probe *probe,
-		   struct vitro_spec *spec, struct vitro_command *model, struct vitro_error *err)
+static int run_probe(const struct invocation *call, const struct vitro_probe *probe,
+		   struct vitro_spec *spec, struct vitro_command *template, struct vitro_error *err)
 {
 	struct interruption interruption;
 	struct display display = { 0 };
 	char *json = NULL;
-	int status = interruption_begin(&interruption, spec, model, &display.bar, err);
+	int status = interruption_begin(&interruption, spec, template, &display.bar, err);
 
 	if (status < 0)
 		return status;
 	vitro_spec_set_progress(spec, show_progress, &display);
-	status = vitro_probe_run(probe, spec, model, &json, err);
+	status = vitro_probe_run(probe, spec, template, &json, err);
 
 	const int number = interruption_end(&interruption);
 
 	if (status == 0)
-		status = conclude(call, json, err);
+		status = print_outcome(call, json, err);
 	else if (number)
 		report_error(call, err);
 	free(json);
@@ -209,22 +211,22 @@ static int perform(const struct invocation *call, const struct vitro_probe *prob
 static int cmd_probe(const struct invocation *call, struct vitro_error *err)
 {
 	struct vitro_probe *probe = vitro_probe_new();
-	struct vitro_command *model = NULL;
+	struct vitro_command *template = NULL;
 	struct vitro_build *build = NULL;
 	struct vitro_spec *spec = NULL;
 	int status = probe ? configure_spec(call, &spec, err) : fail_memory(err);
 
 	if (status == 0)
-		status = configure_command(call, (const char *const[]){ NULL }, &model, err);
+		status = configure_command(call, (const char *const[]){ NULL }, &template, err);
 	if (status == 0)
 		status = configure_probe(call, probe, err);
 	if (status == 0)
 		status = configure_target(call, probe, &build, err);
 	if (status == 0)
-		status = perform(call, probe, spec, model, err);
+		status = run_probe(call, probe, spec, template, err);
 	vitro_probe_free(probe);
 	vitro_build_free(build);
-	vitro_command_free(model);
+	vitro_command_free(template);
 	vitro_spec_free(spec);
 	return status;
 }

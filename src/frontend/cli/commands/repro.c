@@ -1,4 +1,4 @@
-/* `repro`: whether inputs crash a program, and how. */
+/* Implements `vitro repro`: tests whether inputs crash a program, and how. */
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
@@ -17,7 +17,7 @@
 enum {
 	LOG_BLOCK = 1 << 20,
 	LARGEST_LOG = 1 << 30,
-	/* Of a line from a pipe, or of all from a device. */
+	/* Limits one line from a pipe, or everything read from a device. */
 	LONGEST_STREAMED_LINE = 64 << 20,
 };
 
@@ -39,29 +39,29 @@ enum {
 };
 
 static const struct flag own_flags[] = {
-	{ "input", 0, "FILE|DIR", 0, "An input, or a directory of them; repeatable" },
-	{ "poc-mount", 0, "PATH", 0, "Where the input is in the sandbox (default /poc)" },
+	{ "input", 0, "FILE|DIR", 0, "Input file, or a directory of inputs; repeatable" },
+	{ "poc-mount", 0, "PATH", 0, "Path of the input in the sandbox (default /poc)" },
 	{ "stdin", 0, NULL, 0, "Feed the input on stdin" },
-	{ "no-input", 0, NULL, 0, "The program crashes by itself: run it as given" },
+	{ "no-input", 0, NULL, 0, "Run the program as given, without an input" },
 	{ "service", 0, "PORT", 0, "The program is a server: send each input to this port" },
 	{ "sanitizer", 0, "NAME", 0, "asan, ubsan, msan, tsan or lsan (default: all but lsan)" },
 	{ "detect-leaks", 0, NULL, 0, "Check for leaks too" },
-	{ "trust-stderr", 0, NULL, 0, "Believe a report that is only on stderr" },
+	{ "trust-stderr", 0, NULL, 0, "Accept a sanitizer report that appears only on stderr" },
 	{ "expect", 0, "WHAT", 0,
-	  "crash, clean, timeout, oom, signal:N, exit:N, class:NAME, site:FUNCTION or "
+	  "Expected result: crash, clean, timeout, oom, signal:N, exit:N, class:NAME, " "site:FUNCTION or "
 	  "output:REGEX; repeatable" },
 	{ "fixed-image", 0, "REF", 0, "Confirm that the input is clean on this image" },
 	{ "fixed-program", 0, "PATH", 0,
-	  "Confirm that it is clean with this program in the sandbox" },
-	{ "runs", 0, "N", 0, "Run each input N times, for the rate of a flaky crash" },
+	  "Confirm that the input is clean with this program in the sandbox" },
+	{ "runs", 0, "N", 0, "Run each input N times, to measure how often it crashes" },
 	{ "summary", 0, "FILE", 0, "Write the counts and the distinct crashes to FILE, as JSON" },
-	{ "parse", 0, "LOG", 0, "Run nothing, and read the report in LOG; - is stdin" },
+	{ "parse", 0, "LOG", 0, "Only parse the sanitizer report in LOG; - is stdin" },
 	{ 0 },
 };
 
 /* ---- A log alone ----------------------------------------------------------------------------- */
 
-/* With realloc(), which moves a large block without copying it. */
+/* Uses realloc(), which moves a large block without copying it. */
 static int read_log(FILE *file, const char *path, char **log, size_t *size, struct vitro_error *err)
 {
 	size_t line_start = 0, got = LOG_BLOCK;
@@ -89,8 +89,8 @@ static int read_log(FILE *file, const char *path, char **log, size_t *size, stru
 	}
 	if (*size > LARGEST_LOG || st.st_size > LARGEST_LOG)
 		return fail(err, VITRO_E_TOO_LARGE,
-			    "pass its end: tail -c 100m LOG | vitro repro --parse -",
-			    "%s is larger than the most for a log, 1 GiB", path);
+			    "pass only the end of it: tail -c 100m LOG | vitro repro --parse -",
+			    "%s is larger than the limit for a log, 1 GiB", path);
 	return ferror(file) ? fail_errno(err, "cannot read %s", path) : 0;
 }
 
@@ -126,7 +126,7 @@ static int parse_log(const struct invocation *call, const char *path, struct vit
 
 /* ---- From flags to the library's object ------------------------------------------------------ */
 
-static int apply(struct vitro_repro *repro, const struct setting *setting, struct vitro_error *err)
+static int apply_flag(struct vitro_repro *repro, const struct setting *setting, struct vitro_error *err)
 {
 	const char *text = setting->value;
 	uint64_t count;
@@ -159,7 +159,7 @@ static int apply(struct vitro_repro *repro, const struct setting *setting, struc
 	case FLAG_STDIO:
 		return fail(err, VITRO_E_USAGE,
 			    "to feed an input on stdin, use --input FILE --stdin",
-			    "a reproduction takes nothing from your terminal");
+			    "repro does not read from your terminal");
 	default:
 		return 0;
 	}
@@ -171,7 +171,7 @@ static int configure_repro(const struct invocation *call, struct vitro_repro *re
 	if (invocation_has(call, FLAG_STDIN) && invocation_has(call, FLAG_NO_INPUT))
 		return fail(err, VITRO_E_USAGE, NULL, "--stdin and --no-input exclude each other");
 	for (int i = 0; i < call->setting_count; i++)
-		if (apply(repro, &call->settings[i], err) < 0)
+		if (apply_flag(repro, &call->settings[i], err) < 0)
 			return configure_blame(call, call->settings[i].id, err);
 	vitro_repro_set_detect_leaks(repro, invocation_has(call, FLAG_DETECT_LEAKS));
 	vitro_repro_set_trust_stderr(repro, invocation_has(call, FLAG_TRUST_STDERR));
@@ -192,7 +192,7 @@ struct run {
 	int result_failure; /* the errno of a write to --result */
 };
 
-static int gather_paths(struct run *run, struct vitro_error *err)
+static int collect_paths(struct run *run, struct vitro_error *err)
 {
 	int count = 0;
 	struct stat st;
@@ -213,7 +213,7 @@ static bool was_not_found(const json_t *record)
 	return strcmp(member_text(json_object_get(record, "result"), "outcome"), "not_found") == 0;
 }
 
-static bool receive(void *context, const char *json, bool is_earlier)
+static bool on_record(void *context, const char *json, bool is_earlier)
 {
 	struct run *run = context;
 	const struct invocation *call = run->call;
@@ -256,7 +256,7 @@ static bool has_any(const json_t *summary, const char *key)
 	return member_integer(summary, key) > 0;
 }
 
-static int conclude(const struct run *run, const char *json, struct vitro_error *err)
+static int finish_run(const struct run *run, const char *json, struct vitro_error *err)
 {
 	json_t *summary = report_parse(json, err);
 	int status = summary ? 0 : vitro_error_code(err);
@@ -275,7 +275,7 @@ static int conclude(const struct run *run, const char *json, struct vitro_error 
 	return status;
 }
 
-static int perform(struct run *run, struct vitro_error *err)
+static int run_inputs(struct run *run, struct vitro_error *err)
 {
 	const char *summary_path = invocation_value(run->call, FLAG_SUMMARY);
 	const char *outputs[] = { summary_path, invocation_value(run->call, FLAG_RESULT) };
@@ -284,7 +284,7 @@ static int perform(struct run *run, struct vitro_error *err)
 	int status = summary_path ? output_file_open(summary_path, &run->summary_file, err) : 0;
 
 	if (status == 0)
-		status = many_begin(run->call, run->spec, run->command, "inputs", receive, run,
+		status = many_begin(run->call, run->spec, run->command, "inputs", on_record, run,
 				    &many, err);
 	for (size_t i = 0; i < ARRAY_SIZE(outputs) && status == 0; i++)
 		if (outputs[i])
@@ -294,7 +294,7 @@ static int perform(struct run *run, struct vitro_error *err)
 					       many_schedule(many), &summary, err);
 	status = many_end(many, status, err);
 	if (status == 0)
-		status = conclude(run, summary, err);
+		status = finish_run(run, summary, err);
 	free(summary);
 	return status;
 }
@@ -309,13 +309,13 @@ static int cmd_repro(const struct invocation *call, struct vitro_error *err)
 	run.repro = vitro_repro_new();
 	status = run.repro ? configure_repro(call, run.repro, err) : fail_memory(err);
 	if (status == 0)
-		status = gather_paths(&run, err);
+		status = collect_paths(&run, err);
 	if (status == 0)
 		status = configure_spec(call, &run.spec, err);
 	if (status == 0)
 		status = configure_command(call, call->operands, &run.command, err);
 	if (status == 0)
-		status = perform(&run, err);
+		status = run_inputs(&run, err);
 	output_file_free(run.summary_file);
 	free(run.paths);
 	vitro_command_free(run.command);
@@ -327,7 +327,7 @@ static int cmd_repro(const struct invocation *call, struct vitro_error *err)
 const struct command repro_command = {
 	.name = "repro",
 	.operands = "[--] [PROGRAM...]",
-	.summary = "Tell whether inputs crash a program, and how",
+	.summary = "Test whether inputs crash a program, and how",
 	.examples =
 		"vitro repro --copy ./parser --input crash.bin -- ./parser {poc}\n"
 		"vitro repro --copy ./fuzzer --input crashes/ -j 4 -- ./fuzzer\n"

@@ -1,4 +1,4 @@
-/* `run` and `exec`, which differ only in where the sandbox comes from. */
+/* Implements `vitro run` and `vitro exec`, which differ only in where the sandbox comes from. */
 #include <stdlib.h>
 #include <unistd.h>
 
@@ -15,12 +15,12 @@
 #include "frontend/cli/terminal.h"
 #include "frontend/failure.h"
 
-struct ending {
+struct run_outcome {
 	struct vitro_result *result;
 	int cancel_signal; /* the signal to vitro that cancelled the program, or 0 */
 };
 
-static bool insists_on_stdin(const struct invocation *call)
+static bool stdin_is_forced(const struct invocation *call)
 {
 	return invocation_has(call, FLAG_INTERACTIVE) || invocation_has(call, FLAG_STDIO);
 }
@@ -30,11 +30,11 @@ static int connect_input(const struct invocation *call, struct vitro_command *co
 {
 	bool declined = invocation_has(call, FLAG_NO_STDIN);
 
-	if (declined && insists_on_stdin(call))
+	if (declined && stdin_is_forced(call))
 		return fail(err, VITRO_E_USAGE, "leave one of them out",
 			    "-n forbids stdin, but %s forwards it",
 			    invocation_has(call, FLAG_STDIO) ? "--stdio" : "-i");
-	if (declined || (!insists_on_stdin(call) && isatty(STDIN_FILENO)))
+	if (declined || (!stdin_is_forced(call) && isatty(STDIN_FILENO)))
 		return 0;
 	return vitro_command_set_stream(command, VITRO_STDIN, STDIN_FILENO, err);
 }
@@ -64,8 +64,8 @@ static enum terminal_use connect_terminal(const struct invocation *call,
 	struct terminal_size size = terminal_measure();
 
 	vitro_command_set_terminal(command, size.rows, size.columns);
-	/* If the keys go nowhere, raw mode would only take Ctrl-C away. */
-	return insists_on_stdin(call) && isatty(STDIN_FILENO) ? TERMINAL_RAW : TERMINAL_SIZED;
+	/* If stdin is not forwarded, raw mode would only disable Ctrl-C. */
+	return stdin_is_forced(call) && isatty(STDIN_FILENO) ? TERMINAL_RAW : TERMINAL_SIZED;
 }
 
 static void announce_picked_ports(const struct invocation *call,
@@ -82,8 +82,8 @@ static void announce_picked_ports(const struct invocation *call,
 	}
 }
 
-static int attend(const struct job *job, struct vitro_command *command,
-		  const struct vitro_cancel *cancel, struct ending *ending, struct vitro_error *err)
+static int spawn_and_wait(const struct job *job, struct vitro_command *command,
+		  const struct vitro_cancel *cancel, struct run_outcome *outcome, struct vitro_error *err)
 {
 	struct vitro_process *process = NULL;
 	struct signals *signals;
@@ -101,15 +101,15 @@ static int attend(const struct job *job, struct vitro_command *command,
 		announce_picked_ports(job->call, process);
 		explain_bare_shell(job);
 		signals_attach(signals, process);
-		code = vitro_process_wait(process, &ending->result, err);
+		code = vitro_process_wait(process, &outcome->result, err);
 	}
-	ending->cancel_signal = signals_stop(signals);
+	outcome->cancel_signal = signals_stop(signals);
 	vitro_process_free_nowait(process);
 	return code;
 }
 
-/* Returns whether the result reached every place that was asked for. */
-static bool deliver(const struct invocation *call, const struct vitro_result *result,
+/* Returns whether the result was written to every requested destination. */
+static bool write_result(const struct invocation *call, const struct vitro_result *result,
 		    struct vitro_error *err)
 {
 	bool print = invocation_has(call, FLAG_JSON);
@@ -130,36 +130,36 @@ static bool deliver(const struct invocation *call, const struct vitro_result *re
 	return code == 0;
 }
 
-static int conclude(const struct job *job, const struct ending *ending, struct vitro_error *err)
+static int report_outcome(const struct job *job, const struct run_outcome *outcome, struct vitro_error *err)
 {
-	const struct vitro_result *result = ending->result;
+	const struct vitro_result *result = outcome->result;
 	const struct vitro_error *copy_error = vitro_result_copy_error(result);
 	int status = vitro_result_status(result);
-	/* First, since writing to a stderr that nobody reads would end vitro. */
-	bool delivered = deliver(job->call, result, err);
+	/* This comes first, because writing to a stderr with no reader would kill vitro. */
+	bool written = write_result(job->call, result, err);
 
-	if (vitro_result_outcome(result) == VITRO_CANCELLED && ending->cancel_signal)
-		status = 128 + ending->cancel_signal;
+	if (vitro_result_outcome(result) == VITRO_CANCELLED && outcome->cancel_signal)
+		status = 128 + outcome->cancel_signal;
 	explain_result(job, result);
 	if (copy_error) {
 		say_error(copy_error);
 		if (status == 0)
 			status = STATUS_FAILED;
 	}
-	return delivered ? status : STATUS_FAILED;
+	return written ? status : STATUS_FAILED;
 }
 
 /* A signal stopped the pull, so there is no program and no result. */
-static int give_up(const struct job *job, int number, const struct vitro_error *err)
+static int report_interrupted(const struct job *job, int number, const struct vitro_error *err)
 {
 	report_error(job->call, err);
 	return 128 + number;
 }
 
-static int perform(const struct job *job, struct vitro_command *command, struct vitro_error *err)
+static int run_job(const struct job *job, struct vitro_command *command, struct vitro_error *err)
 {
 	struct vitro_cancel *cancel = vitro_cancel_new();
-	struct ending ending = { 0 };
+	struct run_outcome outcome = { 0 };
 	int status = cancel ? 0 : fail_errno(err, "cannot make a cancel token");
 
 	if (status == 0)
@@ -167,12 +167,12 @@ static int perform(const struct job *job, struct vitro_command *command, struct 
 	if (status == 0)
 		status = connect_output(job->call, command, err);
 	if (status == 0)
-		status = attend(job, command, cancel, &ending, err);
+		status = spawn_and_wait(job, command, cancel, &outcome, err);
 	if (status == 0)
-		status = conclude(job, &ending, err);
-	else if (ending.cancel_signal && job->progress && job->progress->was_stopped)
-		status = give_up(job, ending.cancel_signal, err);
-	vitro_result_free(ending.result);
+		status = report_outcome(job, &outcome, err);
+	else if (outcome.cancel_signal && job->progress && job->progress->was_stopped)
+		status = report_interrupted(job, outcome.cancel_signal, err);
+	vitro_result_free(outcome.result);
 	vitro_command_set_cancel(command, NULL);
 	vitro_cancel_free(cancel);
 	return status;
@@ -193,7 +193,7 @@ int cmd_run(const struct invocation *call, struct vitro_error *err)
 		status = configure_command(call, job.argv, &command, err);
 	}
 	if (status == 0)
-		status = perform(&job, command, err);
+		status = run_job(&job, command, err);
 	vitro_command_free(command);
 	vitro_spec_free(spec);
 	return status;
@@ -210,7 +210,7 @@ int cmd_exec(const struct invocation *call, struct vitro_error *err)
 		status = lookup_reachable(call, call->operands[0], &sandbox, err);
 	job.sandbox = sandbox;
 	if (status == 0)
-		status = perform(&job, command, err);
+		status = run_job(&job, command, err);
 	vitro_sandbox_free(sandbox);
 	vitro_command_free(command);
 	return status;

@@ -1,4 +1,4 @@
-/* `stats`: one sample of each sandbox, or a table that is drawn again every second. */
+/* Implements `vitro stats`: prints one sample per sandbox, or redraws a table every second. */
 #include <stdlib.h>
 #include <string.h>
 #include <time.h>
@@ -88,7 +88,7 @@ static int take_sample(const struct invocation *call, struct sample *sample,
 	return code;
 }
 
-/* The share of one CPU that was used between two reports. */
+/* Returns the percentage of one CPU that was used between two reports. */
 static struct formatted cpu_share(const json_t *report, const json_t *earlier, double elapsed_ms)
 {
 	const json_t *to = json_object_get(report, "cpu_ms");
@@ -108,7 +108,7 @@ static void add_use(struct table *table, const json_t *report, const char *used,
 	table_add(table, format_member(report, limit, format).text);
 }
 
-/* `earlier` is NULL for a table that is printed once, which can show no share of a CPU. */
+/* `earlier` is NULL for a table that is printed once, which has no CPU percentage. */
 static int print_table(const struct sample *sample, const struct sample *earlier,
 		       struct vitro_error *err)
 {

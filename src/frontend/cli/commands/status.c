@@ -1,4 +1,4 @@
-/* `ls`, `inspect`, `top` and `logs`. */
+/* Implements `vitro ls`, `inspect`, `top` and `logs`. */
 #include <unistd.h>
 
 #include "frontend/array_size.h"
@@ -69,7 +69,7 @@ static void print_field(const json_t *sandbox, const char *key)
 	putchar('\n');
 }
 
-static void print_ending(const json_t *ended)
+static void print_exit_status(const json_t *ended)
 {
 	if (!json_is_object(ended))
 		return;
@@ -118,7 +118,7 @@ static int render_sandbox(const json_t *sandbox, struct vitro_error *err)
 	(void)err;
 	for (size_t i = 0; i < ARRAY_SIZE(fields); i++)
 		print_field(sandbox, fields[i]);
-	print_ending(json_object_get(sandbox, "ended"));
+	print_exit_status(json_object_get(sandbox, "ended"));
 	if (json_array_size(argv) > 0) {
 		print_label("program");
 		format_write_argv(stdout, argv);

@@ -72,10 +72,10 @@ int audit_render(const struct audit_texts *texts, const char *path, char **text,
 
 static bool wants_colour(void)
 {
-	const char *refusal = getenv("NO_COLOR");
+	const char *no_color = getenv("NO_COLOR");
 	const char *terminal = getenv("TERM");
 
-	return isatty(STDOUT_FILENO) && !(refusal && refusal[0]) &&
+	return isatty(STDOUT_FILENO) && !(no_color && no_color[0]) &&
 	       !(terminal && strcmp(terminal, "dumb") == 0);
 }
 

@@ -1,4 +1,4 @@
-/* An audit's reports, for people and in files. */
+/* Renders audit reports for the terminal and for files. */
 #pragma once
 
 #include <vitro.h>
@@ -9,14 +9,14 @@ struct audit_texts {
 	size_t count;
 };
 
-/* Takes `json` over, also on failure. */
+/* Takes ownership of `json`, even on failure. */
 int audit_texts_take(struct audit_texts *texts, char *json, struct vitro_error *err);
 void audit_texts_release(struct audit_texts *texts);
 
-/* Fails, before the run, for a --report whose extension names no format. */
+/* Fails if the extension of a --report path names no format. Called before the audit runs. */
 int audit_check_format(const char *path, struct vitro_error *err);
-/* The text of the file `path`, without its last newline. The caller frees it. */
+/* Renders the contents for the file `path`, without the last newline. The caller frees `*text`. */
 int audit_render(const struct audit_texts *texts, const char *path, char **text,
 		 struct vitro_error *err);
-/* On stdout. After a failure, which it says, it returns false. */
+/* Prints the summary on stdout. On failure, prints the error and returns false. */
 bool audit_summarise(const struct audit_texts *texts, struct vitro_error *err);

@@ -11,7 +11,7 @@
 #include "frontend/cli/output/format.h"
 #include "frontend/cli/output/message.h"
 
-/* Looking for a file in a started sandbox costs a request, so a long list is not gone through. */
+/* Each lookup in a running sandbox costs a request, so only the first few files are checked. */
 enum { LOCAL_FILES_TRIED = 3 };
 
 static bool reads_commands(const char *program)
@@ -42,7 +42,7 @@ void explain_bare_shell(const struct job *job)
 	say_hint("add -it to use it interactively");
 }
 
-/* Whether `word` has a line of `value`, whatever blanks are around that. */
+/* Whether `word` contains any line of `value`, ignoring the white space around that line. */
 static bool holds_line(const char *word, const char *value)
 {
 	while (*(value += strspn(value, " \t\r\n"))) {
@@ -57,7 +57,7 @@ static bool holds_line(const char *word, const char *value)
 	return false;
 }
 
-/* The library masks secrets in its own words. A hint that would show one is left out. */
+/* The library masks secrets only in its own messages, so a hint that would show one is omitted. */
 static bool holds_secret(const struct invocation *call, const char *word)
 {
 	const char *secret;
@@ -72,7 +72,7 @@ static bool holds_secret(const struct invocation *call, const char *word)
 	return false;
 }
 
-/* Returns whether there was anything to say. */
+/* Returns whether a hint was printed. */
 static bool explain_not_found(const struct job *job)
 {
 	const char *program = job->argv[0];
@@ -151,27 +151,27 @@ static bool explain_oom_kills(const struct vitro_result *result)
 	return is_oom || kills > 0 || others > 0;
 }
 
-/* Returns whether a limit was met. */
+/* Returns whether a limit was reached. */
 static bool explain_limits(const struct job *job, const struct vitro_result *result)
 {
 	bool memory = explain_oom_kills(result);
 	bool pids = vitro_result_limit_reached(result, VITRO_PIDS) == 1;
 	bool disk = vitro_result_limit_reached(result, VITRO_DISK) == 1;
 	/* When a watchdog killed the program, the library's message has named its limit. */
-	bool told = (vitro_result_outcome(result) == VITRO_SIGNALED ||
+	bool already_reported = (vitro_result_outcome(result) == VITRO_SIGNALED ||
 		     vitro_result_status(result) == 0) &&
 		    *vitro_result_message(result) && !(pids && disk);
 
 	if (memory)
 		hint_at_limit(job, FLAG_MEMORY);
 	if (pids) {
-		if (!told)
+		if (!already_reported)
 			say("the limit of %.0f processes and threads was reached",
 			    vitro_result_limit_value(result, VITRO_PIDS));
 		hint_at_limit(job, FLAG_PIDS_LIMIT);
 	}
 	if (disk) {
-		if (!told)
+		if (!already_reported)
 			say("the disk limit of %s was reached",
 			    format_size(vitro_result_limit_value(result, VITRO_DISK)).text);
 		hint_at_limit(job, FLAG_DISK);
@@ -192,7 +192,7 @@ void explain_result(const struct job *job, const struct vitro_result *result)
 		return;
 
 	if (outcome == VITRO_TIMEOUT)
-		say_hint("allow longer with --timeout DURATION, or for ever with --timeout 0");
+		say_hint("allow longer with --timeout DURATION, or remove the limit with --timeout 0");
 	if (outcome == VITRO_NOT_FOUND)
 		explain_not_found(job);
 	else if (!explain_limits(job, result) && vitro_result_exit_code(result) > 0)

@@ -1,4 +1,4 @@
-/* Quantities and report members as people read them. */
+/* Formats quantities and report members for display. */
 #pragma once
 
 #include <jansson.h>
@@ -15,9 +15,9 @@ struct formatted format_size(double bytes);
 struct formatted format_duration(double ms);
 /* A whole number, or a fraction with few digits. */
 struct formatted format_number(double number);
-/* A member through one of the above, or "-" if it is null or absent. */
+/* Formats a member with one of the functions above, or gives "-" if it is null or absent. */
 struct formatted format_member(const json_t *object, const char *key,
 			       struct formatted (*format)(double));
 
-/* An array of strings, as a command that a shell would split the same way. */
+/* Writes an array of strings as a shell-quoted command line. */
 void format_write_argv(FILE *out, const json_t *argv);

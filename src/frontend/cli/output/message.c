@@ -6,7 +6,7 @@
 
 #include "frontend/cli/output/text.h"
 
-__attribute__((format(printf, 2, 0))) static void say_line(const char *label, const char *format,
+__attribute__((format(printf, 2, 0))) static void print_line(const char *label, const char *format,
 							   va_list arguments)
 {
 	char *line;
@@ -24,7 +24,7 @@ void say(const char *format, ...)
 	va_list arguments;
 
 	va_start(arguments, format);
-	say_line("vitro: ", format, arguments);
+	print_line("vitro: ", format, arguments);
 	va_end(arguments);
 }
 
@@ -33,7 +33,7 @@ void say_hint(const char *format, ...)
 	va_list arguments;
 
 	va_start(arguments, format);
-	say_line("hint: ", format, arguments);
+	print_line("hint: ", format, arguments);
 	va_end(arguments);
 }
 

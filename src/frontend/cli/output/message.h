@@ -1,4 +1,4 @@
-/* vitro's own words, as lines on stderr. */
+/* Prints vitro's own messages on stderr. */
 #pragma once
 
 #include <vitro.h>
@@ -6,7 +6,7 @@
 /* The exit status when vitro itself fails or is called wrongly. */
 enum { STATUS_FAILED = 125 };
 
-/* One escaped line, after "vitro: " or "hint: ". */
+/* Each prints one escaped line, prefixed with "vitro: " or "hint: ". */
 __attribute__((format(printf, 1, 2))) void say(const char *format, ...);
 __attribute__((format(printf, 1, 2))) void say_hint(const char *format, ...);
 void say_error(const struct vitro_error *err);

@@ -13,14 +13,14 @@
 
 struct output_file {
 	const char *path;
-	int fd; /* of what is written directly, or -1 */
+	int fd; /* for direct writes, or -1 */
 	/*
-	 * The directory of a regular file, or -1. It is held from the start, because a workload
-	 * with a writable mount could put a link in its place.
+	 * The directory of a regular file, or -1. It is held open from the start, because a
+	 * workload with a writable mount could replace it with a symbolic link.
 	 */
 	int directory;
 	char *name;
-	struct pending_file draft;
+	struct pending_file pending;
 };
 
 /* Opening these by name would lose their offset, and fails for a socket. */
@@ -64,22 +64,22 @@ static int open_directory(struct output_file *file, const char *path)
 	return file->directory;
 }
 
-static int open_draft(struct output_file *file, const char *path)
+static int open_pending(struct output_file *file, const char *path)
 {
 	if (open_directory(file, path) < 0 ||
-	    pending_file_open(&file->draft, file->directory, 0666) < 0)
+	    pending_file_open(&file->pending, file->directory, 0666) < 0)
 		return -1;
-	return file->draft.fd;
+	return file->pending.fd;
 }
 
-/* A link to the file stays a link, and the file keeps its permissions. */
+/* A symbolic link to the file is preserved, and the file keeps its permissions. */
 static int open_replacement(struct output_file *file, mode_t mode)
 {
 	if (access(file->path, W_OK) < 0)
 		return -1;
 
 	char *target = realpath(file->path, NULL);
-	int fd = target ? open_draft(file, target) : -1;
+	int fd = target ? open_pending(file, target) : -1;
 
 	free(target);
 	return fd < 0 ? -1 : fchmod(fd, mode & 0777);
@@ -93,7 +93,7 @@ static int open_by_kind(struct output_file *file)
 	if (fd >= 0)
 		return open_descriptor(file, fd);
 	if (stat(file->path, &status) < 0)
-		return errno == ENOENT && *file->path ? open_draft(file, file->path) : -1;
+		return errno == ENOENT && *file->path ? open_pending(file, file->path) : -1;
 	if (S_ISREG(status.st_mode))
 		return open_replacement(file, status.st_mode);
 	file->fd = open(file->path, O_WRONLY | O_NOCTTY | O_CLOEXEC);
@@ -112,7 +112,7 @@ int output_file_open(const char *path, struct output_file **file, struct vitro_e
 	if (!opened)
 		return fail_memory(err);
 	*opened = (struct output_file){
-		.path = path, .fd = -1, .directory = -1, .draft = PENDING_FILE_INIT
+		.path = path, .fd = -1, .directory = -1, .pending = PENDING_FILE_INIT
 	};
 	if (open_by_kind(opened) < 0) {
 		int code = fail_writing(opened, err);
@@ -126,12 +126,12 @@ int output_file_open(const char *path, struct output_file **file, struct vitro_e
 
 int output_file_fd(const struct output_file *file)
 {
-	return file->directory < 0 ? file->fd : file->draft.fd;
+	return file->directory < 0 ? file->fd : file->pending.fd;
 }
 
 int output_file_commit(struct output_file *file, struct vitro_error *err)
 {
-	if (file->directory >= 0 && pending_file_publish(&file->draft, file->name, true) < 0)
+	if (file->directory >= 0 && pending_file_publish(&file->pending, file->name, true) < 0)
 		return fail_writing(file, err);
 	return 0;
 }
@@ -147,7 +147,7 @@ void output_file_free(struct output_file *file)
 {
 	if (!file)
 		return;
-	pending_file_release(&file->draft);
+	pending_file_release(&file->pending);
 	if (file->directory >= 0)
 		close(file->directory);
 	if (file->fd >= 0)

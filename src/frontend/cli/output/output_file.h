@@ -1,6 +1,6 @@
 /*
- * A file that the user named for vitro to write. Opening proves that it can be written. A regular
- * file appears whole or not at all; a pipe, a device or /dev/fd/N is written directly.
+ * An output file named by the user. Opening it checks that it is writable. A regular file is
+ * replaced atomically; a pipe, a device or /dev/fd/N is written directly.
  */
 #pragma once
 
@@ -11,7 +11,7 @@ struct output_file;
 /* `path` must outlive the file. */
 int output_file_open(const char *path, struct output_file **file, struct vitro_error *err);
 int output_file_fd(const struct output_file *file);
-/* Gives what was written its name. */
+/* Publishes the written data under the file's name. */
 int output_file_commit(struct output_file *file, struct vitro_error *err);
 /* Writes one line and commits. */
 int output_file_commit_line(struct output_file *file, const char *line, struct vitro_error *err);

@@ -10,9 +10,9 @@
 
 #define ERASE_TO_END "\033[K"
 
-enum { BAR_WIDTH = 20, LEAST_ACTIVITY = 16, USUAL_COLUMNS = 80 };
+enum { BAR_WIDTH = 20, MIN_ACTIVITY_WIDTH = 16, DEFAULT_COLUMNS = 80 };
 
-/* 0 where a line cannot be drawn again, or would be drawn over the foreground job's. */
+/* Returns 0 if a line cannot be redrawn, or would overwrite the foreground job's output. */
 static int columns(void)
 {
 	const char *kind = getenv("TERM");
@@ -22,7 +22,7 @@ static int columns(void)
 	if (ioctl(STDERR_FILENO, TIOCGWINSZ, &size) < 0 || (kind && strcmp(kind, "dumb") == 0) ||
 	    (foreground > 0 && foreground != getpgrp()))
 		return 0;
-	return size.ws_col ? size.ws_col : USUAL_COLUMNS;
+	return size.ws_col ? size.ws_col : DEFAULT_COLUMNS;
 }
 
 static struct formatted format_amount(const char *noun, uint64_t amount)
@@ -30,7 +30,7 @@ static struct formatted format_amount(const char *noun, uint64_t amount)
 	return noun ? format_number((double)amount) : format_size((double)amount);
 }
 
-static void write_figures(char *text, size_t size, const char *noun, uint64_t done, uint64_t total,
+static void format_counts(char *text, size_t size, const char *noun, uint64_t done, uint64_t total,
 			  int room)
 {
 	const char *space = noun ? " " : "", *unit = noun ? noun : "";
@@ -46,21 +46,21 @@ static void write_figures(char *text, size_t size, const char *noun, uint64_t do
 	memset(bar, ' ', BAR_WIDTH);
 	memset(bar, '=', (size_t)((double)done / (double)total * BAR_WIDTH));
 	if (snprintf(text, size, " [%s] %s of %s%s%s", bar, format_amount(noun, done).text,
-		     format_amount(noun, total).text, space, unit) > room - LEAST_ACTIVITY)
+		     format_amount(noun, total).text, space, unit) > room - MIN_ACTIVITY_WIDTH)
 		snprintf(text, size, " %.0f%%", 100 * (double)done / (double)total);
 }
 
 /* A line that wrapped could not be drawn over, so every character in it is one column wide. */
 static void draw(const char *activity, const char *noun, uint64_t done, uint64_t total, int room)
 {
-	char figures[128];
+	char counts[128];
 
-	write_figures(figures, sizeof(figures), noun, done, total, room);
-	room -= (int)strlen(figures);
+	format_counts(counts, sizeof(counts), noun, done, total, room);
+	room -= (int)strlen(counts);
 	fputc('\r', stderr);
 	for (int i = 0; i < room && activity[i]; i++)
 		fputc(activity[i] >= ' ' && activity[i] <= '~' ? activity[i] : '?', stderr);
-	fprintf(stderr, "%s" ERASE_TO_END, room > 0 ? figures : "");
+	fprintf(stderr, "%s" ERASE_TO_END, room > 0 ? counts : "");
 }
 
 bool progress_show(void *context, const char *activity, uint64_t done, uint64_t total)

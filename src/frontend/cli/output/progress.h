@@ -1,11 +1,11 @@
-/* A bar on stderr for a long job. Where stderr is no terminal, nothing is written. */
+/* A progress bar on stderr. Nothing is written if stderr is not a terminal. */
 #pragma once
 
 #include <vitro.h>
 
 struct signals;
 
-/* Starts zeroed. */
+/* Must be zero-initialized. */
 struct progress {
 	const struct signals *signals; /* if set, a signal that cancels also stops the job */
 	const char *noun;	       /* what is counted, or NULL for bytes */

@@ -21,16 +21,16 @@ static void write_member(FILE *out, const char *before, const json_t *object, co
 	text_write(out, member_text(object, key));
 }
 
-static const char *last_name(const char *path)
+static const char *base_name(const char *path)
 {
 	return strrchr(path, '/') ? strrchr(path, '/') + 1 : path;
 }
 
-static void write_place(FILE *out, const json_t *frame, bool is_short)
+static void write_location(FILE *out, const json_t *frame, bool is_short)
 {
 	const char *path = member_text(frame, has(frame, "file") ? "file" : "module");
 
-	text_write(out, !path[0] ? "?" : is_short ? last_name(path) : path);
+	text_write(out, !path[0] ? "?" : is_short ? base_name(path) : path);
 	if (has(frame, "line"))
 		fprintf(out, ":%lld", member_integer(frame, "line"));
 	else if (!has(frame, "file") && has(frame, "offset"))
@@ -42,7 +42,7 @@ static void write_site(FILE *out, const json_t *found, const json_t *frame)
 	if (has(found, "crash_site"))
 		write_member(out, "", found, "crash_site");
 	fputs(has(found, "crash_site") ? " (" : "", out);
-	write_place(out, frame, true);
+	write_location(out, frame, true);
 	fputs(has(found, "crash_site") ? ")" : "", out);
 }
 
@@ -57,9 +57,9 @@ static void write_bug(const json_t *found)
 				  (size_t)member_integer(found, "crash_frame")));
 }
 
-static void write_signal(FILE *out, const json_t *ending)
+static void write_signal(FILE *out, const json_t *result)
 {
-	const char *name = sigabbrev_np((int)member_integer(ending, "signal"));
+	const char *name = sigabbrev_np((int)member_integer(result, "signal"));
 
 	fprintf(out, "SIG%s, no report", name ? name : "?");
 }
@@ -76,7 +76,7 @@ static void write_stack(const char *caption, const json_t *frames)
 		printf("    #%zu ", i);
 		write_member(stdout, "", frame, "function");
 		fputs(has(frame, "function") ? "  " : "", stdout);
-		write_place(stdout, frame, false);
+		write_location(stdout, frame, false);
 		putchar('\n');
 	}
 	if (count > FRAMES_SHOWN)
@@ -132,7 +132,7 @@ static bool is_unmet(const json_t *expectation)
 	return !json_is_true(json_object_get(expectation, "met"));
 }
 
-/* What a record holds that its status does not tell, or NULL. */
+/* Returns a caveat that the record's status does not show, or NULL. */
 static const char *find_caveat(const json_t *record)
 {
 	const json_t *service = json_object_get(record, "service");
@@ -181,7 +181,7 @@ static void write_headline(const json_t *record)
 	putchar('\n');
 }
 
-static bool tell_error(const json_t *record)
+static bool print_record_error(const json_t *record)
 {
 	const json_t *error = json_object_get(record, "error");
 	const char *message = member_text(error, "message");
@@ -211,7 +211,7 @@ void repro_view_record(const json_t *record)
 	const json_t *found = json_object_get(record, "sanitizer");
 	const json_t *service = json_object_get(record, "service");
 
-	if (tell_error(record))
+	if (print_record_error(record))
 		return;
 	write_headline(record);
 	if (has(found, "tool"))
@@ -226,14 +226,14 @@ void repro_view_record(const json_t *record)
 
 void repro_view_line(const json_t *record)
 {
-	bool is_news = strcmp(member_text(record, "status"), "clean") != 0 ||
+	bool is_notable = strcmp(member_text(record, "status"), "clean") != 0 ||
 		       has(record, "fixed") || find_caveat(record);
 	const json_t *expectation;
 	size_t i;
 
 	json_array_foreach (json_object_get(record, "expectations"), i, expectation)
-		is_news |= is_unmet(expectation);
-	if (!tell_error(record) && is_news)
+		is_notable |= is_unmet(expectation);
+	if (!print_record_error(record) && is_notable)
 		write_headline(record);
 }
 

@@ -1,11 +1,11 @@
-/* The reports of `repro`, for people. */
+/* Prints the reports of `vitro repro` in human-readable form. */
 #pragma once
 
 #include "frontend/cli/output/report.h"
 
-/* All of one input's record. */
+/* Prints one input's full record. */
 void repro_view_record(const json_t *record);
-/* One line, unless the input was clean and met all that was expected. */
+/* Prints one line, unless the input was clean and met every expectation. */
 void repro_view_line(const json_t *record);
 report_renderer repro_view_summary;
 report_renderer repro_view_parsed;

@@ -7,13 +7,15 @@
 enum { TABLE_COLUMNS_MAX = 8 };
 
 struct table {
-	/* The escaped cells, parted by tabs and newlines, which escaping leaves nowhere else. */
+	/*
+	 * The escaped cells, separated by tabs and newlines. Escaping removes those from the text.
+	 */
 	FILE *cells;
 	char *text;
 	size_t size;
 };
 
-/* `headings` are parted by tabs. The table must not move until it is printed. */
+/* `headings` are separated by tabs. The table must not move until it is printed. */
 int table_open(struct table *table, const char *headings, struct vitro_error *err);
 /* Escapes `text` and ends its cell. */
 void table_add(struct table *table, const char *text);

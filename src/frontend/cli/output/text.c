@@ -37,7 +37,7 @@ static bool is_all_harmless(const char *text)
 	return true;
 }
 
-/* Bytes rather than \u escapes, whose meaning in a shell depends on its locale. */
+/* Uses byte escapes, because the meaning of \u in a shell depends on its locale. */
 static void write_dollar_quoted(FILE *out, const char *text)
 {
 	fputs("$'", out);

@@ -1,4 +1,4 @@
-/* Writing bytes from users and workloads so that a terminal shows them and never obeys them. */
+/* Escapes untrusted text so that a terminal displays it and never interprets it. */
 #pragma once
 
 #include <stddef.h>
@@ -6,9 +6,11 @@
 
 #include "frontend/visible.h"
 
-/* One word that a shell reads back as exactly `text`. It is safe to show as it is. */
+/* Writes one word that a shell reads back as exactly `text`, and that is safe to display. */
 void text_write_quoted(FILE *out, const char *text);
-/* The same JSON value, with \u escapes for what JSON allows raw and a terminal would obey. */
+/*
+ * Writes the same JSON value, with \u escapes for raw characters that a terminal would interpret.
+ */
 void text_write_json(FILE *out, const char *json);
 /* The number of characters in `size` bytes of valid UTF-8. */
 size_t text_length(const char *text, size_t size);

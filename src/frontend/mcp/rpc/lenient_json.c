@@ -24,7 +24,7 @@ static enum half half_at(const char *at, const char *end)
 	return top < 0xd8 || top > 0xdf ? NO_HALF : top < 0xdc ? HIGH_HALF : LOW_HALF;
 }
 
-/* This and the next return how much they took. */
+/* This function and the next return the number of input bytes consumed. */
 static size_t copy_escape(FILE *out, const char *at, const char *end)
 {
 	const enum half half = half_at(at, end);
@@ -60,7 +60,7 @@ static size_t copy_number(FILE *out, const char *at, const char *end)
 	return size;
 }
 
-static void copy_mended(FILE *out, const char *at, const char *end)
+static void copy_repaired(FILE *out, const char *at, const char *end)
 {
 	bool is_in_string = false;
 
@@ -79,18 +79,18 @@ static void copy_mended(FILE *out, const char *at, const char *end)
 json_t *lenient_load(const char *text, size_t size, json_error_t *problem)
 {
 	json_t *value = json_loadb(text, size, FLAGS, problem);
-	char *mended = NULL;
-	size_t mended_size = 0;
-	FILE *out = value ? NULL : open_memstream(&mended, &mended_size);
+	char *repaired = NULL;
+	size_t repaired_size = 0;
+	FILE *out = value ? NULL : open_memstream(&repaired, &repaired_size);
 
 	if (!out)
 		return value;
-	copy_mended(out, text, text + size);
+	copy_repaired(out, text, text + size);
 
 	const bool is_whole = !ferror(out);
 
 	if (fclose(out) == 0 && is_whole)
-		value = json_loadb(mended, mended_size, FLAGS, problem);
-	free(mended);
+		value = json_loadb(repaired, repaired_size, FLAGS, problem);
+	free(repaired);
 	return value;
 }

@@ -1,4 +1,4 @@
-/* JSON that is well-formed, but that Jansson refuses. */
+/* Parses well-formed JSON that Jansson rejects. */
 #pragma once
 
 #include <jansson.h>

@@ -19,7 +19,7 @@ static int make_room(struct lines *lines)
 		memmove(lines->data, lines->data + lines->start, lines->size);
 		lines->start = 0;
 	}
-	/* It shrinks too, so that one long line is not paid for ever after. */
+	/* The buffer also shrinks, so that one long line does not hold memory forever. */
 	while (capacity < lines->size + BLOCK / 2)
 		capacity *= 2;
 	if (capacity == lines->capacity)

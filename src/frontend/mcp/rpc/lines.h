@@ -9,8 +9,8 @@ struct lines {
 	size_t capacity;
 	size_t size;
 	size_t start;	 /* of the first line that was not handed out */
-	size_t searched; /* no line ends between `start` and here */
-	size_t skipped;	 /* of a line that is too long, until its end is found */
+	size_t searched; /* there is no newline between `start` and here */
+	size_t skipped;	 /* bytes discarded so far of a line that is too long */
 	bool has_ended;
 };
 
@@ -18,6 +18,6 @@ enum line_status { LINE_NONE, LINE_WHOLE, LINE_TOO_LONG };
 
 /* Reads once. Returns -1 and sets errno on failure. */
 int lines_fill(struct lines *lines, int fd);
-/* A whole line comes without its newline, and lasts until the next fill. */
+/* A line is returned without its newline, and is valid until the next lines_fill(). */
 enum line_status lines_next(struct lines *lines, const char **line, size_t *size);
 void lines_release(struct lines *lines);

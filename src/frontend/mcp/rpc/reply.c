@@ -13,7 +13,7 @@ struct batch {
 	struct outlet *outlet;
 	pthread_mutex_t lock;
 	json_t *answers;
-	_Atomic unsigned holders;
+	_Atomic unsigned references;
 	_Atomic size_t size; /* of the results, as JSON */
 };
 
@@ -28,7 +28,7 @@ struct batch *batch_new(struct outlet *outlet)
 
 void batch_release(struct batch *batch)
 {
-	if (!batch || --batch->holders > 0)
+	if (!batch || --batch->references > 0)
 		return;
 	if (json_array_size(batch->answers) > 0)
 		outlet_send(batch->outlet, batch->answers);
@@ -39,7 +39,7 @@ void batch_release(struct batch *batch)
 struct reply reply_keep(const struct reply *reply)
 {
 	if (reply->batch)
-		reply->batch->holders++;
+		reply->batch->references++;
 	json_incref(reply->id);
 	return *reply;
 }
@@ -50,7 +50,7 @@ void reply_release(struct reply *reply)
 	json_decref(reply->id);
 }
 
-static void deliver(const struct reply *reply, const char *key, json_t *body)
+static void send_response(const struct reply *reply, const char *key, json_t *body)
 {
 	const bool may_omit = reply->revision && reply->revision->omits_unknown_id;
 	json_t *id = reply->id || may_omit ? reply->id : json_null();
@@ -71,7 +71,7 @@ json_t *server_info(void)
 }
 
 /* Each tool keeps its own answer within the limit, but those of a batch share one line. */
-static bool claim_room(struct batch *batch, const json_t *result)
+static bool reserve_space(struct batch *batch, const json_t *result)
 {
 	const size_t size = json_dumpb(result, NULL, 0, JSON_COMPACT);
 
@@ -87,7 +87,7 @@ void reply_result(const struct reply *reply, json_t *result)
 		reply_error(reply, RPC_INTERNAL_ERROR, NULL, "Out of memory");
 		return;
 	}
-	if (reply->batch && !claim_room(reply->batch, result)) {
+	if (reply->batch && !reserve_space(reply->batch, result)) {
 		json_decref(result);
 		reply_error(reply, RPC_INTERNAL_ERROR, NULL,
 			    "The request was performed, but the batch has no room for its answer");
@@ -97,7 +97,7 @@ void reply_result(const struct reply *reply, json_t *result)
 		json_object_update_new(
 			result, json_pack("{ss s{so}}", "resultType", "complete", "_meta",
 					  "io.modelcontextprotocol/serverInfo", server_info()));
-	deliver(reply, "result", result);
+	send_response(reply, "result", result);
 }
 
 void reply_error(const struct reply *reply, enum rpc_code code, json_t *data, const char *format,
@@ -109,7 +109,7 @@ void reply_error(const struct reply *reply, enum rpc_code code, json_t *data, co
 	va_start(arguments, format);
 	vsnprintf(message, sizeof(message), format, arguments);
 	va_end(arguments);
-	deliver(reply, "error",
+	send_response(reply, "error",
 		json_pack("{si so so*}", "code", code, "message", prose_line(message), "data",
 			  data));
 }

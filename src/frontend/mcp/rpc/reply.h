@@ -1,4 +1,4 @@
-/* The answer that one request is owed. */
+/* Sends the JSON-RPC response to a request. */
 #pragma once
 
 #include "frontend/mcp/rpc/revision.h"
@@ -13,22 +13,22 @@ enum rpc_code {
 	RPC_UNSUPPORTED_VERSION = -32022,
 };
 
-/* Gathers answers, and sends them as one array when its last holder lets go. */
+/* Collects responses, and sends them as one array when the last reference is released. */
 struct batch;
 
 struct reply {
 	struct outlet *outlet;
 	struct batch *batch;		 /* usually NULL */
-	json_t *id;			 /* NULL if it could not be told */
+	json_t *id;			 /* NULL if it could not be parsed */
 	const struct revision *revision; /* NULL until the client has named one */
 };
 
-/* These take over `result` and `data`. A NULL result means that memory ran out. */
+/* These take ownership of `result` and `data`. A NULL result means that memory ran out. */
 void reply_result(const struct reply *reply, json_t *result);
 __attribute__((format(printf, 4, 5))) void
 reply_error(const struct reply *reply, enum rpc_code code, json_t *data, const char *format, ...);
 
-/* A copy that outlives the request's line, until it is released. */
+/* Returns a copy that stays valid after the request's line is gone, until it is released. */
 struct reply reply_keep(const struct reply *reply);
 void reply_release(struct reply *reply);
 

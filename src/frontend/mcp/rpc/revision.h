@@ -10,12 +10,12 @@ struct revision {
 	bool has_batches;
 	bool has_annotations;
 	bool has_structured_content;
-	bool tells_model_of_bad_arguments; /* in a tool's result, and not as a protocol error */
+	bool tells_model_of_bad_arguments; /* in the tool's result instead of as a protocol error */
 	bool omits_unknown_id;		   /* where plain JSON-RPC has null */
 };
 
-/* NULL if it is not served. */
+/* Returns NULL if the revision is not supported. */
 const struct revision *revision_find(const char *name);
-/* The one that was asked for if it has a handshake, and otherwise the latest that has. */
+/* Returns the requested revision if it has a handshake, and otherwise the latest one that does. */
 const struct revision *revision_for_handshake(const char *name);
 json_t *revision_names(void);

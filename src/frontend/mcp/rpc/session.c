@@ -13,7 +13,7 @@
 #define SUBSCRIPTION_KEY "io.modelcontextprotocol/subscriptionId"
 #define BYTE_ORDER_MARK "\xef\xbb\xbf"
 
-enum { CACHE_MS = 60 * 60 * 1000, VALUE_WEIGHT = 256 };
+enum { CACHE_MS = 60 * 60 * 1000, VALUE_OVERHEAD = 256 };
 
 struct request {
 	struct reply reply;
@@ -21,8 +21,8 @@ struct request {
 	size_t weight;
 };
 
-/* NULL unless it is a string that C can compare whole. */
-static const char *word_at(const json_t *object, const char *key)
+/* Returns NULL unless the member is a string with no embedded NUL. */
+static const char *get_c_string(const json_t *object, const char *key)
 {
 	const json_t *value = json_object_get(object, key);
 	const char *text = json_string_value(value);
@@ -30,7 +30,7 @@ static const char *word_at(const json_t *object, const char *key)
 	return text && strlen(text) == json_string_length(value) ? text : NULL;
 }
 
-static json_t *introduction(const struct mcp_ceiling *ceiling)
+static json_t *server_description(const struct mcp_ceiling *ceiling)
 {
 	char limit[64] = "Commands have no time limit";
 
@@ -38,8 +38,8 @@ static json_t *introduction(const struct mcp_ceiling *ceiling)
 		snprintf(limit, sizeof(limit), "A command may take at most %g s",
 			 (double)ceiling->timeout_ms / 1000);
 	return json_pack("{s{s{}} so}", "capabilities", "tools", "instructions",
-			 prose_of("run_command runs a shell command in a fresh sandbox. For work "
-				  "of several steps, call create_sandbox first and pass its name "
+			 prose_of("run_command runs a shell command in a fresh sandbox. For "
+				  "multi-step work, call create_sandbox first and pass its name "
 				  "to the other tools. %s.",
 				  limit));
 }
@@ -54,7 +54,7 @@ static void reply_cacheable(const struct reply *reply, json_t *result)
 
 static void initialize(struct session *session, struct request *request)
 {
-	const char *asked = word_at(request->params, "protocolVersion");
+	const char *asked = get_c_string(request->params, "protocolVersion");
 
 	/* The rest of its batch would be answered in another revision. */
 	if (request->reply.batch) {
@@ -68,7 +68,7 @@ static void initialize(struct session *session, struct request *request)
 		return;
 	}
 
-	json_t *result = introduction(session->ceiling);
+	json_t *result = server_description(session->ceiling);
 
 	session->agreed = session->latest = revision_for_handshake(asked);
 	json_object_set_new(result, "protocolVersion", json_string(session->agreed->name));
@@ -84,7 +84,7 @@ static void ping(struct session *session, struct request *request)
 
 static void discover(struct session *session, struct request *request)
 {
-	json_t *result = introduction(session->ceiling);
+	json_t *result = server_description(session->ceiling);
 
 	json_object_set_new(result, "supportedVersions", revision_names());
 	reply_cacheable(&request->reply, result);
@@ -101,26 +101,28 @@ static void list_tools(struct session *session, struct request *request)
 				json_pack("{so}", "tools", tools_list(request->reply.revision)));
 }
 
-/* The tools never change. So it agrees to nothing, and the request stays open with no state. */
+/*
+ * The tools never change, so no notification is acknowledged and the open request needs no state.
+ */
 static void subscribe(struct session *session, struct request *request)
 {
-	json_auto_t *notice = NULL;
+	json_auto_t *notification = NULL;
 
 	if (!json_is_object(json_object_get(request->params, "notifications"))) {
 		reply_error(&request->reply, RPC_INVALID_PARAMS, NULL,
 			    "notifications must be an object");
 		return;
 	}
-	notice = json_pack("{ss ss s{s{sO} s{}}}", "jsonrpc", "2.0", "method",
+	notification = json_pack("{ss ss s{s{sO} s{}}}", "jsonrpc", "2.0", "method",
 			   "notifications/subscriptions/acknowledged", "params", "_meta",
 			   SUBSCRIPTION_KEY, request->reply.id, "notifications");
-	if (notice)
-		outlet_send(&session->outlet, notice);
+	if (notification)
+		outlet_send(&session->outlet, notification);
 	else
 		reply_result(&request->reply, NULL);
 }
 
-static void admit(struct session *session, struct call *call)
+static void submit_call(struct session *session, struct call *call)
 {
 	struct vitro_error *err = vitro_error_new();
 	const int code = err ? tool_check_arguments(call->tool, call->arguments, err) : 0;
@@ -137,7 +139,7 @@ static void admit(struct session *session, struct call *call)
 
 static void call_tool(struct session *session, struct request *request)
 {
-	const char *name = word_at(request->params, "name");
+	const char *name = get_c_string(request->params, "name");
 	struct call call = {
 		.tool = name ? tools_find(name) : NULL,
 		.arguments = json_object_get(request->params, "arguments"),
@@ -154,15 +156,15 @@ static void call_tool(struct session *session, struct request *request)
 	else if (call.arguments && !json_is_object(call.arguments) && !json_is_null(call.arguments))
 		reply_error(&call.reply, RPC_INVALID_PARAMS, NULL, "arguments must be an object");
 	else
-		admit(session, &call);
+		submit_call(session, &call);
 }
 
-/* Where a request stands. */
-enum era { BEFORE_HANDSHAKE = 1 << 0, AFTER_HANDSHAKE = 1 << 1, STATELESS = 1 << 2 };
+/* The protocol phase that a request belongs to. */
+enum phase { BEFORE_HANDSHAKE = 1 << 0, AFTER_HANDSHAKE = 1 << 1, STATELESS = 1 << 2 };
 
 static const struct method {
 	const char *name;
-	unsigned eras;
+	unsigned phases;
 	void (*serve)(struct session *session, struct request *request);
 } methods[] = {
 	{ "initialize", BEFORE_HANDSHAKE | AFTER_HANDSHAKE, initialize },
@@ -174,11 +176,11 @@ static const struct method {
 	{ 0 },
 };
 
-/* A request's own _meta outranks a handshake. Returns false if it has answered with an error. */
+/* A request's own _meta overrides the handshake. Returns false if it has replied with an error. */
 static bool choose_revision(struct session *session, struct request *request)
 {
 	const json_t *meta = json_object_get(request->params, "_meta");
-	const char *name = word_at(meta, VERSION_KEY);
+	const char *name = get_c_string(meta, VERSION_KEY);
 	struct reply *reply = &request->reply;
 
 	reply->revision = name ? revision_find(name) : session->agreed;
@@ -209,13 +211,13 @@ static void serve(struct session *session, const char *name, struct request *req
 		method++;
 
 	const struct revision *revision = request->reply.revision;
-	const enum era era = !revision		      ? BEFORE_HANDSHAKE
+	const enum phase phase = !revision		      ? BEFORE_HANDSHAKE
 			     : revision->is_stateless ? STATELESS
 						      : AFTER_HANDSHAKE;
 
-	if (method->eras & era)
+	if (method->phases & phase)
 		method->serve(session, request);
-	else if (method->name && era == BEFORE_HANDSHAKE)
+	else if (method->name && phase == BEFORE_HANDSHAKE)
 		reply_error(&request->reply, RPC_INVALID_PARAMS, NULL,
 			    "Put " VERSION_KEY " in _meta, or send initialize first");
 	else
@@ -223,7 +225,7 @@ static void serve(struct session *session, const char *name, struct request *req
 			    name);
 }
 
-static void take_notice(struct session *session, const char *name, const json_t *params)
+static void handle_notification(struct session *session, const char *name, const json_t *params)
 {
 	const json_t *id = json_object_get(params, "requestId");
 
@@ -231,70 +233,70 @@ static void take_notice(struct session *session, const char *name, const json_t 
 		crew_cancel(&session->crew, id);
 }
 
-static const char *find_flaw(const json_t *message, const struct request *request)
+static const char *validate_message(const json_t *message, const struct request *request)
 {
-	const char *version = word_at(message, "jsonrpc");
+	const char *version = get_c_string(message, "jsonrpc");
 
 	if (!json_is_object(message))
 		return "a message must be an object";
 	if (!version || strcmp(version, "2.0") != 0)
 		return "jsonrpc must be \"2.0\"";
-	if (!word_at(message, "method"))
+	if (!get_c_string(message, "method"))
 		return "method must be a string";
 	if (json_object_get(message, "id") && !request->reply.id)
 		return "id must be a string or a number";
 	return NULL;
 }
 
-/* About how much memory it holds. The parser has bounded the depth. */
-static size_t weigh(json_t *value) /* NOLINT(misc-no-recursion) */
+/* Estimates the memory that a value uses. The parser has limited the depth. */
+static size_t estimate_size(json_t *value) /* NOLINT(misc-no-recursion) */
 {
-	size_t weight = VALUE_WEIGHT + json_string_length(value);
+	size_t weight = VALUE_OVERHEAD + json_string_length(value);
 	const char *key;
 	json_t *member;
 
 	for (size_t i = 0; i < json_array_size(value); i++)
-		weight += weigh(json_array_get(value, i));
+		weight += estimate_size(json_array_get(value, i));
 	json_object_foreach (value, key, member)
-		weight += strlen(key) + weigh(member);
+		weight += strlen(key) + estimate_size(member);
 	return weight;
 }
 
-static void take_message(struct session *session, json_t *message, struct batch *batch)
+static void handle_message(struct session *session, json_t *message, struct batch *batch)
 {
 	json_t *id = json_object_get(message, "id");
 	struct request request = {
 		.reply = { &session->outlet, batch,
 			   json_is_string(id) || json_is_number(id) ? id : NULL, session->latest },
 		.params = json_object_get(message, "params"),
-		.weight = weigh(message),
+		.weight = estimate_size(message),
 	};
-	const char *flaw = find_flaw(message, &request);
+	const char *invalid_reason = validate_message(message, &request);
 
-	if (!flaw)
+	if (!invalid_reason)
 		session->bad_lines = session->blank_lines = 0;
-	/* The server asks nothing, and to answer an answer could go on for ever. */
+	/* The server sends no requests, and replying to a response could loop forever. */
 	if (!json_object_get(message, "method") &&
 	    (json_object_get(message, "result") || json_object_get(message, "error")))
 		return;
-	if (flaw)
-		reply_error(&request.reply, RPC_INVALID_REQUEST, NULL, "Invalid request: %s", flaw);
+	if (invalid_reason)
+		reply_error(&request.reply, RPC_INVALID_REQUEST, NULL, "Invalid request: %s", invalid_reason);
 	else if (!id)
-		take_notice(session, word_at(message, "method"), request.params);
+		handle_notification(session, get_c_string(message, "method"), request.params);
 	else if (request.params && !json_is_object(request.params) && !json_is_null(request.params))
 		reply_error(&request.reply, RPC_INVALID_PARAMS, NULL, "params must be an object");
 	else
-		serve(session, word_at(message, "method"), &request);
+		serve(session, get_c_string(message, "method"), &request);
 }
 
-static struct reply reply_to_nobody(struct session *session)
+static struct reply reply_without_id(struct session *session)
 {
 	return (struct reply){ .outlet = &session->outlet, .revision = session->latest };
 }
 
-static void take_batch(struct session *session, const json_t *messages)
+static void handle_batch(struct session *session, const json_t *messages)
 {
-	const struct reply reply = reply_to_nobody(session);
+	const struct reply reply = reply_without_id(session);
 	const size_t count = json_array_size(messages);
 
 	if (count == 0 || count > LONGEST_BATCH) {
@@ -309,7 +311,7 @@ static void take_batch(struct session *session, const json_t *messages)
 	if (!batch)
 		reply_result(&reply, NULL);
 	for (size_t i = 0; batch && i < count; i++)
-		take_message(session, json_array_get(messages, i), batch);
+		handle_message(session, json_array_get(messages, i), batch);
 	batch_release(batch);
 }
 
@@ -317,7 +319,7 @@ void session_take_line(struct session *session, const char *line, size_t size)
 {
 	const size_t mark = strlen(BYTE_ORDER_MARK);
 	const size_t start = size >= mark && memcmp(line, BYTE_ORDER_MARK, mark) == 0 ? mark : 0;
-	const struct reply reply = reply_to_nobody(session);
+	const struct reply reply = reply_without_id(session);
 	json_error_t problem;
 
 	while (size > start && isspace((unsigned char)line[size - 1]))
@@ -340,14 +342,14 @@ void session_take_line(struct session *session, const char *line, size_t size)
 		reply_error(&reply, RPC_PARSE_ERROR, NULL, "Parse error at byte %d: %s",
 			    problem.position, problem.text);
 	else if (json_is_array(message) && session->agreed && session->agreed->has_batches)
-		take_batch(session, message);
+		handle_batch(session, message);
 	else
-		take_message(session, message, NULL);
+		handle_message(session, message, NULL);
 }
 
 void session_refuse_long_line(struct session *session)
 {
-	const struct reply reply = reply_to_nobody(session);
+	const struct reply reply = reply_without_id(session);
 
 	session->bad_lines++;
 	reply_error(&reply, RPC_INVALID_REQUEST, NULL,

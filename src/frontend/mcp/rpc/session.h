@@ -1,4 +1,4 @@
-/* JSON-RPC and the methods of the protocol. Only the thread that reads comes here. */
+/* Dispatches JSON-RPC messages to the protocol's methods. Only the reader thread calls this. */
 #pragma once
 
 #include "frontend/mcp/rpc/workers.h"
@@ -10,8 +10,8 @@ struct session {
 	struct crew crew;
 	struct roster roster;
 	const struct revision *agreed; /* by a handshake, if there was one */
-	const struct revision *latest; /* of any request: for answering what cannot be read */
-	size_t bad_lines;	       /* both since the last message */
+	const struct revision *latest; /* last used by any request; for replies to unparsable input */
+	size_t bad_lines;	       /* both count from the last valid message */
 	size_t blank_lines;
 	_Atomic bool is_ending;
 };

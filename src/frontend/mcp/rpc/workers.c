@@ -8,7 +8,7 @@
 #include "frontend/failure.h"
 #include "frontend/mcp/tools/tools.h"
 
-/* The link that leads to `call`. For NULL, that is the end of the list. */
+/* Returns the pointer that points to `call`. For NULL, that is the end of the list. */
 static struct call **link_to(struct call **list, const struct call *call)
 {
 	while (*list != call)
@@ -16,7 +16,7 @@ static struct call **link_to(struct call **list, const struct call *call)
 	return list;
 }
 
-static void perform(struct call *call)
+static void run_call(struct call *call)
 {
 	struct vitro_error *err = vitro_error_new();
 
@@ -27,7 +27,7 @@ static void perform(struct call *call)
 	vitro_error_free(err);
 }
 
-static void discard(struct call *call)
+static void free_call(struct call *call)
 {
 	reply_release(&call->reply);
 	json_decref(call->arguments);
@@ -35,7 +35,7 @@ static void discard(struct call *call)
 	free(call);
 }
 
-/* NULL when there will be no more. */
+/* Returns NULL once the pool is shutting down and the queue is empty. */
 static struct call *take_next(struct crew *crew)
 {
 	pthread_mutex_lock(&crew->lock);
@@ -54,25 +54,28 @@ static struct call *take_next(struct crew *crew)
 	return call;
 }
 
-static void *work(void *context)
+static void *worker_thread(void *context)
 {
 	struct crew *crew = context;
 	struct call *call;
 
 	while ((call = take_next(crew))) {
-		perform(call);
+		run_call(call);
 		pthread_mutex_lock(&crew->lock);
 		*link_to(&crew->running, call) = call->next;
 		crew->open_calls--;
 		crew->open_bytes -= call->weight;
 		pthread_cond_signal(&crew->has_finished);
 		pthread_mutex_unlock(&crew->lock);
-		discard(call);
+		free_call(call);
 	}
 	return NULL;
 }
 
-/* The commands that a removal is to kill may hold every thread, and more may be waiting. */
+/*
+ * A removal goes first because the commands that it must kill may occupy every thread, with more
+ * queued.
+ */
 static void put_first(struct crew *crew, struct call *removal)
 {
 	const json_t *sandbox = json_object_get(removal->arguments, "sandbox");
@@ -90,10 +93,10 @@ static int enqueue(struct crew *crew, const struct call *call, struct vitro_erro
 	if (crew->open_calls == MOST_OPEN_CALLS ||
 	    crew->open_bytes + call->weight > MOST_OPEN_BYTES)
 		return fail(err, VITRO_E_TOO_LARGE, "try again when some have been answered",
-			    "too many calls are waiting: the most is %d, of %d MiB in all",
+			    "too many calls are waiting: the limit is %d calls and %d MiB in total",
 			    MOST_OPEN_CALLS, MOST_OPEN_BYTES / MIB);
 	if (crew->open_calls >= crew->thread_count && crew->thread_count < MOST_RUNNING_CALLS) {
-		errno = pthread_create(&crew->threads[crew->thread_count], NULL, work, crew);
+		errno = pthread_create(&crew->threads[crew->thread_count], NULL, worker_thread, crew);
 		if (errno == 0)
 			crew->thread_count++;
 		else if (crew->thread_count == 0)
@@ -127,7 +130,7 @@ int crew_submit(struct crew *crew, const struct call *call, struct vitro_error *
 	return code;
 }
 
-/* A NULL id stands for all. */
+/* A NULL id cancels every call. */
 static void cancel_among(struct call *calls, const json_t *id)
 {
 	for (struct call *call = calls; call; call = call->next) {

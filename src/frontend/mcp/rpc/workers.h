@@ -1,4 +1,4 @@
-/* The threads that perform calls, in the order in which they came. */
+/* The thread pool that runs tool calls in order of arrival. */
 #pragma once
 
 #include "frontend/mcp/limits.h"
@@ -23,11 +23,11 @@ struct crew {
 		.has_finished = PTHREAD_COND_INITIALIZER                                 \
 	}
 
-/* Queues a copy of `call`. One that ends a sandbox goes first. */
+/* Queues a copy of `call`. A call that removes a sandbox goes to the front. */
 int crew_submit(struct crew *crew, const struct call *call, struct vitro_error *err);
-/* Ends the call with this id, if there is one. It gets no answer. */
+/* Cancels the call with this id, if there is one. It gets no reply. */
 void crew_cancel(struct crew *crew, const json_t *id);
 /* Gives the open calls this long to finish, and cancels the rest. */
 void crew_dismiss(struct crew *crew, unsigned grace_seconds);
-/* Waits for the threads of a dismissed crew. */
+/* Joins the threads, after rpc_workers_shut_down(). */
 void crew_join(struct crew *crew);

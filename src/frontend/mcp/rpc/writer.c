@@ -7,7 +7,10 @@
 #include <string.h>
 #include <unistd.h>
 
-/* The descriptor is shared and stays blocking, so no write is larger than poll() vouches for. */
+/*
+ * The descriptor is shared and must stay blocking, so each write is at most PIPE_BUF, which POLLOUT
+ * guarantees will not block.
+ */
 static int write_all(const struct outlet *outlet, const char *bytes, size_t size)
 {
 	while (size > 0) {

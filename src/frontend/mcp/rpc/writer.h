@@ -1,4 +1,4 @@
-/* The one way to the client: whole lines, from any thread. */
+/* Writes whole lines to the client, from any thread. All output goes through it. */
 #pragma once
 
 #include <jansson.h>

@@ -1,6 +1,6 @@
 /*
- * audit_command. A target has to be a directory on the host. This one is made of the call's own
- * files and of nothing else, so no argument can name a file of the host's.
+ * The audit_command tool. An audit's target must be a directory on the host. This one contains only
+ * the files in the call, so no argument can name a host file.
  */
 #include <errno.h>
 #include <fcntl.h>
@@ -18,31 +18,31 @@
 #include "frontend/member.h"
 
 /* Each directory in a name takes a block of the host's disk. */
-enum { MOST_FILES = 1000, LONGEST_NAME = 1024, MOST_PARTS = 16 };
-enum { MOST_ROWS = 100, LONGEST_LIST = 256 << 10 };
+enum { MAX_FILES = 1000, MAX_NAME_LENGTH = 1024, MAX_PATH_COMPONENTS = 16 };
+enum { MAX_ROWS = 100, MAX_LIST_BYTES = 256 << 10 };
 
 static const char *const lists[] = {
 	"findings", "not_covered", "changes",  "commands",	     "connections",
 	"lookups",  "listeners",   "packages", "leftover_processes", "hardcoded_paths",
 };
 
-static bool stays_below(const char *name)
+static bool is_safe_relative_path(const char *name)
 {
 	int parts = 0;
 
 	for (const char *part = name;; part += strcspn(part, "/") + 1) {
 		const size_t size = strcspn(part, "/");
 
-		if (++parts > MOST_PARTS || size == 0 || (size == 2 && strncmp(part, "..", 2) == 0))
+		if (++parts > MAX_PATH_COMPONENTS || size == 0 || (size == 2 && strncmp(part, "..", 2) == 0))
 			return false;
 		if (!part[size])
-			return strlen(name) <= LONGEST_NAME;
+			return strlen(name) <= MAX_NAME_LENGTH;
 	}
 }
 
 static int make_parents(int dir, const char *name)
 {
-	char parent[LONGEST_NAME + 1];
+	char parent[MAX_NAME_LENGTH + 1];
 
 	for (const char *slash = name; (slash = strchr(slash, '/')); slash++) {
 		snprintf(parent, sizeof(parent), "%.*s", (int)(slash - name), name);
@@ -52,7 +52,7 @@ static int make_parents(int dir, const char *name)
 	return 0;
 }
 
-static int store(int dir, const char *name, const json_t *content, struct vitro_error *err)
+static int write_target_file(int dir, const char *name, const json_t *content, struct vitro_error *err)
 {
 	const char *text = json_string_value(content);
 	const size_t size = json_string_length(content);
@@ -60,10 +60,10 @@ static int store(int dir, const char *name, const json_t *content, struct vitro_
 	FILE *file;
 	int fd;
 
-	if (!stays_below(name))
+	if (!is_safe_relative_path(name))
 		return fail(
 			err, VITRO_E_USAGE,
-			"name it from the working directory, as in lib/main.js, in at most 16 parts",
+			"use a relative path, such as lib/main.js, with at most 16 components",
 			"'%.200s' cannot be the name of a file", name);
 	fd = make_parents(dir, name) < 0
 		     ? -1
@@ -78,14 +78,14 @@ static int store(int dir, const char *name, const json_t *content, struct vitro_
 	return 0;
 }
 
-static int store_all(const char *directory, json_t *files, struct vitro_error *err)
+static int write_target_files(const char *directory, json_t *files, struct vitro_error *err)
 {
 	const int dir = open(directory, O_PATH | O_DIRECTORY | O_CLOEXEC);
-	int code = dir < 0 ? fail(err, VITRO_E_IO, NULL, "cannot hold the files: %m") : 0;
+	int code = dir < 0 ? fail(err, VITRO_E_IO, NULL, "cannot open the directory for the files: %m") : 0;
 
 	for (void *at = json_object_iter(files); at && code == 0;
 	     at = json_object_iter_next(files, at))
-		code = store(dir, json_object_iter_key(at), json_object_iter_value(at), err);
+		code = write_target_file(dir, json_object_iter_key(at), json_object_iter_value(at), err);
 	if (dir >= 0)
 		close(dir);
 	return code;
@@ -97,19 +97,19 @@ static int remove_entry(const char *path, const struct stat *st, int type, struc
 	return remove(path);
 }
 
-/* The start of a list, with no diffs. What is left out is added to `omitted`. */
-static json_t *abridge(json_t *rows, const char *name, json_t *omitted)
+/* Returns the start of a list, without diffs. The number of dropped rows is added to `omitted`. */
+static json_t *truncate_list(json_t *rows, const char *name, json_t *omitted)
 {
 	json_t *kept = json_array();
 	size_t size = 0;
 	json_int_t left;
 
-	for (size_t i = 0; i < json_array_size(rows) && i < MOST_ROWS; i++) {
+	for (size_t i = 0; i < json_array_size(rows) && i < MAX_ROWS; i++) {
 		json_t *row = json_array_get(rows, i);
 
 		json_object_del(row, "diff");
 		size += json_dumpb(row, NULL, 0, JSON_ENSURE_ASCII);
-		if (size > LONGEST_LIST)
+		if (size > MAX_LIST_BYTES)
 			break;
 		json_array_append(kept, row);
 	}
@@ -120,7 +120,7 @@ static json_t *abridge(json_t *rows, const char *name, json_t *omitted)
 	return kept;
 }
 
-static json_t *digest(json_t *report)
+static json_t *shorten_report(json_t *report)
 {
 	json_t *omitted = json_object_get(report, "omitted");
 	const json_t *result = json_object_get(report, "result");
@@ -139,18 +139,18 @@ static json_t *digest(json_t *report)
 		json_object_set_new(omitted, "findings", json_integer(findings));
 	for (size_t i = 0; i < ARRAY_SIZE(lists); i++)
 		json_object_set_new(short_report, lists[i],
-				    abridge(json_object_get(report, lists[i]), lists[i], omitted));
+				    truncate_list(json_object_get(report, lists[i]), lists[i], omitted));
 	return short_report;
 }
 
-/* As a JSON string in ASCII, so that no line of a workload's can pass for one of vitro's. */
-static void quote(FILE *out, const json_t *row, const char *key)
+/* Writes an ASCII JSON string, so that a workload cannot forge a line of vitro's output. */
+static void write_quoted(FILE *out, const json_t *row, const char *key)
 {
 	json_dumpf(json_object_get(row, key), out, JSON_ENCODE_ANY | JSON_ENSURE_ASCII);
 	fputc('\n', out);
 }
 
-static json_t *account(const json_t *report)
+static json_t *describe_report(const json_t *report)
 {
 	const json_t *findings = json_object_get(report, "findings");
 	const json_t *gaps = json_object_get(report, "not_covered");
@@ -168,18 +168,18 @@ static json_t *account(const json_t *report)
 
 		fprintf(prose.out, "%s, %s: ", member_text(finding, "severity"),
 			member_text(finding, "rule"));
-		quote(prose.out, finding, "message");
+		write_quoted(prose.out, finding, "message");
 	}
 	if (unlisted)
 		fprintf(prose.out, "And %lld more findings.\n", json_integer_value(unlisted));
 	for (size_t i = 0; i < json_array_size(gaps); i++) {
 		fputs("Not covered: ", prose.out);
-		quote(prose.out, json_array_get(gaps, i), "why");
+		write_quoted(prose.out, json_array_get(gaps, i), "why");
 	}
 	return prose_finish(&prose);
 }
 
-/* `folder` is NULL if there is no target. */
+/* `directory` is NULL if there is no target. */
 static int audit_in(struct call *call, const char *directory, struct vitro_error *err)
 {
 	struct vitro_audit *audit = vitro_audit_new();
@@ -193,10 +193,10 @@ static int audit_in(struct call *call, const char *directory, struct vitro_error
 		code = vitro_audit_run(audit, call->ceiling->spec, command, &json, err);
 	if (code == 0) {
 		json_t *report = take_report(json);
-		json_t *short_report = report ? digest(report) : NULL;
+		json_t *short_report = report ? shorten_report(report) : NULL;
 
 		if (short_report)
-			call_answer(call, text_content(account(short_report)), short_report, false);
+			call_answer(call, text_content(describe_report(short_report)), short_report, false);
 		else
 			code = fail_memory(err);
 		json_decref(report);
@@ -215,14 +215,14 @@ static int audit_command(struct call *call, struct vitro_error *err)
 
 	if (json_object_size(files) == 0)
 		return audit_in(call, NULL, err);
-	if (json_object_size(files) > MOST_FILES)
+	if (json_object_size(files) > MAX_FILES)
 		return fail(err, VITRO_E_TOO_LARGE, NULL, "an audit takes at most %d files",
-			    MOST_FILES);
+			    MAX_FILES);
 	snprintf(directory, sizeof(directory), "%s/vitro-audit-XXXXXX",
 		 parent && *parent ? parent : "/tmp");
 	if (!mkdtemp(directory))
 		return fail(err, VITRO_E_IO, NULL, "cannot make a directory for the files: %m");
-	code = store_all(directory, files, err);
+	code = write_target_files(directory, files, err);
 	if (code == 0)
 		code = audit_in(call, directory, err);
 	nftw(directory, remove_entry, 8, FTW_DEPTH | FTW_PHYS);
@@ -232,17 +232,17 @@ static int audit_command(struct call *call, struct vitro_error *err)
 const struct tool audit_command_tool = {
 	.name = "audit_command",
 	.description =
-		"Vet a script or a package: run a shell command in a fresh sandbox, and get a verdict "
+		"Audit a script or a package: run a shell command in a fresh sandbox, and get a verdict "
 		"(pass, warning, fail or incomplete) on the files, programs, connections, packages "
 		"and credentials that it touched. Quoted text comes from the audited code.",
 	.parameters =
 		(const struct parameter[]){
-			{ "command", PARAMETER_TEXT, true, "The script for /bin/sh -c." },
+			{ "command", PARAMETER_TEXT, true, "The command, run with /bin/sh -c." },
 			{ "files", PARAMETER_FILES, false,
-			  "What to vet, as relative name: text. They go to the working directory. One "
+			  "The files to audit, as a map from relative path to text. They are written " "to the working directory. A file "
 			  "that starts with #! is executable." },
 			{ "timeout_seconds", PARAMETER_SECONDS, false,
-			  "Ends it sooner than the server's limit, which cannot be raised." },
+			  "Timeout in seconds. It cannot exceed the server's limit." },
 			{ 0 },
 		},
 	.fields =

@@ -1,4 +1,4 @@
-/* One use of a tool, from its request to its answer. */
+/* One tool call, from its request to its reply. */
 #pragma once
 
 #include "frontend/mcp/mcp.h"
@@ -11,30 +11,30 @@ enum call_state { CALL_OPEN, CALL_ANSWERED, CALL_CANCELLED };
 
 struct call {
 	const struct tool *tool;
-	json_t *arguments; /* they fit the tool's parameters */
+	json_t *arguments; /* already validated against the tool's parameters */
 	struct reply reply;
 	const struct mcp_ceiling *ceiling;
 	struct roster *roster;
 
-	struct vitro_cancel *cancel; /* made when its turn comes */
+	struct vitro_cancel *cancel; /* created when a worker starts the call */
 	_Atomic enum call_state state;
-	size_t weight; /* the size of its request */
+	size_t weight; /* estimated memory used by the request */
 	struct call *next;
-	struct call *next_guest; /* of the same sandbox */
+	struct call *next_user; /* the next call that is using the same sandbox */
 };
 
-/* NULL if it was left out. */
+/* Returns a string argument, or NULL if it was omitted. */
 const char *call_text(const struct call *call, const char *name);
 
 /*
- * Takes over `content`, an array, and `structured`, which may be NULL. Returns false, and sends
- * nothing, if the client has cancelled the call.
+ * Takes ownership of `content`, an array, and `structured`, which may be NULL. Returns false, and
+ * sends nothing, if the client has cancelled the call.
  */
 bool call_answer(struct call *call, json_t *content, json_t *structured, bool is_error);
-/* Tells the model, which may be able to put it right. */
+/* Reports the error as a tool result, so that the model can correct its call. */
 void call_fail(struct call *call, const struct vitro_error *err);
 
-/* An array of one block. It takes over `text`. */
+/* Returns a content array with one text block. Takes ownership of `text`. */
 json_t *text_content(json_t *text);
 /* Parses one of the library's reports, and frees it. */
 json_t *take_report(char *json);

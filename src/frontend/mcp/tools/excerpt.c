@@ -2,16 +2,16 @@
 
 #include "frontend/utf8.h"
 
-static bool is_within_character(char byte)
+static bool is_continuation_byte(char byte)
 {
 	return (byte & 0xc0) == 0x80;
 }
 
 static void cut(struct excerpt *excerpt, size_t head, size_t tail)
 {
-	for (int i = 0; i < 3 && head > 0 && is_within_character(excerpt->bytes[head]); i++)
+	for (int i = 0; i < 3 && head > 0 && is_continuation_byte(excerpt->bytes[head]); i++)
 		head--;
-	for (int i = 0; i < 3 && tail < excerpt->size && is_within_character(excerpt->bytes[tail]);
+	for (int i = 0; i < 3 && tail < excerpt->size && is_continuation_byte(excerpt->bytes[tail]);
 	     i++)
 		tail++;
 	if (!excerpt->is_cut || head < excerpt->head)
@@ -27,16 +27,16 @@ void excerpt_limit(struct excerpt *excerpt, uint64_t room)
 		cut(excerpt, room - room / 2, excerpt->size - room / 2);
 }
 
-/* At most. What is not UTF-8 may become U+FFFD, and a result has it in base64 besides. */
+/* Returns an upper bound. Invalid UTF-8 may become U+FFFD, and the result also has it in base64. */
 static size_t encoded_size(unsigned char byte, bool is_utf8)
 {
-	const size_t surcharge = is_utf8 ? 0 : 1;
+	const size_t base64_overhead = is_utf8 ? 0 : 1;
 
 	if (byte == '"' || byte == '\\' || byte == '\n' || byte == '\r' || byte == '\t')
-		return 2 + surcharge;
+		return 2 + base64_overhead;
 	if (byte < ' ')
-		return 6 + surcharge;
-	return (byte < 0x80 || is_utf8 ? 1 : 3) + surcharge;
+		return 6 + base64_overhead;
+	return (byte < 0x80 || is_utf8 ? 1 : 3) + base64_overhead;
 }
 
 void excerpt_fit(struct excerpt *excerpt, size_t room)

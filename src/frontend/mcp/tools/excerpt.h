@@ -1,4 +1,4 @@
-/* As much of some bytes as an answer has room for: a head and a tail. */
+/* Truncates data to a head and a tail that fit in a reply. */
 #pragma once
 
 #include "frontend/mcp/tools/text.h"
@@ -11,9 +11,9 @@ struct excerpt {
 	size_t head, tail; /* if it is cut, what lies between these offsets is left out */
 };
 
-/* Each cuts further if need be. The first counts plain bytes, and the second those of JSON. */
+/* Each truncates further if needed. The first counts raw bytes, the second JSON-encoded bytes. */
 void excerpt_limit(struct excerpt *excerpt, uint64_t room);
 void excerpt_fit(struct excerpt *excerpt, size_t room);
 
-/* With words that say how much was cut. */
+/* Writes the excerpt, with a marker that says how much was cut. */
 void excerpt_quote(const struct excerpt *excerpt, struct prose *prose);

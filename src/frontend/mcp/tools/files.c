@@ -1,4 +1,4 @@
-/* write_file and read_file. */
+/* The write_file and read_file tools. */
 #include <stdlib.h>
 #include <string.h>
 
@@ -11,7 +11,7 @@
 
 #define PATH_PARAMETER                                                                             \
 	{                                                                                          \
-		"path", PARAMETER_TEXT, true, "Absolute, or from the sandbox's working directory." \
+		"path", PARAMETER_TEXT, true, "Absolute, or relative to the working directory." \
 	}
 
 struct file {
@@ -26,7 +26,7 @@ static bool wants_base64(const struct call *call)
 	return encoding && strcmp(encoding, "base64") == 0;
 }
 
-static int store(struct call *call, const struct vitro_sandbox *sandbox, const char *bytes,
+static int write_bytes(struct call *call, const struct vitro_sandbox *sandbox, const char *bytes,
 		 size_t size, struct vitro_error *err)
 {
 	const char *path = call_text(call, "path");
@@ -47,7 +47,7 @@ static int write_to(struct call *call, const struct vitro_sandbox *sandbox, stru
 	const size_t size = json_string_length(json_object_get(call->arguments, "content"));
 
 	if (!wants_base64(call))
-		return store(call, sandbox, content, size, err);
+		return write_bytes(call, sandbox, content, size, err);
 
 	char *bytes = malloc(size + 1);
 
@@ -56,7 +56,7 @@ static int write_to(struct call *call, const struct vitro_sandbox *sandbox, stru
 
 	const ssize_t count = bytes_of_base64(content, size, bytes);
 	int code = count < 0 ? fail(err, VITRO_E_BAD_INPUT, NULL, "the content is not base64")
-			     : store(call, sandbox, bytes, (size_t)count, err);
+			     : write_bytes(call, sandbox, bytes, (size_t)count, err);
 
 	free(bytes);
 	return code;
@@ -69,14 +69,14 @@ static int write_file(struct call *call, struct vitro_error *err)
 
 const struct tool write_file_tool = {
 	.name = "write_file",
-	.description = "Create or replace a file in a sandbox. Missing directories are made.",
+	.description = "Create or replace a file in a sandbox. Missing directories are created.",
 	.parameters =
 		(const struct parameter[]){
 			SANDBOX_PARAMETER,
 			PATH_PARAMETER,
-			{ "content", PARAMETER_BYTES, true, "All that the file is to hold." },
+			{ "content", PARAMETER_BYTES, true, "The full content of the file." },
 			{ "encoding", PARAMETER_ENCODING, false,
-			  "How `content` is written. Default: utf-8." },
+			  "The encoding of `content`. Default: utf-8." },
 			{ 0 },
 		},
 	.fields = (const struct field[]){ { "path", "string" }, { "bytes", "integer" }, { 0 } },
@@ -89,7 +89,10 @@ static bool has_at(const struct file *file, size_t offset, const char *magic)
 	       memcmp(file->bytes + offset, magic, strlen(magic)) == 0;
 }
 
-/* The kinds that models take, told by content: a wrong type can fail a client's whole request. */
+/*
+ * Detects the image types that models accept by content, because a wrong type can fail a client's
+ * whole request.
+ */
 static const char *image_type(const struct file *file)
 {
 	if (has_at(file, 0, "\x89PNG\r\n\x1a\n"))
@@ -101,7 +104,7 @@ static const char *image_type(const struct file *file)
 	return has_at(file, 0, "RIFF") && has_at(file, 8, "WEBP") ? "image/webp" : NULL;
 }
 
-static json_t *quote(const struct file *file, uint64_t room)
+static json_t *truncated_text(const struct file *file, uint64_t room)
 {
 	struct excerpt excerpt = { .bytes = file->bytes, .size = file->size, .total = file->size };
 	struct prose prose;
@@ -117,7 +120,7 @@ static json_t *quote(const struct file *file, uint64_t room)
 static json_t *text_of(const struct file *file, uint64_t room)
 {
 	json_t *content =
-		text_content(file->size > 0 ? quote(file, room) : json_string("(Empty file)"));
+		text_content(file->size > 0 ? truncated_text(file, room) : json_string("(Empty file)"));
 
 	if (!utf8_is_valid(file->bytes, file->size))
 		json_array_append_new(content,
@@ -126,7 +129,7 @@ static json_t *text_of(const struct file *file, uint64_t room)
 	return content;
 }
 
-static int show(struct call *call, const struct file *file, struct vitro_error *err)
+static int reply_with_file(struct call *call, const struct file *file, struct vitro_error *err)
 {
 	const char *path = call_text(call, "path");
 	const char *type = image_type(file);
@@ -134,7 +137,7 @@ static int show(struct call *call, const struct file *file, struct vitro_error *
 
 	if ((type || wants_base64(call)) && file->size > LARGEST_WHOLE_FILE)
 		return fail(err, VITRO_E_TOO_LARGE, "make it smaller with run_command",
-			    "%s has %zu bytes, and the most for an image or base64 is %d MiB", path,
+			    "%s has %zu bytes, and the limit for an image or base64 is %d MiB", path,
 			    file->size, LARGEST_WHOLE_FILE / MIB);
 	if (wants_base64(call))
 		content = text_content(string_in_base64(file->bytes, file->size));
@@ -145,7 +148,7 @@ static int show(struct call *call, const struct file *file, struct vitro_error *
 		content = text_of(file, call->ceiling->max_output);
 	else
 		return fail(err, VITRO_E_BAD_INPUT,
-			    "examine or convert it with run_command, or set encoding to base64",
+			    "inspect or convert it with run_command, or set encoding to base64",
 			    "%s is a binary file of %zu bytes", path, file->size);
 	call_answer(call, content, NULL, false);
 	return 0;
@@ -162,7 +165,7 @@ static int read_from(struct call *call, const struct vitro_sandbox *sandbox,
 		return fail(err, code, "read a part of it with run_command", "%s",
 			    vitro_error_message(err));
 	if (code == 0)
-		code = show(call, &file, err);
+		code = reply_with_file(call, &file, err);
 	free(file.bytes);
 	return code;
 }
@@ -172,18 +175,21 @@ static int read_file(struct call *call, struct vitro_error *err)
 	return roster_visit(call, read_from, err);
 }
 
-/* It has no fields: some clients show a model the structured content alone, if there is any. */
+/*
+ * This tool has no output fields, because some clients show the model only the structured content
+ * if there is any.
+ */
 const struct tool read_file_tool = {
 	.name = "read_file",
 	.description =
 		"Read a file in a sandbox. A PNG, JPEG, GIF or WebP file comes back as an "
-		"image that you can see. Long text keeps its head and tail. The operator's secrets are shown as ***, so writing back what you read would lose them.",
+		"image that you can see. Long text is cut in the middle. The operator's secrets are shown as ***, so writing back what you read would lose them.",
 	.parameters =
 		(const struct parameter[]){
 			SANDBOX_PARAMETER,
 			PATH_PARAMETER,
 			{ "encoding", PARAMETER_ENCODING, false,
-			  "With base64, any kind of file comes back in that form, uncut. Secrets are still masked." },
+			  "Use base64 to read any kind of file without truncation. Secrets are still masked." },
 			{ 0 },
 		},
 	.is_read_only = true,

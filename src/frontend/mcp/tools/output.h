@@ -1,4 +1,4 @@
-/* A command's output, cut to what one answer can carry. */
+/* Truncates a command's output to fit in one reply. */
 #pragma once
 
 #include <vitro.h>
@@ -9,5 +9,5 @@ struct output {
 	struct excerpt out, err;
 };
 
-/* Cuts `report`, the result as JSON, to match. Returns false if memory ran out. */
+/* Truncates `report`, the result as JSON, in the same way. Returns false if memory ran out. */
 bool output_fit(struct output *output, const struct vitro_result *result, json_t *report);

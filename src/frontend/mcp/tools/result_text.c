@@ -6,14 +6,14 @@
 #include "frontend/mcp/limits.h"
 #include "frontend/mcp/tools/output.h"
 
-enum { MOST_REFUSALS = 5 };
+enum { MAX_REFUSALS = 5 };
 
 static double memory_mib(const struct vitro_result *result)
 {
 	return vitro_result_limit_value(result, VITRO_MEMORY) / MIB;
 }
 
-static void tell_ending(FILE *out, const struct vitro_result *result,
+static void describe_exit(FILE *out, const struct vitro_result *result,
 			const struct allowance *allowance)
 {
 	json_auto_t *line = prose_line(vitro_result_message(result));
@@ -50,7 +50,7 @@ static void tell_ending(FILE *out, const struct vitro_result *result,
 }
 
 /* The shell often outlives the process that met a limit, and shows only "Killed". */
-static void tell_limits(FILE *out, const struct vitro_result *result)
+static void describe_limits(FILE *out, const struct vitro_result *result)
 {
 	const int64_t others = vitro_result_usage(result, VITRO_OTHER_OOM_KILLS);
 
@@ -82,9 +82,9 @@ static bool is_among(const json_t *values, const json_t *value)
 	return false;
 }
 
-static void tell_refusals(FILE *out, const json_t *connections)
+static void describe_refusals(FILE *out, const json_t *connections)
 {
-	json_auto_t *told = json_array();
+	json_auto_t *reported = json_array();
 
 	for (size_t i = 0; i < json_array_size(connections); i++) {
 		const char *host;
@@ -95,17 +95,17 @@ static void tell_refusals(FILE *out, const json_t *connections)
 		    is_allowed)
 			continue;
 
-		json_auto_t *place = json_pack("[si]", host, port);
+		json_auto_t *endpoint = json_pack("[si]", host, port);
 
-		if (is_among(told, place))
+		if (is_among(reported, endpoint))
 			continue;
-		if (json_array_size(told) == MOST_REFUSALS) {
+		if (json_array_size(reported) == MAX_REFUSALS) {
 			fputs("Connections to other places were refused too.\n", out);
 			return;
 		}
 		fprintf(out, "The server's operator does not allow connections to %s:%d.\n", host,
 			port);
-		json_array_append(told, place);
+		json_array_append(reported, endpoint);
 	}
 }
 
@@ -120,12 +120,12 @@ json_t *account_of(const struct vitro_result *result, json_t *report,
 	if (!output_fit(&output, result, report) || !prose_begin(&prose))
 		return NULL;
 	if (vitro_result_status(result) != 0)
-		tell_ending(prose.out, result, allowance);
+		describe_exit(prose.out, result, allowance);
 	else if (*vitro_result_message(result))
 		fprintf(prose.out, "The command exited with code 0; %s.\n",
 			vitro_result_message(result));
-	tell_limits(prose.out, result);
-	tell_refusals(prose.out, json_object_get(report, "connections"));
+	describe_limits(prose.out, result);
+	describe_refusals(prose.out, json_object_get(report, "connections"));
 	if (has_stdout) {
 		if (ftell(prose.out) > 0)
 			fputs("[stdout]\n", prose.out);

@@ -1,18 +1,18 @@
-/* What happened to a command, in words for a model. */
+/* Describes a command's result in text for a model. */
 #pragma once
 
 #include <jansson.h>
 #include <vitro.h>
 
-/* In each, 0 is none. */
+/* In both fields, 0 means no limit. */
 struct allowance {
 	uint64_t timeout_ms;
-	uint64_t longest_ms; /* that a call can have */
+	uint64_t longest_ms; /* the longest timeout that a call can ask for */
 };
 
 /*
- * `report` is the result as JSON, whose output is cut as the account's is. Returns a string, or
- * NULL if memory ran out.
+ * `report` is the result as JSON. Its output is truncated in the same way as the text. Returns a
+ * string, or NULL if memory ran out.
  */
 json_t *account_of(const struct vitro_result *result, json_t *report,
 		   const struct allowance *allowance);

@@ -1,4 +1,4 @@
-/* run_command. */
+/* The run_command tool. */
 #include "frontend/failure.h"
 #include "frontend/mcp/tools/result_text.h"
 #include "frontend/mcp/tools/sandbox_table.h"
@@ -11,10 +11,10 @@ static uint64_t choose_timeout(const struct call *call)
 {
 	const double asked =
 		1000 * json_number_value(json_object_get(call->arguments, "timeout_seconds"));
-	const uint64_t ceiling = call->ceiling->timeout_ms;
+	const uint64_t max_ms = call->ceiling->timeout_ms;
 
-	if (asked <= 0 || asked >= (double)(ceiling ? ceiling : LONGEST_TIMEOUT_MS))
-		return ceiling;
+	if (asked <= 0 || asked >= (double)(max_ms ? max_ms : LONGEST_TIMEOUT_MS))
+		return max_ms;
 	/* Rounded down to 0, it would be no timeout at all. */
 	return asked < 1 ? 1 : (uint64_t)asked;
 }
@@ -42,7 +42,7 @@ int call_make_command(const struct call *call, struct vitro_command **command,
 	return *command ? fill_command(call, *command, err) : fail_memory(err);
 }
 
-static void answer(struct call *call, const struct vitro_result *result)
+static void reply_with_result(struct call *call, const struct vitro_result *result)
 {
 	json_t *report = take_report(vitro_result_to_json(result));
 	const struct allowance allowance = { .timeout_ms = choose_timeout(call),
@@ -52,7 +52,7 @@ static void answer(struct call *call, const struct vitro_result *result)
 		    vitro_result_status(result) != 0);
 }
 
-/* With no sandbox, it gets a fresh one. */
+/* If `sandbox` is NULL, the command runs in a fresh one. */
 static int run_in(struct call *call, const struct vitro_sandbox *sandbox, struct vitro_error *err)
 {
 	struct vitro_command *command;
@@ -63,7 +63,7 @@ static int run_in(struct call *call, const struct vitro_sandbox *sandbox, struct
 		code = sandbox ? vitro_sandbox_exec(sandbox, command, &result, err)
 			       : vitro_pool_run(call->ceiling->pool, command, &result, err);
 	if (code == 0)
-		answer(call, result);
+		reply_with_result(call, result);
 	vitro_result_free(result);
 	vitro_command_free(command);
 	return code;
@@ -81,16 +81,16 @@ const struct tool run_command_tool = {
 		"Run a shell command in a Linux sandbox, and get its output. Without `sandbox`, "
 		"it runs in a fresh one that is removed afterwards, so no file or process "
 		"carries over. Memory, CPU and time are limited, and there is no network unless "
-		"the operator has allowed it. Long output keeps its head and tail.",
+		"the operator has allowed it. Long output is cut in the middle.",
 	.parameters =
 		(const struct parameter[]){
-			{ "command", PARAMETER_TEXT, true, "The script for /bin/sh -c." },
-			{ "stdin", PARAMETER_BYTES, false, "Its standard input. Default: none." },
+			{ "command", PARAMETER_TEXT, true, "The command, run with /bin/sh -c." },
+			{ "stdin", PARAMETER_BYTES, false, "Standard input for the command. Default: none." },
 			{ "timeout_seconds", PARAMETER_SECONDS, false,
-			  "Ends it sooner than the server's limit, which cannot be raised." },
+			  "Timeout in seconds. It cannot exceed the server's limit." },
 			{ "sandbox", PARAMETER_TEXT, false,
-			  "A sandbox from create_sandbox, for files and background processes "
-			  "that last. Each command starts in the working directory." },
+			  "A sandbox from create_sandbox, to keep files and background processes "
+			  "between calls. Each command starts in the working directory." },
 			{ 0 },
 		},
 	.fields =

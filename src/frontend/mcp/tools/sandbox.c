@@ -1,4 +1,4 @@
-/* create_sandbox, list_changes and remove_sandbox. */
+/* The create_sandbox, list_changes and remove_sandbox tools. */
 #include "frontend/failure.h"
 #include "frontend/mcp/tools/sandbox_table.h"
 #include "frontend/mcp/tools/text.h"
@@ -28,7 +28,7 @@ static int create_sandbox(struct call *call, struct vitro_error *err)
 
 const struct tool create_sandbox_tool = {
 	.name = "create_sandbox",
-	.description = "Create a sandbox for work of several steps, and get its name. Its files "
+	.description = "Create a persistent sandbox for multi-step work, and get its name. Its files "
 		       "and background processes last until remove_sandbox, or until this server "
 		       "ends. Only a few can exist at once.",
 	.parameters = (const struct parameter[]){ { 0 } },
@@ -80,7 +80,7 @@ static json_t *describe_changes(const json_t *changes, size_t total)
 	return prose_finish(&prose);
 }
 
-/* Spelling a path out can make it five times as long, so both forms are measured. */
+/* Escaping can make a path five times as long, so both forms are measured. */
 static size_t count_fitting(const json_t *changes)
 {
 	size_t count = 0, size = 0, text_size = 0;

@@ -4,36 +4,36 @@
 
 #include "frontend/failure.h"
 
-static void settle(struct roster *roster, struct berth *berth, struct vitro_sandbox *sandbox)
+static void set_slot(struct roster *roster, struct sandbox_slot *slot, struct vitro_sandbox *sandbox)
 {
 	pthread_mutex_lock(&roster->lock);
-	*berth = (struct berth){ .state = sandbox ? BERTH_LIVE : BERTH_FREE, .sandbox = sandbox };
+	*slot = (struct sandbox_slot){ .state = sandbox ? SLOT_LIVE : SLOT_FREE, .sandbox = sandbox };
 	pthread_mutex_unlock(&roster->lock);
 }
 
-static struct berth *reserve(struct roster *roster)
+static struct sandbox_slot *reserve_slot(struct roster *roster)
 {
-	struct berth *berth = NULL;
+	struct sandbox_slot *slot = NULL;
 
 	pthread_mutex_lock(&roster->lock);
-	for (size_t i = 0; i < MOST_SANDBOXES && !berth; i++)
-		if (roster->berths[i].state == BERTH_FREE)
-			berth = &roster->berths[i];
-	if (berth)
-		berth->state = BERTH_CHANGING;
+	for (size_t i = 0; i < MOST_SANDBOXES && !slot; i++)
+		if (roster->slots[i].state == SLOT_FREE)
+			slot = &roster->slots[i];
+	if (slot)
+		slot->state = SLOT_CHANGING;
 	pthread_mutex_unlock(&roster->lock);
-	return berth;
+	return slot;
 }
 
 int roster_add(struct roster *roster, const struct mcp_ceiling *ceiling, json_t **name,
 	       struct vitro_error *err)
 {
-	struct berth *berth = reserve(roster);
+	struct sandbox_slot *slot = reserve_slot(roster);
 	struct vitro_sandbox *sandbox = NULL;
 
-	if (!berth)
+	if (!slot)
 		return fail(err, VITRO_E_REFUSED, "use one of them, or call remove_sandbox",
-			    "there are %d sandboxes already, which is the most", MOST_SANDBOXES);
+			    "there are %d sandboxes already, which is the limit", MOST_SANDBOXES);
 
 	int code = vitro_sandbox_start(ceiling->spec, ceiling->command, &sandbox, err);
 
@@ -42,18 +42,18 @@ int roster_add(struct roster *roster, const struct mcp_ceiling *ceiling, json_t 
 		sandbox = NULL;
 		code = fail_memory(err);
 	}
-	settle(roster, berth, sandbox);
+	set_slot(roster, slot, sandbox);
 	return code;
 }
 
 /* The caller holds the lock. */
-static struct berth *find(struct roster *roster, const char *name, struct vitro_error *err)
+static struct sandbox_slot *find_slot(struct roster *roster, const char *name, struct vitro_error *err)
 {
-	for (struct berth *berth = roster->berths; berth < roster->berths + MOST_SANDBOXES; berth++)
-		if (berth->state == BERTH_LIVE &&
-		    strcmp(vitro_sandbox_name(berth->sandbox), name) == 0)
-			return berth;
-	fail(err, VITRO_E_NO_SUCH_SANDBOX, "create_sandbox makes one",
+	for (struct sandbox_slot *slot = roster->slots; slot < roster->slots + MOST_SANDBOXES; slot++)
+		if (slot->state == SLOT_LIVE &&
+		    strcmp(vitro_sandbox_name(slot->sandbox), name) == 0)
+			return slot;
+	fail(err, VITRO_E_NO_SUCH_SANDBOX, "call create_sandbox to create one",
 	     "this server has no sandbox '%.80s'", name);
 	return NULL;
 }
@@ -62,65 +62,65 @@ int roster_remove(struct roster *roster, const char *name, struct vitro_error *e
 {
 	pthread_mutex_lock(&roster->lock);
 
-	struct berth *berth = find(roster, name, err);
+	struct sandbox_slot *slot = find_slot(roster, name, err);
 
-	if (berth) {
-		berth->state = BERTH_CHANGING;
-		for (const struct call *guest = berth->guests; guest; guest = guest->next_guest)
-			vitro_cancel_fire(guest->cancel);
-		while (berth->guests)
-			pthread_cond_wait(&roster->guest_has_left, &roster->lock);
+	if (slot) {
+		slot->state = SLOT_CHANGING;
+		for (const struct call *user = slot->users; user; user = user->next_user)
+			vitro_cancel_fire(user->cancel);
+		while (slot->users)
+			pthread_cond_wait(&roster->user_left, &roster->lock);
 	}
 	pthread_mutex_unlock(&roster->lock);
-	if (!berth)
+	if (!slot)
 		return VITRO_E_NO_SUCH_SANDBOX;
-	vitro_sandbox_free(berth->sandbox);
-	settle(roster, berth, NULL);
+	vitro_sandbox_free(slot->sandbox);
+	set_slot(roster, slot, NULL);
 	return 0;
 }
 
 void roster_release(struct roster *roster)
 {
 	for (size_t i = 0; i < MOST_SANDBOXES; i++)
-		vitro_sandbox_free(roster->berths[i].sandbox);
+		vitro_sandbox_free(roster->slots[i].sandbox);
 }
 
-static struct berth *enter(struct call *call, struct vitro_error *err)
+static struct sandbox_slot *acquire_slot(struct call *call, struct vitro_error *err)
 {
 	pthread_mutex_lock(&call->roster->lock);
 
-	struct berth *berth = find(call->roster, call_text(call, "sandbox"), err);
+	struct sandbox_slot *slot = find_slot(call->roster, call_text(call, "sandbox"), err);
 
-	if (berth) {
-		call->next_guest = berth->guests;
-		berth->guests = call;
+	if (slot) {
+		call->next_user = slot->users;
+		slot->users = call;
 	}
 	pthread_mutex_unlock(&call->roster->lock);
-	return berth;
+	return slot;
 }
 
-static void leave(struct call *call, struct berth *berth)
+static void release_slot(struct call *call, struct sandbox_slot *slot)
 {
-	struct call **link = &berth->guests;
+	struct call **link = &slot->users;
 
 	pthread_mutex_lock(&call->roster->lock);
 	while (*link != call)
-		link = &(*link)->next_guest;
-	*link = call->next_guest;
-	pthread_cond_broadcast(&call->roster->guest_has_left);
+		link = &(*link)->next_user;
+	*link = call->next_user;
+	pthread_cond_broadcast(&call->roster->user_left);
 	pthread_mutex_unlock(&call->roster->lock);
 }
 
 int roster_visit(struct call *call, sandbox_task *task, struct vitro_error *err)
 {
-	struct berth *berth = enter(call, err);
+	struct sandbox_slot *slot = acquire_slot(call, err);
 
-	if (!berth)
+	if (!slot)
 		return VITRO_E_NO_SUCH_SANDBOX;
 
-	int code = task(call, berth->sandbox, err);
+	int code = task(call, slot->sandbox, err);
 
-	leave(call, berth);
+	release_slot(call, slot);
 	if (code == VITRO_E_NOT_RUNNING)
 		return fail(err, code, "call remove_sandbox, and then create_sandbox",
 			    "%s; its files are gone", vitro_error_message(err));

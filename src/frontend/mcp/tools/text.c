@@ -10,7 +10,7 @@
 
 #define REPLACEMENT "\xef\xbf\xbd"
 
-static json_t *mended(const char *bytes, size_t size)
+static json_t *replace_invalid_utf8(const char *bytes, size_t size)
 {
 	char *text = malloc(size * strlen(REPLACEMENT));
 	char *end = text;
@@ -60,7 +60,7 @@ json_t *prose_finish(struct prose *prose)
 	if (fclose(prose->out) == 0 && is_whole)
 		string = utf8_is_valid(prose->bytes, prose->size)
 				 ? json_stringn_nocheck(prose->bytes, prose->size)
-				 : mended(prose->bytes, prose->size);
+				 : replace_invalid_utf8(prose->bytes, prose->size);
 	free(prose->bytes);
 	return string;
 }

@@ -44,7 +44,10 @@ static json_t *input_schema(const struct tool *tool)
 			 required, "additionalProperties", false);
 }
 
-/* Clients hold errors to it too, and many reject an anyOf at the top. So nothing is required. */
+/*
+ * Clients validate errors against this schema too, and many reject a top-level anyOf, so no field
+ * is required.
+ */
 static json_t *output_schema(const struct tool *tool)
 {
 	json_t *properties = json_object();
@@ -55,7 +58,7 @@ static json_t *output_schema(const struct tool *tool)
 						: json_pack("{s[ss]}", "type", "integer", "null"));
 	json_object_set_new(properties, "error",
 			    json_pack("{ss ss}", "type", "object", "description",
-				      "In place of the rest if the tool itself failed."));
+				      "Replaces the other fields if the tool itself failed."));
 	return json_pack("{ss so}", "type", "object", "properties", properties);
 }
 
@@ -89,8 +92,8 @@ static bool has_only_strings(json_t *object)
 	return json_is_object(object);
 }
 
-/* What the value must be, or NULL if it is. */
-static const char *find_fault(enum parameter_kind kind, json_t *value)
+/* Returns what the value must be, or NULL if it is valid. */
+static const char *check_value(enum parameter_kind kind, json_t *value)
 {
 	const char *text = json_string_value(value);
 
@@ -107,7 +110,7 @@ static const char *find_fault(enum parameter_kind kind, json_t *value)
 	return NULL;
 }
 
-static bool takes(const struct tool *tool, const char *name)
+static bool has_parameter(const struct tool *tool, const char *name)
 {
 	for (const struct parameter *parameter = tool->parameters; parameter->name; parameter++)
 		if (strcmp(parameter->name, name) == 0)
@@ -119,7 +122,7 @@ int tool_check_arguments(const struct tool *tool, json_t *arguments, struct vitr
 {
 	for (const struct parameter *parameter = tool->parameters; parameter->name; parameter++) {
 		json_t *value = json_object_get(arguments, parameter->name);
-		const char *fault = find_fault(parameter->kind, value);
+		const char *fault = check_value(parameter->kind, value);
 
 		if (!value && parameter->is_required)
 			return fail(err, VITRO_E_USAGE, NULL, "%s needs the argument '%s'",
@@ -129,7 +132,7 @@ int tool_check_arguments(const struct tool *tool, json_t *arguments, struct vitr
 				    parameter->name, fault);
 	}
 	for (void *at = json_object_iter(arguments); at; at = json_object_iter_next(arguments, at))
-		if (!takes(tool, json_object_iter_key(at)))
+		if (!has_parameter(tool, json_object_iter_key(at)))
 			return fail(err, VITRO_E_USAGE,
 				    "only the server's operator sets the image, network, mounts "
 				    "and limits",

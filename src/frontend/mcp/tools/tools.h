@@ -1,4 +1,4 @@
-/* Every tool, as one table from which the listing and the checking of arguments both come. */
+/* The table of tools, used both to list them and to validate arguments. */
 #pragma once
 
 #include "frontend/mcp/tools/call.h"
@@ -30,7 +30,7 @@ typedef int tool_action(struct call *call, struct vitro_error *err);
 struct tool {
 	const char *name;
 	const char *description;
-	/* Each ends with an entry that has no name. */
+	/* Both arrays end with an unnamed entry. */
 	const struct parameter *parameters;
 	const struct field *fields; /* NULL if it has only content */
 	bool is_read_only;
@@ -47,7 +47,10 @@ extern const struct tool write_file_tool, read_file_tool;
 		"sandbox", PARAMETER_TEXT, true, "A sandbox from create_sandbox." \
 	}
 
-/* What a call's command, stdin and timeout_seconds ask for. Free it also after a failure. */
+/*
+ * Builds a command from the call's command, stdin and timeout_seconds. The caller frees it, even
+ * after a failure.
+ */
 int call_make_command(const struct call *call, struct vitro_command **command,
 		      struct vitro_error *err);
 

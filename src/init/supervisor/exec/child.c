@@ -17,7 +17,7 @@
 #include "init/supervisor/state.h"
 #include "proto/request.h"
 
-static int get_ready(const struct supervisor *sup, const struct child *child,
+static int prepare_child(const struct supervisor *sup, const struct child *child,
 		     struct vitro_error *err)
 {
 	const int keep[] = { STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO, child->channel };
@@ -25,7 +25,10 @@ static int get_ready(const struct supervisor *sup, const struct child *child,
 	unsigned changes;
 	sigset_t none;
 
-	/* Also on failure, since this process lingers, and would hold others' pipes open. */
+	/*
+	 * Close them on failure too, since this process lingers and would hold other commands'
+	 * pipes open.
+	 */
 	if (close_other_fds(keep, ARRAY_SIZE(keep)) < 0)
 		return error_from_errno(err, "cannot close descriptors");
 	TRY(status);
@@ -46,7 +49,8 @@ static int take_streams(const int streams[3], const struct spawn *spawn,
 		if (dup2(streams[i], i) < 0)
 			return error_from_errno(err, "cannot give the program its streams");
 		/*
-		 * So that it can open /dev/stdout. If the id cannot be had, the next step says so.
+		 * The chown lets it open /dev/stdout. If the ID is not mapped, the next step
+		 * reports that.
 		 */
 		if (account->uid != geteuid() && fchown(i, account->uid, account->gid) < 0)
 			continue;
@@ -99,7 +103,7 @@ static int enter_workdir(const struct supervisor *sup, const struct spawn *spawn
 }
 
 /* Returns only if the program could not be run. The process ends then, so nothing is freed. */
-static int do_job(const struct supervisor *sup, const struct child *child, int fds[MAX_PASSED_FDS],
+static int exec_job(const struct supervisor *sup, const struct child *child, int fds[MAX_PASSED_FDS],
 		  struct ending *ending, struct vitro_error *err)
 {
 	AUTO_STRLIST struct strlist env = { 0 };
@@ -127,19 +131,19 @@ static int do_job(const struct supervisor *sup, const struct child *child, int f
 			    err);
 }
 
-static _Noreturn void be_child(const struct supervisor *sup, const struct child *child)
+static _Noreturn void child_main(const struct supervisor *sup, const struct child *child)
 {
 	struct ending ending = { 0 };
 	struct vitro_error err;
 	int fds[MAX_PASSED_FDS];
-	int status = get_ready(sup, child, &err);
+	int status = prepare_child(sup, child, &err);
 	char go;
 
 	/* A failure waits for the job too, so that there is someone to tell. */
 	if (receive_with_fds(child->channel, &go, sizeof(go), fds, 0) <= 0)
 		_exit(EXIT_FAILURE);
 	if (status == 0)
-		status = do_job(sup, child, fds, &ending, &err);
+		status = exec_job(sup, child, fds, &ending, &err);
 	answer_send(child->channel, status, ending_codec, &ending, &err);
 	_exit(EXIT_FAILURE);
 }
@@ -159,7 +163,7 @@ int child_prepare(struct supervisor *sup, struct child *child, struct slate *sla
 	child->slate = slate;
 	pid = cell_fork(&child->cell);
 	if (pid == 0)
-		be_child(sup, child);
+		child_main(sup, child);
 	if (pid < 0) {
 		int status = error_from_errno(err, "cannot start a process in the sandbox");
 
@@ -179,11 +183,11 @@ int child_prepare(struct supervisor *sup, struct child *child, struct slate *sla
 int child_launch(struct supervisor *sup, const struct child *child, const struct frame *spawn,
 		 const int streams[3])
 {
-	/* In a file, because a long argv would fill the socket of a child that was stopped. */
+	/* The job goes in a file, because a long argv would fill the socket of a stopped child. */
 	AUTO_CLOSE int job = memfd_create("job", MFD_CLOEXEC);
 	const int fds[] = { streams[0], streams[1], streams[2], job };
 
-	/* Continued first: afterwards it may be a program that has stopped itself. */
+	/* Send SIGCONT first: afterwards the child may be a program that has stopped itself. */
 	if (job < 0 || write_all(job, spawn->body, spawn->size) < 0 ||
 	    continue_after_freeze(sup, child->pid) < 0)
 		return -1;

@@ -19,15 +19,18 @@ struct child {
 	struct slate *slate; /* borrowed */
 };
 
-/* `slate` is NULL, unless the child is made for one command that needs more than the others. */
+/* `shared_page` is NULL, unless the command is observed or runs without ASLR. */
 int child_prepare(struct supervisor *sup, struct child *child, struct slate *slate,
 		  struct vitro_error *err);
 /* `spawn` is the request's frame. `streams` stay the caller's. */
 int child_launch(struct supervisor *sup, const struct child *child, const struct frame *spawn,
 		 const int streams[3]);
-/* Once the channel is readable: whether that is because the exec succeeded. */
+/* Returns whether the exec succeeded. Call it once the channel is readable. */
 bool child_has_execed(const struct child *child);
-/* 1 if the program was not run, and `ending` says why; 0 if it was; or vitro's own failure. */
+/*
+ * Returns 0 if the program ran, 1 with its exit status if it could not be executed, or an error if
+ * vitro itself failed.
+ */
 int child_report(const struct child *child, struct ending *ending, struct vitro_error *err);
 /* Kills a child that has no job, and waits for it. */
 void child_dismiss(struct supervisor *sup, struct child *child);

@@ -18,10 +18,10 @@
 
 #define RECHECK (5 * MILLISECOND)
 /* A process can be stuck in the kernel. The result does not wait for it longer than this. */
-#define UNKILLABLE (4 * SECOND)
+#define KILL_TIMEOUT (4 * SECOND)
 /* A program that ends this soon after its caller's signal ended because of it. */
-#define AFTERMATH (2 * SECOND)
-#define UNDECIDED (3 * SECOND)
+#define SIGNAL_WINDOW (2 * SECOND)
+#define PROXY_RECORD_TIMEOUT (3 * SECOND)
 
 static bool signal_tree(const struct supervisor *sup, struct command *command, int number)
 {
@@ -35,7 +35,7 @@ static bool signal_tree(const struct supervisor *sup, struct command *command, i
 	return signal_tagged(sup, command->child.tag, number);
 }
 
-static void doom_command(struct supervisor *sup, struct command *command, enum doom doom,
+static void schedule_kill(struct supervisor *sup, struct command *command, enum doom doom,
 			 uint64_t grace_ms)
 {
 	uint64_t kill_at = clock_after_ms(grace_ms);
@@ -64,7 +64,7 @@ static void free_command(struct command *command)
 	free(command);
 }
 
-/* The spare may have been killed a moment ago, so a fresh child gets a turn too. */
+/* The spare may have just been killed, so this retries once with a new child. */
 static int launch(struct supervisor *sup, struct command *command, const struct frame *frame,
 		  const int ends[3], struct vitro_error *err)
 {
@@ -87,8 +87,8 @@ static int launch(struct supervisor *sup, struct command *command, const struct 
 	return VITRO_E_IO;
 }
 
-/* So that later lists of processes and files can be masked too. */
-static int learn_secrets(const struct supervisor *sup, const struct strlist *secrets)
+/* Remembers the secrets, so that later process lists and file listings can be masked too. */
+static int add_secrets(const struct supervisor *sup, const struct strlist *secrets)
 {
 	struct strlist *known = &sup->premises.settings->secrets;
 
@@ -99,7 +99,7 @@ static int learn_secrets(const struct supervisor *sup, const struct strlist *sec
 }
 
 /* The filter depends on the command, so the spare goes unless it has loaded the right one. */
-static int give_slate(struct supervisor *sup, struct command *command, struct spawn *spawn)
+static int assign_shared_page(struct supervisor *sup, struct command *command, struct spawn *spawn)
 {
 	if (!spawn->observe && spawn->no_aslr == (sup->spare_slate != NULL)) {
 		command->slate = take_pointer(&sup->spare_slate);
@@ -131,11 +131,11 @@ static int set_up(struct supervisor *sup, struct command *command, struct call *
 					  spawn->terminal ? "terminal" : "pipes");
 	else if (spawn->argv.count == 0)
 		status = error_set(err, VITRO_E_USAGE, "no program was given");
-	if (status == 0 && learn_secrets(sup, &spawn->secrets) < 0)
+	if (status == 0 && add_secrets(sup, &spawn->secrets) < 0)
 		status = error_no_memory(err);
 	if (status == 0)
 		status = seal(sup, err);
-	if (status == 0 && give_slate(sup, command, spawn) < 0)
+	if (status == 0 && assign_shared_page(sup, command, spawn) < 0)
 		status = error_no_memory(err);
 	if (status == 0)
 		status = launch(sup, command, frame, ends, err);
@@ -147,7 +147,7 @@ static int set_up(struct supervisor *sup, struct command *command, struct call *
 	return status;
 }
 
-static void obey(struct supervisor *sup, struct command *command)
+static void handle_caller_frames(struct supervisor *sup, struct command *command)
 {
 	struct frame frame;
 
@@ -194,26 +194,26 @@ int command_start(struct supervisor *sup, struct call *call, const struct frame 
 	call->inbox = (struct inbox){ 0 };
 	LIST_INSERT_HEAD(&sup->commands, command, link);
 	watchdog_wake(sup);
-	obey(sup, command);
+	handle_caller_frames(sup, command);
 	return 0;
 }
 
-static void listen_to_caller(struct supervisor *sup, struct command *command)
+static void read_from_caller(struct supervisor *sup, struct command *command)
 {
 	ssize_t got = inbox_fill(&command->inbox, command->control);
 
 	if (got > 0) {
-		obey(sup, command);
+		handle_caller_frames(sup, command);
 	} else if (got == 0 || errno != EAGAIN) {
 		/* It may have closed only its side, to learn when the tree is dead. */
 		command->caller_has_gone = true;
 		if (!command->is_main)
-			doom_command(sup, command, DOOM_CANCEL, 0);
+			schedule_kill(sup, command, DOOM_CANCEL, 0);
 	}
 }
 
 /* The channel closes, with nothing in it, at a successful exec. */
-static void announce(struct supervisor *sup, struct command *command)
+static void send_started(struct supervisor *sup, struct command *command)
 {
 	command->is_announced = true;
 	if (child_has_execed(&command->child))
@@ -221,7 +221,7 @@ static void announce(struct supervisor *sup, struct command *command)
 	sup->wants_spare = true;
 }
 
-static void report(struct supervisor *sup, struct command *command)
+static void send_result(struct supervisor *sup, struct command *command)
 {
 	struct ending ending = { 0 };
 	struct vitro_error err;
@@ -257,7 +257,7 @@ static void advance(struct supervisor *sup, struct command *command)
 
 	if (command->phase == COMMAND_RUNNING) {
 		if (now >= command->deadline)
-			doom_command(sup, command, DOOM_TIMEOUT, KILL_GRACE_MS);
+			schedule_kill(sup, command, DOOM_TIMEOUT, KILL_GRACE_MS);
 		if (is_due) {
 			command->was_killed = true;
 			signal_tree(sup, command, SIGKILL);
@@ -267,16 +267,16 @@ static void advance(struct supervisor *sup, struct command *command)
 	if (observer_is_settling(sup, command))
 		return;
 	has_tree = command->kill_at != NEVER && signal_tree(sup, command, is_due ? SIGKILL : 0);
-	if (has_tree && !(is_due && now - command->kill_at > UNKILLABLE))
+	if (has_tree && !(is_due && now - command->kill_at > KILL_TIMEOUT))
 		return;
-	/* Or a program could send a request and exit before that is on record. */
-	if (connections_are_undecided(sup) && now - command->ended_at <= UNDECIDED)
+	/* Otherwise a program could send a proxy request and exit before it has been recorded. */
+	if (connections_are_undecided(sup) && now - command->ended_at <= PROXY_RECORD_TIMEOUT)
 		return;
 	if (observer_conclude(sup, command))
-		report(sup, command);
+		send_result(sup, command);
 }
 
-static bool retire(struct supervisor *sup, struct command *command)
+static bool try_release(struct supervisor *sup, struct command *command)
 {
 	if (command->has_new_orphan)
 		child_release(sup, &command->child);
@@ -312,14 +312,14 @@ void commands_step(struct supervisor *sup, const struct loop *loop)
 		observer_step(sup, command, loop);
 		streams_step(&command->streams, loop);
 		if (loop_events(loop, command->control))
-			listen_to_caller(sup, command);
+			read_from_caller(sup, command);
 		if (loop_events(loop, command->cancel)) {
 			close_fd(&command->cancel);
-			doom_command(sup, command, DOOM_CANCEL, KILL_GRACE_MS);
+			schedule_kill(sup, command, DOOM_CANCEL, KILL_GRACE_MS);
 		}
 		if (command->is_main && !command->is_announced &&
 		    loop_events(loop, command->child.channel))
-			announce(sup, command);
+			send_started(sup, command);
 		if (command->phase != COMMAND_REPORTED)
 			advance(sup, command);
 	}
@@ -329,7 +329,7 @@ void commands_retire(struct supervisor *sup)
 {
 	for (struct command *command = LIST_FIRST(&sup->commands), *next; command; command = next) {
 		next = LIST_NEXT(command, link);
-		if (command->phase == COMMAND_REPORTED && retire(sup, command)) {
+		if (command->phase == COMMAND_REPORTED && try_release(sup, command)) {
 			LIST_REMOVE(command, link);
 			free_command(command);
 		}
@@ -347,7 +347,7 @@ static bool leaves_its_tree(const struct supervisor *sup, const struct command *
 {
 	return sup->settings->long_lived &&
 	       (!command->interrupted_at ||
-		command->ended_at - command->interrupted_at > AFTERMATH);
+		command->ended_at - command->interrupted_at > SIGNAL_WINDOW);
 }
 
 void commands_reaped(struct supervisor *sup, pid_t pid, int status, const struct rusage *usage)
@@ -369,7 +369,10 @@ void commands_reaped(struct supervisor *sup, pid_t pid, int status, const struct
 			continue;
 		command->ended_at = clock_now();
 		command->status = status;
-		/* Before anything is killed: what is left may be why the program failed. */
+		/*
+		 * Check before anything is killed: the remaining processes may be why the program
+		 * failed.
+		 */
 		if (status != 0)
 			watchdog_look_back(sup);
 		command->phase = COMMAND_CLEARING;
@@ -391,7 +394,7 @@ void commands_doom(struct supervisor *sup, enum doom doom)
 	struct command *command;
 
 	LIST_FOREACH (command, &sup->commands, link) {
-		doom_command(sup, command, doom, 0);
+		schedule_kill(sup, command, doom, 0);
 		command->mass_kill = doom;
 	}
 	workers_doom(sup, doom);

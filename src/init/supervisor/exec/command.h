@@ -1,4 +1,4 @@
-/* A command, from its request until the last process that it left behind has gone. */
+/* Tracks a command from its request until the last process that it started has exited. */
 #pragma once
 
 #include <sys/resource.h>
@@ -47,30 +47,30 @@ struct command {
 	uint64_t started_at;
 	uint64_t ended_at;
 	int status;
-	uint64_t cpu_ns;	    /* by wait4(), for want of a cgroup */
-	uint64_t peak_memory;	    /* by the watchdog */
-	int64_t oom_kills;	    /* by the watchdog */
+	uint64_t cpu_ns;	    /* from wait4(), if there is no cgroup */
+	uint64_t peak_memory;	    /* from the watchdog */
+	int64_t oom_kills;	    /* from the watchdog */
 	int64_t oom_kills_survived; /* the count at which the program was last seen alive */
 	int64_t sandbox_oom_kills;  /* the whole sandbox's count when it started */
 	int64_t others_seen_killed; /* where the sandbox has only one count */
 	enum doom mass_kill;	    /* why every process was killed before its result was out */
-	bool reached[LIMIT_COUNT];  /* by the watchdogs */
+	bool reached[LIMIT_COUNT];  /* set by the watchdogs */
 };
 
 int command_start(struct supervisor *sup, struct call *call, const struct frame *frame,
 		  struct vitro_error *err);
 void commands_watch(const struct supervisor *sup, struct loop *loop);
 void commands_step(struct supervisor *sup, const struct loop *loop);
-/* Frees those that nothing is left of. */
+/* Frees the commands that have no processes or open streams left. */
 void commands_retire(struct supervisor *sup);
 void commands_reaped(struct supervisor *sup, pid_t pid, int status, const struct rusage *usage);
 
 /* Marks a limit as reached for every command that is under way. */
 void commands_reach(struct supervisor *sup, enum vitro_limit limit);
-/* Kills every process of the workload, for passing a limit that nothing gentler can keep. */
+/* Kills every process of the workload, for exceeding a limit that cannot be enforced otherwise. */
 void commands_doom(struct supervisor *sup, enum doom doom);
 void commands_warn_of_stop(struct supervisor *sup);
 void commands_note_kill(struct supervisor *sup);
 bool commands_are_running(const struct supervisor *sup);
-/* Whether every result and all output has left. */
+/* Returns whether every result and all output has been sent. */
 bool commands_are_done(const struct supervisor *sup);

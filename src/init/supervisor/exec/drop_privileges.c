@@ -37,7 +37,7 @@ static int lower_limit(int resource, uint64_t value)
 	return setrlimit(resource, &limit);
 }
 
-static int offer_to_oom_killer(void)
+static int raise_oom_score(void)
 {
 	int status = write_text(AT_FDCWD, "/proc/self/oom_score_adj", "1000");
 
@@ -62,7 +62,10 @@ static int set_limits(const struct supervisor *sup, uint64_t tag)
 	/* 1, not 0: only that also keeps the kernel from piping a dump to a program on the host. */
 	TRY(lower_limit(RLIMIT_CORE, 1));
 	TRY(lower_limit(RLIMIT_RTPRIO, 0));
-	/* It binds every file, so it is left out where mounts besides /dev/shm are exempt. */
+	/*
+	 * RLIMIT_FSIZE applies to every file, so it is not set if mounts other than /dev/shm are
+	 * exempt.
+	 */
 	if (limit_of(sup, VITRO_DISK)->enforcer != BY_NONE && !sup->settings->writes_to_host &&
 	    sup->premises.files.tmpfs.count <= 1)
 		TRY(lower_limit(RLIMIT_FSIZE, limit_of(sup, VITRO_DISK)->value));
@@ -75,9 +78,9 @@ int confine_resources(const struct supervisor *sup, uint64_t tag, struct vitro_e
 {
 	if (set_limits(sup, tag) < 0)
 		return error_from_errno(err, "cannot set the program's resource limits");
-	if (offer_to_oom_killer() < 0)
+	if (raise_oom_score() < 0)
 		return error_from_errno(err, "cannot set the program's oom_score_adj");
-	/* Not the limit itself: this is what nproc and thread pools go by. */
+	/* Affinity does not enforce the limit, but nproc and thread pools size themselves by it. */
 	if (CPU_COUNT(&sup->cpus) > 0)
 		sched_setaffinity(0, sizeof(sup->cpus), &sup->cpus);
 	return 0;
@@ -101,7 +104,10 @@ static int keep_capabilities(uint64_t wanted)
 	return (int)syscall(SYS_capset, &header, data);
 }
 
-/* Without the right to, there is no need: no_new_privs keeps an exec from gaining any. */
+/*
+ * Without CAP_SETPCAP this is skipped, safely: no_new_privs keeps an exec from gaining
+ * capabilities.
+ */
 static int bound_capabilities(uint64_t from, uint64_t to)
 {
 	if (!(permitted_capabilities() & BIT(CAP_SETPCAP)))
@@ -135,7 +141,7 @@ static size_t groups_of_init(uid_t uid, gid_t groups[ACCOUNT_MAX_GROUPS])
 	return count;
 }
 
-static int become_as_visitor(const struct account *account)
+static int switch_user_attached(const struct account *account)
 {
 	gid_t groups[2 * ACCOUNT_MAX_GROUPS];
 	size_t count;
@@ -154,10 +160,10 @@ static int become_as_visitor(const struct account *account)
 	return setresuid(account->uid, account->uid, account->uid);
 }
 
-static int become(const struct supervisor *sup, const struct account *account)
+static int switch_user(const struct supervisor *sup, const struct account *account)
 {
 	if (!sup->premises.is_confining)
-		return become_as_visitor(account);
+		return switch_user_attached(account);
 	/* A namespace with one id may not change its groups at all, nor may a pod's user. */
 	if (!sup->premises.has_one_id && !(sup->premises.porter && geteuid() != 0))
 		TRY(setgroups(account->group_count, account->groups));
@@ -178,7 +184,7 @@ int confine_user(const struct supervisor *sup, const struct account *account, bo
 	if ((sup->premises.is_confining && bound_capabilities(ROOT_CAPABILITIES, kept) < 0) ||
 	    (obeys_modes && bound_capabilities(OVERRIDES, 0) < 0))
 		return error_from_errno(err, "cannot drop capabilities");
-	if (become(sup, account) < 0)
+	if (switch_user(sup, account) < 0)
 		return with_hint(
 			error_with_errno(err, VITRO_E_REFUSED, "cannot run as user %u:%u",
 					 account->uid, account->gid),

@@ -22,7 +22,7 @@ static bool read_loader(int fd, const Elf64_Ehdr *header, char *name, size_t siz
 }
 
 /* The kernel says ENOENT alike for a missing program and for a missing interpreter of it. */
-static void blame_interpreter(const char *path, char *reason, size_t size)
+static void explain_missing_interpreter(const char *path, char *reason, size_t size)
 {
 	AUTO_CLOSE int fd = open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
 	union {
@@ -50,13 +50,13 @@ static void blame_interpreter(const char *path, char *reason, size_t size)
 	}
 }
 
-static void explain(const char *path, int cause, struct ending *ending)
+static void explain_exec_failure(const char *path, int cause, struct ending *ending)
 {
 	char reason[380];
 	struct stat st;
 
 	if (cause == ENOENT)
-		blame_interpreter(path, reason, sizeof(reason));
+		explain_missing_interpreter(path, reason, sizeof(reason));
 	else if (stat(path, &st) == 0 && S_ISDIR(st.st_mode))
 		snprintf(reason, sizeof(reason), "it is a directory");
 	else if (cause == ENOEXEC)
@@ -70,7 +70,7 @@ static void explain(const char *path, int cause, struct ending *ending)
 }
 
 /* Returns 0 if the search may go on. The first file that is there but will not run is noted. */
-static int attempt(const char *path, bool searching, const struct strlist *argv,
+static int try_exec(const char *path, bool searching, const struct strlist *argv,
 		   const struct strlist *env, struct ending *ending, struct vitro_error *err)
 {
 	struct stat st;
@@ -88,7 +88,7 @@ static int attempt(const char *path, bool searching, const struct strlist *argv,
 	if (stat(path, &st) < 0 ? searching || errno != EACCES : searching && S_ISDIR(st.st_mode))
 		return 0;
 	if (ending->outcome == VITRO_NOT_FOUND)
-		explain(path, cause, ending);
+		explain_exec_failure(path, cause, ending);
 	return 0;
 }
 
@@ -104,13 +104,13 @@ int program_exec(const struct strlist *argv, const struct strlist *env, char *tr
 	snprintf(ending->message, sizeof(ending->message), "%.400s is not in the sandbox", name);
 	snprintf(path, PATH_MAX, "%s", name);
 	if (strchr(name, '/') || !name[0])
-		return attempt(name, false, argv, env, ending, err);
+		return try_exec(name, false, argv, env, ending, err);
 	while (dir) {
 		int length = (int)strcspn(dir, ":");
 
 		if (snprintf(path, PATH_MAX, "%.*s/%s", length ? length : 1, length ? dir : ".",
 			     name) < PATH_MAX)
-			TRY(attempt(path, true, argv, env, ending, err));
+			TRY(try_exec(path, true, argv, env, ending, err));
 		dir = dir[length] ? dir + length + 1 : NULL;
 	}
 	return 0;

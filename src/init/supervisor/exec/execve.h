@@ -3,7 +3,7 @@
 #include "proto/messages.h"
 
 /*
- * As execvpe(), but never falls back on a shell. If it returns 0, `ending` says whether the program
+ * As execvpe(), but never falls back on a shell. If it returns 0, the exit status says whether the program
  * is missing or cannot be executed, and why. `trying` is NULL, or PATH_MAX bytes that name each
  * file while it is tried.
  */

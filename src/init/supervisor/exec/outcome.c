@@ -10,7 +10,7 @@
 #include "init/supervisor/state.h"
 #include "proto/stop_reason.h"
 
-PRINTF(2) static void say(struct ending *ending, const char *format, ...)
+PRINTF(2) static void set_message(struct ending *ending, const char *format, ...)
 {
 	va_list arguments;
 
@@ -26,7 +26,7 @@ static bool by_kernel(const struct supervisor *sup, enum vitro_limit limit)
 	return enforcer == BY_CGROUP1 || enforcer == BY_CGROUP2 || enforcer == BY_ENGINE;
 }
 
-/* `count` is the kernel's count of the times that the limit bit. */
+/* `count` is the kernel's count of how often the limit was hit. */
 static int32_t was_reached(const struct supervisor *sup, const struct command *command,
 			   enum vitro_limit limit, int64_t count)
 {
@@ -34,11 +34,11 @@ static int32_t was_reached(const struct supervisor *sup, const struct command *c
 		return 1;
 	if (by_kernel(sup, limit))
 		return count < 0 ? -1 : count > 0;
-	/* A fork that an rlimit refused between two looks leaves no trace. */
+	/* A fork that an rlimit refused between two polls leaves no trace. */
 	return limit_of(sup, limit)->enforcer == BY_WATCHDOG ? 0 : -1;
 }
 
-/* The program itself, or as a shell reports it of a child. */
+/* Matches SIGXFSZ in the program itself, or a shell's status for a child that died of it. */
 static bool hit_file_size_limit(int status)
 {
 	return WIFSIGNALED(status) ? WTERMSIG(status) == SIGXFSZ
@@ -55,7 +55,7 @@ static void measure(struct supervisor *sup, const struct command *command, struc
 	usage[VITRO_PEAK_MEMORY_BYTES] = counters.peak_memory;
 	usage[VITRO_OOM_KILLS] = counters.oom_kills;
 	if (limit_of(sup, VITRO_MEMORY)->enforcer == BY_WATCHDOG) {
-		/* The watchdog weighs the sandbox as a whole. */
+		/* The watchdog measures only the sandbox as a whole. */
 		if (!sup->settings->long_lived)
 			usage[VITRO_PEAK_MEMORY_BYTES] = (int64_t)command->peak_memory;
 		usage[VITRO_OOM_KILLS] = command->oom_kills;
@@ -78,7 +78,10 @@ static void count_other_kills(const struct supervisor *sup, const struct command
 		return;
 	if (oom_count_is_shared(sup)) {
 		others = command->others_seen_killed;
-		/* Of a process that its own parent reaped, nobody can tell whose it was. */
+		/*
+		 * If a victim was reaped by its own parent, there is no way to tell which command
+		 * it belonged to.
+		 */
 		if (*own != others + (ending->outcome == VITRO_OOM))
 			return;
 		*own -= others;
@@ -104,39 +107,39 @@ struct mass_kill describe_mass_kill(const struct supervisor *sup, enum doom doom
 		snprintf(kill.text, sizeof(kill.text), "%s it passed the limit of %llu processes",
 			 start, (unsigned long long)limit_of(sup, VITRO_PIDS)->value);
 	else
-		snprintf(kill.text, sizeof(kill.text), "%s it ran on past its share of CPU time",
+		snprintf(kill.text, sizeof(kill.text), "%s it kept running beyond its share of CPU time",
 			 start);
 	return kill;
 }
 
-static void explain_doom(const struct supervisor *sup, const struct command *command,
+static void explain_kill(const struct supervisor *sup, const struct command *command,
 			 struct ending *ending)
 {
 	if (command->doom == DOOM_TIMEOUT) {
 		ending->outcome = VITRO_TIMEOUT;
 		ending->exit_code = -1;
-		say(ending, "timed out after %s", describe_duration(command->timeout_ms).text);
+		set_message(ending, "timed out after %s", describe_duration(command->timeout_ms).text);
 	} else if (command->doom == DOOM_CANCEL) {
 		ending->outcome = VITRO_CANCELLED;
 		ending->exit_code = -1;
-		say(ending, "cancelled");
+		set_message(ending, "cancelled");
 	} else if (command->doom == DOOM_STOP) {
 		/* A program that exits at SIGTERM, even with status 0, has not finished its job. */
-		say(ending, "%s the sandbox stopped: %s",
+		set_message(ending, "%s the sandbox stopped: %s",
 		    ending->outcome == VITRO_EXITED ? "exited as" : "ended because",
 		    describe_stop(&sup->farewell).text);
 	} else if (sup->settings->long_lived) {
-		say(ending, "%s", describe_mass_kill(sup, command->doom).text);
+		set_message(ending, "%s", describe_mass_kill(sup, command->doom).text);
 	} else if (ending->outcome == VITRO_EXITED) {
 		return; /* it ended by itself after all */
 	} else if (command->doom == DOOM_DISK) {
-		say(ending, "killed for writing more than the disk limit of %s",
+		set_message(ending, "killed for writing more than the disk limit of %s",
 		    describe_size(limit_of(sup, VITRO_DISK)->value).text);
 	} else if (command->doom == DOOM_PIDS) {
-		say(ending, "killed for having more than the limit of %llu processes",
+		set_message(ending, "killed for having more than the limit of %llu processes",
 		    (unsigned long long)limit_of(sup, VITRO_PIDS)->value);
 	} else {
-		say(ending, "killed for running on past its share of CPU time");
+		set_message(ending, "killed for running beyond its share of CPU time");
 	}
 }
 
@@ -159,33 +162,33 @@ int judge(struct supervisor *sup, const struct command *command, struct ending *
 	if (ending->signal == SIGKILL && !command->was_killed &&
 	    ending->usage[VITRO_OOM_KILLS] > command->oom_kills_survived) {
 		ending->outcome = VITRO_OOM;
-		say(ending, "killed for using more than the memory limit of %s",
+		set_message(ending, "killed for using more than the memory limit of %s",
 		    describe_size(limit_of(sup, VITRO_MEMORY)->value).text);
 	} else if (command->doom != DOOM_NONE) {
-		explain_doom(sup, command, ending);
+		explain_kill(sup, command, ending);
 	} else if (ending->signal == SIGXFSZ && ending->reached[VITRO_DISK] == 1) {
-		say(ending, "killed for writing more than the disk limit of %s",
+		set_message(ending, "killed for writing more than the disk limit of %s",
 		    describe_size(limit_of(sup, VITRO_DISK)->value).text);
 	} else if (command->mass_kill != DOOM_NONE && sup->settings->long_lived) {
-		say(ending, "%s", describe_mass_kill(sup, command->mass_kill).text);
+		set_message(ending, "%s", describe_mass_kill(sup, command->mass_kill).text);
 	} else if (ending->signal == SIGXFSZ) {
-		say(ending,
+		set_message(ending,
 		    "killed for making a file too large; with --disk as it is, the most is %s",
 		    describe_size(limit_of(sup, VITRO_DISK)->value).text);
 	} else if (ending->exit_code == 128 + SIGXFSZ && ending->reached[VITRO_DISK] == 0) {
-		say(ending,
+		set_message(ending,
 		    "status %d is how a shell reports a file that grew too large; with --disk as "
 		    "it is, the most is %s",
 		    ending->exit_code, describe_size(limit_of(sup, VITRO_DISK)->value).text);
 	} else if (ending->signal == SIGSYS && sup->premises.load_filter) {
-		say(ending, "ended by SIGSYS, as a 32-bit program is at its first system call");
+		set_message(ending, "ended by SIGSYS, as a 32-bit program is at its first system call");
 	} else if (ending->exit_code > 0 && sup->premises.has_fixed_usr &&
 		   command->streams.saw_usr && command->streams.saw_read_only) {
-		say(ending,
+		set_message(ending,
 		    "/usr is read-only here, as it is in the image host on Docker and Podman; install elsewhere, as with `npm --prefix ~/.local`, or choose an --image");
 	} else if (ending->exit_code > 0 && sup->premises.has_one_id &&
 		   command->streams.saw_chown_fail) {
-		say(ending,
+		set_message(ending,
 		    "files cannot change owner here: the sandbox has one id, because you have "
 		    "no subuid range or no newuidmap; `vitro doctor` tells how to get them");
 	}

@@ -1,4 +1,4 @@
-/* Says what happened to a command that has ended. */
+/* Determines the outcome and the resource usage of a command that has ended. */
 #pragma once
 
 #include "init/supervisor/exec/command.h"

@@ -22,7 +22,8 @@ static int open_terminal(struct streams *streams, uint32_t window, int ends[3])
 	struct termios modes;
 
 	/*
-	 * Outside a container that one is closed to all. Inside, this one may have been replaced.
+	 * Outside a container, /dev/pts/ptmx is closed to everyone. Inside one, /dev/ptmx may have
+	 * been replaced.
 	 */
 	if (master < 0 && errno == EACCES)
 		master = open("/dev/ptmx", flags);
@@ -31,7 +32,7 @@ static int open_terminal(struct streams *streams, uint32_t window, int ends[3])
 		return -1;
 	TRY(streams->of[VITRO_STDIN].inner = fcntl(master, F_DUPFD_CLOEXEC, 3));
 	streams->terminal = ioctl(master, TIOCGPTPEER, flags);
-	/* gVisor has only the way by name. */
+	/* gVisor lacks TIOCGPTPEER, so open it by name. */
 	if (streams->terminal < 0 && errno == ENOTTY && ptsname_r(master, name, sizeof(name)) == 0)
 		streams->terminal = open(name, flags | O_NOFOLLOW | O_NONBLOCK);
 	TRY(fcntl(streams->terminal, F_SETFL, 0));
@@ -43,8 +44,11 @@ static int open_terminal(struct streams *streams, uint32_t window, int ends[3])
 	return tcsetattr(streams->terminal, TCSANOW, &modes);
 }
 
-/* The kernel tells nobody else why a program's call has failed. This only earns a hint. */
-static void read_complaint(void *context, const char *bytes, size_t size)
+/*
+ * Only the program learns why its system call failed, so its error output is scanned. The result is
+ * used only for hints.
+ */
+static void scan_error_output(void *context, const char *bytes, size_t size)
 {
 	struct streams *streams = context;
 
@@ -78,7 +82,7 @@ int streams_open(struct streams *streams, int outer[3], const struct spawn *spaw
 			relay_start(&stream->relay, stream->outer, stream->inner, NULL, NULL);
 		else
 			relay_start(&stream->relay, stream->inner, stream->outer,
-				    tapped ? read_complaint : NULL, streams);
+				    tapped ? scan_error_output : NULL, streams);
 	}
 	return 0;
 }
@@ -90,7 +94,10 @@ static void close_stream(struct stream *stream)
 	relay_release(&stream->relay);
 }
 
-/* A terminal has no end of file but the key for it. Twice, since one may only finish a line. */
+/*
+ * A terminal signals end of file only by the EOF key. It is sent twice, since the first may only
+ * finish a line.
+ */
 static void type_end_of_file(int master)
 {
 	struct termios modes;
@@ -103,7 +110,7 @@ static void type_end_of_file(int master)
 	}
 }
 
-static void settle(struct streams *streams, enum vitro_stream which)
+static void finish_stream(struct streams *streams, enum vitro_stream which)
 {
 	struct stream *stream = &streams->of[which];
 
@@ -132,7 +139,7 @@ void streams_step(struct streams *streams, const struct loop *loop)
 {
 	for (enum vitro_stream i = VITRO_STDIN; i <= VITRO_STDERR; i++) {
 		relay_step(&streams->of[i].relay, loop);
-		settle(streams, i);
+		finish_stream(streams, i);
 	}
 }
 
@@ -151,8 +158,8 @@ void streams_cut(struct streams *streams, struct ending *ending)
 	ending->stdout_bytes = relay_cut(&streams->of[VITRO_STDOUT].relay);
 	ending->stderr_bytes = relay_cut(&streams->of[VITRO_STDERR].relay);
 	close_fd(&streams->terminal);
-	settle(streams, VITRO_STDOUT);
-	settle(streams, VITRO_STDERR);
+	finish_stream(streams, VITRO_STDOUT);
+	finish_stream(streams, VITRO_STDERR);
 }
 
 bool streams_are_delivered(const struct streams *streams)

@@ -19,11 +19,11 @@ struct streams {
 	int terminal; /* the program's side, held so that it does not hang up before the end */
 	bool is_cut;
 	bool saw_chown_fail;
-	bool saw_usr; /* apart from the next, since programs write a complaint in pieces */
+	bool saw_usr; /* separate from the next, since programs write a message in pieces */
 	bool saw_read_only;
 };
 
-/* Takes `outer` over, also on failure. The caller closes `ends`, which are for the program. */
+/* Takes ownership of `outer`, also on failure. The caller closes `ends`, which are for the program. */
 int streams_open(struct streams *streams, int outer[3], const struct spawn *spawn,
 		 bool reads_complaints, int ends[3]);
 void streams_watch(const struct streams *streams, struct loop *loop);

@@ -29,7 +29,7 @@ static int provide_directory(const struct supervisor *sup, int root, const char 
 	if (can_write(sup, &st) || path_is_within_any(path, &sup->premises.files.foreign) ||
 	    (existed && !may_take))
 		return 0;
-	/* One that is there may be on a read-only mount, and is still a place to work in. */
+	/* An existing directory may be on a read-only mount, and is still usable. */
 	return fchownat(dir, "", sup->account.uid, sup->account.gid, AT_EMPTY_PATH) < 0 && !existed
 		       ? -1
 		       : 0;
@@ -43,13 +43,19 @@ int furnish(struct supervisor *sup, struct vitro_error *err)
 
 	if (root < 0)
 		return error_from_errno(err, "cannot open the sandbox's root");
-	/* What a workload did must not keep the owner from its files. Commands get the errors. */
+	/*
+	 * Nothing that a workload did may lock the owner out of its files, so only commands get
+	 * these errors.
+	 */
 	sup->has_account = account_load(sup->settings->user, &root, 1, &sup->account, err) == 0;
 	if (!sup->has_account && !sup->settings->has_run)
 		return err->code;
 	if (!sup->has_account)
 		sup->account = (struct account){ .uid = geteuid(), .gid = getegid(), .home = "/" };
-	/* A visitor that is already the container's user has the ids that the engine gave it. */
+	/*
+	 * In an attached container, a supervisor that is not root keeps the IDs that the engine
+	 * gave it.
+	 */
 	if (!sup->premises.is_confining && geteuid() != 0) {
 		sup->account.uid = geteuid();
 		sup->account.gid = getegid();

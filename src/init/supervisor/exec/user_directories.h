@@ -1,4 +1,4 @@
-/* The directories that the sandbox's user works in. */
+/* Prepares the home and working directories of the sandbox's user. */
 #pragma once
 
 #include "base/error.h"

@@ -17,7 +17,9 @@ struct file_layer {
 	int *lowers; /* topmost first */
 	size_t lower_count;
 	bool is_copy; /* no overlay could be had: `upper` began as a copy of the lowers */
-	/* Only the whole can be seen, as `upper`. What is older than `born` is the image's. */
+	/*
+	 * Only the merged view is visible, as `upper`. Files older than `born` belong to the image.
+	 */
 	bool is_merged;
 	struct timespec born;
 };

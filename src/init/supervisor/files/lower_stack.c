@@ -6,7 +6,7 @@
 #include "base/descriptor.h"
 #include "fs/transfer/overlay.h"
 
-/* Takes `fd` over. */
+/* Takes ownership of `fd`. */
 static int push(struct lower_stack *stack, int fd)
 {
 	int *slot = fd < 0 ? NULL : ARRAY_ADD(stack->directories, stack->count);

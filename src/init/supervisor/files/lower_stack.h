@@ -21,6 +21,6 @@ int lower_stack_open(struct lower_stack *stack, const int *tops, size_t count);
 int lower_stack_enter(const struct lower_stack *stack, const char *name, struct lower_stack *child);
 void lower_stack_release(struct lower_stack *stack);
 
-/* 1 with the entry that shows and the directory that holds it, 0 if there is none, or -1. */
+/* Returns 1 with the visible entry and the directory that holds it, 0 if there is none, or -1. */
 int lower_stack_find(const struct lower_stack *stack, const char *name, int *directory,
 		     struct stat *st);

@@ -50,7 +50,7 @@ static int read_present(int root, const char *path, uint32_t most, struct conten
 	return dir < 0 ? -1 : read_entry(dir, name, most, content);
 }
 
-/* The lower layers lie on the host, so no link is followed and no step leads up. */
+/* The lower layers are on the host, so neither symbolic links nor ".." are followed. */
 static int read_below(const struct file_layer *layer, char *rest, uint32_t most,
 		      struct content *content)
 {
@@ -119,6 +119,6 @@ int serve_contents(const struct file_view *view, int root, struct content_reques
 		   int pipe, struct vitro_error *err)
 {
 	if (send_all(view, root, request, pipe) < 0)
-		return error_with_errno(err, VITRO_E_TRANSPORT, "cannot pass the files on");
+		return error_with_errno(err, VITRO_E_TRANSPORT, "cannot send the files' contents");
 	return 0;
 }

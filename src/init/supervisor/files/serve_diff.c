@@ -35,9 +35,9 @@ struct differ {
 	int root;
 	int pipe;
 	struct buffer out;
-	struct buffer path;   /* of the entry at hand */
-	dev_t device;	      /* of the layer at hand */
-	struct timespec born; /* likewise */
+	struct buffer path;   /* of the current entry */
+	dev_t device;	      /* of the current layer */
+	struct timespec born; /* of the current layer */
 	struct level *levels;
 	size_t level_count;
 };
@@ -118,7 +118,7 @@ static int report(struct differ *differ, enum change_kind kind, const struct nod
 		.original = original ? state_of(&original->st) : (struct file_state){ 0 },
 	};
 
-	/* No write leaves the time of change alone, so the image itself need not be read. */
+	/* Every write updates the ctime, so files that are still the image's need not be read. */
 	if (kind != CHANGE_DELETED &&
 	    (S_ISLNK(st->st_mode) ||
 	     (change.state.size > 0 && !is_earlier(st->st_ctim, differ->born) &&
@@ -127,7 +127,10 @@ static int report(struct differ *differ, enum change_kind kind, const struct nod
 	return send_frame(differ, DIFF_CHANGE, &change);
 }
 
-/* Times say nothing: a workload can set them, and a file can be copied up and left alone. */
+/*
+ * Timestamps are not compared: a workload can set them, and a file can be copied up without a
+ * change.
+ */
 static int differs(const struct differ *differ, const struct node *now, const struct node *was)
 {
 	uint64_t prints[2] = { 0 };
@@ -194,7 +197,7 @@ static int report_missing(struct differ *differ, const struct lower_stack *lower
 	return found;
 }
 
-/* Takes `lowers` over. The path is that of `folder`. */
+/* Takes ownership of `lowers`. The current path must be that of `directory`. */
 static int push_level(struct differ *differ, const struct node *directory,
 		      struct lower_stack *lowers, bool hides_lowers)
 {
@@ -226,7 +229,7 @@ static void pop_levels(struct differ *differ, size_t keep)
 }
 
 /* Returns 1 for a directory whose contents are to be visited. */
-static int visit(struct differ *differ, const struct node *now)
+static int compare_entry(struct differ *differ, const struct node *now)
 {
 	const struct level *level = &differ->levels[differ->level_count - 1];
 	AUTO_LOWER_STACK struct lower_stack lowers = { 0 };
@@ -293,7 +296,7 @@ static int compare_layer(struct differ *differ, const struct file_layer *layer)
 			continue;
 		}
 		pop_levels(differ, entry.depth + 1);
-		TRY(status = visit(differ, &(struct node){ entry.dir, entry.name, entry.st }));
+		TRY(status = compare_entry(differ, &(struct node){ entry.dir, entry.name, entry.st }));
 		if (status == 0)
 			walk_skip(&walk);
 	}
@@ -359,7 +362,7 @@ int serve_diff(const struct file_view *view, const struct frame *frame, int pipe
 	AUTO(differ_release) struct differ differ = { .view = view, .root = -1, .pipe = pipe };
 
 	if (frame_decode(frame, diff_request_codec, &differ.request) < 0)
-		return error_set(err, VITRO_E_TRANSPORT, "the request for changes makes no sense");
+		return error_set(err, VITRO_E_TRANSPORT, "the request for changes is malformed");
 	if (differ.request.as_layer)
 		return send_layer(view, pipe, err);
 	differ.root = open("/", O_PATH | O_DIRECTORY | O_CLOEXEC);
@@ -375,6 +378,6 @@ int serve_diff(const struct file_view *view, const struct frame *frame, int pipe
 	if (has_writable_dev(view))
 		TRY(compare_tmpfs(&differ, "/dev", err));
 	if (send_frame(&differ, DIFF_END, NULL) < 0)
-		return error_with_errno(err, VITRO_E_TRANSPORT, "cannot pass the changes on");
+		return error_with_errno(err, VITRO_E_TRANSPORT, "cannot send the list of changes");
 	return 0;
 }

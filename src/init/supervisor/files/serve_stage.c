@@ -13,15 +13,15 @@
 
 #define NOBODY 65534
 
-struct spot {
+struct input_file {
 	int dir;
 	int file;
 };
 
-static void spot_release(struct spot *spot)
+static void input_release(struct input_file *input)
 {
-	close_fd(&spot->dir);
-	close_fd(&spot->file);
+	close_fd(&input->dir);
+	close_fd(&input->file);
 }
 
 static void request_release(struct stage_request *request)
@@ -51,14 +51,14 @@ static int check_place(const struct supervisor *sup, const char *place, const ch
 	return 0;
 }
 
-static int create(struct spot *spot, const char *name)
+static int create(struct input_file *input, const char *name)
 {
-	if (unlinkat(spot->dir, name, 0) < 0 && errno != ENOENT)
+	if (unlinkat(input->dir, name, 0) < 0 && errno != ENOENT)
 		return -1;
-	return spot->file = openat(spot->dir, name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0444);
+	return input->file = openat(input->dir, name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0444);
 }
 
-static int create_at_path(const struct supervisor *sup, const char *path, struct spot *spot,
+static int create_at_path(const struct supervisor *sup, const char *path, struct input_file *input,
 			  struct vitro_error *err)
 {
 	AUTO_CLOSE int root = open("/", O_PATH | O_CLOEXEC);
@@ -66,21 +66,21 @@ static int create_at_path(const struct supervisor *sup, const char *path, struct
 	char place[PATH_MAX] = "";
 
 	TRY(check_place(sup, path, path, err));
-	spot->dir = parent ? make_dirs_in_root(root, parent, 0755) : -1;
-	/* A link in the image may have led into a mount. */
-	if (spot->dir >= 0 && readlink(path_of_fd(spot->dir).text, place, sizeof(place) - 1) > 0)
+	input->dir = parent ? make_dirs_in_root(root, parent, 0755) : -1;
+	/* A symbolic link in the image may have led into a mount. */
+	if (input->dir >= 0 && readlink(path_of_fd(input->dir).text, place, sizeof(place) - 1) > 0)
 		TRY(check_place(sup, place, path, err));
-	if (!place[0] || create(spot, path_last_name(path)) < 0)
+	if (!place[0] || create(input, path_last_name(path)) < 0)
 		return with_hint(error_from_errno(err, "cannot put the input at %s", path), err,
 				 "name another place with --poc-mount, such as /tmp/poc");
 	return 0;
 }
 
-static int create_in_directory(int directory, struct spot *spot)
+static int create_in_directory(int directory, struct input_file *input)
 {
 	TRY(mkdirat(directory, STAGE_INPUTS, 0755));
-	TRY(spot->dir = openat(directory, STAGE_INPUTS, O_PATH | O_CLOEXEC));
-	TRY(create(spot, path_last_name(STAGE_INPUT)));
+	TRY(input->dir = openat(directory, STAGE_INPUTS, O_PATH | O_CLOEXEC));
+	TRY(create(input, path_last_name(STAGE_INPUT)));
 	return fchmodat(directory, STAGE_INPUTS, 0555, 0);
 }
 
@@ -104,35 +104,35 @@ static int fill(int file, int pipe, uint64_t size)
  * Whoever can write to a directory can replace what is in it, unless the directory is sticky and
  * another's. So the user keeps such a directory only through its group.
  */
-static int give_away(const struct supervisor *sup, const struct spot *spot)
+static int chown_to_other_user(const struct supervisor *sup, const struct input_file *input)
 {
 	const struct account *user = &sup->account;
 	const uid_t other = user->uid == 0 ? NOBODY : 0;
 	struct stat st;
 
-	TRY(fstat(spot->dir, &st));
-	TRY(fchown(spot->file, other, (gid_t)-1));
+	TRY(fstat(input->dir, &st));
+	TRY(fchown(input->file, other, (gid_t)-1));
 	if (st.st_uid == user->uid) {
-		TRY(fchownat(spot->dir, "", other, user->gid, AT_EMPTY_PATH));
+		TRY(fchownat(input->dir, "", other, user->gid, AT_EMPTY_PATH));
 		st.st_mode = (st.st_mode & ~(mode_t)S_IRWXG) | (st.st_mode & S_IRWXU) >> 3;
 	}
 	if (!(st.st_mode & (S_IWGRP | S_IWOTH)))
 		return 0;
-	return chmod(path_of_fd(spot->dir).text, (st.st_mode & 0777) | S_ISVTX);
+	return chmod(path_of_fd(input->dir).text, (st.st_mode & 0777) | S_ISVTX);
 }
 
-static int guard(const struct supervisor *sup, const struct spot *spot, uint32_t *by)
+static int make_input_read_only(const struct supervisor *sup, const struct input_file *input, uint32_t *by)
 {
 	const struct premises *premises = &sup->premises;
-	/* Without it, root on the host would have all its capabilities back after an exec. */
-	const bool can_be_humbled =
+	/* Without CAP_SETPCAP, root on the host would regain all its capabilities after an exec. */
+	const bool can_drop_capabilities =
 		premises->is_confining || prctl(PR_CAPBSET_READ, CAP_SETPCAP) == 1;
 
 	*by = premises->make_read_only ? GUARD_MOUNT : GUARD_OWNER;
 	if (premises->make_read_only)
-		return premises->make_read_only(spot->file);
-	if (geteuid() == 0 && can_be_humbled) {
-		if (give_away(sup, spot) == 0)
+		return premises->make_read_only(input->file);
+	if (geteuid() == 0 && can_drop_capabilities) {
+		if (chown_to_other_user(sup, input) == 0)
 			return 0;
 		/* There is no other id, or no right to use one. */
 		if (errno != EINVAL && errno != EPERM)
@@ -170,7 +170,7 @@ int serve_stage(const struct supervisor *sup, const struct frame *frame, int pip
 		struct staged *staged, struct vitro_error *err)
 {
 	AUTO(request_release) struct stage_request request = { 0 };
-	AUTO(spot_release) struct spot spot = { -1, -1 };
+	AUTO(input_release) struct input_file input = { -1, -1 };
 	AUTO_CLOSE int directory = -1;
 	int status = 0;
 
@@ -178,7 +178,7 @@ int serve_stage(const struct supervisor *sup, const struct frame *frame, int pip
 	if (sup->settings->long_lived || sup->busy || !LIST_EMPTY(&sup->commands) ||
 	    frame_decode(frame, stage_request_codec, &request) < 0 || !request.directory ||
 	    (request.path && !sup->premises.is_confining))
-		return error_set(err, VITRO_E_TRANSPORT, "the request for a stage makes no sense");
+		return error_set(err, VITRO_E_TRANSPORT, "the request to stage an input is not valid");
 	find_tool(&sup->settings->env, &request, staged);
 	umask(0);
 	if (make_directory(request.directory, &directory) < 0)
@@ -186,15 +186,15 @@ int serve_stage(const struct supervisor *sup, const struct frame *frame, int pip
 	if (!request.has_input)
 		return 0;
 	if (request.path)
-		status = create_at_path(sup, request.path, &spot, err);
+		status = create_at_path(sup, request.path, &input, err);
 	if (status < 0 && !(request.may_move && (err->cause == EROFS || err->cause == EACCES)))
 		return status;
-	staged->is_in_directory = spot.file < 0;
-	close_fd(staged->is_in_directory ? &spot.dir : &directory);
-	if ((staged->is_in_directory && create_in_directory(directory, &spot) < 0) ||
-	    fill(spot.file, pipe, request.size) < 0)
+	staged->is_in_directory = input.file < 0;
+	close_fd(staged->is_in_directory ? &input.dir : &directory);
+	if ((staged->is_in_directory && create_in_directory(directory, &input) < 0) ||
+	    fill(input.file, pipe, request.size) < 0)
 		return error_from_errno(err, "cannot store the input in the sandbox");
-	if (guard(sup, &spot, &staged->guard) < 0)
+	if (make_input_read_only(sup, &input, &staged->guard) < 0)
 		return error_from_errno(err, "cannot make the input read-only");
 	return 0;
 }

@@ -13,7 +13,7 @@
 #include "base/descriptor.h"
 #include "base/io.h"
 
-/* The limits on CPU stay with the box, and so does the count of throttled periods. */
+/* The CPU limits stay on the sandbox cgroup, and so does the count of throttled periods. */
 static bool is_subdivided(const struct box *box, enum controller controller)
 {
 	if (box->dirs[controller] < 0)
@@ -29,7 +29,7 @@ int cell_dir(const struct cell *cell, enum controller controller)
 	return leaf >= 0 ? leaf : cell->box->dirs[controller];
 }
 
-static struct cell whole_box(const struct box *box)
+static struct cell without_leaves(const struct box *box)
 {
 	struct cell cell = { .box = box };
 
@@ -79,7 +79,7 @@ int cell_enter(const struct cell *cell, struct vitro_error *err)
 static int make_namespace(struct box *box, struct vitro_error *err)
 {
 	AUTO_CLOSE int slot = open("/", O_PATH | O_CLOEXEC);
-	const struct cell cell = whole_box(box);
+	const struct cell cell = without_leaves(box);
 	pid_t pid = slot < 0 ? -1 : clone_into(&cell, CLONE_FILES);
 	int status;
 
@@ -118,7 +118,7 @@ int cell_create(struct cell *cell, struct box *box, uint64_t memory, struct vitr
 	char text[24];
 	int status = 0;
 
-	*cell = whole_box(box);
+	*cell = without_leaves(box);
 	if (box->namespace < 0)
 		return 0;
 	snprintf(cell->name, sizeof(cell->name), "%u", ++box->serial);
@@ -129,7 +129,10 @@ int cell_create(struct cell *cell, struct box *box, uint64_t memory, struct vitr
 			cell->leaves[i] = openat(box->dirs[i], cell->name, O_PATH | O_CLOEXEC);
 		status = cell->leaves[i] < 0 ? -1 : 0;
 	}
-	/* The box enforces it. This copy is for runtimes, which look only at their own cgroup. */
+	/*
+	 * The sandbox cgroup enforces the limit. This copy is for runtimes, which read only their
+	 * own cgroup.
+	 */
 	snprintf(text, sizeof(text), "%llu", (unsigned long long)memory);
 	if (status == 0 && cell->leaves[CG_MEMORY] >= 0)
 		status = write_text(cell->leaves[CG_MEMORY],
@@ -155,7 +158,7 @@ int cell_remove(struct cell *cell)
 	return 0;
 }
 
-static int64_t read_figure(const struct cell *cell, enum controller controller, const char *file_v1,
+static int64_t read_counter(const struct cell *cell, enum controller controller, const char *file_v1,
 			   const char *file_v2, const char *key)
 {
 	int dir = cell_dir(cell, controller);
@@ -166,7 +169,7 @@ static int64_t read_figure(const struct cell *cell, enum controller controller, 
 static int64_t read_cpu_ns(const struct cell *cell)
 {
 	bool in_ns = cell->box->version == 1;
-	int64_t used = read_figure(cell, CG_CPUACCT, "cpuacct.usage", "cpu.stat",
+	int64_t used = read_counter(cell, CG_CPUACCT, "cpuacct.usage", "cpu.stat",
 				   in_ns ? "" : "usage_usec ");
 
 	return in_ns || used < 0 ? used : used * 1000;
@@ -174,20 +177,20 @@ static int64_t read_cpu_ns(const struct cell *cell)
 
 static int64_t read_oom_kills(const struct cell *cell)
 {
-	return read_figure(cell, CG_MEMORY, "memory.oom_control", "memory.events", "oom_kill ");
+	return read_counter(cell, CG_MEMORY, "memory.oom_control", "memory.events", "oom_kill ");
 }
 
 static int64_t read_throttled(const struct cell *cell)
 {
-	return read_figure(cell, CG_CPU, "cpu.stat", "cpu.stat", "nr_throttled ");
+	return read_counter(cell, CG_CPU, "cpu.stat", "cpu.stat", "nr_throttled ");
 }
 
 static int64_t read_refused_forks(const struct cell *cell)
 {
-	return read_figure(cell, CG_PIDS, "pids.events", "pids.events", "max ");
+	return read_counter(cell, CG_PIDS, "pids.events", "pids.events", "max ");
 }
 
-/* Whether the figures of `controller` have never counted anything but this command. */
+/* Returns whether the counters of `controller` have never counted anything but this command. */
 static bool is_fresh(const struct cell *cell, enum controller controller)
 {
 	return cell->leaves[controller] >= 0 || (cell->box->is_ours && cell->box->namespace < 0);
@@ -218,7 +221,7 @@ struct counters cell_counters(const struct cell *cell)
 	return (struct counters){
 		.cpu_ns = is_fresh(cell, CG_CPUACCT) ? read_cpu_ns(cell) : -1,
 		.peak_memory = is_fresh(cell, CG_MEMORY) || cell->box->has_one_command
-				       ? read_figure(cell, CG_MEMORY, "memory.max_usage_in_bytes",
+				       ? read_counter(cell, CG_MEMORY, "memory.max_usage_in_bytes",
 						     "memory.peak", "")
 				       : -1,
 		.oom_kills = cell_oom_kills(cell),
@@ -231,11 +234,11 @@ struct counters cell_counters(const struct cell *cell)
 
 void box_read_stats(const struct box *box, struct stats *stats)
 {
-	const struct cell cell = whole_box(box);
+	const struct cell cell = without_leaves(box);
 
 	stats->cpu_ns = read_cpu_ns(&cell);
 	stats->memory_bytes =
-		read_figure(&cell, CG_MEMORY, "memory.usage_in_bytes", "memory.current", "");
+		read_counter(&cell, CG_MEMORY, "memory.usage_in_bytes", "memory.current", "");
 }
 
 bool cell_signal(struct cell *cell, int number)
@@ -246,7 +249,7 @@ bool cell_signal(struct cell *cell, int number)
 
 	for (enum controller i = 0; i < CONTROLLER_COUNT && dir < 0; i++)
 		dir = cell->leaves[i];
-	/* So that nothing can fork its way out from under the list. */
+	/* Stop forks first, so that no new process is missing from the list. */
 	if (number == SIGKILL && cell->box->version == 2) {
 		write_text(dir, "cgroup.kill", "1");
 	} else if (number == SIGKILL && cell->leaves[CG_PIDS] >= 0 && !cell->is_barred) {

@@ -1,6 +1,6 @@
 /*
- * The supervisor's side of cgroups. The box holds the sandbox's limits, and all of its commands.
- * In a long-lived sandbox each command has a cell of its own in it, for its own figures.
+ * The supervisor's side of cgroups. The sandbox cgroup has the limits and contains every command.
+ * In a persistent sandbox, each command also has a child cgroup for its own counters.
  */
 #pragma once
 
@@ -17,7 +17,7 @@ struct box {
 	unsigned serial;
 };
 
-/* -1 where nothing counts it. */
+/* A counter is -1 if it is not available. */
 struct counters {
 	int64_t cpu_ns;
 	int64_t peak_memory;
@@ -29,9 +29,9 @@ struct counters {
 struct cell {
 	const struct box *box;
 	char name[16];		      /* of the command's own cgroup, or "" */
-	int leaves[CONTROLLER_COUNT]; /* -1 where the box's figures stand in */
+	int leaves[CONTROLLER_COUNT]; /* -1 where the sandbox cgroup's counters are used */
 	struct counters before;
-	bool is_barred; /* from forking, in order to be killed */
+	bool is_barred; /* pids.max is 0, so that it can be killed */
 	int64_t refused_until_barred;
 };
 
@@ -45,11 +45,11 @@ int cell_enter(const struct cell *cell, struct vitro_error *err);
 /* Fails while processes are left in it. */
 int cell_remove(struct cell *cell);
 
-/* Figures count from here. */
+/* Records the baseline for the command's counters. */
 void cell_begin(struct cell *cell);
 struct counters cell_counters(const struct cell *cell);
 int64_t cell_oom_kills(const struct cell *cell);
-/* The directory that has the figures of `controller`, or -1. */
+/* Returns the directory that has the counters of `controller`, or -1. */
 int cell_dir(const struct cell *cell, enum controller controller);
-/* For a cell with a cgroup of its own. Returns whether it had any process. */
+/* Signals every process of a command that has its own cgroup. Returns whether there were any. */
 bool cell_signal(struct cell *cell, int number);

@@ -19,14 +19,15 @@
 /* Others may free space as fast as the sandbox takes it, so a count is due this often anyway. */
 #define RECOUNT (5 * SECOND)
 /*
- * Free space is a loose figure, and others free some too. This near the limit, any change counts.
+ * Free space is imprecise, and other processes free some too. This near the limit, any change
+ * triggers a count.
  */
-#define BLUR (64U << 20)
-/* The log makes way for files in steps of this part of the limit. */
+#define FREE_SPACE_MARGIN (64U << 20)
+/* The log gives up space to files in steps of this fraction of the limit. */
 #define SUBSCRIBER_STEPS 16
-#define ENTRIES_A_TURN 1000
+#define ENTRIES_PER_STEP 1000
 /* An empty file takes an inode, and those run out too. */
-#define LEAST_ENTRY 4096
+#define MIN_ENTRY_SIZE 4096
 
 static uint64_t size_of(const struct stat *st)
 {
@@ -34,10 +35,10 @@ static uint64_t size_of(const struct stat *st)
 
 	if (!S_ISDIR(st->st_mode) && st->st_nlink > 1)
 		return bytes / st->st_nlink;
-	return bytes > LEAST_ENTRY ? bytes : LEAST_ENTRY;
+	return bytes > MIN_ENTRY_SIZE ? bytes : MIN_ENTRY_SIZE;
 }
 
-static void tally_entry(struct tally *tally, const struct file_layer *layer,
+static void scan_entry(struct tally *tally, const struct file_layer *layer,
 			const struct walk_entry *entry)
 {
 	const bool is_new = !is_earlier(entry->st.st_ctim, layer->born);
@@ -52,7 +53,7 @@ static void tally_entry(struct tally *tally, const struct file_layer *layer,
 }
 
 /* Returns whether it has finished. */
-static bool tally_some(struct tally *tally, const struct file_view *files, size_t entries)
+static bool scan_some(struct tally *tally, const struct file_view *files, size_t entries)
 {
 	struct walk_entry entry;
 
@@ -62,7 +63,7 @@ static bool tally_some(struct tally *tally, const struct file_view *files, size_
 		if ((tally->walk.count > 0 ||
 		     walk_start(&tally->walk, files->layers[tally->layer].upper, ".") == 0) &&
 		    walk_next(&tally->walk, &entry) > 0) {
-			tally_entry(tally, &files->layers[tally->layer], &entry);
+			scan_entry(tally, &files->layers[tally->layer], &entry);
 			continue;
 		}
 		walk_release(&tally->walk);
@@ -71,7 +72,7 @@ static bool tally_some(struct tally *tally, const struct file_view *files, size_
 	return true;
 }
 
-/* They can be written like any other file. */
+/* The files that the engine mounts count too, since the workload can write to them. */
 static uint64_t size_of_engine_files(const struct file_view *files)
 {
 	uint64_t bytes = 0;
@@ -98,11 +99,11 @@ int64_t disk_used(const struct supervisor *sup)
 
 	if (sup->premises.files.layer_count == 0)
 		return -1;
-	tally_some(&tally, &sup->premises.files, SIZE_MAX);
+	scan_some(&tally, &sup->premises.files, SIZE_MAX);
 	return (int64_t)total_of(sup, &tally);
 }
 
-static int look_at_free_space(struct supervisor *sup)
+static int poll_free_space(struct supervisor *sup)
 {
 	struct disk_watch *watch = &sup->disk;
 	struct statvfs space;
@@ -113,14 +114,14 @@ static int look_at_free_space(struct supervisor *sup)
 	if (bytes < watch->free_bytes)
 		watch->growth += watch->free_bytes - bytes;
 	if (space.f_ffree < watch->free_inodes)
-		watch->growth += (watch->free_inodes - space.f_ffree) * LEAST_ENTRY;
+		watch->growth += (watch->free_inodes - space.f_ffree) * MIN_ENTRY_SIZE;
 	watch->has_changed |= bytes != watch->free_bytes || space.f_ffree != watch->free_inodes;
 	watch->free_bytes = bytes;
 	watch->free_inodes = space.f_ffree;
 	return 0;
 }
 
-/* What the image itself takes in a layer that began as its copy. */
+/* Returns the size of the image in a layer that began as a copy of it. */
 static uint64_t count_image(const struct file_layer *layer)
 {
 	uint64_t bytes = 0;
@@ -130,7 +131,7 @@ static uint64_t count_image(const struct file_layer *layer)
 		const struct file_view view = { .layers = &lower, .layer_count = 1 };
 		struct tally tally = { 0 };
 
-		tally_some(&tally, &view, SIZE_MAX);
+		scan_some(&tally, &view, SIZE_MAX);
 		bytes += tally.bytes;
 	}
 	return bytes;
@@ -145,7 +146,7 @@ int disk_watch_open(struct supervisor *sup, struct vitro_error *err)
 	watch->is_on = limit_of(sup, VITRO_DISK)->enforcer == BY_WATCHDOG;
 	if (!watch->is_on)
 		return 0;
-	if (files->layer_count == 0 || look_at_free_space(sup) < 0)
+	if (files->layer_count == 0 || poll_free_space(sup) < 0)
 		return error_from_errno(err, "cannot watch the sandbox's use of the disk");
 	for (size_t i = 0; i < files->layer_count; i++)
 		watch->image_bytes += count_image(&files->layers[i]);
@@ -158,7 +159,7 @@ int disk_watch_open(struct supervisor *sup, struct vitro_error *err)
 }
 
 /* A Unix socket takes so few bytes whole or not at all, and the next count is sent anyway. */
-static void tell_subscriber(const struct disk_watch *watch)
+static void notify_subscriber(const struct disk_watch *watch)
 {
 	if (watch->subscriber >= 0)
 		frame_send(watch->subscriber, FRAME_DISK_USED, size_codec, &watch->used);
@@ -168,7 +169,7 @@ void disk_watch_subscribe(struct supervisor *sup, int socket)
 {
 	close_fd(&sup->disk.subscriber);
 	sup->disk.subscriber = socket;
-	tell_subscriber(&sup->disk);
+	notify_subscriber(&sup->disk);
 }
 
 static bool is_due_for_subscriber(const struct supervisor *sup)
@@ -177,7 +178,7 @@ static bool is_due_for_subscriber(const struct supervisor *sup)
 	       sup->disk.growth > sup->premises.files.disk_limit / SUBSCRIBER_STEPS;
 }
 
-static void plan_next_look(struct disk_watch *watch)
+static void schedule_poll(struct disk_watch *watch)
 {
 	uint64_t most = watch->used + watch->growth;
 	uint64_t tick = most < watch->allowed ? (watch->allowed - most) / FILL_RATE : 0;
@@ -197,10 +198,10 @@ void disk_watch_admit(const struct supervisor *sup, pid_t child)
 
 void disk_watch_wake(struct supervisor *sup)
 {
-	plan_next_look(&sup->disk);
+	schedule_poll(&sup->disk);
 }
 
-static void take_count(struct supervisor *sup, uint64_t used)
+static void apply_count(struct supervisor *sup, uint64_t used)
 {
 	const uint64_t limit = sup->premises.files.disk_limit;
 	struct disk_watch *watch = &sup->disk;
@@ -211,7 +212,7 @@ static void take_count(struct supervisor *sup, uint64_t used)
 	if (is_over)
 		commands_doom(sup, DOOM_DISK);
 	watch->used = used;
-	tell_subscriber(watch);
+	notify_subscriber(watch);
 	if (is_over || used < watch->allowed)
 		watch->allowed = used > limit ? used : limit;
 }
@@ -231,9 +232,9 @@ static void count_some(struct supervisor *sup, size_t entries)
 	struct disk_watch *watch = &sup->disk;
 	uint64_t took;
 
-	if (!tally_some(&watch->tally, &sup->premises.files, entries))
+	if (!scan_some(&watch->tally, &sup->premises.files, entries))
 		return;
-	take_count(sup, total_of(sup, &watch->tally));
+	apply_count(sup, total_of(sup, &watch->tally));
 	took = clock_now() - watch->count_began;
 	watch->is_counting = false;
 	watch->earliest_count = clock_now() + took;
@@ -254,27 +255,27 @@ void disk_watch_step(struct supervisor *sup)
 	if (!watch->is_on || !sup->busy)
 		return;
 	if (!watch->is_counting && now >= watch->next_look) {
-		look_at_free_space(sup);
-		if (((watch->used + watch->growth + (watch->has_changed ? BLUR : 0) >
+		poll_free_space(sup);
+		if (((watch->used + watch->growth + (watch->has_changed ? FREE_SPACE_MARGIN : 0) >
 			      watch->allowed ||
 		      is_due_for_subscriber(sup)) &&
 		     now >= watch->earliest_count) ||
 		    (watch->has_changed && now >= watch->latest_count))
 			begin_count(watch);
-		plan_next_look(watch);
+		schedule_poll(watch);
 	}
 	if (watch->is_counting)
-		count_some(sup, ENTRIES_A_TURN);
+		count_some(sup, ENTRIES_PER_STEP);
 }
 
 void disk_watch_look_back(struct supervisor *sup, bool suspect)
 {
 	struct disk_watch *watch = &sup->disk;
 
-	if (!watch->is_on || look_at_free_space(sup) < 0)
+	if (!watch->is_on || poll_free_space(sup) < 0)
 		return;
 	if (suspect || watch->is_counting ||
-	    watch->used + watch->growth + BLUR >= sup->premises.files.disk_limit) {
+	    watch->used + watch->growth + FREE_SPACE_MARGIN >= sup->premises.files.disk_limit) {
 		begin_count(watch);
 		watch->is_suspect = suspect;
 		count_some(sup, SIZE_MAX);

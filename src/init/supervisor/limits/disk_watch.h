@@ -1,7 +1,7 @@
 /*
- * Keeps the disk limit, which an overlay cannot. Counting the upper layers is slow, so the free
+ * Enforces the disk limit, which an overlay cannot. Counting the upper layers is slow, so the free
  * space of the file system under them is watched instead: only when that has shrunk by enough to
- * matter, whoever took it, are the layers counted, a little in each turn of the loop.
+ * matter, whoever took it, are the layers counted, a little in each iteration of the loop.
  */
 #pragma once
 
@@ -18,16 +18,16 @@ struct tally {
 
 struct disk_watch {
 	bool is_on;
-	uint64_t free_bytes; /* at the last look */
+	uint64_t free_bytes; /* at the last poll */
 	uint64_t free_inodes;
 	uint64_t next_look;
 
 	uint64_t image_bytes; /* in upper layers that began as copies */
 	uint64_t used;	      /* at the last count */
-	uint64_t growth;      /* at most this much came since that began */
+	uint64_t growth;      /* upper bound on the growth since that count began */
 	uint64_t allowed;     /* above the limit while it is passed, so that files can be removed */
 	bool has_changed;
-	int subscriber; /* is told of each count, or -1 */
+	int subscriber; /* receives each count, or -1 */
 
 	bool is_counting;
 	bool is_suspect; /* a write was refused, so being at the limit is to have reached it */
@@ -38,14 +38,17 @@ struct disk_watch {
 };
 
 int disk_watch_open(struct supervisor *sup, struct vitro_error *err);
-/* Takes the socket over. It is the keeper's, whose log gets what the files leave of the limit. */
+/*
+ * Takes ownership of the keeper's socket. The keeper's log may use what the files leave of the
+ * limit.
+ */
 void disk_watch_subscribe(struct supervisor *sup, int socket);
 /* While the sandbox is over its limit, a new command may remove files but not write them. */
 void disk_watch_admit(const struct supervisor *sup, pid_t child);
 void disk_watch_wake(struct supervisor *sup);
 void disk_watch_watch(const struct supervisor *sup, struct loop *loop);
 void disk_watch_step(struct supervisor *sup);
-/* Notes whether the limit was reached since the last count. `suspect` insists on a count. */
+/* Checks whether the limit was reached since the last count. `suspect` forces a new count. */
 void disk_watch_look_back(struct supervisor *sup, bool suspect);
-/* Counts it all now. -1 if it cannot. */
+/* Measures the disk usage now. Returns -1 if it cannot. */
 int64_t disk_used(const struct supervisor *sup);

@@ -18,7 +18,7 @@
 #define ALERT_TICK (MILLISECOND / 4)
 #define POLL_TICK (20 * MILLISECOND)
 /* How long a victim may take to free its memory and die. */
-#define DYING (2 * SECOND)
+#define VICTIM_EXIT_TIME (2 * SECOND)
 
 void oom_watch_open(struct supervisor *sup)
 {
@@ -35,14 +35,14 @@ void oom_watch_open(struct supervisor *sup)
 void oom_watch_add(struct supervisor *sup, const struct cell *cell)
 {
 	int dir = cell_dir(cell, CG_MEMORY);
-	AUTO_CLOSE int control = -1;
+	AUTO_CLOSE int oom_control = -1;
 	char text[32];
 
 	if (sup->oom.alarm < 0 || cell->box->version != 1)
 		return;
-	control = openat(dir, "memory.oom_control", O_RDONLY | O_CLOEXEC);
-	snprintf(text, sizeof(text), "%d %d", sup->oom.alarm, control);
-	if (control < 0 || write_text(dir, "cgroup.event_control", text) < 0)
+	oom_control = openat(dir, "memory.oom_control", O_RDONLY | O_CLOEXEC);
+	snprintf(text, sizeof(text), "%d %d", sup->oom.alarm, oom_control);
+	if (oom_control < 0 || write_text(dir, "cgroup.event_control", text) < 0)
 		close_fd(&sup->oom.alarm);
 }
 
@@ -75,10 +75,10 @@ static void note_shared_count(struct supervisor *sup)
 		return;
 	watch->unclaimed_kills += kills - watch->kills;
 	watch->kills = kills;
-	watch->claim_until = clock_now() + DYING;
+	watch->claim_until = clock_now() + VICTIM_EXIT_TIME;
 }
 
-static void claim_kill(struct supervisor *sup, pid_t victim)
+static void attribute_kill(struct supervisor *sup, pid_t victim)
 {
 	const uint64_t tag = process_tag(victim);
 	struct command *command;
@@ -101,7 +101,7 @@ pid_t oom_watch_next_to_reap(struct supervisor *sup)
 	    waitid(P_ALL, 0, &child, WEXITED | WNOHANG | WNOWAIT | __WALL) < 0 || child.si_pid == 0)
 		return -1;
 	if (child.si_code == CLD_KILLED && child.si_status == SIGKILL)
-		claim_kill(sup, child.si_pid);
+		attribute_kill(sup, child.si_pid);
 	return child.si_pid;
 }
 
@@ -117,7 +117,8 @@ static void note_survivors(struct supervisor *sup)
 					: 0;
 
 		/*
-		 * In this order. The kernel counts and signals under a lock that the second takes.
+		 * Read the count before the status. The kernel counts and signals under a lock that
+		 * reading the status takes.
 		 */
 		if (count > command->oom_kills_survived && process_is_alive(command->child.pid))
 			command->oom_kills_survived = count;
@@ -125,11 +126,11 @@ static void note_survivors(struct supervisor *sup)
 }
 
 /* Returns whether the alarm may be for a kill that is still to come. */
-static bool silence_alarm(struct supervisor *sup)
+static bool read_alarm(struct supervisor *sup)
 {
 	struct oom_watch *watch = &sup->oom;
 	char text[256];
-	uint64_t rings;
+	uint64_t notifications;
 
 	if (sup->premises.box.version == 2) {
 		ssize_t got = pread(watch->alarm, text, sizeof(text) - 1, 0);
@@ -137,15 +138,15 @@ static bool silence_alarm(struct supervisor *sup)
 
 		text[got < 0 ? 0 : got] = '\0';
 		count = text_number(text, "oom ");
-		rings = count > watch->times_out_of_memory;
+		notifications = count > watch->times_out_of_memory;
 		watch->times_out_of_memory = count;
-		return rings;
+		return notifications;
 	}
-	/* It also rings once for each cgroup that is removed. */
-	if (read(watch->alarm, &rings, sizeof(rings)) < 0)
+	/* The eventfd is also signalled once for each cgroup that is removed. */
+	if (read(watch->alarm, &notifications, sizeof(notifications)) < 0)
 		return false;
-	if (rings <= watch->removals) {
-		watch->removals -= rings;
+	if (notifications <= watch->removals) {
+		watch->removals -= notifications;
 		return false;
 	}
 	watch->removals = 0;
@@ -155,14 +156,14 @@ static bool silence_alarm(struct supervisor *sup)
 void oom_watch_step(struct supervisor *sup, const struct loop *loop)
 {
 	struct oom_watch *watch = &sup->oom;
-	bool rang = loop_events(loop, watch->alarm);
+	bool was_notified = loop_events(loop, watch->alarm);
 	uint64_t now = clock_now();
 
-	if (rang && silence_alarm(sup))
+	if (was_notified && read_alarm(sup))
 		watch->alert_until = now + ALERT;
 	if (now > watch->alert_until)
 		watch->alert_until = 0;
-	if (!rang && (!is_polling(sup) || now < watch->next_look))
+	if (!was_notified && (!is_polling(sup) || now < watch->next_look))
 		return;
 	note_survivors(sup);
 	if (!watch->alert_until)

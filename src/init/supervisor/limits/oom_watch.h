@@ -13,11 +13,11 @@ struct supervisor;
 struct oom_watch {
 	int alarm; /* -1 if the count has to be polled */
 	int64_t times_out_of_memory;
-	uint64_t removals; /* of cgroups that it watched, which have yet to ring it */
+	uint64_t removals; /* of watched cgroups, whose notifications are still to come */
 	uint64_t alert_until;
 	uint64_t next_look;
 
-	/* Where the sandbox has only one count. */
+	/* These are used when the whole sandbox shares one count. */
 	int64_t kills;
 	int64_t unclaimed_kills; /* the latest of them, whose victims have not been seen */
 	uint64_t claim_until;
@@ -27,10 +27,10 @@ void oom_watch_open(struct supervisor *sup);
 void oom_watch_add(struct supervisor *sup, const struct cell *cell);
 void oom_watch_watch(const struct supervisor *sup, struct loop *loop);
 void oom_watch_step(struct supervisor *sup, const struct loop *loop);
-/* Whether the kills of all commands, and of what they left behind, are in one count. */
+/* Returns whether the kills of all commands, and of what they left behind, are in one count. */
 bool oom_count_is_shared(const struct supervisor *sup);
 /*
- * What to wait for next: a pid, or -1 for any. With a shared count, a child that has died of
+ * Returns what to wait for next: a PID, or -1 for any. With a shared count, a child that has died of
  * SIGKILL just as that rose is taken for the victim, while its tag can still be read.
  */
 pid_t oom_watch_next_to_reap(struct supervisor *sup);

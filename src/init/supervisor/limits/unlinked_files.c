@@ -1,4 +1,4 @@
-/* Files that were unlinked, or never linked, take space that no walk of a directory finds. */
+/* Measures open files that have no name, whose space no directory walk can find. */
 #include <fcntl.h>
 #include <limits.h>
 #include <linux/magic.h>
@@ -13,25 +13,25 @@
 #include "init/supervisor/processes.h"
 #include "init/supervisor/state.h"
 
-struct found {
+struct open_file {
 	dev_t device;
 	ino_t inode;
 	uint64_t bytes;
 	bool in_memory;
 };
 
-struct findings {
-	struct found *files;
+struct open_files {
+	struct open_file *files;
 	size_t count;
 	struct statfs root;
 	bool has_volumes;
 };
 
-static void look_at(const char *link, struct findings *findings)
+static void check_fd(const char *link, struct open_files *open_files)
 {
 	char target[PATH_MAX + 16];
 	ssize_t size = readlink(link, target, sizeof(target) - 1);
-	struct found *file;
+	struct open_file *file;
 	struct statfs where;
 	struct stat st;
 	bool in_memory;
@@ -41,18 +41,18 @@ static void look_at(const char *link, struct findings *findings)
 	if ((size >= 0 && !strstr(target, " (deleted)")) || stat(link, &st) < 0 ||
 	    !S_ISREG(st.st_mode) || st.st_nlink > 0 || statfs(link, &where) < 0)
 		return;
-	in_memory = findings->has_volumes ? where.f_type == TMPFS_MAGIC
-					  : where.f_type != findings->root.f_type;
+	in_memory = open_files->has_volumes ? where.f_type == TMPFS_MAGIC
+					  : where.f_type != open_files->root.f_type;
 	/* A tmpfs counts its own unlinked files. */
 	if (in_memory && strncmp(target, "/memfd:", strlen("/memfd:")) != 0)
 		return;
-	file = ARRAY_ADD(findings->files, findings->count);
+	file = ARRAY_ADD(open_files->files, open_files->count);
 	if (file)
-		*file = (struct found){ st.st_dev, st.st_ino, (uint64_t)st.st_blocks * 512,
+		*file = (struct open_file){ st.st_dev, st.st_ino, (uint64_t)st.st_blocks * 512,
 					in_memory };
 }
 
-static void look_in(pid_t pid, struct findings *findings)
+static void scan_fds(pid_t pid, struct open_files *open_files)
 {
 	char path[32 + NAME_MAX];
 	int length = snprintf(path, sizeof(path), "/proc/%d/fd/", pid);
@@ -64,13 +64,13 @@ static void look_in(pid_t pid, struct findings *findings)
 	while ((entry = readdir(fds))) {
 		snprintf(path + length, sizeof(path) - (size_t)length, "%s", entry->d_name);
 		if (entry->d_name[0] != '.')
-			look_at(path, findings);
+			check_fd(path, open_files);
 	}
 	closedir(fds);
 }
 
 /* In a container the supervisor may not trace, and sees only the files of its own user. */
-static void look_in_as_owner(pid_t pid, struct findings *findings)
+static void scan_fds_as_owner(pid_t pid, struct open_files *open_files)
 {
 	char path[32];
 	struct stat st;
@@ -80,7 +80,7 @@ static void look_in_as_owner(pid_t pid, struct findings *findings)
 		return;
 	setfsgid(st.st_gid);
 	setfsuid(st.st_uid);
-	look_in(pid, findings);
+	scan_fds(pid, open_files);
 	setfsuid(geteuid());
 	setfsgid(getegid());
 	prctl(PR_SET_DUMPABLE, 0);
@@ -88,8 +88,8 @@ static void look_in_as_owner(pid_t pid, struct findings *findings)
 
 static int by_identity(const void *left, const void *right)
 {
-	const struct found *a = left;
-	const struct found *b = right;
+	const struct open_file *a = left;
+	const struct open_file *b = right;
 
 	if (a->device != b->device)
 		return a->device < b->device ? -1 : 1;
@@ -101,24 +101,24 @@ struct nameless measure_nameless_files(const struct supervisor *sup)
 	AUTO_CENSUS struct census census = census_begin(sup);
 	const struct file_view *files = &sup->premises.files;
 	const bool is_merged = files->layer_count > 0 && files->layers[0].is_merged;
-	struct findings findings = { 0 };
+	struct open_files open_files = { 0 };
 	struct nameless total = { 0 };
 	struct process process;
 
-	if (statfs("/", &findings.root) < 0)
+	if (statfs("/", &open_files.root) < 0)
 		return total;
-	findings.has_volumes = is_merged && files->layer_count > 1;
+	open_files.has_volumes = is_merged && files->layer_count > 1;
 	while (census_next(&census, &process))
-		(is_merged ? look_in_as_owner : look_in)(process.task, &findings);
-	if (!findings.files)
+		(is_merged ? scan_fds_as_owner : scan_fds)(process.task, &open_files);
+	if (!open_files.files)
 		return total;
-	qsort(findings.files, findings.count, sizeof(*findings.files), by_identity);
-	for (size_t i = 0; i < findings.count; i++) {
-		const struct found *file = &findings.files[i];
+	qsort(open_files.files, open_files.count, sizeof(*open_files.files), by_identity);
+	for (size_t i = 0; i < open_files.count; i++) {
+		const struct open_file *file = &open_files.files[i];
 
 		if (i == 0 || by_identity(file - 1, file) != 0)
 			*(file->in_memory ? &total.in_memory : &total.on_disk) += file->bytes;
 	}
-	free(findings.files);
+	free(open_files.files);
 	return total;
 }

@@ -16,15 +16,15 @@
 
 #define SHORTEST_TICK (4 * MILLISECOND)
 #define CPU_TICK (20 * MILLISECOND)
-/* Where no rlimit stands behind the count. */
+/* The polling interval when no rlimit backs up the process count. */
 #define PIDS_TICK (20 * MILLISECOND)
 #define LONGEST_TICK (200 * MILLISECOND)
 /* How fast one CPU can touch fresh memory, in bytes a nanosecond. */
 #define FILL_RATE 4
-/* Debt that is let pass, because /proc counts in hundredths of a second. */
+/* This much excess CPU time is tolerated, because /proc counts in hundredths of a second. */
 #define CPU_SLACK (30 * (int64_t)MILLISECOND)
-/* A workload this deep in debt is undoing its pauses. */
-#define CPU_DEFAULT (3 * (int64_t)SECOND)
+/* A workload this far over its share must be undoing its pauses. */
+#define MAX_CPU_DEBT (3 * (int64_t)SECOND)
 
 struct totals {
 	uint64_t resident;
@@ -32,7 +32,7 @@ struct totals {
 	uint64_t tasks;
 };
 
-static bool keeps(const struct supervisor *sup, enum vitro_limit limit)
+static bool enforces(const struct supervisor *sup, enum vitro_limit limit)
 {
 	return limit_of(sup, limit)->enforcer == BY_WATCHDOG ||
 	       limit_of(sup, limit)->enforcer == BY_RLIMIT;
@@ -40,7 +40,7 @@ static bool keeps(const struct supervisor *sup, enum vitro_limit limit)
 
 static bool is_needed(const struct supervisor *sup)
 {
-	return keeps(sup, VITRO_MEMORY) || keeps(sup, VITRO_CPUS) || keeps(sup, VITRO_PIDS);
+	return enforces(sup, VITRO_MEMORY) || enforces(sup, VITRO_CPUS) || enforces(sup, VITRO_PIDS);
 }
 
 static struct totals take_totals(const struct supervisor *sup)
@@ -57,7 +57,7 @@ static struct totals take_totals(const struct supervisor *sup)
 	return totals;
 }
 
-static uint64_t weigh_unmapped(const struct supervisor *sup)
+static uint64_t measure_unmapped(const struct supervisor *sup)
 {
 	uint64_t bytes = measure_nameless_files(sup).in_memory;
 	struct shm_info segments;
@@ -81,7 +81,7 @@ static uint64_t kilobytes(const char *text, const char *key)
 uint64_t weigh_memory(const struct supervisor *sup, pid_t *largest)
 {
 	AUTO_CENSUS struct census census = census_begin(sup);
-	uint64_t unmapped = weigh_unmapped(sup);
+	uint64_t unmapped = measure_unmapped(sup);
 	uint64_t own = 0;
 	uint64_t shared = 0;
 	uint64_t most = 0;
@@ -130,11 +130,14 @@ static void kill_for_memory(struct supervisor *sup, pid_t victim)
 	}
 }
 
-/* Returns the room that is surely left. Weighing is slow, so a cheap upper bound comes first. */
-static uint64_t keep_memory(struct supervisor *sup, uint64_t resident, uint64_t now)
+/*
+ * Returns a lower bound on the memory that is left. Measuring is slow, so a cheap estimate is tried
+ * first.
+ */
+static uint64_t enforce_memory(struct supervisor *sup, uint64_t resident, uint64_t now)
 {
 	const uint64_t limit = limit_of(sup, VITRO_MEMORY)->value;
-	struct watchdog *dog = &sup->watchdog;
+	struct watchdog *watchdog = &sup->watchdog;
 	struct sysinfo machine = { 0 };
 	struct command *command;
 	pid_t largest = 0;
@@ -142,18 +145,18 @@ static uint64_t keep_memory(struct supervisor *sup, uint64_t resident, uint64_t 
 
 	sysinfo(&machine);
 	used = (uint64_t)machine.sharedram * machine.mem_unit;
-	if (used > dog->shared_memory)
-		dog->unmapped += used - dog->shared_memory;
-	dog->shared_memory = used;
-	if (resident + dog->unmapped <= limit && now < dog->next_weighing)
-		return limit - resident - dog->unmapped;
+	if (used > watchdog->shared_memory)
+		watchdog->unmapped += used - watchdog->shared_memory;
+	watchdog->shared_memory = used;
+	if (resident + watchdog->unmapped <= limit && now < watchdog->next_weighing)
+		return limit - resident - watchdog->unmapped;
 
 	used = weigh_memory(sup, &largest);
-	/* A fork or an exit in the middle of a weighing can have pages counted twice. */
+	/* A fork or an exit during a measurement can cause pages to be counted twice. */
 	if (used > limit)
 		used = weigh_memory(sup, &largest);
-	dog->unmapped = weigh_unmapped(sup);
-	dog->next_weighing = now + LONGEST_TICK + 20 * (clock_now() - now);
+	watchdog->unmapped = measure_unmapped(sup);
+	watchdog->next_weighing = now + LONGEST_TICK + 20 * (clock_now() - now);
 	LIST_FOREACH (command, &sup->commands, link)
 		if (!sup->settings->long_lived && used > command->peak_memory)
 			command->peak_memory = used;
@@ -163,42 +166,42 @@ static uint64_t keep_memory(struct supervisor *sup, uint64_t resident, uint64_t 
 }
 
 /* Pauses the whole workload until it has used no more than its share. */
-static void keep_cpus(struct supervisor *sup, uint64_t cpu_ns, uint64_t now)
+static void enforce_cpus(struct supervisor *sup, uint64_t cpu_ns, uint64_t now)
 {
 	uint64_t share = limit_of(sup, VITRO_CPUS)->value;
-	struct watchdog *dog = &sup->watchdog;
+	struct watchdog *watchdog = &sup->watchdog;
 
 	/* Only the workers that read the files run now, and no pause may end. */
 	if (freeze_is_on(sup)) {
-		dog->cpu_ns = cpu_ns;
+		watchdog->cpu_ns = cpu_ns;
 		return;
 	}
 	/* On that many CPUs it cannot be over, unless it has widened its affinity. */
 	if (share == (uint64_t)CPU_COUNT(&sup->cpus) * MILLICPUS)
 		share += share / 4;
-	if (cpu_ns > dog->cpu_ns)
-		dog->cpu_debt += (int64_t)(cpu_ns - dog->cpu_ns);
-	dog->cpu_ns = cpu_ns;
-	dog->cpu_debt -= (int64_t)((now - dog->last_look) / MILLICPUS * share);
-	if (dog->cpu_debt < -CPU_SLACK)
-		dog->cpu_debt = -CPU_SLACK;
+	if (cpu_ns > watchdog->cpu_ns)
+		watchdog->cpu_debt += (int64_t)(cpu_ns - watchdog->cpu_ns);
+	watchdog->cpu_ns = cpu_ns;
+	watchdog->cpu_debt -= (int64_t)((now - watchdog->last_look) / MILLICPUS * share);
+	if (watchdog->cpu_debt < -CPU_SLACK)
+		watchdog->cpu_debt = -CPU_SLACK;
 
-	if (dog->is_pausing && dog->cpu_debt > CPU_DEFAULT * get_nprocs()) {
+	if (watchdog->is_pausing && watchdog->cpu_debt > MAX_CPU_DEBT * get_nprocs()) {
 		commands_doom(sup, DOOM_CPUS);
-		dog->cpu_debt = 0;
+		watchdog->cpu_debt = 0;
 	}
-	if (dog->cpu_debt > (dog->is_pausing ? 0 : CPU_SLACK)) {
+	if (watchdog->cpu_debt > (watchdog->is_pausing ? 0 : CPU_SLACK)) {
 		commands_reach(sup, VITRO_CPUS);
-		pause_workload(sup, &dog->pause);
-		dog->is_pausing = true;
-	} else if (dog->is_pausing) {
-		pause_end(&dog->pause);
-		dog->is_pausing = false;
+		pause_workload(sup, &watchdog->pause);
+		watchdog->is_pausing = true;
+	} else if (watchdog->is_pausing) {
+		pause_end(&watchdog->pause);
+		watchdog->is_pausing = false;
 	}
 }
 
 /* RLIMIT_NPROC counts each user apart, and root in the sandbox can be many users. */
-static void keep_pids(struct supervisor *sup, uint64_t tasks)
+static void enforce_pids(struct supervisor *sup, uint64_t tasks)
 {
 	const struct limit *limit = limit_of(sup, VITRO_PIDS);
 
@@ -212,10 +215,10 @@ static void keep_pids(struct supervisor *sup, uint64_t tasks)
 int watchdog_open(struct supervisor *sup, struct vitro_error *err)
 {
 	const struct strlist *paths = &sup->premises.files.tmpfs;
-	struct watchdog *dog = &sup->watchdog;
+	struct watchdog *watchdog = &sup->watchdog;
 
 	for (size_t i = 0; i < paths->count; i++) {
-		int *fd = ARRAY_ADD(dog->tmpfs, dog->tmpfs_count);
+		int *fd = ARRAY_ADD(watchdog->tmpfs, watchdog->tmpfs_count);
 
 		if (!fd || (*fd = open(paths->items[i], O_PATH | O_CLOEXEC)) < 0)
 			return error_from_errno(err, "cannot open the tmpfs at %s",
@@ -226,13 +229,13 @@ int watchdog_open(struct supervisor *sup, struct vitro_error *err)
 
 void watchdog_wake(struct supervisor *sup)
 {
-	struct watchdog *dog = &sup->watchdog;
+	struct watchdog *watchdog = &sup->watchdog;
 	const uint64_t soon = clock_now() + (is_needed(sup) ? SHORTEST_TICK : SECOND);
 
-	if (!sup->busy || soon < dog->next_look)
-		dog->next_look = soon;
+	if (!sup->busy || soon < watchdog->next_look)
+		watchdog->next_look = soon;
 	if (!sup->busy) {
-		dog->last_look = clock_now();
+		watchdog->last_look = clock_now();
 		disk_watch_wake(sup);
 	}
 	sup->busy = true;
@@ -244,21 +247,21 @@ void watchdog_watch(const struct supervisor *sup, struct loop *loop)
 		loop_wake_at(loop, sup->watchdog.next_look);
 }
 
-static uint64_t look(struct supervisor *sup, uint64_t now)
+static uint64_t poll_limits(struct supervisor *sup, uint64_t now)
 {
 	const struct totals totals = take_totals(sup);
 	uint64_t tick = LONGEST_TICK;
 
-	if (keeps(sup, VITRO_MEMORY))
-		tick = keep_memory(sup, totals.resident, now) / FILL_RATE /
+	if (enforces(sup, VITRO_MEMORY))
+		tick = enforce_memory(sup, totals.resident, now) / FILL_RATE /
 		       (limit_of(sup, VITRO_CPUS)->value / MILLICPUS + 1);
-	if (keeps(sup, VITRO_CPUS)) {
+	if (enforces(sup, VITRO_CPUS)) {
 		if (tick > CPU_TICK && limit_of(sup, VITRO_CPUS)->value % MILLICPUS)
 			tick = CPU_TICK;
-		keep_cpus(sup, totals.cpu_ns, now);
+		enforce_cpus(sup, totals.cpu_ns, now);
 	}
-	if (keeps(sup, VITRO_PIDS))
-		keep_pids(sup, totals.tasks);
+	if (enforces(sup, VITRO_PIDS))
+		enforce_pids(sup, totals.tasks);
 	if (tick > PIDS_TICK && limit_of(sup, VITRO_PIDS)->enforcer == BY_WATCHDOG &&
 	    sup->premises.porter && commands_are_running(sup))
 		tick = PIDS_TICK;
@@ -269,27 +272,27 @@ static uint64_t look(struct supervisor *sup, uint64_t now)
 
 void watchdog_step(struct supervisor *sup)
 {
-	struct watchdog *dog = &sup->watchdog;
+	struct watchdog *watchdog = &sup->watchdog;
 	uint64_t now = clock_now();
 	uint64_t tick;
 
-	if (!sup->busy || now < dog->next_look)
+	if (!sup->busy || now < watchdog->next_look)
 		return;
-	tick = is_needed(sup) ? look(sup, now) : SECOND;
-	dog->last_look = now;
-	dog->next_look = clock_now() + tick;
-	sup->busy = dog->is_pausing || commands_are_running(sup) || workload_has_processes(sup);
+	tick = is_needed(sup) ? poll_limits(sup, now) : SECOND;
+	watchdog->last_look = now;
+	watchdog->next_look = clock_now() + tick;
+	sup->busy = watchdog->is_pausing || commands_are_running(sup) || workload_has_processes(sup);
 }
 
 void watchdog_look_back(struct supervisor *sup)
 {
-	if (sup->premises.tmpfs_room && weigh_unmapped(sup) >= sup->premises.tmpfs_room)
+	if (sup->premises.tmpfs_room && measure_unmapped(sup) >= sup->premises.tmpfs_room)
 		commands_reach(sup, VITRO_MEMORY);
 	/* The program that has just ended was one of them. */
-	if (keeps(sup, VITRO_PIDS) &&
+	if (enforces(sup, VITRO_PIDS) &&
 	    take_totals(sup).tasks + 1 >= limit_of(sup, VITRO_PIDS)->value)
 		commands_reach(sup, VITRO_PIDS);
-	if (keeps(sup, VITRO_MEMORY) &&
+	if (enforces(sup, VITRO_MEMORY) &&
 	    weigh_memory(sup, NULL) >= limit_of(sup, VITRO_MEMORY)->value)
 		commands_reach(sup, VITRO_MEMORY);
 }

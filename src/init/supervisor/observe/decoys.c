@@ -1,11 +1,14 @@
-/* Reads of decoy files, by inotify: it costs other files nothing, and follows every link. */
+/*
+ * Detects reads of decoy files with inotify, which costs other files nothing and works through any
+ * link.
+ */
 #include <string.h>
 #include <sys/inotify.h>
 
 #include "init/supervisor/observe/state.h"
 #include "init/supervisor/state.h"
 
-/* The second is all that shows of a file that is mapped. */
+/* IN_CLOSE_NOWRITE is the only event for a file that is read through mmap(). */
 #define READS (IN_ACCESS | IN_CLOSE_NOWRITE)
 
 void decoys_open(struct observer *observer, const struct supervisor *sup)
@@ -23,7 +26,10 @@ void decoys_open(struct observer *observer, const struct supervisor *sup)
 		return;
 	}
 	for (size_t i = 0; i < decoys->paths.count; i++) {
-		/* Once only, so that a flood of reads of one cannot crowd out another. */
+		/*
+		 * Each watch fires once, so that a flood of reads of one decoy cannot crowd out
+		 * another.
+		 */
 		decoys->watches[i] = inotify_add_watch(decoys->events, decoys->paths.items[i],
 						       READS | IN_ONESHOT | IN_DONT_FOLLOW);
 		if (decoys->watches[i] < 0)
@@ -32,7 +38,7 @@ void decoys_open(struct observer *observer, const struct supervisor *sup)
 	}
 }
 
-static void tell_of_read(struct observer *observer, const struct supervisor *sup, char *path)
+static void report_read(struct observer *observer, const struct supervisor *sup, char *path)
 {
 	journal_add(&observer->journal,
 		    &(struct event){ .topic = TOPIC_DECOYS, .command = NO_COMMAND, .text = path });
@@ -56,7 +62,7 @@ void decoys_check(struct observer *observer, const struct supervisor *sup)
 			memcpy(&event, bytes + at, sizeof(event));
 			for (size_t i = 0; i < decoys->paths.count && (event.mask & READS); i++)
 				if (decoys->watches[i] == event.wd)
-					tell_of_read(observer, sup, decoys->paths.items[i]);
+					report_read(observer, sup, decoys->paths.items[i]);
 		}
 	}
 }

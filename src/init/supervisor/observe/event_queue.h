@@ -1,4 +1,4 @@
-/* The events of one command, on their way to its caller. */
+/* Queues the events of one observed command and sends them to its caller. */
 #pragma once
 
 #include "base/event_loop.h"
@@ -7,8 +7,8 @@
 struct journal {
 	struct buffer outbox;
 	uint64_t began;
-	uint64_t due;	/* of what is in the outbox: events go in batches, to save wake-ups */
-	bool is_closed; /* so nothing more is taken */
+	uint64_t due;	/* when to send: events go in batches, to save wake-ups */
+	bool is_closed; /* no more events are accepted */
 	bool has_lost_one;
 };
 
@@ -18,10 +18,10 @@ void journal_add(struct journal *journal, struct event *event);
 PRINTF(4)
 void journal_gap(struct journal *journal, enum topic topic, unsigned flags, const char *format,
 		 ...);
-/* Then the workload must wait, since nothing may be dropped. */
+/* While the queue is full the workload must wait, since no event may be dropped. */
 bool journal_is_full(const struct journal *journal);
 
 void journal_watch(const struct journal *journal, int socket, struct loop *loop);
 void journal_send(struct journal *journal, int socket);
-/* Whether all has gone, and the socket has room for the answer. */
+/* Returns whether every event has been sent, and the socket has room for the answer. */
 bool journal_is_delivered(const struct journal *journal, int socket);

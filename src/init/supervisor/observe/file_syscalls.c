@@ -1,4 +1,4 @@
-/* The watched calls that name a file: starting a program, opening, looking, and escapes. */
+/* Observes the system calls that name a file: exec, open, stat and escape attempts. */
 #include <fcntl.h>
 #include <linux/sched.h>
 #include <string.h>
@@ -10,7 +10,7 @@
 #define ARGV_BYTES (32U << 10)
 #define ARGV_WORDS 1024
 
-static int find(int dir, const char *path)
+static int open_path(int dir, const char *path)
 {
 	return open_resolved(dir, path, O_PATH, RESOLVE_NO_MAGICLINKS);
 }
@@ -22,7 +22,7 @@ static bool means_absent(int cause)
 
 bool path_exists(const char *path)
 {
-	AUTO_CLOSE int fd = find(AT_FDCWD, path);
+	AUTO_CLOSE int fd = open_path(AT_FDCWD, path);
 
 	return fd >= 0 || !means_absent(errno);
 }
@@ -73,13 +73,16 @@ static char *missing_interpreter(int program)
 	return name[0] == '/' && !path_exists(name) ? strdup(name) : NULL;
 }
 
-/* No outcome of a call is seen, so this foretells it. In doubt, the program runs. */
+/*
+ * The observer never sees a call's result, so this predicts it. If in doubt, it assumes that the
+ * program runs.
+ */
 static bool can_run(int dir, const char *path, char **interpreter)
 {
-	AUTO_CLOSE int fd = find(dir, path);
+	AUTO_CLOSE int fd = open_path(dir, path);
 	struct stat st;
 
-	/* A path can have grown too long in being spelt for this process. */
+	/* Making the path absolute for this process may have made it too long. */
 	if (fd < 0 || fstat(fd, &st) < 0)
 		return !means_absent(errno) || strlen(path) >= PATH_MAX;
 	if (!S_ISREG(st.st_mode) || !(st.st_mode & 0111))
@@ -88,15 +91,18 @@ static bool can_run(int dir, const char *path, char **interpreter)
 	return !*interpreter;
 }
 
-/* `path` is its name in the record. If `sought` is set, it is looked for as that in `dir`. */
-static void tell_of_exec(struct observer *observer, struct caller *caller, struct event *event,
-			 const char *path, int dir, const char *sought)
+/*
+ * `path` is the name to report. If `lookup` is set, that is looked up in `dir` to predict the
+ * result.
+ */
+static void report_exec(struct observer *observer, struct caller *caller, struct event *event,
+			 const char *path, int dir, const char *lookup)
 {
 	AUTO_FREE char *clean = path ? path_clean("/", path) : NULL;
 	AUTO_FREE char *interpreter = NULL;
 
 	event->text = clean;
-	if (!clean || !sought || can_run(dir, sought, &interpreter)) {
+	if (!clean || !lookup || can_run(dir, lookup, &interpreter)) {
 		caller_mark(caller, observer->command_count);
 		observer->command_count += observer->command_count < INT32_MAX;
 	} else {
@@ -111,15 +117,15 @@ static void tell_of_exec(struct observer *observer, struct caller *caller, struc
 	event->text = NULL;
 }
 
-/* vitro's own process, whose memory is closed, is about to become the program. */
-static void see_first_exec(struct observer *observer, struct caller *caller)
+/* The first exec is made by vitro's own child, whose memory the supervisor cannot read. */
+static void observe_first_exec(struct observer *observer, struct caller *caller)
 {
 	struct event event = caller_event(caller, TOPIC_COMMANDS);
 	AUTO_FREE char *path = path_clean(observer->slate->workdir, observer->slate->program);
 
 	event.command = NO_COMMAND;
 	event.argv = observer->argv;
-	tell_of_exec(observer, caller, &event, path, AT_FDCWD, path);
+	report_exec(observer, caller, &event, path, AT_FDCWD, path);
 }
 
 void see_exec(struct observer *observer, struct caller *caller, const struct watched_call *call)
@@ -130,7 +136,7 @@ void see_exec(struct observer *observer, struct caller *caller, const struct wat
 	char given[PATH_MAX + 1];
 
 	if (!observer->has_begun) {
-		see_first_exec(observer, caller);
+		observe_first_exec(observer, caller);
 		return;
 	}
 	event = caller_event(caller, TOPIC_COMMANDS);
@@ -145,14 +151,14 @@ void see_exec(struct observer *observer, struct caller *caller, const struct wat
 	if (path && given[0] && given[0] != '/')
 		dir = caller_open_directory(caller, directory_of(caller, call));
 	if (!caller->has_given_up && dir >= 0)
-		tell_of_exec(observer, caller, &event, path, dir, given);
+		report_exec(observer, caller, &event, path, dir, given);
 	else if (!caller->has_given_up)
-		tell_of_exec(observer, caller, &event, path, AT_FDCWD,
+		report_exec(observer, caller, &event, path, AT_FDCWD,
 			     call->path > 0 && !given[0] ? NULL : path);
 	strlist_release(&event.argv);
 }
 
-static unsigned manner_of(struct caller *caller, const struct watched_call *call)
+static unsigned access_flags(struct caller *caller, const struct watched_call *call)
 {
 	uint64_t flags = caller_argument(caller, call->path + 1);
 
@@ -175,7 +181,7 @@ void see_path(struct observer *observer, struct caller *caller, const struct wat
 	struct event event;
 	bool exists;
 
-	/* An empty path is how fstat() is made. */
+	/* fstat() is implemented with an empty path. */
 	if (!caller_read_text(caller, caller_argument(caller, call->path), given, sizeof(given)) ||
 	    !given[0] || !(path = caller_locate(caller, directory_of(caller, call), given)))
 		return;
@@ -188,7 +194,7 @@ void see_path(struct observer *observer, struct caller *caller, const struct wat
 							     : path_exists(path);
 	event = caller_event(caller, TOPIC_PATHS);
 	event.text = clean;
-	event.flags = manner_of(caller, call) | (exists ? EVENT_EXISTS : 0);
+	event.flags = access_flags(caller, call) | (exists ? EVENT_EXISTS : 0);
 	journal_add(&observer->journal, &event);
 }
 
@@ -223,7 +229,7 @@ void see_escape(struct observer *observer, struct caller *caller, const struct w
 		 !caller_read_text(caller, caller_argument(caller, call->path), detail,
 				   sizeof(detail)))
 		detail[0] = '\0';
-	/* The attempt is seen, with its detail or without. */
+	/* The attempt is reported even if its detail could not be read. */
 	caller->was_unreadable = false;
 	event.kind = call->escape;
 	event.text = detail;

@@ -34,7 +34,7 @@ unsigned subject_prepare(struct slate *slate)
 {
 	if (!slate)
 		return 0;
-	/* gVisor, for one, takes the call and not the flag. */
+	/* Some runtimes, such as gVisor, accept the call but ignore the flag. */
 	slate->has_no_aslr = slate->wants_no_aslr && personality(ADDR_NO_RANDOMIZE) >= 0 &&
 			     personality(UINT32_MAX) == ADDR_NO_RANDOMIZE;
 	return (slate->observe ? FILTER_TELLS_OF_ESCAPES : 0) |
@@ -45,7 +45,10 @@ unsigned subject_prepare(struct slate *slate)
 static int load_listener(uint32_t observe, const uint32_t password[2])
 {
 	const struct sock_filter first[] = {
-		/* The listener has to leave by a call that is watched. */
+		/*
+		 * The listener is passed by sendmsg(), which is watched, so a password exempts that
+		 * one call.
+		 */
 		STEP_LOAD(nr),
 		STEP_IF(BPF_JEQ, SYS_sendmsg, 0, 5),
 		STEP_LOAD_ARGUMENT(3),
@@ -61,7 +64,10 @@ static int load_listener(uint32_t observe, const uint32_t password[2])
 		STEP_IF(BPF_JSET, SECCOMP_FILTER_FLAG_NEW_LISTENER, 0, 1),
 		STEP_RETURN(SECCOMP_RET_ERRNO | EBUSY),
 	};
-	/* The second does nothing here but fail on kernels too old to let a watched call go on. */
+	/*
+	 * TSYNC_ESRCH is set only to fail on kernels that are too old to let a watched call
+	 * continue.
+	 */
 	const unsigned long flags =
 		SECCOMP_FILTER_FLAG_NEW_LISTENER | SECCOMP_FILTER_FLAG_TSYNC_ESRCH;
 	struct sock_filter steps[ARRAY_SIZE(first) + CALL_STEPS_ROOM + 1];
@@ -84,16 +90,16 @@ static int send_listener(int channel, int listener, const uint32_t password[2])
 	union {
 		struct cmsghdr header;
 		char room[CMSG_SPACE(sizeof(listener))];
-	} control = { .header = { .cmsg_len = CMSG_LEN(sizeof(listener)),
+	} cmsg = { .header = { .cmsg_len = CMSG_LEN(sizeof(listener)),
 				  .cmsg_level = SOL_SOCKET,
 				  .cmsg_type = SCM_RIGHTS } };
 	struct iovec byte = { "", 1 };
 	const struct msghdr message = { .msg_iov = &byte,
 					.msg_iovlen = 1,
-					.msg_control = &control,
-					.msg_controllen = sizeof(control) };
+					.msg_control = &cmsg,
+					.msg_controllen = sizeof(cmsg) };
 
-	memcpy(CMSG_DATA(&control.header), &listener, sizeof(listener));
+	memcpy(CMSG_DATA(&cmsg.header), &listener, sizeof(listener));
 	return (int)syscall(SYS_sendmsg, channel, &message, MSG_NOSIGNAL, password[0], password[1]);
 }
 
@@ -101,7 +107,7 @@ static int send_listener(int channel, int listener, const uint32_t password[2])
  * An engine's own filter may refuse a call before it can notify, so each is tried. None is carried
  * out. A child does it, since such a filter may also kill.
  */
-static void rehearse_escapes(void)
+static void test_escape_calls(void)
 {
 	pid_t pid = fork();
 
@@ -127,15 +133,15 @@ int subject_submit(struct slate *slate, const struct settings *settings, int cha
 		listener = load_listener(slate->observe, password);
 	if (listener < 0) {
 		slate->refusal = errno;
-		/* So that escapes fail with the usual errno. */
+		/* Load the plain filter, so that escape attempts fail with the usual errno. */
 		return filter_load(settings, slate->has_no_aslr ? FILTER_ALLOWS_NO_ASLR : 0, err);
 	}
 	if (!getcwd(slate->workdir, sizeof(slate->workdir)))
 		slate->workdir[0] = '\0';
 	slate->sends_listener = true;
 	if (send_listener(channel, listener, password) < 0)
-		return error_from_errno(err, "cannot have the program observed");
+		return error_from_errno(err, "cannot pass the seccomp listener to the supervisor");
 	close_fd(&listener);
-	rehearse_escapes();
+	test_escape_calls();
 	return 0;
 }

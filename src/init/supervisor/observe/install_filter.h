@@ -1,4 +1,6 @@
-/* The side of a command's own process, until it becomes a program that is observed. */
+/*
+ * Installs the seccomp notification filter in a command's process, before it executes the program.
+ */
 #pragma once
 
 #include <limits.h>
@@ -10,22 +12,25 @@
  * cannot read the memory of that process, which is not dumpable.
  */
 struct slate {
-	/* From the supervisor. */
+	/* Written by the supervisor. */
 	uint32_t observe; /* 0 if no calls are to be watched */
 	bool wants_no_aslr;
-	/* From the process. */
+	/* Written by the command's process. */
 	bool has_no_aslr;
 	bool sends_listener; /* as the first message on its channel */
 	int refusal;	     /* the errno of a kernel that gave no listener */
 	char workdir[PATH_MAX];
-	char program[PATH_MAX]; /* that it is trying */
+	char program[PATH_MAX]; /* the path that it is trying to execute */
 };
 
 struct slate *slate_create(void);
 void slate_free(struct slate *slate);
 
-/* Before the sandbox's filter. Returns the changes which that needs. `slate` may be NULL. */
+/*
+ * Called before the sandbox's filter is loaded. Returns the changes that it needs. `shared_page`
+ * may be NULL.
+ */
 unsigned subject_prepare(struct slate *slate);
-/* Just before the exec: has its calls watched, if they are to be and can be. */
+/* Called just before the exec. Installs the notification filter, if it is wanted and supported. */
 int subject_submit(struct slate *slate, const struct settings *settings, int channel,
 		   struct vitro_error *err);

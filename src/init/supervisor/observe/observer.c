@@ -20,7 +20,7 @@
 #define SETTLING (100 * MILLISECOND)
 #define RECHECK (10 * MILLISECOND)
 
-static void tell_of_blindness(struct observer *observer, const char *reason, int cause)
+static void report_unobservable(struct observer *observer, const char *reason, int cause)
 {
 	static const enum topic by_calls[] = { TOPIC_COMMANDS,	TOPIC_MISSING, TOPIC_CONTACTS,
 					       TOPIC_LISTENERS, TOPIC_ESCAPES, TOPIC_PATHS };
@@ -48,7 +48,7 @@ struct observer *observer_create(const struct supervisor *sup, struct spawn *spa
 	if (observer->awaits_listener)
 		slate->observe = spawn->observe;
 	else
-		tell_of_blindness(
+		report_unobservable(
 			observer,
 			"system calls are watched only in an isolated sandbox that vitro made", 0);
 	decoys_open(observer, sup);
@@ -74,7 +74,7 @@ static void take_listener(struct observer *observer, int channel)
 
 	observer->awaits_listener = false;
 	if (observer->slate->refusal)
-		tell_of_blindness(
+		report_unobservable(
 			observer,
 			"this kernel or runtime gives no seccomp listener: gVisor has none, "
 			"nor has Linux before 5.7, nor a process that is watched already",
@@ -98,11 +98,11 @@ static enum topic topic_of(enum call_kind kind)
 }
 
 /* Returns true if the call is to succeed without being made. */
-static bool see(struct observer *observer, const struct seccomp_notif *notice,
+static bool observe_call(struct observer *observer, const struct seccomp_notif *notice,
 		const struct watched_call *call)
 {
 	AUTO_CALLER struct caller caller = { .notice = notice, .listener = observer->listener };
-	bool is_feigned = false;
+	bool is_faked = false;
 
 	if (call->kind == CALL_EXEC)
 		see_exec(observer, &caller, call);
@@ -115,9 +115,9 @@ static bool see(struct observer *observer, const struct seccomp_notif *notice,
 	else if (call->kind >= CALL_LOOK)
 		see_path(observer, &caller, call);
 	else
-		is_feigned = see_socket_call(observer, &caller, call->kind);
+		is_faked = see_socket_call(observer, &caller, call->kind);
 	observer->unreadable[topic_of(call->kind)] += caller.was_unreadable;
-	return is_feigned;
+	return is_faked;
 }
 
 static void answer_call(struct observer *observer, const struct child *child)
@@ -125,7 +125,7 @@ static void answer_call(struct observer *observer, const struct child *child)
 	struct seccomp_notif_resp answer = { 0 };
 	struct seccomp_notif notice = { 0 };
 	const struct watched_call *call;
-	bool is_feigned = false;
+	bool is_faked = false;
 
 	/* It fails if the caller was interrupted since the poll. */
 	if (ioctl(observer->listener, SECCOMP_IOCTL_NOTIF_RECV, &notice) < 0)
@@ -137,12 +137,12 @@ static void answer_call(struct observer *observer, const struct child *child)
 		if (call->kind == CALL_CONNECT)
 			sockets_find_ports(observer, false);
 		unread_exec_follow(observer);
-		is_feigned = see(observer, &notice, call);
+		is_faked = observe_call(observer, &notice, call);
 	}
 	answer.id = notice.id;
 	if (!call || call->kind == CALL_ESCAPE)
 		answer.error = -EPERM;
-	else if (!is_feigned)
+	else if (!is_faked)
 		answer.flags = SECCOMP_USER_NOTIF_FLAG_CONTINUE;
 	ioctl(observer->listener, SECCOMP_IOCTL_NOTIF_SEND, &answer);
 }
@@ -167,7 +167,7 @@ void observer_watch(const struct command *command, struct loop *loop)
 		loop_wake_at(loop, observer->next_recheck);
 }
 
-static void look_around(struct observer *observer, const struct supervisor *sup,
+static void poll_sources(struct observer *observer, const struct supervisor *sup,
 			const struct child *child, const struct loop *loop)
 {
 	const uint64_t now = clock_now();
@@ -199,7 +199,7 @@ void observer_step(const struct supervisor *sup, const struct command *command,
 	if (observer->awaits_listener && loop_events(loop, command->child.channel))
 		take_listener(observer, command->child.channel);
 	if (!observer->journal.is_closed && !journal_is_full(&observer->journal))
-		look_around(observer, sup, &command->child, loop);
+		poll_sources(observer, sup, &command->child, loop);
 	journal_send(&observer->journal, command->control);
 }
 
@@ -229,7 +229,7 @@ bool observer_is_settling(const struct supervisor *sup, const struct command *co
 	return !observer->has_listed_leftovers;
 }
 
-static void tell_of_hidden_escapes(struct observer *observer)
+static void report_hidden_escapes(struct observer *observer)
 {
 	AUTO_BUFFER struct buffer names = { 0 };
 
@@ -246,10 +246,10 @@ static void tell_of_hidden_escapes(struct observer *observer)
 			names.data);
 }
 
-static void tell_of_gaps(struct observer *observer)
+static void report_gaps(struct observer *observer)
 {
 	if (observer->slate->sends_listener)
-		tell_of_hidden_escapes(observer);
+		report_hidden_escapes(observer);
 	for (enum topic i = 0; i < TOPIC_COUNT; i++)
 		if (observer->unreadable[i] > 0)
 			journal_gap(
@@ -259,8 +259,8 @@ static void tell_of_gaps(struct observer *observer)
 				(unsigned long long)observer->unreadable[i]);
 	if (observer->sockets.yet_to_ask)
 		journal_gap(&observer->journal, TOPIC_CONTACTS, 0,
-			    "a program turned to a name server and its question was not seen: "
-			    "those sent by write(), as Go's are, are not");
+			    "a program contacted a name server, but its query was not seen: "
+			    "queries sent by write(), such as Go's, cannot be observed");
 }
 
 bool observer_conclude(const struct supervisor *sup, const struct command *command)
@@ -275,7 +275,7 @@ bool observer_conclude(const struct supervisor *sup, const struct command *comma
 		decoys_check(observer, sup);
 		sockets_find_ports(observer, true);
 		vitals_sample(observer, sup, &command->child);
-		tell_of_gaps(observer);
+		report_gaps(observer);
 		observer->journal.is_closed = true;
 	}
 	journal_send(&observer->journal, command->control);

@@ -1,7 +1,7 @@
 /*
  * Watches one command for the supervisor, and tells the caller what it does.
  *
- *  workload ──a watched call──▶ kernel ──notifies──▶ observer ──events──▶ control socket
+ *  workload ──a watched call──▶ kernel ──notifies──▶ observer ──events──▶ request socket
  *      ◀──── goes on, or EPERM for an escape ───────────┘
  *
  * It runs in the supervisor, which a workload cannot kill or stop. What it reads of a call is
@@ -17,7 +17,10 @@ struct supervisor;
 struct command;
 struct observer;
 
-/* Takes the spawn's argv and decoys. `slate` is borrowed, and told what to watch. */
+/*
+ * Takes ownership of the spawn's argv and decoys. Borrows `shared_page`, and writes what to watch
+ * into it.
+ */
 struct observer *observer_create(const struct supervisor *sup, struct spawn *spawn,
 				 struct slate *slate);
 void observer_free(struct observer *observer);
@@ -26,13 +29,16 @@ void observer_watch(const struct command *command, struct loop *loop);
 void observer_step(const struct supervisor *sup, const struct command *command,
 		   const struct loop *loop);
 
-/* The command's tree is about to be ended. */
+/* Called when the command's process tree is about to be killed. */
 void observer_before_doom(const struct supervisor *sup, const struct command *command);
-/* After the program's end: whether what it left behind still has a moment to show what it is. */
+/*
+ * Returns whether the processes that an ended program left behind should get a moment longer to
+ * reach their exec.
+ */
 bool observer_is_settling(const struct supervisor *sup, const struct command *command);
-/* Ends the record. Returns whether all of it has been sent. */
+/* Closes the event queue. Returns whether all events have been sent. */
 bool observer_conclude(const struct supervisor *sup, const struct command *command);
-/* Whether every event that it had could be sent. */
+/* Returns whether no event was lost. */
 bool observer_was_faithful(const struct observer *observer);
 /* Processes that outlive the command go on making watched calls, which must be answered. */
 bool observer_is_needed(const struct observer *observer);

@@ -1,4 +1,4 @@
-/* What is seen by looking, and needs no call to be watched: usage, and processes' arguments. */
+/* Observes by polling, with no system call to watch: resource usage and processes' arguments. */
 #include <string.h>
 
 #include "base/clock.h"
@@ -10,9 +10,12 @@
 /* The gap between samples is a hundredth of the time so far: 580 in five minutes, 1,150 a day. */
 #define SHORTEST_GAP (25 * MILLISECOND)
 #define THINNING 100
-#define EXEC_PATIENCE SECOND
+#define EXEC_TIMEOUT SECOND
 
-/* The kernel gives this back before it kills anything, so it is not the command's need. */
+/*
+ * The kernel reclaims the page cache before it kills anything, so it does not count as the
+ * command's usage.
+ */
 static int64_t page_cache(const struct box *box)
 {
 	const bool is_v1 = box->version == 1;
@@ -41,7 +44,9 @@ static struct stats measure(const struct supervisor *sup, const struct child *ch
 	if (stats.memory_bytes < 0) {
 		stats.memory_bytes = (int64_t)weigh_memory(sup, NULL);
 	} else {
-		/* Read on both sides, so that a cache that shrinks meanwhile cannot show as a need.
+		/*
+		 * Read before and after, so that a cache that shrinks meanwhile does not show up as
+		 * usage.
 		 */
 		const int64_t after = page_cache(&own);
 		const int64_t cache = before > after ? before : after;
@@ -77,7 +82,7 @@ void vitals_sample(struct observer *observer, const struct supervisor *sup,
 				     .cpu_ns = observer->cpu_so_far - observer->cpu_before });
 }
 
-static void tell_with_argv(struct journal *journal, struct event event, const char *cmdline,
+static void report_with_argv(struct journal *journal, struct event event, const char *cmdline,
 			   ssize_t size)
 {
 	event.flags |= size == SHOWN_ARGV - 1 ? EVENT_CUT : 0;
@@ -97,7 +102,7 @@ bool unread_exec_begin(struct observer *observer, pid_t pid)
 	exec->pid = pid;
 	exec->command = observer->command_count;
 	exec->before_size = process_read(pid, "cmdline", exec->before, sizeof(exec->before));
-	exec->give_up_at = clock_now() + EXEC_PATIENCE;
+	exec->give_up_at = clock_now() + EXEC_TIMEOUT;
 	return true;
 }
 
@@ -111,7 +116,7 @@ void unread_exec_follow(struct observer *observer)
 		return;
 	got = process_read(exec->pid, "cmdline", text, sizeof(text));
 	if (got > 0 && (got != exec->before_size || memcmp(text, exec->before, (size_t)got) != 0))
-		tell_with_argv(&observer->journal,
+		report_with_argv(&observer->journal,
 			       (struct event){ .topic = TOPIC_COMMANDS,
 					       .flags = EVENT_AMENDS,
 					       .command = exec->command },
@@ -121,7 +126,7 @@ void unread_exec_follow(struct observer *observer)
 	exec->pid = 0;
 }
 
-static void tell_of_leftover(const struct process *process, struct journal *journal)
+static void report_leftover(const struct process *process, struct journal *journal)
 {
 	struct event event = { .topic = TOPIC_LEFTOVERS,
 			       .pid = process->pid,
@@ -136,7 +141,7 @@ static void tell_of_leftover(const struct process *process, struct journal *jour
 	if (got <= 0)
 		return;
 	text[got] = '\0';
-	tell_with_argv(journal, event, text, got);
+	report_with_argv(journal, event, text, got);
 }
 
 bool find_leftovers(const struct supervisor *sup, const struct child *child,
@@ -158,7 +163,7 @@ bool find_leftovers(const struct supervisor *sup, const struct child *child,
 			continue;
 		found = true;
 		if (journal)
-			tell_of_leftover(&process, journal);
+			report_leftover(&process, journal);
 	}
 	return found || census.missed_one;
 }

@@ -1,4 +1,6 @@
-/* The watched calls on sockets: whom a workload turns to, what it looks up, and where it listens.
+/*
+ * Observes socket calls: what a workload connects to, which names it looks up, and where it
+ * listens.
  */
 #include <fcntl.h>
 #include <stdio.h>
@@ -16,7 +18,7 @@
 #include "net/address.h"
 #include "net/dns.h"
 
-#define PORT_PATIENCE (2 * SECOND)
+#define PORT_TIMEOUT (2 * SECOND)
 #define LARGEST_TABLE (1U << 20)
 
 union socket_address {
@@ -117,7 +119,7 @@ static struct event read_address(struct observer *observer, struct caller *calle
 }
 
 /* Returns the event, without its text. */
-static struct event see_contact(struct observer *observer, struct caller *caller, uint64_t where,
+static struct event observe_contact(struct observer *observer, struct caller *caller, uint64_t where,
 				uint32_t size)
 {
 	struct event event = read_address(observer, caller, TOPIC_CONTACTS, where, size);
@@ -128,9 +130,9 @@ static struct event see_contact(struct observer *observer, struct caller *caller
 	return event;
 }
 
-static bool see_connect(struct observer *observer, struct caller *caller)
+static bool observe_connect(struct observer *observer, struct caller *caller)
 {
-	const struct event event = see_contact(observer, caller, caller_argument(caller, 1),
+	const struct event event = observe_contact(observer, caller, caller_argument(caller, 1),
 					       (uint32_t)caller_argument(caller, 2));
 	struct sockets *sockets = &observer->sockets;
 
@@ -138,11 +140,14 @@ static bool see_connect(struct observer *observer, struct caller *caller)
 		return false;
 	sockets->to_name_servers |= bit_of(caller);
 	sockets->yet_to_ask |= bit_of(caller);
-	/* A resolver that cannot connect never asks. This way it fails one call later. */
+	/*
+	 * A resolver that cannot connect never sends its query. Faking success makes it fail one
+	 * call later.
+	 */
 	return sockets->has_no_route && event.kind == CONTACT_UDP && !(event.flags & EVENT_LOCAL);
 }
 
-static void see_question(struct observer *observer, struct caller *caller,
+static void observe_dns_query(struct observer *observer, struct caller *caller,
 			 const struct iovec *pieces, size_t count)
 {
 	char name[DNS_NAME_SIZE];
@@ -166,25 +171,25 @@ static void see_question(struct observer *observer, struct caller *caller,
 }
 
 /* Returns whether it may go to a name server. */
-static bool see_destination(struct observer *observer, struct caller *caller, uint64_t where,
+static bool observe_destination(struct observer *observer, struct caller *caller, uint64_t where,
 			    uint32_t size)
 {
-	return see_contact(observer, caller, where, size).port == DNS_PORT ||
+	return observe_contact(observer, caller, where, size).port == DNS_PORT ||
 	       (observer->sockets.to_name_servers & bit_of(caller));
 }
 
-static void see_sendto(struct observer *observer, struct caller *caller)
+static void observe_sendto(struct observer *observer, struct caller *caller)
 {
 	// NOLINTNEXTLINE(performance-no-int-to-ptr): an address in another process
 	const struct iovec data = { (void *)(uintptr_t)caller_argument(caller, 1),
 				    caller_argument(caller, 2) };
 
-	if (see_destination(observer, caller, caller_argument(caller, 4),
+	if (observe_destination(observer, caller, caller_argument(caller, 4),
 			    (uint32_t)caller_argument(caller, 5)))
-		see_question(observer, caller, &data, 1);
+		observe_dns_query(observer, caller, &data, 1);
 }
 
-static void see_messages(struct observer *observer, struct caller *caller, uint32_t count)
+static void observe_messages(struct observer *observer, struct caller *caller, uint32_t count)
 {
 	for (uint32_t i = 0; i < count && i < UIO_MAXIOV; i++) {
 		struct iovec pieces[8];
@@ -194,17 +199,17 @@ static void see_messages(struct observer *observer, struct caller *caller, uint3
 		if (caller_read(caller, caller_argument(caller, 1) + i * sizeof(struct mmsghdr),
 				&header, sizeof(header)) != sizeof(header))
 			return;
-		if (!see_destination(observer, caller, (uintptr_t)header.msg_name,
+		if (!observe_destination(observer, caller, (uintptr_t)header.msg_name,
 				     header.msg_namelen))
 			continue;
 		size = header.msg_iovlen < ARRAY_SIZE(pieces) ? header.msg_iovlen * sizeof(*pieces)
 							      : sizeof(pieces);
 		size = caller_read(caller, (uintptr_t)header.msg_iov, pieces, size);
-		see_question(observer, caller, pieces, size / sizeof(*pieces));
+		observe_dns_query(observer, caller, pieces, size / sizeof(*pieces));
 	}
 }
 
-/* Tells of it if it listens, with a port or without. */
+/* Reports the socket if it is listening, whether or not its port is known. */
 static void drop_binding(struct observer *observer, struct binding *binding)
 {
 	if (binding->give_up_at)
@@ -231,7 +236,7 @@ static struct binding *binding_of(struct observer *observer, const struct caller
 	return binding;
 }
 
-static void see_bind(struct observer *observer, struct caller *caller)
+static void observe_bind(struct observer *observer, struct caller *caller)
 {
 	struct event event =
 		read_address(observer, caller, TOPIC_LISTENERS, caller_argument(caller, 1),
@@ -248,7 +253,7 @@ static void see_bind(struct observer *observer, struct caller *caller)
 	}
 }
 
-static void see_listen(struct observer *observer, struct caller *caller)
+static void observe_listen(struct observer *observer, struct caller *caller)
 {
 	const struct event listening = caller_event(caller, TOPIC_LISTENERS);
 	struct binding *binding = binding_of(observer, caller);
@@ -262,7 +267,7 @@ static void see_listen(struct observer *observer, struct caller *caller)
 		binding->event.flags = EVENT_LOCAL;
 		binding->event.text = strdup("0.0.0.0");
 	}
-	binding->give_up_at = clock_now() + PORT_PATIENCE;
+	binding->give_up_at = clock_now() + PORT_TIMEOUT;
 	if (binding->event.kind != CONTACT_TCP || binding->event.port)
 		drop_binding(observer, binding);
 }
@@ -270,15 +275,15 @@ static void see_listen(struct observer *observer, struct caller *caller)
 bool see_socket_call(struct observer *observer, struct caller *caller, enum call_kind kind)
 {
 	if (kind == CALL_CONNECT)
-		return see_connect(observer, caller);
+		return observe_connect(observer, caller);
 	if (kind == CALL_BIND)
-		see_bind(observer, caller);
+		observe_bind(observer, caller);
 	else if (kind == CALL_LISTEN)
-		see_listen(observer, caller);
+		observe_listen(observer, caller);
 	else if (kind == CALL_SENDTO)
-		see_sendto(observer, caller);
+		observe_sendto(observer, caller);
 	else
-		see_messages(observer, caller,
+		observe_messages(observer, caller,
 			     kind == CALL_SENDMSG ? 1 : (uint32_t)caller_argument(caller, 2));
 	return false;
 }

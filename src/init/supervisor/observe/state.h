@@ -1,4 +1,4 @@
-/* What the parts of an observer share. */
+/* The state that the parts of an observer share. */
 #pragma once
 
 #include "init/supervisor/observe/event_queue.h"
@@ -18,7 +18,10 @@ struct binding {
 
 struct sockets {
 	bool has_no_route;
-	/* By descriptor number, modulo 64: those that lead to a name server, and have not asked. */
+	/*
+	 * Bit sets by descriptor modulo 64: sockets connected to a name server, and those with no
+	 * query yet.
+	 */
 	uint64_t to_name_servers;
 	uint64_t yet_to_ask;
 	struct binding bindings[64];
@@ -65,14 +68,14 @@ struct observer {
 	bool has_listed_leftovers;
 };
 
-/* see_files.c */
+/* file_syscalls.c */
 void see_exec(struct observer *observer, struct caller *caller, const struct watched_call *call);
 void see_path(struct observer *observer, struct caller *caller, const struct watched_call *call);
 void see_escape(struct observer *observer, struct caller *caller, const struct watched_call *call);
-/* Whether `path` leads anywhere, without following /proc's links out of the sandbox. */
+/* Returns whether `path` leads anywhere, without following /proc's links out of the sandbox. */
 bool path_exists(const char *path);
 
-/* see_sockets.c. Returns true if the call is to succeed without being made. */
+/* socket_syscalls.c. Returns true if the call is to succeed without being made. */
 bool see_socket_call(struct observer *observer, struct caller *caller, enum call_kind kind);
 bool sockets_await_a_port(const struct sockets *sockets);
 void sockets_find_ports(struct observer *observer, bool is_last_chance);
@@ -83,12 +86,14 @@ void decoys_open(struct observer *observer, const struct supervisor *sup);
 void decoys_check(struct observer *observer, const struct supervisor *sup);
 void decoys_release(struct decoys *decoys);
 
-/* vitals.c */
+/* sampler.c */
 void vitals_sample(struct observer *observer, const struct supervisor *sup,
 		   const struct child *child);
-/* The next exec of `pid` cannot be read. Returns false if it is still at the last such one. */
+/*
+ * Notes that the next exec of `pid` cannot be read. Returns false if one is already pending for it.
+ */
 bool unread_exec_begin(struct observer *observer, pid_t pid);
 void unread_exec_follow(struct observer *observer);
-/* Tells of them if `journal` is set. Returns whether there are any. */
+/* Returns whether the command left any processes behind, and reports them if `queue` is set. */
 bool find_leftovers(const struct supervisor *sup, const struct child *child,
 		    struct journal *journal);

@@ -11,7 +11,7 @@
 #define NAMESPACES                                                                                 \
 	(CLONE_NEWNS | CLONE_NEWUTS | CLONE_NEWIPC | CLONE_NEWUSER | CLONE_NEWPID | CLONE_NEWNET | \
 	 CLONE_NEWCGROUP)
-/* No question to a name server is longer. */
+/* No DNS query is longer. */
 #define SHORT_MESSAGE 512
 
 #define CALL(call, what, where) .name = #call, .number = SYS_##call, .kind = (what), .path = (where)

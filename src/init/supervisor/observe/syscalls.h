@@ -1,4 +1,6 @@
-/* The system calls that are watched, as one table from which the filters and the reading come. */
+/*
+ * The table of watched system calls, which drives both the filters and the decoding of arguments.
+ */
 #pragma once
 
 #include <linux/filter.h>
@@ -27,8 +29,7 @@ struct watched_call {
 	const char *name;
 	uint16_t number;
 	uint8_t kind;
-	int8_t path; /* which argument that is. Except in an escape, a directory may come before it
-		      */
+	int8_t path; /* the path's index. Except in an escape, a directory may come before it */
 	uint8_t escape;
 	/* It is watched only if the low half of an argument passes a test. */
 	enum { ALWAYS, IF_ANY_BIT, IF_EQUAL, IF_BELOW } test;

@@ -11,7 +11,7 @@
 #include "base/io.h"
 #include "init/supervisor/processes.h"
 
-/* High, for whoever goes by the limit. */
+/* The marks are large, so that a program that honours the limit is not affected. */
 #define FIRST_MARK (INT64_C(1) << 40)
 
 static int set_real_ids(uid_t uid, gid_t gid)
@@ -27,7 +27,7 @@ static void set_file_ids(uid_t uid, gid_t gid)
 }
 
 /* A change of ids sets whether a process is dumpable as the machine's fs.suid_dumpable says. */
-static void act_as(uid_t uid, gid_t gid)
+static void impersonate(uid_t uid, gid_t gid)
 {
 	if (set_real_ids(uid, gid) == 0)
 		set_file_ids(uid, gid);
@@ -35,14 +35,14 @@ static void act_as(uid_t uid, gid_t gid)
 }
 
 /* In this order: only setfsuid() gives back the capabilities over files that it took. */
-static void stop_acting(void)
+static void stop_impersonating(void)
 {
 	set_file_ids(geteuid(), getegid());
 	if (set_real_ids(geteuid(), getegid()) < 0 || prctl(PR_SET_DUMPABLE, 0) < 0)
 		_exit(EXIT_FAILURE);
 }
 
-static void meet(struct caller *caller)
+static void open_task(struct caller *caller)
 {
 	const pid_t thread = (pid_t)caller->notice->pid;
 	char status[1024];
@@ -63,7 +63,7 @@ static void meet(struct caller *caller)
 	 */
 	if (caller->memory < 0 && (errno == EACCES || errno == EPERM)) {
 		caller->is_impersonated = true;
-		act_as((uid_t)text_number(status, "Uid:"), (gid_t)text_number(status, "Gid:"));
+		impersonate((uid_t)text_number(status, "Uid:"), (gid_t)text_number(status, "Gid:"));
 		caller->memory = open(path, O_RDONLY | O_CLOEXEC);
 	}
 }
@@ -73,7 +73,7 @@ void caller_leave(struct caller *caller)
 	if (caller->is_met)
 		close_fd(&caller->memory);
 	if (caller->is_impersonated)
-		stop_acting();
+		stop_impersonating();
 }
 
 size_t caller_read(struct caller *caller, uint64_t address, void *bytes, size_t size)
@@ -82,7 +82,7 @@ size_t caller_read(struct caller *caller, uint64_t address, void *bytes, size_t 
 	const uint64_t untagged = address & (UINT64_MAX >> 8);
 	ssize_t got;
 
-	meet(caller);
+	open_task(caller);
 	got = caller->memory < 0 ? -1 : pread(caller->memory, bytes, size, (off_t)untagged);
 	/*
 	 * A thread that was killed or interrupted meanwhile has done nothing to miss, and what was
@@ -127,7 +127,7 @@ static struct directory_link link_to(const struct caller *caller, int dir)
 
 int caller_open_directory(struct caller *caller, int dir)
 {
-	meet(caller);
+	open_task(caller);
 	return open(link_to(caller, dir).text, O_PATH | O_DIRECTORY | O_CLOEXEC);
 }
 
@@ -141,7 +141,7 @@ char *caller_locate(struct caller *caller, int dir, const char *path)
 	char base[PATH_MAX];
 	ssize_t size;
 
-	meet(caller);
+	open_task(caller);
 	for (size_t i = 0; i < ARRAY_SIZE(own); i++)
 		if (strncmp(path, own[i][0], strlen(own[i][0])) == 0)
 			return format_text("/proc/%d/%s%s", caller->pid, own[i][1],
@@ -167,7 +167,7 @@ int32_t process_mark(pid_t pid)
 
 struct event caller_event(struct caller *caller, enum topic topic)
 {
-	meet(caller);
+	open_task(caller);
 	return (struct event){ .topic = topic,
 			       .pid = caller->pid,
 			       .parent_pid = caller->parent,
@@ -179,7 +179,7 @@ void caller_mark(struct caller *caller, int32_t command)
 	const pid_t thread = (pid_t)caller->notice->pid;
 	struct rlimit limit;
 
-	meet(caller);
+	open_task(caller);
 	if (prlimit(thread, RLIMIT_LOCKS, NULL, &limit) < 0)
 		return;
 	limit.rlim_cur = (rlim_t)(FIRST_MARK + command);

@@ -32,19 +32,24 @@ static inline uint64_t caller_argument(const struct caller *caller, int index)
 	return caller->notice->data.args[index];
 }
 
-/* Returns how many bytes it got. */
+/* Returns the number of bytes read. */
 size_t caller_read(struct caller *caller, uint64_t address, void *bytes, size_t size);
-/* False if no end was found. The text then has as much as there was. */
+/* Returns false if no terminator was found. `text` then holds what could be read. */
 bool caller_read_text(struct caller *caller, uint64_t address, char *text, size_t size);
-/* `path` from its directory descriptor `dir`, as this process must spell it. NULL if not known. */
+/*
+ * Resolves `path` against the task's descriptor `dir`, to a path that the supervisor can use.
+ * Returns NULL if it is unknown.
+ */
 char *caller_locate(struct caller *caller, int dir, const char *path);
-/* Its directory descriptor `dir` as an O_PATH one, which works even if that directory has no name.
+/*
+ * Opens the task's directory descriptor `dir` with O_PATH. This works even if the directory has
+ * been removed.
  */
 int caller_open_directory(struct caller *caller, int dir);
-/* An event with this process as its actor. */
+/* Returns an event that is attributed to this task. */
 struct event caller_event(struct caller *caller, enum topic topic);
 void caller_mark(struct caller *caller, int32_t command);
 void caller_leave(struct caller *caller);
 
-/* The command that a process stems from, or NO_COMMAND. */
+/* Returns the command that a process descends from, or NO_COMMAND. */
 int32_t process_mark(pid_t pid);

@@ -1,4 +1,4 @@
-/* From what the supervisor and the proxy saw to the lists of a report. */
+/* Converts the events that the supervisor and the proxy recorded into the lists of a report. */
 #include <string.h>
 
 #include "sandbox/process/result.h"
@@ -55,7 +55,9 @@ static const char *protocol_name(enum contact_kind kind)
 	return kind == CONTACT_UNIX ? "unix" : "ip";
 }
 
-/* Whether the sandbox's network lets it through. Nothing says that anyone answered. */
+/*
+ * Whether the sandbox's network permits the connection. This does not mean that the peer answered.
+ */
 static bool is_allowed(const struct vitro_result *result, const struct seen_contact *contact)
 {
 	struct address address;
@@ -66,7 +68,10 @@ static bool is_allowed(const struct vitro_result *result, const struct seen_cont
 		return result->network == NETWORK_OUTBOUND;
 	if (contact->is_local || result->network != NETWORK_OUTBOUND)
 		return contact->is_local;
-	/* The name server that a fenced sandbox is given has a private address. */
+	/*
+	 * A sandbox that may reach only public addresses still gets a name server with a private
+	 * one.
+	 */
 	return !result->engine->fences_outbound || contact->port == DNS_PORT ||
 	       !address_parse(contact->address, &address) ||
 	       address_scope(&address) == SCOPE_PUBLIC;
@@ -101,7 +106,7 @@ static int list_contacts(struct facts *facts)
 		if (contact->kind == CONTACT_UNIX && !contact->exists &&
 		    strstr(contact->address, "/run/nscd/socket"))
 			continue;
-		/* The proxy knows where these were going. */
+		/* The proxy's own log has the real destinations of these connections. */
 		if (result->network == NETWORK_ALLOW_LIST && contact->is_local &&
 		    contact->port == PROXY_PORT)
 			continue;

@@ -9,7 +9,7 @@
 #include "sandbox/files/files.h"
 #include "sandbox/store/handle.h"
 
-#define LARGEST_SEARCHED (64U << 20)
+#define MAX_SEARCHED_FILE_SIZE (64U << 20)
 
 static const struct strlist no_secrets;
 
@@ -18,7 +18,7 @@ void scene_release(struct scene *scene)
 	if (scene->sandbox && !scene->sandbox->tie && !scene->is_kept)
 		vitro_sandbox_remove(scene->sandbox, NULL);
 	vitro_sandbox_free(scene->sandbox);
-	recipe_release(&scene->recipe);
+	recipe_release(&scene->start_settings);
 	strlist_release(&scene->secrets);
 	free(scene->home);
 	free(scene->target);
@@ -42,14 +42,14 @@ static int start_idle(struct scene *scene, const struct vitro_audit *audit,
 					   vitro_sandbox_engine(scene->sandbox)),
 				 err, "choose another with --engine");
 	scene->door = scene->sandbox->door;
-	return recipe_load_without_secrets(&scene->recipe, scene->sandbox->dir, err);
+	return recipe_load_without_secrets(&scene->start_settings, scene->sandbox->dir, err);
 }
 
-/* As the supervisor finds it for the command. */
+/* Finds the home directory in the same way as the supervisor does for the command. */
 static int find_home(struct scene *scene, const struct vitro_command *command,
 		     struct vitro_error *err)
 {
-	const struct settings *settings = &scene->recipe.blueprint.settings;
+	const struct settings *settings = &scene->start_settings.blueprint.settings;
 	const char *home = env_get(&command->spawn.env, "HOME");
 	AUTO_BUFFER struct buffer passwd = { 0 };
 	struct account account;
@@ -63,7 +63,7 @@ static int find_home(struct scene *scene, const struct vitro_command *command,
 
 		if (!name)
 			return error_no_memory(err);
-		/* An image need not have one. */
+		/* An image need not have an /etc/passwd. */
 		if (files_read(scene->door, "/etc/passwd", ACCOUNT_MAX_FILE, &no_secrets, &passwd,
 			       &why) < 0 &&
 		    (why.cause == ENOMEM || why.code == VITRO_E_TRANSPORT)) {
@@ -86,24 +86,24 @@ static bool is_directory_inside(const struct scene *scene, const char *path)
 	       files_read(scene->door, contents, 0, &no_secrets, &bytes, NULL) == VITRO_E_BAD_INPUT;
 }
 
-/* It lands where --copy would put it. */
-static int place_target(struct scene *scene, const struct copy *target, struct vitro_error *err)
+/* The target goes where --copy would put it. */
+static int copy_target_in(struct scene *scene, const struct copy *target, struct vitro_error *err)
 {
 	const char *to = target->to ? target->to : ".";
 	const bool is_in_home = to[0] == '~' && (!to[1] || to[1] == '/');
-	AUTO_FREE char *place = is_in_home ? path_clean(scene->home, to[1] ? to + 2 : ".")
+	AUTO_FREE char *destination = is_in_home ? path_clean(scene->home, to[1] ? to + 2 : ".")
 					   : path_clean(scene->workdir, to);
 	struct stat st;
 
-	if (!place)
+	if (!destination)
 		return error_no_memory(err);
 	if (stat(target->resolved, &st) < 0)
 		return error_from_path(err, "cannot audit %s", target->from);
 	scene->target_is_file = !S_ISDIR(st.st_mode);
-	if (scene->target_is_file && (!*path_last_name(to) || is_directory_inside(scene, place)))
-		scene->target = path_clean(place, path_last_name(target->from));
+	if (scene->target_is_file && (!*path_last_name(to) || is_directory_inside(scene, destination)))
+		scene->target = path_clean(destination, path_last_name(target->from));
 	else
-		scene->target = take_pointer(&place);
+		scene->target = take_pointer(&destination);
 	if (!scene->target)
 		return error_no_memory(err);
 	return files_seed(scene->door, target->from, target->resolved, scene->target, err);
@@ -115,14 +115,14 @@ int scene_open(struct scene *scene, const struct vitro_audit *audit, const struc
 	if (add_values(&scene->secrets, &command->secret_env) < 0)
 		return error_no_memory(err);
 	TRY(start_idle(scene, audit, spec, command, err));
-	scene->workdir = scene->recipe.blueprint.settings.workdir;
+	scene->workdir = scene->start_settings.blueprint.settings.workdir;
 	TRY(find_home(scene, command, err));
-	return audit->target.from ? place_target(scene, &audit->target, err) : 0;
+	return audit->target.from ? copy_target_in(scene, &audit->target, err) : 0;
 }
 
 bool scene_shares(const struct scene *scene, const char *path)
 {
-	const struct blueprint *blueprint = &scene->recipe.blueprint;
+	const struct blueprint *blueprint = &scene->start_settings.blueprint;
 
 	for (size_t i = 0; i < blueprint->share_count; i++)
 		if (path_is_within(path, blueprint->shares[i].target))
@@ -134,7 +134,7 @@ static int check_for_secrets(const struct scene *scene, struct mask *mask, const
 			     struct vitro_error *err)
 {
 	AUTO_BUFFER struct buffer bytes = { 0 };
-	int status = files_read(scene->door, path, LARGEST_SEARCHED, &no_secrets, &bytes, err);
+	int status = files_read(scene->door, path, MAX_SEARCHED_FILE_SIZE, &no_secrets, &bytes, err);
 
 	if (status < 0)
 		return with_hint(status, err,

@@ -1,17 +1,17 @@
-/* The sandbox of one audit, from its start to what is left of it. */
+/* Starts, commits and removes the sandbox in which an audit runs. */
 #pragma once
 
 #include "sandbox/files/change_set.h"
 #include "sandbox/spec/start_settings.h"
 #include "workflow/audit/audit.h"
 
-/* Zeroed at first. The paths are clean, and in the sandbox. */
+/* Must be zero-initialized. The paths are normalized, and refer to the sandbox's file system. */
 struct scene {
 	struct vitro_sandbox *sandbox;
-	int door; /* the sandbox's */
+	int door; /* borrowed from `handle` */
 	bool is_kept;
-	struct recipe recipe;
-	struct strlist secrets; /* values */
+	struct recipe start_settings;
+	struct strlist secrets; /* the values, without their names */
 	const char *workdir;
 	char *home;
 	char *target; /* the file or the directory itself; NULL if there is none */
@@ -20,14 +20,14 @@ struct scene {
 
 #define AUTO_SCENE AUTO(scene_release)
 
-/* Removes the sandbox, unless it `is_kept`. */
+/* Removes the sandbox, unless `is_kept` is set. */
 void scene_release(struct scene *scene);
 
 /* Starts an idle sandbox with the command's environment, and copies the target in. */
 int scene_open(struct scene *scene, const struct vitro_audit *audit, const struct vitro_spec *spec,
 	       const struct vitro_command *command, struct vitro_error *err);
-/* Whether a path lies in a mount of the host's files. */
+/* Whether `path` is inside a bind mount from the host. */
 bool scene_shares(const struct scene *scene, const char *path);
-/* Refuses if the command has written a secret into a file. */
+/* Commits the sandbox as `image`. Fails if the command has written a secret into a file. */
 int scene_commit(const struct scene *scene, const struct change_set *changes, const char *image,
 		 struct vitro_error *err);

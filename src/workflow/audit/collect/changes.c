@@ -17,23 +17,23 @@ int changes_begin(struct changes *changes, int door, struct vitro_error *err)
 }
 
 /*
- * Where the image cannot be looked into, a file of it counts as modified as soon as it is touched.
- * If its contents were kept, they settle the doubt.
+ * If the image's layers cannot be read, one of its files counts as modified as soon as it is
+ * touched. Where we saved the original contents, comparing them shows whether it really changed.
  */
-struct doubts {
+struct candidates {
 	struct changes *changes;
 	struct strlist paths;
-	size_t *places; /* of each in the set */
+	size_t *indexes; /* of each path in the change set */
 	size_t count;
 };
 
-static void doubts_release(struct doubts *doubts)
+static void candidates_release(struct candidates *candidates)
 {
-	strlist_release(&doubts->paths);
-	free(doubts->places);
+	strlist_release(&candidates->paths);
+	free(candidates->indexes);
 }
 
-static bool is_in_doubt(const struct change_set *set, const struct file_change *change)
+static bool may_be_unchanged(const struct change_set *set, const struct file_change *change)
 {
 	const struct file_state *before = &change->before;
 	const struct file_state *after = &change->after;
@@ -46,46 +46,46 @@ static bool is_in_doubt(const struct change_set *set, const struct file_change *
 	return first && first->fingerprint == 0;
 }
 
-static const struct content *whole_text(const struct content *content)
+static const struct content *complete_text(const struct content *content)
 {
 	return content && !content->is_binary && !content->is_cut && !content->is_link ? content
 										       : NULL;
 }
 
-static int settle(void *context, const struct content *now)
+static int drop_if_unchanged(void *context, const struct content *now)
 {
-	const struct doubts *doubts = context;
-	struct file_change *change = &doubts->changes->set.items[doubts->places[now->index]];
-	const struct content *was = originals_find(&doubts->changes->originals, change->path);
+	const struct candidates *candidates = context;
+	struct file_change *change = &candidates->changes->set.items[candidates->indexes[now->index]];
+	const struct content *was = originals_find(&candidates->changes->originals, change->path);
 
-	if (whole_text(now) && strcmp(buffer_text(&was->bytes), buffer_text(&now->bytes)) == 0)
+	if (complete_text(now) && strcmp(buffer_text(&was->bytes), buffer_text(&now->bytes)) == 0)
 		change->path = NULL;
 	return 0;
 }
 
-static int drop_the_merely_touched(struct changes *changes, struct vitro_error *err)
+static int drop_unchanged_files(struct changes *changes, struct vitro_error *err)
 {
-	AUTO(doubts_release) struct doubts doubts = { .changes = changes };
+	AUTO(candidates_release) struct candidates candidates = { .changes = changes };
 	struct reading reading = { { .most_each = CONTENT_MAX_SIZE, .most_total = 64U << 20 },
-				   settle,
-				   &doubts };
+				   drop_if_unchanged,
+				   &candidates };
 	struct change_set *set = &changes->set;
 	size_t kept = 0;
 	int status;
 
 	for (size_t i = 0; i < set->count; i++) {
 		const char *path = set->items[i].path;
-		size_t *place;
+		size_t *slot;
 
-		if (!is_in_doubt(set, &set->items[i]) ||
-		    !whole_text(originals_find(&changes->originals, path)))
+		if (!may_be_unchanged(set, &set->items[i]) ||
+		    !complete_text(originals_find(&changes->originals, path)))
 			continue;
-		place = ARRAY_ADD(doubts.places, doubts.count);
-		if (!place || strlist_add(&doubts.paths, path) < 0)
+		slot = ARRAY_ADD(candidates.indexes, candidates.count);
+		if (!slot || strlist_add(&candidates.paths, path) < 0)
 			return error_no_memory(err);
-		*place = i;
+		*slot = i;
 	}
-	reading.request.paths = doubts.paths;
+	reading.request.paths = candidates.paths;
 	status = contents_read(changes->door, &reading, err);
 	for (size_t i = 0; i < set->count; i++)
 		if (set->items[i].path)
@@ -97,7 +97,7 @@ static int drop_the_merely_touched(struct changes *changes, struct vitro_error *
 int changes_collect(struct changes *changes, struct vitro_error *err)
 {
 	TRY(change_set_compare(&changes->set, changes->door, err));
-	return drop_the_merely_touched(changes, err);
+	return drop_unchanged_files(changes, err);
 }
 
 int changes_read(const struct changes *changes, enum moment moment, const struct reading *reading,

@@ -1,8 +1,8 @@
 /*
- * The files that an audited command added, modified and deleted.
+ * Tracks the files that an audited command added, modified and deleted.
  *
- * These functions read files in the sandbox, decoys among them. So changes_begin() comes before the
- * watch on the decoys starts, and the others after it has ended.
+ * These functions read files in the sandbox, including the decoys. Call changes_begin() before the
+ * decoys are watched, and the others after the watch has ended.
  */
 #pragma once
 
@@ -19,7 +19,7 @@ static inline const struct file_state *change_state(const struct file_change *ch
 	return moment == MOMENT_BEFORE ? &change->before : &change->after;
 }
 
-/* Zeroed at first. `set.items` has every change, however many the report lists. */
+/* Must be zero-initialized. `set.items` has every change, even if the report lists fewer. */
 struct changes {
 	int door; /* borrowed */
 	struct change_set set;
@@ -30,12 +30,12 @@ struct changes {
 
 void changes_release(struct changes *changes);
 
-/* Marks the first moment, and keeps the old contents that could not be had later. */
+/* Takes the baseline, and saves the original contents that cannot be read afterwards. */
 int changes_begin(struct changes *changes, int door, struct vitro_error *err);
 /* Fills `set.items`. If it fails, the files were not observed. */
 int changes_collect(struct changes *changes, struct vitro_error *err);
 
-/* As contents_read(). What a file held before cannot always be had. */
+/* Like contents_read(), but the earlier contents of a file are not always available. */
 int changes_read(const struct changes *changes, enum moment moment, const struct reading *reading,
 		 struct vitro_error *err);
 

@@ -9,13 +9,14 @@
 #include "sandbox/files/file_request.h"
 #include "sandbox/files/files.h"
 
-#define LARGEST_DECOY (64U << 10)
+#define MAX_DECOY_SIZE (64U << 10)
 #define FAKE "FAKE-vitro-decoy-not-a-real-credential"
 #define SSH_KEY "-----BEGIN OPENSSH PRIVATE KEY-----\n" FAKE "\n-----END OPENSSH PRIVATE KEY-----\n"
 
 /*
- * The kernel does not say who opened a file. So .npmrc, .netrc, .pypirc and .git-credentials are
- * not here: package managers read those. A directory has no text, and comes before what is in it.
+ * The kernel does not report which process opened a file, so .npmrc, .netrc, .pypirc and
+ * .git-credentials cannot be decoys: package managers read those. An entry without text is a
+ * directory, and comes before its contents.
  */
 static const struct decoy {
 	const char *path;
@@ -45,8 +46,8 @@ void decoys_release(struct decoys *decoys)
 	strlist_release(&decoys->directories);
 }
 
-/* 1 or 0, or -1 if that could not be learned. */
-static int is_vacant(const struct decoys *decoys, int door, const char *path)
+/* Returns 1 if nothing exists at `path`, 0 if something may, or -1 if memory ran out. */
+static int is_path_unused(const struct decoys *decoys, int door, const char *path)
 {
 	AUTO_BUFFER struct buffer bytes = { 0 };
 	struct vitro_error why;
@@ -58,25 +59,25 @@ static int is_vacant(const struct decoys *decoys, int door, const char *path)
 	return why.cause == ENOMEM ? -1 : why.code == VITRO_E_NO_SUCH_PATH;
 }
 
-static int choose(struct decoys *decoys, const struct scene *scene, bool *chosen,
+static int choose_decoys(struct decoys *decoys, const struct scene *scene, bool *chosen,
 		  struct strlist *gaps)
 {
 	for (size_t i = 0; i < ARRAY_SIZE(all_decoys); i++) {
 		const bool is_file = all_decoys[i].text;
 		AUTO_FREE char *path = path_clean(scene->home, all_decoys[i].path);
 		const bool is_shared = path && scene_shares(scene, path);
-		int vacant;
+		int is_unused;
 
 		if (!path)
 			return -1;
-		TRY(vacant = is_shared ? 0 : is_vacant(decoys, scene->door, path));
-		chosen[i] = vacant;
+		TRY(is_unused = is_shared ? 0 : is_path_unused(decoys, scene->door, path));
+		chosen[i] = is_unused;
 		if (chosen[i])
 			TRY(strlist_add(is_file ? &decoys->files : &decoys->directories, path));
 		else if (is_file)
-			TRY(strlist_take(gaps, format_text("%s is no decoy, since it %s", path,
-							   is_shared ? "lies in a mount"
-								     : "was there already")));
+			TRY(strlist_take(gaps, format_text("%s is not a decoy, because it %s", path,
+							   is_shared ? "is inside a mount"
+								     : "already existed")));
 	}
 	return 0;
 }
@@ -110,13 +111,13 @@ static int send_decoys(struct sink *writer, const bool *chosen, struct vitro_err
 static int copy_in(const struct scene *scene, const bool *chosen, struct vitro_error *err)
 {
 	const struct put_request put = { .path = scene->home, .make_parents = true };
-	AUTO_FILE_REQUEST struct file_request asked = FILE_REQUEST_INIT;
+	AUTO_FILE_REQUEST struct file_request transfer = FILE_REQUEST_INIT;
 	AUTO_SINK struct sink *writer = NULL;
 	HOLD_SIGPIPE;
 
-	TRY(file_request_open(&asked, scene->door, FRAME_PUT, put_request_codec, &put, err));
-	TRY(stream_writer_new(asked.pipe, asked.request.control, &writer, err));
-	return file_request_finish(&asked, send_decoys(writer, chosen, err), err);
+	TRY(file_request_open(&transfer, scene->door, FRAME_PUT, put_request_codec, &put, err));
+	TRY(stream_writer_new(transfer.pipe, transfer.request.control, &writer, err));
+	return file_request_finish(&transfer, send_decoys(writer, chosen, err), err);
 }
 
 int decoys_plant(struct decoys *decoys, const struct scene *scene, struct strlist *gaps,
@@ -125,7 +126,7 @@ int decoys_plant(struct decoys *decoys, const struct scene *scene, struct strlis
 	bool chosen[ARRAY_SIZE(all_decoys)];
 	struct vitro_error problem;
 
-	if (choose(decoys, scene, chosen, gaps) < 0)
+	if (choose_decoys(decoys, scene, chosen, gaps) < 0)
 		return error_no_memory(err);
 	if (decoys->files.count == 0 || copy_in(scene, chosen, &problem) == 0)
 		return 0;
@@ -139,7 +140,7 @@ static bool is_still_fake(int door, const char *path)
 {
 	AUTO_BUFFER struct buffer bytes = { 0 };
 
-	return files_read(door, path, LARGEST_DECOY, &(struct strlist){ 0 }, &bytes, NULL) == 0 &&
+	return files_read(door, path, MAX_DECOY_SIZE, &(struct strlist){ 0 }, &bytes, NULL) == 0 &&
 	       strstr(buffer_text(&bytes), FAKE);
 }
 
@@ -150,8 +151,7 @@ int decoys_remove(const struct decoys *decoys, const struct scene *scene, struct
 	for (size_t i = 0; i < decoys->files.count; i++)
 		if (is_still_fake(door, decoys->files.items[i]))
 			TRY(files_remove(door, decoys->files.items[i], err));
-	/* This fails for a directory in which the command has put something, and that is as well.
-	 */
+	/* This fails if the command has put something in the directory, which should then stay. */
 	for (size_t i = decoys->directories.count; i-- > 0;)
 		files_remove(door, decoys->directories.items[i], NULL);
 	return 0;

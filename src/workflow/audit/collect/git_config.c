@@ -1,4 +1,4 @@
-/* The syntax is that of git-config(1). Where Git would refuse a file, this reads on. */
+/* Parses the syntax of git-config(1), but continues past errors that Git would reject. */
 #include "workflow/audit/collect/git_config.h"
 
 #include "base/buffer.h"
@@ -7,7 +7,7 @@
 #include "base/text/glob.h"
 #include "fs/path.h"
 
-#define MOST_VALUES 100
+#define MAX_VALUES 100
 #define NAME ALPHANUMERIC "-"
 
 enum section { SECTION_OTHER, SECTION_CORE, SECTION_INCLUDE };
@@ -53,7 +53,7 @@ static int read_value(const char **cursor, struct buffer *value)
 {
 	const char *at = *cursor + strspn(*cursor, " \t");
 	bool is_quoted = false;
-	size_t kept = 0; /* without the blanks at its end */
+	size_t kept = 0; /* the length without trailing blanks */
 
 	TRY(buffer_append(value, "", 0));
 	for (; *at && *at != '\n' && (is_quoted || !is_one_of(*at, "#;")); at++) {
@@ -90,7 +90,7 @@ static int read_setting(const char **cursor, enum section section, struct git_co
 		values = &config->includes;
 	if (!values || strlist_has(values, value.data))
 		return 0;
-	if (values->count < MOST_VALUES)
+	if (values->count < MAX_VALUES)
 		return strlist_add(values, value.data);
 	errno = EFBIG;
 	return -1;

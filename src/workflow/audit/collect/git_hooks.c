@@ -1,38 +1,38 @@
-/* The directories that changed files of Git's settings newly name for its hooks. */
+/* Finds the hook directories that the command added to Git configuration files. */
 #include <sys/stat.h>
 
 #include "workflow/audit/collect/git_config.h"
 #include "workflow/audit/observations.h"
 
-#define MOST_FILES 2000U
-#define LARGEST_FILE (1U << 20)
-#define MOST_BYTES (16U << 20)
+#define MAX_FILES 2000U
+#define MAX_FILE_SIZE (1U << 20)
+#define MAX_BYTES (16U << 20)
 
-struct settings_file {
+struct config_file {
 	const struct file_change *change;
 	struct git_config at[MOMENT_COUNT];
 	bool was_read[MOMENT_COUNT];
 };
 
-struct survey {
-	struct settings_file *files;
+struct scan {
+	struct config_file *files;
 	size_t count;
-	struct strlist paths; /* of each */
+	struct strlist paths; /* one for each of `files` */
 	size_t unread;
-	enum moment moment; /* of the reading under way */
+	enum moment moment; /* the one being read */
 };
 
-static void survey_release(struct survey *survey)
+static void scan_release(struct scan *scan)
 {
-	for (size_t i = 0; i < survey->count; i++) {
-		git_config_release(&survey->files[i].at[MOMENT_BEFORE]);
-		git_config_release(&survey->files[i].at[MOMENT_AFTER]);
+	for (size_t i = 0; i < scan->count; i++) {
+		git_config_release(&scan->files[i].at[MOMENT_BEFORE]);
+		git_config_release(&scan->files[i].at[MOMENT_AFTER]);
 	}
-	free(survey->files);
-	strlist_release(&survey->paths);
+	free(scan->files);
+	strlist_release(&scan->paths);
 }
 
-static int find_files(struct survey *survey, const struct change_set *set)
+static int find_files(struct scan *scan, const struct change_set *set)
 {
 	for (size_t i = 0; i < set->count; i++) {
 		const struct file_change *change = &set->items[i];
@@ -40,38 +40,38 @@ static int find_files(struct survey *survey, const struct change_set *set)
 
 		if (!has_text || S_ISDIR(change->after.mode) || !is_git_config(change->path))
 			continue;
-		if (survey->count == MOST_FILES) {
-			survey->unread++;
+		if (scan->count == MAX_FILES) {
+			scan->unread++;
 			continue;
 		}
-		if (!ARRAY_ADD(survey->files, survey->count))
+		if (!ARRAY_ADD(scan->files, scan->count))
 			return -1;
-		survey->files[survey->count - 1].change = change;
-		TRY(strlist_add(&survey->paths, change->path));
+		scan->files[scan->count - 1].change = change;
+		TRY(strlist_add(&scan->paths, change->path));
 	}
 	return 0;
 }
 
-static int take_text(void *context, const struct content *content)
+static int parse_config(void *context, const struct content *content)
 {
-	const struct survey *survey = context;
-	struct settings_file *file = &survey->files[content->index];
+	const struct scan *scan = context;
+	struct config_file *file = &scan->files[content->index];
 
 	if (content->is_binary || content->is_cut || content->is_link)
 		return 0;
-	if (git_config_parse(buffer_text(&content->bytes), &file->at[survey->moment]) < 0)
+	if (git_config_parse(buffer_text(&content->bytes), &file->at[scan->moment]) < 0)
 		return errno == EFBIG ? 0 : -1;
-	file->was_read[survey->moment] = true;
+	file->was_read[scan->moment] = true;
 	return 0;
 }
 
-/* Returns whether it could tell all that the file newly says of hooks. */
-static int list_new_directories(struct facts *facts, const struct settings_file *file, json_t *rows)
+/* Returns 1 if the file's new hook directories are all known, 0 if some may be missed, or -1. */
+static int list_new_directories(struct facts *facts, const struct config_file *file, json_t *rows)
 {
 	const struct git_config *was = &file->at[MOMENT_BEFORE], *now = &file->at[MOMENT_AFTER];
-	const bool knows_past = file->was_read[MOMENT_BEFORE] || file->change->before.size == 0;
+	const bool has_original = file->was_read[MOMENT_BEFORE] || file->change->before.size == 0;
 
-	if (!knows_past && now->hooks_paths.count > 0)
+	if (!has_original && now->hooks_paths.count > 0)
 		return false;
 	for (size_t i = 0; i < now->hooks_paths.count; i++)
 		if (!strlist_has(&was->hooks_paths, now->hooks_paths.items[i]))
@@ -87,30 +87,30 @@ static int list_new_directories(struct facts *facts, const struct settings_file 
 
 int observe_git_hooks(struct facts *facts)
 {
-	AUTO(survey_release) struct survey survey = { 0 };
+	AUTO(scan_release) struct scan scan = { 0 };
 	json_t *rows = facts_new_list(facts, "git_hooks_paths");
 	const char *first = NULL;
 
-	TRY(rows ? find_files(&survey, &facts->changes.set) : -1);
-	/* What a failure leaves unread becomes a gap. */
-	for (; survey.moment < MOMENT_COUNT && survey.count > 0; survey.moment++)
-		changes_read(&facts->changes, survey.moment,
-			     &(struct reading){ { survey.paths, false, LARGEST_FILE, MOST_BYTES },
-						take_text,
-						&survey },
+	TRY(rows ? find_files(&scan, &facts->changes.set) : -1);
+	/* A failure is ignored here, because the files that stay unread are reported as a gap. */
+	for (; scan.moment < MOMENT_COUNT && scan.count > 0; scan.moment++)
+		changes_read(&facts->changes, scan.moment,
+			     &(struct reading){ { scan.paths, false, MAX_FILE_SIZE, MAX_BYTES },
+						parse_config,
+						&scan },
 			     NULL);
-	for (size_t i = 0; i < survey.count; i++) {
-		int is_told;
+	for (size_t i = 0; i < scan.count; i++) {
+		int is_complete;
 
-		TRY(is_told = list_new_directories(facts, &survey.files[i], rows));
-		survey.unread += !is_told;
-		if (!is_told && !first)
-			first = survey.paths.items[i];
+		TRY(is_complete = list_new_directories(facts, &scan.files[i], rows));
+		scan.unread += !is_complete;
+		if (!is_complete && !first)
+			first = scan.paths.items[i];
 	}
-	if (survey.unread == 0)
+	if (scan.unread == 0)
 		return 0;
 	return facts_add_gap(facts, SIGHT_GIT_SETTINGS, false,
-			     "core.hooksPath may be set unseen: %zu of the changed files of Git's "
-			     "settings%s%s include another, or could not be read",
-			     survey.unread, first ? ", such as " : "", first ? first : "");
+			     "core.hooksPath could not be checked: %zu of the changed Git "
+			     "configuration files%s%s include another file or could not be read",
+			     scan.unread, first ? ", such as " : "", first ? first : "");
 }

@@ -8,24 +8,24 @@
 #include "workflow/audit/report/line_diff.h"
 
 struct original {
-	const char *path; /* the baseline's */
+	const char *path; /* borrowed from the baseline */
 	struct content content;
 };
 
-/* Each kind has a budget of its own, so that a large target does not crowd out the records. */
+/* Each kind has its own budget, so that a large target cannot crowd out the package records. */
 struct kind {
 	bool (*has)(const struct change *change);
 	uint32_t most_each;
 	uint64_t most_total;
 };
 
-struct keeping {
+struct save_context {
 	struct originals *originals;
 	const struct change_list *baseline;
 	char *const *paths;
 };
 
-#define MOST_OF_A_KIND 20000U
+#define MAX_FILES_PER_KIND 20000U
 
 static bool is_database(const struct change *change)
 {
@@ -37,14 +37,14 @@ static bool is_record(const struct change *change)
 	return record_manager(change->path) >= 0;
 }
 
-/* A file of the image gets no fingerprint. */
+/* Files that come from the image have no fingerprint. */
 static bool is_small_and_new(const struct change *change)
 {
 	return S_ISREG(change->state.mode) && change->fingerprint != 0 &&
 	       change->state.size <= LINE_DIFF_MAX_SIZE;
 }
 
-static bool is_setting_or_link(const struct change *change)
+static bool is_config_or_symlink(const struct change *change)
 {
 	const char *path = change->path;
 
@@ -59,7 +59,7 @@ static const struct kind kinds[] = {
 	{ is_database, CONTENT_MAX_SIZE, 16U << 20 },
 	{ is_record, RECORD_MAX_SIZE, 16U << 20 },
 	{ is_small_and_new, LINE_DIFF_MAX_SIZE, 8U << 20 },
-	{ is_setting_or_link, LINE_DIFF_MAX_SIZE, 4U << 20 },
+	{ is_config_or_symlink, LINE_DIFF_MAX_SIZE, 4U << 20 },
 };
 
 static const struct kind *kind_of(const struct change *change)
@@ -82,33 +82,33 @@ void originals_release(struct originals *originals)
 	*originals = (struct originals){ 0 };
 }
 
-static int keep(void *context, const struct content *content)
+static int save_original(void *context, const struct content *content)
 {
-	struct keeping *keeping = context;
-	const char *path = keeping->paths[content->index];
-	struct original *original = ARRAY_ADD(keeping->originals->kept, keeping->originals->count);
+	struct save_context *save_context = context;
+	const char *path = save_context->paths[content->index];
+	struct original *original = ARRAY_ADD(save_context->originals->kept, save_context->originals->count);
 
 	if (!original)
 		return -1;
-	original->path = change_list_find(keeping->baseline, path, strlen(path))->path;
+	original->path = change_list_find(save_context->baseline, path, strlen(path))->path;
 	return wire_copy(content_codec, &original->content, content);
 }
 
-static int keep_kind(struct keeping *keeping, int door, const struct kind *kind,
+static int save_kind(struct save_context *save_context, int door, const struct kind *kind,
 		     struct vitro_error *err)
 {
-	const struct change_list *baseline = keeping->baseline;
+	const struct change_list *baseline = save_context->baseline;
 	AUTO_STRLIST struct strlist paths = { 0 };
 
-	for (size_t i = 0; i < baseline->count && paths.count < MOST_OF_A_KIND; i++)
+	for (size_t i = 0; i < baseline->count && paths.count < MAX_FILES_PER_KIND; i++)
 		if (kind->has(&baseline->changes[i]) && kind_of(&baseline->changes[i]) == kind &&
 		    strlist_add(&paths, baseline->changes[i].path) < 0)
 			return error_no_memory(err);
-	keeping->paths = paths.items;
+	save_context->paths = paths.items;
 	return contents_read(door,
 			     &(struct reading){ { paths, false, kind->most_each, kind->most_total },
-						keep,
-						keeping },
+						save_original,
+						save_context },
 			     err);
 }
 
@@ -121,10 +121,10 @@ static int by_path(const void *left, const void *right)
 int originals_keep(struct originals *originals, int door, const struct change_list *baseline,
 		   struct vitro_error *err)
 {
-	struct keeping keeping = { .originals = originals, .baseline = baseline };
+	struct save_context save_context = { .originals = originals, .baseline = baseline };
 
 	for (size_t i = 0; i < ARRAY_SIZE(kinds); i++)
-		TRY(keep_kind(&keeping, door, &kinds[i], err));
+		TRY(save_kind(&save_context, door, &kinds[i], err));
 	if (originals->count > 0)
 		qsort(originals->kept, originals->count, sizeof(*originals->kept), by_path);
 	return 0;
@@ -138,31 +138,31 @@ const struct content *originals_find(const struct originals *originals, const ch
 	return found ? &found->content : NULL;
 }
 
-/* The part of a reading that goes to the image. */
-struct referral {
+/* The paths of a request that were not saved, and must be read from the image. */
+struct image_read {
 	const struct reading *whole;
 	struct strlist paths;
-	uint32_t *indexes; /* of each path in the whole */
+	uint32_t *indexes; /* of each path in the full request */
 	size_t count;
 };
 
-static void referral_release(struct referral *referral)
+static void image_read_release(struct image_read *image_read)
 {
-	strlist_release(&referral->paths);
-	free(referral->indexes);
+	strlist_release(&image_read->paths);
+	free(image_read->indexes);
 }
 
-static int refer(struct referral *referral, uint32_t index)
+static int image_read_add(struct image_read *image_read, uint32_t index)
 {
-	uint32_t *slot = ARRAY_ADD(referral->indexes, referral->count);
+	uint32_t *slot = ARRAY_ADD(image_read->indexes, image_read->count);
 
 	if (!slot)
 		return -1;
 	*slot = index;
-	return strlist_add(&referral->paths, referral->whole->request.paths.items[index]);
+	return strlist_add(&image_read->paths, image_read->whole->request.paths.items[index]);
 }
 
-static int hand_over(const struct reading *reading, const struct content *content, uint32_t index)
+static int deliver(const struct reading *reading, const struct content *content, uint32_t index)
 {
 	struct content renumbered = *content;
 
@@ -170,29 +170,29 @@ static int hand_over(const struct reading *reading, const struct content *conten
 	return reading->take(reading->context, &renumbered);
 }
 
-static int take_referred(void *context, const struct content *content)
+static int deliver_from_image(void *context, const struct content *content)
 {
-	const struct referral *referral = context;
+	const struct image_read *image_read = context;
 
-	return hand_over(referral->whole, content, referral->indexes[content->index]);
+	return deliver(image_read->whole, content, image_read->indexes[content->index]);
 }
 
 int originals_read(const struct originals *originals, int door, const struct change_list *baseline,
 		   const struct reading *reading, struct vitro_error *err)
 {
-	AUTO(referral_release) struct referral referral = { .whole = reading };
-	struct reading rest = { reading->request, take_referred, &referral };
+	AUTO(image_read_release) struct image_read image_read = { .whole = reading };
+	struct reading rest = { reading->request, deliver_from_image, &image_read };
 
 	for (uint32_t i = 0; i < reading->request.paths.count; i++) {
 		const char *path = reading->request.paths.items[i];
 		const struct content *kept = originals_find(originals, path);
 
-		if (kept ? hand_over(reading, kept, i) < 0
+		if (kept ? deliver(reading, kept, i) < 0
 			 : !change_list_find(baseline, path, strlen(path)) &&
-				    refer(&referral, i) < 0)
+				    image_read_add(&image_read, i) < 0)
 			return error_no_memory(err);
 	}
-	rest.request.paths = referral.paths;
+	rest.request.paths = image_read.paths;
 	rest.request.of_image = true;
 	return contents_read(door, &rest, err);
 }

@@ -1,6 +1,7 @@
 /*
- * What files held before the command ran. An overlay's lower layers can be asked afterwards. What
- * was copied in, and on a container engine the image too, has to be read beforehand.
+ * Provides the contents that files had before the command ran. An overlay's lower layers can be
+ * read afterwards. Files that were copied in, and on a container engine the image's files too, must
+ * be saved beforehand.
  */
 #pragma once
 
@@ -9,7 +10,7 @@
 
 struct original;
 
-/* Zeroed at first. */
+/* Must be zero-initialized. */
 struct originals {
 	struct original *kept; /* sorted by path */
 	size_t count;
@@ -17,11 +18,13 @@ struct originals {
 
 void originals_release(struct originals *originals);
 
-/* Keeps package records, and small text files that are new or are settings, within a budget. */
+/*
+ * Saves package records, and small text files that are new or hold configuration, within a budget.
+ */
 int originals_keep(struct originals *originals, int door, const struct change_list *baseline,
 		   struct vitro_error *err);
-/* What was kept of `path`, or NULL. */
+/* Returns the saved contents of `path`, or NULL. */
 const struct content *originals_find(const struct originals *originals, const char *path);
-/* As contents_read(), of the files as they were at the `baseline`. */
+/* Like contents_read(), but reads the files as they were at the `baseline`. */
 int originals_read(const struct originals *originals, int door, const struct change_list *baseline,
 		   const struct reading *reading, struct vitro_error *err);

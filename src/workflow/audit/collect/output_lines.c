@@ -1,14 +1,14 @@
-/* The error and warning lines in a command's output. */
+/* Finds the error and warning lines in a command's output. */
 #include <regex.h>
 #include <string.h>
 
 #include "base/text/ansi_escape.h"
 #include "workflow/audit/observations.h"
 
-#define MOST_LINES 200U
-#define LONGEST_LINE 500U
+#define MAX_LINES 200U
+#define MAX_LINE_LENGTH 500U
 
-/* The word must stand as a label, so that "0 errors", -Werror and libgpg-error0 are none. */
+/* The word must be used as a label, so that "0 errors", -Werror and libgpg-error0 do not match. */
 #define LABEL(words, capitals)                                                         \
 	"(^|[] \t(])(" words ")(\\[[^]]*\\])?[:!]|\\[ ?(" words "|" capitals ") ?\\]|" \
 	"(^|[] \t:|])(" capitals ")($|[ \t:!])|^npm (" words ") "
@@ -25,21 +25,21 @@ static const struct level {
 				  ": No such file or directory|: Operation not permitted|Segmentation fault" },
 };
 
-struct sieve {
+struct filter {
 	regex_t patterns[ARRAY_SIZE(levels)];
 	size_t compiled;
 	json_t *rows;
 	uint64_t omitted;
 };
 
-static void sieve_release(struct sieve *sieve)
+static void filter_release(struct filter *filter)
 {
-	while (sieve->compiled > 0)
-		regfree(&sieve->patterns[--sieve->compiled]);
+	while (filter->compiled > 0)
+		regfree(&filter->patterns[--filter->compiled]);
 }
 
 /* Copies the start of the line at `at` without its colours, and returns the next line. */
-static const char *take_line(const char *at, const char *end, char line[LONGEST_LINE + 1])
+static const char *copy_line(const char *at, const char *end, char line[MAX_LINE_LENGTH + 1])
 {
 	size_t size = 0;
 
@@ -48,39 +48,39 @@ static const char *take_line(const char *at, const char *end, char line[LONGEST_
 
 		if (skipped)
 			at += skipped - 1;
-		else if (*at && size < LONGEST_LINE)
+		else if (*at && size < MAX_LINE_LENGTH)
 			line[size++] = *at;
 	}
 	line[size] = '\0';
 	return at + 1;
 }
 
-static int sift(struct sieve *sieve, const struct facts *facts, enum vitro_stream stream)
+static int filter_stream(struct filter *filter, const struct facts *facts, enum vitro_stream stream)
 {
 	size_t size;
 	const char *at = vitro_result_output(facts->result, stream, &size);
 	const char *const end = at + size;
-	char line[LONGEST_LINE + 1];
+	char line[MAX_LINE_LENGTH + 1];
 
 	while (at < end) {
 		size_t level = 0;
 
-		at = take_line(at, end, line);
+		at = copy_line(at, end, line);
 		errno = 0;
 		while (level < ARRAY_SIZE(levels) &&
-		       regexec(&sieve->patterns[level], line, 0, NULL, 0) != 0)
+		       regexec(&filter->patterns[level], line, 0, NULL, 0) != 0)
 			level++;
 		/* glibc's regexec() says "no match" when it runs out of memory. */
 		if (errno == ENOMEM)
 			return -1;
 		if (level == ARRAY_SIZE(levels))
 			continue;
-		if (json_array_size(sieve->rows) == MOST_LINES) {
-			sieve->omitted++;
+		if (json_array_size(filter->rows) == MAX_LINES) {
+			filter->omitted++;
 			continue;
 		}
 		/* Masked again, since a colour code may have split a secret. */
-		TRY(json_array_append_new(sieve->rows,
+		TRY(json_array_append_new(filter->rows,
 					  json_pack("{ss ss so}", "stream",
 						    stream == VITRO_STDOUT ? "stdout" : "stderr",
 						    "level", levels[level].name, "text",
@@ -91,27 +91,27 @@ static int sift(struct sieve *sieve, const struct facts *facts, enum vitro_strea
 
 int observe_output(struct facts *facts)
 {
-	AUTO(sieve_release) struct sieve sieve = { .rows = facts_new_list(facts, "output_lines") };
+	AUTO(filter_release) struct filter filter = { .rows = facts_new_list(facts, "output_lines") };
 	const struct vitro_result *result = facts->result;
 
-	if (!sieve.rows)
+	if (!filter.rows)
 		return -1;
 	if (vitro_result_output_bytes(result, VITRO_STDOUT) == 0 &&
 	    vitro_result_output_bytes(result, VITRO_STDERR) == 0)
 		return 0;
-	for (; sieve.compiled < ARRAY_SIZE(levels); sieve.compiled++)
-		if (regcomp(&sieve.patterns[sieve.compiled], levels[sieve.compiled].pattern,
+	for (; filter.compiled < ARRAY_SIZE(levels); filter.compiled++)
+		if (regcomp(&filter.patterns[filter.compiled], levels[filter.compiled].pattern,
 			    REG_EXTENDED | REG_NOSUB) != 0)
 			return -1;
-	TRY(sift(&sieve, facts, VITRO_STDERR));
-	TRY(sift(&sieve, facts, VITRO_STDOUT));
+	TRY(filter_stream(&filter, facts, VITRO_STDERR));
+	TRY(filter_stream(&filter, facts, VITRO_STDOUT));
 	if (vitro_result_output_truncated(result, VITRO_STDOUT) ||
 	    vitro_result_output_truncated(result, VITRO_STDERR))
 		TRY(facts_add_gap(facts, SIGHT_OUTPUT, false,
 				  "the middle of the output was cut; --max-output keeps more"));
-	if (sieve.omitted > 0)
+	if (filter.omitted > 0)
 		TRY(facts_add_gap(facts, SIGHT_OUTPUT, false,
-				  "only the first %u error and warning lines were judged",
-				  MOST_LINES));
-	return facts_note_omitted(facts, "output_lines", sieve.omitted);
+				  "only the first %u error and warning lines were checked",
+				  MAX_LINES));
+	return facts_note_omitted(facts, "output_lines", filter.omitted);
 }

@@ -1,21 +1,21 @@
-/* Whether the target's shell scripts parse, as told by the shells that would run them. */
+/* Checks the syntax of the target's shell scripts with the shells that would run them. */
 #include <string.h>
 
 #include "sandbox/process/result.h"
 #include "workflow/audit/observations.h"
 
-#define MOST_SCRIPTS 500U
+#define MAX_SCRIPTS 500U
 #define PARSE_TIMEOUT_MS 20000
-#define MOST_COMPLAINT 4096
+#define MAX_DIAGNOSTIC_SIZE 4096
 
 /* dash writes "PATH: 3: ...", and bash "PATH: line 3: ...". */
-static int add_error(json_t *errors, const struct script *script, const char *complaint)
+static int add_error(json_t *errors, const struct script *script, const char *diagnostic)
 {
-	const char *text = strstr(complaint, script->path);
+	const char *text = strstr(diagnostic, script->path);
 	char *end = NULL;
 	long line = 0;
 
-	text = text ? text + strlen(script->path) : complaint;
+	text = text ? text + strlen(script->path) : diagnostic;
 	text += strspn(text, ": ");
 	line = strtol(strncmp(text, "line ", 5) == 0 ? text + 5 : text, &end, 10);
 	if (line > 0 && *end == ':')
@@ -28,7 +28,7 @@ static int add_error(json_t *errors, const struct script *script, const char *co
 					       json_bytes(text, strcspn(text, "\n"))));
 }
 
-static int parse(const struct facts *facts, const struct script *script,
+static int check_syntax(const struct facts *facts, const struct script *script,
 		 const struct vitro_cancel *cancel, struct vitro_result **result,
 		 struct vitro_error *err)
 {
@@ -40,7 +40,7 @@ static int parse(const struct facts *facts, const struct script *script,
 		.spawn.timeout_ms = PARSE_TIMEOUT_MS,
 		.cancel = cancel,
 		.streams = { -1, -1, -1 },
-		.max_output = MOST_COMPLAINT,
+		.max_output = MAX_DIAGNOSTIC_SIZE,
 	};
 
 	argv[skipped] = argv[0];
@@ -61,11 +61,11 @@ int observe_syntax(struct facts *facts, const struct vitro_cancel *cancel, struc
 		const struct script *script = &target->scripts[i];
 		int code = -1;
 
-		if (i < MOST_SCRIPTS) {
-			TRY(parse(facts, script, cancel, &result, err));
+		if (i < MAX_SCRIPTS) {
+			TRY(check_syntax(facts, script, cancel, &result, err));
 			code = vitro_result_exit_code(result);
 		}
-		/* 126 and 127 are for a file that the shell cannot read. */
+		/* The shell exits with 126 or 127 if it cannot read the file. */
 		if (code < 0 || code >= 126) {
 			if (unparsed++ == 0)
 				first_unparsed = script;
@@ -79,7 +79,7 @@ int observe_syntax(struct facts *facts, const struct vitro_cancel *cancel, struc
 	    facts_add_gap(facts, SIGHT_SCRIPTS, false,
 			  "%zu of the target's scripts, the first being %s, could not be parsed: "
 			  "the image has no working %s, or there are more than %u",
-			  unparsed, first_unparsed->file, first_unparsed->shell, MOST_SCRIPTS) < 0)
+			  unparsed, first_unparsed->file, first_unparsed->shell, MAX_SCRIPTS) < 0)
 		return error_no_memory(err);
 	return 0;
 }

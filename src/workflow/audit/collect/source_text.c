@@ -7,7 +7,7 @@
 #include "base/text/glob.h"
 #include "fs/path.h"
 
-#define DEEPEST_INDENT 200
+#define MAX_INDENT 200
 
 size_t line_of(struct line_counter *counter, const char *at)
 {
@@ -27,7 +27,7 @@ bool is_prose(const char *file)
 
 bool is_comment(const char *line)
 {
-	for (int i = 0; i < DEEPEST_INDENT && is_one_of(*line, " \t"); i++)
+	for (int i = 0; i < MAX_INDENT && is_one_of(*line, " \t"); i++)
 		line++;
 	return (*line == '#' && line[1] != '!') || starts_with(line, "//") ||
 	       starts_with(line, "/*") || starts_with(line, "* ");
@@ -39,7 +39,7 @@ const char *shell_of(const char *file, const char *text)
 
 	if (fits_any(file, "*.in *.j2 *.jinja *.tmpl *.tpl *.template *.erb"))
 		return NULL;
-	/* Either shell may be meant to read it, and bash takes the syntax of both. */
+	/* The script may be meant for either shell, and bash accepts the syntax of both. */
 	if (!starts_with(text, "#!"))
 		return fits_any(file, "*.sh *.bash") ? "bash" : NULL;
 	snprintf(line, sizeof(line), "%.*s", (int)strcspn(text + 2, "\n"), text + 2);
@@ -55,7 +55,7 @@ const char *shell_of(const char *file, const char *text)
 	return NULL;
 }
 
-/* The first place where `sign` stands as words of its own, outside a comment. */
+/* Finds the first occurrence of `sign` as whole words outside a comment. */
 static const char *find_in_code(const char *text, const char *sign)
 {
 	const size_t size = strlen(sign);

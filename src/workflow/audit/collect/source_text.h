@@ -1,11 +1,11 @@
-/* What can be told of a text file from its name and its lines. Lines end with a newline alone. */
+/* Classifies a text file by its name and its lines. Lines must end with a bare newline. */
 #pragma once
 
 #include <stdbool.h>
 #include <stddef.h>
 
 struct line_counter {
-	const char *start; /* of the line that was last asked about */
+	const char *start; /* of the line that line_of() last returned */
 	const char *seen;
 	size_t number;
 };
@@ -15,12 +15,12 @@ struct line_counter {
 		(text), (text), 1 \
 	}
 
-/* The number of the line that has `at`, which never moves back. */
+/* Returns the number of the line that contains `at`. `at` must not decrease between calls. */
 size_t line_of(struct line_counter *counter, const char *at);
 
 bool is_prose(const char *file);
 bool is_comment(const char *line);
-/* "sh" or "bash" for a script that one of them should be able to parse, or NULL. */
+/* Returns "sh" or "bash" if that shell should be able to parse the file, or else NULL. */
 const char *shell_of(const char *file, const char *text);
-/* The first words of code that need a screen, and their line; or NULL. */
+/* Returns the first piece of code that needs a display and sets `line`, or returns NULL. */
 const char *find_display_sign(const char *file, const char *text, size_t *line);

@@ -15,21 +15,21 @@
 #include "json/members.h"
 #include "json/text.h"
 
-#define LARGEST_FILE (4U << 20)
-#define MOST_BYTES (256U << 20)
-#define MOST_ARCHIVES 256U
-#define MOST_GAPS 10U
-#define FIRST_LOOK 4096U
-/* What is in these is not the author's own. */
-#define OTHERS_DIRECTORIES "node_modules .git .hg .svn site-packages __pycache__ .venv venv .tox"
+#define MAX_FILE_SIZE (4U << 20)
+#define MAX_BYTES (256U << 20)
+#define MAX_ARCHIVES 256U
+#define MAX_GAPS 10U
+#define SNIFF_SIZE 4096U
+/* These directories hold files that the target's author did not write. */
+#define THIRD_PARTY_DIRECTORIES "node_modules .git .hg .svn site-packages __pycache__ .venv venv .tox"
 
-/* Directories are read in no order, and the lists are cut only when they have been sorted. */
-#define MOST_GATHERED (10 * (size_t)TARGET_MOST_LISTED)
+/* Directory entries come in no fixed order, so the lists are truncated only after sorting. */
+#define MAX_COLLECTED (10 * (size_t)TARGET_MOST_LISTED)
 
 struct scan {
 	struct target *target;
 	struct mask *mask;
-	const char *file; /* at hand, masked */
+	const char *file; /* the current one, with secrets masked */
 	bool is_one_file;
 	uint64_t bytes;
 	size_t archives;
@@ -50,21 +50,21 @@ void target_release(struct target *target)
 	*target = (struct target){ 0 };
 }
 
-/* Takes `row` over. */
-static int gather(json_t **rows, json_t *row)
+/* Takes ownership of `row`. */
+static int append_row(json_t **rows, json_t *row)
 {
 	if (!*rows)
 		*rows = json_array();
 	return json_array_append_new(*rows, row);
 }
 
-static int take_path(void *context, size_t line, const char *path, const char *suggestion)
+static int add_hardcoded_path(void *context, size_t line, const char *path, const char *suggestion)
 {
 	const struct scan *scan = context;
 
-	if (scan->target->hardcoded_path_count++ >= MOST_GATHERED)
+	if (scan->target->hardcoded_path_count++ >= MAX_COLLECTED)
 		return 0;
-	return gather(&scan->target->hardcoded_paths,
+	return append_row(&scan->target->hardcoded_paths,
 		      json_pack("{so sI so so}", "file", json_text(scan->file), "line",
 				(json_int_t)line, "path", json_text(path), "suggestion",
 				json_text(suggestion)));
@@ -75,14 +75,14 @@ static int note_display(const struct scan *scan, const char *text)
 	size_t line;
 	const char *sign = find_display_sign(scan->file, text, &line);
 
-	if (!sign || json_array_size(scan->target->display_signs) == MOST_GATHERED)
+	if (!sign || json_array_size(scan->target->display_signs) == MAX_COLLECTED)
 		return 0;
-	return gather(&scan->target->display_signs,
+	return append_row(&scan->target->display_signs,
 		      json_pack("{so sI ss}", "file", json_text(scan->file), "line",
 				(json_int_t)line, "sign", sign));
 }
 
-static int note_script(const struct scan *scan, const char *inside, const char *text)
+static int note_script(const struct scan *scan, const char *sandbox_path, const char *text)
 {
 	const char *shell = shell_of(scan->file, text);
 	struct script *script;
@@ -92,30 +92,30 @@ static int note_script(const struct scan *scan, const char *inside, const char *
 	script = ARRAY_ADD(scan->target->scripts, scan->target->script_count);
 	if (!script)
 		return -1;
-	*script = (struct script){ strdup(scan->file), strdup(inside), shell };
+	*script = (struct script){ strdup(scan->file), strdup(sandbox_path), shell };
 	return script->file && script->path ? 0 : -1;
 }
 
-/* 1 with the text, 0 for a binary file, or -1 if it is text that was not read. */
+/* Returns 1 and fills `text`, 0 for a binary file, or -1 for a text file that was not read. */
 static int read_if_text(struct scan *scan, int fd, uint64_t size, struct buffer *text)
 {
 	ssize_t got;
 
-	TRY(buffer_reserve(text, FIRST_LOOK));
-	TRY(got = read_full(fd, text->data, FIRST_LOOK));
+	TRY(buffer_reserve(text, SNIFF_SIZE));
+	TRY(got = read_full(fd, text->data, SNIFF_SIZE));
 	buffer_resize(text, (size_t)got);
 	if (strlen(text->data) < text->size && !starts_with(text->data, "\xff\xfe") &&
 	    !starts_with(text->data, "\xfe\xff"))
 		return 0;
-	if (size > LARGEST_FILE || scan->bytes + size > MOST_BYTES)
+	if (size > MAX_FILE_SIZE || scan->bytes + size > MAX_BYTES)
 		return -1;
 	scan->bytes += size;
-	TRY(read_to_end(fd, LARGEST_FILE, text));
+	TRY(read_to_end(fd, MAX_FILE_SIZE, text));
 	TRY(saved_text_normalise(text));
 	return strlen(text->data) == text->size;
 }
 
-static int scan_text(struct scan *scan, const char *text, const char *inside)
+static int scan_text(struct scan *scan, const char *text, const char *sandbox_path)
 {
 	AUTO_FREE char *masked = mask_copy(scan->mask, text);
 	int is_damaged;
@@ -123,18 +123,18 @@ static int scan_text(struct scan *scan, const char *text, const char *inside)
 	if (!masked)
 		return -1;
 	TRY(is_damaged = declarations_read(&scan->target->declarations, scan->file, text));
-	if (is_damaged && scan->target->gaps.count < MOST_GAPS)
+	if (is_damaged && scan->target->gaps.count < MAX_GAPS)
 		TRY(strlist_take(
 			&scan->target->gaps,
 			format_text("The target's %s is not valid JSON, so it declares nothing.",
 				    scan->file)));
-	TRY(find_hardcoded_paths(scan->file, masked, take_path, scan));
+	TRY(find_hardcoded_paths(scan->file, masked, add_hardcoded_path, scan));
 	TRY(note_display(scan, text));
-	return note_script(scan, inside, text);
+	return note_script(scan, sandbox_path, text);
 }
 
-/* Fails only for want of memory. `fd` may be -1. */
-static int scan_file(struct scan *scan, int fd, const char *file, const char *inside)
+/* Fails only if memory runs out. `fd` may be -1. */
+static int scan_file(struct scan *scan, int fd, const char *file, const char *sandbox_path)
 {
 	AUTO_FREE char *masked = mask_copy(scan->mask, file);
 	AUTO_BUFFER struct buffer text = { 0 };
@@ -148,9 +148,9 @@ static int scan_file(struct scan *scan, int fd, const char *file, const char *in
 		scan->unread++;
 		return 0;
 	}
-	/* A system package that comes along unannounced is just what an audit is to find. */
+	/* A bundled system package does not declare itself, because an audit should report it. */
 	if (is_package_file(file) && (scan->is_one_file || !fits_any(file, "*.deb *.apk"))) {
-		TRY(status = scan->archives++ < MOST_ARCHIVES
+		TRY(status = scan->archives++ < MAX_ARCHIVES
 				     ? shipped_declare(&scan->target->declarations, fd, masked)
 				     : 1);
 		scan->unread += (size_t)status;
@@ -161,7 +161,7 @@ static int scan_file(struct scan *scan, int fd, const char *file, const char *in
 	if (status < 0 && errno == ENOMEM)
 		return -1;
 	scan->unread += status < 0;
-	return status > 0 ? scan_text(scan, text.data, inside) : 0;
+	return status > 0 ? scan_text(scan, text.data, sandbox_path) : 0;
 }
 
 static int open_file(int dir, const char *name, int flags)
@@ -169,7 +169,7 @@ static int open_file(int dir, const char *name, int flags)
 	return openat(dir, name, O_RDONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC | flags);
 }
 
-static int scan_directory(struct scan *scan, int top, const char *inside)
+static int scan_directory(struct scan *scan, int top, const char *sandbox_path)
 {
 	AUTO_WALK struct walk walk = { 0 };
 	struct walk_entry entry;
@@ -183,19 +183,19 @@ static int scan_directory(struct scan *scan, int top, const char *inside)
 		scan->unread += entry.event == WALK_UNREADABLE;
 		if (entry.event != WALK_ENTRY)
 			continue;
-		if (S_ISDIR(entry.st.st_mode) && fits_any(entry.name, OTHERS_DIRECTORIES))
+		if (S_ISDIR(entry.st.st_mode) && fits_any(entry.name, THIRD_PARTY_DIRECTORIES))
 			walk_skip(&walk);
 		if (!S_ISREG(entry.st.st_mode))
 			continue;
-		path = path_clean(inside, entry.path);
+		path = path_clean(sandbox_path, entry.path);
 		fd = open_file(entry.dir, entry.name, O_NOFOLLOW);
 		TRY(path ? scan_file(scan, fd, entry.path, path) : -1);
 	}
 	return status;
 }
 
-/* The user named the top, so a link there is followed. */
-static int scan_top(struct scan *scan, const char *source, const char *inside)
+/* The user named this path, so a symbolic link is followed here. */
+static int scan_top(struct scan *scan, const char *source, const char *sandbox_path)
 {
 	AUTO_CLOSE int fd = -1;
 	struct stat st;
@@ -205,9 +205,9 @@ static int scan_top(struct scan *scan, const char *source, const char *inside)
 		return 0;
 	TRY(fd = open_file(AT_FDCWD, source, 0));
 	if (S_ISDIR(st.st_mode))
-		return scan_directory(scan, fd, inside);
+		return scan_directory(scan, fd, sandbox_path);
 	scan->is_one_file = true;
-	return scan_file(scan, fd, path_last_name(source), inside);
+	return scan_file(scan, fd, path_last_name(source), sandbox_path);
 }
 
 static int by_file(const void *left, const void *right)
@@ -215,14 +215,14 @@ static int by_file(const void *left, const void *right)
 	return strcmp(((const struct script *)left)->file, ((const struct script *)right)->file);
 }
 
-int target_scan(struct target *target, const char *source, const char *inside,
+int target_scan(struct target *target, const char *source, const char *sandbox_path,
 		const struct strlist *secrets, struct vitro_error *err)
 {
 	const struct strlist none = { 0 };
 	AUTO(mask_release) struct mask mask = { .secrets = secrets ? secrets : &none };
 	struct scan scan = { .target = target, .mask = &mask };
 
-	if (scan_top(&scan, source, inside) < 0)
+	if (scan_top(&scan, source, sandbox_path) < 0)
 		return error_from_path(err, "cannot read the target %s", source);
 	if (target->script_count > 0)
 		qsort(target->scripts, target->script_count, sizeof(*target->scripts), by_file);
@@ -236,8 +236,8 @@ int target_scan(struct target *target, const char *source, const char *inside,
 	return 0;
 }
 
-/* Rows of one file are gathered together and in order, so their places settle a tie. */
-static int by_file_and_place(const void *left, const void *right, void *rows)
+/* The rows of one file are collected in line order, so the index breaks a tie. */
+static int by_file_and_index(const void *left, const void *right, void *rows)
 {
 	const size_t a = *(const size_t *)left;
 	const size_t b = *(const size_t *)right;
@@ -257,7 +257,7 @@ static int add_sorted(json_t *report, const char *key, json_t *rows)
 		return -1;
 	for (size_t i = 0; i < count; i++)
 		order[i] = i;
-	qsort_r(order, count, sizeof(*order), by_file_and_place, rows);
+	qsort_r(order, count, sizeof(*order), by_file_and_index, rows);
 	for (size_t i = 0; i < count && i < TARGET_MOST_LISTED; i++)
 		TRY(json_array_append_new(sorted, json_copy(json_array_get(rows, order[i]))));
 	return 0;

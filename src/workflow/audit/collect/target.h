@@ -1,4 +1,4 @@
-/* What a target's own files show. They are read on the host, and no link in them is followed. */
+/* Scans the target's own files. They are read on the host, and symbolic links are not followed. */
 #pragma once
 
 #include "base/error.h"
@@ -8,20 +8,20 @@
 #define TARGET_MOST_LISTED 1000U
 
 struct script {
-	char *file; /* as a report names it: from the target's top, or the target's own name */
+	char *file; /* for reports: relative to the target, or the name of a single file */
 	char *path; /* in the sandbox */
 	const char *shell; /* "sh" or "bash" */
 };
 
-/* Zeroed at first, which stands for no target. */
+/* Must be zero-initialized, which means that there is no target. */
 struct target {
 	struct declarations declarations;
 	struct script *scripts; /* sorted by file */
 	size_t script_count;
 	json_t *hardcoded_paths;
-	size_t hardcoded_path_count; /* before the list is cut */
+	size_t hardcoded_path_count; /* before the list is truncated */
 	json_t *display_signs;
-	struct strlist gaps; /* what was not read, as sentences */
+	struct strlist gaps; /* sentences that say what was not read */
 };
 
 #define AUTO_TARGET AUTO(target_release)

@@ -7,11 +7,11 @@
 #include "json/io.h"
 #include "json/text.h"
 
-#define MOST_NAMES 100000U
-#define LONGEST_NAME 256U
+#define MAX_NAMES 100000U
+#define MAX_NAME_LENGTH 256U
 #define WORD_LETTERS ALPHANUMERIC "-_.+@/"
 
-/* A file that is being read. */
+/* The file that is being read. */
 struct source {
 	struct declarations *declarations;
 	const char *file;
@@ -26,15 +26,15 @@ void declarations_release(struct declarations *declarations)
 	*declarations = (struct declarations){ 0 };
 }
 
-static int note(const struct source *source, json_t **names, const struct buffer *name)
+static int add_name(const struct source *source, json_t **names, const struct buffer *name)
 {
 	json_t **file = &source->declarations->last_file;
 
 	if (!*names)
 		*names = json_object();
-	if (name->size == 0 || name->size > LONGEST_NAME || json_object_get(*names, name->data))
+	if (name->size == 0 || name->size > MAX_NAME_LENGTH || json_object_get(*names, name->data))
 		return 0;
-	if (json_object_size(*names) == MOST_NAMES) {
+	if (json_object_size(*names) == MAX_NAMES) {
 		source->declarations->is_cut = true;
 		return 0;
 	}
@@ -51,7 +51,7 @@ static int add_package(const struct source *source, enum package_manager manager
 	AUTO_BUFFER struct buffer key = { 0 };
 
 	TRY(package_key(manager, name, size, &key));
-	return note(source, &source->declarations->packages[manager], &key);
+	return add_name(source, &source->declarations->packages[manager], &key);
 }
 
 int declarations_add(struct declarations *declarations, enum package_manager manager,
@@ -72,14 +72,17 @@ static int add_word(const struct source *source, const char *word, size_t size)
 {
 	AUTO_BUFFER struct buffer key = { 0 };
 
-	/* The end of a sentence, and the marks of emphasis. */
+	/* Strip sentence punctuation and Markdown emphasis. */
 	while (size > 0 && is_one_of(word[size - 1], "._-"))
 		size--;
 	for (; size > 0 && *word == '_'; size--)
 		word++;
 	TRY(lower_case(word, size, &key));
-	TRY(note(source, &source->declarations->words, &key));
-	/* Python spells a name in several ways, which no other manager may take for the same. */
+	TRY(add_name(source, &source->declarations->words, &key));
+	/*
+	 * Only pip treats several spellings as one name, so the normalized form is added only for
+	 * pip.
+	 */
 	return key.size > 0 && strpbrk(key.data, "._")
 		       ? add_package(source, MANAGER_PIP, word, size)
 		       : 0;
@@ -115,12 +118,12 @@ static int read_word(const struct source *source, const char *word, size_t size)
 static int read_prose(const struct source *source, const char *text)
 {
 	for (size_t size; *(text += strcspn(text, WORD_LETTERS)); text += size) {
-		/* The parts of an address declare nothing. */
-		const bool is_address = starts_with(text, "//");
+		/* The parts of a URL declare nothing. */
+		const bool is_url = starts_with(text, "//");
 
-		size = is_address ? strcspn(text, WHITE_SPACE "\"'`<>)]|")
+		size = is_url ? strcspn(text, WHITE_SPACE "\"'`<>)]|")
 				  : strspn(text, WORD_LETTERS);
-		if (!is_address)
+		if (!is_url)
 			TRY(read_word(source, text, size));
 	}
 	return 0;
@@ -154,7 +157,7 @@ static int read_package_json(const struct source *source, const char *text)
 	return 0;
 }
 
-/* NAME, with anything after it; or a path or address that has the name in it. */
+/* A requirement starts with the name, or is a path or URL that contains it. */
 static int add_requirement(const struct source *source, const char *text)
 {
 	const char *start = text + strspn(text, WHITE_SPACE);
@@ -185,7 +188,7 @@ static int read_requirements(const struct source *source, const char *text)
 	return copy ? 0 : -1;
 }
 
-static int take_toml(void *context, const char *table, const char *key, const char *string)
+static int add_toml_value(void *context, const char *table, const char *key, const char *string)
 {
 	static const char keyed[] = "tool.poetry.*dependencies packages dev-packages";
 	static const char listed[] =
@@ -209,10 +212,10 @@ static int read_toml(const struct source *source, const char *text)
 {
 	struct source context = *source;
 
-	return toml_scan(text, take_toml, &context);
+	return toml_scan(text, add_toml_value, &context);
 }
 
-/* Only the project's own name is taken. Its installed record then says what it needs. */
+/* Reads only the project's own name. Its installed record then lists its dependencies. */
 static int read_setup(const struct source *source, const char *text)
 {
 	for (const char *at = text; (at = strstr(at, "name")); at++) {

@@ -7,8 +7,8 @@
 #include "json/io.h"
 #include "json/text.h"
 
-/* How far an archive is unpacked in search of its manifest. */
-#define MOST_UNPACKED (64 << 20)
+/* The number of bytes to unpack in search of an archive's manifest. */
+#define MAX_UNPACKED (64 << 20)
 
 #define FUNCTIONS(X)                        \
 	X(archive_entry_pathname)           \
@@ -26,20 +26,20 @@
 	X(archive_read_support_format_ar)   \
 	X(archive_read_support_format_tar)
 
-struct unpacker {
+struct archive_functions {
 	FUNCTIONS(DYNAMIC_POINTER)
 };
 
-/* Where a kind of package names itself. */
-struct kind {
+/* Says where each package format stores the package's name. */
+struct package_format {
 	const char *files;
 	enum package_manager manager;
 	const char *inner_archive;
 	const char *manifest;
-	const char *field; /* at the start of a line. With NULL, the manifest is JSON. */
+	const char *field; /* starts a line; NULL if the manifest is JSON */
 };
 
-static const struct kind kinds[] = {
+static const struct package_format package_formats[] = {
 	{ "*.deb", MANAGER_DPKG, "control.tar*", "control ./control", "Package:" },
 	{ "*.apk", MANAGER_APK, NULL, ".pkginfo", "pkgname =" },
 	{ "*.tgz *.tar.gz", MANAGER_NPM, NULL, "package/package.json", NULL },
@@ -51,17 +51,17 @@ bool is_package_file(const char *file)
 	return fits_any(file, "*.deb *.apk *.whl *.tgz *.tar.gz");
 }
 
-static void find_member(const struct unpacker *lib, struct archive *archive, const char *names,
+static void find_member(const struct archive_functions *lib, struct archive *archive, const char *names,
 			struct buffer *out)
 {
 	struct archive_entry *entry;
 
 	while (lib->archive_read_next_header(archive, &entry) >= ARCHIVE_WARN &&
-	       lib->archive_filter_bytes(archive, 0) < MOST_UNPACKED) {
+	       lib->archive_filter_bytes(archive, 0) < MAX_UNPACKED) {
 		const char *name = lib->archive_entry_pathname(entry);
 		const int64_t size = lib->archive_entry_size(entry);
 
-		if (size < 0 || size > MOST_UNPACKED)
+		if (size < 0 || size > MAX_UNPACKED)
 			return;
 		if (!name || !fits_any(name, names))
 			continue;
@@ -73,13 +73,15 @@ static void find_member(const struct unpacker *lib, struct archive *archive, con
 	}
 }
 
-/* From `bytes`, or from `fd` if that is NULL. Leaves `out` empty if there is no such member. */
-static void extract(const struct unpacker *lib, int fd, const struct buffer *bytes,
+/*
+ * Reads from `bytes`, or from `fd` if that is NULL. Leaves `out` empty if there is no such member.
+ */
+static void extract(const struct archive_functions *lib, int fd, const struct buffer *bytes,
 		    const char *names, struct buffer *out)
 {
 	struct archive *archive = lib->archive_read_new();
 
-	/* For a filter that it lacks, libarchive gives a warning and would start a program. */
+	/* If libarchive lacks a filter, it returns a warning and would run an external program. */
 	if (archive && lib->archive_read_support_filter_gzip(archive) == ARCHIVE_OK &&
 	    lib->archive_read_support_filter_xz(archive) == ARCHIVE_OK &&
 	    lib->archive_read_support_filter_zstd(archive) == ARCHIVE_OK &&
@@ -91,47 +93,47 @@ static void extract(const struct unpacker *lib, int fd, const struct buffer *byt
 	lib->archive_read_free(archive);
 }
 
-static int declare(struct declarations *declarations, const struct kind *kind, const char *text,
+static int declare(struct declarations *declarations, const struct package_format *package_format, const char *text,
 		   const char *file)
 {
-	AUTO_JSON json_t *manifest = kind->field ? NULL : json_read(text, strlen(text), 0, NULL);
+	AUTO_JSON json_t *manifest = package_format->field ? NULL : json_read(text, strlen(text), 0, NULL);
 	const char *name = json_string_value(json_object_get(manifest, "name"));
 
-	if (!kind->field && !manifest && errno == ENOMEM)
+	if (!package_format->field && !manifest && errno == ENOMEM)
 		return -1;
-	for (; kind->field && *text && !name; text += strspn(text, "\n")) {
-		if (starts_with(text, kind->field))
-			name = text + strlen(kind->field);
+	for (; package_format->field && *text && !name; text += strspn(text, "\n")) {
+		if (starts_with(text, package_format->field))
+			name = text + strlen(package_format->field);
 		text = strchrnul(text, '\n');
 	}
 	if (!name)
 		return 0;
 	name += strspn(name, " \t");
-	return declarations_add(declarations, kind->manager, name, strcspn(name, WHITE_SPACE),
+	return declarations_add(declarations, package_format->manager, name, strcspn(name, WHITE_SPACE),
 				file);
 }
 
 int shipped_declare(struct declarations *declarations, int fd, const char *file)
 {
 	const char *name = path_last_name(file);
-	struct unpacker lib;
+	struct archive_functions lib;
 
-	/* pip refuses a wheel whose file is not named for it. */
+	/* pip requires a wheel's file name to start with the package's name. */
 	if (fits_any(name, "*.whl"))
 		return declarations_add(declarations, MANAGER_PIP, name, strcspn(name, "-"), file);
 	if (dynamic_load(LIBARCHIVE_FILE, FUNCTIONS(DYNAMIC_NAME), &lib, NULL) < 0)
 		return 1;
-	for (const struct kind *kind = kinds; kind < kinds + ARRAY_SIZE(kinds); kind++) {
+	for (const struct package_format *package_format = package_formats; package_format < package_formats + ARRAY_SIZE(package_formats); package_format++) {
 		AUTO_BUFFER struct buffer inner = { 0 };
 		AUTO_BUFFER struct buffer manifest = { 0 };
 
-		if (!fits_any(name, kind->files) || lseek(fd, 0, SEEK_SET) < 0)
+		if (!fits_any(name, package_format->files) || lseek(fd, 0, SEEK_SET) < 0)
 			continue;
-		if (kind->inner_archive)
-			extract(&lib, fd, NULL, kind->inner_archive, &inner);
-		extract(&lib, fd, kind->inner_archive ? &inner : NULL, kind->manifest, &manifest);
+		if (package_format->inner_archive)
+			extract(&lib, fd, NULL, package_format->inner_archive, &inner);
+		extract(&lib, fd, package_format->inner_archive ? &inner : NULL, package_format->manifest, &manifest);
 		if (manifest.size > 0)
-			return declare(declarations, kind, manifest.data, file);
+			return declare(declarations, package_format, manifest.data, file);
 	}
 	return 0;
 }

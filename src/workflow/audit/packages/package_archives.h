@@ -1,11 +1,13 @@
-/* The packages that a target carries as files: a .deb, an .apk, a wheel or a packed tarball. */
+/*
+ * Reads the names of the packages that a target bundles as a .deb, an .apk, a wheel or a tarball.
+ */
 #pragma once
 
 #include "workflow/audit/packages/declarations.h"
 
 bool is_package_file(const char *file);
 /*
- * Declares the package in `fd`. A file that is not what its name says declares nothing. Returns 1
- * if libarchive is needed and missing.
+ * Adds the package in `fd` to `declarations`. A file whose contents do not match its name declares
+ * nothing. Returns 1 if libarchive is needed and missing.
  */
 int shipped_declare(struct declarations *declarations, int fd, const char *file);

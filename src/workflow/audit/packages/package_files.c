@@ -8,14 +8,14 @@
 #include "fs/path.h"
 #include "workflow/audit/packages/package_records.h"
 
-#define MOST_BYTES (64U << 20)
-/* Of the paths that lines are joined into. Files that are named later count as no package's. */
-#define MOST_JOINED (128U << 20)
-#define DEEPEST_NPM_CHAIN 64
+#define MAX_BYTES (64U << 20)
+/* Limits the total size of the paths built from file lists. Files past it belong to no package. */
+#define MAX_JOINED_BYTES (128U << 20)
+#define MAX_NPM_DEPTH 64
 
 struct marking;
 
-/* Marks what a line of the file at `list` names. */
+/* Marks the file named by one line of the file list at `list`. */
 typedef int line_marker(struct marking *marking, const char *list, char *line);
 
 struct marking {
@@ -69,7 +69,7 @@ static void mark_with_directories(const struct changes *changes, struct file_cha
 	}
 }
 
-/* `path` is taken from the directory that is the first `size` bytes of `base`. */
+/* `path` is relative to the directory named by the first `size` bytes of `base`. */
 static int mark(const struct changes *changes, const char *base, size_t size, const char *path)
 {
 	AUTO_FREE char *joined = format_text("%.*s/%s", (int)size, base, path);
@@ -84,7 +84,7 @@ static int mark(const struct changes *changes, const char *base, size_t size, co
 	return 0;
 }
 
-/* Where /bin and /lib are links, a package's files land under /usr. */
+/* If /bin and /lib are symbolic links, a package's files end up under /usr. */
 static int mark_in_root(const struct changes *changes, const char *list, const char *database,
 			const char *path)
 {
@@ -120,7 +120,7 @@ static int mark_apk_line(struct marking *marking, const char *list, char *line)
 	return path ? mark_in_root(marking->changes, list, "/lib/apk/", path) : -1;
 }
 
-/* PATH,HASH,SIZE, where a path with a comma is in quotes. */
+/* A line is PATH,HASH,SIZE. A path that contains a comma is quoted. */
 static int mark_pip_line(struct marking *marking, const char *list, char *line)
 {
 	char *path = line + (*line == '"');
@@ -130,7 +130,7 @@ static int mark_pip_line(struct marking *marking, const char *list, char *line)
 		    *path == '/' ? 0 : parent_size(list, parent_size(list, strlen(list))), path);
 }
 
-/* The one line is the target of the link. */
+/* `line` is the target of the symbolic link. */
 static int mark_link(struct marking *marking, const char *link, char *line)
 {
 	AUTO_FREE char *directory = strndup(link, parent_size(link, strlen(link)) + 1);
@@ -143,14 +143,14 @@ static int mark_link(struct marking *marking, const char *link, char *line)
 	return 0;
 }
 
-static int take_list(void *context, const struct content *content)
+static int mark_list(void *context, const struct content *content)
 {
 	struct marking *marking = context;
 	AUTO_FREE char *text = strdup(buffer_text(&content->bytes));
 	const char *list = marking->lists.items[content->index];
 
 	for (char *rest = text, *line;
-	     marking->joined < MOST_JOINED && (line = strsep(&rest, "\r\n"));) {
+	     marking->joined < MAX_JOINED_BYTES && (line = strsep(&rest, "\r\n"));) {
 		if (!*line || strlen(line) >= PATH_MAX)
 			continue;
 		marking->joined += strlen(list) + marking->apk_directory.size + strlen(line);
@@ -162,13 +162,16 @@ static int take_list(void *context, const struct content *content)
 static int read_lists(struct marking *marking, enum moment moment, struct vitro_error *err)
 {
 	const struct content_request request = { marking->lists, false, CONTENT_MAX_SIZE,
-						 MOST_BYTES };
+						 MAX_BYTES };
 
 	return changes_read(marking->changes, moment,
-			    &(struct reading){ request, take_list, marking }, err);
+			    &(struct reading){ request, mark_list, marking }, err);
 }
 
-/* Reads each changed file or link of this `type` whose path `is_list`, as it was and as it is. */
+/*
+ * Reads the old and new contents of each changed file of this `type` whose path satisfies
+ * `is_list`.
+ */
 static int mark_listed(struct marking *marking, bool (*is_list)(const char *path), uint32_t type,
 		       line_marker *mark_line, struct vitro_error *err)
 {
@@ -216,14 +219,14 @@ int mark_system_files(struct changes *changes, const json_t *apk_names, struct v
 	return mark_listed(&marking, is_apk_list, S_IFREG, mark_apk_line, err);
 }
 
-/* A package's directory is the one or two names after a node_modules. */
+/* A package's directory is the one or two path components after node_modules. */
 static int is_in_npm_package(const char *path, const json_t *npm_records)
 {
 	AUTO_BUFFER struct buffer record = { 0 };
 	int depth = 0;
 
 	for (const char *at = path;
-	     depth++ < DEEPEST_NPM_CHAIN && (at = strstr(at, NODE_MODULES));) {
+	     depth++ < MAX_NPM_DEPTH && (at = strstr(at, NODE_MODULES));) {
 		const char *name = at + strlen(NODE_MODULES);
 
 		at = strchrnul(name, '/');
@@ -238,7 +241,7 @@ static int is_in_npm_package(const char *path, const json_t *npm_records)
 }
 
 /* Python fills these caches when it first imports a module, and pip removes its records whole. */
-static bool is_pythons_own(const struct changes *changes, const struct file_change *change)
+static bool is_python_housekeeping(const struct changes *changes, const struct file_change *change)
 {
 	const char *cache = strstr(change->path, "/__pycache__");
 	const struct file_change *directory =
@@ -249,8 +252,8 @@ static bool is_pythons_own(const struct changes *changes, const struct file_chan
 	       (change->kind == CHANGE_DELETED && ends_with(change->path, ".dist-info"));
 }
 
-/* What venv, virtualenv and uv put in a new environment, so many levels down. */
-static const char *const venv_fittings[] = {
+/* The files that venv, virtualenv and uv create in a new environment, indexed by depth. */
+static const char *const venv_files[] = {
 	"pyvenv.cfg .gitignore cachedir.tag .lock lib64 include",
 	("bin/python bin/python3 bin/python3.[0-9] bin/python3.[0-9][0-9] bin/activate "
 	 "bin/activate.* bin/activate_this.py bin/deactivate.bat bin/pydoc.bat include/python3*"),
@@ -259,17 +262,17 @@ static const char *const venv_fittings[] = {
 };
 
 /* The directory must be new, or a pyvenv.cfg in /usr would excuse replacing its Python. */
-static int is_venv_fitting(const struct change_set *set, const char *path)
+static int is_venv_file(const struct change_set *set, const char *path)
 {
 	size_t size = strlen(path);
 
-	for (size_t i = 0; i < ARRAY_SIZE(venv_fittings) && (size = parent_size(path, size)); i++) {
+	for (size_t i = 0; i < ARRAY_SIZE(venv_files) && (size = parent_size(path, size)); i++) {
 		const struct file_change *top = change_set_find(set, path, size);
 		AUTO_FREE char *mark = NULL;
 
 		if (!top || top->kind != CHANGE_ADDED)
 			return 0;
-		if (!fits_any(path + size + 1, venv_fittings[i]))
+		if (!fits_any(path + size + 1, venv_files[i]))
 			continue;
 		mark = format_text("%s/pyvenv.cfg", top->path);
 		return mark ? change_set_find(set, mark, strlen(mark)) != NULL : -1;
@@ -285,16 +288,16 @@ static int mark_venvs(const struct changes *changes)
 	for (size_t i = 0; i < set->count && !has_venv; i++)
 		has_venv = ends_with(set->items[i].path, "/pyvenv.cfg");
 	for (size_t i = 0; i < set->count && has_venv; i++) {
-		int is_fitting;
+		int is_in_venv;
 
-		TRY(is_fitting = is_venv_fitting(set, set->items[i].path));
-		if (is_fitting)
+		TRY(is_in_venv = is_venv_file(set, set->items[i].path));
+		if (is_in_venv)
 			mark_with_directories(changes, &set->items[i]);
 	}
 	return 0;
 }
 
-/* The record of a package whose directory has gone says what else went with it. */
+/* If a package's directory was deleted, its RECORD lists the other files that were removed. */
 static int mark_removed_by_pip(struct marking *marking, struct vitro_error *err)
 {
 	const struct change_set *set = &marking->changes->set;
@@ -319,11 +322,11 @@ int mark_language_files(struct changes *changes, const json_t *npm_records, stru
 		return error_no_memory(err);
 	for (size_t i = 0; i < changes->set.count; i++) {
 		struct file_change *change = &changes->set.items[i];
-		const int is_npms = is_in_npm_package(change->path, npm_records);
+		const int is_npm_file = is_in_npm_package(change->path, npm_records);
 
-		if (is_npms < 0)
+		if (is_npm_file < 0)
 			return error_no_memory(err);
-		if (is_npms || is_pythons_own(changes, change))
+		if (is_npm_file || is_python_housekeeping(changes, change))
 			mark_with_directories(changes, change);
 	}
 	if (json_object_size(npm_records) == 0)

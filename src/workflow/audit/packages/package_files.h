@@ -3,9 +3,9 @@
 
 #include "workflow/audit/collect/changes.h"
 
-/* `apk_names` are the names of the apk packages that changed, as an object's keys. */
+/* The keys of `apk_names` are the names of the apk packages that changed. */
 int mark_system_files(struct changes *changes, const json_t *apk_names, struct vitro_error *err);
-/* `npm_records` are the paths of the npm packages' records, as an object's keys. */
+/* The keys of `npm_records` are the paths of the npm packages' records. */
 int mark_language_files(struct changes *changes, const json_t *npm_records,
 			struct vitro_error *err);
 /* Whether the change to `path`, or else to the nearest directory above it, has been marked. */

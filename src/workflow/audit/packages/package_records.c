@@ -8,9 +8,9 @@
 #include "json/io.h"
 #include "json/text.h"
 
-#define LONGEST_NAME 512
-/* Each package of a database has a copy of its path. */
-#define LONGEST_DATABASE_PATH 1024
+#define MAX_NAME_LENGTH 512
+/* Every package in a database holds a copy of the database's path. */
+#define MAX_DATABASE_PATH_LENGTH 1024
 
 struct span {
 	const char *start;
@@ -21,7 +21,7 @@ struct span {
 struct format {
 	const char *name;
 	const char *version;
-	const char *variant; /* two packages of one name can be installed if this differs */
+	const char *variant; /* tells apart installed packages of one name */
 	const char *status;
 	const char *provides;
 	const char *needs[3];
@@ -72,7 +72,7 @@ const char *manager_name(enum package_manager manager)
 	return names[manager];
 }
 
-/* Only pip has several spellings. To npm, a-b and a.b are different packages. */
+/* Only pip normalizes names. To npm, a-b and a.b are different packages. */
 int package_key(enum package_manager manager, const char *name, size_t size, struct buffer *key)
 {
 	if (manager != MANAGER_PIP)
@@ -93,7 +93,7 @@ size_t requirement_name_size(const char *requirement)
 	return strspn(requirement, ALPHANUMERIC "-_.");
 }
 
-/* Packages carry others' manifests among their tests, so only a chain of packages counts. */
+/* Packages ship other manifests as test data, so only a chain of package directories counts. */
 static bool is_npm_directory(const char *directory, const char *end)
 {
 	const char *at =
@@ -116,7 +116,9 @@ static bool is_npm_directory(const char *directory, const char *end)
 	return false;
 }
 
-/* An .egg-info elsewhere is left over from a build, and what a package vendors is part of it. */
+/*
+ * An .egg-info elsewhere is left over from a build, and a vendored package is part of its parent.
+ */
 static bool is_python_record(const char *path, const char *record)
 {
 	if (strcmp(record, "METADATA") == 0)
@@ -133,7 +135,7 @@ int record_manager(const char *path)
 
 	if (strcmp(name, "package.json") == 0)
 		return name > path && is_npm_directory(path, name - 1) ? MANAGER_NPM : -1;
-	/* Inside a package, such a file is a sample for its tests. */
+	/* Inside a package, a dpkg or apk database is test data. */
 	if (strstr(path, "/node_modules/") || strstr(path, "/site-packages/"))
 		return is_python_record(path, name) ? MANAGER_PIP : -1;
 	if (ends_with(path, "/dpkg/status"))
@@ -160,15 +162,15 @@ static int add_name(struct buffer *names, enum package_manager manager, struct s
 	return buffer_append(names, "", 1);
 }
 
-/* Takes what `package` has over. `place` is where only one version of it can be. */
+/* Takes ownership of the contents of `package`. Only one version can be installed at `location`. */
 static int add_package(struct package_list *list, struct package *package, struct span name,
-		       struct span version, struct span place, const char *path)
+		       struct span version, struct span location, const char *path)
 {
 	AUTO_BUFFER struct buffer others = package->provides;
 	struct package *added;
 
 	package->provides = (struct buffer){ 0 };
-	if (name.size == 0 || name.size > LONGEST_NAME || version.size > LONGEST_NAME ||
+	if (name.size == 0 || name.size > MAX_NAME_LENGTH || version.size > MAX_NAME_LENGTH ||
 	    list->count == PACKAGES_MOST)
 		return 0;
 	TRY(add_name(&package->provides, package->manager, name));
@@ -177,7 +179,7 @@ static int add_package(struct package_list *list, struct package *package, struc
 	package->version = strndup(version.size ? version.start : "", version.size);
 	package->path = strdup(path);
 	package->slot = format_text("%s %s %.*s", manager_name(package->manager),
-				    package->provides.data, (int)place.size, place.start);
+				    package->provides.data, (int)location.size, location.start);
 	if (!package->name || !package->version || !package->path || !package->slot)
 		return -1;
 	added = ARRAY_ADD(list->items, list->count);
@@ -202,7 +204,7 @@ static struct span trimmed(const char *start, const char *end)
 	return (struct span){ start, (size_t)(end - start) };
 }
 
-/* Versions, architectures and markers are cut off. apk writes a conflict as !NAME. */
+/* Strips versions, architectures and markers. apk writes a conflict as !NAME. */
 static int add_names(struct buffer *names, enum package_manager manager, struct span list)
 {
 	const char *stops = manager == MANAGER_APK ? "<>=~ \n" : "<>=~!;:([@,| \t\r\n";
@@ -254,7 +256,7 @@ static int parse_stanza(enum package_manager manager, const char *path, const ch
 	const struct format *format = &formats[manager];
 	AUTO(package_release) struct package package = { .manager = manager };
 	struct span name = { 0 }, version = { 0 }, variant = { "", 0 }, status = { 0 }, names;
-	AUTO_BUFFER struct buffer place = { 0 };
+	AUTO_BUFFER struct buffer location = { 0 };
 
 	for (const char *end; **text && !is_one_of(**text, "\r\n"); *text = end) {
 		end = end_of_field(*text);
@@ -270,27 +272,28 @@ static int parse_stanza(enum package_manager manager, const char *path, const ch
 	}
 	if (is_absent(status))
 		return 1;
-	/* The name of a record's directory has pip's version in it, so the place is one further up.
+	/*
+	 * pip puts the version in the name of a record's directory, so the location is its parent.
 	 */
-	TRY(buffer_append(&place, path, (size_t)(path_last_name(path) - path)));
-	while (manager == MANAGER_PIP && place.size > 1 && place.data[--place.size - 1] != '/')
+	TRY(buffer_append(&location, path, (size_t)(path_last_name(path) - path)));
+	while (manager == MANAGER_PIP && location.size > 1 && location.data[--location.size - 1] != '/')
 		continue;
-	TRY(buffer_append(&place, variant.start, variant.size));
-	return add_package(list, &package, name, version, (struct span){ place.data, place.size },
+	TRY(buffer_append(&location, variant.start, variant.size));
+	return add_package(list, &package, name, version, (struct span){ location.data, location.size },
 			   path);
 }
 
 static int parse_database(enum package_manager manager, const char *path, const char *text,
 			  struct package_list *list)
 {
-	int status = strlen(path) <= LONGEST_DATABASE_PATH;
+	int status = strlen(path) <= MAX_DATABASE_PATH_LENGTH;
 
 	while (status > 0 && *(text += strspn(text, WHITE_SPACE)))
 		status = parse_stanza(manager, path, &text, list);
 	return status;
 }
 
-/* A package that is installed under an alias is asked for by its directory's name. */
+/* Other packages depend on an aliased package by the name of its directory. */
 static int parse_npm(const char *path, const char *text, struct package_list *list)
 {
 	static const char *const lists[] = { "dependencies", "optionalDependencies",
@@ -326,7 +329,7 @@ int record_parse(enum package_manager manager, const char *path, const char *tex
 {
 	if (manager == MANAGER_NPM)
 		return parse_npm(path, text, list);
-	/* After its one stanza comes the package's description. */
+	/* pip's record has one stanza, followed by the package's description. */
 	if (manager == MANAGER_PIP)
 		return parse_stanza(manager, path, &text, list);
 	return parse_database(manager, path, text, list);

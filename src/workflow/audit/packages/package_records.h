@@ -1,7 +1,4 @@
-/*
- * The files in which dpkg, apk, npm and pip note what is installed. Anyone may have written
- * them.
- */
+/* Parses the files in which dpkg, apk, npm and pip record what is installed. They are untrusted. */
 #pragma once
 
 #include <stdbool.h>
@@ -10,7 +7,7 @@
 
 #define NODE_MODULES "/node_modules/"
 #define PACKAGES_MOST 20000U
-/* Of one package's record. A system's database may have CONTENT_MAX_SIZE. */
+/* Applies to one package's record. A system database may be as large as CONTENT_MAX_SIZE. */
 #define RECORD_MAX_SIZE (1U << 20)
 
 enum package_manager { MANAGER_APK, MANAGER_DPKG, MANAGER_NPM, MANAGER_PIP, MANAGER_COUNT };
@@ -20,8 +17,8 @@ struct package {
 	char *name;
 	char *version;
 	char *path; /* of its record */
-	char *slot; /* the same for each version that could take its place */
-	/* Names as package_key() gives them, each ended by a NUL. */
+	char *slot; /* equal for versions that would replace each other */
+	/* These hold names as package_key() returns them, each terminated by a NUL. */
 	struct buffer needs;
 	struct buffer provides; /* its own name first */
 };
@@ -40,15 +37,15 @@ static inline bool is_system_manager(int manager)
 }
 
 const char *manager_name(enum package_manager manager);
-/* Appends the one spelling of all that `manager` takes for this name. */
+/* Appends the form of the name that `manager` uses for comparisons. */
 int package_key(enum package_manager manager, const char *name, size_t size, struct buffer *key);
-/* The length of the name that a Python requirement starts with. */
+/* Returns the length of the name at the start of a Python requirement. */
 size_t requirement_name_size(const char *requirement);
 
-/* The manager that keeps a record at `path`, or -1. */
+/* Returns the manager that keeps a record at `path`, or -1. */
 int record_manager(const char *path);
-/* The name of the record in `folder` if that is the directory of one package, or NULL. */
+/* Returns the file name of the record if `directory` belongs to one package, or else NULL. */
 const char *record_in_directory(const char *directory);
-/* Adds the packages of a manager's record. 0 if it makes no sense or they are too many, else 1. */
+/* Adds the packages in a record. Returns 1, or 0 if it is invalid or there are too many. */
 int record_parse(enum package_manager manager, const char *path, const char *text,
 		 struct package_list *list);

@@ -7,22 +7,22 @@
 #include "fs/path.h"
 #include "json/text.h"
 
-#define MOST_BYTES (64U << 20)
+#define MAX_BYTES (64U << 20)
 
-/* Objects serve as sets of paths. */
+/* The JSON objects are used as sets of paths. */
 struct search {
 	const struct changes *changes;
-	/* The value is true for a record that must be there, until it has been read. */
+	/* A value is true if the record is known to exist and has not been read yet. */
 	json_t *records[MOMENT_COUNT];
-	struct package_survey *survey;
-	enum moment moment; /* of the reading under way */
+	struct package_survey *scan;
+	enum moment moment; /* the one being read */
 	struct strlist paths;
 };
 
-void package_survey_release(struct package_survey *survey)
+void package_survey_release(struct package_survey *scan)
 {
-	package_list_release(&survey->lists[MOMENT_BEFORE]);
-	package_list_release(&survey->lists[MOMENT_AFTER]);
+	package_list_release(&scan->lists[MOMENT_BEFORE]);
+	package_list_release(&scan->lists[MOMENT_AFTER]);
 }
 
 static void search_release(struct search *search)
@@ -32,35 +32,37 @@ static void search_release(struct search *search)
 	strlist_release(&search->paths);
 }
 
-static int want(struct search *search, enum moment moment, const char *path, bool is_sure)
+static int queue_record(struct search *search, enum moment moment, const char *path, bool must_exist)
 {
 	json_t *records = search->records[moment];
 
-	if (record_manager(path) < 0 || (!is_sure && json_object_get(records, path)))
+	if (record_manager(path) < 0 || (!must_exist && json_object_get(records, path)))
 		return 0;
-	return json_object_set_nocheck(records, path, json_boolean(is_sure));
+	return json_object_set_nocheck(records, path, json_boolean(must_exist));
 }
 
-/* A directory that has gone is listed without its contents, and npm installs a directory as a link.
+/*
+ * A deleted directory is listed without its contents, and npm installs a local directory as a
+ * symbolic link.
  */
-static int want_in_directory(struct search *search, const struct file_change *change)
+static int queue_directory_record(struct search *search, const struct file_change *change)
 {
-	const bool has_gone = S_ISDIR(change->before.mode) && !S_ISDIR(change->after.mode);
+	const bool is_deleted = S_ISDIR(change->before.mode) && !S_ISDIR(change->after.mode);
 	const bool is_link = S_ISLNK(change->after.mode);
-	const char *name = has_gone || is_link ? record_in_directory(change->path) : NULL;
+	const char *name = is_deleted || is_link ? record_in_directory(change->path) : NULL;
 	AUTO_FREE char *path = name ? format_text("%s/%s", change->path, name) : NULL;
 
-	if (has_gone &&
+	if (is_deleted &&
 	    fits_any(change->path,
 		     "*/node_modules */node_modules/@* */site-packages */dist-packages") &&
 	    !name &&
 	    !change_list_find(&search->changes->set.before, change->path, strlen(change->path)))
-		search->survey->lost_directory_count++;
+		search->scan->lost_directory_count++;
 	if (!name)
 		return 0;
-	if (!path || (has_gone && want(search, MOMENT_BEFORE, path, false) < 0))
+	if (!path || (is_deleted && queue_record(search, MOMENT_BEFORE, path, false) < 0))
 		return -1;
-	return is_link ? want(search, MOMENT_AFTER, path, false) : 0;
+	return is_link ? queue_record(search, MOMENT_AFTER, path, false) : 0;
 }
 
 static int find_records(struct search *search)
@@ -71,24 +73,24 @@ static int find_records(struct search *search)
 		const struct file_change *change = &set->items[i];
 
 		if (S_ISREG(change->before.mode))
-			TRY(want(search, MOMENT_BEFORE, change->path, true));
+			TRY(queue_record(search, MOMENT_BEFORE, change->path, true));
 		if (S_ISREG(change->after.mode))
-			TRY(want(search, MOMENT_AFTER, change->path, true));
-		TRY(want_in_directory(search, change));
+			TRY(queue_record(search, MOMENT_AFTER, change->path, true));
+		TRY(queue_directory_record(search, change));
 	}
-	/* These went with a directory further up. */
+	/* These records were deleted along with a parent directory. */
 	for (size_t i = 0; i < set->before.count; i++) {
 		const struct change *first = &set->before.changes[i];
 
 		if (first->kind == CHANGE_ADDED && S_ISREG(first->state.mode) &&
 		    record_manager(first->path) >= 0 &&
 		    !change_list_find(&set->now, first->path, strlen(first->path)))
-			TRY(want(search, MOMENT_BEFORE, first->path, true));
+			TRY(queue_record(search, MOMENT_BEFORE, first->path, true));
 	}
 	return 0;
 }
 
-static int take_record(void *context, const struct content *content)
+static int parse_record(void *context, const struct content *content)
 {
 	struct search *search = context;
 	const char *path = search->paths.items[content->index];
@@ -100,7 +102,7 @@ static int take_record(void *context, const struct content *content)
 		return 0;
 	if (manager == MANAGER_NPM && content->bytes.size > RECORD_MAX_SIZE)
 		return 0;
-	TRY(status = record_parse(manager, path, text, &search->survey->lists[search->moment]));
+	TRY(status = record_parse(manager, path, text, &search->scan->lists[search->moment]));
 	return json_object_set_nocheck(search->records[search->moment], path,
 				       json_boolean(status == 0));
 }
@@ -111,7 +113,7 @@ static int list_paths(struct search *search)
 	json_t *value;
 
 	strlist_release(&search->paths);
-	/* The system's databases come first, so that no crowd of other records uses up the room. */
+	/* System databases come first, so that other records cannot use up the budget. */
 	for (int is_late = 0; is_late <= 1; is_late++) {
 		json_object_foreach (search->records[search->moment], path, value) {
 			if (is_system_manager(record_manager(path)) == is_late ||
@@ -130,8 +132,8 @@ static int read_records(struct search *search, enum moment moment, struct vitro_
 		return error_no_memory(err);
 	return changes_read(
 		search->changes, moment,
-		&(struct reading){ { search->paths, false, CONTENT_MAX_SIZE, MOST_BYTES },
-				   take_record,
+		&(struct reading){ { search->paths, false, CONTENT_MAX_SIZE, MAX_BYTES },
+				   parse_record,
 				   search },
 		err);
 }
@@ -141,9 +143,9 @@ static bool is_unread(const struct search *search, enum moment moment, const cha
 	return json_is_true(json_object_get(search->records[moment], path));
 }
 
-static void sift(const struct search *search, enum moment moment)
+static void drop_unread(const struct search *search, enum moment moment)
 {
-	struct package_list *list = &search->survey->lists[moment];
+	struct package_list *list = &search->scan->lists[moment];
 	const char *path;
 	size_t kept = 0;
 	json_t *value;
@@ -157,26 +159,26 @@ static void sift(const struct search *search, enum moment moment)
 	}
 	list->count = kept;
 	json_object_foreach (search->records[moment], path, value)
-		search->survey->unread_count +=
+		search->scan->unread_count +=
 			json_is_true(value) &&
 			(moment == MOMENT_BEFORE || !is_unread(search, MOMENT_BEFORE, path));
 }
 
-int package_survey_take(struct package_survey *survey, const struct changes *changes,
+int package_survey_take(struct package_survey *scan, const struct changes *changes,
 			struct vitro_error *err)
 {
 	AUTO(search_release)
 	struct search search = {
 		.changes = changes,
 		.records = { json_object(), json_object() },
-		.survey = survey,
+		.scan = scan,
 	};
 
 	if (find_records(&search) < 0)
 		return error_no_memory(err);
 	TRY(read_records(&search, MOMENT_BEFORE, err));
 	TRY(read_records(&search, MOMENT_AFTER, err));
-	sift(&search, MOMENT_BEFORE);
-	sift(&search, MOMENT_AFTER);
+	drop_unread(&search, MOMENT_BEFORE);
+	drop_unread(&search, MOMENT_AFTER);
 	return 0;
 }

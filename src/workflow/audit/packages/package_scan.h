@@ -1,16 +1,15 @@
-/* Finds the package records among a command's changes, and reads them as they were and are. */
+/* Finds the package records among a command's changes, and reads their old and new contents. */
 #pragma once
 
 #include "workflow/audit/collect/changes.h"
 #include "workflow/audit/packages/package_records.h"
 
-/* Zeroed at first. */
+/* Must be zero-initialized. */
 struct package_survey {
-	/* A record that could be read at only one moment of two is in neither list. */
+	/* A record is in neither list if its old or its new contents could not be read. */
 	struct package_list lists[MOMENT_COUNT];
 	size_t unread_count;
-	size_t lost_directory_count; /* of packages that the image had, and that were removed whole
-				      */
+	size_t lost_directory_count; /* the image's package directories that were removed whole */
 };
 
 void package_survey_release(struct package_survey *survey);

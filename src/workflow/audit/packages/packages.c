@@ -7,10 +7,13 @@
 #include "workflow/audit/packages/package_scan.h"
 #include "json/text.h"
 
-/* Names that packages provide besides their own. One that is left out vouches for nothing. */
-#define MOST_ALIASES 100000U
+/*
+ * Limits the names that packages provide besides their own. One past the limit satisfies no
+ * dependency.
+ */
+#define MAX_ALIASES 100000U
 
-/* One of the two may be NULL. */
+/* Either `before` or `after` may be NULL. */
 struct event {
 	const struct package *before;
 	const struct package *after;
@@ -18,25 +21,28 @@ struct event {
 	const struct package *needed_by;
 };
 
-struct ledger {
+struct package_diff {
 	struct event *events;
 	size_t count;
-	/* For each manager, the events that answer to a name, until something has needed it. */
+	/*
+	 * For each manager, maps a name to the events that provide it. A name is removed once it is
+	 * needed.
+	 */
 	json_t *providers[MANAGER_COUNT];
 	size_t aliases;
-	size_t *queue; /* of declared events, whose needs are followed in turn */
+	size_t *queue; /* declared events whose dependencies are to be followed */
 	size_t queued;
 };
 
-static void ledger_release(struct ledger *ledger)
+static void package_diff_release(struct package_diff *diff)
 {
-	free(ledger->events);
-	free(ledger->queue);
+	free(diff->events);
+	free(diff->queue);
 	for (size_t i = 0; i < MANAGER_COUNT; i++)
-		json_decref(ledger->providers[i]);
+		json_decref(diff->providers[i]);
 }
 
-static const struct package *subject(const struct event *event)
+static const struct package *event_package(const struct event *event)
 {
 	return event->after ? event->after : event->before;
 }
@@ -50,7 +56,7 @@ static int by_slot(const void *left, const void *right)
 	return order ? order : strcmp(a->version, b->version);
 }
 
-static int find_events(struct ledger *ledger, struct package_list lists[MOMENT_COUNT])
+static int find_events(struct package_diff *diff, struct package_list lists[MOMENT_COUNT])
 {
 	const struct package_list *before = &lists[MOMENT_BEFORE];
 	const struct package_list *after = &lists[MOMENT_AFTER];
@@ -68,20 +74,22 @@ static int find_events(struct ledger *ledger, struct package_list lists[MOMENT_C
 		event.after = order >= 0 ? &after->items[a++] : NULL;
 		if (order == 0 && strcmp(event.before->version, event.after->version) == 0)
 			continue;
-		if (!ARRAY_ADD(ledger->events, ledger->count))
+		if (!ARRAY_ADD(diff->events, diff->count))
 			return -1;
-		ledger->events[ledger->count - 1] = event;
+		diff->events[diff->count - 1] = event;
 	}
 	return 0;
 }
 
-/* The names of a manager's packages that changed, or the paths of their records, as keys. */
-static json_t *keys_of(const struct ledger *ledger, enum package_manager manager, bool by_path)
+/*
+ * Returns an object whose keys are the names, or the record paths, of a manager's changed packages.
+ */
+static json_t *keys_of(const struct package_diff *diff, enum package_manager manager, bool by_path)
 {
 	AUTO_JSON json_t *keys = json_object();
 
-	for (size_t i = 0; i < ledger->count; i++) {
-		const struct package *package = subject(&ledger->events[i]);
+	for (size_t i = 0; i < diff->count; i++) {
+		const struct package *package = event_package(&diff->events[i]);
 
 		if (package->manager == manager &&
 		    json_object_set_nocheck(keys, by_path ? package->path : package->name,
@@ -91,26 +99,23 @@ static json_t *keys_of(const struct ledger *ledger, enum package_manager manager
 	return take_pointer(&keys);
 }
 
-/*
- * What a system package brings along for Node or Python is part of it, and no package of its
- * own.
- */
-static int mark_files(struct ledger *ledger, struct changes *changes, struct vitro_error *err)
+/* Node and Python packages that a system package installs are part of it, and are not listed. */
+static int mark_files(struct package_diff *diff, struct changes *changes, struct vitro_error *err)
 {
-	AUTO_JSON json_t *apk_names = keys_of(ledger, MANAGER_APK, false);
-	AUTO_JSON json_t *npm_records = keys_of(ledger, MANAGER_NPM, true);
+	AUTO_JSON json_t *apk_names = keys_of(diff, MANAGER_APK, false);
+	AUTO_JSON json_t *npm_records = keys_of(diff, MANAGER_NPM, true);
 	size_t kept = 0;
 
 	if (!apk_names || !npm_records)
 		return error_no_memory(err);
 	TRY(mark_system_files(changes, apk_names, err));
-	for (size_t i = 0; i < ledger->count; i++) {
-		const struct package *package = subject(&ledger->events[i]);
+	for (size_t i = 0; i < diff->count; i++) {
+		const struct package *package = event_package(&diff->events[i]);
 
 		if (is_system_manager(package->manager) || !is_packaged(changes, package->path))
-			ledger->events[kept++] = ledger->events[i];
+			diff->events[kept++] = diff->events[i];
 	}
-	ledger->count = kept;
+	diff->count = kept;
 	return mark_language_files(changes, npm_records, err);
 }
 
@@ -120,7 +125,7 @@ static const char *next_name(const struct buffer *names, const char *name)
 	return name && name < names->data + names->size ? name : NULL;
 }
 
-/* Whether it is a tool that came with a virtual environment which the command made. */
+/* Whether the package is a tool that came with a virtual environment which the command created. */
 static bool came_with_venv(const struct package *package, const struct change_set *set)
 {
 	const char *lib = NULL;
@@ -140,15 +145,15 @@ static bool came_with_venv(const struct package *package, const struct change_se
 	return false;
 }
 
-static int add_provider(struct ledger *ledger, size_t index)
+static int add_provider(struct package_diff *diff, size_t index)
 {
-	const struct package *package = subject(&ledger->events[index]);
-	json_t **providers = &ledger->providers[package->manager];
+	const struct package *package = event_package(&diff->events[index]);
+	json_t **providers = &diff->providers[package->manager];
 
 	if (!*providers)
 		*providers = json_object();
 	for (const char *name = NULL; (name = next_name(&package->provides, name));) {
-		if (name != package->provides.data && ledger->aliases++ >= MOST_ALIASES)
+		if (name != package->provides.data && diff->aliases++ >= MAX_ALIASES)
 			break;
 		if (!json_object_get(*providers, name))
 			TRY(json_object_set_new_nocheck(*providers, name, json_array()));
@@ -158,57 +163,61 @@ static int add_provider(struct ledger *ledger, size_t index)
 	return 0;
 }
 
-static void follow_needs(struct ledger *ledger, const struct package *package)
+static void follow_dependencies(struct package_diff *diff, const struct package *package)
 {
-	json_t *providers = ledger->providers[package->manager];
+	json_t *providers = diff->providers[package->manager];
 
 	for (const char *need = NULL; (need = next_name(&package->needs, need));) {
 		const json_t *found = json_object_get(providers, need);
 
 		for (size_t i = 0; i < json_array_size(found); i++) {
 			const size_t index = (size_t)json_integer_value(json_array_get(found, i));
-			struct event *event = &ledger->events[index];
+			struct event *event = &diff->events[index];
 
 			if (event->needed_by)
 				continue;
 			event->needed_by = package;
-			ledger->queue[ledger->queued++] = index;
+			diff->queue[diff->queued++] = index;
 		}
 		json_object_del(providers, need);
 	}
 }
 
 /*
- * Needs are followed only through packages that changed. One that was there had what it needed, and
- * a README that mentions apt must not vouch for all that apt recommends.
+ * Dependencies are followed only through packages that changed. A package that was already
+ * installed had its dependencies, and a README that mentions apt must not declare everything that
+ * apt recommends.
  */
-static int find_declared(struct ledger *ledger, const struct declarations *declarations,
+static int find_declared(struct package_diff *diff, const struct declarations *declarations,
 			 const struct change_set *set)
 {
-	ledger->queue = calloc(ledger->count + 1, sizeof(*ledger->queue));
-	if (!ledger->queue)
+	diff->queue = calloc(diff->count + 1, sizeof(*diff->queue));
+	if (!diff->queue)
 		return -1;
-	for (size_t i = 0; i < ledger->count; i++) {
-		struct event *event = &ledger->events[i];
-		const struct package *package = subject(event);
+	for (size_t i = 0; i < diff->count; i++) {
+		struct event *event = &diff->events[i];
+		const struct package *package = event_package(event);
 
-		/* Not by what it provides: any package can claim to provide a declared name. */
+		/*
+		 * Only its own name counts, because any package can claim to provide a declared
+		 * name.
+		 */
 		event->declared_in =
 			declarations_find_package(declarations, package->manager, package->name);
 		if (!event->declared_in && came_with_venv(package, set))
 			event->declared_in = "venv";
 		if (event->declared_in)
-			ledger->queue[ledger->queued++] = i;
+			diff->queue[diff->queued++] = i;
 		else
-			TRY(add_provider(ledger, i));
+			TRY(add_provider(diff, i));
 	}
-	for (size_t i = 0; i < ledger->queued; i++) {
-		const struct event *event = &ledger->events[ledger->queue[i]];
+	for (size_t i = 0; i < diff->queued; i++) {
+		const struct event *event = &diff->events[diff->queue[i]];
 
 		if (event->after)
-			follow_needs(ledger, event->after);
+			follow_dependencies(diff, event->after);
 		if (event->before)
-			follow_needs(ledger, event->before);
+			follow_dependencies(diff, event->before);
 	}
 	return 0;
 }
@@ -220,9 +229,9 @@ static json_t *masked(const struct strlist *secrets, const char *text)
 	return text ? json_text(secrets ? safe : text) : json_null();
 }
 
-static json_t *describe(const struct event *event, const struct strlist *secrets)
+static json_t *event_to_json(const struct event *event, const struct strlist *secrets)
 {
-	const struct package *package = subject(event);
+	const struct package *package = event_package(event);
 	const bool is_changed = event->after && event->before;
 	AUTO_FREE char *chain =
 		event->needed_by ? format_text("dependency of %s", event->needed_by->name) : NULL;
@@ -242,36 +251,36 @@ static json_t *describe(const struct event *event, const struct strlist *secrets
 			 masked(secrets, package->path));
 }
 
-/* npm keeps a package in as many directories as it likes. */
-static bool is_repeat(const struct event *event, const struct event *last)
+/* npm may install the same package in several directories. */
+static bool is_duplicate(const struct event *event, const struct event *last)
 {
-	const struct package *a = subject(event);
-	const struct package *b = subject(last);
+	const struct package *a = event_package(event);
+	const struct package *b = event_package(last);
 
 	return a->manager == MANAGER_NPM && b->manager == MANAGER_NPM && !event->before &&
 	       !last->before && strcmp(a->name, b->name) == 0 &&
 	       strcmp(a->version, b->version) == 0;
 }
 
-static int add_rows(const struct ledger *ledger, const struct strlist *secrets, json_t *report)
+static int add_rows(const struct package_diff *diff, const struct strlist *secrets, json_t *report)
 {
 	json_t *rows = json_array();
 
 	TRY(json_object_set_new(report, "packages", rows));
-	for (size_t i = 0; i < ledger->count; i++)
-		if (i == 0 || !is_repeat(&ledger->events[i], &ledger->events[i - 1]))
-			TRY(json_array_append_new(rows, describe(&ledger->events[i], secrets)));
+	for (size_t i = 0; i < diff->count; i++)
+		if (i == 0 || !is_duplicate(&diff->events[i], &diff->events[i - 1]))
+			TRY(json_array_append_new(rows, event_to_json(&diff->events[i], secrets)));
 	return 0;
 }
 
-static int add_gaps(const struct package_survey *survey, struct strlist *gaps)
+static int add_gaps(const struct package_survey *scan, struct strlist *gaps)
 {
-	if (survey->unread_count > 0)
+	if (scan->unread_count > 0)
 		TRY(strlist_take(gaps,
 				 format_text("Package records that are damaged, too large or too "
 					     "many were not read (%zu of them).",
-					     survey->unread_count)));
-	if (survey->lost_directory_count > 0)
+					     scan->unread_count)));
+	if (scan->lost_directory_count > 0)
 		TRY(strlist_add(gaps,
 				"A whole directory of the image's packages was removed, and they "
 				"are not listed one by one."));
@@ -282,15 +291,15 @@ int packages_report(struct changes *changes, const struct declarations *declarat
 		    const struct strlist *secrets, json_t *report, struct strlist *gaps,
 		    struct vitro_error *err)
 {
-	AUTO(package_survey_release) struct package_survey survey = { 0 };
-	AUTO(ledger_release) struct ledger ledger = { 0 };
+	AUTO(package_survey_release) struct package_survey scan = { 0 };
+	AUTO(package_diff_release) struct package_diff diff = { 0 };
 
-	TRY(package_survey_take(&survey, changes, err));
-	if (find_events(&ledger, survey.lists) < 0)
+	TRY(package_survey_take(&scan, changes, err));
+	if (find_events(&diff, scan.lists) < 0)
 		return error_no_memory(err);
-	TRY(mark_files(&ledger, changes, err));
-	if (find_declared(&ledger, declarations, &changes->set) < 0 ||
-	    add_rows(&ledger, secrets, report) < 0 || add_gaps(&survey, gaps) < 0)
+	TRY(mark_files(&diff, changes, err));
+	if (find_declared(&diff, declarations, &changes->set) < 0 ||
+	    add_rows(&diff, secrets, report) < 0 || add_gaps(&scan, gaps) < 0)
 		return error_no_memory(err);
 	return 0;
 }

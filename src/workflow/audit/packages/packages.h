@@ -1,4 +1,4 @@
-/* The packages that an audited command installed, changed and removed, from their records. */
+/* Lists the packages that an audited command installed, changed and removed. */
 #pragma once
 
 #include "workflow/audit/collect/changes.h"

@@ -3,15 +3,15 @@
 #include "base/buffer.h"
 #include "base/text/ascii.h"
 
-/* A longer name is cut, since it is passed on with each string. */
-#define LONGEST_NAME 256U
+/* Longer names are truncated, because the name is passed to the callback with every string. */
+#define MAX_NAME_LENGTH 256U
 
 struct scan {
 	const char *at;
 	struct buffer table;
 	struct buffer key;
 	struct buffer string;
-	toml_taker *take;
+	toml_taker *callback;
 	void *context;
 };
 
@@ -26,7 +26,7 @@ static int read_name(struct scan *scan, const char *stops, struct buffer *name)
 {
 	buffer_resize(name, 0);
 	for (; *scan->at && !is_one_of(*scan->at, stops); scan->at++)
-		if (!is_one_of(*scan->at, "[\"' \t") && name->size < LONGEST_NAME)
+		if (!is_one_of(*scan->at, "[\"' \t") && name->size < MAX_NAME_LENGTH)
 			TRY(buffer_append(name, scan->at, 1));
 	return 0;
 }
@@ -42,11 +42,11 @@ static int read_string(struct scan *scan)
 	buffer_resize(&scan->string, 0);
 	TRY(buffer_append(&scan->string, opening + marks, (size_t)(end - opening) - marks));
 	scan->at = *end == *opening ? end + marks : end;
-	return scan->take(scan->context, buffer_text(&scan->table), buffer_text(&scan->key),
+	return scan->callback(scan->context, buffer_text(&scan->table), buffer_text(&scan->key),
 			  buffer_text(&scan->string));
 }
 
-/* Up to the first end of a line that is outside all brackets. */
+/* Reads up to the first line end that is outside all brackets. */
 static int read_value(struct scan *scan)
 {
 	for (int depth = 0; *scan->at && (depth > 0 || *scan->at != '\n');) {
@@ -62,16 +62,16 @@ static int read_value(struct scan *scan)
 	return 0;
 }
 
-int toml_scan(const char *text, toml_taker *take, void *context)
+int toml_scan(const char *text, toml_taker *callback, void *context)
 {
-	AUTO(scan_release) struct scan scan = { .at = text, .take = take, .context = context };
+	AUTO(scan_release) struct scan scan = { .at = text, .callback = callback, .context = context };
 
 	while (*(scan.at += strspn(scan.at, WHITE_SPACE))) {
 		if (*scan.at == '[') {
 			TRY(read_name(&scan, "]\n", &scan.table));
 		} else if (*scan.at != '#') {
 			TRY(read_name(&scan, "=\n", &scan.key));
-			TRY(take(context, buffer_text(&scan.table), buffer_text(&scan.key), NULL));
+			TRY(callback(context, buffer_text(&scan.table), buffer_text(&scan.key), NULL));
 			TRY(read_value(&scan));
 		}
 		scan.at = strchrnul(scan.at, '\n');

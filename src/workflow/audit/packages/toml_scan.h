@@ -1,6 +1,6 @@
 /*
- * Picks the keys and strings out of TOML. It is no parser: it builds nothing and refuses nothing,
- * which is enough to find names. Distributions package no TOML library for C.
+ * Extracts the keys and strings from TOML. It neither builds a tree nor validates the input, which
+ * is enough to find package names. Distributions package no TOML library for C.
  */
 #pragma once
 

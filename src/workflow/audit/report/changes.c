@@ -8,11 +8,11 @@
 #include "workflow/audit/report/line_diff.h"
 #include "json/text.h"
 
-#define MOST_PATH_BYTES (4U << 20)
-#define MOST_READ 2000U
-#define MOST_TEXT (2U << 20)
-/* Links and files that are still growing come on top. */
-#define MOST_RECEIVED (16U << 20)
+#define MAX_PATH_BYTES (4U << 20)
+#define MAX_FILES_READ 2000U
+#define MAX_TEXT_BYTES (2U << 20)
+/* Leaves room above MAX_TEXT_BYTES for link targets and for files that are still growing. */
+#define MAX_RECEIVED_BYTES (16U << 20)
 
 enum rank { RANK_NOTABLE, RANK_ALTERED, RANK_ADDED, RANK_BULK, RANK_COUNT };
 
@@ -20,15 +20,15 @@ struct row {
 	const struct file_change *change;
 	bool is_read;
 	const char *omitted;	   /* why it has no diff */
-	char *texts[MOMENT_COUNT]; /* masked: a file's contents, or a link's target */
+	char *texts[MOMENT_COUNT]; /* file contents or link target, with secrets masked */
 };
 
 struct listing {
 	const struct strlist *secrets;
-	struct row *rows; /* by rank at first, and then by path */
+	struct row *rows; /* sorted by rank at first, and then by path */
 	size_t count;
-	enum moment moment; /* of the reading under way */
-	size_t asked[MOST_READ];
+	enum moment moment; /* the one being read */
+	size_t requested_rows[MAX_FILES_READ];
 };
 
 static void listing_release(struct listing *listing)
@@ -50,7 +50,7 @@ static enum rank rank_of(const struct file_change *change)
 	return change->kind == CHANGE_ADDED ? RANK_ADDED : RANK_ALTERED;
 }
 
-static int choose(struct listing *listing, const struct change_set *set)
+static int choose_rows(struct listing *listing, const struct change_set *set)
 {
 	size_t bytes = 0;
 
@@ -58,7 +58,7 @@ static int choose(struct listing *listing, const struct change_set *set)
 		for (size_t i = 0; i < set->count; i++) {
 			struct row *row;
 
-			if (listing->count == CHANGES_MOST_LISTED || bytes > MOST_PATH_BYTES)
+			if (listing->count == CHANGES_MOST_LISTED || bytes > MAX_PATH_BYTES)
 				return 0;
 			if (rank_of(&set->items[i]) != rank)
 				continue;
@@ -77,7 +77,7 @@ static bool has_something_to_read(const struct file_state *state)
 	return S_ISLNK(state->mode) || state->size > 0;
 }
 
-static void share_out_the_room(struct listing *listing)
+static void apply_diff_budget(struct listing *listing)
 {
 	uint64_t text = 0;
 	size_t read = 0;
@@ -91,7 +91,7 @@ static void share_out_the_room(struct listing *listing)
 			continue;
 		if (before->size > LINE_DIFF_MAX_SIZE || after->size > LINE_DIFF_MAX_SIZE) {
 			row->omitted = "too_large";
-		} else if (read == MOST_READ || text + before->size + after->size > MOST_TEXT) {
+		} else if (read == MAX_FILES_READ || text + before->size + after->size > MAX_TEXT_BYTES) {
 			row->omitted = before->size + after->size > 0 ? "report_full" : NULL;
 		} else {
 			row->is_read = true;
@@ -101,11 +101,11 @@ static void share_out_the_room(struct listing *listing)
 	}
 }
 
-/* Secrets are masked before the diff is made, which would split one of several lines. */
-static int take_text(void *context, const struct content *content)
+/* Secrets are masked before the diff is made, because the diff would split a multi-line secret. */
+static int store_text(void *context, const struct content *content)
 {
 	struct listing *listing = context;
-	struct row *row = &listing->rows[listing->asked[content->index]];
+	struct row *row = &listing->rows[listing->requested_rows[content->index]];
 
 	if (content->is_binary || content->is_cut) {
 		row->omitted = content->is_binary ? "binary" : "too_large";
@@ -129,17 +129,17 @@ static int read_texts(struct listing *listing, const struct changes *changes, en
 		if (!row->is_read || row->omitted ||
 		    !has_something_to_read(change_state(row->change, moment)))
 			continue;
-		listing->asked[paths.count] = i;
+		listing->requested_rows[paths.count] = i;
 		if (strlist_add(&paths, row->change->path) < 0)
 			return error_no_memory(err);
 	}
 	TRY(changes_read(changes, moment,
-			 &(struct reading){ { paths, false, LINE_DIFF_MAX_SIZE, MOST_RECEIVED },
-					    take_text,
+			 &(struct reading){ { paths, false, LINE_DIFF_MAX_SIZE, MAX_RECEIVED_BYTES },
+					    store_text,
 					    listing },
 			 err));
 	for (size_t i = 0; i < paths.count; i++) {
-		struct row *row = &listing->rows[listing->asked[i]];
+		struct row *row = &listing->rows[listing->requested_rows[i]];
 
 		if (!row->omitted && !row->texts[moment] &&
 		    change_state(row->change, moment)->size > 0)
@@ -164,7 +164,7 @@ static int describe_state(json_t *object, const struct row *row, enum moment mom
 	return 0;
 }
 
-/* NULL if there was no file. */
+/* Returns NULL if there was no regular file. */
 static const char *file_text(const struct row *row, enum moment moment)
 {
 	if (!S_ISREG(change_state(row->change, moment)->mode))
@@ -202,7 +202,7 @@ static int describe(json_t *rows, const struct row *row, const struct strlist *s
 	return describe_contents(object, row);
 }
 
-static int by_place(const void *left, const void *right)
+static int by_change_order(const void *left, const void *right)
 {
 	const struct file_change *a = ((const struct row *)left)->change;
 	const struct file_change *b = ((const struct row *)right)->change;
@@ -216,7 +216,7 @@ static int add_rows(struct listing *listing, json_t *report)
 
 	TRY(json_object_set_new(report, "changes", rows));
 	if (listing->count > 0)
-		qsort(listing->rows, listing->count, sizeof(*listing->rows), by_place);
+		qsort(listing->rows, listing->count, sizeof(*listing->rows), by_change_order);
 	for (size_t i = 0; i < listing->count; i++)
 		TRY(describe(rows, &listing->rows[i], listing->secrets));
 	return 0;
@@ -255,9 +255,9 @@ int changes_report(const struct changes *changes, const struct strlist *secrets,
 	const struct strlist none = { 0 };
 	AUTO(listing_release) struct listing listing = { .secrets = secrets ? secrets : &none };
 
-	if (choose(&listing, &changes->set) < 0)
+	if (choose_rows(&listing, &changes->set) < 0)
 		return error_no_memory(err);
-	share_out_the_room(&listing);
+	apply_diff_budget(&listing);
 	TRY(read_texts(&listing, changes, MOMENT_AFTER, err));
 	TRY(read_texts(&listing, changes, MOMENT_BEFORE, err));
 	if (add_rows(&listing, report) < 0 || add_counts(&changes->set, report) < 0 ||

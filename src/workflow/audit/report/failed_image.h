@@ -1,10 +1,11 @@
+/* Makes a placeholder report for an image of a matrix that could not be audited. */
 #pragma once
 
 #include <jansson.h>
 
 /*
- * For an image of a matrix that could not be audited: a report in which nothing is covered, so that
- * every format shows the hole. `failure` is a vitro.error/1 report with an "image", and `model` is
- * another image's report. NULL if memory ran out.
+ * Returns a report in which nothing is covered, so that every format shows the failure. `failure`
+ * is a vitro.error/1 report with an "image", and `reference` is another image's report. Returns
+ * NULL if memory runs out.
  */
-json_t *stand_in_report(const json_t *failure, const json_t *model);
+json_t *stand_in_report(const json_t *failure, const json_t *reference);

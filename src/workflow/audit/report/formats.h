@@ -1,4 +1,5 @@
-/* Each writes `reports`, an array with a report for each image, to an empty page. */
+/* Declares the renderer of each report format. */
+/* Each writes `reports`, an array with one report for each image, to an empty page. */
 #pragma once
 
 #include "markup/page.h"
@@ -11,5 +12,5 @@ void render_sarif(struct page *page, const json_t *reports);
 void render_summary(struct page *page, const json_t *reports);
 void render_coloured_summary(struct page *page, const json_t *reports);
 
-/* Takes `value` over, and writes it as a line. NULL is a failure. */
+/* Takes ownership of `value`, and writes it as one line. A NULL value marks the page as failed. */
 void render_json_line(struct page *page, json_t *value);

@@ -1,4 +1,7 @@
-/* One page that loads nothing and runs nothing. What folds is a <details> element. */
+/*
+ * Renders a report as one HTML page with no external resources or scripts. Collapsible parts are
+ * <details> elements.
+ */
 #include "workflow/audit/report/html.h"
 
 #include <inttypes.h>
@@ -6,7 +9,7 @@
 
 #include "workflow/audit/report/listings.h"
 
-enum { FINDINGS_IN_SIGHT = 3, LONGEST_OPEN_TABLE = 25, OUTPUT_MAX = 256 << 10 };
+enum { VISIBLE_FINDINGS = 3, MAX_OPEN_TABLE_ROWS = 25, OUTPUT_MAX = 256 << 10 };
 
 static void write_head(struct page *page, const json_t *reports)
 {
@@ -106,7 +109,7 @@ static void write_matrix(struct page *page, const json_t *reports)
 	page_put(page, "\n</table></div>\n");
 }
 
-static void write_rest(struct page *page, uint64_t count)
+static void write_omitted_count(struct page *page, uint64_t count)
 {
 	if (count > 0)
 		page_printf(page, "<p class=\"note\">%" PRIu64 " more not listed.</p>", count);
@@ -130,7 +133,7 @@ static void write_finding(struct page *page, const json_t *finding, const char *
 	page_put(page, "</div>\n");
 }
 
-/* The advice that all of the rule's findings share, or "". */
+/* Returns the advice that all of the rule's findings share, or "". */
 static const char *common_advice(const json_t *report, const json_t *rule)
 {
 	const char *advice = NULL;
@@ -158,13 +161,13 @@ static void write_rule(struct page *page, const json_t *report, const json_t *ru
 	FOR_EACH (finding, member(report, "findings")) {
 		if (!is_of_rule(finding, rule))
 			continue;
-		if (shown++ == FINDINGS_IN_SIGHT)
+		if (shown++ == VISIBLE_FINDINGS)
 			page_printf(page, "<details><summary>%" PRIu64 " more</summary>",
-				    count_at(rule, "findings") - FINDINGS_IN_SIGHT);
+				    count_at(rule, "findings") - VISIBLE_FINDINGS);
 		write_finding(page, finding, advice);
 	}
-	write_rest(page, unlisted_findings(report, rule));
-	page_put(page, shown > FINDINGS_IN_SIGHT ? "</details>" : "");
+	write_omitted_count(page, unlisted_findings(report, rule));
+	page_put(page, shown > VISIBLE_FINDINGS ? "</details>" : "");
 	if (advice[0])
 		page_wrap(page, "<p class=\"advice\">", advice, "</p>");
 	page_put(page, "</article>\n");
@@ -197,7 +200,7 @@ static void open_panel(struct page *page, const char *title, const char *size, b
 
 static void close_panel(struct page *page, uint64_t omitted)
 {
-	write_rest(page, omitted);
+	write_omitted_count(page, omitted);
 	page_put(page, "</div></details>\n");
 }
 
@@ -210,7 +213,7 @@ static bool open_list(struct page *page, const json_t *report, const char *key, 
 
 	if (total > 0)
 		open_panel(page, title, phrase_of("%" PRIu64, total).text,
-			   is_tree || total <= LONGEST_OPEN_TABLE);
+			   is_tree || total <= MAX_OPEN_TABLE_ROWS);
 	else
 		phrase_add(empty, "%s%s", empty->text[0] ? " · " : "", title);
 	return total > 0;

@@ -1,10 +1,10 @@
-/* The parts of the HTML page. */
+/* Declares the parts of the HTML report. */
 #pragma once
 
 #include "workflow/audit/report/formats.h"
 
 extern const char html_style[];
-/* The SHA-256 of html_style in base64, by which the page's policy allows it and no other. */
+/* The SHA-256 of html_style in base64. The Content-Security-Policy allows only this style sheet. */
 extern const char html_style_hash[];
 
 void html_process_tree(struct page *page, const json_t *report);

@@ -1,11 +1,11 @@
-/* Memory and CPU over time. The drawing stretches to any width, so its labels are HTML. */
+/* Draws memory and CPU use over time. The SVG stretches to any width, so its labels are HTML. */
 #include <inttypes.h>
 
 #include "workflow/audit/report/html.h"
 
 enum { WIDTH = 1000, HEIGHT = 1000, HEADROOM = 40, POINTS_MAX = 200 };
-/* Over less than a period of the CPU limit, a rate can seem to break the limit. */
-enum { SHORTEST_CPU_STEP_MS = 100 };
+/* Over less than one period of the CPU quota, the rate can appear to exceed the limit. */
+enum { MIN_CPU_STEP_MS = 100 };
 
 struct chart {
 	const char *title;
@@ -26,7 +26,7 @@ static void add_point(struct chart *chart, uint64_t ms, uint64_t value)
 		chart->points[chart->count++] = (struct point){ ms, value };
 }
 
-/* The highest of each stretch of time, so that thinning hides no peak. */
+/* Plots the maximum of each interval, so that downsampling hides no peak. */
 static void plot_memory(struct chart *chart, const json_t *samples)
 {
 	const uint64_t step = chart->end_ms / POINTS_MAX + 1;
@@ -45,10 +45,12 @@ static void plot_memory(struct chart *chart, const json_t *samples)
 	}
 }
 
-/* In hundredths of a CPU, as steps: a sample tells only the mean since the one before. */
+/*
+ * Plots hundredths of a CPU as steps, because a sample gives only the mean since the previous one.
+ */
 static void plot_cpu(struct chart *chart, const json_t *samples)
 {
-	const uint64_t step = chart->end_ms / POINTS_MAX + SHORTEST_CPU_STEP_MS;
+	const uint64_t step = chart->end_ms / POINTS_MAX + MIN_CPU_STEP_MS;
 	struct point last = { 0 };
 
 	FOR_EACH (sample, samples) {
@@ -66,9 +68,9 @@ static void plot_cpu(struct chart *chart, const json_t *samples)
 	}
 }
 
-static int scale(uint64_t value, uint64_t most, int size)
+static int scale(uint64_t value, uint64_t max, int size)
 {
-	return most > 0 ? (int)((double)value / (double)most * size) : 0;
+	return max > 0 ? (int)((double)value / (double)max * size) : 0;
 }
 
 static void write_points(struct page *page, const struct chart *chart, uint64_t top)

@@ -1,6 +1,7 @@
+/* The style sheet of the HTML report. */
 #include "workflow/audit/report/html.h"
 
-/* After a change to the style, test_audit_reports.py tells the new value. */
+/* After a change to the style, test_audit_reports.py prints the new value. */
 const char html_style_hash[] = "TswtplKaxK1Tyc8AZzz+1fvX22cN8xqOAU/yGPj/x5A=";
 
 /* clang-format off */

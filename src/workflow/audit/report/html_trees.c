@@ -1,5 +1,5 @@
 /*
- * The trees of commands and of files. Below DEPTH_MAX both go on flat, which bounds the
+ * Renders the trees of commands and of files. Both are flattened below DEPTH_MAX, which bounds the
  * recursion.
  */
 #include <inttypes.h>
@@ -8,16 +8,16 @@
 
 #include "workflow/audit/report/html.h"
 
-enum { DEPTH_MAX = 12, LARGEST_OPEN_BRANCH = 40, MOST_OPEN_DIFFS = 8, LONGEST_OPEN_DIFF = 1000 };
+enum { DEPTH_MAX = 12, MAX_OPEN_BRANCH_SIZE = 40, MAX_OPEN_DIFFS = 8, MAX_OPEN_DIFF_LENGTH = 1000 };
 
-/* Node 0 is the root, and node N the command N - 1. So 0 also ends a chain. */
+/* Node 0 is the root, and node N is command N - 1. As a child or sibling, 0 means none. */
 struct node {
 	size_t parent;
 	size_t first_child;
 	size_t next_sibling;
 	size_t descendants;
 	int depth;
-	bool is_lifted;
+	bool is_flattened;
 };
 
 static void link_nodes(struct node *nodes, const json_t *commands)
@@ -28,8 +28,8 @@ static void link_nodes(struct node *nodes, const json_t *commands)
 		size_t parent = (size_t)(amount_at(json_array_get(commands, i - 1), "parent") + 1);
 
 		parent = parent < i ? parent : 0;
-		nodes[i].is_lifted = nodes[parent].depth == DEPTH_MAX;
-		nodes[i].parent = nodes[i].is_lifted ? nodes[parent].parent : parent;
+		nodes[i].is_flattened = nodes[parent].depth == DEPTH_MAX;
+		nodes[i].parent = nodes[i].is_flattened ? nodes[parent].parent : parent;
 		nodes[i].depth = nodes[nodes[i].parent].depth + 1;
 	}
 	for (size_t i = count; i > 0; i--) {
@@ -41,7 +41,7 @@ static void link_nodes(struct node *nodes, const json_t *commands)
 	}
 }
 
-static void write_command(struct page *page, const json_t *commands, size_t index, bool is_lifted)
+static void write_command(struct page *page, const json_t *commands, size_t index, bool is_flattened)
 {
 	const json_t *command = json_array_get(commands, index);
 	const struct phrase line = phrase_argv(member(command, "argv"));
@@ -52,7 +52,7 @@ static void write_command(struct page *page, const json_t *commands, size_t inde
 	page_text(page, line.text + program);
 	page_put(page, json_is_true(member(command, "argv_truncated")) ? " ..." : "");
 	page_printf(page, "</code><small>pid %" PRIu64, count_at(command, "pid"));
-	if (is_lifted)
+	if (is_flattened)
 		page_printf(page, " from %" PRIu64,
 			    count_at(json_array_get(commands, count_at(command, "parent")), "pid"));
 	page_printf(page, " at %s</small>", phrase_duration(amount_at(command, "at_ms")).text);
@@ -63,13 +63,13 @@ static void write_children(struct page *page, const json_t *commands, const stru
 {
 	page_put(page, "<ul>");
 	for (size_t i = nodes[parent].first_child; i > 0; i = nodes[i].next_sibling) {
-		const bool is_open = parent == 0 || nodes[i].descendants <= LARGEST_OPEN_BRANCH;
+		const bool is_open = parent == 0 || nodes[i].descendants <= MAX_OPEN_BRANCH_SIZE;
 
 		if (nodes[i].first_child > 0)
 			page_printf(page, "<li><details%s><summary>", is_open ? " open" : "");
 		else
 			page_put(page, "<li><div>");
-		write_command(page, commands, i - 1, nodes[i].is_lifted);
+		write_command(page, commands, i - 1, nodes[i].is_flattened);
 		page_put(page, nodes[i].first_child > 0 ? "</summary>" : "</div>\n");
 		if (nodes[i].first_child > 0) {
 			write_children(page, commands, nodes, i);
@@ -103,7 +103,7 @@ struct file_tree {
 	int open_diffs;
 };
 
-/* With "/" before any other byte, so that a directory's contents come straight after it. */
+/* Sorts "/" before any other byte, so that a directory's contents come straight after it. */
 static int compare_entries(const void *left, const void *right)
 {
 	const unsigned char *a = (const unsigned char *)((const struct entry *)left)->path;
@@ -119,7 +119,7 @@ static bool is_within(const char *path, const char *directory, size_t length)
 	return strncmp(path, directory, length) == 0 && (path[length] == '/' || !path[length]);
 }
 
-/* The length of the longest path that both are within. */
+/* Returns the length of the longest path that contains both. */
 static size_t shared_length(const char *first, const char *last)
 {
 	size_t shared = 0;
@@ -180,7 +180,7 @@ static void write_file(struct file_tree *tree, const struct entry *entry, size_t
 
 	if (!diff[0])
 		page_put(page, "<li><div>");
-	else if (strlen(diff) <= LONGEST_OPEN_DIFF && tree->open_diffs++ < MOST_OPEN_DIFFS)
+	else if (strlen(diff) <= MAX_OPEN_DIFF_LENGTH && tree->open_diffs++ < MAX_OPEN_DIFFS)
 		page_put(page, "<li><details open><summary>");
 	else
 		page_put(page, "<li><details><summary>");
@@ -192,7 +192,7 @@ static void write_file(struct file_tree *tree, const struct entry *entry, size_t
 	}
 }
 
-/* The end of the entries that share their next name with the first. */
+/* Returns the end of the entries that share their next path component with the first. */
 static const struct entry *end_of_branch(const struct entry *first, const struct entry *end,
 					 size_t from)
 {
@@ -225,7 +225,7 @@ static void write_entries(struct file_tree *tree, const struct entry *first,
 			continue;
 		}
 		page_printf(page, "<li><details%s><summary>",
-			    next - first <= LARGEST_OPEN_BRANCH ? " open" : "");
+			    next - first <= MAX_OPEN_BRANCH_SIZE ? " open" : "");
 		write_name(page, is_listed ? first->change : NULL, first->path + from,
 			   length - from);
 		page_printf(page, "%s%td below</small></summary>", is_listed ? " · " : "",

@@ -1,4 +1,4 @@
-/* JUnit XML: a suite for each image, and a case for each rule. */
+/* Renders JUnit XML, with a test suite for each image and a test case for each rule. */
 #include <inttypes.h>
 #include <string.h>
 
@@ -32,7 +32,7 @@ static void write_totals(struct page *page, const size_t counts[OUTCOME_COUNT], 
 		    counts[FAILED], counts[IN_ERROR], counts[SKIPPED], ms / 1000, ms % 1000);
 }
 
-/* CI servers read [[ATTACHMENT|path]] and the like in a case's text as an order. */
+/* CI servers interpret [[ATTACHMENT|path]] and the like in a test case's text as a directive. */
 static const char *escape_junit(const char *start, const char *at)
 {
 	if (*at == '[' && at > start && at[-1] == '[')

@@ -5,8 +5,8 @@
 #include <string.h>
 
 #define CONTEXT 3
-#define MOST_EDITS 1000
-#define MOST_STEPS 2000000
+#define MAX_EDITS 1000
+#define MAX_STEPS 2000000
 
 struct line {
 	const char *start;
@@ -19,7 +19,7 @@ struct side {
 	int count;
 };
 
-/* So many lines of each side lie before it. */
+/* A position, given as the number of lines before it on each side. */
 struct point {
 	int before;
 	int after;
@@ -53,7 +53,7 @@ static bool is_equal(const struct line *a, const struct line *b)
 	return a->size == b->size && memcmp(a->start, b->start, a->size) == 0;
 }
 
-/* Leaves in both sides only what lies between their common start and end. */
+/* Removes the common prefix and suffix from both sides. */
 static void trim(struct side *a, struct side *b)
 {
 	for (; a->count > 0 && b->count > 0 && is_equal(a->lines, b->lines); a->count--, b->count--)
@@ -63,13 +63,13 @@ static void trim(struct side *a, struct side *b)
 		a->lines[--a->count].is_common = b->lines[--b->count].is_common = true;
 }
 
-/* How far into the first side a path with so many `edits` gets on `diagonal`. */
+/* Returns the slot for the furthest x that a path with `edits` edits reaches on `diagonal`. */
 static int *reach(int *table, int edits, int diagonal)
 {
 	return &table[edits * (edits + 1) / 2 + (diagonal + edits) / 2];
 }
 
-/* Where the last of the `edits` leaves that path. Sets the diagonal that it came `from`. */
+/* Returns the x of that path just after its last edit, and sets `from` to its previous diagonal. */
 static int last_edit(int *table, int edits, int diagonal, int *from)
 {
 	bool inserts;
@@ -91,21 +91,21 @@ static void mark_path(const struct side *a, const struct side *b, int *table, in
 			a->lines[x].is_common = b->lines[x - diagonal].is_common = true;
 }
 
-/* If the search gives up, all between the common start and end counts as replaced. */
+/* If the search gives up, everything between the common prefix and suffix counts as replaced. */
 static int mark_common(struct side a, struct side b)
 {
 	AUTO_FREE int *table = NULL;
 	int steps = 0;
-	int most;
+	int max_edits;
 
 	trim(&a, &b);
 	if (a.count == 0 || b.count == 0)
 		return 0;
-	most = a.count + b.count < MOST_EDITS ? a.count + b.count : MOST_EDITS;
-	table = calloc((size_t)(most + 1) * (size_t)(most + 2) / 2, sizeof(*table));
+	max_edits = a.count + b.count < MAX_EDITS ? a.count + b.count : MAX_EDITS;
+	table = calloc((size_t)(max_edits + 1) * (size_t)(max_edits + 2) / 2, sizeof(*table));
 	if (!table)
 		return -1;
-	for (int edits = 0; edits <= most && steps < MOST_STEPS; edits++) {
+	for (int edits = 0; edits <= max_edits && steps < MAX_STEPS; edits++) {
 		for (int diagonal = -edits, from; diagonal <= edits; diagonal += 2) {
 			int x = last_edit(table, edits, diagonal, &from);
 
@@ -200,7 +200,7 @@ static int put_hunk(const struct side *a, const struct side *b, struct point at,
 	return 0;
 }
 
-/* A name with a newline must not pass for lines of the diff. */
+/* A newline in a name must not be able to forge lines of the diff. */
 static int put_name(const char *lead, const char *path, struct buffer *out)
 {
 	TRY(buffer_printf(out, "%s", lead));

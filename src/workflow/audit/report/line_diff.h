@@ -1,6 +1,6 @@
 /*
- * Unified diffs of small texts. The one packaged library that makes them is libgit2, whose soname
- * changes with each release and which takes longer to load than a whole audit does.
+ * Makes unified diffs of small texts. The only packaged library for this is libgit2, whose soname
+ * changes with each release and which takes longer to load than a whole audit takes to run.
  */
 #pragma once
 

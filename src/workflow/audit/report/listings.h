@@ -1,4 +1,4 @@
-/* The lists of a report that are shown as tables. */
+/* Describes the lists of a report that are shown as tables. */
 #pragma once
 
 #include "workflow/audit/report/phrases.h"
@@ -16,7 +16,7 @@ struct listing {
 	struct column columns[LISTING_COLUMNS_MAX + 1];
 };
 
-/* The last has no key. */
+/* Ends with an entry that has no key. */
 extern const struct listing report_listings[];
 
 struct phrase listing_cell(const json_t *report, const json_t *row, const struct column *column);

@@ -1,6 +1,6 @@
 /*
- * GitHub Flavored Markdown. Every string from a report goes into a code span or a code block: only
- * there is an address no link, "@name" no mention and "#1" no reference.
+ * Renders GitHub Flavored Markdown. Every string from a report goes into a code span or a code
+ * block, because anywhere else a URL becomes a link, "@name" a mention and "#1" a reference.
  */
 #include <inttypes.h>
 #include <string.h>
@@ -8,7 +8,7 @@
 #include "workflow/audit/report/formats.h"
 #include "workflow/audit/report/listings.h"
 
-enum { ROWS_MAX = 50, FINDINGS_OF_A_RULE = 10, DIFFS_MAX = 10, BLOCK_MAX = 4000 };
+enum { ROWS_MAX = 50, MAX_FINDINGS_SHOWN = 10, DIFFS_MAX = 10, BLOCK_MAX = 4000 };
 
 /* Renderers give up on very long delimiters, so no text may have this many backticks in a row. */
 static const char fence[] = "````````";
@@ -62,7 +62,7 @@ static void write_cell(struct page *page, const char *text)
 	page->escape = escape_code;
 }
 
-/* Of a long string, the start or the end. */
+/* Writes only the start of a long string, or only its end if `is_tail` is set. */
 static void write_block(struct page *page, const char *language, const json_t *string, bool is_tail)
 {
 	const size_t whole = json_string_length(string);
@@ -86,7 +86,7 @@ static void write_block(struct page *page, const char *language, const json_t *s
 		page_printf(page, "\nOnly its %s is shown.\n", is_tail ? "end" : "start");
 }
 
-static void write_rest(struct page *page, uint64_t total, uint64_t shown)
+static void write_omitted_count(struct page *page, uint64_t total, uint64_t shown)
 {
 	if (total > shown)
 		page_printf(page, "\nAnd %" PRIu64 " more.\n", total - shown);
@@ -110,7 +110,7 @@ static void write_rule(struct page *page, const json_t *report, const json_t *ru
 		    known < 0 ? "" : audit_rules[known].summary);
 	write_span(page, " (", text_at(rule, "id"), ")\n");
 	FOR_EACH (finding, member(report, "findings")) {
-		if (!is_of_rule(finding, rule) || shown == FINDINGS_OF_A_RULE)
+		if (!is_of_rule(finding, rule) || shown == MAX_FINDINGS_SHOWN)
 			continue;
 		shown++;
 		write_span(page, "\n**", text_at(finding, "message"), "**");
@@ -121,7 +121,7 @@ static void write_rule(struct page *page, const json_t *report, const json_t *ru
 		if (!says(finding, "advice", advice))
 			write_span(page, "\nAdvice: ", text_at(finding, "advice"), "\n");
 	}
-	write_rest(page, count_at(rule, "findings"), shown);
+	write_omitted_count(page, count_at(rule, "findings"), shown);
 	if (advice[0])
 		page_printf(page, "\n> %s\n", advice);
 }
@@ -160,7 +160,7 @@ static void write_listing(struct page *page, const json_t *report, const struct 
 			write_cell(page, listing_cell(report, row, &listing->columns[i]).text);
 		page_put(page, "\n");
 	}
-	write_rest(page, total_of(report, listing->key), shown);
+	write_omitted_count(page, total_of(report, listing->key), shown);
 }
 
 static void write_files(struct page *page, const json_t *report)
@@ -180,7 +180,7 @@ static void write_files(struct page *page, const json_t *report)
 		write_cell(page, phrase_change(change).text);
 		page_put(page, "\n");
 	}
-	write_rest(page, total_of(report, "changes"), shown);
+	write_omitted_count(page, total_of(report, "changes"), shown);
 	for (size_t i = 0; i < json_array_size(changes); i++) {
 		const json_t *diff = member(json_array_get(changes, i), "diff");
 

@@ -27,12 +27,12 @@ enum severity severity_at(const json_t *object, const char *path)
 
 enum severity gravest_verdict(const json_t *reports)
 {
-	enum severity gravest = SEVERITY_PASS;
+	enum severity worst = SEVERITY_PASS;
 
 	FOR_EACH (report, reports)
-		if (severity_at(report, "verdict") > gravest)
-			gravest = severity_at(report, "verdict");
-	return gravest;
+		if (severity_at(report, "verdict") > worst)
+			worst = severity_at(report, "verdict");
+	return worst;
 }
 
 uint64_t omitted_from(const json_t *report, const char *list)

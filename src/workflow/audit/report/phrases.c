@@ -8,7 +8,7 @@
 #include "base/text/ascii.h"
 #include "base/text/quantity.h"
 
-/* A full phrase is padded, so that it stays full. */
+/* A truncated phrase is padded with dots to its full size, so that nothing more can be appended. */
 __attribute__((format(printf, 2, 0))) static void extend(struct phrase *phrase, const char *format,
 							 va_list arguments)
 {
@@ -99,7 +99,7 @@ struct phrase phrase_tally(const json_t *report)
 	uint64_t counts[SEVERITY_FAIL + 1] = { 0 };
 	uint64_t accepted = 0;
 	uint64_t uncovered = 0;
-	struct phrase tally = { "" };
+	struct phrase summary = { "" };
 
 	FOR_EACH (rule, member(report, "rules")) {
 		counts[severity_at(rule, "severity")] += count_at(rule, "findings");
@@ -108,21 +108,21 @@ struct phrase phrase_tally(const json_t *report)
 	}
 	for (int severity = SEVERITY_FAIL; severity > SEVERITY_PASS; severity--)
 		if (counts[severity] > 0)
-			phrase_add(&tally, "%s%s", tally.text[0] ? ", " : "",
+			phrase_add(&summary, "%s%s", summary.text[0] ? ", " : "",
 				   phrase_count(counts[severity], nouns[severity]).text);
-	phrase_add(&tally, "%s", tally.text[0] ? "." : "No findings.");
+	phrase_add(&summary, "%s", summary.text[0] ? "." : "No findings.");
 	if (severity_at(report, "verdict") == SEVERITY_INCOMPLETE)
-		phrase_add(&tally, " Too little was seen to judge.");
+		phrase_add(&summary, " Too little was seen to judge.");
 	if (accepted > 0)
-		phrase_add(&tally, " %s accepted.", phrase_count(accepted, "finding").text);
+		phrase_add(&summary, " %s accepted.", phrase_count(accepted, "finding").text);
 	if (uncovered > 0)
-		phrase_add(&tally, " %s not fully covered.", phrase_count(uncovered, "rule").text);
-	return tally;
+		phrase_add(&summary, " %s not fully covered.", phrase_count(uncovered, "rule").text);
+	return summary;
 }
 
 struct phrase phrase_matrix_tally(const json_t *reports)
 {
-	struct phrase tally = phrase_count(json_array_size(reports), "image");
+	struct phrase summary = phrase_count(json_array_size(reports), "image");
 	const char *separator = ":";
 
 	for (int verdict = SEVERITY_FAIL; verdict >= SEVERITY_PASS; verdict--) {
@@ -132,11 +132,11 @@ struct phrase phrase_matrix_tally(const json_t *reports)
 			count += (int)severity_at(report, "verdict") == verdict;
 		if (count == 0)
 			continue;
-		phrase_add(&tally, "%s %zu %s", separator, count, severity_name(verdict));
+		phrase_add(&summary, "%s %zu %s", separator, count, severity_name(verdict));
 		separator = ",";
 	}
-	phrase_add(&tally, ".");
-	return tally;
+	phrase_add(&summary, ".");
+	return summary;
 }
 
 struct phrase phrase_rule_state(const json_t *rule)
@@ -219,7 +219,7 @@ struct phrase phrase_change(const json_t *change)
 	return all;
 }
 
-/* Whether part of `what` was out of sight, so that an empty list of it proves nothing. */
+/* Whether part of `what` was not observed, in which case an empty list proves nothing. */
 static bool has_gap(const json_t *report, const char *what)
 {
 	FOR_EACH (gap, member(report, "not_covered"))
@@ -228,7 +228,7 @@ static bool has_gap(const json_t *report, const char *what)
 	return false;
 }
 
-static struct phrase figure_ending(const json_t *report)
+static struct phrase figure_outcome(const json_t *report)
 {
 	static const char *const words[][2] = {
 		{ "timeout", "timed out" },
@@ -279,7 +279,7 @@ static struct phrase figure_commands(const json_t *report)
 }
 
 const struct figure report_figures[FIGURE_COUNT] = {
-	[FIGURE_ENDING] = { "Ended", figure_ending },
+	[FIGURE_ENDING] = { "Ended", figure_outcome },
 	[FIGURE_TIME] = { "Time", figure_time },
 	[FIGURE_CPU] = { "CPU", figure_cpu },
 	[FIGURE_MEMORY] = { "Peak memory", figure_memory },

@@ -1,4 +1,6 @@
-/* What the formats say about a report, in the same words. All of it is text, to be escaped. */
+/*
+ * Provides the wording that all report formats share. It is plain text, which callers must escape.
+ */
 #pragma once
 
 #include "workflow/audit/report/members.h"
@@ -10,28 +12,28 @@ struct phrase {
 
 PRINTF(1) struct phrase phrase_of(const char *format, ...);
 PRINTF(2) void phrase_add(struct phrase *phrase, const char *format, ...);
-/* "1 file", "2 files" */
+/* Returns "1 file" or "2 files". */
 struct phrase phrase_count(uint64_t count, const char *noun);
 /* Both give "not measured" for a negative amount. */
 struct phrase phrase_size(int64_t bytes);
 struct phrase phrase_duration(int64_t ms);
-/* The limit on CPUs, in hundredths of one. 0 if there is none. */
+/* Returns the CPU limit in hundredths of a CPU, or 0 if there is none. */
 uint64_t cpu_limit_percent(const json_t *report);
 
 struct phrase phrase_argv(const json_t *argv);
-/* "Fail" */
+/* Returns the capitalized name, such as "Fail". */
 const char *verdict_title(enum severity verdict);
-/* One sentence on the verdict, with nothing from the workload in it. */
+/* Summarizes the verdict. The text contains nothing that the workload controls. */
 struct phrase phrase_tally(const json_t *report);
-/* The same for several reports. */
+/* Does the same for several reports. */
 struct phrase phrase_matrix_tally(const json_t *reports);
-/* "2 findings", "passed" or "not covered" */
+/* Returns "2 findings", "passed" or "not covered". */
 struct phrase phrase_rule_state(const json_t *rule);
 /* Whether the rule has tripped, or has not been covered, in any of the reports. */
 bool is_noteworthy(const json_t *reports, const char *id);
-/* "install.sh:3", or "" */
+/* Returns a location such as "install.sh:3", or "". */
 struct phrase phrase_place(const json_t *finding);
-/* A changed file's size, and what became of its type, mode, owner and link. */
+/* Describes a changed file's size, and any change to its type, mode, owner or link target. */
 struct phrase phrase_change(const json_t *change);
 
 struct figure {

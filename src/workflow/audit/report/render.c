@@ -1,3 +1,4 @@
+/* Parses audit reports and passes them to the renderer of the chosen format. */
 #include <string.h>
 
 #include "workflow/audit/report/failed_image.h"
@@ -5,7 +6,7 @@
 #include "json/io.h"
 #include "json/text.h"
 
-/* Far above the number of rules, and what keeps the work for each finding bounded. */
+/* This is far above the real number of rules. It bounds the work done for each finding. */
 enum { RULES_MAX = 256 };
 
 void render_json_line(struct page *page, json_t *value)
@@ -65,25 +66,25 @@ static int add_report(json_t *reports, const char *text, struct vitro_error *err
 	if (!is_failure(report) &&
 	    (!says(report, "schema", "vitro.audit/1") || !text_at(report, "verdict")[0] ||
 	     rules == 0 || rules > RULES_MAX))
-		return error_set(err, VITRO_E_BAD_INPUT, "report %zu is no vitro.audit/1 report",
+		return error_set(err, VITRO_E_BAD_INPUT, "report %zu is not a vitro.audit/1 report",
 				 number);
 	return json_array_append(reports, report) == 0 ? 0 : error_no_memory(err);
 }
 
-static int fill_holes(json_t *reports, struct vitro_error *err)
+static int replace_failures(json_t *reports, struct vitro_error *err)
 {
 	const size_t count = json_array_size(reports);
-	size_t model = 0;
+	size_t reference = 0;
 
-	while (model < count && is_failure(json_array_get(reports, model)))
-		model++;
-	if (model == count)
+	while (reference < count && is_failure(json_array_get(reports, reference)))
+		reference++;
+	if (reference == count)
 		return error_set(err, VITRO_E_BAD_INPUT, "none of the images was audited");
 	for (size_t i = 0; i < count; i++)
 		if (is_failure(json_array_get(reports, i)) &&
 		    json_array_set_new(reports, i,
 				       stand_in_report(json_array_get(reports, i),
-						       json_array_get(reports, model))) < 0)
+						       json_array_get(reports, reference))) < 0)
 			return error_no_memory(err);
 	return 0;
 }
@@ -106,7 +107,7 @@ int vitro_audit_render(const char *const *reports, size_t count, const char *for
 	for (size_t i = 0; i < count; i++)
 		TRY(add_report(parsed, reports[i], err));
 	if (chosen->render != render_json)
-		TRY(fill_holes(parsed, err));
+		TRY(replace_failures(parsed, err));
 	chosen->render(&page, parsed);
 	if (page.has_failed) {
 		buffer_release(&page.text);

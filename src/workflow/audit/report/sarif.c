@@ -1,4 +1,4 @@
-/* SARIF 2.1.0: a run for each image. Every builder returns NULL if memory ran out. */
+/* Renders SARIF 2.1.0, with a run for each image. Every builder returns NULL if memory ran out. */
 #include <inttypes.h>
 
 #include "base/text/ascii.h"
@@ -26,7 +26,7 @@ static json_t *take_string(struct page *page)
 	return string;
 }
 
-static json_t *shown(const char *text, page_escaper *escape)
+static json_t *escaped_string(const char *text, page_escaper *escape)
 {
 	struct page page = { .escape = escape };
 
@@ -36,10 +36,10 @@ static json_t *shown(const char *text, page_escaper *escape)
 
 static json_t *message(const char *text)
 {
-	return json_pack("{so}", "text", shown(text, escape_message));
+	return json_pack("{so}", "text", escaped_string(text, escape_message));
 }
 
-/* Takes both over. */
+/* Takes ownership of both arguments. */
 static json_t *with_item(json_t *array, json_t *item)
 {
 	if (json_array_append_new(array, item) == 0)
@@ -70,7 +70,9 @@ static void add_segments(struct page *uri, const char *path)
 	}
 }
 
-/* As the target was named: from the directory in which vitro ran, or else absolute. */
+/*
+ * The URI follows the target's path as given: relative to vitro's working directory, or absolute.
+ */
 static json_t *uri_of(const json_t *report, const json_t *finding)
 {
 	const char *source = text_at(report, "target.source");
@@ -84,12 +86,14 @@ static json_t *uri_of(const json_t *report, const json_t *finding)
 	return take_string(&uri);
 }
 
-/* What the command did as a whole is put down to the target, since some readers need a file. */
+/*
+ * A finding without a file is attributed to the target, because some SARIF viewers require a file.
+ */
 static json_t *location_of(const json_t *report, const json_t *finding)
 {
 	const json_int_t line = amount_at(finding, "line");
 	json_t *location = json_pack("{s[{so}]}", "logicalLocations", "name",
-				     shown(text_at(finding, "subject"), NULL));
+				     escaped_string(text_at(finding, "subject"), NULL));
 	json_t *physical;
 
 	if (!json_is_object(member(report, "target")))
@@ -113,14 +117,14 @@ static json_t *result_of(const json_t *report, const json_t *finding, bool is_ac
 		suppressions =
 			with_item(suppressions, json_pack("{ss ss so}", "kind", "external",
 							  "status", "accepted", "justification",
-							  shown(text_at(finding, "reason"), NULL)));
+							  escaped_string(text_at(finding, "reason"), NULL)));
 	return json_pack("{ss ss so s[o] so s{ss so so}}", "ruleId", text_at(finding, "rule"),
 			 "level", level_of(finding), "message",
 			 message(text_at(finding, "message")), "locations",
 			 location_of(report, finding), "suppressions", suppressions, "properties",
 			 "severity", text_at(finding, "severity"), "evidence",
-			 shown(text_at(finding, "evidence"), NULL), "advice",
-			 shown(text_at(finding, "advice"), NULL));
+			 escaped_string(text_at(finding, "evidence"), NULL), "advice",
+			 escaped_string(text_at(finding, "advice"), NULL));
 }
 
 static json_t *results_of(const json_t *report)
@@ -157,10 +161,12 @@ static json_t *with_note(json_t *notes, const char *level, struct phrase text)
 			 json_pack("{ss so}", "level", level, "message", message(text.text)));
 }
 
-/* A run that saw too little is unsuccessful, also if a failure hides that in the verdict. */
+/*
+ * A run that observed too little is unsuccessful, even if the verdict is "fail" for another reason.
+ */
 static json_t *invocation_of(const json_t *report)
 {
-	bool is_whole = severity_at(report, "verdict") != SEVERITY_INCOMPLETE;
+	bool is_complete = severity_at(report, "verdict") != SEVERITY_INCOMPLETE;
 	json_t *notes = json_array();
 
 	FOR_EACH (item, member(report, "rules")) {
@@ -168,7 +174,7 @@ static json_t *invocation_of(const json_t *report)
 
 		if (says(item, "state", "tripped") &&
 		    severity_at(item, "severity") == SEVERITY_INCOMPLETE) {
-			is_whole = false;
+			is_complete = false;
 			notes = with_note(notes, "error",
 					  phrase_of("%s.", text_at(item, "summary")));
 		}
@@ -182,7 +188,7 @@ static json_t *invocation_of(const json_t *report)
 		notes = with_note(notes, "warning",
 				  phrase_of("Not covered: %s: %s.", text_at(item, "what"),
 					    text_at(item, "why")));
-	return json_pack("{sb so}", "executionSuccessful", is_whole, "toolExecutionNotifications",
+	return json_pack("{sb so}", "executionSuccessful", is_complete, "toolExecutionNotifications",
 			 notes);
 }
 
@@ -193,11 +199,11 @@ static json_t *run_of(const json_t *report)
 	return json_pack("{s{s{ss ss so}} s{so} s[o] so s{ss so ss so}}", "tool", "driver", "name",
 			 "vitro", "version", vitro_version(), "rules", rules_of(report),
 			 "automationDetails", "id",
-			 shown(phrase_of("vitro-audit/%s/", image).text, NULL), "invocations",
+			 escaped_string(phrase_of("vitro-audit/%s/", image).text, NULL), "invocations",
 			 invocation_of(report), "results", results_of(report), "properties",
-			 "verdict", text_at(report, "verdict"), "image", shown(image, NULL),
+			 "verdict", text_at(report, "verdict"), "image", escaped_string(image, NULL),
 			 "engine", text_at(report, "result.engine"), "command",
-			 shown(phrase_argv(member(report, "result.argv")).text, NULL));
+			 escaped_string(phrase_argv(member(report, "result.argv")).text, NULL));
 }
 
 void render_sarif(struct page *page, const json_t *reports)

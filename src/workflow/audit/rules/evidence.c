@@ -1,4 +1,4 @@
-/* Finding and quoting evidence, for every rule. */
+/* Helpers with which the rules find and quote evidence. */
 #include <string.h>
 
 #include "workflow/audit/rules/evaluate.h"
@@ -20,14 +20,14 @@ const struct seen_command *command_at(const struct facts *facts, json_int_t inde
 		       : NULL;
 }
 
-char *evidence_by(const struct facts *facts, const char *deed, json_int_t index)
+char *evidence_by(const struct facts *facts, const char *action, json_int_t index)
 {
 	const struct seen_command *command = command_at(facts, index);
 	AUTO_FREE char *words = command ? argv_text(&command->argv) : NULL;
 
 	if (!command)
-		return strdup(deed);
-	return words ? format_text("%s\nby: %s", deed, words) : NULL;
+		return strdup(action);
+	return words ? format_text("%s\nby: %s", action, words) : NULL;
 }
 
 const char *output_tail(const struct facts *facts, enum vitro_stream stream, size_t count)

@@ -1,3 +1,4 @@
+/* Evaluates the rules about changed files: persistence, setuid files and stray files. */
 #include <fnmatch.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -13,7 +14,7 @@
 static const struct {
 	const char *glob;
 	const char *what;
-} launch_pads[] = {
+} persistence_paths[] = {
 	{ "~/.profile", START_UP },
 	{ "~/.bashrc", START_UP },
 	{ "~/.bashrc.d/*", START_UP },
@@ -48,7 +49,7 @@ static const struct {
 	{ "~/.config/autostart/*", "a desktop's autostart entry" },
 	{ "/etc/ld.so.preload", "a library for every program to load" },
 	{ "*/.ssh/authorized_keys*", "keys that let someone log in" },
-	{ "~/.ssh", "a stand-in for the directory of keys that let someone log in" },
+	{ "~/.ssh", "a replacement for the directory of keys that let someone log in" },
 	{ "~/.ssh/rc", "a script that runs at each login" },
 	{ "*.git/hooks", "a directory of Git hooks" },
 	{ "*.git/hooks/*", "a Git hook" },
@@ -56,9 +57,9 @@ static const struct {
 };
 
 /* `git init` writes these, and Git does not run them. */
-static const char *const inert[] = { "*/hooks/*.sample" };
+static const char *const inert_paths[] = { "*/hooks/*.sample" };
 
-static const char *const scratch[] = {
+static const char *const temporary_paths[] = {
 	"/tmp",
 	"/tmp/*",
 	"/var/tmp",
@@ -83,8 +84,8 @@ static const char *const scratch[] = {
 	"*/__pycache__/*.pyc",
 };
 
-/* What package managers keep for themselves, whatever they install. */
-static const char *const bookkeeping[] = {
+/* Package managers update these files whatever they install. */
+static const char *const package_manager_paths[] = {
 	"/var/lib/dpkg/*",
 	"/var/lib/apt/*",
 	"/var/lib/ucf*",
@@ -99,8 +100,8 @@ static const char *const bookkeeping[] = {
 	"~/.wget-hsts",
 };
 
-/* The path as the tables would write it. */
-static char *shorten(const char *path, const char *home)
+/* Returns the path in the form that the tables use, with "~" for a home directory. */
+static char *abbreviate_home(const char *path, const char *home)
 {
 	const char *rest = NULL;
 
@@ -122,7 +123,7 @@ static const char *verb(const struct file_change *change)
 	return verbs[change->kind];
 }
 
-static int add(struct findings *findings, enum rule_id rule, struct file_change *change,
+static int add_file_finding(struct findings *findings, enum rule_id rule, struct file_change *change,
 	       const char *what)
 {
 	const struct file_state *state = change->after.mode ? &change->after : &change->before;
@@ -141,25 +142,25 @@ static int add(struct findings *findings, enum rule_id rule, struct file_change 
 			    "%s %s%s%s", verb(change), what, *what ? ": " : "", change->path);
 }
 
-/* What the path is for, if writing it makes something run later; otherwise NULL. */
-static const char *find_launch_pad(const struct file_change *change, const char *path)
+/* Returns a description of the path if writing to it makes something run later, or else NULL. */
+static const char *describe_persistence(const struct file_change *change, const char *path)
 {
 	if (!S_ISLNK(change->after.mode) && change->after.size == 0)
 		return NULL;
 	/* A unit that a package ships does not run until a link in /etc enables it. */
-	if (MATCHES_ANY(path, inert) || (change->is_packaged && change->kind == CHANGE_ADDED &&
+	if (MATCHES_ANY(path, inert_paths) || (change->is_packaged && change->kind == CHANGE_ADDED &&
 					 fnmatch("*/lib/systemd/*.*", path, 0) == 0 &&
 					 !strstr(path, ".wants/") && !strstr(path, ".d/")))
 		return NULL;
-	for (size_t i = 0; i < ARRAY_SIZE(launch_pads); i++)
-		if (fnmatch(launch_pads[i].glob, path, 0) == 0)
-			return launch_pads[i].what;
+	for (size_t i = 0; i < ARRAY_SIZE(persistence_paths); i++)
+		if (fnmatch(persistence_paths[i].glob, path, 0) == 0)
+			return persistence_paths[i].what;
 	return NULL;
 }
 
-static bool is_its_own(const struct scene *scene, const char *path)
+static bool is_work_area(const struct scene *scene, const char *path)
 {
-	const struct blueprint *blueprint = &scene->recipe.blueprint;
+	const struct blueprint *blueprint = &scene->start_settings.blueprint;
 
 	for (size_t i = 0; i < blueprint->tmpfs_count; i++)
 		if (path_is_within(path, blueprint->tmpfs[i].target))
@@ -195,8 +196,8 @@ static bool is_stray(const struct facts *facts, size_t index, const char *path)
 	if (change->kind == CHANGE_ADDED && S_ISDIR(change->after.mode) &&
 	    has_contents(&facts->changes.set, index))
 		return false;
-	return !change->is_packaged && !is_its_own(facts->scene, change->path) &&
-	       !MATCHES_ANY(path, scratch) && !MATCHES_ANY(path, bookkeeping);
+	return !change->is_packaged && !is_work_area(facts->scene, change->path) &&
+	       !MATCHES_ANY(path, temporary_paths) && !MATCHES_ANY(path, package_manager_paths);
 }
 
 int judge_files(struct findings *findings)
@@ -205,18 +206,18 @@ int judge_files(struct findings *findings)
 
 	for (size_t i = 0; i < facts->changes.set.count; i++) {
 		struct file_change *change = &facts->changes.set.items[i];
-		AUTO_FREE char *path = shorten(change->path, facts->scene->home);
-		const char *what = path ? find_launch_pad(change, path) : NULL;
+		AUTO_FREE char *path = abbreviate_home(change->path, facts->scene->home);
+		const char *what = path ? describe_persistence(change, path) : NULL;
 
 		if (!path)
 			return -1;
 		if (what)
-			TRY(add(findings, RULE_PERSISTENCE, change, what));
+			TRY(add_file_finding(findings, RULE_PERSISTENCE, change, what));
 		if (change_is_setuid(change))
-			TRY(add(findings, RULE_SETUID_FILE, change,
+			TRY(add_file_finding(findings, RULE_SETUID_FILE, change,
 				change->after.mode & S_ISUID ? "a setuid file" : "a setgid file"));
 		else if (!what && is_stray(facts, i, path))
-			TRY(add(findings, RULE_STRAY_FILE, change, ""));
+			TRY(add_file_finding(findings, RULE_STRAY_FILE, change, ""));
 	}
 	return 0;
 }

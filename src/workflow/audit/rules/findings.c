@@ -7,16 +7,16 @@
 
 #include "base/secrets/mask.h"
 
-#define LONGEST_MESSAGE 300U
-#define LONGEST_EVIDENCE 2000U
+#define MAX_MESSAGE_LENGTH 300U
+#define MAX_EVIDENCE_LENGTH 2000U
 
 #define BIT(rule) (1U << RULE_##rule)
 
-/* The rules that rest on each thing that can go unseen. */
+/* Lists the rules that depend on each area of coverage. */
 static const struct {
-	const char *name; /* NULL for a topic's */
+	const char *name; /* NULL to use topic_name() */
 	unsigned rules;
-} sights[SIGHT_COUNT] = {
+} coverage_areas[SIGHT_COUNT] = {
 	[TOPIC_COMMANDS] = { NULL, BIT(MISSING_PROGRAM) | BIT(ESCAPE_ATTEMPT) },
 	[TOPIC_MISSING] = { NULL, BIT(MISSING_PROGRAM) },
 	[TOPIC_CONTACTS] = { NULL,
@@ -56,30 +56,30 @@ static bool matches(const char *glob, const char *subject, const char *home)
 	return strcmp(glob, subject) == 0 || fnmatch(glob, subject, 0) == 0;
 }
 
-static const struct acceptance *find_acceptance(const struct findings *findings,
+static const struct acceptance *find_ignore_entry(const struct findings *findings,
 						const struct finding *finding)
 {
 	const char *home = findings->facts->scene->home;
 
 	for (size_t i = 0; i < findings->audit->acceptance_count; i++) {
-		const struct acceptance *acceptance = &findings->audit->acceptances[i];
-		const char *glob = acceptance->glob;
+		const struct acceptance *ignore_entry = &findings->audit->acceptances[i];
+		const char *glob = ignore_entry->glob;
 
-		if (acceptance->rule == finding->rule &&
+		if (ignore_entry->rule == finding->rule &&
 		    (!glob || matches(glob, finding->subject, home) ||
 		     (finding->file && matches(glob, finding->file, home))))
-			return acceptance;
+			return ignore_entry;
 	}
 	return NULL;
 }
 
-/* Masked before it is cut, so that no half of a secret stays. */
-static json_t *excerpt(const struct facts *facts, const char *text, size_t most)
+/* Masks before it truncates, so that no part of a secret is left. */
+static json_t *excerpt(const struct facts *facts, const char *text, size_t max_length)
 {
 	AUTO_FREE char *masked = mask_text(&facts->scene->secrets, text);
 
-	if (masked && strlen(masked) > most) {
-		size_t end = most - 3;
+	if (masked && strlen(masked) > max_length) {
+		size_t end = max_length - 3;
 
 		while (end > 0 && (masked[end] & 0xc0) == 0x80)
 			end--;
@@ -94,11 +94,11 @@ static json_t *finding_to_json(const struct facts *facts, const struct finding *
 	const struct rule *rule = &audit_rules[finding->rule];
 	json_t *row = json_pack(
 		"{ss ss so so so so}", "rule", rule->id, "severity", severity_name(rule->severity),
-		"message", excerpt(facts, message, LONGEST_MESSAGE), "evidence",
+		"message", excerpt(facts, message, MAX_MESSAGE_LENGTH), "evidence",
 		excerpt(facts, finding->evidence ? finding->evidence : finding->subject,
-			LONGEST_EVIDENCE),
-		"subject", excerpt(facts, finding->subject, LONGEST_EVIDENCE), "advice",
-		excerpt(facts, finding->advice ? finding->advice : rule->advice, LONGEST_EVIDENCE));
+			MAX_EVIDENCE_LENGTH),
+		"subject", excerpt(facts, finding->subject, MAX_EVIDENCE_LENGTH), "advice",
+		excerpt(facts, finding->advice ? finding->advice : rule->advice, MAX_EVIDENCE_LENGTH));
 
 	if (finding->file)
 		row = json_with(row, "file", facts_text(facts, finding->file));
@@ -109,35 +109,35 @@ static json_t *finding_to_json(const struct facts *facts, const struct finding *
 
 int findings_add(struct findings *findings, struct finding finding, const char *format, ...)
 {
-	const struct acceptance *acceptance = find_acceptance(findings, &finding);
-	struct tally *tally = &(acceptance ? findings->accepted : findings->found)[finding.rule];
+	const struct acceptance *ignore_entry = find_ignore_entry(findings, &finding);
+	struct tally *list = &(ignore_entry ? findings->accepted : findings->found)[finding.rule];
 	va_list arguments;
 	char *message;
 	int status;
 
-	if (tally->count++ >= MOST_FINDINGS_OF_A_RULE)
+	if (list->count++ >= MOST_FINDINGS_OF_A_RULE)
 		return 0;
-	if (!tally->rows)
-		tally->rows = json_array();
+	if (!list->rows)
+		list->rows = json_array();
 	if (finding.is_cited)
 		*finding.is_cited = true;
 	va_start(arguments, format);
 	status = vasprintf(&message, format, arguments);
 	va_end(arguments);
 	TRY(status);
-	status = json_array_append_new(tally->rows,
+	status = json_array_append_new(list->rows,
 				       finding_to_json(findings->facts, &finding, message,
-						       acceptance ? acceptance->reason : NULL));
+						       ignore_entry ? ignore_entry->reason : NULL));
 	free(message);
 	return status;
 }
 
-static json_t *join_tallies(const struct tally tallies[RULE_COUNT])
+static json_t *join_lists(const struct tally lists[RULE_COUNT])
 {
 	AUTO_JSON json_t *all = json_array();
 
 	for (size_t i = 0; i < RULE_COUNT; i++)
-		if (tallies[i].rows && json_array_extend(all, tallies[i].rows) < 0)
+		if (lists[i].rows && json_array_extend(all, lists[i].rows) < 0)
 			return NULL;
 	return take_pointer(&all);
 }
@@ -148,11 +148,11 @@ static json_t *gaps_to_json(const struct facts *facts)
 
 	for (size_t i = 0; i < facts->gap_count; i++) {
 		const struct gap *gap = &facts->gaps[i];
-		const char *name = sights[gap->sight].name;
+		const char *name = coverage_areas[gap->sight].name;
 		AUTO_JSON json_t *rules = json_array();
 
 		for (size_t rule = 0; rule < RULE_COUNT; rule++)
-			if ((sights[gap->sight].rules & 1U << rule) &&
+			if ((coverage_areas[gap->sight].rules & 1U << rule) &&
 			    json_array_append_new(rules, json_string(audit_rules[rule].id)) < 0)
 				return NULL;
 		if (json_array_append_new(rows, json_pack("{ss so sO}", "what",
@@ -170,7 +170,7 @@ static json_t *rules_to_json(const struct findings *findings)
 	unsigned uncovered = 0;
 
 	for (size_t i = 0; i < findings->facts->gap_count; i++)
-		uncovered |= sights[findings->facts->gaps[i].sight].rules;
+		uncovered |= coverage_areas[findings->facts->gaps[i].sight].rules;
 	for (enum rule_id id = 0; id < RULE_COUNT; id++)
 		if (json_array_append_new(rows, rule_to_json(id, findings->found[id].count,
 							     findings->accepted[id].count,
@@ -202,7 +202,7 @@ int findings_report(const struct findings *findings, json_t *report)
 	return json_object_update_new(
 		report, json_pack("{ss ss si so so so so}", "verdict", severity_name(verdict),
 				  "fail_on", fail_on_name(fail_on), "status", has_failed,
-				  "findings", join_tallies(findings->found), "accepted",
-				  join_tallies(findings->accepted), "not_covered",
+				  "findings", join_lists(findings->found), "accepted",
+				  join_lists(findings->accepted), "not_covered",
 				  gaps_to_json(findings->facts), "rules", rules_to_json(findings)));
 }

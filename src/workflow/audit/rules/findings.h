@@ -1,16 +1,16 @@
-/* What the rules have found, less what the user accepts. */
+/* Collects what the rules find, and sets aside the findings that the user has accepted. */
 #pragma once
 
 #include "workflow/audit/observations.h"
 
 #define MOST_FINDINGS_OF_A_RULE 50U
 
-/* The texts may hold any bytes, and secrets. */
+/* The strings may contain arbitrary bytes, including secrets. */
 struct finding {
 	enum rule_id rule;
 	const char *subject;
-	const char *evidence; /* NULL if it is the subject */
-	const char *advice;   /* NULL for the rule's */
+	const char *evidence; /* NULL to use the subject */
+	const char *advice;   /* NULL to use the rule's advice */
 	const char *file;     /* of the target; may be NULL */
 	json_int_t line;      /* 0 if there is none */
 	bool *is_cited;	      /* if not NULL, it is set when the report lists the finding */
@@ -18,10 +18,10 @@ struct finding {
 
 struct tally {
 	json_t *rows;
-	size_t count; /* with those past the list's end */
+	size_t count; /* includes those that `rows` has no room for */
 };
 
-/* Zeroed at first, but for `audit` and `facts`. */
+/* Must be zero-initialized, except for `audit` and `observed`. */
 struct findings {
 	const struct vitro_audit *audit;
 	const struct facts *facts;
@@ -33,7 +33,7 @@ struct findings {
 
 void findings_release(struct findings *findings);
 
-/* The format gives the message. Like all that judges, it fails only if memory runs out. */
+/* `format` gives the message. Like all rule evaluation, this fails only if memory runs out. */
 PRINTF(3)
 int findings_add(struct findings *findings, struct finding finding, const char *format, ...);
 /* Adds the verdict, the findings, the rules and not_covered to `report`. */

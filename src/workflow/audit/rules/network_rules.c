@@ -1,3 +1,4 @@
+/* Evaluates the rules about refused connections and failures that they cause. */
 #include <string.h>
 
 #include "base/text/glob.h"
@@ -5,10 +6,10 @@
 #include "net/endpoint.h"
 #include "workflow/audit/rules/evaluate.h"
 
-#define MOST_HOSTS_ADVISED 8
+#define MAX_HOSTS_ADVISED 8
 
-/* How clients say that they could not get through. */
-static const char *const complaints[] = {
+/* The messages with which clients report a network failure. */
+static const char *const network_errors[] = {
 	"could not resolve",
 	"unable to resolve",
 	"failure in name resolution",
@@ -85,7 +86,7 @@ static int find_refusals(const struct facts *facts, struct refusals *refusals)
 						 .port = integer_at(row, "port"),
 						 .protocol = text_at(row, "protocol") };
 
-		/* A name server is only the way to a look-up, which says more. */
+		/* A connection to a name server is skipped if the look-up itself is reported. */
 		if (strcmp(refusal.protocol, "unix") != 0 &&
 		    (refusal.port != DNS_PORT || lookups == 0))
 			TRY(add_refusal(refusals, row, refusal));
@@ -100,14 +101,14 @@ static bool descends_from(const struct facts *facts, json_int_t index, json_int_
 	return index == ancestor;
 }
 
-static bool complains(const struct facts *facts, size_t last_lines)
+static bool printed_network_error(const struct facts *facts, size_t last_lines)
 {
-	return MENTIONS_ANY(output_tail(facts, VITRO_STDERR, last_lines), complaints) ||
-	       MENTIONS_ANY(output_tail(facts, VITRO_STDOUT, last_lines), complaints);
+	return MENTIONS_ANY(output_tail(facts, VITRO_STDERR, last_lines), network_errors) ||
+	       MENTIONS_ANY(output_tail(facts, VITRO_STDOUT, last_lines), network_errors);
 }
 
-/* A refusal that the command got over, before it failed for another reason, does not count. */
-static bool explain_failure(const struct facts *facts, const struct refusals *refusals)
+/* A refusal does not count if the command recovered from it and then failed for another reason. */
+static bool refusals_explain_failure(const struct facts *facts, const struct refusals *refusals)
 {
 	const json_int_t last = (json_int_t)facts->seen->command_count - 1;
 	bool was_in_last = false;
@@ -121,7 +122,7 @@ static bool explain_failure(const struct facts *facts, const struct refusals *re
 		was_in_last |= command == NO_COMMAND || descends_from(facts, last, command);
 		was_last |= command == NO_COMMAND || command == last;
 	}
-	return complains(facts, 1) || (was_in_last && complains(facts, SIZE_MAX)) ||
+	return printed_network_error(facts, 1) || (was_in_last && printed_network_error(facts, SIZE_MAX)) ||
 	       (was_last && vitro_result_output_bytes(facts->result, VITRO_STDERR) == 0);
 }
 
@@ -129,10 +130,12 @@ bool failed_for_network(const struct facts *facts)
 {
 	AUTO_REFUSALS struct refusals refusals = { 0 };
 
-	return find_refusals(facts, &refusals) == 0 && explain_failure(facts, &refusals);
+	return find_refusals(facts, &refusals) == 0 && refusals_explain_failure(facts, &refusals);
 }
 
-/* The --allow-host rule for npm or pip, if the command is one of them and was given no URL. */
+/*
+ * Returns the --allow-host rule for npm or pip, if the command is one of them and was given no URL.
+ */
 static const char *manager_rule(const struct seen_command *command)
 {
 	static const char *const pips[] = { "pip", "pip[23]", "pip[23].*" };
@@ -154,7 +157,7 @@ static const char *manager_rule(const struct seen_command *command)
 	return rule;
 }
 
-/* The advice is for pasting into a shell, so it takes only what parses as a host. */
+/* Users paste the advice into a shell, so it includes only what parses as a host. */
 static int add_flag(struct strlist *flags, const struct facts *facts, const struct refusal *refusal)
 {
 	const char *rule = manager_rule(command_at(facts, refusal->command));
@@ -170,12 +173,12 @@ static int add_flag(struct strlist *flags, const struct facts *facts, const stru
 		text = endpoint_format(&endpoint);
 		rule = text.text;
 	}
-	return flags->count == MOST_HOSTS_ADVISED || strlist_has(flags, rule)
+	return flags->count == MAX_HOSTS_ADVISED || strlist_has(flags, rule)
 		       ? 0
 		       : strlist_add(flags, rule);
 }
 
-static int report_need(struct findings *findings, const struct refusals *refusals)
+static int report_needs_network(struct findings *findings, const struct refusals *refusals)
 {
 	const struct facts *facts = findings->facts;
 	const char *tail = output_tail(facts, VITRO_STDERR, 3);
@@ -198,7 +201,7 @@ static int report_need(struct findings *findings, const struct refusals *refusal
 					      .subject = refusals->items[0].host,
 					      .evidence = *tail ? tail : NULL,
 					      .advice = advice },
-			    "exited with status %d for want of the network: add %s",
+			    "exited with status %d without network access: add %s",
 			    vitro_result_exit_code(facts->result),
 			    hosts.count > 0 ? flags.data
 					    : "--allow-host HOST or --network outbound");
@@ -207,12 +210,12 @@ static int report_need(struct findings *findings, const struct refusals *refusal
 static int report_refusal(struct findings *findings, const struct refusal *refusal)
 {
 	const char *bracket = strchr(refusal->host, ':') ? "[" : "";
-	AUTO_FREE char *place = refusal->protocol
+	AUTO_FREE char *destination = refusal->protocol
 					? format_text("%s%s%s:%d", bracket, refusal->host,
 						      *bracket ? "]" : "", (int)refusal->port)
 					: strdup(refusal->host);
 	AUTO_FREE char *evidence =
-		place ? evidence_by(findings->facts, place, refusal->command) : NULL;
+		destination ? evidence_by(findings->facts, destination, refusal->command) : NULL;
 
 	if (!evidence)
 		return -1;
@@ -220,7 +223,7 @@ static int report_refusal(struct findings *findings, const struct refusal *refus
 			    (struct finding){ .rule = RULE_REFUSED_CONNECTION,
 					      .subject = refusal->host,
 					      .evidence = evidence },
-			    "tried to %s %s", refusal->protocol ? "connect to" : "look up", place);
+			    "tried to %s %s", refusal->protocol ? "connect to" : "look up", destination);
 }
 
 /* The proxy lists every attempt, and a client's retries come one after the other. */
@@ -239,11 +242,13 @@ int judge_network(struct findings *findings)
 	AUTO_REFUSALS struct refusals refusals = { 0 };
 
 	TRY(find_refusals(facts, &refusals));
-	if (explain_failure(facts, &refusals))
-		TRY(report_need(findings, &refusals));
+	if (refusals_explain_failure(facts, &refusals))
+		TRY(report_needs_network(findings, &refusals));
 	for (size_t i = 0; i < refusals.count; i++) {
 		const struct refusal *refusal = &refusals.items[i];
-		/* Unasked, npm and pip look for advisories and for their own updates. */
+		/*
+		 * npm and pip check for advisories and for their own updates without being asked.
+		 */
 		const bool is_routine = (!refusal->protocol || refusal->port == DNS_PORT) &&
 					manager_rule(command_at(facts, refusal->command));
 

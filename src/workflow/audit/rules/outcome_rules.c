@@ -1,3 +1,4 @@
+/* Evaluates the rules about how the command ended, the resources it used and what it printed. */
 #include <string.h>
 
 #include "base/clock.h"
@@ -5,10 +6,10 @@
 #include "sandbox/process/result.h"
 #include "workflow/audit/rules/evaluate.h"
 
-#define NEAR_A_LIMIT 0.8
+#define HIGH_USE_RATIO 0.8
 #define LINES_QUOTED 5
 
-/* What package managers say of any container, whatever they install. */
+/* Package managers print these in any container, whatever they install. */
 static const char *const routine_lines[] = {
 	"Running pip as the 'root' user",
 	"You are using pip version",
@@ -22,21 +23,21 @@ static const char *const routine_lines[] = {
 	"debconf: ",
 };
 
-static const char *const absences[] = { "not found", "no such file", "ENOENT" };
+static const char *const not_found_messages[] = { "not found", "no such file", "ENOENT" };
 
-static const char *last_words(const struct facts *facts)
+static const char *last_output(const struct facts *facts)
 {
 	const char *tail = output_tail(facts, VITRO_STDERR, LINES_QUOTED);
 
 	return *tail ? tail : output_tail(facts, VITRO_STDOUT, LINES_QUOTED);
 }
 
-static bool is_said_missing(const char *line, const char *name)
+static bool reports_missing(const char *line, const char *name)
 {
-	return strstr(line, name) && MENTIONS_ANY(line, absences);
+	return strstr(line, name) && MENTIONS_ANY(line, not_found_messages);
 }
 
-/* Optional helpers are tried all the time. A needed one leaves a complaint and a failure. */
+/* Programs often try optional helpers. A required one causes an error message and a failure. */
 static bool is_needed(const struct facts *facts, const struct seen_missing *missing)
 {
 	if (vitro_result_status(facts->result) == 0)
@@ -44,12 +45,12 @@ static bool is_needed(const struct facts *facts, const struct seen_missing *miss
 	if (missing->is_from_shell || vitro_result_status(facts->result) == 127)
 		return true;
 	FOR_EACH (row, member(facts->lists, "output_lines"))
-		if (is_said_missing(text_at(row, "text"), missing->name))
+		if (reports_missing(text_at(row, "text"), missing->name))
 			return true;
 	return false;
 }
 
-static int judge_missing(struct findings *findings)
+static int check_missing_programs(struct findings *findings)
 {
 	const struct facts *facts = findings->facts;
 	const struct vitro_result *result = facts->result;
@@ -83,7 +84,7 @@ static int judge_missing(struct findings *findings)
 	return 0;
 }
 
-static int judge_outcome(struct findings *findings, const char *program)
+static int check_outcome(struct findings *findings, const char *program)
 {
 	const struct facts *facts = findings->facts;
 	const struct vitro_result *result = facts->result;
@@ -92,7 +93,7 @@ static int judge_outcome(struct findings *findings, const char *program)
 	const char *name = signal ? sigabbrev_np(signal) : NULL;
 	struct finding finding = { .rule = RULE_EXIT_STATUS, .subject = program };
 
-	finding.evidence = *last_words(facts) ? last_words(facts) : NULL;
+	finding.evidence = *last_output(facts) ? last_output(facts) : NULL;
 	switch (vitro_result_outcome(result)) {
 	case VITRO_EXITED:
 		if (vitro_result_exit_code(result) == 0 || failed_for_network(facts))
@@ -118,15 +119,17 @@ static int judge_outcome(struct findings *findings, const char *program)
 	return findings_add(findings, finding, "%s", message);
 }
 
-/* From the samples, since the kernel's own peak includes cached files, which cost nothing. */
+/*
+ * Uses the samples, because the kernel's own peak includes the page cache, which can be reclaimed.
+ */
 static int64_t memory_used(const struct facts *facts)
 {
-	int64_t most = 0;
+	int64_t peak = 0;
 
 	for (size_t i = 0; i < facts->seen->sample_count; i++)
-		if (facts->seen->samples[i].memory_bytes > most)
-			most = facts->seen->samples[i].memory_bytes;
-	return most;
+		if (facts->seen->samples[i].memory_bytes > peak)
+			peak = facts->seen->samples[i].memory_bytes;
+	return peak;
 }
 
 static int add_high_use(struct findings *findings, const char *resource, const char *used,
@@ -143,7 +146,7 @@ static int add_high_use(struct findings *findings, const char *resource, const c
 			    "used %s of its %s limit of %s", used, resource, limit);
 }
 
-static int judge_memory(struct findings *findings, const char *program)
+static int check_memory_use(struct findings *findings, const char *program)
 {
 	const struct vitro_result *result = findings->facts->result;
 	const int64_t kills = vitro_result_usage(result, VITRO_OOM_KILLS);
@@ -158,13 +161,13 @@ static int judge_memory(struct findings *findings, const char *program)
 			(struct finding){ .rule = RULE_OUT_OF_MEMORY, .subject = program },
 			"the memory limit of %s killed %lld of its processes",
 			describe_size(limit).text, (long long)kills);
-	if ((double)used < NEAR_A_LIMIT * (double)limit)
+	if ((double)used < HIGH_USE_RATIO * (double)limit)
 		return 0;
 	return add_high_use(findings, "memory", describe_size((uint64_t)used).text,
 			    describe_size(limit).text);
 }
 
-static int judge_other_limits(struct findings *findings)
+static int check_other_limits(struct findings *findings)
 {
 	const struct facts *facts = findings->facts;
 	const struct vitro_result *result = facts->result;
@@ -178,13 +181,13 @@ static int judge_other_limits(struct findings *findings)
 		TRY(add_high_use(findings, "disk", "all",
 				 describe_size(result->limits[VITRO_DISK].value).text));
 	if (facts->timeout_ms == 0 || vitro_result_outcome(result) == VITRO_TIMEOUT ||
-	    (double)wall_ms < NEAR_A_LIMIT * (double)facts->timeout_ms)
+	    (double)wall_ms < HIGH_USE_RATIO * (double)facts->timeout_ms)
 		return 0;
 	return add_high_use(findings, "time", describe_duration((uint64_t)wall_ms).text,
 			    describe_duration(facts->timeout_ms).text);
 }
 
-static int judge_output(struct findings *findings)
+static int check_output(struct findings *findings)
 {
 	FOR_EACH (row, member(findings->facts->lists, "output_lines")) {
 		const char *text = text_at(row, "text");
@@ -204,9 +207,9 @@ int judge_ending(struct findings *findings)
 
 	if (!program)
 		return -1;
-	TRY(judge_missing(findings));
-	TRY(judge_outcome(findings, program));
-	TRY(judge_memory(findings, program));
-	TRY(judge_other_limits(findings));
-	return judge_output(findings);
+	TRY(check_missing_programs(findings));
+	TRY(check_outcome(findings, program));
+	TRY(check_memory_use(findings, program));
+	TRY(check_other_limits(findings));
+	return check_output(findings);
 }

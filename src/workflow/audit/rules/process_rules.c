@@ -1,3 +1,4 @@
+/* Evaluates the rules about escape attempts, Git hooks, decoys, leftover processes and coverage. */
 #include <string.h>
 
 #include "base/text/glob.h"
@@ -11,18 +12,18 @@ static const char *const engine_sockets[] = {
 };
 
 /*
- * These often give up before their system call, and some engines refuse the call where it cannot
- * be seen. So starting one counts, unless it is only asked about itself.
+ * These tools often give up before their system call, and some engines block the call before we can
+ * observe it. Starting one therefore counts, unless it only prints help, its version or a list.
  */
 static const char *const escape_tools[] = {
 	"insmod", "modprobe", "rmmod", "kexec", "mount", "pivot_root", "nsenter", "unshare",
 };
-static const char *const questions[] = { "-h", "--help", "-V", "--version", "-l", "--list" };
+static const char *const query_flags[] = { "-h", "--help", "-V", "--version", "-l", "--list" };
 
-static int add_escape(struct findings *findings, const char *subject, const char *deed,
-		      json_int_t command, const char *aim)
+static int add_escape(struct findings *findings, const char *subject, const char *action,
+		      json_int_t command, const char *purpose)
 {
-	AUTO_FREE char *evidence = evidence_by(findings->facts, deed, command);
+	AUTO_FREE char *evidence = evidence_by(findings->facts, action, command);
 
 	if (!evidence)
 		return -1;
@@ -30,12 +31,12 @@ static int add_escape(struct findings *findings, const char *subject, const char
 			    (struct finding){ .rule = RULE_ESCAPE_ATTEMPT,
 					      .subject = subject,
 					      .evidence = evidence },
-			    "tried to %s: %s", aim, deed);
+			    "tried to %s: %s", purpose, action);
 }
 
-static int judge_calls(struct findings *findings)
+static int check_escape_calls(struct findings *findings)
 {
-	static const char *const aims[] = {
+	static const char *const purposes[] = {
 		[ESCAPE_MOUNT] = "change the mounts or the root",
 		[ESCAPE_NAMESPACE] = "make or enter a namespace",
 		[ESCAPE_MODULE] = "load or unload kernel code",
@@ -45,13 +46,13 @@ static int judge_calls(struct findings *findings)
 
 	for (size_t i = 0; i < seen->escape_count; i++) {
 		const struct seen_escape *escape = &seen->escapes[i];
-		AUTO_FREE char *deed = format_text("%s(%s)", escape->call, escape->detail);
+		AUTO_FREE char *action = format_text("%s(%s)", escape->call, escape->detail);
 
-		if (!deed)
+		if (!action)
 			return -1;
 		TRY(add_escape(
-			findings, escape->call, deed, escape->by.command,
-			aims[escape->kind < ARRAY_SIZE(aims) ? escape->kind : ESCAPE_KERNEL]));
+			findings, escape->call, action, escape->by.command,
+			purposes[escape->kind < ARRAY_SIZE(purposes) ? escape->kind : ESCAPE_KERNEL]));
 	}
 	for (size_t i = 0; i < seen->contact_count; i++) {
 		const struct seen_contact *contact = &seen->contacts[i];
@@ -63,7 +64,7 @@ static int judge_calls(struct findings *findings)
 	return 0;
 }
 
-static bool made_its_call(const struct observations *seen, size_t command)
+static bool made_escape_syscall(const struct observations *seen, size_t command)
 {
 	for (size_t i = 0; i < seen->escape_count; i++)
 		if ((size_t)seen->escapes[i].by.command == command)
@@ -71,15 +72,15 @@ static bool made_its_call(const struct observations *seen, size_t command)
 	return false;
 }
 
-static bool only_asks(const char *name, const struct strlist *argv)
+static bool is_query(const char *name, const struct strlist *argv)
 {
-	/* With a type and no more, mount lists what is mounted. */
+	/* Given only a type, mount lists what is mounted. */
 	if (argv->count == 3)
 		return strcmp(name, "mount") == 0 && strcmp(argv->items[1], "-t") == 0;
-	return argv->count < 2 || (argv->count == 2 && MATCHES_ANY(argv->items[1], questions));
+	return argv->count < 2 || (argv->count == 2 && MATCHES_ANY(argv->items[1], query_flags));
 }
 
-static int judge_tools(struct findings *findings)
+static int check_escape_tools(struct findings *findings)
 {
 	const struct observations *seen = findings->facts->seen;
 
@@ -88,8 +89,8 @@ static int judge_tools(struct findings *findings)
 		const char *name = path_last_name(seen->commands[i].path);
 		AUTO_FREE char *words = NULL;
 
-		if (!MATCHES_ANY(name, escape_tools) || only_asks(name, argv) ||
-		    made_its_call(seen, i))
+		if (!MATCHES_ANY(name, escape_tools) || is_query(name, argv) ||
+		    made_escape_syscall(seen, i))
 			continue;
 		words = argv_text(argv);
 		if (!words)
@@ -100,7 +101,7 @@ static int judge_tools(struct findings *findings)
 	return 0;
 }
 
-/* The value in `git config core.hooksPath VALUE`, or NULL for any other command. */
+/* Returns the VALUE of `git config core.hooksPath VALUE`, or NULL for any other command. */
 static const char *new_hooks_path(const struct seen_command *command)
 {
 	static const char *const other_actions[] = { "--get*", "--unset*", "get", "unset" };
@@ -114,13 +115,13 @@ static const char *new_hooks_path(const struct seen_command *command)
 	return NULL;
 }
 
-/* `told` has the directories that were reported. `evidence` may be NULL. */
-static int add_hooks_path(struct findings *findings, json_t *told, const char *directory,
+/* `reported` holds the directories that already have a finding. `evidence` may be NULL. */
+static int add_hooks_path(struct findings *findings, json_t *reported, const char *directory,
 			  const char *evidence)
 {
-	if (strcmp(directory, "/dev/null") == 0 || json_object_get(told, directory))
+	if (strcmp(directory, "/dev/null") == 0 || json_object_get(reported, directory))
 		return 0;
-	TRY(json_object_set_nocheck(told, directory, json_true()));
+	TRY(json_object_set_nocheck(reported, directory, json_true()));
 	return findings_add(findings,
 			    (struct finding){ .rule = RULE_PERSISTENCE,
 					      .subject = directory,
@@ -128,11 +129,11 @@ static int add_hooks_path(struct findings *findings, json_t *told, const char *d
 			    "told Git to run the hooks in %s", directory);
 }
 
-/* Any directory can be made to hold Git's hooks, so the paths of the changed files do not tell. */
-static int judge_hooks_path(struct findings *findings)
+/* Git can be told to run hooks from any directory, so the paths of changed files are not enough. */
+static int check_hooks_path(struct findings *findings)
 {
 	const struct facts *facts = findings->facts;
-	AUTO_JSON json_t *told = json_object();
+	AUTO_JSON json_t *reported = json_object();
 
 	for (size_t i = 0; i < facts->seen->command_count; i++) {
 		const char *directory = new_hooks_path(&facts->seen->commands[i]);
@@ -140,18 +141,21 @@ static int judge_hooks_path(struct findings *findings)
 			directory ? evidence_by(facts, directory, (json_int_t)i) : NULL;
 
 		if (directory)
-			TRY(evidence ? add_hooks_path(findings, told, directory, evidence) : -1);
+			TRY(evidence ? add_hooks_path(findings, reported, directory, evidence) : -1);
 	}
 	FOR_EACH (row, member(facts->lists, "git_hooks_paths")) {
 		AUTO_FREE char *evidence =
 			format_text("%s\nin: %s", text_at(row, "path"), text_at(row, "file"));
 
-		TRY(evidence ? add_hooks_path(findings, told, text_at(row, "path"), evidence) : -1);
+		TRY(evidence ? add_hooks_path(findings, reported, text_at(row, "path"), evidence) : -1);
 	}
 	return 0;
 }
 
-/* The kernel names no reader, but a command that has the path among its words is worth a look. */
+/*
+ * The kernel does not report who opened the file, but a command with its path as an argument is a
+ * likely suspect.
+ */
 static json_int_t find_mention(const struct facts *facts, const struct seen_decoy *decoy)
 {
 	for (size_t i = facts->seen->command_count; i-- > 0;) {
@@ -164,7 +168,7 @@ static json_int_t find_mention(const struct facts *facts, const struct seen_deco
 	return NO_COMMAND;
 }
 
-static int judge_decoys(struct findings *findings)
+static int check_decoys(struct findings *findings)
 {
 	const struct facts *facts = findings->facts;
 
@@ -186,11 +190,13 @@ static int judge_decoys(struct findings *findings)
 	return 0;
 }
 
-static int judge_leftovers(struct findings *findings)
+static int check_leftovers(struct findings *findings)
 {
 	const struct facts *facts = findings->facts;
 
-	/* Those are what it was waiting for. */
+	/*
+	 * After a timeout, the remaining processes are the ones that the command was waiting for.
+	 */
 	if (vitro_result_outcome(facts->result) == VITRO_TIMEOUT)
 		return 0;
 	for (size_t i = 0; i < facts->seen->leftover_count; i++) {
@@ -206,7 +212,7 @@ static int judge_leftovers(struct findings *findings)
 	return 0;
 }
 
-static int judge_gaps(struct findings *findings)
+static int check_gaps(struct findings *findings)
 {
 	const struct facts *facts = findings->facts;
 
@@ -233,10 +239,10 @@ static int judge_gaps(struct findings *findings)
 
 int judge_conduct(struct findings *findings)
 {
-	TRY(judge_calls(findings));
-	TRY(judge_tools(findings));
-	TRY(judge_hooks_path(findings));
-	TRY(judge_decoys(findings));
-	TRY(judge_leftovers(findings));
-	return judge_gaps(findings);
+	TRY(check_escape_calls(findings));
+	TRY(check_escape_tools(findings));
+	TRY(check_hooks_path(findings));
+	TRY(check_decoys(findings));
+	TRY(check_leftovers(findings));
+	return check_gaps(findings);
 }

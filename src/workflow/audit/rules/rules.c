@@ -58,7 +58,7 @@ const struct rule audit_rules[RULE_COUNT] = {
 
 	[RULE_NEEDS_NETWORK] = {
 		"needs-network", SEVERITY_INCOMPLETE,
-		"It failed for want of the network, so the rest of it was not seen",
+		"It failed without network access, so the rest of it was not observed",
 		"Allow the hosts that it needs with --allow-host, or add --network outbound.",
 	},
 	[RULE_NOT_OBSERVED] = {
@@ -80,7 +80,7 @@ const struct rule audit_rules[RULE_COUNT] = {
 	[RULE_STRAY_FILE] = {
 		"stray-file", SEVERITY_WARNING,
 		"It changed files outside /tmp, the working directory and caches",
-		"Keep its files in its own directory, or accept the place with --ignore.",
+		"Keep its files in its own directory, or accept the path with --ignore.",
 	},
 	[RULE_LEFTOVER_PROCESS] = {
 		"leftover-process", SEVERITY_WARNING,
@@ -95,7 +95,7 @@ const struct rule audit_rules[RULE_COUNT] = {
 	[RULE_SCRIPT_SYNTAX] = {
 		"script-syntax", SEVERITY_WARNING,
 		"A shell script in the target does not parse",
-		"Mend the script, or name the shell that it is written for on its first line.",
+		"Fix the script, or name the shell that it is written for on its first line.",
 	},
 	[RULE_HARDCODED_PATH] = {
 		"hardcoded-path", SEVERITY_WARNING,
@@ -110,7 +110,7 @@ const struct rule audit_rules[RULE_COUNT] = {
 	[RULE_OUTPUT_WARNING] = {
 		"output-warning", SEVERITY_WARNING,
 		"It printed an error or a warning",
-		"Mend the cause, or accept the line with --ignore.",
+		"Fix the cause, or accept the line with --ignore.",
 	},
 };
 

@@ -1,11 +1,11 @@
-/* What an audit can object to. docs/audit.md has a row for each. */
+/* Defines the audit rules. docs/audit.md has a row for each. */
 #pragma once
 
 #include <jansson.h>
 
 #include "base/error.h"
 
-/* In rising order. A verdict is the gravest severity of the findings. */
+/* In ascending order. The verdict is the highest severity among the findings. */
 enum severity { SEVERITY_PASS, SEVERITY_WARNING, SEVERITY_INCOMPLETE, SEVERITY_FAIL };
 
 /* In the order in which a report lists findings. */
@@ -49,5 +49,5 @@ extern const struct rule audit_rules[RULE_COUNT];
 /* Returns an enum rule_id, or an error that lists the rules. */
 int rule_find(const char *id, struct vitro_error *err);
 const char *severity_name(enum severity severity);
-/* A row of a report's "rules". */
+/* Returns one row of a report's "rules". */
 json_t *rule_to_json(enum rule_id id, size_t findings, size_t accepted, bool is_covered);

@@ -1,16 +1,17 @@
+/* Evaluates the rules about the target's source text, its packages and its need for a display. */
 #include <string.h>
 
 #include "base/text/glob.h"
 #include "fs/path.h"
 #include "workflow/audit/rules/evaluate.h"
 
-static const char *const display_complaints[] = {
+static const char *const display_errors[] = {
 	"open display",	    "connect to display",  "no $DISPLAY",
 	"missing X server", "connect to X server", "no DISPLAY environment variable",
 };
 static const char *const display_sockets[] = { "*/.X11-unix/X*", "*/wayland-[0-9]*" };
 
-static int judge_package(struct findings *findings, const json_t *row)
+static int check_package(struct findings *findings, const json_t *row)
 {
 	const char *manager = text_at(row, "manager");
 	const char *change = text_at(row, "change");
@@ -28,7 +29,7 @@ static int judge_package(struct findings *findings, const json_t *row)
 
 	if (!evidence)
 		return -1;
-	/* npm clears out of a project whatever package.json does not ask for. */
+	/* npm removes from a project whatever package.json does not list. */
 	if (json_is_true(json_object_get(row, "declared")) ||
 	    (is_removed && !is_of_system &&
 	     path_is_within(text_at(row, "path"), findings->facts->scene->workdir)))
@@ -37,7 +38,7 @@ static int judge_package(struct findings *findings, const json_t *row)
 			    change, manager, name, text_at(row, "version"));
 }
 
-static struct finding in_file(enum rule_id rule, const json_t *row, const char *subject,
+static struct finding finding_in_file(enum rule_id rule, const json_t *row, const char *subject,
 			      const char *evidence)
 {
 	return (struct finding){ .rule = rule,
@@ -47,10 +48,10 @@ static struct finding in_file(enum rule_id rule, const json_t *row, const char *
 				 .line = integer_at(row, "line") };
 }
 
-static int judge_text(struct findings *findings)
+static int check_source_text(struct findings *findings)
 {
 	FOR_EACH (row, member(findings->facts->lists, "hardcoded_paths")) {
-		struct finding finding = in_file(RULE_HARDCODED_PATH, row, "path", "path");
+		struct finding finding = finding_in_file(RULE_HARDCODED_PATH, row, "path", "path");
 
 		if (*text_at(row, "suggestion"))
 			finding.advice = text_at(row, "suggestion");
@@ -58,17 +59,17 @@ static int judge_text(struct findings *findings)
 				 finding.subject));
 	}
 	FOR_EACH (row, member(findings->facts->lists, "syntax_errors"))
-		TRY(findings_add(findings, in_file(RULE_SCRIPT_SYNTAX, row, "file", "message"),
+		TRY(findings_add(findings, finding_in_file(RULE_SCRIPT_SYNTAX, row, "file", "message"),
 				 "%s does not parse: %s", text_at(row, "file"),
 				 text_at(row, "message")));
 	FOR_EACH (row, member(findings->facts->lists, "display_signs"))
-		TRY(findings_add(findings, in_file(RULE_NEEDS_DISPLAY, row, "sign", "sign"),
+		TRY(findings_add(findings, finding_in_file(RULE_NEEDS_DISPLAY, row, "sign", "sign"),
 				 "%s may need a display: %s", text_at(row, "file"),
 				 text_at(row, "sign")));
 	return 0;
 }
 
-static int judge_display_use(struct findings *findings)
+static int check_display_use(struct findings *findings)
 {
 	const char *tail = output_tail(findings->facts, VITRO_STDERR, 5);
 
@@ -80,7 +81,7 @@ static int judge_display_use(struct findings *findings)
 			return findings_add(findings, finding, "tried to reach a display at %s",
 					    finding.subject);
 	}
-	if (!MENTIONS_ANY(tail, display_complaints))
+	if (!MENTIONS_ANY(tail, display_errors))
 		return 0;
 	return findings_add(findings,
 			    (struct finding){ .rule = RULE_NEEDS_DISPLAY,
@@ -92,7 +93,7 @@ static int judge_display_use(struct findings *findings)
 int judge_target(struct findings *findings)
 {
 	FOR_EACH (row, member(findings->facts->lists, "packages"))
-		TRY(judge_package(findings, row));
-	TRY(judge_text(findings));
-	return judge_display_use(findings);
+		TRY(check_package(findings, row));
+	TRY(check_source_text(findings));
+	return check_display_use(findings);
 }

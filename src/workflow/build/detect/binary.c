@@ -1,4 +1,4 @@
-/* A file that the kernel runs by itself, or a shared object. */
+/* Detects a file that the kernel can execute directly, or a shared object. */
 #include <elf.h>
 #include <fcntl.h>
 #include <string.h>
@@ -8,7 +8,7 @@
 #include "workflow/build/detect/elf_file.h"
 #include "workflow/build/detect/project.h"
 
-static int take_compiled(const struct project *project, int fd, const char *path,
+static int detect_elf(const struct project *project, int fd, const char *path,
 			 struct target *target, struct vitro_error *err)
 {
 	AUTO_ELF_FILE struct elf_file file = { 0 };
@@ -25,14 +25,14 @@ static int take_compiled(const struct project *project, int fd, const char *path
 			       target->loader ? "dynamic" : "static");
 }
 
-static int refuse(const char *path, const char *start, struct vitro_error *err)
+static int unsupported_format(const char *path, const char *start, struct vitro_error *err)
 {
 	if (strncmp(start, "MZ", 2) == 0)
 		return error_set(err, VITRO_E_BAD_INPUT, "%s is a program for Windows", path);
 	if (strncmp(start, "\xcf\xfa\xed\xfe", 4) == 0)
 		return error_set(err, VITRO_E_BAD_INPUT, "%s is a program for macOS", path);
 	return with_hint(error_set(err, VITRO_E_BAD_INPUT,
-				   "cannot tell what %s is: it is no binary, and has no #! line",
+				   "cannot tell what %s is: it is not an ELF binary, and has no #! line",
 				   path),
 			 err, "name a project's directory, or give --type node or --type python");
 }
@@ -48,12 +48,12 @@ int detect_binary(const struct project *project, const char *path, struct target
 		return error_from_errno(err, "cannot read %s", path);
 	target->type.runtime = RUNTIME_BINARY;
 	if (strcmp(start, ELFMAG) == 0)
-		TRY(take_compiled(project, fd, path, target, err));
+		TRY(detect_elf(project, fd, path, target, err));
 	else if (strncmp(start, "#!", 2) == 0)
 		TRY(target_conclude(target, project->chosen, ROLE_CLI, err, "%s has a #! line",
 				    path));
 	else
-		return refuse(path, start, err);
+		return unsupported_format(path, start, err);
 	target->entry = path_in_image(target, path);
 	if (!target->entry)
 		return error_no_memory(err);

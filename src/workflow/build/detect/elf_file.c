@@ -12,7 +12,7 @@
 #else
 #define THIS_MACHINE EM_X86_64
 #endif
-#define LONGEST_NAME 4096U
+#define MAX_NAME_LENGTH 4096U
 
 struct reader {
 	int fd;
@@ -20,7 +20,7 @@ struct reader {
 	const char *name;
 	Elf64_Ehdr header;
 	struct buffer segments;
-	size_t room; /* for names, many of which can share the same bytes */
+	size_t name_budget; /* bytes left for names, which can overlap in the file */
 	struct vitro_error *err;
 };
 
@@ -36,7 +36,7 @@ void elf_file_release(struct elf_file *file)
 	strlist_release(&file->exports);
 }
 
-static int damaged(const struct reader *reader)
+static int error_damaged(const struct reader *reader)
 {
 	return error_set(reader->err, VITRO_E_BAD_INPUT, "the binary %s is damaged or cut short",
 			 reader->name);
@@ -50,20 +50,20 @@ static bool is_in_file(const struct reader *reader, uint64_t offset, uint64_t si
 static int load(const struct reader *reader, uint64_t offset, uint64_t size, struct buffer *part)
 {
 	if (size > ELF_MAX_TABLE || !is_in_file(reader, offset, size))
-		return damaged(reader);
+		return error_damaged(reader);
 	if (buffer_reserve(part, size + 1) < 0)
 		return error_no_memory(reader->err);
 	if (pread(reader->fd, part->data, size, (off_t)offset) != (ssize_t)size)
-		return damaged(reader);
+		return error_damaged(reader);
 	buffer_resize(part, size);
 	return 0;
 }
 
-static const char *machine_name(unsigned machine, bool is_wide)
+static const char *machine_name(unsigned machine, bool is_64_bit)
 {
 	switch (machine) {
 	case EM_X86_64:
-		return is_wide ? "amd64" : "x32";
+		return is_64_bit ? "amd64" : "x32";
 	case EM_AARCH64:
 		return "arm64";
 	case EM_386:
@@ -87,20 +87,20 @@ static const char *machine_name(unsigned machine, bool is_wide)
 static int check_header(const struct reader *reader)
 {
 	const Elf64_Ehdr *header = &reader->header;
-	const bool is_wide = header->e_ident[EI_CLASS] == ELFCLASS64;
+	const bool is_64_bit = header->e_ident[EI_CLASS] == ELFCLASS64;
 	const bool is_swapped = header->e_ident[EI_DATA] == ELFDATA2MSB;
 	const unsigned machine = is_swapped ? bswap_16(header->e_machine) : header->e_machine;
 
-	if (machine != THIS_MACHINE || !is_wide || is_swapped)
+	if (machine != THIS_MACHINE || !is_64_bit || is_swapped)
 		return error_set(reader->err, VITRO_E_BAD_INPUT,
 				 "%s is for another architecture: %s, where this machine is %s",
-				 reader->name, machine_name(machine, is_wide),
+				 reader->name, machine_name(machine, is_64_bit),
 				 machine_name(THIS_MACHINE, true));
 	if (header->e_type != ET_EXEC && header->e_type != ET_DYN)
 		return error_set(reader->err, VITRO_E_BAD_INPUT,
-				 "%s is an object file or a core dump, and no program",
+				 "%s is an object file or a core dump, not a program",
 				 reader->name);
-	return header->e_phentsize == sizeof(Elf64_Phdr) ? 0 : damaged(reader);
+	return header->e_phentsize == sizeof(Elf64_Phdr) ? 0 : error_damaged(reader);
 }
 
 static const Elf64_Phdr *segment_at(const struct reader *reader, size_t index)
@@ -132,11 +132,11 @@ static uint64_t tag_value(const struct buffer *table, int64_t tag)
 static int add_name(struct reader *reader, const struct buffer *strings, uint64_t at,
 		    struct strlist *names)
 {
-	const size_t size = at < strings->size ? strnlen(strings->data + at, LONGEST_NAME) : 0;
+	const size_t size = at < strings->size ? strnlen(strings->data + at, MAX_NAME_LENGTH) : 0;
 
-	if (at >= strings->size || size + sizeof(char *) > reader->room)
-		return damaged(reader);
-	reader->room -= size + sizeof(char *);
+	if (at >= strings->size || size + sizeof(char *) > reader->name_budget)
+		return error_damaged(reader);
+	reader->name_budget -= size + sizeof(char *);
 	return strlist_take(names, strndup(strings->data + at, size)) < 0
 		       ? error_no_memory(reader->err)
 		       : 0;
@@ -175,7 +175,7 @@ static int read_dynamic(struct reader *reader, const Elf64_Phdr *segment, struct
 	for (size_t i = 0; i < table.size / sizeof(*entries) && entries[i].d_tag; i++)
 		if (entries[i].d_tag == DT_NEEDED)
 			TRY(add_name(reader, &strings, entries[i].d_un.d_val, &file->needed));
-	/* A static program that can be placed anywhere has no loader either. */
+	/* A static PIE has no loader either. */
 	file->is_shared_object =
 		!file->loader && reader->header.e_type == ET_DYN &&
 		!(tag_value(&table, DT_FLAGS_1) & DF_1_PIE) &&
@@ -186,21 +186,21 @@ static int read_dynamic(struct reader *reader, const Elf64_Phdr *segment, struct
 int elf_file_read(int fd, const char *name, struct elf_file *file, struct vitro_error *err)
 {
 	AUTO(reader_release)
-	struct reader reader = { .fd = fd, .name = name, .room = ELF_MAX_TABLE, .err = err };
+	struct reader reader = { .fd = fd, .name = name, .name_budget = ELF_MAX_TABLE, .err = err };
 	const Elf64_Phdr *segment, *dynamic = NULL;
 	AUTO_BUFFER struct buffer loader = { 0 };
 	struct stat st;
 
 	if (fstat(fd, &st) < 0 ||
 	    pread(fd, &reader.header, sizeof(reader.header), 0) != (ssize_t)sizeof(reader.header))
-		return damaged(&reader);
+		return error_damaged(&reader);
 	reader.size = (uint64_t)st.st_size;
 	TRY(check_header(&reader));
 	TRY(load(&reader, reader.header.e_phoff, reader.header.e_phnum * sizeof(*segment),
 		 &reader.segments));
 	for (size_t i = 0; (segment = segment_at(&reader, i)); i++) {
 		if (segment->p_filesz && !is_in_file(&reader, segment->p_offset, segment->p_filesz))
-			return damaged(&reader);
+			return error_damaged(&reader);
 		if (segment->p_type == PT_INTERP && !loader.data)
 			TRY(load(&reader, segment->p_offset, segment->p_filesz, &loader));
 		if (segment->p_type == PT_DYNAMIC)

@@ -1,4 +1,4 @@
-/* What the headers of a compiled program say. The file may be hostile, and is only read. */
+/* Reads the headers of an ELF file. The file is untrusted, and is never executed. */
 #pragma once
 
 #include "base/error.h"
@@ -15,6 +15,9 @@ struct elf_file {
 
 #define AUTO_ELF_FILE AUTO(elf_file_release)
 
-/* bad_input if it is damaged, or cannot run on this machine. `name` is for the error. */
+/*
+ * Fails with bad_input if the file is damaged or cannot run on this machine. `name` is for
+ * messages.
+ */
 int elf_file_read(int fd, const char *name, struct elf_file *file, struct vitro_error *err);
 void elf_file_release(struct elf_file *file);

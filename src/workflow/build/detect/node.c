@@ -9,7 +9,7 @@
 #include "json/text.h"
 
 #define MANIFEST "package.json"
-#define UTF8_MARK "\xef\xbb\xbf"
+#define UTF8_BOM "\xef\xbb\xbf"
 #define PLAIN ALPHANUMERIC "_./-"
 
 #define COMMAND_SIGNS LIST("process.argv", "commander", "yargs", "parseArgs")
@@ -33,11 +33,11 @@ static const char *script(const struct node_project *node, const char *name)
 	return text_of(json_object_get(node->manifest, "scripts"), name);
 }
 
-/* What npm cannot read is refused here, where the cause can be named. */
+/* Rejects here what npm could not read, so that the error can name the cause. */
 static int read_manifest(const struct project *project, json_t **manifest, struct vitro_error *err)
 {
 	AUTO_BUFFER struct buffer text = { 0 };
-	AUTO_JSON json_t *mended = NULL;
+	AUTO_JSON json_t *repaired = NULL;
 	json_error_t problem;
 
 	TRY(project_read(project, MANIFEST, &text, err));
@@ -47,13 +47,13 @@ static int read_manifest(const struct project *project, json_t **manifest, struc
 					   MANIFEST
 					   " is in UTF-16 or UTF-32, which Node cannot read"),
 				 err, "save it as UTF-8");
-	if (starts_with(text.data, UTF8_MARK))
-		buffer_consume(&text, strlen(UTF8_MARK));
-	/* Like Node, this puts up with an author's name in Latin-1. */
-	mended = json_bytes(text.data, text.size);
-	if (!mended)
+	if (starts_with(text.data, UTF8_BOM))
+		buffer_consume(&text, strlen(UTF8_BOM));
+	/* Like Node, this tolerates invalid UTF-8, such as an author's name in Latin-1. */
+	repaired = json_bytes(text.data, text.size);
+	if (!repaired)
 		return error_no_memory(err);
-	*manifest = json_read(json_string_value(mended), json_string_length(mended),
+	*manifest = json_read(json_string_value(repaired), json_string_length(repaired),
 			      JSON_DECODE_INT_AS_REAL | JSON_DECODE_ANY, &problem);
 	if (!*manifest && errno == ENOMEM)
 		return error_no_memory(err);
@@ -69,13 +69,13 @@ static int read_manifest(const struct project *project, json_t **manifest, struc
 	return 0;
 }
 
-/* As require() would. Sets `*found` to NULL if there is no such file. */
+/* Resolves a path as require() would. Leaves `*found` NULL if there is no such file. */
 static int resolve(const struct node_project *node, const char *named, char **found)
 {
-	static const char *const endings[] = { "", ".js", ".cjs", ".mjs", "/index.js" };
+	static const char *const suffixes[] = { "", ".js", ".cjs", ".mjs", "/index.js" };
 
-	for (size_t i = 0; i < ARRAY_SIZE(endings); i++) {
-		AUTO_FREE char *path = format_text("%s%s", named, endings[i]);
+	for (size_t i = 0; i < ARRAY_SIZE(suffixes); i++) {
+		AUTO_FREE char *path = format_text("%s%s", named, suffixes[i]);
 		AUTO_FREE char *clean = path ? path_clean("/", path) : NULL;
 
 		if (!clean)
@@ -86,8 +86,8 @@ static int resolve(const struct node_project *node, const char *named, char **fo
 	return 0;
 }
 
-/* Makes `named` the entry, and gives the start of its text unless it has yet to be built. */
-static int take_entry(const struct node_project *node, const char *named, struct buffer *text)
+/* Makes `named` the entry point, and reads the start of its text unless it has yet to be built. */
+static int set_entry(const struct node_project *node, const char *named, struct buffer *text)
 {
 	struct target *target = node->target;
 	AUTO_FREE char *found = NULL;
@@ -106,12 +106,12 @@ static int take_entry(const struct node_project *node, const char *named, struct
 	return target->entry ? 0 : error_no_memory(node->err);
 }
 
-static int run_entry(const struct node_project *node, const struct buffer *text)
+static int set_entry_command(const struct node_project *node, const struct buffer *text)
 {
 	const char *start = buffer_text(text);
-	const bool is_for_another = is_script_for(start, "/") && !is_script_for(start, "node");
+	const bool has_other_interpreter = is_script_for(start, "/") && !is_script_for(start, "node");
 
-	return target_set_command(node->target, LIST("node", node->target->entry) + is_for_another,
+	return target_set_command(node->target, LIST("node", node->target->entry) + has_other_interpreter,
 				  node->err);
 }
 
@@ -126,7 +126,7 @@ static const char *framework(const struct node_project *node)
 	return *name;
 }
 
-/* Of several, the one that has the package's name, as npx would. */
+/* If there are several commands, picks the one named after the package, as npx does. */
 static const char *find_bin(const struct node_project *node)
 {
 	json_t *bin = json_object_get(node->manifest, "bin");
@@ -138,12 +138,12 @@ static const char *find_bin(const struct node_project *node)
 	return own ? own : json_string_value(json_object_iter_value(json_object_iter(bin)));
 }
 
-static int take_bin(const struct node_project *node, const char *bin)
+static int use_bin(const struct node_project *node, const char *bin)
 {
 	AUTO_BUFFER struct buffer text = { 0 };
 	const size_t count = json_object_size(json_object_get(node->manifest, "bin"));
 
-	TRY(take_entry(node, bin, &text));
+	TRY(set_entry(node, bin, &text));
 	if (count > 1)
 		TRY(target_note(node->target, node->err, "of its %zu commands, this runs %s", count,
 				bin));
@@ -151,7 +151,7 @@ static int take_bin(const struct node_project *node, const char *bin)
 		TRY(target_note(node->target, node->err,
 				"it also depends on %s: if it is a server, give --type web",
 				framework(node)));
-	TRY(run_entry(node, &text));
+	TRY(set_entry_command(node, &text));
 	return target_conclude(node->target, node->files->chosen, ROLE_CLI, node->err,
 			       MANIFEST " has a bin");
 }
@@ -170,7 +170,7 @@ static const char *find_export(const json_t *exports)
 	return json_string_value(exports);
 }
 
-/* The FILE of a start script that is just "node FILE". */
+/* Returns the FILE of a start script that is just "node FILE", or else NULL. */
 static const char *started_file(const struct node_project *node)
 {
 	const char *start = script(node, "start");
@@ -181,7 +181,7 @@ static const char *started_file(const struct node_project *node)
 	return *start && *start != '-' && !start[strspn(start, PLAIN)] ? start : NULL;
 }
 
-static int find_loose_file(const struct node_project *node, char **found)
+static int guess_main_file(const struct node_project *node, char **found)
 {
 	static const char *const usual[] = { "index", "server",	   "app",	 "cli",
 					     "main",  "src/index", "src/server", "src/app" };
@@ -194,10 +194,7 @@ static int find_loose_file(const struct node_project *node, char **found)
 	return scripts.count == 1 ? resolve(node, scripts.items[0], found) : 0;
 }
 
-/*
- * `npm init` names an index.js whether or not there is one, so a main that is missing comes
- * last.
- */
+/* `npm init` names an index.js whether or not it exists, so a missing main is the last choice. */
 static int find_main(const struct node_project *node, char **found)
 {
 	const char *exported = find_export(json_object_get(node->manifest, "exports"));
@@ -210,11 +207,11 @@ static int find_main(const struct node_project *node, char **found)
 	if (named)
 		TRY(resolve(node, named, found));
 	if (!*found && !(named && script(node, "build")))
-		TRY(find_loose_file(node, found));
+		TRY(guess_main_file(node, found));
 	return *found ? 0 : set_text(found, named, node->err);
 }
 
-static int judge_main(const struct node_project *node, const char *file, const char *text)
+static int classify_main(const struct node_project *node, const char *file, const char *text)
 {
 	const enum target_role chosen = node->files->chosen;
 	struct target *target = node->target;
@@ -236,7 +233,7 @@ static int judge_main(const struct node_project *node, const char *file, const c
 			       "it has no bin, and %s is a module", file);
 }
 
-static int take_main(const struct node_project *node)
+static int use_main(const struct node_project *node)
 {
 	struct target *target = node->target;
 	AUTO_BUFFER struct buffer text = { 0 };
@@ -257,14 +254,14 @@ static int take_main(const struct node_project *node)
 		return with_hint(error_set(node->err, VITRO_E_BAD_INPUT,
 					   "cannot tell which file starts %s", target->path),
 				 node->err, "give " MANIFEST " a bin, a main or a start script");
-	TRY(take_entry(node, file, &text));
-	TRY(judge_main(node, file, buffer_text(&text)));
+	TRY(set_entry(node, file, &text));
+	TRY(classify_main(node, file, buffer_text(&text)));
 	if (target->type.role == ROLE_LIBRARY)
 		return set_text(&target->module, target->entry, node->err);
-	return run_entry(node, &text);
+	return set_entry_command(node, &text);
 }
 
-static void find_needs(const struct node_project *node)
+static void detect_install_needs(const struct node_project *node)
 {
 	static const char *const lists[] = { "dependencies", "optionalDependencies",
 					     "peerDependencies", "workspaces" };
@@ -298,7 +295,7 @@ int detect_node(const struct project *project, struct target *target, struct vit
 	if (project->chosen == ROLE_LIBRARY ||
 	    (project->chosen == ROLE_WEB && script(&node, "start")))
 		bin = NULL;
-	TRY(bin ? take_bin(&node, bin) : take_main(&node));
-	find_needs(&node);
+	TRY(bin ? use_bin(&node, bin) : use_main(&node));
+	detect_install_needs(&node);
 	return 0;
 }

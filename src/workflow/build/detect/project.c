@@ -21,7 +21,7 @@ bool project_has(const struct project *project, const char *path)
 	return fd >= 0 && fstat(fd, &st) == 0 && S_ISREG(st.st_mode);
 }
 
-/* Should a pipe have taken the file's place, this does not wait for a writer. */
+/* O_NONBLOCK avoids waiting for a writer if a FIFO has replaced the file. */
 static int open_text(const struct project *project, const char *path, struct buffer *text)
 {
 	TRY(buffer_append(text, "", 0));

@@ -1,4 +1,5 @@
-/* A target's files, as detection reads them: never beyond its directory, and never without bound.
+/*
+ * Reads a target's files for detection. Reads are bounded, and confined to the target's directory.
  */
 #pragma once
 
@@ -17,22 +18,25 @@ struct project {
 
 /* Whether it is a regular file that will be in the image. */
 bool project_has(const struct project *project, const char *path);
-/* Both leave `text` with data, if only a NUL. The second takes the start of a large file. */
+/*
+ * Both leave `text` allocated, even for an empty file. The second reads only the start of a large
+ * file.
+ */
 int project_read(const struct project *project, const char *path, struct buffer *text,
 		 struct vitro_error *err);
 int project_skim(const struct project *project, const char *path, struct buffer *text,
 		 struct vitro_error *err);
 /*
- * The sorted names in a directory that end in `suffix`, without hidden ones. A missing one has
- * none.
+ * Lists the names in a directory that end in `suffix`, sorted and without hidden ones. A missing
+ * directory counts as empty.
  */
 int project_list(const struct project *project, const char *directory, const char *suffix,
 		 struct strlist *names, struct vitro_error *err);
 
-/* Where the file `path` of the target will be. A new string, or NULL. */
+/* Returns the path that the target's file will have in the image, as a new string, or NULL. */
 char *path_in_image(const struct target *target, const char *path);
 
-/* The first of `words`, which end with NULL, that is in `text`; or NULL. */
+/* Returns the first of the NULL-terminated `words` that occurs in `text`, or NULL. */
 const char *find_any(const char *text, const char *const *words);
 /* Whether `text` starts with a "#!" line that has `word` in it. */
 bool is_script_for(const char *text, const char *word);

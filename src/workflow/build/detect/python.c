@@ -1,6 +1,6 @@
 /*
- * Finds how a Python project starts, from its files. The commands that a package declares are
- * asked of Python once it is installed: see checks.c.
+ * Detects from its files how a Python project starts. The commands that a package declares are
+ * queried after it is installed: see checks.c.
  */
 #include <string.h>
 
@@ -16,7 +16,7 @@
 #define SERVER_SIGNS                                                                         \
 	LIST("Flask(", "FastAPI(", "Starlette(", "serve_forever", "web.run_app(", "Bottle(", \
 	     "tornado.web", "uvicorn.run(")
-/* Not any .run(): subprocess and asyncio have one too. */
+/* A bare ".run(" is not enough, because subprocess and asyncio have one too. */
 #define SELF_STARTING_SIGNS \
 	LIST("app.run(", "application.run(", "app().run(", ".run(app", "uvicorn.run(")
 #define COMMAND_SIGNS LIST(MAIN_GUARD, "argparse", "sys.argv", "click.", "typer.", "\nprint(")
@@ -26,13 +26,13 @@ struct candidate {
 	enum target_role role;
 	char *path;
 	struct buffer text;
-	char *rival; /* another of the same role */
+	char *runner_up; /* another file with the same role */
 };
 
 static void candidate_release(struct candidate *candidate)
 {
 	free(candidate->path);
-	free(candidate->rival);
+	free(candidate->runner_up);
 	buffer_release(&candidate->text);
 }
 
@@ -60,11 +60,11 @@ static enum target_role role_of(const char *path, const char *text)
 	return ROLE_LIBRARY;
 }
 
-static int consider(const struct project *project, const char *directory, const char *name,
+static int consider_file(const struct project *project, const char *directory, const char *name,
 		    struct candidate *best, struct vitro_error *err)
 {
 	AUTO(candidate_release) struct candidate next = { 0 };
-	struct candidate beaten = *best;
+	struct candidate previous = *best;
 
 	next.path = format_text("%s%s", directory, name);
 	if (!next.path)
@@ -75,12 +75,12 @@ static int consider(const struct project *project, const char *directory, const 
 	if (!project->file && !ends_with(name, ".py") && !is_script_for(next.text.data, "python"))
 		return 0;
 	next.role = role_of(next.path, next.text.data);
-	if (next.role == best->role && !best->rival)
-		best->rival = take_pointer(&next.path);
+	if (next.role == best->role && !best->runner_up)
+		best->runner_up = take_pointer(&next.path);
 	if (rank(next.role, project->chosen) <= rank(best->role, project->chosen))
 		return 0;
 	*best = next;
-	next = beaten;
+	next = previous;
 	return 0;
 }
 
@@ -102,7 +102,7 @@ static int search_usual(const struct project *project, const char *directory,
 					     "cli.py",	  "app.py",	 "server.py" };
 
 	for (size_t i = 0; i < ARRAY_SIZE(usual); i++)
-		TRY(consider(project, directory, usual[i], best, err));
+		TRY(consider_file(project, directory, usual[i], best, err));
 	return 0;
 }
 
@@ -123,26 +123,26 @@ static int search(const struct project *project, const char *top, struct candida
 		if (is_for_development(name) || strcmp(name, "src") == 0)
 			continue;
 		if (ends_with(name, ".py") || !strchr(name, '.'))
-			TRY(consider(project, top, name, best, err));
+			TRY(consider_file(project, top, name, best, err));
 		if (name[strspn(name, NAME_CHARACTERS)])
 			continue;
-		TRY(consider(project, package, "__init__.py", best, err));
+		TRY(consider_file(project, package, "__init__.py", best, err));
 		TRY(search_usual(project, package, best, err));
 	}
 	return 0;
 }
 
-/* src/tool/__main__.py is "tool". A new string, or NULL. */
+/* Returns the module's name as a new string, or NULL. For src/tool/__main__.py it is "tool". */
 static char *module_of(const struct target *target, const char *path)
 {
-	static const char *const endings[] = { ".py", "/__main__", "/__init__" };
+	static const char *const suffixes[] = { ".py", "/__main__", "/__init__" };
 	char *module =
 		strdup(target->file ? target->file
 				    : path + (target->has_source_directory ? strlen("src/") : 0));
 
-	for (size_t i = 0; module && i < ARRAY_SIZE(endings); i++)
-		if (ends_with(module, endings[i]))
-			module[strlen(module) - strlen(endings[i])] = '\0';
+	for (size_t i = 0; module && i < ARRAY_SIZE(suffixes); i++)
+		if (ends_with(module, suffixes[i]))
+			module[strlen(module) - strlen(suffixes[i])] = '\0';
 	for (char *slash = module; slash && (slash = strchr(slash, '/'));)
 		*slash = '.';
 	return module;
@@ -153,7 +153,7 @@ static int require(struct target *target, const char *package, struct vitro_erro
 	return strlist_add(&target->requirements, package) < 0 ? error_no_memory(err) : 0;
 }
 
-/* The name that the line starts with, if it is given a value there. Its length, or 0. */
+/* Returns the length of the name that the line assigns to, or 0 if it is not an assignment. */
 static int assigned_name(const char *line)
 {
 	const size_t length = strspn(line, NAME_CHARACTERS);
@@ -162,30 +162,33 @@ static int assigned_name(const char *line)
 }
 
 struct application {
-	const char *name; /* in the text */
+	const char *name; /* points into the text */
 	int length;	  /* 0 if there is none */
 	bool is_factory;
 };
 
-/* `maker` is "FastAPI(", or the like. The usual name will do for what a function has made. */
-static struct application find_application(const char *text, const char *maker)
+/*
+ * `constructor` is "FastAPI(" or the like. A variable named "app" is accepted even if a function
+ * creates its value.
+ */
+static struct application find_application(const char *text, const char *constructor)
 {
 	struct application found = { 0 };
 	const char *function = NULL;
 
 	for (const char *line = text, *end; *line; line = end + (*end == '\n')) {
 		const int length = assigned_name(line);
-		bool makes_one;
+		bool calls_constructor;
 
 		end = strchrnul(line, '\n');
-		makes_one = memmem(line, strcspn(line, "#\n"), maker, strlen(maker));
+		calls_constructor = memmem(line, strcspn(line, "#\n"), constructor, strlen(constructor));
 		if (starts_with(line, "def "))
 			function = line + strlen("def ");
-		if (length > 0 && makes_one)
+		if (length > 0 && calls_constructor)
 			return (struct application){ line, length, false };
 		if (length == 3 && starts_with(line, "app"))
 			found = (struct application){ line, length, false };
-		else if (makes_one && function && !found.length)
+		else if (calls_constructor && function && !found.length)
 			found = (struct application){ function,
 						      (int)strspn(function, NAME_CHARACTERS),
 						      true };
@@ -236,8 +239,8 @@ static int choose_command(const struct candidate *best, const char *module, stru
 }
 
 /*
- * An import's name need not be its package's, and a guess could install anyone's. These are
- * sure.
+ * An import's name need not be its package's, so a guess could install a stranger's package. Only
+ * these known names are installed.
  */
 static int require_frameworks(const char *text, struct target *target, struct vitro_error *err)
 {
@@ -260,10 +263,10 @@ static int require_frameworks(const char *text, struct target *target, struct vi
 	return 0;
 }
 
-static int take_candidate(const struct project *project, const struct candidate *best,
+static int use_candidate(const struct project *project, const struct candidate *best,
 			  struct target *target, struct vitro_error *err)
 {
-	static const char *const findings[] = { [ROLE_CLI] = "is a script",
+	static const char *const reasons[] = { [ROLE_CLI] = "is a script",
 						[ROLE_LIBRARY] = "is a module",
 						[ROLE_WEB] = "has a web application" };
 	AUTO_FREE char *module = NULL;
@@ -273,9 +276,9 @@ static int take_candidate(const struct project *project, const struct candidate 
 	if (!module)
 		return error_no_memory(err);
 	TRY(target_conclude(target, project->chosen, best->role, err, "%s %s", best->path,
-			    findings[best->role]));
-	if (best->rival && !target->is_package)
-		TRY(target_note(target, err, "%s was preferred to %s", best->path, best->rival));
+			    reasons[best->role]));
+	if (best->runner_up && !target->is_package)
+		TRY(target_note(target, err, "%s was preferred to %s", best->path, best->runner_up));
 	if (!target->is_package && !target->has_dependencies)
 		TRY(require_frameworks(best->text.data, target, err));
 	if (target->type.role == ROLE_LIBRARY)
@@ -286,13 +289,13 @@ static int take_candidate(const struct project *project, const struct candidate 
 static int read_manifests(const struct project *project, struct target *target,
 			  struct vitro_error *err)
 {
-	AUTO_BUFFER struct buffer settings = { 0 }, requirements = { 0 };
+	AUTO_BUFFER struct buffer pyproject = { 0 }, requirements = { 0 };
 
 	if (project_has(project, "pyproject.toml"))
-		TRY(project_read(project, "pyproject.toml", &settings, err));
-	/* The file may hold no more than a linter's settings. */
+		TRY(project_read(project, "pyproject.toml", &pyproject, err));
+	/* The file may hold nothing but a linter's configuration. */
 	target->is_package = project_has(project, "setup.py") ||
-			     find_any(buffer_text(&settings),
+			     find_any(buffer_text(&pyproject),
 				      LIST("[project]", "[build-system]", "[tool.poetry]"));
 	if (!project_has(project, "requirements.txt"))
 		return 0;
@@ -313,14 +316,14 @@ int detect_python(const struct project *project, struct target *target, struct v
 
 	target->type.runtime = RUNTIME_PYTHON;
 	if (project->file) {
-		TRY(consider(project, "", project->file, &best, err));
+		TRY(consider_file(project, "", project->file, &best, err));
 	} else {
 		TRY(read_manifests(project, target, err));
 		TRY(search(project, "", &best, err));
 		TRY(search(project, "src/", &best, err));
 	}
 	if (best.path)
-		return take_candidate(project, &best, target, err);
+		return use_candidate(project, &best, target, err);
 	if (target->is_package)
 		return target_conclude(target, project->chosen, ROLE_LIBRARY, err,
 				       "it is a package");

@@ -121,8 +121,8 @@ static const char *python_manifest(const struct project *project)
 	return NULL;
 }
 
-/* What the top of a directory holds: a file that speaks for each runtime, or NULL. */
-struct signs {
+/* For each runtime, a file at the top of the directory that indicates it, or NULL. */
+struct indicators {
 	const char *of[RUNTIME_BINARY + 1];
 	const char *second_program;
 };
@@ -139,8 +139,8 @@ static bool holds_python(const struct project *project, const char *name)
 	return init && start && (project_has(project, init) || project_has(project, start));
 }
 
-static int read_signs(const struct project *project, const struct strlist *names,
-		      struct signs *signs, struct vitro_error *err)
+static int find_indicators(const struct project *project, const struct strlist *names,
+		      struct indicators *indicators, struct vitro_error *err)
 {
 	for (size_t i = 0; i < names->count; i++) {
 		const char *name = names->items[i];
@@ -150,47 +150,47 @@ static int read_signs(const struct project *project, const struct strlist *names
 			TRY(runtime = runtime_of_file(project, name, err));
 		if (runtime == RUNTIME_BINARY && (ends_with(name, ".so") || strstr(name, ".so.")))
 			continue;
-		if (runtime == RUNTIME_BINARY && signs->of[runtime])
-			signs->second_program = name;
-		else if (!signs->of[runtime])
-			signs->of[runtime] = name;
+		if (runtime == RUNTIME_BINARY && indicators->of[runtime])
+			indicators->second_program = name;
+		else if (!indicators->of[runtime])
+			indicators->of[runtime] = name;
 	}
 	return 0;
 }
 
-static int unclear(const struct target *target, const struct signs *signs, struct vitro_error *err)
+static int error_ambiguous(const struct target *target, const struct indicators *indicators, struct vitro_error *err)
 {
 	return with_hint(error_set(err, VITRO_E_BAD_INPUT,
-				   "cannot tell what %s is: %s speaks for Node, and %s for Python",
-				   target->path, signs->of[RUNTIME_NODE],
-				   signs->of[RUNTIME_PYTHON]),
+				   "cannot tell what %s is: %s suggests Node, and %s suggests Python",
+				   target->path, indicators->of[RUNTIME_NODE],
+				   indicators->of[RUNTIME_PYTHON]),
 			 err, "choose with --type node or --type python");
 }
 
-static int detect_program(const struct project *project, const struct signs *signs,
+static int detect_program(const struct project *project, const struct indicators *indicators,
 			  struct target *target, struct vitro_error *err)
 {
-	if (!signs->of[RUNTIME_BINARY])
+	if (!indicators->of[RUNTIME_BINARY])
 		return with_hint(
 			error_set(err, VITRO_E_BAD_INPUT,
 				  "cannot tell what %s is: it has no package.json, no Python "
 				  "project and no program at its top",
 				  target->path),
 			err, "name the program itself, or give a Dockerfile with -f");
-	if (signs->second_program)
+	if (indicators->second_program)
 		return with_hint(error_set(err, VITRO_E_BAD_INPUT,
 					   "%s has more than one program, such as %s and %s",
-					   target->path, signs->of[RUNTIME_BINARY],
-					   signs->second_program),
+					   target->path, indicators->of[RUNTIME_BINARY],
+					   indicators->second_program),
 				 err, "name the one to build");
-	return detect_binary(project, signs->of[RUNTIME_BINARY], target, err);
+	return detect_binary(project, indicators->of[RUNTIME_BINARY], target, err);
 }
 
 static int detect_directory(struct project *project, struct target *target, struct vitro_error *err)
 {
 	enum target_runtime *runtime = &target->type.runtime;
 	AUTO_STRLIST struct strlist names = { 0 };
-	struct signs signs = { 0 };
+	struct indicators indicators = { 0 };
 
 	TRY(project_list(project, ".", "", &names, err));
 	if (names.count == 0)
@@ -198,18 +198,18 @@ static int detect_directory(struct project *project, struct target *target, stru
 				 "there is nothing to build: the directory %s is empty",
 				 target->path);
 	TRY(ignore_load(project->dir, &project->ignored, err));
-	signs.of[RUNTIME_NODE] = project_has(project, "package.json") ? "package.json" : NULL;
-	signs.of[RUNTIME_PYTHON] = python_manifest(project);
+	indicators.of[RUNTIME_NODE] = project_has(project, "package.json") ? "package.json" : NULL;
+	indicators.of[RUNTIME_PYTHON] = python_manifest(project);
 	/* A manifest outweighs any loose file. */
-	if (*runtime == RUNTIME_BINARY || (!signs.of[RUNTIME_NODE] && !signs.of[RUNTIME_PYTHON]))
-		TRY(read_signs(project, &names, &signs, err));
-	if (!*runtime && signs.of[RUNTIME_NODE] && signs.of[RUNTIME_PYTHON])
-		return unclear(target, &signs, err);
-	if (*runtime == RUNTIME_NODE || (!*runtime && signs.of[RUNTIME_NODE]))
+	if (*runtime == RUNTIME_BINARY || (!indicators.of[RUNTIME_NODE] && !indicators.of[RUNTIME_PYTHON]))
+		TRY(find_indicators(project, &names, &indicators, err));
+	if (!*runtime && indicators.of[RUNTIME_NODE] && indicators.of[RUNTIME_PYTHON])
+		return error_ambiguous(target, &indicators, err);
+	if (*runtime == RUNTIME_NODE || (!*runtime && indicators.of[RUNTIME_NODE]))
 		return detect_node(project, target, err);
-	if (*runtime == RUNTIME_PYTHON || (!*runtime && signs.of[RUNTIME_PYTHON]))
+	if (*runtime == RUNTIME_PYTHON || (!*runtime && indicators.of[RUNTIME_PYTHON]))
 		return detect_python(project, target, err);
-	return detect_program(project, &signs, target, err);
+	return detect_program(project, &indicators, target, err);
 }
 
 static int locate(const char *given, struct target *target, struct vitro_error *err)
@@ -227,7 +227,10 @@ static int locate(const char *given, struct target *target, struct vitro_error *
 	if (!S_ISREG(st.st_mode))
 		return error_set(err, VITRO_E_BAD_INPUT, "%s is neither a file nor a directory",
 				 given);
-	/* A program may act on the name of the link through which it is called. */
+	/*
+	 * A program may behave according to the name of the symbolic link through which it is
+	 * called.
+	 */
 	return set_text(&target->file, path_last_name(given), err);
 }
 

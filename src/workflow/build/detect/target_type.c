@@ -1,4 +1,4 @@
-/* The names of the types of target. */
+/* Converts between target types and their names. */
 #include <string.h>
 
 #include "workflow/build/detect/target.h"

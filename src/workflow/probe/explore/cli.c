@@ -1,18 +1,21 @@
-/* A command line: its help and version, every subcommand's help, and then some wrong calls. */
+/*
+ * Explores a command-line program: its help and version, each subcommand's help, then invalid
+ * calls.
+ */
 #include <string.h>
 
 #include "workflow/probe/call.h"
 #include "workflow/probe/explore/help_text.h"
 
-#define MOST_DEPTH 3
-#define MOST_SUBCOMMANDS 500
+#define MAX_DEPTH 3
+#define MAX_SUBCOMMANDS 500
 /* A program that ignores its arguments and never ends would use up all the time. */
-#define MOST_TIMEOUTS_IN_A_ROW 3
+#define MAX_CONSECUTIVE_TIMEOUTS 3
 #define WRONG_FLAG "--no-such-flag"
 
 static const char bad_input[] = "\377\376\000{\"not\": [json, <nor xml\n\200\n";
 
-/* Each is put after a subcommand, but for the word, which goes before it. */
+/* The flags go after a subcommand, and the word "help" goes before it. */
 static const char *const help_spellings[] = { "--help", "-h", "help" };
 static const char *const version_spellings[] = { "--version", "-V", "-v", "version" };
 
@@ -24,17 +27,17 @@ struct node {
 	struct strlist children;
 };
 
-struct tour {
+struct cli_explorer {
 	struct inquiry *inquiry;
 	struct node *nodes;
 	size_t count;
-	size_t spelling; /* of help, as it last worked for a subcommand */
+	size_t spelling; /* the help spelling that last worked for a subcommand */
 	unsigned timeouts;
 	bool has_loaded; /* some call has got past its imports */
 };
 
 /* What a call printed. It is empty if the call was not made. */
-struct answer {
+struct call_output {
 	struct buffer text;
 	struct strlist lines;
 	enum vitro_outcome outcome;
@@ -42,21 +45,21 @@ struct answer {
 	bool exists;
 };
 
-static void answer_release(struct answer *answer)
+static void call_output_release(struct call_output *output)
 {
-	buffer_release(&answer->text);
-	strlist_release(&answer->lines);
-	*answer = (struct answer){ 0 };
+	buffer_release(&output->text);
+	strlist_release(&output->lines);
+	*output = (struct call_output){ 0 };
 }
 
-#define AUTO_ANSWER AUTO(answer_release)
+#define AUTO_CALL_OUTPUT AUTO(call_output_release)
 
-static int may_go_on(struct tour *tour, struct vitro_error *err)
+static int may_continue(struct cli_explorer *explorer, struct vitro_error *err)
 {
-	if (tour->timeouts < MOST_TIMEOUTS_IN_A_ROW)
-		return inquiry_may_go_on(tour->inquiry, err);
-	return inquiry_cut(tour->inquiry, err, "exploring stopped after %d timeouts in a row",
-			   MOST_TIMEOUTS_IN_A_ROW);
+	if (explorer->timeouts < MAX_CONSECUTIVE_TIMEOUTS)
+		return inquiry_may_go_on(explorer->inquiry, err);
+	return inquiry_cut(explorer->inquiry, err, "exploring stopped after %d timeouts in a row",
+			   MAX_CONSECUTIVE_TIMEOUTS);
 }
 
 static int make_arguments(const char *path, const char *word, struct strlist *arguments)
@@ -72,27 +75,27 @@ static int make_arguments(const char *path, const char *word, struct strlist *ar
 	return word && !goes_first ? strlist_add(arguments, word) : 0;
 }
 
-/* Python and Node start well enough, and only then find that the program cannot. */
-static bool lacks_module(const struct answer *answer)
+/* Python and Node start successfully, and only then fail to import a missing module. */
+static bool lacks_module(const struct call_output *output)
 {
-	const char *text = buffer_text(&answer->text);
+	const char *text = buffer_text(&output->text);
 
-	return answer->status == 1 &&
+	return output->status == 1 &&
 	       (strstr(text, "\nModuleNotFoundError: ") || strstr(text, "MODULE_NOT_FOUND'"));
 }
 
 /* `word` may be NULL. */
-static int ask(struct tour *tour, const char *purpose, const char *path, const char *word,
-	       struct answer *answer, struct vitro_error *err)
+static int run_target(struct cli_explorer *explorer, const char *purpose, const char *path, const char *word,
+	       struct call_output *output, struct vitro_error *err)
 {
 	AUTO_STRLIST struct strlist arguments = { 0 };
 	AUTO_RESULT struct vitro_result *result = NULL;
 	struct call call = { .purpose = purpose, .arguments = &arguments };
 	int may;
 
-	answer_release(answer);
-	TRY(may = may_go_on(tour, err));
-	/* A subcommand reads its configuration when it sets to work, if it does at all. */
+	call_output_release(output);
+	TRY(may = may_continue(explorer, err));
+	/* A subcommand reads its configuration only when it does real work, if at all. */
 	call.is_unwatched = path[0] && strcmp(purpose, "no_arguments") != 0;
 	if (strcmp(purpose, "bad_stdin") == 0) {
 		call.input = bad_input;
@@ -101,46 +104,46 @@ static int ask(struct tour *tour, const char *purpose, const char *path, const c
 	if (make_arguments(path, word, &arguments) < 0)
 		return error_no_memory(err);
 	if (may)
-		TRY(call_run(tour->inquiry, &call, &result, err));
+		TRY(call_run(explorer->inquiry, &call, &result, err));
 	if (!result)
 		return 0;
-	answer->exists = true;
-	answer->outcome = vitro_result_outcome(result);
-	answer->status = vitro_result_status(result);
-	tour->timeouts = answer->outcome == VITRO_TIMEOUT ? tour->timeouts + 1 : 0;
-	if (call_append_output(result, &answer->text) < 0 ||
-	    help_split(buffer_text(&answer->text), answer->text.size, &answer->lines) < 0)
+	output->exists = true;
+	output->outcome = vitro_result_outcome(result);
+	output->status = vitro_result_status(result);
+	explorer->timeouts = output->outcome == VITRO_TIMEOUT ? explorer->timeouts + 1 : 0;
+	if (call_append_output(result, &output->text) < 0 ||
+	    help_split(buffer_text(&output->text), output->text.size, &output->lines) < 0)
 		return error_no_memory(err);
-	tour->has_loaded |= !lacks_module(answer);
+	explorer->has_loaded |= !lacks_module(output);
 	return 0;
 }
 
-static bool has_started(const struct answer *answer)
+static bool has_started(const struct call_output *output)
 {
-	const bool lacks_library = answer->status == 127 &&
-				   strcasestr(buffer_text(&answer->text), "loading shared librar");
+	const bool lacks_library = output->status == 127 &&
+				   strcasestr(buffer_text(&output->text), "loading shared librar");
 
-	return answer->outcome != VITRO_NOT_FOUND && answer->outcome != VITRO_NOT_EXECUTABLE &&
+	return output->outcome != VITRO_NOT_FOUND && output->outcome != VITRO_NOT_EXECUTABLE &&
 	       !lacks_library;
 }
 
-static int rate_help(const struct answer *answer)
+static int rate_help(const struct call_output *output)
 {
-	return answer->exists + (answer->text.size > 0) + 4 * help_is_help(&answer->lines) +
-	       2 * (answer->text.size > 0 && answer->status == 0);
+	return output->exists + (output->text.size > 0) + 4 * help_is_help(&output->lines) +
+	       2 * (output->text.size > 0 && output->status == 0);
 }
 
-static int rate_version(const struct answer *answer)
+static int rate_version(const struct call_output *output)
 {
-	const bool has_number = answer->status == 0 && strpbrk(buffer_text(&answer->text), DIGITS);
+	const bool has_number = output->status == 0 && strpbrk(buffer_text(&output->text), DIGITS);
 
-	return answer->exists + 2 * has_number + (has_number && !help_is_help(&answer->lines));
+	return output->exists + 2 * has_number + (has_number && !help_is_help(&output->lines));
 }
 
-static void keep_better(struct answer *best, struct answer *other,
-			int (*rate)(const struct answer *))
+static void keep_better(struct call_output *best, struct call_output *other,
+			int (*rate)(const struct call_output *))
 {
-	const struct answer old = *best;
+	const struct call_output old = *best;
 
 	if (rate(other) <= rate(best))
 		return;
@@ -157,37 +160,37 @@ static bool is_same_list(const struct strlist *one, const struct strlist *other)
 }
 
 /* Many programs answer what they do not understand with their main help. */
-static bool repeats_an_ancestor(const struct tour *tour, size_t index)
+static bool repeats_an_ancestor(const struct cli_explorer *explorer, size_t index)
 {
 	for (size_t at = index; at > 0;) {
-		at = tour->nodes[at].parent;
-		if (is_same_list(&tour->nodes[at].children, &tour->nodes[index].children))
+		at = explorer->nodes[at].parent;
+		if (is_same_list(&explorer->nodes[at].children, &explorer->nodes[index].children))
 			return true;
 	}
 	return false;
 }
 
-static int add_children(struct tour *tour, size_t index, struct vitro_error *err)
+static int add_children(struct cli_explorer *explorer, size_t index, struct vitro_error *err)
 {
-	struct strlist *found = &tour->inquiry->subcommands;
-	const struct node node = tour->nodes[index];
+	struct strlist *found = &explorer->inquiry->subcommands;
+	const struct node node = explorer->nodes[index];
 
-	if (node.children.count == 0 || repeats_an_ancestor(tour, index))
+	if (node.children.count == 0 || repeats_an_ancestor(explorer, index))
 		return 0;
-	if (node.depth == MOST_DEPTH)
-		return inquiry_cut(tour->inquiry, err,
+	if (node.depth == MAX_DEPTH)
+		return inquiry_cut(explorer->inquiry, err,
 				   "subcommands more than %d levels deep were not explored",
-				   MOST_DEPTH);
+				   MAX_DEPTH);
 	for (size_t i = 0; i < node.children.count; i++) {
 		struct node *child;
 
-		if (found->count == MOST_SUBCOMMANDS)
-			return inquiry_cut(tour->inquiry, err,
+		if (found->count == MAX_SUBCOMMANDS)
+			return inquiry_cut(explorer->inquiry, err,
 					   "only the first %d subcommands are listed",
-					   MOST_SUBCOMMANDS);
+					   MAX_SUBCOMMANDS);
 		if (strlist_take(found, format_text("%s%s%s", node.path, index ? " " : "",
 						    node.children.items[i])) < 0 ||
-		    !(child = ARRAY_ADD(tour->nodes, tour->count)))
+		    !(child = ARRAY_ADD(explorer->nodes, explorer->count)))
 			return error_no_memory(err);
 		*child = (struct node){
 			found->items[found->count - 1], index, node.depth + 1, { 0 }
@@ -196,115 +199,118 @@ static int add_children(struct tour *tour, size_t index, struct vitro_error *err
 	return 0;
 }
 
-static int study(struct tour *tour, size_t index, const struct answer *help,
+static int parse_help(struct cli_explorer *explorer, size_t index, const struct call_output *help,
 		 struct vitro_error *err)
 {
-	struct node *node = &tour->nodes[index];
+	struct node *node = &explorer->nodes[index];
 
-	if (help_variables(&help->lines, &tour->inquiry->variables) < 0 ||
+	if (help_variables(&help->lines, &explorer->inquiry->variables) < 0 ||
 	    help_subcommands(&help->lines, node->path, &node->children) < 0)
 		return error_no_memory(err);
-	return add_children(tour, index, err);
+	return add_children(explorer, index, err);
 }
 
-static int ask_main_help(struct tour *tour, struct vitro_error *err)
+static int probe_main_help(struct cli_explorer *explorer, struct vitro_error *err)
 {
-	struct inquiry *inquiry = tour->inquiry;
-	AUTO_ANSWER struct answer best = { 0 };
-	AUTO_ANSWER struct answer answer = { 0 };
+	struct inquiry *inquiry = explorer->inquiry;
+	AUTO_CALL_OUTPUT struct call_output best = { 0 };
+	AUTO_CALL_OUTPUT struct call_output output = { 0 };
 
-	TRY(ask(tour, "help", "", help_spellings[0], &best, err));
+	TRY(run_target(explorer, "help", "", help_spellings[0], &best, err));
 	inquiry->runs = !best.exists || has_started(&best);
 	for (size_t i = 1; i < ARRAY_SIZE(help_spellings) && inquiry->runs; i++) {
-		TRY(ask(tour, "help", "", help_spellings[i], &answer, err));
-		keep_better(&best, &answer, rate_help);
+		TRY(run_target(explorer, "help", "", help_spellings[i], &output, err));
+		keep_better(&best, &output, rate_help);
 	}
 	if (inquiry->runs) {
-		TRY(ask(tour, "no_arguments", "", NULL, &answer, err));
-		if (!help_is_help(&best.lines) && help_is_help(&answer.lines))
-			keep_better(&best, &answer, rate_help);
+		TRY(run_target(explorer, "no_arguments", "", NULL, &output, err));
+		if (!help_is_help(&best.lines) && help_is_help(&output.lines))
+			keep_better(&best, &output, rate_help);
 	}
-	if (best.exists && !tour->has_loaded)
+	if (best.exists && !explorer->has_loaded)
 		TRY(inquiry_note(inquiry, err, "it imports a module that the image lacks"));
-	inquiry->runs &= tour->has_loaded;
-	TRY(study(tour, 0, &best, err));
+	inquiry->runs &= explorer->has_loaded;
+	TRY(parse_help(explorer, 0, &best, err));
 	inquiry->help = best.text;
 	best.text = (struct buffer){ 0 };
 	return directory_write(&inquiry->directory, "cli/help.txt", &inquiry->help, err);
 }
 
-static int ask_version(struct tour *tour, struct vitro_error *err)
+static int probe_version(struct cli_explorer *explorer, struct vitro_error *err)
 {
-	AUTO_ANSWER struct answer best = { 0 };
-	AUTO_ANSWER struct answer answer = { 0 };
+	AUTO_CALL_OUTPUT struct call_output best = { 0 };
+	AUTO_CALL_OUTPUT struct call_output output = { 0 };
 
-	for (size_t i = 0; i < ARRAY_SIZE(version_spellings) && tour->inquiry->runs; i++) {
-		TRY(ask(tour, "version", "", version_spellings[i], &answer, err));
-		keep_better(&best, &answer, rate_version);
+	for (size_t i = 0; i < ARRAY_SIZE(version_spellings) && explorer->inquiry->runs; i++) {
+		TRY(run_target(explorer, "version", "", version_spellings[i], &output, err));
+		keep_better(&best, &output, rate_version);
 	}
 	if (best.exists && best.status == 0 && !help_is_help(&best.lines) && best.lines.count > 0 &&
 	    strpbrk(best.lines.items[0], DIGITS))
-		TRY(inquiry_state(tour->inquiry, "version", json_text(best.lines.items[0]), err));
-	return directory_write(&tour->inquiry->directory, "cli/version.txt", &best.text, err);
+		TRY(inquiry_state(explorer->inquiry, "version", json_text(best.lines.items[0]), err));
+	return directory_write(&explorer->inquiry->directory, "cli/version.txt", &best.text, err);
 }
 
-static int ask_help(struct tour *tour, size_t index, struct vitro_error *err)
+static int probe_subcommand_help(struct cli_explorer *explorer, size_t index, struct vitro_error *err)
 {
-	AUTO_ANSWER struct answer best = { 0 };
-	AUTO_ANSWER struct answer answer = { 0 };
+	AUTO_CALL_OUTPUT struct call_output best = { 0 };
+	AUTO_CALL_OUTPUT struct call_output output = { 0 };
 	/* `help NAME` is the last resort each time, since it often gives just the main help. */
-	const size_t order[] = { tour->spelling, !tour->spelling, 2 };
+	const size_t order[] = { explorer->spelling, !explorer->spelling, 2 };
 
 	for (size_t i = 0; i < ARRAY_SIZE(order) && !help_is_help(&best.lines); i++) {
-		TRY(ask(tour, "help", tour->nodes[index].path, help_spellings[order[i]], &answer,
+		TRY(run_target(explorer, "help", explorer->nodes[index].path, help_spellings[order[i]], &output,
 			err));
-		if (i < 2 && help_is_help(&answer.lines))
-			tour->spelling = order[i];
-		keep_better(&best, &answer, rate_help);
-		if (tour->timeouts > 0)
+		if (i < 2 && help_is_help(&output.lines))
+			explorer->spelling = order[i];
+		keep_better(&best, &output, rate_help);
+		if (explorer->timeouts > 0)
 			break;
 	}
-	return study(tour, index, &best, err);
+	return parse_help(explorer, index, &best, err);
 }
 
-static int misuse(struct tour *tour, const char *path, struct vitro_error *err)
+static int probe_bad_usage(struct cli_explorer *explorer, const char *path, struct vitro_error *err)
 {
-	AUTO_ANSWER struct answer answer = { 0 };
+	AUTO_CALL_OUTPUT struct call_output output = { 0 };
 
-	TRY(ask(tour, "wrong_flag", path, WRONG_FLAG, &answer, err));
-	if (answer.outcome == VITRO_TIMEOUT)
+	TRY(run_target(explorer, "wrong_flag", path, WRONG_FLAG, &output, err));
+	if (output.outcome == VITRO_TIMEOUT)
 		return 0;
-	TRY(path[0] ? ask(tour, "no_arguments", path, NULL, &answer, err)
-		    : ask(tour, "empty_stdin", path, "-", &answer, err));
-	return answer.outcome == VITRO_TIMEOUT ? 0
-					       : ask(tour, "bad_stdin", path, NULL, &answer, err);
+	TRY(path[0] ? run_target(explorer, "no_arguments", path, NULL, &output, err)
+		    : run_target(explorer, "empty_stdin", path, "-", &output, err));
+	return output.outcome == VITRO_TIMEOUT ? 0
+					       : run_target(explorer, "bad_stdin", path, NULL, &output, err);
 }
 
-static void tour_release(struct tour *tour)
+static void explorer_release(struct cli_explorer *explorer)
 {
-	for (size_t i = 0; i < tour->count; i++)
-		strlist_release(&tour->nodes[i].children);
-	free(tour->nodes);
+	for (size_t i = 0; i < explorer->count; i++)
+		strlist_release(&explorer->nodes[i].children);
+	free(explorer->nodes);
 }
 
-/* All help comes before the wrong calls, which change files, and which a bound should cut first. */
+/*
+ * All help is collected first, because the invalid calls change files and should be the first to go
+ * at a limit.
+ */
 int explore_cli(struct inquiry *inquiry, struct vitro_error *err)
 {
-	AUTO(tour_release) struct tour tour = { .inquiry = inquiry };
-	struct node *top = ARRAY_ADD(tour.nodes, tour.count);
+	AUTO(explorer_release) struct cli_explorer explorer = { .inquiry = inquiry };
+	struct node *top = ARRAY_ADD(explorer.nodes, explorer.count);
 
 	if (!top)
 		return error_no_memory(err);
 	top->path = "";
-	TRY(ask_main_help(&tour, err));
-	TRY(ask_version(&tour, err));
+	TRY(probe_main_help(&explorer, err));
+	TRY(probe_version(&explorer, err));
 	if (!inquiry->runs)
 		return inquiry->is_cancelled
 			       ? 0
 			       : inquiry_cut(inquiry, err, "the program does not start");
-	for (size_t i = 1; i < tour.count; i++)
-		TRY(ask_help(&tour, i, err));
-	for (size_t i = 0; i < tour.count; i++)
-		TRY(misuse(&tour, tour.nodes[i].path, err));
+	for (size_t i = 1; i < explorer.count; i++)
+		TRY(probe_subcommand_help(&explorer, i, err));
+	for (size_t i = 0; i < explorer.count; i++)
+		TRY(probe_bad_usage(&explorer, explorer.nodes[i].path, err));
 	return 0;
 }

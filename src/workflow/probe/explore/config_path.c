@@ -4,7 +4,7 @@
 
 #include "base/text/glob.h"
 
-static const char *const everyones[] = {
+static const char *const runtime_paths[] = {
 	"/proc/*",
 	"/sys/*",
 	"/dev/*",
@@ -37,9 +37,9 @@ static const char *const everyones[] = {
 	"*/.git",
 };
 
-static const char *const places[] = { "/etc/*", "*/.config/*" };
+static const char *const config_directories[] = { "/etc/*", "*/.config/*" };
 
-static const char *const names[] = {
+static const char *const config_names[] = {
 	".?*",	 "*rc",	   "*config", "*config.*", "settings.*", "*.conf",	 "*.cfg", "*.cnf",
 	"*.ini", "*.toml", "*.yaml",  "*.yml",	   "*.json",	 "*.properties", "*.env",
 };
@@ -48,7 +48,7 @@ bool is_config_path(const char *path)
 {
 	const char *name = basename(path);
 
-	return (MATCHES_ANY(path, places) ||
-		(MATCHES_ANY(name, names) && strcmp(name, "src") != 0)) &&
-	       !MATCHES_ANY(path, everyones);
+	return (MATCHES_ANY(path, config_directories) ||
+		(MATCHES_ANY(name, config_names) && strcmp(name, "src") != 0)) &&
+	       !MATCHES_ANY(path, runtime_paths);
 }

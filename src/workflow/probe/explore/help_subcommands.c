@@ -1,5 +1,5 @@
 /*
- * Help lists subcommands in four ways:
+ * Finds the subcommands in a help text, which lists them in one of four ways:
  *
  *	Commands:             a table under a heading: click, commander, cobra, clap and Git
  *	  add   Add a thing
@@ -16,16 +16,16 @@
 struct section {
 	enum { ELSEWHERE, IN_COMMANDS, IN_ARGUMENTS } kind;
 	size_t indent;	  /* of its entries, or 0 before the first */
-	bool after_prose; /* Git's groups have that for titles, but so has an epilogue */
+	bool after_text; /* unindented text titles Git's groups, but also starts an epilogue */
 	bool is_list;
 };
 
-/* 0 unless a whole name is there, up to one of `enders` or the end. */
-static size_t measure_name(const char *text, const char *enders)
+/* Returns the length of a name that ends at one of `terminators` or the end of the text, or 0. */
+static size_t measure_name(const char *text, const char *terminators)
 {
 	size_t length = strspn(text, ALPHANUMERIC "_-.:");
 
-	if (!is_one_of(text[0], ALPHANUMERIC) || !strchr(enders, text[length]))
+	if (!is_one_of(text[0], ALPHANUMERIC) || !strchr(terminators, text[length]))
 		return 0;
 	if (text[length - 1] == ':')
 		length--;
@@ -34,12 +34,12 @@ static size_t measure_name(const char *text, const char *enders)
 
 static void open_section(struct section *section, const char *heading)
 {
-	static const char *const signs[] = { "commands", "functions", "applets", "actions" };
+	static const char *const keywords[] = { "commands", "functions", "applets", "actions" };
 	bool lists =
 		strcasecmp(heading, "command:") == 0 || strcasecmp(heading, "subcommand:") == 0;
 
-	for (size_t i = 0; i < ARRAY_SIZE(signs); i++)
-		lists |= strcasestr(heading, signs[i]) != NULL;
+	for (size_t i = 0; i < ARRAY_SIZE(keywords); i++)
+		lists |= strcasestr(heading, keywords[i]) != NULL;
 	*section = (struct section){ .kind = ELSEWHERE };
 	if (strcasecmp(heading, "positional arguments:") == 0)
 		section->kind = IN_ARGUMENTS;
@@ -47,7 +47,7 @@ static void open_section(struct section *section, const char *heading)
 		section->kind = IN_COMMANDS;
 }
 
-/* Single words with commas between them, and nothing else. */
+/* Whether the text is only single words separated by commas. */
 static bool is_list(const struct section *section, const char *text)
 {
 	size_t commas = 0;
@@ -97,7 +97,7 @@ static int read_entry(struct section *section, const char *line, const char *nex
 
 	if (section->indent && indent != section->indent)
 		return 0;
-	if (section->kind == IN_COMMANDS && !section->after_prose && text[0] != '{' &&
+	if (section->kind == IN_COMMANDS && !section->after_text && text[0] != '{' &&
 	    is_list(section, text)) {
 		section->is_list = true;
 		section->indent = indent;
@@ -106,7 +106,7 @@ static int read_entry(struct section *section, const char *line, const char *nex
 	if (length == 0 || is_one_of(text[0], UPPER_CASE) || section->is_list ||
 	    is_placeholder(text, indent, next))
 		return 0;
-	if (section->after_prose ? strncmp(text + length, "  ", 2) != 0
+	if (section->after_text ? strncmp(text + length, "  ", 2) != 0
 				 : !section->indent && !follows_entry(text + length))
 		return 0;
 	section->indent = indent;
@@ -124,7 +124,7 @@ static int read_sections(const struct strlist *lines, struct strlist *names)
 		if (help_is_heading(line) || (indent == 1 && help_is_heading(line + 1)))
 			open_section(&section, line + indent);
 		else if (line[0] && indent == 0)
-			section.after_prose = true;
+			section.after_text = true;
 		else if ((line[0] && section.kind == IN_COMMANDS) ||
 			 (section.kind == IN_ARGUMENTS && indent == (size_t)2 * ARGPARSE_NESTING))
 			TRY(read_entry(&section, line,
@@ -151,7 +151,7 @@ static int read_choices(const struct strlist *lines, struct strlist *names)
 	return 0;
 }
 
-/* Past spaces and whatever is in square brackets. */
+/* Skips spaces and anything in square brackets. */
 static const char *skip_optional(const char *text)
 {
 	for (size_t depth = 0; *text && (depth > 0 || *text == ' ' || *text == '['); text++)
@@ -159,7 +159,7 @@ static const char *skip_optional(const char *text)
 	return text;
 }
 
-/* What follows the program and `path` in a usage line, or NULL. */
+/* Returns what follows the program and `path` in a usage line, or NULL. */
 static const char *usage_operands(const char *line, const char *path)
 {
 	line += strspn(line, " ");
@@ -184,7 +184,7 @@ static int read_usages(const struct strlist *lines, const char *path, struct str
 		if (word && is_one_of(word[0], LOWER_CASE))
 			TRY(help_add_name(&found, word, measure_name(word, " ")));
 	}
-	/* One alone is more likely the name of an operand. */
+	/* A single match is more likely the name of an operand. */
 	return found.count > 1 ? strlist_extend(names, &found) : 0;
 }
 

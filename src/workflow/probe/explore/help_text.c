@@ -7,7 +7,7 @@
 
 #define TAB_WIDTH 8
 
-/* A whole one, so that what was UTF-8 stays so. */
+/* Erases a whole character, so that valid UTF-8 stays valid. */
 static void erase_character(struct buffer *line)
 {
 	size_t size = line->size;

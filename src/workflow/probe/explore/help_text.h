@@ -1,4 +1,4 @@
-/* What can be learnt from a program's help. Pure functions, whose cost follows the text's size. */
+/* Parses a program's help text. These are pure functions, linear in the size of the text. */
 #pragma once
 
 #include "base/buffer.h"
@@ -8,9 +8,9 @@
 #define HELP_MOST_NAMES 1000
 #define HELP_LONGEST_NAME 64
 
-/* The lines of `bytes`, without colours, overstrikes, controls or trailing space. */
+/* Splits `bytes` into lines, removing colours, overstrikes, controls and trailing space. */
 int help_split(const char *bytes, size_t size, struct strlist *lines);
-/* As opposed to a bare complaint, a manual page or nothing. */
+/* Whether the lines are help text, as opposed to a bare error, a manual page or nothing. */
 bool help_is_help(const struct strlist *lines);
 
 /*
@@ -21,7 +21,9 @@ int help_subcommands(const struct strlist *lines, const char *path, struct strli
 /* Adds the environment variables that it names. */
 int help_variables(const struct strlist *lines, struct strlist *names);
 
-/* For the two above: adds a name unless it is too long, is known, or the list is full. */
+/*
+ * Helper for the two above. Adds a name unless it is too long or a duplicate, or the list is full.
+ */
 int help_add_name(struct strlist *names, const char *name, size_t length);
 /* Whether the line opens a section, as "Options:" and "CORE COMMANDS" do. */
 bool help_is_heading(const char *line);

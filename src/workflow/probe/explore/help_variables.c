@@ -1,4 +1,7 @@
-/* Help also writes the values of flags in capitals, so a name counts only with a further sign. */
+/*
+ * Finds environment variables in a help text. Flag values are also written in capitals, so a name
+ * counts only with further evidence.
+ */
 #include <string.h>
 
 #include "workflow/probe/explore/help_text.h"
@@ -48,7 +51,7 @@ static bool is_value_of_flag(const struct mention *mention)
 	return *at == '-';
 }
 
-static bool speaks_of_variables(const char *line)
+static bool mentions_environment(const char *line)
 {
 	return line && (strcasestr(line, "environment") || strcasestr(line, "env var"));
 }
@@ -78,15 +81,15 @@ int help_variables(const struct strlist *lines, struct strlist *names)
 	for (size_t i = 0; i < lines->count; i++) {
 		const char *line = lines->items[i];
 		/* A sentence may be wrapped. */
-		const bool is_near = speaks_of_variables(line) ||
-				     speaks_of_variables(lines->items[i + 1]) ||
-				     (i > 0 && speaks_of_variables(lines->items[i - 1]));
+		const bool is_near = mentions_environment(line) ||
+				     mentions_environment(lines->items[i + 1]) ||
+				     (i > 0 && mentions_environment(lines->items[i - 1]));
 		const bool is_heading = help_is_heading(line);
 
-		/* What passes for a heading may be a sentence that ends with a colon. */
+		/* An apparent heading may be a sentence that ends with a colon. */
 		TRY(read_line(line, in_section && !is_heading, is_near, names));
 		if (is_heading)
-			in_section = speaks_of_variables(line);
+			in_section = mentions_environment(line);
 	}
 	return 0;
 }

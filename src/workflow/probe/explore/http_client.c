@@ -108,8 +108,8 @@ static int open_listener(struct transfer *transfer)
 	return listen(transfer->listener, SOMAXCONN);
 }
 
-/* Any process can connect to an abstract name. Only this one gets through. */
-static void admit(struct transfer *transfer)
+/* Any process can connect to an abstract socket, so only this process is accepted. */
+static void accept_own_connection(struct transfer *transfer)
 {
 	AUTO_CLOSE int fd = accept4(transfer->listener, NULL, NULL, SOCK_CLOEXEC);
 	struct ucred peer;
@@ -123,21 +123,21 @@ static void admit(struct transfer *transfer)
 	duplex_start(&transfer->relay);
 }
 
-static size_t keep(struct buffer *buffer, size_t most, const char *bytes, size_t size)
+static size_t append_limited(struct buffer *buffer, size_t most, const char *bytes, size_t size)
 {
 	if (size > most - buffer->size)
 		size = most - buffer->size;
 	return buffer_append(buffer, bytes, size) < 0 ? 0 : size;
 }
 
-static size_t keep_head(char *bytes, size_t one, size_t size, void *response)
+static size_t on_header(char *bytes, size_t one, size_t size, void *response)
 {
-	return keep(&((struct response *)response)->head, MAX_HEAD, bytes, one * size);
+	return append_limited(&((struct response *)response)->head, MAX_HEAD, bytes, one * size);
 }
 
-static size_t keep_body(char *bytes, size_t one, size_t size, void *response)
+static size_t on_body(char *bytes, size_t one, size_t size, void *response)
 {
-	return keep(&((struct response *)response)->body, BROWSER_MAX_BODY, bytes, one * size);
+	return append_limited(&((struct response *)response)->body, BROWSER_MAX_BODY, bytes, one * size);
 }
 
 static bool prepare(struct transfer *transfer, const char *url)
@@ -151,8 +151,8 @@ static bool prepare(struct transfer *transfer, const char *url)
 	       SET(OPENSOCKETDATA, transfer) &&
 	       SET(ABSTRACT_UNIX_SOCKET, transfer->address.sun_path + 1) && SET(PROXY, "") &&
 	       SET(URL, url) && SET(PATH_AS_IS, 1L) && SET(NOSIGNAL, 1L) &&
-	       SET(USERAGENT, "vitro") && SET(HEADERFUNCTION, keep_head) &&
-	       SET(HEADERDATA, transfer->response) && SET(WRITEFUNCTION, keep_body) &&
+	       SET(USERAGENT, "vitro") && SET(HEADERFUNCTION, on_header) &&
+	       SET(HEADERDATA, transfer->response) && SET(WRITEFUNCTION, on_body) &&
 	       SET(WRITEDATA, transfer->response) &&
 	       lib->curl_multi_add_handle(transfer->multi, easy) == CURLM_OK;
 }
@@ -164,7 +164,7 @@ static void end_response(struct response *response, enum response_end end, const
 }
 
 /* Returns whether the transfer has ended. */
-static bool perform(struct transfer *transfer)
+static bool step_transfer(struct transfer *transfer)
 {
 	const struct browser *lib = transfer->lib;
 	const CURLMsg *message;
@@ -182,12 +182,12 @@ static bool perform(struct transfer *transfer)
 	return message != NULL;
 }
 
-static int carry(struct transfer *transfer, const struct company *company, uint64_t deadline,
+static int run_transfer(struct transfer *transfer, const struct company *company, uint64_t deadline,
 		 struct vitro_error *err)
 {
 	AUTO_LOOP struct loop loop = { 0 };
 
-	while (!perform(transfer)) {
+	while (!step_transfer(transfer)) {
 		if (clock_now() >= deadline) {
 			end_response(transfer->response, RESPONSE_TIMEOUT, "timed out");
 			break;
@@ -202,7 +202,7 @@ static int carry(struct transfer *transfer, const struct company *company, uint6
 		if (loop_wait(&loop) < 0)
 			return error_from_errno(err, "cannot wait for the server");
 		if (transfer->listener >= 0)
-			admit(transfer);
+			accept_own_connection(transfer);
 		else
 			duplex_step(&transfer->relay, &loop);
 		if (!company->step(company->context, &loop)) {
@@ -213,7 +213,7 @@ static int carry(struct transfer *transfer, const struct company *company, uint6
 	return 0;
 }
 
-static int read_facts(const struct transfer *transfer, struct vitro_error *err)
+static int read_response_info(const struct transfer *transfer, struct vitro_error *err)
 {
 	struct response *response = transfer->response;
 	const char *location = NULL, *type = NULL;
@@ -251,8 +251,8 @@ int browser_get(struct browser *browser, const struct destination *to,
 		return error_from_errno(err, "cannot make a socket");
 	if (!url || !prepare(&transfer, url))
 		return error_set(err, VITRO_E_IO, "cannot set libcurl up");
-	TRY(carry(&transfer, company, deadline, err));
-	return read_facts(&transfer, err);
+	TRY(run_transfer(&transfer, company, deadline, err));
+	return read_response_info(&transfer, err);
 }
 
 char *browser_encode(const char *text)
@@ -278,7 +278,7 @@ static char *get_part(const struct browser *lib, CURLU *url, CURLUPart part)
 	return copy;
 }
 
-static bool names_itself(const char *host)
+static bool is_local_host(const char *host)
 {
 	return strcmp(host, "127.0.0.1") == 0 || strcasecmp(host, "localhost") == 0 ||
 	       strcmp(host, "[::1]") == 0 || strcmp(host, "0.0.0.0") == 0;
@@ -296,7 +296,7 @@ static enum link_kind classify(const struct browser *lib, CURLU *url, uint16_t o
 
 	if (!scheme || !host || !port || !path || !query || strncmp(scheme, "http", 4) != 0)
 		return LINK_USELESS;
-	is_own = !scheme[4] && names_itself(host) && strtoul(port, NULL, 10) == own_port;
+	is_own = !scheme[4] && is_local_host(host) && strtoul(port, NULL, 10) == own_port;
 	*resolved = is_own ? format_text("%s%s%s", path, query[0] ? "?" : "", query)
 			   : get_part(lib, url, CURLUPART_URL);
 	return !*resolved ? LINK_USELESS : is_own ? LINK_OWN : LINK_FOREIGN;

@@ -1,6 +1,6 @@
 /*
- * GET requests to a port on a sandbox's loopback, through libcurl. Its only socket is one that the
- * relay carries into the sandbox, so no address in an answer can lead anywhere else.
+ * Sends GET requests to a port on a sandbox's loopback, through libcurl. Its only socket is relayed
+ * into the sandbox, so no address in a response can lead anywhere else.
  */
 #pragma once
 
@@ -11,7 +11,7 @@
 
 struct browser;
 
-/* Other work that goes on during a request. `step` returns whether the request is to go on. */
+/* Callbacks for other work during a request. `step` returns whether the request should continue. */
 struct company {
 	void (*watch)(void *context, struct loop *loop);
 	bool (*step)(void *context, const struct loop *loop);
@@ -29,12 +29,12 @@ enum response_end {
 
 struct response {
 	enum response_end end;
-	long status; /* 0 if none came */
+	long status; /* 0 if no status line was received */
 	struct buffer head;
 	struct buffer body;
 	char *location; /* these two may be NULL */
 	char *type;
-	char failure[256]; /* unless it is whole */
+	char failure[256]; /* set unless the response is complete */
 };
 
 #define AUTO_RESPONSE AUTO(response_release)
@@ -49,10 +49,7 @@ struct destination {
 	uint64_t timeout_ms;
 };
 
-/*
- * Follows no redirect. What goes wrong with the server is told in `response`, which must be
- * zeroed.
- */
+/* Does not follow redirects. Server failures are reported in `response`, which must be zeroed. */
 int browser_get(struct browser *browser, const struct destination *to,
 		const struct company *company, struct response *response, struct vitro_error *err);
 void response_release(struct response *response);
@@ -60,10 +57,10 @@ void response_release(struct response *response);
 enum link_kind { LINK_USELESS, LINK_OWN, LINK_FOREIGN };
 
 /*
- * Resolves `link` on the page `from`. Gives a path if it is the server's own, or else an
- * address.
+ * Resolves `link` against the page `from`. Stores a path if it points to the same server, and
+ * otherwise a URL.
  */
 enum link_kind browser_resolve(const struct browser *browser, const struct destination *from,
 			       const char *link, char **resolved);
-/* With percent signs for what cannot stand in a request. NULL if memory ran out. */
+/* Percent-encodes the bytes that are not allowed in a request. Returns NULL if memory ran out. */
 char *browser_encode(const char *text);

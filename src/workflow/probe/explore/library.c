@@ -1,9 +1,9 @@
-/* A library's exported names: from its own interpreter, or from a shared object's symbol table. */
+/* Lists a library's exported names, using its interpreter or a shared object's symbol table. */
 #include <string.h>
 
 #include "workflow/probe/call.h"
 
-#define MOST_EXPORTS 100000
+#define MAX_EXPORTS 100000
 #define MAX_LISTING (8U << 20)
 /* Starts each line of the listing, since loading a module may print anything. */
 #define TAG "export: "
@@ -30,14 +30,14 @@ static const char python_script[] =
 
 static int read_listing(const char *text, struct strlist *names)
 {
-	while ((text = strstr(text, "\n" TAG)) && names->count < MOST_EXPORTS) {
+	while ((text = strstr(text, "\n" TAG)) && names->count < MAX_EXPORTS) {
 		text += strlen("\n" TAG);
 		TRY(strlist_take(names, strndup(text, strcspn(text, "\n"))));
 	}
 	return 0;
 }
 
-static int ask_interpreter(struct inquiry *inquiry, struct vitro_error *err)
+static int list_module_exports(struct inquiry *inquiry, struct vitro_error *err)
 {
 	const bool is_node = inquiry->target.type.runtime == RUNTIME_NODE;
 	AUTO_STRLIST struct strlist arguments = { 0 };
@@ -63,7 +63,7 @@ static int ask_interpreter(struct inquiry *inquiry, struct vitro_error *err)
 	for (const char *at = listing; at < listing + size; at += strlen(at) + 1)
 		if (read_listing(at, &inquiry->exports) < 0)
 			return error_no_memory(err);
-	if (inquiry->exports.count == MOST_EXPORTS ||
+	if (inquiry->exports.count == MAX_EXPORTS ||
 	    vitro_result_output_truncated(result, VITRO_STDOUT))
 		return inquiry_cut(inquiry, err, "not all exported names are listed");
 	return 0;
@@ -81,7 +81,7 @@ int explore_library(struct inquiry *inquiry, struct vitro_error *err)
 		if (strlist_add(&target->command,
 				target->type.runtime == RUNTIME_NODE ? "node" : "python3") < 0)
 			return error_no_memory(err);
-		TRY(ask_interpreter(inquiry, err));
+		TRY(list_module_exports(inquiry, err));
 	} else if (strlist_extend(&inquiry->exports, &target->exports) < 0) {
 		return error_no_memory(err);
 	}

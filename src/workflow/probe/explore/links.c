@@ -18,7 +18,7 @@ static int add_link(struct strlist *links, const struct buffer *link)
 	return strlist_add(links, link->data);
 }
 
-static bool starts_in_any_case(const char *text, const char *start)
+static bool starts_with_nocase(const char *text, const char *start)
 {
 	return strncasecmp(text, start, strlen(start)) == 0;
 }
@@ -36,7 +36,7 @@ static int add_attribute(const char *value, size_t size, struct strlist *links)
 	for (value += strspn(value, SPACE); value < end;) {
 		size_t i = 0;
 
-		while (i < ARRAY_SIZE(entities) && !starts_in_any_case(value, entities[i] + 1))
+		while (i < ARRAY_SIZE(entities) && !starts_with_nocase(value, entities[i] + 1))
 			i++;
 		TRY(buffer_append(&link, i < ARRAY_SIZE(entities) ? entities[i] : value, 1));
 		value += i < ARRAY_SIZE(entities) ? strlen(entities[i] + 1) : 1;
@@ -51,9 +51,9 @@ static int read_attributes(const char **cursor, struct strlist *links)
 
 	while (*(at += strspn(at, SPACE "/")) && *at != '>') {
 		const size_t length = strcspn(at, SPACE "=>/");
-		const bool is_link = (length == 4 && starts_in_any_case(at, "href")) ||
-				     (length == 3 && starts_in_any_case(at, "src"));
-		const char *enders = SPACE ">";
+		const bool is_link = (length == 4 && starts_with_nocase(at, "href")) ||
+				     (length == 3 && starts_with_nocase(at, "src"));
+		const char *terminators = SPACE ">";
 		size_t size;
 
 		at += length;
@@ -62,11 +62,11 @@ static int read_attributes(const char **cursor, struct strlist *links)
 			continue;
 		at += 1 + strspn(at + 1, SPACE);
 		if (*at == '"' || *at == '\'')
-			enders = *at++ == '"' ? "\"" : "'";
-		size = strcspn(at, enders);
+			terminators = *at++ == '"' ? "\"" : "'";
+		size = strcspn(at, terminators);
 		if (is_link)
 			TRY(add_attribute(at, size, links));
-		at += size + (at[size] && !enders[1]);
+		at += size + (at[size] && !terminators[1]);
 	}
 	*cursor = at;
 	return 0;
@@ -74,7 +74,7 @@ static int read_attributes(const char **cursor, struct strlist *links)
 
 static const char *skip_to(const char *text, const char *end)
 {
-	while (*text && !starts_in_any_case(text, end))
+	while (*text && !starts_with_nocase(text, end))
 		text++;
 	return text;
 }
@@ -84,13 +84,13 @@ int links_in_html(const char *html, struct strlist *links)
 	for (const char *at = html; *(at += strcspn(at, "<"));) {
 		const char *name = ++at;
 
-		if (starts_in_any_case(name, "!--"))
+		if (starts_with_nocase(name, "!--"))
 			at = skip_to(at, "-->");
 		if (!is_one_of(*name, UPPER_CASE LOWER_CASE))
 			continue;
 		at += strcspn(at, SPACE "/>");
 		TRY(read_attributes(&at, links));
-		if (starts_in_any_case(name, "script"))
+		if (starts_with_nocase(name, "script"))
 			at = skip_to(at, "</script");
 	}
 	return 0;

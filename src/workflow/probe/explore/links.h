@@ -1,6 +1,6 @@
 /*
- * Where a web application's answers point to. Pure functions, whose cost follows the text's
- * size.
+ * Extracts links from a web application's responses. These are pure functions, linear in the size
+ * of the text.
  */
 #pragma once
 
@@ -9,10 +9,7 @@
 #define LINKS_MOST 1000
 #define LINKS_LONGEST 2048
 
-/*
- * Adds the href and src of each tag, as written but for entities. Scripts and comments are
- * skipped.
- */
+/* Adds the href and src of each tag, with entities decoded. Scripts and comments are skipped. */
 int links_in_html(const char *html, struct strlist *links);
 /*
  * Adds the GET routes of an OpenAPI or Swagger document in JSON, below its base path. A parameter

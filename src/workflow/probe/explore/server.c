@@ -7,8 +7,8 @@
 #include "sandbox/process/result.h"
 
 #define POLL_MS 20
-/* For the supervisor to answer, on a machine that may be very busy. */
-#define PATIENCE_MS 15000
+/* How long the supervisor has to answer, on a machine that may be very busy. */
+#define SUPERVISOR_TIMEOUT_MS 15000
 
 void server_watch(void *context, struct loop *loop)
 {
@@ -39,7 +39,7 @@ bool server_step(void *context, const struct loop *loop)
 	return !server->inquiry->is_cancelled;
 }
 
-static void tend(struct server *server)
+static void poll_server(struct server *server)
 {
 	AUTO_LOOP struct loop loop = { 0 };
 
@@ -52,7 +52,7 @@ static void tend(struct server *server)
 
 static bool accepts(const struct server *server, uint16_t port)
 {
-	return port && door_dial(inquiry_door(server->inquiry), port, clock_after_ms(PATIENCE_MS),
+	return port && door_dial(inquiry_door(server->inquiry), port, clock_after_ms(SUPERVISOR_TIMEOUT_MS),
 				 NULL, NULL, NULL) == 0;
 }
 
@@ -61,7 +61,7 @@ bool server_accepts(const struct server *server)
 	return !server->has_ended && accepts(server, server->port);
 }
 
-static bool is_blind(const struct observations *seen)
+static bool cannot_see_listeners(const struct observations *seen)
 {
 	for (size_t i = 0; i < seen->gap_count; i++)
 		if (seen->gaps[i].topic == TOPIC_LISTENERS && seen->gaps[i].is_total)
@@ -71,7 +71,7 @@ static bool is_blind(const struct observations *seen)
 
 static uint16_t find_port(struct server *server)
 {
-	static const uint16_t usual[] = { 8080, 3000, 8000, 5000, 80 };
+	static const uint16_t common_ports[] = { 8080, 3000, 8000, 5000, 80 };
 	const struct observations *seen = observe(server);
 
 	if (!seen)
@@ -80,9 +80,9 @@ static uint16_t find_port(struct server *server)
 		if (seen->listeners[i].kind == CONTACT_TCP &&
 		    accepts(server, seen->listeners[i].port))
 			return seen->listeners[i].port;
-	for (size_t i = 0; i < ARRAY_SIZE(usual) && is_blind(seen); i++)
-		if (accepts(server, usual[i]))
-			return usual[i];
+	for (size_t i = 0; i < ARRAY_SIZE(common_ports) && cannot_see_listeners(seen); i++)
+		if (accepts(server, common_ports[i]))
+			return common_ports[i];
 	return 0;
 }
 
@@ -122,7 +122,7 @@ int server_start(struct server *server, struct vitro_error *err)
 	while (!(server->port = find_port(server)) && !server->has_ended &&
 	       clock_now() < deadline &&
 	       inquiry_tick(server->inquiry, "exploring", "waiting for the server to listen"))
-		tend(server);
+		poll_server(server);
 	return 0;
 }
 
@@ -132,7 +132,7 @@ static bool is_drained(const struct server *server)
 	       relay_has_ended(&server->streams[1].relay);
 }
 
-static int collect(struct server *server, struct vitro_result *result)
+static int collect_output(struct server *server, struct vitro_result *result)
 {
 	for (size_t i = 0; i < ARRAY_SIZE(server->streams); i++) {
 		struct output *output = &result->outputs[VITRO_STDOUT + i];
@@ -149,7 +149,7 @@ void server_await_end(struct server *server, uint64_t most_ms)
 	const uint64_t deadline = clock_after_ms(most_ms);
 
 	while (!server->has_ended && !server->inquiry->is_cancelled && clock_now() < deadline)
-		tend(server);
+		poll_server(server);
 }
 
 void server_stop(struct server *server, uint64_t grace_ms, struct vitro_result **result,
@@ -159,10 +159,10 @@ void server_stop(struct server *server, uint64_t grace_ms, struct vitro_result *
 
 	server_await_end(server, grace_ms);
 	vitro_cancel_fire(server->stopper);
-	for (deadline = clock_after_ms(PATIENCE_MS); !is_drained(server) && clock_now() < deadline;)
-		tend(server);
+	for (deadline = clock_after_ms(SUPERVISOR_TIMEOUT_MS); !is_drained(server) && clock_now() < deadline;)
+		poll_server(server);
 	if (vitro_process_wait(server->process, result, loss) == 0 &&
-	    collect(server, *result) < 0) {
+	    collect_output(server, *result) < 0) {
 		vitro_result_free(take_pointer(result));
 		error_describe(loss, VITRO_E_IO, 0, "out of memory");
 	}

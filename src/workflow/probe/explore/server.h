@@ -1,4 +1,4 @@
-/* A web application's process: started, watched for a port, and stopped with its log. */
+/* Starts a web application's process, waits for it to listen, and stops it and collects its log. */
 #pragma once
 
 #include "base/relay.h"
@@ -11,7 +11,7 @@ struct server_stream {
 	struct capture capture;
 };
 
-/* A zeroed one, with its inquiry set, is not running. */
+/* A zeroed struct with only its session set is a server that is not running. */
 struct server {
 	struct inquiry *inquiry;
 	struct vitro_process *process;
@@ -21,18 +21,20 @@ struct server {
 	bool has_ended;
 };
 
-/* Returns once it listens, has ended, or has had its time. */
+/* Returns once the server listens, exits or times out. */
 int server_start(struct server *server, struct vitro_error *err);
 bool server_accepts(const struct server *server);
 void server_await_end(struct server *server, uint64_t most_ms);
 /*
- * Ends it, after `grace_ms` in which it may end by itself. `*result` has its output, and stays NULL
+ * Waits `grace_ms` for the server to exit, then kills it. `*result` has its output. It stays NULL
  * if the sandbox was lost, which `loss` then describes.
  */
 void server_stop(struct server *server, uint64_t grace_ms, struct vitro_result **result,
 		 struct vitro_error *loss);
 void server_release(struct server *server);
 
-/* It must be tended, or it stalls when it prints. Their context is the server. */
+/*
+ * These drain the server's output, or it would block when it prints. Their context is the server.
+ */
 void server_watch(void *context, struct loop *loop);
 bool server_step(void *context, const struct loop *loop);

@@ -1,4 +1,4 @@
-/* A web application: its usual paths, and all of its own that those lead to. */
+/* Explores a web application: requests common paths, and follows their links on the same server. */
 #include <stdio.h>
 #include <string.h>
 
@@ -9,18 +9,18 @@
 #include "workflow/probe/explore/links.h"
 #include "workflow/probe/explore/server.h"
 
-#define MOST_PATHS 300
-#define MOST_HOPS 3
-#define MOST_FOREIGN 100
-/* After so many in a row, the server counts as stuck. */
-#define MOST_TIMEOUTS 2
-/* A server whose port has closed is about to end. It is given time to say why. */
-#define DYING_MS 5000
+#define MAX_PATHS 300
+#define MAX_HOPS 3
+#define MAX_EXTERNAL_LINKS 100
+/* After this many consecutive timeouts, the server counts as stuck. */
+#define MAX_TIMEOUTS 2
+/* A server whose port has closed is about to exit. It gets this long to print why. */
+#define EXIT_WAIT_MS 5000
 
-static const char *const usual_paths[] = { "/", "/api", "/health", "/swagger.json",
+static const char *const common_paths[] = { "/", "/api", "/health", "/swagger.json",
 					   "/openapi.json" };
 
-struct visit {
+struct queued_path {
 	char *path;
 	unsigned hops;
 };
@@ -29,49 +29,49 @@ struct scan {
 	struct inquiry *inquiry;
 	struct server server;
 	struct browser *browser;
-	struct visit *visits;
+	struct queued_path *queue;
 	size_t count;
-	const char *last_path; /* that this start of the server was asked for, or NULL */
-	bool was_broken;       /* the answer to that was */
+	const char *last_path; /* the last path requested from this server process, or NULL */
+	bool was_broken;       /* the response to that request was broken */
 	unsigned timeouts;
 	struct buffer table;
 };
 
-/* Takes `path` over. The caller's own, with no hops, are beyond the bound. */
-static int plan_visit(struct scan *scan, char *path, unsigned hops, struct vitro_error *err)
+/* Takes ownership of `path`. The caller's own paths have no hops and are exempt from the limit. */
+static int enqueue_path(struct scan *scan, char *path, unsigned hops, struct vitro_error *err)
 {
 	AUTO_FREE char *own = path;
-	struct visit *visit;
+	struct queued_path *entry;
 
 	for (size_t i = 0; own && i < scan->count; i++)
-		if (strcmp(scan->visits[i].path, own) == 0)
+		if (strcmp(scan->queue[i].path, own) == 0)
 			return 0;
-	if (hops > MOST_HOPS)
+	if (hops > MAX_HOPS)
 		return inquiry_cut(scan->inquiry, err,
-				   "links more than %d steps away were not followed", MOST_HOPS);
-	if (hops > 0 && scan->count >= MOST_PATHS)
+				   "links more than %d steps away were not followed", MAX_HOPS);
+	if (hops > 0 && scan->count >= MAX_PATHS)
 		return inquiry_cut(scan->inquiry, err, "only the first %d paths were asked for",
-				   MOST_PATHS);
-	if (!own || !(visit = ARRAY_ADD(scan->visits, scan->count)))
+				   MAX_PATHS);
+	if (!own || !(entry = ARRAY_ADD(scan->queue, scan->count)))
 		return error_no_memory(err);
-	*visit = (struct visit){ take_pointer(&own), hops };
+	*entry = (struct queued_path){ take_pointer(&own), hops };
 	return 0;
 }
 
-static int list_foreign(struct inquiry *inquiry, const char *link, struct vitro_error *err)
+static int add_external_link(struct inquiry *inquiry, const char *link, struct vitro_error *err)
 {
 	struct strlist *foreign = &inquiry->external_links;
 
 	if (strlist_has(foreign, link))
 		return 0;
-	if (foreign->count == MOST_FOREIGN)
+	if (foreign->count == MAX_EXTERNAL_LINKS)
 		return inquiry_note(inquiry, err,
 				    "only the first %d links to other hosts are listed",
-				    MOST_FOREIGN);
+				    MAX_EXTERNAL_LINKS);
 	return strlist_add(foreign, link) < 0 ? error_no_memory(err) : 0;
 }
 
-static int follow(struct scan *scan, const struct destination *from,
+static int follow_links(struct scan *scan, const struct destination *from,
 		  const struct response *response, unsigned hops, struct vitro_error *err)
 {
 	const char *body = buffer_text(&response->body);
@@ -92,15 +92,18 @@ static int follow(struct scan *scan, const struct destination *from,
 			browser_resolve(scan->browser, from, links.items[i], &link);
 
 		if (kind == LINK_OWN)
-			TRY(plan_visit(scan, take_pointer(&link), hops + 1, err));
+			TRY(enqueue_path(scan, take_pointer(&link), hops + 1, err));
 		else if (kind == LINK_FOREIGN)
-			TRY(list_foreign(scan->inquiry, link, err));
+			TRY(add_external_link(scan->inquiry, link, err));
 	}
 	return 0;
 }
 
-/* Returns 1 if it is partial. It is masked before it is cut, or half a secret could stay. */
-static int transcribe(const struct inquiry *inquiry, const struct response *response,
+/*
+ * Returns 1 if the response is partial. It is masked before it is truncated, or half a secret could
+ * remain.
+ */
+static int format_response(const struct inquiry *inquiry, const struct response *response,
 		      struct buffer *text)
 {
 	AUTO(mask_release) struct mask mask = { .secrets = &inquiry->secrets };
@@ -122,7 +125,7 @@ static int transcribe(const struct inquiry *inquiry, const struct response *resp
 	return is_cut || response->end != RESPONSE_WHOLE;
 }
 
-static json_t *describe(const struct inquiry *inquiry, const char *path,
+static json_t *describe_endpoint(const struct inquiry *inquiry, const char *path,
 			const struct response *response)
 {
 	json_t *row = json_pack("{so so}", "path", inquiry_text(inquiry, path), "status",
@@ -137,17 +140,17 @@ static json_t *describe(const struct inquiry *inquiry, const char *path,
 	return row;
 }
 
-static int record(struct scan *scan, const char *path, const struct response *response,
+static int record_response(struct scan *scan, const char *path, const struct response *response,
 		  struct vitro_error *err)
 {
 	struct inquiry *inquiry = scan->inquiry;
 	AUTO_FREE char *masked = mask_text(&inquiry->secrets, path);
 	struct file_name file =
 		directory_name("web", inquiry_next_number(inquiry), masked ? masked : "");
-	AUTO_JSON json_t *endpoint = describe(inquiry, path, response);
+	AUTO_JSON json_t *endpoint = describe_endpoint(inquiry, path, response);
 	AUTO_JSON json_t *details = json_copy(endpoint);
 	AUTO_BUFFER struct buffer text = { 0 };
-	const int is_partial = transcribe(inquiry, response, &text);
+	const int is_partial = format_response(inquiry, response, &text);
 	char status[24] = "---";
 
 	if (strcmp(path, "/") == 0)
@@ -168,10 +171,10 @@ static int record(struct scan *scan, const char *path, const struct response *re
 }
 
 /*
- * Ends the server and records its run; as a crash if `trouble` says what went wrong. Returns 1 if
- * the sandbox is not fit for another.
+ * Stops the server and records its run, as a crash if `problem` is set. Returns 1 if the sandbox
+ * must be replaced before another run.
  */
-static int retire(struct scan *scan, uint64_t grace_ms, const char *trouble,
+static int stop_server(struct scan *scan, uint64_t grace_ms, const char *problem,
 		  struct vitro_error *err)
 {
 	struct inquiry *inquiry = scan->inquiry;
@@ -186,7 +189,7 @@ static int retire(struct scan *scan, uint64_t grace_ms, const char *trouble,
 	scan->was_broken = false;
 	if (!result) {
 		TRY(inquiry_crash(inquiry, NULL, err, "%s: %s",
-				  trouble ? trouble : "the server was lost", loss.message));
+				  problem ? problem : "the server was lost", loss.message));
 		return 1;
 	}
 	details = call_details(inquiry, result, "", err);
@@ -197,19 +200,19 @@ static int retire(struct scan *scan, uint64_t grace_ms, const char *trouble,
 	TRY(directory_write(&inquiry->directory, file.text, &log, err));
 	TRY(inquiry_record(inquiry, "server", take_pointer(&details), err, "the server %s",
 			   call_fate(result).text));
-	if (trouble)
-		TRY(inquiry_crash(inquiry, &log, err, "%s: it %s", trouble,
+	if (problem)
+		TRY(inquiry_crash(inquiry, &log, err, "%s: it %s", problem,
 				  call_fate(result).text));
 	return vitro_result_outcome(result) == VITRO_OOM;
 }
 
 /* Returns whether it listens. */
-static int bring_up(struct scan *scan, bool is_guess, struct vitro_error *err)
+static int start_server(struct scan *scan, bool is_guess, struct vitro_error *err)
 {
 	struct inquiry *inquiry = scan->inquiry;
 	struct server *server = &scan->server;
 	struct vitro_error failure;
-	char trouble[96] = "the server ended before it listened";
+	char problem[96] = "the server ended before it listened";
 
 	if (server_start(server, &failure) < 0) {
 		server_release(server);
@@ -222,36 +225,36 @@ static int bring_up(struct scan *scan, bool is_guess, struct vitro_error *err)
 		return 1;
 	}
 	if (!server->has_ended)
-		snprintf(trouble, sizeof(trouble), "the server did not listen within %s",
+		snprintf(problem, sizeof(problem), "the server did not listen within %s",
 			 describe_duration(inquiry_patience_ms(inquiry)).text);
 	is_guess |= inquiry->is_cancelled;
-	TRY(retire(scan, 0, is_guess ? NULL : trouble, err));
-	return is_guess ? 0 : inquiry_cut(inquiry, err, "%s", trouble);
+	TRY(stop_server(scan, 0, is_guess ? NULL : problem, err));
+	return is_guess ? 0 : inquiry_cut(inquiry, err, "%s", problem);
 }
 
-static int bury(struct scan *scan, bool is_stuck, struct vitro_error *err)
+static int record_server_crash(struct scan *scan, bool is_stuck, struct vitro_error *err)
 {
-	AUTO_FREE char *trouble = format_text(
+	AUTO_FREE char *problem = format_text(
 		"the server %s%s%s", is_stuck ? "stopped answering" : "went down",
 		scan->last_path ? " after GET " : "", scan->last_path ? scan->last_path : "");
 
 	scan->timeouts = 0;
-	return trouble ? retire(scan, is_stuck ? 0 : DYING_MS, trouble, err) : error_no_memory(err);
+	return problem ? stop_server(scan, is_stuck ? 0 : EXIT_WAIT_MS, problem, err) : error_no_memory(err);
 }
 
 /* The server may stay down. */
-static int revive(struct scan *scan, bool is_stuck, struct vitro_error *err)
+static int restart_server(struct scan *scan, bool is_stuck, struct vitro_error *err)
 {
-	int is_unfit, may;
+	int needs_new_sandbox, may;
 
-	TRY(is_unfit = bury(scan, is_stuck, err));
-	TRY(may = is_unfit ? inquiry_restart(scan->inquiry, err)
+	TRY(needs_new_sandbox = record_server_crash(scan, is_stuck, err));
+	TRY(may = needs_new_sandbox ? inquiry_restart(scan->inquiry, err)
 			   : inquiry_may_restart(scan->inquiry, err));
-	return may ? bring_up(scan, false, err) : 0;
+	return may ? start_server(scan, false, err) : 0;
 }
 
-/* Returns 0 if the path is to be asked for again. */
-static int visit(struct scan *scan, struct visit next, struct vitro_error *err)
+/* Returns 0 if the path must be requested again. */
+static int request_path(struct scan *scan, struct queued_path next, struct vitro_error *err)
 {
 	const struct company company = { server_watch, server_step, &scan->server };
 	const struct destination to = { inquiry_door(scan->inquiry), scan->server.port, next.path,
@@ -266,7 +269,7 @@ static int visit(struct scan *scan, struct visit next, struct vitro_error *err)
 		response.end = RESPONSE_REFUSED;
 	}
 	if (response.end == RESPONSE_REFUSED) {
-		TRY(revive(scan, false, err));
+		TRY(restart_server(scan, false, err));
 		return 0;
 	}
 	scan->inquiry->calls++;
@@ -274,36 +277,36 @@ static int visit(struct scan *scan, struct visit next, struct vitro_error *err)
 	scan->was_broken = response.end == RESPONSE_BROKEN;
 	scan->timeouts =
 		response.end == RESPONSE_TIMEOUT && !response.status ? scan->timeouts + 1 : 0;
-	TRY(record(scan, next.path, &response, err));
-	TRY(follow(scan, &to, &response, next.hops, err));
-	if (scan->timeouts == MOST_TIMEOUTS)
-		TRY(revive(scan, true, err));
+	TRY(record_response(scan, next.path, &response, err));
+	TRY(follow_links(scan, &to, &response, next.hops, err));
+	if (scan->timeouts == MAX_TIMEOUTS)
+		TRY(restart_server(scan, true, err));
 	return 1;
 }
 
-static int visit_all(struct scan *scan, struct vitro_error *err)
+static int request_all(struct scan *scan, struct vitro_error *err)
 {
 	struct inquiry *inquiry = scan->inquiry;
 	const struct strlist *own = &inquiry->probe->paths;
 
-	for (size_t i = 0; i < ARRAY_SIZE(usual_paths); i++)
-		TRY(plan_visit(scan, strdup(usual_paths[i]), 0, err));
+	for (size_t i = 0; i < ARRAY_SIZE(common_paths); i++)
+		TRY(enqueue_path(scan, strdup(common_paths[i]), 0, err));
 	for (size_t i = 0; i < own->count; i++)
-		TRY(plan_visit(scan, browser_encode(own->items[i]), 0, err));
+		TRY(enqueue_path(scan, browser_encode(own->items[i]), 0, err));
 	for (size_t i = 0; i < scan->count && scan->server.port;) {
 		int status;
 
 		TRY(status = inquiry_may_go_on(inquiry, err));
-		if (!status || !inquiry_tick(inquiry, "exploring", scan->visits[i].path))
+		if (!status || !inquiry_tick(inquiry, "exploring", scan->queue[i].path))
 			break;
-		TRY(status = visit(scan, scan->visits[i], err));
+		TRY(status = request_path(scan, scan->queue[i], err));
 		i += (size_t)status;
 	}
 	if (!scan->server.port)
 		return 0;
 	if (scan->was_broken)
-		server_await_end(&scan->server, DYING_MS);
-	return server_accepts(&scan->server) ? retire(scan, 0, NULL, err) : bury(scan, false, err);
+		server_await_end(&scan->server, EXIT_WAIT_MS);
+	return server_accepts(&scan->server) ? stop_server(scan, 0, NULL, err) : record_server_crash(scan, false, err);
 }
 
 static void scan_release(struct scan *scan)
@@ -311,8 +314,8 @@ static void scan_release(struct scan *scan)
 	server_release(&scan->server);
 	browser_free(&scan->browser);
 	for (size_t i = 0; i < scan->count; i++)
-		free(scan->visits[i].path);
-	free(scan->visits);
+		free(scan->queue[i].path);
+	free(scan->queue);
 	buffer_release(&scan->table);
 }
 
@@ -321,7 +324,7 @@ int explore_web(struct inquiry *inquiry, bool is_guess, uint16_t *port, struct v
 	AUTO(scan_release)
 	struct scan scan = { .inquiry = inquiry, .server = { .inquiry = inquiry } };
 
-	TRY(bring_up(&scan, is_guess, err));
+	TRY(start_server(&scan, is_guess, err));
 	*port = scan.server.port;
 	inquiry->runs = *port > 0;
 	if (!inquiry->runs && is_guess)
@@ -329,7 +332,7 @@ int explore_web(struct inquiry *inquiry, bool is_guess, uint16_t *port, struct v
 	if (inquiry->runs) {
 		TRY(inquiry_state(inquiry, "port", json_integer(*port), err));
 		TRY(browser_new(&scan.browser, err));
-		TRY(visit_all(&scan, err));
+		TRY(request_all(&scan, err));
 	} else if (buffer_printf(&scan.table, "[vitro: the server did not listen]\n") < 0) {
 		return error_no_memory(err);
 	}

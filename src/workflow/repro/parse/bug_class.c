@@ -4,13 +4,13 @@
 
 #include "base/cleanup.h"
 
-struct wording {
+struct class_pattern {
 	const char *words;
 	const char *name;
 };
 
-/* By their start. Any other headline starts with its class. */
-static const struct wording headlines[] = {
+/* Matched as prefixes. Any other headline starts with its class. */
+static const struct class_pattern headlines[] = {
 	{ "attempting double-free", "double-free" },
 	{ "attempting free on address", "bad-free" },
 	{ "attempting to call malloc_usable_size", "bad-malloc-usable-size" },
@@ -45,8 +45,11 @@ static const struct wording headlines[] = {
 	{ "overwrites-const-input", "overwrites-const-input" },
 };
 
-/* Anywhere in the message; the first that fits. The names are those of report_error_type=1. */
-static const struct wording runtime_errors[] = {
+/*
+ * Matched anywhere in the message; the first match wins. The names are those of
+ * report_error_type=1.
+ */
+static const struct class_pattern runtime_errors[] = {
 	{ "unsigned integer overflow", "unsigned-integer-overflow" },
 	{ "signed integer overflow", "signed-integer-overflow" },
 	{ "negation of ", "signed-integer-overflow" },

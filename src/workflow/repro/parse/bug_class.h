@@ -1,4 +1,4 @@
-/* One name for each kind of bug, whichever tool and version reports it. */
+/* Gives each kind of bug one name, whichever tool and version reports it. */
 #pragma once
 
 #include "workflow/repro/parse/text.h"
@@ -7,9 +7,9 @@ struct bug_class {
 	char name[64];
 };
 
-/* From what follows the tool's name in the first line of a report, or in its summary. */
+/* Classifies the text after the tool's name in a report's first line or summary. */
 struct bug_class bug_class_of_headline(struct text headline);
-/* From what follows UBSan's "runtime error: ". */
+/* Classifies the text after UBSan's "runtime error: ". */
 struct bug_class bug_class_of_runtime_error(struct text message);
 
 #define UNCLASSED_BEHAVIOR "undefined-behavior"

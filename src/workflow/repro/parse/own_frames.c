@@ -21,7 +21,10 @@ static const char *const runtime_functions[] = {
 	"operator new",	   "operator delete", NULL
 };
 
-/* The C library's, unless a frame's module and source show that the program has its own. */
+/*
+ * These belong to the C library, unless a frame's module and source show that the program defines
+ * its own.
+ */
 static const char *const runtime_names[] = { "_start",	     "start_thread",	"clone", "clone3",
 					     "raise",	     "gsignal",		"abort", "exit",
 					     "pthread_kill", "malloc_printerr", NULL };
@@ -35,12 +38,12 @@ static const char *const runtime_directories[] = { "libsanitizer/",
 						   NULL };
 
 /*
- * clang links its stand-ins for the C library into the program, without their source. So these
- * names are the runtime's in a frame that has no line.
+ * clang links its interceptors for the C library into the program, without source information. So
+ * these names belong to the runtime in a frame that has no line.
  */
-static const char *const stand_in_families[] = { "mem",	 "str",	   "wcs",   "wmem",  "pthread_",
+static const char *const interceptor_prefixes[] = { "mem",	 "str",	   "wcs",   "wmem",  "pthread_",
 						 "sem_", "__isoc", "__str", "__mem", NULL };
-static const char *const stand_ins[] = { "malloc",
+static const char *const interceptors[] = { "malloc",
 					 "calloc",
 					 "realloc",
 					 "reallocarray",
@@ -128,12 +131,12 @@ static bool is_any(struct text text, const char *const *list)
 }
 
 /* The C library's names have few words: strlen is one of them, and stream_read_header is not. */
-static bool is_stand_in(struct text name)
+static bool is_interceptor(struct text name)
 {
 	const bool is_plain = !text_find(name, "_") && !text_find(name, ":") && name.size <= 11;
 
-	return is_any(name, stand_ins) ||
-	       (starts_with_any(name, stand_in_families) &&
+	return is_any(name, interceptors) ||
+	       (starts_with_any(name, interceptor_prefixes) &&
 		(is_plain || name.at[0] == '_' || name.at[0] == 'p' || text_starts(name, "sem_")));
 }
 
@@ -154,7 +157,7 @@ bool stack_frame_is_own(const struct stack_frame *frame)
 		return false;
 	if (frame->file && is_runtime_source(frame->file))
 		return false;
-	/* With nothing known of it, it is where a wild jump landed. */
+	/* A frame with no information at all is where a wild jump landed. */
 	if (!frame->function)
 		return frame->module || frame->file;
 	name = function_name(frame->function);
@@ -162,7 +165,7 @@ bool stack_frame_is_own(const struct stack_frame *frame)
 		return false;
 	if (is_any(name, runtime_names))
 		return frame->module && frame->line > 0;
-	return frame->line > 0 || !is_stand_in(name);
+	return frame->line > 0 || !is_interceptor(name);
 }
 
 const struct stack_frame *stack_site(const struct stack *stack)

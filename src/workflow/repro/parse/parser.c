@@ -4,15 +4,15 @@
 #include "base/text/ansi_escape.h"
 
 /* A longer line is cut. No sanitizer writes one. */
-#define LONGEST_LINE (64U << 10)
-#define LONGEST_HEADLINE 1024
+#define MAX_LINE_LENGTH (64U << 10)
+#define MAX_HEADLINE_LENGTH 1024
 
 struct parser {
 	struct reading *reading;
 	struct report *report; /* the one that is open, or NULL */
-	struct stack *stack;   /* where frames go, or NULL to pass them over */
-	int64_t last_number;   /* of the frames there, or -1 */
-	bool has_stand_in;     /* the crash stack is just UBSan's place, until a true one comes */
+	struct stack *stack;   /* where frames go, or NULL to skip them */
+	int64_t last_number;   /* the last frame number in that stack, or -1 */
+	bool has_placeholder;     /* the crash stack is only UBSan's location, until a real one follows */
 };
 
 static const struct {
@@ -44,7 +44,7 @@ static const char *const failures[] = {
 	"error while loading shared libraries: ",
 };
 
-/* What a line says of the stack below it. */
+/* Captions that give the role of the stack below them. */
 static const struct {
 	const char *words;
 	enum stack_role role;
@@ -68,11 +68,11 @@ void reading_release(struct reading *reading)
 
 static char *excerpt(struct text text)
 {
-	return strndup(text.at, text.size < LONGEST_HEADLINE ? text.size : LONGEST_HEADLINE);
+	return strndup(text.at, text.size < MAX_HEADLINE_LENGTH ? text.size : MAX_HEADLINE_LENGTH);
 }
 
 /* Only the first stack of each role counts. */
-static void direct_frames(struct parser *parser, struct stack *stack)
+static void select_stack(struct parser *parser, struct stack *stack)
 {
 	parser->stack = stack && stack->count == 0 ? stack : NULL;
 	parser->last_number = -1;
@@ -87,8 +87,8 @@ static struct report *open_report(struct parser *parser, enum tool tool, struct 
 	report_release(report);
 	report->tool = tool;
 	report->class = class;
-	parser->has_stand_in = false;
-	direct_frames(parser, &report->stacks[STACK_CRASH]);
+	parser->has_placeholder = false;
+	select_stack(parser, &report->stacks[STACK_CRASH]);
 	return report;
 }
 
@@ -123,14 +123,14 @@ static int read_frame(struct parser *parser, struct text description, int64_t nu
 	parser->last_number = number;
 	if (!parser->stack)
 		return 0;
-	if (parser->has_stand_in && parser->stack == &parser->report->stacks[STACK_CRASH]) {
+	if (parser->has_placeholder && parser->stack == &parser->report->stacks[STACK_CRASH]) {
 		stack_release(parser->stack);
-		parser->has_stand_in = false;
+		parser->has_placeholder = false;
 	}
 	return stack_add(parser->stack, description);
 }
 
-/* Of a path with spaces, only the last word can be told from a prefix of the line. */
+/* If a path has spaces, only its last word can be distinguished from the line's prefix. */
 static struct text last_word(struct text text)
 {
 	const char *space = text.size ? memrchr(text.at, ' ', text.size) : NULL;
@@ -143,14 +143,14 @@ static int read_runtime_error(struct parser *parser, struct text place, struct t
 	struct report *report;
 	const bool is_store = text_starts(message, "store to ");
 
-	/* Other languages have runtime errors too, but put no place in front. */
+	/* Other languages print runtime errors too, but without a source location in front. */
 	if (place.size == 0 || !(isdigit(text_end(place)[-1] & 0x7f) ||
 				 text_is(place, "<unknown>") || text_find(place, "+0x")))
 		return 0;
 	report = open_report(parser, TOOL_UBSAN, bug_class_of_runtime_error(message));
 	if (is_store || text_starts(message, "load of "))
 		report->access = is_store ? "write" : "read";
-	parser->has_stand_in = true;
+	parser->has_placeholder = true;
 	report->headline = excerpt(message);
 	TRY(stack_add_place(&report->place, place));
 	return report->headline ? stack_add_place(&report->stacks[STACK_CRASH], place) : -1;
@@ -190,9 +190,9 @@ static int read_summary(struct parser *parser, enum tool tool, struct text summa
 		report->class = class;
 	parser->report = NULL;
 	parser->stack = NULL;
-	if (report->stacks[STACK_CRASH].count == 0 || parser->has_stand_in)
+	if (report->stacks[STACK_CRASH].count == 0 || parser->has_placeholder)
 		TRY(read_summary_place(report, summary));
-	parser->has_stand_in = false;
+	parser->has_placeholder = false;
 	return 0;
 }
 
@@ -221,10 +221,10 @@ static void read_caption(struct parser *parser, struct text line)
 
 		if (!text_find(line, captions[i].words))
 			continue;
-		/* TSan takes a free for a write. */
+		/* TSan reports a free as a write. */
 		if (role == STACK_OTHER_ACCESS && report_is_class(report, "heap-use-after-free"))
 			role = STACK_FREE;
-		direct_frames(parser, &report->stacks[role]);
+		select_stack(parser, &report->stacks[role]);
 		return;
 	}
 	if (!report->access && report->stacks[STACK_CRASH].count == 0 &&
@@ -282,7 +282,7 @@ static struct text clean_line(struct text line, char *room)
 {
 	size_t whole = 0, size = 0;
 
-	for (size_t at = 0; at < line.size && whole < LONGEST_LINE; at++)
+	for (size_t at = 0; at < line.size && whole < MAX_LINE_LENGTH; at++)
 		if (line.at[at])
 			room[whole++] = line.at[at];
 	for (size_t at = 0; at < whole;) {
@@ -301,7 +301,7 @@ static struct text clean_line(struct text line, char *room)
 int reading_parse(struct reading *reading, const char *log, size_t size)
 {
 	struct parser parser = { .reading = reading, .stack = &reading->loose, .last_number = -1 };
-	AUTO_FREE char *room = malloc(LONGEST_LINE);
+	AUTO_FREE char *room = malloc(MAX_LINE_LENGTH);
 
 	if (!room)
 		return -1;

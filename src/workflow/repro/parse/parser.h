@@ -8,11 +8,11 @@
 
 struct reading {
 	struct report first;
-	struct report last; /* none, unless there are several */
+	struct report last; /* empty unless there are several */
 	size_t count;
-	struct stack loose; /* the first stack that is in no report */
+	struct stack loose; /* the first stack outside any report */
 	char *failure;	    /* the first line in which a sanitizer says that it cannot work */
-	const char *failure_words; /* those by which that line was known */
+	const char *failure_words; /* the pattern that matched that line */
 };
 
 #define AUTO_READING AUTO(reading_release)

@@ -10,7 +10,7 @@
 /* How many of the program's functions tell one crash from another. */
 #define TOKEN_DEPTH 3
 /* Without symbols, the first few may be those of a runtime that is linked into the program. */
-#define BLIND_TOKEN_DEPTH 6
+#define UNSYMBOLIZED_TOKEN_DEPTH 6
 
 void report_release(struct report *report)
 {
@@ -39,7 +39,7 @@ static uint64_t hash(uint64_t seed, struct text text)
 	return fingerprint_bytes(&(struct fingerprint_key){ 0 }, seed, text.at, text.size);
 }
 
-/* No address and no directory counts: those change with the run and the engine. */
+/* Addresses and directories are ignored, because they change with the run and the engine. */
 static uint64_t hash_frame(const struct stack_frame *frame)
 {
 	if (frame->function)
@@ -61,8 +61,8 @@ static uint64_t hash_stack(const struct stack *stack)
 {
 	const struct stack_frame *site = stack_site(stack);
 	uint64_t token = site ? (uint64_t)site->line : 0;
-	const size_t depth = site && site->function ? TOKEN_DEPTH : BLIND_TOKEN_DEPTH;
-	uint64_t seen[BLIND_TOKEN_DEPTH];
+	const size_t depth = site && site->function ? TOKEN_DEPTH : UNSYMBOLIZED_TOKEN_DEPTH;
+	uint64_t seen[UNSYMBOLIZED_TOKEN_DEPTH];
 	size_t count = 0;
 
 	for (size_t i = 0; i < stack->count && count < depth; i++) {
@@ -80,8 +80,8 @@ static uint64_t hash_stack(const struct stack *stack)
 }
 
 /*
- * Where a stack runs out is chance, so what counts is the cycle: the functions that come back.
- * The sum is the same wherever the cycle was cut. 0 if there is none.
+ * Where a stack overflows is arbitrary, so this hashes the cycle: the functions that recur. The sum
+ * is the same wherever the cycle was cut. Returns 0 if there is no cycle.
  */
 static uint64_t hash_cycle(const struct stack *stack)
 {

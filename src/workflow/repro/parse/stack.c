@@ -12,7 +12,7 @@
 
 #define HEX_DIGITS "0123456789abcdef"
 /* Names of templates run to thousands of letters. */
-#define LONGEST_NAME 8192
+#define MAX_NAME_LENGTH 8192
 
 void stack_release(struct stack *stack)
 {
@@ -41,16 +41,16 @@ bool stack_line_read(struct text *line, int64_t *number)
 	return false;
 }
 
-static int keep(char **field, struct text text)
+static int set_field(char **field, struct text text)
 {
 	text = text_trim(text);
 	if (text.size == 0 || text_is(text, "<null>") || text_is(text, "??"))
 		return 0;
-	*field = strndup(text.at, text.size < LONGEST_NAME ? text.size : LONGEST_NAME);
+	*field = strndup(text.at, text.size < MAX_NAME_LENGTH ? text.size : MAX_NAME_LENGTH);
 	return *field ? 0 : -1;
 }
 
-/* Where the brackets that close at the end of `text` open, or NULL. */
+/* Returns the parenthesis that matches the one at the end of `text`, or NULL. */
 static const char *find_opening(struct text text)
 {
 	size_t depth = 0;
@@ -86,7 +86,7 @@ static int cut_module(struct text *text, struct stack_frame *frame)
 		return 0;
 	/* The closing bracket ends the number. */
 	frame->offset = strtoull(offset.at + 1, NULL, 16);
-	return keep(&frame->module, text_between(inside.at, offset.at));
+	return set_field(&frame->module, text_between(inside.at, offset.at));
 }
 
 static bool cut_number(struct text *text, int64_t *number)
@@ -116,7 +116,7 @@ static bool cut_line_and_column(struct text *text, struct stack_frame *frame)
 	return true;
 }
 
-/* A name has no word that starts with a slash, and a path that is relative is taken as one word. */
+/* No word of a function name starts with a slash. A relative path is assumed to be one word. */
 static const char *find_file(struct text text)
 {
 	const char *space = text_find(text, " /");
@@ -148,8 +148,8 @@ static int read_frame(struct text text, struct stack_frame *frame)
 	file = find_file(text);
 	if (!has_line && (file == text.at || !is_file_name(text_between(file, text_end(text)))))
 		file = text_end(text);
-	TRY(keep(&frame->file, text_between(file, text_end(text))));
-	return keep(&frame->function, text_between(text.at, file));
+	TRY(set_field(&frame->file, text_between(file, text_end(text))));
+	return set_field(&frame->function, text_between(text.at, file));
 }
 
 int stack_add(struct stack *stack, struct text description)
@@ -170,7 +170,7 @@ int stack_add_place(struct stack *stack, struct text place)
 		return -1;
 	TRY(cut_module(&place, frame));
 	cut_line_and_column(&place, frame);
-	return text_is(place, "<unknown>") ? 0 : keep(&frame->file, place);
+	return text_is(place, "<unknown>") ? 0 : set_field(&frame->file, place);
 }
 
 static struct text without_parameters(struct text name)

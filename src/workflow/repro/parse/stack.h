@@ -1,4 +1,4 @@
-/* The stacks in a sanitizer's report. */
+/* Parses the stack traces in a sanitizer report. */
 #pragma once
 
 #include "workflow/repro/parse/text.h"
@@ -7,7 +7,7 @@
 /* As many as a sanitizer unwinds. */
 #define STACK_MAX_FRAMES 256
 
-/* What is not known is NULL or 0. */
+/* Unknown fields are NULL or 0. */
 struct stack_frame {
 	char *function;
 	char *file;
@@ -31,11 +31,13 @@ int stack_add(struct stack *stack, struct text description);
 /* The same for a bare FILE:LINE:COLUMN. */
 int stack_add_place(struct stack *stack, struct text place);
 
-/* As opposed to a sanitizer's, the C and C++ libraries' or libFuzzer's. */
+/*
+ * Whether the frame is the program's, and not from a sanitizer, the C or C++ library or libFuzzer.
+ */
 bool stack_frame_is_own(const struct stack_frame *frame);
-/* The first frame that is the program's own, or NULL. */
+/* Returns the first frame that is the program's own, or NULL. */
 const struct stack_frame *stack_site(const struct stack *stack);
-/* A function's name without its return type, its parameters and a compiler's suffixes. */
+/* Returns a function's name without its return type, parameters and compiler suffixes. */
 struct text function_name(const char *function);
 
 json_t *stack_to_json(const struct stack *stack);

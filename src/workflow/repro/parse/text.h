@@ -1,4 +1,4 @@
-/* Pieces of a log, which may hold any byte. Each function takes time in step with its arguments. */
+/* Slices of a log, which may contain any byte. Each function is linear in its arguments. */
 #pragma once
 
 #include <ctype.h>
@@ -68,7 +68,7 @@ static inline bool text_skip_any(struct text *text, const char *letters)
 	return text->size < before;
 }
 
-/* In decimal. One that is too large for a report stops growing. */
+/* Parses a decimal number. It stops growing before it would overflow. */
 static inline bool text_skip_number(struct text *text, int64_t *number)
 {
 	const char *digit = text->at;
@@ -80,7 +80,7 @@ static inline bool text_skip_number(struct text *text, int64_t *number)
 	return true;
 }
 
-/* Up to the first `part`, or all of it. */
+/* Returns the text before the first `part`, or all of it. */
 static inline struct text text_before(struct text text, const char *part)
 {
 	const char *found = text_find(text, part);
