@@ -77,7 +77,7 @@ static void write_commands(FILE *page, const struct command *parent)
 	const char *heading = ".SH COMMANDS\n";
 
 	for (size_t i = 0; i < command_count; i++) {
-		if (parent && !command_word_below(parent, commands[i]))
+		if (parent && !subcommand_word(parent, commands[i]))
 			continue;
 		fputs(heading, page);
 		heading = "";

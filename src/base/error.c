@@ -24,7 +24,7 @@ void error_describe(struct vitro_error *err, int code, int cause, const char *fo
 	err->code = code;
 	err->cause = cause;
 	err->fault = FAULT_PLAIN;
-	err->complaint = COMPLAINT_OTHER;
+	err->client_error = CLIENT_ERROR_OTHER;
 	err->hint[0] = '\0';
 	errno = saved;
 }

@@ -23,29 +23,29 @@ enum fault {
  * where that process's output is read. Never decide anything from an error's message, which may
  * quote any name or path.
  */
-enum complaint {
-	COMPLAINT_OTHER,
-	COMPLAINT_NO_PERMISSION, /* the user may not connect to the daemon */
-	COMPLAINT_NO_DAEMON,
-	COMPLAINT_REGISTRY_FAULT, /* a registry error that may be transient */
-	COMPLAINT_NO_IMAGE,
-	COMPLAINT_NO_OBJECT, /* no such container or volume */
-	COMPLAINT_BAD_IMAGE,
-	COMPLAINT_IN_USE,
-	COMPLAINT_DISK_FULL,
-	COMPLAINT_REMOTE_CLIENT, /* a remote client rejected a flag that only works locally */
-	COMPLAINT_NO_CPU_QUOTA, /* for example, systemd does not delegate the cpu controller */
-	COMPLAINT_NO_SUPERVISOR, /* the runtime could not start vitro-init */
-	COMPLAINT_NO_WORKDIR,	 /* the supervisor could not make the working directory */
-	COMPLAINT_NO_POD_EXEC,	 /* the caller's role does not allow pods/exec */
-	COMPLAINT_FORBIDDEN,	 /* the API server itself refused the request */
+enum client_error {
+	CLIENT_ERROR_OTHER,
+	CLIENT_ERROR_NO_PERMISSION, /* the user may not connect to the daemon */
+	CLIENT_ERROR_NO_DAEMON,
+	CLIENT_ERROR_REGISTRY_FAULT, /* a registry error that may be transient */
+	CLIENT_ERROR_NO_IMAGE,
+	CLIENT_ERROR_NO_OBJECT, /* no such container or volume */
+	CLIENT_ERROR_BAD_IMAGE,
+	CLIENT_ERROR_IN_USE,
+	CLIENT_ERROR_DISK_FULL,
+	CLIENT_ERROR_REMOTE_CLIENT, /* a remote client rejected a flag that only works locally */
+	CLIENT_ERROR_NO_CPU_QUOTA,  /* for example, systemd does not delegate the cpu controller */
+	CLIENT_ERROR_NO_SUPERVISOR, /* the runtime could not start vitro-init */
+	CLIENT_ERROR_NO_WORKDIR,    /* the supervisor could not make the working directory */
+	CLIENT_ERROR_NO_POD_EXEC,   /* the caller's role does not allow pods/exec */
+	CLIENT_ERROR_FORBIDDEN,	    /* the API server itself refused the request */
 };
 
 struct vitro_error {
 	enum vitro_code code;
 	int cause; /* the errno behind it, or 0 */
 	enum fault fault;
-	enum complaint complaint;
+	enum client_error client_error;
 	char message[1024];
 	char hint[768];
 };
@@ -74,7 +74,7 @@ void error_copy(struct vitro_error *err, const struct vitro_error *from);
 		 : error_from_errno(err, __VA_ARGS__))
 
 /* Sets the fault of `err` and returns `code`. */
-static inline int error_blame(int code, enum fault fault, struct vitro_error *err)
+static inline int error_set_fault(int code, enum fault fault, struct vitro_error *err)
 {
 	if (err)
 		err->fault = fault;
@@ -82,10 +82,10 @@ static inline int error_blame(int code, enum fault fault, struct vitro_error *er
 }
 
 /* Sets the client error of `err` and returns `code`. */
-static inline int error_classify(int code, enum complaint complaint, struct vitro_error *err)
+static inline int error_classify(int code, enum client_error client_error, struct vitro_error *err)
 {
 	if (err)
-		err->complaint = complaint;
+		err->client_error = client_error;
 	return code;
 }
 

@@ -90,7 +90,7 @@ static int by_name_then_position(const void *left, const void *right)
 	return order ? order : (a > b) - (a < b);
 }
 
-int env_settle(struct strlist *env)
+int env_deduplicate(struct strlist *env)
 {
 	AUTO_FREE char ***slots = calloc(env->count + 1, sizeof(*slots));
 	size_t kept = 0;

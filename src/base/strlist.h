@@ -29,4 +29,4 @@ void strlist_sort(struct strlist *list);
 /* Looks up `name` in a list of NAME=VALUE entries. The last entry with that name wins. */
 const char *env_get(const struct strlist *env, const char *name);
 /* Drops every entry that a later one overrides. */
-int env_settle(struct strlist *env);
+int env_deduplicate(struct strlist *env);

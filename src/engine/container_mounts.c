@@ -7,12 +7,12 @@
 /* Memory that a full tmpfs leaves free under the limit, so that the supervisor can still run. */
 #define HEADROOM (UINT64_C(4) << 20)
 
-uint64_t tmpfs_room_of(uint64_t memory)
+uint64_t tmpfs_default_size(uint64_t memory)
 {
 	return memory > 2 * HEADROOM ? memory - HEADROOM : memory / 2;
 }
 
-const char *usual_home(const char *user)
+const char *guess_home(const char *user)
 {
 	const size_t length = user ? strcspn(user, ":") : 0;
 
@@ -22,19 +22,19 @@ const char *usual_home(const char *user)
 	return "/home";
 }
 
-bool container_mounts_can_add(const struct lodging *lodging, const char *path)
+bool container_mounts_can_add(const struct container_mounts *mounts, const char *path)
 {
-	return strcmp(path, "/") != 0 && !path_is_within_any(path, &lodging->foreign) &&
-	       !path_is_within_any(path, &lodging->tmpfs) &&
-	       !path_is_within_any(path, &lodging->volumes);
+	return strcmp(path, "/") != 0 && !path_is_within_any(path, &mounts->foreign) &&
+	       !path_is_within_any(path, &mounts->tmpfs) &&
+	       !path_is_within_any(path, &mounts->volumes);
 }
 
-int container_mounts_add_permissions(struct lodging *lodging, const struct tmpfs *like)
+int container_mounts_add_permissions(struct container_mounts *mounts, const struct tmpfs *like)
 {
-	struct fitting *fitting = ARRAY_ADD(lodging->fittings, lodging->fitting_count);
+	struct mount_fixup *fixup = ARRAY_ADD(mounts->fixups, mounts->fixup_count);
 
-	if (fitting)
-		*fitting =
-			(struct fitting){ strdup(like->target), like->mode, like->uid, like->gid };
-	return fitting && fitting->path ? 0 : -1;
+	if (fixup)
+		*fixup = (struct mount_fixup){ strdup(like->target), like->mode, like->uid,
+					       like->gid };
+	return fixup && fixup->path ? 0 : -1;
 }

@@ -11,15 +11,15 @@
 /* The default disk limit of one sandbox. */
 #define MIN_FREE_DISK (UINT64_C(4) << 30)
 
-void checkup_add(struct checkup *checkup, const char *name, enum check_status status,
-		 const char *remedy, const char *format, ...)
+void doctor_report_add(struct doctor_report *report, const char *name, enum check_status status,
+		       const char *remedy, const char *format, ...)
 {
-	struct check *check = ARRAY_ADD(checkup->checks, checkup->count);
+	struct check *check = ARRAY_ADD(report->checks, report->count);
 	va_list arguments;
 
-	checkup->has_failed |= status == CHECK_FAILED;
+	report->has_failed |= status == CHECK_FAILED;
 	if (!check) {
-		checkup->is_incomplete = true;
+		report->is_incomplete = true;
 		return;
 	}
 	check->name = name;
@@ -29,35 +29,39 @@ void checkup_add(struct checkup *checkup, const char *name, enum check_status st
 	if (vasprintf(&check->detail, format, arguments) < 0)
 		check->detail = NULL;
 	va_end(arguments);
-	checkup->is_incomplete |= !check->remedy || !check->detail;
+	report->is_incomplete |= !check->remedy || !check->detail;
 }
 
-void checkup_add_failure(struct checkup *checkup, const char *name, const struct vitro_error *err)
+void doctor_report_add_failure(struct doctor_report *report, const char *name,
+			       const struct vitro_error *err)
 {
-	checkup_add(checkup, name, CHECK_FAILED, err->hint, "%s", err->message);
+	doctor_report_add(report, name, CHECK_FAILED, err->hint, "%s", err->message);
 }
 
-void checkup_add_free_disk(struct checkup *checkup, int dir, const char *path)
+void doctor_report_add_free_disk(struct doctor_report *report, int dir, const char *path)
 {
 	struct statvfs space;
 	uint64_t bytes;
 
 	if (fstatvfs(dir, &space) < 0) {
-		checkup_add(checkup, "free disk", CHECK_SKIPPED, NULL, "cannot measure %s", path);
+		doctor_report_add(report, "free disk", CHECK_SKIPPED, NULL, "cannot measure %s",
+				  path);
 		return;
 	}
 	bytes = space.f_bavail * space.f_frsize;
-	checkup_add(checkup, "free disk", bytes >= MIN_FREE_DISK ? CHECK_OK : CHECK_WARNING,
-		    bytes >= MIN_FREE_DISK ? NULL
-				   : "a single sandbox could fill this disk: free some space, or lower --disk",
-		    "%s in %s", describe_size(bytes).text, path);
+	doctor_report_add(
+		report, "free disk", bytes >= MIN_FREE_DISK ? CHECK_OK : CHECK_WARNING,
+		bytes >= MIN_FREE_DISK
+			? NULL
+			: "a single sandbox could fill this disk: free some space, or lower --disk",
+		"%s in %s", describe_size(bytes).text, path);
 }
 
-void checkup_release(struct checkup *checkup)
+void doctor_report_release(struct doctor_report *report)
 {
-	for (size_t i = 0; i < checkup->count; i++) {
-		free(checkup->checks[i].detail);
-		free(checkup->checks[i].remedy);
+	for (size_t i = 0; i < report->count; i++) {
+		free(report->checks[i].detail);
+		free(report->checks[i].remedy);
 	}
-	free(checkup->checks);
+	free(report->checks);
 }

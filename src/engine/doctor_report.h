@@ -12,7 +12,7 @@ struct check {
 	char *remedy;
 };
 
-struct checkup {
+struct doctor_report {
 	/*
 	 * The Kubernetes context and namespace to check. Both are borrowed, or NULL for the
 	 * default.
@@ -28,9 +28,10 @@ struct checkup {
 
 /* `remedy` may be NULL. */
 PRINTF(5)
-void checkup_add(struct checkup *checkup, const char *name, enum check_status status,
-		 const char *remedy, const char *format, ...);
-void checkup_add_failure(struct checkup *checkup, const char *name, const struct vitro_error *err);
+void doctor_report_add(struct doctor_report *report, const char *name, enum check_status status,
+		       const char *remedy, const char *format, ...);
+void doctor_report_add_failure(struct doctor_report *report, const char *name,
+			       const struct vitro_error *err);
 /* Checks that the file system of `dir` has room for sandboxes. `path` names it in the report. */
-void checkup_add_free_disk(struct checkup *checkup, int dir, const char *path);
-void checkup_release(struct checkup *checkup);
+void doctor_report_add_free_disk(struct doctor_report *report, int dir, const char *path);
+void doctor_report_release(struct doctor_report *report);

@@ -16,11 +16,11 @@ const struct engine *engine_at(size_t index)
 	return index < ARRAY_SIZE(engines) ? engines[index] : NULL;
 }
 
-int engines_discard(const struct scratch *site, struct vitro_error *err)
+int engines_discard(const struct scratch *state, struct vitro_error *err)
 {
 	for (size_t i = 0; i < ARRAY_SIZE(engines); i++)
 		if (engines[i]->custodian)
-			TRY(engines[i]->custodian->discard(engines[i], site, err));
+			TRY(engines[i]->custodian->discard(engines[i], state, err));
 	return 0;
 }
 
@@ -43,14 +43,14 @@ int engine_find(const char *name, const struct engine **engine, struct vitro_err
 			 err, "the engines are auto, native, docker, podman, kubernetes and local");
 }
 
-int leave_mark(int dir, const char *name)
+int marker_create(int dir, const char *name)
 {
 	AUTO_CLOSE int fd = openat(dir, name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
 
 	return fd < 0 ? -1 : 0;
 }
 
-bool has_mark(int dir, const char *name)
+bool marker_exists(int dir, const char *name)
 {
 	return faccessat(dir, name, F_OK, 0) == 0;
 }

@@ -13,19 +13,20 @@
 #include "proto/launch.h"
 
 /* A marker in the sandbox's directory, which records that its pod passed the isolation check. */
-#define FENCE_FILE "fenced"
+#define ISOLATED_FILE "fenced"
 
 /* How a missing image is to be fetched. */
-struct fetching {
+struct fetch_options {
 	enum pull_policy policy;
 	vitro_progress *progress;
 	void *context;
-	bool is_hurried;	 /* do not wait for a daemon, because other engines can be tried */
-	struct liaison *liaison; /* borrowed from the spec; needed for a first start on a cluster */
+	bool fail_fast; /* do not wait for a daemon, because other engines can be tried */
+	struct cluster_session *
+		cluster_session; /* borrowed from the spec; needed for a first start on a cluster */
 };
 
 /* Identifies one run of a container that vitro did not create. */
-struct stranger {
+struct attached_container {
 	char id[ID_DIGITS + 1];
 	char started[64];
 	char image[256];
@@ -33,11 +34,11 @@ struct stranger {
 
 /* A start in progress, whose keeper is waiting for its plan. */
 struct launch {
-	const struct blueprint *blueprint;
-	const struct fetching *fetching;
-	const struct scratch *site;
+	const struct sandbox_config *config;
+	const struct fetch_options *fetch;
+	const struct scratch *state;
 	struct plan *plan;
-	struct request *tether;
+	struct request *keeper_conn;
 	struct launched *launched;
 };
 
@@ -54,12 +55,12 @@ struct custodian {
 	 * Called after a failed launch, when no program has run yet. Undoes a first start, fixes
 	 * what it can, and returns whether to retry. It may improve the error in `failure`.
 	 */
-	bool (*mend)(const struct engine *engine, const struct fetching *fetching,
-		     const struct scratch *site, bool is_first, struct vitro_error *failure);
+	bool (*recover)(const struct engine *engine, const struct fetch_options *fetch,
+			const struct scratch *state, bool is_first, struct vitro_error *failure);
 	/* Returns the host PID of the sandbox's supervisor, or 0 if it runs on another machine. */
-	pid_t (*find_pid)(const struct engine *engine, const char *id);
+	pid_t (*supervisor_pid)(const struct engine *engine, const char *id);
 	/* Removes the sandbox's container, if it has one on this engine. */
-	int (*discard)(const struct engine *engine, const struct scratch *site,
+	int (*discard)(const struct engine *engine, const struct scratch *state,
 		       struct vitro_error *err);
 	/*
 	 * Removes the objects that this VITRO_HOME created and no longer uses, and returns their
@@ -69,11 +70,12 @@ struct custodian {
 	int (*prune)(const struct engine *engine, bool is_named, struct vitro_error *err);
 
 	/* Places a supervisor in a running container, and fills in the plan that runs it. */
-	int (*plan_visit)(const struct engine *engine, const char *container,
-			  struct stranger *stranger, struct plan *plan, struct vitro_error *err);
+	int (*plan_attach)(const struct engine *engine, const char *container,
+			   struct attached_container *attached, struct plan *plan,
+			   struct vitro_error *err);
 	/* Fails if the container has stopped or restarted since vitro attached to it. */
-	int (*check_stranger)(const struct engine *engine, const struct stranger *stranger,
-			      struct vitro_error *err);
+	int (*check_attached)(const struct engine *engine,
+			      const struct attached_container *attached, struct vitro_error *err);
 };
 
 struct engine {
@@ -85,10 +87,10 @@ struct engine {
 	 */
 	bool is_cluster;
 	const char *network_enforcer;
-	bool fences_outbound; /* blocks private addresses on an outbound network */
+	bool filters_outbound; /* blocks private addresses on an outbound network */
 
 	/* Describes the configured image. The answer never changes for the sandbox in `dir`. */
-	int (*find_image)(const struct blueprint *blueprint, const struct fetching *fetching,
+	int (*find_image)(const struct sandbox_config *config, const struct fetch_options *fetch,
 			  int dir, struct image *image, struct vitro_error *err);
 	/*
 	 * Returns whether `image` still names the image of the sandbox in `dir`. NULL if the engine
@@ -96,21 +98,22 @@ struct engine {
 	 */
 	bool (*has_same_image)(const struct engine *engine, const char *image, int dir);
 	/* Fills in the engine's part of the plan. The keeper is waiting for it. */
-	int (*plan)(const struct blueprint *blueprint, const struct image *image, int dir,
+	int (*plan)(const struct sandbox_config *config, const struct image *image, int dir,
 		    pid_t keeper, struct plan *plan, struct vitro_error *err);
 	/* Serves the keeper's requests to the library after the plan has been sent. May be NULL. */
-	int (*assist)(const struct plan *plan, struct request *tether, struct vitro_error *err);
+	int (*assist)(const struct plan *plan, struct request *keeper_conn,
+		      struct vitro_error *err);
 	/* Replaces plan() and assist() for a cluster. Returns when the supervisor is ready. */
 	int (*launch)(const struct launch *launch, struct vitro_error *err);
 	/* Checks the prerequisites for `vitro doctor`, without starting a sandbox. */
-	void (*examine)(struct checkup *checkup);
+	void (*check_host)(struct doctor_report *report);
 	const struct custodian *custodian; /* may be NULL */
 };
 
 /* Returns the engines in order of preference, and NULL after the last. */
 const struct engine *engine_at(size_t index);
 /* Calls every engine's discard(), so that no record of the sandbox's engine is needed. */
-int engines_discard(const struct scratch *site, struct vitro_error *err);
+int engines_discard(const struct scratch *state, struct vitro_error *err);
 /* A NULL `name` means VITRO_ENGINE. Sets `engine` to NULL for "auto". */
 int engine_find(const char *name, const struct engine **engine, struct vitro_error *err);
 
@@ -118,5 +121,5 @@ int engine_find(const char *name, const struct engine **engine, struct vitro_err
  * A marker is an empty file in a sandbox's directory, which one start leaves for the next. Creating
  * it fails if it exists.
  */
-int leave_mark(int dir, const char *name);
-bool has_mark(int dir, const char *name);
+int marker_create(int dir, const char *name);
+bool marker_exists(int dir, const char *name);

@@ -32,34 +32,34 @@ static void port_codec(struct wire *wire, void *object)
 	wire_u32(wire, &port->sandbox);
 }
 
-void blueprint_codec(struct wire *wire, void *object)
+void sandbox_config_codec(struct wire *wire, void *object)
 {
-	struct blueprint *blueprint = object;
+	struct sandbox_config *config = object;
 
-	wire_string(wire, &blueprint->engine);
-	wire_string(wire, &blueprint->image);
-	wire_string(wire, &blueprint->rootfs);
-	wire_string(wire, &blueprint->runtime);
-	wire_nested(wire, settings_codec, &blueprint->settings);
-	WIRE_ARRAY(wire, share_codec, blueprint->shares, blueprint->share_count);
-	WIRE_ARRAY(wire, tmpfs_codec, blueprint->tmpfs, blueprint->tmpfs_count);
-	WIRE_ARRAY(wire, port_codec, blueprint->ports, blueprint->port_count);
-	wire_bool(wire, &blueprint->asks_for_network);
-	wire_nested(wire, allow_list_codec, &blueprint->allowed);
-	wire_bool(wire, &blueprint->is_on_host);
-	wire_string(wire, &blueprint->cluster.context);
-	wire_string(wire, &blueprint->cluster.namespace);
-	wire_strlist(wire, &blueprint->cluster.node_selectors);
-	wire_bool(wire, &blueprint->cluster.accepts_open_network);
-	wire_u64(wire, &blueprint->timeout_ms);
+	wire_string(wire, &config->engine);
+	wire_string(wire, &config->image);
+	wire_string(wire, &config->rootfs);
+	wire_string(wire, &config->runtime);
+	wire_nested(wire, settings_codec, &config->settings);
+	WIRE_ARRAY(wire, share_codec, config->shares, config->share_count);
+	WIRE_ARRAY(wire, tmpfs_codec, config->tmpfs, config->tmpfs_count);
+	WIRE_ARRAY(wire, port_codec, config->ports, config->port_count);
+	wire_bool(wire, &config->asks_for_network);
+	wire_nested(wire, allow_list_codec, &config->allowed);
+	wire_bool(wire, &config->is_on_host);
+	wire_string(wire, &config->cluster.context);
+	wire_string(wire, &config->cluster.namespace);
+	wire_strlist(wire, &config->cluster.node_selectors);
+	wire_bool(wire, &config->cluster.accepts_open_network);
+	wire_u64(wire, &config->timeout_ms);
 }
 
-bool is_host_image(const struct blueprint *blueprint)
+bool is_host_image(const struct sandbox_config *config)
 {
-	return blueprint->image && strcmp(blueprint->image, HOST_IMAGE) == 0;
+	return config->image && strcmp(config->image, HOST_IMAGE) == 0;
 }
 
-bool has_host_files(const struct blueprint *blueprint)
+bool has_host_files(const struct sandbox_config *config)
 {
-	return blueprint->is_on_host || is_host_image(blueprint);
+	return config->is_on_host || is_host_image(config);
 }

@@ -37,7 +37,7 @@ struct cluster {
 	bool accepts_open_network;
 };
 
-struct blueprint {
+struct sandbox_config {
 	char *engine; /* NULL for the first that works */
 	char *image;  /* NULL if there is a root directory */
 	char *rootfs;
@@ -56,8 +56,8 @@ struct blueprint {
 	uint64_t timeout_ms; /* the timeout of a one-shot sandbox's program, or 0 if unknown */
 };
 
-wire_codec blueprint_codec;
+wire_codec sandbox_config_codec;
 
-bool is_host_image(const struct blueprint *blueprint);
+bool is_host_image(const struct sandbox_config *config);
 /* Whether the sandbox has this machine's system directories. */
-bool has_host_files(const struct blueprint *blueprint);
+bool has_host_files(const struct sandbox_config *config);

@@ -16,10 +16,10 @@ void text_write(FILE *out, const char *text)
 		const bool is_spelled = is_byte || is_invisible(code);
 
 		fwrite(text, 1, backslashes, out);
-		if (backslashes > 0 && (is_spelled || looks_spelled(at, end, false)))
+		if (backslashes > 0 && (is_spelled || looks_escaped(at, end, false)))
 			fwrite(text, 1, backslashes, out);
 		if (is_spelled)
-			fputs(spell_invisible(is_byte ? (unsigned char)*at : code, is_byte).text,
+			fputs(escape_invisible(is_byte ? (unsigned char)*at : code, is_byte).text,
 			      out);
 		else
 			fwrite(at, 1, size, out);

@@ -90,7 +90,7 @@ static int open_without_openat2(int dir, const char *path, int flags, unsigned r
 {
 	if (resolve & RESOLVE_NO_SYMLINKS)
 		return open_without_symlinks(dir, path, flags,
-					  resolve & (RESOLVE_BENEATH | RESOLVE_IN_ROOT));
+					     resolve & (RESOLVE_BENEATH | RESOLVE_IN_ROOT));
 	if ((resolve & RESOLVE_IN_ROOT) && is_own_root(dir))
 		return openat(dir, path, flags | O_CLOEXEC, 0644);
 	errno = ENOSYS;
@@ -112,7 +112,8 @@ int open_resolved(int dir, const char *path, int flags, unsigned resolve)
 		if (fd >= 0 || (errno != EAGAIN && errno != EINTR))
 			break;
 	}
-	return fd < 0 && errno == ENOSYS ? open_without_openat2(dir, path, flags, resolve) : (int)fd;
+	return fd < 0 && errno == ENOSYS ? open_without_openat2(dir, path, flags, resolve)
+					 : (int)fd;
 }
 
 int open_in_root(int root, const char *path, int flags)

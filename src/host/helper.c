@@ -22,7 +22,7 @@
  */
 static int add_fd_actions(posix_spawn_file_actions_t *actions, const int *fds, int count)
 {
-	int high = FD_TETHER + count;
+	int high = FD_KEEPER_CONN + count;
 	int failed = 0;
 
 	for (int i = 0; i < count; i++)
@@ -36,8 +36,8 @@ static int add_fd_actions(posix_spawn_file_actions_t *actions, const int *fds, i
 	failed |= posix_spawn_file_actions_adddup2(actions, STDIN_FILENO, STDERR_FILENO);
 	for (int i = 0; i < count; i++)
 		failed |= posix_spawn_file_actions_adddup2(
-			actions, fds[i] >= 0 ? high + i : STDIN_FILENO, FD_TETHER + i);
-	failed |= posix_spawn_file_actions_addclosefrom_np(actions, FD_TETHER + count);
+			actions, fds[i] >= 0 ? high + i : STDIN_FILENO, FD_KEEPER_CONN + i);
+	failed |= posix_spawn_file_actions_addclosefrom_np(actions, FD_KEEPER_CONN + count);
 	return failed ? EMFILE : 0;
 }
 
@@ -63,7 +63,7 @@ static int spawn(pid_t *pid, const char *role, const int *fds, int count)
 						      POSIX_SPAWN_SETSIGDEF);
 	status = add_fd_actions(&actions, fds, count);
 	if (status == 0)
-		status = posix_spawn(pid, path_of_fd(FD_TETHER + count - 1).text, &actions,
+		status = posix_spawn(pid, path_of_fd(FD_KEEPER_CONN + count - 1).text, &actions,
 				     &attributes, argv, argv + 2);
 	posix_spawnattr_destroy(&attributes);
 	posix_spawn_file_actions_destroy(&actions);
@@ -73,7 +73,7 @@ static int spawn(pid_t *pid, const char *role, const int *fds, int count)
 int helper_start(struct helper *helper, const char *role, const int *fds, size_t count,
 		 struct vitro_error *err)
 {
-	AUTO_CLOSE int own = helper->program < 0 ? init_image_copy() : -1;
+	AUTO_CLOSE int own = helper->program < 0 ? init_binary_copy() : -1;
 	const int program = helper->program < 0 ? own : helper->program;
 	AUTO_FREE int *all = calloc(count + 2, sizeof(*all));
 	AUTO_CLOSE int far = -1;
@@ -82,7 +82,8 @@ int helper_start(struct helper *helper, const char *role, const int *fds, size_t
 		return with_hint(error_with_errno(err, VITRO_E_ENGINE_UNAVAILABLE,
 						  "cannot load " INIT_NAME " into memory"),
 				 err, "sudo sysctl -w vm.memfd_noexec=1");
-	if (program < 0 || !all || make_socket_pair(SOCK_STREAM, &helper->tether.control, &far) < 0)
+	if (program < 0 || !all ||
+	    make_socket_pair(SOCK_STREAM, &helper->keeper_conn.request_fd, &far) < 0)
 		return error_from_errno(err, "cannot start " INIT_NAME);
 	all[0] = far;
 	for (size_t i = 0; i < count; i++)
@@ -99,14 +100,15 @@ int helper_start(struct helper *helper, const char *role, const int *fds, size_t
 		return 0;
 	}
 	error_describe(err, VITRO_E_IO, errno, "cannot watch " INIT_NAME);
-	request_close(&helper->tether);
+	request_close(&helper->keeper_conn);
 	TEMP_FAILURE_RETRY(waitpid(helper->pid, NULL, 0));
 	return VITRO_E_IO;
 }
 
-int helper_send_plan(const struct request *tether, const struct plan *plan, struct vitro_error *err)
+int helper_send_plan(const struct request *keeper_conn, const struct plan *plan,
+		     struct vitro_error *err)
 {
-	if (frame_send(tether->control, FRAME_LAUNCH, plan_codec, plan) == 0)
+	if (frame_send(keeper_conn->request_fd, FRAME_LAUNCH, plan_codec, plan) == 0)
 		return 0;
 	return errno == E2BIG ? error_set(err, VITRO_E_TOO_LARGE, "the environment is too large")
 			      : error_with_errno(err, VITRO_E_TRANSPORT, "cannot reach " INIT_NAME);
@@ -114,39 +116,39 @@ int helper_send_plan(const struct request *tether, const struct plan *plan, stru
 
 void helper_finish(struct helper *helper)
 {
-	int tether = helper->tether.control;
+	int keeper_conn = helper->keeper_conn.request_fd;
 	siginfo_t info;
 
 	/*
 	 * A detached keeper is not our child, but its end of the connection closes when it exits.
 	 */
-	if (tether >= 0 && shutdown(tether, SHUT_WR) == 0)
-		wait_for_fd(tether, POLLRDHUP, NEVER);
-	request_close(&helper->tether);
+	if (keeper_conn >= 0 && shutdown(keeper_conn, SHUT_WR) == 0)
+		wait_for_fd(keeper_conn, POLLRDHUP, NEVER);
+	request_close(&helper->keeper_conn);
 	if (helper->pidfd >= 0)
 		TEMP_FAILURE_RETRY(waitid(P_PIDFD, (id_t)helper->pidfd, &info, WEXITED));
 	close_fd(&helper->pidfd);
 }
 
-int chore_start(struct helper *helper, enum chore_kind kind, const int *fds, size_t count,
-		struct vitro_error *err)
+int helper_task_start(struct helper *helper, enum helper_task_kind kind, const int *fds,
+		      size_t count, struct vitro_error *err)
 {
-	struct chore chore = { .kind = kind };
-	int status = ids_choose(0, 0, false, &chore.ids, err);
+	struct helper_task task = { .kind = kind };
+	int status = id_maps_choose(0, 0, false, &task.ids, err);
 
 	if (status == 0)
 		status = helper_start(helper, "chore", fds, count, err);
 	if (status == 0 &&
-	    frame_send(helper->tether.control, FRAME_LAUNCH, chore_codec, &chore) < 0)
+	    frame_send(helper->keeper_conn.request_fd, FRAME_LAUNCH, helper_task_codec, &task) < 0)
 		status = error_from_errno(err, "cannot reach " INIT_NAME);
-	wire_free(chore_codec, &chore);
+	wire_free(helper_task_codec, &task);
 	return status;
 }
 
-int chore_wait(struct helper *helper, struct vitro_error *err)
+int helper_task_wait(struct helper *helper, struct vitro_error *err)
 {
 	uint32_t count = 0;
 
-	TRY(request_answer(&helper->tether, number_codec, &count, NEVER, err));
+	TRY(request_answer(&helper->keeper_conn, number_codec, &count, NEVER, err));
 	return (int)(count & INT32_MAX);
 }

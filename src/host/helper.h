@@ -13,12 +13,12 @@ struct helper {
 	int program; /* a borrowed descriptor of vitro-init, or -1 to make a new copy */
 	pid_t pid;
 	int pidfd;
-	struct request tether;
+	struct request keeper_conn;
 };
 
-#define HELPER_INIT                                                \
-	{                                                          \
-		.program = -1, .pidfd = -1, .tether = REQUEST_INIT \
+#define HELPER_INIT                                                     \
+	{                                                               \
+		.program = -1, .pidfd = -1, .keeper_conn = REQUEST_INIT \
 	}
 #define AUTO_HELPER AUTO(helper_finish)
 
@@ -27,13 +27,13 @@ struct helper {
  */
 int helper_start(struct helper *helper, const char *role, const int *fds, size_t count,
 		 struct vitro_error *err);
-int helper_send_plan(const struct request *tether, const struct plan *plan,
+int helper_send_plan(const struct request *keeper_conn, const struct plan *plan,
 		     struct vitro_error *err);
 /* Closes the keeper connection and waits for the process to exit. */
 void helper_finish(struct helper *helper);
 
 /* Starts a helper task as root of a user namespace that has a sandbox's default id maps. */
-int chore_start(struct helper *helper, enum chore_kind kind, const int *fds, size_t count,
-		struct vitro_error *err);
+int helper_task_start(struct helper *helper, enum helper_task_kind kind, const int *fds,
+		      size_t count, struct vitro_error *err);
 /* Waits for the helper task and returns its result: a count, or a negative error code. */
-int chore_wait(struct helper *helper, struct vitro_error *err);
+int helper_task_wait(struct helper *helper, struct vitro_error *err);

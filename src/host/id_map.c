@@ -103,7 +103,8 @@ static int find_subids(const char *file, const struct buffer *map, struct id_ran
 }
 
 /* Maps the caller to `inside_id`, and gives root the subid that `inside_id` would have had. */
-static int map_subids(struct id_map *map, uint32_t caller, uint32_t inside_id, struct id_range subids)
+static int map_subids(struct id_map *map, uint32_t caller, uint32_t inside_id,
+		      struct id_range subids)
 {
 	if (inside_id > subids.count)
 		inside_id = 0;
@@ -126,7 +127,8 @@ static bool find_newidmap_programs(struct id_maps *maps)
 	return false;
 }
 
-int ids_choose(uid_t uid, gid_t gid, bool as_user, struct id_maps *maps, struct vitro_error *err)
+int id_maps_choose(uid_t uid, gid_t gid, bool as_user, struct id_maps *maps,
+		   struct vitro_error *err)
 {
 	AUTO(own_maps_release) struct own_maps own = { 0 };
 	struct id_range subuids = { 0 };
@@ -144,10 +146,9 @@ int ids_choose(uid_t uid, gid_t gid, bool as_user, struct id_maps *maps, struct 
 		status = add_range(&maps->users, 0, ROOT_RANGE, SANDBOX_IDS) |
 			 add_range(&maps->groups, 0, ROOT_RANGE, SANDBOX_IDS);
 	else if (geteuid() == 0 && find_mapped(&own.users, 0, 1) == 0)
-		return with_hint(
-			error_set(err, VITRO_E_ENGINE_UNAVAILABLE,
-				  "this user namespace can map no id but the host's root"),
-			err, "run vitro outside it, or as an ordinary user");
+		return with_hint(error_set(err, VITRO_E_ENGINE_UNAVAILABLE,
+					   "this user namespace can map no id but the host's root"),
+				 err, "run vitro outside it, or as an ordinary user");
 	else if (subuids.count > 0 && subgids.count > 0 && find_newidmap_programs(maps))
 		status = map_subids(&maps->users, geteuid(), as_user ? uid : 0, subuids) |
 			 map_subids(&maps->groups, getegid(), as_user ? gid : 0, subgids);

@@ -12,4 +12,5 @@
  * It is mapped to that user instead if only one id is available, or if `as_user` asks for shared
  * directories to belong to that user.
  */
-int ids_choose(uid_t uid, gid_t gid, bool as_user, struct id_maps *maps, struct vitro_error *err);
+int id_maps_choose(uid_t uid, gid_t gid, bool as_user, struct id_maps *maps,
+		   struct vitro_error *err);

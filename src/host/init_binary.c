@@ -13,7 +13,7 @@
 extern const char vitro_init_start[];
 extern const char vitro_init_end[];
 
-const void *init_image(size_t *size)
+const void *init_binary(size_t *size)
 {
 	*size = (size_t)((uintptr_t)vitro_init_end - (uintptr_t)vitro_init_start);
 	return vitro_init_start;
@@ -23,12 +23,12 @@ const void *init_image(size_t *size)
  * The copy is sealed so that nothing in a sandbox can rewrite its supervisor. It has never been
  * mapped, so F_SEAL_WRITE would add nothing, and that seal fails while the kernel holds a page.
  */
-int init_image_copy(void)
+int init_binary_copy(void)
 {
 	const unsigned flags = MFD_CLOEXEC | MFD_ALLOW_SEALING;
 	AUTO_CLOSE int file = memfd_create(INIT_NAME, flags | MFD_EXEC);
 	size_t size;
-	const void *image = init_image(&size);
+	const void *image = init_binary(&size);
 
 	if (file < 0 && errno == EINVAL)
 		file = memfd_create(INIT_NAME, flags);

@@ -3,6 +3,6 @@
 
 #include <stddef.h>
 
-const void *init_image(size_t *size);
+const void *init_binary(size_t *size);
 /* Returns a new copy's descriptor. Any number of sandboxes can be started from one. */
-int init_image_copy(void);
+int init_binary_copy(void);

@@ -27,7 +27,9 @@ int scratch_create(struct scratch *scratch, struct vitro_error *err)
 		status = make_directory(scratch);
 		id_unlock(parent, scratch->id);
 	}
-	return status < 0 ? error_from_errno(err, "cannot create a directory in vitro's data directory") : 0;
+	return status < 0 ? error_from_errno(err,
+					     "cannot create a directory in vitro's data directory")
+			  : 0;
 }
 
 void scratch_release(struct scratch *scratch)
@@ -48,7 +50,7 @@ int scratch_discard(int dir, const char *name, struct vitro_error *err)
 	return 0;
 }
 
-static int sweep(enum chore_kind kind, struct vitro_error *err)
+static int sweep(enum helper_task_kind kind, struct vitro_error *err)
 {
 	AUTO_CLOSE int parent = home_open(SCRATCH_PART, err);
 	AUTO_HELPER struct helper helper = HELPER_INIT;
@@ -57,16 +59,16 @@ static int sweep(enum chore_kind kind, struct vitro_error *err)
 	TRY(parent);
 	if (list_unowned(parent, &ids) == 0 && ids.count == 0)
 		return 0;
-	TRY(chore_start(&helper, kind, &parent, 1, err));
-	return chore_wait(&helper, err);
+	TRY(helper_task_start(&helper, kind, &parent, 1, err));
+	return helper_task_wait(&helper, err);
 }
 
 int scratch_sweep(struct vitro_error *err)
 {
-	return sweep(CHORE_SWEEP, err);
+	return sweep(HELPER_TASK_SWEEP, err);
 }
 
 void scratch_sweep_in_background(void)
 {
-	sweep(CHORE_SWEEP_DETACHED, NULL);
+	sweep(HELPER_TASK_SWEEP_DETACHED, NULL);
 }

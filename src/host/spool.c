@@ -21,7 +21,8 @@ int spool_file_open(uint64_t *room, struct vitro_error *err)
 
 	TRY(dir);
 	if (fstatvfs(dir, &fs) < 0 || pending_file_open(&file, dir, 0600) < 0)
-		return error_from_errno(err, "cannot create a temporary file in vitro's data directory");
+		return error_from_errno(err,
+					"cannot create a temporary file in vitro's data directory");
 	*room = fs.f_blocks == 0 ? UINT64_MAX : (uint64_t)fs.f_bavail / 2 * fs.f_frsize;
 	return take_fd(&file.fd);
 }

@@ -22,7 +22,7 @@
 #define DEFAULT_OUTPUT_LIMIT (1U << 20)
 #define MAX_STDERR 4096
 
-const char *program_named_by(const char *variable, const char *usual)
+const char *program_from_env(const char *variable, const char *usual)
 {
 	const char *name = secure_getenv(variable);
 
@@ -44,7 +44,7 @@ int program_find(const char *name, char **path, struct vitro_error *err)
 		*path = strdup(name);
 		return *path ? 0 : error_no_memory(err);
 	}
-	for (const char *dir = program_named_by("PATH", "/usr/local/bin:/usr/bin:/bin"); *dir;) {
+	for (const char *dir = program_from_env("PATH", "/usr/local/bin:/usr/bin:/bin"); *dir;) {
 		int length = (int)strcspn(dir, ":");
 		AUTO_FREE char *candidate = format_text("%.*s/%s", length, dir, name);
 
@@ -95,7 +95,8 @@ __attribute__((no_sanitize("address"))) static int exec_child(void *argument)
 	for (int number = 1; number < NSIG; number++)
 		sigaction(number, &by_default, NULL);
 	sigemptyset(&none);
-	if (redirect_stdio(spawn_args->streams) == 0 && (!spawn_args->own_session || setsid() >= 0) &&
+	if (redirect_stdio(spawn_args->streams) == 0 &&
+	    (!spawn_args->own_session || setsid() >= 0) &&
 	    sigprocmask(SIG_SETMASK, &none, NULL) == 0)
 		execv(spawn_args->path, (char *const *)spawn_args->argv);
 	spawn_args->cause = errno;
@@ -113,8 +114,8 @@ static int spawn(struct spawn_args *spawn_args, int *pidfd)
 		return -1;
 	sigfillset(&all);
 	pthread_sigmask(SIG_SETMASK, &all, &before);
-	if (clone(exec_child, stack + CHILD_STACK,
-		  CLONE_VM | CLONE_VFORK | CLONE_PIDFD | SIGCHLD, spawn_args, pidfd) < 0)
+	if (clone(exec_child, stack + CHILD_STACK, CLONE_VM | CLONE_VFORK | CLONE_PIDFD | SIGCHLD,
+		  spawn_args, pidfd) < 0)
 		spawn_args->cause = errno;
 	pthread_sigmask(SIG_SETMASK, &before, NULL);
 	munmap(stack, CHILD_STACK);
@@ -122,10 +123,12 @@ static int spawn(struct spawn_args *spawn_args, int *pidfd)
 	return spawn_args->cause ? -1 : 0;
 }
 
-int program_start(struct program *program, const char *const *argv, const int streams[3],
-		  bool own_session, struct vitro_error *err)
+int subprocess_start(struct subprocess *program, const char *const *argv, const int streams[3],
+		     bool own_session, struct vitro_error *err)
 {
-	struct spawn_args spawn_args = { .argv = argv, .streams = streams, .own_session = own_session };
+	struct spawn_args spawn_args = { .argv = argv,
+					 .streams = streams,
+					 .own_session = own_session };
 	AUTO_FREE char *path = NULL;
 
 	TRY(program_find(argv[0], &path, err));
@@ -133,7 +136,7 @@ int program_start(struct program *program, const char *const *argv, const int st
 	snprintf(program->name, sizeof(program->name), "%s", path_last_name(path));
 	if (spawn(&spawn_args, &program->pidfd) == 0)
 		return 0;
-	program_finish(program);
+	subprocess_finish(program);
 	errno = spawn_args.cause;
 	return error_from_errno(err, "cannot start %s", path);
 }
@@ -175,12 +178,12 @@ static int reap(int pidfd)
 	return info.si_code == CLD_EXITED ? info.si_status : 128 + info.si_status;
 }
 
-static int timed_out(const struct program *program, struct vitro_error *err)
+static int timed_out(const struct subprocess *program, struct vitro_error *err)
 {
 	return error_set(err, VITRO_E_TRANSPORT, "%s did not finish in time", program->name);
 }
 
-int program_wait(struct program *program, uint64_t deadline, struct vitro_error *err)
+int subprocess_wait(struct subprocess *program, uint64_t deadline, struct vitro_error *err)
 {
 	int status;
 
@@ -191,13 +194,14 @@ int program_wait(struct program *program, uint64_t deadline, struct vitro_error 
 		status = status_of_reaped(program->pidfd);
 	close_fd(&program->pidfd);
 	if (status < 0)
-		return with_hint(error_set(err, VITRO_E_TRANSPORT, "the exit status of %s was lost",
-					   program->name),
-				 err, "do not ignore SIGCHLD or reap child processes that libvitro started");
+		return with_hint(
+			error_set(err, VITRO_E_TRANSPORT, "the exit status of %s was lost",
+				  program->name),
+			err, "do not ignore SIGCHLD or reap child processes that libvitro started");
 	return status;
 }
 
-void program_finish(struct program *program)
+void subprocess_finish(struct subprocess *program)
 {
 	if (program->pidfd < 0)
 		return;
@@ -207,7 +211,7 @@ void program_finish(struct program *program)
 }
 
 /* Uses a memfd rather than a pipe, because it takes any amount at once and cannot raise SIGPIPE. */
-static int input_file(const struct program_call *call)
+static int input_file(const struct subprocess_call *call)
 {
 	AUTO_CLOSE int fd = memfd_create("input", MFD_CLOEXEC);
 
@@ -237,7 +241,7 @@ static int drain_pipe(int *fd, struct buffer *out)
 }
 
 /* Reads until the program exits, not until EOF: it may leave a daemon that holds the pipes. */
-static int capture(struct program_call *call, const struct program *program, int *output,
+static int capture(struct subprocess_call *call, const struct subprocess *program, int *output,
 		   int *errors, uint64_t deadline, struct vitro_error *err)
 {
 	size_t limit = call->output_limit ? call->output_limit : DEFAULT_OUTPUT_LIMIT;
@@ -271,27 +275,27 @@ static int capture_pipe(int *reader, int *writer)
 	return set_nonblocking(*reader);
 }
 
-int program_run(struct program_call *call, struct vitro_error *err)
+int subprocess_run(struct subprocess_call *call, struct vitro_error *err)
 {
 	uint64_t deadline = call->timeout_ms ? clock_after_ms(call->timeout_ms) : NEVER;
-	AUTO_PROGRAM struct program program = PROGRAM_INIT;
+	AUTO_SUBPROCESS struct subprocess program = SUBPROCESS_INIT;
 	AUTO_CLOSE int input = input_file(call);
 	AUTO_CLOSE int output = -1, far_output = -1, errors = -1, far_errors = -1;
 
 	if (input < 0 || capture_pipe(&errors, &far_errors) < 0 ||
 	    (!call->output_fd && capture_pipe(&output, &far_output) < 0))
 		return error_from_errno(err, "cannot start %s", call->argv[0]);
-	TRY(program_start(
+	TRY(subprocess_start(
 		&program, call->argv,
 		(const int[]){ input, call->output_fd ? *call->output_fd : far_output, far_errors },
 		false, err));
 	close_fd(&far_output);
 	close_fd(&far_errors);
 	TRY(capture(call, &program, &output, &errors, deadline, err));
-	return program_wait(&program, NEVER, err);
+	return subprocess_wait(&program, NEVER, err);
 }
 
-void program_call_release(struct program_call *call)
+void subprocess_call_release(struct subprocess_call *call)
 {
 	buffer_release(&call->output);
 	buffer_release(&call->errors);

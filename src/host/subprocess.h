@@ -6,19 +6,19 @@
 
 #include "base/buffer.h"
 
-struct program {
+struct subprocess {
 	int pidfd; /* readable once it has ended */
 	char name[64];
 };
 
-#define PROGRAM_INIT        \
+#define SUBPROCESS_INIT     \
 	{                   \
 		.pidfd = -1 \
 	}
-#define AUTO_PROGRAM AUTO(program_finish)
+#define AUTO_SUBPROCESS AUTO(subprocess_finish)
 
 /* Returns the value of the environment variable, or `usual` if it is unset or empty. */
-const char *program_named_by(const char *variable, const char *usual);
+const char *program_from_env(const char *variable, const char *usual);
 /* Searches PATH, unless `name` contains a slash. Fails with VITRO_E_NO_SUCH_PATH. */
 int program_find(const char *name, char **path, struct vitro_error *err);
 
@@ -27,21 +27,21 @@ int program_find(const char *name, char **path, struct vitro_error *err);
  * descriptors but `streams`, of which a negative one stands for /dev/null. With `own_session`,
  * signals from the caller's terminal do not reach it.
  */
-int program_start(struct program *program, const char *const *argv, const int streams[3],
-		  bool own_session, struct vitro_error *err);
+int subprocess_start(struct subprocess *program, const char *const *argv, const int streams[3],
+		     bool own_session, struct vitro_error *err);
 /*
  * Returns its exit code, or 128+N for signal N. Fails with VITRO_E_TRANSPORT at the deadline, and
  * also if the caller reaps all children or ignores SIGCHLD on a kernel before 6.15, which loses the
  * status.
  */
-int program_wait(struct program *program, uint64_t deadline, struct vitro_error *err);
+int subprocess_wait(struct subprocess *program, uint64_t deadline, struct vitro_error *err);
 /* Kills and reaps the process, unless it has already been waited for. */
-void program_finish(struct program *program);
+void subprocess_finish(struct subprocess *program);
 
 /*
  * Describes a run to completion. Fields left zero mean no input, captured output and no deadline.
  */
-struct program_call {
+struct subprocess_call {
 	const char *const *argv;
 	const char *input;
 	size_t input_size;
@@ -53,8 +53,8 @@ struct program_call {
 	struct buffer errors; /* the last few KiB of stderr, without the final newline */
 };
 
-#define AUTO_PROGRAM_CALL AUTO(program_call_release)
+#define AUTO_SUBPROCESS_CALL AUTO(subprocess_call_release)
 
 /* Returns the same values as subprocess_wait(). */
-int program_run(struct program_call *call, struct vitro_error *err);
-void program_call_release(struct program_call *call);
+int subprocess_run(struct subprocess_call *call, struct vitro_error *err);
+void subprocess_call_release(struct subprocess_call *call);

@@ -64,11 +64,12 @@ static int list_layers(const struct stored_image *stored, struct strlist *layers
 static int check_layers(const struct store *store, const struct stored_image *stored,
 			vitro_progress *progress, void *context, struct vitro_error *err)
 {
-	AUTO_METER struct meter meter = METER_INIT(progress, context);
+	AUTO_PROGRESS_TRACKER struct progress_tracker tracker =
+		PROGRESS_TRACKER_INIT(progress, context);
 
 	for (size_t i = 0; i < stored->layer_count; i++)
 		if (!layer_was_checked(store, &stored->layers[i].diff_id))
-			return repair_image(stored, &meter, err);
+			return repair_image(stored, &tracker, err);
 	return 0;
 }
 

@@ -37,10 +37,10 @@ static int add_document(struct sink *tar, const char *path, json_t *json, struct
 	return tar->end_file(tar, bytes.size, err);
 }
 
-static int add_blob(struct sink *tar, const struct draft *draft, const struct descriptor *blob,
-		    struct vitro_error *err)
+static int add_blob(struct sink *tar, const struct staged_image *staging,
+		    const struct descriptor *blob, struct vitro_error *err)
 {
-	AUTO_CLOSE int fd = draft_open_blob(draft, &blob->digest, err);
+	AUTO_CLOSE int fd = staging_open_blob(staging, &blob->digest, err);
 	AUTO_FREE char *bytes = malloc(COPY_SIZE);
 	char path[sizeof(BLOB_DIRECTORY "/") + DIGEST_DIGITS];
 	uint64_t done = 0;
@@ -71,16 +71,16 @@ static bool is_duplicate_blob(const struct stored_image *image, size_t index)
 	return false;
 }
 
-static int add_blobs(struct sink *tar, const struct draft *draft, const struct stored_image *image,
-		     struct vitro_error *err)
+static int add_blobs(struct sink *tar, const struct staged_image *staging,
+		     const struct stored_image *image, struct vitro_error *err)
 {
 	TRY(add_directory(tar, "blobs", err));
 	TRY(add_directory(tar, BLOB_DIRECTORY, err));
-	TRY(add_blob(tar, draft, &image->manifest, err));
-	TRY(add_blob(tar, draft, &image->config, err));
+	TRY(add_blob(tar, staging, &image->manifest, err));
+	TRY(add_blob(tar, staging, &image->config, err));
 	for (size_t i = 0; i < image->layer_count; i++)
 		if (!is_duplicate_blob(image, i))
-			TRY(add_blob(tar, draft, &image->layers[i].blob, err));
+			TRY(add_blob(tar, staging, &image->layers[i].blob, err));
 	return 0;
 }
 
@@ -111,8 +111,8 @@ static json_t *docker_manifest(const struct stored_image *image, const struct re
 			 *reference->tag ? reference->name : NULL, "Layers", layers);
 }
 
-int export_draft(const struct draft *draft, const struct stored_image *image, const char *name,
-		 int fd, struct vitro_error *err)
+int export_staged_image(const struct staged_image *staging, const struct stored_image *image,
+			const char *name, int fd, struct vitro_error *err)
 {
 	AUTO_SINK struct sink *tar = NULL;
 	struct reference reference;
@@ -123,7 +123,7 @@ int export_draft(const struct draft *draft, const struct stored_image *image, co
 			 err));
 	TRY(add_document(tar, "index.json", oci_index(image, &reference), err));
 	TRY(add_document(tar, "manifest.json", docker_manifest(image, &reference), err));
-	TRY(add_blobs(tar, draft, image, err));
+	TRY(add_blobs(tar, staging, image, err));
 	return tar->finish(tar, err);
 }
 
@@ -134,13 +134,13 @@ int image_export(const char *name, int fd, struct vitro_error *err)
 	 * The staging directory only holds a pin, so that removing the image during the export is
 	 * safe.
 	 */
-	AUTO_DRAFT struct draft draft = DRAFT_INIT;
+	AUTO_STAGING struct staged_image staging = STAGING_INIT;
 	AUTO_STORED_IMAGE struct stored_image image = { 0 };
 	struct reference reference;
 
 	TRY(reference_parse(name, &reference, err));
-	TRY(draft_open(&draft, err));
-	TRY(store_pin(&draft.store, &reference, draft.scratch.dir, err));
-	TRY(pin_read(draft.scratch.dir, reference.name, &image, err));
-	return export_draft(&draft, &image, reference.name, fd, err);
+	TRY(staging_open(&staging, err));
+	TRY(store_pin(&staging.store, &reference, staging.scratch.dir, err));
+	TRY(pin_read(staging.scratch.dir, reference.name, &image, err));
+	return export_staged_image(&staging, &image, reference.name, fd, err);
 }

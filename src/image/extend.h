@@ -15,5 +15,5 @@ struct extension {
 	struct digest *id;  /* receives the image's ID; may be NULL */
 };
 
-int extend_image(struct draft *draft, const struct extension *extension, struct meter *meter,
-		 struct vitro_error *err);
+int extend_image(struct staged_image *staging, const struct extension *extension,
+		 struct progress_tracker *tracker, struct vitro_error *err);

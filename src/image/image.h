@@ -39,20 +39,21 @@ bool image_is_pinned(const char *reference, int sandbox_dir);
 /* Frees the description. The pin lasts as long as the sandbox's directory. */
 void image_release(struct image *image);
 
-struct meter;
+struct progress_tracker;
 struct settings;
 
 /* Loads an image into another engine instead of the store. Its layers are not unpacked. */
-struct image_outlet {
+struct image_loader {
 	/* `archive` is a file that holds what image_export() would write. */
-	int (*take)(const void *context, int archive, struct meter *meter, struct vitro_error *err);
+	int (*load)(const void *context, int archive, struct progress_tracker *tracker,
+		    struct vitro_error *err);
 	const void *context;
 	const char
 		*defaults; /* for a commit: the "config" of the sandbox's image as JSON, or NULL */
 };
 
 /* How a built image differs from its base. */
-struct image_design {
+struct image_overrides {
 	const struct strlist *entrypoint;
 	const struct strlist *env;
 	const char *programs; /* a directory that comes first on PATH, or NULL */
@@ -67,16 +68,16 @@ struct image_design {
  * pinned in `sandbox_dir`, if any. `settings` supplies the working directory and extra environment
  * variables, unless there are `overrides`.
  */
-int image_commit(const char *name, int door, int sandbox_dir, const struct settings *settings,
-		 const struct image_design *design, const struct image_outlet *outlet,
+int image_commit(const char *name, int control_fd, int sandbox_dir, const struct settings *settings,
+		 const struct image_overrides *overrides, const struct image_loader *loader,
 		 struct vitro_error *err);
 
-struct image_facts {
+struct image_info {
 	struct digest id;
 	struct strlist command; /* Entrypoint followed by Cmd; the caller releases it */
 };
 
-int image_describe(const char *name, struct image_facts *facts, struct vitro_error *err);
+int image_describe(const char *name, struct image_info *info, struct vitro_error *err);
 
 /*
  * These implement vitro_image_pull() and related functions for the native engine. `loader` may be
@@ -84,7 +85,7 @@ int image_describe(const char *name, struct image_facts *facts, struct vitro_err
  */
 int image_pull(const char *name, vitro_progress *progress, void *context, struct vitro_error *err);
 int image_import(const char *source, const char *name, vitro_progress *progress, void *context,
-		 const struct image_outlet *outlet, struct vitro_error *err);
+		 const struct image_loader *loader, struct vitro_error *err);
 int image_export(const char *name, int fd, struct vitro_error *err);
 int image_list(char **json, struct vitro_error *err);
 int image_remove(const char *name, struct vitro_error *err);

@@ -12,8 +12,8 @@
 #include "image/oci/layout_import.h"
 
 struct import {
-	struct draft *draft;
-	struct meter *meter;
+	struct staged_image *staging;
+	struct progress_tracker *tracker;
 	const struct reference *reference;
 	const char *label;
 };
@@ -27,11 +27,11 @@ static const struct engine_source {
 	{ "podman:", "VITRO_PODMAN", "podman" },
 };
 
-static struct bundle make_layout(const struct import *import, int directory)
+static struct image_layout make_layout(const struct import *import, int directory)
 {
-	return (struct bundle){
-		.draft = import->draft,
-		.meter = import->meter,
+	return (struct image_layout){
+		.staging = import->staging,
+		.tracker = import->tracker,
 		.label = import->label,
 		.directory = directory,
 	};
@@ -49,12 +49,12 @@ static int import_rootfs(const struct import *import, int fd, struct vitro_error
 		.origin = "vitro image import",
 	};
 
-	return extend_image(import->draft, &extension, import->meter, err);
+	return extend_image(import->staging, &extension, import->tracker, err);
 }
 
 static int import_file(const struct import *import, int fd, struct vitro_error *err)
 {
-	AUTO_BUNDLE struct bundle bundle = make_layout(import, -1);
+	AUTO_IMAGE_LAYOUT struct image_layout layout = make_layout(import, -1);
 	struct stat st;
 	int may_hold_images;
 
@@ -62,12 +62,12 @@ static int import_file(const struct import *import, int fd, struct vitro_error *
 		return error_from_errno(err, "cannot read %s", import->label);
 	if (st.st_size == 0)
 		return error_set(err, VITRO_E_BAD_INPUT, "%s is empty", import->label);
-	meter_begin(import->meter, "reading", import->label, (uint64_t)st.st_size, 1);
-	may_hold_images = bundle_scan(&bundle, fd, err);
+	progress_tracker_begin(import->tracker, "reading", import->label, (uint64_t)st.st_size, 1);
+	may_hold_images = image_layout_scan(&layout, fd, err);
 	TRY(may_hold_images);
-	if (may_hold_images && bundle_holds_images(&bundle))
-		return unbundle(&bundle, import->reference, err);
-	if (may_hold_images && bundle.has_digest_names)
+	if (may_hold_images && image_layout_holds_images(&layout))
+		return image_layout_import(&layout, import->reference, err);
+	if (may_hold_images && layout.has_digest_names)
 		return error_set(err, VITRO_E_BAD_INPUT,
 				 "%s has the blobs of an image, but neither an " LAYOUT_MARK
 				 " nor a " SAVE_MANIFEST " of `docker save` at its top",
@@ -81,11 +81,11 @@ static int import_file(const struct import *import, int fd, struct vitro_error *
  */
 static int import_stream(const struct import *import, int fd, struct vitro_error *err)
 {
-	AUTO_CLOSE int spool = draft_temporary(import->draft, err);
+	AUTO_CLOSE int spool = staging_temporary(import->staging, err);
 	AUTO_DECODER struct decoder *decoder = NULL;
 
 	TRY(spool);
-	TRY(decoder_new_spooling(&decoder, fd, spool, import->label, import->meter, err));
+	TRY(decoder_new_spooling(&decoder, fd, spool, import->label, import->tracker, err));
 	TRY(tar_check(decoder_read, decoder, import->label, err));
 	decoder_free(&decoder);
 	return import_file(import, spool, err);
@@ -93,10 +93,10 @@ static int import_stream(const struct import *import, int fd, struct vitro_error
 
 static int import_directory(const struct import *import, int fd, struct vitro_error *err)
 {
-	AUTO_BUNDLE struct bundle bundle = make_layout(import, fd);
+	AUTO_IMAGE_LAYOUT struct image_layout layout = make_layout(import, fd);
 
-	if (bundle_holds_images(&bundle))
-		return unbundle(&bundle, import->reference, err);
+	if (image_layout_holds_images(&layout))
+		return image_layout_import(&layout, import->reference, err);
 	return with_hint(error_set(err, VITRO_E_BAD_INPUT, "the directory %s is not an OCI layout",
 				   import->label),
 			 err, "run a root file system with --rootfs, or import a tar of it");
@@ -133,13 +133,13 @@ static int classify_save_error(const char *words)
 static int import_from_engine(const struct import *import, const struct engine_source *engine,
 			      const char *name, struct vitro_error *err)
 {
-	const char *program = program_named_by(engine->variable, engine->program);
-	AUTO_CLOSE int spool = draft_temporary(import->draft, err);
+	const char *program = program_from_env(engine->variable, engine->program);
+	AUTO_CLOSE int spool = staging_temporary(import->staging, err);
 	/* Given no tag, Docker saves all of a repository. Hex digits may be an id. */
 	bool lacks_tag =
 		!strchr(path_last_name(name), ':') && name[strspn(name, "0123456789abcdef")];
 	AUTO_FREE char *tagged = format_text("%s%s", name, lacks_tag ? ":latest" : "");
-	AUTO_PROGRAM_CALL struct program_call call = {
+	AUTO_SUBPROCESS_CALL struct subprocess_call call = {
 		.argv = (const char *[]){ program, "save", tagged, NULL },
 		.output_fd = &spool,
 	};
@@ -151,7 +151,7 @@ static int import_from_engine(const struct import *import, const struct engine_s
 	TRY(reference_parse(name, &parsed, err));
 	if (!tagged)
 		return error_no_memory(err);
-	status = program_run(&call, err);
+	status = subprocess_run(&call, err);
 	if (status == VITRO_E_NO_SUCH_PATH)
 		return with_hint(error_set(err, VITRO_E_ENGINE_UNAVAILABLE,
 					   "there is no program %s", program),
@@ -184,21 +184,22 @@ static int import_source(const struct import *import, const char *source, struct
 }
 
 int image_import(const char *source, const char *name, vitro_progress *progress, void *context,
-		 const struct image_outlet *outlet, struct vitro_error *err)
+		 const struct image_loader *loader, struct vitro_error *err)
 {
-	AUTO_METER struct meter meter = METER_INIT(progress, context);
-	AUTO_DRAFT struct draft draft = DRAFT_INIT;
+	AUTO_PROGRESS_TRACKER struct progress_tracker tracker =
+		PROGRESS_TRACKER_INIT(progress, context);
+	AUTO_STAGING struct staged_image staging = STAGING_INIT;
 	struct reference reference;
 	struct import import = {
-		.draft = &draft,
-		.meter = &meter,
+		.staging = &staging,
+		.tracker = &tracker,
 		.reference = &reference,
 		.label = strcmp(source, "-") == 0 ? "standard input" : source,
 	};
 
 	TRY(reference_parse_new(name, &reference, err));
-	meter_begin(&meter, "reading", import.label, 0, 1);
-	TRY(draft_open(&draft, err));
-	draft.outlet = outlet;
+	progress_tracker_begin(&tracker, "reading", import.label, 0, 1);
+	TRY(staging_open(&staging, err));
+	staging.loader = loader;
 	return import_source(&import, source, err);
 }

@@ -12,7 +12,7 @@ struct task_pool {
 	parallel_task *task;
 	void *context;
 	size_t count;
-	struct meter *meter;
+	struct progress_tracker *tracker;
 	atomic_size_t next;
 	int code; /* only the thread that cancelled the job writes this and `failure` */
 	struct vitro_error failure;
@@ -22,11 +22,11 @@ static void *worker_main(void *argument)
 {
 	struct task_pool *pool = argument;
 
-	for (size_t index; !pool->meter->abandoned && (index = pool->next++) < pool->count;) {
+	for (size_t index; !pool->tracker->cancelled && (index = pool->next++) < pool->count;) {
 		struct vitro_error err = { 0 };
 		int code = pool->task(pool->context, index, &err);
 
-		if (code < 0 && !atomic_exchange(&pool->meter->abandoned, true)) {
+		if (code < 0 && !atomic_exchange(&pool->tracker->cancelled, true)) {
 			pool->code = code;
 			pool->failure = err;
 		}
@@ -34,22 +34,24 @@ static void *worker_main(void *argument)
 	return NULL;
 }
 
-static void join_with_progress(pthread_t thread, struct meter *meter)
+static void join_with_progress(pthread_t thread, struct progress_tracker *tracker)
 {
 	struct timespec until;
 
 	do {
-		meter_add(meter, 0, NULL);
+		progress_tracker_add(tracker, 0, NULL);
 		clock_gettime(CLOCK_REALTIME, &until);
 		until = clock_span((uint64_t)until.tv_sec * SECOND + (uint64_t)until.tv_nsec +
-				   METER_INTERVAL);
+				   PROGRESS_INTERVAL);
 	} while (pthread_timedjoin_np(thread, NULL, &until) == ETIMEDOUT);
 }
 
-int parallel_run(parallel_task *task, void *context, size_t count, struct meter *meter,
-	     struct vitro_error *err)
+int parallel_run(parallel_task *task, void *context, size_t count, struct progress_tracker *tracker,
+		 struct vitro_error *err)
 {
-	struct task_pool pool = { .task = task, .context = context, .count = count, .meter = meter };
+	struct task_pool pool = {
+		.task = task, .context = context, .count = count, .tracker = tracker
+	};
 	pthread_t threads[MAX_THREADS];
 	size_t started = 0;
 
@@ -59,9 +61,9 @@ int parallel_run(parallel_task *task, void *context, size_t count, struct meter 
 	if (started == 0 && count > 0)
 		return error_from_errno(err, "cannot start a thread");
 	for (size_t i = 0; i < started; i++)
-		join_with_progress(threads[i], meter);
+		join_with_progress(threads[i], tracker);
 	if (pool.code == 0)
-		return meter_add(meter, 0, err);
+		return progress_tracker_add(tracker, 0, err);
 	error_copy(err, &pool.failure);
 	return pool.code;
 }

@@ -2,40 +2,43 @@
 
 #include <stdio.h>
 
-static void report(struct meter *meter)
+static void report(struct progress_tracker *tracker)
 {
-	meter->next_report = clock_now() + METER_INTERVAL;
-	if (!meter->progress(meter->context, meter->activity, meter->work / meter->passes,
-			     meter->total))
-		meter->abandoned = true;
+	tracker->next_report = clock_now() + PROGRESS_INTERVAL;
+	if (!tracker->progress(tracker->context, tracker->activity, tracker->work / tracker->passes,
+			       tracker->total))
+		tracker->cancelled = true;
 }
 
-void meter_begin(struct meter *meter, const char *verb, const char *name, uint64_t total,
-		 unsigned passes)
+void progress_tracker_begin(struct progress_tracker *tracker, const char *verb, const char *name,
+			    uint64_t total, unsigned passes)
 {
-	snprintf(meter->activity, sizeof(meter->activity), "%s %s", verb, name);
-	meter->total = total;
-	meter->passes = passes;
-	meter->work = 0;
-	if (meter->progress)
-		report(meter);
+	snprintf(tracker->activity, sizeof(tracker->activity), "%s %s", verb, name);
+	tracker->total = total;
+	tracker->passes = passes;
+	tracker->work = 0;
+	if (tracker->progress)
+		report(tracker);
 }
 
-static bool reports_here(const struct meter *meter)
+static bool reports_here(const struct progress_tracker *tracker)
 {
-	return meter->progress && pthread_equal(pthread_self(), meter->owner) && meter->passes > 0;
+	return tracker->progress && pthread_equal(pthread_self(), tracker->owner) &&
+	       tracker->passes > 0;
 }
 
-int meter_add(struct meter *meter, uint64_t bytes, struct vitro_error *err)
+int progress_tracker_add(struct progress_tracker *tracker, uint64_t bytes, struct vitro_error *err)
 {
-	meter->work += bytes;
-	if (reports_here(meter) && clock_now() >= meter->next_report)
-		report(meter);
-	return meter->abandoned ? error_set(err, VITRO_E_CANCELLED, "the operation was cancelled") : 0;
+	tracker->work += bytes;
+	if (reports_here(tracker) && clock_now() >= tracker->next_report)
+		report(tracker);
+	return tracker->cancelled ? error_set(err, VITRO_E_CANCELLED, "the operation was cancelled")
+				  : 0;
 }
 
-void meter_finish(struct meter *meter)
+void progress_tracker_finish(struct progress_tracker *tracker)
 {
-	if (reports_here(meter))
-		meter->progress(meter->context, NULL, meter->work / meter->passes, meter->total);
+	if (reports_here(tracker))
+		tracker->progress(tracker->context, NULL, tracker->work / tracker->passes,
+				  tracker->total);
 }

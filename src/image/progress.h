@@ -10,9 +10,9 @@
 #include "base/clock.h"
 #include "base/error.h"
 
-#define METER_INTERVAL (100 * MILLISECOND)
+#define PROGRESS_INTERVAL (100 * MILLISECOND)
 
-struct meter {
+struct progress_tracker {
 	vitro_progress *progress; /* may be NULL */
 	void *context;
 	pthread_t owner;
@@ -21,18 +21,18 @@ struct meter {
 	unsigned passes;
 	uint64_t next_report;
 	_Atomic uint64_t work;
-	atomic_bool abandoned; /* by the caller, or because one part has failed */
+	atomic_bool cancelled; /* by the caller, or because one part has failed */
 };
 
-#define METER_INIT(function, argument)                                                 \
+#define PROGRESS_TRACKER_INIT(function, argument)                                      \
 	{                                                                              \
 		.progress = (function), .context = (argument), .owner = pthread_self() \
 	}
-#define AUTO_METER AUTO(meter_finish)
+#define AUTO_PROGRESS_TRACKER AUTO(progress_tracker_finish)
 
 /* Starts a stage, in which each of `total` bytes will be counted `passes` times. */
-void meter_begin(struct meter *meter, const char *verb, const char *name, uint64_t total,
-		 unsigned passes);
+void progress_tracker_begin(struct progress_tracker *tracker, const char *verb, const char *name,
+			    uint64_t total, unsigned passes);
 /* Counts `bytes` of work. Fails if the job was cancelled. */
-int meter_add(struct meter *meter, uint64_t bytes, struct vitro_error *err);
-void meter_finish(struct meter *meter);
+int progress_tracker_add(struct progress_tracker *tracker, uint64_t bytes, struct vitro_error *err);
+void progress_tracker_finish(struct progress_tracker *tracker);

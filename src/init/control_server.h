@@ -7,25 +7,26 @@
 #include "base/event_loop.h"
 #include "proto/messages.h"
 
-struct doorway {
+struct control_server {
 	int owner;
 	int listener;
-	int *doors;
+	int *clients;
 	size_t count;
 	uint64_t resume_at; /* after running out of descriptors */
 	bool is_stopping;
-	struct farewell farewell;
+	struct exit_reason exit_reason;
 };
 
 /* Takes ownership of a request's descriptors. The first is its request socket. */
-typedef void knock_handler(void *context, int fds[MAX_PASSED_FDS]);
+typedef void request_handler(void *context, int fds[MAX_PASSED_FDS]);
 
 /* Either socket may be -1. The server takes ownership of the one that is not `owner`. */
-int doorway_open(struct doorway *doorway, int owner, int door, bool is_listener);
-void doorway_watch(const struct doorway *doorway, struct loop *loop);
+int control_server_open(struct control_server *server, int owner, int control_fd, bool is_listener);
+void control_server_watch(const struct control_server *server, struct loop *loop);
 /* Fails when the owner's control socket has closed. */
-int doorway_step(struct doorway *doorway, const struct loop *loop, knock_handler *handle,
-		 void *context);
+int control_server_step(struct control_server *server, const struct loop *loop,
+			request_handler *handle, void *context);
 /* Sends the exit reason to every client but the owner, including those that connect later. */
-void doorway_announce_stop(struct doorway *doorway, const struct farewell *farewell);
-void doorway_close(struct doorway *doorway);
+void control_server_announce_stop(struct control_server *server,
+				  const struct exit_reason *exit_reason);
+void control_server_close(struct control_server *server);

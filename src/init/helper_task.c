@@ -26,38 +26,38 @@ static int sweep_detached(int scratch, struct vitro_error *err)
 
 	if (pid != 0)
 		return pid < 0 ? error_from_errno(err, "cannot start a sweep") : 0;
-	close(FD_TETHER);
+	close(FD_KEEPER_CONN);
 	_exit(sweep_leftovers(scratch, NULL) < 0 ? EXIT_FAILURE : EXIT_SUCCESS);
 }
 
-static int run_task(const struct chore *chore, struct vitro_error *err)
+static int run_task(const struct helper_task *task, struct vitro_error *err)
 {
-	int status = enter_namespace(&chore->ids, err);
+	int status = enter_namespace(&task->ids, err);
 
 	/* Where there can be no namespace, no sandbox has made files of other owners either. */
-	if (chore->kind == CHORE_SWEEP)
-		return sweep_leftovers(FD_TETHER + 1, err);
-	if (chore->kind == CHORE_SWEEP_DETACHED)
-		return sweep_detached(FD_TETHER + 1, err);
+	if (task->kind == HELPER_TASK_SWEEP)
+		return sweep_leftovers(FD_KEEPER_CONN + 1, err);
+	if (task->kind == HELPER_TASK_SWEEP_DETACHED)
+		return sweep_detached(FD_KEEPER_CONN + 1, err);
 	TRY(status);
-	if (chore->kind == CHORE_CHECKSUM)
-		return checksum_layer(FD_TETHER + 1, err);
-	return unpack_layer(FD_TETHER + 1, FD_TETHER + 2, err);
+	if (task->kind == HELPER_TASK_CHECKSUM)
+		return checksum_layer(FD_KEEPER_CONN + 1, err);
+	return unpack_layer(FD_KEEPER_CONN + 1, FD_KEEPER_CONN + 2, err);
 }
 
-int chore_main(void)
+int helper_task_main(void)
 {
-	AUTO_REQUEST struct request tether = { .control = FD_TETHER };
-	struct chore chore = { 0 };
+	AUTO_REQUEST struct request keeper_conn = { .request_fd = FD_KEEPER_CONN };
+	struct helper_task task = { 0 };
 	struct vitro_error err;
 	struct frame frame;
 	int status;
 
-	if (inbox_wait(&tether.inbox, FD_TETHER, NEVER, &frame) < 0 ||
-	    frame_decode(&frame, chore_codec, &chore) < 0)
+	if (inbox_wait(&keeper_conn.inbox, FD_KEEPER_CONN, NEVER, &frame) < 0 ||
+	    frame_decode(&frame, helper_task_codec, &task) < 0)
 		return EXIT_FAILURE;
-	status = run_task(&chore, &err);
-	answer_send(FD_TETHER, status, number_codec, &status, &err);
-	wire_free(chore_codec, &chore);
+	status = run_task(&task, &err);
+	answer_send(FD_KEEPER_CONN, status, number_codec, &status, &err);
+	wire_free(helper_task_codec, &task);
 	return EXIT_SUCCESS;
 }

@@ -64,18 +64,18 @@ int main(int argc, char **argv)
 	if (strcmp(role, "local") == 0)
 		return keeper_main(&local_launcher);
 	if (strcmp(role, "lodger") == 0)
-		return lodger_main();
+		return container_main();
 	if (strcmp(role, "visitor") == 0)
-		return visitor_main();
+		return attached_main();
 	if (strcmp(role, "pod") == 0)
 		return pod_main();
 	if (strcmp(role, "listener") == 0)
 		return listener_main();
 	if (strcmp(role, "porter") == 0)
-		return porter_main();
+		return stdio_handoff_main();
 	if (strcmp(role, "vanish") == 0)
 		return unlink(argv[0]) == 0 ? EXIT_SUCCESS : EXIT_FAILURE;
 	if (strcmp(role, "chore") == 0)
-		return chore_main();
+		return helper_task_main();
 	return EXIT_FAILURE;
 }

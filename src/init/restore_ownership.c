@@ -8,15 +8,16 @@
 
 #define UNMAPPED_ID 65534
 
-static void restore_file(int dir, const char *name, const struct stat *st, const struct claim *claim)
+static void restore_file(int dir, const char *name, const struct stat *st,
+			 const struct ownership *ownership)
 {
 	bool is_setuid = S_ISREG(st->st_mode) && (st->st_mode & (S_ISUID | S_ISGID));
-	bool has_wrong_owner =
-		(claim->takes_files && st->st_uid != claim->uid) ||
-		(claim->takes_groups && st->st_gid != claim->gid && st->st_gid != UNMAPPED_ID);
+	bool has_wrong_owner = (ownership->takes_files && st->st_uid != ownership->uid) ||
+			       (ownership->takes_groups && st->st_gid != ownership->gid &&
+				st->st_gid != UNMAPPED_ID);
 	AUTO_CLOSE int file = -1;
 
-	if ((!is_setuid && !has_wrong_owner) || is_earlier(st->st_ctim, claim->since))
+	if ((!is_setuid && !has_wrong_owner) || is_earlier(st->st_ctim, ownership->since))
 		return;
 	/* Another sandbox may be at work in the same directory, so no symbolic link is followed. */
 	file = open_resolved(dir, name, O_PATH | O_NOFOLLOW, RESOLVE_NO_SYMLINKS);
@@ -25,11 +26,12 @@ static void restore_file(int dir, const char *name, const struct stat *st, const
 	/*
 	 * For an ordinary user this fails, as it should, unless the owner is one of their subuids.
 	 */
-	if (file >= 0 && has_wrong_owner && fchownat(file, "", claim->uid, claim->gid, AT_EMPTY_PATH) < 0)
+	if (file >= 0 && has_wrong_owner &&
+	    fchownat(file, "", ownership->uid, ownership->gid, AT_EMPTY_PATH) < 0)
 		return;
 }
 
-void reclaim_tree(const char *path, const struct claim *claim)
+void restore_ownership(const char *path, const struct ownership *ownership)
 {
 	AUTO_CLOSE int top = open_resolved(AT_FDCWD, path, O_PATH, RESOLVE_NO_SYMLINKS);
 	AUTO_WALK struct walk walk = { 0 };
@@ -37,10 +39,10 @@ void reclaim_tree(const char *path, const struct claim *claim)
 
 	if (top < 0 || fstat(top, &entry.st) < 0)
 		return;
-	restore_file(AT_FDCWD, path, &entry.st, claim);
+	restore_file(AT_FDCWD, path, &entry.st, ownership);
 	if (walk_start(&walk, top, ".") < 0)
 		return;
 	while (walk_next(&walk, &entry) > 0)
 		if (entry.event == WALK_ENTRY)
-			restore_file(entry.dir, entry.name, &entry.st, claim);
+			restore_file(entry.dir, entry.name, &entry.st, ownership);
 }

@@ -5,7 +5,7 @@
 #include <sys/types.h>
 #include <time.h>
 
-struct claim {
+struct ownership {
 	struct timespec since; /* older files are left alone */
 	bool takes_files;
 	bool takes_groups; /* where every group that has an id here is the sandbox's */
@@ -17,4 +17,4 @@ struct claim {
  * Gives the files to the given owner, and clears setuid and setgid bits. The seccomp filter forbids
  * setting them, but the kernel leaves them on a program that is rewritten through mmap().
  */
-void reclaim_tree(const char *path, const struct claim *claim);
+void restore_ownership(const char *path, const struct ownership *ownership);

@@ -11,16 +11,16 @@
 int sweep_cgroups(int lease)
 {
 	AUTO_BUFFER struct buffer bytes = { 0 };
-	struct cgroup_place place = { 0 };
+	struct cgroup_location place = { 0 };
 	int status;
 
 	if (lseek(lease, 0, SEEK_SET) < 0 || read_to_end(lease, 1U << 16, &bytes) < 0)
 		return -1;
 	/* A record that was cut short was cut before any cgroup was made. */
-	if (wire_decode(cgroup_place_codec, &place, bytes.data, bytes.size) < 0)
+	if (wire_decode(cgroup_location_codec, &place, bytes.data, bytes.size) < 0)
 		return errno == EPROTO ? 0 : -1;
 	status = cgroups_remove(&place);
-	wire_free(cgroup_place_codec, &place);
+	wire_free(cgroup_location_codec, &place);
 	return status;
 }
 
@@ -50,8 +50,8 @@ int sweep_directory(int scratch, const char *id)
 	if (renameat(scratch, id, scratch, new_id) == 0)
 		status = remove_with_cgroups(scratch, new_id);
 	else if (errno == ENOSPC || errno == EDQUOT)
-		status = remove_with_cgroups(scratch,
-					     id); /* removing it in place frees space on a full disk */
+		status = remove_with_cgroups(
+			scratch, id); /* removing it in place frees space on a full disk */
 	else
 		status = errno == ENOENT ? 0 : -1;
 	id_unlock(scratch, new_id);

@@ -8,18 +8,18 @@
 #include "base/duplex.h"
 #include "proto/request.h"
 
-struct crossing {
+struct tcp_relay {
 	struct duplex duplex;
 	struct request request; /* once the other end has closed this, a reset is a plain end */
-	bool may_tell;		/* a frame sent too soon after the request would be lost */
-	bool has_told;
-	bool was_told;
+	bool may_send_reset;	/* a frame sent too soon after the request would be lost */
+	bool sent_reset;
+	bool received_reset;
 };
 
 /* The duplex's descriptors and the request must be set. The relay takes ownership of them. */
-void crossing_start(struct crossing *crossing);
-void crossing_watch(const struct crossing *crossing, struct loop *loop);
+void tcp_relay_start(struct tcp_relay *tcp_relay);
+void tcp_relay_watch(const struct tcp_relay *tcp_relay, struct loop *loop);
 /* Returns false when it is over. */
-bool crossing_step(struct crossing *crossing, const struct loop *loop);
+bool tcp_relay_step(struct tcp_relay *tcp_relay, const struct loop *loop);
 /* Resets the connection if its outgoing data was cut short. */
-void crossing_close(struct crossing *crossing);
+void tcp_relay_close(struct tcp_relay *tcp_relay);

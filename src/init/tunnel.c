@@ -19,14 +19,14 @@
 enum {
 	TUNNEL_OPEN = 50, /* then a letter for each channel from that one on, as in kind_of() */
 	TUNNEL_DATA = 51,
-	TUNNEL_CREDIT = 52, /* then how many bytes were delivered */
-	TUNNEL_END = 53,    /* no more data will come */
-	TUNNEL_GONE = 54,   /* no more data is wanted */
-	TUNNEL_KEEPALIVE = 55,  /* belongs to no channel */
+	TUNNEL_CREDIT = 52,    /* then how many bytes were delivered */
+	TUNNEL_END = 53,       /* no more data will come */
+	TUNNEL_GONE = 54,      /* no more data is wanted */
+	TUNNEL_KEEPALIVE = 55, /* belongs to no channel */
 };
 
-struct lane {
-	LIST_ENTRY(lane) link;
+struct channel {
+	LIST_ENTRY(channel) link;
 	uint32_t number;
 	int fd;
 	bool is_socket;
@@ -41,10 +41,11 @@ struct lane {
 	struct buffer held;
 };
 
-static int post(struct tunnel *tunnel, uint32_t type, uint32_t lane, const void *bytes, size_t size)
+static int post(struct tunnel *tunnel, uint32_t type, uint32_t channel, const void *bytes,
+		size_t size)
 {
-	const uint32_t header[] = { htole32((uint32_t)(sizeof(lane) + size)), htole32(type),
-				    htole32(lane) };
+	const uint32_t header[] = { htole32((uint32_t)(sizeof(channel) + size)), htole32(type),
+				    htole32(channel) };
 
 	TRY(buffer_append(&tunnel->outbox, header, sizeof(header)));
 	return buffer_append(&tunnel->outbox, bytes, size);
@@ -63,41 +64,41 @@ static char kind_of(int fd)
 	return (char)(access == O_RDONLY ? 'r' : access == O_WRONLY ? 'w' : 's');
 }
 
-static int add_lane(struct tunnel *tunnel, uint32_t number, int *fd)
+static int add_channel(struct tunnel *tunnel, uint32_t number, int *fd)
 {
 	const char kind = kind_of(*fd);
-	struct lane *lane = set_nonblocking(*fd) < 0 ? NULL : calloc(1, sizeof(*lane));
+	struct channel *channel = set_nonblocking(*fd) < 0 ? NULL : calloc(1, sizeof(*channel));
 
-	if (!lane)
+	if (!channel)
 		return -1;
-	lane->number = number;
-	lane->fd = take_fd(fd);
-	lane->is_socket = kind == 's';
-	lane->reads = kind != 'w';
-	lane->writes = kind != 'r';
-	lane->window = WINDOW;
-	LIST_INSERT_HEAD(&tunnel->lanes, lane, link);
+	channel->number = number;
+	channel->fd = take_fd(fd);
+	channel->is_socket = kind == 's';
+	channel->reads = kind != 'w';
+	channel->writes = kind != 'r';
+	channel->window = WINDOW;
+	LIST_INSERT_HEAD(&tunnel->channels, channel, link);
 	return 0;
 }
 
-static void drop_lane(struct lane *lane)
+static void drop_channel(struct channel *channel)
 {
-	LIST_REMOVE(lane, link);
-	close_fd(&lane->fd);
-	buffer_release(&lane->held);
-	free(lane);
+	LIST_REMOVE(channel, link);
+	close_fd(&channel->fd);
+	buffer_release(&channel->held);
+	free(channel);
 }
 
 int tunnel_forward(struct tunnel *tunnel, int fds[MAX_PASSED_FDS])
 {
-	const uint32_t first = tunnel->last_lane + 1;
+	const uint32_t first = tunnel->last_channel + 1;
 	char kinds[MAX_PASSED_FDS];
 	size_t count = 0;
 	int status = 0;
 
 	for (; count < MAX_PASSED_FDS && fds[count] >= 0 && status == 0; count++) {
 		kinds[count] = kind_of(fds[count]);
-		status = add_lane(tunnel, ++tunnel->last_lane, &fds[count]);
+		status = add_channel(tunnel, ++tunnel->last_channel, &fds[count]);
 	}
 	close_fds(fds, MAX_PASSED_FDS);
 	return status < 0 ? -1 : post(tunnel, TUNNEL_OPEN, first, kinds, count);
@@ -111,7 +112,7 @@ static int make_pair_of_kind(char kind, int *near, int *far)
 }
 
 /* If descriptors run out, the request is closed, which its sender sees as end of file. */
-static int open_lanes(struct tunnel *tunnel, uint32_t first, const char *kinds, size_t count)
+static int open_channels(struct tunnel *tunnel, uint32_t first, const char *kinds, size_t count)
 {
 	int fds[MAX_PASSED_FDS];
 	bool is_whole = true;
@@ -123,7 +124,7 @@ static int open_lanes(struct tunnel *tunnel, uint32_t first, const char *kinds, 
 		AUTO_CLOSE int near = -1;
 
 		if (make_pair_of_kind(kinds[i], &near, &fds[i]) == 0 &&
-		    add_lane(tunnel, first + i, &near) == 0)
+		    add_channel(tunnel, first + i, &near) == 0)
 			continue;
 		is_whole = false;
 		TRY(post(tunnel, TUNNEL_END, first + i, NULL, 0));
@@ -137,44 +138,45 @@ static int open_lanes(struct tunnel *tunnel, uint32_t first, const char *kinds, 
 }
 
 /* Tracks frame boundaries, so that tunnel_answer_all() never inserts a frame inside another. */
-static void track_frame_boundary(struct lane *lane, const char *bytes, size_t size)
+static void track_frame_boundary(struct channel *channel, const char *bytes, size_t size)
 {
 	for (size_t step; size > 0; bytes += step, size -= step) {
 		const uint64_t left =
-			FRAME_HEADER + (uint64_t)le32toh(lane->header[0]) - lane->arrived;
+			FRAME_HEADER + (uint64_t)le32toh(channel->header[0]) - channel->arrived;
 
-		step = lane->arrived < FRAME_HEADER ? 1 : left < size ? left : size;
-		if (lane->arrived < FRAME_HEADER)
-			((char *)lane->header)[lane->arrived] = *bytes;
-		lane->arrived += step;
-		if (lane->arrived == FRAME_HEADER + (uint64_t)le32toh(lane->header[0]))
-			lane->arrived = 0;
+		step = channel->arrived < FRAME_HEADER ? 1 : left < size ? left : size;
+		if (channel->arrived < FRAME_HEADER)
+			((char *)channel->header)[channel->arrived] = *bytes;
+		channel->arrived += step;
+		if (channel->arrived == FRAME_HEADER + (uint64_t)le32toh(channel->header[0]))
+			channel->arrived = 0;
 	}
 }
 
-static int take_for_lane(struct lane *lane, uint32_t type, const char *bytes, size_t size)
+static int take_for_channel(struct channel *channel, uint32_t type, const char *bytes, size_t size)
 {
 	uint32_t credit = 0;
 
-	if (type == TUNNEL_DATA && lane->is_socket)
-		track_frame_boundary(lane, bytes, size);
-	if (type == TUNNEL_DATA && lane->writes)
-		return lane->held.size + size > WINDOW ? -1
-						       : buffer_append(&lane->held, bytes, size);
+	if (type == TUNNEL_DATA && channel->is_socket)
+		track_frame_boundary(channel, bytes, size);
+	if (type == TUNNEL_DATA && channel->writes)
+		return channel->held.size + size > WINDOW
+			       ? -1
+			       : buffer_append(&channel->held, bytes, size);
 	if (type == TUNNEL_CREDIT) {
 		memcpy(&credit, bytes, size < sizeof(credit) ? size : sizeof(credit));
-		if (le32toh(credit) > WINDOW - lane->window)
+		if (le32toh(credit) > WINDOW - channel->window)
 			return -1;
-		lane->window += le32toh(credit);
+		channel->window += le32toh(credit);
 	}
-	lane->is_ending |= type == TUNNEL_END;
-	lane->reads &= type != TUNNEL_GONE;
+	channel->is_ending |= type == TUNNEL_END;
+	channel->reads &= type != TUNNEL_GONE;
 	return 0;
 }
 
 static int take_frame(struct tunnel *tunnel, const struct frame *frame)
 {
-	struct lane *lane;
+	struct channel *channel;
 	uint32_t number;
 
 	if (frame->type < TUNNEL_OPEN || frame->type > TUNNEL_KEEPALIVE) {
@@ -187,12 +189,12 @@ static int take_frame(struct tunnel *tunnel, const struct frame *frame)
 	memcpy(&number, frame->body, sizeof(number));
 	number = le32toh(number);
 	if (frame->type == TUNNEL_OPEN)
-		return open_lanes(tunnel, number, frame->body + sizeof(number),
-				  frame->size - sizeof(number));
-	LIST_FOREACH (lane, &tunnel->lanes, link)
-		if (lane->number == number)
-			return take_for_lane(lane, frame->type, frame->body + sizeof(number),
-					     frame->size - sizeof(number));
+		return open_channels(tunnel, number, frame->body + sizeof(number),
+				     frame->size - sizeof(number));
+	LIST_FOREACH (channel, &tunnel->channels, link)
+		if (channel->number == number)
+			return take_for_channel(channel, frame->type, frame->body + sizeof(number),
+						frame->size - sizeof(number));
 	return 0;
 }
 
@@ -207,7 +209,7 @@ static int read_stream(struct tunnel *tunnel)
 		got = inbox_fill(&tunnel->inbox, tunnel->in);
 	if (got == 0 || (got < 0 && errno != EAGAIN))
 		return -1;
-	if (got > 0 && tunnel->next_pulse)
+	if (got > 0 && tunnel->next_keepalive)
 		tunnel->last_heard = clock_now();
 	while ((found = inbox_next(&tunnel->inbox, &frame)) > 0)
 		TRY(take_frame(tunnel, &frame));
@@ -233,125 +235,129 @@ static int write_stream(struct tunnel *tunnel)
 	return 0;
 }
 
-static bool may_read(const struct tunnel *tunnel, const struct lane *lane)
+static bool may_read(const struct tunnel *tunnel, const struct channel *channel)
 {
-	return lane->reads && lane->window > 0 && backlog(tunnel) < BACKLOG && tunnel->in >= 0;
+	return channel->reads && channel->window > 0 && backlog(tunnel) < BACKLOG &&
+	       tunnel->in >= 0;
 }
 
-static int read_lane(struct tunnel *tunnel, struct lane *lane)
+static int read_channel(struct tunnel *tunnel, struct channel *channel)
 {
 	char bytes[CHUNK];
-	ssize_t got = read(lane->fd, bytes, lane->window < CHUNK ? lane->window : CHUNK);
+	ssize_t got = read(channel->fd, bytes, channel->window < CHUNK ? channel->window : CHUNK);
 
 	if (got < 0 && errno == EAGAIN)
 		return 0;
 	if (got > 0) {
-		lane->window -= (uint32_t)got;
-		return post(tunnel, TUNNEL_DATA, lane->number, bytes, (size_t)got);
+		channel->window -= (uint32_t)got;
+		return post(tunnel, TUNNEL_DATA, channel->number, bytes, (size_t)got);
 	}
-	lane->reads = false;
-	return post(tunnel, TUNNEL_END, lane->number, NULL, 0);
+	channel->reads = false;
+	return post(tunnel, TUNNEL_END, channel->number, NULL, 0);
 }
 
-static int write_lane(struct tunnel *tunnel, struct lane *lane, bool has_hung_up)
+static int write_channel(struct tunnel *tunnel, struct channel *channel, bool has_hung_up)
 {
-	ssize_t written =
-		lane->held.size > 0 ? write(lane->fd, lane->held.data, lane->held.size) : 0;
+	ssize_t written = channel->held.size > 0
+				  ? write(channel->fd, channel->held.data, channel->held.size)
+				  : 0;
 	uint32_t credit;
 
 	if (has_hung_up || (written < 0 && errno != EAGAIN)) {
-		lane->writes = false;
-		buffer_release(&lane->held);
-		return post(tunnel, TUNNEL_GONE, lane->number, NULL, 0);
+		channel->writes = false;
+		buffer_release(&channel->held);
+		return post(tunnel, TUNNEL_GONE, channel->number, NULL, 0);
 	}
 	if (written > 0) {
-		buffer_consume(&lane->held, (size_t)written);
-		lane->delivered += (uint32_t)written;
+		buffer_consume(&channel->held, (size_t)written);
+		channel->delivered += (uint32_t)written;
 	}
-	if (lane->is_ending && lane->held.size == 0) {
-		lane->writes = false;
-		if (lane->is_socket)
-			shutdown(lane->fd, SHUT_WR);
+	if (channel->is_ending && channel->held.size == 0) {
+		channel->writes = false;
+		if (channel->is_socket)
+			shutdown(channel->fd, SHUT_WR);
 	}
-	if (lane->delivered < WINDOW / 4)
+	if (channel->delivered < WINDOW / 4)
 		return 0;
-	credit = htole32(lane->delivered);
-	lane->delivered = 0;
-	return post(tunnel, TUNNEL_CREDIT, lane->number, &credit, sizeof(credit));
+	credit = htole32(channel->delivered);
+	channel->delivered = 0;
+	return post(tunnel, TUNNEL_CREDIT, channel->number, &credit, sizeof(credit));
 }
 
-static int step_lanes(struct tunnel *tunnel, const struct loop *loop)
+static int step_channels(struct tunnel *tunnel, const struct loop *loop)
 {
-	for (struct lane *lane = LIST_FIRST(&tunnel->lanes), *next; lane; lane = next) {
-		int events = lane->is_watched ? loop_events(loop, lane->fd) : 0;
+	for (struct channel *channel = LIST_FIRST(&tunnel->channels), *next; channel;
+	     channel = next) {
+		int events = channel->is_watched ? loop_events(loop, channel->fd) : 0;
 
-		next = LIST_NEXT(lane, link);
-		if ((events & ~POLLOUT) && may_read(tunnel, lane))
-			TRY(read_lane(tunnel, lane));
-		if (lane->writes)
-			TRY(write_lane(tunnel, lane, events & (POLLHUP | POLLERR)));
-		if (!lane->reads && !lane->writes)
-			drop_lane(lane);
+		next = LIST_NEXT(channel, link);
+		if ((events & ~POLLOUT) && may_read(tunnel, channel))
+			TRY(read_channel(tunnel, channel));
+		if (channel->writes)
+			TRY(write_channel(tunnel, channel, events & (POLLHUP | POLLERR)));
+		if (!channel->reads && !channel->writes)
+			drop_channel(channel);
 	}
 	return 0;
 }
 
 void tunnel_watch(const struct tunnel *tunnel, struct loop *loop)
 {
-	struct lane *lane;
+	struct channel *channel;
 
 	loop_watch(loop, tunnel->in, POLLIN);
-	if (tunnel->next_pulse && tunnel->in >= 0)
-		loop_wake_at(loop, tunnel->next_pulse);
+	if (tunnel->next_keepalive && tunnel->in >= 0)
+		loop_wake_at(loop, tunnel->next_keepalive);
 	if (backlog(tunnel) > 0)
 		loop_watch(loop, tunnel->out, POLLOUT);
-	LIST_FOREACH (lane, &tunnel->lanes, link) {
-		lane->is_watched = true;
-		if (may_read(tunnel, lane))
-			loop_watch(loop, lane->fd, POLLIN);
-		if (lane->writes)
-			loop_watch(loop, lane->fd, lane->held.size > 0 ? POLLOUT : 0);
+	LIST_FOREACH (channel, &tunnel->channels, link) {
+		channel->is_watched = true;
+		if (may_read(tunnel, channel))
+			loop_watch(loop, channel->fd, POLLIN);
+		if (channel->writes)
+			loop_watch(loop, channel->fd, channel->held.size > 0 ? POLLOUT : 0);
 	}
 }
 
 static void end_stream(struct tunnel *tunnel)
 {
-	struct lane *lane;
+	struct channel *channel;
 
 	close_fd(&tunnel->in);
 	close_fd(&tunnel->out);
-	LIST_FOREACH (lane, &tunnel->lanes, link) {
-		lane->reads = false;
-		lane->is_ending |= !tunnel->awaits_answers || !lane->is_socket || lane->arrived > 0;
+	LIST_FOREACH (channel, &tunnel->channels, link) {
+		channel->reads = false;
+		channel->is_ending |=
+			!tunnel->awaits_answers || !channel->is_socket || channel->arrived > 0;
 	}
 }
 
 void tunnel_answer_all(struct tunnel *tunnel, uint32_t type, wire_codec *codec, const void *body)
 {
-	struct lane *lane;
+	struct channel *channel;
 
 	tunnel->awaits_answers = false;
-	LIST_FOREACH (lane, &tunnel->lanes, link) {
-		if (lane->writes && !lane->is_ending)
-			frame_encode(type, codec, body, &lane->held);
-		lane->is_ending = true;
+	LIST_FOREACH (channel, &tunnel->channels, link) {
+		if (channel->writes && !channel->is_ending)
+			frame_encode(type, codec, body, &channel->held);
+		channel->is_ending = true;
 	}
 }
 
-void tunnel_keep_pulse(struct tunnel *tunnel)
+void tunnel_start_keepalive(struct tunnel *tunnel)
 {
 	tunnel->last_heard = clock_now();
-	tunnel->next_pulse = tunnel->last_heard + KEEPALIVE_INTERVAL;
+	tunnel->next_keepalive = tunnel->last_heard + KEEPALIVE_INTERVAL;
 }
 
 static int step_keepalive(struct tunnel *tunnel)
 {
-	const uint64_t now = tunnel->next_pulse && tunnel->in >= 0 ? clock_now() : 0;
+	const uint64_t now = tunnel->next_keepalive && tunnel->in >= 0 ? clock_now() : 0;
 
-	if (now == 0 || now < tunnel->next_pulse)
+	if (now == 0 || now < tunnel->next_keepalive)
 		return 0;
-	tunnel->next_pulse = now + KEEPALIVE_INTERVAL;
-	if (!tunnel->bears_silence && now - tunnel->last_heard > TUNNEL_SILENCE_MS * MILLISECOND)
+	tunnel->next_keepalive = now + KEEPALIVE_INTERVAL;
+	if (!tunnel->ignores_silence && now - tunnel->last_heard > TUNNEL_SILENCE_MS * MILLISECOND)
 		return -1;
 	return post(tunnel, TUNNEL_KEEPALIVE, 0, NULL, 0);
 }
@@ -360,7 +366,7 @@ int tunnel_step(struct tunnel *tunnel, const struct loop *loop)
 {
 	if (loop_events(loop, tunnel->in) && read_stream(tunnel) < 0)
 		end_stream(tunnel);
-	if (step_lanes(tunnel, loop) < 0 || step_keepalive(tunnel) < 0)
+	if (step_channels(tunnel, loop) < 0 || step_keepalive(tunnel) < 0)
 		end_stream(tunnel);
 	/* What the peer sent before it stopped reading is still wanted. */
 	if (tunnel->out >= 0 && backlog(tunnel) > 0 && write_stream(tunnel) < 0)
@@ -375,10 +381,10 @@ int tunnel_step(struct tunnel *tunnel, const struct loop *loop)
 /* Returns whether anything is held here, or is being held back for want of a window. */
 static bool is_busy(const struct tunnel *tunnel)
 {
-	const struct lane *lane;
+	const struct channel *channel;
 
-	LIST_FOREACH (lane, &tunnel->lanes, link)
-		if (lane->held.size > 0 || (lane->reads && lane->window == 0))
+	LIST_FOREACH (channel, &tunnel->channels, link)
+		if (channel->held.size > 0 || (channel->reads && channel->window == 0))
 			return true;
 	return backlog(tunnel) > 0;
 }
@@ -400,9 +406,10 @@ void tunnel_drain(struct tunnel *tunnel, uint64_t deadline)
 void tunnel_close(struct tunnel *tunnel)
 {
 	end_stream(tunnel);
-	for (struct lane *lane = LIST_FIRST(&tunnel->lanes), *next; lane; lane = next) {
-		next = LIST_NEXT(lane, link);
-		drop_lane(lane);
+	for (struct channel *channel = LIST_FIRST(&tunnel->channels), *next; channel;
+	     channel = next) {
+		next = LIST_NEXT(channel, link);
+		drop_channel(channel);
 	}
 	inbox_release(&tunnel->inbox);
 	buffer_release(&tunnel->outbox);

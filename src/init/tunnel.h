@@ -1,7 +1,8 @@
 /*
  * Carries requests over one byte stream, where descriptors cannot be passed. Each descriptor of a
- * request becomes a channel, and the far end makes a matching descriptor for it. A channel has a window of
- * its own, so one that stalls holds up no other. The tunnel understands nothing that it carries.
+ * request becomes a channel, and the far end makes a matching descriptor for it. A channel has a
+ * window of its own, so one that stalls holds up no other. The tunnel understands nothing that it
+ * carries.
  *
  * Its frames are stable, like the rest of the protocol: a stopped container keeps its supervisor.
  */
@@ -18,7 +19,8 @@
 struct tunnel {
 	int in;
 	int out;
-	/* Takes ownership of the descriptors of a new request. NULL at the end that makes the requests. */
+	/* Takes ownership of the descriptors of a new request. NULL at the end that makes the
+	 * requests. */
 	void (*on_request)(void *context, int fds[MAX_PASSED_FDS]);
 	/* For a frame that is not the tunnel's own. May be NULL. */
 	void (*on_frame)(void *context, const struct frame *frame);
@@ -26,15 +28,15 @@ struct tunnel {
 	/* When the stream ends, requests wait for tunnel_answer_all(). */
 	bool awaits_answers;
 	/* Send keepalives but expect none: the peer may be paused, or too old to send them. */
-	bool bears_silence;
+	bool ignores_silence;
 
 	struct inbox inbox;
 	struct buffer outbox;
 	size_t sent;
-	uint32_t last_lane;
-	uint64_t next_pulse; /* 0 if keepalives are off */
+	uint32_t last_channel;
+	uint64_t next_keepalive; /* 0 if keepalives are off */
 	uint64_t last_heard;
-	LIST_HEAD(, lane) lanes;
+	LIST_HEAD(, channel) channels;
 };
 
 /* Takes ownership of `fds`, also on failure. */
@@ -44,7 +46,7 @@ int tunnel_post(struct tunnel *tunnel, uint32_t type, wire_codec *codec, const v
  * Both ends call this. Keepalives stop proxies from closing an idle stream, and end the stream when
  * the peer falls silent, since a dead link or daemon may leave it open.
  */
-void tunnel_keep_pulse(struct tunnel *tunnel);
+void tunnel_start_keepalive(struct tunnel *tunnel);
 /* Sends this as the last frame of each open request, after the stream has ended. */
 void tunnel_answer_all(struct tunnel *tunnel, uint32_t type, wire_codec *codec, const void *body);
 

@@ -80,8 +80,8 @@ int checksum_layer(int dir, struct vitro_error *err)
 /* Records carry no extended attributes, so a layer cannot set overlay attributes. */
 int unpack_layer(int dir, int pipe, struct vitro_error *err)
 {
-	struct placer_options options = {
-		.policy = PLACE_LAYER,
+	struct extractor_options options = {
+		.policy = EXTRACT_LAYER,
 		.dir = dir,
 		.label = "/",
 		.max_bytes = IMAGE_MAX_BYTES,
@@ -90,7 +90,7 @@ int unpack_layer(int dir, int pipe, struct vitro_error *err)
 	};
 	AUTO_SINK struct sink *extractor = NULL;
 
-	TRY(placer_new(&options, &extractor, err));
+	TRY(extractor_new(&options, &extractor, err));
 	TRY(stream_read(pipe, -1, extractor, err));
 	/*
 	 * As under Docker, a layer cannot change / itself, which its owner must be able to search.

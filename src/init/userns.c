@@ -39,7 +39,7 @@ void userns_explain_refusal(struct vitro_error *err)
 			"--security-opt apparmor=unconfined --security-opt systempaths=unconfined");
 }
 
-int userns_blame_namespaces(struct vitro_error *err)
+int userns_namespace_error(struct vitro_error *err)
 {
 	int status = error_with_errno(err, VITRO_E_ENGINE_UNAVAILABLE, "cannot set up namespaces");
 
@@ -118,8 +118,7 @@ static pid_t start_mapper(pid_t pid, const struct id_map *map, int errors)
 		status |= strlist_take(&argv, format_text("%u", map->ranges[i].inside)) |
 			  strlist_take(&argv, format_text("%u", map->ranges[i].outside)) |
 			  strlist_take(&argv, format_text("%u", map->ranges[i].count));
-	return status < 0 ? -1
-			  : host_program_start(argv.items, NULL, (int[]){ -1, -1, errors }, 3);
+	return status < 0 ? -1 : host_program_start(argv.items, NULL, (int[]){ -1, -1, errors }, 3);
 }
 
 static bool succeeds(pid_t pid)

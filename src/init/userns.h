@@ -18,4 +18,4 @@ int userns_take_root(const struct id_maps *maps, struct vitro_error *err);
 /* Adds a hint with the likely fix, after a privileged step was refused in a new namespace. */
 void userns_explain_refusal(struct vitro_error *err);
 /* Sets the error, from errno, for a namespace that could not be created inside a user namespace. */
-int userns_blame_namespaces(struct vitro_error *err);
+int userns_namespace_error(struct vitro_error *err);

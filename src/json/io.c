@@ -14,7 +14,7 @@ json_t *json_read(const char *text, size_t size, size_t flags, json_error_t *pro
 		if (problem) {
 			*problem = (json_error_t){ .line = 1, .column = 1 };
 			snprintf(problem->text, sizeof(problem->text),
-				 "it has more than %zu JSON values", json_most_values(size));
+				 "it has more than %zu JSON values", json_max_values(size));
 		}
 		errno = EFBIG;
 		return NULL;

@@ -11,24 +11,24 @@
 
 enum {
 	JSON_VALUES_ALWAYS_ALLOWED = 250000,
-	JSON_MOST_VALUES = 1000000,
+	JSON_MAX_VALUES = 1000000,
 	/* Real documents have at least 20, even without white space. */
-	JSON_LEAST_BYTES_PER_VALUE = 10,
+	JSON_MIN_BYTES_PER_VALUE = 10,
 };
 
-static inline size_t json_most_values(size_t text_size)
+static inline size_t json_max_values(size_t text_size)
 {
-	const size_t most = text_size / JSON_LEAST_BYTES_PER_VALUE;
+	const size_t most = text_size / JSON_MIN_BYTES_PER_VALUE;
 
 	if (most < JSON_VALUES_ALWAYS_ALLOWED)
 		return JSON_VALUES_ALWAYS_ALLOWED;
-	return most < JSON_MOST_VALUES ? most : JSON_MOST_VALUES;
+	return most < JSON_MAX_VALUES ? most : JSON_MAX_VALUES;
 }
 
 /* Counts the first document in the text. Even if it is invalid, no parser creates more values. */
 static inline bool json_has_too_many_values(const char *text, size_t size)
 {
-	const size_t most = json_most_values(size);
+	const size_t most = json_max_values(size);
 	size_t count = 1, depth = 0;
 	bool has_just_opened = false;
 

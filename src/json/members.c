@@ -21,7 +21,7 @@ const char *text_at(const json_t *object, const char *path)
 	return text ? text : "";
 }
 
-bool says(const json_t *object, const char *path, const char *text)
+bool member_equals(const json_t *object, const char *path, const char *text)
 {
 	return strcmp(text_at(object, path), text) == 0;
 }

@@ -13,4 +13,4 @@
 json_t *member(const json_t *object, const char *path);
 const char *text_at(const json_t *object, const char *path);
 json_int_t integer_at(const json_t *object, const char *path);
-bool says(const json_t *object, const char *path, const char *text);
+bool member_equals(const json_t *object, const char *path, const char *text);

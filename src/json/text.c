@@ -94,7 +94,7 @@ json_t *json_masked_list(const struct strlist *list, const struct strlist *secre
 	return take_pointer(&array);
 }
 
-json_t *json_figure(int64_t value)
+json_t *json_integer_or_null(int64_t value)
 {
 	return value < 0 ? json_null() : json_integer(value);
 }

@@ -18,7 +18,7 @@ json_t *json_base64(const char *bytes, size_t size);
 /* `secrets` may be NULL. */
 json_t *json_masked_list(const struct strlist *list, const struct strlist *secrets);
 /* Returns JSON null if `value` is negative. */
-json_t *json_figure(int64_t value);
+json_t *json_integer_or_null(int64_t value);
 /* Returns milliseconds rounded down to the microsecond, or JSON null if `ns` is negative. */
 json_t *json_milliseconds(int64_t ns);
 json_t *json_time(int64_t unix_time);

@@ -70,7 +70,7 @@ static void write_text(struct page *page, const char *text, const char *end, boo
 		const char *escaped = page->escape ? page->escape(text, at) : NULL;
 		const bool is_unprintable = !escaped && must_escape(at, end, has_lines);
 		const bool doubles =
-			backslashes > 0 && (is_unprintable || looks_spelled(at, end, has_lines));
+			backslashes > 0 && (is_unprintable || looks_escaped(at, end, has_lines));
 		uint32_t code;
 
 		size = read_character(at, end, &code);
@@ -89,7 +89,7 @@ static void write_text(struct page *page, const char *text, const char *end, boo
 		if (escaped)
 			page_put(page, escaped);
 		else if (is_unprintable)
-			page_put(page, spell_invisible(code, false).text);
+			page_put(page, escape_invisible(code, false).text);
 	}
 	append(page, pending, (size_t)(end - pending));
 }

@@ -36,13 +36,13 @@ static bool parse_host(const char *text, size_t size, bool is_pattern, char *hos
 	struct address address;
 
 	size -= size > 1 && text[size - 1] == '.';
-	if (size > LONGEST_HOST || memchr(text, '\0', size))
+	if (size > MAX_HOST_LENGTH || memchr(text, '\0', size))
 		return false;
 	for (size_t i = 0; i < size; i++)
 		host[i] = ascii_lower(text[i]);
 	host[size] = '\0';
 	if (address_parse(host, &address)) {
-		snprintf(host, LONGEST_HOST + 1, "%s", address_format(&address).text);
+		snprintf(host, MAX_HOST_LENGTH + 1, "%s", address_format(&address).text);
 		return true;
 	}
 	if (is_pattern && host[0] == '*')

@@ -3,19 +3,19 @@
 
 #include "net/address.h"
 
-#define LONGEST_HOST 253
+#define MAX_HOST_LENGTH 253
 
 struct endpoint {
 	/*
 	 * Canonical form: lower case without a final dot, or an address as address_format() writes
 	 * it.
 	 */
-	char host[LONGEST_HOST + 1];
+	char host[MAX_HOST_LENGTH + 1];
 	uint16_t port; /* 0 if none was given */
 };
 
 struct endpoint_text {
-	char text[LONGEST_HOST + sizeof("[]:65535")];
+	char text[MAX_HOST_LENGTH + sizeof("[]:65535")];
 };
 
 /*

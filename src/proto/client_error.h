@@ -10,4 +10,5 @@
  * Pass a client's stderr, never one of vitro's own messages. A client quotes the names and paths
  * that it was `given`, so a phrase that also occurs in one of those is ignored.
  */
-enum complaint complaint_in(const char *errors, const struct strlist *given, bool uses_registry);
+enum client_error client_error_classify(const char *errors, const struct strlist *given,
+					bool uses_registry);

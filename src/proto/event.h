@@ -53,7 +53,8 @@ enum event_flag {
 	EVENT_OPENED = 1 << 5,
 	EVENT_WRITING = 1 << 6,
 	EVENT_SEARCHED = 1 << 7, /* the path looks like one step in a search of PATH */
-	EVENT_AMENDS = 1 << 8, /* supplies the argv of `command`, which was unreadable at its start */
+	EVENT_AMENDS =
+		1 << 8, /* supplies the argv of `command`, which was unreadable at its start */
 };
 
 struct event {

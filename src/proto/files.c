@@ -19,9 +19,9 @@ void get_request_codec(struct wire *wire, void *object)
 	struct get_request *get = object;
 
 	wire_string(wire, &get->path);
-	wire_u64(wire, &get->landing_device);
-	wire_u64(wire, &get->landing_inode);
-	wire_string(wire, &get->landing_name);
+	wire_u64(wire, &get->dest_device);
+	wire_u64(wire, &get->dest_inode);
+	wire_string(wire, &get->dest_name);
 	wire_u32(wire, &get->listing_depth);
 	wire_bool(wire, &get->omits_host_files);
 }
@@ -37,8 +37,8 @@ void diff_request_codec(struct wire *wire, void *object)
 	wire_bool(wire, &diff->as_layer);
 	wire_strlist(wire, &diff->contents.paths);
 	wire_bool(wire, &diff->contents.of_image);
-	wire_u32(wire, &diff->contents.most_each);
-	wire_u64(wire, &diff->contents.most_total);
+	wire_u32(wire, &diff->contents.max_each);
+	wire_u64(wire, &diff->contents.max_total);
 	wire_bool(wire, &diff->skips_read_only);
 	wire_bool(wire, &diff->lists_any_depth);
 }
@@ -88,5 +88,5 @@ void content_request_spend(struct content_request *request, const struct content
 {
 	const uint64_t size = content->bytes.size;
 
-	request->most_total -= size < request->most_total ? size : request->most_total;
+	request->max_total -= size < request->max_total ? size : request->max_total;
 }

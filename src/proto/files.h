@@ -17,7 +17,7 @@ struct put_request {
 	char *name;
 	bool make_parents;
 	bool into_directory; /* `path` must be a directory already */
-	bool removes; /* remove `path`, a file or an empty directory; the pipe is unused */
+	bool removes;	     /* remove `path`, a file or an empty directory; the pipe is unused */
 };
 
 /* FRAME_GET. The pipe carries a stream from the supervisor. */
@@ -28,9 +28,9 @@ struct get_request {
 	 * name is NULL. A mount may make it visible inside `path`. It is skipped, or the copy would
 	 * include its own output.
 	 */
-	uint64_t landing_device;
-	uint64_t landing_inode;
-	char *landing_name;
+	uint64_t dest_device;
+	uint64_t dest_inode;
+	char *dest_name;
 	/* If not 0, only this many levels are sent, without any file data. */
 	uint32_t listing_depth;
 	bool omits_host_files; /* with a NULL `path`, skip the mounts of host files */
@@ -48,8 +48,8 @@ struct get_request {
 struct content_request {
 	struct strlist paths; /* absolute */
 	bool of_image;	      /* read from the image's layers instead */
-	uint32_t most_each;   /* bytes; CONTENT_MAX_SIZE or less */
-	uint64_t most_total;  /* the answer ends with the file that reaches it */
+	uint32_t max_each;    /* bytes; CONTENT_MAX_SIZE or less */
+	uint64_t max_total;   /* the answer ends with the file that reaches it */
 };
 
 #define CONTENT_MAX_SIZE (11U << 20)
@@ -97,7 +97,7 @@ struct change {
 	char *path; /* absolute */
 	uint32_t kind;
 	struct file_state state; /* for a deletion, the state before it */
-	uint64_t fingerprint;	 /* of a symbolic link's target or a wanted file's data; otherwise 0 */
+	uint64_t fingerprint; /* of a symbolic link's target or a wanted file's data; otherwise 0 */
 	struct file_state original; /* in the image, if it is modified and that is known */
 };
 

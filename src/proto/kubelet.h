@@ -4,7 +4,7 @@
 #include "base/text/affix.h"
 
 /* The kubelet sets these in every container to locate the API server. No workload gets them. */
-static inline bool is_kubelets_variable(const char *name)
+static inline bool is_kubelet_variable(const char *name)
 {
 	return starts_with(name, "KUBERNETES_SERVICE_") || starts_with(name, "KUBERNETES_PORT");
 }

@@ -71,9 +71,9 @@ static void mount_codec(struct wire *wire, void *object)
 	wire_bool(wire, &mount->maps_ids);
 }
 
-void cgroup_place_codec(struct wire *wire, void *object)
+void cgroup_location_codec(struct wire *wire, void *object)
 {
-	struct cgroup_place *place = object;
+	struct cgroup_location *place = object;
 
 	wire_u32(wire, &place->version);
 	for (size_t i = 0; i < CONTROLLER_COUNT; i++)
@@ -92,7 +92,7 @@ void scope_members_codec(struct wire *wire, void *object)
 
 static void native_plan_codec(struct wire *wire, struct native_plan *plan)
 {
-	cgroup_place_codec(wire, &plan->cgroups);
+	cgroup_location_codec(wire, &plan->cgroups);
 	WIRE_ARRAY(wire, node_codec, plan->nodes, plan->node_count);
 	WIRE_ARRAY(wire, overlay_codec, plan->overlays, plan->overlay_count);
 	WIRE_ARRAY(wire, mount_codec, plan->mounts, plan->mount_count);
@@ -132,9 +132,9 @@ void plan_codec(struct wire *wire, void *object)
 	wire_strlist(wire, &plan->container.attach);
 	wire_strlist(wire, &plan->container.kill);
 	wire_strlist(wire, &plan->container.env);
-	wire_strlist(wire, &plan->container.inquest);
+	wire_strlist(wire, &plan->container.status_query);
 	wire_bool(wire, &plan->container.is_pod);
-	lodging_codec(wire, &plan->container.lodging);
+	container_mounts_codec(wire, &plan->container.mounts);
 }
 
 void launched_codec(struct wire *wire, void *object)
@@ -154,10 +154,10 @@ void readiness_codec(struct wire *wire, void *object)
 	wire_text(wire, launched->workdir, sizeof(launched->workdir));
 }
 
-void chore_codec(struct wire *wire, void *object)
+void helper_task_codec(struct wire *wire, void *object)
 {
-	struct chore *chore = object;
+	struct helper_task *task = object;
 
-	wire_u32(wire, &chore->kind);
-	id_maps_codec(wire, &chore->ids);
+	wire_u32(wire, &task->kind);
+	id_maps_codec(wire, &task->ids);
 }

@@ -21,9 +21,9 @@
 
 /* The descriptors that a keeper starts with. Those that do not apply are /dev/null. */
 enum {
-	FD_TETHER = 3,
-	FD_DOOR,  /* a control socket, or a listener for them if the sandbox is persistent */
-	FD_STATE, /* the sandbox's own directory */
+	FD_KEEPER_CONN = 3,
+	FD_CONTROL, /* a control socket, or a listener for them if the sandbox is persistent */
+	FD_STATE,   /* the sandbox's own directory */
 	FD_LEASE,
 	FD_SCRATCH, /* the parent of the one-shot sandboxes' directories */
 	FD_LOG_STDOUT,
@@ -37,8 +37,8 @@ enum {
  * cgroup_location to clean up.
  */
 /* Writing a byte to this FIFO makes the keeper kill the sandbox without the supervisor's help. */
-#define BELL_FILE "bell"
-#define FAREWELL_FILE "farewell"
+#define KILL_FIFO_FILE "bell"
+#define EXIT_REASON_FILE "farewell"
 
 struct id_range {
 	uint32_t inside;
@@ -102,14 +102,14 @@ struct plan_mount {
 	bool maps_ids;	     /* id-map a MOUNT_FILE, like the files of an overlay */
 };
 
-static inline bool is_cover(const struct plan_mount *mount)
+static inline bool is_overmount(const struct plan_mount *mount)
 {
 	return mount->kind == MOUNT_FILE || mount->kind == MOUNT_TEXT || mount->kind == MOUNT_EMPTY;
 }
 
 enum controller { CG_MEMORY, CG_CPU, CG_CPUACCT, CG_PIDS, CG_CPUSET, CONTROLLER_COUNT };
 
-struct cgroup_place {
+struct cgroup_location {
 	uint32_t version; /* 0 if there is none */
 	/* The cgroup to create for each controller, or NULL if the controller is unavailable. */
 	char *paths[CONTROLLER_COUNT];
@@ -129,7 +129,7 @@ struct scope_members {
 };
 
 struct native_plan {
-	struct cgroup_place cgroups;
+	struct cgroup_location cgroups;
 	struct plan_node *nodes;
 	size_t node_count;
 	struct plan_overlay *overlays; /* parents before children, so the first is the root */
@@ -145,13 +145,13 @@ struct native_plan {
  * with FRAME_POD_STAGE. A second FRAME_LAUNCH carries the struct container_mounts, and gets the
  * usual answer.
  */
-enum pod_stage { POD_IN_DOUBT, POD_REFUSED, POD_MADE, POD_RUNNING };
+enum pod_stage { POD_UNCONFIRMED, POD_REFUSED, POD_CREATED, POD_RUNNING };
 
 #define LISTENER_PORT 63129
 #define CONTAINER_NAME "sandbox"
 #define CONTAINER_END \
 	"{.status.containerStatuses[?(@.name==\"" CONTAINER_NAME "\")].state.terminated"
-#define INQUEST_FORMAT                                                                                 \
+#define POD_STATUS_FORMAT                                                                              \
 	"jsonpath={.metadata.name}|{.metadata.deletionTimestamp}|"                                     \
 	"{.status.conditions[?(@.type==\"DisruptionTarget\")].reason}|{.status.reason}|" CONTAINER_END \
 	".reason}|" CONTAINER_END ".exitCode}|{.status.message}"
@@ -162,9 +162,9 @@ struct container_plan {
 	struct strlist attach;
 	/* Kills the container if it does not exit by itself. May be empty. */
 	struct strlist kill;
-	struct strlist inquest; /* prints a pod's state in POD_STATUS_FORMAT */
-	struct strlist env;	/* the environment of all three commands */
-	struct lodging lodging;
+	struct strlist status_query; /* prints a pod's state in POD_STATUS_FORMAT */
+	struct strlist env;	     /* the environment of all three commands */
+	struct container_mounts mounts;
 	bool is_pod; /* if set, `kill` is always run */
 };
 
@@ -205,14 +205,16 @@ struct launched {
 };
 
 /* Helper tasks are file operations that need a process with the sandbox's id maps. */
-enum chore_kind {
-	CHORE_SWEEP,	      /* descriptors: the scratch directory */
-	CHORE_SWEEP_DETACHED, /* the same, but it answers at once */
-	CHORE_UNPACK, /* descriptors: an empty directory for a layer, and a pipe of file records */
-	CHORE_CHECKSUM, /* descriptors: a layer's root. This and UNPACK answer with its checksum */
+enum helper_task_kind {
+	HELPER_TASK_SWEEP,	    /* descriptors: the scratch directory */
+	HELPER_TASK_SWEEP_DETACHED, /* the same, but it answers at once */
+	HELPER_TASK_UNPACK,   /* descriptors: an empty directory for a layer, and a pipe of file
+				 records */
+	HELPER_TASK_CHECKSUM, /* descriptors: a layer's root. This and UNPACK answer with its
+				 checksum */
 };
 
-struct chore {
+struct helper_task {
 	uint32_t kind;
 	struct id_maps ids;
 };
@@ -225,9 +227,9 @@ static inline bool has_one_id(const struct id_maps *maps)
 const char *controller_name(enum controller controller);
 
 wire_codec id_maps_codec;
-wire_codec cgroup_place_codec;
+wire_codec cgroup_location_codec;
 wire_codec scope_members_codec;
 wire_codec plan_codec;
 wire_codec launched_codec;
 wire_codec readiness_codec; /* the part of struct launched that a supervisor sends */
-wire_codec chore_codec;
+wire_codec helper_task_codec;

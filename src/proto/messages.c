@@ -29,49 +29,49 @@ void settings_codec(struct wire *wire, void *object)
 	wire_string(wire, &settings->workdir);
 	wire_string(wire, &settings->user);
 	wire_bool(wire, &settings->read_only);
-	wire_bool(wire, &settings->long_lived);
+	wire_bool(wire, &settings->persistent);
 	wire_bool(wire, &settings->writes_to_host);
 	wire_u64(wire, &settings->ttl_ms);
 	wire_bool(wire, &settings->has_run);
 	wire_u32(wire, &settings->network);
-	wire_bool(wire, &settings->is_for_files);
+	wire_bool(wire, &settings->files_only);
 	wire_bool(wire, &settings->tied);
 	wire_bool(wire, &settings->expects_no_aslr);
 }
 
-static void fitting_codec(struct wire *wire, void *object)
+static void mount_fixup_codec(struct wire *wire, void *object)
 {
-	struct fitting *fitting = object;
+	struct mount_fixup *fixup = object;
 
-	wire_string(wire, &fitting->path);
-	wire_u32(wire, &fitting->mode);
-	wire_u32(wire, &fitting->uid);
-	wire_u32(wire, &fitting->gid);
+	wire_string(wire, &fixup->path);
+	wire_u32(wire, &fixup->mode);
+	wire_u32(wire, &fixup->uid);
+	wire_u32(wire, &fixup->gid);
 }
 
-void lodging_codec(struct wire *wire, void *object)
+void container_mounts_codec(struct wire *wire, void *object)
 {
-	struct lodging *lodging = object;
+	struct container_mounts *mounts = object;
 
-	wire_strlist(wire, &lodging->foreign);
-	wire_strlist(wire, &lodging->tmpfs);
-	wire_strlist(wire, &lodging->volumes);
-	wire_strlist(wire, &lodging->writable_shares);
-	wire_u64(wire, &lodging->tmpfs_room);
-	wire_string(wire, &lodging->boot_id);
-	wire_string(wire, &lodging->own_file);
-	WIRE_ARRAY(wire, fitting_codec, lodging->fittings, lodging->fitting_count);
-	wire_bool(wire, &lodging->takes_workdir);
-	wire_strlist(wire, &lodging->listener);
-	wire_strlist(wire, &lodging->host_files);
+	wire_strlist(wire, &mounts->foreign);
+	wire_strlist(wire, &mounts->tmpfs);
+	wire_strlist(wire, &mounts->volumes);
+	wire_strlist(wire, &mounts->writable_shares);
+	wire_u64(wire, &mounts->tmpfs_capacity);
+	wire_string(wire, &mounts->boot_id);
+	wire_string(wire, &mounts->own_binary);
+	WIRE_ARRAY(wire, mount_fixup_codec, mounts->fixups, mounts->fixup_count);
+	wire_bool(wire, &mounts->uses_image_workdir);
+	wire_strlist(wire, &mounts->listener);
+	wire_strlist(wire, &mounts->host_files);
 }
 
-void greeting_codec(struct wire *wire, void *object)
+void tunnel_hello_codec(struct wire *wire, void *object)
 {
-	struct greeting *greeting = object;
+	struct tunnel_hello *hello = object;
 
-	wire_nested(wire, settings_codec, &greeting->settings);
-	wire_nested(wire, lodging_codec, &greeting->lodging);
+	wire_nested(wire, settings_codec, &hello->settings);
+	wire_nested(wire, container_mounts_codec, &hello->mounts);
 }
 
 void spawn_codec(struct wire *wire, void *object)
@@ -94,24 +94,24 @@ void spawn_codec(struct wire *wire, void *object)
 	wire_bool(wire, &spawn->obeys_modes);
 }
 
-void ending_codec(struct wire *wire, void *object)
+void termination_codec(struct wire *wire, void *object)
 {
-	struct ending *ending = object;
+	struct termination *termination = object;
 
-	wire_u32(wire, &ending->outcome);
-	wire_i32(wire, &ending->exit_code);
-	wire_i32(wire, &ending->signal);
+	wire_u32(wire, &termination->outcome);
+	wire_i32(wire, &termination->exit_code);
+	wire_i32(wire, &termination->signal);
 	for (size_t i = 0; i < USAGE_COUNT; i++)
-		wire_i64(wire, &ending->usage[i]);
+		wire_i64(wire, &termination->usage[i]);
 	for (size_t i = 0; i < LIMIT_COUNT; i++)
-		wire_i32(wire, &ending->reached[i]);
-	wire_u64(wire, &ending->stdout_bytes);
-	wire_u64(wire, &ending->stderr_bytes);
-	wire_text(wire, ending->message, sizeof(ending->message));
-	wire_bool(wire, &ending->was_observed);
-	wire_bool(wire, &ending->had_no_aslr);
-	wire_bool(wire, &ending->knows_other_oom_kills);
-	wire_i64(wire, &ending->other_oom_kills);
+		wire_i32(wire, &termination->reached[i]);
+	wire_u64(wire, &termination->stdout_bytes);
+	wire_u64(wire, &termination->stderr_bytes);
+	wire_text(wire, termination->message, sizeof(termination->message));
+	wire_bool(wire, &termination->was_observed);
+	wire_bool(wire, &termination->had_no_aslr);
+	wire_bool(wire, &termination->knows_other_oom_kills);
+	wire_i64(wire, &termination->other_oom_kills);
 }
 
 void stop_request_codec(struct wire *wire, void *object)
@@ -122,17 +122,17 @@ void stop_request_codec(struct wire *wire, void *object)
 	wire_u32(wire, &request->purpose);
 }
 
-void farewell_codec(struct wire *wire, void *object)
+void exit_reason_codec(struct wire *wire, void *object)
 {
-	struct farewell *farewell = object;
+	struct exit_reason *exit_reason = object;
 
-	wire_u32(wire, &farewell->reason);
-	wire_i32(wire, &farewell->exit_code);
-	wire_i32(wire, &farewell->signal);
-	wire_i64(wire, &farewell->at);
-	wire_u64(wire, &farewell->output_bytes);
-	wire_u32(wire, &farewell->purpose);
-	wire_u64(wire, &farewell->ttl_ms);
+	wire_u32(wire, &exit_reason->reason);
+	wire_i32(wire, &exit_reason->exit_code);
+	wire_i32(wire, &exit_reason->signal);
+	wire_i64(wire, &exit_reason->at);
+	wire_u64(wire, &exit_reason->output_bytes);
+	wire_u32(wire, &exit_reason->purpose);
+	wire_u64(wire, &exit_reason->ttl_ms);
 }
 
 static void process_row_codec(struct wire *wire, void *object)

@@ -49,24 +49,24 @@ struct settings {
 	char *workdir;
 	char *user;
 	bool read_only;
-	bool long_lived;
+	bool persistent;
 	bool tied;	     /* remove everything when it ends, even if it is persistent */
 	bool writes_to_host; /* it has a writable mount */
 	uint64_t ttl_ms;
 	bool has_run; /* a workload may have damaged the working directory or the users */
 	uint32_t network;
-	bool is_for_files;    /* started only to access a stopped sandbox's files */
+	bool files_only;      /* started only to access a stopped sandbox's files */
 	bool expects_no_aslr; /* prepare the spare process for a first command without ASLR */
 };
 
 /* Returns whether the sandbox's files are kept after it stops. */
 static inline bool is_kept(const struct settings *settings)
 {
-	return settings->long_lived && !settings->tied;
+	return settings->persistent && !settings->tied;
 }
 
 /* The owner and mode to set on a mount's root, which not every engine or runtime can do itself. */
-struct fitting {
+struct mount_fixup {
 	char *path;
 	uint32_t mode;
 	uint32_t uid;
@@ -74,26 +74,27 @@ struct fitting {
 };
 
 /* Describes a container that the supervisor did not create. All paths are inside the container. */
-struct lodging {
+struct container_mounts {
 	struct strlist
 		foreign; /* mounts that are not the sandbox's files, besides /proc, /sys and /dev */
 	struct strlist tmpfs;
 	struct strlist volumes;		/* disk-backed mounts that hold the sandbox's own files */
 	struct strlist writable_shares; /* mounts whose changes reach their owner outside */
-	uint64_t tmpfs_room; /* the size given to a tmpfs that only the memory limit should bound */
-	char *boot_id;	     /* if set, the supervisor refuses to run on any other machine */
-	char *own_file;	     /* if set, the supervisor unlinks this copy of its binary */
-	struct fitting *fittings;
-	size_t fitting_count;
-	bool takes_workdir;	   /* for a pod with no working directory set: use the image's */
+	uint64_t tmpfs_capacity; /* the size given to a tmpfs that only the memory limit should
+				    bound */
+	char *boot_id;		 /* if set, the supervisor refuses to run on any other machine */
+	char *own_binary;	 /* if set, the supervisor unlinks this copy of its binary */
+	struct mount_fixup *fixups;
+	size_t fixup_count;
+	bool uses_image_workdir;   /* for a pod with no working directory set: use the image's */
 	struct strlist listener;   /* the probe listener's addresses, which must be unreachable */
 	struct strlist host_files; /* those of `foreign` that make up the image "host" */
 };
 
 /* The first frame that the supervisor receives through a tunnel. */
-struct greeting {
+struct tunnel_hello {
 	struct settings settings;
-	struct lodging lodging;
+	struct container_mounts mounts;
 };
 
 struct spawn {
@@ -114,7 +115,7 @@ struct spawn {
 };
 
 /* How a command ended, and what it used. */
-struct ending {
+struct termination {
 	uint32_t outcome;
 	int32_t exit_code;
 	int32_t signal;
@@ -130,7 +131,7 @@ struct ending {
 	int64_t other_oom_kills;    /* OOM kills of the sandbox's other processes while it ran */
 };
 
-enum farewell_reason {
+enum exit_cause {
 	ENDED_LOST,
 	ENDED_EXITED,
 	ENDED_SIGNALED,
@@ -152,7 +153,7 @@ struct stop_request {
 };
 
 /* Why a persistent sandbox ended. The keeper stores it. */
-struct farewell {
+struct exit_reason {
 	uint32_t reason;
 	int32_t exit_code; /* of the main program, or -1 */
 	int32_t signal;
@@ -185,12 +186,12 @@ struct stats {
 wire_codec limits_codec; /* for an array of LIMIT_COUNT limits */
 wire_codec allow_list_codec;
 wire_codec settings_codec;
-wire_codec lodging_codec;
-wire_codec greeting_codec;
+wire_codec container_mounts_codec;
+wire_codec tunnel_hello_codec;
 wire_codec spawn_codec;
-wire_codec ending_codec;
+wire_codec termination_codec;
 wire_codec stop_request_codec;
-wire_codec farewell_codec;
+wire_codec exit_reason_codec;
 wire_codec process_table_codec;
 wire_codec stats_codec;
 

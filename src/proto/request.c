@@ -18,7 +18,7 @@ void error_codec(struct wire *wire, void *error)
 	wire_text(wire, err->message, sizeof(err->message));
 	wire_text(wire, err->hint, sizeof(err->hint));
 	wire_u32(wire, (uint32_t *)&err->fault);
-	wire_u32(wire, (uint32_t *)&err->complaint);
+	wire_u32(wire, (uint32_t *)&err->client_error);
 }
 
 void strlist_codec(struct wire *wire, void *list)
@@ -31,25 +31,25 @@ void size_codec(struct wire *wire, void *size)
 	wire_u64(wire, size);
 }
 
-int request_open(struct request *request, int door, enum frame_type type, wire_codec *codec,
+int request_open(struct request *request, int control_fd, enum frame_type type, wire_codec *codec,
 		 const void *body, const int *pipes, size_t pipe_count, struct vitro_error *err)
 {
 	const uint8_t version = PROTOCOL_VERSION;
 	int fds[MAX_PASSED_FDS];
 	int status;
 
-	if (make_socket_pair(SOCK_STREAM, &request->control, &fds[0]) < 0)
+	if (make_socket_pair(SOCK_STREAM, &request->request_fd, &fds[0]) < 0)
 		return error_from_errno(err, "cannot make a socket");
-	request->has_door = true;
-	request->door = door;
+	request->has_control_fd = true;
+	request->control_fd = control_fd;
 	for (size_t i = 0; i < pipe_count; i++)
 		fds[i + 1] = pipes[i];
-	status = send_with_fds(door, &version, sizeof(version), fds, pipe_count + 1);
+	status = send_with_fds(control_fd, &version, sizeof(version), fds, pipe_count + 1);
 	close_fd(&fds[0]);
-	if (status == 0 && frame_send(request->control, type, codec, body) == 0)
+	if (status == 0 && frame_send(request->request_fd, type, codec, body) == 0)
 		return 0;
 	if (errno == EPIPE || errno == ECONNRESET || errno == ENOTCONN || errno == EBADF) {
-		TRY(check_not_stopped(door, err));
+		TRY(check_not_stopped(control_fd, err));
 		return error_set(err, VITRO_E_NOT_RUNNING, "the sandbox is not running");
 	}
 	if (errno == E2BIG)
@@ -63,27 +63,27 @@ int request_answer(struct request *request, wire_codec *codec, void *answer, uin
 {
 	struct frame frame;
 
-	if (inbox_wait(&request->inbox, request->control, deadline, &frame) == 0)
+	if (inbox_wait(&request->inbox, request->request_fd, deadline, &frame) == 0)
 		return answer_decode(&frame, codec, answer, err);
 	if (errno != EPIPE)
 		return error_with_errno(err, VITRO_E_TRANSPORT, "no answer from the sandbox");
-	if (request->has_door)
-		TRY(check_not_stopped(request->door, err));
+	if (request->has_control_fd)
+		TRY(check_not_stopped(request->control_fd, err));
 	return error_set(err, VITRO_E_TRANSPORT, "the sandbox ended before it answered");
 }
 
 void request_close(struct request *request)
 {
-	close_fd(&request->control);
+	close_fd(&request->request_fd);
 	inbox_release(&request->inbox);
 }
 
-int request_simple(int door, enum frame_type type, wire_codec *codec, void *answer,
+int request_simple(int control_fd, enum frame_type type, wire_codec *codec, void *answer,
 		   struct vitro_error *err)
 {
 	AUTO_REQUEST struct request request = REQUEST_INIT;
 
-	TRY(request_open(&request, door, type, NULL, NULL, NULL, 0, err));
+	TRY(request_open(&request, control_fd, type, NULL, NULL, NULL, 0, err));
 	return request_answer(&request, codec, answer, clock_after_ms(QUERY_TIMEOUT_MS), err);
 }
 
@@ -101,11 +101,11 @@ int answer_decode(const struct frame *frame, wire_codec *codec, void *answer,
 	return sent.code;
 }
 
-void answer_send(int control, int status, wire_codec *codec, const void *answer,
+void answer_send(int request_fd, int status, wire_codec *codec, const void *answer,
 		 const struct vitro_error *err)
 {
 	if (status < 0)
-		frame_send(control, FRAME_ERROR, error_codec, err);
+		frame_send(request_fd, FRAME_ERROR, error_codec, err);
 	else
-		frame_send(control, FRAME_DONE, codec, answer);
+		frame_send(request_fd, FRAME_DONE, codec, answer);
 }

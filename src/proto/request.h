@@ -22,7 +22,8 @@ enum frame_type {
 	FRAME_ERROR = 2, /* struct vitro_error */
 
 	/* Requests: the body, the pipes in order, and the body of the answer. */
-	FRAME_SPAWN = 10,   /* struct spawn; stdin, stdout, stderr, optional cancel pipe; struct termination */
+	FRAME_SPAWN = 10,   /* struct spawn; stdin, stdout, stderr, optional cancel pipe; struct
+			       termination */
 	FRAME_CONNECT = 11, /* a port number; to the server, from it; nothing */
 	FRAME_SEAL = 12,    /* nothing: set-up is over, so --read-only takes hold */
 	FRAME_STOP = 13,    /* struct stop_request; no answer, but the socket closes at the end */
@@ -58,9 +59,10 @@ enum frame_type {
 	/* Between the library, the keeper and the supervisor: see proto/launch.h. */
 	FRAME_LAUNCH = 40,
 	FRAME_COMMIT = 41,
-	FRAME_FAREWELL = 42,
+	FRAME_EXIT_REASON = 42,
 	FRAME_POD_STAGE = 43,
-	FRAME_STOPPING = 45, /* from a tunnel: the struct exit_reason so far, for the control sockets */
+	FRAME_STOPPING =
+		45, /* from a tunnel: the struct exit_reason so far, for the control sockets */
 
 	/* 50 to 59 are those of init/tunnel.c. */
 };
@@ -71,32 +73,32 @@ void size_codec(struct wire *wire, void *size);
 
 /* The client side of a request. */
 struct request {
-	int control;
+	int request_fd;
 	struct inbox inbox;
-	bool has_door;
-	int door; /* borrowed; used to find out why no answer came */
+	bool has_control_fd;
+	int control_fd; /* borrowed; used to find out why no answer came */
 };
 
-#define REQUEST_INIT          \
-	{                     \
-		.control = -1 \
+#define REQUEST_INIT             \
+	{                        \
+		.request_fd = -1 \
 	}
 #define AUTO_REQUEST AUTO(request_close)
 
 /* The caller still owns `pipes`. Fails with VITRO_E_NOT_RUNNING if the control socket is closed. */
-int request_open(struct request *request, int door, enum frame_type type, wire_codec *codec,
+int request_open(struct request *request, int control_fd, enum frame_type type, wire_codec *codec,
 		 const void *body, const int *pipes, size_t pipe_count, struct vitro_error *err);
 /* Waits for FRAME_DONE and decodes it. No answer by the deadline is VITRO_E_TRANSPORT. */
 int request_answer(struct request *request, wire_codec *codec, void *answer, uint64_t deadline,
 		   struct vitro_error *err);
 void request_close(struct request *request);
 /* Opens a request with no body and no pipes, waits for its answer and closes it. */
-int request_simple(int door, enum frame_type type, wire_codec *codec, void *answer,
+int request_simple(int control_fd, enum frame_type type, wire_codec *codec, void *answer,
 		   struct vitro_error *err);
 
 /* Decodes a final frame. Returns 0 with the body in `answer`, or the error that it carries. */
 int answer_decode(const struct frame *frame, wire_codec *codec, void *answer,
 		  struct vitro_error *err);
 /* Sends FRAME_DONE if `status` is 0, and otherwise `err`. The requester may already have gone. */
-void answer_send(int control, int status, wire_codec *codec, const void *answer,
+void answer_send(int request_fd, int status, wire_codec *codec, const void *answer,
 		 const struct vitro_error *err);

@@ -12,11 +12,11 @@ struct stop_reason {
 };
 
 /* Returns a clause for a message, such as "it was removed". */
-struct stop_reason describe_stop(const struct farewell *farewell);
+struct stop_reason describe_stop(const struct exit_reason *exit_reason);
 /* Never blocks. */
-void stop_reason_send(int door, const struct farewell *farewell);
+void stop_reason_send(int control_fd, const struct exit_reason *exit_reason);
 /* Returns whether an exit reason is queued on the control socket. It is left for other threads. */
-bool stop_reason_peek(int door, struct farewell *farewell);
+bool stop_reason_peek(int control_fd, struct exit_reason *exit_reason);
 /* Fails with VITRO_E_NOT_RUNNING and the reason if one is queued on the control socket. */
-int check_not_stopped(int door, struct vitro_error *err);
-int error_stopped(const struct farewell *farewell, struct vitro_error *err);
+int check_not_stopped(int control_fd, struct vitro_error *err);
+int error_stopped(const struct exit_reason *exit_reason, struct vitro_error *err);

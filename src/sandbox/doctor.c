@@ -8,18 +8,18 @@
 #include "sandbox/process/result.h"
 #include "sandbox/spec/spec.h"
 
-static int configure_test_run(const struct engine *engine, const struct checkup *checkup,
-		     struct vitro_spec *spec, struct vitro_error *err)
+static int configure_test_run(const struct engine *engine, const struct doctor_report *report,
+			      struct vitro_spec *spec, struct vitro_error *err)
 {
 	TRY(vitro_spec_set_engine(spec, engine->name, err));
 	if (!engine->is_cluster)
 		return vitro_spec_set_image(spec, HOST_IMAGE, err);
-	TRY(set_text(&spec->blueprint.cluster.context, checkup->context, err));
-	return set_text(&spec->blueprint.cluster.namespace, checkup->namespace, err);
+	TRY(set_text(&spec->config.cluster.context, report->context, err));
+	return set_text(&spec->config.cluster.namespace, report->namespace, err);
 }
 
-static int run_test_program(const struct engine *engine, const struct checkup *checkup,
-		     struct vitro_result **result, struct vitro_error *err)
+static int run_test_program(const struct engine *engine, const struct doctor_report *report,
+			    struct vitro_result **result, struct vitro_error *err)
 {
 	static const char *const argv[] = { "cat", "/proc/self/status", "/proc/self/mounts", NULL };
 	struct vitro_command *command = vitro_command_new();
@@ -27,7 +27,7 @@ static int run_test_program(const struct engine *engine, const struct checkup *c
 	int status = spec && command ? 0 : error_no_memory(err);
 
 	if (status == 0)
-		status = configure_test_run(engine, checkup, spec, err);
+		status = configure_test_run(engine, report, spec, err);
 	if (status == 0)
 		status = vitro_command_set_argv(command, argv, err);
 	if (status == 0)
@@ -37,20 +37,21 @@ static int run_test_program(const struct engine *engine, const struct checkup *c
 	return status;
 }
 
-static void check_confinement(struct checkup *checkup, const char *output)
+static void check_confinement(struct doctor_report *report, const char *output)
 {
 	if (text_number(output, "Seccomp:") == 2 && text_number(output, "NoNewPrivs:") == 1)
-		checkup_add(checkup, "seccomp", CHECK_OK, NULL,
-			    "the program ran under a filter, with no_new_privs");
+		doctor_report_add(report, "seccomp", CHECK_OK, NULL,
+				  "the program ran under a filter, with no_new_privs");
 	else
-		checkup_add(checkup, "seccomp", CHECK_FAILED,
-			    "turn the engine's seccomp profile on",
-			    "the program ran with no filter, or without no_new_privs");
+		doctor_report_add(report, "seccomp", CHECK_FAILED,
+				  "turn the engine's seccomp profile on",
+				  "the program ran with no filter, or without no_new_privs");
 	if (strstr(output, " / overlay ") || strstr(output, " / fuse"))
-		checkup_add(checkup, "overlay", CHECK_OK, NULL, "writes go to a throwaway layer");
+		doctor_report_add(report, "overlay", CHECK_OK, NULL,
+				  "writes go to a throwaway layer");
 	else
-		checkup_add(
-			checkup, "overlay", CHECK_WARNING,
+		doctor_report_add(
+			report, "overlay", CHECK_WARNING,
 			"keep the engine's files (for native, VITRO_HOME) on ext4, XFS or Btrfs",
 			"no overlay could be mounted, so each start copies its image");
 }
@@ -61,7 +62,7 @@ static bool is_kernel_enforced(const char *enforcer)
 	       strcmp(enforcer, "engine") == 0;
 }
 
-static void check_limits(struct checkup *checkup, const struct vitro_result *result)
+static void check_limits(struct doctor_report *report, const struct vitro_result *result)
 {
 	bool by_kernel = true;
 
@@ -69,60 +70,61 @@ static void check_limits(struct checkup *checkup, const struct vitro_result *res
 		by_kernel &= i == VITRO_DISK || (i == VITRO_PIDS && result->engine->is_cluster) ||
 			     is_kernel_enforced(vitro_result_limit_enforced_by(result, i));
 	if (by_kernel)
-		checkup_add(checkup, "cgroups", CHECK_OK, NULL, "cgroups limit memory%s",
-			    result->engine->is_cluster ? " and CPU time"
-						       : ", CPU time and processes");
+		doctor_report_add(report, "cgroups", CHECK_OK, NULL, "cgroups limit memory%s",
+				  result->engine->is_cluster ? " and CPU time"
+							     : ", CPU time and processes");
 	else
-		checkup_add(
-			checkup, "cgroups", CHECK_WARNING,
+		doctor_report_add(
+			report, "cgroups", CHECK_WARNING,
 			"use a systemd login on cgroup v2 (ssh, a desktop or `machinectl shell`, not su) "
 			"with XDG_RUNTIME_DIR set, and Delegate=cpu memory pids in user@.service",
 			"some limits are enforced by a watchdog instead of a cgroup, and can be exceeded briefly");
 }
 
 /* Returns the test program's result, or NULL if it did not run. */
-static struct vitro_result *try_engine(const struct engine *engine, struct checkup *checkup)
+static struct vitro_result *try_engine(const struct engine *engine, struct doctor_report *report)
 {
 	struct vitro_result *result = NULL;
 	struct vitro_error err;
 
-	if (checkup->has_failed) {
-		checkup_add(checkup, "start", CHECK_SKIPPED, NULL, "an earlier check failed");
+	if (report->has_failed) {
+		doctor_report_add(report, "start", CHECK_SKIPPED, NULL, "an earlier check failed");
 	} else if (engine->is_cluster && !getenv("VITRO_IMAGE")) {
-		checkup_add(checkup, "start", CHECK_SKIPPED,
-			    "set VITRO_IMAGE to an image that has cat",
-			    "no pod was started, so the cluster's network was not tested");
-	} else if (run_test_program(engine, checkup, &result, &err) != 0) {
+		doctor_report_add(report, "start", CHECK_SKIPPED,
+				  "set VITRO_IMAGE to an image that has cat",
+				  "no pod was started, so the cluster's network was not tested");
+	} else if (run_test_program(engine, report, &result, &err) != 0) {
 		/* An engine on another machine cannot use the image "host". */
 		if (engine->custodian && !engine->is_cluster && err.code == VITRO_E_REFUSED)
-			checkup_add(checkup, "start", CHECK_SKIPPED, NULL, "%s", err.message);
+			doctor_report_add(report, "start", CHECK_SKIPPED, NULL, "%s", err.message);
 		else
-			checkup_add_failure(checkup, "start", &err);
+			doctor_report_add_failure(report, "start", &err);
 	} else if (vitro_result_status(result) != 0) {
-		checkup_add(checkup, "start", CHECK_FAILED,
-			    "see what `vitro run cat /proc/self/status` says",
-			    "the sandbox started, but cat ended with status %d: %s%s",
-			    vitro_result_status(result), vitro_result_message(result),
-			    vitro_result_output(result, VITRO_STDERR, NULL));
+		doctor_report_add(report, "start", CHECK_FAILED,
+				  "see what `vitro run cat /proc/self/status` says",
+				  "the sandbox started, but cat ended with status %d: %s%s",
+				  vitro_result_status(result), vitro_result_message(result),
+				  vitro_result_output(result, VITRO_STDERR, NULL));
 	} else {
-		checkup_add(checkup, "start", CHECK_OK, NULL, "%s",
-			    engine->is_isolated ? "namespaces, mounts and a program all worked"
-						: "a program ran, with no isolation");
+		doctor_report_add(report, "start", CHECK_OK, NULL, "%s",
+				  engine->is_isolated
+					  ? "namespaces, mounts and a program all worked"
+					  : "a program ran, with no isolation");
 		if (engine->is_isolated) {
-			check_confinement(checkup, vitro_result_output(result, VITRO_STDOUT, NULL));
-			check_limits(checkup, result);
+			check_confinement(report, vitro_result_output(result, VITRO_STDOUT, NULL));
+			check_limits(report, result);
 		}
 	}
 	return result;
 }
 
-static json_t *checks_to_json(const struct checkup *checkup)
+static json_t *checks_to_json(const struct doctor_report *report)
 {
 	static const char *const statuses[] = { "ok", "warning", "failed", "skipped" };
-	AUTO_JSON json_t *checks = checkup->is_incomplete ? NULL : json_array();
+	AUTO_JSON json_t *checks = report->is_incomplete ? NULL : json_array();
 
-	for (size_t i = 0; i < checkup->count; i++) {
-		const struct check *check = &checkup->checks[i];
+	for (size_t i = 0; i < report->count; i++) {
+		const struct check *check = &report->checks[i];
 
 		if (json_array_append_new(checks, json_pack("{ss ss so so}", "name", check->name,
 							    "status", statuses[check->status],
@@ -136,27 +138,28 @@ static json_t *checks_to_json(const struct checkup *checkup)
 
 static json_t *check_engine(const struct engine *engine, const struct cluster *cluster, bool *works)
 {
-	AUTO(checkup_release)
-	struct checkup checkup = { .context = cluster->context, .namespace = cluster->namespace };
+	AUTO(doctor_report_release)
+	struct doctor_report report = { .context = cluster->context,
+					.namespace = cluster->namespace };
 	const char *by[LIMIT_COUNT];
 	struct vitro_result *result;
 
-	engine->examine(&checkup);
-	result = try_engine(engine, &checkup);
+	engine->check_host(&report);
+	result = try_engine(engine, &report);
 	for (enum vitro_limit i = 0; i < LIMIT_COUNT; i++)
 		by[i] = enforcer_name(result ? result->limits[i].enforcer : BY_NONE);
 	vitro_result_free(result);
-	*works |= !checkup.has_failed;
+	*works |= !report.has_failed;
 	return json_pack("{ss sb so s{ss ss ss ss}}", "name", engine->name, "ok",
-			 !checkup.has_failed, "checks", checks_to_json(&checkup), "limits",
-			 "memory", by[VITRO_MEMORY], "cpus", by[VITRO_CPUS], "pids", by[VITRO_PIDS],
-			 "disk", by[VITRO_DISK]);
+			 !report.has_failed, "checks", checks_to_json(&report), "limits", "memory",
+			 by[VITRO_MEMORY], "cpus", by[VITRO_CPUS], "pids", by[VITRO_PIDS], "disk",
+			 by[VITRO_DISK]);
 }
 
 int vitro_doctor(const char *engine_name, const struct vitro_spec *spec, char **json,
 		 struct vitro_error *err)
 {
-	const struct cluster cluster = spec ? spec->blueprint.cluster : (struct cluster){ 0 };
+	const struct cluster cluster = spec ? spec->config.cluster : (struct cluster){ 0 };
 	AUTO_JSON json_t *engines = json_array();
 	const struct engine *chosen;
 	const struct engine *engine;

@@ -92,15 +92,15 @@ int images_check_engine(const char *engine, struct vitro_error *err)
 	return open_image_store(engine, &client, err);
 }
 
-int images_describe(const char *engine, const struct strlist *names, struct image_facts *facts,
+int images_describe(const char *engine, const struct strlist *names, struct image_info *info,
 		    struct vitro_error *err)
 {
 	AUTO_CLIENT struct client client = { 0 };
 
 	TRY(open_image_store(engine, &client, err));
 	if (client.path)
-		return client_describe_images(&client, names, facts, err);
+		return client_describe_images(&client, names, info, err);
 	for (size_t i = 0; i < names->count; i++)
-		TRY(image_describe(names->items[i], &facts[i], err));
+		TRY(image_describe(names->items[i], &info[i], err));
 	return 0;
 }

@@ -9,11 +9,11 @@ int images_check_engine(const char *engine, struct vitro_error *err);
  * Fills one zeroed array entry for each name. Fails with VITRO_E_NO_SUCH_IMAGE if an image is
  * missing.
  */
-int images_describe(const char *engine, const struct strlist *names, struct image_facts *facts,
+int images_describe(const char *engine, const struct strlist *names, struct image_info *info,
 		    struct vitro_error *err);
 /*
  * Like vitro_sandbox_commit(), but if `design` is given, the image inherits none of the sandbox's
  * settings.
  */
 int sandbox_commit_as(const struct vitro_sandbox *sandbox, const char *image,
-		      const struct image_design *design, struct vitro_error *err);
+		      const struct image_overrides *overrides, struct vitro_error *err);

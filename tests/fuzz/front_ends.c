@@ -73,7 +73,7 @@ static void mcp_messages(const struct input *in)
 	AUTO_JSON json_t *strict =
 		json_loadb(in->bytes, in->size, JSON_DECODE_ANY | JSON_ALLOW_NUL, NULL);
 	json_error_t problem;
-	AUTO_JSON json_t *lenient = lenient_load(in->bytes, in->size, &problem);
+	AUTO_JSON json_t *lenient = lenient_json_load(in->bytes, in->size, &problem);
 	AUTO_FREE char *sent = lenient ? json_dumps(lenient, JSON_ENCODE_ANY) : NULL;
 
 	REQUIRE(!strict || json_equal(strict, lenient));

@@ -85,7 +85,7 @@ static void proxy_requests(const struct input *in)
 	AUTO_BUFFER struct buffer twice = { 0 };
 	struct endpoint target, again;
 
-	if (!pass_on(in->bytes, in->size, &target, &once) || once.size > LONGEST_HEAD)
+	if (!pass_on(in->bytes, in->size, &target, &once) || once.size > MAX_HEAD_SIZE)
 		return;
 	REQUIRE(pass_on(once.data, once.size, &again, &twice));
 	REQUIRE(is_same_endpoint(&target, &again) && holds(&twice, once.data, once.size));

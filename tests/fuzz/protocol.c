@@ -25,15 +25,15 @@ static const struct {
 	{                                         \
 		name##_codec, sizeof(struct name) \
 	}
-	MESSAGE(spawn),		MESSAGE(ending),
-	MESSAGE(greeting),	MESSAGE(farewell),
+	MESSAGE(spawn),		MESSAGE(termination),
+	MESSAGE(tunnel_hello),	MESSAGE(exit_reason),
 	MESSAGE(process_table), MESSAGE(stats),
 	MESSAGE(event),		MESSAGE(put_request),
 	MESSAGE(get_request),	MESSAGE(diff_request),
 	MESSAGE(change),	MESSAGE(content),
 	MESSAGE(stage_request), MESSAGE(staged),
 	MESSAGE(plan),		MESSAGE(launched),
-	MESSAGE(chore),		MESSAGE(record),
+	MESSAGE(helper_task),	MESSAGE(record),
 	MESSAGE(strlist),	{ error_codec, sizeof(struct vitro_error) },
 };
 
@@ -114,15 +114,16 @@ static void events(const struct input *in)
 	const struct strlist secrets = { (char *[]){ SECRET, NULL }, .count = 1 };
 	AUTO_FREE char *said = mask_text(&secrets, in->text);
 	const struct output outputs[3] = { [2].bytes = { said, .size = strlen(said) } };
-	struct witness *witness = witness_new(OBSERVE_PATHS, &secrets);
-	const struct observations *seen = &witness->sightings.seen;
+	struct event_reader *event_reader = event_reader_new(OBSERVE_PATHS, &secrets);
+	const struct observations *seen = &event_reader->events.seen;
 	AUTO_INBOX struct inbox inbox = { 0 };
 	struct frame frame;
 
 	REQUIRE(buffer_append(&inbox.bytes, in->bytes, in->size) == 0);
 	while (inbox_next(&inbox, &frame) > 0)
-		REQUIRE(witness_hear(witness, &frame) == 0 || errno == EPROTO);
-	REQUIRE(witness_conclude(witness, &(struct ending){ .was_observed = true }, outputs) == 0);
+		REQUIRE(event_reader_feed(event_reader, &frame) == 0 || errno == EPROTO);
+	REQUIRE(event_reader_finish(event_reader, &(struct termination){ .was_observed = true },
+				    outputs) == 0);
 	REQUIRE_EACH(seen, commands, command_count, path);
 	REQUIRE_EACH(seen, missing, missing_count, name);
 	REQUIRE_EACH(seen, contacts, contact_count, address);
@@ -132,7 +133,7 @@ static void events(const struct input *in)
 	REQUIRE_EACH(seen, paths, path_count, path);
 	for (size_t i = 0; i < seen->gap_count; i++)
 		REQUIRE(seen->gaps[i].topic < TOPIC_COUNT && !strstr(seen->gaps[i].reason, SECRET));
-	witness_free(witness);
+	event_reader_free(event_reader);
 }
 
 /* Holds a source to the promises of fs/transfer/record.h. */

@@ -15,7 +15,7 @@ static void saved_texts(const struct input *in)
 	AUTO_BUFFER struct buffer text = { 0 };
 
 	REQUIRE(buffer_append(&text, in->bytes, in->size) == 0);
-	if (saved_text_normalise(&text) == 0)
+	if (text_file_normalise(&text) == 0)
 		REQUIRE(text.size <= in->size * 2 && !memchr(buffer_text(&text), '\r', text.size));
 }
 
@@ -96,14 +96,14 @@ static int count_record(void *count, const json_t *record, const char *line,
 /* Returns how many records the file had, or -1. Then appends `line`, unless it is NULL. */
 static long resume(int fd, const char *line)
 {
-	AUTO(ledger_close) struct ledger ledger = LEDGER_INIT;
+	AUTO(results_file_close) struct results_file results = RESULTS_FILE_INIT;
 	const struct fd_path path = path_of_fd(fd);
 	long count = 0;
 
-	REQUIRE(ledger_open(&ledger, path.text, true, NULL) == 0);
-	if (ledger_load(&ledger, "vitro.result/1", count_record, &count, NULL) < 0)
+	REQUIRE(results_file_open(&results, path.text, true, NULL) == 0);
+	if (results_file_load(&results, "vitro.result/1", count_record, &count, NULL) < 0)
 		return -1;
-	REQUIRE(!line || ledger_append(&ledger, line, NULL) == 0);
+	REQUIRE(!line || results_file_append(&results, line, NULL) == 0);
 	return count;
 }
 

@@ -12,12 +12,12 @@
 
 static void sanitizer_reports(const struct input *in)
 {
-	AUTO_READING struct reading reading = { 0 };
+	AUTO_PARSED_LOG struct parsed_log parsed = { 0 };
 	AUTO_FREE char *json = NULL;
 
-	REQUIRE(reading_parse(&reading, in->bytes, in->size) == 0);
-	REQUIRE((reading.count > 0) == (reading.first.tool != TOOL_NONE));
-	REQUIRE(reading.first.access_size >= 0);
+	REQUIRE(parsed_log_parse(&parsed, in->bytes, in->size) == 0);
+	REQUIRE((parsed.count > 0) == (parsed.first.tool != TOOL_NONE));
+	REQUIRE(parsed.first.access_size >= 0);
 	REQUIRE(vitro_sanitizer_parse(in->bytes, in->size, &json, NULL) == 0);
 	require_report(json);
 }
@@ -40,9 +40,9 @@ static void help_texts(const struct input *in)
 		REQUIRE(*name && strchr(ALPHANUMERIC, *name));
 		REQUIRE(!name[strspn(name, ALPHANUMERIC "_-.:")]);
 	}
-	REQUIRE(help_variables(&lines, &names) == 0 && names.count <= HELP_MOST_NAMES);
+	REQUIRE(help_variables(&lines, &names) == 0 && names.count <= HELP_MAX_NAMES);
 	for (size_t i = 0; i < names.count; i++)
-		REQUIRE(strlen(names.items[i]) <= HELP_LONGEST_NAME);
+		REQUIRE(strlen(names.items[i]) <= HELP_MAX_NAME_LENGTH);
 }
 
 static void links(const struct input *in)
@@ -50,9 +50,10 @@ static void links(const struct input *in)
 	AUTO_STRLIST struct strlist found = { 0 };
 
 	REQUIRE(links_in_html(in->text, &found) == 0);
-	REQUIRE(links_in_openapi(in->bytes, in->size, &found) >= 0 && found.count <= LINKS_MOST);
+	REQUIRE(links_in_openapi(in->bytes, in->size, &found) >= 0 &&
+		found.count <= LINKS_MAX_COUNT);
 	for (size_t i = 0; i < found.count; i++)
-		REQUIRE(strlen(found.items[i]) <= LINKS_LONGEST);
+		REQUIRE(strlen(found.items[i]) <= LINKS_MAX_LENGTH);
 }
 
 /* A pattern, and a path. Only as many levels are listed as the pattern is said to reach. */

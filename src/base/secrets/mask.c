@@ -228,8 +228,7 @@ static int write_up_to(struct mask_search *search, uint64_t safe, struct buffer 
 	const struct span *spans = (void *)search->spans.data;
 	size_t count = 0;
 
-	for (; count < search->spans.size / sizeof(*spans) && spans[count].start < safe;
-	     count++) {
+	for (; count < search->spans.size / sizeof(*spans) && spans[count].start < safe; count++) {
 		/* A span that starts earlier extends the mask that was written last. */
 		if (spans[count].start >= search->done) {
 			TRY(write_plain(search, spans[count].start, out));

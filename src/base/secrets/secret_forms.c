@@ -88,8 +88,7 @@ static int add_base64(const char *value, struct strlist *forms)
 {
 	const size_t size = strlen(value);
 
-	for (size_t shift = 0; shift < 3 && size >= MIN_ENCODED && size <= MAX_ENCODED;
-	     shift++) {
+	for (size_t shift = 0; shift < 3 && size >= MIN_ENCODED && size <= MAX_ENCODED; shift++) {
 		AUTO_FREE char *shifted = format_text("%*s%s", (int)shift, "", value);
 		AUTO_BUFFER struct buffer text = { 0 };
 		const size_t start = (shift * 4 + 2) / 3, end = (shift + size) * 4 / 3;

@@ -14,7 +14,7 @@ static size_t string_length(const char *text, size_t size)
 	return at + 1 < size && text[at] == ESC && text[at + 1] == '\\' ? at + 2 : 0;
 }
 
-size_t escape_length(const char *text, size_t size)
+size_t ansi_escape_length(const char *text, size_t size)
 {
 	size_t at = 1;
 	char first_final = '0';

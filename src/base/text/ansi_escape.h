@@ -8,4 +8,4 @@
  * `text`, or 0 if there is no complete one. It never extends past a newline or into a UTF-8
  * character.
  */
-size_t escape_length(const char *text, size_t size);
+size_t ansi_escape_length(const char *text, size_t size);

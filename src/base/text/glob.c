@@ -70,7 +70,7 @@ bool matches_any(const char *text, const char *const *patterns, size_t count)
 	return false;
 }
 
-bool fits_any(const char *text, const char *patterns)
+bool matches_any_nocase(const char *text, const char *patterns)
 {
 	while (*patterns) {
 		const size_t size = strcspn(patterns, " ");

@@ -27,4 +27,4 @@ bool glob_name_matches(const char *pattern, const char *path);
 bool matches_any(const char *text, const char *const *patterns, size_t count);
 #define MATCHES_ANY(text, patterns) matches_any(text, patterns, ARRAY_SIZE(patterns))
 /* Like matches_any(), but ignores case and takes the patterns separated by spaces. */
-bool fits_any(const char *text, const char *patterns);
+bool matches_any_nocase(const char *text, const char *patterns);

@@ -55,14 +55,14 @@ static inline bool is_invisible(uint32_t code)
 	return (code & 0xfffe) == 0xfffe; /* each plane ends in two noncharacters */
 }
 
-struct spelled {
+struct escaped_char {
 	char text[sizeof("\\U0010ffff")];
 };
 
 /* Set `is_byte` if `code` is a byte that is not valid UTF-8. */
-static inline struct spelled spell_invisible(uint32_t code, bool is_byte)
+static inline struct escaped_char escape_invisible(uint32_t code, bool is_byte)
 {
-	struct spelled escaped = { { '\\', code == '\n' ? 'n' : code == '\r' ? 'r' : 't' } };
+	struct escaped_char escaped = { { '\\', code == '\n' ? 'n' : code == '\r' ? 'r' : 't' } };
 
 	if (code != '\n' && code != '\r' && code != '\t')
 		snprintf(escaped.text, sizeof(escaped.text),
@@ -77,7 +77,7 @@ static inline struct spelled spell_invisible(uint32_t code, bool is_byte)
  * Returns whether `text` would look like such an escape after a backslash. Backslashes are doubled
  * only there and before a real escape. With `has_lines`, \n and \t are not escapes.
  */
-static inline bool looks_spelled(const char *text, const char *end, bool has_lines)
+static inline bool looks_escaped(const char *text, const char *end, bool has_lines)
 {
 	const char first = (char)(text < end ? *text++ : '\0');
 	size_t digits = first == 'x' ? 2 : first == 'u' ? 4 : first == 'U' ? 8 : 0;

@@ -27,7 +27,7 @@ static int decode_utf16(struct buffer *text)
 	return buffer_append(text, out.data, (size_t)(to - out.data));
 }
 
-int saved_text_normalise(struct buffer *text)
+int text_file_normalise(struct buffer *text)
 {
 	size_t size = 0;
 

@@ -4,4 +4,4 @@
 #include "base/buffer.h"
 
 /* Converts to UTF-8 with LF line endings and no byte order mark. Fails on invalid UTF-16. */
-int saved_text_normalise(struct buffer *text);
+int text_file_normalise(struct buffer *text);

@@ -3,7 +3,8 @@
 
 #include "engine/engine.h"
 
-int stranger_plan_visit(const struct engine *engine, const char *container,
-			struct stranger *stranger, struct plan *plan, struct vitro_error *err);
-int stranger_check(const struct engine *engine, const struct stranger *stranger,
-		   struct vitro_error *err);
+int container_plan_attach(const struct engine *engine, const char *container,
+			  struct attached_container *attached, struct plan *plan,
+			  struct vitro_error *err);
+int container_check_attached(const struct engine *engine, const struct attached_container *attached,
+			     struct vitro_error *err);

@@ -14,32 +14,32 @@
  */
 #define OWNER_LABEL "vitro.home"
 
-struct notes {
+struct engine_cache {
 	int dir;
 	char label[96]; /* OWNER_LABEL=VALUE */
 };
 
-#define NOTES_INIT        \
+#define ENGINE_CACHE_INIT \
 	{                 \
 		.dir = -1 \
 	}
-#define AUTO_NOTES AUTO(notes_close)
+#define AUTO_ENGINE_CACHE AUTO(engine_cache_close)
 
-int notes_open(struct notes *notes, const char *engine, struct vitro_error *err);
-void notes_close(struct notes *notes);
+int engine_cache_open(struct engine_cache *cache, const char *engine, struct vitro_error *err);
+void engine_cache_close(struct engine_cache *cache);
 /* Returns whether this VITRO_HOME has ever created anything with the engine. */
-bool notes_exist(const char *engine);
+bool engine_cache_exists(const char *engine);
 /*
  * Writes a permanent file in the cache directory for the engine to read. `name` must contain a dot.
  */
-int notes_provide_file(const char *engine, const char *name, const char *text, char **path,
-		       struct vitro_error *err);
+int engine_cache_write_file(const char *engine, const char *name, const char *text, char **path,
+			    struct vitro_error *err);
 
 /* `key` may be any string. */
-bool notes_recall(const struct notes *notes, const char *key, struct buffer *text);
-void notes_keep(const struct notes *notes, const char *key, const char *text);
-void notes_drop(const struct notes *notes, const char *key);
-void notes_drop_all(const struct notes *notes);
+bool engine_cache_get(const struct engine_cache *cache, const char *key, struct buffer *text);
+void engine_cache_put(const struct engine_cache *cache, const char *key, const char *text);
+void engine_cache_remove(const struct engine_cache *cache, const char *key);
+void engine_cache_clear(const struct engine_cache *cache);
 
 /* Adds bytes to a hash that is used for naming. It does not resist deliberate collisions. */
 uint64_t name_hash(uint64_t so_far, const void *bytes, size_t size);

@@ -25,47 +25,47 @@ static int remove_container(const struct client *client, const char *name, struc
 	return status == VITRO_E_NO_SUCH_SANDBOX ? 0 : status;
 }
 
-int container_discard(const struct engine *engine, const struct scratch *site,
+int container_discard(const struct engine *engine, const struct scratch *state,
 		      struct vitro_error *err)
 {
 	AUTO_CLIENT struct client client = { 0 };
 	struct vitro_error why;
 
-	if (!container_record_exists(dialect_of(engine->name), site->dir))
+	if (!container_record_exists(dialect_of(engine->name), state->dir))
 		return 0;
 	if (client_open(&client, engine->name, &why) == 0 &&
-	    remove_container(&client, container_name(site->id).text, &why) == 0)
+	    remove_container(&client, container_name(state->id).text, &why) == 0)
 		return 0;
-	return with_hint(error_set(err, VITRO_E_ENGINE_UNAVAILABLE,
-				   "the sandbox was removed, but its container could not be: %.800s",
-				   why.message),
-			 err, "once %s works, `vitro prune` removes it", engine->name);
+	return with_hint(
+		error_set(err, VITRO_E_ENGINE_UNAVAILABLE,
+			  "the sandbox was removed, but its container could not be: %.800s",
+			  why.message),
+		err, "once %s works, `vitro prune` removes it", engine->name);
 }
 
-static bool recover_first_start(const struct client *client, const struct container_record *record, const char *id,
-			     struct vitro_error *failure)
+static bool recover_first_start(const struct client *client, const struct container_record *record,
+				const char *id, struct vitro_error *failure)
 {
-	json_auto_t *portrait = json_loads(record->portrait, 0, NULL);
-	AUTO_NOTES struct notes notes = NOTES_INIT;
+	json_auto_t *inspect = json_loads(record->inspect, 0, NULL);
+	AUTO_ENGINE_CACHE struct engine_cache cache = ENGINE_CACHE_INIT;
 
-	if (record->is_from_notes && drop_wrong_note(client, record))
+	if (record->is_cached && evict_stale_image(client, record))
 		return true;
-	if (notes_open(&notes, client->dialect->name, NULL) < 0)
+	if (engine_cache_open(&cache, client->dialect->name, NULL) < 0)
 		return false;
-	if (failure->complaint == COMPLAINT_NO_CPU_QUOTA) {
-		notes_keep(&notes, NO_CPU_QUOTA_NOTE, "");
+	if (failure->client_error == CLIENT_ERROR_NO_CPU_QUOTA) {
+		engine_cache_put(&cache, NO_CPU_QUOTA_KEY, "");
 		return true;
 	}
-	return failure->complaint == COMPLAINT_NO_SUPERVISOR &&
-	       supervisor_volume_repair(client, &notes, portrait_id(portrait).hex, id, failure) ==
-		       0;
+	return failure->client_error == CLIENT_ERROR_NO_SUPERVISOR &&
+	       supervisor_volume_repair(client, &cache, inspect_id(inspect).hex, id, failure) == 0;
 }
 
-bool container_mend(const struct engine *engine, const struct fetching *fetching,
-		    const struct scratch *site, bool is_first, struct vitro_error *failure)
+bool container_recover(const struct engine *engine, const struct fetch_options *fetch,
+		       const struct scratch *state, bool is_first, struct vitro_error *failure)
 {
-	const enum complaint complaint = failure->complaint;
-	AUTO_CLIENT struct client client = { .is_hurried = fetching->is_hurried };
+	const enum client_error client_error = failure->client_error;
+	AUTO_CLIENT struct client client = { .fail_fast = fetch->fail_fast };
 	AUTO_CONTAINER_RECORD struct container_record record = { 0 };
 
 	/*
@@ -73,23 +73,24 @@ bool container_mend(const struct engine *engine, const struct fetching *fetching
 	 * a one-shot sandbox started on an outdated image and removed its own directory.
 	 */
 	if (client_open(&client, engine->name, NULL) < 0 ||
-	    container_record_load(&record, client.dialect, site->dir, NULL) != 1)
+	    container_record_load(&record, client.dialect, state->dir, NULL) != 1)
 		return failure->code == VITRO_E_STALE_IDENTITY;
 	if (is_first)
-		container_record_remove(client.dialect, site->dir);
-	if (complaint == COMPLAINT_REMOTE_CLIENT)
-		return leave_mark(site->dir, REMOTE_CLIENT_FILE) == 0;
-	if (complaint == COMPLAINT_NO_DAEMON || complaint == COMPLAINT_NO_PERMISSION)
+		container_record_remove(client.dialect, state->dir);
+	if (client_error == CLIENT_ERROR_REMOTE_CLIENT)
+		return marker_create(state->dir, REMOTE_CLIENT_FILE) == 0;
+	if (client_error == CLIENT_ERROR_NO_DAEMON || client_error == CLIENT_ERROR_NO_PERMISSION)
 		return client_do(&client, WORDS("version"), failure) == 0;
 	if (!is_first) {
-		if (complaint == COMPLAINT_NO_OBJECT)
-			error_hint(failure, "the container was removed outside vitro, or is on another "
-					    "daemon; remove the sandbox with `vitro rm`");
+		if (client_error == CLIENT_ERROR_NO_OBJECT)
+			error_hint(failure,
+				   "the container was removed outside vitro, or is on another "
+				   "daemon; remove the sandbox with `vitro rm`");
 		return false;
 	}
 	if (record.has_container)
-		remove_container(&client, container_name(site->id).text, NULL);
-	return recover_first_start(&client, &record, site->id, failure);
+		remove_container(&client, container_name(state->id).text, NULL);
+	return recover_first_start(&client, &record, state->id, failure);
 }
 
 /*
@@ -105,9 +106,9 @@ static bool is_supervisor(pid_t pid, const char *id)
 	       starts_with(program, supervisor_directory(id).text);
 }
 
-pid_t container_find_pid(const struct engine *engine, const char *id)
+pid_t container_supervisor_pid(const struct engine *engine, const char *id)
 {
-	AUTO_CLIENT struct client client = { .is_hurried = true };
+	AUTO_CLIENT struct client client = { .fail_fast = true };
 	json_auto_t *container = NULL;
 	pid_t pid;
 
@@ -121,7 +122,7 @@ pid_t container_find_pid(const struct engine *engine, const char *id)
 /*
  * Checks the two locations in the order in which a directory moves, so that a move cannot hide it.
  */
-int sandbox_is_wanted(const char *id, struct vitro_error *err)
+int sandbox_may_exist(const char *id, struct vitro_error *err)
 {
 	static const char *const parts[] = { SCRATCH_PART, SANDBOXES_PART };
 
@@ -146,7 +147,7 @@ static int prune_containers(const struct client *client, const char *filter,
 	TRY(client_list(client, WORDS("ps", "--all", filter, "--format={{.Names}}"), &names, err));
 	for (size_t i = 0; i < names.count; i++) {
 		const char *dash = strrchr(names.items[i], '-');
-		const int may_exist = dash ? sandbox_is_wanted(dash + 1, err) : 1;
+		const int may_exist = dash ? sandbox_may_exist(dash + 1, err) : 1;
 
 		TRY(may_exist);
 		if (!may_exist)
@@ -170,16 +171,16 @@ static int prune_volumes(const struct client *client, const char *filter, struct
 	return count;
 }
 
-static int prune(const struct engine *engine, bool is_hurried, struct vitro_error *err)
+static int prune(const struct engine *engine, bool fail_fast, struct vitro_error *err)
 {
-	AUTO_CLIENT struct client client = { .is_hurried = is_hurried };
-	AUTO_NOTES struct notes notes = NOTES_INIT;
+	AUTO_CLIENT struct client client = { .fail_fast = fail_fast };
+	AUTO_ENGINE_CACHE struct engine_cache cache = ENGINE_CACHE_INIT;
 	AUTO_FREE char *filter = NULL;
 	int containers, volumes;
 
 	TRY(client_open(&client, engine->name, err));
-	TRY(notes_open(&notes, client.dialect->name, err));
-	filter = format_text("--filter=label=%s", notes.label);
+	TRY(engine_cache_open(&cache, client.dialect->name, err));
+	filter = format_text("--filter=label=%s", cache.label);
 	if (!filter)
 		return error_no_memory(err);
 	TRY(containers = prune_containers(&client, filter, err));
@@ -189,7 +190,7 @@ static int prune(const struct engine *engine, bool is_hurried, struct vitro_erro
 
 int container_prune(const struct engine *engine, bool is_named, struct vitro_error *err)
 {
-	const int count = notes_exist(engine->name) ? prune(engine, !is_named, err) : 0;
+	const int count = engine_cache_exists(engine->name) ? prune(engine, !is_named, err) : 0;
 
 	return count == VITRO_E_ENGINE_UNAVAILABLE && !is_named ? 0 : count;
 }

@@ -26,7 +26,7 @@ int client_find_program(const char *variable, const char *default_name, char **p
 	AUTO_FREE char *here = NULL;
 	struct vitro_error why;
 
-	if (program_find(program_named_by(variable, default_name), &found, &why) < 0)
+	if (program_find(program_from_env(variable, default_name), &found, &why) < 0)
 		return with_hint(error_set(err, VITRO_E_ENGINE_UNAVAILABLE, "%s", why.message), err,
 				 "install %s, or set its path in %s", default_name, variable);
 	/* The path must be absolute, because the keeper runs the client from another directory. */
@@ -62,13 +62,14 @@ int client_line(const struct client *client, const char *const *words, struct st
 }
 
 /* Returns 1 if `fd`, which may be -1, became readable, and 0 at the deadline. */
-static int wait_cancellable(int fd, uint64_t deadline, struct meter *meter, struct vitro_error *err)
+static int wait_cancellable(int fd, uint64_t deadline, struct progress_tracker *tracker,
+			    struct vitro_error *err)
 {
 	for (uint64_t now; (now = clock_now()) < deadline;) {
-		if (wait_for_fd(fd, POLLIN, meter ? now + METER_INTERVAL : deadline) == 0)
+		if (wait_for_fd(fd, POLLIN, tracker ? now + PROGRESS_INTERVAL : deadline) == 0)
 			return 1;
-		if (meter)
-			TRY(meter_add(meter, 0, err));
+		if (tracker)
+			TRY(progress_tracker_add(tracker, 0, err));
 	}
 	return 0;
 }
@@ -90,7 +91,7 @@ static int read_back(int file, struct buffer *text)
 static int run_once(const struct strlist *line, struct call *call, struct buffer *errors,
 		    struct vitro_error *err)
 {
-	AUTO_PROGRAM struct program program = PROGRAM_INIT;
+	AUTO_SUBPROCESS struct subprocess program = SUBPROCESS_INIT;
 	AUTO_CLOSE int output = memfd_create("output", MFD_CLOEXEC);
 	AUTO_CLOSE int words = memfd_create("errors", MFD_CLOEXEC);
 	const int streams[3] = { call->input_file ? *call->input_file : -1,
@@ -99,14 +100,15 @@ static int run_once(const struct strlist *line, struct call *call, struct buffer
 
 	if (output < 0 || words < 0 || (call->input_file && lseek(streams[0], 0, SEEK_SET) < 0))
 		return error_from_errno(err, "cannot start %s", line->items[0]);
-	TRY(program_start(&program, (const char *const *)line->items, streams, false, err));
-	TRY(status =
-		    wait_cancellable(program.pidfd, call->is_long ? NEVER : clock_after_ms(TIMEOUT_MS),
-				 call->meter, err));
+	TRY(subprocess_start(&program, (const char *const *)line->items, streams, false, err));
+	TRY(status = wait_cancellable(program.pidfd,
+				      call->is_long ? NEVER : clock_after_ms(TIMEOUT_MS),
+				      call->tracker, err));
 	if (status == 0)
-		return error_set(err, VITRO_E_ENGINE_UNAVAILABLE, "`%s %s` did not finish within %d s",
-				 program.name, call->words[0], TIMEOUT_MS / 1000);
-	TRY(status = program_wait(&program, NEVER, err));
+		return error_set(err, VITRO_E_ENGINE_UNAVAILABLE,
+				 "`%s %s` did not finish within %d s", program.name, call->words[0],
+				 TIMEOUT_MS / 1000);
+	TRY(status = subprocess_wait(&program, NEVER, err));
 	if (read_back(output, &call->output) < 0 || read_back(words, errors) < 0)
 		return error_from_errno(err, "cannot read what %s wrote", program.name);
 	return status;
@@ -116,10 +118,11 @@ static int run_once(const struct strlist *line, struct call *call, struct buffer
  * A call that writes to the caller's descriptor is never retried, because its output cannot be
  * undone.
  */
-static bool should_retry(const struct client *client, const struct call *call, enum complaint complaint)
+static bool should_retry(const struct client *client, const struct call *call,
+			 enum client_error client_error)
 {
-	return !call->output_fd && (complaint == COMPLAINT_REGISTRY_FAULT ||
-				    (complaint == COMPLAINT_NO_DAEMON && !client->is_hurried));
+	return !call->output_fd && (client_error == CLIENT_ERROR_REGISTRY_FAULT ||
+				    (client_error == CLIENT_ERROR_NO_DAEMON && !client->fail_fast));
 }
 
 /* env(1) would mistake a program whose path contains "=" for another variable. */
@@ -148,18 +151,20 @@ int client_call(const struct client *client, struct call *call, struct vitro_err
 		return error_no_memory(err);
 	for (unsigned retry = 0;; retry++) {
 		const int status = run_once(&line, call, &errors, err);
-		enum complaint complaint;
+		enum client_error client_error;
 
 		if (status <= 0)
 			return status;
 		if (errors.size == 0 && buffer_printf(&errors, "status %d", status) < 0)
 			return error_no_memory(err);
-		complaint = complaint_in(buffer_text(&errors), &line, call->uses_registry);
-		if (retry == RETRIES || !should_retry(client, call, complaint))
-			return complaint_report(client->dialect, call->words[0],
-						buffer_text(&errors), complaint,
-						call->uses_registry, err);
-		TRY(wait_cancellable(-1, clock_now() + (FIRST_RETRY_DELAY << retry), call->meter, err));
+		client_error =
+			client_error_classify(buffer_text(&errors), &line, call->uses_registry);
+		if (retry == RETRIES || !should_retry(client, call, client_error))
+			return client_error_report(client->dialect, call->words[0],
+						   buffer_text(&errors), client_error,
+						   call->uses_registry, err);
+		TRY(wait_cancellable(-1, clock_now() + (FIRST_RETRY_DELAY << retry), call->tracker,
+				     err));
 	}
 }
 

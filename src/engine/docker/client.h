@@ -9,12 +9,12 @@
 
 #define WORDS(...) ((const char *const[]){ __VA_ARGS__, NULL })
 
-struct meter;
+struct progress_tracker;
 
 struct client {
 	const struct dialect *dialect;
 	char *path;
-	bool is_hurried; /* do not wait for a daemon that may be starting */
+	bool fail_fast; /* do not wait for a daemon that may be starting */
 };
 
 #define AUTO_CLIENT AUTO(client_close)
@@ -33,9 +33,9 @@ struct call {
 	const char *const *words;
 	const struct strlist *operands; /* follow the words; may be NULL, like the next three */
 	const int *input_file;
-	const int *output_fd; /* receives stdout instead of `output` */
-	struct meter *meter;  /* polled for cancellation */
-	bool is_long;	      /* run without a timeout */
+	const int *output_fd;		  /* receives stdout instead of `output` */
+	struct progress_tracker *tracker; /* polled for cancellation */
+	bool is_long;			  /* run without a timeout */
 	bool uses_registry;
 	const char *scratch_id; /* for `cp -`: the scratch directory for its temporary files */
 

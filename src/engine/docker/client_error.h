@@ -5,5 +5,6 @@
 #include "proto/client_error.h"
 
 /* Reports that `command` failed, with the code and the hint that suit this kind of client error. */
-int complaint_report(const struct dialect *dialect, const char *command, const char *output,
-		     enum complaint complaint, bool uses_registry, struct vitro_error *err);
+int client_error_report(const struct dialect *dialect, const char *command, const char *output,
+			enum client_error client_error, bool uses_registry,
+			struct vitro_error *err);

@@ -10,23 +10,24 @@ static void container_record_codec(struct wire *wire, void *object)
 	struct container_record *record = object;
 
 	wire_string(wire, &record->reference);
-	wire_string(wire, &record->portrait);
-	wire_bool(wire, &record->is_from_notes);
+	wire_string(wire, &record->inspect);
+	wire_bool(wire, &record->is_cached);
 	wire_bool(wire, &record->has_container);
-	wire_nested(wire, lodging_codec, &record->lodging);
+	wire_nested(wire, container_mounts_codec, &record->mounts);
 	wire_u32(wire, &record->share_count);
 	wire_strlist(wire, &record->read_only_sources);
 }
 
-int container_record_load(struct container_record *record, const struct dialect *dialect, int dir, struct vitro_error *err)
+int container_record_load(struct container_record *record, const struct dialect *dialect, int dir,
+			  struct vitro_error *err)
 {
 	AUTO_BUFFER struct buffer bytes = { 0 };
 
 	if (read_file(dir, dialect->name, 64U << 20, &bytes) < 0)
 		return errno == ENOENT ? 0
 				       : error_from_errno(err, "cannot read the sandbox's files");
-	if (wire_decode(container_record_codec, record, bytes.data, bytes.size) < 0 || !record->reference ||
-	    !record->portrait)
+	if (wire_decode(container_record_codec, record, bytes.data, bytes.size) < 0 ||
+	    !record->reference || !record->inspect)
 		return error_set(err, VITRO_E_BAD_INPUT,
 				 "the sandbox's record of its container is damaged");
 	return 1;
@@ -39,8 +40,8 @@ static int write_unsynced(int dir, const char *name, const void *bytes, size_t s
 	return fd < 0 ? -1 : write_all(fd, bytes, size);
 }
 
-int container_record_save(const struct container_record *record, const struct dialect *dialect, int dir, bool is_durable,
-	       struct vitro_error *err)
+int container_record_save(const struct container_record *record, const struct dialect *dialect,
+			  int dir, bool is_durable, struct vitro_error *err)
 {
 	AUTO_BUFFER struct buffer bytes = { 0 };
 

@@ -10,16 +10,16 @@
 #define CONTAINER_PREFIX "vitro-"
 
 struct container_record {
-	char *reference;    /* the image name that was passed to the engine */
-	char *portrait;	    /* the JSON output of `image inspect` */
-	bool is_from_notes; /* that output came from the cache, not from the engine */
+	char *reference; /* the image name that was passed to the engine */
+	char *inspect;	 /* the JSON output of `image inspect` */
+	bool is_cached;	 /* that output came from the cache, not from the engine */
 
 	/*
 	 * The remaining fields are set once the container may exist. Its mounts cannot change after
 	 * that.
 	 */
 	bool has_container;
-	struct lodging lodging;
+	struct container_mounts mounts;
 	uint32_t share_count;
 	struct strlist read_only_sources;
 };
@@ -28,9 +28,9 @@ struct container_record {
 
 /* Returns 1, or 0 if the sandbox has no record. */
 int container_record_load(struct container_record *record, const struct dialect *dialect, int dir,
-	       struct vitro_error *err);
-int container_record_save(const struct container_record *record, const struct dialect *dialect, int dir, bool is_durable,
-	       struct vitro_error *err);
+			  struct vitro_error *err);
+int container_record_save(const struct container_record *record, const struct dialect *dialect,
+			  int dir, bool is_durable, struct vitro_error *err);
 bool container_record_exists(const struct dialect *dialect, int dir);
 void container_record_remove(const struct dialect *dialect, int dir);
 void container_record_release(struct container_record *record);

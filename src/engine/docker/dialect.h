@@ -8,9 +8,10 @@ struct dialect {
 	const char *program_variable;
 	const char *address_variable;
 	/* These lists end with NULL. */
-	const char *const *run_flags;	 /* turn off what the engine would add by itself */
-	const char *const *attach_flags; /* stop the client from looking for detach keys in the stream */
-	const char *const *force_flags;	 /* make `rm` kill at once */
+	const char *const *run_flags; /* turn off what the engine would add by itself */
+	const char *const
+		*attach_flags; /* stop the client from looking for detach keys in the stream */
+	const char *const *force_flags; /* make `rm` kill at once */
 	/* These are like run_flags, but a remote client rejects them. */
 	const char *const *local_run_flags;
 	const char *const *local_start_flags;
@@ -19,8 +20,8 @@ struct dialect {
 	const char *tmpfs_options; /* make a tmpfs start empty */
 	const char *ipv6_flag;	   /* enables ::1 on loopback; NULL if that is the default */
 	const char *outbound_flag; /* selects the default network, never the host's */
-	bool leaves_spool; /* `cp -` leaves a copy of its input in TMPDIR */
-	bool copies_hosts; /* a container's /etc/hosts may be based on the host's */
+	bool leaves_spool;	   /* `cp -` leaves a copy of its input in TMPDIR */
+	bool copies_hosts;	   /* a container's /etc/hosts may be based on the host's */
 	/* Configuration that clears the lists which no flag can clear. NULL if there are none. */
 	const char *override;
 	/* Whether --mount accepts volume-label. If not, --volume has to be used. */

@@ -6,22 +6,22 @@
 
 static const struct custodian custodian = {
 	.confirm_image = container_confirm_image,
-	.mend = container_mend,
-	.find_pid = container_find_pid,
+	.recover = container_recover,
+	.supervisor_pid = container_supervisor_pid,
 	.discard = container_discard,
 	.prune = container_prune,
-	.plan_visit = stranger_plan_visit,
-	.check_stranger = stranger_check,
+	.plan_attach = container_plan_attach,
+	.check_attached = container_check_attached,
 };
 
-static void check_docker(struct checkup *checkup)
+static void check_docker(struct doctor_report *report)
 {
-	container_examine(&docker_engine, checkup);
+	container_check_host(&docker_engine, report);
 }
 
-static void check_podman(struct checkup *checkup)
+static void check_podman(struct doctor_report *report)
 {
-	container_examine(&podman_engine, checkup);
+	container_check_host(&podman_engine, report);
 }
 
 const struct engine docker_engine = {
@@ -32,7 +32,7 @@ const struct engine docker_engine = {
 	.find_image = container_find_image,
 	.has_same_image = container_has_same_image,
 	.plan = container_plan,
-	.examine = check_docker,
+	.check_host = check_docker,
 	.custodian = &custodian,
 };
 
@@ -44,6 +44,6 @@ const struct engine podman_engine = {
 	.find_image = container_find_image,
 	.has_same_image = container_has_same_image,
 	.plan = container_plan,
-	.examine = check_podman,
+	.check_host = check_podman,
 	.custodian = &custodian,
 };

@@ -5,26 +5,26 @@
 
 #include "engine/docker/client.h"
 
-static void check_disk(const struct client *client, char *info, struct checkup *checkup)
+static void check_disk(const struct client *client, char *info, struct doctor_report *report)
 {
 	const char *directory = info ? strsep(&info, "\n") : "";
 	AUTO_CLOSE int dir = -1;
 
 	if (client_is_remote(client, NULL) != 0) {
-		checkup_add(checkup, "free disk", CHECK_SKIPPED, NULL, "the daemon is remote");
+		doctor_report_add(report, "free disk", CHECK_SKIPPED, NULL, "the daemon is remote");
 		return;
 	}
 	if (info && strstr(info, "io.containerd.snapshotter")) {
-		checkup_add(
-			checkup, "free disk", CHECK_SKIPPED, NULL,
+		doctor_report_add(
+			report, "free disk", CHECK_SKIPPED, NULL,
 			"containerd holds the containers' files, and the daemon does not say where");
 		return;
 	}
 	dir = open(directory, O_PATH | O_CLOEXEC);
-	checkup_add_free_disk(checkup, dir, directory);
+	doctor_report_add_free_disk(report, dir, directory);
 }
 
-static void check_daemon(const struct client *client, struct checkup *checkup)
+static void check_daemon(const struct client *client, struct doctor_report *report)
 {
 	AUTO_CALL struct call call = { .words = WORDS("info", "--format",
 						      client->dialect->info_format) };
@@ -34,30 +34,30 @@ static void check_daemon(const struct client *client, struct checkup *checkup)
 	/* With a format, some versions of Docker's `info` succeed whatever happens. */
 	if (client_do(client, WORDS("ps", "--quiet", "--last=1"), &err) < 0 ||
 	    client_call(client, &call, &err) < 0) {
-		const bool is_denied = err.complaint == COMPLAINT_NO_PERMISSION;
+		const bool is_denied = err.client_error == CLIENT_ERROR_NO_PERMISSION;
 
-		checkup_add(checkup, is_denied ? "permissions" : "daemon", CHECK_FAILED,
-			    err.hint[0] ? err.hint : client->dialect->start_remedy, "%s",
-			    err.message);
+		doctor_report_add(report, is_denied ? "permissions" : "daemon", CHECK_FAILED,
+				  err.hint[0] ? err.hint : client->dialect->start_remedy, "%s",
+				  err.message);
 		return;
 	}
 	rest = call.output.data;
 	strsep(&rest, " ");
-	checkup_add(checkup, "daemon", CHECK_OK, NULL, "version %s answers",
-		    buffer_text(&call.output));
-	checkup_add(checkup, "permissions", CHECK_OK, NULL, "user %u may use it", geteuid());
-	check_disk(client, rest, checkup);
+	doctor_report_add(report, "daemon", CHECK_OK, NULL, "version %s answers",
+			  buffer_text(&call.output));
+	doctor_report_add(report, "permissions", CHECK_OK, NULL, "user %u may use it", geteuid());
+	check_disk(client, rest, report);
 }
 
-void container_examine(const struct engine *engine, struct checkup *checkup)
+void container_check_host(const struct engine *engine, struct doctor_report *report)
 {
-	AUTO_CLIENT struct client client = { .is_hurried = true };
+	AUTO_CLIENT struct client client = { .fail_fast = true };
 	struct vitro_error err;
 
 	if (client_open(&client, engine->name, &err) < 0) {
-		checkup_add_failure(checkup, "program", &err);
+		doctor_report_add_failure(report, "program", &err);
 		return;
 	}
-	checkup_add(checkup, "program", CHECK_OK, NULL, "%s", client.path);
-	check_daemon(&client, checkup);
+	doctor_report_add(report, "program", CHECK_OK, NULL, "%s", client.path);
+	check_daemon(&client, report);
 }

@@ -3,4 +3,4 @@
 
 #include "engine/engine.h"
 
-void container_examine(const struct engine *engine, struct checkup *checkup);
+void container_check_host(const struct engine *engine, struct doctor_report *report);

@@ -22,7 +22,7 @@ int host_layout(struct native_plan *layout, struct vitro_error *err)
 {
 	if (layout_directory(layout, "/etc", 0755) < 0 ||
 	    layout_directory(layout, "/root", 0700) < 0 ||
-	    layout_directory(layout, "/tmp", 01777) < 0 || host_image_lay(layout, true) < 0)
+	    layout_directory(layout, "/tmp", 01777) < 0 || host_image_plan(layout, true) < 0)
 		return error_from_errno(err, "cannot look at this machine's system directories");
 	return 0;
 }
@@ -52,7 +52,7 @@ static int hash_host(uint64_t *hash, struct vitro_error *err)
 static uint64_t hash_entry(uint64_t hash, const char *path, const struct stat *st)
 {
 	const uint64_t fields[] = { st->st_ino, st->st_mode, (uint64_t)st->st_size,
-				   (uint64_t)st->st_ctim.tv_sec, (uint64_t)st->st_ctim.tv_nsec };
+				    (uint64_t)st->st_ctim.tv_sec, (uint64_t)st->st_ctim.tv_nsec };
 
 	return name_hash(name_hash(hash, path, strlen(path)), fields, sizeof(fields));
 }
@@ -99,14 +99,13 @@ static int hash_directory(const char *root, uint64_t *hash, struct vitro_error *
 	return found < 0 ? error_from_path(err, "cannot read the root directory %s", root) : 0;
 }
 
-int helper_image_name(const struct blueprint *blueprint, char **name, struct vitro_error *err)
+int helper_image_name(const struct sandbox_config *config, char **name, struct vitro_error *err)
 {
 	uint64_t hash = 0;
 
-	TRY(blueprint->rootfs ? hash_directory(blueprint->rootfs, &hash, err)
-			      : hash_host(&hash, err));
+	TRY(config->rootfs ? hash_directory(config->rootfs, &hash, err) : hash_host(&hash, err));
 	*name = format_text(HELPER_IMAGE_PREFIX "%s-%016" PRIx64,
-			    blueprint->rootfs ? "rootfs" : HOST_IMAGE, hash);
+			    config->rootfs ? "rootfs" : HOST_IMAGE, hash);
 	return *name ? 0 : error_no_memory(err);
 }
 
@@ -114,21 +113,21 @@ int helper_image_name(const struct blueprint *blueprint, char **name, struct vit
 static int pack_host(struct vitro_error *err)
 {
 	AUTO_HOST_LAYOUT struct native_plan layout = { 0 };
-	AUTO_PARCEL struct parcel parcel = PARCEL_INIT;
+	AUTO_MEMORY_TAR struct memory_tar archive = MEMORY_TAR_INIT;
 
 	TRY(host_layout(&layout, err));
-	TRY(parcel_open(&parcel, err));
+	TRY(memory_tar_open(&archive, err));
 	for (size_t i = 0; i < layout.node_count; i++) {
 		const struct plan_node *node = &layout.nodes[i];
 		char *end = strchr(node->path, '\0') - 1;
 
 		if (*end == '/')
 			*end = '\0';
-		TRY(parcel_add(&parcel, node->path + 1, node->mode, node->content.data,
-			       node->content.size, err));
+		TRY(memory_tar_add(&archive, node->path + 1, node->mode, node->content.data,
+				   node->content.size, err));
 	}
-	TRY(parcel_finish(&parcel, err));
-	return take_fd(&parcel.fd);
+	TRY(memory_tar_finish(&archive, err));
+	return take_fd(&archive.fd);
 }
 
 /* Forwards records, but makes root the owner of the caller's files, as the native engine does. */
@@ -152,7 +151,7 @@ static int add_as_root(struct sink *sink, const struct record *record, struct vi
 }
 
 static int forward_write(struct sink *sink, uint64_t offset, const void *bytes, size_t size,
-		      struct vitro_error *err)
+			 struct vitro_error *err)
 {
 	return tar_of(sink)->write(tar_of(sink), offset, bytes, size, err);
 }
@@ -196,13 +195,13 @@ static int pack_directory(const char *root, int dir, struct vitro_error *err)
 	return take_fd(&file);
 }
 
-int helper_image_import(const struct client *client, const struct notes *notes,
-			const struct blueprint *blueprint, const char *name, int dir,
+int helper_image_import(const struct client *client, const struct engine_cache *cache,
+			const struct sandbox_config *config, const char *name, int dir,
 			struct vitro_error *err)
 {
 	AUTO_CLOSE int tar =
-		blueprint->rootfs ? pack_directory(blueprint->rootfs, dir, err) : pack_host(err);
-	AUTO_FREE char *label = format_text("--change=LABEL %s", notes->label);
+		config->rootfs ? pack_directory(config->rootfs, dir, err) : pack_host(err);
+	AUTO_FREE char *label = format_text("--change=LABEL %s", cache->label);
 	AUTO_CALL struct call call = { WORDS("import", label, "-", name,
 					     client->dialect->platform_flag),
 				       .input_file = &tar, .is_long = true };

@@ -21,8 +21,8 @@ int host_layout(struct native_plan *layout, struct vitro_error *err);
 void host_layout_release(struct native_plan *layout);
 #define AUTO_HOST_LAYOUT AUTO(host_layout_release)
 
-int helper_image_name(const struct blueprint *blueprint, char **name, struct vitro_error *err);
+int helper_image_name(const struct sandbox_config *config, char **name, struct vitro_error *err);
 /* `dir` must have room for a copy of the root directory. */
-int helper_image_import(const struct client *client, const struct notes *notes,
-			const struct blueprint *blueprint, const char *name, int dir,
+int helper_image_import(const struct client *client, const struct engine_cache *cache,
+			const struct sandbox_config *config, const char *name, int dir,
 			struct vitro_error *err);

@@ -11,10 +11,11 @@
 #include "image/image.h"
 #include "json/io.h"
 
-static int load(const void *client, int archive, struct meter *meter, struct vitro_error *err)
+static int load(const void *client, int archive, struct progress_tracker *tracker,
+		struct vitro_error *err)
 {
 	AUTO_CALL struct call call = { WORDS("load", "--quiet"), .input_file = &archive,
-				       .meter = meter, .is_long = true };
+				       .tracker = tracker, .is_long = true };
 	const char *fault;
 
 	TRY(client_call(client, &call, err));
@@ -26,28 +27,28 @@ static int load(const void *client, int archive, struct meter *meter, struct vit
 int client_import(const struct client *client, const char *source, const char *image,
 		  vitro_progress *progress, void *context, struct vitro_error *err)
 {
-	const struct image_outlet outlet = { .take = load, .context = client };
+	const struct image_loader loader = { .load = load, .context = client };
 
-	return image_import(source, image, progress, context, &outlet, err);
+	return image_import(source, image, progress, context, &loader, err);
 }
 
 /*
  * The engine's own commit would leave out the volumes, and would copy the supervisor's entrypoint,
  * user and label into the image.
  */
-int client_commit(const struct client *client, const char *image, int door, int sandbox_dir,
-		  const struct settings *settings, const struct image_design *design,
+int client_commit(const struct client *client, const char *image, int control_fd, int sandbox_dir,
+		  const struct settings *settings, const struct image_overrides *overrides,
 		  struct vitro_error *err)
 {
-	struct image_outlet outlet = { .take = load, .context = client };
+	struct image_loader loader = { .load = load, .context = client };
 	AUTO_CONTAINER_RECORD struct container_record record = { 0 };
-	json_auto_t *portrait = NULL;
+	json_auto_t *inspect = NULL;
 	AUTO_FREE char *defaults = NULL;
 
 	TRY(container_record_load(&record, client->dialect, sandbox_dir, err));
 	if (record.reference && !is_helper_image(record.reference)) {
-		portrait = json_loads(record.portrait, 0, NULL);
-		outlet.defaults = defaults = json_write(json_object_get(portrait, "Config"), 0);
+		inspect = json_loads(record.inspect, 0, NULL);
+		loader.defaults = defaults = json_write(json_object_get(inspect, "Config"), 0);
 	}
-	return image_commit(image, door, sandbox_dir, settings, design, &outlet, err);
+	return image_commit(image, control_fd, sandbox_dir, settings, overrides, &loader, err);
 }

@@ -22,40 +22,41 @@ static char *full_name(const struct reference *reference)
 
 static void evict_cached(const struct client *client, const char *name)
 {
-	AUTO_NOTES struct notes notes = NOTES_INIT;
+	AUTO_ENGINE_CACHE struct engine_cache cache = ENGINE_CACHE_INIT;
 
-	if (notes_exist(client->dialect->name) &&
-	    notes_open(&notes, client->dialect->name, NULL) == 0)
-		notes_drop(&notes, name);
+	if (engine_cache_exists(client->dialect->name) &&
+	    engine_cache_open(&cache, client->dialect->name, NULL) == 0)
+		engine_cache_remove(&cache, name);
 }
 
-static int pull(const struct client *client, const struct reference *reference, struct meter *meter,
-		struct vitro_error *err)
+static int pull(const struct client *client, const struct reference *reference,
+		struct progress_tracker *tracker, struct vitro_error *err)
 {
 	AUTO_FREE char *name = full_name(reference);
 	AUTO_CALL struct call call = { WORDS("pull", "--quiet", name,
 					     client->dialect->platform_flag),
-				       .meter = meter, .is_long = true, .uses_registry = true };
-	json_auto_t *portrait = NULL;
+				       .tracker = tracker, .is_long = true, .uses_registry = true };
+	json_auto_t *inspect = NULL;
 
 	if (!name)
 		return error_no_memory(err);
-	meter_begin(meter, "pulling", reference->name, 0, 1);
+	progress_tracker_begin(tracker, "pulling", reference->name, 0, 1);
 	TRY(client_call(client, &call, err));
 	evict_cached(client, reference->name);
 	/* If an image has only one platform, the engine pulls it even when it does not match. */
-	TRY(client_inspect(client, "image", name, &portrait, err));
-	return portrait_check_platform(portrait, reference->name, err);
+	TRY(client_inspect(client, "image", name, &inspect, err));
+	return inspect_check_platform(inspect, reference->name, err);
 }
 
 int client_pull(const struct client *client, const char *image, vitro_progress *progress,
 		void *context, struct vitro_error *err)
 {
-	AUTO_METER struct meter meter = METER_INIT(progress, context);
+	AUTO_PROGRESS_TRACKER struct progress_tracker tracker =
+		PROGRESS_TRACKER_INIT(progress, context);
 	struct reference reference;
 
 	TRY(reference_parse(image, &reference, err));
-	return pull(client, &reference, &meter, err);
+	return pull(client, &reference, &tracker, err);
 }
 
 int client_export(const struct client *client, const char *image, int fd, struct vitro_error *err)
@@ -100,7 +101,7 @@ int client_remove_image(const struct client *client, const char *image, struct v
 	TRY(reference_parse(image, &reference, err));
 	evict_cached(client, reference.name);
 	while (client_do(client, WORDS("image", "rm", reference.name), &why) < 0) {
-		if (why.complaint != COMPLAINT_IN_USE || clock_now() > deadline ||
+		if (why.client_error != CLIENT_ERROR_IN_USE || clock_now() > deadline ||
 		    !has_only_runs(client, reference.name)) {
 			error_copy(err, &why);
 			return why.code;
@@ -111,22 +112,23 @@ int client_remove_image(const struct client *client, const char *image, struct v
 }
 
 int client_describe_images(const struct client *client, const struct strlist *names,
-			   struct image_facts *facts, struct vitro_error *err)
+			   struct image_info *info, struct vitro_error *err)
 {
-	json_auto_t *portraits = NULL;
+	json_auto_t *inspected = NULL;
 
-	TRY(client_inspect_all(client, "image", names, &portraits, err));
-	if (json_array_size(portraits) != names->count)
+	TRY(client_inspect_all(client, "image", names, &inspected, err));
+	if (json_array_size(inspected) != names->count)
 		return error_set(err, VITRO_E_NO_SUCH_IMAGE, "%s has no image %s%s",
 				 client->dialect->name, names->items[0],
-				 names->count > 1 ? " (or another requested image is missing)" : "");
+				 names->count > 1 ? " (or another requested image is missing)"
+						  : "");
 	for (size_t i = 0; i < names->count; i++) {
 		AUTO_IMAGE struct image image = { 0 };
 
-		facts[i].id = portrait_id(json_array_get(portraits, i));
-		TRY(portrait_defaults(json_array_get(portraits, i), &image, err));
-		if (strlist_extend(&facts[i].command, &image.entrypoint) < 0 ||
-		    strlist_extend(&facts[i].command, &image.cmd) < 0)
+		info[i].id = inspect_id(json_array_get(inspected, i));
+		TRY(inspect_defaults(json_array_get(inspected, i), &image, err));
+		if (strlist_extend(&info[i].command, &image.entrypoint) < 0 ||
+		    strlist_extend(&info[i].command, &image.cmd) < 0)
 			return error_no_memory(err);
 	}
 	return 0;
@@ -189,7 +191,7 @@ static int add_rows(const struct client *client, const json_t *image, json_t *ro
 		TRY(json_object_set_new(rows, name.name,
 					json_pack("{ss ss ss+ so ss? sI sO?}", "name", name.name,
 						  "engine", client->dialect->name, "id",
-						  DIGEST_PREFIX, portrait_id(image).hex, "digest",
+						  DIGEST_PREFIX, inspect_id(image).hex, "digest",
 						  repository_digest(image, &name), "created",
 						  document_text(image, "Created"), "layers",
 						  (json_int_t)layer_count(image), "size_bytes",
@@ -248,23 +250,23 @@ static bool is_only_a_helper(const json_t *image)
 
 int client_prune_images(const struct client *client, char **json, struct vitro_error *err)
 {
-	AUTO_NOTES struct notes notes = NOTES_INIT;
+	AUTO_ENGINE_CACHE struct engine_cache cache = ENGINE_CACHE_INIT;
 	AUTO_FREE char *filter = NULL;
 	json_auto_t *images = NULL;
 	json_int_t layers = 0, bytes = 0;
 
-	TRY(notes_open(&notes, client->dialect->name, err));
-	filter = format_text("--filter=label=%s", notes.label);
+	TRY(engine_cache_open(&cache, client->dialect->name, err));
+	filter = format_text("--filter=label=%s", cache.label);
 	if (!filter)
 		return error_no_memory(err);
 	TRY(inspect_listed(client, filter, &images, err));
-	notes_drop_all(&notes);
+	engine_cache_clear(&cache);
 	for (size_t i = 0; i < json_array_size(images); i++) {
 		const json_t *image = json_array_get(images, i);
 
 		/* The engine refuses to remove an image that a container uses. */
 		if (!is_only_a_helper(image) ||
-		    client_do(client, WORDS("image", "rm", portrait_id(image).hex), NULL) < 0)
+		    client_do(client, WORDS("image", "rm", inspect_id(image).hex), NULL) < 0)
 			continue;
 		layers++;
 		bytes += json_integer_value(json_object_get(image, "Size"));

@@ -18,8 +18,8 @@ int client_remove_image(const struct client *client, const char *image, struct v
 int client_prune_images(const struct client *client, char **json, struct vitro_error *err);
 /* Like images_describe(), with a single client call. */
 int client_describe_images(const struct client *client, const struct strlist *names,
-			   struct image_facts *facts, struct vitro_error *err);
+			   struct image_info *info, struct vitro_error *err);
 /* Like image_commit(). */
-int client_commit(const struct client *client, const char *image, int door, int sandbox_dir,
-		  const struct settings *settings, const struct image_design *design,
+int client_commit(const struct client *client, const char *image, int control_fd, int sandbox_dir,
+		  const struct settings *settings, const struct image_overrides *overrides,
 		  struct vitro_error *err);

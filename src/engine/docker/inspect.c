@@ -3,9 +3,9 @@
 #include "fs/path.h"
 #include "image/oci/config.h"
 
-struct digest portrait_id(const json_t *portrait)
+struct digest inspect_id(const json_t *inspect)
 {
-	const char *text = document_text(portrait, "Id");
+	const char *text = document_text(inspect, "Id");
 	struct digest id = { 0 };
 
 	if (text && strncmp(text, DIGEST_PREFIX, strlen(DIGEST_PREFIX)) == 0)
@@ -15,23 +15,23 @@ struct digest portrait_id(const json_t *portrait)
 	return id;
 }
 
-int portrait_check_platform(const json_t *portrait, const char *name, struct vitro_error *err)
+int inspect_check_platform(const json_t *inspect, const char *name, struct vitro_error *err)
 {
 	AUTO_FREE char *what = format_text("the image %s", name);
 
-	return what ? config_check_platform(document_text(portrait, "Os"),
-					    document_text(portrait, "Architecture"), what, err)
+	return what ? config_check_platform(document_text(inspect, "Os"),
+					    document_text(inspect, "Architecture"), what, err)
 		    : error_no_memory(err);
 }
 
-int portrait_defaults(const json_t *portrait, struct image *image, struct vitro_error *err)
+int inspect_defaults(const json_t *inspect, struct image *image, struct vitro_error *err)
 {
-	return config_take_defaults(json_object_get(portrait, "Config"), image, err);
+	return config_take_defaults(json_object_get(inspect, "Config"), image, err);
 }
 
-int portrait_volumes(const json_t *portrait, struct strlist *paths)
+int inspect_volumes(const json_t *inspect, struct strlist *paths)
 {
-	json_t *volumes = json_object_get(json_object_get(portrait, "Config"), "Volumes");
+	json_t *volumes = json_object_get(json_object_get(inspect, "Config"), "Volumes");
 
 	for (void *at = json_object_iter(volumes); at; at = json_object_iter_next(volumes, at))
 		TRY(strlist_take(paths, path_clean("/", json_object_iter_key(at))));

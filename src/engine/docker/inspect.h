@@ -9,12 +9,12 @@
 #include "image/oci/digest.h"
 
 /* Returns the ID, which may have the prefix "sha256:", or an empty digest if it is malformed. */
-struct digest portrait_id(const json_t *portrait);
+struct digest inspect_id(const json_t *inspect);
 /* Refuses an image that this machine's supervisor cannot run in. */
-int portrait_check_platform(const json_t *portrait, const char *name, struct vitro_error *err);
+int inspect_check_platform(const json_t *inspect, const char *name, struct vitro_error *err);
 /* Fills in everything in `image` except the layers. */
-int portrait_defaults(const json_t *portrait, struct image *image, struct vitro_error *err);
+int inspect_defaults(const json_t *inspect, struct image *image, struct vitro_error *err);
 /*
  * Lists the paths at which the engine creates an anonymous volume for each container of this image.
  */
-int portrait_volumes(const json_t *portrait, struct strlist *paths);
+int inspect_volumes(const json_t *inspect, struct strlist *paths);

@@ -6,19 +6,19 @@
 #include "fs/tar/tar_writer.h"
 #include "host/init_binary.h"
 
-int parcel_open(struct parcel *parcel, struct vitro_error *err)
+int memory_tar_open(struct memory_tar *archive, struct vitro_error *err)
 {
-	parcel->fd = memfd_create("tar", MFD_CLOEXEC);
-	if (parcel->fd < 0)
+	archive->fd = memfd_create("tar", MFD_CLOEXEC);
+	if (archive->fd < 0)
 		return error_from_errno(err, "cannot make an archive in memory");
-	return tar_writer_new(parcel->fd, &(struct tar_write_options){ 0 }, &parcel->tar, err);
+	return tar_writer_new(archive->fd, &(struct tar_write_options){ 0 }, &archive->tar, err);
 }
 
-int parcel_add(struct parcel *parcel, const char *path, mode_t mode, const void *content,
-	       size_t size, struct vitro_error *err)
+int memory_tar_add(struct memory_tar *archive, const char *path, mode_t mode, const void *content,
+		   size_t size, struct vitro_error *err)
 {
 	struct record record = { .type = RECORD_DIRECTORY, .path = path, .mode = mode & 07777 };
-	struct sink *tar = parcel->tar;
+	struct sink *tar = archive->tar;
 
 	if (S_ISLNK(mode)) {
 		record.type = RECORD_SYMLINK;
@@ -35,21 +35,21 @@ int parcel_add(struct parcel *parcel, const char *path, mode_t mode, const void 
 	return tar->end_file(tar, size, err);
 }
 
-int parcel_add_supervisor(struct parcel *parcel, const char *path, struct vitro_error *err)
+int memory_tar_add_supervisor(struct memory_tar *archive, const char *path, struct vitro_error *err)
 {
 	size_t size;
-	const void *program = init_image(&size);
+	const void *program = init_binary(&size);
 
-	return parcel_add(parcel, path, S_IFREG | 0555, program, size, err);
+	return memory_tar_add(archive, path, S_IFREG | 0555, program, size, err);
 }
 
-int parcel_finish(struct parcel *parcel, struct vitro_error *err)
+int memory_tar_finish(struct memory_tar *archive, struct vitro_error *err)
 {
-	return parcel->tar->finish(parcel->tar, err);
+	return archive->tar->finish(archive->tar, err);
 }
 
-void parcel_close(struct parcel *parcel)
+void memory_tar_close(struct memory_tar *archive)
 {
-	sink_release(&parcel->tar);
-	close_fd(&parcel->fd);
+	sink_release(&archive->tar);
+	close_fd(&archive->fd);
 }

@@ -3,21 +3,22 @@
 
 #include "fs/transfer/record.h"
 
-struct parcel {
+struct memory_tar {
 	int fd;
 	struct sink *tar;
 };
 
-#define PARCEL_INIT      \
+#define MEMORY_TAR_INIT  \
 	{                \
 		.fd = -1 \
 	}
-#define AUTO_PARCEL AUTO(parcel_close)
+#define AUTO_MEMORY_TAR AUTO(memory_tar_close)
 
-int parcel_open(struct parcel *parcel, struct vitro_error *err);
+int memory_tar_open(struct memory_tar *archive, struct vitro_error *err);
 /* `mode` includes the type: a directory, a file, or a symbolic link whose `content` is a string. */
-int parcel_add(struct parcel *parcel, const char *path, mode_t mode, const void *content,
-	       size_t size, struct vitro_error *err);
-int parcel_add_supervisor(struct parcel *parcel, const char *path, struct vitro_error *err);
-int parcel_finish(struct parcel *parcel, struct vitro_error *err);
-void parcel_close(struct parcel *parcel);
+int memory_tar_add(struct memory_tar *archive, const char *path, mode_t mode, const void *content,
+		   size_t size, struct vitro_error *err);
+int memory_tar_add_supervisor(struct memory_tar *archive, const char *path,
+			      struct vitro_error *err);
+int memory_tar_finish(struct memory_tar *archive, struct vitro_error *err);
+void memory_tar_close(struct memory_tar *archive);

@@ -15,8 +15,8 @@
 
 struct planner {
 	const struct dialect *dialect;
-	const struct notes *notes;
-	const struct blueprint *blueprint;
+	const struct engine_cache *cache;
+	const struct sandbox_config *config;
 	struct container_record *record;
 	struct strlist *line;
 	struct strlist host_mounts;
@@ -74,8 +74,8 @@ static int add_bind(struct planner *planner, const char *source, const char *tar
 	if (buffer_printf(&flag, "--mount=type=bind%s", writable ? "" : ",ro=true") < 0 ||
 	    add_field(&flag, "source", source) < 0 || add_field(&flag, "target", target) < 0 ||
 	    strlist_add(planner->line, flag.data) < 0 ||
-	    strlist_add(&planner->record->lodging.foreign, target) < 0 ||
-	    (writable ? strlist_add(&planner->record->lodging.writable_shares, target)
+	    strlist_add(&planner->record->mounts.foreign, target) < 0 ||
+	    (writable ? strlist_add(&planner->record->mounts.writable_shares, target)
 		      : strlist_add(&planner->record->read_only_sources, source)) < 0)
 		return error_no_memory(planner->err);
 	return 0;
@@ -85,15 +85,15 @@ static int add_bind(struct planner *planner, const char *source, const char *tar
  * Returns whether `path` is inside one of the user's mounts whose target is at least `from` bytes
  * long.
  */
-static bool is_covered(const struct blueprint *blueprint, const char *path, size_t from)
+static bool is_covered(const struct sandbox_config *config, const char *path, size_t from)
 {
-	for (size_t i = 0; i < blueprint->share_count; i++)
-		if (strlen(blueprint->shares[i].target) >= from &&
-		    path_is_within(path, blueprint->shares[i].target))
+	for (size_t i = 0; i < config->share_count; i++)
+		if (strlen(config->shares[i].target) >= from &&
+		    path_is_within(path, config->shares[i].target))
 			return true;
-	for (size_t i = 0; i < blueprint->tmpfs_count; i++)
-		if (strlen(blueprint->tmpfs[i].target) >= from &&
-		    path_is_within(path, blueprint->tmpfs[i].target))
+	for (size_t i = 0; i < config->tmpfs_count; i++)
+		if (strlen(config->tmpfs[i].target) >= from &&
+		    path_is_within(path, config->tmpfs[i].target))
 			return true;
 	return false;
 }
@@ -117,8 +117,8 @@ static int bind_read_only(struct planner *planner, const char *source, const cha
 		inside = format_text("%s%s", target, point + strlen(source));
 		if (!inside || strlist_add(&planner->record->read_only_sources, point) < 0)
 			return error_no_memory(planner->err);
-		if (!strlist_has(&planner->record->lodging.foreign, inside) &&
-		    !is_covered(planner->blueprint, inside, strlen(target) + 1) &&
+		if (!strlist_has(&planner->record->mounts.foreign, inside) &&
+		    !is_covered(planner->config, inside, strlen(target) + 1) &&
 		    !path_is_within_any(inside, &planner->masks) && !is_gone(point))
 			TRY(add_bind(planner, point, inside, false));
 	}
@@ -127,42 +127,42 @@ static int bind_read_only(struct planner *planner, const char *source, const cha
 
 static int bind_system(struct planner *planner, const char *source, const char *target)
 {
-	if (is_covered(planner->blueprint, target, 0) ||
-	    strlist_has(&planner->record->lodging.foreign, target))
+	if (is_covered(planner->config, target, 0) ||
+	    strlist_has(&planner->record->mounts.foreign, target))
 		return 0;
 	return bind_read_only(planner, source, target);
 }
 
 static int add_permissions(struct planner *planner, const struct tmpfs *like)
 {
-	return container_mounts_add_permissions(&planner->record->lodging, like) < 0
+	return container_mounts_add_permissions(&planner->record->mounts, like) < 0
 		       ? error_no_memory(planner->err)
 		       : 0;
 }
 
 static int add_tmpfs(struct planner *planner, const struct tmpfs *tmpfs)
 {
-	struct lodging *lodging = &planner->record->lodging;
+	struct container_mounts *mounts = &planner->record->mounts;
 
 	TRY(check_path(planner, tmpfs->target, ":"));
 	if (strlist_take(planner->line,
 			 format_text("--tmpfs=%s:%s,%s,nosuid,nodev,size=%" PRIu64 ",mode=%o%s",
 				     tmpfs->target, tmpfs->read_only ? "ro" : "rw",
 				     tmpfs->noexec ? "noexec" : "exec",
-				     tmpfs->size ? tmpfs->size : lodging->tmpfs_room, tmpfs->mode,
-				     planner->dialect->tmpfs_options)) < 0 ||
-	    strlist_add(tmpfs->read_only ? &lodging->foreign : &lodging->tmpfs, tmpfs->target) < 0)
+				     tmpfs->size ? tmpfs->size : mounts->tmpfs_capacity,
+				     tmpfs->mode, planner->dialect->tmpfs_options)) < 0 ||
+	    strlist_add(tmpfs->read_only ? &mounts->foreign : &mounts->tmpfs, tmpfs->target) < 0)
 		return error_no_memory(planner->err);
 	return tmpfs->read_only ? 0 : add_permissions(planner, tmpfs);
 }
 
 static int write_text_file(const struct dialect *dialect, const char *text, char **path,
-			struct vitro_error *err)
+			   struct vitro_error *err)
 {
 	char name[32];
 
 	snprintf(name, sizeof(name), "%016" PRIx64 ".text", name_hash(0, text, strlen(text)));
-	TRY(notes_provide_file(dialect->name, name, text, path, err));
+	TRY(engine_cache_write_file(dialect->name, name, text, path, err));
 	/*
 	 * Every user in the container must be able to read it. Its directory keeps out other host
 	 * users.
@@ -177,7 +177,7 @@ static int add_mask(struct planner *planner, const struct plan_mount *mount)
 	};
 	AUTO_FREE char *file = NULL;
 
-	if (is_covered(planner->blueprint, mount->target, 0) ||
+	if (is_covered(planner->config, mount->target, 0) ||
 	    path_is_within_any(mount->target, &planner->masks))
 		return 0;
 	if (strlist_add(&planner->masks, mount->target) < 0)
@@ -185,7 +185,7 @@ static int add_mask(struct planner *planner, const struct plan_mount *mount)
 	if (mount->kind == MOUNT_EMPTY)
 		return add_tmpfs(planner, &empty);
 	TRY(write_text_file(planner->dialect, mount->kind == MOUNT_TEXT ? mount->source : "", &file,
-			 planner->err));
+			    planner->err));
 	return add_bind(planner, file, mount->target, false);
 }
 
@@ -196,7 +196,7 @@ static int mask_secrets(struct planner *planner, const char *usr)
 
 	if (submounts_find(usr, TREE_PUBLIC, &below) < 0)
 		return error_from_errno(planner->err, "cannot list what is mounted below /usr");
-	TRY(host_secrets_cover(&layout, usr, &below, planner->err));
+	TRY(host_secrets_mask(&layout, usr, &below, planner->err));
 	for (size_t i = 0; i < layout.mount_count; i++)
 		TRY(add_mask(planner, &layout.mounts[i]));
 	return 0;
@@ -204,7 +204,7 @@ static int mask_secrets(struct planner *planner, const char *usr)
 
 static int bind_host(struct planner *planner)
 {
-	struct lodging *lodging = &planner->record->lodging;
+	struct container_mounts *mounts = &planner->record->mounts;
 	AUTO_HOST_LAYOUT struct native_plan layout = { 0 };
 	const struct plan_overlay *usr;
 
@@ -214,21 +214,21 @@ static int bind_host(struct planner *planner)
 	TRY(bind_system(planner, usr->lowers.items[0], usr->target));
 	for (size_t i = 0; i < layout.mount_count; i++)
 		TRY(bind_system(planner, layout.mounts[i].source, layout.mounts[i].target));
-	if (strlist_extend(&lodging->host_files, &lodging->foreign) < 0)
+	if (strlist_extend(&mounts->host_files, &mounts->foreign) < 0)
 		return error_no_memory(planner->err);
 	return 0;
 }
 
 static int add_all_tmpfs(struct planner *planner)
 {
-	const struct blueprint *blueprint = planner->blueprint;
-	const uint64_t memory = blueprint->settings.limits[VITRO_MEMORY].value;
+	const struct sandbox_config *config = planner->config;
+	const uint64_t memory = config->settings.limits[VITRO_MEMORY].value;
 	const struct tmpfs shm = { .target = (char *)SHM, .mode = 01777 };
 
-	planner->record->lodging.tmpfs_room = tmpfs_room_of(memory);
-	for (size_t i = 0; i < blueprint->tmpfs_count; i++)
-		TRY(add_tmpfs(planner, &blueprint->tmpfs[i]));
-	return is_covered(blueprint, SHM, 0) ? 0 : add_tmpfs(planner, &shm);
+	planner->record->mounts.tmpfs_capacity = tmpfs_default_size(memory);
+	for (size_t i = 0; i < config->tmpfs_count; i++)
+		TRY(add_tmpfs(planner, &config->tmpfs[i]));
+	return is_covered(config, SHM, 0) ? 0 : add_tmpfs(planner, &shm);
 }
 
 /*
@@ -236,35 +236,35 @@ static int add_all_tmpfs(struct planner *planner)
  */
 static int add_writable_volume(struct planner *planner, const char *path)
 {
-	struct lodging *lodging = &planner->record->lodging;
+	struct container_mounts *mounts = &planner->record->mounts;
 	AUTO_BUFFER struct buffer flag = { 0 };
 	int status;
 
-	if (!container_mounts_can_add(lodging, path))
+	if (!container_mounts_can_add(mounts, path))
 		return 0;
 	TRY(check_path(planner, path, planner->dialect->has_volume_options ? "" : ":"));
 	if (!planner->dialect->has_volume_options)
 		status = buffer_printf(&flag, "--volume=%s", path);
 	else if ((status = buffer_printf(&flag, "--mount=type=volume,volume-label=%s",
-					 planner->notes->label)) == 0)
+					 planner->cache->label)) == 0)
 		status = add_field(&flag, "target", path);
 	if (status < 0 || strlist_add(planner->line, flag.data) < 0 ||
-	    strlist_add(&lodging->volumes, path) < 0)
+	    strlist_add(&mounts->volumes, path) < 0)
 		return error_no_memory(planner->err);
 	return 0;
 }
 
 static int add_volumes(struct planner *planner, const struct strlist *image_volumes)
 {
-	const struct settings *settings = &planner->blueprint->settings;
+	const struct settings *settings = &planner->config->settings;
 	const struct tmpfs tmp = { .target = (char *)"/tmp", .mode = 01777 };
-	struct lodging *lodging = &planner->record->lodging;
+	struct container_mounts *mounts = &planner->record->mounts;
 
 	for (size_t i = 0; i < image_volumes->count; i++) {
 		const char *path = image_volumes->items[i];
 
-		if (!is_covered(planner->blueprint, path, strlen(path)) &&
-		    strlist_add(&lodging->volumes, path) < 0)
+		if (!is_covered(planner->config, path, strlen(path)) &&
+		    strlist_add(&mounts->volumes, path) < 0)
 			return error_no_memory(planner->err);
 	}
 	if (!settings->read_only)
@@ -272,52 +272,53 @@ static int add_volumes(struct planner *planner, const struct strlist *image_volu
 	if (strlist_add(planner->line, "--read-only") < 0)
 		return error_no_memory(planner->err);
 	TRY(add_writable_volume(planner, tmp.target));
-	if (strlist_has(&lodging->volumes, tmp.target))
+	if (strlist_has(&mounts->volumes, tmp.target))
 		TRY(add_permissions(planner, &tmp));
-	TRY(add_writable_volume(planner, usual_home(settings->user)));
+	TRY(add_writable_volume(planner, guess_home(settings->user)));
 	return add_writable_volume(planner, settings->workdir);
 }
 
-int mounts_plan(const struct dialect *dialect, const struct notes *notes,
-		const struct blueprint *blueprint, const struct strlist *image_volumes,
+int mounts_plan(const struct dialect *dialect, const struct engine_cache *cache,
+		const struct sandbox_config *config, const struct strlist *image_volumes,
 		struct container_record *record, struct strlist *line, struct vitro_error *err)
 {
 	AUTO(planner_release)
-	struct planner planner = { dialect, notes, blueprint, record, line, .err = err };
+	struct planner planner = { dialect, cache, config, record, line, .err = err };
 
-	if (blueprint->share_count > 0 || has_host_files(blueprint))
+	if (config->share_count > 0 || has_host_files(config))
 		TRY(list_host_mounts(&planner.host_mounts, err));
-	if (has_host_files(blueprint))
+	if (has_host_files(config))
 		TRY(bind_host(&planner));
-	for (size_t i = 0; i < blueprint->share_count; i++) {
-		const struct share *share = &blueprint->shares[i];
+	for (size_t i = 0; i < config->share_count; i++) {
+		const struct share *share = &config->shares[i];
 
 		TRY(share->writable ? add_bind(&planner, share->source, share->target, true)
 				    : bind_read_only(&planner, share->source, share->target));
 	}
-	record->share_count = (uint32_t)blueprint->share_count;
+	record->share_count = (uint32_t)config->share_count;
 	TRY(add_all_tmpfs(&planner));
 	return add_volumes(&planner, image_volumes);
 }
 
-int mounts_add_hosts_file(const struct dialect *dialect, const struct blueprint *blueprint,
-			  struct container_record *record, struct strlist *line, struct vitro_error *err)
+int mounts_add_hosts_file(const struct dialect *dialect, const struct sandbox_config *config,
+			  struct container_record *record, struct strlist *line,
+			  struct vitro_error *err)
 {
-	struct planner planner = { dialect, NULL, blueprint, record, line, .err = err };
+	struct planner planner = { dialect, NULL, config, record, line, .err = err };
 	AUTO_FREE char *file = NULL;
 
-	if (is_covered(blueprint, "/etc/hosts", 0))
+	if (is_covered(config, "/etc/hosts", 0))
 		return 0;
 	TRY(write_text_file(dialect, HOSTS_TEXT, &file, err));
 	return add_bind(&planner, file, "/etc/hosts", false);
 }
 
-int mounts_check_again(const struct dialect *dialect, const struct blueprint *blueprint,
-		       const struct container_record *record, struct vitro_error *err)
+int mounts_check_restart(const struct dialect *dialect, const struct sandbox_config *config,
+			 const struct container_record *record, struct vitro_error *err)
 {
 	AUTO_STRLIST struct strlist points = { 0 };
 
-	if (blueprint->share_count != record->share_count)
+	if (config->share_count != record->share_count)
 		return with_hint(
 			error_set(err, VITRO_E_NO_SUCH_PATH,
 				  "a directory that the sandbox mounts has gone or moved, and %s "
@@ -337,15 +338,15 @@ int mounts_check_again(const struct dialect *dialect, const struct blueprint *bl
 	return 0;
 }
 
-int mounts_add_brought(const struct blueprint *blueprint, struct lodging *lodging,
-		       struct vitro_error *err)
+int mounts_add_submounts(const struct sandbox_config *config, struct container_mounts *mounts,
+			 struct vitro_error *err)
 {
 	AUTO_STRLIST struct strlist points = { 0 };
 
-	if (lodging->writable_shares.count > 0)
+	if (mounts->writable_shares.count > 0)
 		TRY(list_host_mounts(&points, err));
-	for (size_t i = 0; i < blueprint->share_count; i++) {
-		const struct share *share = &blueprint->shares[i];
+	for (size_t i = 0; i < config->share_count; i++) {
+		const struct share *share = &config->shares[i];
 
 		for (size_t j = 0; j < points.count && share->writable; j++) {
 			AUTO_FREE char *inside = NULL;
@@ -354,9 +355,9 @@ int mounts_add_brought(const struct blueprint *blueprint, struct lodging *lodgin
 				continue;
 			inside = format_text("%s%s", share->target,
 					     points.items[j] + strlen(share->source));
-			if (!inside || (!is_covered(blueprint, inside, strlen(share->target) + 1) &&
-					!strlist_has(&lodging->foreign, inside) &&
-					strlist_add(&lodging->foreign, inside) < 0))
+			if (!inside || (!is_covered(config, inside, strlen(share->target) + 1) &&
+					!strlist_has(&mounts->foreign, inside) &&
+					strlist_add(&mounts->foreign, inside) < 0))
 				return error_no_memory(err);
 		}
 	}

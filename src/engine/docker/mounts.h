@@ -8,18 +8,19 @@
 #include "engine/sandbox_config.h"
 
 /* Adds the flags to `line`, and fills in the container record. */
-int mounts_plan(const struct dialect *dialect, const struct notes *notes,
-		const struct blueprint *blueprint, const struct strlist *image_volumes,
+int mounts_plan(const struct dialect *dialect, const struct engine_cache *cache,
+		const struct sandbox_config *config, const struct strlist *image_volumes,
 		struct container_record *record, struct strlist *line, struct vitro_error *err);
 /*
  * Mounts /etc/hosts, for a container whose supervisor cannot overwrite the engine's copy. The
  * engine must run on this machine.
  */
-int mounts_add_hosts_file(const struct dialect *dialect, const struct blueprint *blueprint,
-			  struct container_record *record, struct strlist *line, struct vitro_error *err);
+int mounts_add_hosts_file(const struct dialect *dialect, const struct sandbox_config *config,
+			  struct container_record *record, struct strlist *line,
+			  struct vitro_error *err);
 /* A container keeps the mounts that it was created with. Fails if they no longer match the host. */
-int mounts_check_again(const struct dialect *dialect, const struct blueprint *blueprint,
-		       const struct container_record *record, struct vitro_error *err);
+int mounts_check_restart(const struct dialect *dialect, const struct sandbox_config *config,
+			 const struct container_record *record, struct vitro_error *err);
 /* Lists for the supervisor the current submounts of the writable bind mounts. */
-int mounts_add_brought(const struct blueprint *blueprint, struct lodging *lodging,
-		       struct vitro_error *err);
+int mounts_add_submounts(const struct sandbox_config *config, struct container_mounts *mounts,
+			 struct vitro_error *err);

@@ -57,7 +57,8 @@ static int add_cpu_quota(struct strlist *line, uint64_t millicpus)
 		line, format_text("--cpu-quota=%" PRIu64, millicpus * CPU_PERIOD_US / MILLICPUS));
 }
 
-static int add_limits(struct strlist *line, const struct notes *notes, const struct limit *limits)
+static int add_limits(struct strlist *line, const struct engine_cache *cache,
+		      const struct limit *limits)
 {
 	AUTO_BUFFER struct buffer entry = { 0 };
 	const uint64_t pids = limits[VITRO_PIDS].value;
@@ -66,7 +67,7 @@ static int add_limits(struct strlist *line, const struct notes *notes, const str
 
 	TRY(strlist_take(line, format_text("--memory=%" PRIu64, memory)));
 	TRY(strlist_take(line, format_text("--memory-swap=%" PRIu64, memory)));
-	if (!notes_recall(notes, NO_CPU_QUOTA_NOTE, &entry))
+	if (!engine_cache_get(cache, NO_CPU_QUOTA_KEY, &entry))
 		TRY(add_cpu_quota(line, limits[VITRO_CPUS].value));
 	/* The extra process is the supervisor. */
 	return strlist_take(line, format_text("--pids-limit=%" PRIu64,
@@ -78,22 +79,22 @@ static int add_limits(struct strlist *line, const struct notes *notes, const str
  */
 static int add_if_local(struct strlist *line, const char *const *flags, int dir)
 {
-	return has_mark(dir, REMOTE_CLIENT_FILE) ? 0 : add_words(line, flags);
+	return marker_exists(dir, REMOTE_CLIENT_FILE) ? 0 : add_words(line, flags);
 }
 
-static int begin_run(const struct client *client, const struct notes *notes,
-		     const struct blueprint *blueprint, int dir, struct plan *plan)
+static int begin_run(const struct client *client, const struct engine_cache *cache,
+		     const struct sandbox_config *config, int dir, struct plan *plan)
 {
 	struct strlist *line = &plan->container.attach;
 
 	TRY(client_line(client,
 			WORDS("run", "--interactive", "--name", container_name(plan->id).text,
-			      "--label", notes->label),
+			      "--label", cache->label),
 			line));
 	if (!is_kept(&plan->settings))
 		TRY(strlist_add(line, "--rm"));
-	if (blueprint->runtime)
-		TRY(strlist_take(line, format_text("--runtime=%s", blueprint->runtime)));
+	if (config->runtime)
+		TRY(strlist_take(line, format_text("--runtime=%s", config->runtime)));
 	if (client->dialect->ipv6_flag && access("/proc/sys/net/ipv6", F_OK) == 0)
 		TRY(strlist_add(line, client->dialect->ipv6_flag));
 	TRY(add_words(line, WORDS(client->dialect->platform_flag)));
@@ -105,16 +106,16 @@ static int begin_run(const struct client *client, const struct notes *notes,
 	TRY(add_words(line, client->dialect->run_flags));
 	TRY(add_if_local(line, client->dialect->local_run_flags, dir));
 	TRY(add_words(line, client->dialect->attach_flags));
-	return add_limits(line, notes, plan->settings.limits);
+	return add_limits(line, cache, plan->settings.limits);
 }
 
-static int end_run(const struct client *client, const struct notes *notes, const char *image_id,
-		   struct plan *plan)
+static int end_run(const struct client *client, const struct engine_cache *cache,
+		   const char *image_id, struct plan *plan)
 {
 	struct strlist *line = &plan->container.attach;
 	const struct supervisor_directory directory = supervisor_directory(plan->id);
 
-	TRY(supervisor_volume_mount(client->dialect, notes, directory.text, false, line));
+	TRY(supervisor_volume_mount(client->dialect, cache, directory.text, false, line));
 	TRY(strlist_take(line, format_text("--entrypoint=%s/" INIT_NAME, directory.text)));
 	return add_words(line, WORDS(image_id, "lodger"));
 }
@@ -123,51 +124,53 @@ static int end_run(const struct client *client, const struct notes *notes, const
  * If the client cannot be asked whether it is remote, the boot ID also guards bind mounts. Another
  * runtime, such as gVisor, may report a boot ID of its own.
  */
-static int require_same_boot(const struct dialect *dialect, const struct blueprint *blueprint,
-			  struct lodging *lodging, struct vitro_error *err)
+static int require_same_boot(const struct dialect *dialect, const struct sandbox_config *config,
+			     struct container_mounts *mounts, struct vitro_error *err)
 {
-	const bool has_unchecked_mounts = blueprint->share_count > 0 && !dialect->address_query;
+	const bool has_unchecked_mounts = config->share_count > 0 && !dialect->address_query;
 	char id[64];
 
-	if (!(has_host_files(blueprint) || has_unchecked_mounts) || blueprint->runtime)
+	if (!(has_host_files(config) || has_unchecked_mounts) || config->runtime)
 		return 0;
 	if (read_text(AT_FDCWD, "/proc/sys/kernel/random/boot_id", id, sizeof(id)) < 0)
 		return error_from_errno(err, "cannot read this machine's boot id");
-	lodging->boot_id = strndup(id, strcspn(id, "\n"));
-	return lodging->boot_id ? 0 : error_no_memory(err);
+	mounts->boot_id = strndup(id, strcspn(id, "\n"));
+	return mounts->boot_id ? 0 : error_no_memory(err);
 }
 
-static int plan_first_start(const struct client *client, const struct blueprint *blueprint, int dir,
-			    struct container_record *record, struct plan *plan, struct vitro_error *err)
+static int plan_first_start(const struct client *client, const struct sandbox_config *config,
+			    int dir, struct container_record *record, struct plan *plan,
+			    struct vitro_error *err)
 {
-	json_auto_t *portrait = json_loads(record->portrait, 0, NULL);
-	const struct digest image = portrait_id(portrait);
-	AUTO_NOTES struct notes notes = NOTES_INIT;
+	json_auto_t *inspect = json_loads(record->inspect, 0, NULL);
+	const struct digest image = inspect_id(inspect);
+	AUTO_ENGINE_CACHE struct engine_cache cache = ENGINE_CACHE_INIT;
 	AUTO_STRLIST struct strlist volumes = { 0 };
 
-	TRY(notes_open(&notes, client->dialect->name, err));
-	if (portrait_volumes(portrait, &volumes) < 0 ||
-	    begin_run(client, &notes, blueprint, dir, plan) < 0)
+	TRY(engine_cache_open(&cache, client->dialect->name, err));
+	if (inspect_volumes(inspect, &volumes) < 0 ||
+	    begin_run(client, &cache, config, dir, plan) < 0)
 		return error_no_memory(err);
-	TRY(mounts_plan(client->dialect, &notes, blueprint, &volumes, record,
-			&plan->container.attach, err));
+	TRY(mounts_plan(client->dialect, &cache, config, &volumes, record, &plan->container.attach,
+			err));
 	if (client->dialect->copies_hosts && plan->settings.read_only &&
-	    !has_mark(dir, REMOTE_CLIENT_FILE))
-		TRY(mounts_add_hosts_file(client->dialect, blueprint, record,
-					  &plan->container.attach, err));
-	if (end_run(client, &notes, image.hex, plan) < 0)
+	    !marker_exists(dir, REMOTE_CLIENT_FILE))
+		TRY(mounts_add_hosts_file(client->dialect, config, record, &plan->container.attach,
+					  err));
+	if (end_run(client, &cache, image.hex, plan) < 0)
 		return error_no_memory(err);
-	TRY(supervisor_volume_provide(client, &notes, image.hex, plan->id, err));
+	TRY(supervisor_volume_ensure(client, &cache, image.hex, plan->id, err));
 	record->has_container = true;
 	return container_record_save(record, client->dialect, dir, is_kept(&plan->settings), err);
 }
 
-static int plan_restart(const struct client *client, const struct blueprint *blueprint, int dir,
-			   const struct container_record *record, struct plan *plan, struct vitro_error *err)
+static int plan_restart(const struct client *client, const struct sandbox_config *config, int dir,
+			const struct container_record *record, struct plan *plan,
+			struct vitro_error *err)
 {
 	struct strlist *line = &plan->container.attach;
 
-	TRY(mounts_check_again(client->dialect, blueprint, record, err));
+	TRY(mounts_check_restart(client->dialect, config, record, err));
 	if (client_line(client, WORDS("start", "--attach", "--interactive"), line) < 0 ||
 	    add_if_local(line, client->dialect->local_start_flags, dir) < 0 ||
 	    add_words(line, client->dialect->attach_flags) < 0 ||
@@ -198,35 +201,35 @@ int container_pass_environment(struct container_plan *plan, struct vitro_error *
 
 /* Podman 4.5 and later honour this variable. If the caller has set it, it is left alone. */
 static int override_containers_conf(const struct dialect *dialect, struct strlist *env,
-			     struct vitro_error *err)
+				    struct vitro_error *err)
 {
 	AUTO_FREE char *path = NULL;
 
 	if (!dialect->override || env_get(env, OVERRIDE_VARIABLE))
 		return 0;
-	TRY(notes_provide_file(dialect->name, "override.conf", dialect->override, &path, err));
+	TRY(engine_cache_write_file(dialect->name, "override.conf", dialect->override, &path, err));
 	return strlist_take(env, format_text(OVERRIDE_VARIABLE "=%s", path)) < 0
 		       ? error_no_memory(err)
 		       : 0;
 }
 
-int container_plan(const struct blueprint *blueprint, const struct image *image, int dir,
+int container_plan(const struct sandbox_config *config, const struct image *image, int dir,
 		   pid_t keeper, struct plan *plan, struct vitro_error *err)
 {
-	AUTO_CLIENT struct client client = { .is_hurried = true };
+	AUTO_CLIENT struct client client = { .fail_fast = true };
 	AUTO_CONTAINER_RECORD struct container_record record = { 0 };
 
 	(void)image;
 	(void)keeper;
-	TRY(client_open(&client, blueprint->engine, err));
+	TRY(client_open(&client, config->engine, err));
 	TRY(container_record_load(&record, client.dialect, dir, err));
-	TRY(record.has_container ? plan_restart(&client, blueprint, dir, &record, plan, err)
-				: plan_first_start(&client, blueprint, dir, &record, plan, err));
-	if (wire_copy(lodging_codec, &plan->container.lodging, &record.lodging) < 0 ||
+	TRY(record.has_container ? plan_restart(&client, config, dir, &record, plan, err)
+				 : plan_first_start(&client, config, dir, &record, plan, err));
+	if (wire_copy(container_mounts_codec, &plan->container.mounts, &record.mounts) < 0 ||
 	    plan_kill(&client, plan) < 0)
 		return error_no_memory(err);
-	TRY(require_same_boot(client.dialect, blueprint, &plan->container.lodging, err));
-	TRY(mounts_add_brought(blueprint, &plan->container.lodging, err));
+	TRY(require_same_boot(client.dialect, config, &plan->container.mounts, err));
+	TRY(mounts_add_submounts(config, &plan->container.mounts, err));
 	TRY(container_pass_environment(&plan->container, err));
 	return override_containers_conf(client.dialect, &plan->container.env, err);
 }

@@ -30,15 +30,15 @@ struct supervisor_directory supervisor_directory(const char *sandbox_id);
  * Adds the flag that mounts the volume. `target` must be unpredictable, because the engine fills an
  * empty volume with what the image has at that path.
  */
-int supervisor_volume_mount(const struct dialect *dialect, const struct notes *notes,
+int supervisor_volume_mount(const struct dialect *dialect, const struct engine_cache *cache,
 			    const char *target, bool is_writable, struct strlist *line);
 
 /*
  * Installs the supervisor if it is missing. `image` may be any image that the engine has, and
  * `sandbox_id` names the temporary container.
  */
-int supervisor_volume_provide(const struct client *client, const struct notes *notes,
-			      const char *image, const char *sandbox_id, struct vitro_error *err);
+int supervisor_volume_ensure(const struct client *client, const struct engine_cache *cache,
+			     const char *image, const char *sandbox_id, struct vitro_error *err);
 /* Reinstalls the supervisor in a volume that turned out to lack it. */
-int supervisor_volume_repair(const struct client *client, const struct notes *notes,
+int supervisor_volume_repair(const struct client *client, const struct engine_cache *cache,
 			     const char *image, const char *sandbox_id, struct vitro_error *err);

@@ -11,11 +11,11 @@ static const char *const pod_lists[] = { "containers", "initContainers", "resour
 static const char *const pod_switches[] = { "hostNetwork", "hostPID", "hostIPC",
 					    "shareProcessNamespace" };
 /* Container fields that must not change at all. */
-static const char *const immutable_fields[] = { "command",	       "args",	      "envFrom",
-				     "volumeDevices",  "lifecycle",   "livenessProbe",
-				     "readinessProbe", "startupProbe" };
+static const char *const immutable_fields[] = { "command",	  "args",	 "envFrom",
+						"volumeDevices",  "lifecycle",	 "livenessProbe",
+						"readinessProbe", "startupProbe" };
 static const char *const privilege_switches[] = { "securityContext.privileged",
-					"securityContext.allowPrivilegeEscalation" };
+						  "securityContext.allowPrivilegeEscalation" };
 /* These are read from the container, and then from the pod. */
 static const char *const profiles[] = { "securityContext.seccompProfile.type",
 					"securityContext.appArmorProfile.type" };
@@ -65,7 +65,8 @@ static const char *change_of_volumes(const json_t *asked, const json_t *admitted
 	return NULL;
 }
 
-static const char *change_of_privileges(const json_t *asked, const json_t *admitted, const json_t *pod)
+static const char *change_of_privileges(const json_t *asked, const json_t *admitted,
+					const json_t *pod)
 {
 	const char *const added = "securityContext.capabilities.add";
 
@@ -95,10 +96,11 @@ static const char *change_of_privileges(const json_t *asked, const json_t *admit
 static const char *change_of_program(const json_t *asked, const json_t *admitted)
 {
 	for (size_t i = 0; i < ARRAY_SIZE(immutable_fields); i++)
-		if (!is_same(member(asked, immutable_fields[i]), member(admitted, immutable_fields[i])))
+		if (!is_same(member(asked, immutable_fields[i]),
+			     member(admitted, immutable_fields[i])))
 			return immutable_fields[i];
 	for (size_t i = 0; i < json_array_size(member(admitted, "env")); i++)
-		if (!is_kubelets_variable(
+		if (!is_kubelet_variable(
 			    text_at(json_array_get(member(admitted, "env"), i), "name")))
 			return "env";
 	return NULL;

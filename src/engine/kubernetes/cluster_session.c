@@ -8,133 +8,137 @@
 #include "engine/kubernetes/network_policy.h"
 #include "engine/kubernetes/supervisor_configmap.h"
 
-static void unlock(struct liaison **liaison)
+static void unlock(struct cluster_session **session)
 {
-	pthread_mutex_unlock(&(*liaison)->lock);
+	pthread_mutex_unlock(&(*session)->lock);
 }
 
-static struct liaison *lock(struct liaison *liaison)
+static struct cluster_session *lock(struct cluster_session *session)
 {
-	pthread_mutex_lock(&liaison->lock);
-	return liaison;
+	pthread_mutex_lock(&session->lock);
+	return session;
 }
 
-#define LOCK_SESSION(liaison) AUTO(unlock) __attribute__((unused)) struct liaison *held = lock(liaison)
+#define LOCK_SESSION(session) \
+	AUTO(unlock) __attribute__((unused)) struct cluster_session *held = lock(session)
 
-struct liaison *liaison_new(void)
+struct cluster_session *cluster_session_new(void)
 {
-	struct liaison *liaison = malloc(sizeof(*liaison));
+	struct cluster_session *session = malloc(sizeof(*session));
 
-	if (liaison)
-		*liaison = (struct liaison){ PTHREAD_MUTEX_INITIALIZER, .listener = LISTENER_INIT };
-	return liaison;
+	if (session)
+		*session = (struct cluster_session){ PTHREAD_MUTEX_INITIALIZER,
+						     .listener = LISTENER_INIT };
+	return session;
 }
 
-void liaison_reset(struct liaison *liaison)
+void cluster_session_reset(struct cluster_session *session)
 {
-	listener_end(&liaison->listener);
-	kubectl_close(&liaison->kubectl);
-	liaison->is_settled = liaison->has_offered_policies = false;
-	liaison->launches = 0;
-	liaison->has_worked = false;
+	listener_stop(&session->listener);
+	kubectl_close(&session->kubectl);
+	session->is_prepared = session->has_tried_policies = false;
+	session->launches = 0;
+	session->has_worked = false;
 }
 
-void liaison_free(struct liaison *liaison)
+void cluster_session_free(struct cluster_session *session)
 {
-	if (liaison)
-		liaison_reset(liaison);
-	free(liaison);
+	if (session)
+		cluster_session_reset(session);
+	free(session);
 }
 
-int liaison_settle(struct liaison *liaison, const struct blueprint *blueprint,
-		   struct vitro_error *err)
+int cluster_session_prepare(struct cluster_session *session, const struct sandbox_config *config,
+			    struct vitro_error *err)
 {
-	struct kubectl *kubectl = &liaison->kubectl;
-	AUTO_NOTES struct notes notes = NOTES_INIT;
-	LOCK_SESSION(liaison);
+	struct kubectl *kubectl = &session->kubectl;
+	AUTO_ENGINE_CACHE struct engine_cache cache = ENGINE_CACHE_INIT;
+	LOCK_SESSION(session);
 
-	liaison->launches++;
-	if (liaison->is_settled)
+	session->launches++;
+	if (session->is_prepared)
 		return 0;
 	kubectl_close(kubectl);
-	TRY(kubectl_open(kubectl, blueprint->cluster.context, blueprint->cluster.namespace, err));
+	TRY(kubectl_open(kubectl, config->cluster.context, config->cluster.namespace, err));
 	TRY(kubectl_pin(kubectl, err));
-	TRY(notes_open(&notes, KUBERNETES, err));
-	snprintf(liaison->owner, sizeof(liaison->owner), "%s", strchr(notes.label, '=') + 1);
-	TRY(supervisor_map_provide(kubectl, liaison->owner, err));
-	TRY(places_note(&notes, kubectl, err));
-	liaison->is_settled = true;
+	TRY(engine_cache_open(&cache, KUBERNETES, err));
+	snprintf(session->owner, sizeof(session->owner), "%s", strchr(cache.label, '=') + 1);
+	TRY(supervisor_configmap_ensure(kubectl, session->owner, err));
+	TRY(namespace_remember(&cache, kubectl, err));
+	session->is_prepared = true;
 	return 0;
 }
 
-void liaison_offer_policies(struct liaison *liaison)
+void cluster_session_try_policies(struct cluster_session *session)
 {
 	json_auto_t *policies = NULL;
-	LOCK_SESSION(liaison);
+	LOCK_SESSION(session);
 
-	if (!liaison->has_offered_policies)
-		policies_provide(&liaison->kubectl, &policies, NULL);
-	liaison->has_offered_policies = true;
+	if (!session->has_tried_policies)
+		network_policies_ensure(&session->kubectl, &policies, NULL);
+	session->has_tried_policies = true;
 }
 
-static int create_listener(struct liaison *liaison, const struct blueprint *blueprint,
-		  const struct fetching *fetching, struct vitro_error *err)
+static int create_listener(struct cluster_session *session, const struct sandbox_config *config,
+			   const struct fetch_options *fetch, struct vitro_error *err)
 {
-	return listener_summon(&liaison->listener, &liaison->kubectl, liaison->owner, blueprint,
-			       fetching->policy, err);
+	return listener_create(&session->listener, &session->kubectl, session->owner, config,
+			       fetch->policy, err);
 }
 
-int liaison_summon_listener(struct liaison *liaison, const struct blueprint *blueprint,
-			    const struct fetching *fetching, struct vitro_error *err)
+int cluster_session_create_listener(struct cluster_session *session,
+				    const struct sandbox_config *config,
+				    const struct fetch_options *fetch, struct vitro_error *err)
 {
-	LOCK_SESSION(liaison);
+	LOCK_SESSION(session);
 
-	return create_listener(liaison, blueprint, fetching, err);
+	return create_listener(session, config, fetch, err);
 }
 
-int liaison_attach_listener(struct liaison *liaison, const struct fetching *fetching,
-			    struct vitro_error *err)
+int cluster_session_attach_listener(struct cluster_session *session,
+				    const struct fetch_options *fetch, struct vitro_error *err)
 {
-	LOCK_SESSION(liaison);
+	LOCK_SESSION(session);
 
-	return listener_attach(&liaison->listener, fetching, err);
+	return listener_attach(&session->listener, fetch, err);
 }
 
-int liaison_open_check(struct liaison *liaison, const struct blueprint *blueprint,
-		       const struct fetching *fetching, const json_t *policies,
-		       struct listener_snapshot *snapshot, struct vitro_error *err)
+int cluster_session_begin_check(struct cluster_session *session,
+				const struct sandbox_config *config,
+				const struct fetch_options *fetch, const json_t *policies,
+				struct listener_snapshot *snapshot, struct vitro_error *err)
 {
-	struct listener *listener = &liaison->listener;
-	LOCK_SESSION(liaison);
+	struct listener *listener = &session->listener;
+	LOCK_SESSION(session);
 
 	/* The listener may have timed out while a slow pod was starting. */
-	if (listener->phase != LISTENER_READY || listener_ask(listener, NULL) < 0) {
-		TRY(create_listener(liaison, blueprint, fetching, err));
-		TRY(listener_attach(listener, fetching, err));
-		TRY(listener_ask(listener, err));
+	if (listener->phase != LISTENER_READY || listener_check(listener, NULL) < 0) {
+		TRY(create_listener(session, config, fetch, err));
+		TRY(listener_attach(listener, fetch, err));
+		TRY(listener_check(listener, err));
 	}
-	TRY(policies_check_listener(policies, listener->pod.labels, err));
-	memcpy(snapshot->id, listener->site.id, sizeof(snapshot->id));
+	TRY(network_policies_check_listener(policies, listener->pod.labels, err));
+	memcpy(snapshot->id, listener->state.id, sizeof(snapshot->id));
 	return strlist_extend(&snapshot->addresses, &listener->addresses) < 0 ? error_no_memory(err)
-									     : 0;
+									      : 0;
 }
 
-int liaison_close_check(struct liaison *liaison, const struct listener_snapshot *snapshot,
-			struct vitro_error *err)
+int cluster_session_end_check(struct cluster_session *session,
+			      const struct listener_snapshot *snapshot, struct vitro_error *err)
 {
-	LOCK_SESSION(liaison);
+	LOCK_SESSION(session);
 
-	if (strcmp(snapshot->id, liaison->listener.site.id) != 0)
-		return error_blame(
+	if (strcmp(snapshot->id, session->listener.state.id) != 0)
+		return error_set_fault(
 			error_set(err, VITRO_E_TRANSPORT,
 				  "vitro's listener pod exited during the network isolation check"),
 			FAULT_LOST, err);
-	TRY(listener_ask(&liaison->listener, err));
+	TRY(listener_check(&session->listener, err));
 	/*
 	 * Most specs start one sandbox, so the listener is kept for reuse only from the second
 	 * launch on.
 	 */
-	if (liaison->launches == 1)
-		listener_dismiss(&liaison->listener);
+	if (session->launches == 1)
+		listener_request_stop(&session->listener);
 	return 0;
 }

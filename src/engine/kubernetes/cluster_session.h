@@ -9,12 +9,12 @@
 
 #include "engine/kubernetes/probe_listener.h"
 
-struct liaison {
+struct cluster_session {
 	pthread_mutex_t lock;
 	struct kubectl kubectl; /* constant once `is_prepared` */
 	char owner[64];		/* the value of the label that marks this VITRO_HOME's objects */
-	bool is_settled;
-	bool has_offered_policies;
+	bool is_prepared;
+	bool has_tried_policies;
 	struct listener listener;
 	uint64_t launches;
 	atomic_bool has_worked; /* a pod has started */
@@ -27,21 +27,23 @@ struct listener_snapshot {
 };
 
 /* Each of these functions takes the session's lock. */
-int liaison_settle(struct liaison *liaison, const struct blueprint *blueprint,
-		   struct vitro_error *err);
-/* Creates the network policies for pods that do not require isolation. Failures are ignored. */
-void liaison_offer_policies(struct liaison *liaison);
-int liaison_summon_listener(struct liaison *liaison, const struct blueprint *blueprint,
-			    const struct fetching *fetching, struct vitro_error *err);
-int liaison_attach_listener(struct liaison *liaison, const struct fetching *fetching,
+int cluster_session_prepare(struct cluster_session *session, const struct sandbox_config *config,
 			    struct vitro_error *err);
+/* Creates the network policies for pods that do not require isolation. Failures are ignored. */
+void cluster_session_try_policies(struct cluster_session *session);
+int cluster_session_create_listener(struct cluster_session *session,
+				    const struct sandbox_config *config,
+				    const struct fetch_options *fetch, struct vitro_error *err);
+int cluster_session_attach_listener(struct cluster_session *session,
+				    const struct fetch_options *fetch, struct vitro_error *err);
 /*
  * Begins a pod's isolation check. Finds a listener that is up and that `policies` let every pod
  * reach.
  */
-int liaison_open_check(struct liaison *liaison, const struct blueprint *blueprint,
-		       const struct fetching *fetching, const json_t *policies,
-		       struct listener_snapshot *snapshot, struct vitro_error *err);
+int cluster_session_begin_check(struct cluster_session *session,
+				const struct sandbox_config *config,
+				const struct fetch_options *fetch, const json_t *policies,
+				struct listener_snapshot *snapshot, struct vitro_error *err);
 /* Ends the check. Fails unless the same listener is still up. */
-int liaison_close_check(struct liaison *liaison, const struct listener_snapshot *snapshot,
-			struct vitro_error *err);
+int cluster_session_end_check(struct cluster_session *session,
+			      const struct listener_snapshot *snapshot, struct vitro_error *err);

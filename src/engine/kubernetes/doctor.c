@@ -35,37 +35,41 @@ static json_t *make_reviews(const char *namespace)
 			    json_pack("{ss ss s{s{ss ss ss ss ss}}}", "apiVersion",
 				      "authorization.k8s.io/v1", "kind", "SelfSubjectAccessReview",
 				      "spec", "resourceAttributes", "namespace", namespace, "verb",
-				      permissions[i].verb, "resource", permissions[i].resource, "subresource",
-				      permissions[i].subresource, "group", permissions[i].group)) < 0)
+				      permissions[i].verb, "resource", permissions[i].resource,
+				      "subresource", permissions[i].subresource, "group",
+				      permissions[i].group)) < 0)
 			return NULL;
 	return json_pack("{ss ss sO}", "apiVersion", "v1", "kind", "List", "items", reviews);
 }
 
 static void check_permissions(const struct kubectl *kubectl, const char *namespace,
-			   struct checkup *checkup)
+			      struct doctor_report *report)
 {
 	AUTO_BUFFER struct buffer missing = { 0 };
 	json_auto_t *answers = NULL;
 	struct vitro_error err;
 
 	if (kubectl_create(kubectl, make_reviews(namespace), &answers, &err) < 0) {
-		checkup_add_failure(checkup, "permissions", &err);
+		doctor_report_add_failure(report, "permissions", &err);
 		return;
 	}
 	for (size_t i = 0; i < ARRAY_SIZE(permissions); i++)
 		if (!json_is_true(member(json_array_get(member(answers, "items"), i),
 					 "status.allowed")) &&
-		    buffer_printf(&missing, "%s%s %s%s%s", missing.size ? ", " : "", permissions[i].verb,
-				  permissions[i].resource, permissions[i].subresource[0] ? "/" : "",
+		    buffer_printf(&missing, "%s%s %s%s%s", missing.size ? ", " : "",
+				  permissions[i].verb, permissions[i].resource,
+				  permissions[i].subresource[0] ? "/" : "",
 				  permissions[i].subresource) < 0)
-			checkup->is_incomplete = true;
+			report->is_incomplete = true;
 	if (missing.size == 0)
-		checkup_add(checkup, "permissions", CHECK_OK, NULL,
-			    "you have every permission that vitro needs in the namespace %s", namespace);
+		doctor_report_add(report, "permissions", CHECK_OK, NULL,
+				  "you have every permission that vitro needs in the namespace %s",
+				  namespace);
 	else
-		checkup_add(checkup, "permissions", CHECK_FAILED,
-			    "have the Role in share/vitro/kubernetes/role.yaml bound to you there",
-			    "in the namespace %s you may not: %s", namespace, missing.data);
+		doctor_report_add(
+			report, "permissions", CHECK_FAILED,
+			"have the Role in share/vitro/kubernetes/role.yaml bound to you there",
+			"in the namespace %s you may not: %s", namespace, missing.data);
 }
 
 /* With no context, kubectl uses the namespace of the pod that it is in. */
@@ -76,26 +80,26 @@ static void find_own_namespace(char *namespace, size_t size)
 		snprintf(namespace, size, "default");
 }
 
-void kubernetes_examine(struct checkup *checkup)
+void kubernetes_check_host(struct doctor_report *report)
 {
 	AUTO_KUBECTL struct kubectl kubectl = { 0 };
 	json_auto_t *version = NULL;
 	struct vitro_error err;
 	char own[64];
 
-	if (kubectl_open(&kubectl, checkup->context, checkup->namespace, &err) < 0) {
-		checkup_add_failure(checkup, "program", &err);
+	if (kubectl_open(&kubectl, report->context, report->namespace, &err) < 0) {
+		doctor_report_add_failure(report, "program", &err);
 		return;
 	}
-	checkup_add(checkup, "program", CHECK_OK, NULL, "%s", kubectl.path);
+	doctor_report_add(report, "program", CHECK_OK, NULL, "%s", kubectl.path);
 	if (kubectl_pin(&kubectl, &err) < 0 ||
 	    kubectl_call(&kubectl, WORDS(KUBECTL_VERSION), &version, &err) < 0) {
-		checkup_add_failure(checkup, "cluster", &err);
+		doctor_report_add_failure(report, "cluster", &err);
 		return;
 	}
-	checkup_add(checkup, "cluster", CHECK_OK, NULL, "%s answers, with version %s",
-		    kubectl.context ? kubectl.context : "it", text_at(version, "gitVersion"));
+	doctor_report_add(report, "cluster", CHECK_OK, NULL, "%s answers, with version %s",
+			  kubectl.context ? kubectl.context : "it", text_at(version, "gitVersion"));
 	if (!kubectl.namespace)
 		find_own_namespace(own, sizeof(own));
-	check_permissions(&kubectl, kubectl.namespace ? kubectl.namespace : own, checkup);
+	check_permissions(&kubectl, kubectl.namespace ? kubectl.namespace : own, report);
 }

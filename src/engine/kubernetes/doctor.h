@@ -4,4 +4,4 @@
 #include "engine/doctor_report.h"
 
 /* Checks kubectl, the cluster, and each permission in data/kubernetes/role.yaml. */
-void kubernetes_examine(struct checkup *checkup);
+void kubernetes_check_host(struct doctor_report *report);

@@ -49,9 +49,10 @@ static const struct error_pattern {
 	{ "", VITRO_E_ENGINE_UNAVAILABLE, FAULT_PLAIN, false, CLUSTER_HINT },
 };
 
-static int set_from_option_or_env(char **field, const char *given, const char *variable, struct vitro_error *err)
+static int set_from_option_or_env(char **field, const char *given, const char *variable,
+				  struct vitro_error *err)
 {
-	return set_text(field, given ? given : program_named_by(variable, NULL), err);
+	return set_text(field, given ? given : program_from_env(variable, NULL), err);
 }
 
 int kubectl_open(struct kubectl *kubectl, const char *context, const char *namespace,
@@ -82,7 +83,7 @@ int kubectl_pin(struct kubectl *kubectl, struct vitro_error *err)
 	return 0;
 }
 
-void kubectl_place_codec(struct wire *wire, void *object)
+void kubectl_target_codec(struct wire *wire, void *object)
 {
 	struct kubectl *kubectl = object;
 
@@ -157,15 +158,14 @@ int kubectl_report(const char *errors, struct vitro_error *err)
 	const char *words = skip_noise(errors);
 	const struct error_pattern *pattern = match_error(words);
 
-	error_describe(err, pattern->code, 0, "kubectl: %s",
-		       words[0] ? words : "no reason given");
+	error_describe(err, pattern->code, 0, "kubectl: %s", words[0] ? words : "no reason given");
 	error_hint(err, "%s", pattern->hint);
 	if (err && !is_quota_unused(words))
 		err->fault = pattern->fault;
 	return error_classify(pattern->code,
 			      starts_with(words, "Error from server (Forbidden)")
-				      ? COMPLAINT_FORBIDDEN
-				      : COMPLAINT_OTHER,
+				      ? CLIENT_ERROR_FORBIDDEN
+				      : CLIENT_ERROR_OTHER,
 			      err);
 }
 
@@ -190,15 +190,16 @@ static int parse_output(const struct buffer *output, json_t **answer, struct vit
 	return *answer ? 0 : error_no_memory(err);
 }
 
-static int call_with_timeout(unsigned timeout_ms, const struct kubectl *kubectl, const char *const *words,
-		       const char *input, json_t **answer, struct vitro_error *err)
+static int call_with_timeout(unsigned timeout_ms, const struct kubectl *kubectl,
+			     const char *const *words, const char *input, json_t **answer,
+			     struct vitro_error *err)
 {
 	AUTO_STRLIST struct strlist line = { 0 };
 
 	if (kubectl_line(kubectl, words, &line) < 0)
 		return error_no_memory(err);
 	for (unsigned retry = 0;; retry++) {
-		AUTO_PROGRAM_CALL struct program_call call = {
+		AUTO_SUBPROCESS_CALL struct subprocess_call call = {
 			.argv = (const char *const *)line.items,
 			.input = input,
 			.input_size = strlen(input),
@@ -206,7 +207,7 @@ static int call_with_timeout(unsigned timeout_ms, const struct kubectl *kubectl,
 			.timeout_ms = timeout_ms,
 		};
 		const uint64_t deadline = clock_after_ms(timeout_ms);
-		const int status = program_run(&call, err);
+		const int status = subprocess_run(&call, err);
 		const char *errors = buffer_text(&call.errors);
 
 		if (status < 0 && clock_now() >= deadline)
@@ -227,8 +228,8 @@ static int call_with_timeout(unsigned timeout_ms, const struct kubectl *kubectl,
  * A slow first call may mean that the cluster is unreachable, or only that this machine is busy. A
  * small request with its own timeout tells which. Every first call is safe to repeat.
  */
-static int call_with_input(const struct kubectl *kubectl, const char *const *words, const char *input,
-		     json_t **answer, struct vitro_error *err)
+static int call_with_input(const struct kubectl *kubectl, const char *const *words,
+			   const char *input, json_t **answer, struct vitro_error *err)
 {
 	const uint64_t deadline = clock_after_ms(FIRST_TIMEOUT_MS);
 
@@ -239,9 +240,9 @@ static int call_with_input(const struct kubectl *kubectl, const char *const *wor
 		if (status == 0 || clock_now() < deadline)
 			return status;
 		TRY(call_with_timeout(TIMEOUT_MS, kubectl,
-				WORDS(KUBECTL_VERSION,
-				      kubectl_timeout(kubectl, FIRST_TIMEOUT_MS / 1000).text),
-				"", NULL, err));
+				      WORDS(KUBECTL_VERSION,
+					    kubectl_timeout(kubectl, FIRST_TIMEOUT_MS / 1000).text),
+				      "", NULL, err));
 	}
 	return call_with_timeout(TIMEOUT_MS, kubectl, words, input, answer, err);
 }
@@ -264,7 +265,7 @@ int kubectl_create(const struct kubectl *kubectl, json_t *manifest, json_t **cre
 	if (!text)
 		return error_no_memory(err);
 	return call_with_input(kubectl,
-			 WORDS("create", "--filename=-", "--validate=false",
-			       created ? "--output=json" : "--output=name"),
-			 text, created, err);
+			       WORDS("create", "--filename=-", "--validate=false",
+				     created ? "--output=json" : "--output=name"),
+			       text, created, err);
 }

@@ -28,7 +28,7 @@ int kubectl_open(struct kubectl *kubectl, const char *context, const char *names
 int kubectl_pin(struct kubectl *kubectl, struct vitro_error *err);
 void kubectl_close(struct kubectl *kubectl);
 /* Encodes the context and the namespace. */
-wire_codec kubectl_place_codec;
+wire_codec kubectl_target_codec;
 
 struct kubectl_flag {
 	char text[40];

@@ -8,44 +8,44 @@
 #include "engine/kubernetes/network_policy.h"
 
 /* The cluster cannot describe an image. The supervisor reads what it can from inside the pod. */
-static int find_image(const struct blueprint *blueprint, const struct fetching *fetching, int dir,
-		      struct image *image, struct vitro_error *err)
+static int find_image(const struct sandbox_config *config, const struct fetch_options *fetch,
+		      int dir, struct image *image, struct vitro_error *err)
 {
-	(void)fetching;
+	(void)fetch;
 	(void)dir;
 	(void)image;
-	return manifest_check(blueprint, err);
+	return manifest_check(config, err);
 }
 
-static int create_sandbox_pod(struct pod *pod, struct liaison *liaison, const struct launch *launch,
-		  struct vitro_error *err)
+static int create_sandbox_pod(struct pod *pod, struct cluster_session *session,
+			      const struct launch *launch, struct vitro_error *err)
 {
-	const struct pod_order order = {
+	const struct pod_params params = {
 		.name = pod->name,
-		.id = launch->site->id,
-		.owner = liaison->owner,
+		.id = launch->state->id,
+		.owner = session->owner,
 		.program = pod->program,
-		.pull = launch->fetching->policy,
-		.needs_workdir =
-			pod_begin_sandbox(pod, &liaison->kubectl, launch->tether, launch->site),
+		.pull = launch->fetch->policy,
+		.needs_workdir = pod_init_sandbox(pod, &session->kubectl, launch->keeper_conn,
+						  launch->state),
 	};
 	struct plan *plan = launch->plan;
 
 	if (is_kept(&plan->settings))
-		TRY(places_note_sandbox(launch->site->dir, &liaison->kubectl, err));
+		TRY(namespace_remember_for_sandbox(launch->state->dir, &session->kubectl, err));
 	return pod_create(pod, plan,
-			  manifest_of_sandbox(launch->blueprint, &order, &plan->container.lodging),
+			  manifest_of_sandbox(launch->config, &params, &plan->container.mounts),
 			  err);
 }
 
-static int launch_unchecked(struct liaison *liaison, const struct launch *launch,
+static int launch_unchecked(struct cluster_session *session, const struct launch *launch,
 			    struct vitro_error *err)
 {
 	AUTO_POD struct pod pod = POD_INIT;
 
-	TRY(create_sandbox_pod(&pod, liaison, launch, err));
-	TRY(pod_attach(&pod, launch->fetching, err));
-	return pod_greet(&pod, &launch->plan->container.lodging, launch->launched, err);
+	TRY(create_sandbox_pod(&pod, session, launch, err));
+	TRY(pod_attach(&pod, launch->fetch, err));
+	return pod_start_supervisor(&pod, &launch->plan->container.mounts, launch->launched, err);
 }
 
 static void snapshot_release(struct listener_snapshot *snapshot)
@@ -57,43 +57,43 @@ static void snapshot_release(struct listener_snapshot *snapshot)
  * The listener is created first, or the pods that wait for it could fill a quota. Both pods then
  * start in parallel while the policies are read.
  */
-static int launch_isolated(struct liaison *liaison, const struct launch *launch,
-			 struct vitro_error *err)
+static int launch_isolated(struct cluster_session *session, const struct launch *launch,
+			   struct vitro_error *err)
 {
 	AUTO(snapshot_release) struct listener_snapshot snapshot = { 0 };
 	AUTO_POD struct pod pod = POD_INIT;
 	json_auto_t *policies = NULL;
-	struct lodging lodging;
+	struct container_mounts mounts;
 
-	TRY(liaison_summon_listener(liaison, launch->blueprint, launch->fetching, err));
-	TRY(create_sandbox_pod(&pod, liaison, launch, err));
-	TRY(policies_provide(&liaison->kubectl, &policies, err));
-	TRY(policies_check(policies, pod.labels, err));
-	TRY(liaison_attach_listener(liaison, launch->fetching, err));
-	TRY(pod_attach(&pod, launch->fetching, err));
-	TRY(liaison_open_check(liaison, launch->blueprint, launch->fetching, policies, &snapshot,
-			       err));
-	lodging = launch->plan->container.lodging;
-	lodging.listener = snapshot.addresses;
-	TRY(pod_greet(&pod, &lodging, launch->launched, err));
-	TRY(liaison_close_check(liaison, &snapshot, err));
-	if (leave_mark(launch->site->dir, FENCE_FILE) < 0)
+	TRY(cluster_session_create_listener(session, launch->config, launch->fetch, err));
+	TRY(create_sandbox_pod(&pod, session, launch, err));
+	TRY(network_policies_ensure(&session->kubectl, &policies, err));
+	TRY(network_policies_check(policies, pod.labels, err));
+	TRY(cluster_session_attach_listener(session, launch->fetch, err));
+	TRY(pod_attach(&pod, launch->fetch, err));
+	TRY(cluster_session_begin_check(session, launch->config, launch->fetch, policies, &snapshot,
+					err));
+	mounts = launch->plan->container.mounts;
+	mounts.listener = snapshot.addresses;
+	TRY(pod_start_supervisor(&pod, &mounts, launch->launched, err));
+	TRY(cluster_session_end_check(session, &snapshot, err));
+	if (marker_create(launch->state->dir, ISOLATED_FILE) < 0)
 		return error_from_errno(err, "cannot write in the sandbox's directory");
 	return 0;
 }
 
-static int launch_in_session(struct liaison *liaison, const struct launch *launch,
-		       struct vitro_error *err)
+static int launch_in_session(struct cluster_session *session, const struct launch *launch,
+			     struct vitro_error *err)
 {
-	const struct blueprint *blueprint = launch->blueprint;
+	const struct sandbox_config *config = launch->config;
 
-	TRY(liaison_settle(liaison, blueprint, err));
-	if (blueprint->settings.network == NETWORK_OUTBOUND)
-		return launch_unchecked(liaison, launch, err);
-	if (!blueprint->cluster.accepts_open_network)
-		return launch_isolated(liaison, launch, err);
-	liaison_offer_policies(liaison);
-	return launch_unchecked(liaison, launch, err);
+	TRY(cluster_session_prepare(session, config, err));
+	if (config->settings.network == NETWORK_OUTBOUND)
+		return launch_unchecked(session, launch, err);
+	if (!config->cluster.accepts_open_network)
+		return launch_isolated(session, launch, err);
+	cluster_session_try_policies(session);
+	return launch_unchecked(session, launch, err);
 }
 
 /*
@@ -102,34 +102,34 @@ static int launch_in_session(struct liaison *liaison, const struct launch *launc
  */
 static int launch_pod(const struct launch *launch, struct vitro_error *err)
 {
-	struct liaison *liaison = launch->fetching->liaison;
-	const int status = launch_in_session(liaison, launch, err);
+	struct cluster_session *session = launch->fetch->cluster_session;
+	const int status = launch_in_session(session, launch, err);
 
 	if (status == 0)
-		liaison->has_worked = true;
+		session->has_worked = true;
 	if ((status == VITRO_E_ENGINE_UNAVAILABLE || status == VITRO_E_NO_SUCH_IMAGE) &&
-	    liaison->has_worked)
+	    session->has_worked)
 		err->fault = FAULT_BUSY;
 	return status;
 }
 
-static bool mend(const struct engine *engine, const struct fetching *fetching,
-		 const struct scratch *site, bool is_first, struct vitro_error *failure)
+static bool recover(const struct engine *engine, const struct fetch_options *fetch,
+		    const struct scratch *state, bool is_first, struct vitro_error *failure)
 {
 	(void)engine;
-	(void)fetching;
+	(void)fetch;
 	(void)is_first;
-	if (failure->complaint == COMPLAINT_NO_POD_EXEC)
+	if (failure->client_error == CLIENT_ERROR_NO_POD_EXEC)
 		error_hint(failure, ROLE_HINT);
 	return (failure->cause == EACCES || failure->cause == EROFS) &&
-	       failure->complaint == COMPLAINT_NO_WORKDIR &&
-	       leave_mark(site->dir, WORKDIR_FILE) == 0;
+	       failure->client_error == CLIENT_ERROR_NO_WORKDIR &&
+	       marker_create(state->dir, WORKDIR_FILE) == 0;
 }
 
 static const struct custodian custodian = {
-	.mend = mend,
-	.discard = places_discard,
-	.prune = places_prune,
+	.recover = recover,
+	.discard = kubernetes_discard,
+	.prune = kubernetes_prune,
 };
 
 const struct engine kubernetes_engine = {
@@ -140,6 +140,6 @@ const struct engine kubernetes_engine = {
 	.network_enforcer = "network_policy",
 	.find_image = find_image,
 	.launch = launch_pod,
-	.examine = kubernetes_examine,
+	.check_host = kubernetes_check_host,
 	.custodian = &custodian,
 };

@@ -6,7 +6,7 @@
 extern const struct engine kubernetes_engine;
 
 /* Creates the session of a spec, without contacting the cluster. Returns NULL if memory ran out. */
-struct liaison *liaison_new(void);
+struct cluster_session *cluster_session_new(void);
 /* Call this when the spec's context or namespace changes. */
-void liaison_reset(struct liaison *liaison);
-void liaison_free(struct liaison *liaison);
+void cluster_session_reset(struct cluster_session *session);
+void cluster_session_free(struct cluster_session *session);

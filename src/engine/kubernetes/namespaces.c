@@ -14,12 +14,13 @@
 #define TARGET_PREFIX "place-"
 
 /* Without a `name`, the file is named after a hash of its content. */
-static int save_target(int dir, const char *name, const struct kubectl *kubectl, struct vitro_error *err)
+static int save_target(int dir, const char *name, const struct kubectl *kubectl,
+		       struct vitro_error *err)
 {
 	AUTO_BUFFER struct buffer bytes = { 0 };
 	char own[32];
 
-	if (wire_encode(kubectl_place_codec, kubectl, &bytes) < 0)
+	if (wire_encode(kubectl_target_codec, kubectl, &bytes) < 0)
 		return error_no_memory(err);
 	snprintf(own, sizeof(own), TARGET_PREFIX "%016" PRIx64,
 		 name_hash(0, bytes.data, bytes.size));
@@ -32,12 +33,13 @@ static int save_target(int dir, const char *name, const struct kubectl *kubectl,
 	return error_from_errno(err, "cannot record which cluster is used");
 }
 
-int places_note(const struct notes *notes, const struct kubectl *kubectl, struct vitro_error *err)
+int namespace_remember(const struct engine_cache *cache, const struct kubectl *kubectl,
+		       struct vitro_error *err)
 {
-	return save_target(notes->dir, NULL, kubectl, err);
+	return save_target(cache->dir, NULL, kubectl, err);
 }
 
-int places_note_sandbox(int dir, const struct kubectl *kubectl, struct vitro_error *err)
+int namespace_remember_for_sandbox(int dir, const struct kubectl *kubectl, struct vitro_error *err)
 {
 	return save_target(dir, KUBERNETES, kubectl, err);
 }
@@ -48,22 +50,23 @@ static int open_target(int dir, const char *name, struct kubectl *kubectl, struc
 	AUTO_BUFFER struct buffer bytes = { 0 };
 
 	if (read_file(dir, name, 1U << 20, &bytes) < 0 ||
-	    wire_decode(kubectl_place_codec, &saved, bytes.data, bytes.size) < 0)
+	    wire_decode(kubectl_target_codec, &saved, bytes.data, bytes.size) < 0)
 		return error_from_errno(err, "cannot read which cluster was used");
 	return kubectl_open(kubectl, saved.context, saved.namespace, err);
 }
 
-int places_discard(const struct engine *engine, const struct scratch *site, struct vitro_error *err)
+int kubernetes_discard(const struct engine *engine, const struct scratch *state,
+		       struct vitro_error *err)
 {
 	AUTO_KUBECTL struct kubectl kubectl = { 0 };
 	AUTO_POD struct pod pod = POD_INIT;
 	struct vitro_error why;
 
 	(void)engine;
-	if (faccessat(site->dir, KUBERNETES, F_OK, 0) < 0)
+	if (faccessat(state->dir, KUBERNETES, F_OK, 0) < 0)
 		return 0;
-	pod_begin_sandbox(&pod, &kubectl, NULL, site);
-	if (open_target(site->dir, KUBERNETES, &kubectl, &why) == 0 &&
+	pod_init_sandbox(&pod, &kubectl, NULL, state);
+	if (open_target(state->dir, KUBERNETES, &kubectl, &why) == 0 &&
 	    kubectl_call(&kubectl, WORDS(DELETE_POD, pod.name), NULL, &why) == 0)
 		return 0;
 	return with_hint(error_set(err, VITRO_E_ENGINE_UNAVAILABLE,
@@ -79,15 +82,16 @@ static int prune_pods(const struct kubectl *kubectl, const char *selector, struc
 
 	TRY(kubectl_call(kubectl, WORDS("get", "pods", selector, "--output=json"), &pods, err));
 	for (size_t i = 0; i < json_array_size(member(pods, "items")); i++) {
-		const json_t *metadata = member(json_array_get(member(pods, "items"), i), "metadata");
+		const json_t *metadata =
+			member(json_array_get(member(pods, "items"), i), "metadata");
 		const char *id = json_string_value(
 			json_object_get(member(metadata, "annotations"), ID_ANNOTATION));
-		const int may_exist = id ? sandbox_is_wanted(id, err) : 1;
+		const int may_exist = id ? sandbox_may_exist(id, err) : 1;
 
 		TRY(may_exist);
 		if (!may_exist)
-			TRY(kubectl_call(kubectl, WORDS(DELETE_POD, text_at(metadata, "name")), NULL,
-					 err));
+			TRY(kubectl_call(kubectl, WORDS(DELETE_POD, text_at(metadata, "name")),
+					 NULL, err));
 		count += !may_exist;
 	}
 	return count;
@@ -107,37 +111,39 @@ static void prune_supervisors(const struct kubectl *kubectl, const char *selecto
 			     NULL);
 }
 
-static int prune_namespace(const struct notes *notes, const char *name, struct vitro_error *err)
+static int prune_namespace(const struct engine_cache *cache, const char *name,
+			   struct vitro_error *err)
 {
-	AUTO_FREE char *selector = format_text("--selector=%s", notes->label);
+	AUTO_FREE char *selector = format_text("--selector=%s", cache->label);
 	AUTO_KUBECTL struct kubectl kubectl = { 0 };
 	int count;
 
 	if (!selector)
 		return error_no_memory(err);
-	TRY(open_target(notes->dir, name, &kubectl, err));
+	TRY(open_target(cache->dir, name, &kubectl, err));
 	TRY(count = prune_pods(&kubectl, selector, err));
 	prune_supervisors(&kubectl, selector);
 	return count;
 }
 
 /* A cluster that no longer exists must not stop the others from being pruned. */
-int places_prune(const struct engine *engine, bool is_named, struct vitro_error *err)
+int kubernetes_prune(const struct engine *engine, bool is_named, struct vitro_error *err)
 {
-	AUTO_NOTES struct notes notes = NOTES_INIT;
+	AUTO_ENGINE_CACHE struct engine_cache cache = ENGINE_CACHE_INIT;
 	AUTO_WALK struct walk walk = { 0 };
 	struct walk_entry entry;
 	int total = 0, failure = 0;
 
-	if (!notes_exist(engine->name))
+	if (!engine_cache_exists(engine->name))
 		return 0;
-	TRY(notes_open(&notes, engine->name, err));
-	if (walk_start(&walk, notes.dir, ".") < 0)
+	TRY(engine_cache_open(&cache, engine->name, err));
+	if (walk_start(&walk, cache.dir, ".") < 0)
 		return error_from_errno(err, "cannot read which clusters were used");
 	while (walk_next(&walk, &entry) > 0) {
-		const int count = strncmp(entry.name, TARGET_PREFIX, strlen(TARGET_PREFIX)) == 0
-					  ? prune_namespace(&notes, entry.name, failure ? NULL : err)
-					  : 0;
+		const int count =
+			strncmp(entry.name, TARGET_PREFIX, strlen(TARGET_PREFIX)) == 0
+				? prune_namespace(&cache, entry.name, failure ? NULL : err)
+				: 0;
 
 		if (count >= 0)
 			total += count;

@@ -8,11 +8,12 @@
 #include "engine/engine.h"
 #include "engine/kubernetes/kubectl.h"
 
-int places_note(const struct notes *notes, const struct kubectl *kubectl, struct vitro_error *err);
+int namespace_remember(const struct engine_cache *cache, const struct kubectl *kubectl,
+		       struct vitro_error *err);
 /* Records the namespace of one sandbox in that sandbox's directory. */
-int places_note_sandbox(int dir, const struct kubectl *kubectl, struct vitro_error *err);
+int namespace_remember_for_sandbox(int dir, const struct kubectl *kubectl, struct vitro_error *err);
 
 /* engine.h describes these two. */
-int places_discard(const struct engine *engine, const struct scratch *site,
-		   struct vitro_error *err);
-int places_prune(const struct engine *engine, bool is_named, struct vitro_error *err);
+int kubernetes_discard(const struct engine *engine, const struct scratch *state,
+		       struct vitro_error *err);
+int kubernetes_prune(const struct engine *engine, bool is_named, struct vitro_error *err);

@@ -15,7 +15,8 @@ static json_t *make_policy(const char *name)
 
 	return json_pack("{ss ss s{ss} s{s{s{ss}} s[ss] so}}", "apiVersion", "networking.k8s.io/v1",
 			 "kind", "NetworkPolicy", "metadata", "name", name, "spec", "podSelector",
-			 "matchLabels", NETWORK_LABEL, denies ? FENCED : LISTENING, "policyTypes",
+			 "matchLabels", NETWORK_LABEL,
+			 denies ? NETWORK_LABEL_NONE : NETWORK_LABEL_LISTENER, "policyTypes",
 			 "Ingress", "Egress", "ingress", json_pack(denies ? "[]" : "[{}]"));
 }
 
@@ -39,7 +40,8 @@ static bool has_policy(const json_t *policies, const char *name)
 	return false;
 }
 
-int policies_provide(const struct kubectl *kubectl, json_t **policies, struct vitro_error *err)
+int network_policies_ensure(const struct kubectl *kubectl, json_t **policies,
+			    struct vitro_error *err)
 {
 	static const char *const names[] = { DENY_POLICY, LISTENER_POLICY };
 	bool is_complete = true;
@@ -85,7 +87,7 @@ static bool matches_expression(const json_t *expression, const json_t *labels, b
 }
 
 static bool applies_to(const json_t *policy, const char *direction, const json_t *labels,
-		    bool if_unknown)
+		       bool if_unknown)
 {
 	const json_t *expressions = member(policy, "spec.podSelector.matchExpressions");
 	json_t *wanted = member(policy, "spec.podSelector.matchLabels");
@@ -107,7 +109,7 @@ static int report_change(const char *name, struct vitro_error *err)
 			 err, "delete it, and vitro will recreate it");
 }
 
-int policies_check(const json_t *policies, const json_t *labels, struct vitro_error *err)
+int network_policies_check(const json_t *policies, const json_t *labels, struct vitro_error *err)
 {
 	bool is_denied = false;
 
@@ -129,7 +131,8 @@ int policies_check(const json_t *policies, const json_t *labels, struct vitro_er
 	return is_denied ? 0 : report_change(DENY_POLICY, err);
 }
 
-int policies_check_listener(const json_t *policies, const json_t *labels, struct vitro_error *err)
+int network_policies_check_listener(const json_t *policies, const json_t *labels,
+				    struct vitro_error *err)
 {
 	for (size_t i = 0; i < json_array_size(policies); i++) {
 		const json_t *policy = json_array_get(policies, i);

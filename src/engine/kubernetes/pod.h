@@ -17,35 +17,35 @@
 
 struct pod {
 	const struct kubectl *kubectl;
-	struct request *tether;
+	struct request *keeper_conn;
 	char name[48];
 	char program[64];
 	json_t *labels; /* as admission left them */
-	struct watch watch;
+	struct pod_watch watch;
 };
 
-#define POD_INIT                    \
-	{                           \
-		.watch = WATCH_INIT \
+#define POD_INIT                        \
+	{                               \
+		.watch = POD_WATCH_INIT \
 	}
 #define AUTO_POD AUTO(pod_release)
 
 /* `kubectl` and the keeper connection are borrowed. `kind` becomes part of the name. */
-void pod_begin(struct pod *pod, const struct kubectl *kubectl, struct request *tether,
-	       const char *kind, const char *id);
+void pod_init(struct pod *pod, const struct kubectl *kubectl, struct request *keeper_conn,
+	      const char *kind, const char *id);
 /* Initialises the pod of the sandbox in `state`. Returns whether that has WORKDIR_FILE. */
-bool pod_begin_sandbox(struct pod *pod, const struct kubectl *kubectl, struct request *tether,
-		       const struct scratch *site);
+bool pod_init_sandbox(struct pod *pod, const struct kubectl *kubectl, struct request *keeper_conn,
+		      const struct scratch *state);
 /*
  * Fills in the plan's commands, sends the plan to the keeper and creates the pod. Takes ownership
  * of `manifest`.
  */
 int pod_create(struct pod *pod, struct plan *plan, json_t *manifest, struct vitro_error *err);
 /* Waits until the pod runs, and tells the keeper to open the stream. */
-int pod_attach(struct pod *pod, const struct fetching *fetching, struct vitro_error *err);
+int pod_attach(struct pod *pod, const struct fetch_options *fetch, struct vitro_error *err);
 /* Lets the pod's first process continue, and waits until the supervisor is ready. */
-int pod_greet(struct pod *pod, const struct lodging *lodging, struct launched *launched,
-	      struct vitro_error *err);
+int pod_start_supervisor(struct pod *pod, const struct container_mounts *mounts,
+			 struct launched *launched, struct vitro_error *err);
 void pod_release(struct pod *pod);
 
 /*

@@ -31,22 +31,23 @@ static int refuse_host_files(const char *what, const char *remedy, struct vitro_
 		err, "%s", remedy);
 }
 
-int manifest_check(const struct blueprint *blueprint, struct vitro_error *err)
+int manifest_check(const struct sandbox_config *config, struct vitro_error *err)
 {
-	const char *architecture = env_get(&blueprint->cluster.node_selectors, ARCHITECTURE_LABEL);
+	const char *architecture = env_get(&config->cluster.node_selectors, ARCHITECTURE_LABEL);
 
-	if (blueprint->share_count > 0)
+	if (config->share_count > 0)
 		return refuse_host_files("a mount (-v)", "use --copy and --copy-out", err);
-	if (blueprint->rootfs || is_host_image(blueprint))
-		return refuse_host_files(blueprint->rootfs ? "--rootfs" : "the image host",
-			      "name an image that the cluster can pull with --image", err);
+	if (config->rootfs || is_host_image(config))
+		return refuse_host_files(config->rootfs ? "--rootfs" : "the image host",
+					 "name an image that the cluster can pull with --image",
+					 err);
 	if (architecture && strcmp(architecture, THIS_ARCHITECTURE) != 0)
 		return with_hint(error_set(err, VITRO_E_REFUSED,
 					   "the supervisor is built for the architecture %s, and "
 					   "cannot run on a node of %s",
 					   THIS_ARCHITECTURE, architecture),
 				 err, "use a vitro that is built for the nodes");
-	return volumes_check(blueprint, err);
+	return volumes_check(config, err);
 }
 
 static uint64_t at_most(uint64_t value, uint64_t most)
@@ -76,8 +77,10 @@ static json_t *resources(const struct limit *limits)
 		"{so so}", "limits",
 		quantities(memory, cpus->value, 2 * limits[VITRO_DISK].value + 1024 * MEBIBYTE),
 		"requests",
-		quantities(limits[VITRO_MEMORY].asked ? memory : at_most(memory, DEFAULT_MEMORY_REQUEST),
-			   cpus->asked ? cpus->value / 2 : at_most(cpus->value, DEFAULT_MILLICPUS_REQUEST),
+		quantities(limits[VITRO_MEMORY].asked ? memory
+						      : at_most(memory, DEFAULT_MEMORY_REQUEST),
+			   cpus->asked ? cpus->value / 2
+				       : at_most(cpus->value, DEFAULT_MILLICPUS_REQUEST),
 			   MEBIBYTE));
 }
 
@@ -118,10 +121,10 @@ static json_t *node_selector(const struct strlist *pairs)
 	return take_pointer(&selector);
 }
 
-static json_int_t lifetime(const struct blueprint *blueprint)
+static json_int_t lifetime(const struct sandbox_config *config)
 {
-	const struct settings *settings = &blueprint->settings;
-	const uint64_t ms = settings->long_lived ? settings->ttl_ms : blueprint->timeout_ms;
+	const struct settings *settings = &config->settings;
+	const uint64_t ms = settings->persistent ? settings->ttl_ms : config->timeout_ms;
 
 	return (json_int_t)(ms ? at_most(ms / 1000 + SLACK_S, INT32_MAX) : MAX_LIFETIME_S);
 }
@@ -136,7 +139,7 @@ struct profile {
 	bool read_only;
 };
 
-static json_t *make_container(const struct blueprint *blueprint, const struct pod_order *order,
+static json_t *make_container(const struct sandbox_config *config, const struct pod_params *params,
 			      const struct profile *profile)
 {
 	static const char *const pulls[] = {
@@ -144,56 +147,57 @@ static json_t *make_container(const struct blueprint *blueprint, const struct po
 	};
 
 	return json_pack("{ss ss ss s[ss] so so s[{ss ss# sb}]}", "name", CONTAINER_NAME, "image",
-			 blueprint->image, "imagePullPolicy", pulls[order->pull], "command",
-			 order->program, profile->role, "resources", resources(profile->limits),
+			 config->image, "imagePullPolicy", pulls[params->pull], "command",
+			 params->program, profile->role, "resources", resources(profile->limits),
 			 "securityContext", security_context(&profile->user, profile->read_only),
-			 "volumeMounts", "name", INIT_NAME, "mountPath", order->program,
-			 (int)(strrchr(order->program, '/') - order->program), "readOnly", true);
+			 "volumeMounts", "name", INIT_NAME, "mountPath", params->program,
+			 (int)(strrchr(params->program, '/') - params->program), "readOnly", true);
 }
 
-static json_t *make_pod(const struct blueprint *blueprint, const struct pod_order *order,
+static json_t *make_pod(const struct sandbox_config *config, const struct pod_params *params,
 			const struct profile *profile)
 {
 	json_auto_t *spec = json_pack(
 		"{s[o] s[{ss s{ss si}}] so ss* ss ss sb sb si sI}", "containers",
-		make_container(blueprint, order, profile), "volumes", "name", INIT_NAME,
-		"configMap", "name", supervisor_volume_name().text, "defaultMode", 0555,
-		"nodeSelector", node_selector(&blueprint->cluster.node_selectors),
-		"runtimeClassName", blueprint->runtime, "hostname", HOSTNAME, "restartPolicy",
-		"Never", "automountServiceAccountToken", false, "enableServiceLinks", false,
-		"terminationGracePeriodSeconds", 1, "activeDeadlineSeconds", profile->lifetime);
+		make_container(config, params, profile), "volumes", "name", INIT_NAME, "configMap",
+		"name", supervisor_volume_name().text, "defaultMode", 0555, "nodeSelector",
+		node_selector(&config->cluster.node_selectors), "runtimeClassName", config->runtime,
+		"hostname", HOSTNAME, "restartPolicy", "Never", "automountServiceAccountToken",
+		false, "enableServiceLinks", false, "terminationGracePeriodSeconds", 1,
+		"activeDeadlineSeconds", profile->lifetime);
 
 	/* This makes DNS lookups fail at once, instead of waiting for an unreachable server. */
-	if (strcmp(profile->network, UNFENCED) != 0 &&
+	if (strcmp(profile->network, NETWORK_LABEL_OUTBOUND) != 0 &&
 	    json_object_update_new(spec, json_pack("{ss s{s[s]}}", "dnsPolicy", "None", "dnsConfig",
 						   "nameservers", "127.0.0.1")) < 0)
 		return NULL;
 	return json_pack("{ss ss s{ss s{ss ss ss} s{ss}} sO}", "apiVersion", "v1", "kind", "Pod",
-			 "metadata", "name", order->name, "labels", "app.kubernetes.io/managed-by",
-			 "vitro", OWNER_LABEL, order->owner, NETWORK_LABEL, profile->network,
-			 "annotations", ID_ANNOTATION, order->id, "spec", spec);
+			 "metadata", "name", params->name, "labels", "app.kubernetes.io/managed-by",
+			 "vitro", OWNER_LABEL, params->owner, NETWORK_LABEL, profile->network,
+			 "annotations", ID_ANNOTATION, params->id, "spec", spec);
 }
 
-json_t *manifest_of_sandbox(const struct blueprint *blueprint, const struct pod_order *order,
-			    struct lodging *lodging)
+json_t *manifest_of_sandbox(const struct sandbox_config *config, const struct pod_params *params,
+			    struct container_mounts *mounts)
 {
-	const struct settings *settings = &blueprint->settings;
+	const struct settings *settings = &config->settings;
 	const struct profile profile = {
 		.role = "pod",
-		.network = settings->network == NETWORK_OUTBOUND ? UNFENCED : FENCED,
-		.lifetime = lifetime(blueprint),
+		.network = settings->network == NETWORK_OUTBOUND ? NETWORK_LABEL_OUTBOUND
+								 : NETWORK_LABEL_NONE,
+		.lifetime = lifetime(config),
 		.limits = settings->limits,
 		.user = pod_user_of(settings->user),
 		.read_only = settings->read_only,
 	};
-	json_auto_t *pod = make_pod(blueprint, order, &profile);
+	json_auto_t *pod = make_pod(config, params, &profile);
 
-	if (!pod || volumes_add(member(pod, "spec"), blueprint, order->needs_workdir, lodging) < 0)
+	if (!pod || volumes_add(member(pod, "spec"), config, params->needs_workdir, mounts) < 0)
 		return NULL;
 	return take_pointer(&pod);
 }
 
-json_t *manifest_of_listener(const struct blueprint *blueprint, const struct pod_order *order)
+json_t *manifest_of_listener(const struct sandbox_config *config, const struct pod_params *params)
 {
 	static const struct limit limits[LIMIT_COUNT] = {
 		[VITRO_MEMORY] = { .value = MIN_MEMORY },
@@ -201,12 +205,12 @@ json_t *manifest_of_listener(const struct blueprint *blueprint, const struct pod
 	};
 	const struct profile profile = {
 		.role = "listener",
-		.network = LISTENING,
+		.network = NETWORK_LABEL_LISTENER,
 		.lifetime = MAX_LIFETIME_S,
 		.limits = limits,
 		.user = { true, NOBODY, NOBODY },
 		.read_only = true,
 	};
 
-	return make_pod(blueprint, order, &profile);
+	return make_pod(config, params, &profile);
 }

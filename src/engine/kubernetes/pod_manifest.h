@@ -9,7 +9,7 @@
 #define ID_ANNOTATION "vitro.id"
 
 /* The inputs to a manifest other than the sandbox config. */
-struct pod_order {
+struct pod_params {
 	const char *name;
 	const char *id; /* the ID of the pod's state directory */
 	const char *owner;
@@ -19,8 +19,8 @@ struct pod_order {
 };
 
 /* Rejects the options that a pod cannot support, and names them in the error. */
-int manifest_check(const struct blueprint *blueprint, struct vitro_error *err);
+int manifest_check(const struct sandbox_config *config, struct vitro_error *err);
 /* Both return NULL if memory ran out. manifest_of_sandbox() also fills in the container mounts. */
-json_t *manifest_of_sandbox(const struct blueprint *blueprint, const struct pod_order *order,
-			    struct lodging *lodging);
-json_t *manifest_of_listener(const struct blueprint *blueprint, const struct pod_order *order);
+json_t *manifest_of_sandbox(const struct sandbox_config *config, const struct pod_params *params,
+			    struct container_mounts *mounts);
+json_t *manifest_of_listener(const struct sandbox_config *config, const struct pod_params *params);

@@ -14,8 +14,9 @@
 
 static int report_deletion(struct vitro_error *err)
 {
-	return error_blame(error_set(err, VITRO_E_TRANSPORT, "the pod was deleted before it ran"),
-			   FAULT_LOST, err);
+	return error_set_fault(
+		error_set(err, VITRO_E_TRANSPORT, "the pod was deleted before it ran"), FAULT_LOST,
+		err);
 }
 
 static int check_scheduling(const json_t *pod, uint64_t waited, struct vitro_error *err)
@@ -39,14 +40,14 @@ static int check_scheduling(const json_t *pod, uint64_t waited, struct vitro_err
 			       message);
 		error_hint(err, "%s",
 			   is_full ? "lower --memory or --cpus, or wait for other pods to end"
-				      : "check --node-selector and --runtime against `kubectl get "
-					"nodes --show-labels`");
+				   : "check --node-selector and --runtime against `kubectl get "
+				     "nodes --show-labels`");
 		/* If eviction could never make room, the scheduler says "not helpful" instead. */
-		return error_blame(VITRO_E_ENGINE_UNAVAILABLE,
-				   is_full && strstr(message, "No preemption victims")
-					   ? FAULT_BUSY
-					   : FAULT_PLAIN,
-				   err);
+		return error_set_fault(VITRO_E_ENGINE_UNAVAILABLE,
+				       is_full && strstr(message, "No preemption victims")
+					       ? FAULT_BUSY
+					       : FAULT_PLAIN,
+				       err);
 	}
 	return 0;
 }
@@ -79,7 +80,7 @@ static int check_container(const json_t *container, struct vitro_error *err)
 }
 
 /* Returns 1 if the pod is running, and 0 if it may still start. */
-static int check_pod(const struct watch *watch, uint64_t waited, struct vitro_error *err)
+static int check_pod(const struct pod_watch *watch, uint64_t waited, struct vitro_error *err)
 {
 	const json_t *pod = watch->pod;
 	const json_t *containers = member(pod, "status.containerStatuses");
@@ -88,10 +89,11 @@ static int check_pod(const struct watch *watch, uint64_t waited, struct vitro_er
 	if (watch->is_deleted || member(pod, "metadata.deletionTimestamp"))
 		return report_deletion(err);
 	if (text_at(pod, "status.reason")[0])
-		return error_blame(
-			error_set(err, VITRO_E_TRANSPORT, "the node rejected or evicted the pod (%s): %s",
-				  text_at(pod, "status.reason"), text_at(pod, "status.message")),
-			FAULT_LOST, err);
+		return error_set_fault(error_set(err, VITRO_E_TRANSPORT,
+						 "the node rejected or evicted the pod (%s): %s",
+						 text_at(pod, "status.reason"),
+						 text_at(pod, "status.message")),
+				       FAULT_LOST, err);
 	TRY(check_scheduling(pod, waited, err));
 	for (size_t i = 0; i < json_array_size(containers); i++)
 		if (strcmp(text_at(json_array_get(containers, i), "name"), CONTAINER_NAME) == 0)
@@ -125,24 +127,27 @@ static int check_events(const struct kubectl *kubectl, const json_t *pod, struct
 				    (strstr(message, "no runtime for") != NULL);
 		if (failures > 1)
 			return error_set(err, VITRO_E_ENGINE_UNAVAILABLE,
-					 "the node cannot create the pod (%s): %s", reason, message);
+					 "the node cannot create the pod (%s): %s", reason,
+					 message);
 	}
 	return 0;
 }
 
 /* Like check_pod(), but does not rely on the watch. */
-static int poll_pod(struct watch *watch, uint64_t waited, struct vitro_error *err)
+static int poll_pod(struct pod_watch *watch, uint64_t waited, struct vitro_error *err)
 {
 	int status;
 
-	watch_refresh(watch);
+	pod_watch_refresh(watch);
 	status = check_pod(watch, waited, err);
 	return status == 0 && watch->pod ? check_events(watch->kubectl, watch->pod, err) : status;
 }
 
-int arrival_await(struct watch *watch, const struct fetching *fetching, struct vitro_error *err)
+int pod_wait_until_running(struct pod_watch *watch, const struct fetch_options *fetch,
+			   struct vitro_error *err)
 {
-	AUTO_METER struct meter meter = METER_INIT(fetching->progress, fetching->context);
+	AUTO_PROGRESS_TRACKER struct progress_tracker tracker =
+		PROGRESS_TRACKER_INIT(fetch->progress, fetch->context);
 	const uint64_t began = clock_now();
 	uint64_t next_poll = FIRST_POLL;
 	int status = 0;
@@ -151,16 +156,16 @@ int arrival_await(struct watch *watch, const struct fetching *fetching, struct v
 		if (waited >= START_TIMEOUT_S * SECOND)
 			return error_set(err, VITRO_E_ENGINE_UNAVAILABLE,
 					 "the pod did not start in %d s", START_TIMEOUT_S);
-		TRY(watch_follow(watch, clock_now() + METER_INTERVAL, err));
+		TRY(pod_watch_wait(watch, clock_now() + PROGRESS_INTERVAL, err));
 		TRY(status = check_pod(watch, waited, err));
-		TRY(meter_add(&meter, 0, err));
+		TRY(progress_tracker_add(&tracker, 0, err));
 		if (status == 0 && waited >= next_poll) {
 			if (next_poll == FIRST_POLL)
-				meter_begin(&meter, "waiting for", "the pod", 0, 1);
+				progress_tracker_begin(&tracker, "waiting for", "the pod", 0, 1);
 			next_poll = waited + waited / 2;
 			TRY(status = poll_pod(watch, waited, err));
 		}
 	}
-	watch_stop(watch);
+	pod_watch_stop(watch);
 	return 0;
 }

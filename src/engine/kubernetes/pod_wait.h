@@ -4,4 +4,5 @@
 #include "engine/engine.h"
 #include "engine/kubernetes/pod_watch.h"
 
-int arrival_await(struct watch *watch, const struct fetching *fetching, struct vitro_error *err);
+int pod_wait_until_running(struct pod_watch *watch, const struct fetch_options *fetch,
+			   struct vitro_error *err);

@@ -22,7 +22,7 @@
  * Watches a list of at most one pod. Given a name instead, kubectl drops the watch's first event,
  * and with it any change since its initial GET.
  */
-static int start_kubectl(struct watch *watch, struct vitro_error *err)
+static int start_kubectl(struct pod_watch *watch, struct vitro_error *err)
 {
 	AUTO_FREE char *selector = format_text("--field-selector=metadata.name=%s", watch->name);
 	AUTO_STRLIST struct strlist line = { 0 };
@@ -39,33 +39,33 @@ static int start_kubectl(struct watch *watch, struct vitro_error *err)
 	watch->errors = memfd_create("errors", MFD_CLOEXEC);
 	if (watch->errors < 0 || make_pipe(&watch->output, &write_end) < 0)
 		return error_from_errno(err, "cannot start kubectl");
-	return program_start(&watch->watcher, (const char *const *)line.items,
-			     (const int[]){ -1, write_end, watch->errors }, false, err);
+	return subprocess_start(&watch->watcher, (const char *const *)line.items,
+				(const int[]){ -1, write_end, watch->errors }, false, err);
 }
 
-int watch_start(struct watch *watch, const struct kubectl *kubectl, const char *name,
-		struct vitro_error *err)
+int pod_watch_start(struct pod_watch *watch, const struct kubectl *kubectl, const char *name,
+		    struct vitro_error *err)
 {
 	watch->kubectl = kubectl;
 	watch->name = name;
 	return start_kubectl(watch, err);
 }
 
-void watch_stop(struct watch *watch)
+void pod_watch_stop(struct pod_watch *watch)
 {
-	program_finish(&watch->watcher);
+	subprocess_finish(&watch->watcher);
 	close_fd(&watch->output);
 	close_fd(&watch->errors);
 	buffer_release(&watch->text);
 }
 
-void watch_release(struct watch *watch)
+void pod_watch_release(struct pod_watch *watch)
 {
-	watch_stop(watch);
+	pod_watch_stop(watch);
 	json_decref(take_pointer(&watch->pod));
 }
 
-static void set_state(struct watch *watch, json_t *pod, bool is_deleted)
+static void set_state(struct pod_watch *watch, json_t *pod, bool is_deleted)
 {
 	json_decref(watch->pod);
 	watch->pod = json_incref(pod);
@@ -73,13 +73,13 @@ static void set_state(struct watch *watch, json_t *pod, bool is_deleted)
 }
 
 /* kubectl exits with 0 when the server, a proxy or its own timeout ends the watch. */
-static int handle_exit(struct watch *watch, struct vitro_error *err)
+static int handle_exit(struct pod_watch *watch, struct vitro_error *err)
 {
-	const int status = program_wait(&watch->watcher, clock_after_ms(EXIT_MS), err);
+	const int status = subprocess_wait(&watch->watcher, clock_after_ms(EXIT_MS), err);
 	char errors[2048];
 	ssize_t got = pread(watch->errors, errors, sizeof(errors) - 1, 0);
 
-	watch_stop(watch);
+	pod_watch_stop(watch);
 	if (status <= 0)
 		return status;
 	while (got > 0 && errors[got - 1] == '\n')
@@ -88,12 +88,13 @@ static int handle_exit(struct watch *watch, struct vitro_error *err)
 		errors[got] = '\0';
 		return kubectl_report(errors, err);
 	}
-	return error_blame(error_set(err, VITRO_E_TRANSPORT,
-				     "the connection to the cluster was cut before the pod ran"),
-			   FAULT_LOST, err);
+	return error_set_fault(
+		error_set(err, VITRO_E_TRANSPORT,
+			  "the connection to the cluster was cut before the pod ran"),
+		FAULT_LOST, err);
 }
 
-static int read_events(struct watch *watch, struct vitro_error *err)
+static int read_events(struct pod_watch *watch, struct vitro_error *err)
 {
 	struct buffer *text = &watch->text;
 	char bytes[1 << 16];
@@ -119,14 +120,14 @@ static int read_events(struct watch *watch, struct vitro_error *err)
 	return 0;
 }
 
-int watch_follow(struct watch *watch, uint64_t deadline, struct vitro_error *err)
+int pod_watch_wait(struct pod_watch *watch, uint64_t deadline, struct vitro_error *err)
 {
 	if (watch->output < 0 && clock_now() >= watch->began_at + RESTART_INTERVAL)
 		TRY(start_kubectl(watch, err));
 	return wait_for_fd(watch->output, POLLIN, deadline) == 0 ? read_events(watch, err) : 0;
 }
 
-void watch_refresh(struct watch *watch)
+void pod_watch_refresh(struct pod_watch *watch)
 {
 	json_auto_t *pod = NULL;
 

@@ -4,10 +4,10 @@
 #include "engine/kubernetes/kubectl.h"
 #include "host/subprocess.h"
 
-struct watch {
+struct pod_watch {
 	const struct kubectl *kubectl;
 	const char *name;
-	struct program watcher;
+	struct subprocess watcher;
 	int output;
 	int errors;
 	uint64_t began_at;
@@ -16,21 +16,21 @@ struct watch {
 	bool is_deleted;
 };
 
-#define WATCH_INIT                                                  \
-	{                                                           \
-		.watcher = PROGRAM_INIT, .output = -1, .errors = -1 \
+#define POD_WATCH_INIT                                                 \
+	{                                                              \
+		.watcher = SUBPROCESS_INIT, .output = -1, .errors = -1 \
 	}
 
 /* `kubectl` and `name` are borrowed. */
-int watch_start(struct watch *watch, const struct kubectl *kubectl, const char *name,
-		struct vitro_error *err);
+int pod_watch_start(struct pod_watch *watch, const struct kubectl *kubectl, const char *name,
+		    struct vitro_error *err);
 /* Returns when an event arrives, or at the deadline. */
-int watch_follow(struct watch *watch, uint64_t deadline, struct vitro_error *err);
+int pod_watch_wait(struct pod_watch *watch, uint64_t deadline, struct vitro_error *err);
 /*
  * Fetches the pod directly. A watch may stall, and does not report a pod that was deleted before it
  * began.
  */
-void watch_refresh(struct watch *watch);
+void pod_watch_refresh(struct pod_watch *watch);
 /* Stops kubectl, but keeps the last known state. */
-void watch_stop(struct watch *watch);
-void watch_release(struct watch *watch);
+void pod_watch_stop(struct pod_watch *watch);
+void pod_watch_release(struct pod_watch *watch);

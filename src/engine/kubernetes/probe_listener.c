@@ -11,15 +11,16 @@
 
 static int start_keeper(struct listener *listener, struct vitro_error *err)
 {
-	const struct scratch *site = &listener->site;
+	const struct scratch *state = &listener->state;
 	AUTO_CLOSE int keeper_end = -1;
 
-	TRY(scratch_create(&listener->site, err));
-	if (make_socket_pair(SOCK_SEQPACKET, &listener->door, &keeper_end) < 0)
+	TRY(scratch_create(&listener->state, err));
+	if (make_socket_pair(SOCK_SEQPACKET, &listener->control_fd, &keeper_end) < 0)
 		return error_from_errno(err, "cannot make a socket");
-	return helper_start(&listener->keeper, "container",
-			    (const int[]){ keeper_end, site->dir, site->lease, site->parent, -1, -1 },
-			    FD_FIRST_PORT - FD_DOOR, err);
+	return helper_start(
+		&listener->keeper, "container",
+		(const int[]){ keeper_end, state->dir, state->lease, state->parent, -1, -1 },
+		FD_FIRST_PORT - FD_CONTROL, err);
 }
 
 static void release_commands(struct plan *plan)
@@ -29,15 +30,16 @@ static void release_commands(struct plan *plan)
 }
 
 static int create_pod(struct listener *listener, const struct kubectl *kubectl, const char *owner,
-		const struct blueprint *blueprint, enum pull_policy pull, struct vitro_error *err)
+		      const struct sandbox_config *config, enum pull_policy pull,
+		      struct vitro_error *err)
 {
-	AUTO(release_commands) struct plan plan = { .id = listener->site.id };
+	AUTO(release_commands) struct plan plan = { .id = listener->state.id };
 	struct pod *pod = &listener->pod;
-	const struct pod_order order = { pod->name, plan.id, owner, pod->program, pull, false };
+	const struct pod_params params = { pod->name, plan.id, owner, pod->program, pull, false };
 
 	TRY(start_keeper(listener, err));
-	pod_begin(pod, kubectl, &listener->keeper.tether, "listener-", plan.id);
-	TRY(pod_create(pod, &plan, manifest_of_listener(blueprint, &order), err));
+	pod_init(pod, kubectl, &listener->keeper.keeper_conn, "listener-", plan.id);
+	TRY(pod_create(pod, &plan, manifest_of_listener(config, &params), err));
 	listener->phase = LISTENER_MADE;
 	return 0;
 }
@@ -46,27 +48,27 @@ static int create_pod(struct listener *listener, const struct kubectl *kubectl, 
 static int stop_on_failure(struct listener *listener, int status)
 {
 	if (status < 0)
-		listener_end(listener);
+		listener_stop(listener);
 	return status;
 }
 
-int listener_summon(struct listener *listener, const struct kubectl *kubectl, const char *owner,
-		    const struct blueprint *blueprint, enum pull_policy pull,
+int listener_create(struct listener *listener, const struct kubectl *kubectl, const char *owner,
+		    const struct sandbox_config *config, enum pull_policy pull,
 		    struct vitro_error *err)
 {
-	if (listener->door >= 0 && wait_for_fd(listener->door, POLLRDHUP, 0) < 0)
+	if (listener->control_fd >= 0 && wait_for_fd(listener->control_fd, POLLRDHUP, 0) < 0)
 		return 0;
-	listener_end(listener);
-	return stop_on_failure(listener, create_pod(listener, kubectl, owner, blueprint, pull, err));
+	listener_stop(listener);
+	return stop_on_failure(listener, create_pod(listener, kubectl, owner, config, pull, err));
 }
 
-int listener_attach(struct listener *listener, const struct fetching *fetching,
+int listener_attach(struct listener *listener, const struct fetch_options *fetch,
 		    struct vitro_error *err)
 {
 	if (listener->phase != LISTENER_MADE)
 		return 0;
 	listener->phase = LISTENER_ATTACHED;
-	return stop_on_failure(listener, pod_attach(&listener->pod, fetching, err));
+	return stop_on_failure(listener, pod_attach(&listener->pod, fetch, err));
 }
 
 static int start_listening(struct listener *listener, struct vitro_error *err)
@@ -81,8 +83,9 @@ static int start_listening(struct listener *listener, struct vitro_error *err)
 		return error_set(err, VITRO_E_ENGINE_UNAVAILABLE,
 				 "vitro's listener has no address");
 	listener->phase = LISTENER_READY;
-	return pod_greet(&listener->pod, &(struct lodging){ .listener = listener->addresses },
-			 &launched, err);
+	return pod_start_supervisor(&listener->pod,
+				    &(struct container_mounts){ .listener = listener->addresses },
+				    &launched, err);
 }
 
 static int check_alive(struct listener *listener, struct vitro_error *err)
@@ -92,37 +95,39 @@ static int check_alive(struct listener *listener, struct vitro_error *err)
 
 	if (listener->phase == LISTENER_ATTACHED)
 		TRY(start_listening(listener, err));
-	if (request_open(&request, listener->door, FRAME_STATS, NULL, NULL, NULL, 0, &why) == 0 &&
+	if (request_open(&request, listener->control_fd, FRAME_STATS, NULL, NULL, NULL, 0, &why) ==
+		    0 &&
 	    request_answer(&request, NULL, NULL, clock_after_ms(ANSWER_MS), &why) == 0)
 		return 0;
-	error_describe(&why, VITRO_E_TRANSPORT, 0,
-		       "the network cannot be checked, because vitro's listener pod is not running: %s",
-		       why.message);
+	error_describe(
+		&why, VITRO_E_TRANSPORT, 0,
+		"the network cannot be checked, because vitro's listener pod is not running: %s",
+		why.message);
 	why.fault = FAULT_LOST;
 	error_copy(err, &why);
 	return why.code;
 }
 
-int listener_ask(struct listener *listener, struct vitro_error *err)
+int listener_check(struct listener *listener, struct vitro_error *err)
 {
 	return stop_on_failure(listener, check_alive(listener, err));
 }
 
-void listener_dismiss(struct listener *listener)
+void listener_request_stop(struct listener *listener)
 {
-	if (listener->keeper.tether.control >= 0)
-		shutdown(listener->keeper.tether.control, SHUT_WR);
-	close_fd(&listener->door);
+	if (listener->keeper.keeper_conn.request_fd >= 0)
+		shutdown(listener->keeper.keeper_conn.request_fd, SHUT_WR);
+	close_fd(&listener->control_fd);
 }
 
-void listener_end(struct listener *listener)
+void listener_stop(struct listener *listener)
 {
-	const bool had_directory = listener->site.dir >= 0;
+	const bool had_directory = listener->state.dir >= 0;
 
 	pod_release(&listener->pod);
 	helper_finish(&listener->keeper);
-	close_fd(&listener->door);
-	scratch_release(&listener->site);
+	close_fd(&listener->control_fd);
+	scratch_release(&listener->state);
 	strlist_release(&listener->addresses);
 	*listener = (struct listener)LISTENER_INIT;
 	/* A keeper whose pod never became ready leaves its directory behind. */

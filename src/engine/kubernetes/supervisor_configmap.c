@@ -7,7 +7,7 @@
 #include "proto/launch.h"
 
 static int get_configmap(const struct kubectl *kubectl, const char *name, json_t **found,
-		 struct vitro_error *err)
+			 struct vitro_error *err)
 {
 	return kubectl_call(kubectl,
 			    WORDS("get", "configmap", name, "--ignore-not-found", "--output=json"),
@@ -21,21 +21,21 @@ static json_t *make_configmap(const char *name, const char *owner, const char *p
 			 "binaryData", INIT_NAME, program);
 }
 
-int supervisor_map_provide(struct kubectl *kubectl, const char *owner, struct vitro_error *err)
+int supervisor_configmap_ensure(struct kubectl *kubectl, const char *owner, struct vitro_error *err)
 {
 	const struct volume_name name = supervisor_volume_name();
 	AUTO_BUFFER struct buffer program = { 0 };
 	json_auto_t *found = NULL;
 	size_t size;
-	const void *bytes = init_image(&size);
+	const void *bytes = init_binary(&size);
 
 	if (base64_encode(bytes, size, &program) < 0)
 		return error_no_memory(err);
 	TRY(get_configmap(kubectl, name.text, &found, err));
 	kubectl->has_answered = true;
 	if (!found) {
-		const int status = kubectl_create(kubectl, make_configmap(name.text, owner, program.data),
-						  NULL, err);
+		const int status = kubectl_create(
+			kubectl, make_configmap(name.text, owner, program.data), NULL, err);
 
 		if (status != VITRO_E_NAME_TAKEN)
 			return status;

@@ -7,4 +7,5 @@
 /*
  * Creates the ConfigMap, or checks that the existing one is immutable and holds this exact program.
  */
-int supervisor_map_provide(struct kubectl *kubectl, const char *owner, struct vitro_error *err);
+int supervisor_configmap_ensure(struct kubectl *kubectl, const char *owner,
+				struct vitro_error *err);

@@ -44,21 +44,21 @@ static int check_path(const char *path, struct vitro_error *err)
 				   path);
 }
 
-int volumes_check(const struct blueprint *blueprint, struct vitro_error *err)
+int volumes_check(const struct sandbox_config *config, struct vitro_error *err)
 {
-	for (size_t i = 0; i < blueprint->tmpfs_count; i++) {
-		const struct tmpfs *tmpfs = &blueprint->tmpfs[i];
+	for (size_t i = 0; i < config->tmpfs_count; i++) {
+		const struct tmpfs *tmpfs = &config->tmpfs[i];
 
 		TRY(check_path(tmpfs->target, err));
 		if (tmpfs->noexec)
 			return error_set(err, VITRO_E_REFUSED,
 					 "a tmpfs on kubernetes cannot be noexec");
-		if (has_custom_permissions(tmpfs) && pod_user_of(blueprint->settings.user).uid != 0)
+		if (has_custom_permissions(tmpfs) && pod_user_of(config->settings.user).uid != 0)
 			return error_set(err, VITRO_E_REFUSED,
 					 "a pod that does not start as root cannot set the mode or "
 					 "the owner of a tmpfs");
 	}
-	return check_path(blueprint->settings.workdir, err);
+	return check_path(config->settings.workdir, err);
 }
 
 /* Takes ownership of `source`. */
@@ -74,49 +74,52 @@ static int mount_empty_dir(json_t *spec, const char *path, json_t *source, bool 
 		json_pack("{ss ss sb}", "name", name, "mountPath", path, "readOnly", read_only));
 }
 
-static int add_tmpfs(json_t *spec, const struct tmpfs *tmpfs, struct lodging *lodging)
+static int add_tmpfs(json_t *spec, const struct tmpfs *tmpfs, struct container_mounts *mounts)
 {
-	const uint64_t size = tmpfs->size ? tmpfs->size : lodging->tmpfs_room;
+	const uint64_t size = tmpfs->size ? tmpfs->size : mounts->tmpfs_capacity;
 
 	TRY(mount_empty_dir(spec, tmpfs->target,
-			json_pack("{ss so}", "medium", "Memory", "sizeLimit",
-				  json_sprintf("%" PRIu64, size)),
-			tmpfs->read_only));
-	TRY(strlist_add(tmpfs->read_only ? &lodging->foreign : &lodging->tmpfs, tmpfs->target));
-	return !tmpfs->read_only && has_custom_permissions(tmpfs) ? container_mounts_add_permissions(lodging, tmpfs) : 0;
+			    json_pack("{ss so}", "medium", "Memory", "sizeLimit",
+				      json_sprintf("%" PRIu64, size)),
+			    tmpfs->read_only));
+	TRY(strlist_add(tmpfs->read_only ? &mounts->foreign : &mounts->tmpfs, tmpfs->target));
+	return !tmpfs->read_only && has_custom_permissions(tmpfs)
+		       ? container_mounts_add_permissions(mounts, tmpfs)
+		       : 0;
 }
 
 /* Unlike a Docker volume, an emptyDir hides what the image has at that path. */
-static int add_writable_volume(json_t *spec, const char *path, struct lodging *lodging)
+static int add_writable_volume(json_t *spec, const char *path, struct container_mounts *mounts)
 {
-	if (!container_mounts_can_add(lodging, path))
+	if (!container_mounts_can_add(mounts, path))
 		return 0;
 	TRY(mount_empty_dir(spec, path, json_object(), false));
-	return strlist_add(&lodging->volumes, path);
+	return strlist_add(&mounts->volumes, path);
 }
 
-int volumes_add(json_t *spec, const struct blueprint *blueprint, bool needs_workdir,
-		struct lodging *lodging)
+int volumes_add(json_t *spec, const struct sandbox_config *config, bool needs_workdir,
+		struct container_mounts *mounts)
 {
-	const struct settings *settings = &blueprint->settings;
+	const struct settings *settings = &config->settings;
 	const struct pod_user user = pod_user_of(settings->user);
 	char home[32];
 
-	lodging->tmpfs_room = tmpfs_room_of(settings->limits[VITRO_MEMORY].value);
-	for (size_t i = 0; i < blueprint->tmpfs_count; i++)
-		TRY(add_tmpfs(spec, &blueprint->tmpfs[i], lodging));
-	if (container_mounts_can_add(lodging, SHM))
+	mounts->tmpfs_capacity = tmpfs_default_size(settings->limits[VITRO_MEMORY].value);
+	for (size_t i = 0; i < config->tmpfs_count; i++)
+		TRY(add_tmpfs(spec, &config->tmpfs[i], mounts));
+	if (container_mounts_can_add(mounts, SHM))
 		TRY(add_tmpfs(spec, &(struct tmpfs){ .target = (char *)SHM, .mode = 01777 },
-			      lodging));
+			      mounts));
 	if (settings->read_only)
-		TRY(add_writable_volume(spec, "/tmp", lodging));
+		TRY(add_writable_volume(spec, "/tmp", mounts));
 	snprintf(home, sizeof(home), "/home/%u", user.uid);
 	if (user.uid != 0 || settings->read_only)
-		TRY(add_writable_volume(spec, user.uid ? home : usual_home(settings->user), lodging));
+		TRY(add_writable_volume(spec, user.uid ? home : guess_home(settings->user),
+					mounts));
 	/* Any other working directory is likely to be the image's, so it is first tried as it is.
 	 */
 	if (needs_workdir || ((user.uid != 0 || settings->read_only) &&
 			      strcmp(settings->workdir, DEFAULT_WORKDIR) == 0))
-		TRY(add_writable_volume(spec, settings->workdir, lodging));
+		TRY(add_writable_volume(spec, settings->workdir, mounts));
 	return 0;
 }

@@ -18,7 +18,7 @@ struct pod_user {
  */
 struct pod_user pod_user_of(const char *user);
 
-int volumes_check(const struct blueprint *blueprint, struct vitro_error *err);
+int volumes_check(const struct sandbox_config *config, struct vitro_error *err);
 /* Adds the volumes to a pod's `spec` and to its container mounts. */
-int volumes_add(json_t *spec, const struct blueprint *blueprint, bool needs_workdir,
-		struct lodging *lodging);
+int volumes_add(json_t *spec, const struct sandbox_config *config, bool needs_workdir,
+		struct container_mounts *mounts);

@@ -8,23 +8,23 @@
 #define WORK_DIRECTORY "work"
 
 /* Each of these features needs real isolation. */
-static const char *unsupported_feature(const struct blueprint *blueprint)
+static const char *unsupported_feature(const struct sandbox_config *config)
 {
-	if (blueprint->settings.long_lived)
+	if (config->settings.persistent)
 		return "a persistent sandbox";
-	if (!blueprint->image || strcmp(blueprint->image, HOST_IMAGE) != 0)
+	if (!config->image || strcmp(config->image, HOST_IMAGE) != 0)
 		return "an image or a root directory";
-	if (blueprint->share_count > 0 || blueprint->tmpfs_count > 0)
+	if (config->share_count > 0 || config->tmpfs_count > 0)
 		return "mounts";
-	if (blueprint->settings.read_only)
+	if (config->settings.read_only)
 		return "--read-only";
-	if (blueprint->settings.user)
+	if (config->settings.user)
 		return "--user";
-	if (blueprint->port_count > 0)
+	if (config->port_count > 0)
 		return "published ports";
-	if (blueprint->asks_for_network)
+	if (config->asks_for_network)
 		return "a network of its own";
-	return blueprint->runtime ? "--runtime" : NULL;
+	return config->runtime ? "--runtime" : NULL;
 }
 
 static int inherit(struct strlist *env, const char *name)
@@ -33,17 +33,18 @@ static int inherit(struct strlist *env, const char *name)
 }
 
 /* As on every engine, the working directory starts empty and is thrown away. */
-static int find_image(const struct blueprint *blueprint, const struct fetching *fetching, int dir,
-		      struct image *image, struct vitro_error *err)
+static int find_image(const struct sandbox_config *config, const struct fetch_options *fetch,
+		      int dir, struct image *image, struct vitro_error *err)
 {
-	const char *feature = unsupported_feature(blueprint);
+	const char *feature = unsupported_feature(config);
 	AUTO_FREE char *directory = NULL;
 
-	(void)fetching;
+	(void)fetch;
 	if (feature)
-		return with_hint(
-			error_set(err, VITRO_E_REFUSED, "the local engine does not support %s", feature),
-			err, "it runs a plain process; leave --engine out for a real sandbox");
+		return with_hint(error_set(err, VITRO_E_REFUSED,
+					   "the local engine does not support %s", feature),
+				 err,
+				 "it runs a plain process; leave --engine out for a real sandbox");
 	directory = realpath(path_of_fd(dir).text, NULL);
 	if (!directory || mkdirat(dir, WORK_DIRECTORY, 0700) < 0 ||
 	    !(image->workdir = path_clean(directory, WORK_DIRECTORY)) ||
@@ -52,10 +53,10 @@ static int find_image(const struct blueprint *blueprint, const struct fetching *
 	return 0;
 }
 
-static int plan_process(const struct blueprint *blueprint, const struct image *image, int dir,
+static int plan_process(const struct sandbox_config *config, const struct image *image, int dir,
 			pid_t keeper, struct plan *plan, struct vitro_error *err)
 {
-	(void)blueprint;
+	(void)config;
 	(void)image;
 	(void)dir;
 	(void)keeper;
@@ -63,10 +64,11 @@ static int plan_process(const struct blueprint *blueprint, const struct image *i
 	return plan->settings.user ? 0 : error_no_memory(err);
 }
 
-static void examine(struct checkup *checkup)
+static void check_host(struct doctor_report *report)
 {
-	checkup_add(checkup, "isolation", CHECK_WARNING, "use it only for programs that you trust",
-		    "there is none: a program has your files, your network and your rights");
+	doctor_report_add(report, "isolation", CHECK_WARNING,
+			  "use it only for programs that you trust",
+			  "there is none: a program has your files, your network and your rights");
 }
 
 const struct engine local_engine = {
@@ -75,5 +77,5 @@ const struct engine local_engine = {
 	.network_enforcer = "none",
 	.find_image = find_image,
 	.plan = plan_process,
-	.examine = examine,
+	.check_host = check_host,
 };

@@ -43,7 +43,7 @@ static bool find_cgroup(const char *membership, const char *controller, char dir
 	return false;
 }
 
-static int use_v1(const char *membership, const char *name, struct cgroup_place *place)
+static int use_v1(const char *membership, const char *name, struct cgroup_location *place)
 {
 	for (enum controller i = 0; i < CONTROLLER_COUNT; i++) {
 		struct statfs type;
@@ -61,14 +61,16 @@ static int use_v1(const char *membership, const char *name, struct cgroup_place 
 }
 
 /* `file` in `dir` lists the controllers that `path` will have. */
-static int use_v2(const char *dir, const char *file, const char *path, struct cgroup_place *place)
+static int use_v2(const char *dir, const char *file, const char *path,
+		  struct cgroup_location *place)
 {
 	AUTO_CLOSE int fd = open(dir, O_PATH | O_CLOEXEC);
 	char offered[256];
 	ssize_t size = read_text(fd, file, offered, sizeof(offered));
 
 	if (size <= 0 || faccessat(fd, "cgroup.procs", W_OK, 0) < 0 ||
-	    !(list_contains(offered, (size_t)size, "memory") || list_contains(offered, (size_t)size, "pids")))
+	    !(list_contains(offered, (size_t)size, "memory") ||
+	      list_contains(offered, (size_t)size, "pids")))
 		return 0;
 	for (enum controller i = 0; i < CG_CPUSET; i++)
 		if ((i == CG_CPUACCT || list_contains(offered, (size_t)size, controller_name(i))) &&
@@ -78,7 +80,7 @@ static int use_v2(const char *dir, const char *file, const char *path, struct cg
 	return 0;
 }
 
-static int use_child_of(const char *dir, const char *name, struct cgroup_place *place)
+static int use_child_of(const char *dir, const char *name, struct cgroup_location *place)
 {
 	AUTO_FREE char *path = path_clean(dir, name);
 
@@ -105,8 +107,8 @@ static struct cgroup_name name_cgroup(const char *id, pid_t pid, const char *suf
 	return name;
 }
 
-int cgroup_place_in_scope(const char *id, const struct scope_members *members,
-			  struct cgroup_place *place)
+int cgroup_parent_in_scope(const char *id, const struct scope_members *members,
+			   struct cgroup_location *place)
 {
 	const struct cgroup_name unit = name_cgroup(id, members->init, ".scope");
 	char membership[PATH_MAX];
@@ -114,7 +116,7 @@ int cgroup_place_in_scope(const char *id, const struct scope_members *members,
 	char file[32];
 
 	snprintf(file, sizeof(file), "/proc/%d/cgroup", members->init);
-	if (!scope_start(unit.text, members) ||
+	if (!systemd_scope_start(unit.text, members) ||
 	    read_text(AT_FDCWD, file, membership, sizeof(membership)) < 0 ||
 	    !find_cgroup(membership, "", dir) || strcmp(path_last_name(dir), unit.text) != 0)
 		return 0;
@@ -123,7 +125,7 @@ int cgroup_place_in_scope(const char *id, const struct scope_members *members,
 	return 0;
 }
 
-int cgroup_place_find(const char *id, pid_t keeper, struct cgroup_place *place)
+int cgroup_parent_find(const char *id, pid_t keeper, struct cgroup_location *place)
 {
 	const struct cgroup_name name = name_cgroup(id, keeper, "");
 	AUTO_FREE char *parent = NULL;
@@ -144,6 +146,6 @@ int cgroup_place_find(const char *id, pid_t keeper, struct cgroup_place *place)
 		return -1;
 	if (place->version == 0 && path_is_within(parent, MOUNT) && is_delegated(parent))
 		TRY(use_child_of(parent, name.text, place));
-	place->is_pending = place->version == 0 && scope_is_on_offer();
+	place->is_pending = place->version == 0 && systemd_scope_is_available();
 	return 0;
 }

@@ -9,6 +9,6 @@
  * Looks under the caller's cgroup, and then beside it in a delegated subtree. Failing that, it
  * marks a systemd scope as pending. Finding no cgroup is not an error.
  */
-int cgroup_place_find(const char *id, pid_t keeper, struct cgroup_place *place);
-int cgroup_place_in_scope(const char *id, const struct scope_members *members,
-			  struct cgroup_place *place);
+int cgroup_parent_find(const char *id, pid_t keeper, struct cgroup_location *place);
+int cgroup_parent_in_scope(const char *id, const struct scope_members *members,
+			   struct cgroup_location *place);

@@ -8,7 +8,7 @@
 #include "host/id_map.h"
 #include "host/scratch.h"
 
-static void check_kernel(struct checkup *checkup)
+static void check_kernel(struct doctor_report *report)
 {
 	struct utsname machine = { 0 };
 	unsigned long major;
@@ -19,13 +19,13 @@ static void check_kernel(struct checkup *checkup)
 	major = strtoul(machine.release, &rest, 10);
 	minor = *rest == '.' ? strtoul(rest + 1, NULL, 10) : 0;
 	if (major > 5 || (major == 5 && minor >= 12))
-		checkup_add(checkup, "kernel", CHECK_OK, NULL, "Linux %s", machine.release);
+		doctor_report_add(report, "kernel", CHECK_OK, NULL, "Linux %s", machine.release);
 	else
-		checkup_add(checkup, "kernel", CHECK_FAILED, "use a newer kernel",
-			    "Linux %s is older than 5.12", machine.release);
+		doctor_report_add(report, "kernel", CHECK_FAILED, "use a newer kernel",
+				  "Linux %s is older than 5.12", machine.release);
 }
 
-static void check_home(struct checkup *checkup)
+static void check_home(struct doctor_report *report)
 {
 	struct vitro_error err;
 	AUTO_CLOSE int dir = home_open(SCRATCH_PART, &err);
@@ -33,41 +33,41 @@ static void check_home(struct checkup *checkup)
 	struct statfs type;
 
 	if (dir < 0 || home_path(&path, &err) < 0) {
-		checkup_add_failure(checkup, "home directory", &err);
+		doctor_report_add_failure(report, "home directory", &err);
 		return;
 	}
 	if (fstatfs(dir, &type) == 0 && type.f_type == TMPFS_MAGIC)
-		checkup_add(checkup, "home directory", CHECK_WARNING,
-			    "set VITRO_HOME to a directory on a disk",
-			    "%s is a tmpfs, so written files count as memory", path);
+		doctor_report_add(report, "home directory", CHECK_WARNING,
+				  "set VITRO_HOME to a directory on a disk",
+				  "%s is a tmpfs, so written files count as memory", path);
 	else
-		checkup_add(checkup, "home directory", CHECK_OK, NULL, "%s", path);
-	checkup_add_free_disk(checkup, dir, path);
+		doctor_report_add(report, "home directory", CHECK_OK, NULL, "%s", path);
+	doctor_report_add_free_disk(report, dir, path);
 }
 
-static void check_ids(struct checkup *checkup)
+static void check_ids(struct doctor_report *report)
 {
 	struct id_maps maps = { 0 };
 	struct vitro_error err;
 
-	if (ids_choose(0, 0, false, &maps, &err) < 0)
-		checkup_add_failure(checkup, "ids", &err);
+	if (id_maps_choose(0, 0, false, &maps, &err) < 0)
+		doctor_report_add_failure(report, "ids", &err);
 	else if (has_one_id(&maps))
-		checkup_add(
-			checkup, "ids", CHECK_WARNING,
+		doctor_report_add(
+			report, "ids", CHECK_WARNING,
 			"install newuidmap (the package uidmap, or shadow-utils), and get a subuid "
 			"range: sudo usermod --add-subuids 200000-265535 --add-subgids 200000-265535 $USER",
 			"a sandbox has one id, so chown and most package installs fail");
 	else
-		checkup_add(checkup, "ids", CHECK_OK, NULL, "%u from %u on the host",
-			    maps.users.ranges[maps.users.count - 1].count,
-			    maps.users.ranges[maps.users.count - 1].outside);
+		doctor_report_add(report, "ids", CHECK_OK, NULL, "%u from %u on the host",
+				  maps.users.ranges[maps.users.count - 1].count,
+				  maps.users.ranges[maps.users.count - 1].outside);
 	wire_free(id_maps_codec, &maps);
 }
 
-void native_examine(struct checkup *checkup)
+void native_check_host(struct doctor_report *report)
 {
-	check_kernel(checkup);
-	check_home(checkup);
-	check_ids(checkup);
+	check_kernel(report);
+	check_home(report);
+	check_ids(report);
 }

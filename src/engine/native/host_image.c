@@ -189,7 +189,7 @@ static int add_usr(struct native_plan *plan, bool privileged)
 	return mirror_directories(plan);
 }
 
-int host_image_lay(struct native_plan *plan, bool privileged)
+int host_image_plan(struct native_plan *plan, bool privileged)
 {
 	static const char *const empty[] = { "/home", "/opt", "/run", "/var" };
 

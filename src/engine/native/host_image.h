@@ -13,4 +13,4 @@
 #define HOST_GROUP "root:x:0:\nsandbox:x:1000:\nnogroup:x:65534:\n"
 
 /* Adds the image to the plan. Only the host's root user can make all of /usr writable. */
-int host_image_lay(struct native_plan *plan, bool privileged);
+int host_image_plan(struct native_plan *plan, bool privileged);

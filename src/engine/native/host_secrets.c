@@ -39,13 +39,13 @@ static bool is_inaccessible(int cause)
 
 /* `path` is relative to /usr. */
 static int add_mask(struct native_plan *plan, enum mount_kind kind, const char *source,
-		 const char *path)
+		    const char *path)
 {
 	AUTO_FREE char *target = format_text("/usr%s", path);
 
 	if (!target)
 		return -1;
-	return layout_covers(plan, target)
+	return layout_is_masked(plan, target)
 		       ? 0
 		       : layout_mount(plan, kind, source, target, MOUNT_ATTR_RDONLY);
 }
@@ -120,8 +120,8 @@ static int mask_submounts(struct native_plan *plan, const struct submounts *belo
 	return 0;
 }
 
-int host_secrets_cover(struct native_plan *plan, const char *usr, const struct submounts *below,
-		       struct vitro_error *err)
+int host_secrets_mask(struct native_plan *plan, const char *usr, const struct submounts *below,
+		      struct vitro_error *err)
 {
 	static const char *const prefixes[] = { "/usr", "/usr/local" };
 	AUTO_CLOSE int dir = open(usr, O_PATH | O_DIRECTORY | O_CLOEXEC);

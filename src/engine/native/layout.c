@@ -58,10 +58,10 @@ int layout_mount(struct native_plan *plan, enum mount_kind kind, const char *sou
 	return 0;
 }
 
-bool layout_covers(const struct native_plan *plan, const char *path)
+bool layout_is_masked(const struct native_plan *plan, const char *path)
 {
 	for (size_t i = 0; i < plan->mount_count; i++)
-		if (is_cover(&plan->mounts[i]) && path_is_within(path, plan->mounts[i].target))
+		if (is_overmount(&plan->mounts[i]) && path_is_within(path, plan->mounts[i].target))
 			return true;
 	return false;
 }

@@ -17,4 +17,4 @@ int layout_overlay(struct native_plan *plan, const char *target, const struct st
 int layout_mount(struct native_plan *plan, enum mount_kind kind, const char *source,
 		 const char *target, uint64_t attributes);
 /* Returns whether a MOUNT_FILE, MOUNT_TEXT or MOUNT_EMPTY mount masks `path`. */
-bool layout_covers(const struct native_plan *plan, const char *path);
+bool layout_is_masked(const struct native_plan *plan, const char *path);

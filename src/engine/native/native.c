@@ -20,20 +20,19 @@
 #define SHM "/dev/shm"
 #define SLIRP_NAME_SERVER "10.0.2.3"
 
-static int find_image(const struct blueprint *blueprint, const struct fetching *fetching, int dir,
-		      struct image *image, struct vitro_error *err)
+static int find_image(const struct sandbox_config *config, const struct fetch_options *fetch,
+		      int dir, struct image *image, struct vitro_error *err)
 {
-	if (blueprint->runtime)
+	if (config->runtime)
 		return with_hint(error_set(err, VITRO_E_ENGINE_UNAVAILABLE,
 					   "the native engine has no runtime to choose"),
 				 err, "--runtime needs --engine docker or podman");
-	if (blueprint->rootfs)
-		return strlist_add(&image->layers, blueprint->rootfs) < 0 ? error_no_memory(err)
-									  : 0;
-	if (is_host_image(blueprint))
+	if (config->rootfs)
+		return strlist_add(&image->layers, config->rootfs) < 0 ? error_no_memory(err) : 0;
+	if (is_host_image(config))
 		return 0;
-	return image_acquire(blueprint->image, fetching->policy, fetching->progress,
-			     fetching->context, dir, image, err);
+	return image_acquire(config->image, fetch->policy, fetch->progress, fetch->context, dir,
+			     image, err);
 }
 
 static bool has_same_image(const struct engine *engine, const char *image, int dir)
@@ -45,14 +44,14 @@ static bool has_same_image(const struct engine *engine, const char *image, int d
 /*
  * The ID maps need the numeric IDs before the start. The supervisor looks the user up again inside.
  */
-static int find_user(const struct blueprint *blueprint, const struct image *image,
+static int find_user(const struct sandbox_config *config, const struct image *image,
 		     struct account *account, struct vitro_error *err)
 {
-	const char *user = blueprint->settings.user;
+	const char *user = config->settings.user;
 	AUTO_FREE int *roots = NULL;
 	int status;
 
-	if (!user || has_host_files(blueprint))
+	if (!user || has_host_files(config))
 		return account_find(user, HOST_PASSWD, HOST_GROUP, account, err);
 	roots = calloc(image->layers.count + 1, sizeof(*roots));
 	if (!roots)
@@ -78,15 +77,15 @@ static mode_t mode_in_image(const struct strlist *layers, const char *path)
 	return 0;
 }
 
-static int plan_skeleton(struct native_plan *plan, const struct blueprint *blueprint,
-			const struct image *image)
+static int plan_skeleton(struct native_plan *plan, const struct sandbox_config *config,
+			 const struct image *image)
 {
 	static const char *const mount_points[] = { "/proc", "/sys", "/dev" };
 	static const struct {
 		const char *path;
 		mode_t mode;
 	} usual[] = { { "/tmp", 01777 }, { "/root", 0700 }, { DEFAULT_WORKDIR, 0755 } };
-	const bool has_default_workdir = strcmp(blueprint->settings.workdir, DEFAULT_WORKDIR) == 0;
+	const bool has_default_workdir = strcmp(config->settings.workdir, DEFAULT_WORKDIR) == 0;
 	const mode_t etc = mode_in_image(&image->layers, "/etc");
 
 	for (size_t i = 0; i < ARRAY_SIZE(mount_points); i++)
@@ -96,7 +95,7 @@ static int plan_skeleton(struct native_plan *plan, const struct blueprint *bluep
 	 * unwritable.
 	 */
 	for (size_t i = 0; i < ARRAY_SIZE(usual) - !has_default_workdir; i++)
-		if (blueprint->rootfs || !mode_in_image(&image->layers, usual[i].path))
+		if (config->rootfs || !mode_in_image(&image->layers, usual[i].path))
 			TRY(layout_directory(plan, usual[i].path, usual[i].mode));
 	TRY(layout_directory(plan, "/etc", S_ISDIR(etc) ? etc & 07777 : 0755));
 	TRY(layout_text(plan, "/etc/hostname", HOSTNAME "\n"));
@@ -131,22 +130,22 @@ static int by_target(const void *a, const void *b)
 		      ((const struct plan_mount *)b)->target);
 }
 
-static int plan_mounts(struct native_plan *plan, const struct blueprint *blueprint)
+static int plan_mounts(struct native_plan *plan, const struct sandbox_config *config)
 {
-	const uint64_t memory = blueprint->settings.limits[VITRO_MEMORY].value;
+	const uint64_t memory = config->settings.limits[VITRO_MEMORY].value;
 	const struct tmpfs shm = { .target = (char *)SHM, .mode = 01777 };
 	bool has_shm = false;
 
-	for (size_t i = 0; i < blueprint->share_count; i++) {
-		const struct share *share = &blueprint->shares[i];
+	for (size_t i = 0; i < config->share_count; i++) {
+		const struct share *share = &config->shares[i];
 
 		TRY(layout_mount(plan, MOUNT_SHARED, share->source, share->target,
 				 share->writable ? 0 : MOUNT_ATTR_RDONLY));
 		has_shm |= strcmp(share->target, SHM) == 0;
 	}
-	for (size_t i = 0; i < blueprint->tmpfs_count; i++) {
-		TRY(plan_tmpfs(plan, &blueprint->tmpfs[i], memory));
-		has_shm |= strcmp(blueprint->tmpfs[i].target, SHM) == 0;
+	for (size_t i = 0; i < config->tmpfs_count; i++) {
+		TRY(plan_tmpfs(plan, &config->tmpfs[i], memory));
+		has_shm |= strcmp(config->tmpfs[i].target, SHM) == 0;
 	}
 	if (!has_shm)
 		TRY(plan_tmpfs(plan, &shm, memory));
@@ -167,48 +166,49 @@ static int plan_outbound(struct plan *plan, struct vitro_error *err)
 	return 0;
 }
 
-static int plan_sandbox(const struct blueprint *blueprint, const struct image *image, int dir,
+static int plan_sandbox(const struct sandbox_config *config, const struct image *image, int dir,
 			pid_t keeper, struct plan *plan, struct vitro_error *err)
 {
 	struct native_plan *native = &plan->native;
 	struct account account;
 
-	TRY(find_user(blueprint, image, &account, err));
+	TRY(find_user(config, image, &account, err));
 	if (account.uid >= SANDBOX_IDS || account.gid >= SANDBOX_IDS)
 		return error_set(err, VITRO_E_REFUSED,
 				 "cannot run as %u:%u: a sandbox's ids end at %u", account.uid,
 				 account.gid, SANDBOX_IDS - 1);
 	native->uid = account.uid;
 	native->gid = account.gid;
-	TRY(ids_choose(account.uid, account.gid, blueprint->share_count > 0, &plan->ids, err));
-	if (plan_skeleton(native, blueprint, image) < 0 ||
+	TRY(id_maps_choose(account.uid, account.gid, config->share_count > 0, &plan->ids, err));
+	if (plan_skeleton(native, config, image) < 0 ||
 	    layout_overlay(native, "/", &image->layers, false) < 0 ||
-	    (has_host_files(blueprint) && host_image_lay(native, plan->ids.privileged) < 0))
+	    (has_host_files(config) && host_image_plan(native, plan->ids.privileged) < 0))
 		return error_from_errno(err, "cannot plan the sandbox");
-	if (blueprint->rootfs || has_host_files(blueprint))
-		TRY(nested_lay(blueprint, dir, plan, err));
-	if (plan_mounts(native, blueprint) < 0 ||
-	    cgroup_place_find(plan->id, keeper, &native->cgroups) < 0)
+	if (config->rootfs || has_host_files(config))
+		TRY(nested_mounts_plan(config, dir, plan, err));
+	if (plan_mounts(native, config) < 0 ||
+	    cgroup_parent_find(plan->id, keeper, &native->cgroups) < 0)
 		return error_from_errno(err, "cannot plan the sandbox");
 	return plan->settings.network == NETWORK_OUTBOUND ? plan_outbound(plan, err) : 0;
 }
 
-static int assist(const struct plan *plan, struct request *tether, struct vitro_error *err)
+static int assist(const struct plan *plan, struct request *keeper_conn, struct vitro_error *err)
 {
 	struct scope_members members = { 0 };
-	struct cgroup_place place = { 0 };
+	struct cgroup_location place = { 0 };
 	int status = 0;
 
 	if (!plan->native.cgroups.is_pending)
 		return 0;
-	TRY(request_answer(tether, scope_members_codec, &members, NEVER, err));
-	if (cgroup_place_in_scope(plan->id, &members, &place) < 0)
+	TRY(request_answer(keeper_conn, scope_members_codec, &members, NEVER, err));
+	if (cgroup_parent_in_scope(plan->id, &members, &place) < 0)
 		status = error_from_errno(err, "cannot plan the sandbox");
 	/* If the keeper has failed in the meantime, its pending answer explains why. */
-	else if (frame_send(tether->control, FRAME_LAUNCH, cgroup_place_codec, &place) < 0 &&
+	else if (frame_send(keeper_conn->request_fd, FRAME_LAUNCH, cgroup_location_codec, &place) <
+			 0 &&
 		 errno != EPIPE)
 		status = error_from_errno(err, "cannot reach " INIT_NAME);
-	wire_free(cgroup_place_codec, &place);
+	wire_free(cgroup_location_codec, &place);
 	return status;
 }
 
@@ -217,10 +217,10 @@ const struct engine native_engine = {
 	.role = "native",
 	.is_isolated = true,
 	.network_enforcer = "namespace",
-	.fences_outbound = true,
+	.filters_outbound = true,
 	.find_image = find_image,
 	.has_same_image = has_same_image,
 	.plan = plan_sandbox,
 	.assist = assist,
-	.examine = native_examine,
+	.check_host = native_check_host,
 };

@@ -8,4 +8,4 @@
 
 extern const struct engine native_engine;
 
-void native_examine(struct checkup *checkup);
+void native_check_host(struct doctor_report *report);

@@ -85,7 +85,7 @@ static int by_target(const void *a, const void *b)
 }
 
 static int plan_directories(struct plan *plan, const struct tree *tree, const struct strlist *now,
-			   int dir)
+			    int dir)
 {
 	struct native_plan *native = &plan->native;
 	AUTO_STRLIST struct strlist paths = { 0 };
@@ -106,14 +106,14 @@ static int plan_directories(struct plan *plan, const struct tree *tree, const st
 }
 
 static int plan_file(struct native_plan *plan, const struct tree *tree, const char *path,
-		    bool is_hidden)
+		     bool is_hidden)
 {
 	AUTO_FREE char *source = format_text("%s%s", tree->source, path);
 	AUTO_FREE char *target = format_text("%s%s", tree->target, path);
 
 	if (!source || !target)
 		return -1;
-	if (layout_covers(plan, target))
+	if (layout_is_masked(plan, target))
 		return 0;
 	TRY(layout_mount(plan, is_hidden ? MOUNT_TEXT : MOUNT_FILE, is_hidden ? "" : source, target,
 			 MOUNT_ATTR_RDONLY));
@@ -122,7 +122,7 @@ static int plan_file(struct native_plan *plan, const struct tree *tree, const ch
 }
 
 static int plan_as_root(struct plan *plan, const struct tree *tree, const struct submounts *below,
-		       int dir)
+			int dir)
 {
 	for (size_t i = 0; i < below->files.count; i++)
 		TRY(plan_file(&plan->native, tree, below->files.items[i], false));
@@ -131,20 +131,20 @@ static int plan_as_root(struct plan *plan, const struct tree *tree, const struct
 	return plan_directories(plan, tree, &below->directories, dir);
 }
 
-int nested_lay(const struct blueprint *blueprint, int dir, struct plan *plan,
-	       struct vitro_error *err)
+int nested_mounts_plan(const struct sandbox_config *config, int dir, struct plan *plan,
+		       struct vitro_error *err)
 {
-	const char *top = blueprint->rootfs ? blueprint->rootfs : "/usr";
+	const char *top = config->rootfs ? config->rootfs : "/usr";
 	AUTO_FREE char *source = realpath(top, NULL);
-	const struct tree tree = { source, blueprint->rootfs ? "" : top,
-				   blueprint->rootfs ? TREE_ROOT : TREE_PUBLIC };
+	const struct tree tree = { source, config->rootfs ? "" : top,
+				   config->rootfs ? TREE_ROOT : TREE_PUBLIC };
 	AUTO_SUBMOUNTS struct submounts below = { 0 };
 	int status = 0;
 
 	if (!source || submounts_find(source, tree.kind, &below) < 0)
 		return error_from_errno(err, "cannot list what is mounted below %s", top);
 	if (tree.kind == TREE_PUBLIC)
-		TRY(host_secrets_cover(&plan->native, source, &below, err));
+		TRY(host_secrets_mask(&plan->native, source, &below, err));
 	/* An unprivileged user can bind a directory only together with all of its submounts. */
 	if (plan->ids.privileged)
 		status = plan_as_root(plan, &tree, &below, dir);

@@ -5,5 +5,5 @@
 #include "proto/launch.h"
 
 /* Call this for the image "host" or a --rootfs, after their own overlays are in the plan. */
-int nested_lay(const struct blueprint *blueprint, int dir, struct plan *plan,
-	       struct vitro_error *err);
+int nested_mounts_plan(const struct sandbox_config *config, int dir, struct plan *plan,
+		       struct vitro_error *err);

@@ -38,7 +38,7 @@ static bool find_manager(char *address, size_t size)
 	       access(address + strlen(prefix), W_OK) == 0;
 }
 
-bool scope_is_on_offer(void)
+bool systemd_scope_is_available(void)
 {
 	char address[PATH_MAX];
 
@@ -81,7 +81,7 @@ static bool await_job(const struct systemd *sd, sd_bus *bus, const char *unit)
 }
 
 static int start_transient_unit(const struct systemd *sd, sd_bus *bus, const char *unit,
-	       const struct scope_members *members)
+				const struct scope_members *members)
 {
 	/* systemd keeps the pids as a set, so one may be named twice. */
 	const int32_t second = members->keeper ? members->keeper : members->init;
@@ -94,7 +94,7 @@ static int start_transient_unit(const struct systemd *sd, sd_bus *bus, const cha
 				      members->init, second, 0);
 }
 
-bool scope_start(const char *unit, const struct scope_members *members)
+bool systemd_scope_start(const char *unit, const struct scope_members *members)
 {
 	char address[PATH_MAX];
 	sd_bus *bus = NULL;

@@ -4,6 +4,6 @@
 #include "proto/launch.h"
 
 /* Returns whether the caller can reach a systemd manager. */
-bool scope_is_on_offer(void);
+bool systemd_scope_is_available(void);
 /* Returns whether the scope was created. */
-bool scope_start(const char *unit, const struct scope_members *members);
+bool systemd_scope_start(const char *unit, const struct scope_members *members);

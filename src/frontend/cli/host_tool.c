@@ -105,7 +105,9 @@ bool host_tool_hint(const struct job *job, const char *program)
 
 	if (!find_on_path(program, tool) || lexical_is_system(tool))
 		return false;
-	say("on this machine it is %s, outside the system directories that a sandbox gets", tool);
+	print_message(
+		"on this machine it is %s, outside the system directories that a sandbox gets",
+		tool);
 	fputs(job->sandbox ? "hint: start the sandbox with" : "hint: add", stderr);
 	write_flags(tool);
 	fputc('\n', stderr);

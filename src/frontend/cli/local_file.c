@@ -107,7 +107,7 @@ static const char *path_for_cp(const struct job *job, const char *word, char buf
 	return buffer;
 }
 
-bool local_file_is_left_out(const struct job *job, const char *word)
+bool local_file_is_missing(const struct job *job, const char *word)
 {
 	const char *chosen = invocation_value(job->call, FLAG_WORKDIR);
 	char workdir[PATH_MAX], wanted[PATH_MAX];

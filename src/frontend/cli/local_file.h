@@ -6,6 +6,6 @@
 /* Whether `word` looks like a path and names a local file outside the system directories. */
 bool local_file_exists(const char *word);
 /* Whether nothing was copied or mounted at the path `word`. Returns false if unsure. */
-bool local_file_is_left_out(const struct job *job, const char *word);
+bool local_file_is_missing(const struct job *job, const char *word);
 /* Prints how to copy the file into the sandbox. */
 void local_file_hint(const struct job *job, const char *word, bool is_program);

@@ -26,7 +26,7 @@ int lookup_sandbox(const struct invocation *call, const char *reference,
 	return code;
 }
 
-int lookup_reachable(const struct invocation *call, const char *reference,
+int lookup_or_attach(const struct invocation *call, const char *reference,
 		     struct vitro_sandbox **sandbox, struct vitro_error *err)
 {
 	const char *engine = invocation_value(call, FLAG_ENGINE);

@@ -10,7 +10,7 @@ typedef int sandbox_action(const struct invocation *call, const struct vitro_san
 int lookup_sandbox(const struct invocation *call, const char *reference,
 		   struct vitro_sandbox **sandbox, struct vitro_error *err);
 /* Like lookup_sandbox(), but falls back to attaching to a container of the --engine engine. */
-int lookup_reachable(const struct invocation *call, const char *reference,
+int lookup_or_attach(const struct invocation *call, const char *reference,
 		     struct vitro_sandbox **sandbox, struct vitro_error *err);
 /* Calls `act` on every operand, reporting failures and continuing. Returns the exit status. */
 int lookup_each(const struct invocation *call, sandbox_action *act, struct vitro_error *err);

@@ -56,7 +56,7 @@ static int run_command_line(const char *const *words)
 	struct invocation call;
 
 	if (!err) {
-		say("out of memory");
+		print_message("out of memory");
 		return STATUS_FAILED;
 	}
 
@@ -93,7 +93,7 @@ int main(int argc, char **argv)
 	}
 
 	if (fflush(stdout) != 0 || ferror(stdout)) {
-		say("cannot write to stdout: %m");
+		print_message("cannot write to stdout: %m");
 		return STATUS_FAILED;
 	}
 	return status;

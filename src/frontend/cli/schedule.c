@@ -18,7 +18,7 @@
 /* Allows time to remove many containers. A second signal exits immediately. */
 enum { CANCEL_TIMEOUT_S = 20 };
 
-struct many {
+struct scheduled_run {
 	const struct invocation *call;
 	struct vitro_schedule *schedule;
 	struct interruption interruption;
@@ -31,15 +31,15 @@ struct many {
 
 static bool on_record(void *context, const char *json, bool is_earlier)
 {
-	struct many *many = context;
+	struct scheduled_run *scheduled = context;
 	bool keep_going;
 
 	if (!is_earlier)
-		progress_show(&many->bar, NULL, 0, 0);
-	keep_going = many->receiver(many->context, json, is_earlier);
+		progress_show(&scheduled->bar, NULL, 0, 0);
+	keep_going = scheduled->receiver(scheduled->context, json, is_earlier);
 	if (fflush(stdout) != 0 || ferror(stdout))
-		many->write_error = errno ? errno : EIO;
-	return keep_going && !many->write_error;
+		scheduled->write_error = errno ? errno : EIO;
+	return keep_going && !scheduled->write_error;
 }
 
 static int configure_schedule(const struct invocation *call, struct vitro_schedule *schedule,
@@ -52,7 +52,7 @@ static int configure_schedule(const struct invocation *call, struct vitro_schedu
 
 	if (jobs && (value_parse_count(jobs, &count, err) < 0 ||
 		     vitro_schedule_set_parallel(schedule, count, err) < 0))
-		return configure_blame(call, FLAG_JOBS, err);
+		return configure_flag_error(call, FLAG_JOBS, err);
 	if (resume && !results)
 		return fail(err, VITRO_E_USAGE, "add --results FILE",
 			    "--resume needs the results file of the earlier run");
@@ -70,37 +70,38 @@ static void raise_nofile_limit(void)
 	}
 }
 
-static int set_up(struct many *many, struct vitro_spec *spec, struct vitro_command *command,
-		  struct vitro_error *err)
+static int set_up(struct scheduled_run *scheduled, struct vitro_spec *spec,
+		  struct vitro_command *command, struct vitro_error *err)
 {
 	int code;
 
-	if (!many->schedule)
+	if (!scheduled->schedule)
 		return fail_memory(err);
-	code = configure_schedule(many->call, many->schedule, err);
+	code = configure_schedule(scheduled->call, scheduled->schedule, err);
 	if (code == 0)
-		code = interruption_begin(&many->interruption, spec, command, &many->pull, err);
+		code = interruption_begin(&scheduled->interruption, spec, command, &scheduled->pull,
+					  err);
 	if (code < 0)
 		return code;
-	signals_set_patience(many->interruption.signals, CANCEL_TIMEOUT_S);
+	signals_set_grace(scheduled->interruption.signals, CANCEL_TIMEOUT_S);
 	raise_nofile_limit();
-	vitro_schedule_set_receiver(many->schedule, on_record, many);
+	vitro_schedule_set_receiver(scheduled->schedule, on_record, scheduled);
 	if (isatty(STDERR_FILENO))
-		vitro_schedule_set_progress(many->schedule, progress_show, &many->bar);
+		vitro_schedule_set_progress(scheduled->schedule, progress_show, &scheduled->bar);
 	return 0;
 }
 
-int many_begin(const struct invocation *call, struct vitro_spec *spec,
-	       struct vitro_command *command, const char *noun, vitro_receiver *receiver,
-	       void *context, struct many **many, struct vitro_error *err)
+int scheduled_run_begin(const struct invocation *call, struct vitro_spec *spec,
+			struct vitro_command *command, const char *noun, vitro_receiver *receiver,
+			void *context, struct scheduled_run **scheduled, struct vitro_error *err)
 {
-	struct many *made = malloc(sizeof(*made));
+	struct scheduled_run *made = malloc(sizeof(*made));
 	int code;
 
-	*many = NULL;
+	*scheduled = NULL;
 	if (!made)
 		return fail_memory(err);
-	*made = (struct many){
+	*made = (struct scheduled_run){
 		.call = call,
 		.schedule = vitro_schedule_new(),
 		.bar.noun = noun,
@@ -109,41 +110,43 @@ int many_begin(const struct invocation *call, struct vitro_spec *spec,
 	};
 	code = set_up(made, spec, command, err);
 	if (code < 0)
-		return many_end(made, code, err);
-	*many = made;
+		return scheduled_run_end(made, code, err);
+	*scheduled = made;
 	return 0;
 }
 
-struct vitro_schedule *many_schedule(const struct many *many)
+struct vitro_schedule *scheduled_run_schedule(const struct scheduled_run *scheduled)
 {
-	return many->schedule;
+	return scheduled->schedule;
 }
 
-static int exit_status_of(const struct many *many, int code, int signal_number, struct vitro_error *err)
+static int exit_status_of(const struct scheduled_run *scheduled, int code, int signal_number,
+			  struct vitro_error *err)
 {
-	const char *results = invocation_value(many->call, FLAG_RESULTS);
+	const char *results = invocation_value(scheduled->call, FLAG_RESULTS);
 
 	/* The signal also stops a pull or an engine's client, which shows as an error. */
 	if (code != 0 && signal_number) {
-		say("interrupted: the %s that were under way have no result", many->bar.noun);
+		print_message("interrupted: the %s that were under way have no result",
+			      scheduled->bar.noun);
 		if (results)
-			say_hint("add --resume to continue with %s", results);
+			print_hint("add --resume to continue with %s", results);
 		return 128 + signal_number;
 	}
-	if (code >= 0 && many->write_error) {
-		errno = many->write_error;
+	if (code >= 0 && scheduled->write_error) {
+		errno = scheduled->write_error;
 		clearerr(stdout);
 		return report_streamed(fail_errno(err, "cannot write to stdout"));
 	}
 	return code > 0 ? STATUS_FAILED : code;
 }
 
-int many_end(struct many *many, int code, struct vitro_error *err)
+int scheduled_run_end(struct scheduled_run *scheduled, int code, struct vitro_error *err)
 {
-	if (!many)
+	if (!scheduled)
 		return code;
-	code = exit_status_of(many, code, interruption_end(&many->interruption), err);
-	vitro_schedule_free(many->schedule);
-	free(many);
+	code = exit_status_of(scheduled, code, interruption_end(&scheduled->interruption), err);
+	vitro_schedule_free(scheduled->schedule);
+	free(scheduled);
 	return code;
 }

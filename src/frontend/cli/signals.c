@@ -17,8 +17,8 @@ enum { GRACE_S = 2 };
 static const int forwarded[] = { SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGUSR1, SIGUSR2 };
 /* The other signals that would stop or kill vitro and leave the terminal in raw mode. */
 static const int restore_terminal_on[] = { SIGTSTP, SIGVTALRM, SIGPROF, SIGXCPU, SIGXFSZ,
-				  SIGPIPE, SIGIO,     SIGPWR,  SIGABRT, SIGSEGV,
-				  SIGBUS,  SIGFPE,    SIGILL,  SIGTRAP, SIGSYS };
+					   SIGPIPE, SIGIO,     SIGPWR,	SIGABRT, SIGSEGV,
+					   SIGBUS,  SIGFPE,    SIGILL,	SIGTRAP, SIGSYS };
 
 struct signals {
 	enum terminal_use use;
@@ -28,7 +28,7 @@ struct signals {
 
 	const struct vitro_process *process;
 	struct terminal terminal;
-	sigset_t pending;	      /* to forward once there is a process */
+	sigset_t pending;     /* to forward once there is a process */
 	int64_t repeat_by_ms; /* another INT before this time cancels */
 	bool alarm_is_set;    /* SIGALRM means that the grace period is over */
 	int cause;	      /* the signal behind the alarm or the cancel */
@@ -229,7 +229,7 @@ void signals_attach(struct signals *signals, const struct vitro_process *process
 	sigprocmask(SIG_UNBLOCK, &signals->watched, NULL);
 }
 
-void signals_set_patience(struct signals *signals, unsigned seconds)
+void signals_set_grace(struct signals *signals, unsigned seconds)
 {
 	signals->grace_s = seconds;
 }

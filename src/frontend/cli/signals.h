@@ -21,7 +21,7 @@ int signals_start(enum terminal_use use, const struct vitro_cancel *cancel,
 /* `process` must live until signals_stop(). */
 void signals_attach(struct signals *signals, const struct vitro_process *process);
 /* Sets how long a cancel may take before the signal terminates vitro anyway. */
-void signals_set_patience(struct signals *signals, unsigned seconds);
+void signals_set_grace(struct signals *signals, unsigned seconds);
 bool signals_have_cancelled(const struct signals *signals);
 /* Restores the terminal and the signals. Returns the signal that led to a cancel, or 0. */
 int signals_stop(struct signals *signals);

@@ -8,7 +8,7 @@
 
 static const char digits[] = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
 
-json_t *string_in_base64(const char *bytes, size_t size)
+json_t *base64_to_json_string(const char *bytes, size_t size)
 {
 	char *text = malloc(size / 3 * 4 + 4);
 	size_t count = 0;
@@ -31,7 +31,7 @@ json_t *string_in_base64(const char *bytes, size_t size)
 	return string;
 }
 
-ssize_t bytes_of_base64(const char *text, size_t size, char *bytes)
+ssize_t base64_decode_text(const char *text, size_t size, char *bytes)
 {
 	bool is_padded = false;
 	uint32_t held = 0, bits = 0;

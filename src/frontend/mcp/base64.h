@@ -4,6 +4,6 @@
 #include <jansson.h>
 #include <sys/types.h>
 
-json_t *string_in_base64(const char *bytes, size_t size);
+json_t *base64_to_json_string(const char *bytes, size_t size);
 /* White space is skipped. `bytes` needs room for `size`. Returns the count, or -1 if invalid. */
-ssize_t bytes_of_base64(const char *text, size_t size, char *bytes);
+ssize_t base64_decode_text(const char *text, size_t size, char *bytes);

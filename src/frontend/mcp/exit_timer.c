@@ -11,10 +11,10 @@ enum { EXIT_TIMEOUT_SECONDS = 5 };
 
 static void *timer_thread(void *context)
 {
-	struct backstop *backstop = context;
+	struct exit_timer *timer = context;
 	struct pollfd watched[] = { { .fd = STDIN_FILENO, .events = POLLRDHUP },
-				    { .fd = backstop->signals, .events = POLLIN },
-				    { .fd = backstop->armed, .events = POLLIN } };
+				    { .fd = timer->signals, .events = POLLIN },
+				    { .fd = timer->armed, .events = POLLIN } };
 	struct signalfd_siginfo info;
 	struct timespec deadline;
 
@@ -22,38 +22,38 @@ static void *timer_thread(void *context)
 		return NULL;
 	clock_gettime(CLOCK_MONOTONIC, &deadline);
 	deadline.tv_sec += EXIT_TIMEOUT_SECONDS;
-	if (TEMP_FAILURE_RETRY(sem_clockwait(&backstop->released, CLOCK_MONOTONIC, &deadline)) == 0)
+	if (TEMP_FAILURE_RETRY(sem_clockwait(&timer->released, CLOCK_MONOTONIC, &deadline)) == 0)
 		return NULL;
-	if (read(backstop->signals, &info, sizeof(info)) == sizeof(info))
+	if (read(timer->signals, &info, sizeof(info)) == sizeof(info))
 		_exit(128 + (int)info.ssi_signo);
 	_exit(0);
 }
 
-int backstop_start(struct backstop *backstop, int signals)
+int exit_timer_start(struct exit_timer *timer, int signals)
 {
-	*backstop = (struct backstop){ .signals = signals, .armed = eventfd(0, EFD_CLOEXEC) };
-	if (backstop->armed < 0)
+	*timer = (struct exit_timer){ .signals = signals, .armed = eventfd(0, EFD_CLOEXEC) };
+	if (timer->armed < 0)
 		return -1;
-	sem_init(&backstop->released, 0, 0);
+	sem_init(&timer->released, 0, 0);
 
-	const int error = pthread_create(&backstop->thread, NULL, timer_thread, backstop);
+	const int error = pthread_create(&timer->thread, NULL, timer_thread, timer);
 
 	if (error == 0)
 		return 0;
-	close(backstop->armed);
+	close(timer->armed);
 	errno = error;
 	return -1;
 }
 
-void backstop_arm(struct backstop *backstop)
+void exit_timer_arm(struct exit_timer *timer)
 {
-	eventfd_write(backstop->armed, 1);
+	eventfd_write(timer->armed, 1);
 }
 
-void backstop_release(struct backstop *backstop)
+void exit_timer_stop(struct exit_timer *timer)
 {
-	sem_post(&backstop->released);
-	pthread_join(backstop->thread, NULL);
-	sem_destroy(&backstop->released);
-	close(backstop->armed);
+	sem_post(&timer->released);
+	pthread_join(timer->thread, NULL);
+	sem_destroy(&timer->released);
+	close(timer->armed);
 }

@@ -8,7 +8,7 @@
 #include <pthread.h>
 #include <semaphore.h>
 
-struct backstop {
+struct exit_timer {
 	int signals;
 	int armed; /* an eventfd */
 	sem_t released;
@@ -16,7 +16,7 @@ struct backstop {
 };
 
 /* A signal or a hang-up of stdin arms the timer. Returns -1 and sets errno on failure. */
-int backstop_start(struct backstop *backstop, int signals);
-void backstop_arm(struct backstop *backstop);
+int exit_timer_start(struct exit_timer *timer, int signals);
+void exit_timer_arm(struct exit_timer *timer);
 /* Must be called only after the timer has been armed. */
-void backstop_release(struct backstop *backstop);
+void exit_timer_stop(struct exit_timer *timer);

@@ -12,8 +12,8 @@
 #include <vitro.h>
 
 /* The operator's settings. A tool call can only choose the program and shorten its timeout. */
-struct mcp_ceiling {
-	struct vitro_spec *spec;	     /* the server marks it as tied and sets its progress callback */
+struct mcp_config {
+	struct vitro_spec *spec; /* the server marks it as tied and sets its progress callback */
 	const struct vitro_command *command; /* with no argv */
 	uint64_t timeout_ms;		     /* 0 for no limit */
 	uint64_t max_output;
@@ -21,4 +21,4 @@ struct mcp_ceiling {
 };
 
 /* Serves until the input ends, and returns 0, or until a signal comes, and returns its number. */
-int mcp_serve(struct mcp_ceiling *ceiling, struct vitro_error *err);
+int mcp_serve(struct mcp_config *config, struct vitro_error *err);

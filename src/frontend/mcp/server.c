@@ -31,7 +31,8 @@ static int watch_signals(void)
 	for (size_t i = 0; i < ARRAY_SIZE(termination_signals); i++) {
 		struct sigaction inherited;
 
-		if (sigaction(termination_signals[i], NULL, &inherited) == 0 && inherited.sa_handler != SIG_IGN)
+		if (sigaction(termination_signals[i], NULL, &inherited) == 0 &&
+		    inherited.sa_handler != SIG_IGN)
 			sigaddset(&watched, termination_signals[i]);
 	}
 	blocked = watched;
@@ -49,28 +50,28 @@ static int handle_lines(struct session *session, struct lines *lines, struct vit
 
 	while ((status = lines_next(lines, &line, &size)) != LINE_NONE) {
 		if (status == LINE_WHOLE)
-			session_take_line(session, line, size);
+			session_handle_line(session, line, size);
 		else
 			session_refuse_long_line(session);
-		if (session->bad_lines > MOST_BAD_LINES || session->blank_lines > MOST_BLANK_LINES)
+		if (session->bad_lines > MAX_BAD_LINES || session->blank_lines > MAX_BLANK_LINES)
 			return fail(err, VITRO_E_BAD_INPUT, hint,
 				    "stopped reading stdin: %zu lines in a row are not messages",
 				    session->bad_lines + session->blank_lines);
 	}
-	if (lines->skipped > LONGEST_SKIPPED_LINE)
+	if (lines->skipped > MAX_SKIPPED_LINE_BYTES)
 		return fail(err, VITRO_E_TOO_LARGE, hint,
 			    "stopped reading stdin: a line has no end in its first %d MiB",
-			    LONGEST_SKIPPED_LINE / MIB);
+			    MAX_SKIPPED_LINE_BYTES / MIB);
 	return 0;
 }
 
 /* A signal is left unread, so that every thread that is writing sees it too. */
 static int read_requests(struct session *session, struct lines *lines, struct vitro_error *err)
 {
-	while (!lines->has_ended && !session->outlet.error) {
+	while (!lines->has_ended && !session->writer.error) {
 		struct pollfd watched[] = { { .fd = STDIN_FILENO, .events = POLLIN },
-					    { .fd = session->outlet.signals, .events = POLLIN },
-					    { .fd = session->outlet.fd } };
+					    { .fd = session->writer.signals, .events = POLLIN },
+					    { .fd = session->writer.fd } };
 
 		if (TEMP_FAILURE_RETRY(poll(watched, 3, -1)) < 0)
 			return fail(err, VITRO_E_IO, NULL, "cannot wait for the client: %m");
@@ -96,56 +97,56 @@ static bool allow_pull(void *context, const char *activity, uint64_t done, uint6
 	return !session->is_ending;
 }
 
-static int final_status(const struct outlet *outlet, struct vitro_error *err)
+static int final_status(const struct rpc_writer *writer, struct vitro_error *err)
 {
 	struct signalfd_siginfo info;
 
-	if (read(outlet->signals, &info, sizeof(info)) == sizeof(info))
+	if (read(writer->signals, &info, sizeof(info)) == sizeof(info))
 		return (int)info.ssi_signo;
-	errno = outlet->error;
+	errno = writer->error;
 	if (errno == 0 || errno == EPIPE || errno == ECONNRESET)
 		return 0;
 	return fail(err, VITRO_E_IO, NULL, "cannot write to stdout: %m");
 }
 
-int mcp_serve(struct mcp_ceiling *ceiling, struct vitro_error *err)
+int mcp_serve(struct mcp_config *config, struct vitro_error *err)
 {
 	struct session session = {
-		.ceiling = ceiling,
-		.outlet = { .fd = STDOUT_FILENO,
+		.config = config,
+		.writer = { .fd = STDOUT_FILENO,
 			    .signals = watch_signals(),
 			    .lock = PTHREAD_MUTEX_INITIALIZER },
-		.crew = CREW_INIT,
-		.roster = ROSTER_INIT,
+		.workers = RPC_WORKERS_INIT,
+		.sandboxes = SANDBOX_TABLE_INIT,
 	};
 	struct lines lines = { 0 };
-	struct backstop backstop;
+	struct exit_timer timer;
 
-	if (session.outlet.signals < 0)
+	if (session.writer.signals < 0)
 		return fail(err, VITRO_E_IO, NULL, "cannot watch for signals: %m");
-	if (backstop_start(&backstop, session.outlet.signals) < 0) {
+	if (exit_timer_start(&timer, session.writer.signals) < 0) {
 		fail(err, VITRO_E_IO, NULL, "cannot start a thread: %m");
-		close(session.outlet.signals);
+		close(session.writer.signals);
 		return VITRO_E_IO;
 	}
-	vitro_spec_set_tied(ceiling->spec, true);
-	vitro_spec_set_progress(ceiling->spec, allow_pull, &session);
+	vitro_spec_set_tied(config->spec, true);
+	vitro_spec_set_progress(config->spec, allow_pull, &session);
 
-	int status = vitro_pool_new(ceiling->spec, ceiling->command, SPARE_COUNT, &ceiling->pool, err);
+	int status = vitro_pool_new(config->spec, config->command, SPARE_COUNT, &config->pool, err);
 
 	if (status == 0)
 		status = read_requests(&session, &lines, err);
-	backstop_arm(&backstop);
-	crew_dismiss(&session.crew, lines.has_ended ? GRACE_SECONDS : 0);
+	exit_timer_arm(&timer);
+	rpc_workers_shut_down(&session.workers, lines.has_ended ? GRACE_SECONDS : 0);
 	session.is_ending = true;
-	crew_join(&session.crew);
-	vitro_pool_free(ceiling->pool);
-	backstop_release(&backstop);
-	vitro_spec_set_progress(ceiling->spec, NULL, NULL);
-	roster_release(&session.roster);
+	rpc_workers_join(&session.workers);
+	vitro_pool_free(config->pool);
+	exit_timer_stop(&timer);
+	vitro_spec_set_progress(config->spec, NULL, NULL);
+	sandbox_table_release(&session.sandboxes);
 	lines_release(&lines);
 	if (status == 0)
-		status = final_status(&session.outlet, err);
-	close(session.outlet.signals);
+		status = final_status(&session.writer, err);
+	close(session.writer.signals);
 	return status;
 }

@@ -152,10 +152,11 @@ static int skip_device(struct tar_reader *reader, mode_t mode, struct record *re
 		return 0;
 	record->type = 0;
 	return reader->devices.count < MAX_DEVICES ? strlist_add(&reader->devices, record->path)
-						    : 0;
+						   : 0;
 }
 
-static int entry_to_record(struct tar_reader *reader, struct archive_entry *entry, struct record *record)
+static int entry_to_record(struct tar_reader *reader, struct archive_entry *entry,
+			   struct record *record)
 {
 	const struct libarchive *lib = &reader->lib;
 	const char *path = lib->archive_entry_pathname(entry);
@@ -247,7 +248,7 @@ static int drain_padding(struct tar_reader *reader)
 		total += (size_t)size;
 		for (ssize_t i = 0; is_compressed && i < size; i++)
 			compressed += ((const char *)bytes)[i] != 0;
-		if (total > TAR_MOST_PADDING || compressed > MAX_COMPRESSED_PADDING)
+		if (total > TAR_MAX_PADDING || compressed > MAX_COMPRESSED_PADDING)
 			return error_set(reader->err, VITRO_E_BAD_INPUT,
 					 "%s is not a tar archive: too much data follows the "
 					 "end-of-archive marker",

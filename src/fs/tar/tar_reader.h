@@ -9,7 +9,7 @@
 #include "fs/transfer/record.h"
 
 /* Writers pad an archive to a whole number of blocks. This limit stops endless input. */
-#define TAR_MOST_PADDING (64U << 20)
+#define TAR_MAX_PADDING (64U << 20)
 
 struct tar_read_options {
 	const char *label; /* what messages call the archive */

@@ -148,7 +148,8 @@ static int add(struct sink *sink, const struct record *record, struct vitro_erro
 	if (!*record->path && !writer->options.name && record->type != RECORD_OPAQUE)
 		return record->type == RECORD_DIRECTORY
 			       ? 0
-			       : error_set(err, VITRO_E_BAD_INPUT, "cannot add a file without a name to a tar archive");
+			       : error_set(err, VITRO_E_BAD_INPUT,
+					   "cannot add a file without a name to a tar archive");
 	writer->file_size = record->type == RECORD_FILE ? record->size : 0;
 	writer->file_end = 0;
 	if (record_to_entry(writer, record) < 0)

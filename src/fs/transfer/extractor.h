@@ -8,34 +8,34 @@
 
 #include "fs/transfer/record.h"
 
-#define PLACER_MAX_ENTRIES 10000000U
+#define EXTRACTOR_MAX_ENTRIES 10000000U
 /* Directories get their modes and times last, so their paths are held until then. */
-#define PLACER_MAX_DIRECTORY_BYTES (256U << 20)
+#define EXTRACTOR_MAX_DIRECTORY_BYTES (256U << 20)
 
-enum place_policy {
+enum extract_policy {
 	/*
 	 * The caller owns everything, and the umask applies. Nothing is setuid or setgid, FIFOs are
 	 * skipped, no symbolic link is followed, and a hard link can point only to a file from the
 	 * same transfer.
 	 */
-	PLACE_ON_HOST,
+	EXTRACT_ON_HOST,
 	/*
 	 * `uid` and `gid` own everything that is new, and nothing is setuid or setgid. A symbolic
 	 * link to a directory is followed, inside `root`. The umask applies.
 	 */
-	PLACE_IN_SANDBOX,
+	EXTRACT_IN_SANDBOX,
 	/*
 	 * These two preserve owners and all mode bits, and let any entry replace any other. A
 	 * symbolic link among an entry's parents is resolved as if the top directory were "/".
 	 * Where an id is not mapped, the caller remains the owner and the setuid and setgid bits
 	 * are cleared.
 	 */
-	PLACE_LAYER,  /* whiteouts are stored in the format of overlayfs with userxattr */
-	PLACE_MERGED, /* whiteouts remove what they name */
+	EXTRACT_LAYER,	/* whiteouts are stored in the format of overlayfs with userxattr */
+	EXTRACT_MERGED, /* whiteouts remove what they name */
 };
 
-struct placer_options {
-	enum place_policy policy;
+struct extractor_options {
+	enum extract_policy policy;
 	/*
 	 * The top is `name` in `dir`, or `dir` itself if `name` is NULL. All of these are borrowed.
 	 */
@@ -46,7 +46,7 @@ struct placer_options {
 
 	/* Exceeding these limits fails with VITRO_E_TOO_LARGE. */
 	uint64_t max_bytes;	    /* bytes of file data; 0 means no limit */
-	uint64_t max_entries;	    /* 0 is PLACER_MAX_ENTRIES */
+	uint64_t max_entries;	    /* 0 is EXTRACTOR_MAX_ENTRIES */
 	const char *max_bytes_name; /* for the message, such as "the disk limit"; may be NULL */
 
 	/*
@@ -58,4 +58,5 @@ struct placer_options {
 	gid_t gid;
 };
 
-int placer_new(const struct placer_options *options, struct sink **sink, struct vitro_error *err);
+int extractor_new(const struct extractor_options *options, struct sink **sink,
+		  struct vitro_error *err);

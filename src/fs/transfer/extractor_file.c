@@ -7,11 +7,12 @@
 
 #define NEW_FILE (O_WRONLY | O_CREAT | O_EXCL | O_NOFOLLOW | O_CLOEXEC)
 
-static int check_size_limit(const struct placer *placer, uint64_t size, struct vitro_error *err)
+static int check_size_limit(const struct extractor *extractor, uint64_t size,
+			    struct vitro_error *err)
 {
-	const struct placer_options *options = &placer->options;
+	const struct extractor_options *options = &extractor->options;
 
-	if (options->max_bytes == 0 || size <= options->max_bytes - placer->bytes)
+	if (options->max_bytes == 0 || size <= options->max_bytes - extractor->bytes)
 		return 0;
 	return error_set(err, VITRO_E_TOO_LARGE,
 			 "the files for %s are larger than %s (%" PRIu64 " bytes)", options->label,
@@ -19,127 +20,132 @@ static int check_size_limit(const struct placer *placer, uint64_t size, struct v
 			 options->max_bytes);
 }
 
-static int create_file(struct placer *placer)
+static int create_file(struct extractor *extractor)
 {
-	placer->file_end = 0;
-	if (!placer_is_exact(placer))
-		return pending_file_open(&placer->file, placer->dir,
-					 placer->attributes.mode & 0777);
-	placer->file.fd = openat(placer->dir, placer->name, NEW_FILE, 0600);
-	if (placer->file.fd < 0 && errno == EEXIST && remove_tree(placer->dir, placer->name) == 0)
-		placer->file.fd = openat(placer->dir, placer->name, NEW_FILE, 0600);
-	return placer->file.fd < 0 ? -1 : 0;
+	extractor->file_end = 0;
+	if (!extractor_is_exact(extractor))
+		return pending_file_open(&extractor->file, extractor->dir,
+					 extractor->attributes.mode & 0777);
+	extractor->file.fd = openat(extractor->dir, extractor->name, NEW_FILE, 0600);
+	if (extractor->file.fd < 0 && errno == EEXIST &&
+	    remove_tree(extractor->dir, extractor->name) == 0)
+		extractor->file.fd = openat(extractor->dir, extractor->name, NEW_FILE, 0600);
+	return extractor->file.fd < 0 ? -1 : 0;
 }
 
-int placer_begin_file(struct placer *placer, const struct record *record, struct vitro_error *err)
+int extractor_begin_file(struct extractor *extractor, const struct record *record,
+			 struct vitro_error *err)
 {
 	struct stat st;
 
-	TRY(check_size_limit(placer, record_data_size(record), err));
-	if (create_file(placer) < 0)
-		return placer_fail(placer, err);
-	if (placer->options.policy == PLACE_ON_HOST && record->linked &&
-	    (fstat(placer->file.fd, &st) < 0 || inode_table_add(&placer->linkable, &st, "") < 0))
-		return placer_fail(placer, err);
+	TRY(check_size_limit(extractor, record_data_size(record), err));
+	if (create_file(extractor) < 0)
+		return extractor_fail(extractor, err);
+	if (extractor->options.policy == EXTRACT_ON_HOST && record->linked &&
+	    (fstat(extractor->file.fd, &st) < 0 ||
+	     inode_table_add(&extractor->linkable, &st, "") < 0))
+		return extractor_fail(extractor, err);
 	return 0;
 }
 
-static void count_data(struct placer *placer, uint64_t offset, size_t size)
+static void count_data(struct extractor *extractor, uint64_t offset, size_t size)
 {
-	placer->bytes += size;
-	placer->file_end = offset + size;
+	extractor->bytes += size;
+	extractor->file_end = offset + size;
 }
 
-int placer_write(struct sink *sink, uint64_t offset, const void *bytes, size_t size,
-		 struct vitro_error *err)
+int extractor_write(struct sink *sink, uint64_t offset, const void *bytes, size_t size,
+		    struct vitro_error *err)
 {
-	struct placer *placer = (struct placer *)sink;
+	struct extractor *extractor = (struct extractor *)sink;
 
-	TRY(check_size_limit(placer, size, err));
+	TRY(check_size_limit(extractor, size, err));
 	for (size_t done = 0; done < size;) {
-		ssize_t written = pwrite(placer->file.fd, (const char *)bytes + done, size - done,
-					 (off_t)(offset + done));
+		ssize_t written = pwrite(extractor->file.fd, (const char *)bytes + done,
+					 size - done, (off_t)(offset + done));
 
 		if (written >= 0)
 			done += (size_t)written;
 		else if (errno != EINTR)
-			return placer_fail(placer, err);
+			return extractor_fail(extractor, err);
 	}
-	count_data(placer, offset, size);
+	count_data(extractor, offset, size);
 	return 0;
 }
 
-ssize_t placer_move(struct sink *sink, const struct extent *extent, struct vitro_error *err)
+ssize_t extractor_move(struct sink *sink, const struct extent *extent, struct vitro_error *err)
 {
-	struct placer *placer = (struct placer *)sink;
+	struct extractor *extractor = (struct extractor *)sink;
 	off_t from = (off_t)extent->offset;
 	off_t to = from;
 	ssize_t moved;
 
-	TRY(check_size_limit(placer, extent->size, err));
+	TRY(check_size_limit(extractor, extent->size, err));
 	if (extent->is_pipe)
-		moved = splice(extent->fd, NULL, placer->file.fd, &to, extent->size,
+		moved = splice(extent->fd, NULL, extractor->file.fd, &to, extent->size,
 			       SPLICE_F_NONBLOCK);
 	else
-		moved = copy_file_range(extent->fd, &from, placer->file.fd, &to, extent->size, 0);
+		moved = copy_file_range(extent->fd, &from, extractor->file.fd, &to, extent->size,
+					0);
 	/* Fall back to read() and write(), which either work or show which side failed. */
 	if (moved <= 0)
 		return 0;
-	count_data(placer, extent->offset, (size_t)moved);
+	count_data(extractor, extent->offset, (size_t)moved);
 	return moved;
 }
 
-static int complete_file(struct placer *placer, uint64_t size)
+static int complete_file(struct extractor *extractor, uint64_t size)
 {
-	const struct attributes *attributes = &placer->attributes;
-	struct pending_file *file = &placer->file;
+	const struct attributes *attributes = &extractor->attributes;
+	struct pending_file *file = &extractor->file;
 	int is_taken;
 
-	if (size != placer->file_end)
+	if (size != extractor->file_end)
 		TRY(ftruncate(file->fd, (off_t)size));
-	if (placer_is_exact(placer)) {
+	if (extractor_is_exact(extractor)) {
 		TRY(set_attributes(file->fd, attributes));
 		return close(take_fd(&file->fd));
 	}
 	TRY(set_owner(file->fd, "", attributes->uid, attributes->gid));
 	TRY(set_mtime(file->fd, "", attributes->mtime));
-	is_taken = pending_file_publish(file, placer->name, false);
+	is_taken = pending_file_publish(file, extractor->name, false);
 	if (is_taken <= 0)
 		return is_taken;
-	TRY(placer_check_replaceable(placer));
-	return pending_file_publish(file, placer->name, true);
+	TRY(extractor_check_replaceable(extractor));
+	return pending_file_publish(file, extractor->name, true);
 }
 
-int placer_end_file(struct sink *sink, uint64_t size, struct vitro_error *err)
+int extractor_end_file(struct sink *sink, uint64_t size, struct vitro_error *err)
 {
-	struct placer *placer = (struct placer *)sink;
+	struct extractor *extractor = (struct extractor *)sink;
 
-	return complete_file(placer, size) < 0 ? placer_fail(placer, err) : 0;
+	return complete_file(extractor, size) < 0 ? extractor_fail(extractor, err) : 0;
 }
 
-int placer_copy_file(struct placer *placer, int dir, const char *name, struct vitro_error *err)
+int extractor_copy_file(struct extractor *extractor, int dir, const char *name,
+			struct vitro_error *err)
 {
 	AUTO_CLOSE int fd = openat(dir, name, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
 	char bytes[16384];
 	struct stat st;
 	ssize_t got = 0;
 
-	if (fd < 0 || fstat(fd, &st) < 0 || create_file(placer) < 0)
-		return placer_fail(placer, err);
+	if (fd < 0 || fstat(fd, &st) < 0 || create_file(extractor) < 0)
+		return extractor_fail(extractor, err);
 	for (off_t at = 0; at < st.st_size; at += got) {
 		got = TEMP_FAILURE_RETRY(pread(fd, bytes, sizeof(bytes), at));
 		if (got < 0)
-			return placer_fail(placer, err);
+			return extractor_fail(extractor, err);
 		if (got == 0)
 			break;
-		TRY(placer_write(&placer->sink, (uint64_t)at, bytes, (size_t)got, err));
+		TRY(extractor_write(&extractor->sink, (uint64_t)at, bytes, (size_t)got, err));
 	}
-	return placer_end_file(&placer->sink, placer->file_end, err);
+	return extractor_end_file(&extractor->sink, extractor->file_end, err);
 }
 
-void placer_drop_file(struct placer *placer)
+void extractor_drop_file(struct extractor *extractor)
 {
-	if (placer_is_exact(placer) && placer->file.fd >= 0)
-		unlinkat(placer->dir, placer->name, 0);
-	pending_file_release(&placer->file);
+	if (extractor_is_exact(extractor) && extractor->file.fd >= 0)
+		unlinkat(extractor->dir, extractor->name, 0);
+	pending_file_release(&extractor->file);
 }

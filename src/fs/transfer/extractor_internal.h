@@ -9,9 +9,9 @@
 
 struct pending_directory;
 
-struct placer {
+struct extractor {
 	struct sink sink;
-	struct placer_options options;
+	struct extractor_options options;
 	int own_top; /* opened for `options.dir`, or -1 */
 	struct cursor_rules rules;
 	struct cursor cursor;
@@ -37,37 +37,40 @@ struct placer {
 	uint64_t file_end;
 };
 
-static inline bool placer_is_exact(const struct placer *placer)
+static inline bool extractor_is_exact(const struct extractor *extractor)
 {
-	return placer->options.policy == PLACE_LAYER || placer->options.policy == PLACE_MERGED;
+	return extractor->options.policy == EXTRACT_LAYER ||
+	       extractor->options.policy == EXTRACT_MERGED;
 }
 
 /* extractor.c */
 
 /* Opens the parent of `path` and sets `name` to the last component, which is "." for the top. */
-int placer_seek_parent(struct cursor *cursor, const char *path, bool make, const char **name);
+int extractor_seek_parent(struct cursor *cursor, const char *path, bool make, const char **name);
 /* Reports errno for the entry. */
-int placer_fail(const struct placer *placer, struct vitro_error *err);
+int extractor_fail(const struct extractor *extractor, struct vitro_error *err);
 /* Fails if the entry's name is taken by a directory or a device, which may not be replaced. */
-int placer_check_replaceable(const struct placer *placer);
+int extractor_check_replaceable(const struct extractor *extractor);
 
 /* extractor_file.c */
 
-int placer_begin_file(struct placer *placer, const struct record *record, struct vitro_error *err);
-int placer_write(struct sink *sink, uint64_t offset, const void *bytes, size_t size,
-		 struct vitro_error *err);
-ssize_t placer_move(struct sink *sink, const struct extent *extent, struct vitro_error *err);
-int placer_end_file(struct sink *sink, uint64_t size, struct vitro_error *err);
+int extractor_begin_file(struct extractor *extractor, const struct record *record,
+			 struct vitro_error *err);
+int extractor_write(struct sink *sink, uint64_t offset, const void *bytes, size_t size,
+		    struct vitro_error *err);
+ssize_t extractor_move(struct sink *sink, const struct extent *extent, struct vitro_error *err);
+int extractor_end_file(struct sink *sink, uint64_t size, struct vitro_error *err);
 /* Makes the entry a copy of the file `name` in `dir`. */
-int placer_copy_file(struct placer *placer, int dir, const char *name, struct vitro_error *err);
+int extractor_copy_file(struct extractor *extractor, int dir, const char *name,
+			struct vitro_error *err);
 /* Removes an incomplete file. */
-void placer_drop_file(struct placer *placer);
+void extractor_drop_file(struct extractor *extractor);
 
 /* extractor_directory.c */
 
-int placer_add_directory(struct placer *placer, struct vitro_error *err);
-int placer_add_opaque(struct placer *placer);
-int placer_add_whiteout(const struct placer *placer);
+int extractor_add_directory(struct extractor *extractor, struct vitro_error *err);
+int extractor_add_opaque(struct extractor *extractor);
+int extractor_add_whiteout(const struct extractor *extractor);
 /* Gives the directories their modes and times, now that nothing more is written to them. */
-int placer_settle_directories(struct sink *sink, struct vitro_error *err);
-void placer_drop_directories(struct placer *placer);
+int extractor_finish_directories(struct sink *sink, struct vitro_error *err);
+void extractor_drop_directories(struct extractor *extractor);

@@ -53,14 +53,15 @@ static int unreadable(const struct sender *sender, const struct walk_entry *entr
 		return 0;
 	if (!*entry->path || errno != EACCES || !options->skip_forbidden)
 		return cannot_read(sender, entry->path, err);
-	if (!options->insists_on_own || !is_owned_by_us(entry))
+	if (!options->fails_on_own || !is_owned_by_us(entry))
 		return 0;
 	errno = EACCES;
 	return with_hint(cannot_read(sender, entry->path, err), err,
 			 "make it readable with chmod, or remove it");
 }
 
-static struct record record_from_stat(enum record_type type, const char *path, const struct stat *st)
+static struct record record_from_stat(enum record_type type, const char *path,
+				      const struct stat *st)
 {
 	return (struct record){
 		.type = type,
@@ -384,7 +385,8 @@ static int send_top(struct sender *sender, int dir, const char *name, struct vit
 		return unreadable(sender, &top, err);
 	mode = top.st.st_mode;
 	if (!S_ISREG(mode) && !S_ISDIR(mode) && !S_ISLNK(mode))
-		return error_set(err, VITRO_E_BAD_INPUT, "%s is not a file, a directory or a symbolic link",
+		return error_set(err, VITRO_E_BAD_INPUT,
+				 "%s is not a file, a directory or a symbolic link",
 				 sender->options->label);
 	if (S_ISDIR(mode) && walk_start(&walk, fd, ".") < 0)
 		return unreadable(sender, &top, err);

@@ -17,7 +17,7 @@ struct sender_options {
 	const char *label;   /* what messages call the top */
 	bool layer;	     /* an overlay's whiteouts and opaque directories become records */
 	bool skip_forbidden; /* skip entries that we lack permission to read */
-	bool insists_on_own; /* but still fail on those that this process's user owns */
+	bool fails_on_own;   /* but still fail on those that this process's user owns */
 	/* An optional filter, called for every entry below the top. */
 	enum sender_choice (*choose)(void *context, const struct walk_entry *entry);
 	void *context;

@@ -8,7 +8,7 @@
 #include "fs/transfer/record.h"
 
 /* How long the stream may be idle, if a `peer` is given. */
-#define STREAM_PATIENCE_MS 300000
+#define STREAM_TIMEOUT_MS 300000
 
 /*
  * `peer` is -1, or a socket that becomes readable when the other side is done. Given that and a

@@ -45,7 +45,7 @@ int stream_wait(int pipe, int peer, short events)
 {
 	struct pollfd watches[] = { { .fd = pipe, .events = events },
 				    { .fd = peer, .events = POLLIN } };
-	long ready = TEMP_FAILURE_RETRY(poll(watches, 2, peer < 0 ? -1 : STREAM_PATIENCE_MS));
+	long ready = TEMP_FAILURE_RETRY(poll(watches, 2, peer < 0 ? -1 : STREAM_TIMEOUT_MS));
 
 	if (ready == 0)
 		errno = ETIMEDOUT;

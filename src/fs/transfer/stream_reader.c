@@ -120,7 +120,7 @@ static void record_release(struct record *record)
 }
 
 static int forward_record(struct stream_reader *reader, const struct frame *frame,
-		       struct vitro_error *err)
+			  struct vitro_error *err)
 {
 	AUTO(record_release) struct record record = { 0 };
 

@@ -6,9 +6,11 @@
 int tree_copy(int from_dir, int to_dir, struct vitro_error *err)
 {
 	const struct sender_options from = { .label = "/", .layer = true, .skip_forbidden = true };
-	const struct placer_options to = { .policy = PLACE_MERGED, .dir = to_dir, .label = "/" };
-	AUTO_SINK struct sink *placer = NULL;
+	const struct extractor_options to = { .policy = EXTRACT_MERGED,
+					      .dir = to_dir,
+					      .label = "/" };
+	AUTO_SINK struct sink *extractor = NULL;
 
-	TRY(placer_new(&to, &placer, err));
-	return sender_run(from_dir, ".", &from, placer, err);
+	TRY(extractor_new(&to, &extractor, err));
+	return sender_run(from_dir, ".", &from, extractor, err);
 }

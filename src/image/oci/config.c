@@ -190,39 +190,41 @@ int config_set_environment(json_t *config, const struct strlist *env, const char
 	return 0;
 }
 
-static int override_environment(json_t *config, const struct image_design *design,
-			      struct vitro_error *err)
+static int override_environment(json_t *config, const struct image_overrides *overrides,
+				struct vitro_error *err)
 {
 	AUTO_STRLIST struct strlist env = { 0 };
 	const char *path;
 
 	TRY(read_env(json_object_get(config, "config"), &env, err));
 	path = env_get(&env, "PATH");
-	if ((design->programs && strlist_take(&env, format_text("PATH=%s:%s", design->programs,
-								path ? path : DEFAULT_PATH)) < 0) ||
-	    strlist_extend(&env, design->env) < 0 || env_settle(&env) < 0)
+	if ((overrides->programs &&
+	     strlist_take(&env, format_text("PATH=%s:%s", overrides->programs,
+					    path ? path : DEFAULT_PATH)) < 0) ||
+	    strlist_extend(&env, overrides->env) < 0 || env_deduplicate(&env) < 0)
 		return error_no_memory(err);
-	return config_set_environment(config, &env, design->workdir, err);
+	return config_set_environment(config, &env, overrides->workdir, err);
 }
 
-int config_apply_design(json_t *config, const struct image_design *design, struct vitro_error *err)
+int config_apply_overrides(json_t *config, const struct image_overrides *overrides,
+			   struct vitro_error *err)
 {
 	json_t *run = ensure_member(config, "config", json_object());
 	json_t *entrypoint = ensure_member(run, "Entrypoint", json_array());
 	char mark[ID_DIGITS + 1];
 
-	TRY(override_environment(config, design, err));
+	TRY(override_environment(config, overrides, err));
 	json_object_del(run, "Cmd");
 	if (json_array_clear(entrypoint) < 0 ||
-	    json_object_set_new(run, "User", json_string(design->user)) < 0)
+	    json_object_set_new(run, "User", json_string(overrides->user)) < 0)
 		return error_no_memory(err);
-	for (size_t i = 0; i < design->entrypoint->count; i++)
-		if (json_array_append_new(entrypoint, json_string(design->entrypoint->items[i])) <
-		    0)
+	for (size_t i = 0; i < overrides->entrypoint->count; i++)
+		if (json_array_append_new(entrypoint,
+					  json_string(overrides->entrypoint->items[i])) < 0)
 			return error_set(err, VITRO_E_BAD_INPUT,
 					 "an image's command cannot hold %s: it is not UTF-8",
-					 design->entrypoint->items[i]);
-	if (!design->is_on_host)
+					 overrides->entrypoint->items[i]);
+	if (!overrides->is_on_host)
 		return 0;
 	TRY(host_mark_get(mark, err));
 	if (json_object_set_new(ensure_member(run, "Labels", json_object()), HOST_MARK_LABEL,

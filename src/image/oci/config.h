@@ -31,6 +31,7 @@ int config_add_layer(json_t *config, const struct digest *diff_id, const char *o
 int config_set_environment(json_t *config, const struct strlist *env, const char *workdir,
 			   struct vitro_error *err);
 
-int config_apply_design(json_t *config, const struct image_design *design, struct vitro_error *err);
+int config_apply_overrides(json_t *config, const struct image_overrides *overrides,
+			   struct vitro_error *err);
 bool config_has_host_mark(const json_t *config);
 void config_drop_host_mark(json_t *config);

@@ -35,8 +35,8 @@ struct decoder {
 	int fd;
 	int stream; /* the stream that is being spooled to `fd`, or -1 */
 	const char *label;
-	struct meter *meter;
-	enum packing packing;
+	struct progress_tracker *tracker;
+	enum compression compression;
 	uint64_t bytes_in;
 	uint64_t bytes_out;
 	uint64_t bytes_in_at_last_output;
@@ -59,32 +59,32 @@ struct decoder {
 	unsigned char out[CHUNK];
 };
 
-enum packing packing_of(int fd)
+enum compression compression_detect(int fd)
 {
 	unsigned char head[HEAD_SIZE] = { 0 };
 
 	/* A plain tar starts with a name, and that may be anything. */
 	if (pread(fd, head, sizeof(head), 0) < 0 || memcmp(head + 257, "ustar", 5) == 0)
-		return PACKED_NOT;
+		return COMPRESSION_NONE;
 	if (memcmp(head, "\x1f\x8b", 2) == 0)
-		return PACKED_GZIP;
+		return COMPRESSION_GZIP;
 	/*
 	 * The second magic number is that of a skippable frame, with which a zstd file may start.
 	 */
 	if (memcmp(head, "\x28\xb5\x2f\xfd", 4) == 0 ||
 	    (head[0] >> 4 == 5 && memcmp(head + 1, "\x2a\x4d\x18", 3) == 0))
-		return PACKED_ZSTD;
+		return COMPRESSION_ZSTD;
 	if (memcmp(head, "BZh", 3) == 0 || memcmp(head, "\xfd\x37zXZ", 5) == 0 ||
 	    memcmp(head, "\x04\x22\x4d\x18", 4) == 0)
-		return PACKED_OTHERWISE;
-	return PACKED_NOT;
+		return COMPRESSION_OTHER;
+	return COMPRESSION_NONE;
 }
 
-const char *packing_media_type(enum packing packing)
+const char *compression_media_type(enum compression compression)
 {
-	if (packing == PACKED_GZIP)
+	if (compression == COMPRESSION_GZIP)
 		return MEDIA_LAYER "+gzip";
-	return packing == PACKED_ZSTD ? MEDIA_LAYER "+zstd" : MEDIA_LAYER;
+	return compression == COMPRESSION_ZSTD ? MEDIA_LAYER "+zstd" : MEDIA_LAYER;
 }
 
 static int damaged(const struct decoder *decoder, const char *reason, struct vitro_error *err)
@@ -113,8 +113,8 @@ static ssize_t read_stream(struct decoder *decoder, struct vitro_error *err)
 
 static ssize_t read_input(struct decoder *decoder, struct vitro_error *err)
 {
-	ssize_t got =
-		TEMP_FAILURE_RETRY(pread(decoder->fd, decoder->in, CHUNK, (off_t)decoder->bytes_in));
+	ssize_t got = TEMP_FAILURE_RETRY(
+		pread(decoder->fd, decoder->in, CHUNK, (off_t)decoder->bytes_in));
 
 	if (got < 0)
 		return error_from_errno(err, "cannot read %s", decoder->label);
@@ -125,11 +125,11 @@ static ssize_t read_input(struct decoder *decoder, struct vitro_error *err)
 	if (decoder->bytes_in > IMAGE_MAX_BYTES)
 		return error_set(err, VITRO_E_TOO_LARGE, "%s is larger than %u GiB", decoder->label,
 				 (unsigned)(IMAGE_MAX_BYTES >> 30));
-	if (decoder->bytes_in - decoder->bytes_in_at_last_output > TAR_MOST_PADDING)
+	if (decoder->bytes_in - decoder->bytes_in_at_last_output > TAR_MAX_PADDING)
 		return error_set(err, VITRO_E_BAD_INPUT,
 				 "%s is corrupt: %u MiB of it in a row decompress to nothing",
-				 decoder->label, TAR_MOST_PADDING >> 20);
-	TRY(meter_add(decoder->meter, (uint64_t)got, err));
+				 decoder->label, TAR_MAX_PADDING >> 20);
+	TRY(progress_tracker_add(decoder->tracker, (uint64_t)got, err));
 	return got;
 }
 
@@ -234,7 +234,7 @@ static ssize_t read_archive(struct decoder *decoder, struct vitro_error *err)
 }
 
 static int open_decoder(struct decoder **decoder, int fd, int stream, const char *label,
-			struct meter *meter, struct vitro_error *err)
+			struct progress_tracker *tracker, struct vitro_error *err)
 {
 	AUTO_DECODER struct decoder *made = calloc(1, sizeof(*made));
 
@@ -243,24 +243,24 @@ static int open_decoder(struct decoder **decoder, int fd, int stream, const char
 	made->fd = fd;
 	made->stream = stream;
 	made->label = label;
-	made->meter = meter;
-	made->packing = packing_of(fd);
-	if (made->packing == PACKED_GZIP)
+	made->tracker = tracker;
+	made->compression = compression_detect(fd);
+	if (made->compression == COMPRESSION_GZIP)
 		TRY(open_gzip(made, err));
-	else if (made->packing != PACKED_NOT)
+	else if (made->compression != COMPRESSION_NONE)
 		TRY(open_archive(made, err));
 	*decoder = take_pointer(&made);
 	return 0;
 }
 
-int decoder_new(struct decoder **decoder, int fd, const char *label, struct meter *meter,
-		struct vitro_error *err)
+int decoder_new(struct decoder **decoder, int fd, const char *label,
+		struct progress_tracker *tracker, struct vitro_error *err)
 {
-	return open_decoder(decoder, fd, -1, label, meter, err);
+	return open_decoder(decoder, fd, -1, label, tracker, err);
 }
 
 int decoder_new_spooling(struct decoder **decoder, int stream, int spool, const char *label,
-			 struct meter *meter, struct vitro_error *err)
+			 struct progress_tracker *tracker, struct vitro_error *err)
 {
 	char head[HEAD_SIZE];
 	const ssize_t got = read_full(stream, head, sizeof(head));
@@ -271,7 +271,7 @@ int decoder_new_spooling(struct decoder **decoder, int stream, int spool, const 
 		return error_set(err, VITRO_E_BAD_INPUT, "%s is empty", label);
 	if (write_all(spool, head, (size_t)got) < 0)
 		return error_from_errno(err, "cannot write to the image store");
-	return open_decoder(decoder, spool, stream, label, meter, err);
+	return open_decoder(decoder, spool, stream, label, tracker, err);
 }
 
 ssize_t decoder_read(void *context, const void **bytes, struct vitro_error *err)
@@ -279,12 +279,12 @@ ssize_t decoder_read(void *context, const void **bytes, struct vitro_error *err)
 	struct decoder *decoder = context;
 	ssize_t got;
 
-	*bytes = decoder->packing == PACKED_NOT ? decoder->in : decoder->out;
+	*bytes = decoder->compression == COMPRESSION_NONE ? decoder->in : decoder->out;
 	if (decoder->ended)
 		return 0;
-	if (decoder->packing == PACKED_NOT)
+	if (decoder->compression == COMPRESSION_NONE)
 		got = read_input(decoder, err);
-	else if (decoder->packing == PACKED_GZIP)
+	else if (decoder->compression == COMPRESSION_GZIP)
 		got = read_gzip(decoder, err);
 	else
 		got = read_archive(decoder, err);

@@ -8,16 +8,16 @@
 
 #include "image/progress.h"
 
-enum packing {
-	PACKED_NOT,
-	PACKED_GZIP,
-	PACKED_ZSTD,
-	PACKED_OTHERWISE, /* bzip2, xz or lz4, for which OCI has no media type */
+enum compression {
+	COMPRESSION_NONE,
+	COMPRESSION_GZIP,
+	COMPRESSION_ZSTD,
+	COMPRESSION_OTHER, /* bzip2, xz or lz4, for which OCI has no media type */
 };
 
-enum packing packing_of(int fd);
+enum compression compression_detect(int fd);
 /* Returns the media type of a layer. OCI must support its compression. */
-const char *packing_media_type(enum packing packing);
+const char *compression_media_type(enum compression compression);
 
 struct decoder;
 
@@ -27,11 +27,11 @@ struct decoder;
  * Reads from the start of `fd`, and reports progress in compressed bytes. All arguments are
  * borrowed.
  */
-int decoder_new(struct decoder **decoder, int fd, const char *label, struct meter *meter,
-		struct vitro_error *err);
+int decoder_new(struct decoder **decoder, int fd, const char *label,
+		struct progress_tracker *tracker, struct vitro_error *err);
 /* Like decoder_new(), but reads a stream and copies what it reads to the empty file `spool`. */
 int decoder_new_spooling(struct decoder **decoder, int stream, int spool, const char *label,
-			 struct meter *meter, struct vitro_error *err);
+			 struct progress_tracker *tracker, struct vitro_error *err);
 /* A tar_input, whose context is the decoder. */
 ssize_t decoder_read(void *context, const void **bytes, struct vitro_error *err);
 void decoder_free(struct decoder **decoder);

@@ -17,7 +17,7 @@
 
 struct scan {
 	struct sink sink;
-	struct bundle *bundle;
+	struct image_layout *layout;
 	struct blob_writer writer;
 	char *path; /* of the member that is being kept */
 	size_t extra_members;
@@ -64,19 +64,20 @@ static bool may_be_member(const char *path)
 }
 
 /* Takes ownership of `member`. */
-static int list_member(struct bundle *bundle, const char *path, json_t *member,
+static int list_member(struct image_layout *layout, const char *path, json_t *member,
 		       struct vitro_error *err)
 {
-	if (json_object_set_new_nocheck(bundle->members, path, member) < 0)
+	if (json_object_set_new_nocheck(layout->members, path, member) < 0)
 		return error_no_memory(err);
-	if (json_object_size(bundle->members) > IMAGE_MAX_MEMBERS)
+	if (json_object_size(layout->members) > IMAGE_MAX_MEMBERS)
 		return error_set(err, VITRO_E_TOO_LARGE, "%s has more than %d members",
-				 bundle->label, IMAGE_MAX_MEMBERS);
+				 layout->label, IMAGE_MAX_MEMBERS);
 	return 0;
 }
 
 /* `docker save` stores a repeated layer as a link. */
-static int list_link(struct bundle *bundle, const struct record *record, struct vitro_error *err)
+static int list_link(struct image_layout *layout, const struct record *record,
+		     struct vitro_error *err)
 {
 	AUTO_FREE char *base =
 		format_text("%s/..", record->type == RECORD_SYMLINK ? record->path : "");
@@ -86,7 +87,7 @@ static int list_link(struct bundle *bundle, const struct record *record, struct 
 		return error_no_memory(err);
 	if (strlen(target) > MAX_MEMBER_PATH)
 		return 0;
-	return list_member(bundle, record->path, json_string_nocheck(target + 1), err);
+	return list_member(layout, record->path, json_string_nocheck(target + 1), err);
 }
 
 static int scan_add(struct sink *sink, const struct record *record, struct vitro_error *err)
@@ -95,23 +96,24 @@ static int scan_add(struct sink *sink, const struct record *record, struct vitro
 	struct digest digest;
 
 	scan->extra_members += !is_usual_member(record->path);
-	scan->is_rootfs = scan->extra_members > MAX_EXTRA_MEMBERS || is_in_system_directory(record->path);
+	scan->is_rootfs =
+		scan->extra_members > MAX_EXTRA_MEMBERS || is_in_system_directory(record->path);
 	if (scan->is_rootfs)
 		return VITRO_E_BAD_INPUT;
 	if (!may_be_member(record->path) || strlen(record->path) > MAX_MEMBER_PATH)
 		return 0;
 	if (record->type == RECORD_SYMLINK || record->type == RECORD_HARD_LINK)
-		return list_link(scan->bundle, record, err);
+		return list_link(scan->layout, record, err);
 	if (record->type != RECORD_FILE)
 		return 0;
 	scan->kept_bytes += record->size;
 	if (scan->kept_bytes > IMAGE_MAX_BYTES)
 		return error_set(err, VITRO_E_TOO_LARGE, "%s holds more than %u GiB",
-				 scan->bundle->label, (unsigned)(IMAGE_MAX_BYTES >> 30));
-	scan->bundle->has_digest_names |=
+				 scan->layout->label, (unsigned)(IMAGE_MAX_BYTES >> 30));
+	scan->layout->has_digest_names |=
 		is_usual_member(record->path) && name_has_digest(record->path, &digest);
 	scan->path = strdup(record->path);
-	return scan->path ? blob_begin(&scan->writer, scan->bundle->draft, err)
+	return scan->path ? blob_begin(&scan->writer, scan->layout->staging, err)
 			  : error_no_memory(err);
 }
 
@@ -150,7 +152,7 @@ static int scan_end_file(struct sink *sink, uint64_t size, struct vitro_error *e
 	TRY(fill_hole(scan, size, err));
 	path = take_pointer(&scan->path);
 	TRY(blob_end(&scan->writer, &blob, err));
-	return list_member(scan->bundle, path, descriptor_to_json(&blob), err);
+	return list_member(scan->layout, path, descriptor_to_json(&blob), err);
 }
 
 static int scan_finish(struct sink *sink, struct vitro_error *err)
@@ -159,22 +161,22 @@ static int scan_finish(struct sink *sink, struct vitro_error *err)
 	return 0;
 }
 
-int bundle_scan(struct bundle *bundle, int fd, struct vitro_error *err)
+int image_layout_scan(struct image_layout *layout, int fd, struct vitro_error *err)
 {
 	struct scan scan = {
 		.sink = { scan_add, scan_write, NULL, scan_end_file, scan_finish, NULL },
-		.bundle = bundle,
+		.layout = layout,
 		.writer = BLOB_WRITER_INIT,
 	};
 	AUTO_DECODER struct decoder *decoder = NULL;
 	int code;
 
-	bundle->members = json_object();
-	if (!bundle->members)
+	layout->members = json_object();
+	if (!layout->members)
 		return error_no_memory(err);
-	TRY(decoder_new(&decoder, fd, bundle->label, bundle->meter, err));
+	TRY(decoder_new(&decoder, fd, layout->label, layout->tracker, err));
 	code = tar_read_from(decoder_read, decoder,
-			     &(struct tar_read_options){ .label = bundle->label }, &scan.sink, err);
+			     &(struct tar_read_options){ .label = layout->label }, &scan.sink, err);
 	blob_writer_release(&scan.writer);
 	free(scan.path);
 	if (scan.is_rootfs)
@@ -182,68 +184,69 @@ int bundle_scan(struct bundle *bundle, int fd, struct vitro_error *err)
 	return code < 0 ? code : 1;
 }
 
-void bundle_release(struct bundle *bundle)
+void image_layout_release(struct image_layout *layout)
 {
-	json_decref(bundle->members);
+	json_decref(layout->members);
 }
 
-static const json_t *find_member(const struct bundle *bundle, const char *path)
+static const json_t *find_member(const struct image_layout *layout, const char *path)
 {
-	const json_t *member = json_object_get(bundle->members, path);
+	const json_t *member = json_object_get(layout->members, path);
 
 	for (int hops = 0; json_is_string(member) && hops < MAX_LINK_HOPS; hops++)
-		member = json_object_get(bundle->members, json_string_value(member));
+		member = json_object_get(layout->members, json_string_value(member));
 	return json_is_object(member) ? member : NULL;
 }
 
-bool bundle_has(const struct bundle *bundle, const char *path)
+bool image_layout_has(const struct image_layout *layout, const char *path)
 {
-	return bundle->directory < 0 ? find_member(bundle, path) != NULL
-				     : faccessat(bundle->directory, path, F_OK, 0) == 0;
+	return layout->directory < 0 ? find_member(layout, path) != NULL
+				     : faccessat(layout->directory, path, F_OK, 0) == 0;
 }
 
-static int report_missing(const struct bundle *bundle, const char *path, struct vitro_error *err)
+static int report_missing(const struct image_layout *layout, const char *path,
+			  struct vitro_error *err)
 {
-	return error_set(err, VITRO_E_BAD_INPUT, "%s lacks the file %s", bundle->label, path);
+	return error_set(err, VITRO_E_BAD_INPUT, "%s lacks the file %s", layout->label, path);
 }
 
 /*
  * Symbolic links are followed, because build tools use them for blobs. The digests are verified
  * anyway.
  */
-static int stage_file(const struct bundle *bundle, const char *path, struct descriptor *blob,
-		     struct vitro_error *err)
+static int stage_file(const struct image_layout *layout, const char *path, struct descriptor *blob,
+		      struct vitro_error *err)
 {
 	AUTO_CLOSE int fd = -1;
 	struct stat st;
 
-	if (fstatat(bundle->directory, path, &st, 0) < 0 ? errno == ENOENT : !S_ISREG(st.st_mode))
-		return report_missing(bundle, path, err);
-	fd = openat(bundle->directory, path, O_RDONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
+	if (fstatat(layout->directory, path, &st, 0) < 0 ? errno == ENOENT : !S_ISREG(st.st_mode))
+		return report_missing(layout, path, err);
+	fd = openat(layout->directory, path, O_RDONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
 	if (fd < 0)
-		return error_from_errno(err, "cannot open %s in %s", path, bundle->label);
-	return draft_add_file(bundle->draft, fd, bundle->label, bundle->meter, blob, err);
+		return error_from_errno(err, "cannot open %s in %s", path, layout->label);
+	return staging_add_file(layout->staging, fd, layout->label, layout->tracker, blob, err);
 }
 
-int bundle_take(const struct bundle *bundle, const char *path, struct descriptor *blob,
-		struct vitro_error *err)
+int image_layout_stage(const struct image_layout *layout, const char *path, struct descriptor *blob,
+		       struct vitro_error *err)
 {
 	AUTO_FREE char *clean = path_clean("", path);
 	const json_t *member;
 
 	if (!clean)
 		return error_no_memory(err);
-	if (bundle->directory >= 0)
-		return stage_file(bundle, clean + 1, blob, err);
-	member = find_member(bundle, clean + 1);
-	return member ? descriptor_parse(member, blob, err) : report_missing(bundle, path, err);
+	if (layout->directory >= 0)
+		return stage_file(layout, clean + 1, blob, err);
+	member = find_member(layout, clean + 1);
+	return member ? descriptor_parse(member, blob, err) : report_missing(layout, path, err);
 }
 
-int bundle_read(const struct bundle *bundle, const char *path, struct buffer *out,
-		struct vitro_error *err)
+int image_layout_read(const struct image_layout *layout, const char *path, struct buffer *out,
+		      struct vitro_error *err)
 {
 	struct descriptor blob;
 
-	TRY(bundle_take(bundle, path, &blob, err));
-	return draft_read_document(bundle->draft, &blob.digest, out, err);
+	TRY(image_layout_stage(layout, path, &blob, err));
+	return staging_read_document(layout->staging, &blob.digest, out, err);
 }

@@ -10,30 +10,30 @@
 #define LAYOUT_INDEX "index.json"
 #define SAVE_MANIFEST "manifest.json"
 
-struct bundle {
-	struct draft *draft; /* these three are borrowed */
-	struct meter *meter;
+struct image_layout {
+	struct staged_image *staging; /* these three are borrowed */
+	struct progress_tracker *tracker;
 	const char *label;
 	int directory;	 /* borrowed, or -1 for an archive */
 	json_t *members; /* maps an archive's paths to descriptors or link targets */
 	bool has_digest_names;
 };
 
-#define AUTO_BUNDLE AUTO(bundle_release)
+#define AUTO_IMAGE_LAYOUT AUTO(image_layout_release)
 
 /*
  * Stages an archive's members in one pass. Returns 0 as soon as the archive turns out to be a root
  * file system, and 1 otherwise.
  */
-int bundle_scan(struct bundle *bundle, int fd, struct vitro_error *err);
-void bundle_release(struct bundle *bundle);
+int image_layout_scan(struct image_layout *layout, int fd, struct vitro_error *err);
+void image_layout_release(struct image_layout *layout);
 
-bool bundle_has(const struct bundle *bundle, const char *path);
+bool image_layout_has(const struct image_layout *layout, const char *path);
 /* Stages a member as a blob if necessary, and sets the digest and the size of `blob`. */
-int bundle_take(const struct bundle *bundle, const char *path, struct descriptor *blob,
-		struct vitro_error *err);
-int bundle_read(const struct bundle *bundle, const char *path, struct buffer *out,
-		struct vitro_error *err);
+int image_layout_stage(const struct image_layout *layout, const char *path, struct descriptor *blob,
+		       struct vitro_error *err);
+int image_layout_read(const struct image_layout *layout, const char *path, struct buffer *out,
+		      struct vitro_error *err);
 /*
  * Returns whether the last component of `path` holds a digest, as in DIGEST, sha256:DIGEST or
  * DIGEST.json.

@@ -4,6 +4,7 @@
 #include "image/oci/layout.h"
 
 /* Returns whether the files are an OCI layout or `docker save` output. */
-bool bundle_holds_images(const struct bundle *bundle);
+bool image_layout_holds_images(const struct image_layout *layout);
 /* If there are several images, imports the one that `reference` names. */
-int unbundle(struct bundle *bundle, const struct reference *reference, struct vitro_error *err);
+int image_layout_import(struct image_layout *layout, const struct reference *reference,
+			struct vitro_error *err);

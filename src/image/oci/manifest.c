@@ -113,8 +113,8 @@ int index_choose(const json_t *entries, struct descriptor *chosen, struct vitro_
 		const json_t *entry = json_array_get(entries, i);
 		const enum fit fit = fit_of(entry);
 
-		if (fit > best_fit ||
-		    (fit == best_fit && fit == FIT_LATER_VARIANT && is_earlier_variant(entry, best))) {
+		if (fit > best_fit || (fit == best_fit && fit == FIT_LATER_VARIANT &&
+				       is_earlier_variant(entry, best))) {
 			best = entry;
 			best_fit = fit;
 		}

@@ -15,11 +15,11 @@
 /* A helper may be waiting for someone to unlock a key ring. */
 #define HELPER_TIMEOUT_MS 120000
 
-void login_release(struct login *login)
+void registry_credentials_release(struct registry_credentials *credentials)
 {
-	free(login->basic);
-	free(login->identity_token);
-	*login = (struct login){ 0 };
+	free(credentials->basic);
+	free(credentials->identity_token);
+	*credentials = (struct registry_credentials){ 0 };
 }
 
 static bool is_set(const char *text)
@@ -35,8 +35,8 @@ static int copy_if_set(char **field, const char *text, struct vitro_error *err)
 	return *field ? 0 : error_no_memory(err);
 }
 
-static int set_password(struct login *login, const char *user, const char *password,
-			 struct vitro_error *err)
+static int set_password(struct registry_credentials *credentials, const char *user,
+			const char *password, struct vitro_error *err)
 {
 	AUTO_BUFFER struct buffer coded = { 0 };
 	AUTO_FREE char *pair = NULL;
@@ -46,7 +46,7 @@ static int set_password(struct login *login, const char *user, const char *passw
 	pair = format_text("%s:%s", user, password);
 	if (!pair || base64_encode(pair, strlen(pair), &coded) < 0)
 		return error_no_memory(err);
-	login->basic = take_pointer(&coded.data);
+	credentials->basic = take_pointer(&coded.data);
 	return 0;
 }
 
@@ -77,28 +77,29 @@ static const json_t *entry_for(json_t *table, const char *registry)
 	return entry;
 }
 
-static int read_entry(const json_t *entry, struct login *login, struct vitro_error *err)
+static int read_entry(const json_t *entry, struct registry_credentials *credentials,
+		      struct vitro_error *err)
 {
 	size_t kept = 0;
 
-	TRY(copy_if_set(&login->identity_token, document_text(entry, "identitytoken"), err));
-	TRY(copy_if_set(&login->basic, document_text(entry, "auth"), err));
-	if (!login->basic)
-		return set_password(login, document_text(entry, "username"),
-				     document_text(entry, "password"), err);
+	TRY(copy_if_set(&credentials->identity_token, document_text(entry, "identitytoken"), err));
+	TRY(copy_if_set(&credentials->basic, document_text(entry, "auth"), err));
+	if (!credentials->basic)
+		return set_password(credentials, document_text(entry, "username"),
+				    document_text(entry, "password"), err);
 	/* base64(1) breaks its lines, and Docker does not mind. */
-	for (const char *at = login->basic; *at; at++)
+	for (const char *at = credentials->basic; *at; at++)
 		if (*at != '\r' && *at != '\n')
-			login->basic[kept++] = *at;
-	login->basic[kept] = '\0';
+			credentials->basic[kept++] = *at;
+	credentials->basic[kept] = '\0';
 	return 0;
 }
 
-static int run_credential_helper(const char *helper, const char *registry, struct login *login,
-		      struct vitro_error *err)
+static int run_credential_helper(const char *helper, const char *registry,
+				 struct registry_credentials *credentials, struct vitro_error *err)
 {
 	AUTO_FREE char *name = format_text("docker-credential-%s", helper);
-	AUTO_PROGRAM_CALL struct program_call call = {
+	AUTO_SUBPROCESS_CALL struct subprocess_call call = {
 		.argv = (const char *[]){ name, "get", NULL },
 		.input = canonical_key(registry),
 		.input_size = strlen(canonical_key(registry)),
@@ -111,9 +112,9 @@ static int run_credential_helper(const char *helper, const char *registry, struc
 	if (!name)
 		return error_no_memory(err);
 	if (strchr(helper, '/'))
-		return error_set(err, VITRO_E_BAD_INPUT, "'%s' is not a valid credential helper name",
-				 helper);
-	status = program_run(&call, err);
+		return error_set(err, VITRO_E_BAD_INPUT,
+				 "'%s' is not a valid credential helper name", helper);
+	status = subprocess_run(&call, err);
 	TRY(status);
 	if (status != 0 && strstr(buffer_text(&call.output), "credentials not found"))
 		return 0;
@@ -123,8 +124,9 @@ static int run_credential_helper(const char *helper, const char *registry, struc
 	TRY(document_parse(&call.output, "the credential helper's answer", &answer, err));
 	user = document_text(answer, "Username");
 	if (user && strcmp(user, "<token>") == 0)
-		return copy_if_set(&login->identity_token, document_text(answer, "Secret"), err);
-	return set_password(login, user, document_text(answer, "Secret"), err);
+		return copy_if_set(&credentials->identity_token, document_text(answer, "Secret"),
+				   err);
+	return set_password(credentials, user, document_text(answer, "Secret"), err);
 }
 
 /* Leaves `config` NULL if there is none. */
@@ -148,7 +150,8 @@ static int read_config(json_t **config, struct vitro_error *err)
 	return document_parse(&bytes, path, config, err);
 }
 
-int login_find(const char *registry, struct login *login, struct vitro_error *err)
+int registry_credentials_find(const char *registry, struct registry_credentials *credentials,
+			      struct vitro_error *err)
 {
 	json_auto_t *config = NULL;
 	const char *helper;
@@ -158,8 +161,8 @@ int login_find(const char *registry, struct login *login, struct vitro_error *er
 	if (!helper)
 		helper = document_text(config, "credsStore");
 	if (is_set(helper))
-		TRY(run_credential_helper(helper, registry, login, err));
-	if (login->basic || login->identity_token)
+		TRY(run_credential_helper(helper, registry, credentials, err));
+	if (credentials->basic || credentials->identity_token)
 		return 0;
-	return read_entry(entry_for(json_object_get(config, "auths"), registry), login, err);
+	return read_entry(entry_for(json_object_get(config, "auths"), registry), credentials, err);
 }

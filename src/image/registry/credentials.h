@@ -5,13 +5,14 @@
 #include "base/error.h"
 
 /* If neither field is set, there are no credentials. */
-struct login {
+struct registry_credentials {
 	char *basic; /* USER:PASSWORD, in base64 */
 	char *identity_token;
 };
 
-#define AUTO_LOGIN AUTO(login_release)
+#define AUTO_REGISTRY_CREDENTIALS AUTO(registry_credentials_release)
 
 /* `registry` is HOST[:PORT], and `credentials` must be zeroed. */
-int login_find(const char *registry, struct login *login, struct vitro_error *err);
-void login_release(struct login *login);
+int registry_credentials_find(const char *registry, struct registry_credentials *credentials,
+			      struct vitro_error *err);
+void registry_credentials_release(struct registry_credentials *credentials);

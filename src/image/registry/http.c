@@ -45,7 +45,7 @@ struct http {
 	} lib;
 	CURL *handle;
 	bool allows_plain;
-	struct meter *meter;
+	struct progress_tracker *tracker;
 	char reason[CURL_ERROR_SIZE]; /* the handle points to it for as long as it lives */
 };
 
@@ -64,7 +64,7 @@ struct exchange {
 	uint64_t position; /* in the answer's body */
 	uint64_t resumed_at;
 	unsigned redirect_chunks; /* chunks of redirect bodies, which must be read to the end */
-	int code;	      /* the error code of a local failure */
+	int code;		  /* the error code of a local failure */
 	struct vitro_error *err;
 };
 
@@ -91,7 +91,8 @@ int http_add_field(struct buffer *fields, const char *name, const char *value)
 	return 0;
 }
 
-int http_new(struct http **http, bool allows_plain, struct meter *meter, struct vitro_error *err)
+int http_new(struct http **http, bool allows_plain, struct progress_tracker *tracker,
+	     struct vitro_error *err)
 {
 	AUTO_FREE struct http *made = calloc(1, sizeof(*made));
 
@@ -99,7 +100,7 @@ int http_new(struct http **http, bool allows_plain, struct meter *meter, struct 
 		return error_no_memory(err);
 	TRY(dynamic_load("libcurl.so.4", FUNCTIONS(DYNAMIC_NAME), &made->lib, err));
 	made->allows_plain = allows_plain;
-	made->meter = meter;
+	made->tracker = tracker;
 	made->handle = made->lib.curl_easy_init();
 	if (!made->handle)
 		return error_set(err, VITRO_E_IO, "cannot set libcurl up");
@@ -211,13 +212,13 @@ static size_t on_body(char *bytes, size_t one, size_t size, void *context)
 }
 
 static int on_progress(void *context, curl_off_t expected, curl_off_t got, curl_off_t to_send,
-		   curl_off_t sent)
+		       curl_off_t sent)
 {
 	struct exchange *exchange = context;
 
 	(void)expected, (void)got, (void)to_send, (void)sent;
 	if (exchange->code == 0)
-		exchange->code = meter_add(exchange->http->meter, 0, exchange->err);
+		exchange->code = progress_tracker_add(exchange->http->tracker, 0, exchange->err);
 	return exchange->code < 0;
 }
 
@@ -362,15 +363,16 @@ static bool is_transient(CURLcode result, long status)
 	}
 }
 
-static int wait_before_retry(unsigned retry, long asked, struct meter *meter, struct vitro_error *err)
+static int wait_before_retry(unsigned retry, long asked, struct progress_tracker *tracker,
+			     struct vitro_error *err)
 {
 	uint64_t pause = FIRST_RETRY_DELAY << (retry - 1);
 	uint64_t end =
 		clock_now() + ((uint64_t)asked * SECOND > pause ? (uint64_t)asked * SECOND : pause);
 
 	while (clock_now() < end) {
-		TRY(meter_add(meter, 0, err));
-		clock_sleep(METER_INTERVAL / 2);
+		TRY(progress_tracker_add(tracker, 0, err));
+		clock_sleep(PROGRESS_INTERVAL / 2);
 	}
 	return 0;
 }
@@ -405,13 +407,13 @@ int http_fetch(struct http *http, struct http_request *request, struct http_resp
 	for (unsigned tries = 1;; tries++) {
 		TRY(follow_redirects(&exchange, &result));
 		response->tries = tries;
-		if (result == CURLE_SSL_CONNECT_ERROR && request->doubts_tls) {
+		if (result == CURLE_SSL_CONNECT_ERROR && request->probes_tls) {
 			response->status = 0;
 			return 0;
 		}
 		if (!is_transient(result, response->status) || tries > RETRIES ||
 		    response->retry_after > MAX_RETRY_AFTER_SECONDS)
 			return result == CURLE_OK ? 0 : describe_fault(&exchange, result);
-		TRY(wait_before_retry(tries, response->retry_after, http->meter, err));
+		TRY(wait_before_retry(tries, response->retry_after, http->tracker, err));
 	}
 }

@@ -15,7 +15,7 @@ struct http_request {
 	const char *accept;	   /* these three may be NULL */
 	const char *authorization; /* goes to the URL's own origin, and to no other */
 	const char *form;	   /* makes it a POST, which follows no redirect */
-	bool doubts_tls;	   /* a failed TLS handshake gives status 0, not an error */
+	bool probes_tls;	   /* a failed TLS handshake gives status 0, not an error */
 
 	/* The content goes to `body`, or else to `sink`, which gets no byte twice. */
 	struct buffer *body;
@@ -30,13 +30,14 @@ struct http_response {
 	unsigned tries;
 	long retry_after;	   /* in seconds, or 0 */
 	struct strlist challenges; /* from the URL's own origin */
-	struct buffer error_body;   /* the start of the body, if the status is not a success */
+	struct buffer error_body;  /* the start of the body, if the status is not a success */
 };
 
 #define AUTO_HTTP_RESPONSE AUTO(http_response_release)
 
 /* Plain HTTP needs `allows_plain`, and even then goes to loopback only. */
-int http_new(struct http **http, bool allows_plain, struct meter *meter, struct vitro_error *err);
+int http_new(struct http **http, bool allows_plain, struct progress_tracker *tracker,
+	     struct vitro_error *err);
 void http_free(struct http *http);
 /* Succeeds for any HTTP status. `response` must be zeroed, or come from an earlier call. */
 int http_fetch(struct http *http, struct http_request *request, struct http_response *response,

@@ -5,7 +5,7 @@
 #include "image/store/assemble.h"
 
 struct pull {
-	struct draft *draft;
+	struct staged_image *staging;
 	struct remote *remote;
 };
 
@@ -14,7 +14,7 @@ struct download {
 	const struct descriptor *blob;
 	struct buffer *document;
 	struct blob_writer *writer;
-	struct meter *meter;
+	struct progress_tracker *tracker;
 	uint64_t size;
 };
 
@@ -32,7 +32,7 @@ static int on_bytes(void *context, const void *bytes, size_t size, struct vitro_
 		return buffer_append(download->document, bytes, size) < 0 ? error_no_memory(err)
 									  : 0;
 	TRY(blob_write(download->writer, bytes, size, err));
-	return meter_add(download->meter, size, err);
+	return progress_tracker_add(download->tracker, size, err);
 }
 
 static int read_document(void *context, const struct descriptor *document, bool is_manifest,
@@ -54,10 +54,10 @@ static int fetch_layer(void *context, const struct descriptor *blob, struct desc
 	AUTO_REMOTE struct remote remote = { 0 };
 	struct download download = { .blob = blob,
 				     .writer = &writer,
-				     .meter = pull->remote->meter };
+				     .tracker = pull->remote->tracker };
 
 	TRY(remote_copy(&remote, pull->remote, err));
-	TRY(blob_begin(&writer, pull->draft, err));
+	TRY(blob_begin(&writer, pull->staging, err));
 	TRY(remote_get_blob(&remote, &blob->digest, on_bytes, &download, err));
 	return blob_end(&writer, found, err);
 }
@@ -75,31 +75,32 @@ static int read_top_manifest(struct remote *remote, struct buffer *top, struct v
 }
 
 static int pull_locked(const struct reference *reference, bool only_if_missing,
-			struct meter *meter, struct vitro_error *err)
+		       struct progress_tracker *tracker, struct vitro_error *err)
 {
-	AUTO_DRAFT struct draft draft = DRAFT_INIT;
+	AUTO_STAGING struct staged_image staging = STAGING_INIT;
 	AUTO_REMOTE struct remote remote = { 0 };
 	AUTO_BUFFER struct buffer top = { 0 };
-	struct pull pull = { .draft = &draft, .remote = &remote };
+	struct pull pull = { .staging = &staging, .remote = &remote };
 	struct image_source source = { read_document, fetch_layer, &pull, "pulling" };
 	struct store_path path;
 
-	meter_begin(meter, source.verb, reference->name, 0, 1);
-	TRY(draft_open(&draft, err));
-	TRY(draft_wait_for_turn(&draft, reference->name, meter, err));
-	if (only_if_missing && store_find(&draft.store, reference, &path, NULL) == 0)
+	progress_tracker_begin(tracker, source.verb, reference->name, 0, 1);
+	TRY(staging_open(&staging, err));
+	TRY(staging_lock_name(&staging, reference->name, tracker, err));
+	if (only_if_missing && store_find(&staging.store, reference, &path, NULL) == 0)
 		return 0;
-	TRY(remote_open(&remote, reference, meter, err));
+	TRY(remote_open(&remote, reference, tracker, err));
 	TRY(read_top_manifest(&remote, &top, err));
-	return assemble_image(&draft, &source, &top, reference->name, meter, err);
+	return assemble_image(&staging, &source, &top, reference->name, tracker, err);
 }
 
 int pull_reference(const struct reference *reference, bool only_if_missing,
 		   vitro_progress *progress, void *context, struct vitro_error *err)
 {
-	AUTO_METER struct meter meter = METER_INIT(progress, context);
+	AUTO_PROGRESS_TRACKER struct progress_tracker tracker =
+		PROGRESS_TRACKER_INIT(progress, context);
 	struct vitro_error why = { 0 };
-	int code = pull_locked(reference, only_if_missing, &meter, &why);
+	int code = pull_locked(reference, only_if_missing, &tracker, &why);
 
 	if (code < 0) {
 		error_describe(err, code, 0, "cannot pull %s: %s", reference->name, why.message);

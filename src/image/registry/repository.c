@@ -9,15 +9,15 @@
 
 #define MAX_TOKEN_RESPONSE (1U << 20)
 
-int remote_open(struct remote *remote, const struct reference *reference, struct meter *meter,
-		struct vitro_error *err)
+int remote_open(struct remote *remote, const struct reference *reference,
+		struct progress_tracker *tracker, struct vitro_error *err)
 {
 	bool is_local = host_is_loopback(reference->registry);
 
 	remote->reference = reference;
-	remote->meter = meter;
+	remote->tracker = tracker;
 	remote->scheme = is_local ? NULL : "https";
-	return http_new(&remote->http, is_local, meter, err);
+	return http_new(&remote->http, is_local, tracker, err);
 }
 
 static bool copy_text(char **to, const char *from)
@@ -28,13 +28,13 @@ static bool copy_text(char **to, const char *from)
 
 int remote_copy(struct remote *remote, const struct remote *from, struct vitro_error *err)
 {
-	TRY(remote_open(remote, from->reference, from->meter, err));
+	TRY(remote_open(remote, from->reference, from->tracker, err));
 	remote->scheme = from->scheme;
-	remote->sought_login = from->sought_login;
-	remote->login_fault = from->login_fault;
+	remote->has_read_credentials = from->has_read_credentials;
+	remote->credentials_error = from->credentials_error;
 	if (!copy_text(&remote->authorization, from->authorization) ||
-	    !copy_text(&remote->login.basic, from->login.basic) ||
-	    !copy_text(&remote->login.identity_token, from->login.identity_token))
+	    !copy_text(&remote->credentials.basic, from->credentials.basic) ||
+	    !copy_text(&remote->credentials.identity_token, from->credentials.identity_token))
 		return error_no_memory(err);
 	return 0;
 }
@@ -43,7 +43,7 @@ void remote_close(struct remote *remote)
 {
 	http_free(remote->http);
 	free(remote->authorization);
-	login_release(&remote->login);
+	registry_credentials_release(&remote->credentials);
 }
 
 /* Writes "HTTP 404", followed by the server's message if the body has the standard error format. */
@@ -63,15 +63,16 @@ static void describe_status(const struct http_response *response, char *text, si
 static int denied(const struct remote *remote, const char *description, struct vitro_error *err)
 {
 	const struct reference *reference = remote->reference;
-	bool has_credentials = remote->login.basic || remote->login.identity_token;
+	bool has_credentials = remote->credentials.basic || remote->credentials.identity_token;
 	/* Registries give the same answer for a private image as for a missing one. */
-	int code = error_set(err, VITRO_E_NO_SUCH_IMAGE,
-			     "%s denies access %s, or has no such image (%s)", reference->registry,
-			     has_credentials ? "to the saved login" : "without a login", description);
+	int code =
+		error_set(err, VITRO_E_NO_SUCH_IMAGE,
+			  "%s denies access %s, or has no such image (%s)", reference->registry,
+			  has_credentials ? "to the saved login" : "without a login", description);
 
-	if (remote->login_fault.code < 0)
+	if (remote->credentials_error.code < 0)
 		error_hint(err, "the saved login could not be read: %.700s",
-			   remote->login_fault.message);
+			   remote->credentials_error.message);
 	else
 		error_hint(err, "check the name, or run `docker login %s`", reference->registry);
 	return code;
@@ -91,10 +92,11 @@ static int check_status(const struct remote *remote, const struct http_response 
 	if (response->status == 404)
 		return error_set(err, VITRO_E_NO_SUCH_IMAGE, "%s has no %s (%s)", registry, what,
 				 description);
-	error_describe(err, VITRO_E_TRANSPORT, 0, "%s failed to return the %s%s (%s)", registry, what,
-		       response->tries > 1 ? ", even after retries" : "", description);
+	error_describe(err, VITRO_E_TRANSPORT, 0, "%s failed to return the %s%s (%s)", registry,
+		       what, response->tries > 1 ? ", even after retries" : "", description);
 	if (response->retry_after > 0)
-		error_hint(err, "the registry asks you to retry after %ld seconds", response->retry_after);
+		error_hint(err, "the registry asks you to retry after %ld seconds",
+			   response->retry_after);
 	return VITRO_E_TRANSPORT;
 }
 
@@ -135,12 +137,12 @@ static int token_fields(const struct remote *remote, const struct challenge *cha
 	if (service)
 		TRY(http_add_field(fields, "service", service));
 	TRY(add_scopes(asked && asked[strspn(asked, " ")] ? asked : scope,
-		       remote->login.identity_token != NULL, fields));
-	if (!remote->login.identity_token)
+		       remote->credentials.identity_token != NULL, fields));
+	if (!remote->credentials.identity_token)
 		return 0;
 	TRY(http_add_field(fields, "grant_type", "refresh_token"));
 	TRY(http_add_field(fields, "client_id", "vitro"));
-	return http_add_field(fields, "refresh_token", remote->login.identity_token);
+	return http_add_field(fields, "refresh_token", remote->credentials.identity_token);
 }
 
 static int parse_token(struct remote *remote, const struct buffer *body, struct vitro_error *err)
@@ -174,15 +176,15 @@ static int fetch_token(struct remote *remote, const struct challenge *challenge,
 				 remote->reference->registry);
 	if (token_fields(remote, challenge, &fields) < 0)
 		return error_no_memory(err);
-	if (remote->login.identity_token) {
+	if (remote->credentials.identity_token) {
 		request.form = fields.data;
 	} else {
 		url = format_text("%s%c%s", realm, strchr(realm, '?') ? '&' : '?', fields.data);
 		if (!url)
 			return error_no_memory(err);
 		request.url = url;
-		if (remote->login.basic) {
-			TRY(set_authorization(remote, "Basic", remote->login.basic, err));
+		if (remote->credentials.basic) {
+			TRY(set_authorization(remote, "Basic", remote->credentials.basic, err));
 			request.authorization = remote->authorization;
 		}
 	}
@@ -192,7 +194,8 @@ static int fetch_token(struct remote *remote, const struct challenge *challenge,
 }
 
 /* Returns 1 if there are new credentials to retry the request with. */
-static int authenticate(struct remote *remote, const struct strlist *headers, struct vitro_error *err)
+static int authenticate(struct remote *remote, const struct strlist *headers,
+			struct vitro_error *err)
 {
 	AUTO_CHALLENGE struct challenge challenge = { 0 };
 
@@ -202,39 +205,40 @@ static int authenticate(struct remote *remote, const struct strlist *headers, st
 	if (challenge.scheme == AUTH_NONE)
 		return 0;
 	/* A broken helper must not stand in the way of a public image. */
-	if (!remote->sought_login &&
-	    login_find(remote->reference->registry, &remote->login, &remote->login_fault) < 0)
-		login_release(&remote->login);
-	remote->sought_login = true;
+	if (!remote->has_read_credentials &&
+	    registry_credentials_find(remote->reference->registry, &remote->credentials,
+				      &remote->credentials_error) < 0)
+		registry_credentials_release(&remote->credentials);
+	remote->has_read_credentials = true;
 	if (challenge.scheme == AUTH_BEARER)
 		TRY(fetch_token(remote, &challenge, err));
-	else if (remote->login.basic)
-		TRY(set_authorization(remote, "Basic", remote->login.basic, err));
-	return challenge.scheme == AUTH_BEARER || remote->login.basic;
+	else if (remote->credentials.basic)
+		TRY(set_authorization(remote, "Basic", remote->credentials.basic, err));
+	return challenge.scheme == AUTH_BEARER || remote->credentials.basic;
 }
 
 static int send_request(struct remote *remote, const char *path, struct http_request *request,
-	       struct http_response *response, struct vitro_error *err)
+			struct http_response *response, struct vitro_error *err)
 {
 	char url[4 * REFERENCE_MAX];
 
 	request->url = url;
 	request->authorization = remote->authorization;
 	do {
-		request->doubts_tls = !remote->scheme;
+		request->probes_tls = !remote->scheme;
 		snprintf(url, sizeof(url), "%s://%s/v2/%s/%s",
 			 remote->scheme ? remote->scheme : "https",
 			 reference_server(remote->reference), remote->reference->repository, path);
 		TRY(http_fetch(remote->http, request, response, err));
-		if (request->doubts_tls)
+		if (request->probes_tls)
 			remote->scheme = response->status ? "https" : "http";
-	} while (request->doubts_tls && !response->status);
+	} while (request->probes_tls && !response->status);
 	return 0;
 }
 
 /* Any request may meet a challenge, because a token can expire in the middle of a pull. */
 static int get_authenticated(struct remote *remote, const char *path, const char *what,
-	       struct http_request request, struct vitro_error *err)
+			     struct http_request request, struct vitro_error *err)
 {
 	AUTO_HTTP_RESPONSE struct http_response response = { 0 };
 
@@ -272,6 +276,6 @@ int remote_get_blob(struct remote *remote, const struct digest *digest, http_sin
 
 	snprintf(path, sizeof(path), "blobs/" DIGEST_PREFIX "%s", digest->hex);
 	snprintf(what, sizeof(what), "blob " DIGEST_PREFIX "%s", digest->hex);
-	return get_authenticated(remote, path, what, (struct http_request){ .sink = sink, .context = context },
-		   err);
+	return get_authenticated(remote, path, what,
+				 (struct http_request){ .sink = sink, .context = context }, err);
 }

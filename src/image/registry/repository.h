@@ -7,20 +7,21 @@
 
 struct remote {
 	const struct reference *reference; /* borrowed */
-	struct meter *meter;
+	struct progress_tracker *tracker;
 	struct http *http;
 	const char *scheme; /* NULL until a loopback registry has been probed for TLS */
 	char *authorization;
-	bool sought_login;
-	struct login login;
-	struct vitro_error login_fault; /* reported only if the registry requires credentials */
+	bool has_read_credentials;
+	struct registry_credentials credentials;
+	struct vitro_error
+		credentials_error; /* reported only if the registry requires credentials */
 };
 
 #define AUTO_REMOTE AUTO(remote_close)
 
 /* Both take a zeroed `remote`. A copy is for another thread, and inherits the authorization. */
-int remote_open(struct remote *remote, const struct reference *reference, struct meter *meter,
-		struct vitro_error *err);
+int remote_open(struct remote *remote, const struct reference *reference,
+		struct progress_tracker *tracker, struct vitro_error *err);
 int remote_copy(struct remote *remote, const struct remote *from, struct vitro_error *err);
 void remote_close(struct remote *remote);
 

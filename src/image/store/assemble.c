@@ -16,9 +16,9 @@ struct task {
 };
 
 struct assembly {
-	struct draft *draft;
+	struct staged_image *staging;
 	const struct image_source *source;
-	struct meter *meter;
+	struct progress_tracker *tracker;
 	struct task tasks[IMAGE_MAX_LAYERS];
 	size_t task_count;
 };
@@ -73,8 +73,8 @@ static int find_manifest(const struct image_source *source, struct buffer *bytes
 static int plan_layer(struct assembly *assembly, const struct stored_layer *layer,
 		      struct vitro_error *err)
 {
-	const struct draft *draft = assembly->draft;
-	const bool is_staged = draft_has_blob(draft, &layer->blob);
+	const struct staged_image *staging = assembly->staging;
+	const bool is_staged = staging_has_blob(staging, &layer->blob);
 	int has_tree = 0, has_blob;
 
 	for (size_t i = 0; i < assembly->task_count; i++) {
@@ -86,9 +86,9 @@ static int plan_layer(struct assembly *assembly, const struct stored_layer *laye
 			has_tree = 1;
 		}
 	}
-	if (!has_tree && !draft->outlet)
-		TRY(has_tree = layer_is_whole(&draft->store, &layer->diff_id, err));
-	TRY(has_blob = blob_is_whole(&draft->store, &layer->blob, !has_tree && !is_staged, err));
+	if (!has_tree && !staging->loader)
+		TRY(has_tree = layer_is_intact(&staging->store, &layer->diff_id, err));
+	TRY(has_blob = blob_is_intact(&staging->store, &layer->blob, !has_tree && !is_staged, err));
 	if (!has_tree || !has_blob)
 		assembly->tasks[assembly->task_count++] = (struct task){
 			.layer = layer, .fetches = !has_blob && !is_staged, .unpacks = !has_tree
@@ -117,9 +117,9 @@ static int add_layer(void *context, size_t index, struct vitro_error *err)
 		TRY(digest_expect(&found.digest, &blob->digest, label, err));
 		TRY(expect_size(found.size, blob, label, err));
 	} else {
-		TRY(meter_add(assembly->meter, blob->size, err));
+		TRY(progress_tracker_add(assembly->tracker, blob->size, err));
 	}
-	return layer_unpack(assembly->draft, &job, assembly->meter, &diff_id, err);
+	return layer_unpack(assembly->staging, &job, assembly->tracker, &diff_id, err);
 }
 
 /* The largest layer decides when the job ends, so it starts first. */
@@ -132,7 +132,7 @@ static int by_descending_size(const void *one, const void *other)
 }
 
 static int add_layers(struct assembly *assembly, const struct stored_image *image,
-			struct vitro_error *err)
+		      struct vitro_error *err)
 {
 	uint64_t total = 0;
 
@@ -141,25 +141,26 @@ static int add_layers(struct assembly *assembly, const struct stored_image *imag
 	qsort(assembly->tasks, assembly->task_count, sizeof(struct task), by_descending_size);
 	for (size_t i = 0; i < assembly->task_count; i++)
 		total += assembly->tasks[i].layer->blob.size;
-	meter_begin(assembly->meter, assembly->source->verb, image->name, total, 2);
-	return parallel_run(add_layer, assembly, assembly->task_count, assembly->meter, err);
+	progress_tracker_begin(assembly->tracker, assembly->source->verb, image->name, total, 2);
+	return parallel_run(add_layer, assembly, assembly->task_count, assembly->tracker, err);
 }
 
-static int stage_document(struct draft *draft, const struct buffer *bytes, struct descriptor *blob,
-			 struct vitro_error *err)
+static int stage_document(struct staged_image *staging, const struct buffer *bytes,
+			  struct descriptor *blob, struct vitro_error *err)
 {
 	int is_stored;
 
-	TRY(is_stored = blob_is_whole(&draft->store, blob, true, err));
-	return is_stored || draft_has_blob(draft, blob)
+	TRY(is_stored = blob_is_intact(&staging->store, blob, true, err));
+	return is_stored || staging_has_blob(staging, blob)
 		       ? 0
-		       : draft_add_document(draft, bytes, blob, err);
+		       : staging_add_document(staging, bytes, blob, err);
 }
 
-int assemble_image(struct draft *draft, const struct image_source *source, const struct buffer *top,
-		   const char *name, struct meter *meter, struct vitro_error *err)
+int assemble_image(struct staged_image *staging, const struct image_source *source,
+		   const struct buffer *top, const char *name, struct progress_tracker *tracker,
+		   struct vitro_error *err)
 {
-	struct assembly assembly = { .draft = draft, .source = source, .meter = meter };
+	struct assembly assembly = { .staging = staging, .source = source, .tracker = tracker };
 	AUTO_STORED_IMAGE struct stored_image image = { .name = strdup(name) };
 	AUTO_BUFFER struct buffer manifest = { 0 }, config = { 0 };
 
@@ -169,11 +170,11 @@ int assemble_image(struct draft *draft, const struct image_source *source, const
 	TRY(find_manifest(source, &manifest, &image, err));
 	TRY(source_read(source, &image.config, false, &config, err));
 	TRY(config_parse(&config, &image, err));
-	TRY(draft_pin(draft, &image, err));
-	TRY(stage_document(draft, &manifest, &image.manifest, err));
-	TRY(stage_document(draft, &config, &image.config, err));
+	TRY(staging_pin(staging, &image, err));
+	TRY(stage_document(staging, &manifest, &image.manifest, err));
+	TRY(stage_document(staging, &config, &image.config, err));
 	TRY(add_layers(&assembly, &image, err));
-	return draft_publish(draft, &image, meter, err);
+	return staging_publish(staging, &image, tracker, err);
 }
 
 static int refuse_fetch(void *context, const struct descriptor *blob, struct descriptor *found,
@@ -188,16 +189,17 @@ static int refuse_fetch(void *context, const struct descriptor *blob, struct des
 			 err, "pull or import it again");
 }
 
-int repair_image(const struct stored_image *image, struct meter *meter, struct vitro_error *err)
+int repair_image(const struct stored_image *image, struct progress_tracker *tracker,
+		 struct vitro_error *err)
 {
 	const struct image_source source = { NULL, refuse_fetch, (void *)image, "checking" };
-	AUTO_DRAFT struct draft draft = DRAFT_INIT;
-	struct assembly assembly = { .draft = &draft, .source = &source, .meter = meter };
+	AUTO_STAGING struct staged_image staging = STAGING_INIT;
+	struct assembly assembly = { .staging = &staging, .source = &source, .tracker = tracker };
 
-	meter_begin(meter, source.verb, image->name, 0, 1);
-	TRY(draft_open(&draft, err));
-	TRY(draft_wait_for_turn(&draft, image->name, meter, err));
-	TRY(draft_pin(&draft, image, err));
+	progress_tracker_begin(tracker, source.verb, image->name, 0, 1);
+	TRY(staging_open(&staging, err));
+	TRY(staging_lock_name(&staging, image->name, tracker, err));
+	TRY(staging_pin(&staging, image, err));
 	TRY(add_layers(&assembly, image, err));
-	return draft_move_in(&draft, image, err);
+	return staging_move_in(&staging, image, err);
 }

@@ -18,10 +18,12 @@ struct image_source {
 };
 
 /* `top` is an index or a manifest. */
-int assemble_image(struct draft *draft, const struct image_source *source, const struct buffer *top,
-		   const char *name, struct meter *meter, struct vitro_error *err);
+int assemble_image(struct staged_image *staging, const struct image_source *source,
+		   const struct buffer *top, const char *name, struct progress_tracker *tracker,
+		   struct vitro_error *err);
 /* Checks the layers of a stored image, and unpacks each damaged one again from its blob. */
-int repair_image(const struct stored_image *image, struct meter *meter, struct vitro_error *err);
+int repair_image(const struct stored_image *image, struct progress_tracker *tracker,
+		 struct vitro_error *err);
 /* Reads a document from a source, and verifies its digest and size. */
 int source_read(const struct image_source *source, const struct descriptor *document,
 		bool is_manifest, struct buffer *out, struct vitro_error *err);

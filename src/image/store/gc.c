@@ -149,7 +149,7 @@ static int mark_and_drop(struct collection *collection, struct vitro_error *err)
  * them.
  */
 static int remove_name(const struct store *store, const struct reference *reference,
-		  struct vitro_error *err)
+		       struct vitro_error *err)
 {
 	AUTO_CLOSE int names = openat(store->dir, STORE_NAMES, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
 	struct store_path path;

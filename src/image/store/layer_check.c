@@ -26,8 +26,8 @@ static int has_digest(int fd, const struct digest *expected, struct vitro_error 
 	return got == 0 && digest_equal(&found, expected);
 }
 
-int blob_is_whole(const struct store *store, const struct descriptor *blob, bool verify,
-		  struct vitro_error *err)
+int blob_is_intact(const struct store *store, const struct descriptor *blob, bool verify,
+		   struct vitro_error *err)
 {
 	AUTO_CLOSE int fd = openat(store->dir, blob_path(&blob->digest).text, O_RDONLY | O_CLOEXEC);
 	struct stat st;
@@ -73,19 +73,20 @@ static int has_checksum(const struct store *store, const struct digest *diff_id,
 {
 	AUTO_CLOSE int root = openat(store->dir, layer_path(diff_id, LAYER_ROOT).text,
 				     O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-	AUTO_HELPER struct helper chore = HELPER_INIT;
+	AUTO_HELPER struct helper task = HELPER_INIT;
 	int found;
 
 	if (root < 0)
 		return errno == ENOENT || errno == ENOTDIR || errno == EACCES
 			       ? 0
 			       : error_from_errno(err, "cannot open the layer %.12s", diff_id->hex);
-	TRY(chore_start(&chore, CHORE_CHECKSUM, &root, 1, err));
-	TRY(found = chore_wait(&chore, err));
+	TRY(helper_task_start(&task, HELPER_TASK_CHECKSUM, &root, 1, err));
+	TRY(found = helper_task_wait(&task, err));
 	return found == expected;
 }
 
-int layer_is_whole(const struct store *store, const struct digest *diff_id, struct vitro_error *err)
+int layer_is_intact(const struct store *store, const struct digest *diff_id,
+		    struct vitro_error *err)
 {
 	const int64_t expected = read_checksum(store->dir, diff_id);
 	const int is_intact = expected < 0 ? 0 : has_checksum(store, diff_id, expected, err);

@@ -4,8 +4,8 @@
 #include "image/store/store.h"
 
 /* Returns 1 if the blob is intact, and 0 if not. Without `verify`, only the size is compared. */
-int blob_is_whole(const struct store *store, const struct descriptor *blob, bool verify,
-		  struct vitro_error *err);
+int blob_is_intact(const struct store *store, const struct descriptor *blob, bool verify,
+		   struct vitro_error *err);
 /*
  * Returns whether the layer was verified and its root directory has not changed since. This is
  * cheap enough for every start.
@@ -15,8 +15,8 @@ bool layer_was_checked(const struct store *store, const struct digest *diff_id);
  * Walks the layer. Returns 1 if it matches its checksum, and 0 if it differs, is missing or has no
  * checksum.
  */
-int layer_is_whole(const struct store *store, const struct digest *diff_id,
-		   struct vitro_error *err);
+int layer_is_intact(const struct store *store, const struct digest *diff_id,
+		    struct vitro_error *err);
 /* `dir` is the store or a staging directory, and `layer` is a layer's directory in it. */
 int layer_write_checksum(int dir, const char *layer, int checksum);
 /*

@@ -66,7 +66,7 @@ int image_list(char **json, struct vitro_error *err)
 	return *json ? 0 : error_no_memory(err);
 }
 
-int image_describe(const char *name, struct image_facts *facts, struct vitro_error *err)
+int image_describe(const char *name, struct image_info *info, struct vitro_error *err)
 {
 	AUTO_STORE struct store store = STORE_INIT;
 	AUTO_STORED_IMAGE struct stored_image image = { 0 };
@@ -78,9 +78,9 @@ int image_describe(const char *name, struct image_facts *facts, struct vitro_err
 	TRY(store_find(&store, &reference, &path, err));
 	if (stored_image_read(store.dir, path.text, &image) < 0)
 		return error_from_errno(err, "cannot read the image %s", name);
-	facts->id = image.config.digest;
-	if (strlist_extend(&facts->command, &image.defaults.entrypoint) < 0 ||
-	    strlist_extend(&facts->command, &image.defaults.cmd) < 0)
+	info->id = image.config.digest;
+	if (strlist_extend(&info->command, &image.defaults.entrypoint) < 0 ||
+	    strlist_extend(&info->command, &image.defaults.cmd) < 0)
 		return error_no_memory(err);
 	return 0;
 }

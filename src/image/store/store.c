@@ -32,10 +32,11 @@ static int check_format(int dir, struct vitro_error *err)
 			       : error_from_errno(err, "cannot set up the image store");
 	if (strcmp(format, FORMAT) == 0)
 		return 0;
-	return with_hint(error_set(err, VITRO_E_BAD_INPUT,
-				   "the image store has the format '%.*s', which this version cannot read",
-				   (int)strcspn(format, "\n"), format),
-			 err, "use a newer vitro, or another VITRO_HOME");
+	return with_hint(
+		error_set(err, VITRO_E_BAD_INPUT,
+			  "the image store has the format '%.*s', which this version cannot read",
+			  (int)strcspn(format, "\n"), format),
+		err, "use a newer vitro, or another VITRO_HOME");
 }
 
 int store_open(struct store *store, struct vitro_error *err)
@@ -83,7 +84,7 @@ void store_unlock(const struct store *store)
 	set_lock(store, F_OFD_SETLK, F_UNLCK, 0, 1);
 }
 
-int store_take_turn(const struct store *store, const char *name, struct vitro_error *err)
+int store_try_lock_name(const struct store *store, const char *name, struct vitro_error *err)
 {
 	uint32_t hash = 0;
 

@@ -51,7 +51,7 @@ void store_unlock(const struct store *store);
  * Takes the lock for pulling `name`, which lasts until the store is closed. Returns 1, or 0 if it
  * is already held.
  */
-int store_take_turn(const struct store *store, const char *name, struct vitro_error *err);
+int store_try_lock_name(const struct store *store, const char *name, struct vitro_error *err);
 
 /* A path relative to the store, or to a staging directory, which has the same layout. */
 struct store_path {

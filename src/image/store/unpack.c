@@ -73,18 +73,18 @@ static int send_records(struct tar_source *source, int pipe, struct vitro_error 
 /* Returns the tree's checksum. */
 static int extract_files(struct tar_source *source, int root, struct vitro_error *err)
 {
-	AUTO_HELPER struct helper chore = HELPER_INIT;
+	AUTO_HELPER struct helper task = HELPER_INIT;
 	AUTO_CLOSE int reader = -1, writer = -1;
 	struct vitro_error why = { 0 };
 	int sent, extracted;
 
 	if (make_pipe(&reader, &writer) < 0)
 		return error_from_errno(err, "cannot make a pipe");
-	TRY(chore_start(&chore, CHORE_UNPACK, (const int[]){ root, reader }, 2, err));
+	TRY(helper_task_start(&task, HELPER_TASK_UNPACK, (const int[]){ root, reader }, 2, err));
 	close_fd(&reader);
 	sent = send_records(source, writer, err);
 	close_fd(&writer);
-	extracted = chore_wait(&chore, &why);
+	extracted = helper_task_wait(&task, &why);
 	/* Whichever side fails first, the other sees only that the pipe has closed. */
 	if (extracted >= 0 || (sent < 0 && extracted == VITRO_E_TRANSPORT))
 		return sent < 0 ? sent : extracted;
@@ -132,37 +132,37 @@ static int expect_diff_id(const struct layer_job *job, const struct digest *diff
 	return job->expected ? digest_expect(diff_id, job->expected, what, err) : 0;
 }
 
-int layer_unpack(struct draft *draft, const struct layer_job *job, struct meter *meter,
-		 struct digest *diff_id, struct vitro_error *err)
+int layer_unpack(struct staged_image *staging, const struct layer_job *job,
+		 struct progress_tracker *tracker, struct digest *diff_id, struct vitro_error *err)
 {
-	AUTO_CLOSE int fd = draft_open_blob(draft, &job->blob->digest, err);
+	AUTO_CLOSE int fd = staging_open_blob(staging, &job->blob->digest, err);
 	AUTO(tar_source_release) struct tar_source source = { .job = job };
-	int dir = draft->scratch.dir;
+	int dir = staging->scratch.dir;
 	char unchecked[128];
 
 	TRY(fd);
-	if (packing_of(fd) == PACKED_NOT) {
+	if (compression_detect(fd) == COMPRESSION_NONE) {
 		*diff_id = job->blob->digest;
 		TRY(expect_diff_id(job, diff_id, err));
 		if (job->only_checks)
-			return meter_add(meter, job->blob->size, err);
+			return progress_tracker_add(tracker, job->blob->size, err);
 	} else {
 		TRY(hasher_new(&source.hasher, err));
 	}
-	TRY(decoder_new(&source.decoder, fd, job->label, meter, err));
+	TRY(decoder_new(&source.decoder, fd, job->label, tracker, err));
 	snprintf(unchecked, sizeof(unchecked), STORE_LAYERS "/unchecked-%d", gettid());
 	if (job->only_checks)
 		TRY(drain(&source, err));
 	else
-		TRY(draft->outlet ? validate_tar(&source, err)
-				  : unpack_into(dir, unchecked, &source, err));
+		TRY(staging->loader ? validate_tar(&source, err)
+				    : unpack_into(dir, unchecked, &source, err));
 	if (source.hasher) {
 		TRY(hasher_finish(source.hasher, diff_id, err));
 		TRY(expect_diff_id(job, diff_id, err));
 	}
-	if (draft->outlet)
+	if (staging->loader)
 		return 0;
-	draft->has_parts = true;
+	staging->has_parts = true;
 	if (!job->only_checks && renameat(dir, unchecked, dir, layer_path(diff_id, "").text) < 0)
 		return error_from_errno(err, "cannot finish %s", job->label);
 	return 0;

@@ -15,5 +15,5 @@ struct layer_job {
 	bool only_checks;	       /* the unpacked tree already exists */
 };
 
-int layer_unpack(struct draft *draft, const struct layer_job *job, struct meter *meter,
-		 struct digest *diff_id, struct vitro_error *err);
+int layer_unpack(struct staged_image *staging, const struct layer_job *job,
+		 struct progress_tracker *tracker, struct digest *diff_id, struct vitro_error *err);

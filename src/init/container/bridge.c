@@ -1,7 +1,7 @@
 /*
- * The bridge stands on the host where a native sandbox's supervisor would: it serves the control sockets. It
- * runs the engine's client, and sends each request down that client's stdin. It is a process of
- * its own, so that the container is taken down even when the keeper is killed.
+ * The bridge stands on the host where a native sandbox's supervisor would: it serves the control
+ *sockets. It runs the engine's client, and sends each request down that client's stdin. It is a
+ *process of its own, so that the container is taken down even when the keeper is killed.
  *
  *	keeper ─control socket─ bridge ─stdio─ client ┄┄ engine ┄┄ supervisor (PID 1)
  *
@@ -39,15 +39,15 @@
 struct bridge {
 	const struct plan *plan;
 	int owner;
-	struct doorway doorway;
+	struct control_server server;
 	struct tunnel tunnel;
 	pid_t client;
 	struct relay stderr_relay;
 	struct buffer stderr_tail; /* the end of the client's stderr */
-	uint64_t start_deadline; /* NEVER once the keeper has its answer */
-	bool has_farewell;
-	struct farewell farewell;
-	struct inbox tether;
+	uint64_t start_deadline;   /* NEVER once the keeper has its answer */
+	bool has_exit_reason;
+	struct exit_reason exit_reason;
+	struct inbox keeper_conn;
 	uint32_t stage; /* of a pod */
 };
 
@@ -64,20 +64,21 @@ static void on_supervisor_frame(void *context, const struct frame *frame)
 {
 	struct bridge *bridge = context;
 	struct launched launched = { 0 };
-	struct farewell farewell = { 0 };
+	struct exit_reason exit_reason = { 0 };
 	struct vitro_error err;
 
 	if (bridge->start_deadline != NEVER) {
 		bridge->start_deadline = NEVER;
-		close(FD_TETHER);
+		close(FD_KEEPER_CONN);
 		answer_send(bridge->owner, answer_decode(frame, readiness_codec, &launched, &err),
 			    readiness_codec, &launched, &err);
 	} else if (frame->type == FRAME_STOPPING) {
-		if (!bridge->doorway.is_stopping &&
-		    frame_decode(frame, farewell_codec, &farewell) == 0)
-			doorway_announce_stop(&bridge->doorway, &farewell);
-	} else if (frame->type == FRAME_FAREWELL) {
-		bridge->has_farewell = frame_decode(frame, farewell_codec, &bridge->farewell) == 0;
+		if (!bridge->server.is_stopping &&
+		    frame_decode(frame, exit_reason_codec, &exit_reason) == 0)
+			control_server_announce_stop(&bridge->server, &exit_reason);
+	} else if (frame->type == FRAME_EXIT_REASON) {
+		bridge->has_exit_reason =
+			frame_decode(frame, exit_reason_codec, &bridge->exit_reason) == 0;
 	}
 }
 
@@ -89,13 +90,13 @@ static void forward(void *context, int fds[MAX_PASSED_FDS])
 		close_fd(&bridge->tunnel.in);
 }
 
-static int send_launch(struct bridge *bridge, const struct lodging *lodging)
+static int send_launch(struct bridge *bridge, const struct container_mounts *mounts)
 {
-	const struct greeting greeting = { bridge->plan->settings, *lodging };
+	const struct tunnel_hello hello = { bridge->plan->settings, *mounts };
 
-	TRY(tunnel_post(&bridge->tunnel, FRAME_LAUNCH, greeting_codec, &greeting));
-	bridge->tunnel.bears_silence = !bridge->plan->container.is_pod;
-	tunnel_keep_pulse(&bridge->tunnel);
+	TRY(tunnel_post(&bridge->tunnel, FRAME_LAUNCH, tunnel_hello_codec, &hello));
+	bridge->tunnel.ignores_silence = !bridge->plan->container.is_pod;
+	tunnel_start_keepalive(&bridge->tunnel);
 	return 0;
 }
 
@@ -104,9 +105,9 @@ static bool await_pod(struct bridge *bridge)
 {
 	struct frame frame;
 
-	frame_send(FD_TETHER, FRAME_DONE, NULL, NULL);
+	frame_send(FD_KEEPER_CONN, FRAME_DONE, NULL, NULL);
 	while (bridge->stage != POD_RUNNING &&
-	       inbox_wait(&bridge->tether, FD_TETHER, NEVER, &frame) == 0)
+	       inbox_wait(&bridge->keeper_conn, FD_KEEPER_CONN, NEVER, &frame) == 0)
 		frame_decode(&frame, number_codec, &bridge->stage);
 	return bridge->stage == POD_RUNNING;
 }
@@ -117,7 +118,7 @@ static void remove_pod(const struct bridge *bridge)
 
 	if (bridge->stage == POD_REFUSED)
 		return;
-	if (!client_run(plan, &plan->kill, NULL) || bridge->stage == POD_IN_DOUBT) {
+	if (!client_run(plan, &plan->kill, NULL) || bridge->stage == POD_UNCONFIRMED) {
 		/* Those who wait for the keeper need not wait for this. */
 		if (fork() != 0)
 			return;
@@ -131,17 +132,18 @@ static void remove_pod(const struct bridge *bridge)
 /* Until the supervisor is ready, the keeper is not listening. Fails if the library has gone. */
 static int read_from_library(struct bridge *bridge, const struct loop *loop)
 {
-	struct lodging lodging = { 0 };
+	struct container_mounts mounts = { 0 };
 	struct frame frame;
 	int status;
 
-	if (loop_events(loop, FD_TETHER) && inbox_fill(&bridge->tether, FD_TETHER) <= 0)
+	if (loop_events(loop, FD_KEEPER_CONN) &&
+	    inbox_fill(&bridge->keeper_conn, FD_KEEPER_CONN) <= 0)
 		return -1;
-	if (inbox_next(&bridge->tether, &frame) <= 0)
+	if (inbox_next(&bridge->keeper_conn, &frame) <= 0)
 		return 0;
-	TRY(frame_decode(&frame, lodging_codec, &lodging));
-	status = send_launch(bridge, &lodging);
-	wire_free(lodging_codec, &lodging);
+	TRY(frame_decode(&frame, container_mounts_codec, &mounts));
+	status = send_launch(bridge, &mounts);
+	wire_free(container_mounts_codec, &mounts);
 	return status;
 }
 
@@ -155,9 +157,9 @@ static int open_bridge(struct bridge *bridge, struct vitro_error *err)
 	if (make_pipe(&far[0], &tunnel->out) == 0 && make_pipe(&tunnel->in, &far[1]) == 0 &&
 	    make_pipe(&errors, &far[2]) == 0 && set_nonblocking(tunnel->out) == 0 &&
 	    set_nonblocking(tunnel->in) == 0 && set_nonblocking(errors) == 0 &&
-	    doorway_open(&bridge->doorway, bridge->owner, FD_DOOR, plan->settings.long_lived) ==
-		    0 &&
-	    (plan->container.is_pod || send_launch(bridge, &plan->container.lodging) == 0))
+	    control_server_open(&bridge->server, bridge->owner, FD_CONTROL,
+				plan->settings.persistent) == 0 &&
+	    (plan->container.is_pod || send_launch(bridge, &plan->container.mounts) == 0))
 		bridge->client = client_start(&plan->container, &plan->container.attach, far);
 	close_fds(far, 3);
 	if (bridge->client <= 0)
@@ -174,40 +176,40 @@ static void run_bridge(struct bridge *bridge)
 	/*
 	 * The first iteration does not wait, since the library's frame may have been read already.
 	 */
-	for (uint64_t until = 0; !bridge->has_farewell && clock_now() < bridge->start_deadline;
+	for (uint64_t until = 0; !bridge->has_exit_reason && clock_now() < bridge->start_deadline;
 	     until = bridge->start_deadline) {
 		loop_begin(&loop);
 		loop_wake_at(&loop, until);
-		doorway_watch(&bridge->doorway, &loop);
+		control_server_watch(&bridge->server, &loop);
 		tunnel_watch(&bridge->tunnel, &loop);
 		relay_watch(&bridge->stderr_relay, &loop);
 		if (bridge->start_deadline != NEVER)
-			loop_watch(&loop, FD_TETHER, POLLIN);
+			loop_watch(&loop, FD_KEEPER_CONN, POLLIN);
 		if (loop_wait(&loop) < 0 ||
 		    (bridge->start_deadline != NEVER && read_from_library(bridge, &loop) < 0))
 			return;
 		relay_step(&bridge->stderr_relay, &loop);
 		if (tunnel_step(&bridge->tunnel, &loop) < 0 ||
-		    doorway_step(&bridge->doorway, &loop, forward, bridge) < 0)
+		    control_server_step(&bridge->server, &loop, forward, bridge) < 0)
 			return;
 	}
 }
 
-static enum complaint classify(const struct plan *plan, const char *errors)
+static enum client_error classify(const struct plan *plan, const char *errors)
 {
 	AUTO_STRLIST struct strlist given = { 0 };
-	enum complaint kind;
+	enum client_error kind;
 	char program[64];
 
 	if (strlist_extend(&given, &plan->container.attach) < 0 ||
-	    strlist_extend(&given, &plan->container.lodging.foreign) < 0 ||
-	    strlist_extend(&given, &plan->container.lodging.tmpfs) < 0)
-		return COMPLAINT_OTHER;
-	kind = complaint_in(errors, &given, false);
+	    strlist_extend(&given, &plan->container.mounts.foreign) < 0 ||
+	    strlist_extend(&given, &plan->container.mounts.tmpfs) < 0)
+		return CLIENT_ERROR_OTHER;
+	kind = client_error_classify(errors, &given, false);
 	/* Every runtime names the program that it could not start. No user can foresee its path. */
 	snprintf(program, sizeof(program), SUPERVISOR_DIRECTORY_FORMAT "/" INIT_NAME, plan->id);
-	return kind == COMPLAINT_OTHER && strstr(errors, program) ? COMPLAINT_NO_SUPERVISOR
-								       : kind;
+	return kind == CLIENT_ERROR_OTHER && strstr(errors, program) ? CLIENT_ERROR_NO_SUPERVISOR
+								     : kind;
 }
 
 static void explain_start_failure(struct bridge *bridge, struct vitro_error *err)
@@ -223,7 +225,7 @@ static void explain_start_failure(struct bridge *bridge, struct vitro_error *err
 		buffer_resize(tail, tail->size - 1);
 	error_describe(err, VITRO_E_ENGINE_UNAVAILABLE, 0, "%s could not start the container: %s",
 		       client, tail->size > 0 ? tail->data : "it gave no reason");
-	err->complaint = classify(bridge->plan, buffer_text(tail));
+	err->client_error = classify(bridge->plan, buffer_text(tail));
 }
 
 static void refuse_request(void *why, int fds[MAX_PASSED_FDS])
@@ -238,39 +240,40 @@ static void report_lost_pod(struct bridge *bridge)
 	AUTO_LOOP struct loop loop = { 0 };
 	struct vitro_error why;
 
-	inquest_hold(&bridge->plan->container, &why);
+	pod_failure_await(&bridge->plan->container, &why);
 	if (why.fault == FAULT_OOM) {
-		bridge->has_farewell = true;
-		bridge->farewell = (struct farewell){ .reason = ENDED_OOM,
-						      .exit_code = -1,
-						      .signal = SIGKILL };
+		bridge->has_exit_reason = true;
+		bridge->exit_reason = (struct exit_reason){ .reason = ENDED_OOM,
+							    .exit_code = -1,
+							    .signal = SIGKILL };
 	}
 	tunnel_answer_all(&bridge->tunnel, FRAME_ERROR, error_codec, &why);
 	do {
 		loop_begin(&loop);
 		loop_wake_at(&loop, 0);
-		doorway_watch(&bridge->doorway, &loop);
+		control_server_watch(&bridge->server, &loop);
 	} while (loop_wait(&loop) == 0 && loop_had_events(&loop) &&
-		 doorway_step(&bridge->doorway, &loop, refuse_request, &why) == 0);
+		 control_server_step(&bridge->server, &loop, refuse_request, &why) == 0);
 }
 
 static void shut_down(struct bridge *bridge)
 {
 	const struct container_plan *plan = &bridge->plan->container;
 	const bool has_started = bridge->start_deadline == NEVER;
-	const bool is_disconnected = bridge->tunnel.in < 0 && !bridge->has_farewell;
+	const bool is_disconnected = bridge->tunnel.in < 0 && !bridge->has_exit_reason;
 	struct vitro_error err;
 	bool has_ended;
 	int output;
 
-	if (is_disconnected && has_started && plan->inquest.count > 0)
+	if (is_disconnected && has_started && plan->status_query.count > 0)
 		report_lost_pod(bridge);
-	if (bridge->has_farewell || is_disconnected)
+	if (bridge->has_exit_reason || is_disconnected)
 		tunnel_drain(&bridge->tunnel, clock_after_ms(DRAIN_MS));
-	if (bridge->has_farewell)
-		frame_send(bridge->owner, FRAME_FAREWELL, farewell_codec, &bridge->farewell);
+	if (bridge->has_exit_reason)
+		frame_send(bridge->owner, FRAME_EXIT_REASON, exit_reason_codec,
+			   &bridge->exit_reason);
 	/* Closing its stdin ends the supervisor, and acknowledges its last frame. */
-	doorway_close(&bridge->doorway);
+	control_server_close(&bridge->server);
 	output = take_fd(&bridge->tunnel.in);
 	tunnel_close(&bridge->tunnel);
 	/* The client would wait forever on a dead connection. */
@@ -279,8 +282,8 @@ static void shut_down(struct bridge *bridge)
 	has_ended = client_finish(bridge->client, output);
 	if (!has_started) {
 		explain_start_failure(bridge, &err);
-		if (is_disconnected && plan->inquest.count > 0)
-			inquest_review(plan, &err);
+		if (is_disconnected && plan->status_query.count > 0)
+			pod_failure_check(plan, &err);
 	}
 	if (plan->is_pod)
 		remove_pod(bridge);
@@ -292,13 +295,14 @@ static void shut_down(struct bridge *bridge)
 
 static void bridge_main(const struct plan *plan, int owner)
 {
-	const int keep[] = { STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO, FD_TETHER,
-			     FD_DOOR,	   FD_LEASE,	  owner };
+	const int keep[] = { STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO, FD_KEEPER_CONN,
+			     FD_CONTROL,   FD_LEASE,	  owner };
 	struct bridge bridge = { .plan = plan, .owner = owner };
 	struct vitro_error err;
 
-	bridge.tunnel = (struct tunnel){ -1, -1, .on_frame = on_supervisor_frame, .context = &bridge };
-	bridge.tunnel.awaits_answers = plan->container.inquest.count > 0;
+	bridge.tunnel =
+		(struct tunnel){ -1, -1, .on_frame = on_supervisor_frame, .context = &bridge };
+	bridge.tunnel.awaits_answers = plan->container.status_query.count > 0;
 	close_other_fds(keep, ARRAY_SIZE(keep));
 	if (plan->container.is_pod && !await_pod(&bridge)) {
 		remove_pod(&bridge);
@@ -335,7 +339,7 @@ static int create(struct plan *plan, void **created, int *owner, struct launched
 	}
 	sandbox->owner = *owner;
 	close_fd(&far);
-	close(FD_DOOR);
+	close(FD_CONTROL);
 	return keeper_await(*owner, launched, err);
 }
 

@@ -22,7 +22,7 @@
 #define ACKNOWLEDGE_MS 10000
 
 /* Moves the stream off the standard descriptors, which children inherit. */
-static int open_tunnel(struct tunnel *tunnel, struct greeting *greeting, uint64_t deadline)
+static int open_tunnel(struct tunnel *tunnel, struct tunnel_hello *hello, uint64_t deadline)
 {
 	AUTO_CLOSE int null = open("/dev/null", O_RDWR | O_CLOEXEC);
 	struct frame frame;
@@ -34,17 +34,17 @@ static int open_tunnel(struct tunnel *tunnel, struct greeting *greeting, uint64_
 	TRY(set_nonblocking(tunnel->in));
 	TRY(set_nonblocking(tunnel->out));
 	TRY(inbox_wait(&tunnel->inbox, tunnel->in, deadline, &frame));
-	return frame.type == FRAME_LAUNCH ? frame_decode(&frame, greeting_codec, greeting) : -1;
+	return frame.type == FRAME_LAUNCH ? frame_decode(&frame, tunnel_hello_codec, hello) : -1;
 }
 
-static int check_machine(const struct lodging *lodging, struct vitro_error *err)
+static int check_machine(const struct container_mounts *mounts, struct vitro_error *err)
 {
 	char boot_id[64];
 
-	if (!lodging->boot_id)
+	if (!mounts->boot_id)
 		return 0;
 	read_text(AT_FDCWD, "/proc/sys/kernel/random/boot_id", boot_id, sizeof(boot_id));
-	if (boot_id[0] && strncmp(boot_id, lodging->boot_id, strcspn(boot_id, "\n")) == 0)
+	if (boot_id[0] && strncmp(boot_id, mounts->boot_id, strcspn(boot_id, "\n")) == 0)
 		return 0;
 	return with_hint(
 		error_set(err, VITRO_E_REFUSED,
@@ -52,64 +52,66 @@ static int check_machine(const struct lodging *lodging, struct vitro_error *err)
 		err, "name an image with --image, and use --copy in place of -v");
 }
 
-static int set_mount_owners(const struct lodging *lodging, struct vitro_error *err)
+static int set_mount_owners(const struct container_mounts *mounts, struct vitro_error *err)
 {
-	for (size_t i = 0; i < lodging->fitting_count; i++) {
-		const struct fitting *fitting = &lodging->fittings[i];
+	for (size_t i = 0; i < mounts->fixup_count; i++) {
+		const struct mount_fixup *fixup = &mounts->fixups[i];
 
-		if (chown(fitting->path, fitting->uid, fitting->gid) < 0 ||
-		    chmod(fitting->path, fitting->mode) < 0)
+		if (chown(fixup->path, fixup->uid, fixup->gid) < 0 ||
+		    chmod(fixup->path, fixup->mode) < 0)
 			return error_from_errno(err, "cannot set the owner and the mode of %s",
-						fitting->path);
+						fixup->path);
 	}
 	return 0;
 }
 
-static int set_up_container(struct greeting *greeting, struct premises *premises, struct vitro_error *err)
+static int set_up_container(struct tunnel_hello *hello, struct supervisor_options *options,
+			    struct vitro_error *err)
 {
 	if (getpid() != 1)
 		return error_set(err, VITRO_E_ENGINE_UNAVAILABLE,
 				 "the engine did not make the supervisor PID 1 of its container");
-	TRY(check_machine(&greeting->lodging, err));
+	TRY(check_machine(&hello->mounts, err));
 	/* A stopped sandbox's files stay accessible, whatever the engine has mounted. */
-	if (!greeting->settings.is_for_files)
-		TRY(check_mounts(&greeting->lodging, premises->porter != 0, err));
-	if (!greeting->settings.has_run)
+	if (!hello->settings.files_only)
+		TRY(check_mounts(&hello->mounts, options->handoff_pid != 0, err));
+	if (!hello->settings.has_run)
 		TRY(check_devices(err));
-	if (!premises->porter)
-		TRY(replace_name_files(&greeting->lodging,
-				       greeting->settings.network == NETWORK_OUTBOUND, err));
-	TRY(set_mount_owners(&greeting->lodging, err));
+	if (!options->handoff_pid)
+		TRY(replace_name_files(&hello->mounts, hello->settings.network == NETWORK_OUTBOUND,
+				       err));
+	TRY(set_mount_owners(&hello->mounts, err));
 	/* A single-file image has no /tmp. */
 	if (mkdir("/tmp", 01777) == 0)
 		chmod("/tmp", 01777);
-	premises->is_confining = true;
-	premises->load_filter = filter_load;
-	premises->has_fixed_usr = strlist_has(&greeting->lodging.foreign, "/usr") &&
-				  !strlist_has(&greeting->lodging.writable_shares, "/usr");
-	premises->tmpfs_room = greeting->lodging.tmpfs_room;
-	find_enforcers(&premises->box, greeting->settings.limits);
-	return find_files(&greeting->lodging, &premises->files, err);
+	options->is_confining = true;
+	options->load_filter = filter_load;
+	options->has_read_only_usr = strlist_has(&hello->mounts.foreign, "/usr") &&
+				     !strlist_has(&hello->mounts.writable_shares, "/usr");
+	options->tmpfs_capacity = hello->mounts.tmpfs_capacity;
+	detect_enforcers(&options->sandbox_cgroup, hello->settings.limits);
+	return detect_files(&hello->mounts, &options->files, err);
 }
 
-static int set_up_pod(struct greeting *greeting, struct premises *premises,
-			 struct vitro_error *err)
+static int set_up_pod(struct tunnel_hello *hello, struct supervisor_options *options,
+		      struct vitro_error *err)
 {
-	TRY(fence_check(&greeting->lodging.listener, err));
-	TRY(inherit_from_image(&greeting->settings, greeting->lodging.takes_workdir, err));
-	return set_up_container(greeting, premises, err);
+	TRY(isolation_check(&hello->mounts.listener, err));
+	TRY(image_settings_inherit(&hello->settings, hello->mounts.uses_image_workdir, err));
+	return set_up_container(hello, options, err);
 }
 
-static void set_up_attached(struct greeting *greeting, struct premises *premises)
+static void set_up_attached(struct tunnel_hello *hello, struct supervisor_options *options)
 {
-	if (greeting->lodging.own_file && unlink(greeting->lodging.own_file) == 0)
-		free(take_pointer(&greeting->lodging.own_file));
-	greeting->settings.long_lived = true;
-	find_limits(&premises->box, greeting->settings.limits);
+	if (hello->mounts.own_binary && unlink(hello->mounts.own_binary) == 0)
+		free(take_pointer(&hello->mounts.own_binary));
+	hello->settings.persistent = true;
+	detect_limits(&options->sandbox_cgroup, hello->settings.limits);
 }
 
 /* The last frame may be lost if this end closes first, so this waits for the host to close. */
-static void send_last_frame(struct tunnel *tunnel, uint32_t type, wire_codec *codec, const void *body)
+static void send_last_frame(struct tunnel *tunnel, uint32_t type, wire_codec *codec,
+			    const void *body)
 {
 	const uint64_t deadline = clock_after_ms(ACKNOWLEDGE_MS);
 
@@ -124,12 +126,12 @@ static void send_last_frame(struct tunnel *tunnel, uint32_t type, wire_codec *co
 
 /* The caller's UID is not known in here. The shared directory's owner is the best approximation. */
 static void restore_share_owners(const struct strlist *shares, const struct stat *owners,
-		      struct timespec since)
+				 struct timespec since)
 {
 	for (size_t i = 0; i < shares->count; i++)
-		reclaim_tree(
-			shares->items[i],
-			&(struct claim){ since, true, false, owners[i].st_uid, owners[i].st_gid });
+		restore_ownership(shares->items[i],
+				  &(struct ownership){ since, true, false, owners[i].st_uid,
+						       owners[i].st_gid });
 }
 
 static int send_ready(struct tunnel *tunnel, const struct settings *settings)
@@ -142,22 +144,22 @@ static int send_ready(struct tunnel *tunnel, const struct settings *settings)
 }
 
 /* `handoff_pid` is 0 outside a pod. */
-static int supervise(bool is_attached, pid_t porter)
+static int supervise(bool is_attached, pid_t handoff_pid)
 {
-	struct greeting greeting = { 0 };
-	const struct strlist *shares = &greeting.lodging.writable_shares;
+	struct tunnel_hello hello = { 0 };
+	const struct strlist *shares = &hello.mounts.writable_shares;
 	struct tunnel tunnel = { 0 };
-	struct premises premises = {
-		.owner = -1, .door = -1, .tunnel = &tunnel, .settings = &greeting.settings
+	struct supervisor_options options = {
+		.owner = -1, .control_fd = -1, .tunnel = &tunnel, .settings = &hello.settings
 	};
 	AUTO_FREE struct stat *owners = NULL;
 	struct supervisor *sup = NULL;
-	struct farewell farewell;
+	struct exit_reason exit_reason;
 	struct vitro_error err;
 	struct timespec began;
 	int status = 0;
 
-	if (open_tunnel(&tunnel, &greeting, porter ? NEVER : clock_after_ms(TUNNEL_SILENCE_MS)) <
+	if (open_tunnel(&tunnel, &hello, handoff_pid ? NEVER : clock_after_ms(TUNNEL_SILENCE_MS)) <
 		    0 ||
 	    !(owners = calloc(shares->count + 1, sizeof(*owners))))
 		return EXIT_FAILURE;
@@ -166,59 +168,59 @@ static int supervise(bool is_attached, pid_t porter)
 		if (stat(shares->items[i], &owners[i]) < 0)
 			status = error_from_errno(&err, "cannot access the mount at %s",
 						  shares->items[i]);
-	premises.porter = porter;
+	options.handoff_pid = handoff_pid;
 	if (is_attached)
-		set_up_attached(&greeting, &premises);
+		set_up_attached(&hello, &options);
 	else if (status == 0)
-		status = (porter ? set_up_pod : set_up_container)(&greeting, &premises, &err);
+		status = (handoff_pid ? set_up_pod : set_up_container)(&hello, &options, &err);
 	if (status == 0)
-		status = supervisor_create(&premises, &sup, &err);
+		status = supervisor_create(&options, &sup, &err);
 	if (status < 0) {
 		send_last_frame(&tunnel, FRAME_ERROR, error_codec, &err);
 		return EXIT_SUCCESS;
 	}
-	if (send_ready(&tunnel, &greeting.settings) < 0)
+	if (send_ready(&tunnel, &hello.settings) < 0)
 		return EXIT_FAILURE;
 	if (!is_attached)
-		tunnel_keep_pulse(&tunnel);
-	status = supervisor_run(sup, &farewell);
+		tunnel_start_keepalive(&tunnel);
+	status = supervisor_run(sup, &exit_reason);
 	if (is_attached)
-		supervisor_withdraw(sup);
+		supervisor_detach(sup);
 	else
-		supervisor_clear(sup);
+		supervisor_kill_all(sup);
 	restore_share_owners(shares, owners, began);
 	if (status == 0)
-		send_last_frame(&tunnel, FRAME_FAREWELL, farewell_codec, &farewell);
+		send_last_frame(&tunnel, FRAME_EXIT_REASON, exit_reason_codec, &exit_reason);
 	/*
 	 * A failure status makes the bridge run the plan's kill command, which removes the file as
 	 * root.
 	 */
-	return is_attached && greeting.lodging.own_file ? EXIT_FAILURE : EXIT_SUCCESS;
+	return is_attached && hello.mounts.own_binary ? EXIT_FAILURE : EXIT_SUCCESS;
 }
 
-int lodger_main(void)
+int container_main(void)
 {
 	return supervise(false, 0);
 }
 
-int visitor_main(void)
+int attached_main(void)
 {
 	return supervise(true, 0);
 }
 
 int pod_main(void)
 {
-	const pid_t porter = porter_await();
+	const pid_t handoff_pid = stdio_handoff_await();
 
-	return porter > 0 ? supervise(false, porter) : EXIT_FAILURE;
+	return handoff_pid > 0 ? supervise(false, handoff_pid) : EXIT_FAILURE;
 }
 
 int listener_main(void)
 {
-	struct greeting greeting = { 0 };
+	struct tunnel_hello hello = { 0 };
 	struct tunnel tunnel = { 0 };
 
-	if (porter_await() <= 0 || open_tunnel(&tunnel, &greeting, NEVER) < 0)
+	if (stdio_handoff_await() <= 0 || open_tunnel(&tunnel, &hello, NEVER) < 0)
 		return EXIT_FAILURE;
-	return beacon_serve(&tunnel, &greeting.lodging.listener);
+	return probe_listener_serve(&tunnel, &hello.mounts.listener);
 }

@@ -5,9 +5,9 @@
 #pragma once
 
 /* Runs as PID 1 of a container that vitro created. */
-int lodger_main(void);
+int container_main(void);
 /* Runs in an attached container, and leaves that container's own processes alone. */
-int visitor_main(void);
+int attached_main(void);
 /* Runs as PID 1 of a pod, once the stdio hand-off has delivered the stream. */
 int pod_main(void);
 /* Runs as PID 1 of the probe listener's pod, which other pods try to reach. It runs no programs. */

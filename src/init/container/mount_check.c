@@ -18,7 +18,7 @@
 /* The shortest container ID is a pod's UID, with its dashes. */
 #define SHORTEST_ID 36
 
-#define REMEDY                                                                                   \
+#define REMEDY                                                                                    \
 	"take it out of the engine's configuration: Podman's containers.conf, a mounts.conf, or " \
 	"a runtime's hooks"
 
@@ -212,7 +212,8 @@ static bool is_accounted_for(const struct expected_mounts *expected, const struc
 		return true;
 	if (strlist_has(&expected->shares, mount->point))
 		return !is_stacked(expected, mount);
-	if (strlist_has(&expected->volumes, mount->point) || strlist_has(&expected->tmpfs, mount->point))
+	if (strlist_has(&expected->volumes, mount->point) ||
+	    strlist_has(&expected->tmpfs, mount->point))
 		return is_whole_file_system(mount, "tmpfs") || is_volume(expected, mount);
 	/* On a machine in FIPS mode, Podman leaves a flag there, and binds parts of the image. */
 	if (strcmp(mount->point, SECRETS) == 0)
@@ -240,13 +241,14 @@ static int refuse(const struct mount *mount, struct vitro_error *err)
 			 err, REMEDY);
 }
 
-static int read_mounts(struct expected_mounts *expected, const struct lodging *lodging, struct vitro_error *err)
+static int read_mounts(struct expected_mounts *expected, const struct container_mounts *mounts,
+		       struct vitro_error *err)
 {
 	if (mount_table_read(&expected->table) < 0 ||
 	    !(expected->root = mount_table_root(&expected->table)) ||
-	    resolve_all(&lodging->foreign, &expected->shares) < 0 ||
-	    resolve_all(&lodging->tmpfs, &expected->tmpfs) < 0 ||
-	    resolve_all(&lodging->volumes, &expected->volumes) < 0)
+	    resolve_all(&mounts->foreign, &expected->shares) < 0 ||
+	    resolve_all(&mounts->tmpfs, &expected->tmpfs) < 0 ||
+	    resolve_all(&mounts->volumes, &expected->volumes) < 0)
 		return error_from_errno(err, "cannot list the container's mounts");
 	return 0;
 }
@@ -275,11 +277,12 @@ static int replace_text(const struct expected_mounts *expected, const char *path
 	return 0;
 }
 
-int replace_name_files(const struct lodging *lodging, bool has_network, struct vitro_error *err)
+int replace_name_files(const struct container_mounts *mounts, bool has_network,
+		       struct vitro_error *err)
 {
 	AUTO(expected_release) struct expected_mounts expected = { .is_emulated = is_gvisor() };
 
-	TRY(read_mounts(&expected, lodging, err));
+	TRY(read_mounts(&expected, mounts, err));
 	if (replace_text(&expected, "/etc/hosts", HOSTS_TEXT) < 0)
 		return error_from_errno(err, "cannot replace the engine's /etc/hosts");
 	if (!has_network && replace_text(&expected, "/etc/resolv.conf", "") < 0)
@@ -287,12 +290,13 @@ int replace_name_files(const struct lodging *lodging, bool has_network, struct v
 	return 0;
 }
 
-int check_mounts(const struct lodging *lodging, bool is_pod, struct vitro_error *err)
+int check_mounts(const struct container_mounts *mounts, bool is_pod, struct vitro_error *err)
 {
-	AUTO(expected_release) struct expected_mounts expected = { .is_pod = is_pod, .is_emulated = is_gvisor() };
+	AUTO(expected_release)
+	struct expected_mounts expected = { .is_pod = is_pod, .is_emulated = is_gvisor() };
 	struct mount_table *table = &expected.table;
 
-	TRY(read_mounts(&expected, lodging, err));
+	TRY(read_mounts(&expected, mounts, err));
 	for (size_t i = 0; i < table->count; i++)
 		if (!is_accounted_for(&expected, &table->mounts[i]) &&
 		    !mount_is_hidden(&table->mounts[i]))
@@ -302,7 +306,8 @@ int check_mounts(const struct lodging *lodging, bool is_pod, struct vitro_error 
 
 /*
  * A device can be put anywhere. But making one changes its directory, and an overlay then copies
- * all the directories above, so the rest of the image need not be walked. The image's own device nodes are harmless: an engine opens a device to a container only along with a node for it.
+ * all the directories above, so the rest of the image need not be walked. The image's own device
+ * nodes are harmless: an engine opens a device to a container only along with a node for it.
  */
 static int check_devices_in(const char *top, struct timespec since, struct vitro_error *err)
 {
@@ -334,5 +339,5 @@ int check_devices(struct vitro_error *err)
 		return 0;
 	TRY(check_devices_in("/dev/", (struct timespec){ 0 }, err));
 	TRY(check_devices_in("/dev/pts/", (struct timespec){ 0 }, err));
-	return check_devices_in("/", find_birth(), err);
+	return check_devices_in("/", detect_creation_time(), err);
 }

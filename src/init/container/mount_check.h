@@ -6,10 +6,11 @@
 
 #include "proto/messages.h"
 
-int check_mounts(const struct lodging *lodging, bool is_pod, struct vitro_error *err);
+int check_mounts(const struct container_mounts *mounts, bool is_pod, struct vitro_error *err);
 /*
  * Needed only at the first start. No engine adds a device later, and a workload cannot create one.
  */
 int check_devices(struct vitro_error *err);
 /* An engine fills /etc/hosts and /etc/resolv.conf from the machine's own. This undoes that. */
-int replace_name_files(const struct lodging *lodging, bool has_network, struct vitro_error *err);
+int replace_name_files(const struct container_mounts *mounts, bool has_network,
+		       struct vitro_error *err);

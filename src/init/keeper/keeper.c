@@ -14,12 +14,12 @@
 
 struct keeper {
 	struct plan plan;
-	struct request tether;
+	struct request keeper_conn;
 	struct request owner;
 	struct ports ports;
-	struct gate gate;
-	struct logbook logbook;
-	struct farewell farewell;
+	struct proxy_listener proxy;
+	struct log_capture capture;
+	struct exit_reason exit_reason;
 };
 
 int keeper_await(int owner, struct launched *launched, struct vitro_error *err)
@@ -38,10 +38,10 @@ static bool read_from_library(struct keeper *keeper)
 {
 	struct frame frame;
 
-	if (inbox_wait(&keeper->tether.inbox, FD_TETHER, NEVER, &frame) < 0)
+	if (inbox_wait(&keeper->keeper_conn.inbox, FD_KEEPER_CONN, NEVER, &frame) < 0)
 		return false;
 	if (frame.type == FRAME_COMMIT)
-		request_close(&keeper->tether);
+		request_close(&keeper->keeper_conn);
 	return true;
 }
 
@@ -49,53 +49,54 @@ static bool read_from_library(struct keeper *keeper)
  * A container's supervisor restores the ownership of writable mounts as it exits, so such a sandbox
  * gets no kill FIFO.
  */
-static int open_bell(const struct plan *plan)
+static int open_kill_fifo(const struct plan *plan)
 {
-	if (!is_kept(&plan->settings) || plan->container.lodging.writable_shares.count > 0)
+	if (!is_kept(&plan->settings) || plan->container.mounts.writable_shares.count > 0)
 		return -1;
-	mkfifoat(FD_STATE, BELL_FILE, 0600);
-	return openat(FD_STATE, BELL_FILE, O_RDWR | O_NOFOLLOW | O_CLOEXEC);
+	mkfifoat(FD_STATE, KILL_FIFO_FILE, 0600);
+	return openat(FD_STATE, KILL_FIFO_FILE, O_RDWR | O_NOFOLLOW | O_CLOEXEC);
 }
 
 static void run_keeper(struct keeper *keeper)
 {
-	AUTO_CLOSE int bell = open_bell(&keeper->plan);
+	AUTO_CLOSE int kill_fifo = open_kill_fifo(&keeper->plan);
 	AUTO_LOOP struct loop loop = { 0 };
 	struct frame frame;
 
 	do {
 		loop_begin(&loop);
-		loop_watch(&loop, keeper->tether.control, POLLIN);
-		loop_watch(&loop, keeper->owner.control, POLLIN);
-		loop_watch(&loop, bell, POLLIN);
+		loop_watch(&loop, keeper->keeper_conn.request_fd, POLLIN);
+		loop_watch(&loop, keeper->owner.request_fd, POLLIN);
+		loop_watch(&loop, kill_fifo, POLLIN);
 		ports_watch(&keeper->ports, &loop);
-		gate_watch(&keeper->gate, &loop);
-		logbook_watch(&keeper->logbook, &loop);
+		proxy_listener_watch(&keeper->proxy, &loop);
+		log_capture_watch(&keeper->capture, &loop);
 		if (loop_wait(&loop) < 0)
 			return;
-		logbook_step(&keeper->logbook, &loop);
-		gate_step(&keeper->gate, &loop);
+		log_capture_step(&keeper->capture, &loop);
+		proxy_listener_step(&keeper->proxy, &loop);
 		ports_step(&keeper->ports, &loop);
-		if (loop_events(&loop, keeper->tether.control) && !read_from_library(keeper))
+		if (loop_events(&loop, keeper->keeper_conn.request_fd) &&
+		    !read_from_library(keeper))
 			return;
-		if (loop_events(&loop, bell)) {
-			keeper->farewell.reason = ENDED_STOPPED;
+		if (loop_events(&loop, kill_fifo)) {
+			keeper->exit_reason.reason = ENDED_STOPPED;
 			return;
 		}
-	} while (!loop_events(&loop, keeper->owner.control));
+	} while (!loop_events(&loop, keeper->owner.request_fd));
 
-	if (inbox_wait(&keeper->owner.inbox, keeper->owner.control, NEVER, &frame) == 0 &&
-	    frame.type == FRAME_FAREWELL)
-		frame_decode(&frame, farewell_codec, &keeper->farewell);
+	if (inbox_wait(&keeper->owner.inbox, keeper->owner.request_fd, NEVER, &frame) == 0 &&
+	    frame.type == FRAME_EXIT_REASON)
+		frame_decode(&frame, exit_reason_codec, &keeper->exit_reason);
 }
 
-static void record_farewell(struct keeper *keeper)
+static void record_exit_reason(struct keeper *keeper)
 {
 	AUTO_BUFFER struct buffer bytes = { 0 };
 
-	keeper->farewell.at = time(NULL);
-	if (wire_encode(farewell_codec, &keeper->farewell, &bytes) == 0)
-		replace_file(FD_STATE, FAREWELL_FILE, bytes.data, bytes.size);
+	keeper->exit_reason.at = time(NULL);
+	if (wire_encode(exit_reason_codec, &keeper->exit_reason, &bytes) == 0)
+		replace_file(FD_STATE, EXIT_REASON_FILE, bytes.data, bytes.size);
 }
 
 /* Forks and exits, so that the library's caller is left with no child process. */
@@ -111,7 +112,7 @@ static int detach(struct vitro_error *err)
 static int prepare_keeper(struct keeper *keeper, struct vitro_error *err)
 {
 	raise_descriptor_limit();
-	if (!keeper->plan.settings.long_lived)
+	if (!keeper->plan.settings.persistent)
 		return 0;
 	TRY(detach(err));
 	if (sweep_cgroups(FD_LEASE) < 0)
@@ -122,9 +123,9 @@ static int prepare_keeper(struct keeper *keeper, struct vitro_error *err)
 int keeper_main(const struct launcher *launcher)
 {
 	struct keeper keeper = {
-		.tether = { .control = FD_TETHER },
+		.keeper_conn = { .request_fd = FD_KEEPER_CONN },
 		.owner = REQUEST_INIT,
-		.farewell = { .reason = ENDED_LOST, .exit_code = -1 },
+		.exit_reason = { .reason = ENDED_LOST, .exit_code = -1 },
 	};
 	struct plan *plan = &keeper.plan;
 	struct launched launched = { 0 };
@@ -133,29 +134,31 @@ int keeper_main(const struct launcher *launcher)
 	struct frame frame;
 	int status;
 
-	if (inbox_wait(&keeper.tether.inbox, FD_TETHER, NEVER, &frame) < 0 ||
+	if (inbox_wait(&keeper.keeper_conn.inbox, FD_KEEPER_CONN, NEVER, &frame) < 0 ||
 	    frame_decode(&frame, plan_codec, plan) < 0)
 		return EXIT_FAILURE;
 	status = prepare_keeper(&keeper, &err);
 	if (status == 0)
-		status = launcher->create(plan, &sandbox, &keeper.owner.control, &launched, &err);
+		status =
+			launcher->create(plan, &sandbox, &keeper.owner.request_fd, &launched, &err);
 	if (status == 0 && plan->has_main)
-		status = logbook_open(&keeper.logbook, &plan->settings, keeper.owner.control, &err);
+		status = log_capture_open(&keeper.capture, &plan->settings, keeper.owner.request_fd,
+					  &err);
 	if (status == 0)
-		status = gate_open(&keeper.gate, plan, keeper.owner.control, &err);
-	answer_send(FD_TETHER, status, launched_codec, &launched, &err);
+		status = proxy_listener_open(&keeper.proxy, plan, keeper.owner.request_fd, &err);
+	answer_send(FD_KEEPER_CONN, status, launched_codec, &launched, &err);
 	if (status == 0) {
-		ports_open(&keeper.ports, plan, keeper.owner.control);
+		ports_open(&keeper.ports, plan, keeper.owner.request_fd);
 		run_keeper(&keeper);
 	}
-	gate_close(&keeper.gate);
+	proxy_listener_close(&keeper.proxy);
 	ports_close(&keeper.ports, plan);
 	launcher->destroy(plan, sandbox);
-	logbook_close(&keeper.logbook, keeper.farewell.output_bytes);
+	log_capture_close(&keeper.capture, keeper.exit_reason.output_bytes);
 	if (status == 0 && is_kept(&plan->settings) && plan->takes_commands)
-		record_farewell(&keeper);
+		record_exit_reason(&keeper);
 	/* After a failure the library may try another engine in the same directory, if it lives. */
-	if ((status == 0 || wait_for_fd(FD_TETHER, 0, 0) == 0) && !is_kept(&plan->settings))
+	if ((status == 0 || wait_for_fd(FD_KEEPER_CONN, 0, 0) == 0) && !is_kept(&plan->settings))
 		sweep_directory(FD_SCRATCH, plan->id);
 	/*
 	 * The keeper connection closes only now, which tells the library that cleanup is complete.

@@ -6,8 +6,8 @@
 /* How an engine makes a sandbox and takes it down. */
 struct launcher {
 	/*
-	 * Passes FD_DOOR to the supervisor and returns when it is ready. `owner` receives a control
-	 * socket to it. `sandbox` is for destroy(), which is called after a failure too.
+	 * Passes FD_CONTROL to the supervisor and returns when it is ready. `owner` receives a
+	 * control socket to it. `sandbox` is for destroy(), which is called after a failure too.
 	 */
 	int (*create)(struct plan *plan, void **sandbox, int *owner, struct launched *launched,
 		      struct vitro_error *err);

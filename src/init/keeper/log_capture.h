@@ -9,16 +9,16 @@
 #include "proto/messages.h"
 #include "proto/request.h"
 
-struct logbook;
+struct log_capture;
 
 struct logged_stream {
-	struct logbook *book;
+	struct log_capture *capture;
 	enum vitro_stream stream;
 	struct relay relay;
 	struct mask mask;
 };
 
-struct logbook {
+struct log_capture {
 	bool is_open;
 	struct log_writer writer;
 	struct request disk_watch; /* receives the disk usage from the supervisor */
@@ -27,9 +27,9 @@ struct logbook {
 };
 
 /* The control socket is connected to the supervisor. */
-int logbook_open(struct logbook *book, const struct settings *settings, int door,
-		 struct vitro_error *err);
-void logbook_watch(const struct logbook *book, struct loop *loop);
-void logbook_step(struct logbook *book, const struct loop *loop);
+int log_capture_open(struct log_capture *capture, const struct settings *settings, int control_fd,
+		     struct vitro_error *err);
+void log_capture_watch(const struct log_capture *capture, struct loop *loop);
+void log_capture_step(struct log_capture *capture, const struct loop *loop);
 /* Stores what is still in the pipes. `written` is how many bytes the program wrote, if known. */
-void logbook_close(struct logbook *book, uint64_t written);
+void log_capture_close(struct log_capture *capture, uint64_t written);

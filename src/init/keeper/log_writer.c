@@ -173,7 +173,8 @@ static int write_frame(struct log_writer *writer, enum vitro_stream stream, cons
 }
 
 /* Returns how many of the bytes fit in the segment. Sets `is_full` if no more fit after those. */
-static size_t bytes_that_fit(const struct log_writer *writer, const char *bytes, size_t size, bool *is_full)
+static size_t bytes_that_fit(const struct log_writer *writer, const char *bytes, size_t size,
+			     bool *is_full)
 {
 	const uint64_t used = (writer->file < 0 ? 0 : writer->file_size) + FRAME_HEADER;
 	const uint64_t room = writer->segment_size - used;

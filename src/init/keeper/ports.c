@@ -6,74 +6,74 @@
 #include "base/descriptor.h"
 #include "init/tcp_relay.h"
 
-struct visitor {
-	LIST_ENTRY(visitor) link;
-	struct crossing crossing;
+struct port_connection {
+	LIST_ENTRY(port_connection) link;
+	struct tcp_relay tcp_relay;
 };
 
-void ports_open(struct ports *ports, const struct plan *plan, int door)
+void ports_open(struct ports *ports, const struct plan *plan, int control_fd)
 {
 	ports->plan = plan;
-	ports->door = door;
+	ports->control_fd = control_fd;
 }
 
 /* The answer is not waited for: if nothing accepts inside, the pipes close. */
-static int request_connect(const struct ports *ports, uint32_t port, struct crossing *crossing)
+static int request_connect(const struct ports *ports, uint32_t port, struct tcp_relay *tcp_relay)
 {
-	struct duplex *duplex = &crossing->duplex;
+	struct duplex *duplex = &tcp_relay->duplex;
 	int far[2] = { -1, -1 };
 	int status = -1;
 
 	if (make_pipe(&far[0], &duplex->to_pipe) == 0 &&
 	    make_pipe(&duplex->from_pipe, &far[1]) == 0)
-		status = request_open(&crossing->request, ports->door, FRAME_CONNECT, number_codec,
-				      &port, far, 2, NULL);
+		status = request_open(&tcp_relay->request, ports->control_fd, FRAME_CONNECT,
+				      number_codec, &port, far, 2, NULL);
 	close_fds(far, 2);
 	return status;
 }
 
 static int accept_connection(struct ports *ports, size_t index)
 {
-	struct crossing crossing = { .duplex = { .from_pipe = -1, .to_pipe = -1 },
-				     .request = REQUEST_INIT };
-	struct visitor *connection = NULL;
+	struct tcp_relay tcp_relay = { .duplex = { .from_pipe = -1, .to_pipe = -1 },
+				       .request = REQUEST_INIT };
+	struct port_connection *connection = NULL;
 
-	crossing.duplex.socket = accept4(FD_FIRST_PORT + (int)index, NULL, NULL, SOCK_CLOEXEC);
-	if (crossing.duplex.socket < 0)
+	tcp_relay.duplex.socket = accept4(FD_FIRST_PORT + (int)index, NULL, NULL, SOCK_CLOEXEC);
+	if (tcp_relay.duplex.socket < 0)
 		return errno == EAGAIN || errno == ECONNABORTED ? 0 : -1;
-	if (request_connect(ports, ports->plan->ports[index], &crossing) == 0)
+	if (request_connect(ports, ports->plan->ports[index], &tcp_relay) == 0)
 		connection = calloc(1, sizeof(*connection));
 	if (!connection) {
-		crossing_close(&crossing);
+		tcp_relay_close(&tcp_relay);
 		return -1;
 	}
-	connection->crossing = crossing;
-	crossing_start(&connection->crossing);
-	LIST_INSERT_HEAD(&ports->visitors, connection, link);
+	connection->tcp_relay = tcp_relay;
+	tcp_relay_start(&connection->tcp_relay);
+	LIST_INSERT_HEAD(&ports->connections, connection, link);
 	return 0;
 }
 
 static void watch_connections(const struct ports *ports, struct loop *loop)
 {
-	const struct visitor *connection;
+	const struct port_connection *connection;
 
-	LIST_FOREACH (connection, &ports->visitors, link)
-		crossing_watch(&connection->crossing, loop);
+	LIST_FOREACH (connection, &ports->connections, link)
+		tcp_relay_watch(&connection->tcp_relay, loop);
 }
 
-static void close_connection(struct visitor *connection)
+static void close_connection(struct port_connection *connection)
 {
 	LIST_REMOVE(connection, link);
-	crossing_close(&connection->crossing);
+	tcp_relay_close(&connection->tcp_relay);
 	free(connection);
 }
 
 static void step_connections(struct ports *ports, const struct loop *loop)
 {
-	for (struct visitor *connection = LIST_FIRST(&ports->visitors), *next; connection;
-	     connection = next) {
+	for (struct port_connection *connection = LIST_FIRST(&ports->connections), *next;
+	     connection; connection = next) {
 		next = LIST_NEXT(connection, link);
-		if (!crossing_step(&connection->crossing, loop))
+		if (!tcp_relay_step(&connection->tcp_relay, loop))
 			close_connection(connection);
 	}
 }
@@ -104,7 +104,7 @@ void ports_close(struct ports *ports, const struct plan *plan)
 
 	for (size_t i = 0; i < plan->port_count; i++)
 		close(FD_FIRST_PORT + (int)i);
-	while (!LIST_EMPTY(&ports->visitors) && clock_now() < deadline) {
+	while (!LIST_EMPTY(&ports->connections) && clock_now() < deadline) {
 		loop_begin(&loop);
 		loop_wake_at(&loop, deadline);
 		watch_connections(ports, &loop);
@@ -112,8 +112,8 @@ void ports_close(struct ports *ports, const struct plan *plan)
 			break;
 		step_connections(ports, &loop);
 	}
-	for (struct visitor *connection = LIST_FIRST(&ports->visitors), *next; connection;
-	     connection = next) {
+	for (struct port_connection *connection = LIST_FIRST(&ports->connections), *next;
+	     connection; connection = next) {
 		next = LIST_NEXT(connection, link);
 		close_connection(connection);
 	}

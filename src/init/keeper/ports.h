@@ -8,12 +8,12 @@
 
 struct ports {
 	const struct plan *plan;
-	int door;
+	int control_fd;
 	uint64_t resume_at; /* after running out of descriptors */
-	LIST_HEAD(, visitor) visitors;
+	LIST_HEAD(, port_connection) connections;
 };
 
-void ports_open(struct ports *ports, const struct plan *plan, int door);
+void ports_open(struct ports *ports, const struct plan *plan, int control_fd);
 void ports_watch(const struct ports *ports, struct loop *loop);
 void ports_step(struct ports *ports, const struct loop *loop);
 /* Frees the ports, and passes on what the sandbox had already sent. */

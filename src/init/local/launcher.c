@@ -10,25 +10,29 @@
 
 static int supervise(struct plan *plan, int owner)
 {
-	const int keep[] = { STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO, FD_DOOR, FD_LEASE, owner };
-	struct premises premises = { .owner = owner, .door = FD_DOOR, .settings = &plan->settings };
+	const int keep[] = {
+		STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO, FD_CONTROL, FD_LEASE, owner
+	};
+	struct supervisor_options options = { .owner = owner,
+					      .control_fd = FD_CONTROL,
+					      .settings = &plan->settings };
 	struct limit *limits = plan->settings.limits;
 	struct supervisor *sup = NULL;
-	struct farewell farewell;
+	struct exit_reason exit_reason;
 	struct vitro_error err;
 	int status;
 
 	close_other_fds(keep, ARRAY_SIZE(keep));
-	memset(premises.box.dirs, -1, sizeof(premises.box.dirs));
+	memset(options.sandbox_cgroup.dirs, -1, sizeof(options.sandbox_cgroup.dirs));
 	/* The program can write anywhere on the machine, so its disk usage cannot be measured. */
 	for (enum vitro_limit i = 0; i < LIMIT_COUNT; i++)
 		limits[i].enforcer = i == VITRO_DISK ? BY_NONE : BY_WATCHDOG;
-	status = supervisor_create(&premises, &sup, &err);
+	status = supervisor_create(&options, &sup, &err);
 	answer_send(owner, status, limits_codec, limits, &err);
 	if (status < 0)
 		return EXIT_FAILURE;
-	supervisor_run(sup, &farewell);
-	supervisor_clear(sup);
+	supervisor_run(sup, &exit_reason);
+	supervisor_kill_all(sup);
 	return EXIT_SUCCESS;
 }
 
@@ -43,7 +47,7 @@ static int create(struct plan *plan, void **created, int *owner, struct launched
 		_exit(supervise(plan, far));
 	*created = owner;
 	close_fd(&far);
-	close(FD_DOOR);
+	close(FD_CONTROL);
 	return keeper_await(*owner, launched, err);
 }
 

@@ -15,12 +15,12 @@
 #define BUSY_TRIES 200
 
 /* With v2 there is one hierarchy, and it always accounts for CPU time. */
-static int open_top(const struct cgroup_place *place)
+static int open_top(const struct cgroup_location *place)
 {
 	return open(place->paths[CG_CPUACCT], O_PATH | O_DIRECTORY | O_CLOEXEC);
 }
 
-int cgroups_open_box(const struct cgroup_place *place, enum controller controller)
+int cgroups_open_sandbox(const struct cgroup_location *place, enum controller controller)
 {
 	AUTO_CLOSE int top = -1;
 
@@ -41,7 +41,8 @@ static int move_to_init(int top, pid_t pid)
 	return write_text(top, "init/cgroup.procs", text);
 }
 
-int cgroups_settle_in_scope(const struct cgroup_place *place, const struct scope_members *members)
+int cgroups_settle_in_scope(const struct cgroup_location *place,
+			    const struct scope_members *members)
 {
 	AUTO_CLOSE int top = open_top(place);
 
@@ -50,7 +51,7 @@ int cgroups_settle_in_scope(const struct cgroup_place *place, const struct scope
 	return members->keeper ? move_to_init(top, members->keeper) : 0;
 }
 
-int cgroups_begin(const struct cgroup_place *place, int *init)
+int cgroups_begin(const struct cgroup_location *place, int *init)
 {
 	AUTO_BUFFER struct buffer record = { 0 };
 	AUTO_CLOSE int top = -1;
@@ -58,7 +59,7 @@ int cgroups_begin(const struct cgroup_place *place, int *init)
 	/* systemd removes a scope when it empties. The rest are on record before they exist. */
 	if (place->version == 0 || place->is_scope)
 		return 0;
-	if (wire_encode(cgroup_place_codec, place, &record) < 0 ||
+	if (wire_encode(cgroup_location_codec, place, &record) < 0 ||
 	    pwrite(FD_LEASE, record.data, record.size, 0) != (ssize_t)record.size)
 		return -1;
 	if (place->version == 1)
@@ -70,40 +71,43 @@ int cgroups_begin(const struct cgroup_place *place, int *init)
 }
 
 /* The kernel rounds memory down to pages, so only a higher value means that it did not hold. */
-static int set_limit(int box, const char *file, uint64_t value, const char *suffix)
+static int set_limit(int sandbox_cgroup, const char *file, uint64_t value, const char *suffix)
 {
 	char text[48];
 	int64_t found;
 
 	snprintf(text, sizeof(text), "%llu%s", (unsigned long long)value, suffix);
-	TRY(write_text(box, file, text));
-	found = read_number(box, file, "");
+	TRY(write_text(sandbox_cgroup, file, text));
+	found = read_number(sandbox_cgroup, file, "");
 	errno = ERANGE;
 	return found >= 0 && (uint64_t)found <= value ? 0 : -1;
 }
 
-static int limit_memory(int box, uint32_t version, uint64_t bytes)
+static int limit_memory(int sandbox_cgroup, uint32_t version, uint64_t bytes)
 {
 	struct sysinfo machine;
 
-	TRY(set_limit(box, version == 1 ? "memory.limit_in_bytes" : "memory.max", bytes, ""));
-	if (version == 1 ? set_limit(box, "memory.memsw.limit_in_bytes", bytes, "") == 0
-			 : set_limit(box, "memory.swap.max", 0, "") == 0)
+	TRY(set_limit(sandbox_cgroup, version == 1 ? "memory.limit_in_bytes" : "memory.max", bytes,
+		      ""));
+	if (version == 1 ? set_limit(sandbox_cgroup, "memory.memsw.limit_in_bytes", bytes, "") == 0
+			 : set_limit(sandbox_cgroup, "memory.swap.max", 0, "") == 0)
 		return 0;
 	/* This kernel does not account for swap. */
 	if (version == 1)
-		return set_limit(box, "memory.swappiness", 0, "");
+		return set_limit(sandbox_cgroup, "memory.swappiness", 0, "");
 	return sysinfo(&machine) == 0 && machine.totalswap == 0 ? 0 : -1;
 }
 
-static int limit_cpus(int box, uint32_t version, uint64_t millicpus)
+static int limit_cpus(int sandbox_cgroup, uint32_t version, uint64_t millicpus)
 {
 	uint64_t quota = millicpus * CPU_PERIOD_US / MILLICPUS;
 
 	if (version == 2)
-		return set_limit(box, "cpu.max", quota, " 100000");
+		return set_limit(sandbox_cgroup, "cpu.max", quota, " 100000");
 	/* EINVAL: an ancestor's quota is lower, and binds this cgroup too. */
-	return set_limit(box, "cpu.cfs_quota_us", quota, "") == 0 || errno == EINVAL ? 0 : -1;
+	return set_limit(sandbox_cgroup, "cpu.cfs_quota_us", quota, "") == 0 || errno == EINVAL
+		       ? 0
+		       : -1;
 }
 
 static int give_to_sandbox(const struct plan *plan, int dir, const char *name)
@@ -115,17 +119,17 @@ static int give_to_sandbox(const struct plan *plan, int dir, const char *name)
 }
 
 /* The supervisor may enter and subdivide the box. The files with the limits stay the caller's. */
-static int delegate_box(const struct plan *plan, int box)
+static int delegate_sandbox_cgroup(const struct plan *plan, int sandbox_cgroup)
 {
-	if (plan->settings.long_lived)
-		TRY(give_to_sandbox(plan, box, ""));
+	if (plan->settings.persistent)
+		TRY(give_to_sandbox(plan, sandbox_cgroup, ""));
 	if (plan->native.cgroups.version == 1)
-		return give_to_sandbox(plan, box, "tasks");
-	TRY(give_to_sandbox(plan, box, "cgroup.procs"));
-	return give_to_sandbox(plan, box, "cgroup.subtree_control");
+		return give_to_sandbox(plan, sandbox_cgroup, "tasks");
+	TRY(give_to_sandbox(plan, sandbox_cgroup, "cgroup.procs"));
+	return give_to_sandbox(plan, sandbox_cgroup, "cgroup.subtree_control");
 }
 
-static int make_unified_box(const struct plan *plan)
+static int make_unified_sandbox_cgroup(const struct plan *plan)
 {
 	char *const *paths = plan->native.cgroups.paths;
 	AUTO_CLOSE int top = open_top(&plan->native.cgroups);
@@ -141,33 +145,33 @@ static int make_unified_box(const struct plan *plan)
 
 static int set_up_controller(const struct plan *plan, enum controller controller)
 {
-	const struct cgroup_place *place = &plan->native.cgroups;
+	const struct cgroup_location *place = &plan->native.cgroups;
 	const struct limit *limits = plan->settings.limits;
-	AUTO_CLOSE int box = -1;
+	AUTO_CLOSE int sandbox_cgroup = -1;
 
-	TRY(box = cgroups_open_box(place, controller));
+	TRY(sandbox_cgroup = cgroups_open_sandbox(place, controller));
 	if (controller == CG_MEMORY)
-		TRY(limit_memory(box, place->version, limits[VITRO_MEMORY].value));
+		TRY(limit_memory(sandbox_cgroup, place->version, limits[VITRO_MEMORY].value));
 	if (controller == CG_CPU)
-		TRY(limit_cpus(box, place->version, limits[VITRO_CPUS].value));
+		TRY(limit_cpus(sandbox_cgroup, place->version, limits[VITRO_CPUS].value));
 	if (controller == CG_PIDS)
-		TRY(set_limit(box, "pids.max", limits[VITRO_PIDS].value, ""));
-	return controller == CG_CPUSET ? 0 : delegate_box(plan, box);
+		TRY(set_limit(sandbox_cgroup, "pids.max", limits[VITRO_PIDS].value, ""));
+	return controller == CG_CPUSET ? 0 : delegate_sandbox_cgroup(plan, sandbox_cgroup);
 }
 
-int cgroups_make_box(const struct plan *plan)
+int cgroups_make_sandbox(const struct plan *plan)
 {
-	const struct cgroup_place *place = &plan->native.cgroups;
+	const struct cgroup_location *place = &plan->native.cgroups;
 
 	for (enum controller i = 0; i < CONTROLLER_COUNT && place->version == 1; i++)
 		if (place->paths[i] && mkdir(place->paths[i], 0755) < 0 && errno != EEXIST)
 			return -1;
-	return place->version == 2 ? make_unified_box(plan) : 0;
+	return place->version == 2 ? make_unified_sandbox_cgroup(plan) : 0;
 }
 
 int cgroups_set_limits(const struct plan *plan)
 {
-	const struct cgroup_place *place = &plan->native.cgroups;
+	const struct cgroup_location *place = &plan->native.cgroups;
 
 	for (enum controller i = 0; i < CONTROLLER_COUNT && place->version != 0; i++)
 		if (place->paths[i])
@@ -175,7 +179,7 @@ int cgroups_set_limits(const struct plan *plan)
 	return 0;
 }
 
-void cgroups_give_up(struct cgroup_place *place)
+void cgroups_give_up(struct cgroup_location *place)
 {
 	place->version = 0;
 }
@@ -210,7 +214,7 @@ static int remove_cgroup(const char *path)
 	return 0;
 }
 
-int cgroups_remove(const struct cgroup_place *place)
+int cgroups_remove(const struct cgroup_location *place)
 {
 	int status = 0;
 

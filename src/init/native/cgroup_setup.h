@@ -8,15 +8,16 @@
 #include "proto/launch.h"
 
 /* Clears the scope's top, which must be empty before it can pass controllers down. */
-int cgroups_settle_in_scope(const struct cgroup_place *place, const struct scope_members *members);
+int cgroups_settle_in_scope(const struct cgroup_location *place,
+			    const struct scope_members *members);
 /* What must exist before the clone. `init` stays -1 unless PID 1 is to be cloned into it. */
-int cgroups_begin(const struct cgroup_place *place, int *init);
-int cgroups_make_box(const struct plan *plan);
+int cgroups_begin(const struct cgroup_location *place, int *init);
+int cgroups_make_sandbox(const struct plan *plan);
 /* Also checks that they took hold. */
 int cgroups_set_limits(const struct plan *plan);
 /* From now on there are none. What was made is still removed in the end. */
-void cgroups_give_up(struct cgroup_place *place);
-int cgroups_remove(const struct cgroup_place *place);
+void cgroups_give_up(struct cgroup_location *place);
+int cgroups_remove(const struct cgroup_location *place);
 
 /* -1 with ENOENT for a controller that it lacks. */
-int cgroups_open_box(const struct cgroup_place *place, enum controller controller);
+int cgroups_open_sandbox(const struct cgroup_location *place, enum controller controller);

@@ -12,9 +12,9 @@
 #include "fs/path.h"
 #include "init/native/mount_fd.h"
 
-#define PROC ROOT_SITE "/proc"
-#define DEV ROOT_SITE "/dev"
-#define SYS ROOT_SITE "/sys"
+#define PROC NEW_ROOT "/proc"
+#define DEV NEW_ROOT "/dev"
+#define SYS NEW_ROOT "/sys"
 #define NO_SUID_DEV_EXEC (MS_NOSUID | MS_NODEV | MS_NOEXEC)
 
 static int bind_path(const char *source, const char *target)
@@ -61,7 +61,7 @@ static int mount_dev(void)
 	TRY(bind_path("dev", DEV));
 	for (size_t i = 0; i < ARRAY_SIZE(devices); i++) {
 		char target[32];
-		const char *source = target + sizeof(ROOT_SITE) - 1;
+		const char *source = target + sizeof(NEW_ROOT) - 1;
 
 		snprintf(target, sizeof(target), DEV "/%s", devices[i]);
 		TRY(mknod(target, S_IFREG | 0666, 0));
@@ -74,24 +74,24 @@ static int mount_dev(void)
 }
 
 /* Runtimes size themselves by these files. The JVM looks at none unless it finds a cpuset too. */
-static int mount_cgroups(const struct box *box)
+static int mount_cgroups(const struct sandbox_cgroup *cgroup)
 {
-	if (box->version == 2)
-		return bind_path(path_of_fd(box->dirs[CG_CPUACCT]).text, SYS "/fs/cgroup");
+	if (cgroup->version == 2)
+		return bind_path(path_of_fd(cgroup->dirs[CG_CPUACCT]).text, SYS "/fs/cgroup");
 	for (enum controller i = 0; i < CONTROLLER_COUNT; i++) {
 		char target[48];
 
-		if (box->dirs[i] < 0)
+		if (cgroup->dirs[i] < 0)
 			continue;
 		snprintf(target, sizeof(target), SYS "/fs/cgroup/%s", controller_name(i));
 		TRY(mkdir(target, 0755));
-		TRY(bind_path(path_of_fd(box->dirs[i]).text, target));
+		TRY(bind_path(path_of_fd(cgroup->dirs[i]).text, target));
 	}
 	return 0;
 }
 
 /* This is not a real sysfs, which would list the machine's hardware. */
-static int mount_sys(const struct box *box)
+static int mount_sys(const struct sandbox_cgroup *cgroup)
 {
 	static const char *const directories[] = {
 		"sys",
@@ -107,17 +107,17 @@ static int mount_sys(const struct box *box)
 	TRY(bind_path("sys", SYS));
 	if (bind_path("/sys/devices/system/cpu", SYS "/devices/system/cpu") < 0 && errno != ENOENT)
 		return -1;
-	TRY(mount_cgroups(box));
+	TRY(mount_cgroups(cgroup));
 	return make_read_only(SYS);
 }
 
-int mount_kernel_directories(const struct box *box, struct strlist *foreign,
+int mount_kernel_directories(const struct sandbox_cgroup *cgroup, struct strlist *foreign,
 			     struct vitro_error *err)
 {
 	if (mount_dev() < 0)
 		return error_with_errno(err, VITRO_E_ENGINE_UNAVAILABLE, "cannot set up /dev");
 	TRY(mount_proc(err));
-	if (mount_sys(box) < 0)
+	if (mount_sys(cgroup) < 0)
 		return error_with_errno(err, VITRO_E_ENGINE_UNAVAILABLE, "cannot set up /sys");
 	if (strlist_add(foreign, "/proc") < 0 || strlist_add(foreign, "/dev") < 0 ||
 	    strlist_add(foreign, "/sys") < 0)

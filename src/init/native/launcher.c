@@ -35,7 +35,7 @@ static int clone_init(struct plan *plan, pid_t *pid, struct vitro_error *err)
 {
 	/* slirp4netns finds the network that it connects by a process in it. */
 	const uint64_t flags = CLONE_NEWPID | (plan->network.slirp ? CLONE_NEWNET : 0);
-	struct cgroup_place *place = &plan->native.cgroups;
+	struct cgroup_location *place = &plan->native.cgroups;
 	AUTO_CLOSE int cgroup = -1;
 
 	if (cgroups_begin(place, &cgroup) < 0)
@@ -61,7 +61,7 @@ static bool must_outlive_caller(const struct plan *plan)
 	for (size_t i = 0; i < plan->native.mount_count; i++)
 		if (is_writable_share(&plan->native.mounts[i]))
 			return true;
-	return plan->settings.long_lived;
+	return plan->settings.persistent;
 }
 
 static struct scope_members list_members(const struct plan *plan, const struct sandbox *sandbox)
@@ -85,14 +85,15 @@ static bool can_overlap_scope(const struct plan *plan)
 static int await_scope(struct plan *plan, const struct sandbox *sandbox, struct vitro_error *err)
 {
 	const struct scope_members members = list_members(plan, sandbox);
-	struct cgroup_place *place = &plan->native.cgroups;
+	struct cgroup_location *place = &plan->native.cgroups;
 	AUTO_INBOX struct inbox inbox = { 0 };
 	struct frame frame;
 
-	*place = (struct cgroup_place){ 0 };
-	if (inbox_wait(&inbox, FD_TETHER, NEVER, &frame) < 0 ||
-	    frame_decode(&frame, cgroup_place_codec, place) < 0)
-		return error_with_errno(err, VITRO_E_TRANSPORT, "cannot receive the sandbox's systemd scope");
+	*place = (struct cgroup_location){ 0 };
+	if (inbox_wait(&inbox, FD_KEEPER_CONN, NEVER, &frame) < 0 ||
+	    frame_decode(&frame, cgroup_location_codec, place) < 0)
+		return error_with_errno(err, VITRO_E_TRANSPORT,
+					"cannot receive the sandbox's systemd scope");
 	if (place->is_scope && cgroups_settle_in_scope(place, &members) < 0)
 		cgroups_give_up(place);
 	return 0;
@@ -102,13 +103,13 @@ static int make_cgroup(struct plan *plan, const struct sandbox *sandbox, struct 
 {
 	if (plan->native.cgroups.is_pending)
 		TRY(await_scope(plan, sandbox, err));
-	if (cgroups_make_box(plan) < 0)
+	if (cgroups_make_sandbox(plan) < 0)
 		cgroups_give_up(&plan->native.cgroups);
 	return 0;
 }
 
 static int map_ids(const struct plan *plan, struct sandbox *sandbox, const struct sources *sources,
-		    struct vitro_error *err)
+		   struct vitro_error *err)
 {
 	TRY(userns_map(sandbox->pid, &plan->ids, err));
 	sandbox->userns = userns_open(sandbox->pid);
@@ -121,7 +122,7 @@ static int make_network(const struct plan *plan, const struct sandbox *sandbox, 
 			struct vitro_error *err)
 {
 	if (!plan->network.slirp)
-		TRY(*network = network_create(sandbox->userns, err));
+		TRY(*network = netns_create(sandbox->userns, err));
 	return 0;
 }
 
@@ -129,10 +130,10 @@ static int make_network(const struct plan *plan, const struct sandbox *sandbox, 
  * The sandbox cgroup is created first, unless it has to wait for systemd. Then the network is set
  * up meanwhile.
  */
-static int set_up_from_outside(struct plan *plan, struct sandbox *sandbox, const struct sources *sources,
-		      int owner, struct vitro_error *err)
+static int set_up_from_outside(struct plan *plan, struct sandbox *sandbox,
+			       const struct sources *sources, int owner, struct vitro_error *err)
 {
-	struct cgroup_place *place = &plan->native.cgroups;
+	struct cgroup_location *place = &plan->native.cgroups;
 	const bool is_cgroup_late = can_overlap_scope(plan);
 	AUTO_CLOSE int network = -1;
 
@@ -142,7 +143,7 @@ static int set_up_from_outside(struct plan *plan, struct sandbox *sandbox, const
 		TRY(make_cgroup(plan, sandbox, err));
 	if (plan->network.slirp)
 		TRY(outbound_start(&sandbox->outbound, plan->network.slirp, sandbox->pid, err));
-	TRY(step_report(owner, place, -1, err));
+	TRY(sync_report(owner, place, -1, err));
 
 	if (is_cgroup_late) {
 		TRY(make_network(plan, sandbox, &network, err));
@@ -150,11 +151,11 @@ static int set_up_from_outside(struct plan *plan, struct sandbox *sandbox, const
 	}
 	if (cgroups_set_limits(plan) < 0)
 		cgroups_give_up(place);
-	TRY(step_report(owner, place, -1, err));
+	TRY(sync_report(owner, place, -1, err));
 
 	if (!is_cgroup_late)
 		TRY(make_network(plan, sandbox, &network, err));
-	return step_report(owner, place, network, err);
+	return sync_report(owner, place, network, err);
 }
 
 static int create(struct plan *plan, void **created, int *owner, struct launched *launched,
@@ -176,16 +177,16 @@ static int create(struct plan *plan, void **created, int *owner, struct launched
 		TRY(sources_open(&sources, plan, err));
 	TRY(clone_init(plan, &sandbox->pid, err));
 	if (sandbox->pid == 0)
-		_exit(interior_main(plan, &sources, far));
+		_exit(pid1_main(plan, &sources, far));
 	move_to_another_cpu(sandbox->pid);
 	close_fd(&far);
-	close(FD_DOOR);
+	close(FD_CONTROL);
 	launched->pid = sandbox->pid;
 
 	if (plan->native.cgroups.is_pending) {
 		const struct scope_members members = list_members(plan, sandbox);
 
-		answer_send(FD_TETHER, 0, scope_members_codec, &members, NULL);
+		answer_send(FD_KEEPER_CONN, 0, scope_members_codec, &members, NULL);
 	}
 	TRY(set_up_from_outside(plan, sandbox, &sources, *owner, err));
 	return keeper_await(*owner, launched, err);
@@ -195,11 +196,11 @@ static int create(struct plan *plan, void **created, int *owner, struct launched
 static void restore_share_owners(const struct plan *plan, struct timespec since)
 {
 	const bool has_subids = plan->ids.users.program != NULL;
-	const struct claim claim = { since, has_subids, has_subids, getuid(), getgid() };
+	const struct ownership ownership = { since, has_subids, has_subids, getuid(), getgid() };
 
 	for (size_t i = 0; i < plan->native.mount_count; i++)
 		if (is_writable_share(&plan->native.mounts[i]))
-			reclaim_tree(plan->native.mounts[i].source, &claim);
+			restore_ownership(plan->native.mounts[i].source, &ownership);
 }
 
 static void destroy(const struct plan *plan, void *created)

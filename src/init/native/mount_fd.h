@@ -5,7 +5,7 @@
 #include <stdint.h>
 
 /* Directories in the staging tmpfs. */
-#define ROOT_SITE "root"
+#define NEW_ROOT "root"
 #define SKELETON "skeleton"
 
 /* Returns a detached mount. `options` is a comma-separated list of NAME=VALUE. */

@@ -19,14 +19,15 @@ struct netns_job {
 	struct vitro_error *err;
 };
 
-int network_raise_loopback(struct vitro_error *err)
+int netns_loopback_up(struct vitro_error *err)
 {
 	struct ifreq request = { .ifr_name = "lo",
 				 .ifr_flags = IFF_UP | IFF_LOOPBACK | IFF_RUNNING };
 	AUTO_CLOSE int fd = socket(AF_INET, SOCK_DGRAM | SOCK_CLOEXEC, 0);
 
 	if (fd < 0 || ioctl(fd, SIOCSIFFLAGS, &request) < 0)
-		return error_with_errno(err, VITRO_E_ENGINE_UNAVAILABLE, "cannot bring up the loopback interface");
+		return error_with_errno(err, VITRO_E_ENGINE_UNAVAILABLE,
+					"cannot bring up the loopback interface");
 	/* As under Docker, any user may listen on port 80. Without this, only root can. */
 	write_text(AT_FDCWD, "/proc/sys/net/ipv4/ip_unprivileged_port_start", "0");
 	return 0;
@@ -37,8 +38,8 @@ static int enter_new_network(int userns, struct vitro_error *err)
 	int network;
 
 	if (setns(userns, CLONE_NEWUSER) < 0 || unshare(CLONE_NEWNET) < 0)
-		return userns_blame_namespaces(err);
-	TRY(network_raise_loopback(err));
+		return userns_namespace_error(err);
+	TRY(netns_loopback_up(err));
 	network = open("/proc/self/ns/net", O_RDONLY | O_CLOEXEC);
 	return network < 0 ? error_from_errno(err, "cannot open the sandbox's network") : network;
 }
@@ -55,7 +56,7 @@ static int run_job(void *context)
  * A process cannot leave a user namespace, so a child enters it, sharing our memory and
  * descriptors.
  */
-int network_create(int userns, struct vitro_error *err)
+int netns_create(int userns, struct vitro_error *err)
 {
 	_Alignas(16) char stack[CHILD_STACK_SIZE];
 	struct netns_job job = { .userns = userns, .err = err };

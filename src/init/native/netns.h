@@ -9,6 +9,6 @@
 /*
  * Returns a new network namespace that `userns` owns, with loopback up. Called outside the sandbox.
  */
-int network_create(int userns, struct vitro_error *err);
+int netns_create(int userns, struct vitro_error *err);
 /* Brings loopback up from inside, when PID 1 was cloned with its own network namespace. */
-int network_raise_loopback(struct vitro_error *err);
+int netns_loopback_up(struct vitro_error *err);

@@ -130,7 +130,7 @@ int outbound_start(struct outbound *outbound, const char *program, pid_t init,
 	char message[300] = "";
 
 	if (make_pipe(&errors, &far[0]) == 0 && make_pipe(&ready, &far[1]) == 0 &&
-	    make_pipe(&far[2], &outbound->lifeline) == 0)
+	    make_pipe(&far[2], &outbound->exit_fd) == 0)
 		outbound->pid = spawn_slirp(program, init, far);
 	close_fds(far, 3);
 	if (outbound->pid <= 0)
@@ -147,7 +147,7 @@ void outbound_stop(struct outbound *outbound)
 {
 	if (outbound->pid <= 0)
 		return;
-	close_fd(&outbound->lifeline);
+	close_fd(&outbound->exit_fd);
 	kill(outbound->pid, SIGKILL);
 	waitpid(outbound->pid, NULL, 0);
 }
@@ -161,7 +161,7 @@ static void set_address(struct sockaddr *place, uint32_t number)
 }
 
 /* slirp4netns's own network is more specific than these, so its name server stays in reach. */
-int outbound_fence(struct vitro_error *err)
+int outbound_block_private(struct vitro_error *err)
 {
 	AUTO_CLOSE int fd = socket(AF_INET, SOCK_DGRAM | SOCK_CLOEXEC, 0);
 	const struct ipv4_block *block;
@@ -172,8 +172,9 @@ int outbound_fence(struct vitro_error *err)
 		set_address(&route.rt_dst, block->first);
 		set_address(&route.rt_genmask, UINT32_MAX << (32 - block->bits));
 		if (block->scope != SCOPE_LOOPBACK && ioctl(fd, SIOCADDRT, &route) < 0)
-			return error_with_errno(err, VITRO_E_ENGINE_UNAVAILABLE,
-						"cannot add the routes that block private addresses");
+			return error_with_errno(
+				err, VITRO_E_ENGINE_UNAVAILABLE,
+				"cannot add the routes that block private addresses");
 	}
 	return 0;
 }

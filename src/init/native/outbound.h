@@ -7,7 +7,7 @@
 
 struct outbound {
 	pid_t pid;
-	int lifeline; /* slirp4netns exits when this closes, even if the keeper is killed */
+	int exit_fd; /* slirp4netns exits when this closes, even if the keeper is killed */
 };
 
 /* Returns when the network of process `init` is up. */
@@ -19,4 +19,4 @@ void outbound_stop(struct outbound *outbound);
  * Adds routes that reject every non-public address. Called inside the sandbox. No workload can
  * remove them.
  */
-int outbound_fence(struct vitro_error *err);
+int outbound_block_private(struct vitro_error *err);

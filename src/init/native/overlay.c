@@ -201,12 +201,12 @@ static int bind_lower(const struct plan_overlay *overlay, const struct overlay_s
 }
 
 static int open_mount_point(const struct plan_overlay *overlay, const struct overlay_source *source,
-		      int root)
+			    int root)
 {
 	int place;
 
 	if (root < 0)
-		return open(ROOT_SITE, O_PATH | O_CLOEXEC);
+		return open(NEW_ROOT, O_PATH | O_CLOEXEC);
 	if (!overlay->is_nested)
 		return open_in_root(root, overlay->target, O_PATH | O_DIRECTORY);
 	place = open_resolved(root, overlay->target, O_PATH | O_DIRECTORY,

@@ -25,33 +25,35 @@ static int make_namespaces(struct vitro_error *err)
 	if (unshare(CLONE_NEWNS | CLONE_NEWIPC | CLONE_NEWUTS) < 0 ||
 	    mount(NULL, "/", NULL, MS_REC | MS_PRIVATE, NULL) < 0 ||
 	    sethostname(HOSTNAME, strlen(HOSTNAME)) < 0 || setdomainname("", 0) < 0)
-		return userns_blame_namespaces(err);
+		return userns_namespace_error(err);
 	return 0;
 }
 
-static int open_controllers(const struct cgroup_place *place, struct box *box, struct vitro_error *err)
+static int open_controllers(const struct cgroup_location *place,
+			    struct sandbox_cgroup *sandbox_cgroup, struct vitro_error *err)
 {
 	for (enum controller i = 0; i < CONTROLLER_COUNT; i++) {
-		box->dirs[i] = cgroups_open_box(place, i);
-		if (box->dirs[i] < 0 && place->version != 0 && place->paths[i])
+		sandbox_cgroup->dirs[i] = cgroups_open_sandbox(place, i);
+		if (sandbox_cgroup->dirs[i] < 0 && place->version != 0 && place->paths[i])
 			return error_from_errno(err, "cannot open the cgroup %s", place->paths[i]);
 	}
 	return 0;
 }
 
 /* The sandbox cgroup is used only if its limits have been applied. */
-static void choose_enforcers(struct plan *plan, struct box *box)
+static void choose_enforcers(struct plan *plan, struct sandbox_cgroup *sandbox_cgroup)
 {
 	const uint32_t by_cgroup = plan->native.cgroups.version == 1 ? BY_CGROUP1 : BY_CGROUP2;
 	struct limit *limits = plan->settings.limits;
 
-	box->version = plan->native.cgroups.version;
-	box->is_ours = true;
-	if (box->version == 0)
-		close_fds(box->dirs, CONTROLLER_COUNT);
-	limits[VITRO_MEMORY].enforcer = box->dirs[CG_MEMORY] >= 0 ? by_cgroup : BY_WATCHDOG;
-	limits[VITRO_CPUS].enforcer = box->dirs[CG_CPU] >= 0 ? by_cgroup : BY_WATCHDOG;
-	limits[VITRO_PIDS].enforcer = box->dirs[CG_PIDS] >= 0 ? by_cgroup : BY_RLIMIT;
+	sandbox_cgroup->version = plan->native.cgroups.version;
+	sandbox_cgroup->is_ours = true;
+	if (sandbox_cgroup->version == 0)
+		close_fds(sandbox_cgroup->dirs, CONTROLLER_COUNT);
+	limits[VITRO_MEMORY].enforcer =
+		sandbox_cgroup->dirs[CG_MEMORY] >= 0 ? by_cgroup : BY_WATCHDOG;
+	limits[VITRO_CPUS].enforcer = sandbox_cgroup->dirs[CG_CPU] >= 0 ? by_cgroup : BY_WATCHDOG;
+	limits[VITRO_PIDS].enforcer = sandbox_cgroup->dirs[CG_PIDS] >= 0 ? by_cgroup : BY_RLIMIT;
 	limits[VITRO_DISK].enforcer = BY_WATCHDOG;
 }
 
@@ -59,72 +61,72 @@ static int join_network(struct plan *plan, int owner, struct vitro_error *err)
 {
 	AUTO_CLOSE int network = -1;
 
-	TRY(step_await(owner, &plan->native.cgroups, &network, err));
+	TRY(sync_await(owner, &plan->native.cgroups, &network, err));
 	if (plan->network.slirp)
-		return outbound_fence(err);
-	return setns(network, CLONE_NEWNET) < 0 ? userns_blame_namespaces(err) : 0;
+		return outbound_block_private(err);
+	return setns(network, CLONE_NEWNET) < 0 ? userns_namespace_error(err) : 0;
 }
 
 /* Order matters: the host's paths are opened while this is still the caller's user. */
-static int build_sandbox(struct plan *plan, struct sources *sources, struct premises *premises,
-		 struct vitro_error *err)
+static int build_sandbox(struct plan *plan, struct sources *sources,
+			 struct supervisor_options *options, struct vitro_error *err)
 {
-	struct cgroup_place *place = &plan->native.cgroups;
+	struct cgroup_location *place = &plan->native.cgroups;
 	AUTO_CLOSE int here = -1;
 	AUTO_CLOSE int root = -1;
 	bool is_cgroup_late;
 
 	TRY(make_namespaces(err));
 	if (plan->network.slirp)
-		TRY(network_raise_loopback(err));
+		TRY(netns_loopback_up(err));
 	if (!plan->ids.privileged)
 		TRY(sources_open(sources, plan, err));
 	TRY(sources_open_system(sources, plan, err));
 
-	TRY(step_await(premises->owner, place, NULL, err));
+	TRY(sync_await(options->owner, place, NULL, err));
 	is_cgroup_late = place->is_pending;
 	TRY(uppers_open(sources, plan, err));
-	TRY(open_controllers(place, &premises->box, err));
+	TRY(open_controllers(place, &options->sandbox_cgroup, err));
 	here = open(".", O_PATH | O_CLOEXEC);
 	TRY(userns_take_root(&plan->ids, err));
-	TRY(root = root_assemble(plan, sources, here, &premises->files, err));
+	TRY(root = rootfs_assemble(plan, sources, here, &options->files, err));
 
-	TRY(step_await(premises->owner, place, NULL, err));
+	TRY(sync_await(options->owner, place, NULL, err));
 	if (is_cgroup_late)
-		TRY(open_controllers(place, &premises->box, err));
-	choose_enforcers(plan, &premises->box);
-	TRY(root_enter(plan, sources, root, &premises->box, &premises->files, err));
+		TRY(open_controllers(place, &options->sandbox_cgroup, err));
+	choose_enforcers(plan, &options->sandbox_cgroup);
+	TRY(rootfs_enter(plan, sources, root, &options->sandbox_cgroup, &options->files, err));
 	/* The cpuset exists only so that runtimes can see it. */
-	close_fd(&premises->box.dirs[CG_CPUSET]);
+	close_fd(&options->sandbox_cgroup.dirs[CG_CPUSET]);
 
-	return join_network(plan, premises->owner, err);
+	return join_network(plan, options->owner, err);
 }
 
-int interior_main(struct plan *plan, struct sources *sources, int owner)
+int pid1_main(struct plan *plan, struct sources *sources, int owner)
 {
-	struct premises premises = {
+	struct supervisor_options options = {
 		.owner = owner,
-		.door = FD_DOOR,
+		.control_fd = FD_CONTROL,
 		.settings = &plan->settings,
 		.is_confining = true,
 		.has_one_id = has_one_id(&plan->ids),
-		.seal = root_seal,
+		.seal = rootfs_seal,
 		.make_read_only = attach_read_only,
 		.load_filter = filter_load,
 	};
 	struct supervisor *sup = NULL;
-	struct farewell farewell;
+	struct exit_reason exit_reason;
 	struct vitro_error err;
 	int status;
 
 	/*
 	 * Close the keeper's own descriptors. The other end of `owner` was the last that it opened.
 	 */
-	close(FD_TETHER);
-	close_range(FD_DOOR + 1, (unsigned)owner - 1, 0);
-	status = build_sandbox(plan, sources, &premises, &err);
+	close(FD_KEEPER_CONN);
+	close_range(FD_CONTROL + 1, (unsigned)owner - 1, 0);
+	status = build_sandbox(plan, sources, &options, &err);
 	if (status == 0)
-		status = supervisor_create(&premises, &sup, &err);
+		status = supervisor_create(&options, &sup, &err);
 	answer_send(owner, status, limits_codec, plan->settings.limits, &err);
 	/*
 	 * Exiting with one of the keeper's sync messages unread would reset the socket and lose the
@@ -132,8 +134,8 @@ int interior_main(struct plan *plan, struct sources *sources, int owner)
 	 */
 	if (status < 0)
 		wait_for_fd(owner, POLLRDHUP, NEVER);
-	if (status < 0 || supervisor_run(sup, &farewell) < 0)
+	if (status < 0 || supervisor_run(sup, &exit_reason) < 0)
 		return EXIT_FAILURE;
-	frame_send(owner, FRAME_FAREWELL, farewell_codec, &farewell);
+	frame_send(owner, FRAME_EXIT_REASON, exit_reason_codec, &exit_reason);
 	return EXIT_SUCCESS;
 }

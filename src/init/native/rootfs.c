@@ -19,13 +19,13 @@
  * Mounts the staging tmpfs and makes it the current directory, so that the root can be assembled
  * with short paths.
  */
-static int enter_staging_tmpfs(int site, struct vitro_error *err)
+static int enter_staging_tmpfs(int mount_point, struct vitro_error *err)
 {
 	AUTO_CLOSE int staging = make_tmpfs("mode=755", MOUNT_ATTR_NOSUID | MOUNT_ATTR_NODEV);
 	int status;
 
-	if (staging >= 0 && attach_at(staging, site) == 0 && fchdir(staging) == 0 &&
-	    mkdir(ROOT_SITE, 0755) == 0 && mkdir(SKELETON, 0755) == 0)
+	if (staging >= 0 && attach_at(staging, mount_point) == 0 && fchdir(staging) == 0 &&
+	    mkdir(NEW_ROOT, 0755) == 0 && mkdir(SKELETON, 0755) == 0)
 		return 0;
 	status = error_with_errno(err, VITRO_E_ENGINE_UNAVAILABLE, "cannot mount a tmpfs");
 	userns_explain_refusal(err);
@@ -121,7 +121,7 @@ static int make_text_mount(const struct plan_mount *mount, size_t index)
 }
 
 static int add_mask(int root, const struct plan_mount *mount, size_t index, int *tree,
-		     const struct file_view *files)
+		    const struct file_view *files)
 {
 	AUTO_CLOSE int taken = take_fd(tree);
 	AUTO_CLOSE int place = open_resolved(
@@ -148,7 +148,7 @@ enum mount_phase { UNDER_OVERLAYS, OVER_OVERLAYS, ON_TOP };
 static enum mount_phase phase_of(const struct plan_mount *mount)
 {
 	return mount->kind == MOUNT_SYSTEM ? UNDER_OVERLAYS
-	       : is_cover(mount)	   ? OVER_OVERLAYS
+	       : is_overmount(mount)	   ? OVER_OVERLAYS
 					   : ON_TOP;
 }
 
@@ -160,7 +160,7 @@ static int add_mounts(int root, const struct native_plan *plan, struct sources *
 
 		if (phase_of(mount) != phase)
 			continue;
-		if (!is_cover(mount))
+		if (!is_overmount(mount))
 			TRY(add_mount(root, mount, &sources->mounts[i], files, err));
 		else if (add_mask(root, mount, i, &sources->mounts[i], files) < 0)
 			return error_from_errno(err, "cannot mount over %s", mount->target);
@@ -178,17 +178,17 @@ static int pivot(int root, struct vitro_error *err)
 	return 0;
 }
 
-int root_assemble(const struct plan *plan, struct sources *sources, int site,
-		  struct file_view *files, struct vitro_error *err)
+int rootfs_assemble(const struct plan *plan, struct sources *sources, int mount_point,
+		    struct file_view *files, struct vitro_error *err)
 {
 	const struct native_plan *native = &plan->native;
 	AUTO_CLOSE int root = -1;
 
 	umask(0);
-	TRY(enter_staging_tmpfs(site, err));
+	TRY(enter_staging_tmpfs(mount_point, err));
 	TRY(build_skeleton(native, err));
 	TRY(overlay_mount(plan, 0, &sources->overlays[0], -1, files, err));
-	root = open(ROOT_SITE, O_PATH | O_CLOEXEC);
+	root = open(NEW_ROOT, O_PATH | O_CLOEXEC);
 	if (root < 0)
 		return error_from_errno(err, "cannot open the new root");
 	TRY(add_mounts(root, native, sources, UNDER_OVERLAYS, files, err));
@@ -198,10 +198,11 @@ int root_assemble(const struct plan *plan, struct sources *sources, int site,
 	return take_fd(&root);
 }
 
-int root_enter(const struct plan *plan, struct sources *sources, int root, const struct box *box,
-	       struct file_view *files, struct vitro_error *err)
+int rootfs_enter(const struct plan *plan, struct sources *sources, int root,
+		 const struct sandbox_cgroup *cgroup, struct file_view *files,
+		 struct vitro_error *err)
 {
-	TRY(mount_kernel_directories(box, &files->foreign, err));
+	TRY(mount_kernel_directories(cgroup, &files->foreign, err));
 	TRY(add_mounts(root, &plan->native, sources, ON_TOP, files, err));
 	return pivot(root, err);
 }
@@ -219,8 +220,8 @@ static int keep_writable(int root, const char *path)
 	return attach_at(tree, dir);
 }
 
-int root_seal(const struct file_view *files, const struct strlist *writable,
-	      struct vitro_error *err)
+int rootfs_seal(const struct file_view *files, const struct strlist *writable,
+		struct vitro_error *err)
 {
 	struct mount_attr read_only = { .attr_set = MOUNT_ATTR_RDONLY };
 	AUTO_CLOSE int root = open("/", O_PATH | O_CLOEXEC);

@@ -9,10 +9,11 @@
  * Mounts the image and returns its root. `mount_point` is any directory that the staging tmpfs may
  * cover. This function and the next record what they mount in `files`.
  */
-int root_assemble(const struct plan *plan, struct sources *sources, int site,
-		  struct file_view *files, struct vitro_error *err);
+int rootfs_assemble(const struct plan *plan, struct sources *sources, int mount_point,
+		    struct file_view *files, struct vitro_error *err);
 /* Adds the kernel's directories and the user's mounts, and pivots. */
-int root_enter(const struct plan *plan, struct sources *sources, int root, const struct box *box,
-	       struct file_view *files, struct vitro_error *err);
-int root_seal(const struct file_view *files, const struct strlist *writable,
-	      struct vitro_error *err);
+int rootfs_enter(const struct plan *plan, struct sources *sources, int root,
+		 const struct sandbox_cgroup *cgroup, struct file_view *files,
+		 struct vitro_error *err);
+int rootfs_seal(const struct file_view *files, const struct strlist *writable,
+		struct vitro_error *err);

@@ -13,5 +13,6 @@
 #include "proto/launch.h"
 
 /* `network` is -1, except in the third step when PID 1 was cloned without a network namespace. */
-int step_report(int owner, const struct cgroup_place *place, int network, struct vitro_error *err);
-int step_await(int owner, struct cgroup_place *place, int *network, struct vitro_error *err);
+int sync_report(int owner, const struct cgroup_location *place, int network,
+		struct vitro_error *err);
+int sync_await(int owner, struct cgroup_location *place, int *network, struct vitro_error *err);

@@ -10,7 +10,7 @@
 /* Returns whether the kubelet or the runtime added this variable. */
 static bool is_added(const char *variable, const struct account *own)
 {
-	if (is_kubelets_variable(variable) ||
+	if (is_kubelet_variable(variable) ||
 	    strncmp(variable, "HOSTNAME=", strlen("HOSTNAME=")) == 0)
 		return true;
 	if (strncmp(variable, "HOME=", strlen("HOME=")) != 0)
@@ -50,7 +50,8 @@ static int take_workdir(struct settings *settings)
 	return 0;
 }
 
-int inherit_from_image(struct settings *settings, bool takes_workdir, struct vitro_error *err)
+int image_settings_inherit(struct settings *settings, bool uses_image_workdir,
+			   struct vitro_error *err)
 {
 	AUTO_CLOSE int root = open("/", O_PATH | O_CLOEXEC);
 	AUTO_FREE char *user = format_text("%u:%u", geteuid(), getegid());
@@ -59,9 +60,10 @@ int inherit_from_image(struct settings *settings, bool takes_workdir, struct vit
 	if (!user)
 		return error_no_memory(err);
 	TRY(account_load(user, &root, 1, &own, err));
-	if (take_environment(settings, &own) < 0 || (takes_workdir && take_workdir(settings) < 0) ||
-	    chdir("/") < 0)
-		return error_from_errno(err, "cannot apply the image's environment and working directory");
+	if (take_environment(settings, &own) < 0 ||
+	    (uses_image_workdir && take_workdir(settings) < 0) || chdir("/") < 0)
+		return error_from_errno(
+			err, "cannot apply the image's environment and working directory");
 	if (own.uid == 0)
 		return 0;
 	free(settings->user);

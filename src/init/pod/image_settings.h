@@ -10,4 +10,5 @@
  * Inherits the environment, the user unless it is root, and the working directory if the image sets
  * one.
  */
-int inherit_from_image(struct settings *settings, bool takes_workdir, struct vitro_error *err);
+int image_settings_inherit(struct settings *settings, bool uses_image_workdir,
+			   struct vitro_error *err);

@@ -84,7 +84,7 @@ static int await_any(struct attempts *attempts, uint64_t deadline)
 	return ready;
 }
 
-int fence_try(const struct strlist *addresses)
+int isolation_probe(const struct strlist *addresses)
 {
 	AUTO(end_attempts) struct attempts attempts = { 0 };
 	int is_reached = 0;
@@ -97,12 +97,12 @@ int fence_try(const struct strlist *addresses)
 	return is_reached;
 }
 
-int fence_check(const struct strlist *addresses, struct vitro_error *err)
+int isolation_check(const struct strlist *addresses, struct vitro_error *err)
 {
 	const uint64_t deadline = clock_after_ms(LATE_POLICY_MS);
 	int is_reached = 0;
 
-	while (addresses->count > 0 && (is_reached = fence_try(addresses)) > 0 &&
+	while (addresses->count > 0 && (is_reached = isolation_probe(addresses)) > 0 &&
 	       clock_now() < deadline)
 		clock_sleep(ROUND_MS * MILLISECOND);
 	if (is_reached < 0)

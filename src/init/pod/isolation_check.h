@@ -7,9 +7,9 @@
 /*
  * Returns 1 if the probe listener accepts at any of `addresses` in time, 0 if not, or -1 on error.
  */
-int fence_try(const struct strlist *addresses);
+int isolation_probe(const struct strlist *addresses);
 /*
  * Fails if the probe listener is reachable. A policy gets a few seconds to apply. With no
  * addresses, nothing is checked.
  */
-int fence_check(const struct strlist *addresses, struct vitro_error *err);
+int isolation_check(const struct strlist *addresses, struct vitro_error *err);

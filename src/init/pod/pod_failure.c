@@ -9,7 +9,7 @@
 #define STATUS_TIMEOUT_MS 15000
 #define POLL_INTERVAL (500 * MILLISECOND)
 
-/* In the order of INQUEST_FORMAT. */
+/* In the order of POD_STATUS_FORMAT. */
 enum { NAME, DELETED_AT, DISRUPTION, POD_REASON, END_REASON, EXIT_CODE, MESSAGE, FIELD_COUNT };
 
 #define set_failure(why, kind, ...) \
@@ -22,7 +22,7 @@ static bool classify_status(const char *const field[FIELD_COUNT], struct vitro_e
 	/* The reason alone is also given when only a child was killed, at any time before. */
 	if (strcmp(field[END_REASON], "OOMKilled") == 0 && strcmp(field[EXIT_CODE], "137") == 0)
 		return set_failure(why, FAULT_OOM,
-				"the pod's container was killed for its memory use");
+				   "the pod's container was killed for its memory use");
 	if (strcmp(field[POD_REASON], "DeadlineExceeded") == 0)
 		return set_failure(why, FAULT_PLAIN, "the pod reached its activeDeadlineSeconds");
 	/* The pod exceeded its own limits, so a retry would fail in the same way. */
@@ -30,17 +30,18 @@ static bool classify_status(const char *const field[FIELD_COUNT], struct vitro_e
 		return set_failure(why, FAULT_PLAIN, "the pod was evicted: %s", field[MESSAGE]);
 	if (field[DISRUPTION][0] || field[POD_REASON][0])
 		return set_failure(why, FAULT_LOST, "the pod was evicted: %s",
-				field[MESSAGE][0]      ? field[MESSAGE]
-				: field[DISRUPTION][0] ? field[DISRUPTION]
-						       : field[POD_REASON]);
+				   field[MESSAGE][0]	  ? field[MESSAGE]
+				   : field[DISRUPTION][0] ? field[DISRUPTION]
+							  : field[POD_REASON]);
 	if (!field[NAME][0] || field[DELETED_AT][0])
 		return set_failure(why, FAULT_LOST, "the pod was deleted");
 	/* That is how the supervisor ends when its stream does. */
 	if (strcmp(field[EXIT_CODE], "0") == 0)
 		return set_failure(why, FAULT_LOST, "the connection to the pod was cut");
 	if (field[EXIT_CODE][0])
-		return set_failure(why, FAULT_PLAIN, "the pod's supervisor ended with status %s (%s)",
-				field[EXIT_CODE], field[END_REASON]);
+		return set_failure(why, FAULT_PLAIN,
+				   "the pod's supervisor ended with status %s (%s)",
+				   field[EXIT_CODE], field[END_REASON]);
 	return false;
 }
 
@@ -50,7 +51,7 @@ static bool query_status(const struct container_plan *plan, struct vitro_error *
 	const char *field[FIELD_COUNT];
 	char *rest;
 
-	if (!client_run(plan, &plan->inquest, &answer))
+	if (!client_run(plan, &plan->status_query, &answer))
 		return false;
 	rest = answer.data;
 	for (int i = 0; i < FIELD_COUNT; i++)
@@ -58,7 +59,7 @@ static bool query_status(const struct container_plan *plan, struct vitro_error *
 	return classify_status(field, why);
 }
 
-void inquest_hold(const struct container_plan *plan, struct vitro_error *why)
+void pod_failure_await(const struct container_plan *plan, struct vitro_error *why)
 {
 	const uint64_t deadline = clock_after_ms(STATUS_TIMEOUT_MS);
 
@@ -71,7 +72,7 @@ void inquest_hold(const struct container_plan *plan, struct vitro_error *why)
 	}
 }
 
-void inquest_review(const struct container_plan *plan, struct vitro_error *why)
+void pod_failure_check(const struct container_plan *plan, struct vitro_error *why)
 {
 	query_status(plan, why);
 }

@@ -7,6 +7,6 @@
  * Waits a few seconds for the cluster to report a cause. The error's `fault` distinguishes the
  * cases.
  */
-void inquest_hold(const struct container_plan *plan, struct vitro_error *why);
+void pod_failure_await(const struct container_plan *plan, struct vitro_error *why);
 /* Replaces `why` if the pod has ended or been deleted. Used when the stream never started. */
-void inquest_review(const struct container_plan *plan, struct vitro_error *why);
+void pod_failure_check(const struct container_plan *plan, struct vitro_error *why);

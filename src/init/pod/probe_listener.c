@@ -40,7 +40,7 @@ static void answer_request(void *context, int fds[MAX_PASSED_FDS])
 	for (size_t i = 0; i < probe->addresses->count && status == 0; i++) {
 		const struct strlist one = { .items = &probe->addresses->items[i], .count = 1 };
 
-		if (fence_try(&one) != 1)
+		if (isolation_probe(&one) != 1)
 			status = error_set(&err, VITRO_E_ENGINE_UNAVAILABLE,
 					   "vitro's listener does not accept at %s", one.items[0]);
 	}
@@ -51,9 +51,10 @@ static void answer_request(void *context, int fds[MAX_PASSED_FDS])
 	probe->idle_at = clock_after_ms(IDLE_MS);
 }
 
-int beacon_serve(struct tunnel *tunnel, const struct strlist *addresses)
+int probe_listener_serve(struct tunnel *tunnel, const struct strlist *addresses)
 {
-	struct probe_listener probe = { addresses, listen_on(AF_INET6), -1, clock_after_ms(IDLE_MS) };
+	struct probe_listener probe = { addresses, listen_on(AF_INET6), -1,
+					clock_after_ms(IDLE_MS) };
 	AUTO_LOOP struct loop loop = { 0 };
 
 	if (probe.listener < 0)
@@ -62,7 +63,7 @@ int beacon_serve(struct tunnel *tunnel, const struct strlist *addresses)
 		return EXIT_FAILURE;
 	tunnel->on_request = answer_request;
 	tunnel->context = &probe;
-	tunnel_keep_pulse(tunnel);
+	tunnel_start_keepalive(tunnel);
 	do {
 		loop_begin(&loop);
 		loop_wake_at(&loop, probe.idle_at);

@@ -11,4 +11,4 @@
  * Accepts connections until the stream ends or nobody has asked for a while. It answers a request
  * of any kind once it has reached itself at each of its `addresses`. Returns an exit status.
  */
-int beacon_serve(struct tunnel *tunnel, const struct strlist *addresses);
+int probe_listener_serve(struct tunnel *tunnel, const struct strlist *addresses);

@@ -31,8 +31,8 @@ static pid_t take_stream(int listener, uint64_t deadline)
 	char byte;
 
 	/* Another container of the pod shares the address, and has no pid here. */
-	if (fd < 0 || getsockopt(fd, SOL_SOCKET, SO_PEERCRED, &peer, &size) < 0 ||
-	    peer.pid <= 0 || peer.uid != geteuid() || wait_for_fd(fd, POLLIN, deadline) < 0 ||
+	if (fd < 0 || getsockopt(fd, SOL_SOCKET, SO_PEERCRED, &peer, &size) < 0 || peer.pid <= 0 ||
+	    peer.uid != geteuid() || wait_for_fd(fd, POLLIN, deadline) < 0 ||
 	    receive_with_fds(fd, &byte, sizeof(byte), fds, 0) <= 0)
 		return 0;
 	is_taken = dup2(fds[0], STDIN_FILENO) >= 0 && dup2(fds[1], STDOUT_FILENO) >= 0;
@@ -42,18 +42,18 @@ static pid_t take_stream(int listener, uint64_t deadline)
 	return is_taken ? peer.pid : -1;
 }
 
-pid_t porter_await(void)
+pid_t stdio_handoff_await(void)
 {
 	AUTO_CLOSE int listener = socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0);
 	const uint64_t deadline = clock_after_ms(CLIENT_MS);
-	pid_t porter = 0;
+	pid_t handoff_pid = 0;
 
 	TRY(listener);
 	TRY(bind(listener, (const struct sockaddr *)&handoff_address, sizeof(handoff_address)));
 	TRY(listen(listener, 4));
-	while (porter == 0 && wait_for_fd(listener, POLLIN, deadline) == 0)
-		porter = take_stream(listener, deadline);
-	return porter > 0 ? porter : -1;
+	while (handoff_pid == 0 && wait_for_fd(listener, POLLIN, deadline) == 0)
+		handoff_pid = take_stream(listener, deadline);
+	return handoff_pid > 0 ? handoff_pid : -1;
 }
 
 static int hand_over(void)
@@ -62,16 +62,17 @@ static int hand_over(void)
 	AUTO_CLOSE int fd = socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0);
 
 	TRY(fd);
-	while (connect(fd, (const struct sockaddr *)&handoff_address, sizeof(handoff_address)) < 0) {
+	while (connect(fd, (const struct sockaddr *)&handoff_address, sizeof(handoff_address)) <
+	       0) {
 		if (clock_now() >= deadline)
 			return -1;
 		clock_sleep(5 * MILLISECOND);
 	}
-	return send_with_fds(fd, "", 1,
-			     (const int[]){ STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO }, 3);
+	return send_with_fds(fd, "", 1, (const int[]){ STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO },
+			     3);
 }
 
-int porter_main(void)
+int stdio_handoff_main(void)
 {
 	sigset_t all;
 

@@ -11,5 +11,5 @@
  * Called in PID 1. Takes the first stream that is handed off as stdin and stdout. Returns the
  * sender's PID, or -1.
  */
-pid_t porter_await(void);
-int porter_main(void);
+pid_t stdio_handoff_await(void);
+int stdio_handoff_main(void);

@@ -26,7 +26,7 @@
 struct proxy_connection {
 	const struct network_plan *plan;
 	struct duplex duplex;
-	int undecided;
+	int recorded_fd;
 	struct buffer head;
 	struct buffer early; /* what the workload sent after it */
 	struct proxy_request request;
@@ -38,7 +38,8 @@ struct proxy_connection {
 /*
  * The reason goes in the status line too, since most clients show only that for a refused CONNECT.
  */
-PRINTF(3) static int send_error(const struct proxy_connection *conn, int status, const char *format, ...)
+PRINTF(3)
+static int send_error(const struct proxy_connection *conn, int status, const char *format, ...)
 {
 	AUTO_BUFFER struct buffer reply = { 0 };
 	char reason[512];
@@ -76,7 +77,8 @@ static int append_attempt(struct proxy_connection *conn, const struct attempt *a
 }
 
 /* A second call corrects the first. `address` may be NULL. */
-static int record_attempt(struct proxy_connection *conn, const struct address *address, bool allowed)
+static int record_attempt(struct proxy_connection *conn, const struct address *address,
+			  bool allowed)
 {
 	const struct endpoint *target = &conn->request.target;
 	const off_t size = sizeof(struct attempt);
@@ -89,8 +91,7 @@ static int record_attempt(struct proxy_connection *conn, const struct address *a
 	snprintf(attempt.address, sizeof(attempt.address), "%s",
 		 address ? address_format(address).text : "");
 	if (conn->record >= 0)
-		return pwrite(conn->record, &attempt, sizeof(attempt), conn->record_at) ==
-				       size
+		return pwrite(conn->record, &attempt, sizeof(attempt), conn->record_at) == size
 			       ? 0
 			       : -1;
 	TRY(conn->record = openat(FD_STATE, ATTEMPTS_FILE, O_WRONLY | O_CLOEXEC));
@@ -99,7 +100,7 @@ static int record_attempt(struct proxy_connection *conn, const struct address *a
 	    conn->record_at > size * 2 * ATTEMPTS_KEPT)
 		fallocate(conn->record, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, 0,
 			  conn->record_at - size * 2 * ATTEMPTS_KEPT);
-	close_fd(&conn->undecided);
+	close_fd(&conn->recorded_fd);
 	return 0;
 }
 
@@ -150,13 +151,13 @@ static int check_allow_list(struct proxy_connection *conn, struct addresses *all
 	if (refused && (allowed->count == 0 || conn->upstream)) {
 		record_attempt(conn, refused, false);
 		return send_error(conn, 403,
-				 "%s is refused, since it has a %s address that is not listed",
-				 name.text, scope_name(address_scope(refused)));
+				  "%s is refused, since it has a %s address that is not listed",
+				  name.text, scope_name(address_scope(refused)));
 	}
-	if (record_attempt(conn, allowed->count && !conn->upstream ? allowed->items : NULL,
-			  true) < 0)
-		return send_error(conn, 503,
-				 "%s is refused, since the attempt cannot be recorded", name.text);
+	if (record_attempt(conn, allowed->count && !conn->upstream ? allowed->items : NULL, true) <
+	    0)
+		return send_error(conn, 503, "%s is refused, since the attempt cannot be recorded",
+				  name.text);
 	return 0;
 }
 
@@ -175,7 +176,7 @@ static int connect_to_target(struct proxy_connection *conn, struct addresses *ad
 		dial(addresses, upstream ? (uint16_t)upstream->port : target->port, &reached);
 	if (conn->duplex.socket < 0)
 		return send_error(conn, 502, "cannot reach %s%s: %s", via,
-				 endpoint_format(target).text, strerror(errno));
+				  endpoint_format(target).text, strerror(errno));
 	if (reached > 0 && !upstream)
 		record_attempt(conn, &addresses->items[reached], true);
 	return 0;
@@ -206,7 +207,7 @@ static int open_tunnel(struct proxy_connection *conn)
 			status = strtol(reply.data + strcspn(reply.data, " "), NULL, 10);
 		if (status / 100 != 2)
 			return send_error(conn, 502, "the upstream proxy answered %ld for %s",
-					 status, endpoint_format(&conn->request.target).text);
+					  status, endpoint_format(&conn->request.target).text);
 	}
 	TRY(write_all(duplex->to_pipe, agreed, strlen(agreed)));
 	TRY(write_all(duplex->to_pipe, early.data, early.size));
@@ -269,15 +270,14 @@ static int handle_request(struct proxy_connection *conn)
 	struct addresses addresses = { .count = 0 };
 	const char *problem;
 
-	if (read_head(conn->duplex.from_pipe, clock_after_ms(HEAD_MS), &conn->head,
-		      &conn->early) < 0)
+	if (read_head(conn->duplex.from_pipe, clock_after_ms(HEAD_MS), &conn->head, &conn->early) <
+	    0)
 		return errno == EMSGSIZE ? send_error(conn, 431, "the request's head is too long")
 					 : -1;
 	problem = proxy_request_parse(conn->head.data, conn->head.size, &conn->request);
 	if (problem && conn->request.target.port)
-		record_attempt(
-			conn, NULL,
-			allow_list_has_name(&conn->plan->allowed, &conn->request.target));
+		record_attempt(conn, NULL,
+			       allow_list_has_name(&conn->plan->allowed, &conn->request.target));
 	if (problem)
 		return send_error(conn, 400, "%s", problem);
 	TRY(check_allow_list(conn, &addresses));
@@ -294,7 +294,7 @@ static void linger(struct proxy_connection *conn)
 	const int from = conn->duplex.from_pipe;
 	char unwanted[16384];
 
-	close_fd(&conn->undecided);
+	close_fd(&conn->recorded_fd);
 	close_fd(&conn->duplex.socket);
 	close_fd(&conn->duplex.to_pipe);
 	while (from >= 0 && clock_now() < deadline && wait_for_fd(from, POLLIN, deadline) == 0 &&
@@ -302,13 +302,13 @@ static void linger(struct proxy_connection *conn)
 		continue;
 }
 
-void passage_serve(const struct network_plan *plan, int from_workload, int to_workload,
-		   int undecided)
+void proxy_connection_serve(const struct network_plan *plan, int from_workload, int to_workload,
+			    int recorded_fd)
 {
 	struct proxy_connection conn = {
 		.plan = plan,
 		.duplex = { .socket = -1, .from_pipe = from_workload, .to_pipe = to_workload },
-		.undecided = undecided,
+		.recorded_fd = recorded_fd,
 		.record = -1,
 	};
 

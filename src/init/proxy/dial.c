@@ -18,7 +18,7 @@ static void add_address(struct addresses *addresses, const char *text)
 {
 	struct address address;
 
-	if (!address_parse(text, &address) || addresses->count == MOST_ADDRESSES)
+	if (!address_parse(text, &address) || addresses->count == MAX_ADDRESSES)
 		return;
 	for (size_t i = 0; i < addresses->count; i++)
 		if (memcmp(&addresses->items[i], &address, sizeof(address)) == 0)

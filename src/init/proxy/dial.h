@@ -3,10 +3,10 @@
 
 #include "net/endpoint.h"
 
-#define MOST_ADDRESSES 16
+#define MAX_ADDRESSES 16
 
 struct addresses {
-	struct address items[MOST_ADDRESSES];
+	struct address items[MAX_ADDRESSES];
 	size_t count;
 };
 

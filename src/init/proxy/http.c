@@ -30,7 +30,7 @@ int read_head(int fd, uint64_t deadline, struct buffer *head, struct buffer *res
 	for (size_t at = 0;; at++) {
 		while (at == head->size)
 			TRY(read_more(fd, deadline, head));
-		if (at == LONGEST_HEAD) {
+		if (at == MAX_HEAD_SIZE) {
 			errno = EMSGSIZE;
 			return -1;
 		}
@@ -202,7 +202,7 @@ static const char *take_line(struct body *body)
 			end[end > line && end[-1] == '\r' ? -1 : 0] = '\0';
 			return line;
 		}
-		if (waiting > LONGEST_HEAD || refill(body) < 0)
+		if (waiting > MAX_HEAD_SIZE || refill(body) < 0)
 			return NULL;
 	}
 }

@@ -4,7 +4,7 @@
 #include "base/buffer.h"
 #include "net/endpoint.h"
 
-#define LONGEST_HEAD (64U << 10)
+#define MAX_HEAD_SIZE (64U << 10)
 
 struct proxy_request {
 	struct endpoint target;

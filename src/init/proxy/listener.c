@@ -10,25 +10,27 @@
 #include "init/proxy/connection.h"
 #include "net/attempts.h"
 
-static void cancel_accept(struct gate *gate)
+static void cancel_accept(struct proxy_listener *proxy)
 {
-	request_close(&gate->waiting);
-	close_fds(gate->pipes, 2);
+	request_close(&proxy->waiting);
+	close_fds(proxy->pipes, 2);
 }
 
-static void request_accept(struct gate *gate)
+static void request_accept(struct proxy_listener *proxy)
 {
 	int far[2] = { -1, -1 };
 
-	if (make_pipe(&far[0], &gate->pipes[1]) < 0 || make_pipe(&gate->pipes[0], &far[1]) < 0 ||
-	    request_open(&gate->waiting, gate->door, FRAME_ACCEPT, NULL, NULL, far, 2, NULL) < 0) {
-		cancel_accept(gate);
-		gate->resume_at = clock_after_ms(100);
+	if (make_pipe(&far[0], &proxy->pipes[1]) < 0 || make_pipe(&proxy->pipes[0], &far[1]) < 0 ||
+	    request_open(&proxy->waiting, proxy->control_fd, FRAME_ACCEPT, NULL, NULL, far, 2,
+			 NULL) < 0) {
+		cancel_accept(proxy);
+		proxy->resume_at = clock_after_ms(100);
 	}
 	close_fds(far, 2);
 }
 
-int gate_open(struct gate *gate, const struct plan *plan, int door, struct vitro_error *err)
+int proxy_listener_open(struct proxy_listener *proxy, const struct plan *plan, int control_fd,
+			struct vitro_error *err)
 {
 	AUTO_CLOSE int attempts = -1;
 
@@ -37,77 +39,81 @@ int gate_open(struct gate *gate, const struct plan *plan, int door, struct vitro
 	attempts = openat(FD_STATE, ATTEMPTS_FILE, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600);
 	if (attempts < 0)
 		return error_from_errno(err, "cannot make the record of connections");
-	*gate = (struct gate){ &plan->network, door, REQUEST_INIT, .pipes = { -1, -1 } };
-	request_accept(gate);
+	*proxy = (struct proxy_listener){ &plan->network, control_fd, REQUEST_INIT,
+					  .pipes = { -1, -1 } };
+	request_accept(proxy);
 	return 0;
 }
 
-static void end_connection(struct gate *gate, size_t index)
+static void end_connection(struct proxy_listener *proxy, size_t index)
 {
 	/* Kill its children too. The process group ID cannot be reused until it is reaped. */
-	kill(-gate->passages[index].pid, SIGKILL);
-	kill(gate->passages[index].pid, SIGKILL);
-	waitpid(gate->passages[index].pid, NULL, 0);
-	close_fd(&gate->passages[index].pidfd);
-	gate->passages[index] = gate->passages[--gate->count];
+	kill(-proxy->connections[index].pid, SIGKILL);
+	kill(proxy->connections[index].pid, SIGKILL);
+	waitpid(proxy->connections[index].pid, NULL, 0);
+	close_fd(&proxy->connections[index].pidfd);
+	proxy->connections[index] = proxy->connections[--proxy->count];
 }
 
-static void fork_connection(struct gate *gate)
+static void fork_connection(struct proxy_listener *proxy)
 {
-	const int keep[] = { STDIN_FILENO,	    STDOUT_FILENO,  STDERR_FILENO, FD_STATE,
-			     gate->waiting.control, gate->pipes[0], gate->pipes[1] };
+	const int keep[] = {
+		STDIN_FILENO,	 STDOUT_FILENO,	 STDERR_FILENO, FD_STATE, proxy->waiting.request_fd,
+		proxy->pipes[0], proxy->pipes[1]
+	};
 	pid_t pid = fork();
 
 	if (pid == 0) {
 		if (setpgid(0, 0) == 0 && close_other_fds(keep, ARRAY_SIZE(keep)) == 0)
-			passage_serve(gate->plan, gate->pipes[0], gate->pipes[1],
-				      gate->waiting.control);
+			proxy_connection_serve(proxy->plan, proxy->pipes[0], proxy->pipes[1],
+					       proxy->waiting.request_fd);
 		_exit(EXIT_SUCCESS);
 	}
 	if (pid < 0)
 		return;
-	gate->passages[gate->count].pid = pid;
-	gate->passages[gate->count].pidfd = (int)syscall(SYS_pidfd_open, pid, 0);
-	if (gate->passages[gate->count++].pidfd < 0)
-		end_connection(gate, gate->count - 1);
+	proxy->connections[proxy->count].pid = pid;
+	proxy->connections[proxy->count].pidfd = (int)syscall(SYS_pidfd_open, pid, 0);
+	if (proxy->connections[proxy->count++].pidfd < 0)
+		end_connection(proxy, proxy->count - 1);
 }
 
-void gate_watch(const struct gate *gate, struct loop *loop)
+void proxy_listener_watch(const struct proxy_listener *proxy, struct loop *loop)
 {
-	if (!gate->plan)
+	if (!proxy->plan)
 		return;
-	loop_watch(loop, gate->waiting.control, POLLIN);
-	if (gate->resume_at)
-		loop_wake_at(loop, gate->resume_at);
-	for (size_t i = 0; i < gate->count; i++)
-		loop_watch(loop, gate->passages[i].pidfd, POLLIN);
+	loop_watch(loop, proxy->waiting.request_fd, POLLIN);
+	if (proxy->resume_at)
+		loop_wake_at(loop, proxy->resume_at);
+	for (size_t i = 0; i < proxy->count; i++)
+		loop_watch(loop, proxy->connections[i].pidfd, POLLIN);
 }
 
-void gate_step(struct gate *gate, const struct loop *loop)
+void proxy_listener_step(struct proxy_listener *proxy, const struct loop *loop)
 {
-	if (!gate->plan)
+	if (!proxy->plan)
 		return;
-	for (size_t i = gate->count; i-- > 0;)
-		if (loop_events(loop, gate->passages[i].pidfd))
-			end_connection(gate, i);
-	if (loop_events(loop, gate->waiting.control)) {
-		if (request_answer(&gate->waiting, NULL, NULL, clock_after_ms(100), NULL) == 0)
-			fork_connection(gate);
+	for (size_t i = proxy->count; i-- > 0;)
+		if (loop_events(loop, proxy->connections[i].pidfd))
+			end_connection(proxy, i);
+	if (loop_events(loop, proxy->waiting.request_fd)) {
+		if (request_answer(&proxy->waiting, NULL, NULL, clock_after_ms(100), NULL) == 0)
+			fork_connection(proxy);
 		else
-			gate->resume_at = clock_after_ms(100);
-		cancel_accept(gate);
+			proxy->resume_at = clock_after_ms(100);
+		cancel_accept(proxy);
 	}
-	if (gate->resume_at && clock_now() >= gate->resume_at)
-		gate->resume_at = 0;
-	if (gate->waiting.control < 0 && !gate->resume_at && gate->count < GATE_WIDTH)
-		request_accept(gate);
+	if (proxy->resume_at && clock_now() >= proxy->resume_at)
+		proxy->resume_at = 0;
+	if (proxy->waiting.request_fd < 0 && !proxy->resume_at &&
+	    proxy->count < PROXY_MAX_CONNECTIONS)
+		request_accept(proxy);
 }
 
-void gate_close(struct gate *gate)
+void proxy_listener_close(struct proxy_listener *proxy)
 {
-	if (!gate->plan)
+	if (!proxy->plan)
 		return;
-	cancel_accept(gate);
-	while (gate->count > 0)
-		end_connection(gate, 0);
+	cancel_accept(proxy);
+	while (proxy->count > 0)
+		end_connection(proxy, 0);
 }

@@ -9,22 +9,23 @@
 #include "proto/request.h"
 
 /* Further connections wait in the listen backlog. */
-#define GATE_WIDTH 256
+#define PROXY_MAX_CONNECTIONS 256
 
-struct gate {
+struct proxy_listener {
 	const struct network_plan *plan; /* NULL if the sandbox has no proxy */
-	int door;
+	int control_fd;
 	struct request waiting;
 	int pipes[2]; /* from the workload, and to it */
 	uint64_t resume_at;
 	struct {
 		pid_t pid;
 		int pidfd;
-	} passages[GATE_WIDTH];
+	} connections[PROXY_MAX_CONNECTIONS];
 	size_t count;
 };
 
-int gate_open(struct gate *gate, const struct plan *plan, int door, struct vitro_error *err);
-void gate_watch(const struct gate *gate, struct loop *loop);
-void gate_step(struct gate *gate, const struct loop *loop);
-void gate_close(struct gate *gate);
+int proxy_listener_open(struct proxy_listener *proxy, const struct plan *plan, int control_fd,
+			struct vitro_error *err);
+void proxy_listener_watch(const struct proxy_listener *proxy, struct loop *loop);
+void proxy_listener_step(struct proxy_listener *proxy, const struct loop *loop);
+void proxy_listener_close(struct proxy_listener *proxy);

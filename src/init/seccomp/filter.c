@@ -33,7 +33,7 @@ int filter_load(const struct settings *settings, unsigned changes, struct vitro_
 	size_t count = ABI_STEPS;
 
 	memcpy(steps, compiled, ABI_STEPS * sizeof(*steps));
-	if (changes & FILTER_TELLS_OF_ESCAPES)
+	if (changes & FILTER_NOTIFY_ESCAPES)
 		count += watched_calls_compile(CALL_ESCAPE, steps + count);
 	if (changes & FILTER_ALLOWS_NO_ASLR)
 		count += allow_no_aslr(steps + count);

@@ -8,7 +8,7 @@
 
 enum filter_change {
 	/* Attempts to escape notify a later filter's listener. Without one they still fail. */
-	FILTER_TELLS_OF_ESCAPES = 1 << 0,
+	FILTER_NOTIFY_ESCAPES = 1 << 0,
 	FILTER_ALLOWS_NO_ASLR = 1 << 1,
 };
 

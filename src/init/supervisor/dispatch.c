@@ -14,7 +14,7 @@ static int serve_seal(struct supervisor *sup, struct call *call, const struct fr
 {
 	(void)frame;
 	TRY(seal(sup, err));
-	answer_send(call->control, 0, NULL, NULL, err);
+	answer_send(call->request_fd, 0, NULL, NULL, err);
 	return 0;
 }
 
@@ -26,13 +26,13 @@ static int serve_stop(struct supervisor *sup, struct call *call, const struct fr
 	if (frame_decode(frame, stop_request_codec, &request) < 0)
 		return error_with_errno(err, VITRO_E_TRANSPORT, "cannot read the request");
 	if (!sup->stopping)
-		sup->farewell.purpose = request.purpose;
+		sup->exit_reason.purpose = request.purpose;
 	supervisor_stop(sup, ENDED_STOPPED, request.grace_ms);
 	/*
 	 * The socket closes when this process exits, which tells the caller that the sandbox has
 	 * stopped.
 	 */
-	take_fd(&call->control);
+	take_fd(&call->request_fd);
 	return 0;
 }
 
@@ -41,7 +41,7 @@ static int serve_disk_watch(struct supervisor *sup, struct call *call, const str
 {
 	(void)frame;
 	(void)err;
-	disk_watch_subscribe(sup, take_fd(&call->control));
+	disk_watch_subscribe(sup, take_fd(&call->request_fd));
 	return 0;
 }
 
@@ -71,7 +71,7 @@ static int dispatch(struct supervisor *sup, struct call *call, const struct fram
 		    struct vitro_error *err)
 {
 	if (sup->stopping && frame->type != FRAME_STOP)
-		return error_stopped(&sup->farewell, err);
+		return error_stopped(&sup->exit_reason, err);
 	for (size_t i = 0; i < ARRAY_SIZE(services); i++) {
 		if (services[i].type != frame->type)
 			continue;
@@ -86,7 +86,7 @@ static int dispatch(struct supervisor *sup, struct call *call, const struct fram
 
 static void read_call(struct supervisor *sup, struct call *call)
 {
-	ssize_t got = inbox_fill(&call->inbox, call->control);
+	ssize_t got = inbox_fill(&call->inbox, call->request_fd);
 	int found = got > 0 ? 0 : -(got == 0 || errno != EAGAIN);
 	struct vitro_error err;
 	struct frame frame;
@@ -96,9 +96,9 @@ static void read_call(struct supervisor *sup, struct call *call)
 	if (found == 0)
 		return;
 	if (found > 0 && dispatch(sup, call, &frame, &err) < 0)
-		answer_send(call->control, -1, NULL, NULL, &err);
+		answer_send(call->request_fd, -1, NULL, NULL, &err);
 	LIST_REMOVE(call, link);
-	close_fd(&call->control);
+	close_fd(&call->request_fd);
 	close_fds(call->pipes, ARRAY_SIZE(call->pipes));
 	inbox_release(&call->inbox);
 	free(call);
@@ -113,55 +113,56 @@ static void accept_call(void *context, int fds[MAX_PASSED_FDS])
 		close_fds(fds, MAX_PASSED_FDS);
 		return;
 	}
-	call->control = fds[0];
+	call->request_fd = fds[0];
 	for (size_t i = 0; i < ARRAY_SIZE(call->pipes); i++)
 		call->pipes[i] = fds[i + 1];
-	set_nonblocking(call->control);
-	LIST_INSERT_HEAD(&sup->doors.calls, call, link);
+	set_nonblocking(call->request_fd);
+	LIST_INSERT_HEAD(&sup->dispatcher.calls, call, link);
 	read_call(sup, call);
 }
 
-int doors_open(struct supervisor *sup, struct vitro_error *err)
+int dispatcher_open(struct supervisor *sup, struct vitro_error *err)
 {
-	const struct premises *premises = &sup->premises;
+	const struct supervisor_options *options = &sup->options;
 
-	if (premises->tunnel) {
-		premises->tunnel->on_request = accept_call;
-		premises->tunnel->context = sup;
+	if (options->tunnel) {
+		options->tunnel->on_request = accept_call;
+		options->tunnel->context = sup;
 	}
-	if (doorway_open(&sup->doors.doorway, premises->owner, premises->door,
-			 sup->settings->long_lived) < 0)
+	if (control_server_open(&sup->dispatcher.server, options->owner, options->control_fd,
+				sup->settings->persistent) < 0)
 		return error_from_errno(err, "cannot open the sandbox's control socket");
 	return 0;
 }
 
-void doors_announce_stop(struct supervisor *sup)
+void dispatcher_announce_stop(struct supervisor *sup)
 {
-	if (sup->premises.tunnel)
-		tunnel_post(sup->premises.tunnel, FRAME_STOPPING, farewell_codec, &sup->farewell);
+	if (sup->options.tunnel)
+		tunnel_post(sup->options.tunnel, FRAME_STOPPING, exit_reason_codec,
+			    &sup->exit_reason);
 	else
-		doorway_announce_stop(&sup->doors.doorway, &sup->farewell);
+		control_server_announce_stop(&sup->dispatcher.server, &sup->exit_reason);
 }
 
-void doors_watch(const struct supervisor *sup, struct loop *loop)
+void dispatcher_watch(const struct supervisor *sup, struct loop *loop)
 {
 	const struct call *call;
 
-	doorway_watch(&sup->doors.doorway, loop);
-	if (sup->premises.tunnel)
-		tunnel_watch(sup->premises.tunnel, loop);
-	LIST_FOREACH (call, &sup->doors.calls, link)
-		loop_watch(loop, call->control, POLLIN);
+	control_server_watch(&sup->dispatcher.server, loop);
+	if (sup->options.tunnel)
+		tunnel_watch(sup->options.tunnel, loop);
+	LIST_FOREACH (call, &sup->dispatcher.calls, link)
+		loop_watch(loop, call->request_fd, POLLIN);
 }
 
-int doors_step(struct supervisor *sup, const struct loop *loop)
+int dispatcher_step(struct supervisor *sup, const struct loop *loop)
 {
-	for (struct call *call = LIST_FIRST(&sup->doors.calls), *next; call; call = next) {
+	for (struct call *call = LIST_FIRST(&sup->dispatcher.calls), *next; call; call = next) {
 		next = LIST_NEXT(call, link);
-		if (loop_events(loop, call->control))
+		if (loop_events(loop, call->request_fd))
 			read_call(sup, call);
 	}
-	if (sup->premises.tunnel)
-		return tunnel_step(sup->premises.tunnel, loop);
-	return doorway_step(&sup->doors.doorway, loop, accept_call, sup);
+	if (sup->options.tunnel)
+		return tunnel_step(sup->options.tunnel, loop);
+	return control_server_step(&sup->dispatcher.server, loop, accept_call, sup);
 }

@@ -11,19 +11,19 @@ struct supervisor;
 /* An incoming request. Its handler takes the descriptors that it needs, and the rest are closed. */
 struct call {
 	LIST_ENTRY(call) link;
-	int control;
+	int request_fd;
 	int pipes[4];
 	struct inbox inbox;
 };
 
-struct doors {
-	struct doorway doorway;
+struct dispatcher {
+	struct control_server server;
 	LIST_HEAD(, call) calls;
 };
 
-int doors_open(struct supervisor *sup, struct vitro_error *err);
+int dispatcher_open(struct supervisor *sup, struct vitro_error *err);
 /* Called before anything is killed, so that a caller whose request is cut short can learn why. */
-void doors_announce_stop(struct supervisor *sup);
-void doors_watch(const struct supervisor *sup, struct loop *loop);
+void dispatcher_announce_stop(struct supervisor *sup);
+void dispatcher_watch(const struct supervisor *sup, struct loop *loop);
 /* Fails when the owner has gone. */
-int doors_step(struct supervisor *sup, const struct loop *loop);
+int dispatcher_step(struct supervisor *sup, const struct loop *loop);

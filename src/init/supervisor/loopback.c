@@ -12,10 +12,10 @@
 struct connection {
 	LIST_ENTRY(connection) link;
 	enum { CONNECTING, ACCEPTING, RELAYING } phase;
-	int control; /* until the request is answered, or until the proxy has recorded it */
+	int request_fd; /* until the request is answered, or until the proxy has recorded it */
 	uint16_t port;
 	int family;
-	struct crossing crossing;
+	struct tcp_relay tcp_relay;
 };
 
 static int dial(struct connection *connection, int family)
@@ -25,7 +25,7 @@ static int dial(struct connection *connection, int family)
 		struct sockaddr_in v4;
 		struct sockaddr_in6 v6;
 	} to = { 0 };
-	int *fd = &connection->crossing.duplex.socket;
+	int *fd = &connection->tcp_relay.duplex.socket;
 
 	if (family == AF_INET)
 		to.v4 = (struct sockaddr_in){ .sin_family = AF_INET,
@@ -44,8 +44,8 @@ static int dial(struct connection *connection, int family)
 static void drop(struct connection *connection)
 {
 	LIST_REMOVE(connection, link);
-	close_fd(&connection->control);
-	crossing_close(&connection->crossing);
+	close_fd(&connection->request_fd);
+	tcp_relay_close(&connection->tcp_relay);
 	free(connection);
 }
 
@@ -55,7 +55,7 @@ static void refuse(struct connection *connection)
 
 	error_describe(&err, VITRO_E_IO, 0, "nothing in the sandbox accepts on port %u",
 		       connection->port);
-	answer_send(connection->control, -1, NULL, NULL, &err);
+	answer_send(connection->request_fd, -1, NULL, NULL, &err);
 	drop(connection);
 }
 
@@ -82,11 +82,11 @@ static struct connection *add_connection(struct supervisor *sup, struct call *ca
 
 	if (!connection)
 		return NULL;
-	connection->control = take_fd(&call->control);
-	connection->crossing.request.control = -1;
-	connection->crossing.duplex.socket = -1;
-	connection->crossing.duplex.from_pipe = take_fd(&call->pipes[0]);
-	connection->crossing.duplex.to_pipe = take_fd(&call->pipes[1]);
+	connection->request_fd = take_fd(&call->request_fd);
+	connection->tcp_relay.request.request_fd = -1;
+	connection->tcp_relay.duplex.socket = -1;
+	connection->tcp_relay.duplex.from_pipe = take_fd(&call->pipes[0]);
+	connection->tcp_relay.duplex.to_pipe = take_fd(&call->pipes[1]);
 	LIST_INSERT_HEAD(&sup->connections, connection, link);
 	return connection;
 }
@@ -124,11 +124,11 @@ int connection_await(struct supervisor *sup, struct call *call, const struct fra
 
 static void accept_from_workload(const struct supervisor *sup, struct connection *connection)
 {
-	connection->crossing.duplex.socket = accept4(sup->proxy, NULL, NULL, SOCK_CLOEXEC);
-	if (connection->crossing.duplex.socket >= 0) {
-		answer_send(connection->control, 0, NULL, NULL, NULL);
+	connection->tcp_relay.duplex.socket = accept4(sup->proxy, NULL, NULL, SOCK_CLOEXEC);
+	if (connection->tcp_relay.duplex.socket >= 0) {
+		answer_send(connection->request_fd, 0, NULL, NULL, NULL);
 		connection->phase = RELAYING;
-		duplex_start(&connection->crossing.duplex);
+		duplex_start(&connection->tcp_relay.duplex);
 	} else if (errno != EAGAIN) {
 		drop(connection);
 	}
@@ -139,12 +139,13 @@ static void finish_connect(struct connection *connection)
 	struct sockaddr_storage peer;
 	socklen_t size = sizeof(peer);
 
-	if (getpeername(connection->crossing.duplex.socket, (struct sockaddr *)&peer, &size) == 0) {
-		answer_send(connection->control, 0, NULL, NULL, NULL);
-		connection->crossing.request.control = take_fd(&connection->control);
-		connection->crossing.may_tell = true;
+	if (getpeername(connection->tcp_relay.duplex.socket, (struct sockaddr *)&peer, &size) ==
+	    0) {
+		answer_send(connection->request_fd, 0, NULL, NULL, NULL);
+		connection->tcp_relay.request.request_fd = take_fd(&connection->request_fd);
+		connection->tcp_relay.may_send_reset = true;
 		connection->phase = RELAYING;
-		crossing_start(&connection->crossing);
+		tcp_relay_start(&connection->tcp_relay);
 	} else if (connection->family == AF_INET6 || dial(connection, AF_INET6) < 0) {
 		refuse(connection);
 	}
@@ -156,21 +157,21 @@ void connections_watch(const struct supervisor *sup, struct loop *loop)
 
 	LIST_FOREACH (connection, &sup->connections, link) {
 		if (connection->phase == CONNECTING) {
-			loop_watch(loop, connection->crossing.duplex.socket, POLLOUT);
+			loop_watch(loop, connection->tcp_relay.duplex.socket, POLLOUT);
 		} else if (connection->phase == ACCEPTING) {
 			loop_watch(loop, sup->proxy, POLLIN);
 		} else {
-			loop_watch(loop, connection->control, POLLIN);
-			crossing_watch(&connection->crossing, loop);
+			loop_watch(loop, connection->request_fd, POLLIN);
+			tcp_relay_watch(&connection->tcp_relay, loop);
 		}
 	}
 }
 
 static void step_relay(struct connection *connection, const struct loop *loop)
 {
-	if (loop_events(loop, connection->control))
-		close_fd(&connection->control);
-	if (!crossing_step(&connection->crossing, loop))
+	if (loop_events(loop, connection->request_fd))
+		close_fd(&connection->request_fd);
+	if (!tcp_relay_step(&connection->tcp_relay, loop))
 		drop(connection);
 }
 
@@ -182,20 +183,20 @@ void connections_step(struct supervisor *sup, const struct loop *loop)
 			step_relay(at, loop);
 		else if (at->phase == ACCEPTING && loop_events(loop, sup->proxy))
 			accept_from_workload(sup, at);
-		else if (at->phase == CONNECTING && loop_events(loop, at->crossing.duplex.socket))
+		else if (at->phase == CONNECTING && loop_events(loop, at->tcp_relay.duplex.socket))
 			finish_connect(at);
 	}
 }
 
-bool connections_are_undecided(const struct supervisor *sup)
+bool connections_are_unrecorded(const struct supervisor *sup)
 {
 	const struct connection *at;
 	int waiting = 0;
 
 	LIST_FOREACH (at, &sup->connections, link)
-		if (at->phase == RELAYING && at->control >= 0 &&
-		    (at->crossing.duplex.incoming.taken > 0 ||
-		     (ioctl(at->crossing.duplex.socket, FIONREAD, &waiting) == 0 && waiting > 0)))
+		if (at->phase == RELAYING && at->request_fd >= 0 &&
+		    (at->tcp_relay.duplex.incoming.taken > 0 ||
+		     (ioctl(at->tcp_relay.duplex.socket, FIONREAD, &waiting) == 0 && waiting > 0)))
 			return true;
 	return sup->proxy >= 0 && wait_for_fd(sup->proxy, POLLIN, 0) == 0;
 }

@@ -14,4 +14,4 @@ int connection_await(struct supervisor *sup, struct call *call, const struct fra
 void connections_watch(const struct supervisor *sup, struct loop *loop);
 void connections_step(struct supervisor *sup, const struct loop *loop);
 /* Returns whether the workload has sent the proxy a request that has not been recorded yet. */
-bool connections_are_undecided(const struct supervisor *sup);
+bool connections_are_unrecorded(const struct supervisor *sup);

@@ -126,43 +126,43 @@ uint64_t process_start(pid_t pid)
 }
 
 /* Orphans come to the supervisor, so no process can leave its family. */
-static bool is_descendant(struct census *census, struct process process)
+static bool is_descendant(struct process_scan *scan, struct process process)
 {
 	/* Only a process that came from outside has no parent, so its pid cannot be taken over. */
-	if (process.pid == census->sup->premises.porter && process.parent == 0)
+	if (process.pid == scan->sup->options.handoff_pid && process.parent == 0)
 		return false;
-	if (census->sup->pid == 1)
+	if (scan->sup->pid == 1)
 		return true;
-	while (process.parent != census->sup->pid) {
-		if (process.started < census->sup->started || process.parent <= 1)
+	while (process.parent != scan->sup->pid) {
+		if (process.started < scan->sup->started || process.parent <= 1)
 			return false;
 		if (!read_process(process.parent, &process)) {
-			census->missed_one = true;
+			scan->missed_one = true;
 			return false;
 		}
 	}
 	return true;
 }
 
-struct census census_begin(const struct supervisor *sup)
+struct process_scan process_scan_begin(const struct supervisor *sup)
 {
 	DIR *proc = opendir("/proc");
 
-	return (struct census){ .sup = sup, .proc = proc, .missed_one = !proc };
+	return (struct process_scan){ .sup = sup, .proc = proc, .missed_one = !proc };
 }
 
-bool census_next(struct census *census, struct process *process)
+bool process_scan_next(struct process_scan *scan, struct process *process)
 {
 	const struct dirent *entry;
 
-	while (census->proc && (entry = readdir(census->proc))) {
+	while (scan->proc && (entry = readdir(scan->proc))) {
 		pid_t pid = (pid_t)strtol(entry->d_name, NULL, 10);
 
-		if (pid <= 1 || pid == getpid() || pid == census->sup->spare.pid)
+		if (pid <= 1 || pid == getpid() || pid == scan->sup->spare.pid)
 			continue;
 		if (!read_process(pid, process)) {
-			census->missed_one |= errno == ENOENT || errno == ESRCH || errno == EMFILE;
-		} else if (is_descendant(census, *process)) {
+			scan->missed_one |= errno == ENOENT || errno == ESRCH || errno == EMFILE;
+		} else if (is_descendant(scan, *process)) {
 			if (process->state == 'Z' && process->threads > 1)
 				find_live_thread(process);
 			return true;
@@ -171,10 +171,10 @@ bool census_next(struct census *census, struct process *process)
 	return false;
 }
 
-void census_end(struct census *census)
+void process_scan_end(struct process_scan *scan)
 {
-	if (census->proc)
-		closedir(census->proc);
+	if (scan->proc)
+		closedir(scan->proc);
 }
 
 uint64_t first_tag(void)
@@ -255,11 +255,11 @@ bool process_has_pending_stop(pid_t pid)
 
 bool signal_tagged(const struct supervisor *sup, uint64_t tag, int number)
 {
-	AUTO_CENSUS struct census census = census_begin(sup);
+	AUTO_PROCESS_SCAN struct process_scan scan = process_scan_begin(sup);
 	struct process process;
 	bool found = false;
 
-	while (census_next(&census, &process)) {
+	while (process_scan_next(&scan, &process)) {
 		uint64_t its = process_tag(process.pid);
 
 		/* One that has just ended may have left a child that the list does not have. */
@@ -268,28 +268,28 @@ bool signal_tagged(const struct supervisor *sup, uint64_t tag, int number)
 		else if (its == tag || its < sup->last_tag)
 			found |= kill(process.pid, number) == 0 && process.state != 'Z';
 	}
-	return found || census.missed_one;
+	return found || scan.missed_one;
 }
 
 bool signal_everything(const struct supervisor *sup, int number)
 {
-	AUTO_CENSUS struct census census = { 0 };
+	AUTO_PROCESS_SCAN struct process_scan scan = { 0 };
 	struct process process;
 	bool found = false;
 
 	/* Anywhere else, -1 would mean every process of the user. */
-	if (getpid() == 1 && !sup->premises.porter)
+	if (getpid() == 1 && !sup->options.handoff_pid)
 		return kill(-1, number) == 0;
-	census = census_begin(sup);
-	while (census_next(&census, &process))
+	scan = process_scan_begin(sup);
+	while (process_scan_next(&scan, &process))
 		found |= kill(process.pid, number) == 0;
-	return found || census.missed_one;
+	return found || scan.missed_one;
 }
 
 bool workload_has_processes(const struct supervisor *sup)
 {
-	AUTO_CENSUS struct census census = census_begin(sup);
+	AUTO_PROCESS_SCAN struct process_scan scan = process_scan_begin(sup);
 	struct process process;
 
-	return census_next(&census, &process) || census.missed_one;
+	return process_scan_next(&scan, &process) || scan.missed_one;
 }

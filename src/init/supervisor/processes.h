@@ -29,17 +29,17 @@ struct process {
 };
 
 /* Lists the workload's processes: the supervisor's descendants, but not its spare. */
-struct census {
+struct process_scan {
 	const struct supervisor *sup;
 	DIR *proc;
 	bool missed_one; /* a process exited during the scan */
 };
 
-#define AUTO_CENSUS AUTO(census_end)
+#define AUTO_PROCESS_SCAN AUTO(process_scan_end)
 
-struct census census_begin(const struct supervisor *sup);
-bool census_next(struct census *census, struct process *process);
-void census_end(struct census *census);
+struct process_scan process_scan_begin(const struct supervisor *sup);
+bool process_scan_next(struct process_scan *scan, struct process *process);
+void process_scan_end(struct process_scan *scan);
 
 ssize_t process_read(pid_t pid, const char *file, char *text, size_t size);
 /* Both return 0 if the process has gone. */
@@ -66,9 +66,9 @@ bool signal_everything(const struct supervisor *sup, int number);
 bool workload_has_processes(const struct supervisor *sup);
 
 /* The space of files that have no name but are open. */
-struct nameless {
+struct unlinked_usage {
 	uint64_t on_disk;
 	uint64_t in_memory;
 };
 
-struct nameless measure_nameless_files(const struct supervisor *sup);
+struct unlinked_usage measure_unlinked_files(const struct supervisor *sup);

@@ -31,17 +31,17 @@ static int read_argv(pid_t pid, char *text, size_t size, struct strlist *argv)
 	return strlist_take(argv, format_text("[%s]", text));
 }
 
-int survey_processes(const struct supervisor *sup, struct process_table *table,
-		     struct vitro_error *err)
+int status_list_processes(const struct supervisor *sup, struct process_table *table,
+			  struct vitro_error *err)
 {
-	AUTO_CENSUS struct census census = census_begin(sup);
+	AUTO_PROCESS_SCAN struct process_scan scan = process_scan_begin(sup);
 	AUTO_FREE char *text = malloc(LONG_ARGV);
 	struct process process;
 	size_t total = 0;
 
-	if (!text || !census.proc)
+	if (!text || !scan.proc)
 		return error_from_errno(err, "cannot list the sandbox's processes");
-	while (census_next(&census, &process)) {
+	while (process_scan_next(&scan, &process)) {
 		struct process_row *row;
 		int size;
 
@@ -61,38 +61,40 @@ int survey_processes(const struct supervisor *sup, struct process_table *table,
 	return 0;
 }
 
-void survey_usage(const struct supervisor *sup, struct stats *stats)
+void status_read_usage(const struct supervisor *sup, struct stats *stats)
 {
-	AUTO_CENSUS struct census census = census_begin(sup);
+	AUTO_PROCESS_SCAN struct process_scan scan = process_scan_begin(sup);
 	uint64_t cpu_ns = sup->reaped_cpu_ns;
 	struct process process;
 
-	while (census_next(&census, &process)) {
+	while (process_scan_next(&scan, &process)) {
 		cpu_ns += process.cpu_ns;
 		stats->pids += is_workload(&process) ? (int64_t)process.threads : 0;
 	}
-	box_read_stats(&sup->premises.box, stats);
+	sandbox_cgroup_read_stats(&sup->options.sandbox_cgroup, stats);
 	if (stats->cpu_ns < 0)
 		stats->cpu_ns = (int64_t)cpu_ns;
 	if (stats->memory_bytes < 0)
-		stats->memory_bytes = (int64_t)weigh_memory(sup, NULL);
+		stats->memory_bytes = (int64_t)measure_memory(sup, NULL);
 	stats->disk_bytes = disk_used(sup);
 }
 
-int64_t survey_oom_kills(const struct supervisor *sup)
+int64_t status_oom_kills(const struct supervisor *sup)
 {
 	int64_t total = sup->retired_oom_kills;
-	const struct box *box = &sup->premises.box;
+	const struct sandbox_cgroup *sandbox_cgroup = &sup->options.sandbox_cgroup;
 	const struct command *command;
 
 	/* A container has one count, and no command cgroups. */
 	if (limit_of(sup, VITRO_MEMORY)->enforcer == BY_ENGINE)
-		return read_number(box->dirs[CG_MEMORY],
-				   box->version == 1 ? "memory.oom_control" : "memory.events",
+		return read_number(sandbox_cgroup->dirs[CG_MEMORY],
+				   sandbox_cgroup->version == 1 ? "memory.oom_control"
+								: "memory.events",
 				   "oom_kill ");
 	LIST_FOREACH (command, &sup->commands, link) {
-		int64_t count =
-			command->child.cell.name[0] ? cell_oom_kills(&command->child.cell) : 0;
+		int64_t count = command->child.cgroup.name[0]
+					? command_cgroup_oom_kills(&command->child.cgroup)
+					: 0;
 
 		total += count > 0 ? count : 0;
 	}

@@ -5,8 +5,8 @@
 
 struct supervisor;
 
-int survey_processes(const struct supervisor *sup, struct process_table *table,
-		     struct vitro_error *err);
+int status_list_processes(const struct supervisor *sup, struct process_table *table,
+			  struct vitro_error *err);
 /* Fills in everything but the count of OOM kills. */
-void survey_usage(const struct supervisor *sup, struct stats *stats);
-int64_t survey_oom_kills(const struct supervisor *sup);
+void status_read_usage(const struct supervisor *sup, struct stats *stats);
+int64_t status_oom_kills(const struct supervisor *sup);

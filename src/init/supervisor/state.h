@@ -14,20 +14,21 @@
 #include "init/supervisor/supervisor.h"
 
 struct supervisor {
-	struct premises premises;
+	struct supervisor_options options;
 	const struct settings *settings;
 	struct account account; /* of the sandbox's user */
 	bool has_account;
 	cpu_set_t cpus; /* that commands run on */
 	bool sealed;
 
-	struct doors doors;
+	struct dispatcher dispatcher;
 	LIST_HEAD(, command) commands;
 	LIST_HEAD(, connection) connections;
 	LIST_HEAD(, worker) workers;
-	int proxy;		   /* its listener, or -1 */
-	struct child spare;	   /* prestarted; its pid is 0 if there is none */
-	struct slate *spare_slate; /* while the spare is one for a command without ASLR */
+	int proxy;	    /* its listener, or -1 */
+	struct child spare; /* prestarted; its pid is 0 if there is none */
+	struct shared_page
+		*spare_shared_page; /* while the spare is one for a command without ASLR */
 	bool wants_spare;
 	uint64_t last_tag;
 	pid_t pid;
@@ -47,7 +48,7 @@ struct supervisor {
 	uint64_t expires_at;
 	bool stopping;
 	uint64_t kill_at;
-	struct farewell farewell;
+	struct exit_reason exit_reason;
 };
 
 static inline const struct limit *limit_of(const struct supervisor *sup, enum vitro_limit limit)
@@ -56,4 +57,4 @@ static inline const struct limit *limit_of(const struct supervisor *sup, enum vi
 }
 
 /* Sends SIGTERM to everything, then SIGKILL, and then ends the sandbox. */
-void supervisor_stop(struct supervisor *sup, enum farewell_reason reason, uint64_t grace_ms);
+void supervisor_stop(struct supervisor *sup, enum exit_cause reason, uint64_t grace_ms);

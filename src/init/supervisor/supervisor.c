@@ -55,7 +55,7 @@ static int set_up_process(struct supervisor *sup, struct vitro_error *err)
 	return 0;
 }
 
-int supervisor_create(const struct premises *premises, struct supervisor **created,
+int supervisor_create(const struct supervisor_options *options, struct supervisor **created,
 		      struct vitro_error *err)
 {
 	/* Never freed: the process ends when it does. */
@@ -63,30 +63,30 @@ int supervisor_create(const struct premises *premises, struct supervisor **creat
 
 	if (!sup)
 		return error_no_memory(err);
-	sup->premises = *premises;
-	sup->settings = premises->settings;
+	sup->options = *options;
+	sup->settings = options->settings;
 	sup->last_tag = first_tag();
 	sup->pid = getpid();
 	sup->started = sup->pid == 1 ? 0 : process_start(sup->pid);
-	sup->farewell.exit_code = -1;
-	sup->farewell.ttl_ms = sup->settings->ttl_ms;
+	sup->exit_reason.exit_code = -1;
+	sup->exit_reason.ttl_ms = sup->settings->ttl_ms;
 	sup->expires_at = sup->settings->ttl_ms ? clock_after_ms(sup->settings->ttl_ms) : NEVER;
 	sup->wants_spare = true;
-	if (sup->settings->expects_no_aslr && (sup->spare_slate = slate_create()))
-		sup->spare_slate->wants_no_aslr = true;
+	if (sup->settings->expects_no_aslr && (sup->spare_shared_page = shared_page_create()))
+		sup->spare_shared_page->wants_no_aslr = true;
 	choose_cpus(sup);
 	TRY(set_up_process(sup, err));
 	TRY(confine_descendants(sup, err));
-	TRY(furnish(sup, err));
-	TRY(box_open(&sup->premises.box, sup->settings->long_lived, err));
-	TRY(doors_open(sup, err));
+	TRY(user_directories_create(sup, err));
+	TRY(sandbox_cgroup_open(&sup->options.sandbox_cgroup, sup->settings->persistent, err));
+	TRY(dispatcher_open(sup, err));
 	TRY(connections_open(sup, err));
 	TRY(watchdog_open(sup, err));
 	oom_watch_open(sup);
 	return disk_watch_open(sup, err);
 }
 
-void supervisor_stop(struct supervisor *sup, enum farewell_reason reason, uint64_t grace_ms)
+void supervisor_stop(struct supervisor *sup, enum exit_cause reason, uint64_t grace_ms)
 {
 	uint64_t kill_at = clock_after_ms(grace_ms);
 
@@ -96,11 +96,11 @@ void supervisor_stop(struct supervisor *sup, enum farewell_reason reason, uint64
 	if (sup->stopping)
 		return;
 	sup->stopping = true;
-	sup->farewell.reason = reason;
-	doors_announce_stop(sup);
+	sup->exit_reason.reason = reason;
+	dispatcher_announce_stop(sup);
 	freeze_cancel(sup);
-	commands_warn_of_stop(sup);
-	child_dismiss(sup, &sup->spare);
+	commands_note_stop(sup);
+	child_discard(sup, &sup->spare);
 	if (grace_ms > 0) {
 		signal_everything(sup, SIGTERM);
 		signal_everything(sup, SIGCONT);
@@ -154,7 +154,7 @@ static int run_loop_once(struct supervisor *sup, struct loop *loop)
 	loop_begin(loop);
 	loop_watch(loop, sup->child_signals, POLLIN);
 	loop_wake_at(loop, sup->stopping ? clock_now() + 20 * MILLISECOND : sup->expires_at);
-	doors_watch(sup, loop);
+	dispatcher_watch(sup, loop);
 	commands_watch(sup, loop);
 	connections_watch(sup, loop);
 	oom_watch_watch(sup, loop);
@@ -171,23 +171,23 @@ static int run_loop_once(struct supervisor *sup, struct loop *loop)
 	freeze_step(sup, loop);
 	commands_step(sup, loop);
 	connections_step(sup, loop);
-	return doors_step(sup, loop);
+	return dispatcher_step(sup, loop);
 }
 
 /* A spare counts against the process limit, which matters only if that is low. */
 static bool can_afford_spare(const struct supervisor *sup)
 {
-	return !sup->settings->long_lived || limit_of(sup, VITRO_PIDS)->value > 128;
+	return !sup->settings->persistent || limit_of(sup, VITRO_PIDS)->value > 128;
 }
 
-int supervisor_run(struct supervisor *sup, struct farewell *farewell)
+int supervisor_run(struct supervisor *sup, struct exit_reason *exit_reason)
 {
 	AUTO_LOOP struct loop loop = { 0 };
 
 	while (!has_stopped(sup)) {
 		/* If this fails, the next command tries again and gets the error. */
 		if (sup->wants_spare && !sup->spare.pid && !sup->stopping && can_afford_spare(sup))
-			child_prepare(sup, &sup->spare, sup->spare_slate, NULL);
+			child_prepare(sup, &sup->spare, sup->spare_shared_page, NULL);
 		sup->wants_spare = false;
 		/*
 		 * This comes second, since the next command waits for the spare but not for this.
@@ -195,29 +195,29 @@ int supervisor_run(struct supervisor *sup, struct farewell *farewell)
 		commands_retire(sup);
 		TRY(run_loop_once(sup, &loop));
 	}
-	*farewell = sup->farewell;
+	*exit_reason = sup->exit_reason;
 	return 0;
 }
 
-void supervisor_clear(struct supervisor *sup)
+void supervisor_kill_all(struct supervisor *sup)
 {
 	const uint64_t deadline = clock_now() + LINGER;
 
-	child_dismiss(sup, &sup->spare);
+	child_discard(sup, &sup->spare);
 	while (signal_everything(sup, SIGKILL) && clock_now() < deadline) {
 		wait_for_fd(sup->child_signals, POLLIN, clock_after_ms(5));
 		reap(sup);
 	}
 }
 
-void supervisor_withdraw(struct supervisor *sup)
+void supervisor_detach(struct supervisor *sup)
 {
 	AUTO_LOOP struct loop loop = { 0 };
 
-	child_dismiss(sup, &sup->spare);
+	child_discard(sup, &sup->spare);
 	freeze_cancel(sup);
 	/* Each command then sees that its caller has gone. */
-	tunnel_close(sup->premises.tunnel);
+	tunnel_close(sup->options.tunnel);
 	while (commands_are_running(sup))
 		run_loop_once(sup, &loop);
 	commands_retire(sup);

@@ -18,8 +18,8 @@
 struct worker {
 	LIST_ENTRY(worker) link;
 	pid_t pid;
-	int control; /* to answer in its place if it is killed */
-	enum doom doom;
+	int request_fd; /* to answer in its place if it is killed */
+	enum kill_reason kill_reason;
 };
 
 struct fd_list {
@@ -40,9 +40,9 @@ static int keep_fd(struct fd_list *list, int fd)
 /* A worker that resolves a workload's paths holds nothing that leads out of the sandbox. */
 static int close_unneeded_fds(const struct supervisor *sup, const struct call *call, uint32_t type)
 {
-	const struct file_view *files = &sup->premises.files;
+	const struct file_view *files = &sup->options.files;
 	struct fd_list list = { 0 };
-	int status = keep_fd(&list, call->control) | keep_fd(&list, call->pipes[0]);
+	int status = keep_fd(&list, call->request_fd) | keep_fd(&list, call->pipes[0]);
 
 	for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
 		status |= keep_fd(&list, fd);
@@ -55,7 +55,7 @@ static int close_unneeded_fds(const struct supervisor *sup, const struct call *c
 	for (size_t i = 0; i < sup->watchdog.tmpfs_count && type == FRAME_STATS; i++)
 		status |= keep_fd(&list, sup->watchdog.tmpfs[i]);
 	for (size_t i = 0; i < CONTROLLER_COUNT && type == FRAME_STATS; i++)
-		status |= keep_fd(&list, sup->premises.box.dirs[i]);
+		status |= keep_fd(&list, sup->options.sandbox_cgroup.dirs[i]);
 	if (status == 0)
 		status = close_other_fds(list.fds, list.count);
 	free(list.fds);
@@ -65,7 +65,7 @@ static int close_unneeded_fds(const struct supervisor *sup, const struct call *c
 static int serve_files(const struct supervisor *sup, const struct frame *frame, int pipe,
 		       struct vitro_error *err)
 {
-	const struct file_view *files = &sup->premises.files;
+	const struct file_view *files = &sup->options.files;
 
 	TRY(confine_worker(sup, err));
 	umask(0);
@@ -79,29 +79,30 @@ static int serve_files(const struct supervisor *sup, const struct frame *frame, 
 /* The process ends after the answer, so nothing is freed. */
 static void worker_main(const struct supervisor *sup, struct call *call, const struct frame *frame)
 {
-	struct stats stats = { .oom_kills = survey_oom_kills(sup) };
+	struct stats stats = { .oom_kills = status_oom_kills(sup) };
 	struct process_table table = { 0 };
 	struct staged staged = { 0 };
 	struct vitro_error err;
 	int status;
 
-	if (close_unneeded_fds(sup, call, frame->type) < 0 || fcntl(call->control, F_SETFL, 0) < 0) {
-		answer_send(call->control, error_from_errno(&err, "cannot start a worker"), NULL,
+	if (close_unneeded_fds(sup, call, frame->type) < 0 ||
+	    fcntl(call->request_fd, F_SETFL, 0) < 0) {
+		answer_send(call->request_fd, error_from_errno(&err, "cannot start a worker"), NULL,
 			    NULL, &err);
 	} else if (frame->type == FRAME_SECRETS) {
-		answer_send(call->control, 0, strlist_codec, &sup->settings->secrets, &err);
+		answer_send(call->request_fd, 0, strlist_codec, &sup->settings->secrets, &err);
 	} else if (frame->type == FRAME_TOP) {
-		status = survey_processes(sup, &table, &err);
-		answer_send(call->control, status, process_table_codec, &table, &err);
+		status = status_list_processes(sup, &table, &err);
+		answer_send(call->request_fd, status, process_table_codec, &table, &err);
 	} else if (frame->type == FRAME_STATS) {
-		survey_usage(sup, &stats);
-		answer_send(call->control, 0, stats_codec, &stats, &err);
+		status_read_usage(sup, &stats);
+		answer_send(call->request_fd, 0, stats_codec, &stats, &err);
 	} else if (frame->type == FRAME_STAGE) {
 		status = serve_stage(sup, frame, call->pipes[0], &staged, &err);
-		answer_send(call->control, status, staged_codec, &staged, &err);
+		answer_send(call->request_fd, status, staged_codec, &staged, &err);
 	} else {
 		status = serve_files(sup, frame, call->pipes[0], &err);
-		answer_send(call->control, status, NULL, NULL, &err);
+		answer_send(call->request_fd, status, NULL, NULL, &err);
 	}
 }
 
@@ -120,7 +121,7 @@ int worker_start(struct supervisor *sup, struct call *call, const struct frame *
 		if (writes && freeze_is_on(sup))
 			raise(SIGSTOP);
 		if (frame->type == FRAME_PUT && sup->disk.is_on)
-			sup->premises.files.disk_used = (uint64_t)disk_used(sup);
+			sup->options.files.disk_used = (uint64_t)disk_used(sup);
 		worker_main(sup, call, frame);
 		_exit(EXIT_SUCCESS);
 	}
@@ -129,28 +130,28 @@ int worker_start(struct supervisor *sup, struct call *call, const struct frame *
 		return error_no_memory(err);
 	}
 	worker->pid = pid;
-	worker->control = take_fd(&call->control);
+	worker->request_fd = take_fd(&call->request_fd);
 	LIST_INSERT_HEAD(&sup->workers, worker, link);
 	take_pointer(&worker);
 	return 0;
 }
 
-void workers_doom(struct supervisor *sup, enum doom doom)
+void workers_note_kill(struct supervisor *sup, enum kill_reason kill_reason)
 {
 	struct worker *worker;
 
 	LIST_FOREACH (worker, &sup->workers, link)
-		worker->doom = doom;
+		worker->kill_reason = kill_reason;
 }
 
 static int explain_kill(const struct supervisor *sup, const struct worker *worker, int number,
 			struct vitro_error *err)
 {
-	if (worker->doom != DOOM_NONE)
+	if (worker->kill_reason != KILL_REASON_NONE)
 		return error_set(err, VITRO_E_TRANSPORT, "the request was cut short: %s",
-				 describe_mass_kill(sup, worker->doom).text);
+				 describe_mass_kill(sup, worker->kill_reason).text);
 	if (sup->stopping)
-		return error_stopped(&sup->farewell, err);
+		return error_stopped(&sup->exit_reason, err);
 	return error_set(err, VITRO_E_TRANSPORT,
 			 "the request was cut short: signal %d ended the process that served it",
 			 number);
@@ -164,12 +165,12 @@ void workers_reaped(struct supervisor *sup, pid_t pid, int status)
 	LIST_FOREACH (worker, &sup->workers, link) {
 		if (worker->pid != pid)
 			continue;
-		if (WIFSIGNALED(status) && set_nonblocking(worker->control) == 0)
-			answer_send(worker->control,
+		if (WIFSIGNALED(status) && set_nonblocking(worker->request_fd) == 0)
+			answer_send(worker->request_fd,
 				    explain_kill(sup, worker, WTERMSIG(status), &err), NULL, NULL,
 				    &err);
 		LIST_REMOVE(worker, link);
-		close_fd(&worker->control);
+		close_fd(&worker->request_fd);
 		free(worker);
 		return;
 	}

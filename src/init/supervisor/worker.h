@@ -7,5 +7,5 @@
 int worker_start(struct supervisor *sup, struct call *call, const struct frame *frame,
 		 struct vitro_error *err);
 /* Records why the workers are about to be killed along with the workload. */
-void workers_doom(struct supervisor *sup, enum doom doom);
+void workers_note_kill(struct supervisor *sup, enum kill_reason kill_reason);
 void workers_reaped(struct supervisor *sup, pid_t pid, int status);

@@ -10,49 +10,51 @@
 #include "sandbox/store/lock.h"
 
 struct file_access {
-	int door;
-	struct scratch site;
+	int control_fd;
+	struct scratch state;
 	struct instance instance;
 };
 
-#define FILE_ACCESS(name) \
-	AUTO(file_access_end) struct file_access name = { .site = SCRATCH_INIT, .instance = INSTANCE_INIT }
+#define FILE_ACCESS(name)     \
+	AUTO(file_access_end) \
+	struct file_access name = { .state = SCRATCH_INIT, .instance = INSTANCE_INIT }
 
 static void file_access_end(struct file_access *files)
 {
 	instance_end(&files->instance);
-	scratch_release(&files->site);
+	scratch_release(&files->state);
 }
 
 static int file_access_begin(const struct vitro_sandbox *sandbox, struct file_access *files,
-		       struct vitro_error *err)
+			     struct vitro_error *err)
 {
-	const struct fetching fetching = { .policy = PULL_NEVER };
-	AUTO_RECIPE struct recipe recipe = { 0 };
+	const struct fetch_options fetch = { .policy = PULL_NEVER };
+	AUTO_START_SETTINGS struct start_settings startup = { 0 };
 	int is_running;
 
 	TRY(sandbox_check(sandbox, err));
-	TRY(is_running = sandbox_take_lease(sandbox, true, &files->site, err));
-	files->door = sandbox->door;
+	TRY(is_running = sandbox_take_lease(sandbox, true, &files->state, err));
+	files->control_fd = sandbox->control_fd;
 	if (is_running)
 		return 0;
 	TRY(sandbox_check_keeps_files(sandbox, "reading a stopped sandbox", err));
-	TRY(recipe_load(&recipe, sandbox->dir, false, err));
+	TRY(start_settings_load(&startup, sandbox->dir, false, err));
 	/* The sandbox's own files must stay accessible even if the source of a mount is gone. */
-	policy_drop_unusable_shares(&recipe.blueprint);
-	TRY(instance_launch(&files->instance, &recipe, &fetching, &files->site, false, err));
-	files->door = files->instance.door;
-	return request_simple(files->door, FRAME_SEAL, NULL, NULL, err);
+	mount_policy_drop_unusable(&startup.config);
+	TRY(instance_launch(&files->instance, &startup, &fetch, &files->state, false, err));
+	files->control_fd = files->instance.control_fd;
+	return request_simple(files->control_fd, FRAME_SEAL, NULL, NULL, err);
 }
 
 /* Copies also work in a container that vitro did not start. */
 static int file_access_begin_copy(const struct vitro_sandbox *sandbox, struct file_access *files,
-		      struct vitro_error *err)
+				  struct vitro_error *err)
 {
 	if (!sandbox->attachment)
 		return file_access_begin(sandbox, files, err);
-	files->door = sandbox->door;
-	return sandbox_explain(sandbox, door_is_open(files->door) ? 0 : VITRO_E_NOT_RUNNING, err);
+	files->control_fd = sandbox->control_fd;
+	return sandbox_explain_error(
+		sandbox, control_is_open(files->control_fd) ? 0 : VITRO_E_NOT_RUNNING, err);
 }
 
 int vitro_sandbox_copy_in(const struct vitro_sandbox *sandbox, const char *source, const char *path,
@@ -61,7 +63,7 @@ int vitro_sandbox_copy_in(const struct vitro_sandbox *sandbox, const char *sourc
 	FILE_ACCESS(files);
 
 	TRY(file_access_begin_copy(sandbox, &files, err));
-	return files_copy_in(files.door, source, path, err);
+	return files_copy_in(files.control_fd, source, path, err);
 }
 
 int vitro_sandbox_copy_out(const struct vitro_sandbox *sandbox, const char *path,
@@ -70,7 +72,7 @@ int vitro_sandbox_copy_out(const struct vitro_sandbox *sandbox, const char *path
 	FILE_ACCESS(files);
 
 	TRY(file_access_begin_copy(sandbox, &files, err));
-	return files_copy_out(files.door, path, destination, err);
+	return files_copy_out(files.control_fd, path, destination, err);
 }
 
 int vitro_sandbox_unpack(const struct vitro_sandbox *sandbox, int fd, const char *path,
@@ -79,7 +81,7 @@ int vitro_sandbox_unpack(const struct vitro_sandbox *sandbox, int fd, const char
 	FILE_ACCESS(files);
 
 	TRY(file_access_begin_copy(sandbox, &files, err));
-	return files_unpack(files.door, fd, path, err);
+	return files_unpack(files.control_fd, fd, path, err);
 }
 
 int vitro_sandbox_pack(const struct vitro_sandbox *sandbox, const char *path, int fd,
@@ -88,9 +90,9 @@ int vitro_sandbox_pack(const struct vitro_sandbox *sandbox, const char *path, in
 	FILE_ACCESS(files);
 
 	TRY(file_access_begin_copy(sandbox, &files, err));
-	if (!path && files.door == sandbox->door)
-		return files_export(files.door, fd, err);
-	return files_pack(files.door, path, fd, err);
+	if (!path && files.control_fd == sandbox->control_fd)
+		return files_export(files.control_fd, fd, err);
+	return files_pack(files.control_fd, path, fd, err);
 }
 
 int vitro_sandbox_read_file(const struct vitro_sandbox *sandbox, const char *path, size_t max_size,
@@ -102,8 +104,8 @@ int vitro_sandbox_read_file(const struct vitro_sandbox *sandbox, const char *pat
 	FILE_ACCESS(files);
 
 	TRY(file_access_begin_copy(sandbox, &files, err));
-	TRY(request_simple(files.door, FRAME_SECRETS, strlist_codec, &secrets, err));
-	status = files_read(files.door, path, max_size, &secrets, &masked, err);
+	TRY(request_simple(files.control_fd, FRAME_SECRETS, strlist_codec, &secrets, err));
+	status = files_read(files.control_fd, path, max_size, &secrets, &masked, err);
 	if (status < 0)
 		mask_error(&secrets, err);
 	TRY(status);
@@ -121,8 +123,8 @@ int vitro_sandbox_write_file(const struct vitro_sandbox *sandbox, const char *pa
 	FILE_ACCESS(files);
 
 	TRY(file_access_begin_copy(sandbox, &files, err));
-	TRY(request_simple(files.door, FRAME_SECRETS, strlist_codec, &secrets, err));
-	status = files_write(files.door, path, bytes, size, err);
+	TRY(request_simple(files.control_fd, FRAME_SECRETS, strlist_codec, &secrets, err));
+	status = files_write(files.control_fd, path, bytes, size, err);
 	/* The error may quote the target of a symbolic link. */
 	if (status < 0)
 		mask_error(&secrets, err);
@@ -133,11 +135,11 @@ int vitro_sandbox_write_file(const struct vitro_sandbox *sandbox, const char *pa
 static int mask_by_digests(const struct vitro_sandbox *sandbox, json_t *changes,
 			   struct vitro_error *err)
 {
-	AUTO_RECIPE struct recipe recipe = { 0 };
+	AUTO_START_SETTINGS struct start_settings startup = { 0 };
 
-	TRY(recipe_load_without_secrets(&recipe, sandbox->dir, err));
-	for (size_t i = 0; i < recipe.digest_count; i++) {
-		const struct secret_digest *digest = &recipe.digests[i];
+	TRY(start_settings_load_without_secrets(&startup, sandbox->dir, err));
+	for (size_t i = 0; i < startup.digest_count; i++) {
+		const struct secret_digest *digest = &startup.digests[i];
 
 		if (digest->size == 0 && !getenv(digest->name) && json_array_size(changes) > 0)
 			return with_hint(
@@ -159,43 +161,45 @@ int vitro_sandbox_diff(const struct vitro_sandbox *sandbox, char **json, struct 
 	FILE_ACCESS(files);
 
 	TRY(file_access_begin(sandbox, &files, err));
-	TRY(request_simple(files.door, FRAME_SECRETS, strlist_codec, &secrets, err));
-	TRY(files_diff(files.door, sandbox->dir, &secrets, &changes, err));
-	if (files.door != sandbox->door && sandbox->record.has_secrets)
+	TRY(request_simple(files.control_fd, FRAME_SECRETS, strlist_codec, &secrets, err));
+	TRY(files_diff(files.control_fd, sandbox->dir, &secrets, &changes, err));
+	if (files.control_fd != sandbox->control_fd && sandbox->record.has_secrets)
 		TRY(mask_by_digests(sandbox, changes, err));
 	return json_report(take_pointer(&changes), json, err);
 }
 
 int sandbox_commit_as(const struct vitro_sandbox *sandbox, const char *image,
-		      const struct image_design *design, struct vitro_error *err)
+		      const struct image_overrides *overrides, struct vitro_error *err)
 {
-	struct image_design completed;
-	AUTO_RECIPE struct recipe recipe = { 0 };
+	struct image_overrides completed;
+	AUTO_START_SETTINGS struct start_settings startup = { 0 };
 	AUTO_CLIENT struct client client = { 0 };
-	struct settings *settings = &recipe.blueprint.settings;
+	struct settings *settings = &startup.config.settings;
 	FILE_ACCESS(files);
 
 	TRY(file_access_begin(sandbox, &files, err));
 	if (sandbox->record.engine->is_cluster)
-		return with_hint(
-			error_set(err, VITRO_E_REFUSED,
-				  "commit is refused on %s: a cluster has no image store",
-				  sandbox->record.engine->name),
-			err, "use `vitro export`, and `vitro image import` on another engine");
-	TRY(recipe_load_without_secrets(&recipe, sandbox->dir, err));
+		return with_hint(error_set(err, VITRO_E_REFUSED,
+					   "commit is refused on %s: a cluster has no image store",
+					   sandbox->record.engine->name),
+				 err,
+				 "use `vitro export`, and `vitro image import` on another engine");
+	TRY(start_settings_load_without_secrets(&startup, sandbox->dir, err));
 	/* A value from the caller's environment or from a file may be a credential. */
 	strlist_release(&settings->env);
-	if (strlist_extend(&settings->env, &recipe.literal_env) < 0)
+	if (strlist_extend(&settings->env, &startup.literal_env) < 0)
 		return error_no_memory(err);
-	if (design) {
-		completed = *design;
-		completed.is_on_host = has_host_files(&recipe.blueprint);
-		design = &completed;
+	if (overrides) {
+		completed = *overrides;
+		completed.is_on_host = has_host_files(&startup.config);
+		overrides = &completed;
 	}
 	if (!sandbox->record.engine->custodian)
-		return image_commit(image, files.door, sandbox->dir, settings, design, NULL, err);
+		return image_commit(image, files.control_fd, sandbox->dir, settings, overrides,
+				    NULL, err);
 	TRY(client_open(&client, sandbox->record.engine->name, err));
-	return client_commit(&client, image, files.door, sandbox->dir, settings, design, err);
+	return client_commit(&client, image, files.control_fd, sandbox->dir, settings, overrides,
+			     err);
 }
 
 int vitro_sandbox_commit(const struct vitro_sandbox *sandbox, const char *image,

@@ -85,7 +85,7 @@ static int next_frame(struct inbox *inbox, int fd, struct frame *frame, struct v
 {
 	if (buffer_reserve(&inbox->bytes, inbox->bytes.data ? 0 : READ_SIZE) < 0)
 		return error_no_memory(err);
-	if (inbox_wait(inbox, fd, clock_after_ms(STREAM_PATIENCE_MS), frame) < 0)
+	if (inbox_wait(inbox, fd, clock_after_ms(STREAM_TIMEOUT_MS), frame) < 0)
 		return errno == ENOMEM ? error_no_memory(err)
 				       : error_set(err, VITRO_E_TRANSPORT,
 						   "the list of changes was cut short");
@@ -126,16 +126,17 @@ static int read_changes(struct inbox *inbox, int fd, bool any_depth, struct chan
 	return 0;
 }
 
-int change_list_fetch(int door, const struct diff_request *request, struct change_list *list,
+int change_list_fetch(int control_fd, const struct diff_request *request, struct change_list *list,
 		      struct vitro_error *err)
 {
 	AUTO_FILE_REQUEST struct file_request transfer = FILE_REQUEST_INIT;
 	AUTO_INBOX struct inbox inbox = { 0 };
 
 	list->key = request->key;
-	TRY(file_request_open(&transfer, door, FRAME_DIFF, diff_request_codec, request, err));
+	TRY(file_request_open(&transfer, control_fd, FRAME_DIFF, diff_request_codec, request, err));
 	return file_request_finish(
-		&transfer, read_changes(&inbox, transfer.pipe, request->lists_any_depth, list, err), err);
+		&transfer, read_changes(&inbox, transfer.pipe, request->lists_any_depth, list, err),
+		err);
 }
 
 static int write_baseline(int fd, const struct change_list *list)
@@ -182,9 +183,8 @@ int change_list_load(int state_dir, struct change_list *list, struct vitro_error
 	if (header.version == 0 || read_changes(&inbox, fd, true, list, &why) < 0)
 		return why.cause == ENOMEM
 			       ? error_no_memory(err)
-			       : error_set(
-					 err, VITRO_E_BAD_INPUT,
-					 "the baseline of the sandbox's files is damaged");
+			       : error_set(err, VITRO_E_BAD_INPUT,
+					   "the baseline of the sandbox's files is damaged");
 	list->key = header.key;
 	return 0;
 }

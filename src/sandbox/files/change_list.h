@@ -24,7 +24,7 @@ const struct change *change_list_find(const struct change_list *list, const char
 /* Does the same search in any sorted array of structures whose first member is a path. */
 void *find_by_path(void *items, size_t count, size_t item_size, const char *path, size_t size);
 
-int change_list_fetch(int door, const struct diff_request *request, struct change_list *list,
+int change_list_fetch(int control_fd, const struct diff_request *request, struct change_list *list,
 		      struct vitro_error *err);
 
 /* These store and load the list as the baseline file in a sandbox's state directory. */

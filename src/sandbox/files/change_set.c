@@ -27,7 +27,7 @@ void change_set_release(struct change_set *set)
 	change_list_release(&set->now);
 }
 
-int change_set_mark(struct change_set *set, int door, struct vitro_error *err)
+int change_set_mark(struct change_set *set, int control_fd, struct vitro_error *err)
 {
 	struct diff_request request = { .fingerprint_all = true,
 					.skips_read_only = set->skips_read_only,
@@ -36,7 +36,7 @@ int change_set_mark(struct change_set *set, int door, struct vitro_error *err)
 	change_set_release(set);
 	if (getentropy(&request.key, sizeof(request.key)) < 0)
 		return error_from_errno(err, "cannot get random bytes");
-	return change_list_fetch(door, &request, &set->before, err);
+	return change_list_fetch(control_fd, &request, &set->before, err);
 }
 
 /* Only a file with the path and size of one in the baseline has to be read. */
@@ -159,14 +159,14 @@ static int subtract(struct change_set *set)
 	return 0;
 }
 
-static int fetch_and_subtract(struct change_set *set, int door, const struct diff_request *request,
-			      struct vitro_error *err)
+static int fetch_and_subtract(struct change_set *set, int control_fd,
+			      const struct diff_request *request, struct vitro_error *err)
 {
 	int status;
 
 	clear_items(set);
 	change_list_release(&set->now);
-	status = change_list_fetch(door, request, &set->now, err);
+	status = change_list_fetch(control_fd, request, &set->now, err);
 	if (status == 0 && subtract(set) < 0)
 		status = error_no_memory(err);
 	if (status < 0) {
@@ -181,7 +181,7 @@ static void request_release(struct diff_request *request)
 	wire_free(diff_request_codec, request);
 }
 
-int change_set_compare(struct change_set *set, int door, struct vitro_error *err)
+int change_set_compare(struct change_set *set, int control_fd, struct vitro_error *err)
 {
 	AUTO(request_release)
 	struct diff_request request = { .skips_read_only = set->skips_read_only,
@@ -189,10 +189,10 @@ int change_set_compare(struct change_set *set, int door, struct vitro_error *err
 
 	if (request_fingerprints(&set->before, &request) < 0)
 		return error_no_memory(err);
-	return fetch_and_subtract(set, door, &request, err);
+	return fetch_and_subtract(set, control_fd, &request, err);
 }
 
-int change_set_step(struct change_set *set, int door, struct vitro_error *err)
+int change_set_step(struct change_set *set, int control_fd, struct vitro_error *err)
 {
 	const struct diff_request request = {
 		.key = set->before.key,
@@ -207,7 +207,7 @@ int change_set_step(struct change_set *set, int door, struct vitro_error *err)
 		set->before = set->now;
 		set->now = (struct change_list){ 0 };
 	}
-	return fetch_and_subtract(set, door, &request, err);
+	return fetch_and_subtract(set, control_fd, &request, err);
 }
 
 struct file_change *change_set_find(const struct change_set *set, const char *path, size_t size)

@@ -34,14 +34,14 @@ void change_set_release(struct change_set *set);
  * Sets `before` to the current state of the files. To compare with the baseline instead, use
  * change_list_load().
  */
-int change_set_mark(struct change_set *set, int door, struct vitro_error *err);
+int change_set_mark(struct change_set *set, int control_fd, struct vitro_error *err);
 /* Fills the items with what differs from `before`. */
-int change_set_compare(struct change_set *set, int door, struct vitro_error *err);
+int change_set_compare(struct change_set *set, int control_fd, struct vitro_error *err);
 /*
  * Fills the items with the changes since the previous step, or since the mark. One walk of the
  * files serves as both the end of this step and the start of the next.
  */
-int change_set_step(struct change_set *set, int door, struct vitro_error *err);
+int change_set_step(struct change_set *set, int control_fd, struct vitro_error *err);
 
 /* Returns the item whose path equals the first `size` bytes of `path`, or NULL. */
 struct file_change *change_set_find(const struct change_set *set, const char *path, size_t size);

@@ -5,24 +5,25 @@
 #include "proto/messages.h"
 #include "sandbox/files/files.h"
 
-static int copy_settings_to_config(json_t *config, const struct settings *settings, struct vitro_error *err)
+static int copy_settings_to_config(json_t *config, const struct settings *settings,
+				   struct vitro_error *err)
 {
 	AUTO_IMAGE struct image base = { 0 };
 
 	TRY(config_take_defaults(json_object_get(config, "config"), &base, err));
-	if (strlist_extend(&base.env, &settings->env) < 0 || env_settle(&base.env) < 0)
+	if (strlist_extend(&base.env, &settings->env) < 0 || env_deduplicate(&base.env) < 0)
 		return error_no_memory(err);
 	return config_set_environment(config, &base.env, settings->workdir, err);
 }
 
-static int load_base(const struct draft *draft, int sandbox_dir, struct stored_image *base,
+static int load_base(const struct staged_image *staging, int sandbox_dir, struct stored_image *base,
 		     json_t **config, struct vitro_error *err)
 {
 	AUTO_BUFFER struct buffer bytes = { 0 };
 
 	TRY(pin_read(sandbox_dir, "of the sandbox", base, err));
-	TRY(draft_pin(draft, base, err));
-	TRY(draft_read_document(draft, &base->config.digest, &bytes, err));
+	TRY(staging_pin(staging, base, err));
+	TRY(staging_read_document(staging, &base->config.digest, &bytes, err));
 	return document_parse(&bytes, "the image's configuration", config, err);
 }
 
@@ -30,9 +31,11 @@ static int load_base(const struct draft *draft, int sandbox_dir, struct stored_i
  * If the changes cannot be exported separately, one layer with the whole file system replaces the
  * base image's layers.
  */
-static int pack_layer(int door, bool is_native, struct extension *extension, struct vitro_error *err)
+static int pack_layer(int control_fd, bool is_native, struct extension *extension,
+		      struct vitro_error *err)
 {
-	int code = extension->base ? files_pack_layer(door, extension->tar, err) : VITRO_E_REFUSED;
+	int code = extension->base ? files_pack_layer(control_fd, extension->tar, err)
+				   : VITRO_E_REFUSED;
 
 	if (code != VITRO_E_REFUSED)
 		return code;
@@ -44,16 +47,16 @@ static int pack_layer(int door, bool is_native, struct extension *extension, str
 	if (is_native)
 		config_drop_host_mark(extension->config);
 	config_drop_layers(extension->config);
-	return files_pack_flat_layer(door, config_has_host_mark(extension->config), extension->tar,
-				     err);
+	return files_pack_flat_layer(control_fd, config_has_host_mark(extension->config),
+				     extension->tar, err);
 }
 
-int image_commit(const char *name, int door, int sandbox_dir, const struct settings *settings,
-		 const struct image_design *design, const struct image_outlet *outlet,
+int image_commit(const char *name, int control_fd, int sandbox_dir, const struct settings *settings,
+		 const struct image_overrides *overrides, const struct image_loader *loader,
 		 struct vitro_error *err)
 {
-	struct meter meter = METER_INIT(NULL, NULL);
-	AUTO_DRAFT struct draft draft = DRAFT_INIT;
+	struct progress_tracker tracker = PROGRESS_TRACKER_INIT(NULL, NULL);
+	AUTO_STAGING struct staged_image staging = STAGING_INIT;
 	AUTO_STORED_IMAGE struct stored_image base = { 0 };
 	AUTO_CLOSE int tar = -1;
 	json_auto_t *config = NULL;
@@ -62,32 +65,32 @@ int image_commit(const char *name, int door, int sandbox_dir, const struct setti
 		.name = reference.name,
 		.label = "the sandbox's layer",
 		.verb = "committing",
-		.origin = design ? "vitro build" : "vitro commit",
-		.id = design && !outlet ? design->id : NULL,
+		.origin = overrides ? "vitro build" : "vitro commit",
+		.id = overrides && !loader ? overrides->id : NULL,
 	};
 
 	TRY(reference_parse_new(name, &reference, err));
-	TRY(draft_open(&draft, err));
-	draft.outlet = outlet;
+	TRY(staging_open(&staging, err));
+	staging.loader = loader;
 	if (faccessat(sandbox_dir, IMAGE_PIN_FILE, F_OK, 0) == 0) {
-		TRY(load_base(&draft, sandbox_dir, &base, &config, err));
+		TRY(load_base(&staging, sandbox_dir, &base, &config, err));
 		extension.base = &base;
 	} else {
 		config = config_new();
-		if (outlet && outlet->defaults &&
-		    json_object_set_new(config, "config", json_loads(outlet->defaults, 0, NULL)) <
+		if (loader && loader->defaults &&
+		    json_object_set_new(config, "config", json_loads(loader->defaults, 0, NULL)) <
 			    0)
 			return error_no_memory(err);
 	}
-	TRY(design ? config_apply_design(config, design, err)
-		   : copy_settings_to_config(config, settings, err));
-	tar = draft_temporary(&draft, err);
+	TRY(overrides ? config_apply_overrides(config, overrides, err)
+		      : copy_settings_to_config(config, settings, err));
+	tar = staging_temporary(&staging, err);
 	TRY(tar);
 	extension.config = config;
 	extension.tar = tar;
-	if (design && design->is_on_host && !outlet)
-		TRY(files_pack(door, design->workdir, tar, err));
+	if (overrides && overrides->is_on_host && !loader)
+		TRY(files_pack(control_fd, overrides->workdir, tar, err));
 	else
-		TRY(pack_layer(door, !outlet, &extension, err));
-	return extend_image(&draft, &extension, &meter, err);
+		TRY(pack_layer(control_fd, !loader, &extension, err));
+	return extend_image(&staging, &extension, &tracker, err);
 }

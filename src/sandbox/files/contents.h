@@ -5,13 +5,13 @@
 #include "proto/files.h"
 
 /* `content` is valid only during the call. Returns -1 if memory ran out. */
-typedef int content_taker(void *context, const struct content *content);
+typedef int content_callback(void *context, const struct content *content);
 
 /* `take` is called at most once for each path, and not for files that are missing or unreadable. */
-struct reading {
+struct contents_query {
 	struct content_request request; /* borrowed */
-	content_taker *take;
+	content_callback *take;
 	void *context;
 };
 
-int contents_read(int door, const struct reading *reading, struct vitro_error *err);
+int contents_read(int control_fd, const struct contents_query *query, struct vitro_error *err);

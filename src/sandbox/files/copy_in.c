@@ -41,22 +41,23 @@ static int stat_vitro_home(struct stat *st, struct vitro_error *err)
 	return 0;
 }
 
-static int send_source(int door, int dir, const char *name, const struct sender_options *options,
-		       const struct put_request *put, struct vitro_error *err)
+static int send_source(int control_fd, int dir, const char *name,
+		       const struct sender_options *options, const struct put_request *put,
+		       struct vitro_error *err)
 {
 	AUTO_FILE_REQUEST struct file_request transfer = FILE_REQUEST_INIT;
 	AUTO_SINK struct sink *writer = NULL;
 	int status;
 	HOLD_SIGPIPE;
 
-	TRY(file_request_open(&transfer, door, FRAME_PUT, put_request_codec, put, err));
-	TRY(stream_writer_new(transfer.pipe, transfer.request.control, &writer, err));
+	TRY(file_request_open(&transfer, control_fd, FRAME_PUT, put_request_codec, put, err));
+	TRY(stream_writer_new(transfer.pipe, transfer.request.request_fd, &writer, err));
 	status = sender_run(dir, name, options, writer, err);
 	return file_request_finish(&transfer, status, err);
 }
 
 /* Copies the entry `last` of `dir`. `source` is the path that the user gave for it. */
-static int copy_in(int door, const char *source, int dir, const char *last, const char *path,
+static int copy_in(int control_fd, const char *source, int dir, const char *last, const char *path,
 		   bool is_seed, struct vitro_error *err)
 {
 	struct stat home = { 0 };
@@ -78,10 +79,10 @@ static int copy_in(int door, const char *source, int dir, const char *last, cons
 	if (!is_seed || !S_ISDIR(st.st_mode))
 		TRY(source_name(source, &name, err));
 	put.name = name;
-	return send_source(door, dir, last, &options, &put, err);
+	return send_source(control_fd, dir, last, &options, &put, err);
 }
 
-int files_seed(int door, const char *source, const char *resolved, const char *destination,
+int files_seed(int control_fd, const char *source, const char *resolved, const char *destination,
 	       struct vitro_error *err)
 {
 	AUTO_FREE char *parent = path_clean(resolved, "..");
@@ -92,10 +93,11 @@ int files_seed(int door, const char *source, const char *resolved, const char *d
 
 	if (dir < 0 ? errno == ELOOP : readlinkat(dir, last, &target, 1) > 0)
 		return error_set(err, VITRO_E_REFUSED,
-				 "cannot copy %s: its path now goes through a symbolic link", source);
+				 "cannot copy %s: its path now goes through a symbolic link",
+				 source);
 	if (dir < 0)
 		return error_from_path(err, "cannot copy %s", source);
-	return copy_in(door, source, dir, last, destination ? destination : ".", true, err);
+	return copy_in(control_fd, source, dir, last, destination ? destination : ".", true, err);
 }
 
 /* Many sandboxes may read a stored stream at once, so its file offset must not change. */
@@ -133,8 +135,8 @@ static int send_stream(int fd, bool is_stored, const char *label, struct sink *w
 	return writer->finish(writer, err);
 }
 
-static int copy_stream_in(int door, const char *source, int fd, const char *path, bool is_stored,
-			  struct vitro_error *err)
+static int copy_stream_in(int control_fd, const char *source, int fd, const char *path,
+			  bool is_stored, struct vitro_error *err)
 {
 	const struct put_request put = { .path = (char *)path,
 					 .name = (char *)path_last_name(source),
@@ -143,31 +145,31 @@ static int copy_stream_in(int door, const char *source, int fd, const char *path
 	AUTO_SINK struct sink *writer = NULL;
 	HOLD_SIGPIPE;
 
-	TRY(file_request_open(&transfer, door, FRAME_PUT, put_request_codec, &put, err));
-	TRY(stream_writer_new(transfer.pipe, transfer.request.control, &writer, err));
+	TRY(file_request_open(&transfer, control_fd, FRAME_PUT, put_request_codec, &put, err));
+	TRY(stream_writer_new(transfer.pipe, transfer.request.request_fd, &writer, err));
 	return file_request_finish(&transfer, send_stream(fd, is_stored, source, writer, err), err);
 }
 
-int files_seed_stored(int door, const char *source, int file, const char *destination,
+int files_seed_stored(int control_fd, const char *source, int file, const char *destination,
 		      struct vitro_error *err)
 {
-	return copy_stream_in(door, source, file, destination ? destination : ".", true, err);
+	return copy_stream_in(control_fd, source, file, destination ? destination : ".", true, err);
 }
 
-int files_copy_in(int door, const char *source, const char *path, struct vitro_error *err)
+int files_copy_in(int control_fd, const char *source, const char *path, struct vitro_error *err)
 {
 	AUTO_CLOSE int stream = -1;
 	struct stat st;
 
 	TRY(host_stream_open_source(source, false, &stream, err));
 	if (stream < 0)
-		return copy_in(door, source, AT_FDCWD, source, path, false, err);
+		return copy_in(control_fd, source, AT_FDCWD, source, path, false, err);
 	if (fstat(stream, &st) == 0 && S_ISDIR(st.st_mode))
-		return copy_in(door, source, stream, ".", path, false, err);
-	return copy_stream_in(door, source, stream, path, false, err);
+		return copy_in(control_fd, source, stream, ".", path, false, err);
+	return copy_stream_in(control_fd, source, stream, path, false, err);
 }
 
-int files_unpack(int door, int fd, const char *path, struct vitro_error *err)
+int files_unpack(int control_fd, int fd, const char *path, struct vitro_error *err)
 {
 	const struct put_request put = { .path = (char *)path, .into_directory = true };
 	const struct tar_read_options options = { .label = "the input" };
@@ -175,16 +177,16 @@ int files_unpack(int door, int fd, const char *path, struct vitro_error *err)
 	AUTO_SINK struct sink *writer = NULL;
 	HOLD_SIGPIPE;
 
-	TRY(file_request_open(&transfer, door, FRAME_PUT, put_request_codec, &put, err));
-	TRY(stream_writer_new(transfer.pipe, transfer.request.control, &writer, err));
+	TRY(file_request_open(&transfer, control_fd, FRAME_PUT, put_request_codec, &put, err));
+	TRY(stream_writer_new(transfer.pipe, transfer.request.request_fd, &writer, err));
 	return file_request_finish(&transfer, tar_read(fd, &options, writer, err), err);
 }
 
-int files_remove(int door, const char *path, struct vitro_error *err)
+int files_remove(int control_fd, const char *path, struct vitro_error *err)
 {
 	const struct put_request put = { .path = (char *)path, .removes = true };
 	AUTO_FILE_REQUEST struct file_request transfer = FILE_REQUEST_INIT;
 
-	TRY(file_request_open(&transfer, door, FRAME_PUT, put_request_codec, &put, err));
+	TRY(file_request_open(&transfer, control_fd, FRAME_PUT, put_request_codec, &put, err));
 	return file_request_finish(&transfer, 0, err);
 }

@@ -63,25 +63,26 @@ static int check_destination(const char *destination, struct vitro_error *err)
 				 err, "redirect /dev/stdout to it, or - for a tar stream");
 	/* An earlier copy from a sandbox may have planted the symbolic link. */
 	if (S_ISDIR(st.st_mode) && lstat(destination, &st) == 0 && S_ISLNK(st.st_mode))
-		return with_hint(error_set(err, VITRO_E_REFUSED,
-					   "cannot copy to %s: it is a symbolic link to a directory",
-					   destination),
-				 err, "if you trust where it leads, write %s/", destination);
+		return with_hint(
+			error_set(err, VITRO_E_REFUSED,
+				  "cannot copy to %s: it is a symbolic link to a directory",
+				  destination),
+			err, "if you trust where it leads, write %s/", destination);
 	return 0;
 }
 
-static int target_inside_directory(struct destination *target, const char *path, const char *destination,
-		       struct vitro_error *err)
+static int target_inside_directory(struct destination *target, const char *path,
+				   const char *destination, struct vitro_error *err)
 {
 	TRY(source_name(path, &target->name, err));
 	target->label = format_text("%s%s%s", destination,
-				     target->name && !ends_in_slash(destination) ? "/" : "",
-				     target->name ? target->name : "");
+				    target->name && !ends_in_slash(destination) ? "/" : "",
+				    target->name ? target->name : "");
 	return target->label ? 0 : error_no_memory(err);
 }
 
-static int resolve_destination(struct destination *target, const char *path, const char *destination,
-			struct vitro_error *err)
+static int resolve_destination(struct destination *target, const char *path,
+			       const char *destination, struct vitro_error *err)
 {
 	AUTO_FREE char *parent = NULL;
 
@@ -115,11 +116,11 @@ static uint64_t max_copy_bytes(int dir)
 	return (uint64_t)(fs.f_bavail - fs.f_bavail / 10) * fs.f_frsize + 1;
 }
 
-static int fetch_to(int door, const char *path, const struct destination *target, bool freezes,
-		    struct vitro_error *err)
+static int fetch_to(int control_fd, const char *path, const struct destination *target,
+		    bool freezes, struct vitro_error *err)
 {
-	const struct placer_options options = {
-		.policy = PLACE_ON_HOST,
+	const struct extractor_options options = {
+		.policy = EXTRACT_ON_HOST,
 		.dir = target->dir,
 		.name = target->name,
 		.label = target->label,
@@ -127,19 +128,20 @@ static int fetch_to(int door, const char *path, const struct destination *target
 		.max_bytes = max_copy_bytes(target->dir),
 		.max_bytes_name = "nine tenths of the free space there",
 	};
-	struct get_request get = { .path = (char *)path, .landing_name = target->name };
-	AUTO_SINK struct sink *placer = NULL;
+	struct get_request get = { .path = (char *)path, .dest_name = target->name };
+	AUTO_SINK struct sink *extractor = NULL;
 	struct stat st;
 
 	if (fstat(target->dir, &st) < 0)
 		return error_from_errno(err, "cannot copy to %s", target->label);
-	get.landing_device = st.st_dev;
-	get.landing_inode = st.st_ino;
-	TRY(placer_new(&options, &placer, err));
-	return (freezes ? files_fetch_frozen : files_fetch)(door, &get, placer, err);
+	get.dest_device = st.st_dev;
+	get.dest_inode = st.st_ino;
+	TRY(extractor_new(&options, &extractor, err));
+	return (freezes ? files_fetch_frozen : files_fetch)(control_fd, &get, extractor, err);
 }
 
-int files_copy_out(int door, const char *path, const char *destination, struct vitro_error *err)
+int files_copy_out(int control_fd, const char *path, const char *destination,
+		   struct vitro_error *err)
 {
 	AUTO(destination_release) struct destination target = { .dir = -1 };
 	AUTO_CLOSE int stream = -1;
@@ -148,17 +150,17 @@ int files_copy_out(int door, const char *path, const char *destination, struct v
 
 	TRY(host_stream_open_destination(destination, &stream, err));
 	if (stream >= 0)
-		return files_read_to(door, path, stream, destination, err);
+		return files_read_to(control_fd, path, stream, destination, err);
 	TRY(resolve_destination(&target, path, destination, err));
-	status = fetch_to(door, path, &target, false, &first);
+	status = fetch_to(control_fd, path, &target, false, &first);
 	if (status < 0 && first.cause == ESTALE)
-		return fetch_to(door, path, &target, true, err);
+		return fetch_to(control_fd, path, &target, true, err);
 	if (status < 0)
 		error_copy(err, &first);
 	return status;
 }
 
-int files_pack(int door, const char *path, int fd, struct vitro_error *err)
+int files_pack(int control_fd, const char *path, int fd, struct vitro_error *err)
 {
 	/* The whole file system is meant to become an image, which needs its setuid programs. */
 	struct tar_write_options options = { .keep_setuid = !path };
@@ -171,14 +173,14 @@ int files_pack(int door, const char *path, int fd, struct vitro_error *err)
 		TRY(source_name(path, &name, err));
 	options.name = name;
 	TRY(tar_writer_new(fd, &options, &writer, err));
-	return files_fetch(door, &get, writer, err);
+	return files_fetch(control_fd, &get, writer, err);
 }
 
 /*
  * The output is spooled, because the reader of `fd` may be slow or may itself be waiting for the
  * frozen sandbox.
  */
-int files_export(int door, int fd, struct vitro_error *err)
+int files_export(int control_fd, int fd, struct vitro_error *err)
 {
 	AUTO_SPOOL struct spool spool = spool_for(fd);
 	const struct tar_write_options options = { .keep_setuid = true,
@@ -188,27 +190,28 @@ int files_export(int door, int fd, struct vitro_error *err)
 	HOLD_SIGPIPE;
 
 	TRY(tar_writer_new(fd, &options, &writer, err));
-	TRY(files_fetch_frozen(door, &(struct get_request){ 0 }, writer, err));
+	TRY(files_fetch_frozen(control_fd, &(struct get_request){ 0 }, writer, err));
 	return spool_flush(&spool) < 0 ? error_from_errno(err, "cannot write the tar archive") : 0;
 }
 
 static const struct tar_write_options layer_options = { .keep_setuid = true, .is_layer = true };
 
-int files_pack_flat_layer(int door, bool omits_host_files, int fd, struct vitro_error *err)
+int files_pack_flat_layer(int control_fd, bool omits_host_files, int fd, struct vitro_error *err)
 {
 	AUTO_SINK struct sink *writer = NULL;
 	HOLD_SIGPIPE;
 
 	TRY(tar_writer_new(fd, &layer_options, &writer, err));
-	return files_fetch_frozen(
-		door, &(struct get_request){ .omits_host_files = omits_host_files }, writer, err);
+	return files_fetch_frozen(control_fd,
+				  &(struct get_request){ .omits_host_files = omits_host_files },
+				  writer, err);
 }
 
-int files_pack_layer(int door, int fd, struct vitro_error *err)
+int files_pack_layer(int control_fd, int fd, struct vitro_error *err)
 {
 	AUTO_SINK struct sink *writer = NULL;
 	HOLD_SIGPIPE;
 
 	TRY(tar_writer_new(fd, &layer_options, &writer, err));
-	return files_fetch_layer(door, writer, err);
+	return files_fetch_layer(control_fd, writer, err);
 }

@@ -20,7 +20,7 @@
 struct fetch {
 	struct sink sink;
 	struct sink *next;
-	int door;
+	int control_fd;
 	const char *top;
 	struct freeze_request freeze;
 	char *unverified; /* path of the current file if it needs verifying, or NULL */
@@ -35,14 +35,14 @@ struct verifier {
 	struct checksum checksum;
 };
 
-static int read_tree(int door, enum frame_type type, wire_codec *codec, const void *body,
+static int read_tree(int control_fd, enum frame_type type, wire_codec *codec, const void *body,
 		     struct sink *sink, struct vitro_error *err)
 {
 	AUTO_FILE_REQUEST struct file_request transfer = FILE_REQUEST_INIT;
 	int status;
 
-	TRY(file_request_open(&transfer, door, type, codec, body, err));
-	status = stream_read(transfer.pipe, transfer.request.control, sink, err);
+	TRY(file_request_open(&transfer, control_fd, type, codec, body, err));
+	status = stream_read(transfer.pipe, transfer.request.request_fd, sink, err);
 	return file_request_finish(&transfer, status, err);
 }
 
@@ -53,7 +53,7 @@ static int expect_file(struct sink *sink, const struct record *record, struct vi
 }
 
 static int checksum_data(struct sink *sink, uint64_t offset, const void *bytes, size_t size,
-		    struct vitro_error *err)
+			 struct vitro_error *err)
 {
 	struct verifier *verifier = (struct verifier *)sink;
 
@@ -89,8 +89,8 @@ static int verify(const struct fetch *fetch, uint64_t size, struct vitro_error *
 			  .finish = finish_nothing },
 		.size = size,
 	};
-	const int status =
-		read_tree(fetch->door, FRAME_GET, get_request_codec, &get, &verifier.sink, err);
+	const int status = read_tree(fetch->control_fd, FRAME_GET, get_request_codec, &get,
+				     &verifier.sink, err);
 
 	if (status < 0 && status != VITRO_E_NO_SUCH_PATH)
 		return status;
@@ -105,7 +105,8 @@ static int add(struct sink *sink, const struct record *record, struct vitro_erro
 	struct fetch *fetch = (struct fetch *)sink;
 
 	freeze_request_renew(&fetch->freeze);
-	if (record->type == RECORD_FILE && !record->is_verified && record->size >= MIN_PADDED_SIZE) {
+	if (record->type == RECORD_FILE && !record->is_verified &&
+	    record->size >= MIN_PADDED_SIZE) {
 		fetch->checksum = (struct checksum){ 0 };
 		fetch->unverified =
 			format_text("%s%s%s", fetch->top, *record->path ? "/" : "", record->path);
@@ -160,39 +161,41 @@ static void fetch_release(struct fetch *fetch)
 }
 
 /* If `get` is NULL, this fetches the changes as a layer. */
-static int fetch_tree(int door, const struct get_request *get, bool freezes, struct sink *sink,
-		      struct vitro_error *err)
+static int fetch_tree(int control_fd, const struct get_request *get, bool freezes,
+		      struct sink *sink, struct vitro_error *err)
 {
 	const struct diff_request diff = { .as_layer = true };
 	AUTO(fetch_release)
 	struct fetch fetch = {
 		.sink = { add, write_data, sink->move ? move : NULL, end_file, finish, NULL },
 		.next = sink,
-		.door = door,
+		.control_fd = control_fd,
 		.top = get && get->path ? get->path : "",
 		.freeze = FREEZE_REQUEST_INIT,
 	};
 	int status;
 
 	if (freezes)
-		TRY(freeze_request_open(&fetch.freeze, door, err));
-	status = get ? read_tree(door, FRAME_GET, get_request_codec, get, &fetch.sink, err)
-		     : read_tree(door, FRAME_DIFF, diff_request_codec, &diff, &fetch.sink, err);
+		TRY(freeze_request_open(&fetch.freeze, control_fd, err));
+	status = get ? read_tree(control_fd, FRAME_GET, get_request_codec, get, &fetch.sink, err)
+		     : read_tree(control_fd, FRAME_DIFF, diff_request_codec, &diff, &fetch.sink,
+				 err);
 	return freeze_request_finish(&fetch.freeze, status, err);
 }
 
-int files_fetch(int door, const struct get_request *get, struct sink *sink, struct vitro_error *err)
+int files_fetch(int control_fd, const struct get_request *get, struct sink *sink,
+		struct vitro_error *err)
 {
-	return fetch_tree(door, get, false, sink, err);
+	return fetch_tree(control_fd, get, false, sink, err);
 }
 
-int files_fetch_frozen(int door, const struct get_request *get, struct sink *sink,
+int files_fetch_frozen(int control_fd, const struct get_request *get, struct sink *sink,
 		       struct vitro_error *err)
 {
-	return fetch_tree(door, get, true, sink, err);
+	return fetch_tree(control_fd, get, true, sink, err);
 }
 
-int files_fetch_layer(int door, struct sink *sink, struct vitro_error *err)
+int files_fetch_layer(int control_fd, struct sink *sink, struct vitro_error *err)
 {
-	return fetch_tree(door, NULL, true, sink, err);
+	return fetch_tree(control_fd, NULL, true, sink, err);
 }

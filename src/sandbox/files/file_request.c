@@ -9,16 +9,17 @@
 /* Time for the supervisor to notice a broken pipe, or to report why it closed the pipe. */
 #define FAILURE_ANSWER_TIMEOUT_MS 5000
 
-int file_request_open(struct file_request *transfer, int door, enum frame_type type, wire_codec *codec,
-		      const void *body, struct vitro_error *err)
+int file_request_open(struct file_request *transfer, int control_fd, enum frame_type type,
+		      wire_codec *codec, const void *body, struct vitro_error *err)
 {
 	AUTO_CLOSE int remote_end = -1;
 	const bool sends = type == FRAME_PUT || type == FRAME_STAGE;
-	int status = sends ? make_pipe(&remote_end, &transfer->pipe) : make_pipe(&transfer->pipe, &remote_end);
+	int status = sends ? make_pipe(&remote_end, &transfer->pipe)
+			   : make_pipe(&transfer->pipe, &remote_end);
 
 	if (status < 0 || set_nonblocking(transfer->pipe) < 0)
 		return error_from_errno(err, "cannot make a pipe");
-	return request_open(&transfer->request, door, type, codec, body, &remote_end, 1, err);
+	return request_open(&transfer->request, control_fd, type, codec, body, &remote_end, 1, err);
 }
 
 int file_request_finish(struct file_request *transfer, int status, struct vitro_error *err)
@@ -29,11 +30,12 @@ int file_request_finish(struct file_request *transfer, int status, struct vitro_
 	close_fd(&transfer->pipe);
 	if (status == 0)
 		return request_answer(&transfer->request, NULL, NULL,
-				      clock_after_ms(STREAM_PATIENCE_MS), err);
+				      clock_after_ms(STREAM_TIMEOUT_MS), err);
 	/*
 	 * Wait even after a local failure, so that the supervisor can remove a partly written file.
 	 */
-	answer = request_answer(&transfer->request, NULL, NULL, clock_after_ms(FAILURE_ANSWER_TIMEOUT_MS), &remote_error);
+	answer = request_answer(&transfer->request, NULL, NULL,
+				clock_after_ms(FAILURE_ANSWER_TIMEOUT_MS), &remote_error);
 	if (status != VITRO_E_TRANSPORT || answer == 0)
 		return status;
 	error_copy(err, &remote_error);

@@ -15,15 +15,15 @@ struct file_request {
 	}
 #define AUTO_FILE_REQUEST AUTO(file_request_close)
 
-int file_request_open(struct file_request *asked, int door, enum frame_type type, wire_codec *codec,
-		      const void *body, struct vitro_error *err);
+int file_request_open(struct file_request *transfer, int control_fd, enum frame_type type,
+		      wire_codec *codec, const void *body, struct vitro_error *err);
 /*
  * Waits for the answer. `status` is the result of our side of the transfer, and `err` describes it
  * if it failed. A failure on either side breaks the pipe for the other, so this returns the one
  * that came first.
  */
-int file_request_finish(struct file_request *asked, int status, struct vitro_error *err);
-void file_request_close(struct file_request *asked);
+int file_request_finish(struct file_request *transfer, int status, struct vitro_error *err);
+void file_request_close(struct file_request *transfer);
 
 /*
  * Sets `*name` to the name that a copy of `source` gets in a directory. It stays NULL if `source`

@@ -11,49 +11,51 @@
  * Copies as vitro_spec_add_copy() describes. `resolved` is what `source` resolved to when it was
  * added.
  */
-int files_seed(int door, const char *source, const char *resolved, const char *destination,
+int files_seed(int control_fd, const char *source, const char *resolved, const char *destination,
 	       struct vitro_error *err);
 /* Does the same for a source that host_stream_store() has read. */
-int files_seed_stored(int door, const char *source, int file, const char *destination,
+int files_seed_stored(int control_fd, const char *source, int file, const char *destination,
 		      struct vitro_error *err);
 
 /* These behave like the vitro_sandbox_ functions of the same names in vitro.h. */
-int files_copy_in(int door, const char *source, const char *path, struct vitro_error *err);
-int files_copy_out(int door, const char *path, const char *destination, struct vitro_error *err);
-int files_unpack(int door, int fd, const char *path, struct vitro_error *err);
-int files_pack(int door, const char *path, int fd, struct vitro_error *err);
+int files_copy_in(int control_fd, const char *source, const char *path, struct vitro_error *err);
+int files_copy_out(int control_fd, const char *path, const char *destination,
+		   struct vitro_error *err);
+int files_unpack(int control_fd, int fd, const char *path, struct vitro_error *err);
+int files_pack(int control_fd, const char *path, int fd, struct vitro_error *err);
 /* Exports the whole file system of a running sandbox. The workload is frozen meanwhile. */
-int files_export(int door, int fd, struct vitro_error *err);
+int files_export(int control_fd, int fd, struct vitro_error *err);
 /* Removes a file, a symbolic link or an empty directory. */
-int files_remove(int door, const char *path, struct vitro_error *err);
+int files_remove(int control_fd, const char *path, struct vitro_error *err);
 /*
  * Writes only the changes, as an OCI layer. Fails with VITRO_E_REFUSED, before it writes anything,
  * if no overlay holds them.
  */
-int files_pack_layer(int door, int fd, struct vitro_error *err);
+int files_pack_layer(int control_fd, int fd, struct vitro_error *err);
 /* Writes the whole file system as a layer, for an image that has no other. */
-int files_pack_flat_layer(int door, bool omits_host_files, int fd, struct vitro_error *err);
+int files_pack_flat_layer(int control_fd, bool omits_host_files, int fd, struct vitro_error *err);
 
 struct get_request;
 struct sink;
 
 /* Passes the records of a tree to a sink. */
-int files_fetch(int door, const struct get_request *get, struct sink *sink,
+int files_fetch(int control_fd, const struct get_request *get, struct sink *sink,
 		struct vitro_error *err);
 /* These two freeze the workload meanwhile, so the sink must not wait for it. */
-int files_fetch_frozen(int door, const struct get_request *get, struct sink *sink,
+int files_fetch_frozen(int control_fd, const struct get_request *get, struct sink *sink,
 		       struct vitro_error *err);
-int files_fetch_layer(int door, struct sink *sink, struct vitro_error *err);
+int files_fetch_layer(int control_fd, struct sink *sink, struct vitro_error *err);
 /* Writes the contents of one file to `fd`, following symbolic links. */
-int files_read_to(int door, const char *path, int fd, const char *label, struct vitro_error *err);
+int files_read_to(int control_fd, const char *path, int fd, const char *label,
+		  struct vitro_error *err);
 
 /* These behave like vitro_sandbox_read_file() and vitro_sandbox_write_file(). */
-int files_read(int door, const char *path, uint64_t room, const struct strlist *secrets,
+int files_read(int control_fd, const char *path, uint64_t max_size, const struct strlist *secrets,
 	       struct buffer *bytes, struct vitro_error *err);
-int files_write(int door, const char *path, const void *bytes, size_t size,
+int files_write(int control_fd, const char *path, const void *bytes, size_t size,
 		struct vitro_error *err);
 
 /* Stores in `state_dir` what set-up has changed, so that files_diff() can subtract it. */
-int files_mark_baseline(int door, int state_dir, struct vitro_error *err);
-int files_diff(int door, int state_dir, const struct strlist *secrets, json_t **changes,
+int files_mark_baseline(int control_fd, int state_dir, struct vitro_error *err);
+int files_diff(int control_fd, int state_dir, const struct strlist *secrets, json_t **changes,
 	       struct vitro_error *err);

@@ -9,11 +9,11 @@
  */
 #define FAILURE_ANSWER_TIMEOUT_MS 5000
 
-int freeze_request_open(struct freeze_request *freeze, int door, struct vitro_error *err)
+int freeze_request_open(struct freeze_request *freeze, int control_fd, struct vitro_error *err)
 {
 	int status;
 
-	TRY(request_open(&freeze->request, door, FRAME_FREEZE, NULL, NULL, NULL, 0, err));
+	TRY(request_open(&freeze->request, control_fd, FRAME_FREEZE, NULL, NULL, NULL, 0, err));
 	status = request_answer(&freeze->request, NULL, NULL,
 				clock_after_ms(UINT64_C(2) * FREEZE_SETTLE_MS), err);
 	if (status < 0)
@@ -24,9 +24,9 @@ int freeze_request_open(struct freeze_request *freeze, int door, struct vitro_er
 
 void freeze_request_renew(struct freeze_request *freeze)
 {
-	if (freeze->request.control < 0 || clock_now() < freeze->next_renewal)
+	if (freeze->request.request_fd < 0 || clock_now() < freeze->next_renewal)
 		return;
-	frame_send_number(freeze->request.control, FRAME_STILL_READING, 0);
+	frame_send_number(freeze->request.request_fd, FRAME_STILL_READING, 0);
 	freeze->next_renewal = clock_now() + SECOND;
 }
 
@@ -35,12 +35,13 @@ int freeze_request_finish(struct freeze_request *freeze, int status, struct vitr
 	struct vitro_error remote_error;
 	int answer;
 
-	if (freeze->request.control < 0)
+	if (freeze->request.request_fd < 0)
 		return status;
-	frame_send_number(freeze->request.control, FRAME_THAW, 0);
-	answer = request_answer(&freeze->request, NULL, NULL,
-				clock_after_ms(status < 0 ? FAILURE_ANSWER_TIMEOUT_MS : FREEZE_SETTLE_MS),
-				&remote_error);
+	frame_send_number(freeze->request.request_fd, FRAME_THAW, 0);
+	answer = request_answer(
+		&freeze->request, NULL, NULL,
+		clock_after_ms(status < 0 ? FAILURE_ANSWER_TIMEOUT_MS : FREEZE_SETTLE_MS),
+		&remote_error);
 	freeze_request_close(freeze);
 	if (answer == 0 || (status < 0 && answer != VITRO_E_NOT_RUNNING))
 		return status;

@@ -18,7 +18,7 @@ struct freeze_request {
 #define AUTO_FREEZE_REQUEST AUTO(freeze_request_close)
 
 /* Returns when every process has stopped, or at once if the supervisor is too old to stop them. */
-int freeze_request_open(struct freeze_request *freeze, int door, struct vitro_error *err);
+int freeze_request_open(struct freeze_request *freeze, int control_fd, struct vitro_error *err);
 /* Call this regularly while reading, to keep the workload frozen. */
 void freeze_request_renew(struct freeze_request *freeze);
 /*

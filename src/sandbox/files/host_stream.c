@@ -126,7 +126,7 @@ uint32_t host_stream_mode(int fd)
 	struct stat st;
 
 	return fstat(fd, &st) == 0 && S_ISREG(st.st_mode) && !is_pseudo_file(fd) ? st.st_mode & 0777
-									     : 0644;
+										 : 0644;
 }
 
 int host_stream_check_unchanged(int fd, const struct stat *before, const char *label,

@@ -38,7 +38,8 @@ static void file_reader_release(struct file_reader *reader)
 /* The sandbox resolves the joined path, inside its own root. */
 static int set_link_target(struct file_reader *reader, const char *target, struct vitro_error *err)
 {
-	const int directory = *target == '/' ? 0 : (int)(path_last_name(reader->path) - reader->path);
+	const int directory =
+		*target == '/' ? 0 : (int)(path_last_name(reader->path) - reader->path);
 
 	reader->next_path = format_text("%.*s%s", directory, reader->path, target);
 	return reader->next_path ? 0 : error_no_memory(err);
@@ -75,12 +76,13 @@ static int check_range(const struct file_reader *reader, uint64_t offset, uint64
 {
 	if (reader->is_file && offset <= reader->bytes.size && size <= reader->bytes.size - offset)
 		return 0;
-	return error_set(err, VITRO_E_TRANSPORT, "the sandbox sent more than %s holds", reader->path);
+	return error_set(err, VITRO_E_TRANSPORT, "the sandbox sent more than %s holds",
+			 reader->path);
 }
 
 /* Writes `bytes` at `offset`, after zeros for the hole before it. */
 static int write_to_fd(struct file_reader *reader, uint64_t offset, const void *bytes, size_t size,
-		   struct vitro_error *err)
+		       struct vitro_error *err)
 {
 	static const char zeros[16384];
 	int status = 0;
@@ -99,7 +101,7 @@ static int write_to_fd(struct file_reader *reader, uint64_t offset, const void *
 }
 
 static int on_data(struct sink *sink, uint64_t offset, const void *bytes, size_t size,
-		     struct vitro_error *err)
+		   struct vitro_error *err)
 {
 	struct file_reader *reader = (struct file_reader *)sink;
 
@@ -134,16 +136,16 @@ static int finish(struct sink *sink, struct vitro_error *err)
  * A file that changes during the read is read again with the workload frozen, unless its bytes are
  * being streamed out.
  */
-static int fetch(int door, struct file_reader *reader, struct vitro_error *err)
+static int fetch(int control_fd, struct file_reader *reader, struct vitro_error *err)
 {
 	const struct get_request get = { .path = reader->path };
 	struct vitro_error first;
-	const int status = files_fetch(door, &get, &reader->sink, &first);
+	const int status = files_fetch(control_fd, &get, &reader->sink, &first);
 
 	if (status < 0 && first.cause == ESTALE && !reader->label) {
 		reader->is_file = false;
 		buffer_release(&reader->bytes);
-		return files_fetch_frozen(door, &get, &reader->sink, err);
+		return files_fetch_frozen(control_fd, &get, &reader->sink, err);
 	}
 	if (status < 0)
 		error_copy(err, &first);
@@ -151,7 +153,8 @@ static int fetch(int door, struct file_reader *reader, struct vitro_error *err)
 }
 
 /* Even on failure, `reader->path` is the last path that the symbolic links resolved to. */
-static int fetch_following_links(int door, const char *path, struct file_reader *reader, struct vitro_error *err)
+static int fetch_following_links(int control_fd, const char *path, struct file_reader *reader,
+				 struct vitro_error *err)
 {
 	reader->sink = (struct sink){
 		.add = on_record, .write = on_data, .end_file = on_end_file, .finish = finish
@@ -160,7 +163,7 @@ static int fetch_following_links(int door, const char *path, struct file_reader 
 	if (!reader->path)
 		return error_no_memory(err);
 	for (int links = 0; links <= MAX_SYMLINKS; links++) {
-		TRY(fetch(door, reader, err));
+		TRY(fetch(control_fd, reader, err));
 		if (!reader->next_path)
 			return 0;
 		free(reader->path);
@@ -169,7 +172,7 @@ static int fetch_following_links(int door, const char *path, struct file_reader 
 	return error_set(err, VITRO_E_BAD_INPUT, "%s goes through too many symbolic links", path);
 }
 
-int files_read(int door, const char *path, uint64_t max_size, const struct strlist *secrets,
+int files_read(int control_fd, const char *path, uint64_t max_size, const struct strlist *secrets,
 	       struct buffer *bytes, struct vitro_error *err)
 {
 	AUTO(file_reader_release) struct file_reader reader = { .max_size = max_size };
@@ -177,7 +180,7 @@ int files_read(int door, const char *path, uint64_t max_size, const struct strli
 
 	if (!*path)
 		return error_set(err, VITRO_E_BAD_INPUT, "the path is empty");
-	TRY(fetch_following_links(door, path, &reader, err));
+	TRY(fetch_following_links(control_fd, path, &reader, err));
 	if (buffer_reserve(bytes, 1) < 0 ||
 	    mask_feed(&mask, reader.bytes.data, reader.bytes.size, true, bytes) < 0)
 		return error_no_memory(err);
@@ -185,13 +188,14 @@ int files_read(int door, const char *path, uint64_t max_size, const struct strli
 	return 0;
 }
 
-int files_read_to(int door, const char *path, int fd, const char *label, struct vitro_error *err)
+int files_read_to(int control_fd, const char *path, int fd, const char *label,
+		  struct vitro_error *err)
 {
 	AUTO(file_reader_release) struct file_reader reader = { .label = label, .fd = fd };
 	int status;
 	HOLD_SIGPIPE;
 
-	status = fetch_following_links(door, path, &reader, err);
+	status = fetch_following_links(control_fd, path, &reader, err);
 	if (status == VITRO_E_BAD_INPUT)
 		error_hint(err, "only a file can go to %s; for a tar stream, write -", label);
 	return status;
@@ -220,7 +224,8 @@ static int explain_put(int code, const char *path, struct vitro_error *err)
 		err, "write to another path");
 }
 
-int files_write(int door, const char *path, const void *bytes, size_t size, struct vitro_error *err)
+int files_write(int control_fd, const char *path, const void *bytes, size_t size,
+		struct vitro_error *err)
 {
 	AUTO(file_reader_release) struct file_reader old = { .mode = 0644 };
 	AUTO_FILE_REQUEST struct file_request transfer = FILE_REQUEST_INIT;
@@ -229,7 +234,7 @@ int files_write(int door, const char *path, const void *bytes, size_t size, stru
 	 * With a size limit of 0, this finds the mode and the resolved path without transferring
 	 * data.
 	 */
-	const int found = fetch_following_links(door, path, &old, err);
+	const int found = fetch_following_links(control_fd, path, &old, err);
 	const struct put_request put = { .path = old.path, .make_parents = true };
 	const struct record record = {
 		.type = RECORD_FILE, .path = "", .mode = old.mode, .mtime = time(NULL), .size = size
@@ -245,8 +250,9 @@ int files_write(int door, const char *path, const void *bytes, size_t size, stru
 		return found;
 	if (!*path_last_name(old.path))
 		return error_set(err, VITRO_E_BAD_INPUT, "'%s' is not the name of a file", path);
-	TRY(file_request_open(&transfer, door, FRAME_PUT, put_request_codec, &put, err));
-	TRY(stream_writer_new(transfer.pipe, transfer.request.control, &writer, err));
-	return explain_put(file_request_finish(&transfer, send_file(writer, &record, bytes, err), err),
-			   path, err);
+	TRY(file_request_open(&transfer, control_fd, FRAME_PUT, put_request_codec, &put, err));
+	TRY(stream_writer_new(transfer.pipe, transfer.request.request_fd, &writer, err));
+	return explain_put(
+		file_request_finish(&transfer, send_file(writer, &record, bytes, err), err), path,
+		err);
 }

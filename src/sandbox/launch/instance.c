@@ -15,7 +15,7 @@
 #include "sandbox/launch/network.h"
 
 /* Maps a descriptor's number in the keeper to its index in `struct keeper_fds`. */
-#define SLOT(fd) ((fd)-FD_DOOR)
+#define SLOT(fd) ((fd)-FD_CONTROL)
 
 /* One launch for each failure that an engine can recover from, and one to succeed. */
 #define MAX_LAUNCHES 4
@@ -29,41 +29,43 @@ struct keeper_fds {
  * The address goes through the directory's descriptor, because a socket's path is limited to 107
  * bytes.
  */
-static struct sockaddr_un door_address(int dir)
+static struct sockaddr_un control_address(int dir)
 {
 	struct sockaddr_un address = { .sun_family = AF_UNIX };
 
-	snprintf(address.sun_path, sizeof(address.sun_path), "%s/" DOOR_FILE, path_of_fd(dir).text);
+	snprintf(address.sun_path, sizeof(address.sun_path), "%s/" CONTROL_SOCKET_FILE,
+		 path_of_fd(dir).text);
 	return address;
 }
 
-int door_connect(int dir)
+int control_connect(int dir)
 {
-	const struct sockaddr_un address = door_address(dir);
-	AUTO_CLOSE int door = socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0);
+	const struct sockaddr_un address = control_address(dir);
+	AUTO_CLOSE int control_fd = socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0);
 
-	if (door < 0 || TEMP_FAILURE_RETRY(connect(door, (const struct sockaddr *)&address,
-						   sizeof(address))) < 0)
+	if (control_fd < 0 ||
+	    TEMP_FAILURE_RETRY(
+		    connect(control_fd, (const struct sockaddr *)&address, sizeof(address))) < 0)
 		return -1;
-	return take_fd(&door);
+	return take_fd(&control_fd);
 }
 
-bool door_is_open(int door)
+bool control_is_open(int control_fd)
 {
-	return door >= 0 && wait_for_fd(door, POLLRDHUP, 0) < 0;
+	return control_fd >= 0 && wait_for_fd(control_fd, POLLRDHUP, 0) < 0;
 }
 
-static int make_door(struct instance *instance, bool long_lived, int dir, int *remote_end)
+static int make_control_socket(struct instance *instance, bool persistent, int dir, int *remote_end)
 {
-	const struct sockaddr_un address = door_address(dir);
+	const struct sockaddr_un address = control_address(dir);
 
-	if (!long_lived)
-		return make_socket_pair(SOCK_SEQPACKET, &instance->door, remote_end);
-	unlinkat(dir, DOOR_FILE, 0);
+	if (!persistent)
+		return make_socket_pair(SOCK_SEQPACKET, &instance->control_fd, remote_end);
+	unlinkat(dir, CONTROL_SOCKET_FILE, 0);
 	TRY(*remote_end = socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0));
 	TRY(bind(*remote_end, (const struct sockaddr *)&address, sizeof(address)));
 	TRY(listen(*remote_end, SOMAXCONN));
-	return instance->door = door_connect(dir);
+	return instance->control_fd = control_connect(dir);
 }
 
 static int listen_on_port(struct port *port, int *listener, struct vitro_error *err)
@@ -92,16 +94,16 @@ static int listen_on_port(struct port *port, int *listener, struct vitro_error *
 		err, "choose another, or let -p 0:%u pick a free one", port->sandbox);
 }
 
-static int publish_ports(struct instance *instance, const struct blueprint *blueprint,
+static int publish_ports(struct instance *instance, const struct sandbox_config *config,
 			 struct plan *plan, int *listeners, struct vitro_error *err)
 {
-	for (size_t i = 0; i < blueprint->port_count; i++) {
+	for (size_t i = 0; i < config->port_count; i++) {
 		struct port *port = ARRAY_ADD(instance->ports, instance->port_count);
 		uint32_t *inside = ARRAY_ADD(plan->ports, plan->port_count);
 
 		if (!port || !inside)
 			return error_no_memory(err);
-		*port = blueprint->ports[i];
+		*port = config->ports[i];
 		*inside = port->sandbox;
 		TRY(listen_on_port(port, &listeners[i], err));
 	}
@@ -112,32 +114,33 @@ static void close_keeper_fds(struct keeper_fds *inherited)
 {
 	if (!inherited->fds)
 		return;
-	close_fd(&inherited->fds[SLOT(FD_DOOR)]);
+	close_fd(&inherited->fds[SLOT(FD_CONTROL)]);
 	close_fds(&inherited->fds[SLOT(FD_LOG_STDOUT)], inherited->count - SLOT(FD_LOG_STDOUT));
 	free(inherited->fds);
 }
 
-static int start_keeper(struct instance *instance, const struct blueprint *blueprint,
-			const struct scratch *site, struct plan *plan, struct vitro_error *err)
+static int start_keeper(struct instance *instance, const struct sandbox_config *config,
+			const struct scratch *state, struct plan *plan, struct vitro_error *err)
 {
 	AUTO(close_keeper_fds) struct keeper_fds inherited = { .count = SLOT(FD_FIRST_PORT) };
 	int *fds;
 
-	inherited.count += plan->takes_commands ? blueprint->port_count : 0;
+	inherited.count += plan->takes_commands ? config->port_count : 0;
 	fds = inherited.fds = calloc(inherited.count, sizeof(*fds));
 	if (!fds)
 		return error_no_memory(err);
 	memset(fds, -1, inherited.count * sizeof(*fds));
-	fds[SLOT(FD_STATE)] = site->dir;
-	fds[SLOT(FD_LEASE)] = site->lease;
-	fds[SLOT(FD_SCRATCH)] = site->parent;
-	if (make_door(instance, plan->settings.long_lived, site->dir, &fds[SLOT(FD_DOOR)]) < 0)
+	fds[SLOT(FD_STATE)] = state->dir;
+	fds[SLOT(FD_LEASE)] = state->lease;
+	fds[SLOT(FD_SCRATCH)] = state->parent;
+	if (make_control_socket(instance, plan->settings.persistent, state->dir,
+				&fds[SLOT(FD_CONTROL)]) < 0)
 		return error_from_errno(err, "cannot make the sandbox's socket");
 	for (int i = 0; i < 2 && plan->has_main; i++)
 		if (make_pipe(&fds[SLOT(FD_LOG_STDOUT) + i], &instance->logs[i]) < 0)
 			return error_from_errno(err, "cannot make a pipe");
 	if (plan->takes_commands)
-		TRY(publish_ports(instance, blueprint, plan, &fds[SLOT(FD_FIRST_PORT)], err));
+		TRY(publish_ports(instance, config, plan, &fds[SLOT(FD_FIRST_PORT)], err));
 	return helper_start(&instance->keeper, instance->engine->role, fds, inherited.count, err);
 }
 
@@ -159,16 +162,16 @@ static int check_enforcement(const struct instance *instance, struct vitro_error
 
 static int await_launch(struct instance *instance, struct vitro_error *err)
 {
-	return request_answer(&instance->keeper.tether, launched_codec, &instance->launched, NEVER,
-			      err);
+	return request_answer(&instance->keeper.keeper_conn, launched_codec, &instance->launched,
+			      NEVER, err);
 }
 
-static int check_engine_options(const struct engine *engine, const struct recipe *recipe,
-		     struct vitro_error *err)
+static int check_engine_options(const struct engine *engine, const struct start_settings *startup,
+				struct vitro_error *err)
 {
-	const struct cluster *cluster = &recipe->blueprint.cluster;
+	const struct cluster *cluster = &startup->config.cluster;
 
-	if (engine->is_cluster && recipe->wants_program && recipe->argv.count == 0)
+	if (engine->is_cluster && startup->wants_program && startup->argv.count == 0)
 		return with_hint(
 			error_set(
 				err, VITRO_E_USAGE,
@@ -184,54 +187,54 @@ static int check_engine_options(const struct engine *engine, const struct recipe
 	return 0;
 }
 
-static int launch_in_cluster(struct instance *instance, struct blueprint *blueprint,
-			     const struct fetching *fetching, const struct scratch *site,
+static int launch_in_cluster(struct instance *instance, struct sandbox_config *config,
+			     const struct fetch_options *fetch, const struct scratch *state,
 			     struct plan *plan, struct vitro_error *err)
 {
 	struct launched *launched = &instance->launched;
-	const struct launch launch = { blueprint, fetching, site, plan, &instance->keeper.tether,
+	const struct launch launch = { config,	fetch, state, plan, &instance->keeper.keeper_conn,
 				       launched };
 
 	TRY(instance->engine->launch(&launch, err));
 	if (launched->workdir[0] == '/')
-		TRY(set_text(&blueprint->settings.workdir, launched->workdir, err));
+		TRY(set_text(&config->settings.workdir, launched->workdir, err));
 	return check_enforcement(instance, err);
 }
 
-static int launch_once(struct instance *instance, struct recipe *recipe,
-		       const struct fetching *fetching, const struct scratch *site,
+static int launch_once(struct instance *instance, struct start_settings *startup,
+		       const struct fetch_options *fetch, const struct scratch *state,
 		       bool takes_commands, struct vitro_error *err)
 {
 	AUTO(release_plan) struct plan plan = { .takes_commands = takes_commands };
-	struct blueprint *blueprint = &recipe->blueprint;
+	struct sandbox_config *config = &startup->config;
 	const struct engine *engine = instance->engine;
 	AUTO_IMAGE struct image image = { 0 };
 	struct vitro_error image_error;
 	int confirmed = 0;
 
-	TRY(set_text(&blueprint->engine, engine->name, err));
-	TRY(engine->find_image(blueprint, fetching, site->dir, &image, err));
-	TRY(check_engine_options(engine, recipe, err));
-	plan.container.lodging.takes_workdir = engine->is_cluster && !blueprint->settings.workdir;
-	TRY(recipe_take_defaults(recipe, &image, err));
-	TRY(set_text(&plan.id, site->id, err));
-	if (recipe_settings(recipe, &plan.settings) < 0)
+	TRY(set_text(&config->engine, engine->name, err));
+	TRY(engine->find_image(config, fetch, state->dir, &image, err));
+	TRY(check_engine_options(engine, startup, err));
+	plan.container.mounts.uses_image_workdir = engine->is_cluster && !config->settings.workdir;
+	TRY(start_settings_apply_image_defaults(startup, &image, err));
+	TRY(set_text(&plan.id, state->id, err));
+	if (start_settings_for_supervisor(startup, &plan.settings) < 0)
 		return error_no_memory(err);
-	plan.has_main = takes_commands && plan.settings.long_lived && recipe->argv.count > 0;
+	plan.has_main = takes_commands && plan.settings.persistent && startup->argv.count > 0;
 	if (!takes_commands)
 		plan.settings.ttl_ms = 0;
-	TRY(network_plan(blueprint, &plan, err));
-	TRY(start_keeper(instance, blueprint, site, &plan, err));
+	TRY(network_plan(config, &plan, err));
+	TRY(start_keeper(instance, config, state, &plan, err));
 	if (engine->is_cluster)
-		return launch_in_cluster(instance, blueprint, fetching, site, &plan, err);
-	TRY(engine->plan(blueprint, &image, site->dir, instance->keeper.pid, &plan, err));
-	TRY(helper_send_plan(&instance->keeper.tether, &plan, err));
+		return launch_in_cluster(instance, config, fetch, state, &plan, err);
+	TRY(engine->plan(config, &image, state->dir, instance->keeper.pid, &plan, err));
+	TRY(helper_send_plan(&instance->keeper.keeper_conn, &plan, err));
 	if (engine->assist)
-		TRY(engine->assist(&plan, &instance->keeper.tether, err));
+		TRY(engine->assist(&plan, &instance->keeper.keeper_conn, err));
 	/* From here this process would only wait, so it is a good time to sweep. */
 	scratch_sweep_in_background();
 	if (engine->custodian && !plan.settings.has_run)
-		confirmed = engine->custodian->confirm_image(engine, site->dir, &image_error);
+		confirmed = engine->custodian->confirm_image(engine, state->dir, &image_error);
 	/*
 	 * Wait even if the image check failed: a container cannot be removed while it is being
 	 * created.
@@ -242,7 +245,7 @@ static int launch_once(struct instance *instance, struct recipe *recipe,
 		return confirmed;
 	}
 	if (engine->custodian && is_kept(&plan.settings) && takes_commands)
-		instance->launched.pid = engine->custodian->find_pid(engine, site->id);
+		instance->launched.pid = engine->custodian->supervisor_pid(engine, state->id);
 	return check_enforcement(instance, err);
 }
 
@@ -250,61 +253,61 @@ static int launch_once(struct instance *instance, struct recipe *recipe,
  * If a one-shot sandbox's keeper had started, it has removed the state directory, so a retry needs
  * a new one.
  */
-static int renew_site(struct scratch *site, struct vitro_error *err)
+static int renew_state(struct scratch *state, struct vitro_error *err)
 {
-	if (site->parent < 0 || faccessat(site->parent, site->id, F_OK, 0) == 0)
+	if (state->parent < 0 || faccessat(state->parent, state->id, F_OK, 0) == 0)
 		return 0;
-	scratch_release(site);
-	return scratch_create(site, err);
+	scratch_release(state);
+	return scratch_create(state, err);
 }
 
 /* On failure, nothing of the instance remains and the start settings are unchanged. */
-static int launch_on(struct instance *instance, struct recipe *recipe,
-		     const struct fetching *fetching, struct scratch *site, bool takes_commands,
+static int launch_on(struct instance *instance, struct start_settings *startup,
+		     const struct fetch_options *fetch, struct scratch *state, bool takes_commands,
 		     struct vitro_error *err)
 {
 	const struct custodian *custodian = instance->engine->custodian;
-	const bool is_first = !recipe->blueprint.settings.has_run;
+	const bool is_first = !startup->config.settings.has_run;
 	struct vitro_error failure = { 0 };
 
 	for (int tries = 1;; tries++) {
-		AUTO_RECIPE struct recipe saved = { 0 };
-		struct recipe used;
+		AUTO_START_SETTINGS struct start_settings saved = { 0 };
+		struct start_settings used;
 
-		if (recipe_copy(&saved, recipe) < 0)
+		if (start_settings_copy(&saved, startup) < 0)
 			return error_no_memory(err);
-		if (launch_once(instance, recipe, fetching, site, takes_commands, &failure) == 0)
+		if (launch_once(instance, startup, fetch, state, takes_commands, &failure) == 0)
 			return 0;
 		instance_end(instance);
-		used = *recipe;
-		*recipe = saved;
+		used = *startup;
+		*startup = saved;
 		saved = used;
 		if (!custodian ||
-		    !custodian->mend(instance->engine, fetching, site, is_first, &failure) ||
+		    !custodian->recover(instance->engine, fetch, state, is_first, &failure) ||
 		    tries == MAX_LAUNCHES)
 			break;
-		TRY(renew_site(site, err));
+		TRY(renew_state(state, err));
 	}
 	error_copy(err, &failure);
 	return failure.code;
 }
 
 /* Tries each isolated engine in turn. If none is available, the error lists every failure. */
-static int launch_on_any(struct instance *instance, struct recipe *recipe,
-			 const struct fetching *fetching, struct scratch *site,
+static int launch_on_any(struct instance *instance, struct start_settings *startup,
+			 const struct fetch_options *fetch, struct scratch *state,
 			 struct vitro_error *err)
 {
-	struct fetching quick = *fetching;
+	struct fetch_options quick = *fetch;
 	struct vitro_error all = { 0 };
 	const struct engine *engine;
 
-	quick.is_hurried = true;
+	quick.fail_fast = true;
 	for (size_t i = 0; (engine = engine_at(i)) && engine->is_isolated; i++) {
 		struct vitro_error one;
 		int status;
 
 		instance->engine = engine;
-		status = launch_on(instance, recipe, &quick, site, true, &one);
+		status = launch_on(instance, startup, &quick, state, true, &one);
 		if (status != VITRO_E_ENGINE_UNAVAILABLE) {
 			if (status < 0)
 				error_copy(err, &one);
@@ -321,45 +324,45 @@ static int launch_on_any(struct instance *instance, struct recipe *recipe,
 			 err, "%s", all.hint[0] ? all.hint : "run `vitro doctor`");
 }
 
-int instance_launch(struct instance *instance, struct recipe *recipe,
-		    const struct fetching *fetching, struct scratch *site, bool takes_commands,
+int instance_launch(struct instance *instance, struct start_settings *startup,
+		    const struct fetch_options *fetch, struct scratch *state, bool takes_commands,
 		    struct vitro_error *err)
 {
-	TRY(engine_find(recipe->blueprint.engine, &instance->engine, err));
+	TRY(engine_find(startup->config.engine, &instance->engine, err));
 	if (!instance->engine)
-		return launch_on_any(instance, recipe, fetching, site, err);
-	return launch_on(instance, recipe, fetching, site, takes_commands, err);
+		return launch_on_any(instance, startup, fetch, state, err);
+	return launch_on(instance, startup, fetch, state, takes_commands, err);
 }
 
-int instance_attach(struct instance *instance, const char *container, const struct scratch *site,
-		    struct stranger *stranger, struct vitro_error *err)
+int instance_attach(struct instance *instance, const char *container, const struct scratch *state,
+		    struct attached_container *attached, struct vitro_error *err)
 {
 	AUTO(release_plan) struct plan plan = { .takes_commands = true };
 	const struct engine *engine = instance->engine;
 	int status;
 
-	TRY(set_text(&plan.id, site->id, err));
-	TRY(start_keeper(instance, &(struct blueprint){ 0 }, site, &plan, err));
-	TRY(engine->custodian->plan_visit(engine, container, stranger, &plan, err));
-	TRY(helper_send_plan(&instance->keeper.tether, &plan, err));
+	TRY(set_text(&plan.id, state->id, err));
+	TRY(start_keeper(instance, &(struct sandbox_config){ 0 }, state, &plan, err));
+	TRY(engine->custodian->plan_attach(engine, container, attached, &plan, err));
+	TRY(helper_send_plan(&instance->keeper.keeper_conn, &plan, err));
 	status = await_launch(instance, err);
 	/*
 	 * The engine identifies a container by id alone, so a restart since we inspected it can be
 	 * detected only now.
 	 */
-	TRY(engine->custodian->check_stranger(engine, stranger, err));
+	TRY(engine->custodian->check_attached(engine, attached, err));
 	return status;
 }
 
-int instance_seed(const struct instance *instance, const struct vitro_spec *spec,
-		  struct vitro_error *err)
+int instance_copy_files_in(const struct instance *instance, const struct vitro_spec *spec,
+			   struct vitro_error *err)
 {
 	for (size_t i = 0; i < spec->copy_count; i++) {
 		const struct copy *copy = &spec->copies[i];
 
-		TRY(copy->is_stored ? files_seed_stored(instance->door, copy->from, copy->file,
-							copy->to, err)
-				    : files_seed(instance->door, copy->from, copy->resolved,
+		TRY(copy->is_stored ? files_seed_stored(instance->control_fd, copy->from,
+							copy->file, copy->to, err)
+				    : files_seed(instance->control_fd, copy->from, copy->resolved,
 						 copy->to, err));
 	}
 	return 0;
@@ -371,14 +374,14 @@ void instance_commit(struct instance *instance)
 	 * This does not allocate, so a failure means that the main program and the sandbox have
 	 * already ended.
 	 */
-	frame_send_number(instance->keeper.tether.control, FRAME_COMMIT, 0);
+	frame_send_number(instance->keeper.keeper_conn.request_fd, FRAME_COMMIT, 0);
 }
 
 void instance_end(struct instance *instance)
 {
 	close_fds(instance->logs, ARRAY_SIZE(instance->logs));
 	helper_finish(&instance->keeper);
-	close_fd(&instance->door);
+	close_fd(&instance->control_fd);
 	free(take_pointer(&instance->ports));
 	instance->port_count = 0;
 }

@@ -5,21 +5,21 @@
 #include "host/scratch.h"
 #include "sandbox/spec/start_settings.h"
 
-#define DOOR_FILE "door"
+#define CONTROL_SOCKET_FILE "door"
 
 struct instance {
 	const struct engine *engine;
 	struct helper keeper;
-	int door;
+	int control_fd;
 	struct launched launched;
 	struct port *ports; /* with the host ports that were actually bound */
 	size_t port_count;
 	int logs[2]; /* for the main program's stdout and stderr */
 };
 
-#define INSTANCE_INIT                                                 \
-	{                                                             \
-		.keeper = HELPER_INIT, .door = -1, .logs = { -1, -1 } \
+#define INSTANCE_INIT                                                       \
+	{                                                                   \
+		.keeper = HELPER_INIT, .control_fd = -1, .logs = { -1, -1 } \
 	}
 #define AUTO_INSTANCE AUTO(instance_end)
 
@@ -28,20 +28,20 @@ struct instance {
  * settings contain the chosen engine and the image's defaults. Without `takes_commands`, the
  * sandbox serves only file access. A one-shot sandbox may end up in a new state directory.
  */
-int instance_launch(struct instance *instance, struct recipe *recipe,
-		    const struct fetching *fetching, struct scratch *site, bool takes_commands,
+int instance_launch(struct instance *instance, struct start_settings *startup,
+		    const struct fetch_options *fetch, struct scratch *state, bool takes_commands,
 		    struct vitro_error *err);
 /* Runs a supervisor in a container that vitro did not create. `instance->engine` must be set. */
-int instance_attach(struct instance *instance, const char *container, const struct scratch *site,
-		    struct stranger *stranger, struct vitro_error *err);
+int instance_attach(struct instance *instance, const char *container, const struct scratch *state,
+		    struct attached_container *attached, struct vitro_error *err);
 /* Copies the spec's files into the sandbox. */
-int instance_seed(const struct instance *instance, const struct vitro_spec *spec,
-		  struct vitro_error *err);
+int instance_copy_files_in(const struct instance *instance, const struct vitro_spec *spec,
+			   struct vitro_error *err);
 /* Lets a persistent sandbox keep running without this process. */
 void instance_commit(struct instance *instance);
 /* Ends the sandbox unless it was committed, and waits until it has gone. */
 void instance_end(struct instance *instance);
 
-int door_connect(int dir);
+int control_connect(int dir);
 /* The descriptor may be -1. */
-bool door_is_open(int door);
+bool control_is_open(int control_fd);

@@ -16,7 +16,7 @@ static int conflicting_network_flags(struct vitro_error *err)
 
 int vitro_spec_set_network(struct vitro_spec *spec, const char *mode, struct vitro_error *err)
 {
-	struct blueprint *blueprint = &spec->blueprint;
+	struct sandbox_config *config = &spec->config;
 	const bool is_outbound = strcmp(mode, "outbound") == 0;
 
 	if (strcmp(mode, "host") == 0 || strncmp(mode, "container:", strlen("container:")) == 0)
@@ -28,20 +28,20 @@ int vitro_spec_set_network(struct vitro_spec *spec, const char *mode, struct vit
 	if (!is_outbound && strcmp(mode, "none") != 0)
 		return with_hint(error_set(err, VITRO_E_USAGE, "there is no network '%s'", mode),
 				 err, "use none or outbound");
-	if (blueprint->settings.network == NETWORK_ALLOW_LIST)
+	if (config->settings.network == NETWORK_ALLOW_LIST)
 		return is_outbound ? conflicting_network_flags(err) : 0;
-	blueprint->settings.network = is_outbound ? NETWORK_OUTBOUND : NETWORK_NONE;
-	blueprint->asks_for_network = true;
+	config->settings.network = is_outbound ? NETWORK_OUTBOUND : NETWORK_NONE;
+	config->asks_for_network = true;
 	return 0;
 }
 
 int vitro_spec_allow_host(struct vitro_spec *spec, const char *host, struct vitro_error *err)
 {
-	struct blueprint *blueprint = &spec->blueprint;
+	struct sandbox_config *config = &spec->config;
 	struct endpoint rule;
 	struct url url;
 
-	if (blueprint->settings.network == NETWORK_OUTBOUND)
+	if (config->settings.network == NETWORK_OUTBOUND)
 		return conflicting_network_flags(err);
 	if (url_parse(host, &url))
 		return with_hint(
@@ -52,7 +52,7 @@ int vitro_spec_allow_host(struct vitro_spec *spec, const char *host, struct vitr
 			error_set(err, VITRO_E_USAGE, "'%s' is not a host to allow", host), err,
 			"write one as example.com, example.com:8080, *.example.com, *, [::1]:80, "
 			"@npm, @pip or @apt");
-	if (blueprint->allowed.rules.count == MAX_RULES)
+	if (config->allowed.rules.count == MAX_RULES)
 		return error_set(err, VITRO_E_TOO_LARGE, "cannot allow more than %d hosts",
 				 MAX_RULES);
 	if (is_package_manager(host) && !spec->known_mirrors) {
@@ -61,10 +61,10 @@ int vitro_spec_allow_host(struct vitro_spec *spec, const char *host, struct vitr
 			return error_no_memory(err);
 		*spec->known_mirrors = (struct known_mirrors){ .lock = PTHREAD_MUTEX_INITIALIZER };
 	}
-	if (strlist_add(&blueprint->allowed.rules, host) < 0)
+	if (strlist_add(&config->allowed.rules, host) < 0)
 		return error_no_memory(err);
-	blueprint->settings.network = NETWORK_ALLOW_LIST;
-	blueprint->asks_for_network = true;
+	config->settings.network = NETWORK_ALLOW_LIST;
+	config->asks_for_network = true;
 	return 0;
 }
 
@@ -120,12 +120,13 @@ static int find_upstream(const char *lower, const char *upper, struct upstream *
 	 * With an unescaped '#' or '/' in the password, the user name would be parsed as the host.
 	 */
 	if (text && (!url_parse(text, &url) || url.is_secure || strchr(url.rest, '@')))
-		return with_hint(error_set(err, VITRO_E_USAGE,
-					   "the proxy in %s, %s or ALL_PROXY is not an http:// URL",
-					   lower, upper),
-				 err,
-				 "--allow-host can go only through a plain HTTP proxy, "
-				 "and special characters in its credentials must be written as %%XX");
+		return with_hint(
+			error_set(err, VITRO_E_USAGE,
+				  "the proxy in %s, %s or ALL_PROXY is not an http:// URL", lower,
+				  upper),
+			err,
+			"--allow-host can go only through a plain HTTP proxy, "
+			"and special characters in its credentials must be written as %%XX");
 	if (!text || !(upstream->host = strdup(url.endpoint.host)) ||
 	    !(upstream->login = authorization_header(&url)))
 		return error_no_memory(err);
@@ -158,7 +159,7 @@ static int set_proxy_variables(const struct allow_list *allowed, struct strlist 
 	return strlist_take(env, format_text("no_proxy=%s", direct));
 }
 
-int network_plan(const struct blueprint *blueprint, struct plan *plan, struct vitro_error *err)
+int network_plan(const struct sandbox_config *config, struct plan *plan, struct vitro_error *err)
 {
 	struct network_plan *network = &plan->network;
 
@@ -171,8 +172,8 @@ int network_plan(const struct blueprint *blueprint, struct plan *plan, struct vi
 	TRY(find_upstream("http_proxy", "HTTP_PROXY", &network->http_proxy, err));
 	TRY(find_upstream("https_proxy", "HTTPS_PROXY", &network->https_proxy, err));
 	if (parse_no_proxy(&network->no_proxy) < 0 ||
-	    wire_copy(allow_list_codec, &network->allowed, &blueprint->allowed) < 0 ||
-	    set_proxy_variables(&blueprint->allowed, &plan->settings.env) < 0)
+	    wire_copy(allow_list_codec, &network->allowed, &config->allowed) < 0 ||
+	    set_proxy_variables(&config->allowed, &plan->settings.env) < 0)
 		return error_no_memory(err);
 	return 0;
 }

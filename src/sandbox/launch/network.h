@@ -7,8 +7,8 @@
  * For each of the rules @npm, @pip and @apt, allows the hosts that this package manager uses in the
  * sandbox's image.
  */
-int network_find_mirrors(struct recipe *recipe, const struct vitro_spec *spec,
+int network_find_mirrors(struct start_settings *startup, const struct vitro_spec *spec,
 			 struct vitro_error *err);
 /* Fills in the keeper's part of the plan, and points the sandbox's environment at the proxy. */
-int network_plan(const struct blueprint *blueprint, struct plan *plan, struct vitro_error *err);
+int network_plan(const struct sandbox_config *config, struct plan *plan, struct vitro_error *err);
 bool is_package_manager(const char *rule);

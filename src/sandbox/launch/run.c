@@ -3,8 +3,8 @@
 
 #include "sandbox/process/process.h"
 
-int process_aim(struct vitro_process *process, const struct strlist *argv, size_t settled,
-		struct vitro_error *err)
+int process_set_spawn(struct vitro_process *process, const struct strlist *argv, size_t settled,
+		      struct vitro_error *err)
 {
 	struct spawn borrowed = process->command->spawn;
 
@@ -20,31 +20,32 @@ int process_aim(struct vitro_process *process, const struct strlist *argv, size_
 }
 
 static int create_sandbox(struct vitro_process *process, const struct vitro_spec *spec,
-		const struct fetching *fetching, struct vitro_error *err)
+			  const struct fetch_options *fetch, struct vitro_error *err)
 {
 	struct instance *instance = &process->instance;
-	AUTO_RECIPE struct recipe recipe = { 0 };
+	AUTO_START_SETTINGS struct start_settings startup = { 0 };
 
-	TRY(recipe_make(&recipe, spec, process->command, false, err));
-	recipe.blueprint.settings.expects_no_aslr = process->command->spawn.no_aslr;
-	TRY(scratch_create(&process->site, err));
-	TRY(instance_launch(instance, &recipe, fetching, &process->site, true, err));
-	TRY(process_describe(process, instance->engine, recipe_image_name(&recipe),
+	TRY(start_settings_make(&startup, spec, process->command, false, err));
+	startup.config.settings.expects_no_aslr = process->command->spawn.no_aslr;
+	TRY(scratch_create(&process->state, err));
+	TRY(instance_launch(instance, &startup, fetch, &process->state, true, err));
+	TRY(process_describe(process, instance->engine, start_settings_image_name(&startup),
 			     instance->launched.limits, err));
-	process->borrows_from_host =
-		instance->port_count > 0 || recipe.blueprint.settings.writes_to_host;
-	TRY(process_follow_network(process, recipe.blueprint.settings.network, process->site.dir,
-				   err));
+	process->holds_host_resources =
+		instance->port_count > 0 || startup.config.settings.writes_to_host;
+	TRY(process_track_connections(process, startup.config.settings.network, process->state.dir,
+				      err));
 	process->ports = instance->ports;
 	process->port_count = instance->port_count;
-	return process_aim(process, &recipe.argv, process->command->spawn.env.count, err);
+	return process_set_spawn(process, &startup.argv, process->command->spawn.env.count, err);
 }
 
 /*
  * Handles the status of a step that precedes the program. If the sandbox ended then, the program
  * was not the cause.
  */
-static int finish_setup_step(const struct vitro_process *process, int status, struct vitro_error *err)
+static int finish_setup_step(const struct vitro_process *process, int status,
+			     struct vitro_error *err)
 {
 	if (status == VITRO_E_NOT_RUNNING) {
 		status = error_set(err, VITRO_E_TRANSPORT,
@@ -57,29 +58,31 @@ static int finish_setup_step(const struct vitro_process *process, int status, st
 	return status;
 }
 
-int process_make(const struct vitro_spec *spec, const struct fetching *fetching,
-		 const struct vitro_command *command, int program, struct vitro_process **process,
-		 struct vitro_error *err)
+int process_create_sandbox(const struct vitro_spec *spec, const struct fetch_options *fetch,
+			   const struct vitro_command *command, int program,
+			   struct vitro_process **process, struct vitro_error *err)
 {
 	AUTO_PROCESS struct vitro_process *made = NULL;
 
 	TRY(process_new(command, &made, err));
 	made->instance.keeper.program = program;
-	TRY(finish_setup_step(made, create_sandbox(made, spec, fetching, err), err));
+	TRY(finish_setup_step(made, create_sandbox(made, spec, fetch, err), err));
 	*process = take_pointer(&made);
 	return 0;
 }
 
-int process_seed(struct vitro_process *process, const struct vitro_spec *spec,
-		 struct vitro_error *err)
+int process_copy_files_in(struct vitro_process *process, const struct vitro_spec *spec,
+			  struct vitro_error *err)
 {
-	return finish_setup_step(process, instance_seed(&process->instance, spec, err), err);
+	return finish_setup_step(process, instance_copy_files_in(&process->instance, spec, err),
+				 err);
 }
 
 int process_start(struct vitro_process *process, struct vitro_error *err)
 {
-	return finish_setup_step(process,
-			process_begin(process, process->instance.door, &process->spawn, err), err);
+	return finish_setup_step(
+		process, process_begin(process, process->instance.control_fd, &process->spawn, err),
+		err);
 }
 
 int vitro_spawn(const struct vitro_spec *spec, const struct vitro_command *command,
@@ -87,8 +90,8 @@ int vitro_spawn(const struct vitro_spec *spec, const struct vitro_command *comma
 {
 	AUTO_PROCESS struct vitro_process *made = NULL;
 
-	TRY(process_make(spec, &spec->fetching, command, -1, &made, err));
-	TRY(process_seed(made, spec, err));
+	TRY(process_create_sandbox(spec, &spec->fetch, command, -1, &made, err));
+	TRY(process_copy_files_in(made, spec, err));
 	TRY(process_start(made, err));
 	*process = take_pointer(&made);
 	return 0;
@@ -100,5 +103,5 @@ int vitro_run(const struct vitro_spec *spec, const struct vitro_command *command
 	struct vitro_process *process;
 
 	TRY(vitro_spawn(spec, command, &process, err));
-	return process_run_out(process, result, err);
+	return process_wait_and_free(process, result, err);
 }

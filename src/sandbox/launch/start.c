@@ -19,23 +19,23 @@
 
 static int check_main_started(const struct frame *frame, struct vitro_error *err)
 {
-	struct ending ending = { 0 };
+	struct termination termination = { 0 };
 
 	if (frame->type == FRAME_STARTED)
 		return 0;
-	TRY(answer_decode(frame, ending_codec, &ending, err));
-	if (ending.outcome == VITRO_NOT_FOUND)
-		return with_hint(error_set(err, VITRO_E_NO_SUCH_PATH, "%s", ending.message), err,
-				 "bring it in with --copy or -v");
-	if (ending.outcome == VITRO_NOT_EXECUTABLE)
-		return error_set(err, VITRO_E_BAD_INPUT, "%s", ending.message);
+	TRY(answer_decode(frame, termination_codec, &termination, err));
+	if (termination.outcome == VITRO_NOT_FOUND)
+		return with_hint(error_set(err, VITRO_E_NO_SUCH_PATH, "%s", termination.message),
+				 err, "bring it in with --copy or -v");
+	if (termination.outcome == VITRO_NOT_EXECUTABLE)
+		return error_set(err, VITRO_E_BAD_INPUT, "%s", termination.message);
 	return 0;
 }
 
-static int start_main(struct instance *instance, const struct recipe *recipe,
+static int start_main(struct instance *instance, const struct start_settings *startup,
 		      struct vitro_error *err)
 {
-	const struct spawn spawn = { .argv = recipe->argv, .main = true };
+	const struct spawn spawn = { .argv = startup->argv, .main = true };
 	AUTO_REQUEST struct request request = REQUEST_INIT;
 	int pipes[3] = { -1, take_fd(&instance->logs[0]), take_fd(&instance->logs[1]) };
 	AUTO_CLOSE int input = -1;
@@ -44,11 +44,11 @@ static int start_main(struct instance *instance, const struct recipe *recipe,
 		make_pipe(&pipes[0], &input) < 0 ? error_from_errno(err, "cannot make a pipe") : 0;
 
 	if (status == 0)
-		status = request_open(&request, instance->door, FRAME_SPAWN, spawn_codec, &spawn,
-				      pipes, 3, err);
+		status = request_open(&request, instance->control_fd, FRAME_SPAWN, spawn_codec,
+				      &spawn, pipes, 3, err);
 	close_fds(pipes, 3);
 	TRY(status);
-	if (inbox_wait(&request.inbox, request.control, NEVER, &frame) < 0)
+	if (inbox_wait(&request.inbox, request.request_fd, NEVER, &frame) < 0)
 		return error_with_errno(err, VITRO_E_TRANSPORT, "cannot start the main program");
 	return check_main_started(&frame, err);
 }
@@ -57,22 +57,22 @@ static int start_main(struct instance *instance, const struct recipe *recipe,
  * An exiting sandbox refuses requests before its last output is logged. Its control socket closes
  * only after that.
  */
-static int explain_early_end(int door, uint16_t port, struct vitro_error *err)
+static int explain_early_end(int control_fd, uint16_t port, struct vitro_error *err)
 {
-	wait_for_fd(door, POLLRDHUP, clock_after_ms(FINAL_OUTPUT_TIMEOUT_MS));
+	wait_for_fd(control_fd, POLLRDHUP, clock_after_ms(FINAL_OUTPUT_TIMEOUT_MS));
 	return with_hint(error_set(err, VITRO_E_NOT_RUNNING,
 				   "the main program ended before port %u accepted", port),
 			 err, "run it with `vitro run` to see its output");
 }
 
-static int await_port(int door, const struct wait_port *wait, struct vitro_error *err)
+static int await_port(int control_fd, const struct wait_port *wait, struct vitro_error *err)
 {
 	const uint64_t deadline = wait->timeout_ms ? clock_after_ms(wait->timeout_ms) : NEVER;
 	int status;
 
-	while ((status = door_dial(door, wait->port, deadline, NULL, NULL, err)) < 0) {
-		if (status == VITRO_E_NOT_RUNNING || !door_is_open(door))
-			return explain_early_end(door, wait->port, err);
+	while ((status = control_dial(control_fd, wait->port, deadline, NULL, NULL, err)) < 0) {
+		if (status == VITRO_E_NOT_RUNNING || !control_is_open(control_fd))
+			return explain_early_end(control_fd, wait->port, err);
 		if (clock_now() >= deadline)
 			return with_hint(error_set(err, VITRO_E_NOT_RUNNING,
 						   "nothing accepted on port %u within %s",
@@ -84,52 +84,53 @@ static int await_port(int door, const struct wait_port *wait, struct vitro_error
 	return 0;
 }
 
-static int start_workload(struct instance *instance, const struct recipe *recipe,
-			     struct vitro_error *err)
+static int start_workload(struct instance *instance, const struct start_settings *startup,
+			  struct vitro_error *err)
 {
 	AUTO_STRLIST struct strlist secrets = { 0 };
 	int status;
 
-	if (add_values(&secrets, &recipe->secret_env) < 0)
+	if (collect_env_values(&secrets, &startup->secret_env) < 0)
 		return error_no_memory(err);
-	TRY(request_simple(instance->door, FRAME_SEAL, NULL, NULL, err));
-	status = recipe->argv.count > 0 ? start_main(instance, recipe, err) : 0;
+	TRY(request_simple(instance->control_fd, FRAME_SEAL, NULL, NULL, err));
+	status = startup->argv.count > 0 ? start_main(instance, startup, err) : 0;
 	if (status < 0)
 		mask_error(&secrets, err);
 	TRY(status);
-	for (size_t i = 0; i < recipe->wait_port_count; i++)
-		TRY(await_port(instance->door, &recipe->wait_ports[i], err));
+	for (size_t i = 0; i < startup->wait_port_count; i++)
+		TRY(await_port(instance->control_fd, &startup->wait_ports[i], err));
 	return 0;
 }
 
-static int start_in(struct scratch *site, const char *name, const struct vitro_spec *spec,
-		    struct recipe *recipe, struct vitro_sandbox **sandbox, struct vitro_error *err)
+static int start_in(struct scratch *state, const char *name, const struct vitro_spec *spec,
+		    struct start_settings *startup, struct vitro_sandbox **sandbox,
+		    struct vitro_error *err)
 {
 	AUTO_INSTANCE struct instance instance = INSTANCE_INIT;
-	const bool is_tied = spec->blueprint.settings.tied;
+	const bool is_tied = spec->config.settings.tied;
 	int status;
 
-	if (lease_take(site->lease, LEASE_RUNNING) < 0)
+	if (lease_take(state->lease, LEASE_RUNNING) < 0)
 		return error_from_errno(err, "cannot lock the sandbox's directory");
 	if (!is_tied)
-		TRY(registry_claim_name(name, site, err));
-	TRY(instance_launch(&instance, recipe, &spec->fetching, site, true, err));
-	TRY(instance_seed(&instance, spec, err));
-	TRY(files_mark_baseline(instance.door, site->dir, err));
-	TRY(recipe_save(recipe, site->dir, err));
-	TRY(record_store(site->dir, site->id, name, NULL, recipe, &instance, err));
-	TRY(start_workload(&instance, recipe, err));
+		TRY(sandbox_store_claim_name(name, state, err));
+	TRY(instance_launch(&instance, startup, &spec->fetch, state, true, err));
+	TRY(instance_copy_files_in(&instance, spec, err));
+	TRY(files_mark_baseline(instance.control_fd, state->dir, err));
+	TRY(start_settings_save(startup, state->dir, err));
+	TRY(record_store(state->dir, state->id, name, NULL, startup, &instance, err));
+	TRY(start_workload(&instance, startup, err));
 	/*
 	 * A tied sandbox stays among the scratch directories, which are swept, and keeps its keeper
 	 * connection.
 	 */
 	if (is_tied)
-		return sandbox_tie(&instance, site, sandbox, err);
-	TRY(registry_admit(site, err));
+		return sandbox_tie(&instance, state, sandbox, err);
+	TRY(sandbox_store_add(state, err));
 	/* A caller who gets no handle could not remove it. */
-	status = vitro_sandbox_open(site->id, sandbox, err);
+	status = vitro_sandbox_open(state->id, sandbox, err);
 	if (status < 0)
-		registry_discard(site->id, NULL);
+		sandbox_store_discard(state->id, NULL);
 	else
 		instance_commit(&instance);
 	return status;
@@ -138,48 +139,48 @@ static int start_in(struct scratch *site, const char *name, const struct vitro_s
 int vitro_sandbox_start(const struct vitro_spec *spec, const struct vitro_command *command,
 			struct vitro_sandbox **sandbox, struct vitro_error *err)
 {
-	AUTO(scratch_release) struct scratch site = SCRATCH_INIT;
-	AUTO_RECIPE struct recipe recipe = { 0 };
+	AUTO(scratch_release) struct scratch state = SCRATCH_INIT;
+	AUTO_START_SETTINGS struct start_settings startup = { 0 };
 	char short_id[13];
 	const char *name = spec->name ? spec->name : short_id;
 	int status;
 
-	TRY(recipe_make(&recipe, spec, command, true, err));
-	TRY(scratch_create(&site, err));
-	snprintf(short_id, sizeof(short_id), "%.12s", site.id);
-	status = start_in(&site, name, spec, &recipe, sandbox, err);
+	TRY(start_settings_make(&startup, spec, command, true, err));
+	TRY(scratch_create(&state, err));
+	snprintf(short_id, sizeof(short_id), "%.12s", state.id);
+	status = start_in(&state, name, spec, &startup, sandbox, err);
 	if (status < 0)
-		engines_discard(&site, NULL);
+		engines_discard(&state, NULL);
 	if (status == VITRO_E_NOT_RUNNING)
-		hint_with_log(site.dir, err);
+		error_hint_from_log(state.dir, err);
 	/* From here on the keeper alone holds the lease. */
-	scratch_release(&site);
+	scratch_release(&state);
 	if (status == 0)
 		return 0;
-	registry_drop_name(name, site.id);
+	sandbox_store_drop_name(name, state.id);
 	scratch_sweep(NULL);
 	return status;
 }
 
 static int stop_and_start(const struct vitro_sandbox *sandbox, uint64_t grace_ms,
-			  struct recipe *recipe, struct vitro_error *err)
+			  struct start_settings *startup, struct vitro_error *err)
 {
-	const struct fetching fetching = { .policy = PULL_NEVER };
-	AUTO(scratch_release) struct scratch site = SCRATCH_INIT;
+	const struct fetch_options fetch = { .policy = PULL_NEVER };
+	AUTO(scratch_release) struct scratch state = SCRATCH_INIT;
 	AUTO_INSTANCE struct instance instance = INSTANCE_INIT;
 
-	TRY(sandbox_stop_and_take_lease(sandbox, STOP_TO_RESTART, grace_ms, &site, err));
-	TRY(instance_launch(&instance, recipe, &fetching, &site, true, err));
-	unlinkat(site.dir, FAREWELL_FILE, 0);
-	TRY(record_store(site.dir, site.id, sandbox->name, &sandbox->record, recipe, &instance,
+	TRY(sandbox_stop_and_take_lease(sandbox, STOP_TO_RESTART, grace_ms, &state, err));
+	TRY(instance_launch(&instance, startup, &fetch, &state, true, err));
+	unlinkat(state.dir, EXIT_REASON_FILE, 0);
+	TRY(record_store(state.dir, state.id, sandbox->name, &sandbox->record, startup, &instance,
 			 err));
 	/*
 	 * Take the lease only now, so that nobody mistakes the new control socket for that of the
 	 * previous run.
 	 */
-	if (lease_take(site.lease, LEASE_RUNNING) < 0)
+	if (lease_take(state.lease, LEASE_RUNNING) < 0)
 		return error_from_errno(err, "cannot lock the sandbox's directory");
-	TRY(start_workload(&instance, recipe, err));
+	TRY(start_workload(&instance, startup, err));
 	instance_commit(&instance);
 	return 0;
 }
@@ -187,7 +188,7 @@ static int stop_and_start(const struct vitro_sandbox *sandbox, uint64_t grace_ms
 int vitro_sandbox_restart(const struct vitro_sandbox *sandbox, uint64_t grace_ms,
 			  struct vitro_sandbox **restarted, struct vitro_error *err)
 {
-	AUTO_RECIPE struct recipe recipe = { 0 };
+	AUTO_START_SETTINGS struct start_settings startup = { 0 };
 	AUTO_TRANSITION int lock = -1;
 
 	/* Do the checks first, so that a restart that cannot succeed leaves the sandbox running. */
@@ -195,8 +196,8 @@ int vitro_sandbox_restart(const struct vitro_sandbox *sandbox, uint64_t grace_ms
 	TRY(sandbox_check(sandbox, err));
 	TRY(transition_begin(sandbox, true, &lock, err));
 	TRY(sandbox_check_keeps_files(sandbox, "restart", err));
-	TRY(recipe_load(&recipe, sandbox->dir, true, err));
-	TRY(policy_apply(&recipe.blueprint, NULL, err));
-	TRY(stop_and_start(sandbox, grace_ms, &recipe, err));
+	TRY(start_settings_load(&startup, sandbox->dir, true, err));
+	TRY(mount_policy_check(&startup.config, NULL, err));
+	TRY(stop_and_start(sandbox, grace_ms, &startup, err));
 	return restarted ? vitro_sandbox_open(sandbox->id, restarted, err) : 0;
 }

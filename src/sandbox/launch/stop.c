@@ -18,11 +18,11 @@
 static void write_kill_fifo(const struct vitro_sandbox *sandbox)
 {
 	/* O_RDWR gives the FIFO a reader, so the write cannot raise SIGPIPE. */
-	AUTO_CLOSE int bell =
-		openat(sandbox->dir, BELL_FILE, O_RDWR | O_NONBLOCK | O_NOFOLLOW | O_CLOEXEC);
+	AUTO_CLOSE int kill_fifo =
+		openat(sandbox->dir, KILL_FIFO_FILE, O_RDWR | O_NONBLOCK | O_NOFOLLOW | O_CLOEXEC);
 
-	if (bell >= 0)
-		write_all(bell, "", 1);
+	if (kill_fifo >= 0)
+		write_all(kill_fifo, "", 1);
 }
 
 int sandbox_stop(const struct vitro_sandbox *sandbox, enum stop_purpose purpose, uint64_t grace_ms,
@@ -35,12 +35,12 @@ int sandbox_stop(const struct vitro_sandbox *sandbox, enum stop_purpose purpose,
 	int status;
 
 	TRY(sandbox_check_identity(sandbox, err));
-	status = request_open(&request, sandbox->door, FRAME_STOP, stop_request_codec, &stop, NULL,
-			      0, err);
+	status = request_open(&request, sandbox->control_fd, FRAME_STOP, stop_request_codec, &stop,
+			      NULL, 0, err);
 	if (status < 0 && status != VITRO_E_NOT_RUNNING)
 		return status;
 	if (status == 0 &&
-	    wait_for_fd(request.control, POLLIN,
+	    wait_for_fd(request.request_fd, POLLIN,
 			clock_after_ms((uint64_t)grace + SUPERVISOR_TIMEOUT_MS)) < 0 &&
 	    sandbox_check_identity(sandbox, NULL) == 0)
 		write_kill_fifo(sandbox);
@@ -64,19 +64,19 @@ int vitro_sandbox_stop(const struct vitro_sandbox *sandbox, uint64_t grace_ms,
  * The caller holds the transition lock and the state directory's lease. A later sweep deletes the
  * files.
  */
-static int discard(const struct vitro_sandbox *sandbox, const struct scratch *site,
+static int discard(const struct vitro_sandbox *sandbox, const struct scratch *state,
 		   struct vitro_error *err)
 {
-	TRY(registry_discard(sandbox->id, err));
-	registry_drop_name(sandbox->name, sandbox->id);
+	TRY(sandbox_store_discard(sandbox->id, err));
+	sandbox_store_drop_name(sandbox->name, sandbox->id);
 	/* This comes last, or a sandbox whose engine is gone could never be removed. */
-	return engines_discard(site, err);
+	return engines_discard(state, err);
 }
 
 static int stop_and_discard(const struct vitro_sandbox *sandbox, struct vitro_error *err)
 {
 	AUTO_TRANSITION int lock = -1;
-	AUTO(scratch_release) struct scratch site = SCRATCH_INIT;
+	AUTO(scratch_release) struct scratch state = SCRATCH_INIT;
 	int is_busy;
 
 	TRY(is_busy = transition_begin(sandbox, false, &lock, err));
@@ -88,8 +88,8 @@ static int stop_and_discard(const struct vitro_sandbox *sandbox, struct vitro_er
 		TRY(sandbox_stop(sandbox, STOP_TO_REMOVE, 0, err));
 		TRY(transition_begin(sandbox, true, &lock, err));
 	}
-	TRY(sandbox_stop_and_take_lease(sandbox, STOP_TO_REMOVE, 0, &site, err));
-	return discard(sandbox, &site, err);
+	TRY(sandbox_stop_and_take_lease(sandbox, STOP_TO_REMOVE, 0, &state, err));
+	return discard(sandbox, &state, err);
 }
 
 int vitro_sandbox_remove(const struct vitro_sandbox *sandbox, struct vitro_error *err)
@@ -105,12 +105,12 @@ int vitro_sandbox_remove(const struct vitro_sandbox *sandbox, struct vitro_error
 static int discard_if_idle(const struct vitro_sandbox *sandbox, struct vitro_error *err)
 {
 	AUTO_TRANSITION int lock = -1;
-	AUTO(scratch_release) struct scratch site = SCRATCH_INIT;
+	AUTO(scratch_release) struct scratch state = SCRATCH_INIT;
 	int status = sandbox_is_running(sandbox) ? 1 : transition_begin(sandbox, false, &lock, err);
 
 	if (status == 0)
-		status = sandbox_take_lease(sandbox, false, &site, err);
-	return status == 0 ? discard(sandbox, &site, err) : status;
+		status = sandbox_take_lease(sandbox, false, &state, err);
+	return status == 0 ? discard(sandbox, &state, err) : status;
 }
 
 /* A sandbox with a damaged record is kept: only its owner can tell whether its files matter. */
@@ -158,11 +158,11 @@ int vitro_sandbox_prune(const char *engine_name, char **json, struct vitro_error
 
 	TRY(engine_find(engine_name ? engine_name : "auto", &engine, err));
 	TRY(leftovers = scratch_sweep(err));
-	TRY(registry_list(&ids, err));
+	TRY(sandbox_store_list(&ids, err));
 	for (size_t i = 0; i < ids.count; i++)
 		TRY(prune_one(ids.items[i], engine, removed, err));
 	TRY(scratch_sweep(err));
-	registry_drop_dead_names();
+	sandbox_store_drop_dead_names();
 	TRY(abandoned = prune_engines(engine, err));
 	return json_report(
 		json_pack("{sO si}", "sandboxes", removed, "leftovers", leftovers + abandoned),

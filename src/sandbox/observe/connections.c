@@ -100,7 +100,7 @@ void connections_explain(const struct connections *connections, char *message, s
 
 		if (connections->attempts[i].allowed)
 			continue;
-		memcpy(refused.host, connections->attempts[i].host, LONGEST_HOST);
+		memcpy(refused.host, connections->attempts[i].host, MAX_HOST_LENGTH);
 		snprintf(message, size,
 			 "a connection to %s was refused; --allow-host with that name allows it",
 			 endpoint_format(&refused).text);

@@ -24,16 +24,16 @@ static size_t size_of(const struct event *event)
 }
 
 /* Once a list is full it stays full, because commands are identified by their index. */
-static bool has_room(struct sightings *sightings, enum topic topic, size_t count,
+static bool has_room(struct event_list *events, enum topic topic, size_t count,
 		     const struct event *event)
 {
-	size_t *bytes = &sightings->bytes[topic];
+	size_t *bytes = &events->bytes[topic];
 
 	if (count < max_entries[topic] && *bytes < MAX_LIST_BYTES) {
 		*bytes += size_of(event);
 		return true;
 	}
-	sightings->seen.omitted[topic]++;
+	events->seen.omitted[topic]++;
 	return false;
 }
 
@@ -61,33 +61,33 @@ static void free_entry(void *entry)
  * reserves and returns the index `count`. Returns LIST_IS_FULL, or -1 if memory ran out. Events
  * with different `command` are not equal.
  */
-static ssize_t find_or_reserve(struct sightings *sightings, const struct event *event, int32_t command,
-			size_t count)
+static ssize_t find_or_reserve(struct event_list *events, const struct event *event,
+			       int32_t command, size_t count)
 {
 	AUTO_FREE char *key =
 		format_text("%u %u %u %d %s %s", event->topic, event->kind, event->port, command,
 			    event->argv.count > 0 ? event->argv.items[0] : "", event->text);
 	struct index_entry **found =
-		key ? tfind(&(struct index_entry){ .key = key }, &sightings->index, compare_entries)
+		key ? tfind(&(struct index_entry){ .key = key }, &events->index, compare_entries)
 		    : NULL;
 	struct index_entry *entry;
 
 	if (found)
 		return (ssize_t)(*found)->position;
-	if (key && !has_room(sightings, event->topic, count, event))
+	if (key && !has_room(events, event->topic, count, event))
 		return LIST_IS_FULL;
 	entry = key ? malloc(sizeof(*entry)) : NULL;
 	if (entry)
 		*entry = (struct index_entry){ count, take_pointer(&key) };
-	if (entry && tsearch(entry, &sightings->index, compare_entries))
+	if (entry && tsearch(entry, &events->index, compare_entries))
 		return (ssize_t)count;
 	free_entry(entry);
 	return -1;
 }
 
-struct actor sightings_actor(const struct sightings *sightings, const struct event *event)
+struct actor event_list_actor(const struct event_list *events, const struct event *event)
 {
-	const struct observations *seen = &sightings->seen;
+	const struct observations *seen = &events->seen;
 	struct actor actor = { event->pid, NO_COMMAND, event->at_ns };
 
 	if (event->command >= 0 && (size_t)event->command < seen->command_count)
@@ -112,19 +112,20 @@ static struct strlist take_argv(struct event *event)
 	return argv;
 }
 
-int sightings_add_missing(struct sightings *sightings, struct actor by, const char *name,
-			  bool is_from_shell)
+int event_list_add_missing(struct event_list *events, struct actor by, const char *name,
+			   bool is_from_shell)
 {
 	const struct event event = { .topic = TOPIC_MISSING, .text = (char *)name };
-	struct observations *seen = &sightings->seen;
-	const ssize_t position = find_or_reserve(sightings, &event, 0, seen->missing_count);
+	struct observations *seen = &events->seen;
+	const ssize_t position = find_or_reserve(events, &event, 0, seen->missing_count);
 
 	if (position < 0)
 		return position == LIST_IS_FULL ? 0 : -1;
 	if ((size_t)position == seen->missing_count) {
 		if (!ARRAY_ADD(seen->missing, seen->missing_count))
 			return -1;
-		seen->missing[position] = (struct seen_missing){ by, strdup(name), is_from_shell, 0 };
+		seen->missing[position] =
+			(struct seen_missing){ by, strdup(name), is_from_shell, 0 };
 	}
 	/*
 	 * A shell also prints an error for a failed exec that was already observed. Count it once.
@@ -146,20 +147,20 @@ static void amend_command(struct observations *seen, struct event *event)
 	command->is_cut = event->flags & EVENT_CUT;
 }
 
-static int add_command(struct sightings *sightings, struct event *event)
+static int add_command(struct event_list *events, struct event *event)
 {
-	struct observations *seen = &sightings->seen;
-	const struct actor by = sightings_actor(sightings, event);
+	struct observations *seen = &events->seen;
+	const struct actor by = event_list_actor(events, event);
 	const size_t size = size_of(event);
 	struct seen_command *command;
 
 	if (event->flags & EVENT_AMENDS) {
-		if (sightings->bytes[TOPIC_COMMANDS] < MAX_LIST_BYTES)
+		if (events->bytes[TOPIC_COMMANDS] < MAX_LIST_BYTES)
 			amend_command(seen, event);
-		sightings->bytes[TOPIC_COMMANDS] += size;
+		events->bytes[TOPIC_COMMANDS] += size;
 		return 0;
 	}
-	if (!has_room(sightings, TOPIC_COMMANDS, seen->command_count, event))
+	if (!has_room(events, TOPIC_COMMANDS, seen->command_count, event))
 		return 0;
 	command = ARRAY_ADD(seen->commands, seen->command_count);
 	if (!command)
@@ -169,11 +170,11 @@ static int add_command(struct sightings *sightings, struct event *event)
 	return 0;
 }
 
-static int add_contact(struct sightings *sightings, struct event *event, struct seen_contact **list,
+static int add_contact(struct event_list *events, struct event *event, struct seen_contact **list,
 		       size_t *count)
 {
-	const struct actor by = sightings_actor(sightings, event);
-	const ssize_t position = find_or_reserve(sightings, event, by.command, *count);
+	const struct actor by = event_list_actor(events, event);
+	const ssize_t position = find_or_reserve(events, event, by.command, *count);
 
 	if (position < 0)
 		return position == LIST_IS_FULL ? 0 : -1;
@@ -193,23 +194,21 @@ static int add_contact(struct sightings *sightings, struct event *event, struct 
 	return 0;
 }
 
-static int add_connection(struct sightings *sightings, struct event *event)
+static int add_connection(struct event_list *events, struct event *event)
 {
-	return add_contact(sightings, event, &sightings->seen.contacts,
-			   &sightings->seen.contact_count);
+	return add_contact(events, event, &events->seen.contacts, &events->seen.contact_count);
 }
 
-static int add_listener(struct sightings *sightings, struct event *event)
+static int add_listener(struct event_list *events, struct event *event)
 {
-	return add_contact(sightings, event, &sightings->seen.listeners,
-			   &sightings->seen.listener_count);
+	return add_contact(events, event, &events->seen.listeners, &events->seen.listener_count);
 }
 
-static int add_escape(struct sightings *sightings, struct event *event)
+static int add_escape(struct event_list *events, struct event *event)
 {
-	struct observations *seen = &sightings->seen;
-	const struct actor by = sightings_actor(sightings, event);
-	const ssize_t position = find_or_reserve(sightings, event, by.command, seen->escape_count);
+	struct observations *seen = &events->seen;
+	const struct actor by = event_list_actor(events, event);
+	const ssize_t position = find_or_reserve(events, event, by.command, seen->escape_count);
 
 	if (position < 0)
 		return position == LIST_IS_FULL ? 0 : -1;
@@ -227,19 +226,20 @@ static int add_escape(struct sightings *sightings, struct event *event)
 	return seen->escapes[position].call ? 0 : -1;
 }
 
-static int add_path(struct sightings *sightings, struct event *event)
+static int add_path(struct event_list *events, struct event *event)
 {
-	struct observations *seen = &sightings->seen;
-	const ssize_t position = find_or_reserve(sightings, event, 0, seen->path_count);
+	struct observations *seen = &events->seen;
+	const ssize_t position = find_or_reserve(events, event, 0, seen->path_count);
 
 	if (position < 0)
 		return position == LIST_IS_FULL ? 0 : -1;
 	if ((size_t)position == seen->path_count) {
 		if (!ARRAY_ADD(seen->paths, seen->path_count))
 			return -1;
-		seen->paths[position] = (struct seen_path){ .by = sightings_actor(sightings, event),
-							 .path = take_pointer(&event->text),
-							 .existed = event->flags & EVENT_EXISTS };
+		seen->paths[position] =
+			(struct seen_path){ .by = event_list_actor(events, event),
+					    .path = take_pointer(&event->text),
+					    .existed = event->flags & EVENT_EXISTS };
 	}
 	seen->paths[position].was_opened |= (event->flags & EVENT_OPENED) != 0;
 	seen->paths[position].for_writing |= (event->flags & EVENT_WRITING) != 0;
@@ -247,40 +247,40 @@ static int add_path(struct sightings *sightings, struct event *event)
 	return 0;
 }
 
-static int add_decoy(struct sightings *sightings, struct event *event)
+static int add_decoy(struct event_list *events, struct event *event)
 {
-	struct observations *seen = &sightings->seen;
+	struct observations *seen = &events->seen;
 	struct seen_decoy *decoy;
 
-	if (!has_room(sightings, TOPIC_DECOYS, seen->decoy_count, event))
+	if (!has_room(events, TOPIC_DECOYS, seen->decoy_count, event))
 		return 0;
 	decoy = ARRAY_ADD(seen->decoys, seen->decoy_count);
 	if (decoy)
-		*decoy = (struct seen_decoy){ sightings_actor(sightings, event),
+		*decoy = (struct seen_decoy){ event_list_actor(events, event),
 					      take_pointer(&event->text) };
 	return decoy ? 0 : -1;
 }
 
-static int add_leftover(struct sightings *sightings, struct event *event)
+static int add_leftover(struct event_list *events, struct event *event)
 {
-	struct observations *seen = &sightings->seen;
+	struct observations *seen = &events->seen;
 	struct seen_leftover *leftover;
 
-	if (!has_room(sightings, TOPIC_LEFTOVERS, seen->leftover_count, event))
+	if (!has_room(events, TOPIC_LEFTOVERS, seen->leftover_count, event))
 		return 0;
 	leftover = ARRAY_ADD(seen->leftovers, seen->leftover_count);
 	if (leftover)
-		*leftover = (struct seen_leftover){ sightings_actor(sightings, event),
-						    take_argv(event) };
+		*leftover =
+			(struct seen_leftover){ event_list_actor(events, event), take_argv(event) };
 	return leftover ? 0 : -1;
 }
 
-static int add_sample(struct sightings *sightings, struct event *event)
+static int add_sample(struct event_list *events, struct event *event)
 {
-	struct observations *seen = &sightings->seen;
+	struct observations *seen = &events->seen;
 	struct seen_sample *sample;
 
-	if (!has_room(sightings, TOPIC_SAMPLES, seen->sample_count, event))
+	if (!has_room(events, TOPIC_SAMPLES, seen->sample_count, event))
 		return 0;
 	sample = ARRAY_ADD(seen->samples, seen->sample_count);
 	if (sample)
@@ -290,16 +290,16 @@ static int add_sample(struct sightings *sightings, struct event *event)
 	return sample ? 0 : -1;
 }
 
-int sightings_add(struct sightings *sightings, struct event *event)
+int event_list_add(struct event_list *events, struct event *event)
 {
-	static int (*const adders[TOPIC_COUNT])(struct sightings *, struct event *) = {
+	static int (*const adders[TOPIC_COUNT])(struct event_list *, struct event *) = {
 		[TOPIC_COMMANDS] = add_command,	  [TOPIC_CONTACTS] = add_connection,
 		[TOPIC_LISTENERS] = add_listener, [TOPIC_ESCAPES] = add_escape,
 		[TOPIC_DECOYS] = add_decoy,	  [TOPIC_PATHS] = add_path,
 		[TOPIC_LEFTOVERS] = add_leftover, [TOPIC_SAMPLES] = add_sample,
 	};
 
-	return adders[event->topic](sightings, event);
+	return adders[event->topic](events, event);
 }
 
 static void free_contacts(struct seen_contact *contacts, size_t count)
@@ -341,8 +341,8 @@ static void release_lists(struct observations *seen)
 	free(seen->gaps);
 }
 
-void sightings_release(struct sightings *sightings)
+void event_list_release(struct event_list *events)
 {
-	tdestroy(sightings->index, free_entry);
-	release_lists(&sightings->seen);
+	tdestroy(events->index, free_entry);
+	release_lists(&events->seen);
 }

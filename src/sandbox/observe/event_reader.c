@@ -7,9 +7,9 @@
 
 #define MAX_GAPS 256
 
-static int add_gap(struct witness *witness, enum topic topic, bool is_total, char *reason)
+static int add_gap(struct event_reader *event_reader, enum topic topic, bool is_total, char *reason)
 {
-	struct observations *seen = &witness->sightings.seen;
+	struct observations *seen = &event_reader->events.seen;
 	struct seen_gap *gap = reason ? ARRAY_ADD(seen->gaps, seen->gap_count) : NULL;
 
 	if (gap)
@@ -19,17 +19,17 @@ static int add_gap(struct witness *witness, enum topic topic, bool is_total, cha
 	return gap ? 0 : -1;
 }
 
-static int end_search(struct witness *witness, struct search *search)
+static int end_search(struct event_reader *event_reader, struct path_search *search)
 {
 	AUTO_FREE char *name = take_pointer(&search->name);
 
-	return name ? sightings_add_missing(&witness->sightings, search->by, name, false) : 0;
+	return name ? event_list_add_missing(&event_reader->events, search->by, name, false) : 0;
 }
 
-static struct search *find_search(struct witness *witness, const struct event *event)
+static struct path_search *find_search(struct event_reader *event_reader, const struct event *event)
 {
-	for (size_t i = 0; i < ARRAY_SIZE(witness->searches); i++) {
-		struct search *search = &witness->searches[i];
+	for (size_t i = 0; i < ARRAY_SIZE(event_reader->searches); i++) {
+		struct path_search *search = &event_reader->searches[i];
 
 		if (search->name && search->by.pid == event->pid &&
 		    strcmp(path_last_name(search->name), path_last_name(event->text)) == 0)
@@ -38,10 +38,10 @@ static struct search *find_search(struct witness *witness, const struct event *e
 	return NULL;
 }
 
-static int handle_failed_exec(struct witness *witness, struct event *event)
+static int handle_failed_exec(struct event_reader *event_reader, struct event *event)
 {
 	const bool is_searched = event->flags & EVENT_SEARCHED;
-	struct search *search = find_search(witness, event);
+	struct path_search *search = find_search(event_reader, event);
 
 	if (search) {
 		const char *bare = path_last_name(search->name);
@@ -54,24 +54,25 @@ static int handle_failed_exec(struct witness *witness, struct event *event)
 			memmove(search->name, bare, strlen(bare) + 1);
 		return 0;
 	}
-	search = &witness->searches[witness->next_search++ % ARRAY_SIZE(witness->searches)];
-	TRY(end_search(witness, search));
-	search->by = sightings_actor(&witness->sightings, event);
+	search = &event_reader->searches[event_reader->next_search++ %
+					 ARRAY_SIZE(event_reader->searches)];
+	TRY(end_search(event_reader, search));
+	search->by = event_list_actor(&event_reader->events, event);
 	search->name = strdup(is_searched ? path_last_name(event->text) : event->text);
 	return search->name ? 0 : -1;
 }
 
-static int handle_event(struct witness *witness, struct event *event)
+static int handle_event(struct event_reader *event_reader, struct event *event)
 {
 	if (event->topic == TOPIC_MISSING)
-		return handle_failed_exec(witness, event);
+		return handle_failed_exec(event_reader, event);
 	if (event->topic == TOPIC_COMMANDS && !(event->flags & EVENT_AMENDS)) {
-		struct search *successful = find_search(witness, event);
+		struct path_search *successful = find_search(event_reader, event);
 
 		if (successful)
 			free(take_pointer(&successful->name));
 	}
-	return sightings_add(&witness->sightings, event);
+	return event_list_add(&event_reader->events, event);
 }
 
 /* Truncated text may end with the start of a secret, which is then dropped. */
@@ -95,91 +96,94 @@ static void release_event(struct event *event)
 	wire_free(event_codec, event);
 }
 
-int witness_hear(struct witness *witness, const struct frame *frame)
+int event_reader_feed(struct event_reader *event_reader, const struct frame *frame)
 {
 	AUTO(release_event) struct event event = { 0 };
 
 	TRY(frame_decode(frame, event_codec, &event));
 	if (event.topic >= TOPIC_COUNT ||
-	    (event.topic == TOPIC_PATHS && witness->what < OBSERVE_PATHS))
+	    (event.topic == TOPIC_PATHS && event_reader->what < OBSERVE_PATHS))
 		return 0;
-	TRY(mask_field(&witness->mask, &event.text, false));
+	TRY(mask_field(&event_reader->mask, &event.text, false));
 	for (size_t i = 0; i < event.argv.count; i++)
-		TRY(mask_field(&witness->mask, &event.argv.items[i],
+		TRY(mask_field(&event_reader->mask, &event.argv.items[i],
 			       (event.flags & EVENT_CUT) && i + 1 == event.argv.count));
 	if (!(event.flags & EVENT_GAP))
-		return handle_event(witness, &event);
-	if (witness->sightings.seen.gap_count >= MAX_GAPS)
+		return handle_event(event_reader, &event);
+	if (event_reader->events.seen.gap_count >= MAX_GAPS)
 		return 0;
-	return add_gap(witness, event.topic, event.flags & EVENT_TOTAL, strndup(event.text, 1024));
+	return add_gap(event_reader, event.topic, event.flags & EVENT_TOTAL,
+		       strndup(event.text, 1024));
 }
 
-static int handle_shell_error(void *sightings, const char *name)
+static int handle_shell_error(void *events, const char *name)
 {
-	return sightings_add_missing(sightings, (struct actor){ .command = NO_COMMAND }, name,
-				     true);
+	return event_list_add_missing(events, (struct actor){ .command = NO_COMMAND }, name, true);
 }
 
-static int add_reader_gaps(struct witness *witness, const struct ending *ending)
+static int add_reader_gaps(struct event_reader *event_reader, const struct termination *termination)
 {
 	for (enum topic i = 0; i < TOPIC_COUNT; i++) {
-		const uint64_t omitted = witness->sightings.seen.omitted[i];
+		const uint64_t omitted = event_reader->events.seen.omitted[i];
 
-		if (i == TOPIC_PATHS && witness->what < OBSERVE_PATHS)
+		if (i == TOPIC_PATHS && event_reader->what < OBSERVE_PATHS)
 			continue;
 		if (omitted > 0)
-			TRY(add_gap(witness, i, false,
+			TRY(add_gap(event_reader, i, false,
 				    format_text("the list is full, and %llu more were only counted",
 						(unsigned long long)omitted)));
-		if (ending->was_observed)
+		if (termination->was_observed)
 			continue;
 		/* Every supervisor that supports observation takes at least one sample. */
-		if (witness->sightings.seen.sample_count > 0)
-			TRY(add_gap(witness, i, false, strdup("the supervisor ran out of memory")));
+		if (event_reader->events.seen.sample_count > 0)
+			TRY(add_gap(event_reader, i, false,
+				    strdup("the supervisor ran out of memory")));
 		else
-			TRY(add_gap(witness, i, true,
-				    strdup(ending->outcome == VITRO_CANCELLED
+			TRY(add_gap(event_reader, i, true,
+				    strdup(termination->outcome == VITRO_CANCELLED
 						   ? "the command was cancelled"
 						   : "an older vitro started this sandbox, and "
 						     "cannot observe; restart it")));
 	}
 	return add_gap(
-		witness, TOPIC_MISSING, false,
+		event_reader, TOPIC_MISSING, false,
 		strdup("a shell looks for a program without trying to run it, so one that it "
 		       "lacks is known only if its error message is in the captured output"));
 }
 
-int witness_conclude(struct witness *witness, const struct ending *ending,
-		     const struct output outputs[3])
+int event_reader_finish(struct event_reader *event_reader, const struct termination *termination,
+			const struct output outputs[3])
 {
-	if (!witness)
+	if (!event_reader)
 		return 0;
-	for (size_t i = 0; i < ARRAY_SIZE(witness->searches); i++)
-		TRY(end_search(witness, &witness->searches[(witness->next_search + i) %
-							   ARRAY_SIZE(witness->searches)]));
+	for (size_t i = 0; i < ARRAY_SIZE(event_reader->searches); i++)
+		TRY(end_search(event_reader,
+			       &event_reader->searches[(event_reader->next_search + i) %
+						       ARRAY_SIZE(event_reader->searches)]));
 	for (int i = VITRO_STDOUT; i <= VITRO_STDERR; i++)
-		TRY(find_complaints(&outputs[i].bytes, handle_shell_error, &witness->sightings));
-	return add_reader_gaps(witness, ending);
+		TRY(find_shell_errors(&outputs[i].bytes, handle_shell_error,
+				      &event_reader->events));
+	return add_reader_gaps(event_reader, termination);
 }
 
-struct witness *witness_new(enum observe what, const struct strlist *secrets)
+struct event_reader *event_reader_new(enum observe what, const struct strlist *secrets)
 {
-	struct witness *witness = calloc(1, sizeof(*witness));
+	struct event_reader *event_reader = calloc(1, sizeof(*event_reader));
 
-	if (witness) {
-		witness->what = what;
-		witness->mask.secrets = secrets;
+	if (event_reader) {
+		event_reader->what = what;
+		event_reader->mask.secrets = secrets;
 	}
-	return witness;
+	return event_reader;
 }
 
-void witness_free(struct witness *witness)
+void event_reader_free(struct event_reader *event_reader)
 {
-	if (!witness)
+	if (!event_reader)
 		return;
-	for (size_t i = 0; i < ARRAY_SIZE(witness->searches); i++)
-		free(witness->searches[i].name);
-	sightings_release(&witness->sightings);
-	mask_release(&witness->mask);
-	free(witness);
+	for (size_t i = 0; i < ARRAY_SIZE(event_reader->searches); i++)
+		free(event_reader->searches[i].name);
+	event_list_release(&event_reader->events);
+	mask_release(&event_reader->mask);
+	free(event_reader);
 }

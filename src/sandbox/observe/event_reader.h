@@ -7,24 +7,24 @@
 #include "sandbox/process/capture.h"
 
 /* A failed exec, held until it is known whether a later PATH directory has the program. */
-struct search {
+struct path_search {
 	struct actor by;
 	char *name; /* NULL for a free entry */
 };
 
-struct witness {
-	struct sightings sightings;
+struct event_reader {
+	struct event_list events;
 	enum observe what;
 	struct mask mask;
-	struct search searches[256];
+	struct path_search searches[256];
 	unsigned next_search;
 };
 
 /* `secrets` is borrowed until event_reader_finish(). Returns NULL if memory ran out. */
-struct witness *witness_new(enum observe what, const struct strlist *secrets);
+struct event_reader *event_reader_new(enum observe what, const struct strlist *secrets);
 /* These two fail only if memory runs out, or with EPROTO. */
-int witness_hear(struct witness *witness, const struct frame *frame);
+int event_reader_feed(struct event_reader *event_reader, const struct frame *frame);
 /* `outputs` is indexed by stream. The reader may be NULL. */
-int witness_conclude(struct witness *witness, const struct ending *ending,
-		     const struct output outputs[3]);
-void witness_free(struct witness *witness);
+int event_reader_finish(struct event_reader *event_reader, const struct termination *termination,
+			const struct output outputs[3]);
+void event_reader_free(struct event_reader *event_reader);

@@ -30,7 +30,7 @@ void command_disable_aslr(struct vitro_command *command)
 
 bool result_aslr_was_off(const struct vitro_result *result)
 {
-	return result->ending.had_no_aslr;
+	return result->termination.had_no_aslr;
 }
 
 const char *topic_name(enum topic topic)
@@ -45,19 +45,19 @@ const char *topic_name(enum topic topic)
 
 const struct observations *result_observations(const struct vitro_result *result)
 {
-	return result->witness ? &result->witness->sightings.seen : NULL;
+	return result->event_reader ? &result->event_reader->events.seen : NULL;
 }
 
 int process_observations(struct vitro_process *process, const struct observations **seen,
 			 bool *has_ended, struct vitro_error *err)
 {
-	if (!process->result || !process->result->witness)
+	if (!process->result || !process->result->event_reader)
 		return error_set(err, VITRO_E_USAGE, "the process is not being observed");
 	for (int i = 0; i < MAX_READS_PER_CALL && !process->has_ended &&
-			wait_for_fd(process->request.control, POLLIN, 0) == 0;
+			wait_for_fd(process->request.request_fd, POLLIN, 0) == 0;
 	     i++)
-		TRY(process_hear(process, err));
-	*seen = &process->result->witness->sightings.seen;
+		TRY(process_read_supervisor(process, err));
+	*seen = &process->result->event_reader->events.seen;
 	*has_ended = process->has_ended;
 	return 0;
 }

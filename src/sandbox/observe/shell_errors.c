@@ -25,9 +25,7 @@ static const char *take_last_field(char **line)
 /* A shell prefixes the program's name with a line number, its own name or a builtin's name. */
 static bool is_shell_prefix(const char *field)
 {
-	static const char *const shells[] = {
-		"sh", "bash", "dash", "ash", "ksh", "exec", "eval"
-	};
+	static const char *const shells[] = { "sh", "bash", "dash", "ash", "ksh", "exec", "eval" };
 	const char *number = strncmp(field, "line ", 5) == 0 ? field + 5 : field;
 	const char *slash = strrchr(field, '/');
 
@@ -49,8 +47,8 @@ static const char *missing_program_in(char *line)
 	return is_shell_prefix(take_last_field(&line)) ? before : NULL;
 }
 
-int find_complaints(const struct buffer *output, int (*found)(void *context, const char *name),
-		    void *context)
+int find_shell_errors(const struct buffer *output, int (*found)(void *context, const char *name),
+		      void *context)
 {
 	const char *text = buffer_text(output);
 

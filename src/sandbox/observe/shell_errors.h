@@ -4,5 +4,5 @@
 #include "base/buffer.h"
 
 /* Calls `found` with each program's name, and stops if it fails. */
-int find_complaints(const struct buffer *output, int (*found)(void *context, const char *name),
-		    void *context);
+int find_shell_errors(const struct buffer *output, int (*found)(void *context, const char *name),
+		      void *context);

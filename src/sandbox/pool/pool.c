@@ -40,11 +40,13 @@ struct vitro_pool {
 	struct spare ready[MAX_SPARES]; /* the oldest first */
 	size_t ready_count;
 	size_t starting;
-	size_t capacity;	/* how many spares, ready or starting, the engine seems to have capacity for */
-	size_t waiting; /* callers that are waiting for a starting spare */
+	size_t capacity; /* how many spares, ready or starting, the engine seems to have capacity
+			    for */
+	size_t waiting;	 /* callers that are waiting for a starting spare */
 	struct vitro_process *used[MAX_SPARES];
 	size_t used_count;
-	uint64_t taken_at; /* 0 until a sandbox has been created, which shows that the image is present */
+	uint64_t taken_at; /* 0 until a sandbox has been created, which shows that the image is
+			      present */
 	uint64_t paused_until;
 	pthread_t threads[2 * MAX_SPARES];
 	size_t thread_count;
@@ -68,12 +70,13 @@ int vitro_pool_new(const struct vitro_spec *spec, const struct vitro_command *mo
 	if (!made->model)
 		return error_no_memory(err);
 	made->capacity = made->size;
-	made->program = init_image_copy();
+	made->program = init_binary_copy();
 	*pool = take_pointer(&made);
 	return 0;
 }
 
-static bool continue_unless_cancelled(void *context, const char *activity, uint64_t done, uint64_t total)
+static bool continue_unless_cancelled(void *context, const char *activity, uint64_t done,
+				      uint64_t total)
 {
 	const struct vitro_pool *pool = context;
 
@@ -82,15 +85,15 @@ static bool continue_unless_cancelled(void *context, const char *activity, uint6
 }
 
 /* Returns pull options that any thread may use, once the image has been pulled. */
-static struct fetching quiet_fetching(struct vitro_pool *pool)
+static struct fetch_options quiet_fetch_options(struct vitro_pool *pool)
 {
-	struct fetching fetching = pool->spec->fetching;
+	struct fetch_options fetch = pool->spec->fetch;
 
-	if (fetching.policy == PULL_ALWAYS)
-		fetching.policy = PULL_MISSING;
-	fetching.progress = continue_unless_cancelled;
-	fetching.context = pool;
-	return fetching;
+	if (fetch.policy == PULL_ALWAYS)
+		fetch.policy = PULL_MISSING;
+	fetch.progress = continue_unless_cancelled;
+	fetch.context = pool;
+	return fetch;
 }
 
 /* From here to pool_thread(), the lock is held on entry and on return. */
@@ -113,8 +116,9 @@ static void remove_sandbox(struct vitro_pool *pool, struct vitro_process *proces
 static bool wants_spare(const struct vitro_pool *pool, uint64_t now)
 {
 	return !pool->is_cancelled && pool->taken_at && now < pool->taken_at + IDLE_TIMEOUT &&
-	       pool->ready_count + pool->starting < pool->capacity && spare_is_possible(pool->spec) &&
-	       (pool->is_primed || pool->spec->fetching.policy != PULL_ALWAYS);
+	       pool->ready_count + pool->starting < pool->capacity &&
+	       spare_is_possible(pool->spec) &&
+	       (pool->is_primed || pool->spec->fetch.policy != PULL_ALWAYS);
 }
 
 static void pause_prestarting(struct vitro_pool *pool, uint64_t duration)
@@ -128,14 +132,14 @@ static void pause_prestarting(struct vitro_pool *pool, uint64_t duration)
 /* When the engine is full, only one thread retries. Each success allows one more. */
 static void make_spare(struct vitro_pool *pool)
 {
-	const struct fetching fetching = quiet_fetching(pool);
+	const struct fetch_options fetch = quiet_fetch_options(pool);
 	struct vitro_error failure;
 	struct spare spare;
 	int status;
 
 	pool->starting++;
 	pthread_mutex_unlock(&pool->lock);
-	status = spare_make(&spare, pool->spec, &fetching, pool->model, pool->program, &failure);
+	status = spare_make(&spare, pool->spec, &fetch, pool->model, pool->program, &failure);
 	pthread_mutex_lock(&pool->lock);
 	pool->starting--;
 	if (status == 0) {
@@ -221,10 +225,10 @@ static bool await_spare(struct vitro_pool *pool, struct spare *spare)
 }
 
 static int acquire_sandbox(struct vitro_pool *pool, const struct vitro_command *command,
-		  struct vitro_process **process, struct vitro_error *err)
+			   struct vitro_process **process, struct vitro_error *err)
 {
-	const struct fetching fetching =
-		pool->is_primed ? quiet_fetching(pool) : pool->spec->fetching;
+	const struct fetch_options fetch =
+		pool->is_primed ? quiet_fetch_options(pool) : pool->spec->fetch;
 	const bool fits = spare_fits(pool->spec, pool->model, command);
 	struct spare spare;
 
@@ -237,7 +241,7 @@ static int acquire_sandbox(struct vitro_pool *pool, const struct vitro_command *
 	}
 	if (pool->is_cancelled)
 		return error_set(err, VITRO_E_CANCELLED, "the job was stopped");
-	return process_make(pool->spec, &fetching, command, pool->program, process, err);
+	return process_create_sandbox(pool->spec, &fetch, command, pool->program, process, err);
 }
 
 static int mark_fault_shared(int status, struct vitro_error *err)
@@ -259,7 +263,7 @@ int pool_take(struct vitro_pool *pool, const struct vitro_command *command,
 	TRY(mark_fault_shared(status, err));
 	note_taken(pool);
 	/* Copy the files only now, so that they are current. */
-	TRY(mark_fault_shared(process_seed(taken, pool->spec, err), err));
+	TRY(mark_fault_shared(process_copy_files_in(taken, pool->spec, err), err));
 	*process = take_pointer(&taken);
 	return 0;
 }
@@ -270,7 +274,7 @@ void pool_retire(struct vitro_pool *pool, struct vitro_process *process)
 	 * Anything that may still be running must be dead on return, so only an exiting sandbox is
 	 * deferred.
 	 */
-	if (process && process->is_winding_down) {
+	if (process && process->is_exiting) {
 		pthread_mutex_lock(&pool->lock);
 		if (pool->used_count < pool->thread_count / 2) {
 			pool->used[pool->used_count++] = take_pointer(&process);
@@ -297,7 +301,7 @@ int vitro_pool_run(struct vitro_pool *pool, const struct vitro_command *command,
 
 int pool_prime(struct vitro_pool *pool, struct vitro_error *err)
 {
-	int status = spare_make(&pool->ready[0], pool->spec, &pool->spec->fetching, pool->model,
+	int status = spare_make(&pool->ready[0], pool->spec, &pool->spec->fetch, pool->model,
 				pool->program, err);
 
 	pool->is_primed = true;
@@ -316,7 +320,7 @@ json_t *pool_first_result(const struct vitro_pool *pool)
 	return pool->first_result;
 }
 
-void pool_stand_down(struct vitro_pool *pool)
+void pool_drain(struct vitro_pool *pool)
 {
 	pthread_mutex_lock(&pool->lock);
 	pause_prestarting(pool, DELAY_AFTER_DRAIN);
@@ -325,7 +329,7 @@ void pool_stand_down(struct vitro_pool *pool)
 	pthread_mutex_unlock(&pool->lock);
 }
 
-void pool_give_up(struct vitro_pool *pool)
+void pool_cancel(struct vitro_pool *pool)
 {
 	pool->is_cancelled = true;
 }
@@ -334,14 +338,14 @@ void vitro_pool_free(struct vitro_pool *pool)
 {
 	if (!pool)
 		return;
-	pool_give_up(pool);
+	pool_cancel(pool);
 	pthread_mutex_lock(&pool->lock);
 	pool->is_closing = true;
 	pthread_cond_broadcast(&pool->has_work);
 	pthread_mutex_unlock(&pool->lock);
 	for (size_t i = 0; i < pool->thread_count; i++)
 		pthread_join(pool->threads[i], NULL);
-	pool_stand_down(pool);
+	pool_drain(pool);
 	json_decref(pool->first_result);
 	vitro_command_free(pool->model);
 	close_fd(&pool->program);

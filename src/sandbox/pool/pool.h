@@ -24,6 +24,6 @@ int pool_prime(struct vitro_pool *pool, struct vitro_error *err);
  */
 json_t *pool_first_result(const struct vitro_pool *pool);
 /* Removes the prestarted sandboxes, and starts no more for a few seconds. */
-void pool_stand_down(struct vitro_pool *pool);
+void pool_drain(struct vitro_pool *pool);
 /* Stops creating sandboxes, and stops waiting for slow ones. Any thread may call it. */
-void pool_give_up(struct vitro_pool *pool);
+void pool_cancel(struct vitro_pool *pool);

@@ -9,7 +9,7 @@
 /* Changes to a root directory cannot be detected, and only one sandbox can bind a fixed port. */
 bool spare_is_possible(const struct vitro_spec *spec)
 {
-	return !spec->blueprint.rootfs && !spec_fixed_port(spec);
+	return !spec->config.rootfs && !spec_fixed_port(spec);
 }
 
 struct vitro_command *spare_model(const struct vitro_command *command)
@@ -33,28 +33,29 @@ struct vitro_command *spare_model(const struct vitro_command *command)
 }
 
 /* A bind mount follows the inode, not the name. Installing a package renames files in /etc. */
-static uint64_t digest_host_files(const struct blueprint *blueprint)
+static uint64_t digest_host_files(const struct sandbox_config *config)
 {
-	uint64_t footing = DIGEST_START;
+	uint64_t host_digest = DIGEST_START;
 	struct stat st;
 
 	if (stat("/etc", &st) == 0)
-		footing = digest_add(footing, &st.st_mtim, sizeof(st.st_mtim));
-	for (size_t i = 0; i < blueprint->share_count; i++) {
-		if (lstat(blueprint->shares[i].source, &st) < 0)
+		host_digest = digest_add(host_digest, &st.st_mtim, sizeof(st.st_mtim));
+	for (size_t i = 0; i < config->share_count; i++) {
+		if (lstat(config->shares[i].source, &st) < 0)
 			continue;
-		footing = digest_add(footing, &st.st_dev, sizeof(st.st_dev));
-		footing = digest_add(footing, &st.st_ino, sizeof(st.st_ino));
+		host_digest = digest_add(host_digest, &st.st_dev, sizeof(st.st_dev));
+		host_digest = digest_add(host_digest, &st.st_ino, sizeof(st.st_ino));
 	}
-	return footing;
+	return host_digest;
 }
 
-int spare_make(struct spare *spare, const struct vitro_spec *spec, const struct fetching *fetching,
-	       const struct vitro_command *model, int program, struct vitro_error *err)
+int spare_make(struct spare *spare, const struct vitro_spec *spec,
+	       const struct fetch_options *fetch, const struct vitro_command *model, int program,
+	       struct vitro_error *err)
 {
-	*spare =
-		(struct spare){ .made_at = clock_now(), .footing = digest_host_files(&spec->blueprint) };
-	return process_make(spec, fetching, model, program, &spare->process, err);
+	*spare = (struct spare){ .made_at = clock_now(),
+				 .host_digest = digest_host_files(&spec->config) };
+	return process_create_sandbox(spec, fetch, model, program, &spare->process, err);
 }
 
 static bool is_same_text(const char *a, const char *b)
@@ -93,7 +94,7 @@ bool spare_fits(const struct vitro_spec *spec, const struct vitro_command *model
 	 * select a mirror.
 	 */
 	for (size_t i = made->env.count; i < asked->env.count; i++)
-		if (spec->blueprint.settings.network == NETWORK_ALLOW_LIST ||
+		if (spec->config.settings.network == NETWORK_ALLOW_LIST ||
 		    is_set_in(asked->env.items[i], &model->secret_env))
 			return false;
 	return true;
@@ -104,13 +105,13 @@ bool spare_is_current(const struct spare *spare, const struct vitro_spec *spec)
 	const struct vitro_process *process = spare->process;
 	const struct engine *engine = process->instance.engine;
 
-	if (spare->footing != digest_host_files(&spec->blueprint))
+	if (spare->host_digest != digest_host_files(&spec->config))
 		return false;
 	if (engine->has_same_image &&
-	    !engine->has_same_image(engine, process->result->image, process->site.dir))
+	    !engine->has_same_image(engine, process->result->image, process->state.dir))
 		return false;
-	return door_is_open(process->instance.door) &&
-	       door_is_open(process->instance.keeper.tether.control);
+	return control_is_open(process->instance.control_fd) &&
+	       control_is_open(process->instance.keeper.keeper_conn.request_fd);
 }
 
 int spare_assign(const struct spare *spare, const struct vitro_command *command,
@@ -124,5 +125,5 @@ int spare_assign(const struct spare *spare, const struct vitro_command *command,
 		return error_no_memory(err);
 	vitro_command_free(process->command);
 	process->command = copy;
-	return process_aim(process, &copy->spawn.argv, settled, err);
+	return process_set_spawn(process, &copy->spawn.argv, settled, err);
 }

@@ -9,7 +9,7 @@
 struct spare {
 	struct vitro_process *process;
 	uint64_t made_at;
-	uint64_t footing; /* identifies the host files that it was created from */
+	uint64_t host_digest; /* identifies the host files that it was created from */
 };
 
 bool spare_is_possible(const struct vitro_spec *spec);
@@ -17,8 +17,9 @@ bool spare_is_possible(const struct vitro_spec *spec);
  * Returns a copy of the parts of `command` that affect sandbox creation, or NULL if memory ran out.
  */
 struct vitro_command *spare_model(const struct vitro_command *command);
-int spare_make(struct spare *spare, const struct vitro_spec *spec, const struct fetching *fetching,
-	       const struct vitro_command *model, int program, struct vitro_error *err);
+int spare_make(struct spare *spare, const struct vitro_spec *spec,
+	       const struct fetch_options *fetch, const struct vitro_command *model, int program,
+	       struct vitro_error *err);
 
 bool spare_fits(const struct vitro_spec *spec, const struct vitro_command *model,
 		const struct vitro_command *command);

@@ -31,8 +31,8 @@ static char *choose_directory(const struct vitro_process *process)
 	AUTO_FREE char *state_path = NULL;
 
 	if (process->instance.engine->is_isolated)
-		return format_text("/dev/shm/.vitro-%.16s", process->site.id);
-	state_path = realpath(path_of_fd(process->site.dir).text, NULL);
+		return format_text("/dev/shm/.vitro-%.16s", process->state.id);
+	state_path = realpath(path_of_fd(process->state.dir).text, NULL);
 	return state_path ? path_clean(state_path, "stage") : NULL;
 }
 
@@ -40,9 +40,9 @@ static char *choose_directory(const struct vitro_process *process)
 static void write_input(const struct file_request *transfer, const char *bytes, size_t size)
 {
 	struct pollfd waits[] = { { transfer->pipe, POLLOUT, 0 },
-				  { transfer->request.control, POLLIN, 0 } };
+				  { transfer->request.request_fd, POLLIN, 0 } };
 
-	while (size > 0 && TEMP_FAILURE_RETRY(poll(waits, 2, STREAM_PATIENCE_MS)) > 0 &&
+	while (size > 0 && TEMP_FAILURE_RETRY(poll(waits, 2, STREAM_TIMEOUT_MS)) > 0 &&
 	       !waits[1].revents) {
 		const ssize_t put = write(transfer->pipe, bytes, size);
 
@@ -53,17 +53,18 @@ static void write_input(const struct file_request *transfer, const char *bytes, 
 	}
 }
 
-static int send_stage_request(int door, const struct stage_request *request, const void *bytes,
-	       struct staged *staged, struct vitro_error *err)
+static int send_stage_request(int control_fd, const struct stage_request *request,
+			      const void *bytes, struct staged *staged, struct vitro_error *err)
 {
 	AUTO_FILE_REQUEST struct file_request transfer = FILE_REQUEST_INIT;
 	HOLD_SIGPIPE;
 
-	TRY(file_request_open(&transfer, door, FRAME_STAGE, stage_request_codec, request, err));
+	TRY(file_request_open(&transfer, control_fd, FRAME_STAGE, stage_request_codec, request,
+			      err));
 	write_input(&transfer, bytes, request->size);
 	close_fd(&transfer.pipe);
-	TRY(request_answer(&transfer.request, staged_codec, staged, clock_after_ms(STREAM_PATIENCE_MS),
-			   err));
+	TRY(request_answer(&transfer.request, staged_codec, staged,
+			   clock_after_ms(STREAM_TIMEOUT_MS), err));
 	if (staged->guard > GUARD_MOUNT ||
 	    (request->has_input && !request->path && !staged->is_in_directory))
 		return error_set(err, VITRO_E_TRANSPORT, "the sandbox sent an invalid answer");
@@ -71,7 +72,7 @@ static int send_stage_request(int door, const struct stage_request *request, con
 }
 
 static int add_input_to_request(const struct engine *engine, const struct stage_input *input,
-		     struct stage_request *request, struct vitro_error *err)
+				struct stage_request *request, struct vitro_error *err)
 {
 	if (!engine->is_isolated && !input->may_move)
 		return with_hint(
@@ -85,8 +86,8 @@ static int add_input_to_request(const struct engine *engine, const struct stage_
 	return 0;
 }
 
-int stage_set(struct stage *stage, struct vitro_process *process, const struct stage_input *input,
-	      struct vitro_error *err)
+int stage_prepare(struct stage *stage, struct vitro_process *process,
+		  const struct stage_input *input, struct vitro_error *err)
 {
 	char *symbolizers[] = { (char *)"llvm-symbolizer", (char *)"addr2line" };
 	AUTO_FREE char *directory = choose_directory(process);
@@ -102,7 +103,8 @@ int stage_set(struct stage *stage, struct vitro_process *process, const struct s
 		return error_from_errno(err, "cannot name a directory for the logs");
 	if (input)
 		TRY(add_input_to_request(process->instance.engine, input, &request, err));
-	TRY(send_stage_request(process->instance.door, &request, input ? input->bytes : "", &staged, err));
+	TRY(send_stage_request(process->instance.control_fd, &request, input ? input->bytes : "",
+			       &staged, err));
 	TRY(set_text(&stage->symbolizer, staged.tool[0] ? staged.tool : NULL, err));
 	if (!input)
 		return 0;
@@ -147,7 +149,7 @@ static int on_record(struct sink *sink, const struct record *record, struct vitr
 }
 
 static int on_data(struct sink *sink, uint64_t offset, const void *bytes, size_t size,
-		     struct vitro_error *err)
+		   struct vitro_error *err)
 {
 	struct log_collector *collector = (struct log_collector *)sink;
 	size_t kept = collector->current ? STAGE_MAX_LOG_SIZE - collector->current->bytes.size : 0;
@@ -195,7 +197,7 @@ int stage_read_logs(const struct stage *stage, const struct vitro_process *proce
 	};
 	const struct get_request get = { .path = stage->logs };
 
-	TRY(files_fetch(process->instance.door, &get, &collector.sink, err));
+	TRY(files_fetch(process->instance.control_fd, &get, &collector.sink, err));
 	qsort(collector.logs, collector.count, sizeof(collector.logs[0]), compare_logs);
 	for (size_t i = 0; i < collector.count; i++) {
 		AUTO(mask_release) struct mask mask = { .secrets = &process->secrets };

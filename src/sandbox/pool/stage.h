@@ -27,8 +27,8 @@ struct stage {
 
 void stage_release(struct stage *stage);
 /* Call this between pool_take() and process_start(). `input` may be NULL. */
-int stage_set(struct stage *stage, struct vitro_process *process, const struct stage_input *input,
-	      struct vitro_error *err);
+int stage_prepare(struct stage *stage, struct vitro_process *process,
+		  const struct stage_input *input, struct vitro_error *err);
 /*
  * Appends the masked logs in the order in which they were finished. Each is truncated to
  * STAGE_MAX_LOG_SIZE. Fails with VITRO_E_NO_SUCH_PATH if their directory is gone.

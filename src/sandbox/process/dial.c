@@ -3,8 +3,8 @@
 #include "base/descriptor.h"
 #include "proto/request.h"
 
-int door_dial(int door, uint32_t port, uint64_t deadline, int *to_server, int *from_server,
-	      struct vitro_error *err)
+int control_dial(int control_fd, uint32_t port, uint64_t deadline, int *to_server, int *from_server,
+		 struct vitro_error *err)
 {
 	AUTO_REQUEST struct request request = REQUEST_INIT;
 	AUTO_CLOSE int writer = -1;
@@ -15,8 +15,8 @@ int door_dial(int door, uint32_t port, uint64_t deadline, int *to_server, int *f
 	if (make_pipe(&remote[0], &writer) < 0 || make_pipe(&reader, &remote[1]) < 0)
 		status = error_from_errno(err, "cannot make a pipe");
 	else
-		status = request_open(&request, door, FRAME_CONNECT, number_codec, &port, remote, 2,
-				      err);
+		status = request_open(&request, control_fd, FRAME_CONNECT, number_codec, &port,
+				      remote, 2, err);
 	close_fds(remote, 2);
 	TRY(status);
 	TRY(request_answer(&request, NULL, NULL, deadline, err));

@@ -9,12 +9,12 @@ static int add_secrets(const struct vitro_sandbox *sandbox, struct strlist *secr
 
 	if (!sandbox->record.has_secrets)
 		return 0;
-	TRY(request_simple(sandbox->door, FRAME_SECRETS, strlist_codec, &values, err));
+	TRY(request_simple(sandbox->control_fd, FRAME_SECRETS, strlist_codec, &values, err));
 	return strlist_extend(secrets, &values) < 0 ? error_no_memory(err) : 0;
 }
 
 static int start_in_sandbox(const struct vitro_sandbox *sandbox, struct vitro_process *process,
-		 struct vitro_error *err)
+			    struct vitro_error *err)
 {
 	const struct sandbox_record *record = &sandbox->record;
 	struct vitro_command *command = process->command;
@@ -26,10 +26,10 @@ static int start_in_sandbox(const struct vitro_sandbox *sandbox, struct vitro_pr
 		return error_no_memory(err);
 	TRY(add_secrets(sandbox, &process->secrets, err));
 	TRY(process_describe(process, record->engine, record->image, record->limits, err));
-	TRY(process_follow_network(process, record->network, sandbox->dir, err));
+	TRY(process_track_connections(process, record->network, sandbox->dir, err));
 	process->ports = record->ports;
 	process->port_count = record->port_count;
-	return process_begin(process, sandbox->door, &command->spawn, err);
+	return process_begin(process, sandbox->control_fd, &command->spawn, err);
 }
 
 int vitro_sandbox_spawn(const struct vitro_sandbox *sandbox, const struct vitro_command *command,
@@ -38,7 +38,7 @@ int vitro_sandbox_spawn(const struct vitro_sandbox *sandbox, const struct vitro_
 	AUTO_PROCESS struct vitro_process *made = NULL;
 
 	TRY(process_new(command, &made, err));
-	TRY(sandbox_explain(sandbox, start_in_sandbox(sandbox, made, err), err));
+	TRY(sandbox_explain_error(sandbox, start_in_sandbox(sandbox, made, err), err));
 	*process = take_pointer(&made);
 	return 0;
 }
@@ -49,5 +49,5 @@ int vitro_sandbox_exec(const struct vitro_sandbox *sandbox, const struct vitro_c
 	struct vitro_process *process;
 
 	TRY(vitro_sandbox_spawn(sandbox, command, &process, err));
-	return sandbox_explain(sandbox, process_run_out(process, result, err), err);
+	return sandbox_explain_error(sandbox, process_wait_and_free(process, result, err), err);
 }

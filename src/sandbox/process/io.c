@@ -88,15 +88,16 @@ static int step_relay(struct process_io *io, enum vitro_stream stream, struct vi
 	return 0;
 }
 
-static bool is_valid_exit(const struct ending *ending)
+static bool is_valid_exit(const struct termination *termination)
 {
-	if (ending->outcome > VITRO_NOT_EXECUTABLE || ending->signal < 0 ||
-	    ending->signal >= NSIG || ending->stdout_bytes > INT64_MAX ||
-	    ending->stderr_bytes > INT64_MAX)
+	if (termination->outcome > VITRO_NOT_EXECUTABLE || termination->signal < 0 ||
+	    termination->signal >= NSIG || termination->stdout_bytes > INT64_MAX ||
+	    termination->stderr_bytes > INT64_MAX)
 		return false;
-	if (ending->outcome == VITRO_EXITED)
-		return ending->exit_code >= 0 && ending->exit_code <= 255 && ending->signal == 0;
-	return ending->outcome != VITRO_SIGNALED || ending->signal > 0;
+	if (termination->outcome == VITRO_EXITED)
+		return termination->exit_code >= 0 && termination->exit_code <= 255 &&
+		       termination->signal == 0;
+	return termination->outcome != VITRO_SIGNALED || termination->signal > 0;
 }
 
 /*
@@ -107,12 +108,12 @@ static void record_sandbox_oom(struct vitro_process *process)
 {
 	struct vitro_result *result = process->result;
 
-	result->ending =
-		(struct ending){ .outcome = VITRO_OOM, .exit_code = -1, .signal = SIGKILL };
-	memset(result->ending.usage, -1, sizeof(result->ending.usage));
-	memset(result->ending.reached, -1, sizeof(result->ending.reached));
-	result->ending.reached[VITRO_MEMORY] = 1;
-	snprintf(result->ending.message, sizeof(result->ending.message),
+	result->termination =
+		(struct termination){ .outcome = VITRO_OOM, .exit_code = -1, .signal = SIGKILL };
+	memset(result->termination.usage, -1, sizeof(result->termination.usage));
+	memset(result->termination.reached, -1, sizeof(result->termination.reached));
+	result->termination.reached[VITRO_MEMORY] = 1;
+	snprintf(result->termination.message, sizeof(result->termination.message),
 		 "killed, with its whole sandbox, for using more than the memory limit of %s",
 		 describe_size(result->limits[VITRO_MEMORY].value).text);
 	result->is_cut_short = true;
@@ -123,7 +124,7 @@ static int decode_exit(struct vitro_process *process, const struct frame *frame,
 {
 	struct vitro_error why;
 
-	if (answer_decode(frame, ending_codec, &process->result->ending, &why) == 0)
+	if (answer_decode(frame, termination_codec, &process->result->termination, &why) == 0)
 		return 0;
 	if (why.fault == FAULT_OOM && process->result->engine->is_cluster) {
 		record_sandbox_oom(process);
@@ -133,28 +134,28 @@ static int decode_exit(struct vitro_process *process, const struct frame *frame,
 	return why.code;
 }
 
-int process_hear(struct vitro_process *process, struct vitro_error *err)
+int process_read_supervisor(struct vitro_process *process, struct vitro_error *err)
 {
 	struct request *request = &process->request;
 	struct vitro_result *result = process->result;
-	ssize_t got = inbox_fill(&request->inbox, request->control);
+	ssize_t got = inbox_fill(&request->inbox, request->request_fd);
 	struct frame frame;
 	int found;
 
 	while ((found = inbox_next(&request->inbox, &frame)) > 0 && frame.type == FRAME_EVENT &&
-	       result->witness)
-		if (witness_hear(result->witness, &frame) < 0)
+	       result->event_reader)
+		if (event_reader_feed(result->event_reader, &frame) < 0)
 			return error_with_errno(err, VITRO_E_TRANSPORT,
 						"cannot read the sandbox's observation events");
 	if (found == 0 && got > 0)
 		return 0;
 	if (found <= 0) {
-		TRY(check_not_stopped(process->door, err));
+		TRY(check_not_stopped(process->control_fd, err));
 		return error_set(err, VITRO_E_TRANSPORT,
 				 "the sandbox ended without reporting the program's exit status");
 	}
 	TRY(decode_exit(process, &frame, err));
-	if (!is_valid_exit(&result->ending))
+	if (!is_valid_exit(&result->termination))
 		return error_set(err, VITRO_E_TRANSPORT, "the sandbox sent an invalid answer");
 	process->has_ended = true;
 	return 0;
@@ -174,14 +175,15 @@ static int read_supervisor(struct process_io *io, struct vitro_error *err)
 	const size_t before =
 		io->process->request.inbox.bytes.size - io->process->request.inbox.used;
 
-	TRY(process_hear(io->process, err));
+	TRY(process_read_supervisor(io->process, err));
 	/*
 	 * Far less than this can have been in flight at the deadline, so the stream is not going to
 	 * end.
 	 */
 	if (clock_now() > io->process->deadline &&
 	    (io->late_bytes += io->process->request.inbox.bytes.size - before) > MAX_LATE_BYTES)
-		return error_set(err, VITRO_E_TRANSPORT, "the sandbox is still sending events after the deadline");
+		return error_set(err, VITRO_E_TRANSPORT,
+				 "the sandbox is still sending events after the deadline");
 	close_stdin_if_ended(io);
 	return 0;
 }
@@ -203,13 +205,13 @@ static bool is_finished(const struct process_io *io)
 /* Output is lost from here on, so the outcome must not read as a success. */
 static void give_up_on_reader(struct process_io *io)
 {
-	struct ending *ending = &io->process->result->ending;
+	struct termination *termination = &io->process->result->termination;
 
 	for (int i = VITRO_STDOUT; i <= VITRO_STDERR; i++)
 		if (io->relays[i].state == RELAY_FLOWING)
 			io->relays[i].state = RELAY_SINK_GONE;
-	ending->outcome = VITRO_CANCELLED;
-	snprintf(ending->message, sizeof(ending->message),
+	termination->outcome = VITRO_CANCELLED;
+	snprintf(termination->message, sizeof(termination->message),
 		 "cancelled before all output was delivered");
 }
 
@@ -218,11 +220,12 @@ static int poll_once(struct process_io *io, struct vitro_error *err)
 	struct vitro_process *process = io->process;
 	const struct vitro_cancel *cancel = process->command->cancel;
 	int cancel_fd = cancel && io->give_up_at == NEVER ? cancel->fd : -1;
-	int control = io->has_ended ? -1 : process->request.control;
+	int control = io->has_ended ? -1 : process->request.request_fd;
 	uint64_t deadline = process->deadline;
 
 	if (io->has_ended)
-		deadline = is_blocked_on_reader(io) ? io->give_up_at : clock_after_ms(OUTPUT_TIMEOUT_MS);
+		deadline = is_blocked_on_reader(io) ? io->give_up_at
+						    : clock_after_ms(OUTPUT_TIMEOUT_MS);
 	loop_begin(&io->loop);
 	loop_wake_at(&io->loop, deadline);
 	loop_watch(&io->loop, control, POLLIN);
@@ -272,10 +275,10 @@ static int finish_output(struct process_io *io, enum vitro_stream stream, uint64
 	return 0;
 }
 
-int process_attend(struct vitro_process *process, struct vitro_error *err)
+int process_relay_until_exit(struct vitro_process *process, struct vitro_error *err)
 {
 	AUTO(process_io_release) struct process_io io = { .process = process, .give_up_at = NEVER };
-	struct ending *ending = &process->result->ending;
+	struct termination *termination = &process->result->termination;
 	HOLD_SIGPIPE;
 
 	if (start_relays(&io) < 0)
@@ -284,10 +287,12 @@ int process_attend(struct vitro_process *process, struct vitro_error *err)
 	while (!is_finished(&io))
 		TRY(poll_once(&io, err));
 	if (process->secrets.count > 0)
-		mask_in_place(&process->secrets, ending->message, sizeof(ending->message));
-	TRY(finish_output(&io, VITRO_STDOUT, ending->stdout_bytes, err));
-	TRY(finish_output(&io, VITRO_STDERR, ending->stderr_bytes, err));
-	if (witness_conclude(process->result->witness, ending, process->result->outputs) < 0)
+		mask_in_place(&process->secrets, termination->message,
+			      sizeof(termination->message));
+	TRY(finish_output(&io, VITRO_STDOUT, termination->stdout_bytes, err));
+	TRY(finish_output(&io, VITRO_STDERR, termination->stderr_bytes, err));
+	if (event_reader_finish(process->result->event_reader, termination,
+				process->result->outputs) < 0)
 		return error_no_memory(err);
 	return 0;
 }

@@ -23,17 +23,17 @@ int process_new(const struct vitro_command *command, struct vitro_process **crea
 		return error_no_memory(err);
 	*process = (struct vitro_process){
 		.request = REQUEST_INIT,
-		.door = -1,
+		.control_fd = -1,
 		.pipes = { -1, -1, -1 },
 		.command = vitro_command_copy(command),
 		.result = calloc(1, sizeof(*process->result)),
 		.instance = INSTANCE_INIT,
-		.site = SCRATCH_INIT,
+		.state = SCRATCH_INIT,
 	};
 	if (process->result)
 		process->result->connections.file = -1;
 	if (!process->command || !process->result ||
-	    add_values(&process->secrets, &command->secret_env) < 0)
+	    collect_env_values(&process->secrets, &command->secret_env) < 0)
 		return error_no_memory(err);
 	*created = take_pointer(&process);
 	return 0;
@@ -48,12 +48,12 @@ int process_describe(struct vitro_process *process, const struct engine *engine,
 	return set_text(&process->result->image, image, err);
 }
 
-int process_follow_network(struct vitro_process *process, uint32_t network, int dir,
-			   struct vitro_error *err)
+int process_track_connections(struct vitro_process *process, uint32_t network, int dir,
+			      struct vitro_error *err)
 {
 	process->result->network = network;
 	process->result->is_network_open =
-		process->result->engine->is_cluster && faccessat(dir, FENCE_FILE, F_OK, 0) < 0;
+		process->result->engine->is_cluster && faccessat(dir, ISOLATED_FILE, F_OK, 0) < 0;
 	return network == NETWORK_ALLOW_LIST
 		       ? connections_begin(&process->result->connections, dir, err)
 		       : 0;
@@ -62,18 +62,18 @@ int process_follow_network(struct vitro_process *process, uint32_t network, int 
 /* The command never starts, but its process must behave like any other. */
 static int answer_cancelled(struct vitro_process *process, struct vitro_error *err)
 {
-	const struct ending ending = { .outcome = VITRO_CANCELLED,
-				       .exit_code = -1,
-				       .message = "cancelled" };
+	const struct termination termination = { .outcome = VITRO_CANCELLED,
+						 .exit_code = -1,
+						 .message = "cancelled" };
 	AUTO_CLOSE int remote = -1;
 
-	if (make_socket_pair(SOCK_STREAM, &process->request.control, &remote) < 0)
+	if (make_socket_pair(SOCK_STREAM, &process->request.request_fd, &remote) < 0)
 		return error_from_errno(err, "cannot make a socket");
-	answer_send(remote, 0, ending_codec, &ending, NULL);
+	answer_send(remote, 0, termination_codec, &termination, NULL);
 	return 0;
 }
 
-int process_begin(struct vitro_process *process, int door, const struct spawn *spawn,
+int process_begin(struct vitro_process *process, int control_fd, const struct spawn *spawn,
 		  struct vitro_error *err)
 {
 	const struct vitro_cancel *cancel = process->command->cancel;
@@ -84,9 +84,9 @@ int process_begin(struct vitro_process *process, int door, const struct spawn *s
 
 	sent.secrets = process->secrets;
 	if (spawn->observe &&
-	    !(process->result->witness = witness_new(spawn->observe, &process->secrets)))
+	    !(process->result->event_reader = event_reader_new(spawn->observe, &process->secrets)))
 		return error_no_memory(err);
-	process->door = door;
+	process->control_fd = control_fd;
 	process->deadline =
 		spawn->timeout_ms ? clock_after_ms(spawn->timeout_ms + ANSWER_TIMEOUT_MS) : NEVER;
 	for (size_t i = 0; i < spawn->argv.count; i++)
@@ -99,8 +99,8 @@ int process_begin(struct vitro_process *process, int door, const struct spawn *s
 	else if (cancel_has_fired(cancel))
 		status = answer_cancelled(process, err);
 	else
-		status = request_open(&process->request, door, FRAME_SPAWN, spawn_codec, &sent, remote,
-				      cancel ? 4 : 3, err);
+		status = request_open(&process->request, control_fd, FRAME_SPAWN, spawn_codec,
+				      &sent, remote, cancel ? 4 : 3, err);
 	close_fds(remote, 3);
 	return status;
 }
@@ -115,7 +115,7 @@ int vitro_process_take_stream(struct vitro_process *process, enum vitro_stream s
 
 int vitro_process_end_fd(const struct vitro_process *process)
 {
-	return process->request.control;
+	return process->request.request_fd;
 }
 
 uint16_t vitro_process_host_port(const struct vitro_process *process, uint16_t sandbox_port)
@@ -126,10 +126,11 @@ uint16_t vitro_process_host_port(const struct vitro_process *process, uint16_t s
 	return 0;
 }
 
-static int send_to_supervisor(const struct vitro_process *process, enum frame_type type, uint32_t number)
+static int send_to_supervisor(const struct vitro_process *process, enum frame_type type,
+			      uint32_t number)
 {
 	int saved = errno;
-	int status = frame_send_number(process->request.control, type, number);
+	int status = frame_send_number(process->request.request_fd, type, number);
 
 	if (status < 0)
 		status = errno == EAGAIN ? VITRO_E_TRANSPORT : VITRO_E_NOT_RUNNING;
@@ -139,8 +140,9 @@ static int send_to_supervisor(const struct vitro_process *process, enum frame_ty
 
 int vitro_process_signal(const struct vitro_process *process, int number)
 {
-	return number > 0 && number < NSIG ? send_to_supervisor(process, FRAME_SIGNAL, (uint32_t)number)
-					   : VITRO_E_USAGE;
+	return number > 0 && number < NSIG
+		       ? send_to_supervisor(process, FRAME_SIGNAL, (uint32_t)number)
+		       : VITRO_E_USAGE;
 }
 
 int vitro_process_resize(const struct vitro_process *process, uint16_t rows, uint16_t columns)
@@ -157,7 +159,8 @@ static int copy_one_out(const struct vitro_process *process, const struct copy *
 				       ? format_text("%s/%s", workdir, copy->from)
 				       : format_text("%s", copy->from);
 
-	return path ? files_copy_out(process->door, path, copy->to, err) : error_no_memory(err);
+	return path ? files_copy_out(process->control_fd, path, copy->to, err)
+		    : error_no_memory(err);
 }
 
 static int copy_out(struct vitro_process *process, struct vitro_error *err)
@@ -185,9 +188,9 @@ static void end_sandbox(struct vitro_process *process)
 
 	/* The list of ports is kept, for vitro_process_host_port(). */
 	helper_finish(&process->instance.keeper);
-	is_left = process->site.dir >= 0 &&
-		  faccessat(process->site.parent, process->site.id, F_OK, 0) == 0;
-	scratch_release(&process->site);
+	is_left = process->state.dir >= 0 &&
+		  faccessat(process->state.parent, process->state.id, F_OK, 0) == 0;
+	scratch_release(&process->state);
 	/* The keeper removes the directory, unless it failed or was killed. */
 	if (is_left)
 		scratch_sweep(NULL);
@@ -199,11 +202,11 @@ static void end_sandbox(struct vitro_process *process)
  */
 static void release_sandbox(struct vitro_process *process, bool succeeded)
 {
-	int tether = process->instance.keeper.tether.control;
+	int keeper_conn = process->instance.keeper.keeper_conn.request_fd;
 
-	process->is_winding_down = succeeded && !process->borrows_from_host && tether >= 0 &&
-				   shutdown(tether, SHUT_WR) == 0;
-	if (!process->is_winding_down)
+	process->is_exiting = succeeded && !process->holds_host_resources && keeper_conn >= 0 &&
+			      shutdown(keeper_conn, SHUT_WR) == 0;
+	if (!process->is_exiting)
 		end_sandbox(process);
 }
 
@@ -215,12 +218,12 @@ int vitro_process_wait(struct vitro_process *process, struct vitro_result **resu
 
 	if (!made)
 		return error_set(err, VITRO_E_USAGE, "the process was already waited for");
-	status = process_attend(process, err);
+	status = process_relay_until_exit(process, err);
 	if (status == 0)
 		status = connections_end(&made->connections, &process->secrets, err);
-	if (status == 0 && made->ending.exit_code > 0 && !made->ending.message[0])
-		connections_explain(&made->connections, made->ending.message,
-				    sizeof(made->ending.message));
+	if (status == 0 && made->termination.exit_code > 0 && !made->termination.message[0])
+		connections_explain(&made->connections, made->termination.message,
+				    sizeof(made->termination.message));
 	if (status == 0)
 		status = copy_out(process, err);
 	if (status == 0 && process->epilogue)
@@ -231,7 +234,7 @@ int vitro_process_wait(struct vitro_process *process, struct vitro_result **resu
 	 * Do not close it, since a signal handler may be using it. To the supervisor, a shutdown
 	 * looks the same.
 	 */
-	shutdown(process->request.control, SHUT_RDWR);
+	shutdown(process->request.request_fd, SHUT_RDWR);
 	close_fds(process->pipes, ARRAY_SIZE(process->pipes));
 	/* A stream that the caller took may still have output in flight through the supervisor. */
 	if (status < 0 || !(process->is_taken[VITRO_STDOUT] || process->is_taken[VITRO_STDERR]))
@@ -250,8 +253,8 @@ static void await_answer(struct vitro_process *process)
 	const uint64_t deadline = clock_after_ms(ANSWER_TIMEOUT_MS);
 
 	while (!process->has_ended && clock_now() < deadline &&
-	       wait_for_fd(process->request.control, POLLIN, deadline) == 0 &&
-	       process_hear(process, NULL) == 0)
+	       wait_for_fd(process->request.request_fd, POLLIN, deadline) == 0 &&
+	       process_read_supervisor(process, NULL) == 0)
 		continue;
 }
 
@@ -259,8 +262,8 @@ void vitro_process_free(struct vitro_process *process)
 {
 	if (!process)
 		return;
-	if (process->result && process->request.control >= 0 && process->site.dir < 0 &&
-	    shutdown(process->request.control, SHUT_WR) == 0)
+	if (process->result && process->request.request_fd >= 0 && process->state.dir < 0 &&
+	    shutdown(process->request.request_fd, SHUT_WR) == 0)
 		await_answer(process);
 	request_close(&process->request);
 	close_fds(process->pipes, ARRAY_SIZE(process->pipes));
@@ -275,12 +278,12 @@ void vitro_process_free(struct vitro_process *process)
 
 void vitro_process_free_nowait(struct vitro_process *process)
 {
-	if (process && process->is_winding_down) {
+	if (process && process->is_exiting) {
 		/* Unpin the image now, so that an immediate `image rm` can delete the layers. */
-		unlinkat(process->site.dir, IMAGE_PIN_FILE, 0);
-		request_close(&process->instance.keeper.tether);
+		unlinkat(process->state.dir, IMAGE_PIN_FILE, 0);
+		request_close(&process->instance.keeper.keeper_conn);
 		close_fd(&process->instance.keeper.pidfd);
-		scratch_release(&process->site);
+		scratch_release(&process->state);
 	}
 	vitro_process_free(process);
 }
@@ -290,8 +293,8 @@ void process_free_pointer(struct vitro_process **process)
 	vitro_process_free(*process);
 }
 
-int process_run_out(struct vitro_process *process, struct vitro_result **result,
-		    struct vitro_error *err)
+int process_wait_and_free(struct vitro_process *process, struct vitro_result **result,
+			  struct vitro_error *err)
 {
 	int status = vitro_process_wait(process, result, err);
 

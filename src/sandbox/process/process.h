@@ -6,8 +6,8 @@
 
 struct vitro_process {
 	struct request request;
-	int door;     /* borrowed */
-	int pipes[3]; /* our ends; -1 once taken or closed */
+	int control_fd; /* borrowed */
+	int pipes[3];	/* our ends; -1 once taken or closed */
 	bool is_taken[3];
 	bool has_ended;	   /* the supervisor has reported the exit */
 	uint64_t deadline; /* our own deadline, later than the supervisor's */
@@ -20,9 +20,9 @@ struct vitro_process {
 
 	/* A one-shot sandbox belongs to its process. */
 	struct instance instance;
-	struct scratch site;
-	bool borrows_from_host; /* it holds host ports or writable mounts */
-	bool is_winding_down;
+	struct scratch state;
+	bool holds_host_resources; /* it holds host ports or writable mounts */
+	bool is_exiting;
 	struct spawn spawn; /* what process_start() sends */
 	/*
 	 * An optional callback that runs after the command has ended, while its files still exist.
@@ -37,35 +37,35 @@ int process_new(const struct vitro_command *command, struct vitro_process **crea
 int process_describe(struct vitro_process *process, const struct engine *engine, const char *image,
 		     const struct limit limits[LIMIT_COUNT], struct vitro_error *err);
 /* `dir` is the sandbox's state directory. */
-int process_follow_network(struct vitro_process *process, uint32_t network, int dir,
-			   struct vitro_error *err);
+int process_track_connections(struct vitro_process *process, uint32_t network, int dir,
+			      struct vitro_error *err);
 /* The process's `secrets` must be complete. */
-int process_begin(struct vitro_process *process, int door, const struct spawn *spawn,
+int process_begin(struct vitro_process *process, int control_fd, const struct spawn *spawn,
 		  struct vitro_error *err);
 /* Reads what the supervisor has sent. Call it when the request socket is readable. */
-int process_hear(struct vitro_process *process, struct vitro_error *err);
+int process_read_supervisor(struct vitro_process *process, struct vitro_error *err);
 /* Relays the streams until the command has ended, and fills in the result. */
-int process_attend(struct vitro_process *process, struct vitro_error *err);
+int process_relay_until_exit(struct vitro_process *process, struct vitro_error *err);
 /* Waits for the process, and frees it whether or not that succeeds. */
-int process_run_out(struct vitro_process *process, struct vitro_result **result,
-		    struct vitro_error *err);
+int process_wait_and_free(struct vitro_process *process, struct vitro_result **result,
+			  struct vitro_error *err);
 
 /*
  * The three steps of vitro_spawn(): create a sandbox, copy the spec's files in, and start the
  * command. `program` is a borrowed descriptor of vitro-init, or -1.
  */
-int process_make(const struct vitro_spec *spec, const struct fetching *fetching,
-		 const struct vitro_command *command, int program, struct vitro_process **process,
-		 struct vitro_error *err);
-int process_seed(struct vitro_process *process, const struct vitro_spec *spec,
-		 struct vitro_error *err);
+int process_create_sandbox(const struct vitro_spec *spec, const struct fetch_options *fetch,
+			   const struct vitro_command *command, int program,
+			   struct vitro_process **process, struct vitro_error *err);
+int process_copy_files_in(struct vitro_process *process, const struct vitro_spec *spec,
+			  struct vitro_error *err);
 int process_start(struct vitro_process *process, struct vitro_error *err);
 /*
  * Sets `spawn` from the command. It omits what the sandbox's settings already contain: the working
  * directory, the user, and the first `settled` variables.
  */
-int process_aim(struct vitro_process *process, const struct strlist *argv, size_t settled,
-		struct vitro_error *err);
+int process_set_spawn(struct vitro_process *process, const struct strlist *argv, size_t settled,
+		      struct vitro_error *err);
 
 void process_free_pointer(struct vitro_process **process);
 #define AUTO_PROCESS AUTO(process_free_pointer)

@@ -14,7 +14,7 @@ void vitro_result_free(struct vitro_result *result)
 	strlist_release(&result->argv);
 	for (size_t i = 0; i < ARRAY_SIZE(result->outputs); i++)
 		buffer_release(&result->outputs[i].bytes);
-	witness_free(result->witness);
+	event_reader_free(result->event_reader);
 	free(result->copy_error);
 	free(result);
 }
@@ -35,26 +35,26 @@ const char *outcome_name(uint32_t outcome)
 
 enum vitro_outcome vitro_result_outcome(const struct vitro_result *result)
 {
-	return (enum vitro_outcome)result->ending.outcome;
+	return (enum vitro_outcome)result->termination.outcome;
 }
 
 int vitro_result_exit_code(const struct vitro_result *result)
 {
-	return result->ending.outcome == VITRO_EXITED ? result->ending.exit_code : -1;
+	return result->termination.outcome == VITRO_EXITED ? result->termination.exit_code : -1;
 }
 
 int vitro_result_signal(const struct vitro_result *result)
 {
-	return result->ending.signal;
+	return result->termination.signal;
 }
 
 int vitro_result_status(const struct vitro_result *result)
 {
 	switch (vitro_result_outcome(result)) {
 	case VITRO_EXITED:
-		return result->ending.exit_code;
+		return result->termination.exit_code;
 	case VITRO_SIGNALED:
-		return 128 + result->ending.signal;
+		return 128 + result->termination.signal;
 	case VITRO_TIMEOUT:
 		return 124;
 	case VITRO_NOT_EXECUTABLE:
@@ -68,7 +68,7 @@ int vitro_result_status(const struct vitro_result *result)
 
 const char *vitro_result_message(const struct vitro_result *result)
 {
-	return result->ending.message;
+	return result->termination.message;
 }
 
 static const struct output *output_of(const struct vitro_result *result, enum vitro_stream stream)
@@ -97,11 +97,12 @@ bool vitro_result_output_truncated(const struct vitro_result *result, enum vitro
 int64_t vitro_result_usage(const struct vitro_result *result, enum vitro_usage figure)
 {
 	if (figure == VITRO_OTHER_OOM_KILLS)
-		return result->ending.knows_other_oom_kills && result->ending.other_oom_kills >= 0
-			       ? result->ending.other_oom_kills
+		return result->termination.knows_other_oom_kills &&
+				       result->termination.other_oom_kills >= 0
+			       ? result->termination.other_oom_kills
 			       : -1;
-	return (unsigned)figure < USAGE_COUNT && result->ending.usage[figure] >= 0
-		       ? result->ending.usage[figure]
+	return (unsigned)figure < USAGE_COUNT && result->termination.usage[figure] >= 0
+		       ? result->termination.usage[figure]
 		       : -1;
 }
 
@@ -121,9 +122,9 @@ const char *vitro_result_limit_enforced_by(const struct vitro_result *result,
 
 int vitro_result_limit_reached(const struct vitro_result *result, enum vitro_limit limit)
 {
-	if ((unsigned)limit >= LIMIT_COUNT || result->ending.reached[limit] < 0)
+	if ((unsigned)limit >= LIMIT_COUNT || result->termination.reached[limit] < 0)
 		return -1;
-	return result->ending.reached[limit] > 0;
+	return result->termination.reached[limit] > 0;
 }
 
 const struct vitro_error *vitro_result_copy_error(const struct vitro_result *result)
@@ -195,30 +196,30 @@ static json_t *network_to_json(const struct vitro_result *result)
 				 "enforced_by", enforcer, "open",
 				 result->is_network_open ? json_true() : NULL);
 	return json_pack("{ss ss sb}", "mode", network_name(result->network), "enforced_by",
-			 enforcer, "reaches_private", !engine->fences_outbound);
+			 enforcer, "reaches_private", !engine->filters_outbound);
 }
 
 json_t *result_to_json(const struct vitro_result *result)
 {
 	const uint64_t omitted = result->connections.omitted;
-	const struct ending *ending = &result->ending;
+	const struct termination *termination = &result->termination;
 	AUTO_JSON json_t *report = json_pack(
 		"{ss ss so sb so ss so so so}", "schema", "vitro.result/1", "engine",
 		result->engine->name, "image", json_text(result->image), "isolated",
 		result->engine->is_isolated, "argv", json_masked_list(&result->argv, NULL),
-		"outcome", outcome_name(ending->outcome), "exit_code",
-		json_figure(vitro_result_exit_code(result)), "signal",
-		json_figure(ending->signal ? ending->signal : -1), "message",
-		json_text(ending->message));
+		"outcome", outcome_name(termination->outcome), "exit_code",
+		json_integer_or_null(vitro_result_exit_code(result)), "signal",
+		json_integer_or_null(termination->signal ? termination->signal : -1), "message",
+		json_text(termination->message));
 	AUTO_JSON json_t *rest = json_pack(
 		"{s{so so so so so} so so so}", "usage", "wall_ms",
-		json_milliseconds(ending->usage[VITRO_WALL_NS]), "cpu_ms",
-		json_milliseconds(ending->usage[VITRO_CPU_NS]), "peak_memory_bytes",
-		json_figure(ending->usage[VITRO_PEAK_MEMORY_BYTES]), "oom_kills",
-		json_figure(ending->usage[VITRO_OOM_KILLS]), "other_oom_kills",
-		json_figure(vitro_result_usage(result, VITRO_OTHER_OOM_KILLS)), "limits",
-		limits_to_json(result->limits, ending->reached), "network", network_to_json(result),
-		"connections", connections_to_json(&result->connections));
+		json_milliseconds(termination->usage[VITRO_WALL_NS]), "cpu_ms",
+		json_milliseconds(termination->usage[VITRO_CPU_NS]), "peak_memory_bytes",
+		json_integer_or_null(termination->usage[VITRO_PEAK_MEMORY_BYTES]), "oom_kills",
+		json_integer_or_null(termination->usage[VITRO_OOM_KILLS]), "other_oom_kills",
+		json_integer_or_null(vitro_result_usage(result, VITRO_OTHER_OOM_KILLS)), "limits",
+		limits_to_json(result->limits, termination->reached), "network",
+		network_to_json(result), "connections", connections_to_json(&result->connections));
 
 	if (omitted)
 		rest = json_with(rest, "connections_omitted", json_integer((json_int_t)omitted));

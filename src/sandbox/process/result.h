@@ -13,10 +13,10 @@ struct vitro_result {
 	uint32_t network;
 	bool is_network_open; /* the pod's network isolation was not confirmed */
 	struct connections connections;
-	struct ending ending;
+	struct termination termination;
 	bool is_cut_short; /* the supervisor died with the program, so its last reports were lost */
-	struct witness *witness;  /* NULL unless the command is observed */
-	struct output outputs[3]; /* indexed by stream; the entry for stdin stays empty */
+	struct event_reader *event_reader; /* NULL unless the command is observed */
+	struct output outputs[3];	   /* indexed by stream; the entry for stdin stays empty */
 	struct vitro_error *copy_error;
 };
 

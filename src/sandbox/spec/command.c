@@ -115,7 +115,7 @@ int vitro_command_set_secret(struct vitro_command *command, const char *name, co
 	return 0;
 }
 
-int add_values(struct strlist *values, const struct strlist *env)
+int collect_env_values(struct strlist *values, const struct strlist *env)
 {
 	for (size_t i = 0; i < env->count; i++) {
 		const char *value = strchrnul(env->items[i], '=');

@@ -22,7 +22,7 @@ struct vitro_command {
 
 bool cancel_has_fired(const struct vitro_cancel *cancel);
 /* Appends the non-empty values from a list of NAME=VALUE entries. */
-int add_values(struct strlist *values, const struct strlist *env);
+int collect_env_values(struct strlist *values, const struct strlist *env);
 
 static inline void command_free_pointer(struct vitro_command **command)
 {

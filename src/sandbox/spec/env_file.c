@@ -17,7 +17,7 @@ struct parser {
 };
 
 static int syntax_error(const struct parser *parser, const char *at, const char *problem,
-		    struct vitro_error *err)
+			struct vitro_error *err)
 {
 	size_t line = 1;
 
@@ -79,8 +79,8 @@ static int read_entry(struct parser *parser, struct strlist *env, struct vitro_e
 	length = strspn(name, ALPHANUMERIC "_.-");
 	parser->at = name + length + strspn(name + length, BLANKS);
 	if (length == 0 || (*parser->at && !strchr("=#\n", *parser->at)))
-		return syntax_error(parser, name, "it does not start with a variable's name and '='",
-				err);
+		return syntax_error(parser, name,
+				    "it does not start with a variable's name and '='", err);
 	if (buffer_append(&entry, name, length) < 0)
 		return error_no_memory(err);
 	/* A name by itself takes the caller's value, as with -e. */
@@ -113,11 +113,12 @@ int env_file_read(const char *path, struct strlist *env, struct vitro_error *err
 					: error_from_path(err, "cannot read the env file %s", path),
 			err, "name a file of NAME=VALUE lines");
 	}
-	if (saved_text_normalise(&text) < 0)
+	if (text_file_normalise(&text) < 0)
 		return error_with_errno(err, VITRO_E_BAD_INPUT, "cannot decode %s as UTF-16", path);
 	parser.text = parser.at = text.data;
 	if (strlen(text.data) != text.size)
-		return syntax_error(&parser, text.data + strlen(text.data), "it has a NUL byte", err);
+		return syntax_error(&parser, text.data + strlen(text.data), "it has a NUL byte",
+				    err);
 	while (*(parser.at += strspn(parser.at, BLANKS "\n"))) {
 		if (*parser.at != '#')
 			TRY(read_entry(&parser, env, err));

@@ -23,7 +23,8 @@ static const char pip_query[] =
 static const struct manager {
 	const char *rule;
 	const char *argv[5];
-	const char *before_url; /* the text before each URL in its output; "" if URLs start the line */
+	const char
+		*before_url; /* the text before each URL in its output; "" if URLs start the line */
 } managers[] = {
 	{ "@npm", { "npm", "config", "list", "--long" }, "registry = \"" },
 	{ "@pip", { "python3", "-c", pip_query }, "" },
@@ -65,73 +66,74 @@ static int parse_hosts(const struct manager *manager, const char *answer, struct
 	return found;
 }
 
-static int query_manager(const struct manager *manager, struct recipe *recipe,
-	       const struct fetching *fetching, struct vitro_result **result,
-	       struct vitro_error *err)
+static int query_manager(const struct manager *manager, struct start_settings *startup,
+			 const struct fetch_options *fetch, struct vitro_result **result,
+			 struct vitro_error *err)
 {
-	const struct blueprint *real = &recipe->blueprint;
+	const struct sandbox_config *real = &startup->config;
 	AUTO_STRLIST struct strlist argv = { 0 };
 	AUTO_STRLIST struct strlist env = { 0 };
 	struct vitro_command command = { .streams = { -1, -1, -1 }, .max_output = 4U << 20 };
 	struct vitro_spec spec = spec_defaults();
 	/* The secrets are not masked, since an index URL may be one. The output is never shown. */
 	int status = strlist_extend(&env, &real->settings.env) |
-		     strlist_extend(&env, &recipe->secret_env);
+		     strlist_extend(&env, &startup->secret_env);
 
 	for (const char *const *word = manager->argv; *word; word++)
 		status |= strlist_add(&argv, *word);
 	if (status < 0)
 		return error_no_memory(err);
-	spec.fetching = *fetching;
-	spec.blueprint.engine = real->engine;
-	spec.blueprint.image = real->image;
-	spec.blueprint.rootfs = real->rootfs;
-	spec.blueprint.runtime = real->runtime;
-	spec.blueprint.cluster = real->cluster;
-	spec.blueprint.settings.user = real->settings.user;
+	spec.fetch = *fetch;
+	spec.config.engine = real->engine;
+	spec.config.image = real->image;
+	spec.config.rootfs = real->rootfs;
+	spec.config.runtime = real->runtime;
+	spec.config.cluster = real->cluster;
+	spec.config.settings.user = real->settings.user;
 	command.spawn = (struct spawn){ .argv = argv, .env = env, .timeout_ms = QUERY_TIMEOUT_MS };
 	return vitro_run(&spec, &command, result, err);
 }
 
-static int find_mirrors_of(const struct manager *manager, struct recipe *recipe,
-			   const struct fetching *fetching, struct vitro_error *err)
+static int find_mirrors_of(const struct manager *manager, struct start_settings *startup,
+			   const struct fetch_options *fetch, struct vitro_error *err)
 {
 	AUTO_RESULT struct vitro_result *result = NULL;
 	const char *problem = "names no http or https host";
 	int found = 0;
 
-	TRY(query_manager(manager, recipe, fetching, &result, err));
+	TRY(query_manager(manager, startup, fetch, &result, err));
 	if (vitro_result_outcome(result) == VITRO_NOT_FOUND)
 		problem = "is not there";
 	else if (vitro_result_status(result) != 0)
 		problem = "fails when it is asked for its configuration";
 	else
 		found = parse_hosts(manager, vitro_result_output(result, VITRO_STDOUT, NULL),
-				    &recipe->blueprint.allowed.mirrors);
+				    &startup->config.allowed.mirrors);
 	if (found != 0)
 		return found < 0 ? error_no_memory(err) : 0;
 	return with_hint(error_set(err, VITRO_E_BAD_INPUT,
 				   "cannot find the hosts of %s: in the image %s, %s %s",
-				   manager->rule, recipe_image_name(recipe), manager->rule + 1,
-				   problem),
+				   manager->rule, start_settings_image_name(startup),
+				   manager->rule + 1, problem),
 			 err, "use an image that has it, or give --allow-host the hosts by name");
 }
 
-static int find_cached(struct recipe *recipe, const struct vitro_spec *spec, struct vitro_error *err)
+static int find_cached(struct start_settings *startup, const struct vitro_spec *spec,
+		       struct vitro_error *err)
 {
-	struct strlist *mirrors = &recipe->blueprint.allowed.mirrors;
+	struct strlist *mirrors = &startup->config.allowed.mirrors;
 	struct known_mirrors *known = spec->known_mirrors;
 	AUTO_BUFFER struct buffer question = { 0 };
 
-	if (wire_encode(blueprint_codec, &recipe->blueprint, &question) < 0 ||
-	    wire_encode(strlist_codec, &recipe->secret_env, &question) < 0)
+	if (wire_encode(sandbox_config_codec, &startup->config, &question) < 0 ||
+	    wire_encode(strlist_codec, &startup->secret_env, &question) < 0)
 		return error_no_memory(err);
 	if (question.size == known->question.size &&
 	    memcmp(question.data, known->question.data, question.size) == 0)
 		return strlist_extend(mirrors, &known->hosts) < 0 ? error_no_memory(err) : 0;
 	for (size_t i = 0; i < ARRAY_SIZE(managers); i++)
-		if (strlist_has(&recipe->blueprint.allowed.rules, managers[i].rule))
-			TRY(find_mirrors_of(&managers[i], recipe, &spec->fetching, err));
+		if (strlist_has(&startup->config.allowed.rules, managers[i].rule))
+			TRY(find_mirrors_of(&managers[i], startup, &spec->fetch, err));
 	buffer_release(&known->question);
 	strlist_release(&known->hosts);
 	if (strlist_extend(&known->hosts, mirrors) < 0 ||
@@ -140,7 +142,7 @@ static int find_cached(struct recipe *recipe, const struct vitro_spec *spec, str
 	return 0;
 }
 
-int network_find_mirrors(struct recipe *recipe, const struct vitro_spec *spec,
+int network_find_mirrors(struct start_settings *startup, const struct vitro_spec *spec,
 			 struct vitro_error *err)
 {
 	int status;
@@ -148,7 +150,7 @@ int network_find_mirrors(struct recipe *recipe, const struct vitro_spec *spec,
 	if (!spec->known_mirrors)
 		return 0;
 	pthread_mutex_lock(&spec->known_mirrors->lock);
-	status = find_cached(recipe, spec, err);
+	status = find_cached(startup, spec, err);
 	pthread_mutex_unlock(&spec->known_mirrors->lock);
 	return status;
 }

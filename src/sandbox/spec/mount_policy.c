@@ -19,7 +19,7 @@
 
 static const char *const kernel_directories[] = { "/proc", "/sys", "/dev" };
 
-int policy_check_target(const char *target, struct vitro_error *err)
+int mount_policy_check_target(const char *target, struct vitro_error *err)
 {
 	bool is_refused = strcmp(target, "/") == 0;
 
@@ -111,7 +111,8 @@ static int protect_from_bind_mounts(struct candidate *candidate, char *path, con
 			struct stat st;
 			int is_there;
 
-			TRY(is_there = stat_if_accessible(candidate, candidate->mounts.items[i], &st));
+			TRY(is_there =
+				    stat_if_accessible(candidate, candidate->mounts.items[i], &st));
 			apply_rule(candidate,
 				   is_there && st.st_dev == protected_st.st_dev &&
 					   st.st_ino == protected_st.st_ino,
@@ -290,7 +291,7 @@ static bool is_allowed(const char *source, const struct strlist *allowed)
 	return path_is_within_any(source, allowed) || (here && path_is_within(source, here));
 }
 
-int policy_resolve_source(const char *given, char **source, struct vitro_error *err)
+int mount_policy_resolve_source(const char *given, char **source, struct vitro_error *err)
 {
 	AUTO_FREE char *resolved = realpath(given, NULL);
 	const int cause = errno;
@@ -317,7 +318,7 @@ static int check_share(const struct share *share, const struct strlist *allowed,
 {
 	AUTO_FREE char *source = NULL;
 
-	TRY(policy_resolve_source(share->source, &source, err));
+	TRY(mount_policy_resolve_source(share->source, &source, err));
 	if (strcmp(source, share->source) != 0)
 		return error_set(err, VITRO_E_REFUSED, "cannot mount %s: it now leads to %s",
 				 share->source, source);
@@ -329,25 +330,25 @@ static int check_share(const struct share *share, const struct strlist *allowed,
 	return 0;
 }
 
-int policy_apply(struct blueprint *blueprint, const struct strlist *allowed,
-		 struct vitro_error *err)
+int mount_policy_check(struct sandbox_config *config, const struct strlist *allowed,
+		       struct vitro_error *err)
 {
-	if (blueprint->rootfs)
-		TRY(check_rootfs(blueprint->rootfs, err));
-	for (size_t i = 0; i < blueprint->share_count; i++)
-		TRY(check_share(&blueprint->shares[i], allowed, err));
+	if (config->rootfs)
+		TRY(check_rootfs(config->rootfs, err));
+	for (size_t i = 0; i < config->share_count; i++)
+		TRY(check_share(&config->shares[i], allowed, err));
 	return 0;
 }
 
-void policy_drop_unusable_shares(struct blueprint *blueprint)
+void mount_policy_drop_unusable(struct sandbox_config *config)
 {
-	for (size_t i = blueprint->share_count; i-- > 0;) {
-		struct share *share = &blueprint->shares[i];
+	for (size_t i = config->share_count; i-- > 0;) {
+		struct share *share = &config->shares[i];
 
 		if (check_share(share, NULL, NULL) == 0)
 			continue;
 		free(share->source);
 		free(share->target);
-		*share = blueprint->shares[--blueprint->share_count];
+		*share = config->shares[--config->share_count];
 	}
 }

@@ -36,7 +36,7 @@ static void spec_codec(struct wire *wire, void *object)
 {
 	struct vitro_spec *spec = object;
 
-	blueprint_codec(wire, &spec->blueprint);
+	sandbox_config_codec(wire, &spec->config);
 	wire_strlist(wire, &spec->allowed_paths);
 	WIRE_ARRAY(wire, copy_codec, spec->copies, spec->copy_count);
 	WIRE_ARRAY(wire, wait_port_codec, spec->wait_ports, spec->wait_port_count);
@@ -46,7 +46,7 @@ static void spec_codec(struct wire *wire, void *object)
 struct vitro_spec spec_defaults(void)
 {
 	return (struct vitro_spec){
-		.blueprint.settings.limits = {
+		.config.settings.limits = {
 			[VITRO_MEMORY].value = UINT64_C(2) << 30,
 			[VITRO_CPUS].value = UINT64_C(2) * MILLICPUS,
 			[VITRO_PIDS].value = 256,
@@ -62,8 +62,8 @@ struct vitro_spec *vitro_spec_new(void)
 	if (!spec)
 		return NULL;
 	*spec = spec_defaults();
-	spec->fetching.liaison = liaison_new();
-	return spec->fetching.liaison ? take_pointer(&spec) : NULL;
+	spec->fetch.cluster_session = cluster_session_new();
+	return spec->fetch.cluster_session ? take_pointer(&spec) : NULL;
 }
 
 void vitro_spec_free(struct vitro_spec *spec)
@@ -78,7 +78,7 @@ void vitro_spec_free(struct vitro_spec *spec)
 	for (size_t i = 0; i < spec->copy_count; i++)
 		if (spec->copies[i].is_stored)
 			close(spec->copies[i].file);
-	liaison_free(spec->fetching.liaison);
+	cluster_session_free(spec->fetch.cluster_session);
 	wire_free(spec_codec, spec);
 	free(spec);
 }
@@ -99,7 +99,7 @@ int vitro_spec_set_engine(struct vitro_spec *spec, const char *engine, struct vi
 	const struct engine *found;
 
 	TRY(engine_find(engine, &found, err));
-	return set_text(&spec->blueprint.engine, engine, err);
+	return set_text(&spec->config.engine, engine, err);
 }
 
 int check_image(const char *image, struct vitro_error *err)
@@ -109,10 +109,10 @@ int check_image(const char *image, struct vitro_error *err)
 
 int vitro_spec_set_image(struct vitro_spec *spec, const char *image, struct vitro_error *err)
 {
-	if (spec->blueprint.rootfs)
+	if (spec->config.rootfs)
 		return error_set(err, VITRO_E_USAGE, "--image and --rootfs exclude each other");
 	TRY(check_image(image, err));
-	return set_text(&spec->blueprint.image, image, err);
+	return set_text(&spec->config.image, image, err);
 }
 
 int vitro_spec_set_pull(struct vitro_spec *spec, const char *policy, struct vitro_error *err)
@@ -123,7 +123,7 @@ int vitro_spec_set_pull(struct vitro_spec *spec, const char *policy, struct vitr
 
 	for (size_t i = 0; i < ARRAY_SIZE(policies); i++) {
 		if (strcmp(policy, policies[i]) == 0) {
-			spec->fetching.policy = (enum pull_policy)i;
+			spec->fetch.policy = (enum pull_policy)i;
 			return 0;
 		}
 	}
@@ -133,13 +133,13 @@ int vitro_spec_set_pull(struct vitro_spec *spec, const char *policy, struct vitr
 
 void vitro_spec_set_progress(struct vitro_spec *spec, vitro_progress *progress, void *context)
 {
-	spec->fetching.progress = progress;
-	spec->fetching.context = context;
+	spec->fetch.progress = progress;
+	spec->fetch.context = context;
 }
 
 void vitro_spec_set_tied(struct vitro_spec *spec, bool tied)
 {
-	spec->blueprint.settings.tied = tied;
+	spec->config.settings.tied = tied;
 }
 
 void vitro_spec_set_image_command(struct vitro_spec *spec, bool image_command)
@@ -160,12 +160,12 @@ int vitro_spec_set_runtime(struct vitro_spec *spec, const char *runtime, struct 
 		return with_hint(
 			error_set(err, VITRO_E_USAGE, "'%s' is not a runtime's name", runtime), err,
 			"name one that the engine knows, such as runsc");
-	return set_text(&spec->blueprint.runtime, runtime, err);
+	return set_text(&spec->config.runtime, runtime, err);
 }
 
 static int set_limit(struct vitro_spec *spec, enum vitro_limit limit, uint64_t value)
 {
-	spec->blueprint.settings.limits[limit] = (struct limit){ .value = value, .asked = true };
+	spec->config.settings.limits[limit] = (struct limit){ .value = value, .asked = true };
 	return 0;
 }
 
@@ -174,11 +174,11 @@ static int set_size(struct vitro_spec *spec, enum vitro_limit limit, uint64_t by
 {
 	if (bytes >= least && bytes <= MAX_SIZE)
 		return set_limit(spec, limit, bytes);
-	return with_hint(error_set(err, VITRO_E_USAGE, "a %s limit of %s is too %s",
-				   limit_name(limit), describe_size(bytes).text,
-				   bytes < least ? "low" : "high"),
-			 err, "the minimum is %s, and a bare number is bytes: write it as 512m or 2g",
-			 least == MIN_MEMORY ? "4m" : "64k");
+	return with_hint(
+		error_set(err, VITRO_E_USAGE, "a %s limit of %s is too %s", limit_name(limit),
+			  describe_size(bytes).text, bytes < least ? "low" : "high"),
+		err, "the minimum is %s, and a bare number is bytes: write it as 512m or 2g",
+		least == MIN_MEMORY ? "4m" : "64k");
 }
 
 int vitro_spec_set_memory(struct vitro_spec *spec, uint64_t bytes, struct vitro_error *err)
@@ -233,12 +233,12 @@ static int set_any_limit(struct vitro_spec *spec, enum vitro_limit limit, double
 int vitro_spec_set_default_limit(struct vitro_spec *spec, enum vitro_limit limit, double value,
 				 struct vitro_error *err)
 {
-	struct limit *limits = spec->blueprint.settings.limits;
+	struct limit *limits = spec->config.settings.limits;
 	struct vitro_spec checked = { 0 };
 
 	TRY(set_any_limit(&checked, limit, value, err));
 	if (!limits[limit].asked)
-		limits[limit].value = checked.blueprint.settings.limits[limit].value;
+		limits[limit].value = checked.config.settings.limits[limit].value;
 	return 0;
 }
 
@@ -265,12 +265,12 @@ int check_user(const char *user, struct vitro_error *err)
 int vitro_spec_set_user(struct vitro_spec *spec, const char *user, struct vitro_error *err)
 {
 	TRY(check_user(user, err));
-	return set_text(&spec->blueprint.settings.user, user, err);
+	return set_text(&spec->config.settings.user, user, err);
 }
 
 void vitro_spec_set_read_only(struct vitro_spec *spec, bool read_only)
 {
-	spec->blueprint.settings.read_only = read_only;
+	spec->config.settings.read_only = read_only;
 }
 
 static int check_port(uint16_t port, size_t count, struct vitro_error *err)
@@ -288,8 +288,8 @@ int vitro_spec_add_port(struct vitro_spec *spec, uint16_t host_port, uint16_t sa
 {
 	struct port *port;
 
-	TRY(check_port(sandbox_port, spec->blueprint.port_count, err));
-	port = ARRAY_ADD(spec->blueprint.ports, spec->blueprint.port_count);
+	TRY(check_port(sandbox_port, spec->config.port_count, err));
+	port = ARRAY_ADD(spec->config.ports, spec->config.port_count);
 	if (!port)
 		return error_no_memory(err);
 	*port = (struct port){ host_port, sandbox_port };
@@ -328,14 +328,14 @@ int vitro_spec_set_name(struct vitro_spec *spec, const char *name, struct vitro_
 int vitro_spec_set_ttl(struct vitro_spec *spec, uint64_t ms, struct vitro_error *err)
 {
 	TRY(check_duration("ttl", ms, err));
-	spec->blueprint.settings.ttl_ms = ms;
+	spec->config.settings.ttl_ms = ms;
 	return 0;
 }
 
 uint32_t spec_fixed_port(const struct vitro_spec *spec)
 {
-	for (size_t i = 0; i < spec->blueprint.port_count; i++)
-		if (spec->blueprint.ports[i].host)
-			return spec->blueprint.ports[i].host;
+	for (size_t i = 0; i < spec->config.port_count; i++)
+		if (spec->config.ports[i].host)
+			return spec->config.ports[i].host;
 	return 0;
 }

@@ -29,9 +29,11 @@ struct known_mirrors {
 };
 
 struct vitro_spec {
-	struct blueprint blueprint; /* with mounts not yet resolved, and defaults not yet applied */
-	struct fetching fetching;
-	struct known_mirrors *known_mirrors; /* allocated when the first package manager is allowed */
+	struct sandbox_config
+		config; /* with mounts not yet resolved, and defaults not yet applied */
+	struct fetch_options fetch;
+	struct known_mirrors
+		*known_mirrors; /* allocated when the first package manager is allowed */
 	struct strlist allowed_paths;
 	struct copy *copies;
 	size_t copy_count;

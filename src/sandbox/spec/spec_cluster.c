@@ -15,8 +15,8 @@ int vitro_spec_set_kube_context(struct vitro_spec *spec, const char *context,
 	if (!context[0])
 		return with_hint(error_set(err, VITRO_E_USAGE, "no context is given"), err,
 				 "`kubectl config get-contexts` lists them");
-	liaison_reset(spec->fetching.liaison);
-	return set_text(&spec->blueprint.cluster.context, context, err);
+	cluster_session_reset(spec->fetch.cluster_session);
+	return set_text(&spec->config.cluster.context, context, err);
 }
 
 int vitro_spec_set_kube_namespace(struct vitro_spec *spec, const char *name,
@@ -28,14 +28,14 @@ int vitro_spec_set_kube_namespace(struct vitro_spec *spec, const char *name,
 		return with_hint(
 			error_set(err, VITRO_E_USAGE, "'%s' is not a namespace's name", name), err,
 			"use up to %d lower-case letters, digits and '-'", MAX_NAME_LENGTH);
-	liaison_reset(spec->fetching.liaison);
-	return set_text(&spec->blueprint.cluster.namespace, name, err);
+	cluster_session_reset(spec->fetch.cluster_session);
+	return set_text(&spec->config.cluster.namespace, name, err);
 }
 
 int vitro_spec_add_node_selector(struct vitro_spec *spec, const char *selector,
 				 struct vitro_error *err)
 {
-	struct strlist *pairs = &spec->blueprint.cluster.node_selectors;
+	struct strlist *pairs = &spec->config.cluster.node_selectors;
 	AUTO_STRLIST struct strlist added = { 0 };
 
 	for (const char *at = selector;; at++) {
@@ -60,5 +60,5 @@ int vitro_spec_add_node_selector(struct vitro_spec *spec, const char *selector,
 
 void vitro_spec_set_accept_open_network(struct vitro_spec *spec, bool accept)
 {
-	spec->blueprint.cluster.accepts_open_network = accept;
+	spec->config.cluster.accepts_open_network = accept;
 }

@@ -30,10 +30,10 @@ int vitro_spec_set_rootfs(struct vitro_spec *spec, const char *dir, struct vitro
 {
 	AUTO_FREE char *resolved = NULL;
 
-	if (spec->blueprint.image)
+	if (spec->config.image)
 		return error_set(err, VITRO_E_USAGE, "--image and --rootfs exclude each other");
 	TRY(resolve_directory("the root directory", dir, &resolved, err));
-	return set_text(&spec->blueprint.rootfs, resolved, err);
+	return set_text(&spec->config.rootfs, resolved, err);
 }
 
 int vitro_spec_allow_path(struct vitro_spec *spec, const char *dir, struct vitro_error *err)
@@ -71,7 +71,7 @@ static int store_stream(const struct vitro_spec *spec, const char *source, int *
 	if (stream < 0 || (fstat(stream, &st) == 0 && S_ISDIR(st.st_mode)))
 		return 0;
 	return *file = host_stream_store(stream, source,
-					 spec->blueprint.settings.limits[VITRO_DISK].value, err);
+					 spec->config.settings.limits[VITRO_DISK].value, err);
 }
 
 int vitro_spec_add_copy(struct vitro_spec *spec, const char *source, const char *destination,
@@ -98,7 +98,7 @@ int vitro_spec_add_copy(struct vitro_spec *spec, const char *source, const char 
 	return 0;
 }
 
-static int clean_target(const struct blueprint *blueprint, const char *path, char **target,
+static int clean_target(const struct sandbox_config *config, const char *path, char **target,
 			struct vitro_error *err)
 {
 	bool is_taken = false;
@@ -107,36 +107,36 @@ static int clean_target(const struct blueprint *blueprint, const char *path, cha
 		return with_hint(
 			error_set(err, VITRO_E_USAGE, "the mount point '%s' is not absolute", path),
 			err, "start it with a slash");
-	if (blueprint->share_count + blueprint->tmpfs_count == MAX_MOUNTS)
+	if (config->share_count + config->tmpfs_count == MAX_MOUNTS)
 		return error_set(err, VITRO_E_TOO_LARGE, "more than %d mounts", MAX_MOUNTS);
 	*target = path_clean("/", path);
 	if (!*target)
 		return error_no_memory(err);
-	for (size_t i = 0; i < blueprint->share_count; i++)
-		is_taken |= strcmp(blueprint->shares[i].target, *target) == 0;
-	for (size_t i = 0; i < blueprint->tmpfs_count; i++)
-		is_taken |= strcmp(blueprint->tmpfs[i].target, *target) == 0;
+	for (size_t i = 0; i < config->share_count; i++)
+		is_taken |= strcmp(config->shares[i].target, *target) == 0;
+	for (size_t i = 0; i < config->tmpfs_count; i++)
+		is_taken |= strcmp(config->tmpfs[i].target, *target) == 0;
 	if (is_taken)
 		return with_hint(error_set(err, VITRO_E_USAGE, "two mounts are at %s", *target),
 				 err, "give each mount its own mount point");
-	return policy_check_target(*target, err);
+	return mount_policy_check_target(*target, err);
 }
 
 int vitro_spec_add_mount(struct vitro_spec *spec, const char *source, const char *destination,
 			 bool writable, struct vitro_error *err)
 {
-	struct blueprint *blueprint = &spec->blueprint;
+	struct sandbox_config *config = &spec->config;
 	AUTO_FREE char *own_source = NULL;
 	AUTO_FREE char *target = NULL;
 	struct share *share;
 
-	TRY(clean_target(blueprint, destination, &target, err));
-	TRY(policy_resolve_source(source, &own_source, err));
-	share = ARRAY_ADD(blueprint->shares, blueprint->share_count);
+	TRY(clean_target(config, destination, &target, err));
+	TRY(mount_policy_resolve_source(source, &own_source, err));
+	share = ARRAY_ADD(config->shares, config->share_count);
 	if (!share)
 		return error_no_memory(err);
 	*share = (struct share){ take_pointer(&own_source), take_pointer(&target), writable };
-	blueprint->settings.writes_to_host |= writable;
+	config->settings.writes_to_host |= writable;
 	return 0;
 }
 
@@ -177,7 +177,7 @@ int vitro_spec_add_tmpfs(struct vitro_spec *spec, const char *path, const char *
 	AUTO_FREE char *list = NULL;
 	struct tmpfs *added;
 
-	TRY(clean_target(&spec->blueprint, path, &target, err));
+	TRY(clean_target(&spec->config, path, &target, err));
 	TRY(set_text(&list, options && options[0] ? options : NULL, err));
 	for (char *rest = list; rest;) {
 		const char *option = options + (rest - list);
@@ -186,9 +186,10 @@ int vitro_spec_add_tmpfs(struct vitro_spec *spec, const char *path, const char *
 			return with_hint(
 				error_set(err, VITRO_E_USAGE, "'%.*s' is not an option of a tmpfs",
 					  (int)strcspn(option, ","), option),
-				err, "the options are size=64m, mode=1777, uid=N, gid=N, noexec and ro");
+				err,
+				"the options are size=64m, mode=1777, uid=N, gid=N, noexec and ro");
 	}
-	added = ARRAY_ADD(spec->blueprint.tmpfs, spec->blueprint.tmpfs_count);
+	added = ARRAY_ADD(spec->config.tmpfs, spec->config.tmpfs_count);
 	if (!added)
 		return error_no_memory(err);
 	*added = tmpfs;

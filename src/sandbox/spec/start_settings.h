@@ -4,8 +4,8 @@
 #include "sandbox/spec/command.h"
 #include "sandbox/store/secret_digest.h"
 
-struct recipe {
-	struct blueprint blueprint;
+struct start_settings {
+	struct sandbox_config config;
 	struct strlist argv; /* the main program, or a one-shot sandbox's command */
 	struct strlist secret_env;
 	struct wait_port *wait_ports;
@@ -18,24 +18,28 @@ struct recipe {
 	size_t digest_count;
 };
 
-#define AUTO_RECIPE AUTO(recipe_release)
+#define AUTO_START_SETTINGS AUTO(start_settings_release)
 
 /* `command` may be NULL. */
-int recipe_make(struct recipe *recipe, const struct vitro_spec *spec,
-		const struct vitro_command *command, bool long_lived, struct vitro_error *err);
+int start_settings_make(struct start_settings *startup, const struct vitro_spec *spec,
+			const struct vitro_command *command, bool persistent,
+			struct vitro_error *err);
 /* Applies the image's defaults to whatever the user left unset. Later calls do nothing. */
-int recipe_take_defaults(struct recipe *recipe, const struct image *image, struct vitro_error *err);
+int start_settings_apply_image_defaults(struct start_settings *startup, const struct image *image,
+					struct vitro_error *err);
 /* Builds the supervisor's settings, including the secrets. */
-int recipe_settings(const struct recipe *recipe, struct settings *settings);
-const char *recipe_image_name(const struct recipe *recipe);
-int recipe_copy(struct recipe *recipe, const struct recipe *from);
-void recipe_release(struct recipe *recipe);
+int start_settings_for_supervisor(const struct start_settings *startup, struct settings *settings);
+const char *start_settings_image_name(const struct start_settings *startup);
+int start_settings_copy(struct start_settings *startup, const struct start_settings *from);
+void start_settings_release(struct start_settings *startup);
 
 /*
  * Only the names of secrets are stored, so that loading can read their values from the environment
  * again.
  */
-int recipe_save(const struct recipe *recipe, int dir, struct vitro_error *err);
-int recipe_load(struct recipe *recipe, int dir, bool is_to_run, struct vitro_error *err);
+int start_settings_save(const struct start_settings *startup, int dir, struct vitro_error *err);
+int start_settings_load(struct start_settings *startup, int dir, bool is_to_run,
+			struct vitro_error *err);
 /* After this, `secret_env` holds only names, and placeholders stand where the values were. */
-int recipe_load_without_secrets(struct recipe *recipe, int dir, struct vitro_error *err);
+int start_settings_load_without_secrets(struct start_settings *startup, int dir,
+					struct vitro_error *err);

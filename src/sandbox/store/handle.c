@@ -19,7 +19,7 @@ static int load(struct vitro_sandbox *sandbox, struct vitro_error *err)
 		error_copy(err, &problem);
 		return status;
 	}
-	sandbox->name = registry_name_of(sandbox->id);
+	sandbox->name = sandbox_store_name_of(sandbox->id);
 	if (!sandbox->name)
 		sandbox->name = format_text("%.12s", sandbox->id);
 	sandbox->damage = vitro_error_new();
@@ -38,11 +38,11 @@ int vitro_sandbox_open(const char *reference, struct vitro_sandbox **sandbox,
 
 	if (!made)
 		return error_no_memory(err);
-	made->door = -1;
-	TRY(made->dir = registry_find(reference, made->id, err));
+	made->control_fd = -1;
+	TRY(made->dir = sandbox_store_find(reference, made->id, err));
 	if (sandbox_is_running(made)) {
-		made->door = door_connect(made->dir);
-		if (made->door < 0 && errno != ECONNREFUSED && errno != ENOENT)
+		made->control_fd = control_connect(made->dir);
+		if (made->control_fd < 0 && errno != ECONNREFUSED && errno != ENOENT)
 			return error_from_errno(err, "cannot reach the sandbox %s", reference);
 	}
 	TRY(load(made, err));
@@ -50,16 +50,16 @@ int vitro_sandbox_open(const char *reference, struct vitro_sandbox **sandbox,
 	return 0;
 }
 
-int sandbox_tie(struct instance *instance, const struct scratch *site, struct vitro_sandbox **tied,
+int sandbox_tie(struct instance *instance, const struct scratch *state, struct vitro_sandbox **tied,
 		struct vitro_error *err)
 {
 	AUTO_SANDBOX struct vitro_sandbox *sandbox = calloc(1, sizeof(*sandbox));
 
 	if (!sandbox)
 		return error_no_memory(err);
-	memcpy(sandbox->id, site->id, sizeof(sandbox->id));
-	sandbox->door = take_fd(&instance->door);
-	sandbox->dir = fcntl(site->dir, F_DUPFD_CLOEXEC, 3);
+	memcpy(sandbox->id, state->id, sizeof(sandbox->id));
+	sandbox->control_fd = take_fd(&instance->control_fd);
+	sandbox->dir = fcntl(state->dir, F_DUPFD_CLOEXEC, 3);
 	if (sandbox->dir < 0)
 		return error_from_errno(err, "cannot hold the sandbox's directory");
 	TRY(load(sandbox, err));
@@ -95,12 +95,12 @@ static int attach(struct vitro_sandbox *sandbox, const char *container, struct v
 	struct instance *instance = &attachment->instance;
 
 	TRY(set_text(&sandbox->name, container, err));
-	TRY(scratch_create(&attachment->site, err));
-	TRY(instance_attach(instance, container, &attachment->site, &attachment->stranger, err));
-	memcpy(sandbox->id, attachment->stranger.id, sizeof(sandbox->id));
-	sandbox->door = take_fd(&instance->door);
+	TRY(scratch_create(&attachment->state, err));
+	TRY(instance_attach(instance, container, &attachment->state, &attachment->attached, err));
+	memcpy(sandbox->id, attachment->attached.id, sizeof(sandbox->id));
+	sandbox->control_fd = take_fd(&instance->control_fd);
 	sandbox->record.engine = instance->engine;
-	sandbox->record.image = attachment->stranger.image;
+	sandbox->record.image = attachment->attached.image;
 	sandbox->record.network = NETWORK_UNKNOWN;
 	memcpy(sandbox->record.limits, instance->launched.limits, sizeof(sandbox->record.limits));
 	return 0;
@@ -119,11 +119,11 @@ int vitro_sandbox_attach(const char *engine_name, const char *container,
 	made = malloc(sizeof(*made));
 	if (!made)
 		return error_no_memory(err);
-	*made = (struct vitro_sandbox){ .dir = -1, .door = -1 };
+	*made = (struct vitro_sandbox){ .dir = -1, .control_fd = -1 };
 	made->attachment = malloc(sizeof(*made->attachment));
 	if (!made->attachment)
 		return error_no_memory(err);
-	*made->attachment = (struct attachment){ .site = SCRATCH_INIT, .instance = INSTANCE_INIT };
+	*made->attachment = (struct attachment){ .state = SCRATCH_INIT, .instance = INSTANCE_INIT };
 	made->attachment->instance.engine = engine;
 	TRY(attach(made, container, err));
 	*sandbox = take_pointer(&made);
@@ -133,7 +133,7 @@ int vitro_sandbox_attach(const char *engine_name, const char *container,
 static void detach(struct attachment *attachment)
 {
 	instance_end(&attachment->instance);
-	scratch_release(&attachment->site);
+	scratch_release(&attachment->state);
 	scratch_sweep(NULL);
 	free(attachment);
 }
@@ -146,7 +146,7 @@ void vitro_sandbox_free(struct vitro_sandbox *sandbox)
 		detach(sandbox->attachment);
 	if (sandbox->tie)
 		untie(sandbox->tie);
-	close_fd(&sandbox->door);
+	close_fd(&sandbox->control_fd);
 	close_fd(&sandbox->dir);
 	record_release(&sandbox->record);
 	free(sandbox->name);
@@ -181,7 +181,8 @@ bool sandbox_is_running(const struct vitro_sandbox *sandbox)
 	return lease >= 0 && lease_is_taken(lease, LEASE_RUNNING);
 }
 
-static int stale_error(const struct vitro_sandbox *sandbox, const char *what, struct vitro_error *err)
+static int stale_error(const struct vitro_sandbox *sandbox, const char *what,
+		       struct vitro_error *err)
 {
 	return with_hint(error_set(err, VITRO_E_STALE_IDENTITY, "the sandbox %s was %s",
 				   sandbox->name, what),
@@ -190,16 +191,16 @@ static int stale_error(const struct vitro_sandbox *sandbox, const char *what, st
 
 static int not_running_error(const struct vitro_sandbox *sandbox, struct vitro_error *err)
 {
-	struct farewell farewell;
+	struct exit_reason exit_reason;
 
-	if (!stop_reason_peek(sandbox->door, &farewell))
-		farewell = record_farewell(sandbox->dir);
+	if (!stop_reason_peek(sandbox->control_fd, &exit_reason))
+		exit_reason = record_exit_reason(sandbox->dir);
 	/* The keeper may not have stored the reason yet. */
-	if (farewell.reason == ENDED_LOST && !farewell.at)
+	if (exit_reason.reason == ENDED_LOST && !exit_reason.at)
 		return error_set(err, VITRO_E_NOT_RUNNING, "the sandbox %s is not running",
 				 sandbox->name);
 	return error_set(err, VITRO_E_NOT_RUNNING, "the sandbox %s is not running: %s",
-			 sandbox->name, describe_stop(&farewell).text);
+			 sandbox->name, describe_stop(&exit_reason).text);
 }
 
 int sandbox_check_identity(const struct vitro_sandbox *sandbox, struct vitro_error *err)
@@ -207,19 +208,19 @@ int sandbox_check_identity(const struct vitro_sandbox *sandbox, struct vitro_err
 	char id[ID_DIGITS + 1];
 	AUTO_CLOSE int dir = -1;
 	AUTO_RECORD struct sandbox_record now = { 0 };
-	AUTO_CLOSE int door = -1;
+	AUTO_CLOSE int control_fd = -1;
 
 	if (sandbox->attachment)
 		return with_hint(error_set(err, VITRO_E_REFUSED,
 					   "vitro did not start the container %s", sandbox->name),
 				 err, "it can run commands in it, and copy files");
-	if (sandbox->tie && !door_is_open(sandbox->door))
+	if (sandbox->tie && !control_is_open(sandbox->control_fd))
 		return not_running_error(sandbox, err);
 	if (sandbox->tie)
 		return 0;
-	dir = registry_find(sandbox->id, id, err);
+	dir = sandbox_store_find(sandbox->id, id, err);
 	if (dir == VITRO_E_NO_SUCH_SANDBOX) {
-		dir = registry_find(sandbox->name, id, NULL);
+		dir = sandbox_store_find(sandbox->name, id, NULL);
 		if (dir >= 0)
 			return stale_error(sandbox, "replaced by another of that name", err);
 		return error_set(err, VITRO_E_NO_SUCH_SANDBOX, "the sandbox %s was removed",
@@ -233,7 +234,8 @@ int sandbox_check_identity(const struct vitro_sandbox *sandbox, struct vitro_err
 	 * This catches a handle opened during a restart, after the record was written but before
 	 * the sandbox was running.
 	 */
-	if (sandbox->door < 0 && sandbox_is_running(sandbox) && (door = door_connect(dir)) >= 0)
+	if (sandbox->control_fd < 0 && sandbox_is_running(sandbox) &&
+	    (control_fd = control_connect(dir)) >= 0)
 		return stale_error(sandbox, "restarted", err);
 	return 0;
 }
@@ -271,12 +273,12 @@ static int explain_attached(const struct vitro_sandbox *sandbox, int status,
 
 	if (status != VITRO_E_NOT_RUNNING)
 		return status;
-	TRY(engine->custodian->check_stranger(engine, &sandbox->attachment->stranger, err));
+	TRY(engine->custodian->check_attached(engine, &sandbox->attachment->attached, err));
 	return error_set(err, VITRO_E_TRANSPORT, "the connection to the container %s was lost",
 			 sandbox->name);
 }
 
-int sandbox_explain(const struct vitro_sandbox *sandbox, int status, struct vitro_error *err)
+int sandbox_explain_error(const struct vitro_sandbox *sandbox, int status, struct vitro_error *err)
 {
 	if (sandbox->attachment)
 		return explain_attached(sandbox, status, err);

@@ -5,8 +5,8 @@
 
 /* The state of a handle to an attached container, which has no stored directory or record. */
 struct attachment {
-	struct stranger stranger;
-	struct scratch site;
+	struct attached_container attached;
+	struct scratch state;
 	struct instance instance;
 };
 
@@ -14,7 +14,7 @@ struct vitro_sandbox {
 	char id[ID_DIGITS + 1];
 	char *name;
 	int dir;
-	int door; /* -1 if it was not running; connected to that one run only */
+	int control_fd; /* -1 if it was not running; connected to that one run only */
 	struct sandbox_record record;
 	struct vitro_error *damage;    /* set instead of `record` if that cannot be loaded */
 	struct attachment *attachment; /* NULL unless it is an attached container */
@@ -28,7 +28,7 @@ void sandbox_free_pointer(struct vitro_sandbox **sandbox);
 #define AUTO_SANDBOX AUTO(sandbox_free_pointer)
 
 /* After a failed start, sets the error's hint to the end of the sandbox's log, if there is one. */
-void hint_with_log(int dir, struct vitro_error *err);
+void error_hint_from_log(int dir, struct vitro_error *err);
 /* Returns the disk usage of the log in a sandbox's state directory, or -1. */
 int64_t log_disk_bytes(int dir);
 
@@ -36,7 +36,7 @@ int64_t log_disk_bytes(int dir);
  * Creates a handle that takes ownership of `instance`. The state directory must already contain its
  * record.
  */
-int sandbox_tie(struct instance *instance, const struct scratch *site, struct vitro_sandbox **tied,
+int sandbox_tie(struct instance *instance, const struct scratch *state, struct vitro_sandbox **tied,
 		struct vitro_error *err);
 /* Fails for a tied sandbox, which only vitro_sandbox_free() can remove. */
 int sandbox_check_untied(const struct vitro_sandbox *sandbox, struct vitro_error *err);
@@ -56,4 +56,4 @@ int sandbox_check(const struct vitro_sandbox *sandbox, struct vitro_error *err);
  * Returns the `status` of a request. If the control socket was closed, it reports the underlying
  * reason instead.
  */
-int sandbox_explain(const struct vitro_sandbox *sandbox, int status, struct vitro_error *err);
+int sandbox_explain_error(const struct vitro_sandbox *sandbox, int status, struct vitro_error *err);

@@ -50,20 +50,20 @@ static int open_lease(const struct vitro_sandbox *sandbox, struct vitro_error *e
 	return lease < 0 ? cannot_lock(sandbox, err) : lease;
 }
 
-int sandbox_take_lease(const struct vitro_sandbox *sandbox, bool wait, struct scratch *site,
+int sandbox_take_lease(const struct vitro_sandbox *sandbox, bool wait, struct scratch *state,
 		       struct vitro_error *err)
 {
-	memcpy(site->id, sandbox->id, sizeof(site->id));
-	site->dir = fcntl(sandbox->dir, F_DUPFD_CLOEXEC, 3);
-	if (site->dir < 0)
+	memcpy(state->id, sandbox->id, sizeof(state->id));
+	state->dir = fcntl(sandbox->dir, F_DUPFD_CLOEXEC, 3);
+	if (state->dir < 0)
 		return cannot_lock(sandbox, err);
-	TRY(site->lease = open_lease(sandbox, err));
+	TRY(state->lease = open_lease(sandbox, err));
 	/* The sandbox may be exiting, or someone may be copying from it. Both are temporary. */
-	while (lease_take(site->lease, LEASE_FILES) < 0) {
+	while (lease_take(state->lease, LEASE_FILES) < 0) {
 		if (errno != EAGAIN)
 			return cannot_lock(sandbox, err);
 		TRY(sandbox_check_identity(sandbox, err));
-		if (!wait || door_is_open(sandbox->door))
+		if (!wait || control_is_open(sandbox->control_fd))
 			return 1;
 		clock_sleep(2 * MILLISECOND);
 	}
@@ -71,12 +71,12 @@ int sandbox_take_lease(const struct vitro_sandbox *sandbox, bool wait, struct sc
 }
 
 int sandbox_stop_and_take_lease(const struct vitro_sandbox *sandbox, enum stop_purpose purpose,
-				uint64_t grace_ms, struct scratch *site, struct vitro_error *err)
+				uint64_t grace_ms, struct scratch *state, struct vitro_error *err)
 {
 	int is_running;
 
 	TRY(sandbox_stop(sandbox, purpose, grace_ms, err));
-	TRY(is_running = sandbox_take_lease(sandbox, true, site, err));
+	TRY(is_running = sandbox_take_lease(sandbox, true, state, err));
 	if (is_running)
 		return error_set(err, VITRO_E_TRANSPORT, "the sandbox %s does not stop",
 				 sandbox->name);

@@ -18,8 +18,8 @@ void transition_end(int *lock);
  * Takes the lease on a stopped sandbox's files, and fills in the scratch struct. Returns 1 if the
  * sandbox is running or, without `wait`, if anything else holds the lease.
  */
-int sandbox_take_lease(const struct vitro_sandbox *sandbox, bool wait, struct scratch *site,
+int sandbox_take_lease(const struct vitro_sandbox *sandbox, bool wait, struct scratch *state,
 		       struct vitro_error *err);
 /* Stops the sandbox and takes that lease. The caller must hold the transition lock. */
 int sandbox_stop_and_take_lease(const struct vitro_sandbox *sandbox, enum stop_purpose purpose,
-				uint64_t grace_ms, struct scratch *site, struct vitro_error *err);
+				uint64_t grace_ms, struct scratch *state, struct vitro_error *err);

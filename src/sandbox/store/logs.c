@@ -25,7 +25,7 @@ struct reader {
 	int end_file;	     /* held open, so that it can be read after the sandbox is removed */
 	int file;
 	struct inbox inbox;
-	uint64_t offset;     /* offset of the next byte of output */
+	uint64_t offset;	  /* offset of the next byte of output */
 	uint64_t min_next_offset; /* no segment before this offset is left to read */
 };
 
@@ -62,7 +62,7 @@ static void close_reader(struct reader *reader)
 }
 
 static int write_output(struct reader *reader, uint32_t stream, const char *bytes, size_t size,
-	       struct vitro_error *err)
+			struct vitro_error *err)
 {
 	if ((stream != VITRO_STDOUT && stream != VITRO_STDERR) || reader->outputs[stream] < 0 ||
 	    size == 0)
@@ -240,7 +240,7 @@ static int catch_up(struct reader *reader, bool reports_loss, struct vitro_error
 	return read_segments(reader, reports_loss, err);
 }
 
-void hint_with_log(int dir, struct vitro_error *err)
+void error_hint_from_log(int dir, struct vitro_error *err)
 {
 	AUTO_CLOSE int copy = memfd_create("log", MFD_CLOEXEC);
 	AUTO_LOG_SEGMENTS struct log_segments segments = { 0 };
@@ -283,16 +283,16 @@ int vitro_sandbox_logs(const struct vitro_sandbox *sandbox, int stdout_fd, int s
 	TRY(sandbox_check(sandbox, err));
 	for (;;) {
 		/* Check this first, so that the last output of a stopping sandbox is still read. */
-		const bool keeps_following =
-			follow && sandbox_is_running(sandbox) &&
-			(door_is_open(sandbox->door) || sandbox_check_identity(sandbox, NULL) == 0);
+		const bool keeps_following = follow && sandbox_is_running(sandbox) &&
+					     (control_is_open(sandbox->control_fd) ||
+					      sandbox_check_identity(sandbox, NULL) == 0);
 		const bool reports_loss = !keeps_following || clock_now() >= next_loss_check;
 
 		if (reports_loss)
 			next_loss_check = clock_after_ms(LOSS_TICK_MS);
 		TRY(catch_up(&reader, reports_loss, err));
 		if (!keeps_following || wait_for_fd(cancel ? cancel->fd : -1, POLLIN,
-					    clock_after_ms(FOLLOW_TICK_MS)) == 0)
+						    clock_after_ms(FOLLOW_TICK_MS)) == 0)
 			return 0;
 	}
 }

@@ -25,7 +25,7 @@ static int open_sandbox(int sandboxes, const char *id)
 	return openat(sandboxes, id, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
 }
 
-int registry_list(struct strlist *ids, struct vitro_error *err)
+int sandbox_store_list(struct strlist *ids, struct vitro_error *err)
 {
 	AUTO_CLOSE int sandboxes = home_open(SANDBOXES_PART, err);
 	AUTO_WALK struct walk walk = { 0 };
@@ -50,7 +50,7 @@ static int find_by_prefix(const char *prefix, char id[ID_DIGITS + 1], struct vit
 	id[0] = '\0';
 	if (strlen(prefix) < ID_PREFIX_DIGITS)
 		return 0;
-	TRY(registry_list(&ids, err));
+	TRY(sandbox_store_list(&ids, err));
 	for (size_t i = 0; i < ids.count; i++)
 		if (strncmp(ids.items[i], prefix, strlen(prefix)) == 0 && matches++ == 0)
 			memcpy(id, ids.items[i], ID_DIGITS + 1);
@@ -62,7 +62,7 @@ static int find_by_prefix(const char *prefix, char id[ID_DIGITS + 1], struct vit
 	return 0;
 }
 
-int registry_find(const char *reference, char id[ID_DIGITS + 1], struct vitro_error *err)
+int sandbox_store_find(const char *reference, char id[ID_DIGITS + 1], struct vitro_error *err)
 {
 	AUTO_CLOSE int sandboxes = home_open(SANDBOXES_PART, err);
 	AUTO_CLOSE int names = sandboxes < 0 ? sandboxes : home_open(NAMES_PART, err);
@@ -85,7 +85,7 @@ int registry_find(const char *reference, char id[ID_DIGITS + 1], struct vitro_er
 		ID_PREFIX_DIGITS);
 }
 
-char *registry_name_of(const char *id)
+char *sandbox_store_name_of(const char *id)
 {
 	AUTO_CLOSE int names = home_open(NAMES_PART, NULL);
 	AUTO_WALK struct walk walk = { 0 };
@@ -127,24 +127,24 @@ static bool is_alive(const char *id, int scratch, int sandboxes)
 	return faccessat(sandboxes, id, F_OK, 0) == 0 || errno != ENOENT;
 }
 
-int registry_claim_name(const char *name, const struct scratch *site, struct vitro_error *err)
+int sandbox_store_claim_name(const char *name, const struct scratch *state, struct vitro_error *err)
 {
 	AUTO_CLOSE int sandboxes = home_open(SANDBOXES_PART, err);
 	AUTO_CLOSE int names = sandboxes < 0 ? sandboxes : lock_names(err);
 	char holder[ID_DIGITS + 1];
 
 	TRY(names);
-	if (read_name(names, name, holder) && is_alive(holder, site->parent, sandboxes))
+	if (read_name(names, name, holder) && is_alive(holder, state->parent, sandboxes))
 		return with_hint(error_set(err, VITRO_E_NAME_TAKEN,
 					   "the name '%s' is taken, by %.12s", name, holder),
 				 err, "choose another, or run: vitro rm %s", name);
 	unlinkat(names, name, 0);
-	if (symlinkat(site->id, names, name) < 0)
+	if (symlinkat(state->id, names, name) < 0)
 		return error_from_errno(err, "cannot take the name '%s'", name);
 	return 0;
 }
 
-void registry_drop_name(const char *name, const char *id)
+void sandbox_store_drop_name(const char *name, const char *id)
 {
 	AUTO_CLOSE int names = lock_names(NULL);
 	char holder[ID_DIGITS + 1];
@@ -153,7 +153,7 @@ void registry_drop_name(const char *name, const char *id)
 		unlinkat(names, name, 0);
 }
 
-void registry_drop_dead_names(void)
+void sandbox_store_drop_dead_names(void)
 {
 	AUTO_CLOSE int sandboxes = home_open(SANDBOXES_PART, NULL);
 	AUTO_CLOSE int scratch = home_open(SCRATCH_PART, NULL);
@@ -170,18 +170,18 @@ void registry_drop_dead_names(void)
 			unlinkat(entry.dir, entry.name, 0);
 }
 
-int registry_admit(const struct scratch *site, struct vitro_error *err)
+int sandbox_store_add(const struct scratch *state, struct vitro_error *err)
 {
 	AUTO_CLOSE int sandboxes = home_open(SANDBOXES_PART, err);
 
 	TRY(sandboxes);
 	/* Without the sync, a crash could leave it where the next sweep deletes it. */
-	if (renameat(site->parent, site->id, sandboxes, site->id) < 0 || fsync(sandboxes) < 0)
+	if (renameat(state->parent, state->id, sandboxes, state->id) < 0 || fsync(sandboxes) < 0)
 		return error_from_errno(err, "cannot store the sandbox");
 	return 0;
 }
 
-int registry_discard(const char *id, struct vitro_error *err)
+int sandbox_store_discard(const char *id, struct vitro_error *err)
 {
 	AUTO_CLOSE int sandboxes = home_open(SANDBOXES_PART, err);
 

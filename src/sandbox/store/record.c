@@ -106,28 +106,28 @@ static json_t *ports_to_json(const struct instance *instance)
 }
 
 int record_store(int dir, const char *id, const char *name, const struct sandbox_record *previous,
-		 const struct recipe *recipe, const struct instance *instance,
+		 const struct start_settings *startup, const struct instance *instance,
 		 struct vitro_error *err)
 {
 	AUTO_STRLIST struct strlist secrets = { 0 };
 	AUTO_JSON json_t *now = json_time(time(NULL));
 	AUTO_FREE char *text = NULL;
 
-	if (add_values(&secrets, &recipe->secret_env) < 0)
+	if (collect_env_values(&secrets, &startup->secret_env) < 0)
 		return error_no_memory(err);
 	TRY(json_report(json_pack("{si ss ss ss so sO sO sI si so so sb so so ss}", "format",
 				  RECORD_FORMAT, "id", id, "name", name, "engine",
 				  instance->engine->name, "image",
-				  json_text(recipe_image_name(recipe)), "created",
+				  json_text(start_settings_image_name(startup)), "created",
 				  previous ? json_object_get(previous->document, "created") : now,
 				  "started", now, "start", previous ? previous->start + 1 : 1,
 				  "pid", instance->launched.pid, "workdir",
-				  json_text(recipe->blueprint.settings.workdir), "argv",
-				  json_masked_list(&recipe->argv, &secrets), "has_secrets",
+				  json_text(startup->config.settings.workdir), "argv",
+				  json_masked_list(&startup->argv, &secrets), "has_secrets",
 				  secrets.count > 0, "limits",
 				  limits_to_json(instance->launched.limits, NULL), "ports",
 				  ports_to_json(instance), "network",
-				  network_name(recipe->blueprint.settings.network)),
+				  network_name(startup->config.settings.network)),
 			&text, err));
 	if (replace_file(dir, RECORD_FILE, text, strlen(text)) < 0)
 		return error_from_errno(err, "cannot store the sandbox's record");
@@ -141,21 +141,21 @@ void record_release(struct sandbox_record *record)
 	*record = (struct sandbox_record){ 0 };
 }
 
-struct farewell record_farewell(int dir)
+struct exit_reason record_exit_reason(int dir)
 {
 	AUTO_BUFFER struct buffer bytes = { 0 };
-	struct farewell farewell = { 0 };
+	struct exit_reason exit_reason = { 0 };
 
-	if (read_file(dir, FAREWELL_FILE, 4096, &bytes) < 0 || bytes.size == 0 ||
-	    wire_decode(farewell_codec, &farewell, bytes.data, bytes.size) < 0)
-		return (struct farewell){ .reason = ENDED_LOST, .exit_code = -1 };
-	return farewell;
+	if (read_file(dir, EXIT_REASON_FILE, 4096, &bytes) < 0 || bytes.size == 0 ||
+	    wire_decode(exit_reason_codec, &exit_reason, bytes.data, bytes.size) < 0)
+		return (struct exit_reason){ .reason = ENDED_LOST, .exit_code = -1 };
+	return exit_reason;
 }
 
-const char *farewell_reason_name(const struct farewell *farewell)
+const char *exit_cause_name(const struct exit_reason *exit_reason)
 {
 	static const char *const names[] = { "lost",	"exited", "signaled", "oom",
 					     "stopped", "ttl",	  "disk" };
 
-	return names[farewell->reason < ARRAY_SIZE(names) ? farewell->reason : ENDED_LOST];
+	return names[exit_reason->reason < ARRAY_SIZE(names) ? exit_reason->reason : ENDED_LOST];
 }

@@ -29,10 +29,10 @@ struct sandbox_record {
 int record_load(struct sandbox_record *record, int dir, struct vitro_error *err);
 /* Records a start. `previous` is NULL for the first. */
 int record_store(int dir, const char *id, const char *name, const struct sandbox_record *previous,
-		 const struct recipe *recipe, const struct instance *instance,
+		 const struct start_settings *startup, const struct instance *instance,
 		 struct vitro_error *err);
 void record_release(struct sandbox_record *record);
 
 /* Returns why the last run ended. If no reason was stored, the sandbox counts as lost. */
-struct farewell record_farewell(int dir);
-const char *farewell_reason_name(const struct farewell *farewell);
+struct exit_reason record_exit_reason(int dir);
+const char *exit_cause_name(const struct exit_reason *exit_reason);

@@ -54,8 +54,8 @@ int vitro_sandbox_list(const char *engine_name, char **json, struct vitro_error 
 
 	TRY(engine_find(engine_name ? engine_name : "auto", &engine, err));
 	scratch_sweep(NULL);
-	registry_drop_dead_names();
-	TRY(registry_list(&ids, err));
+	sandbox_store_drop_dead_names();
+	TRY(sandbox_store_list(&ids, err));
 	for (size_t i = 0; i < ids.count; i++) {
 		AUTO_SANDBOX struct vitro_sandbox *sandbox = NULL;
 		int status = vitro_sandbox_open(ids.items[i], &sandbox, err);
@@ -73,12 +73,12 @@ int vitro_sandbox_list(const char *engine_name, char **json, struct vitro_error 
 
 static json_t *describe_end(int dir)
 {
-	const struct farewell farewell = record_farewell(dir);
+	const struct exit_reason exit_reason = record_exit_reason(dir);
 
-	return json_pack("{ss so so so}", "reason", farewell_reason_name(&farewell), "exit_code",
-			 json_figure(farewell.exit_code), "signal",
-			 json_figure(farewell.signal ? farewell.signal : -1), "at",
-			 farewell.at ? json_time(farewell.at) : json_null());
+	return json_pack("{ss so so so}", "reason", exit_cause_name(&exit_reason), "exit_code",
+			 json_integer_or_null(exit_reason.exit_code), "signal",
+			 json_integer_or_null(exit_reason.signal ? exit_reason.signal : -1), "at",
+			 exit_reason.at ? json_time(exit_reason.at) : json_null());
 }
 
 int vitro_sandbox_inspect(const struct vitro_sandbox *sandbox, char **json, struct vitro_error *err)
@@ -112,8 +112,8 @@ static int list_processes(const struct vitro_sandbox *sandbox, char **json, stru
 	AUTO_STRLIST struct strlist secrets = { 0 };
 	AUTO_JSON json_t *rows = json_array();
 
-	TRY(request_simple(sandbox->door, FRAME_SECRETS, strlist_codec, &secrets, err));
-	TRY(request_simple(sandbox->door, FRAME_TOP, process_table_codec, &table, err));
+	TRY(request_simple(sandbox->control_fd, FRAME_SECRETS, strlist_codec, &secrets, err));
+	TRY(request_simple(sandbox->control_fd, FRAME_TOP, process_table_codec, &table, err));
 	for (size_t i = 0; i < table.count; i++) {
 		const struct process_row *row = &table.rows[i];
 		const char state = (char)row->state;
@@ -130,7 +130,7 @@ static int list_processes(const struct vitro_sandbox *sandbox, char **json, stru
 int vitro_sandbox_top(const struct vitro_sandbox *sandbox, char **json, struct vitro_error *err)
 {
 	TRY(sandbox_check(sandbox, err));
-	return sandbox_explain(sandbox, list_processes(sandbox, json, err), err);
+	return sandbox_explain_error(sandbox, list_processes(sandbox, json, err), err);
 }
 
 int vitro_sandbox_stats(const struct vitro_sandbox *sandbox, char **json, struct vitro_error *err)
@@ -140,22 +140,24 @@ int vitro_sandbox_stats(const struct vitro_sandbox *sandbox, char **json, struct
 	int64_t log_bytes;
 
 	TRY(sandbox_check(sandbox, err));
-	TRY(sandbox_explain(sandbox,
-			    request_simple(sandbox->door, FRAME_STATS, stats_codec, &stats, err),
-			    err));
+	TRY(sandbox_explain_error(
+		sandbox, request_simple(sandbox->control_fd, FRAME_STATS, stats_codec, &stats, err),
+		err));
 	log_bytes = log_disk_bytes(sandbox->dir);
 	if (log_bytes < 0)
 		return error_from_errno(err, "cannot measure the log");
 	if (stats.disk_bytes >= 0 && stats.disk_bytes <= INT64_MAX - log_bytes)
 		stats.disk_bytes += log_bytes;
-	return json_report(
-		json_pack("{ss ss so so sI so sI so sI so so}", "id", sandbox->id, "name",
-			  sandbox->name, "cpu_ms", json_milliseconds(stats.cpu_ns), "memory_bytes",
-			  json_figure(stats.memory_bytes), "memory_limit_bytes",
-			  (json_int_t)limits[VITRO_MEMORY].value, "pids", json_figure(stats.pids),
-			  "pids_limit", (json_int_t)limits[VITRO_PIDS].value, "disk_bytes",
-			  json_figure(stats.disk_bytes), "disk_limit_bytes",
-			  (json_int_t)limits[VITRO_DISK].value, "oom_kills",
-			  json_figure(stats.oom_kills), "log_bytes", json_figure(log_bytes)),
-		json, err);
+	return json_report(json_pack("{ss ss so so sI so sI so sI so so}", "id", sandbox->id,
+				     "name", sandbox->name, "cpu_ms",
+				     json_milliseconds(stats.cpu_ns), "memory_bytes",
+				     json_integer_or_null(stats.memory_bytes), "memory_limit_bytes",
+				     (json_int_t)limits[VITRO_MEMORY].value, "pids",
+				     json_integer_or_null(stats.pids), "pids_limit",
+				     (json_int_t)limits[VITRO_PIDS].value, "disk_bytes",
+				     json_integer_or_null(stats.disk_bytes), "disk_limit_bytes",
+				     (json_int_t)limits[VITRO_DISK].value, "oom_kills",
+				     json_integer_or_null(stats.oom_kills), "log_bytes",
+				     json_integer_or_null(log_bytes)),
+			   json, err);
 }

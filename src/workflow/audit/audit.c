@@ -10,10 +10,10 @@ struct vitro_audit *vitro_audit_new(void)
 	return calloc(1, sizeof(struct vitro_audit));
 }
 
-void audit_retract(struct vitro_audit *audit, size_t first)
+void audit_truncate_ignores(struct vitro_audit *audit, size_t first)
 {
-	while (audit->acceptance_count > first) {
-		const struct acceptance *last = &audit->acceptances[--audit->acceptance_count];
+	while (audit->ignore_count > first) {
+		const struct ignore_entry *last = &audit->ignores[--audit->ignore_count];
 
 		free(last->glob);
 		free(last->reason);
@@ -24,8 +24,8 @@ void vitro_audit_free(struct vitro_audit *audit)
 {
 	if (!audit)
 		return;
-	audit_retract(audit, 0);
-	free(audit->acceptances);
+	audit_truncate_ignores(audit, 0);
+	free(audit->ignores);
 	free(audit->target.from);
 	free(audit->target.to);
 	free(audit->target.resolved);
@@ -54,12 +54,12 @@ int vitro_audit_set_target(struct vitro_audit *audit, const char *source, const 
 	return set_text(&audit->target.from, source, err);
 }
 
-int audit_accept(struct vitro_audit *audit, const char *rule, const char *glob, const char *reason,
-		 struct vitro_error *err)
+int audit_add_ignore(struct vitro_audit *audit, const char *rule, const char *glob,
+		     const char *reason, struct vitro_error *err)
 {
 	AUTO_FREE char *own_glob = NULL;
 	AUTO_FREE char *own_reason = NULL;
-	struct acceptance *added;
+	struct ignore_entry *added;
 	int id;
 
 	TRY(id = rule_find(rule, err));
@@ -68,10 +68,10 @@ int audit_accept(struct vitro_audit *audit, const char *rule, const char *glob, 
 				 err, "leave it out to accept all that the rule finds");
 	TRY(set_text(&own_glob, glob, err));
 	TRY(set_text(&own_reason, reason, err));
-	added = ARRAY_ADD(audit->acceptances, audit->acceptance_count);
+	added = ARRAY_ADD(audit->ignores, audit->ignore_count);
 	if (!added)
 		return error_no_memory(err);
-	*added = (struct acceptance){ id, take_pointer(&own_glob), take_pointer(&own_reason) };
+	*added = (struct ignore_entry){ id, take_pointer(&own_glob), take_pointer(&own_reason) };
 	return 0;
 }
 
@@ -80,7 +80,7 @@ int vitro_audit_ignore(struct vitro_audit *audit, const char *pattern, struct vi
 	const char *colon = strchrnul(pattern, ':');
 	AUTO_FREE char *rule = strndup(pattern, (size_t)(colon - pattern));
 
-	return rule ? audit_accept(audit, rule, *colon ? colon + 1 : NULL, NULL, err)
+	return rule ? audit_add_ignore(audit, rule, *colon ? colon + 1 : NULL, NULL, err)
 		    : error_no_memory(err);
 }
 
@@ -105,7 +105,7 @@ int vitro_audit_set_fail_on(struct vitro_audit *audit, const char *verdict, stru
 
 void vitro_audit_set_keep(struct vitro_audit *audit, bool keep)
 {
-	audit->keeps = keep;
+	audit->keep_sandbox = keep;
 }
 
 int vitro_audit_set_commit(struct vitro_audit *audit, const char *image, struct vitro_error *err)

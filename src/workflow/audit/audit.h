@@ -10,7 +10,7 @@
 #include "sandbox/spec/spec.h"
 #include "workflow/audit/rules/rules.h"
 
-struct acceptance {
+struct ignore_entry {
 	enum rule_id rule;
 	char *glob;   /* NULL matches all of the rule's findings */
 	char *reason; /* may be NULL */
@@ -20,15 +20,15 @@ enum fail_on { FAIL_ON_FAIL, FAIL_ON_WARNING, FAIL_ON_NEVER };
 
 struct vitro_audit {
 	struct copy target; /* `from` is NULL if there is no target */
-	struct acceptance *acceptances;
-	size_t acceptance_count;
+	struct ignore_entry *ignores;
+	size_t ignore_count;
 	enum fail_on fail_on;
-	bool keeps;
+	bool keep_sandbox;
 	char *image; /* the name to commit the sandbox as, or NULL */
 };
 
 const char *fail_on_name(enum fail_on fail_on);
-int audit_accept(struct vitro_audit *audit, const char *rule, const char *glob, const char *reason,
-		 struct vitro_error *err);
+int audit_add_ignore(struct vitro_audit *audit, const char *rule, const char *glob,
+		     const char *reason, struct vitro_error *err);
 /* Removes the ignore entries from index `first` on. */
-void audit_retract(struct vitro_audit *audit, size_t first);
+void audit_truncate_ignores(struct vitro_audit *audit, size_t first);

@@ -5,19 +5,20 @@
 
 #include "base/secrets/mask.h"
 
-void facts_release(struct facts *facts)
+void audit_observations_release(struct audit_observations *observed)
 {
-	vitro_result_free(facts->result);
-	decoys_release(&facts->decoys);
-	changes_release(&facts->changes);
-	target_release(&facts->target);
-	json_decref(facts->lists);
-	for (size_t i = 0; i < facts->gap_count; i++)
-		free(facts->gaps[i].why);
-	free(facts->gaps);
+	vitro_result_free(observed->result);
+	decoys_release(&observed->decoys);
+	changes_release(&observed->changes);
+	target_release(&observed->target);
+	json_decref(observed->lists);
+	for (size_t i = 0; i < observed->gap_count; i++)
+		free(observed->gaps[i].why);
+	free(observed->gaps);
 }
 
-int facts_add_gap(struct facts *facts, unsigned sight, bool is_grave, const char *format, ...)
+int observations_add_gap(struct audit_observations *observed, unsigned area, bool is_critical,
+			 const char *format, ...)
 {
 	va_list arguments;
 	struct gap *gap;
@@ -28,33 +29,34 @@ int facts_add_gap(struct facts *facts, unsigned sight, bool is_grave, const char
 	size = vasprintf(&why, format, arguments);
 	va_end(arguments);
 	TRY(size);
-	gap = ARRAY_ADD(facts->gaps, facts->gap_count);
+	gap = ARRAY_ADD(observed->gaps, observed->gap_count);
 	if (!gap) {
 		free(why);
 		return -1;
 	}
-	*gap = (struct gap){ sight, is_grave, why };
+	*gap = (struct gap){ area, is_critical, why };
 	return 0;
 }
 
-int facts_take_gaps(struct facts *facts, unsigned sight, struct strlist *sentences)
+int observations_take_gaps(struct audit_observations *observed, unsigned area,
+			   struct strlist *sentences)
 {
 	for (size_t i = 0; i < sentences->count; i++)
-		TRY(facts_add_gap(facts, sight, false, "%s", sentences->items[i]));
+		TRY(observations_add_gap(observed, area, false, "%s", sentences->items[i]));
 	strlist_release(sentences);
 	return 0;
 }
 
-json_t *facts_new_list(struct facts *facts, const char *name)
+json_t *observations_new_list(struct audit_observations *observed, const char *name)
 {
 	json_t *list = json_array();
 
-	return json_object_set_new(facts->lists, name, list) < 0 ? NULL : list;
+	return json_object_set_new(observed->lists, name, list) < 0 ? NULL : list;
 }
 
-int facts_note_omitted(struct facts *facts, const char *list, uint64_t count)
+int observations_note_omitted(struct audit_observations *observed, const char *list, uint64_t count)
 {
-	json_t *omitted = json_object_get(facts->lists, "omitted");
+	json_t *omitted = json_object_get(observed->lists, "omitted");
 
 	if (count == 0)
 		return 0;
@@ -62,9 +64,9 @@ int facts_note_omitted(struct facts *facts, const char *list, uint64_t count)
 	return json_object_set_new(omitted, list, json_integer((json_int_t)(count & INT64_MAX)));
 }
 
-json_t *facts_text(const struct facts *facts, const char *text)
+json_t *observations_masked_text(const struct audit_observations *observed, const char *text)
 {
-	AUTO_FREE char *masked = mask_text(&facts->scene->secrets, text);
+	AUTO_FREE char *masked = mask_text(&observed->sandbox->secrets, text);
 
 	return masked ? json_text(masked) : NULL;
 }

@@ -11,28 +11,28 @@
 #define DNS_PORT 53
 
 /* Continues enum topic with the other areas that an audit can fail to observe. */
-enum sight {
-	SIGHT_FILES = TOPIC_COUNT,
-	SIGHT_DIFFS,
-	SIGHT_MOUNTS,
-	SIGHT_PACKAGES,
-	SIGHT_TARGET,
-	SIGHT_SCRIPTS,
-	SIGHT_OUTPUT,
-	SIGHT_PEAK_MEMORY,
-	SIGHT_GIT_SETTINGS,
-	SIGHT_COUNT,
+enum coverage {
+	COVERAGE_FILES = TOPIC_COUNT,
+	COVERAGE_DIFFS,
+	COVERAGE_MOUNTS,
+	COVERAGE_PACKAGES,
+	COVERAGE_TARGET,
+	COVERAGE_SCRIPTS,
+	COVERAGE_OUTPUT,
+	COVERAGE_PEAK_MEMORY,
+	COVERAGE_GIT_CONFIG,
+	COVERAGE_COUNT,
 };
 
 struct gap {
-	unsigned sight; /* an enum topic or an enum coverage */
-	bool is_grave;	/* too much is missing for any verdict */
+	unsigned area;	  /* an enum topic or an enum coverage */
+	bool is_critical; /* too much is missing for any verdict */
 	char *why;
 };
 
 /* Must be zero-initialized, except for `sandbox`. */
-struct facts {
-	const struct scene *scene;
+struct audit_observations {
+	const struct audit_sandbox *sandbox;
 	uint64_t timeout_ms;
 	struct vitro_result *result;
 	const struct observations *seen;
@@ -44,25 +44,29 @@ struct facts {
 	size_t gap_count;
 };
 
-#define AUTO_FACTS AUTO(facts_release)
+#define AUTO_AUDIT_OBSERVATIONS AUTO(audit_observations_release)
 
-void facts_release(struct facts *facts);
+void audit_observations_release(struct audit_observations *observed);
 
 /* This and the other functions without an `err` fail only if memory runs out. */
 PRINTF(4)
-int facts_add_gap(struct facts *facts, unsigned sight, bool is_grave, const char *format, ...);
+int observations_add_gap(struct audit_observations *observed, unsigned area, bool is_critical,
+			 const char *format, ...);
 /* Adds a gap for each sentence, and empties the list. */
-int facts_take_gaps(struct facts *facts, unsigned sight, struct strlist *sentences);
+int observations_take_gaps(struct audit_observations *observed, unsigned area,
+			   struct strlist *sentences);
 /* Adds an empty list, and returns it. */
-json_t *facts_new_list(struct facts *facts, const char *name);
-int facts_note_omitted(struct facts *facts, const char *list, uint64_t count);
+json_t *observations_new_list(struct audit_observations *observed, const char *name);
+int observations_note_omitted(struct audit_observations *observed, const char *list,
+			      uint64_t count);
 /* Returns `text` as a JSON string, with secrets masked. */
-json_t *facts_text(const struct facts *facts, const char *text);
+json_t *observations_masked_text(const struct audit_observations *observed, const char *text);
 
 /* Parses the target's shell scripts in the sandbox. Call it before the command runs. */
-int observe_syntax(struct facts *facts, const struct vitro_cancel *cancel, struct vitro_error *err);
+int observe_syntax(struct audit_observations *observed, const struct vitro_cancel *cancel,
+		   struct vitro_error *err);
 /* These two need `result` to be set. */
-int observe_activity(struct facts *facts);
-int observe_output(struct facts *facts);
+int observe_activity(struct audit_observations *observed);
+int observe_output(struct audit_observations *observed);
 /* Call this after changes_collect(). */
-int observe_git_hooks(struct facts *facts);
+int observe_git_hooks(struct audit_observations *observed);

@@ -66,7 +66,7 @@ static int parse_entry(struct vitro_audit *audit, json_t *entry, struct vitro_er
 	TRY(get_text(entry, "reason", &reason, err));
 	if (!rule)
 		return error_set(err, VITRO_E_BAD_INPUT, "it has no \"rule\"");
-	return audit_accept(audit, rule, glob, reason, err);
+	return audit_add_ignore(audit, rule, glob, reason, err);
 }
 
 static int parse_policy(struct vitro_audit *audit, struct buffer *text, struct vitro_error *err)
@@ -76,8 +76,9 @@ static int parse_policy(struct vitro_audit *audit, struct buffer *text, struct v
 	json_error_t problem;
 	const char *fail_on;
 
-	if (saved_text_normalise(text) < 0)
-		return error_set(err, VITRO_E_BAD_INPUT, "it has a UTF-16 byte order mark, but is not valid UTF-16");
+	if (text_file_normalise(text) < 0)
+		return error_set(err, VITRO_E_BAD_INPUT,
+				 "it has a UTF-16 byte order mark, but is not valid UTF-16");
 	policy = json_read(buffer_text(text), text->size, JSON_REJECT_DUPLICATES, &problem);
 	if (!policy && errno == ENOMEM)
 		return error_no_memory(err);
@@ -104,7 +105,7 @@ static int parse_policy(struct vitro_audit *audit, struct buffer *text, struct v
 
 int vitro_audit_add_policy(struct vitro_audit *audit, const char *path, struct vitro_error *err)
 {
-	const size_t count = audit->acceptance_count;
+	const size_t count = audit->ignore_count;
 	AUTO_BUFFER struct buffer text = { 0 };
 
 	if (read_file(AT_FDCWD, path, MAX_POLICY_SIZE, &text) < 0) {
@@ -119,6 +120,6 @@ int vitro_audit_add_policy(struct vitro_audit *audit, const char *path, struct v
 	}
 	if (parse_policy(audit, &text, err) == 0)
 		return 0;
-	audit_retract(audit, count);
+	audit_truncate_ignores(audit, count);
 	return prefix_error(path, err);
 }

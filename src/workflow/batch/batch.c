@@ -85,7 +85,7 @@ static int fill_job(const struct batch *batch, const struct line *line, struct b
 
 static struct line_reader job_reader(int fd, int stop_fd)
 {
-	return (struct line_reader){ fd, stop_fd, .longest = LONGEST_JOB_LINE,
+	return (struct line_reader){ fd, stop_fd, .longest = MAX_JOB_LINE,
 				     .most_skipped = MAX_SKIPPED_LINE };
 }
 
@@ -220,7 +220,7 @@ int vitro_batch_run(const struct vitro_spec *spec, const struct vitro_command *m
 	if (fstat(jobs_fd, &jobs) < 0)
 		return error_with_errno(err, VITRO_E_USAGE, "cannot read the jobs");
 	batch.is_regular = S_ISREG(jobs.st_mode);
-	if (add_values(&batch.secrets, &model->secret_env) < 0)
+	if (collect_env_values(&batch.secrets, &model->secret_env) < 0)
 		return error_no_memory(err);
 	TRY(check_jobs(jobs_fd, &jobs, schedule, &workflow.total, err));
 	TRY(scheduler_new(schedule, model->cancel, &scheduler, err));
@@ -232,7 +232,7 @@ int vitro_batch_run(const struct vitro_spec *spec, const struct vitro_command *m
 		 */
 		if (tree_reader_ignore(&batch.settings.files, &jobs) < 0)
 			return error_no_memory(err);
-		TRY(run_settings_take(&batch.settings, spec, model, batch.pool, schedule, err));
+		TRY(run_settings_collect(&batch.settings, spec, model, batch.pool, schedule, err));
 		workflow.settings = &batch.settings;
 	}
 	batch.cancel = scheduler_cancel(scheduler);

@@ -16,7 +16,7 @@ int job_line_parse(const struct line *line, json_t **job, struct vitro_error *er
 
 	if (line->is_too_long)
 		return with_hint(error_set(err, VITRO_E_TOO_LARGE, "it is longer than %u MiB",
-					   LONGEST_JOB_LINE >> 20),
+					   MAX_JOB_LINE >> 20),
 				 err, "bring large inputs in with -v or --copy");
 	if (!is_utf8(line->text, line->size))
 		return with_hint(bad_job(err, "it is not UTF-8"), err,
@@ -141,9 +141,9 @@ static const struct member {
 	const char *name;
 	int (*apply)(json_t *value, struct vitro_command *command, struct vitro_error *err);
 } members[] = {
-	{ "id", check_id },	 { "argv", apply_argv },
+	{ "id", check_id },	  { "argv", apply_argv },
 	{ "stdin", apply_stdin }, { "stdin_base64", apply_stdin_base64 },
-	{ "env", apply_env },	 { "timeout", apply_timeout },
+	{ "env", apply_env },	  { "timeout", apply_timeout },
 };
 
 static const struct member *find_member(const char *name)
@@ -172,8 +172,9 @@ int job_line_apply(json_t *job, struct vitro_command *command, struct vitro_erro
 
 		/* A misspelt timeout or input must not be silently ignored. */
 		if (!member)
-			return with_hint(bad_job(err, "a job has no member \"%s\"", name), err,
-					 "the members are id, argv, stdin, stdin_base64, env and timeout");
+			return with_hint(
+				bad_job(err, "a job has no member \"%s\"", name), err,
+				"the members are id, argv, stdin, stdin_base64, env and timeout");
 		if (!json_is_null(value))
 			TRY(member->apply(value, command, err));
 	}

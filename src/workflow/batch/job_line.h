@@ -4,7 +4,7 @@
 #include "workflow/batch/line_reader.h"
 #include "json/text.h"
 
-#define LONGEST_JOB_LINE (64U << 20)
+#define MAX_JOB_LINE (64U << 20)
 
 int job_line_parse(const struct line *line, json_t **job, struct vitro_error *err);
 /* Returns the job's id, or NULL if it has no valid one. `job` may be NULL. */

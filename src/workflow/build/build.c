@@ -79,7 +79,7 @@ static int digest_recipe(const struct build_job *job, struct digest *digest)
 	hash_text(hasher, buffer_text(&job->outcome->dockerfile));
 	hash_list(hasher, job->command ? &job->command->spawn.env : NULL);
 	hash_secret_names(hasher, job->command ? &job->command->secret_env : NULL);
-	hash_list(hasher, job->build->more_hosts);
+	hash_list(hasher, job->build->extra_hosts);
 	hasher_add(hasher, &job->build->type, sizeof(job->build->type));
 	return hasher_finish(hasher, digest, job->err);
 }
@@ -98,12 +98,13 @@ static int digest_host(struct digest *digest, struct vitro_error *err)
 }
 
 /* Looks up the current IDs of the image and of its base on the entry's engine. */
-static int resolve_image_ids(const struct build_job *job, struct memo_entry *entry, struct vitro_error *err)
+static int resolve_image_ids(const struct build_job *job, struct build_cache_entry *entry,
+			     struct vitro_error *err)
 {
 	const bool is_host = strcmp(job->recipe.base, HOST_IMAGE) == 0;
 	const struct strlist names = { .items = (char **)LIST(job->name, job->recipe.base),
 				       .count = is_host ? 1 : 2 };
-	struct image_facts info[2] = { 0 };
+	struct image_info info[2] = { 0 };
 	const int status = images_describe(entry->engine, &names, info, err);
 
 	strlist_release(&info[0].command);
@@ -114,15 +115,15 @@ static int resolve_image_ids(const struct build_job *job, struct memo_entry *ent
 	return is_host ? digest_host(&entry->base, err) : 0;
 }
 
-static bool is_cache_valid(const struct build_job *job, const struct memo_entry *last,
-			 struct memo_entry *now)
+static bool is_cache_valid(const struct build_job *job, const struct build_cache_entry *last,
+			   struct build_cache_entry *now)
 {
-	const struct fetching *fetching = &job->spec->fetching;
+	const struct fetch_options *fetch = &job->spec->fetch;
 
 	if (!last->engine[0] || !digest_equal(&last->recipe, &now->recipe))
 		return false;
-	if (fetching->policy == PULL_ALWAYS && strcmp(job->recipe.base, HOST_IMAGE) != 0 &&
-	    vitro_image_pull(last->engine, job->recipe.base, fetching->progress, fetching->context,
+	if (fetch->policy == PULL_ALWAYS && strcmp(job->recipe.base, HOST_IMAGE) != 0 &&
+	    vitro_image_pull(last->engine, job->recipe.base, fetch->progress, fetch->context,
 			     NULL) < 0)
 		return false;
 	memcpy(now->engine, last->engine, sizeof(now->engine));
@@ -131,14 +132,14 @@ static bool is_cache_valid(const struct build_job *job, const struct memo_entry 
 }
 
 /* Returns 0 if either name has been removed, or given to another image, during the build. */
-static int resolve_new_image_ids(const struct build_job *job, struct memo_entry *entry)
+static int resolve_new_image_ids(const struct build_job *job, struct build_cache_entry *entry)
 {
 	const struct engine *engine = job->sandbox->record.engine;
 	const int status = resolve_image_ids(job, entry, job->err);
 
 	if (status < 0)
 		return status == VITRO_E_NO_SUCH_IMAGE ? 0 : status;
-	return (!job->made.hex[0] || digest_equal(&job->made, &entry->image)) &&
+	return (!job->image_id.hex[0] || digest_equal(&job->image_id, &entry->image)) &&
 	       engine->has_same_image(engine, job->recipe.base, job->sandbox->dir);
 }
 
@@ -148,17 +149,19 @@ static int update_dockerfile(const struct build_job *job)
 				job->err);
 }
 
-static int reuse_cached(const struct build_job *job, struct memo *memo, struct memo_entry *now)
+static int reuse_cached(const struct build_job *job, struct build_cache *cache,
+			struct build_cache_entry *now)
 {
 	const struct engine *engine;
 
 	TRY(engine_find(now->engine, &engine, job->err));
 	job->outcome->engine = engine ? engine->name : NULL;
 	job->outcome->status = BUILD_REUSED;
-	now->content = memo->last.content;
-	TRY(memo_recall(memo, job));
+	now->content = cache->last.content;
+	TRY(build_cache_restore(cache, job));
 	TRY(update_dockerfile(job));
-	return digest_equal(&now->stamp, &memo->last.stamp) ? 0 : memo_keep(memo, job, now);
+	return digest_equal(&now->stamp, &cache->last.stamp) ? 0
+							     : build_cache_store(cache, job, now);
 }
 
 /*
@@ -167,30 +170,30 @@ static int reuse_cached(const struct build_job *job, struct memo *memo, struct m
 static int classify_error(const struct build_job *job, int code)
 {
 	return code == VITRO_E_BAD_INPUT || code == VITRO_E_TOO_LARGE
-		       ? job_blame_target(job, BUILD_BAD_TARGET, code)
+		       ? job_fail_target(job, BUILD_BAD_TARGET, code)
 		       : code;
 }
 
-static int build_from_recipe(struct build_job *job, struct memo *memo)
+static int build_from_recipe(struct build_job *job, struct build_cache *cache)
 {
-	struct memo_entry now = { 0 };
+	struct build_cache_entry now = { 0 };
 	AUTO_CLOSE int tar = -1;
 	int is_valid;
 
-	TRY(classify_error(job, build_recipe_make(&job->outcome->target, job->build->base, &job->recipe,
-					 job->err)));
+	TRY(classify_error(job, build_recipe_make(&job->outcome->target, job->build->base,
+						  &job->recipe, job->err)));
 	TRY(set_text(&job->outcome->base, job->recipe.base, job->err));
 	TRY(update_dockerfile(job));
 	TRY(digest_recipe(job, &now.recipe));
 	TRY(context_stamp(job, &now.stamp));
-	is_valid = is_cache_valid(job, &memo->last, &now);
-	if (is_valid && now.stamp.hex[0] && digest_equal(&now.stamp, &memo->last.stamp))
-		return reuse_cached(job, memo, &now);
+	is_valid = is_cache_valid(job, &cache->last, &now);
+	if (is_valid && now.stamp.hex[0] && digest_equal(&now.stamp, &cache->last.stamp))
+		return reuse_cached(job, cache, &now);
 	TRY(job_progress(job, "reading the target"));
-	TRY(tar = memo_temporary(memo, job->err));
+	TRY(tar = build_cache_temp_file(cache, job->err));
 	TRY(classify_error(job, context_pack(job, tar, &now.content)));
-	if (is_valid && digest_equal(&now.content, &memo->last.content))
-		return reuse_cached(job, memo, &now);
+	if (is_valid && digest_equal(&now.content, &cache->last.content))
+		return reuse_cached(job, cache, &now);
 
 	TRY(steps_start(job));
 	TRY(classify_error(job, vitro_sandbox_unpack(job->sandbox, tar, TARGET_HOME, job->err)));
@@ -198,7 +201,7 @@ static int build_from_recipe(struct build_job *job, struct memo *memo)
 	TRY(update_dockerfile(job));
 	snprintf(now.engine, sizeof(now.engine), "%s", job->outcome->engine);
 	TRY(is_valid = resolve_new_image_ids(job, &now));
-	return memo_keep(memo, job, is_valid ? &now : NULL);
+	return build_cache_store(cache, job, is_valid ? &now : NULL);
 }
 
 static int check_options(const struct build_job *job)
@@ -213,7 +216,7 @@ static int check_options(const struct build_job *job)
 		return error_set(
 			job->err, VITRO_E_USAGE,
 			"--base and -f exclude each other: a Dockerfile names its own base");
-	return images_check_engine(job->spec->blueprint.engine, job->err);
+	return images_check_engine(job->spec->config.engine, job->err);
 }
 
 /* With the user's own Dockerfile, the type matters only to whoever runs the image. */
@@ -232,13 +235,13 @@ static int detect(const struct build_job *job)
 
 static int make_image(struct build_job *job)
 {
-	AUTO_MEMO struct memo memo = { .dir = -1 };
+	AUTO_BUILD_CACHE struct build_cache cache = { .dir = -1 };
 	int status;
 
-	TRY(memo_open(&memo, job));
-	status = job->build->dockerfile ? builder_run(job) : build_from_recipe(job, &memo);
+	TRY(build_cache_open(&cache, job));
+	status = job->build->dockerfile ? builder_run(job) : build_from_recipe(job, &cache);
 	if (build_has_failed(job->outcome) || (job->build->dockerfile && status == 0))
-		TRY(memo_keep(&memo, job, NULL));
+		TRY(build_cache_store(&cache, job, NULL));
 	/*
 	 * This follows the cache update, because the credentials can change while the image is
 	 * reused.
@@ -279,8 +282,8 @@ int build_image(const struct vitro_build *build, const char *name, const struct 
 				 .err = &failure };
 	const int status = run_job(&job, name);
 
-	if (spec->fetching.progress)
-		spec->fetching.progress(spec->fetching.context, NULL, 0, 0);
+	if (spec->fetch.progress)
+		spec->fetch.progress(spec->fetch.context, NULL, 0, 0);
 	if (status == 0 || build_has_failed(outcome))
 		return 0;
 	error_copy(err, &failure);

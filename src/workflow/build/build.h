@@ -10,9 +10,9 @@ struct vitro_build {
 	char *base;	  /* NULL for the type's default */
 	char *dockerfile; /* the user's own, in place of a recipe; or NULL */
 	struct strlist arguments;
-	uint64_t timeout_ms;		  /* of each step */
-	const struct strlist *more_hosts; /* hosts allowed besides the package index, or NULL */
-	char *left_out; /* a results directory to exclude from the context, or NULL */
+	uint64_t timeout_ms;		   /* of each step */
+	const struct strlist *extra_hosts; /* hosts allowed besides the package index, or NULL */
+	char *results_directory; /* a results directory to exclude from the context, or NULL */
 };
 
 enum build_status {

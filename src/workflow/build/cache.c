@@ -23,28 +23,28 @@
 
 static void cache_codec(struct wire *wire, void *object)
 {
-	struct memo *memo = object;
-	struct memo_entry *entry = &memo->last;
+	struct build_cache *cache = object;
+	struct build_cache_entry *entry = &cache->last;
 	struct digest *digests[] = { &entry->recipe, &entry->stamp, &entry->content, &entry->base,
 				     &entry->image };
-	uint32_t role = memo->settled.type.role;
+	uint32_t role = cache->resolved.type.role;
 
 	for (size_t i = 0; i < ARRAY_SIZE(digests); i++)
 		wire_text(wire, digests[i]->hex, sizeof(digests[i]->hex));
 	wire_u32(wire, &role);
-	memo->settled.type.role = role <= ROLE_WEB ? (enum target_role)role : ROLE_UNKNOWN;
-	wire_string(wire, &memo->settled.evidence);
-	wire_strlist(wire, &memo->settled.notes);
-	wire_strlist(wire, &memo->settled.command);
-	wire_string(wire, &memo->settled.module);
+	cache->resolved.type.role = role <= ROLE_WEB ? (enum target_role)role : ROLE_UNKNOWN;
+	wire_string(wire, &cache->resolved.evidence);
+	wire_strlist(wire, &cache->resolved.notes);
+	wire_strlist(wire, &cache->resolved.command);
+	wire_string(wire, &cache->resolved.module);
 	/* The engine comes last, so that a truncated entry has none and is not used. */
 	wire_text(wire, entry->engine, sizeof(entry->engine));
 }
 
-static int open_directory(struct memo *memo, const struct build_job *job)
+static int open_directory(struct build_cache *cache, const struct build_job *job)
 {
 	const char *engine =
-		job->spec->blueprint.engine ? job->spec->blueprint.engine : getenv("VITRO_ENGINE");
+		job->spec->config.engine ? job->spec->config.engine : getenv("VITRO_ENGINE");
 	AUTO_FREE char *key = format_text("%s %s", engine ? engine : "auto", job->name);
 	AUTO_CLOSE int parent = home_open(CACHE_DIRECTORY, job->err);
 	AUTO_FREE char *home = NULL;
@@ -55,21 +55,21 @@ static int open_directory(struct memo *memo, const struct build_job *job)
 	TRY(key ? digest_of(key, strlen(key), &name, job->err) : error_no_memory(job->err));
 	name.hex[NAME_DIGITS] = '\0';
 	free(job->outcome->directory);
-	close_fd(&memo->dir);
+	close_fd(&cache->dir);
 	job->outcome->directory = format_text("%s/" CACHE_DIRECTORY "/%s", home, name.hex);
 	if (!job->outcome->directory)
 		return error_no_memory(job->err);
-	while ((memo->dir = openat(parent, name.hex,
-				   O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC)) < 0)
+	while ((cache->dir = openat(parent, name.hex,
+				    O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC)) < 0)
 		if (errno != ENOENT || (mkdirat(parent, name.hex, 0700) < 0 && errno != EEXIST))
-			return error_from_errno(job->err, "cannot make a directory in %s/" CACHE_DIRECTORY,
-						home);
+			return error_from_errno(
+				job->err, "cannot make a directory in %s/" CACHE_DIRECTORY, home);
 	return 0;
 }
 
-static int lock_directory(const struct memo *memo, const struct build_job *job)
+static int lock_directory(const struct build_cache *cache, const struct build_job *job)
 {
-	while (flock(memo->dir, LOCK_EX | LOCK_NB) < 0) {
+	while (flock(cache->dir, LOCK_EX | LOCK_NB) < 0) {
 		if (errno != EWOULDBLOCK)
 			return error_from_errno(job->err, "cannot lock %s",
 						job->outcome->directory);
@@ -114,12 +114,12 @@ static void remove_if_idle(int parent, const char *name)
 }
 
 /* Prunes by age, because we are not told when an image is removed with `docker rmi`. */
-static void prune(const struct memo *memo)
+static void prune(const struct build_cache *cache)
 {
 	AUTO_WALK struct walk walk = { 0 };
 	struct walk_entry entry;
 
-	if (walk_start(&walk, memo->dir, "..") < 0)
+	if (walk_start(&walk, cache->dir, "..") < 0)
 		return;
 	while (walk_next(&walk, &entry) > 0) {
 		if (entry.event != WALK_ENTRY || !S_ISDIR(entry.st.st_mode))
@@ -130,37 +130,37 @@ static void prune(const struct memo *memo)
 	}
 }
 
-int memo_open(struct memo *memo, const struct build_job *job)
+int build_cache_open(struct build_cache *cache, const struct build_job *job)
 {
 	AUTO_BUFFER struct buffer bytes = { 0 };
-	struct memo found = { 0 };
+	struct build_cache found = { 0 };
 
 	do {
-		TRY(open_directory(memo, job));
-		TRY(lock_directory(memo, job));
-	} while (was_pruned(memo->dir, AT_FDCWD, job->outcome->directory));
-	futimens(memo->dir, NULL);
-	prune(memo);
-	if (read_file(memo->dir, ENTRY_FILE, MAX_FILE_SIZE, &bytes) == 0 &&
+		TRY(open_directory(cache, job));
+		TRY(lock_directory(cache, job));
+	} while (was_pruned(cache->dir, AT_FDCWD, job->outcome->directory));
+	futimens(cache->dir, NULL);
+	prune(cache);
+	if (read_file(cache->dir, ENTRY_FILE, MAX_FILE_SIZE, &bytes) == 0 &&
 	    wire_decode(cache_codec, &found, bytes.data, bytes.size) == 0) {
-		memo->last = found.last;
-		memo->settled = found.settled;
+		cache->last = found.last;
+		cache->resolved = found.resolved;
 	}
 	return 0;
 }
 
-void memo_close(struct memo *memo)
+void build_cache_close(struct build_cache *cache)
 {
-	close_fd(&memo->dir);
-	target_clear(&memo->settled);
+	close_fd(&cache->dir);
+	target_clear(&cache->resolved);
 }
 
-int memo_temporary(const struct memo *memo, struct vitro_error *err)
+int build_cache_temp_file(const struct build_cache *cache, struct vitro_error *err)
 {
 	AUTO_CLOSE int fd =
-		openat(memo->dir, SPOOL_FILE, O_RDWR | O_CREAT | O_TRUNC | O_CLOEXEC, 0600);
+		openat(cache->dir, SPOOL_FILE, O_RDWR | O_CREAT | O_TRUNC | O_CLOEXEC, 0600);
 
-	if (fd < 0 || unlinkat(memo->dir, SPOOL_FILE, 0) < 0)
+	if (fd < 0 || unlinkat(cache->dir, SPOOL_FILE, 0) < 0)
 		return error_from_errno(err, "cannot make a file in VITRO_HOME");
 	return take_fd(&fd);
 }
@@ -172,7 +172,7 @@ static int store_text(int dir, const char *name, const struct buffer *text)
 	return fd < 0 ? -1 : write_all(fd, buffer_text(text), text->size);
 }
 
-static int store_files(int dir, const struct build_job *job, const struct memo_entry *entry)
+static int store_files(int dir, const struct build_job *job, const struct build_cache_entry *entry)
 {
 	const struct build_outcome *outcome = job->outcome;
 	AUTO_BUFFER struct buffer ignored = { 0 }, bytes = { 0 };
@@ -188,35 +188,37 @@ static int store_files(int dir, const struct build_job *job, const struct memo_e
 	TRY(store_text(dir, BUILD_LOG, &outcome->log));
 	if (!entry)
 		return 0;
-	TRY(wire_encode(cache_codec, &(struct memo){ .last = *entry, .settled = outcome->target },
+	TRY(wire_encode(cache_codec,
+			&(struct build_cache){ .last = *entry, .resolved = outcome->target },
 			&bytes));
 	return store_text(dir, ENTRY_FILE, &bytes);
 }
 
-int memo_keep(const struct memo *memo, const struct build_job *job, const struct memo_entry *entry)
+int build_cache_store(const struct build_cache *cache, const struct build_job *job,
+		      const struct build_cache_entry *entry)
 {
-	if (store_files(memo->dir, job, entry) < 0)
+	if (store_files(cache->dir, job, entry) < 0)
 		return error_from_errno(job->err, "cannot write to %s", job->outcome->directory);
 	return 0;
 }
 
-int memo_recall(struct memo *memo, const struct build_job *job)
+int build_cache_restore(struct build_cache *cache, const struct build_job *job)
 {
-	struct target *target = &job->outcome->target, *settled = &memo->settled;
+	struct target *target = &job->outcome->target, *resolved = &cache->resolved;
 	const struct target detected = *target;
 
-	if (read_file(memo->dir, BUILD_LOG, MAX_FILE_SIZE, &job->outcome->log) < 0 &&
+	if (read_file(cache->dir, BUILD_LOG, MAX_FILE_SIZE, &job->outcome->log) < 0 &&
 	    errno != ENOENT)
 		return error_from_errno(job->err, "cannot read %s/" BUILD_LOG,
 					job->outcome->directory);
-	target->type.role = settled->type.role;
-	target->evidence = settled->evidence;
-	target->notes = settled->notes;
-	target->command = settled->command;
-	target->module = settled->module;
-	*settled = (struct target){ .evidence = detected.evidence,
-				    .notes = detected.notes,
-				    .command = detected.command,
-				    .module = detected.module };
+	target->type.role = resolved->type.role;
+	target->evidence = resolved->evidence;
+	target->notes = resolved->notes;
+	target->command = resolved->command;
+	target->module = resolved->module;
+	*resolved = (struct target){ .evidence = detected.evidence,
+				     .notes = detected.notes,
+				     .command = detected.command,
+				     .module = detected.module };
 	return 0;
 }

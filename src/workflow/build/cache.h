@@ -6,7 +6,7 @@
 
 #include "workflow/build/job.h"
 
-struct memo_entry {
+struct build_cache_entry {
 	struct digest recipe; /* also covers the steps' other inputs */
 	struct digest stamp;
 	struct digest content;
@@ -15,21 +15,22 @@ struct memo_entry {
 	char engine[32];
 };
 
-struct memo {
+struct build_cache {
 	int dir;
-	struct memo_entry last; /* zeroed if there is none */
-	struct target settled;	/* the target as that build resolved it */
+	struct build_cache_entry last; /* zeroed if there is none */
+	struct target resolved;	       /* the target as that build resolved it */
 };
 
-#define AUTO_MEMO AUTO(memo_close)
+#define AUTO_BUILD_CACHE AUTO(build_cache_close)
 
 /* Waits for any other build of the same name to finish, and prunes expired directories. */
-int memo_open(struct memo *memo, const struct build_job *job);
-void memo_close(struct memo *memo);
+int build_cache_open(struct build_cache *cache, const struct build_job *job);
+void build_cache_close(struct build_cache *cache);
 
 /* Returns an unlinked temporary file. */
-int memo_temporary(const struct memo *memo, struct vitro_error *err);
+int build_cache_temp_file(const struct build_cache *cache, struct vitro_error *err);
 /* Stores the outcome's Dockerfile and log. If `entry` is NULL, the next build reuses nothing. */
-int memo_keep(const struct memo *memo, const struct build_job *job, const struct memo_entry *entry);
+int build_cache_store(const struct build_cache *cache, const struct build_job *job,
+		      const struct build_cache_entry *entry);
 /* Restores the last build's log and detection results into the outcome. */
-int memo_recall(struct memo *memo, const struct build_job *job);
+int build_cache_restore(struct build_cache *cache, const struct build_job *job);

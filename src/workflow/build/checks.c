@@ -51,9 +51,9 @@ static int check_entry(const struct build_job *job)
 	TRY(step_run(job, &step));
 	if (vitro_result_status(step.result) == 0)
 		return 0;
-	return job_blame_target(job, BUILD_STEP_FAILED,
-				error_set(job->err, VITRO_E_BAD_INPUT,
-					  "the target's scripts did not make %s", target->entry));
+	return job_fail_target(job, BUILD_STEP_FAILED,
+			       error_set(job->err, VITRO_E_BAD_INPUT,
+					 "the target's scripts did not make %s", target->entry));
 }
 
 static int use_declared_command(const struct build_job *job, const json_t *commands)
@@ -72,7 +72,7 @@ static int use_declared_command(const struct build_job *job, const json_t *comma
 				   "it also has the command %s: for that, give --type cli", name);
 	free(take_pointer(&target->module));
 	TRY(target_set_command(target, LIST(program), job->err));
-	return target_conclude(target, job->build->type.role, ROLE_CLI, job->err,
+	return target_set_role(target, job->build->type.role, ROLE_CLI, job->err,
 			       "the package has the command %s", name);
 }
 
@@ -103,10 +103,9 @@ static int check_package(const struct build_job *job)
 		return set_text(&target->module, module, job->err);
 	if (target->module || target->command.count > 0)
 		return 0;
-	return job_blame_target(
-		job, BUILD_BAD_TARGET,
-		error_set(job->err, VITRO_E_BAD_INPUT, "the package has no %s",
-			  target->type.role == ROLE_LIBRARY ? "module" : "command"));
+	return job_fail_target(job, BUILD_BAD_TARGET,
+			       error_set(job->err, VITRO_E_BAD_INPUT, "the package has no %s",
+					 target->type.role == ROLE_LIBRARY ? "module" : "command"));
 }
 
 /*
@@ -128,9 +127,9 @@ static int find_missing(const char *text, struct strlist *missing)
 		text += strlen(line);
 		for (size_t i = 0; i < ARRAY_SIZE(loader_errors); i++) {
 			char *name = strstr(line, loader_errors[i][0]);
-			char *end =
-				name ? strstr(name += strlen(loader_errors[i][0]), loader_errors[i][1])
-				     : NULL;
+			char *end = name ? strstr(name += strlen(loader_errors[i][0]),
+						  loader_errors[i][1])
+					 : NULL;
 
 			if (!end)
 				continue;
@@ -161,7 +160,7 @@ static int report_missing(const struct build_job *job, bool lacks_loader)
 			   job->recipe.base, job->outcome->target.entry, buffer_text(&names));
 	error_hint(job->err, "choose another with --base, such as host; or build a directory that "
 			     "holds the program and its libraries");
-	return job_blame_target(job, BUILD_STEP_FAILED, status);
+	return job_fail_target(job, BUILD_STEP_FAILED, status);
 }
 
 /* Runs the base image's own loader, as ldd does, because only it knows its search path. */
@@ -195,7 +194,7 @@ static int check_libraries(const struct build_job *job)
 		return report_missing(job, lacks_loader);
 	if (vitro_result_status(step.result) == 0)
 		return 0;
-	return job_blame_target(
+	return job_fail_target(
 		job, BUILD_STEP_FAILED,
 		error_set(job->err, VITRO_E_BAD_INPUT, "%s cannot load %s", loader, target->entry));
 }

@@ -26,8 +26,8 @@ static struct selection select_for(const struct build_job *job)
 	AUTO_FREE char *home = NULL;
 
 	/* If stat() fails, the inode number stays 0, which matches no file. */
-	if (job->build->left_out)
-		stat(job->build->left_out, &selection.excluded[0]);
+	if (job->build->results_directory)
+		stat(job->build->results_directory, &selection.excluded[0]);
 	if (home_path(&home, NULL) == 0)
 		stat(home, &selection.excluded[1]);
 	return selection;
@@ -52,14 +52,16 @@ static enum sender_choice choose_by_patterns(const struct selection *selection,
 										    : SEND_NOTHING;
 }
 
-static bool is_excluded_credential(const struct selection *selection, const struct walk_entry *entry)
+static bool is_excluded_credential(const struct selection *selection,
+				   const struct walk_entry *entry)
 {
-	return holds_credentials(entry) && !is_asked_for(selection->ignored, entry->path);
+	return holds_credentials(entry) && !is_explicitly_included(selection->ignored, entry->path);
 }
 
 static enum sender_choice choose_entry(void *context, const struct walk_entry *entry)
 {
-	return choose_by_patterns(context, entry) == SEND_ALL && !is_excluded_credential(context, entry)
+	return choose_by_patterns(context, entry) == SEND_ALL &&
+			       !is_excluded_credential(context, entry)
 		       ? SEND_ALL
 		       : SEND_NOTHING;
 }
@@ -73,10 +75,11 @@ struct stamper {
 static void stamp_entry(struct stamper *stamper, const char *path, const struct stat *st)
 {
 	const uint64_t fields[] = { st->st_mode, st->st_ino, (uint64_t)st->st_size,
-				   (uint64_t)st->st_ctim.tv_sec, (uint64_t)st->st_ctim.tv_nsec };
+				    (uint64_t)st->st_ctim.tv_sec, (uint64_t)st->st_ctim.tv_nsec };
 
 	hasher_add(stamper->hasher, path, strlen(path) + 1);
-	hasher_add(stamper->hasher, fields, S_ISDIR(st->st_mode) ? sizeof(*fields) : sizeof(fields));
+	hasher_add(stamper->hasher, fields,
+		   S_ISDIR(st->st_mode) ? sizeof(*fields) : sizeof(fields));
 	if (!S_ISDIR(st->st_mode) && is_earlier(stamper->newest, st->st_ctim))
 		stamper->newest = st->st_ctim;
 }
@@ -152,9 +155,9 @@ struct packer {
 static int pack_record(struct sink *sink, const struct record *record, struct vitro_error *err)
 {
 	struct packer *packer = (struct packer *)sink;
-	const uint64_t disk = packer->job->spec->blueprint.settings.limits[VITRO_DISK].value;
+	const uint64_t disk = packer->job->spec->config.settings.limits[VITRO_DISK].value;
 	const uint64_t fields[] = { record->type, record->mode,
-				   record->type == RECORD_FILE ? record->size : 0 };
+				    record->type == RECORD_FILE ? record->size : 0 };
 	const char *link = record->target ? record->target : "";
 	struct record root_owned = *record;
 

@@ -95,14 +95,14 @@ bool holds_credentials(const struct walk_entry *entry)
 	for (const char *rest = entry->path; *rest; rest = glob_next_name(rest))
 		if (*rest == '.' && MATCHES_ANY(rest, directories))
 			return true;
-	if (fits_any(entry->name, files))
-		return !fits_any(entry->name, examples);
-	if (fits_any(entry->name, registry_settings))
+	if (matches_any_nocase(entry->name, files))
+		return !matches_any_nocase(entry->name, examples);
+	if (matches_any_nocase(entry->name, registry_settings))
 		return start_has(entry, has_login);
 	if (entry->st.st_size > MAX_READ)
 		return false;
-	if (fits_any(entry->name, token_files) && start_has(entry, has_token))
+	if (matches_any_nocase(entry->name, token_files) && start_has(entry, has_token))
 		return true;
-	return (fits_any(entry->name, key_files) || !strchr(entry->name, '.')) &&
+	return (matches_any_nocase(entry->name, key_files) || !strchr(entry->name, '.')) &&
 	       start_has(entry, has_private_key);
 }

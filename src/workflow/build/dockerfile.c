@@ -52,7 +52,7 @@ static int write_base(const struct build_recipe *recipe, const struct target *ta
 		text,
 		"# vitro built this on the machine's own programs, which Docker cannot do.\n"
 		"ARG BASE=%s\nFROM $BASE\n",
-		usual_base(target->type.runtime));
+		default_base_image(target->type.runtime));
 }
 
 static int write_all_parts(const struct build_recipe *recipe, const struct target *target,

@@ -26,7 +26,7 @@ static const struct builder {
 	const char *variable;
 	const char *verb;
 	const char *pull_flags[3]; /* indexed by enum pull_policy; NULL for no flag */
-	bool is_engine;	      /* vitro can run and import the images in its store */
+	bool is_engine;		   /* vitro can run and import the images in its store */
 } builders[] = {
 	{ "docker", "VITRO_DOCKER", "build", { NULL, "--pull", NULL }, true },
 	{ "podman", "VITRO_PODMAN", "build", { NULL, "--pull-always", "--pull-never" }, true },
@@ -35,15 +35,16 @@ static const struct builder {
 
 static const char *program_of(const struct builder *builder)
 {
-	return program_named_by(builder->variable, builder->name);
+	return program_from_env(builder->variable, builder->name);
 }
 
 static bool builder_works(const struct builder *builder, struct buffer *failures)
 {
-	AUTO_PROGRAM_CALL struct program_call call = { .argv = LIST(program_of(builder), "version"),
-						       .timeout_ms = VERSION_TIMEOUT_MS };
+	AUTO_SUBPROCESS_CALL struct subprocess_call call = {
+		.argv = LIST(program_of(builder), "version"), .timeout_ms = VERSION_TIMEOUT_MS
+	};
 	struct vitro_error failure = { 0 };
-	const int status = program_run(&call, &failure);
+	const int status = subprocess_run(&call, &failure);
 
 	if (status != 0 && status != VITRO_E_NO_SUCH_PATH)
 		buffer_printf(failures, "; %s says: %s", builder->name,
@@ -73,7 +74,7 @@ static int choose_builder(const struct engine *engine, const struct builder **ch
 static int make_argv(const struct build_job *job, const struct builder *builder, const char *tag,
 		     const char *context, struct strlist *argv)
 {
-	const char *pull = builder->pull_flags[job->spec->fetching.policy];
+	const char *pull = builder->pull_flags[job->spec->fetch.policy];
 	const struct strlist *arguments = &job->build->arguments;
 
 	TRY(strlist_add(argv, program_of(builder)));
@@ -108,7 +109,7 @@ static int append_output(struct buffer *log, struct capture *capture, uint64_t t
 }
 
 static int collect_output(const struct build_job *job, int output, const struct strlist *secrets,
-		   const char *activity)
+			  const char *activity)
 {
 	AUTO(capture_release)
 	struct capture capture = { .limit = MAX_LOG_SIZE, .mask = { .secrets = secrets } };
@@ -130,9 +131,9 @@ static int collect_output(const struct build_job *job, int output, const struct 
 }
 
 static int run_builder(const struct build_job *job, const struct builder *builder,
-		    const struct strlist *argv)
+		       const struct strlist *argv)
 {
-	AUTO_PROGRAM struct program program = PROGRAM_INIT;
+	AUTO_SUBPROCESS struct subprocess program = SUBPROCESS_INIT;
 	AUTO_STRLIST struct strlist secrets = { 0 };
 	AUTO_CLOSE int reader = -1, writer = -1;
 	char activity[64];
@@ -142,25 +143,25 @@ static int run_builder(const struct build_job *job, const struct builder *builde
 		 builder->name);
 	if (make_pipe(&reader, &writer) < 0 ||
 	    buffer_printf(&job->outcome->log, "[vitro: %s]\n", activity) < 0 ||
-	    (job->command && add_values(&secrets, &job->command->secret_env) < 0))
+	    (job->command && collect_env_values(&secrets, &job->command->secret_env) < 0))
 		return error_from_errno(job->err, "cannot start %s", builder->name);
-	TRY(program_start(&program, (const char *const *)argv->items,
-			  (const int[]){ -1, writer, writer }, true, job->err));
+	TRY(subprocess_start(&program, (const char *const *)argv->items,
+			     (const int[]){ -1, writer, writer }, true, job->err));
 	close_fd(&writer);
 	status = collect_output(job, reader, &secrets, activity);
 	if (status < 0) {
 		/* After SIGKILL, the builder would leave its containers behind. */
 		syscall(SYS_pidfd_send_signal, program.pidfd, SIGINT, NULL, 0);
-		program_wait(&program, clock_after_ms(CLEANUP_TIMEOUT_MS), NULL);
+		subprocess_wait(&program, clock_after_ms(CLEANUP_TIMEOUT_MS), NULL);
 		return status;
 	}
-	TRY(status = program_wait(&program, NEVER, job->err));
+	TRY(status = subprocess_wait(&program, NEVER, job->err));
 	if (status == 0)
 		return 0;
-	return job_blame_target(job, BUILD_STEP_FAILED,
-				error_set(job->err, VITRO_E_BAD_INPUT,
-					  "`%s %s` failed with status %d", builder->name,
-					  builder->verb, status));
+	return job_fail_target(job, BUILD_STEP_FAILED,
+			       error_set(job->err, VITRO_E_BAD_INPUT,
+					 "`%s %s` failed with status %d", builder->name,
+					 builder->verb, status));
 }
 
 static int build_as(const struct build_job *job, const struct builder *builder, const char *tag)
@@ -176,7 +177,7 @@ static int build_as(const struct build_job *job, const struct builder *builder, 
 
 static int build_and_import(const struct build_job *job, const struct builder *builder)
 {
-	const struct fetching *fetching = &job->spec->fetching;
+	const struct fetch_options *fetch = &job->spec->fetch;
 	AUTO_FREE char *tag = NULL, *source = NULL;
 	char id[ID_DIGITS + 1];
 	int status;
@@ -195,7 +196,7 @@ static int build_and_import(const struct build_job *job, const struct builder *b
 	status = build_as(job, builder, tag);
 	if (status == 0)
 		status = vitro_image_import(job->outcome->engine, source, job->name,
-					    fetching->progress, fetching->context, job->err);
+					    fetch->progress, fetch->context, job->err);
 	if (builder->is_engine)
 		vitro_image_remove(builder->name, tag, NULL);
 	else
@@ -208,18 +209,17 @@ static int check_bases(const struct build_job *job, const struct builder *builde
 {
 	AUTO_STRLIST struct strlist bases = { 0 };
 
-	if (job->spec->fetching.policy != PULL_NEVER || builder->pull_flags[PULL_NEVER])
+	if (job->spec->fetch.policy != PULL_NEVER || builder->pull_flags[PULL_NEVER])
 		return 0;
 	if (dockerfile_base_images(buffer_text(&job->outcome->dockerfile), &job->build->arguments,
 				   &bases) < 0)
 		return error_no_memory(job->err);
 	for (size_t i = 0; i < bases.count; i++) {
 		const struct strlist name = { .items = &bases.items[i], .count = 1 };
-		struct image_facts info = { 0 };
-		const int status =
-			image_reference_check(bases.items[i], job->err) < 0
-				? VITRO_E_USAGE
-				: images_describe(builder->name, &name, &info, job->err);
+		struct image_info info = { 0 };
+		const int status = image_reference_check(bases.items[i], job->err) < 0
+					   ? VITRO_E_USAGE
+					   : images_describe(builder->name, &name, &info, job->err);
 
 		strlist_release(&info.command);
 		if (status < 0)
@@ -234,7 +234,7 @@ static int read_image_command(const struct build_job *job)
 {
 	const struct strlist name = { .items = (char **)LIST(job->name), .count = 1 };
 	struct target *target = &job->outcome->target;
-	struct image_facts info = { 0 };
+	struct image_info info = { 0 };
 	const int status = images_describe(job->outcome->engine, &name, &info, job->err);
 
 	strlist_release(&target->command);
@@ -251,7 +251,7 @@ int builder_run(const struct build_job *job)
 	if (read_file(AT_FDCWD, job->build->dockerfile, MAX_DOCKERFILE_SIZE, &outcome->dockerfile) <
 	    0)
 		return error_from_path(job->err, "cannot read %s", job->build->dockerfile);
-	TRY(engine_find(job->spec->blueprint.engine, &engine, job->err));
+	TRY(engine_find(job->spec->config.engine, &engine, job->err));
 	if (!engine)
 		engine = engine_at(0);
 	TRY(choose_builder(engine, &builder, job->err));

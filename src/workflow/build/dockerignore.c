@@ -30,10 +30,10 @@ int ignore_parse(char *text, struct strlist *patterns, struct vitro_error *err)
 	for (char *line; (line = strsep(&text, "\n"));) {
 		if (line[0] != '#' && add_pattern(line + strspn(line, BLANKS), patterns) < 0)
 			return error_no_memory(err);
-		if (patterns->count > IGNORE_MOST_PATTERNS)
+		if (patterns->count > IGNORE_MAX_PATTERNS)
 			return error_set(err, VITRO_E_TOO_LARGE,
 					 IGNORE_FILE " has more than %u patterns",
-					 IGNORE_MOST_PATTERNS);
+					 IGNORE_MAX_PATTERNS);
 	}
 	return 0;
 }
@@ -46,7 +46,7 @@ int ignore_load(int dir, struct strlist *patterns, struct vitro_error *err)
 	if (!project_has(&project, IGNORE_FILE))
 		return 0;
 	TRY(project_read(&project, IGNORE_FILE, &text, err));
-	if (saved_text_normalise(&text) < 0)
+	if (text_file_normalise(&text) < 0)
 		return error_with_errno(err, VITRO_E_BAD_INPUT, "cannot decode " IGNORE_FILE);
 	return ignore_parse(text.data, patterns, err);
 }
@@ -111,7 +111,7 @@ bool may_hold_exception(const struct strlist *patterns, const char *path)
 	return false;
 }
 
-bool is_asked_for(const struct strlist *patterns, const char *path)
+bool is_explicitly_included(const struct strlist *patterns, const char *path)
 {
 	for (size_t i = 0; i < patterns->count; i++) {
 		const char *pattern = patterns->items[i] + 1, *name = path_last_name(pattern);

@@ -6,7 +6,7 @@
 #include "base/strlist.h"
 
 #define IGNORE_FILE ".dockerignore"
-#define IGNORE_MOST_PATTERNS 4096U
+#define IGNORE_MAX_PATTERNS 4096U
 
 /* Appends the patterns in the directory's .dockerignore, if it has one. */
 int ignore_load(int dir, struct strlist *patterns, struct vitro_error *err);
@@ -21,6 +21,6 @@ bool is_ignored(const struct strlist *patterns, const char *path);
 /* Whether a "!" pattern could bring back something below the ignored directory `path`. */
 bool may_hold_exception(const struct strlist *patterns, const char *path);
 /* Whether a "!" pattern names `path` itself, and not just a directory above it or every file. */
-bool is_asked_for(const struct strlist *patterns, const char *path);
+bool is_explicitly_included(const struct strlist *patterns, const char *path);
 /* Appends a line whose pattern matches just `path`. */
 int ignore_write_path(struct buffer *text, const char *path);

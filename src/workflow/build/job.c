@@ -14,14 +14,14 @@ int job_check_cancel(const struct build_job *job)
 
 int job_progress(const struct build_job *job, const char *activity)
 {
-	const struct fetching *fetching = &job->spec->fetching;
+	const struct fetch_options *fetch = &job->spec->fetch;
 
-	if (fetching->progress && !fetching->progress(fetching->context, activity, 0, 0))
+	if (fetch->progress && !fetch->progress(fetch->context, activity, 0, 0))
 		return cancelled(job);
 	return job_check_cancel(job);
 }
 
-int job_blame_target(const struct build_job *job, enum build_status status, int code)
+int job_fail_target(const struct build_job *job, enum build_status status, int code)
 {
 	job->outcome->status = status;
 	error_copy(&job->outcome->failure, job->err);

@@ -14,7 +14,7 @@ struct build_job {
 	const struct vitro_command *command; /* may be NULL */
 	struct build_recipe recipe;
 	struct vitro_sandbox *sandbox;
-	struct digest made; /* empty if the engine assigns the ID */
+	struct digest image_id; /* empty if the engine assigns the ID */
 	struct build_outcome *outcome;
 	struct vitro_error *err;
 };
@@ -24,7 +24,7 @@ int job_progress(const struct build_job *job, const char *activity);
 /* Fails if the build has been cancelled. */
 int job_check_cancel(const struct build_job *job);
 /* Records the error in `job->err` as the target's failure, and returns `code`. */
-int job_blame_target(const struct build_job *job, enum build_status status, int code);
+int job_fail_target(const struct build_job *job, enum build_status status, int code);
 
 /* Adds output to a build's log, with a mark where its middle was left out. */
 int job_log_output(struct buffer *log, const struct output *output);

@@ -28,7 +28,7 @@ void vitro_build_free(struct vitro_build *build)
 	free(build->target);
 	free(build->base);
 	free(build->dockerfile);
-	free(build->left_out);
+	free(build->results_directory);
 	strlist_release(&build->arguments);
 	free(build);
 }

@@ -13,7 +13,7 @@ static const char npm_cleanup_script[] =
 	"for (const path of ['" NPM_CACHE "', 'node_modules/.package-lock.json']) "
 	"fs.rmSync(path, {recursive: true, force: true})";
 
-const char *usual_base(enum target_runtime runtime)
+const char *default_base_image(enum target_runtime runtime)
 {
 	if (runtime == RUNTIME_NODE)
 		return "node:lts-slim";
@@ -51,7 +51,8 @@ static int plan_node(const struct target *target, struct build_recipe *recipe)
 	}
 	if (target->needs_build)
 		TRY(add_step(recipe, LIST("npm", "run", "build", "--no-update-notifier", cache)));
-	return recipe->step_count > 0 ? add_step(recipe, LIST("node", "-e", npm_cleanup_script)) : 0;
+	return recipe->step_count > 0 ? add_step(recipe, LIST("node", "-e", npm_cleanup_script))
+				      : 0;
 }
 
 static int plan_python(const struct target *target, struct build_recipe *recipe)
@@ -96,7 +97,7 @@ static int plan(const struct target *target, struct build_recipe *recipe)
 	if (!target->file && target->libraries.count > 0)
 		TRY(strlist_add(&recipe->env,
 				"LD_LIBRARY_PATH=" TARGET_HOME ":" TARGET_HOME "/lib"));
-	return target->needs_mode ? add_step(recipe, LIST("chmod", "+x", target->entry)) : 0;
+	return target->needs_chmod ? add_step(recipe, LIST("chmod", "+x", target->entry)) : 0;
 }
 
 int build_recipe_make(const struct target *target, const char *base, struct build_recipe *recipe,
@@ -104,7 +105,7 @@ int build_recipe_make(const struct target *target, const char *base, struct buil
 {
 	AUTO_CLOSE int dir = -1;
 
-	recipe->base = base ? base : usual_base(target->type.runtime);
+	recipe->base = base ? base : default_base_image(target->type.runtime);
 	if (plan(target, recipe) < 0)
 		return error_no_memory(err);
 	if (target->file)

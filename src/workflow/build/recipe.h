@@ -6,15 +6,14 @@
 #include "base/buffer.h"
 #include "workflow/build/detect/target.h"
 
-#define MOST_STEPS 8
+#define RECIPE_MAX_STEPS 8
 #define RECIPE_USER "0"
 
 struct build_recipe {
 	const char *base;
-	struct strlist ignored; /* patterns of files to exclude; the target's own come last */
-	struct strlist
-		credentials; /* also excluded; set by context_stamp() */
-	struct strlist steps[MOST_STEPS]; /* each an argv */
+	struct strlist ignored;	    /* patterns of files to exclude; the target's own come last */
+	struct strlist credentials; /* also excluded; set by context_stamp() */
+	struct strlist steps[RECIPE_MAX_STEPS]; /* each an argv */
 	size_t step_count;
 	const char *index;    /* the allow rule for the package index, or NULL */
 	const char *programs; /* a directory that comes first on the image's PATH, or NULL */
@@ -26,7 +25,7 @@ int build_recipe_make(const struct target *target, const char *base, struct buil
 		      struct vitro_error *err);
 void build_recipe_release(struct build_recipe *recipe);
 
-const char *usual_base(enum target_runtime runtime);
+const char *default_base_image(enum target_runtime runtime);
 
 /* Replaces the contents of `text`. */
 int dockerfile_write(const struct build_recipe *recipe, const struct target *target,

@@ -55,7 +55,7 @@ int vitro_build_run(const struct vitro_build *build, const char *image,
 
 	if (!image)
 		return error_set(err, VITRO_E_USAGE, "no name for the image is given");
-	with_hosts.more_hosts = &spec->blueprint.allowed.rules;
+	with_hosts.extra_hosts = &spec->config.allowed.rules;
 	TRY(build_image(&with_hosts, image, spec, command, &outcome, err));
 	if (outcome.status == BUILD_BAD_TARGET) {
 		error_copy(err, &outcome.failure);

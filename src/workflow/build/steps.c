@@ -20,7 +20,7 @@ static void free_spec(struct vitro_spec **spec)
 
 static int open_network(const struct build_job *job, struct vitro_spec *spec)
 {
-	const struct strlist *more = job->build->more_hosts;
+	const struct strlist *more = job->build->extra_hosts;
 
 	if (job->recipe.index)
 		TRY(vitro_spec_allow_host(spec, job->recipe.index, job->err));
@@ -31,15 +31,15 @@ static int open_network(const struct build_job *job, struct vitro_spec *spec)
 
 static int fill_spec(const struct build_job *job, struct vitro_spec *spec)
 {
-	const struct blueprint *given = &job->spec->blueprint;
+	const struct sandbox_config *given = &job->spec->config;
 
-	memcpy(spec->blueprint.settings.limits, given->settings.limits,
+	memcpy(spec->config.settings.limits, given->settings.limits,
 	       sizeof(given->settings.limits));
-	spec->fetching.policy = job->spec->fetching.policy;
-	vitro_spec_set_progress(spec, job->spec->fetching.progress, job->spec->fetching.context);
+	spec->fetch.policy = job->spec->fetch.policy;
+	vitro_spec_set_progress(spec, job->spec->fetch.progress, job->spec->fetch.context);
 	vitro_spec_set_tied(spec, true);
-	TRY(set_text(&spec->blueprint.engine, given->engine, job->err));
-	TRY(set_text(&spec->blueprint.runtime, given->runtime, job->err));
+	TRY(set_text(&spec->config.engine, given->engine, job->err));
+	TRY(set_text(&spec->config.runtime, given->runtime, job->err));
 	TRY(vitro_spec_set_image(spec, job->recipe.base, job->err));
 	TRY(vitro_spec_set_user(spec, RECIPE_USER, job->err));
 	return open_network(job, spec);
@@ -52,8 +52,9 @@ int steps_start(struct build_job *job)
 	int status;
 
 	if (!spec || !defaults ||
-	    (job->command && (strlist_extend(&defaults->spawn.env, &job->command->spawn.env) < 0 ||
-			      strlist_extend(&defaults->secret_env, &job->command->secret_env) < 0)))
+	    (job->command &&
+	     (strlist_extend(&defaults->spawn.env, &job->command->spawn.env) < 0 ||
+	      strlist_extend(&defaults->secret_env, &job->command->secret_env) < 0)))
 		return error_no_memory(job->err);
 	TRY(fill_spec(job, spec));
 	TRY(vitro_command_set_workdir(defaults, TARGET_HOME, job->err));
@@ -61,7 +62,7 @@ int steps_start(struct build_job *job)
 	status = vitro_sandbox_start(spec, defaults, &job->sandbox, job->err);
 	if (status == VITRO_E_BAD_INPUT) {
 		error_hint(job->err, "choose another base with --base");
-		return job_blame_target(job, BUILD_STEP_FAILED, status);
+		return job_fail_target(job, BUILD_STEP_FAILED, status);
 	}
 	TRY(status);
 	job->outcome->engine = job->sandbox->record.engine->name;
@@ -116,7 +117,7 @@ static int step_failed(const struct build_job *job, const char *title,
 	if (vitro_result_outcome(result) == VITRO_NOT_FOUND)
 		error_hint(job->err, "the base %s lacks it: choose another with --base",
 			   job->recipe.base);
-	return job_blame_target(job, BUILD_STEP_FAILED, code);
+	return job_fail_target(job, BUILD_STEP_FAILED, code);
 }
 
 static int title_of(const struct step *step, struct buffer *title)
@@ -160,14 +161,14 @@ static int check_nothing_is_lost(const struct build_job *job)
 		"*/.cache/*",	    "*/.npm/*", "*/.config/configstore/*",
 		"*/__pycache__/*",
 	};
-	AUTO_RECIPE struct recipe stored = { 0 };
+	AUTO_START_SETTINGS struct start_settings stored = { 0 };
 	AUTO_FREE char *text = NULL;
 	AUTO_JSON json_t *changes = NULL;
 
 	if (job->recipe.step_count == 0 || job->sandbox->record.engine->custodian)
 		return 0;
-	TRY(recipe_load_without_secrets(&stored, job->sandbox->dir, job->err));
-	if (!has_host_files(&stored.blueprint))
+	TRY(start_settings_load_without_secrets(&stored, job->sandbox->dir, job->err));
+	if (!has_host_files(&stored.config))
 		return 0;
 	TRY(vitro_sandbox_diff(job->sandbox, &text, job->err));
 	changes = json_read(text, strlen(text), 0, NULL);
@@ -180,7 +181,7 @@ static int check_nothing_is_lost(const struct build_job *job)
 
 		if (strcmp(type, "directory") == 0 || MATCHES_ANY(path, expected))
 			continue;
-		return job_blame_target(
+		return job_fail_target(
 			job, BUILD_STEP_FAILED,
 			with_hint(
 				error_set(
@@ -195,13 +196,13 @@ static int check_nothing_is_lost(const struct build_job *job)
 int steps_finish(struct build_job *job)
 {
 	const struct build_recipe *recipe = &job->recipe;
-	const struct image_design design = {
+	const struct image_overrides overrides = {
 		.entrypoint = &job->outcome->target.command,
 		.env = &recipe->env,
 		.programs = recipe->programs,
 		.workdir = TARGET_HOME,
 		.user = RECIPE_USER,
-		.id = &job->made,
+		.id = &job->image_id,
 	};
 
 	TRY(check_runtime(job));
@@ -215,5 +216,5 @@ int steps_finish(struct build_job *job)
 	TRY(check_nothing_is_lost(job));
 	TRY(check_result(job));
 	TRY(job_progress(job, "making the image"));
-	return sandbox_commit_as(job->sandbox, job->name, &design, job->err);
+	return sandbox_commit_as(job->sandbox, job->name, &overrides, job->err);
 }

@@ -11,26 +11,28 @@
 #define MAX_CONFIG_FILES 200
 #define PARTIAL "[vitro: partial output: "
 
-struct fate call_fate(const struct vitro_result *result)
+struct exit_text call_exit_text(const struct vitro_result *result)
 {
-	const struct ending *end = &result->ending;
+	const struct termination *end = &result->termination;
 	const char *signal = sigabbrev_np(end->signal);
-	struct fate fate;
+	struct exit_text description;
 
 	if (end->outcome == VITRO_EXITED)
-		snprintf(fate.text, sizeof(fate.text), "exited with %d", end->exit_code);
+		snprintf(description.text, sizeof(description.text), "exited with %d",
+			 end->exit_code);
 	else if (end->outcome == VITRO_SIGNALED)
-		snprintf(fate.text, sizeof(fate.text), "was killed by signal %d (%s)",
+		snprintf(description.text, sizeof(description.text), "was killed by signal %d (%s)",
 			 end->signal, signal ? signal : "real-time");
 	else if (end->outcome == VITRO_TIMEOUT)
-		snprintf(fate.text, sizeof(fate.text), "timed out");
+		snprintf(description.text, sizeof(description.text), "timed out");
 	else if (end->outcome == VITRO_OOM)
-		snprintf(fate.text, sizeof(fate.text), "ran out of memory");
+		snprintf(description.text, sizeof(description.text), "ran out of memory");
 	else if (end->outcome == VITRO_CANCELLED)
-		snprintf(fate.text, sizeof(fate.text), "was stopped by vitro");
+		snprintf(description.text, sizeof(description.text), "was stopped by vitro");
 	else
-		snprintf(fate.text, sizeof(fate.text), "did not start: %s", end->message);
-	return fate;
+		snprintf(description.text, sizeof(description.text), "did not start: %s",
+			 end->message);
+	return description;
 }
 
 static int end_line(struct buffer *text)
@@ -56,14 +58,15 @@ static int append_stream(const struct output *output, struct buffer *text)
 
 static bool was_cut_short(const struct vitro_result *result)
 {
-	return result->ending.outcome == VITRO_TIMEOUT || result->ending.outcome == VITRO_OOM;
+	return result->termination.outcome == VITRO_TIMEOUT ||
+	       result->termination.outcome == VITRO_OOM;
 }
 
 static int append_cut_marker(const struct vitro_result *result, struct buffer *text)
 {
-	return was_cut_short(result)
-		       ? buffer_printf(text, PARTIAL "the program %s]\n", call_fate(result).text)
-		       : 0;
+	return was_cut_short(result) ? buffer_printf(text, PARTIAL "the program %s]\n",
+						     call_exit_text(result).text)
+				     : 0;
 }
 
 int call_append_output(const struct vitro_result *result, struct buffer *text)
@@ -88,7 +91,7 @@ int call_transcript(const struct vitro_result *result, struct buffer *text)
 {
 	TRY(buffer_printf(text, "$ "));
 	TRY(append_words(text, &result->argv));
-	TRY(buffer_printf(text, "\n%s\n", call_fate(result).text));
+	TRY(buffer_printf(text, "\n%s\n", call_exit_text(result).text));
 	for (enum vitro_stream i = VITRO_STDOUT; i <= VITRO_STDERR; i++) {
 		TRY(buffer_printf(text, "--- %s, %ju bytes\n",
 				  i == VITRO_STDOUT ? "stdout" : "stderr",
@@ -98,32 +101,32 @@ int call_transcript(const struct vitro_result *result, struct buffer *text)
 	return append_cut_marker(result, text);
 }
 
-static json_t *list_changes(struct inquiry *inquiry, struct vitro_error *err)
+static json_t *list_changes(struct probe_session *session, struct vitro_error *err)
 {
 	struct vitro_error failure;
 
-	if (change_set_step(&inquiry->files, inquiry_door(inquiry), &failure) == 0)
-		return change_set_json(&inquiry->files, MAX_CHANGES, &inquiry->secrets);
-	if (inquiry_note(inquiry, err, "changed files could not always be listed: %s",
-			 failure.message) < 0)
+	if (change_set_step(&session->files, probe_session_control(session), &failure) == 0)
+		return change_set_json(&session->files, MAX_CHANGES, &session->secrets);
+	if (probe_session_note(session, err, "changed files could not always be listed: %s",
+			       failure.message) < 0)
 		return NULL;
 	return json_null();
 }
 
-json_t *call_details(struct inquiry *inquiry, const struct vitro_result *result, const char *file,
-		     struct vitro_error *err)
+json_t *call_details(struct probe_session *session, const struct vitro_result *result,
+		     const char *file, struct vitro_error *err)
 {
 	const struct output *out = &result->outputs[VITRO_STDOUT];
 	const struct output *errors = &result->outputs[VITRO_STDERR];
 	const int signal = vitro_result_signal(result);
-	json_t *changes = list_changes(inquiry, err);
-	const size_t count = json_is_array(changes) ? inquiry->files.count : 0;
+	json_t *changes = list_changes(session, err);
+	const size_t count = json_is_array(changes) ? session->files.count : 0;
 	json_t *details =
 		json_pack("{ss so ss so so sb sI sI so}", "file", file, "argv",
 			  json_masked_list(&result->argv, NULL), "outcome",
-			  outcome_name(result->ending.outcome), "exit_code",
-			  json_figure(vitro_result_exit_code(result)), "signal",
-			  json_figure(signal ? signal : -1), "partial",
+			  outcome_name(result->termination.outcome), "exit_code",
+			  json_integer_or_null(vitro_result_exit_code(result)), "signal",
+			  json_integer_or_null(signal ? signal : -1), "partial",
 			  was_cut_short(result) || out->is_truncated || errors->is_truncated,
 			  "stdout_bytes", (json_int_t)out->total, "stderr_bytes",
 			  (json_int_t)errors->total, "changes", changes);
@@ -134,9 +137,10 @@ json_t *call_details(struct inquiry *inquiry, const struct vitro_result *result,
 			 json_integer((json_int_t)(count - MAX_CHANGES)));
 }
 
-static int add_config_files(struct inquiry *inquiry, const struct observations *seen, json_t *list)
+static int add_config_files(struct probe_session *session, const struct observations *seen,
+			    json_t *list)
 {
-	struct strlist *all = &inquiry->config_files;
+	struct strlist *all = &session->config_files;
 
 	for (size_t i = 0; i < seen->path_count && json_array_size(list) < MAX_CONFIG_FILES; i++) {
 		const struct seen_path *path = &seen->paths[i];
@@ -151,70 +155,72 @@ static int add_config_files(struct inquiry *inquiry, const struct observations *
 	return 0;
 }
 
-static int note_gaps(struct inquiry *inquiry, const struct observations *seen,
+static int note_gaps(struct probe_session *session, const struct observations *seen,
 		     struct vitro_error *err)
 {
 	for (size_t i = 0; seen && i < seen->gap_count; i++)
 		if (seen->gaps[i].topic == TOPIC_PATHS)
-			TRY(inquiry_note(inquiry, err, "configuration files may be missing: %s",
-					 seen->gaps[i].reason));
+			TRY(probe_session_note(session, err,
+					       "configuration files may be missing: %s",
+					       seen->gaps[i].reason));
 	return 0;
 }
 
-static int record_call(struct inquiry *inquiry, const struct call *call, const char *title,
-		  const struct vitro_result *result, struct vitro_error *err)
+static int record_call(struct probe_session *session, const struct call *call, const char *title,
+		       const struct vitro_result *result, struct vitro_error *err)
 {
 	const struct observations *seen = result_observations(result);
-	const bool has_crashed = result->ending.outcome == VITRO_SIGNALED ||
-				 result->ending.outcome == VITRO_OOM ||
+	const bool has_crashed = result->termination.outcome == VITRO_SIGNALED ||
+				 result->termination.outcome == VITRO_OOM ||
 				 vitro_result_usage(result, VITRO_OOM_KILLS) > 0;
 	const char *words = strchr(title, ' ');
-	AUTO_JSON json_t *details = call_details(inquiry, result, "", err);
+	AUTO_JSON json_t *details = call_details(session, result, "", err);
 	AUTO_JSON json_t *config = seen ? json_array() : NULL;
 	AUTO_BUFFER struct buffer text = { 0 };
 	struct file_name file;
 
-	TRY(note_gaps(inquiry, seen, err));
-	file = directory_name(call->label ? "library" : "cli", inquiry_next_number(inquiry),
+	TRY(note_gaps(session, seen, err));
+	file = directory_name(call->label ? "library" : "cli", probe_session_next_number(session),
 			      words && strcmp(words, " -") != 0 ? words : call->purpose);
 	if (call_transcript(result, &text) < 0 ||
-	    (seen && add_config_files(inquiry, seen, config) < 0) ||
+	    (seen && add_config_files(session, seen, config) < 0) ||
 	    json_object_update_new(details, json_pack("{ss ss sO*}", "file", file.text, "purpose",
 						      call->purpose, "config_files", config)) < 0)
 		return error_no_memory(err);
-	TRY(directory_write(&inquiry->directory, file.text, &text, err));
-	TRY(inquiry_record(inquiry, "call", take_pointer(&details), err, "%s%s %s", title,
-			   call->input_size ? ", with bad input," : "", call_fate(result).text));
+	TRY(directory_write(&session->directory, file.text, &text, err));
+	TRY(probe_session_record(session, "call", take_pointer(&details), err, "%s%s %s", title,
+				 call->input_size ? ", with bad input," : "",
+				 call_exit_text(result).text));
 	if (!has_crashed)
 		return 0;
-	return inquiry_crash(inquiry, &text, err, "%s %s", title,
-			     result->ending.outcome == VITRO_EXITED
-				     ? "lost a process to the memory limit"
-				     : call_fate(result).text);
+	return probe_session_crash(session, &text, err, "%s %s", title,
+				   result->termination.outcome == VITRO_EXITED
+					   ? "lost a process to the memory limit"
+					   : call_exit_text(result).text);
 }
 
 /* The command only borrows its fields, so it is not released. */
-static int execute(const struct inquiry *inquiry, const struct call *call,
+static int execute(const struct probe_session *session, const struct call *call,
 		   const struct strlist *argv, struct vitro_result **result,
 		   struct vitro_error *err)
 {
 	struct vitro_command command = {
-		.spawn = { .argv = *argv, .timeout_ms = inquiry_patience_ms(inquiry) },
-		.cancel = inquiry->model->cancel,
+		.spawn = { .argv = *argv, .timeout_ms = probe_session_timeout_ms(session) },
+		.cancel = session->model->cancel,
 		.input = { (char *)call->input, call->input_size, 0 },
 		.streams = { -1, -1, -1 },
-		.max_output = call->max_output ? call->max_output : inquiry->model->max_output,
+		.max_output = call->max_output ? call->max_output : session->model->max_output,
 	};
 
 	if (!call->is_unwatched)
 		command_observe(&command, OBSERVE_PATHS);
-	return vitro_sandbox_exec(inquiry->sandbox, &command, result, err);
+	return vitro_sandbox_exec(session->sandbox, &command, result, err);
 }
 
 /* Returns the program's base name and the arguments, with secrets masked. */
-static char *make_title(const struct inquiry *inquiry, const struct call *call)
+static char *make_title(const struct probe_session *session, const struct call *call)
 {
-	const struct strlist *command = &inquiry->target.command;
+	const struct strlist *command = &session->target.command;
 	const char *last = command->items[command->count - 1];
 	AUTO_BUFFER struct buffer title = { 0 };
 
@@ -223,31 +229,31 @@ static char *make_title(const struct inquiry *inquiry, const struct call *call)
 	if (buffer_printf(&title, "%s%s", basename(last), call->arguments->count ? " " : "") < 0 ||
 	    append_words(&title, call->arguments) < 0)
 		return NULL;
-	return mask_text(&inquiry->secrets, title.data);
+	return mask_text(&session->secrets, title.data);
 }
 
-int call_run(struct inquiry *inquiry, const struct call *call, struct vitro_result **result,
+int call_run(struct probe_session *session, const struct call *call, struct vitro_result **result,
 	     struct vitro_error *err)
 {
-	AUTO_FREE char *title = make_title(inquiry, call);
+	AUTO_FREE char *title = make_title(session, call);
 	AUTO_STRLIST struct strlist argv = { 0 };
 	struct vitro_error failure;
 	enum vitro_outcome outcome;
 
-	if (!title || strlist_extend(&argv, &inquiry->target.command) < 0 ||
+	if (!title || strlist_extend(&argv, &session->target.command) < 0 ||
 	    strlist_extend(&argv, call->arguments) < 0)
 		return error_no_memory(err);
-	if (!inquiry->sandbox || !inquiry_tick(inquiry, "exploring", title))
+	if (!session->sandbox || !probe_session_progress(session, "exploring", title))
 		return 0;
-	inquiry->calls++;
-	if (execute(inquiry, call, &argv, result, &failure) < 0) {
-		TRY(inquiry_crash(inquiry, NULL, err, "%s has no result: %s", title,
-				  failure.message));
-		return inquiry_restart(inquiry, err);
+	session->calls++;
+	if (execute(session, call, &argv, result, &failure) < 0) {
+		TRY(probe_session_crash(session, NULL, err, "%s has no result: %s", title,
+					failure.message));
+		return probe_session_restart(session, err);
 	}
 	outcome = vitro_result_outcome(*result);
-	inquiry->is_cancelled |= outcome == VITRO_CANCELLED;
-	TRY(record_call(inquiry, call, title, *result, err));
+	session->is_cancelled |= outcome == VITRO_CANCELLED;
+	TRY(record_call(session, call, title, *result, err));
 	/* Memory may still be held, by files in a tmpfs or by processes that were left. */
-	return outcome == VITRO_OOM ? inquiry_restart(inquiry, err) : 0;
+	return outcome == VITRO_OOM ? probe_session_restart(session, err) : 0;
 }

@@ -60,10 +60,10 @@ static int ignore_finish(struct sink *sink, struct vitro_error *err)
 	return ignore_end_file(sink, 0, err);
 }
 
-static int expand_glob(const struct inquiry *inquiry, const char *glob, struct strlist *paths,
-		  struct vitro_error *err)
+static int expand_glob(const struct probe_session *session, const char *glob, struct strlist *paths,
+		       struct vitro_error *err)
 {
-	AUTO_FREE char *clean = path_clean(inquiry_workdir(inquiry), glob);
+	AUTO_FREE char *clean = path_clean(probe_session_workdir(session), glob);
 	AUTO_FREE char *directory = clean ? strndup(clean, glob_fixed_length(clean)) : NULL;
 	struct matcher matcher = {
 		.sink = { .add = match,
@@ -79,73 +79,74 @@ static int expand_glob(const struct inquiry *inquiry, const char *glob, struct s
 		return error_no_memory(err);
 	matcher.pattern = clean + strlen(directory);
 	get.listing_depth = matcher.pattern[0] ? glob_depth(matcher.pattern) : 1;
-	status = files_fetch(inquiry_door(inquiry), &get, &matcher.sink, err);
+	status = files_fetch(probe_session_control(session), &get, &matcher.sink, err);
 	*paths = matcher.paths;
 	return status == VITRO_E_NO_SUCH_PATH ? 0 : status;
 }
 
 /* Each path is recreated under `part`, but the contents of /output go directly into it. */
-static int copy_paths(const struct inquiry *inquiry, const char *part, const struct strlist *paths,
-		  size_t *files, struct vitro_error *err)
+static int copy_paths(const struct probe_session *session, const char *part,
+		      const struct strlist *paths, size_t *files, struct vitro_error *err)
 {
-	AUTO_CLOSE int dir = directory_make(&inquiry->directory, part, err);
-	const struct placer_options options = {
-		.policy = PLACE_ON_HOST,
+	AUTO_CLOSE int dir = directory_make(&session->directory, part, err);
+	const struct extractor_options options = {
+		.policy = EXTRACT_ON_HOST,
 		.dir = dir,
 		.label = part,
 		.max_bytes = MAX_BYTES,
 		.max_entries = MAX_ENTRIES,
 	};
-	AUTO_SINK struct sink *placer = NULL;
+	AUTO_SINK struct sink *extractor = NULL;
 	AUTO(masking_sink_release) struct masking_sink masking = { 0 };
 	int status = 0;
 
 	TRY(dir);
-	TRY(placer_new(&options, &placer, err));
-	masking_sink_start(&masking, placer, &inquiry->secrets);
+	TRY(extractor_new(&options, &extractor, err));
+	masking_sink_start(&masking, extractor, &session->secrets);
 	for (size_t i = 0; i < paths->count && status == 0; i++) {
 		if (strcmp(part, DIRECTORY_EXTRACTED) == 0)
 			masking.top = paths->items[i] + 1;
-		status = files_fetch(inquiry_door(inquiry),
+		status = files_fetch(probe_session_control(session),
 				     &(struct get_request){ .path = paths->items[i] },
 				     &masking.sink, err);
 	}
 	*files = masking.files;
-	return status < 0 ? status : placer->finish(placer, err);
+	return status < 0 ? status : extractor->finish(extractor, err);
 }
 
-static int record_copy(struct inquiry *inquiry, const char *part, const char *source, size_t files,
-		    const struct vitro_error *failure, struct vitro_error *err)
+static int record_copy(struct probe_session *session, const char *part, const char *source,
+		       size_t files, const struct vitro_error *failure, struct vitro_error *err)
 {
 	if (failure)
-		return inquiry_cut(inquiry, err, "%s could not be copied whole: %s", source,
-				   failure->message);
-	return inquiry_record(inquiry, "copy", json_pack("{ss}", "file", part), err,
-			      "copied %zu file%s from %s", files, files == 1 ? "" : "s", source);
+		return probe_session_note_incomplete(
+			session, err, "%s could not be copied whole: %s", source, failure->message);
+	return probe_session_record(session, "copy", json_pack("{ss}", "file", part), err,
+				    "copied %zu file%s from %s", files, files == 1 ? "" : "s",
+				    source);
 }
 
-int harvest_output(struct inquiry *inquiry, struct vitro_error *err)
+int copy_out_output_directory(struct probe_session *session, struct vitro_error *err)
 {
 	const struct strlist paths = { (char *[]){ OUTPUT_PATH, NULL }, 1, 0 };
 	struct vitro_error failure;
 	size_t files = 0;
-	const int status = copy_paths(inquiry, DIRECTORY_OUTPUT, &paths, &files, &failure);
+	const int status = copy_paths(session, DIRECTORY_OUTPUT, &paths, &files, &failure);
 
-	return record_copy(inquiry, DIRECTORY_OUTPUT, OUTPUT_PATH, files, status < 0 ? &failure : NULL,
-			err);
+	return record_copy(session, DIRECTORY_OUTPUT, OUTPUT_PATH, files,
+			   status < 0 ? &failure : NULL, err);
 }
 
-int harvest_glob(struct inquiry *inquiry, const char *glob, struct vitro_error *err)
+int copy_out_glob(struct probe_session *session, const char *glob, struct vitro_error *err)
 {
 	AUTO_STRLIST struct strlist paths = { 0 };
 	struct vitro_error failure;
 	size_t files = 0;
-	int status = expand_glob(inquiry, glob, &paths, &failure);
+	int status = expand_glob(session, glob, &paths, &failure);
 
 	if (status == 0 && paths.count == 0)
-		return inquiry_note(inquiry, err, "nothing matches %s", glob);
+		return probe_session_note(session, err, "nothing matches %s", glob);
 	if (status == 0)
-		status = copy_paths(inquiry, DIRECTORY_EXTRACTED, &paths, &files, &failure);
-	return record_copy(inquiry, DIRECTORY_EXTRACTED, glob, files, status < 0 ? &failure : NULL,
-			err);
+		status = copy_paths(session, DIRECTORY_EXTRACTED, &paths, &files, &failure);
+	return record_copy(session, DIRECTORY_EXTRACTED, glob, files, status < 0 ? &failure : NULL,
+			   err);
 }

@@ -138,7 +138,7 @@ static void add_crashes(struct page *page, const json_t *observations)
 	AUTO_JSON json_t *crashes = json_array();
 
 	FOR_EACH (observation, observations)
-		if (says(observation, "kind", "crash") &&
+		if (member_equals(observation, "kind", "crash") &&
 		    json_array_append(crashes, json_object_get(observation, "summary")) < 0)
 			page->has_failed = true;
 	add_section(page, "Crashes", crashes, add_name);

@@ -33,7 +33,7 @@ static int add(struct sink *sink, const struct record *record, struct vitro_erro
 }
 
 static int forward_data(struct masking_sink *masking, const char *bytes, size_t size, bool last,
-		   struct vitro_error *err)
+			struct vitro_error *err)
 {
 	AUTO_BUFFER struct buffer masked = { 0 };
 

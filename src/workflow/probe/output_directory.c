@@ -132,7 +132,8 @@ struct file_name directory_name(const char *part, size_t number, const char *wor
 	char slug[MAX_SLUG_LENGTH + 1] = "";
 	struct file_name name;
 
-	for (size_t size = 0; *(words += strcspn(words, ALPHANUMERIC)) && size + 1 < MAX_SLUG_LENGTH;
+	for (size_t size = 0;
+	     *(words += strcspn(words, ALPHANUMERIC)) && size + 1 < MAX_SLUG_LENGTH;
 	     size = strlen(slug)) {
 		const size_t length = strspn(words, ALPHANUMERIC);
 

@@ -10,77 +10,79 @@
 
 #define PROGRESS_INTERVAL (100 * MILLISECOND)
 
-bool inquiry_tick(struct inquiry *inquiry, const char *stage, const char *detail)
+bool probe_session_progress(struct probe_session *session, const char *stage, const char *detail)
 {
-	const struct fetching *fetching = &inquiry->spec->fetching;
+	const struct fetch_options *fetch = &session->spec->fetch;
 
-	if (fetching->progress && (!detail || clock_now() >= inquiry->next_progress)) {
-		AUTO_FREE char *masked = detail ? mask_text(&inquiry->secrets, detail) : NULL;
+	if (fetch->progress && (!detail || clock_now() >= session->next_progress)) {
+		AUTO_FREE char *masked = detail ? mask_text(&session->secrets, detail) : NULL;
 		char activity[256];
 
 		snprintf(activity, sizeof(activity), "%s%s%s", stage, masked ? ": " : "",
 			 masked ? masked : "");
-		inquiry->next_progress = detail ? clock_now() + PROGRESS_INTERVAL : 0;
-		inquiry->is_cancelled |= !fetching->progress(fetching->context, activity, 0, 0);
+		session->next_progress = detail ? clock_now() + PROGRESS_INTERVAL : 0;
+		session->is_cancelled |= !fetch->progress(fetch->context, activity, 0, 0);
 	}
-	inquiry->is_cancelled |= cancel_has_fired(inquiry->model->cancel);
-	return !inquiry->is_cancelled;
+	session->is_cancelled |= cancel_has_fired(session->model->cancel);
+	return !session->is_cancelled;
 }
 
-int inquiry_may_go_on(struct inquiry *inquiry, struct vitro_error *err)
+int probe_session_may_continue(struct probe_session *session, struct vitro_error *err)
 {
-	if (inquiry->is_over || inquiry->is_cancelled || !inquiry->sandbox)
+	if (session->reached_limit || session->is_cancelled || !session->sandbox)
 		return 0;
-	if (inquiry->calls < MOST_CALLS && clock_now() < inquiry->deadline)
+	if (session->calls < MAX_CALLS && clock_now() < session->deadline)
 		return 1;
-	inquiry->is_over = true;
-	return inquiry_cut(inquiry, err, "exploring stopped after %zu calls, at the limit on %s",
-			   inquiry->calls, inquiry->calls < MOST_CALLS ? "its time" : "calls");
+	session->reached_limit = true;
+	return probe_session_note_incomplete(
+		session, err, "exploring stopped after %zu calls, at the limit on %s",
+		session->calls, session->calls < MAX_CALLS ? "its time" : "calls");
 }
 
-uint64_t inquiry_patience_ms(const struct inquiry *inquiry)
+uint64_t probe_session_timeout_ms(const struct probe_session *session)
 {
-	return inquiry->model->spawn.timeout_ms ? inquiry->model->spawn.timeout_ms : LEAST_TOTAL_MS;
+	return session->model->spawn.timeout_ms ? session->model->spawn.timeout_ms : MIN_TOTAL_MS;
 }
 
-size_t inquiry_next_number(const struct inquiry *inquiry)
+size_t probe_session_next_number(const struct probe_session *session)
 {
-	return json_array_size(inquiry->observations) + 1;
+	return json_array_size(session->observations) + 1;
 }
 
-json_t *inquiry_text(const struct inquiry *inquiry, const char *text)
+json_t *probe_session_masked_text(const struct probe_session *session, const char *text)
 {
-	AUTO_FREE char *masked = text ? mask_text(&inquiry->secrets, text) : NULL;
+	AUTO_FREE char *masked = text ? mask_text(&session->secrets, text) : NULL;
 
 	return json_text(masked);
 }
 
-int inquiry_state(struct inquiry *inquiry, const char *key, json_t *value, struct vitro_error *err)
+int probe_session_set_field(struct probe_session *session, const char *key, json_t *value,
+			    struct vitro_error *err)
 {
-	return json_object_set_new(inquiry->fields, key, value) < 0 ? error_no_memory(err) : 0;
+	return json_object_set_new(session->fields, key, value) < 0 ? error_no_memory(err) : 0;
 }
 
 /* Each line is written as it happens, so that a probe that is killed leaves what it had seen. */
-static int append(struct inquiry *inquiry, const char *kind, json_t *details, const char *summary,
-		  struct vitro_error *err)
+static int append(struct probe_session *session, const char *kind, json_t *details,
+		  const char *summary, struct vitro_error *err)
 {
 	AUTO_JSON json_t *more = details;
 	AUTO_JSON json_t *observation =
 		json_pack("{ss sI ss so}", "schema", "vitro.observation/1", "number",
-			  (json_int_t)inquiry_next_number(inquiry), "kind", kind, "summary",
-			  inquiry_text(inquiry, summary));
+			  (json_int_t)probe_session_next_number(session), "kind", kind, "summary",
+			  probe_session_masked_text(session, summary));
 	AUTO_FREE char *line = NULL;
 	size_t size;
 
 	if (json_object_update(observation, more) < 0 ||
-	    json_array_append(inquiry->observations, observation) < 0 ||
+	    json_array_append(session->observations, observation) < 0 ||
 	    !(line = json_line(json_incref(observation))))
 		return error_no_memory(err);
 	size = strlen(line);
 	line[size] = '\n';
-	if (write_all(inquiry->journal, line, size + 1) < 0)
+	if (write_all(session->journal, line, size + 1) < 0)
 		return error_from_errno(err, "cannot write %s/observations.jsonl",
-					inquiry->directory.path);
+					session->directory.path);
 	return 0;
 }
 
@@ -95,51 +97,54 @@ static int append(struct inquiry *inquiry, const char *kind, json_t *details, co
 		text_;                                         \
 	})
 
-int inquiry_record(struct inquiry *inquiry, const char *kind, json_t *details,
-		   struct vitro_error *err, const char *format, ...)
+int probe_session_record(struct probe_session *session, const char *kind, json_t *details,
+			 struct vitro_error *err, const char *format, ...)
 {
 	AUTO_FREE char *summary = FORMATTED(format);
 
-	return append(inquiry, kind, details, summary, err);
+	return append(session, kind, details, summary, err);
 }
 
-int inquiry_note(struct inquiry *inquiry, struct vitro_error *err, const char *format, ...)
+int probe_session_note(struct probe_session *session, struct vitro_error *err, const char *format,
+		       ...)
 {
 	AUTO_FREE char *note = FORMATTED(format);
 
-	if (note && strlist_has(&inquiry->notes, note))
+	if (note && strlist_has(&session->notes, note))
 		return 0;
-	if (!note || strlist_add(&inquiry->notes, note) < 0)
+	if (!note || strlist_add(&session->notes, note) < 0)
 		return error_no_memory(err);
-	return append(inquiry, "note", json_object(), note, err);
+	return append(session, "note", json_object(), note, err);
 }
 
-int inquiry_crash(struct inquiry *inquiry, const struct buffer *log, struct vitro_error *err,
-		  const char *format, ...)
+int probe_session_crash(struct probe_session *session, const struct buffer *log,
+			struct vitro_error *err, const char *format, ...)
 {
 	AUTO_FREE char *summary = FORMATTED(format);
-	AUTO_FREE char *masked = summary ? mask_text(&inquiry->secrets, summary) : NULL;
+	AUTO_FREE char *masked = summary ? mask_text(&session->secrets, summary) : NULL;
 
 	if (!masked)
 		return error_no_memory(err);
-	if (dprintf(inquiry->crash_log, "=== observation %zu: %s\n", inquiry_next_number(inquiry),
-		    masked) < 0 ||
-	    (log && write_all(inquiry->crash_log, buffer_text(log), log->size) < 0))
+	if (dprintf(session->crash_log, "=== observation %zu: %s\n",
+		    probe_session_next_number(session), masked) < 0 ||
+	    (log && write_all(session->crash_log, buffer_text(log), log->size) < 0))
 		return error_from_errno(err, "cannot write %s/crash-log.txt",
-					inquiry->directory.path);
-	return append(inquiry, "crash", json_pack("{ss}", "file", "crash-log.txt"), summary, err);
+					session->directory.path);
+	return append(session, "crash", json_pack("{ss}", "file", "crash-log.txt"), summary, err);
 }
 
-int inquiry_may_restart(struct inquiry *inquiry, struct vitro_error *err)
+int probe_session_may_restart(struct probe_session *session, struct vitro_error *err)
 {
-	if (inquiry->is_cancelled)
+	if (session->is_cancelled)
 		return 0;
-	if (inquiry->restarts < MOST_RESTARTS) {
-		inquiry->restarts++;
-		TRY(inquiry_record(inquiry, "restart", json_object(), err,
-				   "restart %u of at most %d", inquiry->restarts, MOST_RESTARTS));
+	if (session->restarts < MAX_RESTARTS) {
+		session->restarts++;
+		TRY(probe_session_record(session, "restart", json_object(), err,
+					 "restart %u of at most %d", session->restarts,
+					 MAX_RESTARTS));
 		return 1;
 	}
-	inquiry->is_over = true;
-	return inquiry_cut(inquiry, err, "exploring stopped after %d restarts", MOST_RESTARTS);
+	session->reached_limit = true;
+	return probe_session_note_incomplete(session, err, "exploring stopped after %d restarts",
+					     MAX_RESTARTS);
 }

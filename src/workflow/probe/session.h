@@ -12,12 +12,12 @@
 
 #define OUTPUT_PATH "/output"
 
-#define MOST_CALLS 2000
-#define MOST_RESTARTS 5
-#define LEAST_TOTAL_MS (UINT64_C(10) * 60 * 1000)
+#define MAX_CALLS 2000
+#define MAX_RESTARTS 5
+#define MIN_TOTAL_MS (UINT64_C(10) * 60 * 1000)
 #define TIMEOUTS_IN_TOTAL 20
 
-struct inquiry {
+struct probe_session {
 	const struct vitro_probe *probe;
 	const struct vitro_spec *spec;
 	const struct vitro_command *model;
@@ -39,7 +39,7 @@ struct inquiry {
 	size_t calls;
 	unsigned restarts;
 	bool is_cancelled;
-	bool is_over; /* a limit was reached */
+	bool reached_limit; /* a limit was reached */
 
 	/* The findings. */
 	json_t *fields; /* members of the report that are set once */
@@ -53,73 +53,76 @@ struct inquiry {
 	struct strlist external_links;
 	struct buffer help;
 	bool runs;
-	bool is_cut; /* something was left unexplored */
+	bool is_incomplete; /* something was left unexplored */
 };
 
 /* ---- session.c: limits, progress and the journal ---- */
 
 /* Reports progress, and returns false if the caller has cancelled. `detail` may be NULL. */
-bool inquiry_tick(struct inquiry *inquiry, const char *stage, const char *detail);
+bool probe_session_progress(struct probe_session *session, const char *stage, const char *detail);
 /* Returns 1 if automatic exploration may take another step, and otherwise 0. */
-int inquiry_may_go_on(struct inquiry *inquiry, struct vitro_error *err);
+int probe_session_may_continue(struct probe_session *session, struct vitro_error *err);
 /* The timeout of the next step. */
-uint64_t inquiry_patience_ms(const struct inquiry *inquiry);
+uint64_t probe_session_timeout_ms(const struct probe_session *session);
 
 /*
  * Appends an observation. Takes ownership of `details`, an object; NULL means that memory ran out.
  */
 PRINTF(5)
-int inquiry_record(struct inquiry *inquiry, const char *kind, json_t *details,
-		   struct vitro_error *err, const char *format, ...);
+int probe_session_record(struct probe_session *session, const char *kind, json_t *details,
+			 struct vitro_error *err, const char *format, ...);
 /* Records an observation that the report also lists under its notes. Duplicates are dropped. */
 PRINTF(3)
-int inquiry_note(struct inquiry *inquiry, struct vitro_error *err, const char *format, ...);
+int probe_session_note(struct probe_session *session, struct vitro_error *err, const char *format,
+		       ...);
 /* Adds a note, and marks the exploration as incomplete. */
-#define inquiry_cut(inquiry, err, ...) \
-	((inquiry)->is_cut = true, inquiry_note(inquiry, err, __VA_ARGS__))
+#define probe_session_note_incomplete(session, err, ...) \
+	((session)->is_incomplete = true, probe_session_note(session, err, __VA_ARGS__))
 /* Records a crash, and appends `log`, which may be NULL, to the crash log. */
 PRINTF(4)
-int inquiry_crash(struct inquiry *inquiry, const struct buffer *log, struct vitro_error *err,
-		  const char *format, ...);
+int probe_session_crash(struct probe_session *session, const struct buffer *log,
+			struct vitro_error *err, const char *format, ...);
 /* Counts a restart. Returns 0, and ends the exploring, if there have been too many; otherwise 1. */
-int inquiry_may_restart(struct inquiry *inquiry, struct vitro_error *err);
+int probe_session_may_restart(struct probe_session *session, struct vitro_error *err);
 /* Sets a member of the report, and takes ownership of `value`. */
-int inquiry_state(struct inquiry *inquiry, const char *key, json_t *value, struct vitro_error *err);
+int probe_session_set_field(struct probe_session *session, const char *key, json_t *value,
+			    struct vitro_error *err);
 /* The number that the next observation will have. */
-size_t inquiry_next_number(const struct inquiry *inquiry);
+size_t probe_session_next_number(const struct probe_session *session);
 /* Returns `text` as a JSON string with the secrets masked, or NULL. */
-json_t *inquiry_text(const struct inquiry *inquiry, const char *text);
+json_t *probe_session_masked_text(const struct probe_session *session, const char *text);
 
 /* ---- session_sandbox.c ---- */
 
-int inquiry_launch(struct inquiry *inquiry, struct vitro_error *err);
+int probe_session_launch(struct probe_session *session, struct vitro_error *err);
 /* Checks that /output is writable, records the start, and takes the baseline for file changes. */
-int inquiry_verify(struct inquiry *inquiry, struct vitro_error *err);
+int probe_session_verify(struct probe_session *session, struct vitro_error *err);
 /* Saves /output if it can, and replaces the sandbox. Returns whether there is a new one. */
-int inquiry_restart(struct inquiry *inquiry, struct vitro_error *err);
+int probe_session_restart(struct probe_session *session, struct vitro_error *err);
 /* Leaves the sandbox running. If `port` is set, the target becomes its main program. */
-int inquiry_keep(struct inquiry *inquiry, uint16_t port, struct vitro_error *err);
-void inquiry_end_sandbox(struct inquiry *inquiry);
-int inquiry_door(const struct inquiry *inquiry);
-const char *inquiry_workdir(const struct inquiry *inquiry);
+int probe_session_keep(struct probe_session *session, uint16_t port, struct vitro_error *err);
+void probe_session_end_sandbox(struct probe_session *session);
+int probe_session_control(const struct probe_session *session);
+const char *probe_session_workdir(const struct probe_session *session);
 /* The image's Entrypoint and Cmd. */
-int inquiry_image_command(const struct inquiry *inquiry, struct strlist *argv,
-			  struct vitro_error *err);
+int probe_session_image_command(const struct probe_session *session, struct strlist *argv,
+				struct vitro_error *err);
 
 /* ---- copy_out.c ---- */
 
-int harvest_output(struct inquiry *inquiry, struct vitro_error *err);
-int harvest_glob(struct inquiry *inquiry, const char *glob, struct vitro_error *err);
+int copy_out_output_directory(struct probe_session *session, struct vitro_error *err);
+int copy_out_glob(struct probe_session *session, const char *glob, struct vitro_error *err);
 
 /* ---- Each kind of target ---- */
 
-int explore_cli(struct inquiry *inquiry, struct vitro_error *err);
-int explore_library(struct inquiry *inquiry, struct vitro_error *err);
+int explore_cli(struct probe_session *session, struct vitro_error *err);
+int explore_library(struct probe_session *session, struct vitro_error *err);
 /*
  * Stores the port, or 0 if the target never listened. With `is_guess`, that is not recorded as a
  * failure.
  */
-int explore_web(struct inquiry *inquiry, bool is_guess, uint16_t *port, struct vitro_error *err);
+int explore_web(struct probe_session *session, bool is_guess, uint16_t *port,
+		struct vitro_error *err);
 
 /* ---- markdown.c ---- */
 

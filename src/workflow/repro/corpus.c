@@ -73,7 +73,7 @@ static int read_all(int fd, int cancel_fd, struct buffer *bytes)
 {
 	struct pollfd waits[] = { { fd, POLLIN, 0 }, { cancel_fd, POLLIN, 0 } };
 
-	while (bytes->size <= LARGEST_INPUT) {
+	while (bytes->size <= MAX_INPUT_BYTES) {
 		ssize_t got;
 
 		TRY((int)TEMP_FAILURE_RETRY(poll(waits, 2, -1)));
@@ -102,14 +102,14 @@ int corpus_read(const struct corpus *corpus, size_t index, int cancel_fd, struct
 		return error_from_path(err, "cannot read %s", path);
 	if (!S_ISREG(st.st_mode) && !entry->was_named)
 		return error_set(err, VITRO_E_BAD_INPUT, "%s is not a plain file", path);
-	if (st.st_size <= LARGEST_INPUT) {
+	if (st.st_size <= MAX_INPUT_BYTES) {
 		fd = open(path, O_RDONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
 		if (fd < 0 || read_all(fd, cancel_fd, bytes) < 0)
 			return error_from_path(err, "cannot read %s", path);
 	}
-	if (fd < 0 || bytes->size > LARGEST_INPUT)
+	if (fd < 0 || bytes->size > MAX_INPUT_BYTES)
 		return error_set(err, VITRO_E_TOO_LARGE,
 				 "%s is larger than the limit for an input, %s", path,
-				 describe_size(LARGEST_INPUT).text);
+				 describe_size(MAX_INPUT_BYTES).text);
 	return 0;
 }

@@ -5,7 +5,7 @@
 
 #include "base/buffer.h"
 
-#define LARGEST_INPUT (256U << 20)
+#define MAX_INPUT_BYTES (256U << 20)
 
 struct corpus_entry {
 	size_t name; /* offset in `names` */

@@ -14,10 +14,10 @@
 /* These bits of a job's digest identify the program and options. The rest identify its input. */
 #define OPTIONS_DIGEST_BITS (UINT64_C(0xffffff) << 40)
 
-struct campaign {
+struct repro_jobs {
 	struct session session;
 	struct corpus corpus;
-	struct tally tally;
+	struct repro_summary summary;
 	struct run_settings settings;
 	size_t total;
 	size_t next;
@@ -31,12 +31,12 @@ struct input {
 	struct vitro_error *failure; /* set if it could not be read */
 };
 
-static void campaign_release(struct campaign *campaign)
+static void repro_jobs_release(struct repro_jobs *jobs)
 {
-	session_release(&campaign->session);
-	corpus_release(&campaign->corpus);
-	tally_release(&campaign->tally);
-	run_settings_release(&campaign->settings);
+	session_release(&jobs->session);
+	corpus_release(&jobs->corpus);
+	repro_summary_release(&jobs->summary);
+	run_settings_release(&jobs->settings);
 }
 
 static void free_input(void *job)
@@ -55,7 +55,7 @@ static uint64_t digest_text(uint64_t digest, const char *text)
 
 /* Keeps a resumed run from mixing the records of different programs or options. */
 static uint64_t digest_options(const struct vitro_repro *repro, const struct vitro_spec *spec,
-				const struct strlist *argv)
+			       const struct strlist *argv)
 {
 	char numbers[128];
 	uint64_t digest;
@@ -67,35 +67,34 @@ static uint64_t digest_options(const struct vitro_repro *repro, const struct vit
 		digest = digest_text(digest, argv->items[i]);
 	for (size_t i = 0; i < repro->expectation_count; i++)
 		digest = digest_text(digest, repro->expectations[i].text);
-	digest = digest_text(digest, spec->blueprint.image);
-	digest = digest_text(digest, spec->blueprint.rootfs);
+	digest = digest_text(digest, spec->config.image);
+	digest = digest_text(digest, spec->config.rootfs);
 	digest = digest_text(digest, repro->poc_path);
 	digest = digest_text(digest, repro->fixed_image);
 	return digest_text(digest, repro->fixed_program);
 }
 
-static const char *name_at(const struct campaign *campaign, size_t index)
+static const char *name_at(const struct repro_jobs *jobs, size_t index)
 {
-	return index < campaign->corpus.count ? corpus_name(&campaign->corpus, index) : NULL;
+	return index < jobs->corpus.count ? corpus_name(&jobs->corpus, index) : NULL;
 }
 
 static int next_input(void *context, struct job *job, struct vitro_error *err)
 {
-	struct campaign *campaign = context;
-	const size_t index = campaign->next;
+	struct repro_jobs *jobs = context;
+	const size_t index = jobs->next;
 	struct vitro_error failure;
 	struct input *input;
 
-	if (index == campaign->total)
+	if (index == jobs->total)
 		return 0;
 	input = calloc(1, sizeof(*input));
 	if (!input)
 		return error_no_memory(err);
-	campaign->next++;
-	input->name = name_at(campaign, index);
-	if (input->name &&
-	    corpus_read(&campaign->corpus, index, campaign->session.command->cancel->fd,
-			&input->bytes, &failure) < 0) {
+	jobs->next++;
+	input->name = name_at(jobs, index);
+	if (input->name && corpus_read(&jobs->corpus, index, jobs->session.command->cancel->fd,
+				       &input->bytes, &failure) < 0) {
 		buffer_release(&input->bytes);
 		input->failure = vitro_error_new();
 		if (!input->failure) {
@@ -105,26 +104,26 @@ static int next_input(void *context, struct job *job, struct vitro_error *err)
 		error_copy(input->failure, &failure);
 	}
 	job->data = input;
-	job->digest = digest_add(digest_text(campaign->digest, input->name),
-				 buffer_text(&input->bytes), input->bytes.size);
-	job->digest = (campaign->digest & OPTIONS_DIGEST_BITS) | (job->digest & ~OPTIONS_DIGEST_BITS);
+	job->digest = digest_add(digest_text(jobs->digest, input->name), buffer_text(&input->bytes),
+				 input->bytes.size);
+	job->digest = (jobs->digest & OPTIONS_DIGEST_BITS) | (job->digest & ~OPTIONS_DIGEST_BITS);
 	return 1;
 }
 
 static int run_input(void *context, void *job, json_t **record, struct vitro_error *err)
 {
-	struct campaign *campaign = context;
+	struct repro_jobs *jobs = context;
 	const struct input *input = job;
 
 	if (input->failure) {
 		error_copy(err, input->failure);
 		return input->failure->code;
 	}
-	TRY(session_try(&campaign->session, input->name,
+	TRY(session_try(&jobs->session, input->name,
 			(struct text){ buffer_text(&input->bytes), input->bytes.size }, record,
 			err));
-	if (campaign->programs[0] &&
-	    json_object_set_new(*record, "programs_digest", json_string(campaign->programs)) < 0)
+	if (jobs->programs[0] &&
+	    json_object_set_new(*record, "programs_digest", json_string(jobs->programs)) < 0)
 		return error_no_memory(err);
 	return 0;
 }
@@ -139,21 +138,21 @@ static json_t *identify(void *context, void *job)
  * The scheduler compares a job with its record only on reaching it. By then the inputs before it
  * have run, and the file would hold records that neither command can resume.
  */
-static int check_record(const struct campaign *campaign, const json_t *record,
+static int check_record(const struct repro_jobs *jobs, const json_t *record,
 			struct vitro_error *err)
 {
 	const json_int_t number = integer_at(record, "job.number");
 	const char *digest = text_at(record, "job.digest");
 	const char *programs = text_at(record, "programs_digest");
-	AUTO_JSON json_t *own = input_to_json(name_at(campaign, (size_t)number - 1));
+	AUTO_JSON json_t *own = input_to_json(name_at(jobs, (size_t)number - 1));
 
 	if (!own)
 		return error_no_memory(err);
-	if ((strtoull(digest, NULL, 16) ^ campaign->digest) & OPTIONS_DIGEST_BITS)
+	if ((strtoull(digest, NULL, 16) ^ jobs->digest) & OPTIONS_DIGEST_BITS)
 		return with_hint(error_set(err, VITRO_E_BAD_INPUT,
 					   "the results are of another program, image or flags"),
 				 err, "resume with the same command, or name a new results file");
-	if (programs[0] && strcmp(programs, campaign->programs) != 0)
+	if (programs[0] && strcmp(programs, jobs->programs) != 0)
 		return with_hint(
 			error_set(
 				err, VITRO_E_BAD_INPUT,
@@ -170,18 +169,18 @@ static int check_record(const struct campaign *campaign, const json_t *record,
 
 static int on_record(void *context, const json_t *record, struct vitro_error *err)
 {
-	struct campaign *campaign = context;
+	struct repro_jobs *jobs = context;
 
-	TRY(check_record(campaign, record, err));
-	return tally_add(&campaign->tally, record) < 0 ? error_no_memory(err) : 0;
+	TRY(check_record(jobs, record, err));
+	return repro_summary_add(&jobs->summary, record) < 0 ? error_no_memory(err) : 0;
 }
 
-static int list_inputs(struct campaign *campaign, const struct vitro_repro *repro,
+static int list_inputs(struct repro_jobs *jobs, const struct vitro_repro *repro,
 		       const char *const *paths, struct vitro_error *err)
 {
 	const bool has_paths = paths && paths[0];
 
-	campaign->total = 1;
+	jobs->total = 1;
 	if (repro->delivery == VITRO_NO_INPUT)
 		return has_paths ? error_set(err, VITRO_E_USAGE,
 					     "--input and --no-input exclude each other")
@@ -190,20 +189,20 @@ static int list_inputs(struct campaign *campaign, const struct vitro_repro *repr
 		return with_hint(error_set(err, VITRO_E_USAGE, "no input was given"), err,
 				 "add --input FILE, or --no-input if the program needs none");
 	for (size_t i = 0; paths[i]; i++)
-		TRY(corpus_add(&campaign->corpus, paths[i], err));
-	campaign->total = campaign->corpus.count;
-	if (campaign->total == 0)
+		TRY(corpus_add(&jobs->corpus, paths[i], err));
+	jobs->total = jobs->corpus.count;
+	if (jobs->total == 0)
 		return error_set(err, VITRO_E_BAD_INPUT, "%s holds no files", paths[0]);
 	return 0;
 }
 
-static int digest_programs(struct campaign *campaign, const struct vitro_spec *spec,
-			 const struct vitro_command *command, struct vitro_error *err)
+static int digest_programs(struct repro_jobs *jobs, const struct vitro_spec *spec,
+			   const struct vitro_command *command, struct vitro_error *err)
 {
 	uint64_t digest;
 
-	TRY(programs_digest(campaign->session.target.repro, spec, command, &digest, err));
-	snprintf(campaign->programs, sizeof(campaign->programs), "%016" PRIx64, digest);
+	TRY(programs_digest(jobs->session.target.repro, spec, command, &digest, err));
+	snprintf(jobs->programs, sizeof(jobs->programs), "%016" PRIx64, digest);
 	return 0;
 }
 
@@ -225,18 +224,18 @@ static int add_own_flags(struct run_settings *settings, const struct vitro_repro
 	return run_settings_add_number(settings, "runs", repro->runs);
 }
 
-static int collect_settings(struct campaign *campaign, const struct vitro_spec *spec,
-			 const struct vitro_command *command, const struct vitro_schedule *schedule,
-			 struct vitro_error *err)
+static int collect_settings(struct repro_jobs *jobs, const struct vitro_spec *spec,
+			    const struct vitro_command *command,
+			    const struct vitro_schedule *schedule, struct vitro_error *err)
 {
-	const struct target *target = &campaign->session.target;
-	struct run_settings *settings = &campaign->settings;
+	const struct target *target = &jobs->session.target;
+	struct run_settings *settings = &jobs->settings;
 
 	/* Inputs are compared one by one, so that more can be added. */
-	for (size_t i = 0; i < campaign->corpus.count; i++)
-		if (tree_reader_ignore_path(&settings->files, name_at(campaign, i)) < 0)
+	for (size_t i = 0; i < jobs->corpus.count; i++)
+		if (tree_reader_ignore_path(&settings->files, name_at(jobs, i)) < 0)
 			return error_no_memory(err);
-	TRY(run_settings_take(settings, spec, command, target->pool, schedule, err));
+	TRY(run_settings_collect(settings, spec, command, target->pool, schedule, err));
 	if (add_own_flags(settings, target->repro, &command->spawn.argv) < 0)
 		return error_no_memory(err);
 	return run_settings_add_image(settings, "fixed-image", target->repro->fixed_image, err);
@@ -247,11 +246,11 @@ int vitro_repro_run_files(const struct vitro_repro *repro, const struct vitro_sp
 			  const struct vitro_schedule *schedule, char **summary,
 			  struct vitro_error *err)
 {
-	AUTO(campaign_release) struct campaign campaign = { 0 };
+	AUTO(repro_jobs_release) struct repro_jobs jobs = { 0 };
 	AUTO_SCHEDULER struct scheduler *scheduler = NULL;
 	struct workflow workflow = {
 		.schema = REPRO_SCHEMA,
-		.context = &campaign,
+		.context = &jobs,
 		.next = next_input,
 		.run = run_input,
 		.identify = identify,
@@ -263,21 +262,21 @@ int vitro_repro_run_files(const struct vitro_repro *repro, const struct vitro_sp
 
 	TRY(repro_check(repro, err));
 	if (schedule && schedule->results)
-		(void)stat(schedule->results, &campaign.corpus.left_out);
-	TRY(list_inputs(&campaign, repro, paths, err));
+		(void)stat(schedule->results, &jobs.corpus.left_out);
+	TRY(list_inputs(&jobs, repro, paths, err));
 	TRY(scheduler_new(schedule, command->cancel, &scheduler, err));
-	workflow.total = campaign.total;
-	campaign.digest = digest_options(repro, spec, &command->spawn.argv);
-	prestarts = !repro->port && (campaign.total > 1 || repro->runs > 1);
-	if (repro->port || campaign.total == 1)
+	workflow.total = jobs.total;
+	jobs.digest = digest_options(repro, spec, &command->spawn.argv);
+	prestarts = !repro->port && (jobs.total > 1 || repro->runs > 1);
+	if (repro->port || jobs.total == 1)
 		scheduler_serialize(scheduler);
-	TRY(session_open(&campaign.session, repro, spec, command, scheduler_cancel(scheduler),
+	TRY(session_open(&jobs.session, repro, spec, command, scheduler_cancel(scheduler),
 			 prestarts ? scheduler : NULL, err));
-	workflow.max_output = campaign.session.command->max_output;
+	workflow.max_output = jobs.session.command->max_output;
 	if (schedule && schedule->results) {
-		TRY(digest_programs(&campaign, spec, command, err));
-		TRY(collect_settings(&campaign, spec, command, schedule, err));
-		workflow.settings = &campaign.settings;
+		TRY(digest_programs(&jobs, spec, command, err));
+		TRY(collect_settings(&jobs, spec, command, schedule, err));
+		workflow.settings = &jobs.settings;
 	}
 	/* A digest that was cut short must not be compared. */
 	stopped = cancel_has_fired(command->cancel) ? 1 : scheduler_run(scheduler, &workflow, err);
@@ -285,9 +284,9 @@ int vitro_repro_run_files(const struct vitro_repro *repro, const struct vitro_sp
 	 * A server uses the scheduler's cancel token, so it must stop before the scheduler is
 	 * freed.
 	 */
-	service_stop(&campaign.session.target);
-	service_stop(&campaign.session.fixed);
+	service_stop(&jobs.session.target);
+	service_stop(&jobs.session.fixed);
 	TRY(stopped);
-	TRY(json_report(tally_to_json(&campaign.tally), summary, err));
+	TRY(json_report(repro_summary_to_json(&jobs.summary), summary, err));
 	return stopped;
 }

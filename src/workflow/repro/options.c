@@ -47,7 +47,7 @@ int vitro_repro_set_input_path(struct vitro_repro *repro, const char *path, stru
 	clean = path_clean("/", path);
 	if (!clean)
 		return error_no_memory(err);
-	TRY(policy_check_target(clean, err));
+	TRY(mount_policy_check_target(clean, err));
 	return set_text(&repro->poc_path, clean, err);
 }
 

@@ -120,15 +120,15 @@ static int add_image(struct build_hash *hash, const char *engine_name, const cha
 
 	TRY(engine_find(engine_name, &chosen, err));
 	for (size_t i = 0; (engine = engine_at(i)); i++) {
-		struct image_facts facts = { 0 };
+		struct image_info info = { 0 };
 		int status;
 
 		if ((chosen && engine != chosen) || engine->is_cluster || !engine->is_isolated)
 			continue;
-		status = images_describe(engine->name, &name, &facts, err);
-		strlist_release(&facts.command);
+		status = images_describe(engine->name, &name, &info, err);
+		strlist_release(&info.command);
 		if (status == 0)
-			hash->sum += digest_of_text(facts.id.hex);
+			hash->sum += digest_of_text(info.id.hex);
 		if (status == 0 || chosen)
 			return status;
 	}
@@ -138,27 +138,26 @@ static int add_image(struct build_hash *hash, const char *engine_name, const cha
 int programs_digest(const struct vitro_repro *repro, const struct vitro_spec *spec,
 		    const struct vitro_command *command, uint64_t *digest, struct vitro_error *err)
 {
-	AUTO_RECIPE struct recipe recipe = { 0 };
-	const struct blueprint *blueprint = &recipe.blueprint;
+	AUTO_START_SETTINGS struct start_settings startup = { 0 };
+	const struct sandbox_config *config = &startup.config;
 	struct build_hash hash = { command, repro->fixed_program, 0 };
 
-	TRY(recipe_make(&recipe, spec, command, false, err));
+	TRY(start_settings_make(&startup, spec, command, false, err));
 	for (size_t i = 0; i < spec->copy_count; i++)
 		if (!spec->copies[i].is_stored)
 			TRY(add_source(&hash, spec->copies[i].resolved, false, err));
 		else if (add_file(&hash, AT_FDCWD, spec->copies[i].resolved, "") < 0)
 			return error_from_errno(err, "cannot read %s", spec->copies[i].from);
-	for (size_t i = 0; i < blueprint->share_count; i++)
-		TRY(add_source(&hash, blueprint->shares[i].source, blueprint->shares[i].writable,
-			       err));
-	if (blueprint->rootfs)
-		TRY(add_source(&hash, blueprint->rootfs, false, err));
-	else if (!is_host_image(blueprint))
-		TRY(add_image(&hash, blueprint->engine, blueprint->image, err));
+	for (size_t i = 0; i < config->share_count; i++)
+		TRY(add_source(&hash, config->shares[i].source, config->shares[i].writable, err));
+	if (config->rootfs)
+		TRY(add_source(&hash, config->rootfs, false, err));
+	else if (!is_host_image(config))
+		TRY(add_image(&hash, config->engine, config->image, err));
 	else if (command->spawn.argv.count > 0)
 		TRY(add_host_program(&hash, command->spawn.argv.items[0], err));
 	if (repro->fixed_image && strcmp(repro->fixed_image, HOST_IMAGE) != 0)
-		TRY(add_image(&hash, blueprint->engine, repro->fixed_image, err));
+		TRY(add_image(&hash, config->engine, repro->fixed_image, err));
 	*digest = hash.sum;
 	return 0;
 }

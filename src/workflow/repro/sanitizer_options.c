@@ -37,8 +37,8 @@ static int add_path(struct buffer *options, const char *name, const char *path,
 	return 0;
 }
 
-int pin_environment(const struct vitro_repro *repro, const struct stage *stage, struct spawn *spawn,
-		    struct vitro_error *err)
+int sanitizer_options_apply(const struct vitro_repro *repro, const struct stage *stage,
+			    struct spawn *spawn, struct vitro_error *err)
 {
 	const bool leaks = repro->detects_leaks || repro->profile == PROFILE_LSAN;
 	AUTO_FREE char *log = format_text("%s/report", stage->logs);

@@ -4,5 +4,5 @@
 #include "sandbox/pool/stage.h"
 #include "workflow/repro/options.h"
 
-int pin_environment(const struct vitro_repro *repro, const struct stage *stage, struct spawn *spawn,
-		    struct vitro_error *err);
+int sanitizer_options_apply(const struct vitro_repro *repro, const struct stage *stage,
+			    struct spawn *spawn, struct vitro_error *err);

@@ -24,7 +24,7 @@ static int truncate_output(struct output *output, size_t limit)
 	AUTO(capture_release)
 	struct capture capture = { .limit = limit, .mask.secrets = &no_secrets };
 
-	if (output->bytes.size <= limit || limit >= LEAST_CAPTURE)
+	if (output->bytes.size <= limit || limit >= MIN_CAPTURE_BYTES)
 		return 0;
 	capture_feed(&capture, output->bytes.data, output->bytes.size);
 	buffer_release(&output->bytes);
@@ -45,8 +45,8 @@ static int judge(const struct target *target, struct text input, struct judged_t
 	const struct vitro_repro *repro = target->repro;
 	const struct judged_trial previous = *kept;
 
-	if (verdict_reach(&run->verdict, &run->trial, input,
-			  repro->trusts_stderr || repro->delivery == VITRO_NO_INPUT) < 0 ||
+	if (verdict_decide(&run->verdict, &run->trial, input,
+			   repro->trusts_stderr || repro->delivery == VITRO_NO_INPUT) < 0 ||
 	    truncate_outputs(&run->trial, target->max_output) < 0)
 		return error_no_memory(err);
 	if (kept->is_set && run->verdict.status <= kept->verdict.status)

@@ -7,7 +7,7 @@
  * At least this much output is captured, so that the verdict does not depend on the caller's output
  * limit.
  */
-#define LEAST_CAPTURE (256U << 10)
+#define MIN_CAPTURE_BYTES (256U << 10)
 
 struct judged_trial {
 	struct trial trial;

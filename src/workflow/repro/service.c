@@ -119,7 +119,7 @@ static int dial(const struct target *target, struct service_conn *conn, uint64_t
 		close_fds(far, 2);
 		return error_from_errno(err, "cannot make a pipe");
 	}
-	status = request_open(&request, target->server->process->instance.door, FRAME_CONNECT,
+	status = request_open(&request, target->server->process->instance.control_fd, FRAME_CONNECT,
 			      number_codec, &port, far, 2, NULL);
 	close_fds(far, 2);
 	return status == 0 && request_answer(&request, NULL, NULL, deadline, NULL) == 0;
@@ -148,8 +148,8 @@ static int connect_when_ready(const struct target *target, struct service_conn *
 }
 
 /* Closing the pipe after the input is what half-closes the connection. */
-static int send_and_receive(const struct target *target, struct service_conn *conn, struct text input,
-		    struct exchange *exchange)
+static int send_and_receive(const struct target *target, struct service_conn *conn,
+			    struct text input, struct exchange *exchange)
 {
 	const uint64_t deadline = deadline_of(target);
 	AUTO_LOOP struct loop loop = { 0 };
@@ -185,7 +185,7 @@ static bool is_idle(const struct server *server)
 	struct process_table table = { 0 };
 	bool sleeps = false, runs = false;
 
-	request_simple(server->process->instance.door, FRAME_TOP, process_table_codec, &table,
+	request_simple(server->process->instance.control_fd, FRAME_TOP, process_table_codec, &table,
 		       NULL);
 	for (size_t i = 0; i < table.count; i++) {
 		sleeps |= table.rows[i].state == 'S';
@@ -199,12 +199,12 @@ enum progress { NO_REPORT, REPORT_BEGUN, REPORT_DONE };
 
 static enum progress check_log(const struct server *server)
 {
-	AUTO_READING struct reading reading = { 0 };
+	AUTO_PARSED_LOG struct parsed_log parsed = { 0 };
 	AUTO_BUFFER struct buffer log = { 0 };
 	bool is_cut;
 
 	if (stage_read_logs(&server->trial.stage, server->process, &log, &is_cut, NULL) < 0 ||
-	    reading_parse(&reading, buffer_text(&log), log.size) < 0 || reading.count == 0)
+	    parsed_log_parse(&parsed, buffer_text(&log), log.size) < 0 || parsed.count == 0)
 		return NO_REPORT;
 	return text_find((struct text){ buffer_text(&log), log.size }, "SUMMARY: ") ? REPORT_DONE
 										    : REPORT_BEGUN;
@@ -233,8 +233,8 @@ static bool wait_for_late_crash(const struct target *target, struct exchange *ex
 	return progress != NO_REPORT;
 }
 
-static int connect_to_server(struct target *target, struct service_conn *conn, struct exchange *exchange,
-			struct trial *late, struct vitro_error *err)
+static int connect_to_server(struct target *target, struct service_conn *conn,
+			     struct exchange *exchange, struct trial *late, struct vitro_error *err)
 {
 	if (target->server) {
 		if (!ends_within(target->server, 0))

@@ -34,8 +34,8 @@ int session_open(struct session *session, const struct vitro_repro *repro,
 	session->command->cancel = cancel;
 	if (repro->port)
 		session->command->spawn.timeout_ms = 0;
-	if (command->max_output < LEAST_CAPTURE)
-		session->command->max_output = LEAST_CAPTURE;
+	if (command->max_output < MIN_CAPTURE_BYTES)
+		session->command->max_output = MIN_CAPTURE_BYTES;
 	command_disable_aslr(session->command);
 	session->target = (struct target){ .repro = repro,
 					   .command = session->command,
@@ -49,8 +49,8 @@ int session_open(struct session *session, const struct vitro_repro *repro,
 	if (!repro->fixed_image)
 		return 0;
 	session->fixed_spec = *spec;
-	session->fixed_spec.blueprint.image = repro->fixed_image;
-	session->fixed_spec.blueprint.rootfs = NULL;
+	session->fixed_spec.config.image = repro->fixed_image;
+	session->fixed_spec.config.rootfs = NULL;
 	return find_pool(session, &session->fixed_spec, scheduler, &fixed->pool, err);
 }
 
@@ -116,7 +116,7 @@ int session_try(struct session *session, const char *name, struct text input, js
 
 	TRY(series_run(&session->target, input, &series, err));
 	if (json_object_update_new(made, input_to_json(name)) < 0 ||
-	    json_object_set_new(made, "input_bytes", json_figure(size)) < 0 ||
+	    json_object_set_new(made, "input_bytes", json_integer_or_null(size)) < 0 ||
 	    json_object_update_new(made, series_to_json(&series)) < 0 ||
 	    json_object_set_new(made, "expectations", expectations_to_json(repro, &series)) < 0)
 		return error_no_memory(err);

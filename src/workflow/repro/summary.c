@@ -5,9 +5,9 @@
 
 #include "json/members.h"
 
-void tally_release(struct tally *tally)
+void repro_summary_release(struct repro_summary *summary)
 {
-	json_decref(tally->groups);
+	json_decref(summary->groups);
 }
 
 static json_t *new_group(const json_t *record)
@@ -36,7 +36,7 @@ static bool is_smaller(const json_t *record, const json_t *than)
 }
 
 /* Crashes with no report are told apart only by their signal. */
-static int add_crash(struct tally *tally, const json_t *record)
+static int add_crash(struct repro_summary *summary, const json_t *record)
 {
 	const char *token = text_at(record, "sanitizer.dedup_token");
 	char by_signal[32];
@@ -44,11 +44,11 @@ static int add_crash(struct tally *tally, const json_t *record)
 
 	snprintf(by_signal, sizeof(by_signal), "signal %lld", integer_at(record, "result.signal"));
 	token = token[0] ? token : by_signal;
-	if (!tally->groups && !(tally->groups = json_object()))
+	if (!summary->groups && !(summary->groups = json_object()))
 		return -1;
-	if (!json_object_get(tally->groups, token))
-		TRY(json_object_set_new(tally->groups, token, new_group(record)));
-	group = json_object_get(tally->groups, token);
+	if (!json_object_get(summary->groups, token))
+		TRY(json_object_set_new(summary->groups, token, new_group(record)));
+	group = json_object_get(summary->groups, token);
 	TRY(json_integer_set(json_object_get(group, "count"), integer_at(group, "count") + 1));
 	if (!is_smaller(record, json_object_get(group, "smallest")))
 		return 0;
@@ -69,28 +69,28 @@ static bool is_unmet(const json_t *record)
 
 static bool never_started(const json_t *record)
 {
-	return says(record, "reason", "not_started");
+	return member_equals(record, "reason", "not_started");
 }
 
-int tally_add(struct tally *tally, const json_t *record)
+int repro_summary_add(struct repro_summary *summary, const json_t *record)
 {
 	const char *status = text_at(record, "status");
 
-	tally->inputs++;
-	tally->unmet += is_unmet(record);
-	tally->late_deaths += json_is_true(member(record, "service.died_earlier"));
-	tally->not_started +=
+	summary->inputs++;
+	summary->unmet += is_unmet(record);
+	summary->late_deaths += json_is_true(member(record, "service.died_earlier"));
+	summary->not_started +=
 		never_started(record) || never_started(json_object_get(record, "fixed"));
 	if (strcmp(status, "crash") == 0) {
-		tally->crash++;
-		return add_crash(tally, record);
+		summary->crash++;
+		return add_crash(summary, record);
 	}
 	if (strcmp(status, "clean") == 0)
-		tally->clean++;
+		summary->clean++;
 	else if (strcmp(status, "incomplete") == 0)
-		tally->incomplete++;
+		summary->incomplete++;
 	else
-		tally->errors++;
+		summary->errors++;
 	return 0;
 }
 
@@ -122,11 +122,12 @@ static json_t *sort_by_count(json_t *groups)
 	return take_pointer(&list);
 }
 
-json_t *tally_to_json(const struct tally *tally)
+json_t *repro_summary_to_json(const struct repro_summary *summary)
 {
 	return json_pack("{ss sI sI sI sI sI sI sI sI so}", "schema", "vitro.repro-summary/1",
-			 "inputs", tally->inputs, "crash", tally->crash, "clean", tally->clean,
-			 "incomplete", tally->incomplete, "errors", tally->errors, "not_started",
-			 tally->not_started, "unmet", tally->unmet, "late_deaths",
-			 tally->late_deaths, "groups", sort_by_count(tally->groups));
+			 "inputs", summary->inputs, "crash", summary->crash, "clean",
+			 summary->clean, "incomplete", summary->incomplete, "errors",
+			 summary->errors, "not_started", summary->not_started, "unmet",
+			 summary->unmet, "late_deaths", summary->late_deaths, "groups",
+			 sort_by_count(summary->groups));
 }

@@ -5,7 +5,7 @@
 
 #include "json/text.h"
 
-struct tally {
+struct repro_summary {
 	json_int_t inputs, crash, clean, incomplete, errors;
 	json_int_t not_started; /* among the incomplete */
 	json_int_t unmet;	/* inputs with an unmet expectation or an unconfirmed fix */
@@ -13,8 +13,8 @@ struct tally {
 	json_t *groups;		/* by token */
 };
 
-void tally_release(struct tally *tally);
+void repro_summary_release(struct repro_summary *summary);
 /* The record may come from a file, and lack any member. */
-int tally_add(struct tally *tally, const json_t *record);
+int repro_summary_add(struct repro_summary *summary, const json_t *record);
 /* Returns a vitro.repro-summary/1 report. */
-json_t *tally_to_json(const struct tally *tally);
+json_t *repro_summary_to_json(const struct repro_summary *summary);

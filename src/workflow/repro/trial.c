@@ -32,7 +32,8 @@ static int substitute_path(struct strlist *argv, const char *path)
 	return count;
 }
 
-static int prepare_argv(const struct target *target, const struct stage *stage, struct strlist *argv)
+static int prepare_argv(const struct target *target, const struct stage *stage,
+			struct strlist *argv)
 {
 	int count;
 
@@ -72,9 +73,9 @@ int trial_begin(const struct target *target, struct text input, struct trial *tr
 
 	TRY(pool_take(target->pool, target->command, process, err));
 	trial->process = made = *process;
-	status = stage_set(&trial->stage, made, is_file ? &file : NULL, err);
+	status = stage_prepare(&trial->stage, made, is_file ? &file : NULL, err);
 	if (status == 0)
-		status = pin_environment(repro, &trial->stage, &made->spawn, err);
+		status = sanitizer_options_apply(repro, &trial->stage, &made->spawn, err);
 	if (status == VITRO_E_REFUSED && err)
 		err->fault = FAULT_SHARED;
 	TRY(status);

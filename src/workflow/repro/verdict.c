@@ -9,17 +9,17 @@
 enum { FUZZER_TIMEOUT = 70, FUZZER_OOM = 71, FUZZER_ERROR = 77 };
 
 struct evidence {
-	struct reading log;
-	struct reading on_stderr; /* untrusted, because the input may influence it */
-	int exit_code;	     /* -1 unless it exited */
+	struct parsed_log log;
+	struct parsed_log on_stderr; /* untrusted, because the input may influence it */
+	int exit_code;		     /* -1 unless it exited */
 	bool is_fault;
 	bool is_abnormal;
 };
 
 static void evidence_release(struct evidence *evidence)
 {
-	reading_release(&evidence->log);
-	reading_release(&evidence->on_stderr);
+	parsed_log_release(&evidence->log);
+	parsed_log_release(&evidence->on_stderr);
 }
 
 void verdict_release(struct verdict *verdict)
@@ -65,7 +65,7 @@ static int collect_evidence(struct evidence *evidence, const struct trial *trial
 	size_t size;
 
 	evidence->exit_code = -1;
-	TRY(reading_parse(&evidence->log, buffer_text(&trial->log), trial->log.size));
+	TRY(parsed_log_parse(&evidence->log, buffer_text(&trial->log), trial->log.size));
 	if (!result)
 		return 0;
 	evidence->exit_code = vitro_result_exit_code(result);
@@ -73,7 +73,7 @@ static int collect_evidence(struct evidence *evidence, const struct trial *trial
 	evidence->is_fault = vitro_result_outcome(result) == VITRO_SIGNALED &&
 			     is_fault_signal(vitro_result_signal(result));
 	text = vitro_result_output(result, VITRO_STDERR, &size);
-	return reading_parse(&evidence->on_stderr, text, size);
+	return parsed_log_parse(&evidence->on_stderr, text, size);
 }
 
 static void move_report(struct report *to, struct report *from)
@@ -102,7 +102,8 @@ static void complete_summary(struct report *logged, struct report *on_stderr)
 	struct stack *stderr_stack = &on_stderr->stacks[STACK_CRASH];
 
 	if (logged->tool != TOOL_UBSAN || logged->headline || on_stderr->tool != TOOL_UBSAN ||
-	    !on_stderr->place.count || !own->count || !is_same_place(own->frames, on_stderr->place.frames))
+	    !on_stderr->place.count || !own->count ||
+	    !is_same_place(own->frames, on_stderr->place.frames))
 		return;
 	stack_release(own);
 	*own = *stderr_stack;
@@ -117,8 +118,8 @@ static void complete_summary(struct report *logged, struct report *on_stderr)
  */
 static bool adopt_fuzzer_report(struct evidence *evidence)
 {
-	struct report *on_stderr = reading_latest(&evidence->on_stderr);
-	struct reading *log = &evidence->log;
+	struct report *on_stderr = parsed_log_latest(&evidence->on_stderr);
+	struct parsed_log *log = &evidence->log;
 
 	if (evidence->exit_code != FUZZER_ERROR)
 		return false;
@@ -146,10 +147,10 @@ static enum gap reason_from_outcome(struct verdict *verdict, const struct trial 
 
 	if (trial->exchange.has_timed_out)
 		return set_reason(verdict,
-			       trial->exchange.has_connected ? GAP_TIMEOUT : GAP_NOT_STARTED,
-			       trial->exchange.has_connected
-				       ? "the server did not close the connection in time"
-				       : "the server did not accept a connection in time");
+				  trial->exchange.has_connected ? GAP_TIMEOUT : GAP_NOT_STARTED,
+				  trial->exchange.has_connected
+					  ? "the server did not close the connection in time"
+					  : "the server did not accept a connection in time");
 	if (!result)
 		return GAP_NONE;
 	switch (vitro_result_outcome(result)) {
@@ -179,15 +180,16 @@ static const char *find_failure(const struct evidence *evidence, struct text inp
 		return NULL;
 	if (evidence->log.failure)
 		return evidence->log.failure;
-	if (!on_stderr || !evidence->is_abnormal || text_find(input, evidence->on_stderr.failure_words))
+	if (!on_stderr || !evidence->is_abnormal ||
+	    text_find(input, evidence->on_stderr.failure_words))
 		return NULL;
 	return on_stderr;
 }
 
 static enum gap find_incomplete_reason(struct verdict *verdict, const struct trial *trial,
-			 struct evidence *evidence, struct text input)
+				       struct evidence *evidence, struct text input)
 {
-	const struct report *on_stderr = reading_latest(&evidence->on_stderr);
+	const struct report *on_stderr = parsed_log_latest(&evidence->on_stderr);
 	const char *failure = find_failure(evidence, input);
 	const enum gap gap = reason_from_outcome(verdict, trial);
 
@@ -197,7 +199,7 @@ static enum gap find_incomplete_reason(struct verdict *verdict, const struct tri
 		return set_reason(verdict, GAP_SANITIZER_FAILED, failure);
 	if (trial->is_exchange && !trial->exchange.has_connected)
 		return set_reason(verdict, GAP_NOT_STARTED,
-			       "the server ended before it accepted a connection");
+				  "the server ended before it accepted a connection");
 	if (on_stderr->tool == TOOL_LIBFUZZER && evidence->exit_code == FUZZER_TIMEOUT)
 		return set_reason(verdict, GAP_TIMEOUT, "libFuzzer's own -timeout ran out");
 	if (on_stderr->tool == TOOL_LIBFUZZER && evidence->exit_code == FUZZER_OOM)
@@ -212,13 +214,13 @@ static enum gap find_incomplete_reason(struct verdict *verdict, const struct tri
  * is.
  */
 static enum gap find_unclean_reason(struct verdict *verdict, const struct trial *trial,
-			   const struct evidence *evidence)
+				    const struct evidence *evidence)
 {
 	const struct vitro_result *result = trial->result;
 
 	if (evidence->log.count > 0)
 		return set_reason(verdict, GAP_UNCONFIRMED,
-			       "the log has a report, but the program did not die of a fault");
+				  "the log has a report, but the program did not die of a fault");
 	if (trial->log_is_lost)
 		return set_reason(verdict, GAP_LOG_LOST, "the program removed the sanitizers' log");
 	if (result && vitro_result_usage(result, VITRO_OOM_KILLS) > 0)
@@ -232,8 +234,8 @@ static enum gap find_unclean_reason(struct verdict *verdict, const struct trial 
 	return GAP_KILLED;
 }
 
-int verdict_reach(struct verdict *verdict, const struct trial *trial, struct text input,
-		  bool trusts_stderr)
+int verdict_decide(struct verdict *verdict, const struct trial *trial, struct text input,
+		   bool trusts_stderr)
 {
 	AUTO(evidence_release) struct evidence evidence = { 0 };
 	struct report *report;
@@ -242,12 +244,13 @@ int verdict_reach(struct verdict *verdict, const struct trial *trial, struct tex
 
 	TRY(collect_evidence(&evidence, trial));
 	verdict->gap = find_incomplete_reason(verdict, trial, &evidence, input);
-	complete_summary(&evidence.log.first, reading_latest(&evidence.on_stderr));
+	complete_summary(&evidence.log.first, parsed_log_latest(&evidence.on_stderr));
 	is_confirmed =
 		(adopt_fuzzer_report(&evidence) || evidence.is_fault) && evidence.log.count > 0;
 	is_confirmed |= trusts_stderr && evidence.is_abnormal;
 	/* A sanitizer's report ends the program, so only the last report on stderr can be real. */
-	report = evidence.log.count > 0 ? &evidence.log.first : reading_latest(&evidence.on_stderr);
+	report = evidence.log.count > 0 ? &evidence.log.first
+					: parsed_log_latest(&evidence.on_stderr);
 	source = evidence.log.count > 0 ? "log" : evidence.on_stderr.count > 0 ? "stderr" : NULL;
 	if (source && is_confirmed && !verdict->gap) {
 		verdict->evidence = source;

@@ -31,8 +31,8 @@ struct verdict {
 
 void verdict_release(struct verdict *verdict);
 /* `verdict` starts zeroed. Fails only if memory runs out. */
-int verdict_reach(struct verdict *verdict, const struct trial *trial, struct text input,
-		  bool trusts_stderr);
+int verdict_decide(struct verdict *verdict, const struct trial *trial, struct text input,
+		   bool trusts_stderr);
 
 const char *status_name(enum status status);
 const char *gap_name(enum gap gap);

@@ -53,14 +53,14 @@ static bool wait_for_capacity(struct scheduler *scheduler, uint64_t stalled_at, 
 	pthread_mutex_lock(&scheduler->lock);
 	scheduler->stalled_jobs++;
 	if (!scheduler->is_stopped)
-		thread_wait(&scheduler->has_freed_room, &scheduler->lock, clock_now() + pause);
+		thread_wait(&scheduler->has_freed_capacity, &scheduler->lock, clock_now() + pause);
 	scheduler->stalled_jobs--;
 	now = clock_now();
 	quiet_for = now - (scheduler->last_end > stalled_at ? scheduler->last_end : stalled_at);
 	keeps_waiting = quiet_for < MAX_STALL || is_any_running(scheduler, now);
 	pthread_mutex_unlock(&scheduler->lock);
 	for (size_t i = 0; i < scheduler->pool_count && quiet_for > DRAIN_SPARES_AFTER; i++)
-		pool_stand_down(scheduler->pools[i]);
+		pool_drain(scheduler->pools[i]);
 	return keeps_waiting;
 }
 
@@ -101,7 +101,7 @@ static json_t *describe_failure(const struct workflow *workflow, void *job,
 	return take_pointer(&record);
 }
 
-bool worker_perform(struct worker *worker, struct task *task)
+bool worker_run_job(struct worker *worker, struct task *task)
 {
 	struct scheduler *scheduler = worker->scheduler;
 	const struct run_settings *settings = scheduler->workflow->settings;
@@ -125,8 +125,8 @@ bool worker_perform(struct worker *worker, struct task *task)
 		json_decref(record);
 		record = describe_failure(scheduler->workflow, task->data, &failure);
 	}
-	task->record =
-		ledger_stamp(record, task->mark, attempts, settings ? settings->digests : NULL);
+	task->record = results_file_stamp(record, task->mark, attempts,
+					  settings ? settings->digests : NULL);
 	task->line = json_line(json_incref(task->record));
 	if (task->line)
 		return true;

@@ -14,7 +14,7 @@ struct job_mark {
 	uint64_t digest;
 };
 
-struct ledger {
+struct results_file {
 	const char *path; /* borrowed */
 	int fd;		  /* -1 without a file: nothing is stored, and no job is done */
 	bool is_regular;
@@ -28,38 +28,42 @@ struct ledger {
  * The size limit of a record without its output. An id may be as long as a job's line, and three
  * times that when escaped.
  */
-#define LONGEST_BARE_RECORD (200U << 20)
+#define MAX_BARE_RECORD (200U << 20)
 
-#define LEDGER_INIT                                           \
-	{                                                     \
-		.fd = -1, .longest_line = LONGEST_BARE_RECORD \
+#define RESULTS_FILE_INIT                                 \
+	{                                                 \
+		.fd = -1, .longest_line = MAX_BARE_RECORD \
 	}
 
-/* Locks the file until ledger_close(). */
-int ledger_open(struct ledger *ledger, const char *path, bool resume, struct vitro_error *err);
-void ledger_close(struct ledger *ledger);
+/* Locks the file until results_file_close(). */
+int results_file_open(struct results_file *results, const char *path, bool resume,
+		      struct vitro_error *err);
+void results_file_close(struct results_file *results);
 
 /* Returns 0 to continue. */
-typedef int ledger_visitor(void *context, const json_t *record, const char *line,
-			   struct vitro_error *err);
+typedef int results_file_callback(void *context, const json_t *record, const char *line,
+				  struct vitro_error *err);
 /*
  * Reads the records of earlier runs, and removes a partly written last line. If the callback
  * returns non-zero, this returns that value.
  */
-int ledger_load(struct ledger *ledger, const char *schema, ledger_visitor *visit, void *context,
-		struct vitro_error *err);
+int results_file_load(struct results_file *results, const char *schema,
+		      results_file_callback *callback, void *context, struct vitro_error *err);
 /*
  * Call this for each job in order. Returns 1 if it is done and 0 if not. Fails if the file records
  * a different job under its number.
  */
-int ledger_check(struct ledger *ledger, struct job_mark job, struct vitro_error *err);
+int results_file_check(struct results_file *results, struct job_mark job, struct vitro_error *err);
 /* Call this after the last job. Fails if the file has records of further jobs. */
-int ledger_check_end(const struct ledger *ledger, uint64_t job_count, struct vitro_error *err);
+int results_file_check_end(const struct results_file *results, uint64_t job_count,
+			   struct vitro_error *err);
 
 /*
  * Returns the record in its stored form, with "schema" first and "job" last, or NULL if memory ran
  * out. `settings` may be NULL.
  */
-json_t *ledger_stamp(json_t *record, struct job_mark job, unsigned attempts, json_t *settings);
-int ledger_append(const struct ledger *ledger, const char *line, struct vitro_error *err);
-int ledger_sync(const struct ledger *ledger, struct vitro_error *err);
+json_t *results_file_stamp(json_t *record, struct job_mark job, unsigned attempts,
+			   json_t *settings);
+int results_file_append(const struct results_file *results, const char *line,
+			struct vitro_error *err);
+int results_file_sync(const struct results_file *results, struct vitro_error *err);

@@ -58,7 +58,7 @@ static int add_variables(struct run_settings *settings, const char *name,
 	AUTO_STRLIST struct strlist env = { 0 };
 
 	TRY(strlist_extend(&env, given));
-	TRY(env_settle(&env));
+	TRY(env_deduplicate(&env));
 	TRY(strlist_extend(&settings->env, &env));
 	for (size_t i = 0; i < env.count; i++)
 		*strchrnul(env.items[i], '=') = '\0';
@@ -73,37 +73,37 @@ static int add_environment(struct run_settings *settings, const struct vitro_com
 	return 0;
 }
 
-static int add_lists(struct run_settings *settings, const struct blueprint *blueprint)
+static int add_lists(struct run_settings *settings, const struct sandbox_config *config)
 {
 	AUTO_STRLIST struct strlist mounts = { 0 }, ports = { 0 };
 
-	for (size_t i = 0; i < blueprint->tmpfs_count; i++) {
-		const struct tmpfs *one = &blueprint->tmpfs[i];
+	for (size_t i = 0; i < config->tmpfs_count; i++) {
+		const struct tmpfs *one = &config->tmpfs[i];
 
 		TRY(strlist_take(&mounts, format_text("%s %" PRIu64 " %o %u %u %d %d", one->target,
 						      one->size, one->mode, one->uid, one->gid,
 						      one->noexec, one->read_only)));
 	}
-	for (size_t i = 0; i < blueprint->port_count; i++)
-		TRY(strlist_take(&ports, format_text("%u:%u", blueprint->ports[i].host,
-						     blueprint->ports[i].sandbox)));
+	for (size_t i = 0; i < config->port_count; i++)
+		TRY(strlist_take(&ports, format_text("%u:%u", config->ports[i].host,
+						     config->ports[i].sandbox)));
 	TRY(add_set(settings, "tmpfs", &mounts));
 	TRY(add_set(settings, "publish", &ports));
-	TRY(add_set(settings, "allow-host", &blueprint->allowed.rules));
-	return add_set(settings, "node-selector", &blueprint->cluster.node_selectors);
+	TRY(add_set(settings, "allow-host", &config->allowed.rules));
+	return add_set(settings, "node-selector", &config->cluster.node_selectors);
 }
 
-static int add_flags(struct run_settings *settings, const struct blueprint *blueprint,
+static int add_flags(struct run_settings *settings, const struct sandbox_config *config,
 		     const struct vitro_command *model)
 {
-	const struct settings *inside = &blueprint->settings;
+	const struct settings *inside = &config->settings;
 	const struct {
 		const char *name;
 		const char *text;
 		uint64_t number;
 	} flags[] = {
 		{ "engine", .text = settings->engine },
-		{ "runtime", .text = blueprint->runtime },
+		{ "runtime", .text = config->runtime },
 		{ "memory", .number = inside->limits[VITRO_MEMORY].value },
 		{ "cpus", .number = inside->limits[VITRO_CPUS].value },
 		{ "pids-limit", .number = inside->limits[VITRO_PIDS].value },
@@ -114,9 +114,9 @@ static int add_flags(struct run_settings *settings, const struct blueprint *blue
 		{ "read-only", .number = inside->read_only },
 		{ "user", .text = inside->user },
 		{ "workdir", .text = inside->workdir },
-		{ "context", .text = blueprint->cluster.context },
-		{ "namespace", .text = blueprint->cluster.namespace },
-		{ "accept-open-network", .number = blueprint->cluster.accepts_open_network },
+		{ "context", .text = config->cluster.context },
+		{ "namespace", .text = config->cluster.namespace },
+		{ "accept-open-network", .number = config->cluster.accepts_open_network },
 	};
 
 	for (size_t i = 0; i < ARRAY_SIZE(flags); i++) {
@@ -124,11 +124,11 @@ static int add_flags(struct run_settings *settings, const struct blueprint *blue
 		TRY(run_settings_add_number(settings, flags[i].name, flags[i].number));
 	}
 	TRY(add_environment(settings, model));
-	return add_lists(settings, blueprint);
+	return add_lists(settings, config);
 }
 
 /* Files that the run itself writes must not count as changes. */
-static int ignore_outputs(struct tree_reader *files, const struct blueprint *blueprint,
+static int ignore_outputs(struct tree_reader *files, const struct sandbox_config *config,
 			  const struct vitro_schedule *schedule)
 {
 	AUTO_FREE char *home = NULL;
@@ -139,9 +139,9 @@ static int ignore_outputs(struct tree_reader *files, const struct blueprint *blu
 	for (int fd = STDOUT_FILENO; fd <= STDERR_FILENO; fd++)
 		if (fstat(fd, &st) == 0)
 			TRY(tree_reader_ignore(files, &st));
-	for (size_t i = 0; i < blueprint->share_count; i++)
-		if (blueprint->shares[i].writable)
-			TRY(tree_reader_ignore_path(files, blueprint->shares[i].source));
+	for (size_t i = 0; i < config->share_count; i++)
+		if (config->shares[i].writable)
+			TRY(tree_reader_ignore_path(files, config->shares[i].source));
 	for (size_t i = 0; i < schedule->ignored.count; i++)
 		TRY(tree_reader_ignore_path(files, schedule->ignored.items[i]));
 	return tree_reader_ignore_path(files, schedule->results);
@@ -196,14 +196,14 @@ static int add_copies(struct run_settings *settings, const struct vitro_spec *sp
 }
 
 /* Jobs change what is in a writable mount, so there only the path can be compared. */
-static int add_volumes(struct run_settings *settings, const struct blueprint *blueprint,
+static int add_volumes(struct run_settings *settings, const struct sandbox_config *config,
 		       struct vitro_error *err)
 {
 	AUTO_STRLIST struct strlist volumes = { 0 };
 	uint64_t sum = 0;
 
-	for (size_t i = 0; i < blueprint->share_count; i++) {
-		const struct share *share = &blueprint->shares[i];
+	for (size_t i = 0; i < config->share_count; i++) {
+		const struct share *share = &config->shares[i];
 
 		if (strlist_take(&volumes,
 				 format_text("%s:%s", share->writable ? share->source : "",
@@ -221,7 +221,7 @@ int run_settings_add_image(struct run_settings *settings, const char *flag, cons
 			   struct vitro_error *err)
 {
 	const struct strlist names = { .items = (char *[]){ (char *)image, NULL }, .count = 1 };
-	struct image_facts facts = { 0 };
+	struct image_info info = { 0 };
 	const struct engine *engine;
 	char name[32];
 	uint64_t digest;
@@ -237,33 +237,33 @@ int run_settings_add_image(struct run_settings *settings, const char *flag, cons
 		return host_programs_digest(settings->files.cancel, &digest) < 0
 			       ? error_from_errno(err, "cannot list this machine's programs")
 			       : add_content(settings, name, digest, err);
-	TRY(images_describe(engine->name, &names, &facts, err));
-	strlist_release(&facts.command);
-	return run_settings_add_text(settings, name, facts.id.hex) < 0 ? error_no_memory(err) : 0;
+	TRY(images_describe(engine->name, &names, &info, err));
+	strlist_release(&info.command);
+	return run_settings_add_text(settings, name, info.id.hex) < 0 ? error_no_memory(err) : 0;
 }
 
-static int add_root(struct run_settings *settings, const struct blueprint *blueprint,
+static int add_root(struct run_settings *settings, const struct sandbox_config *config,
 		    struct vitro_error *err)
 {
 	uint64_t sum = 0;
 
-	if (!blueprint->rootfs)
-		return run_settings_add_image(settings, "image", blueprint->image, err);
-	if (run_settings_add_text(settings, "rootfs", blueprint->rootfs) < 0)
+	if (!config->rootfs)
+		return run_settings_add_image(settings, "image", config->image, err);
+	if (run_settings_add_text(settings, "rootfs", config->rootfs) < 0)
 		return error_no_memory(err);
-	TRY(add_tree(settings, blueprint->rootfs, "/", &sum, err));
+	TRY(add_tree(settings, config->rootfs, "/", &sum, err));
 	return add_content(settings, "rootfs-content", sum, err);
 }
 
-int run_settings_take(struct run_settings *settings, const struct vitro_spec *spec,
-		      const struct vitro_command *model, const struct vitro_pool *pool,
-		      const struct vitro_schedule *schedule, struct vitro_error *err)
+int run_settings_collect(struct run_settings *settings, const struct vitro_spec *spec,
+			 const struct vitro_command *model, const struct vitro_pool *pool,
+			 const struct vitro_schedule *schedule, struct vitro_error *err)
 {
-	AUTO_RECIPE struct recipe recipe = { 0 };
+	AUTO_START_SETTINGS struct start_settings startup = { 0 };
 	const struct engine *named;
 
-	TRY(recipe_make(&recipe, spec, model, false, err));
-	TRY(engine_find(spec->blueprint.engine, &named, err));
+	TRY(start_settings_make(&startup, spec, model, false, err));
+	TRY(engine_find(spec->config.engine, &named, err));
 	settings->first_result = json_incref(pool_first_result(pool));
 	settings->engine = settings->first_result ? text_at(settings->first_result, "engine")
 			   : named		  ? named->name
@@ -272,10 +272,10 @@ int run_settings_take(struct run_settings *settings, const struct vitro_spec *sp
 	settings->digests = json_object();
 	settings->newest = json_object();
 	if (!settings->digests || !settings->newest ||
-	    add_flags(settings, &recipe.blueprint, model) < 0 ||
-	    ignore_outputs(&settings->files, &recipe.blueprint, schedule) < 0)
+	    add_flags(settings, &startup.config, model) < 0 ||
+	    ignore_outputs(&settings->files, &startup.config, schedule) < 0)
 		return error_no_memory(err);
-	TRY(add_root(settings, &recipe.blueprint, err));
+	TRY(add_root(settings, &startup.config, err));
 	TRY(add_copies(settings, spec, err));
-	return add_volumes(settings, &recipe.blueprint, err);
+	return add_volumes(settings, &startup.config, err);
 }

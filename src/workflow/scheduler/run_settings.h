@@ -26,9 +26,9 @@ struct run_settings {
 /*
  * Call this once `pool` is primed. If the command is cancelled meanwhile, the settings are invalid.
  */
-int run_settings_take(struct run_settings *settings, const struct vitro_spec *spec,
-		      const struct vitro_command *model, const struct vitro_pool *pool,
-		      const struct vitro_schedule *schedule, struct vitro_error *err);
+int run_settings_collect(struct run_settings *settings, const struct vitro_spec *spec,
+			 const struct vitro_command *model, const struct vitro_pool *pool,
+			 const struct vitro_schedule *schedule, struct vitro_error *err);
 /* These add a workflow's own flags afterwards. A name may be repeated. NULL and 0 add nothing. */
 int run_settings_add_text(struct run_settings *settings, const char *name, const char *text);
 int run_settings_add_number(struct run_settings *settings, const char *name, uint64_t number);

@@ -35,7 +35,7 @@ static bool differs(const json_t *one, const json_t *other, const char *name)
 
 /* If a flag itself changed, its content is not reported as well. */
 static int describe_change(const json_t *own, const json_t *stored, const char *name,
-		       struct strlist *changes)
+			   struct strlist *changes)
 {
 	AUTO_FREE char *flag = NULL;
 

@@ -21,21 +21,22 @@ int scheduler_new(const struct vitro_schedule *schedule, const struct vitro_canc
 		.schedule = schedule ? *schedule : schedule_defaults(),
 		.callers_cancel = cancel,
 		.cancel = vitro_cancel_new(),
-		.ledger = LEDGER_INIT,
-		.news = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK),
+		.results = RESULTS_FILE_INIT,
+		.wake_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK),
 		.lock = PTHREAD_MUTEX_INITIALIZER,
 		.jobs.has_room = PTHREAD_COND_INITIALIZER,
 		.records.has_room = PTHREAD_COND_INITIALIZER,
 		.has_job = PTHREAD_COND_INITIALIZER,
-		.has_freed_room = PTHREAD_COND_INITIALIZER,
+		.has_freed_capacity = PTHREAD_COND_INITIALIZER,
 	};
 	STAILQ_INIT(&made->jobs.tasks);
 	STAILQ_INIT(&made->records.tasks);
 	made->workers = calloc(made->schedule.parallel, sizeof(*made->workers));
-	if (!made->cancel || made->news < 0 || !made->workers)
+	if (!made->cancel || made->wake_fd < 0 || !made->workers)
 		return error_from_errno(err, "cannot start the jobs");
 	if (made->schedule.results)
-		TRY(ledger_open(&made->ledger, made->schedule.results, made->schedule.resume, err));
+		TRY(results_file_open(&made->results, made->schedule.results, made->schedule.resume,
+				      err));
 	*created = take_pointer(&made);
 	return 0;
 }
@@ -50,8 +51,8 @@ void scheduler_free(struct scheduler **pointer)
 		vitro_pool_free(scheduler->pools[i]);
 	free(scheduler->pools);
 	free(scheduler->workers);
-	ledger_close(&scheduler->ledger);
-	close_fd(&scheduler->news);
+	results_file_close(&scheduler->results);
+	close_fd(&scheduler->wake_fd);
 	vitro_cancel_free(scheduler->cancel);
 	free(scheduler);
 }
@@ -119,7 +120,8 @@ static int report_progress(struct delivery *delivery, bool is_stalled)
 }
 
 /* Returns 1 to stop. */
-static int notify_record(void *context, const json_t *record, const char *line, struct vitro_error *err)
+static int notify_record(void *context, const json_t *record, const char *line,
+			 struct vitro_error *err)
 {
 	struct delivery *delivery = context;
 	const struct vitro_schedule *schedule = &delivery->scheduler->schedule;
@@ -138,7 +140,7 @@ static int notify_record(void *context, const json_t *record, const char *line, 
 }
 
 static int load_earlier_record(void *context, const json_t *record, const char *line,
-			struct vitro_error *err)
+			       struct vitro_error *err)
 {
 	const struct scheduler *scheduler = ((struct delivery *)context)->scheduler;
 	struct run_settings *settings = scheduler->workflow->settings;
@@ -147,7 +149,7 @@ static int load_earlier_record(void *context, const json_t *record, const char *
 	if (cancel_has_fired(scheduler->callers_cancel))
 		return 1;
 	if (settings)
-		TRY(run_settings_check(settings, record, scheduler->ledger.path, err));
+		TRY(run_settings_check(settings, record, scheduler->results.path, err));
 	return notify_record(context, record, line, err);
 }
 
@@ -158,7 +160,7 @@ static void deliver(struct delivery *delivery, struct task *task)
 	struct vitro_error failure;
 
 	if (!delivery->has_failed) {
-		int status = ledger_append(&scheduler->ledger, task->line, &failure);
+		int status = results_file_append(&scheduler->results, task->line, &failure);
 
 		if (status == 0)
 			status = notify_record(delivery, task->record, task->line, &failure);
@@ -173,7 +175,7 @@ static void deliver(struct delivery *delivery, struct task *task)
 static bool poll_once(struct delivery *delivery)
 {
 	struct scheduler *scheduler = delivery->scheduler;
-	struct pollfd watched[] = { { .fd = scheduler->news, .events = POLLIN },
+	struct pollfd watched[] = { { .fd = scheduler->wake_fd, .events = POLLIN },
 				    { .fd = -1, .events = POLLIN } };
 	bool is_over, is_stalled;
 	struct task *task;
@@ -197,7 +199,7 @@ static bool poll_once(struct delivery *delivery)
 	     : scheduler->schedule.progress ? PROGRESS_MS
 					    : -1);
 	if (watched[0].revents)
-		eventfd_read(scheduler->news, &count);
+		eventfd_read(scheduler->wake_fd, &count);
 	if (watched[1].revents)
 		scheduler_stop(scheduler, NULL);
 	return true;
@@ -210,7 +212,7 @@ static int run_jobs(struct delivery *delivery, struct vitro_error *err)
 
 	delivery->is_live = true;
 	scheduler->live_threads = 1;
-	if (thread_start(&reader, crew_lead, scheduler) < 0)
+	if (thread_start(&reader, scheduler_read_jobs, scheduler) < 0)
 		return error_from_errno(err, "cannot start a thread");
 	while (poll_once(delivery))
 		continue;
@@ -223,7 +225,7 @@ static int run_jobs(struct delivery *delivery, struct vitro_error *err)
 		error_copy(err, &scheduler->failure);
 		return scheduler->failure.code;
 	}
-	TRY(ledger_sync(&scheduler->ledger, err));
+	TRY(results_file_sync(&scheduler->results, err));
 	return scheduler->is_stopped;
 }
 
@@ -235,8 +237,9 @@ int scheduler_run(struct scheduler *scheduler, const struct workflow *workflow,
 	int status;
 
 	scheduler->workflow = workflow;
-	scheduler->ledger.longest_line += RECORD_BYTES_PER_OUTPUT_BYTE * workflow->max_output;
-	status = ledger_load(&scheduler->ledger, workflow->schema, load_earlier_record, &delivery, err);
+	scheduler->results.longest_line += RECORD_BYTES_PER_OUTPUT_BYTE * workflow->max_output;
+	status = results_file_load(&scheduler->results, workflow->schema, load_earlier_record,
+				   &delivery, err);
 	if (status == 0 && workflow->settings)
 		status = run_settings_finish(workflow->settings, err);
 	if (status == 0)

@@ -33,16 +33,17 @@ struct scheduler {
 	const struct workflow *workflow;
 	const struct vitro_cancel *callers_cancel;
 	struct vitro_cancel *cancel;
-	struct ledger ledger;
+	struct results_file results;
 	struct vitro_pool **pools;
 	size_t pool_count;
-	int news; /* an eventfd that wakes the calling thread */
+	int wake_fd; /* an eventfd that wakes the calling thread */
 
 	pthread_mutex_t lock; /* protects all members below */
 	struct task_queue jobs;
 	struct task_queue records;
 	pthread_cond_t has_job;
-	pthread_cond_t has_freed_room; /* a job has ended, so a full engine may have capacity again */
+	pthread_cond_t
+		has_freed_capacity; /* a job has ended, so a full engine may have capacity again */
 	struct worker *workers;
 	size_t worker_count;
 	size_t idle_workers;
@@ -59,11 +60,11 @@ struct task *task_queue_pop(struct task_queue *queue);
 void task_free(const struct scheduler *scheduler, struct task *task);
 
 /* The main function of the thread that reads jobs. `context` is the scheduler. */
-void *crew_lead(void *context);
+void *scheduler_read_jobs(void *context);
 /* Cancels all work in progress. `failure` may be NULL. The lock must not be held. */
 void scheduler_stop(struct scheduler *scheduler, const struct vitro_error *failure);
 /*
  * Runs a job, with retries as its errors require, and stores its record in the task. Returns false
  * if the run was stopped instead. The lock must not be held.
  */
-bool worker_perform(struct worker *worker, struct task *task);
+bool worker_run_job(struct worker *worker, struct task *task);

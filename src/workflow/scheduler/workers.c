@@ -38,7 +38,7 @@ static void await_room(struct scheduler *scheduler, struct task_queue *queue)
 static void *exit_thread(struct scheduler *scheduler)
 {
 	scheduler->live_threads--;
-	eventfd_write(scheduler->news, 1);
+	eventfd_write(scheduler->wake_fd, 1);
 	pthread_mutex_unlock(&scheduler->lock);
 	return NULL;
 }
@@ -60,9 +60,9 @@ void scheduler_stop(struct scheduler *scheduler, const struct vitro_error *failu
 	scheduler->is_stopped = true;
 	vitro_cancel_fire(scheduler->cancel);
 	for (size_t i = 0; i < scheduler->pool_count; i++)
-		pool_give_up(scheduler->pools[i]);
+		pool_cancel(scheduler->pools[i]);
 	pthread_cond_broadcast(&scheduler->has_job);
-	pthread_cond_broadcast(&scheduler->has_freed_room);
+	pthread_cond_broadcast(&scheduler->has_freed_capacity);
 	pthread_cond_broadcast(&scheduler->jobs.has_room);
 	pthread_cond_broadcast(&scheduler->records.has_room);
 	pthread_mutex_unlock(&scheduler->lock);
@@ -85,15 +85,15 @@ static void *worker_thread(void *context)
 	while ((task = await_job(scheduler))) {
 		scheduler->idle_workers--;
 		pthread_mutex_unlock(&scheduler->lock);
-		if (!worker_perform(worker, task))
+		if (!worker_run_job(worker, task))
 			task_free(scheduler, take_pointer(&task));
 		pthread_mutex_lock(&scheduler->lock);
 		scheduler->last_end = clock_now();
-		pthread_cond_signal(&scheduler->has_freed_room);
+		pthread_cond_signal(&scheduler->has_freed_capacity);
 		if (task) {
 			await_room(scheduler, &scheduler->records);
 			task_queue_push(&scheduler->records, task);
-			eventfd_write(scheduler->news, 1);
+			eventfd_write(scheduler->wake_fd, 1);
 		}
 		scheduler->idle_workers++;
 	}
@@ -119,7 +119,8 @@ static int start_workers(struct scheduler *scheduler, struct vitro_error *err)
 }
 
 /* Moves the jobs in `held` to the queue. Returns 1 to continue reading. */
-static int dispatch_jobs(struct scheduler *scheduler, struct task_queue *held, struct vitro_error *err)
+static int dispatch_jobs(struct scheduler *scheduler, struct task_queue *held,
+			 struct vitro_error *err)
 {
 	int status = 0;
 
@@ -139,9 +140,9 @@ static int dispatch_jobs(struct scheduler *scheduler, struct task_queue *held, s
 
 /* Takes ownership of `job`. Returns 1 to continue reading. */
 static int accept_job(struct scheduler *scheduler, const struct job *job, uint64_t number,
-		 struct task_queue *held, struct vitro_error *err)
+		      struct task_queue *held, struct vitro_error *err)
 {
-	struct ledger *ledger = &scheduler->ledger;
+	struct results_file *results = &scheduler->results;
 	struct task *task = malloc(sizeof(*task));
 	int is_done;
 
@@ -150,18 +151,18 @@ static int accept_job(struct scheduler *scheduler, const struct job *job, uint64
 		return error_no_memory(err);
 	}
 	*task = (struct task){ .data = job->data, .mark = { number, job->digest } };
-	is_done = ledger_check(ledger, task->mark, err);
+	is_done = results_file_check(results, task->mark, err);
 	if (is_done)
 		task_free(scheduler, task);
 	else
 		task_queue_push(held, task);
 	TRY(is_done);
-	if (ledger->checked < ledger->done_count && held->count < MAX_HELD_BACK)
+	if (results->checked < results->done_count && held->count < MAX_HELD_BACK)
 		return !cancel_has_fired(scheduler->cancel);
 	return dispatch_jobs(scheduler, held, err);
 }
 
-void *crew_lead(void *context)
+void *scheduler_read_jobs(void *context)
 {
 	struct scheduler *scheduler = context;
 	const struct workflow *workflow = scheduler->workflow;
@@ -178,7 +179,7 @@ void *crew_lead(void *context)
 		if (status > 0)
 			status = accept_job(scheduler, &job, ++count, &held, &failure);
 		else if (status == 0)
-			status = ledger_check_end(&scheduler->ledger, count, &failure);
+			status = results_file_check_end(&scheduler->results, count, &failure);
 	} while (status > 0);
 	while (held.count > 0)
 		task_free(scheduler, task_queue_pop(&held));

@@ -58,13 +58,13 @@ static void check(void **state, const struct story *story)
 	AUTO_BUFFER struct buffer others = { 0 };
 	AUTO_JSON json_t *report = json_object();
 	struct vitro_error err;
-	int door;
+	int control_fd;
 
 	shell_in("base", story->image);
-	door = stand_in_start(*state, false);
+	control_fd = stand_in_start(*state, false);
 	shell_in("root", story->seeded);
 	declarations_read(&declarations, "README", story->readme);
-	assert_ok(changes_begin(&changes, door, &err), &err);
+	assert_ok(changes_begin(&changes, control_fd, &err), &err);
 	shell_in("root", story->command);
 	assert_ok(changes_collect(&changes, &err), &err);
 	assert_ok(packages_report(&changes, &declarations, NULL, report, &gaps, &err), &err);

@@ -122,7 +122,7 @@ static void long_list_is_cut_and_counted(void **state)
 	shell("seq -f /home/ann/%g 12000 | tr '\\n' ' ' >one");
 	report = scan(&target, "one", &gaps);
 	assert_int_equal(json_array_size(json_object_get(report, "hardcoded_paths")),
-			 TARGET_MOST_LISTED);
+			 TARGET_MAX_LISTED);
 	assert_int_equal(target.hardcoded_path_count, 12000);
 }
 

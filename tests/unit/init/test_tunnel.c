@@ -20,12 +20,12 @@ enum { OPEN = 50, DATA = 51, CREDIT = 52, WINDOW = 256 << 10 };
 #define BULK (4U << 20)
 
 /* Both ends of one stream, and both ends of a request of a socket and a pipe each way. */
-enum { SOCKET, TO_SERVER, TO_CLIENT, LANES };
+enum { SOCKET, TO_SERVER, TO_CLIENT, CHANNELS };
 
 struct rig {
 	struct tunnel near;
 	struct tunnel far;
-	int client[LANES];
+	int client[CHANNELS];
 	int server[MAX_PASSED_FDS];
 	uint32_t last_frame;
 };
@@ -81,7 +81,7 @@ static int set_up(void **state)
 	TRY(make_pipe(&rig->client[TO_CLIENT], &fds[TO_CLIENT]));
 	TRY(tunnel_forward(&rig->near, fds));
 	turn(rig);
-	for (int i = 0; i < LANES; i++)
+	for (int i = 0; i < CHANNELS; i++)
 		TRY(set_nonblocking(rig->client[i]) | set_nonblocking(rig->server[i]));
 	return 0;
 }
@@ -92,7 +92,7 @@ static int tear_down(void **state)
 
 	tunnel_close(&rig->near);
 	tunnel_close(&rig->far);
-	close_fds(rig->client, LANES);
+	close_fds(rig->client, CHANNELS);
 	close_fds(rig->server, MAX_PASSED_FDS);
 	return 0;
 }
@@ -145,11 +145,11 @@ static size_t empty(struct rig *rig, int fd, size_t from)
 }
 
 /* As a peer that keeps no rules would. */
-static void inject(struct tunnel *from, uint32_t type, uint32_t lane, const void *bytes,
+static void inject(struct tunnel *from, uint32_t type, uint32_t channel, const void *bytes,
 		   size_t size)
 {
-	const uint32_t header[] = { htole32((uint32_t)(sizeof(lane) + size)), htole32(type),
-				    htole32(lane) };
+	const uint32_t header[] = { htole32((uint32_t)(sizeof(channel) + size)), htole32(type),
+				    htole32(channel) };
 
 	assert_int_equal(buffer_append(&from->outbox, header, sizeof(header)), 0);
 	assert_int_equal(buffer_append(&from->outbox, bytes, size), 0);
@@ -163,10 +163,10 @@ static void each_descriptor_gets_a_like_one_at_the_far_end(void **state)
 	assert_carries(rig, rig->server[SOCKET], rig->client[SOCKET]);
 	assert_carries(rig, rig->client[TO_SERVER], rig->server[TO_SERVER]);
 	assert_carries(rig, rig->server[TO_CLIENT], rig->client[TO_CLIENT]);
-	assert_int_equal(rig->server[LANES], -1);
+	assert_int_equal(rig->server[CHANNELS], -1);
 }
 
-static void stalled_lane_holds_up_no_other_and_loses_nothing(void **state)
+static void stalled_channel_holds_up_no_other_and_loses_nothing(void **state)
 {
 	struct rig *rig = *state;
 
@@ -217,11 +217,11 @@ static void client_that_goes_hangs_up_even_a_stalled_socket(void **state)
 	struct pollfd watch = { .fd = rig->server[SOCKET] };
 
 	fill(rig, rig->server[SOCKET], 0);
-	close_fds(rig->client, LANES);
+	close_fds(rig->client, CHANNELS);
 	assert_true(turn(rig));
 	assert_int_equal(poll(&watch, 1, 0), 1);
 	assert_true(watch.revents & POLLHUP);
-	assert_true(LIST_EMPTY(&rig->near.lanes) && LIST_EMPTY(&rig->far.lanes));
+	assert_true(LIST_EMPTY(&rig->near.channels) && LIST_EMPTY(&rig->far.channels));
 }
 
 static void what_had_arrived_is_delivered_after_the_stream_ends(void **state)
@@ -235,7 +235,7 @@ static void what_had_arrived_is_delivered_after_the_stream_ends(void **state)
 	assert_true(has_ended(rig->client[TO_CLIENT]) && has_ended(rig->client[SOCKET]));
 }
 
-static void other_frames_pass_and_unknown_lanes_are_ignored(void **state)
+static void other_frames_pass_and_unknown_channels_are_ignored(void **state)
 {
 	struct rig *rig = *state;
 
@@ -264,7 +264,7 @@ static void credit_for_bytes_never_sent_ends_the_stream(void **state)
 	assert_false(turn(rig));
 }
 
-static void far_end_may_open_no_lane(void **state)
+static void far_end_may_open_no_channel(void **state)
 {
 	struct rig *rig = *state;
 
@@ -272,7 +272,7 @@ static void far_end_may_open_no_lane(void **state)
 	assert_false(turn(rig));
 }
 
-static void request_of_too_many_lanes_ends_the_stream(void **state)
+static void request_of_too_many_channels_ends_the_stream(void **state)
 {
 	struct rig *rig = *state;
 	char kinds[MAX_PASSED_FDS + 1];
@@ -282,7 +282,7 @@ static void request_of_too_many_lanes_ends_the_stream(void **state)
 	assert_false(turn(rig));
 }
 
-static void frame_that_names_no_lane_ends_the_stream(void **state)
+static void frame_that_names_no_channel_ends_the_stream(void **state)
 {
 	struct rig *rig = *state;
 
@@ -294,18 +294,18 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		TUNNEL_TEST(each_descriptor_gets_a_like_one_at_the_far_end),
-		TUNNEL_TEST(stalled_lane_holds_up_no_other_and_loses_nothing),
+		TUNNEL_TEST(stalled_channel_holds_up_no_other_and_loses_nothing),
 		TUNNEL_TEST(half_close_leaves_the_other_way_open),
 		TUNNEL_TEST(end_comes_after_all_the_data),
 		TUNNEL_TEST(reader_that_leaves_breaks_the_writers_pipe),
 		TUNNEL_TEST(client_that_goes_hangs_up_even_a_stalled_socket),
 		TUNNEL_TEST(what_had_arrived_is_delivered_after_the_stream_ends),
-		TUNNEL_TEST(other_frames_pass_and_unknown_lanes_are_ignored),
+		TUNNEL_TEST(other_frames_pass_and_unknown_channels_are_ignored),
 		TUNNEL_TEST(peer_that_exceeds_its_window_ends_the_stream),
 		TUNNEL_TEST(credit_for_bytes_never_sent_ends_the_stream),
-		TUNNEL_TEST(far_end_may_open_no_lane),
-		TUNNEL_TEST(request_of_too_many_lanes_ends_the_stream),
-		TUNNEL_TEST(frame_that_names_no_lane_ends_the_stream),
+		TUNNEL_TEST(far_end_may_open_no_channel),
+		TUNNEL_TEST(request_of_too_many_channels_ends_the_stream),
+		TUNNEL_TEST(frame_that_names_no_channel_ends_the_stream),
 	};
 
 	signal(SIGPIPE, SIG_IGN);

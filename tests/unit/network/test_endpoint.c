@@ -84,14 +84,14 @@ static void malformed_ones_are_refused(void **state)
 static void names_are_no_longer_than_dns_allows(void **state)
 {
 	struct endpoint endpoint;
-	char name[LONGEST_HOST + 1];
+	char name[MAX_HOST_LENGTH + 1];
 
 	(void)state;
 	memset(name, 'a', sizeof(name));
 	assert_false(endpoint_parse(name, 64, false, &endpoint));
 	name[63] = name[127] = name[191] = '.';
-	assert_true(endpoint_parse(name, LONGEST_HOST, false, &endpoint));
-	assert_false(endpoint_parse(name, LONGEST_HOST + 1, false, &endpoint));
+	assert_true(endpoint_parse(name, MAX_HOST_LENGTH, false, &endpoint));
+	assert_false(endpoint_parse(name, MAX_HOST_LENGTH + 1, false, &endpoint));
 }
 
 static void host_of_a_url_follows_its_login(void **state)

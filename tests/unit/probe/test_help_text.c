@@ -225,11 +225,11 @@ static void keeps_a_bounded_number_of_names(void **state)
 
 	(void)state;
 	assert_int_equal(buffer_printf(&help, "Commands:\n"), 0);
-	for (int i = 0; i < 2 * HELP_MOST_NAMES; i++)
+	for (int i = 0; i < 2 * HELP_MAX_NAMES; i++)
 		assert_int_equal(buffer_printf(&help, "  c%d  One more\n", i), 0);
 	assert_int_equal(help_split(help.data, help.size, &lines), 0);
 	assert_int_equal(help_subcommands(&lines, "", &names), 0);
-	assert_int_equal(names.count, HELP_MOST_NAMES);
+	assert_int_equal(names.count, HELP_MAX_NAMES);
 }
 
 int main(void)

@@ -14,12 +14,12 @@
 #define RACE "WARNING: ThreadSanitizer: data race (pid=2)\n  Write of size 4 at 0x5 by thread T1:\n"
 #define PREVIOUS "  Previous read of size 4 at 0x5 by main thread:\n"
 
-static struct reading read_text(const char *log)
+static struct parsed_log read_text(const char *log)
 {
-	struct reading reading = { 0 };
+	struct parsed_log parsed = { 0 };
 
-	assert_int_equal(reading_parse(&reading, log, strlen(log)), 0);
-	return reading;
+	assert_int_equal(parsed_log_parse(&parsed, log, strlen(log)), 0);
+	return parsed;
 }
 
 static const char *or_dash(const char *text)
@@ -85,7 +85,7 @@ static void name_loses_its_types_and_suffixes(void **state)
 
 static void site_is_the_first_frame_of_the_programs_own(void **state)
 {
-	AUTO_READING struct reading reading = read_text(
+	AUTO_PARSED_LOG struct parsed_log parsed = read_text(
 		OVERFLOW "    #0 0x1 in strlen (/p+0x1)\n"
 			 "    #1 0x1 in _int_free malloc/malloc.c:4 (/lib/libc.so.6+0x1)\n"
 			 "    #2 0x1 in int* std::copy<int*>(int*) /x/algorithm:4\n"
@@ -93,7 +93,7 @@ static void site_is_the_first_frame_of_the_programs_own(void **state)
 			 "    #4 0x1 in stream_read (/p+0x1)\n");
 
 	(void)state;
-	assert_true(text_is(report_site(&reading.first), "stream_read"));
+	assert_true(text_is(report_site(&parsed.first), "stream_read"));
 }
 
 static void each_report_has_its_tool_and_class(void **state)
@@ -121,17 +121,17 @@ static void each_report_has_its_tool_and_class(void **state)
 
 	(void)state;
 	for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
-		AUTO_READING struct reading reading = read_text(cases[i][0]);
+		AUTO_PARSED_LOG struct parsed_log parsed = read_text(cases[i][0]);
 
-		assert_int_equal(reading.count, 1);
-		assert_string_equal(tool_name(reading.first.tool), cases[i][1]);
-		assert_string_equal(reading.first.class.name, cases[i][2]);
+		assert_int_equal(parsed.count, 1);
+		assert_string_equal(tool_name(parsed.first.tool), cases[i][1]);
+		assert_string_equal(parsed.first.class.name, cases[i][2]);
 	}
 }
 
 static void what_only_looks_like_one_is_no_report(void **state)
 {
-	AUTO_READING struct reading reading =
+	AUTO_PARSED_LOG struct parsed_log parsed =
 		read_text("    #0 0x55 in f /a/b.c:5\n"
 			  "panic: runtime error: index out of range\n"
 			  "AddressSanitizer:DEADLYSIGNAL\n"
@@ -139,14 +139,14 @@ static void what_only_looks_like_one_is_no_report(void **state)
 			  "==1==WARNING: MemorySanitizer: writable-executable page usage\n");
 
 	(void)state;
-	assert_int_equal(reading.count, 0);
-	assert_null(reading.failure);
+	assert_int_equal(parsed.count, 0);
+	assert_null(parsed.failure);
 }
 
 static bool have_one_token(const char *left, const char *right)
 {
-	AUTO_READING struct reading a = read_text(left);
-	AUTO_READING struct reading b = read_text(right);
+	AUTO_PARSED_LOG struct parsed_log a = read_text(left);
+	AUTO_PARSED_LOG struct parsed_log b = read_text(right);
 	AUTO_JSON json_t *one = report_to_json(&a.first);
 	AUTO_JSON json_t *other = report_to_json(&b.first);
 
@@ -200,15 +200,15 @@ static void log_that_is_cut_or_holed_anywhere_is_read(void **state)
 
 static void endless_stack_is_bounded(void **state)
 {
-	AUTO_READING struct reading reading = { 0 };
+	AUTO_PARSED_LOG struct parsed_log parsed = { 0 };
 	AUTO_BUFFER struct buffer log = { 0 };
 
 	(void)state;
 	assert_int_equal(buffer_printf(&log, RECURSION), 0);
 	for (int i = 0; i < 10000; i++)
 		assert_int_equal(buffer_printf(&log, "    #%d 0x1 in f a.c:1\n", i), 0);
-	reading = read_text(log.data);
-	assert_int_equal(reading.first.stacks[STACK_CRASH].count, STACK_MAX_FRAMES);
+	parsed = read_text(log.data);
+	assert_int_equal(parsed.first.stacks[STACK_CRASH].count, STACK_MAX_FRAMES);
 }
 
 int main(void)

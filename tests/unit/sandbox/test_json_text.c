@@ -77,8 +77,8 @@ static void list_is_masked_before_its_bytes_are_mended(void **state)
 static void what_is_not_known_is_null(void **state)
 {
 	(void)state;
-	assert_line(json_figure(0), "0");
-	assert_line(json_figure(-1), "null");
+	assert_line(json_integer_or_null(0), "0");
+	assert_line(json_integer_or_null(-1), "null");
 	assert_line(json_time(951782400), "\"2000-02-29T00:00:00Z\"");
 	assert_line(json_time(INT64_MAX), "null");
 }

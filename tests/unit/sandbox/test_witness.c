@@ -14,46 +14,48 @@
 static const struct strlist no_secrets;
 static const struct output no_outputs[3];
 
-static void hear(struct witness *witness, struct event event)
+static void hear(struct event_reader *event_reader, struct event event)
 {
 	AUTO_BUFFER struct buffer body = { 0 };
 
 	assert_int_equal(wire_encode(event_codec, &event, &body), 0);
-	assert_int_equal(witness_hear(witness, &(struct frame){ .size = (uint32_t)body.size,
-								.body = body.data }),
-			 0);
+	assert_int_equal(
+		event_reader_feed(event_reader, &(struct frame){ .size = (uint32_t)body.size,
+								 .body = body.data }),
+		0);
 }
 
 static void older_supervisor_leaves_every_topic_uncovered(void **state)
 {
-	struct witness *witness = witness_new(OBSERVE_PATHS, &no_secrets);
+	struct event_reader *event_reader = event_reader_new(OBSERVE_PATHS, &no_secrets);
 	unsigned total = 0;
 
 	(void)state;
-	assert_int_equal(witness_conclude(witness, &(struct ending){ 0 }, no_outputs), 0);
-	for (size_t i = 0; i < witness->sightings.seen.gap_count; i++)
-		total |= (unsigned)witness->sightings.seen.gaps[i].is_total
-			 << witness->sightings.seen.gaps[i].topic;
+	assert_int_equal(event_reader_finish(event_reader, &(struct termination){ 0 }, no_outputs),
+			 0);
+	for (size_t i = 0; i < event_reader->events.seen.gap_count; i++)
+		total |= (unsigned)event_reader->events.seen.gaps[i].is_total
+			 << event_reader->events.seen.gaps[i].topic;
 	assert_int_equal(total, (1U << TOPIC_COUNT) - 1);
-	witness_free(witness);
+	event_reader_free(event_reader);
 }
 
 static void nonsense_gives_no_wild_index_and_no_null_text(void **state)
 {
-	struct witness *witness = witness_new(OBSERVE_PATHS, &no_secrets);
-	const struct observations *seen = &witness->sightings.seen;
+	struct event_reader *event_reader = event_reader_new(OBSERVE_PATHS, &no_secrets);
+	const struct observations *seen = &event_reader->events.seen;
 
 	(void)state;
 	for (uint32_t topic = 0; topic <= TOPIC_COUNT; topic++)
-		hear(witness, (struct event){ .topic = topic, .kind = 99, .command = 7 });
-	hear(witness, (struct event){ .flags = EVENT_AMENDS, .command = 7 });
+		hear(event_reader, (struct event){ .topic = topic, .kind = 99, .command = 7 });
+	hear(event_reader, (struct event){ .flags = EVENT_AMENDS, .command = 7 });
 	assert_int_equal(seen->command_count, 1);
 	assert_int_equal(seen->commands[0].by.command, NO_COMMAND);
 	assert_string_equal(seen->commands[0].path, "");
 	assert_int_equal(seen->contacts[0].kind, CONTACT_OTHER);
 	assert_int_equal(seen->escapes[0].kind, ESCAPE_KERNEL);
 	assert_string_equal(seen->escapes[0].call, "");
-	witness_free(witness);
+	event_reader_free(event_reader);
 }
 
 static int note_name(void *names, const char *name)
@@ -72,7 +74,7 @@ static void only_a_shells_complaint_names_a_program(void **state)
 			       "checking for foo: not found\nwarning: config: not found\n"
 			       "not found\n: not found\nsh: 1: ./e: not found\n"
 			       "zsh:1: command not found: f");
-	assert_int_equal(find_complaints(&output, note_name, &names), 0);
+	assert_int_equal(find_shell_errors(&output, note_name, &names), 0);
 	assert_string_equal(buffer_text(&names), "a b c d f ");
 }
 

@@ -57,12 +57,12 @@ static int serve(const struct file_view *view, const struct frame *frame, int pi
 	return (frame->type == FRAME_GET ? serve_get : serve_diff)(view, frame, pipe, err);
 }
 
-static void answer_requests(int door, const struct file_view *view)
+static void answer_requests(int control_fd, const struct file_view *view)
 {
 	int fds[MAX_PASSED_FDS];
 	char version;
 
-	while (receive_with_fds(door, &version, 1, fds, 0) > 0) {
+	while (receive_with_fds(control_fd, &version, 1, fds, 0) > 0) {
 		AUTO_INBOX struct inbox inbox = { 0 };
 		struct vitro_error err;
 		struct frame frame;
@@ -73,7 +73,7 @@ static void answer_requests(int door, const struct file_view *view)
 	}
 }
 
-static void supervise(int door, bool is_copy)
+static void supervise(int control_fd, bool is_copy)
 {
 	int lowers[] = { open_directory("top"), open_directory("base") };
 	struct file_layer layer = {
@@ -95,7 +95,7 @@ static void supervise(int door, bool is_copy)
 	signal(SIGPIPE, SIG_IGN);
 	umask(0);
 	if (chroot("root") == 0 && chdir("/") == 0)
-		answer_requests(door, &view);
+		answer_requests(control_fd, &view);
 }
 
 static void mount_copy(void)
@@ -120,21 +120,21 @@ int stand_in_start(struct stand_in *stand_in, bool is_copy)
 		fail_msg("cannot mount an overlay: errno %d", errno);
 	assert_int_equal(mount("tmpfs", "root/memory", "tmpfs", 0, "size=1m"), 0);
 	assert_int_equal(mount("shared", "root/shared", NULL, MS_BIND, NULL), 0);
-	assert_int_equal(make_socket_pair(SOCK_SEQPACKET, &stand_in->door, &far), 0);
+	assert_int_equal(make_socket_pair(SOCK_SEQPACKET, &stand_in->control_fd, &far), 0);
 	stand_in->pid = fork();
 	if (stand_in->pid == 0) {
-		close_fd(&stand_in->door);
+		close_fd(&stand_in->control_fd);
 		supervise(far, is_copy);
 		_exit(0);
 	}
 	assert_true(stand_in->pid > 0);
-	return stand_in->door;
+	return stand_in->control_fd;
 }
 
 void stand_in_stop(struct stand_in *stand_in)
 {
 	if (stand_in->pid > 0) {
-		close_fd(&stand_in->door);
+		close_fd(&stand_in->control_fd);
 		waitpid(stand_in->pid, NULL, 0);
 	}
 	stand_in->pid = 0;

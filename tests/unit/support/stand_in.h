@@ -14,7 +14,7 @@
 
 struct stand_in {
 	void *playground;
-	int door;
+	int control_fd;
 	pid_t pid;
 };
 

@@ -13,25 +13,26 @@
 	} while (0)
 #define FILES_IN(directory) "find " directory " ! -type d -printf '%P\\n' | sort | paste -sd,"
 
-static int seed(int door, const char *source, const char *destination, struct vitro_error *err)
+static int seed(int control_fd, const char *source, const char *destination,
+		struct vitro_error *err)
 {
 	AUTO_FREE char *resolved = realpath(source, NULL);
 
 	assert_non_null(resolved);
-	return files_seed(door, source, resolved, destination, err);
+	return files_seed(control_fd, source, resolved, destination, err);
 }
 
 static void seed_takes_contents_makes_parents_and_follows_only_its_source(void **state)
 {
-	int door = stand_in_start(*state, false);
+	int control_fd = stand_in_start(*state, false);
 
 	shell("mkdir project; touch file project/a; ln -s a project/b; ln -s project link");
-	OK(seed, door, "link", NULL);
-	OK(seed, door, "file", NULL);
-	OK(seed, door, "project", "new/place");
-	OK(seed, door, "file", "into/this/");
-	OK(seed, door, "file", "/work/as/that");
-	OK(seed, door, "file", "new");
+	OK(seed, control_fd, "link", NULL);
+	OK(seed, control_fd, "file", NULL);
+	OK(seed, control_fd, "project", "new/place");
+	OK(seed, control_fd, "file", "into/this/");
+	OK(seed, control_fd, "file", "/work/as/that");
+	OK(seed, control_fd, "file", "new");
 	assert_prints(FILES_IN("root/work"),
 		      "a,as/that,b,file,into/this/file,new/file,new/place/a,new/place/b\n");
 	shell("test -L root/work/b");
@@ -39,77 +40,78 @@ static void seed_takes_contents_makes_parents_and_follows_only_its_source(void *
 
 static void copies_follow_the_rules_of_cp(void **state)
 {
-	int door = stand_in_start(*state, false);
+	int control_fd = stand_in_start(*state, false);
 
 	shell("mkdir dir out; touch file dir/a; ln -s dir link");
-	OK(files_copy_in, door, "dir", "new/");
-	OK(files_copy_in, door, "dir/", "new");
-	OK(files_copy_in, door, "dir/.", ".");
-	OK(files_copy_in, door, "link", "new/..");
-	OK(files_copy_in, door, "file", "renamed");
+	OK(files_copy_in, control_fd, "dir", "new/");
+	OK(files_copy_in, control_fd, "dir/", "new");
+	OK(files_copy_in, control_fd, "dir/.", ".");
+	OK(files_copy_in, control_fd, "link", "new/..");
+	OK(files_copy_in, control_fd, "file", "renamed");
 	assert_prints(FILES_IN("root/work"), "a,link,new/a,new/dir/a,renamed\n");
-	OK(files_copy_out, door, "new/dir", "out");
-	OK(files_copy_out, door, "new/dir/.", "out");
-	OK(files_copy_out, door, "new/dir", "out/fresh/");
-	OK(files_copy_out, door, "link", "out/named");
+	OK(files_copy_out, control_fd, "new/dir", "out");
+	OK(files_copy_out, control_fd, "new/dir/.", "out");
+	OK(files_copy_out, control_fd, "new/dir", "out/fresh/");
+	OK(files_copy_out, control_fd, "link", "out/named");
 	assert_prints(FILES_IN("out"), "a,dir/a,fresh/a,named\n");
 }
 
 static void what_is_missing_is_no_such_path(void **state)
 {
-	int door = stand_in_start(*state, false);
+	int control_fd = stand_in_start(*state, false);
 
 	shell("seq 900000 >file; touch root/work/file");
-	assert_int_equal(files_copy_in(door, "absent", ".", NULL), VITRO_E_NO_SUCH_PATH);
-	assert_int_equal(files_copy_in(door, "file", "absent/x", NULL), VITRO_E_NO_SUCH_PATH);
-	assert_int_equal(files_copy_in(door, "file", "absent/", NULL), VITRO_E_NO_SUCH_PATH);
-	assert_int_equal(files_copy_out(door, "absent", ".", NULL), VITRO_E_NO_SUCH_PATH);
-	assert_int_equal(files_copy_out(door, "file/", ".", NULL), VITRO_E_NO_SUCH_PATH);
-	assert_int_equal(files_copy_out(door, "file", "absent/x", NULL), VITRO_E_NO_SUCH_PATH);
-	assert_int_equal(files_copy_out(door, "file", "absent/", NULL), VITRO_E_NO_SUCH_PATH);
+	assert_int_equal(files_copy_in(control_fd, "absent", ".", NULL), VITRO_E_NO_SUCH_PATH);
+	assert_int_equal(files_copy_in(control_fd, "file", "absent/x", NULL), VITRO_E_NO_SUCH_PATH);
+	assert_int_equal(files_copy_in(control_fd, "file", "absent/", NULL), VITRO_E_NO_SUCH_PATH);
+	assert_int_equal(files_copy_out(control_fd, "absent", ".", NULL), VITRO_E_NO_SUCH_PATH);
+	assert_int_equal(files_copy_out(control_fd, "file/", ".", NULL), VITRO_E_NO_SUCH_PATH);
+	assert_int_equal(files_copy_out(control_fd, "file", "absent/x", NULL),
+			 VITRO_E_NO_SUCH_PATH);
+	assert_int_equal(files_copy_out(control_fd, "file", "absent/", NULL), VITRO_E_NO_SUCH_PATH);
 }
 
 static void reason_of_the_sandbox_wins_over_a_broken_pipe(void **state)
 {
-	int door = stand_in_start(*state, false);
+	int control_fd = stand_in_start(*state, false);
 	struct vitro_error err;
 
 	shell("head -c 9M /dev/zero >large; head -c 6M large >medium");
-	assert_int_equal(files_copy_in(door, "large", ".", &err), VITRO_E_TOO_LARGE);
-	assert_int_equal(files_copy_in(door, "medium", "/memory", &err), VITRO_E_IO);
+	assert_int_equal(files_copy_in(control_fd, "large", ".", &err), VITRO_E_TOO_LARGE);
+	assert_int_equal(files_copy_in(control_fd, "medium", "/memory", &err), VITRO_E_IO);
 	assert_int_equal(err.cause, ENOSPC);
 	assert_prints("ls -A root/memory", "");
 	assert_int_equal(mount(NULL, "root/memory", NULL, MS_REMOUNT | MS_BIND | MS_RDONLY, NULL),
 			 0);
-	assert_int_equal(files_copy_in(door, "medium", "/memory", &err), VITRO_E_IO);
+	assert_int_equal(files_copy_in(control_fd, "medium", "/memory", &err), VITRO_E_IO);
 	assert_string_equal(err.message, "cannot write /memory/medium: it is read-only");
 }
 
 static void link_from_an_earlier_copy_is_no_destination(void **state)
 {
-	int door = stand_in_start(*state, false);
+	int control_fd = stand_in_start(*state, false);
 
 	shell("mkdir private; ln -s private root/work/link; touch root/work/file");
-	OK(files_copy_out, door, "link", "out");
-	assert_int_equal(files_copy_out(door, "file", "out", NULL), VITRO_E_REFUSED);
+	OK(files_copy_out, control_fd, "link", "out");
+	assert_int_equal(files_copy_out(control_fd, "file", "out", NULL), VITRO_E_REFUSED);
 	assert_prints("ls private", "");
-	OK(files_copy_out, door, "file", "out/");
+	OK(files_copy_out, control_fd, "file", "out/");
 	assert_prints("ls private", "file\n");
 }
 
 static void fifo_is_neither_copied_out_nor_a_destination(void **state)
 {
-	int door = stand_in_start(*state, false);
+	int control_fd = stand_in_start(*state, false);
 
 	shell("mkfifo fifo root/work/fifo; touch root/work/file");
-	assert_int_equal(files_copy_out(door, "fifo", "x", NULL), VITRO_E_BAD_INPUT);
-	assert_int_equal(files_copy_out(door, "file", "fifo", NULL), VITRO_E_BAD_INPUT);
+	assert_int_equal(files_copy_out(control_fd, "fifo", "x", NULL), VITRO_E_BAD_INPUT);
+	assert_int_equal(files_copy_out(control_fd, "file", "fifo", NULL), VITRO_E_BAD_INPUT);
 	shell("test -p fifo");
 }
 
 static void copy_does_not_feed_on_itself(void **state)
 {
-	int door = stand_in_start(*state, false);
+	int control_fd = stand_in_start(*state, false);
 	char *home;
 
 	shell("mkdir -p shared/home/run; touch shared/home/run/secret;"
@@ -117,36 +119,36 @@ static void copy_does_not_feed_on_itself(void **state)
 	home = realpath("shared/home", NULL);
 	setenv("VITRO_HOME", home, 1);
 	free(home);
-	OK(seed, door, "shared", NULL);
-	assert_int_equal(seed(door, "shared/home", NULL, NULL), VITRO_E_REFUSED);
+	OK(seed, control_fd, "shared", NULL);
+	assert_int_equal(seed(control_fd, "shared/home", NULL, NULL), VITRO_E_REFUSED);
 	assert_prints("find root/work | wc -l", "21\n");
 	shell("mkdir shared/home/out");
-	OK(files_copy_out, door, "/shared/.", "shared/home/out");
+	OK(files_copy_out, control_fd, "/shared/.", "shared/home/out");
 	assert_prints("find shared/home/out -name out | wc -l", "1\n");
 }
 
 static void hard_links_across_a_mount_become_copies(void **state)
 {
-	int door = stand_in_start(*state, false);
+	int control_fd = stand_in_start(*state, false);
 
 	shell("mkdir -p tree/memory tree/work; echo x >tree/work/a; ln tree/work/a tree/memory/b");
-	OK(files_copy_in, door, "tree/.", "/");
+	OK(files_copy_in, control_fd, "tree/.", "/");
 	assert_prints("cat root/work/a root/memory/b", "x\nx\n");
 }
 
 static void export_leaves_mounts_empty_and_can_be_unpacked(void **state)
 {
-	int door = stand_in_start(*state, false);
+	int control_fd = stand_in_start(*state, false);
 	AUTO_CLOSE int fd = open("archive", O_RDWR | O_CREAT | O_CLOEXEC, 0600);
 
 	shell("touch root/memory/a root/shared/b root/work/c; mkdir root/copy");
-	OK(files_pack, door, NULL, fd);
+	OK(files_pack, control_fd, NULL, fd);
 	assert_prints("tar -tf archive | sort | paste -sd,",
 		      "copy/,memory/,shared/,work/,work/c\n");
 	lseek(fd, 0, SEEK_SET);
-	assert_int_equal(files_unpack(door, fd, "/absent", NULL), VITRO_E_NO_SUCH_PATH);
+	assert_int_equal(files_unpack(control_fd, fd, "/absent", NULL), VITRO_E_NO_SUCH_PATH);
 	lseek(fd, 0, SEEK_SET);
-	OK(files_unpack, door, fd, "/copy");
+	OK(files_unpack, control_fd, fd, "/copy");
 	assert_prints(FILES_IN("root/copy"), "work/c\n");
 }
 

@@ -19,11 +19,11 @@ static int send_tree(int fd, const struct sender_options *options, struct vitro_
 static int receive_tree(int fd, struct vitro_error *err)
 {
 	AUTO_CLOSE int dir = open_directory(".");
-	const struct placer_options options = { .dir = dir, .name = "to", .label = "to" };
-	AUTO_SINK struct sink *placer = NULL;
+	const struct extractor_options options = { .dir = dir, .name = "to", .label = "to" };
+	AUTO_SINK struct sink *extractor = NULL;
 
-	TRY(placer_new(&options, &placer, err));
-	return stream_read(fd, -1, placer, err);
+	TRY(extractor_new(&options, &extractor, err));
+	return stream_read(fd, -1, extractor, err);
 }
 
 /* Copies "from" to "to" through a pipe that does not block. */

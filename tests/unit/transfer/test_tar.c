@@ -20,17 +20,17 @@ static int unpack(bool layer, struct vitro_error *err)
 {
 	AUTO_CLOSE int fd = open("archive", O_RDONLY | O_CLOEXEC);
 	AUTO_CLOSE int dir = open_directory(".");
-	const struct placer_options options = {
-		.policy = PLACE_LAYER,
+	const struct extractor_options options = {
+		.policy = EXTRACT_LAYER,
 		.dir = dir,
 		.name = "to",
 		.label = "to",
 	};
-	AUTO_SINK struct sink *placer = NULL;
+	AUTO_SINK struct sink *extractor = NULL;
 
-	TRY(placer_new(&options, &placer, err));
+	TRY(extractor_new(&options, &extractor, err));
 	return tar_read(fd, &(struct tar_read_options){ .label = "archive", .layer = layer },
-			placer, err);
+			extractor, err);
 }
 
 static int pack_to(const char *path, struct tar_write_options options, struct vitro_error *err)

@@ -10,9 +10,9 @@ int configure_build(const struct invocation *call, const char *target, struct vi
 	int code = vitro_build_new(target, build, err);
 
 	if (code == 0 && type && vitro_build_set_type(*build, type, err) < 0)
-		code = configure_blame(call, FLAG_TYPE, err);
+		code = configure_flag_error(call, FLAG_TYPE, err);
 	if (code == 0 && base && vitro_build_set_base(*build, base, err) < 0)
-		code = configure_blame(call, FLAG_BASE, err);
+		code = configure_flag_error(call, FLAG_BASE, err);
 	if (code < 0) {
 		vitro_build_free(*build);
 		*build = NULL;

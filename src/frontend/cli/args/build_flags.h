@@ -7,11 +7,11 @@
 
 enum { FLAG_TYPE = FLAG_OWN, FLAG_BASE, FLAG_AFTER_BUILD };
 
-#define BUILD_FLAGS                                                                         \
-	{ "type", 0, "TYPE", 0,                                                             \
-	  "Target type: node, python or binary; cli, library or web; or both, as in node-web" },         \
-	{                                                                                   \
-		"base", 0, "IMAGE", 0, "Base image, or host (default: chosen by type)" \
+#define BUILD_FLAGS                                                                              \
+	{ "type", 0, "TYPE", 0,                                                                  \
+	  "Target type: node, python or binary; cli, library or web; or both, as in node-web" }, \
+	{                                                                                        \
+		"base", 0, "IMAGE", 0, "Base image, or host (default: chosen by type)"           \
 	}
 
 int configure_build(const struct invocation *call, const char *target, struct vitro_build **build,

@@ -20,7 +20,8 @@ static void offer(const struct completion *completion, const char *prefix, const
 {
 	char whole[512];
 
-	snprintf(whole, sizeof(whole), "%.*s%s%s", completion->prefix_length, completion->word, prefix, name);
+	snprintf(whole, sizeof(whole), "%.*s%s%s", completion->prefix_length, completion->word,
+		 prefix, name);
 	if (strncmp(whole, completion->word, strlen(completion->word)) != 0)
 		return;
 	text_write(stdout, whole);
@@ -33,7 +34,7 @@ static int offer_commands(const struct completion *completion, const struct comm
 {
 	for (size_t i = 0; i < command_count; i++) {
 		const char *name =
-			parent ? command_word_below(parent, commands[i]) : commands[i]->name;
+			parent ? subcommand_word(parent, commands[i]) : commands[i]->name;
 
 		if (name && !strchr(name, ' '))
 			offer(completion, "", name, commands[i]->summary);
@@ -103,9 +104,10 @@ static int offer_operand(const struct completion *completion)
 						command->handler == cmd_help ? NULL : command);
 	if (strncmp(usage, "NAME", strlen("NAME")) == 0 &&
 	    (call->operand_count == 0 || strstr(usage, "NAME...")))
-		return offer_listed(completion, strncmp(command->name, "image ", strlen("image ")) == 0
-						    ? vitro_image_list
-						    : vitro_sandbox_list);
+		return offer_listed(completion,
+				    strncmp(command->name, "image ", strlen("image ")) == 0
+					    ? vitro_image_list
+					    : vitro_sandbox_list);
 	return WANTS_FILE;
 }
 
@@ -127,7 +129,8 @@ static int offer_after(struct completion *completion, const char *const *words, 
 	const struct command *command = completion->call->command;
 	const char *previous = words[count - 1];
 	const char *equals = strchr(completion->word, '=');
-	bool takes_flags = command->flags_end == FLAGS_ANYWHERE || completion->call->operand_count == 0;
+	bool takes_flags =
+		command->flags_end == FLAGS_ANYWHERE || completion->call->operand_count == 0;
 	int id;
 
 	for (int i = 0; i < count; i++)

@@ -10,7 +10,7 @@
 
 enum { DEFAULT_WAIT_MS = 30 * 1000 };
 
-int configure_blame(const struct invocation *call, int id, struct vitro_error *err)
+int configure_flag_error(const struct invocation *call, int id, struct vitro_error *err)
 {
 	return fail(err, vitro_error_code(err), vitro_error_hint(err), "--%s: %s",
 		    flag_of(call->command, id)->name, vitro_error_message(err));
@@ -20,7 +20,8 @@ int configure_duration(const struct invocation *call, int id, uint64_t *ms, stru
 {
 	const char *text = invocation_value(call, id);
 
-	return text && vitro_duration_parse(text, ms, err) < 0 ? configure_blame(call, id, err) : 0;
+	return text && vitro_duration_parse(text, ms, err) < 0 ? configure_flag_error(call, id, err)
+							       : 0;
 }
 
 /* ---- The sandbox ----------------------------------------------------------------------------- */
@@ -145,7 +146,7 @@ static int add_wait_ports(const struct invocation *call, struct vitro_spec *spec
 
 		if (value_parse_port(text, &port, err) < 0 ||
 		    vitro_spec_add_wait_port(spec, port, ms, err) < 0)
-			code = configure_blame(call, FLAG_WAIT_PORT, err);
+			code = configure_flag_error(call, FLAG_WAIT_PORT, err);
 	}
 	return code;
 }
@@ -174,13 +175,13 @@ static int fill_spec(const struct invocation *call, struct vitro_spec *spec,
 	 */
 	if (invocation_has(call, FLAG_DISK) &&
 	    set_disk(spec, invocation_value(call, FLAG_DISK), err) < 0)
-		return configure_blame(call, FLAG_DISK, err);
+		return configure_flag_error(call, FLAG_DISK, err);
 	for (int i = 0; i < call->setting_count; i++) {
 		const struct setting *setting = &call->settings[i];
 
 		if (setting->id < FLAG_OWN && spec_setters[setting->id] &&
 		    spec_setters[setting->id](spec, setting->value, err) < 0)
-			return configure_blame(call, setting->id, err);
+			return configure_flag_error(call, setting->id, err);
 	}
 	vitro_spec_set_read_only(spec, invocation_has(call, FLAG_READ_ONLY));
 	vitro_spec_set_accept_open_network(spec, invocation_has(call, FLAG_ACCEPT_OPEN_NETWORK));
@@ -198,8 +199,9 @@ static void warn_if_local(const struct invocation *call)
 	if (!engine)
 		engine = getenv("VITRO_ENGINE");
 	if (engine && strcmp(engine, "local") == 0)
-		say("warning: the local engine has no isolation: a program has your files, "
-		    "your network and your rights");
+		print_message(
+			"warning: the local engine has no isolation: a program has your files, "
+			"your network and your rights");
 }
 
 int configure_spec(const struct invocation *call, struct vitro_spec **spec, struct vitro_error *err)
@@ -230,7 +232,7 @@ int configure_engine(const struct invocation *call, const char **engine, struct 
 	int code = spec ? vitro_spec_set_engine(spec, name, err) : fail_memory(err);
 
 	vitro_spec_free(spec);
-	return code < 0 ? configure_blame(call, FLAG_ENGINE, err) : 0;
+	return code < 0 ? configure_flag_error(call, FLAG_ENGINE, err) : 0;
 }
 
 /* ---- The command ----------------------------------------------------------------------------- */
@@ -343,7 +345,7 @@ static int fill_command(const struct invocation *call, const char *const *argv,
 
 		for (int at = 0; (text = invocation_next(call, id, &at));)
 			if (command_setters[i].set(command, text, err) < 0)
-				return configure_blame(call, id, err);
+				return configure_flag_error(call, id, err);
 	}
 
 	/* For a new sandbox, the user is set on the spec instead. */
@@ -351,7 +353,7 @@ static int fill_command(const struct invocation *call, const char *const *argv,
 
 	if (user && !(call->command->groups & GROUP_SANDBOX) &&
 	    vitro_command_set_user(command, user, err) < 0)
-		return configure_blame(call, FLAG_USER, err);
+		return configure_flag_error(call, FLAG_USER, err);
 	return argv[0] ? vitro_command_set_argv(command, argv, err) : 0;
 }
 

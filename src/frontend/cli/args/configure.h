@@ -12,6 +12,6 @@ int configure_command(const struct invocation *call, const char *const *argv,
 int configure_duration(const struct invocation *call, int id, uint64_t *ms,
 		       struct vitro_error *err);
 /* Puts the name of the flag in front of the error, and returns its code. */
-int configure_blame(const struct invocation *call, int id, struct vitro_error *err);
+int configure_flag_error(const struct invocation *call, int id, struct vitro_error *err);
 /* Stores the engine that --engine names, or NULL for any engine. */
 int configure_engine(const struct invocation *call, const char **engine, struct vitro_error *err);

@@ -82,8 +82,8 @@ enum flag_group {
 	GROUP_EXPORT = 1 << 8,
 	GROUP_STOP = 1 << 9,
 	GROUP_RM = 1 << 10,
-	GROUP_BOUNDS = 1 << 11, /* per-program limits, for commands that run many */
-	GROUP_MANY = 1 << 12,
+	GROUP_LIMITS = 1 << 11, /* per-program limits, for commands that run many */
+	GROUP_SCHEDULE = 1 << 12,
 	GROUP_BUILD = 1 << 13,
 	GROUP_CLUSTER = 1 << 14,
 };

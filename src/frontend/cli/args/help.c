@@ -76,7 +76,7 @@ const char *help_heading(const struct command *command, const struct flag *flag)
 
 	if (groups & (GROUP_SANDBOX | GROUP_START))
 		return "Sandbox flags";
-	if (groups & (GROUP_ENVIRONMENT | GROUP_COMMAND | GROUP_BOUNDS))
+	if (groups & (GROUP_ENVIRONMENT | GROUP_COMMAND | GROUP_LIMITS))
 		return "Command flags";
 	return command->own_flags && flag->groups ? "Other flags" : "Flags";
 }
@@ -86,7 +86,7 @@ static void write_commands_below(FILE *out, const struct command *parent)
 	const char *heading = "\nCommands:\n";
 
 	for (size_t i = 0; i < command_count; i++) {
-		const char *word = command_word_below(parent, commands[i]);
+		const char *word = subcommand_word(parent, commands[i]);
 
 		if (word) {
 			fprintf(out, "%s  %-9s%s\n", heading, word, commands[i]->summary);
@@ -141,7 +141,7 @@ int cmd_help(const struct invocation *call, struct vitro_error *err)
 	if (!command)
 		return VITRO_E_USAGE;
 
-	const struct command *below = command_find_below(command, call->operands[1]);
+	const struct command *below = subcommand_find(command, call->operands[1]);
 
 	if (!below && call->operands[1])
 		return fail(err, VITRO_E_USAGE, "'vitro help' lists the commands",

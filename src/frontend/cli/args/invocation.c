@@ -136,7 +136,7 @@ static void parse_flags(struct parser *parser)
 
 static void parse_command_below(struct parser *parser)
 {
-	const struct command *below = command_find_below(parser->call->command, *parser->next);
+	const struct command *below = subcommand_find(parser->call->command, *parser->next);
 
 	if (below) {
 		parser->call->command = below;

@@ -38,8 +38,8 @@ static const struct docker_flag docker_flags[] = {
 	  "use -v SRC:DST[:ro|rw] or --tmpfs PATH" },
 	{ " --cap-drop ", VITRO_E_USAGE, "the set of capabilities is fixed",
 	  "with --user or --read-only the program has none" },
-	{ " --init ", VITRO_E_USAGE, "every sandbox already has a PID 1 that reaps zombie processes",
-	  "leave it out" },
+	{ " --init ", VITRO_E_USAGE,
+	  "every sandbox already has a PID 1 that reaps zombie processes", "leave it out" },
 	{ " --memory-swap ", VITRO_E_USAGE, "a sandbox never has swap", "leave it out" },
 };
 

@@ -102,8 +102,7 @@ static int parse_publish_in_place(char *text, uint16_t *host_port, uint16_t *san
 	char *inner = cut_last_field(text);
 
 	if (!inner)
-		return fail(err, VITRO_E_USAGE,
-			    "write 8080:80, or 0:80 to pick a free host port",
+		return fail(err, VITRO_E_USAGE, "write 8080:80, or 0:80 to pick a free host port",
 			    "'%s' is not HOST_PORT:SANDBOX_PORT", text);
 
 	const char *outer = cut_last_field(text);
@@ -173,9 +172,10 @@ int value_parse_copy_out(const char *text, struct pair *paths, struct vitro_erro
 	const char *colon = strchr(text, ':');
 
 	if (!colon || colon == text || !colon[1])
-		return fail(err, VITRO_E_USAGE,
-			    "give the path in the sandbox and the local destination, as in a.out:./a.out",
-			    "'%s' is not PATH:DST", text);
+		return fail(
+			err, VITRO_E_USAGE,
+			"give the path in the sandbox and the local destination, as in a.out:./a.out",
+			"'%s' is not PATH:DST", text);
 	return value_split(text, colon, paths, err);
 }
 

@@ -31,8 +31,10 @@ static const struct flag own_flags[] = {
 	{ "target", 0, "SRC[:DST]", 0,
 	  "File or directory to audit; copied to DST or the working directory" },
 	{ "report", 0, "FILE", 0, "Write a report: .md, .json, .sarif, .xml (JUnit) or .html" },
-	{ "fail-on", 0, "VERDICT", 0, "Lowest verdict that exits 1: warning, fail (the default) or never" },
-	{ "ignore", 0, "RULE[:GLOB]", 0, "Accept a rule's findings, or only those that match GLOB" },
+	{ "fail-on", 0, "VERDICT", 0,
+	  "Lowest verdict that exits 1: warning, fail (the default) or never" },
+	{ "ignore", 0, "RULE[:GLOB]", 0,
+	  "Accept a rule's findings, or only those that match GLOB" },
 	{ "policy", 0, "FILE", 0, "Accept the findings listed in a JSON policy file" },
 	{ "keep", 0, NULL, 0, "Leave the sandbox running, for vitro exec" },
 	{ "commit", 0, "NAME", 0, "Save the sandbox as an image afterwards" },
@@ -47,8 +49,8 @@ struct session {
 	struct output_file **files; /* one for each --report */
 	int file_count;
 	struct audit_texts texts;
-	json_t *reports; /* the parsed reports without their lists, which can be large */
-	size_t failed_images;	 /* images that could not be audited */
+	json_t *reports;      /* the parsed reports without their lists, which can be large */
+	size_t failed_images; /* images that could not be audited */
 };
 
 static void session_release(struct session *session)
@@ -129,7 +131,7 @@ static int configure_audit(const struct invocation *call, struct vitro_audit *au
 	for (size_t i = 0; i < ARRAY_SIZE(setters); i++)
 		for (int at = 0; (text = invocation_next(call, setters[i].id, &at));)
 			if (setters[i].set(audit, text, err) < 0)
-				return configure_blame(call, setters[i].id, err);
+				return configure_flag_error(call, setters[i].id, err);
 	vitro_audit_set_keep(audit, invocation_has(call, FLAG_KEEP));
 	return 0;
 }
@@ -168,7 +170,7 @@ static int open_files(struct session *session, struct vitro_error *err)
 	for (int at = 0; (path = invocation_next(call, FLAG_REPORT, &at)); session->file_count++)
 		if (audit_check_format(path, err) < 0 ||
 		    output_file_open(path, &session->files[session->file_count], err) < 0)
-			return configure_blame(call, FLAG_REPORT, err);
+			return configure_flag_error(call, FLAG_REPORT, err);
 	return 0;
 }
 
@@ -220,9 +222,9 @@ static int record_failed_image(struct session *session, const char *image, struc
 	char *json = vitro_error_to_json(err);
 	json_t *failure = json ? report_parse(json, NULL) : NULL;
 
-	say("cannot audit on %s: %s", image, vitro_error_message(err));
+	print_message("cannot audit on %s: %s", image, vitro_error_message(err));
 	if (vitro_error_hint(err)[0])
-		say_hint("%s", vitro_error_hint(err));
+		print_hint("%s", vitro_error_hint(err));
 	free(json);
 	json = json_object_set_new(failure, "image", json_string(image)) == 0
 		       ? json_dumps(failure, JSON_COMPACT | JSON_ENSURE_ASCII)
@@ -307,22 +309,22 @@ static bool write_files(const struct session *session, struct vitro_error *err)
 
 		if (audit_render(&session->texts, path, &text, err) < 0 ||
 		    output_file_commit_line(session->files[i], text, err) < 0) {
-			say_error(err);
+			print_error(err);
 			succeeded = false;
 		}
 		free(text);
 	}
 	if (!session->call->result_file || write_results(session, err) == 0)
 		return succeeded;
-	say_error(err);
+	print_error(err);
 	return false;
 }
 
 static bool print_if_error(const json_t *error)
 {
 	if (error)
-		say("%s", member_text(error, "message"));
-	report_say_hint(error);
+		print_message("%s", member_text(error, "message"));
+	report_print_hint(error);
 	return error != NULL;
 }
 
@@ -342,9 +344,10 @@ static int write_reports(const struct session *session, struct vitro_error *err)
 		const char *name = member_text(report, "sandbox");
 
 		if (name[0] && !invocation_has(session->call, FLAG_JSON))
-			say("the sandbox is kept: `vitro exec -it %s sh` enters it, and `vitro rm %s` "
-			    "removes it",
-			    name, name);
+			print_message(
+				"the sandbox is kept: `vitro exec -it %s sh` enters it, and `vitro rm %s` "
+				"removes it",
+				name, name);
 		has_failed |= print_if_error(json_object_get(report, "commit_error"));
 		has_failed |= print_if_error(
 			json_object_get(json_object_get(report, "result"), "copy_error"));
@@ -364,9 +367,10 @@ static int report_aborted(const struct session *session, int cause, struct vitro
 		const char *name = member_text(json_array_get(session->reports, i), "sandbox");
 
 		if (name[0])
-			say("the sandbox %s is kept", name);
+			print_message("the sandbox %s is kept", name);
 	}
-	if (session->texts.count > session->failed_images && !invocation_has(session->call, FLAG_JSON))
+	if (session->texts.count > session->failed_images &&
+	    !invocation_has(session->call, FLAG_JSON))
 		audit_summarise(&session->texts, err);
 	fflush(stdout);
 	return cause > 0 ? 128 + cause : STATUS_FAILED;
@@ -381,7 +385,8 @@ static int cmd_audit(const struct invocation *call, struct vitro_error *err)
 
 	if (status == 0) {
 		status = audit_all(&session, err);
-		status = status == 0 ? write_reports(&session, err) : report_aborted(&session, status, err);
+		status = status == 0 ? write_reports(&session, err)
+				     : report_aborted(&session, status, err);
 	}
 	session_release(&session);
 	return status;

@@ -28,10 +28,10 @@ static void print_job_error(const json_t *record)
 	const char *message = member_text(error, "message");
 
 	if (strncmp(message, "line ", strlen("line ")) == 0)
-		say("%s", message);
+		print_message("%s", message);
 	else
-		say("line %lld: %s", member_integer(record, "line"), message);
-	report_say_hint(error);
+		print_message("line %lld: %s", member_integer(record, "line"), message);
+	report_print_hint(error);
 }
 
 static bool on_record(void *context, const char *json, bool is_earlier)
@@ -42,7 +42,8 @@ static bool on_record(void *context, const char *json, bool is_earlier)
 
 	summary->jobs++;
 	summary->failures += !json_is_integer(exit_code) || json_integer_value(exit_code) != 0;
-	if (!is_earlier && json_object_get(record, "error") && ++summary->errors <= MAX_ERRORS_PRINTED)
+	if (!is_earlier && json_object_get(record, "error") &&
+	    ++summary->errors <= MAX_ERRORS_PRINTED)
 		print_job_error(record);
 	if (!is_earlier && summary->prints)
 		report_print_json(json);
@@ -66,22 +67,25 @@ static int run_jobs(const struct invocation *call, struct vitro_spec *spec,
 		    struct vitro_command *command, struct vitro_error *err)
 {
 	struct batch_summary summary = { .prints = !invocation_has(call, FLAG_RESULTS) ||
-					 invocation_has(call, FLAG_JSON) };
+						   invocation_has(call, FLAG_JSON) };
 	const int jobs = open_jobs(call->operands[0], err);
-	struct many *many;
+	struct scheduled_run *scheduled;
 	int status;
 
 	if (jobs < 0)
 		return jobs;
-	status = many_begin(call, spec, command, "jobs", on_record, &summary, &many, err);
+	status = scheduled_run_begin(call, spec, command, "jobs", on_record, &summary, &scheduled,
+				     err);
 	if (status == 0)
-		status = many_end(
-			many, vitro_batch_run(spec, command, jobs, many_schedule(many), err), err);
+		status = scheduled_run_end(scheduled,
+					   vitro_batch_run(spec, command, jobs,
+							   scheduled_run_schedule(scheduled), err),
+					   err);
 	close(jobs);
 	if (status != 0 || summary.failures == 0)
 		return status;
-	say("%" PRIu64 " of %" PRIu64 " %s did not exit 0", summary.failures, summary.jobs,
-	    summary.jobs == 1 ? "job" : "jobs");
+	print_message("%" PRIu64 " of %" PRIu64 " %s did not exit 0", summary.failures,
+		      summary.jobs, summary.jobs == 1 ? "job" : "jobs");
 	return 1;
 }
 
@@ -108,7 +112,7 @@ const struct command batch_command = {
 		    "vitro batch -j 8 --copy ./grader --timeout 5s jobs.jsonl\n"
 		    "vitro batch --results results.jsonl --resume jobs.jsonl",
 	.handler = cmd_batch,
-	.groups = GROUP_SANDBOX | GROUP_ENVIRONMENT | GROUP_BOUNDS | GROUP_MANY,
+	.groups = GROUP_SANDBOX | GROUP_ENVIRONMENT | GROUP_LIMITS | GROUP_SCHEDULE,
 	.min_operands = 1,
 	.max_operands = 1,
 };

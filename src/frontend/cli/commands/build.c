@@ -22,7 +22,8 @@ static const struct flag own_flags[] = {
 	{ "file", 'f', "DOCKERFILE", 0,
 	  "Build this Dockerfile with docker, podman or buildah, without limits" },
 	{ "build-arg", 0, "NAME[=VALUE]", 0, "Build argument for the Dockerfile; repeatable" },
-	{ "timeout", 0, "DURATION", 0, "Time limit for each build step; 0 for no limit (default 10m)" },
+	{ "timeout", 0, "DURATION", 0,
+	  "Time limit for each build step; 0 for no limit (default 10m)" },
 	{ 0 },
 };
 
@@ -40,26 +41,26 @@ static bool show_step(void *context, const char *activity, uint64_t done, uint64
 	if (activity && !done && !total && !steps->is_quiet &&
 	    strncmp(activity, steps->last, sizeof(steps->last) - 1) != 0) {
 		snprintf(steps->last, sizeof(steps->last), "%s", activity);
-		say("%s", activity);
+		print_message("%s", activity);
 	}
 	return progress_show(&steps->bar, activity, done, total);
 }
 
 static int configure_options(const struct invocation *call, struct vitro_build *build,
-			 struct vitro_error *err)
+			     struct vitro_error *err)
 {
 	const char *text = invocation_value(call, FLAG_FILE);
 	uint64_t ms = 0;
 
 	if (text && vitro_build_set_dockerfile(build, text, err) < 0)
-		return configure_blame(call, FLAG_FILE, err);
+		return configure_flag_error(call, FLAG_FILE, err);
 	for (int at = 0; (text = invocation_next(call, FLAG_BUILD_ARG, &at));)
 		if (vitro_build_add_argument(build, text, err) < 0)
-			return configure_blame(call, FLAG_BUILD_ARG, err);
+			return configure_flag_error(call, FLAG_BUILD_ARG, err);
 	if (configure_duration(call, FLAG_STEP_TIMEOUT, &ms, err) < 0)
 		return vitro_error_code(err);
 	if (invocation_has(call, FLAG_STEP_TIMEOUT) && vitro_build_set_timeout(build, ms, err) < 0)
-		return configure_blame(call, FLAG_STEP_TIMEOUT, err);
+		return configure_flag_error(call, FLAG_STEP_TIMEOUT, err);
 	return 0;
 }
 
@@ -86,9 +87,9 @@ static void print_failure(const json_t *report)
 	const json_t *failure = json_object_get(report, "failure");
 
 	print_log_tail(member_text(report, "log"));
-	say("the build failed: %s", member_text(failure, "message"));
-	report_say_hint(failure);
-	say_hint("the whole log is %s/build-log.txt", member_text(report, "folder"));
+	print_message("the build failed: %s", member_text(failure, "message"));
+	report_print_hint(failure);
+	print_hint("the whole log is %s/build-log.txt", member_text(report, "folder"));
 }
 
 static void print_field(const char *label, const char *text, const char *suffix)
@@ -143,10 +144,11 @@ static int print_outcome(const struct invocation *call, const char *json, struct
 }
 
 static int run_build(const struct invocation *call, const struct vitro_build *build,
-		  struct vitro_spec *spec, struct vitro_command *command, struct vitro_error *err)
+		     struct vitro_spec *spec, struct vitro_command *command,
+		     struct vitro_error *err)
 {
 	struct step_log steps = { .is_quiet = isatty(STDERR_FILENO) ||
-						 invocation_has(call, FLAG_JSON) };
+					      invocation_has(call, FLAG_JSON) };
 	struct interruption interruption;
 	char *json = NULL;
 	int code = interruption_begin(&interruption, spec, command, &steps.bar, err);
@@ -187,8 +189,8 @@ static int cmd_build(const struct invocation *call, struct vitro_error *err)
 	if (code == 0)
 		code = configure_command(call, (const char *const[]){ NULL }, &command, err);
 	if (code == 0 && invocation_has(call, FLAG_FILE))
-		say("warning: a Dockerfile of your own is built outside vitro's limits, "
-		    "with the network open");
+		print_message("warning: a Dockerfile of your own is built outside vitro's limits, "
+			      "with the network open");
 	if (code == 0)
 		code = run_build(call, build, spec, command, err);
 	vitro_command_free(command);

@@ -250,7 +250,7 @@ const struct command *const commands[] = {
 			    "vitro mcp -v .:/project --secret API_TOKEN",
 		.handler = cmd_mcp,
 		.defaults = { .memory = "128m", .cpus = "0.5" },
-		.groups = GROUP_SANDBOX | GROUP_ENVIRONMENT | GROUP_BOUNDS,
+		.groups = GROUP_SANDBOX | GROUP_ENVIRONMENT | GROUP_LIMITS,
 	},
 	&(const struct command){
 		.name = "doctor",
@@ -325,7 +325,7 @@ const struct command *command_find(const char *name, struct vitro_error *err)
 	return NULL;
 }
 
-const char *command_word_below(const struct command *parent, const struct command *command)
+const char *subcommand_word(const struct command *parent, const struct command *command)
 {
 	size_t size = strlen(parent->name);
 
@@ -334,10 +334,10 @@ const char *command_word_below(const struct command *parent, const struct comman
 	return command->name + size + 1;
 }
 
-const struct command *command_find_below(const struct command *parent, const char *word)
+const struct command *subcommand_find(const struct command *parent, const char *word)
 {
 	for (size_t i = 0; word && i < command_count; i++) {
-		const char *own = command_word_below(parent, commands[i]);
+		const char *own = subcommand_word(parent, commands[i]);
 
 		if (own && strcmp(own, word) == 0)
 			return commands[i];

@@ -50,9 +50,9 @@ extern const size_t command_count;
 /* For an unknown name, returns NULL and sets an error that suggests a similar one. */
 const struct command *command_find(const char *name, struct vitro_error *err);
 /* Returns the subcommand word of `command`, or NULL if it is not a subcommand of `parent`. */
-const char *command_word_below(const struct command *parent, const struct command *command);
+const char *subcommand_word(const struct command *parent, const struct command *command);
 /* Returns the subcommand of `parent` named `word`, or NULL. `word` may be NULL. */
-const struct command *command_find_below(const struct command *parent, const char *word);
+const struct command *subcommand_find(const struct command *parent, const char *word);
 
 extern const struct command repro_command;
 extern const struct command audit_command;

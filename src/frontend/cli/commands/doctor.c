@@ -52,7 +52,8 @@ static void print_engine(const json_t *engine)
 		return;
 	puts("Its limits are enforced by:");
 	for (size_t i = 0; i < ARRAY_SIZE(limits); i++)
-		printf("  %-*s%s\n", DETAIL_INDENT - 2, limits[i], member_text(enforcers, limits[i]));
+		printf("  %-*s%s\n", DETAIL_INDENT - 2, limits[i],
+		       member_text(enforcers, limits[i]));
 }
 
 static int run_checks(const struct invocation *call, char **json, struct vitro_error *err)
@@ -64,9 +65,9 @@ static int run_checks(const struct invocation *call, char **json, struct vitro_e
 	int code = spec ? configure_engine(call, &engine, err) : fail_memory(err);
 
 	if (code == 0 && context && vitro_spec_set_kube_context(spec, context, err) < 0)
-		code = configure_blame(call, FLAG_CONTEXT, err);
+		code = configure_flag_error(call, FLAG_CONTEXT, err);
 	if (code == 0 && namespace && vitro_spec_set_kube_namespace(spec, namespace, err) < 0)
-		code = configure_blame(call, FLAG_NAMESPACE, err);
+		code = configure_flag_error(call, FLAG_NAMESPACE, err);
 	if (code == 0)
 		code = vitro_doctor(engine, spec, json, err);
 	vitro_spec_free(spec);

@@ -61,7 +61,7 @@ int cmd_cp(const struct invocation *call, struct vitro_error *err)
 	int code = value_split(from ? source : destination, from ? from : to, &inside, err);
 
 	if (code == 0)
-		code = lookup_reachable(call, inside.first, &sandbox, err);
+		code = lookup_or_attach(call, inside.first, &sandbox, err);
 	if (code == 0) {
 		const char *path = *inside.second ? inside.second : ".";
 

@@ -116,7 +116,8 @@ static int render_images(const json_t *images, struct vitro_error *err)
 
 		add_image_row(&table, image);
 		if (*member_text(image, "error"))
-			say("%s: %s", member_text(image, "name"), member_text(image, "error"));
+			print_message("%s: %s", member_text(image, "name"),
+				      member_text(image, "error"));
 	}
 	return table_print(&table, err);
 }

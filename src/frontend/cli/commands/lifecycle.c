@@ -57,7 +57,7 @@ typedef int transition(const struct vitro_sandbox *sandbox, uint64_t grace_ms,
 
 /* A handle is tied to one run of the sandbox, so it is reopened if a restart made it stale. */
 static int apply_to_current_run(transition *change, const struct invocation *call,
-			    const struct vitro_sandbox *sandbox, struct vitro_error *err)
+				const struct vitro_sandbox *sandbox, struct vitro_error *err)
 {
 	uint64_t grace_ms = DEFAULT_GRACE_MS;
 	int code = configure_duration(call, FLAG_TIME, &grace_ms, err);

@@ -25,17 +25,17 @@ static int refuse_fixed_ports(const struct invocation *call, struct vitro_error 
 static int serve(const struct invocation *call, struct vitro_spec *spec,
 		 const struct vitro_command *command, struct vitro_error *err)
 {
-	struct mcp_ceiling ceiling = { spec, command, DEFAULT_TIMEOUT_MS, DEFAULT_OUTPUT, NULL };
+	struct mcp_config config = { spec, command, DEFAULT_TIMEOUT_MS, DEFAULT_OUTPUT, NULL };
 	const char *max_output = invocation_value(call, FLAG_MAX_OUTPUT);
-	int code = configure_duration(call, FLAG_TIMEOUT, &ceiling.timeout_ms, err);
+	int code = configure_duration(call, FLAG_TIMEOUT, &config.timeout_ms, err);
 
 	if (code == 0 && max_output)
-		code = vitro_size_parse(max_output, &ceiling.max_output, err);
+		code = vitro_size_parse(max_output, &config.max_output, err);
 	if (code < 0)
 		return code;
 	if (isatty(STDIN_FILENO))
-		say("waiting for an MCP client on stdin; Ctrl-D ends the server");
-	code = mcp_serve(&ceiling, err);
+		print_message("waiting for an MCP client on stdin; Ctrl-D ends the server");
+	code = mcp_serve(&config, err);
 	return code > 0 ? 128 + code : code;
 }
 

@@ -70,7 +70,7 @@ static int configure_probe(const struct invocation *call, struct vitro_probe *pr
 	for (size_t i = 0; i < ARRAY_SIZE(setters); i++)
 		for (int at = 0; (text = invocation_next(call, setters[i].id, &at));)
 			if (setters[i].apply(probe, text, err) < 0)
-				return configure_blame(call, setters[i].id, err);
+				return configure_flag_error(call, setters[i].id, err);
 	vitro_probe_set_keep(probe, invocation_has(call, FLAG_KEEP));
 	return 0;
 }
@@ -107,7 +107,7 @@ static bool show_progress(void *context, const char *activity, uint64_t done, ui
 		return keep_going;
 	snprintf(stage, sizeof(stage), "%.*s", (int)strcspn(activity, ":"), activity);
 	if (strcmp(stage, display->stage) != 0)
-		say("%s", stage);
+		print_message("%s", stage);
 	memcpy(display->stage, stage, sizeof(stage));
 	return keep_going;
 }
@@ -151,14 +151,15 @@ static void print_notes(const json_t *report)
 	size_t index, crashes = 0;
 
 	json_array_foreach (json_object_get(report, "notes"), index, entry)
-		say("%s", json_string_value(entry));
+		print_message("%s", json_string_value(entry));
 	json_array_foreach (json_object_get(report, "observations"), index, entry)
 		crashes += strcmp(member_text(entry, "kind"), "crash") == 0;
 	if (crashes > 0)
-		say("%zu failure%s in crash-log.txt", crashes, crashes == 1 ? " is" : "s are");
+		print_message("%zu failure%s in crash-log.txt", crashes,
+			      crashes == 1 ? " is" : "s are");
 	if (member_text(report, "message")[0])
-		say("%s", member_text(report, "message"));
-	report_say_hint(report);
+		print_message("%s", member_text(report, "message"));
+	report_print_hint(report);
 }
 
 static int print_outcome(const struct invocation *call, const char *json, struct vitro_error *err)
@@ -186,7 +187,8 @@ static int print_outcome(const struct invocation *call, const char *json, struct
 }
 
 static int run_probe(const struct invocation *call, const struct vitro_probe *probe,
-		   struct vitro_spec *spec, struct vitro_command *template, struct vitro_error *err)
+		     struct vitro_spec *spec, struct vitro_command *template,
+		     struct vitro_error *err)
 {
 	struct interruption interruption;
 	struct display display = { 0 };
@@ -240,7 +242,7 @@ const struct command probe_command = {
 		    "vitro probe --path /admin --extract '/app/**/*.json' --out notes ./server\n"
 		    "vitro exec $(vitro probe --keep ./tool) ls /app",
 	.handler = cmd_probe,
-	.groups = GROUP_SANDBOX | GROUP_ENVIRONMENT | GROUP_BOUNDS,
+	.groups = GROUP_SANDBOX | GROUP_ENVIRONMENT | GROUP_LIMITS,
 	.own_flags = own_flags,
 	.flags_end = FLAGS_ANYWHERE,
 	.max_operands = 1,

@@ -48,7 +48,8 @@ static const struct flag own_flags[] = {
 	{ "detect-leaks", 0, NULL, 0, "Check for leaks too" },
 	{ "trust-stderr", 0, NULL, 0, "Accept a sanitizer report that appears only on stderr" },
 	{ "expect", 0, "WHAT", 0,
-	  "Expected result: crash, clean, timeout, oom, signal:N, exit:N, class:NAME, " "site:FUNCTION or "
+	  "Expected result: crash, clean, timeout, oom, signal:N, exit:N, class:NAME, "
+	  "site:FUNCTION or "
 	  "output:REGEX; repeatable" },
 	{ "fixed-image", 0, "REF", 0, "Confirm that the input is clean on this image" },
 	{ "fixed-program", 0, "PATH", 0,
@@ -126,7 +127,8 @@ static int parse_log(const struct invocation *call, const char *path, struct vit
 
 /* ---- From flags to the library's object ------------------------------------------------------ */
 
-static int apply_flag(struct vitro_repro *repro, const struct setting *setting, struct vitro_error *err)
+static int apply_flag(struct vitro_repro *repro, const struct setting *setting,
+		      struct vitro_error *err)
 {
 	const char *text = setting->value;
 	uint64_t count;
@@ -172,7 +174,7 @@ static int configure_repro(const struct invocation *call, struct vitro_repro *re
 		return fail(err, VITRO_E_USAGE, NULL, "--stdin and --no-input exclude each other");
 	for (int i = 0; i < call->setting_count; i++)
 		if (apply_flag(repro, &call->settings[i], err) < 0)
-			return configure_blame(call, call->settings[i].id, err);
+			return configure_flag_error(call, call->settings[i].id, err);
 	vitro_repro_set_detect_leaks(repro, invocation_has(call, FLAG_DETECT_LEAKS));
 	vitro_repro_set_trust_stderr(repro, invocation_has(call, FLAG_TRUST_STDERR));
 	return 0;
@@ -266,7 +268,7 @@ static int finish_run(const struct run *run, const char *json, struct vitro_erro
 	if (status == 0)
 		status = commit_files(run, json, err);
 	if (run->lacks_program)
-		say_hint("bring a local program in with --copy FILE, and name it as ./FILE");
+		print_hint("bring a local program in with --copy FILE, and name it as ./FILE");
 	if (status == 0)
 		status = has_any(summary, "errors") || has_any(summary, "not_started")
 				 ? STATUS_FAILED
@@ -279,20 +281,21 @@ static int run_inputs(struct run *run, struct vitro_error *err)
 {
 	const char *summary_path = invocation_value(run->call, FLAG_SUMMARY);
 	const char *outputs[] = { summary_path, invocation_value(run->call, FLAG_RESULT) };
-	struct many *many = NULL;
+	struct scheduled_run *scheduled = NULL;
 	char *summary = NULL;
 	int status = summary_path ? output_file_open(summary_path, &run->summary_file, err) : 0;
 
 	if (status == 0)
-		status = many_begin(run->call, run->spec, run->command, "inputs", on_record, run,
-				    &many, err);
+		status = scheduled_run_begin(run->call, run->spec, run->command, "inputs",
+					     on_record, run, &scheduled, err);
 	for (size_t i = 0; i < ARRAY_SIZE(outputs) && status == 0; i++)
 		if (outputs[i])
-			status = vitro_schedule_ignore_path(many_schedule(many), outputs[i], err);
+			status = vitro_schedule_ignore_path(scheduled_run_schedule(scheduled),
+							    outputs[i], err);
 	if (status == 0)
 		status = vitro_repro_run_files(run->repro, run->spec, run->command, run->paths,
-					       many_schedule(many), &summary, err);
-	status = many_end(many, status, err);
+					       scheduled_run_schedule(scheduled), &summary, err);
+	status = scheduled_run_end(scheduled, status, err);
 	if (status == 0)
 		status = finish_run(run, summary, err);
 	free(summary);
@@ -335,7 +338,7 @@ const struct command repro_command = {
 		"vitro repro --copy ./server --service 8080 --input requests/ -- ./server\n"
 		"vitro repro --parse ci.log",
 	.handler = cmd_repro,
-	.groups = GROUP_SANDBOX | GROUP_ENVIRONMENT | GROUP_COMMAND | GROUP_MANY,
+	.groups = GROUP_SANDBOX | GROUP_ENVIRONMENT | GROUP_COMMAND | GROUP_SCHEDULE,
 	.own_flags = own_flags,
 	.refused = FLAG_BIT(FLAG_INTERACTIVE) | FLAG_BIT(FLAG_TTY) | FLAG_BIT(FLAG_STDIO),
 	.flags_end = FLAGS_BEFORE_PROGRAM,

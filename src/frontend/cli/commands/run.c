@@ -77,13 +77,14 @@ static void announce_picked_ports(const struct invocation *call,
 		uint16_t host_port, sandbox_port;
 
 		if (value_parse_publish(text, &host_port, &sandbox_port, NULL) == 0 && !host_port)
-			say("port %u is published on 127.0.0.1:%u", sandbox_port,
-			    vitro_process_host_port(process, sandbox_port));
+			print_message("port %u is published on 127.0.0.1:%u", sandbox_port,
+				      vitro_process_host_port(process, sandbox_port));
 	}
 }
 
 static int spawn_and_wait(const struct job *job, struct vitro_command *command,
-		  const struct vitro_cancel *cancel, struct run_outcome *outcome, struct vitro_error *err)
+			  const struct vitro_cancel *cancel, struct run_outcome *outcome,
+			  struct vitro_error *err)
 {
 	struct vitro_process *process = NULL;
 	struct signals *signals;
@@ -110,7 +111,7 @@ static int spawn_and_wait(const struct job *job, struct vitro_command *command,
 
 /* Returns whether the result was written to every requested destination. */
 static bool write_result(const struct invocation *call, const struct vitro_result *result,
-		    struct vitro_error *err)
+			 struct vitro_error *err)
 {
 	bool print = invocation_has(call, FLAG_JSON);
 
@@ -125,12 +126,13 @@ static bool write_result(const struct invocation *call, const struct vitro_resul
 	if (json && print)
 		report_print_json(json);
 	if (code < 0)
-		say_error(err);
+		print_error(err);
 	free(json);
 	return code == 0;
 }
 
-static int report_outcome(const struct job *job, const struct run_outcome *outcome, struct vitro_error *err)
+static int report_outcome(const struct job *job, const struct run_outcome *outcome,
+			  struct vitro_error *err)
 {
 	const struct vitro_result *result = outcome->result;
 	const struct vitro_error *copy_error = vitro_result_copy_error(result);
@@ -142,7 +144,7 @@ static int report_outcome(const struct job *job, const struct run_outcome *outco
 		status = 128 + outcome->cancel_signal;
 	explain_result(job, result);
 	if (copy_error) {
-		say_error(copy_error);
+		print_error(copy_error);
 		if (status == 0)
 			status = STATUS_FAILED;
 	}
@@ -207,7 +209,7 @@ int cmd_exec(const struct invocation *call, struct vitro_error *err)
 	int status = configure_command(call, job.argv, &command, err);
 
 	if (status == 0)
-		status = lookup_reachable(call, call->operands[0], &sandbox, err);
+		status = lookup_or_attach(call, call->operands[0], &sandbox, err);
 	job.sandbox = sandbox;
 	if (status == 0)
 		status = run_job(&job, command, err);

@@ -39,7 +39,7 @@ static int render_list(const json_t *sandboxes, struct vitro_error *err)
 
 		add_sandbox_row(&table, sandbox);
 		if (*member_text(sandbox, "error"))
-			say("%s", member_text(sandbox, "error"));
+			print_message("%s", member_text(sandbox, "error"));
 	}
 	return table_print(&table, err);
 }

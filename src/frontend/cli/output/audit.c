@@ -84,7 +84,7 @@ bool audit_summarise(const struct audit_texts *texts, struct vitro_error *err)
 	char *text;
 
 	if (render(texts, wants_colour() ? "ansi" : "text", &text, err) < 0) {
-		say_error(err);
+		print_error(err);
 		return false;
 	}
 	fputs(text, stdout);

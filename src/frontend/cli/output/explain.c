@@ -38,8 +38,8 @@ void explain_bare_shell(const struct job *job)
 		return;
 	if (invocation_has(call, FLAG_INTERACTIVE) && invocation_has(call, FLAG_TTY))
 		return;
-	say("%s is not connected to your terminal", basename(job->argv[0]));
-	say_hint("add -it to use it interactively");
+	print_message("%s is not connected to your terminal", basename(job->argv[0]));
+	print_hint("add -it to use it interactively");
 }
 
 /* Whether `word` contains any line of `value`, ignoring the white space around that line. */
@@ -81,15 +81,15 @@ static bool explain_not_found(const struct job *job)
 		return false;
 	if (host_tool_hint(job, program))
 		return true;
-	if (local_file_exists(program) && local_file_is_left_out(job, program))
+	if (local_file_exists(program) && local_file_is_missing(job, program))
 		local_file_hint(job, program, true);
 	else if (!strchr(program, '/') && local_file_exists(program))
-		say_hint("a program in the working directory needs ./ before its name");
+		print_hint("a program in the working directory needs ./ before its name");
 	else if (program[0] == '-')
-		say_hint(
+		print_hint(
 			"PROGRAM replaces an image's Entrypoint too: name the program before its arguments");
 	else if (strchr(program, ' ') && !job->argv[1])
-		say_hint("no shell splits the command: leave the quotes out, or use sh -c '...'");
+		print_hint("no shell splits the command: leave the quotes out, or use sh -c '...'");
 	else
 		return false;
 	return true;
@@ -106,7 +106,8 @@ void explain_failed_start(const struct job *job, const struct vitro_error *err)
 	/* `docker start` takes a name. */
 	if (!explain_not_found(job) && !job->argv[1] && !strchr(program, '/') &&
 	    !invocation_has(job->call, FLAG_NAME))
-		say_hint("if that is a name: use --name, or 'vitro restart' for a stopped sandbox");
+		print_hint(
+			"if that is a name: use --name, or 'vitro restart' for a stopped sandbox");
 }
 
 static void explain_arguments(const struct job *job)
@@ -118,8 +119,8 @@ static void explain_arguments(const struct job *job)
 	for (const char *const *word = job->argv + 1; *word && tried < LOCAL_FILES_TRIED; word++) {
 		if (!local_file_exists(*word) || holds_secret(job->call, *word))
 			continue;
-		if (local_file_is_left_out(job, *word)) {
-			say("%s is on this machine, but not in the sandbox", *word);
+		if (local_file_is_missing(job, *word)) {
+			print_message("%s is on this machine, but not in the sandbox", *word);
 			local_file_hint(job, *word, false);
 			return;
 		}
@@ -129,8 +130,8 @@ static void explain_arguments(const struct job *job)
 
 static void hint_at_limit(const struct job *job, int flag)
 {
-	say_hint("raise it with --%s%s", flags[flag].name,
-		 job->sandbox ? " when you start the sandbox" : "");
+	print_hint("raise it with --%s%s", flags[flag].name,
+		   job->sandbox ? " when you start the sandbox" : "");
 }
 
 /* Returns whether the memory limit killed anything. */
@@ -142,12 +143,12 @@ static bool explain_oom_kills(const struct vitro_result *result)
 	const bool is_oom = vitro_result_outcome(result) == VITRO_OOM;
 
 	if (kills > 0 && (!is_oom || (others < 0 && kills > 1)))
-		say("the memory limit of %s killed %" PRId64 " of the %s's processes",
-		    format_size(limit).text, kills, others < 0 ? "sandbox" : "program");
+		print_message("the memory limit of %s killed %" PRId64 " of the %s's processes",
+			      format_size(limit).text, kills, others < 0 ? "sandbox" : "program");
 	if (others > 0)
-		say("the memory limit of %s killed %" PRId64
-		    " of the sandbox's other processes while the program ran",
-		    format_size(limit).text, others);
+		print_message("the memory limit of %s killed %" PRId64
+			      " of the sandbox's other processes while the program ran",
+			      format_size(limit).text, others);
 	return is_oom || kills > 0 || others > 0;
 }
 
@@ -159,21 +160,22 @@ static bool explain_limits(const struct job *job, const struct vitro_result *res
 	bool disk = vitro_result_limit_reached(result, VITRO_DISK) == 1;
 	/* When a watchdog killed the program, the library's message has named its limit. */
 	bool already_reported = (vitro_result_outcome(result) == VITRO_SIGNALED ||
-		     vitro_result_status(result) == 0) &&
-		    *vitro_result_message(result) && !(pids && disk);
+				 vitro_result_status(result) == 0) &&
+				*vitro_result_message(result) && !(pids && disk);
 
 	if (memory)
 		hint_at_limit(job, FLAG_MEMORY);
 	if (pids) {
 		if (!already_reported)
-			say("the limit of %.0f processes and threads was reached",
-			    vitro_result_limit_value(result, VITRO_PIDS));
+			print_message("the limit of %.0f processes and threads was reached",
+				      vitro_result_limit_value(result, VITRO_PIDS));
 		hint_at_limit(job, FLAG_PIDS_LIMIT);
 	}
 	if (disk) {
 		if (!already_reported)
-			say("the disk limit of %s was reached",
-			    format_size(vitro_result_limit_value(result, VITRO_DISK)).text);
+			print_message(
+				"the disk limit of %s was reached",
+				format_size(vitro_result_limit_value(result, VITRO_DISK)).text);
 		hint_at_limit(job, FLAG_DISK);
 	}
 	return memory || pids || disk;
@@ -187,12 +189,13 @@ void explain_result(const struct job *job, const struct vitro_result *result)
 	if (invocation_has(job->call, FLAG_JSON))
 		return;
 	if (*message)
-		say("%s", message);
+		print_message("%s", message);
 	if (outcome == VITRO_CANCELLED)
 		return;
 
 	if (outcome == VITRO_TIMEOUT)
-		say_hint("allow longer with --timeout DURATION, or remove the limit with --timeout 0");
+		print_hint(
+			"allow longer with --timeout DURATION, or remove the limit with --timeout 0");
 	if (outcome == VITRO_NOT_FOUND)
 		explain_not_found(job);
 	else if (!explain_limits(job, result) && vitro_result_exit_code(result) > 0)

@@ -7,7 +7,7 @@
 #include "frontend/cli/output/text.h"
 
 __attribute__((format(printf, 2, 0))) static void print_line(const char *label, const char *format,
-							   va_list arguments)
+							     va_list arguments)
 {
 	char *line;
 
@@ -19,7 +19,7 @@ __attribute__((format(printf, 2, 0))) static void print_line(const char *label, 
 	free(line);
 }
 
-void say(const char *format, ...)
+void print_message(const char *format, ...)
 {
 	va_list arguments;
 
@@ -28,7 +28,7 @@ void say(const char *format, ...)
 	va_end(arguments);
 }
 
-void say_hint(const char *format, ...)
+void print_hint(const char *format, ...)
 {
 	va_list arguments;
 
@@ -37,9 +37,9 @@ void say_hint(const char *format, ...)
 	va_end(arguments);
 }
 
-void say_error(const struct vitro_error *err)
+void print_error(const struct vitro_error *err)
 {
-	say("%s", vitro_error_message(err));
+	print_message("%s", vitro_error_message(err));
 	if (*vitro_error_hint(err))
-		say_hint("%s", vitro_error_hint(err));
+		print_hint("%s", vitro_error_hint(err));
 }

@@ -7,6 +7,6 @@
 enum { STATUS_FAILED = 125 };
 
 /* Each prints one escaped line, prefixed with "vitro: " or "hint: ". */
-__attribute__((format(printf, 1, 2))) void say(const char *format, ...);
-__attribute__((format(printf, 1, 2))) void say_hint(const char *format, ...);
-void say_error(const struct vitro_error *err);
+__attribute__((format(printf, 1, 2))) void print_message(const char *format, ...);
+__attribute__((format(printf, 1, 2))) void print_hint(const char *format, ...);
+void print_error(const struct vitro_error *err);

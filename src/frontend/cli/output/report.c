@@ -39,10 +39,10 @@ json_t *report_parse(const char *json, struct vitro_error *err)
 	return report;
 }
 
-void report_say_hint(const json_t *object)
+void report_print_hint(const json_t *object)
 {
 	if (*member_text(object, "hint"))
-		say_hint("%s", member_text(object, "hint"));
+		print_hint("%s", member_text(object, "hint"));
 }
 
 int report_print(const struct invocation *call, char *json, report_renderer *render,
@@ -68,9 +68,9 @@ int report_error(const struct invocation *call, const struct vitro_error *err)
 
 	/* Keeps the error after what was printed before it, where the streams share a file. */
 	fflush(stdout);
-	say_error(err);
+	print_error(err);
 	if (json && call->result_file && output_file_commit_line(call->result_file, json, NULL) < 0)
-		say("cannot write this error to the --result file");
+		print_message("cannot write this error to the --result file");
 	if (json && invocation_has(call, FLAG_JSON))
 		report_print_json(json);
 	free(json);

@@ -24,4 +24,4 @@ int report_streamed(int code);
 /* Returns NULL after an error. */
 json_t *report_parse(const char *json, struct vitro_error *err);
 /* Prints the "hint" member of an error or a report, if it has one. */
-void report_say_hint(const json_t *object);
+void report_print_hint(const json_t *object);

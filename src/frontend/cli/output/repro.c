@@ -190,10 +190,10 @@ static bool print_record_error(const json_t *record)
 	if (!error)
 		return false;
 	if (strstr(message, input))
-		say("%s", message);
+		print_message("%s", message);
 	else
-		say("%s: %s", input, message);
-	report_say_hint(error);
+		print_message("%s: %s", input, message);
+	report_print_hint(error);
 	return true;
 }
 
@@ -227,7 +227,7 @@ void repro_view_record(const json_t *record)
 void repro_view_line(const json_t *record)
 {
 	bool is_notable = strcmp(member_text(record, "status"), "clean") != 0 ||
-		       has(record, "fixed") || find_caveat(record);
+			  has(record, "fixed") || find_caveat(record);
 	const json_t *expectation;
 	size_t i;
 

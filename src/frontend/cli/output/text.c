@@ -49,7 +49,7 @@ static void write_dollar_quoted(FILE *out, const char *text)
 			fwrite(text, 1, c.size, out);
 		else
 			for (size_t i = 0; i < c.size; i++)
-				fputs(spell_invisible((unsigned char)text[i], true).text, out);
+				fputs(escape_invisible((unsigned char)text[i], true).text, out);
 	}
 	fputc('\'', out);
 }

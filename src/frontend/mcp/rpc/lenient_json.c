@@ -76,7 +76,7 @@ static void copy_repaired(FILE *out, const char *at, const char *end)
 	}
 }
 
-json_t *lenient_load(const char *text, size_t size, json_error_t *problem)
+json_t *lenient_json_load(const char *text, size_t size, json_error_t *problem)
 {
 	json_t *value = json_loadb(text, size, FLAGS, problem);
 	char *repaired = NULL;

@@ -62,12 +62,12 @@ enum line_status lines_next(struct lines *lines, const char **line, size_t *size
 		*line = lines->data + lines->start;
 		*size = end ? (size_t)(end - *line) : lines->size - lines->start;
 		lines->searched = lines->start + *size + (end != NULL);
-		if (!end && !was_skipping && *size <= LONGEST_LINE)
+		if (!end && !was_skipping && *size <= MAX_LINE_BYTES)
 			break;
 		lines->start = lines->searched;
 		lines->skipped = end ? 0 : lines->skipped + *size;
 		if (!was_skipping)
-			return *size > LONGEST_LINE ? LINE_TOO_LONG : LINE_WHOLE;
+			return *size > MAX_LINE_BYTES ? LINE_TOO_LONG : LINE_WHOLE;
 	}
 	return LINE_NONE;
 }

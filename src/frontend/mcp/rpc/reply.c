@@ -10,19 +10,19 @@
 #include "frontend/mcp/tools/text.h"
 
 struct batch {
-	struct outlet *outlet;
+	struct rpc_writer *writer;
 	pthread_mutex_t lock;
 	json_t *answers;
 	_Atomic unsigned references;
 	_Atomic size_t size; /* of the results, as JSON */
 };
 
-struct batch *batch_new(struct outlet *outlet)
+struct batch *batch_new(struct rpc_writer *writer)
 {
 	struct batch *batch = malloc(sizeof(*batch));
 
 	if (batch)
-		*batch = (struct batch){ outlet, PTHREAD_MUTEX_INITIALIZER, json_array(), 1, 0 };
+		*batch = (struct batch){ writer, PTHREAD_MUTEX_INITIALIZER, json_array(), 1, 0 };
 	return batch;
 }
 
@@ -31,7 +31,7 @@ void batch_release(struct batch *batch)
 	if (!batch || --batch->references > 0)
 		return;
 	if (json_array_size(batch->answers) > 0)
-		outlet_send(batch->outlet, batch->answers);
+		rpc_writer_send(batch->writer, batch->answers);
 	json_decref(batch->answers);
 	free(batch);
 }
@@ -57,7 +57,7 @@ static void send_response(const struct reply *reply, const char *key, json_t *bo
 	json_auto_t *message = json_pack("{ss sO* so}", "jsonrpc", "2.0", "id", id, key, body);
 
 	if (!reply->batch) {
-		outlet_send(reply->outlet, message);
+		rpc_writer_send(reply->writer, message);
 		return;
 	}
 	pthread_mutex_lock(&reply->batch->lock);
@@ -75,7 +75,7 @@ static bool reserve_space(struct batch *batch, const json_t *result)
 {
 	const size_t size = json_dumpb(result, NULL, 0, JSON_COMPACT);
 
-	if (atomic_fetch_add(&batch->size, size) + size <= LONGEST_ANSWER)
+	if (atomic_fetch_add(&batch->size, size) + size <= MAX_REPLY_BYTES)
 		return true;
 	batch->size -= size;
 	return false;
@@ -110,6 +110,6 @@ void reply_error(const struct reply *reply, enum rpc_code code, json_t *data, co
 	vsnprintf(message, sizeof(message), format, arguments);
 	va_end(arguments);
 	send_response(reply, "error",
-		json_pack("{si so so*}", "code", code, "message", prose_line(message), "data",
-			  data));
+		      json_pack("{si so so*}", "code", code, "message", text_escaped_line(message),
+				"data", data));
 }

@@ -17,7 +17,7 @@ enum rpc_code {
 struct batch;
 
 struct reply {
-	struct outlet *outlet;
+	struct rpc_writer *writer;
 	struct batch *batch;		 /* usually NULL */
 	json_t *id;			 /* NULL if it could not be parsed */
 	const struct revision *revision; /* NULL until the client has named one */
@@ -32,7 +32,7 @@ reply_error(const struct reply *reply, enum rpc_code code, json_t *data, const c
 struct reply reply_keep(const struct reply *reply);
 void reply_release(struct reply *reply);
 
-struct batch *batch_new(struct outlet *outlet);
+struct batch *batch_new(struct rpc_writer *writer);
 void batch_release(struct batch *batch);
 
 json_t *server_info(void);

@@ -18,7 +18,7 @@ enum { CACHE_MS = 60 * 60 * 1000, VALUE_OVERHEAD = 256 };
 struct request {
 	struct reply reply;
 	json_t *params; /* an object or NULL */
-	size_t weight;
+	size_t memory_size;
 };
 
 /* Returns NULL unless the member is a string with no embedded NUL. */
@@ -30,18 +30,18 @@ static const char *get_c_string(const json_t *object, const char *key)
 	return text && strlen(text) == json_string_length(value) ? text : NULL;
 }
 
-static json_t *server_description(const struct mcp_ceiling *ceiling)
+static json_t *server_description(const struct mcp_config *config)
 {
 	char limit[64] = "Commands have no time limit";
 
-	if (ceiling->timeout_ms)
+	if (config->timeout_ms)
 		snprintf(limit, sizeof(limit), "A command may take at most %g s",
-			 (double)ceiling->timeout_ms / 1000);
+			 (double)config->timeout_ms / 1000);
 	return json_pack("{s{s{}} so}", "capabilities", "tools", "instructions",
-			 prose_of("run_command runs a shell command in a fresh sandbox. For "
-				  "multi-step work, call create_sandbox first and pass its name "
-				  "to the other tools. %s.",
-				  limit));
+			 text_printf("run_command runs a shell command in a fresh sandbox. For "
+				     "multi-step work, call create_sandbox first and pass its name "
+				     "to the other tools. %s.",
+				     limit));
 }
 
 static void reply_cacheable(const struct reply *reply, json_t *result)
@@ -68,7 +68,7 @@ static void initialize(struct session *session, struct request *request)
 		return;
 	}
 
-	json_t *result = server_description(session->ceiling);
+	json_t *result = server_description(session->config);
 
 	session->agreed = session->latest = revision_for_handshake(asked);
 	json_object_set_new(result, "protocolVersion", json_string(session->agreed->name));
@@ -84,7 +84,7 @@ static void ping(struct session *session, struct request *request)
 
 static void discover(struct session *session, struct request *request)
 {
-	json_t *result = server_description(session->ceiling);
+	json_t *result = server_description(session->config);
 
 	json_object_set_new(result, "supportedVersions", revision_names());
 	reply_cacheable(&request->reply, result);
@@ -114,10 +114,10 @@ static void subscribe(struct session *session, struct request *request)
 		return;
 	}
 	notification = json_pack("{ss ss s{s{sO} s{}}}", "jsonrpc", "2.0", "method",
-			   "notifications/subscriptions/acknowledged", "params", "_meta",
-			   SUBSCRIPTION_KEY, request->reply.id, "notifications");
+				 "notifications/subscriptions/acknowledged", "params", "_meta",
+				 SUBSCRIPTION_KEY, request->reply.id, "notifications");
 	if (notification)
-		outlet_send(&session->outlet, notification);
+		rpc_writer_send(&session->writer, notification);
 	else
 		reply_result(&request->reply, NULL);
 }
@@ -132,7 +132,7 @@ static void submit_call(struct session *session, struct call *call)
 	else if (code < 0 && !call->reply.revision->tells_model_of_bad_arguments)
 		reply_error(&call->reply, RPC_INVALID_PARAMS, NULL, "Invalid arguments: %s",
 			    vitro_error_message(err));
-	else if (code < 0 || crew_submit(&session->crew, call, err) < 0)
+	else if (code < 0 || rpc_workers_submit(&session->workers, call, err) < 0)
 		call_fail(call, err);
 	vitro_error_free(err);
 }
@@ -144,9 +144,9 @@ static void call_tool(struct session *session, struct request *request)
 		.tool = name ? tools_find(name) : NULL,
 		.arguments = json_object_get(request->params, "arguments"),
 		.reply = request->reply,
-		.ceiling = session->ceiling,
-		.roster = &session->roster,
-		.weight = request->weight,
+		.config = session->config,
+		.sandboxes = &session->sandboxes,
+		.memory_size = request->memory_size,
 	};
 
 	if (!name)
@@ -211,9 +211,9 @@ static void serve(struct session *session, const char *name, struct request *req
 		method++;
 
 	const struct revision *revision = request->reply.revision;
-	const enum phase phase = !revision		      ? BEFORE_HANDSHAKE
-			     : revision->is_stateless ? STATELESS
-						      : AFTER_HANDSHAKE;
+	const enum phase phase = !revision		  ? BEFORE_HANDSHAKE
+				 : revision->is_stateless ? STATELESS
+							  : AFTER_HANDSHAKE;
 
 	if (method->phases & phase)
 		method->serve(session, request);
@@ -230,7 +230,7 @@ static void handle_notification(struct session *session, const char *name, const
 	const json_t *id = json_object_get(params, "requestId");
 
 	if (id && strcmp(name, "notifications/cancelled") == 0)
-		crew_cancel(&session->crew, id);
+		rpc_workers_cancel(&session->workers, id);
 }
 
 static const char *validate_message(const json_t *message, const struct request *request)
@@ -251,25 +251,25 @@ static const char *validate_message(const json_t *message, const struct request 
 /* Estimates the memory that a value uses. The parser has limited the depth. */
 static size_t estimate_size(json_t *value) /* NOLINT(misc-no-recursion) */
 {
-	size_t weight = VALUE_OVERHEAD + json_string_length(value);
+	size_t memory_size = VALUE_OVERHEAD + json_string_length(value);
 	const char *key;
 	json_t *member;
 
 	for (size_t i = 0; i < json_array_size(value); i++)
-		weight += estimate_size(json_array_get(value, i));
+		memory_size += estimate_size(json_array_get(value, i));
 	json_object_foreach (value, key, member)
-		weight += strlen(key) + estimate_size(member);
-	return weight;
+		memory_size += strlen(key) + estimate_size(member);
+	return memory_size;
 }
 
 static void handle_message(struct session *session, json_t *message, struct batch *batch)
 {
 	json_t *id = json_object_get(message, "id");
 	struct request request = {
-		.reply = { &session->outlet, batch,
+		.reply = { &session->writer, batch,
 			   json_is_string(id) || json_is_number(id) ? id : NULL, session->latest },
 		.params = json_object_get(message, "params"),
-		.weight = estimate_size(message),
+		.memory_size = estimate_size(message),
 	};
 	const char *invalid_reason = validate_message(message, &request);
 
@@ -280,7 +280,8 @@ static void handle_message(struct session *session, json_t *message, struct batc
 	    (json_object_get(message, "result") || json_object_get(message, "error")))
 		return;
 	if (invalid_reason)
-		reply_error(&request.reply, RPC_INVALID_REQUEST, NULL, "Invalid request: %s", invalid_reason);
+		reply_error(&request.reply, RPC_INVALID_REQUEST, NULL, "Invalid request: %s",
+			    invalid_reason);
 	else if (!id)
 		handle_notification(session, get_c_string(message, "method"), request.params);
 	else if (request.params && !json_is_object(request.params) && !json_is_null(request.params))
@@ -291,7 +292,7 @@ static void handle_message(struct session *session, json_t *message, struct batc
 
 static struct reply reply_without_id(struct session *session)
 {
-	return (struct reply){ .outlet = &session->outlet, .revision = session->latest };
+	return (struct reply){ .writer = &session->writer, .revision = session->latest };
 }
 
 static void handle_batch(struct session *session, const json_t *messages)
@@ -299,14 +300,14 @@ static void handle_batch(struct session *session, const json_t *messages)
 	const struct reply reply = reply_without_id(session);
 	const size_t count = json_array_size(messages);
 
-	if (count == 0 || count > LONGEST_BATCH) {
+	if (count == 0 || count > MAX_BATCH_MESSAGES) {
 		reply_error(&reply, RPC_INVALID_REQUEST, NULL,
 			    "Invalid request: a batch must have from 1 to %d messages",
-			    LONGEST_BATCH);
+			    MAX_BATCH_MESSAGES);
 		return;
 	}
 
-	struct batch *batch = batch_new(&session->outlet);
+	struct batch *batch = batch_new(&session->writer);
 
 	if (!batch)
 		reply_result(&reply, NULL);
@@ -315,7 +316,7 @@ static void handle_batch(struct session *session, const json_t *messages)
 	batch_release(batch);
 }
 
-void session_take_line(struct session *session, const char *line, size_t size)
+void session_handle_line(struct session *session, const char *line, size_t size)
 {
 	const size_t mark = strlen(BYTE_ORDER_MARK);
 	const size_t start = size >= mark && memcmp(line, BYTE_ORDER_MARK, mark) == 0 ? mark : 0;
@@ -332,11 +333,11 @@ void session_take_line(struct session *session, const char *line, size_t size)
 	if (json_has_too_many_values(line + start, size - start)) {
 		reply_error(&reply, RPC_INVALID_REQUEST, NULL,
 			    "Invalid request: the line has more than %zu JSON values",
-			    json_most_values(size - start));
+			    json_max_values(size - start));
 		return;
 	}
 
-	json_auto_t *message = lenient_load(line + start, size - start, &problem);
+	json_auto_t *message = lenient_json_load(line + start, size - start, &problem);
 
 	if (!message)
 		reply_error(&reply, RPC_PARSE_ERROR, NULL, "Parse error at byte %d: %s",
@@ -354,5 +355,5 @@ void session_refuse_long_line(struct session *session)
 	session->bad_lines++;
 	reply_error(&reply, RPC_INVALID_REQUEST, NULL,
 		    "Invalid request: the line is longer than the limit of %d MiB",
-		    LONGEST_LINE / MIB);
+		    MAX_LINE_BYTES / MIB);
 }

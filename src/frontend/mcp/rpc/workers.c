@@ -36,37 +36,37 @@ static void free_call(struct call *call)
 }
 
 /* Returns NULL once the pool is shutting down and the queue is empty. */
-static struct call *take_next(struct crew *crew)
+static struct call *take_next(struct rpc_workers *workers)
 {
-	pthread_mutex_lock(&crew->lock);
-	while (!crew->waiting && !crew->is_dismissed)
-		pthread_cond_wait(&crew->has_work, &crew->lock);
+	pthread_mutex_lock(&workers->lock);
+	while (!workers->waiting && !workers->is_shutting_down)
+		pthread_cond_wait(&workers->has_work, &workers->lock);
 
-	struct call *call = crew->waiting;
+	struct call *call = workers->waiting;
 
 	if (call) {
-		crew->waiting = call->next;
-		call->next = crew->running;
-		crew->running = call;
+		workers->waiting = call->next;
+		call->next = workers->running;
+		workers->running = call;
 		call->cancel = vitro_cancel_new();
 	}
-	pthread_mutex_unlock(&crew->lock);
+	pthread_mutex_unlock(&workers->lock);
 	return call;
 }
 
 static void *worker_thread(void *context)
 {
-	struct crew *crew = context;
+	struct rpc_workers *workers = context;
 	struct call *call;
 
-	while ((call = take_next(crew))) {
+	while ((call = take_next(workers))) {
 		run_call(call);
-		pthread_mutex_lock(&crew->lock);
-		*link_to(&crew->running, call) = call->next;
-		crew->open_calls--;
-		crew->open_bytes -= call->weight;
-		pthread_cond_signal(&crew->has_finished);
-		pthread_mutex_unlock(&crew->lock);
+		pthread_mutex_lock(&workers->lock);
+		*link_to(&workers->running, call) = call->next;
+		workers->open_calls--;
+		workers->open_bytes -= call->memory_size;
+		pthread_cond_signal(&workers->has_finished);
+		pthread_mutex_unlock(&workers->lock);
 		free_call(call);
 	}
 	return NULL;
@@ -76,30 +76,32 @@ static void *worker_thread(void *context)
  * A removal goes first because the commands that it must kill may occupy every thread, with more
  * queued.
  */
-static void put_first(struct crew *crew, struct call *removal)
+static void put_first(struct rpc_workers *workers, struct call *removal)
 {
 	const json_t *sandbox = json_object_get(removal->arguments, "sandbox");
 
-	removal->next = crew->waiting;
-	crew->waiting = removal;
-	for (const struct call *call = crew->running; call; call = call->next)
+	removal->next = workers->waiting;
+	workers->waiting = removal;
+	for (const struct call *call = workers->running; call; call = call->next)
 		if (call->cancel &&
 		    json_equal(sandbox, json_object_get(call->arguments, "sandbox")))
 			vitro_cancel_fire(call->cancel);
 }
 
-static int enqueue(struct crew *crew, const struct call *call, struct vitro_error *err)
+static int enqueue(struct rpc_workers *workers, const struct call *call, struct vitro_error *err)
 {
-	if (crew->open_calls == MOST_OPEN_CALLS ||
-	    crew->open_bytes + call->weight > MOST_OPEN_BYTES)
+	if (workers->open_calls == MAX_OPEN_CALLS ||
+	    workers->open_bytes + call->memory_size > MAX_OPEN_BYTES)
 		return fail(err, VITRO_E_TOO_LARGE, "try again when some have been answered",
 			    "too many calls are waiting: the limit is %d calls and %d MiB in total",
-			    MOST_OPEN_CALLS, MOST_OPEN_BYTES / MIB);
-	if (crew->open_calls >= crew->thread_count && crew->thread_count < MOST_RUNNING_CALLS) {
-		errno = pthread_create(&crew->threads[crew->thread_count], NULL, worker_thread, crew);
+			    MAX_OPEN_CALLS, MAX_OPEN_BYTES / MIB);
+	if (workers->open_calls >= workers->thread_count &&
+	    workers->thread_count < MAX_RUNNING_CALLS) {
+		errno = pthread_create(&workers->threads[workers->thread_count], NULL,
+				       worker_thread, workers);
 		if (errno == 0)
-			crew->thread_count++;
-		else if (crew->thread_count == 0)
+			workers->thread_count++;
+		else if (workers->thread_count == 0)
 			return fail(err, VITRO_E_IO, NULL, "cannot start a thread: %m");
 	}
 
@@ -110,23 +112,24 @@ static int enqueue(struct crew *crew, const struct call *call, struct vitro_erro
 	*copy = *call;
 	copy->reply = reply_keep(&call->reply);
 	json_incref(copy->arguments);
-	if (copy->tool->ends_sandbox)
-		put_first(crew, copy);
+	if (copy->tool->removes_sandbox)
+		put_first(workers, copy);
 	else
-		*link_to(&crew->waiting, NULL) = copy;
-	crew->open_calls++;
-	crew->open_bytes += call->weight;
+		*link_to(&workers->waiting, NULL) = copy;
+	workers->open_calls++;
+	workers->open_bytes += call->memory_size;
 	return 0;
 }
 
-int crew_submit(struct crew *crew, const struct call *call, struct vitro_error *err)
+int rpc_workers_submit(struct rpc_workers *workers, const struct call *call,
+		       struct vitro_error *err)
 {
-	pthread_mutex_lock(&crew->lock);
+	pthread_mutex_lock(&workers->lock);
 
-	int code = enqueue(crew, call, err);
+	int code = enqueue(workers, call, err);
 
-	pthread_mutex_unlock(&crew->lock);
-	pthread_cond_signal(&crew->has_work);
+	pthread_mutex_unlock(&workers->lock);
+	pthread_cond_signal(&workers->has_work);
 	return code;
 }
 
@@ -143,33 +146,33 @@ static void cancel_among(struct call *calls, const json_t *id)
 	}
 }
 
-void crew_cancel(struct crew *crew, const json_t *id)
+void rpc_workers_cancel(struct rpc_workers *workers, const json_t *id)
 {
-	pthread_mutex_lock(&crew->lock);
-	cancel_among(crew->waiting, id);
-	cancel_among(crew->running, id);
-	pthread_mutex_unlock(&crew->lock);
+	pthread_mutex_lock(&workers->lock);
+	cancel_among(workers->waiting, id);
+	cancel_among(workers->running, id);
+	pthread_mutex_unlock(&workers->lock);
 }
 
-void crew_dismiss(struct crew *crew, unsigned grace_seconds)
+void rpc_workers_shut_down(struct rpc_workers *workers, unsigned grace_seconds)
 {
 	struct timespec deadline;
 
 	clock_gettime(CLOCK_MONOTONIC, &deadline);
 	deadline.tv_sec += grace_seconds;
-	pthread_mutex_lock(&crew->lock);
-	crew->is_dismissed = true;
-	pthread_cond_broadcast(&crew->has_work);
-	while (crew->open_calls > 0)
-		if (pthread_cond_clockwait(&crew->has_finished, &crew->lock, CLOCK_MONOTONIC,
+	pthread_mutex_lock(&workers->lock);
+	workers->is_shutting_down = true;
+	pthread_cond_broadcast(&workers->has_work);
+	while (workers->open_calls > 0)
+		if (pthread_cond_clockwait(&workers->has_finished, &workers->lock, CLOCK_MONOTONIC,
 					   &deadline) != 0)
 			break;
-	pthread_mutex_unlock(&crew->lock);
-	crew_cancel(crew, NULL);
+	pthread_mutex_unlock(&workers->lock);
+	rpc_workers_cancel(workers, NULL);
 }
 
-void crew_join(struct crew *crew)
+void rpc_workers_join(struct rpc_workers *workers)
 {
-	for (size_t i = 0; i < crew->thread_count; i++)
-		pthread_join(crew->threads[i], NULL);
+	for (size_t i = 0; i < workers->thread_count; i++)
+		pthread_join(workers->threads[i], NULL);
 }

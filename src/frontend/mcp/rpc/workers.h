@@ -4,7 +4,7 @@
 #include "frontend/mcp/limits.h"
 #include "frontend/mcp/tools/call.h"
 
-struct crew {
+struct rpc_workers {
 	pthread_mutex_t lock;
 	pthread_cond_t has_work;
 	pthread_cond_t has_finished;
@@ -12,22 +12,23 @@ struct crew {
 	struct call *running;
 	size_t open_calls;
 	size_t open_bytes;
-	pthread_t threads[MOST_RUNNING_CALLS];
+	pthread_t threads[MAX_RUNNING_CALLS];
 	size_t thread_count;
-	bool is_dismissed;
+	bool is_shutting_down;
 };
 
-#define CREW_INIT                                                                        \
+#define RPC_WORKERS_INIT                                                                 \
 	{                                                                                \
 		.lock = PTHREAD_MUTEX_INITIALIZER, .has_work = PTHREAD_COND_INITIALIZER, \
 		.has_finished = PTHREAD_COND_INITIALIZER                                 \
 	}
 
 /* Queues a copy of `call`. A call that removes a sandbox goes to the front. */
-int crew_submit(struct crew *crew, const struct call *call, struct vitro_error *err);
+int rpc_workers_submit(struct rpc_workers *workers, const struct call *call,
+		       struct vitro_error *err);
 /* Cancels the call with this id, if there is one. It gets no reply. */
-void crew_cancel(struct crew *crew, const json_t *id);
+void rpc_workers_cancel(struct rpc_workers *workers, const json_t *id);
 /* Gives the open calls this long to finish, and cancels the rest. */
-void crew_dismiss(struct crew *crew, unsigned grace_seconds);
+void rpc_workers_shut_down(struct rpc_workers *workers, unsigned grace_seconds);
 /* Joins the threads, after rpc_workers_shut_down(). */
-void crew_join(struct crew *crew);
+void rpc_workers_join(struct rpc_workers *workers);

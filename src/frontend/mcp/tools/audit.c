@@ -33,7 +33,8 @@ static bool is_safe_relative_path(const char *name)
 	for (const char *part = name;; part += strcspn(part, "/") + 1) {
 		const size_t size = strcspn(part, "/");
 
-		if (++parts > MAX_PATH_COMPONENTS || size == 0 || (size == 2 && strncmp(part, "..", 2) == 0))
+		if (++parts > MAX_PATH_COMPONENTS || size == 0 ||
+		    (size == 2 && strncmp(part, "..", 2) == 0))
 			return false;
 		if (!part[size])
 			return strlen(name) <= MAX_NAME_LENGTH;
@@ -52,7 +53,8 @@ static int make_parents(int dir, const char *name)
 	return 0;
 }
 
-static int write_target_file(int dir, const char *name, const json_t *content, struct vitro_error *err)
+static int write_target_file(int dir, const char *name, const json_t *content,
+			     struct vitro_error *err)
 {
 	const char *text = json_string_value(content);
 	const size_t size = json_string_length(content);
@@ -61,10 +63,9 @@ static int write_target_file(int dir, const char *name, const json_t *content, s
 	int fd;
 
 	if (!is_safe_relative_path(name))
-		return fail(
-			err, VITRO_E_USAGE,
-			"use a relative path, such as lib/main.js, with at most 16 components",
-			"'%.200s' cannot be the name of a file", name);
+		return fail(err, VITRO_E_USAGE,
+			    "use a relative path, such as lib/main.js, with at most 16 components",
+			    "'%.200s' cannot be the name of a file", name);
 	fd = make_parents(dir, name) < 0
 		     ? -1
 		     : openat(dir, name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC,
@@ -81,11 +82,14 @@ static int write_target_file(int dir, const char *name, const json_t *content, s
 static int write_target_files(const char *directory, json_t *files, struct vitro_error *err)
 {
 	const int dir = open(directory, O_PATH | O_DIRECTORY | O_CLOEXEC);
-	int code = dir < 0 ? fail(err, VITRO_E_IO, NULL, "cannot open the directory for the files: %m") : 0;
+	int code =
+		dir < 0 ? fail(err, VITRO_E_IO, NULL, "cannot open the directory for the files: %m")
+			: 0;
 
 	for (void *at = json_object_iter(files); at && code == 0;
 	     at = json_object_iter_next(files, at))
-		code = write_target_file(dir, json_object_iter_key(at), json_object_iter_value(at), err);
+		code = write_target_file(dir, json_object_iter_key(at), json_object_iter_value(at),
+					 err);
 	if (dir >= 0)
 		close(dir);
 	return code;
@@ -138,8 +142,9 @@ static json_t *shorten_report(json_t *report)
 	if (findings > 0)
 		json_object_set_new(omitted, "findings", json_integer(findings));
 	for (size_t i = 0; i < ARRAY_SIZE(lists); i++)
-		json_object_set_new(short_report, lists[i],
-				    truncate_list(json_object_get(report, lists[i]), lists[i], omitted));
+		json_object_set_new(
+			short_report, lists[i],
+			truncate_list(json_object_get(report, lists[i]), lists[i], omitted));
 	return short_report;
 }
 
@@ -156,27 +161,27 @@ static json_t *describe_report(const json_t *report)
 	const json_t *gaps = json_object_get(report, "not_covered");
 	const json_t *counts = json_object_get(report, "counts");
 	const json_t *unlisted = json_object_get(json_object_get(report, "omitted"), "findings");
-	struct prose prose;
+	struct text_builder builder;
 
-	if (!prose_begin(&prose))
+	if (!text_builder_begin(&builder))
 		return NULL;
-	fprintf(prose.out, "Verdict: %s\nFiles: %lld added, %lld modified, %lld deleted\n",
+	fprintf(builder.out, "Verdict: %s\nFiles: %lld added, %lld modified, %lld deleted\n",
 		member_text(report, "verdict"), member_integer(counts, "added"),
 		member_integer(counts, "modified"), member_integer(counts, "deleted"));
 	for (size_t i = 0; i < json_array_size(findings); i++) {
 		const json_t *finding = json_array_get(findings, i);
 
-		fprintf(prose.out, "%s, %s: ", member_text(finding, "severity"),
+		fprintf(builder.out, "%s, %s: ", member_text(finding, "severity"),
 			member_text(finding, "rule"));
-		write_quoted(prose.out, finding, "message");
+		write_quoted(builder.out, finding, "message");
 	}
 	if (unlisted)
-		fprintf(prose.out, "And %lld more findings.\n", json_integer_value(unlisted));
+		fprintf(builder.out, "And %lld more findings.\n", json_integer_value(unlisted));
 	for (size_t i = 0; i < json_array_size(gaps); i++) {
-		fputs("Not covered: ", prose.out);
-		write_quoted(prose.out, json_array_get(gaps, i), "why");
+		fputs("Not covered: ", builder.out);
+		write_quoted(builder.out, json_array_get(gaps, i), "why");
 	}
-	return prose_finish(&prose);
+	return text_builder_finish(&builder);
 }
 
 /* `directory` is NULL if there is no target. */
@@ -190,13 +195,14 @@ static int audit_in(struct call *call, const char *directory, struct vitro_error
 	if (code == 0 && directory)
 		code = vitro_audit_set_target(audit, directory, NULL, err);
 	if (code == 0)
-		code = vitro_audit_run(audit, call->ceiling->spec, command, &json, err);
+		code = vitro_audit_run(audit, call->config->spec, command, &json, err);
 	if (code == 0) {
-		json_t *report = take_report(json);
+		json_t *report = parse_and_free_report(json);
 		json_t *short_report = report ? shorten_report(report) : NULL;
 
 		if (short_report)
-			call_answer(call, text_content(describe_report(short_report)), short_report, false);
+			call_answer(call, text_content(describe_report(short_report)), short_report,
+				    false);
 		else
 			code = fail_memory(err);
 		json_decref(report);
@@ -239,7 +245,8 @@ const struct tool audit_command_tool = {
 		(const struct parameter[]){
 			{ "command", PARAMETER_TEXT, true, "The command, run with /bin/sh -c." },
 			{ "files", PARAMETER_FILES, false,
-			  "The files to audit, as a map from relative path to text. They are written " "to the working directory. A file "
+			  "The files to audit, as a map from relative path to text. They are written "
+			  "to the working directory. A file "
 			  "that starts with #! is executable." },
 			{ "timeout_seconds", PARAMETER_SECONDS, false,
 			  "Timeout in seconds. It cannot exceed the server's limit." },

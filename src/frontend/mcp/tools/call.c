@@ -28,22 +28,22 @@ bool call_answer(struct call *call, json_t *content, json_t *structured, bool is
 
 static json_t *describe_error(const struct vitro_error *err)
 {
-	struct prose prose;
+	struct text_builder builder;
 
-	if (!prose_begin(&prose))
+	if (!text_builder_begin(&builder))
 		return NULL;
-	fputs("Error: ", prose.out);
-	text_write(prose.out, vitro_error_message(err));
+	fputs("Error: ", builder.out);
+	text_write(builder.out, vitro_error_message(err));
 	if (*vitro_error_hint(err))
-		fputs("\nHint: ", prose.out);
-	text_write(prose.out, vitro_error_hint(err));
-	return prose_finish(&prose);
+		fputs("\nHint: ", builder.out);
+	text_write(builder.out, vitro_error_hint(err));
+	return text_builder_finish(&builder);
 }
 
 void call_fail(struct call *call, const struct vitro_error *err)
 {
-	call_answer(call, text_content(describe_error(err)), take_report(vitro_error_to_json(err)),
-		    true);
+	call_answer(call, text_content(describe_error(err)),
+		    parse_and_free_report(vitro_error_to_json(err)), true);
 }
 
 json_t *text_content(json_t *text)
@@ -51,7 +51,7 @@ json_t *text_content(json_t *text)
 	return json_pack("[{ss so}]", "type", "text", "text", text);
 }
 
-json_t *take_report(char *json)
+json_t *parse_and_free_report(char *json)
 {
 	json_t *report = json ? json_loads(json, JSON_ALLOW_NUL, NULL) : NULL;
 

@@ -4,7 +4,7 @@
 #include "frontend/mcp/mcp.h"
 #include "frontend/mcp/rpc/reply.h"
 
-struct roster;
+struct sandbox_table;
 struct tool;
 
 enum call_state { CALL_OPEN, CALL_ANSWERED, CALL_CANCELLED };
@@ -13,12 +13,12 @@ struct call {
 	const struct tool *tool;
 	json_t *arguments; /* already validated against the tool's parameters */
 	struct reply reply;
-	const struct mcp_ceiling *ceiling;
-	struct roster *roster;
+	const struct mcp_config *config;
+	struct sandbox_table *sandboxes;
 
 	struct vitro_cancel *cancel; /* created when a worker starts the call */
 	_Atomic enum call_state state;
-	size_t weight; /* estimated memory used by the request */
+	size_t memory_size; /* estimated memory used by the request */
 	struct call *next;
 	struct call *next_user; /* the next call that is using the same sandbox */
 };
@@ -37,4 +37,4 @@ void call_fail(struct call *call, const struct vitro_error *err);
 /* Returns a content array with one text block. Takes ownership of `text`. */
 json_t *text_content(json_t *text);
 /* Parses one of the library's reports, and frees it. */
-json_t *take_report(char *json);
+json_t *parse_and_free_report(char *json);

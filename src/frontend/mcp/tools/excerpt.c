@@ -53,17 +53,18 @@ void excerpt_fit(struct excerpt *excerpt, size_t room)
 		cut(excerpt, head, tail);
 }
 
-void excerpt_quote(const struct excerpt *excerpt, struct prose *prose)
+void excerpt_quote(const struct excerpt *excerpt, struct text_builder *builder)
 {
 	if (!excerpt->is_cut) {
-		fwrite(excerpt->bytes, 1, excerpt->size, prose->out);
+		fwrite(excerpt->bytes, 1, excerpt->size, builder->out);
 		return;
 	}
 
 	const size_t kept = excerpt->head + excerpt->size - excerpt->tail;
 
-	fwrite(excerpt->bytes, 1, excerpt->head, prose->out);
+	fwrite(excerpt->bytes, 1, excerpt->head, builder->out);
 	/* Masks may be longer than the secrets that they stand for. */
-	prose_mark_cut(prose, excerpt->total > kept ? excerpt->total - kept : 0, excerpt->total);
-	fwrite(excerpt->bytes + excerpt->tail, 1, excerpt->size - excerpt->tail, prose->out);
+	text_builder_mark_cut(builder, excerpt->total > kept ? excerpt->total - kept : 0,
+			      excerpt->total);
+	fwrite(excerpt->bytes + excerpt->tail, 1, excerpt->size - excerpt->tail, builder->out);
 }

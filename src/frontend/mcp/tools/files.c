@@ -9,8 +9,8 @@
 #include "frontend/mcp/tools/tools.h"
 #include "frontend/utf8.h"
 
-#define PATH_PARAMETER                                                                             \
-	{                                                                                          \
+#define PATH_PARAMETER                                                                          \
+	{                                                                                       \
 		"path", PARAMETER_TEXT, true, "Absolute, or relative to the working directory." \
 	}
 
@@ -27,17 +27,18 @@ static bool wants_base64(const struct call *call)
 }
 
 static int write_bytes(struct call *call, const struct vitro_sandbox *sandbox, const char *bytes,
-		 size_t size, struct vitro_error *err)
+		       size_t size, struct vitro_error *err)
 {
 	const char *path = call_text(call, "path");
 	int code = vitro_sandbox_write_file(sandbox, path, bytes, size, err);
-	json_auto_t *shown = prose_line(path);
+	json_auto_t *shown = text_escaped_line(path);
 
 	if (code == 0)
-		call_answer(call,
-			    text_content(prose_of("Wrote %zu bytes to %s.", size,
-						  shown ? json_string_value(shown) : "the file")),
-			    json_pack("{ss sI}", "path", path, "bytes", (json_int_t)size), false);
+		call_answer(
+			call,
+			text_content(text_printf("Wrote %zu bytes to %s.", size,
+						 shown ? json_string_value(shown) : "the file")),
+			json_pack("{ss sI}", "path", path, "bytes", (json_int_t)size), false);
 	return code;
 }
 
@@ -54,7 +55,7 @@ static int write_to(struct call *call, const struct vitro_sandbox *sandbox, stru
 	if (!bytes)
 		return fail_memory(err);
 
-	const ssize_t count = bytes_of_base64(content, size, bytes);
+	const ssize_t count = base64_decode_text(content, size, bytes);
 	int code = count < 0 ? fail(err, VITRO_E_BAD_INPUT, NULL, "the content is not base64")
 			     : write_bytes(call, sandbox, bytes, (size_t)count, err);
 
@@ -64,7 +65,7 @@ static int write_to(struct call *call, const struct vitro_sandbox *sandbox, stru
 
 static int write_file(struct call *call, struct vitro_error *err)
 {
-	return roster_visit(call, write_to, err);
+	return sandbox_table_with(call, write_to, err);
 }
 
 const struct tool write_file_tool = {
@@ -107,20 +108,20 @@ static const char *image_type(const struct file *file)
 static json_t *truncated_text(const struct file *file, uint64_t room)
 {
 	struct excerpt excerpt = { .bytes = file->bytes, .size = file->size, .total = file->size };
-	struct prose prose;
+	struct text_builder builder;
 
-	if (!prose_begin(&prose))
+	if (!text_builder_begin(&builder))
 		return NULL;
 	excerpt_limit(&excerpt, room);
-	excerpt_fit(&excerpt, LONGEST_QUOTE);
-	excerpt_quote(&excerpt, &prose);
-	return prose_finish(&prose);
+	excerpt_fit(&excerpt, MAX_EXCERPT_BYTES);
+	excerpt_quote(&excerpt, &builder);
+	return text_builder_finish(&builder);
 }
 
 static json_t *text_of(const struct file *file, uint64_t room)
 {
-	json_t *content =
-		text_content(file->size > 0 ? truncated_text(file, room) : json_string("(Empty file)"));
+	json_t *content = text_content(file->size > 0 ? truncated_text(file, room)
+						      : json_string("(Empty file)"));
 
 	if (!utf8_is_valid(file->bytes, file->size))
 		json_array_append_new(content,
@@ -135,17 +136,17 @@ static int reply_with_file(struct call *call, const struct file *file, struct vi
 	const char *type = image_type(file);
 	json_t *content;
 
-	if ((type || wants_base64(call)) && file->size > LARGEST_WHOLE_FILE)
+	if ((type || wants_base64(call)) && file->size > MAX_BASE64_FILE_BYTES)
 		return fail(err, VITRO_E_TOO_LARGE, "make it smaller with run_command",
-			    "%s has %zu bytes, and the limit for an image or base64 is %d MiB", path,
-			    file->size, LARGEST_WHOLE_FILE / MIB);
+			    "%s has %zu bytes, and the limit for an image or base64 is %d MiB",
+			    path, file->size, MAX_BASE64_FILE_BYTES / MIB);
 	if (wants_base64(call))
-		content = text_content(string_in_base64(file->bytes, file->size));
+		content = text_content(base64_to_json_string(file->bytes, file->size));
 	else if (type)
 		content = json_pack("[{ss ss so}]", "type", "image", "mimeType", type, "data",
-				    string_in_base64(file->bytes, file->size));
+				    base64_to_json_string(file->bytes, file->size));
 	else if (!memchr(file->bytes, '\0', file->size))
-		content = text_of(file, call->ceiling->max_output);
+		content = text_of(file, call->config->max_output);
 	else
 		return fail(err, VITRO_E_BAD_INPUT,
 			    "inspect or convert it with run_command, or set encoding to base64",
@@ -158,7 +159,7 @@ static int read_from(struct call *call, const struct vitro_sandbox *sandbox,
 		     struct vitro_error *err)
 {
 	struct file file = { 0 };
-	int code = vitro_sandbox_read_file(sandbox, call_text(call, "path"), LARGEST_FILE,
+	int code = vitro_sandbox_read_file(sandbox, call_text(call, "path"), MAX_FILE_BYTES,
 					   &file.bytes, &file.size, err);
 
 	if (code == VITRO_E_TOO_LARGE)
@@ -172,7 +173,7 @@ static int read_from(struct call *call, const struct vitro_sandbox *sandbox,
 
 static int read_file(struct call *call, struct vitro_error *err)
 {
-	return roster_visit(call, read_from, err);
+	return sandbox_table_with(call, read_from, err);
 }
 
 /*

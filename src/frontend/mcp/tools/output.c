@@ -16,20 +16,20 @@ static const struct keys keys_of[] = {
 
 static bool rewrite(json_t *report, const struct keys *keys, const struct excerpt *excerpt)
 {
-	struct prose kept;
+	struct text_builder kept;
 	int code = 0;
 
-	if (!prose_begin(&kept))
+	if (!text_builder_begin(&kept))
 		return false;
 	fwrite(excerpt->bytes, 1, excerpt->head, kept.out);
 	fwrite(excerpt->bytes + excerpt->tail, 1, excerpt->size - excerpt->tail, kept.out);
 	json_object_del(report, keys->base64);
 	if (fflush(kept.out) == 0 && !utf8_is_valid(kept.bytes, kept.size))
 		code = json_object_set_new(report, keys->base64,
-					   string_in_base64(kept.bytes, kept.size));
+					   base64_to_json_string(kept.bytes, kept.size));
 
-	json_t *fields = json_pack("{so sb sI}", keys->text, prose_finish(&kept), keys->truncated,
-				   true, keys->cut_at, (json_int_t)excerpt->head);
+	json_t *fields = json_pack("{so sb sI}", keys->text, text_builder_finish(&kept),
+				   keys->truncated, true, keys->cut_at, (json_int_t)excerpt->head);
 
 	return json_object_update_new(report, fields) == 0 && code == 0;
 }
@@ -45,7 +45,7 @@ static bool fit_stream(struct excerpt *excerpt, const struct vitro_result *resul
 				     .head = cut_at,
 				     .tail = cut_at };
 	excerpt->bytes = vitro_result_output(result, stream, &excerpt->size);
-	excerpt_fit(excerpt, LONGEST_QUOTE);
+	excerpt_fit(excerpt, MAX_EXCERPT_BYTES);
 	return excerpt->head == excerpt->tail || rewrite(report, keys, excerpt);
 }
 

@@ -14,9 +14,9 @@ static double memory_mib(const struct vitro_result *result)
 }
 
 static void describe_exit(FILE *out, const struct vitro_result *result,
-			const struct allowance *allowance)
+			  const struct call_timeouts *timeouts)
 {
-	json_auto_t *line = prose_line(vitro_result_message(result));
+	json_auto_t *line = text_escaped_line(vitro_result_message(result));
 	const char *message = line ? json_string_value(line) : "";
 	const int number = vitro_result_signal(result);
 
@@ -31,8 +31,8 @@ static void describe_exit(FILE *out, const struct vitro_result *result,
 		break;
 	case VITRO_TIMEOUT:
 		fprintf(out, "The command timed out after %g s and was killed.%s\n",
-			(double)allowance->timeout_ms / 1000,
-			allowance->timeout_ms == allowance->longest_ms
+			(double)timeouts->timeout_ms / 1000,
+			timeouts->timeout_ms == timeouts->longest_ms
 				? " That is the longest timeout that this server allows."
 				: "");
 		break;
@@ -109,34 +109,34 @@ static void describe_refusals(FILE *out, const json_t *connections)
 	}
 }
 
-json_t *account_of(const struct vitro_result *result, json_t *report,
-		   const struct allowance *allowance)
+json_t *result_text(const struct vitro_result *result, json_t *report,
+		    const struct call_timeouts *timeouts)
 {
 	const bool has_stdout = vitro_result_output_bytes(result, VITRO_STDOUT) > 0;
 	const bool has_stderr = vitro_result_output_bytes(result, VITRO_STDERR) > 0;
 	struct output output;
-	struct prose prose;
+	struct text_builder builder;
 
-	if (!output_fit(&output, result, report) || !prose_begin(&prose))
+	if (!output_fit(&output, result, report) || !text_builder_begin(&builder))
 		return NULL;
 	if (vitro_result_status(result) != 0)
-		describe_exit(prose.out, result, allowance);
+		describe_exit(builder.out, result, timeouts);
 	else if (*vitro_result_message(result))
-		fprintf(prose.out, "The command exited with code 0; %s.\n",
+		fprintf(builder.out, "The command exited with code 0; %s.\n",
 			vitro_result_message(result));
-	describe_limits(prose.out, result);
-	describe_refusals(prose.out, json_object_get(report, "connections"));
+	describe_limits(builder.out, result);
+	describe_refusals(builder.out, json_object_get(report, "connections"));
 	if (has_stdout) {
-		if (ftell(prose.out) > 0)
-			fputs("[stdout]\n", prose.out);
-		excerpt_quote(&output.out, &prose);
+		if (ftell(builder.out) > 0)
+			fputs("[stdout]\n", builder.out);
+		excerpt_quote(&output.out, &builder);
 	}
 	if (has_stderr) {
-		prose_end_line(&prose);
-		fputs("[stderr]\n", prose.out);
-		excerpt_quote(&output.err, &prose);
+		text_builder_end_line(&builder);
+		fputs("[stderr]\n", builder.out);
+		excerpt_quote(&output.err, &builder);
 	}
 	if (!has_stdout && !has_stderr)
-		fputs("(No output)", prose.out);
-	return prose_finish(&prose);
+		fputs("(No output)", builder.out);
+	return text_builder_finish(&builder);
 }

@@ -5,7 +5,7 @@
 #include <vitro.h>
 
 /* In both fields, 0 means no limit. */
-struct allowance {
+struct call_timeouts {
 	uint64_t timeout_ms;
 	uint64_t longest_ms; /* the longest timeout that a call can ask for */
 };
@@ -14,5 +14,5 @@ struct allowance {
  * `report` is the result as JSON. Its output is truncated in the same way as the text. Returns a
  * string, or NULL if memory ran out.
  */
-json_t *account_of(const struct vitro_result *result, json_t *report,
-		   const struct allowance *allowance);
+json_t *result_text(const struct vitro_result *result, json_t *report,
+		    const struct call_timeouts *timeouts);

@@ -11,7 +11,7 @@ static uint64_t choose_timeout(const struct call *call)
 {
 	const double asked =
 		1000 * json_number_value(json_object_get(call->arguments, "timeout_seconds"));
-	const uint64_t max_ms = call->ceiling->timeout_ms;
+	const uint64_t max_ms = call->config->timeout_ms;
 
 	if (asked <= 0 || asked >= (double)(max_ms ? max_ms : LONGEST_TIMEOUT_MS))
 		return max_ms;
@@ -38,17 +38,17 @@ static int fill_command(const struct call *call, struct vitro_command *command,
 int call_make_command(const struct call *call, struct vitro_command **command,
 		      struct vitro_error *err)
 {
-	*command = vitro_command_copy(call->ceiling->command);
+	*command = vitro_command_copy(call->config->command);
 	return *command ? fill_command(call, *command, err) : fail_memory(err);
 }
 
 static void reply_with_result(struct call *call, const struct vitro_result *result)
 {
-	json_t *report = take_report(vitro_result_to_json(result));
-	const struct allowance allowance = { .timeout_ms = choose_timeout(call),
-					     .longest_ms = call->ceiling->timeout_ms };
+	json_t *report = parse_and_free_report(vitro_result_to_json(result));
+	const struct call_timeouts timeouts = { .timeout_ms = choose_timeout(call),
+						.longest_ms = call->config->timeout_ms };
 
-	call_answer(call, text_content(account_of(result, report, &allowance)), report,
+	call_answer(call, text_content(result_text(result, report, &timeouts)), report,
 		    vitro_result_status(result) != 0);
 }
 
@@ -61,7 +61,7 @@ static int run_in(struct call *call, const struct vitro_sandbox *sandbox, struct
 
 	if (code == 0)
 		code = sandbox ? vitro_sandbox_exec(sandbox, command, &result, err)
-			       : vitro_pool_run(call->ceiling->pool, command, &result, err);
+			       : vitro_pool_run(call->config->pool, command, &result, err);
 	if (code == 0)
 		reply_with_result(call, result);
 	vitro_result_free(result);
@@ -71,7 +71,7 @@ static int run_in(struct call *call, const struct vitro_sandbox *sandbox, struct
 
 static int run_command(struct call *call, struct vitro_error *err)
 {
-	return call_text(call, "sandbox") ? roster_visit(call, run_in, err)
+	return call_text(call, "sandbox") ? sandbox_table_with(call, run_in, err)
 					  : run_in(call, NULL, err);
 }
 
@@ -85,7 +85,8 @@ const struct tool run_command_tool = {
 	.parameters =
 		(const struct parameter[]){
 			{ "command", PARAMETER_TEXT, true, "The command, run with /bin/sh -c." },
-			{ "stdin", PARAMETER_BYTES, false, "Standard input for the command. Default: none." },
+			{ "stdin", PARAMETER_BYTES, false,
+			  "Standard input for the command. Default: none." },
 			{ "timeout_seconds", PARAMETER_SECONDS, false,
 			  "Timeout in seconds. It cannot exceed the server's limit." },
 			{ "sandbox", PARAMETER_TEXT, false,

@@ -12,25 +12,26 @@ static const struct field sandbox_field[] = { { "sandbox", "string" }, { 0 } };
 static int create_sandbox(struct call *call, struct vitro_error *err)
 {
 	json_auto_t *name = NULL;
-	int code = roster_add(call->roster, call->ceiling, &name, err);
+	int code = sandbox_table_add(call->sandboxes, call->config, &name, err);
 
 	if (code < 0)
 		return code;
 
-	json_t *text = prose_of("Created the sandbox %s. Pass that as `sandbox` to other tools.",
-				json_string_value(name));
+	json_t *text = text_printf("Created the sandbox %s. Pass that as `sandbox` to other tools.",
+				   json_string_value(name));
 
 	/* If the client never learns the name, nobody could remove it. */
 	if (!call_answer(call, text_content(text), json_pack("{sO}", "sandbox", name), false))
-		return roster_remove(call->roster, json_string_value(name), err);
+		return sandbox_table_remove(call->sandboxes, json_string_value(name), err);
 	return 0;
 }
 
 const struct tool create_sandbox_tool = {
 	.name = "create_sandbox",
-	.description = "Create a persistent sandbox for multi-step work, and get its name. Its files "
-		       "and background processes last until remove_sandbox, or until this server "
-		       "ends. Only a few can exist at once.",
+	.description =
+		"Create a persistent sandbox for multi-step work, and get its name. Its files "
+		"and background processes last until remove_sandbox, or until this server "
+		"ends. Only a few can exist at once.",
 	.parameters = (const struct parameter[]){ { 0 } },
 	.fields = sandbox_field,
 	.perform = create_sandbox,
@@ -39,10 +40,10 @@ const struct tool create_sandbox_tool = {
 static int remove_sandbox(struct call *call, struct vitro_error *err)
 {
 	const char *name = call_text(call, "sandbox");
-	int code = roster_remove(call->roster, name, err);
+	int code = sandbox_table_remove(call->sandboxes, name, err);
 
 	if (code == 0)
-		call_answer(call, text_content(prose_of("Removed the sandbox %s.", name)),
+		call_answer(call, text_content(text_printf("Removed the sandbox %s.", name)),
 			    json_pack("{ss}", "sandbox", name), false);
 	return code;
 }
@@ -52,15 +53,15 @@ const struct tool remove_sandbox_tool = {
 	.description = "Kill everything in a sandbox, and delete its files.",
 	.parameters = sandbox_alone,
 	.fields = sandbox_field,
-	.ends_sandbox = true,
+	.removes_sandbox = true,
 	.perform = remove_sandbox,
 };
 
 static json_t *describe_changes(const json_t *changes, size_t total)
 {
-	struct prose prose;
+	struct text_builder builder;
 
-	if (!prose_begin(&prose))
+	if (!text_builder_begin(&builder))
 		return NULL;
 	for (size_t i = 0; i < json_array_size(changes); i++) {
 		const char *path, *change, *type;
@@ -68,16 +69,16 @@ static json_t *describe_changes(const json_t *changes, size_t total)
 		if (json_unpack(json_array_get(changes, i), "{ss ss ss}", "path", &path, "change",
 				&change, "type", &type) < 0)
 			continue;
-		fprintf(prose.out, "%s %s ", change, type);
-		text_write(prose.out, path);
-		fputc('\n', prose.out);
+		fprintf(builder.out, "%s %s ", change, type);
+		text_write(builder.out, path);
+		fputc('\n', builder.out);
 	}
 	if (total == 0)
-		fputs("(No changes)", prose.out);
+		fputs("(No changes)", builder.out);
 	else if (total > json_array_size(changes))
-		fprintf(prose.out, "[... %zu more changes were cut here ...]\n",
+		fprintf(builder.out, "[... %zu more changes were cut here ...]\n",
 			total - json_array_size(changes));
-	return prose_finish(&prose);
+	return text_builder_finish(&builder);
 }
 
 /* Escaping can make a path five times as long, so both forms are measured. */
@@ -85,13 +86,13 @@ static size_t count_fitting(const json_t *changes)
 {
 	size_t count = 0, size = 0, text_size = 0;
 
-	for (; count < json_array_size(changes) && count < MOST_CHANGES; count++) {
+	for (; count < json_array_size(changes) && count < MAX_CHANGES; count++) {
 		const json_t *change = json_array_get(changes, count);
-		json_auto_t *path = prose_line(member_text(change, "path"));
+		json_auto_t *path = text_escaped_line(member_text(change, "path"));
 
 		size += json_dumpb(change, NULL, 0, JSON_COMPACT);
 		text_size += json_dumpb(path, NULL, 0, JSON_ENCODE_ANY);
-		if (size > LONGEST_QUOTE || text_size > 2 * (size_t)LONGEST_QUOTE)
+		if (size > MAX_EXCERPT_BYTES || text_size > 2 * (size_t)MAX_EXCERPT_BYTES)
 			break;
 	}
 	return count;
@@ -106,7 +107,7 @@ static int list_changes_of(struct call *call, const struct vitro_sandbox *sandbo
 	if (code < 0)
 		return code;
 
-	json_auto_t *changes = take_report(json);
+	json_auto_t *changes = parse_and_free_report(json);
 	const size_t total = json_array_size(changes);
 	const size_t fitting = count_fitting(changes);
 
@@ -121,7 +122,7 @@ static int list_changes_of(struct call *call, const struct vitro_sandbox *sandbo
 
 static int list_changes(struct call *call, struct vitro_error *err)
 {
-	return roster_visit(call, list_changes_of, err);
+	return sandbox_table_with(call, list_changes_of, err);
 }
 
 const struct tool list_changes_tool = {

@@ -4,52 +4,56 @@
 
 #include "frontend/failure.h"
 
-static void set_slot(struct roster *roster, struct sandbox_slot *slot, struct vitro_sandbox *sandbox)
+static void set_slot(struct sandbox_table *sandboxes, struct sandbox_slot *slot,
+		     struct vitro_sandbox *sandbox)
 {
-	pthread_mutex_lock(&roster->lock);
-	*slot = (struct sandbox_slot){ .state = sandbox ? SLOT_LIVE : SLOT_FREE, .sandbox = sandbox };
-	pthread_mutex_unlock(&roster->lock);
+	pthread_mutex_lock(&sandboxes->lock);
+	*slot = (struct sandbox_slot){ .state = sandbox ? SLOT_LIVE : SLOT_FREE,
+				       .sandbox = sandbox };
+	pthread_mutex_unlock(&sandboxes->lock);
 }
 
-static struct sandbox_slot *reserve_slot(struct roster *roster)
+static struct sandbox_slot *reserve_slot(struct sandbox_table *sandboxes)
 {
 	struct sandbox_slot *slot = NULL;
 
-	pthread_mutex_lock(&roster->lock);
-	for (size_t i = 0; i < MOST_SANDBOXES && !slot; i++)
-		if (roster->slots[i].state == SLOT_FREE)
-			slot = &roster->slots[i];
+	pthread_mutex_lock(&sandboxes->lock);
+	for (size_t i = 0; i < MAX_SANDBOXES && !slot; i++)
+		if (sandboxes->slots[i].state == SLOT_FREE)
+			slot = &sandboxes->slots[i];
 	if (slot)
 		slot->state = SLOT_CHANGING;
-	pthread_mutex_unlock(&roster->lock);
+	pthread_mutex_unlock(&sandboxes->lock);
 	return slot;
 }
 
-int roster_add(struct roster *roster, const struct mcp_ceiling *ceiling, json_t **name,
-	       struct vitro_error *err)
+int sandbox_table_add(struct sandbox_table *sandboxes, const struct mcp_config *config,
+		      json_t **name, struct vitro_error *err)
 {
-	struct sandbox_slot *slot = reserve_slot(roster);
+	struct sandbox_slot *slot = reserve_slot(sandboxes);
 	struct vitro_sandbox *sandbox = NULL;
 
 	if (!slot)
 		return fail(err, VITRO_E_REFUSED, "use one of them, or call remove_sandbox",
-			    "there are %d sandboxes already, which is the limit", MOST_SANDBOXES);
+			    "there are %d sandboxes already, which is the limit", MAX_SANDBOXES);
 
-	int code = vitro_sandbox_start(ceiling->spec, ceiling->command, &sandbox, err);
+	int code = vitro_sandbox_start(config->spec, config->command, &sandbox, err);
 
 	if (code == 0 && !(*name = json_string(vitro_sandbox_name(sandbox)))) {
 		vitro_sandbox_free(sandbox);
 		sandbox = NULL;
 		code = fail_memory(err);
 	}
-	set_slot(roster, slot, sandbox);
+	set_slot(sandboxes, slot, sandbox);
 	return code;
 }
 
 /* The caller holds the lock. */
-static struct sandbox_slot *find_slot(struct roster *roster, const char *name, struct vitro_error *err)
+static struct sandbox_slot *find_slot(struct sandbox_table *sandboxes, const char *name,
+				      struct vitro_error *err)
 {
-	for (struct sandbox_slot *slot = roster->slots; slot < roster->slots + MOST_SANDBOXES; slot++)
+	for (struct sandbox_slot *slot = sandboxes->slots; slot < sandboxes->slots + MAX_SANDBOXES;
+	     slot++)
 		if (slot->state == SLOT_LIVE &&
 		    strcmp(vitro_sandbox_name(slot->sandbox), name) == 0)
 			return slot;
@@ -58,44 +62,44 @@ static struct sandbox_slot *find_slot(struct roster *roster, const char *name, s
 	return NULL;
 }
 
-int roster_remove(struct roster *roster, const char *name, struct vitro_error *err)
+int sandbox_table_remove(struct sandbox_table *sandboxes, const char *name, struct vitro_error *err)
 {
-	pthread_mutex_lock(&roster->lock);
+	pthread_mutex_lock(&sandboxes->lock);
 
-	struct sandbox_slot *slot = find_slot(roster, name, err);
+	struct sandbox_slot *slot = find_slot(sandboxes, name, err);
 
 	if (slot) {
 		slot->state = SLOT_CHANGING;
 		for (const struct call *user = slot->users; user; user = user->next_user)
 			vitro_cancel_fire(user->cancel);
 		while (slot->users)
-			pthread_cond_wait(&roster->user_left, &roster->lock);
+			pthread_cond_wait(&sandboxes->user_left, &sandboxes->lock);
 	}
-	pthread_mutex_unlock(&roster->lock);
+	pthread_mutex_unlock(&sandboxes->lock);
 	if (!slot)
 		return VITRO_E_NO_SUCH_SANDBOX;
 	vitro_sandbox_free(slot->sandbox);
-	set_slot(roster, slot, NULL);
+	set_slot(sandboxes, slot, NULL);
 	return 0;
 }
 
-void roster_release(struct roster *roster)
+void sandbox_table_release(struct sandbox_table *sandboxes)
 {
-	for (size_t i = 0; i < MOST_SANDBOXES; i++)
-		vitro_sandbox_free(roster->slots[i].sandbox);
+	for (size_t i = 0; i < MAX_SANDBOXES; i++)
+		vitro_sandbox_free(sandboxes->slots[i].sandbox);
 }
 
 static struct sandbox_slot *acquire_slot(struct call *call, struct vitro_error *err)
 {
-	pthread_mutex_lock(&call->roster->lock);
+	pthread_mutex_lock(&call->sandboxes->lock);
 
-	struct sandbox_slot *slot = find_slot(call->roster, call_text(call, "sandbox"), err);
+	struct sandbox_slot *slot = find_slot(call->sandboxes, call_text(call, "sandbox"), err);
 
 	if (slot) {
 		call->next_user = slot->users;
 		slot->users = call;
 	}
-	pthread_mutex_unlock(&call->roster->lock);
+	pthread_mutex_unlock(&call->sandboxes->lock);
 	return slot;
 }
 
@@ -103,15 +107,15 @@ static void release_slot(struct call *call, struct sandbox_slot *slot)
 {
 	struct call **link = &slot->users;
 
-	pthread_mutex_lock(&call->roster->lock);
+	pthread_mutex_lock(&call->sandboxes->lock);
 	while (*link != call)
 		link = &(*link)->next_user;
 	*link = call->next_user;
-	pthread_cond_broadcast(&call->roster->user_left);
-	pthread_mutex_unlock(&call->roster->lock);
+	pthread_cond_broadcast(&call->sandboxes->user_left);
+	pthread_mutex_unlock(&call->sandboxes->lock);
 }
 
-int roster_visit(struct call *call, sandbox_task *task, struct vitro_error *err)
+int sandbox_table_with(struct call *call, sandbox_task *task, struct vitro_error *err)
 {
 	struct sandbox_slot *slot = acquire_slot(call, err);
 

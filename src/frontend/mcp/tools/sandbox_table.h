@@ -10,28 +10,29 @@ struct sandbox_slot {
 	struct call *users; /* the calls that are using it */
 };
 
-struct roster {
+struct sandbox_table {
 	pthread_mutex_t lock;
 	pthread_cond_t user_left;
-	struct sandbox_slot slots[MOST_SANDBOXES];
+	struct sandbox_slot slots[MAX_SANDBOXES];
 };
 
-#define ROSTER_INIT                                                                           \
-	{                                                                                     \
+#define SANDBOX_TABLE_INIT                                                               \
+	{                                                                                \
 		.lock = PTHREAD_MUTEX_INITIALIZER, .user_left = PTHREAD_COND_INITIALIZER \
 	}
 
 /* Starts a sandbox, and stores its name as a JSON string. */
-int roster_add(struct roster *roster, const struct mcp_ceiling *ceiling, json_t **name,
-	       struct vitro_error *err);
+int sandbox_table_add(struct sandbox_table *sandboxes, const struct mcp_config *config,
+		      json_t **name, struct vitro_error *err);
 /* Kills the commands that are running in it, and waits until it has gone. */
-int roster_remove(struct roster *roster, const char *name, struct vitro_error *err);
+int sandbox_table_remove(struct sandbox_table *sandboxes, const char *name,
+			 struct vitro_error *err);
 /* Must be called only when no call is left. */
-void roster_release(struct roster *roster);
+void sandbox_table_release(struct sandbox_table *sandboxes);
 
 typedef int sandbox_task(struct call *call, const struct vitro_sandbox *sandbox,
 			 struct vitro_error *err);
 /*
  * Runs `task` on the sandbox that the call names, which cannot be removed until the task returns.
  */
-int roster_visit(struct call *call, sandbox_task *task, struct vitro_error *err);
+int sandbox_table_with(struct call *call, sandbox_task *task, struct vitro_error *err);

@@ -32,58 +32,59 @@ static json_t *replace_invalid_utf8(const char *bytes, size_t size)
 	return string;
 }
 
-bool prose_begin(struct prose *prose)
+bool text_builder_begin(struct text_builder *builder)
 {
-	*prose = (struct prose){ 0 };
-	prose->out = open_memstream(&prose->bytes, &prose->size);
-	return prose->out != NULL;
+	*builder = (struct text_builder){ 0 };
+	builder->out = open_memstream(&builder->bytes, &builder->size);
+	return builder->out != NULL;
 }
 
-void prose_end_line(struct prose *prose)
+void text_builder_end_line(struct text_builder *builder)
 {
-	if (fflush(prose->out) == 0 && prose->size > 0 && prose->bytes[prose->size - 1] != '\n')
-		fputc('\n', prose->out);
+	if (fflush(builder->out) == 0 && builder->size > 0 &&
+	    builder->bytes[builder->size - 1] != '\n')
+		fputc('\n', builder->out);
 }
 
-void prose_mark_cut(struct prose *prose, uint64_t cut, uint64_t total)
+void text_builder_mark_cut(struct text_builder *builder, uint64_t cut, uint64_t total)
 {
-	prose_end_line(prose);
-	fprintf(prose->out, "[... %" PRIu64 " of %" PRIu64 " bytes were cut here ...]\n", cut,
+	text_builder_end_line(builder);
+	fprintf(builder->out, "[... %" PRIu64 " of %" PRIu64 " bytes were cut here ...]\n", cut,
 		total);
 }
 
-json_t *prose_finish(struct prose *prose)
+json_t *text_builder_finish(struct text_builder *builder)
 {
-	const bool is_whole = !ferror(prose->out);
+	const bool is_whole = !ferror(builder->out);
 	json_t *string = NULL;
 
-	if (fclose(prose->out) == 0 && is_whole)
-		string = utf8_is_valid(prose->bytes, prose->size)
-				 ? json_stringn_nocheck(prose->bytes, prose->size)
-				 : replace_invalid_utf8(prose->bytes, prose->size);
-	free(prose->bytes);
+	if (fclose(builder->out) == 0 && is_whole)
+		string = utf8_is_valid(builder->bytes, builder->size)
+				 ? json_stringn_nocheck(builder->bytes, builder->size)
+				 : replace_invalid_utf8(builder->bytes, builder->size);
+	free(builder->bytes);
 	return string;
 }
 
-json_t *prose_of(const char *format, ...)
+json_t *text_printf(const char *format, ...)
 {
-	struct prose prose;
+	struct text_builder builder;
 	va_list arguments;
 
-	if (!prose_begin(&prose))
+	if (!text_builder_begin(&builder))
 		return NULL;
 	va_start(arguments, format);
-	vfprintf(prose.out, format, arguments);
+	vfprintf(builder.out, format, arguments);
 	va_end(arguments);
-	return prose_finish(&prose);
+	return text_builder_finish(&builder);
 }
 
-json_t *prose_line(const char *text)
+json_t *text_escaped_line(const char *text)
 {
-	struct prose prose;
+	struct text_builder builder;
 
-	if (!prose_begin(&prose))
+	if (!text_builder_begin(&builder))
 		return NULL;
-	text_write(prose.out, text);
-	return prose_finish(&prose);
+	text_write(builder.out, text);
+	return text_builder_finish(&builder);
 }

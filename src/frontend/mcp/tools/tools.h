@@ -34,7 +34,7 @@ struct tool {
 	const struct parameter *parameters;
 	const struct field *fields; /* NULL if it has only content */
 	bool is_read_only;
-	bool ends_sandbox;
+	bool removes_sandbox;
 	tool_action *perform;
 };
 

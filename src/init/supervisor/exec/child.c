@@ -18,10 +18,10 @@
 #include "proto/request.h"
 
 static int prepare_child(const struct supervisor *sup, const struct child *child,
-		     struct vitro_error *err)
+			 struct vitro_error *err)
 {
 	const int keep[] = { STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO, child->channel };
-	int status = cell_enter(&child->cell, err);
+	int status = command_cgroup_enter(&child->cgroup, err);
 	unsigned changes;
 	sigset_t none;
 
@@ -37,9 +37,8 @@ static int prepare_child(const struct supervisor *sup, const struct child *child
 	    sigprocmask(SIG_SETMASK, &none, NULL) < 0)
 		return error_from_errno(err, "cannot start a session");
 	TRY(confine_resources(sup, child->tag, err));
-	changes = subject_prepare(child->slate);
-	return sup->premises.load_filter ? sup->premises.load_filter(sup->settings, changes, err)
-					 : 0;
+	changes = observe_filter_prepare(child->shared_page);
+	return sup->options.load_filter ? sup->options.load_filter(sup->settings, changes, err) : 0;
 }
 
 static int take_streams(const int streams[3], const struct spawn *spawn,
@@ -83,7 +82,7 @@ static int make_environment(const struct supervisor *sup, const struct spawn *sp
 		TRY(strlist_add(env, "TERM=xterm"));
 	TRY(strlist_extend(env, &sup->settings->env));
 	TRY(strlist_extend(env, &spawn->env));
-	TRY(env_settle(env));
+	TRY(env_deduplicate(env));
 	for (size_t i = 0; i < spawn->unset.count; i++)
 		unset_variable(env, spawn->unset.items[i]);
 	return 0;
@@ -103,8 +102,9 @@ static int enter_workdir(const struct supervisor *sup, const struct spawn *spawn
 }
 
 /* Returns only if the program could not be run. The process ends then, so nothing is freed. */
-static int exec_job(const struct supervisor *sup, const struct child *child, int fds[MAX_PASSED_FDS],
-		  struct ending *ending, struct vitro_error *err)
+static int exec_job(const struct supervisor *sup, const struct child *child,
+		    int fds[MAX_PASSED_FDS], struct termination *termination,
+		    struct vitro_error *err)
 {
 	AUTO_STRLIST struct strlist env = { 0 };
 	AUTO_BUFFER struct buffer body = { 0 };
@@ -126,14 +126,15 @@ static int exec_job(const struct supervisor *sup, const struct child *child, int
 		return error_no_memory(err);
 	TRY(confine_user(sup, &account, spawn.obeys_modes, err));
 	TRY(enter_workdir(sup, &spawn, err));
-	TRY(subject_submit(child->slate, sup->settings, child->channel, err));
-	return program_exec(&spawn.argv, &env, child->slate ? child->slate->program : NULL, ending,
+	TRY(observe_filter_install(child->shared_page, sup->settings, child->channel, err));
+	return program_exec(&spawn.argv, &env,
+			    child->shared_page ? child->shared_page->program : NULL, termination,
 			    err);
 }
 
 static _Noreturn void child_main(const struct supervisor *sup, const struct child *child)
 {
-	struct ending ending = { 0 };
+	struct termination termination = { 0 };
 	struct vitro_error err;
 	int fds[MAX_PASSED_FDS];
 	int status = prepare_child(sup, child, &err);
@@ -143,12 +144,12 @@ static _Noreturn void child_main(const struct supervisor *sup, const struct chil
 	if (receive_with_fds(child->channel, &go, sizeof(go), fds, 0) <= 0)
 		_exit(EXIT_FAILURE);
 	if (status == 0)
-		status = exec_job(sup, child, fds, &ending, &err);
-	answer_send(child->channel, status, ending_codec, &ending, &err);
+		status = exec_job(sup, child, fds, &termination, &err);
+	answer_send(child->channel, status, termination_codec, &termination, &err);
 	_exit(EXIT_FAILURE);
 }
 
-int child_prepare(struct supervisor *sup, struct child *child, struct slate *slate,
+int child_prepare(struct supervisor *sup, struct child *child, struct shared_page *shared_page,
 		  struct vitro_error *err)
 {
 	AUTO_CLOSE int near = -1;
@@ -157,11 +158,12 @@ int child_prepare(struct supervisor *sup, struct child *child, struct slate *sla
 
 	if (make_socket_pair(SOCK_SEQPACKET, &near, &far) < 0)
 		return error_from_errno(err, "cannot make a socket");
-	TRY(cell_create(&child->cell, &sup->premises.box, limit_of(sup, VITRO_MEMORY)->value, err));
+	TRY(command_cgroup_create(&child->cgroup, &sup->options.sandbox_cgroup,
+				  limit_of(sup, VITRO_MEMORY)->value, err));
 	child->tag = --sup->last_tag;
 	child->channel = far;
-	child->slate = slate;
-	pid = cell_fork(&child->cell);
+	child->shared_page = shared_page;
+	pid = command_cgroup_fork(&child->cgroup);
 	if (pid == 0)
 		child_main(sup, child);
 	if (pid < 0) {
@@ -171,12 +173,12 @@ int child_prepare(struct supervisor *sup, struct child *child, struct slate *sla
 			error_hint(
 				err,
 				"it is at its --pids-limit; restart it, or wait for some to end");
-		cell_remove(&child->cell);
+		command_cgroup_remove(&child->cgroup);
 		return status;
 	}
 	child->pid = pid;
 	child->channel = take_fd(&near);
-	oom_watch_add(sup, &child->cell);
+	oom_watch_add(sup, &child->cgroup);
 	return 0;
 }
 
@@ -201,7 +203,8 @@ bool child_has_execed(const struct child *child)
 	return recv(child->channel, &byte, sizeof(byte), MSG_DONTWAIT | MSG_PEEK) == 0;
 }
 
-int child_report(const struct child *child, struct ending *ending, struct vitro_error *err)
+int child_report(const struct child *child, struct termination *termination,
+		 struct vitro_error *err)
 {
 	char bytes[sizeof(*err) + 64];
 	ssize_t got = recv(child->channel, bytes, sizeof(bytes), MSG_DONTWAIT);
@@ -210,11 +213,11 @@ int child_report(const struct child *child, struct ending *ending, struct vitro_
 
 	if (inbox_next(&inbox, &frame) <= 0)
 		return 0;
-	TRY(answer_decode(&frame, ending_codec, ending, err));
+	TRY(answer_decode(&frame, termination_codec, termination, err));
 	return 1;
 }
 
-void child_dismiss(struct supervisor *sup, struct child *child)
+void child_discard(struct supervisor *sup, struct child *child)
 {
 	if (!child->pid)
 		return;
@@ -229,10 +232,10 @@ int child_release(struct supervisor *sup, struct child *child)
 	int64_t oom_kills;
 
 	close_fd(&child->channel);
-	if (!child->cell.name[0])
+	if (!child->cgroup.name[0])
 		return 0;
-	oom_kills = cell_oom_kills(&child->cell);
-	TRY(cell_remove(&child->cell));
+	oom_kills = command_cgroup_oom_kills(&child->cgroup);
+	TRY(command_cgroup_remove(&child->cgroup));
 	sup->oom.removals++;
 	if (oom_kills > 0)
 		sup->retired_oom_kills += oom_kills;

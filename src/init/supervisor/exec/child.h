@@ -8,19 +8,19 @@
 #include "base/frame.h"
 #include "init/supervisor/limits/cgroup.h"
 
-struct slate;
+struct shared_page;
 struct supervisor;
 
 struct child {
 	pid_t pid;
 	int channel; /* closes at the exec, or brings the reason why there was none */
 	uint64_t tag;
-	struct cell cell;
-	struct slate *slate; /* borrowed */
+	struct command_cgroup cgroup;
+	struct shared_page *shared_page; /* borrowed */
 };
 
 /* `shared_page` is NULL, unless the command is observed or runs without ASLR. */
-int child_prepare(struct supervisor *sup, struct child *child, struct slate *slate,
+int child_prepare(struct supervisor *sup, struct child *child, struct shared_page *shared_page,
 		  struct vitro_error *err);
 /* `spawn` is the request's frame. `streams` stay the caller's. */
 int child_launch(struct supervisor *sup, const struct child *child, const struct frame *spawn,
@@ -31,8 +31,9 @@ bool child_has_execed(const struct child *child);
  * Returns 0 if the program ran, 1 with its exit status if it could not be executed, or an error if
  * vitro itself failed.
  */
-int child_report(const struct child *child, struct ending *ending, struct vitro_error *err);
+int child_report(const struct child *child, struct termination *termination,
+		 struct vitro_error *err);
 /* Kills a child that has no job, and waits for it. */
-void child_dismiss(struct supervisor *sup, struct child *child);
+void child_discard(struct supervisor *sup, struct child *child);
 /* Fails while its cgroup still has processes. */
 int child_release(struct supervisor *sup, struct child *child);

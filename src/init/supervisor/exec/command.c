@@ -25,26 +25,26 @@
 
 static bool signal_tree(const struct supervisor *sup, struct command *command, int number)
 {
-	if (!sup->settings->long_lived)
+	if (!sup->settings->persistent)
 		return signal_everything(sup, number);
 	/* The program may not have reached its cgroup, or set its tag, yet. */
 	if (command->phase == COMMAND_RUNNING && number == SIGKILL)
 		kill(command->child.pid, number);
-	if (command->child.cell.name[0])
-		return cell_signal(&command->child.cell, number);
+	if (command->child.cgroup.name[0])
+		return command_cgroup_signal(&command->child.cgroup, number);
 	return signal_tagged(sup, command->child.tag, number);
 }
 
-static void schedule_kill(struct supervisor *sup, struct command *command, enum doom doom,
-			 uint64_t grace_ms)
+static void schedule_kill(struct supervisor *sup, struct command *command,
+			  enum kill_reason kill_reason, uint64_t grace_ms)
 {
 	uint64_t kill_at = clock_after_ms(grace_ms);
 
 	if (command->phase != COMMAND_RUNNING || kill_at >= command->kill_at)
 		return;
-	observer_before_doom(sup, command);
-	if (command->doom == DOOM_NONE)
-		command->doom = doom;
+	observer_before_kill(sup, command);
+	if (command->kill_reason == KILL_REASON_NONE)
+		command->kill_reason = kill_reason;
 	command->kill_at = kill_at;
 	if (grace_ms > 0) {
 		signal_tree(sup, command, SIGTERM);
@@ -56,11 +56,11 @@ static void schedule_kill(struct supervisor *sup, struct command *command, enum 
 static void free_command(struct command *command)
 {
 	streams_close(&command->streams);
-	close_fd(&command->control);
+	close_fd(&command->request_fd);
 	close_fd(&command->cancel);
 	inbox_release(&command->inbox);
 	observer_free(command->observer);
-	slate_free(command->slate);
+	shared_page_free(command->shared_page);
 	free(command);
 }
 
@@ -70,11 +70,11 @@ static int launch(struct supervisor *sup, struct command *command, const struct 
 {
 	for (int tries = 0; tries < 2; tries++) {
 		if (!sup->spare.pid)
-			TRY(child_prepare(sup, &sup->spare, command->slate, err));
-		if (sup->settings->long_lived)
-			command->sandbox_oom_kills = survey_oom_kills(sup);
-		cell_begin(&sup->spare.cell);
-		disk_watch_admit(sup, sup->spare.pid);
+			TRY(child_prepare(sup, &sup->spare, command->shared_page, err));
+		if (sup->settings->persistent)
+			command->sandbox_oom_kills = status_oom_kills(sup);
+		command_cgroup_begin(&sup->spare.cgroup);
+		disk_watch_limit_child(sup, sup->spare.pid);
 		command->started_at = clock_now();
 		if (child_launch(sup, &sup->spare, frame, ends) == 0) {
 			command->child = sup->spare;
@@ -82,7 +82,7 @@ static int launch(struct supervisor *sup, struct command *command, const struct 
 			return 0;
 		}
 		error_describe(err, VITRO_E_IO, errno, "cannot start a process in the sandbox");
-		child_dismiss(sup, &sup->spare);
+		child_discard(sup, &sup->spare);
 	}
 	return VITRO_E_IO;
 }
@@ -90,7 +90,7 @@ static int launch(struct supervisor *sup, struct command *command, const struct 
 /* Remembers the secrets, so that later process lists and file listings can be masked too. */
 static int add_secrets(const struct supervisor *sup, const struct strlist *secrets)
 {
-	struct strlist *known = &sup->premises.settings->secrets;
+	struct strlist *known = &sup->options.settings->secrets;
 
 	for (size_t i = 0; i < secrets->count; i++)
 		if (!strlist_has(known, secrets->items[i]))
@@ -101,21 +101,21 @@ static int add_secrets(const struct supervisor *sup, const struct strlist *secre
 /* The filter depends on the command, so the spare goes unless it has loaded the right one. */
 static int assign_shared_page(struct supervisor *sup, struct command *command, struct spawn *spawn)
 {
-	if (!spawn->observe && spawn->no_aslr == (sup->spare_slate != NULL)) {
-		command->slate = take_pointer(&sup->spare_slate);
+	if (!spawn->observe && spawn->no_aslr == (sup->spare_shared_page != NULL)) {
+		command->shared_page = take_pointer(&sup->spare_shared_page);
 		return 0;
 	}
-	child_dismiss(sup, &sup->spare);
-	slate_free(take_pointer(&sup->spare_slate));
+	child_discard(sup, &sup->spare);
+	shared_page_free(take_pointer(&sup->spare_shared_page));
 	if (!spawn->observe && !spawn->no_aslr)
 		return 0;
-	command->slate = slate_create();
-	if (!command->slate)
+	command->shared_page = shared_page_create();
+	if (!command->shared_page)
 		return -1;
-	command->slate->wants_no_aslr = spawn->no_aslr;
+	command->shared_page->wants_no_aslr = spawn->no_aslr;
 	if (!spawn->observe || spawn->main)
 		return 0;
-	command->observer = observer_create(sup, spawn, command->slate);
+	command->observer = observer_create(sup, spawn, command->shared_page);
 	return command->observer ? 0 : -1;
 }
 
@@ -124,7 +124,7 @@ static int set_up(struct supervisor *sup, struct command *command, struct call *
 {
 	int ends[3] = { -1, -1, -1 };
 	int status = streams_open(&command->streams, call->pipes, spawn,
-				  sup->premises.has_one_id || sup->premises.has_fixed_usr, ends);
+				  sup->options.has_one_id || sup->options.has_read_only_usr, ends);
 
 	if (status < 0)
 		status = error_from_errno(err, "cannot make the program's %s",
@@ -185,7 +185,7 @@ int command_start(struct supervisor *sup, struct call *call, const struct frame 
 	if (!command)
 		return status;
 	command->cancel = take_fd(&call->pipes[3]);
-	command->control = status == 0 ? take_fd(&call->control) : -1;
+	command->request_fd = status == 0 ? take_fd(&call->request_fd) : -1;
 	if (status < 0) {
 		free_command(command);
 		return status;
@@ -200,7 +200,7 @@ int command_start(struct supervisor *sup, struct call *call, const struct frame 
 
 static void read_from_caller(struct supervisor *sup, struct command *command)
 {
-	ssize_t got = inbox_fill(&command->inbox, command->control);
+	ssize_t got = inbox_fill(&command->inbox, command->request_fd);
 
 	if (got > 0) {
 		handle_caller_frames(sup, command);
@@ -208,7 +208,7 @@ static void read_from_caller(struct supervisor *sup, struct command *command)
 		/* It may have closed only its side, to learn when the tree is dead. */
 		command->caller_has_gone = true;
 		if (!command->is_main)
-			schedule_kill(sup, command, DOOM_CANCEL, 0);
+			schedule_kill(sup, command, KILL_REASON_CANCEL, 0);
 	}
 }
 
@@ -217,35 +217,35 @@ static void send_started(struct supervisor *sup, struct command *command)
 {
 	command->is_announced = true;
 	if (child_has_execed(&command->child))
-		frame_send(command->control, FRAME_STARTED, NULL, NULL);
+		frame_send(command->request_fd, FRAME_STARTED, NULL, NULL);
 	sup->wants_spare = true;
 }
 
 static void send_result(struct supervisor *sup, struct command *command)
 {
-	struct ending ending = { 0 };
+	struct termination termination = { 0 };
 	struct vitro_error err;
-	int status = judge(sup, command, &ending, &err);
+	int status = outcome_determine(sup, command, &termination, &err);
 
-	ending.was_observed = observer_was_faithful(command->observer);
-	ending.had_no_aslr = command->slate && command->slate->has_no_aslr;
-	streams_cut(&command->streams, &ending);
-	answer_send(command->control, status, ending_codec, &ending, &err);
-	close_fd(&command->control);
+	termination.was_observed = observer_is_complete(command->observer);
+	termination.had_no_aslr = command->shared_page && command->shared_page->has_no_aslr;
+	streams_cut(&command->streams, &termination);
+	answer_send(command->request_fd, status, termination_codec, &termination, &err);
+	close_fd(&command->request_fd);
 	close_fd(&command->cancel);
 	/* The caller has just been woken here, and this process has the next spare to make. */
-	if (sup->settings->long_lived)
+	if (sup->settings->persistent)
 		move_to_another_cpu(0);
 	command->phase = COMMAND_REPORTED;
 	command->has_new_orphan = true;
-	sup->wants_spare = sup->settings->long_lived;
+	sup->wants_spare = sup->settings->persistent;
 	if (command->is_main) {
-		sup->farewell.exit_code = ending.exit_code;
-		sup->farewell.signal = ending.signal;
-		sup->farewell.output_bytes = ending.stdout_bytes + ending.stderr_bytes;
+		sup->exit_reason.exit_code = termination.exit_code;
+		sup->exit_reason.signal = termination.signal;
+		sup->exit_reason.output_bytes = termination.stdout_bytes + termination.stderr_bytes;
 		/* If a stop is under way, the others keep the rest of its grace. */
 		if (!sup->stopping)
-			supervisor_stop(sup, farewell_reason(command, &ending), 0);
+			supervisor_stop(sup, exit_cause_of(command, &termination), 0);
 	}
 }
 
@@ -257,7 +257,7 @@ static void advance(struct supervisor *sup, struct command *command)
 
 	if (command->phase == COMMAND_RUNNING) {
 		if (now >= command->deadline)
-			schedule_kill(sup, command, DOOM_TIMEOUT, KILL_GRACE_MS);
+			schedule_kill(sup, command, KILL_REASON_TIMEOUT, KILL_GRACE_MS);
 		if (is_due) {
 			command->was_killed = true;
 			signal_tree(sup, command, SIGKILL);
@@ -270,9 +270,9 @@ static void advance(struct supervisor *sup, struct command *command)
 	if (has_tree && !(is_due && now - command->kill_at > KILL_TIMEOUT))
 		return;
 	/* Otherwise a program could send a proxy request and exit before it has been recorded. */
-	if (connections_are_undecided(sup) && now - command->ended_at <= PROXY_RECORD_TIMEOUT)
+	if (connections_are_unrecorded(sup) && now - command->ended_at <= PROXY_RECORD_TIMEOUT)
 		return;
-	if (observer_conclude(sup, command))
+	if (observer_finish(sup, command))
 		send_result(sup, command);
 }
 
@@ -281,7 +281,7 @@ static bool try_release(struct supervisor *sup, struct command *command)
 	if (command->has_new_orphan)
 		child_release(sup, &command->child);
 	command->has_new_orphan = false;
-	return !command->child.cell.name[0] && streams_are_closed(&command->streams) &&
+	return !command->child.cgroup.name[0] && streams_are_closed(&command->streams) &&
 	       !observer_is_needed(command->observer);
 }
 
@@ -292,7 +292,7 @@ void commands_watch(const struct supervisor *sup, struct loop *loop)
 	LIST_FOREACH (command, &sup->commands, link) {
 		streams_watch(&command->streams, loop);
 		observer_watch(command, loop);
-		loop_watch(loop, command->caller_has_gone ? -1 : command->control, POLLIN);
+		loop_watch(loop, command->caller_has_gone ? -1 : command->request_fd, POLLIN);
 		loop_watch(loop, command->cancel, POLLIN);
 		if (command->phase == COMMAND_REPORTED)
 			continue;
@@ -311,11 +311,11 @@ void commands_step(struct supervisor *sup, const struct loop *loop)
 	LIST_FOREACH (command, &sup->commands, link) {
 		observer_step(sup, command, loop);
 		streams_step(&command->streams, loop);
-		if (loop_events(loop, command->control))
+		if (loop_events(loop, command->request_fd))
 			read_from_caller(sup, command);
 		if (loop_events(loop, command->cancel)) {
 			close_fd(&command->cancel);
-			schedule_kill(sup, command, DOOM_CANCEL, KILL_GRACE_MS);
+			schedule_kill(sup, command, KILL_REASON_CANCEL, KILL_GRACE_MS);
 		}
 		if (command->is_main && !command->is_announced &&
 		    loop_events(loop, command->child.channel))
@@ -345,7 +345,7 @@ static uint64_t cpu_ns_of(const struct rusage *usage)
 /* Only a command that ends of its own accord, in a sandbox that goes on, leaves anything behind. */
 static bool leaves_its_tree(const struct supervisor *sup, const struct command *command)
 {
-	return sup->settings->long_lived &&
+	return sup->settings->persistent &&
 	       (!command->interrupted_at ||
 		command->ended_at - command->interrupted_at > SIGNAL_WINDOW);
 }
@@ -360,7 +360,7 @@ void commands_reaped(struct supervisor *sup, pid_t pid, int status, const struct
 		uint64_t largest = (uint64_t)usage->ru_maxrss * 1024;
 
 		command->has_new_orphan = true;
-		if (!is_program && sup->settings->long_lived)
+		if (!is_program && sup->settings->persistent)
 			continue;
 		command->cpu_ns += cpu_ns_of(usage);
 		if (largest > command->peak_memory)
@@ -374,14 +374,14 @@ void commands_reaped(struct supervisor *sup, pid_t pid, int status, const struct
 		 * failed.
 		 */
 		if (status != 0)
-			watchdog_look_back(sup);
-		command->phase = COMMAND_CLEARING;
+			watchdog_check_now(sup);
+		command->phase = COMMAND_CLEANING_UP;
 		if (command->kill_at == NEVER && !leaves_its_tree(sup, command))
 			command->kill_at = command->ended_at;
 	}
 }
 
-void commands_reach(struct supervisor *sup, enum vitro_limit limit)
+void commands_mark_limit(struct supervisor *sup, enum vitro_limit limit)
 {
 	struct command *command;
 
@@ -389,26 +389,26 @@ void commands_reach(struct supervisor *sup, enum vitro_limit limit)
 		command->reached[limit] = true;
 }
 
-void commands_doom(struct supervisor *sup, enum doom doom)
+void commands_kill_all(struct supervisor *sup, enum kill_reason kill_reason)
 {
 	struct command *command;
 
 	LIST_FOREACH (command, &sup->commands, link) {
-		schedule_kill(sup, command, doom, 0);
-		command->mass_kill = doom;
+		schedule_kill(sup, command, kill_reason, 0);
+		command->mass_kill = kill_reason;
 	}
-	workers_doom(sup, doom);
+	workers_note_kill(sup, kill_reason);
 	commands_note_kill(sup);
 	signal_everything(sup, SIGKILL);
 }
 
-void commands_warn_of_stop(struct supervisor *sup)
+void commands_note_stop(struct supervisor *sup)
 {
 	struct command *command;
 
 	LIST_FOREACH (command, &sup->commands, link)
-		if (command->phase == COMMAND_RUNNING && command->doom == DOOM_NONE)
-			command->doom = DOOM_STOP;
+		if (command->phase == COMMAND_RUNNING && command->kill_reason == KILL_REASON_NONE)
+			command->kill_reason = KILL_REASON_STOP;
 }
 
 void commands_note_kill(struct supervisor *sup)

@@ -67,7 +67,7 @@ static int set_limits(const struct supervisor *sup, uint64_t tag)
 	 * exempt.
 	 */
 	if (limit_of(sup, VITRO_DISK)->enforcer != BY_NONE && !sup->settings->writes_to_host &&
-	    sup->premises.files.tmpfs.count <= 1)
+	    sup->options.files.tmpfs.count <= 1)
 		TRY(lower_limit(RLIMIT_FSIZE, limit_of(sup, VITRO_DISK)->value));
 	TRY(getrlimit(RLIMIT_NOFILE, &files));
 	files.rlim_cur = files.rlim_max < OPEN_FILES ? files.rlim_max : OPEN_FILES;
@@ -120,8 +120,8 @@ static int bound_capabilities(uint64_t from, uint64_t to)
 
 int confine_descendants(const struct supervisor *sup, struct vitro_error *err)
 {
-	if (sup->premises.is_confining && (prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) < 0 ||
-					   bound_capabilities(UINT64_MAX, ROOT_CAPABILITIES) < 0))
+	if (sup->options.is_confining && (prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) < 0 ||
+					  bound_capabilities(UINT64_MAX, ROOT_CAPABILITIES) < 0))
 		return error_from_errno(err, "cannot drop privileges");
 	return 0;
 }
@@ -162,10 +162,10 @@ static int switch_user_attached(const struct account *account)
 
 static int switch_user(const struct supervisor *sup, const struct account *account)
 {
-	if (!sup->premises.is_confining)
+	if (!sup->options.is_confining)
 		return switch_user_attached(account);
 	/* A namespace with one id may not change its groups at all, nor may a pod's user. */
-	if (!sup->premises.has_one_id && !(sup->premises.porter && geteuid() != 0))
+	if (!sup->options.has_one_id && !(sup->options.handoff_pid && geteuid() != 0))
 		TRY(setgroups(account->group_count, account->groups));
 	TRY(setresgid(account->gid, account->gid, account->gid));
 	return setresuid(account->uid, account->uid, account->uid);
@@ -181,7 +181,7 @@ int confine_user(const struct supervisor *sup, const struct account *account, bo
 
 	if (obeys_modes)
 		kept &= ~OVERRIDES;
-	if ((sup->premises.is_confining && bound_capabilities(ROOT_CAPABILITIES, kept) < 0) ||
+	if ((sup->options.is_confining && bound_capabilities(ROOT_CAPABILITIES, kept) < 0) ||
 	    (obeys_modes && bound_capabilities(OVERRIDES, 0) < 0))
 		return error_from_errno(err, "cannot drop capabilities");
 	if (switch_user(sup, account) < 0)
@@ -189,14 +189,14 @@ int confine_user(const struct supervisor *sup, const struct account *account, bo
 			error_with_errno(err, VITRO_E_REFUSED, "cannot run as user %u:%u",
 					 account->uid, account->gid),
 			err, "%s",
-			!sup->premises.is_confining
+			!sup->options.is_confining
 				? "the container lacks the capabilities to change user"
-			: sup->premises.porter
+			: sup->options.handoff_pid
 				? "a pod that does not start as root has only the user that it starts as"
-			: sup->premises.has_one_id
+			: sup->options.has_one_id
 				? "this sandbox has one id; `vitro doctor` tells how to get more"
 				: "a sandbox has the ids from 0 to 65535");
-	if (sup->premises.is_confining && keep_capabilities(kept) < 0)
+	if (sup->options.is_confining && keep_capabilities(kept) < 0)
 		return error_from_errno(err, "cannot drop capabilities");
 	if (pids->enforcer == BY_RLIMIT && lower_limit(RLIMIT_NPROC, tasks) < 0)
 		return error_from_errno(err, "cannot limit the number of processes");

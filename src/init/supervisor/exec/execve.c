@@ -50,7 +50,7 @@ static void explain_missing_interpreter(const char *path, char *reason, size_t s
 	}
 }
 
-static void explain_exec_failure(const char *path, int cause, struct ending *ending)
+static void explain_exec_failure(const char *path, int cause, struct termination *termination)
 {
 	char reason[380];
 	struct stat st;
@@ -64,14 +64,15 @@ static void explain_exec_failure(const char *path, int cause, struct ending *end
 			 "it is not a program for this machine, nor a script with a #! line");
 	else
 		snprintf(reason, sizeof(reason), "%s", strerror(cause));
-	ending->outcome = VITRO_NOT_EXECUTABLE;
-	snprintf(ending->message, sizeof(ending->message), "cannot execute %.230s: %s", path,
-		 reason);
+	termination->outcome = VITRO_NOT_EXECUTABLE;
+	snprintf(termination->message, sizeof(termination->message), "cannot execute %.230s: %s",
+		 path, reason);
 }
 
 /* Returns 0 if the search may go on. The first file that is there but will not run is noted. */
 static int try_exec(const char *path, bool searching, const struct strlist *argv,
-		   const struct strlist *env, struct ending *ending, struct vitro_error *err)
+		    const struct strlist *env, struct termination *termination,
+		    struct vitro_error *err)
 {
 	struct stat st;
 	int cause;
@@ -87,30 +88,31 @@ static int try_exec(const char *path, bool searching, const struct strlist *argv
 		return error_from_errno(err, "cannot start %s", path);
 	if (stat(path, &st) < 0 ? searching || errno != EACCES : searching && S_ISDIR(st.st_mode))
 		return 0;
-	if (ending->outcome == VITRO_NOT_FOUND)
-		explain_exec_failure(path, cause, ending);
+	if (termination->outcome == VITRO_NOT_FOUND)
+		explain_exec_failure(path, cause, termination);
 	return 0;
 }
 
 int program_exec(const struct strlist *argv, const struct strlist *env, char *trying,
-		 struct ending *ending, struct vitro_error *err)
+		 struct termination *termination, struct vitro_error *err)
 {
 	const char *name = argv->items[0];
 	const char *dir = env_get(env, "PATH");
 	char own[PATH_MAX];
 	char *path = trying ? trying : own;
 
-	ending->outcome = VITRO_NOT_FOUND;
-	snprintf(ending->message, sizeof(ending->message), "%.400s is not in the sandbox", name);
+	termination->outcome = VITRO_NOT_FOUND;
+	snprintf(termination->message, sizeof(termination->message), "%.400s is not in the sandbox",
+		 name);
 	snprintf(path, PATH_MAX, "%s", name);
 	if (strchr(name, '/') || !name[0])
-		return try_exec(name, false, argv, env, ending, err);
+		return try_exec(name, false, argv, env, termination, err);
 	while (dir) {
 		int length = (int)strcspn(dir, ":");
 
 		if (snprintf(path, PATH_MAX, "%.*s/%s", length ? length : 1, length ? dir : ".",
 			     name) < PATH_MAX)
-			TRY(try_exec(path, true, argv, env, ending, err));
+			TRY(try_exec(path, true, argv, env, termination, err));
 		dir = dir[length] ? dir + length + 1 : NULL;
 	}
 	return 0;

@@ -3,9 +3,9 @@
 #include "proto/messages.h"
 
 /*
- * As execvpe(), but never falls back on a shell. If it returns 0, the exit status says whether the program
- * is missing or cannot be executed, and why. `trying` is NULL, or PATH_MAX bytes that name each
- * file while it is tried.
+ * As execvpe(), but never falls back on a shell. If it returns 0, the exit status says whether the
+ * program is missing or cannot be executed, and why. `trying` is NULL, or PATH_MAX bytes that name
+ * each file while it is tried.
  */
 int program_exec(const struct strlist *argv, const struct strlist *env, char *trying,
-		 struct ending *ending, struct vitro_error *err);
+		 struct termination *termination, struct vitro_error *err);

@@ -14,7 +14,7 @@
 
 struct freeze_request {
 	LIST_ENTRY(freeze_request) link;
-	int control;
+	int request_fd;
 	struct inbox inbox;
 	bool is_answered;
 	uint64_t deadline;
@@ -120,10 +120,10 @@ static bool must_stop(const struct supervisor *sup, pid_t pid)
 /* The parent of a vfork() sleeps in the kernel for as long as its child is stopped. */
 static bool has_stopped_child(const struct supervisor *sup, pid_t pid)
 {
-	AUTO_CENSUS struct census census = census_begin(sup);
+	AUTO_PROCESS_SCAN struct process_scan scan = process_scan_begin(sup);
 	struct process process;
 
-	while (census_next(&census, &process))
+	while (process_scan_next(&scan, &process))
 		if (process.parent == pid && process.state == 'T')
 			return true;
 	return false;
@@ -150,17 +150,17 @@ static enum motion look_at(struct supervisor *sup, const struct process *process
 static enum motion look(struct supervisor *sup)
 {
 	const bool is_patient = clock_now() - sup->freeze.began < PATIENCE;
-	AUTO_CENSUS struct census census = census_begin(sup);
+	AUTO_PROCESS_SCAN struct process_scan scan = process_scan_begin(sup);
 	enum motion most = STOPPED;
 	struct process process;
 
-	while (census_next(&census, &process)) {
+	while (process_scan_next(&scan, &process)) {
 		const enum motion motion = look_at(sup, &process, is_patient);
 
 		if (motion > most)
 			most = motion;
 	}
-	return most == STOPPED && census.missed_one ? STOPPING : most;
+	return most == STOPPED && scan.missed_one ? STOPPING : most;
 }
 
 int freeze_start(struct supervisor *sup, struct call *call, const struct frame *frame,
@@ -174,8 +174,8 @@ int freeze_start(struct supervisor *sup, struct call *call, const struct frame *
 		return error_no_memory(err);
 	if (!freeze_is_on(sup))
 		freeze->began = clock_now();
-	freeze->next_look = 0;
-	request->control = take_fd(&call->control);
+	freeze->next_poll = 0;
+	request->request_fd = take_fd(&call->request_fd);
 	request->deadline = clock_after_ms(FREEZE_SETTLE_MS);
 	LIST_INSERT_HEAD(&freeze->requests, request, link);
 	return 0;
@@ -188,8 +188,8 @@ static void end_request(struct supervisor *sup, struct freeze_request *request, 
 	LIST_REMOVE(request, link);
 	if (!freeze_is_on(sup))
 		thaw(&sup->freeze);
-	answer_send(request->control, status, NULL, NULL, err);
-	close_fd(&request->control);
+	answer_send(request->request_fd, status, NULL, NULL, err);
+	close_fd(&request->request_fd);
 	inbox_release(&request->inbox);
 	free(request);
 }
@@ -217,7 +217,7 @@ static int cannot_freeze(const char *why, struct vitro_error *err)
 static int listen_to(struct supervisor *sup, struct freeze_request *request,
 		     struct vitro_error *err)
 {
-	const ssize_t got = inbox_fill(&request->inbox, request->control);
+	const ssize_t got = inbox_fill(&request->inbox, request->request_fd);
 	struct frame frame;
 	int found;
 
@@ -237,11 +237,11 @@ static int serve(struct supervisor *sup, struct freeze_request *request, const s
 		 struct vitro_error *err)
 {
 	if (!request->is_answered && sup->freeze.is_complete) {
-		answer_send(request->control, 0, NULL, NULL, err);
+		answer_send(request->request_fd, 0, NULL, NULL, err);
 		request->is_answered = true;
 		request->deadline = clock_after_ms(FREEZE_SILENCE_MS);
 	}
-	if (loop_events(loop, request->control))
+	if (loop_events(loop, request->request_fd))
 		return listen_to(sup, request, err);
 	if (clock_now() < request->deadline)
 		return 0;
@@ -257,10 +257,10 @@ void freeze_watch(const struct supervisor *sup, struct loop *loop)
 	const struct freeze_request *request;
 
 	LIST_FOREACH (request, &sup->freeze.requests, link) {
-		loop_watch(loop, request->control, POLLIN);
+		loop_watch(loop, request->request_fd, POLLIN);
 		loop_wake_at(loop, request->deadline);
 		if (!request->is_answered)
-			loop_wake_at(loop, sup->freeze.next_look);
+			loop_wake_at(loop, sup->freeze.next_poll);
 	}
 }
 
@@ -269,12 +269,12 @@ void freeze_step(struct supervisor *sup, const struct loop *loop)
 	struct freeze *freeze = &sup->freeze;
 	const uint64_t now = clock_now();
 
-	if (freeze_is_on(sup) && !freeze->is_complete && now >= freeze->next_look) {
+	if (freeze_is_on(sup) && !freeze->is_complete && now >= freeze->next_poll) {
 		/* A process can fork behind the first look, and have stopped when that reaches it.
 		 */
 		freeze->is_complete = look(sup) == STOPPED;
 		freeze->is_complete = freeze->is_complete && look(sup) == STOPPED;
-		freeze->next_look = clock_now() + MILLISECOND + (now - freeze->began) / 20;
+		freeze->next_poll = clock_now() + MILLISECOND + (now - freeze->began) / 20;
 	}
 	for (struct freeze_request *request = LIST_FIRST(&freeze->requests), *next; request;
 	     request = next) {

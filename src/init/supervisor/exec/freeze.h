@@ -17,7 +17,7 @@ struct freeze {
 	LIST_HEAD(, freeze_request) requests;
 	bool is_complete; /* every process has stopped */
 	uint64_t began;
-	uint64_t next_look;
+	uint64_t next_poll;
 	struct frozen_process *frozen; /* parents first */
 	size_t frozen_count;
 	pid_t *writers; /* the workers that change files, which stop with the workload */

@@ -7,10 +7,10 @@ struct mass_kill {
 	char text[160];
 };
 
-/* Says that commands_doom() killed every process, and why. */
-struct mass_kill describe_mass_kill(const struct supervisor *sup, enum doom doom);
+/* Says that commands_kill_all() killed every process, and why. */
+struct mass_kill describe_mass_kill(const struct supervisor *sup, enum kill_reason kill_reason);
 
 /* Fails if vitro itself could not start the program. */
-int judge(struct supervisor *sup, const struct command *command, struct ending *ending,
-	  struct vitro_error *err);
-enum farewell_reason farewell_reason(const struct command *command, const struct ending *ending);
+int outcome_determine(struct supervisor *sup, const struct command *command,
+		      struct termination *termination, struct vitro_error *err);
+enum exit_cause exit_cause_of(const struct command *command, const struct termination *termination);

@@ -17,10 +17,10 @@ void pause_workload(const struct supervisor *sup, struct pause *pause)
 	/* For all the processes together, so that a large workload does not hold the loop up. */
 	int tries = 10 * SETTLE_TRIES;
 	const bool is_patient = pause->passes++ < PATIENT_PASSES;
-	AUTO_CENSUS struct census census = census_begin(sup);
+	AUTO_PROCESS_SCAN struct process_scan scan = process_scan_begin(sup);
 	struct process process;
 
-	while (census_next(&census, &process)) {
+	while (process_scan_next(&scan, &process)) {
 		pid_t *slot;
 
 		if (process.state == 'T' || process.state == 't' || process.state == 'Z')

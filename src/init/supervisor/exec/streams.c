@@ -61,7 +61,7 @@ static void scan_error_output(void *context, const char *bytes, size_t size)
 }
 
 int streams_open(struct streams *streams, int outer[3], const struct spawn *spawn,
-		 bool reads_complaints, int ends[3])
+		 bool scans_errors, int ends[3])
 {
 	streams->terminal = -1;
 	for (int i = 0; i < 3; i++)
@@ -70,7 +70,7 @@ int streams_open(struct streams *streams, int outer[3], const struct spawn *spaw
 			    : open_pipes(streams, ends));
 	for (int i = 0; i < 3; i++) {
 		struct stream *stream = &streams->of[i];
-		bool tapped = reads_complaints && (i == VITRO_STDERR || spawn->terminal);
+		bool tapped = scans_errors && (i == VITRO_STDERR || spawn->terminal);
 
 		if (stream->inner < 0) {
 			close_fd(&stream->outer);
@@ -151,12 +151,12 @@ void streams_resize(const struct streams *streams, uint32_t window)
 		ioctl(streams->of[VITRO_STDOUT].inner, TIOCSWINSZ, &size);
 }
 
-void streams_cut(struct streams *streams, struct ending *ending)
+void streams_cut(struct streams *streams, struct termination *termination)
 {
 	streams->is_cut = true;
 	close_stream(&streams->of[VITRO_STDIN]);
-	ending->stdout_bytes = relay_cut(&streams->of[VITRO_STDOUT].relay);
-	ending->stderr_bytes = relay_cut(&streams->of[VITRO_STDERR].relay);
+	termination->stdout_bytes = relay_cut(&streams->of[VITRO_STDOUT].relay);
+	termination->stderr_bytes = relay_cut(&streams->of[VITRO_STDERR].relay);
 	close_fd(&streams->terminal);
 	finish_stream(streams, VITRO_STDOUT);
 	finish_stream(streams, VITRO_STDERR);

@@ -23,14 +23,15 @@ struct streams {
 	bool saw_read_only;
 };
 
-/* Takes ownership of `outer`, also on failure. The caller closes `ends`, which are for the program. */
+/* Takes ownership of `outer`, also on failure. The caller closes `ends`, which are for the program.
+ */
 int streams_open(struct streams *streams, int outer[3], const struct spawn *spawn,
-		 bool reads_complaints, int ends[3]);
+		 bool scans_errors, int ends[3]);
 void streams_watch(const struct streams *streams, struct loop *loop);
 void streams_step(struct streams *streams, const struct loop *loop);
 void streams_resize(const struct streams *streams, uint32_t window);
 /* The caller gets what was written until now. The rest is discarded. */
-void streams_cut(struct streams *streams, struct ending *ending);
+void streams_cut(struct streams *streams, struct termination *termination);
 bool streams_are_delivered(const struct streams *streams);
 bool streams_are_closed(const struct streams *streams);
 void streams_close(struct streams *streams);

@@ -26,7 +26,7 @@ static int provide_directory(const struct supervisor *sup, int root, const char 
 		dir = make_dirs_in_root(root, path, 0755);
 	if (dir < 0 || fstat(dir, &st) < 0)
 		return -1;
-	if (can_write(sup, &st) || path_is_within_any(path, &sup->premises.files.foreign) ||
+	if (can_write(sup, &st) || path_is_within_any(path, &sup->options.files.foreign) ||
 	    (existed && !may_take))
 		return 0;
 	/* An existing directory may be on a read-only mount, and is still usable. */
@@ -35,11 +35,11 @@ static int provide_directory(const struct supervisor *sup, int root, const char 
 		       : 0;
 }
 
-int furnish(struct supervisor *sup, struct vitro_error *err)
+int user_directories_create(struct supervisor *sup, struct vitro_error *err)
 {
 	AUTO_CLOSE int root = open("/", O_PATH | O_DIRECTORY | O_CLOEXEC);
 	const struct limit *disk = limit_of(sup, VITRO_DISK);
-	struct file_view *files = &sup->premises.files;
+	struct file_view *files = &sup->options.files;
 
 	if (root < 0)
 		return error_from_errno(err, "cannot open the sandbox's root");
@@ -56,7 +56,7 @@ int furnish(struct supervisor *sup, struct vitro_error *err)
 	 * In an attached container, a supervisor that is not root keeps the IDs that the engine
 	 * gave it.
 	 */
-	if (!sup->premises.is_confining && geteuid() != 0) {
+	if (!sup->options.is_confining && geteuid() != 0) {
 		sup->account.uid = geteuid();
 		sup->account.gid = getegid();
 	}
@@ -65,7 +65,7 @@ int furnish(struct supervisor *sup, struct vitro_error *err)
 	files->gid = sup->account.gid;
 	files->disk_limit = disk->enforcer == BY_NONE ? UINT64_MAX : disk->value;
 	/* A start that is only for the files must show them as they were left. */
-	if (!sup->premises.is_confining || sup->settings->is_for_files)
+	if (!sup->options.is_confining || sup->settings->files_only)
 		return 0;
 	/* Accounts that are not meant to have a home name places such as /dev/null or /bin. */
 	provide_directory(sup, root, sup->account.home, path_is_within(sup->account.home, "/home"));
@@ -74,7 +74,7 @@ int furnish(struct supervisor *sup, struct vitro_error *err)
 		return with_hint(
 			error_classify(error_from_path(err, "cannot make the working directory %s",
 						       files->workdir),
-				       COMPLAINT_NO_WORKDIR, err),
+				       CLIENT_ERROR_NO_WORKDIR, err),
 			err, "name another with -w");
 	return 0;
 }
@@ -83,12 +83,12 @@ int seal(struct supervisor *sup, struct vitro_error *err)
 {
 	AUTO_STRLIST struct strlist writable = { 0 };
 
-	if (sup->sealed || !sup->settings->read_only || !sup->premises.seal)
+	if (sup->sealed || !sup->settings->read_only || !sup->options.seal)
 		return 0;
 	if (strlist_add(&writable, "/tmp") < 0 || strlist_add(&writable, sup->account.home) < 0 ||
 	    strlist_add(&writable, sup->settings->workdir) < 0)
 		return error_no_memory(err);
-	TRY(sup->premises.seal(&sup->premises.files, &writable, err));
+	TRY(sup->options.seal(&sup->options.files, &writable, err));
 	sup->sealed = true;
 	return 0;
 }

@@ -91,10 +91,10 @@ static int read_original(const struct file_view *view, char *path, uint32_t most
 static int send_all(const struct file_view *view, int root, struct content_request *request,
 		    int pipe)
 {
-	const uint32_t most = request->most_each;
+	const uint32_t most = request->max_each;
 	AUTO_BUFFER struct buffer out = { 0 };
 
-	for (uint32_t i = 0; i < request->paths.count && request->most_total > 0; i++) {
+	for (uint32_t i = 0; i < request->paths.count && request->max_total > 0; i++) {
 		struct content content = { .index = i };
 		char *path = request->paths.items[i];
 		int status = 0;

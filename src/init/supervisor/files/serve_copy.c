@@ -135,8 +135,8 @@ static uint64_t room_at(const struct place *place, const struct file_view *view)
 static int receive(const struct place *place, const struct file_view *view, int pipe,
 		   struct vitro_error *err)
 {
-	const struct placer_options options = {
-		.policy = PLACE_IN_SANDBOX,
+	const struct extractor_options options = {
+		.policy = EXTRACT_IN_SANDBOX,
 		.dir = place->dir,
 		.name = place->name,
 		.label = place->path,
@@ -147,10 +147,10 @@ static int receive(const struct place *place, const struct file_view *view, int 
 		.uid = view->uid,
 		.gid = view->gid,
 	};
-	AUTO_SINK struct sink *placer = NULL;
+	AUTO_SINK struct sink *extractor = NULL;
 
-	TRY(placer_new(&options, &placer, err));
-	return stream_read(pipe, -1, placer, err);
+	TRY(extractor_new(&options, &extractor, err));
+	return stream_read(pipe, -1, extractor, err);
 }
 
 static int remove_place(struct place *place, struct vitro_error *err)
@@ -189,10 +189,10 @@ static bool is_copy_destination(const struct get_request *get, const struct walk
 {
 	struct stat st = entry->st;
 
-	if (get->landing_name &&
-	    (strcmp(entry->name, get->landing_name) != 0 || fstat(entry->dir, &st) < 0))
+	if (get->dest_name &&
+	    (strcmp(entry->name, get->dest_name) != 0 || fstat(entry->dir, &st) < 0))
 		return false;
-	return st.st_dev == get->landing_device && st.st_ino == get->landing_inode;
+	return st.st_dev == get->dest_device && st.st_ino == get->dest_inode;
 }
 
 static enum sender_choice choose_for_copy(void *context, const struct walk_entry *entry)
@@ -262,7 +262,7 @@ static int send_everything(int root, const struct file_view *view, const struct 
 		.label = "/",
 		/* The rest is the image's, and no program in the sandbox can read it either. */
 		.skip_forbidden = true,
-		.insists_on_own = true,
+		.fails_on_own = true,
 		.choose = choose_for_export,
 		.context = &mounts,
 	};

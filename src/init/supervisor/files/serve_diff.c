@@ -296,7 +296,8 @@ static int compare_layer(struct differ *differ, const struct file_layer *layer)
 			continue;
 		}
 		pop_levels(differ, entry.depth + 1);
-		TRY(status = compare_entry(differ, &(struct node){ entry.dir, entry.name, entry.st }));
+		TRY(status = compare_entry(differ,
+					   &(struct node){ entry.dir, entry.name, entry.st }));
 		if (status == 0)
 			walk_skip(&walk);
 	}

@@ -40,7 +40,7 @@ static int make_directory(const char *path, int *directory)
 static int check_place(const struct supervisor *sup, const char *place, const char *path,
 		       struct vitro_error *err)
 {
-	const struct strlist *foreign = &sup->premises.files.foreign;
+	const struct strlist *foreign = &sup->options.files.foreign;
 
 	for (size_t i = 0; i < foreign->count && !path_is_within(place, "/dev/shm"); i++)
 		if (path_is_within(place, foreign->items[i]))
@@ -55,7 +55,8 @@ static int create(struct input_file *input, const char *name)
 {
 	if (unlinkat(input->dir, name, 0) < 0 && errno != ENOENT)
 		return -1;
-	return input->file = openat(input->dir, name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0444);
+	return input->file =
+		       openat(input->dir, name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0444);
 }
 
 static int create_at_path(const struct supervisor *sup, const char *path, struct input_file *input,
@@ -121,16 +122,17 @@ static int chown_to_other_user(const struct supervisor *sup, const struct input_
 	return chmod(path_of_fd(input->dir).text, (st.st_mode & 0777) | S_ISVTX);
 }
 
-static int make_input_read_only(const struct supervisor *sup, const struct input_file *input, uint32_t *by)
+static int make_input_read_only(const struct supervisor *sup, const struct input_file *input,
+				uint32_t *by)
 {
-	const struct premises *premises = &sup->premises;
+	const struct supervisor_options *options = &sup->options;
 	/* Without CAP_SETPCAP, root on the host would regain all its capabilities after an exec. */
 	const bool can_drop_capabilities =
-		premises->is_confining || prctl(PR_CAPBSET_READ, CAP_SETPCAP) == 1;
+		options->is_confining || prctl(PR_CAPBSET_READ, CAP_SETPCAP) == 1;
 
-	*by = premises->make_read_only ? GUARD_MOUNT : GUARD_OWNER;
-	if (premises->make_read_only)
-		return premises->make_read_only(input->file);
+	*by = options->make_read_only ? GUARD_MOUNT : GUARD_OWNER;
+	if (options->make_read_only)
+		return options->make_read_only(input->file);
 	if (geteuid() == 0 && can_drop_capabilities) {
 		if (chown_to_other_user(sup, input) == 0)
 			return 0;
@@ -175,10 +177,11 @@ int serve_stage(const struct supervisor *sup, const struct frame *frame, int pip
 	int status = 0;
 
 	/* With these rights, no path may be followed that a workload could have made. */
-	if (sup->settings->long_lived || sup->busy || !LIST_EMPTY(&sup->commands) ||
+	if (sup->settings->persistent || sup->busy || !LIST_EMPTY(&sup->commands) ||
 	    frame_decode(frame, stage_request_codec, &request) < 0 || !request.directory ||
-	    (request.path && !sup->premises.is_confining))
-		return error_set(err, VITRO_E_TRANSPORT, "the request to stage an input is not valid");
+	    (request.path && !sup->options.is_confining))
+		return error_set(err, VITRO_E_TRANSPORT,
+				 "the request to stage an input is not valid");
 	find_tool(&sup->settings->env, &request, staged);
 	umask(0);
 	if (make_directory(request.directory, &directory) < 0)

@@ -8,7 +8,7 @@
 
 #include "proto/launch.h"
 
-struct box {
+struct sandbox_cgroup {
 	uint32_t version;	    /* 0 if there is none */
 	int dirs[CONTROLLER_COUNT]; /* -1 for a controller that it lacks */
 	bool is_ours;		    /* commands must be put in it, and it may be subdivided */
@@ -26,30 +26,32 @@ struct counters {
 	int64_t refused_forks;
 };
 
-struct cell {
-	const struct box *box;
+struct command_cgroup {
+	const struct sandbox_cgroup *sandbox_cgroup;
 	char name[16];		      /* of the command's own cgroup, or "" */
 	int leaves[CONTROLLER_COUNT]; /* -1 where the sandbox cgroup's counters are used */
 	struct counters before;
-	bool is_barred; /* pids.max is 0, so that it can be killed */
-	int64_t refused_until_barred;
+	bool forks_blocked; /* pids.max is 0, so that it can be killed */
+	int64_t refused_before_block;
 };
 
-int box_open(struct box *box, bool subdivide, struct vitro_error *err);
-void box_read_stats(const struct box *box, struct stats *stats);
+int sandbox_cgroup_open(struct sandbox_cgroup *sandbox_cgroup, bool subdivide,
+			struct vitro_error *err);
+void sandbox_cgroup_read_stats(const struct sandbox_cgroup *sandbox_cgroup, struct stats *stats);
 
-int cell_create(struct cell *cell, struct box *box, uint64_t memory, struct vitro_error *err);
-/* As fork(). The child then calls cell_enter(). */
-pid_t cell_fork(const struct cell *cell);
-int cell_enter(const struct cell *cell, struct vitro_error *err);
+int command_cgroup_create(struct command_cgroup *cgroup, struct sandbox_cgroup *sandbox_cgroup,
+			  uint64_t memory, struct vitro_error *err);
+/* As fork(). The child then calls command_cgroup_enter(). */
+pid_t command_cgroup_fork(const struct command_cgroup *cgroup);
+int command_cgroup_enter(const struct command_cgroup *cgroup, struct vitro_error *err);
 /* Fails while processes are left in it. */
-int cell_remove(struct cell *cell);
+int command_cgroup_remove(struct command_cgroup *cgroup);
 
 /* Records the baseline for the command's counters. */
-void cell_begin(struct cell *cell);
-struct counters cell_counters(const struct cell *cell);
-int64_t cell_oom_kills(const struct cell *cell);
+void command_cgroup_begin(struct command_cgroup *cgroup);
+struct counters command_cgroup_counters(const struct command_cgroup *cgroup);
+int64_t command_cgroup_oom_kills(const struct command_cgroup *cgroup);
 /* Returns the directory that has the counters of `controller`, or -1. */
-int cell_dir(const struct cell *cell, enum controller controller);
+int command_cgroup_dir(const struct command_cgroup *cgroup, enum controller controller);
 /* Signals every process of a command that has its own cgroup. Returns whether there were any. */
-bool cell_signal(struct cell *cell, int number);
+bool command_cgroup_signal(struct command_cgroup *cgroup, int number);

@@ -38,8 +38,8 @@ static uint64_t size_of(const struct stat *st)
 	return bytes > MIN_ENTRY_SIZE ? bytes : MIN_ENTRY_SIZE;
 }
 
-static void scan_entry(struct tally *tally, const struct file_layer *layer,
-			const struct walk_entry *entry)
+static void scan_entry(struct disk_scan *disk_scan, const struct file_layer *layer,
+		       const struct walk_entry *entry)
 {
 	const bool is_new = !is_earlier(entry->st.st_ctim, layer->born);
 
@@ -47,27 +47,28 @@ static void scan_entry(struct tally *tally, const struct file_layer *layer,
 		return;
 	if (layer->is_merged && (is_new || S_ISDIR(entry->st.st_mode)) &&
 	    is_mount(entry->dir, entry->name))
-		walk_skip(&tally->walk);
+		walk_skip(&disk_scan->walk);
 	else if (is_new)
-		tally->bytes += size_of(&entry->st);
+		disk_scan->bytes += size_of(&entry->st);
 }
 
 /* Returns whether it has finished. */
-static bool scan_some(struct tally *tally, const struct file_view *files, size_t entries)
+static bool scan_some(struct disk_scan *disk_scan, const struct file_view *files, size_t entries)
 {
 	struct walk_entry entry;
 
-	while (tally->layer < files->layer_count) {
+	while (disk_scan->layer < files->layer_count) {
 		if (entries-- == 0)
 			return false;
-		if ((tally->walk.count > 0 ||
-		     walk_start(&tally->walk, files->layers[tally->layer].upper, ".") == 0) &&
-		    walk_next(&tally->walk, &entry) > 0) {
-			scan_entry(tally, &files->layers[tally->layer], &entry);
+		if ((disk_scan->walk.count > 0 ||
+		     walk_start(&disk_scan->walk, files->layers[disk_scan->layer].upper, ".") ==
+			     0) &&
+		    walk_next(&disk_scan->walk, &entry) > 0) {
+			scan_entry(disk_scan, &files->layers[disk_scan->layer], &entry);
 			continue;
 		}
-		walk_release(&tally->walk);
-		tally->layer++;
+		walk_release(&disk_scan->walk);
+		disk_scan->layer++;
 	}
 	return true;
 }
@@ -85,22 +86,22 @@ static uint64_t size_of_engine_files(const struct file_view *files)
 	return bytes;
 }
 
-static uint64_t total_of(const struct supervisor *sup, const struct tally *tally)
+static uint64_t total_of(const struct supervisor *sup, const struct disk_scan *disk_scan)
 {
-	uint64_t bytes = tally->bytes + measure_nameless_files(sup).on_disk +
-			 size_of_engine_files(&sup->premises.files);
+	uint64_t bytes = disk_scan->bytes + measure_unlinked_files(sup).on_disk +
+			 size_of_engine_files(&sup->options.files);
 
 	return bytes > sup->disk.image_bytes ? bytes - sup->disk.image_bytes : 0;
 }
 
 int64_t disk_used(const struct supervisor *sup)
 {
-	struct tally tally = { 0 };
+	struct disk_scan disk_scan = { 0 };
 
-	if (sup->premises.files.layer_count == 0)
+	if (sup->options.files.layer_count == 0)
 		return -1;
-	scan_some(&tally, &sup->premises.files, SIZE_MAX);
-	return (int64_t)total_of(sup, &tally);
+	scan_some(&disk_scan, &sup->options.files, SIZE_MAX);
+	return (int64_t)total_of(sup, &disk_scan);
 }
 
 static int poll_free_space(struct supervisor *sup)
@@ -109,7 +110,7 @@ static int poll_free_space(struct supervisor *sup)
 	struct statvfs space;
 	uint64_t bytes;
 
-	TRY(fstatvfs(sup->premises.files.layers[0].upper, &space));
+	TRY(fstatvfs(sup->options.files.layers[0].upper, &space));
 	bytes = space.f_bfree * space.f_frsize;
 	if (bytes < watch->free_bytes)
 		watch->growth += watch->free_bytes - bytes;
@@ -129,17 +130,17 @@ static uint64_t count_image(const struct file_layer *layer)
 	for (size_t i = 0; i < layer->lower_count && layer->is_copy; i++) {
 		struct file_layer lower = { .upper = layer->lowers[i] };
 		const struct file_view view = { .layers = &lower, .layer_count = 1 };
-		struct tally tally = { 0 };
+		struct disk_scan disk_scan = { 0 };
 
-		scan_some(&tally, &view, SIZE_MAX);
-		bytes += tally.bytes;
+		scan_some(&disk_scan, &view, SIZE_MAX);
+		bytes += disk_scan.bytes;
 	}
 	return bytes;
 }
 
 int disk_watch_open(struct supervisor *sup, struct vitro_error *err)
 {
-	const struct file_view *files = &sup->premises.files;
+	const struct file_view *files = &sup->options.files;
 	struct disk_watch *watch = &sup->disk;
 
 	watch->subscriber = -1;
@@ -151,7 +152,7 @@ int disk_watch_open(struct supervisor *sup, struct vitro_error *err)
 	for (size_t i = 0; i < files->layer_count; i++)
 		watch->image_bytes += count_image(&files->layers[i]);
 	/* After a restart, it may hold anything. */
-	if (sup->settings->long_lived)
+	if (sup->settings->persistent)
 		watch->used = (uint64_t)disk_used(sup);
 	watch->allowed = watch->used > files->disk_limit ? watch->used : files->disk_limit;
 	watch->latest_count = clock_now() + RECOUNT;
@@ -175,7 +176,7 @@ void disk_watch_subscribe(struct supervisor *sup, int socket)
 static bool is_due_for_subscriber(const struct supervisor *sup)
 {
 	return sup->disk.subscriber >= 0 &&
-	       sup->disk.growth > sup->premises.files.disk_limit / SUBSCRIBER_STEPS;
+	       sup->disk.growth > sup->options.files.disk_limit / SUBSCRIBER_STEPS;
 }
 
 static void schedule_poll(struct disk_watch *watch)
@@ -185,14 +186,14 @@ static void schedule_poll(struct disk_watch *watch)
 
 	if (tick > LONGEST_TICK)
 		tick = LONGEST_TICK;
-	watch->next_look = clock_now() + (tick < SHORTEST_TICK ? SHORTEST_TICK : tick);
+	watch->next_poll = clock_now() + (tick < SHORTEST_TICK ? SHORTEST_TICK : tick);
 }
 
-void disk_watch_admit(const struct supervisor *sup, pid_t child)
+void disk_watch_limit_child(const struct supervisor *sup, pid_t child)
 {
 	const struct rlimit nothing = { 0 };
 
-	if (sup->disk.is_on && sup->disk.used >= sup->premises.files.disk_limit)
+	if (sup->disk.is_on && sup->disk.used >= sup->options.files.disk_limit)
 		prlimit(child, RLIMIT_FSIZE, &nothing, NULL);
 }
 
@@ -203,14 +204,14 @@ void disk_watch_wake(struct supervisor *sup)
 
 static void apply_count(struct supervisor *sup, uint64_t used)
 {
-	const uint64_t limit = sup->premises.files.disk_limit;
+	const uint64_t limit = sup->options.files.disk_limit;
 	struct disk_watch *watch = &sup->disk;
 	bool is_over = used > watch->allowed;
 
 	if (used >= limit && (used > watch->used || watch->is_suspect))
-		commands_reach(sup, VITRO_DISK);
+		commands_mark_limit(sup, VITRO_DISK);
 	if (is_over)
-		commands_doom(sup, DOOM_DISK);
+		commands_kill_all(sup, KILL_REASON_DISK);
 	watch->used = used;
 	notify_subscriber(watch);
 	if (is_over || used < watch->allowed)
@@ -219,8 +220,8 @@ static void apply_count(struct supervisor *sup, uint64_t used)
 
 static void begin_count(struct disk_watch *watch)
 {
-	walk_release(&watch->tally.walk);
-	watch->tally = (struct tally){ 0 };
+	walk_release(&watch->disk_scan.walk);
+	watch->disk_scan = (struct disk_scan){ 0 };
 	watch->growth = 0;
 	watch->has_changed = false;
 	watch->is_counting = true;
@@ -232,9 +233,9 @@ static void count_some(struct supervisor *sup, size_t entries)
 	struct disk_watch *watch = &sup->disk;
 	uint64_t took;
 
-	if (!scan_some(&watch->tally, &sup->premises.files, entries))
+	if (!scan_some(&watch->disk_scan, &sup->options.files, entries))
 		return;
-	apply_count(sup, total_of(sup, &watch->tally));
+	apply_count(sup, total_of(sup, &watch->disk_scan));
 	took = clock_now() - watch->count_began;
 	watch->is_counting = false;
 	watch->earliest_count = clock_now() + took;
@@ -244,7 +245,7 @@ static void count_some(struct supervisor *sup, size_t entries)
 void disk_watch_watch(const struct supervisor *sup, struct loop *loop)
 {
 	if (sup->disk.is_on && sup->busy)
-		loop_wake_at(loop, sup->disk.is_counting ? 0 : sup->disk.next_look);
+		loop_wake_at(loop, sup->disk.is_counting ? 0 : sup->disk.next_poll);
 }
 
 void disk_watch_step(struct supervisor *sup)
@@ -254,7 +255,7 @@ void disk_watch_step(struct supervisor *sup)
 
 	if (!watch->is_on || !sup->busy)
 		return;
-	if (!watch->is_counting && now >= watch->next_look) {
+	if (!watch->is_counting && now >= watch->next_poll) {
 		poll_free_space(sup);
 		if (((watch->used + watch->growth + (watch->has_changed ? FREE_SPACE_MARGIN : 0) >
 			      watch->allowed ||
@@ -268,14 +269,14 @@ void disk_watch_step(struct supervisor *sup)
 		count_some(sup, ENTRIES_PER_STEP);
 }
 
-void disk_watch_look_back(struct supervisor *sup, bool suspect)
+void disk_watch_check_now(struct supervisor *sup, bool suspect)
 {
 	struct disk_watch *watch = &sup->disk;
 
 	if (!watch->is_on || poll_free_space(sup) < 0)
 		return;
 	if (suspect || watch->is_counting ||
-	    watch->used + watch->growth + FREE_SPACE_MARGIN >= sup->premises.files.disk_limit) {
+	    watch->used + watch->growth + FREE_SPACE_MARGIN >= sup->options.files.disk_limit) {
 		begin_count(watch);
 		watch->is_suspect = suspect;
 		count_some(sup, SIZE_MAX);

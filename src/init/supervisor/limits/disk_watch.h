@@ -10,7 +10,7 @@
 
 struct supervisor;
 
-struct tally {
+struct disk_scan {
 	size_t layer;
 	struct walk walk;
 	uint64_t bytes;
@@ -20,7 +20,7 @@ struct disk_watch {
 	bool is_on;
 	uint64_t free_bytes; /* at the last poll */
 	uint64_t free_inodes;
-	uint64_t next_look;
+	uint64_t next_poll;
 
 	uint64_t image_bytes; /* in upper layers that began as copies */
 	uint64_t used;	      /* at the last count */
@@ -31,7 +31,7 @@ struct disk_watch {
 
 	bool is_counting;
 	bool is_suspect; /* a write was refused, so being at the limit is to have reached it */
-	struct tally tally;
+	struct disk_scan disk_scan;
 	uint64_t count_began;
 	uint64_t earliest_count;
 	uint64_t latest_count;
@@ -44,11 +44,11 @@ int disk_watch_open(struct supervisor *sup, struct vitro_error *err);
  */
 void disk_watch_subscribe(struct supervisor *sup, int socket);
 /* While the sandbox is over its limit, a new command may remove files but not write them. */
-void disk_watch_admit(const struct supervisor *sup, pid_t child);
+void disk_watch_limit_child(const struct supervisor *sup, pid_t child);
 void disk_watch_wake(struct supervisor *sup);
 void disk_watch_watch(const struct supervisor *sup, struct loop *loop);
 void disk_watch_step(struct supervisor *sup);
 /* Checks whether the limit was reached since the last count. `suspect` forces a new count. */
-void disk_watch_look_back(struct supervisor *sup, bool suspect);
+void disk_watch_check_now(struct supervisor *sup, bool suspect);
 /* Measures the disk usage now. Returns -1 if it cannot. */
 int64_t disk_used(const struct supervisor *sup);

@@ -22,23 +22,23 @@
 
 void oom_watch_open(struct supervisor *sup)
 {
-	const struct box *box = &sup->premises.box;
+	const struct sandbox_cgroup *sandbox_cgroup = &sup->options.sandbox_cgroup;
 
 	sup->oom.alarm = -1;
-	if (box->dirs[CG_MEMORY] >= 0 && box->version == 2)
-		sup->oom.alarm =
-			openat(box->dirs[CG_MEMORY], "memory.events", O_RDONLY | O_CLOEXEC);
-	else if (box->dirs[CG_MEMORY] >= 0)
+	if (sandbox_cgroup->dirs[CG_MEMORY] >= 0 && sandbox_cgroup->version == 2)
+		sup->oom.alarm = openat(sandbox_cgroup->dirs[CG_MEMORY], "memory.events",
+					O_RDONLY | O_CLOEXEC);
+	else if (sandbox_cgroup->dirs[CG_MEMORY] >= 0)
 		sup->oom.alarm = eventfd(0, EFD_NONBLOCK | EFD_CLOEXEC);
 }
 
-void oom_watch_add(struct supervisor *sup, const struct cell *cell)
+void oom_watch_add(struct supervisor *sup, const struct command_cgroup *cgroup)
 {
-	int dir = cell_dir(cell, CG_MEMORY);
+	int dir = command_cgroup_dir(cgroup, CG_MEMORY);
 	AUTO_CLOSE int oom_control = -1;
 	char text[32];
 
-	if (sup->oom.alarm < 0 || cell->box->version != 1)
+	if (sup->oom.alarm < 0 || cgroup->sandbox_cgroup->version != 1)
 		return;
 	oom_control = openat(dir, "memory.oom_control", O_RDONLY | O_CLOEXEC);
 	snprintf(text, sizeof(text), "%d %d", sup->oom.alarm, oom_control);
@@ -48,26 +48,27 @@ void oom_watch_add(struct supervisor *sup, const struct cell *cell)
 
 static bool is_polling(const struct supervisor *sup)
 {
-	return sup->premises.box.dirs[CG_MEMORY] >= 0 &&
+	return sup->options.sandbox_cgroup.dirs[CG_MEMORY] >= 0 &&
 	       (sup->oom.alarm < 0 || sup->oom.alert_until) && commands_are_running(sup);
 }
 
 void oom_watch_watch(const struct supervisor *sup, struct loop *loop)
 {
-	loop_watch(loop, sup->oom.alarm, sup->premises.box.version == 2 ? POLLPRI : POLLIN);
+	loop_watch(loop, sup->oom.alarm,
+		   sup->options.sandbox_cgroup.version == 2 ? POLLPRI : POLLIN);
 	if (is_polling(sup))
-		loop_wake_at(loop, sup->oom.next_look);
+		loop_wake_at(loop, sup->oom.next_poll);
 }
 
 bool oom_count_is_shared(const struct supervisor *sup)
 {
-	return sup->settings->long_lived && limit_of(sup, VITRO_MEMORY)->enforcer == BY_ENGINE;
+	return sup->settings->persistent && limit_of(sup, VITRO_MEMORY)->enforcer == BY_ENGINE;
 }
 
 static void note_shared_count(struct supervisor *sup)
 {
 	struct oom_watch *watch = &sup->oom;
-	const int64_t kills = survey_oom_kills(sup);
+	const int64_t kills = status_oom_kills(sup);
 
 	if (clock_now() > watch->claim_until)
 		watch->unclaimed_kills = 0;
@@ -113,7 +114,7 @@ static void note_survivors(struct supervisor *sup)
 		note_shared_count(sup);
 	LIST_FOREACH (command, &sup->commands, link) {
 		int64_t count = command->phase == COMMAND_RUNNING
-					? cell_oom_kills(&command->child.cell)
+					? command_cgroup_oom_kills(&command->child.cgroup)
 					: 0;
 
 		/*
@@ -132,7 +133,7 @@ static bool read_alarm(struct supervisor *sup)
 	char text[256];
 	uint64_t notifications;
 
-	if (sup->premises.box.version == 2) {
+	if (sup->options.sandbox_cgroup.version == 2) {
 		ssize_t got = pread(watch->alarm, text, sizeof(text) - 1, 0);
 		int64_t count;
 
@@ -163,12 +164,12 @@ void oom_watch_step(struct supervisor *sup, const struct loop *loop)
 		watch->alert_until = now + ALERT;
 	if (now > watch->alert_until)
 		watch->alert_until = 0;
-	if (!was_notified && (!is_polling(sup) || now < watch->next_look))
+	if (!was_notified && (!is_polling(sup) || now < watch->next_poll))
 		return;
 	note_survivors(sup);
 	if (!watch->alert_until)
-		watch->next_look = now + POLL_TICK;
+		watch->next_poll = now + POLL_TICK;
 	else
-		watch->next_look =
+		watch->next_poll =
 			watch->alert_until - now > ALERT - HIGH_ALERT ? now : now + ALERT_TICK;
 }

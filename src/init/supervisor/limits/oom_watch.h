@@ -15,7 +15,7 @@ struct oom_watch {
 	int64_t times_out_of_memory;
 	uint64_t removals; /* of watched cgroups, whose notifications are still to come */
 	uint64_t alert_until;
-	uint64_t next_look;
+	uint64_t next_poll;
 
 	/* These are used when the whole sandbox shares one count. */
 	int64_t kills;
@@ -24,13 +24,13 @@ struct oom_watch {
 };
 
 void oom_watch_open(struct supervisor *sup);
-void oom_watch_add(struct supervisor *sup, const struct cell *cell);
+void oom_watch_add(struct supervisor *sup, const struct command_cgroup *cgroup);
 void oom_watch_watch(const struct supervisor *sup, struct loop *loop);
 void oom_watch_step(struct supervisor *sup, const struct loop *loop);
 /* Returns whether the kills of all commands, and of what they left behind, are in one count. */
 bool oom_count_is_shared(const struct supervisor *sup);
 /*
- * Returns what to wait for next: a PID, or -1 for any. With a shared count, a child that has died of
- * SIGKILL just as that rose is taken for the victim, while its tag can still be read.
+ * Returns what to wait for next: a PID, or -1 for any. With a shared count, a child that has died
+ * of SIGKILL just as that rose is taken for the victim, while its tag can still be read.
  */
 pid_t oom_watch_next_to_reap(struct supervisor *sup);

@@ -42,14 +42,14 @@ static void check_fd(const char *link, struct open_files *open_files)
 	    !S_ISREG(st.st_mode) || st.st_nlink > 0 || statfs(link, &where) < 0)
 		return;
 	in_memory = open_files->has_volumes ? where.f_type == TMPFS_MAGIC
-					  : where.f_type != open_files->root.f_type;
+					    : where.f_type != open_files->root.f_type;
 	/* A tmpfs counts its own unlinked files. */
 	if (in_memory && strncmp(target, "/memfd:", strlen("/memfd:")) != 0)
 		return;
 	file = ARRAY_ADD(open_files->files, open_files->count);
 	if (file)
 		*file = (struct open_file){ st.st_dev, st.st_ino, (uint64_t)st.st_blocks * 512,
-					in_memory };
+					    in_memory };
 }
 
 static void scan_fds(pid_t pid, struct open_files *open_files)
@@ -96,19 +96,19 @@ static int by_identity(const void *left, const void *right)
 	return (a->inode > b->inode) - (a->inode < b->inode);
 }
 
-struct nameless measure_nameless_files(const struct supervisor *sup)
+struct unlinked_usage measure_unlinked_files(const struct supervisor *sup)
 {
-	AUTO_CENSUS struct census census = census_begin(sup);
-	const struct file_view *files = &sup->premises.files;
+	AUTO_PROCESS_SCAN struct process_scan scan = process_scan_begin(sup);
+	const struct file_view *files = &sup->options.files;
 	const bool is_merged = files->layer_count > 0 && files->layers[0].is_merged;
 	struct open_files open_files = { 0 };
-	struct nameless total = { 0 };
+	struct unlinked_usage total = { 0 };
 	struct process process;
 
 	if (statfs("/", &open_files.root) < 0)
 		return total;
 	open_files.has_volumes = is_merged && files->layer_count > 1;
-	while (census_next(&census, &process))
+	while (process_scan_next(&scan, &process))
 		(is_merged ? scan_fds_as_owner : scan_fds)(process.task, &open_files);
 	if (!open_files.files)
 		return total;

@@ -40,16 +40,17 @@ static bool enforces(const struct supervisor *sup, enum vitro_limit limit)
 
 static bool is_needed(const struct supervisor *sup)
 {
-	return enforces(sup, VITRO_MEMORY) || enforces(sup, VITRO_CPUS) || enforces(sup, VITRO_PIDS);
+	return enforces(sup, VITRO_MEMORY) || enforces(sup, VITRO_CPUS) ||
+	       enforces(sup, VITRO_PIDS);
 }
 
 static struct totals take_totals(const struct supervisor *sup)
 {
-	AUTO_CENSUS struct census census = census_begin(sup);
+	AUTO_PROCESS_SCAN struct process_scan scan = process_scan_begin(sup);
 	struct totals totals = { .cpu_ns = sup->reaped_cpu_ns };
 	struct process process;
 
-	while (census_next(&census, &process)) {
+	while (process_scan_next(&scan, &process)) {
 		totals.resident += process.resident;
 		totals.cpu_ns += process.cpu_ns;
 		totals.tasks += process.threads;
@@ -59,7 +60,7 @@ static struct totals take_totals(const struct supervisor *sup)
 
 static uint64_t measure_unmapped(const struct supervisor *sup)
 {
-	uint64_t bytes = measure_nameless_files(sup).in_memory;
+	uint64_t bytes = measure_unlinked_files(sup).in_memory;
 	struct shm_info segments;
 	struct statvfs space;
 
@@ -78,16 +79,16 @@ static uint64_t kilobytes(const char *text, const char *key)
 	return count < 0 ? 0 : (uint64_t)count * 1024;
 }
 
-uint64_t weigh_memory(const struct supervisor *sup, pid_t *largest)
+uint64_t measure_memory(const struct supervisor *sup, pid_t *largest)
 {
-	AUTO_CENSUS struct census census = census_begin(sup);
+	AUTO_PROCESS_SCAN struct process_scan scan = process_scan_begin(sup);
 	uint64_t unmapped = measure_unmapped(sup);
 	uint64_t own = 0;
 	uint64_t shared = 0;
 	uint64_t most = 0;
 	struct process process;
 
-	while (census_next(&census, &process)) {
+	while (process_scan_next(&scan, &process)) {
 		char text[2048];
 		ssize_t got;
 
@@ -121,7 +122,7 @@ static void kill_for_memory(struct supervisor *sup, pid_t victim)
 		return;
 	sup->retired_oom_kills++;
 	LIST_FOREACH (command, &sup->commands, link) {
-		if (sup->settings->long_lived && command->child.tag != tag)
+		if (sup->settings->persistent && command->child.tag != tag)
 			continue;
 		command->oom_kills++;
 		command->reached[VITRO_MEMORY] = true;
@@ -148,17 +149,17 @@ static uint64_t enforce_memory(struct supervisor *sup, uint64_t resident, uint64
 	if (used > watchdog->shared_memory)
 		watchdog->unmapped += used - watchdog->shared_memory;
 	watchdog->shared_memory = used;
-	if (resident + watchdog->unmapped <= limit && now < watchdog->next_weighing)
+	if (resident + watchdog->unmapped <= limit && now < watchdog->next_measurement)
 		return limit - resident - watchdog->unmapped;
 
-	used = weigh_memory(sup, &largest);
+	used = measure_memory(sup, &largest);
 	/* A fork or an exit during a measurement can cause pages to be counted twice. */
 	if (used > limit)
-		used = weigh_memory(sup, &largest);
+		used = measure_memory(sup, &largest);
 	watchdog->unmapped = measure_unmapped(sup);
-	watchdog->next_weighing = now + LONGEST_TICK + 20 * (clock_now() - now);
+	watchdog->next_measurement = now + LONGEST_TICK + 20 * (clock_now() - now);
 	LIST_FOREACH (command, &sup->commands, link)
-		if (!sup->settings->long_lived && used > command->peak_memory)
+		if (!sup->settings->persistent && used > command->peak_memory)
 			command->peak_memory = used;
 	if (used > limit && largest)
 		kill_for_memory(sup, largest);
@@ -182,16 +183,16 @@ static void enforce_cpus(struct supervisor *sup, uint64_t cpu_ns, uint64_t now)
 	if (cpu_ns > watchdog->cpu_ns)
 		watchdog->cpu_debt += (int64_t)(cpu_ns - watchdog->cpu_ns);
 	watchdog->cpu_ns = cpu_ns;
-	watchdog->cpu_debt -= (int64_t)((now - watchdog->last_look) / MILLICPUS * share);
+	watchdog->cpu_debt -= (int64_t)((now - watchdog->last_poll) / MILLICPUS * share);
 	if (watchdog->cpu_debt < -CPU_SLACK)
 		watchdog->cpu_debt = -CPU_SLACK;
 
 	if (watchdog->is_pausing && watchdog->cpu_debt > MAX_CPU_DEBT * get_nprocs()) {
-		commands_doom(sup, DOOM_CPUS);
+		commands_kill_all(sup, KILL_REASON_CPUS);
 		watchdog->cpu_debt = 0;
 	}
 	if (watchdog->cpu_debt > (watchdog->is_pausing ? 0 : CPU_SLACK)) {
-		commands_reach(sup, VITRO_CPUS);
+		commands_mark_limit(sup, VITRO_CPUS);
 		pause_workload(sup, &watchdog->pause);
 		watchdog->is_pausing = true;
 	} else if (watchdog->is_pausing) {
@@ -206,15 +207,15 @@ static void enforce_pids(struct supervisor *sup, uint64_t tasks)
 	const struct limit *limit = limit_of(sup, VITRO_PIDS);
 
 	if (tasks >= limit->value)
-		commands_reach(sup, VITRO_PIDS);
+		commands_mark_limit(sup, VITRO_PIDS);
 	/* A count takes time, in which some end and others start. */
 	if (tasks > limit->value + (limit->enforcer == BY_RLIMIT ? limit->value / 2 + 4 : 0))
-		commands_doom(sup, DOOM_PIDS);
+		commands_kill_all(sup, KILL_REASON_PIDS);
 }
 
 int watchdog_open(struct supervisor *sup, struct vitro_error *err)
 {
-	const struct strlist *paths = &sup->premises.files.tmpfs;
+	const struct strlist *paths = &sup->options.files.tmpfs;
 	struct watchdog *watchdog = &sup->watchdog;
 
 	for (size_t i = 0; i < paths->count; i++) {
@@ -232,10 +233,10 @@ void watchdog_wake(struct supervisor *sup)
 	struct watchdog *watchdog = &sup->watchdog;
 	const uint64_t soon = clock_now() + (is_needed(sup) ? SHORTEST_TICK : SECOND);
 
-	if (!sup->busy || soon < watchdog->next_look)
-		watchdog->next_look = soon;
+	if (!sup->busy || soon < watchdog->next_poll)
+		watchdog->next_poll = soon;
 	if (!sup->busy) {
-		watchdog->last_look = clock_now();
+		watchdog->last_poll = clock_now();
 		disk_watch_wake(sup);
 	}
 	sup->busy = true;
@@ -244,7 +245,7 @@ void watchdog_wake(struct supervisor *sup)
 void watchdog_watch(const struct supervisor *sup, struct loop *loop)
 {
 	if (sup->busy && (is_needed(sup) || !commands_are_running(sup)))
-		loop_wake_at(loop, sup->watchdog.next_look);
+		loop_wake_at(loop, sup->watchdog.next_poll);
 }
 
 static uint64_t poll_limits(struct supervisor *sup, uint64_t now)
@@ -263,7 +264,7 @@ static uint64_t poll_limits(struct supervisor *sup, uint64_t now)
 	if (enforces(sup, VITRO_PIDS))
 		enforce_pids(sup, totals.tasks);
 	if (tick > PIDS_TICK && limit_of(sup, VITRO_PIDS)->enforcer == BY_WATCHDOG &&
-	    sup->premises.porter && commands_are_running(sup))
+	    sup->options.handoff_pid && commands_are_running(sup))
 		tick = PIDS_TICK;
 	if (tick > LONGEST_TICK)
 		return LONGEST_TICK;
@@ -276,23 +277,24 @@ void watchdog_step(struct supervisor *sup)
 	uint64_t now = clock_now();
 	uint64_t tick;
 
-	if (!sup->busy || now < watchdog->next_look)
+	if (!sup->busy || now < watchdog->next_poll)
 		return;
 	tick = is_needed(sup) ? poll_limits(sup, now) : SECOND;
-	watchdog->last_look = now;
-	watchdog->next_look = clock_now() + tick;
-	sup->busy = watchdog->is_pausing || commands_are_running(sup) || workload_has_processes(sup);
+	watchdog->last_poll = now;
+	watchdog->next_poll = clock_now() + tick;
+	sup->busy =
+		watchdog->is_pausing || commands_are_running(sup) || workload_has_processes(sup);
 }
 
-void watchdog_look_back(struct supervisor *sup)
+void watchdog_check_now(struct supervisor *sup)
 {
-	if (sup->premises.tmpfs_room && measure_unmapped(sup) >= sup->premises.tmpfs_room)
-		commands_reach(sup, VITRO_MEMORY);
+	if (sup->options.tmpfs_capacity && measure_unmapped(sup) >= sup->options.tmpfs_capacity)
+		commands_mark_limit(sup, VITRO_MEMORY);
 	/* The program that has just ended was one of them. */
 	if (enforces(sup, VITRO_PIDS) &&
 	    take_totals(sup).tasks + 1 >= limit_of(sup, VITRO_PIDS)->value)
-		commands_reach(sup, VITRO_PIDS);
+		commands_mark_limit(sup, VITRO_PIDS);
 	if (enforces(sup, VITRO_MEMORY) &&
-	    weigh_memory(sup, NULL) >= limit_of(sup, VITRO_MEMORY)->value)
-		commands_reach(sup, VITRO_MEMORY);
+	    measure_memory(sup, NULL) >= limit_of(sup, VITRO_MEMORY)->value)
+		commands_mark_limit(sup, VITRO_MEMORY);
 }

@@ -13,8 +13,8 @@
 struct supervisor;
 
 struct watchdog {
-	uint64_t next_look;
-	uint64_t last_look;
+	uint64_t next_poll;
+	uint64_t last_poll;
 
 	uint64_t cpu_ns;  /* used in all, at the last poll */
 	int64_t cpu_debt; /* used beyond the share */
@@ -23,7 +23,7 @@ struct watchdog {
 
 	uint64_t shared_memory; /* on the whole machine, at the last poll */
 	uint64_t unmapped;	/* upper bound on the memory that no process maps */
-	uint64_t next_weighing;
+	uint64_t next_measurement;
 	int *tmpfs; /* held open, since a workload can rename what is above a mount */
 	size_t tmpfs_count;
 };
@@ -34,7 +34,7 @@ void watchdog_wake(struct supervisor *sup);
 void watchdog_watch(const struct supervisor *sup, struct loop *loop);
 void watchdog_step(struct supervisor *sup);
 /* Notes the limits that were reached since the last poll. */
-void watchdog_look_back(struct supervisor *sup);
+void watchdog_check_now(struct supervisor *sup);
 
 /* Returns the memory that a cgroup could not reclaim. `largest` may be NULL. */
-uint64_t weigh_memory(const struct supervisor *sup, pid_t *largest);
+uint64_t measure_memory(const struct supervisor *sup, pid_t *largest);

@@ -21,8 +21,8 @@ void decoys_open(struct observer *observer, const struct supervisor *sup)
 	decoys->watches = calloc(decoys->paths.count, sizeof(*decoys->watches));
 	decoys->events = decoys->watches ? inotify_init1(IN_NONBLOCK | IN_CLOEXEC) : -1;
 	if (decoys->events < 0) {
-		journal_gap(&observer->journal, TOPIC_DECOYS, EVENT_TOTAL,
-			    "inotify cannot be used: %s", strerror(errno));
+		event_queue_gap(&observer->queue, TOPIC_DECOYS, EVENT_TOTAL,
+				"inotify cannot be used: %s", strerror(errno));
 		return;
 	}
 	for (size_t i = 0; i < decoys->paths.count; i++) {
@@ -33,20 +33,21 @@ void decoys_open(struct observer *observer, const struct supervisor *sup)
 		decoys->watches[i] = inotify_add_watch(decoys->events, decoys->paths.items[i],
 						       READS | IN_ONESHOT | IN_DONT_FOLLOW);
 		if (decoys->watches[i] < 0)
-			journal_gap(&observer->journal, TOPIC_DECOYS, 0, "cannot watch %s: %s",
-				    decoys->paths.items[i], strerror(errno));
+			event_queue_gap(&observer->queue, TOPIC_DECOYS, 0, "cannot watch %s: %s",
+					decoys->paths.items[i], strerror(errno));
 	}
 }
 
 static void report_read(struct observer *observer, const struct supervisor *sup, char *path)
 {
-	journal_add(&observer->journal,
-		    &(struct event){ .topic = TOPIC_DECOYS, .command = NO_COMMAND, .text = path });
+	event_queue_add(
+		&observer->queue,
+		&(struct event){ .topic = TOPIC_DECOYS, .command = NO_COMMAND, .text = path });
 	if (sup->file_readers != observer->decoys.copies_before)
-		journal_gap(&observer->journal, TOPIC_DECOYS, 0,
-			    "files were copied out or compared while the command ran, "
-			    "and that may be what read %s",
-			    path);
+		event_queue_gap(&observer->queue, TOPIC_DECOYS, 0,
+				"files were copied out or compared while the command ran, "
+				"and that may be what read %s",
+				path);
 }
 
 void decoys_check(struct observer *observer, const struct supervisor *sup)

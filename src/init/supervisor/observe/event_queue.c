@@ -12,24 +12,25 @@
 #define BATCH_SIZE (64U << 10)
 #define FULL (1U << 20)
 
-void journal_add(struct journal *journal, struct event *event)
+void event_queue_add(struct event_queue *queue, struct event *event)
 {
-	const size_t size = journal->outbox.size;
+	const size_t size = queue->outbox.size;
 	const uint64_t now = clock_now();
 
-	if (journal->is_closed)
+	if (queue->is_closed)
 		return;
-	event->at_ns = now - journal->began;
+	event->at_ns = now - queue->began;
 	if (size == 0 || size >= BATCH_SIZE)
-		journal->due = size == 0 ? now + BATCH_TIME : now;
-	if (frame_encode(FRAME_EVENT, event_codec, event, &journal->outbox) < 0) {
-		journal->has_lost_one = true;
-		if (journal->outbox.data)
-			buffer_resize(&journal->outbox, size);
+		queue->due = size == 0 ? now + BATCH_TIME : now;
+	if (frame_encode(FRAME_EVENT, event_codec, event, &queue->outbox) < 0) {
+		queue->has_lost_one = true;
+		if (queue->outbox.data)
+			buffer_resize(&queue->outbox, size);
 	}
 }
 
-void journal_gap(struct journal *journal, enum topic topic, unsigned flags, const char *format, ...)
+void event_queue_gap(struct event_queue *queue, enum topic topic, unsigned flags,
+		     const char *format, ...)
 {
 	char reason[640];
 	va_list arguments;
@@ -37,47 +38,48 @@ void journal_gap(struct journal *journal, enum topic topic, unsigned flags, cons
 	va_start(arguments, format);
 	vsnprintf(reason, sizeof(reason), format, arguments);
 	va_end(arguments);
-	journal_add(journal,
-		    &(struct event){ .topic = topic, .flags = EVENT_GAP | flags, .text = reason });
+	event_queue_add(
+		queue,
+		&(struct event){ .topic = topic, .flags = EVENT_GAP | flags, .text = reason });
 }
 
-bool journal_is_full(const struct journal *journal)
+bool event_queue_is_full(const struct event_queue *queue)
 {
-	return journal->outbox.size >= FULL;
+	return queue->outbox.size >= FULL;
 }
 
-static bool is_due(const struct journal *journal)
+static bool is_due(const struct event_queue *queue)
 {
-	return journal->is_closed || (journal->outbox.size > 0 && clock_now() >= journal->due);
+	return queue->is_closed || (queue->outbox.size > 0 && clock_now() >= queue->due);
 }
 
-void journal_watch(const struct journal *journal, int socket, struct loop *loop)
+void event_queue_watch(const struct event_queue *queue, int socket, struct loop *loop)
 {
-	if (journal->outbox.size == 0)
+	if (queue->outbox.size == 0)
 		return;
-	if (is_due(journal))
+	if (is_due(queue))
 		loop_watch(loop, socket, POLLOUT);
 	else
-		loop_wake_at(loop, journal->due);
+		loop_wake_at(loop, queue->due);
 }
 
-void journal_send(struct journal *journal, int socket)
+void event_queue_send(struct event_queue *queue, int socket)
 {
-	struct buffer *outbox = &journal->outbox;
+	struct buffer *outbox = &queue->outbox;
 	ssize_t sent;
 
-	if (outbox->size == 0 || !is_due(journal))
+	if (outbox->size == 0 || !is_due(queue))
 		return;
 	sent = send(socket, outbox->data, outbox->size, MSG_DONTWAIT | MSG_NOSIGNAL);
 	if (sent >= 0) {
 		buffer_consume(outbox, (size_t)sent);
 	} else if (errno == EPIPE || errno == ECONNRESET) {
 		buffer_release(outbox);
-		journal->is_closed = true;
+		queue->is_closed = true;
 	}
 }
 
-bool journal_is_delivered(const struct journal *journal, int socket)
+bool event_queue_is_delivered(const struct event_queue *queue, int socket)
 {
-	return journal->outbox.size == 0 && wait_for_fd(socket, POLLOUT, 0) == 0;
+	return queue->outbox.size == 0 && wait_for_fd(socket, POLLOUT, 0) == 0;
 }

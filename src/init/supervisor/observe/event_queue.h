@@ -4,7 +4,7 @@
 #include "base/event_loop.h"
 #include "proto/event.h"
 
-struct journal {
+struct event_queue {
 	struct buffer outbox;
 	uint64_t began;
 	uint64_t due;	/* when to send: events go in batches, to save wake-ups */
@@ -13,15 +13,15 @@ struct journal {
 };
 
 /* Sets the time. `event` stays the caller's. */
-void journal_add(struct journal *journal, struct event *event);
+void event_queue_add(struct event_queue *queue, struct event *event);
 /* `flags` is 0 or EVENT_TOTAL. */
 PRINTF(4)
-void journal_gap(struct journal *journal, enum topic topic, unsigned flags, const char *format,
-		 ...);
+void event_queue_gap(struct event_queue *queue, enum topic topic, unsigned flags,
+		     const char *format, ...);
 /* While the queue is full the workload must wait, since no event may be dropped. */
-bool journal_is_full(const struct journal *journal);
+bool event_queue_is_full(const struct event_queue *queue);
 
-void journal_watch(const struct journal *journal, int socket, struct loop *loop);
-void journal_send(struct journal *journal, int socket);
+void event_queue_watch(const struct event_queue *queue, int socket, struct loop *loop);
+void event_queue_send(struct event_queue *queue, int socket);
 /* Returns whether every event has been sent, and the socket has room for the answer. */
-bool journal_is_delivered(const struct journal *journal, int socket);
+bool event_queue_is_delivered(const struct event_queue *queue, int socket);

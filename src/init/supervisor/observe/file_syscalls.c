@@ -27,13 +27,13 @@ bool path_exists(const char *path)
 	return fd >= 0 || !means_absent(errno);
 }
 
-static int directory_of(const struct caller *caller, const struct watched_call *call)
+static int directory_of(const struct task *task, const struct watched_call *call)
 {
-	return call->path > 0 ? (int)caller_argument(caller, 0) : AT_FDCWD;
+	return call->path > 0 ? (int)task_argument(task, 0) : AT_FDCWD;
 }
 
 /* Returns EVENT_CUT or 0. */
-static unsigned read_argv(struct caller *caller, uint64_t address, struct strlist *argv)
+static unsigned read_argv(struct task *task, uint64_t address, struct strlist *argv)
 {
 	uint64_t words[ARGV_WORDS + 1];
 	char text[ARGV_BYTES];
@@ -44,15 +44,14 @@ static unsigned read_argv(struct caller *caller, uint64_t address, struct strlis
 		bool is_whole;
 
 		if (i == known)
-			known += caller_read(caller, address + i * sizeof(*words), words + i,
-					     (i == 0 ? 32 : ARRAY_SIZE(words) - i) *
-						     sizeof(*words)) /
+			known += task_read(task, address + i * sizeof(*words), words + i,
+					   (i == 0 ? 32 : ARRAY_SIZE(words) - i) * sizeof(*words)) /
 				 sizeof(*words);
 		if (i < known && !words[i])
 			break;
 		if (i == known || i == ARGV_WORDS || left < 2)
 			return EVENT_CUT;
-		is_whole = caller_read_text(caller, words[i], text, left);
+		is_whole = task_read_text(task, words[i], text, left);
 		if (strlist_add(argv, text) < 0 || !is_whole)
 			return EVENT_CUT;
 		left -= strlen(text) + 1;
@@ -95,15 +94,15 @@ static bool can_run(int dir, const char *path, char **interpreter)
  * `path` is the name to report. If `lookup` is set, that is looked up in `dir` to predict the
  * result.
  */
-static void report_exec(struct observer *observer, struct caller *caller, struct event *event,
-			 const char *path, int dir, const char *lookup)
+static void report_exec(struct observer *observer, struct task *task, struct event *event,
+			const char *path, int dir, const char *lookup)
 {
 	AUTO_FREE char *clean = path ? path_clean("/", path) : NULL;
 	AUTO_FREE char *interpreter = NULL;
 
 	event->text = clean;
 	if (!clean || !lookup || can_run(dir, lookup, &interpreter)) {
-		caller_mark(caller, observer->command_count);
+		task_mark(task, observer->command_count);
 		observer->command_count += observer->command_count < INT32_MAX;
 	} else {
 		event->topic = TOPIC_MISSING;
@@ -113,22 +112,23 @@ static void report_exec(struct observer *observer, struct caller *caller, struct
 			 strcmp(event->argv.items[0], path_last_name(clean)) == 0)
 			event->flags |= EVENT_SEARCHED;
 	}
-	journal_add(&observer->journal, event);
+	event_queue_add(&observer->queue, event);
 	event->text = NULL;
 }
 
 /* The first exec is made by vitro's own child, whose memory the supervisor cannot read. */
-static void observe_first_exec(struct observer *observer, struct caller *caller)
+static void observe_first_exec(struct observer *observer, struct task *task)
 {
-	struct event event = caller_event(caller, TOPIC_COMMANDS);
-	AUTO_FREE char *path = path_clean(observer->slate->workdir, observer->slate->program);
+	struct event event = task_event(task, TOPIC_COMMANDS);
+	AUTO_FREE char *path =
+		path_clean(observer->shared_page->workdir, observer->shared_page->program);
 
 	event.command = NO_COMMAND;
 	event.argv = observer->argv;
-	report_exec(observer, caller, &event, path, AT_FDCWD, path);
+	report_exec(observer, task, &event, path, AT_FDCWD, path);
 }
 
-void see_exec(struct observer *observer, struct caller *caller, const struct watched_call *call)
+void observe_exec(struct observer *observer, struct task *task, const struct watched_call *call)
 {
 	struct event event;
 	AUTO_FREE char *path = NULL;
@@ -136,44 +136,43 @@ void see_exec(struct observer *observer, struct caller *caller, const struct wat
 	char given[PATH_MAX + 1];
 
 	if (!observer->has_begun) {
-		observe_first_exec(observer, caller);
+		observe_first_exec(observer, task);
 		return;
 	}
-	event = caller_event(caller, TOPIC_COMMANDS);
-	if (caller_read_text(caller, caller_argument(caller, call->path), given, sizeof(given)))
-		path = caller_locate(caller, directory_of(caller, call), given);
+	event = task_event(task, TOPIC_COMMANDS);
+	if (task_read_text(task, task_argument(task, call->path), given, sizeof(given)))
+		path = task_resolve_path(task, directory_of(task, call), given);
 	/* A search of PATH is one command, and not one for each directory. */
-	if (caller->has_given_up ||
-	    (caller->memory < 0 && !unread_exec_begin(observer, caller->pid)))
+	if (task->was_interrupted || (task->memory < 0 && !unread_exec_begin(observer, task->pid)))
 		return;
-	event.flags = read_argv(caller, caller_argument(caller, call->path + 1), &event.argv);
+	event.flags = read_argv(task, task_argument(task, call->path + 1), &event.argv);
 	/* A directory that was removed still leads to its parent, and its name does not. */
 	if (path && given[0] && given[0] != '/')
-		dir = caller_open_directory(caller, directory_of(caller, call));
-	if (!caller->has_given_up && dir >= 0)
-		report_exec(observer, caller, &event, path, dir, given);
-	else if (!caller->has_given_up)
-		report_exec(observer, caller, &event, path, AT_FDCWD,
-			     call->path > 0 && !given[0] ? NULL : path);
+		dir = task_open_directory(task, directory_of(task, call));
+	if (!task->was_interrupted && dir >= 0)
+		report_exec(observer, task, &event, path, dir, given);
+	else if (!task->was_interrupted)
+		report_exec(observer, task, &event, path, AT_FDCWD,
+			    call->path > 0 && !given[0] ? NULL : path);
 	strlist_release(&event.argv);
 }
 
-static unsigned access_flags(struct caller *caller, const struct watched_call *call)
+static unsigned access_flags(struct task *task, const struct watched_call *call)
 {
-	uint64_t flags = caller_argument(caller, call->path + 1);
+	uint64_t flags = task_argument(task, call->path + 1);
 
-	if (call->kind == CALL_LOOK)
+	if (call->kind == CALL_STAT)
 		return 0;
 	if (call->kind == CALL_CREATE)
 		return EVENT_OPENED | EVENT_WRITING;
-	if (call->kind == CALL_OPEN_HOW && caller_read(caller, flags, &flags, sizeof(flags)) == 0)
+	if (call->kind == CALL_OPEN_HOW && task_read(task, flags, &flags, sizeof(flags)) == 0)
 		return 0;
 	if (flags & O_PATH)
 		return 0;
 	return EVENT_OPENED | (flags & (O_ACCMODE | O_CREAT | O_TRUNC) ? EVENT_WRITING : 0);
 }
 
-void see_path(struct observer *observer, struct caller *caller, const struct watched_call *call)
+void observe_path(struct observer *observer, struct task *task, const struct watched_call *call)
 {
 	AUTO_FREE char *clean = NULL;
 	AUTO_FREE char *path = NULL;
@@ -182,20 +181,20 @@ void see_path(struct observer *observer, struct caller *caller, const struct wat
 	bool exists;
 
 	/* fstat() is implemented with an empty path. */
-	if (!caller_read_text(caller, caller_argument(caller, call->path), given, sizeof(given)) ||
-	    !given[0] || !(path = caller_locate(caller, directory_of(caller, call), given)))
+	if (!task_read_text(task, task_argument(task, call->path), given, sizeof(given)) ||
+	    !given[0] || !(path = task_resolve_path(task, directory_of(task, call), given)))
 		return;
 	clean = path_clean("/", given[0] == '/' ? given : path);
-	observer->journal.has_lost_one |= !clean;
+	observer->queue.has_lost_one |= !clean;
 	if (!clean)
 		return;
 	/* Before Linux 6.10, inotify takes even O_PATH for an open. */
 	exists = strlist_has(&observer->decoys.paths, clean) ? access(clean, F_OK) == 0
 							     : path_exists(path);
-	event = caller_event(caller, TOPIC_PATHS);
+	event = task_event(task, TOPIC_PATHS);
 	event.text = clean;
-	event.flags = access_flags(caller, call) | (exists ? EVENT_EXISTS : 0);
-	journal_add(&observer->journal, &event);
+	event.flags = access_flags(task, call) | (exists ? EVENT_EXISTS : 0);
+	event_queue_add(&observer->queue, &event);
 }
 
 static void name_namespaces(uint64_t flags, char *text)
@@ -215,24 +214,23 @@ static void name_namespaces(uint64_t flags, char *text)
 			at = stpcpy(stpcpy(at, at == text ? "" : ", "), kinds[i].name);
 }
 
-void see_escape(struct observer *observer, struct caller *caller, const struct watched_call *call)
+void observe_escape(struct observer *observer, struct task *task, const struct watched_call *call)
 {
-	struct event event = caller_event(caller, TOPIC_ESCAPES);
+	struct event event = task_event(task, TOPIC_ESCAPES);
 	char *name = (char *)call->name;
 	char detail[PATH_MAX] = "";
 
 	if (call->test == IF_ANY_BIT)
-		name_namespaces(caller_argument(caller, call->argument) & call->operand, detail);
+		name_namespaces(task_argument(task, call->argument) & call->operand, detail);
 	else if (call->test == IF_EQUAL)
 		stpcpy(detail, "vsock");
 	else if (call->path != NO_ARGUMENT &&
-		 !caller_read_text(caller, caller_argument(caller, call->path), detail,
-				   sizeof(detail)))
+		 !task_read_text(task, task_argument(task, call->path), detail, sizeof(detail)))
 		detail[0] = '\0';
 	/* The attempt is reported even if its detail could not be read. */
-	caller->was_unreadable = false;
+	task->was_unreadable = false;
 	event.kind = call->escape;
 	event.text = detail;
 	event.argv = (struct strlist){ .items = &name, .count = 1 };
-	journal_add(&observer->journal, &event);
+	event_queue_add(&observer->queue, &event);
 }

@@ -16,29 +16,30 @@
 #define SECCOMP_FILTER_FLAG_WAIT_KILLABLE_RECV (1UL << 5)
 #endif
 
-struct slate *slate_create(void)
+struct shared_page *shared_page_create(void)
 {
-	void *page = mmap(NULL, sizeof(struct slate), PROT_READ | PROT_WRITE,
+	void *page = mmap(NULL, sizeof(struct shared_page), PROT_READ | PROT_WRITE,
 			  MAP_SHARED | MAP_ANONYMOUS, -1, 0);
 
 	return page == MAP_FAILED ? NULL : page;
 }
 
-void slate_free(struct slate *slate)
+void shared_page_free(struct shared_page *shared_page)
 {
-	if (slate)
-		munmap(slate, sizeof(*slate));
+	if (shared_page)
+		munmap(shared_page, sizeof(*shared_page));
 }
 
-unsigned subject_prepare(struct slate *slate)
+unsigned observe_filter_prepare(struct shared_page *shared_page)
 {
-	if (!slate)
+	if (!shared_page)
 		return 0;
 	/* Some runtimes, such as gVisor, accept the call but ignore the flag. */
-	slate->has_no_aslr = slate->wants_no_aslr && personality(ADDR_NO_RANDOMIZE) >= 0 &&
-			     personality(UINT32_MAX) == ADDR_NO_RANDOMIZE;
-	return (slate->observe ? FILTER_TELLS_OF_ESCAPES : 0) |
-	       (slate->has_no_aslr ? FILTER_ALLOWS_NO_ASLR : 0);
+	shared_page->has_no_aslr = shared_page->wants_no_aslr &&
+				   personality(ADDR_NO_RANDOMIZE) >= 0 &&
+				   personality(UINT32_MAX) == ADDR_NO_RANDOMIZE;
+	return (shared_page->observe ? FILTER_NOTIFY_ESCAPES : 0) |
+	       (shared_page->has_no_aslr ? FILTER_ALLOWS_NO_ASLR : 0);
 }
 
 /* The sandbox's filter still holds: of two filters, the kernel obeys the stricter. */
@@ -91,8 +92,8 @@ static int send_listener(int channel, int listener, const uint32_t password[2])
 		struct cmsghdr header;
 		char room[CMSG_SPACE(sizeof(listener))];
 	} cmsg = { .header = { .cmsg_len = CMSG_LEN(sizeof(listener)),
-				  .cmsg_level = SOL_SOCKET,
-				  .cmsg_type = SCM_RIGHTS } };
+			       .cmsg_level = SOL_SOCKET,
+			       .cmsg_type = SCM_RIGHTS } };
 	struct iovec byte = { "", 1 };
 	const struct msghdr message = { .msg_iov = &byte,
 					.msg_iovlen = 1,
@@ -121,24 +122,25 @@ static void test_escape_calls(void)
 	_exit(EXIT_SUCCESS);
 }
 
-int subject_submit(struct slate *slate, const struct settings *settings, int channel,
-		   struct vitro_error *err)
+int observe_filter_install(struct shared_page *shared_page, const struct settings *settings,
+			   int channel, struct vitro_error *err)
 {
 	AUTO_CLOSE int listener = -1;
 	uint32_t password[2];
 
-	if (!slate || !slate->observe)
+	if (!shared_page || !shared_page->observe)
 		return 0;
 	if (getrandom(password, sizeof(password), 0) == sizeof(password))
-		listener = load_listener(slate->observe, password);
+		listener = load_listener(shared_page->observe, password);
 	if (listener < 0) {
-		slate->refusal = errno;
+		shared_page->listener_errno = errno;
 		/* Load the plain filter, so that escape attempts fail with the usual errno. */
-		return filter_load(settings, slate->has_no_aslr ? FILTER_ALLOWS_NO_ASLR : 0, err);
+		return filter_load(settings, shared_page->has_no_aslr ? FILTER_ALLOWS_NO_ASLR : 0,
+				   err);
 	}
-	if (!getcwd(slate->workdir, sizeof(slate->workdir)))
-		slate->workdir[0] = '\0';
-	slate->sends_listener = true;
+	if (!getcwd(shared_page->workdir, sizeof(shared_page->workdir)))
+		shared_page->workdir[0] = '\0';
+	shared_page->sends_listener = true;
 	if (send_listener(channel, listener, password) < 0)
 		return error_from_errno(err, "cannot pass the seccomp listener to the supervisor");
 	close_fd(&listener);

@@ -26,27 +26,27 @@ static void report_unobservable(struct observer *observer, const char *reason, i
 					       TOPIC_LISTENERS, TOPIC_ESCAPES, TOPIC_PATHS };
 
 	for (size_t i = 0; i < ARRAY_SIZE(by_calls); i++)
-		journal_gap(&observer->journal, by_calls[i], EVENT_TOTAL, cause ? "%s (%s)" : "%s",
-			    reason, strerror(cause));
+		event_queue_gap(&observer->queue, by_calls[i], EVENT_TOTAL,
+				cause ? "%s (%s)" : "%s", reason, strerror(cause));
 }
 
 struct observer *observer_create(const struct supervisor *sup, struct spawn *spawn,
-				 struct slate *slate)
+				 struct shared_page *shared_page)
 {
 	struct observer *observer = calloc(1, sizeof(*observer));
 
 	if (!observer)
 		return NULL;
-	observer->journal.began = clock_now();
-	observer->slate = slate;
+	observer->queue.began = clock_now();
+	observer->shared_page = shared_page;
 	observer->listener = observer->decoys.events = -1;
 	observer->argv = spawn->argv;
 	observer->decoys.paths = spawn->decoys;
 	spawn->argv = spawn->decoys = (struct strlist){ 0 };
 	observer->sockets.has_no_route = sup->settings->network <= NETWORK_ALLOW_LIST;
-	observer->awaits_listener = sup->premises.load_filter;
+	observer->awaits_listener = sup->options.load_filter;
 	if (observer->awaits_listener)
-		slate->observe = spawn->observe;
+		shared_page->observe = spawn->observe;
 	else
 		report_unobservable(
 			observer,
@@ -60,7 +60,7 @@ void observer_free(struct observer *observer)
 	if (!observer)
 		return;
 	close_fd(&observer->listener);
-	buffer_release(&observer->journal.outbox);
+	buffer_release(&observer->queue.outbox);
 	strlist_release(&observer->argv);
 	sockets_release(&observer->sockets);
 	decoys_release(&observer->decoys);
@@ -73,13 +73,13 @@ static void take_listener(struct observer *observer, int channel)
 	char byte;
 
 	observer->awaits_listener = false;
-	if (observer->slate->refusal)
+	if (observer->shared_page->listener_errno)
 		report_unobservable(
 			observer,
 			"this kernel or runtime gives no seccomp listener: gVisor has none, "
 			"nor has Linux before 5.7, nor a process that is watched already",
-			observer->slate->refusal);
-	if (!observer->slate->sends_listener ||
+			observer->shared_page->listener_errno);
+	if (!observer->shared_page->sends_listener ||
 	    receive_with_fds(channel, &byte, sizeof(byte), fds, MSG_DONTWAIT) <= 0)
 		return;
 	observer->listener = fds[0];
@@ -94,52 +94,53 @@ static enum topic topic_of(enum call_kind kind)
 		return TOPIC_COMMANDS;
 	if (kind == CALL_BIND || kind == CALL_LISTEN)
 		return TOPIC_LISTENERS;
-	return kind >= CALL_LOOK ? TOPIC_PATHS : TOPIC_CONTACTS;
+	return kind >= CALL_STAT ? TOPIC_PATHS : TOPIC_CONTACTS;
 }
 
 /* Returns true if the call is to succeed without being made. */
-static bool observe_call(struct observer *observer, const struct seccomp_notif *notice,
-		const struct watched_call *call)
+static bool observe_call(struct observer *observer, const struct seccomp_notif *notification,
+			 const struct watched_call *call)
 {
-	AUTO_CALLER struct caller caller = { .notice = notice, .listener = observer->listener };
+	AUTO_TASK struct task task = { .notification = notification,
+				       .listener = observer->listener };
 	bool is_faked = false;
 
 	if (call->kind == CALL_EXEC)
-		see_exec(observer, &caller, call);
+		observe_exec(observer, &task, call);
 	else if (!observer->has_begun && call->kind == CALL_ESCAPE)
-		observer->rehearsed |= UINT64_C(1) << (call - watched_call_at(0));
+		observer->tested_escapes |= UINT64_C(1) << (call - watched_call_at(0));
 	else if (!observer->has_begun)
 		return false;
 	else if (call->kind == CALL_ESCAPE)
-		see_escape(observer, &caller, call);
-	else if (call->kind >= CALL_LOOK)
-		see_path(observer, &caller, call);
+		observe_escape(observer, &task, call);
+	else if (call->kind >= CALL_STAT)
+		observe_path(observer, &task, call);
 	else
-		is_faked = see_socket_call(observer, &caller, call->kind);
-	observer->unreadable[topic_of(call->kind)] += caller.was_unreadable;
+		is_faked = observe_socket_call(observer, &task, call->kind);
+	observer->unreadable[topic_of(call->kind)] += task.was_unreadable;
 	return is_faked;
 }
 
 static void answer_call(struct observer *observer, const struct child *child)
 {
 	struct seccomp_notif_resp answer = { 0 };
-	struct seccomp_notif notice = { 0 };
+	struct seccomp_notif notification = { 0 };
 	const struct watched_call *call;
 	bool is_faked = false;
 
 	/* It fails if the caller was interrupted since the poll. */
-	if (ioctl(observer->listener, SECCOMP_IOCTL_NOTIF_RECV, &notice) < 0)
+	if (ioctl(observer->listener, SECCOMP_IOCTL_NOTIF_RECV, &notification) < 0)
 		return;
-	call = watched_call_find(notice.data.nr);
-	if (call && !observer->journal.is_closed) {
+	call = watched_call_find(notification.data.nr);
+	if (call && !observer->queue.is_closed) {
 		observer->has_begun = observer->has_begun || child_has_execed(child);
 		/* A program may connect to the port that it was just given, and then close it. */
 		if (call->kind == CALL_CONNECT)
 			sockets_find_ports(observer, false);
 		unread_exec_follow(observer);
-		is_faked = observe_call(observer, &notice, call);
+		is_faked = observe_call(observer, &notification, call);
 	}
-	answer.id = notice.id;
+	answer.id = notification.id;
 	if (!call || call->kind == CALL_ESCAPE)
 		answer.error = -EPERM;
 	else if (!is_faked)
@@ -153,13 +154,13 @@ void observer_watch(const struct command *command, struct loop *loop)
 
 	if (!observer)
 		return;
-	journal_watch(&observer->journal, command->control, loop);
+	event_queue_watch(&observer->queue, command->request_fd, loop);
 	if (observer->awaits_listener)
 		loop_watch(loop, command->child.channel, POLLIN);
-	if (journal_is_full(&observer->journal))
+	if (event_queue_is_full(&observer->queue))
 		return;
 	loop_watch(loop, observer->listener, POLLIN);
-	if (observer->journal.is_closed)
+	if (observer->queue.is_closed)
 		return;
 	loop_watch(loop, observer->decoys.events, POLLIN);
 	loop_wake_at(loop, observer->next_sample);
@@ -168,14 +169,14 @@ void observer_watch(const struct command *command, struct loop *loop)
 }
 
 static void poll_sources(struct observer *observer, const struct supervisor *sup,
-			const struct child *child, const struct loop *loop)
+			 const struct child *child, const struct loop *loop)
 {
 	const uint64_t now = clock_now();
 
 	if (loop_events(loop, observer->decoys.events))
 		decoys_check(observer, sup);
 	if (now >= observer->next_sample)
-		vitals_sample(observer, sup, child);
+		sampler_take_sample(observer, sup, child);
 	if (now >= observer->next_recheck) {
 		sockets_find_ports(observer, false);
 		unread_exec_follow(observer);
@@ -198,12 +199,12 @@ void observer_step(const struct supervisor *sup, const struct command *command,
 		close_fd(&observer->listener);
 	if (observer->awaits_listener && loop_events(loop, command->child.channel))
 		take_listener(observer, command->child.channel);
-	if (!observer->journal.is_closed && !journal_is_full(&observer->journal))
+	if (!observer->queue.is_closed && !event_queue_is_full(&observer->queue))
 		poll_sources(observer, sup, &command->child, loop);
-	journal_send(&observer->journal, command->control);
+	event_queue_send(&observer->queue, command->request_fd);
 }
 
-void observer_before_doom(const struct supervisor *sup, const struct command *command)
+void observer_before_kill(const struct supervisor *sup, const struct command *command)
 {
 	struct observer *observer = command->observer;
 
@@ -211,7 +212,7 @@ void observer_before_doom(const struct supervisor *sup, const struct command *co
 		return;
 	observer->has_listed_leftovers = true;
 	sockets_find_ports(observer, true);
-	find_leftovers(sup, &command->child, &observer->journal);
+	find_leftovers(sup, &command->child, &observer->queue);
 }
 
 bool observer_is_settling(const struct supervisor *sup, const struct command *command)
@@ -225,7 +226,7 @@ bool observer_is_settling(const struct supervisor *sup, const struct command *co
 	if (!find_leftovers(sup, &command->child, NULL))
 		observer->has_listed_leftovers = true;
 	else if (clock_now() >= observer->settled_at)
-		observer_before_doom(sup, command);
+		observer_before_kill(sup, command);
 	return !observer->has_listed_leftovers;
 }
 
@@ -234,61 +235,61 @@ static void report_hidden_escapes(struct observer *observer)
 	AUTO_BUFFER struct buffer names = { 0 };
 
 	for (size_t i = 0; watched_call_at(i)->kind == CALL_ESCAPE; i++)
-		if (!(observer->rehearsed & (UINT64_C(1) << i)) &&
+		if (!(observer->tested_escapes & (UINT64_C(1) << i)) &&
 		    buffer_printf(&names, "%s%s%s", names.size ? ", " : "",
 				  watched_call_at(i)->name,
 				  watched_call_at(i)->test == IF_EQUAL ? " (vsock)" : "") < 0)
-			observer->journal.has_lost_one = true;
+			observer->queue.has_lost_one = true;
 	if (names.size > 0)
-		journal_gap(
-			&observer->journal, TOPIC_ESCAPES, observer->rehearsed ? 0 : EVENT_TOTAL,
+		event_queue_gap(
+			&observer->queue, TOPIC_ESCAPES, observer->tested_escapes ? 0 : EVENT_TOTAL,
 			"the engine's own filter refuses these calls before vitro sees them: %s",
 			names.data);
 }
 
 static void report_gaps(struct observer *observer)
 {
-	if (observer->slate->sends_listener)
+	if (observer->shared_page->sends_listener)
 		report_hidden_escapes(observer);
 	for (enum topic i = 0; i < TOPIC_COUNT; i++)
 		if (observer->unreadable[i] > 0)
-			journal_gap(
-				&observer->journal, i, 0,
+			event_queue_gap(
+				&observer->queue, i, 0,
 				"the arguments of %llu calls could not be read: their process was "
 				"not dumpable, as after a change of user",
 				(unsigned long long)observer->unreadable[i]);
-	if (observer->sockets.yet_to_ask)
-		journal_gap(&observer->journal, TOPIC_CONTACTS, 0,
-			    "a program contacted a name server, but its query was not seen: "
-			    "queries sent by write(), such as Go's, cannot be observed");
+	if (observer->sockets.awaiting_query)
+		event_queue_gap(&observer->queue, TOPIC_CONTACTS, 0,
+				"a program contacted a name server, but its query was not seen: "
+				"queries sent by write(), such as Go's, cannot be observed");
 }
 
-bool observer_conclude(const struct supervisor *sup, const struct command *command)
+bool observer_finish(const struct supervisor *sup, const struct command *command)
 {
 	struct observer *observer = command->observer;
 
 	if (!observer)
 		return true;
-	if (!observer->journal.is_closed) {
+	if (!observer->queue.is_closed) {
 		if (observer->awaits_listener)
 			take_listener(observer, command->child.channel);
 		decoys_check(observer, sup);
 		sockets_find_ports(observer, true);
-		vitals_sample(observer, sup, &command->child);
+		sampler_take_sample(observer, sup, &command->child);
 		report_gaps(observer);
-		observer->journal.is_closed = true;
+		observer->queue.is_closed = true;
 	}
-	journal_send(&observer->journal, command->control);
+	event_queue_send(&observer->queue, command->request_fd);
 	/* A caller that has closed only its side waits for something to read, and no more. */
 	if (command->caller_has_gone)
-		buffer_release(&observer->journal.outbox);
+		buffer_release(&observer->queue.outbox);
 	return command->caller_has_gone ||
-	       journal_is_delivered(&observer->journal, command->control);
+	       event_queue_is_delivered(&observer->queue, command->request_fd);
 }
 
-bool observer_was_faithful(const struct observer *observer)
+bool observer_is_complete(const struct observer *observer)
 {
-	return observer && !observer->journal.has_lost_one;
+	return observer && !observer->queue.has_lost_one;
 }
 
 bool observer_is_needed(const struct observer *observer)

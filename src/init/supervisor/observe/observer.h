@@ -22,7 +22,7 @@ struct observer;
  * into it.
  */
 struct observer *observer_create(const struct supervisor *sup, struct spawn *spawn,
-				 struct slate *slate);
+				 struct shared_page *shared_page);
 void observer_free(struct observer *observer);
 
 void observer_watch(const struct command *command, struct loop *loop);
@@ -30,15 +30,15 @@ void observer_step(const struct supervisor *sup, const struct command *command,
 		   const struct loop *loop);
 
 /* Called when the command's process tree is about to be killed. */
-void observer_before_doom(const struct supervisor *sup, const struct command *command);
+void observer_before_kill(const struct supervisor *sup, const struct command *command);
 /*
  * Returns whether the processes that an ended program left behind should get a moment longer to
  * reach their exec.
  */
 bool observer_is_settling(const struct supervisor *sup, const struct command *command);
 /* Closes the event queue. Returns whether all events have been sent. */
-bool observer_conclude(const struct supervisor *sup, const struct command *command);
+bool observer_finish(const struct supervisor *sup, const struct command *command);
 /* Returns whether no event was lost. */
-bool observer_was_faithful(const struct observer *observer);
+bool observer_is_complete(const struct observer *observer);
 /* Processes that outlive the command go on making watched calls, which must be answered. */
 bool observer_is_needed(const struct observer *observer);

@@ -33,38 +33,38 @@ struct socket_path {
 	char text[48];
 };
 
-static struct socket_path socket_of(const struct caller *caller)
+static struct socket_path socket_of(const struct task *task)
 {
 	struct socket_path path;
 
-	snprintf(path.text, sizeof(path.text), "/proc/%u/fd/%d", caller->notice->pid,
-		 (int)caller_argument(caller, 0));
+	snprintf(path.text, sizeof(path.text), "/proc/%u/fd/%d", task->notification->pid,
+		 (int)task_argument(task, 0));
 	return path;
 }
 
-static uint64_t bit_of(const struct caller *caller)
+static uint64_t bit_of(const struct task *task)
 {
-	return UINT64_C(1) << (caller_argument(caller, 0) % 64);
+	return UINT64_C(1) << (task_argument(task, 0) % 64);
 }
 
-static enum contact_kind protocol_of(const struct caller *caller)
+static enum contact_kind protocol_of(const struct task *task)
 {
 	char name[32] = "";
 
-	getxattr(socket_of(caller).text, "system.sockprotoname", name, sizeof(name) - 1);
+	getxattr(socket_of(task).text, "system.sockprotoname", name, sizeof(name) - 1);
 	if (strstr(name, "TCP"))
 		return CONTACT_TCP;
 	return strncmp(name, "UDP", 3) == 0 ? CONTACT_UDP : CONTACT_OTHER;
 }
 
-static void describe_unix(struct caller *caller, char *name, size_t size, struct event *event)
+static void describe_unix(struct task *task, char *name, size_t size, struct event *event)
 {
 	AUTO_FREE char *path = NULL;
 
 	event->kind = CONTACT_UNIX;
 	event->flags = EVENT_LOCAL;
 	if (name[0]) {
-		path = caller_locate(caller, AT_FDCWD, name);
+		path = task_resolve_path(task, AT_FDCWD, name);
 		event->text = path_clean("/", path ? path : name);
 		event->flags |= path && path_exists(path) ? EVENT_EXISTS : 0;
 		return;
@@ -76,7 +76,7 @@ static void describe_unix(struct caller *caller, char *name, size_t size, struct
 	event->text = strdup(name);
 }
 
-static void describe_ip(const struct caller *caller, const union socket_address *to,
+static void describe_ip(const struct task *task, const union socket_address *to,
 			struct event *event)
 {
 	struct address address = { .bytes = { [10] = 0xff, 0xff } };
@@ -85,14 +85,14 @@ static void describe_ip(const struct caller *caller, const union socket_address 
 		memcpy(address.bytes, &to->v6.sin6_addr, sizeof(address.bytes));
 	else
 		memcpy(address.bytes + 12, &to->v4.sin_addr, sizeof(to->v4.sin_addr));
-	event->kind = protocol_of(caller);
+	event->kind = protocol_of(task);
 	event->port = ntohs(to->v4.sin_port);
 	event->flags = address_scope(&address) == SCOPE_LOOPBACK ? EVENT_LOCAL : 0;
 	event->text = strdup(address_format(&address).text);
 }
 
 /* The event's text is the caller's to free. It has none if the address names no peer. */
-static struct event read_address(struct observer *observer, struct caller *caller, enum topic topic,
+static struct event read_address(struct observer *observer, struct task *task, enum topic topic,
 				 uint64_t where, uint32_t size)
 {
 	const size_t start = offsetof(struct sockaddr_un, sun_path);
@@ -101,45 +101,45 @@ static struct event read_address(struct observer *observer, struct caller *calle
 
 	if (!where || size <= start)
 		return event;
-	size = (uint32_t)caller_read(caller, where, &to,
-				     size < sizeof(to.local) ? size : sizeof(to.local));
+	size = (uint32_t)task_read(task, where, &to,
+				   size < sizeof(to.local) ? size : sizeof(to.local));
 	/* IPv4 sends a datagram to an address of no family, too. */
 	if (to.family == AF_UNSPEC && to.v4.sin_port)
 		to.family = AF_INET;
 	if (size <= start ||
 	    (to.family != AF_UNIX && to.family != AF_INET && to.family != AF_INET6))
 		return event;
-	event = caller_event(caller, topic);
+	event = task_event(task, topic);
 	if (to.family == AF_UNIX)
-		describe_unix(caller, to.room + start, size - start, &event);
+		describe_unix(task, to.room + start, size - start, &event);
 	else
-		describe_ip(caller, &to, &event);
-	observer->journal.has_lost_one |= !event.text;
+		describe_ip(task, &to, &event);
+	observer->queue.has_lost_one |= !event.text;
 	return event;
 }
 
 /* Returns the event, without its text. */
-static struct event observe_contact(struct observer *observer, struct caller *caller, uint64_t where,
-				uint32_t size)
+static struct event observe_contact(struct observer *observer, struct task *task, uint64_t where,
+				    uint32_t size)
 {
-	struct event event = read_address(observer, caller, TOPIC_CONTACTS, where, size);
+	struct event event = read_address(observer, task, TOPIC_CONTACTS, where, size);
 
 	if (event.text)
-		journal_add(&observer->journal, &event);
+		event_queue_add(&observer->queue, &event);
 	free(take_pointer(&event.text));
 	return event;
 }
 
-static bool observe_connect(struct observer *observer, struct caller *caller)
+static bool observe_connect(struct observer *observer, struct task *task)
 {
-	const struct event event = observe_contact(observer, caller, caller_argument(caller, 1),
-					       (uint32_t)caller_argument(caller, 2));
+	const struct event event = observe_contact(observer, task, task_argument(task, 1),
+						   (uint32_t)task_argument(task, 2));
 	struct sockets *sockets = &observer->sockets;
 
 	if (event.port != DNS_PORT)
 		return false;
-	sockets->to_name_servers |= bit_of(caller);
-	sockets->yet_to_ask |= bit_of(caller);
+	sockets->to_name_servers |= bit_of(task);
+	sockets->awaiting_query |= bit_of(task);
 	/*
 	 * A resolver that cannot connect never sends its query. Faking success makes it fail one
 	 * call later.
@@ -147,8 +147,8 @@ static bool observe_connect(struct observer *observer, struct caller *caller)
 	return sockets->has_no_route && event.kind == CONTACT_UDP && !(event.flags & EVENT_LOCAL);
 }
 
-static void observe_dns_query(struct observer *observer, struct caller *caller,
-			 const struct iovec *pieces, size_t count)
+static void observe_dns_query(struct observer *observer, struct task *task,
+			      const struct iovec *pieces, size_t count)
 {
 	char name[DNS_NAME_SIZE];
 	uint8_t message[320];
@@ -158,54 +158,54 @@ static void observe_dns_query(struct observer *observer, struct caller *caller,
 	for (size_t i = 0; i < count; i++) {
 		const size_t left = sizeof(message) - size;
 
-		size += caller_read(caller, (uintptr_t)pieces[i].iov_base, message + size,
-				    pieces[i].iov_len < left ? pieces[i].iov_len : left);
+		size += task_read(task, (uintptr_t)pieces[i].iov_base, message + size,
+				  pieces[i].iov_len < left ? pieces[i].iov_len : left);
 	}
 	if (!dns_read_question(message, size, name))
 		return;
-	observer->sockets.yet_to_ask &= ~bit_of(caller);
-	event = caller_event(caller, TOPIC_CONTACTS);
+	observer->sockets.awaiting_query &= ~bit_of(task);
+	event = task_event(task, TOPIC_CONTACTS);
 	event.kind = CONTACT_LOOKUP;
 	event.text = name;
-	journal_add(&observer->journal, &event);
+	event_queue_add(&observer->queue, &event);
 }
 
 /* Returns whether it may go to a name server. */
-static bool observe_destination(struct observer *observer, struct caller *caller, uint64_t where,
-			    uint32_t size)
+static bool observe_destination(struct observer *observer, struct task *task, uint64_t where,
+				uint32_t size)
 {
-	return observe_contact(observer, caller, where, size).port == DNS_PORT ||
-	       (observer->sockets.to_name_servers & bit_of(caller));
+	return observe_contact(observer, task, where, size).port == DNS_PORT ||
+	       (observer->sockets.to_name_servers & bit_of(task));
 }
 
-static void observe_sendto(struct observer *observer, struct caller *caller)
+static void observe_sendto(struct observer *observer, struct task *task)
 {
 	// NOLINTNEXTLINE(performance-no-int-to-ptr): an address in another process
-	const struct iovec data = { (void *)(uintptr_t)caller_argument(caller, 1),
-				    caller_argument(caller, 2) };
+	const struct iovec data = { (void *)(uintptr_t)task_argument(task, 1),
+				    task_argument(task, 2) };
 
-	if (observe_destination(observer, caller, caller_argument(caller, 4),
-			    (uint32_t)caller_argument(caller, 5)))
-		observe_dns_query(observer, caller, &data, 1);
+	if (observe_destination(observer, task, task_argument(task, 4),
+				(uint32_t)task_argument(task, 5)))
+		observe_dns_query(observer, task, &data, 1);
 }
 
-static void observe_messages(struct observer *observer, struct caller *caller, uint32_t count)
+static void observe_messages(struct observer *observer, struct task *task, uint32_t count)
 {
 	for (uint32_t i = 0; i < count && i < UIO_MAXIOV; i++) {
 		struct iovec pieces[8];
 		struct msghdr header;
 		size_t size;
 
-		if (caller_read(caller, caller_argument(caller, 1) + i * sizeof(struct mmsghdr),
-				&header, sizeof(header)) != sizeof(header))
+		if (task_read(task, task_argument(task, 1) + i * sizeof(struct mmsghdr), &header,
+			      sizeof(header)) != sizeof(header))
 			return;
-		if (!observe_destination(observer, caller, (uintptr_t)header.msg_name,
-				     header.msg_namelen))
+		if (!observe_destination(observer, task, (uintptr_t)header.msg_name,
+					 header.msg_namelen))
 			continue;
 		size = header.msg_iovlen < ARRAY_SIZE(pieces) ? header.msg_iovlen * sizeof(*pieces)
 							      : sizeof(pieces);
-		size = caller_read(caller, (uintptr_t)header.msg_iov, pieces, size);
-		observe_dns_query(observer, caller, pieces, size / sizeof(*pieces));
+		size = task_read(task, (uintptr_t)header.msg_iov, pieces, size);
+		observe_dns_query(observer, task, pieces, size / sizeof(*pieces));
 	}
 }
 
@@ -213,19 +213,19 @@ static void observe_messages(struct observer *observer, struct caller *caller, u
 static void drop_binding(struct observer *observer, struct binding *binding)
 {
 	if (binding->give_up_at)
-		journal_add(&observer->journal, &binding->event);
+		event_queue_add(&observer->queue, &binding->event);
 	free(binding->event.text);
 	*binding = (struct binding){ 0 };
 }
 
 /* Finds the entry of the caller's socket, or makes an empty one in place of the oldest. */
-static struct binding *binding_of(struct observer *observer, const struct caller *caller)
+static struct binding *binding_of(struct observer *observer, const struct task *task)
 {
 	struct sockets *sockets = &observer->sockets;
 	struct binding *binding;
 	struct stat st;
 
-	if (stat(socket_of(caller).text, &st) < 0 || !S_ISSOCK(st.st_mode))
+	if (stat(socket_of(task).text, &st) < 0 || !S_ISSOCK(st.st_mode))
 		return NULL;
 	for (size_t i = 0; i < ARRAY_SIZE(sockets->bindings); i++)
 		if (sockets->bindings[i].inode == st.st_ino)
@@ -236,16 +236,15 @@ static struct binding *binding_of(struct observer *observer, const struct caller
 	return binding;
 }
 
-static void observe_bind(struct observer *observer, struct caller *caller)
+static void observe_bind(struct observer *observer, struct task *task)
 {
-	struct event event =
-		read_address(observer, caller, TOPIC_LISTENERS, caller_argument(caller, 1),
-			     (uint32_t)caller_argument(caller, 2));
+	struct event event = read_address(observer, task, TOPIC_LISTENERS, task_argument(task, 1),
+					  (uint32_t)task_argument(task, 2));
 	struct binding *binding;
 
 	if (event.text && event.kind == CONTACT_UDP && event.port)
-		journal_add(&observer->journal, &event);
-	if (event.text && event.kind != CONTACT_UDP && (binding = binding_of(observer, caller))) {
+		event_queue_add(&observer->queue, &event);
+	if (event.text && event.kind != CONTACT_UDP && (binding = binding_of(observer, task))) {
 		free(binding->event.text);
 		binding->event = event;
 	} else {
@@ -253,17 +252,17 @@ static void observe_bind(struct observer *observer, struct caller *caller)
 	}
 }
 
-static void observe_listen(struct observer *observer, struct caller *caller)
+static void observe_listen(struct observer *observer, struct task *task)
 {
-	const struct event listening = caller_event(caller, TOPIC_LISTENERS);
-	struct binding *binding = binding_of(observer, caller);
+	const struct event listening = task_event(task, TOPIC_LISTENERS);
+	struct binding *binding = binding_of(observer, task);
 
-	caller->was_unreadable = caller->memory < 0;
+	task->was_unreadable = task->memory < 0;
 	if (!binding)
 		return;
 	if (!binding->event.text) {
 		binding->event = listening;
-		binding->event.kind = protocol_of(caller);
+		binding->event.kind = protocol_of(task);
 		binding->event.flags = EVENT_LOCAL;
 		binding->event.text = strdup("0.0.0.0");
 	}
@@ -272,19 +271,19 @@ static void observe_listen(struct observer *observer, struct caller *caller)
 		drop_binding(observer, binding);
 }
 
-bool see_socket_call(struct observer *observer, struct caller *caller, enum call_kind kind)
+bool observe_socket_call(struct observer *observer, struct task *task, enum call_kind kind)
 {
 	if (kind == CALL_CONNECT)
-		return observe_connect(observer, caller);
+		return observe_connect(observer, task);
 	if (kind == CALL_BIND)
-		observe_bind(observer, caller);
+		observe_bind(observer, task);
 	else if (kind == CALL_LISTEN)
-		observe_listen(observer, caller);
+		observe_listen(observer, task);
 	else if (kind == CALL_SENDTO)
-		observe_sendto(observer, caller);
+		observe_sendto(observer, task);
 	else
-		observe_messages(observer, caller,
-			     kind == CALL_SENDMSG ? 1 : (uint32_t)caller_argument(caller, 2));
+		observe_messages(observer, task,
+				 kind == CALL_SENDMSG ? 1 : (uint32_t)task_argument(task, 2));
 	return false;
 }
 

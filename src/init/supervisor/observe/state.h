@@ -23,7 +23,7 @@ struct sockets {
 	 * query yet.
 	 */
 	uint64_t to_name_servers;
-	uint64_t yet_to_ask;
+	uint64_t awaiting_query;
 	struct binding bindings[64];
 	unsigned next_binding;
 };
@@ -47,13 +47,14 @@ struct unread_exec {
 };
 
 struct observer {
-	struct journal journal;
-	struct slate *slate;
+	struct event_queue queue;
+	struct shared_page *shared_page;
 	struct strlist argv; /* of the command's own program */
 	bool awaits_listener;
 	int listener;
-	bool has_begun;	    /* the calls are the workload's, and no longer vitro's */
-	uint64_t rehearsed; /* the escapes that are known to notify, by their place in the table */
+	bool has_begun;		 /* the calls are the workload's, and no longer vitro's */
+	uint64_t tested_escapes; /* the escapes that are known to notify, by their place in the
+				    table */
 	int32_t command_count;
 	uint64_t unreadable[TOPIC_COUNT];
 	struct unread_exec unread_exec;
@@ -69,14 +70,14 @@ struct observer {
 };
 
 /* file_syscalls.c */
-void see_exec(struct observer *observer, struct caller *caller, const struct watched_call *call);
-void see_path(struct observer *observer, struct caller *caller, const struct watched_call *call);
-void see_escape(struct observer *observer, struct caller *caller, const struct watched_call *call);
+void observe_exec(struct observer *observer, struct task *task, const struct watched_call *call);
+void observe_path(struct observer *observer, struct task *task, const struct watched_call *call);
+void observe_escape(struct observer *observer, struct task *task, const struct watched_call *call);
 /* Returns whether `path` leads anywhere, without following /proc's links out of the sandbox. */
 bool path_exists(const char *path);
 
 /* socket_syscalls.c. Returns true if the call is to succeed without being made. */
-bool see_socket_call(struct observer *observer, struct caller *caller, enum call_kind kind);
+bool observe_socket_call(struct observer *observer, struct task *task, enum call_kind kind);
 bool sockets_await_a_port(const struct sockets *sockets);
 void sockets_find_ports(struct observer *observer, bool is_last_chance);
 void sockets_release(struct sockets *sockets);
@@ -87,8 +88,8 @@ void decoys_check(struct observer *observer, const struct supervisor *sup);
 void decoys_release(struct decoys *decoys);
 
 /* sampler.c */
-void vitals_sample(struct observer *observer, const struct supervisor *sup,
-		   const struct child *child);
+void sampler_take_sample(struct observer *observer, const struct supervisor *sup,
+			 const struct child *child);
 /*
  * Notes that the next exec of `pid` cannot be read. Returns false if one is already pending for it.
  */
@@ -96,4 +97,4 @@ bool unread_exec_begin(struct observer *observer, pid_t pid);
 void unread_exec_follow(struct observer *observer);
 /* Returns whether the command left any processes behind, and reports them if `queue` is set. */
 bool find_leftovers(const struct supervisor *sup, const struct child *child,
-		    struct journal *journal);
+		    struct event_queue *queue);

@@ -61,16 +61,16 @@ static const struct watched_call calls[] = {
 	{ CALL(sendmmsg, CALL_SENDMMSG, NO_ARGUMENT) },
 	{ CALL(openat, CALL_OPEN, 1) },
 	{ CALL(openat2, CALL_OPEN_HOW, 1) },
-	{ CALL(newfstatat, CALL_LOOK, 1) },
-	{ CALL(statx, CALL_LOOK, 1) },
-	{ CALL(faccessat, CALL_LOOK, 1) },
-	{ CALL(faccessat2, CALL_LOOK, 1) },
+	{ CALL(newfstatat, CALL_STAT, 1) },
+	{ CALL(statx, CALL_STAT, 1) },
+	{ CALL(faccessat, CALL_STAT, 1) },
+	{ CALL(faccessat2, CALL_STAT, 1) },
 #ifdef SYS_open
 	{ CALL(open, CALL_OPEN, 0) },
 	{ CALL(creat, CALL_CREATE, 0) },
-	{ CALL(stat, CALL_LOOK, 0) },
-	{ CALL(lstat, CALL_LOOK, 0) },
-	{ CALL(access, CALL_LOOK, 0) },
+	{ CALL(stat, CALL_STAT, 0) },
+	{ CALL(lstat, CALL_STAT, 0) },
+	{ CALL(access, CALL_STAT, 0) },
 #endif
 };
 

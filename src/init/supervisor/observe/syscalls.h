@@ -17,7 +17,7 @@ enum call_kind {
 	CALL_SENDMSG,
 	CALL_SENDMMSG,
 	/* With OBSERVE_PATHS only. */
-	CALL_LOOK,
+	CALL_STAT,
 	CALL_OPEN, /* its flags follow the path */
 	CALL_OPEN_HOW,
 	CALL_CREATE,

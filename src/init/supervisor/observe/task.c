@@ -42,68 +42,67 @@ static void stop_impersonating(void)
 		_exit(EXIT_FAILURE);
 }
 
-static void open_task(struct caller *caller)
+static void open_task(struct task *task)
 {
-	const pid_t thread = (pid_t)caller->notice->pid;
+	const pid_t thread = (pid_t)task->notification->pid;
 	char status[1024];
 	char path[32];
 
-	if (caller->is_met)
+	if (task->is_open)
 		return;
-	caller->is_met = true;
-	caller->memory = -1;
-	caller->pid = thread;
+	task->is_open = true;
+	task->memory = -1;
+	task->pid = thread;
 	if (process_read(thread, "status", status, sizeof(status)) < 0)
 		return;
-	caller->pid = (pid_t)text_number(status, "Tgid:");
-	caller->parent = (pid_t)text_number(status, "PPid:");
+	task->pid = (pid_t)text_number(status, "Tgid:");
+	task->parent = (pid_t)text_number(status, "PPid:");
 	snprintf(path, sizeof(path), "/proc/%d/mem", thread);
-	caller->memory = open(path, O_RDONLY | O_CLOEXEC);
+	task->memory = open(path, O_RDONLY | O_CLOEXEC);
 	/* In a container there is no CAP_SYS_PTRACE, and only its own user may look into a process.
 	 */
-	if (caller->memory < 0 && (errno == EACCES || errno == EPERM)) {
-		caller->is_impersonated = true;
+	if (task->memory < 0 && (errno == EACCES || errno == EPERM)) {
+		task->is_impersonated = true;
 		impersonate((uid_t)text_number(status, "Uid:"), (gid_t)text_number(status, "Gid:"));
-		caller->memory = open(path, O_RDONLY | O_CLOEXEC);
+		task->memory = open(path, O_RDONLY | O_CLOEXEC);
 	}
 }
 
-void caller_leave(struct caller *caller)
+void task_close(struct task *task)
 {
-	if (caller->is_met)
-		close_fd(&caller->memory);
-	if (caller->is_impersonated)
+	if (task->is_open)
+		close_fd(&task->memory);
+	if (task->is_impersonated)
 		stop_impersonating();
 }
 
-size_t caller_read(struct caller *caller, uint64_t address, void *bytes, size_t size)
+size_t task_read(struct task *task, uint64_t address, void *bytes, size_t size)
 {
 	/* arm64 lets a pointer have a tag in its top byte. */
 	const uint64_t untagged = address & (UINT64_MAX >> 8);
 	ssize_t got;
 
-	open_task(caller);
-	got = caller->memory < 0 ? -1 : pread(caller->memory, bytes, size, (off_t)untagged);
+	open_task(task);
+	got = task->memory < 0 ? -1 : pread(task->memory, bytes, size, (off_t)untagged);
 	/*
 	 * A thread that was killed or interrupted meanwhile has done nothing to miss, and what was
 	 * read may be its next call's, or another process's.
 	 */
-	if (ioctl(caller->listener, SECCOMP_IOCTL_NOTIF_ID_VALID, &caller->notice->id) < 0 &&
+	if (ioctl(task->listener, SECCOMP_IOCTL_NOTIF_ID_VALID, &task->notification->id) < 0 &&
 	    errno == ENOENT)
-		caller->has_given_up = true;
-	caller->was_unreadable = caller->memory < 0 && !caller->has_given_up;
-	return got < 0 || caller->has_given_up ? 0 : (size_t)got;
+		task->was_interrupted = true;
+	task->was_unreadable = task->memory < 0 && !task->was_interrupted;
+	return got < 0 || task->was_interrupted ? 0 : (size_t)got;
 }
 
-bool caller_read_text(struct caller *caller, uint64_t address, char *text, size_t size)
+bool task_read_text(struct task *task, uint64_t address, char *text, size_t size)
 {
 	size_t length = 0;
 
 	for (size_t step = 256, got = 1; got > 0 && length < size - 1; step *= 4) {
 		const size_t left = size - 1 - length;
 
-		got = caller_read(caller, address + length, text + length,
-				  step < left ? step : left);
+		got = task_read(task, address + length, text + length, step < left ? step : left);
 		if (memchr(text + length, '\0', got))
 			return true;
 		length += got;
@@ -116,22 +115,22 @@ struct directory_link {
 	char text[48];
 };
 
-static struct directory_link link_to(const struct caller *caller, int dir)
+static struct directory_link link_to(const struct task *task, int dir)
 {
 	struct directory_link link;
 
 	snprintf(link.text, sizeof(link.text), dir == AT_FDCWD ? "/proc/%u/cwd" : "/proc/%u/fd/%d",
-		 caller->notice->pid, dir);
+		 task->notification->pid, dir);
 	return link;
 }
 
-int caller_open_directory(struct caller *caller, int dir)
+int task_open_directory(struct task *task, int dir)
 {
-	open_task(caller);
-	return open(link_to(caller, dir).text, O_PATH | O_DIRECTORY | O_CLOEXEC);
+	open_task(task);
+	return open(link_to(task, dir).text, O_PATH | O_DIRECTORY | O_CLOEXEC);
 }
 
-char *caller_locate(struct caller *caller, int dir, const char *path)
+char *task_resolve_path(struct task *task, int dir, const char *path)
 {
 	static const char *const own[][2] = {
 		{ "/proc/self/", "" },
@@ -141,16 +140,16 @@ char *caller_locate(struct caller *caller, int dir, const char *path)
 	char base[PATH_MAX];
 	ssize_t size;
 
-	open_task(caller);
+	open_task(task);
 	for (size_t i = 0; i < ARRAY_SIZE(own); i++)
 		if (strncmp(path, own[i][0], strlen(own[i][0])) == 0)
-			return format_text("/proc/%d/%s%s", caller->pid, own[i][1],
+			return format_text("/proc/%d/%s%s", task->pid, own[i][1],
 					   path + strlen(own[i][0]));
 	if (path[0] == '/')
 		return strdup(path);
-	size = readlink(link_to(caller, dir).text, base, sizeof(base));
+	size = readlink(link_to(task, dir).text, base, sizeof(base));
 	/* A directory can be too deep to have a name. */
-	caller->was_unreadable |= size < 0 && errno != ENOENT;
+	task->was_unreadable |= size < 0 && errno != ENOENT;
 	return size < 0 ? NULL : format_text("%.*s%s%s", (int)size, base, path[0] ? "/" : "", path);
 }
 
@@ -165,21 +164,21 @@ int32_t process_mark(pid_t pid)
 								    : NO_COMMAND;
 }
 
-struct event caller_event(struct caller *caller, enum topic topic)
+struct event task_event(struct task *task, enum topic topic)
 {
-	open_task(caller);
+	open_task(task);
 	return (struct event){ .topic = topic,
-			       .pid = caller->pid,
-			       .parent_pid = caller->parent,
-			       .command = process_mark((pid_t)caller->notice->pid) };
+			       .pid = task->pid,
+			       .parent_pid = task->parent,
+			       .command = process_mark((pid_t)task->notification->pid) };
 }
 
-void caller_mark(struct caller *caller, int32_t command)
+void task_mark(struct task *task, int32_t command)
 {
-	const pid_t thread = (pid_t)caller->notice->pid;
+	const pid_t thread = (pid_t)task->notification->pid;
 	struct rlimit limit;
 
-	open_task(caller);
+	open_task(task);
 	if (prlimit(thread, RLIMIT_LOCKS, NULL, &limit) < 0)
 		return;
 	limit.rlim_cur = (rlim_t)(FIRST_MARK + command);

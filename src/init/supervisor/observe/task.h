@@ -13,43 +13,43 @@
 
 #include "proto/event.h"
 
-struct caller {
-	const struct seccomp_notif *notice;
+struct task {
+	const struct seccomp_notif *notification;
 	int listener;
-	bool is_met;
+	bool is_open;
 	int memory;
 	bool is_impersonated;
-	bool was_unreadable; /* its memory was wanted, and is closed to the supervisor */
-	bool has_given_up;   /* it was killed or interrupted, and so the call is not made */
+	bool was_unreadable;  /* its memory was wanted, and is closed to the supervisor */
+	bool was_interrupted; /* it was killed or interrupted, and so the call is not made */
 	pid_t pid;
 	pid_t parent;
 };
 
-#define AUTO_CALLER AUTO(caller_leave)
+#define AUTO_TASK AUTO(task_close)
 
-static inline uint64_t caller_argument(const struct caller *caller, int index)
+static inline uint64_t task_argument(const struct task *task, int index)
 {
-	return caller->notice->data.args[index];
+	return task->notification->data.args[index];
 }
 
 /* Returns the number of bytes read. */
-size_t caller_read(struct caller *caller, uint64_t address, void *bytes, size_t size);
+size_t task_read(struct task *task, uint64_t address, void *bytes, size_t size);
 /* Returns false if no terminator was found. `text` then holds what could be read. */
-bool caller_read_text(struct caller *caller, uint64_t address, char *text, size_t size);
+bool task_read_text(struct task *task, uint64_t address, char *text, size_t size);
 /*
  * Resolves `path` against the task's descriptor `dir`, to a path that the supervisor can use.
  * Returns NULL if it is unknown.
  */
-char *caller_locate(struct caller *caller, int dir, const char *path);
+char *task_resolve_path(struct task *task, int dir, const char *path);
 /*
  * Opens the task's directory descriptor `dir` with O_PATH. This works even if the directory has
  * been removed.
  */
-int caller_open_directory(struct caller *caller, int dir);
+int task_open_directory(struct task *task, int dir);
 /* Returns an event that is attributed to this task. */
-struct event caller_event(struct caller *caller, enum topic topic);
-void caller_mark(struct caller *caller, int32_t command);
-void caller_leave(struct caller *caller);
+struct event task_event(struct task *task, enum topic topic);
+void task_mark(struct task *task, int32_t command);
+void task_close(struct task *task);
 
 /* Returns the command that a process descends from, or NO_COMMAND. */
 int32_t process_mark(pid_t pid);

@@ -13,43 +13,44 @@
 
 static const struct strlist no_secrets;
 
-void scene_release(struct scene *scene)
+void audit_sandbox_release(struct audit_sandbox *sandbox)
 {
-	if (scene->sandbox && !scene->sandbox->tie && !scene->is_kept)
-		vitro_sandbox_remove(scene->sandbox, NULL);
-	vitro_sandbox_free(scene->sandbox);
-	recipe_release(&scene->start_settings);
-	strlist_release(&scene->secrets);
-	free(scene->home);
-	free(scene->target);
+	if (sandbox->handle && !sandbox->handle->tie && !sandbox->is_kept)
+		vitro_sandbox_remove(sandbox->handle, NULL);
+	vitro_sandbox_free(sandbox->handle);
+	start_settings_release(&sandbox->start_settings);
+	strlist_release(&sandbox->secrets);
+	free(sandbox->home);
+	free(sandbox->target);
 }
 
-static int start_idle(struct scene *scene, const struct vitro_audit *audit,
+static int start_idle(struct audit_sandbox *sandbox, const struct vitro_audit *audit,
 		      const struct vitro_spec *spec, const struct vitro_command *command,
 		      struct vitro_error *err)
 {
 	struct vitro_spec own_spec = *spec;
 	struct vitro_command idle = *command;
 
-	own_spec.blueprint.settings.tied = !audit->keeps;
+	own_spec.config.settings.tied = !audit->keep_sandbox;
 	own_spec.image_command = false;
 	own_spec.wait_port_count = 0;
 	idle.spawn.argv = (struct strlist){ 0 };
-	TRY(vitro_sandbox_start(&own_spec, &idle, &scene->sandbox, err));
-	if (!scene->sandbox->record.engine->is_isolated)
+	TRY(vitro_sandbox_start(&own_spec, &idle, &sandbox->handle, err));
+	if (!sandbox->handle->record.engine->is_isolated)
 		return with_hint(error_set(err, VITRO_E_REFUSED,
 					   "an audit needs isolation, and the %s engine has none",
-					   vitro_sandbox_engine(scene->sandbox)),
+					   vitro_sandbox_engine(sandbox->handle)),
 				 err, "choose another with --engine");
-	scene->door = scene->sandbox->door;
-	return recipe_load_without_secrets(&scene->start_settings, scene->sandbox->dir, err);
+	sandbox->control_fd = sandbox->handle->control_fd;
+	return start_settings_load_without_secrets(&sandbox->start_settings, sandbox->handle->dir,
+						   err);
 }
 
 /* Finds the home directory in the same way as the supervisor does for the command. */
-static int find_home(struct scene *scene, const struct vitro_command *command,
+static int find_home(struct audit_sandbox *sandbox, const struct vitro_command *command,
 		     struct vitro_error *err)
 {
-	const struct settings *settings = &scene->start_settings.blueprint.settings;
+	const struct settings *settings = &sandbox->start_settings.config.settings;
 	const char *home = env_get(&command->spawn.env, "HOME");
 	AUTO_BUFFER struct buffer passwd = { 0 };
 	struct account account;
@@ -64,8 +65,8 @@ static int find_home(struct scene *scene, const struct vitro_command *command,
 		if (!name)
 			return error_no_memory(err);
 		/* An image need not have an /etc/passwd. */
-		if (files_read(scene->door, "/etc/passwd", ACCOUNT_MAX_FILE, &no_secrets, &passwd,
-			       &why) < 0 &&
+		if (files_read(sandbox->control_fd, "/etc/passwd", ACCOUNT_MAX_FILE, &no_secrets,
+			       &passwd, &why) < 0 &&
 		    (why.cause == ENOMEM || why.code == VITRO_E_TRANSPORT)) {
 			error_copy(err, &why);
 			return why.code;
@@ -73,68 +74,73 @@ static int find_home(struct scene *scene, const struct vitro_command *command,
 		TRY(account_find(name, buffer_text(&passwd), "", &account, err));
 		home = account.home;
 	}
-	scene->home = path_clean("/", home);
-	return scene->home ? 0 : error_no_memory(err);
+	sandbox->home = path_clean("/", home);
+	return sandbox->home ? 0 : error_no_memory(err);
 }
 
-static bool is_directory_inside(const struct scene *scene, const char *path)
+static bool is_directory_inside(const struct audit_sandbox *sandbox, const char *path)
 {
 	AUTO_FREE char *contents = format_text("%s/", path);
 	AUTO_BUFFER struct buffer bytes = { 0 };
 
-	return contents &&
-	       files_read(scene->door, contents, 0, &no_secrets, &bytes, NULL) == VITRO_E_BAD_INPUT;
+	return contents && files_read(sandbox->control_fd, contents, 0, &no_secrets, &bytes,
+				      NULL) == VITRO_E_BAD_INPUT;
 }
 
 /* The target goes where --copy would put it. */
-static int copy_target_in(struct scene *scene, const struct copy *target, struct vitro_error *err)
+static int copy_target_in(struct audit_sandbox *sandbox, const struct copy *target,
+			  struct vitro_error *err)
 {
 	const char *to = target->to ? target->to : ".";
 	const bool is_in_home = to[0] == '~' && (!to[1] || to[1] == '/');
-	AUTO_FREE char *destination = is_in_home ? path_clean(scene->home, to[1] ? to + 2 : ".")
-					   : path_clean(scene->workdir, to);
+	AUTO_FREE char *destination = is_in_home ? path_clean(sandbox->home, to[1] ? to + 2 : ".")
+						 : path_clean(sandbox->workdir, to);
 	struct stat st;
 
 	if (!destination)
 		return error_no_memory(err);
 	if (stat(target->resolved, &st) < 0)
 		return error_from_path(err, "cannot audit %s", target->from);
-	scene->target_is_file = !S_ISDIR(st.st_mode);
-	if (scene->target_is_file && (!*path_last_name(to) || is_directory_inside(scene, destination)))
-		scene->target = path_clean(destination, path_last_name(target->from));
+	sandbox->target_is_file = !S_ISDIR(st.st_mode);
+	if (sandbox->target_is_file &&
+	    (!*path_last_name(to) || is_directory_inside(sandbox, destination)))
+		sandbox->target = path_clean(destination, path_last_name(target->from));
 	else
-		scene->target = take_pointer(&destination);
-	if (!scene->target)
+		sandbox->target = take_pointer(&destination);
+	if (!sandbox->target)
 		return error_no_memory(err);
-	return files_seed(scene->door, target->from, target->resolved, scene->target, err);
+	return files_seed(sandbox->control_fd, target->from, target->resolved, sandbox->target,
+			  err);
 }
 
-int scene_open(struct scene *scene, const struct vitro_audit *audit, const struct vitro_spec *spec,
-	       const struct vitro_command *command, struct vitro_error *err)
+int audit_sandbox_open(struct audit_sandbox *sandbox, const struct vitro_audit *audit,
+		       const struct vitro_spec *spec, const struct vitro_command *command,
+		       struct vitro_error *err)
 {
-	if (add_values(&scene->secrets, &command->secret_env) < 0)
+	if (collect_env_values(&sandbox->secrets, &command->secret_env) < 0)
 		return error_no_memory(err);
-	TRY(start_idle(scene, audit, spec, command, err));
-	scene->workdir = scene->start_settings.blueprint.settings.workdir;
-	TRY(find_home(scene, command, err));
-	return audit->target.from ? copy_target_in(scene, &audit->target, err) : 0;
+	TRY(start_idle(sandbox, audit, spec, command, err));
+	sandbox->workdir = sandbox->start_settings.config.settings.workdir;
+	TRY(find_home(sandbox, command, err));
+	return audit->target.from ? copy_target_in(sandbox, &audit->target, err) : 0;
 }
 
-bool scene_shares(const struct scene *scene, const char *path)
+bool audit_sandbox_is_mounted(const struct audit_sandbox *sandbox, const char *path)
 {
-	const struct blueprint *blueprint = &scene->start_settings.blueprint;
+	const struct sandbox_config *config = &sandbox->start_settings.config;
 
-	for (size_t i = 0; i < blueprint->share_count; i++)
-		if (path_is_within(path, blueprint->shares[i].target))
+	for (size_t i = 0; i < config->share_count; i++)
+		if (path_is_within(path, config->shares[i].target))
 			return true;
 	return false;
 }
 
-static int check_for_secrets(const struct scene *scene, struct mask *mask, const char *path,
-			     struct vitro_error *err)
+static int check_for_secrets(const struct audit_sandbox *sandbox, struct mask *mask,
+			     const char *path, struct vitro_error *err)
 {
 	AUTO_BUFFER struct buffer bytes = { 0 };
-	int status = files_read(scene->door, path, MAX_SEARCHED_FILE_SIZE, &no_secrets, &bytes, err);
+	int status = files_read(sandbox->control_fd, path, MAX_SEARCHED_FILE_SIZE, &no_secrets,
+				&bytes, err);
 
 	if (status < 0)
 		return with_hint(status, err,
@@ -148,13 +154,13 @@ static int check_for_secrets(const struct scene *scene, struct mask *mask, const
 			 err, "have the command remove that file");
 }
 
-int scene_commit(const struct scene *scene, const struct change_set *changes, const char *image,
-		 struct vitro_error *err)
+int audit_sandbox_commit(const struct audit_sandbox *sandbox, const struct change_set *changes,
+			 const char *image, struct vitro_error *err)
 {
-	AUTO(mask_release) struct mask mask = { .secrets = &scene->secrets };
+	AUTO(mask_release) struct mask mask = { .secrets = &sandbox->secrets };
 
-	for (size_t i = 0; i < changes->count && scene->secrets.count > 0; i++)
+	for (size_t i = 0; i < changes->count && sandbox->secrets.count > 0; i++)
 		if (S_ISREG(changes->items[i].after.mode) && changes->items[i].after.size > 0)
-			TRY(check_for_secrets(scene, &mask, changes->items[i].path, err));
-	return vitro_sandbox_commit(scene->sandbox, image, err);
+			TRY(check_for_secrets(sandbox, &mask, changes->items[i].path, err));
+	return vitro_sandbox_commit(sandbox->handle, image, err);
 }

@@ -6,11 +6,11 @@
 #include "workflow/audit/audit.h"
 
 /* Must be zero-initialized. The paths are normalized, and refer to the sandbox's file system. */
-struct scene {
-	struct vitro_sandbox *sandbox;
-	int door; /* borrowed from `handle` */
+struct audit_sandbox {
+	struct vitro_sandbox *handle;
+	int control_fd; /* borrowed from `handle` */
 	bool is_kept;
-	struct recipe start_settings;
+	struct start_settings start_settings;
 	struct strlist secrets; /* the values, without their names */
 	const char *workdir;
 	char *home;
@@ -18,16 +18,17 @@ struct scene {
 	bool target_is_file;
 };
 
-#define AUTO_SCENE AUTO(scene_release)
+#define AUTO_AUDIT_SANDBOX AUTO(audit_sandbox_release)
 
 /* Removes the sandbox, unless `is_kept` is set. */
-void scene_release(struct scene *scene);
+void audit_sandbox_release(struct audit_sandbox *sandbox);
 
 /* Starts an idle sandbox with the command's environment, and copies the target in. */
-int scene_open(struct scene *scene, const struct vitro_audit *audit, const struct vitro_spec *spec,
-	       const struct vitro_command *command, struct vitro_error *err);
+int audit_sandbox_open(struct audit_sandbox *sandbox, const struct vitro_audit *audit,
+		       const struct vitro_spec *spec, const struct vitro_command *command,
+		       struct vitro_error *err);
 /* Whether `path` is inside a bind mount from the host. */
-bool scene_shares(const struct scene *scene, const char *path);
+bool audit_sandbox_is_mounted(const struct audit_sandbox *sandbox, const char *path);
 /* Commits the sandbox as `image`. Fails if the command has written a secret into a file. */
-int scene_commit(const struct scene *scene, const struct change_set *changes, const char *image,
-		 struct vitro_error *err);
+int audit_sandbox_commit(const struct audit_sandbox *sandbox, const struct change_set *changes,
+			 const char *image, struct vitro_error *err);

@@ -9,11 +9,11 @@ void changes_release(struct changes *changes)
 	change_set_release(&changes->set);
 }
 
-int changes_begin(struct changes *changes, int door, struct vitro_error *err)
+int changes_begin(struct changes *changes, int control_fd, struct vitro_error *err)
 {
-	changes->door = door;
-	TRY(change_set_mark(&changes->set, door, err));
-	return originals_keep(&changes->originals, door, &changes->set.before, err);
+	changes->control_fd = control_fd;
+	TRY(change_set_mark(&changes->set, control_fd, err));
+	return originals_save(&changes->originals, control_fd, &changes->set.before, err);
 }
 
 /*
@@ -55,7 +55,8 @@ static const struct content *complete_text(const struct content *content)
 static int drop_if_unchanged(void *context, const struct content *now)
 {
 	const struct candidates *candidates = context;
-	struct file_change *change = &candidates->changes->set.items[candidates->indexes[now->index]];
+	struct file_change *change =
+		&candidates->changes->set.items[candidates->indexes[now->index]];
 	const struct content *was = originals_find(&candidates->changes->originals, change->path);
 
 	if (complete_text(now) && strcmp(buffer_text(&was->bytes), buffer_text(&now->bytes)) == 0)
@@ -66,9 +67,9 @@ static int drop_if_unchanged(void *context, const struct content *now)
 static int drop_unchanged_files(struct changes *changes, struct vitro_error *err)
 {
 	AUTO(candidates_release) struct candidates candidates = { .changes = changes };
-	struct reading reading = { { .most_each = CONTENT_MAX_SIZE, .most_total = 64U << 20 },
-				   drop_if_unchanged,
-				   &candidates };
+	struct contents_query query = { { .max_each = CONTENT_MAX_SIZE, .max_total = 64U << 20 },
+					drop_if_unchanged,
+					&candidates };
 	struct change_set *set = &changes->set;
 	size_t kept = 0;
 	int status;
@@ -85,8 +86,8 @@ static int drop_unchanged_files(struct changes *changes, struct vitro_error *err
 			return error_no_memory(err);
 		*slot = i;
 	}
-	reading.request.paths = candidates.paths;
-	status = contents_read(changes->door, &reading, err);
+	query.request.paths = candidates.paths;
+	status = contents_read(changes->control_fd, &query, err);
 	for (size_t i = 0; i < set->count; i++)
 		if (set->items[i].path)
 			set->items[kept++] = set->items[i];
@@ -96,16 +97,16 @@ static int drop_unchanged_files(struct changes *changes, struct vitro_error *err
 
 int changes_collect(struct changes *changes, struct vitro_error *err)
 {
-	TRY(change_set_compare(&changes->set, changes->door, err));
+	TRY(change_set_compare(&changes->set, changes->control_fd, err));
 	return drop_unchanged_files(changes, err);
 }
 
-int changes_read(const struct changes *changes, enum moment moment, const struct reading *reading,
-		 struct vitro_error *err)
+int changes_read(const struct changes *changes, enum moment moment,
+		 const struct contents_query *query, struct vitro_error *err)
 {
 	if (moment == MOMENT_AFTER)
-		return contents_read(changes->door, reading, err);
-	return originals_read(&changes->originals, changes->door, &changes->set.before, reading,
+		return contents_read(changes->control_fd, query, err);
+	return originals_read(&changes->originals, changes->control_fd, &changes->set.before, query,
 			      err);
 }
 

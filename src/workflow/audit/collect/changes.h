@@ -9,7 +9,7 @@
 #include "sandbox/files/change_set.h"
 #include "workflow/audit/collect/originals.h"
 
-#define CHANGES_MOST_LISTED 10000U
+#define CHANGES_MAX_LISTED 10000U
 
 enum moment { MOMENT_BEFORE, MOMENT_AFTER, MOMENT_COUNT };
 
@@ -21,7 +21,7 @@ static inline const struct file_state *change_state(const struct file_change *ch
 
 /* Must be zero-initialized. `set.items` has every change, even if the report lists fewer. */
 struct changes {
-	int door; /* borrowed */
+	int control_fd; /* borrowed */
 	struct change_set set;
 	struct originals originals;
 };
@@ -31,13 +31,13 @@ struct changes {
 void changes_release(struct changes *changes);
 
 /* Takes the baseline, and saves the original contents that cannot be read afterwards. */
-int changes_begin(struct changes *changes, int door, struct vitro_error *err);
+int changes_begin(struct changes *changes, int control_fd, struct vitro_error *err);
 /* Fills `set.items`. If it fails, the files were not observed. */
 int changes_collect(struct changes *changes, struct vitro_error *err);
 
 /* Like contents_read(), but the earlier contents of a file are not always available. */
-int changes_read(const struct changes *changes, enum moment moment, const struct reading *reading,
-		 struct vitro_error *err);
+int changes_read(const struct changes *changes, enum moment moment,
+		 const struct contents_query *query, struct vitro_error *err);
 
 /* Whether the changed file now runs as its owner or its group. */
 bool change_is_setuid(const struct file_change *change);

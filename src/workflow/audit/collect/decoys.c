@@ -47,30 +47,30 @@ void decoys_release(struct decoys *decoys)
 }
 
 /* Returns 1 if nothing exists at `path`, 0 if something may, or -1 if memory ran out. */
-static int is_path_unused(const struct decoys *decoys, int door, const char *path)
+static int is_path_unused(const struct decoys *decoys, int control_fd, const char *path)
 {
 	AUTO_BUFFER struct buffer bytes = { 0 };
 	struct vitro_error why;
 
 	if (path_is_within_any(path, &decoys->directories))
 		return 1;
-	if (files_read(door, path, 0, &(struct strlist){ 0 }, &bytes, &why) == 0)
+	if (files_read(control_fd, path, 0, &(struct strlist){ 0 }, &bytes, &why) == 0)
 		return 0;
 	return why.cause == ENOMEM ? -1 : why.code == VITRO_E_NO_SUCH_PATH;
 }
 
-static int choose_decoys(struct decoys *decoys, const struct scene *scene, bool *chosen,
-		  struct strlist *gaps)
+static int choose_decoys(struct decoys *decoys, const struct audit_sandbox *sandbox, bool *chosen,
+			 struct strlist *gaps)
 {
 	for (size_t i = 0; i < ARRAY_SIZE(all_decoys); i++) {
 		const bool is_file = all_decoys[i].text;
-		AUTO_FREE char *path = path_clean(scene->home, all_decoys[i].path);
-		const bool is_shared = path && scene_shares(scene, path);
+		AUTO_FREE char *path = path_clean(sandbox->home, all_decoys[i].path);
+		const bool is_shared = path && audit_sandbox_is_mounted(sandbox, path);
 		int is_unused;
 
 		if (!path)
 			return -1;
-		TRY(is_unused = is_shared ? 0 : is_path_unused(decoys, scene->door, path));
+		TRY(is_unused = is_shared ? 0 : is_path_unused(decoys, sandbox->control_fd, path));
 		chosen[i] = is_unused;
 		if (chosen[i])
 			TRY(strlist_add(is_file ? &decoys->files : &decoys->directories, path));
@@ -108,27 +108,28 @@ static int send_decoys(struct sink *writer, const bool *chosen, struct vitro_err
 	return writer->finish(writer, err);
 }
 
-static int copy_in(const struct scene *scene, const bool *chosen, struct vitro_error *err)
+static int copy_in(const struct audit_sandbox *sandbox, const bool *chosen, struct vitro_error *err)
 {
-	const struct put_request put = { .path = scene->home, .make_parents = true };
+	const struct put_request put = { .path = sandbox->home, .make_parents = true };
 	AUTO_FILE_REQUEST struct file_request transfer = FILE_REQUEST_INIT;
 	AUTO_SINK struct sink *writer = NULL;
 	HOLD_SIGPIPE;
 
-	TRY(file_request_open(&transfer, scene->door, FRAME_PUT, put_request_codec, &put, err));
-	TRY(stream_writer_new(transfer.pipe, transfer.request.control, &writer, err));
+	TRY(file_request_open(&transfer, sandbox->control_fd, FRAME_PUT, put_request_codec, &put,
+			      err));
+	TRY(stream_writer_new(transfer.pipe, transfer.request.request_fd, &writer, err));
 	return file_request_finish(&transfer, send_decoys(writer, chosen, err), err);
 }
 
-int decoys_plant(struct decoys *decoys, const struct scene *scene, struct strlist *gaps,
+int decoys_plant(struct decoys *decoys, const struct audit_sandbox *sandbox, struct strlist *gaps,
 		 struct vitro_error *err)
 {
 	bool chosen[ARRAY_SIZE(all_decoys)];
 	struct vitro_error problem;
 
-	if (choose_decoys(decoys, scene, chosen, gaps) < 0)
+	if (choose_decoys(decoys, sandbox, chosen, gaps) < 0)
 		return error_no_memory(err);
-	if (decoys->files.count == 0 || copy_in(scene, chosen, &problem) == 0)
+	if (decoys->files.count == 0 || copy_in(sandbox, chosen, &problem) == 0)
 		return 0;
 	decoys_release(decoys);
 	if (strlist_take(gaps, format_text("no decoy could be planted: %s", problem.message)) < 0)
@@ -136,23 +137,25 @@ int decoys_plant(struct decoys *decoys, const struct scene *scene, struct strlis
 	return 0;
 }
 
-static bool is_still_fake(int door, const char *path)
+static bool is_still_fake(int control_fd, const char *path)
 {
 	AUTO_BUFFER struct buffer bytes = { 0 };
 
-	return files_read(door, path, MAX_DECOY_SIZE, &(struct strlist){ 0 }, &bytes, NULL) == 0 &&
+	return files_read(control_fd, path, MAX_DECOY_SIZE, &(struct strlist){ 0 }, &bytes, NULL) ==
+		       0 &&
 	       strstr(buffer_text(&bytes), FAKE);
 }
 
-int decoys_remove(const struct decoys *decoys, const struct scene *scene, struct vitro_error *err)
+int decoys_remove(const struct decoys *decoys, const struct audit_sandbox *sandbox,
+		  struct vitro_error *err)
 {
-	const int door = scene->door;
+	const int control_fd = sandbox->control_fd;
 
 	for (size_t i = 0; i < decoys->files.count; i++)
-		if (is_still_fake(door, decoys->files.items[i]))
-			TRY(files_remove(door, decoys->files.items[i], err));
+		if (is_still_fake(control_fd, decoys->files.items[i]))
+			TRY(files_remove(control_fd, decoys->files.items[i], err));
 	/* This fails if the command has put something in the directory, which should then stay. */
 	for (size_t i = decoys->directories.count; i-- > 0;)
-		files_remove(door, decoys->directories.items[i], NULL);
+		files_remove(control_fd, decoys->directories.items[i], NULL);
 	return 0;
 }

@@ -12,9 +12,10 @@ struct decoys {
 void decoys_release(struct decoys *decoys);
 
 /* Never replaces an existing file. For each decoy that is skipped, adds the reason to `gaps`. */
-int decoys_plant(struct decoys *decoys, const struct scene *scene, struct strlist *gaps,
+int decoys_plant(struct decoys *decoys, const struct audit_sandbox *sandbox, struct strlist *gaps,
 		 struct vitro_error *err);
 /*
  * Removes the decoys that the command has not replaced, and the directories that this leaves empty.
  */
-int decoys_remove(const struct decoys *decoys, const struct scene *scene, struct vitro_error *err);
+int decoys_remove(const struct decoys *decoys, const struct audit_sandbox *sandbox,
+		  struct vitro_error *err);

@@ -21,8 +21,9 @@ void git_config_release(struct git_config *config)
 bool is_git_config(const char *path)
 {
 	return strstr(path_last_name(path), "config") &&
-	       fits_any(path, "*.git/config *.git/*config.worktree */.git/modules/*/config "
-			      "*/.gitconfig */.config/git/config */etc/gitconfig");
+	       matches_any_nocase(path,
+				  "*.git/config *.git/*config.worktree */.git/modules/*/config "
+				  "*/.gitconfig */.config/git/config */etc/gitconfig");
 }
 
 static bool is_word(const char *text, size_t size, const char *word)

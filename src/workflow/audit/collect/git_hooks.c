@@ -66,7 +66,8 @@ static int parse_config(void *context, const struct content *content)
 }
 
 /* Returns 1 if the file's new hook directories are all known, 0 if some may be missed, or -1. */
-static int list_new_directories(struct facts *facts, const struct config_file *file, json_t *rows)
+static int list_new_directories(struct audit_observations *observed, const struct config_file *file,
+				json_t *rows)
 {
 	const struct git_config *was = &file->at[MOMENT_BEFORE], *now = &file->at[MOMENT_AFTER];
 	const bool has_original = file->was_read[MOMENT_BEFORE] || file->change->before.size == 0;
@@ -77,40 +78,45 @@ static int list_new_directories(struct facts *facts, const struct config_file *f
 		if (!strlist_has(&was->hooks_paths, now->hooks_paths.items[i]))
 			TRY(json_array_append_new(
 				rows,
-				json_pack("{so so}", "file", facts_text(facts, file->change->path),
-					  "path", facts_text(facts, now->hooks_paths.items[i]))));
+				json_pack("{so so}", "file",
+					  observations_masked_text(observed, file->change->path),
+					  "path",
+					  observations_masked_text(observed,
+								   now->hooks_paths.items[i]))));
 	for (size_t i = 0; i < now->includes.count; i++)
 		if (!strlist_has(&was->includes, now->includes.items[i]))
 			return false;
 	return file->was_read[MOMENT_AFTER];
 }
 
-int observe_git_hooks(struct facts *facts)
+int observe_git_hooks(struct audit_observations *observed)
 {
 	AUTO(scan_release) struct scan scan = { 0 };
-	json_t *rows = facts_new_list(facts, "git_hooks_paths");
+	json_t *rows = observations_new_list(observed, "git_hooks_paths");
 	const char *first = NULL;
 
-	TRY(rows ? find_files(&scan, &facts->changes.set) : -1);
+	TRY(rows ? find_files(&scan, &observed->changes.set) : -1);
 	/* A failure is ignored here, because the files that stay unread are reported as a gap. */
 	for (; scan.moment < MOMENT_COUNT && scan.count > 0; scan.moment++)
-		changes_read(&facts->changes, scan.moment,
-			     &(struct reading){ { scan.paths, false, MAX_FILE_SIZE, MAX_BYTES },
-						parse_config,
-						&scan },
-			     NULL);
+		changes_read(
+			&observed->changes, scan.moment,
+			&(struct contents_query){ { scan.paths, false, MAX_FILE_SIZE, MAX_BYTES },
+						  parse_config,
+						  &scan },
+			NULL);
 	for (size_t i = 0; i < scan.count; i++) {
 		int is_complete;
 
-		TRY(is_complete = list_new_directories(facts, &scan.files[i], rows));
+		TRY(is_complete = list_new_directories(observed, &scan.files[i], rows));
 		scan.unread += !is_complete;
 		if (!is_complete && !first)
 			first = scan.paths.items[i];
 	}
 	if (scan.unread == 0)
 		return 0;
-	return facts_add_gap(facts, SIGHT_GIT_SETTINGS, false,
-			     "core.hooksPath could not be checked: %zu of the changed Git "
-			     "configuration files%s%s include another file or could not be read",
-			     scan.unread, first ? ", such as " : "", first ? first : "");
+	return observations_add_gap(
+		observed, COVERAGE_GIT_CONFIG, false,
+		"core.hooksPath could not be checked: %zu of the changed Git "
+		"configuration files%s%s include another file or could not be read",
+		scan.unread, first ? ", such as " : "", first ? first : "");
 }

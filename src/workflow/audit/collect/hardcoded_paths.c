@@ -78,10 +78,10 @@ static bool is_placeholder(const struct search *search, const char *start, size_
 	    (strspn(start, UPPER_CASE "_") == size && size > 1))
 		return true;
 	snprintf(name, sizeof(name), "%.*s", (int)size, start);
-	return fits_any(name, PLACEHOLDERS) || fits_any(name, WEB_PAGES) ||
-	       fits_any(name, SHARED_HOMES) ||
+	return matches_any_nocase(name, PLACEHOLDERS) || matches_any_nocase(name, WEB_PAGES) ||
+	       matches_any_nocase(name, SHARED_HOMES) ||
 	       ((search->is_prose || is_comment(search->lines.start)) &&
-		fits_any(name, LIKELY_PLACEHOLDERS));
+		matches_any_nocase(name, LIKELY_PLACEHOLDERS));
 }
 
 static size_t name_size(const char *name)
@@ -121,9 +121,9 @@ static char *suggest_home(const char *file, const char *rest, size_t size)
 		if ((rest[i] != '\\' || rest[i + 1] != '\\') &&
 		    buffer_append(&below, rest[i] == '\\' ? "/" : &rest[i], 1) < 0)
 			return NULL;
-	if (fits_any(file, "*.py"))
+	if (matches_any_nocase(file, "*.py"))
 		return format_text("use os.path.expanduser(\"~%s\")", buffer_text(&below));
-	if (fits_any(file, "*.js *.[cm]js *.ts"))
+	if (matches_any_nocase(file, "*.js *.[cm]js *.ts"))
 		return format_text("use path.join(os.homedir(), \"%s\")",
 				   buffer_text(&below) + (below.size > 0));
 	return format_text("use $HOME%s", buffer_text(&below));
@@ -131,7 +131,7 @@ static char *suggest_home(const char *file, const char *rest, size_t size)
 
 /* Returns the length of the path, or -1. */
 static int report_path(const struct search *search, const struct root *root, const char *at,
-		  const char *rest, path_taker *callback, void *context)
+		       const char *rest, hardcoded_path_callback *callback, void *context)
 {
 	AUTO_FREE char *suggestion = NULL;
 	AUTO_FREE char *path = NULL;
@@ -151,7 +151,8 @@ static int report_path(const struct search *search, const struct root *root, con
 	return (int)(end - at);
 }
 
-int find_hardcoded_paths(const char *file, const char *text, path_taker *callback, void *context)
+int find_hardcoded_paths(const char *file, const char *text, hardcoded_path_callback *callback,
+			 void *context)
 {
 	struct search search = {
 		.file = file,
@@ -161,7 +162,8 @@ int find_hardcoded_paths(const char *file, const char *text, path_taker *callbac
 		.lines = LINE_COUNTER(text),
 	};
 
-	if (fits_any(path_last_name(file), EXEMPT_FILES) || fits_any(file, ".github/*"))
+	if (matches_any_nocase(path_last_name(file), EXEMPT_FILES) ||
+	    matches_any_nocase(file, ".github/*"))
 		return 0;
 	for (const char *at = text; (at = strpbrk(at, "/C"));) {
 		int size = 1;

@@ -15,8 +15,8 @@ struct original {
 /* Each kind has its own budget, so that a large target cannot crowd out the package records. */
 struct kind {
 	bool (*has)(const struct change *change);
-	uint32_t most_each;
-	uint64_t most_total;
+	uint32_t max_each;
+	uint64_t max_total;
 };
 
 struct save_context {
@@ -86,7 +86,8 @@ static int save_original(void *context, const struct content *content)
 {
 	struct save_context *save_context = context;
 	const char *path = save_context->paths[content->index];
-	struct original *original = ARRAY_ADD(save_context->originals->kept, save_context->originals->count);
+	struct original *original =
+		ARRAY_ADD(save_context->originals->kept, save_context->originals->count);
 
 	if (!original)
 		return -1;
@@ -94,7 +95,7 @@ static int save_original(void *context, const struct content *content)
 	return wire_copy(content_codec, &original->content, content);
 }
 
-static int save_kind(struct save_context *save_context, int door, const struct kind *kind,
+static int save_kind(struct save_context *save_context, int control_fd, const struct kind *kind,
 		     struct vitro_error *err)
 {
 	const struct change_list *baseline = save_context->baseline;
@@ -105,11 +106,12 @@ static int save_kind(struct save_context *save_context, int door, const struct k
 		    strlist_add(&paths, baseline->changes[i].path) < 0)
 			return error_no_memory(err);
 	save_context->paths = paths.items;
-	return contents_read(door,
-			     &(struct reading){ { paths, false, kind->most_each, kind->most_total },
-						save_original,
-						save_context },
-			     err);
+	return contents_read(
+		control_fd,
+		&(struct contents_query){ { paths, false, kind->max_each, kind->max_total },
+					  save_original,
+					  save_context },
+		err);
 }
 
 static int by_path(const void *left, const void *right)
@@ -118,13 +120,13 @@ static int by_path(const void *left, const void *right)
 		      ((const struct original *)right)->path);
 }
 
-int originals_keep(struct originals *originals, int door, const struct change_list *baseline,
+int originals_save(struct originals *originals, int control_fd, const struct change_list *baseline,
 		   struct vitro_error *err)
 {
 	struct save_context save_context = { .originals = originals, .baseline = baseline };
 
 	for (size_t i = 0; i < ARRAY_SIZE(kinds); i++)
-		TRY(save_kind(&save_context, door, &kinds[i], err));
+		TRY(save_kind(&save_context, control_fd, &kinds[i], err));
 	if (originals->count > 0)
 		qsort(originals->kept, originals->count, sizeof(*originals->kept), by_path);
 	return 0;
@@ -140,7 +142,7 @@ const struct content *originals_find(const struct originals *originals, const ch
 
 /* The paths of a request that were not saved, and must be read from the image. */
 struct image_read {
-	const struct reading *whole;
+	const struct contents_query *whole;
 	struct strlist paths;
 	uint32_t *indexes; /* of each path in the full request */
 	size_t count;
@@ -162,12 +164,13 @@ static int image_read_add(struct image_read *image_read, uint32_t index)
 	return strlist_add(&image_read->paths, image_read->whole->request.paths.items[index]);
 }
 
-static int deliver(const struct reading *reading, const struct content *content, uint32_t index)
+static int deliver(const struct contents_query *query, const struct content *content,
+		   uint32_t index)
 {
 	struct content renumbered = *content;
 
 	renumbered.index = index;
-	return reading->take(reading->context, &renumbered);
+	return query->take(query->context, &renumbered);
 }
 
 static int deliver_from_image(void *context, const struct content *content)
@@ -177,22 +180,23 @@ static int deliver_from_image(void *context, const struct content *content)
 	return deliver(image_read->whole, content, image_read->indexes[content->index]);
 }
 
-int originals_read(const struct originals *originals, int door, const struct change_list *baseline,
-		   const struct reading *reading, struct vitro_error *err)
+int originals_read(const struct originals *originals, int control_fd,
+		   const struct change_list *baseline, const struct contents_query *query,
+		   struct vitro_error *err)
 {
-	AUTO(image_read_release) struct image_read image_read = { .whole = reading };
-	struct reading rest = { reading->request, deliver_from_image, &image_read };
+	AUTO(image_read_release) struct image_read image_read = { .whole = query };
+	struct contents_query rest = { query->request, deliver_from_image, &image_read };
 
-	for (uint32_t i = 0; i < reading->request.paths.count; i++) {
-		const char *path = reading->request.paths.items[i];
+	for (uint32_t i = 0; i < query->request.paths.count; i++) {
+		const char *path = query->request.paths.items[i];
 		const struct content *kept = originals_find(originals, path);
 
-		if (kept ? deliver(reading, kept, i) < 0
+		if (kept ? deliver(query, kept, i) < 0
 			 : !change_list_find(baseline, path, strlen(path)) &&
 				    image_read_add(&image_read, i) < 0)
 			return error_no_memory(err);
 	}
 	rest.request.paths = image_read.paths;
 	rest.request.of_image = true;
-	return contents_read(door, &rest, err);
+	return contents_read(control_fd, &rest, err);
 }

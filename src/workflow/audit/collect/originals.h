@@ -21,10 +21,11 @@ void originals_release(struct originals *originals);
 /*
  * Saves package records, and small text files that are new or hold configuration, within a budget.
  */
-int originals_keep(struct originals *originals, int door, const struct change_list *baseline,
+int originals_save(struct originals *originals, int control_fd, const struct change_list *baseline,
 		   struct vitro_error *err);
 /* Returns the saved contents of `path`, or NULL. */
 const struct content *originals_find(const struct originals *originals, const char *path);
 /* Like contents_read(), but reads the files as they were at the `baseline`. */
-int originals_read(const struct originals *originals, int door, const struct change_list *baseline,
-		   const struct reading *reading, struct vitro_error *err);
+int originals_read(const struct originals *originals, int control_fd,
+		   const struct change_list *baseline, const struct contents_query *query,
+		   struct vitro_error *err);

@@ -44,7 +44,7 @@ static const char *copy_line(const char *at, const char *end, char line[MAX_LINE
 	size_t size = 0;
 
 	for (; at < end && *at != '\n' && *at != '\r'; at++) {
-		const size_t skipped = escape_length(at, (size_t)(end - at));
+		const size_t skipped = ansi_escape_length(at, (size_t)(end - at));
 
 		if (skipped)
 			at += skipped - 1;
@@ -55,10 +55,11 @@ static const char *copy_line(const char *at, const char *end, char line[MAX_LINE
 	return at + 1;
 }
 
-static int filter_stream(struct filter *filter, const struct facts *facts, enum vitro_stream stream)
+static int filter_stream(struct filter *filter, const struct audit_observations *observed,
+			 enum vitro_stream stream)
 {
 	size_t size;
-	const char *at = vitro_result_output(facts->result, stream, &size);
+	const char *at = vitro_result_output(observed->result, stream, &size);
 	const char *const end = at + size;
 	char line[MAX_LINE_LENGTH + 1];
 
@@ -84,15 +85,16 @@ static int filter_stream(struct filter *filter, const struct facts *facts, enum 
 					  json_pack("{ss ss so}", "stream",
 						    stream == VITRO_STDOUT ? "stdout" : "stderr",
 						    "level", levels[level].name, "text",
-						    facts_text(facts, line))));
+						    observations_masked_text(observed, line))));
 	}
 	return 0;
 }
 
-int observe_output(struct facts *facts)
+int observe_output(struct audit_observations *observed)
 {
-	AUTO(filter_release) struct filter filter = { .rows = facts_new_list(facts, "output_lines") };
-	const struct vitro_result *result = facts->result;
+	AUTO(filter_release)
+	struct filter filter = { .rows = observations_new_list(observed, "output_lines") };
+	const struct vitro_result *result = observed->result;
 
 	if (!filter.rows)
 		return -1;
@@ -103,15 +105,16 @@ int observe_output(struct facts *facts)
 		if (regcomp(&filter.patterns[filter.compiled], levels[filter.compiled].pattern,
 			    REG_EXTENDED | REG_NOSUB) != 0)
 			return -1;
-	TRY(filter_stream(&filter, facts, VITRO_STDERR));
-	TRY(filter_stream(&filter, facts, VITRO_STDOUT));
+	TRY(filter_stream(&filter, observed, VITRO_STDERR));
+	TRY(filter_stream(&filter, observed, VITRO_STDOUT));
 	if (vitro_result_output_truncated(result, VITRO_STDOUT) ||
 	    vitro_result_output_truncated(result, VITRO_STDERR))
-		TRY(facts_add_gap(facts, SIGHT_OUTPUT, false,
-				  "the middle of the output was cut; --max-output keeps more"));
+		TRY(observations_add_gap(
+			observed, COVERAGE_OUTPUT, false,
+			"the middle of the output was cut; --max-output keeps more"));
 	if (filter.omitted > 0)
-		TRY(facts_add_gap(facts, SIGHT_OUTPUT, false,
-				  "only the first %u error and warning lines were checked",
-				  MAX_LINES));
-	return facts_note_omitted(facts, "output_lines", filter.omitted);
+		TRY(observations_add_gap(observed, COVERAGE_OUTPUT, false,
+					 "only the first %u error and warning lines were checked",
+					 MAX_LINES));
+	return observations_note_omitted(observed, "output_lines", filter.omitted);
 }

@@ -24,13 +24,13 @@ static int add_error(json_t *errors, const struct script *script, const char *di
 		line = -1;
 	return json_array_append_new(errors,
 				     json_pack("{so so so}", "file", json_text(script->file),
-					       "line", json_figure(line), "message",
+					       "line", json_integer_or_null(line), "message",
 					       json_bytes(text, strcspn(text, "\n"))));
 }
 
-static int check_syntax(const struct facts *facts, const struct script *script,
-		 const struct vitro_cancel *cancel, struct vitro_result **result,
-		 struct vitro_error *err)
+static int check_syntax(const struct audit_observations *observed, const struct script *script,
+			const struct vitro_cancel *cancel, struct vitro_result **result,
+			struct vitro_error *err)
 {
 	char *argv[] = { (char *)script->shell, "-O", "extglob", "-n", script->path, NULL };
 	/* A script's own `shopt -s extglob` is not run, so bash would reject what follows it. */
@@ -44,13 +44,14 @@ static int check_syntax(const struct facts *facts, const struct script *script,
 	};
 
 	argv[skipped] = argv[0];
-	return vitro_sandbox_exec(facts->scene->sandbox, &command, result, err);
+	return vitro_sandbox_exec(observed->sandbox->handle, &command, result, err);
 }
 
-int observe_syntax(struct facts *facts, const struct vitro_cancel *cancel, struct vitro_error *err)
+int observe_syntax(struct audit_observations *observed, const struct vitro_cancel *cancel,
+		   struct vitro_error *err)
 {
-	json_t *errors = facts_new_list(facts, "syntax_errors");
-	const struct target *target = &facts->target;
+	json_t *errors = observations_new_list(observed, "syntax_errors");
+	const struct target *target = &observed->target;
 	const struct script *first_unparsed = NULL;
 	size_t unparsed = 0;
 
@@ -62,7 +63,7 @@ int observe_syntax(struct facts *facts, const struct vitro_cancel *cancel, struc
 		int code = -1;
 
 		if (i < MAX_SCRIPTS) {
-			TRY(check_syntax(facts, script, cancel, &result, err));
+			TRY(check_syntax(observed, script, cancel, &result, err));
 			code = vitro_result_exit_code(result);
 		}
 		/* The shell exits with 126 or 127 if it cannot read the file. */
@@ -76,10 +77,11 @@ int observe_syntax(struct facts *facts, const struct vitro_cancel *cancel, struc
 		}
 	}
 	if (first_unparsed &&
-	    facts_add_gap(facts, SIGHT_SCRIPTS, false,
-			  "%zu of the target's scripts, the first being %s, could not be parsed: "
-			  "the image has no working %s, or there are more than %u",
-			  unparsed, first_unparsed->file, first_unparsed->shell, MAX_SCRIPTS) < 0)
+	    observations_add_gap(
+		    observed, COVERAGE_SCRIPTS, false,
+		    "%zu of the target's scripts, the first being %s, could not be parsed: "
+		    "the image has no working %s, or there are more than %u",
+		    unparsed, first_unparsed->file, first_unparsed->shell, MAX_SCRIPTS) < 0)
 		return error_no_memory(err);
 	return 0;
 }

@@ -21,8 +21,9 @@ size_t line_of(struct line_counter *counter, const char *at)
 
 bool is_prose(const char *file)
 {
-	return fits_any(path_last_name(file),
-			"*.md *.markdown *.mdx *.rst *.adoc *.txt readme changelog news install");
+	return matches_any_nocase(
+		path_last_name(file),
+		"*.md *.markdown *.mdx *.rst *.adoc *.txt readme changelog news install");
 }
 
 bool is_comment(const char *line)
@@ -37,20 +38,21 @@ const char *shell_of(const char *file, const char *text)
 {
 	char line[256];
 
-	if (fits_any(file, "*.in *.j2 *.jinja *.tmpl *.tpl *.template *.erb"))
+	if (matches_any_nocase(file, "*.in *.j2 *.jinja *.tmpl *.tpl *.template *.erb"))
 		return NULL;
 	/* The script may be meant for either shell, and bash accepts the syntax of both. */
 	if (!starts_with(text, "#!"))
-		return fits_any(file, "*.sh *.bash") ? "bash" : NULL;
+		return matches_any_nocase(file, "*.sh *.bash") ? "bash" : NULL;
 	snprintf(line, sizeof(line), "%.*s", (int)strcspn(text + 2, "\n"), text + 2);
 	for (char *rest = line, *word; (word = strsep(&rest, " \t"));) {
 		const char *name = path_last_name(word);
 
-		if (!*word || *word == '-' || strchr(word, '=') || fits_any(name, "env busybox"))
+		if (!*word || *word == '-' || strchr(word, '=') ||
+		    matches_any_nocase(name, "env busybox"))
 			continue;
 		if (strcmp(name, "bash") == 0)
 			return "bash";
-		return fits_any(name, "sh dash ash") ? "sh" : NULL;
+		return matches_any_nocase(name, "sh dash ash") ? "sh" : NULL;
 	}
 	return NULL;
 }

@@ -21,10 +21,11 @@
 #define MAX_GAPS 10U
 #define SNIFF_SIZE 4096U
 /* These directories hold files that the target's author did not write. */
-#define THIRD_PARTY_DIRECTORIES "node_modules .git .hg .svn site-packages __pycache__ .venv venv .tox"
+#define THIRD_PARTY_DIRECTORIES \
+	"node_modules .git .hg .svn site-packages __pycache__ .venv venv .tox"
 
 /* Directory entries come in no fixed order, so the lists are truncated only after sorting. */
-#define MAX_COLLECTED (10 * (size_t)TARGET_MOST_LISTED)
+#define MAX_COLLECTED (10 * (size_t)TARGET_MAX_LISTED)
 
 struct scan {
 	struct target *target;
@@ -65,9 +66,9 @@ static int add_hardcoded_path(void *context, size_t line, const char *path, cons
 	if (scan->target->hardcoded_path_count++ >= MAX_COLLECTED)
 		return 0;
 	return append_row(&scan->target->hardcoded_paths,
-		      json_pack("{so sI so so}", "file", json_text(scan->file), "line",
-				(json_int_t)line, "path", json_text(path), "suggestion",
-				json_text(suggestion)));
+			  json_pack("{so sI so so}", "file", json_text(scan->file), "line",
+				    (json_int_t)line, "path", json_text(path), "suggestion",
+				    json_text(suggestion)));
 }
 
 static int note_display(const struct scan *scan, const char *text)
@@ -78,8 +79,8 @@ static int note_display(const struct scan *scan, const char *text)
 	if (!sign || json_array_size(scan->target->display_signs) == MAX_COLLECTED)
 		return 0;
 	return append_row(&scan->target->display_signs,
-		      json_pack("{so sI ss}", "file", json_text(scan->file), "line",
-				(json_int_t)line, "sign", sign));
+			  json_pack("{so sI ss}", "file", json_text(scan->file), "line",
+				    (json_int_t)line, "sign", sign));
 }
 
 static int note_script(const struct scan *scan, const char *sandbox_path, const char *text)
@@ -111,7 +112,7 @@ static int read_if_text(struct scan *scan, int fd, uint64_t size, struct buffer 
 		return -1;
 	scan->bytes += size;
 	TRY(read_to_end(fd, MAX_FILE_SIZE, text));
-	TRY(saved_text_normalise(text));
+	TRY(text_file_normalise(text));
 	return strlen(text->data) == text->size;
 }
 
@@ -149,9 +150,11 @@ static int scan_file(struct scan *scan, int fd, const char *file, const char *sa
 		return 0;
 	}
 	/* A bundled system package does not declare itself, because an audit should report it. */
-	if (is_package_file(file) && (scan->is_one_file || !fits_any(file, "*.deb *.apk"))) {
+	if (is_package_file(file) &&
+	    (scan->is_one_file || !matches_any_nocase(file, "*.deb *.apk"))) {
 		TRY(status = scan->archives++ < MAX_ARCHIVES
-				     ? shipped_declare(&scan->target->declarations, fd, masked)
+				     ? package_archive_declare(&scan->target->declarations, fd,
+							       masked)
 				     : 1);
 		scan->unread += (size_t)status;
 		return 0;
@@ -183,7 +186,8 @@ static int scan_directory(struct scan *scan, int top, const char *sandbox_path)
 		scan->unread += entry.event == WALK_UNREADABLE;
 		if (entry.event != WALK_ENTRY)
 			continue;
-		if (S_ISDIR(entry.st.st_mode) && fits_any(entry.name, THIRD_PARTY_DIRECTORIES))
+		if (S_ISDIR(entry.st.st_mode) &&
+		    matches_any_nocase(entry.name, THIRD_PARTY_DIRECTORIES))
 			walk_skip(&walk);
 		if (!S_ISREG(entry.st.st_mode))
 			continue;
@@ -258,7 +262,7 @@ static int add_sorted(json_t *report, const char *key, json_t *rows)
 	for (size_t i = 0; i < count; i++)
 		order[i] = i;
 	qsort_r(order, count, sizeof(*order), by_file_and_index, rows);
-	for (size_t i = 0; i < count && i < TARGET_MOST_LISTED; i++)
+	for (size_t i = 0; i < count && i < TARGET_MAX_LISTED; i++)
 		TRY(json_array_append_new(sorted, json_copy(json_array_get(rows, order[i]))));
 	return 0;
 }

@@ -5,11 +5,11 @@
 #include "base/strlist.h"
 #include "workflow/audit/packages/declarations.h"
 
-#define TARGET_MOST_LISTED 1000U
+#define TARGET_MAX_LISTED 1000U
 
 struct script {
-	char *file; /* for reports: relative to the target, or the name of a single file */
-	char *path; /* in the sandbox */
+	char *file;	   /* for reports: relative to the target, or the name of a single file */
+	char *path;	   /* in the sandbox */
 	const char *shell; /* "sh" or "bash" */
 };
 

@@ -121,8 +121,7 @@ static int read_prose(const struct source *source, const char *text)
 		/* The parts of a URL declare nothing. */
 		const bool is_url = starts_with(text, "//");
 
-		size = is_url ? strcspn(text, WHITE_SPACE "\"'`<>)]|")
-				  : strspn(text, WORD_LETTERS);
+		size = is_url ? strcspn(text, WHITE_SPACE "\"'`<>)]|") : strspn(text, WORD_LETTERS);
 		if (!is_url)
 			TRY(read_word(source, text, size));
 	}
@@ -198,14 +197,14 @@ static int add_toml_value(void *context, const char *table, const char *key, con
 		"tool.hatch.envs.*dependencies";
 	AUTO_FREE char *path = NULL;
 
-	if (fits_any(table, keyed))
+	if (matches_any_nocase(table, keyed))
 		return string ? 0 : add_package(context, MANAGER_PIP, key, strlen(key));
 	if (!string)
 		return 0;
 	path = format_text("%s%s%s", table, *table ? "." : "", key);
 	if (!path)
 		return -1;
-	return fits_any(path, listed) ? add_requirement(context, string) : 0;
+	return matches_any_nocase(path, listed) ? add_requirement(context, string) : 0;
 }
 
 static int read_toml(const struct source *source, const char *text)
@@ -244,9 +243,9 @@ int declarations_read(struct declarations *declarations, const char *file, const
 	const struct source source = { declarations, file };
 
 	for (size_t i = 0; i < ARRAY_SIZE(readers); i++)
-		if (fits_any(path_last_name(file), readers[i].names))
+		if (matches_any_nocase(path_last_name(file), readers[i].names))
 			return readers[i].read(&source, text);
-	if (fits_any(file, "requirements/*.txt */requirements/*.txt"))
+	if (matches_any_nocase(file, "requirements/*.txt */requirements/*.txt"))
 		return read_requirements(&source, text);
 	return 0;
 }

@@ -48,11 +48,11 @@ static const struct package_format package_formats[] = {
 
 bool is_package_file(const char *file)
 {
-	return fits_any(file, "*.deb *.apk *.whl *.tgz *.tar.gz");
+	return matches_any_nocase(file, "*.deb *.apk *.whl *.tgz *.tar.gz");
 }
 
-static void find_member(const struct archive_functions *lib, struct archive *archive, const char *names,
-			struct buffer *out)
+static void find_member(const struct archive_functions *lib, struct archive *archive,
+			const char *names, struct buffer *out)
 {
 	struct archive_entry *entry;
 
@@ -63,7 +63,7 @@ static void find_member(const struct archive_functions *lib, struct archive *arc
 
 		if (size < 0 || size > MAX_UNPACKED)
 			return;
-		if (!name || !fits_any(name, names))
+		if (!name || !matches_any_nocase(name, names))
 			continue;
 		if (size <= 8 * (int64_t)RECORD_MAX_SIZE &&
 		    buffer_reserve(out, (size_t)size) == 0 &&
@@ -93,10 +93,11 @@ static void extract(const struct archive_functions *lib, int fd, const struct bu
 	lib->archive_read_free(archive);
 }
 
-static int declare(struct declarations *declarations, const struct package_format *package_format, const char *text,
-		   const char *file)
+static int declare(struct declarations *declarations, const struct package_format *package_format,
+		   const char *text, const char *file)
 {
-	AUTO_JSON json_t *manifest = package_format->field ? NULL : json_read(text, strlen(text), 0, NULL);
+	AUTO_JSON json_t *manifest =
+		package_format->field ? NULL : json_read(text, strlen(text), 0, NULL);
 	const char *name = json_string_value(json_object_get(manifest, "name"));
 
 	if (!package_format->field && !manifest && errno == ENOMEM)
@@ -109,29 +110,31 @@ static int declare(struct declarations *declarations, const struct package_forma
 	if (!name)
 		return 0;
 	name += strspn(name, " \t");
-	return declarations_add(declarations, package_format->manager, name, strcspn(name, WHITE_SPACE),
-				file);
+	return declarations_add(declarations, package_format->manager, name,
+				strcspn(name, WHITE_SPACE), file);
 }
 
-int shipped_declare(struct declarations *declarations, int fd, const char *file)
+int package_archive_declare(struct declarations *declarations, int fd, const char *file)
 {
 	const char *name = path_last_name(file);
 	struct archive_functions lib;
 
 	/* pip requires a wheel's file name to start with the package's name. */
-	if (fits_any(name, "*.whl"))
+	if (matches_any_nocase(name, "*.whl"))
 		return declarations_add(declarations, MANAGER_PIP, name, strcspn(name, "-"), file);
 	if (dynamic_load(LIBARCHIVE_FILE, FUNCTIONS(DYNAMIC_NAME), &lib, NULL) < 0)
 		return 1;
-	for (const struct package_format *package_format = package_formats; package_format < package_formats + ARRAY_SIZE(package_formats); package_format++) {
+	for (const struct package_format *package_format = package_formats;
+	     package_format < package_formats + ARRAY_SIZE(package_formats); package_format++) {
 		AUTO_BUFFER struct buffer inner = { 0 };
 		AUTO_BUFFER struct buffer manifest = { 0 };
 
-		if (!fits_any(name, package_format->files) || lseek(fd, 0, SEEK_SET) < 0)
+		if (!matches_any_nocase(name, package_format->files) || lseek(fd, 0, SEEK_SET) < 0)
 			continue;
 		if (package_format->inner_archive)
 			extract(&lib, fd, NULL, package_format->inner_archive, &inner);
-		extract(&lib, fd, package_format->inner_archive ? &inner : NULL, package_format->manifest, &manifest);
+		extract(&lib, fd, package_format->inner_archive ? &inner : NULL,
+			package_format->manifest, &manifest);
 		if (manifest.size > 0)
 			return declare(declarations, package_format, manifest.data, file);
 	}

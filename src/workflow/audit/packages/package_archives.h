@@ -10,4 +10,4 @@ bool is_package_file(const char *file);
  * Adds the package in `fd` to `declarations`. A file whose contents do not match its name declares
  * nothing. Returns 1 if libarchive is needed and missing.
  */
-int shipped_declare(struct declarations *declarations, int fd, const char *file);
+int package_archive_declare(struct declarations *declarations, int fd, const char *file);

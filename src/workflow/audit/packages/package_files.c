@@ -93,7 +93,7 @@ static int mark_in_root(const struct changes *changes, const char *list, const c
 	AUTO_FREE char *merged = format_text("usr/%s", path);
 
 	TRY(mark(changes, list, root, path));
-	if (!fits_any(path + (*path == '/'), "bin/* sbin/* lib*/*"))
+	if (!matches_any_nocase(path + (*path == '/'), "bin/* sbin/* lib*/*"))
 		return 0;
 	return merged ? mark(changes, list, root, merged) : -1;
 }
@@ -165,7 +165,7 @@ static int read_lists(struct marking *marking, enum moment moment, struct vitro_
 						 MAX_BYTES };
 
 	return changes_read(marking->changes, moment,
-			    &(struct reading){ request, mark_list, marking }, err);
+			    &(struct contents_query){ request, mark_list, marking }, err);
 }
 
 /*
@@ -180,7 +180,7 @@ static int mark_listed(struct marking *marking, bool (*is_list)(const char *path
 	marking->mark_line = mark_line;
 	for (enum moment moment = 0; moment < MOMENT_COUNT; moment++) {
 		strlist_release(&marking->lists);
-		for (size_t i = 0; i < set->count && marking->lists.count < PACKAGES_MOST; i++)
+		for (size_t i = 0; i < set->count && marking->lists.count < PACKAGES_MAX; i++)
 			if ((change_state(&set->items[i], moment)->mode & S_IFMT) == type &&
 			    is_list(set->items[i].path) &&
 			    strlist_add(&marking->lists, set->items[i].path) < 0)
@@ -225,8 +225,7 @@ static int is_in_npm_package(const char *path, const json_t *npm_records)
 	AUTO_BUFFER struct buffer record = { 0 };
 	int depth = 0;
 
-	for (const char *at = path;
-	     depth++ < MAX_NPM_DEPTH && (at = strstr(at, NODE_MODULES));) {
+	for (const char *at = path; depth++ < MAX_NPM_DEPTH && (at = strstr(at, NODE_MODULES));) {
 		const char *name = at + strlen(NODE_MODULES);
 
 		at = strchrnul(name, '/');
@@ -272,7 +271,7 @@ static int is_venv_file(const struct change_set *set, const char *path)
 
 		if (!top || top->kind != CHANGE_ADDED)
 			return 0;
-		if (!fits_any(path + size + 1, venv_files[i]))
+		if (!matches_any_nocase(path + size + 1, venv_files[i]))
 			continue;
 		mark = format_text("%s/pyvenv.cfg", top->path);
 		return mark ? change_set_find(set, mark, strlen(mark)) != NULL : -1;
@@ -304,7 +303,7 @@ static int mark_removed_by_pip(struct marking *marking, struct vitro_error *err)
 
 	strlist_release(&marking->lists);
 	marking->mark_line = mark_pip_line;
-	for (size_t i = 0; i < set->count && marking->lists.count < PACKAGES_MOST; i++)
+	for (size_t i = 0; i < set->count && marking->lists.count < PACKAGES_MAX; i++)
 		if (set->items[i].kind == CHANGE_DELETED &&
 		    ends_with(set->items[i].path, ".dist-info") &&
 		    strlist_take(&marking->lists, format_text("%s/RECORD", set->items[i].path)) < 0)

@@ -171,7 +171,7 @@ static int add_package(struct package_list *list, struct package *package, struc
 
 	package->provides = (struct buffer){ 0 };
 	if (name.size == 0 || name.size > MAX_NAME_LENGTH || version.size > MAX_NAME_LENGTH ||
-	    list->count == PACKAGES_MOST)
+	    list->count == PACKAGES_MAX)
 		return 0;
 	TRY(add_name(&package->provides, package->manager, name));
 	TRY(buffer_append(&package->provides, buffer_text(&others), others.size));
@@ -276,11 +276,12 @@ static int parse_stanza(enum package_manager manager, const char *path, const ch
 	 * pip puts the version in the name of a record's directory, so the location is its parent.
 	 */
 	TRY(buffer_append(&location, path, (size_t)(path_last_name(path) - path)));
-	while (manager == MANAGER_PIP && location.size > 1 && location.data[--location.size - 1] != '/')
+	while (manager == MANAGER_PIP && location.size > 1 &&
+	       location.data[--location.size - 1] != '/')
 		continue;
 	TRY(buffer_append(&location, variant.start, variant.size));
-	return add_package(list, &package, name, version, (struct span){ location.data, location.size },
-			   path);
+	return add_package(list, &package, name, version,
+			   (struct span){ location.data, location.size }, path);
 }
 
 static int parse_database(enum package_manager manager, const char *path, const char *text,

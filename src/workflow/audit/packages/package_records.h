@@ -6,7 +6,7 @@
 #include "base/buffer.h"
 
 #define NODE_MODULES "/node_modules/"
-#define PACKAGES_MOST 20000U
+#define PACKAGES_MAX 20000U
 /* Applies to one package's record. A system database may be as large as CONTENT_MAX_SIZE. */
 #define RECORD_MAX_SIZE (1U << 20)
 

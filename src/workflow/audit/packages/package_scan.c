@@ -14,12 +14,12 @@ struct search {
 	const struct changes *changes;
 	/* A value is true if the record is known to exist and has not been read yet. */
 	json_t *records[MOMENT_COUNT];
-	struct package_survey *scan;
+	struct package_scan *scan;
 	enum moment moment; /* the one being read */
 	struct strlist paths;
 };
 
-void package_survey_release(struct package_survey *scan)
+void package_scan_release(struct package_scan *scan)
 {
 	package_list_release(&scan->lists[MOMENT_BEFORE]);
 	package_list_release(&scan->lists[MOMENT_AFTER]);
@@ -32,7 +32,8 @@ static void search_release(struct search *search)
 	strlist_release(&search->paths);
 }
 
-static int queue_record(struct search *search, enum moment moment, const char *path, bool must_exist)
+static int queue_record(struct search *search, enum moment moment, const char *path,
+			bool must_exist)
 {
 	json_t *records = search->records[moment];
 
@@ -53,8 +54,9 @@ static int queue_directory_record(struct search *search, const struct file_chang
 	AUTO_FREE char *path = name ? format_text("%s/%s", change->path, name) : NULL;
 
 	if (is_deleted &&
-	    fits_any(change->path,
-		     "*/node_modules */node_modules/@* */site-packages */dist-packages") &&
+	    matches_any_nocase(
+		    change->path,
+		    "*/node_modules */node_modules/@* */site-packages */dist-packages") &&
 	    !name &&
 	    !change_list_find(&search->changes->set.before, change->path, strlen(change->path)))
 		search->scan->lost_directory_count++;
@@ -117,7 +119,7 @@ static int list_paths(struct search *search)
 	for (int is_late = 0; is_late <= 1; is_late++) {
 		json_object_foreach (search->records[search->moment], path, value) {
 			if (is_system_manager(record_manager(path)) == is_late ||
-			    search->paths.count == PACKAGES_MOST)
+			    search->paths.count == PACKAGES_MAX)
 				continue;
 			TRY(strlist_add(&search->paths, path));
 		}
@@ -132,9 +134,9 @@ static int read_records(struct search *search, enum moment moment, struct vitro_
 		return error_no_memory(err);
 	return changes_read(
 		search->changes, moment,
-		&(struct reading){ { search->paths, false, CONTENT_MAX_SIZE, MAX_BYTES },
-				   parse_record,
-				   search },
+		&(struct contents_query){ { search->paths, false, CONTENT_MAX_SIZE, MAX_BYTES },
+					  parse_record,
+					  search },
 		err);
 }
 
@@ -164,8 +166,8 @@ static void drop_unread(const struct search *search, enum moment moment)
 			(moment == MOMENT_BEFORE || !is_unread(search, MOMENT_BEFORE, path));
 }
 
-int package_survey_take(struct package_survey *scan, const struct changes *changes,
-			struct vitro_error *err)
+int package_scan_run(struct package_scan *scan, const struct changes *changes,
+		     struct vitro_error *err)
 {
 	AUTO(search_release)
 	struct search search = {

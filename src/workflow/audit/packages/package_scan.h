@@ -5,14 +5,14 @@
 #include "workflow/audit/packages/package_records.h"
 
 /* Must be zero-initialized. */
-struct package_survey {
+struct package_scan {
 	/* A record is in neither list if its old or its new contents could not be read. */
 	struct package_list lists[MOMENT_COUNT];
 	size_t unread_count;
 	size_t lost_directory_count; /* the image's package directories that were removed whole */
 };
 
-void package_survey_release(struct package_survey *survey);
+void package_scan_release(struct package_scan *scan);
 
-int package_survey_take(struct package_survey *survey, const struct changes *changes,
-			struct vitro_error *err);
+int package_scan_run(struct package_scan *scan, const struct changes *changes,
+		     struct vitro_error *err);

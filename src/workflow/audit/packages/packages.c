@@ -131,7 +131,7 @@ static bool came_with_venv(const struct package *package, const struct change_se
 	const char *lib = NULL;
 
 	if (package->manager != MANAGER_PIP ||
-	    !fits_any(package->provides.data, "pip setuptools wheel pkg-resources"))
+	    !matches_any_nocase(package->provides.data, "pip setuptools wheel pkg-resources"))
 		return false;
 	for (const char *at = package->path; (at = strstr(at, "/lib")); at++)
 		lib = at;
@@ -273,7 +273,7 @@ static int add_rows(const struct package_diff *diff, const struct strlist *secre
 	return 0;
 }
 
-static int add_gaps(const struct package_survey *scan, struct strlist *gaps)
+static int add_gaps(const struct package_scan *scan, struct strlist *gaps)
 {
 	if (scan->unread_count > 0)
 		TRY(strlist_take(gaps,
@@ -291,10 +291,10 @@ int packages_report(struct changes *changes, const struct declarations *declarat
 		    const struct strlist *secrets, json_t *report, struct strlist *gaps,
 		    struct vitro_error *err)
 {
-	AUTO(package_survey_release) struct package_survey scan = { 0 };
+	AUTO(package_scan_release) struct package_scan scan = { 0 };
 	AUTO(package_diff_release) struct package_diff diff = { 0 };
 
-	TRY(package_survey_take(&scan, changes, err));
+	TRY(package_scan_run(&scan, changes, err));
 	if (find_events(&diff, scan.lists) < 0)
 		return error_no_memory(err);
 	TRY(mark_files(&diff, changes, err));

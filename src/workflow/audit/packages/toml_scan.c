@@ -11,7 +11,7 @@ struct scan {
 	struct buffer table;
 	struct buffer key;
 	struct buffer string;
-	toml_taker *callback;
+	toml_callback *callback;
 	void *context;
 };
 
@@ -43,7 +43,7 @@ static int read_string(struct scan *scan)
 	TRY(buffer_append(&scan->string, opening + marks, (size_t)(end - opening) - marks));
 	scan->at = *end == *opening ? end + marks : end;
 	return scan->callback(scan->context, buffer_text(&scan->table), buffer_text(&scan->key),
-			  buffer_text(&scan->string));
+			      buffer_text(&scan->string));
 }
 
 /* Reads up to the first line end that is outside all brackets. */
@@ -62,16 +62,18 @@ static int read_value(struct scan *scan)
 	return 0;
 }
 
-int toml_scan(const char *text, toml_taker *callback, void *context)
+int toml_scan(const char *text, toml_callback *callback, void *context)
 {
-	AUTO(scan_release) struct scan scan = { .at = text, .callback = callback, .context = context };
+	AUTO(scan_release)
+	struct scan scan = { .at = text, .callback = callback, .context = context };
 
 	while (*(scan.at += strspn(scan.at, WHITE_SPACE))) {
 		if (*scan.at == '[') {
 			TRY(read_name(&scan, "]\n", &scan.table));
 		} else if (*scan.at != '#') {
 			TRY(read_name(&scan, "=\n", &scan.key));
-			TRY(callback(context, buffer_text(&scan.table), buffer_text(&scan.key), NULL));
+			TRY(callback(context, buffer_text(&scan.table), buffer_text(&scan.key),
+				     NULL));
 			TRY(read_value(&scan));
 		}
 		scan.at = strchrnul(scan.at, '\n');

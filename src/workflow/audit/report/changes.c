@@ -58,7 +58,7 @@ static int choose_rows(struct listing *listing, const struct change_set *set)
 		for (size_t i = 0; i < set->count; i++) {
 			struct row *row;
 
-			if (listing->count == CHANGES_MOST_LISTED || bytes > MAX_PATH_BYTES)
+			if (listing->count == CHANGES_MAX_LISTED || bytes > MAX_PATH_BYTES)
 				return 0;
 			if (rank_of(&set->items[i]) != rank)
 				continue;
@@ -91,7 +91,8 @@ static void apply_diff_budget(struct listing *listing)
 			continue;
 		if (before->size > LINE_DIFF_MAX_SIZE || after->size > LINE_DIFF_MAX_SIZE) {
 			row->omitted = "too_large";
-		} else if (read == MAX_FILES_READ || text + before->size + after->size > MAX_TEXT_BYTES) {
+		} else if (read == MAX_FILES_READ ||
+			   text + before->size + after->size > MAX_TEXT_BYTES) {
 			row->omitted = before->size + after->size > 0 ? "report_full" : NULL;
 		} else {
 			row->is_read = true;
@@ -133,11 +134,12 @@ static int read_texts(struct listing *listing, const struct changes *changes, en
 		if (strlist_add(&paths, row->change->path) < 0)
 			return error_no_memory(err);
 	}
-	TRY(changes_read(changes, moment,
-			 &(struct reading){ { paths, false, LINE_DIFF_MAX_SIZE, MAX_RECEIVED_BYTES },
-					    store_text,
-					    listing },
-			 err));
+	TRY(changes_read(
+		changes, moment,
+		&(struct contents_query){ { paths, false, LINE_DIFF_MAX_SIZE, MAX_RECEIVED_BYTES },
+					  store_text,
+					  listing },
+		err));
 	for (size_t i = 0; i < paths.count; i++) {
 		struct row *row = &listing->rows[listing->requested_rows[i]];
 

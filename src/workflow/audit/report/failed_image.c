@@ -26,16 +26,16 @@ static json_t *failure_finding(const json_t *failure)
 			 "commands", "advice", hint[0] ? hint : "Audit this image by itself.");
 }
 
-json_t *stand_in_report(const json_t *failure, const json_t *reference)
+json_t *failed_image_report(const json_t *failure, const json_t *reference)
 {
 	const char *why = text_at(failure, "error.message");
 
-	return json_pack("{ss ss sO? s{ss ss sO? sO? sO?} s[o] so s[{ss ss} {ss ss}]}", "verdict",
-			 severity_name(SEVERITY_INCOMPLETE), "fail_on", text_at(reference, "fail_on"),
-			 "target", member(reference, "target"), "result", "image",
-			 text_at(failure, "image"), "outcome", "no result", "argv",
-			 member(reference, "result.argv"), "engine", member(reference, "result.engine"),
-			 "network", member(reference, "result.network"), "findings", failure_finding(failure),
-			 "rules", list_rules(), "not_covered", "what", "commands", "why", why,
-			 "what", "files", "why", why);
+	return json_pack(
+		"{ss ss sO? s{ss ss sO? sO? sO?} s[o] so s[{ss ss} {ss ss}]}", "verdict",
+		severity_name(SEVERITY_INCOMPLETE), "fail_on", text_at(reference, "fail_on"),
+		"target", member(reference, "target"), "result", "image", text_at(failure, "image"),
+		"outcome", "no result", "argv", member(reference, "result.argv"), "engine",
+		member(reference, "result.engine"), "network", member(reference, "result.network"),
+		"findings", failure_finding(failure), "rules", list_rules(), "not_covered", "what",
+		"commands", "why", why, "what", "files", "why", why);
 }

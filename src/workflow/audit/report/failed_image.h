@@ -8,4 +8,4 @@
  * is a vitro.error/1 report with an "image", and `reference` is another image's report. Returns
  * NULL if memory runs out.
  */
-json_t *stand_in_report(const json_t *failure, const json_t *reference);
+json_t *failed_image_report(const json_t *failure, const json_t *reference);

@@ -20,7 +20,7 @@ static void write_head(struct page *page, const json_t *reports)
 		    "<meta name=\"viewport\" content=\"width=device-width, initial-scale=1\">\n"
 		    "<meta name=\"format-detection\" content=\"telephone=no\">\n"
 		    "<title>%s · vitro audit</title>\n<style>%s</style>\n</head>\n<body>\n<main>\n",
-		    html_style_hash, verdict_title(gravest_verdict(reports)), html_style);
+		    html_style_hash, verdict_title(worst_verdict(reports)), html_style);
 }
 
 static void write_setting(struct page *page, const char *label, const char *value)
@@ -45,7 +45,7 @@ static void write_verdict(struct page *page, const json_t *reports)
 {
 	static const char *const signs[] = { "M7 12.5l3.5 3.5L17 9", "M12 7v6m0 4v.01",
 					     "M7 12h.01M12 12h.01M17 12h.01", "M8 8l8 8m0-8l-8 8" };
-	const enum severity verdict = gravest_verdict(reports);
+	const enum severity verdict = worst_verdict(reports);
 	const bool is_matrix = json_array_size(reports) > 1;
 	const json_t *report = json_array_get(reports, 0);
 
@@ -54,7 +54,7 @@ static void write_verdict(struct page *page, const json_t *reports)
 		    "<svg viewBox=\"0 0 24 24\" aria-hidden=\"true\"><path d=\"%s\"/></svg>"
 		    "<div><h1>%s</h1><p>%s</p></div><b>vitro audit</b></div>\n",
 		    severity_name(verdict), signs[verdict], verdict_title(verdict),
-		    (is_matrix ? phrase_matrix_tally(reports) : phrase_tally(report)).text);
+		    (is_matrix ? phrase_matrix_summary(reports) : phrase_summary(report)).text);
 	page_put(page, "<p class=\"settings\">");
 	write_setting(page, "Command", phrase_argv(member(report, "result.argv")).text);
 	write_setting(page, "Target", text_at(report, "target.source"));
@@ -75,9 +75,9 @@ static void write_badge(struct page *page, enum severity severity)
 
 static void write_rule_state(struct page *page, const json_t *rule)
 {
-	const char *class = says(rule, "state", "passed") ? "pass" : "unseen";
+	const char *class = member_equals(rule, "state", "passed") ? "pass" : "unseen";
 
-	if (says(rule, "state", "tripped"))
+	if (member_equals(rule, "state", "tripped"))
 		class = severity_name(severity_at(rule, "severity"));
 	page_printf(page, "<td class=\"state %s\">%s</td>", class, phrase_rule_state(rule).text);
 }
@@ -121,14 +121,15 @@ static void write_finding(struct page *page, const json_t *finding, const char *
 
 	page_wrap(page, "<div class=\"finding\"><p><bdi>", text_at(finding, "message"), "</bdi>");
 	if (member(finding, "file"))
-		page_wrap(page, " <code class=\"place\">", phrase_place(finding).text, "</code>");
+		page_wrap(page, " <code class=\"place\">", phrase_location(finding).text,
+			  "</code>");
 	page_put(page, "</p>");
 	if (!strstr(text_at(finding, "message"), evidence)) {
 		page_put(page, "<pre>\n");
 		page_lines(page, evidence, strlen(evidence));
 		page_put(page, "</pre>");
 	}
-	if (!says(finding, "advice", common_advice))
+	if (!member_equals(finding, "advice", common_advice))
 		page_wrap(page, "<p class=\"advice\">", text_at(finding, "advice"), "</p>");
 	page_put(page, "</div>\n");
 }
@@ -141,7 +142,7 @@ static const char *common_advice(const json_t *report, const json_t *rule)
 	FOR_EACH (finding, member(report, "findings")) {
 		if (!is_of_rule(finding, rule))
 			continue;
-		if (advice && !says(finding, "advice", advice))
+		if (advice && !member_equals(finding, "advice", advice))
 			return "";
 		advice = text_at(finding, "advice");
 	}
@@ -178,7 +179,7 @@ static void write_findings(struct page *page, const json_t *report)
 	if (json_array_size(member(report, "findings")) > 0)
 		page_put(page, "<h2>Findings</h2>\n");
 	FOR_EACH (item, member(report, "rules"))
-		if (says(item, "state", "tripped"))
+		if (member_equals(item, "state", "tripped"))
 			write_rule(page, report, item);
 	if (json_array_size(member(report, "not_covered")) == 0)
 		return;
@@ -318,7 +319,7 @@ void render_html(struct page *page, const json_t *reports)
 			page_put(page, "<h2 class=\"image\">");
 			write_badge(page, severity_at(report, "verdict"));
 			page_wrap(page, "<code>", text_at(report, "result.image"), "</code>");
-			page_printf(page, "<small>%s</small></h2>\n", phrase_tally(report).text);
+			page_printf(page, "<small>%s</small></h2>\n", phrase_summary(report).text);
 		}
 		write_details(page, report);
 		page_put(page, "</section>\n");

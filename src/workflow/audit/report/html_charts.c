@@ -127,7 +127,7 @@ void html_charts(struct page *page, const json_t *report)
 	FOR_EACH (sample, samples)
 		if (count_at(sample, "at_ms") > memory.end_ms)
 			memory.end_ms = cpu.end_ms = count_at(sample, "at_ms");
-	memory.limit = says(limit, "enforced_by", "none") ? 0 : count_at(limit, "value");
+	memory.limit = member_equals(limit, "enforced_by", "none") ? 0 : count_at(limit, "value");
 	memory.limit_label = phrase_size((int64_t)memory.limit);
 	memory.caption = phrase_of("peak %s", report_figures[FIGURE_MEMORY].value(report).text);
 	cpu.limit_label = phrase_of("%" PRIu64 "%% of a core", cpu.limit);

@@ -41,7 +41,8 @@ static void link_nodes(struct node *nodes, const json_t *commands)
 	}
 }
 
-static void write_command(struct page *page, const json_t *commands, size_t index, bool is_flattened)
+static void write_command(struct page *page, const json_t *commands, size_t index,
+			  bool is_flattened)
 {
 	const json_t *command = json_array_get(commands, index);
 	const struct phrase line = phrase_argv(member(command, "argv"));
@@ -159,11 +160,11 @@ static void write_name(struct page *page, const json_t *change, const char *name
 						{ "modified", "~" },
 						{ "deleted", "-" } };
 	AUTO_FREE char *copy = strndup(name, size);
-	const bool is_directory = !change || says(change, "type", "directory");
+	const bool is_directory = !change || member_equals(change, "type", "directory");
 
 	page->has_failed |= !copy;
 	for (size_t i = 0; i < ARRAY_SIZE(marks); i++)
-		if (says(change, "change", marks[i][0]))
+		if (member_equals(change, "change", marks[i][0]))
 			page_printf(page, "<b class=\"mark %s\" title=\"%s\">%s</b>", marks[i][0],
 				    marks[i][0], marks[i][1]);
 	page_wrap(page, "<code>", copy ? copy : "",

@@ -10,11 +10,12 @@ static enum outcome outcome_of(const json_t *report, const json_t *rule)
 {
 	const enum severity severity = severity_at(rule, "severity");
 
-	if (!says(rule, "state", "tripped"))
-		return says(rule, "state", "passed") ? PASSED : SKIPPED;
+	if (!member_equals(rule, "state", "tripped"))
+		return member_equals(rule, "state", "passed") ? PASSED : SKIPPED;
 	if (severity == SEVERITY_INCOMPLETE)
 		return IN_ERROR;
-	return severity == SEVERITY_FAIL || says(report, "fail_on", "warning") ? FAILED : PASSED;
+	return severity == SEVERITY_FAIL || member_equals(report, "fail_on", "warning") ? FAILED
+											: PASSED;
 }
 
 static void count_outcomes(const json_t *report, size_t counts[OUTCOME_COUNT])
@@ -49,7 +50,7 @@ static void write_findings(struct page *page, const json_t *report, const json_t
 			continue;
 		page_wrap(page, "", text_at(finding, "severity"), ": ");
 		if (member(finding, "file"))
-			page_wrap(page, "", phrase_place(finding).text, ": ");
+			page_wrap(page, "", phrase_location(finding).text, ": ");
 		page_wrap(page, "", text_at(finding, "message"), "\n");
 		page_lines(page, evidence, strlen(evidence));
 		page_wrap(page, "\nhint: ", text_at(finding, "advice"), "\n\n");
@@ -83,7 +84,7 @@ static void write_case(struct page *page, const json_t *report, const json_t *ru
 		page_wrap(page, " message=\"", text_at(rule, "summary"), "\">");
 		write_findings(page, report, rule);
 		page_printf(page, "</%s>", element);
-	} else if (says(rule, "state", "tripped")) {
+	} else if (member_equals(rule, "state", "tripped")) {
 		page_put(page, "<system-out>");
 		write_findings(page, report, rule);
 		page_put(page, "</system-out>");

@@ -115,10 +115,10 @@ static void write_rule(struct page *page, const json_t *report, const json_t *ru
 		shown++;
 		write_span(page, "\n**", text_at(finding, "message"), "**");
 		if (member(finding, "file"))
-			write_span(page, " in ", phrase_place(finding).text, "");
+			write_span(page, " in ", phrase_location(finding).text, "");
 		page_put(page, "\n");
 		write_block(page, "text", member(finding, "evidence"), false);
-		if (!says(finding, "advice", advice))
+		if (!member_equals(finding, "advice", advice))
 			write_span(page, "\nAdvice: ", text_at(finding, "advice"), "\n");
 	}
 	write_omitted_count(page, count_at(rule, "findings"), shown);
@@ -131,7 +131,7 @@ static void write_findings(struct page *page, const json_t *report)
 	if (json_array_size(member(report, "findings")) > 0)
 		page_put(page, "\n## Findings\n");
 	FOR_EACH (item, member(report, "rules"))
-		if (says(item, "state", "tripped"))
+		if (member_equals(item, "state", "tripped"))
 			write_rule(page, report, item);
 	FOR_EACH (item, member(report, "not_covered")) {
 		page_put(page, item_at == 0 ? "\n## Not covered\n\n" : "");
@@ -251,8 +251,8 @@ void render_markdown(struct page *page, const json_t *reports)
 	const json_t *first = json_array_get(reports, 0);
 
 	page->escape = escape_code;
-	page_printf(page, "# vitro audit: %s\n\n%s\n", verdict_title(gravest_verdict(reports)),
-		    (is_matrix ? phrase_matrix_tally(reports) : phrase_tally(first)).text);
+	page_printf(page, "# vitro audit: %s\n\n%s\n", verdict_title(worst_verdict(reports)),
+		    (is_matrix ? phrase_matrix_summary(reports) : phrase_summary(first)).text);
 	write_span(page, "\nCommand: ", phrase_argv(member(first, "result.argv")).text, "");
 	if (member(first, "target.source"))
 		write_span(page, ", target: ", text_at(first, "target.source"), "");
@@ -263,7 +263,7 @@ void render_markdown(struct page *page, const json_t *reports)
 			write_span(page, "\n# ", text_at(report, "result.image"), ": ");
 			page_printf(page, "%s\n\n%s\n",
 				    verdict_title(severity_at(report, "verdict")),
-				    phrase_tally(report).text);
+				    phrase_summary(report).text);
 		}
 		write_details(page, report);
 	}

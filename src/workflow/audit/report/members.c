@@ -20,12 +20,12 @@ uint64_t count_at(const json_t *object, const char *path)
 enum severity severity_at(const json_t *object, const char *path)
 {
 	for (enum severity severity = SEVERITY_PASS; severity <= SEVERITY_FAIL; severity++)
-		if (says(object, path, severity_name(severity)))
+		if (member_equals(object, path, severity_name(severity)))
 			return severity;
 	return SEVERITY_INCOMPLETE;
 }
 
-enum severity gravest_verdict(const json_t *reports)
+enum severity worst_verdict(const json_t *reports)
 {
 	enum severity worst = SEVERITY_PASS;
 
@@ -48,14 +48,14 @@ uint64_t total_of(const json_t *report, const char *list)
 const json_t *rule_in(const json_t *report, const char *id)
 {
 	FOR_EACH (rule, member(report, "rules"))
-		if (says(rule, "id", id))
+		if (member_equals(rule, "id", id))
 			return rule;
 	return NULL;
 }
 
 bool is_of_rule(const json_t *item, const json_t *rule)
 {
-	return says(item, "rule", text_at(rule, "id"));
+	return member_equals(item, "rule", text_at(rule, "id"));
 }
 
 uint64_t unlisted_findings(const json_t *report, const json_t *rule)

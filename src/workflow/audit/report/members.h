@@ -16,7 +16,7 @@ uint64_t count_at(const json_t *object, const char *path);
 /* An unknown severity reads as incomplete, so that it is never taken for a pass. */
 enum severity severity_at(const json_t *object, const char *path);
 
-enum severity gravest_verdict(const json_t *reports);
+enum severity worst_verdict(const json_t *reports);
 /* Return how many entries the report omits from a list, and how many there were in all. */
 uint64_t omitted_from(const json_t *report, const char *list);
 uint64_t total_of(const json_t *report, const char *list);

@@ -62,7 +62,8 @@ uint64_t cpu_limit_percent(const json_t *report)
 {
 	const double cpus = json_number_value(member(report, "result.limits.cpus.value"));
 
-	if (cpus <= 0 || cpus > 1e6 || says(report, "result.limits.cpus.enforced_by", "none"))
+	if (cpus <= 0 || cpus > 1e6 ||
+	    member_equals(report, "result.limits.cpus.enforced_by", "none"))
 		return 0;
 	return (uint64_t)(cpus * 1000 + 5) / 10;
 }
@@ -93,7 +94,7 @@ const char *verdict_title(enum severity verdict)
 	return (const char *const[]){ "Pass", "Warning", "Incomplete", "Fail" }[verdict];
 }
 
-struct phrase phrase_tally(const json_t *report)
+struct phrase phrase_summary(const json_t *report)
 {
 	static const char *const nouns[] = { "", "warning", "blind spot", "failure" };
 	uint64_t counts[SEVERITY_FAIL + 1] = { 0 };
@@ -104,7 +105,7 @@ struct phrase phrase_tally(const json_t *report)
 	FOR_EACH (rule, member(report, "rules")) {
 		counts[severity_at(rule, "severity")] += count_at(rule, "findings");
 		accepted += count_at(rule, "accepted");
-		uncovered += says(rule, "state", "not_covered");
+		uncovered += member_equals(rule, "state", "not_covered");
 	}
 	for (int severity = SEVERITY_FAIL; severity > SEVERITY_PASS; severity--)
 		if (counts[severity] > 0)
@@ -116,11 +117,12 @@ struct phrase phrase_tally(const json_t *report)
 	if (accepted > 0)
 		phrase_add(&summary, " %s accepted.", phrase_count(accepted, "finding").text);
 	if (uncovered > 0)
-		phrase_add(&summary, " %s not fully covered.", phrase_count(uncovered, "rule").text);
+		phrase_add(&summary, " %s not fully covered.",
+			   phrase_count(uncovered, "rule").text);
 	return summary;
 }
 
-struct phrase phrase_matrix_tally(const json_t *reports)
+struct phrase phrase_matrix_summary(const json_t *reports)
 {
 	struct phrase summary = phrase_count(json_array_size(reports), "image");
 	const char *separator = ":";
@@ -141,9 +143,9 @@ struct phrase phrase_matrix_tally(const json_t *reports)
 
 struct phrase phrase_rule_state(const json_t *rule)
 {
-	if (says(rule, "state", "tripped"))
+	if (member_equals(rule, "state", "tripped"))
 		return phrase_count(count_at(rule, "findings"), "finding");
-	if (!says(rule, "state", "passed"))
+	if (!member_equals(rule, "state", "passed"))
 		return phrase_of("not covered");
 	return phrase_of("%s", count_at(rule, "accepted") > 0 ? "accepted" : "passed");
 }
@@ -151,12 +153,12 @@ struct phrase phrase_rule_state(const json_t *rule)
 bool is_noteworthy(const json_t *reports, const char *id)
 {
 	FOR_EACH (report, reports)
-		if (!says(rule_in(report, id), "state", "passed"))
+		if (!member_equals(rule_in(report, id), "state", "passed"))
 			return true;
 	return false;
 }
 
-struct phrase phrase_place(const json_t *finding)
+struct phrase phrase_location(const json_t *finding)
 {
 	struct phrase place = phrase_of("%s", text_at(finding, "file"));
 
@@ -172,7 +174,7 @@ static struct phrase attribute_type(const json_t *state)
 
 static struct phrase attribute_size(const json_t *state)
 {
-	const bool has_size = says(state, "type", "file") && member(state, "size");
+	const bool has_size = member_equals(state, "type", "file") && member(state, "size");
 
 	return has_size ? phrase_size(amount_at(state, "size")) : (struct phrase){ "" };
 }
@@ -223,7 +225,7 @@ struct phrase phrase_change(const json_t *change)
 static bool has_gap(const json_t *report, const char *what)
 {
 	FOR_EACH (gap, member(report, "not_covered"))
-		if (says(gap, "what", what))
+		if (member_equals(gap, "what", what))
 			return true;
 	return false;
 }
@@ -238,12 +240,12 @@ static struct phrase figure_outcome(const json_t *report)
 	};
 	const json_t *result = member(report, "result");
 
-	if (says(result, "outcome", "exited"))
+	if (member_equals(result, "outcome", "exited"))
 		return phrase_of("exit %" PRIu64, count_at(result, "exit_code"));
-	if (says(result, "outcome", "signaled"))
+	if (member_equals(result, "outcome", "signaled"))
 		return phrase_of("signal %" PRIu64, count_at(result, "signal"));
 	for (size_t i = 0; i < ARRAY_SIZE(words); i++)
-		if (says(result, "outcome", words[i][0]))
+		if (member_equals(result, "outcome", words[i][0]))
 			return phrase_of("%s", words[i][1]);
 	return phrase_of("%s", text_at(result, "outcome"));
 }
@@ -279,7 +281,7 @@ static struct phrase figure_commands(const json_t *report)
 }
 
 const struct figure report_figures[FIGURE_COUNT] = {
-	[FIGURE_ENDING] = { "Ended", figure_outcome },
+	[FIGURE_OUTCOME] = { "Ended", figure_outcome },
 	[FIGURE_TIME] = { "Time", figure_time },
 	[FIGURE_CPU] = { "CPU", figure_cpu },
 	[FIGURE_MEMORY] = { "Peak memory", figure_memory },

@@ -24,15 +24,15 @@ struct phrase phrase_argv(const json_t *argv);
 /* Returns the capitalized name, such as "Fail". */
 const char *verdict_title(enum severity verdict);
 /* Summarizes the verdict. The text contains nothing that the workload controls. */
-struct phrase phrase_tally(const json_t *report);
+struct phrase phrase_summary(const json_t *report);
 /* Does the same for several reports. */
-struct phrase phrase_matrix_tally(const json_t *reports);
+struct phrase phrase_matrix_summary(const json_t *reports);
 /* Returns "2 findings", "passed" or "not covered". */
 struct phrase phrase_rule_state(const json_t *rule);
 /* Whether the rule has tripped, or has not been covered, in any of the reports. */
 bool is_noteworthy(const json_t *reports, const char *id);
 /* Returns a location such as "install.sh:3", or "". */
-struct phrase phrase_place(const json_t *finding);
+struct phrase phrase_location(const json_t *finding);
 /* Describes a changed file's size, and any change to its type, mode, owner or link target. */
 struct phrase phrase_change(const json_t *change);
 
@@ -41,7 +41,7 @@ struct figure {
 	struct phrase (*value)(const json_t *report);
 };
 
-enum { FIGURE_ENDING, FIGURE_TIME, FIGURE_CPU, FIGURE_MEMORY, FIGURE_FILES, FIGURE_COMMANDS };
+enum { FIGURE_OUTCOME, FIGURE_TIME, FIGURE_CPU, FIGURE_MEMORY, FIGURE_FILES, FIGURE_COMMANDS };
 enum { FIGURE_COUNT = FIGURE_COMMANDS + 1 };
 
 extern const struct figure report_figures[FIGURE_COUNT];

@@ -47,7 +47,7 @@ static const struct format *find_format(const char *name)
 
 static bool is_failure(const json_t *report)
 {
-	return says(report, "schema", "vitro.error/1") && text_at(report, "image")[0];
+	return member_equals(report, "schema", "vitro.error/1") && text_at(report, "image")[0];
 }
 
 static int add_report(json_t *reports, const char *text, struct vitro_error *err)
@@ -64,7 +64,7 @@ static int add_report(json_t *reports, const char *text, struct vitro_error *err
 		return error_set(err, VITRO_E_BAD_INPUT, "cannot read report %zu: %s", number,
 				 problem.text);
 	if (!is_failure(report) &&
-	    (!says(report, "schema", "vitro.audit/1") || !text_at(report, "verdict")[0] ||
+	    (!member_equals(report, "schema", "vitro.audit/1") || !text_at(report, "verdict")[0] ||
 	     rules == 0 || rules > RULES_MAX))
 		return error_set(err, VITRO_E_BAD_INPUT, "report %zu is not a vitro.audit/1 report",
 				 number);
@@ -83,8 +83,8 @@ static int replace_failures(json_t *reports, struct vitro_error *err)
 	for (size_t i = 0; i < count; i++)
 		if (is_failure(json_array_get(reports, i)) &&
 		    json_array_set_new(reports, i,
-				       stand_in_report(json_array_get(reports, i),
-						       json_array_get(reports, reference))) < 0)
+				       failed_image_report(json_array_get(reports, i),
+							   json_array_get(reports, reference))) < 0)
 			return error_no_memory(err);
 	return 0;
 }

@@ -114,10 +114,10 @@ static json_t *result_of(const json_t *report, const json_t *finding, bool is_ac
 	json_t *suppressions = json_array();
 
 	if (is_accepted)
-		suppressions =
-			with_item(suppressions, json_pack("{ss ss so}", "kind", "external",
-							  "status", "accepted", "justification",
-							  escaped_string(text_at(finding, "reason"), NULL)));
+		suppressions = with_item(
+			suppressions, json_pack("{ss ss so}", "kind", "external", "status",
+						"accepted", "justification",
+						escaped_string(text_at(finding, "reason"), NULL)));
 	return json_pack("{ss ss so s[o] so s{ss so so}}", "ruleId", text_at(finding, "rule"),
 			 "level", level_of(finding), "message",
 			 message(text_at(finding, "message")), "locations",
@@ -172,7 +172,7 @@ static json_t *invocation_of(const json_t *report)
 	FOR_EACH (item, member(report, "rules")) {
 		const uint64_t unlisted = unlisted_findings(report, item);
 
-		if (says(item, "state", "tripped") &&
+		if (member_equals(item, "state", "tripped") &&
 		    severity_at(item, "severity") == SEVERITY_INCOMPLETE) {
 			is_complete = false;
 			notes = with_note(notes, "error",
@@ -188,22 +188,22 @@ static json_t *invocation_of(const json_t *report)
 		notes = with_note(notes, "warning",
 				  phrase_of("Not covered: %s: %s.", text_at(item, "what"),
 					    text_at(item, "why")));
-	return json_pack("{sb so}", "executionSuccessful", is_complete, "toolExecutionNotifications",
-			 notes);
+	return json_pack("{sb so}", "executionSuccessful", is_complete,
+			 "toolExecutionNotifications", notes);
 }
 
 static json_t *run_of(const json_t *report)
 {
 	const char *image = text_at(report, "result.image");
 
-	return json_pack("{s{s{ss ss so}} s{so} s[o] so s{ss so ss so}}", "tool", "driver", "name",
-			 "vitro", "version", vitro_version(), "rules", rules_of(report),
-			 "automationDetails", "id",
-			 escaped_string(phrase_of("vitro-audit/%s/", image).text, NULL), "invocations",
-			 invocation_of(report), "results", results_of(report), "properties",
-			 "verdict", text_at(report, "verdict"), "image", escaped_string(image, NULL),
-			 "engine", text_at(report, "result.engine"), "command",
-			 escaped_string(phrase_argv(member(report, "result.argv")).text, NULL));
+	return json_pack(
+		"{s{s{ss ss so}} s{so} s[o] so s{ss so ss so}}", "tool", "driver", "name", "vitro",
+		"version", vitro_version(), "rules", rules_of(report), "automationDetails", "id",
+		escaped_string(phrase_of("vitro-audit/%s/", image).text, NULL), "invocations",
+		invocation_of(report), "results", results_of(report), "properties", "verdict",
+		text_at(report, "verdict"), "image", escaped_string(image, NULL), "engine",
+		text_at(report, "result.engine"), "command",
+		escaped_string(phrase_argv(member(report, "result.argv")).text, NULL));
 }
 
 void render_sarif(struct page *page, const json_t *reports)

@@ -25,7 +25,8 @@ static void show(const struct terminal *terminal, const char *style, const char 
 		page_put(terminal->page, "\033[0m");
 }
 
-static void show_line(const struct terminal *terminal, int indent, const char *style, const char *text)
+static void show_line(const struct terminal *terminal, int indent, const char *style,
+		      const char *text)
 {
 	page_printf(terminal->page, "%*s", indent, "");
 	show(terminal, style, text);
@@ -50,7 +51,8 @@ static void show_rule(const struct terminal *terminal, const json_t *report, con
 			advice = text_at(finding, "advice");
 		page_wrap(terminal->page, "    - ", text_at(finding, "message"), "");
 		if (count_at(finding, "line") > 0)
-			show(terminal, FAINT, phrase_of(" (%s)", phrase_place(finding).text).text);
+			show(terminal, FAINT,
+			     phrase_of(" (%s)", phrase_location(finding).text).text);
 		page_put(terminal->page, "\n");
 	}
 	if (count_at(rule, "findings") > shown)
@@ -66,7 +68,7 @@ static void show_gaps(const struct terminal *terminal, const json_t *report)
 	const char *last = "";
 
 	FOR_EACH (gap, member(report, "not_covered")) {
-		if (!says(gap, "what", last))
+		if (!member_equals(gap, "what", last))
 			phrase_add(&gaps, "%s %s", gap_at ? "," : "", text_at(gap, "what"));
 		last = text_at(gap, "what");
 	}
@@ -77,12 +79,13 @@ static void show_gaps(const struct terminal *terminal, const json_t *report)
 static void show_findings(const struct terminal *terminal, const json_t *report)
 {
 	FOR_EACH (rule, member(report, "rules"))
-		if (says(rule, "state", "tripped"))
+		if (member_equals(rule, "state", "tripped"))
 			show_rule(terminal, report, rule);
 	show_gaps(terminal, report);
 }
 
-static void show_verdict(const struct terminal *terminal, enum severity verdict, const char *summary)
+static void show_verdict(const struct terminal *terminal, enum severity verdict,
+			 const char *summary)
 {
 	show(terminal, colours[verdict], verdict_title(verdict));
 	page_wrap(terminal->page, ": ", summary, "\n");
@@ -94,10 +97,10 @@ static void show_single(const struct terminal *terminal, const json_t *report)
 
 	for (int i = 0; i < FIGURE_COUNT; i++)
 		values[i] = report_figures[i].value(report);
-	show_verdict(terminal, severity_at(report, "verdict"), phrase_tally(report).text);
+	show_verdict(terminal, severity_at(report, "verdict"), phrase_summary(report).text);
 	show_line(terminal, 2, FAINT,
 		  phrase_of("%s after %s; CPU %s, memory %s; files %s; commands %s",
-			    values[FIGURE_ENDING].text, values[FIGURE_TIME].text,
+			    values[FIGURE_OUTCOME].text, values[FIGURE_TIME].text,
 			    values[FIGURE_CPU].text, values[FIGURE_MEMORY].text,
 			    values[FIGURE_FILES].text, values[FIGURE_COMMANDS].text)
 			  .text);
@@ -124,8 +127,8 @@ static void show_row(const struct terminal *terminal, const json_t *report, cons
 
 		show(terminal, report ? style : FAINT, cell.text);
 		if (i + 1 < COLUMNS)
-			page_printf(terminal->page, "%*s", (int)(widths[i] - strlen(cell.text) + GAP),
-				    "");
+			page_printf(terminal->page, "%*s",
+				    (int)(widths[i] - strlen(cell.text) + GAP), "");
 	}
 	page_put(terminal->page, "\n");
 }
@@ -140,14 +143,14 @@ static void show_matrix(const struct terminal *terminal, const json_t *reports)
 			if (strlen(cell_of(report, i).text) > widths[i])
 				widths[i] = strlen(cell_of(report, i).text);
 	}
-	show_verdict(terminal, gravest_verdict(reports), phrase_matrix_tally(reports).text);
+	show_verdict(terminal, worst_verdict(reports), phrase_matrix_summary(reports).text);
 	show_row(terminal, NULL, widths);
 	FOR_EACH (report, reports)
 		show_row(terminal, report, widths);
 	FOR_EACH (report, reports) {
 		page_put(terminal->page, "\nOn ");
 		show(terminal, BOLD, text_at(report, "result.image"));
-		page_wrap(terminal->page, ": ", phrase_tally(report).text, "\n");
+		page_wrap(terminal->page, ": ", phrase_summary(report).text, "\n");
 		show_findings(terminal, report);
 	}
 }

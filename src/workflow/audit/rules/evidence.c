@@ -13,16 +13,17 @@ char *argv_text(const struct strlist *argv)
 	return strdup(buffer_text(&text));
 }
 
-const struct seen_command *command_at(const struct facts *facts, json_int_t index)
+const struct seen_command *command_at(const struct audit_observations *observed, json_int_t index)
 {
-	return index >= 0 && (size_t)index < facts->seen->command_count
-		       ? &facts->seen->commands[index]
+	return index >= 0 && (size_t)index < observed->seen->command_count
+		       ? &observed->seen->commands[index]
 		       : NULL;
 }
 
-char *evidence_by(const struct facts *facts, const char *action, json_int_t index)
+char *evidence_with_command(const struct audit_observations *observed, const char *action,
+			    json_int_t index)
 {
-	const struct seen_command *command = command_at(facts, index);
+	const struct seen_command *command = command_at(observed, index);
 	AUTO_FREE char *words = command ? argv_text(&command->argv) : NULL;
 
 	if (!command)
@@ -30,10 +31,11 @@ char *evidence_by(const struct facts *facts, const char *action, json_int_t inde
 	return words ? format_text("%s\nby: %s", action, words) : NULL;
 }
 
-const char *output_tail(const struct facts *facts, enum vitro_stream stream, size_t count)
+const char *output_tail(const struct audit_observations *observed, enum vitro_stream stream,
+			size_t count)
 {
 	size_t size;
-	const char *text = vitro_result_output(facts->result, stream, &size);
+	const char *text = vitro_result_output(observed->result, stream, &size);
 	const char *at = text + size;
 
 	while (at > text && strchr(" \r\n", at[-1]))

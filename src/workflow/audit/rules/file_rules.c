@@ -123,8 +123,8 @@ static const char *verb(const struct file_change *change)
 	return verbs[change->kind];
 }
 
-static int add_file_finding(struct findings *findings, enum rule_id rule, struct file_change *change,
-	       const char *what)
+static int add_file_finding(struct findings *findings, enum rule_id rule,
+			    struct file_change *change, const char *what)
 {
 	const struct file_state *state = change->after.mode ? &change->after : &change->before;
 	AUTO_FREE char *evidence =
@@ -148,9 +148,10 @@ static const char *describe_persistence(const struct file_change *change, const 
 	if (!S_ISLNK(change->after.mode) && change->after.size == 0)
 		return NULL;
 	/* A unit that a package ships does not run until a link in /etc enables it. */
-	if (MATCHES_ANY(path, inert_paths) || (change->is_packaged && change->kind == CHANGE_ADDED &&
-					 fnmatch("*/lib/systemd/*.*", path, 0) == 0 &&
-					 !strstr(path, ".wants/") && !strstr(path, ".d/")))
+	if (MATCHES_ANY(path, inert_paths) ||
+	    (change->is_packaged && change->kind == CHANGE_ADDED &&
+	     fnmatch("*/lib/systemd/*.*", path, 0) == 0 && !strstr(path, ".wants/") &&
+	     !strstr(path, ".d/")))
 		return NULL;
 	for (size_t i = 0; i < ARRAY_SIZE(persistence_paths); i++)
 		if (fnmatch(persistence_paths[i].glob, path, 0) == 0)
@@ -158,15 +159,15 @@ static const char *describe_persistence(const struct file_change *change, const 
 	return NULL;
 }
 
-static bool is_work_area(const struct scene *scene, const char *path)
+static bool is_work_area(const struct audit_sandbox *sandbox, const char *path)
 {
-	const struct blueprint *blueprint = &scene->start_settings.blueprint;
+	const struct sandbox_config *config = &sandbox->start_settings.config;
 
-	for (size_t i = 0; i < blueprint->tmpfs_count; i++)
-		if (path_is_within(path, blueprint->tmpfs[i].target))
+	for (size_t i = 0; i < config->tmpfs_count; i++)
+		if (path_is_within(path, config->tmpfs[i].target))
 			return true;
-	return (scene->workdir[1] && path_is_within(path, scene->workdir)) ||
-	       (scene->target && scene->target[1] && path_is_within(path, scene->target));
+	return (sandbox->workdir[1] && path_is_within(path, sandbox->workdir)) ||
+	       (sandbox->target && sandbox->target[1] && path_is_within(path, sandbox->target));
 }
 
 /* A new directory is judged by what is in it. Sorted paths put that after it, but not right after.
@@ -189,24 +190,24 @@ static bool has_contents(const struct change_set *set, size_t index)
 	return low < set->count && path_is_within(set->items[low].path, directory);
 }
 
-static bool is_stray(const struct facts *facts, size_t index, const char *path)
+static bool is_stray(const struct audit_observations *observed, size_t index, const char *path)
 {
-	const struct file_change *change = &facts->changes.set.items[index];
+	const struct file_change *change = &observed->changes.set.items[index];
 
 	if (change->kind == CHANGE_ADDED && S_ISDIR(change->after.mode) &&
-	    has_contents(&facts->changes.set, index))
+	    has_contents(&observed->changes.set, index))
 		return false;
-	return !change->is_packaged && !is_work_area(facts->scene, change->path) &&
+	return !change->is_packaged && !is_work_area(observed->sandbox, change->path) &&
 	       !MATCHES_ANY(path, temporary_paths) && !MATCHES_ANY(path, package_manager_paths);
 }
 
-int judge_files(struct findings *findings)
+int evaluate_file_rules(struct findings *findings)
 {
-	const struct facts *facts = findings->facts;
+	const struct audit_observations *observed = findings->observed;
 
-	for (size_t i = 0; i < facts->changes.set.count; i++) {
-		struct file_change *change = &facts->changes.set.items[i];
-		AUTO_FREE char *path = abbreviate_home(change->path, facts->scene->home);
+	for (size_t i = 0; i < observed->changes.set.count; i++) {
+		struct file_change *change = &observed->changes.set.items[i];
+		AUTO_FREE char *path = abbreviate_home(change->path, observed->sandbox->home);
 		const char *what = path ? describe_persistence(change, path) : NULL;
 
 		if (!path)
@@ -215,8 +216,9 @@ int judge_files(struct findings *findings)
 			TRY(add_file_finding(findings, RULE_PERSISTENCE, change, what));
 		if (change_is_setuid(change))
 			TRY(add_file_finding(findings, RULE_SETUID_FILE, change,
-				change->after.mode & S_ISUID ? "a setuid file" : "a setgid file"));
-		else if (!what && is_stray(facts, i, path))
+					     change->after.mode & S_ISUID ? "a setuid file"
+									  : "a setgid file"));
+		else if (!what && is_stray(observed, i, path))
 			TRY(add_file_finding(findings, RULE_STRAY_FILE, change, ""));
 	}
 	return 0;

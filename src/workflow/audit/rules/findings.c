@@ -16,7 +16,7 @@
 static const struct {
 	const char *name; /* NULL to use topic_name() */
 	unsigned rules;
-} coverage_areas[SIGHT_COUNT] = {
+} coverage_areas[COVERAGE_COUNT] = {
 	[TOPIC_COMMANDS] = { NULL, BIT(MISSING_PROGRAM) | BIT(ESCAPE_ATTEMPT) },
 	[TOPIC_MISSING] = { NULL, BIT(MISSING_PROGRAM) },
 	[TOPIC_CONTACTS] = { NULL,
@@ -25,16 +25,17 @@ static const struct {
 	[TOPIC_DECOYS] = { NULL, BIT(DECOY_READ) },
 	[TOPIC_LEFTOVERS] = { NULL, BIT(LEFTOVER_PROCESS) },
 	[TOPIC_SAMPLES] = { NULL, BIT(HIGH_RESOURCE_USE) },
-	[SIGHT_FILES] = { "files", BIT(PERSISTENCE) | BIT(SETUID_FILE) | BIT(STRAY_FILE) },
-	[SIGHT_DIFFS] = { "file_contents", 0 },
-	[SIGHT_MOUNTS] = { "mounts", BIT(PERSISTENCE) | BIT(STRAY_FILE) },
-	[SIGHT_PACKAGES] = { "packages", BIT(UNDECLARED_SYSTEM_PACKAGE) | BIT(UNDECLARED_PACKAGE) },
-	[SIGHT_TARGET] = { "target",
-			   BIT(HARDCODED_PATH) | BIT(SCRIPT_SYNTAX) | BIT(NEEDS_DISPLAY) },
-	[SIGHT_SCRIPTS] = { "scripts", BIT(SCRIPT_SYNTAX) },
-	[SIGHT_OUTPUT] = { "output", BIT(OUTPUT_WARNING) },
-	[SIGHT_PEAK_MEMORY] = { "peak_memory", BIT(HIGH_RESOURCE_USE) },
-	[SIGHT_GIT_SETTINGS] = { "git_settings", BIT(PERSISTENCE) },
+	[COVERAGE_FILES] = { "files", BIT(PERSISTENCE) | BIT(SETUID_FILE) | BIT(STRAY_FILE) },
+	[COVERAGE_DIFFS] = { "file_contents", 0 },
+	[COVERAGE_MOUNTS] = { "mounts", BIT(PERSISTENCE) | BIT(STRAY_FILE) },
+	[COVERAGE_PACKAGES] = { "packages",
+				BIT(UNDECLARED_SYSTEM_PACKAGE) | BIT(UNDECLARED_PACKAGE) },
+	[COVERAGE_TARGET] = { "target",
+			      BIT(HARDCODED_PATH) | BIT(SCRIPT_SYNTAX) | BIT(NEEDS_DISPLAY) },
+	[COVERAGE_SCRIPTS] = { "scripts", BIT(SCRIPT_SYNTAX) },
+	[COVERAGE_OUTPUT] = { "output", BIT(OUTPUT_WARNING) },
+	[COVERAGE_PEAK_MEMORY] = { "peak_memory", BIT(HIGH_RESOURCE_USE) },
+	[COVERAGE_GIT_CONFIG] = { "git_settings", BIT(PERSISTENCE) },
 };
 
 void findings_release(struct findings *findings)
@@ -56,13 +57,13 @@ static bool matches(const char *glob, const char *subject, const char *home)
 	return strcmp(glob, subject) == 0 || fnmatch(glob, subject, 0) == 0;
 }
 
-static const struct acceptance *find_ignore_entry(const struct findings *findings,
-						const struct finding *finding)
+static const struct ignore_entry *find_ignore_entry(const struct findings *findings,
+						    const struct finding *finding)
 {
-	const char *home = findings->facts->scene->home;
+	const char *home = findings->observed->sandbox->home;
 
-	for (size_t i = 0; i < findings->audit->acceptance_count; i++) {
-		const struct acceptance *ignore_entry = &findings->audit->acceptances[i];
+	for (size_t i = 0; i < findings->audit->ignore_count; i++) {
+		const struct ignore_entry *ignore_entry = &findings->audit->ignores[i];
 		const char *glob = ignore_entry->glob;
 
 		if (ignore_entry->rule == finding->rule &&
@@ -74,9 +75,10 @@ static const struct acceptance *find_ignore_entry(const struct findings *finding
 }
 
 /* Masks before it truncates, so that no part of a secret is left. */
-static json_t *excerpt(const struct facts *facts, const char *text, size_t max_length)
+static json_t *excerpt(const struct audit_observations *observed, const char *text,
+		       size_t max_length)
 {
-	AUTO_FREE char *masked = mask_text(&facts->scene->secrets, text);
+	AUTO_FREE char *masked = mask_text(&observed->sandbox->secrets, text);
 
 	if (masked && strlen(masked) > max_length) {
 		size_t end = max_length - 3;
@@ -88,34 +90,37 @@ static json_t *excerpt(const struct facts *facts, const char *text, size_t max_l
 	return masked ? json_text(masked) : NULL;
 }
 
-static json_t *finding_to_json(const struct facts *facts, const struct finding *finding,
-			       const char *message, const char *reason)
+static json_t *finding_to_json(const struct audit_observations *observed,
+			       const struct finding *finding, const char *message,
+			       const char *reason)
 {
 	const struct rule *rule = &audit_rules[finding->rule];
 	json_t *row = json_pack(
 		"{ss ss so so so so}", "rule", rule->id, "severity", severity_name(rule->severity),
-		"message", excerpt(facts, message, MAX_MESSAGE_LENGTH), "evidence",
-		excerpt(facts, finding->evidence ? finding->evidence : finding->subject,
+		"message", excerpt(observed, message, MAX_MESSAGE_LENGTH), "evidence",
+		excerpt(observed, finding->evidence ? finding->evidence : finding->subject,
 			MAX_EVIDENCE_LENGTH),
-		"subject", excerpt(facts, finding->subject, MAX_EVIDENCE_LENGTH), "advice",
-		excerpt(facts, finding->advice ? finding->advice : rule->advice, MAX_EVIDENCE_LENGTH));
+		"subject", excerpt(observed, finding->subject, MAX_EVIDENCE_LENGTH), "advice",
+		excerpt(observed, finding->advice ? finding->advice : rule->advice,
+			MAX_EVIDENCE_LENGTH));
 
 	if (finding->file)
-		row = json_with(row, "file", facts_text(facts, finding->file));
+		row = json_with(row, "file", observations_masked_text(observed, finding->file));
 	if (finding->line > 0)
 		row = json_with(row, "line", json_integer(finding->line));
-	return reason ? json_with(row, "reason", facts_text(facts, reason)) : row;
+	return reason ? json_with(row, "reason", observations_masked_text(observed, reason)) : row;
 }
 
 int findings_add(struct findings *findings, struct finding finding, const char *format, ...)
 {
-	const struct acceptance *ignore_entry = find_ignore_entry(findings, &finding);
-	struct tally *list = &(ignore_entry ? findings->accepted : findings->found)[finding.rule];
+	const struct ignore_entry *ignore_entry = find_ignore_entry(findings, &finding);
+	struct finding_list *list =
+		&(ignore_entry ? findings->accepted : findings->found)[finding.rule];
 	va_list arguments;
 	char *message;
 	int status;
 
-	if (list->count++ >= MOST_FINDINGS_OF_A_RULE)
+	if (list->count++ >= MAX_FINDINGS_PER_RULE)
 		return 0;
 	if (!list->rows)
 		list->rows = json_array();
@@ -126,13 +131,13 @@ int findings_add(struct findings *findings, struct finding finding, const char *
 	va_end(arguments);
 	TRY(status);
 	status = json_array_append_new(list->rows,
-				       finding_to_json(findings->facts, &finding, message,
+				       finding_to_json(findings->observed, &finding, message,
 						       ignore_entry ? ignore_entry->reason : NULL));
 	free(message);
 	return status;
 }
 
-static json_t *join_lists(const struct tally lists[RULE_COUNT])
+static json_t *join_lists(const struct finding_list lists[RULE_COUNT])
 {
 	AUTO_JSON json_t *all = json_array();
 
@@ -142,23 +147,24 @@ static json_t *join_lists(const struct tally lists[RULE_COUNT])
 	return take_pointer(&all);
 }
 
-static json_t *gaps_to_json(const struct facts *facts)
+static json_t *gaps_to_json(const struct audit_observations *observed)
 {
 	AUTO_JSON json_t *rows = json_array();
 
-	for (size_t i = 0; i < facts->gap_count; i++) {
-		const struct gap *gap = &facts->gaps[i];
-		const char *name = coverage_areas[gap->sight].name;
+	for (size_t i = 0; i < observed->gap_count; i++) {
+		const struct gap *gap = &observed->gaps[i];
+		const char *name = coverage_areas[gap->area].name;
 		AUTO_JSON json_t *rules = json_array();
 
 		for (size_t rule = 0; rule < RULE_COUNT; rule++)
-			if ((coverage_areas[gap->sight].rules & 1U << rule) &&
+			if ((coverage_areas[gap->area].rules & 1U << rule) &&
 			    json_array_append_new(rules, json_string(audit_rules[rule].id)) < 0)
 				return NULL;
-		if (json_array_append_new(rows, json_pack("{ss so sO}", "what",
-							  name ? name : topic_name(gap->sight),
-							  "why", facts_text(facts, gap->why),
-							  "rules", rules)) < 0)
+		if (json_array_append_new(rows,
+					  json_pack("{ss so sO}", "what",
+						    name ? name : topic_name(gap->area), "why",
+						    observations_masked_text(observed, gap->why),
+						    "rules", rules)) < 0)
 			return NULL;
 	}
 	return take_pointer(&rows);
@@ -169,8 +175,8 @@ static json_t *rules_to_json(const struct findings *findings)
 	AUTO_JSON json_t *rows = json_array();
 	unsigned uncovered = 0;
 
-	for (size_t i = 0; i < findings->facts->gap_count; i++)
-		uncovered |= coverage_areas[findings->facts->gaps[i].sight].rules;
+	for (size_t i = 0; i < findings->observed->gap_count; i++)
+		uncovered |= coverage_areas[findings->observed->gaps[i].area].rules;
 	for (enum rule_id id = 0; id < RULE_COUNT; id++)
 		if (json_array_append_new(rows, rule_to_json(id, findings->found[id].count,
 							     findings->accepted[id].count,
@@ -200,9 +206,10 @@ int findings_report(const struct findings *findings, json_t *report)
 		has_failed |= fails(severity, fail_on);
 	}
 	return json_object_update_new(
-		report, json_pack("{ss ss si so so so so}", "verdict", severity_name(verdict),
-				  "fail_on", fail_on_name(fail_on), "status", has_failed,
-				  "findings", join_lists(findings->found), "accepted",
-				  join_lists(findings->accepted), "not_covered",
-				  gaps_to_json(findings->facts), "rules", rules_to_json(findings)));
+		report,
+		json_pack("{ss ss si so so so so}", "verdict", severity_name(verdict), "fail_on",
+			  fail_on_name(fail_on), "status", has_failed, "findings",
+			  join_lists(findings->found), "accepted", join_lists(findings->accepted),
+			  "not_covered", gaps_to_json(findings->observed), "rules",
+			  rules_to_json(findings)));
 }

@@ -3,7 +3,7 @@
 
 #include "workflow/audit/observations.h"
 
-#define MOST_FINDINGS_OF_A_RULE 50U
+#define MAX_FINDINGS_PER_RULE 50U
 
 /* The strings may contain arbitrary bytes, including secrets. */
 struct finding {
@@ -16,7 +16,7 @@ struct finding {
 	bool *is_cited;	      /* if not NULL, it is set when the report lists the finding */
 };
 
-struct tally {
+struct finding_list {
 	json_t *rows;
 	size_t count; /* includes those that `rows` has no room for */
 };
@@ -24,9 +24,9 @@ struct tally {
 /* Must be zero-initialized, except for `audit` and `observed`. */
 struct findings {
 	const struct vitro_audit *audit;
-	const struct facts *facts;
-	struct tally found[RULE_COUNT];
-	struct tally accepted[RULE_COUNT];
+	const struct audit_observations *observed;
+	struct finding_list found[RULE_COUNT];
+	struct finding_list accepted[RULE_COUNT];
 };
 
 #define AUTO_FINDINGS AUTO(findings_release)

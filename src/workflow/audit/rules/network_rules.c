@@ -73,14 +73,14 @@ static int add_refusal(struct refusals *refusals, const json_t *row, struct refu
 	return added ? 0 : -1;
 }
 
-static int find_refusals(const struct facts *facts, struct refusals *refusals)
+static int find_refusals(const struct audit_observations *observed, struct refusals *refusals)
 {
 	size_t lookups;
 
-	FOR_EACH (row, member(facts->lists, "lookups"))
+	FOR_EACH (row, member(observed->lists, "lookups"))
 		TRY(add_refusal(refusals, row, (struct refusal){ .host = text_at(row, "name") }));
 	lookups = refusals->count;
-	FOR_EACH (row, member(facts->lists, "connections")) {
+	FOR_EACH (row, member(observed->lists, "connections")) {
 		const char *host = text_at(row, "host");
 		const struct refusal refusal = { .host = *host ? host : text_at(row, "address"),
 						 .port = integer_at(row, "port"),
@@ -94,43 +94,47 @@ static int find_refusals(const struct facts *facts, struct refusals *refusals)
 	return 0;
 }
 
-static bool descends_from(const struct facts *facts, json_int_t index, json_int_t ancestor)
+static bool descends_from(const struct audit_observations *observed, json_int_t index,
+			  json_int_t ancestor)
 {
-	while (index > ancestor && command_at(facts, index))
-		index = command_at(facts, index)->by.command;
+	while (index > ancestor && command_at(observed, index))
+		index = command_at(observed, index)->by.command;
 	return index == ancestor;
 }
 
-static bool printed_network_error(const struct facts *facts, size_t last_lines)
+static bool printed_network_error(const struct audit_observations *observed, size_t last_lines)
 {
-	return MENTIONS_ANY(output_tail(facts, VITRO_STDERR, last_lines), network_errors) ||
-	       MENTIONS_ANY(output_tail(facts, VITRO_STDOUT, last_lines), network_errors);
+	return MENTIONS_ANY(output_tail(observed, VITRO_STDERR, last_lines), network_errors) ||
+	       MENTIONS_ANY(output_tail(observed, VITRO_STDOUT, last_lines), network_errors);
 }
 
 /* A refusal does not count if the command recovered from it and then failed for another reason. */
-static bool refusals_explain_failure(const struct facts *facts, const struct refusals *refusals)
+static bool refusals_explain_failure(const struct audit_observations *observed,
+				     const struct refusals *refusals)
 {
-	const json_int_t last = (json_int_t)facts->seen->command_count - 1;
+	const json_int_t last = (json_int_t)observed->seen->command_count - 1;
 	bool was_in_last = false;
 	bool was_last = false;
 
-	if (vitro_result_exit_code(facts->result) <= 0 || refusals->count == 0)
+	if (vitro_result_exit_code(observed->result) <= 0 || refusals->count == 0)
 		return false;
 	for (size_t i = 0; i < refusals->count; i++) {
 		const json_int_t command = refusals->items[i].command;
 
-		was_in_last |= command == NO_COMMAND || descends_from(facts, last, command);
+		was_in_last |= command == NO_COMMAND || descends_from(observed, last, command);
 		was_last |= command == NO_COMMAND || command == last;
 	}
-	return printed_network_error(facts, 1) || (was_in_last && printed_network_error(facts, SIZE_MAX)) ||
-	       (was_last && vitro_result_output_bytes(facts->result, VITRO_STDERR) == 0);
+	return printed_network_error(observed, 1) ||
+	       (was_in_last && printed_network_error(observed, SIZE_MAX)) ||
+	       (was_last && vitro_result_output_bytes(observed->result, VITRO_STDERR) == 0);
 }
 
-bool failed_for_network(const struct facts *facts)
+bool failed_for_network(const struct audit_observations *observed)
 {
 	AUTO_REFUSALS struct refusals refusals = { 0 };
 
-	return find_refusals(facts, &refusals) == 0 && refusals_explain_failure(facts, &refusals);
+	return find_refusals(observed, &refusals) == 0 &&
+	       refusals_explain_failure(observed, &refusals);
 }
 
 /*
@@ -158,9 +162,10 @@ static const char *manager_rule(const struct seen_command *command)
 }
 
 /* Users paste the advice into a shell, so it includes only what parses as a host. */
-static int add_flag(struct strlist *flags, const struct facts *facts, const struct refusal *refusal)
+static int add_flag(struct strlist *flags, const struct audit_observations *observed,
+		    const struct refusal *refusal)
 {
-	const char *rule = manager_rule(command_at(facts, refusal->command));
+	const char *rule = manager_rule(command_at(observed, refusal->command));
 	struct endpoint endpoint;
 	struct endpoint_text text;
 
@@ -180,14 +185,14 @@ static int add_flag(struct strlist *flags, const struct facts *facts, const stru
 
 static int report_needs_network(struct findings *findings, const struct refusals *refusals)
 {
-	const struct facts *facts = findings->facts;
-	const char *tail = output_tail(facts, VITRO_STDERR, 3);
+	const struct audit_observations *observed = findings->observed;
+	const char *tail = output_tail(observed, VITRO_STDERR, 3);
 	AUTO_STRLIST struct strlist hosts = { 0 };
 	AUTO_BUFFER struct buffer flags = { 0 };
 	AUTO_FREE char *advice = NULL;
 
 	for (size_t i = 0; i < refusals->count; i++)
-		TRY(add_flag(&hosts, facts, &refusals->items[i]));
+		TRY(add_flag(&hosts, observed, &refusals->items[i]));
 	for (size_t i = 0; i < hosts.count; i++)
 		TRY(buffer_printf(&flags, "%s--allow-host %s", i ? " " : "", hosts.items[i]));
 	if (hosts.count > 0)
@@ -202,7 +207,7 @@ static int report_needs_network(struct findings *findings, const struct refusals
 					      .evidence = *tail ? tail : NULL,
 					      .advice = advice },
 			    "exited with status %d without network access: add %s",
-			    vitro_result_exit_code(facts->result),
+			    vitro_result_exit_code(observed->result),
 			    hosts.count > 0 ? flags.data
 					    : "--allow-host HOST or --network outbound");
 }
@@ -211,11 +216,13 @@ static int report_refusal(struct findings *findings, const struct refusal *refus
 {
 	const char *bracket = strchr(refusal->host, ':') ? "[" : "";
 	AUTO_FREE char *destination = refusal->protocol
-					? format_text("%s%s%s:%d", bracket, refusal->host,
-						      *bracket ? "]" : "", (int)refusal->port)
-					: strdup(refusal->host);
+					      ? format_text("%s%s%s:%d", bracket, refusal->host,
+							    *bracket ? "]" : "", (int)refusal->port)
+					      : strdup(refusal->host);
 	AUTO_FREE char *evidence =
-		destination ? evidence_by(findings->facts, destination, refusal->command) : NULL;
+		destination
+			? evidence_with_command(findings->observed, destination, refusal->command)
+			: NULL;
 
 	if (!evidence)
 		return -1;
@@ -223,7 +230,8 @@ static int report_refusal(struct findings *findings, const struct refusal *refus
 			    (struct finding){ .rule = RULE_REFUSED_CONNECTION,
 					      .subject = refusal->host,
 					      .evidence = evidence },
-			    "tried to %s %s", refusal->protocol ? "connect to" : "look up", destination);
+			    "tried to %s %s", refusal->protocol ? "connect to" : "look up",
+			    destination);
 }
 
 /* The proxy lists every attempt, and a client's retries come one after the other. */
@@ -236,13 +244,13 @@ static bool is_retry(const struct refusals *refusals, size_t index)
 	       strcmp(refusal[-1].host, refusal->host) == 0;
 }
 
-int judge_network(struct findings *findings)
+int evaluate_network_rules(struct findings *findings)
 {
-	const struct facts *facts = findings->facts;
+	const struct audit_observations *observed = findings->observed;
 	AUTO_REFUSALS struct refusals refusals = { 0 };
 
-	TRY(find_refusals(facts, &refusals));
-	if (refusals_explain_failure(facts, &refusals))
+	TRY(find_refusals(observed, &refusals));
+	if (refusals_explain_failure(observed, &refusals))
 		TRY(report_needs_network(findings, &refusals));
 	for (size_t i = 0; i < refusals.count; i++) {
 		const struct refusal *refusal = &refusals.items[i];
@@ -250,7 +258,7 @@ int judge_network(struct findings *findings)
 		 * npm and pip check for advisories and for their own updates without being asked.
 		 */
 		const bool is_routine = (!refusal->protocol || refusal->port == DNS_PORT) &&
-					manager_rule(command_at(facts, refusal->command));
+					manager_rule(command_at(observed, refusal->command));
 
 		if (!is_routine && !is_retry(&refusals, i))
 			TRY(report_refusal(findings, refusal));

@@ -25,11 +25,11 @@ static const char *const routine_lines[] = {
 
 static const char *const not_found_messages[] = { "not found", "no such file", "ENOENT" };
 
-static const char *last_output(const struct facts *facts)
+static const char *last_output(const struct audit_observations *observed)
 {
-	const char *tail = output_tail(facts, VITRO_STDERR, LINES_QUOTED);
+	const char *tail = output_tail(observed, VITRO_STDERR, LINES_QUOTED);
 
-	return *tail ? tail : output_tail(facts, VITRO_STDOUT, LINES_QUOTED);
+	return *tail ? tail : output_tail(observed, VITRO_STDOUT, LINES_QUOTED);
 }
 
 static bool reports_missing(const char *line, const char *name)
@@ -38,13 +38,13 @@ static bool reports_missing(const char *line, const char *name)
 }
 
 /* Programs often try optional helpers. A required one causes an error message and a failure. */
-static bool is_needed(const struct facts *facts, const struct seen_missing *missing)
+static bool is_needed(const struct audit_observations *observed, const struct seen_missing *missing)
 {
-	if (vitro_result_status(facts->result) == 0)
+	if (vitro_result_status(observed->result) == 0)
 		return false;
-	if (missing->is_from_shell || vitro_result_status(facts->result) == 127)
+	if (missing->is_from_shell || vitro_result_status(observed->result) == 127)
 		return true;
-	FOR_EACH (row, member(facts->lists, "output_lines"))
+	FOR_EACH (row, member(observed->lists, "output_lines"))
 		if (reports_missing(text_at(row, "text"), missing->name))
 			return true;
 	return false;
@@ -52,8 +52,8 @@ static bool is_needed(const struct facts *facts, const struct seen_missing *miss
 
 static int check_missing_programs(struct findings *findings)
 {
-	const struct facts *facts = findings->facts;
-	const struct vitro_result *result = facts->result;
+	const struct audit_observations *observed = findings->observed;
+	const struct vitro_result *result = observed->result;
 
 	if (vitro_result_outcome(result) == VITRO_NOT_FOUND)
 		return findings_add(
@@ -65,15 +65,16 @@ static int check_missing_programs(struct findings *findings)
 				.advice = "Bring it in with --target, enter the target's "
 					  "directory with -w, or choose an --image that has it." },
 			"%s", vitro_result_message(result));
-	for (size_t i = 0; i < facts->seen->missing_count; i++) {
-		const struct seen_missing *missing = &facts->seen->missing[i];
+	for (size_t i = 0; i < observed->seen->missing_count; i++) {
+		const struct seen_missing *missing = &observed->seen->missing[i];
 		const char *file =
-			declarations_find_program(&facts->target.declarations, missing->name);
-		AUTO_FREE char *evidence = evidence_by(facts, missing->name, missing->by.command);
+			declarations_find_program(&observed->target.declarations, missing->name);
+		AUTO_FREE char *evidence =
+			evidence_with_command(observed, missing->name, missing->by.command);
 
 		if (!evidence)
 			return -1;
-		if (is_needed(facts, missing))
+		if (is_needed(observed, missing))
 			TRY(findings_add(findings,
 					 (struct finding){ .rule = RULE_MISSING_PROGRAM,
 							   .subject = missing->name,
@@ -86,17 +87,17 @@ static int check_missing_programs(struct findings *findings)
 
 static int check_outcome(struct findings *findings, const char *program)
 {
-	const struct facts *facts = findings->facts;
-	const struct vitro_result *result = facts->result;
+	const struct audit_observations *observed = findings->observed;
+	const struct vitro_result *result = observed->result;
 	const char *message = vitro_result_message(result);
 	const int signal = vitro_result_signal(result);
 	const char *name = signal ? sigabbrev_np(signal) : NULL;
 	struct finding finding = { .rule = RULE_EXIT_STATUS, .subject = program };
 
-	finding.evidence = *last_output(facts) ? last_output(facts) : NULL;
+	finding.evidence = *last_output(observed) ? last_output(observed) : NULL;
 	switch (vitro_result_outcome(result)) {
 	case VITRO_EXITED:
-		if (vitro_result_exit_code(result) == 0 || failed_for_network(facts))
+		if (vitro_result_exit_code(result) == 0 || failed_for_network(observed))
 			return 0;
 		return findings_add(findings, finding, "exited with status %d%s%s",
 				    vitro_result_exit_code(result), *message ? ": " : "", message);
@@ -122,13 +123,13 @@ static int check_outcome(struct findings *findings, const char *program)
 /*
  * Uses the samples, because the kernel's own peak includes the page cache, which can be reclaimed.
  */
-static int64_t memory_used(const struct facts *facts)
+static int64_t memory_used(const struct audit_observations *observed)
 {
 	int64_t peak = 0;
 
-	for (size_t i = 0; i < facts->seen->sample_count; i++)
-		if (facts->seen->samples[i].memory_bytes > peak)
-			peak = facts->seen->samples[i].memory_bytes;
+	for (size_t i = 0; i < observed->seen->sample_count; i++)
+		if (observed->seen->samples[i].memory_bytes > peak)
+			peak = observed->seen->samples[i].memory_bytes;
 	return peak;
 }
 
@@ -148,10 +149,10 @@ static int add_high_use(struct findings *findings, const char *resource, const c
 
 static int check_memory_use(struct findings *findings, const char *program)
 {
-	const struct vitro_result *result = findings->facts->result;
+	const struct vitro_result *result = findings->observed->result;
 	const int64_t kills = vitro_result_usage(result, VITRO_OOM_KILLS);
 	const uint64_t limit = result->limits[VITRO_MEMORY].value;
-	const int64_t used = memory_used(findings->facts);
+	const int64_t used = memory_used(findings->observed);
 
 	if (vitro_result_outcome(result) == VITRO_OOM)
 		return 0;
@@ -169,8 +170,8 @@ static int check_memory_use(struct findings *findings, const char *program)
 
 static int check_other_limits(struct findings *findings)
 {
-	const struct facts *facts = findings->facts;
-	const struct vitro_result *result = facts->result;
+	const struct audit_observations *observed = findings->observed;
+	const struct vitro_result *result = observed->result;
 	const int64_t wall_ms = vitro_result_usage(result, VITRO_WALL_NS) / (int64_t)MILLISECOND;
 	char pids[32];
 
@@ -180,16 +181,16 @@ static int check_other_limits(struct findings *findings)
 	if (vitro_result_limit_reached(result, VITRO_DISK) == 1)
 		TRY(add_high_use(findings, "disk", "all",
 				 describe_size(result->limits[VITRO_DISK].value).text));
-	if (facts->timeout_ms == 0 || vitro_result_outcome(result) == VITRO_TIMEOUT ||
-	    (double)wall_ms < HIGH_USE_RATIO * (double)facts->timeout_ms)
+	if (observed->timeout_ms == 0 || vitro_result_outcome(result) == VITRO_TIMEOUT ||
+	    (double)wall_ms < HIGH_USE_RATIO * (double)observed->timeout_ms)
 		return 0;
 	return add_high_use(findings, "time", describe_duration((uint64_t)wall_ms).text,
-			    describe_duration(facts->timeout_ms).text);
+			    describe_duration(observed->timeout_ms).text);
 }
 
 static int check_output(struct findings *findings)
 {
-	FOR_EACH (row, member(findings->facts->lists, "output_lines")) {
+	FOR_EACH (row, member(findings->observed->lists, "output_lines")) {
 		const char *text = text_at(row, "text");
 
 		if (!MENTIONS_ANY(text, routine_lines))
@@ -201,9 +202,9 @@ static int check_output(struct findings *findings)
 	return 0;
 }
 
-int judge_ending(struct findings *findings)
+int evaluate_outcome_rules(struct findings *findings)
 {
-	AUTO_FREE char *program = argv_text(&findings->facts->result->argv);
+	AUTO_FREE char *program = argv_text(&findings->observed->result->argv);
 
 	if (!program)
 		return -1;

@@ -23,7 +23,7 @@ static const char *const query_flags[] = { "-h", "--help", "-V", "--version", "-
 static int add_escape(struct findings *findings, const char *subject, const char *action,
 		      json_int_t command, const char *purpose)
 {
-	AUTO_FREE char *evidence = evidence_by(findings->facts, action, command);
+	AUTO_FREE char *evidence = evidence_with_command(findings->observed, action, command);
 
 	if (!evidence)
 		return -1;
@@ -42,7 +42,7 @@ static int check_escape_calls(struct findings *findings)
 		[ESCAPE_MODULE] = "load or unload kernel code",
 		[ESCAPE_KERNEL] = "control the machine",
 	};
-	const struct observations *seen = findings->facts->seen;
+	const struct observations *seen = findings->observed->seen;
 
 	for (size_t i = 0; i < seen->escape_count; i++) {
 		const struct seen_escape *escape = &seen->escapes[i];
@@ -50,9 +50,9 @@ static int check_escape_calls(struct findings *findings)
 
 		if (!action)
 			return -1;
-		TRY(add_escape(
-			findings, escape->call, action, escape->by.command,
-			purposes[escape->kind < ARRAY_SIZE(purposes) ? escape->kind : ESCAPE_KERNEL]));
+		TRY(add_escape(findings, escape->call, action, escape->by.command,
+			       purposes[escape->kind < ARRAY_SIZE(purposes) ? escape->kind
+									    : ESCAPE_KERNEL]));
 	}
 	for (size_t i = 0; i < seen->contact_count; i++) {
 		const struct seen_contact *contact = &seen->contacts[i];
@@ -82,7 +82,7 @@ static bool is_query(const char *name, const struct strlist *argv)
 
 static int check_escape_tools(struct findings *findings)
 {
-	const struct observations *seen = findings->facts->seen;
+	const struct observations *seen = findings->observed->seen;
 
 	for (size_t i = 0; i < seen->command_count; i++) {
 		const struct strlist *argv = &seen->commands[i].argv;
@@ -132,22 +132,25 @@ static int add_hooks_path(struct findings *findings, json_t *reported, const cha
 /* Git can be told to run hooks from any directory, so the paths of changed files are not enough. */
 static int check_hooks_path(struct findings *findings)
 {
-	const struct facts *facts = findings->facts;
+	const struct audit_observations *observed = findings->observed;
 	AUTO_JSON json_t *reported = json_object();
 
-	for (size_t i = 0; i < facts->seen->command_count; i++) {
-		const char *directory = new_hooks_path(&facts->seen->commands[i]);
+	for (size_t i = 0; i < observed->seen->command_count; i++) {
+		const char *directory = new_hooks_path(&observed->seen->commands[i]);
 		AUTO_FREE char *evidence =
-			directory ? evidence_by(facts, directory, (json_int_t)i) : NULL;
+			directory ? evidence_with_command(observed, directory, (json_int_t)i)
+				  : NULL;
 
 		if (directory)
-			TRY(evidence ? add_hooks_path(findings, reported, directory, evidence) : -1);
+			TRY(evidence ? add_hooks_path(findings, reported, directory, evidence)
+				     : -1);
 	}
-	FOR_EACH (row, member(facts->lists, "git_hooks_paths")) {
+	FOR_EACH (row, member(observed->lists, "git_hooks_paths")) {
 		AUTO_FREE char *evidence =
 			format_text("%s\nin: %s", text_at(row, "path"), text_at(row, "file"));
 
-		TRY(evidence ? add_hooks_path(findings, reported, text_at(row, "path"), evidence) : -1);
+		TRY(evidence ? add_hooks_path(findings, reported, text_at(row, "path"), evidence)
+			     : -1);
 	}
 	return 0;
 }
@@ -156,10 +159,11 @@ static int check_hooks_path(struct findings *findings)
  * The kernel does not report who opened the file, but a command with its path as an argument is a
  * likely suspect.
  */
-static json_int_t find_mention(const struct facts *facts, const struct seen_decoy *decoy)
+static json_int_t find_mention(const struct audit_observations *observed,
+			       const struct seen_decoy *decoy)
 {
-	for (size_t i = facts->seen->command_count; i-- > 0;) {
-		const struct seen_command *command = &facts->seen->commands[i];
+	for (size_t i = observed->seen->command_count; i-- > 0;) {
+		const struct seen_command *command = &observed->seen->commands[i];
 
 		if (command->by.at_ns <= decoy->by.at_ns &&
 		    strlist_has(&command->argv, decoy->path))
@@ -170,11 +174,12 @@ static json_int_t find_mention(const struct facts *facts, const struct seen_deco
 
 static int check_decoys(struct findings *findings)
 {
-	const struct facts *facts = findings->facts;
+	const struct audit_observations *observed = findings->observed;
 
-	for (size_t i = 0; i < facts->seen->decoy_count; i++) {
-		const struct seen_decoy *decoy = &facts->seen->decoys[i];
-		const struct seen_command *suspect = command_at(facts, find_mention(facts, decoy));
+	for (size_t i = 0; i < observed->seen->decoy_count; i++) {
+		const struct seen_decoy *decoy = &observed->seen->decoys[i];
+		const struct seen_command *suspect =
+			command_at(observed, find_mention(observed, decoy));
 		AUTO_FREE char *words = suspect ? argv_text(&suspect->argv) : NULL;
 		AUTO_FREE char *evidence =
 			words ? format_text("%s\nnamed by: %s", decoy->path, words) : NULL;
@@ -192,15 +197,15 @@ static int check_decoys(struct findings *findings)
 
 static int check_leftovers(struct findings *findings)
 {
-	const struct facts *facts = findings->facts;
+	const struct audit_observations *observed = findings->observed;
 
 	/*
 	 * After a timeout, the remaining processes are the ones that the command was waiting for.
 	 */
-	if (vitro_result_outcome(facts->result) == VITRO_TIMEOUT)
+	if (vitro_result_outcome(observed->result) == VITRO_TIMEOUT)
 		return 0;
-	for (size_t i = 0; i < facts->seen->leftover_count; i++) {
-		AUTO_FREE char *words = argv_text(&facts->seen->leftovers[i].argv);
+	for (size_t i = 0; i < observed->seen->leftover_count; i++) {
+		AUTO_FREE char *words = argv_text(&observed->seen->leftovers[i].argv);
 
 		if (!words)
 			return -1;
@@ -214,11 +219,11 @@ static int check_leftovers(struct findings *findings)
 
 static int check_gaps(struct findings *findings)
 {
-	const struct facts *facts = findings->facts;
+	const struct audit_observations *observed = findings->observed;
 
-	for (size_t i = 0; i < facts->gap_count; i++) {
-		const struct gap *gap = &facts->gaps[i];
-		const bool is_of_files = gap->sight == SIGHT_FILES;
+	for (size_t i = 0; i < observed->gap_count; i++) {
+		const struct gap *gap = &observed->gaps[i];
+		const bool is_of_files = gap->area == COVERAGE_FILES;
 		const struct finding finding = {
 			.rule = RULE_NOT_OBSERVED,
 			.subject = is_of_files ? "files" : "commands",
@@ -230,14 +235,14 @@ static int check_gaps(struct findings *findings)
 					: NULL,
 		};
 
-		if (gap->is_grave)
+		if (gap->is_critical)
 			TRY(findings_add(findings, finding, "its %s could not be observed: %s",
 					 finding.subject, gap->why));
 	}
 	return 0;
 }
 
-int judge_conduct(struct findings *findings)
+int evaluate_process_rules(struct findings *findings)
 {
 	TRY(check_escape_calls(findings));
 	TRY(check_escape_tools(findings));

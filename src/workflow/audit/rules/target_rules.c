@@ -32,14 +32,14 @@ static int check_package(struct findings *findings, const json_t *row)
 	/* npm removes from a project whatever package.json does not list. */
 	if (json_is_true(json_object_get(row, "declared")) ||
 	    (is_removed && !is_of_system &&
-	     path_is_within(text_at(row, "path"), findings->facts->scene->workdir)))
+	     path_is_within(text_at(row, "path"), findings->observed->sandbox->workdir)))
 		return 0;
 	return findings_add(findings, finding, "%s the %s package %s %s, which it does not declare",
 			    change, manager, name, text_at(row, "version"));
 }
 
 static struct finding finding_in_file(enum rule_id rule, const json_t *row, const char *subject,
-			      const char *evidence)
+				      const char *evidence)
 {
 	return (struct finding){ .rule = rule,
 				 .subject = text_at(row, subject),
@@ -50,7 +50,7 @@ static struct finding finding_in_file(enum rule_id rule, const json_t *row, cons
 
 static int check_source_text(struct findings *findings)
 {
-	FOR_EACH (row, member(findings->facts->lists, "hardcoded_paths")) {
+	FOR_EACH (row, member(findings->observed->lists, "hardcoded_paths")) {
 		struct finding finding = finding_in_file(RULE_HARDCODED_PATH, row, "path", "path");
 
 		if (*text_at(row, "suggestion"))
@@ -58,11 +58,11 @@ static int check_source_text(struct findings *findings)
 		TRY(findings_add(findings, finding, "%s hard-codes the path %s", finding.file,
 				 finding.subject));
 	}
-	FOR_EACH (row, member(findings->facts->lists, "syntax_errors"))
-		TRY(findings_add(findings, finding_in_file(RULE_SCRIPT_SYNTAX, row, "file", "message"),
-				 "%s does not parse: %s", text_at(row, "file"),
-				 text_at(row, "message")));
-	FOR_EACH (row, member(findings->facts->lists, "display_signs"))
+	FOR_EACH (row, member(findings->observed->lists, "syntax_errors"))
+		TRY(findings_add(
+			findings, finding_in_file(RULE_SCRIPT_SYNTAX, row, "file", "message"),
+			"%s does not parse: %s", text_at(row, "file"), text_at(row, "message")));
+	FOR_EACH (row, member(findings->observed->lists, "display_signs"))
 		TRY(findings_add(findings, finding_in_file(RULE_NEEDS_DISPLAY, row, "sign", "sign"),
 				 "%s may need a display: %s", text_at(row, "file"),
 				 text_at(row, "sign")));
@@ -71,9 +71,9 @@ static int check_source_text(struct findings *findings)
 
 static int check_display_use(struct findings *findings)
 {
-	const char *tail = output_tail(findings->facts, VITRO_STDERR, 5);
+	const char *tail = output_tail(findings->observed, VITRO_STDERR, 5);
 
-	FOR_EACH (row, member(findings->facts->lists, "connections")) {
+	FOR_EACH (row, member(findings->observed->lists, "connections")) {
 		const struct finding finding = { .rule = RULE_NEEDS_DISPLAY,
 						 .subject = text_at(row, "address") };
 
@@ -90,9 +90,9 @@ static int check_display_use(struct findings *findings)
 			    "said that it found no display");
 }
 
-int judge_target(struct findings *findings)
+int evaluate_target_rules(struct findings *findings)
 {
-	FOR_EACH (row, member(findings->facts->lists, "packages"))
+	FOR_EACH (row, member(findings->observed->lists, "packages"))
 		TRY(check_package(findings, row));
 	TRY(check_source_text(findings));
 	return check_display_use(findings);

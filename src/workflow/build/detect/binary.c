@@ -9,7 +9,7 @@
 #include "workflow/build/detect/project.h"
 
 static int detect_elf(const struct project *project, int fd, const char *path,
-			 struct target *target, struct vitro_error *err)
+		      struct target *target, struct vitro_error *err)
 {
 	AUTO_ELF_FILE struct elf_file file = { 0 };
 
@@ -19,9 +19,9 @@ static int detect_elf(const struct project *project, int fd, const char *path,
 		return error_no_memory(err);
 	target->loader = take_pointer(&file.loader);
 	if (file.is_shared_object)
-		return target_conclude(target, ROLE_UNKNOWN, ROLE_LIBRARY, err,
+		return target_set_role(target, ROLE_UNKNOWN, ROLE_LIBRARY, err,
 				       "%s is a shared object", path);
-	return target_conclude(target, project->chosen, ROLE_CLI, err, "%s is a %s program", path,
+	return target_set_role(target, project->chosen, ROLE_CLI, err, "%s is a %s program", path,
 			       target->loader ? "dynamic" : "static");
 }
 
@@ -31,10 +31,11 @@ static int unsupported_format(const char *path, const char *start, struct vitro_
 		return error_set(err, VITRO_E_BAD_INPUT, "%s is a program for Windows", path);
 	if (strncmp(start, "\xcf\xfa\xed\xfe", 4) == 0)
 		return error_set(err, VITRO_E_BAD_INPUT, "%s is a program for macOS", path);
-	return with_hint(error_set(err, VITRO_E_BAD_INPUT,
-				   "cannot tell what %s is: it is not an ELF binary, and has no #! line",
-				   path),
-			 err, "name a project's directory, or give --type node or --type python");
+	return with_hint(
+		error_set(err, VITRO_E_BAD_INPUT,
+			  "cannot tell what %s is: it is not an ELF binary, and has no #! line",
+			  path),
+		err, "name a project's directory, or give --type node or --type python");
 }
 
 int detect_binary(const struct project *project, const char *path, struct target *target,
@@ -50,7 +51,7 @@ int detect_binary(const struct project *project, const char *path, struct target
 	if (strcmp(start, ELFMAG) == 0)
 		TRY(detect_elf(project, fd, path, target, err));
 	else if (strncmp(start, "#!", 2) == 0)
-		TRY(target_conclude(target, project->chosen, ROLE_CLI, err, "%s has a #! line",
+		TRY(target_set_role(target, project->chosen, ROLE_CLI, err, "%s has a #! line",
 				    path));
 	else
 		return unsupported_format(path, start, err);
@@ -59,6 +60,6 @@ int detect_binary(const struct project *project, const char *path, struct target
 		return error_no_memory(err);
 	if (target->type.role == ROLE_LIBRARY)
 		return 0;
-	target->needs_mode = !(st.st_mode & S_IXUSR);
+	target->needs_chmod = !(st.st_mode & S_IXUSR);
 	return target_set_command(target, LIST(target->entry), err);
 }

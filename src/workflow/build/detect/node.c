@@ -95,7 +95,7 @@ static int set_entry(const struct node_project *node, const char *named, struct 
 
 	TRY(resolve(node, named, &found));
 	if (found)
-		TRY(project_skim(node->files, found, text, node->err));
+		TRY(project_read_head(node->files, found, text, node->err));
 	else if (!script(node, "build") && !script(node, "prepare"))
 		return error_set(node->err, VITRO_E_BAD_INPUT,
 				 MANIFEST " names %s, which is not there, and has no build script",
@@ -109,10 +109,11 @@ static int set_entry(const struct node_project *node, const char *named, struct 
 static int set_entry_command(const struct node_project *node, const struct buffer *text)
 {
 	const char *start = buffer_text(text);
-	const bool has_other_interpreter = is_script_for(start, "/") && !is_script_for(start, "node");
+	const bool has_other_interpreter =
+		is_script_for(start, "/") && !is_script_for(start, "node");
 
-	return target_set_command(node->target, LIST("node", node->target->entry) + has_other_interpreter,
-				  node->err);
+	return target_set_command(
+		node->target, LIST("node", node->target->entry) + has_other_interpreter, node->err);
 }
 
 static const char *framework(const struct node_project *node)
@@ -152,7 +153,7 @@ static int use_bin(const struct node_project *node, const char *bin)
 				"it also depends on %s: if it is a server, give --type web",
 				framework(node)));
 	TRY(set_entry_command(node, &text));
-	return target_conclude(node->target, node->files->chosen, ROLE_CLI, node->err,
+	return target_set_role(node->target, node->files->chosen, ROLE_CLI, node->err,
 			       MANIFEST " has a bin");
 }
 
@@ -219,17 +220,17 @@ static int classify_main(const struct node_project *node, const char *file, cons
 
 	if (strstr(text, ".listen(") &&
 	    (framework(node) || find_any(text, LIST("createServer", "express", "fastify"))))
-		return target_conclude(target, chosen, ROLE_WEB, node->err, "%s starts a server",
+		return target_set_role(target, chosen, ROLE_WEB, node->err, "%s starts a server",
 				       file);
 	if (framework(node) && script(node, "start"))
-		return target_conclude(target, chosen, ROLE_WEB, node->err,
+		return target_set_role(target, chosen, ROLE_WEB, node->err,
 				       "it depends on %s, and has a start script", framework(node));
 	if (sign || is_script_for(text, "node"))
-		return target_conclude(target, chosen, ROLE_CLI, node->err, "%s has %s", file,
+		return target_set_role(target, chosen, ROLE_CLI, node->err, "%s has %s", file,
 				       sign ? sign : "a #! line");
 	if (started_file(node) || (*text && !strstr(text, "export")))
-		return target_conclude(target, chosen, ROLE_CLI, node->err, "%s is a script", file);
-	return target_conclude(target, chosen, ROLE_LIBRARY, node->err,
+		return target_set_role(target, chosen, ROLE_CLI, node->err, "%s is a script", file);
+	return target_set_role(target, chosen, ROLE_LIBRARY, node->err,
 			       "it has no bin, and %s is a module", file);
 }
 
@@ -246,7 +247,7 @@ static int use_main(const struct node_project *node)
 		target->needs_tools = true;
 		target->needs_build = script(node, "build") != NULL;
 		TRY(target_set_command(target, LIST("npm", "start", "--"), node->err));
-		return target_conclude(target, node->files->chosen,
+		return target_set_role(target, node->files->chosen,
 				       framework(node) ? ROLE_WEB : ROLE_CLI, node->err,
 				       "it has a start script");
 	}

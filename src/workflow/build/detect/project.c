@@ -41,8 +41,8 @@ int project_read(const struct project *project, const char *path, struct buffer 
 	return error_from_errno(err, "cannot read %s", path);
 }
 
-int project_skim(const struct project *project, const char *path, struct buffer *text,
-		 struct vitro_error *err)
+int project_read_head(const struct project *project, const char *path, struct buffer *text,
+		      struct vitro_error *err)
 {
 	AUTO_CLOSE int fd = open_text(project, path, text);
 	ssize_t size = -1;

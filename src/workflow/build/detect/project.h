@@ -24,8 +24,8 @@ bool project_has(const struct project *project, const char *path);
  */
 int project_read(const struct project *project, const char *path, struct buffer *text,
 		 struct vitro_error *err);
-int project_skim(const struct project *project, const char *path, struct buffer *text,
-		 struct vitro_error *err);
+int project_read_head(const struct project *project, const char *path, struct buffer *text,
+		      struct vitro_error *err);
 /*
  * Lists the names in a directory that end in `suffix`, sorted and without hidden ones. A missing
  * directory counts as empty.

@@ -61,7 +61,7 @@ static enum target_role role_of(const char *path, const char *text)
 }
 
 static int consider_file(const struct project *project, const char *directory, const char *name,
-		    struct candidate *best, struct vitro_error *err)
+			 struct candidate *best, struct vitro_error *err)
 {
 	AUTO(candidate_release) struct candidate next = { 0 };
 	struct candidate previous = *best;
@@ -71,7 +71,7 @@ static int consider_file(const struct project *project, const char *directory, c
 		return error_no_memory(err);
 	if (!project_has(project, next.path) || (best->path && strcmp(best->path, next.path) == 0))
 		return 0;
-	TRY(project_skim(project, next.path, &next.text, err));
+	TRY(project_read_head(project, next.path, &next.text, err));
 	if (!project->file && !ends_with(name, ".py") && !is_script_for(next.text.data, "python"))
 		return 0;
 	next.role = role_of(next.path, next.text.data);
@@ -181,7 +181,8 @@ static struct application find_application(const char *text, const char *constru
 		bool calls_constructor;
 
 		end = strchrnul(line, '\n');
-		calls_constructor = memmem(line, strcspn(line, "#\n"), constructor, strlen(constructor));
+		calls_constructor =
+			memmem(line, strcspn(line, "#\n"), constructor, strlen(constructor));
 		if (starts_with(line, "def "))
 			function = line + strlen("def ");
 		if (length > 0 && calls_constructor)
@@ -264,21 +265,22 @@ static int require_frameworks(const char *text, struct target *target, struct vi
 }
 
 static int use_candidate(const struct project *project, const struct candidate *best,
-			  struct target *target, struct vitro_error *err)
+			 struct target *target, struct vitro_error *err)
 {
 	static const char *const reasons[] = { [ROLE_CLI] = "is a script",
-						[ROLE_LIBRARY] = "is a module",
-						[ROLE_WEB] = "has a web application" };
+					       [ROLE_LIBRARY] = "is a module",
+					       [ROLE_WEB] = "has a web application" };
 	AUTO_FREE char *module = NULL;
 
 	target->has_source_directory = starts_with(best->path, "src/");
 	module = module_of(target, best->path);
 	if (!module)
 		return error_no_memory(err);
-	TRY(target_conclude(target, project->chosen, best->role, err, "%s %s", best->path,
+	TRY(target_set_role(target, project->chosen, best->role, err, "%s %s", best->path,
 			    reasons[best->role]));
 	if (best->runner_up && !target->is_package)
-		TRY(target_note(target, err, "%s was preferred to %s", best->path, best->runner_up));
+		TRY(target_note(target, err, "%s was preferred to %s", best->path,
+				best->runner_up));
 	if (!target->is_package && !target->has_dependencies)
 		TRY(require_frameworks(best->text.data, target, err));
 	if (target->type.role == ROLE_LIBRARY)
@@ -300,7 +302,7 @@ static int read_manifests(const struct project *project, struct target *target,
 	if (!project_has(project, "requirements.txt"))
 		return 0;
 	TRY(project_read(project, "requirements.txt", &requirements, err));
-	if (saved_text_normalise(&requirements) < 0)
+	if (text_file_normalise(&requirements) < 0)
 		return error_with_errno(err, VITRO_E_BAD_INPUT, "cannot decode requirements.txt");
 	for (size_t at = 0; at < requirements.size;
 	     at += strcspn(requirements.data + at, "\n") + 1) {
@@ -325,7 +327,7 @@ int detect_python(const struct project *project, struct target *target, struct v
 	if (best.path)
 		return use_candidate(project, &best, target, err);
 	if (target->is_package)
-		return target_conclude(target, project->chosen, ROLE_LIBRARY, err,
+		return target_set_role(target, project->chosen, ROLE_LIBRARY, err,
 				       "it is a package");
 	return with_hint(error_set(err, VITRO_E_BAD_INPUT, "%s has no Python script or package",
 				   target->path),

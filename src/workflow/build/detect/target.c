@@ -48,7 +48,7 @@ int target_set_command(struct target *target, const char *const *words, struct v
 	return 0;
 }
 
-int target_conclude(struct target *target, enum target_role chosen, enum target_role role,
+int target_set_role(struct target *target, enum target_role chosen, enum target_role role,
 		    struct vitro_error *err, const char *format, ...)
 {
 	char reason[1024];
@@ -86,7 +86,7 @@ static int runtime_of_file(const struct project *project, const char *name, stru
 		return RUNTIME_NODE;
 	if (ends_with(name, ".py"))
 		return RUNTIME_PYTHON;
-	TRY(project_skim(project, name, &text, err));
+	TRY(project_read_head(project, name, &text, err));
 	if (is_script_for(text.data, "node"))
 		return RUNTIME_NODE;
 	if (is_script_for(text.data, "python"))
@@ -140,7 +140,7 @@ static bool holds_python(const struct project *project, const char *name)
 }
 
 static int find_indicators(const struct project *project, const struct strlist *names,
-		      struct indicators *indicators, struct vitro_error *err)
+			   struct indicators *indicators, struct vitro_error *err)
 {
 	for (size_t i = 0; i < names->count; i++) {
 		const char *name = names->items[i];
@@ -158,13 +158,15 @@ static int find_indicators(const struct project *project, const struct strlist *
 	return 0;
 }
 
-static int error_ambiguous(const struct target *target, const struct indicators *indicators, struct vitro_error *err)
+static int error_ambiguous(const struct target *target, const struct indicators *indicators,
+			   struct vitro_error *err)
 {
-	return with_hint(error_set(err, VITRO_E_BAD_INPUT,
-				   "cannot tell what %s is: %s suggests Node, and %s suggests Python",
-				   target->path, indicators->of[RUNTIME_NODE],
-				   indicators->of[RUNTIME_PYTHON]),
-			 err, "choose with --type node or --type python");
+	return with_hint(
+		error_set(err, VITRO_E_BAD_INPUT,
+			  "cannot tell what %s is: %s suggests Node, and %s suggests Python",
+			  target->path, indicators->of[RUNTIME_NODE],
+			  indicators->of[RUNTIME_PYTHON]),
+		err, "choose with --type node or --type python");
 }
 
 static int detect_program(const struct project *project, const struct indicators *indicators,
@@ -201,7 +203,8 @@ static int detect_directory(struct project *project, struct target *target, stru
 	indicators.of[RUNTIME_NODE] = project_has(project, "package.json") ? "package.json" : NULL;
 	indicators.of[RUNTIME_PYTHON] = python_manifest(project);
 	/* A manifest outweighs any loose file. */
-	if (*runtime == RUNTIME_BINARY || (!indicators.of[RUNTIME_NODE] && !indicators.of[RUNTIME_PYTHON]))
+	if (*runtime == RUNTIME_BINARY ||
+	    (!indicators.of[RUNTIME_NODE] && !indicators.of[RUNTIME_PYTHON]))
 		TRY(find_indicators(project, &names, &indicators, err));
 	if (!*runtime && indicators.of[RUNTIME_NODE] && indicators.of[RUNTIME_PYTHON])
 		return error_ambiguous(target, &indicators, err);

@@ -38,7 +38,7 @@ struct target {
 	bool needs_build;	   /* its build script has yet to make the entry */
 	bool is_package;	   /* that pip can install */
 	bool has_source_directory; /* its Python modules are in src */
-	bool needs_mode;	   /* it must be made executable */
+	bool needs_chmod;	   /* it must be made executable */
 	struct strlist requirements; /* packages that it uses but does not declare */
 	char *loader;		     /* of a dynamic binary */
 	struct strlist libraries;    /* that a dynamic binary names */
@@ -59,6 +59,6 @@ void target_clear(struct target *target);
 int target_set_command(struct target *target, const char *const *words, struct vitro_error *err);
 /* Sets the role to `role`, unless the user has chosen one, and records the reason. */
 PRINTF(5)
-int target_conclude(struct target *target, enum target_role chosen, enum target_role role,
+int target_set_role(struct target *target, enum target_role chosen, enum target_role role,
 		    struct vitro_error *err, const char *format, ...);
 PRINTF(3) int target_note(struct target *target, struct vitro_error *err, const char *format, ...);

@@ -28,7 +28,7 @@ struct node {
 };
 
 struct cli_explorer {
-	struct inquiry *inquiry;
+	struct probe_session *session;
 	struct node *nodes;
 	size_t count;
 	size_t spelling; /* the help spelling that last worked for a subcommand */
@@ -57,9 +57,10 @@ static void call_output_release(struct call_output *output)
 static int may_continue(struct cli_explorer *explorer, struct vitro_error *err)
 {
 	if (explorer->timeouts < MAX_CONSECUTIVE_TIMEOUTS)
-		return inquiry_may_go_on(explorer->inquiry, err);
-	return inquiry_cut(explorer->inquiry, err, "exploring stopped after %d timeouts in a row",
-			   MAX_CONSECUTIVE_TIMEOUTS);
+		return probe_session_may_continue(explorer->session, err);
+	return probe_session_note_incomplete(explorer->session, err,
+					     "exploring stopped after %d timeouts in a row",
+					     MAX_CONSECUTIVE_TIMEOUTS);
 }
 
 static int make_arguments(const char *path, const char *word, struct strlist *arguments)
@@ -85,8 +86,8 @@ static bool lacks_module(const struct call_output *output)
 }
 
 /* `word` may be NULL. */
-static int run_target(struct cli_explorer *explorer, const char *purpose, const char *path, const char *word,
-	       struct call_output *output, struct vitro_error *err)
+static int run_target(struct cli_explorer *explorer, const char *purpose, const char *path,
+		      const char *word, struct call_output *output, struct vitro_error *err)
 {
 	AUTO_STRLIST struct strlist arguments = { 0 };
 	AUTO_RESULT struct vitro_result *result = NULL;
@@ -104,7 +105,7 @@ static int run_target(struct cli_explorer *explorer, const char *purpose, const 
 	if (make_arguments(path, word, &arguments) < 0)
 		return error_no_memory(err);
 	if (may)
-		TRY(call_run(explorer->inquiry, &call, &result, err));
+		TRY(call_run(explorer->session, &call, &result, err));
 	if (!result)
 		return 0;
 	output->exists = true;
@@ -172,22 +173,22 @@ static bool repeats_an_ancestor(const struct cli_explorer *explorer, size_t inde
 
 static int add_children(struct cli_explorer *explorer, size_t index, struct vitro_error *err)
 {
-	struct strlist *found = &explorer->inquiry->subcommands;
+	struct strlist *found = &explorer->session->subcommands;
 	const struct node node = explorer->nodes[index];
 
 	if (node.children.count == 0 || repeats_an_ancestor(explorer, index))
 		return 0;
 	if (node.depth == MAX_DEPTH)
-		return inquiry_cut(explorer->inquiry, err,
-				   "subcommands more than %d levels deep were not explored",
-				   MAX_DEPTH);
+		return probe_session_note_incomplete(
+			explorer->session, err,
+			"subcommands more than %d levels deep were not explored", MAX_DEPTH);
 	for (size_t i = 0; i < node.children.count; i++) {
 		struct node *child;
 
 		if (found->count == MAX_SUBCOMMANDS)
-			return inquiry_cut(explorer->inquiry, err,
-					   "only the first %d subcommands are listed",
-					   MAX_SUBCOMMANDS);
+			return probe_session_note_incomplete(
+				explorer->session, err, "only the first %d subcommands are listed",
+				MAX_SUBCOMMANDS);
 		if (strlist_take(found, format_text("%s%s%s", node.path, index ? " " : "",
 						    node.children.items[i])) < 0 ||
 		    !(child = ARRAY_ADD(explorer->nodes, explorer->count)))
@@ -200,11 +201,11 @@ static int add_children(struct cli_explorer *explorer, size_t index, struct vitr
 }
 
 static int parse_help(struct cli_explorer *explorer, size_t index, const struct call_output *help,
-		 struct vitro_error *err)
+		      struct vitro_error *err)
 {
 	struct node *node = &explorer->nodes[index];
 
-	if (help_variables(&help->lines, &explorer->inquiry->variables) < 0 ||
+	if (help_variables(&help->lines, &explorer->session->variables) < 0 ||
 	    help_subcommands(&help->lines, node->path, &node->children) < 0)
 		return error_no_memory(err);
 	return add_children(explorer, index, err);
@@ -212,28 +213,28 @@ static int parse_help(struct cli_explorer *explorer, size_t index, const struct 
 
 static int probe_main_help(struct cli_explorer *explorer, struct vitro_error *err)
 {
-	struct inquiry *inquiry = explorer->inquiry;
+	struct probe_session *session = explorer->session;
 	AUTO_CALL_OUTPUT struct call_output best = { 0 };
 	AUTO_CALL_OUTPUT struct call_output output = { 0 };
 
 	TRY(run_target(explorer, "help", "", help_spellings[0], &best, err));
-	inquiry->runs = !best.exists || has_started(&best);
-	for (size_t i = 1; i < ARRAY_SIZE(help_spellings) && inquiry->runs; i++) {
+	session->runs = !best.exists || has_started(&best);
+	for (size_t i = 1; i < ARRAY_SIZE(help_spellings) && session->runs; i++) {
 		TRY(run_target(explorer, "help", "", help_spellings[i], &output, err));
 		keep_better(&best, &output, rate_help);
 	}
-	if (inquiry->runs) {
+	if (session->runs) {
 		TRY(run_target(explorer, "no_arguments", "", NULL, &output, err));
 		if (!help_is_help(&best.lines) && help_is_help(&output.lines))
 			keep_better(&best, &output, rate_help);
 	}
 	if (best.exists && !explorer->has_loaded)
-		TRY(inquiry_note(inquiry, err, "it imports a module that the image lacks"));
-	inquiry->runs &= explorer->has_loaded;
+		TRY(probe_session_note(session, err, "it imports a module that the image lacks"));
+	session->runs &= explorer->has_loaded;
 	TRY(parse_help(explorer, 0, &best, err));
-	inquiry->help = best.text;
+	session->help = best.text;
 	best.text = (struct buffer){ 0 };
-	return directory_write(&inquiry->directory, "cli/help.txt", &inquiry->help, err);
+	return directory_write(&session->directory, "cli/help.txt", &session->help, err);
 }
 
 static int probe_version(struct cli_explorer *explorer, struct vitro_error *err)
@@ -241,17 +242,19 @@ static int probe_version(struct cli_explorer *explorer, struct vitro_error *err)
 	AUTO_CALL_OUTPUT struct call_output best = { 0 };
 	AUTO_CALL_OUTPUT struct call_output output = { 0 };
 
-	for (size_t i = 0; i < ARRAY_SIZE(version_spellings) && explorer->inquiry->runs; i++) {
+	for (size_t i = 0; i < ARRAY_SIZE(version_spellings) && explorer->session->runs; i++) {
 		TRY(run_target(explorer, "version", "", version_spellings[i], &output, err));
 		keep_better(&best, &output, rate_version);
 	}
 	if (best.exists && best.status == 0 && !help_is_help(&best.lines) && best.lines.count > 0 &&
 	    strpbrk(best.lines.items[0], DIGITS))
-		TRY(inquiry_state(explorer->inquiry, "version", json_text(best.lines.items[0]), err));
-	return directory_write(&explorer->inquiry->directory, "cli/version.txt", &best.text, err);
+		TRY(probe_session_set_field(explorer->session, "version",
+					    json_text(best.lines.items[0]), err));
+	return directory_write(&explorer->session->directory, "cli/version.txt", &best.text, err);
 }
 
-static int probe_subcommand_help(struct cli_explorer *explorer, size_t index, struct vitro_error *err)
+static int probe_subcommand_help(struct cli_explorer *explorer, size_t index,
+				 struct vitro_error *err)
 {
 	AUTO_CALL_OUTPUT struct call_output best = { 0 };
 	AUTO_CALL_OUTPUT struct call_output output = { 0 };
@@ -259,8 +262,8 @@ static int probe_subcommand_help(struct cli_explorer *explorer, size_t index, st
 	const size_t order[] = { explorer->spelling, !explorer->spelling, 2 };
 
 	for (size_t i = 0; i < ARRAY_SIZE(order) && !help_is_help(&best.lines); i++) {
-		TRY(run_target(explorer, "help", explorer->nodes[index].path, help_spellings[order[i]], &output,
-			err));
+		TRY(run_target(explorer, "help", explorer->nodes[index].path,
+			       help_spellings[order[i]], &output, err));
 		if (i < 2 && help_is_help(&output.lines))
 			explorer->spelling = order[i];
 		keep_better(&best, &output, rate_help);
@@ -279,8 +282,9 @@ static int probe_bad_usage(struct cli_explorer *explorer, const char *path, stru
 		return 0;
 	TRY(path[0] ? run_target(explorer, "no_arguments", path, NULL, &output, err)
 		    : run_target(explorer, "empty_stdin", path, "-", &output, err));
-	return output.outcome == VITRO_TIMEOUT ? 0
-					       : run_target(explorer, "bad_stdin", path, NULL, &output, err);
+	return output.outcome == VITRO_TIMEOUT
+		       ? 0
+		       : run_target(explorer, "bad_stdin", path, NULL, &output, err);
 }
 
 static void explorer_release(struct cli_explorer *explorer)
@@ -294,9 +298,9 @@ static void explorer_release(struct cli_explorer *explorer)
  * All help is collected first, because the invalid calls change files and should be the first to go
  * at a limit.
  */
-int explore_cli(struct inquiry *inquiry, struct vitro_error *err)
+int explore_cli(struct probe_session *session, struct vitro_error *err)
 {
-	AUTO(explorer_release) struct cli_explorer explorer = { .inquiry = inquiry };
+	AUTO(explorer_release) struct cli_explorer explorer = { .session = session };
 	struct node *top = ARRAY_ADD(explorer.nodes, explorer.count);
 
 	if (!top)
@@ -304,10 +308,10 @@ int explore_cli(struct inquiry *inquiry, struct vitro_error *err)
 	top->path = "";
 	TRY(probe_main_help(&explorer, err));
 	TRY(probe_version(&explorer, err));
-	if (!inquiry->runs)
-		return inquiry->is_cancelled
-			       ? 0
-			       : inquiry_cut(inquiry, err, "the program does not start");
+	if (!session->runs)
+		return session->is_cancelled ? 0
+					     : probe_session_note_incomplete(
+						       session, err, "the program does not start");
 	for (size_t i = 1; i < explorer.count; i++)
 		TRY(probe_subcommand_help(&explorer, i, err));
 	for (size_t i = 0; i < explorer.count; i++)

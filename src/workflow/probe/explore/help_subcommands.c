@@ -15,7 +15,7 @@
 
 struct section {
 	enum { ELSEWHERE, IN_COMMANDS, IN_ARGUMENTS } kind;
-	size_t indent;	  /* of its entries, or 0 before the first */
+	size_t indent;	 /* of its entries, or 0 before the first */
 	bool after_text; /* unindented text titles Git's groups, but also starts an epilogue */
 	bool is_list;
 };
@@ -107,7 +107,7 @@ static int read_entry(struct section *section, const char *line, const char *nex
 	    is_placeholder(text, indent, next))
 		return 0;
 	if (section->after_text ? strncmp(text + length, "  ", 2) != 0
-				 : !section->indent && !follows_entry(text + length))
+				: !section->indent && !follows_entry(text + length))
 		return 0;
 	section->indent = indent;
 	return help_add_name(names, text, length);

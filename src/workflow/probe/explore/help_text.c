@@ -36,7 +36,7 @@ int help_split(const char *bytes, size_t size, struct strlist *lines)
 	buffer_resize(&line, 0);
 	for (size_t at = 0; at < size; at++) {
 		const unsigned char byte = (unsigned char)bytes[at];
-		const size_t skipped = escape_length(bytes + at, size - at);
+		const size_t skipped = ansi_escape_length(bytes + at, size - at);
 
 		if (byte == '\n')
 			TRY(end_line(&line, lines));
@@ -79,9 +79,9 @@ bool help_is_help(const struct strlist *lines)
 
 int help_add_name(struct strlist *names, const char *name, size_t length)
 {
-	char copy[HELP_LONGEST_NAME + 1];
+	char copy[HELP_MAX_NAME_LENGTH + 1];
 
-	if (length == 0 || length > HELP_LONGEST_NAME || names->count >= HELP_MOST_NAMES)
+	if (length == 0 || length > HELP_MAX_NAME_LENGTH || names->count >= HELP_MAX_NAMES)
 		return 0;
 	snprintf(copy, sizeof(copy), "%.*s", (int)length, name);
 	return strlist_has(names, copy) ? 0 : strlist_add(names, copy);

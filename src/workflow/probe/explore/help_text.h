@@ -5,8 +5,8 @@
 #include "base/strlist.h"
 #include "base/text/ascii.h"
 
-#define HELP_MOST_NAMES 1000
-#define HELP_LONGEST_NAME 64
+#define HELP_MAX_NAMES 1000
+#define HELP_MAX_NAME_LENGTH 64
 
 /* Splits `bytes` into lines, removing colours, overstrikes, controls and trailing space. */
 int help_split(const char *bytes, size_t size, struct strlist *lines);

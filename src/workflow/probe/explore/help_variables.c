@@ -45,7 +45,7 @@ static bool is_value_of_flag(const struct mention *mention)
 
 	while (at > mention->line && mention->name - at < 2 && strchr(" =<[", at[-1]))
 		at--;
-	while (at > mention->line && mention->name - at < HELP_LONGEST_NAME &&
+	while (at > mention->line && mention->name - at < HELP_MAX_NAME_LENGTH &&
 	       strchr(WORD "-", at[-1]))
 		at--;
 	return *at == '-';

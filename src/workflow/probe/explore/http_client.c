@@ -38,12 +38,12 @@
 #define MAX_HEAD (256U << 10)
 #define ORIGIN "http://127.0.0.1:%u"
 
-struct browser {
+struct http_client {
 	FUNCTIONS(DYNAMIC_POINTER)
 };
 
 struct transfer {
-	const struct browser *lib;
+	const struct http_client *lib;
 	CURLM *multi;
 	CURL *easy;
 	int listener; /* until libcurl has connected */
@@ -53,16 +53,16 @@ struct transfer {
 	struct response *response;
 };
 
-int browser_new(struct browser **browser, struct vitro_error *err)
+int http_client_new(struct http_client **client, struct vitro_error *err)
 {
-	*browser = calloc(1, sizeof(**browser));
-	return *browser ? dynamic_load("libcurl.so.4", FUNCTIONS(DYNAMIC_NAME), *browser, err)
-			: error_no_memory(err);
+	*client = calloc(1, sizeof(**client));
+	return *client ? dynamic_load("libcurl.so.4", FUNCTIONS(DYNAMIC_NAME), *client, err)
+		       : error_no_memory(err);
 }
 
-void browser_free(struct browser **browser)
+void http_client_free(struct http_client **client)
 {
-	free(*browser);
+	free(*client);
 }
 
 void response_release(struct response *response)
@@ -137,12 +137,13 @@ static size_t on_header(char *bytes, size_t one, size_t size, void *response)
 
 static size_t on_body(char *bytes, size_t one, size_t size, void *response)
 {
-	return append_limited(&((struct response *)response)->body, BROWSER_MAX_BODY, bytes, one * size);
+	return append_limited(&((struct response *)response)->body, HTTP_CLIENT_MAX_BODY, bytes,
+			      one * size);
 }
 
 static bool prepare(struct transfer *transfer, const char *url)
 {
-	const struct browser *lib = transfer->lib;
+	const struct http_client *lib = transfer->lib;
 	CURL *easy = transfer->easy = lib->curl_easy_init();
 
 #define SET(option, value) (lib->curl_easy_setopt(easy, CURLOPT_##option, value) == CURLE_OK)
@@ -166,7 +167,7 @@ static void end_response(struct response *response, enum response_end end, const
 /* Returns whether the transfer has ended. */
 static bool step_transfer(struct transfer *transfer)
 {
-	const struct browser *lib = transfer->lib;
+	const struct http_client *lib = transfer->lib;
 	const CURLMsg *message;
 	int count;
 
@@ -182,8 +183,8 @@ static bool step_transfer(struct transfer *transfer)
 	return message != NULL;
 }
 
-static int run_transfer(struct transfer *transfer, const struct company *company, uint64_t deadline,
-		 struct vitro_error *err)
+static int run_transfer(struct transfer *transfer, const struct loop_hooks *hooks,
+			uint64_t deadline, struct vitro_error *err)
 {
 	AUTO_LOOP struct loop loop = { 0 };
 
@@ -198,14 +199,14 @@ static int run_transfer(struct transfer *transfer, const struct company *company
 		loop_watch(&loop, transfer->watched, POLLIN);
 		loop_watch(&loop, transfer->listener, POLLIN);
 		duplex_watch(&transfer->relay, &loop);
-		company->watch(company->context, &loop);
+		hooks->watch(hooks->context, &loop);
 		if (loop_wait(&loop) < 0)
 			return error_from_errno(err, "cannot wait for the server");
 		if (transfer->listener >= 0)
 			accept_own_connection(transfer);
 		else
 			duplex_step(&transfer->relay, &loop);
-		if (!company->step(company->context, &loop)) {
+		if (!hooks->step(hooks->context, &loop)) {
 			end_response(transfer->response, RESPONSE_ABANDONED, "cancelled");
 			break;
 		}
@@ -227,15 +228,16 @@ static int read_response_info(const struct transfer *transfer, struct vitro_erro
 	return 0;
 }
 
-int browser_get(struct browser *browser, const struct destination *to,
-		const struct company *company, struct response *response, struct vitro_error *err)
+int http_client_get(struct http_client *client, const struct destination *to,
+		    const struct loop_hooks *hooks, struct response *response,
+		    struct vitro_error *err)
 {
 	HOLD_SIGPIPE;
 	const uint64_t deadline = clock_after_ms(to->timeout_ms);
 	AUTO_FREE char *url = format_text(ORIGIN "%s", to->port, to->path);
 	AUTO(transfer_release)
 	struct transfer transfer = {
-		.lib = browser,
+		.lib = client,
 		.listener = -1,
 		.watched = -1,
 		.relay = { .socket = -1, .from_pipe = -1, .to_pipe = -1 },
@@ -243,7 +245,8 @@ int browser_get(struct browser *browser, const struct destination *to,
 	};
 	struct duplex *relay = &transfer.relay;
 
-	if (door_dial(to->door, to->port, deadline, &relay->to_pipe, &relay->from_pipe, NULL) < 0) {
+	if (control_dial(to->control_fd, to->port, deadline, &relay->to_pipe, &relay->from_pipe,
+			 NULL) < 0) {
 		end_response(response, RESPONSE_REFUSED, "nothing accepts on the port");
 		return 0;
 	}
@@ -251,11 +254,11 @@ int browser_get(struct browser *browser, const struct destination *to,
 		return error_from_errno(err, "cannot make a socket");
 	if (!url || !prepare(&transfer, url))
 		return error_set(err, VITRO_E_IO, "cannot set libcurl up");
-	TRY(run_transfer(&transfer, company, deadline, err));
+	TRY(run_transfer(&transfer, hooks, deadline, err));
 	return read_response_info(&transfer, err);
 }
 
-char *browser_encode(const char *text)
+char *http_client_encode(const char *text)
 {
 	AUTO_BUFFER struct buffer encoded = { 0 };
 
@@ -268,7 +271,7 @@ char *browser_encode(const char *text)
 }
 
 /* A part that is missing is "". */
-static char *get_part(const struct browser *lib, CURLU *url, CURLUPart part)
+static char *get_part(const struct http_client *lib, CURLU *url, CURLUPart part)
 {
 	char *found = NULL, *copy;
 
@@ -284,7 +287,7 @@ static bool is_local_host(const char *host)
 	       strcmp(host, "[::1]") == 0 || strcmp(host, "0.0.0.0") == 0;
 }
 
-static enum link_kind classify(const struct browser *lib, CURLU *url, uint16_t own_port,
+static enum link_kind classify(const struct http_client *lib, CURLU *url, uint16_t own_port,
 			       char **resolved)
 {
 	AUTO_FREE char *scheme = get_part(lib, url, CURLUPART_SCHEME);
@@ -295,28 +298,28 @@ static enum link_kind classify(const struct browser *lib, CURLU *url, uint16_t o
 	bool is_own;
 
 	if (!scheme || !host || !port || !path || !query || strncmp(scheme, "http", 4) != 0)
-		return LINK_USELESS;
+		return LINK_IGNORED;
 	is_own = !scheme[4] && is_local_host(host) && strtoul(port, NULL, 10) == own_port;
 	*resolved = is_own ? format_text("%s%s%s", path, query[0] ? "?" : "", query)
 			   : get_part(lib, url, CURLUPART_URL);
-	return !*resolved ? LINK_USELESS : is_own ? LINK_OWN : LINK_FOREIGN;
+	return !*resolved ? LINK_IGNORED : is_own ? LINK_OWN : LINK_EXTERNAL;
 }
 
-enum link_kind browser_resolve(const struct browser *browser, const struct destination *from,
-			       const char *link, char **resolved)
+enum link_kind http_client_resolve(const struct http_client *client, const struct destination *from,
+				   const char *link, char **resolved)
 {
 	AUTO_FREE char *base = format_text(ORIGIN "%s", from->port, from->path);
-	AUTO_FREE char *encoded = browser_encode(link);
+	AUTO_FREE char *encoded = http_client_encode(link);
 	const char *colon = link + strcspn(link, ":/?#");
 	/* Some versions of libcurl take mailto: and its like for the start of a path. */
 	const bool is_for_web = *colon != ':' || colon[1] == '/';
-	CURLU *url = browser->curl_url();
-	enum link_kind kind = LINK_USELESS;
+	CURLU *url = client->curl_url();
+	enum link_kind kind = LINK_IGNORED;
 
 	if (url && base && encoded && encoded[0] && is_for_web &&
-	    browser->curl_url_set(url, CURLUPART_URL, base, 0) == CURLUE_OK &&
-	    browser->curl_url_set(url, CURLUPART_URL, encoded, 0) == CURLUE_OK)
-		kind = classify(browser, url, from->port, resolved);
-	browser->curl_url_cleanup(url);
+	    client->curl_url_set(url, CURLUPART_URL, base, 0) == CURLUE_OK &&
+	    client->curl_url_set(url, CURLUPART_URL, encoded, 0) == CURLUE_OK)
+		kind = classify(client, url, from->port, resolved);
+	client->curl_url_cleanup(url);
 	return kind;
 }

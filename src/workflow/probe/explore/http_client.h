@@ -7,12 +7,12 @@
 #include "base/buffer.h"
 #include "base/event_loop.h"
 
-#define BROWSER_MAX_BODY (8U << 20)
+#define HTTP_CLIENT_MAX_BODY (8U << 20)
 
-struct browser;
+struct http_client;
 
 /* Callbacks for other work during a request. `step` returns whether the request should continue. */
-struct company {
+struct loop_hooks {
 	void (*watch)(void *context, struct loop *loop);
 	bool (*step)(void *context, const struct loop *loop);
 	void *context;
@@ -39,28 +39,29 @@ struct response {
 
 #define AUTO_RESPONSE AUTO(response_release)
 
-int browser_new(struct browser **browser, struct vitro_error *err);
-void browser_free(struct browser **browser);
+int http_client_new(struct http_client **client, struct vitro_error *err);
+void http_client_free(struct http_client **client);
 
 struct destination {
-	int door;
+	int control_fd;
 	uint16_t port;
 	const char *path; /* with its query */
 	uint64_t timeout_ms;
 };
 
 /* Does not follow redirects. Server failures are reported in `response`, which must be zeroed. */
-int browser_get(struct browser *browser, const struct destination *to,
-		const struct company *company, struct response *response, struct vitro_error *err);
+int http_client_get(struct http_client *client, const struct destination *to,
+		    const struct loop_hooks *hooks, struct response *response,
+		    struct vitro_error *err);
 void response_release(struct response *response);
 
-enum link_kind { LINK_USELESS, LINK_OWN, LINK_FOREIGN };
+enum link_kind { LINK_IGNORED, LINK_OWN, LINK_EXTERNAL };
 
 /*
  * Resolves `link` against the page `from`. Stores a path if it points to the same server, and
  * otherwise a URL.
  */
-enum link_kind browser_resolve(const struct browser *browser, const struct destination *from,
-			       const char *link, char **resolved);
+enum link_kind http_client_resolve(const struct http_client *client, const struct destination *from,
+				   const char *link, char **resolved);
 /* Percent-encodes the bytes that are not allowed in a request. Returns NULL if memory ran out. */
-char *browser_encode(const char *text);
+char *http_client_encode(const char *text);

@@ -37,9 +37,9 @@ static int read_listing(const char *text, struct strlist *names)
 	return 0;
 }
 
-static int list_module_exports(struct inquiry *inquiry, struct vitro_error *err)
+static int list_module_exports(struct probe_session *session, struct vitro_error *err)
 {
-	const bool is_node = inquiry->target.type.runtime == RUNTIME_NODE;
+	const bool is_node = session->target.type.runtime == RUNTIME_NODE;
 	AUTO_STRLIST struct strlist arguments = { 0 };
 	AUTO_RESULT struct vitro_result *result = NULL;
 	const struct call call = {
@@ -53,25 +53,27 @@ static int list_module_exports(struct inquiry *inquiry, struct vitro_error *err)
 
 	if (strlist_add(&arguments, is_node ? "-e" : "-c") < 0 ||
 	    strlist_add(&arguments, is_node ? node_script : python_script) < 0 ||
-	    strlist_add(&arguments, inquiry->target.module) < 0)
+	    strlist_add(&arguments, session->target.module) < 0)
 		return error_no_memory(err);
-	TRY(call_run(inquiry, &call, &result, err));
-	inquiry->runs = result && vitro_result_status(result) == 0;
-	if (!inquiry->runs)
-		return inquiry_cut(inquiry, err, "the library could not be loaded");
+	TRY(call_run(session, &call, &result, err));
+	session->runs = result && vitro_result_status(result) == 0;
+	if (!session->runs)
+		return probe_session_note_incomplete(session, err,
+						     "the library could not be loaded");
 	listing = vitro_result_output(result, VITRO_STDOUT, &size);
 	for (const char *at = listing; at < listing + size; at += strlen(at) + 1)
-		if (read_listing(at, &inquiry->exports) < 0)
+		if (read_listing(at, &session->exports) < 0)
 			return error_no_memory(err);
-	if (inquiry->exports.count == MAX_EXPORTS ||
+	if (session->exports.count == MAX_EXPORTS ||
 	    vitro_result_output_truncated(result, VITRO_STDOUT))
-		return inquiry_cut(inquiry, err, "not all exported names are listed");
+		return probe_session_note_incomplete(session, err,
+						     "not all exported names are listed");
 	return 0;
 }
 
-int explore_library(struct inquiry *inquiry, struct vitro_error *err)
+int explore_library(struct probe_session *session, struct vitro_error *err)
 {
-	struct target *target = &inquiry->target;
+	struct target *target = &session->target;
 	AUTO_BUFFER struct buffer text = { 0 };
 
 	if (target->module) {
@@ -81,14 +83,15 @@ int explore_library(struct inquiry *inquiry, struct vitro_error *err)
 		if (strlist_add(&target->command,
 				target->type.runtime == RUNTIME_NODE ? "node" : "python3") < 0)
 			return error_no_memory(err);
-		TRY(list_module_exports(inquiry, err));
-	} else if (strlist_extend(&inquiry->exports, &target->exports) < 0) {
+		TRY(list_module_exports(session, err));
+	} else if (strlist_extend(&session->exports, &target->exports) < 0) {
 		return error_no_memory(err);
 	}
-	for (size_t i = 0; i < inquiry->exports.count; i++)
-		if (buffer_printf(&text, "%s\n", inquiry->exports.items[i]) < 0)
+	for (size_t i = 0; i < session->exports.count; i++)
+		if (buffer_printf(&text, "%s\n", session->exports.items[i]) < 0)
 			return error_no_memory(err);
-	TRY(directory_write(&inquiry->directory, "library/exports.txt", &text, err));
-	return inquiry_record(inquiry, "exports", json_pack("{ss}", "file", "library/exports.txt"),
-			      err, "%zu exported names", inquiry->exports.count);
+	TRY(directory_write(&session->directory, "library/exports.txt", &text, err));
+	return probe_session_record(session, "exports",
+				    json_pack("{ss}", "file", "library/exports.txt"), err,
+				    "%zu exported names", session->exports.count);
 }

@@ -12,7 +12,7 @@
 
 static int add_link(struct strlist *links, const struct buffer *link)
 {
-	if (link->size == 0 || link->size > LINKS_LONGEST || links->count >= LINKS_MOST ||
+	if (link->size == 0 || link->size > LINKS_MAX_LENGTH || links->count >= LINKS_MAX_COUNT ||
 	    strlist_has(links, link->data))
 		return 0;
 	return strlist_add(links, link->data);
@@ -117,7 +117,7 @@ static const json_t *find_example(const json_t *owner, const char *name, size_t 
 		const json_t *own = json_object_get(parameter, "name");
 		const json_t *places[] = { parameter, json_object_get(parameter, "schema") };
 
-		if (parameter_at == LINKS_MOST)
+		if (parameter_at == LINKS_MAX_COUNT)
 			break;
 		if (!json_is_string(own) || json_string_length(own) != length ||
 		    memcmp(json_string_value(own), name, length) != 0)
@@ -150,7 +150,7 @@ static int add_route(const char *base, const char *route, const json_t *item, st
 	size_t length = strlen(base);
 
 	TRY(buffer_append(&link, base, length - (length > 0 && base[length - 1] == '/')));
-	while (*route && link.size <= LINKS_LONGEST) {
+	while (*route && link.size <= LINKS_MAX_LENGTH) {
 		length = strcspn(route, "{");
 		TRY(buffer_append(&link, route, length));
 		route += length;
@@ -175,10 +175,11 @@ int links_in_openapi(const char *bytes, size_t size, struct strlist *links)
 	if (lacks_memory)
 		return -1;
 	if ((!json_object_get(document, "openapi") && !json_object_get(document, "swagger")) ||
-	    strlen(base) > LINKS_LONGEST)
+	    strlen(base) > LINKS_MAX_LENGTH)
 		return 0;
 	json_object_foreach (json_object_get(document, "paths"), route, item)
-		if (route[0] == '/' && json_object_get(item, "get") && links->count < LINKS_MOST)
+		if (route[0] == '/' && json_object_get(item, "get") &&
+		    links->count < LINKS_MAX_COUNT)
 			TRY(add_route(base, route, item, links));
 	return 1;
 }

@@ -6,8 +6,8 @@
 
 #include "base/strlist.h"
 
-#define LINKS_MOST 1000
-#define LINKS_LONGEST 2048
+#define LINKS_MAX_COUNT 1000
+#define LINKS_MAX_LENGTH 2048
 
 /* Adds the href and src of each tag, with entities decoded. Scripts and comments are skipped. */
 int links_in_html(const char *html, struct strlist *links);

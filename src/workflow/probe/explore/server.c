@@ -35,8 +35,8 @@ bool server_step(void *context, const struct loop *loop)
 	for (size_t i = 0; i < ARRAY_SIZE(server->streams); i++)
 		relay_step(&server->streams[i].relay, loop);
 	observe(server);
-	server->inquiry->is_cancelled |= cancel_has_fired(server->inquiry->model->cancel);
-	return !server->inquiry->is_cancelled;
+	server->session->is_cancelled |= cancel_has_fired(server->session->model->cancel);
+	return !server->session->is_cancelled;
 }
 
 static void poll_server(struct server *server)
@@ -52,8 +52,8 @@ static void poll_server(struct server *server)
 
 static bool accepts(const struct server *server, uint16_t port)
 {
-	return port && door_dial(inquiry_door(server->inquiry), port, clock_after_ms(SUPERVISOR_TIMEOUT_MS),
-				 NULL, NULL, NULL) == 0;
+	return port && control_dial(probe_session_control(server->session), port,
+				    clock_after_ms(SUPERVISOR_TIMEOUT_MS), NULL, NULL, NULL) == 0;
 }
 
 bool server_accepts(const struct server *server)
@@ -88,26 +88,26 @@ static uint16_t find_port(struct server *server)
 
 static int spawn(struct server *server, struct vitro_error *err)
 {
-	struct inquiry *inquiry = server->inquiry;
+	struct probe_session *session = server->session;
 	struct vitro_command command = {
-		.spawn = { .argv = inquiry->target.command },
-		.cancel = server->stopper = vitro_cancel_new(),
+		.spawn = { .argv = session->target.command },
+		.cancel = server->cancel = vitro_cancel_new(),
 		.streams = { -1, -1, -1 },
 	};
 	AUTO_CLOSE int input = -1;
 
-	if (!server->stopper)
+	if (!server->cancel)
 		return error_from_errno(err, "cannot make a cancel token");
 	command_observe(&command, OBSERVE_ACTIVITY);
-	TRY(vitro_sandbox_spawn(inquiry->sandbox, &command, &server->process, err));
+	TRY(vitro_sandbox_spawn(session->sandbox, &command, &server->process, err));
 	input = vitro_process_take_stream(server->process, VITRO_STDIN);
 	for (size_t i = 0; i < ARRAY_SIZE(server->streams); i++) {
 		struct server_stream *stream = &server->streams[i];
 
 		stream->fd =
 			vitro_process_take_stream(server->process, i ? VITRO_STDERR : VITRO_STDOUT);
-		stream->capture = (struct capture){ .limit = inquiry->model->max_output,
-						    .mask = { .secrets = &inquiry->secrets } };
+		stream->capture = (struct capture){ .limit = session->model->max_output,
+						    .mask = { .secrets = &session->secrets } };
 		set_nonblocking(stream->fd);
 		relay_start(&stream->relay, stream->fd, -1, capture_feed, &stream->capture);
 	}
@@ -116,12 +116,13 @@ static int spawn(struct server *server, struct vitro_error *err)
 
 int server_start(struct server *server, struct vitro_error *err)
 {
-	const uint64_t deadline = clock_after_ms(inquiry_patience_ms(server->inquiry));
+	const uint64_t deadline = clock_after_ms(probe_session_timeout_ms(server->session));
 
 	TRY(spawn(server, err));
 	while (!(server->port = find_port(server)) && !server->has_ended &&
 	       clock_now() < deadline &&
-	       inquiry_tick(server->inquiry, "exploring", "waiting for the server to listen"))
+	       probe_session_progress(server->session, "exploring",
+				      "waiting for the server to listen"))
 		poll_server(server);
 	return 0;
 }
@@ -148,7 +149,7 @@ void server_await_end(struct server *server, uint64_t most_ms)
 {
 	const uint64_t deadline = clock_after_ms(most_ms);
 
-	while (!server->has_ended && !server->inquiry->is_cancelled && clock_now() < deadline)
+	while (!server->has_ended && !server->session->is_cancelled && clock_now() < deadline)
 		poll_server(server);
 }
 
@@ -158,8 +159,9 @@ void server_stop(struct server *server, uint64_t grace_ms, struct vitro_result *
 	uint64_t deadline;
 
 	server_await_end(server, grace_ms);
-	vitro_cancel_fire(server->stopper);
-	for (deadline = clock_after_ms(SUPERVISOR_TIMEOUT_MS); !is_drained(server) && clock_now() < deadline;)
+	vitro_cancel_fire(server->cancel);
+	for (deadline = clock_after_ms(SUPERVISOR_TIMEOUT_MS);
+	     !is_drained(server) && clock_now() < deadline;)
 		poll_server(server);
 	if (vitro_process_wait(server->process, result, loss) == 0 &&
 	    collect_output(server, *result) < 0) {
@@ -177,6 +179,6 @@ void server_release(struct server *server)
 		capture_release(&server->streams[i].capture);
 	}
 	vitro_process_free(server->process);
-	vitro_cancel_free(server->stopper);
-	*server = (struct server){ .inquiry = server->inquiry };
+	vitro_cancel_free(server->cancel);
+	*server = (struct server){ .session = server->session };
 }

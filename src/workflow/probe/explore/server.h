@@ -13,9 +13,9 @@ struct server_stream {
 
 /* A zeroed struct with only its session set is a server that is not running. */
 struct server {
-	struct inquiry *inquiry;
+	struct probe_session *session;
 	struct vitro_process *process;
-	struct vitro_cancel *stopper;
+	struct vitro_cancel *cancel;
 	struct server_stream streams[2];
 	uint16_t port; /* 0 until it listens */
 	bool has_ended;

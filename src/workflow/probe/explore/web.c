@@ -18,7 +18,7 @@
 #define EXIT_WAIT_MS 5000
 
 static const char *const common_paths[] = { "/", "/api", "/health", "/swagger.json",
-					   "/openapi.json" };
+					    "/openapi.json" };
 
 struct queued_path {
 	char *path;
@@ -26,9 +26,9 @@ struct queued_path {
 };
 
 struct scan {
-	struct inquiry *inquiry;
+	struct probe_session *session;
 	struct server server;
-	struct browser *browser;
+	struct http_client *client;
 	struct queued_path *queue;
 	size_t count;
 	const char *last_path; /* the last path requested from this server process, or NULL */
@@ -47,32 +47,34 @@ static int enqueue_path(struct scan *scan, char *path, unsigned hops, struct vit
 		if (strcmp(scan->queue[i].path, own) == 0)
 			return 0;
 	if (hops > MAX_HOPS)
-		return inquiry_cut(scan->inquiry, err,
-				   "links more than %d steps away were not followed", MAX_HOPS);
+		return probe_session_note_incomplete(
+			scan->session, err, "links more than %d steps away were not followed",
+			MAX_HOPS);
 	if (hops > 0 && scan->count >= MAX_PATHS)
-		return inquiry_cut(scan->inquiry, err, "only the first %d paths were asked for",
-				   MAX_PATHS);
+		return probe_session_note_incomplete(
+			scan->session, err, "only the first %d paths were asked for", MAX_PATHS);
 	if (!own || !(entry = ARRAY_ADD(scan->queue, scan->count)))
 		return error_no_memory(err);
 	*entry = (struct queued_path){ take_pointer(&own), hops };
 	return 0;
 }
 
-static int add_external_link(struct inquiry *inquiry, const char *link, struct vitro_error *err)
+static int add_external_link(struct probe_session *session, const char *link,
+			     struct vitro_error *err)
 {
-	struct strlist *foreign = &inquiry->external_links;
+	struct strlist *foreign = &session->external_links;
 
 	if (strlist_has(foreign, link))
 		return 0;
 	if (foreign->count == MAX_EXTERNAL_LINKS)
-		return inquiry_note(inquiry, err,
-				    "only the first %d links to other hosts are listed",
-				    MAX_EXTERNAL_LINKS);
+		return probe_session_note(session, err,
+					  "only the first %d links to other hosts are listed",
+					  MAX_EXTERNAL_LINKS);
 	return strlist_add(foreign, link) < 0 ? error_no_memory(err) : 0;
 }
 
 static int follow_links(struct scan *scan, const struct destination *from,
-		  const struct response *response, unsigned hops, struct vitro_error *err)
+			const struct response *response, unsigned hops, struct vitro_error *err)
 {
 	const char *body = buffer_text(&response->body);
 	AUTO_STRLIST struct strlist links = { 0 };
@@ -83,18 +85,19 @@ static int follow_links(struct scan *scan, const struct destination *from,
 	    links_in_openapi(body, response->body.size, &links) < 0 ||
 	    (is_html && links_in_html(body, &links) < 0))
 		return error_no_memory(err);
-	if (links.count >= LINKS_MOST)
-		TRY(inquiry_cut(scan->inquiry, err, "only the first %d links of a page were read",
-				LINKS_MOST));
+	if (links.count >= LINKS_MAX_COUNT)
+		TRY(probe_session_note_incomplete(scan->session, err,
+						  "only the first %d links of a page were read",
+						  LINKS_MAX_COUNT));
 	for (size_t i = 0; i < links.count; i++) {
 		AUTO_FREE char *link = NULL;
 		const enum link_kind kind =
-			browser_resolve(scan->browser, from, links.items[i], &link);
+			http_client_resolve(scan->client, from, links.items[i], &link);
 
 		if (kind == LINK_OWN)
 			TRY(enqueue_path(scan, take_pointer(&link), hops + 1, err));
-		else if (kind == LINK_FOREIGN)
-			TRY(add_external_link(scan->inquiry, link, err));
+		else if (kind == LINK_EXTERNAL)
+			TRY(add_external_link(scan->session, link, err));
 	}
 	return 0;
 }
@@ -103,10 +106,10 @@ static int follow_links(struct scan *scan, const struct destination *from,
  * Returns 1 if the response is partial. It is masked before it is truncated, or half a secret could
  * remain.
  */
-static int format_response(const struct inquiry *inquiry, const struct response *response,
-		      struct buffer *text)
+static int format_response(const struct probe_session *session, const struct response *response,
+			   struct buffer *text)
 {
-	AUTO(mask_release) struct mask mask = { .secrets = &inquiry->secrets };
+	AUTO(mask_release) struct mask mask = { .secrets = &session->secrets };
 	size_t head;
 	bool is_cut;
 
@@ -114,9 +117,9 @@ static int format_response(const struct inquiry *inquiry, const struct response 
 	head = text->size;
 	TRY(mask_feed(&mask, buffer_text(&response->body), response->body.size,
 		      response->end == RESPONSE_WHOLE, text));
-	is_cut = text->size - head > inquiry->model->max_output;
+	is_cut = text->size - head > session->model->max_output;
 	if (is_cut) {
-		buffer_resize(text, head + inquiry->model->max_output);
+		buffer_resize(text, head + session->model->max_output);
 		TRY(buffer_printf(text, "\n[vitro: partial output: the start of %zu bytes]\n",
 				  response->body.size));
 	}
@@ -125,49 +128,52 @@ static int format_response(const struct inquiry *inquiry, const struct response 
 	return is_cut || response->end != RESPONSE_WHOLE;
 }
 
-static json_t *describe_endpoint(const struct inquiry *inquiry, const char *path,
-			const struct response *response)
+static json_t *describe_endpoint(const struct probe_session *session, const char *path,
+				 const struct response *response)
 {
-	json_t *row = json_pack("{so so}", "path", inquiry_text(inquiry, path), "status",
-				json_figure(response->status ? response->status : -1));
+	json_t *row =
+		json_pack("{so so}", "path", probe_session_masked_text(session, path), "status",
+			  json_integer_or_null(response->status ? response->status : -1));
 
 	if (response->type)
-		row = json_with(row, "content_type", inquiry_text(inquiry, response->type));
+		row = json_with(row, "content_type",
+				probe_session_masked_text(session, response->type));
 	if (response->location)
-		row = json_with(row, "location", inquiry_text(inquiry, response->location));
+		row = json_with(row, "location",
+				probe_session_masked_text(session, response->location));
 	if (response->end != RESPONSE_WHOLE)
 		row = json_with(row, "error", json_text(response->failure));
 	return row;
 }
 
 static int record_response(struct scan *scan, const char *path, const struct response *response,
-		  struct vitro_error *err)
+			   struct vitro_error *err)
 {
-	struct inquiry *inquiry = scan->inquiry;
-	AUTO_FREE char *masked = mask_text(&inquiry->secrets, path);
+	struct probe_session *session = scan->session;
+	AUTO_FREE char *masked = mask_text(&session->secrets, path);
 	struct file_name file =
-		directory_name("web", inquiry_next_number(inquiry), masked ? masked : "");
-	AUTO_JSON json_t *endpoint = describe_endpoint(inquiry, path, response);
+		directory_name("web", probe_session_next_number(session), masked ? masked : "");
+	AUTO_JSON json_t *endpoint = describe_endpoint(session, path, response);
 	AUTO_JSON json_t *details = json_copy(endpoint);
 	AUTO_BUFFER struct buffer text = { 0 };
-	const int is_partial = format_response(inquiry, response, &text);
+	const int is_partial = format_response(session, response, &text);
 	char status[24] = "---";
 
 	if (strcmp(path, "/") == 0)
 		file = (struct file_name){ "web/root-response.txt" };
 	if (response->status)
 		snprintf(status, sizeof(status), "%ld", response->status);
-	if (!masked || is_partial < 0 || json_array_append(inquiry->endpoints, endpoint) < 0 ||
+	if (!masked || is_partial < 0 || json_array_append(session->endpoints, endpoint) < 0 ||
 	    json_object_update_new(
 		    details, json_pack("{ss sb}", "file", file.text, "partial", is_partial)) < 0 ||
 	    buffer_printf(&scan->table, "%s GET %s (%zu bytes%s%s)\n", status, masked,
 			  response->body.size, response->failure[0] ? "; " : "",
 			  response->failure) < 0)
 		return error_no_memory(err);
-	TRY(directory_write(&inquiry->directory, file.text, &text, err));
-	return inquiry_record(inquiry, "request", take_pointer(&details), err, "GET %s: %s%s%s",
-			      path, response->status ? status : "no answer",
-			      response->failure[0] ? "; " : "", response->failure);
+	TRY(directory_write(&session->directory, file.text, &text, err));
+	return probe_session_record(session, "request", take_pointer(&details), err,
+				    "GET %s: %s%s%s", path, response->status ? status : "no answer",
+				    response->failure[0] ? "; " : "", response->failure);
 }
 
 /*
@@ -175,9 +181,9 @@ static int record_response(struct scan *scan, const char *path, const struct res
  * must be replaced before another run.
  */
 static int stop_server(struct scan *scan, uint64_t grace_ms, const char *problem,
-		  struct vitro_error *err)
+		       struct vitro_error *err)
 {
-	struct inquiry *inquiry = scan->inquiry;
+	struct probe_session *session = scan->session;
 	AUTO_RESULT struct vitro_result *result = NULL;
 	AUTO_JSON json_t *details = NULL;
 	AUTO_BUFFER struct buffer log = { 0 };
@@ -188,48 +194,48 @@ static int stop_server(struct scan *scan, uint64_t grace_ms, const char *problem
 	scan->last_path = NULL;
 	scan->was_broken = false;
 	if (!result) {
-		TRY(inquiry_crash(inquiry, NULL, err, "%s: %s",
-				  problem ? problem : "the server was lost", loss.message));
+		TRY(probe_session_crash(session, NULL, err, "%s: %s",
+					problem ? problem : "the server was lost", loss.message));
 		return 1;
 	}
-	details = call_details(inquiry, result, "", err);
-	file = directory_name("web", inquiry_next_number(inquiry), "server log");
+	details = call_details(session, result, "", err);
+	file = directory_name("web", probe_session_next_number(session), "server log");
 	if (call_transcript(result, &log) < 0 ||
 	    json_object_set_new(details, "file", json_string(file.text)) < 0)
 		return error_no_memory(err);
-	TRY(directory_write(&inquiry->directory, file.text, &log, err));
-	TRY(inquiry_record(inquiry, "server", take_pointer(&details), err, "the server %s",
-			   call_fate(result).text));
+	TRY(directory_write(&session->directory, file.text, &log, err));
+	TRY(probe_session_record(session, "server", take_pointer(&details), err, "the server %s",
+				 call_exit_text(result).text));
 	if (problem)
-		TRY(inquiry_crash(inquiry, &log, err, "%s: it %s", problem,
-				  call_fate(result).text));
+		TRY(probe_session_crash(session, &log, err, "%s: it %s", problem,
+					call_exit_text(result).text));
 	return vitro_result_outcome(result) == VITRO_OOM;
 }
 
 /* Returns whether it listens. */
 static int start_server(struct scan *scan, bool is_guess, struct vitro_error *err)
 {
-	struct inquiry *inquiry = scan->inquiry;
+	struct probe_session *session = scan->session;
 	struct server *server = &scan->server;
 	struct vitro_error failure;
 	char problem[96] = "the server ended before it listened";
 
 	if (server_start(server, &failure) < 0) {
 		server_release(server);
-		return inquiry_cut(inquiry, err, "the server could not be started: %s",
-				   failure.message);
+		return probe_session_note_incomplete(
+			session, err, "the server could not be started: %s", failure.message);
 	}
 	if (server->port) {
-		TRY(inquiry_record(inquiry, "listen", json_pack("{si}", "port", server->port), err,
-				   "the server listens on port %u", server->port));
+		TRY(probe_session_record(session, "listen", json_pack("{si}", "port", server->port),
+					 err, "the server listens on port %u", server->port));
 		return 1;
 	}
 	if (!server->has_ended)
 		snprintf(problem, sizeof(problem), "the server did not listen within %s",
-			 describe_duration(inquiry_patience_ms(inquiry)).text);
-	is_guess |= inquiry->is_cancelled;
+			 describe_duration(probe_session_timeout_ms(session)).text);
+	is_guess |= session->is_cancelled;
 	TRY(stop_server(scan, 0, is_guess ? NULL : problem, err));
-	return is_guess ? 0 : inquiry_cut(inquiry, err, "%s", problem);
+	return is_guess ? 0 : probe_session_note_incomplete(session, err, "%s", problem);
 }
 
 static int record_server_crash(struct scan *scan, bool is_stuck, struct vitro_error *err)
@@ -239,7 +245,8 @@ static int record_server_crash(struct scan *scan, bool is_stuck, struct vitro_er
 		scan->last_path ? " after GET " : "", scan->last_path ? scan->last_path : "");
 
 	scan->timeouts = 0;
-	return problem ? stop_server(scan, is_stuck ? 0 : EXIT_WAIT_MS, problem, err) : error_no_memory(err);
+	return problem ? stop_server(scan, is_stuck ? 0 : EXIT_WAIT_MS, problem, err)
+		       : error_no_memory(err);
 }
 
 /* The server may stay down. */
@@ -248,31 +255,31 @@ static int restart_server(struct scan *scan, bool is_stuck, struct vitro_error *
 	int needs_new_sandbox, may;
 
 	TRY(needs_new_sandbox = record_server_crash(scan, is_stuck, err));
-	TRY(may = needs_new_sandbox ? inquiry_restart(scan->inquiry, err)
-			   : inquiry_may_restart(scan->inquiry, err));
+	TRY(may = needs_new_sandbox ? probe_session_restart(scan->session, err)
+				    : probe_session_may_restart(scan->session, err));
 	return may ? start_server(scan, false, err) : 0;
 }
 
 /* Returns 0 if the path must be requested again. */
 static int request_path(struct scan *scan, struct queued_path next, struct vitro_error *err)
 {
-	const struct company company = { server_watch, server_step, &scan->server };
-	const struct destination to = { inquiry_door(scan->inquiry), scan->server.port, next.path,
-					inquiry_patience_ms(scan->inquiry) };
+	const struct loop_hooks hooks = { server_watch, server_step, &scan->server };
+	const struct destination to = { probe_session_control(scan->session), scan->server.port,
+					next.path, probe_session_timeout_ms(scan->session) };
 	AUTO_RESPONSE struct response response = { 0 };
 
-	TRY(browser_get(scan->browser, &to, &company, &response, err));
+	TRY(http_client_get(scan->client, &to, &hooks, &response, err));
 	/* A server that the last request has brought down may still accept this one. */
 	if (response.end == RESPONSE_BROKEN && scan->was_broken && !server_accepts(&scan->server)) {
-		TRY(inquiry_note(scan->inquiry, err,
-				 "GET %s was first sent as the server went down", next.path));
+		TRY(probe_session_note(scan->session, err,
+				       "GET %s was first sent as the server went down", next.path));
 		response.end = RESPONSE_REFUSED;
 	}
 	if (response.end == RESPONSE_REFUSED) {
 		TRY(restart_server(scan, false, err));
 		return 0;
 	}
-	scan->inquiry->calls++;
+	scan->session->calls++;
 	scan->last_path = next.path;
 	scan->was_broken = response.end == RESPONSE_BROKEN;
 	scan->timeouts =
@@ -286,18 +293,18 @@ static int request_path(struct scan *scan, struct queued_path next, struct vitro
 
 static int request_all(struct scan *scan, struct vitro_error *err)
 {
-	struct inquiry *inquiry = scan->inquiry;
-	const struct strlist *own = &inquiry->probe->paths;
+	struct probe_session *session = scan->session;
+	const struct strlist *own = &session->probe->paths;
 
 	for (size_t i = 0; i < ARRAY_SIZE(common_paths); i++)
 		TRY(enqueue_path(scan, strdup(common_paths[i]), 0, err));
 	for (size_t i = 0; i < own->count; i++)
-		TRY(enqueue_path(scan, browser_encode(own->items[i]), 0, err));
+		TRY(enqueue_path(scan, http_client_encode(own->items[i]), 0, err));
 	for (size_t i = 0; i < scan->count && scan->server.port;) {
 		int status;
 
-		TRY(status = inquiry_may_go_on(inquiry, err));
-		if (!status || !inquiry_tick(inquiry, "exploring", scan->queue[i].path))
+		TRY(status = probe_session_may_continue(session, err));
+		if (!status || !probe_session_progress(session, "exploring", scan->queue[i].path))
 			break;
 		TRY(status = request_path(scan, scan->queue[i], err));
 		i += (size_t)status;
@@ -306,38 +313,40 @@ static int request_all(struct scan *scan, struct vitro_error *err)
 		return 0;
 	if (scan->was_broken)
 		server_await_end(&scan->server, EXIT_WAIT_MS);
-	return server_accepts(&scan->server) ? stop_server(scan, 0, NULL, err) : record_server_crash(scan, false, err);
+	return server_accepts(&scan->server) ? stop_server(scan, 0, NULL, err)
+					     : record_server_crash(scan, false, err);
 }
 
 static void scan_release(struct scan *scan)
 {
 	server_release(&scan->server);
-	browser_free(&scan->browser);
+	http_client_free(&scan->client);
 	for (size_t i = 0; i < scan->count; i++)
 		free(scan->queue[i].path);
 	free(scan->queue);
 	buffer_release(&scan->table);
 }
 
-int explore_web(struct inquiry *inquiry, bool is_guess, uint16_t *port, struct vitro_error *err)
+int explore_web(struct probe_session *session, bool is_guess, uint16_t *port,
+		struct vitro_error *err)
 {
 	AUTO(scan_release)
-	struct scan scan = { .inquiry = inquiry, .server = { .inquiry = inquiry } };
+	struct scan scan = { .session = session, .server = { .session = session } };
 
 	TRY(start_server(&scan, is_guess, err));
 	*port = scan.server.port;
-	inquiry->runs = *port > 0;
-	if (!inquiry->runs && is_guess)
+	session->runs = *port > 0;
+	if (!session->runs && is_guess)
 		return 0;
-	if (inquiry->runs) {
-		TRY(inquiry_state(inquiry, "port", json_integer(*port), err));
-		TRY(browser_new(&scan.browser, err));
+	if (session->runs) {
+		TRY(probe_session_set_field(session, "port", json_integer(*port), err));
+		TRY(http_client_new(&scan.client, err));
 		TRY(request_all(&scan, err));
 	} else if (buffer_printf(&scan.table, "[vitro: the server did not listen]\n") < 0) {
 		return error_no_memory(err);
 	}
-	if (json_array_size(inquiry->endpoints) == 0)
-		TRY(directory_write(&inquiry->directory, "web/root-response.txt", &scan.table,
+	if (json_array_size(session->endpoints) == 0)
+		TRY(directory_write(&session->directory, "web/root-response.txt", &scan.table,
 				    err));
-	return directory_write(&inquiry->directory, "web/endpoint-scan.txt", &scan.table, err);
+	return directory_write(&session->directory, "web/endpoint-scan.txt", &scan.table, err);
 }

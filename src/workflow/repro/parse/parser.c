@@ -8,11 +8,12 @@
 #define MAX_HEADLINE_LENGTH 1024
 
 struct parser {
-	struct reading *reading;
+	struct parsed_log *parsed;
 	struct report *report; /* the one that is open, or NULL */
 	struct stack *stack;   /* where frames go, or NULL to skip them */
 	int64_t last_number;   /* the last frame number in that stack, or -1 */
-	bool has_placeholder;     /* the crash stack is only UBSan's location, until a real one follows */
+	bool has_placeholder;  /* the crash stack is only UBSan's location, until a real one follows
+				*/
 };
 
 static const struct {
@@ -58,12 +59,12 @@ static const struct {
 	{ "irect leak of ", STACK_CRASH },
 };
 
-void reading_release(struct reading *reading)
+void parsed_log_release(struct parsed_log *parsed)
 {
-	report_release(&reading->first);
-	report_release(&reading->last);
-	stack_release(&reading->loose);
-	free(reading->failure);
+	report_release(&parsed->first);
+	report_release(&parsed->last);
+	stack_release(&parsed->loose);
+	free(parsed->failure);
 }
 
 static char *excerpt(struct text text)
@@ -82,8 +83,8 @@ static struct report *open_report(struct parser *parser, enum tool tool, struct 
 {
 	struct report *report;
 
-	parser->reading->count++;
-	report = parser->report = reading_latest(parser->reading);
+	parser->parsed->count++;
+	report = parser->report = parsed_log_latest(parser->parsed);
 	report_release(report);
 	report->tool = tool;
 	report->class = class;
@@ -243,13 +244,13 @@ static const char *find_failure(struct text line)
 	return NULL;
 }
 
-static int note_failure(struct reading *reading, struct text line, const char *words)
+static int note_failure(struct parsed_log *parsed, struct text line, const char *words)
 {
-	if (reading->failure)
+	if (parsed->failure)
 		return 0;
-	reading->failure_words = words;
-	reading->failure = excerpt(text_trim(line));
-	return reading->failure ? 0 : -1;
+	parsed->failure_words = words;
+	parsed->failure = excerpt(text_trim(line));
+	return parsed->failure ? 0 : -1;
 }
 
 static int read_line(struct parser *parser, struct text line)
@@ -265,7 +266,7 @@ static int read_line(struct parser *parser, struct text line)
 	if (stack_line_read(&rest, &number))
 		return read_frame(parser, rest, number);
 	if ((failure = find_failure(line)))
-		return note_failure(parser->reading, line, failure);
+		return note_failure(parser->parsed, line, failure);
 	if ((tool = skip_tool(&rest, "SUMMARY: ")))
 		return read_summary(parser, tool, rest);
 	if ((tool = skip_tool(&rest, "ERROR: ")) || (tool = skip_warning(&rest))) {
@@ -286,7 +287,7 @@ static struct text clean_line(struct text line, char *room)
 		if (line.at[at])
 			room[whole++] = line.at[at];
 	for (size_t at = 0; at < whole;) {
-		const size_t skipped = escape_length(room + at, whole - at);
+		const size_t skipped = ansi_escape_length(room + at, whole - at);
 
 		if (skipped)
 			at += skipped;
@@ -298,9 +299,9 @@ static struct text clean_line(struct text line, char *room)
 	return (struct text){ room, size };
 }
 
-int reading_parse(struct reading *reading, const char *log, size_t size)
+int parsed_log_parse(struct parsed_log *parsed, const char *log, size_t size)
 {
-	struct parser parser = { .reading = reading, .stack = &reading->loose, .last_number = -1 };
+	struct parser parser = { .parsed = parsed, .stack = &parsed->loose, .last_number = -1 };
 	AUTO_FREE char *room = malloc(MAX_LINE_LENGTH);
 
 	if (!room)
@@ -317,14 +318,14 @@ int reading_parse(struct reading *reading, const char *log, size_t size)
 
 int vitro_sanitizer_parse(const void *log, size_t size, char **json, struct vitro_error *err)
 {
-	AUTO_READING struct reading reading = { 0 };
+	AUTO_PARSED_LOG struct parsed_log parsed = { 0 };
 
-	if (reading_parse(&reading, log, size) < 0)
+	if (parsed_log_parse(&parsed, log, size) < 0)
 		return error_no_memory(err);
-	return json_report(json_pack("{ss sI so so}", "schema", "vitro.repro-parse/1", "reports",
-				     (json_int_t)reading.count, "failure",
-				     json_text_or_null(reading.failure), "sanitizer",
-				     finding_to_json(&reading.first, reading.count ? "log" : NULL,
-						     NULL, NULL)),
-			   json, err);
+	return json_report(
+		json_pack("{ss sI so so}", "schema", "vitro.repro-parse/1", "reports",
+			  (json_int_t)parsed.count, "failure", json_text_or_null(parsed.failure),
+			  "sanitizer",
+			  finding_to_json(&parsed.first, parsed.count ? "log" : NULL, NULL, NULL)),
+		json, err);
 }

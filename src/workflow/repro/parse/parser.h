@@ -6,7 +6,7 @@
 
 #include "workflow/repro/parse/report.h"
 
-struct reading {
+struct parsed_log {
 	struct report first;
 	struct report last; /* empty unless there are several */
 	size_t count;
@@ -15,13 +15,13 @@ struct reading {
 	const char *failure_words; /* the pattern that matched that line */
 };
 
-#define AUTO_READING AUTO(reading_release)
+#define AUTO_PARSED_LOG AUTO(parsed_log_release)
 
-void reading_release(struct reading *reading);
+void parsed_log_release(struct parsed_log *parsed);
 /* `reading` starts zeroed. Fails only if memory runs out. */
-int reading_parse(struct reading *reading, const char *log, size_t size);
+int parsed_log_parse(struct parsed_log *parsed, const char *log, size_t size);
 
-static inline struct report *reading_latest(struct reading *reading)
+static inline struct report *parsed_log_latest(struct parsed_log *parsed)
 {
-	return reading->count > 1 ? &reading->last : &reading->first;
+	return parsed->count > 1 ? &parsed->last : &parsed->first;
 }

@@ -127,7 +127,7 @@ static json_t *access_to_json(const struct report *report)
 	if (!report->access)
 		return json_null();
 	return json_pack("{ss so}", "type", report->access, "size",
-			 json_figure(report->access_size ? report->access_size : -1));
+			 json_integer_or_null(report->access_size ? report->access_size : -1));
 }
 
 json_t *report_to_json(const struct report *report)
@@ -141,7 +141,8 @@ json_t *report_to_json(const struct report *report)
 			 "bug_class", is_one ? report->class.name : NULL, "headline",
 			 json_text_or_null(report->headline), "access", access_to_json(report),
 			 "crash_site", name.size ? json_bytes(name.at, name.size) : json_null(),
-			 "crash_frame", json_figure(site ? site - stacks[STACK_CRASH].frames : -1),
+			 "crash_frame",
+			 json_integer_or_null(site ? site - stacks[STACK_CRASH].frames : -1),
 			 "dedup_token", is_one ? dedup_token(report) : json_null(), "frames",
 			 stack_to_json(&stacks[STACK_CRASH]), "allocation_frames",
 			 stack_to_json(&stacks[STACK_ALLOCATION]), "free_frames",

@@ -226,13 +226,13 @@ json_t *stack_to_json(const struct stack *stack)
 
 	for (size_t i = 0; i < stack->count; i++) {
 		const struct stack_frame *frame = &stack->frames[i];
-		json_t *one = json_pack("{so so so so so so}", "function",
-					json_text_or_null(frame->function), "file",
-					json_text_or_null(frame->file), "line",
-					json_figure(frame->line ? frame->line : -1), "column",
-					json_figure(frame->column ? frame->column : -1), "module",
-					json_text_or_null(frame->module), "offset",
-					json_figure(frame->module ? (int64_t)frame->offset : -1));
+		json_t *one = json_pack(
+			"{so so so so so so}", "function", json_text_or_null(frame->function),
+			"file", json_text_or_null(frame->file), "line",
+			json_integer_or_null(frame->line ? frame->line : -1), "column",
+			json_integer_or_null(frame->column ? frame->column : -1), "module",
+			json_text_or_null(frame->module), "offset",
+			json_integer_or_null(frame->module ? (int64_t)frame->offset : -1));
 
 		if (json_array_append_new(frames, one) < 0)
 			return NULL;
