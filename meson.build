@@ -29,19 +29,13 @@ subdir('src')
 # With the library linked in, and Jansson where it can be, since loading either would cost a tenth
 # of an exec.
 linked_jansson_dep = dependency('jansson', static: true)
-# The command writes its own output files as the library does, whose copy of this is hidden.
-pending_file = static_library(
-  'pending-file',
-  'src/base/descriptor.c',
-  'src/fs/pending_file.c',
-  include_directories: internal_includes,
-)
+# Front ends share the library's base, json and fs code, which the installed archive hides.
 front_ends = static_library(
   'front-ends',
   frontend_sources,
   include_directories: internal_includes,
-  link_with: [libvitro_static, pending_file],
-  dependencies: linked_jansson_dep,
+  link_with: internals,
+  dependencies: [linked_jansson_dep, dependency('threads')],
 )
 front_ends_dep = declare_dependency(
   link_with: front_ends,

@@ -44,7 +44,7 @@ libvitro = shared_library(
 )
 libvitro_dep = declare_dependency(link_with: libvitro, include_directories: public_includes)
 
-# For unit tests, which reach below the public header.
+# For the command and the unit tests, which reach below the public header.
 internals = static_library('internals', objects: libvitro.extract_all_objects(recursive: false))
 internal_dep = declare_dependency(
   link_with: internals,
