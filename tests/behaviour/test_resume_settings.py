@@ -99,7 +99,7 @@ def test_variables_are_compared_but_not_stored(vitro, busybox, work):
     assert len(salts) == 2 and other == first["job"]["settings"]
 
 
-@pytest.mark.host_paths
+@pytest.mark.native
 def test_a_new_image_under_the_same_name_is_named(many, store, base):  # noqa: F811
     many.image = store.flags("app")
     store.add("app", oci.Image([base]))
