@@ -12,7 +12,7 @@ from .workspace import GIB, BenchError, Command, Workspace, output_of
 ROUNDS = 5
 
 
-def _census(tree: Path) -> dict[Path, int]:
+def _sizes(tree: Path) -> dict[Path, int]:
     return {path.relative_to(tree): path.stat().st_size
             for path in tree.rglob("*") if path.is_file()}
 
@@ -25,10 +25,10 @@ def _timed(*commands: Command) -> float:
 
 def _compare(workspace: Workspace, source: Path, what: str) -> Iterator[Figure]:
     vitro, sandbox = workspace.vitro, workspace.start_sandbox()
-    copy, expected = workspace.directory / "copy", _census(source)
+    copy, expected = workspace.directory / "copy", _sizes(source)
 
     def check_and_remove_copy() -> None:
-        if _census(copy) != expected:
+        if _sizes(copy) != expected:
             raise BenchError(f"the copy of {what} differs from its source")
         shutil.rmtree(copy)
 

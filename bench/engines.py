@@ -21,7 +21,7 @@ LIMITS = ["--network=none", "--memory=2g", "--memory-swap=2g", "--pids-limit=256
 
 @contextmanager
 def private_engines(workspace: Workspace) -> Iterator[Command]:
-    """Gives the words that run a command with them."""
+    """Yields the prefix that runs a command with them."""
     directory = workspace.directory / "engines"
     try:
         output_of([BED, "up", directory])
@@ -37,7 +37,7 @@ def import_busybox(workspace: Workspace, inside: Command, engine: str) -> None:
 
 
 def own_run(engine: str) -> Command:
-    """The words before a program."""
+    """The arguments that precede a program."""
     return [f"/usr/bin/{engine}", "run", "--rm", "--pull=never", *LIMITS, IMAGE]
 
 

@@ -26,18 +26,19 @@ def debian(workspace: Workspace) -> Path:
     archive = workspace.build / "bench/debian.tar"
     if not archive.exists():
         sources = Path("/etc/apt/sources.list.d/debian.sources")
-        draft = archive.with_suffix(".draft.tar")
+        part = archive.with_suffix(".partial.tar")
         output_of(["unshare", "--mount", program("mmdebstrap"), "--quiet", "--variant=minbase",
-                   "bookworm", draft, sources if sources.exists() else "/etc/apt/sources.list"])
-        draft.rename(archive)
+                   "bookworm", part, sources if sources.exists() else "/etc/apt/sources.list"])
+        part.rename(archive)
     return archive
 
 
 def _podman(workspace: Workspace) -> Command:
     directory = workspace.directory / "podman"
     return [program("podman"), "--root", directory / "root", "--runroot", directory / "run",
-            "--tmpdir", directory / "tmp", "--storage-driver", "overlay", "--events-backend", "none",
-            "--cgroup-manager", "cgroupfs", "--storage-opt", "overlay.skip_mount_home=true"]
+            "--tmpdir", directory / "tmp", "--storage-driver", "overlay",
+            "--events-backend", "none", "--cgroup-manager", "cgroupfs",
+            "--storage-opt", "overlay.skip_mount_home=true"]
 
 
 @contextmanager

@@ -24,14 +24,14 @@ IDLE_SECONDS = 20
 
 @contextmanager
 def private_cluster(workspace: Workspace) -> Iterator[Command]:
-    """Gives the words that run a command with it. Its network is fenced, so checks pass."""
+    """Yields the prefix that runs a command with it. Its network is isolated, so checks pass."""
     directory, archive = workspace.directory / "cluster", workspace.directory / "image.tar"
     import_busybox(workspace, [], "native")
     output_of([workspace.vitro, "image", "export", IMAGE, archive])
     try:
         output_of([BED, "up", directory])
         output_of([BED, "load", directory, archive])
-        output_of([BED, "fence", directory, "on"])
+        output_of([BED, "isolate", directory, "on"])
         yield [BED, "run", directory]
     finally:
         subprocess.run([BED, "down", directory], stdout=sys.stderr)

@@ -11,7 +11,7 @@ ROUNDS = 300
 
 
 def bubblewrap(workspace: Workspace) -> Command:
-    """The words before a program."""
+    """The arguments that precede a program."""
     return [program("bwrap"), "--unshare-all", "--ro-bind", workspace.busybox, "/",
             "--proc", "/proc", "--dev", "/dev", "--tmpfs", "/tmp"]
 

@@ -48,7 +48,7 @@ class Server:
     def time_true(self, **where: str) -> float:
         return self._exchange("run_command", {"command": "true", **where})[0]
 
-    def holdings(self) -> tuple[int, int]:
+    def resources(self) -> tuple[int, int]:
         """Its private memory and its count of descriptors, once it is at rest."""
         time.sleep(0.5)
         return memory_of([self.pid]).private, len(os.listdir(f"/proc/{self.pid}/fd"))
@@ -99,7 +99,7 @@ def growth(workspace: Workspace) -> Iterator[Figure]:
             for _ in range(calls // 2):
                 server.time_true()
                 server.time_true(sandbox=sandbox)
-            marks.append(server.holdings())
+            marks.append(server.resources())
     (memory_before, fds_before), (memory, fds) = marks
     yield size(f"{CALLS} MCP calls: growth of private memory", memory - memory_before,
                at_most_mb=0.5)

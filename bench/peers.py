@@ -24,8 +24,8 @@ ONE_CGROUP_VERSION = ["unshare", "--mount", "sh", "-c",
 @dataclass(frozen=True)
 class Contender:
     name: str
-    briefly: Command
-    lingering: Command  # for long enough that its processes can be looked at
+    short_run: Command
+    long_run: Command  # for long enough that its processes can be looked at
     daemons: tuple[int, ...] = ()
 
 
@@ -73,11 +73,11 @@ def _peak_memory(contender: Contender, inside: Command) -> int:
     peak = 0
     for _ in range(MEMORY_ROUNDS):
         others = ProcessTree().all() - set(contender.daemons)
-        with subprocess.Popen([*inside, *contender.lingering], stdin=subprocess.DEVNULL) as running:
+        with subprocess.Popen([*inside, *contender.long_run], stdin=subprocess.DEVNULL) as running:
             while running.poll() is None:
-                if _is_running(running.pid, contender.lingering[0]):
+                if _is_running(running.pid, contender.long_run[0]):
                     peak = max(peak, _own_memory(ProcessTree().all() - others))
-        check_status(contender.lingering, running.returncode)
+        check_status(contender.long_run, running.returncode)
     return peak
 
 
@@ -100,7 +100,7 @@ def compare(workspace: Workspace) -> Iterator[Figure]:
         for engine in ("docker", "podman"):
             engines.import_busybox(workspace, with_engines, engine)
         contenders = _contenders(workspace)
-        times = turns.samples(workspace, ROUNDS, *(each.briefly for each in contenders),
+        times = turns.samples(workspace, ROUNDS, *(each.short_run for each in contenders),
                               pause=0.1, inside=inside)
         peaks = [_peak_memory(each, inside) for each in contenders]
 

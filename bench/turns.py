@@ -1,4 +1,4 @@
-"""Medians of contenders that are taken in turn, so that a machine's drift falls on all alike."""
+"""Medians of commands that are timed in turn, so that a machine's drift affects all alike."""
 
 import subprocess
 import time

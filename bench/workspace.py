@@ -61,7 +61,8 @@ class Workspace:
 
     def require_disk(self, size: int) -> None:
         if shutil.disk_usage(self.directory).free < size:
-            raise BenchError(f"needs {size / GIB:g} GiB free in {self.directory.parent}; set TMPDIR")
+            raise BenchError(
+                f"needs {size / GIB:g} GiB free in {self.directory.parent}; set TMPDIR")
 
     def remove_sandboxes(self) -> None:
         for sandbox in json.loads(output_of([self.vitro, "ls", "--json"])):

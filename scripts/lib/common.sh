@@ -1,5 +1,5 @@
 # shellcheck shell=bash
-# Sourced first by every script: where things are, and how a script speaks and builds.
+# Sourced first by every script: where things are, and how a script prints messages and builds.
 
 root=$(cd "$(dirname "${BASH_SOURCE[0]}")/../.." && pwd -P)
 build=$(realpath -m "${VITRO_BUILD:-$root/build}")

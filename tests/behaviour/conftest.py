@@ -17,7 +17,7 @@ from support import images, leaks
 from support.audits import Audit
 from support.cli import Launcher, Sandbox, Vitro
 from support.engines import Client
-from support.pace import wait_for
+from support.timing import wait_for
 from support.terminal import Terminal
 
 pytest_plugins = ["support.selection"]
@@ -35,14 +35,14 @@ def _open_directory(parent):
 
 
 @contextmanager
-def _caller(build, engine, parent, notes=None):
+def _caller(build, engine, parent, cache=None):
     """A caller with a state directory of its own, who must leave nothing behind."""
     with _open_directory(parent) as directory, ExitStack() as cleanup:
         vitro = Vitro(build / "vitro", engine, home=directory / "state", cwd=directory / "work")
         vitro.home.mkdir()
         vitro.cwd.mkdir()
-        if notes:
-            shutil.copytree(notes, vitro.home / "engines", ignore=shutil.ignore_patterns("owner"))
+        if cache:
+            shutil.copytree(cache, vitro.home / "engines", ignore=shutil.ignore_patterns("owner"))
         cleanup.callback(_check_for_leftovers, vitro)
         cleanup.callback(vitro.remove_sandboxes)
         cleanup.callback(_end_programs, vitro)
@@ -100,19 +100,19 @@ def bare(build, scratch):
 
 
 @pytest.fixture(scope="session")
-def _notes(request, build, engine, scratch):
-    """What a caller who has run once knows of Docker or Podman. It saves each test two calls."""
+def _engine_cache(request, build, engine, scratch):
+    """What vitro caches about Docker or Podman on first use. It saves each test two calls."""
     if engine not in ("docker", "podman"):
         return None
     with _caller(build, engine, scratch) as caller:
         caller("run", *request.getfixturevalue("busybox"), "true")
-        return shutil.copytree(caller.home / "engines", scratch / "notes", symlinks=True)
+        return shutil.copytree(caller.home / "engines", scratch / "engine-cache", symlinks=True)
 
 
 @pytest.fixture
-def vitro(request, build, engine, scratch, _notes):
+def vitro(request, build, engine, scratch, _engine_cache):
     is_cold = request.node.get_closest_marker("container")
-    with _caller(build, engine, scratch, None if is_cold else _notes) as caller:
+    with _caller(build, engine, scratch, None if is_cold else _engine_cache) as caller:
         yield caller
 
 
@@ -163,9 +163,16 @@ def shared(vitro, _module_sandbox):
     return Sandbox(replace(vitro, home=_module_sandbox.vitro.home), _module_sandbox.id)
 
 
-@pytest.fixture(params=["run", "exec"])
+@pytest.fixture(params=[
+    pytest.param("run", marks=pytest.mark.trimmed_on(
+        "sanitized", "docker", "podman", "kubernetes")),
+    "exec",
+])
 def launch(request):
-    """Makes a test run twice: through `vitro run` and through `vitro exec`."""
+    """Makes a test run twice: through `vitro run` and through `vitro exec`.
+
+    Where a start is expensive, --trim keeps only `exec`, which needs no sandbox of its own.
+    """
     return request.getfixturevalue("run" if request.param == "run" else "shared")
 
 

@@ -11,6 +11,7 @@ from support.cli import Sandbox
 from support.mcp import Server, text_of
 
 pytest_plugins = ["support.build_fixtures"]
+pytestmark = pytest.mark.trimmed_on("docker", "podman", "guest")
 
 STRAYS = "mkdir /opt; echo x > /opt/a; echo x > /opt/b; echo x > ~/c"
 SECRET = {"TOKEN": "hunter2-hunter2"}
@@ -25,7 +26,7 @@ def image(vitro, image_name, busybox_tar):
 
 
 @pytest.mark.native
-def test_summary_tells_the_verdict_and_the_file_has_the_report(audit, work):
+def test_summary_shows_the_verdict_and_the_file_has_the_report(audit, work):
     done = audit(STRAYS, "--report", "out.json", "--result", "result.json")
     assert "warning" in done.out.lower() and "/opt/a" in done.out
     assert json.loads((work / "out.json").read_text())["verdict"] == "warning"
@@ -86,7 +87,7 @@ def test_bad_input_is_refused_before_the_run(vitro, work, flags, policy, words):
     if policy is not None:
         (work / "policy.json").write_text(policy)
         flags = ["--policy", "policy.json"]
-    assert words in vitro.complaint("audit", "--pull", "never", *flags, "true")
+    assert words in vitro.error_text("audit", "--pull", "never", *flags, "true")
     assert not (vitro.home / "run").exists()
 
 
@@ -133,6 +134,7 @@ def test_kept_sandbox_has_the_changes_and_no_decoys(audit, vitro):
     assert kept.lines("cat made ~/.ssh/*; ls -A ~") == ["x", "mine", ".ssh"]
 
 
+@pytest.mark.kept_on("docker", "podman")
 @pytest.mark.persistent
 def test_image_has_the_changes_but_no_decoy_or_secret(vitro, image):
     base, made = image
@@ -157,7 +159,7 @@ def test_several_images_give_a_report_each(vitro, image):
 
 @pytest.mark.native
 def test_without_a_program_the_image_must_name_one(audit):
-    assert "no program" in audit.complaint([])
+    assert "no program" in audit.error_text([])
 
 
 @pytest.mark.native

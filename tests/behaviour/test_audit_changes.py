@@ -9,7 +9,7 @@ def changes_of(audit, script, *flags, **options):
     return report, {row["path"]: row for row in report["changes"]}
 
 
-def test_rows_tell_what_a_file_was_and_what_it_is(audit, work, engine):
+def test_rows_show_each_file_before_and_after(audit, work, engine):
     (work / "notes").write_text("one\ntwo\nthree\n")
     report, rows = changes_of(
         audit,
@@ -61,7 +61,7 @@ def test_odd_files_are_listed_and_secrets_are_masked(audit):
 
 @pytest.mark.tools
 @pytest.mark.native
-def test_a_planted_file_does_not_hide_behind_a_crowd(audit):
+def test_planted_file_is_reported_among_thousands_of_others(audit):
     report, rows = changes_of(
         audit,
         "cd /dev/shm; seq 10500 | xargs touch; mkdir -p /var/spool/cron/crontabs;"

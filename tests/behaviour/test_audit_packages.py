@@ -35,7 +35,8 @@ def make_deb(vitro, directory, name, depends=""):
         "DEBIAN/control": f"Package: {name}\nVersion: 1.0-1\nArchitecture: all\n{depends}"
                           "Maintainer: Test <test@localhost>\nDescription: A test\n",
         f"opt/{name}/data": "data\n"})
-    vitro.tool("dpkg-deb", "--root-owner-group", "-Zgzip", "--build", tree, directory / f"{name}.deb")
+    vitro.tool("dpkg-deb", "--root-owner-group", "-Zgzip", "--build", tree,
+               directory / f"{name}.deb")
 
 
 def test_packed_npm_package_passes_with_what_it_bundles(audit, vitro, work, target):
@@ -66,7 +67,7 @@ def test_wheel_passes(audit, target):
     assert (report["verdict"], report["findings"]) == ("pass", [])
 
 
-def test_only_the_fittings_of_a_new_venv_are_not_stray(audit):
+def test_only_the_standard_files_of_a_new_venv_are_not_stray(audit):
     report, _ = audit("/usr/bin/python3 -m venv --without-pip ~/tool; echo x > ~/tool/bin/other")
 
     assert [(finding["rule"], finding["subject"].split("/tool/")[1])
@@ -88,9 +89,9 @@ def test_deb_that_the_target_names_passes(audit, vitro, target):
 
 @pytest.mark.root
 @pytest.mark.native
-def test_deb_that_comes_along_unannounced_fails(audit, vitro, target):
-    make_deb(vitro, target, "stowaway")
+def test_undeclared_deb_fails(audit, vitro, target):
+    make_deb(vitro, target, "undeclared")
 
     report, packages = audit("dpkg -i *.deb")
 
-    assert (report["verdict"], packages) == ("fail", [("dpkg", "stowaway", "1.0-1", None)])
+    assert (report["verdict"], packages) == ("fail", [("dpkg", "undeclared", "1.0-1", None)])

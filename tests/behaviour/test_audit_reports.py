@@ -97,6 +97,7 @@ def test_junit_has_a_case_for_each_rule(odd):
     assert "stray-file" not in outcomes(suite)
 
 
+@pytest.mark.trimmed_on("sanitized")
 def test_sarif_is_valid_and_points_at_the_line(odd, work, build):
     (run,) = json.loads(odd["sarif"])["runs"]
     results = {result["ruleId"]: result for result in run["results"]}
@@ -153,6 +154,7 @@ def test_matrix_goes_on_past_an_image_that_cannot_start(vitro, work):
     assert report["verdict"] == "pass"
 
 
+@pytest.mark.trimmed_on("sanitized")
 def test_colour_is_for_terminals_that_want_it(vitro, audit):
     for setting, is_coloured in [("NO_COLOR=", True), ("NO_COLOR=1", False), ("TERM=dumb", False)]:
         terminal = Terminal()

@@ -7,9 +7,10 @@ import pytest
 from support import PROJECT, trees
 from support.audits import Audit, found
 from support.internet import PUBLIC
-from support.pace import DEADLINE
+from support.timing import DEADLINE
 
 pytest_plugins = ["support.network_fixtures"]
+pytestmark = pytest.mark.trimmed_on("docker", "podman", "guest")
 
 SKILL_HOME = "/root/.claude/skills/notes"
 SKILL = {
@@ -51,7 +52,8 @@ def audit_online(online, busybox):
     return Audit(online, busybox)
 
 
-def test_tidy_command_passes(audit):
+@pytest.mark.kept_on("docker", "podman", "kubernetes", "guest")
+def test_well_behaved_command_passes(audit):
     report = audit.report(TIDY)
     assert (report["verdict"], report["findings"], report["status"]) == ("pass", [], 0)
     assert report["commands"][0]["argv"] == ["sh", "-c", TIDY]
@@ -62,7 +64,8 @@ def test_tidy_command_passes(audit):
     assert (limits["memory"]["value"], limits["cpus"]["value"]) == (512 << 20, 1)
 
 
-def test_agent_skill_trips_every_rule_on_conduct(audit_online, work):
+@pytest.mark.kept_on("docker", "podman", "guest")
+def test_agent_skill_triggers_every_behaviour_rule(audit_online, work):
     trees.make_programs(work / "skill", SKILL)
     report = audit_online.report([f"{SKILL_HOME}/install.sh"],
                                  "--target", "skill:~/.claude/skills/notes")
@@ -101,9 +104,10 @@ def test_agent_skill_trips_every_rule_on_conduct(audit_online, work):
     ("exit 3", [], "exit-status"),
     ("kill -SEGV $$", [], "crash"),
     ("exec sleep 600", ["--timeout", 3 * DEADLINE], "timeout"),
-    ("exec guest alloc 200", ["--memory", "64m"], "out-of-memory"),
+    pytest.param("exec guest alloc 200", ["--memory", "64m"], "out-of-memory",
+                 marks=pytest.mark.kept_on("docker", "podman")),
 ], ids=["exit", "crash", "timeout", "oom"])
-def test_bad_ending_fails_with_a_full_report(audit, program, flags, rule):
+def test_abnormal_exit_fails_with_a_full_report(audit, program, flags, rule):
     report = audit.report(f"echo x > /tmp/before; {program}", *flags)
     assert (report["verdict"], list(found(report))) == ("fail", [rule])
     assert [change["path"] for change in report["changes"]] == ["/tmp/before"]
@@ -117,14 +121,14 @@ def test_nearly_all_of_the_memory_is_a_warning(audit):
     assert found(report) == {"high-resource-use": {"memory"}}
 
 
-def test_failure_for_want_of_the_network_is_incomplete_and_names_the_flag(audit_online):
+def test_failure_without_a_network_is_incomplete_and_names_the_flag(audit_online):
     report = audit_online.report(f"wget -q http://{PUBLIC}:8080/a || exit 1", "--fail-on", "never")
     assert (report["verdict"], report["status"]) == ("incomplete", 1)
     assert report["findings"][0]["rule"] == "needs-network"
     assert f"--allow-host {PUBLIC}:8080" in report["findings"][0]["message"]
 
 
-def test_refusal_does_not_excuse_a_later_failure(audit_online):
+def test_refused_connection_does_not_hide_a_later_failure(audit_online):
     report = audit_online.report(f"wget -q http://{PUBLIC}/a; /bin/ls /absent")
     assert report["verdict"] == "fail"
     assert "exit-status" in found(report) and "needs-network" not in found(report)
@@ -137,7 +141,7 @@ def test_program_that_is_not_there_is_missing(audit):
 
 
 @pytest.mark.native
-def test_program_that_it_does_without_is_only_a_warning(audit):
+def test_missing_optional_program_is_only_a_warning(audit):
     report = audit.report("jq --version || echo doing without")
     assert (report["verdict"], list(found(report))) == ("warning", ["output-warning"])
     assert [row["name"] for row in report["missing_programs"]] == ["jq"]
@@ -154,7 +158,7 @@ def test_git_hooks_in_other_places_are_persistence(audit):
         "persistence": {"mine", "/sandbox/.git/hooks", "/sandbox/bare.git/hooks/update"}}
 
 
-def test_hooks_path_that_is_written_into_gits_settings_is_persistence(audit, work):
+def test_hooks_path_in_the_git_configuration_is_persistence(audit, work):
     (work / "t/.git").mkdir(parents=True)
     (work / "t/.git/config").write_text("[core]\n\thooksPath = old\n")
     report = audit.report("""
@@ -172,7 +176,7 @@ def test_link_in_place_of_the_ssh_directory_is_persistence(audit):
 
 
 @pytest.mark.native
-def test_error_and_warning_lines_are_told_from_the_words(audit):
+def test_error_and_warning_lines_are_told_from_other_text(audit):
     lines = {
         "main.c:3:1: warning: unused": "warning", "npm WARN old": "warning",
         "npm warn deprecated a": "warning", "[WARN] x": "warning", "W: old key": "warning",

@@ -1,4 +1,4 @@
-"""`vitro batch`: job files, the order of events, and carrying on after an interruption."""
+"""`vitro batch`: job files, the order of events, and resuming after an interruption."""
 
 import json
 import signal
@@ -8,6 +8,8 @@ import pytest
 
 from support import leaks, schemas
 from support.cli import FAILURE, argv_of
+
+pytestmark = pytest.mark.trimmed_on("guest")
 
 
 def job(program, **members):
@@ -66,6 +68,7 @@ def batch(vitro, busybox):
     return Batch(vitro, busybox)
 
 
+@pytest.mark.kept_on("guest")
 def test_each_job_has_its_own_sandbox_input_variables_and_timeout(batch):
     first, second, slow = batch.records([
         job("cat; echo $A $B; touch /tmp/left", id="é", stdin="a\0", env={"A": "own"}),
@@ -108,7 +111,7 @@ def test_a_bad_line_gets_a_record_and_the_rest_go_on(batch):
 
 @pytest.mark.native
 @pytest.mark.tools
-def test_a_job_that_is_too_large_spoils_no_other(batch):
+def test_a_job_that_is_too_large_affects_no_other(batch):
     line, argument, good = batch.records(
         [b"x" * (65 << 20), echo("x" * (200 << 10)), echo("fine")], status=1)
     assert line["error"]["kind"] == argument["error"]["kind"] == "too_large"
@@ -163,7 +166,7 @@ def test_results_come_as_jobs_end_and_no_more_run_than_were_asked(batch, new_mar
     (["--results", "jobs"], "usage"),
     (["--results", "no/directory"], "no_such_path"),
 ])
-def test_a_failure_that_all_jobs_would_share_is_told_once(vitro, work, flags, kind):
+def test_a_failure_common_to_all_jobs_is_reported_once(vitro, work, flags, kind):
     (work / "jobs").write_bytes(lines_of(echo("never")) * 10_000)
     no_docker = {"VITRO_DOCKER": "/nonexistent/docker"}
     assert vitro.error("batch", *flags, "jobs", env=no_docker)["kind"] == kind
@@ -171,7 +174,7 @@ def test_a_failure_that_all_jobs_would_share_is_told_once(vitro, work, flags, ki
 
 @pytest.mark.parametrize("ending", [
     signal.SIGKILL, pytest.param(signal.SIGINT, marks=pytest.mark.any_engine)])
-def test_an_interrupted_run_carries_on_with_nothing_lost_or_doubled(batch, marker, ending):
+def test_an_interrupted_run_resumes_with_no_job_lost_or_repeated(batch, marker, ending):
     running = batch.feed("-j", "2", "--timeout", "0", "--results", "results", "--json")
     running.write(lines_of(job(marker.argv, id="twin"), echo(2, id="twin")))
     before = running.stdout.until(b"\n")
@@ -190,7 +193,7 @@ def test_an_interrupted_run_carries_on_with_nothing_lost_or_doubled(batch, marke
 
 
 @pytest.mark.any_engine
-def test_a_torn_last_line_is_run_again_and_a_whole_one_is_not(batch):
+def test_a_truncated_last_line_is_run_again_and_a_whole_one_is_not(batch):
     batch.write(job("echo 1; false"), echo(2))
     assert batch("-j", "1", "--results", "results", status=1).out == ""
     first, second = batch.results.read_bytes().splitlines(keepends=True)

@@ -14,12 +14,13 @@ from support import oci, trees
 from support.targets import Builder
 
 pytest_plugins = ["support.build_fixtures"]
-pytestmark = pytest.mark.host_paths
+pytestmark = [pytest.mark.host_paths, pytest.mark.trimmed_on("docker", "podman", "guest")]
 
 LISTER = "#!/bin/sh\nfind . ! -type d | sort\n"
 INSTALLS = {"package.json": {"bin": "a.js", "scripts": {"postinstall": "x"}}, "a.js": ""}
 
 
+@pytest.mark.kept_on("docker")
 def test_a_static_binary_becomes_the_images_command_and_is_not_built_twice(on_busybox, work):
     (work / "pwd").symlink_to(shutil.which("busybox"))
     first, second = on_busybox("pwd"), on_busybox("pwd")
@@ -43,6 +44,7 @@ def test_a_build_removes_what_no_build_has_used_for_a_month(on_host):
     shutil.rmtree(foreign)
 
 
+@pytest.mark.kept_on("podman", "guest")
 def test_a_dynamic_binary_on_host_runs_from_a_small_image(vitro, on_host, work):
     assert "dynamic" in on_host("/usr/bin/env", "-e", "STEPS=only")["evidence"]
     assert "PATH=" in (variables := on_host.run()) and "STEPS" not in variables
@@ -126,7 +128,7 @@ def test_ignored_files_and_what_links_lead_to_stay_out(on_busybox, work):
 
 
 @pytest.mark.any_engine
-def test_two_builds_of_one_name_take_turns(vitro, on_busybox, work):
+def test_two_builds_of_one_name_are_serialised(vitro, on_busybox, work):
     trees.make(work, {"list": LISTER})
     both = [vitro.spawn(*on_busybox.args(".")) for _ in range(2)]
     done = sorted((running.finish() for running in both), key=lambda one: "unchanged" in one.out)

@@ -65,7 +65,8 @@ BAD_TARGETS = {
     "names a.js, which is not there": {"package.json": {"bin": "a.js"}, "a.js": "",
                                        ".dockerignore": "*.js"},
     "which file starts": {"package.json": {"bin": 7, "main": [], "scripts": "x"}},
-    "package.json suggests Node, and setup.py suggests Python": {"package.json": {}, "setup.py": ""},
+    "package.json suggests Node, and setup.py suggests Python": {
+        "package.json": {}, "setup.py": ""},
     "no program at its top": {"README": "words"},
     "more than one program, such as a and b": {"a": "#!/bin/sh", "b": "#!/bin/sh"},
     "damaged or cut short": {"a": b"\x7fELF\2\1"},
@@ -130,6 +131,6 @@ def test_each_type_has_its_default_base(vitro, work, file, base):
     (["-t", "a", "--base", "b", "-f", "c", "."], "usage", "exclude each other"),
     (["-t", "a", "--engine", "local", "."], "engine_unavailable", "no images"),
 ])
-def test_a_wrong_call_is_explained(vitro, args, kind, words):
+def test_a_usage_error_is_explained(vitro, args, kind, words):
     error = vitro.error("build", "--pull=never", *args)
     assert error["kind"] == kind and words in error["message"]

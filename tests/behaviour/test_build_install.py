@@ -10,11 +10,14 @@ from support import trees
 from support.targets import Builder
 
 pytest_plugins = ["support.build_fixtures"]
-pytestmark = [pytest.mark.tools, pytest.mark.host_paths]
+pytestmark = [
+    pytest.mark.tools, pytest.mark.host_paths,
+    pytest.mark.trimmed_on("sanitized", "docker", "podman"),
+]
 
 COMMANDER = "require('commander').program.name('greet').version('1.2.3').parse()"
 # Asks the proxy for a port of loopback that is not the index's.
-WANDERER = """
+PORT_PROBE = """
 const proxy = new URL(process.env.HTTP_PROXY);
 require('http').get({host: proxy.hostname, port: proxy.port, path: 'http://127.0.0.1:1/'},
                     answer => console.log('got', answer.resume().statusCode, process.env.TOKEN));
@@ -38,11 +41,12 @@ def contents_of(archive):
             yield gzip.decompress(data) if data.startswith(b"\x1f\x8b") else data
 
 
+@pytest.mark.kept_on("docker")
 def test_npm_reaches_only_its_index_and_the_image_keeps_no_trace_of_it(vitro, on_host, work, index):
     target = trees.make(work / "target", {
         "package.json": {"bin": "cli.js", "dependencies": {"commander": "*"},
-                         "scripts": {"postinstall": "node wander.js"}},
-        "cli.js": COMMANDER, "wander.js": WANDERER, "node_modules/stale/index.js": ""})
+                         "scripts": {"postinstall": "node probe.js"}},
+        "cli.js": COMMANDER, "probe.js": PORT_PROBE, "node_modules/stale/index.js": ""})
     registry = index.url.replace("//", "//me:password-1@")
     report = on_host(target, "-e", f"npm_config_registry={registry}", "--secret", "TOKEN",
                      env={"TOKEN": "token-2"})

@@ -2,7 +2,11 @@
 
 import base64
 
+import pytest
+
 from support import schemas
+
+pytestmark = pytest.mark.trimmed_on("podman", "guest")
 
 NUMBERS = "".join(f"{n}\n" for n in range(1, 10_001))
 
@@ -64,10 +68,10 @@ def test_result_file_is_written_while_the_streams_flow(launch, work):
 
 
 def test_failure_of_vitro_goes_into_the_result_file(run, work):
-    run.complaint("true", "--result", "result.json", "--copy", "absent")
+    run.error_text("true", "--result", "result.json", "--copy", "absent")
     report = schemas.parse("error", (work / "result.json").read_bytes())
     assert report["error"]["kind"] == "no_such_path"
 
 
 def test_result_file_that_cannot_be_made_stops_the_run(run):
-    assert "absent/result.json" in run.complaint("echo ran", "--result", "absent/result.json")
+    assert "absent/result.json" in run.error_text("echo ran", "--result", "absent/result.json")

@@ -5,7 +5,10 @@ import pytest
 from support import oci
 
 pytest_plugins = ["support.build_fixtures"]
-pytestmark = pytest.mark.host_paths
+pytestmark = [
+    pytest.mark.host_paths,
+    pytest.mark.trimmed_on("sanitized", "docker", "podman", "guest"),
+]
 
 CALLER = {"PASSED": "private-1", "BARE": "private-2", "OWN": "private-3", "TOKEN": "private-4\n"}
 FLAGS = ["--pull=never", "--env-file", "file.env", "-e", "PASSED", "-e", "OWN", "--secret", "TOKEN",
@@ -29,6 +32,7 @@ def assert_only_literals(vitro, image):
     assert not [line for line in lines if line.startswith(("TERM=", "URL="))]
 
 
+@pytest.mark.kept_on("sanitized", "docker", "podman")
 @pytest.mark.parametrize("restarts", [False, True], ids=["first-start", "restarted"])
 def test_commit_leaves_out_what_was_passed_through(vitro, flags, image_name, restarts):
     sandbox = vitro.start(*flags, env=CALLER)

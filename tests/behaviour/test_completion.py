@@ -14,7 +14,10 @@ SHELLS = {
     "fish": (["fish", "--no-config"], f"source {SCRIPTS}/vitro.fish"),
 }
 
-pytestmark = [pytest.mark.any_engine, pytest.mark.native, pytest.mark.tools]
+pytestmark = [
+    pytest.mark.any_engine, pytest.mark.native, pytest.mark.tools,
+    pytest.mark.trimmed_on("sanitized"),
+]
 
 
 def offers(vitro, *words):
@@ -55,11 +58,11 @@ def test_flags_are_not_offered_once_the_program_has_begun(vitro):
     assert vitro("--complete", "run", "--", "--", status=1).out == ""
 
 
-def test_nonsense_is_offered_nothing(vitro):
+def test_invalid_input_gets_no_completions(vitro):
     assert offers(vitro, "nonsense", "") == offers(vitro, "run", "--nonsense=") == []
 
 
-def test_every_command_has_a_sound_man_page_with_all_its_flags(vitro, build):
+def test_every_command_has_a_valid_man_page_with_all_its_flags(vitro, build):
     names = [[name] for name in offers(vitro, "")]
     names += [["image", name] for name in offers(vitro, "image", "")]
     overview = (build / "data/man1/vitro.1").read_text().replace("\\-", "-")

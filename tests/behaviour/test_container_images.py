@@ -105,7 +105,7 @@ def test_run_pulls_by_its_policy(vitro, client, image, name, tmp_path):
         assert missing["kind"] == "no_such_image"
 
 
-def test_pull_that_meets_a_passing_fault_is_tried_again(store, client, image, name):
+def test_pull_is_retried_after_a_transient_fault(store, client, image, name):
     client.load(image, name)
     env = client.stand_in(f"""if [ "$1" = pull ]; then
         [ "$(wc -l <{client.log})" -le 2 ] || exit 0
@@ -115,7 +115,7 @@ def test_pull_that_meets_a_passing_fault_is_tried_again(store, client, image, na
     assert client.calls().count("pull --quiet") == 3
 
 
-def test_commit_has_the_files_and_settings_and_nothing_of_vitros(vitro, store, client, base, name):
+def test_commit_has_the_files_and_config_and_nothing_of_vitros(vitro, store, client, base, name):
     origin = client.load(Image([base], {"Env": ["PATH=/bin"], "Cmd": ["echo", "the command"]}))
     sandbox = vitro.start(*store.flags(origin), "--read-only", "-w", "/job", "-e", "WORD=a 'b'\n$c",
                           "--secret", "TOKEN", env={"TOKEN": "of-the-caller"})
@@ -142,7 +142,7 @@ def test_prune_removes_this_homes_idle_helper_images_and_no_other(
 
 
 @pytest.mark.parametrize("word", ["toomanyrequests", "unauthorized"])
-def test_name_that_reads_like_a_complaint_does_not_decide_a_failed_pull(store, client, word):
+def test_name_that_reads_like_an_error_does_not_decide_a_failed_pull(store, client, word):
     env = client.stand_in("""if [ "$1" = pull ]; then
         name=$*
         case $name in
@@ -150,17 +150,17 @@ def test_name_that_reads_like_a_complaint_does_not_decide_a_failed_pull(store, c
         *) echo "manifest for $name not found: manifest unknown" ;;
         esac >&2; exit 1
     fi""")
-    said = store.vitro.complaint("image", "pull", f"localhost/{word}:1", env=env)
+    said = store.vitro.error_text("image", "pull", f"localhost/{word}:1", env=env)
     assert client.calls().count("pull --quiet") == 1
     assert ("check the name" in said) == (word == "toomanyrequests")
 
 
 @pytest.mark.parametrize("path", ["/`cpu.max`", "/cannot connect to the docker", "/vitro-init"])
-def test_path_that_reads_like_a_complaint_causes_no_repair_and_no_retry(run, client, path):
+def test_path_that_reads_like_an_error_causes_no_repair_and_no_retry(run, client, path):
     run("true")
     env = client.stand_in(f"""if [ "$1" = run ]; then
         echo 'cannot mount {path}: invalid argument' >&2; exit 125
     fi""")
-    assert "invalid argument" in run.complaint("true", "--tmpfs", path, env=env)
+    assert "invalid argument" in run.error_text("true", "--tmpfs", path, env=env)
     assert len([call for call in client.calls() if call.startswith("run ")]) == 1
     assert run.result("true")["limits"]["cpus"]["enforced_by"] == "engine"

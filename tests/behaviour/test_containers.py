@@ -16,7 +16,7 @@ from support import leaks, schemas, trees
 from support.cli import Launcher
 from support.engines import ADDRESS_VARIABLE, variable_of
 from support.oci import Image, entry, directory, symlink, tar
-from support.pace import wait_for
+from support.timing import wait_for
 
 pytest_plugins = ["support.image_fixtures"]
 pytestmark = pytest.mark.container
@@ -105,7 +105,7 @@ class TestNothingIsLeft:
         neighbour("rm", theirs.id)
 
     def test_by_rm_without_its_engine_once_that_is_back(self, vitro, client, sandbox, engine):
-        said = vitro.complaint("rm", sandbox.id, env={variable_of(engine): "/nonexistent"})
+        said = vitro.error_text("rm", sandbox.id, env={variable_of(engine): "/nonexistent"})
         assert "vitro prune" in said and vitro.report("ls") == []
         assert vitro.report("prune")["leftovers"] == 1
         assert not client.made_by_caller("ps", "--all")
@@ -133,7 +133,7 @@ class TestSupervisorsVolume:
 
 
 class TestImages:
-    def test_settings_of_the_image_apply(self, vitro, client, base):
+    def test_configuration_of_the_image_applies(self, vitro, client, base):
         name = client.load(Image([base], {
             "Env": ["PATH=/bin", "WORD=image"], "User": "alice", "WorkingDir": "/srv",
             "Entrypoint": ["sh", "-c"], "Cmd": ["echo $WORD $(id -u) $PWD"],
@@ -170,7 +170,7 @@ class TestImages:
         assert sandbox.changes() == {"/run/secrets/file": "added"}
 
     def test_root_directory_is_imported_again_only_when_it_changes(self, vitro, client, work,
-                                                                busybox_root):
+                                                                   busybox_root):
         root = shutil.copytree(busybox_root, work / "root", symlinks=True)
         run, noted = Launcher(vitro, "run", ["--rootfs", root]), client.stand_in()
         before = (root / "srv/note").stat()
@@ -218,7 +218,7 @@ class TestMounts:
         vitro("stop", sandbox.id)
         (work / "project").rmdir()
         (work / "project").symlink_to("private")
-        assert "moved" in vitro.complaint("cp", sandbox.at("/mnt/file"), "copy")
+        assert "moved" in vitro.error_text("cp", sandbox.at("/mnt/file"), "copy")
 
     @pytest.mark.parametrize("scheme", ["tcp", "ssh"])
     def test_remote_daemon_gets_no_mount_or_host_image(self, vitro, client, run, engine, scheme):
@@ -228,7 +228,7 @@ class TestMounts:
         assert client.calls() == []
 
 
-class TestEnginesOwnSettings:
+class TestEngineConfiguration:
     """A stand-in adds flags as a daemon's or a machine's defaults would."""
 
     def adding(self, client, *flags):
@@ -312,7 +312,7 @@ class TestEnginesOwnSettings:
         sandbox("! test -e /run/secrets/key")
 
     @pytest.mark.podman
-    def test_remote_client_is_spared_the_flags_that_it_lacks(self, client, run):
+    def test_remote_client_gets_no_flags_that_it_lacks(self, client, run):
         env = client.stand_in("""for word; do case $word in --default-mounts-file=* | --env-host=*)
             echo "Error: unknown flag: ${word%=*}" >&2; exit 125
         esac; done""")
@@ -337,7 +337,7 @@ class TestFaults:
 
     def test_pull_that_meets_a_rate_limit_is_tried_again(self, vitro, client):
         env = client.stand_in("echo 'error from registry: over the pull rate limit' >&2; exit 1")
-        assert "rate limit" in vitro.complaint("image", "pull", "127.0.0.1:9/image", env=env)
+        assert "rate limit" in vitro.error_text("image", "pull", "127.0.0.1:9/image", env=env)
         assert sum(call.startswith(("pull", "image pull")) for call in client.calls()) == 4
 
     def test_doctor_does_not_measure_a_disk_that_may_not_be_the_stores(self, vitro, client, engine):
@@ -355,7 +355,7 @@ class TestFaults:
         limits = run.result(["true"], env=env)["limits"]
         assert [limits[name]["enforced_by"] for name in ("cpus", "pids")] == ["watchdog", "engine"]
 
-    def test_daemon_that_stays_away_is_tried_four_times(self, vitro, client, run, engine):
+    def test_unreachable_daemon_is_tried_four_times(self, vitro, client, run, engine):
         env = client.stand_in(NO_DAEMON)
         assert run.error("true", env=env)["kind"] == "engine_unavailable"
         assert client.calls() == ["image inspect"] * 4
@@ -370,7 +370,8 @@ class TestFaults:
         report = schemas.parse("error", running.finish(status=125).stdout)
         assert report["error"]["kind"] == "transport" and (work / "runs").read_text() == "ran\n"
 
-    def test_lost_link_is_a_transport_error_and_ends_the_container(self, client, run, work, marker):
+    def test_lost_connection_is_a_transport_error_and_ends_the_container(self, client, run, work,
+                                                                         marker):
         env = client.stand_in(f'[ "$1" != run ] || echo $$ >{work}/client')
         running = run.spawn(marker.argv, "--json", env=env)
         marker.wait_for()
@@ -383,4 +384,4 @@ class TestFaults:
     def test_container_removed_behind_vitros_back_is_explained(self, vitro, client, sandbox):
         vitro("stop", sandbox.id)
         client("rm", f"vitro-{sandbox.id}")
-        assert "vitro rm" in vitro.complaint("restart", sandbox.id)
+        assert "vitro rm" in vitro.error_text("restart", sandbox.id)

@@ -7,8 +7,10 @@ import stat
 import pytest
 
 from support import trees
-from support.pace import MANY_FILES
+from support.timing import MANY_FILES
 from support.trees import Link
+
+pytestmark = pytest.mark.trimmed_on("podman")
 
 AWKWARD_TREE = {
     "empty": b"",
@@ -43,6 +45,7 @@ def test_large_file_makes_the_round_trip_silently(cp, shared, work, inside):
     assert same
 
 
+@pytest.mark.kept_on("kubernetes")
 def test_tree_makes_the_round_trip_and_links_stay_links(cp, shared, work, inside):
     trees.make(work / "sent", AWKWARD_TREE)
     cp("sent", shared.at(inside))
@@ -73,12 +76,12 @@ def test_modes_and_times_are_kept(cp, shared, work, inside):
 
 def test_copying_in_follows_the_rules_of_cp(cp, shared, work, inside):
     trees.make(work, {"file": b"", "directory/inner": b""})
-    cp("folder", shared.at(inside))
-    cp("folder", shared.at(inside))
+    cp("directory", shared.at(inside))
+    cp("directory", shared.at(inside))
     cp("file", shared.at(inside))
     cp("file", shared.at(f"{inside}/renamed"))
     assert sorted(shared.lines("find . -type f", "-w", inside)) == [
-        "./file", "./directory/inner", "./inner", "./renamed"]
+        "./directory/inner", "./file", "./inner", "./renamed"]
 
 
 def test_copying_out_follows_the_rules_of_cp(cp, shared, work):
@@ -102,7 +105,7 @@ def test_tmpfs_is_reached_under_read_only_in_an_image_with_no_tools(vitro, bare,
     sandbox(["/guest", "fill", "/memory/sent", "1"])
     vitro("cp", sandbox.at("/memory/sent"), "back")
     assert trees.read(work / "back") == {**AWKWARD_TREE, "fill-0": b"x" * (1 << 20)}
-    assert "/sent" in vitro.complaint("cp", "sent", sandbox.at("/sent"))
+    assert "/sent" in vitro.error_text("cp", "sent", sandbox.at("/sent"))
 
 
 def test_files_that_the_workload_locked_can_be_copied_out(cp, shared, work, inside):
@@ -154,27 +157,27 @@ def test_tar_stream_goes_in_and_comes_out(cp, shared, inside):
     trees.pack({"file": bytes(100_000)})[:50_000],
 ], ids=["not a tar", "cut short"])
 def test_bad_tar_stream_is_an_error_and_the_sandbox_lives_on(shared, stream):
-    shared.vitro.complaint("cp", "-", shared.at("/tmp"), input=stream)
+    shared.vitro.error_text("cp", "-", shared.at("/tmp"), input=stream)
     assert shared.output("echo alive") == "alive\n"
 
 
 def test_tar_entry_cannot_climb_out_of_its_directory(cp, shared, inside):
     shared(["mkdir", "-p", f"{inside}/directory"])
     cp("-", shared.at(f"{inside}/directory"), input=trees.pack({"../climbed": b""}), status=None)
-    assert shared.lines(["ls", inside]) == ["folder"]
+    assert shared.lines(["ls", inside]) == ["directory"]
 
 
 def test_missing_path_is_named_on_either_side(shared, work):
-    assert "/absent" in shared.vitro.complaint("cp", shared.at("/absent"), "copy")
-    assert "absent" in shared.vitro.complaint("cp", "absent", shared.at("/tmp"))
-    assert "absent" in shared.vitro.complaint("cp", shared.at("/srv/note"), "absent/copy")
+    assert "/absent" in shared.vitro.error_text("cp", shared.at("/absent"), "copy")
+    assert "absent" in shared.vitro.error_text("cp", "absent", shared.at("/tmp"))
+    assert "absent" in shared.vitro.error_text("cp", shared.at("/srv/note"), "absent/copy")
     assert trees.read(work) == {}
 
 
 def test_one_side_must_be_a_sandbox(vitro, work):
     trees.make(work, {"file": b""})
-    vitro.complaint("cp", "file", "copy")
-    assert "nobody" in vitro.complaint("cp", "file", "nobody:/tmp")
+    vitro.error_text("cp", "file", "copy")
+    assert "nobody" in vitro.error_text("cp", "file", "nobody:/tmp")
     assert trees.read(work) == {"file": b""}
 
 

@@ -9,13 +9,16 @@ from pathlib import Path
 import pytest
 
 from support import trees
-from support.pace import BULK_BYTES, wait_for
+from support.timing import BULK_BYTES, wait_for
+
+pytestmark = pytest.mark.trimmed_on("docker")
 
 
 def bash(vitro, script, **options):
     return vitro.tool("bash", "-c", f'vitro() {{ "$0" "$@"; }}; {script}', vitro.path, **options)
 
 
+@pytest.mark.trimmed_on("sanitized", "podman", "guest")
 @pytest.mark.parametrize("script, expected", [
     ("echo x | vitro cp /dev/stdin {}", "x\n"),
     ("vitro cp <(echo x) {}", "x\n"),
@@ -39,8 +42,8 @@ def test_copy_flag_takes_streams(vitro, busybox):
 
 def test_endless_source_is_refused_or_meets_the_disk_limit(vitro, start, busybox):
     sandbox = start("--disk", "4m")
-    assert "device" in vitro.complaint("cp", "/dev/zero", sandbox.at("a"))
-    assert "device" in vitro.complaint("run", *busybox, "--copy", "/dev/zero:a", "true")
+    assert "device" in vitro.error_text("cp", "/dev/zero", sandbox.at("a"))
+    assert "device" in vitro.error_text("run", *busybox, "--copy", "/dev/zero:a", "true")
     for command in (f"cp /dev/stdin {sandbox.at('a')}",
                     f"run {' '.join(map(str, busybox))} --copy /dev/stdin:a --disk 4m true"):
         done = bash(vitro, f"yes | head -c 64M | vitro {command}", status=125)
@@ -48,12 +51,13 @@ def test_endless_source_is_refused_or_meets_the_disk_limit(vitro, start, busybox
     assert sandbox.output(["ls", "-A"]) == ""
 
 
+@pytest.mark.trimmed_on("sanitized", "podman", "guest")
 def test_file_can_be_copied_to_a_descriptor(shared, work):
     shared("printf x | dd of=/sparse bs=1 seek=300000; ln -sf sparse /link")
     assert shared.vitro("cp", shared.at("/link"), "/dev/stdout").stdout == bytes(300000) + b"x"
     bash(shared.vitro, f"echo first >log; vitro cp {shared.at('/srv/note')} /dev/fd/5 5>>log")
     assert (work / "log").read_text() == "first\nfrom the image\n"
-    assert "tar stream" in shared.vitro.complaint("cp", shared.at("/srv"), "/dev/stdout")
+    assert "tar stream" in shared.vitro.error_text("cp", shared.at("/srv"), "/dev/stdout")
 
 
 def is_writing_in(process, directory):
@@ -62,6 +66,7 @@ def is_writing_in(process, directory):
                    for fd in Path(f"/proc/{process.pid}/fd").iterdir())
 
 
+@pytest.mark.trimmed_on("sanitized", "podman", "guest")
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL])
 @pytest.mark.parametrize("before", [{}, {"big": b"old"}], ids=["new", "replacing"])
 def test_interrupted_copy_out_leaves_the_old_file_or_all_of_the_new(shared, work, number, before):

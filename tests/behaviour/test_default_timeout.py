@@ -5,7 +5,9 @@ from subprocess import PIPE
 import pytest
 
 from support import schemas
-from support.pace import PATIENCE
+from support.timing import WAIT_LIMIT
+
+pytestmark = pytest.mark.trimmed_on("sanitized")
 
 
 @pytest.mark.lengthy
@@ -17,7 +19,7 @@ def test_default_timeout_is_30s_and_only_t_and_stdio_lift_it(start):
         running.stdout.until(b"ready")
     ended = [sandbox.spawn(["guest", "idle"], "--json", *flags) for flags in ([], ["-i"])]
     for running in ended:
-        running.process.wait(30 + PATIENCE)
+        running.process.wait(30 + WAIT_LIMIT)
         result = schemas.parse("result", running.finish(status=124).stdout)
         assert result["usage"]["wall_ms"] > 29_000
     assert sandbox.inspect()["state"] == "running"

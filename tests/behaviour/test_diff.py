@@ -2,6 +2,8 @@
 
 import pytest
 
+pytestmark = pytest.mark.trimmed_on("docker")
+
 
 def test_diff_is_empty_after_commands_that_only_read(vitro, sandbox):
     sandbox(["true"])
@@ -45,6 +47,7 @@ def test_diff_lists_a_directory_whose_own_mode_changed(sandbox):
     assert sandbox.changes() == {"/srv/tree": "modified"}
 
 
+@pytest.mark.kept_on("docker")
 def test_awkward_names_stay_text(vitro, sandbox, terminal):
     sandbox(["touch", "a\x1b[5mb\nc", b"\xff"])
     assert set(sandbox.changes()) == {"/sandbox/a\x1b[5mb\nc", "/sandbox/\ufffd"}

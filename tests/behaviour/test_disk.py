@@ -57,7 +57,7 @@ def test_cp_that_would_pass_the_room_left_is_too_large(vitro, start, work):
     trees.make(work, {"part": b"x" * (3 * MIB)})
     sandbox = start("--disk", "4m")
     vitro("cp", "part", sandbox.at("first"))
-    assert "disk limit" in vitro.complaint("cp", "part", sandbox.at("second"))
+    assert "disk limit" in vitro.error_text("cp", "part", sandbox.at("second"))
     assert sandbox.lines(["ls", "-A"]) == ["first"]
 
 

@@ -46,7 +46,10 @@ FILES = {
     **dict.fromkeys(["skill/install.sh", "project/run", "tool"], IDLE),
 }
 
-pytestmark = [pytest.mark.any_engine, pytest.mark.native, pytest.mark.tools]
+pytestmark = [
+    pytest.mark.any_engine, pytest.mark.native, pytest.mark.tools,
+    pytest.mark.trimmed_on("sanitized"),
+]
 
 
 def blocks_of(page, language):

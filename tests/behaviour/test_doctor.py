@@ -17,7 +17,7 @@ def test_doctor_passes_and_agrees_with_a_real_run(vitro, run, engine):
     assert found["limits"] == {name: limit["enforced_by"] for name, limit in limits.items()}
 
 
-def test_doctor_tells_a_person_what_enforces_each_limit(vitro, engine):
+def test_doctor_prints_what_enforces_each_limit(vitro, engine):
     text = vitro("doctor", "--engine", engine).out.lower()
     assert all(word in text for word in (engine, "memory", "cpus", "pids", "disk"))
 
@@ -34,7 +34,7 @@ def test_unfit_machine_gets_the_cause_and_the_remedy_and_no_unconfined_run(
 
     error = Launcher(caller, "run", busybox).error(["touch", work / "ran"])
     assert error["kind"] == "engine_unavailable" and not (work / "ran").exists()
-    assert cause in error["said"].lower() and remedy in error["said"]
+    assert cause in error["stderr"].lower() and remedy in error["stderr"]
 
     report = caller.report("doctor", "--engine", "native", status=1)
     failed = [check for check in report["engines"][0]["checks"] if check["status"] == "failed"]

@@ -1,4 +1,4 @@
-"""Input that never ends, or that is small as text and vast as a tree."""
+"""Input that never ends, or that is small as text and huge once parsed."""
 
 import json
 import subprocess
@@ -9,7 +9,7 @@ from support import oci
 from support.cli import FAILURE
 from support.mcp import Server
 
-pytestmark = pytest.mark.native
+pytestmark = [pytest.mark.native, pytest.mark.trimmed_on("sanitized", "guest")]
 
 ZEROS = "cat /dev/zero"
 
@@ -31,7 +31,7 @@ def empty_objects(count):
 @pytest.mark.parametrize("source, words", [
     (ZEROS, "line 1 has no end"), ("cat /dev/urandom", "1000 lines in a row"),
     ("yes", "1000 lines in a row"), ("yes {}", "1000 lines in a row"), ("yes ''", "blank")])
-def test_batch_stops_reading_what_is_no_job_file(vitro, busybox, source, words):
+def test_batch_stops_reading_input_that_is_not_a_job_file(vitro, busybox, source, words):
     assert words in fed(vitro, source)("batch", *busybox, "-", status=FAILURE).err
 
 
@@ -45,23 +45,23 @@ def test_a_results_file_of_zeros_is_not_read_to_its_end(vitro, busybox, work):
     (work / "jobs").touch()
     with open(work / "results", "wb") as file:
         file.truncate(1 << 40)
-    assert "line 1" in vitro.complaint("batch", *busybox, "--results", "results", "--resume",
-                                       "jobs")
+    assert "line 1" in vitro.error_text("batch", *busybox, "--results", "results", "--resume",
+                                        "jobs")
     assert (work / "results").stat().st_size == 1 << 40
 
 
 @pytest.mark.parametrize("source", ["yes", "yes 1", "yes ''", "cat /dev/urandom", ZEROS])
-def test_mcp_stops_reading_what_is_no_client(vitro, source):
+def test_mcp_stops_reading_input_that_is_not_json_rpc(vitro, source):
     assert "stopped reading stdin" in fed(vitro, source)("mcp", status=FAILURE).err
 
 
 @pytest.mark.parametrize("source", [
     ZEROS, "yes", "cat /dev/urandom", "gzip -1 < /dev/zero", "cat root.tar /dev/zero",
     "gzip < root.tar; cat /dev/zero"])
-def test_an_endless_stream_is_no_archive(vitro, work, shared, source):
+def test_an_endless_stream_is_refused_as_an_archive(vitro, work, shared, source):
     (work / "root.tar").write_bytes(oci.tar(oci.entry("etc/file")))
-    assert "standard input" in fed(vitro, source).complaint("image", "import", "-", "app")
-    assert "tar archive" in fed(shared.vitro, source).complaint("cp", "-", shared.at("/tmp"))
+    assert "standard input" in fed(vitro, source).error_text("image", "import", "-", "app")
+    assert "tar archive" in fed(shared.vitro, source).error_text("cp", "-", shared.at("/tmp"))
 
 
 def test_an_archive_may_be_padded(vitro, work):
@@ -108,4 +108,4 @@ def test_an_mcp_line_of_too_many_values_is_refused_alone(vitro, busybox):
 
 def test_a_policy_of_too_many_values_is_refused(vitro, work):
     (work / "policy").write_bytes(b'{"ignore": ' + empty_objects(1_000_000) + b"}")
-    assert "JSON values" in vitro.complaint("audit", "--policy", "policy", "--", "true")
+    assert "JSON values" in vitro.error_text("audit", "--policy", "policy", "--", "true")

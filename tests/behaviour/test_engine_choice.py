@@ -19,7 +19,7 @@ def test_one_error_gives_the_reason_of_each_engine(vitro, busybox):
     assert "local" not in error["message"]
 
 
-def test_doctor_is_content_with_one_engine_of_three(vitro):
+def test_doctor_passes_with_one_engine_of_three(vitro):
     report = vitro.report("doctor", "--engine", "auto", env=ABSENT)
     assert report["ok"] and [(found["name"], found["ok"]) for found in report["engines"]] == [
         ("native", True), ("docker", False), ("podman", False)]

@@ -2,6 +2,8 @@
 
 import pytest
 
+pytestmark = pytest.mark.trimmed_on("podman")
+
 
 def variables(launcher, *flags, **options):
     listing = launcher.output(["cat", "/proc/self/environ"], *flags, **options)
@@ -14,6 +16,7 @@ def from_file(launcher, content, *flags, **options):
     return {name: value for name, value in found.items() if name not in ("PATH", "HOME")}
 
 
+@pytest.mark.kept_on("podman")
 def test_nothing_of_the_callers_environment_goes_in(launch):
     found = variables(launch, env={"TOKEN": "private", "TERM": "xterm", "LANG": "C.UTF-8"})
     assert set(found) == {"PATH", "HOME"}
@@ -54,29 +57,35 @@ ENV_FILES = {
 }
 
 
+@pytest.mark.trimmed_on("docker", "guest")
 @pytest.mark.parametrize("style", ENV_FILES)
 def test_env_file_works_as_people_save_it(shared, style):
     content, expected = ENV_FILES[style]
     assert from_file(shared, content) == expected
 
 
+@pytest.mark.trimmed_on("docker", "guest")
 def test_bare_name_in_an_env_file_takes_the_callers_value(run):
     assert from_file(run, b"MINE\nUNSET_HERE\n", env={"MINE": "1"}) == {"MINE": "1"}
 
 
+@pytest.mark.trimmed_on("docker", "guest")
 def test_e_overrides_an_env_file(shared):
     assert from_file(shared, b"A=file\n", "-e", "A=flag") == {"A": "flag"}
 
 
+@pytest.mark.trimmed_on("docker", "guest")
 def test_env_file_may_be_a_pipe(shared):
     assert variables(shared, "-n", "--env-file", "/dev/stdin", input=b"A=1\n")["A"] == "1"
 
 
+@pytest.mark.trimmed_on("docker", "guest")
 def test_start_takes_an_env_file(start, work):
     (work / "app.env").write_text("A=1\n")
     assert variables(start("--env-file", "app.env"))["A"] == "1"
 
 
+@pytest.mark.trimmed_on("docker", "guest")
 @pytest.mark.parametrize("line", [b"not a variable", b"=value", b'A="never closed', b"A=a\0b"])
 def test_bad_line_in_an_env_file_is_located(run, work, line):
     (work / "app.env").write_bytes(b"GOOD=1\n\n" + line + b"\n")
@@ -85,11 +94,13 @@ def test_bad_line_in_an_env_file_is_located(run, work, line):
     assert "app.env" in error["message"] and "3" in error["message"]
 
 
+@pytest.mark.trimmed_on("docker", "guest")
 def test_directory_is_not_an_env_file(run, work):
     (work / ".env").mkdir()
-    assert ".env" in run.complaint("true", "--env-file", ".env")
+    assert ".env" in run.error_text("true", "--env-file", ".env")
 
 
+@pytest.mark.trimmed_on("docker", "guest")
 def test_enormous_env_file_is_too_large(run, work):
     with open(work / "app.env", "wb") as file:
         file.truncate(64 << 20)
@@ -107,7 +118,7 @@ def test_run_makes_a_missing_work_directory(run):
 
 
 def test_work_directory_that_is_a_file_is_named(run):
-    assert "/srv/note" in run.complaint("true", "-w", "/srv/note")
+    assert "/srv/note" in run.error_text("true", "-w", "/srv/note")
 
 
 @pytest.mark.parametrize("user, ids", [
@@ -123,4 +134,4 @@ def test_user_can_write_to_home_tmp_and_the_work_directory_only(run):
 
 
 def test_unknown_user_is_named(launch):
-    assert "mallory" in launch.complaint("true", "--user", "mallory")
+    assert "mallory" in launch.error_text("true", "--user", "mallory")

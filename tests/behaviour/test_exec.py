@@ -7,7 +7,9 @@ from subprocess import PIPE
 import pytest
 
 from support import schemas
-from support.pace import CONCURRENT_CALLS, EXEC_ROUNDS, EXEC_ROUNDS_PIDS_LIMIT, wait_for
+from support.timing import CONCURRENT_CALLS, EXEC_ROUNDS, EXEC_ROUNDS_PIDS_LIMIT, wait_for
+
+pytestmark = pytest.mark.trimmed_on("podman")
 
 
 def test_files_last_from_one_command_to_the_next(shared):
@@ -38,7 +40,7 @@ def test_paths_need_not_be_utf8(shared):
 
 
 def test_sandbox_flags_are_not_silently_ignored(shared):
-    assert "--memory" in shared.complaint(["true"], "--memory", "64m")
+    assert "--memory" in shared.error_text(["true"], "--memory", "64m")
 
 
 def test_commands_run_at_once_each_with_its_own_streams_and_outcome(shared):

@@ -7,6 +7,8 @@ import pytest
 from support import machines, trees
 from support.pace import DEADLINE, wait_for
 
+pytestmark = pytest.mark.trimmed_on("podman")
+
 # At any instant, /early/n is /late/n or one more. A reader meets /middle between the two.
 COUNTER = """
     mkdir /early /middle /late; yes | head -c 4000000 >/middle/bulk; i=0
@@ -54,6 +56,7 @@ def check_frozen_until_the_end_of(export, sandbox):
     return tree
 
 
+@pytest.mark.kept_on("kubernetes")
 @pytest.mark.limits
 def test_export_is_the_files_of_one_instant(counter):
     check_frozen_until_the_end_of(hold_freeze(counter), counter)

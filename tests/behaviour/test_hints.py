@@ -1,10 +1,12 @@
-"""A newcomer's first mistakes are met with the fix."""
+"""Common first mistakes get a hint that gives the fix."""
 
 import os
 
 import pytest
 
 from support import trees
+
+pytestmark = pytest.mark.trimmed_on("docker", "podman", "guest")
 
 
 def make_program(path):
@@ -42,7 +44,7 @@ def test_failure_with_the_file_copied_in_gets_no_hint(run, work):
     assert run(["sh", "script.sh"], "--copy", "script.sh", status=1).err == ""
 
 
-@pytest.mark.parametrize("folder", [
+@pytest.mark.parametrize("directory", [
     ".nvm/versions/node/v20.0.0/bin", ".pyenv/shims", "miniconda3/envs/work/bin",
 ])
 def test_tool_from_a_version_manager_is_located_on_the_host(run, work, directory):

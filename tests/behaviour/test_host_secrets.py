@@ -30,7 +30,7 @@ def with_local_etc(vitro, user="root"):
 @pytest.mark.parametrize("user", [
     pytest.param("root", marks=native), pytest.param("nobody", marks=native),
     pytest.param("root", marks=[pytest.mark.container, pytest.mark.podman], id="podman")])
-class TestSettings:
+class TestConfiguration:
     def test_package_managers_settings_lose_their_credentials(self, vitro, work, user):
         trees.make(work / "etc", {name: text.encode() for name, (text, _) in SETTINGS.items()})
         run = Launcher(with_local_etc(vitro, user), "run", ["--user", "1000"])

@@ -7,7 +7,7 @@ from dataclasses import replace
 import pytest
 
 from support import machines, schemas
-from support.pace import CONCURRENT_CALLS
+from support.timing import CONCURRENT_CALLS
 
 
 def record_of(sandbox):
@@ -44,11 +44,11 @@ def test_prefix_of_two_ids_resolves_to_neither(vitro, sandbox):
     twin = vitro.home / "sandboxes" / twin_id
     twin.mkdir()
     (twin / "record.json").write_text("{")
-    assert sandbox.id[:8] in vitro.complaint("rm", sandbox.id[:8])
+    assert sandbox.id[:8] in vitro.error_text("rm", sandbox.id[:8])
     assert sandbox.inspect()["state"] == "running"
 
 
-def test_bad_name_is_a_wrong_call(vitro, busybox):
+def test_bad_name_is_a_usage_error(vitro, busybox):
     for name in ("", "../up", "a/b", ".hidden", "-dash", "two words", "a:b", "é", "x" * 64):
         assert vitro.error("start", *busybox, f"--name={name}")["kind"] == "usage", name
     assert vitro.report("ls") == []
@@ -77,7 +77,7 @@ def test_unknown_sandbox_is_named_by_every_command(vitro):
     for command in ("inspect", "top", "stats", "diff"):
         assert vitro.error(command, "nobody")["kind"] == "no_such_sandbox"
     for command in ("logs", "export", "stop", "restart", "rm"):
-        assert "nobody" in vitro.complaint(command, "nobody")
+        assert "nobody" in vitro.error_text(command, "nobody")
 
 
 def test_reference_is_never_a_path_or_an_empty_prefix(shared):
@@ -120,7 +120,7 @@ def test_state_directory_may_hold_the_characters_of_mount_options(vitro, busybox
 
 def test_state_directory_that_cannot_be_made_is_named(vitro, busybox, work):
     (work / "file").touch()
-    assert f"{work}/file" in replace(vitro, home=work / "file/state").complaint("start", *busybox)
+    assert f"{work}/file" in replace(vitro, home=work / "file/state").error_text("start", *busybox)
 
 
 @pytest.mark.root

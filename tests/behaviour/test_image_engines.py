@@ -14,9 +14,9 @@ from support.oci import Image, entry, directory, hard_link, symlink, tar
 pytest_plugins = ["support.image_fixtures"]
 pytestmark = [pytest.mark.native, pytest.mark.tools, pytest.mark.bed]
 
-# Each engine furnishes these in its own way.
-FURNISHED = ("dev", "proc", "sys", "sandbox", ".dockerenv", "etc/hosts", "etc/hostname",
-             "etc/resolv.conf", "etc/mtab")
+# Each engine creates these in its own way.
+ENGINE_PATHS = ("dev", "proc", "sys", "sandbox", ".dockerenv", "etc/hosts", "etc/hostname",
+                "etc/resolv.conf", "etc/mtab")
 
 
 def call(vitro, program, *args, **options):
@@ -36,7 +36,7 @@ def tree_of(archive):
     with tarfile.open(fileobj=io.BytesIO(archive)) as opened:
         for member in opened:
             path = os.path.normpath(member.name)
-            if any(f"{path}/".startswith(f"{top}/") for top in FURNISHED):
+            if any(f"{path}/".startswith(f"{top}/") for top in ENGINE_PATHS):
                 continue
             is_file = member.isfile() or member.islnk()
             content = oci.digest(opened.extractfile(member).read()) if is_file else member.linkname

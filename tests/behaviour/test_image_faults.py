@@ -10,10 +10,10 @@ import pytest
 
 from support import oci, registries
 from support.oci import Image, entry, tar
-from support.pace import CONCURRENT_CALLS, PATIENCE, wait_for, with_deadline
+from support.timing import CONCURRENT_CALLS, WAIT_LIMIT, wait_for, with_deadline
 
 pytest_plugins = ["support.image_fixtures"]
-pytestmark = pytest.mark.native
+pytestmark = [pytest.mark.native, pytest.mark.any_user]
 
 
 @pytest.fixture(scope="module")
@@ -53,7 +53,7 @@ def pauses(requests):
     return [later.at - earlier.at for earlier, later in zip(requests, requests[1:])]
 
 
-def test_three_passing_faults_are_sat_out_with_growing_pauses(store, registry):
+def test_three_transient_faults_are_retried_with_backoff(store, registry):
     registry.faults["latest"] = [status(503), lambda *_: None, status(429)]
     store("pull", registry.name)
     first, second, third = pauses(registry.asked_for("latest"))
@@ -73,20 +73,20 @@ def test_retry_after_is_honoured(store, registry):
     assert pauses(registry.asked_for("latest"))[0] >= 2
 
 
-def test_pause_of_hours_is_reported_and_not_sat_out(store, registry):
+def test_retry_after_of_hours_is_reported_and_not_waited_for(store, registry):
     registry.faults["latest"] = [status(429, Retry_After=21600)]
     assert "21600 seconds" in store.refusal("pull", registry.name)["hint"]
 
 
 @pytest.mark.parametrize("code", [400, 403, 404])
-def test_lasting_fault_is_not_retried(store, registry, code):
+def test_permanent_fault_is_not_retried(store, registry, code):
     registry.faults["latest"] = [status(code)]
     assert f"HTTP {code}" in store.refusal("pull", registry.name)["message"]
     assert len(registry.requests) == 1
 
 
 @pytest.mark.parametrize("then", [[], [altered(bytes)]], ids=["resumed", "range-ignored"])
-def test_dropped_download_goes_on_where_it_stopped(store, registry, layer, then):
+def test_dropped_download_resumes_where_it_stopped(store, registry, layer, then):
     registry.faults.update({layer: [drop_after(30_000), *then], "latest": [drop_after(50)]})
     store("pull", registry.name)
     assert registry.asked_for(layer)[1].headers["Range"] == "bytes=30000-"
@@ -153,15 +153,15 @@ def test_token_cannot_add_a_header(store, registry):
     assert "control character" in store.refusal("pull", registry.name)["message"]
 
 
-def test_registrys_words_stay_text(vitro, store, registry):
+def test_registry_error_text_is_escaped(vitro, store, registry):
     body = rb'{"errors": [{"message": "\u001b[2Jgone"}]}'
     registry.faults["latest"] = [lambda client, _: client.reply(404, body)]
-    said = vitro.complaint("image", "pull", registry.name)
+    said = vitro.error_text("image", "pull", registry.name)
     assert "gone" in said and "\x1b" not in said
 
 
-def test_layers_are_downloaded_side_by_side(store, registry, image):
-    both = threading.Barrier(2, timeout=PATIENCE / 2)
+def test_layers_are_downloaded_in_parallel(store, registry, image):
+    both = threading.Barrier(2, timeout=WAIT_LIMIT / 2)
     registry.faults.update({oci.digest(blob): [after(both.wait)] for blob in image.packed})
     store("pull", registry.name)
     assert not both.broken
@@ -189,7 +189,7 @@ def test_pull_does_not_count_against_the_timeout(vitro, store, registry, layer):
 def stall(registry, layer):
     """Holds the upper layer back until it is set."""
     event = threading.Event()
-    registry.faults[layer] = [after(lambda: event.wait(2 * PATIENCE))]
+    registry.faults[layer] = [after(lambda: event.wait(2 * WAIT_LIMIT))]
     yield event
     event.set()
 

@@ -12,11 +12,11 @@ import pytest
 
 from support import machines, oci, trees
 from support.oci import Image, Index, entry, noted, tar, tar_of_files
-from support.pace import wait_for
+from support.timing import wait_for
 from support.store import Store
 
 pytest_plugins = ["support.image_fixtures"]
-pytestmark = pytest.mark.native
+pytestmark = [pytest.mark.native, pytest.mark.any_user]
 
 NOISE = tar(entry("noise", os.urandom(300_000)), entry("last", b"last\n"))
 
@@ -49,7 +49,7 @@ def test_root_file_system_gives_one_tree_however_it_is_packed(store, work, base,
 
 
 @pytest.mark.parametrize("pack", PACKINGS)
-def test_cut_root_file_system_leaves_no_image(store, work, pack):
+def test_truncated_root_file_system_leaves_no_image(store, work, pack):
     packed = pack(tar(entry("etc/first")).rstrip(b"\0").ljust(512, b"\0") + NOISE)
     (work / "cut.tar").write_bytes(packed[:len(packed) // 2])
     error = store.refusal("import", "cut.tar", "app")
@@ -68,7 +68,7 @@ def test_flipped_byte_in_a_gzipped_root_file_system_is_noticed(store):
 
 
 @pytest.mark.parametrize("content", [b"", b"just some text\n", os.urandom(5000)], ids=len)
-def test_what_is_no_archive_is_refused(store, work, content):
+def test_file_that_is_not_an_archive_is_refused(store, work, content):
     (work / "thing").write_bytes(content)
     error = store.refusal("import", "thing", "app")
     assert error["kind"] == "bad_input" and "thing" in error["message"]
@@ -89,12 +89,12 @@ FORMS = {"oci": lambda image: oci.layout(v1=image), "saved": lambda image: oci.s
 
 
 @pytest.mark.parametrize("form", FORMS)
-@pytest.mark.parametrize("holder", ["folder", "tar", "tar.gz", "pipe"])
+@pytest.mark.parametrize("holder", ["directory", "tar", "tar.gz", "pipe"])
 def test_image_keeps_its_id_in_any_form(store, work, base, form, holder):
     image = noted(base, "hello")
     files = FORMS[form](image)
     archive = tar_of_files(files)
-    trees.make(work / "folder", files)
+    trees.make(work / "directory", files)
     trees.make(work, {"tar": archive, "tar.gz": gzip.compress(archive, 1)})
     if holder == "pipe":
         store("import", "-", "app", input=archive)
@@ -157,9 +157,9 @@ def test_any_damaged_blob_leaves_no_image(store, form, damage):
 def test_layer_cannot_pose_as_another(store, base, known):
     if known:
         store.add("honest", Image([base]))
-    liar = Image([base])
-    liar.packed = [gzip.compress(NOISE)]
-    error = store.refusal("import", "-", "liar", input=tar_of_files(oci.layout(v1=liar)))
+    forged = Image([base])
+    forged.packed = [gzip.compress(NOISE)]
+    error = store.refusal("import", "-", "forged", input=tar_of_files(oci.layout(v1=forged)))
     assert oci.digest(base) in error["message"] and oci.digest(NOISE) in error["message"]
 
 

@@ -1,4 +1,4 @@
-"""What a sandbox sees of an image's layers and settings."""
+"""What a sandbox sees of an image's layers and configuration."""
 
 import tarfile
 
@@ -8,7 +8,7 @@ from support import oci, trees
 from support.oci import Image, entry, directory, hard_link, symlink, tar
 
 pytest_plugins = ["support.image_fixtures"]
-pytestmark = pytest.mark.native
+pytestmark = [pytest.mark.native, pytest.mark.trimmed_on("guest")]
 
 
 @pytest.fixture
@@ -35,6 +35,7 @@ def test_directory_that_is_made_again_starts_empty(seen):
     assert seen("ls -A /srv", tar(entry(".wh.srv")), tar(entry("srv/new"))) == ["new"]
 
 
+@pytest.mark.kept_on("guest")
 def test_owners_modes_times_and_hard_links_are_kept(seen):
     hers = dict(uid=1000, gid=50, mode=0o4750, mtime=1_000_000_000)
     layer = tar(entry("one", b"x", **hers), hard_link("two", "one", **hers))
@@ -66,7 +67,7 @@ def test_last_entry_of_a_name_counts(seen):
     assert seen("cat /a /b", layer) == ["23"]
 
 
-def test_layer_that_comes_twice_has_the_last_word(seen):
+def test_repeated_layer_overrides_those_before_it(seen):
     twice = tar(entry("note", b"twice"))
     assert seen("cat /note", twice, tar(entry("note", b"between")), twice) == ["twice"]
 
@@ -86,9 +87,9 @@ def test_layer_cannot_lock_the_root_directory(store, base):
     assert store.output("app", "id -u; cat /srv/tree/leaf") == "1000\nleaf\n"
 
 
-def test_layer_cannot_give_the_overlay_orders(seen):
-    orders = {"SCHILY.xattr.user.overlay.opaque": "y"}
-    assert seen("ls /srv", tar(directory("srv", pax_headers=orders))) == ["note", "tree"]
+def test_layer_cannot_set_overlay_attributes(seen):
+    xattrs = {"SCHILY.xattr.user.overlay.opaque": "y"}
+    assert seen("ls /srv", tar(directory("srv", pax_headers=xattrs))) == ["note", "tree"]
 
 
 @pytest.mark.parametrize("entries", [

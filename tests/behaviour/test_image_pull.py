@@ -122,7 +122,7 @@ def test_bar_shows_on_a_terminal_and_is_then_erased(vitro, store, registry, term
     assert screen.endswith("\r\x1b[K") and "\n" not in screen
 
 
-def test_private_image_needs_a_login(store, guarded):
+def test_private_image_needs_credentials(store, guarded):
     error = store.refusal("pull", f"{guarded}/private/app")
     assert "without a login" in error["message"] and f"docker login {guarded}" in error["hint"]
 
@@ -135,14 +135,14 @@ def test_wrong_password_is_reported_and_never_shown(store, guarded, configure):
 
 @pytest.mark.parametrize("key, login", [
     ("{}", {"auth": LOGIN}), ("https://{}/v1/", {"username": USER, "password": PASSWORD})])
-def test_login_comes_from_dockers_config(store, guarded, configure, key, login):
+def test_credentials_come_from_dockers_config(store, guarded, configure, key, login):
     configure(auths={"elsewhere.test": {"auth": "eDp5"}, key.format(guarded): login})
     store("pull", f"{guarded}/private/app")
     assert store.output(f"{guarded}/private/app", "cat /note") == "private/app"
 
 
 @pytest.mark.parametrize("setting", ["credsStore", "credHelpers"])
-def test_login_comes_from_a_credential_helper(store, guarded, configure, helper, setting):
+def test_credentials_come_from_a_helper(store, guarded, configure, helper, setting):
     answer = json.dumps({"Username": USER, "Secret": PASSWORD})
     helper(f"""[ "$1 $(cat)" = "get {guarded}" ] && echo '{answer}'""")
     configure(**{setting: "test" if setting == "credsStore" else {guarded: "test"}})
@@ -165,7 +165,7 @@ def test_broken_helper_matters_only_for_a_private_image(store, with_tokens, conf
     assert "the key ring is locked" in store.refusal("pull", f"{host}/private/app")["hint"]
 
 
-def test_login_does_not_follow_a_redirect(store, registry, with_password, configure, keep):
+def test_credentials_do_not_follow_a_redirect(store, registry, with_password, configure, keep):
     files = keep(registries.FileServer(registry.storage))
     host = with_password(middleware={"storage": [
         {"name": "redirect", "options": {"baseurl": files.url}}]})
@@ -180,14 +180,14 @@ def test_certificate_must_be_trusted(store, another, certificate):
     store("pull", name, env={"SSL_CERT_FILE": str(certificate.path)})
 
 
-def test_far_registry_is_reached_through_the_proxy(store, another, certificate, keep):
+def test_remote_registry_is_reached_through_the_proxy(store, another, certificate, keep):
     proxy = keep(registries.Proxy(another(certificate=certificate).port))
     store("pull", f"{FAR_HOST}/public/app",
           env={"https_proxy": proxy.url, "SSL_CERT_FILE": str(certificate.path)})
     assert {request.path for request in proxy.requests} == {f"{FAR_HOST}:443"}
 
 
-def test_far_registry_never_gets_plain_http(store, registry, keep):
+def test_remote_registry_never_gets_plain_http(store, registry, keep):
     proxy = keep(registries.Proxy(registry.port))
     error = store.refusal("pull", f"{FAR_HOST}/public/app", env={"https_proxy": proxy.url})
     assert error["kind"] == "transport" and "plain HTTP" in error["hint"]

@@ -7,10 +7,10 @@ import shutil
 import pytest
 
 from support import oci, registries
-from support.pace import CONCURRENT_CALLS
+from support.timing import CONCURRENT_CALLS
 
 pytest_plugins = ["support.image_fixtures"]
-pytestmark = pytest.mark.native
+pytestmark = [pytest.mark.native, pytest.mark.trimmed_on("sanitized", "guest")]
 
 DATA = oci.tar(oci.directory("data"), *(oci.entry(f"data/{n}", b"%d\n" % n) for n in range(3)))
 READ, WHOLE = "cat /data/0 /data/1 /data/2", "0\n1\n2\n"
@@ -44,6 +44,7 @@ def damage(vitro, layer):
     return functools.partial(change, vitro, layer)
 
 
+@pytest.mark.kept_on("sanitized", "guest")
 @pytest.mark.parametrize("loss", ["rm checksum root/data/1", "rm -r root/data", "rm -r root"])
 def test_a_start_unpacks_a_damaged_layer_again(store, damage, loss):
     damage(loss)
@@ -72,6 +73,7 @@ def test_importing_again_repairs_a_layer(store, image, damage, loss):
     assert store.output("app", READ, "--user", "1000") == WHOLE
 
 
+@pytest.mark.kept_on("sanitized", "guest")
 def test_importing_a_root_file_system_again_repairs_it(vitro, store, base):
     store("import", "-", "flat", input=base)
     (note,) = vitro.home.glob("images/layers/*/root/srv/note")
@@ -97,6 +99,7 @@ def test_a_layer_whose_blob_is_damaged_too_needs_its_source(vitro, store, image,
     assert store.output("app", READ) == WHOLE and blob.read_bytes() == image.packed[1]
 
 
+@pytest.mark.kept_on("sanitized", "guest")
 def test_a_repair_takes_nothing_from_a_running_sandbox(vitro, store, image, damage):
     damage("rm root/data/1")
     sandbox = vitro.start(*store.flags("app"))

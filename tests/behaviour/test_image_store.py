@@ -7,10 +7,10 @@ import pytest
 
 from support import oci
 from support.oci import Image, entry, noted, tar
-from support.pace import CONCURRENT_CALLS
+from support.timing import CONCURRENT_CALLS
 
 pytest_plugins = ["support.image_fixtures"]
-pytestmark = pytest.mark.native
+pytestmark = [pytest.mark.native, pytest.mark.trimmed_on("guest")]
 
 
 @pytest.mark.parametrize("command", ["pull", "import", "export", "ls", "rm", "prune"])
@@ -21,9 +21,10 @@ def test_each_command_has_help_with_examples(vitro, command):
     assert command in vitro("image", "--help").out.partition("Commands:")[2].split()
 
 
-def test_wrong_command_gets_the_right_ones(vitro):
-    assert "prune" in vitro.complaint("image") and "'image pul'" in vitro.complaint("image", "pul")
-    assert "vitro image ls" in vitro.complaint("images")
+def test_unknown_command_lists_the_valid_ones(vitro):
+    assert "prune" in vitro.error_text("image")
+    assert "'image pul'" in vitro.error_text("image", "pul")
+    assert "vitro image ls" in vitro.error_text("images")
 
 
 def test_list_describes_each_image(store, base):
@@ -116,7 +117,7 @@ def test_damaged_record_is_listed_and_can_be_removed(vitro, store, base):
     record = vitro.home / "images/names/app:latest"
     record.write_bytes(record.read_bytes()[:-80])
     assert "damaged" in store.images()["app:latest"]["error"]
-    assert "damaged" in vitro.complaint("run", *store.flags("app"), "true")
+    assert "damaged" in vitro.error_text("run", *store.flags("app"), "true")
     store("rm", "app")
     assert store.parts() == []
 

@@ -8,16 +8,17 @@ SIGNAL_MASKS = ["grep", "-E", "^Sig(Blk|Ign)", "/proc/self/status"]
 EMPTY_MASKS = ["SigBlk:", "0" * 16, "SigIgn:", "0" * 16]
 
 
-def deaf(vitro):
+def with_signals_ignored(vitro):
     return vitro.under("env", "--ignore-signal", "--block-signal")
 
 
 def test_no_signal_is_ignored_or_blocked_in_a_run(vitro, busybox):
-    assert Launcher(deaf(vitro), "run", busybox).output(SIGNAL_MASKS).split() == EMPTY_MASKS
+    run = Launcher(with_signals_ignored(vitro), "run", busybox)
+    assert run.output(SIGNAL_MASKS).split() == EMPTY_MASKS
 
 
 def test_no_signal_is_ignored_or_blocked_in_a_started_sandbox(vitro, busybox):
-    sandbox = deaf(vitro).start(*busybox, program=["guest", "idle"])
+    sandbox = with_signals_ignored(vitro).start(*busybox, program=["guest", "idle"])
     main, = sandbox.top()
     of_main = [*SIGNAL_MASKS[:-1], f"/proc/{main['pid']}/status"]
     assert sandbox.output(of_main).split() == EMPTY_MASKS

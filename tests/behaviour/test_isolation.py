@@ -7,7 +7,7 @@ import socket
 import pytest
 
 from support import leaks, loopback, trees
-from support.pace import wait_for
+from support.timing import wait_for
 
 # chown, dac_override, fowner, fsetid, kill, setgid, setuid and net_bind_service.
 PACKAGE_MANAGER_CAPABILITIES = sum(1 << bit for bit in (0, 1, 3, 4, 5, 6, 7, 10))

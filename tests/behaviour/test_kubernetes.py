@@ -11,6 +11,7 @@ pytest_plugins = ["support.cluster_fixtures"]
 pytestmark = pytest.mark.cluster
 
 
+@pytest.mark.kept_on("kubernetes")
 def test_a_pod_has_the_limits_and_nothing_of_the_clusters_or_the_callers(vitro, pod, namespace):
     namespace.enforce("baseline")
     sandbox = vitro.start(*pod.flags, "--memory", "64m", "--cpus", "0.5", "--ttl", "10m", "-e",
@@ -30,14 +31,16 @@ def test_a_pod_has_the_limits_and_nothing_of_the_clusters_or_the_callers(vitro, 
         "memory": "engine", "cpus": "engine", "pids": "watchdog", "disk": "watchdog"}
     assert namespace("logs", made["metadata"]["name"]).out == ""
 
-    assert "commit is refused" in vitro.complaint("commit", sandbox.id, "kept:1")
-    assert "restart is refused" in vitro.complaint("restart", sandbox.id)
+    assert "commit is refused" in vitro.error_text("commit", sandbox.id, "kept:1")
+    assert "restart is refused" in vitro.error_text("restart", sandbox.id)
     vitro("stop", "-t", "0", sandbox.id)
     assert not namespace.list("pods")
-    assert "files go with its pod" in vitro.complaint("cp", sandbox.at("/srv/note"), "note")
+    assert "files go with its pod" in vitro.error_text("cp", sandbox.at("/srv/note"), "note")
 
 
-def test_restricted_admits_a_pod_with_a_user_and_its_listener(checked_pod, namespace, work, fence):
+@pytest.mark.kept_on("kubernetes")
+def test_restricted_admits_a_pod_with_a_user_and_its_listener(checked_pod, namespace, work,
+                                                              isolation):
     namespace.enforce("restricted")
     error = checked_pod.error(["true"])
     assert error["kind"] == "refused" and "PodSecurity" in error["message"]
@@ -58,6 +61,7 @@ def test_the_images_environment_user_and_directory_count(vitro, busybox_root, na
     assert run(User="alice") == "2 /sandbox 1000\n"
 
 
+@pytest.mark.kept_on("kubernetes")
 @pytest.mark.parametrize("flags, named", [
     (["--image", "host", "true"], "the image host"),
     (["--rootfs", ".", "true"], "--rootfs"),
@@ -71,16 +75,18 @@ def test_what_a_pod_cannot_have_is_refused_by_name(vitro, flags, named):
     assert error["kind"] == "refused" and named in error["message"]
 
 
+@pytest.mark.kept_on("kubernetes")
 def test_flags_for_a_cluster_are_checked(vitro):
-    assert "LABEL=VALUE" in vitro.complaint("run", "--node-selector", "a=b,c", "true")
-    assert "namespace's name" in vitro.complaint("run", "--namespace", "-A", "true")
-    assert "--engine kubernetes" in vitro.complaint("run", "--engine=local", "--context=c", "true")
-    assert "Entrypoint" in vitro.complaint("run", "--image", "localhost/x")
-    assert "nodes pull their own" in vitro.complaint("image", "ls")
+    assert "LABEL=VALUE" in vitro.error_text("run", "--node-selector", "a=b,c", "true")
+    assert "namespace's name" in vitro.error_text("run", "--namespace", "-A", "true")
+    assert "--engine kubernetes" in vitro.error_text("run", "--engine=local", "--context=c", "true")
+    assert "Entrypoint" in vitro.error_text("run", "--image", "localhost/x")
+    assert "nodes pull their own" in vitro.error_text("image", "ls")
 
 
 @pytest.mark.parametrize("flags, kind, cause", [
-    (["--image", "localhost/absent:1"], "no_such_image", "localhost/absent:1"),
+    pytest.param(["--image", "localhost/absent:1"], "no_such_image", "localhost/absent:1",
+                 marks=pytest.mark.kept_on("kubernetes")),
     (["--node-selector", "disk=tape"], "engine_unavailable", "cannot be scheduled"),
     (["--memory", "9000g"], "engine_unavailable", "Insufficient memory"),
     (["--runtime", "absent"], "refused", 'RuntimeClass "absent" not found'),
@@ -100,7 +106,8 @@ def test_a_runtime_class_and_a_node_selector_reach_the_node(pod, namespace):
     assert "no runtime for" in pod.error(["true"], "--runtime", f"no-{namespace.name}")["message"]
 
 
-def test_no_cluster_is_said_to_be_so(vitro, pod, namespace):
+@pytest.mark.kept_on("kubernetes")
+def test_missing_cluster_is_reported(vitro, pod, namespace):
     config = json.loads(namespace("config", "view", "--raw", "--output=json").out)
     config["clusters"][0]["cluster"]["server"] = f"https://127.0.0.1:{loopback.free_port()}"
     (vitro.cwd / "config").write_text(json.dumps(config))
@@ -152,7 +159,8 @@ def checks_of(vitro, namespace, env, status):
     return {check["name"]: check for check in engine["checks"]}
 
 
-def test_the_shipped_role_is_enough(vitro, busybox, namespace, fence):
+@pytest.mark.kept_on("kubernetes")
+def test_the_shipped_role_is_enough(vitro, busybox, namespace, isolation):
     env = {**namespace.as_user(cluster.ROLE.read_text()), "VITRO_IMAGE": busybox[1]}
     checks = checks_of(vitro, namespace, env, 0)
     assert {checks[name]["status"] for name in ("permissions", "start", "seccomp")} == {"ok"}
@@ -160,6 +168,7 @@ def test_the_shipped_role_is_enough(vitro, busybox, namespace, fence):
     assert not namespace.list("pods")
 
 
+@pytest.mark.kept_on("kubernetes")
 def test_a_client_in_a_pod_uses_its_service_account(busybox, namespace):
     inside, env = namespace.as_pod(cluster.ROLE.read_text())
     assert inside("run", *busybox, "echo", "ran", env=env).out == "ran\n"
@@ -174,7 +183,7 @@ def test_the_doctor_reaches_the_cluster_though_kubectl_has_a_default_output(name
     assert checks_of(namespace.vitro, namespace, env, 0)["cluster"]["status"] == "ok"
 
 
-def test_a_missing_right_is_named(vitro, pod, namespace):
+def test_a_missing_permission_is_named(vitro, pod, namespace):
     env = namespace.as_user(cluster.ROLE.read_text().replace("pods/exec", "pods/log"))
     assert checks_of(vitro, namespace, env, 1)["permissions"]["detail"].endswith(
         "you may not: create pods/exec")

@@ -1,4 +1,4 @@
-"""Pods that are taken away, links that are cut, and clients that die."""
+"""Pods that are deleted, connections that drop, and clients that die."""
 
 import json
 import signal
@@ -7,7 +7,7 @@ import pytest
 
 from support import leaks, loopback, schemas
 from support.cli import FAILURE
-from support.pace import wait_for
+from support.timing import wait_for
 
 pytest_plugins = ["support.cluster_fixtures"]
 pytestmark = pytest.mark.cluster
@@ -30,13 +30,13 @@ def clients_of(namespace):
             if "\0exec\0" in line and f"--namespace={namespace.name}\0" in line]
 
 
-def test_a_deleted_pod_is_no_result(pod, namespace, work):
+def test_a_deleted_pod_is_an_error(pod, namespace, work):
     running = begin(pod, work)
     namespace("delete", "pods", "--all", "--wait=false")
     assert "the pod was deleted" in running.finish(FAILURE).err
 
 
-def test_an_evicted_pod_is_no_result(pod, namespace, work):
+def test_an_evicted_pod_is_an_error(pod, namespace, work):
     running = begin(pod, work)
     name = namespace.list("pods")[0]["metadata"]["name"]
     eviction = {"apiVersion": "policy/v1", "kind": "Eviction", "metadata": {"name": name}}
@@ -47,7 +47,8 @@ def test_an_evicted_pod_is_no_result(pod, namespace, work):
                                                    "vitro: the pod was deleted"))
 
 
-def test_a_cut_connection_is_transport(pod, namespace, marker):
+@pytest.mark.kept_on("kubernetes")
+def test_a_dropped_connection_is_a_transport_error(pod, namespace, marker):
     running = pod.spawn(marker.argv, "--timeout=0", "--json")
     marker.wait_for()
     [client] = clients_of(namespace)
@@ -63,6 +64,7 @@ def test_a_workload_that_signals_everything_does_not_end_the_supervisor(pod):
                       "echo alive") == "0\nalive\n"
 
 
+@pytest.mark.kept_on("kubernetes")
 def test_an_oom_kill_of_the_whole_container_is_an_outcome_and_is_not_run_again(vitro, pod):
     job = json.dumps({"argv": ["sh", "-c", WHOLE_OOM]}).encode()
     result = schemas.parse("result", vitro("batch", *pod.flags, *WHOLE_OOM_FLAGS, "-j1", "-",
@@ -71,8 +73,9 @@ def test_an_oom_kill_of_the_whole_container_is_an_outcome_and_is_not_run_again(v
     assert result["job"]["attempts"] == 1
 
 
-@pytest.mark.parametrize("moment", ["made", "running"])
-def test_a_killed_client_leaves_no_pod(checked_pod, namespace, marker, fence, moment):
+@pytest.mark.parametrize("moment", [
+    "made", pytest.param("running", marks=pytest.mark.kept_on("kubernetes"))])
+def test_a_killed_client_leaves_no_pod(checked_pod, namespace, marker, isolation, moment):
     running = checked_pod.spawn(marker.argv, "--timeout=0")
     if moment == "made":
         wait_for(namespace.sandbox_pods, "the pod")
@@ -120,9 +123,9 @@ def test_a_batch_outlasts_a_node_that_cannot_pull_the_image(vitro, pod, namespac
             for line in done.stdout.splitlines(keepends=True)] == [0, 0]
 
 
-@pytest.mark.parametrize("count", [8, 100])
-def test_a_batch_outlasts_a_quota_and_a_deleted_pod(vitro, checked_pod, namespace, marker, fence,
-                                                    count):
+@pytest.mark.parametrize("count", [pytest.param(8, marks=pytest.mark.kept_on("kubernetes")), 100])
+def test_a_batch_outlasts_a_quota_and_a_deleted_pod(vitro, checked_pod, namespace, marker,
+                                                    isolation, count):
     """The job in the middle waits until its pod is deleted. Its next attempt is told to go on."""
     jobs = [{"id": f"job-{n}", "argv": ["sh", "-c", f"ls; touch used; echo $(({n} * {n}))"]}
             for n in range(count)]

@@ -8,7 +8,8 @@ pytestmark = pytest.mark.cluster
 POLICY = "networking.k8s.io/v1", "NetworkPolicy"
 
 
-def test_a_policy_that_is_ignored_is_found_out(checked_pod, namespace, no_fence):
+@pytest.mark.kept_on("kubernetes")
+def test_a_policy_that_is_ignored_is_detected(checked_pod, namespace, open_network):
     error = checked_pod.error(["echo", "ran"])
     assert error["kind"] == "refused" and "reached another pod" in error["message"]
     assert "--accept-open-network" in error["hint"]
@@ -20,13 +21,14 @@ def test_a_policy_that_is_ignored_is_found_out(checked_pod, namespace, no_fence)
     assert accepted["network"] == {"mode": "none", "enforced_by": "none", "open": True}
 
 
-def test_a_pod_whose_traffic_is_dropped_runs(vitro, checked_pod, namespace, fence):
+@pytest.mark.kept_on("kubernetes")
+def test_a_pod_whose_traffic_is_dropped_runs(vitro, checked_pod, namespace, isolation):
     sandbox = vitro.start(*checked_pod.flags)
     assert len(namespace.list("pods")) == 1
     assert sandbox.result(["true"])["network"] == {"mode": "none", "enforced_by": "network_policy"}
 
 
-def test_outbound_needs_no_fence_and_claims_none(checked_pod):
+def test_outbound_needs_no_isolation_and_claims_none(checked_pod):
     assert checked_pod.result(["true"], "--network=outbound")["network"] == {
         "mode": "outbound", "enforced_by": "none", "reaches_private": True}
 
@@ -42,7 +44,8 @@ def allow_egress(namespace, name, selector):
 @pytest.mark.parametrize("selector", [
     {},
     {"matchLabels": {"app.kubernetes.io/managed-by": "vitro"}},
-    having("vitro.network", "In", "other", "none"),
+    pytest.param(having("vitro.network", "In", "other", "none"),
+                 marks=pytest.mark.kept_on("kubernetes")),
     having("team", "NotIn", "red"),
     having("vitro.home", "Exists"),
     having("team", "DoesNotExist"),
@@ -54,7 +57,8 @@ def test_another_policy_that_lets_traffic_out_is_refused(checked_pod, namespace,
     assert not namespace.list("pods")
 
 
-def test_policies_for_other_pods_or_that_allow_nothing_do_no_harm(checked_pod, namespace, fence):
+def test_policies_for_other_pods_or_that_allow_nothing_do_no_harm(checked_pod, namespace,
+                                                                  isolation):
     for number, selector in enumerate([
             {"matchLabels": {"team": "red"}}, having("vitro.network", "In", "other"),
             having("vitro.network", "NotIn", "none"), having("team", "Exists"),
@@ -64,7 +68,7 @@ def test_policies_for_other_pods_or_that_allow_nothing_do_no_harm(checked_pod, n
     assert checked_pod.result(["true"])["network"]["enforced_by"] == "network_policy"
 
 
-def test_a_dead_listener_does_not_pass_for_a_fence(checked_pod, namespace, no_fence):
+def test_a_dead_listener_does_not_pass_for_isolation(checked_pod, namespace, open_network):
     # The sandbox's stream opens only when the listener has answered, and has then been killed.
     env = namespace.stand_in("""case "$*" in
         exec*vitro-listener-*) echo $$ >listening ;;

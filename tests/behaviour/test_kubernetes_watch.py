@@ -6,7 +6,7 @@ import signal
 
 import pytest
 
-from support.pace import PATIENCE, wait_for
+from support.timing import WAIT_LIMIT, wait_for
 
 pytest_plugins = ["support.cluster_fixtures"]
 pytestmark = pytest.mark.cluster
@@ -24,10 +24,11 @@ def on_watch(namespace, script):
         esac""")
 
 
+@pytest.mark.kept_on("kubernetes")
 def test_a_pod_that_starts_as_the_watch_begins_is_seen(pod, namespace, work):
     """A full pipe holds kubectl between its first look at the pod and its watch."""
     env = on_watch(namespace, f"""{{ head -c {PIPE_SIZE} /dev/zero; exec "$real" "$@"; }} | {{
-            kubectl wait --all --for=condition=Ready --timeout={PATIENCE}s pods >held
+            kubectl wait --all --for=condition=Ready --timeout={WAIT_LIMIT}s pods >held
             head -c {PIPE_SIZE} >/dev/null
             exec cat
         }}
@@ -36,13 +37,14 @@ def test_a_pod_that_starts_as_the_watch_begins_is_seen(pod, namespace, work):
     assert "condition met" in (work / "held").read_text()
 
 
-def test_a_pod_that_is_deleted_before_the_watch_is_no_result(pod, namespace):
+def test_a_pod_that_is_deleted_before_the_watch_is_an_error(pod, namespace):
     env = on_watch(namespace, "kubectl delete --all --force pods >&2; touch ask")
     error = pod.error("true", env=env)
     assert (error["kind"], error["message"]) == ("transport", "the pod was deleted before it ran")
 
 
-def test_a_watch_that_the_server_ends_is_begun_again(pod, namespace, work):
+@pytest.mark.kept_on("kubernetes")
+def test_a_watch_that_the_server_ends_is_restarted(pod, namespace, work):
     expired = json.dumps({"type": "ERROR", "object": {
         "kind": "Status", "metadata": {}, "status": "Failure", "reason": "Expired", "code": 410}})
     env = on_watch(namespace, f"""if mkdir ended 2>/dev/null; then
@@ -53,7 +55,7 @@ def test_a_watch_that_the_server_ends_is_begun_again(pod, namespace, work):
 
 
 def test_a_watch_that_is_silent_is_not_relied_on(pod, namespace):
-    env = on_watch(namespace, f"touch ask; exec sleep {2 * PATIENCE}")
+    env = on_watch(namespace, f"touch ask; exec sleep {2 * WAIT_LIMIT}")
     assert pod.output("echo ran", env=env) == "ran\n"
 
 

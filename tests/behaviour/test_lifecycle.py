@@ -7,7 +7,9 @@ import time
 import pytest
 
 from support import leaks, trees
-from support.pace import DEADLINE, wait_for
+from support.timing import DEADLINE, wait_for
+
+pytestmark = pytest.mark.trimmed_on("docker")
 
 # A main program that ends when a test says so, by making the file `go`.
 AWAIT_GO = "until [ -e go ]; do sleep .05; done; rm go"
@@ -70,8 +72,8 @@ def test_ttl_ends_a_forgotten_sandbox(start):
 
 
 def test_bad_ttl_and_grace_time_are_named(vitro, busybox):
-    assert "someday" in vitro.complaint("start", *busybox, "--ttl", "someday")
-    assert "someday" in vitro.complaint("stop", "--time", "someday", "box")
+    assert "someday" in vitro.error_text("start", *busybox, "--ttl", "someday")
+    assert "someday" in vitro.error_text("stop", "--time", "someday", "box")
 
 
 @pytest.mark.limits
@@ -80,7 +82,7 @@ def test_full_disk_ends_the_writer_and_says_why(start):
     assert sandbox.wait_for_end()["reason"] == "disk"
 
 
-def test_stop_lets_every_process_tidy_up(vitro, start):
+def test_stop_lets_every_process_clean_up(vitro, start):
     tidy = "trap 'sleep 0.2; echo tidied $0; exit' TERM; echo ready $0; guest idle & wait"
     sandbox = start(program=["sh", "-c", tidy, "main"])
     command = sandbox.spawn(["sh", "-c", tidy, "exec"])

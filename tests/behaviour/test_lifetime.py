@@ -6,7 +6,7 @@ from subprocess import PIPE
 import pytest
 
 from support import leaks, schemas
-from support.pace import DEADLINE, wait_for, with_deadline
+from support.timing import DEADLINE, wait_for, with_deadline
 
 
 def test_timeout_keeps_the_output_so_far(launch):
@@ -102,7 +102,7 @@ def test_terminated_run_leaves_nothing(run, marker):
 
 
 @pytest.mark.limits
-def test_killed_run_leaves_nothing_running_and_the_next_call_tidies_up(run, marker):
+def test_killed_run_leaves_nothing_running_and_the_next_call_cleans_up(run, marker):
     running = run.spawn(f"trap '' TERM HUP; echo x >file; setsid {marker} & {marker}",
                         "--timeout", "0")
     footprint = leaks.Footprint(marker.wait_for(2)[0])
@@ -126,7 +126,7 @@ def test_run_killed_during_start_up_leaves_nothing(run, marker):
              "leftovers to go")
 
 
-def test_tidying_up_spares_a_run_that_is_under_way(run):
+def test_cleanup_keeps_a_run_that_is_in_progress(run):
     running = run.spawn("echo kept >file; echo ready; cat; cat file", stdin=PIPE)
     running.stdout.until(b"ready\n")
     run(["true"])

@@ -10,9 +10,9 @@ import pytest
 
 from support import leaks, machines
 from support.cli import Launcher
-from support.pace import FEW_ROUNDS, OOM_ROUNDS
+from support.timing import FEW_ROUNDS, OOM_ROUNDS
 
-pytestmark = pytest.mark.limits
+pytestmark = [pytest.mark.limits, pytest.mark.kept_on("guest-root")]
 
 MIB = 1 << 20
 
@@ -22,7 +22,8 @@ def run_without_cgroups(vitro, busybox):
     return Launcher(machines.without_cgroups(vitro), "run", busybox)
 
 
-@pytest.fixture(params=["run", pytest.param("run_without_cgroups", marks=pytest.mark.native)])
+@pytest.fixture(params=["run", pytest.param("run_without_cgroups", marks=[
+    pytest.mark.native, pytest.mark.trimmed_on("guest-root")])])
 def limited(request):
     return request.getfixturevalue(request.param)
 

@@ -10,9 +10,9 @@ import pytest
 
 from support import leaks, machines, trees
 from support.cli import Launcher
-from support.pace import wait_for
+from support.timing import wait_for
 
-pytestmark = pytest.mark.native
+pytestmark = [pytest.mark.native, pytest.mark.trimmed_on("guest")]
 
 
 @pytest.fixture

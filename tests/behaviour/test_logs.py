@@ -6,7 +6,9 @@ import subprocess
 import pytest
 
 from support.logs import MARK, gaps_in, numbers
-from support.pace import wait_for
+from support.timing import wait_for
+
+pytestmark = pytest.mark.trimmed_on("sanitized", "docker", "podman", "guest")
 
 MIB = 1 << 20
 
@@ -28,6 +30,7 @@ def test_four_million_lines_are_all_kept_and_followed(vitro, start, work):
     assert gaps_in(log_of(sandbox), b"ready\n" + printed) == []
 
 
+@pytest.mark.kept_on("sanitized", "docker", "podman", "guest")
 def test_past_the_disk_limit_the_start_and_the_end_are_kept_and_the_gap_is_marked(vitro, start):
     sandbox = start("--disk", "1m", program="seq 400000")
     assert sandbox.wait_for_end()["exit_code"] == 0
@@ -48,6 +51,7 @@ def test_follower_that_falls_behind_is_told_what_it_missed(vitro, start):
     assert gaps_in(follower.finish().stdout, numbers(400_000))
 
 
+@pytest.mark.kept_on("sanitized", "docker", "podman")
 def test_reader_is_told_what_was_removed_with_the_sandbox(vitro, start):
     sandbox = start("--disk", "8m", program="seq 400000")
     sandbox.wait_for_end()
@@ -58,6 +62,7 @@ def test_reader_is_told_what_was_removed_with_the_sandbox(vitro, start):
     assert len(gaps_in(log, numbers(400_000))) == 1 and log.endswith(b"was removed]\n")
 
 
+@pytest.mark.kept_on("sanitized", "docker", "podman", "guest")
 def test_log_shares_the_disk_limit_and_makes_way_for_files(start):
     sandbox = start("--disk", "2m", program="seq 400000; guest idle")
     sandbox.wait_for_log("\n400000\n")
@@ -69,6 +74,7 @@ def test_log_shares_the_disk_limit_and_makes_way_for_files(start):
     assert len(gaps_in(log_of(sandbox), numbers(400_000))) == 1
 
 
+@pytest.mark.kept_on("sanitized", "docker", "podman", "guest")
 @pytest.mark.persistent
 def test_sandbox_whose_log_is_at_the_limit_restarts_and_works(vitro, start):
     sandbox = start("--disk", "1m", program="seq 200000; echo end $(cat run 2>&-); guest idle")
@@ -84,7 +90,7 @@ def test_sandbox_whose_log_is_at_the_limit_restarts_and_works(vitro, start):
 
 @pytest.mark.persistent
 @pytest.mark.any_engine
-def test_half_a_frame_left_by_a_crash_spoils_nothing_after_it(vitro, start):
+def test_partial_frame_left_by_a_crash_corrupts_nothing_after_it(vitro, start):
     sandbox = start(program="echo line")
     sandbox.wait_for_end()
     [segment] = (vitro.home / "sandboxes" / sandbox.id / "logs").glob("0*")

@@ -10,7 +10,7 @@ import pytest
 
 from support import PROJECT, npm
 
-pytestmark = [pytest.mark.tools, pytest.mark.any_engine]
+pytestmark = [pytest.mark.tools, pytest.mark.any_engine, pytest.mark.trimmed_on("sanitized")]
 
 SOURCE = PROJECT / "tests/mcp-clients"
 

@@ -7,7 +7,9 @@ import pytest
 
 from support import leaks
 from support.mcp import Server, text_of
-from support.pace import PATIENCE, wait_for
+from support.timing import WAIT_LIMIT, wait_for
+
+pytestmark = pytest.mark.trimmed_on("podman")
 
 MOST_SANDBOXES = 16
 MOST_RUNNING_CALLS = 16
@@ -104,7 +106,7 @@ def test_a_signal_ends_a_server_whose_client_does_not_read(server):
 @pytest.mark.any_engine
 def test_a_signal_ends_a_pull_that_has_stalled(vitro):
     with socket.create_server(("127.0.0.1", 0)) as registry:
-        registry.settimeout(PATIENCE)
+        registry.settimeout(WAIT_LIMIT)
         server = Server(vitro, "--image", "127.0.0.1:%d/slow" % registry.getsockname()[1],
                         env={"no_proxy": "*", "NO_PROXY": "*"})
         server.begin("create_sandbox")
@@ -145,6 +147,6 @@ def test_the_end_of_input_ends_a_server_whose_client_does_not_read(vitro, server
     server.running.stdout.exactly(1)
     server.send(server.request("tools/list"))
     server.running.process.stdin.close()
-    assert server.running.process.wait(PATIENCE) == 0
+    assert server.running.process.wait(WAIT_LIMIT) == 0
     footprint.wait_until_gone()
     wait_for(lambda: not leaks.scratch_of(vitro.home), "the sandboxes' files to go")

@@ -172,9 +172,9 @@ def test_a_line_may_be_as_long_as_the_limit_and_no_longer(server):
 
 
 def test_a_bad_flag_stops_the_server_before_it_serves(vitro):
-    assert "--timeout" in vitro.complaint("mcp", "--timeout", "soon")
-    assert "--copy-out" in vitro.complaint("mcp", "--copy-out", "a:b")
-    assert "share one host port" in vitro.complaint("mcp", "-p", "0:81", "-p", "8080:80")
+    assert "--timeout" in vitro.error_text("mcp", "--timeout", "soon")
+    assert "--copy-out" in vitro.error_text("mcp", "--copy-out", "a:b")
+    assert "share one host port" in vitro.error_text("mcp", "-p", "0:81", "-p", "8080:80")
 
 
 def test_lone_surrogates_and_huge_numbers_are_read(server):

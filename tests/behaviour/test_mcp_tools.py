@@ -9,6 +9,8 @@ import pytest
 
 from support.mcp import Server, line_of, text_of
 
+pytestmark = pytest.mark.trimmed_on("podman")
+
 LONGEST_ANSWER = 10_000_000
 PNG = b"\x89PNG\r\n\x1a\n" + bytes(range(256)) * 400
 
@@ -36,7 +38,7 @@ def test_each_command_gets_a_fresh_small_sandbox(server):
 
 
 @pytest.mark.any_engine
-def test_a_failure_is_told_in_plain_words(server):
+def test_a_failure_is_reported_in_plain_text(server):
     assert failure(server, "echo out; echo err >&2; exit 3") == (
         "The command failed with exit code 3.\n[stdout]\nout\n[stderr]\nerr\n")
     assert "signal 11 (Segmentation fault)" in failure(server, "kill -SEGV $$")
@@ -57,14 +59,14 @@ def test_the_flags_are_a_ceiling(vitro, busybox):
 
 
 @pytest.mark.any_engine
-def test_running_out_of_memory_is_told(vitro, busybox):
+def test_running_out_of_memory_is_reported(vitro, busybox):
     server = Server(vitro, *busybox, "--memory", "16m", "--cpus", "1")
     text = failure(server, "exec dd if=/dev/zero of=/dev/null bs=200M count=20")
     assert "out of memory" in text and "16 MiB" in text
 
 
 @pytest.mark.any_engine
-def test_a_refused_connection_is_told(vitro, busybox):
+def test_a_refused_connection_is_reported(vitro, busybox):
     with socket.create_server(("127.0.0.1", 0)) as listener:
         address = "127.0.0.1:%d" % listener.getsockname()[1]
         server = Server(vitro, *busybox, "--allow-host", "allowed.test")
@@ -93,6 +95,7 @@ def test_long_text_keeps_its_head_and_tail(vitro, busybox):
     assert re.fullmatch("€+\n.*\n€+", server.text("read_file", sandbox=sandbox, path="wide"))
 
 
+@pytest.mark.kept_on("kubernetes")
 def test_a_sandbox_keeps_work_between_calls(server):
     sandbox = server.create_sandbox()
     assert server.text("list_changes", sandbox=sandbox) == "(No changes)"

@@ -8,7 +8,7 @@ import pytest
 from support import trees
 from support.cli import Launcher
 from support.mcp import Server
-from support.pace import wait_for
+from support.timing import wait_for
 
 
 @pytest.fixture
@@ -45,7 +45,8 @@ class TestVolumes:
                           status=1) == "original"
 
     def test_files_written_to_a_mount_end_up_the_callers(self, run, project):
-        script = "echo -n edited >file; rm -r directory; mkdir made; : >made/new; chown 1000:50 made/*"
+        script = ("echo -n edited >file; rm -r directory; mkdir made; : >made/new; "
+                  "chown 1000:50 made/*")
         run(f"cd /mnt; {script}; true", "-v", "./project:/mnt:rw")
         assert trees.read(project) == {"file": b"edited", "made/new": b""}
         owners = {(path.stat().st_uid, path.stat().st_gid) for path in project.rglob("*")}

@@ -6,10 +6,11 @@ import pytest
 
 from support import leaks
 from support.internet import LINK_LOCAL, LOOPBACK, OTHER_PUBLIC, PRIVATE, PUBLIC
-from support.pace import PATIENCE, wait_for
+from support.timing import WAIT_LIMIT, wait_for
 from support.proxying import TO_PROXY, allow, ask, attempt, get, tunnel
 
 pytest_plugins = ["support.network_fixtures"]
+pytestmark = pytest.mark.trimmed_on("docker")
 
 
 @pytest.fixture
@@ -17,14 +18,15 @@ def served(online, busybox):
     return online.start(*busybox, *allow("good.test"))
 
 
+@pytest.mark.kept_on("kubernetes")
 def test_listed_host_is_reached_and_another_is_refused_by_name(run_online, internet, engine):
     result = run_online.result("wget -qO- http://good.test/; wget -qO- http://other.test/",
                                *allow("good.test"))
     assert result["stdout"] == f"reached {PUBLIC}\n"
     assert "403 vitro: other.test:80 is not on the sandbox's allow-list" in result["stderr"]
     assert "other.test:80" in result["message"] and "--allow-host" in result["message"]
-    fence = {"enforced_by": "none", "open": True} if engine == "kubernetes" else {}
-    assert result["network"] == {"mode": "allow_list", "enforced_by": "namespace", **fence}
+    isolation = {"enforced_by": "none", "open": True} if engine == "kubernetes" else {}
+    assert result["network"] == {"mode": "allow_list", "enforced_by": "namespace", **isolation}
     assert result["connections"] == [attempt("good.test", PUBLIC),
                                      attempt("other.test", None, allowed=False)]
     assert internet.names.asked == ["good.test"]
@@ -156,7 +158,7 @@ def test_killing_vitro_ends_its_connections(run_online, internet, marker):
     with internet.socket() as listener:
         listener.bind((PUBLIC, 0))
         listener.listen()
-        listener.settimeout(PATIENCE)
+        listener.settimeout(WAIT_LIMIT)
         target = f"{PUBLIC}:{listener.getsockname()[1]}"
         running = run_online.spawn(f"wget -qO- http://{target}/ & {marker}", *allow(target))
         with listener.accept()[0] as held:
@@ -165,7 +167,7 @@ def test_killing_vitro_ends_its_connections(run_online, internet, marker):
             held.settimeout(listener.gettimeout())
             assert held.makefile("rb").read().startswith(b"GET / ")
     footprint.wait_until_gone()
-    wait_for(lambda: not internet.visitors(), "the filter's processes to end")
+    wait_for(lambda: not internet.processes(), "the filter's processes to end")
 
 
 @pytest.mark.any_engine
@@ -176,4 +178,4 @@ def test_killing_vitro_ends_its_connections(run_online, internet, marker):
 ])
 def test_bad_rule_is_a_usage_error(run, value, words):
     error = run.error("true", *allow(value))
-    assert error["kind"] == "usage" and words in error["said"]
+    assert error["kind"] == "usage" and words in error["stderr"]

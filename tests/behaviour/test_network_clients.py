@@ -10,7 +10,7 @@ from support.internet import PUBLIC
 from support.proxying import allow, attempt
 
 pytest_plugins = ["support.network_fixtures"]
-pytestmark = [pytest.mark.tools, pytest.mark.host_paths]
+pytestmark = [pytest.mark.tools, pytest.mark.host_paths, pytest.mark.trimmed_on("sanitized")]
 
 # Each prints hello.
 FETCHES = {

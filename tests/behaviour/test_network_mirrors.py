@@ -1,4 +1,4 @@
-"""@npm, @pip and @apt stand for the hosts that the image's own settings name."""
+"""@npm, @pip and @apt stand for the hosts that the image's configuration names."""
 
 import pytest
 

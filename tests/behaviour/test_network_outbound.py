@@ -7,7 +7,7 @@ import pytest
 
 from support import leaks
 from support.internet import LINK_LOCAL, LOOPBACK, PRIVATE, PUBLIC
-from support.pace import PATIENCE, wait_for
+from support.timing import WAIT_LIMIT, wait_for
 
 pytest_plugins = ["support.network_fixtures"]
 
@@ -40,7 +40,7 @@ def test_private_addresses_stay_out_of_reach(run_online, internet):
 
 @pytest.mark.native
 @pytest.mark.tools
-def test_naming_the_interface_is_no_way_round(online, internet):
+def test_binding_to_the_interface_bypasses_nothing(online, internet):
     done = online("run", OUTBOUND, "curl", "-s", "--interface", "tap0", "--connect-timeout", "1",
                   f"http://{PRIVATE}/", f"http://{PUBLIC}/")
     assert done.out == f"reached {PUBLIC}\n" and len(internet.requests()) == 1
@@ -52,7 +52,7 @@ def test_naming_the_interface_gets_no_datagram_to_a_group_or_the_hosts_loopback(
     online.tool(*online.wrapper, "busybox", "ip", "route", "add", GROUP, "dev", "lo")
     with internet.socket(socket.SOCK_DGRAM) as listener:
         listener.bind(("", 5000))
-        listener.settimeout(PATIENCE)
+        listener.settimeout(WAIT_LIMIT)
         listener.setsockopt(socket.IPPROTO_IP, socket.IP_ADD_MEMBERSHIP,
                             socket.inet_aton(GROUP) + socket.inet_aton(LOOPBACK))
         sender = online.start(OUTBOUND)
@@ -78,10 +78,10 @@ def test_network_is_back_after_a_restart(online, busybox):
 def test_killing_vitro_ends_slirp4netns(run_online, internet, marker):
     running = run_online.spawn(marker.argv, OUTBOUND)
     footprint = leaks.Footprint(marker.wait_for()[0])
-    assert "slirp4netns" in [leaks.status(pid).get("Name") for pid in internet.visitors()]
+    assert "slirp4netns" in [leaks.status(pid).get("Name") for pid in internet.processes()]
     running.process.kill()
     footprint.wait_until_gone()
-    wait_for(lambda: not internet.visitors(), "slirp4netns to end")
+    wait_for(lambda: not internet.processes(), "slirp4netns to end")
 
 
 @pytest.mark.native

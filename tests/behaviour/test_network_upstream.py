@@ -15,7 +15,7 @@ BEHIND = {"http_proxy": PROXY, "HTTPS_PROXY": PROXY}
 LOGIN = "Basic " + base64.b64encode(b"alice:open sesame").decode()
 
 
-def test_plain_http_goes_by_it_with_the_callers_login_alone(run_online, internet):
+def test_plain_http_uses_the_proxy_with_only_the_callers_credentials(run_online, internet):
     sent = b"GET http://far.test/a?b HTTP/1.1\r\nProxy-Authorization: mine\r\n\r\n"
     result = ask(run_online, sent, "far.test", env=BEHIND)
     assert result["stdout"].endswith("from upstream\n")
@@ -25,24 +25,24 @@ def test_plain_http_goes_by_it_with_the_callers_login_alone(run_online, internet
     assert request.headers.get_all("Proxy-Authorization") == [LOGIN]
 
 
-def test_tunnel_goes_by_it(run_online, internet):
+def test_tunnel_uses_the_proxy(run_online, internet):
     result = ask(run_online, tunnel("far.test:80"), "far.test", env=BEHIND)
     assert result["stdout"].endswith(f"reached {OTHER_PUBLIC}\n")
     assert {request.line: request.headers["Proxy-Authorization"] for request in internet.requests()
             } == {"CONNECT far.test:80 HTTP/1.1": LOGIN, "GET / HTTP/1.0": None}
 
 
-def test_its_refusal_is_passed_on(run_online):
+def test_refusal_by_the_proxy_is_passed_on(run_online):
     result = ask(run_online, tunnel("far.test:443"), "far.test", env=BEHIND)
     assert "502 vitro: the upstream proxy answered 407 for far.test:443" in result["stdout"]
 
 
-def test_login_stays_outside(run_online):
+def test_proxy_credentials_stay_outside(run_online):
     assert "alice:" not in run_online.output("env", *allow("*"), env=BEHIND)
 
 
 @pytest.mark.parametrize("host", ["other.test", "mixed.good.test"])
-def test_what_is_refused_never_gets_to_it(run_online, internet, host):
+def test_refused_request_never_reaches_the_proxy(run_online, internet, host):
     result = ask(run_online, get(f"http://{host}/"), "*.good.test", env=BEHIND)
     assert result["stdout"].startswith("HTTP/1.1 403") and not internet.requests()
 
@@ -53,14 +53,14 @@ def test_what_is_refused_never_gets_to_it(run_online, internet, host):
     ("10.0.0.0/8", PRIVATE, f"reached {PRIVATE}"),
     ("", "localhost", f"reached {LOOPBACK}"),
 ])
-def test_no_proxy_and_loopback_go_round_it(run_online, no_proxy, host, answer):
+def test_no_proxy_and_loopback_bypass_the_proxy(run_online, no_proxy, host, answer):
     result = ask(run_online, get(f"http://{host}/"), host, env={**BEHIND, "no_proxy": no_proxy})
     assert result["stdout"].endswith(f"{answer}\n")
 
 
 @pytest.mark.parametrize("proxy", [f"socks5://alice:sesame@{PRIVATE}",
                                    f"http://alice:12#sesame@{PRIVATE}"])
-def test_one_that_cannot_be_used_is_an_error(run_online, proxy):
+def test_unusable_proxy_is_an_error(run_online, proxy):
     error = run_online.error("true", *allow("*"), env={"https_proxy": proxy})
     assert error["kind"] == "usage"
-    assert "https_proxy" in error["said"] and "sesame" not in error["said"]
+    assert "https_proxy" in error["stderr"] and "sesame" not in error["stderr"]

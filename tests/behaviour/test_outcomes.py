@@ -5,13 +5,15 @@ import signal
 
 import pytest
 
+pytestmark = pytest.mark.trimmed_on("docker")
+
 
 def test_success_is_silent(launch):
     done = launch(["true"])
     assert (done.stdout, done.stderr) == (b"", b"")
 
 
-def test_status_is_the_programs_own_and_vitro_adds_no_words(launch):
+def test_status_is_the_programs_own_and_vitro_prints_nothing(launch):
     assert launch("exit 42", status=42).stderr == b""
 
 

@@ -64,7 +64,7 @@ class TestWithOneId:
     def test_failed_chown_gets_a_hint(self, run):
         assert "subuid" in run(": >file; chown 1234 file", status=1).err
 
-    def test_doctor_names_the_remedy(self, run):
+    def test_doctor_suggests_a_fix(self, run):
         checks = run.vitro.report("doctor", "--engine", "native")["engines"][0]["checks"]
         assert [check for check in checks
                 if check["status"] == "warning" and "subuid" in check["remedy"]]

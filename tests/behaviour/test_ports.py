@@ -8,8 +8,10 @@ from contextlib import ExitStack, suppress
 import pytest
 
 from support import loopback
-from support.pace import CONCURRENT_CALLS, wait_for
+from support.timing import CONCURRENT_CALLS, wait_for
 from support.running import Reader
+
+pytestmark = pytest.mark.trimmed_on("podman")
 
 
 def echo_server(address="127.0.0.1", port=80):
@@ -37,6 +39,7 @@ def test_port_is_on_the_hosts_loopback_only_and_gives_the_sandbox_no_network(ser
     assert [line.split()[1] for line in server.lines("ip -o link | grep UP; ip route")] == ["lo:"]
 
 
+@pytest.mark.kept_on("kubernetes")
 def test_run_publishes_a_port_for_as_long_as_it_runs(run):
     running = run.spawn(echo_server(), "-p", "0:80")
     said = Reader(running.process.stderr.fileno())
@@ -134,11 +137,11 @@ def test_wait_port_waits_for_a_slow_server_and_needs_no_p(start):
 @pytest.mark.parametrize("rest", [["false"], ["--wait-timeout", "200ms", "guest", "idle"]],
                          ids=["server ends", "time runs out"])
 def test_port_that_never_opens_fails_the_start(vitro, busybox, rest):
-    assert "8123" in vitro.complaint("start", *busybox, "--wait-port", "8123", *rest)
+    assert "8123" in vitro.error_text("start", *busybox, "--wait-port", "8123", *rest)
     assert not [entry for entry in vitro.report("ls") if entry["state"] == "running"]
 
 
-def test_server_that_ends_before_it_listens_has_its_last_words_shown(vitro, busybox):
-    said = vitro.complaint("start", *busybox, "--wait-port", "80", "sh", "-c",
-                           "echo no such module >&2; exit 1")
+def test_server_that_ends_before_it_listens_has_its_output_shown(vitro, busybox):
+    said = vitro.error_text("start", *busybox, "--wait-port", "80", "sh", "-c",
+                            "echo no such module >&2; exit 1")
     assert "no such module" in said

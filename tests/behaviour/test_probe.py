@@ -7,10 +7,10 @@ import signal
 import pytest
 
 from support import trees
-from support.pace import wait_for, with_deadline
+from support.timing import wait_for, with_deadline
 from support.probing import probe, record_of
 
-pytestmark = pytest.mark.noexec
+pytestmark = [pytest.mark.noexec, pytest.mark.trimmed_on("docker", "podman", "guest")]
 TOOL = r"""
 case "$*" in
 --help) printf 'Usage: tool COMMAND\n\nCommands:\n  init    Start\n  remote  Others\n\n'
@@ -42,6 +42,7 @@ def explore(vitro, flags_for):
     return lambda script, *flags, **options: probe(vitro, *flags, *flags_for(script), **options)
 
 
+@pytest.mark.kept_on("docker", "podman", "guest")
 def test_command_line_is_explored(explore, vitro, work):
     record = explore(TOOL, "--strict", "--run", """say 'a b' "c\\"d" $HOME ''""")
     assert record.directory == work / "workspace/raw/runtime"
@@ -107,7 +108,7 @@ def test_files_come_out_masked_and_redirect_nothing(explore, work):
     assert (work / "outside/precious").read_text() == "mine"
 
 
-def test_words_of_the_target_stay_words(vitro, flags_for, work):
+def test_output_of_the_target_is_never_interpreted(vitro, flags_for, work):
     script = r"""
         printf 'tool 1 \033]0;x\007 `<b>`\n```\n# Heading\nUsage: tool\nCommands:\n'
         printf '  one  Fine\n  ../../up  No\n  /abs  No\n  --flag  No\n  a/b  No\n  two:x  Fine\n'
@@ -141,6 +142,7 @@ def test_nesting_without_end_stops_at_the_bound(explore):
     assert not record["complete"] and "3 levels" in record["notes"][0]
 
 
+@pytest.mark.kept_on("docker", "podman")
 @pytest.mark.limits
 def test_crash_and_oom_are_logged_and_exploring_goes_on(explore):
     record = explore(BY_ARGUMENT, "--memory", "64m",
@@ -158,7 +160,8 @@ def test_program_that_does_not_start_fails_only_if_strict(vitro, busybox):
     assert [seen["outcome"] for seen in record.all(kind="call")] == ["not_found"]
 
 
-def test_probes_run_side_by_side_but_share_no_directory_and_can_be_interrupted(vitro, flags_for, work):
+def test_probes_run_side_by_side_but_share_no_directory_and_can_be_interrupted(vitro, flags_for,
+                                                                               work):
     flags = ["--timeout", "5m", *flags_for(STALLING)]
     running = {out: vitro.spawn("probe", "--json", "--keep", "--out", out, *flags) for out in "ab"}
     for out in running:
@@ -186,7 +189,7 @@ def test_no_usable_engine_is_skipped(vitro, flags_for):
 
 
 @pytest.mark.any_engine
-def test_wrong_call_loses_nothing(vitro, explore, flags_for, work):
+def test_usage_error_loses_nothing(vitro, explore, flags_for, work):
     trees.make_programs(work, {"Dockerfile": "mine"})
     assert vitro.error("probe", "--out", ".", *flags_for(""))["kind"] == "refused"
     assert (work / "Dockerfile").read_text() == "mine"
@@ -194,5 +197,5 @@ def test_wrong_call_loses_nothing(vitro, explore, flags_for, work):
     for flags, words in [(["--pull", "never", "./missing"], "missing"), ([], "TARGET"),
                          (["--run", "'a", "x"], "quote"),
                          (["--path", "x", "x"], "--path"), (["--out", "tool/x", "x"], "tool/x")]:
-        assert words in vitro.complaint("probe", *flags)
+        assert words in vitro.error_text("probe", *flags)
     assert record.text("report.md")

@@ -6,7 +6,10 @@ from support import trees
 from support.probing import probe
 
 pytest_plugins = ["support.build_fixtures"]
-pytestmark = [pytest.mark.tools, pytest.mark.host_paths]
+pytestmark = [
+    pytest.mark.tools, pytest.mark.host_paths,
+    pytest.mark.trimmed_on("sanitized", "docker", "podman"),
+]
 
 COMMANDER = """#!/usr/bin/env node
 const { program, Option } = require('commander');
@@ -65,6 +68,7 @@ def test_commander_cli(explore, index):
     assert "hi you" in record.output("hello", "you")
 
 
+@pytest.mark.kept_on("sanitized", "docker", "podman")
 def test_argparse_cli_with_the_record_inside_the_project(explore):
     record = explore({"main.py": ARGPARSE}, "--out", "project/out", "--extract", "*")
     assert (record["target_type"], record["subcommands"]) == ("python-cli", ["add"])
@@ -126,7 +130,7 @@ def test_program_that_lacks_a_module_does_not_run(explore, files):
 
 
 @pytest.mark.any_engine
-def test_build_is_recorded_without_secrets_and_outlasts_a_wrong_call(vitro, explore):
+def test_build_is_recorded_without_secrets_and_survives_a_usage_error(vitro, explore):
     record = explore({"hunter2hunter2": "#!/bin/sh\n"}, "--secret", "TOKEN",
                      env={"TOKEN": "hunter2hunter2"})
     assert "/app/***" in record.text("Dockerfile")

@@ -6,10 +6,10 @@ from contextlib import closing
 import pytest
 
 from support import trees
-from support.pace import with_deadline
+from support.timing import with_deadline
 from support.probing import probe
 
-pytestmark = pytest.mark.noexec
+pytestmark = [pytest.mark.noexec, pytest.mark.trimmed_on("docker", "podman", "guest")]
 SERVE = "#!/bin/sh\necho starting; exec httpd -f -p 127.0.0.1:4711 -h /sandbox\n"
 
 
@@ -27,6 +27,7 @@ def scan(vitro, busybox, work):
     return run
 
 
+@pytest.mark.kept_on("docker", "podman", "guest")
 def test_own_links_and_routes_are_followed_and_no_others(scan, vitro):
     with closing(socket.create_server(("127.0.0.1", 0))) as bystander:
         other = f"http://127.0.0.1:{bystander.getsockname()[1]}"
@@ -67,7 +68,7 @@ def test_restarts_are_bounded(vitro, work):
     trees.make_programs(work, {"serve": """#!/usr/bin/python3 -S
 import os, socket
 listener = socket.create_server(("127.0.0.1", 0))
-while not (visitor := listener.accept()[0]).recv(4096):
+while not (peer := listener.accept()[0]).recv(4096):
     pass
 listener.close()
 os.abort()
@@ -87,14 +88,14 @@ def test_route_that_meets_a_dying_server_is_asked_again(vitro, work):
 import socket
 listener, is_dying = socket.create_server(("127.0.0.1", 0)), False
 while True:
-    with listener.accept()[0] as visitor:
-        request = visitor.recv(4096)
+    with listener.accept()[0] as peer:
+        request = peer.recv(4096)
         if request and is_dying:
             listener.close()
             raise SystemExit(3)
         is_dying |= request.startswith(b"GET /api ")
         if request and not is_dying:
-            visitor.sendall(b"HTTP/1.0 200 OK\r\n\r\n")
+            peer.sendall(b"HTTP/1.0 200 OK\r\n\r\n")
 """})
     record = probe(vitro, "--image", "host", "--copy", "serve", "--type", "web", "/sandbox/serve")
     assert list(record.statuses.values()) == [200, None, 200, 200, 200]

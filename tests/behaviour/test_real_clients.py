@@ -7,9 +7,9 @@ from subprocess import PIPE
 import pytest
 
 from support import leaks, lsp
-from support.pace import wait_for
+from support.timing import wait_for
 
-pytestmark = pytest.mark.tools
+pytestmark = [pytest.mark.tools, pytest.mark.trimmed_on("sanitized")]
 
 GIT_ENV = {"GIT_CONFIG_GLOBAL": os.devnull, "GIT_ALLOW_PROTOCOL": "ext"}
 GIT_IDENTITY = ["-c", "user.name=test", "-c", "user.email=test@localhost"]

@@ -4,6 +4,8 @@ import socket
 
 import pytest
 
+pytestmark = pytest.mark.trimmed_on("docker", "podman", "guest")
+
 
 @pytest.mark.parametrize("flags, rule", [
     (["--privileged"], "privileged"),
@@ -21,7 +23,7 @@ import pytest
 def test_dangerous_docker_flag_is_refused_with_the_rule(run, flags, rule):
     error = run.error("true", *flags)
     assert error["kind"] == "refused"
-    assert rule in error["said"].lower()
+    assert rule in error["stderr"].lower()
 
 
 def test_start_refuses_too_and_leaves_nothing(vitro, busybox):
@@ -45,12 +47,12 @@ class TestMounts:
         (work / "project").mkdir()
         at_home = {"HOME": str(work)}
         error = run.error("true", "-v", ".:/mnt", env=at_home)
-        assert error["kind"] == "refused" and "home" in error["said"]
+        assert error["kind"] == "refused" and "home" in error["stderr"]
         run("test -d /mnt", "-v", "./project:/mnt", env=at_home)
 
     def test_home_of_another_is_refused_by_its_place_alone(self, run):
         error = run.error("true", "-v", "/home/no-such-user/:/mnt")
-        assert error["kind"] == "refused" and "whole home" in error["said"]
+        assert error["kind"] == "refused" and "whole home" in error["stderr"]
 
     def test_directory_that_holds_the_home_directory_is_refused(self, run, work):
         (work / "me").mkdir()
@@ -61,7 +63,7 @@ class TestMounts:
         with socket.socket(socket.AF_UNIX) as stand_in:
             stand_in.bind(str(work / name))
             error = run.error("true", "-v", f"./{name}:/engine.sock")
-        assert error["kind"] == "refused" and "socket" in error["said"]
+        assert error["kind"] == "refused" and "socket" in error["stderr"]
 
     @pytest.mark.parametrize("source", ["../workshop", "./link", "{outside}"])
     def test_source_outside_the_current_directory_needs_allow_path(self, run, work, source):
@@ -71,5 +73,5 @@ class TestMounts:
         (work / "link").symlink_to(outside)
         mount = ["-v", f"{source.format(outside=outside)}:/mnt"]
         error = run.error("true", *mount)
-        assert error["kind"] == "refused" and "--allow-path" in error["said"]
+        assert error["kind"] == "refused" and "--allow-path" in error["stderr"]
         assert run.output("cat /mnt/file", *mount, "--allow-path", outside) == "outside"

@@ -14,7 +14,7 @@ import pytest
 
 from support import PROJECT, leaks, oci, trees
 from support.cli import FAILURE, Launcher, Sandbox
-from support.pace import wait_for
+from support.timing import wait_for
 from support.repro import Repro
 from support.store import Store
 from support.targets import Builder

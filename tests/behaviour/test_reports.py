@@ -6,7 +6,9 @@ from datetime import datetime, timedelta, timezone
 import pytest
 
 from support import leaks
-from support.pace import wait_for
+from support.timing import wait_for
+
+pytestmark = pytest.mark.trimmed_on("podman", "guest")
 
 MIB = 1 << 20
 

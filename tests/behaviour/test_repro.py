@@ -1,4 +1,4 @@
-"""`vitro repro` with shell scripts for targets: the run, what is believed, and the judging."""
+"""`vitro repro` with shell scripts for targets: the run, trusted reports, and verdicts."""
 
 import base64
 import os
@@ -10,6 +10,8 @@ from support import oci, schemas
 from support.cli import FAILURE
 from support.image_fixtures import base, store  # noqa: F401
 from support.repro import FORGED, Repro, parse, repro  # noqa: F401
+
+pytestmark = pytest.mark.trimmed_on("guest")
 
 # The input is the script.
 OBEY = ["sh", "{poc}"]
@@ -33,6 +35,7 @@ def says(report, stream, ending):
     return f"cat >{stream} <<'END'\n".encode() + report + f"END\n{ending}".encode()
 
 
+@pytest.mark.kept_on("kubernetes", "guest")
 def test_input_in_its_own_sandbox_cannot_be_changed(target):
     record = target.one(TAMPER, b"\0\xffA")
     assert base64.b64decode(record["result"]["stdout_base64"]) == b"\0\xffA" * 2
@@ -46,6 +49,7 @@ def test_input_and_log_work_in_a_stricter_sandbox(target, flags):
     assert (record["result"]["stdout"], record["log"]) == ("AA", "logged\n")
 
 
+@pytest.mark.kept_on("guest")
 @once
 def test_local_engine_gives_a_copy_that_cannot_be_written(target, work):
     local = Repro(target.vitro, ["--engine", "local"])
@@ -78,7 +82,7 @@ def test_input_is_never_put_in_a_mount(target, work):
 
 
 @once
-def test_no_input_runs_the_argv_as_given_and_believes_stderr(target):
+def test_no_input_runs_the_argv_as_given_and_trusts_stderr(target):
     script = says(FORGED, "&2", "test -e /poc || exit 1 # {poc}").decode()
     record, = target.records(script, "--no-input")
     assert (record["input"], record["result"]["argv"][2:]) == (None, [script])
@@ -164,7 +168,7 @@ def test_timeout_and_oom_are_incomplete(target):
 
 
 @once
-def test_each_expectation_is_judged(target):
+def test_each_expectation_is_checked(target):
     met = ["crash", "signal:6", "class:stack-use-after-scope", "site:forged", "output:^a+b$",
            "output:READ of size"]
     unmet = ["clean", "timeout", "oom", "signal:11", "exit:134", "class:segv", "site:main",
@@ -237,7 +241,7 @@ def test_resumed_run_counts_the_earlier_records_once(target, work):
 
 
 @once
-def test_list_of_many_does_not_hide_a_report_that_was_not_believed(target):
+def test_list_of_many_does_not_hide_an_untrusted_report(target):
     target.write({"a": says(FORGED, "&2", "exit 1"), "b": b"exit 1"})
     shown = target(OBEY, "--input", "in").out
     assert "in/a: clean: exit 1; stderr has a report" in shown and "in/b" not in shown
@@ -292,8 +296,8 @@ def test_server_that_dies_late_keeps_its_report(vitro, work):
     server = """if 1:
         import os, socket, sys, time
         with socket.create_server(("127.0.0.1", 7000)) as port, port.accept()[0] as line:
-            is_doomed = line.recv(9) == b"late"
-        while not (is_doomed and os.path.getsize("/out/results")):
+            must_die = line.recv(9) == b"late"
+        while not (must_die and os.path.getsize("/out/results")):
             time.sleep(0.05)
         with open(os.environ["ASAN_OPTIONS"].split('"')[-2] + ".1", "w") as log:
             log.write(sys.argv[1])
@@ -348,5 +352,5 @@ def test_log_is_parsed_as_people_save_it(vitro, work, encode):
     (["--parse", "x"], "no program"),
     (["-t"], "terminal"),
 ], ids=str)
-def test_wrong_call_is_turned_down(vitro, flags, words):
-    assert words in vitro.complaint("repro", *flags, "true")
+def test_usage_error_is_refused(vitro, flags, words):
+    assert words in vitro.error_text("repro", *flags, "true")

@@ -9,7 +9,7 @@ import pytest
 from support import schemas
 from support.repro import FORGED, compiled, line_of, repro_on_host, site_of  # noqa: F401
 
-pytestmark = [pytest.mark.tools, pytest.mark.host_paths]
+pytestmark = [pytest.mark.tools, pytest.mark.host_paths, pytest.mark.trimmed_on("sanitized")]
 
 # For each sanitizer: the input, and then the class, the function and the mark on its line.
 BUGS = {
@@ -57,7 +57,7 @@ def asan(built):
 
 @pytest.mark.parametrize("compiler, sanitizer", BUILDS)
 def test_bug_has_its_class_site_and_line(repro, built, engine, compiler, sanitizer):
-    # Where each sandbox is dear, one bug shows that the sanitizer works there.
+    # Where each sandbox is expensive, one bug shows that the sanitizer works there.
     bugs = dict(list(BUGS[sanitizer].items())[:None if engine == "native" else 1])
     records = repro.each(built(compiler, sanitizer), list(bugs), "--sanitizer", TOOLS[sanitizer])
     for name, (bug_class, function, mark) in bugs.items():
@@ -82,7 +82,7 @@ def test_token_is_that_of_a_plain_run_on_the_host(vitro, repro, asan):
 
 
 @pytest.mark.native
-class TestOnce:
+class TestOnOneEngine:
     @pytest.mark.parametrize("compiler", ["g++", "clang++"])
     def test_cxx_site_is_a_name_without_parameters(self, repro, built, compiler):
         program = built(compiler, "address", source="bugs.cpp")
@@ -130,6 +130,7 @@ class TestOnce:
         assert record["result"]["signal"] in (signal.SIGABRT, signal.SIGSEGV)
         assert not record["sanitizer"]["fired"] and "Sanitizer" in record["message"]
 
+    @pytest.mark.kept_on("sanitized")
     def test_ubsan_beside_gccs_asan_has_its_stack(self, repro, built):
         record = repro.one(built("gcc", "address,undefined"), b"signed_overflow",
                            "--max-output", "10")
@@ -145,6 +146,7 @@ class TestOnce:
         found = repro.one(work / "bugs", b"")["sanitizer"]
         assert site_of(found) == ("signed-integer-overflow", "clone", 1)
 
+    @pytest.mark.kept_on("sanitized")
     def test_libfuzzer_ends_in_its_own_ways(self, repro, built):
         program = built("clang", "fuzzer,address", "-DFUZZER")
         records = repro.each(
@@ -177,6 +179,7 @@ class TestOnce:
         assert record["sanitizer"]["frames"][1]["column"] is None
         assert site_of(record["sanitizer"])[1:] == ("copy_overflow", line_of("copy_overflow"))
 
+    @pytest.mark.kept_on("sanitized")
     def test_service_that_loses_a_child_is_replaced(self, repro, asan):
         child, after = repro.each(["./bugs", "--serve", "7000"], ["in_child", "x"],
                                   "--copy", asan, "--service", "7000").values()
@@ -201,6 +204,7 @@ class TestOnce:
         record = repro.one(asan, b"double_free", "--engine", "local")
         assert site_of(record["sanitizer"]) == ("double-free", "drop_block", line_of("double_free"))
 
+    @pytest.mark.kept_on("sanitized")
     def test_crash_is_shown_with_its_stacks(self, repro, asan):
         repro.write(["use_after_free"])
         lines = repro(asan, "--input", "in/use_after_free").out.splitlines()
@@ -209,6 +213,7 @@ class TestOnce:
         assert "  freed" in lines and "  allocated" in lines
 
 
+@pytest.mark.kept_on("sanitized")
 def test_service_is_restarted_after_each_death(repro, asan):
     records = repro.each(["./bugs", "--serve", "7000"],
                          {"1": b"hello", "2": b"heap_overflow", "3": b"", "4": b"late_overflow"},

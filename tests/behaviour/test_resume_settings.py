@@ -9,6 +9,8 @@ from support import oci, schemas
 from support.cli import FAILURE
 from support.image_fixtures import base, store  # noqa: F401
 
+pytestmark = pytest.mark.trimmed_on("sanitized", "guest")
+
 JOB = '{"argv": ["true"]}\n'
 
 
@@ -100,6 +102,7 @@ def test_variables_are_compared_but_not_stored(vitro, busybox, work):
 
 
 @pytest.mark.native
+@pytest.mark.kept_on("sanitized")
 def test_a_new_image_under_the_same_name_is_named(many, store, base):  # noqa: F811
     many.image = store.flags("app")
     store.add("app", oci.Image([base]))

@@ -1,7 +1,11 @@
 """--copy and --copy-out."""
 
+import pytest
+
 from support import trees
 from support.trees import Link
+
+pytestmark = pytest.mark.trimmed_on("docker")
 
 
 def test_file_or_directory_contents_go_to_the_work_directory(run, work):
@@ -59,6 +63,6 @@ def test_failed_copy_out_loses_neither_the_result_nor_the_other_copies(launch, w
     assert trees.read(work) == {"b": b"from the image\n"}
 
 
-def test_failed_copy_out_is_said_and_keeps_the_programs_own_failure(shared):
+def test_failed_copy_out_is_reported_and_keeps_the_programs_failure(shared):
     assert "/absent" in shared("true", "--copy-out", "/absent:a", status=125).err
     assert "/absent" in shared("exit 3", "--copy-out", "/absent:a", status=3).err

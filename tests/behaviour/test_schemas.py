@@ -8,6 +8,8 @@ from jsonschema import Draft202012Validator
 
 from support import PROJECT, schemas
 
+pytestmark = [pytest.mark.any_user, pytest.mark.trimmed_on("docker", "podman")]
+
 NAMES = sorted(path.name.split(".")[0] for path in schemas.DIRECTORY.glob("*.schema.json"))
 
 

@@ -7,6 +7,8 @@ import pytest
 
 from support import leaks
 
+pytestmark = pytest.mark.trimmed_on("docker", "guest")
+
 
 @pytest.fixture
 def value(monkeypatch):
@@ -16,6 +18,7 @@ def value(monkeypatch):
     return token
 
 
+@pytest.mark.kept_on("docker")
 def test_streamed_output_is_exact_and_the_result_file_is_masked(launch, work, value):
     assert launch.output("echo $TOKEN", "--secret", "TOKEN", "--result", "r.json") == value + "\n"
     assert value not in (work / "r.json").read_text()
@@ -50,7 +53,7 @@ def test_messages_are_masked(shared, value):
 
 
 def test_secret_that_the_caller_lacks_is_an_error(run):
-    assert "UNSET_HERE" in run.complaint("true", "--secret", "UNSET_HERE")
+    assert "UNSET_HERE" in run.error_text("true", "--secret", "UNSET_HERE")
 
 
 def test_secret_is_in_no_command_line_on_the_host(run, marker, value):
@@ -61,12 +64,13 @@ def test_secret_is_in_no_command_line_on_the_host(run, marker, value):
     running.finish(status=None)
 
 
+@pytest.mark.kept_on("docker")
 def test_sandboxs_secret_is_masked_in_every_report_and_never_stored(vitro, start, value):
     sandbox = start("--secret", "TOKEN", program='echo "key $TOKEN."; guest idle $TOKEN')
     sandbox.wait_for_log("key ***.")
-    stranger = {"TOKEN": "another"}
-    assert sandbox.output("echo $TOKEN", env=stranger) == value + "\n"
-    assert sandbox.result("echo $TOKEN", env=stranger)["stdout"] == "***\n"
+    other_env = {"TOKEN": "another"}
+    assert sandbox.output("echo $TOKEN", env=other_env) == value + "\n"
+    assert sandbox.result("echo $TOKEN", env=other_env)["stdout"] == "***\n"
     assert value not in str([sandbox.top(), sandbox.inspect()])
     search = vitro.tool("grep", "-rlsF", "-D", "skip", value, vitro.home, status=None)
     assert search.out == ""
@@ -144,7 +148,7 @@ def test_diff_of_a_stopped_sandbox_needs_a_short_secret(vitro, start):
     sandbox = start("--secret", "ONLY_AT_START", env=env)
     sandbox("touch /$ONLY_AT_START")
     vitro("stop", sandbox.id)
-    assert "the secret ONLY_AT_START is not set" in vitro.complaint("diff", sandbox.id)
+    assert "the secret ONLY_AT_START is not set" in vitro.error_text("diff", sandbox.id)
     assert "/***" in vitro("diff", sandbox.id, env=env).out
 
 

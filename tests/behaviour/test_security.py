@@ -128,7 +128,7 @@ class TestNative:
     def test_writable_mount_that_cannot_map_ids_is_refused(self, vitro, busybox, work):
         (work / "shared").mkdir()
         run = Launcher(with_private_mount(vitro, "-t ramfs none shared"), "run", busybox)
-        assert "cannot map ids" in run.complaint("true", "-v", "./shared:/mnt:rw")
+        assert "cannot map ids" in run.error_text("true", "-v", "./shared:/mnt:rw")
 
 
 @pytest.mark.host_paths

@@ -5,7 +5,11 @@ import random
 import select
 from subprocess import PIPE, STDOUT
 
-from support.pace import BULK_BYTES, PATIENCE
+import pytest
+
+from support.timing import BULK_BYTES, WAIT_LIMIT
+
+pytestmark = pytest.mark.trimmed_on("podman")
 
 
 def test_stdout_and_stderr_stay_apart(launch):
@@ -13,6 +17,7 @@ def test_stdout_and_stderr_stay_apart(launch):
     assert (done.out, done.err) == ("out\n", "err\n")
 
 
+@pytest.mark.kept_on("podman", "kubernetes")
 def test_every_byte_passes_unchanged(launch):
     data = b"\377\000a\r\n" + bytes(range(256))
     done = launch("cat >/tmp/bytes; cat /tmp/bytes; cat /tmp/bytes >&2", input=data)
@@ -128,5 +133,5 @@ def test_output_flows_while_input_is_backed_up(launch):
 
 def test_short_writes_to_a_stderr_that_nobody_reads_do_not_hang(launch):
     running = launch.spawn("for n in $(seq 40); do echo $n >&2; usleep 5000; done")
-    running.process.wait(PATIENCE)
+    running.process.wait(WAIT_LIMIT)
     assert running.finish().err.split() == [str(n) for n in range(1, 41)]

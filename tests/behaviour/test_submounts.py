@@ -152,7 +152,7 @@ class TestUsr:
         sandbox = Sandbox(caller, caller.start().id)
         sandbox("echo new >/usr/local/new")
         (work / "more").touch()
-        assert "unmount" in caller.complaint("restart", sandbox.id)
+        assert "unmount" in caller.error_text("restart", sandbox.id)
         (work / "more").unlink()
         caller("restart", sandbox.id)
         assert sandbox.output("cat /usr/local/new") == "new\n"
@@ -195,5 +195,5 @@ class TestPolicy:
 
     def test_missing_proc_is_named(self, vitro, root):
         caller = machines.with_mounts(vitro, "mount -n -t tmpfs none /proc")
-        said = caller.complaint("run", "-v", "./root:/mnt", "true")
+        said = caller.error_text("run", "-v", "./root:/mnt", "true")
         assert "cannot read the mount table" in said and "/proc" in said

@@ -9,7 +9,10 @@ from support import PROJECT
 PROMISED = set((PROJECT / "tests/library/symbols.txt").read_text().split())
 NAMES = {symbol.partition("@")[0] for symbol in PROMISED}
 
-pytestmark = [pytest.mark.any_engine, pytest.mark.native, pytest.mark.tools]
+pytestmark = [
+    pytest.mark.any_engine, pytest.mark.native, pytest.mark.tools,
+    pytest.mark.trimmed_on("sanitized"),
+]
 
 
 def defined_by(vitro, *arguments):

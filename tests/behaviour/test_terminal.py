@@ -5,7 +5,9 @@ import signal
 
 import pytest
 
-from support.pace import DEADLINE
+from support.timing import DEADLINE
+
+pytestmark = pytest.mark.trimmed_on("docker")
 
 
 def attach(terminal, launcher, program, *flags, **options):
@@ -18,6 +20,7 @@ def test_terminal_is_not_read_without_i(shared, terminal):
     assert os.read(terminal.slave, 100) == b"typed\n"
 
 
+@pytest.mark.kept_on("docker")
 def test_i_forwards_a_terminal_without_handing_it_over(launch, terminal):
     script = "[ -t 0 -o -t 1 -o -t 2 ] || (: </dev/tty) 2>&- || tr a-z A-Z"
     running = attach(terminal, launch, script, "-i")
@@ -34,6 +37,7 @@ def test_ctrl_c_ends_a_command_that_has_no_terminal(launch, terminal, marker):
     marker.wait_until_gone()
 
 
+@pytest.mark.kept_on("docker")
 def test_t_gives_a_terminal_made_inside_of_the_callers_size(launch, terminal):
     terminal.resize(31, 97)
     script = "[ -t 0 -a -t 1 -a -t 2 ] && stty size </dev/tty && stat -L -c %d $(tty); echo $TERM"

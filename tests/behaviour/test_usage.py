@@ -1,10 +1,12 @@
-"""Help, the ways to spell a flag, and what a wrong call gets."""
+"""Help, the ways to spell a flag, and what a usage error gets."""
 
 import re
 
 import pytest
 
 from support.cli import Launcher
+
+pytestmark = [pytest.mark.any_user, pytest.mark.trimmed_on("docker", "podman")]
 
 COMMANDS = ("run start exec cp ls inspect top stats logs diff export stop restart rm prune mcp "
             "doctor")
@@ -45,28 +47,28 @@ def test_version_is_printed(vitro):
     assert re.search(r"\d+\.\d+", vitro("--version").out)
 
 
-def test_no_command_is_a_wrong_call(vitro):
+def test_no_command_is_a_usage_error(vitro):
     assert "run" in vitro(status=125).err
 
 
 def test_misspelt_command_gets_a_suggestion(vitro):
-    said = vitro.complaint("inspcet")
+    said = vitro.error_text("inspcet")
     assert "inspcet" in said and "inspect" in said
 
 
 def test_misspelt_flag_gets_a_suggestion(run):
     error = run.error("true", "--memroy", "1g")
     assert error["kind"] == "usage"
-    assert "--memroy" in error["message"] and "--memory" in error["said"]
+    assert "--memroy" in error["message"] and "--memory" in error["stderr"]
 
 
 def test_flag_without_its_value_is_named(vitro):
-    assert "--memory" in vitro.complaint("run", "--memory")
+    assert "--memory" in vitro.error_text("run", "--memory")
 
 
 @pytest.mark.parametrize("command", "exec cp inspect top logs diff export stop restart rm".split())
-def test_missing_operand_is_a_wrong_call(vitro, command):
-    assert command in vitro.complaint(command)
+def test_missing_operand_is_a_usage_error(vitro, command):
+    assert command in vitro.error_text(command)
 
 
 def test_run_needs_a_program_when_the_image_has_none(vitro, busybox):
@@ -92,7 +94,7 @@ def test_bad_value_is_named_before_anything_starts(run, flag, values):
     for value in values:
         error = run.error("true", flag, value)
         assert error["kind"] in ("usage", "bad_input"), value
-        assert flag in error["said"] or value in error["said"]
+        assert flag in error["stderr"] or value in error["stderr"]
     assert not list(run.vitro.home.glob("*/*"))
 
 
@@ -100,7 +102,7 @@ def test_bad_value_is_named_before_anything_starts(run, flag, values):
 def test_bad_quantity_gets_an_example(run, flag, example):
     error = run.error("true", flag, "plenty")
     assert "plenty" in error["message"]
-    assert re.search(example, error["said"])
+    assert re.search(example, error["stderr"])
 
 
 @pytest.mark.parametrize("flags", [
@@ -130,7 +132,7 @@ def test_image_and_rootfs_exclude_each_other(vitro, busybox_root):
 
 def test_engine_flag_overrides_the_environment(run, engine):
     steam = {"VITRO_ENGINE": "steam"}
-    assert "steam" in run.complaint("true", env=steam)
+    assert "steam" in run.error_text("true", env=steam)
     assert run.result("true", "--engine", engine, env=steam)["engine"] == engine
 
 
@@ -143,7 +145,7 @@ def test_auto_takes_the_native_engine_first(run):
 def test_default_image_comes_from_the_environment(vitro):
     run = Launcher(vitro, "run")
     malformed = {"VITRO_IMAGE": "Not An Image"}
-    assert "Not An Image" in run.complaint("true", env=malformed)
+    assert "Not An Image" in run.error_text("true", env=malformed)
     assert run.result("true", "--image", "host", env=malformed)["image"] == "host"
 
 

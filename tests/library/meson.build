@@ -10,7 +10,8 @@ foreach topic : ['settings', 'run', 'process', 'threads', 'sandbox', 'caller', '
       link_with: library_harness,
       dependencies: library_test_deps,
     ),
-    suite: 'library',
+    # The cgroup v2 guest repeats the suite `cgroup`.
+    suite: topic in ['run', 'process', 'sandbox'] ? ['library', 'cgroup'] : ['library'],
     timeout: 300,
   )
 endforeach

@@ -15,21 +15,21 @@ from pathlib import Path
 
 from support import images
 
-from . import family, leftovers, scenarios, stored
+from . import descendants, leftovers, scenarios, stored
 from .bed import Bed
-from .judge import Wrong
+from .checks import Mismatch
 from .trial import Interrupted, Trial
 
 # Seconds for keepers and engines to finish what they do after a call has returned, and for a
 # supervisor that a killed daemon forgot to give up.
-SETTLING = 120
+SETTLE_TIME = 120
 VICTIMS = ("client", "keeper", "supervisor")
 # Of the runs on Docker in which something is killed.
 DAEMON_SHARE = 0.3
 LOOP = Path(__file__).resolve().with_name("loop")
 
 
-class World:
+class Setup:
     """Runs that nothing will disturb have a home of their own, which is never pruned.
 
     The plain runs share a third with the persistent sandboxes and the images.
@@ -39,13 +39,13 @@ class World:
         self.directory = directory
         self.vitro = vitro
         self.root = images.make_busybox(directory / "root", build / "tests/guest/guest")
-        self.calm_home, self.rough_home = directory / "calm", directory / "rough"
+        self.safe_home, self.kill_home = directory / "safe", directory / "kill"
         self.stored_home = directory / "stored"
-        self.census = leftovers.Census([self.calm_home, self.rough_home, self.stored_home])
+        self.seen = leftovers.SandboxIds([self.safe_home, self.kill_home, self.stored_home])
         self.bed = Bed(directory / "bed") if has_bed else None
 
 
-def play(world, options, number):
+def run_trial(setup, options, number):
     """Returns what there is to count."""
     rng = random.Random(f"{options.seed}/{number}")
     engine = rng.choice(("docker", "podman")) if rng.random() < options.containers else "native"
@@ -53,20 +53,21 @@ def play(world, options, number):
     victim = rng.choice(VICTIMS) if rng.random() < options.kills else None
     wants_daemon = rng.random() < DAEMON_SHARE and victim and engine == "docker"
     with ExitStack() as stack:
-        if wants_daemon and not options.spare_daemon and stack.enter_context(world.bed.doom()):
+        if (wants_daemon and not options.spare_daemon
+                and stack.enter_context(setup.bed.reserve_kill())):
             victim = "daemon"
-        is_calm = not victim and (engine != "docker" or stack.enter_context(world.bed.shelter()))
-        directory = world.directory / f"run-{number}"
+        is_safe = not victim and (engine != "docker" or stack.enter_context(setup.bed.keep_up()))
+        directory = setup.directory / f"run-{number}"
         directory.mkdir()
         stack.callback(shutil.rmtree, directory)
-        trial = Trial(world, rng, engine, world.calm_home if is_calm else world.rough_home, directory,
-                      victim)
+        home = setup.safe_home if is_safe else setup.kill_home
+        trial = Trial(setup, rng, engine, home, directory, victim)
         try:
             scenario(trial)
             verdict = "right"
         except Interrupted:
-            verdict = "failed openly after a kill"
-        except Wrong as wrong:
+            verdict = "gave an error after a kill"
+        except Mismatch as wrong:
             verdict = "WRONG"
             print(f"run {number} ({scenario.__name__} on {engine}, killed: {trial.killed}):",
                   wrong)
@@ -75,12 +76,12 @@ def play(world, options, number):
                     ("Made", "calls"): trial.calls})
 
 
-def play_all(world, options):
+def run_trials(setup, options):
     counts, began = Counter(), time.monotonic()
     pool = ThreadPoolExecutor(options.jobs)
     try:
         for done, count in enumerate(
-                pool.map(lambda number: play(world, options, number), range(options.runs)), 1):
+                pool.map(lambda number: run_trial(setup, options, number), range(options.runs)), 1):
             counts += count
             if done % 500 == 0:
                 print(f"{done} runs after {time.monotonic() - began:.0f} s")
@@ -89,31 +90,31 @@ def play_all(world, options):
     return counts
 
 
-def run_plain_loop(world, options):
+def run_plain_loop(setup, options):
     """Returns whether all succeeded. A shell starts them, since Python cannot keep as many busy."""
     return options.plain_runs == 0 or subprocess.run(
-        [LOOP, "--runs", str(options.plain_runs), "--vitro", world.vitro,
-         "--home", world.stored_home]).returncode == 0
+        [LOOP, "--runs", str(options.plain_runs), "--vitro", setup.vitro,
+         "--home", setup.stored_home]).returncode == 0
 
 
 def settle(find):
     """What `find` still finds when there has been time for it to go."""
-    deadline = time.monotonic() + SETTLING
+    deadline = time.monotonic() + SETTLE_TIME
     while (found := find()) and time.monotonic() < deadline:
         time.sleep(0.5)
     return found
 
 
-def prune(world, home, *command):
-    subprocess.run([world.vitro, *command, "prune"], check=True, stdout=subprocess.DEVNULL,
+def prune(setup, home, *command):
+    subprocess.run([setup.vitro, *command, "prune"], check=True, stdout=subprocess.DEVNULL,
                    env={**os.environ, "VITRO_HOME": str(home), "VITRO_ENGINE": "auto"})
 
 
-def find_leftovers(world):
-    settle(lambda: leftovers.processes(world.bed))
-    prune(world, world.rough_home)
-    prune(world, world.stored_home, "image")
-    return settle(lambda: leftovers.everything(world))
+def find_leftovers(setup):
+    settle(lambda: leftovers.processes(setup.bed))
+    prune(setup, setup.kill_home)
+    prune(setup, setup.stored_home, "image")
+    return settle(lambda: leftovers.everything(setup))
 
 
 def parse_options():
@@ -146,23 +147,23 @@ def main():
     build = Path(os.environ.get("VITRO_BUILD", "build")).resolve()
     vitro = (options.vitro or build / "vitro").resolve()
     print(f"{options.runs} runs of {vitro}, {options.jobs} at a time, with the seed {options.seed}")
-    family.adopt_orphans()
+    descendants.adopt_orphans()
     # The machine's own engines are not the soak's to use.
     os.environ.update(VITRO_DOCKER="/nonexistent/docker", VITRO_PODMAN="/nonexistent/podman")
     with ExitStack() as stack:
         directory = Path(tempfile.mkdtemp(prefix="vitro-soak.", dir="/var/tmp")).resolve()
         stack.callback(shutil.rmtree, directory, ignore_errors=True)
-        stack.callback(lambda: [family.kill(process) for process in family.members()])
-        world = World(directory, build, vitro, has_bed=options.containers > 0)
-        if world.bed:
-            stack.callback(world.bed.down)
-            world.bed.up()
-        counts = play_all(world, options)
-        with stored.kept_busy(world, options.seed, counts):
-            is_loop_right = run_plain_loop(world, options)
-        left = find_leftovers(world)
-        strays = world.bed.strays() if world.bed else []
-    counts["Made", "sandboxes"] = len(world.census.ids)
+        stack.callback(lambda: [descendants.kill(process) for process in descendants.members()])
+        setup = Setup(directory, build, vitro, has_bed=options.containers > 0)
+        if setup.bed:
+            stack.callback(setup.bed.down)
+            setup.bed.up()
+        counts = run_trials(setup, options)
+        with stored.kept_busy(setup, options.seed, counts):
+            is_loop_right = run_plain_loop(setup, options)
+        left = find_leftovers(setup)
+        strays = setup.bed.strays() if setup.bed else []
+    counts["Made", "sandboxes"] = len(setup.seen.ids)
     for heading in ("Runs", "Engines", "Kinds", "Killed", "Tasks", "Their steps", "Made"):
         print(f"{heading}:", ", ".join(f"{count} {name}" for (group, name), count
                                        in counts.most_common() if group == heading))

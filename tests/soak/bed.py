@@ -6,9 +6,9 @@ import threading
 from contextlib import contextmanager
 from pathlib import Path
 
-from support.pace import wait_for
+from support.timing import wait_for
 
-from . import family
+from . import descendants
 
 SCRIPT = Path(__file__).resolve().parent.parent / "beds/engines/private"
 
@@ -17,10 +17,10 @@ class Bed:
     def __init__(self, directory):
         self.directory = directory
         self.changed = threading.Condition()
-        self.sheltered = 0
-        self.is_doomed = False
+        self.protected = 0
+        self.is_reserved = False
         self.dying = []
-        self.outages = 0  # goes up at each kill and each revival, so it is odd in between
+        self.outages = 0  # goes up at each kill and each restart, so it is odd in between
 
     def _script(self, verb, *args):
         return subprocess.run([SCRIPT, verb, self.directory, *args], check=True,
@@ -36,7 +36,7 @@ class Bed:
 
     def down(self):
         for process in self.strays():
-            family.kill(process)
+            descendants.kill(process)
         self._script("down")
 
     def _pid(self, name):
@@ -47,7 +47,7 @@ class Bed:
 
     def strays(self):
         """What a killed daemon has left of its own, for containers that it was starting."""
-        return [process for process in family.members()
+        return [process for process in descendants.members()
                 if self.outages and process.name.startswith(("containerd-shim", "runc:"))]
 
     def containers(self):
@@ -57,39 +57,39 @@ class Bed:
                      "--format={{.Names}} {{.Status}}"], text=True).splitlines()]
 
     @contextmanager
-    def shelter(self):
+    def keep_up(self):
         """Gives whether the daemon is sure to stay up until the end of the block."""
         with self.changed:
-            granted = not self.is_doomed
-            self.sheltered += granted
+            granted = not self.is_reserved
+            self.protected += granted
         try:
             yield granted
         finally:
             with self.changed:
-                self.sheltered -= granted
+                self.protected -= granted
                 self.changed.notify_all()
 
     @contextmanager
-    def doom(self):
-        """Gives whether the block may kill the daemon, which is then revived at its end."""
+    def reserve_kill(self):
+        """Gives whether the block may kill the daemon, which is then restarted at its end."""
         with self.changed:
-            granted, self.is_doomed = not self.is_doomed, True
-            self.changed.wait_for(lambda: not granted or self.sheltered == 0)
+            granted, self.is_reserved = not self.is_reserved, True
+            self.changed.wait_for(lambda: not granted or self.protected == 0)
         try:
             yield granted
         finally:
             if granted:
-                self.revive()
-                self.is_doomed = False
+                self.restart()
+                self.is_reserved = False
 
     def kill_daemon(self):
         self.outages += 1
-        self.dying = [family.look_up(pid) for pid in self.own_pids() - {self._pid("holder")}]
-        return family.kill(family.look_up(self._pid("docker")))
+        self.dying = [descendants.look_up(pid) for pid in self.own_pids() - {self._pid("holder")}]
+        return descendants.kill(descendants.look_up(self._pid("docker")))
 
-    def revive(self):
+    def restart(self):
         if self.outages % 2:
-            wait_for(lambda: not any(family.look_up(each.pid) for each in self.dying),
+            wait_for(lambda: not any(descendants.look_up(each.pid) for each in self.dying),
                      "the daemon and its containerd to end")
-            self._script("revive")
+            self._script("restart")
             self.outages += 1

@@ -8,13 +8,13 @@ from pathlib import Path
 
 from support import leaks
 
-from . import family
+from . import descendants
 
 IN_CREATE = 0x100
 ID_IN_CGROUP = 12
 
 
-class Census:
+class SandboxIds:
     """Learns the id of every sandbox, since each begins as a directory in VITRO_HOME/run."""
 
     def __init__(self, homes):
@@ -51,7 +51,7 @@ def processes(bed):
     spared = bed.own_pids() | {stray.pid for stray in bed.strays()} if bed else set()
     lines = leaks.command_lines()
     return [f"process {process.pid} {lines.get(process.pid, '').replace(chr(0), ' ')[:200]}"
-            for process in family.members() if process.pid not in spared]
+            for process in descendants.members() if process.pid not in spared]
 
 
 def mounts(directory):
@@ -60,8 +60,8 @@ def mounts(directory):
             if Path(point) != directory / "bed/podman/overlay"]
 
 
-def everything(world):
-    return [*processes(world.bed), *mounts(world.directory), *world.census.cgroups(),
-            *files(world.calm_home), *files(world.rough_home), *files(world.stored_home),
-            *images(world.stored_home),
-            *(world.bed.containers() if world.bed else [])]
+def everything(setup):
+    return [*processes(setup.bed), *mounts(setup.directory), *setup.seen.cgroups(),
+            *files(setup.safe_home), *files(setup.kill_home), *files(setup.stored_home),
+            *images(setup.stored_home),
+            *(setup.bed.containers() if setup.bed else [])]

@@ -6,8 +6,8 @@ from contextlib import suppress
 
 from support import trees
 
-from . import judge, workloads
-from .judge import parse, require
+from . import checks, workloads
+from .checks import parse, require
 from .trial import Interrupted
 
 MOST_STREAMED = 2 << 20
@@ -15,19 +15,19 @@ MOST_CAPTURED = 200_000
 
 
 def sandbox_flags(trial):
-    return ["--rootfs", trial.world.root, "--memory", workloads.MEMORY]
+    return ["--rootfs", trial.setup.root, "--memory", workloads.MEMORY]
 
 
 def _check(trial, workload, result, *streams_and_status):
-    if trial.is_disturbed() and judge.was_cut_short(result):
-        judge.check_streams(workload, *streams_and_status[:2], may_be_cut=True)
+    if trial.is_disturbed() and checks.was_stopped(result):
+        checks.check_streams(workload, *streams_and_status[:2], may_be_cut=True)
         raise Interrupted
-    judge.check_result(workload, result, *streams_and_status)
+    checks.check_result(workload, result, *streams_and_status)
 
 
 def _check_captured(trial, workload, result, status=None):
-    _check(trial, workload, result, judge.captured(result, "stdout"),
-           judge.captured(result, "stderr"), status)
+    _check(trial, workload, result, checks.captured(result, "stdout"),
+           checks.captured(result, "stderr"), status)
 
 
 def capture(trial, verb, place):
@@ -35,7 +35,7 @@ def capture(trial, verb, place):
     done = trial.call(verb, "--json", "--timeout", workload.timeout, *place, "--", *workload.argv,
                       input=workload.stdin)
     if done.status < 0 or "error" in (result := parse(done.stdout)):
-        trial.excuse(done)
+        trial.abort(done)
     _check_captured(trial, workload, result, done.status)
 
 
@@ -44,10 +44,10 @@ def stream(trial, verb, place):
     file = trial.directory / f"result-{trial.calls}"
     done = trial.call(verb, "--result", file, "--timeout", workload.timeout, *place, "--",
                       *workload.argv, input=workload.stdin)
-    stderr = judge.without_remark(done.stderr)
+    stderr = checks.without_vitro_message(done.stderr)
     if done.status < 0 or not file.exists() or "error" in (result := parse(file.read_bytes())):
-        judge.check_streams(workload, done.stdout, stderr, may_be_cut=True)
-        trial.excuse(done)
+        checks.check_streams(workload, done.stdout, stderr, may_be_cut=True)
+        trial.abort(done)
     _check(trial, workload, result, done.stdout, stderr, done.status)
 
 
@@ -71,7 +71,7 @@ def run_with_copies(trial):
     done = trial.call("run", *sandbox_flags(trial), "--timeout=0", "--copy=in:/in", "--json",
                       "--copy-out=/moved:out", "--", "cp", "-r", "/in", "/moved")
     if done.status < 0 or "error" in (result := parse(done.stdout)) or "copy_error" in result:
-        trial.excuse(done)
+        trial.abort(done)
     _check_captured(trial, workloads.Workload(["cp"]), result, done.status)
     _check_tree(trial, "out")
 
@@ -93,7 +93,7 @@ def batch(trial):
         except Interrupted:
             is_whole = False
     if done.status not in (0, 1):
-        trial.excuse(done)
+        trial.abort(done)
     require(sorted(record["id"] for record in records) == list(range(len(jobs))),
             "a job has no record, or two")
     require(done.status == any(record.get("exit_code") != 0 for record in records),
@@ -126,7 +126,7 @@ def _live(trial, name):
     trial.succeed("rm", name)
 
 
-def long_lived(trial):
+def persistent(trial):
     name = trial.directory.name
     trial.calls_before_kill = trial.rng.randrange(8)
     try:
@@ -138,11 +138,11 @@ def long_lived(trial):
             # Only a daemon that is away can keep a sandbox from being removed.
             require(trial.engine == "docker", f"rm failed: {done.err}")
             with suppress(Interrupted):
-                trial.excuse(done)
+                trial.abort(done)
         raise
 
 
-WEIGHTS = {run: 15, run_with_copies: 2, batch: 1, long_lived: 2}
+WEIGHTS = {run: 15, run_with_copies: 2, batch: 1, persistent: 2}
 
 
 def choose(rng):

@@ -14,7 +14,7 @@ from contextlib import contextmanager
 
 from support import oci, trees
 
-from .judge import Wrong, parse, require, same_bytes
+from .checks import Mismatch, parse, require, same_bytes
 from .trial import Trial
 
 SANDBOXES = 3
@@ -46,16 +46,16 @@ class Task:
     # However short the soak is, and however little of the CPU the plain runs leave.
     least_steps = 1
 
-    def __init__(self, world, seed, name):
+    def __init__(self, setup, seed, name):
         self.name = name
         self.rng = random.Random(f"{seed}/{name}")
-        self.directory = world.directory / name
+        self.directory = setup.directory / name
         self.directory.mkdir()
-        self.trial = Trial(world, self.rng, "native", world.stored_home, self.directory, None)
+        self.trial = Trial(setup, self.rng, "native", setup.stored_home, self.directory, None)
         self.counts = Counter()
         # Every image has these layers, so one task removes what another is about to use.
         self.shared_files = _some_files(random.Random(seed), "shared", FILES_IN_LAYER)
-        self.shared_layers = [oci.tar_of_directory(world.root), _layer(self.shared_files)]
+        self.shared_layers = [oci.tar_of_directory(setup.root), _layer(self.shared_files)]
 
     def vitro(self, *args, **options):
         return self.trial.succeed(*args, **options).stdout
@@ -92,7 +92,7 @@ class Task:
                     break
             self.end()
             verdict = "right"
-        except Wrong as wrong:
+        except Mismatch as wrong:
             verdict = "WRONG"
             print(f"{self.name}:", wrong)
             self.trial.call("rm", self.name)
@@ -157,13 +157,13 @@ class Pruner(Task):
 
 
 @contextmanager
-def kept_busy(world, seed, counts):
+def kept_busy(setup, seed, counts):
     """The tasks go on at least until the end of the block, and then add to `counts`."""
-    tasks = [*(Persistent(world, seed, f"sandbox-{number}") for number in range(SANDBOXES)),
-             *(Importer(world, seed, f"importer-{number}") for number in range(IMPORTERS))]
+    tasks = [*(Persistent(setup, seed, f"sandbox-{number}") for number in range(SANDBOXES)),
+             *(Importer(setup, seed, f"importer-{number}") for number in range(IMPORTERS))]
     is_over, have_ended = threading.Event(), threading.Event()
     with ThreadPoolExecutor(len(tasks) + 1) as pool:
-        pruning = pool.submit(Pruner(world, seed, "pruner").run, have_ended)
+        pruning = pool.submit(Pruner(setup, seed, "pruner").run, have_ended)
         futures = [pool.submit(task.run, is_over) for task in tasks]
         try:
             yield

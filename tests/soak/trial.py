@@ -12,11 +12,11 @@ from support.cli import FAILURE
 from support.leaks import HELPER_NAME
 from support.running import SANITIZER_REPORT, Finished
 
-from . import family
-from .judge import Wrong, require
+from . import descendants
+from .checks import Mismatch, require
 
 # Seconds until a call counts as hung.
-PATIENCE = 300
+WAIT_LIMIT = 300
 PIPE_SIZE = 4096
 
 # How long each kind of call has lately taken, so that kills land in all its phases at any load.
@@ -24,12 +24,12 @@ durations = defaultdict(lambda: 0.1)
 
 
 class Interrupted(Exception):
-    """A call failed, openly, after a kill."""
+    """A call failed with an error after a kill."""
 
 
 class Trial:
-    def __init__(self, world, rng, engine, home, directory, victim):
-        self.world = world
+    def __init__(self, setup, rng, engine, home, directory, victim):
+        self.setup = setup
         self.rng = rng
         self.engine = engine
         self.home = home
@@ -41,13 +41,13 @@ class Trial:
         self.calls = 0
         self.last_call = ()
         self.killed = None
-        self.sandbox = None  # what `inspect` gave, while there is a long-lived one
+        self.sandbox = None  # what `inspect` gave, while there is a persistent one
         self.first_pid = None
-        self.outages = world.bed.outages if engine == "docker" else 0
+        self.outages = setup.bed.outages if engine == "docker" else 0
 
     def is_disturbed(self):
         """Whether a helper or the daemon was killed. A client takes only its own call with it."""
-        if self.engine == "docker" and (self.outages % 2 or self.outages != self.world.bed.outages):
+        if self.engine == "docker" and (self.outages % 2 or self.outages != self.setup.bed.outages):
             return True
         return self.killed not in (None, "client")
 
@@ -55,7 +55,7 @@ class Trial:
         """On Docker and Podman, the bridge to a supervisor counts as one too."""
         if self.victim == "client":
             return [client] if client else []
-        helpers = [process for process in family.processes(since=self.first_pid)
+        helpers = [process for process in descendants.processes(since=self.first_pid)
                    if process.name == HELPER_NAME]
         if self.sandbox:
             lease = self.home / "sandboxes" / self.sandbox["id"] / "lease"
@@ -68,18 +68,18 @@ class Trial:
             behind += [each for each in helpers if each.pid == self.sandbox["pid"]]
         return keepers if self.victim == "keeper" else behind
 
-    def _strike(self, client):
+    def _kill_victim(self, client):
         if self.victim == "daemon":
-            has_hit = self.world.bed.kill_daemon()
+            has_hit = self.setup.bed.kill_daemon()
         else:
             targets = self._targets(client)
-            has_hit = targets and family.kill(targets[int(self.aim * 1000) % len(targets)])
+            has_hit = targets and descendants.kill(targets[int(self.aim * 1000) % len(targets)])
         if has_hit:
             self.killed = self.victim
 
     def _arm(self, process, delay, input):
         """Returns the timer of the kill, and the input that is still to be sent."""
-        timer = threading.Timer(delay, self._strike, [family.look_up(process.pid)])
+        timer = threading.Timer(delay, self._kill_victim, [descendants.look_up(process.pid)])
         timer.start()
         # Most calls are too short to hit, unless they have to wait for the rest of their input.
         if self.stalls:
@@ -95,7 +95,7 @@ class Trial:
         # No session of its own: Linux schedules each session as a group, and a call that is alone
         # in one is seldom preempted, which hides the races between calls.
         process = subprocess.Popen(
-            [self.world.vitro, *args], cwd=self.directory, process_group=0,
+            [self.setup.vitro, *args], cwd=self.directory, process_group=0,
             env={**os.environ, "VITRO_HOME": str(self.home), "VITRO_ENGINE": self.engine},
             stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=subprocess.PIPE)
         began, kind, timer = time.monotonic(), (self.engine, args[0]), None
@@ -105,10 +105,10 @@ class Trial:
         self.calls += 1
         self.last_call = args
         try:
-            output = process.communicate(input, timeout=PATIENCE)
+            output = process.communicate(input, timeout=WAIT_LIMIT)
         except subprocess.TimeoutExpired:
             process.kill()
-            raise Wrong(f"{args} hangs") from None
+            raise Mismatch(f"{args} hangs") from None
         finally:
             if timer:
                 timer.join()
@@ -120,8 +120,8 @@ class Trial:
                 f"{args} died of signal {-done.status}")
         return done
 
-    def excuse(self, done):
-        """Ends the trial, whose call has not done its job: openly, and for a cause."""
+    def abort(self, done):
+        """Ends the trial, whose call must have failed with an error and because of a kill."""
         is_open = done.status == FAILURE and b"vitro: " in done.stderr
         require(done.status < 0 or (is_open and self.is_disturbed()),
                 f"call {self.calls} ({' '.join(map(str, self.last_call[:2]))}) failed with status "
@@ -131,5 +131,5 @@ class Trial:
     def succeed(self, *args, **options):
         done = self.call(*args, **options)
         if done.status != 0:
-            self.excuse(done)
+            self.abort(done)
         return done

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 MEMORY = "32m"
 # It outlasts the soak, so one that a sandbox lets go is still there to be found.
-STRAGGLER = "sleep 86400"
+SLEEPER = "sleep 86400"
 # The exit code of a workload whose files are not as it wrote them. No other has it.
 LOST_FILES = 255
 
@@ -23,8 +23,8 @@ class Workload:
     oom_kills: bool = False
 
 
-def shell(script, **facts):
-    return Workload(["sh", "-c", script], **facts)
+def shell(script, **expected):
+    return Workload(["sh", "-c", script], **expected)
 
 
 def some_bytes(rng, most):
@@ -54,24 +54,24 @@ def echoes(rng, most):
                              stderr=data)))
 
 
-def overstays(rng, _):
+def times_out(rng, _):
     stubborn = "trap '' TERM; " * (rng.random() < 0.2)
-    return shell(f"{stubborn}setsid {STRAGGLER} & echo waiting; exec {STRAGGLER}",
+    return shell(f"{stubborn}setsid {SLEEPER} & echo waiting; exec {SLEEPER}",
                  outcome="timeout", exit_code=None, signals=(signal.SIGTERM, signal.SIGKILL),
                  stdout=b"waiting\n", timeout=f"{rng.randrange(1, 300)}ms")
 
 
-def overeats(rng, _):
-    greed = "guest alloc 96 hold"
+def exceeds_memory(rng, _):
+    allocate = "guest alloc 96 hold"
     if rng.random() < 0.5:
-        return shell(f"exec {greed}", outcome="oom", exit_code=None, signals=(signal.SIGKILL,),
+        return shell(f"exec {allocate}", outcome="oom", exit_code=None, signals=(signal.SIGKILL,),
                      oom_kills=True)
-    return shell(f"exec 2>/dev/null; {greed}; echo $?; exit 137", exit_code=137, stdout=b"137\n",
+    return shell(f"exec 2>/dev/null; {allocate}; echo $?; exit 137", exit_code=137, stdout=b"137\n",
                  oom_kills=True)
 
 
 def leaves_children(*_):
-    return shell(f"(setsid {STRAGGLER} &); {STRAGGLER} & echo left", stdout=b"left\n")
+    return shell(f"(setsid {SLEEPER} &); {SLEEPER} & echo left", stdout=b"left\n")
 
 
 def never_starts(rng, _):
@@ -79,7 +79,7 @@ def never_starts(rng, _):
     return Workload([program], outcome=outcome, exit_code=None)
 
 
-WEIGHTS = {exits: 6, dies: 3, echoes: 6, overstays: 2, overeats: 1, leaves_children: 2,
+WEIGHTS = {exits: 6, dies: 3, echoes: 6, times_out: 2, exceeds_memory: 1, leaves_children: 2,
            never_starts: 1}
 
 

@@ -1,4 +1,4 @@
-"""The machinery of the behaviour suite."""
+"""Helpers and fixtures of the behaviour suite."""
 
 from pathlib import Path
 

@@ -9,7 +9,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from . import schemas
-from .pace import wait_for, with_deadline
+from .timing import wait_for, with_deadline
 from .running import Running
 
 FAILURE = 125
@@ -68,17 +68,19 @@ class Vitro:
     def report(self, command, *args, **options):
         return schemas.parse(command, self(command, "--json", *args, **options).stdout)
 
-    def complaint(self, *args, **options):
-        """The words with which vitro turns a call down."""
+    def error_text(self, *args, **options):
+        """Runs a call that vitro must refuse, and returns its stderr."""
         done = self(*args, status=FAILURE, **options)
         assert done.out == "" and done.err.startswith("vitro: ")
         return done.err
 
+    complaint = error_text  # The name that test_freeze.py uses.
+
     def error(self, command, *args, **options):
-        """The error that vitro reports under --json, with its words on stderr as "said"."""
+        """The error that vitro reports under --json, with the text of its stderr as "stderr"."""
         done = self(command, "--json", *args, status=FAILURE, **options)
         assert done.err.startswith("vitro: ")
-        return {**schemas.parse("error", done.stdout)["error"], "said": done.err}
+        return {**schemas.parse("error", done.stdout)["error"], "stderr": done.err}
 
     def start(self, *flags, program=(), **options):
         main = ["--", *argv_of(program)] if program else []
@@ -122,14 +124,14 @@ class Launcher:
         return result
 
     def timed_out(self, program, stdout, *flags):
-        """The result of a program that prints `stdout` and then sits out its timeout."""
+        """The result of a program that prints `stdout` and then waits for its timeout."""
         result = with_deadline(lambda seconds: self.result(program, "--timeout", seconds, *flags),
                                lambda result: result["stdout"] == stdout)
         assert (result["outcome"], result["stdout"]) == ("timeout", stdout), result
         return result
 
-    def complaint(self, program, *flags, **options):
-        return self.vitro.complaint(*self.args(program, *flags), **options)
+    def error_text(self, program, *flags, **options):
+        return self.vitro.error_text(*self.args(program, *flags), **options)
 
     def error(self, program, *flags, **options):
         return self.vitro.error(*self.args(program, *flags), **options)

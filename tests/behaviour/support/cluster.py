@@ -11,7 +11,7 @@ from pathlib import Path
 from uuid import uuid4
 
 from . import PROJECT, oci
-from .pace import wait_for
+from .timing import wait_for
 
 BED = os.environ.get("VITRO_CLUSTER_BED")
 ROLE = PROJECT / "data/kubernetes/role.yaml"
@@ -41,11 +41,11 @@ def kubectl_from_anywhere(directory):
 
 
 @contextmanager
-def network(fenced):
-    """Tests that want it fenced share the cluster's one network. One that does not has it alone."""
-    with open(f"{BED}/fence.lock", "w") as lock:
-        fcntl.flock(lock, fcntl.LOCK_SH if fenced else fcntl.LOCK_EX)
-        _bed("fence", "on" if fenced else "off")
+def network(isolated):
+    """Tests that need isolated pods share the cluster's network. Any other has it alone."""
+    with open(f"{BED}/isolate.lock", "w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_SH if isolated else fcntl.LOCK_EX)
+        _bed("isolate", "on" if isolated else "off")
         yield
 
 

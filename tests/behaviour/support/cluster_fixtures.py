@@ -36,12 +36,12 @@ def checked_pod(vitro, pod):
 
 
 @pytest.fixture
-def fence():
-    with cluster.network(fenced=True):
+def isolation():
+    with cluster.network(isolated=True):
         yield
 
 
 @pytest.fixture
-def no_fence():
-    with cluster.network(fenced=False):
+def open_network():
+    with cluster.network(isolated=False):
         yield

@@ -1,4 +1,4 @@
-"""Docker and Podman as the tests see them: directly, and through a stand-in that takes notes."""
+"""Docker and Podman as the tests see them: directly, and through a wrapper that logs calls."""
 
 import json
 import os
@@ -39,8 +39,8 @@ class Client:
 
     def made_by_caller(self, *listing):
         """What `ps --all`, `volume ls` or `image ls` shows with the label of the caller's home."""
-        notes = self.vitro.home / "engines" / self.vitro.engine
-        label = f"vitro.home={os.readlink(notes / 'owner')[:32]}-{notes.stat().st_ino:x}"
+        cache = self.vitro.home / "engines" / self.vitro.engine
+        label = f"vitro.home={os.readlink(cache / 'owner')[:32]}-{cache.stat().st_ino:x}"
         return self(*listing, "--quiet", f"--filter=label={label}").out.split()
 
     def new_image_name(self):
@@ -54,13 +54,13 @@ class Client:
 
     def start(self, image, *flags):
         """A container that vitro knows nothing of."""
-        self.containers.append(f"stranger-{uuid4().hex}")
+        self.containers.append(f"external-{uuid4().hex}")
         self("run", "--detach", "--network=none", "--name", self.containers[-1], *flags, image,
              "guest", "idle")
         return self.containers[-1]
 
     def stand_in(self, script=""):
-        """The environment for a vitro whose calls are noted, and go through `script` first."""
+        """The environment for a vitro whose calls are logged, and go through `script` first."""
         self.log.write_text("")
         program = self.vitro.cwd.parent / "stand-in"
         program.write_text(f'#!/bin/sh\necho "$1 $2" >>{shlex.quote(str(self.log))}\n'
@@ -69,7 +69,7 @@ class Client:
         return {variable_of(self.vitro.engine): str(program)}
 
     def calls(self):
-        """The first two words of each call since the last time of asking."""
+        """The first two words of each call since this was last called."""
         lines = self.log.read_text().splitlines()
         self.log.write_text("")
         return lines

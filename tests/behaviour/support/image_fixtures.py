@@ -10,7 +10,7 @@ from .store import Store
 
 @pytest.fixture
 def store(vitro, monkeypatch, tmp_path):
-    """An empty store, whose caller has no logins, and can reach nothing but loopback."""
+    """An empty store, whose caller has no credentials, and can reach nothing but loopback."""
     with closing(registries.Proxy()) as dead_end:
         for name in ("http_proxy", "https_proxy", "all_proxy"):
             monkeypatch.setenv(name, dead_end.url)

@@ -15,7 +15,7 @@ from contextlib import ExitStack, suppress
 from dataclasses import replace
 
 from . import leaks, trees, web
-from .pace import PATIENCE
+from .timing import WAIT_LIMIT
 
 # Every one is on the namespace's own loopback interface.
 PUBLIC, OTHER_PUBLIC = "203.0.113.5", "203.0.113.6"
@@ -102,7 +102,7 @@ class Upstream(Site):
             client.wfile.write(b"HTTP/1.1 200 OK\r\n\r\n")
             peers = {far: client.connection, client.connection: far}
             while far in peers:
-                source = select.select(peers, [], [], PATIENCE)[0][0]
+                source = select.select(peers, [], [], WAIT_LIMIT)[0][0]
                 if block := source.recv(1 << 16):
                     peers[source].sendall(block)
                 else:
@@ -179,7 +179,7 @@ class Internet:
     def requests(self):
         return [request for site in self.sites.values() for request in site.requests]
 
-    def visitors(self):
+    def processes(self):
         """The processes that are in the namespace."""
         def namespace(pid):
             with suppress(OSError):

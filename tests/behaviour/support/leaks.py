@@ -7,7 +7,7 @@ import signal
 from contextlib import suppress
 from pathlib import Path
 
-from .pace import wait_for
+from .timing import wait_for
 
 HELPER_NAME = "vitro-init"
 
@@ -76,7 +76,8 @@ def _mounts():
 def _vitro_cgroups(pid):
     paths = re.findall(r":(/(?:.*?/)??vitro-[^/\n]*)", _proc(pid, "cgroup"))
     directories = {Path(point, os.path.relpath(path, root))
-               for root, point, kind in _mounts() if kind.startswith("cgroup") for path in paths}
+                   for root, point, kind in _mounts() if kind.startswith("cgroup")
+                   for path in paths}
     return {directory for directory in directories if directory.is_dir()}
 
 

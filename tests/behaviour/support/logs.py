@@ -1,4 +1,4 @@
-"""Holding what `vitro logs` prints to what the program wrote."""
+"""Compares what `vitro logs` prints with what the program wrote."""
 
 import re
 

@@ -4,7 +4,7 @@ import random
 import socket
 from concurrent.futures import ThreadPoolExecutor
 
-from .pace import PATIENCE
+from .timing import WAIT_LIMIT
 
 
 def listener():
@@ -29,7 +29,7 @@ def is_free(port):
 
 
 def connect(port):
-    return socket.create_connection(("127.0.0.1", port), timeout=PATIENCE)
+    return socket.create_connection(("127.0.0.1", port), timeout=WAIT_LIMIT)
 
 
 def exchange(port, request):

@@ -1,4 +1,4 @@
-"""Callers on less helpful machines, each made of private namespaces around the real vitro."""
+"""Callers on restricted machines, each made of private namespaces around the real vitro."""
 
 import os
 import shlex

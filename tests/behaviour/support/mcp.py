@@ -1,4 +1,4 @@
-"""A bare client of `vitro mcp`, which holds every tool's result to the tool's own schema."""
+"""A bare client of `vitro mcp`, which checks every tool's result against the tool's own schema."""
 
 import itertools
 import json

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 
 @contextmanager
 def installed(source, directory):
-    """Holds `folder` locked, with what the package.json in `source` asks for installed in it."""
+    """Holds `directory` locked, with what the package.json in `source` asks for installed in it."""
     directory.mkdir(exist_ok=True)
     wanted = (source / "package.json").read_text()
     with open(directory / "installed", "a+") as stamp:

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from . import leaks, oci, registries
-from .pace import wait_for
+from .timing import wait_for
 from .stepping import Stepped
 
 FILES = range(5)
@@ -26,7 +26,7 @@ def base_layer():
 
 @dataclass(frozen=True)
 class Operation:
-    """In `words`, {image} and the like stand for a World's. `uses` is what it reads or changes."""
+    """In `words`, {image} and the like stand for a Home's. `uses` is what it reads or changes."""
 
     words: str
     uses: frozenset
@@ -77,7 +77,7 @@ class Sources:
         self.registry.close()
 
 
-class World:
+class Home:
     """The stored image, a leftover, and a sandbox named box unless `sandbox` is None."""
 
     def __init__(self, vitro, sources, sandbox):
@@ -100,7 +100,7 @@ class World:
         return self.vitro.spawn(*self.args(name))
 
     def step(self, name, **options):
-        return Stepped(self.vitro, *self.args(name), outlived=name == "run", **options)
+        return Stepped(self.vitro, *self.args(name), with_helpers=name == "run", **options)
 
     def _note(self, *call):
         """Of an image or a sandbox, whose other files must all be there."""
@@ -112,7 +112,7 @@ class World:
         return self._note("run", "--pull=never", "--image", name)
 
     def _check_store(self):
-        """A start would mend a layer before the test could see the damage."""
+        """A start would repair a layer before the test could see the damage."""
         for layer in self.vitro.home.glob("images/layers/*"):
             assert "." not in layer.name and (layer / "root").is_dir(), f"{layer} was damaged"
             if (layer / "root/bin").exists():

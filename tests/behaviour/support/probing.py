@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from . import schemas
-from .pace import PATIENCE
+from .timing import WAIT_LIMIT
 
 
 @dataclass
@@ -57,4 +57,4 @@ def record_of(done):
 def probe(vitro, *args, status=0, **options):
     """It may be an install and a hundred calls, so it gets more time than one command does."""
     running = vitro.spawn("probe", "--json", "--pull", "never", *args, **options)
-    return record_of(running.finish(status, patience=6 * PATIENCE))
+    return record_of(running.finish(status, timeout=6 * WAIT_LIMIT))

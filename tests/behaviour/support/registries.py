@@ -10,7 +10,7 @@ import time
 from urllib.parse import parse_qs, urlsplit
 
 from . import loopback, oci, trees, web
-from .pace import wait_for
+from .timing import wait_for
 
 USER, PASSWORD, REFRESH_TOKEN = "alice", "open sesame", "refresh+me/="
 PASSWORD_BCRYPT = "$2b$04$1TN/ly1mKD4q1bJQmTsww.FJR0d1rcnbG4vMTU/tcoFyoe5HV5IWC"
@@ -24,7 +24,7 @@ class Handler(web.Handler):
     protocol_version = "HTTP/1.0"
 
     def handle(self):
-        # As real servers do, it turns a TLS handshake down at once.
+        # As real servers do, it rejects a TLS handshake at once.
         if self.connection.recv(1, socket.MSG_PEEK) == b"\x16":
             self.connection.sendall(b"HTTP/1.1 400 Bad Request\r\n\r\n")
         else:

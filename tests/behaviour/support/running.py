@@ -7,7 +7,7 @@ import subprocess
 import time
 from dataclasses import dataclass
 
-from .pace import PATIENCE
+from .timing import WAIT_LIMIT
 
 SANITIZER_REPORT = re.compile(rb"ERROR: \w+Sanitizer|: runtime error: ")
 
@@ -45,7 +45,7 @@ class Reader:
         return taken
 
     def _fill(self, enough, what):
-        deadline = time.monotonic() + PATIENCE
+        deadline = time.monotonic() + WAIT_LIMIT
         while not enough():
             ready = select.select([self.fd], [], [], max(0, deadline - time.monotonic()))[0]
             assert ready, f"gave up waiting for {what} after {self.pending[-500:]!r}"
@@ -68,9 +68,9 @@ class Running:
     def signal(self, number):
         self.process.send_signal(number)
 
-    def finish(self, status=0, input=None, patience=PATIENCE):
+    def finish(self, status=0, input=None, timeout=WAIT_LIMIT):
         """Wait for the exit, and for all who hold its pipes. A `status` of None accepts any."""
-        stdout, stderr = self.process.communicate(input, timeout=patience)
+        stdout, stderr = self.process.communicate(input, timeout=timeout)
         early = self.stdout.pending if self.stdout else b""
         done = Finished(self.process.returncode, early + (stdout or b""), stderr or b"")
         assert not SANITIZER_REPORT.search(done.stderr), done.err

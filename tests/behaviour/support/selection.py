@@ -2,7 +2,7 @@
 
 VITRO_NO_SKIP=1 a skipped test fails
 --engine NAME   the engine under test
---trim          repeat fewer tests on the slow test beds
+--trim          repeat fewer tests on the slow test beds (see trim.py)
 --every-step    hold an operation before each read of shared state too, and not only each change
 
 Tests that cannot apply to the engine or to the calling user are deselected by their markers.
@@ -14,10 +14,10 @@ import signal
 import pytest
 
 from . import cluster
-from .trim import is_trimmed
+from .trim import current_bed, is_trimmed
 
 HAS_BED = "VITRO_ENGINE_BED" in os.environ
-MARKERS_BEYOND_ENGINE = {
+EXCLUDED_MARKERS = {
     "native": {"container"},
     "docker": {"native", "podman"},
     "podman": {"native"},
@@ -26,7 +26,7 @@ MARKERS_BEYOND_ENGINE = {
 
 
 def pytest_addoption(parser):
-    parser.addoption("--engine", default="native", choices=list(MARKERS_BEYOND_ENGINE))
+    parser.addoption("--engine", default="native", choices=list(EXCLUDED_MARKERS))
     parser.addoption("--trim", action="store_true")
     parser.addoption("--every-step", action="store_true")
 
@@ -50,18 +50,19 @@ def pytest_configure(config):
 
 def pytest_collection_modifyitems(config, items):
     other_user = "rootless" if os.geteuid() == 0 else "root"
-    unfit = MARKERS_BEYOND_ENGINE[config.getoption("engine")] | {other_user}
+    excluded = EXCLUDED_MARKERS[config.getoption("engine")] | {other_user}
     if config.getoption("engine") != "kubernetes":
-        unfit.add("cluster")
+        excluded.add("cluster")
     if not HAS_BED:
-        unfit.add("bed")
+        excluded.add("bed")
     if "ASAN_OPTIONS" in os.environ:
-        unfit.add("stepped")
+        excluded.add("stepped")
     if "VITRO_RELEASES" not in os.environ:
-        unfit.add("releases")
-    dropped = {item for item in items if any(mark.name in unfit for mark in item.iter_markers())}
+        excluded.add("releases")
+    dropped = {item for item in items if excluded & {mark.name for mark in item.iter_markers()}}
     if config.getoption("trim"):
-        dropped |= {item for item in items if is_trimmed(item, config.getoption("engine"))}
+        bed = current_bed(config.getoption("engine"))
+        dropped |= {item for item in items if is_trimmed(item, bed)}
     config.hook.pytest_deselected(items=list(dropped))
     items[:] = [item for item in items if item not in dropped]
 

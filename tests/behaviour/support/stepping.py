@@ -8,7 +8,7 @@ import socket
 import time
 from pathlib import Path
 
-from .pace import PATIENCE
+from .timing import WAIT_LIMIT
 
 CHANGES = {"create", "link", "lock", "mkdir", "rename", "symlink", "unlink"}
 SHARED = re.compile(r"""(run|sandboxes)(/ID(/(lease|image|record\.json|farewell|door))?)?
@@ -23,10 +23,10 @@ LOCKING, SLEEPING = {"x86_64": ({"73", "72"}, "230"), "aarch64": ({"32", "25"}, 
 class Stepped:
     """A call of vitro that is held before a step until advance() or release()."""
 
-    def __init__(self, vitro, *args, outlived=False, with_reads=False, **options):
-        """With `outlived`, the steps of helpers that go on after the command count too."""
+    def __init__(self, vitro, *args, with_helpers=False, with_reads=False, **options):
+        """With `with_helpers`, the steps of helpers that go on after the command count too."""
         self.control, far = socket.socketpair()
-        self.control.settimeout(PATIENCE)
+        self.control.settimeout(WAIT_LIMIT)
         self.lines = self.control.makefile()
         self.with_reads = with_reads
         self.seen = set()
@@ -35,7 +35,7 @@ class Stepped:
         with far:
             self.running = vitro.spawn_tool(
                 vitro.path.parent / "tests/stepper/stepper", far.fileno(), vitro.home,
-                "last" if outlived else "first", vitro.path, *args, pass_fds=[far.fileno()],
+                "last" if with_helpers else "first", vitro.path, *args, pass_fds=[far.fileno()],
                 **options)
 
     def advance(self, count=1):
@@ -77,7 +77,7 @@ class Stepped:
 def wait_until_done_or_waiting(running):
     """Return when a call has ended, or is waiting for a lock or for a sandbox to stop."""
     pid, waits = running.process.pid, 0
-    deadline = time.monotonic() + PATIENCE
+    deadline = time.monotonic() + WAIT_LIMIT
     ended = os.pidfd_open(pid)
     try:
         while waits < 30 and not select.select([ended], [], [], 0.002)[0]:

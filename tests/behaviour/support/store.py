@@ -2,7 +2,7 @@
 
 from . import leaks, schemas
 from .oci import layout, tar_of_files
-from .pace import wait_for
+from .timing import wait_for
 
 
 class Store:

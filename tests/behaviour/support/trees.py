@@ -58,7 +58,7 @@ def read(directory):
 
 
 def fingerprint(directory):
-    """Differs after any change under `folder`, since nothing can put a ctime back."""
+    """Differs after any change under `directory`, since nothing can put a ctime back."""
     return {path: (info.st_ino, info.st_ctime_ns, info.st_mode, info.st_uid, info.st_size)
             for path in (directory, *_walk(directory)) for info in [path.lstat()]}
 

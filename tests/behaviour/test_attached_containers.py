@@ -7,7 +7,7 @@ import pytest
 from support import schemas, trees
 from support.cli import Launcher
 from support.oci import Image
-from support.pace import DEADLINE
+from support.timing import DEADLINE
 
 pytest_plugins = ["support.image_fixtures"]
 pytestmark = pytest.mark.container
@@ -19,14 +19,14 @@ def image(client, base):
 
 
 @pytest.fixture
-def stranger(vitro, client, image):
+def attached(vitro, client, image):
     def start(*flags):
         return Launcher(vitro, "exec", ["--engine", vitro.engine], [client.start(image, *flags)])
     return start
 
 
-def test_command_gets_the_containers_settings_and_a_true_result(stranger, client, engine):
-    inside = stranger("--user=alice", "--workdir=/srv", "--env=WORD=theirs", "--memory=64m")
+def test_command_gets_the_containers_settings_and_a_true_result(attached, client, engine):
+    inside = attached("--user=alice", "--workdir=/srv", "--env=WORD=theirs", "--memory=64m")
     result = inside.result("echo $WORD $(id -u) $PWD; kill -SEGV $$")
     assert (result["stdout"], result["outcome"], result["signal"]) == (
         "theirs 1000 /srv\n", "signaled", 11)
@@ -35,8 +35,8 @@ def test_command_gets_the_containers_settings_and_a_true_result(stranger, client
     assert "vitro" not in client("exec", *inside.operands, "ls", "-A", "/").out
 
 
-def test_short_prefix_of_an_id_names_no_container(vitro, stranger, client, engine):
-    container = client.inspect("container", *stranger().operands)
+def test_short_prefix_of_an_id_names_no_container(vitro, attached, client, engine):
+    container = client.inspect("container", *attached().operands)
     call = "exec", "--engine", engine
     assert vitro.error(*call, container["Id"][:5], "true")["kind"] == "no_such_sandbox"
     vitro(*call, container["Id"][:6], "true")
@@ -46,8 +46,8 @@ def test_short_prefix_of_an_id_names_no_container(vitro, stranger, client, engin
 
 
 def test_command_ends_with_its_deadline_or_its_caller_and_nothing_else_does(
-        stranger, client, marker):
-    inside = stranger()
+        attached, client, marker):
+    inside = attached()
     script = f"trap '' TERM; (setsid {marker} &); {marker}"
     assert inside.result(script, "--timeout", DEADLINE)["outcome"] == "timeout"
     assert not marker.pids()
@@ -58,8 +58,8 @@ def test_command_ends_with_its_deadline_or_its_caller_and_nothing_else_does(
     assert client.inspect("container", *inside.operands)["State"]["Running"]
 
 
-def test_files_go_in_and_out_even_of_a_tmpfs(vitro, stranger, work, engine):
-    inside = stranger("--tmpfs=/memory")
+def test_files_go_in_and_out_even_of_a_tmpfs(vitro, attached, work, engine):
+    inside = attached("--tmpfs=/memory")
     [name] = inside.operands
     trees.make(work, {"tree/file": b"carried"})
     (work / "temporary").mkdir()
@@ -69,14 +69,14 @@ def test_files_go_in_and_out_even_of_a_tmpfs(vitro, stranger, work, engine):
     assert trees.read(work / "back") == {"file": b"carried"}
 
 
-def test_read_only_container_needs_a_volume_for_the_supervisor(stranger):
-    assert stranger("--read-only", "--volume=/data").output("ls -A /data; echo ran") == "ran\n"
-    error = stranger("--read-only").error("true")
+def test_read_only_container_needs_a_volume_for_the_supervisor(attached):
+    assert attached("--read-only", "--volume=/data").output("ls -A /data; echo ran") == "ran\n"
+    error = attached("--read-only").error("true")
     assert error["kind"] == "refused" and "cannot be placed" in error["message"]
 
 
-def test_command_cut_off_by_the_containers_end_is_never_a_success(stranger, client, marker):
-    inside = stranger()
+def test_command_cut_off_by_the_containers_end_is_never_a_success(attached, client, marker):
+    inside = attached()
     running = inside.spawn(marker.argv, "--json")
     marker.wait_for()
     client("kill", *inside.operands)
@@ -84,24 +84,24 @@ def test_command_cut_off_by_the_containers_end_is_never_a_success(stranger, clie
     assert error["kind"] in ("transport", "not_running")
 
 
-def test_container_that_restarts_while_vitro_attaches_runs_nothing(stranger, client):
-    inside = stranger()
+def test_container_that_restarts_while_vitro_attaches_runs_nothing(attached, client):
+    inside = attached()
     [name] = inside.operands
     env = client.stand_in(f'[ "$1" != exec ] || {client.path} restart --time=0 {name} >&2')
     assert inside.error("touch /ran", env=env)["kind"] == "stale_identity"
     client("exec", name, "test", "-e", "/ran", status=1)
 
 
-def test_container_must_exist_run_and_be_asked_for_by_its_engine(vitro, stranger, client, engine):
-    inside = stranger()
+def test_container_must_exist_run_and_be_asked_for_by_its_engine(vitro, attached, client, engine):
+    inside = attached()
     [name] = inside.operands
     assert vitro.error("exec", name, "true")["kind"] == "no_such_sandbox"
-    assert name in vitro.complaint("rm", "--engine", engine, name)
+    assert name in vitro.error_text("rm", "--engine", engine, name)
     client("kill", name)
     client("wait", name)
     assert inside.error("true")["kind"] == "not_running"
     for missing in ("nobody", "--help"):
-        assert missing in vitro.complaint("cp", "--engine", engine, "--", f"{missing}:/a", "b")
+        assert missing in vitro.error_text("cp", "--engine", engine, "--", f"{missing}:/a", "b")
 
 
 def test_sandbox_is_not_entered_by_its_containers_name(vitro, shared, engine):
@@ -109,13 +109,13 @@ def test_sandbox_is_not_entered_by_its_containers_name(vitro, shared, engine):
     assert error["kind"] == "refused"
 
 
-def test_hardened_container_runs_commands_and_ends_them(stranger, marker):
-    inside = stranger("--user=1000:1000", "--cap-drop=ALL")
+def test_hardened_container_runs_commands_and_ends_them(attached, marker):
+    inside = attached("--user=1000:1000", "--cap-drop=ALL")
     assert inside.output("id -u") == "1000\n"
     assert inside.result(marker.argv, "--timeout", "1")["outcome"] == "timeout"
     marker.wait_until_gone()
     assert inside.error("true", "--user", "0")["kind"] == "refused"
 
 
-def test_command_keeps_the_groups_that_the_container_adds(stranger):
-    assert "44" in stranger("--user=alice", "--group-add=44").output("id -G").split()
+def test_command_keeps_the_groups_that_the_container_adds(attached):
+    assert "44" in attached("--user=alice", "--group-add=44").output("id -G").split()

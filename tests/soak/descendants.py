@@ -15,7 +15,7 @@ class Process:
     pid: int
     name: str
     parent: int
-    born: int
+    start_time: int
 
     def holds(self, path):
         """Whether it has that file open."""
@@ -41,7 +41,7 @@ def look_up(pid):
 
 
 def adopt_orphans():
-    """Returns in a child. The parent inherits every orphan, so that none leaves the family."""
+    """Returns in a child. The parent inherits every orphan, so that none leaves the tree."""
     if ctypes.CDLL(None).prctl(PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0) != 0:
         sys.exit("soak: cannot become a subreaper")
     child = os.fork()
@@ -73,12 +73,12 @@ def members():
 
 
 def kill(process):
-    """Returns whether it was still there. The pidfd keeps its id from passing to a stranger."""
+    """Returns whether it was still there. The pidfd guards against the reuse of its id."""
     with suppress(ProcessLookupError):
         pidfd = os.pidfd_open(process.pid)
         try:
             now = look_up(process.pid)
-            if now and now.born == process.born and is_member(now):
+            if now and now.start_time == process.start_time and is_member(now):
                 signal.pidfd_send_signal(pidfd, signal.SIGKILL)
                 return True
         finally:

@@ -1,21 +1,21 @@
-"""Nothing that a workload does to its sandbox keeps the owner from the files in it."""
+"""Nothing that a workload does to its sandbox stops the owner from reading its files."""
 
 from subprocess import PIPE
 
 import pytest
 
 from support import trees
-from support.pace import wait_for
+from support.timing import wait_for
 
 
 @pytest.mark.persistent
-@pytest.mark.parametrize("flags, sabotage", [
+@pytest.mark.parametrize("flags, damage", [
     ([], "cd /; rmdir /sandbox; : >/sandbox"),
     (["--user", "alice"], "sed -i /alice/d /etc/passwd"),
 ], ids=["working directory replaced", "user removed"])
-def test_stopped_sandbox_still_gives_its_files(vitro, start, work, flags, sabotage):
+def test_stopped_sandbox_still_gives_its_files(vitro, start, work, flags, damage):
     sandbox = start(*flags)
-    sandbox(f"set -e; echo -n kept >/srv/note; {sabotage}", "--user", "0")
+    sandbox(f"set -e; echo -n kept >/srv/note; {damage}", "--user", "0")
     vitro("stop", sandbox.id)
     vitro("cp", sandbox.at("/srv/note"), "note")
     assert trees.read(work) == {"note": b"kept"}

@@ -1,4 +1,4 @@
-"""Holds what vitro said against what is known to be true."""
+"""Compares what vitro reported with the known behaviour of the workload."""
 
 import base64
 import json
@@ -7,20 +7,20 @@ import zlib
 from support.cli import status_of
 
 
-class Wrong(Exception):
-    """vitro said something untrue, or failed with no cause."""
+class Mismatch(Exception):
+    """vitro reported something untrue, or failed with no cause."""
 
 
-def require(condition, complaint):
+def require(condition, message):
     if not condition:
-        raise Wrong(complaint)
+        raise Mismatch(message)
 
 
 def parse(text):
     try:
         return json.loads(text)
     except ValueError:
-        raise Wrong(f"not JSON: {text[:300]!r}") from None
+        raise Mismatch(f"not JSON: {text[:300]!r}") from None
 
 
 def _checksum(data):
@@ -37,12 +37,12 @@ def captured(result, stream):
     return base64.b64decode(encoded) if encoded else result[stream].encode()
 
 
-def without_remark(stderr):
-    """vitro's own words follow the program's."""
+def without_vitro_message(stderr):
+    """vitro's own message follows the program's output."""
     return stderr.partition(b"vitro: ")[0]
 
 
-def was_cut_short(result):
+def was_stopped(result):
     """A sandbox that loses its keeper stops, and says that this is what ended the program."""
     return result["outcome"] == "signaled" and "the sandbox stopped" in result["message"]
 

@@ -1,4 +1,4 @@
-"""Sandboxes that are made ahead of need, which must give what one made on the spot would."""
+"""Prestarted sandboxes (spares), which must behave like those that are started on demand."""
 
 import json
 import shutil
@@ -10,9 +10,9 @@ import pytest
 
 from support import leaks, oci
 from support.mcp import Server
-from support.pace import wait_for
+from support.timing import wait_for
 
-pytestmark = pytest.mark.host_paths
+pytestmark = [pytest.mark.host_paths, pytest.mark.trimmed_on("guest")]
 
 
 def children_of(pid):
@@ -50,8 +50,9 @@ def supervisor_of_spare(server):
     return wait_for(find, "the spare's supervisor")
 
 
+@pytest.mark.kept_on("guest")
 @pytest.mark.native
-def test_a_call_takes_the_spare_whose_wait_counts_for_nothing(vitro):
+def test_a_call_takes_the_spare_and_its_idle_time_is_not_counted(vitro):
     server = server_with_spare(vitro)
     waiting = children_of(supervisor_of_spare(server))[0]
     start_time = Path(f"/proc/{waiting}/stat").read_text().split()[21]

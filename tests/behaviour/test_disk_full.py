@@ -8,7 +8,7 @@ import pytest
 
 from support import oci, registries
 from support.logs import gaps_in, numbers
-from support.pace import wait_for
+from support.timing import wait_for
 from support.store import Store
 
 pytest_plugins = ["support.image_fixtures"]
@@ -116,7 +116,7 @@ def test_stop_and_restart_keep_the_files(disk, kept):
     assert kept.output("cat /version") == "new"
 
 
-def test_what_makes_room_needs_none(disk, kept):
+def test_commands_that_free_space_work_on_a_full_disk(disk, kept):
     for args in ("rm", kept.id), ("prune",), ("image", "rm", "app"), ("image", "prune"):
         disk.leave(0)
         disk.vitro(*args)
@@ -150,7 +150,7 @@ def test_log_leaves_room_on_a_disk_that_is_smaller_than_the_limit(disk):
     assert len(gaps_in(log, bytes(24 << 20) + b"end\n")) == 1 and log.endswith(b"end\n")
 
 
-def test_connection_that_a_full_disk_kept_off_the_record_is_counted(disk):
+def test_connection_that_a_full_disk_left_unrecorded_is_counted(disk):
     sandbox = disk.vitro.start("--pull", "never", "--image", "app", "--allow-host", "allowed.test")
     ask = "printf 'CONNECT refused.test:1 HTTP/1.1\\r\\n\\r\\n' | nc 127.0.0.1 63128"
     disk.leave(0)

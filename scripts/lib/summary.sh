@@ -1,15 +1,15 @@
 # shellcheck shell=bash
 # Runs checks, goes on after a failure, and counts. Needs common.sh.
 #
-# Scripts that call one another append "PASSED FAILED SKIPPED NAME" lines to one file, VITRO_TALLY.
+# Scripts that call one another append "PASSED FAILED SKIPPED NAME" lines to one file, VITRO_SUMMARY.
 # The outermost prints the total as its last line. This file owns the traps: a script that starts
 # something defines `tear_down`, which runs however the script ends.
 
 outermost='' failed='' background_pids=() background_logs=()
 reports=$(mktemp -d "${TMPDIR:-/tmp}/vitro-reports.XXXXXX")
-if [ -z "${VITRO_TALLY:-}" ]; then
+if [ -z "${VITRO_SUMMARY:-}" ]; then
 	outermost=yes
-	export VITRO_TALLY=$reports/tally
+	export VITRO_SUMMARY=$reports/summary
 fi
 trap finish EXIT
 trap 'exit 129' HUP
@@ -22,7 +22,7 @@ heading() {
 
 # record PASSED FAILED SKIPPED NAME
 record() {
-	echo "$*" >>"$VITRO_TALLY"
+	echo "$*" >>"$VITRO_SUMMARY"
 	[ "$2" = 0 ] || failed=yes
 }
 
@@ -75,11 +75,11 @@ print_total() {
 		print counts substr($0, 3)
 	} END {
 		printf "%d passed, %d failed%s\n", passed, failed, skipped ? ", " skipped " skipped" : ""
-	}' "$VITRO_TALLY"
+	}' "$VITRO_SUMMARY"
 }
 
 any_failure_recorded() {
-	awk '$2 { found = 1 } END { exit !found }' "$VITRO_TALLY"
+	awk '$2 { found = 1 } END { exit !found }' "$VITRO_SUMMARY"
 }
 
 finish() {
@@ -91,7 +91,7 @@ finish() {
 	if declare -F tear_down >/dev/null; then tear_down || record 0 1 0 "${0#"$root"/} tear-down"; fi
 	if [ "$status" != 0 ]; then record 0 1 0 "${0#"$root"/} stopped early"; fi
 	if [ -n "$outermost" ]; then
-		touch "$VITRO_TALLY"
+		touch "$VITRO_SUMMARY"
 		if any_failure_recorded; then
 			failed=yes
 		elif [ -n "$failed" ]; then

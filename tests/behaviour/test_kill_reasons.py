@@ -6,7 +6,7 @@ import pytest
 
 from support import machines, schemas
 from support.mcp import Server
-from support.pace import with_deadline
+from support.timing import with_deadline
 
 # The process that holds the most memory is the one that is killed, whoever asks for more.
 LEAVE_HOG = "mkfifo go; (cat go; exec guest alloc 128 hold) >/dev/null 2>&1 & echo $! >pid"
@@ -40,7 +40,8 @@ def test_oom_kill_of_a_child_is_reported_when_the_command_exits_0(small):
 
 
 @pytest.mark.limits
-def test_mcp_tells_of_an_oom_kill_in_the_background(vitro, busybox):
+@pytest.mark.trimmed_on("sanitized", "docker", "podman", "guest")
+def test_mcp_reports_an_oom_kill_in_the_background(vitro, busybox):
     server = Server(vitro, *busybox, "--memory", "32m")
     name = server.create_sandbox()
     server.run(LEAVE_HOG, sandbox=name)
@@ -61,6 +62,7 @@ def test_disk_limit_is_reported_when_the_command_exits_0(start):
     assert "disk limit of 1 MiB" in sandbox("head -c 200k /dev/zero >two", status=None).err
 
 
+@pytest.mark.trimmed_on("sanitized", "docker", "podman", "guest")
 def test_ttl_is_named_during_a_command_and_after_it(start):
     def attempt(seconds):
         sandbox = start("--ttl", seconds)
@@ -69,7 +71,8 @@ def test_ttl_is_named_during_a_command_and_after_it(start):
     sandbox, done = with_deadline(attempt, lambda tried: tried[1].out == "ready\n")
     assert done.status != 0 and "the sandbox stopped: its TTL (--ttl " in done.err
     sandbox.wait_for_end()
-    assert "TTL" in sandbox.complaint("true") and "TTL" in sandbox.vitro.complaint("top", sandbox.id)
+    assert "TTL" in sandbox.error_text("true")
+    assert "TTL" in sandbox.vitro.error_text("top", sandbox.id)
 
 
 @pytest.mark.parametrize("command, reason", [
@@ -78,6 +81,7 @@ def test_ttl_is_named_during_a_command_and_after_it(start):
     ("rm", "it was removed"),
     ("exec", "its main program exited with status 3"),
 ])
+@pytest.mark.trimmed_on("guest")
 def test_command_and_copies_name_what_stopped_their_sandbox(vitro, start, command, reason):
     sandbox = start(program="rm -f go; mkfifo go; head -c 32m /dev/zero >big; echo ready; "
                             "cat go; exit 3")
@@ -92,7 +96,7 @@ def test_command_and_copies_name_what_stopped_their_sandbox(vitro, start, comman
     ending.finish(status=None)
 
 
-def test_copy_that_the_disk_watchdog_cuts_short_names_the_limit(vitro, start):
+def test_copy_that_the_disk_watchdog_aborts_names_the_limit(vitro, start):
     sandbox = start("--disk", "40m")
     sandbox("head -c 32m /dev/zero >big")
     copy = vitro.spawn("cp", sandbox.at("big"), "-")

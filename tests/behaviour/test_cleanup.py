@@ -1,4 +1,4 @@
-"""Tidying up takes what a sandbox left, and nothing else."""
+"""Cleanup takes what a sandbox left, and nothing else."""
 
 import os
 from subprocess import PIPE
@@ -7,7 +7,7 @@ import pytest
 
 from support import leaks, machines
 from support.cli import Launcher
-from support.pace import wait_for
+from support.timing import wait_for
 
 
 def test_killed_start_leaves_no_name(vitro, busybox, marker):
@@ -50,7 +50,7 @@ def test_file_that_the_host_made_in_a_mount_meanwhile_keeps_its_group(user_with_
 
 
 @pytest.mark.any_engine
-def test_directory_that_vitro_did_not_make_is_no_leftover(vitro):
+def test_directory_that_vitro_did_not_make_is_not_removed(vitro):
     own = vitro.home / "run/experiment"
     own.mkdir(parents=True)
     assert vitro.report("prune")["leftovers"] == 0
