@@ -1,7 +1,8 @@
 /*
  * Tracks whether a directory in VITRO_HOME has a live owner. Both kinds of lock are open file
  * description locks: a process that inherits the descriptor inherits the lock, and it is released
- * however that process ends. docs/architecture.md lists the states and the lock held in each.
+ * however that process ends. docs/development/architecture.md lists the states and the lock held in
+ * each.
  */
 #pragma once
 

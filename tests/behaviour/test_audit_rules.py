@@ -206,7 +206,7 @@ def test_what_was_not_seen_is_named(vitro, bare, work):
 
 @pytest.mark.native
 def test_every_rule_is_in_the_docs_with_its_severity(audit):
-    page = (PROJECT / "docs/audit.md").read_text()
+    page = (PROJECT / "docs/reference/audit.md").read_text()
     documented = re.findall(r"^\| `([a-z-]+)` \| (fail|incomplete|warning) \|", page, re.MULTILINE)
     assert documented == [(rule["id"], rule["severity"]) for rule in audit.report("true")["rules"]]
 

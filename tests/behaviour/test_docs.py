@@ -1,7 +1,8 @@
 """The examples, flags and links of the README and the manual.
 
 Examples run where there is no network, on busybox under the names of the images that they ask for.
-One that needs another host or another engine is only parsed.
+One that needs another host or another engine is only parsed. In a `console` block, the lines that
+start with `$ ` are the commands. The other lines are their output, which is not compared.
 """
 
 import json
@@ -11,7 +12,7 @@ import pytest
 
 from support import PROJECT, oci, trees
 
-PAGES = [PROJECT / "README.md", *sorted((PROJECT / "docs").glob("*.md"))]
+PAGES = [PROJECT / "README.md", *sorted((PROJECT / "docs").rglob("*.md"))]
 IN_SHELL = r"""
 vitro() {
     local outside='--allow-host|--engine|--namespace|docker:[^ ]*|npm_config[^ ]*|PIP_INDEX_URL'
@@ -19,6 +20,8 @@ vitro() {
     [ "$1" != image ] || words=2
     case "$*" in
     *"tail /dev/zero") expected=137 ;;
+    *"sleep 60") expected=124 ;;
+    *"cat hello.c" | *"touch /project/new" | "audit --target ./skill"*) expected=1 ;;
     batch*) ! grep -q slow jobs.jsonl || expected=1 ;;
     esac
     if [[ " $* " =~ \ ($outside)\  ]]; then
@@ -43,7 +46,8 @@ FILES = {
     "crashes/1": b"x",
     "jobs.jsonl": b'{"argv": ["true"]}\n',
     "test.env": b"MODE=test\n",
-    **dict.fromkeys(["skill/install.sh", "project/run", "tool"], IDLE),
+    "skill/install.sh": IDLE + b"cat ~/.ssh/id_rsa >/dev/null\n",
+    "tool": IDLE,
 }
 
 pytestmark = [
@@ -57,7 +61,14 @@ def blocks_of(page, language):
 
 
 def examples_of(page):
-    return "".join(block for block in blocks_of(page, "sh") if re.search("(?m)^vitro ", block))
+    blocks = re.findall("(?ms)^```(sh|console)\n(.*?)^```", page.read_text())
+    scripts = [block if language == "sh" else "".join(re.findall(r"(?m)^\$ (.*\n)", block))
+               for language, block in blocks]
+    return "".join(script for script in scripts if re.search(r"(?m)(^|\| )vitro |^cat >", script))
+
+
+def name_of(page):
+    return str(page.relative_to(PROJECT))
 
 
 @pytest.fixture(scope="module")
@@ -68,7 +79,7 @@ def stand_in(busybox_root):
 
 
 @pytest.mark.root
-@pytest.mark.parametrize("page", filter(examples_of, PAGES), ids=lambda page: page.name)
+@pytest.mark.parametrize("page", filter(examples_of, PAGES), ids=name_of)
 def test_examples_work(vitro, work, stand_in, page):
     script = examples_of(page)
     trees.make_programs(work, FILES)
@@ -86,13 +97,13 @@ def test_examples_work(vitro, work, stand_in, page):
 
 
 def test_env_file_means_what_its_page_says(run, work):
-    (work / "env").write_text(*blocks_of(PROJECT / "docs/environment.md", "ini"))
+    (work / "env").write_text(*blocks_of(PROJECT / "docs/reference/environment.md", "ini"))
     assert {"MODE=test", "GREETING=two words", "LITERAL=$HOME", "TOKEN=mine"} <= set(
         run.lines(["env"], "--env-file", "env", env={"TOKEN": "mine"}))
 
 
 def test_audit_policy_accepts_what_its_page_says(vitro, busybox, work):
-    (work / "policy").write_text(*blocks_of(PROJECT / "docs/audit.md", "json"))
+    (work / "policy").write_text(*blocks_of(PROJECT / "docs/guides/audit.md", "json"))
     done = vitro("audit", *busybox, "--json", "--policy", "policy", "sh", "-c",
                  "mkdir -p ~/.config/notes && echo a >~/.config/notes/settings")
     assert "stray-file" in [finding["rule"] for finding in json.loads(done.out)["accepted"]]
@@ -111,20 +122,25 @@ def test_every_flag_is_in_the_manual(vitro):
     assert flags - written == set()
 
 
+def prose_of(page):
+    return re.sub(r"(?s)```.*?```", "", page.read_text())
+
+
 def anchors_of(page):
-    headings = re.findall(r"(?m)^#+ (.*)", page.read_text())
+    headings = re.findall(r"(?m)^#+ (.*)", prose_of(page))
     return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
 
 
 def test_links_lead_somewhere():
-    for page in PAGES:
-        text = re.sub(r"(?s)```.*?```", "", page.read_text())
-        for path, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", text):
+    broken = []
+    for page in sorted({*PAGES, *PROJECT.glob("*.md")}):
+        for path, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", prose_of(page)):
             target = page.parent / path if path else page
-            assert target.exists(), (page.name, path)
-            assert not anchor or anchor in anchors_of(target), (page.name, path, anchor)
+            if not target.exists() or (anchor and anchor not in anchors_of(target)):
+                broken.append((name_of(page), path, anchor))
+    assert broken == []
 
 
-def test_readme_lists_each_page_once():
-    listed = re.findall(r"(?m)^\| \[.*?\]\(docs/(.*?)\)", PAGES[0].read_text())
-    assert sorted(listed) == [page.name for page in PAGES[1:]]
+def test_readme_lists_each_page():
+    index = PAGES[0].read_text().partition("\n## Documentation\n")[2]
+    assert set(re.findall(r"\]\((docs/.*?\.md)\)", index)) == set(map(name_of, PAGES[1:]))

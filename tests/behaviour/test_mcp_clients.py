@@ -1,4 +1,4 @@
-"""The official TypeScript clients, and the examples of docs/mcp.md."""
+"""The official TypeScript clients, and the examples of docs/guides/mcp.md."""
 
 import json
 import os
@@ -36,7 +36,8 @@ def test_an_official_client_uses_every_tool(vitro, busybox, clients, script, set
 
 
 def examples(language):
-    return re.findall(f"```{language}\n(.*?)```", (PROJECT / "docs/mcp.md").read_text(), re.S)
+    page = (PROJECT / "docs/guides/mcp.md").read_text()
+    return re.findall(f"```{language}\n(.*?)```", page, re.S)
 
 
 def test_the_python_example_runs(vitro):

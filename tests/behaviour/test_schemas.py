@@ -14,7 +14,7 @@ NAMES = sorted(path.name.split(".")[0] for path in schemas.DIRECTORY.glob("*.sch
 
 
 def documented(name):
-    page = (PROJECT / "docs/json.md").read_text()
+    page = (PROJECT / "docs/reference/json.md").read_text()
     examples = map(json.loads, re.findall(r"```json\n(.*?)```", page, re.DOTALL))
     return next(example for example in examples if example["schema"] == f"vitro.{name}/1")
 

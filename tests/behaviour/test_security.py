@@ -1,4 +1,4 @@
-"""The claims of docs/security.md that belong to no other topic."""
+"""The claims of docs/reference/security.md that belong to no other topic."""
 
 import json
 import os
@@ -87,7 +87,7 @@ def test_each_part_of_the_state_directory_is_private(shared):
 
 @pytest.mark.native
 class TestNative:
-    """Docker and Podman arrange these themselves, as docs/engines.md says."""
+    """Docker and Podman arrange these themselves, as docs/reference/engines.md says."""
 
     def test_root_inside_is_an_unused_id_or_the_callers(self, shared):
         outside = int(shared.output(["cat", "/proc/self/uid_map"]).split()[1])

@@ -1,4 +1,4 @@
-"""Keeps each claim of docs/security.md tied to tests that exist, and that run where it says."""
+"""Ties each claim of docs/reference/security.md to tests that exist and run where it says."""
 
 import ast
 import re
@@ -13,8 +13,9 @@ from support.trim import is_trimmed
 pytestmark = pytest.mark.any_engine
 
 HERE = Path(__file__).parent
-PAGE = PROJECT / "docs/security.md"
-PROMISING_SECTIONS = ("What is protected", "The seccomp filter", "Writable mounts", "Never offered")
+PAGE = PROJECT / "docs/reference/security.md"
+PROMISING_SECTIONS = ("What is protected", "The seccomp filter", "Writable mounts",
+                      "Refused options")
 CITATION = re.compile(r"<!-- (.*?) -->")
 ONE_ENGINE = {"native", "container", "any_engine", "lengthy"}
 

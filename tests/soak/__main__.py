@@ -1,4 +1,4 @@
-"""The soak run. docs/testing.md says what it does and what it asks of vitro."""
+"""The soak run. docs/development/testing.md says what it does and what it asks of vitro."""
 
 import argparse
 import os

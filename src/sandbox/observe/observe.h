@@ -1,7 +1,7 @@
 /*
- * Observations of a command's behaviour, for the workflows. docs/observing.md describes the method
- * and its blind spots. All text here comes from the workload: it is masked, but may contain any
- * byte except NUL.
+ * Observations of a command's behaviour, for the workflows. docs/reference/observing.md describes
+ * the method and its blind spots. All text here comes from the workload: it is masked, but may
+ * contain any byte except NUL.
  */
 #pragma once
 

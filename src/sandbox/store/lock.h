@@ -1,4 +1,4 @@
-/* The locks of a persistent sandbox. docs/architecture.md says which are held in each state. */
+/* The locks of a persistent sandbox. See "States and locks" in docs/development/architecture.md. */
 #pragma once
 
 #include "sandbox/store/handle.h"

@@ -3,7 +3,7 @@
  * one line and identifies its job. However the run ends, a job is done if and only if its line is
  * complete, and there is no second file to keep consistent.
  *
- * Later releases read these files: see "The results file" in docs/batch.md.
+ * Later releases read these files: see "The results file" in docs/reference/batch.md.
  */
 #pragma once
 

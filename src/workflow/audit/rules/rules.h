@@ -1,4 +1,4 @@
-/* Defines the audit rules. docs/audit.md has a row for each. */
+/* Defines the audit rules. docs/reference/audit.md has a row for each. */
 #pragma once
 
 #include <jansson.h>
