@@ -7,6 +7,7 @@
 #include "base/sigpipe.h"
 #include "fs/tar/tar_writer.h"
 #include "image/image.h"
+#include "image/oci/document.h"
 #include "image/oci/manifest.h"
 
 #define BLOB_DIRECTORY "blobs/sha256"

@@ -5,6 +5,7 @@
 #include "fs/tar/tar_reader.h"
 #include "image/oci/config.h"
 #include "image/oci/decompress.h"
+#include "image/oci/document.h"
 #include "image/oci/manifest.h"
 #include "image/store/unpack.h"
 #include "proto/image_limits.h"

@@ -1,7 +1,8 @@
 /* Creates an image from a tar, either as its only layer or on top of another image. */
 #pragma once
 
-#include "image/oci/document.h"
+#include <jansson.h>
+
 #include "image/store/staging.h"
 
 struct extension {

@@ -1,7 +1,7 @@
 # DIRECTORY/test_NAME.c tests src/DIRECTORY, and is the test DIRECTORY-NAME.
 unit_tests = {
   'audit': ['declarations', 'line_diff', 'packages', 'target'],
-  'base': ['account', 'frame', 'json_io', 'mask', 'path', 'pending_file', 'relay', 'remove', 'walk', 'wire'],
+  'base': ['account', 'frame', 'json_io', 'json_members', 'mask', 'path', 'pending_file', 'relay', 'remove', 'walk', 'wire'],
   'batch': ['scheduler'],
   'build': ['elf_file', 'ignore'],
   'cli': ['invocation', 'text', 'values'],

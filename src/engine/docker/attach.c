@@ -9,14 +9,7 @@
 #include "engine/docker/launch.h"
 #include "engine/docker/memory_tar.h"
 #include "fs/path.h"
-#include "image/oci/document.h"
-
-static const char *text_in(const json_t *inspect, const char *part, const char *key)
-{
-	const char *text = document_text(json_object_get(inspect, part), key);
-
-	return text ? text : "";
-}
+#include "json/members.h"
 
 /*
  * The engines accept an ID prefix of any length, so a short name could match by accident. Docker
@@ -24,7 +17,7 @@ static const char *text_in(const json_t *inspect, const char *part, const char *
  */
 static bool matches_reference(const json_t *inspect, const char *reference)
 {
-	const char *name = document_text(inspect, "Name");
+	const char *name = string_at(inspect, "Name");
 
 	return strlen(reference) >= ID_PREFIX_DIGITS ||
 	       (name && strcmp(path_last_name(name), path_last_name(reference)) == 0);
@@ -42,7 +35,7 @@ static int find_running(const struct client *client, const char *name, json_t **
 				 "there is no sandbox '%s', and %s has no such container", name,
 				 client->dialect->name);
 	TRY(status);
-	state = text_in(*inspect, "State", "Status");
+	state = text_at(*inspect, "State.Status");
 	if (strcmp(state, "running") != 0)
 		return with_hint(
 			error_set(err, VITRO_E_NOT_RUNNING, "the container %s is %s", name, state),
@@ -64,11 +57,10 @@ static int list_writable_directories(const json_t *inspect, struct strlist *dire
 		TRY(strlist_add(directories, "/"));
 	for (size_t i = 0; i < json_array_size(mounts); i++) {
 		const json_t *mount = json_array_get(mounts, i);
-		const char *type = document_text(mount, "Type");
-		const char *path = document_text(mount, "Destination");
+		const char *type = string_at(mount, "Type");
+		const char *path = string_at(mount, "Destination");
 
-		if (type && path && strcmp(type, "volume") == 0 &&
-		    json_is_true(json_object_get(mount, "RW")))
+		if (type && path && strcmp(type, "volume") == 0 && is_true_at(mount, "RW"))
 			TRY(strlist_add(directories, path));
 	}
 	return 0;
@@ -147,9 +139,8 @@ static void read_identity(const json_t *inspect, struct attached_container *atta
 {
 	snprintf(attached->id, sizeof(attached->id), "%s", inspect_id(inspect).hex);
 	snprintf(attached->started, sizeof(attached->started), "%s",
-		 text_in(inspect, "State", "StartedAt"));
-	snprintf(attached->image, sizeof(attached->image), "%s",
-		 text_in(inspect, "Config", "Image"));
+		 text_at(inspect, "State.StartedAt"));
+	snprintf(attached->image, sizeof(attached->image), "%s", text_at(inspect, "Config.Image"));
 }
 
 int container_plan_attach(const struct engine *engine, const char *container,
@@ -165,9 +156,8 @@ int container_plan_attach(const struct engine *engine, const char *container,
 	TRY(client_open(&client, engine->name, err));
 	TRY(find_running(&client, container, &inspect, err));
 	/* A second supervisor there would run programs outside the first one's rules. */
-	if (document_text(json_object_get(json_object_get(inspect, "Config"), "Labels"),
-			  OWNER_LABEL) &&
-	    strncmp(text_in(inspect, "Config", "Hostname"), HOSTNAME, sizeof(HOSTNAME)) == 0)
+	if (json_c_string(json_object_get(member(inspect, "Config.Labels"), OWNER_LABEL)) &&
+	    strncmp(text_at(inspect, "Config.Hostname"), HOSTNAME, sizeof(HOSTNAME)) == 0)
 		return with_hint(error_set(err, VITRO_E_REFUSED,
 					   "the container %s is already a vitro sandbox",
 					   container),

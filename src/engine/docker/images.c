@@ -5,10 +5,10 @@
 #include "engine/docker/inspect.h"
 #include "host/home.h"
 #include "host/scratch.h"
-#include "image/oci/document.h"
 #include "image/oci/reference.h"
 #include "image/progress.h"
 #include "json/io.h"
+#include "json/members.h"
 
 #define RUN_REMOVAL_TIMEOUT (10 * SECOND)
 
@@ -193,7 +193,7 @@ static int add_rows(const struct client *client, const json_t *image, json_t *ro
 						  "engine", client->dialect->name, "id",
 						  DIGEST_PREFIX, inspect_id(image).hex, "digest",
 						  repository_digest(image, &name), "created",
-						  document_text(image, "Created"), "layers",
+						  string_at(image, "Created"), "layers",
 						  (json_int_t)layer_count(image), "size_bytes",
 						  json_object_get(image, "Size"))));
 	}
@@ -269,7 +269,7 @@ int client_prune_images(const struct client *client, char **json, struct vitro_e
 		    client_do(client, WORDS("image", "rm", inspect_id(image).hex), NULL) < 0)
 			continue;
 		layers++;
-		bytes += json_integer_value(json_object_get(image, "Size"));
+		bytes += integer_at(image, "Size");
 	}
 	return serialize(json_pack("{sI sI}", "layers", layers, "freed_bytes", bytes), json, err);
 }

@@ -2,10 +2,11 @@
 
 #include "fs/path.h"
 #include "image/oci/config.h"
+#include "json/members.h"
 
 struct digest inspect_id(const json_t *inspect)
 {
-	const char *text = document_text(inspect, "Id");
+	const char *text = string_at(inspect, "Id");
 	struct digest id = { 0 };
 
 	if (text && strncmp(text, DIGEST_PREFIX, strlen(DIGEST_PREFIX)) == 0)
@@ -19,8 +20,8 @@ int inspect_check_platform(const json_t *inspect, const char *name, struct vitro
 {
 	AUTO_FREE char *what = format_text("the image %s", name);
 
-	return what ? config_check_platform(document_text(inspect, "Os"),
-					    document_text(inspect, "Architecture"), what, err)
+	return what ? config_check_platform(string_at(inspect, "Os"),
+					    string_at(inspect, "Architecture"), what, err)
 		    : error_no_memory(err);
 }
 

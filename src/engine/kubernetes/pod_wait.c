@@ -61,8 +61,8 @@ static int check_container(const json_t *container, struct vitro_error *err)
 		return with_hint(error_set(err, VITRO_E_ENGINE_UNAVAILABLE,
 					   "the pod's container exited immediately, with status %d "
 					   "(%s) %s",
-					   (int)json_integer_value(member(end, "exitCode")),
-					   text_at(end, "reason"), text_at(end, "message")),
+					   (int)integer_at(end, "exitCode"), text_at(end, "reason"),
+					   text_at(end, "message")),
 				 err, "the node must be of the architecture %s", THIS_ARCHITECTURE);
 	if (strstr(reason, "Image") || strcmp(reason, "RegistryUnavailable") == 0)
 		return with_hint(error_set(err, VITRO_E_NO_SUCH_IMAGE,
@@ -123,7 +123,7 @@ static int check_events(const struct kubectl *kubectl, const json_t *pod, struct
 
 		if (strcmp(reason, "FailedCreatePodSandBox") == 0 ||
 		    (strcmp(reason, "FailedMount") == 0 && strstr(message, "not found")))
-			failures += json_integer_value(member(event, "count")) +
+			failures += integer_at(event, "count") +
 				    (strstr(message, "no runtime for") != NULL);
 		if (failures > 1)
 			return error_set(err, VITRO_E_ENGINE_UNAVAILABLE,

@@ -4,8 +4,10 @@
 
 #include "image/host_mark.h"
 #include "image/image.h"
+#include "image/oci/document.h"
 #include "image/oci/manifest.h"
 #include "proto/messages.h"
+#include "json/members.h"
 
 static int malformed(const char *key, struct vitro_error *err)
 {
@@ -13,19 +15,12 @@ static int malformed(const char *key, struct vitro_error *err)
 			 key);
 }
 
-/* A string that contains a NUL would be silently truncated. */
-static bool is_text(const json_t *value)
-{
-	return json_is_string(value) &&
-	       strlen(json_string_value(value)) == json_string_length(value);
-}
-
 /* An empty string counts as unset. */
 static int read_string(const json_t *object, const char *key, char **text, struct vitro_error *err)
 {
 	const json_t *value = json_object_get(object, key);
 
-	if (value && !json_is_null(value) && !is_text(value))
+	if (value && !json_is_null(value) && !json_c_string(value))
 		return malformed(key, err);
 	if (json_string_length(value) == 0)
 		return 0;
@@ -39,14 +34,14 @@ static int read_list(const json_t *object, const char *key, struct strlist *list
 {
 	const json_t *value = json_object_get(object, key);
 
-	if (is_text(value))
+	if (json_c_string(value))
 		return strlist_add(list, json_string_value(value)) < 0 ? error_no_memory(err) : 0;
 	if (value && !json_is_null(value) && !json_is_array(value))
 		return malformed(key, err);
 	for (size_t i = 0; i < json_array_size(value); i++) {
-		const char *item = json_string_value(json_array_get(value, i));
+		const char *item = json_c_string(json_array_get(value, i));
 
-		if (!is_text(json_array_get(value, i)))
+		if (!item)
 			return malformed(key, err);
 		if (strlist_add(list, item) < 0)
 			return error_no_memory(err);
@@ -93,7 +88,7 @@ static int read_diff_ids(const json_t *rootfs, struct stored_image *image, struc
 {
 	const json_t *ids = json_object_get(rootfs, "diff_ids");
 
-	if (strcmp(document_text_or(rootfs, "type", ""), "layers") != 0)
+	if (!string_at(rootfs, "type") || !member_equals(rootfs, "type", "layers"))
 		return malformed("rootfs", err);
 	if (json_array_size(ids) != image->layer_count)
 		return error_set(err, VITRO_E_BAD_INPUT,
@@ -110,8 +105,8 @@ int config_parse(const struct buffer *bytes, struct stored_image *image, struct 
 	json_auto_t *config = NULL;
 
 	TRY(document_parse(bytes, "the image's configuration", &config, err));
-	TRY(config_check_platform(document_text(config, "os"),
-				  document_text(config, "architecture"), "the image", err));
+	TRY(config_check_platform(string_at(config, "os"), string_at(config, "architecture"),
+				  "the image", err));
 	TRY(read_diff_ids(json_object_get(config, "rootfs"), image, err));
 	TRY(read_string(config, "created", &image->created, err));
 	return config_take_defaults(json_object_get(config, "config"), &image->defaults, err);

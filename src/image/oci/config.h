@@ -4,7 +4,9 @@
  */
 #pragma once
 
-#include "image/oci/document.h"
+#include <jansson.h>
+
+#include "base/buffer.h"
 #include "image/store/stored_image.h"
 
 /*

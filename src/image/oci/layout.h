@@ -3,7 +3,9 @@
  */
 #pragma once
 
-#include "image/oci/document.h"
+#include <jansson.h>
+
+#include "base/buffer.h"
 #include "image/store/staging.h"
 
 #define LAYOUT_MARK "oci-layout"

@@ -1,9 +1,11 @@
 #include "image/oci/layout_import.h"
 
 #include "image/oci/decompress.h"
+#include "image/oci/document.h"
 #include "image/oci/manifest.h"
 #include "image/store/assemble.h"
 #include "proto/image_limits.h"
+#include "json/members.h"
 
 static int fetch_blob(void *context, const struct descriptor *blob, struct descriptor *found,
 		      struct vitro_error *err)
@@ -60,9 +62,9 @@ static int report_ambiguous(const struct image_layout *layout, const struct strl
 static const char *entry_name(const json_t *entry)
 {
 	const json_t *annotations = json_object_get(entry, "annotations");
-	const char *name = document_text(annotations, ANNOTATION_NAME);
+	const char *name = json_c_string(json_object_get(annotations, ANNOTATION_NAME));
 
-	return name ? name : document_text(annotations, ANNOTATION_TAG);
+	return name ? name : json_c_string(json_object_get(annotations, ANNOTATION_TAG));
 }
 
 static bool has_whole_name(const json_t *entry, const struct reference *reference)
@@ -72,7 +74,8 @@ static bool has_whole_name(const json_t *entry, const struct reference *referenc
 
 static bool has_tag(const json_t *entry, const struct reference *reference)
 {
-	const char *tag = document_text(json_object_get(entry, "annotations"), ANNOTATION_TAG);
+	const char *tag = json_c_string(
+		json_object_get(json_object_get(entry, "annotations"), ANNOTATION_TAG));
 
 	return tag && strcmp(tag, reference->tag) == 0;
 }
@@ -182,7 +185,7 @@ static int manifest_from_save(const struct image_layout *layout, const struct re
 
 	TRY(read_json(layout, SAVE_MANIFEST, &images, err));
 	TRY(choose_saved(layout, images, reference, &chosen, err));
-	config = document_text(chosen, "Config");
+	config = string_at(chosen, "Config");
 	layers = json_object_get(chosen, "Layers");
 	if (!config)
 		return error_set(err, VITRO_E_BAD_INPUT, "%s lists no image", layout->label);

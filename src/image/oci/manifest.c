@@ -2,7 +2,9 @@
 
 #include <stdio.h>
 
+#include "image/oci/document.h"
 #include "proto/image_limits.h"
+#include "json/members.h"
 
 #define DOCKER_MANIFESTS "application/vnd.docker.distribution.manifest."
 
@@ -18,10 +20,10 @@ void descriptor_set_type(struct descriptor *descriptor, const char *media_type)
 
 int descriptor_parse(const json_t *json, struct descriptor *descriptor, struct vitro_error *err)
 {
-	const char *media_type = document_text(json, "mediaType");
+	const char *media_type = string_at(json, "mediaType");
 	const json_t *size = json_object_get(json, "size");
 
-	TRY(digest_parse(document_text(json, "digest"), &descriptor->digest, err));
+	TRY(digest_parse(string_at(json, "digest"), &descriptor->digest, err));
 	if (!json_is_integer(size) || json_integer_value(size) < 0)
 		return error_set(err, VITRO_E_BAD_INPUT, "no size is given for sha256:%s",
 				 descriptor->digest.hex);
@@ -52,8 +54,8 @@ enum fit { FIT_NONE, FIT_LATER_VARIANT, FIT_UNSTATED, FIT_EXACT };
 
 static bool may_be_image(const json_t *entry)
 {
-	const char *type = document_text(entry, "mediaType");
-	const char *artifact = document_text(entry, "artifactType");
+	const char *type = string_at(entry, "mediaType");
+	const char *artifact = string_at(entry, "artifactType");
 
 	if (artifact && !is(artifact, MEDIA_CONFIG) && !is(artifact, MEDIA_DOCKER_CONFIG))
 		return false;
@@ -65,14 +67,14 @@ static bool may_be_image(const json_t *entry)
 static enum fit fit_of(const json_t *entry)
 {
 	const json_t *platform = json_object_get(entry, "platform");
-	const char *variant = document_text(platform, "variant");
+	const char *variant = string_at(platform, "variant");
 
 	if (!may_be_image(entry))
 		return FIT_NONE;
 	if (!json_is_object(platform))
 		return FIT_UNSTATED;
-	if (!is(document_text(platform, "os"), "linux") ||
-	    !is(document_text(platform, "architecture"), THIS_ARCHITECTURE))
+	if (!is(string_at(platform, "os"), "linux") ||
+	    !is(string_at(platform, "architecture"), THIS_ARCHITECTURE))
 		return FIT_NONE;
 	return !variant || !*variant || is(variant, BASE_VARIANT) ? FIT_EXACT : FIT_LATER_VARIANT;
 }
@@ -83,8 +85,8 @@ static int report_no_platform(const json_t *entries, struct vitro_error *err)
 
 	for (size_t i = 0; i < json_array_size(entries) && offered.size < 400; i++) {
 		const json_t *platform = json_object_get(json_array_get(entries, i), "platform");
-		const char *architecture = document_text(platform, "architecture");
-		const char *os = document_text(platform, "os");
+		const char *architecture = string_at(platform, "architecture");
+		const char *os = string_at(platform, "os");
 
 		/* Attestations are listed as unknown/unknown. */
 		if (os && architecture && !is(os, "unknown") &&
@@ -100,8 +102,8 @@ static int report_no_platform(const json_t *entries, struct vitro_error *err)
 /* Of two later variants, the earlier runs on more processors. */
 static bool is_earlier_variant(const json_t *entry, const json_t *other)
 {
-	return strverscmp(document_text(json_object_get(entry, "platform"), "variant"),
-			  document_text(json_object_get(other, "platform"), "variant")) < 0;
+	return strverscmp(string_at(entry, "platform.variant"),
+			  string_at(other, "platform.variant")) < 0;
 }
 
 int index_choose(const json_t *entries, struct descriptor *chosen, struct vitro_error *err)
@@ -139,7 +141,7 @@ static int add_layer(const json_t *json, struct stored_image *image, struct vitr
 
 int manifest_parse(const json_t *document, struct stored_image *image, struct vitro_error *err)
 {
-	json_int_t version = json_integer_value(json_object_get(document, "schemaVersion"));
+	json_int_t version = integer_at(document, "schemaVersion");
 	const json_t *config = json_object_get(document, "config");
 	const json_t *layers = json_object_get(document, "layers");
 	const char *config_type = image->config.media_type;
@@ -162,7 +164,7 @@ int manifest_parse(const json_t *document, struct stored_image *image, struct vi
 	for (size_t i = 0; i < json_array_size(layers); i++)
 		TRY(add_layer(json_array_get(layers, i), image, err));
 	descriptor_set_type(&image->manifest,
-			    is(document_text(document, "mediaType"), MEDIA_DOCKER_MANIFEST)
+			    is(string_at(document, "mediaType"), MEDIA_DOCKER_MANIFEST)
 				    ? MEDIA_DOCKER_MANIFEST
 				    : MEDIA_MANIFEST);
 	return 0;

@@ -1,7 +1,9 @@
 /* Indexes and manifests, in OCI's form and in Docker's, which differ only in their media types. */
 #pragma once
 
-#include "image/oci/document.h"
+#include <jansson.h>
+
+#include "base/buffer.h"
 #include "image/store/stored_image.h"
 
 #define MEDIA_INDEX "application/vnd.oci.image.index.v1+json"

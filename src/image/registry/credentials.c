@@ -9,6 +9,7 @@
 #include "image/oci/document.h"
 #include "image/oci/reference.h"
 #include "proto/image_limits.h"
+#include "json/members.h"
 
 /* The key under which Docker stores the default registry's credentials. */
 #define DEFAULT_KEY "https://index." DEFAULT_REGISTRY "/v1/"
@@ -82,11 +83,11 @@ static int read_entry(const json_t *entry, struct registry_credentials *credenti
 {
 	size_t kept = 0;
 
-	TRY(copy_if_set(&credentials->identity_token, document_text(entry, "identitytoken"), err));
-	TRY(copy_if_set(&credentials->basic, document_text(entry, "auth"), err));
+	TRY(copy_if_set(&credentials->identity_token, string_at(entry, "identitytoken"), err));
+	TRY(copy_if_set(&credentials->basic, string_at(entry, "auth"), err));
 	if (!credentials->basic)
-		return set_password(credentials, document_text(entry, "username"),
-				    document_text(entry, "password"), err);
+		return set_password(credentials, string_at(entry, "username"),
+				    string_at(entry, "password"), err);
 	/* base64(1) breaks its lines, and Docker does not mind. */
 	for (const char *at = credentials->basic; *at; at++)
 		if (*at != '\r' && *at != '\n')
@@ -122,11 +123,10 @@ static int run_credential_helper(const char *helper, const char *registry,
 		return error_set(err, VITRO_E_IO, "%s failed with status %d: %.300s", name, status,
 				 buffer_text(call.errors.size ? &call.errors : &call.output));
 	TRY(document_parse(&call.output, "the credential helper's answer", &answer, err));
-	user = document_text(answer, "Username");
+	user = string_at(answer, "Username");
 	if (user && strcmp(user, "<token>") == 0)
-		return copy_if_set(&credentials->identity_token, document_text(answer, "Secret"),
-				   err);
-	return set_password(credentials, user, document_text(answer, "Secret"), err);
+		return copy_if_set(&credentials->identity_token, string_at(answer, "Secret"), err);
+	return set_password(credentials, user, string_at(answer, "Secret"), err);
 }
 
 /* Leaves `config` NULL if there is none. */
@@ -159,7 +159,7 @@ int registry_credentials_find(const char *registry, struct registry_credentials 
 	TRY(read_config(&config, err));
 	helper = json_string_value(entry_for(json_object_get(config, "credHelpers"), registry));
 	if (!helper)
-		helper = document_text(config, "credsStore");
+		helper = string_at(config, "credsStore");
 	if (is_set(helper))
 		TRY(run_credential_helper(helper, registry, credentials, err));
 	if (credentials->basic || credentials->identity_token)

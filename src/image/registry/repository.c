@@ -2,10 +2,12 @@
 
 #include <stdio.h>
 
+#include "image/oci/document.h"
 #include "image/oci/manifest.h"
 #include "image/registry/auth_challenge.h"
 #include "proto/image_limits.h"
 #include "json/io.h"
+#include "json/members.h"
 
 #define MAX_TOKEN_RESPONSE (1U << 20)
 
@@ -52,10 +54,10 @@ static void describe_status(const struct http_response *response, char *text, si
 	json_auto_t *body =
 		json_read(buffer_text(&response->error_body), response->error_body.size, 0, NULL);
 	const char *words =
-		document_text(json_array_get(json_object_get(body, "errors"), 0), "message");
+		string_at(json_array_get(json_object_get(body, "errors"), 0), "message");
 
 	if (!words)
-		words = document_text(body, "details");
+		words = string_at(body, "details");
 	snprintf(text, size, "HTTP %ld%s%.300s", response->status, words ? ": " : "",
 		 words ? words : "");
 }
@@ -151,9 +153,9 @@ static int parse_token(struct remote *remote, const struct buffer *body, struct 
 	const char *token;
 
 	TRY(document_parse(body, "the token server's answer", &answer, err));
-	token = document_text(answer, "token");
+	token = string_at(answer, "token");
 	if (!token || !*token)
-		token = document_text(answer, "access_token");
+		token = string_at(answer, "access_token");
 	if (!token || !*token)
 		return error_set(err, VITRO_E_TRANSPORT, "the token server of %s gave no token",
 				 remote->reference->registry);

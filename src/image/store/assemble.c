@@ -3,6 +3,7 @@
 #include <stdio.h>
 
 #include "image/oci/config.h"
+#include "image/oci/document.h"
 #include "image/oci/manifest.h"
 #include "image/parallel.h"
 #include "image/store/layer_check.h"

@@ -8,7 +8,6 @@
 #include "host/home.h"
 #include "host/scratch.h"
 #include "image/image.h"
-#include "image/oci/document.h"
 #include "image/store/store.h"
 #include "json/io.h"
 

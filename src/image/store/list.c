@@ -1,6 +1,5 @@
 /* Describes stored images, as for `vitro image ls`. */
 #include "image/image.h"
-#include "image/oci/document.h"
 #include "image/store/store.h"
 #include "json/io.h"
 

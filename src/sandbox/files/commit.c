@@ -2,6 +2,7 @@
 #include "image/extend.h"
 #include "image/image.h"
 #include "image/oci/config.h"
+#include "image/oci/document.h"
 #include "proto/messages.h"
 #include "sandbox/files/files.h"
 

@@ -5,6 +5,7 @@
 
 #include "base/text/base64.h"
 #include "json/io.h"
+#include "json/members.h"
 
 #define EXAMPLE "write each job on a line of its own, as in {\"argv\": [\"echo\", \"hello\"]}"
 
@@ -51,14 +52,6 @@ json_t *job_line_id(const json_t *job)
 	return json_is_string(id) || json_is_integer(id) ? id : NULL;
 }
 
-/* Returns NULL unless the value is a string without NUL bytes. */
-static const char *plain_text(const json_t *value)
-{
-	const char *text = json_string_value(value);
-
-	return text && strlen(text) == json_string_length(value) ? text : NULL;
-}
-
 static int check_id(json_t *value, struct vitro_command *command, struct vitro_error *err)
 {
 	(void)command;
@@ -79,7 +72,7 @@ static int apply_argv(json_t *value, struct vitro_command *command, struct vitro
 			bad_job(err, "\"argv\" must be an array that starts with a program"), err,
 			"for a shell's command, write [\"sh\", \"-c\", \"...\"]");
 	for (size_t i = 0; i < count; i++)
-		if (!(argv[i] = plain_text(json_array_get(value, i))))
+		if (!(argv[i] = json_c_string(json_array_get(value, i))))
 			return bad_job(err, "argv[%zu] must be a string, without \\u0000", i);
 	return vitro_command_set_argv(command, argv, err);
 }
@@ -113,10 +106,10 @@ static int apply_env(json_t *value, struct vitro_command *command, struct vitro_
 		return bad_job(err, "\"env\" must be an object, such as {\"NAME\": \"value\"}");
 	/* Never pass a NULL value: a job file must not be able to read the caller's variables. */
 	json_object_foreach (value, name, text) {
-		if (!plain_text(text))
+		if (!json_c_string(text))
 			return bad_job(err, "the value of %s must be a string, without \\u0000",
 				       name);
-		TRY(vitro_command_set_env(command, name, plain_text(text), err));
+		TRY(vitro_command_set_env(command, name, json_c_string(text), err));
 	}
 	return 0;
 }
@@ -126,8 +119,8 @@ static int apply_timeout(json_t *value, struct vitro_command *command, struct vi
 	const double asked_ms = 1000 * json_number_value(value);
 	uint64_t ms;
 
-	if (plain_text(value))
-		TRY(vitro_duration_parse(plain_text(value), &ms, err));
+	if (json_c_string(value))
+		TRY(vitro_duration_parse(json_c_string(value), &ms, err));
 	else if (!json_is_number(value) || asked_ms < 0)
 		return bad_job(err, "\"timeout\" must be a number of seconds, or text like \"5m\"");
 	else if (asked_ms > 0 && asked_ms < 1)

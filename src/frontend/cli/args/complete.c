@@ -5,7 +5,7 @@
 
 #include "frontend/cli/output/report.h"
 #include "frontend/cli/output/text.h"
-#include "frontend/member.h"
+#include "json/members.h"
 
 enum { OFFERED = 0, WANTS_FILE = 1 };
 
@@ -62,8 +62,8 @@ static int offer_listed(const struct completion *completion,
 	for (size_t i = 0; i < json_array_size(rows); i++) {
 		const json_t *row = json_array_get(rows, i);
 
-		if (*member_text(row, "name"))
-			offer(completion, "", member_text(row, "name"), member_text(row, "state"));
+		if (*text_at(row, "name"))
+			offer(completion, "", text_at(row, "name"), text_at(row, "state"));
 	}
 	json_decref(rows);
 	free(json);

@@ -15,7 +15,7 @@
 #include "frontend/cli/signals.h"
 #include "frontend/cli/terminal.h"
 #include "frontend/failure.h"
-#include "frontend/member.h"
+#include "json/members.h"
 
 enum {
 	FLAG_TARGET = FLAG_OWN,
@@ -323,7 +323,7 @@ static bool write_files(const struct session *session, struct vitro_error *err)
 static bool print_if_error(const json_t *error)
 {
 	if (error)
-		print_message("%s", member_text(error, "message"));
+		print_message("%s", text_at(error, "message"));
 	report_print_hint(error);
 	return error != NULL;
 }
@@ -341,7 +341,7 @@ static int write_reports(const struct session *session, struct vitro_error *err)
 	fflush(stdout);
 	for (size_t i = 0; i < json_array_size(session->reports); i++) {
 		const json_t *report = json_array_get(session->reports, i);
-		const char *name = member_text(report, "sandbox");
+		const char *name = text_at(report, "sandbox");
 
 		if (name[0] && !invocation_has(session->call, FLAG_JSON))
 			print_message(
@@ -351,7 +351,7 @@ static int write_reports(const struct session *session, struct vitro_error *err)
 		has_failed |= print_if_error(json_object_get(report, "commit_error"));
 		has_failed |= print_if_error(
 			json_object_get(json_object_get(report, "result"), "copy_error"));
-		status |= member_integer(report, "status") != 0;
+		status |= integer_at(report, "status") != 0;
 	}
 	return has_failed ? STATUS_FAILED : status;
 }
@@ -364,7 +364,7 @@ static int report_aborted(const struct session *session, int cause, struct vitro
 {
 	report_error(session->call, err);
 	for (size_t i = 0; i < json_array_size(session->reports); i++) {
-		const char *name = member_text(json_array_get(session->reports, i), "sandbox");
+		const char *name = text_at(json_array_get(session->reports, i), "sandbox");
 
 		if (name[0])
 			print_message("the sandbox %s is kept", name);

@@ -10,7 +10,7 @@
 #include "frontend/cli/output/report.h"
 #include "frontend/cli/schedule.h"
 #include "frontend/failure.h"
-#include "frontend/member.h"
+#include "json/members.h"
 
 /* A file in the wrong format has an error on every line, so only the first few are printed. */
 enum { MAX_ERRORS_PRINTED = 5 };
@@ -25,12 +25,12 @@ struct batch_summary {
 static void print_job_error(const json_t *record)
 {
 	const json_t *error = json_object_get(record, "error");
-	const char *message = member_text(error, "message");
+	const char *message = text_at(error, "message");
 
 	if (strncmp(message, "line ", strlen("line ")) == 0)
 		print_message("%s", message);
 	else
-		print_message("line %lld: %s", member_integer(record, "line"), message);
+		print_message("line %lld: %s", integer_at(record, "line"), message);
 	report_print_hint(error);
 }
 

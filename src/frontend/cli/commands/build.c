@@ -11,7 +11,7 @@
 #include "frontend/cli/output/report.h"
 #include "frontend/cli/output/text.h"
 #include "frontend/failure.h"
-#include "frontend/member.h"
+#include "json/members.h"
 
 enum { FLAG_TAG = FLAG_AFTER_BUILD, FLAG_FILE, FLAG_BUILD_ARG, FLAG_STEP_TIMEOUT };
 enum { STATUS_BUILD_FAILED = 1, SHOWN_LINES = 30 };
@@ -86,10 +86,10 @@ static void print_failure(const json_t *report)
 {
 	const json_t *failure = json_object_get(report, "failure");
 
-	print_log_tail(member_text(report, "log"));
-	print_message("the build failed: %s", member_text(failure, "message"));
+	print_log_tail(text_at(report, "log"));
+	print_message("the build failed: %s", text_at(failure, "message"));
 	report_print_hint(failure);
-	print_hint("the whole log is %s/build-log.txt", member_text(report, "folder"));
+	print_hint("the whole log is %s/build-log.txt", text_at(report, "folder"));
 }
 
 static void print_field(const char *label, const char *text, const char *suffix)
@@ -107,19 +107,19 @@ static void print_summary(const json_t *report)
 	const json_t *command = json_object_get(report, "command");
 	const json_t *notes = json_object_get(report, "notes");
 
-	print_field("image", member_text(report, "image"),
-		    json_is_true(json_object_get(report, "reused")) ? " (unchanged)" : "");
-	print_field("type", member_text(report, "target_type"), "");
-	print_field("because", member_text(report, "evidence"), "");
-	print_field("base", member_text(report, "base"), "");
+	print_field("image", text_at(report, "image"),
+		    is_true_at(report, "reused") ? " (unchanged)" : "");
+	print_field("type", text_at(report, "target_type"), "");
+	print_field("because", text_at(report, "evidence"), "");
+	print_field("base", text_at(report, "base"), "");
 	for (size_t i = 0; i < json_array_size(command); i++) {
 		printf("%-*s", i ? 1 : 12, i ? "" : "command");
 		text_write_quoted(stdout, json_string_value(json_array_get(command, i)));
 		fputs(i + 1 == json_array_size(command) ? "\n" : "", stdout);
 	}
-	print_field("module", member_text(report, "module"), "");
-	print_field("dockerfile", member_text(report, "folder"), "/Dockerfile");
-	print_field("log", member_text(report, "folder"), "/build-log.txt");
+	print_field("module", text_at(report, "module"), "");
+	print_field("dockerfile", text_at(report, "folder"), "/Dockerfile");
+	print_field("log", text_at(report, "folder"), "/build-log.txt");
 	for (size_t i = 0; i < json_array_size(notes); i++)
 		print_field("note", json_string_value(json_array_get(notes, i)), "");
 }
@@ -131,7 +131,7 @@ static int print_outcome(const struct invocation *call, const char *json, struct
 	if (!report)
 		return vitro_error_code(err);
 
-	const bool has_failed = strcmp(member_text(report, "status"), "ok") != 0;
+	const bool has_failed = strcmp(text_at(report, "status"), "ok") != 0;
 
 	if (invocation_has(call, FLAG_JSON))
 		report_print_json(json);

@@ -7,7 +7,7 @@
 #include "frontend/cli/output/report.h"
 #include "frontend/cli/output/text.h"
 #include "frontend/failure.h"
-#include "frontend/member.h"
+#include "json/members.h"
 
 enum { DETAIL_INDENT = 11 };
 
@@ -27,15 +27,15 @@ static void print_fix(const char *remedy)
 
 static void print_check(const json_t *check)
 {
-	printf("  %-*s", DETAIL_INDENT - 2, member_text(check, "status"));
-	text_write(stdout, member_text(check, "name"));
-	if (*member_text(check, "detail")) {
+	printf("  %-*s", DETAIL_INDENT - 2, text_at(check, "status"));
+	text_write(stdout, text_at(check, "name"));
+	if (*text_at(check, "detail")) {
 		fputs(": ", stdout);
-		text_write(stdout, member_text(check, "detail"));
+		text_write(stdout, text_at(check, "detail"));
 	}
 	putchar('\n');
-	if (*member_text(check, "remedy"))
-		print_fix(member_text(check, "remedy"));
+	if (*text_at(check, "remedy"))
+		print_fix(text_at(check, "remedy"));
 }
 
 static void print_engine(const json_t *engine)
@@ -43,17 +43,16 @@ static void print_engine(const json_t *engine)
 	static const char *const limits[] = { "memory", "cpus", "pids", "disk" };
 	const json_t *checks = json_object_get(engine, "checks");
 	const json_t *enforcers = json_object_get(engine, "limits");
-	bool ok = json_is_true(json_object_get(engine, "ok"));
+	bool ok = is_true_at(engine, "ok");
 
-	printf("The %s engine %s.\n", member_text(engine, "name"), ok ? "works" : "does not work");
+	printf("The %s engine %s.\n", text_at(engine, "name"), ok ? "works" : "does not work");
 	for (size_t i = 0; i < json_array_size(checks); i++)
 		print_check(json_array_get(checks, i));
 	if (!ok)
 		return;
 	puts("Its limits are enforced by:");
 	for (size_t i = 0; i < ARRAY_SIZE(limits); i++)
-		printf("  %-*s%s\n", DETAIL_INDENT - 2, limits[i],
-		       member_text(enforcers, limits[i]));
+		printf("  %-*s%s\n", DETAIL_INDENT - 2, limits[i], text_at(enforcers, limits[i]));
 }
 
 static int run_checks(const struct invocation *call, char **json, struct vitro_error *err)
@@ -84,7 +83,7 @@ int cmd_doctor(const struct invocation *call, struct vitro_error *err)
 
 	json_t *report = report_parse(json, err);
 	const json_t *engines = json_object_get(report, "engines");
-	int status = json_is_true(json_object_get(report, "ok")) ? 0 : 1;
+	int status = is_true_at(report, "ok") ? 0 : 1;
 
 	if (!report)
 		status = VITRO_E_IO;

@@ -9,7 +9,7 @@
 #include "frontend/cli/output/report.h"
 #include "frontend/cli/output/text.h"
 #include "frontend/failure.h"
-#include "frontend/member.h"
+#include "json/members.h"
 
 static int pack(const struct vitro_sandbox *sandbox, const char *path, int fd,
 		struct vitro_error *err)
@@ -103,8 +103,8 @@ static int render_changes(const json_t *changes, struct vitro_error *err)
 	for (size_t i = 0; i < json_array_size(changes); i++) {
 		const json_t *change = json_array_get(changes, i);
 
-		printf("%-9s ", member_text(change, "change"));
-		text_write(stdout, member_text(change, "path"));
+		printf("%-9s ", text_at(change, "change"));
+		text_write(stdout, text_at(change, "path"));
 		putchar('\n');
 	}
 	return 0;

@@ -11,7 +11,7 @@
 #include "frontend/cli/output/report.h"
 #include "frontend/cli/output/table.h"
 #include "frontend/failure.h"
-#include "frontend/member.h"
+#include "json/members.h"
 
 enum { SHORT_ID_SIZE = 12, SECONDS_SIZE = sizeof("2000-01-01T00:00:00") - 1 };
 
@@ -89,12 +89,12 @@ int cmd_image_export(const struct invocation *call, struct vitro_error *err)
 
 static void add_image_row(struct table *table, const json_t *image)
 {
-	const char *id = strchr(member_text(image, "id"), ':');
-	const char *created = member_text(image, "created");
+	const char *id = strchr(text_at(image, "id"), ':');
+	const char *created = text_at(image, "created");
 	const char *zone = created + strnlen(created, SECONDS_SIZE);
 	char text[64];
 
-	table_add(table, member_text(image, "name"));
+	table_add(table, text_at(image, "name"));
 	snprintf(text, sizeof(text), "%.*s", SHORT_ID_SIZE, id ? id + 1 : "-");
 	table_add(table, text);
 	snprintf(text, sizeof(text), "%.*s%s", SECONDS_SIZE, *created ? created : "-",
@@ -115,9 +115,8 @@ static int render_images(const json_t *images, struct vitro_error *err)
 		const json_t *image = json_array_get(images, i);
 
 		add_image_row(&table, image);
-		if (*member_text(image, "error"))
-			print_message("%s: %s", member_text(image, "name"),
-				      member_text(image, "error"));
+		if (*text_at(image, "error"))
+			print_message("%s: %s", text_at(image, "name"), text_at(image, "error"));
 	}
 	return table_print(&table, err);
 }
@@ -147,7 +146,7 @@ int cmd_image_rm(const struct invocation *call, struct vitro_error *err)
 static int render_pruned(const json_t *pruned, struct vitro_error *err)
 {
 	(void)err;
-	if (member_integer(pruned, "freed_bytes") > 0)
+	if (integer_at(pruned, "freed_bytes") > 0)
 		printf("freed %s\n", format_member(pruned, "freed_bytes", format_size).text);
 	return 0;
 }

@@ -6,7 +6,7 @@
 #include "frontend/cli/output/progress.h"
 #include "frontend/cli/output/report.h"
 #include "frontend/cli/output/text.h"
-#include "frontend/member.h"
+#include "json/members.h"
 
 enum { DEFAULT_GRACE_MS = 10 * 1000 };
 
@@ -133,12 +133,12 @@ int cmd_rm(const struct invocation *call, struct vitro_error *err)
 static int render_pruned(const json_t *report, struct vitro_error *err)
 {
 	const json_t *sandboxes = json_object_get(report, "sandboxes");
-	json_int_t leftovers = member_integer(report, "leftovers");
+	json_int_t leftovers = integer_at(report, "leftovers");
 
 	(void)err;
 	for (size_t i = 0; i < json_array_size(sandboxes); i++) {
 		fputs("removed ", stdout);
-		text_write(stdout, member_text(json_array_get(sandboxes, i), "name"));
+		text_write(stdout, text_at(json_array_get(sandboxes, i), "name"));
 		putchar('\n');
 	}
 	if (leftovers > 0)

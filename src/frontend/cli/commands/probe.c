@@ -13,7 +13,7 @@
 #include "frontend/cli/output/report.h"
 #include "frontend/cli/output/text.h"
 #include "frontend/failure.h"
-#include "frontend/member.h"
+#include "json/members.h"
 
 enum {
 	FLAG_OUT = FLAG_AFTER_BUILD,
@@ -121,7 +121,7 @@ static void print_list(FILE *out, const char *label, const json_t *list, const c
 		const json_t *status = json_object_get(item, "status");
 
 		fprintf(out, "%s%s", i ? "" : label, i ? ", " : ": ");
-		text_write(out, key ? member_text(item, key) : json_string_value(item));
+		text_write(out, key ? text_at(item, key) : json_string_value(item));
 		if (status)
 			fprintf(out, json_is_null(status) ? " (no answer)" : " (%d)",
 				(int)json_integer_value(status));
@@ -134,14 +134,14 @@ static void print_list(FILE *out, const char *label, const json_t *list, const c
 
 static void print_summary(FILE *out, const json_t *report)
 {
-	fprintf(out, "Status: %s\nType: %s\n", member_text(report, "status"),
-		member_text(report, "target_type"));
+	fprintf(out, "Status: %s\nType: %s\n", text_at(report, "status"),
+		text_at(report, "target_type"));
 	print_list(out, "Subcommands", json_object_get(report, "subcommands"), NULL);
 	print_list(out, "Exports", json_object_get(report, "exports"), NULL);
 	print_list(out, "Endpoints", json_object_get(report, "endpoints"), "path");
 	fprintf(out, "Observations: %zu\nReport: ",
 		json_array_size(json_object_get(report, "observations")));
-	text_write(out, member_text(report, "out"));
+	text_write(out, text_at(report, "out"));
 	fputs("/report.md\n", out);
 }
 
@@ -153,20 +153,20 @@ static void print_notes(const json_t *report)
 	json_array_foreach (json_object_get(report, "notes"), index, entry)
 		print_message("%s", json_string_value(entry));
 	json_array_foreach (json_object_get(report, "observations"), index, entry)
-		crashes += strcmp(member_text(entry, "kind"), "crash") == 0;
+		crashes += strcmp(text_at(entry, "kind"), "crash") == 0;
 	if (crashes > 0)
 		print_message("%zu failure%s in crash-log.txt", crashes,
 			      crashes == 1 ? " is" : "s are");
-	if (member_text(report, "message")[0])
-		print_message("%s", member_text(report, "message"));
+	if (text_at(report, "message")[0])
+		print_message("%s", text_at(report, "message"));
 	report_print_hint(report);
 }
 
 static int print_outcome(const struct invocation *call, const char *json, struct vitro_error *err)
 {
 	json_t *report = report_parse(json, err);
-	const bool is_kept = json_is_true(json_object_get(report, "kept"));
-	const bool is_met = strcmp(member_text(report, "status"), "ok") == 0 &&
+	const bool is_kept = is_true_at(report, "kept");
+	const bool is_met = strcmp(text_at(report, "status"), "ok") == 0 &&
 			    !json_is_false(json_object_get(report, "runs"));
 
 	if (!report)
@@ -180,7 +180,7 @@ static int print_outcome(const struct invocation *call, const char *json, struct
 		 */
 		print_summary(invocation_has(call, FLAG_KEEP) ? stderr : stdout, report);
 		if (is_kept)
-			puts(member_text(report, "sandbox"));
+			puts(text_at(report, "sandbox"));
 	}
 	json_decref(report);
 	return !is_met && invocation_has(call, FLAG_STRICT) ? STATUS_UNMET : 0;

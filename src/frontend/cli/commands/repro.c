@@ -12,7 +12,7 @@
 #include "frontend/cli/output/repro.h"
 #include "frontend/cli/schedule.h"
 #include "frontend/failure.h"
-#include "frontend/member.h"
+#include "json/members.h"
 
 enum {
 	LOG_BLOCK = 1 << 20,
@@ -212,7 +212,7 @@ static int collect_paths(struct run *run, struct vitro_error *err)
 
 static bool was_not_found(const json_t *record)
 {
-	return strcmp(member_text(json_object_get(record, "result"), "outcome"), "not_found") == 0;
+	return strcmp(text_at(json_object_get(record, "result"), "outcome"), "not_found") == 0;
 }
 
 static bool on_record(void *context, const char *json, bool is_earlier)
@@ -255,7 +255,7 @@ static int commit_files(const struct run *run, const char *summary, struct vitro
 
 static bool has_any(const json_t *summary, const char *key)
 {
-	return member_integer(summary, key) > 0;
+	return integer_at(summary, key) > 0;
 }
 
 static int finish_run(const struct run *run, const char *json, struct vitro_error *err)

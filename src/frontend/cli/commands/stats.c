@@ -10,7 +10,7 @@
 #include "frontend/cli/output/report.h"
 #include "frontend/cli/output/table.h"
 #include "frontend/failure.h"
-#include "frontend/member.h"
+#include "json/members.h"
 
 #define CLEAR_SCREEN "\033[H\033[J"
 
@@ -58,8 +58,8 @@ static int add_all_running(const struct invocation *call, json_t *reports, struc
 	for (size_t i = 0; code == 0 && i < json_array_size(list); i++) {
 		const json_t *entry = json_array_get(list, i);
 
-		if (strcmp(member_text(entry, "state"), "running") == 0)
-			code = add_report(call, member_text(entry, "id"), reports, err);
+		if (strcmp(text_at(entry, "state"), "running") == 0)
+			code = add_report(call, text_at(entry, "id"), reports, err);
 		/* It ended after it was listed. */
 		if (code == VITRO_E_NOT_RUNNING || code == VITRO_E_NO_SUCH_SANDBOX ||
 		    code == VITRO_E_STALE_IDENTITY)
@@ -122,7 +122,7 @@ static int print_table(const struct sample *sample, const struct sample *earlier
 	if (code < 0)
 		return code;
 	json_object_foreach (sample->reports, id, report) {
-		table_add(&table, member_text(report, "name"));
+		table_add(&table, text_at(report, "name"));
 		if (earlier) {
 			const json_t *before = json_object_get(earlier->reports, id);
 

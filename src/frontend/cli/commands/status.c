@@ -9,7 +9,7 @@
 #include "frontend/cli/output/report.h"
 #include "frontend/cli/output/table.h"
 #include "frontend/cli/output/text.h"
-#include "frontend/member.h"
+#include "json/members.h"
 
 enum { SHORT_ID_SIZE = 12 };
 
@@ -17,13 +17,13 @@ static void add_sandbox_row(struct table *table, const json_t *sandbox)
 {
 	char id[SHORT_ID_SIZE + 1];
 
-	snprintf(id, sizeof(id), "%.*s", SHORT_ID_SIZE, member_text(sandbox, "id"));
+	snprintf(id, sizeof(id), "%.*s", SHORT_ID_SIZE, text_at(sandbox, "id"));
 	table_add(table, id);
-	table_add(table, member_text(sandbox, "name"));
-	table_add(table, member_text(sandbox, "state"));
-	table_add(table, member_text(sandbox, "engine"));
-	table_add(table, member_text(sandbox, "created"));
-	table_add(table, member_text(sandbox, "image"));
+	table_add(table, text_at(sandbox, "name"));
+	table_add(table, text_at(sandbox, "state"));
+	table_add(table, text_at(sandbox, "engine"));
+	table_add(table, text_at(sandbox, "created"));
+	table_add(table, text_at(sandbox, "image"));
 	table_end_row(table);
 }
 
@@ -38,8 +38,8 @@ static int render_list(const json_t *sandboxes, struct vitro_error *err)
 		const json_t *sandbox = json_array_get(sandboxes, i);
 
 		add_sandbox_row(&table, sandbox);
-		if (*member_text(sandbox, "error"))
-			print_message("%s", member_text(sandbox, "error"));
+		if (*text_at(sandbox, "error"))
+			print_message("%s", text_at(sandbox, "error"));
 	}
 	return table_print(&table, err);
 }
@@ -62,10 +62,10 @@ static void print_label(const char *label)
 
 static void print_field(const json_t *sandbox, const char *key)
 {
-	if (!*member_text(sandbox, key))
+	if (!*text_at(sandbox, key))
 		return;
 	print_label(key);
-	text_write(stdout, member_text(sandbox, key));
+	text_write(stdout, text_at(sandbox, key));
 	putchar('\n');
 }
 
@@ -74,14 +74,14 @@ static void print_exit_status(const json_t *ended)
 	if (!json_is_object(ended))
 		return;
 	print_label("ended");
-	text_write(stdout, member_text(ended, "reason"));
+	text_write(stdout, text_at(ended, "reason"));
 	if (json_is_integer(json_object_get(ended, "exit_code")))
 		printf(", code %s", format_member(ended, "exit_code", format_number).text);
 	if (json_is_integer(json_object_get(ended, "signal")))
 		printf(", signal %s", format_member(ended, "signal", format_number).text);
-	if (*member_text(ended, "at")) {
+	if (*text_at(ended, "at")) {
 		fputs(", at ", stdout);
-		text_write(stdout, member_text(ended, "at"));
+		text_write(stdout, text_at(ended, "at"));
 	}
 	putchar('\n');
 }
@@ -94,7 +94,7 @@ static void print_limit(const json_t *sandbox, const char *key, struct formatted
 		return;
 	print_label(key);
 	printf("%s, enforced by ", format_member(limit, "value", format).text);
-	text_write(stdout, member_text(limit, "enforced_by"));
+	text_write(stdout, text_at(limit, "enforced_by"));
 	putchar('\n');
 }
 
@@ -165,7 +165,7 @@ static int render_processes(const json_t *processes, struct vitro_error *err)
 		const json_t *process = json_array_get(processes, i);
 
 		table_add(&table, format_member(process, "pid", format_number).text);
-		table_add(&table, member_text(process, "state"));
+		table_add(&table, text_at(process, "state"));
 		format_write_argv(table.cells, json_object_get(process, "argv"));
 		table_end_row(&table);
 	}

@@ -9,7 +9,7 @@
 #include "frontend/cli/output/output_file.h"
 #include "frontend/cli/output/text.h"
 #include "frontend/failure.h"
-#include "frontend/member.h"
+#include "json/members.h"
 
 void report_print_json(const char *json)
 {
@@ -41,8 +41,8 @@ json_t *report_parse(const char *json, struct vitro_error *err)
 
 void report_print_hint(const json_t *object)
 {
-	if (*member_text(object, "hint"))
-		print_hint("%s", member_text(object, "hint"));
+	if (*text_at(object, "hint"))
+		print_hint("%s", text_at(object, "hint"));
 }
 
 int report_print(const struct invocation *call, char *json, report_renderer *render,

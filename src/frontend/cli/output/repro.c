@@ -6,7 +6,7 @@
 #include "frontend/cli/output/message.h"
 #include "frontend/cli/output/table.h"
 #include "frontend/cli/output/text.h"
-#include "frontend/member.h"
+#include "json/members.h"
 
 enum { FRAMES_SHOWN = 12 };
 
@@ -18,7 +18,7 @@ static bool has(const json_t *object, const char *key)
 static void write_member(FILE *out, const char *before, const json_t *object, const char *key)
 {
 	fputs(before, out);
-	text_write(out, member_text(object, key));
+	text_write(out, text_at(object, key));
 }
 
 static const char *base_name(const char *path)
@@ -28,13 +28,13 @@ static const char *base_name(const char *path)
 
 static void write_location(FILE *out, const json_t *frame, bool is_short)
 {
-	const char *path = member_text(frame, has(frame, "file") ? "file" : "module");
+	const char *path = text_at(frame, has(frame, "file") ? "file" : "module");
 
 	text_write(out, !path[0] ? "?" : is_short ? base_name(path) : path);
 	if (has(frame, "line"))
-		fprintf(out, ":%lld", member_integer(frame, "line"));
+		fprintf(out, ":%lld", integer_at(frame, "line"));
 	else if (!has(frame, "file") && has(frame, "offset"))
-		fprintf(out, "+0x%llx", (unsigned long long)member_integer(frame, "offset"));
+		fprintf(out, "+0x%llx", (unsigned long long)integer_at(frame, "offset"));
 }
 
 static void write_site(FILE *out, const json_t *found, const json_t *frame)
@@ -54,12 +54,12 @@ static void write_bug(const json_t *found)
 	fputs(" in ", stdout);
 	write_site(stdout, found,
 		   json_array_get(json_object_get(found, "frames"),
-				  (size_t)member_integer(found, "crash_frame")));
+				  (size_t)integer_at(found, "crash_frame")));
 }
 
 static void write_signal(FILE *out, const json_t *result)
 {
-	const char *name = sigabbrev_np((int)member_integer(result, "signal"));
+	const char *name = sigabbrev_np((int)integer_at(result, "signal"));
 
 	fprintf(out, "SIG%s, no report", name ? name : "?");
 }
@@ -90,7 +90,7 @@ static void write_report(const json_t *found)
 	write_member(stdout, "  ", found, "tool");
 	if (has(access, "size")) {
 		write_member(stdout, ": ", access, "type");
-		printf(" of size %lld", member_integer(access, "size"));
+		printf(" of size %lld", integer_at(access, "size"));
 	} else if (has(found, "headline")) {
 		write_member(stdout, ": ", found, "headline");
 	}
@@ -119,17 +119,17 @@ static void write_status(const json_t *record)
 		fputs(": ", stdout);
 		write_signal(stdout, result);
 	} else if (result && !json_is_null(result)) {
-		printf(": exit %lld", member_integer(result, "exit_code"));
+		printf(": exit %lld", integer_at(result, "exit_code"));
 	}
-	if (member_integer(runs, "total") > 1)
-		printf("; %lld of %lld runs crashed (%.0f%%)", member_integer(runs, "crash"),
-		       member_integer(runs, "total"),
+	if (integer_at(runs, "total") > 1)
+		printf("; %lld of %lld runs crashed (%.0f%%)", integer_at(runs, "crash"),
+		       integer_at(runs, "total"),
 		       100 * json_number_value(json_object_get(runs, "rate")));
 }
 
 static bool is_unmet(const json_t *expectation)
 {
-	return !json_is_true(json_object_get(expectation, "met"));
+	return !is_true_at(expectation, "met");
 }
 
 /* Returns a caveat that the record's status does not show, or NULL. */
@@ -137,13 +137,13 @@ static const char *find_caveat(const json_t *record)
 {
 	const json_t *service = json_object_get(record, "service");
 
-	if (json_is_true(json_object_get(service, "died_earlier")))
+	if (is_true_at(service, "died_earlier"))
 		return "the server had died since the connection before";
-	if (strcmp(member_text(record, "status"), "clean") != 0)
+	if (strcmp(text_at(record, "status"), "clean") != 0)
 		return NULL;
 	if (has(json_object_get(record, "sanitizer"), "candidate"))
 		return "stderr has a report that is not believed";
-	return json_is_true(json_object_get(service, "died")) ? "the server ended" : NULL;
+	return is_true_at(service, "died") ? "the server ended" : NULL;
 }
 
 static const json_t *earlier_death(const json_t *record)
@@ -169,9 +169,8 @@ static void write_headline(const json_t *record)
 		putchar(')');
 	}
 	if (has(record, "fixed")) {
-		fputs(json_is_true(json_object_get(record, "fix_confirmed"))
-			      ? "; fix confirmed: "
-			      : "; fix not confirmed: ",
+		fputs(is_true_at(record, "fix_confirmed") ? "; fix confirmed: "
+							  : "; fix not confirmed: ",
 		      stdout);
 		write_status(json_object_get(record, "fixed"));
 	}
@@ -184,8 +183,8 @@ static void write_headline(const json_t *record)
 static bool print_record_error(const json_t *record)
 {
 	const json_t *error = json_object_get(record, "error");
-	const char *message = member_text(error, "message");
-	const char *input = member_text(record, "input");
+	const char *message = text_at(error, "message");
+	const char *input = text_at(record, "input");
 
 	if (!error)
 		return false;
@@ -199,7 +198,7 @@ static bool print_record_error(const json_t *record)
 
 static void write_candidate(const json_t *candidate)
 {
-	const bool is_logged = strcmp(member_text(candidate, "source"), "log") == 0;
+	const bool is_logged = strcmp(text_at(candidate, "source"), "log") == 0;
 
 	fputs(is_logged ? "  not confirmed: " : "  only on stderr, so not believed: ", stdout);
 	write_bug(candidate);
@@ -221,13 +220,13 @@ void repro_view_record(const json_t *record)
 	if (has(record, "service"))
 		printf("  the server replied with %s, and %s\n",
 		       format_member(service, "reply_bytes", format_size).text,
-		       json_is_true(json_object_get(service, "died")) ? "died" : "did not die");
+		       is_true_at(service, "died") ? "died" : "did not die");
 }
 
 void repro_view_line(const json_t *record)
 {
-	bool is_notable = strcmp(member_text(record, "status"), "clean") != 0 ||
-			  has(record, "fixed") || find_caveat(record);
+	bool is_notable = strcmp(text_at(record, "status"), "clean") != 0 || has(record, "fixed") ||
+			  find_caveat(record);
 	const json_t *expectation;
 	size_t i;
 
@@ -244,7 +243,7 @@ static void add_group(struct table *table, const json_t *group)
 	table_add(table, format_member(group, "count", format_number).text);
 	if (!has(group, "bug_class"))
 		write_signal(table->cells, group);
-	table_add(table, member_text(group, "bug_class"));
+	table_add(table, text_at(group, "bug_class"));
 	if (has(group, "frame"))
 		write_site(table->cells, group, json_object_get(group, "frame"));
 	table_add(table, has(group, "frame") ? "" : "-");
@@ -262,18 +261,18 @@ int repro_view_summary(const json_t *summary, struct vitro_error *err)
 	int code;
 
 	printf("%s%lld input%s: %lld crashed (%zu distinct), %lld clean, %lld incomplete",
-	       member_integer(summary, "clean") < member_integer(summary, "inputs") ? "\n" : "",
-	       member_integer(summary, "inputs"), member_integer(summary, "inputs") == 1 ? "" : "s",
-	       member_integer(summary, "crash"), json_array_size(groups),
-	       member_integer(summary, "clean"), member_integer(summary, "incomplete"));
-	if (member_integer(summary, "errors") > 0)
-		printf(", %lld not run", member_integer(summary, "errors"));
-	if (member_integer(summary, "late_deaths") > 0)
+	       integer_at(summary, "clean") < integer_at(summary, "inputs") ? "\n" : "",
+	       integer_at(summary, "inputs"), integer_at(summary, "inputs") == 1 ? "" : "s",
+	       integer_at(summary, "crash"), json_array_size(groups), integer_at(summary, "clean"),
+	       integer_at(summary, "incomplete"));
+	if (integer_at(summary, "errors") > 0)
+		printf(", %lld not run", integer_at(summary, "errors"));
+	if (integer_at(summary, "late_deaths") > 0)
 		printf("; the server also died between inputs, %lld time%s",
-		       member_integer(summary, "late_deaths"),
-		       member_integer(summary, "late_deaths") == 1 ? "" : "s");
-	if (member_integer(summary, "unmet") > 0)
-		printf("; %lld not as expected", member_integer(summary, "unmet"));
+		       integer_at(summary, "late_deaths"),
+		       integer_at(summary, "late_deaths") == 1 ? "" : "s");
+	if (integer_at(summary, "unmet") > 0)
+		printf("; %lld not as expected", integer_at(summary, "unmet"));
 	putchar('\n');
 	if (json_array_size(groups) == 0)
 		return 0;
@@ -298,8 +297,8 @@ int repro_view_parsed(const json_t *report, struct vitro_error *err)
 	} else {
 		puts("no report");
 	}
-	if (member_integer(report, "reports") > 1)
-		printf("that is the first of %lld reports\n", member_integer(report, "reports"));
+	if (integer_at(report, "reports") > 1)
+		printf("that is the first of %lld reports\n", integer_at(report, "reports"));
 	if (has(report, "failure")) {
 		write_member(stdout, "a sanitizer failed: ", report, "failure");
 		putchar('\n');

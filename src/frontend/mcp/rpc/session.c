@@ -7,6 +7,7 @@
 #include "frontend/mcp/tools/text.h"
 #include "frontend/mcp/tools/tools.h"
 #include "json/limits.h"
+#include "json/members.h"
 
 #define VERSION_KEY "io.modelcontextprotocol/protocolVersion"
 #define CAPABILITIES_KEY "io.modelcontextprotocol/clientCapabilities"
@@ -20,15 +21,6 @@ struct request {
 	json_t *params; /* an object or NULL */
 	size_t memory_size;
 };
-
-/* Returns NULL unless the member is a string with no embedded NUL. */
-static const char *get_c_string(const json_t *object, const char *key)
-{
-	const json_t *value = json_object_get(object, key);
-	const char *text = json_string_value(value);
-
-	return text && strlen(text) == json_string_length(value) ? text : NULL;
-}
 
 static json_t *server_description(const struct mcp_config *config)
 {
@@ -54,7 +46,7 @@ static void reply_cacheable(const struct reply *reply, json_t *result)
 
 static void initialize(struct session *session, struct request *request)
 {
-	const char *asked = get_c_string(request->params, "protocolVersion");
+	const char *asked = string_at(request->params, "protocolVersion");
 
 	/* The rest of its batch would be answered in another revision. */
 	if (request->reply.batch) {
@@ -139,7 +131,7 @@ static void submit_call(struct session *session, struct call *call)
 
 static void call_tool(struct session *session, struct request *request)
 {
-	const char *name = get_c_string(request->params, "name");
+	const char *name = string_at(request->params, "name");
 	struct call call = {
 		.tool = name ? tools_find(name) : NULL,
 		.arguments = json_object_get(request->params, "arguments"),
@@ -180,7 +172,7 @@ static const struct method {
 static bool choose_revision(struct session *session, struct request *request)
 {
 	const json_t *meta = json_object_get(request->params, "_meta");
-	const char *name = get_c_string(meta, VERSION_KEY);
+	const char *name = json_c_string(json_object_get(meta, VERSION_KEY));
 	struct reply *reply = &request->reply;
 
 	reply->revision = name ? revision_find(name) : session->agreed;
@@ -235,13 +227,13 @@ static void handle_notification(struct session *session, const char *name, const
 
 static const char *validate_message(const json_t *message, const struct request *request)
 {
-	const char *version = get_c_string(message, "jsonrpc");
+	const char *version = string_at(message, "jsonrpc");
 
 	if (!json_is_object(message))
 		return "a message must be an object";
 	if (!version || strcmp(version, "2.0") != 0)
 		return "jsonrpc must be \"2.0\"";
-	if (!get_c_string(message, "method"))
+	if (!string_at(message, "method"))
 		return "method must be a string";
 	if (json_object_get(message, "id") && !request->reply.id)
 		return "id must be a string or a number";
@@ -253,12 +245,12 @@ static size_t estimate_size(json_t *value) /* NOLINT(misc-no-recursion) */
 {
 	size_t memory_size = VALUE_OVERHEAD + json_string_length(value);
 	const char *key;
-	json_t *member;
+	json_t *item;
 
 	for (size_t i = 0; i < json_array_size(value); i++)
 		memory_size += estimate_size(json_array_get(value, i));
-	json_object_foreach (value, key, member)
-		memory_size += strlen(key) + estimate_size(member);
+	json_object_foreach (value, key, item)
+		memory_size += strlen(key) + estimate_size(item);
 	return memory_size;
 }
 
@@ -283,11 +275,11 @@ static void handle_message(struct session *session, json_t *message, struct batc
 		reply_error(&request.reply, RPC_INVALID_REQUEST, NULL, "Invalid request: %s",
 			    invalid_reason);
 	else if (!id)
-		handle_notification(session, get_c_string(message, "method"), request.params);
+		handle_notification(session, string_at(message, "method"), request.params);
 	else if (request.params && !json_is_object(request.params) && !json_is_null(request.params))
 		reply_error(&request.reply, RPC_INVALID_PARAMS, NULL, "params must be an object");
 	else
-		serve(session, get_c_string(message, "method"), &request);
+		serve(session, string_at(message, "method"), &request);
 }
 
 static struct reply reply_without_id(struct session *session)

@@ -15,7 +15,7 @@
 #include "frontend/failure.h"
 #include "frontend/mcp/tools/text.h"
 #include "frontend/mcp/tools/tools.h"
-#include "frontend/member.h"
+#include "json/members.h"
 
 /* Each directory in a name takes a block of the host's disk. */
 enum { MAX_FILES = 1000, MAX_NAME_LENGTH = 1024, MAX_PATH_COMPONENTS = 16 };
@@ -118,7 +118,7 @@ static json_t *truncate_list(json_t *rows, const char *name, json_t *omitted)
 		json_array_append(kept, row);
 	}
 	left = (json_int_t)(json_array_size(rows) - json_array_size(kept)) +
-	       member_integer(omitted, name);
+	       integer_at(omitted, name);
 	if (left > 0)
 		json_object_set_new(omitted, name, json_integer(left));
 	return kept;
@@ -166,13 +166,13 @@ static json_t *describe_report(const json_t *report)
 	if (!text_builder_begin(&builder))
 		return NULL;
 	fprintf(builder.out, "Verdict: %s\nFiles: %lld added, %lld modified, %lld deleted\n",
-		member_text(report, "verdict"), member_integer(counts, "added"),
-		member_integer(counts, "modified"), member_integer(counts, "deleted"));
+		text_at(report, "verdict"), integer_at(counts, "added"),
+		integer_at(counts, "modified"), integer_at(counts, "deleted"));
 	for (size_t i = 0; i < json_array_size(findings); i++) {
 		const json_t *finding = json_array_get(findings, i);
 
-		fprintf(builder.out, "%s, %s: ", member_text(finding, "severity"),
-			member_text(finding, "rule"));
+		fprintf(builder.out, "%s, %s: ", text_at(finding, "severity"),
+			text_at(finding, "rule"));
 		write_quoted(builder.out, finding, "message");
 	}
 	if (unlisted)

@@ -2,8 +2,8 @@
 
 #include "frontend/mcp/base64.h"
 #include "frontend/mcp/limits.h"
-#include "frontend/member.h"
 #include "frontend/utf8.h"
+#include "json/members.h"
 
 struct keys {
 	const char *text, *base64, *truncated, *cut_at;
@@ -38,7 +38,7 @@ static bool fit_stream(struct excerpt *excerpt, const struct vitro_result *resul
 		       enum vitro_stream stream, json_t *report)
 {
 	const struct keys *keys = &keys_of[stream];
-	const size_t cut_at = (size_t)member_integer(report, keys->cut_at);
+	const size_t cut_at = (size_t)integer_at(report, keys->cut_at);
 
 	*excerpt = (struct excerpt){ .total = vitro_result_output_bytes(result, stream),
 				     .is_cut = vitro_result_output_truncated(result, stream),

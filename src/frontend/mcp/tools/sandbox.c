@@ -3,8 +3,8 @@
 #include "frontend/mcp/tools/sandbox_table.h"
 #include "frontend/mcp/tools/text.h"
 #include "frontend/mcp/tools/tools.h"
-#include "frontend/member.h"
 #include "frontend/visible.h"
+#include "json/members.h"
 
 static const struct parameter sandbox_alone[] = { SANDBOX_PARAMETER, { 0 } };
 static const struct field sandbox_field[] = { { "sandbox", "string" }, { 0 } };
@@ -88,7 +88,7 @@ static size_t count_fitting(const json_t *changes)
 
 	for (; count < json_array_size(changes) && count < MAX_CHANGES; count++) {
 		const json_t *change = json_array_get(changes, count);
-		json_auto_t *path = text_escaped_line(member_text(change, "path"));
+		json_auto_t *path = text_escaped_line(text_at(change, "path"));
 
 		size += json_dumpb(change, NULL, 0, JSON_COMPACT);
 		text_size += json_dumpb(path, NULL, 0, JSON_ENCODE_ANY);

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "frontend/failure.h"
+#include "json/members.h"
 
 static const struct tool *const tools[] = {
 	&run_command_tool,  &create_sandbox_tool, &write_file_tool,    &read_file_tool,
@@ -103,7 +104,7 @@ static const char *check_value(enum parameter_kind kind, json_t *value)
 		return has_only_strings(value) ? NULL : "an object with the text of each file";
 	if (!text)
 		return "a string";
-	if (kind != PARAMETER_BYTES && strlen(text) != json_string_length(value))
+	if (kind != PARAMETER_BYTES && !json_c_string(value))
 		return "a string with no NUL character";
 	if (kind == PARAMETER_ENCODING && strcmp(text, "utf-8") != 0 && strcmp(text, "base64") != 0)
 		return "\"utf-8\" or \"base64\"";

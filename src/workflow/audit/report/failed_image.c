@@ -1,6 +1,6 @@
 #include "workflow/audit/report/failed_image.h"
 
-#include "workflow/audit/report/members.h"
+#include "workflow/audit/report/query.h"
 #include "json/text.h"
 
 static json_t *list_rules(void)

@@ -3,7 +3,7 @@
  */
 #pragma once
 
-#include "workflow/audit/report/members.h"
+#include "workflow/audit/report/query.h"
 
 /* Returned by value, so that `.text` can be an argument. What does not fit ends in "...". */
 struct phrase {

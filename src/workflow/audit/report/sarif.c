@@ -48,14 +48,6 @@ static json_t *with_item(json_t *array, json_t *item)
 	return NULL;
 }
 
-static json_t *with_member(json_t *object, const char *key, json_t *value)
-{
-	if (json_object_set_new(object, key, value) == 0)
-		return object;
-	json_decref(object);
-	return NULL;
-}
-
 /* A colon is encoded too, so that no name can pass for a scheme. */
 static void add_segments(struct page *uri, const char *path)
 {
@@ -100,8 +92,8 @@ static json_t *location_of(const json_t *report, const json_t *finding)
 		return location;
 	physical = json_pack("{s{so}}", "artifactLocation", "uri", uri_of(report, finding));
 	if (line > 0)
-		physical = with_member(physical, "region", json_pack("{sI}", "startLine", line));
-	return with_member(location, "physicalLocation", physical);
+		physical = json_with(physical, "region", json_pack("{sI}", "startLine", line));
+	return json_with(location, "physicalLocation", physical);
 }
 
 static const char *level_of(const json_t *item)
@@ -149,7 +141,7 @@ static json_t *rules_of(const json_t *report)
 					  "defaultConfiguration", "level", level_of(rule));
 
 		if (known >= 0)
-			entry = with_member(entry, "help", message(audit_rules[known].advice));
+			entry = json_with(entry, "help", message(audit_rules[known].advice));
 		rules = with_item(rules, entry);
 	}
 	return rules;

@@ -64,7 +64,7 @@ static int add_refusal(struct refusals *refusals, const json_t *row, struct refu
 	const json_t *command = json_object_get(row, "command");
 	struct refusal *added;
 
-	if (json_is_true(json_object_get(row, "allowed")))
+	if (is_true_at(row, "allowed"))
 		return 0;
 	refusal.command = json_is_integer(command) ? json_integer_value(command) : NO_COMMAND;
 	added = ARRAY_ADD(refusals->items, refusals->count);

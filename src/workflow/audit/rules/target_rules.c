@@ -30,7 +30,7 @@ static int check_package(struct findings *findings, const json_t *row)
 	if (!evidence)
 		return -1;
 	/* npm removes from a project whatever package.json does not list. */
-	if (json_is_true(json_object_get(row, "declared")) ||
+	if (is_true_at(row, "declared") ||
 	    (is_removed && !is_of_system &&
 	     path_is_within(text_at(row, "path"), findings->observed->sandbox->workdir)))
 		return 0;

@@ -1,21 +1,4 @@
-#include "workflow/audit/report/members.h"
-
-int64_t amount_at(const json_t *object, const char *path)
-{
-	const json_t *number = member(object, path);
-	const double value = json_number_value(number);
-
-	if (!json_is_number(number) || value < 0)
-		return -1;
-	return (int64_t)(value < 0x1p53 ? value : 0x1p53);
-}
-
-uint64_t count_at(const json_t *object, const char *path)
-{
-	const int64_t amount = amount_at(object, path);
-
-	return amount < 0 ? 0 : (uint64_t)amount;
-}
+#include "workflow/audit/report/query.h"
 
 enum severity severity_at(const json_t *object, const char *path)
 {

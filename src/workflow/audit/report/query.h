@@ -1,7 +1,4 @@
-/*
- * Reads the members of a vitro.audit/1 report. One that is absent or has the wrong type reads as
- * empty.
- */
+/* Answers questions about a vitro.audit/1 report, which may be incomplete or malformed. */
 #pragma once
 
 #include <stdint.h>
@@ -9,10 +6,6 @@
 #include "workflow/audit/rules/rules.h"
 #include "json/members.h"
 
-/* Returns a value from 0 to 2^53, so that sums cannot overflow, or -1 if it is not a number. */
-int64_t amount_at(const json_t *object, const char *path);
-/* Like amount_at(), but returns 0 if it is not a number. */
-uint64_t count_at(const json_t *object, const char *path);
 /* An unknown severity reads as incomplete, so that it is never taken for a pass. */
 enum severity severity_at(const json_t *object, const char *path);
 
