@@ -36,6 +36,8 @@ MAY_INCLUDE = {
     # Front ends reach sandboxes through the public header alone.
     "frontend": ["base", "json", "fs"],
 }
+# Other layers may include only the headers at the top of these, and none of their subdirectories.
+PRIVATE_SUBDIRECTORIES = ["engine"]
 
 
 def is_below(path: str, directory: str) -> bool:
@@ -50,6 +52,9 @@ def include_faults(source: Path, name: str) -> Iterator[str]:
     for header in re.findall(r'^#include "(.*/.*)"', (source / name).read_text(), re.MULTILINE):
         if not any(is_below(header, allowed) for allowed in [layer, *MAY_INCLUDE[layer]]):
             yield f"{name}: {layer} may not include {header}"
+        elif (top := header.split("/")[0]) in PRIVATE_SUBDIRECTORIES and top != layer \
+                and header.count("/") > 1:
+            yield f"{name}: {header} is private to {top}; use {top}/{top}.h"
 
 
 def faults(source: Path) -> Iterator[str]:

@@ -5,7 +5,6 @@
 #include <string.h>
 
 #include "base/clock.h"
-#include "fs/pending_file.h"
 
 int wait_for_fd(int fd, short events, uint64_t deadline)
 {
@@ -122,14 +121,4 @@ int64_t read_number(int dir, const char *path, const char *key)
 	char text[4096];
 
 	return read_text(dir, path, text, sizeof(text)) < 0 ? -1 : text_number(text, key);
-}
-
-int replace_file(int dir, const char *name, const void *bytes, size_t size)
-{
-	AUTO_PENDING_FILE struct pending_file file = { .fd = -1, .needs_no_cleaner = true };
-
-	TRY(pending_file_open(&file, dir, 0600));
-	TRY(write_all(file.fd, bytes, size));
-	TRY(fsync(file.fd));
-	return pending_file_publish(&file, name, true);
 }

@@ -29,6 +29,3 @@ int write_text(int dir, const char *path, const char *text);
  */
 int64_t text_number(const char *text, const char *key);
 int64_t read_number(int dir, const char *path, const char *key);
-
-/* Replaces a file atomically, even across a crash. The new file has mode 0600. */
-int replace_file(int dir, const char *name, const void *bytes, size_t size);

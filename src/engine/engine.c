@@ -11,6 +11,10 @@
 static const struct engine *const engines[] = { &native_engine, &docker_engine, &podman_engine,
 						&local_engine, &kubernetes_engine };
 
+struct engine_sessions {
+	void *items[ARRAY_SIZE(engines)];
+};
+
 const struct engine *engine_at(size_t index)
 {
 	return index < ARRAY_SIZE(engines) ? engines[index] : NULL;
@@ -19,8 +23,8 @@ const struct engine *engine_at(size_t index)
 int engines_discard(const struct scratch *state, struct vitro_error *err)
 {
 	for (size_t i = 0; i < ARRAY_SIZE(engines); i++)
-		if (engines[i]->custodian)
-			TRY(engines[i]->custodian->discard(engines[i], state, err));
+		if (engines[i]->discard)
+			TRY(engines[i]->discard(engines[i], state, err));
 	return 0;
 }
 
@@ -41,6 +45,42 @@ int engine_find(const char *name, const struct engine **engine, struct vitro_err
 	}
 	return with_hint(error_set(err, VITRO_E_USAGE, "there is no engine '%s'%s", name, origin),
 			 err, "the engines are auto, native, docker, podman, kubernetes and local");
+}
+
+struct engine_sessions *engine_sessions_new(void)
+{
+	struct engine_sessions *sessions = calloc(1, sizeof(*sessions));
+
+	for (size_t i = 0; sessions && i < ARRAY_SIZE(engines); i++) {
+		if (engines[i]->new_session && !(sessions->items[i] = engines[i]->new_session())) {
+			engine_sessions_free(sessions);
+			return NULL;
+		}
+	}
+	return sessions;
+}
+
+void engine_sessions_reset(struct engine_sessions *sessions)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(engines); i++)
+		if (sessions->items[i])
+			engines[i]->reset_session(sessions->items[i]);
+}
+
+void engine_sessions_free(struct engine_sessions *sessions)
+{
+	for (size_t i = 0; sessions && i < ARRAY_SIZE(engines); i++)
+		if (sessions->items[i])
+			engines[i]->free_session(sessions->items[i]);
+	free(sessions);
+}
+
+void *engine_session(const struct engine_sessions *sessions, const struct engine *engine)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(engines); i++)
+		if (engines[i] == engine)
+			return sessions->items[i];
+	return NULL;
 }
 
 int marker_create(int dir, const char *name)

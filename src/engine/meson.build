@@ -42,6 +42,7 @@ engine_sources = files(
   'native/doctor.c',
   'native/host_image.c',
   'native/host_secrets.c',
+  'native/images.c',
   'native/layout.c',
   'native/native.c',
   'native/nested_mounts.c',

@@ -12,6 +12,7 @@
 
 #include "base/cleanup.h"
 #include "base/descriptor.h"
+#include "base/io.h"
 
 /*
  * Each message passes the directory in which the temporary name is about to be created. Only system
@@ -143,4 +144,14 @@ void pending_file_release(struct pending_file *file)
 	}
 	*file = (struct pending_file)PENDING_FILE_INIT;
 	errno = saved;
+}
+
+int replace_file(int dir, const char *name, const void *bytes, size_t size)
+{
+	AUTO_PENDING_FILE struct pending_file file = { .fd = -1, .needs_no_cleaner = true };
+
+	TRY(pending_file_open(&file, dir, 0600));
+	TRY(write_all(file.fd, bytes, size));
+	TRY(fsync(file.fd));
+	return pending_file_publish(&file, name, true);
 }

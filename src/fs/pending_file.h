@@ -46,3 +46,6 @@ int pending_file_rename(struct pending_file *file, const char *name);
 
 /* Discards any file that was not published. Preserves errno. */
 void pending_file_release(struct pending_file *file);
+
+/* Replaces a file atomically, even across a crash. The new file has mode 0600. */
+int replace_file(int dir, const char *name, const void *bytes, size_t size);

@@ -6,6 +6,9 @@
 
 #include "base/error.h"
 
+/* The subdirectory that holds the persistent sandboxes. */
+#define SANDBOXES_PART "sandboxes"
+
 /* Sets `path` to an absolute path. The directory may not exist yet. */
 int home_path(char **path, struct vitro_error *err);
 /* Opens a subdirectory such as "sandboxes", creating it if needed. No other user can enter it. */

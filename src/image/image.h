@@ -1,6 +1,8 @@
 /* The interface to the native engine's image store. */
 #pragma once
 
+#include <jansson.h>
+
 #include "base/error.h"
 #include "base/strlist.h"
 #include "image/oci/digest.h"
@@ -40,7 +42,6 @@ bool image_is_pinned(const char *reference, int sandbox_dir);
 void image_release(struct image *image);
 
 struct progress_tracker;
-struct settings;
 
 /* Loads an image into another engine instead of the store. Its layers are not unpacked. */
 struct image_loader {
@@ -48,8 +49,7 @@ struct image_loader {
 	int (*load)(const void *context, int archive, struct progress_tracker *tracker,
 		    struct vitro_error *err);
 	const void *context;
-	const char
-		*defaults; /* for a commit: the "config" of the sandbox's image as JSON, or NULL */
+	json_t *defaults; /* for a commit: the "config" of the sandbox's image, or NULL; owned */
 };
 
 /* How a built image differs from its base. */
@@ -62,15 +62,6 @@ struct image_overrides {
 	bool is_on_host;
 	struct digest *id; /* receives the new image's ID, if vitro determines it */
 };
-
-/*
- * Commits the sandbox behind the control socket as the image `name`, on top of the image that is
- * pinned in `sandbox_dir`, if any. `settings` supplies the working directory and extra environment
- * variables, unless there are `overrides`.
- */
-int image_commit(const char *name, int control_fd, int sandbox_dir, const struct settings *settings,
-		 const struct image_overrides *overrides, const struct image_loader *loader,
-		 struct vitro_error *err);
 
 struct image_info {
 	struct digest id;

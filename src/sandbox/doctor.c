@@ -12,8 +12,10 @@ static int configure_test_run(const struct engine *engine, const struct doctor_r
 			      struct vitro_spec *spec, struct vitro_error *err)
 {
 	TRY(vitro_spec_set_engine(spec, engine->name, err));
-	if (!engine->is_cluster)
-		return vitro_spec_set_image(spec, HOST_IMAGE, err);
+	if (engine->has_host_image)
+		TRY(vitro_spec_set_image(spec, HOST_IMAGE, err));
+	if (!engine->accepts_placement)
+		return 0;
 	TRY(set_text(&spec->config.cluster.context, report->context, err));
 	return set_text(&spec->config.cluster.namespace, report->namespace, err);
 }
@@ -67,12 +69,12 @@ static void check_limits(struct doctor_report *report, const struct vitro_result
 	bool by_kernel = true;
 
 	for (enum vitro_limit i = 0; i < LIMIT_COUNT; i++)
-		by_kernel &= i == VITRO_DISK || (i == VITRO_PIDS && result->engine->is_cluster) ||
+		by_kernel &= i == VITRO_DISK || (i == VITRO_PIDS && !result->engine->limits_pids) ||
 			     is_kernel_enforced(vitro_result_limit_enforced_by(result, i));
 	if (by_kernel)
 		doctor_report_add(report, "cgroups", CHECK_OK, NULL, "cgroups limit memory%s",
-				  result->engine->is_cluster ? " and CPU time"
-							     : ", CPU time and processes");
+				  result->engine->limits_pids ? ", CPU time and processes"
+							      : " and CPU time");
 	else
 		doctor_report_add(
 			report, "cgroups", CHECK_WARNING,
@@ -89,13 +91,13 @@ static struct vitro_result *try_engine(const struct engine *engine, struct docto
 
 	if (report->has_failed) {
 		doctor_report_add(report, "start", CHECK_SKIPPED, NULL, "an earlier check failed");
-	} else if (engine->is_cluster && !getenv("VITRO_IMAGE")) {
+	} else if (!engine->has_host_image && !getenv("VITRO_IMAGE")) {
 		doctor_report_add(report, "start", CHECK_SKIPPED,
 				  "set VITRO_IMAGE to an image that has cat",
 				  "no pod was started, so the cluster's network was not tested");
 	} else if (run_test_program(engine, report, &result, &err) != 0) {
 		/* An engine on another machine cannot use the image "host". */
-		if (engine->custodian && !engine->is_cluster && err.code == VITRO_E_REFUSED)
+		if (engine->has_host_image && engine->may_be_remote && err.code == VITRO_E_REFUSED)
 			doctor_report_add(report, "start", CHECK_SKIPPED, NULL, "%s", err.message);
 		else
 			doctor_report_add_failure(report, "start", &err);
@@ -144,7 +146,7 @@ static json_t *check_engine(const struct engine *engine, const struct cluster *c
 	const char *by[LIMIT_COUNT];
 	struct vitro_result *result;
 
-	engine->check_host(&report);
+	engine->check_host(engine, &report);
 	result = try_engine(engine, &report);
 	for (enum vitro_limit i = 0; i < LIMIT_COUNT; i++)
 		by[i] = enforcer_name(result ? result->limits[i].enforcer : BY_NONE);
@@ -167,7 +169,7 @@ int vitro_doctor(const char *engine_name, const struct vitro_spec *spec, char **
 
 	TRY(engine_find(engine_name ? engine_name : "auto", &chosen, err));
 	for (size_t i = 0; (engine = engine_at(i)); i++)
-		if ((chosen ? engine == chosen : engine->is_isolated && !engine->is_cluster) &&
+		if ((chosen ? engine == chosen : engine->is_automatic) &&
 		    json_array_append_new(engines, check_engine(engine, &cluster, &works)) < 0)
 			return error_no_memory(err);
 	return json_report(json_pack("{ss sb sO}", "schema", "vitro.doctor/1", "ok", works,

@@ -12,8 +12,8 @@ int images_check_engine(const char *engine, struct vitro_error *err);
 int images_describe(const char *engine, const struct strlist *names, struct image_info *info,
 		    struct vitro_error *err);
 /*
- * Like vitro_sandbox_commit(), but if `design` is given, the image inherits none of the sandbox's
- * settings.
+ * Like vitro_sandbox_commit(), but if `overrides` is given, the image inherits none of the
+ * sandbox's settings.
  */
 int sandbox_commit_as(const struct vitro_sandbox *sandbox, const char *image,
 		      const struct image_overrides *overrides, struct vitro_error *err);

@@ -8,6 +8,7 @@
 #include <string.h>
 
 #include "base/io.h"
+#include "fs/pending_file.h"
 #include "target.h"
 
 int LLVMFuzzerInitialize(int *argc, char ***argv);

@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "base/io.h"
+#include "fs/pending_file.h"
 #include "fs/transfer/fingerprint.h"
 #include "fs/walk.h"
 #include "host/home.h"

@@ -10,7 +10,6 @@
 #include "engine/docker/launch.h"
 #include "engine/docker/supervisor_volume.h"
 #include "host/home.h"
-#include "sandbox/store/lookup.h"
 #include "json/members.h"
 
 static int remove_container(const struct client *client, const char *name, struct vitro_error *err)

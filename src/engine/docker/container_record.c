@@ -4,6 +4,7 @@
 #include <stdio.h>
 
 #include "base/io.h"
+#include "fs/pending_file.h"
 
 static void container_record_codec(struct wire *wire, void *object)
 {

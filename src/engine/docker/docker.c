@@ -2,48 +2,45 @@
 
 #include "engine/docker/attach.h"
 #include "engine/docker/doctor.h"
+#include "engine/docker/images.h"
 #include "engine/docker/launch.h"
 
-static const struct custodian custodian = {
-	.confirm_image = container_confirm_image,
-	.recover = container_recover,
-	.supervisor_pid = container_supervisor_pid,
-	.discard = container_discard,
-	.prune = container_prune,
-	.plan_attach = container_plan_attach,
-	.check_attached = container_check_attached,
-};
-
-static void check_docker(struct doctor_report *report)
-{
-	container_check_host(&docker_engine, report);
+/* The name selects a dialect (dialect.h), which holds all that differs between the two. */
+/* clang-format off */
+#define CONTAINER_ENGINE(client_name) {                         \
+	.name = (client_name),                                  \
+	.role = "container",                                    \
+	.network_enforcer = "namespace",                        \
+	.builder = (client_name),                               \
+	.is_automatic = true,                                   \
+	.is_isolated = true,                                    \
+	.keeps_files = true,                                    \
+	.stores_images = true,                                  \
+	.has_host_image = true,                                 \
+	.may_be_remote = true,                                  \
+	.limits_pids = true,                                    \
+	.check_host = container_check_host,                     \
+	.find_image = container_find_image,                     \
+	.plan = container_plan,                                 \
+	.confirm_image = container_confirm_image,               \
+	.supervisor_pid = container_supervisor_pid,             \
+	.recover = container_recover,                           \
+	.has_same_image = container_has_same_image,             \
+	.prepare_commit = container_prepare_commit,             \
+	.discard = container_discard,                           \
+	.prune = container_prune,                               \
+	.plan_attach = container_plan_attach,                   \
+	.check_attached = container_check_attached,             \
+	.check_image_store = container_check_image_store,       \
+	.pull_image = container_pull_image,                     \
+	.import_image = container_import_image,                 \
+	.export_image = container_export_image,                 \
+	.list_images = container_list_images,                   \
+	.remove_image = container_remove_image,                 \
+	.prune_images = container_prune_images,                 \
+	.describe_images = container_describe_images,           \
 }
+/* clang-format on */
 
-static void check_podman(struct doctor_report *report)
-{
-	container_check_host(&podman_engine, report);
-}
-
-const struct engine docker_engine = {
-	.name = "docker",
-	.role = "container",
-	.is_isolated = true,
-	.network_enforcer = "namespace",
-	.find_image = container_find_image,
-	.has_same_image = container_has_same_image,
-	.plan = container_plan,
-	.check_host = check_docker,
-	.custodian = &custodian,
-};
-
-const struct engine podman_engine = {
-	.name = "podman",
-	.role = "container",
-	.is_isolated = true,
-	.network_enforcer = "namespace",
-	.find_image = container_find_image,
-	.has_same_image = container_has_same_image,
-	.plan = container_plan,
-	.check_host = check_podman,
-	.custodian = &custodian,
-};
+const struct engine docker_engine = CONTAINER_ENGINE("docker");
+const struct engine podman_engine = CONTAINER_ENGINE("podman");

@@ -9,25 +9,27 @@
 #include "engine/docker/helper_images.h"
 #include "engine/docker/images.h"
 #include "image/image.h"
-#include "json/io.h"
 
-static int load(const void *client, int archive, struct progress_tracker *tracker,
+static int load(const void *context, int archive, struct progress_tracker *tracker,
 		struct vitro_error *err)
 {
+	const struct engine *engine = context;
+	AUTO_CLIENT struct client client = { 0 };
 	AUTO_CALL struct call call = { WORDS("load", "--quiet"), .input_file = &archive,
 				       .tracker = tracker, .is_long = true };
 	const char *fault;
 
-	TRY(client_call(client, &call, err));
+	TRY(client_open(&client, engine->name, err));
+	TRY(client_call(&client, &call, err));
 	/* With its containerd store, Docker only prints this, and succeeds. */
 	fault = strstr(buffer_text(&call.output), "Error unpacking image");
 	return fault ? error_set(err, VITRO_E_IO, "`docker load` failed: %.600s", fault) : 0;
 }
 
-int client_import(const struct client *client, const char *source, const char *image,
-		  vitro_progress *progress, void *context, struct vitro_error *err)
+int container_import_image(const struct engine *engine, const char *source, const char *image,
+			   vitro_progress *progress, void *context, struct vitro_error *err)
 {
-	const struct image_loader loader = { .load = load, .context = client };
+	const struct image_loader loader = { .load = load, .context = engine };
 
 	return image_import(source, image, progress, context, &loader, err);
 }
@@ -36,19 +38,18 @@ int client_import(const struct client *client, const char *source, const char *i
  * The engine's own commit would leave out the volumes, and would copy the supervisor's entrypoint,
  * user and label into the image.
  */
-int client_commit(const struct client *client, const char *image, int control_fd, int sandbox_dir,
-		  const struct settings *settings, const struct image_overrides *overrides,
-		  struct vitro_error *err)
+int container_prepare_commit(const struct engine *engine, int dir, struct image_loader *loader,
+			     struct vitro_error *err)
 {
-	struct image_loader loader = { .load = load, .context = client };
 	AUTO_CONTAINER_RECORD struct container_record record = { 0 };
 	json_auto_t *inspect = NULL;
-	AUTO_FREE char *defaults = NULL;
 
-	TRY(container_record_load(&record, client->dialect, sandbox_dir, err));
+	TRY(container_check_image_store(engine, err));
+	TRY(container_record_load(&record, dialect_of(engine->name), dir, err));
+	*loader = (struct image_loader){ .load = load, .context = engine };
 	if (record.reference && !is_helper_image(record.reference)) {
 		inspect = json_loads(record.inspect, 0, NULL);
-		loader.defaults = defaults = json_write(json_object_get(inspect, "Config"), 0);
+		loader->defaults = json_incref(json_object_get(inspect, "Config"));
 	}
-	return image_commit(image, control_fd, sandbox_dir, settings, overrides, &loader, err);
+	return 0;
 }

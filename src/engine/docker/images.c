@@ -59,16 +59,35 @@ int client_pull(const struct client *client, const char *image, vitro_progress *
 	return pull(client, &reference, &tracker, err);
 }
 
-int client_export(const struct client *client, const char *image, int fd, struct vitro_error *err)
+int container_check_image_store(const struct engine *engine, struct vitro_error *err)
 {
+	AUTO_CLIENT struct client client = { 0 };
+
+	return client_open(&client, engine->name, err);
+}
+
+int container_pull_image(const struct engine *engine, const char *image, vitro_progress *progress,
+			 void *context, struct vitro_error *err)
+{
+	AUTO_CLIENT struct client client = { 0 };
+
+	TRY(client_open(&client, engine->name, err));
+	return client_pull(&client, image, progress, context, err);
+}
+
+int container_export_image(const struct engine *engine, const char *image, int fd,
+			   struct vitro_error *err)
+{
+	AUTO_CLIENT struct client client = { 0 };
 	struct reference reference;
 	AUTO_CALL struct call call = { WORDS("save", reference.name), .output_fd = &fd,
 				       .is_long = true };
 
+	TRY(client_open(&client, engine->name, err));
 	TRY(reference_parse(image, &reference, err));
 	/* Only `image inspect` reports a missing image in a recognisable way. */
-	TRY(client_do(client, WORDS("image", "inspect", reference.name), err));
-	return client_call(client, &call, err);
+	TRY(client_do(&client, WORDS("image", "inspect", reference.name), err));
+	return client_call(&client, &call, err);
 }
 
 /* Whether each container of the image, if it still has any, belongs to a one-shot run. */
@@ -92,17 +111,19 @@ static bool has_only_runs(const struct client *client, const char *image)
 }
 
 /* `run` returns before its keeper has removed the container, so that removal is waited for. */
-int client_remove_image(const struct client *client, const char *image, struct vitro_error *err)
+int container_remove_image(const struct engine *engine, const char *image, struct vitro_error *err)
 {
+	AUTO_CLIENT struct client client = { 0 };
 	const uint64_t deadline = clock_now() + RUN_REMOVAL_TIMEOUT;
 	struct reference reference;
 	struct vitro_error why;
 
+	TRY(client_open(&client, engine->name, err));
 	TRY(reference_parse(image, &reference, err));
-	evict_cached(client, reference.name);
-	while (client_do(client, WORDS("image", "rm", reference.name), &why) < 0) {
+	evict_cached(&client, reference.name);
+	while (client_do(&client, WORDS("image", "rm", reference.name), &why) < 0) {
 		if (why.client_error != CLIENT_ERROR_IN_USE || clock_now() > deadline ||
-		    !has_only_runs(client, reference.name)) {
+		    !has_only_runs(&client, reference.name)) {
 			error_copy(err, &why);
 			return why.code;
 		}
@@ -111,15 +132,17 @@ int client_remove_image(const struct client *client, const char *image, struct v
 	return 0;
 }
 
-int client_describe_images(const struct client *client, const struct strlist *names,
-			   struct image_info *info, struct vitro_error *err)
+int container_describe_images(const struct engine *engine, const struct strlist *names,
+			      struct image_info *info, struct vitro_error *err)
 {
+	AUTO_CLIENT struct client client = { 0 };
 	json_auto_t *inspected = NULL;
 
-	TRY(client_inspect_all(client, "image", names, &inspected, err));
+	TRY(client_open(&client, engine->name, err));
+	TRY(client_inspect_all(&client, "image", names, &inspected, err));
 	if (json_array_size(inspected) != names->count)
 		return error_set(err, VITRO_E_NO_SUCH_IMAGE, "%s has no image %s%s",
-				 client->dialect->name, names->items[0],
+				 client.dialect->name, names->items[0],
 				 names->count > 1 ? " (or another requested image is missing)"
 						  : "");
 	for (size_t i = 0; i < names->count; i++) {
@@ -223,13 +246,15 @@ static int serialize(json_t *value, char **json, struct vitro_error *err)
 	return *json ? 0 : error_no_memory(err);
 }
 
-int client_list_images(const struct client *client, char **json, struct vitro_error *err)
+int container_list_images(const struct engine *engine, char **json, struct vitro_error *err)
 {
+	AUTO_CLIENT struct client client = { 0 };
 	json_auto_t *images = NULL, *rows = json_object();
 
-	TRY(inspect_listed(client, NULL, &images, err));
+	TRY(client_open(&client, engine->name, err));
+	TRY(inspect_listed(&client, NULL, &images, err));
 	for (size_t i = 0; i < json_array_size(images); i++)
-		if (add_rows(client, json_array_get(images, i), rows) < 0)
+		if (add_rows(&client, json_array_get(images, i), rows) < 0)
 			return error_no_memory(err);
 	return serialize(sorted_values(rows), json, err);
 }
@@ -248,25 +273,27 @@ static bool is_only_a_helper(const json_t *image)
 	return layer_count(image) == 1;
 }
 
-int client_prune_images(const struct client *client, char **json, struct vitro_error *err)
+int container_prune_images(const struct engine *engine, char **json, struct vitro_error *err)
 {
+	AUTO_CLIENT struct client client = { 0 };
 	AUTO_ENGINE_CACHE struct engine_cache cache = ENGINE_CACHE_INIT;
 	AUTO_FREE char *filter = NULL;
 	json_auto_t *images = NULL;
 	json_int_t layers = 0, bytes = 0;
 
-	TRY(engine_cache_open(&cache, client->dialect->name, err));
+	TRY(client_open(&client, engine->name, err));
+	TRY(engine_cache_open(&cache, client.dialect->name, err));
 	filter = format_text("--filter=label=%s", cache.label);
 	if (!filter)
 		return error_no_memory(err);
-	TRY(inspect_listed(client, filter, &images, err));
+	TRY(inspect_listed(&client, filter, &images, err));
 	engine_cache_clear(&cache);
 	for (size_t i = 0; i < json_array_size(images); i++) {
 		const json_t *image = json_array_get(images, i);
 
 		/* The engine refuses to remove an image that a container uses. */
 		if (!is_only_a_helper(image) ||
-		    client_do(client, WORDS("image", "rm", inspect_id(image).hex), NULL) < 0)
+		    client_do(&client, WORDS("image", "rm", inspect_id(image).hex), NULL) < 0)
 			continue;
 		layers++;
 		bytes += integer_at(image, "Size");

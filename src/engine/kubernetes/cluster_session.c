@@ -3,7 +3,6 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "engine/kubernetes/kubernetes.h"
 #include "engine/kubernetes/namespaces.h"
 #include "engine/kubernetes/network_policy.h"
 #include "engine/kubernetes/supervisor_configmap.h"
@@ -22,7 +21,7 @@ static struct cluster_session *lock(struct cluster_session *session)
 #define LOCK_SESSION(session) \
 	AUTO(unlock) __attribute__((unused)) struct cluster_session *held = lock(session)
 
-struct cluster_session *cluster_session_new(void)
+void *cluster_session_new(void)
 {
 	struct cluster_session *session = malloc(sizeof(*session));
 
@@ -32,8 +31,10 @@ struct cluster_session *cluster_session_new(void)
 	return session;
 }
 
-void cluster_session_reset(struct cluster_session *session)
+void cluster_session_reset(void *object)
 {
+	struct cluster_session *session = object;
+
 	listener_stop(&session->listener);
 	kubectl_close(&session->kubectl);
 	session->is_prepared = session->has_tried_policies = false;
@@ -41,10 +42,9 @@ void cluster_session_reset(struct cluster_session *session)
 	session->has_worked = false;
 }
 
-void cluster_session_free(struct cluster_session *session)
+void cluster_session_free(void *session)
 {
-	if (session)
-		cluster_session_reset(session);
+	cluster_session_reset(session);
 	free(session);
 }
 

@@ -26,6 +26,11 @@ struct listener_snapshot {
 	struct strlist addresses;
 };
 
+/* engine.h describes these three. */
+void *cluster_session_new(void);
+void cluster_session_reset(void *object);
+void cluster_session_free(void *session);
+
 /* Each of these functions takes the session's lock. */
 int cluster_session_prepare(struct cluster_session *session, const struct sandbox_config *config,
 			    struct vitro_error *err);

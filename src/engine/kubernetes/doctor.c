@@ -80,13 +80,14 @@ static void find_own_namespace(char *namespace, size_t size)
 		snprintf(namespace, size, "default");
 }
 
-void kubernetes_check_host(struct doctor_report *report)
+void kubernetes_check_host(const struct engine *engine, struct doctor_report *report)
 {
 	AUTO_KUBECTL struct kubectl kubectl = { 0 };
 	json_auto_t *version = NULL;
 	struct vitro_error err;
 	char own[64];
 
+	(void)engine;
 	if (kubectl_open(&kubectl, report->context, report->namespace, &err) < 0) {
 		doctor_report_add_failure(report, "program", &err);
 		return;

@@ -5,9 +5,9 @@
 
 #include "base/clock.h"
 #include "base/text/affix.h"
+#include "base/text/set_text.h"
 #include "fs/path.h"
 #include "host/subprocess.h"
-#include "sandbox/spec/spec.h"
 #include "json/io.h"
 
 #define FIRST_TIMEOUT_MS 10000

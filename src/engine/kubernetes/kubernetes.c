@@ -7,6 +7,9 @@
 #include "engine/kubernetes/namespaces.h"
 #include "engine/kubernetes/network_policy.h"
 
+/* A marker in the sandbox's directory, which records that its pod passed the isolation check. */
+#define ISOLATED_FILE "fenced"
+
 /* The cluster cannot describe an image. The supervisor reads what it can from inside the pod. */
 static int find_image(const struct sandbox_config *config, const struct fetch_options *fetch,
 		      int dir, struct image *image, struct vitro_error *err)
@@ -102,7 +105,8 @@ static int launch_in_session(struct cluster_session *session, const struct launc
  */
 static int launch_pod(const struct launch *launch, struct vitro_error *err)
 {
-	struct cluster_session *session = launch->fetch->cluster_session;
+	struct cluster_session *session =
+		engine_session(launch->fetch->sessions, &kubernetes_engine);
 	const int status = launch_in_session(session, launch, err);
 
 	if (status == 0)
@@ -126,20 +130,50 @@ static bool recover(const struct engine *engine, const struct fetch_options *fet
 	       marker_create(state->dir, WORKDIR_FILE) == 0;
 }
 
-static const struct custodian custodian = {
-	.recover = recover,
-	.discard = kubernetes_discard,
-	.prune = kubernetes_prune,
-};
+static bool is_network_open(int dir)
+{
+	return !marker_exists(dir, ISOLATED_FILE);
+}
+
+static int refuse_commit(const struct engine *engine, int dir, struct image_loader *loader,
+			 struct vitro_error *err)
+{
+	(void)dir;
+	(void)loader;
+	return with_hint(error_set(err, VITRO_E_REFUSED,
+				   "commit is refused on %s: a cluster has no image store",
+				   engine->name),
+			 err, "use `vitro export`, and `vitro image import` on another engine");
+}
+
+static int refuse_image_store(const struct engine *engine, struct vitro_error *err)
+{
+	return with_hint(
+		error_set(err, VITRO_E_REFUSED,
+			  "vitro keeps no images on %s: the nodes pull their own", engine->name),
+		err, "push the image to a registry that they reach, and name it with --image");
+}
 
 const struct engine kubernetes_engine = {
 	.name = KUBERNETES,
 	.role = "container",
-	.is_isolated = true,
-	.is_cluster = true,
 	.network_enforcer = "network_policy",
+	.is_isolated = true,
+	.has_opaque_images = true,
+	.may_be_remote = true,
+	.has_own_cpus = true,
+	.accepts_placement = true,
+	.oom_kills_sandbox = true,
+	.check_host = kubernetes_check_host,
 	.find_image = find_image,
 	.launch = launch_pod,
-	.check_host = kubernetes_check_host,
-	.custodian = &custodian,
+	.recover = recover,
+	.is_network_open = is_network_open,
+	.prepare_commit = refuse_commit,
+	.discard = kubernetes_discard,
+	.prune = kubernetes_prune,
+	.check_image_store = refuse_image_store,
+	.new_session = cluster_session_new,
+	.reset_session = cluster_session_reset,
+	.free_session = cluster_session_free,
 };

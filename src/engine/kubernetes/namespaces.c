@@ -9,6 +9,7 @@
 #include "engine/docker/launch.h"
 #include "engine/kubernetes/pod.h"
 #include "engine/kubernetes/supervisor_configmap.h"
+#include "fs/pending_file.h"
 #include "fs/walk.h"
 
 #define TARGET_PREFIX "place-"

@@ -64,18 +64,28 @@ static int plan_process(const struct sandbox_config *config, const struct image 
 	return plan->settings.user ? 0 : error_no_memory(err);
 }
 
-static void check_host(struct doctor_report *report)
+static void check_host(const struct engine *engine, struct doctor_report *report)
 {
+	(void)engine;
 	doctor_report_add(report, "isolation", CHECK_WARNING,
 			  "use it only for programs that you trust",
 			  "there is none: a program has your files, your network and your rights");
+}
+
+static int check_image_store(const struct engine *engine, struct vitro_error *err)
+{
+	return error_set(err, VITRO_E_ENGINE_UNAVAILABLE, "the %s engine has no images",
+			 engine->name);
 }
 
 const struct engine local_engine = {
 	.name = "local",
 	.role = "local",
 	.network_enforcer = "none",
+	.keeps_files = true,
+	.has_host_image = true,
+	.check_host = check_host,
 	.find_image = find_image,
 	.plan = plan_process,
-	.check_host = check_host,
+	.check_image_store = check_image_store,
 };

@@ -65,8 +65,9 @@ static void check_ids(struct doctor_report *report)
 	wire_free(id_maps_codec, &maps);
 }
 
-void native_check_host(struct doctor_report *report)
+void native_check_host(const struct engine *engine, struct doctor_report *report)
 {
+	(void)engine;
 	check_kernel(report);
 	check_home(report);
 	check_ids(report);

@@ -10,6 +10,7 @@
 #include "base/descriptor.h"
 #include "engine/native/cgroup_parent.h"
 #include "engine/native/host_image.h"
+#include "engine/native/images.h"
 #include "engine/native/layout.h"
 #include "engine/native/nested_mounts.h"
 #include "fs/passwd.h"
@@ -215,12 +216,25 @@ static int assist(const struct plan *plan, struct request *keeper_conn, struct v
 const struct engine native_engine = {
 	.name = "native",
 	.role = "native",
-	.is_isolated = true,
 	.network_enforcer = "namespace",
+	.is_automatic = true,
+	.is_isolated = true,
+	.keeps_files = true,
+	.stores_images = true,
+	.has_host_image = true,
+	.overlays_host_files = true,
+	.limits_pids = true,
 	.filters_outbound = true,
+	.check_host = native_check_host,
 	.find_image = find_image,
-	.has_same_image = has_same_image,
 	.plan = plan_sandbox,
 	.assist = assist,
-	.check_host = native_check_host,
+	.has_same_image = has_same_image,
+	.pull_image = native_pull_image,
+	.import_image = native_import_image,
+	.export_image = native_export_image,
+	.list_images = native_list_images,
+	.remove_image = native_remove_image,
+	.prune_images = native_prune_images,
+	.describe_images = native_describe_images,
 };

@@ -8,4 +8,4 @@
 
 extern const struct engine native_engine;
 
-void native_check_host(struct doctor_report *report);
+void native_check_host(const struct engine *engine, struct doctor_report *report);

@@ -10,6 +10,7 @@
 #include "engine/native/layout.h"
 #include "engine/submounts.h"
 #include "fs/path.h"
+#include "fs/pending_file.h"
 #include "host/id_map.h"
 
 /*

@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "base/error.h"
 #include "frontend/cli/args/configure.h"
 #include "frontend/cli/output/report.h"
 #include "frontend/failure.h"
@@ -31,10 +32,16 @@ int lookup_or_attach(const struct invocation *call, const char *reference,
 {
 	const char *engine = invocation_value(call, FLAG_ENGINE);
 	int code = lookup_sandbox(call, reference, sandbox, err);
+	struct vitro_error why;
 
-	if (code == VITRO_E_NO_SUCH_SANDBOX && engine &&
-	    (strcmp(engine, "docker") == 0 || strcmp(engine, "podman") == 0))
-		code = vitro_sandbox_attach(engine, reference, sandbox, err);
+	if (code != VITRO_E_NO_SUCH_SANDBOX || !engine)
+		return code;
+	code = vitro_sandbox_attach(engine, reference, sandbox, &why);
+	/* The engine has no containers to attach to, so the first error stands. */
+	if (code == VITRO_E_USAGE)
+		return VITRO_E_NO_SUCH_SANDBOX;
+	if (code < 0)
+		error_copy(err, &why);
 	return code;
 }
 

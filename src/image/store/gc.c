@@ -11,8 +11,6 @@
 #include "image/store/store.h"
 #include "json/io.h"
 
-#define SANDBOXES_PART "sandboxes"
-
 struct collection {
 	const struct store *store;
 	json_t *used; /* a set of paths in the store */

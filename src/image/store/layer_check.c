@@ -6,6 +6,7 @@
 
 #include "base/io.h"
 #include "fs/lease.h"
+#include "fs/pending_file.h"
 #include "host/helper.h"
 
 #define READ_SIZE (256U << 10)

@@ -6,6 +6,7 @@
 #include <sys/stat.h>
 
 #include "base/io.h"
+#include "fs/pending_file.h"
 #include "host/home.h"
 #include "image/image.h"
 

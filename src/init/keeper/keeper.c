@@ -6,6 +6,7 @@
 #include "base/clock.h"
 #include "base/descriptor.h"
 #include "base/io.h"
+#include "fs/pending_file.h"
 #include "init/keeper/log_capture.h"
 #include "init/keeper/ports.h"
 #include "init/proxy/listener.h"

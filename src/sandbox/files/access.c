@@ -3,7 +3,7 @@
  * program.
  */
 #include "base/secrets/mask.h"
-#include "engine/docker/images.h"
+#include "sandbox/files/commit.h"
 #include "sandbox/files/files.h"
 #include "sandbox/images.h"
 #include "sandbox/spec/mount_policy.h"
@@ -168,22 +168,24 @@ int vitro_sandbox_diff(const struct vitro_sandbox *sandbox, char **json, struct 
 	return json_report(take_pointer(&changes), json, err);
 }
 
+static void release_loader(struct image_loader *loader)
+{
+	json_decref(loader->defaults);
+}
+
 int sandbox_commit_as(const struct vitro_sandbox *sandbox, const char *image,
 		      const struct image_overrides *overrides, struct vitro_error *err)
 {
+	const struct engine *engine = sandbox->record.engine;
 	struct image_overrides completed;
 	AUTO_START_SETTINGS struct start_settings startup = { 0 };
-	AUTO_CLIENT struct client client = { 0 };
+	AUTO(release_loader) struct image_loader loader = { 0 };
 	struct settings *settings = &startup.config.settings;
 	FILE_ACCESS(files);
 
 	TRY(file_access_begin(sandbox, &files, err));
-	if (sandbox->record.engine->is_cluster)
-		return with_hint(error_set(err, VITRO_E_REFUSED,
-					   "commit is refused on %s: a cluster has no image store",
-					   sandbox->record.engine->name),
-				 err,
-				 "use `vitro export`, and `vitro image import` on another engine");
+	if (engine->prepare_commit)
+		TRY(engine->prepare_commit(engine, sandbox->dir, &loader, err));
 	TRY(start_settings_load_without_secrets(&startup, sandbox->dir, err));
 	/* A value from the caller's environment or from a file may be a credential. */
 	strlist_release(&settings->env);
@@ -194,12 +196,8 @@ int sandbox_commit_as(const struct vitro_sandbox *sandbox, const char *image,
 		completed.is_on_host = has_host_files(&startup.config);
 		overrides = &completed;
 	}
-	if (!sandbox->record.engine->custodian)
-		return image_commit(image, files.control_fd, sandbox->dir, settings, overrides,
-				    NULL, err);
-	TRY(client_open(&client, sandbox->record.engine->name, err));
-	return client_commit(&client, image, files.control_fd, sandbox->dir, settings, overrides,
-			     err);
+	return files_commit(image, files.control_fd, sandbox->dir, settings, overrides,
+			    loader.load ? &loader : NULL, err);
 }
 
 int vitro_sandbox_commit(const struct vitro_sandbox *sandbox, const char *image,

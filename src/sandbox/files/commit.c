@@ -1,9 +1,8 @@
-/* Creates an image from a sandbox. */
+#include "sandbox/files/commit.h"
+
 #include "image/extend.h"
-#include "image/image.h"
 #include "image/oci/config.h"
 #include "image/oci/document.h"
-#include "proto/messages.h"
 #include "sandbox/files/files.h"
 
 static int copy_settings_to_config(json_t *config, const struct settings *settings,
@@ -32,7 +31,7 @@ static int load_base(const struct staged_image *staging, int sandbox_dir, struct
  * If the changes cannot be exported separately, one layer with the whole file system replaces the
  * base image's layers.
  */
-static int pack_layer(int control_fd, bool is_native, struct extension *extension,
+static int pack_layer(int control_fd, bool is_own_store, struct extension *extension,
 		      struct vitro_error *err)
 {
 	int code = extension->base ? files_pack_layer(control_fd, extension->tar, err)
@@ -42,17 +41,17 @@ static int pack_layer(int control_fd, bool is_native, struct extension *extensio
 		return code;
 	extension->base = NULL;
 	/*
-	 * On the native engine the host's directories are part of the overlay, so the layer
-	 * includes them. On other engines they are mounts.
+	 * In a sandbox of vitro's own store, the host's directories are part of the overlay, so the
+	 * layer includes them. In other sandboxes they are mounts.
 	 */
-	if (is_native)
+	if (is_own_store)
 		config_drop_host_mark(extension->config);
 	config_drop_layers(extension->config);
 	return files_pack_flat_layer(control_fd, config_has_host_mark(extension->config),
 				     extension->tar, err);
 }
 
-int image_commit(const char *name, int control_fd, int sandbox_dir, const struct settings *settings,
+int files_commit(const char *name, int control_fd, int sandbox_dir, const struct settings *settings,
 		 const struct image_overrides *overrides, const struct image_loader *loader,
 		 struct vitro_error *err)
 {
@@ -79,8 +78,7 @@ int image_commit(const char *name, int control_fd, int sandbox_dir, const struct
 	} else {
 		config = config_new();
 		if (loader && loader->defaults &&
-		    json_object_set_new(config, "config", json_loads(loader->defaults, 0, NULL)) <
-			    0)
+		    json_object_set_new(config, "config", json_deep_copy(loader->defaults)) < 0)
 			return error_no_memory(err);
 	}
 	TRY(overrides ? config_apply_overrides(config, overrides, err)

@@ -171,14 +171,14 @@ static int check_engine_options(const struct engine *engine, const struct start_
 {
 	const struct cluster *cluster = &startup->config.cluster;
 
-	if (engine->is_cluster && startup->wants_program && startup->argv.count == 0)
+	if (engine->has_opaque_images && startup->wants_program && startup->argv.count == 0)
 		return with_hint(
 			error_set(
 				err, VITRO_E_USAGE,
 				"no program was given, and %s cannot read an image's Entrypoint and Cmd",
 				engine->name),
 			err, "name one, as in: vitro run -- echo hello");
-	if (!engine->is_cluster &&
+	if (!engine->accepts_placement &&
 	    (cluster->context || cluster->namespace || cluster->node_selectors.count > 0))
 		return with_hint(
 			error_set(err, VITRO_E_USAGE,
@@ -187,9 +187,9 @@ static int check_engine_options(const struct engine *engine, const struct start_
 	return 0;
 }
 
-static int launch_in_cluster(struct instance *instance, struct sandbox_config *config,
-			     const struct fetch_options *fetch, const struct scratch *state,
-			     struct plan *plan, struct vitro_error *err)
+static int delegate_launch(struct instance *instance, struct sandbox_config *config,
+			   const struct fetch_options *fetch, const struct scratch *state,
+			   struct plan *plan, struct vitro_error *err)
 {
 	struct launched *launched = &instance->launched;
 	const struct launch launch = { config,	fetch, state, plan, &instance->keeper.keeper_conn,
@@ -215,7 +215,8 @@ static int launch_once(struct instance *instance, struct start_settings *startup
 	TRY(set_text(&config->engine, engine->name, err));
 	TRY(engine->find_image(config, fetch, state->dir, &image, err));
 	TRY(check_engine_options(engine, startup, err));
-	plan.container.mounts.uses_image_workdir = engine->is_cluster && !config->settings.workdir;
+	plan.container.mounts.uses_image_workdir =
+		engine->has_opaque_images && !config->settings.workdir;
 	TRY(start_settings_apply_image_defaults(startup, &image, err));
 	TRY(set_text(&plan.id, state->id, err));
 	if (start_settings_for_supervisor(startup, &plan.settings) < 0)
@@ -225,16 +226,16 @@ static int launch_once(struct instance *instance, struct start_settings *startup
 		plan.settings.ttl_ms = 0;
 	TRY(network_plan(config, &plan, err));
 	TRY(start_keeper(instance, config, state, &plan, err));
-	if (engine->is_cluster)
-		return launch_in_cluster(instance, config, fetch, state, &plan, err);
+	if (engine->launch)
+		return delegate_launch(instance, config, fetch, state, &plan, err);
 	TRY(engine->plan(config, &image, state->dir, instance->keeper.pid, &plan, err));
 	TRY(helper_send_plan(&instance->keeper.keeper_conn, &plan, err));
 	if (engine->assist)
 		TRY(engine->assist(&plan, &instance->keeper.keeper_conn, err));
 	/* From here this process would only wait, so it is a good time to sweep. */
 	scratch_sweep_in_background();
-	if (engine->custodian && !plan.settings.has_run)
-		confirmed = engine->custodian->confirm_image(engine, state->dir, &image_error);
+	if (engine->confirm_image && !plan.settings.has_run)
+		confirmed = engine->confirm_image(engine, state->dir, &image_error);
 	/*
 	 * Wait even if the image check failed: a container cannot be removed while it is being
 	 * created.
@@ -244,8 +245,8 @@ static int launch_once(struct instance *instance, struct start_settings *startup
 		error_copy(err, &image_error);
 		return confirmed;
 	}
-	if (engine->custodian && is_kept(&plan.settings) && takes_commands)
-		instance->launched.pid = engine->custodian->supervisor_pid(engine, state->id);
+	if (engine->supervisor_pid && is_kept(&plan.settings) && takes_commands)
+		instance->launched.pid = engine->supervisor_pid(engine, state->id);
 	return check_enforcement(instance, err);
 }
 
@@ -266,7 +267,7 @@ static int launch_on(struct instance *instance, struct start_settings *startup,
 		     const struct fetch_options *fetch, struct scratch *state, bool takes_commands,
 		     struct vitro_error *err)
 {
-	const struct custodian *custodian = instance->engine->custodian;
+	const struct engine *engine = instance->engine;
 	const bool is_first = !startup->config.settings.has_run;
 	struct vitro_error failure = { 0 };
 
@@ -282,8 +283,8 @@ static int launch_on(struct instance *instance, struct start_settings *startup,
 		used = *startup;
 		*startup = saved;
 		saved = used;
-		if (!custodian ||
-		    !custodian->recover(instance->engine, fetch, state, is_first, &failure) ||
+		if (!engine->recover ||
+		    !engine->recover(engine, fetch, state, is_first, &failure) ||
 		    tries == MAX_LAUNCHES)
 			break;
 		TRY(renew_state(state, err));
@@ -292,7 +293,7 @@ static int launch_on(struct instance *instance, struct start_settings *startup,
 	return failure.code;
 }
 
-/* Tries each isolated engine in turn. If none is available, the error lists every failure. */
+/* Tries each automatic engine in turn. If none is available, the error lists every failure. */
 static int launch_on_any(struct instance *instance, struct start_settings *startup,
 			 const struct fetch_options *fetch, struct scratch *state,
 			 struct vitro_error *err)
@@ -302,10 +303,12 @@ static int launch_on_any(struct instance *instance, struct start_settings *start
 	const struct engine *engine;
 
 	quick.fail_fast = true;
-	for (size_t i = 0; (engine = engine_at(i)) && engine->is_isolated; i++) {
+	for (size_t i = 0; (engine = engine_at(i)); i++) {
 		struct vitro_error one;
 		int status;
 
+		if (!engine->is_automatic)
+			continue;
 		instance->engine = engine;
 		status = launch_on(instance, startup, &quick, state, true, &one);
 		if (status != VITRO_E_ENGINE_UNAVAILABLE) {
@@ -343,14 +346,14 @@ int instance_attach(struct instance *instance, const char *container, const stru
 
 	TRY(set_text(&plan.id, state->id, err));
 	TRY(start_keeper(instance, &(struct sandbox_config){ 0 }, state, &plan, err));
-	TRY(engine->custodian->plan_attach(engine, container, attached, &plan, err));
+	TRY(engine->plan_attach(engine, container, attached, &plan, err));
 	TRY(helper_send_plan(&instance->keeper.keeper_conn, &plan, err));
 	status = await_launch(instance, err);
 	/*
 	 * The engine identifies a container by id alone, so a restart since we inspected it can be
 	 * detected only now.
 	 */
-	TRY(engine->custodian->check_attached(engine, attached, err));
+	TRY(engine->check_attached(engine, attached, err));
 	return status;
 }
 

@@ -142,8 +142,8 @@ static int prune_engines(const struct engine *chosen, struct vitro_error *err)
 	for (size_t i = 0; (engine = engine_at(i)); i++) {
 		int count = 0;
 
-		if (engine->custodian && (!chosen || engine == chosen))
-			TRY(count = engine->custodian->prune(engine, chosen != NULL, err));
+		if (engine->prune && (!chosen || engine == chosen))
+			TRY(count = engine->prune(engine, chosen != NULL, err));
 		total += count;
 	}
 	return total;

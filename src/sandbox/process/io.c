@@ -126,7 +126,7 @@ static int decode_exit(struct vitro_process *process, const struct frame *frame,
 
 	if (answer_decode(frame, termination_codec, &process->result->termination, &why) == 0)
 		return 0;
-	if (why.fault == FAULT_OOM && process->result->engine->is_cluster) {
+	if (why.fault == FAULT_OOM && process->result->engine->oom_kills_sandbox) {
 		record_sandbox_oom(process);
 		return 0;
 	}

@@ -51,9 +51,10 @@ int process_describe(struct vitro_process *process, const struct engine *engine,
 int process_track_connections(struct vitro_process *process, uint32_t network, int dir,
 			      struct vitro_error *err)
 {
+	const struct engine *engine = process->result->engine;
+
 	process->result->network = network;
-	process->result->is_network_open =
-		process->result->engine->is_cluster && faccessat(dir, ISOLATED_FILE, F_OK, 0) < 0;
+	process->result->is_network_open = engine->is_network_open && engine->is_network_open(dir);
 	return network == NETWORK_ALLOW_LIST
 		       ? connections_begin(&process->result->connections, dir, err)
 		       : 0;

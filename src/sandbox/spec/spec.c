@@ -5,7 +5,6 @@
 
 #include "base/text/ascii.h"
 #include "base/text/quantity.h"
-#include "engine/kubernetes/kubernetes.h"
 
 #define MIN_MEMORY (4U << 20)
 #define MIN_DISK (64U << 10)
@@ -62,8 +61,8 @@ struct vitro_spec *vitro_spec_new(void)
 	if (!spec)
 		return NULL;
 	*spec = spec_defaults();
-	spec->fetch.cluster_session = cluster_session_new();
-	return spec->fetch.cluster_session ? take_pointer(&spec) : NULL;
+	spec->fetch.sessions = engine_sessions_new();
+	return spec->fetch.sessions ? take_pointer(&spec) : NULL;
 }
 
 void vitro_spec_free(struct vitro_spec *spec)
@@ -78,20 +77,9 @@ void vitro_spec_free(struct vitro_spec *spec)
 	for (size_t i = 0; i < spec->copy_count; i++)
 		if (spec->copies[i].is_stored)
 			close(spec->copies[i].file);
-	cluster_session_free(spec->fetch.cluster_session);
+	engine_sessions_free(spec->fetch.sessions);
 	wire_free(spec_codec, spec);
 	free(spec);
-}
-
-int set_text(char **field, const char *text, struct vitro_error *err)
-{
-	char *copy = text ? strdup(text) : NULL;
-
-	if (text && !copy)
-		return error_no_memory(err);
-	free(*field);
-	*field = copy;
-	return 0;
 }
 
 int vitro_spec_set_engine(struct vitro_spec *spec, const char *engine, struct vitro_error *err)

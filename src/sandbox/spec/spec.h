@@ -3,6 +3,7 @@
 
 #include <pthread.h>
 
+#include "base/text/set_text.h"
 #include "engine/engine.h"
 
 struct copy {
@@ -51,8 +52,6 @@ struct vitro_spec spec_defaults(void);
 /* Returns a host port that the spec fixes, or 0 if all are chosen automatically. */
 uint32_t spec_fixed_port(const struct vitro_spec *spec);
 
-/* Replaces `*field` with a copy of `text`, which may be NULL. */
-int set_text(char **field, const char *text, struct vitro_error *err);
 int check_duration(const char *what, uint64_t ms, struct vitro_error *err);
 int check_user(const char *user, struct vitro_error *err);
 int check_name(const char *name, struct vitro_error *err);

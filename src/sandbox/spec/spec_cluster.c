@@ -2,7 +2,6 @@
 #include <string.h>
 
 #include "base/text/ascii.h"
-#include "engine/kubernetes/kubernetes.h"
 #include "sandbox/spec/spec.h"
 
 #define LABEL ALPHANUMERIC "-_."
@@ -15,7 +14,7 @@ int vitro_spec_set_kube_context(struct vitro_spec *spec, const char *context,
 	if (!context[0])
 		return with_hint(error_set(err, VITRO_E_USAGE, "no context is given"), err,
 				 "`kubectl config get-contexts` lists them");
-	cluster_session_reset(spec->fetch.cluster_session);
+	engine_sessions_reset(spec->fetch.sessions);
 	return set_text(&spec->config.cluster.context, context, err);
 }
 
@@ -28,7 +27,7 @@ int vitro_spec_set_kube_namespace(struct vitro_spec *spec, const char *name,
 		return with_hint(
 			error_set(err, VITRO_E_USAGE, "'%s' is not a namespace's name", name), err,
 			"use up to %d lower-case letters, digits and '-'", MAX_NAME_LENGTH);
-	cluster_session_reset(spec->fetch.cluster_session);
+	engine_sessions_reset(spec->fetch.sessions);
 	return set_text(&spec->config.cluster.namespace, name, err);
 }
 

@@ -7,6 +7,7 @@
 #include "base/secrets/mask.h"
 #include "base/secrets/secret_forms.h"
 #include "fs/path.h"
+#include "fs/pending_file.h"
 #include "image/host_mark.h"
 #include "sandbox/launch/network.h"
 #include "sandbox/spec/mount_policy.h"
@@ -118,7 +119,7 @@ int start_settings_make(struct start_settings *startup, const struct vitro_spec 
 	if (!persistent && command)
 		startup->config.timeout_ms = command->spawn.timeout_ms;
 	if (engine_find(startup->config.engine, &engine, NULL) < 0 || !engine ||
-	    !engine->is_cluster)
+	    !engine->has_own_cpus)
 		cap_cpus(&settings->limits[VITRO_CPUS]);
 	TRY(choose_image(&startup->config, err));
 	TRY(mount_policy_check(&startup->config, &spec->allowed_paths, err));

@@ -113,7 +113,7 @@ int vitro_sandbox_attach(const char *engine_name, const char *container,
 	const struct engine *engine;
 
 	TRY(engine_find(engine_name, &engine, err));
-	if (!engine || !engine->custodian || engine->is_cluster)
+	if (!engine || !engine->plan_attach)
 		return error_set(err, VITRO_E_USAGE,
 				 "only docker and podman have containers that vitro did not start");
 	made = malloc(sizeof(*made));
@@ -251,7 +251,7 @@ int sandbox_check_damage(const struct vitro_sandbox *sandbox, struct vitro_error
 int sandbox_check_keeps_files(const struct vitro_sandbox *sandbox, const char *what,
 			      struct vitro_error *err)
 {
-	if (!sandbox->record.engine->is_cluster)
+	if (sandbox->record.engine->keeps_files)
 		return 0;
 	return with_hint(
 		error_set(err, VITRO_E_REFUSED,
@@ -273,7 +273,7 @@ static int explain_attached(const struct vitro_sandbox *sandbox, int status,
 
 	if (status != VITRO_E_NOT_RUNNING)
 		return status;
-	TRY(engine->custodian->check_attached(engine, &sandbox->attachment->attached, err));
+	TRY(engine->check_attached(engine, &sandbox->attachment->attached, err));
 	return error_set(err, VITRO_E_TRANSPORT, "the connection to the container %s was lost",
 			 sandbox->name);
 }
@@ -286,7 +286,7 @@ int sandbox_explain_error(const struct vitro_sandbox *sandbox, int status, struc
 		return status;
 	TRY(sandbox_check(sandbox, err));
 	status = not_running_error(sandbox, err);
-	if (sandbox->record.engine->is_cluster)
+	if (!sandbox->record.engine->keeps_files)
 		error_hint(err, "`vitro inspect %s` tells more", sandbox->name);
 	else
 		error_hint(err,

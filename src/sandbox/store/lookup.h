@@ -8,8 +8,6 @@
 #include "base/strlist.h"
 #include "host/scratch.h"
 
-#define SANDBOXES_PART "sandboxes"
-
 /* Returns a descriptor of the sandbox's directory. A name takes precedence over an id prefix. */
 int sandbox_store_find(const char *reference, char id[ID_DIGITS + 1], struct vitro_error *err);
 int sandbox_store_list(struct strlist *ids, struct vitro_error *err);

@@ -4,6 +4,7 @@
 #include <time.h>
 
 #include "base/io.h"
+#include "fs/pending_file.h"
 #include "sandbox/process/result.h"
 #include "json/io.h"
 

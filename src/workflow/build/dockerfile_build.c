@@ -52,7 +52,7 @@ static bool builder_works(const struct builder *builder, struct buffer *failures
 	return status == 0;
 }
 
-/* Chooses the engine itself if it is a builder, and otherwise the first builder that works. */
+/* Chooses the engine's own builder if it has one, and otherwise the first builder that works. */
 static int choose_builder(const struct engine *engine, const struct builder **chosen,
 			  struct vitro_error *err)
 {
@@ -60,7 +60,7 @@ static int choose_builder(const struct engine *engine, const struct builder **ch
 
 	for (size_t i = 0; i < ARRAY_SIZE(builders); i++) {
 		*chosen = &builders[i];
-		if ((!engine->custodian || strcmp(engine->name, builders[i].name) == 0) &&
+		if ((!engine->builder || strcmp(engine->builder, builders[i].name) == 0) &&
 		    builder_works(*chosen, &failures))
 			return 0;
 	}
@@ -258,6 +258,6 @@ int builder_run(const struct build_job *job)
 	TRY(check_bases(job, builder));
 	outcome->engine = engine->name;
 	outcome->builder = builder->name;
-	TRY(engine->custodian ? build_as(job, builder, job->name) : build_and_import(job, builder));
+	TRY(engine->builder ? build_as(job, builder, job->name) : build_and_import(job, builder));
 	return read_image_command(job);
 }

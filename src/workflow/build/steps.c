@@ -152,7 +152,8 @@ int step_run(const struct build_job *job, struct step *step)
 	return step_failed(job, title.data, step->result);
 }
 
-/* On the native engine, an image built on the host base keeps only the target's directory. */
+/* If the host's files are part of the overlay, an image built on them keeps only the target's
+ * directory. */
 static int check_nothing_is_lost(const struct build_job *job)
 {
 	static const char *const expected[] = {
@@ -165,7 +166,7 @@ static int check_nothing_is_lost(const struct build_job *job)
 	AUTO_FREE char *text = NULL;
 	AUTO_JSON json_t *changes = NULL;
 
-	if (job->recipe.step_count == 0 || job->sandbox->record.engine->custodian)
+	if (job->recipe.step_count == 0 || !job->sandbox->record.engine->overlays_host_files)
 		return 0;
 	TRY(start_settings_load_without_secrets(&stored, job->sandbox->dir, job->err));
 	if (!has_host_files(&stored.config))

@@ -123,7 +123,7 @@ static int add_image(struct build_hash *hash, const char *engine_name, const cha
 		struct image_info info = { 0 };
 		int status;
 
-		if ((chosen && engine != chosen) || engine->is_cluster || !engine->is_isolated)
+		if ((chosen && engine != chosen) || !engine->stores_images)
 			continue;
 		status = images_describe(engine->name, &name, &info, err);
 		strlist_release(&info.command);

@@ -230,8 +230,7 @@ int run_settings_add_image(struct run_settings *settings, const char *flag, cons
 	if (run_settings_add_text(settings, flag, image) < 0)
 		return error_no_memory(err);
 	TRY(engine_find(settings->engine, &engine, err));
-	/* A cluster does not report which image a name resolves to. */
-	if (!image || !engine || engine->is_cluster)
+	if (!image || !engine || engine->has_opaque_images)
 		return 0;
 	if (strcmp(image, HOST_IMAGE) == 0)
 		return host_programs_digest(settings->files.cancel, &digest) < 0
