@@ -27,11 +27,11 @@ static void base64(const struct input *in)
 static void utf8(const struct input *in)
 {
 	AUTO_JSON json_t *checked = json_stringn(in->bytes, in->size);
-	AUTO_JSON json_t *mended = json_bytes(in->bytes, in->size);
-	AUTO_FREE char *line = json_line(json_pack("[O]", mended));
+	AUTO_JSON json_t *repaired = json_bytes(in->bytes, in->size);
+	AUTO_FREE char *line = json_line(json_pack("[O]", repaired));
 
 	REQUIRE(is_utf8(in->bytes, in->size) == (checked != NULL));
-	REQUIRE(line && (!checked || json_equal(checked, mended)));
+	REQUIRE(line && (!checked || json_equal(checked, repaired)));
 	require_report(line);
 }
 

@@ -108,7 +108,7 @@ static void require_seen(const struct observations *seen, struct actor by, const
 	for (size_t i = 0; i < (seen)->count; i++) \
 	require_seen(seen, (seen)->list[i].by, (seen)->list[i].text)
 
-/* The same bytes are also the workload's stderr, in which a shell's complaints are looked for. */
+/* The same bytes are also the workload's stderr, in which shell errors are looked for. */
 static void events(const struct input *in)
 {
 	const struct strlist secrets = { (char *[]){ SECRET, NULL }, .count = 1 };

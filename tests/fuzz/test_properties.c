@@ -50,11 +50,12 @@ static size_t piece_size(size_t room)
 	return up_to(room < LONGEST_PIECE ? room : LONGEST_PIECE);
 }
 
-static void change(const struct buffer *donor)
+static void change(const struct buffer *other_seed)
 {
 	static const char edges[] = "\0\1\x7f\x80\xff\xc3\xef\n\r\t \"'\\/.:-09";
-	const size_t at = up_to(mutant.size), left = mutant.size - at, from = up_to(donor->size);
-	const size_t size = piece_size(donor->size - from);
+	const size_t at = up_to(mutant.size), left = mutant.size - at,
+		     from = up_to(other_seed->size);
+	const size_t size = piece_size(other_seed->size - from);
 	const char byte = (char)(up_to(1) ? edges[up_to(sizeof(edges) - 2)] : (char)up_to(255));
 
 	switch (up_to(7)) {
@@ -72,19 +73,19 @@ static void change(const struct buffer *donor)
 		splice(at, left, "", 0);
 		break;
 	case 5:
-		splice(at, size < left ? size : left, donor->data + from, size);
+		splice(at, size < left ? size : left, other_seed->data + from, size);
 		break;
 	default:
 		/* Now and then so often that a bound is reached. */
 		for (size_t times = up_to(15) ? 1 : up_to(300); times > 0; times--)
-			splice(at, 0, donor->data + from, size);
+			splice(at, 0, other_seed->data + from, size);
 	}
 }
 
 static void properties_hold(void **state)
 {
 	const struct fuzz_target *target = *state;
-	AUTO_BUFFER struct buffer donor = { 0 };
+	AUTO_BUFFER struct buffer other_seed = { 0 };
 	size_t seeds = 0;
 
 	memset(chance, 0x5a, sizeof(chance));
@@ -93,9 +94,9 @@ static void properties_hold(void **state)
 	assert_true(seeds > 0);
 	for (int i = 0; i < MUTANTS; i++) {
 		target_seed(target, up_to(seeds - 1), &mutant);
-		target_seed(target, up_to(seeds - 1), &donor);
+		target_seed(target, up_to(seeds - 1), &other_seed);
 		for (size_t changes = 1 + up_to(up_to(MOST_CHANGES)); changes > 0; changes--)
-			change(&donor);
+			change(&other_seed);
 		target_check(target, mutant.data, mutant.size);
 	}
 	buffer_release(&mutant);

@@ -92,7 +92,7 @@ static _Noreturn void echo_and_reset(int client)
 	_exit(size < 0 ? report_errno("read") : EXIT_SUCCESS);
 }
 
-static int serve(char **args, void (*attend)(int client))
+static int serve(char **args, void (*handle_client)(int client))
 {
 	const int on = 1;
 	union address address;
@@ -111,7 +111,7 @@ static int serve(char **args, void (*attend)(int client))
 		if (client < 0)
 			return report_errno("accept");
 		if (fork() == 0)
-			attend(client);
+			handle_client(client);
 		close(client);
 	}
 }

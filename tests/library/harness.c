@@ -11,7 +11,7 @@
 #include <unistd.h>
 
 /* Only a failing test waits so long. */
-#define PATIENCE_MS 60000
+#define TIMEOUT_MS 60000
 
 static int count_descriptors(void)
 {
@@ -152,7 +152,7 @@ bool is_readable(int fd)
 
 void wait_until_readable(int fd)
 {
-	assert_true(poll_for_input(fd, PATIENCE_MS));
+	assert_true(poll_for_input(fd, TIMEOUT_MS));
 }
 
 void expect_text(int fd, const char *text)

@@ -5,7 +5,7 @@
 #include <signal.h>
 #include <unistd.h>
 
-static void converse(struct fixture *f)
+static void exchange_lines(struct fixture *f)
 {
 	int in, out;
 
@@ -33,13 +33,13 @@ static void converse(struct fixture *f)
 
 static void streams_of_a_fresh_sandbox_can_be_polled(void **state)
 {
-	converse(*state);
+	exchange_lines(*state);
 }
 
 static void streams_in_a_started_sandbox_can_be_polled(void **state)
 {
 	start_sandbox(*state);
-	converse(*state);
+	exchange_lines(*state);
 }
 
 static void deadline_holds_while_the_caller_only_polls(void **state)

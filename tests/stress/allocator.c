@@ -19,26 +19,26 @@
 #endif
 
 /* These are called before a sanitizer is ready. */
-#define BARE __attribute__((no_sanitize("address", "undefined")))
+#define UNSANITIZED __attribute__((no_sanitize("address", "undefined")))
 
 void *REAL(malloc)(size_t size);
 void *REAL(calloc)(size_t nmemb, size_t size);
 void *REAL(realloc)(void *block, size_t size);
 void REAL(free)(void *block);
 
-static atomic_long asked, doomed, balance;
-static _Thread_local bool is_spared;
+static atomic_long allocation_count, failing_number, balance;
+static _Thread_local bool is_suspended;
 
 void allocator_fail(long number)
 {
-	asked = 0;
-	doomed = number;
+	allocation_count = 0;
+	failing_number = number;
 }
 
-long allocator_relent(void)
+long allocator_stop_failing(void)
 {
-	doomed = 0;
-	return asked;
+	failing_number = 0;
+	return allocation_count;
 }
 
 long allocator_balance(void)
@@ -63,38 +63,38 @@ static bool is_exempt(const void *caller)
 
 #define fails() fails_for(__builtin_return_address(0))
 
-BARE static bool fails_for(const void *caller)
+UNSANITIZED static bool fails_for(const void *caller)
 {
-	if (is_spared || ++asked != doomed || is_exempt(caller))
+	if (is_suspended || ++allocation_count != failing_number || is_exempt(caller))
 		return false;
 	errno = ENOMEM;
 	return true;
 }
 
-BARE static void *counted(void *block)
+UNSANITIZED static void *counted(void *block)
 {
 	balance += block != NULL;
 	return block;
 }
 
-BARE void *malloc(size_t size)
+UNSANITIZED void *malloc(size_t size)
 {
 	return fails() ? NULL : counted(REAL(malloc)(size));
 }
 
-BARE void *calloc(size_t nmemb, size_t size)
+UNSANITIZED void *calloc(size_t nmemb, size_t size)
 {
 	return fails() ? NULL : counted(REAL(calloc)(nmemb, size));
 }
 
-BARE void *realloc(void *ptr, size_t size)
+UNSANITIZED void *realloc(void *ptr, size_t size)
 {
 	if (fails())
 		return NULL;
 	return ptr ? REAL(realloc)(ptr, size) : counted(REAL(malloc)(size));
 }
 
-BARE void free(void *ptr)
+UNSANITIZED void free(void *ptr)
 {
 	balance -= ptr != NULL;
 	REAL(free)(ptr);
@@ -102,7 +102,7 @@ BARE void free(void *ptr)
 
 /*
  * Jansson 2.14's reader goes on when it cannot grow the buffer of a token: it drops a byte, or
- * trips an assertion. No caller can mend that, so a reading counts as one allocation, and fails as
+ * trips an assertion. No caller can fix that, so a reading counts as one allocation, and fails as
  * a whole.
  */
 json_t *json_loadb(const char *buffer, size_t buflen, size_t flags, json_error_t *error)
@@ -115,10 +115,10 @@ json_t *json_loadb(const char *buffer, size_t buflen, size_t flags, json_error_t
 			*error = (json_error_t){ .line = -1, .column = -1 };
 		return NULL;
 	}
-	is_spared = true;
+	is_suspended = true;
 	real = (__typeof__(real))dlsym(RTLD_NEXT, "json_loadb");
 	value = real(buffer, buflen, flags, error);
-	is_spared = false;
+	is_suspended = false;
 	return value;
 }
 
@@ -135,10 +135,10 @@ int regcomp(regex_t *preg, const char *pattern, int cflags)
 
 	if (fails())
 		return REG_ESPACE;
-	is_spared = true;
+	is_suspended = true;
 	real = (__typeof__(real))dlsym(RTLD_NEXT, "regcomp");
 	status = real(preg, pattern, cflags);
-	is_spared = false;
+	is_suspended = false;
 	return status;
 }
 
@@ -150,9 +150,9 @@ int regexec(const regex_t *preg, const char *String, size_t nmatch, regmatch_t *
 
 	if (fails())
 		return REG_NOMATCH;
-	is_spared = true;
+	is_suspended = true;
 	real = (__typeof__(real))dlsym(RTLD_NEXT, "regexec");
 	status = real(preg, String, nmatch, pmatch, eflags);
-	is_spared = false;
+	is_suspended = false;
 	return status;
 }

@@ -1,10 +1,10 @@
-errand_sources = files('errands.c', 'outing.c', 'site.c')
+scenario_sources = files('scenarios.c', 'scenario_run.c', 'fixture.c')
 
 test(
-  'scarcity',
+  'fault-injection',
   executable(
-    'test_scarcity',
-    ['test_scarcity.c', 'allocator.c'] + errand_sources,
+    'test_fault_injection',
+    ['test_fault_injection.c', 'allocator.c'] + scenario_sources,
     include_directories: internal_includes,
     dependencies: [cmocka_dep, libvitro_dep, jansson_dep, cc.find_library('dl', required: false)],
   ),
@@ -14,8 +14,8 @@ test(
 
 # For `scripts/test --threads`. Unoptimised and with this build's helper, it is quick to compile.
 executable(
-  'test_crowd',
-  ['test_crowd.c'] + errand_sources,
+  'test_concurrency',
+  ['test_concurrency.c'] + scenario_sources,
   library_sources,
   include_directories: internal_includes,
   dependencies: [cmocka_dep] + library_deps,

@@ -6,7 +6,7 @@
 #include <sys/stat.h>
 
 #include "base/cleanup.h"
-#include "support/playground.h"
+#include "support/temp_dir.h"
 
 #define DEPTH 3000
 #define FEW_DESCRIPTORS 80
