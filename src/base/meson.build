@@ -25,5 +25,7 @@ base_dynamic_sources = files(
   'thread.c',
   'text/ansi_escape.c',
   'text/glob.c',
+  'text/invisible.c',
   'text/text_file.c',
+  'text/utf8.c',
 )

@@ -1,7 +1,3 @@
-frontend_sources = files(
-  'failure.c',
-  'utf8.c',
-  'visible.c',
-)
+frontend_sources = []
 subdir('cli')
 subdir('mcp')

@@ -5,53 +5,21 @@
 
 #include "base/secrets/mask.h"
 #include "base/text/base64.h"
+#include "base/text/utf8.h"
 #include "json/io.h"
-
-/*
- * Returns the length of the character at `at`, or if invalid, minus the length of its valid prefix.
- */
-static int measure_character(const unsigned char *at, size_t left)
-{
-	int length = at[0] < 0x80 ? 1 : at[0] < 0xe0 ? 2 : at[0] < 0xf0 ? 3 : 4;
-	/* The second byte rules out overlong forms, surrogates and all above U+10FFFF. */
-	unsigned low = at[0] == 0xe0 ? 0xa0 : at[0] == 0xf0 ? 0x90 : 0x80;
-	unsigned high = at[0] == 0xed ? 0x9f : at[0] == 0xf4 ? 0x8f : 0xbf;
-
-	if (length > 1 && (at[0] < 0xc2 || at[0] > 0xf4))
-		return -1;
-	for (int i = 1; i < length; i++, low = 0x80, high = 0xbf)
-		if ((size_t)i == left || at[i] < low || at[i] > high)
-			return -i;
-	return length;
-}
-
-static size_t valid_prefix(const char *bytes, size_t size)
-{
-	size_t at = 0;
-	int length;
-
-	while (at < size &&
-	       (length = measure_character((const unsigned char *)bytes + at, size - at)) > 0)
-		at += (size_t)length;
-	return at;
-}
-
-bool is_utf8(const char *bytes, size_t size)
-{
-	return valid_prefix(bytes, size) == size;
-}
 
 json_t *json_bytes(const char *bytes, size_t size)
 {
 	AUTO_BUFFER struct buffer text = { 0 };
 	size_t valid;
 
-	while ((valid = valid_prefix(bytes, size)) < size) {
-		size_t skip = valid + (size_t)-measure_character(
-					      (const unsigned char *)bytes + valid, size - valid);
+	while ((valid = utf8_valid_prefix(bytes, size)) < size) {
+		uint32_t code;
+		const size_t skip =
+			valid + (size_t)-utf8_decode(bytes + valid, size - valid, &code);
 
 		if (buffer_append(&text, bytes, valid) < 0 ||
-		    buffer_append(&text, "\xef\xbf\xbd", 3) < 0)
+		    buffer_append(&text, UTF8_REPLACEMENT, strlen(UTF8_REPLACEMENT)) < 0)
 			return NULL;
 		bytes += skip;
 		size -= skip;

@@ -8,8 +8,6 @@
 
 #define AUTO_JSON AUTO(json_decrefp)
 
-bool is_utf8(const char *bytes, size_t size);
-
 /* Each returns NULL if memory ran out. Invalid UTF-8 becomes U+FFFD. */
 json_t *json_bytes(const char *bytes, size_t size);
 json_t *json_text(const char *text);

@@ -118,7 +118,7 @@ def test_unknown_image_is_named(store, registry, name):
 def test_bar_shows_on_a_terminal_and_is_then_erased(vitro, store, registry, terminal, monkeypatch):
     monkeypatch.setenv("TERM", "xterm")
     screen = terminal.show(vitro, "image", "pull", f"{registry.host}/public/app")
-    assert "pulling 127.0.0.1" in screen and "] 0 B of " in screen
+    assert "pulling 127.0.0.1" in screen and "] 0 bytes of " in screen
     assert screen.endswith("\r\x1b[K") and "\n" not in screen
 
 

@@ -4,6 +4,7 @@
 
 #include "base/secrets/mask.h"
 #include "base/text/base64.h"
+#include "base/text/utf8.h"
 #include "fs/passwd.h"
 #include "fs/path.h"
 #include "sandbox/process/capture.h"
@@ -30,7 +31,7 @@ static void utf8(const struct input *in)
 	AUTO_JSON json_t *repaired = json_bytes(in->bytes, in->size);
 	AUTO_FREE char *line = json_line(json_pack("[O]", repaired));
 
-	REQUIRE(is_utf8(in->bytes, in->size) == (checked != NULL));
+	REQUIRE(utf8_is_valid(in->bytes, in->size) == (checked != NULL));
 	REQUIRE(line && (!checked || json_equal(checked, repaired)));
 	require_report(line);
 }

@@ -1,12 +1,11 @@
 /* What the command and the MCP server read, and how they show it. */
 #include <string.h>
 
-#include "frontend/cli/args/lexical.h"
+#include "base/text/utf8.h"
 #include "frontend/cli/args/values.h"
 #include "frontend/cli/args/words.h"
 #include "frontend/cli/output/text.h"
 #include "frontend/mcp/rpc/lenient_json.h"
-#include "fs/path.h"
 #include "target.h"
 #include "json/text.h"
 
@@ -24,7 +23,7 @@ static char *written(void (*write_text)(FILE *, const char *), const char *text)
 
 static void require_harmless(const char *text)
 {
-	REQUIRE(is_utf8(text, strlen(text)) && !strstr(text, "\xc2\x9b"));
+	REQUIRE(utf8_is_valid(text, strlen(text)) && !strstr(text, "\xc2\x9b"));
 	for (; *text; text++)
 		REQUIRE((unsigned char)*text >= ' ' && *text != 0x7f);
 }
@@ -47,8 +46,6 @@ static void terminal_text(const struct input *in)
 
 static void flag_values(const struct input *in)
 {
-	AUTO_FREE char *clean = path_clean("/work", in->text);
-	char resolved[PATH_MAX];
 	uint16_t host_port, sandbox_port;
 	struct pair paths = { 0 };
 	bool writable;
@@ -63,8 +60,6 @@ static void flag_values(const struct input *in)
 		REQUIRE(!writable || strcmp(strrchr(in->text, ':'), ":ro") != 0);
 	}
 	free(paths.first);
-	if (lexical_resolve("/work", in->text, resolved))
-		REQUIRE(strcmp(resolved, clean) == 0);
 }
 
 /* Leniency changes nothing that is in order, and what it lets in can be sent back. */

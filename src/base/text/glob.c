@@ -1,5 +1,6 @@
 #include "base/text/glob.h"
 
+#include "base/text/affix.h"
 #include <fnmatch.h>
 #include <limits.h>
 #include <stdio.h>
@@ -18,7 +19,7 @@ const char *glob_next_name(const char *path)
 
 static bool is_any_directories(const char *pattern)
 {
-	return strncmp(pattern, "**", 2) == 0 && (!pattern[2] || pattern[2] == '/');
+	return starts_with(pattern, "**") && (!pattern[2] || pattern[2] == '/');
 }
 
 unsigned glob_depth(const char *pattern)
@@ -41,11 +42,17 @@ bool glob_name_matches(const char *pattern, const char *path)
 }
 
 /* Only the last ** backtracks, so the cost is at most the product of the two lengths. */
-bool glob_matches(const char *pattern, const char *path)
+static bool match(const char *pattern, const char *path, bool is_dockerignore)
 {
 	const char *after_any = NULL, *taken_to = NULL;
 
 	while (*path) {
+		if (is_dockerignore && !*pattern)
+			return true;
+		if (is_dockerignore && starts_with(pattern, "**")) {
+			after_any = pattern;
+			taken_to = path;
+		}
 		if (is_any_directories(pattern)) {
 			pattern = after_any = glob_next_name(pattern);
 			taken_to = path;
@@ -60,6 +67,16 @@ bool glob_matches(const char *pattern, const char *path)
 		}
 	}
 	return !*pattern;
+}
+
+bool glob_matches(const char *pattern, const char *path)
+{
+	return match(pattern, path, false);
+}
+
+bool glob_matches_dockerignore(const char *pattern, const char *path)
+{
+	return match(pattern, path, true);
 }
 
 bool matches_any(const char *text, const char *const *patterns, size_t count)

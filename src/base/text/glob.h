@@ -15,6 +15,11 @@ size_t glob_fixed_length(const char *glob);
 unsigned glob_depth(const char *pattern);
 /* `pattern` and `path` must be relative. A leading dot is not special. */
 bool glob_matches(const char *pattern, const char *path);
+/*
+ * Like glob_matches(), with Docker's two additions: a match on a directory covers everything below
+ * it, and a name that starts with **, such as **.log, matches at any depth.
+ */
+bool glob_matches_dockerignore(const char *pattern, const char *path);
 
 /*
  * These are building blocks for other glob syntaxes. The first skips the first component of a path

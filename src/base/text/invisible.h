@@ -1,90 +1,34 @@
-/*
- * Identifies and escapes the characters that vitro never displays literally. This module is
- * header-only so that the library's reports and the front ends share one definition.
- */
+/* Identifies and escapes the characters that vitro never displays literally. */
 #pragma once
 
 #include <stdbool.h>
 #include <stdint.h>
 #include <stdio.h>
-#include <string.h>
 
 /*
  * Matches Unicode 15's controls (Cc), format characters (Cf), separators (Z) other than the space,
  * default-ignorable code points and noncharacters, and the blank braille pattern.
  */
-static inline bool is_invisible(uint32_t code)
-{
-	static const uint32_t ranges[][2] = {
-		{ 0x0000, 0x001f },   /* C0 controls */
-		{ 0x007f, 0x00a0 },   /* DEL, C1 controls, no-break space */
-		{ 0x00ad, 0x00ad },   /* soft hyphen */
-		{ 0x034f, 0x034f },   /* grapheme joiner */
-		{ 0x0600, 0x0605 },   /* Arabic number signs */
-		{ 0x061c, 0x061c },   /* Arabic letter mark */
-		{ 0x06dd, 0x06dd },   /* Arabic end of ayah */
-		{ 0x070f, 0x070f },   /* Syriac abbreviation mark */
-		{ 0x0890, 0x0891 },   /* Arabic currency marks */
-		{ 0x08e2, 0x08e2 },   /* Arabic disputed end of ayah */
-		{ 0x115f, 0x1160 },   /* Hangul fillers */
-		{ 0x1680, 0x1680 },   /* Ogham space */
-		{ 0x17b4, 0x17b5 },   /* Khmer inherent vowels */
-		{ 0x180b, 0x180f },   /* Mongolian selectors */
-		{ 0x2000, 0x200f },   /* spaces, joiners, direction marks */
-		{ 0x2028, 0x202f },   /* line separators, overrides, narrow space */
-		{ 0x205f, 0x206f },   /* invisible operators, isolates */
-		{ 0x2800, 0x2800 },   /* blank braille pattern */
-		{ 0x3000, 0x3000 },   /* ideographic space */
-		{ 0x3164, 0x3164 },   /* Hangul filler */
-		{ 0xfdd0, 0xfdef },   /* noncharacters */
-		{ 0xfe00, 0xfe0f },   /* variation selectors */
-		{ 0xfeff, 0xfeff },   /* byte order mark */
-		{ 0xffa0, 0xffa0 },   /* half-width Hangul filler */
-		{ 0xfff0, 0xfffb },   /* annotation marks */
-		{ 0x110bd, 0x110bd }, /* Kaithi number sign */
-		{ 0x110cd, 0x110cd }, /* Kaithi number sign above */
-		{ 0x13430, 0x1343f }, /* hieroglyph format controls */
-		{ 0x1bca0, 0x1bca3 }, /* shorthand format controls */
-		{ 0x1d173, 0x1d17a }, /* musical beams and phrases */
-		{ 0xe0000, 0xe0fff }, /* tags and selectors, which models read and people do not */
-	};
-
-	for (size_t i = 0; i < sizeof(ranges) / sizeof(*ranges) && code >= ranges[i][0]; i++)
-		if (code <= ranges[i][1])
-			return true;
-	return (code & 0xfffe) == 0xfffe; /* each plane ends in two noncharacters */
-}
+bool is_invisible(uint32_t code);
 
 struct escaped_char {
 	char text[sizeof("\\U0010ffff")];
 };
 
 /* Set `is_byte` if `code` is a byte that is not valid UTF-8. */
-static inline struct escaped_char escape_invisible(uint32_t code, bool is_byte)
-{
-	struct escaped_char escaped = { { '\\', code == '\n' ? 'n' : code == '\r' ? 'r' : 't' } };
+struct escaped_char escape_invisible(uint32_t code, bool is_byte);
 
-	if (code != '\n' && code != '\r' && code != '\t')
-		snprintf(escaped.text, sizeof(escaped.text),
-			 is_byte || code < 0x80 ? "\\x%02x"
-			 : code < 0x10000	? "\\u%04x"
-						: "\\U%08x",
-			 code);
-	return escaped;
-}
+struct text_sink {
+	void (*write)(void *context, const char *bytes, size_t size);
+	void *context;
+	/* Optional. Returns what a markup language needs in place of the byte at `at`, or NULL. */
+	const char *(*escape_markup)(const char *start, const char *at);
+};
 
 /*
- * Returns whether `text` would look like such an escape after a backslash. Backslashes are doubled
- * only there and before a real escape. With `has_lines`, \n and \t are not escapes.
+ * Writes untrusted text, escaping controls, invisible characters and invalid UTF-8 as in \n, \x1b
+ * and \u202e. With `has_lines`, it keeps newlines and tabs, and turns CRLF into LF.
  */
-static inline bool looks_escaped(const char *text, const char *end, bool has_lines)
-{
-	const char first = (char)(text < end ? *text++ : '\0');
-	size_t digits = first == 'x' ? 2 : first == 'u' ? 4 : first == 'U' ? 8 : 0;
-
-	if (digits == 0)
-		return first == 'r' || (!has_lines && (first == 'n' || first == 't'));
-	while (digits > 0 && text < end && *text && strchr("0123456789abcdef", *text))
-		digits--, text++;
-	return digits == 0;
-}
+void text_escape(const struct text_sink *sink, const char *text, size_t size, bool has_lines);
+/* Writes `text` to a stream in the same way, as one line. */
+void text_write(FILE *out, const char *text);

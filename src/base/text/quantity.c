@@ -25,7 +25,7 @@ struct quantity describe_size(uint64_t bytes)
 
 	while (power < 4 && bytes >> (10 * power) >= 1024)
 		power++;
-	return describe(bytes, UINT64_C(1) << (10 * power), names[power]);
+	return describe(bytes, UINT64_C(1) << (10 * power), bytes == 1 ? "byte" : names[power]);
 }
 
 struct quantity describe_duration(uint64_t ms)

@@ -4,6 +4,7 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "base/text/utf8.h"
 #include "engine/container_mounts.h"
 #include "engine/kubernetes/kubectl.h"
 #include "fs/path.h"
@@ -37,7 +38,7 @@ static bool has_custom_permissions(const struct tmpfs *tmpfs)
 
 static int check_path(const char *path, struct vitro_error *err)
 {
-	return !path || is_utf8(path, strlen(path))
+	return !path || utf8_is_valid(path, strlen(path))
 		       ? 0
 		       : error_set(err, VITRO_E_REFUSED,
 				   "kubernetes cannot be given the path '%s', which is not UTF-8",

@@ -6,9 +6,10 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "frontend/cli/args/lexical.h"
+#include "frontend/cli/local_file.h"
 #include "frontend/cli/output/message.h"
 #include "frontend/cli/output/text.h"
+#include "fs/path.h"
 
 #define SYSTEM_PATH "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
 
@@ -19,31 +20,33 @@ static bool is_executable(const char *path)
 	return stat(path, &status) == 0 && S_ISREG(status.st_mode) && access(path, X_OK) == 0;
 }
 
-/* `program` is a bare name, or the full path of something in a directory on PATH. */
-static bool find_on_path(const char *program, char found[PATH_MAX])
+/*
+ * Returns the allocated path of `program`, or NULL. `program` is a bare name, or the full path of
+ * something in a directory on PATH.
+ */
+static char *find_on_path(const char *program)
 {
 	const char *name = basename(program);
 	const char *entry = getenv("PATH");
 
 	for (size_t size; entry && *entry; entry += size + (entry[size] == ':')) {
-		char candidate[PATH_MAX];
+		AUTO_FREE char *directory = NULL, *found = NULL;
 
 		size = strcspn(entry, ":");
-		if (*entry != '/' ||
-		    snprintf(candidate, PATH_MAX, "%.*s/%s", (int)size, entry, name) >= PATH_MAX)
-			continue;
-		if (lexical_resolve("/", candidate, found) && is_executable(found) &&
+		directory = *entry == '/' ? strndup(entry, size) : NULL;
+		found = directory ? path_clean(directory, name) : NULL;
+		if (found && is_executable(found) &&
 		    (name == program || strcmp(found, program) == 0))
-			return true;
+			return take_pointer(&found);
 	}
-	return false;
+	return NULL;
 }
 
 static bool has_entry(const char *directory, const char *name)
 {
-	char path[PATH_MAX];
+	AUTO_FREE char *path = path_clean(directory, name);
 
-	return lexical_resolve(directory, name, path) && access(path, F_OK) == 0;
+	return path && access(path, F_OK) == 0;
 }
 
 /*
@@ -54,7 +57,7 @@ static bool is_too_wide(const char *directory)
 {
 	const char *home = getenv("HOME");
 
-	return strcmp(directory, "/") == 0 || (home && lexical_below(directory, home)) ||
+	return strcmp(directory, "/") == 0 || (home && path_is_within(home, directory)) ||
 	       strcmp(basename(directory), ".local") == 0;
 }
 
@@ -62,14 +65,16 @@ static bool is_too_wide(const char *directory)
  * Finds the smallest tree that a tool needs: its prefix if that has libraries, else its directory,
  * else the file itself.
  */
-static void find_installation(const char *tool, char root[PATH_MAX])
+static char *find_installation(const char *tool)
 {
-	lexical_resolve(tool, "../..", root);
-	if (!is_too_wide(root) && (has_entry(root, "lib") || has_entry(root, "libexec")))
-		return;
-	lexical_resolve(tool, "..", root);
-	if (is_too_wide(root))
-		lexical_resolve(tool, ".", root);
+	AUTO_FREE char *prefix = path_clean(tool, "../..");
+	AUTO_FREE char *directory = path_clean(tool, "..");
+
+	if (!prefix || !directory)
+		return NULL;
+	if (!is_too_wide(prefix) && (has_entry(prefix, "lib") || has_entry(prefix, "libexec")))
+		return take_pointer(&prefix);
+	return is_too_wide(directory) ? strdup(tool) : take_pointer(&directory);
 }
 
 static void write_mount_flags(const char *root)
@@ -84,16 +89,20 @@ static void write_mount_flags(const char *root)
 
 static void write_flags(const char *tool)
 {
-	char root[PATH_MAX], target[PATH_MAX], directory[PATH_MAX];
+	AUTO_FREE char *root = find_installation(tool);
+	AUTO_FREE char *directory = path_clean(tool, "..");
+	AUTO_FREE char *target = realpath(tool, NULL);
 
-	find_installation(tool, root);
+	if (!root || !directory)
+		return;
 	write_mount_flags(root);
 	/* In a virtual environment, the interpreter is a symbolic link to another installation. */
-	if (realpath(tool, target) && !lexical_below(root, target) && !lexical_is_system(target)) {
-		find_installation(target, root);
-		write_mount_flags(root);
+	if (target && !path_is_within(target, root) && !local_file_is_system(target)) {
+		AUTO_FREE char *target_root = find_installation(target);
+
+		if (target_root)
+			write_mount_flags(target_root);
 	}
-	lexical_resolve(tool, "..", directory);
 	fputs(" -e PATH=", stderr);
 	text_write_quoted(stderr, directory);
 	fputs(":" SYSTEM_PATH, stderr);
@@ -101,9 +110,9 @@ static void write_flags(const char *tool)
 
 bool host_tool_hint(const struct job *job, const char *program)
 {
-	char tool[PATH_MAX];
+	AUTO_FREE char *tool = find_on_path(program);
 
-	if (!find_on_path(program, tool) || lexical_is_system(tool))
+	if (!tool || local_file_is_system(tool))
 		return false;
 	print_message(
 		"on this machine it is %s, outside the system directories that a sandbox gets",

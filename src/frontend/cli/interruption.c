@@ -1,7 +1,7 @@
 #include "frontend/cli/interruption.h"
 
+#include "base/error.h"
 #include "frontend/cli/signals.h"
-#include "frontend/failure.h"
 
 int interruption_begin(struct interruption *interruption, struct vitro_spec *spec,
 		       struct vitro_command *command, struct progress *bar, struct vitro_error *err)
@@ -9,7 +9,7 @@ int interruption_begin(struct interruption *interruption, struct vitro_spec *spe
 	struct vitro_cancel *cancel = vitro_cancel_new();
 	struct signals *signals = NULL;
 	const int code = cancel ? signals_start(TERMINAL_NONE, cancel, &signals, err)
-				: fail_errno(err, "cannot make a cancel token");
+				: error_from_path(err, "cannot make a cancel token");
 
 	if (code < 0) {
 		vitro_cancel_free(cancel);

@@ -7,9 +7,10 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "frontend/cli/args/lexical.h"
 #include "frontend/cli/args/values.h"
 #include "frontend/cli/output/text.h"
+#include "fs/path.h"
+#include <limits.h>
 
 #define DEFAULT_WORKDIR "/sandbox"
 
@@ -20,11 +21,22 @@ static bool is_directory(const char *path)
 	return stat(path, &status) == 0 && S_ISDIR(status.st_mode);
 }
 
+bool local_file_is_system(const char *path)
+{
+	static const char *const directories[] = { "/usr", "/bin", "/sbin", "/lib", "/lib64",
+						   "/etc", "/dev", "/proc", "/sys", "/run" };
+
+	for (size_t i = 0; i < ARRAY_SIZE(directories); i++)
+		if (path_is_within(path, directories[i]))
+			return true;
+	return false;
+}
+
 bool local_file_exists(const char *word)
 {
 	struct stat status;
 
-	if (lexical_is_system(word) || stat(word, &status) < 0)
+	if (local_file_is_system(word) || stat(word, &status) < 0)
 		return false;
 	/* The "test" of `npm test` is not a path, and every sandbox has a /tmp and a "..". */
 	if (S_ISDIR(status.st_mode))
@@ -44,16 +56,15 @@ static bool directory_holds(const char *directory, const char *rest)
 /* Whether copying or mounting `paths` puts something at `wanted`. */
 static bool provides(const struct pair *paths, const char *workdir, const char *wanted)
 {
-	char destination[PATH_MAX];
+	AUTO_FREE char *destination = path_clean(workdir, paths->second ? paths->second : ".");
 
-	if (!lexical_resolve(workdir, paths->second ? paths->second : ".", destination) ||
-	    lexical_below(wanted, destination))
+	if (!destination || path_is_within(destination, wanted))
 		return true;
-
-	const char *rest = lexical_below(destination, wanted);
-
-	if (!rest)
+	if (!path_is_within(wanted, destination))
 		return false;
+
+	const char *rest = wanted + (strcmp(destination, "/") == 0 ? 0 : strlen(destination));
+
 	if (is_directory(paths->first))
 		return directory_holds(paths->first, rest);
 	return strcmp(rest + 1, basename(paths->first)) == 0;
@@ -110,12 +121,13 @@ static const char *path_for_cp(const struct job *job, const char *word, char buf
 bool local_file_is_missing(const struct job *job, const char *word)
 {
 	const char *chosen = invocation_value(job->call, FLAG_WORKDIR);
-	char workdir[PATH_MAX], wanted[PATH_MAX];
+	AUTO_FREE char *workdir = path_clean(DEFAULT_WORKDIR, chosen ? chosen : ".");
+	AUTO_FREE char *wanted = workdir ? path_clean(workdir, word) : NULL;
+	char path[PATH_MAX];
 
 	if (job->sandbox)
-		return sandbox_lacks(job->sandbox, path_for_cp(job, word, wanted));
-	return lexical_resolve(DEFAULT_WORKDIR, chosen ? chosen : ".", workdir) &&
-	       lexical_resolve(workdir, word, wanted) && !flags_provide(job->call, workdir, wanted);
+		return sandbox_lacks(job->sandbox, path_for_cp(job, word, path));
+	return wanted && !flags_provide(job->call, workdir, wanted);
 }
 
 static bool is_nested(const char *word)

@@ -3,6 +3,8 @@
 
 #include "frontend/cli/job.h"
 
+/* Whether an absolute path lies in a directory that a sandbox has its own version of. */
+bool local_file_is_system(const char *path);
 /* Whether `word` looks like a path and names a local file outside the system directories. */
 bool local_file_exists(const char *word);
 /* Whether nothing was copied or mounted at the path `word`. Returns false if unsure. */

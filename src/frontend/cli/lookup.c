@@ -5,7 +5,6 @@
 #include "base/error.h"
 #include "frontend/cli/args/configure.h"
 #include "frontend/cli/output/report.h"
-#include "frontend/failure.h"
 
 int lookup_sandbox(const struct invocation *call, const char *reference,
 		   struct vitro_sandbox **sandbox, struct vitro_error *err)
@@ -19,9 +18,10 @@ int lookup_sandbox(const struct invocation *call, const char *reference,
 	if (code < 0 || !engine || strcmp(engine, vitro_sandbox_engine(*sandbox)) == 0)
 		return code;
 
-	code = fail(err, VITRO_E_NO_SUCH_SANDBOX, "leave --engine out",
-		    "sandbox '%s' is on the %s engine, not on %s", reference,
-		    vitro_sandbox_engine(*sandbox), engine);
+	code = with_hint(error_set(err, VITRO_E_NO_SUCH_SANDBOX,
+				   "sandbox '%s' is on the %s engine, not on %s", reference,
+				   vitro_sandbox_engine(*sandbox), engine),
+			 err, "leave --engine out");
 	vitro_sandbox_free(*sandbox);
 	*sandbox = NULL;
 	return code;

@@ -12,7 +12,6 @@ frontend_sources += files(
   'args/flags.c',
   'args/help.c',
   'args/invocation.c',
-  'args/lexical.c',
   'args/suggest.c',
   'args/unknown_flag.c',
   'args/values.c',

@@ -6,6 +6,7 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
+#include "base/error.h"
 #include "frontend/cli/args/configure.h"
 #include "frontend/cli/args/values.h"
 #include "frontend/cli/interruption.h"
@@ -13,7 +14,6 @@
 #include "frontend/cli/output/progress.h"
 #include "frontend/cli/output/report.h"
 #include "frontend/cli/signals.h"
-#include "frontend/failure.h"
 
 /* Allows time to remove many containers. A second signal exits immediately. */
 enum { CANCEL_TIMEOUT_S = 20 };
@@ -54,8 +54,9 @@ static int configure_schedule(const struct invocation *call, struct vitro_schedu
 		     vitro_schedule_set_parallel(schedule, count, err) < 0))
 		return configure_flag_error(call, FLAG_JOBS, err);
 	if (resume && !results)
-		return fail(err, VITRO_E_USAGE, "add --results FILE",
-			    "--resume needs the results file of the earlier run");
+		return with_hint(error_set(err, VITRO_E_USAGE,
+					   "--resume needs the results file of the earlier run"),
+				 err, "add --results FILE");
 	return results ? vitro_schedule_set_results(schedule, results, resume, err) : 0;
 }
 
@@ -76,7 +77,7 @@ static int set_up(struct scheduled_run *scheduled, struct vitro_spec *spec,
 	int code;
 
 	if (!scheduled->schedule)
-		return fail_memory(err);
+		return error_no_memory(err);
 	code = configure_schedule(scheduled->call, scheduled->schedule, err);
 	if (code == 0)
 		code = interruption_begin(&scheduled->interruption, spec, command, &scheduled->pull,
@@ -100,7 +101,7 @@ int scheduled_run_begin(const struct invocation *call, struct vitro_spec *spec,
 
 	*scheduled = NULL;
 	if (!made)
-		return fail_memory(err);
+		return error_no_memory(err);
 	*made = (struct scheduled_run){
 		.call = call,
 		.schedule = vitro_schedule_new(),
@@ -136,7 +137,7 @@ static int exit_status_of(const struct scheduled_run *scheduled, int code, int s
 	if (code >= 0 && scheduled->write_error) {
 		errno = scheduled->write_error;
 		clearerr(stdout);
-		return report_streamed(fail_errno(err, "cannot write to stdout"));
+		return report_streamed(error_from_path(err, "cannot write to stdout"));
 	}
 	return code > 0 ? STATUS_FAILED : code;
 }

@@ -7,9 +7,9 @@
 #include <time.h>
 #include <unistd.h>
 
-#include "frontend/array_size.h"
+#include "base/cleanup.h"
+#include "base/error.h"
 #include "frontend/cli/terminal.h"
-#include "frontend/failure.h"
 
 /* The grace period after SIGTERM or SIGHUP, and the window in which a second SIGINT cancels. */
 enum { GRACE_S = 2 };
@@ -208,7 +208,7 @@ int signals_start(enum terminal_use use, const struct vitro_cancel *cancel,
 	struct signals *made = malloc(sizeof(*made));
 
 	if (!made)
-		return fail_memory(err);
+		return error_no_memory(err);
 	*made = (struct signals){ .use = use, .cancel = cancel, .grace_s = GRACE_S };
 	sigemptyset(&made->pending);
 	choose_signals(use, &made->watched);

@@ -1,5 +1,4 @@
 frontend_sources += files(
-  'base64.c',
   'exit_timer.c',
   'server.c',
   'rpc/lenient_json.c',

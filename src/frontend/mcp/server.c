@@ -5,8 +5,8 @@
 #include <sys/signalfd.h>
 #include <unistd.h>
 
-#include "frontend/array_size.h"
-#include "frontend/failure.h"
+#include "base/cleanup.h"
+#include "base/error.h"
 #include "frontend/mcp/exit_timer.h"
 #include "frontend/mcp/rpc/lines.h"
 #include "frontend/mcp/rpc/session.h"
@@ -54,14 +54,19 @@ static int handle_lines(struct session *session, struct lines *lines, struct vit
 		else
 			session_refuse_long_line(session);
 		if (session->bad_lines > MAX_BAD_LINES || session->blank_lines > MAX_BLANK_LINES)
-			return fail(err, VITRO_E_BAD_INPUT, hint,
-				    "stopped reading stdin: %zu lines in a row are not messages",
-				    session->bad_lines + session->blank_lines);
+			return with_hint(
+				error_set(
+					err, VITRO_E_BAD_INPUT,
+					"stopped reading stdin: %zu lines in a row are not messages",
+					session->bad_lines + session->blank_lines),
+				err, "%s", hint);
 	}
 	if (lines->skipped > MAX_SKIPPED_LINE_BYTES)
-		return fail(err, VITRO_E_TOO_LARGE, hint,
-			    "stopped reading stdin: a line has no end in its first %d MiB",
-			    MAX_SKIPPED_LINE_BYTES / MIB);
+		return with_hint(
+			error_set(err, VITRO_E_TOO_LARGE,
+				  "stopped reading stdin: a line has no end in its first %d MiB",
+				  MAX_SKIPPED_LINE_BYTES / MIB),
+			err, "%s", hint);
 	return 0;
 }
 
@@ -74,11 +79,11 @@ static int read_requests(struct session *session, struct lines *lines, struct vi
 					    { .fd = session->writer.fd } };
 
 		if (TEMP_FAILURE_RETRY(poll(watched, 3, -1)) < 0)
-			return fail(err, VITRO_E_IO, NULL, "cannot wait for the client: %m");
+			return error_from_errno(err, "cannot wait for the client");
 		if (watched[1].revents || watched[2].revents)
 			break;
 		if (lines_fill(lines, STDIN_FILENO) < 0)
-			return fail(err, VITRO_E_IO, NULL, "cannot read stdin: %m");
+			return error_from_errno(err, "cannot read stdin");
 
 		const int status = handle_lines(session, lines, err);
 
@@ -106,7 +111,7 @@ static int final_status(const struct rpc_writer *writer, struct vitro_error *err
 	errno = writer->error;
 	if (errno == 0 || errno == EPIPE || errno == ECONNRESET)
 		return 0;
-	return fail(err, VITRO_E_IO, NULL, "cannot write to stdout: %m");
+	return error_from_errno(err, "cannot write to stdout");
 }
 
 int mcp_serve(struct mcp_config *config, struct vitro_error *err)
@@ -123,9 +128,9 @@ int mcp_serve(struct mcp_config *config, struct vitro_error *err)
 	struct exit_timer timer;
 
 	if (session.writer.signals < 0)
-		return fail(err, VITRO_E_IO, NULL, "cannot watch for signals: %m");
+		return error_from_errno(err, "cannot watch for signals");
 	if (exit_timer_start(&timer, session.writer.signals) < 0) {
-		fail(err, VITRO_E_IO, NULL, "cannot start a thread: %m");
+		error_describe(err, VITRO_E_IO, errno, "cannot start a thread");
 		close(session.writer.signals);
 		return VITRO_E_IO;
 	}

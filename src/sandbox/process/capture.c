@@ -1,6 +1,6 @@
 #include "sandbox/process/capture.h"
 
-#include "json/text.h"
+#include "base/text/utf8.h"
 
 static size_t tail_room(const struct capture *capture)
 {
@@ -48,13 +48,11 @@ static void drop_split_characters(struct capture *capture)
 	const char *head = buffer_text(&capture->head);
 	const char *tail = buffer_text(&capture->tail);
 	size_t size = capture->head.size;
-	size_t skip = 0;
+	const size_t skip = utf8_round_up(tail, capture->tail.size, 0);
 
-	while (skip < 3 && skip < capture->tail.size && (tail[skip] & 0xc0) == 0x80)
-		skip++;
-	while (size > 0 && capture->head.size - size < 3 && !is_utf8(head, size))
+	while (size > 0 && capture->head.size - size < 3 && !utf8_is_valid(head, size))
 		size--;
-	if (is_utf8(head, size) && is_utf8(tail + skip, capture->tail.size - skip)) {
+	if (utf8_is_valid(head, size) && utf8_is_valid(tail + skip, capture->tail.size - skip)) {
 		buffer_resize(&capture->head, size);
 		buffer_consume(&capture->tail, skip);
 	}

@@ -2,6 +2,7 @@
 
 #include <signal.h>
 
+#include "base/text/utf8.h"
 #include "sandbox/error_report.h"
 #include "sandbox/observe/event_reader.h"
 
@@ -178,7 +179,7 @@ int output_add_json(json_t *report, const char *name, const struct output *outpu
 	if (output->is_truncated)
 		TRY(set_suffixed(report, name, "_cut_at",
 				 json_integer((json_int_t)output->cut_at)));
-	return is_utf8(bytes, size)
+	return utf8_is_valid(bytes, size)
 		       ? 0
 		       : set_suffixed(report, name, "_base64", json_base64(bytes, size));
 }

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/text/base64.h"
+#include "base/text/utf8.h"
 #include "json/io.h"
 #include "json/members.h"
 
@@ -19,7 +20,7 @@ int job_line_parse(const struct line *line, json_t **job, struct vitro_error *er
 		return with_hint(error_set(err, VITRO_E_TOO_LARGE, "it is longer than %u MiB",
 					   MAX_JOB_LINE >> 20),
 				 err, "bring large inputs in with -v or --copy");
-	if (!is_utf8(line->text, line->size))
+	if (!utf8_is_valid(line->text, line->size))
 		return with_hint(bad_job(err, "it is not UTF-8"), err,
 				 "save the file as UTF-8; \"stdin_base64\" takes any bytes");
 	*job = json_read(line->text, line->size,

@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "base/text/affix.h"
 #include "base/text/glob.h"
 #include "base/text/text_file.h"
 #include "fs/path.h"
@@ -51,42 +52,12 @@ int ignore_load(int dir, struct strlist *patterns, struct vitro_error *err)
 	return ignore_parse(text.data, patterns, err);
 }
 
-static bool spans_directories(const char *pattern)
-{
-	return strncmp(pattern, "**", 2) == 0;
-}
-
-/* After a mismatch, only the last "**" consumes another directory, so no pattern is slow. */
-static bool matches(const char *pattern, const char *path)
-{
-	const char *retry = NULL, *retry_path = NULL;
-
-	while (*pattern) {
-		if (spans_directories(pattern)) {
-			while (strncmp(pattern, "**/", 3) == 0)
-				pattern += 3;
-			retry = pattern;
-			retry_path = path;
-		}
-		if (*path && glob_name_matches(pattern, path)) {
-			pattern = glob_next_name(pattern);
-			path = glob_next_name(path);
-		} else if (retry && *retry_path) {
-			pattern = retry;
-			path = retry_path = glob_next_name(retry_path);
-		} else {
-			return false;
-		}
-	}
-	return true;
-}
-
 bool is_ignored(const struct strlist *patterns, const char *path)
 {
 	for (size_t i = patterns->count; i-- > 0;) {
 		const bool is_exception = patterns->items[i][0] == '!';
 
-		if (matches(patterns->items[i] + is_exception, path))
+		if (glob_matches_dockerignore(patterns->items[i] + is_exception, path))
 			return !is_exception;
 	}
 	return false;
@@ -95,7 +66,7 @@ bool is_ignored(const struct strlist *patterns, const char *path)
 static bool can_match_below(const char *pattern, const char *path)
 {
 	for (; *pattern && *path; pattern = glob_next_name(pattern), path = glob_next_name(path)) {
-		if (spans_directories(pattern))
+		if (starts_with(pattern, "**"))
 			return true;
 		if (!glob_name_matches(pattern, path))
 			return false;

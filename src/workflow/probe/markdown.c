@@ -3,6 +3,7 @@
  */
 #include <string.h>
 
+#include "base/text/utf8.h"
 #include "markup/page.h"
 #include "workflow/probe/explore/help_text.h"
 #include "workflow/probe/session.h"
@@ -22,10 +23,8 @@ static const char *escape_span(const char *start, const char *at)
 static void add_text(struct page *page, const char *text)
 {
 	char start[MAX_SPAN_LENGTH + 1];
-	size_t size = strnlen(text, MAX_SPAN_LENGTH);
+	const size_t size = utf8_round_down(text, strnlen(text, MAX_SPAN_LENGTH));
 
-	while ((text[size] & 0xc0) == 0x80)
-		size--;
 	*(char *)mempcpy(start, text, size) = '\0';
 	page_wrap(page, "", start, text[size] ? "..." : "");
 }

@@ -1,5 +1,6 @@
 #include "workflow/repro/session.h"
 
+#include "base/text/utf8.h"
 #include "sandbox/observe/observe.h"
 #include "workflow/repro/series.h"
 #include "workflow/repro/service.h"
@@ -85,7 +86,7 @@ static json_t *expectations_to_json(const struct vitro_repro *repro, const struc
 
 json_t *input_to_json(const char *name)
 {
-	if (name && !is_utf8(name, strlen(name)))
+	if (name && !utf8_is_valid(name, strlen(name)))
 		return json_pack("{so so}", "input", json_text(name), "input_base64",
 				 json_base64(name, strlen(name)));
 	return json_pack("{ss?}", "input", name);

@@ -9,6 +9,7 @@
 #include <cmocka.h>
 
 #include "base/buffer.h"
+#include "base/text/utf8.h"
 
 #define BAD "\\uFFFD"
 
@@ -49,9 +50,9 @@ static void utf8_is_judged_as_jansson_judges_it(void **state)
 			AUTO_JSON json_t *checked = json_stringn(bytes, size);
 			AUTO_JSON json_t *repaired = json_bytes(bytes, size);
 
-			assert_int_equal(is_utf8(bytes, size), checked != NULL);
-			assert_true(
-				is_utf8(json_string_value(repaired), json_string_length(repaired)));
+			assert_int_equal(utf8_is_valid(bytes, size), checked != NULL);
+			assert_true(utf8_is_valid(json_string_value(repaired),
+						  json_string_length(repaired)));
 		}
 	}
 }

@@ -3,17 +3,21 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "frontend/array_size.h"
+#include "base/cleanup.h"
+#include "base/error.h"
 #include "frontend/cli/args/values.h"
 #include "frontend/cli/output/message.h"
-#include "frontend/failure.h"
+#include <stdio.h>
 
 enum { DEFAULT_WAIT_MS = 30 * 1000 };
 
 int configure_flag_error(const struct invocation *call, int id, struct vitro_error *err)
 {
-	return fail(err, vitro_error_code(err), vitro_error_hint(err), "--%s: %s",
-		    flag_of(call->command, id)->name, vitro_error_message(err));
+	char message[sizeof(err->message) + 64];
+
+	snprintf(message, sizeof(message), "--%s: %s", flag_of(call->command, id)->name,
+		 err->message);
+	return vitro_error_set(err, err->code, message, err->hint);
 }
 
 int configure_duration(const struct invocation *call, int id, uint64_t *ms, struct vitro_error *err)
@@ -208,7 +212,7 @@ int configure_spec(const struct invocation *call, struct vitro_spec **spec, stru
 {
 	*spec = vitro_spec_new();
 
-	int code = *spec ? fill_spec(call, *spec, err) : fail_memory(err);
+	int code = *spec ? fill_spec(call, *spec, err) : error_no_memory(err);
 
 	if (code < 0) {
 		vitro_spec_free(*spec);
@@ -229,7 +233,7 @@ int configure_engine(const struct invocation *call, const char **engine, struct 
 
 	/* The library validates an engine's name only when it is set on a spec. */
 	struct vitro_spec *spec = vitro_spec_new();
-	int code = spec ? vitro_spec_set_engine(spec, name, err) : fail_memory(err);
+	int code = spec ? vitro_spec_set_engine(spec, name, err) : error_no_memory(err);
 
 	vitro_spec_free(spec);
 	return code < 0 ? configure_flag_error(call, FLAG_ENGINE, err) : 0;
@@ -308,7 +312,7 @@ static int pass_terminal_type(struct vitro_command *command, struct vitro_error 
 {
 	const bool is_set = getenv("TERM") != NULL;
 	const int code = setenv("TERM", "xterm", 0) < 0
-				 ? fail_memory(err)
+				 ? error_no_memory(err)
 				 : vitro_command_set_env(command, "TERM", NULL, err);
 
 	if (!is_set)
@@ -362,7 +366,7 @@ int configure_command(const struct invocation *call, const char *const *argv,
 {
 	*command = vitro_command_new();
 
-	int code = *command ? fill_command(call, argv, *command, err) : fail_memory(err);
+	int code = *command ? fill_command(call, argv, *command, err) : error_no_memory(err);
 
 	if (code < 0) {
 		vitro_command_free(*command);

@@ -2,8 +2,8 @@
 
 #include <string.h>
 
+#include "base/error.h"
 #include "frontend/cli/args/invocation.h"
-#include "frontend/failure.h"
 
 enum { HELP_COLUMN = 30, HELP_WIDTH = 70 };
 
@@ -144,8 +144,9 @@ int cmd_help(const struct invocation *call, struct vitro_error *err)
 	const struct command *below = subcommand_find(command, call->operands[1]);
 
 	if (!below && call->operands[1])
-		return fail(err, VITRO_E_USAGE, "'vitro help' lists the commands",
-			    "unknown command '%s %s'", command->name, call->operands[1]);
+		return with_hint(error_set(err, VITRO_E_USAGE, "unknown command '%s %s'",
+					   command->name, call->operands[1]),
+				 err, "'vitro help' lists the commands");
 	help_write_command(stdout, below ? below : command);
 	return 0;
 }

@@ -4,8 +4,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/error.h"
 #include "frontend/cli/args/unknown_flag.h"
-#include "frontend/failure.h"
 
 /* Longer than any flag's name, so a truncated name is unknown either way. */
 enum { SPELLING_MAX = 64 };
@@ -67,9 +67,10 @@ static void take_flag(struct parser *parser, int id, const char *spelling, const
 	if (!flag->value == !value) {
 		add_setting(parser->call, id, value ? value : "");
 	} else if (!parser->code) {
-		fail(parser->err, VITRO_E_USAGE, NULL, "%s %s", spelling,
-		     value ? "takes no value" : "needs a value");
-		parser->code = fail_hint(parser->err, "write %s%s%s", spelling, value ? "" : " ",
+		error_describe(parser->err, VITRO_E_USAGE, 0, "%s %s", spelling,
+			       value ? "takes no value" : "needs a value");
+		parser->code = with_hint(VITRO_E_USAGE, parser->err, "write %s%s%s", spelling,
+					 value ? "" : " ",
 					 value ? " alone, or leave it out" : flag->value);
 	}
 }
@@ -151,9 +152,10 @@ static void parse_name(struct parser *parser)
 		parser->next++;
 	} else if (*parser->next && is_flag(*parser->next)) {
 		if (!parser->code)
-			parser->code = fail(parser->err, VITRO_E_USAGE,
-					    "flags go before the sandbox's name",
-					    "expected a program, not '%s'", *parser->next);
+			parser->code =
+				with_hint(error_set(parser->err, VITRO_E_USAGE,
+						    "expected a program, not '%s'", *parser->next),
+					  parser->err, "flags go before the sandbox's name");
 		skip_to_end(parser);
 	}
 }
@@ -163,15 +165,15 @@ static int check_operands(const struct invocation *call, struct vitro_error *err
 	const struct command *command = call->command;
 
 	if (call->operand_count < command->min_operands)
-		fail(err, VITRO_E_USAGE, NULL, "'vitro %s' needs %s", command->name,
-		     command->operands);
+		error_describe(err, VITRO_E_USAGE, 0, "'vitro %s' needs %s", command->name,
+			       command->operands);
 	else if (call->operand_count > command->max_operands)
-		fail(err, VITRO_E_USAGE, NULL, "unexpected argument '%s' for 'vitro %s'",
-		     call->operands[command->max_operands], command->name);
+		error_describe(err, VITRO_E_USAGE, 0, "unexpected argument '%s' for 'vitro %s'",
+			       call->operands[command->max_operands], command->name);
 	else
 		return 0;
-	return fail_hint(err, "for example: %.*s", (int)strcspn(command->examples, "\n"),
-			 command->examples);
+	return with_hint(VITRO_E_USAGE, err, "for example: %.*s",
+			 (int)strcspn(command->examples, "\n"), command->examples);
 }
 
 static int allocate(struct invocation *call, const char *const *words, struct vitro_error *err)
@@ -187,7 +189,7 @@ static int allocate(struct invocation *call, const char *const *words, struct vi
 	}
 	call->settings = calloc(setting_room, sizeof(*call->settings));
 	call->operands = calloc(word_count + 1, sizeof(*call->operands));
-	return call->settings && call->operands ? 0 : fail_memory(err);
+	return call->settings && call->operands ? 0 : error_no_memory(err);
 }
 
 int invocation_parse(struct invocation *call, const char *const *words, struct vitro_error *err)

@@ -3,10 +3,10 @@
 #include <stdbool.h>
 #include <string.h>
 
-#include "frontend/array_size.h"
+#include "base/cleanup.h"
+#include "base/error.h"
 #include "frontend/cli/args/flags.h"
 #include "frontend/cli/args/suggest.h"
-#include "frontend/failure.h"
 
 struct docker_flag {
 	const char *spellings; /* each surrounded by spaces */
@@ -99,17 +99,19 @@ int unknown_flag_explain(const struct command *command, const char *spelling, co
 		command->groups & GROUP_ENVIRONMENT ? find_docker_flag(spelling) : NULL;
 
 	if (docker && (is_long || !nearest))
-		return fail(err, docker->code, docker->hint, "%s is %s: %s", spelling,
-			    docker->code == VITRO_E_REFUSED ? "refused" : "not a flag of vitro",
-			    docker->reason);
+		return with_hint(error_set(err, docker->code, "%s is %s: %s", spelling,
+					   docker->code == VITRO_E_REFUSED ? "refused"
+									   : "not a flag of vitro",
+					   docker->reason),
+				 err, "%s", docker->hint ? docker->hint : "");
 
 	const char *owner = owner_of(spelling);
 
-	fail(err, VITRO_E_USAGE, NULL, "unknown flag %s for 'vitro %s'",
-	     !is_long && nearest ? word : spelling, command->name);
+	error_describe(err, VITRO_E_USAGE, 0, "unknown flag %s for 'vitro %s'",
+		       !is_long && nearest ? word : spelling, command->name);
 	if (nearest)
-		return fail_hint(err, "did you mean --%s?", nearest);
+		return with_hint(VITRO_E_USAGE, err, "did you mean --%s?", nearest);
 	if (owner && is_long)
-		return fail_hint(err, "%s is a flag of 'vitro %s'", spelling, owner);
-	return fail_hint(err, "'vitro %s --help' lists the flags", command->name);
+		return with_hint(VITRO_E_USAGE, err, "%s is a flag of 'vitro %s'", spelling, owner);
+	return with_hint(VITRO_E_USAGE, err, "'vitro %s --help' lists the flags", command->name);
 }

@@ -6,7 +6,7 @@
 #include <string.h>
 #include <sys/stat.h>
 
-#include "frontend/failure.h"
+#include "base/error.h"
 
 #define DIGITS "0123456789"
 
@@ -14,7 +14,7 @@ int value_split(const char *text, const char *cut, struct pair *pair, struct vit
 {
 	*pair = (struct pair){ .first = strdup(text) };
 	if (!pair->first)
-		return fail_memory(err);
+		return error_no_memory(err);
 	if (cut) {
 		pair->first[cut - text] = '\0';
 		pair->second = pair->first + (cut - text) + 1;
@@ -35,8 +35,8 @@ static bool read_whole_number(const char *text, uint64_t *number)
 int value_parse_count(const char *text, uint64_t *count, struct vitro_error *err)
 {
 	if (!read_whole_number(text, count))
-		return fail(err, VITRO_E_USAGE, "write a whole number above 0, such as 64",
-			    "'%s' is not a count", text);
+		return with_hint(error_set(err, VITRO_E_USAGE, "'%s' is not a count", text), err,
+				 "write a whole number above 0, such as 64");
 	return 0;
 }
 
@@ -46,8 +46,9 @@ int value_parse_fraction(const char *text, double *number, struct vitro_error *e
 
 	*number = strtod(text, &end);
 	if (end == text || *end || text[strspn(text, DIGITS ".")])
-		return fail(err, VITRO_E_USAGE, "write a number above 0, such as 2 or 0.5",
-			    "'%s' is not a positive number", text);
+		return with_hint(
+			error_set(err, VITRO_E_USAGE, "'%s' is not a positive number", text), err,
+			"write a number above 0, such as 2 or 0.5");
 	return 0;
 }
 
@@ -57,8 +58,8 @@ static int parse_port_from(unsigned least, const char *text, uint16_t *port,
 	uint64_t number;
 
 	if (!read_whole_number(text, &number) || number < least || number > UINT16_MAX)
-		return fail(err, VITRO_E_USAGE, "a port is one TCP port number, from 1 to 65535",
-			    "'%s' is not a port", text);
+		return with_hint(error_set(err, VITRO_E_USAGE, "'%s' is not a port", text), err,
+				 "a port is one TCP port number, from 1 to 65535");
 	*port = (uint16_t)number;
 	return 0;
 }
@@ -78,11 +79,16 @@ static int check_address(const char *address, struct vitro_error *err)
 	if (strcmp(address, "[::1]") == 0 ||
 	    (inet_pton(AF_INET, address, &v4) == 1 &&
 	     ntohl(v4.s_addr) >> IN_CLASSA_NSHIFT == IN_LOOPBACKNET))
-		return fail(err, VITRO_E_USAGE, hint,
-			    "ports are published on 127.0.0.1, not on '%s'", address);
-	return fail(err, VITRO_E_REFUSED, hint,
-		    "'%s' is refused: a published address other than loopback is never offered",
-		    address);
+		return with_hint(error_set(err, VITRO_E_USAGE,
+					   "ports are published on 127.0.0.1, not on '%s'",
+					   address),
+				 err, "%s", hint);
+	return with_hint(
+		error_set(
+			err, VITRO_E_REFUSED,
+			"'%s' is refused: a published address other than loopback is never offered",
+			address),
+		err, "%s", hint);
 }
 
 /* Ends `text` at its last colon and returns what followed, or NULL if it has none. */
@@ -102,8 +108,9 @@ static int parse_publish_in_place(char *text, uint16_t *host_port, uint16_t *san
 	char *inner = cut_last_field(text);
 
 	if (!inner)
-		return fail(err, VITRO_E_USAGE, "write 8080:80, or 0:80 to pick a free host port",
-			    "'%s' is not HOST_PORT:SANDBOX_PORT", text);
+		return with_hint(
+			error_set(err, VITRO_E_USAGE, "'%s' is not HOST_PORT:SANDBOX_PORT", text),
+			err, "write 8080:80, or 0:80 to pick a free host port");
 
 	const char *outer = cut_last_field(text);
 	char *protocol = strchr(inner, '/');
@@ -125,7 +132,7 @@ int value_parse_publish(const char *text, uint16_t *host_port, uint16_t *sandbox
 {
 	char *copy = strdup(text);
 	int code = copy ? parse_publish_in_place(copy, host_port, sandbox_port, err)
-			: fail_memory(err);
+			: error_no_memory(err);
 
 	free(copy);
 	return code;
@@ -137,7 +144,7 @@ int value_parse_volume(const char *text, struct pair *paths, bool *writable,
 	char *source = strdup(text);
 
 	if (!source)
-		return fail_memory(err);
+		return error_no_memory(err);
 
 	const char *last = cut_last_field(source);
 
@@ -146,9 +153,9 @@ int value_parse_volume(const char *text, struct pair *paths, bool *writable,
 		last = cut_last_field(source);
 	if (!last || *last != '/' || !*source) {
 		free(source);
-		return fail(err, VITRO_E_USAGE,
-			    "DST is an absolute path, as in ./data:/data or ./out:/out:rw",
-			    "'%s' is not SRC:DST[:ro|rw]", text);
+		return with_hint(error_set(err, VITRO_E_USAGE, "'%s' is not SRC:DST[:ro|rw]", text),
+				 err,
+				 "DST is an absolute path, as in ./data:/data or ./out:/out:rw");
 	}
 	*paths = (struct pair){ source, last };
 	return 0;
@@ -162,8 +169,8 @@ int value_parse_copy(const char *text, struct pair *paths, struct vitro_error *e
 	if (colon && lstat(text, &status) == 0)
 		colon = NULL;
 	if (!*text || (colon && (colon == text || !colon[1])))
-		return fail(err, VITRO_E_USAGE, "write main.c, or ./data:/data",
-			    "'%s' is not SRC[:DST]", text);
+		return with_hint(error_set(err, VITRO_E_USAGE, "'%s' is not SRC[:DST]", text), err,
+				 "write main.c, or ./data:/data");
 	return value_split(text, colon, paths, err);
 }
 
@@ -172,10 +179,9 @@ int value_parse_copy_out(const char *text, struct pair *paths, struct vitro_erro
 	const char *colon = strchr(text, ':');
 
 	if (!colon || colon == text || !colon[1])
-		return fail(
-			err, VITRO_E_USAGE,
-			"give the path in the sandbox and the local destination, as in a.out:./a.out",
-			"'%s' is not PATH:DST", text);
+		return with_hint(
+			error_set(err, VITRO_E_USAGE, "'%s' is not PATH:DST", text), err,
+			"give the path in the sandbox and the local destination, as in a.out:./a.out");
 	return value_split(text, colon, paths, err);
 }
 

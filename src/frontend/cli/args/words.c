@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "frontend/failure.h"
+#include "base/error.h"
 
 #define SPACE " \t\n"
 
@@ -33,14 +33,14 @@ int words_split(const char *text, char ***words, struct vitro_error *err)
 	char *out;
 
 	if (!list)
-		return fail_memory(err);
+		return error_no_memory(err);
 	out = (char *)(list + most);
 	for (size_t count = 0; text && *(text += strspn(text, SPACE)); text = copy_word(text, &out))
 		list[count++] = out;
 	if (!text) {
 		free(list);
-		return fail(err, VITRO_E_USAGE, "write the arguments as for a shell",
-			    "a quote is not closed");
+		return with_hint(error_set(err, VITRO_E_USAGE, "a quote is not closed"), err,
+				 "write the arguments as for a shell");
 	}
 	*words = list;
 	return 0;

@@ -3,7 +3,8 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "frontend/array_size.h"
+#include "base/cleanup.h"
+#include "base/error.h"
 #include "frontend/cli/args/configure.h"
 #include "frontend/cli/args/values.h"
 #include "frontend/cli/interruption.h"
@@ -14,7 +15,6 @@
 #include "frontend/cli/output/report.h"
 #include "frontend/cli/signals.h"
 #include "frontend/cli/terminal.h"
-#include "frontend/failure.h"
 #include "json/members.h"
 
 enum {
@@ -79,21 +79,25 @@ static int check_flags(const struct invocation *call, struct vitro_error *err)
 	const bool is_matrix = count_flag(call, FLAG_IMAGE) > 1;
 
 	if (count_flag(call, FLAG_TARGET) > 1)
-		return fail(err, VITRO_E_USAGE, "add other files with --copy",
-			    "an audit has one --target");
+		return with_hint(error_set(err, VITRO_E_USAGE, "an audit has one --target"), err,
+				 "add other files with --copy");
 	if (invocation_has(call, FLAG_STDIO))
-		return fail(err, VITRO_E_USAGE, "-i gives the program your input",
-			    "an audit cannot be a --stdio channel, since it prints a report");
+		return with_hint(
+			error_set(err, VITRO_E_USAGE,
+				  "an audit cannot be a --stdio channel, since it prints a report"),
+			err, "-i gives the program your input");
 	if (invocation_has(call, FLAG_INTERACTIVE) && invocation_has(call, FLAG_NO_STDIN))
-		return fail(err, VITRO_E_USAGE, "leave one of them out",
-			    "-n forbids stdin, but -i forwards it");
+		return with_hint(
+			error_set(err, VITRO_E_USAGE, "-n forbids stdin, but -i forwards it"), err,
+			"leave one of them out");
 	for (size_t i = 0; is_matrix && i < 3; i++) {
 		const int id = (int[]){ FLAG_COMMIT, FLAG_INTERACTIVE, FLAG_COPY_OUT }[i];
 
 		if (invocation_has(call, id))
-			return fail(err, VITRO_E_USAGE, "audit one image at a time",
-				    "--%s cannot be used with several images",
-				    flag_of(call->command, id)->name);
+			return with_hint(error_set(err, VITRO_E_USAGE,
+						   "--%s cannot be used with several images",
+						   flag_of(call->command, id)->name),
+					 err, "audit one image at a time");
 	}
 	return 0;
 }
@@ -166,7 +170,7 @@ static int open_files(struct session *session, struct vitro_error *err)
 
 	session->files = calloc((size_t)call->setting_count + 1, sizeof(struct output_file *));
 	if (!session->files)
-		return fail_memory(err);
+		return error_no_memory(err);
 	for (int at = 0; (path = invocation_next(call, FLAG_REPORT, &at)); session->file_count++)
 		if (audit_check_format(path, err) < 0 ||
 		    output_file_open(path, &session->files[session->file_count], err) < 0)
@@ -180,7 +184,7 @@ static int prepare(struct session *session, struct vitro_error *err)
 	int code = check_flags(call, err);
 
 	if (code == 0 && (!session->audit || !session->reports))
-		return fail_memory(err);
+		return error_no_memory(err);
 	if (code == 0)
 		code = configure_audit(call, session->audit, err);
 	if (code == 0)
@@ -231,7 +235,7 @@ static int record_failed_image(struct session *session, const char *image, struc
 		       : NULL;
 	json_decref(failure);
 	session->failed_images++;
-	return json ? store_report(session, json, err) : fail_memory(err);
+	return json ? store_report(session, json, err) : error_no_memory(err);
 }
 
 /* A NULL `image` means the spec's image. */
@@ -253,7 +257,7 @@ static int audit_one(struct session *session, const char *image, const struct si
 	if (code < 0)
 		return code;
 	report = parse_without_lists(json, err);
-	return json_array_append_new(session->reports, report) == 0 ? 0 : fail_memory(err);
+	return json_array_append_new(session->reports, report) == 0 ? 0 : error_no_memory(err);
 }
 
 /* Returns 0, an error, or the signal that ended it. */
@@ -292,7 +296,7 @@ static int write_results(const struct session *session, struct vitro_error *err)
 		if (json_dumpfd(json_object_get(report, "result"), output_file_fd(file),
 				JSON_COMPACT | JSON_ENSURE_ASCII | JSON_REAL_PRECISION(15)) < 0 ||
 		    write(output_file_fd(file), "\n", 1) < 0)
-			return fail_errno(err, "cannot write the --result file");
+			return error_from_path(err, "cannot write the --result file");
 	}
 	return output_file_commit(file, err);
 }

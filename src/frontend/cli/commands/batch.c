@@ -5,11 +5,11 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "base/error.h"
 #include "frontend/cli/args/configure.h"
 #include "frontend/cli/output/message.h"
 #include "frontend/cli/output/report.h"
 #include "frontend/cli/schedule.h"
-#include "frontend/failure.h"
 #include "json/members.h"
 
 /* A file in the wrong format has an error on every line, so only the first few are printed. */
@@ -58,9 +58,8 @@ static int open_jobs(const char *path, struct vitro_error *err)
 
 	if (fd >= 0)
 		return fd;
-	return fail(err, errno == ENOENT || errno == ENOTDIR ? VITRO_E_NO_SUCH_PATH : VITRO_E_IO,
-		    "name a file with a job on each line, or - for stdin",
-		    "cannot read the jobs in %s: %m", path);
+	return with_hint(error_from_path(err, "cannot read the jobs in %s", path), err,
+			 "name a file with a job on each line, or - for stdin");
 }
 
 static int run_jobs(const struct invocation *call, struct vitro_spec *spec,

@@ -3,6 +3,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "base/error.h"
 #include "frontend/cli/args/build_flags.h"
 #include "frontend/cli/args/configure.h"
 #include "frontend/cli/interruption.h"
@@ -10,7 +11,6 @@
 #include "frontend/cli/output/progress.h"
 #include "frontend/cli/output/report.h"
 #include "frontend/cli/output/text.h"
-#include "frontend/failure.h"
 #include "json/members.h"
 
 enum { FLAG_TAG = FLAG_AFTER_BUILD, FLAG_FILE, FLAG_BUILD_ARG, FLAG_STEP_TIMEOUT };
@@ -177,8 +177,8 @@ static int cmd_build(const struct invocation *call, struct vitro_error *err)
 	struct vitro_command *command = NULL;
 
 	if (!invocation_has(call, FLAG_TAG))
-		return fail(err, VITRO_E_USAGE, "name it with -t, as in: vitro build -t tool .",
-			    "the image needs a name");
+		return with_hint(error_set(err, VITRO_E_USAGE, "the image needs a name"), err,
+				 "name it with -t, as in: vitro build -t tool .");
 
 	int code = configure_build(call, call->operands[0], &build, err);
 

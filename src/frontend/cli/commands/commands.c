@@ -2,10 +2,10 @@
 
 #include <string.h>
 
-#include "frontend/array_size.h"
+#include "base/cleanup.h"
+#include "base/error.h"
 #include "frontend/cli/args/flags.h"
 #include "frontend/cli/args/suggest.h"
-#include "frontend/failure.h"
 
 const struct command *const commands[] = {
 	&(const struct command){
@@ -312,16 +312,18 @@ const struct command *command_find(const char *name, struct vitro_error *err)
 			return commands[i];
 
 	if (name[0] == '-') {
-		fail(err, VITRO_E_USAGE, "flags go after the command; 'vitro help' lists commands",
-		     "expected a command, not '%s'", name);
+		error_describe(err, VITRO_E_USAGE, 0, "expected a command, not '%s'", name);
+		error_hint(err, "flags go after the command; 'vitro help' lists commands");
 		return NULL;
 	}
 
 	const char *nearest = nearest_command(name);
 
-	fail(err, VITRO_E_USAGE, "'vitro help' lists the commands", "unknown command '%s'", name);
+	error_describe(err, VITRO_E_USAGE, 0, "unknown command '%s'", name);
 	if (nearest)
-		fail_hint(err, "did you mean 'vitro %s'?", nearest);
+		error_hint(err, "did you mean 'vitro %s'?", nearest);
+	else
+		error_hint(err, "'vitro help' lists the commands");
 	return NULL;
 }
 

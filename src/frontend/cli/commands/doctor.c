@@ -2,11 +2,11 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "frontend/array_size.h"
+#include "base/cleanup.h"
+#include "base/error.h"
 #include "frontend/cli/args/configure.h"
 #include "frontend/cli/output/report.h"
 #include "frontend/cli/output/text.h"
-#include "frontend/failure.h"
 #include "json/members.h"
 
 enum { DETAIL_INDENT = 11 };
@@ -61,7 +61,7 @@ static int run_checks(const struct invocation *call, char **json, struct vitro_e
 	const char *namespace = invocation_value(call, FLAG_NAMESPACE);
 	struct vitro_spec *spec = vitro_spec_new();
 	const char *engine = NULL;
-	int code = spec ? configure_engine(call, &engine, err) : fail_memory(err);
+	int code = spec ? configure_engine(call, &engine, err) : error_no_memory(err);
 
 	if (code == 0 && context && vitro_spec_set_kube_context(spec, context, err) < 0)
 		code = configure_flag_error(call, FLAG_CONTEXT, err);

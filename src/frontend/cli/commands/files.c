@@ -3,21 +3,22 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "base/error.h"
 #include "frontend/cli/args/values.h"
 #include "frontend/cli/lookup.h"
 #include "frontend/cli/output/output_file.h"
 #include "frontend/cli/output/report.h"
 #include "frontend/cli/output/text.h"
-#include "frontend/failure.h"
 #include "json/members.h"
 
 static int pack(const struct vitro_sandbox *sandbox, const char *path, int fd,
 		struct vitro_error *err)
 {
 	if (isatty(fd))
-		return fail(err, VITRO_E_USAGE,
-			    path ? "redirect or pipe stdout" : "add -o FILE, or redirect stdout",
-			    "will not write a tar archive to a terminal");
+		return with_hint(
+			error_set(err, VITRO_E_USAGE, "will not write a tar archive to a terminal"),
+			err, "%s",
+			path ? "redirect or pipe stdout" : "add -o FILE, or redirect stdout");
 	return report_streamed(vitro_sandbox_pack(sandbox, path, fd, err));
 }
 
@@ -35,8 +36,9 @@ static int copy_in(const struct vitro_sandbox *sandbox, const char *local, const
 	if (strcmp(local, "-") != 0)
 		return vitro_sandbox_copy_in(sandbox, local, path, err);
 	if (isatty(STDIN_FILENO))
-		return fail(err, VITRO_E_USAGE, "pipe one in, as in: tar -c . | vitro cp - NAME:",
-			    "will not read a tar archive from a terminal");
+		return with_hint(error_set(err, VITRO_E_USAGE,
+					   "will not read a tar archive from a terminal"),
+				 err, "pipe one in, as in: tar -c . | vitro cp - NAME:");
 	return vitro_sandbox_unpack(sandbox, STDIN_FILENO, path, err);
 }
 
@@ -48,13 +50,16 @@ int cmd_cp(const struct invocation *call, struct vitro_error *err)
 	const char *to = value_find_sandbox_colon(destination);
 
 	if (from && to)
-		return fail(err, VITRO_E_USAGE,
-			    "start a local path that has a colon with ./; between sandboxes, "
-			    "use: vitro cp A:PATH - | vitro cp - B:DIR",
-			    "both '%s' and '%s' name a sandbox", source, destination);
+		return with_hint(error_set(err, VITRO_E_USAGE, "both '%s' and '%s' name a sandbox",
+					   source, destination),
+				 err,
+				 "start a local path that has a colon with ./; between sandboxes, "
+				 "use: vitro cp A:PATH - | vitro cp - B:DIR");
 	if (!from && !to)
-		return fail(err, VITRO_E_USAGE, "write one side as NAME:PATH",
-			    "neither '%s' nor '%s' names a sandbox", source, destination);
+		return with_hint(error_set(err, VITRO_E_USAGE,
+					   "neither '%s' nor '%s' names a sandbox", source,
+					   destination),
+				 err, "write one side as NAME:PATH");
 
 	struct vitro_sandbox *sandbox = NULL;
 	struct pair inside;

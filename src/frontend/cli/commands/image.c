@@ -2,6 +2,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "base/error.h"
 #include "frontend/cli/args/configure.h"
 #include "frontend/cli/lookup.h"
 #include "frontend/cli/output/format.h"
@@ -10,7 +11,6 @@
 #include "frontend/cli/output/progress.h"
 #include "frontend/cli/output/report.h"
 #include "frontend/cli/output/table.h"
-#include "frontend/failure.h"
 #include "json/members.h"
 
 enum { SHORT_ID_SIZE = 12, SECONDS_SIZE = sizeof("2000-01-01T00:00:00") - 1 };
@@ -32,8 +32,11 @@ int cmd_image(const struct invocation *call, struct vitro_error *err)
 	const char *hint = "write 'vitro image' and one of pull, import, export, ls, rm and prune";
 
 	if (call->operand_count == 0)
-		return fail(err, VITRO_E_USAGE, hint, "'vitro image' needs a command");
-	return fail(err, VITRO_E_USAGE, hint, "unknown command 'image %s'", call->operands[0]);
+		return with_hint(error_set(err, VITRO_E_USAGE, "'vitro image' needs a command"),
+				 err, "%s", hint);
+	return with_hint(
+		error_set(err, VITRO_E_USAGE, "unknown command 'image %s'", call->operands[0]), err,
+		"%s", hint);
 }
 
 int cmd_image_pull(const struct invocation *call, struct vitro_error *err)
@@ -64,8 +67,9 @@ static int export_to(const struct invocation *call, int fd, struct vitro_error *
 	int code = find_engine(call, &engine, err);
 
 	if (code == 0 && isatty(fd))
-		return fail(err, VITRO_E_USAGE, "name a file, or redirect stdout",
-			    "will not write a tar archive to a terminal");
+		return with_hint(
+			error_set(err, VITRO_E_USAGE, "will not write a tar archive to a terminal"),
+			err, "name a file, or redirect stdout");
 	return code < 0 ? code
 			: report_streamed(vitro_image_export(engine, call->operands[0], fd, err));
 }

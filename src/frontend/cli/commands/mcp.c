@@ -1,10 +1,10 @@
 /* Implements `vitro mcp`: converts the operator's flags to the server's configuration. */
 #include <unistd.h>
 
+#include "base/error.h"
 #include "frontend/cli/args/configure.h"
 #include "frontend/cli/args/values.h"
 #include "frontend/cli/output/message.h"
-#include "frontend/failure.h"
 #include "frontend/mcp/mcp.h"
 
 enum { DEFAULT_TIMEOUT_MS = 30 * 1000, DEFAULT_OUTPUT = 256 << 10 };
@@ -16,9 +16,12 @@ static int refuse_fixed_ports(const struct invocation *call, struct vitro_error 
 
 	for (int at = 0; (text = invocation_next(call, FLAG_PUBLISH, &at));)
 		if (value_parse_publish(text, &host_port, &sandbox_port, NULL) == 0 && host_port)
-			return fail(err, VITRO_E_USAGE, "host port 0 picks a free one for each",
-				    "--publish %s: the sandboxes of mcp cannot share one host port",
-				    text);
+			return with_hint(
+				error_set(
+					err, VITRO_E_USAGE,
+					"--publish %s: the sandboxes of mcp cannot share one host port",
+					text),
+				err, "host port 0 picks a free one for each");
 	return 0;
 }
 

@@ -3,7 +3,8 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "frontend/array_size.h"
+#include "base/cleanup.h"
+#include "base/error.h"
 #include "frontend/cli/args/build_flags.h"
 #include "frontend/cli/args/configure.h"
 #include "frontend/cli/args/words.h"
@@ -12,7 +13,6 @@
 #include "frontend/cli/output/progress.h"
 #include "frontend/cli/output/report.h"
 #include "frontend/cli/output/text.h"
-#include "frontend/failure.h"
 #include "json/members.h"
 
 enum {
@@ -83,14 +83,16 @@ static int configure_target(const struct invocation *call, struct vitro_probe *p
 
 	if (invocation_has(call, FLAG_IMAGE) || invocation_has(call, FLAG_ROOTFS)) {
 		if (invocation_has(call, FLAG_BASE))
-			return fail(err, VITRO_E_USAGE, "leave one of them out",
-				    "--base is for a build, which --image and --rootfs skip");
+			return with_hint(
+				error_set(err, VITRO_E_USAGE,
+					  "--base is for a build, which --image and --rootfs skip"),
+				err, "leave one of them out");
 		return vitro_probe_set_target(probe, target, invocation_value(call, FLAG_TYPE),
 					      err);
 	}
 	if (!target)
-		return fail(err, VITRO_E_USAGE, "name a directory or a program, or give --image",
-			    "probe needs a TARGET");
+		return with_hint(error_set(err, VITRO_E_USAGE, "probe needs a TARGET"), err,
+				 "name a directory or a program, or give --image");
 	code = configure_build(call, target, build, err);
 	vitro_probe_set_build(probe, *build);
 	return code;
@@ -216,7 +218,7 @@ static int cmd_probe(const struct invocation *call, struct vitro_error *err)
 	struct vitro_command *template = NULL;
 	struct vitro_build *build = NULL;
 	struct vitro_spec *spec = NULL;
-	int status = probe ? configure_spec(call, &spec, err) : fail_memory(err);
+	int status = probe ? configure_spec(call, &spec, err) : error_no_memory(err);
 
 	if (status == 0)
 		status = configure_command(call, (const char *const[]){ NULL }, &template, err);

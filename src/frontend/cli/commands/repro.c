@@ -4,14 +4,14 @@
 #include <string.h>
 #include <sys/stat.h>
 
-#include "frontend/array_size.h"
+#include "base/cleanup.h"
+#include "base/error.h"
 #include "frontend/cli/args/configure.h"
 #include "frontend/cli/args/values.h"
 #include "frontend/cli/output/message.h"
 #include "frontend/cli/output/output_file.h"
 #include "frontend/cli/output/repro.h"
 #include "frontend/cli/schedule.h"
-#include "frontend/failure.h"
 #include "json/members.h"
 
 enum {
@@ -69,13 +69,13 @@ static int read_log(FILE *file, const char *path, char **log, size_t *size, stru
 	struct stat st;
 
 	if (fstat(fileno(file), &st) < 0)
-		return fail_errno(err, "cannot read %s", path);
+		return error_from_path(err, "cannot read %s", path);
 	while (got == LOG_BLOCK && *size <= LARGEST_LOG && st.st_size <= LARGEST_LOG) {
 		char *larger = realloc(*log, *size + LOG_BLOCK);
 		const char *newline;
 
 		if (!larger)
-			return fail_memory(err);
+			return error_no_memory(err);
 		*log = larger;
 		got = fread(larger + *size, 1, LOG_BLOCK, file);
 		newline = memrchr(larger + *size, '\n', got);
@@ -83,16 +83,19 @@ static int read_log(FILE *file, const char *path, char **log, size_t *size, stru
 		if (newline && !S_ISCHR(st.st_mode))
 			line_start = (size_t)(newline - larger);
 		if (!S_ISREG(st.st_mode) && *size - line_start > LONGEST_STREAMED_LINE)
-			return fail(
-				err, VITRO_E_TOO_LARGE, "name a file of text",
-				"%s is not a log: it goes on for more than %d MiB without an end",
-				path, LONGEST_STREAMED_LINE >> 20);
+			return with_hint(
+				error_set(
+					err, VITRO_E_TOO_LARGE,
+					"%s is not a log: it goes on for more than %d MiB without an end",
+					path, LONGEST_STREAMED_LINE >> 20),
+				err, "name a file of text");
 	}
 	if (*size > LARGEST_LOG || st.st_size > LARGEST_LOG)
-		return fail(err, VITRO_E_TOO_LARGE,
-			    "pass only the end of it: tail -c 100m LOG | vitro repro --parse -",
-			    "%s is larger than the limit for a log, 1 GiB", path);
-	return ferror(file) ? fail_errno(err, "cannot read %s", path) : 0;
+		return with_hint(
+			error_set(err, VITRO_E_TOO_LARGE,
+				  "%s is larger than the limit for a log, 1 GiB", path),
+			err, "pass only the end of it: tail -c 100m LOG | vitro repro --parse -");
+	return ferror(file) ? error_from_path(err, "cannot read %s", path) : 0;
 }
 
 static int parse_log(const struct invocation *call, const char *path, struct vitro_error *err)
@@ -106,16 +109,15 @@ static int parse_log(const struct invocation *call, const char *path, struct vit
 		const int id = call->settings[i].id;
 
 		if (id != FLAG_PARSE && id != FLAG_JSON && id != FLAG_ENGINE)
-			return fail(err, VITRO_E_USAGE, NULL,
-				    "--parse runs nothing, so it takes no --%s",
-				    flag_of(call->command, id)->name);
+			return error_set(err, VITRO_E_USAGE,
+					 "--parse runs nothing, so it takes no --%s",
+					 flag_of(call->command, id)->name);
 	}
 	if (call->operand_count > 0)
-		return fail(err, VITRO_E_USAGE, NULL, "--parse takes one log, and no program");
+		return error_set(err, VITRO_E_USAGE, "--parse takes one log, and no program");
 	file = strcmp(path, "-") == 0 ? stdin : fopen(path, "re");
 	if (!file)
-		return fail(err, errno == ENOENT ? VITRO_E_NO_SUCH_PATH : VITRO_E_IO, NULL,
-			    "cannot read %s: %m", path);
+		return error_from_path(err, "cannot read %s", path);
 	code = read_log(file, path, &log, &size, err);
 	if (file != stdin)
 		fclose(file);
@@ -159,9 +161,9 @@ static int apply_flag(struct vitro_repro *repro, const struct setting *setting,
 	case FLAG_INTERACTIVE:
 	case FLAG_TTY:
 	case FLAG_STDIO:
-		return fail(err, VITRO_E_USAGE,
-			    "to feed an input on stdin, use --input FILE --stdin",
-			    "repro does not read from your terminal");
+		return with_hint(
+			error_set(err, VITRO_E_USAGE, "repro does not read from your terminal"),
+			err, "to feed an input on stdin, use --input FILE --stdin");
 	default:
 		return 0;
 	}
@@ -171,7 +173,7 @@ static int configure_repro(const struct invocation *call, struct vitro_repro *re
 			   struct vitro_error *err)
 {
 	if (invocation_has(call, FLAG_STDIN) && invocation_has(call, FLAG_NO_INPUT))
-		return fail(err, VITRO_E_USAGE, NULL, "--stdin and --no-input exclude each other");
+		return error_set(err, VITRO_E_USAGE, "--stdin and --no-input exclude each other");
 	for (int i = 0; i < call->setting_count; i++)
 		if (apply_flag(repro, &call->settings[i], err) < 0)
 			return configure_flag_error(call, call->settings[i].id, err);
@@ -201,7 +203,7 @@ static int collect_paths(struct run *run, struct vitro_error *err)
 
 	run->paths = calloc((size_t)run->call->setting_count + 1, sizeof(*run->paths));
 	if (!run->paths)
-		return fail_memory(err);
+		return error_no_memory(err);
 	for (int at = 0; (run->paths[count] = invocation_next(run->call, FLAG_INPUT, &at)); count++)
 		if (strcmp(run->paths[count], "-") == 0)
 			run->paths[count] = "/dev/stdin";
@@ -246,7 +248,8 @@ static int commit_files(const struct run *run, const char *summary, struct vitro
 
 	errno = run->result_failure;
 	if (run->result_failure)
-		return fail_errno(err, "cannot write %s", invocation_value(run->call, FLAG_RESULT));
+		return error_from_path(err, "cannot write %s",
+				       invocation_value(run->call, FLAG_RESULT));
 	if (run->summary_file)
 		code = output_file_commit_line(run->summary_file, summary, err);
 	return code == 0 && run->call->result_file ? output_file_commit(run->call->result_file, err)
@@ -310,7 +313,7 @@ static int cmd_repro(const struct invocation *call, struct vitro_error *err)
 	if (invocation_has(call, FLAG_PARSE))
 		return parse_log(call, invocation_value(call, FLAG_PARSE), err);
 	run.repro = vitro_repro_new();
-	status = run.repro ? configure_repro(call, run.repro, err) : fail_memory(err);
+	status = run.repro ? configure_repro(call, run.repro, err) : error_no_memory(err);
 	if (status == 0)
 		status = collect_paths(&run, err);
 	if (status == 0)

@@ -2,6 +2,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "base/error.h"
 #include "frontend/cli/args/configure.h"
 #include "frontend/cli/args/values.h"
 #include "frontend/cli/job.h"
@@ -13,7 +14,6 @@
 #include "frontend/cli/output/report.h"
 #include "frontend/cli/signals.h"
 #include "frontend/cli/terminal.h"
-#include "frontend/failure.h"
 
 struct run_outcome {
 	struct vitro_result *result;
@@ -31,9 +31,10 @@ static int connect_input(const struct invocation *call, struct vitro_command *co
 	bool declined = invocation_has(call, FLAG_NO_STDIN);
 
 	if (declined && stdin_is_forced(call))
-		return fail(err, VITRO_E_USAGE, "leave one of them out",
-			    "-n forbids stdin, but %s forwards it",
-			    invocation_has(call, FLAG_STDIO) ? "--stdio" : "-i");
+		return with_hint(error_set(err, VITRO_E_USAGE,
+					   "-n forbids stdin, but %s forwards it",
+					   invocation_has(call, FLAG_STDIO) ? "--stdio" : "-i"),
+				 err, "leave one of them out");
 	if (declined || (!stdin_is_forced(call) && isatty(STDIN_FILENO)))
 		return 0;
 	return vitro_command_set_stream(command, VITRO_STDIN, STDIN_FILENO, err);
@@ -119,7 +120,7 @@ static bool write_result(const struct invocation *call, const struct vitro_resul
 		return true;
 
 	char *json = vitro_result_to_json(result);
-	int code = json ? 0 : fail_memory(err);
+	int code = json ? 0 : error_no_memory(err);
 
 	if (json && call->result_file)
 		code = output_file_commit_line(call->result_file, json, err);
@@ -162,7 +163,7 @@ static int run_job(const struct job *job, struct vitro_command *command, struct 
 {
 	struct vitro_cancel *cancel = vitro_cancel_new();
 	struct run_outcome outcome = { 0 };
-	int status = cancel ? 0 : fail_errno(err, "cannot make a cancel token");
+	int status = cancel ? 0 : error_from_path(err, "cannot make a cancel token");
 
 	if (status == 0)
 		status = connect_input(job->call, command, err);

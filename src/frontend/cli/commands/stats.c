@@ -4,12 +4,12 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "base/error.h"
 #include "frontend/cli/args/configure.h"
 #include "frontend/cli/lookup.h"
 #include "frontend/cli/output/format.h"
 #include "frontend/cli/output/report.h"
 #include "frontend/cli/output/table.h"
-#include "frontend/failure.h"
 #include "json/members.h"
 
 #define CLEAR_SCREEN "\033[H\033[J"
@@ -34,7 +34,7 @@ static int add_report(const struct invocation *call, const char *reference, json
 		if (!report)
 			code = VITRO_E_IO;
 		else if (json_object_set_new(reports, vitro_sandbox_id(sandbox), report) < 0)
-			code = fail_memory(err);
+			code = error_no_memory(err);
 	}
 	free(json);
 	vitro_sandbox_free(sandbox);
@@ -80,7 +80,7 @@ static int take_sample(const struct invocation *call, struct sample *sample,
 	sample->at_ms = (double)now.tv_sec * 1e3 + (double)now.tv_nsec / 1e6;
 	sample->reports = json_object();
 	if (!sample->reports)
-		return fail_memory(err);
+		return error_no_memory(err);
 	if (call->operand_count == 0)
 		return add_all_running(call, sample->reports, err);
 	for (int i = 0; code == 0 && i < call->operand_count; i++)
@@ -89,12 +89,12 @@ static int take_sample(const struct invocation *call, struct sample *sample,
 }
 
 /* Returns the percentage of one CPU that was used between two reports. */
-static struct formatted cpu_share(const json_t *report, const json_t *earlier, double elapsed_ms)
+static struct quantity cpu_share(const json_t *report, const json_t *earlier, double elapsed_ms)
 {
 	const json_t *to = json_object_get(report, "cpu_ms");
 	const json_t *from = json_object_get(earlier, "cpu_ms");
 	double used_ms = json_number_value(to) - json_number_value(from);
-	struct formatted share = { "-" };
+	struct quantity share = { "-" };
 
 	if (json_is_number(to) && json_is_number(from) && used_ms >= 0)
 		snprintf(share.text, sizeof(share.text), "%.0f%%", 100 * used_ms / elapsed_ms);
@@ -102,7 +102,7 @@ static struct formatted cpu_share(const json_t *report, const json_t *earlier, d
 }
 
 static void add_use(struct table *table, const json_t *report, const char *used, const char *limit,
-		    struct formatted (*format)(double))
+		    struct quantity (*format)(double))
 {
 	fprintf(table->cells, "%s / ", format_member(report, used, format).text);
 	table_add(table, format_member(report, limit, format).text);
@@ -148,7 +148,7 @@ static int print_lines(const struct sample *sample, struct vitro_error *err)
 		char *json = json_dumps(report, JSON_COMPACT | JSON_REAL_PRECISION(15));
 
 		if (!json)
-			return fail_memory(err);
+			return error_no_memory(err);
 		report_print_json(json);
 		free(json);
 	}
@@ -170,7 +170,7 @@ static int watch(const struct invocation *call, struct vitro_error *err)
 			code = print_table(&sample, &earlier, err);
 		}
 		if (code == 0 && (fflush(stdout) != 0 || ferror(stdout)))
-			code = fail_errno(err, "cannot write to the terminal");
+			code = error_from_path(err, "cannot write to the terminal");
 		if (code == 0)
 			sleep(1);
 		json_decref(earlier.reports);

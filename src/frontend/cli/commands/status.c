@@ -1,7 +1,7 @@
 /* Implements `vitro ls`, `inspect`, `top` and `logs`. */
 #include <unistd.h>
 
-#include "frontend/array_size.h"
+#include "base/cleanup.h"
 #include "frontend/cli/args/configure.h"
 #include "frontend/cli/lookup.h"
 #include "frontend/cli/output/format.h"
@@ -86,7 +86,7 @@ static void print_exit_status(const json_t *ended)
 	putchar('\n');
 }
 
-static void print_limit(const json_t *sandbox, const char *key, struct formatted (*format)(double))
+static void print_limit(const json_t *sandbox, const char *key, struct quantity (*format)(double))
 {
 	const json_t *limit = json_object_get(json_object_get(sandbox, "limits"), key);
 

@@ -5,9 +5,9 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "frontend/array_size.h"
+#include "base/cleanup.h"
+#include "base/error.h"
 #include "frontend/cli/output/message.h"
-#include "frontend/failure.h"
 
 int audit_texts_take(struct audit_texts *texts, char *json, struct vitro_error *err)
 {
@@ -15,7 +15,7 @@ int audit_texts_take(struct audit_texts *texts, char *json, struct vitro_error *
 
 	if (!items) {
 		free(json);
-		return fail_memory(err);
+		return error_no_memory(err);
 	}
 	texts->items = items;
 	items[texts->count++] = json;
@@ -48,9 +48,8 @@ int audit_check_format(const char *path, struct vitro_error *err)
 {
 	if (format_of(path))
 		return 0;
-	return fail(err, VITRO_E_USAGE,
-		    "end its name with .html, .md, .json, .sarif or .xml (JUnit)",
-		    "cannot tell the format of %s", path);
+	return with_hint(error_set(err, VITRO_E_USAGE, "cannot tell the format of %s", path), err,
+			 "end its name with .html, .md, .json, .sarif or .xml (JUnit)");
 }
 
 static int render(const struct audit_texts *texts, const char *format, char **text,

@@ -5,7 +5,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "frontend/array_size.h"
+#include "base/cleanup.h"
 #include "frontend/cli/host_tool.h"
 #include "frontend/cli/local_file.h"
 #include "frontend/cli/output/format.h"

@@ -1,25 +1,16 @@
 #include "frontend/cli/output/format.h"
 
-#include "frontend/array_size.h"
 #include "frontend/cli/output/text.h"
 
-struct formatted format_size(double bytes)
+struct quantity format_size(double bytes)
 {
-	static const char *const units[] = { "B", "KiB", "MiB", "GiB", "TiB", "PiB", "EiB" };
-	struct formatted out;
-	size_t unit = 0;
-
-	for (; bytes >= 1024 && unit + 1 < ARRAY_SIZE(units); unit++)
-		bytes /= 1024;
-	snprintf(out.text, sizeof(out.text), "%.*f %s", bytes == (double)(long long)bytes ? 0 : 1,
-		 bytes, units[unit]);
-	return out;
+	return describe_size(bytes > 0 ? (uint64_t)bytes : 0);
 }
 
-struct formatted format_duration(double ms)
+struct quantity format_duration(double ms)
 {
 	long long seconds = (long long)(ms / 1000);
-	struct formatted out;
+	struct quantity out;
 
 	if (seconds < 1)
 		snprintf(out.text, sizeof(out.text), "%.0fms", ms);
@@ -33,21 +24,21 @@ struct formatted format_duration(double ms)
 	return out;
 }
 
-struct formatted format_number(double number)
+struct quantity format_number(double number)
 {
-	struct formatted out;
+	struct quantity out;
 
 	snprintf(out.text, sizeof(out.text), "%.12g", number);
 	return out;
 }
 
-struct formatted format_member(const json_t *object, const char *key,
-			       struct formatted (*format)(double))
+struct quantity format_member(const json_t *object, const char *key,
+			      struct quantity (*format)(double))
 {
 	const json_t *member = json_object_get(object, key);
 
 	return json_is_number(member) ? format(json_number_value(member))
-				      : (struct formatted){ "-" };
+				      : (struct quantity){ "-" };
 }
 
 void format_write_argv(FILE *out, const json_t *argv)

@@ -1,23 +1,19 @@
 /* Formats quantities and report members for display. */
 #pragma once
 
+#include "base/text/quantity.h"
 #include <jansson.h>
 #include <stdio.h>
 
-/* Returned by value, so that format_size(n).text can be an argument. */
-struct formatted {
-	char text[32];
-};
-
-/* 512 B, 1.5 MiB, 2 GiB */
-struct formatted format_size(double bytes);
+/* describe_size() for a JSON number. */
+struct quantity format_size(double bytes);
 /* 250ms, 1.5s, 2m05s, 3h07m */
-struct formatted format_duration(double ms);
+struct quantity format_duration(double ms);
 /* A whole number, or a fraction with few digits. */
-struct formatted format_number(double number);
+struct quantity format_number(double number);
 /* Formats a member with one of the functions above, or gives "-" if it is null or absent. */
-struct formatted format_member(const json_t *object, const char *key,
-			       struct formatted (*format)(double));
+struct quantity format_member(const json_t *object, const char *key,
+			      struct quantity (*format)(double));
 
 /* Writes an array of strings as a shell-quoted command line. */
 void format_write_argv(FILE *out, const json_t *argv);

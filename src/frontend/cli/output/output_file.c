@@ -8,7 +8,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "frontend/failure.h"
+#include "base/error.h"
 #include "fs/pending_file.h"
 
 struct output_file {
@@ -102,7 +102,7 @@ static int open_by_kind(struct output_file *file)
 
 static int fail_writing(const struct output_file *file, struct vitro_error *err)
 {
-	return fail_errno(err, "cannot write '%s'", file->path);
+	return error_from_path(err, "cannot write '%s'", file->path);
 }
 
 int output_file_open(const char *path, struct output_file **file, struct vitro_error *err)
@@ -110,7 +110,7 @@ int output_file_open(const char *path, struct output_file **file, struct vitro_e
 	struct output_file *opened = malloc(sizeof(*opened));
 
 	if (!opened)
-		return fail_memory(err);
+		return error_no_memory(err);
 	*opened = (struct output_file){
 		.path = path, .fd = -1, .directory = -1, .pending = PENDING_FILE_INIT
 	};

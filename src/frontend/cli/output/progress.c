@@ -25,7 +25,7 @@ static int columns(void)
 	return size.ws_col ? size.ws_col : DEFAULT_COLUMNS;
 }
 
-static struct formatted format_amount(const char *noun, uint64_t amount)
+static struct quantity format_amount(const char *noun, uint64_t amount)
 {
 	return noun ? format_number((double)amount) : format_size((double)amount);
 }

@@ -5,10 +5,10 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "base/error.h"
 #include "frontend/cli/output/message.h"
 #include "frontend/cli/output/output_file.h"
 #include "frontend/cli/output/text.h"
-#include "frontend/failure.h"
 #include "json/members.h"
 
 void report_print_json(const char *json)
@@ -35,7 +35,8 @@ json_t *report_parse(const char *json, struct vitro_error *err)
 	json_t *report = json_loads(json, JSON_ALLOW_NUL, &problem);
 
 	if (!report)
-		fail(err, VITRO_E_IO, NULL, "cannot read the library's report: %s", problem.text);
+		error_describe(err, VITRO_E_IO, 0, "cannot read the library's report: %s",
+			       problem.text);
 	return report;
 }
 

@@ -3,8 +3,9 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/error.h"
+#include "base/text/utf8.h"
 #include "frontend/cli/output/text.h"
-#include "frontend/failure.h"
 
 enum { GAP = 2 };
 
@@ -13,7 +14,7 @@ int table_open(struct table *table, const char *headings, struct vitro_error *er
 	*table = (struct table){ 0 };
 	table->cells = open_memstream(&table->text, &table->size);
 	if (!table->cells)
-		return fail_memory(err);
+		return error_no_memory(err);
 	fprintf(table->cells, "%s\n", headings);
 	return 0;
 }
@@ -34,7 +35,7 @@ static void measure(const char *text, size_t widths[TABLE_COLUMNS_MAX])
 	for (size_t column = 0, size; *text; text += size + 1) {
 		size = strcspn(text, "\t\n");
 
-		size_t width = text_length(text, size);
+		size_t width = utf8_length(text, size);
 
 		if (width > widths[column])
 			widths[column] = width;
@@ -57,7 +58,7 @@ static void print_cells(const char *text, const size_t widths[TABLE_COLUMNS_MAX]
 			putchar('\n');
 			column = padding = 0;
 		} else {
-			padding += widths[column] - text_length(text, size) + GAP;
+			padding += widths[column] - utf8_length(text, size) + GAP;
 			column = (column + 1) % TABLE_COLUMNS_MAX;
 		}
 	}
@@ -74,5 +75,5 @@ int table_print(struct table *table, struct vitro_error *err)
 		print_cells(table->text, widths);
 	}
 	free(table->text);
-	return whole ? 0 : fail_memory(err);
+	return whole ? 0 : error_no_memory(err);
 }

@@ -5,7 +5,7 @@
 #include <string.h>
 
 #include "base/text/invisible.h"
-#include "frontend/utf8.h"
+#include "base/text/utf8.h"
 
 struct character {
 	uint32_t code; /* the byte itself if it is not valid */
@@ -16,9 +16,9 @@ struct character {
 static struct character decode(const char *text)
 {
 	uint32_t code;
-	const size_t size = utf8_decode(text, UTF8_LONGEST, &code);
+	const int size = utf8_decode(text, UTF8_LONGEST, &code);
 
-	return size > 0 ? (struct character){ code, size, true }
+	return size > 0 ? (struct character){ code, (size_t)size, true }
 			: (struct character){ (unsigned char)*text, 1, false };
 }
 
@@ -92,13 +92,4 @@ void text_write_json(FILE *out, const char *json)
 		else
 			fprintf(out, "\\u%04x", c.valid ? c.code : 0xfffd);
 	}
-}
-
-size_t text_length(const char *text, size_t size)
-{
-	size_t length = 0;
-
-	for (size_t i = 0; i < size; i++)
-		length += ((unsigned char)text[i] & 0xc0) != 0x80;
-	return length;
 }

@@ -1,10 +1,9 @@
 /* Escapes untrusted text so that a terminal displays it and never interprets it. */
 #pragma once
 
-#include <stddef.h>
 #include <stdio.h>
 
-#include "frontend/visible.h"
+#include "base/text/invisible.h"
 
 /* Writes one word that a shell reads back as exactly `text`, and that is safe to display. */
 void text_write_quoted(FILE *out, const char *text);
@@ -12,5 +11,3 @@ void text_write_quoted(FILE *out, const char *text);
  * Writes the same JSON value, with \u escapes for raw characters that a terminal would interpret.
  */
 void text_write_json(FILE *out, const char *json);
-/* The number of characters in `size` bytes of valid UTF-8. */
-size_t text_length(const char *text, size_t size);

@@ -5,7 +5,7 @@
 #include <stdlib.h>
 #include <time.h>
 
-#include "frontend/failure.h"
+#include "base/error.h"
 #include "frontend/mcp/tools/tools.h"
 
 /* Returns the pointer that points to `call`. For NULL, that is the end of the list. */
@@ -92,9 +92,12 @@ static int enqueue(struct rpc_workers *workers, const struct call *call, struct 
 {
 	if (workers->open_calls == MAX_OPEN_CALLS ||
 	    workers->open_bytes + call->memory_size > MAX_OPEN_BYTES)
-		return fail(err, VITRO_E_TOO_LARGE, "try again when some have been answered",
-			    "too many calls are waiting: the limit is %d calls and %d MiB in total",
-			    MAX_OPEN_CALLS, MAX_OPEN_BYTES / MIB);
+		return with_hint(
+			error_set(
+				err, VITRO_E_TOO_LARGE,
+				"too many calls are waiting: the limit is %d calls and %d MiB in total",
+				MAX_OPEN_CALLS, MAX_OPEN_BYTES / MIB),
+			err, "try again when some have been answered");
 	if (workers->open_calls >= workers->thread_count &&
 	    workers->thread_count < MAX_RUNNING_CALLS) {
 		errno = pthread_create(&workers->threads[workers->thread_count], NULL,
@@ -102,13 +105,13 @@ static int enqueue(struct rpc_workers *workers, const struct call *call, struct 
 		if (errno == 0)
 			workers->thread_count++;
 		else if (workers->thread_count == 0)
-			return fail(err, VITRO_E_IO, NULL, "cannot start a thread: %m");
+			return error_from_errno(err, "cannot start a thread");
 	}
 
 	struct call *copy = malloc(sizeof(*copy));
 
 	if (!copy)
-		return fail_memory(err);
+		return error_no_memory(err);
 	*copy = *call;
 	copy->reply = reply_keep(&call->reply);
 	json_incref(copy->arguments);

@@ -11,7 +11,7 @@
  * The descriptor is shared and must stay blocking, so each write is at most PIPE_BUF, which POLLOUT
  * guarantees will not block.
  */
-static int write_all(const struct rpc_writer *writer, const char *bytes, size_t size)
+static int write_until_signal(const struct rpc_writer *writer, const char *bytes, size_t size)
 {
 	while (size > 0) {
 		struct pollfd watched[] = { { .fd = writer->fd, .events = POLLOUT },
@@ -43,7 +43,7 @@ void rpc_writer_send(struct rpc_writer *writer, const json_t *message)
 		line[size] = '\n';
 	pthread_mutex_lock(&writer->lock);
 	if (!writer->error)
-		writer->error = line ? write_all(writer, line, size + 1) : ENOMEM;
+		writer->error = line ? write_until_signal(writer, line, size + 1) : ENOMEM;
 	pthread_mutex_unlock(&writer->lock);
 	free(line);
 }

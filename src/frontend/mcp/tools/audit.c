@@ -11,8 +11,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "frontend/array_size.h"
-#include "frontend/failure.h"
+#include "base/cleanup.h"
+#include "base/error.h"
 #include "frontend/mcp/tools/text.h"
 #include "frontend/mcp/tools/tools.h"
 #include "json/members.h"
@@ -63,9 +63,11 @@ static int write_target_file(int dir, const char *name, const json_t *content,
 	int fd;
 
 	if (!is_safe_relative_path(name))
-		return fail(err, VITRO_E_USAGE,
-			    "use a relative path, such as lib/main.js, with at most 16 components",
-			    "'%.200s' cannot be the name of a file", name);
+		return with_hint(
+			error_set(err, VITRO_E_USAGE, "'%.200s' cannot be the name of a file",
+				  name),
+			err,
+			"use a relative path, such as lib/main.js, with at most 16 components");
 	fd = make_parents(dir, name) < 0
 		     ? -1
 		     : openat(dir, name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC,
@@ -75,16 +77,14 @@ static int write_target_file(int dir, const char *name, const json_t *content,
 		close(fd);
 	is_whole = file && fwrite(text, 1, size, file) == size;
 	if (!file || fclose(file) != 0 || !is_whole)
-		return fail(err, VITRO_E_BAD_INPUT, NULL, "cannot write '%.200s': %m", name);
+		return error_with_errno(err, VITRO_E_BAD_INPUT, "cannot write '%.200s'", name);
 	return 0;
 }
 
 static int write_target_files(const char *directory, json_t *files, struct vitro_error *err)
 {
 	const int dir = open(directory, O_PATH | O_DIRECTORY | O_CLOEXEC);
-	int code =
-		dir < 0 ? fail(err, VITRO_E_IO, NULL, "cannot open the directory for the files: %m")
-			: 0;
+	int code = dir < 0 ? error_from_errno(err, "cannot open the directory for the files") : 0;
 
 	for (void *at = json_object_iter(files); at && code == 0;
 	     at = json_object_iter_next(files, at))
@@ -189,7 +189,7 @@ static int audit_in(struct call *call, const char *directory, struct vitro_error
 {
 	struct vitro_audit *audit = vitro_audit_new();
 	struct vitro_command *command = NULL;
-	int code = audit ? call_make_command(call, &command, err) : fail_memory(err);
+	int code = audit ? call_make_command(call, &command, err) : error_no_memory(err);
 	char *json;
 
 	if (code == 0 && directory)
@@ -204,7 +204,7 @@ static int audit_in(struct call *call, const char *directory, struct vitro_error
 			call_answer(call, text_content(describe_report(short_report)), short_report,
 				    false);
 		else
-			code = fail_memory(err);
+			code = error_no_memory(err);
 		json_decref(report);
 	}
 	vitro_command_free(command);
@@ -222,12 +222,12 @@ static int audit_command(struct call *call, struct vitro_error *err)
 	if (json_object_size(files) == 0)
 		return audit_in(call, NULL, err);
 	if (json_object_size(files) > MAX_FILES)
-		return fail(err, VITRO_E_TOO_LARGE, NULL, "an audit takes at most %d files",
-			    MAX_FILES);
+		return error_set(err, VITRO_E_TOO_LARGE, "an audit takes at most %d files",
+				 MAX_FILES);
 	snprintf(directory, sizeof(directory), "%s/vitro-audit-XXXXXX",
 		 parent && *parent ? parent : "/tmp");
 	if (!mkdtemp(directory))
-		return fail(err, VITRO_E_IO, NULL, "cannot make a directory for the files: %m");
+		return error_from_errno(err, "cannot make a directory for the files");
 	code = write_target_files(directory, files, err);
 	if (code == 0)
 		code = audit_in(call, directory, err);

@@ -3,8 +3,8 @@
 #include <stdatomic.h>
 #include <stdlib.h>
 
+#include "base/text/invisible.h"
 #include "frontend/mcp/tools/text.h"
-#include "frontend/visible.h"
 
 const char *call_text(const struct call *call, const char *name)
 {

@@ -1,19 +1,11 @@
 #include "frontend/mcp/tools/excerpt.h"
 
-#include "frontend/utf8.h"
-
-static bool is_continuation_byte(char byte)
-{
-	return (byte & 0xc0) == 0x80;
-}
+#include "base/text/utf8.h"
 
 static void cut(struct excerpt *excerpt, size_t head, size_t tail)
 {
-	for (int i = 0; i < 3 && head > 0 && is_continuation_byte(excerpt->bytes[head]); i++)
-		head--;
-	for (int i = 0; i < 3 && tail < excerpt->size && is_continuation_byte(excerpt->bytes[tail]);
-	     i++)
-		tail++;
+	head = utf8_round_down(excerpt->bytes, head);
+	tail = utf8_round_up(excerpt->bytes, excerpt->size, tail);
 	if (!excerpt->is_cut || head < excerpt->head)
 		excerpt->head = head;
 	if (!excerpt->is_cut || tail > excerpt->tail)

@@ -2,12 +2,13 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "frontend/failure.h"
-#include "frontend/mcp/base64.h"
+#include "base/error.h"
+#include "base/text/base64.h"
+#include "base/text/utf8.h"
 #include "frontend/mcp/tools/excerpt.h"
 #include "frontend/mcp/tools/sandbox_table.h"
 #include "frontend/mcp/tools/tools.h"
-#include "frontend/utf8.h"
+#include "json/text.h"
 
 #define PATH_PARAMETER                                                                          \
 	{                                                                                       \
@@ -46,21 +47,15 @@ static int write_to(struct call *call, const struct vitro_sandbox *sandbox, stru
 {
 	const char *content = call_text(call, "content");
 	const size_t size = json_string_length(json_object_get(call->arguments, "content"));
+	AUTO_BUFFER struct buffer bytes = { 0 };
 
 	if (!wants_base64(call))
 		return write_bytes(call, sandbox, content, size, err);
-
-	char *bytes = malloc(size + 1);
-
-	if (!bytes)
-		return fail_memory(err);
-
-	const ssize_t count = base64_decode_text(content, size, bytes);
-	int code = count < 0 ? fail(err, VITRO_E_BAD_INPUT, NULL, "the content is not base64")
-			     : write_bytes(call, sandbox, bytes, (size_t)count, err);
-
-	free(bytes);
-	return code;
+	if (base64_decode(content, size, &bytes) < 0)
+		return errno == EINVAL
+			       ? error_set(err, VITRO_E_BAD_INPUT, "the content is not base64")
+			       : error_no_memory(err);
+	return write_bytes(call, sandbox, bytes.data, bytes.size, err);
 }
 
 static int write_file(struct call *call, struct vitro_error *err)
@@ -137,20 +132,24 @@ static int reply_with_file(struct call *call, const struct file *file, struct vi
 	json_t *content;
 
 	if ((type || wants_base64(call)) && file->size > MAX_BASE64_FILE_BYTES)
-		return fail(err, VITRO_E_TOO_LARGE, "make it smaller with run_command",
-			    "%s has %zu bytes, and the limit for an image or base64 is %d MiB",
-			    path, file->size, MAX_BASE64_FILE_BYTES / MIB);
+		return with_hint(
+			error_set(
+				err, VITRO_E_TOO_LARGE,
+				"%s has %zu bytes, and the limit for an image or base64 is %d MiB",
+				path, file->size, MAX_BASE64_FILE_BYTES / MIB),
+			err, "make it smaller with run_command");
 	if (wants_base64(call))
-		content = text_content(base64_to_json_string(file->bytes, file->size));
+		content = text_content(json_base64(file->bytes, file->size));
 	else if (type)
 		content = json_pack("[{ss ss so}]", "type", "image", "mimeType", type, "data",
-				    base64_to_json_string(file->bytes, file->size));
+				    json_base64(file->bytes, file->size));
 	else if (!memchr(file->bytes, '\0', file->size))
 		content = text_of(file, call->config->max_output);
 	else
-		return fail(err, VITRO_E_BAD_INPUT,
-			    "inspect or convert it with run_command, or set encoding to base64",
-			    "%s is a binary file of %zu bytes", path, file->size);
+		return with_hint(
+			error_set(err, VITRO_E_BAD_INPUT, "%s is a binary file of %zu bytes", path,
+				  file->size),
+			err, "inspect or convert it with run_command, or set encoding to base64");
 	call_answer(call, content, NULL, false);
 	return 0;
 }
@@ -163,8 +162,8 @@ static int read_from(struct call *call, const struct vitro_sandbox *sandbox,
 					   &file.bytes, &file.size, err);
 
 	if (code == VITRO_E_TOO_LARGE)
-		return fail(err, code, "read a part of it with run_command", "%s",
-			    vitro_error_message(err));
+		return with_hint(error_set(err, code, "%s", vitro_error_message(err)), err,
+				 "read a part of it with run_command");
 	if (code == 0)
 		code = reply_with_file(call, &file, err);
 	free(file.bytes);

@@ -1,9 +1,9 @@
 #include "frontend/mcp/tools/output.h"
 
-#include "frontend/mcp/base64.h"
+#include "base/text/utf8.h"
 #include "frontend/mcp/limits.h"
-#include "frontend/utf8.h"
 #include "json/members.h"
+#include "json/text.h"
 
 struct keys {
 	const char *text, *base64, *truncated, *cut_at;
@@ -26,7 +26,7 @@ static bool rewrite(json_t *report, const struct keys *keys, const struct excerp
 	json_object_del(report, keys->base64);
 	if (fflush(kept.out) == 0 && !utf8_is_valid(kept.bytes, kept.size))
 		code = json_object_set_new(report, keys->base64,
-					   base64_to_json_string(kept.bytes, kept.size));
+					   json_base64(kept.bytes, kept.size));
 
 	json_t *fields = json_pack("{so sb sI}", keys->text, text_builder_finish(&kept),
 				   keys->truncated, true, keys->cut_at, (json_int_t)excerpt->head);

@@ -1,5 +1,5 @@
 /* The run_command tool. */
-#include "frontend/failure.h"
+#include "base/error.h"
 #include "frontend/mcp/tools/result_text.h"
 #include "frontend/mcp/tools/sandbox_table.h"
 #include "frontend/mcp/tools/tools.h"
@@ -39,7 +39,7 @@ int call_make_command(const struct call *call, struct vitro_command **command,
 		      struct vitro_error *err)
 {
 	*command = vitro_command_copy(call->config->command);
-	return *command ? fill_command(call, *command, err) : fail_memory(err);
+	return *command ? fill_command(call, *command, err) : error_no_memory(err);
 }
 
 static void reply_with_result(struct call *call, const struct vitro_result *result)

@@ -1,9 +1,9 @@
 /* The create_sandbox, list_changes and remove_sandbox tools. */
-#include "frontend/failure.h"
+#include "base/error.h"
+#include "base/text/invisible.h"
 #include "frontend/mcp/tools/sandbox_table.h"
 #include "frontend/mcp/tools/text.h"
 #include "frontend/mcp/tools/tools.h"
-#include "frontend/visible.h"
 #include "json/members.h"
 
 static const struct parameter sandbox_alone[] = { SANDBOX_PARAMETER, { 0 } };
@@ -112,7 +112,7 @@ static int list_changes_of(struct call *call, const struct vitro_sandbox *sandbo
 	const size_t fitting = count_fitting(changes);
 
 	if (!changes)
-		return fail_memory(err);
+		return error_no_memory(err);
 	for (size_t count = total; count > fitting; count--)
 		json_array_remove(changes, count - 1);
 	call_answer(call, text_content(describe_changes(changes, total)),

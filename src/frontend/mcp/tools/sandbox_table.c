@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "frontend/failure.h"
+#include "base/error.h"
 
 static void set_slot(struct sandbox_table *sandboxes, struct sandbox_slot *slot,
 		     struct vitro_sandbox *sandbox)
@@ -34,15 +34,17 @@ int sandbox_table_add(struct sandbox_table *sandboxes, const struct mcp_config *
 	struct vitro_sandbox *sandbox = NULL;
 
 	if (!slot)
-		return fail(err, VITRO_E_REFUSED, "use one of them, or call remove_sandbox",
-			    "there are %d sandboxes already, which is the limit", MAX_SANDBOXES);
+		return with_hint(error_set(err, VITRO_E_REFUSED,
+					   "there are %d sandboxes already, which is the limit",
+					   MAX_SANDBOXES),
+				 err, "use one of them, or call remove_sandbox");
 
 	int code = vitro_sandbox_start(config->spec, config->command, &sandbox, err);
 
 	if (code == 0 && !(*name = json_string(vitro_sandbox_name(sandbox)))) {
 		vitro_sandbox_free(sandbox);
 		sandbox = NULL;
-		code = fail_memory(err);
+		code = error_no_memory(err);
 	}
 	set_slot(sandboxes, slot, sandbox);
 	return code;
@@ -57,8 +59,8 @@ static struct sandbox_slot *find_slot(struct sandbox_table *sandboxes, const cha
 		if (slot->state == SLOT_LIVE &&
 		    strcmp(vitro_sandbox_name(slot->sandbox), name) == 0)
 			return slot;
-	fail(err, VITRO_E_NO_SUCH_SANDBOX, "call create_sandbox to create one",
-	     "this server has no sandbox '%.80s'", name);
+	error_describe(err, VITRO_E_NO_SUCH_SANDBOX, 0, "this server has no sandbox '%.80s'", name);
+	error_hint(err, "call create_sandbox to create one");
 	return NULL;
 }
 
@@ -126,7 +128,8 @@ int sandbox_table_with(struct call *call, sandbox_task *task, struct vitro_error
 
 	release_slot(call, slot);
 	if (code == VITRO_E_NOT_RUNNING)
-		return fail(err, code, "call remove_sandbox, and then create_sandbox",
-			    "%s; its files are gone", vitro_error_message(err));
+		return with_hint(
+			error_set(err, code, "%s; its files are gone", vitro_error_message(err)),
+			err, "call remove_sandbox, and then create_sandbox");
 	return code;
 }

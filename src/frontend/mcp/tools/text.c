@@ -3,34 +3,9 @@
 #include <inttypes.h>
 #include <stdarg.h>
 #include <stdlib.h>
-#include <string.h>
 
-#include "frontend/utf8.h"
-#include "frontend/visible.h"
-
-#define REPLACEMENT "\xef\xbf\xbd"
-
-static json_t *replace_invalid_utf8(const char *bytes, size_t size)
-{
-	char *text = malloc(size * strlen(REPLACEMENT));
-	char *end = text;
-
-	if (!text)
-		return NULL;
-	for (size_t at = 0; at < size; at++) {
-		const size_t valid = utf8_valid_prefix(bytes + at, size - at);
-
-		end = mempcpy(end, bytes + at, valid);
-		at += valid;
-		if (at < size)
-			end = mempcpy(end, REPLACEMENT, strlen(REPLACEMENT));
-	}
-
-	json_t *string = json_stringn_nocheck(text, (size_t)(end - text));
-
-	free(text);
-	return string;
-}
+#include "base/text/invisible.h"
+#include "json/text.h"
 
 bool text_builder_begin(struct text_builder *builder)
 {
@@ -59,9 +34,7 @@ json_t *text_builder_finish(struct text_builder *builder)
 	json_t *string = NULL;
 
 	if (fclose(builder->out) == 0 && is_whole)
-		string = utf8_is_valid(builder->bytes, builder->size)
-				 ? json_stringn_nocheck(builder->bytes, builder->size)
-				 : replace_invalid_utf8(builder->bytes, builder->size);
+		string = json_bytes(builder->bytes, builder->size);
 	free(builder->bytes);
 	return string;
 }

@@ -18,7 +18,7 @@ bool text_builder_begin(struct text_builder *builder);
 void text_builder_end_line(struct text_builder *builder);
 /* Writes the truncation marker between a head and a tail. */
 void text_builder_mark_cut(struct text_builder *builder, uint64_t cut, uint64_t total);
-/* Returns a JSON string in which each invalid UTF-8 byte has become U+FFFD, or NULL. */
+/* Returns a JSON string in which invalid UTF-8 has become U+FFFD, or NULL. */
 json_t *text_builder_finish(struct text_builder *builder);
 
 /* Formats a JSON string in one step. */

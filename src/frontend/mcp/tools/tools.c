@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "frontend/failure.h"
+#include "base/error.h"
 #include "json/members.h"
 
 static const struct tool *const tools[] = {
@@ -126,18 +126,19 @@ int tool_check_arguments(const struct tool *tool, json_t *arguments, struct vitr
 		const char *fault = check_value(parameter->kind, value);
 
 		if (!value && parameter->is_required)
-			return fail(err, VITRO_E_USAGE, NULL, "%s needs the argument '%s'",
-				    tool->name, parameter->name);
+			return error_set(err, VITRO_E_USAGE, "%s needs the argument '%s'",
+					 tool->name, parameter->name);
 		if (fault && (parameter->is_required || (value && !json_is_null(value))))
-			return fail(err, VITRO_E_USAGE, NULL, "the argument '%s' must be %s",
-				    parameter->name, fault);
+			return error_set(err, VITRO_E_USAGE, "the argument '%s' must be %s",
+					 parameter->name, fault);
 	}
 	for (void *at = json_object_iter(arguments); at; at = json_object_iter_next(arguments, at))
 		if (!has_parameter(tool, json_object_iter_key(at)))
-			return fail(err, VITRO_E_USAGE,
-				    "only the server's operator sets the image, network, mounts "
-				    "and limits",
-				    "%s has no argument '%.80s'", tool->name,
-				    json_object_iter_key(at));
+			return with_hint(
+				error_set(err, VITRO_E_USAGE, "%s has no argument '%.80s'",
+					  tool->name, json_object_iter_key(at)),
+				err,
+				"only the server's operator sets the image, network, mounts "
+				"and limits");
 	return 0;
 }

@@ -7,6 +7,7 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "base/text/utf8.h"
 #include "workflow/audit/report/listings.h"
 
 enum { VISIBLE_FINDINGS = 3, MAX_OPEN_TABLE_ROWS = 25, OUTPUT_MAX = 256 << 10 };
@@ -246,8 +247,7 @@ static void write_output(struct page *page, const json_t *result, const char *st
 
 	if (size == 0 && written <= 0)
 		return;
-	while ((text[start] & 0xc0) == 0x80)
-		start++;
+	start = utf8_round_up(text, size, start);
 	open_panel(page, phrase_of("Output on %s", stream).text, phrase_size(written).text, true);
 	if (start > 0)
 		page_put(page, "<p class=\"note\">Only its end is shown.</p>");

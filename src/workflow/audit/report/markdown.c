@@ -5,6 +5,7 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "base/text/utf8.h"
 #include "workflow/audit/report/formats.h"
 #include "workflow/audit/report/listings.h"
 
@@ -73,10 +74,8 @@ static void write_block(struct page *page, const char *language, const json_t *s
 
 	if (whole == 0)
 		return;
-	while ((text[start] & 0xc0) == 0x80)
-		start++;
-	while ((text[end] & 0xc0) == 0x80)
-		end--;
+	start = utf8_round_up(text, whole, start);
+	end = utf8_round_down(text, end);
 	length = longest_run(text + start, end - start) + 1;
 	length = length < 3 ? 3 : length;
 	page_printf(page, "\n%.*s%s\n", length, fence, language);

@@ -7,6 +7,7 @@
 #include "base/cleanup.h"
 #include "base/text/ascii.h"
 #include "base/text/quantity.h"
+#include "base/text/utf8.h"
 
 /* A truncated phrase is padded with dots to its full size, so that nothing more can be appended. */
 __attribute__((format(printf, 2, 0))) static void extend(struct phrase *phrase, const char *format,
@@ -18,8 +19,7 @@ __attribute__((format(printf, 2, 0))) static void extend(struct phrase *phrase, 
 
 	if ((size_t)vsnprintf(phrase->text + used, room, format, arguments) < room)
 		return;
-	while ((phrase->text[end] & 0xc0) == 0x80)
-		end--;
+	end = utf8_round_down(phrase->text, end);
 	memset(phrase->text + end, '.', sizeof(phrase->text) - 1 - end);
 }
 

@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "base/secrets/mask.h"
+#include "base/text/utf8.h"
 
 #define MAX_MESSAGE_LENGTH 300U
 #define MAX_EVIDENCE_LENGTH 2000U
@@ -80,13 +81,8 @@ static json_t *excerpt(const struct audit_observations *observed, const char *te
 {
 	AUTO_FREE char *masked = mask_text(&observed->sandbox->secrets, text);
 
-	if (masked && strlen(masked) > max_length) {
-		size_t end = max_length - 3;
-
-		while (end > 0 && (masked[end] & 0xc0) == 0x80)
-			end--;
-		memcpy(masked + end, "...", 4);
-	}
+	if (masked && strlen(masked) > max_length)
+		memcpy(masked + utf8_round_down(masked, max_length - 3), "...", 4);
 	return masked ? json_text(masked) : NULL;
 }
 

@@ -9,12 +9,12 @@
 #include <sys/stat.h>
 
 #include "base/text/affix.h"
+#include "base/text/utf8.h"
 #include "fs/path.h"
 #include "host/subprocess.h"
 #include "sandbox/spec/spec.h"
 #include "workflow/build/detect/project.h"
 #include "workflow/build/dockerignore.h"
-#include "json/text.h"
 
 void target_clear(struct target *target)
 {
@@ -36,7 +36,7 @@ int target_set_command(struct target *target, const char *const *words, struct v
 {
 	strlist_release(&target->command);
 	for (; *words; words++) {
-		if (!is_utf8(*words, strlen(*words)))
+		if (!utf8_is_valid(*words, strlen(*words)))
 			return with_hint(
 				error_set(err, VITRO_E_BAD_INPUT,
 					  "an image's command cannot hold %s: it is not UTF-8",

@@ -4,17 +4,15 @@
 #include <string.h>
 
 #include "base/text/ansi_escape.h"
+#include "base/text/utf8.h"
 
 #define TAB_WIDTH 8
 
 /* Erases a whole character, so that valid UTF-8 stays valid. */
 static void erase_character(struct buffer *line)
 {
-	size_t size = line->size;
-
-	while (size > 0 && (line->data[--size] & 0xc0) == 0x80)
-		continue;
-	buffer_resize(line, size);
+	if (line->size > 0)
+		buffer_resize(line, utf8_round_down(line->data, line->size - 1));
 }
 
 static int end_line(struct buffer *line, struct strlist *lines)
