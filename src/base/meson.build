@@ -24,8 +24,10 @@ base_dynamic_sources = files(
   'dlopen.c',
   'thread.c',
   'text/ansi_escape.c',
+  'text/decoder.c',
   'text/glob.c',
   'text/invisible.c',
+  'text/line_reader.c',
   'text/text_file.c',
   'text/utf8.c',
 )

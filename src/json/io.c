@@ -3,11 +3,13 @@
 #include <stdio.h>
 
 #include "base/cleanup.h"
+#include "base/text/utf8.h"
 #include "json/limits.h"
 
 /* Jansson's own error code is not set for most of the allocations that can fail. */
 json_t *json_read(const char *text, size_t size, size_t flags, json_error_t *problem)
 {
+	const size_t bom = utf8_bom_size(text, size);
 	json_t *value;
 
 	if (json_has_too_many_values(text, size)) {
@@ -20,7 +22,7 @@ json_t *json_read(const char *text, size_t size, size_t flags, json_error_t *pro
 		return NULL;
 	}
 	errno = 0;
-	value = json_loadb(text, size, flags, problem);
+	value = json_loadb(text + bom, size - bom, flags, problem);
 	if (!value && errno != ENOMEM)
 		errno = EBADMSG;
 	return value;

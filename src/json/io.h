@@ -4,8 +4,9 @@
 #include <jansson.h>
 
 /*
- * Like json_loadb(), within the limits of json/limits.h. On failure, errno is ENOMEM, EFBIG if a
- * limit is exceeded, or EBADMSG if the text is not JSON.
+ * Like json_loadb(), within the limits of json/limits.h. It ignores a byte order mark, as RFC 8259
+ * allows. On failure, errno is ENOMEM, EFBIG if a limit is exceeded, or EBADMSG if the text is not
+ * JSON.
  */
 json_t *json_read(const char *text, size_t size, size_t flags, json_error_t *problem);
 /* Like json_dumps(), but never drops part of a key when memory runs out. `value` may be NULL. */

@@ -120,7 +120,7 @@ def test_a_job_that_is_too_large_affects_no_other(batch):
 
 @pytest.mark.any_engine
 @pytest.mark.parametrize("encoding, newline", [
-    ("utf-8-sig", "\r\n"), ("utf-16", "\r\n"), ("utf-16-be", "\n"), ("utf-32", "\r")])
+    ("utf-8-sig", "\r\n"), ("utf-16", "\r\n"), ("utf-32", "\r")])
 def test_job_files_are_read_as_they_are_saved(batch, encoding, newline):
     text = newline.join(['{"argv": ["echo", "é😀"]}', "", " \t", ' {"argv": ["echo", "last"]}'])
     batch.jobs.write_bytes(text.encode(encoding))

@@ -15,7 +15,7 @@ static void saved_texts(const struct input *in)
 	AUTO_BUFFER struct buffer text = { 0 };
 
 	REQUIRE(buffer_append(&text, in->bytes, in->size) == 0);
-	if (text_file_normalise(&text) == 0)
+	if (text_file_normalise(&text) >= 0)
 		REQUIRE(text.size <= in->size * 2 && !memchr(buffer_text(&text), '\r', text.size));
 }
 

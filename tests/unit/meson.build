@@ -2,7 +2,7 @@
 unit_tests = {
   'base': ['frame', 'relay', 'wire'],
   'base/secrets': ['mask'],
-  'base/text': ['glob'],
+  'base/text': ['glob', 'invisible', 'line_reader', 'text_file', 'utf8'],
   'engine/kubernetes': ['admission'],
   'frontend/cli/args': ['invocation', 'values'],
   'frontend/cli/output': ['text'],

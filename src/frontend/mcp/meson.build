@@ -2,7 +2,6 @@ frontend_sources += files(
   'exit_timer.c',
   'server.c',
   'rpc/lenient_json.c',
-  'rpc/lines.c',
   'rpc/reply.c',
   'rpc/revision.c',
   'rpc/session.c',

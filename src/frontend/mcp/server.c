@@ -1,5 +1,6 @@
 /* The server's main loop and shutdown. */
 #include <errno.h>
+#include <inttypes.h>
 #include <poll.h>
 #include <signal.h>
 #include <sys/signalfd.h>
@@ -7,9 +8,11 @@
 
 #include "base/cleanup.h"
 #include "base/error.h"
+#include "base/text/line_reader.h"
 #include "frontend/mcp/exit_timer.h"
-#include "frontend/mcp/rpc/lines.h"
 #include "frontend/mcp/rpc/session.h"
+
+#define STDIN_HINT "stdin is for an MCP client, which sends a message on each line"
 
 /*
  * Lets calls that a script piped in finish. Clients wait longer than this before they send SIGTERM.
@@ -41,37 +44,48 @@ static int watch_signals(void)
 	return signalfd(-1, &watched, SFD_CLOEXEC | SFD_NONBLOCK);
 }
 
-static int handle_lines(struct session *session, struct lines *lines, struct vitro_error *err)
+static int read_lines(struct line_reader *lines, struct vitro_error *err)
 {
-	static const char hint[] = "stdin is for an MCP client, which sends a message on each line";
-	enum line_status status;
-	const char *line;
-	size_t size;
+	if (line_reader_fill(lines) == 0)
+		return 0;
+	/* A client on a socket that closes it with replies unread has simply left. */
+	if (errno == ECONNRESET) {
+		lines->has_ended = true;
+		return 0;
+	}
+	if (errno == EFBIG)
+		return with_hint(
+			error_set(err, VITRO_E_TOO_LARGE,
+				  "stopped reading stdin: a line has no end in its first %" PRIu64
+				  " MiB",
+				  lines->skipped / MIB),
+			err, STDIN_HINT);
+	return error_from_errno(err, "cannot read stdin");
+}
 
-	while ((status = lines_next(lines, &line, &size)) != LINE_NONE) {
-		if (status == LINE_WHOLE)
-			session_handle_line(session, line, size);
-		else
+static int handle_lines(struct session *session, struct line_reader *lines, struct vitro_error *err)
+{
+	struct line line;
+
+	while (line_reader_take(lines, &line)) {
+		if (line.is_too_long)
 			session_refuse_long_line(session);
+		else
+			session_handle_line(session, line.text, line.size);
 		if (session->bad_lines > MAX_BAD_LINES || session->blank_lines > MAX_BLANK_LINES)
 			return with_hint(
 				error_set(
 					err, VITRO_E_BAD_INPUT,
 					"stopped reading stdin: %zu lines in a row are not messages",
 					session->bad_lines + session->blank_lines),
-				err, "%s", hint);
+				err, STDIN_HINT);
 	}
-	if (lines->skipped > MAX_SKIPPED_LINE_BYTES)
-		return with_hint(
-			error_set(err, VITRO_E_TOO_LARGE,
-				  "stopped reading stdin: a line has no end in its first %d MiB",
-				  MAX_SKIPPED_LINE_BYTES / MIB),
-			err, "%s", hint);
 	return 0;
 }
 
 /* A signal is left unread, so that every thread that is writing sees it too. */
-static int read_requests(struct session *session, struct lines *lines, struct vitro_error *err)
+static int read_requests(struct session *session, struct line_reader *lines,
+			 struct vitro_error *err)
 {
 	while (!lines->has_ended && !session->writer.error) {
 		struct pollfd watched[] = { { .fd = STDIN_FILENO, .events = POLLIN },
@@ -82,13 +96,8 @@ static int read_requests(struct session *session, struct lines *lines, struct vi
 			return error_from_errno(err, "cannot wait for the client");
 		if (watched[1].revents || watched[2].revents)
 			break;
-		if (lines_fill(lines, STDIN_FILENO) < 0)
-			return error_from_errno(err, "cannot read stdin");
-
-		const int status = handle_lines(session, lines, err);
-
-		if (status < 0)
-			return status;
+		TRY(read_lines(lines, err));
+		TRY(handle_lines(session, lines, err));
 	}
 	return 0;
 }
@@ -124,7 +133,13 @@ int mcp_serve(struct mcp_config *config, struct vitro_error *err)
 		.workers = RPC_WORKERS_INIT,
 		.sandboxes = SANDBOX_TABLE_INIT,
 	};
-	struct lines lines = { 0 };
+	AUTO_LINE_READER struct line_reader lines = {
+		.fd = STDIN_FILENO,
+		.stop_fd = -1,
+		.longest = MAX_LINE_BYTES,
+		.most_skipped = MAX_SKIPPED_LINE_BYTES,
+		.is_protocol = true,
+	};
 	struct exit_timer timer;
 
 	if (session.writer.signals < 0)
@@ -149,7 +164,6 @@ int mcp_serve(struct mcp_config *config, struct vitro_error *err)
 	exit_timer_stop(&timer);
 	vitro_spec_set_progress(config->spec, NULL, NULL);
 	sandbox_table_release(&session.sandboxes);
-	lines_release(&lines);
 	if (status == 0)
 		status = final_status(&session.writer, err);
 	close(session.writer.signals);

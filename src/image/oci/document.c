@@ -4,16 +4,12 @@
 
 #include "json/io.h"
 
-#define BYTE_ORDER_MARK "\xef\xbb\xbf"
-
 int document_parse(const struct buffer *bytes, const char *what, json_t **json,
 		   struct vitro_error *err)
 {
-	const char *text = buffer_text(bytes);
-	size_t skip = strncmp(text, BYTE_ORDER_MARK, 3) == 0 ? 3 : 0;
 	json_error_t fault;
 
-	*json = json_read(text + skip, bytes->size - skip, JSON_ALLOW_NUL, &fault);
+	*json = json_read(buffer_text(bytes), bytes->size, JSON_ALLOW_NUL, &fault);
 	if (*json)
 		return 0;
 	if (errno == ENOMEM)

@@ -1,9 +1,7 @@
 #include "sandbox/spec/env_file.h"
 
-#include <fcntl.h>
 #include <string.h>
 
-#include "base/io.h"
 #include "base/text/ascii.h"
 #include "base/text/text_file.h"
 
@@ -101,24 +99,14 @@ int env_file_read(const char *path, struct strlist *env, struct vitro_error *err
 {
 	AUTO_BUFFER struct buffer text = { 0 };
 	struct parser parser = { .path = path };
+	const int code = text_file_load("the env file", path, MAX_FILE_SIZE, &text, err);
 
-	if (read_file(AT_FDCWD, path, MAX_FILE_SIZE, &text) < 0) {
-		if (errno == EFBIG)
-			return error_set(err, VITRO_E_TOO_LARGE,
-					 "the env file %s is larger than %u MiB", path,
-					 MAX_FILE_SIZE >> 20);
-		return with_hint(
-			errno == EISDIR ? error_with_errno(err, VITRO_E_BAD_INPUT,
-							   "cannot read the env file %s", path)
-					: error_from_path(err, "cannot read the env file %s", path),
-			err, "name a file of NAME=VALUE lines");
+	if (code < 0) {
+		if (err && !err->hint[0])
+			error_hint(err, "name a file of NAME=VALUE lines");
+		return code;
 	}
-	if (text_file_normalise(&text) < 0)
-		return error_with_errno(err, VITRO_E_BAD_INPUT, "cannot decode %s as UTF-16", path);
 	parser.text = parser.at = text.data;
-	if (strlen(text.data) != text.size)
-		return syntax_error(&parser, text.data + strlen(text.data), "it has a NUL byte",
-				    err);
 	while (*(parser.at += strspn(parser.at, BLANKS "\n"))) {
 		if (*parser.at != '#')
 			TRY(read_entry(&parser, env, err));

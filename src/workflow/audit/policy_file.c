@@ -1,10 +1,8 @@
 /*
  * Reads a policy file, as schemas/audit-policy.schema.json describes it. Unknown keys are errors.
  */
-#include <fcntl.h>
 #include <string.h>
 
-#include "base/io.h"
 #include "base/text/text_file.h"
 #include "workflow/audit/audit.h"
 #include "json/io.h"
@@ -69,16 +67,14 @@ static int parse_entry(struct vitro_audit *audit, json_t *entry, struct vitro_er
 	return audit_add_ignore(audit, rule, glob, reason, err);
 }
 
-static int parse_policy(struct vitro_audit *audit, struct buffer *text, struct vitro_error *err)
+static int parse_policy(struct vitro_audit *audit, const struct buffer *text,
+			struct vitro_error *err)
 {
 	AUTO_JSON json_t *policy = NULL;
 	const json_t *entries;
 	json_error_t problem;
 	const char *fail_on;
 
-	if (text_file_normalise(text) < 0)
-		return error_set(err, VITRO_E_BAD_INPUT,
-				 "it has a UTF-16 byte order mark, but is not valid UTF-16");
 	policy = json_read(buffer_text(text), text->size, JSON_REJECT_DUPLICATES, &problem);
 	if (!policy && errno == ENOMEM)
 		return error_no_memory(err);
@@ -108,16 +104,7 @@ int vitro_audit_add_policy(struct vitro_audit *audit, const char *path, struct v
 	const size_t count = audit->ignore_count;
 	AUTO_BUFFER struct buffer text = { 0 };
 
-	if (read_file(AT_FDCWD, path, MAX_POLICY_SIZE, &text) < 0) {
-		if (errno == EFBIG)
-			return error_set(err, VITRO_E_TOO_LARGE,
-					 "the policy %s is larger than %u MiB", path,
-					 MAX_POLICY_SIZE >> 20);
-		if (errno == EISDIR)
-			return error_set(err, VITRO_E_BAD_INPUT, "the policy %s is a directory",
-					 path);
-		return error_from_path(err, "cannot read the policy %s", path);
-	}
+	TRY(text_file_load("the policy", path, MAX_POLICY_SIZE, &text, err));
 	if (parse_policy(audit, &text, err) == 0)
 		return 0;
 	audit_truncate_ignores(audit, count);

@@ -20,6 +20,8 @@ int job_line_parse(const struct line *line, json_t **job, struct vitro_error *er
 		return with_hint(error_set(err, VITRO_E_TOO_LARGE, "it is longer than %u MiB",
 					   MAX_JOB_LINE >> 20),
 				 err, "bring large inputs in with -v or --copy");
+	if (memchr(line->text, '\0', line->size))
+		return with_hint(bad_job(err, "it has a NUL byte"), err, SAVE_AS_UTF8_HINT);
 	if (!utf8_is_valid(line->text, line->size))
 		return with_hint(bad_job(err, "it is not UTF-8"), err,
 				 "save the file as UTF-8; \"stdin_base64\" takes any bytes");

@@ -1,7 +1,7 @@
 /* Parses one line of a batch: {id, argv, stdin, stdin_base64, env, timeout}. */
 #pragma once
 
-#include "workflow/batch/line_reader.h"
+#include "base/text/line_reader.h"
 #include "json/text.h"
 
 #define MAX_JOB_LINE (64U << 20)

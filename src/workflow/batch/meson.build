@@ -1,5 +1,4 @@
 workflow_sources += files(
   'batch.c',
   'job_line.c',
-  'line_reader.c',
 )

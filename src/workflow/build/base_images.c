@@ -4,6 +4,7 @@
 
 #include "base/buffer.h"
 #include "base/text/ascii.h"
+#include "base/text/utf8.h"
 
 struct scan {
 	const struct strlist *arguments;
@@ -128,7 +129,7 @@ int dockerfile_base_images(const char *text, const struct strlist *arguments,
 			   struct strlist *images)
 {
 	AUTO(scan_release) struct scan scan = { .arguments = arguments, .images = images };
-	AUTO_FREE char *copy = strdup(text + (starts_with(text, "\xef\xbb\xbf") ? 3 : 0));
+	AUTO_FREE char *copy = strdup(text + utf8_bom_size(text, strlen(text)));
 	AUTO_FREE char *terminator = NULL;
 	AUTO_BUFFER struct buffer joined = { 0 };
 

@@ -4,7 +4,6 @@
 
 #include "base/text/affix.h"
 #include "base/text/glob.h"
-#include "base/text/text_file.h"
 #include "fs/path.h"
 #include "workflow/build/detect/project.h"
 
@@ -47,8 +46,6 @@ int ignore_load(int dir, struct strlist *patterns, struct vitro_error *err)
 	if (!project_has(&project, IGNORE_FILE))
 		return 0;
 	TRY(project_read(&project, IGNORE_FILE, &text, err));
-	if (text_file_normalise(&text) < 0)
-		return error_with_errno(err, VITRO_E_BAD_INPUT, "cannot decode " IGNORE_FILE);
 	return ignore_parse(text.data, patterns, err);
 }
 

@@ -9,7 +9,7 @@
 
 #include "base/io.h"
 #include "base/sigpipe.h"
-#include "workflow/batch/line_reader.h"
+#include "base/text/line_reader.h"
 #include "json/io.h"
 
 #define RECORD_START "{\"schema\":\"vitro."
@@ -153,7 +153,7 @@ int results_file_load(struct results_file *results, const char *schema,
 	if (!results->is_regular || lseek(results->fd, 0, SEEK_END) == 0)
 		return 0;
 	lseek(results->fd, 0, SEEK_SET);
-	while ((found = line_reader_next(&reader, &line)) > 0 && reader.unit == 1) {
+	while ((found = line_reader_next(&reader, &line)) > 0 && !reader.decoder.encoding) {
 		AUTO_JSON json_t *record = json_read(line.text, line.size, JSON_ALLOW_NUL, NULL);
 		int status;
 
@@ -170,7 +170,7 @@ int results_file_load(struct results_file *results, const char *schema,
 		if (line.is_open)
 			TRY(results_file_append(results, "", err));
 	}
-	if (reader.unit > 1)
+	if (reader.decoder.encoding)
 		return with_hint(error_set(err, VITRO_E_BAD_INPUT,
 					   "%s is not UTF-8, so nothing can be added to it",
 					   results->path),

@@ -1,11 +1,14 @@
 /* Implements `vitro repro`: tests whether inputs crash a program, and how. */
 #include <errno.h>
+#include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 
 #include "base/cleanup.h"
 #include "base/error.h"
+#include "base/io.h"
+#include "base/text/decoder.h"
 #include "frontend/cli/args/configure.h"
 #include "frontend/cli/args/values.h"
 #include "frontend/cli/output/message.h"
@@ -15,7 +18,7 @@
 #include "json/members.h"
 
 enum {
-	LOG_BLOCK = 1 << 20,
+	LOG_BLOCK = 1 << 16,
 	LARGEST_LOG = 1 << 30,
 	/* Limits one line from a pipe, or everything read from a device. */
 	LONGEST_STREAMED_LINE = 64 << 20,
@@ -62,27 +65,27 @@ static const struct flag own_flags[] = {
 
 /* ---- A log alone ----------------------------------------------------------------------------- */
 
-/* Uses realloc(), which moves a large block without copying it. */
-static int read_log(FILE *file, const char *path, char **log, size_t *size, struct vitro_error *err)
+static int read_log(int fd, const char *path, struct buffer *log, struct vitro_error *err)
 {
-	size_t line_start = 0, got = LOG_BLOCK;
+	AUTO_TEXT_DECODER struct text_decoder decoder = { 0 };
+	size_t size = 0, line_start = 0;
+	char block[LOG_BLOCK];
+	ssize_t got = LOG_BLOCK;
 	struct stat st;
 
-	if (fstat(fileno(file), &st) < 0)
+	if (fstat(fd, &st) < 0)
 		return error_from_path(err, "cannot read %s", path);
-	while (got == LOG_BLOCK && *size <= LARGEST_LOG && st.st_size <= LARGEST_LOG) {
-		char *larger = realloc(*log, *size + LOG_BLOCK);
+	while (got == LOG_BLOCK && size <= LARGEST_LOG && st.st_size <= LARGEST_LOG) {
 		const char *newline;
 
-		if (!larger)
-			return error_no_memory(err);
-		*log = larger;
-		got = fread(larger + *size, 1, LOG_BLOCK, file);
-		newline = memrchr(larger + *size, '\n', got);
-		*size += got;
+		got = read_full(fd, block, sizeof(block));
+		if (got < 0 || text_decode(&decoder, block, (size_t)got, got < LOG_BLOCK, log) < 0)
+			return error_from_errno(err, "cannot read %s", path);
+		newline = memrchr(block, '\n', (size_t)got);
 		if (newline && !S_ISCHR(st.st_mode))
-			line_start = (size_t)(newline - larger);
-		if (!S_ISREG(st.st_mode) && *size - line_start > LONGEST_STREAMED_LINE)
+			line_start = size + (size_t)(newline - block);
+		size += (size_t)got;
+		if (!S_ISREG(st.st_mode) && size - line_start > LONGEST_STREAMED_LINE)
 			return with_hint(
 				error_set(
 					err, VITRO_E_TOO_LARGE,
@@ -90,20 +93,19 @@ static int read_log(FILE *file, const char *path, char **log, size_t *size, stru
 					path, LONGEST_STREAMED_LINE >> 20),
 				err, "name a file of text");
 	}
-	if (*size > LARGEST_LOG || st.st_size > LARGEST_LOG)
+	if (size > LARGEST_LOG || st.st_size > LARGEST_LOG)
 		return with_hint(
 			error_set(err, VITRO_E_TOO_LARGE,
 				  "%s is larger than the limit for a log, 1 GiB", path),
 			err, "pass only the end of it: tail -c 100m LOG | vitro repro --parse -");
-	return ferror(file) ? error_from_path(err, "cannot read %s", path) : 0;
+	return 0;
 }
 
 static int parse_log(const struct invocation *call, const char *path, struct vitro_error *err)
 {
-	char *log = NULL, *json = NULL;
-	size_t size = 0;
-	FILE *file;
-	int code;
+	AUTO_BUFFER struct buffer log = { 0 };
+	AUTO_CLOSE int file = -1;
+	char *json;
 
 	for (int i = 0; i < call->setting_count; i++) {
 		const int id = call->settings[i].id;
@@ -115,16 +117,11 @@ static int parse_log(const struct invocation *call, const char *path, struct vit
 	}
 	if (call->operand_count > 0)
 		return error_set(err, VITRO_E_USAGE, "--parse takes one log, and no program");
-	file = strcmp(path, "-") == 0 ? stdin : fopen(path, "re");
-	if (!file)
+	if (strcmp(path, "-") != 0 && (file = open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY)) < 0)
 		return error_from_path(err, "cannot read %s", path);
-	code = read_log(file, path, &log, &size, err);
-	if (file != stdin)
-		fclose(file);
-	if (code == 0)
-		code = vitro_sanitizer_parse(log, size, &json, err);
-	free(log);
-	return code < 0 ? code : report_print(call, json, repro_view_parsed, err);
+	TRY(read_log(file < 0 ? STDIN_FILENO : file, path, &log, err));
+	TRY(vitro_sanitizer_parse(log.data, log.size, &json, err));
+	return report_print(call, json, repro_view_parsed, err);
 }
 
 /* ---- From flags to the library's object ------------------------------------------------------ */

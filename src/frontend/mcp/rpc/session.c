@@ -1,6 +1,5 @@
 #include "frontend/mcp/rpc/session.h"
 
-#include <ctype.h>
 #include <string.h>
 
 #include "frontend/mcp/rpc/lenient_json.h"
@@ -12,7 +11,6 @@
 #define VERSION_KEY "io.modelcontextprotocol/protocolVersion"
 #define CAPABILITIES_KEY "io.modelcontextprotocol/clientCapabilities"
 #define SUBSCRIPTION_KEY "io.modelcontextprotocol/subscriptionId"
-#define BYTE_ORDER_MARK "\xef\xbb\xbf"
 
 enum { CACHE_MS = 60 * 60 * 1000, VALUE_OVERHEAD = 256 };
 
@@ -310,26 +308,22 @@ static void handle_batch(struct session *session, const json_t *messages)
 
 void session_handle_line(struct session *session, const char *line, size_t size)
 {
-	const size_t mark = strlen(BYTE_ORDER_MARK);
-	const size_t start = size >= mark && memcmp(line, BYTE_ORDER_MARK, mark) == 0 ? mark : 0;
 	const struct reply reply = reply_without_id(session);
 	json_error_t problem;
 
-	while (size > start && isspace((unsigned char)line[size - 1]))
-		size--;
-	if (size == start) {
+	if (size == 0) {
 		session->blank_lines++;
 		return;
 	}
 	session->bad_lines++;
-	if (json_has_too_many_values(line + start, size - start)) {
+	if (json_has_too_many_values(line, size)) {
 		reply_error(&reply, RPC_INVALID_REQUEST, NULL,
 			    "Invalid request: the line has more than %zu JSON values",
-			    json_max_values(size - start));
+			    json_max_values(size));
 		return;
 	}
 
-	json_auto_t *message = lenient_json_load(line + start, size - start, &problem);
+	json_auto_t *message = lenient_json_load(line, size, &problem);
 
 	if (!message)
 		reply_error(&reply, RPC_PARSE_ERROR, NULL, "Parse error at byte %d: %s",

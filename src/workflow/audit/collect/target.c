@@ -5,6 +5,7 @@
 #include "base/io.h"
 #include "base/secrets/mask.h"
 #include "base/text/ascii.h"
+#include "base/text/decoder.h"
 #include "base/text/glob.h"
 #include "base/text/text_file.h"
 #include "fs/path.h"
@@ -105,8 +106,7 @@ static int read_if_text(struct scan *scan, int fd, uint64_t size, struct buffer 
 	TRY(buffer_reserve(text, SNIFF_SIZE));
 	TRY(got = read_full(fd, text->data, SNIFF_SIZE));
 	buffer_resize(text, (size_t)got);
-	if (strlen(text->data) < text->size && !starts_with(text->data, "\xff\xfe") &&
-	    !starts_with(text->data, "\xfe\xff"))
+	if (strlen(text->data) < text->size && !text_needs_decoding(text->data, text->size))
 		return 0;
 	if (size > MAX_FILE_SIZE || scan->bytes + size > MAX_BYTES)
 		return -1;

@@ -300,8 +300,7 @@ static int parse_npm(const char *path, const char *text, struct package_list *li
 	static const char *const lists[] = { "dependencies", "optionalDependencies",
 					     "peerDependencies" };
 	AUTO(package_release) struct package package = { .manager = MANAGER_NPM };
-	const char *start = text + (starts_with(text, "\xef\xbb\xbf") ? 3 : 0);
-	AUTO_JSON json_t *manifest = json_read(start, strlen(start), 0, NULL);
+	AUTO_JSON json_t *manifest = json_read(text, strlen(text), 0, NULL);
 	struct span name = span_of(json_string_value(json_object_get(manifest, "name")));
 	struct span directory = { path, 0 };
 

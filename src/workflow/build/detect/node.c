@@ -9,7 +9,6 @@
 #include "json/text.h"
 
 #define MANIFEST "package.json"
-#define UTF8_BOM "\xef\xbb\xbf"
 #define PLAIN ALPHANUMERIC "_./-"
 
 #define COMMAND_SIGNS LIST("process.argv", "commander", "yargs", "parseArgs")
@@ -39,16 +38,14 @@ static int read_manifest(const struct project *project, json_t **manifest, struc
 	AUTO_BUFFER struct buffer text = { 0 };
 	AUTO_JSON json_t *repaired = NULL;
 	json_error_t problem;
+	const int was_converted = project_read(project, MANIFEST, &text, err);
 
-	TRY(project_read(project, MANIFEST, &text, err));
-	if (text.size >= 2 &&
-	    (!text.data[0] || !text.data[1] || (unsigned char)text.data[0] >= 0xfe))
+	TRY(was_converted);
+	if (was_converted)
 		return with_hint(error_set(err, VITRO_E_BAD_INPUT,
 					   MANIFEST
 					   " is in UTF-16 or UTF-32, which Node cannot read"),
 				 err, "save it as UTF-8");
-	if (starts_with(text.data, UTF8_BOM))
-		buffer_consume(&text, strlen(UTF8_BOM));
 	/* Like Node, this tolerates invalid UTF-8, such as an author's name in Latin-1. */
 	repaired = json_bytes(text.data, text.size);
 	if (!repaired)

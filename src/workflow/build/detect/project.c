@@ -7,7 +7,7 @@
 
 #include "base/io.h"
 #include "base/text/affix.h"
-#include "base/text/quantity.h"
+#include "base/text/text_file.h"
 #include "fs/path.h"
 #include "workflow/build/dockerignore.h"
 
@@ -33,12 +33,9 @@ int project_read(const struct project *project, const char *path, struct buffer 
 {
 	AUTO_CLOSE int fd = open_text(project, path, text);
 
-	if (fd >= 0 && read_to_end(fd, PROJECT_MAX_MANIFEST, text) == 0)
-		return 0;
-	if (errno == EFBIG)
-		return error_set(err, VITRO_E_TOO_LARGE, "%s is larger than %s", path,
-				 describe_size(PROJECT_MAX_MANIFEST).text);
-	return error_from_errno(err, "cannot read %s", path);
+	if (fd < 0)
+		return error_from_errno(err, "cannot read %s", path);
+	return text_file_read(fd, path, PROJECT_MAX_MANIFEST, text, err);
 }
 
 int project_read_head(const struct project *project, const char *path, struct buffer *text,

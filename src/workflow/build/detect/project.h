@@ -19,8 +19,8 @@ struct project {
 /* Whether it is a regular file that will be in the image. */
 bool project_has(const struct project *project, const char *path);
 /*
- * Both leave `text` allocated, even for an empty file. The second reads only the start of a large
- * file.
+ * Both leave `text` allocated, even for an empty file. The first converts and returns like
+ * text_file_read(). The second reads only the start of a large file.
  */
 int project_read(const struct project *project, const char *path, struct buffer *text,
 		 struct vitro_error *err);

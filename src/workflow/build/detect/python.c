@@ -6,7 +6,6 @@
 
 #include "base/text/affix.h"
 #include "base/text/ascii.h"
-#include "base/text/text_file.h"
 #include "fs/path.h"
 #include "sandbox/spec/spec.h"
 #include "workflow/build/detect/project.h"
@@ -302,8 +301,6 @@ static int read_manifests(const struct project *project, struct target *target,
 	if (!project_has(project, "requirements.txt"))
 		return 0;
 	TRY(project_read(project, "requirements.txt", &requirements, err));
-	if (text_file_normalise(&requirements) < 0)
-		return error_with_errno(err, VITRO_E_BAD_INPUT, "cannot decode requirements.txt");
 	for (size_t at = 0; at < requirements.size;
 	     at += strcspn(requirements.data + at, "\n") + 1) {
 		at += strspn(requirements.data + at, " \t\n");

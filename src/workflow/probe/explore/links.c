@@ -165,8 +165,7 @@ static int add_route(const char *base, const char *route, const json_t *item, st
 
 int links_in_openapi(const char *bytes, size_t size, struct strlist *links)
 {
-	const size_t mark = size >= 3 && memcmp(bytes, "\xef\xbb\xbf", 3) == 0 ? 3 : 0;
-	AUTO_JSON json_t *document = json_read(bytes + mark, size - mark, 0, NULL);
+	AUTO_JSON json_t *document = json_read(bytes, size, 0, NULL);
 	const bool lacks_memory = !document && errno == ENOMEM;
 	const char *base = base_path(document);
 	const char *route;

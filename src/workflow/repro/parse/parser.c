@@ -278,7 +278,7 @@ static int read_line(struct parser *parser, struct text line)
 	return 0;
 }
 
-/* Drops the NULs that UTF-16 has between the letters of ASCII, and then colour codes. */
+/* Drops NULs, which a log can hold but a C string cannot, and then colour codes. */
 static struct text clean_line(struct text line, char *room)
 {
 	size_t whole = 0, size = 0;

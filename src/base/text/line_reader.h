@@ -1,26 +1,25 @@
 /*
- * Reads lines from a stream as they arrive, and converts them to UTF-8. The input may be UTF-8,
- * UTF-16 or UTF-32, with or without a BOM, and its lines may end with LF, CRLF or CR.
+ * Reads lines from a stream as they arrive. The stream is a user's text, which is converted to
+ * UTF-8 and whose lines may end with LF, CRLF or CR, unless it is marked as a protocol.
  */
 #pragma once
 
-#include <iconv.h>
+#include <stdint.h>
 
-#include "base/buffer.h"
+#include "base/text/decoder.h"
 
-/* Set the first four members, and leave the rest zeroed. */
+/* Set the first five members, and leave the rest zeroed. */
 struct line_reader {
 	int fd;
 	int stop_fd; /* ends a wait with ECANCELED when it is readable; may be -1 */
 	size_t longest;
 	uint64_t most_skipped; /* how much of an overlong line may be skipped to find its end */
+	bool is_protocol;      /* the stream is always UTF-8, and only LF ends a line */
 
-	struct buffer raw;
+	struct text_decoder decoder;
 	struct buffer text;
 	size_t start;	/* offset of the next line in `text` */
 	size_t scanned; /* bytes searched from `start` without finding a line ending */
-	size_t unit;	/* the size of a code unit; 0 until the encoding is known */
-	iconv_t converter;
 	uint64_t number;
 	uint64_t dropped; /* how many bytes came before `text` */
 	uint64_t skipped; /* bytes skipped of the current overlong line */
@@ -46,4 +45,13 @@ struct line {
  * too many are blank.
  */
 int line_reader_next(struct line_reader *reader, struct line *line);
+
+/*
+ * These two are for a caller that has its own poll loop. line_reader_fill() reads once, and fails
+ * with EFBIG if a line does not end. Call line_reader_take() until it returns false before filling
+ * again. It returns blank lines too.
+ */
+int line_reader_fill(struct line_reader *reader);
+bool line_reader_take(struct line_reader *reader, struct line *line);
+
 void line_reader_release(struct line_reader *reader);
