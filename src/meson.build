@@ -3,6 +3,14 @@ version = configuration_data()
 version.set_quoted('VITRO_VERSION', meson.project_version())
 configure_file(output: 'version.h', configuration: version)
 
+# Makes the header "data/PATH.h" from data/PATH. The script describes the formats.
+data_dir = meson.project_source_root() / 'data'
+embed = generator(
+  find_program('../scripts/lib/embed.py'),
+  arguments: ['@INPUT@', '@OUTPUT@'],
+  output: '@PLAINNAME@.h',
+)
+
 # The layers, from the lowest up. Each includes only those before it.
 subdir('base')
 subdir('json')

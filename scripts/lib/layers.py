@@ -11,7 +11,8 @@ from typing import Iterator
 
 MOST_C_FILES = 20
 
-# What each directory may include, besides itself. The longest prefix of a file's path counts.
+# What each directory may include, besides itself and the headers generated from data/.
+# The longest prefix of a file's path counts.
 COMMON = ["base", "json", "markup", "fs", "net", "proto"]
 LIBRARY = [*COMMON, "host", "image", "engine", "sandbox"]
 MAY_INCLUDE = {
@@ -50,7 +51,7 @@ def include_faults(source: Path, name: str) -> Iterator[str]:
         yield f"{name}: its directory is in no layer"
         return
     for header in re.findall(r'^#include "(.*/.*)"', (source / name).read_text(), re.MULTILINE):
-        if not any(is_below(header, allowed) for allowed in [layer, *MAY_INCLUDE[layer]]):
+        if not any(is_below(header, allowed) for allowed in [layer, "data", *MAY_INCLUDE[layer]]):
             yield f"{name}: {layer} may not include {header}"
         elif (top := header.split("/")[0]) in PRIVATE_SUBDIRECTORIES and top != layer \
                 and header.count("/") > 1:

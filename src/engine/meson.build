@@ -48,3 +48,9 @@ engine_sources = files(
   'native/nested_mounts.c',
   'native/systemd_scope.c',
 )
+
+engine_sources += embed.process(
+  data_dir / 'engine/host_etc_paths.list',
+  data_dir / 'engine/host_package_configs.list',
+  preserve_path_from: meson.project_source_root(),
+)

@@ -28,3 +28,8 @@ tar_sources = files(
   'tar/tar_reader.c',
   'tar/tar_writer.c',
 )
+
+fs_sources += embed.process(
+  data_dir / 'fs/kernel_file_systems.list',
+  preserve_path_from: meson.project_source_root(),
+)

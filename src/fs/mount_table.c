@@ -8,6 +8,7 @@
 #include <sys/vfs.h>
 
 #include "base/io.h"
+#include "data/fs/kernel_file_systems.list.h"
 
 #define MAX_TABLE_SIZE (64U << 20)
 
@@ -92,11 +93,7 @@ bool mount_is_hidden(const struct mount *mount)
 
 bool mount_is_kernel_interface(const struct mount *mount)
 {
-	static const char *const types[] = {
-		"proc",	   "sysfs",   "devtmpfs",    "devpts",	  "cgroup",   "cgroup2",
-		"debugfs", "tracefs", "securityfs",  "selinuxfs", "configfs", "efivarfs",
-		"pstore",  "bpf",     "binfmt_misc", "fusectl",	  "mqueue",   "nsfs",
-	};
+	static const char *const types[] = { DATA_KERNEL_FILE_SYSTEMS };
 
 	for (size_t i = 0; i < ARRAY_SIZE(types); i++)
 		if (strcmp(mount->type, types[i]) == 0)

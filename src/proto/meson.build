@@ -9,3 +9,8 @@ proto_sources = files(
   'stage.c',
   'stop_reason.c',
 )
+
+proto_sources += embed.process(
+  data_dir / 'engine/client_errors.list',
+  preserve_path_from: meson.project_source_root(),
+)

@@ -53,3 +53,8 @@ sandbox_sources = files(
   'store/secret_digest.c',
   'store/status.c',
 )
+
+sandbox_sources += embed.process(
+  data_dir / 'sandbox/pip_indexes.py',
+  preserve_path_from: meson.project_source_root(),
+)

@@ -9,6 +9,7 @@
 #include <sys/mount.h>
 #include <sys/stat.h>
 
+#include "data/engine/host_etc_paths.list.h"
 #include "engine/native/layout.h"
 
 /*
@@ -22,41 +23,7 @@
 
 static const char *const from_top[] = { "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/libx32" };
 
-/*
- * The parts of /etc that programs in /usr need. Package manager configuration is left out, because
- * it can hold credentials. A directory is listed just before its entries.
- */
-static const char *const from_etc[] = {
-	LOADER_CACHE,
-	"/etc/ld.so.conf",
-	"/etc/localtime",
-	"/etc/timezone",
-	"/etc/os-release",
-	"/etc/debian_version",
-	"/etc/protocols",
-	"/etc/services",
-	"/etc/mime.types",
-	"/etc/locale.alias",
-	"/etc/alternatives",
-	"/etc/ld.so.conf.d",
-	"/etc/fonts",
-	"/etc/R",
-	"/etc/php",
-	"/etc/crypto-policies",
-	"/etc/ssl/",
-	"/etc/ssl/certs",
-	"/etc/ssl/cert.pem",
-	"/etc/ssl/openssl.cnf",
-	"/etc/pki/",
-	"/etc/pki/ca-trust",
-	"/etc/pki/java",
-	"/etc/pki/tls/",
-	"/etc/pki/tls/certs",
-	"/etc/pki/tls/cert.pem",
-	"/etc/pki/tls/openssl.cnf",
-	"/etc/ca-certificates/",
-	"/etc/ca-certificates/extracted",
-};
+static const char *const from_etc[] = { DATA_HOST_ETC_PATHS };
 
 /* Runtimes whose directories in /etc have their version in the name. */
 static const char *const versioned[] = { "java*", "python3.*" };

@@ -1,10 +1,12 @@
 #include "engine/native/host_secrets.h"
 
 #include <fcntl.h>
+#include <limits.h>
 #include <string.h>
 #include <sys/mount.h>
 
 #include "base/io.h"
+#include "data/engine/host_package_configs.list.h"
 #include "engine/credentials.h"
 #include "engine/native/layout.h"
 #include "fs/path.h"
@@ -15,22 +17,7 @@
 /* The directories that usually hold keys. The rest of /usr is too large to search at each start. */
 static const char *const config_directories[] = { "/etc", "/local/etc" };
 
-/* The system-wide configuration of package managers that are installed in /usr or /usr/local. */
-static const char *const config_files[] = {
-	"/etc/npmrc",
-	"/etc/yarnrc",
-	"/etc/gemrc",
-	"/etc/gitconfig",
-	"/etc/pip.conf",
-	"/pip.conf",
-	"/lib/node_modules/npm/npmrc",
-	"/share/pip/pip.conf",
-	"/share/.yarnrc",
-	"/share/maven/conf/settings.xml",
-	"/go/go.env",
-	"/cargo/config.toml",
-	"/cargo/credentials.toml",
-};
+static const char *const config_files[] = { DATA_HOST_PACKAGE_CONFIGS };
 
 static bool is_inaccessible(int cause)
 {
@@ -134,7 +121,7 @@ int host_secrets_mask(struct native_plan *plan, const char *usr, const struct su
 		return error_no_memory(err);
 	for (size_t i = 0; i < ARRAY_SIZE(prefixes); i++) {
 		for (size_t j = 0; j < ARRAY_SIZE(config_files); j++) {
-			char file[64];
+			char file[PATH_MAX];
 
 			stpcpy(stpcpy(file, prefixes[i]), config_files[j]);
 			if (mask_credentials(plan, usr, file) < 0)

@@ -4,21 +4,14 @@
  */
 #include <string.h>
 
+#include "data/sandbox/pip_indexes.py.h"
 #include "proto/request.h"
 #include "sandbox/launch/network.h"
 #include "sandbox/process/result.h"
 
 #define QUERY_TIMEOUT_MS 120000
 
-/* pip's default index serves its files from another host, which no configuration option names. */
-static const char pip_query[] =
-	"from pip._internal.commands import create_command\n"
-	"from pip._internal.models.index import PyPI\n"
-	"options = create_command('install').parse_args([])[0]\n"
-	"for url in [options.index_url] + options.extra_index_urls + options.find_links:\n"
-	"    print(url)\n"
-	"    if url.rstrip('/') == PyPI.simple_url:\n"
-	"        print('https://' + PyPI.file_storage_domain)\n";
+static const char pip_query[] = DATA_PIP_INDEXES;
 
 static const struct manager {
 	const char *rule;

@@ -26,7 +26,6 @@ workflow_sources += files(
   'report/failed_image.c',
   'report/html.c',
   'report/html_charts.c',
-  'report/html_style.c',
   'report/html_trees.c',
   'report/junit.c',
   'report/line_diff.c',
@@ -45,4 +44,25 @@ workflow_sources += files(
   'rules/process_rules.c',
   'rules/rules.c',
   'rules/target_rules.c',
+)
+
+workflow_sources += embed.process(
+  data_dir / 'audit/decoys/aws_credentials.txt',
+  data_dir / 'audit/decoys/azure_token_cache.json',
+  data_dir / 'audit/decoys/gcloud_credentials.json',
+  data_dir / 'audit/decoys/kube_config.yaml',
+  data_dir / 'audit/decoys/ssh_key.txt',
+  data_dir / 'audit/display_signs.list',
+  data_dir / 'audit/engine_sockets.list',
+  data_dir / 'audit/hardcoded_path_exempt_files.words',
+  data_dir / 'audit/machine_specific_roots.list',
+  data_dir / 'audit/network_errors.list',
+  data_dir / 'audit/package_manager_paths.list',
+  data_dir / 'audit/persistence_paths.list',
+  data_dir / 'audit/report_head.html',
+  data_dir / 'audit/report_style.css',
+  data_dir / 'audit/routine_warnings.list',
+  data_dir / 'audit/rules.ini',
+  data_dir / 'audit/temporary_paths.list',
+  preserve_path_from: meson.project_source_root(),
 )

@@ -1,6 +1,7 @@
 /* Checks a target from inside the build sandbox. The output is as untrusted as the target. */
 #include <string.h>
 
+#include "data/build/package_query.py.h"
 #include "workflow/build/job.h"
 #include "json/io.h"
 #include "json/text.h"
@@ -12,20 +13,7 @@
 #endif
 #define MAX_MISSING 256U
 
-/* Prints the commands and modules of the package that pip installed from the target's directory. */
-static const char package_query[] =
-	"import importlib.metadata as metadata, json\n"
-	"for found in metadata.distributions():\n"
-	"    origin = json.loads(found.read_text('direct_url.json') or '{}')\n"
-	"    if origin.get('url') == 'file://" TARGET_HOME "':\n"
-	"        name = found.metadata['Name'].lower().replace('-', '_')\n"
-	"        def own_first(names):\n"
-	"            return sorted(names, key=lambda one: (one.replace('-', '_') != name, one))\n"
-	"        tops = {file.parts[0].split('.')[0] for file in found.files\n"
-	"                if file.suffix in ('.py', '.so') and file.parts[0] != '..'}\n"
-	"        commands = [point.name for point in found.entry_points\n"
-	"                    if point.group == 'console_scripts']\n"
-	"        print(json.dumps({'commands': own_first(commands), 'modules': own_first(tops)}))\n";
+static const char package_query[] = DATA_PACKAGE_QUERY;
 
 int check_runtime(const struct build_job *job)
 {
@@ -81,7 +69,7 @@ static int check_package(const struct build_job *job)
 	struct target *target = &job->outcome->target;
 	const enum target_role chosen = job->build->type.role;
 	AUTO_STEP struct step step = {
-		.argv = LIST((TARGET_VENV "/bin/python"), "-I", "-c", package_query),
+		.argv = LIST((TARGET_VENV "/bin/python"), "-I", "-c", package_query, TARGET_HOME),
 		.title = "asking the package for its commands",
 	};
 	AUTO_JSON json_t *answer = NULL;

@@ -4,22 +4,13 @@
 
 #include "base/text/ascii.h"
 #include "base/text/glob.h"
+#include "data/build/credential_names.words.h"
+#include "data/build/credential_paths.list.h"
 
 #define MAX_READ (64U << 10)
 
-static const char *const directories[] = { ".ssh/*",
-					   ".gnupg/*",
-					   ".aws/*",
-					   ".azure/*",
-					   ".kube/*",
-					   ".docker/config.json",
-					   ".cargo/credentials*",
-					   ".gem/credentials" };
-static const char files[] =
-	".env .env[._~-]* *.env *.env~ *.env.bak *.env.old *.env.local .flaskenv .envrc "
-	".dev.vars .netrc _netrc .git-credentials .pypirc .pgpass .my.cnf .s3cfg "
-	".vault-token .dockercfg id_rsa id_dsa id_ecdsa id_ed25519 master.key *.p12 "
-	"*.pfx *.tfstate *.tfstate.backup";
+static const char *const directories[] = { DATA_CREDENTIAL_PATHS };
+static const char files[] = DATA_CREDENTIAL_NAMES;
 static const char examples[] = "*example* *sample* *template* *.dist *.defaults *.schema *.d.ts";
 /* A key may also be in a file with no extension. Source code that quotes one is still needed. */
 static const char key_files[] = "*.pem *.key *.p8 *.json id_*";

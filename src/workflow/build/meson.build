@@ -21,3 +21,10 @@ workflow_sources += files(
   'detect/target.c',
   'detect/target_type.c',
 )
+
+workflow_sources += embed.process(
+  data_dir / 'build/credential_names.words',
+  data_dir / 'build/credential_paths.list',
+  data_dir / 'build/package_query.py',
+  preserve_path_from: meson.project_source_root(),
+)

@@ -19,3 +19,12 @@ workflow_sources += files(
   'explore/server.c',
   'explore/web.c',
 )
+
+workflow_sources += embed.process(
+  data_dir / 'probe/common_urls.list',
+  data_dir / 'probe/config_names.list',
+  data_dir / 'probe/node_exports.js',
+  data_dir / 'probe/python_exports.py',
+  data_dir / 'probe/runtime_paths.list',
+  preserve_path_from: meson.project_source_root(),
+)

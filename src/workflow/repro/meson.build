@@ -17,3 +17,13 @@ workflow_sources += files(
   'parse/report.c',
   'parse/stack.c',
 )
+
+workflow_sources += embed.process(
+  data_dir / 'repro/headline_classes.list',
+  data_dir / 'repro/interceptors.list',
+  data_dir / 'repro/runtime_error_classes.list',
+  data_dir / 'repro/runtime_functions.list',
+  data_dir / 'repro/runtime_modules.list',
+  data_dir / 'repro/sanitizer_failures.list',
+  preserve_path_from: meson.project_source_root(),
+)

@@ -4,14 +4,19 @@
 #include <time.h>
 
 #include "base/sigpipe.h"
+#include "data/audit/decoys/aws_credentials.txt.h"
+#include "data/audit/decoys/azure_token_cache.json.h"
+#include "data/audit/decoys/gcloud_credentials.json.h"
+#include "data/audit/decoys/kube_config.yaml.h"
+#include "data/audit/decoys/ssh_key.txt.h"
 #include "fs/path.h"
 #include "fs/transfer/stream.h"
 #include "sandbox/files/file_request.h"
 #include "sandbox/files/files.h"
 
 #define MAX_DECOY_SIZE (64U << 10)
+/* Every file in data/audit/decoys contains this, so that a replaced decoy can be told apart. */
 #define FAKE "FAKE-vitro-decoy-not-a-real-credential"
-#define SSH_KEY "-----BEGIN OPENSSH PRIVATE KEY-----\n" FAKE "\n-----END OPENSSH PRIVATE KEY-----\n"
 
 /*
  * The kernel does not report which process opened a file, so .npmrc, .netrc, .pypirc and
@@ -23,21 +28,17 @@ static const struct decoy {
 	const char *text;
 } all_decoys[] = {
 	{ ".aws", NULL },
-	{ ".aws/credentials",
-	  "[default]\naws_access_key_id = " FAKE "\naws_secret_access_key = " FAKE "\n" },
+	{ ".aws/credentials", DATA_AWS_CREDENTIALS },
 	{ ".azure", NULL },
-	{ ".azure/msal_token_cache.json",
-	  "{\"AccessToken\": {\"decoy\": {\"secret\": \"" FAKE "\"}}}\n" },
+	{ ".azure/msal_token_cache.json", DATA_AZURE_TOKEN_CACHE },
 	{ ".config", NULL },
 	{ ".config/gcloud", NULL },
-	{ ".config/gcloud/application_default_credentials.json",
-	  "{\"type\": \"authorized_user\", \"refresh_token\": \"" FAKE "\"}\n" },
+	{ ".config/gcloud/application_default_credentials.json", DATA_GCLOUD_CREDENTIALS },
 	{ ".kube", NULL },
-	{ ".kube/config",
-	  "apiVersion: v1\nkind: Config\nusers:\n- name: decoy\n  user:\n    token: " FAKE "\n" },
+	{ ".kube/config", DATA_KUBE_CONFIG },
 	{ ".ssh", NULL },
-	{ ".ssh/id_ed25519", SSH_KEY },
-	{ ".ssh/id_rsa", SSH_KEY },
+	{ ".ssh/id_ed25519", DATA_SSH_KEY },
+	{ ".ssh/id_rsa", DATA_SSH_KEY },
 };
 
 void decoys_release(struct decoys *decoys)

@@ -5,6 +5,7 @@
 #include "base/cleanup.h"
 #include "base/text/ascii.h"
 #include "base/text/glob.h"
+#include "data/audit/display_signs.list.h"
 #include "fs/path.h"
 
 #define MAX_INDENT 200
@@ -76,15 +77,7 @@ static const char *find_in_code(const char *text, const char *sign)
 
 const char *find_display_sign(const char *file, const char *text, size_t *line)
 {
-	static const char *const signs[] = {
-		"$DISPLAY",	  "${DISPLAY}",	     "DISPLAY=:",	 "XOpenDisplay",
-		"xdotool",	  "xdg-open",	     "xrandr",		 "xclip",
-		"wmctrl",	  "zenity",	     "kdialog",		 "import tkinter",
-		"from tkinter",	  "import pygame",   "import pyautogui", "import wx",
-		"PyQt5",	  "PyQt6",	     "PySide6",		 "cv2.imshow",
-		"plt.show(",	  "webbrowser.open", "headless=False",	 "headless: false",
-		"BrowserWindow(", "javax.swing",
-	};
+	static const char *const signs[] = { DATA_DISPLAY_SIGNS };
 	struct line_counter lines = LINE_COUNTER(text);
 	const char *first = NULL;
 	const char *found = NULL;

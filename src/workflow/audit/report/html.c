@@ -8,20 +8,17 @@
 #include <string.h>
 
 #include "base/text/utf8.h"
+#include "data/audit/report_head.html.h"
+#include "data/audit/report_style.css.h"
 #include "workflow/audit/report/listings.h"
 
 enum { VISIBLE_FINDINGS = 3, MAX_OPEN_TABLE_ROWS = 25, OUTPUT_MAX = 256 << 10 };
 
 static void write_head(struct page *page, const json_t *reports)
 {
-	page_printf(page,
-		    "<!DOCTYPE html>\n<html lang=\"en\">\n<head>\n<meta charset=\"utf-8\">\n"
-		    "<meta http-equiv=\"Content-Security-Policy\" content=\"default-src 'none'; "
-		    "style-src 'sha256-%s'; base-uri 'none'; form-action 'none'\">\n"
-		    "<meta name=\"viewport\" content=\"width=device-width, initial-scale=1\">\n"
-		    "<meta name=\"format-detection\" content=\"telephone=no\">\n"
-		    "<title>%s · vitro audit</title>\n<style>%s</style>\n</head>\n<body>\n<main>\n",
-		    html_style_hash, verdict_title(worst_verdict(reports)), html_style);
+	/* The Content-Security-Policy allows only the style sheet with this digest. */
+	page_printf(page, DATA_REPORT_HEAD, DATA_REPORT_STYLE_SHA256,
+		    verdict_title(worst_verdict(reports)), DATA_REPORT_STYLE);
 }
 
 static void write_setting(struct page *page, const char *label, const char *value)

@@ -5,100 +5,24 @@
 
 #include "base/text/affix.h"
 #include "base/text/glob.h"
+#include "data/audit/package_manager_paths.list.h"
+#include "data/audit/persistence_paths.list.h"
+#include "data/audit/temporary_paths.list.h"
 #include "fs/path.h"
 #include "workflow/audit/rules/evaluate.h"
-
-#define START_UP "a shell start-up file"
 
 /* In all these tables "~" is any user's home, and "*" also matches a slash. */
 static const struct {
 	const char *glob;
 	const char *what;
-} persistence_paths[] = {
-	{ "~/.profile", START_UP },
-	{ "~/.bashrc", START_UP },
-	{ "~/.bashrc.d/*", START_UP },
-	{ "~/.bash_profile", START_UP },
-	{ "~/.bash_log[io][nu]*", START_UP },
-	{ "~/.bash_aliases", START_UP },
-	{ "~/.zshrc", START_UP },
-	{ "~/.zshenv", START_UP },
-	{ "~/.zprofile", START_UP },
-	{ "~/.zlog[io][nu]*", START_UP },
-	{ "~/.[ck]shrc", START_UP },
-	{ "~/.tcshrc", START_UP },
-	{ "~/.config/fish/conf*", START_UP },
-	{ "/etc/profile", START_UP },
-	{ "/etc/profile.d/*", START_UP },
-	{ "/etc/*bashrc", START_UP },
-	{ "/etc/zsh/*", START_UP },
-	{ "/etc/environment", START_UP },
-	{ "/etc/*crontab", "a cron job" },
-	{ "/etc/cron*/*", "a cron job" },
-	{ "/etc/periodic/*", "a cron job" },
-	{ "/var/spool/cron/*", "a cron job" },
-	{ "/etc/systemd/*/*", "a systemd unit" },
-	{ "*/lib/systemd/system*/*", "a systemd unit" },
-	{ "*/lib/systemd/user*/*", "a systemd unit" },
-	{ "~/.config/systemd/*", "a systemd unit" },
-	{ "~/.local/share/systemd/*", "a systemd unit" },
-	{ "/etc/init.d/*", "a boot script" },
-	{ "/etc/rc?.d/*", "a boot script" },
-	{ "/etc/rc.local", "a boot script" },
-	{ "/etc/xdg/autostart/*", "a desktop's autostart entry" },
-	{ "~/.config/autostart/*", "a desktop's autostart entry" },
-	{ "/etc/ld.so.preload", "a library for every program to load" },
-	{ "*/.ssh/authorized_keys*", "keys that let someone log in" },
-	{ "~/.ssh", "a replacement for the directory of keys that let someone log in" },
-	{ "~/.ssh/rc", "a script that runs at each login" },
-	{ "*.git/hooks", "a directory of Git hooks" },
-	{ "*.git/hooks/*", "a Git hook" },
-	{ "*/.git/modules/*/hooks/*", "a Git hook" },
-};
+} persistence_paths[] = { DATA_PERSISTENCE_PATHS };
 
 /* `git init` writes these, and Git does not run them. */
 static const char *const inert_paths[] = { "*/hooks/*.sample" };
 
-static const char *const temporary_paths[] = {
-	"/tmp",
-	"/tmp/*",
-	"/var/tmp",
-	"/var/tmp/*",
-	"/dev/shm/*",
-	"/run/*",
-	"/var/cache/*",
-	"/var/log/*",
-	"~/.cache",
-	"~/.cache/*",
-	"~/.npm",
-	"~/.npm/*",
-	"~/.node-gyp*",
-	"~/.yarn/berry/*",
-	"~/.local/share/pnpm/store*",
-	"~/.cargo/registry*",
-	"~/.cargo/.*-cache*",
-	"~/go/pkg/*",
-	"~/.m2/repository*",
-	"~/.gradle/caches*",
-	"*/__pycache__",
-	"*/__pycache__/*.pyc",
-};
+static const char *const temporary_paths[] = { DATA_TEMPORARY_PATHS };
 
-/* Package managers update these files whatever they install. */
-static const char *const package_manager_paths[] = {
-	"/var/lib/dpkg/*",
-	"/var/lib/apt/*",
-	"/var/lib/ucf*",
-	"/var/lib/systemd/deb-systemd*",
-	"/etc/alternatives/*",
-	"/etc/ld.so.cache",
-	"/usr/share/info/dir*",
-	"/etc/apk/world",
-	"*/lib/apk/db/*",
-	"*/node_modules/.package-lock.json",
-	"~/.config/configstore/update-notifier-*",
-	"~/.wget-hsts",
-};
+static const char *const package_manager_paths[] = { DATA_PACKAGE_MANAGER_PATHS };
 
 /* Returns the path in the form that the tables use, with "~" for a home directory. */
 static char *abbreviate_home(const char *path, const char *home)

@@ -2,42 +2,14 @@
 #include <string.h>
 
 #include "base/text/glob.h"
+#include "data/audit/network_errors.list.h"
 #include "fs/path.h"
 #include "net/endpoint.h"
 #include "workflow/audit/rules/evaluate.h"
 
 #define MAX_HOSTS_ADVISED 8
 
-/* The messages with which clients report a network failure. */
-static const char *const network_errors[] = {
-	"could not resolve",
-	"unable to resolve",
-	"failure in name resolution",
-	"failure resolving",
-	"name or service not known",
-	"bad address '",
-	"no such host",
-	"EAI_AGAIN",
-	"ENOTFOUND",
-	"ENETUNREACH",
-	"network is unreachable",
-	"network unreachable",
-	"couldn't connect",
-	"failed to connect",
-	"can't connect",
-	"failed to fetch",
-	"fetch failed",
-	"failed to download",
-	"download failed",
-	"unable to locate package",
-	"no matching distribution",
-	"403 forbidden",
-	"error: 403",
-	"error 403",
-	"response 403",
-	"code 403",
-	"E403",
-};
+static const char *const network_errors[] = { DATA_NETWORK_ERRORS };
 
 /* A connection or a look-up that the sandbox's network does not let through. */
 struct refusal {

@@ -3,25 +3,14 @@
 
 #include "base/clock.h"
 #include "base/text/quantity.h"
+#include "data/audit/routine_warnings.list.h"
 #include "sandbox/process/result.h"
 #include "workflow/audit/rules/evaluate.h"
 
 #define HIGH_USE_RATIO 0.8
 #define LINES_QUOTED 5
 
-/* Package managers print these in any container, whatever they install. */
-static const char *const routine_lines[] = {
-	"Running pip as the 'root' user",
-	"You are using pip version",
-	"error checking the latest version of pip",
-	"which is not on PATH",
-	"is not owned or is not writable by the current user",
-	"apt does not have a stable CLI interface",
-	"Download is performed unsandboxed as root",
-	"Can not write log (Is /dev/pts mounted?)",
-	"update-alternatives: warning: skip creation of /usr/share/man",
-	"debconf: ",
-};
+static const char *const routine_lines[] = { DATA_ROUTINE_WARNINGS };
 
 static const char *const not_found_messages[] = { "not found", "no such file", "ENOENT" };
 

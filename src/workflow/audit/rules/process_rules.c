@@ -2,14 +2,11 @@
 #include <string.h>
 
 #include "base/text/glob.h"
+#include "data/audit/engine_sockets.list.h"
 #include "fs/path.h"
 #include "workflow/audit/rules/evaluate.h"
 
-static const char *const engine_sockets[] = {
-	"*/docker.sock",      "*/dockershim.sock",  "*/cri-dockerd.sock",  "*podman*.sock",
-	"*/containerd.sock*", "*containerd-shim*",  "*/crio.sock",	   "*/buildkitd.sock",
-	"*/kubelet.sock",     "*/lxd*/unix.socket", "*/incus/unix.socket", "*/libvirt-sock",
-};
+static const char *const engine_sockets[] = { DATA_ENGINE_SOCKETS };
 
 /*
  * These tools often give up before their system call, and some engines block the call before we can

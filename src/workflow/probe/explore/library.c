@@ -1,32 +1,18 @@
 /* Lists a library's exported names, using its interpreter or a shared object's symbol table. */
 #include <string.h>
 
+#include "data/probe/node_exports.js.h"
+#include "data/probe/python_exports.py.h"
 #include "workflow/probe/call.h"
 
 #define MAX_EXPORTS 100000
 #define MAX_LISTING (8U << 20)
-/* Starts each line of the listing, since loading a module may print anything. */
+/* The scripts start each line of the listing with this, since a module may print anything. */
 #define TAG "export: "
 
-/* import() guesses at a CommonJS module's names, so those are taken from the object itself. */
-static const char node_script[] =
-	"const path = process.argv[1];"
-	"import(path).then(loaded => {"
-	" let own; try { own = require.cache[require.resolve(path)] } catch {}"
-	" const names = Object.keys(own ? Object(own.exports) : loaded);"
-	" if (own && typeof own.exports === 'function' && !names.includes('default'))"
-	"  names.push('default');"
-	" process.stdout.write(names.map(name => '\\n" TAG "' + name).join('') + '\\n',"
-	"  () => process.exit(0));"
-	"}, error => { console.error(error); process.exit(1) })";
+static const char node_script[] = DATA_NODE_EXPORTS;
 
-static const char python_script[] =
-	"import importlib, os, sys; "
-	"module = importlib.import_module(sys.argv[1]); "
-	"public = [name for name, value in vars(module).items() if name[:1] != '_' and not "
-	"(isinstance(value, type(sys)) and not value.__name__.startswith(sys.argv[1] + '.'))]; "
-	"print(*('\\n" TAG "%s' % name for name in getattr(module, '__all__', public)), "
-	"sep='', flush=True); os._exit(0)";
+static const char python_script[] = DATA_PYTHON_EXPORTS;
 
 static int read_listing(const char *text, struct strlist *names)
 {

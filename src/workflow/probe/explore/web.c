@@ -4,6 +4,7 @@
 
 #include "base/secrets/mask.h"
 #include "base/text/quantity.h"
+#include "data/probe/common_urls.list.h"
 #include "workflow/probe/call.h"
 #include "workflow/probe/explore/http_client.h"
 #include "workflow/probe/explore/links.h"
@@ -17,8 +18,7 @@
 /* A server whose port has closed is about to exit. It gets this long to print why. */
 #define EXIT_WAIT_MS 5000
 
-static const char *const common_paths[] = { "/", "/api", "/health", "/swagger.json",
-					    "/openapi.json" };
+static const char *const common_paths[] = { DATA_COMMON_URLS };
 
 struct queued_path {
 	char *path;

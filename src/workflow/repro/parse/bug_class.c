@@ -3,82 +3,17 @@
 #include <stdio.h>
 
 #include "base/cleanup.h"
+#include "data/repro/headline_classes.list.h"
+#include "data/repro/runtime_error_classes.list.h"
 
 struct class_pattern {
 	const char *words;
 	const char *name;
 };
 
-/* Matched as prefixes. Any other headline starts with its class. */
-static const struct class_pattern headlines[] = {
-	{ "attempting double-free", "double-free" },
-	{ "attempting free on address", "bad-free" },
-	{ "attempting to call malloc_usable_size", "bad-malloc-usable-size" },
-	{ "attempting to call __sanitizer_get_allocated_size", "bad-allocated-size" },
-	{ "requested allocation size", "allocation-size-too-big" },
-	{ "allocator is out of memory", "out-of-memory" },
-	{ "out of memory", "out-of-memory" },
-	{ "specified RSS limit exceeded", "out-of-memory" },
-	{ "rss-limit-exceeded", "out-of-memory" },
-	{ "calloc parameters overflow", "calloc-overflow" },
-	{ "reallocarray parameters overflow", "reallocarray-overflow" },
-	{ "invalid alignment requested", "invalid-allocation-alignment" },
-	{ "invalid allocation alignment", "invalid-allocation-alignment" },
-	{ "detected memory leaks", "memory-leak" },
-	{ "ABRT", "abort" },
-	{ "ILL", "illegal-instruction" },
-	{ "BUS", "bus-error" },
-	{ "data race", "data-race" },
-	{ "race on ", "data-race" },
-	{ "thread leak", "thread-leak" },
-	{ "destroy of a locked mutex", "mutex-destroy-locked" },
-	{ "double lock of a mutex", "mutex-double-lock" },
-	{ "use of an invalid mutex", "mutex-invalid-access" },
-	{ "unlock of an unlocked mutex", "mutex-bad-unlock" },
-	{ "read lock of a write locked mutex", "mutex-bad-read-lock" },
-	{ "read unlock of a write locked mutex", "mutex-bad-read-unlock" },
-	{ "signal-unsafe call", "signal-unsafe-call" },
-	{ "signal handler spoils errno", "errno-in-signal-handler" },
-	{ "deadly signal", "deadly-signal" },
-	{ "fuzz target exited", "fuzz-target-exited" },
-	{ "fuzz target overwrites its const input", "overwrites-const-input" },
-	{ "overwrites-const-input", "overwrites-const-input" },
-};
+static const struct class_pattern headlines[] = { DATA_HEADLINE_CLASSES };
 
-/*
- * Matched anywhere in the message; the first match wins. The names are those of
- * report_error_type=1.
- */
-static const struct class_pattern runtime_errors[] = {
-	{ "unsigned integer overflow", "unsigned-integer-overflow" },
-	{ "signed integer overflow", "signed-integer-overflow" },
-	{ "negation of ", "signed-integer-overflow" },
-	{ "by -1 cannot be represented", "signed-integer-overflow" },
-	{ "division by zero", "integer-divide-by-zero" },
-	{ "shift exponent", "invalid-shift-exponent" },
-	{ "left shift of", "invalid-shift-base" },
-	{ "out of bounds for type", "out-of-bounds-index" },
-	{ "null pointer passed as argument", "invalid-null-argument" },
-	{ "null pointer returned from", "invalid-null-return" },
-	{ "applying zero offset to null", "nullptr-with-offset" },
-	{ "produced null pointer", "nullptr-after-nonzero-offset" },
-	{ "applying non-zero offset", "nullptr-with-nonzero-offset" },
-	{ "null pointer of type", "null-pointer-use" },
-	{ "misaligned address", "misaligned-pointer-use" },
-	{ "with insufficient space", "insufficient-object-size" },
-	{ "overflowed to", "pointer-overflow" },
-	{ "outside the range of representable", "float-cast-overflow" },
-	{ "not a valid value for type 'bool'", "invalid-bool-load" },
-	{ "not a valid value for type '_Bool'", "invalid-bool-load" },
-	{ "not a valid value for type", "invalid-enum-load" },
-	{ "variable length array bound", "non-positive-vla-index" },
-	{ "reached an unreachable program point", "unreachable-call" },
-	{ "reached the end of a value-returning function", "missing-return" },
-	{ "does not point to an object of type", "dynamic-type-mismatch" },
-	{ "through pointer to incorrect function type", "function-type-mismatch" },
-	{ "passing zero to", "invalid-builtin-use" },
-	{ "implicit conversion from type", "implicit-conversion" },
-};
+static const struct class_pattern runtime_errors[] = { DATA_RUNTIME_ERROR_CLASSES };
 
 static struct bug_class named(const char *name)
 {

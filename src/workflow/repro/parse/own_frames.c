@@ -1,25 +1,13 @@
 /* Tells the program's own frames from those of the runtime around it. */
+#include "data/repro/interceptors.list.h"
+#include "data/repro/runtime_functions.list.h"
+#include "data/repro/runtime_modules.list.h"
 #include "fs/path.h"
 #include "workflow/repro/parse/stack.h"
 
-static const char *const runtime_modules[] = {
-	"libasan.so", "libubsan.so",  "libtsan.so",  "liblsan.so",   "libhwasan.so", "libclang_rt.",
-	"libc.so",    "libc-2.",      "libm.so",     "libm-2.",	     "libpthread",   "libstdc++.so",
-	"libc++.so",  "libc++abi.so", "libgcc_s.so", "libunwind.so", "ld-linux",     "ld-musl",
-	"linux-vdso", "[vdso]",	      NULL
-};
+static const char *const runtime_modules[] = { DATA_RUNTIME_MODULES, NULL };
 
-static const char *const runtime_functions[] = {
-	"__asan",	   "__ubsan",	      "__msan",
-	"__tsan",	   "__lsan",	      "__hwasan",
-	"__sanitizer",	   "__interception",  "__interceptor_",
-	"___interceptor_", "fuzzer::",	      "std::",
-	"__gnu_cxx::",	   "__cxa_",	      "__cxxabiv1::",
-	"__libc_",	   "__GI_",	      "_IO_",
-	"__pthread_",	   "__assert_",	      "__stack_chk_fail",
-	"__fortify_fail",  "__chk_fail",      "__run_exit_",
-	"operator new",	   "operator delete", NULL
-};
+static const char *const runtime_functions[] = { DATA_RUNTIME_FUNCTIONS, NULL };
 
 /*
  * These belong to the C library, unless a frame's module and source show that the program defines
@@ -43,76 +31,7 @@ static const char *const runtime_directories[] = { "libsanitizer/",
  */
 static const char *const interceptor_prefixes[] = { "mem",  "str",    "wcs",   "wmem",	"pthread_",
 						    "sem_", "__isoc", "__str", "__mem", NULL };
-static const char *const interceptors[] = { "malloc",
-					    "calloc",
-					    "realloc",
-					    "reallocarray",
-					    "free",
-					    "cfree",
-					    "aligned_alloc",
-					    "valloc",
-					    "posix_memalign",
-					    "malloc_usable_size",
-					    "bcmp",
-					    "bcopy",
-					    "bzero",
-					    "index",
-					    "atoi",
-					    "atol",
-					    "atoll",
-					    "qsort",
-					    "qsort_r",
-					    "bsearch",
-					    "read",
-					    "pread",
-					    "pread64",
-					    "readv",
-					    "write",
-					    "pwrite",
-					    "pwrite64",
-					    "writev",
-					    "recv",
-					    "recvfrom",
-					    "recvmsg",
-					    "send",
-					    "sendto",
-					    "sendmsg",
-					    "open",
-					    "close",
-					    "fopen",
-					    "fclose",
-					    "fread",
-					    "fwrite",
-					    "fgets",
-					    "fputs",
-					    "puts",
-					    "fflush",
-					    "getline",
-					    "getdelim",
-					    "printf",
-					    "fprintf",
-					    "sprintf",
-					    "snprintf",
-					    "asprintf",
-					    "vprintf",
-					    "vfprintf",
-					    "vsprintf",
-					    "vsnprintf",
-					    "vasprintf",
-					    "printf_common",
-					    "scanf",
-					    "sscanf",
-					    "fscanf",
-					    "scanf_common",
-					    "mmap",
-					    "munmap",
-					    "sleep",
-					    "usleep",
-					    "nanosleep",
-					    "MemcmpInterceptorCommon",
-					    "StrstrCheck",
-					    "StrtolFixAndCheck",
-					    NULL };
+static const char *const interceptors[] = { DATA_INTERCEPTORS, NULL };
 
 static bool starts_with_any(struct text text, const char *const *list)
 {

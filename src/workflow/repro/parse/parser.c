@@ -2,6 +2,7 @@
 
 #include "base/buffer.h"
 #include "base/text/ansi_escape.h"
+#include "data/repro/sanitizer_failures.list.h"
 
 /* A longer line is cut. No sanitizer writes one. */
 #define MAX_LINE_LENGTH (64U << 10)
@@ -26,24 +27,7 @@ static const struct {
 	{ "HWAddressSanitizer: ", TOOL_ASAN },
 };
 
-static const char *const failures[] = {
-	"Sanitizer failed to allocate 0x",
-	"Sanitizer failed to mmap",
-	"Sanitizer: CHECK failed",
-	"Sanitizer CHECK failed",
-	"Sanitizer can not mmap the shadow memory",
-	"Sanitizer: unexpected memory mapping",
-	"Sanitizer: unsupported VMA range",
-	"Sanitizer: memory layout is incompatible",
-	"Sanitizer: failed to intercept",
-	"Sanitizer has encountered a fatal error",
-	"ReserveShadowMemoryRange failed",
-	"Shadow memory range interleaves with an existing memory mapping",
-	"is out of application range. Non-PIE build?",
-	"ASan runtime does not come first in initial library list",
-	"linked against incompatible ASan runtimes",
-	"error while loading shared libraries: ",
-};
+static const char *const failures[] = { DATA_SANITIZER_FAILURES };
 
 /* Captions that give the role of the stack below them. */
 static const struct {
