@@ -23,6 +23,7 @@ unit_tests = {
   'workflow/audit/collect': ['target'],
   'workflow/audit/packages': ['declarations', 'packages'],
   'workflow/audit/report': ['line_diff'],
+  'workflow/audit/rules': ['rules'],
   'workflow/build': ['dockerignore'],
   'workflow/build/detect': ['elf_file'],
   'workflow/probe': ['output_directory'],

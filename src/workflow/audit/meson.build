@@ -36,6 +36,7 @@ workflow_sources += files(
   'report/render.c',
   'report/sarif.c',
   'report/summary.c',
+  'rules/evaluate.c',
   'rules/evidence.c',
   'rules/file_rules.c',
   'rules/findings.c',

@@ -168,9 +168,7 @@ static int evaluate_and_report(struct audit_observations *observed, const struct
 	AUTO_FINDINGS struct findings findings = { .audit = audit, .observed = observed };
 
 	errno = 0;
-	if (evaluate_process_rules(&findings) < 0 || evaluate_outcome_rules(&findings) < 0 ||
-	    evaluate_file_rules(&findings) < 0 || evaluate_network_rules(&findings) < 0 ||
-	    evaluate_target_rules(&findings) < 0)
+	if (evaluate_rules(&findings) < 0)
 		return error_no_memory(err);
 	TRY(list_changes(observed, err));
 	TRY(check_memory(err));

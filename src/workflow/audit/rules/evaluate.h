@@ -3,7 +3,10 @@
 
 #include "workflow/audit/rules/findings.h"
 
-/* Each adds to `findings`, and reads the observations through it. */
+/* Adds to `findings`, and reads the observations through it. */
+int evaluate_rules(struct findings *findings);
+
+/* Each does that for one group of rules. */
 int evaluate_process_rules(struct findings *findings); /* escapes, decoys and leftover processes */
 int evaluate_outcome_rules(struct findings *findings); /* exit status, resource use and output */
 int evaluate_file_rules(struct findings *findings);
