@@ -46,8 +46,8 @@ def is_below(path: str, directory: str) -> bool:
 
 
 def include_faults(source: Path, name: str) -> Iterator[str]:
-    layer = max((key for key in MAY_INCLUDE if is_below(name, key)), key=len, default=None)
-    if layer is None:
+    layer = max((key for key in MAY_INCLUDE if is_below(name, key)), key=len, default="")
+    if not layer:
         yield f"{name}: its directory is in no layer"
         return
     for header in re.findall(r'^#include "(.*/.*)"', (source / name).read_text(), re.MULTILINE):
