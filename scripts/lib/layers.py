@@ -15,7 +15,7 @@ MOST_C_FILES = 20
 # The longest prefix of a file's path counts.
 COMMON = ["base", "json", "markup", "fs", "net", "proto"]
 LIBRARY = [*COMMON, "host", "image", "engine", "sandbox"]
-MAY_INCLUDE = {
+MAY_INCLUDE: dict[str, list[str]] = {
     "base": [],
     "json": ["base"],
     "markup": ["base"],

@@ -49,6 +49,7 @@ init_sources = files(
   'supervisor/exec/freeze.c',
   'supervisor/exec/outcome.c',
   'supervisor/exec/pause.c',
+  'supervisor/exec/seize.c',
   'supervisor/exec/streams.c',
   'supervisor/exec/user_directories.c',
   'supervisor/files/lower_stack.c',

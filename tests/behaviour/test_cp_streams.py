@@ -4,6 +4,7 @@ import contextlib
 import os
 import signal
 import subprocess
+import time
 from pathlib import Path
 
 import pytest
@@ -31,6 +32,26 @@ def bash(vitro, script, **options):
 def test_stream_arrives_as_a_plain_file(vitro, shared, script, expected):
     bash(shared.vitro, script.format(shared.at("a")))
     assert shared.output("test -f a && test ! -L a && cat a && rm a") == expected
+
+
+@pytest.mark.parametrize("mode", ["ab", "r+b"], ids=["grows", "rewritten"])
+def test_file_behind_a_descriptor_may_grow_but_not_be_rewritten(shared, work, mode):
+    (work / "log").write_bytes(b"skipped" + bytes(BULK_BYTES))
+    with open(work / "log", "rb", 0) as source, open(work / "log", mode, 0) as log:
+        start = source.seek(len("skipped"))
+        copy = shared.vitro.spawn("cp", "/dev/stdin", shared.at("log"), stdin=source)
+        while copy.process.poll() is None:
+            if source.tell() > start:
+                log.write(b"one more line\n")
+                time.sleep(0.001)
+    if mode == "ab":
+        copy.finish()
+        copied = shared.vitro("cp", shared.at("log"), "/dev/stdout").stdout
+        is_prefix = (work / "log").read_bytes().startswith(copied, start)
+        assert is_prefix and len(copied) >= BULK_BYTES
+        shared("rm log")
+    else:
+        assert "changed while it was read" in copy.finish(status=125).err
 
 
 def test_copy_flag_takes_streams(vitro, busybox):

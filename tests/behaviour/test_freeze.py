@@ -1,11 +1,13 @@
 """`commit` and `export` freeze the workload while they read, and always thaw it."""
 
 import signal
+import subprocess
+import time
 
 import pytest
 
 from support import machines, trees
-from support.pace import DEADLINE, wait_for
+from support.timing import DEADLINE, FEW_ROUNDS, SLOW, wait_for
 
 pytestmark = pytest.mark.trimmed_on("podman")
 
@@ -115,9 +117,19 @@ def test_commands_and_copies_wait_for_the_thaw_and_timeouts_run_on(vitro, counte
     copy = vitro.spawn("cp", "/dev/null", counter.at("/copied"))
     assert counter.result("echo ran >/ran", "--timeout", DEADLINE)["outcome"] == "timeout"
     for path in "/ran", "/copied":
-        vitro.complaint("cp", counter.at(path), "/dev/null")
+        vitro.error_text("cp", counter.at(path), "/dev/null")
     check_frozen_until_the_end_of(export, counter)
     assert command.finish().out == "ran\n"
+    copy.finish()
+
+
+def test_copy_that_waits_for_the_thaw_does_not_hold_up_an_earlier_command(vitro, sandbox):
+    command = sandbox.spawn("echo ready; exec guest idle", "--timeout", 3 * DEADLINE)
+    command.stdout.until(b"ready\n")
+    export = hold_freeze(sandbox)
+    copy = vitro.spawn("cp", "/dev/null", sandbox.at("/copied"))
+    command.finish(status=124)
+    export.finish()
     copy.finish()
 
 
@@ -143,6 +155,82 @@ def test_shell_with_job_control_does_not_see_the_freeze(vitro, sandbox):
     vitro("export", "-o", "/dev/null", sandbox.id)
     sandbox(["touch", "/go"])
     assert shell.finish().out.split() == ["status", "0"]
+
+
+def export_to_nowhere(sandbox):
+    """Returns the seconds that it took."""
+    began = time.monotonic()
+    sandbox.vitro("export", "-o", "/dev/null", sandbox.id)
+    return time.monotonic() - began
+
+
+def start_waiter(sandbox, *flags):
+    waiter = sandbox.spawn(["guest", "wait-undisturbed"], "-i", *flags, stdin=subprocess.PIPE)
+    waiter.stdout.until(b"ready\n")
+    return waiter
+
+
+@pytest.mark.limits
+@pytest.mark.parametrize("user", ["root", "alice"])
+def test_program_gets_no_eintr_and_no_signal_about_itself_or_its_child(sandbox, user):
+    waiter = start_waiter(sandbox, "--user", user)
+    for _ in range(2):
+        export_to_nowhere(sandbox)
+    assert waiter.finish(input=b"\n").out == "undisturbed\n"
+
+
+def test_copy_that_is_retried_frozen_disturbs_no_program(vitro, start):
+    sandbox = start(program="yes | head -c 16000000 >/big; echo ready; i=0;"
+                            "while :; do i=$((i + 1)); echo $i 1<>/big; done")
+    waiter = start_waiter(sandbox)
+    sandbox.wait_for_log("ready")
+    for _ in range(FEW_ROUNDS):
+        vitro("cp", sandbox.at("/big"), "big")
+    assert waiter.finish(input=b"\n").out == "undisturbed\n"
+
+
+def test_program_under_a_debugger_is_frozen_and_its_run_goes_on(start):
+    sandbox = start(program=["guest", "debug", "sh", "-c", """
+        mkdir /early /late; yes | head -c 4000000 >/middle; i=0
+        while :; do i=$((i + 1)); echo $i >>/early/n; echo $i >>/late/n; usleep 1000; done"""])
+
+    def lines():
+        return sandbox.vitro("cp", sandbox.at("/late/n"), "/dev/stdout", status=None).stdout
+
+    wait_for(lines, "the program to start")
+    export = hold_freeze(sandbox)
+    seen = lines()
+    assert trees.unpack(export.finish().stdout)["late/n"] == seen
+    wait_for(lambda: len(lines()) > len(seen), "the program to go on")
+
+
+def test_program_that_may_not_be_traced_is_frozen_too(sandbox):
+    """A program that its user cannot read is not dumpable, which bars ptrace in a container."""
+    sandbox("cp /bin/busybox /sh; chmod 111 /sh; mkdir -m 777 /early /middle /late")
+    sandbox.spawn(["/sh", "-c", COUNTER], "--user", "alice")
+    wait_for_progress(sandbox)
+    check_frozen_until_the_end_of(hold_freeze(sandbox), sandbox)
+
+
+def test_parent_that_waits_in_vfork_does_not_delay_the_freeze(start):
+    sandbox = start()
+    unhindered = export_to_nowhere(sandbox)
+    sandbox.spawn(["guest", "vfork"])
+    wait_for(lambda: "D" in sandbox.output(["ps", "-o", "stat"]), "the parent to wait")
+    allowance = 10 if SLOW else 1.5
+    assert any(export_to_nowhere(sandbox) < unhindered + allowance for _ in range(FEW_ROUNDS))
+
+
+def test_threads_that_exec_during_a_freeze_are_all_released(start):
+    sandbox = start(program=["guest", "exec-from-thread", "1000000"])
+    for _ in range(3 * FEW_ROUNDS):
+        export_to_nowhere(sandbox)
+
+    def rounds_left():
+        return sandbox.output("ps -o args | grep -o 'thread [0-9][0-9]*' || :")
+
+    before = wait_for(rounds_left, "the program to be listed")
+    wait_for(lambda: rounds_left() not in ("", before), "the program to go on")
 
 
 @pytest.mark.parametrize("source", ["export {0}", "cp {0}:/big -"])

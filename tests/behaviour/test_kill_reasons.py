@@ -6,7 +6,7 @@ import pytest
 
 from support import machines, schemas
 from support.mcp import Server
-from support.timing import with_deadline
+from support.timing import DEADLINE, FEW_ROUNDS, with_deadline
 
 # The process that holds the most memory is the one that is killed, whoever asks for more.
 LEAVE_HOG = "mkfifo go; (cat go; exec guest alloc 128 hold) >/dev/null 2>&1 & echo $! >pid"
@@ -73,6 +73,19 @@ def test_ttl_is_named_during_a_command_and_after_it(start):
     sandbox.wait_for_end()
     assert "TTL" in sandbox.error_text("true")
     assert "TTL" in sandbox.vitro.error_text("top", sandbox.id)
+
+
+@pytest.mark.parametrize("flags, program, reason", [
+    (["--ttl", DEADLINE], (), "its TTL (--ttl "),
+    ([], f"sleep {DEADLINE}; exit 3", "its main program exited with status 3"),
+], ids=["ttl", "main"])
+def test_command_that_arrives_in_a_shutdown_gets_the_reason(vitro, start, flags, program, reason):
+    for _ in range(FEW_ROUNDS):
+        sandbox = start(*flags, program=program)
+        done = vitro.tool("sh", "-c", '"$0" exec "$1" guest idle; "$0" exec --json "$1" true',
+                          vitro.path, sandbox.id, status=125)
+        error = schemas.parse("error", done.stdout)["error"]
+        assert error["kind"] == "not_running" and reason in error["message"]
 
 
 @pytest.mark.parametrize("command, reason", [

@@ -58,6 +58,8 @@ static const struct subcommand {
 	{ "alloc-vfork", 1, guest_alloc_vfork, "MIB" },
 	{ "connect", 1, guest_connect, "LOOPBACK_PORT" },
 	{ "connect-abstract", 1, guest_connect_abstract, "NAME" },
+	{ "debug", 1, guest_debug, "PROGRAM [ARG...]" },
+	{ "exec-from-thread", 1, guest_exec_from_thread, "ROUNDS" },
 	{ "fill", 2, guest_fill, "DIRECTORY MIB [hold]" },
 	{ "fill-unlinked", 2, guest_fill_unlinked, "DIRECTORY MIB [hold]" },
 	{ "fork", 1, guest_fork, "CHILDREN [hold]" },
@@ -69,6 +71,8 @@ static const struct subcommand {
 	{ "spin", 1, guest_spin, "CPU_MS" },
 	{ "syscall", 1, guest_syscall, "NAME..." },
 	{ "syscall-32", 0, guest_syscall_32, "" },
+	{ "vfork", 0, guest_vfork, "" },
+	{ "wait-undisturbed", 0, guest_wait_undisturbed, "" },
 };
 
 int main(int argc, char **argv)

@@ -26,6 +26,11 @@ int guest_listen_rudely(char **args);
 int guest_syscall(char **args);
 int guest_syscall_32(char **args);
 
+int guest_debug(char **args);
+int guest_exec_from_thread(char **args);
+int guest_vfork(char **args);
+int guest_wait_undisturbed(char **args);
+
 /* Exits unless `text` is a number from 0 to `most`. */
 long parse_number(const char *text, long most);
 /* Prints "`what` ERRNO_NAME" and returns a failing exit status. */

@@ -5,6 +5,7 @@ guest = executable(
   'consume.c',
   'sockets.c',
   'syscalls.c',
+  'waiting.c',
   dependencies: dependency('threads'),
   link_args: '-static',
   override_options: ['b_sanitize=none', 'b_coverage=false', 'b_pie=false'],

@@ -1,6 +1,7 @@
 #include "init/keeper/keeper.h"
 
 #include <fcntl.h>
+#include <sys/socket.h>
 #include <sys/stat.h>
 
 #include "base/clock.h"
@@ -12,6 +13,7 @@
 #include "init/proxy/listener.h"
 #include "init/sweep.h"
 #include "proto/request.h"
+#include "proto/stop_reason.h"
 
 struct keeper {
 	struct plan plan;
@@ -100,6 +102,22 @@ static void record_exit_reason(struct keeper *keeper)
 		replace_file(FD_STATE, EXIT_REASON_FILE, bytes.data, bytes.size);
 }
 
+/*
+ * The keeper holds the control socket's listener until the exit reason is stored. Clients that
+ * connected too late for the supervisor get the reason here, and later ones find it in the file.
+ */
+static void answer_late_clients(int listener, const struct exit_reason *reason)
+{
+	int client;
+
+	if (shutdown(listener, SHUT_RD) < 0)
+		return;
+	while ((client = accept4(listener, NULL, NULL, SOCK_CLOEXEC)) >= 0) {
+		stop_reason_send(client, reason);
+		close_fd(&client);
+	}
+}
+
 /* Forks and exits, so that the library's caller is left with no child process. */
 static int detach(struct vitro_error *err)
 {
@@ -132,6 +150,7 @@ int keeper_main(const struct launcher *launcher)
 	struct launched launched = { 0 };
 	struct vitro_error err = { 0 };
 	void *sandbox = NULL;
+	int listener = -1;
 	struct frame frame;
 	int status;
 
@@ -139,6 +158,8 @@ int keeper_main(const struct launcher *launcher)
 	    frame_decode(&frame, plan_codec, plan) < 0)
 		return EXIT_FAILURE;
 	status = prepare_keeper(&keeper, &err);
+	if (plan->settings.persistent)
+		listener = fcntl(FD_CONTROL, F_DUPFD_CLOEXEC, FD_CONTROL + 1);
 	if (status == 0)
 		status =
 			launcher->create(plan, &sandbox, &keeper.owner.request_fd, &launched, &err);
@@ -158,6 +179,7 @@ int keeper_main(const struct launcher *launcher)
 	log_capture_close(&keeper.capture, keeper.exit_reason.output_bytes);
 	if (status == 0 && is_kept(&plan->settings) && plan->takes_commands)
 		record_exit_reason(&keeper);
+	answer_late_clients(listener, &keeper.exit_reason);
 	/* After a failure the library may try another engine in the same directory, if it lives. */
 	if ((status == 0 || wait_for_fd(FD_KEEPER_CONN, 0, 0) == 0) && !is_kept(&plan->settings))
 		sweep_directory(FD_SCRATCH, plan->id);

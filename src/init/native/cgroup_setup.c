@@ -11,7 +11,7 @@
 #include "fs/walk.h"
 
 #define CPU_PERIOD_US 100000
-/* Processes of a sandbox whose keeper was killed may still be on their way out. */
+/* Processes of a sandbox whose keeper was killed may still be exiting. */
 #define BUSY_TRIES 200
 
 /* With v2 there is one hierarchy, and it always accounts for CPU time. */
@@ -56,7 +56,7 @@ int cgroups_begin(const struct cgroup_location *place, int *init)
 	AUTO_BUFFER struct buffer record = { 0 };
 	AUTO_CLOSE int top = -1;
 
-	/* systemd removes a scope when it empties. The rest are on record before they exist. */
+	/* systemd removes an empty scope. Other cgroups are recorded first, for a later sweep. */
 	if (place->version == 0 || place->is_scope)
 		return 0;
 	if (wire_encode(cgroup_location_codec, place, &record) < 0 ||
@@ -70,7 +70,7 @@ int cgroups_begin(const struct cgroup_location *place, int *init)
 	return *init = openat(top, "init", O_PATH | O_DIRECTORY | O_CLOEXEC);
 }
 
-/* The kernel rounds memory down to pages, so only a higher value means that it did not hold. */
+/* The kernel rounds memory down to pages, so only a higher value means that the write failed. */
 static int set_limit(int sandbox_cgroup, const char *file, uint64_t value, const char *suffix)
 {
 	char text[48];
@@ -104,7 +104,7 @@ static int limit_cpus(int sandbox_cgroup, uint32_t version, uint64_t millicpus)
 
 	if (version == 2)
 		return set_limit(sandbox_cgroup, "cpu.max", quota, " 100000");
-	/* EINVAL: an ancestor's quota is lower, and binds this cgroup too. */
+	/* EINVAL means that an ancestor has a lower quota, which limits this cgroup too. */
 	return set_limit(sandbox_cgroup, "cpu.cfs_quota_us", quota, "") == 0 || errno == EINVAL
 		       ? 0
 		       : -1;
@@ -118,7 +118,7 @@ static int give_to_sandbox(const struct plan *plan, int dir, const char *name)
 			plan->ids.groups.ranges[0].outside, AT_EMPTY_PATH);
 }
 
-/* The supervisor may enter and subdivide the box. The files with the limits stay the caller's. */
+/* The supervisor may enter and subdivide the sandbox cgroup, but not change its limits. */
 static int delegate_sandbox_cgroup(const struct plan *plan, int sandbox_cgroup)
 {
 	if (plan->settings.persistent)

@@ -1,23 +1,24 @@
 /*
- * The keeper's side of cgroups. With cgroup v1, the sandbox's cgroup in each hierarchy is the box
- * that has the limits. With v2 it has two children, "init" for the supervisor and "box", since a
- * process may start another only in a cgroup whose common ancestor with its own it can write.
+ * The keeper creates and removes the sandbox's cgroups. With cgroup v1, the sandbox has one cgroup
+ * in each hierarchy, which holds the limits. With v2 it has a cgroup with two children: "init" for
+ * the supervisor, and "box" for the limits. They share a parent because a process can start a child
+ * in another cgroup only if it may write to the common ancestor.
  */
 #pragma once
 
 #include "proto/launch.h"
 
-/* Clears the scope's top, which must be empty before it can pass controllers down. */
+/* Moves the processes out of the scope's own cgroup, which must be empty to enable controllers. */
 int cgroups_settle_in_scope(const struct cgroup_location *place,
 			    const struct scope_members *members);
-/* What must exist before the clone. `init` stays -1 unless PID 1 is to be cloned into it. */
+/* Creates what the clone needs. `init` stays -1 unless PID 1 is to be cloned into that cgroup. */
 int cgroups_begin(const struct cgroup_location *place, int *init);
 int cgroups_make_sandbox(const struct plan *plan);
-/* Also checks that they took hold. */
+/* Writes the limits, and reads them back to check that they apply. */
 int cgroups_set_limits(const struct plan *plan);
-/* From now on there are none. What was made is still removed in the end. */
+/* Continues without cgroups. Any that were already created are still removed at the end. */
 void cgroups_give_up(struct cgroup_location *place);
 int cgroups_remove(const struct cgroup_location *place);
 
-/* -1 with ENOENT for a controller that it lacks. */
+/* Opens the sandbox cgroup. Fails with ENOENT if the sandbox does not have that controller. */
 int cgroups_open_sandbox(const struct cgroup_location *place, enum controller controller);

@@ -44,7 +44,7 @@ static bool read_process(pid_t pid, struct process *process)
 	return true;
 }
 
-static DIR *open_threads(pid_t pid)
+DIR *open_threads(pid_t pid)
 {
 	char path[32];
 
@@ -65,7 +65,7 @@ static bool next_thread(DIR *threads, struct process *thread)
 	return false;
 }
 
-static void close_threads(DIR **threads)
+void close_threads(DIR **threads)
 {
 	if (*threads)
 		closedir(*threads);
@@ -83,24 +83,6 @@ static void find_live_thread(struct process *process)
 			process->resident = thread.resident;
 		}
 	}
-}
-
-static char busier(char state, char other)
-{
-	if (state == 'R' || strchr("TtZX", other))
-		return state;
-	return other == 'D' ? 'D' : 'R';
-}
-
-char process_busiest_state(const struct process *process)
-{
-	AUTO(close_threads) DIR *threads = process->threads > 1 ? open_threads(process->pid) : NULL;
-	char state = busier('T', process->state);
-	struct process thread;
-
-	while (state != 'R' && next_thread(threads, &thread))
-		state = busier(state, thread.state);
-	return state;
 }
 
 char process_state(pid_t pid)

@@ -41,6 +41,10 @@ struct process_scan process_scan_begin(const struct supervisor *sup);
 bool process_scan_next(struct process_scan *scan, struct process *process);
 void process_scan_end(struct process_scan *scan);
 
+/* Opens /proc/PID/task. */
+DIR *open_threads(pid_t pid);
+void close_threads(DIR **threads);
+
 ssize_t process_read(pid_t pid, const char *file, char *text, size_t size);
 /* Both return 0 if the process has gone. */
 char process_state(pid_t pid);
@@ -52,8 +56,6 @@ uint64_t process_tag(pid_t pid);
 bool process_is_alive(pid_t pid);
 /* A process that is stopped already keeps a further SIGSTOP pending. */
 bool process_has_pending_stop(pid_t pid);
-/* Returns 'T' if no thread can run, 'D' if all that can are waiting in the kernel, or else 'R'. */
-char process_busiest_state(const struct process *process);
 /*
  * Returns whether the parent is still running. If so, its wait() would report that the child has
  * stopped.

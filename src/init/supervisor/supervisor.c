@@ -135,14 +135,14 @@ static void reap(struct supervisor *sup)
 			    &usage)) > 0) {
 		if (WIFSTOPPED(status)) {
 			/* A workload can stop a worker, which has no tag, but not keep it so. */
-			if (pid != sup->spare.pid && process_tag(pid) >= first_tag() &&
-			    !freeze_has(sup, pid))
+			if (!freeze_claim_stop(sup, pid) && pid != sup->spare.pid &&
+			    process_tag(pid) >= first_tag())
 				kill(pid, SIGCONT);
 		} else if (pid == sup->spare.pid) {
 			sup->spare.pid = 0;
 			child_release(sup, &sup->spare);
 		} else {
-			freeze_reaped(sup, pid);
+			freeze_reaped(sup, pid, &usage);
 			workers_reaped(sup, pid, status);
 			commands_reaped(sup, pid, status, &usage);
 		}

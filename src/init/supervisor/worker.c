@@ -77,16 +77,19 @@ static int serve_files(const struct supervisor *sup, const struct frame *frame, 
 }
 
 /* The process ends after the answer, so nothing is freed. */
-static void worker_main(const struct supervisor *sup, struct call *call, const struct frame *frame)
+static void worker_main(const struct supervisor *sup, struct call *call, const struct frame *frame,
+			bool starts_frozen)
 {
 	struct stats stats = { .oom_kills = status_oom_kills(sup) };
 	struct process_table table = { 0 };
 	struct staged staged = { 0 };
 	struct vitro_error err;
-	int status;
+	int status = close_unneeded_fds(sup, call, frame->type);
 
-	if (close_unneeded_fds(sup, call, frame->type) < 0 ||
-	    fcntl(call->request_fd, F_SETFL, 0) < 0) {
+	/* The supervisor's own SIGSTOP may come too late. */
+	if (starts_frozen)
+		raise(SIGSTOP);
+	if (status < 0 || fcntl(call->request_fd, F_SETFL, 0) < 0) {
 		answer_send(call->request_fd, error_from_errno(&err, "cannot start a worker"), NULL,
 			    NULL, &err);
 	} else if (frame->type == FRAME_SECRETS) {
@@ -117,12 +120,9 @@ int worker_start(struct supervisor *sup, struct call *call, const struct frame *
 		return error_from_errno(err, "cannot start a process in the sandbox");
 	sup->file_readers += frame->type == FRAME_GET || frame->type == FRAME_DIFF;
 	if (pid == 0) {
-		/* The supervisor's own SIGSTOP may come too late. */
-		if (writes && freeze_is_on(sup))
-			raise(SIGSTOP);
 		if (frame->type == FRAME_PUT && sup->disk.is_on)
 			sup->options.files.disk_used = (uint64_t)disk_used(sup);
-		worker_main(sup, call, frame);
+		worker_main(sup, call, frame, writes && freeze_is_on(sup));
 		_exit(EXIT_SUCCESS);
 	}
 	if (writes && freeze_add_writer(sup, pid) < 0) {

@@ -116,6 +116,7 @@ static int send_stream(int fd, bool is_stored, const char *label, struct sink *w
 				       .spans = &(struct span){ 0 },
 				       .span_count = 1 };
 	AUTO_FREE char *block = malloc(BLOCK);
+	struct checksum sum = { 0 };
 	struct stat before;
 	uint64_t size = 0;
 
@@ -127,10 +128,11 @@ static int send_stream(int fd, bool is_stored, const char *label, struct sink *w
 				: read_full(fd, block, BLOCK);
 		if (got < 0)
 			return error_from_errno(err, "cannot read %s", label);
+		checksum_add(&sum, size, block, (size_t)got);
 		if (got > 0)
 			TRY(writer->write(writer, size, block, (size_t)got, err));
 	}
-	TRY(host_stream_check_unchanged(fd, &before, label, err));
+	TRY(host_stream_check_unchanged(fd, &before, size, &sum, label, err));
 	TRY(writer->end_file(writer, size, err));
 	return writer->finish(writer, err);
 }

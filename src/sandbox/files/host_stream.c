@@ -129,14 +129,37 @@ uint32_t host_stream_mode(int fd)
 										 : 0644;
 }
 
-int host_stream_check_unchanged(int fd, const struct stat *before, const char *label,
+/* Reads the `size` bytes before the file's offset again, since its times cannot tell an append. */
+static bool still_holds(int fd, uint64_t size, const struct checksum *sum)
+{
+	const off_t start = lseek(fd, 0, SEEK_CUR) - (off_t)size;
+	AUTO_FREE char *block = malloc(BLOCK);
+	struct checksum again = { 0 };
+
+	for (uint64_t done = 0; done < size;) {
+		const size_t wanted = size - done < BLOCK ? size - done : BLOCK;
+		const ssize_t got =
+			block ? TEMP_FAILURE_RETRY(pread(fd, block, wanted, start + (off_t)done))
+			      : -1;
+
+		if (got <= 0)
+			return false;
+		checksum_add(&again, done, block, (size_t)got);
+		done += (uint64_t)got;
+	}
+	return checksum_equal(sum, &again);
+}
+
+int host_stream_check_unchanged(int fd, const struct stat *before, uint64_t size,
+				const struct checksum *sum, const char *label,
 				struct vitro_error *err)
 {
 	struct stat st;
 
 	if (!S_ISREG(before->st_mode) || is_pseudo_file(fd) ||
 	    (fstat(fd, &st) == 0 && st.st_size == before->st_size &&
-	     !is_earlier(before->st_mtim, st.st_mtim)))
+	     !is_earlier(before->st_mtim, st.st_mtim)) ||
+	    still_holds(fd, size, sum))
 		return 0;
 	return file_has_changed(label, "", err);
 }
@@ -146,16 +169,19 @@ int host_stream_store(int fd, const char *label, uint64_t disk_limit, struct vit
 	AUTO_FREE char *block = malloc(BLOCK);
 	uint64_t room = 0;
 	AUTO_CLOSE int file = block ? spool_file_open(&room, err) : error_no_memory(err);
+	struct checksum sum = { 0 };
 	ssize_t got = BLOCK;
+	uint64_t size = 0;
 	struct stat before;
 
 	TRY(file);
 	if (fstat(fd, &before) < 0)
 		return error_from_errno(err, "cannot read %s", label);
-	for (uint64_t size = 0; got == BLOCK;) {
+	while (got == BLOCK) {
 		got = read_full(fd, block, BLOCK);
 		if (got < 0)
 			return error_from_errno(err, "cannot read %s", label);
+		checksum_add(&sum, size, block, (size_t)got);
 		size += (uint64_t)got;
 		if (size > disk_limit)
 			return with_hint(error_set(err, VITRO_E_TOO_LARGE,
@@ -166,7 +192,7 @@ int host_stream_store(int fd, const char *label, uint64_t disk_limit, struct vit
 		if (size > room || write_all(file, block, (size_t)got) < 0)
 			return error_from_errno(err, "cannot store %s in VITRO_HOME", label);
 	}
-	TRY(host_stream_check_unchanged(fd, &before, label, err));
+	TRY(host_stream_check_unchanged(fd, &before, size, &sum, label, err));
 	if (fchmod(file, host_stream_mode(fd)) < 0)
 		return error_from_errno(err, "cannot store %s in VITRO_HOME", label);
 	return take_fd(&file);

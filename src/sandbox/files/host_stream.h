@@ -7,6 +7,7 @@
 #include <sys/stat.h>
 
 #include "base/error.h"
+#include "fs/transfer/checksum.h"
 
 /*
  * Opens `path` if it names a descriptor, a FIFO, /dev/null or a file that the kernel generates.
@@ -22,8 +23,12 @@ int host_stream_open_destination(const char *path, int *fd, struct vitro_error *
 
 /* Reads all of `fd` into an unnamed file, and returns that file's descriptor. */
 int host_stream_store(int fd, const char *label, uint64_t disk_limit, struct vitro_error *err);
-/* Call this after reading. Fails if `fd` is a regular file that was modified since `before`. */
-int host_stream_check_unchanged(int fd, const struct stat *before, const char *label,
+/*
+ * Fails if `fd` is a regular file that was rewritten since `before`. The caller has just read
+ * `size` bytes from it, with the checksum `sum`. A file that has only grown passes.
+ */
+int host_stream_check_unchanged(int fd, const struct stat *before, uint64_t size,
+				const struct checksum *sum, const char *label,
 				struct vitro_error *err);
 /* Returns the permissions for a copy of `fd`. */
 uint32_t host_stream_mode(int fd);

@@ -74,8 +74,6 @@ class Vitro:
         assert done.out == "" and done.err.startswith("vitro: ")
         return done.err
 
-    complaint = error_text  # The name that test_freeze.py uses.
-
     def error(self, command, *args, **options):
         """The error that vitro reports under --json, with the text of its stderr as "stderr"."""
         done = self(command, "--json", *args, status=FAILURE, **options)

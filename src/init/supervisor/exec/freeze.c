@@ -1,16 +1,18 @@
 #include "init/supervisor/exec/freeze.h"
 
 #include <signal.h>
+#include <string.h>
 
 #include "base/clock.h"
 #include "init/supervisor/exec/command.h"
+#include "init/supervisor/exec/seize.h"
 #include "init/supervisor/processes.h"
 #include "init/supervisor/state.h"
 #include "proto/files.h"
 #include "proto/request.h"
 
 /* After this long, stopping every process matters more than hiding that from its parent. */
-#define PATIENCE (2 * SECOND)
+#define STOP_WAIT (2 * SECOND)
 
 struct freeze_request {
 	LIST_ENTRY(freeze_request) link;
@@ -20,13 +22,19 @@ struct freeze_request {
 	uint64_t deadline;
 };
 
+/* This is a process, or a process group, that gets SIGCONT at the thaw. */
 struct frozen_process {
 	pid_t pid;
 	/* The freeze sent it one SIGSTOP, so one that is pending afterwards is the workload's. */
 	bool was_stopped_once;
 };
 
-/* In rising order, so that the workload is as far along as its slowest process. */
+struct seized_thread {
+	pid_t tid;
+	bool is_child; /* The supervisor is its parent as well as its tracer. */
+};
+
+/* The values rise, so the state of the workload is the highest state of any of its threads. */
 enum motion { STOPPED, STOPPING, RUNNING };
 
 bool freeze_is_on(const struct supervisor *sup)
@@ -42,12 +50,39 @@ static struct frozen_process *find_frozen(const struct freeze *freeze, pid_t pid
 	return NULL;
 }
 
-bool freeze_has(const struct supervisor *sup, pid_t pid)
+static bool freeze_has(const struct supervisor *sup, pid_t pid)
 {
 	return find_frozen(&sup->freeze, pid) != NULL;
 }
 
-/* A process is on the list before it is stopped, so that none is left out of the thaw. */
+static struct seized_thread *find_seized(const struct freeze *freeze, pid_t tid)
+{
+	for (size_t i = 0; i < freeze->seized_count; i++)
+		if (freeze->seized[i].tid == tid)
+			return &freeze->seized[i];
+	return NULL;
+}
+
+static int add_seized(struct supervisor *sup, pid_t tid, const struct process *process)
+{
+	struct freeze *freeze = &sup->freeze;
+	struct seized_thread *seized = find_seized(freeze, tid);
+
+	if (!seized && !(seized = ARRAY_ADD(freeze->seized, freeze->seized_count)))
+		return -1;
+	*seized = (struct seized_thread){ tid, tid == process->pid && process->parent == sup->pid };
+	return 0;
+}
+
+static void remove_seized(struct freeze *freeze, struct seized_thread *seized)
+{
+	*seized = freeze->seized[--freeze->seized_count];
+}
+
+/*
+ * A process is listed before it is stopped, so that the thaw cannot miss it. A process group is
+ * only listed, because its members are stopped one by one.
+ */
 static int stop(struct freeze *freeze, pid_t pid, bool is_running)
 {
 	struct frozen_process *frozen = find_frozen(freeze, pid);
@@ -56,17 +91,34 @@ static int stop(struct freeze *freeze, pid_t pid, bool is_running)
 	if (is_first && !(frozen = ARRAY_ADD(freeze->frozen, freeze->frozen_count)))
 		return -1;
 	*frozen = (struct frozen_process){ pid, is_first && is_running };
-	return kill(pid, SIGSTOP);
+	return kill(pid, pid < 0 ? 0 : SIGSTOP);
+}
+
+/*
+ * A new child holds other requests' pipes, and would keep them from ending if it were stopped with
+ * them. It closes them before it first sleeps or stops.
+ */
+static void wait_until_idle(pid_t child)
+{
+	const uint64_t deadline = clock_now() + STOP_WAIT;
+	char state;
+
+	while (((state = process_state(child)) == 'R' || state == 'D') && clock_now() < deadline)
+		clock_sleep(MILLISECOND);
 }
 
 int continue_after_freeze(struct supervisor *sup, pid_t pid)
 {
-	return freeze_is_on(sup) ? stop(&sup->freeze, pid, false) : kill(pid, SIGCONT);
+	if (!freeze_is_on(sup))
+		return kill(pid, SIGCONT);
+	if (pid > 0)
+		wait_until_idle(pid);
+	return stop(&sup->freeze, pid, false);
 }
 
-/* Children go first, so that no parent's wait() finds one stopped. */
 static void thaw(struct freeze *freeze)
 {
+	/* Children are continued before their parents, so that no wait() finds one stopped. */
 	while (freeze->frozen_count > 0) {
 		const struct frozen_process *frozen = &freeze->frozen[--freeze->frozen_count];
 
@@ -75,7 +127,29 @@ static void thaw(struct freeze *freeze)
 			kill(frozen->pid, SIGCONT);
 	}
 	free(take_pointer(&freeze->frozen));
+	/* A thread that is still in the kernel stays listed until it stops or exits. */
+	for (size_t i = freeze->seized_count; i-- > 0;) {
+		struct seized_thread *seized = &freeze->seized[i];
+		struct thread_status thread;
+
+		if (thread_release(seized->tid) == 0 || !thread_read_status(seized->tid, &thread) ||
+		    thread.tracer != getpid())
+			remove_seized(freeze, seized);
+	}
 	freeze->is_complete = false;
+}
+
+bool freeze_claim_stop(struct supervisor *sup, pid_t pid)
+{
+	struct seized_thread *seized = find_seized(&sup->freeze, pid);
+
+	if (freeze_is_on(sup))
+		return seized || freeze_has(sup, pid);
+	if (thread_release(pid) < 0)
+		return false;
+	if (seized)
+		remove_seized(&sup->freeze, seized);
+	return true;
 }
 
 int freeze_add_writer(struct supervisor *sup, pid_t pid)
@@ -96,16 +170,21 @@ static pid_t *find_pid(pid_t *pids, size_t count, pid_t pid)
 	return NULL;
 }
 
-void freeze_reaped(struct supervisor *sup, pid_t pid)
+void freeze_reaped(struct supervisor *sup, pid_t pid, struct rusage *usage)
 {
 	struct freeze *freeze = &sup->freeze;
 	pid_t *slot = find_pid(freeze->writers, freeze->writer_count, pid);
+	struct seized_thread *seized = find_seized(freeze, pid);
 
 	if (slot)
 		*slot = freeze->writers[--freeze->writer_count];
+	if (seized && !seized->is_child)
+		*usage = (struct rusage){ 0 };
+	if (seized)
+		remove_seized(freeze, seized);
 }
 
-/* Workers have no tag. Nor has a command in its first moments. */
+/* The tag does not cover workers, or a command that has only just started. */
 static bool must_stop(const struct supervisor *sup, pid_t pid)
 {
 	const struct command *command;
@@ -117,39 +196,105 @@ static bool must_stop(const struct supervisor *sup, pid_t pid)
 	       process_tag(pid) < first_tag();
 }
 
-/* The parent of a vfork() sleeps in the kernel for as long as its child is stopped. */
 static bool has_stopped_child(const struct supervisor *sup, pid_t pid)
 {
 	AUTO_PROCESS_SCAN struct process_scan scan = process_scan_begin(sup);
 	struct process process;
 
 	while (process_scan_next(&scan, &process))
-		if (process.parent == pid && process.state == 'T')
+		if (process.parent == pid && strchr("Tt", process.state))
 			return true;
 	return false;
 }
 
-static enum motion look_at(struct supervisor *sup, const struct process *process, bool is_patient)
+/* The caller of vfork() sleeps in the kernel, and cannot stop, for as long as its child is stopped.
+ */
+static bool waits_in_vfork(const struct supervisor *sup, const struct thread_status *thread,
+			   bool is_patient)
 {
-	const char state = process_busiest_state(process);
+	const int is_in_clone = thread->state == 'D' ? thread_is_in_clone(thread) : 0;
 
-	if (state == 'T' || !must_stop(sup, process->pid))
-		return STOPPED;
-	if (!process_is_alive(process->pid))
-		return STOPPING;
-	if (process_has_pending_stop(process->pid) || process->state == 'T' ||
-	    (state == 'D' && freeze_has(sup, process->pid)))
-		return state == 'D' && !is_patient && has_stopped_child(sup, process->pid)
-			       ? STOPPED
-			       : STOPPING;
+	return (is_in_clone < 0 ? !is_patient : is_in_clone) &&
+	       has_stopped_child(sup, thread->tgid);
+}
+
+/* Returns false if ptrace is not permitted. The first refusal may come from a race with execve().
+ */
+static bool seize(struct supervisor *sup, const struct process *process,
+		  struct thread_status thread)
+{
+	/* A thread that calls execve() takes the id of its process, so both ids are listed. */
+	if (add_seized(sup, process->pid, process) < 0 || add_seized(sup, thread.tid, process) < 0)
+		return false;
+	for (int tries = 0; tries < 2; tries++)
+		if (thread_seize(&thread) == 0 || errno == EINTR ||
+		    !thread_read_status(thread.tid, &thread) || strchr("ZX", thread.state) ||
+		    thread.tracer > 0)
+			return true;
+	return false;
+}
+
+static void stop_thread(struct supervisor *sup, const struct process *process,
+			const struct thread_status *thread, bool is_patient)
+{
+	if (thread->tracer > 0) {
+		/* A debugger in the workload is stopped first, and so cannot resume its tracee. */
+		const bool is_trapped = strchr("Tt", process_state(thread->tracer)) &&
+					thread_trap_to_tracer(thread) == 0;
+
+		if (is_trapped || is_patient)
+			return;
+	} else if (seize(sup, process, *thread)) {
+		return;
+	}
 	if (!is_patient || (!freeze_has(sup, process->pid) && !parent_is_awake(sup, process)))
 		stop(&sup->freeze, process->pid, true);
-	return RUNNING;
+}
+
+static enum motion look_at_thread(struct supervisor *sup, const struct process *process, pid_t tid,
+				  bool is_patient)
+{
+	struct thread_status thread;
+	bool is_stopping;
+
+	if (!thread_read_status(tid, &thread))
+		return STOPPING;
+	if (strchr("TtZX", thread.state))
+		return STOPPED;
+	is_stopping = thread.tracer == sup->pid || !process_is_alive(process->pid) ||
+		      process_has_pending_stop(process->pid) || process->state == 'T' ||
+		      (thread.state == 'D' && freeze_has(sup, process->pid));
+	if (!is_stopping)
+		stop_thread(sup, process, &thread, is_patient);
+	if (waits_in_vfork(sup, &thread, is_patient))
+		return STOPPED;
+	return is_stopping ? STOPPING : RUNNING;
+}
+
+static enum motion look_at(struct supervisor *sup, const struct process *process, bool is_patient)
+{
+	AUTO(close_threads) DIR *threads = NULL;
+	const struct dirent *entry;
+	enum motion most = STOPPED;
+
+	if (!must_stop(sup, process->pid))
+		return STOPPED;
+	if (!(threads = open_threads(process->pid)))
+		return STOPPING;
+	while ((entry = readdir(threads))) {
+		const pid_t tid = (pid_t)strtol(entry->d_name, NULL, 10);
+		const enum motion motion =
+			tid > 0 ? look_at_thread(sup, process, tid, is_patient) : STOPPED;
+
+		if (motion > most)
+			most = motion;
+	}
+	return most;
 }
 
 static enum motion look(struct supervisor *sup)
 {
-	const bool is_patient = clock_now() - sup->freeze.began < PATIENCE;
+	const bool is_patient = clock_now() - sup->freeze.began < STOP_WAIT;
 	AUTO_PROCESS_SCAN struct process_scan scan = process_scan_begin(sup);
 	enum motion most = STOPPED;
 	struct process process;
@@ -181,7 +326,7 @@ int freeze_start(struct supervisor *sup, struct call *call, const struct frame *
 	return 0;
 }
 
-/* The answer comes after the thaw, so that the asker finds the workload running. */
+/* The answer comes after the thaw, so that the client finds the workload running. */
 static void end_request(struct supervisor *sup, struct freeze_request *request, int status,
 			const struct vitro_error *err)
 {
@@ -213,7 +358,7 @@ static int cannot_freeze(const char *why, struct vitro_error *err)
 			 "end that process or stop the sandbox, and try again");
 }
 
-/* Returns 1 when the asker is done. */
+/* Returns 1 when the client has finished. */
 static int listen_to(struct supervisor *sup, struct freeze_request *request,
 		     struct vitro_error *err)
 {
@@ -232,7 +377,7 @@ static int listen_to(struct supervisor *sup, struct freeze_request *request,
 	return found < 0;
 }
 
-/* Returns 1 when the asker is done. */
+/* Returns 1 when the client has finished. */
 static int serve(struct supervisor *sup, struct freeze_request *request, const struct loop *loop,
 		 struct vitro_error *err)
 {
@@ -270,8 +415,7 @@ void freeze_step(struct supervisor *sup, const struct loop *loop)
 	const uint64_t now = clock_now();
 
 	if (freeze_is_on(sup) && !freeze->is_complete && now >= freeze->next_poll) {
-		/* A process can fork behind the first look, and have stopped when that reaches it.
-		 */
+		/* One scan can miss the child of a process that forks and then stops. */
 		freeze->is_complete = look(sup) == STOPPED;
 		freeze->is_complete = freeze->is_complete && look(sup) == STOPPED;
 		freeze->next_poll = clock_now() + MILLISECOND + (now - freeze->began) / 20;

@@ -1,26 +1,32 @@
 /*
- * Holds the workload still while its files are read. It uses SIGSTOP, since that is what every
- * engine has: a container's cgroup is read-only from inside, and holds the supervisor too.
- * A freeze lasts while any request for one is open. See FRAME_FREEZE.
+ * Stops the workload while its files are read. A freeze lasts while any request for one is open.
+ * See FRAME_FREEZE.
+ *
+ * Each thread is stopped with ptrace, which the workload does not notice and which works on every
+ * engine. A process gets SIGSTOP only if the supervisor may not trace it.
  */
 #pragma once
 
 #include <sys/queue.h>
+#include <sys/resource.h>
 #include <sys/types.h>
 
 #include "base/event_loop.h"
 #include "init/supervisor/dispatch.h"
 
 struct frozen_process;
+struct seized_thread;
 
 struct freeze {
 	LIST_HEAD(, freeze_request) requests;
-	bool is_complete; /* every process has stopped */
+	bool is_complete; /* Every thread has stopped. */
 	uint64_t began;
 	uint64_t next_poll;
-	struct frozen_process *frozen; /* parents first */
+	struct seized_thread *seized;
+	size_t seized_count;
+	struct frozen_process *frozen; /* Parents come before their children. */
 	size_t frozen_count;
-	pid_t *writers; /* the workers that change files, which stop with the workload */
+	pid_t *writers; /* These workers change files, so they stop with the workload. */
 	size_t writer_count;
 };
 
@@ -32,10 +38,14 @@ void freeze_step(struct supervisor *sup, const struct loop *loop);
 void freeze_cancel(struct supervisor *sup);
 
 bool freeze_is_on(const struct supervisor *sup);
-/* Whether the freeze has stopped this process. */
-bool freeze_has(const struct supervisor *sup, pid_t pid);
-/* Sends SIGCONT. During a freeze it sends SIGSTOP, and SIGCONT at the thaw. `pid` is kill()'s. */
+/*
+ * Sends SIGCONT to a process, or to a process group if `pid` is negative. During a freeze the
+ * target is kept stopped, and gets the signal at the thaw.
+ */
 int continue_after_freeze(struct supervisor *sup, pid_t pid);
 
 int freeze_add_writer(struct supervisor *sup, pid_t pid);
-void freeze_reaped(struct supervisor *sup, pid_t pid);
+/* Takes a stop that wait() has reported, and returns whether a freeze caused it. */
+bool freeze_claim_stop(struct supervisor *sup, pid_t pid);
+/* Takes an exit that wait() has reported. Clears `usage` if the real parent will count it too. */
+void freeze_reaped(struct supervisor *sup, pid_t pid, struct rusage *usage);

@@ -9,12 +9,12 @@
 
 #define SETTLE_TRIES 20
 #define SETTLE_STEP (MILLISECOND / 20)
-/* After this many, holding the workload to its share matters more than hiding the pause. */
+/* After this many passes, enforcing the CPU limit matters more than hiding the pause. */
 #define PATIENT_PASSES 10
 
 void pause_workload(const struct supervisor *sup, struct pause *pause)
 {
-	/* For all the processes together, so that a large workload does not hold the loop up. */
+	/* All processes share these tries, so that a large workload cannot stall the event loop. */
 	int tries = 10 * SETTLE_TRIES;
 	const bool is_patient = pause->passes++ < PATIENT_PASSES;
 	AUTO_PROCESS_SCAN struct process_scan scan = process_scan_begin(sup);

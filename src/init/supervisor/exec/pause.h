@@ -1,4 +1,4 @@
-/* Stops a workload for a moment, in such a way that a shell's job control does not notice. */
+/* Pauses a workload with SIGSTOP. Parents stop first, so a shell's job control does not notice. */
 #pragma once
 
 #include <stddef.h>
@@ -6,13 +6,13 @@
 
 struct supervisor;
 
-/* The processes that were stopped, in order. Those that already were stay as they are. */
+/* Lists the paused processes in order. A process that was already stopped is left out. */
 struct pause {
 	pid_t *pids;
 	size_t count;
 	unsigned passes;
 };
 
-/* May be called again, for those that have started or been continued since. */
+/* A further call stops the processes that have started or been continued since the last one. */
 void pause_workload(const struct supervisor *sup, struct pause *pause);
 void pause_end(struct pause *pause);

@@ -27,7 +27,7 @@ static void set_file_ids(uid_t uid, gid_t gid)
 }
 
 /* A change of ids sets whether a process is dumpable as the machine's fs.suid_dumpable says. */
-static void impersonate(uid_t uid, gid_t gid)
+void impersonate(uid_t uid, gid_t gid)
 {
 	if (set_real_ids(uid, gid) == 0)
 		set_file_ids(uid, gid);
@@ -35,7 +35,7 @@ static void impersonate(uid_t uid, gid_t gid)
 }
 
 /* In this order: only setfsuid() gives back the capabilities over files that it took. */
-static void stop_impersonating(void)
+void stop_impersonating(void)
 {
 	set_file_ids(geteuid(), getegid());
 	if (set_real_ids(geteuid(), getegid()) < 0 || prctl(PR_SET_DUMPABLE, 0) < 0)

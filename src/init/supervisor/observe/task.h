@@ -27,6 +27,10 @@ struct task {
 
 #define AUTO_TASK AUTO(task_close)
 
+/* These take on and give up a user's real and file system ids, to pass ptrace access checks. */
+void impersonate(uid_t uid, gid_t gid);
+void stop_impersonating(void);
+
 static inline uint64_t task_argument(const struct task *task, int index)
 {
 	return task->notification->data.args[index];
