@@ -110,6 +110,8 @@ struct vitro_spec;
 
 /* The defaults are VITRO_ENGINE or auto, VITRO_IMAGE or host, 2g, 2 CPUs, 256 pids, 4g of disk. */
 struct vitro_spec *vitro_spec_new(void);
+/* The copy is independent: either spec can be changed or freed without affecting the other. */
+struct vitro_spec *vitro_spec_copy(const struct vitro_spec *spec);
 void vitro_spec_free(struct vitro_spec *spec);
 
 /*
@@ -216,6 +218,68 @@ int vitro_spec_set_ttl(struct vitro_spec *spec, uint64_t ms, struct vitro_error 
 int vitro_spec_add_wait_port(struct vitro_spec *spec, uint16_t port, uint64_t timeout_ms,
 			     struct vitro_error *err);
 
+/* ---- Spec: settings by name ------------------------------------------------------------------ */
+
+/*
+ * Sets what the flag --NAME of the vitro command sets, from the same text: for example "memory" to
+ * "512m", or "volume" to "./data:/data:rw". A repeatable setting gains a value, and any other is
+ * replaced. A switch takes "true" or "false", and only there may `value` be NULL, for "true".
+ */
+int vitro_spec_set(struct vitro_spec *spec, const char *name, const char *value,
+		   struct vitro_error *err);
+/*
+ * Makes a spec from a JSON object whose keys are the names of settings, such as
+ * {"memory": "512m", "cpus": 0.5, "read-only": true, "tmpfs": ["/a", "/b:size=64m"]}.
+ * A switch takes a boolean. Any other setting takes a string as vitro_spec_set() does, or a number
+ * unless its type is text. A repeatable one also takes an array, and null keeps the default. The
+ * order of the keys does not matter. An error names the key. The JSON can mount and copy the
+ * caller's files, so trust it as you would a command line.
+ */
+int vitro_spec_from_json(const char *json, struct vitro_spec **spec, struct vitro_error *err);
+
+enum vitro_setting_type {
+	VITRO_SETTING_SWITCH = 0,
+	VITRO_SETTING_TEXT = 1,
+	VITRO_SETTING_NUMBER = 2, /* may be a fraction */
+	VITRO_SETTING_COUNT = 3,
+	VITRO_SETTING_PORT = 4,
+	VITRO_SETTING_SIZE = 5,	    /* as for vitro_size_parse() */
+	VITRO_SETTING_DURATION = 6, /* as for vitro_duration_parse() */
+};
+
+/* The operations for which a setting is offered, as bits. */
+enum vitro_scope {
+	VITRO_FOR_RUN = 1 << 0, /* vitro_run(), and whatever else makes one-shot sandboxes */
+	VITRO_FOR_START = 1 << 1,
+	VITRO_FOR_BUILD = 1 << 2,
+	VITRO_FOR_DOCTOR = 1 << 3,
+	VITRO_FOR_EXEC = 1 << 4, /* a command can override it in a running sandbox */
+	VITRO_FOR_ALL = 0xffff,
+};
+
+/* Describes a setting, for a front end's flags or help. It and its texts are never freed. */
+struct vitro_setting;
+
+/*
+ * Returns NULL past the last one. Apply settings in this order, which puts "disk" before a "copy"
+ * that it limits. A setting's index may differ in another release.
+ */
+const struct vitro_setting *vitro_setting_at(size_t index);
+const struct vitro_setting *vitro_setting_find(const char *name); /* NULL if there is none */
+
+const char *vitro_setting_name(const struct vitro_setting *setting);
+char vitro_setting_letter(const struct vitro_setting *setting); /* its short flag, or 0 */
+/* Returns what stands for the value in help, such as "SIZE", or NULL for a switch. */
+const char *vitro_setting_value_name(const struct vitro_setting *setting);
+const char *vitro_setting_help(const struct vitro_setting *setting);
+/* Returns NULL if a new spec leaves the setting unset. */
+const char *vitro_setting_default(const struct vitro_setting *setting);
+/* Returns values for a shell to complete, ending with NULL. Others may be valid too. */
+const char *const *vitro_setting_suggestions(const struct vitro_setting *setting);
+enum vitro_setting_type vitro_setting_value_type(const struct vitro_setting *setting);
+bool vitro_setting_is_repeatable(const struct vitro_setting *setting);
+unsigned vitro_setting_scope(const struct vitro_setting *setting); /* bits of enum vitro_scope */
+
 /* ---- Cancel token ---------------------------------------------------------------------------- */
 
 struct vitro_cancel;
@@ -231,7 +295,10 @@ enum vitro_stream { VITRO_STDIN = 0, VITRO_STDOUT = 1, VITRO_STDERR = 2 };
 
 struct vitro_command;
 
-/* The defaults are no input, a 30 s timeout, and 256 KiB captured from each output stream. */
+#define VITRO_DEFAULT_TIMEOUT_MS 30000
+#define VITRO_DEFAULT_MAX_OUTPUT 262144 /* bytes captured from each output stream */
+
+/* A new command has those two defaults, and no input. */
 struct vitro_command *vitro_command_new(void);
 struct vitro_command *vitro_command_copy(const struct vitro_command *command);
 void vitro_command_free(struct vitro_command *command);

@@ -92,18 +92,18 @@ static void write_flags(FILE *page, const struct command *command)
 
 	fputs(".SH OPTIONS\n", page);
 	for (int id = FLAG_NONE; (id = flag_next(command, id)) != FLAG_NONE;) {
-		const struct flag *flag = flag_of(command, id);
+		const struct flag flag = flag_of(command, id);
 
-		if (strcmp(heading, help_heading(command, flag)) != 0) {
-			heading = help_heading(command, flag);
+		if (strcmp(heading, help_heading(command, &flag)) != 0) {
+			heading = help_heading(command, &flag);
 			write_text(page, ".SS ", heading, "\n");
 		}
 		fputs(".TP\n", page);
-		if (flag->letter)
-			fprintf(page, "\\fB\\-%c\\fR, ", flag->letter);
-		write_text(page, "\\fB\\-\\-", flag->name, "\\fR");
-		if (flag->value)
-			write_text(page, " \\fI", flag->value, "\\fR");
+		if (flag.letter)
+			fprintf(page, "\\fB\\-%c\\fR, ", flag.letter);
+		write_text(page, "\\fB\\-\\-", flag.name, "\\fR");
+		if (flag.value)
+			write_text(page, " \\fI", flag.value, "\\fR");
 		write_text(page, "\n", help_of_flag(command, id).text, ".\n");
 	}
 }

@@ -25,6 +25,7 @@ base_dynamic_sources = files(
   'thread.c',
   'text/ansi_escape.c',
   'text/decoder.c',
+  'text/flag_value.c',
   'text/glob.c',
   'text/invisible.c',
   'text/line_reader.c',

@@ -1,7 +1,7 @@
 library_test_deps = [cmocka_dep, libvitro_dep, dependency('threads')]
 library_harness = static_library('harness', 'harness.c', dependencies: library_test_deps)
 
-foreach topic : ['settings', 'run', 'process', 'threads', 'sandbox', 'caller', 'repro']
+foreach topic : ['settings', 'spec', 'run', 'process', 'threads', 'sandbox', 'caller', 'repro']
   test(
     topic,
     executable(

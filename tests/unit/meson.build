@@ -2,7 +2,7 @@
 unit_tests = {
   'base': ['frame', 'relay', 'wire'],
   'base/secrets': ['mask'],
-  'base/text': ['glob', 'invisible', 'line_reader', 'text_file', 'utf8'],
+  'base/text': ['flag_value', 'glob', 'invisible', 'line_reader', 'text_file', 'utf8'],
   'engine/kubernetes': ['admission'],
   'frontend/cli/args': ['invocation', 'values'],
   'frontend/cli/output': ['text'],
@@ -19,7 +19,7 @@ unit_tests = {
   'sandbox/files': ['diff', 'files'],
   'sandbox/observe': ['event_reader', 'shell_errors'],
   'sandbox/process': ['capture'],
-  'sandbox/spec': ['env_file', 'units'],
+  'sandbox/spec': ['env_file', 'setting_table', 'units'],
   'workflow/audit/collect': ['target'],
   'workflow/audit/packages': ['declarations', 'packages'],
   'workflow/audit/report': ['line_diff'],

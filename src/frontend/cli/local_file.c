@@ -79,11 +79,11 @@ static bool flags_provide(const struct invocation *call, const char *workdir, co
 		struct pair paths = { 0 };
 		bool writable;
 
-		if (setting->id == FLAG_ROOTFS)
+		if (setting->id == setting_flag("rootfs"))
 			provided = directory_holds(setting->value, wanted);
-		else if (setting->id == FLAG_COPY)
+		else if (setting->id == setting_flag("copy"))
 			value_parse_copy(setting->value, &paths, NULL);
-		else if (setting->id == FLAG_VOLUME)
+		else if (setting->id == setting_flag("volume"))
 			value_parse_volume(setting->value, &paths, &writable, NULL);
 		if (paths.first)
 			provided = provides(&paths, workdir, wanted);

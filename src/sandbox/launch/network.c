@@ -55,12 +55,8 @@ int vitro_spec_allow_host(struct vitro_spec *spec, const char *host, struct vitr
 	if (config->allowed.rules.count == MAX_RULES)
 		return error_set(err, VITRO_E_TOO_LARGE, "cannot allow more than %d hosts",
 				 MAX_RULES);
-	if (is_package_manager(host) && !spec->known_mirrors) {
-		spec->known_mirrors = malloc(sizeof(*spec->known_mirrors));
-		if (!spec->known_mirrors)
-			return error_no_memory(err);
-		*spec->known_mirrors = (struct known_mirrors){ .lock = PTHREAD_MUTEX_INITIALIZER };
-	}
+	if (is_package_manager(host) && spec_add_mirror_cache(spec) < 0)
+		return error_no_memory(err);
 	if (strlist_add(&config->allowed.rules, host) < 0)
 		return error_no_memory(err);
 	config->settings.network = NETWORK_ALLOW_LIST;

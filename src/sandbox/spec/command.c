@@ -15,9 +15,9 @@ struct vitro_command *vitro_command_new(void)
 
 	if (command)
 		*command = (struct vitro_command){
-			.spawn.timeout_ms = 30000,
+			.spawn.timeout_ms = VITRO_DEFAULT_TIMEOUT_MS,
 			.streams = { -1, -1, -1 },
-			.max_output = 256U << 10,
+			.max_output = VITRO_DEFAULT_MAX_OUTPUT,
 		};
 	return command;
 }

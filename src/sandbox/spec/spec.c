@@ -1,10 +1,13 @@
-/* Creates and frees a spec, and implements the setters that do not concern files. */
+/* Creates, copies and frees a spec, and implements the setters that do not concern files. */
 #include "sandbox/spec/spec.h"
 
+#include <fcntl.h>
 #include <string.h>
 
 #include "base/text/ascii.h"
 #include "base/text/quantity.h"
+#include "fs/path.h"
+#include "sandbox/spec/setting.h"
 
 #define MIN_MEMORY (4U << 20)
 #define MIN_DISK (64U << 10)
@@ -31,27 +34,18 @@ void wait_port_codec(struct wire *wire, void *object)
 	wire_u64(wire, &wait->timeout_ms);
 }
 
-static void spec_codec(struct wire *wire, void *object)
-{
-	struct vitro_spec *spec = object;
-
-	sandbox_config_codec(wire, &spec->config);
-	wire_strlist(wire, &spec->allowed_paths);
-	WIRE_ARRAY(wire, copy_codec, spec->copies, spec->copy_count);
-	WIRE_ARRAY(wire, wait_port_codec, spec->wait_ports, spec->wait_port_count);
-	wire_string(wire, &spec->name);
-}
-
 struct vitro_spec spec_defaults(void)
 {
-	return (struct vitro_spec){
-		.config.settings.limits = {
-			[VITRO_MEMORY].value = UINT64_C(2) << 30,
-			[VITRO_CPUS].value = UINT64_C(2) * MILLICPUS,
-			[VITRO_PIDS].value = 256,
-			[VITRO_DISK].value = UINT64_C(4) << 30,
-		},
-	};
+	struct vitro_spec spec = { 0 };
+
+	for (size_t i = 0; i < setting_count; i++)
+		if (setting_table[i].default_value)
+			setting_apply(&setting_table[i], &spec, setting_table[i].default_value,
+				      NULL);
+	/* A limit that nobody asked for may go unenforced. */
+	for (size_t i = 0; i < LIMIT_COUNT; i++)
+		spec.config.settings.limits[i].asked = false;
+	return spec;
 }
 
 struct vitro_spec *vitro_spec_new(void)
@@ -63,6 +57,45 @@ struct vitro_spec *vitro_spec_new(void)
 	*spec = spec_defaults();
 	spec->fetch.sessions = engine_sessions_new();
 	return spec->fetch.sessions ? take_pointer(&spec) : NULL;
+}
+
+int spec_add_mirror_cache(struct vitro_spec *spec)
+{
+	if (spec->known_mirrors)
+		return 0;
+	spec->known_mirrors = malloc(sizeof(*spec->known_mirrors));
+	if (!spec->known_mirrors)
+		return -1;
+	*spec->known_mirrors = (struct known_mirrors){ .lock = PTHREAD_MUTEX_INITIALIZER };
+	return 0;
+}
+
+/* The file is read only at explicit offsets, so two descriptors can share it. */
+static int share_stored_stream(struct copy *copy, const struct copy *from)
+{
+	copy->file = fcntl(from->file, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
+	TRY(copy->file);
+	copy->is_stored = true;
+	return set_text(&copy->resolved, path_of_fd(copy->file).text, NULL);
+}
+
+struct vitro_spec *vitro_spec_copy(const struct vitro_spec *spec)
+{
+	AUTO_FREE struct vitro_spec *empty = calloc(1, sizeof(*empty));
+	AUTO_SPEC struct vitro_spec *copy = NULL;
+
+	if (!empty || wire_copy(spec_codec, empty, spec) < 0)
+		return NULL;
+	copy = take_pointer(&empty);
+	vitro_spec_set_progress(copy, spec->fetch.progress, spec->fetch.context);
+	copy->fetch.sessions = engine_sessions_new();
+	if (!copy->fetch.sessions || (spec->known_mirrors && spec_add_mirror_cache(copy) < 0))
+		return NULL;
+	for (size_t i = 0; i < spec->copy_count; i++)
+		if (spec->copies[i].is_stored &&
+		    share_stored_stream(&copy->copies[i], &spec->copies[i]) < 0)
+			return NULL;
+	return take_pointer(&copy);
 }
 
 void vitro_spec_free(struct vitro_spec *spec)

@@ -40,15 +40,25 @@ struct vitro_spec {
 	size_t copy_count;
 	struct wait_port *wait_ports;
 	size_t wait_port_count;
+	uint64_t wait_timeout_ms; /* for a port that is added without one */
 	char *name;
 	bool image_command;
 };
+
+static inline void spec_free_pointer(struct vitro_spec **spec)
+{
+	vitro_spec_free(*spec);
+}
+
+#define AUTO_SPEC AUTO(spec_free_pointer)
 
 wire_codec copy_codec;
 wire_codec wait_port_codec;
 
 /* The returned spec owns nothing, so it can be filled with borrowed pointers. */
 struct vitro_spec spec_defaults(void);
+/* Gives the spec an empty cache of mirrors, unless it has one. */
+int spec_add_mirror_cache(struct vitro_spec *spec);
 /* Returns a host port that the spec fixes, or 0 if all are chosen automatically. */
 uint32_t spec_fixed_port(const struct vitro_spec *spec);
 

@@ -7,6 +7,7 @@
 #include "fs/path.h"
 #include "host/home.h"
 #include "sandbox/images.h"
+#include "sandbox/spec/setting.h"
 #include "json/members.h"
 
 void run_settings_release(struct run_settings *settings)
@@ -73,58 +74,32 @@ static int add_environment(struct run_settings *settings, const struct vitro_com
 	return 0;
 }
 
-static int add_lists(struct run_settings *settings, const struct sandbox_config *config)
+static int add_sandbox_settings(struct run_settings *settings, const struct sandbox_config *config)
 {
-	AUTO_STRLIST struct strlist mounts = { 0 }, ports = { 0 };
+	struct sandbox_config effective = *config;
 
-	for (size_t i = 0; i < config->tmpfs_count; i++) {
-		const struct tmpfs *one = &config->tmpfs[i];
+	/* "auto" is compared as the engine that it chose. */
+	effective.engine = (char *)settings->engine;
+	for (size_t i = 0; i < setting_count; i++) {
+		const struct vitro_setting *setting = &setting_table[i];
+		AUTO_STRLIST struct strlist values = { 0 };
 
-		TRY(strlist_take(&mounts, format_text("%s %" PRIu64 " %o %u %u %d %d", one->target,
-						      one->size, one->mode, one->uid, one->gid,
-						      one->noexec, one->read_only)));
+		if (setting->resume != RESUME_COMPARES_VALUE)
+			continue;
+		TRY(setting_describe(setting, &effective, &values));
+		TRY(add_set(settings, setting->name, &values));
 	}
-	for (size_t i = 0; i < config->port_count; i++)
-		TRY(strlist_take(&ports, format_text("%u:%u", config->ports[i].host,
-						     config->ports[i].sandbox)));
-	TRY(add_set(settings, "tmpfs", &mounts));
-	TRY(add_set(settings, "publish", &ports));
-	TRY(add_set(settings, "allow-host", &config->allowed.rules));
-	return add_set(settings, "node-selector", &config->cluster.node_selectors);
+	return 0;
 }
 
 static int add_flags(struct run_settings *settings, const struct sandbox_config *config,
 		     const struct vitro_command *model)
 {
-	const struct settings *inside = &config->settings;
-	const struct {
-		const char *name;
-		const char *text;
-		uint64_t number;
-	} flags[] = {
-		{ "engine", .text = settings->engine },
-		{ "runtime", .text = config->runtime },
-		{ "memory", .number = inside->limits[VITRO_MEMORY].value },
-		{ "cpus", .number = inside->limits[VITRO_CPUS].value },
-		{ "pids-limit", .number = inside->limits[VITRO_PIDS].value },
-		{ "disk", .number = inside->limits[VITRO_DISK].value },
-		{ "timeout", .number = model->spawn.timeout_ms },
-		{ "max-output", .number = model->max_output },
-		{ "network", .number = inside->network == NETWORK_OUTBOUND },
-		{ "read-only", .number = inside->read_only },
-		{ "user", .text = inside->user },
-		{ "workdir", .text = inside->workdir },
-		{ "context", .text = config->cluster.context },
-		{ "namespace", .text = config->cluster.namespace },
-		{ "accept-open-network", .number = config->cluster.accepts_open_network },
-	};
-
-	for (size_t i = 0; i < ARRAY_SIZE(flags); i++) {
-		TRY(run_settings_add_text(settings, flags[i].name, flags[i].text));
-		TRY(run_settings_add_number(settings, flags[i].name, flags[i].number));
-	}
-	TRY(add_environment(settings, model));
-	return add_lists(settings, config);
+	TRY(add_sandbox_settings(settings, config));
+	TRY(run_settings_add_number(settings, "timeout", model->spawn.timeout_ms));
+	TRY(run_settings_add_number(settings, "max-output", model->max_output));
+	TRY(run_settings_add_text(settings, "workdir", config->settings.workdir));
+	return add_environment(settings, model);
 }
 
 /* Files that the run itself writes must not count as changes. */

@@ -47,7 +47,7 @@ static int offer_flags(const struct completion *completion)
 	const struct command *command = completion->call->command;
 
 	for (int id = FLAG_NONE; (id = flag_next(command, id)) != FLAG_NONE;)
-		offer(completion, "--", flag_of(command, id)->name, flag_of(command, id)->help);
+		offer(completion, "--", flag_of(command, id).name, flag_of(command, id).help);
 	return OFFERED;
 }
 
@@ -72,18 +72,14 @@ static int offer_listed(const struct completion *completion,
 
 static int offer_value(const struct completion *completion, int id)
 {
-	static const char *const choices[FLAG_COUNT][8] = {
-		[FLAG_ENGINE] = { "auto", "native", "docker", "podman", "kubernetes", "local" },
-		[FLAG_NETWORK] = { "none", "outbound" },
-		[FLAG_PULL] = { "missing", "always", "never" },
-		[FLAG_ALLOW_HOST] = { "@npm", "@pip", "@apt" },
-	};
-	const char *kind = flag_of(completion->call->command, id)->value;
+	const struct vitro_setting *setting = setting_of_flag(id);
+	const char *kind = flag_of(completion->call->command, id).value;
 
 	if (strcmp(kind, "REF") == 0)
 		return offer_listed(completion, vitro_image_list);
-	for (int i = 0; id < FLAG_COUNT && choices[id][i]; i++)
-		offer(completion, "", choices[id][i], "");
+	if (setting)
+		for (const char *const *word = vitro_setting_suggestions(setting); *word; word++)
+			offer(completion, "", *word, "");
 	return strstr(kind, "FILE") || strstr(kind, "DIR") || strstr(kind, "SRC") ? WANTS_FILE
 										  : OFFERED;
 }
@@ -121,7 +117,7 @@ static int find_flag_with_value(const struct command *command, const char *word,
 		return FLAG_NONE;
 	snprintf(spelling, sizeof(spelling), "%.*s", size, word);
 	id = flag_find(command, spelling);
-	return id != FLAG_NONE && flag_of(command, id)->value ? id : FLAG_NONE;
+	return id != FLAG_NONE && flag_of(command, id).value ? id : FLAG_NONE;
 }
 
 static int offer_after(struct completion *completion, const char *const *words, int count)

@@ -9,13 +9,11 @@
 #include "frontend/cli/output/message.h"
 #include <stdio.h>
 
-enum { DEFAULT_WAIT_MS = 30 * 1000 };
-
 int configure_flag_error(const struct invocation *call, int id, struct vitro_error *err)
 {
 	char message[sizeof(err->message) + 64];
 
-	snprintf(message, sizeof(message), "--%s: %s", flag_of(call->command, id)->name,
+	snprintf(message, sizeof(message), "--%s: %s", flag_of(call->command, id).name,
 		 err->message);
 	return vitro_error_set(err, err->code, message, err->hint);
 }
@@ -29,131 +27,6 @@ int configure_duration(const struct invocation *call, int id, uint64_t *ms, stru
 }
 
 /* ---- The sandbox ----------------------------------------------------------------------------- */
-
-static int set_memory(struct vitro_spec *spec, const char *text, struct vitro_error *err)
-{
-	uint64_t bytes;
-	int code = vitro_size_parse(text, &bytes, err);
-
-	return code < 0 ? code : vitro_spec_set_memory(spec, bytes, err);
-}
-
-static int set_cpus(struct vitro_spec *spec, const char *text, struct vitro_error *err)
-{
-	double cpus;
-	int code = value_parse_fraction(text, &cpus, err);
-
-	return code < 0 ? code : vitro_spec_set_cpus(spec, cpus, err);
-}
-
-static int set_pids_limit(struct vitro_spec *spec, const char *text, struct vitro_error *err)
-{
-	uint64_t pids;
-	int code = value_parse_count(text, &pids, err);
-
-	return code < 0 ? code : vitro_spec_set_pids_limit(spec, pids, err);
-}
-
-static int set_disk(struct vitro_spec *spec, const char *text, struct vitro_error *err)
-{
-	uint64_t bytes;
-	int code = vitro_size_parse(text, &bytes, err);
-
-	return code < 0 ? code : vitro_spec_set_disk(spec, bytes, err);
-}
-
-static int set_ttl(struct vitro_spec *spec, const char *text, struct vitro_error *err)
-{
-	uint64_t ms;
-	int code = vitro_duration_parse(text, &ms, err);
-
-	return code < 0 ? code : vitro_spec_set_ttl(spec, ms, err);
-}
-
-static int add_port(struct vitro_spec *spec, const char *text, struct vitro_error *err)
-{
-	uint16_t host_port, sandbox_port;
-	int code = value_parse_publish(text, &host_port, &sandbox_port, err);
-
-	return code < 0 ? code : vitro_spec_add_port(spec, host_port, sandbox_port, err);
-}
-
-static int add_copy(struct vitro_spec *spec, const char *text, struct vitro_error *err)
-{
-	struct pair paths = { 0 };
-	int code = value_parse_copy(text, &paths, err);
-
-	if (code == 0)
-		code = vitro_spec_add_copy(spec, paths.first, paths.second, err);
-	free(paths.first);
-	return code;
-}
-
-static int add_volume(struct vitro_spec *spec, const char *text, struct vitro_error *err)
-{
-	struct pair paths = { 0 };
-	bool writable;
-	int code = value_parse_volume(text, &paths, &writable, err);
-
-	if (code == 0)
-		code = vitro_spec_add_mount(spec, paths.first, paths.second, writable, err);
-	free(paths.first);
-	return code;
-}
-
-static int add_tmpfs(struct vitro_spec *spec, const char *text, struct vitro_error *err)
-{
-	struct pair parts;
-	int code = value_split(text, strchr(text, ':'), &parts, err);
-
-	if (code == 0)
-		code = vitro_spec_add_tmpfs(spec, parts.first, parts.second, err);
-	free(parts.first);
-	return code;
-}
-
-static int (*const spec_setters[FLAG_COUNT])(struct vitro_spec *, const char *,
-					     struct vitro_error *) = {
-	[FLAG_ENGINE] = vitro_spec_set_engine,
-	[FLAG_NAME] = vitro_spec_set_name,
-	[FLAG_TTL] = set_ttl,
-	[FLAG_IMAGE] = vitro_spec_set_image,
-	[FLAG_PULL] = vitro_spec_set_pull,
-	[FLAG_ROOTFS] = vitro_spec_set_rootfs,
-	[FLAG_RUNTIME] = vitro_spec_set_runtime,
-	[FLAG_MEMORY] = set_memory,
-	[FLAG_CPUS] = set_cpus,
-	[FLAG_PIDS_LIMIT] = set_pids_limit,
-	[FLAG_DISK] = set_disk,
-	[FLAG_NETWORK] = vitro_spec_set_network,
-	[FLAG_PUBLISH] = add_port,
-	[FLAG_ALLOW_HOST] = vitro_spec_allow_host,
-	[FLAG_COPY] = add_copy,
-	[FLAG_VOLUME] = add_volume,
-	[FLAG_ALLOW_PATH] = vitro_spec_allow_path,
-	[FLAG_TMPFS] = add_tmpfs,
-	[FLAG_USER] = vitro_spec_set_user,
-	[FLAG_CONTEXT] = vitro_spec_set_kube_context,
-	[FLAG_NAMESPACE] = vitro_spec_set_kube_namespace,
-	[FLAG_NODE_SELECTOR] = vitro_spec_add_node_selector,
-};
-
-static int add_wait_ports(const struct invocation *call, struct vitro_spec *spec,
-			  struct vitro_error *err)
-{
-	uint64_t ms = DEFAULT_WAIT_MS;
-	int code = configure_duration(call, FLAG_WAIT_TIMEOUT, &ms, err);
-	const char *text;
-
-	for (int at = 0; code == 0 && (text = invocation_next(call, FLAG_WAIT_PORT, &at));) {
-		uint16_t port;
-
-		if (value_parse_port(text, &port, err) < 0 ||
-		    vitro_spec_add_wait_port(spec, port, ms, err) < 0)
-			code = configure_flag_error(call, FLAG_WAIT_PORT, err);
-	}
-	return code;
-}
 
 static int set_default_limits(const struct defaults *defaults, struct vitro_spec *spec,
 			      struct vitro_error *err)
@@ -171,29 +44,23 @@ static int set_default_limits(const struct defaults *defaults, struct vitro_spec
 	return 0;
 }
 
+/* The order is the library's, not that of the command line: --disk limits a --copy of a pipe. */
 static int fill_spec(const struct invocation *call, struct vitro_spec *spec,
 		     struct vitro_error *err)
 {
-	/*
-	 * A --copy of a pipe is read immediately, up to the disk limit, so --disk is applied first.
-	 */
-	if (invocation_has(call, FLAG_DISK) &&
-	    set_disk(spec, invocation_value(call, FLAG_DISK), err) < 0)
-		return configure_flag_error(call, FLAG_DISK, err);
-	for (int i = 0; i < call->setting_count; i++) {
-		const struct setting *setting = &call->settings[i];
+	const struct vitro_setting *setting;
 
-		if (setting->id < FLAG_OWN && spec_setters[setting->id] &&
-		    spec_setters[setting->id](spec, setting->value, err) < 0)
-			return configure_flag_error(call, setting->id, err);
+	for (size_t i = 0; (setting = vitro_setting_at(i)); i++) {
+		const char *name = vitro_setting_name(setting);
+		const bool is_switch = vitro_setting_value_type(setting) == VITRO_SETTING_SWITCH;
+		const int id = setting_flag(name);
+		const char *text;
+
+		for (int at = 0; (text = invocation_next(call, id, &at));)
+			if (vitro_spec_set(spec, name, is_switch ? NULL : text, err) < 0)
+				return configure_flag_error(call, id, err);
 	}
-	vitro_spec_set_read_only(spec, invocation_has(call, FLAG_READ_ONLY));
-	vitro_spec_set_accept_open_network(spec, invocation_has(call, FLAG_ACCEPT_OPEN_NETWORK));
-	vitro_spec_set_image_command(spec, invocation_has(call, FLAG_IMAGE_COMMAND));
-
-	const int code = set_default_limits(&call->command->defaults, spec, err);
-
-	return code < 0 ? code : add_wait_ports(call, spec, err);
+	return set_default_limits(&call->command->defaults, spec, err);
 }
 
 static void warn_if_local(const struct invocation *call)
@@ -353,11 +220,11 @@ static int fill_command(const struct invocation *call, const char *const *argv,
 	}
 
 	/* For a new sandbox, the user is set on the spec instead. */
-	const char *user = invocation_value(call, FLAG_USER);
+	const char *user = invocation_value(call, setting_flag("user"));
 
 	if (user && !(call->command->groups & GROUP_SANDBOX) &&
 	    vitro_command_set_user(command, user, err) < 0)
-		return configure_flag_error(call, FLAG_USER, err);
+		return configure_flag_error(call, setting_flag("user"), err);
 	return argv[0] ? vitro_command_set_argv(command, argv, err) : 0;
 }
 

@@ -1,65 +1,12 @@
 #include "frontend/cli/args/flags.h"
 
+#include <assert.h>
 #include <stdbool.h>
 #include <string.h>
 
 #include "frontend/cli/commands/commands.h"
 
-const struct flag flags[FLAG_COUNT] = {
-	[FLAG_NAME] = { "name", 0, "NAME", GROUP_START,
-			"Name the sandbox (default: the first 12 digits of its id)" },
-	[FLAG_TTL] = { "ttl", 0, "DURATION", GROUP_START,
-		       "Stop the sandbox this long after each start" },
-	[FLAG_WAIT_PORT] = { "wait-port", 0, "PORT", GROUP_START,
-			     "Wait until this port in the sandbox accepts connections; repeatable" },
-	[FLAG_WAIT_TIMEOUT] = { "wait-timeout", 0, "DURATION", GROUP_START,
-				"How long --wait-port waits (default 30s)" },
-	[FLAG_IMAGE_COMMAND] = { "image-command", 0, NULL, GROUP_START,
-				 "With no PROGRAM, run the image's Entrypoint and Cmd" },
-
-	[FLAG_IMAGE] = { "image", 0, "REF", GROUP_SANDBOX,
-			 "Image to use (default host: this machine's system programs)" },
-	[FLAG_PULL] = { "pull", 0, "WHEN", GROUP_SANDBOX | GROUP_BUILD,
-			"When to pull the image: missing (the default), always or never" },
-	[FLAG_ROOTFS] = { "rootfs", 0, "DIR", GROUP_SANDBOX,
-			  "Use a directory as the root file system; it is never modified" },
-	[FLAG_RUNTIME] = { "runtime", 0, "NAME", GROUP_SANDBOX | GROUP_BUILD,
-			   "The OCI runtime for Docker or Podman, or a RuntimeClass" },
-	[FLAG_MEMORY] = { "memory", 'm', "SIZE", GROUP_SANDBOX | GROUP_BUILD,
-			  "Memory limit; no swap is allowed" },
-	[FLAG_CPUS] = { "cpus", 0, "NUMBER", GROUP_SANDBOX | GROUP_BUILD,
-			"CPU limit; may be a fraction" },
-	[FLAG_PIDS_LIMIT] = { "pids-limit", 0, "NUMBER", GROUP_SANDBOX | GROUP_BUILD,
-			      "Limit on processes and threads (default 256)" },
-	[FLAG_DISK] = { "disk", 0, "SIZE", GROUP_SANDBOX | GROUP_BUILD,
-			"Limit on writes outside mounts and tmpfs (default 4g)" },
-	[FLAG_NETWORK] = { "network", 0, "MODE", GROUP_SANDBOX,
-			   "Network mode: none (the default: loopback only) or outbound" },
-	[FLAG_ALLOW_HOST] = { "allow-host", 0, "HOST[:PORT]", GROUP_SANDBOX | GROUP_BUILD,
-			      "Allow HTTP and HTTPS to this host; also accepts *.DOMAIN, *, @npm, @pip and @apt" },
-	[FLAG_PUBLISH] = { "publish", 'p', "[127.0.0.1:]HOST_PORT:SANDBOX_PORT", GROUP_SANDBOX,
-			   "Publish a sandbox port on 127.0.0.1; host port 0 picks a free one" },
-	[FLAG_COPY] = { "copy", 0, "SRC[:DST]", GROUP_SANDBOX,
-			"Copy in a file or a directory's contents (default DST: the working directory)" },
-	[FLAG_VOLUME] = { "volume", 'v', "SRC:DST[:ro|rw]", GROUP_SANDBOX,
-			  "Mount a path under the current directory, read-only unless :rw" },
-	[FLAG_ALLOW_PATH] = { "allow-path", 0, "DIR", GROUP_SANDBOX,
-			      "Also allow -v to mount paths under this directory" },
-	[FLAG_READ_ONLY] = { "read-only", 0, NULL, GROUP_SANDBOX,
-			     "Make the file system read-only, except for /tmp, home and the working directory" },
-	[FLAG_TMPFS] = { "tmpfs", 0, "PATH[:OPTS]", GROUP_SANDBOX,
-			 "Mount a tmpfs, such as /cache:size=64m" },
-	[FLAG_USER] = { "user", 'u', "USER[:GROUP]", GROUP_SANDBOX | GROUP_COMMAND,
-			"Run as this user, by name or number" },
-	[FLAG_CONTEXT] = { "context", 0, "NAME", GROUP_SANDBOX | GROUP_CLUSTER,
-			   "Kubernetes: the context (default: kubectl's)" },
-	[FLAG_NAMESPACE] = { "namespace", 0, "NAME", GROUP_SANDBOX | GROUP_CLUSTER,
-			     "Kubernetes: the namespace (default: the context's)" },
-	[FLAG_NODE_SELECTOR] = { "node-selector", 0, "LABEL=VALUE", GROUP_SANDBOX,
-				 "Kubernetes: use only nodes with this label; repeatable" },
-	[FLAG_ACCEPT_OPEN_NETWORK] = { "accept-open-network", 0, NULL, GROUP_SANDBOX,
-				       "Kubernetes: run even if the pod's network may not be isolated" },
-
+static const struct flag flags[FLAG_COUNT] = {
 	[FLAG_ENV] = { "env", 'e', "NAME[=VALUE]", GROUP_ENVIRONMENT | GROUP_BUILD,
 		       "Set an environment variable; with no value, inherit it" },
 	[FLAG_ENV_FILE] = { "env-file", 0, "FILE", GROUP_ENVIRONMENT | GROUP_BUILD,
@@ -82,7 +29,7 @@ const struct flag flags[FLAG_COUNT] = {
 	[FLAG_RESULT] = { "result", 0, "FILE", GROUP_COMMAND,
 			  "Stream the output, and write the JSON result to FILE" },
 	[FLAG_MAX_OUTPUT] = { "max-output", 0, "SIZE", GROUP_COMMAND | GROUP_LIMITS,
-			      "Maximum output kept per stream in a JSON result (default 256k)" },
+			      "Maximum output kept per stream in a JSON result" },
 
 	[FLAG_JOBS] = { "jobs", 'j', "N", GROUP_SCHEDULE,
 			"Number of parallel jobs (default: one per CPU)" },
@@ -101,35 +48,97 @@ const struct flag flags[FLAG_COUNT] = {
 	[FLAG_FORCE] = { "force", 'f', NULL, GROUP_RM,
 			 "No effect: a running sandbox is always killed" },
 
-	[FLAG_ENGINE] = { "engine", 0, "ENGINE", GROUP_COMMON,
-			  "auto (the default), native, docker, podman, kubernetes or local" },
+	/* Every command takes this setting, so help lists it here. The library describes it. */
+	[FLAG_ENGINE] = { .name = "engine" },
 	[FLAG_JSON] = { "json", 0, NULL, GROUP_COMMON,
 			"Print any report, result or error as JSON on stdout" },
 	[FLAG_HELP] = { "help", 'h', NULL, GROUP_COMMON, "Show this help" },
 };
 
-static bool has_name(const struct flag *flag, const char *spelling)
+const struct vitro_setting *setting_of_flag(int id)
 {
-	if (spelling[1] == '-')
-		return strcmp(spelling + 2, flag->name) == 0;
-	return spelling[1] == flag->letter;
+	if (id == FLAG_ENGINE)
+		return vitro_setting_find(flags[id].name);
+	return id >= FLAG_SETTING ? vitro_setting_at((size_t)(id - FLAG_SETTING)) : NULL;
 }
 
-const struct flag *flag_of(const struct command *command, int id)
+int setting_flag(const char *name)
 {
-	return id < FLAG_OWN ? &flags[id] : &command->own_flags[id - FLAG_OWN];
+	const struct vitro_setting *setting = vitro_setting_find(name);
+	int id = FLAG_SETTING;
+
+	assert(setting);
+	if (setting == setting_of_flag(FLAG_ENGINE))
+		return FLAG_ENGINE;
+	while (setting_of_flag(id) != setting)
+		id++;
+	return id;
+}
+
+static unsigned groups_of_scope(unsigned scope)
+{
+	if (scope == VITRO_FOR_ALL)
+		return GROUP_COMMON;
+	return (scope & VITRO_FOR_RUN ? GROUP_SANDBOX : 0) |
+	       (scope & VITRO_FOR_START ? GROUP_START : 0) |
+	       (scope & VITRO_FOR_BUILD ? GROUP_BUILD : 0) |
+	       (scope & VITRO_FOR_DOCTOR ? GROUP_CLUSTER : 0) |
+	       (scope & VITRO_FOR_EXEC ? GROUP_COMMAND : 0);
+}
+
+struct flag flag_of(const struct command *command, int id)
+{
+	const struct vitro_setting *setting = setting_of_flag(id);
+
+	if (!setting)
+		return id < FLAG_OWN ? flags[id] : command->own_flags[id - FLAG_OWN];
+	return (struct flag){
+		.name = vitro_setting_name(setting),
+		.letter = vitro_setting_letter(setting),
+		.value = vitro_setting_value_name(setting),
+		.groups = groups_of_scope(vitro_setting_scope(setting)),
+		.help = vitro_setting_help(setting),
+	};
+}
+
+static bool has_name(struct flag flag, const char *spelling)
+{
+	if (spelling[1] == '-')
+		return strcmp(spelling + 2, flag.name) == 0;
+	return spelling[1] == flag.letter;
+}
+
+static bool is_own(int id)
+{
+	return id >= FLAG_OWN && id < FLAG_SETTING;
+}
+
+/* Goes through the command's own flags, then all the settings, then all the other shared flags. */
+static int next_id(const struct command *command, int id)
+{
+	if (id == FLAG_NONE)
+		return command->own_flags ? FLAG_OWN : FLAG_SETTING;
+	if (is_own(id))
+		return flag_of(command, id + 1).name ? id + 1 : FLAG_SETTING;
+	if (id >= FLAG_SETTING)
+		return setting_of_flag(id + 1) ? id + 1 : 0;
+	return id + 1 < FLAG_COUNT ? id + 1 : FLAG_NONE;
+}
+
+static bool is_parsed(const struct command *command, int id)
+{
+	/* --engine has the id FLAG_ENGINE instead. */
+	if (id >= FLAG_SETTING && setting_of_flag(id) == setting_of_flag(FLAG_ENGINE))
+		return false;
+	return is_own(id) || flag_of(command, id).groups & (command->groups | GROUP_COMMON);
 }
 
 static int next_parsed(const struct command *command, int id)
 {
-	if (id == FLAG_NONE && command->own_flags)
-		return FLAG_OWN;
-	if (id >= FLAG_OWN && flag_of(command, id + 1)->name)
-		return id + 1;
-	for (id = id >= FLAG_OWN ? 0 : id + 1; id < FLAG_OWN; id++)
-		if (flags[id].groups & (command->groups | GROUP_COMMON))
-			return id;
-	return FLAG_NONE;
+	do
+		id = next_id(command, id);
+	while (id != FLAG_NONE && !is_parsed(command, id));
+	return id;
 }
 
 int flag_next(const struct command *command, int id)

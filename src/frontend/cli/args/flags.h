@@ -1,38 +1,11 @@
-/* The table of shared flags, used for both parsing and help. */
+/* The flags that commands share, for both parsing and help. The library declares the sandbox's. */
 #pragma once
 
 #include <stdint.h>
+#include <vitro.h>
 
 /* The ids of flags, in the order in which help lists them. A command adds its own. */
 enum {
-	FLAG_NAME,
-	FLAG_TTL,
-	FLAG_WAIT_PORT,
-	FLAG_WAIT_TIMEOUT,
-	FLAG_IMAGE_COMMAND,
-
-	FLAG_IMAGE,
-	FLAG_PULL,
-	FLAG_ROOTFS,
-	FLAG_RUNTIME,
-	FLAG_MEMORY,
-	FLAG_CPUS,
-	FLAG_PIDS_LIMIT,
-	FLAG_DISK,
-	FLAG_NETWORK,
-	FLAG_ALLOW_HOST,
-	FLAG_PUBLISH,
-	FLAG_COPY,
-	FLAG_VOLUME,
-	FLAG_ALLOW_PATH,
-	FLAG_READ_ONLY,
-	FLAG_TMPFS,
-	FLAG_USER,
-	FLAG_CONTEXT,
-	FLAG_NAMESPACE,
-	FLAG_NODE_SELECTOR,
-	FLAG_ACCEPT_OPEN_NETWORK,
-
 	FLAG_ENV,
 	FLAG_ENV_FILE,
 	FLAG_SECRET,
@@ -63,6 +36,7 @@ enum {
 
 	FLAG_COUNT,
 	FLAG_OWN = FLAG_COUNT, /* the first of a command's own flags; the rest follow */
+	FLAG_SETTING = 1000,   /* plus the index of one of the library's sandbox settings */
 	FLAG_NONE = -1,
 };
 
@@ -96,12 +70,14 @@ struct flag {
 	const char *help;
 };
 
-extern const struct flag flags[FLAG_COUNT];
-
 struct command;
 
 /* Returns the flag that `id` refers to in `command`. */
-const struct flag *flag_of(const struct command *command, int id);
+struct flag flag_of(const struct command *command, int id);
+/* Returns the id of the flag for a sandbox setting, which must exist. */
+int setting_flag(const char *name);
+/* Returns the sandbox setting that a flag sets, or NULL. */
+const struct vitro_setting *setting_of_flag(int id);
 /* Iterates over the flags of `command`, its own first. Starts and ends with FLAG_NONE. */
 int flag_next(const struct command *command, int id);
 /* `spelling` is "--name" or "-x". Returns FLAG_NONE if the command has no such flag. */

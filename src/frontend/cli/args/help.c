@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/error.h"
+#include "base/text/quantity.h"
 #include "frontend/cli/args/invocation.h"
 
 enum { HELP_COLUMN = 30, HELP_WIDTH = 70 };
@@ -18,29 +19,40 @@ static void write_examples(FILE *out, const char *lines)
 	}
 }
 
-static const char *default_of(const struct command *command, int id)
+static const char *own_default(const struct command *command, int id)
 {
-	const struct defaults *own = &command->defaults;
+	if (id == setting_flag("memory"))
+		return command->defaults.memory;
+	if (id == setting_flag("cpus"))
+		return command->defaults.cpus;
+	return id == FLAG_TIMEOUT ? command->defaults.timeout : NULL;
+}
 
-	switch (id) {
-	case FLAG_MEMORY:
-		return own->memory ? own->memory : "2g";
-	case FLAG_CPUS:
-		return own->cpus ? own->cpus : "2";
-	case FLAG_TIMEOUT:
-		return own->timeout ? own->timeout : "30s";
-	default:
-		return NULL;
-	}
+/* Returns "" unless the default is a value that the flag takes. */
+static struct quantity default_of(const struct command *command, int id)
+{
+	const struct vitro_setting *setting = setting_of_flag(id);
+	const char *text = own_default(command, id);
+	struct quantity value = { "" };
+
+	if (!text && setting)
+		text = vitro_setting_default(setting);
+	if (text)
+		snprintf(value.text, sizeof(value.text), "%s", text);
+	else if (id == FLAG_TIMEOUT)
+		snprintf(value.text, sizeof(value.text), "%ds", VITRO_DEFAULT_TIMEOUT_MS / 1000);
+	else if (id == FLAG_MAX_OUTPUT)
+		snprintf(value.text, sizeof(value.text), "%dk", VITRO_DEFAULT_MAX_OUTPUT / 1024);
+	return value;
 }
 
 struct help_text help_of_flag(const struct command *command, int id)
 {
-	const char *value = default_of(command, id);
+	const struct quantity value = default_of(command, id);
 	struct help_text help;
 
-	snprintf(help.text, sizeof(help.text), value ? "%s (default %s)" : "%s",
-		 flag_of(command, id)->help, value);
+	snprintf(help.text, sizeof(help.text), value.text[0] ? "%s (default %s)" : "%s",
+		 flag_of(command, id).help, value.text);
 	return help;
 }
 
@@ -103,13 +115,13 @@ void help_write_command(FILE *out, const struct command *command)
 		*command->operands ? " " : "", command->operands, command->summary);
 	write_commands_below(out, command);
 	for (int id = FLAG_NONE; (id = flag_next(command, id)) != FLAG_NONE;) {
-		const struct flag *flag = flag_of(command, id);
+		const struct flag flag = flag_of(command, id);
 
-		if (strcmp(heading, help_heading(command, flag)) != 0) {
-			heading = help_heading(command, flag);
+		if (strcmp(heading, help_heading(command, &flag)) != 0) {
+			heading = help_heading(command, &flag);
 			fprintf(out, "\n%s:\n", heading);
 		}
-		write_flag(out, flag, help_of_flag(command, id).text);
+		write_flag(out, &flag, help_of_flag(command, id).text);
 	}
 	write_examples(out, command->examples);
 }

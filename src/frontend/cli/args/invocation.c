@@ -58,20 +58,20 @@ static void reject_unknown(struct parser *parser, const char *spelling, const ch
 /* `value` is the text attached to the flag, as in --name=value, or NULL. */
 static void take_flag(struct parser *parser, int id, const char *spelling, const char *value)
 {
-	const struct flag *flag = flag_of(parser->call->command, id);
+	const struct flag flag = flag_of(parser->call->command, id);
 
 	/* In "--memory --json" the value was forgotten. */
-	if (flag->value && !value && *parser->next && strncmp(*parser->next, "--", 2) != 0)
+	if (flag.value && !value && *parser->next && strncmp(*parser->next, "--", 2) != 0)
 		value = *parser->next++;
 
-	if (!flag->value == !value) {
+	if (!flag.value == !value) {
 		add_setting(parser->call, id, value ? value : "");
 	} else if (!parser->code) {
 		error_describe(parser->err, VITRO_E_USAGE, 0, "%s %s", spelling,
 			       value ? "takes no value" : "needs a value");
-		parser->code = with_hint(VITRO_E_USAGE, parser->err, "write %s%s%s", spelling,
-					 value ? "" : " ",
-					 value ? " alone, or leave it out" : flag->value);
+		parser->code =
+			with_hint(VITRO_E_USAGE, parser->err, "write %s%s%s", spelling,
+				  value ? "" : " ", value ? " alone, or leave it out" : flag.value);
 	}
 }
 
@@ -101,7 +101,7 @@ static void parse_letters(struct parser *parser, const char *word)
 			reject_unknown(parser, spelling, word);
 			return;
 		}
-		if (*rest == '=' || (*rest && flag_of(parser->call->command, id)->value)) {
+		if (*rest == '=' || (*rest && flag_of(parser->call->command, id).value)) {
 			take_flag(parser, id, spelling, rest + (*rest == '='));
 			return;
 		}

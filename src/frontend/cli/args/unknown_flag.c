@@ -68,7 +68,7 @@ static const char *nearest_flag(const struct command *command, const char *name)
 	struct suggestion suggestion = { .typed = name };
 
 	for (int id = FLAG_NONE; (id = flag_next(command, id)) != FLAG_NONE;)
-		suggestion_consider(&suggestion, flag_of(command, id)->name);
+		suggestion_consider(&suggestion, flag_of(command, id).name);
 	return suggestion.best;
 }
 

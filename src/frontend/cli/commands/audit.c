@@ -76,7 +76,7 @@ static int count_flag(const struct invocation *call, int id)
 
 static int check_flags(const struct invocation *call, struct vitro_error *err)
 {
-	const bool is_matrix = count_flag(call, FLAG_IMAGE) > 1;
+	const bool is_matrix = count_flag(call, setting_flag("image")) > 1;
 
 	if (count_flag(call, FLAG_TARGET) > 1)
 		return with_hint(error_set(err, VITRO_E_USAGE, "an audit has one --target"), err,
@@ -96,7 +96,7 @@ static int check_flags(const struct invocation *call, struct vitro_error *err)
 		if (invocation_has(call, id))
 			return with_hint(error_set(err, VITRO_E_USAGE,
 						   "--%s cannot be used with several images",
-						   flag_of(call->command, id)->name),
+						   flag_of(call->command, id).name),
 					 err, "audit one image at a time");
 	}
 	return 0;
@@ -146,7 +146,7 @@ static int connect_streams(const struct invocation *call, struct vitro_command *
 {
 	const bool is_interactive = invocation_has(call, FLAG_INTERACTIVE);
 	const bool is_piped = !invocation_has(call, FLAG_NO_STDIN) && !isatty(STDIN_FILENO) &&
-			      count_flag(call, FLAG_IMAGE) <= 1;
+			      count_flag(call, setting_flag("image")) <= 1;
 	int code = 0;
 
 	if (invocation_has(call, FLAG_TTY)) {
@@ -250,7 +250,7 @@ static int audit_one(struct session *session, const char *image, const struct si
 		return code;
 	code = vitro_audit_run(session->audit, session->spec, session->command, &json, err);
 	if (code < 0 && code != VITRO_E_CANCELLED && !signals_have_cancelled(signals) &&
-	    count_flag(session->call, FLAG_IMAGE) > 1)
+	    count_flag(session->call, setting_flag("image")) > 1)
 		return record_failed_image(session, image, err);
 	if (code == 0)
 		code = store_report(session, json, err);
@@ -278,10 +278,10 @@ static int audit_all(struct session *session, struct vitro_error *err)
 	 */
 	if (invocation_has(session->call, FLAG_KEEP))
 		signal(SIGALRM, SIG_IGN);
-	image = invocation_next(session->call, FLAG_IMAGE, &at);
+	image = invocation_next(session->call, setting_flag("image"), &at);
 	do
 		code = audit_one(session, image, interruption.signals, err);
-	while (code == 0 && (image = invocation_next(session->call, FLAG_IMAGE, &at)));
+	while (code == 0 && (image = invocation_next(session->call, setting_flag("image"), &at)));
 	number = interruption_end(&interruption);
 	return code < 0 && number ? number : code;
 }

@@ -57,16 +57,16 @@ static void print_engine(const json_t *engine)
 
 static int run_checks(const struct invocation *call, char **json, struct vitro_error *err)
 {
-	const char *context = invocation_value(call, FLAG_CONTEXT);
-	const char *namespace = invocation_value(call, FLAG_NAMESPACE);
+	const char *context = invocation_value(call, setting_flag("context"));
+	const char *namespace = invocation_value(call, setting_flag("namespace"));
 	struct vitro_spec *spec = vitro_spec_new();
 	const char *engine = NULL;
 	int code = spec ? configure_engine(call, &engine, err) : error_no_memory(err);
 
 	if (code == 0 && context && vitro_spec_set_kube_context(spec, context, err) < 0)
-		code = configure_flag_error(call, FLAG_CONTEXT, err);
+		code = configure_flag_error(call, setting_flag("context"), err);
 	if (code == 0 && namespace && vitro_spec_set_kube_namespace(spec, namespace, err) < 0)
-		code = configure_flag_error(call, FLAG_NAMESPACE, err);
+		code = configure_flag_error(call, setting_flag("namespace"), err);
 	if (code == 0)
 		code = vitro_doctor(engine, spec, json, err);
 	vitro_spec_free(spec);

@@ -7,14 +7,12 @@
 #include "frontend/cli/output/message.h"
 #include "frontend/mcp/mcp.h"
 
-enum { DEFAULT_TIMEOUT_MS = 30 * 1000, DEFAULT_OUTPUT = 256 << 10 };
-
 static int refuse_fixed_ports(const struct invocation *call, struct vitro_error *err)
 {
 	uint16_t host_port, sandbox_port;
 	const char *text;
 
-	for (int at = 0; (text = invocation_next(call, FLAG_PUBLISH, &at));)
+	for (int at = 0; (text = invocation_next(call, setting_flag("publish"), &at));)
 		if (value_parse_publish(text, &host_port, &sandbox_port, NULL) == 0 && host_port)
 			return with_hint(
 				error_set(
@@ -28,7 +26,8 @@ static int refuse_fixed_ports(const struct invocation *call, struct vitro_error 
 static int serve(const struct invocation *call, struct vitro_spec *spec,
 		 const struct vitro_command *command, struct vitro_error *err)
 {
-	struct mcp_config config = { spec, command, DEFAULT_TIMEOUT_MS, DEFAULT_OUTPUT, NULL };
+	struct mcp_config config = { spec, command, VITRO_DEFAULT_TIMEOUT_MS,
+				     VITRO_DEFAULT_MAX_OUTPUT, NULL };
 	const char *max_output = invocation_value(call, FLAG_MAX_OUTPUT);
 	int code = configure_duration(call, FLAG_TIMEOUT, &config.timeout_ms, err);
 

@@ -81,7 +81,8 @@ static int configure_target(const struct invocation *call, struct vitro_probe *p
 	const char *target = call->operands[0];
 	int code;
 
-	if (invocation_has(call, FLAG_IMAGE) || invocation_has(call, FLAG_ROOTFS)) {
+	if (invocation_has(call, setting_flag("image")) ||
+	    invocation_has(call, setting_flag("rootfs"))) {
 		if (invocation_has(call, FLAG_BASE))
 			return with_hint(
 				error_set(err, VITRO_E_USAGE,

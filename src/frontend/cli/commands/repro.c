@@ -113,7 +113,7 @@ static int parse_log(const struct invocation *call, const char *path, struct vit
 		if (id != FLAG_PARSE && id != FLAG_JSON && id != FLAG_ENGINE)
 			return error_set(err, VITRO_E_USAGE,
 					 "--parse runs nothing, so it takes no --%s",
-					 flag_of(call->command, id)->name);
+					 flag_of(call->command, id).name);
 	}
 	if (call->operand_count > 0)
 		return error_set(err, VITRO_E_USAGE, "--parse takes one log, and no program");

@@ -74,7 +74,7 @@ static void announce_picked_ports(const struct invocation *call,
 {
 	const char *text;
 
-	for (int at = 0; (text = invocation_next(call, FLAG_PUBLISH, &at));) {
+	for (int at = 0; (text = invocation_next(call, setting_flag("publish"), &at));) {
 		uint16_t host_port, sandbox_port;
 
 		if (value_parse_publish(text, &host_port, &sandbox_port, NULL) == 0 && !host_port)

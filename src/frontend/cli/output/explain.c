@@ -105,7 +105,7 @@ void explain_failed_start(const struct job *job, const struct vitro_error *err)
 		return;
 	/* `docker start` takes a name. */
 	if (!explain_not_found(job) && !job->argv[1] && !strchr(program, '/') &&
-	    !invocation_has(job->call, FLAG_NAME))
+	    !invocation_has(job->call, setting_flag("name")))
 		print_hint(
 			"if that is a name: use --name, or 'vitro restart' for a stopped sandbox");
 }
@@ -128,10 +128,9 @@ static void explain_arguments(const struct job *job)
 	}
 }
 
-static void hint_at_limit(const struct job *job, int flag)
+static void hint_at_limit(const struct job *job, const char *flag)
 {
-	print_hint("raise it with --%s%s", flags[flag].name,
-		   job->sandbox ? " when you start the sandbox" : "");
+	print_hint("raise it with --%s%s", flag, job->sandbox ? " when you start the sandbox" : "");
 }
 
 /* Returns whether the memory limit killed anything. */
@@ -164,19 +163,19 @@ static bool explain_limits(const struct job *job, const struct vitro_result *res
 				*vitro_result_message(result) && !(pids && disk);
 
 	if (memory)
-		hint_at_limit(job, FLAG_MEMORY);
+		hint_at_limit(job, "memory");
 	if (pids) {
 		if (!already_reported)
 			print_message("the limit of %.0f processes and threads was reached",
 				      vitro_result_limit_value(result, VITRO_PIDS));
-		hint_at_limit(job, FLAG_PIDS_LIMIT);
+		hint_at_limit(job, "pids-limit");
 	}
 	if (disk) {
 		if (!already_reported)
 			print_message(
 				"the disk limit of %s was reached",
 				format_size(vitro_result_limit_value(result, VITRO_DISK)).text);
-		hint_at_limit(job, FLAG_DISK);
+		hint_at_limit(job, "disk");
 	}
 	return memory || pids || disk;
 }

@@ -123,12 +123,12 @@ static void no_command_has_two_flags_of_one_spelling(void **state)
 	(void)state;
 	for (size_t i = 0; i < command_count; i++) {
 		for (int id = FLAG_NONE; (id = flag_next(commands[i], id)) != FLAG_NONE;) {
-			const struct flag *flag = flag_of(commands[i], id);
-			char spelling[64] = { '-', flag->letter };
+			const struct flag flag = flag_of(commands[i], id);
+			char spelling[64] = { '-', flag.letter };
 
-			if (flag->letter)
+			if (flag.letter)
 				assert_int_equal(flag_find(commands[i], spelling), id);
-			snprintf(spelling, sizeof(spelling), "--%s", flag->name);
+			snprintf(spelling, sizeof(spelling), "--%s", flag.name);
 			assert_int_equal(flag_find(commands[i], spelling), id);
 		}
 	}
