@@ -14,6 +14,25 @@ if meson.can_run_host_binaries()
     install: true,
     install_dir: get_option('mandir'),
   )
+
+  # This page is committed, so that it can be read without a build.
+  committed_flag_reference = files('../docs/reference/flags.md')
+  flag_reference = custom_target(
+    output: 'flags.md',
+    command: executable('flag-reference', 'man/flag_reference.c', dependencies: front_ends_dep),
+    capture: true,
+    build_by_default: true,
+  )
+  run_target('update-flag-reference', command: ['cp', flag_reference, committed_flag_reference])
+  test(
+    'flag-reference',
+    find_program('sh'),
+    args: [
+      '-c', 'diff -u "$1" "$2" || ! echo "flags.md is out of date: run ninja -C build update-flag-reference"',
+      'sh', committed_flag_reference, flag_reference,
+    ],
+    suite: 'unit',
+  )
 else
   warning('the man pages of the commands are left out: this cross build has no exe_wrapper')
 endif
