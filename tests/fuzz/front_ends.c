@@ -62,7 +62,7 @@ static void flag_values(const struct input *in)
 	free(paths.first);
 }
 
-/* Leniency changes nothing that is in order, and what it lets in can be sent back. */
+/* Lenient parsing leaves valid JSON unchanged, and its result can be serialized again. */
 static void mcp_messages(const struct input *in)
 {
 	AUTO_JSON json_t *strict =

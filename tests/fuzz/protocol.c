@@ -136,7 +136,7 @@ static void events(const struct input *in)
 	event_reader_free(event_reader);
 }
 
-/* Holds a source to the promises of fs/transfer/record.h. */
+/* Checks that a source keeps the guarantees of fs/transfer/record.h. */
 struct inspector {
 	struct sink sink;
 	bool is_in_file, is_finished;

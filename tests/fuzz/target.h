@@ -7,7 +7,7 @@
 #include "base/buffer.h"
 #include "base/strlist.h"
 
-/* Parts the fields of an input that has several. */
+/* Separates the fields of an input that has several. */
 #define AND "\x1f"
 #define MOST_FIELDS 3
 

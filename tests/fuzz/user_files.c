@@ -111,7 +111,7 @@ static long resume(int fd, const char *line)
 	"{\"schema\":\"vitro.result/1\",\"job\":{\"number\":" #number \
 	",\"digest\":\"0123456789abcdef\"}}"
 
-/* A file that is taken up loses no record, and the next one that is added is whole. */
+/* A file that is resumed loses no record, and the next one that is added is whole. */
 static void results_files(const struct input *in)
 {
 	AUTO_CLOSE int fd = file_of(in->bytes, in->size);

@@ -1,4 +1,4 @@
-/* The library is a good guest in its caller's process, whatever that does with signals. */
+/* The library leaves the calling process undisturbed, however that handles signals. */
 #include "harness.h"
 
 #include <errno.h>

@@ -1,4 +1,4 @@
-/* What the workflows are told of a command. VITRO_ENGINE chooses the engine. */
+/* The observations that workflows get of a command. VITRO_ENGINE chooses the engine. */
 #include "harness.h"
 
 #include <linux/seccomp.h>

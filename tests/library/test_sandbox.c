@@ -1,4 +1,4 @@
-/* Long-lived sandboxes, and handles that are pinned to one start of one. */
+/* Persistent sandboxes, and handles that are tied to one run of a sandbox. */
 #include "harness.h"
 
 #include <fcntl.h>

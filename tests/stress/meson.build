@@ -17,7 +17,8 @@ executable(
   'test_concurrency',
   ['test_concurrency.c'] + scenario_sources,
   library_sources,
-  include_directories: internal_includes,
+  # With the library's generated headers, so that editors find them before this has been built.
+  include_directories: [internal_includes, libvitro.private_dir_include()],
   dependencies: [cmocka_dep] + library_deps,
   c_args: ['-fsanitize=thread', '-g1'],
   link_args: '-fsanitize=thread',

@@ -148,7 +148,7 @@ static int copies(struct scenario_run *r)
 	TRY(vitro_sandbox_open(SHARED_SANDBOX, &r->sandbox, r->err));
 	TRY(vitro_sandbox_copy_in(r->sandbox, "tree", r->name, r->err));
 	TRY(open_file(r, "tree.tar", O_RDONLY));
-	TRY(vitro_sandbox_unpack(r->sandbox, r->fd, run_path(r, "folder").text, r->err));
+	TRY(vitro_sandbox_unpack(r->sandbox, r->fd, run_path(r, "directory").text, r->err));
 	TRY(vitro_sandbox_copy_out(r->sandbox, r->name, run_path(r, "out").text, r->err));
 	note_size(r, "out/a");
 	note_size(r, "out/link");

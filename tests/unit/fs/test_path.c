@@ -96,7 +96,7 @@ static void mount_point_is_told_from_a_directory_and_from_a_link_to_one(void **s
 	(void)state;
 	shell("mkdir directory; ln -s /proc link");
 	assert_true(is_mount(AT_FDCWD, "/proc"));
-	assert_false(is_mount(AT_FDCWD, "folder"));
+	assert_false(is_mount(AT_FDCWD, "directory"));
 	assert_false(is_mount(AT_FDCWD, "link"));
 }
 

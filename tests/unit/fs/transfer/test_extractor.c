@@ -24,11 +24,11 @@
 		.type = RECORD_WHITEOUT, .path = (name) \
 	}
 
-/* Places records in the directory "top". Each file holds "new". */
-#define PLACE(options, ...) place(options, (const struct record[]){ __VA_ARGS__, { 0 } })
+/* Extracts records into the directory "top". Each file holds "new". */
+#define EXTRACT(options, ...) extract(options, (const struct record[]){ __VA_ARGS__, { 0 } })
 #define WITH(chosen) ((struct extractor_options){ .policy = (chosen) })
 
-static int place(struct extractor_options options, const struct record *records)
+static int extract(struct extractor_options options, const struct record *records)
 {
 	AUTO_CLOSE int root = open_directory(".");
 	AUTO_SINK struct sink *sink = NULL;
@@ -55,9 +55,9 @@ static void paths_that_could_lead_out_are_refused(void **state)
 
 	(void)state;
 	for (size_t i = 0; i < ARRAY_SIZE(paths); i++) {
-		assert_int_equal(PLACE(WITH(EXTRACT_ON_HOST), FILE_AT(paths[i])),
+		assert_int_equal(EXTRACT(WITH(EXTRACT_ON_HOST), FILE_AT(paths[i])),
 				 VITRO_E_BAD_INPUT);
-		assert_int_equal(PLACE(WITH(EXTRACT_LAYER), HARD_LINK_AT("link", paths[i])),
+		assert_int_equal(EXTRACT(WITH(EXTRACT_LAYER), HARD_LINK_AT("link", paths[i])),
 				 VITRO_E_BAD_INPUT);
 	}
 	assert_prints("find . ! -type d", "");
@@ -69,10 +69,10 @@ static void host_follows_no_link(void **state)
 	shell("mkdir outside top; echo old >outside/file;"
 	      "ln -s ../outside top/directory; ln -s ../outside/file top/file");
 	assert_int_equal(
-		PLACE(WITH(EXTRACT_ON_HOST), SYMLINK_AT("a", "../outside"), FILE_AT("a/x")),
+		EXTRACT(WITH(EXTRACT_ON_HOST), SYMLINK_AT("a", "../outside"), FILE_AT("a/x")),
 		VITRO_E_BAD_INPUT);
-	assert_int_equal(PLACE(WITH(EXTRACT_ON_HOST), DIRECTORY_AT("folder"),
-			       FILE_AT("directory/file"), FILE_AT("file")),
+	assert_int_equal(EXTRACT(WITH(EXTRACT_ON_HOST), DIRECTORY_AT("directory"),
+				 FILE_AT("directory/file"), FILE_AT("file")),
 			 0);
 	assert_prints("cat outside/* top/file top/directory/file", "old\nnewnew");
 }
@@ -81,7 +81,7 @@ static void top_that_is_a_link_leads_nowhere(void **state)
 {
 	(void)state;
 	shell("mkdir outside");
-	assert_int_equal(PLACE(WITH(EXTRACT_ON_HOST), SYMLINK_AT("", "outside"), FILE_AT("x")),
+	assert_int_equal(EXTRACT(WITH(EXTRACT_ON_HOST), SYMLINK_AT("", "outside"), FILE_AT("x")),
 			 VITRO_E_BAD_INPUT);
 	assert_prints("ls outside", "");
 }
@@ -90,15 +90,15 @@ static void host_writes_through_no_hard_link_and_links_only_to_its_own(void **st
 {
 	(void)state;
 	shell("mkdir top; echo old >outside; ln outside top/file; echo mine >top/mine");
-	assert_int_equal(PLACE(WITH(EXTRACT_ON_HOST), HARD_LINK_AT("link", "mine")),
+	assert_int_equal(EXTRACT(WITH(EXTRACT_ON_HOST), HARD_LINK_AT("link", "mine")),
 			 VITRO_E_BAD_INPUT);
-	assert_int_equal(PLACE(WITH(EXTRACT_ON_HOST),
-			       { .type = RECORD_FILE,
-				 .path = "file",
-				 .mode = 0644,
-				 .size = 3,
-				 .linked = true },
-			       HARD_LINK_AT("link", "file"), HARD_LINK_AT("file", "file")),
+	assert_int_equal(EXTRACT(WITH(EXTRACT_ON_HOST),
+				 { .type = RECORD_FILE,
+				   .path = "file",
+				   .mode = 0644,
+				   .size = 3,
+				   .linked = true },
+				 HARD_LINK_AT("link", "file"), HARD_LINK_AT("file", "file")),
 			 0);
 	assert_prints("cat outside top/link; stat -c %h top/file", "old\nnew2\n");
 }
@@ -106,12 +106,12 @@ static void host_writes_through_no_hard_link_and_links_only_to_its_own(void **st
 static void host_gets_no_setuid_fifo_or_whiteout(void **state)
 {
 	(void)state;
-	assert_int_equal(PLACE(WITH(EXTRACT_ON_HOST),
-			       { .type = RECORD_DIRECTORY, .path = "d", .mode = 02555 },
-			       { .type = RECORD_FILE, .path = "d/f", .mode = 06777, .size = 3 },
-			       { .type = RECORD_FIFO, .path = "d/fifo" }),
+	assert_int_equal(EXTRACT(WITH(EXTRACT_ON_HOST),
+				 { .type = RECORD_DIRECTORY, .path = "d", .mode = 02555 },
+				 { .type = RECORD_FILE, .path = "d/f", .mode = 06777, .size = 3 },
+				 { .type = RECORD_FIFO, .path = "d/fifo" }),
 			 0);
-	assert_int_equal(PLACE(WITH(EXTRACT_ON_HOST), WHITEOUT_AT("d")), VITRO_E_BAD_INPUT);
+	assert_int_equal(EXTRACT(WITH(EXTRACT_ON_HOST), WHITEOUT_AT("d")), VITRO_E_BAD_INPUT);
 	assert_prints("stat -c '%n %a' top/d top/d/*", "top/d 555\ntop/d/f 755\n");
 }
 
@@ -119,8 +119,8 @@ static void file_and_directory_do_not_replace_each_other_on_the_host(void **stat
 {
 	(void)state;
 	shell("mkdir -p top/directory; echo old | tee top/file >top/directory/kept");
-	assert_int_equal(PLACE(WITH(EXTRACT_ON_HOST), FILE_AT("folder")), VITRO_E_IO);
-	assert_int_equal(PLACE(WITH(EXTRACT_ON_HOST), DIRECTORY_AT("file")), VITRO_E_IO);
+	assert_int_equal(EXTRACT(WITH(EXTRACT_ON_HOST), FILE_AT("directory")), VITRO_E_IO);
+	assert_int_equal(EXTRACT(WITH(EXTRACT_ON_HOST), DIRECTORY_AT("file")), VITRO_E_IO);
 	assert_prints("find top -type f -exec cat {} +", "old\nold\n");
 }
 
@@ -128,8 +128,8 @@ static void sandbox_follows_links_to_directories_inside_its_root(void **state)
 {
 	(void)state;
 	shell("mkdir top; mkdir -m 700 real; ln -s /real top/absolute; ln -s ../../../real top/up");
-	assert_int_equal(PLACE(WITH(EXTRACT_IN_SANDBOX), DIRECTORY_AT("absolute"),
-			       FILE_AT("absolute/a"), FILE_AT("up/made/b")),
+	assert_int_equal(EXTRACT(WITH(EXTRACT_IN_SANDBOX), DIRECTORY_AT("absolute"),
+				 FILE_AT("absolute/a"), FILE_AT("up/made/b")),
 			 0);
 	assert_prints("cat real/a real/made/b; stat -c %a real", "newnew700\n");
 }
@@ -138,8 +138,8 @@ static void layer_follows_links_only_inside_itself(void **state)
 {
 	(void)state;
 	shell("mkdir usr");
-	assert_int_equal(PLACE(WITH(EXTRACT_LAYER), DIRECTORY_AT("usr"),
-			       SYMLINK_AT("lib", "../usr"), FILE_AT("lib/file")),
+	assert_int_equal(EXTRACT(WITH(EXTRACT_LAYER), DIRECTORY_AT("usr"),
+				 SYMLINK_AT("lib", "../usr"), FILE_AT("lib/file")),
 			 0);
 	assert_prints("find . -type f", "./top/usr/file\n");
 }
@@ -149,9 +149,9 @@ static void whiteout_in_a_layer_spares_that_layer(void **state)
 	char value;
 
 	(void)state;
-	assert_int_equal(PLACE(WITH(EXTRACT_LAYER), WHITEOUT_AT("gone"), WHITEOUT_AT("a"),
-			       DIRECTORY_AT("a"), DIRECTORY_AT("b"), WHITEOUT_AT("b"), FILE_AT("c"),
-			       WHITEOUT_AT("c")),
+	assert_int_equal(EXTRACT(WITH(EXTRACT_LAYER), WHITEOUT_AT("gone"), WHITEOUT_AT("a"),
+				 DIRECTORY_AT("a"), DIRECTORY_AT("b"), WHITEOUT_AT("b"),
+				 FILE_AT("c"), WHITEOUT_AT("c")),
 			 0);
 	assert_prints("cat top/c; stat -c '%F %t:%T' top/gone", "newcharacter special file 0:0\n");
 	assert_int_equal(getxattr("top/a", OPAQUE_ATTRIBUTE, &value, 1), 1);
@@ -165,12 +165,12 @@ static void limits_are_kept(void **state)
 	(void)state;
 	for (size_t i = 0; i <= RECORD_MAX_PATH; i++)
 		path[i] = i % 2 ? '/' : 'd';
-	assert_int_equal(PLACE(WITH(EXTRACT_ON_HOST), FILE_AT(path)), VITRO_E_TOO_LARGE);
+	assert_int_equal(EXTRACT(WITH(EXTRACT_ON_HOST), FILE_AT(path)), VITRO_E_TOO_LARGE);
 	assert_int_equal(
-		PLACE((struct extractor_options){ .max_bytes = 5 }, FILE_AT("a"), FILE_AT("b")),
+		EXTRACT((struct extractor_options){ .max_bytes = 5 }, FILE_AT("a"), FILE_AT("b")),
 		VITRO_E_TOO_LARGE);
 	assert_int_equal(
-		PLACE((struct extractor_options){ .max_entries = 1 }, FILE_AT("a"), FILE_AT("b")),
+		EXTRACT((struct extractor_options){ .max_entries = 1 }, FILE_AT("a"), FILE_AT("b")),
 		VITRO_E_TOO_LARGE);
 	assert_prints("ls -A top", "a\n");
 }
