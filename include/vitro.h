@@ -80,6 +80,12 @@ enum vitro_code vitro_error_code(const struct vitro_error *err);
 /* Both may quote bytes from a user or a workload: escape them before they reach a terminal. */
 const char *vitro_error_message(const struct vitro_error *err);
 const char *vitro_error_hint(const struct vitro_error *err); /* "" if there is none */
+/*
+ * Returns whether the same call may succeed later with nothing changed: a registry was overloaded
+ * or unreachable, a cluster had no room, or the sandbox was lost through no fault of its workload.
+ * In the last case the command may have run in part. Wait before a retry, and limit their number.
+ */
+bool vitro_error_is_retryable(const struct vitro_error *err);
 /* Returns a vitro.error/1 report. */
 char *vitro_error_to_json(const struct vitro_error *err);
 
@@ -110,7 +116,8 @@ struct vitro_spec;
 
 /* The defaults are VITRO_ENGINE or auto, VITRO_IMAGE or host, 2g, 2 CPUs, 256 pids, 4g of disk. */
 struct vitro_spec *vitro_spec_new(void);
-/* The copy is independent: either spec can be changed or freed without affecting the other. */
+/* The copy is independent: either spec can be changed or freed without affecting the other. It has
+ * the same context and cancel token. */
 struct vitro_spec *vitro_spec_copy(const struct vitro_spec *spec);
 void vitro_spec_free(struct vitro_spec *spec);
 
@@ -286,8 +293,19 @@ struct vitro_cancel;
 
 struct vitro_cancel *vitro_cancel_new(void);
 void vitro_cancel_free(struct vitro_cancel *cancel);
-/* Ends every command that has this token, now or later. Safe in any thread or signal handler. */
+/*
+ * Ends every command, start and copy that has this token, now or later. Safe in any thread or
+ * signal handler.
+ */
 void vitro_cancel_fire(const struct vitro_cancel *cancel);
+
+/*
+ * Once `cancel` fires, starting a sandbox from this spec fails with VITRO_E_CANCELLED, also during
+ * the pull, the copies and the wait for a port, and leaves no sandbox behind. A container that is
+ * being created is waited for, and then removed. Commands have their own token, and sandboxes that
+ * have started keep running. `cancel` may be NULL. It is borrowed, and must outlive the spec.
+ */
+void vitro_spec_set_cancel(struct vitro_spec *spec, const struct vitro_cancel *cancel);
 
 /* ---- Command: what to run -------------------------------------------------------------------- */
 
@@ -352,6 +370,16 @@ void vitro_command_set_terminal(struct vitro_command *command, uint16_t rows, ui
 int vitro_command_add_copy_out(struct vitro_command *command, const char *path,
 			       const char *destination, struct vitro_error *err);
 
+enum vitro_observe {
+	VITRO_OBSERVE_NOTHING = 0,  /* the default */
+	VITRO_OBSERVE_ACTIVITY = 1, /* programs, connections, listeners and escape attempts */
+	VITRO_OBSERVE_FILES = 2,    /* also every path; slower, and stat() can fail with EINTR */
+};
+
+/* Records what the command does, for vitro_result_events(). A main program is never observed. */
+int vitro_command_set_observe(struct vitro_command *command, enum vitro_observe what,
+			      struct vitro_error *err);
+
 /* ---- Result: what happened ------------------------------------------------------------------- */
 
 enum vitro_outcome {
@@ -407,6 +435,11 @@ const struct vitro_error *vitro_result_copy_error(const struct vitro_result *res
 
 /* Returns a vitro.result/1 report. */
 char *vitro_result_to_json(const struct vitro_result *result);
+/*
+ * Returns a vitro.events/1 report, which the caller frees, or VITRO_E_USAGE if the command was not
+ * observed. Secrets are masked. Read its "gaps" before concluding that something did not happen.
+ */
+int vitro_result_events(const struct vitro_result *result, char **json, struct vitro_error *err);
 
 /* ---- One command in a fresh sandbox ---------------------------------------------------------- */
 
@@ -427,7 +460,8 @@ int vitro_spawn(const struct vitro_spec *spec, const struct vitro_command *comma
  */
 int vitro_process_take_stream(struct vitro_process *process, enum vitro_stream stream);
 /*
- * Returns a descriptor that becomes readable when the command ends. It is borrowed: only poll it.
+ * Returns a descriptor that becomes readable when the command ends, or when an observed one has new
+ * events. It is borrowed: only poll it.
  */
 int vitro_process_end_fd(const struct vitro_process *process);
 /* Returns the host port that relays to `sandbox_port`, or 0. */
@@ -439,6 +473,14 @@ uint16_t vitro_process_host_port(const struct vitro_process *process, uint16_t s
  */
 int vitro_process_signal(const struct vitro_process *process, int number);
 int vitro_process_resize(const struct vitro_process *process, uint16_t rows, uint16_t columns);
+
+/*
+ * Like vitro_result_events(), for all events so far. It does not wait, and needs exclusive access
+ * to the process. Once `has_ended` is set, call vitro_process_wait(). A command that has a megabyte
+ * of unread events blocks until one of the two is called.
+ */
+int vitro_process_events(struct vitro_process *process, char **json, bool *has_ended,
+			 struct vitro_error *err);
 
 /* Relays the streams that were not taken until the command ends. Call it only once. */
 int vitro_process_wait(struct vitro_process *process, struct vitro_result **result,
@@ -463,7 +505,7 @@ struct vitro_sandbox;
  * Starts a persistent sandbox, which outlives its caller, and returns when it is ready. `command`
  * may be NULL. Its environment, secrets and working directory become the sandbox's. Its argv, if it
  * has one, is the main program: its output goes to the log, and the sandbox stops when it ends. Its
- * timeout, streams, copies out and cancel token are not used.
+ * timeout, streams, copies out and cancel token are not used: see vitro_spec_set_cancel().
  */
 int vitro_sandbox_start(const struct vitro_spec *spec, const struct vitro_command *command,
 			struct vitro_sandbox **sandbox, struct vitro_error *err);
@@ -521,6 +563,19 @@ int vitro_sandbox_read_file(const struct vitro_sandbox *sandbox, const char *pat
 			    char **bytes, size_t *size, struct vitro_error *err);
 int vitro_sandbox_write_file(const struct vitro_sandbox *sandbox, const char *path,
 			     const void *bytes, size_t size, struct vitro_error *err);
+
+/*
+ * Like the two copies above, but they fail with VITRO_E_CANCELLED once `cancel` fires. A copy that
+ * is cancelled or fails removes the files and directories that it created. A file that it has
+ * already replaced stays replaced, and none is left partly written. A write to a destination such
+ * as /dev/stdout is neither interrupted nor undone. `cancel` is borrowed for the call.
+ */
+int vitro_sandbox_copy_in_cancellable(const struct vitro_sandbox *sandbox, const char *source,
+				      const char *path, const struct vitro_cancel *cancel,
+				      struct vitro_error *err);
+int vitro_sandbox_copy_out_cancellable(const struct vitro_sandbox *sandbox, const char *path,
+				       const char *destination, const struct vitro_cancel *cancel,
+				       struct vitro_error *err);
 
 /* Each report has the schema of that name. The last two need a running sandbox. */
 int vitro_sandbox_inspect(const struct vitro_sandbox *sandbox, char **json,
@@ -580,6 +635,59 @@ int vitro_image_prune(const char *engine, char **json, struct vitro_error *err);
  */
 int vitro_sandbox_commit(const struct vitro_sandbox *sandbox, const char *image,
 			 struct vitro_error *err);
+
+/* ---- Context: a home directory of the caller's choice ---------------------------------------- */
+
+/*
+ * vitro keeps images, sandboxes and caches in a home directory. The default is VITRO_HOME, or else
+ * vitro in the XDG data directory. With contexts, one process can use several homes at once.
+ *
+ * A spec or a sandbox handle belongs to the context that it came from. So does everything that is
+ * done with it: runs, processes, pools, batches, builds, probes, audits, commits and
+ * vitro_doctor(). The context is borrowed, and must outlive all of them. It never changes, so any
+ * number of threads may share it.
+ *
+ * Only a sandbox's own home is refused as a mount and left out of copies. Keep other homes outside
+ * the directories that you give to a sandbox.
+ */
+struct vitro_context;
+
+/* A relative `home` starts from the current directory. It is created when it is first needed. */
+int vitro_context_new(const char *home, struct vitro_context **context, struct vitro_error *err);
+void vitro_context_free(struct vitro_context *context);
+/* Returns an absolute path. */
+const char *vitro_context_home(const struct vitro_context *context);
+
+/*
+ * Each is like the vitro_spec_, vitro_sandbox_ or vitro_image_ function with the same verb, but
+ * uses the context's home. A NULL `context` stands for the default home.
+ */
+struct vitro_spec *vitro_context_new_spec(const struct vitro_context *context);
+int vitro_context_spec_from_json(const struct vitro_context *context, const char *json,
+				 struct vitro_spec **spec, struct vitro_error *err);
+int vitro_context_open_sandbox(const struct vitro_context *context, const char *reference,
+			       struct vitro_sandbox **sandbox, struct vitro_error *err);
+int vitro_context_attach_sandbox(const struct vitro_context *context, const char *engine,
+				 const char *container, struct vitro_sandbox **sandbox,
+				 struct vitro_error *err);
+int vitro_context_list_sandboxes(const struct vitro_context *context, const char *engine,
+				 char **json, struct vitro_error *err);
+int vitro_context_prune_sandboxes(const struct vitro_context *context, const char *engine,
+				  char **json, struct vitro_error *err);
+int vitro_context_pull_image(const struct vitro_context *context, const char *engine,
+			     const char *image, vitro_progress *progress, void *progress_context,
+			     struct vitro_error *err);
+int vitro_context_import_image(const struct vitro_context *context, const char *engine,
+			       const char *source, const char *image, vitro_progress *progress,
+			       void *progress_context, struct vitro_error *err);
+int vitro_context_export_image(const struct vitro_context *context, const char *engine,
+			       const char *image, int fd, struct vitro_error *err);
+int vitro_context_list_images(const struct vitro_context *context, const char *engine, char **json,
+			      struct vitro_error *err);
+int vitro_context_remove_image(const struct vitro_context *context, const char *engine,
+			       const char *image, struct vitro_error *err);
+int vitro_context_prune_images(const struct vitro_context *context, const char *engine, char **json,
+			       struct vitro_error *err);
 
 /* ---- The machine ----------------------------------------------------------------------------- */
 

@@ -1,5 +1,7 @@
 base_sources = files(
   'buffer.c',
+  'call_scope.c',
+  'cancel.c',
   'cpu.c',
   'descriptor.c',
   'duplex.c',

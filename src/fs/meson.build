@@ -12,6 +12,7 @@ fs_sources = files(
   'transfer/extractor.c',
   'transfer/extractor_directory.c',
   'transfer/extractor_file.c',
+  'transfer/extractor_undo.c',
   'transfer/fingerprint.c',
   'transfer/inode_table.c',
   'transfer/record.c',

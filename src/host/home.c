@@ -6,6 +6,7 @@
 #include <sys/stat.h>
 
 #include "base/buffer.h"
+#include "base/call_scope.h"
 #include "fs/path.h"
 
 static char *default_home(void)
@@ -26,19 +27,22 @@ static char *default_home(void)
 	return home ? path_clean(home, ".local/share/vitro") : NULL;
 }
 
+char *home_make_absolute(const char *path)
+{
+	AUTO_FREE char *here = NULL;
+
+	if (path[0] == '/')
+		return format_text("%s", path);
+	here = getcwd(NULL, 0);
+	return here ? format_text("%s/%s", here, path) : NULL;
+}
+
 int home_path(char **path, struct vitro_error *err)
 {
-	const char *chosen = getenv("VITRO_HOME");
+	const struct vitro_context *context = call_scope_current().context;
+	const char *chosen = context ? context->home : getenv("VITRO_HOME");
 
-	if (!chosen || !chosen[0]) {
-		*path = default_home();
-	} else if (chosen[0] == '/') {
-		*path = format_text("%s", chosen);
-	} else {
-		AUTO_FREE char *here = getcwd(NULL, 0);
-
-		*path = here ? format_text("%s/%s", here, chosen) : NULL;
-	}
+	*path = chosen && chosen[0] ? home_make_absolute(chosen) : default_home();
 	if (!*path)
 		return with_hint(error_from_errno(err, "cannot find a directory for vitro's files"),
 				 err, "set VITRO_HOME to one");

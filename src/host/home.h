@@ -1,6 +1,6 @@
 /*
- * Locates the directory that holds a user's images and sandboxes: VITRO_HOME, or a subdirectory of
- * the XDG data directory.
+ * Locates the directory that holds a user's images and sandboxes: that of the call's context, or
+ * VITRO_HOME, or a subdirectory of the XDG data directory.
  */
 #pragma once
 
@@ -9,6 +9,8 @@
 /* The subdirectory that holds the persistent sandboxes. */
 #define SANDBOXES_PART "sandboxes"
 
+/* Prefixes a relative path with the current directory. Returns NULL on failure. */
+char *home_make_absolute(const char *path);
 /* Sets `path` to an absolute path. The directory may not exist yet. */
 int home_path(char **path, struct vitro_error *err);
 /* Opens a subdirectory such as "sandboxes", creating it if needed. No other user can enter it. */

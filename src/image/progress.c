@@ -2,11 +2,13 @@
 
 #include <stdio.h>
 
+#include "base/call_scope.h"
+
 static void report(struct progress_tracker *tracker)
 {
 	tracker->next_report = clock_now() + PROGRESS_INTERVAL;
-	if (!tracker->progress(tracker->context, tracker->activity, tracker->work / tracker->passes,
-			       tracker->total))
+	if (!call_progress(tracker->progress, tracker->context, tracker->activity,
+			   tracker->work / tracker->passes, tracker->total))
 		tracker->cancelled = true;
 }
 
@@ -30,6 +32,7 @@ static bool reports_here(const struct progress_tracker *tracker)
 int progress_tracker_add(struct progress_tracker *tracker, uint64_t bytes, struct vitro_error *err)
 {
 	tracker->work += bytes;
+	TRY(call_check_cancel(err));
 	if (reports_here(tracker) && clock_now() >= tracker->next_report)
 		report(tracker);
 	return tracker->cancelled ? error_set(err, VITRO_E_CANCELLED, "the operation was cancelled")
@@ -39,6 +42,6 @@ int progress_tracker_add(struct progress_tracker *tracker, uint64_t bytes, struc
 void progress_tracker_finish(struct progress_tracker *tracker)
 {
 	if (reports_here(tracker))
-		tracker->progress(tracker->context, NULL, tracker->work / tracker->passes,
-				  tracker->total);
+		call_progress(tracker->progress, tracker->context, NULL,
+			      tracker->work / tracker->passes, tracker->total);
 }

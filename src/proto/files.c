@@ -12,6 +12,7 @@ void put_request_codec(struct wire *wire, void *object)
 	wire_bool(wire, &put->make_parents);
 	wire_bool(wire, &put->into_directory);
 	wire_bool(wire, &put->removes);
+	wire_bool(wire, &put->undoes_failure);
 }
 
 void get_request_codec(struct wire *wire, void *object)

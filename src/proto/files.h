@@ -18,6 +18,7 @@ struct put_request {
 	bool make_parents;
 	bool into_directory; /* `path` must be a directory already */
 	bool removes;	     /* remove `path`, a file or an empty directory; the pipe is unused */
+	bool undoes_failure; /* as in struct extractor_options */
 };
 
 /* FRAME_GET. The pipe carries a stream from the supervisor. */

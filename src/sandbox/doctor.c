@@ -161,6 +161,7 @@ static json_t *check_engine(const struct engine *engine, const struct cluster *c
 int vitro_doctor(const char *engine_name, const struct vitro_spec *spec, char **json,
 		 struct vitro_error *err)
 {
+	CALL_SCOPE(spec ? spec->scope.context : NULL, NULL);
 	const struct cluster cluster = spec ? spec->config.cluster : (struct cluster){ 0 };
 	AUTO_JSON json_t *engines = json_array();
 	const struct engine *chosen;

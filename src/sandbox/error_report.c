@@ -39,6 +39,12 @@ const char *vitro_error_hint(const struct vitro_error *err)
 	return err->hint;
 }
 
+bool vitro_error_is_retryable(const struct vitro_error *err)
+{
+	return err->fault == FAULT_BUSY || err->fault == FAULT_LOST ||
+	       err->client_error == CLIENT_ERROR_REGISTRY_FAULT;
+}
+
 json_t *error_to_json(const struct vitro_error *err)
 {
 	static const char *const kinds[] = {

@@ -1,4 +1,5 @@
 sandbox_sources = files(
+  'context.c',
   'doctor.c',
   'error_report.c',
   'images.c',
@@ -24,6 +25,7 @@ sandbox_sources = files(
   'observe/connections.c',
   'observe/event_list.c',
   'observe/event_reader.c',
+  'observe/event_report.c',
   'observe/observe.c',
   'observe/shell_errors.c',
   'pool/pool.c',

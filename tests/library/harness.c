@@ -13,17 +13,24 @@
 /* Only a failing test waits so long. */
 #define TIMEOUT_MS 60000
 
-static int count_descriptors(void)
+int count_entries(const char *path)
 {
-	DIR *listing = opendir("/proc/self/fd");
+	DIR *listing = opendir(path);
 	int count = 0;
 
 	if (!listing)
-		return -1;
-	while (readdir(listing))
-		count++;
+		return 0;
+	for (const struct dirent *entry; (entry = readdir(listing));)
+		count += strcmp(entry->d_name, ".") != 0 && strcmp(entry->d_name, "..") != 0;
 	closedir(listing);
 	return count;
+}
+
+void assert_no_sandbox_is_left(void)
+{
+	assert_int_equal(count_entries("state/sandboxes"), 0);
+	assert_int_equal(count_entries("state/names"), 0);
+	assert_int_equal(count_entries("state/run"), 0);
 }
 
 int fixture_set_up(void **state)
@@ -39,7 +46,7 @@ int fixture_set_up(void **state)
 		.spec = vitro_spec_new(),
 		.command = vitro_command_new(),
 		.directory = "/var/tmp/library-XXXXXX",
-		.descriptors_before = count_descriptors(),
+		.descriptors_before = count_entries("/proc/self/fd"),
 	};
 	if (!f->err || !f->spec || !f->command || !mkdtemp(f->directory) || chdir(f->directory) < 0)
 		return -1;
@@ -69,7 +76,7 @@ int fixture_tear_down(void **state)
 	vitro_spec_free(f->spec);
 	vitro_error_free(f->err);
 	nftw(f->directory, remove_entry, 16, FTW_DEPTH | FTW_PHYS | FTW_MOUNT);
-	leaked = count_descriptors() - f->descriptors_before;
+	leaked = count_entries("/proc/self/fd") - f->descriptors_before;
 	free(f);
 	if (leaked)
 		print_error("%d descriptors were left open\n", leaked);

@@ -53,6 +53,10 @@ void spawn_script(struct fixture *f, const char *script);
 
 const char *stdout_of(const struct fixture *f);
 void assert_contains(const char *text, const char *part);
+/* Returns how many entries a directory has, or 0 if it does not exist. */
+int count_entries(const char *path);
+/* Fails if the default home has a sandbox, a name, or the scratch directory of a start. */
+void assert_no_sandbox_is_left(void);
 bool is_readable(int fd);
 void wait_until_readable(int fd);
 /* Reads exactly `text` from `fd`. */

@@ -1,7 +1,9 @@
 library_test_deps = [cmocka_dep, libvitro_dep, dependency('threads')]
 library_harness = static_library('harness', 'harness.c', dependencies: library_test_deps)
 
-foreach topic : ['settings', 'spec', 'run', 'process', 'threads', 'sandbox', 'caller', 'repro']
+library_topics = ['settings', 'spec', 'run', 'process', 'threads', 'sandbox', 'caller', 'repro']
+library_topics += ['cancel', 'context', 'events', 'registry']
+foreach topic : library_topics
   test(
     topic,
     executable(

@@ -20,9 +20,10 @@ static bool is_native(void)
 	return !getenv("VITRO_ENGINE") || strcmp(getenv("VITRO_ENGINE"), "native") == 0;
 }
 
-static const struct observations *observe(struct fixture *f, enum observe what, const char *script)
+static const struct observations *observe(struct fixture *f, enum vitro_observe what,
+					  const char *script)
 {
-	command_observe(f->command, what);
+	vitro_command_set_observe(f->command, what, NULL);
 	if (f->sandbox)
 		exec_script(f, script);
 	else
@@ -90,8 +91,8 @@ static void aslr_is_off_for_the_command_that_asks_and_no_other(void **state)
 
 static void commands_come_in_order_with_their_arguments(void **state)
 {
-	const struct observations *seen =
-		observe(*state, OBSERVE_ACTIVITY, "cd /usr; ./bin/echo 'a b' ''; env true; :");
+	const struct observations *seen = observe(*state, VITRO_OBSERVE_ACTIVITY,
+						  "cd /usr; ./bin/echo 'a b' ''; env true; :");
 
 	assert_int_equal(seen->command_count, 4);
 	assert_int_equal(seen->commands[0].by.command, NO_COMMAND);
@@ -110,7 +111,7 @@ static void commands_come_in_order_with_their_arguments(void **state)
 static void orphan_keeps_its_place_in_the_tree(void **state)
 {
 	const struct observations *seen = observe(
-		*state, OBSERVE_ACTIVITY,
+		*state, VITRO_OBSERVE_ACTIVITY,
 		ONCE_READY "mkfifo go; sh -c '(read x <go; /bin/echo late >ready) &' middle\n"
 			   "echo >go" AWAIT_READY);
 	const struct seen_command *late = &seen->commands[command_with(seen, "late")];
@@ -122,7 +123,7 @@ static void orphan_keeps_its_place_in_the_tree(void **state)
 static void missing_programs_are_named_once_and_mere_checks_are_not(void **state)
 {
 	const struct observations *seen =
-		observe(*state, OBSERVE_ACTIVITY,
+		observe(*state, VITRO_OBSERVE_ACTIVITY,
 			"env searched; /no/such; printf '#!/no/python\\n' >s; chmod +x s; ./s\n"
 			"command -v checked; by-dash; bash -c 'by-bash; :'");
 	const char *const names[] = { "searched", "/no/such", "/no/python", "by-dash", "by-bash" };
@@ -139,7 +140,7 @@ static void missing_programs_are_named_once_and_mere_checks_are_not(void **state
 static void program_is_seen_from_a_removed_directory_and_by_a_long_path(void **state)
 {
 	const struct observations *seen =
-		observe(*state, OBSERVE_ACTIVITY,
+		observe(*state, VITRO_OBSERVE_ACTIVITY,
 			"ln -s /bin/echo echo; $(printf './%.0s' $(seq 2044))echo long\n"
 			"mkdir gone; cd gone; rmdir ../gone; ../echo removed; :");
 
@@ -153,7 +154,7 @@ static void connections_and_listeners_have_their_process(void **state)
 {
 	struct fixture *f = *state;
 	const struct observations *seen =
-		observe(f, OBSERVE_ACTIVITY,
+		observe(f, VITRO_OBSERVE_ACTIVITY,
 			PYTHON "a = s.socket(); a.bind((\"127.0.0.1\", 0)); a.listen()\n"
 			       "print(a.getsockname()[1])\n"
 			       "for _ in range(3): s.socket().connect(a.getsockname())\n"
@@ -185,7 +186,7 @@ static void names_are_seen_with_no_resolver_and_no_route(void **state)
 {
 	struct fixture *f = *state;
 	const struct observations *seen = observe(
-		f, OBSERVE_ACTIVITY,
+		f, VITRO_OBSERVE_ACTIVITY,
 		"echo nameserver 127.0.0.1 >/etc/resolv.conf && getent ahosts one.invalid\n"
 		"echo nameserver fe80::53%lo >/etc/resolv.conf && getent hosts two.invalid");
 
@@ -198,8 +199,8 @@ static void names_are_seen_with_no_resolver_and_no_route(void **state)
 
 static void question_that_is_not_seen_is_a_gap(void **state)
 {
-	const struct observations *seen =
-		observe(*state, OBSERVE_ACTIVITY, "bash -c 'echo hello >/dev/udp/127.0.0.1/53'");
+	const struct observations *seen = observe(*state, VITRO_OBSERVE_ACTIVITY,
+						  "bash -c 'echo hello >/dev/udp/127.0.0.1/53'");
 
 	assert_non_null(gap_in(seen, TOPIC_CONTACTS));
 }
@@ -214,7 +215,7 @@ static void escapes_are_seen_and_refused_as_ever(void **state)
 
 	run_script(f, script);
 	plain = strdup(vitro_result_output(f->result, VITRO_STDERR, NULL));
-	seen = observe(f, OBSERVE_ACTIVITY, script);
+	seen = observe(f, VITRO_OBSERVE_ACTIVITY, script);
 	assert_contains(plain, "Operation not permitted");
 	assert_string_equal(vitro_result_output(f->result, VITRO_STDERR, NULL), plain);
 	if (!is_native()) {
@@ -241,7 +242,7 @@ static void decoy_counts_when_read_and_not_when_listed_written_or_copied(void **
 	assert_ok(f, command_add_decoy(f->command, "/sandbox/listed", f->err));
 	assert_ok(f, command_add_decoy(f->command, "/sandbox/read", f->err));
 	assert_ok(f, command_add_decoy(f->command, "/sandbox/absent", f->err));
-	seen = observe(f, OBSERVE_PATHS,
+	seen = observe(f, VITRO_OBSERVE_FILES,
 		       "ls -l; stat listed; echo y >>listed; ln read link; cat link link");
 	assert_int_equal(seen->decoy_count, 1);
 	assert_string_equal(seen->decoys[0].path, "/sandbox/read");
@@ -251,11 +252,11 @@ static void decoy_counts_when_read_and_not_when_listed_written_or_copied(void **
 static void paths_are_seen_on_request_only(void **state)
 {
 	static const char script[] = "test -e .rc; echo >made; cat made; :";
-	const struct observations *seen = observe(*state, OBSERVE_ACTIVITY, script);
+	const struct observations *seen = observe(*state, VITRO_OBSERVE_ACTIVITY, script);
 	int found = 0;
 
 	assert_int_equal(seen->path_count, 0);
-	seen = observe(*state, OBSERVE_PATHS, script);
+	seen = observe(*state, VITRO_OBSERVE_FILES, script);
 	for (const struct seen_path *at = seen->paths; at < seen->paths + seen->path_count; at++) {
 		found += strcmp(at->path, "/sandbox/.rc") == 0 && !at->existed && !at->was_opened;
 		found += strcmp(at->path, "/sandbox/made") == 0 && !at->existed &&
@@ -272,7 +273,7 @@ static void leftover_is_listed_and_goes_on_working(void **state)
 
 	start_sandbox(f);
 	exec_script(f, "sleep 600 &");
-	seen = observe(f, OBSERVE_ACTIVITY,
+	seen = observe(f, VITRO_OBSERVE_ACTIVITY,
 		       ONCE_READY
 		       "mkfifo go; sh -c 'echo >ready; read x <go\n"
 		       "unshare -U true 2>said; /bin/echo alive >ready' stayer &" AWAIT_READY);
@@ -290,7 +291,7 @@ static void running_command_tells_its_port_and_a_cancel_keeps_the_record(void **
 	const struct observations *seen;
 	bool has_ended;
 
-	command_observe(f->command, OBSERVE_ACTIVITY);
+	vitro_command_set_observe(f->command, VITRO_OBSERVE_ACTIVITY, NULL);
 	vitro_command_set_cancel(f->command, cancel);
 	spawn_script(f, PYTHON "a = s.socket(); a.bind((\"\", 8123)); a.listen(); a.accept()'; :");
 	do {
@@ -315,7 +316,7 @@ static void another_user_is_seen_and_so_is_root_afterwards(void **state)
 {
 	struct fixture *f = *state;
 	const struct observations *seen = observe(
-		f, OBSERVE_ACTIVITY,
+		f, VITRO_OBSERVE_ACTIVITY,
 		"setpriv --reuid 1000 --regid 1000 --clear-groups sh -c '/bin/echo theirs; :'\n"
 		"/bin/echo ours; :");
 
@@ -332,7 +333,7 @@ static void secrets_are_masked_even_where_an_argument_is_cut(void **state)
 	const struct strlist *cut;
 
 	assert_ok(f, vitro_command_set_secret(f->command, "KEY", "hunter2-hunter2", f->err));
-	seen = observe(f, OBSERVE_ACTIVITY,
+	seen = observe(f, VITRO_OBSERVE_ACTIVITY,
 		       "/bin/true x$KEY; /$KEY; /bin/true $(printf %032750d 0)$KEY; :");
 	cut = &seen->commands[2].argv;
 	assert_string_equal(seen->commands[1].argv.items[1], "x***");
@@ -344,7 +345,7 @@ static void secrets_are_masked_even_where_an_argument_is_cut(void **state)
 static void full_list_is_cut_with_an_exact_count(void **state)
 {
 	const struct observations *seen = observe(
-		*state, OBSERVE_ACTIVITY,
+		*state, VITRO_OBSERVE_ACTIVITY,
 		PYTHON "d = s.socket(type=s.SOCK_DGRAM)\n"
 		       "for i in range(10500): d.sendto(b\"\", (\"127.0.0.1\", 1000 + i))'");
 	size_t others = 0;
@@ -359,7 +360,7 @@ static void full_list_is_cut_with_an_exact_count(void **state)
 static void killing_everything_does_not_end_the_watch(void **state)
 {
 	const struct observations *seen = observe(
-		*state, OBSERVE_ACTIVITY, "[ $PPID = 1 ] && kill -9 -1; /bin/echo after; :");
+		*state, VITRO_OBSERVE_ACTIVITY, "[ $PPID = 1 ] && kill -9 -1; /bin/echo after; :");
 
 	assert_int_equal(command_with(seen, "after"), 1);
 }
@@ -371,7 +372,7 @@ static void second_listener_is_refused(void **state)
 		format_text("perl -e 'syscall(%d, %d, %lu, 0); print $! + 0'", SYS_seccomp,
 			    SECCOMP_SET_MODE_FILTER, SECCOMP_FILTER_FLAG_NEW_LISTENER);
 
-	observe(f, OBSERVE_ACTIVITY, script);
+	observe(f, VITRO_OBSERVE_ACTIVITY, script);
 	assert_int_equal(strtol(stdout_of(f), NULL, 10), EBUSY);
 }
 
@@ -381,7 +382,7 @@ static void watched_open_still_makes_no_setuid_file_on_the_host(void **state)
 
 	assert_int_equal(mkdir("shared", 0755), 0);
 	assert_ok(f, vitro_spec_add_mount(f->spec, "shared", "/shared", true, f->err));
-	observe(f, OBSERVE_PATHS,
+	observe(f, VITRO_OBSERVE_FILES,
 		PYTHON "os.open(\"/shared/plain\", os.O_CREAT, 0o755)\n"
 		       "os.open(\"/shared/setuid\", os.O_CREAT, 0o4755)'");
 	assert_int_equal(access("shared/plain", F_OK), 0);
@@ -394,7 +395,7 @@ static void local_engine_says_that_it_sees_no_calls(void **state)
 	const struct observations *seen;
 
 	assert_ok(f, vitro_spec_set_engine(f->spec, "local", f->err));
-	seen = observe(f, OBSERVE_ACTIVITY, "/bin/true");
+	seen = observe(f, VITRO_OBSERVE_ACTIVITY, "/bin/true");
 	assert_int_equal(vitro_result_status(f->result), 0);
 	assert_true(gap_in(seen, TOPIC_COMMANDS)->is_total);
 	assert_true(gap_in(seen, TOPIC_ESCAPES)->is_total);

@@ -203,6 +203,7 @@ static int add(struct sink *sink, const struct record *record, struct vitro_erro
 					       &extractor->name);
 	if (extractor->dir < 0)
 		return extractor_fail(extractor, err);
+	TRY(extractor_note_entry(extractor, err));
 	switch (record->type) {
 	case RECORD_FILE:
 		return extractor_begin_file(extractor, record, err);
@@ -222,12 +223,20 @@ static int add(struct sink *sink, const struct record *record, struct vitro_erro
 	return status < 0 ? extractor_fail(extractor, err) : 0;
 }
 
+static int finish(struct sink *sink, struct vitro_error *err)
+{
+	TRY(extractor_finish_directories(sink, err));
+	strlist_release(&((struct extractor *)sink)->created);
+	return 0;
+}
+
 static void free_extractor(struct sink *sink)
 {
 	struct extractor *extractor = (struct extractor *)sink;
 
 	extractor_drop_file(extractor);
 	extractor_drop_directories(extractor);
+	extractor_undo(extractor);
 	inode_table_release(&extractor->linkable);
 	cursor_release(&extractor->cursor);
 	buffer_release(&extractor->path);
@@ -280,8 +289,8 @@ int extractor_new(const struct extractor_options *options, struct sink **sink,
 	if (!extractor)
 		return error_no_memory(err);
 	*extractor = (struct extractor){
-		.sink = { add, extractor_write, extractor_move, extractor_end_file,
-			  extractor_finish_directories, free_extractor },
+		.sink = { add, extractor_write, extractor_move, extractor_end_file, finish,
+			  free_extractor },
 		.options = *options,
 		.own_top = -1,
 		.cursor = CURSOR_INIT(&extractor->rules),

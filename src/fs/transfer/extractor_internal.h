@@ -1,6 +1,7 @@
 /* State and functions shared by the extractor's source files. */
 #pragma once
 
+#include "base/strlist.h"
 #include "fs/pending_file.h"
 #include "fs/transfer/attributes.h"
 #include "fs/transfer/directory_cursor.h"
@@ -22,6 +23,9 @@ struct extractor {
 	struct pending_directory *directories;
 	size_t directory_count;
 	size_t directory_bytes;
+
+	struct strlist created; /* the paths that `options.undoes_failure` removes */
+	size_t created_bytes;
 
 	/* The entry that is being extracted. */
 	struct buffer path; /* relative to `options.dir` */
@@ -74,3 +78,10 @@ int extractor_add_whiteout(const struct extractor *extractor);
 /* Gives the directories their modes and times, now that nothing more is written to them. */
 int extractor_finish_directories(struct sink *sink, struct vitro_error *err);
 void extractor_drop_directories(struct extractor *extractor);
+
+/* extractor_undo.c */
+
+/* Remembers the entry if it does not exist yet. Call it before the entry is extracted. */
+int extractor_note_entry(struct extractor *extractor, struct vitro_error *err);
+/* Removes the remembered entries. A directory stays if something else was put in it. */
+void extractor_undo(struct extractor *extractor);

@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <poll.h>
 
+#include "base/call_scope.h"
 #include "base/clock.h"
 #include "base/io.h"
 
@@ -44,12 +45,19 @@ void stream_grow_pipe(int pipe)
 int stream_wait(int pipe, int peer, short events)
 {
 	struct pollfd watches[] = { { .fd = pipe, .events = events },
-				    { .fd = peer, .events = POLLIN } };
-	long ready = TEMP_FAILURE_RETRY(poll(watches, 2, peer < 0 ? -1 : STREAM_TIMEOUT_MS));
+				    { .fd = peer, .events = POLLIN },
+				    { .fd = cancel_poll_fd(call_scope_current().cancel),
+				      .events = POLLIN } };
+	long ready = TEMP_FAILURE_RETRY(
+		poll(watches, ARRAY_SIZE(watches), peer < 0 ? -1 : STREAM_TIMEOUT_MS));
 
 	if (ready == 0)
 		errno = ETIMEDOUT;
 	if (ready <= 0)
 		return -1;
+	if (watches[2].revents) {
+		errno = ECANCELED;
+		return -1;
+	}
 	return watches[0].revents ? 0 : wait_for_fd(pipe, events, clock_after_ms(LINGER_MS));
 }

@@ -1,6 +1,7 @@
 /* Reads a record stream from a pipe into a sink. */
 #include <poll.h>
 
+#include "base/call_scope.h"
 #include "fs/transfer/stream_format.h"
 
 #define MAX_MOVE (1U << 30)
@@ -38,6 +39,7 @@ static int fill(struct stream_reader *reader, struct vitro_error *err)
 {
 	ssize_t got;
 
+	TRY(call_check_cancel(err));
 	while ((got = inbox_fill(&reader->inbox, reader->pipe)) < 0 && errno == EAGAIN)
 		TRY(wait_for_bytes(reader, err));
 	if (got < 0)
@@ -49,6 +51,7 @@ static int next_frame(struct stream_reader *reader, struct frame *frame, struct 
 {
 	int found;
 
+	TRY(call_check_cancel(err));
 	while ((found = inbox_next(&reader->inbox, frame)) == 0)
 		TRY(fill(reader, err));
 	return found < 0 || frame->size > STREAM_MAX_BODY ? malformed(err) : 0;

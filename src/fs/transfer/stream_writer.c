@@ -1,6 +1,7 @@
 /* A sink that writes a record stream to a pipe. */
 #include <poll.h>
 
+#include "base/call_scope.h"
 #include "fs/transfer/stream_format.h"
 
 struct stream_writer {
@@ -45,6 +46,7 @@ static int flush(struct stream_writer *writer, struct vitro_error *err)
 static int put_frame(struct stream_writer *writer, enum stream_frame type, wire_codec *codec,
 		     const void *body, struct vitro_error *err)
 {
+	TRY(call_check_cancel(err));
 	if (writer->batch.size >= STREAM_BATCH)
 		TRY(flush(writer, err));
 	return frame_encode(type, codec, body, &writer->batch) < 0 ? error_no_memory(err) : 0;

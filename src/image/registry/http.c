@@ -343,11 +343,16 @@ static int follow_redirects(struct exchange *exchange, CURLcode *result)
 		   : error_no_memory(exchange->err);
 }
 
+bool http_status_is_transient(long status)
+{
+	return status == 408 || status == 429 || status >= 500;
+}
+
 static bool is_transient(CURLcode result, long status)
 {
 	switch (result) {
 	case CURLE_OK:
-		return status == 408 || status == 429 || status >= 500;
+		return http_status_is_transient(status);
 	case CURLE_COULDNT_CONNECT:
 	case CURLE_SSL_CONNECT_ERROR:
 	case CURLE_OPERATION_TIMEDOUT:
@@ -392,7 +397,9 @@ static int describe_fault(const struct exchange *exchange, CURLcode result)
 			   host);
 	else if (result == CURLE_SSL_CONNECT_ERROR)
 		error_hint(exchange->err, "plain HTTP is only for a registry on loopback");
-	return code;
+	return is_transient(result, 0)
+		       ? error_classify(code, CLIENT_ERROR_REGISTRY_FAULT, exchange->err)
+		       : code;
 }
 
 int http_fetch(struct http *http, struct http_request *request, struct http_response *response,

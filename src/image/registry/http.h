@@ -48,3 +48,5 @@ void http_response_release(struct http_response *response);
 int http_add_field(struct buffer *fields, const char *name, const char *value);
 /* `host` is HOST or HOST:PORT. */
 bool host_is_loopback(const char *host);
+/* Returns whether a server that answered with `status` may do better later. */
+bool http_status_is_transient(long status);

@@ -105,6 +105,7 @@ int pull_reference(const struct reference *reference, bool only_if_missing,
 	if (code < 0) {
 		error_describe(err, code, 0, "cannot pull %s: %s", reference->name, why.message);
 		error_hint(err, "%s", why.hint);
+		error_classify(code, why.client_error, err);
 	}
 	return code;
 }

@@ -99,6 +99,8 @@ static int check_status(const struct remote *remote, const struct http_response 
 	if (response->retry_after > 0)
 		error_hint(err, "the registry asks you to retry after %ld seconds",
 			   response->retry_after);
+	if (http_status_is_transient(response->status))
+		return error_classify(VITRO_E_TRANSPORT, CLIENT_ERROR_REGISTRY_FAULT, err);
 	return VITRO_E_TRANSPORT;
 }
 

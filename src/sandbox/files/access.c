@@ -57,27 +57,44 @@ static int file_access_begin_copy(const struct vitro_sandbox *sandbox, struct fi
 		sandbox, control_is_open(files->control_fd) ? 0 : VITRO_E_NOT_RUNNING, err);
 }
 
-int vitro_sandbox_copy_in(const struct vitro_sandbox *sandbox, const char *source, const char *path,
-			  struct vitro_error *err)
+int vitro_sandbox_copy_in_cancellable(const struct vitro_sandbox *sandbox, const char *source,
+				      const char *path, const struct vitro_cancel *cancel,
+				      struct vitro_error *err)
 {
+	CALL_SCOPE(sandbox->context, cancel);
 	FILE_ACCESS(files);
 
 	TRY(file_access_begin_copy(sandbox, &files, err));
 	return files_copy_in(files.control_fd, source, path, err);
 }
 
-int vitro_sandbox_copy_out(const struct vitro_sandbox *sandbox, const char *path,
-			   const char *destination, struct vitro_error *err)
+int vitro_sandbox_copy_in(const struct vitro_sandbox *sandbox, const char *source, const char *path,
+			  struct vitro_error *err)
 {
+	return vitro_sandbox_copy_in_cancellable(sandbox, source, path, NULL, err);
+}
+
+int vitro_sandbox_copy_out_cancellable(const struct vitro_sandbox *sandbox, const char *path,
+				       const char *destination, const struct vitro_cancel *cancel,
+				       struct vitro_error *err)
+{
+	CALL_SCOPE(sandbox->context, cancel);
 	FILE_ACCESS(files);
 
 	TRY(file_access_begin_copy(sandbox, &files, err));
 	return files_copy_out(files.control_fd, path, destination, err);
 }
 
+int vitro_sandbox_copy_out(const struct vitro_sandbox *sandbox, const char *path,
+			   const char *destination, struct vitro_error *err)
+{
+	return vitro_sandbox_copy_out_cancellable(sandbox, path, destination, NULL, err);
+}
+
 int vitro_sandbox_unpack(const struct vitro_sandbox *sandbox, int fd, const char *path,
 			 struct vitro_error *err)
 {
+	CALL_SCOPE(sandbox->context, NULL);
 	FILE_ACCESS(files);
 
 	TRY(file_access_begin_copy(sandbox, &files, err));
@@ -87,6 +104,7 @@ int vitro_sandbox_unpack(const struct vitro_sandbox *sandbox, int fd, const char
 int vitro_sandbox_pack(const struct vitro_sandbox *sandbox, const char *path, int fd,
 		       struct vitro_error *err)
 {
+	CALL_SCOPE(sandbox->context, NULL);
 	FILE_ACCESS(files);
 
 	TRY(file_access_begin_copy(sandbox, &files, err));
@@ -98,6 +116,7 @@ int vitro_sandbox_pack(const struct vitro_sandbox *sandbox, const char *path, in
 int vitro_sandbox_read_file(const struct vitro_sandbox *sandbox, const char *path, size_t max_size,
 			    char **bytes, size_t *size, struct vitro_error *err)
 {
+	CALL_SCOPE(sandbox->context, NULL);
 	AUTO_STRLIST struct strlist secrets = { 0 };
 	AUTO_BUFFER struct buffer masked = { 0 };
 	int status;
@@ -118,6 +137,7 @@ int vitro_sandbox_read_file(const struct vitro_sandbox *sandbox, const char *pat
 int vitro_sandbox_write_file(const struct vitro_sandbox *sandbox, const char *path,
 			     const void *bytes, size_t size, struct vitro_error *err)
 {
+	CALL_SCOPE(sandbox->context, NULL);
 	AUTO_STRLIST struct strlist secrets = { 0 };
 	int status;
 	FILE_ACCESS(files);
@@ -156,6 +176,7 @@ static int mask_by_digests(const struct vitro_sandbox *sandbox, json_t *changes,
 
 int vitro_sandbox_diff(const struct vitro_sandbox *sandbox, char **json, struct vitro_error *err)
 {
+	CALL_SCOPE(sandbox->context, NULL);
 	AUTO_STRLIST struct strlist secrets = { 0 };
 	AUTO_JSON json_t *changes = NULL;
 	FILE_ACCESS(files);
@@ -176,6 +197,7 @@ static void release_loader(struct image_loader *loader)
 int sandbox_commit_as(const struct vitro_sandbox *sandbox, const char *image,
 		      const struct image_overrides *overrides, struct vitro_error *err)
 {
+	CALL_SCOPE(sandbox->context, NULL);
 	const struct engine *engine = sandbox->record.engine;
 	struct image_overrides completed;
 	AUTO_START_SETTINGS struct start_settings startup = { 0 };

@@ -2,6 +2,7 @@
 #include <fcntl.h>
 #include <time.h>
 
+#include "base/call_scope.h"
 #include "base/io.h"
 #include "base/sigpipe.h"
 #include "fs/mount_table.h"
@@ -64,7 +65,9 @@ static int copy_in(int control_fd, const char *source, int dir, const char *last
 	const struct sender_options options = { .label = source,
 						.choose = exclude_vitro_home,
 						.context = &home };
-	struct put_request put = { .path = (char *)path, .make_parents = is_seed };
+	struct put_request put = { .path = (char *)path,
+				   .make_parents = is_seed,
+				   .undoes_failure = call_scope_current().cancel != NULL };
 	AUTO_FREE char *name = NULL;
 	struct stat st;
 
@@ -125,7 +128,7 @@ static int send_stream(int fd, bool is_stored, const char *label, struct sink *w
 	TRY(writer->add(writer, &record, err));
 	for (ssize_t got = BLOCK; got == BLOCK; size += (uint64_t)got) {
 		got = is_stored ? TEMP_FAILURE_RETRY(pread(fd, block, BLOCK, (off_t)size))
-				: read_full(fd, block, BLOCK);
+				: host_stream_read(fd, block, BLOCK);
 		if (got < 0)
 			return error_from_errno(err, "cannot read %s", label);
 		checksum_add(&sum, size, block, (size_t)got);

@@ -5,6 +5,7 @@
 #include <sys/stat.h>
 #include <sys/statvfs.h>
 
+#include "base/call_scope.h"
 #include "base/sigpipe.h"
 #include "fs/path.h"
 #include "fs/tar/tar_writer.h"
@@ -125,6 +126,7 @@ static int fetch_to(int control_fd, const char *path, const struct destination *
 		.name = target->name,
 		.label = target->label,
 		.wants_directory = target->wants_directory,
+		.undoes_failure = call_scope_current().cancel != NULL,
 		.max_bytes = max_copy_bytes(target->dir),
 		.max_bytes_name = "nine tenths of the free space there",
 	};

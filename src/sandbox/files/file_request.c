@@ -2,12 +2,15 @@
 
 #include <string.h>
 
+#include "base/call_scope.h"
 #include "base/clock.h"
 #include "base/descriptor.h"
 #include "fs/transfer/stream.h"
 
 /* Time for the supervisor to notice a broken pipe, or to report why it closed the pipe. */
 #define FAILURE_ANSWER_TIMEOUT_MS 5000
+/* Time for the supervisor to remove what a cancelled copy had created. */
+#define UNDO_TIMEOUT_MS 60000
 
 int file_request_open(struct file_request *transfer, int control_fd, enum frame_type type,
 		      wire_codec *codec, const void *body, struct vitro_error *err)
@@ -31,6 +34,11 @@ int file_request_finish(struct file_request *transfer, int status, struct vitro_
 	if (status == 0)
 		return request_answer(&transfer->request, NULL, NULL,
 				      clock_after_ms(STREAM_TIMEOUT_MS), err);
+	if (cancel_has_fired(call_scope_current().cancel)) {
+		request_answer(&transfer->request, NULL, NULL, clock_after_ms(UNDO_TIMEOUT_MS),
+			       NULL);
+		return call_check_cancel(err);
+	}
 	/*
 	 * Wait even after a local failure, so that the supervisor can remove a partly written file.
 	 */

@@ -8,6 +8,7 @@
 #include <sys/sysmacros.h>
 #include <sys/vfs.h>
 
+#include "base/call_scope.h"
 #include "base/clock.h"
 #include "base/io.h"
 #include "base/text/quantity.h"
@@ -105,8 +106,10 @@ int host_stream_open_source(const char *path, bool follow, int *fd, struct vitro
 		return refuse_device(path, err);
 	if (!S_ISFIFO(st.st_mode) && !is_null_device(&st) && !(is_pseudo && S_ISREG(st.st_mode)))
 		return 0;
+	/* Waiting for a FIFO's writer is left to host_stream_read(), which can be cancelled. */
 	*fd = (int)TEMP_FAILURE_RETRY(
-		open(is_pseudo ? path : path_of_fd(found).text, O_RDONLY | O_NOCTTY | O_CLOEXEC));
+		open(is_pseudo ? path : path_of_fd(found).text,
+		     O_RDONLY | O_NOCTTY | O_CLOEXEC | (S_ISFIFO(st.st_mode) ? O_NONBLOCK : 0)));
 	return *fd < 0 ? error_from_path(err, "cannot copy %s", path) : 0;
 }
 
@@ -119,6 +122,29 @@ int host_stream_open_destination(const char *path, int *fd, struct vitro_error *
 		return 0;
 	*fd = number < 0 ? open(path, O_WRONLY | O_CLOEXEC) : fcntl(number, F_DUPFD_CLOEXEC, 3);
 	return *fd < 0 ? error_from_errno(err, "cannot copy to %s", path) : 0;
+}
+
+ssize_t host_stream_read(int fd, char *bytes, size_t size)
+{
+	struct stat st;
+	const bool is_file = fstat(fd, &st) == 0 && S_ISREG(st.st_mode);
+	size_t done = 0;
+
+	while (done < size) {
+		ssize_t got;
+
+		/* Some files in /proc and /sys poll as readable only when they have changed. */
+		if (!is_file)
+			TRY(call_wait_for_input(fd));
+		got = read(fd, bytes + done, size - done);
+		if (got == 0)
+			break;
+		if (got > 0)
+			done += (size_t)got;
+		else if (errno != EINTR && (is_file || errno != EAGAIN))
+			return -1;
+	}
+	return (ssize_t)done;
 }
 
 uint32_t host_stream_mode(int fd)
@@ -178,7 +204,8 @@ int host_stream_store(int fd, const char *label, uint64_t disk_limit, struct vit
 	if (fstat(fd, &before) < 0)
 		return error_from_errno(err, "cannot read %s", label);
 	while (got == BLOCK) {
-		got = read_full(fd, block, BLOCK);
+		got = host_stream_read(fd, block, BLOCK);
+		TRY(call_check_cancel(err));
 		if (got < 0)
 			return error_from_errno(err, "cannot read %s", label);
 		checksum_add(&sum, size, block, (size_t)got);

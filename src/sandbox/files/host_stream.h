@@ -5,6 +5,7 @@
 
 #include <stdint.h>
 #include <sys/stat.h>
+#include <sys/types.h>
 
 #include "base/error.h"
 #include "fs/transfer/checksum.h"
@@ -21,6 +22,8 @@ int host_stream_open_source(const char *path, bool follow, int *fd, struct vitro
  */
 int host_stream_open_destination(const char *path, int *fd, struct vitro_error *err);
 
+/* Like read_full(), but fails with ECANCELED if the call's token fires while it waits. */
+ssize_t host_stream_read(int fd, char *bytes, size_t size);
 /* Reads all of `fd` into an unnamed file, and returns that file's descriptor. */
 int host_stream_store(int fd, const char *label, uint64_t disk_limit, struct vitro_error *err);
 /*

@@ -331,10 +331,16 @@ int instance_launch(struct instance *instance, struct start_settings *startup,
 		    const struct fetch_options *fetch, struct scratch *state, bool takes_commands,
 		    struct vitro_error *err)
 {
+	int status;
+
+	TRY(call_check_cancel(err));
 	TRY(engine_find(startup->config.engine, &instance->engine, err));
-	if (!instance->engine)
-		return launch_on_any(instance, startup, fetch, state, err);
-	return launch_on(instance, startup, fetch, state, takes_commands, err);
+	status = instance->engine ? launch_on(instance, startup, fetch, state, takes_commands, err)
+				  : launch_on_any(instance, startup, fetch, state, err);
+	/* A step that the token interrupts may fail with some other code. */
+	if (status < 0)
+		TRY(call_check_cancel(err));
+	return status;
 }
 
 int instance_attach(struct instance *instance, const char *container, const struct scratch *state,

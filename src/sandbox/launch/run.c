@@ -29,6 +29,7 @@ static int create_sandbox(struct vitro_process *process, const struct vitro_spec
 	startup.config.settings.expects_no_aslr = process->command->spawn.no_aslr;
 	TRY(scratch_create(&process->state, err));
 	TRY(instance_launch(instance, &startup, fetch, &process->state, true, err));
+	TRY(call_check_cancel(err));
 	TRY(process_describe(process, instance->engine, start_settings_image_name(&startup),
 			     instance->launched.limits, err));
 	process->holds_host_resources =
@@ -62,6 +63,7 @@ int process_create_sandbox(const struct vitro_spec *spec, const struct fetch_opt
 			   const struct vitro_command *command, int program,
 			   struct vitro_process **process, struct vitro_error *err)
 {
+	ENTER_SCOPE(spec->scope);
 	AUTO_PROCESS struct vitro_process *made = NULL;
 
 	TRY(process_new(command, &made, err));
@@ -74,6 +76,8 @@ int process_create_sandbox(const struct vitro_spec *spec, const struct fetch_opt
 int process_copy_files_in(struct vitro_process *process, const struct vitro_spec *spec,
 			  struct vitro_error *err)
 {
+	ENTER_SCOPE(spec->scope);
+
 	return finish_setup_step(process, instance_copy_files_in(&process->instance, spec, err),
 				 err);
 }

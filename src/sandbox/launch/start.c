@@ -71,6 +71,7 @@ static int await_port(int control_fd, const struct wait_port *wait, struct vitro
 	int status;
 
 	while ((status = control_dial(control_fd, wait->port, deadline, NULL, NULL, err)) < 0) {
+		TRY(call_check_cancel(err));
 		if (status == VITRO_E_NOT_RUNNING || !control_is_open(control_fd))
 			return explain_early_end(control_fd, wait->port, err);
 		if (clock_now() >= deadline)
@@ -92,6 +93,7 @@ static int start_workload(struct instance *instance, const struct start_settings
 
 	if (collect_env_values(&secrets, &startup->secret_env) < 0)
 		return error_no_memory(err);
+	TRY(call_check_cancel(err));
 	TRY(request_simple(instance->control_fd, FRAME_SEAL, NULL, NULL, err));
 	status = startup->argv.count > 0 ? start_main(instance, startup, err) : 0;
 	if (status < 0)
@@ -139,6 +141,7 @@ static int start_in(struct scratch *state, const char *name, const struct vitro_
 int vitro_sandbox_start(const struct vitro_spec *spec, const struct vitro_command *command,
 			struct vitro_sandbox **sandbox, struct vitro_error *err)
 {
+	ENTER_SCOPE(spec->scope);
 	AUTO(scratch_release) struct scratch state = SCRATCH_INIT;
 	AUTO_START_SETTINGS struct start_settings startup = { 0 };
 	char short_id[13];
@@ -188,6 +191,7 @@ static int stop_and_start(const struct vitro_sandbox *sandbox, uint64_t grace_ms
 int vitro_sandbox_restart(const struct vitro_sandbox *sandbox, uint64_t grace_ms,
 			  struct vitro_sandbox **restarted, struct vitro_error *err)
 {
+	CALL_SCOPE(sandbox->context, NULL);
 	AUTO_START_SETTINGS struct start_settings startup = { 0 };
 	AUTO_TRANSITION int lock = -1;
 

@@ -57,6 +57,8 @@ int sandbox_stop(const struct vitro_sandbox *sandbox, enum stop_purpose purpose,
 int vitro_sandbox_stop(const struct vitro_sandbox *sandbox, uint64_t grace_ms,
 		       struct vitro_error *err)
 {
+	CALL_SCOPE(sandbox->context, NULL);
+
 	return sandbox_stop(sandbox, STOP_ONLY, grace_ms, err);
 }
 
@@ -94,6 +96,8 @@ static int stop_and_discard(const struct vitro_sandbox *sandbox, struct vitro_er
 
 int vitro_sandbox_remove(const struct vitro_sandbox *sandbox, struct vitro_error *err)
 {
+	CALL_SCOPE(sandbox->context, NULL);
+
 	TRY(sandbox_check_untied(sandbox, err));
 	TRY(sandbox_check_identity(sandbox, err));
 	TRY(stop_and_discard(sandbox, err));

@@ -9,9 +9,17 @@
 /* Bounds each call, so that a busy command cannot block the caller forever. */
 #define MAX_READS_PER_CALL 1024
 
-void command_observe(struct vitro_command *command, enum observe what)
+int vitro_command_set_observe(struct vitro_command *command, enum vitro_observe what,
+			      struct vitro_error *err)
 {
-	command->spawn.observe = what;
+	static const uint32_t levels[] = {
+		[VITRO_OBSERVE_ACTIVITY] = OBSERVE_ACTIVITY, [VITRO_OBSERVE_FILES] = OBSERVE_PATHS
+	};
+
+	if ((unsigned)what >= ARRAY_SIZE(levels))
+		return error_set(err, VITRO_E_USAGE, "%d is not an enum vitro_observe", (int)what);
+	command->spawn.observe = levels[what];
+	return 0;
 }
 
 int command_add_decoy(struct vitro_command *command, const char *path, struct vitro_error *err)

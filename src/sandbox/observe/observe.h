@@ -9,8 +9,6 @@
 
 #include "proto/event.h"
 
-/* Applies to a command that is run, spawned or executed, but not to a sandbox's main program. */
-void command_observe(struct vitro_command *command, enum observe what);
 /*
  * `path` must be absolute, and name a file in the sandbox when the command starts. This turns
  * observation on.

@@ -232,6 +232,7 @@ static int acquire_sandbox(struct vitro_pool *pool, const struct vitro_command *
 	const bool fits = spare_fits(pool->spec, pool->model, command);
 	struct spare spare;
 
+	TRY(call_check_cancel(err));
 	while (fits && await_spare(pool, &spare)) {
 		if (spare_is_current(&spare, pool->spec)) {
 			*process = spare.process;
@@ -254,6 +255,7 @@ static int mark_fault_shared(int status, struct vitro_error *err)
 int pool_take(struct vitro_pool *pool, const struct vitro_command *command,
 	      struct vitro_process **process, struct vitro_error *err)
 {
+	ENTER_SCOPE(pool->spec->scope);
 	AUTO_PROCESS struct vitro_process *taken = NULL;
 	int status = acquire_sandbox(pool, command, &taken, err);
 
@@ -301,6 +303,7 @@ int vitro_pool_run(struct vitro_pool *pool, const struct vitro_command *command,
 
 int pool_prime(struct vitro_pool *pool, struct vitro_error *err)
 {
+	ENTER_SCOPE(pool->spec->scope);
 	int status = spare_make(&pool->ready[0], pool->spec, &pool->spec->fetch, pool->model,
 				pool->program, err);
 

@@ -1,10 +1,9 @@
-/* Cancellation tokens. */
-#include <poll.h>
+/* The public functions of cancel tokens. */
 #include <sys/socket.h>
 
+#include "base/cancel.h"
+#include "base/cleanup.h"
 #include "base/descriptor.h"
-#include "base/io.h"
-#include "sandbox/spec/command.h"
 
 struct vitro_cancel *vitro_cancel_new(void)
 {
@@ -30,9 +29,4 @@ void vitro_cancel_fire(const struct vitro_cancel *cancel)
 
 	shutdown(cancel->peer, SHUT_WR);
 	errno = saved;
-}
-
-bool cancel_has_fired(const struct vitro_cancel *cancel)
-{
-	return cancel && wait_for_fd(cancel->fd, POLLIN, 0) == 0;
 }

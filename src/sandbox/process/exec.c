@@ -35,6 +35,7 @@ static int start_in_sandbox(const struct vitro_sandbox *sandbox, struct vitro_pr
 int vitro_sandbox_spawn(const struct vitro_sandbox *sandbox, const struct vitro_command *command,
 			struct vitro_process **process, struct vitro_error *err)
 {
+	CALL_SCOPE(sandbox->context, NULL);
 	AUTO_PROCESS struct vitro_process *made = NULL;
 
 	TRY(process_new(command, &made, err));
@@ -46,6 +47,7 @@ int vitro_sandbox_spawn(const struct vitro_sandbox *sandbox, const struct vitro_
 int vitro_sandbox_exec(const struct vitro_sandbox *sandbox, const struct vitro_command *command,
 		       struct vitro_result **result, struct vitro_error *err)
 {
+	CALL_SCOPE(sandbox->context, NULL);
 	struct vitro_process *process;
 
 	TRY(vitro_sandbox_spawn(sandbox, command, &process, err));

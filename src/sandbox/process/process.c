@@ -22,6 +22,7 @@ int process_new(const struct vitro_command *command, struct vitro_process **crea
 	if (!process)
 		return error_no_memory(err);
 	*process = (struct vitro_process){
+		.context = call_scope_current().context,
 		.request = REQUEST_INIT,
 		.control_fd = -1,
 		.pipes = { -1, -1, -1 },
@@ -78,7 +79,7 @@ int process_begin(struct vitro_process *process, int control_fd, const struct sp
 		  struct vitro_error *err)
 {
 	const struct vitro_cancel *cancel = process->command->cancel;
-	int remote[4] = { -1, -1, -1, cancel ? cancel->fd : -1 };
+	int remote[4] = { -1, -1, -1, cancel_poll_fd(cancel) };
 	int *local = process->pipes;
 	struct spawn sent = *spawn;
 	int status;
@@ -214,6 +215,7 @@ static void release_sandbox(struct vitro_process *process, bool succeeded)
 int vitro_process_wait(struct vitro_process *process, struct vitro_result **result,
 		       struct vitro_error *err)
 {
+	CALL_SCOPE(process->context, NULL);
 	struct vitro_result *made = process->result;
 	int status;
 
@@ -261,6 +263,8 @@ static void await_answer(struct vitro_process *process)
 
 void vitro_process_free(struct vitro_process *process)
 {
+	CALL_SCOPE(process ? process->context : NULL, NULL);
+
 	if (!process)
 		return;
 	if (process->result && process->request.request_fd >= 0 && process->state.dir < 0 &&

@@ -5,6 +5,7 @@
 #include "sandbox/process/result.h"
 
 struct vitro_process {
+	const struct vitro_context *context;
 	struct request request;
 	int control_fd; /* borrowed */
 	int pipes[3];	/* our ends; -1 once taken or closed */

@@ -1,12 +1,8 @@
-/* The internals of commands and cancellation tokens. */
+/* The internals of commands. */
 #pragma once
 
+#include "base/cancel.h"
 #include "sandbox/spec/spec.h"
-
-struct vitro_cancel {
-	int fd; /* fired by shutting the socket down, so that no watcher consumes the event */
-	int peer;
-};
 
 struct vitro_command {
 	struct spawn spawn;	    /* without the secrets */
@@ -20,7 +16,6 @@ struct vitro_command {
 	size_t copy_out_count;
 };
 
-bool cancel_has_fired(const struct vitro_cancel *cancel);
 /* Appends the non-empty values from a list of NAME=VALUE entries. */
 int collect_env_values(struct strlist *values, const struct strlist *env);
 

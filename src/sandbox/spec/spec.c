@@ -36,7 +36,7 @@ void wait_port_codec(struct wire *wire, void *object)
 
 struct vitro_spec spec_defaults(void)
 {
-	struct vitro_spec spec = { 0 };
+	struct vitro_spec spec = { .scope = call_scope_current() };
 
 	for (size_t i = 0; i < setting_count; i++)
 		if (setting_table[i].default_value)
@@ -87,6 +87,7 @@ struct vitro_spec *vitro_spec_copy(const struct vitro_spec *spec)
 	if (!empty || wire_copy(spec_codec, empty, spec) < 0)
 		return NULL;
 	copy = take_pointer(&empty);
+	copy->scope = spec->scope;
 	vitro_spec_set_progress(copy, spec->fetch.progress, spec->fetch.context);
 	copy->fetch.sessions = engine_sessions_new();
 	if (!copy->fetch.sessions || (spec->known_mirrors && spec_add_mirror_cache(copy) < 0))
@@ -359,4 +360,9 @@ uint32_t spec_fixed_port(const struct vitro_spec *spec)
 		if (spec->config.ports[i].host)
 			return spec->config.ports[i].host;
 	return 0;
+}
+
+void vitro_spec_set_cancel(struct vitro_spec *spec, const struct vitro_cancel *cancel)
+{
+	spec->scope.cancel = cancel;
 }

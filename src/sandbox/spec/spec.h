@@ -3,6 +3,7 @@
 
 #include <pthread.h>
 
+#include "base/call_scope.h"
 #include "base/text/set_text.h"
 #include "engine/engine.h"
 
@@ -31,7 +32,8 @@ struct known_mirrors {
 
 struct vitro_spec {
 	struct sandbox_config
-		config; /* with mounts not yet resolved, and defaults not yet applied */
+		config;		 /* with mounts not yet resolved, and defaults not yet applied */
+	struct call_scope scope; /* of every call that takes the spec */
 	struct fetch_options fetch;
 	struct known_mirrors
 		*known_mirrors; /* allocated when the first package manager is allowed */

@@ -64,6 +64,7 @@ int add_copy(struct copy **copies, size_t *count, const char *from, const char *
 static int store_stream(const struct vitro_spec *spec, const char *source, int *file,
 			struct vitro_error *err)
 {
+	ENTER_SCOPE(spec->scope);
 	AUTO_CLOSE int stream = -1;
 	struct stat st;
 

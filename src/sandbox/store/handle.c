@@ -38,6 +38,7 @@ int vitro_sandbox_open(const char *reference, struct vitro_sandbox **sandbox,
 
 	if (!made)
 		return error_no_memory(err);
+	made->context = call_scope_current().context;
 	made->control_fd = -1;
 	TRY(made->dir = sandbox_store_find(reference, made->id, err));
 	if (sandbox_is_running(made)) {
@@ -57,6 +58,7 @@ int sandbox_tie(struct instance *instance, const struct scratch *state, struct v
 
 	if (!sandbox)
 		return error_no_memory(err);
+	sandbox->context = call_scope_current().context;
 	memcpy(sandbox->id, state->id, sizeof(sandbox->id));
 	sandbox->control_fd = take_fd(&instance->control_fd);
 	sandbox->dir = fcntl(state->dir, F_DUPFD_CLOEXEC, 3);
@@ -119,7 +121,9 @@ int vitro_sandbox_attach(const char *engine_name, const char *container,
 	made = malloc(sizeof(*made));
 	if (!made)
 		return error_no_memory(err);
-	*made = (struct vitro_sandbox){ .dir = -1, .control_fd = -1 };
+	*made = (struct vitro_sandbox){ .context = call_scope_current().context,
+					.dir = -1,
+					.control_fd = -1 };
 	made->attachment = malloc(sizeof(*made->attachment));
 	if (!made->attachment)
 		return error_no_memory(err);
@@ -140,6 +144,8 @@ static void detach(struct attachment *attachment)
 
 void vitro_sandbox_free(struct vitro_sandbox *sandbox)
 {
+	CALL_SCOPE(sandbox ? sandbox->context : NULL, NULL);
+
 	if (!sandbox)
 		return;
 	if (sandbox->attachment)

@@ -11,6 +11,7 @@ struct attachment {
 };
 
 struct vitro_sandbox {
+	const struct vitro_context *context;
 	char id[ID_DIGITS + 1];
 	char *name;
 	int dir;

@@ -276,6 +276,7 @@ int64_t log_disk_bytes(int dir)
 int vitro_sandbox_logs(const struct vitro_sandbox *sandbox, int stdout_fd, int stderr_fd,
 		       bool follow, const struct vitro_cancel *cancel, struct vitro_error *err)
 {
+	CALL_SCOPE(sandbox->context, NULL);
 	READER(reader, sandbox->dir, stdout_fd, stderr_fd);
 	uint64_t next_loss_check = 0;
 	HOLD_SIGPIPE;
@@ -291,7 +292,7 @@ int vitro_sandbox_logs(const struct vitro_sandbox *sandbox, int stdout_fd, int s
 		if (reports_loss)
 			next_loss_check = clock_after_ms(LOSS_TICK_MS);
 		TRY(catch_up(&reader, reports_loss, err));
-		if (!keeps_following || wait_for_fd(cancel ? cancel->fd : -1, POLLIN,
+		if (!keeps_following || wait_for_fd(cancel_poll_fd(cancel), POLLIN,
 						    clock_after_ms(FOLLOW_TICK_MS)) == 0)
 			return 0;
 	}

@@ -83,6 +83,7 @@ static json_t *describe_end(int dir)
 
 int vitro_sandbox_inspect(const struct vitro_sandbox *sandbox, char **json, struct vitro_error *err)
 {
+	CALL_SCOPE(sandbox->context, NULL);
 	static const char *const copied[] = { "started", "workdir", "argv", "limits", "ports" };
 	const bool is_running = sandbox_is_running(sandbox);
 	const json_t *record = sandbox->record.document;
@@ -129,12 +130,15 @@ static int list_processes(const struct vitro_sandbox *sandbox, char **json, stru
 
 int vitro_sandbox_top(const struct vitro_sandbox *sandbox, char **json, struct vitro_error *err)
 {
+	CALL_SCOPE(sandbox->context, NULL);
+
 	TRY(sandbox_check(sandbox, err));
 	return sandbox_explain_error(sandbox, list_processes(sandbox, json, err), err);
 }
 
 int vitro_sandbox_stats(const struct vitro_sandbox *sandbox, char **json, struct vitro_error *err)
 {
+	CALL_SCOPE(sandbox->context, NULL);
 	const struct limit *limits = sandbox->record.limits;
 	struct stats stats = { 0 };
 	int64_t log_bytes;

@@ -62,7 +62,7 @@ static int run_observed(struct audit_observations *observed, const struct vitro_
 			error_set(err, VITRO_E_USAGE,
 				  "no program was given, and the image has no default command"),
 			err, "name one, as in: vitro audit --target ./skill -- ./install.sh");
-	command_observe(command, OBSERVE_ACTIVITY);
+	vitro_command_set_observe(command, VITRO_OBSERVE_ACTIVITY, NULL);
 	for (size_t i = 0; i < observed->decoys.files.count; i++)
 		TRY(command_add_decoy(command, observed->decoys.files.items[i], err));
 	observed->timeout_ms = command->spawn.timeout_ms;
@@ -222,6 +222,7 @@ static int run_audit(struct audit_sandbox *sandbox, const struct vitro_audit *au
 int vitro_audit_run(const struct vitro_audit *audit, const struct vitro_spec *spec,
 		    const struct vitro_command *command, char **json, struct vitro_error *err)
 {
+	ENTER_SCOPE(spec->scope);
 	AUTO_AUDIT_SANDBOX struct audit_sandbox sandbox = { 0 };
 	int status = audit_sandbox_open(&sandbox, audit, spec, command, err);
 

@@ -204,6 +204,7 @@ static void release_batch(struct batch *batch)
 int vitro_batch_run(const struct vitro_spec *spec, const struct vitro_command *model, int jobs_fd,
 		    const struct vitro_schedule *schedule, struct vitro_error *err)
 {
+	ENTER_SCOPE(spec->scope);
 	AUTO(release_batch) struct batch batch = { .model = model };
 	AUTO_SCHEDULER struct scheduler *scheduler = NULL;
 	struct workflow workflow = {

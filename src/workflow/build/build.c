@@ -7,6 +7,7 @@
 #include <stdio.h>
 #include <sys/stat.h>
 
+#include "base/call_scope.h"
 #include "image/oci/reference.h"
 #include "sandbox/images.h"
 #include "sandbox/store/handle.h"
@@ -283,7 +284,7 @@ int build_image(const struct vitro_build *build, const char *name, const struct 
 	const int status = run_job(&job, name);
 
 	if (spec->fetch.progress)
-		spec->fetch.progress(spec->fetch.context, NULL, 0, 0);
+		call_progress(spec->fetch.progress, spec->fetch.context, NULL, 0, 0);
 	if (status == 0 || build_has_failed(outcome))
 		return 0;
 	error_copy(err, &failure);

@@ -1,5 +1,7 @@
 #include "workflow/build/job.h"
 
+#include "base/call_scope.h"
+
 static int cancelled(const struct build_job *job)
 {
 	return error_set(job->err, VITRO_E_CANCELLED, "the build was cancelled");
@@ -16,7 +18,7 @@ int job_progress(const struct build_job *job, const char *activity)
 {
 	const struct fetch_options *fetch = &job->spec->fetch;
 
-	if (fetch->progress && !fetch->progress(fetch->context, activity, 0, 0))
+	if (fetch->progress && !call_progress(fetch->progress, fetch->context, activity, 0, 0))
 		return cancelled(job);
 	return job_check_cancel(job);
 }

@@ -50,6 +50,7 @@ int vitro_build_run(const struct vitro_build *build, const char *image,
 		    const struct vitro_spec *spec, const struct vitro_command *command, char **json,
 		    struct vitro_error *err)
 {
+	ENTER_SCOPE(spec->scope);
 	AUTO_BUILD_OUTCOME struct build_outcome outcome = { 0 };
 	struct vitro_build with_hosts = *build;
 

@@ -213,7 +213,7 @@ static int execute(const struct probe_session *session, const struct call *call,
 	};
 
 	if (!call->is_unwatched)
-		command_observe(&command, OBSERVE_PATHS);
+		vitro_command_set_observe(&command, VITRO_OBSERVE_FILES, NULL);
 	return vitro_sandbox_exec(session->sandbox, &command, result, err);
 }
 

@@ -3,6 +3,7 @@
 #include <string.h>
 #include <sys/stat.h>
 
+#include "base/call_scope.h"
 #include "base/clock.h"
 #include "base/secrets/mask.h"
 #include "fs/transfer/fingerprint.h"
@@ -30,7 +31,7 @@ static void probe_session_release(struct probe_session *session)
 	close_fd(&session->crash_log);
 	directory_release(&session->directory);
 	if (fetch->progress)
-		fetch->progress(fetch->context, NULL, 0, 0);
+		call_progress(fetch->progress, fetch->context, NULL, 0, 0);
 }
 
 static int open_session(struct probe_session *session, struct vitro_error *err)
@@ -308,6 +309,7 @@ static int run_all_stages(struct probe_session *session, char **json, struct vit
 int vitro_probe_run(const struct vitro_probe *probe, const struct vitro_spec *spec,
 		    const struct vitro_command *model, char **json, struct vitro_error *err)
 {
+	ENTER_SCOPE(spec->scope);
 	AUTO(probe_session_release)
 	struct probe_session session = {
 		.probe = probe,

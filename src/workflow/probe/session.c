@@ -4,6 +4,7 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "base/call_scope.h"
 #include "base/clock.h"
 #include "base/io.h"
 #include "base/secrets/mask.h"
@@ -21,7 +22,8 @@ bool probe_session_progress(struct probe_session *session, const char *stage, co
 		snprintf(activity, sizeof(activity), "%s%s%s", stage, masked ? ": " : "",
 			 masked ? masked : "");
 		session->next_progress = detail ? clock_now() + PROGRESS_INTERVAL : 0;
-		session->is_cancelled |= !fetch->progress(fetch->context, activity, 0, 0);
+		session->is_cancelled |=
+			!call_progress(fetch->progress, fetch->context, activity, 0, 0);
 	}
 	session->is_cancelled |= cancel_has_fired(session->model->cancel);
 	return !session->is_cancelled;

@@ -246,6 +246,7 @@ int vitro_repro_run_files(const struct vitro_repro *repro, const struct vitro_sp
 			  const struct vitro_schedule *schedule, char **summary,
 			  struct vitro_error *err)
 {
+	ENTER_SCOPE(spec->scope);
 	AUTO(repro_jobs_release) struct repro_jobs jobs = { 0 };
 	AUTO_SCHEDULER struct scheduler *scheduler = NULL;
 	struct workflow workflow = {

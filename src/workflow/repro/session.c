@@ -131,6 +131,7 @@ int vitro_repro_run(const struct vitro_repro *repro, const struct vitro_spec *sp
 		    const struct vitro_command *command, const void *input, size_t size,
 		    char **json, struct vitro_error *err)
 {
+	ENTER_SCOPE(spec->scope);
 	AUTO_SESSION struct session session = { 0 };
 	json_t *record;
 

@@ -2,6 +2,7 @@
 #include <poll.h>
 #include <sys/eventfd.h>
 
+#include "base/call_scope.h"
 #include "base/clock.h"
 #include "base/thread.h"
 #include "workflow/scheduler/state.h"
@@ -112,11 +113,11 @@ static int report_progress(struct delivery *delivery, bool is_stalled)
 	if (!schedule->progress || clock_now() < delivery->next_report)
 		return 0;
 	delivery->next_report = clock_after_ms(PROGRESS_MS);
-	return !schedule->progress(schedule->progress_context,
-				   !delivery->is_live ? "resuming"
-				   : is_stalled	      ? "running, and waiting for room"
-						      : "running",
-				   delivery->count, delivery->scheduler->workflow->total);
+	return !call_progress(schedule->progress, schedule->progress_context,
+			      !delivery->is_live ? "resuming"
+			      : is_stalled	 ? "running, and waiting for room"
+						 : "running",
+			      delivery->count, delivery->scheduler->workflow->total);
 }
 
 /* Returns 1 to stop. */
@@ -130,9 +131,13 @@ static int notify_record(void *context, const json_t *record, const char *line,
 	delivery->count++;
 	if (workflow->note)
 		TRY(workflow->note(workflow->context, record, err));
-	if (schedule->receiver && !delivery->receiver_has_stopped)
+	if (schedule->receiver && !delivery->receiver_has_stopped) {
+		/* The receiver may use the library itself. */
+		CALL_SCOPE(NULL, NULL);
+
 		delivery->receiver_has_stopped =
 			!schedule->receiver(schedule->receiver_context, line, !delivery->is_live);
+	}
 	if (delivery->is_live || delivery->receiver_has_stopped)
 		return delivery->receiver_has_stopped;
 	return cancel_has_fired(delivery->scheduler->callers_cancel) ||
@@ -245,7 +250,7 @@ int scheduler_run(struct scheduler *scheduler, const struct workflow *workflow,
 	if (status == 0)
 		status = run_jobs(&delivery, err);
 	if (schedule->progress)
-		schedule->progress(schedule->progress_context, NULL, delivery.count,
-				   workflow->total);
+		call_progress(schedule->progress, schedule->progress_context, NULL, delivery.count,
+			      workflow->total);
 	return status;
 }

@@ -132,8 +132,8 @@ static uint64_t room_at(const struct place *place, const struct file_view *view)
 	return view->disk_used < view->disk_limit ? view->disk_limit - view->disk_used : 1;
 }
 
-static int receive(const struct place *place, const struct file_view *view, int pipe,
-		   struct vitro_error *err)
+static int receive(const struct place *place, const struct put_request *put,
+		   const struct file_view *view, int pipe, struct vitro_error *err)
 {
 	const struct extractor_options options = {
 		.policy = EXTRACT_IN_SANDBOX,
@@ -141,6 +141,7 @@ static int receive(const struct place *place, const struct file_view *view, int 
 		.name = place->name,
 		.label = place->path,
 		.wants_directory = place->had_slash,
+		.undoes_failure = put->undoes_failure,
 		.max_bytes = room_at(place, view),
 		.max_bytes_name = "what is left of the sandbox's disk limit",
 		.root = place->root,
@@ -182,7 +183,7 @@ int serve_put(const struct file_view *view, const struct frame *frame, int pipe,
 	if (put.make_parents)
 		TRY(make_parents(&place, view, err));
 	TRY(find_target(&place, &put, err));
-	return receive(&place, view, pipe, err);
+	return receive(&place, &put, view, pipe, err);
 }
 
 static bool is_copy_destination(const struct get_request *get, const struct walk_entry *entry)

@@ -1,32 +1,25 @@
 /* Converts the events that the supervisor and the proxy recorded into the lists of a report. */
 #include <string.h>
 
-#include "sandbox/process/result.h"
+#include "sandbox/observe/event_report.h"
 #include "workflow/audit/observations.h"
 
-static json_t *count_of(uint64_t times)
+/* Adds one of the lists that an audit shares with the events report. */
+static int copy_list(struct audit_observations *observed, const json_t *events, const char *name)
 {
-	return json_integer((json_int_t)(times & INT64_MAX));
+	json_t *rows = observations_new_list(observed, name);
+
+	return rows ? json_array_extend(rows, json_object_get(events, name)) : -1;
 }
 
-static int list_commands(struct audit_observations *observed)
+static int note_proxy_limit(struct audit_observations *observed)
 {
-	json_t *rows = observations_new_list(observed, "commands");
+	const struct connections *proxied = result_connections(observed->result);
 
-	if (!rows)
-		return -1;
-	for (size_t i = 0; i < observed->seen->command_count; i++) {
-		const struct seen_command *command = &observed->seen->commands[i];
-
-		TRY(json_array_append_new(
-			rows, json_pack("{so so si so so so*}", "argv",
-					json_masked_list(&command->argv, NULL), "path",
-					json_text(command->path), "pid", command->by.pid, "parent",
-					json_integer_or_null(command->by.command), "at_ms",
-					json_milliseconds((int64_t)command->by.at_ns),
-					"argv_truncated", command->is_cut ? json_true() : NULL)));
-	}
-	return 0;
+	if (proxied->omitted > 0)
+		TRY(observations_add_gap(observed, TOPIC_CONTACTS, false, PROXY_GAP_FORMAT,
+					 proxied->count));
+	return observations_note_omitted(observed, "connections", proxied->omitted);
 }
 
 static int list_missing_programs(struct audit_observations *observed)
@@ -49,114 +42,6 @@ static int list_missing_programs(struct audit_observations *observed)
 	return 0;
 }
 
-static const char *protocol_name(enum contact_kind kind)
-{
-	if (kind == CONTACT_TCP || kind == CONTACT_UDP)
-		return kind == CONTACT_TCP ? "tcp" : "udp";
-	return kind == CONTACT_UNIX ? "unix" : "ip";
-}
-
-/*
- * Whether the sandbox's network permits the connection. This does not mean that the peer answered.
- */
-static bool is_allowed(const struct vitro_result *result, const struct seen_contact *contact)
-{
-	struct address address;
-
-	if (contact->kind == CONTACT_UNIX)
-		return contact->exists || contact->address[0] == '@';
-	if (contact->kind == CONTACT_LOOKUP)
-		return result->network == NETWORK_OUTBOUND;
-	if (contact->is_local || result->network != NETWORK_OUTBOUND)
-		return contact->is_local;
-	/*
-	 * A sandbox that may reach only public addresses still gets a name server with a private
-	 * one.
-	 */
-	return !result->engine->filters_outbound || contact->port == DNS_PORT ||
-	       !address_parse(contact->address, &address) ||
-	       address_scope(&address) == SCOPE_PUBLIC;
-}
-
-static json_t *contact_to_json(const struct vitro_result *result,
-			       const struct seen_contact *contact)
-{
-	if (contact->kind == CONTACT_LOOKUP)
-		return json_pack("{so sb so so}", "name", json_text(contact->address), "allowed",
-				 is_allowed(result, contact), "count", count_of(contact->times),
-				 "command", json_integer_or_null(contact->by.command));
-	return json_pack("{ss sn so si sb so so}", "protocol", protocol_name(contact->kind), "host",
-			 "address", json_text(contact->address), "port", contact->port, "allowed",
-			 is_allowed(result, contact), "count", count_of(contact->times), "command",
-			 json_integer_or_null(contact->by.command));
-}
-
-static int list_contacts(struct audit_observations *observed)
-{
-	const struct vitro_result *result = observed->result;
-	AUTO_JSON json_t *proxied = connections_to_json(&result->connections);
-	json_t *connections = observations_new_list(observed, "connections");
-	json_t *lookups = observations_new_list(observed, "lookups");
-
-	if (!proxied || !connections || !lookups)
-		return -1;
-	for (size_t i = 0; i < observed->seen->contact_count; i++) {
-		const struct seen_contact *contact = &observed->seen->contacts[i];
-
-		/* The C library tries this whenever it looks up a user or a host. */
-		if (contact->kind == CONTACT_UNIX && !contact->exists &&
-		    strstr(contact->address, "/run/nscd/socket"))
-			continue;
-		/* The proxy's own log has the real destinations of these connections. */
-		if (result->network == NETWORK_ALLOW_LIST && contact->is_local &&
-		    contact->port == PROXY_PORT)
-			continue;
-		TRY(json_array_append_new(contact->kind == CONTACT_LOOKUP ? lookups : connections,
-					  contact_to_json(result, contact)));
-	}
-	TRY(json_array_extend(connections, proxied));
-	if (result->connections.omitted > 0)
-		TRY(observations_add_gap(observed, TOPIC_CONTACTS, false,
-					 "the proxy kept only its last %zu attempts",
-					 result->connections.count));
-	return observations_note_omitted(observed, "connections", result->connections.omitted);
-}
-
-static int list_listeners(struct audit_observations *observed)
-{
-	json_t *rows = observations_new_list(observed, "listeners");
-
-	if (!rows)
-		return -1;
-	for (size_t i = 0; i < observed->seen->listener_count; i++) {
-		const struct seen_contact *listener = &observed->seen->listeners[i];
-
-		TRY(json_array_append_new(
-			rows,
-			json_pack("{ss so si so}", "protocol", protocol_name(listener->kind),
-				  "address", json_text(listener->address), "port", listener->port,
-				  "command", json_integer_or_null(listener->by.command))));
-	}
-	return 0;
-}
-
-static int list_escapes(struct audit_observations *observed)
-{
-	json_t *rows = observations_new_list(observed, "escapes");
-
-	if (!rows)
-		return -1;
-	for (size_t i = 0; i < observed->seen->escape_count; i++) {
-		const struct seen_escape *escape = &observed->seen->escapes[i];
-
-		TRY(json_array_append_new(
-			rows, json_pack("{so so so so}", "call", json_text(escape->call), "detail",
-					json_text(escape->detail), "count", count_of(escape->times),
-					"command", json_integer_or_null(escape->by.command))));
-	}
-	return 0;
-}
-
 static int list_decoys(struct audit_observations *observed)
 {
 	json_t *rows = observations_new_list(observed, "decoys");
@@ -173,22 +58,6 @@ static int list_decoys(struct audit_observations *observed)
 					   json_string_value(path)) == 0;
 		TRY(json_array_append_new(rows,
 					  json_pack("{sO sb}", "path", path, "read", was_read)));
-	}
-	return 0;
-}
-
-static int list_leftovers(struct audit_observations *observed)
-{
-	json_t *rows = observations_new_list(observed, "leftover_processes");
-
-	if (!rows)
-		return -1;
-	for (size_t i = 0; i < observed->seen->leftover_count; i++) {
-		const struct seen_leftover *leftover = &observed->seen->leftovers[i];
-
-		TRY(json_array_append_new(rows,
-					  json_pack("{si so}", "pid", leftover->by.pid, "argv",
-						    json_masked_list(&leftover->argv, NULL))));
 	}
 	return 0;
 }
@@ -237,6 +106,7 @@ static int list_gaps(struct audit_observations *observed)
 int observe_activity(struct audit_observations *observed)
 {
 	static const struct observations nothing;
+	AUTO_JSON json_t *events = NULL;
 
 	observed->seen = result_observations(observed->result);
 	if (!observed->seen) {
@@ -244,13 +114,18 @@ int observe_activity(struct audit_observations *observed)
 		TRY(observations_add_gap(observed, TOPIC_COMMANDS, true,
 					 "the command was not watched"));
 	}
-	TRY(list_commands(observed));
+	events = event_lists_to_json(observed->result, observed->seen);
+	if (!events)
+		return -1;
+	TRY(copy_list(observed, events, "commands"));
 	TRY(list_missing_programs(observed));
-	TRY(list_contacts(observed));
-	TRY(list_listeners(observed));
-	TRY(list_escapes(observed));
+	TRY(copy_list(observed, events, "connections"));
+	TRY(copy_list(observed, events, "lookups"));
+	TRY(note_proxy_limit(observed));
+	TRY(copy_list(observed, events, "listeners"));
+	TRY(copy_list(observed, events, "escapes"));
 	TRY(list_decoys(observed));
-	TRY(list_leftovers(observed));
+	TRY(copy_list(observed, events, "leftover_processes"));
 	TRY(list_samples(observed));
 	return list_gaps(observed);
 }

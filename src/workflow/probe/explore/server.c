@@ -98,7 +98,7 @@ static int spawn(struct server *server, struct vitro_error *err)
 
 	if (!server->cancel)
 		return error_from_errno(err, "cannot make a cancel token");
-	command_observe(&command, OBSERVE_ACTIVITY);
+	vitro_command_set_observe(&command, VITRO_OBSERVE_ACTIVITY, NULL);
 	TRY(vitro_sandbox_spawn(session->sandbox, &command, &server->process, err));
 	input = vitro_process_take_stream(server->process, VITRO_STDIN);
 	for (size_t i = 0; i < ARRAY_SIZE(server->streams); i++) {
