@@ -25,6 +25,7 @@ base_sources = files(
 base_dynamic_sources = files(
   'dlopen.c',
   'thread.c',
+  'thread_pool.c',
   'text/ansi_escape.c',
   'text/decoder.c',
   'text/flag_value.c',

@@ -1,6 +1,6 @@
 #include "image/parallel.h"
 
-#include "base/thread.h"
+#include "base/thread_pool.h"
 
 /*
  * Enough threads to saturate a network link and a few cores, and few enough to bound the
@@ -8,62 +8,45 @@
  */
 #define MAX_THREADS 4
 
-struct task_pool {
+struct task_list {
 	parallel_task *task;
 	void *context;
-	size_t count;
 	struct progress_tracker *tracker;
 	atomic_size_t next;
 	int code; /* only the thread that cancelled the job writes this and `failure` */
 	struct vitro_error failure;
 };
 
-static void *worker_main(void *argument)
+static void run_next(void *context)
 {
-	struct task_pool *pool = argument;
+	struct task_list *list = context;
+	struct vitro_error err = { 0 };
+	int code;
 
-	for (size_t index; !pool->tracker->cancelled && (index = pool->next++) < pool->count;) {
-		struct vitro_error err = { 0 };
-		int code = pool->task(pool->context, index, &err);
-
-		if (code < 0 && !atomic_exchange(&pool->tracker->cancelled, true)) {
-			pool->code = code;
-			pool->failure = err;
-		}
+	if (list->tracker->cancelled)
+		return;
+	code = list->task(list->context, list->next++, &err);
+	if (code < 0 && !atomic_exchange(&list->tracker->cancelled, true)) {
+		list->code = code;
+		list->failure = err;
 	}
-	return NULL;
-}
-
-static void join_with_progress(pthread_t thread, struct progress_tracker *tracker)
-{
-	struct timespec until;
-
-	do {
-		progress_tracker_add(tracker, 0, NULL);
-		clock_gettime(CLOCK_REALTIME, &until);
-		until = clock_span((uint64_t)until.tv_sec * SECOND + (uint64_t)until.tv_nsec +
-				   PROGRESS_INTERVAL);
-	} while (pthread_timedjoin_np(thread, NULL, &until) == ETIMEDOUT);
 }
 
 int parallel_run(parallel_task *task, void *context, size_t count, struct progress_tracker *tracker,
 		 struct vitro_error *err)
 {
-	struct task_pool pool = {
-		.task = task, .context = context, .count = count, .tracker = tracker
-	};
-	pthread_t threads[MAX_THREADS];
-	size_t started = 0;
+	struct task_list list = { .task = task, .context = context, .tracker = tracker };
+	AUTO(thread_pool_release) struct thread_pool pool;
 
-	while (started < count && started < MAX_THREADS &&
-	       thread_start(&threads[started], worker_main, &pool) == 0)
-		started++;
-	if (started == 0 && count > 0)
-		return error_from_errno(err, "cannot start a thread");
-	for (size_t i = 0; i < started; i++)
-		join_with_progress(threads[i], tracker);
-	if (pool.code == 0)
+	thread_pool_init(&pool, MAX_THREADS, run_next, &list);
+	for (size_t i = 0; i < count; i++)
+		if (thread_pool_submit(&pool) < 0)
+			return error_from_errno(err, "cannot start a thread");
+	do
+		progress_tracker_add(tracker, 0, NULL);
+	while (!thread_pool_wait(&pool, clock_now() + PROGRESS_INTERVAL));
+	if (list.code == 0)
 		return progress_tracker_add(tracker, 0, err);
-	error_copy(err, &pool.failure);
-	return pool.code;
+	error_copy(err, &list.failure);
+	return list.code;
 }

@@ -1,4 +1,4 @@
-/* Runs a list of tasks on a small thread pool. */
+/* Runs a list of tasks on a few threads, and reports their progress. */
 #pragma once
 
 #include "image/progress.h"

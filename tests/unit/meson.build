@@ -1,6 +1,6 @@
 # DIRECTORY/test_NAME.c tests src/DIRECTORY/NAME.c, and is the test DIRECTORY/NAME.
 unit_tests = {
-  'base': ['frame', 'relay', 'wire'],
+  'base': ['frame', 'relay', 'thread_pool', 'wire'],
   'base/secrets': ['mask'],
   'base/text': ['flag_value', 'glob', 'invisible', 'line_reader', 'text_file', 'utf8'],
   'engine/kubernetes': ['admission'],

@@ -130,7 +130,6 @@ int mcp_serve(struct mcp_config *config, struct vitro_error *err)
 		.writer = { .fd = STDOUT_FILENO,
 			    .signals = watch_signals(),
 			    .lock = PTHREAD_MUTEX_INITIALIZER },
-		.workers = RPC_WORKERS_INIT,
 		.sandboxes = SANDBOX_TABLE_INIT,
 	};
 	AUTO_LINE_READER struct line_reader lines = {
@@ -142,6 +141,7 @@ int mcp_serve(struct mcp_config *config, struct vitro_error *err)
 	};
 	struct exit_timer timer;
 
+	rpc_workers_init(&session.workers);
 	if (session.writer.signals < 0)
 		return error_from_errno(err, "cannot watch for signals");
 	if (exit_timer_start(&timer, session.writer.signals) < 0) {

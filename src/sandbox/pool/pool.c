@@ -9,6 +9,7 @@
 
 #include "base/clock.h"
 #include "base/thread.h"
+#include "base/thread_pool.h"
 #include "host/init_binary.h"
 #include "sandbox/pool/spare.h"
 
@@ -48,9 +49,11 @@ struct vitro_pool {
 	uint64_t taken_at; /* 0 until a sandbox has been created, which shows that the image is
 			      present */
 	uint64_t paused_until;
-	pthread_t threads[2 * MAX_SPARES];
-	size_t thread_count;
+	struct thread_pool threads;
+	size_t thread_count; /* that are in maintain_spares() */
 };
+
+static void maintain_spares(void *context);
 
 int vitro_pool_new(const struct vitro_spec *spec, const struct vitro_command *model,
 		   unsigned spares, struct vitro_pool **pool, struct vitro_error *err)
@@ -70,6 +73,7 @@ int vitro_pool_new(const struct vitro_spec *spec, const struct vitro_command *mo
 	if (!made->model)
 		return error_no_memory(err);
 	made->capacity = made->size;
+	thread_pool_init(&made->threads, 2 * made->size, maintain_spares, made);
 	made->program = init_binary_copy();
 	*pool = take_pointer(&made);
 	return 0;
@@ -96,7 +100,7 @@ static struct fetch_options quiet_fetch_options(struct vitro_pool *pool)
 	return fetch;
 }
 
-/* From here to pool_thread(), the lock is held on entry and on return. */
+/* From here to maintain_spares(), the lock is held on entry and on return. */
 
 static struct spare pop_spare(struct vitro_pool *pool)
 {
@@ -159,7 +163,8 @@ static void make_spare(struct vitro_pool *pool)
 	pthread_cond_broadcast(&pool->has_started);
 }
 
-static void *pool_thread(void *context)
+/* Returns only when the pool is freed. */
+static void maintain_spares(void *context)
 {
 	struct vitro_pool *pool = context;
 
@@ -183,7 +188,6 @@ static void *pool_thread(void *context)
 			make_spare(pool);
 	}
 	pthread_mutex_unlock(&pool->lock);
-	return NULL;
 }
 
 /*
@@ -198,8 +202,7 @@ static void note_taken(struct vitro_pool *pool)
 	if (now - pool->taken_at > PAUSE && pool->paused_until < now)
 		pool->paused_until = now + HEAD_START;
 	pool->taken_at = now;
-	while (pool->thread_count < 2 * pool->size &&
-	       thread_start(&pool->threads[pool->thread_count], pool_thread, pool) == 0)
+	while (pool->thread_count < 2 * pool->size && thread_pool_submit(&pool->threads) == 0)
 		pool->thread_count++;
 	for (size_t i = pool->ready_count + pool->starting; i < pool->capacity; i++)
 		pthread_cond_signal(&pool->has_work);
@@ -346,8 +349,7 @@ void vitro_pool_free(struct vitro_pool *pool)
 	pool->is_closing = true;
 	pthread_cond_broadcast(&pool->has_work);
 	pthread_mutex_unlock(&pool->lock);
-	for (size_t i = 0; i < pool->thread_count; i++)
-		pthread_join(pool->threads[i], NULL);
+	thread_pool_release(&pool->threads);
 	pool_drain(pool);
 	json_decref(pool->first_result);
 	vitro_command_free(pool->model);

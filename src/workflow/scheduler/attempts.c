@@ -37,9 +37,10 @@ static void set_attempt_start(struct worker *worker, uint64_t began_at)
 
 static bool is_any_running(const struct scheduler *scheduler, uint64_t now)
 {
-	for (size_t i = 0; i < scheduler->worker_count; i++)
-		if (scheduler->workers[i].began_at &&
-		    scheduler->workers[i].began_at + ASSUME_RUNNING_AFTER < now)
+	const struct worker *worker;
+
+	LIST_FOREACH (worker, &scheduler->workers, link)
+		if (worker->began_at && worker->began_at + ASSUME_RUNNING_AFTER < now)
 			return true;
 	return false;
 }

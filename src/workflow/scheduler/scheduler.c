@@ -27,13 +27,11 @@ int scheduler_new(const struct vitro_schedule *schedule, const struct vitro_canc
 		.lock = PTHREAD_MUTEX_INITIALIZER,
 		.jobs.has_room = PTHREAD_COND_INITIALIZER,
 		.records.has_room = PTHREAD_COND_INITIALIZER,
-		.has_job = PTHREAD_COND_INITIALIZER,
 		.has_freed_capacity = PTHREAD_COND_INITIALIZER,
 	};
 	STAILQ_INIT(&made->jobs.tasks);
 	STAILQ_INIT(&made->records.tasks);
-	made->workers = calloc(made->schedule.parallel, sizeof(*made->workers));
-	if (!made->cancel || made->wake_fd < 0 || !made->workers)
+	if (!made->cancel || made->wake_fd < 0)
 		return error_from_errno(err, "cannot start the jobs");
 	if (made->schedule.results)
 		TRY(results_file_open(&made->results, made->schedule.results, made->schedule.resume,
@@ -51,7 +49,6 @@ void scheduler_free(struct scheduler **pointer)
 	for (size_t i = 0; i < scheduler->pool_count; i++)
 		vitro_pool_free(scheduler->pools[i]);
 	free(scheduler->pools);
-	free(scheduler->workers);
 	results_file_close(&scheduler->results);
 	close_fd(&scheduler->wake_fd);
 	vitro_cancel_free(scheduler->cancel);
@@ -176,7 +173,7 @@ static void deliver(struct delivery *delivery, struct task *task)
 	task_free(scheduler, task);
 }
 
-/* Returns false when the other threads have ended, and every record has been delivered. */
+/* Returns false when the reader and the jobs have ended, and every record has been delivered. */
 static bool poll_once(struct delivery *delivery)
 {
 	struct scheduler *scheduler = delivery->scheduler;
@@ -188,7 +185,7 @@ static bool poll_once(struct delivery *delivery)
 
 	pthread_mutex_lock(&scheduler->lock);
 	task = task_queue_pop(&scheduler->records);
-	is_over = !task && scheduler->live_threads == 0;
+	is_over = !task && scheduler->producers == 0;
 	is_stalled = scheduler->stalled_jobs > 0;
 	if (scheduler->callers_cancel && !scheduler->is_stopped)
 		watched[1].fd = scheduler->callers_cancel->fd;
@@ -216,14 +213,15 @@ static int run_jobs(struct delivery *delivery, struct vitro_error *err)
 	pthread_t reader;
 
 	delivery->is_live = true;
-	scheduler->live_threads = 1;
+	scheduler->producers = 1;
+	thread_pool_init(&scheduler->threads, scheduler->schedule.parallel, scheduler_run_next_job,
+			 scheduler);
 	if (thread_start(&reader, scheduler_read_jobs, scheduler) < 0)
 		return error_from_errno(err, "cannot start a thread");
 	while (poll_once(delivery))
 		continue;
 	pthread_join(reader, NULL);
-	for (size_t i = 0; i < scheduler->worker_count; i++)
-		pthread_join(scheduler->workers[i].thread, NULL);
+	thread_pool_release(&scheduler->threads);
 	while (scheduler->jobs.count > 0)
 		task_free(scheduler, task_queue_pop(&scheduler->jobs));
 	if (scheduler->failure.code) {

@@ -3,6 +3,7 @@
 
 #include <sys/queue.h>
 
+#include "base/thread_pool.h"
 #include "workflow/scheduler/results_file.h"
 #include "workflow/scheduler/schedule.h"
 #include "workflow/scheduler/scheduler.h"
@@ -22,9 +23,10 @@ struct task_queue {
 	pthread_cond_t has_room;
 };
 
+/* A thread, while it runs one job. */
 struct worker {
 	struct scheduler *scheduler;
-	pthread_t thread;
+	LIST_ENTRY(worker) link;
 	uint64_t began_at; /* start of its current attempt, or 0 between attempts */
 };
 
@@ -37,20 +39,17 @@ struct scheduler {
 	struct vitro_pool **pools;
 	size_t pool_count;
 	int wake_fd; /* an eventfd that wakes the calling thread */
+	struct thread_pool threads;
 
 	pthread_mutex_t lock; /* protects all members below */
 	struct task_queue jobs;
 	struct task_queue records;
-	pthread_cond_t has_job;
 	pthread_cond_t
 		has_freed_capacity; /* a job has ended, so a full engine may have capacity again */
-	struct worker *workers;
-	size_t worker_count;
-	size_t idle_workers;
-	size_t live_threads;
+	LIST_HEAD(, worker) workers;
+	size_t producers; /* of records: the reader, and each job that is queued or running */
 	size_t stalled_jobs;
 	uint64_t last_end; /* when a job last ended */
-	bool has_read_all;
 	bool is_stopped;
 	struct vitro_error failure; /* the first failure; its code is 0 if there is none */
 };
@@ -61,6 +60,8 @@ void task_free(const struct scheduler *scheduler, struct task *task);
 
 /* The main function of the thread that reads jobs. `context` is the scheduler. */
 void *scheduler_read_jobs(void *context);
+/* The work of `threads`, submitted once for each job. `context` is the scheduler. */
+void scheduler_run_next_job(void *context);
 /* Cancels all work in progress. `failure` may be NULL. The lock must not be held. */
 void scheduler_stop(struct scheduler *scheduler, const struct vitro_error *failure);
 /*

@@ -2,7 +2,6 @@
 #include <sys/eventfd.h>
 
 #include "base/clock.h"
-#include "base/thread.h"
 #include "workflow/scheduler/state.h"
 
 /*
@@ -35,12 +34,11 @@ static void await_room(struct scheduler *scheduler, struct task_queue *queue)
 		pthread_cond_wait(&queue->has_room, &scheduler->lock);
 }
 
-static void *exit_thread(struct scheduler *scheduler)
+/* The lock is held. */
+static void end_producer(struct scheduler *scheduler)
 {
-	scheduler->live_threads--;
+	scheduler->producers--;
 	eventfd_write(scheduler->wake_fd, 1);
-	pthread_mutex_unlock(&scheduler->lock);
-	return NULL;
 }
 
 void task_free(const struct scheduler *scheduler, struct task *task)
@@ -61,60 +59,54 @@ void scheduler_stop(struct scheduler *scheduler, const struct vitro_error *failu
 	vitro_cancel_fire(scheduler->cancel);
 	for (size_t i = 0; i < scheduler->pool_count; i++)
 		pool_cancel(scheduler->pools[i]);
-	pthread_cond_broadcast(&scheduler->has_job);
 	pthread_cond_broadcast(&scheduler->has_freed_capacity);
 	pthread_cond_broadcast(&scheduler->jobs.has_room);
 	pthread_cond_broadcast(&scheduler->records.has_room);
 	pthread_mutex_unlock(&scheduler->lock);
 }
 
-static struct task *await_job(struct scheduler *scheduler)
+/* The lock is held on entry and on return. */
+static void run_job(struct scheduler *scheduler, struct task *task)
 {
-	while (!scheduler->is_stopped && !scheduler->has_read_all && scheduler->jobs.count == 0)
-		pthread_cond_wait(&scheduler->has_job, &scheduler->lock);
-	return scheduler->is_stopped ? NULL : task_queue_pop(&scheduler->jobs);
+	struct worker worker = { .scheduler = scheduler };
+
+	LIST_INSERT_HEAD(&scheduler->workers, &worker, link);
+	pthread_mutex_unlock(&scheduler->lock);
+	if (!worker_run_job(&worker, task))
+		task_free(scheduler, take_pointer(&task));
+	pthread_mutex_lock(&scheduler->lock);
+	LIST_REMOVE(&worker, link);
+	scheduler->last_end = clock_now();
+	pthread_cond_signal(&scheduler->has_freed_capacity);
+	if (task) {
+		await_room(scheduler, &scheduler->records);
+		task_queue_push(&scheduler->records, task);
+	}
 }
 
-static void *worker_thread(void *context)
+void scheduler_run_next_job(void *context)
 {
-	struct worker *worker = context;
-	struct scheduler *scheduler = worker->scheduler;
-	struct task *task;
+	struct scheduler *scheduler = context;
 
 	pthread_mutex_lock(&scheduler->lock);
-	while ((task = await_job(scheduler))) {
-		scheduler->idle_workers--;
-		pthread_mutex_unlock(&scheduler->lock);
-		if (!worker_run_job(worker, task))
-			task_free(scheduler, take_pointer(&task));
-		pthread_mutex_lock(&scheduler->lock);
-		scheduler->last_end = clock_now();
-		pthread_cond_signal(&scheduler->has_freed_capacity);
-		if (task) {
-			await_room(scheduler, &scheduler->records);
-			task_queue_push(&scheduler->records, task);
-			eventfd_write(scheduler->wake_fd, 1);
-		}
-		scheduler->idle_workers++;
-	}
-	return exit_thread(scheduler);
+	if (!scheduler->is_stopped)
+		run_job(scheduler, task_queue_pop(&scheduler->jobs));
+	end_producer(scheduler);
+	pthread_mutex_unlock(&scheduler->lock);
 }
 
-/* Workers start only when there is work for them. The lock is held. */
-static int start_workers(struct scheduler *scheduler, struct vitro_error *err)
+/* Running on fewer threads than the caller asked for counts as a failure. The lock is held. */
+static int submit_job(struct scheduler *scheduler, struct task *task, struct vitro_error *err)
 {
-	while (scheduler->idle_workers < scheduler->jobs.count &&
-	       scheduler->worker_count < scheduler->schedule.parallel) {
-		struct worker *worker = &scheduler->workers[scheduler->worker_count];
+	int status;
 
-		worker->scheduler = scheduler;
-		if (thread_start(&worker->thread, worker_thread, worker) < 0)
-			return with_hint(error_from_errno(err, "cannot start a thread"), err,
-					 "run fewer jobs at a time");
-		scheduler->worker_count++;
-		scheduler->idle_workers++;
-		scheduler->live_threads++;
-	}
+	task_queue_push(&scheduler->jobs, task);
+	status = thread_pool_submit(&scheduler->threads);
+	if (status >= 0)
+		scheduler->producers++;
+	if (status != 0)
+		return with_hint(error_from_errno(err, "cannot start a thread"), err,
+				 "run fewer jobs at a time");
 	return 0;
 }
 
@@ -126,9 +118,7 @@ static int dispatch_jobs(struct scheduler *scheduler, struct task_queue *held,
 
 	pthread_mutex_lock(&scheduler->lock);
 	while (held->count > 0 && status == 0 && !scheduler->is_stopped) {
-		task_queue_push(&scheduler->jobs, task_queue_pop(held));
-		status = start_workers(scheduler, err);
-		pthread_cond_signal(&scheduler->has_job);
+		status = submit_job(scheduler, task_queue_pop(held), err);
 		if (status == 0)
 			await_room(scheduler, &scheduler->jobs);
 	}
@@ -187,7 +177,7 @@ void *scheduler_read_jobs(void *context)
 	pthread_mutex_lock(&scheduler->lock);
 	if (status < 0 && !scheduler->is_stopped && !scheduler->failure.code)
 		scheduler->failure = failure;
-	scheduler->has_read_all = true;
-	pthread_cond_broadcast(&scheduler->has_job);
-	return exit_thread(scheduler);
+	end_producer(scheduler);
+	pthread_mutex_unlock(&scheduler->lock);
+	return NULL;
 }

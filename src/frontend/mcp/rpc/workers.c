@@ -1,10 +1,9 @@
 #include "frontend/mcp/rpc/workers.h"
 
-#include <errno.h>
 #include <stdatomic.h>
 #include <stdlib.h>
-#include <time.h>
 
+#include "base/clock.h"
 #include "base/error.h"
 #include "frontend/mcp/tools/tools.h"
 
@@ -35,41 +34,39 @@ static void free_call(struct call *call)
 	free(call);
 }
 
-/* Returns NULL once the pool is shutting down and the queue is empty. */
 static struct call *take_next(struct rpc_workers *workers)
 {
 	pthread_mutex_lock(&workers->lock);
-	while (!workers->waiting && !workers->is_shutting_down)
-		pthread_cond_wait(&workers->has_work, &workers->lock);
 
 	struct call *call = workers->waiting;
 
-	if (call) {
-		workers->waiting = call->next;
-		call->next = workers->running;
-		workers->running = call;
-		call->cancel = vitro_cancel_new();
-	}
+	workers->waiting = call->next;
+	call->next = workers->running;
+	workers->running = call;
+	call->cancel = vitro_cancel_new();
 	pthread_mutex_unlock(&workers->lock);
 	return call;
 }
 
-static void *worker_thread(void *context)
+/* Runs once for each call that was queued. */
+static void run_next(void *context)
 {
 	struct rpc_workers *workers = context;
-	struct call *call;
+	struct call *call = take_next(workers);
 
-	while ((call = take_next(workers))) {
-		run_call(call);
-		pthread_mutex_lock(&workers->lock);
-		*link_to(&workers->running, call) = call->next;
-		workers->open_calls--;
-		workers->open_bytes -= call->memory_size;
-		pthread_cond_signal(&workers->has_finished);
-		pthread_mutex_unlock(&workers->lock);
-		free_call(call);
-	}
-	return NULL;
+	run_call(call);
+	pthread_mutex_lock(&workers->lock);
+	*link_to(&workers->running, call) = call->next;
+	workers->open_calls--;
+	workers->open_bytes -= call->memory_size;
+	pthread_mutex_unlock(&workers->lock);
+	free_call(call);
+}
+
+void rpc_workers_init(struct rpc_workers *workers)
+{
+	*workers = (struct rpc_workers){ .lock = PTHREAD_MUTEX_INITIALIZER };
+	thread_pool_init(&workers->threads, MAX_RUNNING_CALLS, run_next, workers);
 }
 
 /*
@@ -98,20 +95,16 @@ static int enqueue(struct rpc_workers *workers, const struct call *call, struct 
 				"too many calls are waiting: the limit is %d calls and %d MiB in total",
 				MAX_OPEN_CALLS, MAX_OPEN_BYTES / MIB),
 			err, "try again when some have been answered");
-	if (workers->open_calls >= workers->thread_count &&
-	    workers->thread_count < MAX_RUNNING_CALLS) {
-		errno = pthread_create(&workers->threads[workers->thread_count], NULL,
-				       worker_thread, workers);
-		if (errno == 0)
-			workers->thread_count++;
-		else if (workers->thread_count == 0)
-			return error_from_errno(err, "cannot start a thread");
-	}
 
 	struct call *copy = malloc(sizeof(*copy));
 
 	if (!copy)
 		return error_no_memory(err);
+	/* The thread needs the lock, so it cannot look for the call before it is queued. */
+	if (thread_pool_submit(&workers->threads) < 0) {
+		free(copy);
+		return error_from_errno(err, "cannot start a thread");
+	}
 	*copy = *call;
 	copy->reply = reply_keep(&call->reply);
 	json_incref(copy->arguments);
@@ -132,7 +125,6 @@ int rpc_workers_submit(struct rpc_workers *workers, const struct call *call,
 	int code = enqueue(workers, call, err);
 
 	pthread_mutex_unlock(&workers->lock);
-	pthread_cond_signal(&workers->has_work);
 	return code;
 }
 
@@ -159,23 +151,11 @@ void rpc_workers_cancel(struct rpc_workers *workers, const json_t *id)
 
 void rpc_workers_shut_down(struct rpc_workers *workers, unsigned grace_seconds)
 {
-	struct timespec deadline;
-
-	clock_gettime(CLOCK_MONOTONIC, &deadline);
-	deadline.tv_sec += grace_seconds;
-	pthread_mutex_lock(&workers->lock);
-	workers->is_shutting_down = true;
-	pthread_cond_broadcast(&workers->has_work);
-	while (workers->open_calls > 0)
-		if (pthread_cond_clockwait(&workers->has_finished, &workers->lock, CLOCK_MONOTONIC,
-					   &deadline) != 0)
-			break;
-	pthread_mutex_unlock(&workers->lock);
+	thread_pool_wait(&workers->threads, clock_now() + grace_seconds * SECOND);
 	rpc_workers_cancel(workers, NULL);
 }
 
 void rpc_workers_join(struct rpc_workers *workers)
 {
-	for (size_t i = 0; i < workers->thread_count; i++)
-		pthread_join(workers->threads[i], NULL);
+	thread_pool_release(&workers->threads);
 }

@@ -1,28 +1,20 @@
-/* The thread pool that runs tool calls in order of arrival. */
+/* Queues tool calls, and runs them on a thread pool in order of arrival. */
 #pragma once
 
+#include "base/thread_pool.h"
 #include "frontend/mcp/limits.h"
 #include "frontend/mcp/tools/call.h"
 
 struct rpc_workers {
-	pthread_mutex_t lock;
-	pthread_cond_t has_work;
-	pthread_cond_t has_finished;
+	struct thread_pool threads;
+	pthread_mutex_t lock; /* protects all members below */
 	struct call *waiting;
 	struct call *running;
 	size_t open_calls;
 	size_t open_bytes;
-	pthread_t threads[MAX_RUNNING_CALLS];
-	size_t thread_count;
-	bool is_shutting_down;
 };
 
-#define RPC_WORKERS_INIT                                                                 \
-	{                                                                                \
-		.lock = PTHREAD_MUTEX_INITIALIZER, .has_work = PTHREAD_COND_INITIALIZER, \
-		.has_finished = PTHREAD_COND_INITIALIZER                                 \
-	}
-
+void rpc_workers_init(struct rpc_workers *workers);
 /* Queues a copy of `call`. A call that removes a sandbox goes to the front. */
 int rpc_workers_submit(struct rpc_workers *workers, const struct call *call,
 		       struct vitro_error *err);
