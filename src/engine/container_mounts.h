@@ -3,8 +3,6 @@
 
 #include "engine/sandbox_config.h"
 
-#define SHM "/dev/shm"
-
 /* Returns the size for a tmpfs that should be bounded only by the memory limit. */
 uint64_t tmpfs_default_size(uint64_t memory);
 /*

@@ -7,6 +7,7 @@
 #include "proto/messages.h"
 
 #define HOST_IMAGE "host"
+#define SHM "/dev/shm"
 
 struct share {
 	char *source;

@@ -4,6 +4,7 @@ fs_sources = files(
   'passwd.c',
   'path.c',
   'pending_file.c',
+  'program.c',
   'remove.c',
   'walk.c',
   'transfer/attributes.c',

@@ -6,114 +6,95 @@
 #include <sys/stat.h>
 
 #include "base/io.h"
+#include "base/text/slice.h"
 #include "fs/path.h"
 
-struct span {
-	const char *text;
-	size_t size;
-};
-
-/* Splits off what comes before `separator`. */
-static struct span next_part(struct span *rest, char separator)
-{
-	const char *end = memchr(rest->text, separator, rest->size);
-	struct span part = { rest->text, end ? (size_t)(end - rest->text) : rest->size };
-
-	rest->text += part.size + (end != NULL);
-	rest->size -= part.size + (end != NULL);
-	return part;
-}
-
-static struct span field(struct span line, int index)
+static struct slice field(struct slice line, int index)
 {
 	while (index-- > 0)
-		next_part(&line, ':');
-	return next_part(&line, ':');
+		slice_split(&line, ':');
+	return slice_split(&line, ':');
 }
 
-static struct span whole(const char *text)
+static bool same(struct slice a, struct slice b)
 {
-	return (struct span){ text, strlen(text) };
+	return a.size > 0 && a.size == b.size && memcmp(a.at, b.at, a.size) == 0;
 }
 
-static bool same(struct span a, struct span b)
-{
-	return a.size > 0 && a.size == b.size && memcmp(a.text, b.text, a.size) == 0;
-}
-
-static bool parse_id(struct span span, uint32_t *id)
+static bool parse_id(struct slice slice, uint32_t *id)
 {
 	uint64_t value = 0;
 
-	if (span.size == 0 || span.size > 10)
+	if (slice.size == 0 || slice.size > 10)
 		return false;
-	for (size_t i = 0; i < span.size; i++) {
-		if (span.text[i] < '0' || span.text[i] > '9')
+	for (size_t i = 0; i < slice.size; i++) {
+		if (slice.at[i] < '0' || slice.at[i] > '9')
 			return false;
-		value = 10 * value + (uint64_t)(span.text[i] - '0');
+		value = 10 * value + (uint64_t)(slice.at[i] - '0');
 	}
 	*id = (uint32_t)value;
 	return value < UINT32_MAX;
 }
 
 /* Both files have the name first and the id third. `line` is empty for a number with no entry. */
-static bool find_entry(const char *file, struct span key, struct span *line, uint32_t *id)
+static bool find_entry(const char *file, struct slice key, struct slice *line, uint32_t *id)
 {
 	bool numeric = parse_id(key, id);
 
-	for (struct span rest = whole(file); rest.size > 0;) {
+	for (struct slice rest = slice_of(file); rest.size > 0;) {
 		uint32_t found;
 
-		*line = next_part(&rest, '\n');
+		*line = slice_split(&rest, '\n');
 		if (parse_id(field(*line, 2), &found) &&
 		    (numeric ? found == *id : same(field(*line, 0), key))) {
 			*id = found;
 			return true;
 		}
 	}
-	*line = whole("");
+	*line = slice_of("");
 	return numeric;
 }
 
-static void add_memberships(const char *group, struct span name, struct account *account)
+static void add_memberships(const char *group, struct slice name, struct account *account)
 {
-	for (struct span rest = whole(group); rest.size > 0;) {
-		struct span line = next_part(&rest, '\n');
-		struct span members = field(line, 3);
+	for (struct slice rest = slice_of(group); rest.size > 0;) {
+		struct slice line = slice_split(&rest, '\n');
+		struct slice members = field(line, 3);
 		uint32_t gid;
 
 		while (members.size > 0 && account->group_count < ACCOUNT_MAX_GROUPS)
-			if (same(next_part(&members, ','), name) && parse_id(field(line, 2), &gid))
+			if (same(slice_split(&members, ','), name) &&
+			    parse_id(field(line, 2), &gid))
 				account->groups[account->group_count++] = gid;
 	}
 }
 
-static int unknown(const char *kind, struct span name, struct vitro_error *err)
+static int unknown(const char *kind, struct slice name, struct vitro_error *err)
 {
 	return with_hint(error_set(err, VITRO_E_BAD_INPUT, "the image has no %s named '%.*s'", kind,
-				   (int)name.size, name.text),
+				   (int)name.size, name.at),
 			 err, "give --user a number, such as 1000:1000");
 }
 
 int account_find(const char *user, const char *passwd, const char *group, struct account *account,
 		 struct vitro_error *err)
 {
-	struct span group_name = whole(user ? user : "0");
-	struct span name = next_part(&group_name, ':');
-	struct span line;
-	struct span home;
+	struct slice group_name = slice_of(user ? user : "0");
+	struct slice name = slice_split(&group_name, ':');
+	struct slice line;
+	struct slice home;
 
 	account->group_count = 0;
 	if (!find_entry(passwd, name, &line, &account->uid)) {
-		if (!same(name, whole("root")))
+		if (!same(name, slice_of("root")))
 			return unknown("user", name, err);
 		account->uid = 0;
 	}
 	if (!parse_id(field(line, 3), &account->gid))
 		account->gid = account->uid;
 	home = field(line, 5);
-	if (home.size > 0 && home.size < sizeof(account->home) && home.text[0] == '/')
-		snprintf(account->home, sizeof(account->home), "%.*s", (int)home.size, home.text);
+	if (home.size > 0 && home.size < sizeof(account->home) && home.at[0] == '/')
+		snprintf(account->home, sizeof(account->home), "%.*s", (int)home.size, home.at);
 	else if (account->uid == 0)
 		snprintf(account->home, sizeof(account->home), "/root");
 	else
@@ -122,7 +103,7 @@ int account_find(const char *user, const char *passwd, const char *group, struct
 	if (group_name.size == 0) {
 		add_memberships(group, field(line, 0), account);
 	} else if (!find_entry(group, group_name, &line, &account->gid)) {
-		if (!same(group_name, whole("root")))
+		if (!same(group_name, slice_of("root")))
 			return unknown("group", group_name, err);
 		account->gid = 0;
 	}

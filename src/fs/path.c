@@ -59,8 +59,7 @@ static bool is_own_root(int dir)
 	struct stat root;
 	struct stat st;
 
-	return stat("/", &root) == 0 && fstat(dir, &st) == 0 && st.st_dev == root.st_dev &&
-	       st.st_ino == root.st_ino;
+	return stat("/", &root) == 0 && fstat(dir, &st) == 0 && is_same_file(&st, &root);
 }
 
 static int open_without_symlinks(int dir, const char *path, int flags, bool is_beneath)
@@ -171,4 +170,14 @@ bool is_mount(int dir, const char *name)
 bool is_public_mode(mode_t mode)
 {
 	return (mode & S_IROTH) && (!S_ISDIR(mode) || (mode & S_IXOTH));
+}
+
+bool is_same_file(const struct stat *a, const struct stat *b)
+{
+	return a->st_dev == b->st_dev && a->st_ino == b->st_ino;
+}
+
+bool is_inaccessible(int cause)
+{
+	return cause == ENOENT || cause == ENOTDIR || cause == ELOOP || cause == EACCES;
 }

@@ -3,7 +3,7 @@
 
 #include <linux/openat2.h>
 #include <stdbool.h>
-#include <sys/types.h>
+#include <sys/stat.h>
 
 #include "base/descriptor.h"
 #include "base/strlist.h"
@@ -30,3 +30,6 @@ int make_dirs_in_root(int root, const char *path, mode_t mode);
 bool is_mount(int dir, const char *name);
 /* Returns whether every user may read a file of this mode, or list and enter a directory. */
 bool is_public_mode(mode_t mode);
+bool is_same_file(const struct stat *a, const struct stat *b);
+/* Returns whether an errno value says that a path leads nowhere for this process. */
+bool is_inaccessible(int cause);

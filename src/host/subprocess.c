@@ -1,6 +1,7 @@
 #include "host/subprocess.h"
 
 #include <fcntl.h>
+#include <limits.h>
 #include <poll.h>
 #include <sched.h>
 #include <signal.h>
@@ -17,6 +18,7 @@
 #include "base/event_loop.h"
 #include "base/io.h"
 #include "fs/path.h"
+#include "fs/program.h"
 
 #define CHILD_STACK (256U << 10)
 #define DEFAULT_OUTPUT_LIMIT (1U << 20)
@@ -29,34 +31,23 @@ const char *program_from_env(const char *variable, const char *usual)
 	return name && *name ? name : usual;
 }
 
-static bool is_runnable(const char *path)
-{
-	struct stat st;
-
-	return stat(path, &st) == 0 && S_ISREG(st.st_mode) && access(path, X_OK) == 0;
-}
-
 int program_find(const char *name, char **path, struct vitro_error *err)
 {
+	const char *dirs = program_from_env("PATH", "/usr/local/bin:/usr/bin:/bin");
+	char candidate[PATH_MAX];
+
 	if (strchr(name, '/')) {
-		if (!is_runnable(name))
+		if (!is_executable_file(name))
 			return error_set(err, VITRO_E_NO_SUCH_PATH, "%s is not a program", name);
 		*path = strdup(name);
 		return *path ? 0 : error_no_memory(err);
 	}
-	for (const char *dir = program_from_env("PATH", "/usr/local/bin:/usr/bin:/bin"); *dir;) {
-		int length = (int)strcspn(dir, ":");
-		AUTO_FREE char *candidate = format_text("%.*s/%s", length, dir, name);
-
-		if (!candidate)
-			return error_no_memory(err);
-		/* A relative entry would find a program in the very directory that is under test.
-		 */
-		if (dir[0] == '/' && is_runnable(candidate)) {
-			*path = take_pointer(&candidate);
-			return 0;
+	/* A relative entry would find a program in the very directory that is under test. */
+	while (search_path_next(&dirs, name, candidate, sizeof(candidate))) {
+		if (candidate[0] == '/' && is_executable_file(candidate)) {
+			*path = strdup(candidate);
+			return *path ? 0 : error_no_memory(err);
 		}
-		dir += length + (dir[length] == ':');
 	}
 	return error_set(err, VITRO_E_NO_SUCH_PATH, "there is no %s on PATH", name);
 }

@@ -4,11 +4,6 @@
 
 #include "base/descriptor.h"
 
-static void total_codec(struct wire *wire, void *total)
-{
-	wire_u64(wire, total);
-}
-
 void tcp_relay_start(struct tcp_relay *tcp_relay)
 {
 	tcp_relay->duplex.holds_after_reset = true;
@@ -34,7 +29,7 @@ static int read_peer_frames(struct tcp_relay *tcp_relay)
 		tcp_relay->may_send_reset = true;
 		if (frame.type != FRAME_RESET)
 			continue;
-		TRY(frame_decode(&frame, total_codec, &total));
+		TRY(frame_decode(&frame, size_codec, &total));
 		relay_end_at(&tcp_relay->duplex.outgoing, total);
 		tcp_relay->received_reset = true;
 	}
@@ -58,7 +53,7 @@ bool tcp_relay_step(struct tcp_relay *tcp_relay, const struct loop *loop)
 	if (!duplex_step(duplex, loop))
 		return false;
 	if (duplex_was_reset(duplex) && tcp_relay->may_send_reset && !tcp_relay->sent_reset) {
-		frame_send(request->request_fd, FRAME_RESET, total_codec, &duplex->incoming.taken);
+		frame_send(request->request_fd, FRAME_RESET, size_codec, &duplex->incoming.taken);
 		tcp_relay->sent_reset = true;
 	}
 	return true;

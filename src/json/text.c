@@ -48,6 +48,13 @@ json_t *json_base64(const char *bytes, size_t size)
 						     : json_stringn_nocheck(text.data, text.size);
 }
 
+json_t *json_masked_text(const char *text, const struct strlist *secrets)
+{
+	AUTO_FREE char *masked = text && secrets ? mask_text(secrets, text) : NULL;
+
+	return json_text(secrets ? masked : text);
+}
+
 json_t *json_masked_list(const struct strlist *list, const struct strlist *secrets)
 {
 	AUTO(mask_release) struct mask mask = { .secrets = secrets };

@@ -13,7 +13,8 @@ json_t *json_bytes(const char *bytes, size_t size);
 json_t *json_text(const char *text);
 json_t *json_text_or_null(const char *text);
 json_t *json_base64(const char *bytes, size_t size);
-/* `secrets` may be NULL. */
+/* In both, `secrets` may be NULL. A NULL `text` gives NULL. */
+json_t *json_masked_text(const char *text, const struct strlist *secrets);
 json_t *json_masked_list(const struct strlist *list, const struct strlist *secrets);
 /* Returns JSON null if `value` is negative. */
 json_t *json_integer_or_null(int64_t value);

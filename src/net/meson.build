@@ -4,4 +4,5 @@ net_sources = files(
   'dns.c',
   'endpoint.c',
   'no_proxy.c',
+  'tcp.c',
 )

@@ -85,12 +85,12 @@ static void package_records(const struct input *in)
 {
 	AUTO(package_list_release) struct package_list list = { 0 };
 	AUTO_FREE char *path = format_text("/%s", in->fields[0]);
-	const int manager = record_manager(path);
+	const int manager = package_record_manager(path);
 
-	record_in_directory(path);
+	package_record_in_directory(path);
 	if (manager < 0)
 		return;
-	REQUIRE(record_parse(manager, path, in->fields[1], &list) >= 0);
+	REQUIRE(package_record_parse(manager, path, in->fields[1], &list) >= 0);
 	REQUIRE(list.count <= count_lines(in->fields[1]));
 	for (const struct package *p = list.items; p && p < list.items + list.count; p++) {
 		REQUIRE(p->name && p->version && p->slot && strcmp(p->path, path) == 0);

@@ -6,7 +6,7 @@ unit_tests = {
   'engine/kubernetes': ['admission'],
   'frontend/cli/args': ['invocation', 'values'],
   'frontend/cli/output': ['text'],
-  'fs': ['passwd', 'path', 'pending_file', 'remove', 'walk'],
+  'fs': ['passwd', 'path', 'pending_file', 'program', 'remove', 'walk'],
   'fs/tar': ['tar'],
   'fs/transfer': ['extractor', 'fingerprint', 'stream', 'tree_copy'],
   'host': ['subprocess'],

@@ -12,7 +12,7 @@
 #define SLICE (16U << 10)
 
 /* All offsets count from the start of the stream. */
-struct span {
+struct range {
 	uint64_t start;
 	uint64_t end;
 };
@@ -74,9 +74,9 @@ static int prepare(struct mask *mask, size_t room)
 }
 
 /* Merges overlapping matches. Every match covers `at`, so only the last spans can overlap it. */
-static int add_match(struct mask_search *search, struct span match)
+static int add_match(struct mask_search *search, struct range match)
 {
-	const struct span *spans = (void *)search->spans.data;
+	const struct range *spans = (void *)search->spans.data;
 	size_t count = search->spans.size / sizeof(match);
 
 	for (; count > 0 && spans[count - 1].end > match.start; count--) {
@@ -128,7 +128,7 @@ static int search_decoded(struct mask_search *search, struct decoding *decoding,
 		decoding->offsets[decoding->count++ % search->matcher.longest] = search->at;
 		if (match)
 			TRY(add_match(search,
-				      (struct span){ start_of(search, decoding, match), end }));
+				      (struct range){ start_of(search, decoding, match), end }));
 	}
 	return 0;
 }
@@ -193,7 +193,7 @@ static int search_held(struct mask_search *search, bool last)
 		match = matcher_step(&search->matcher, &search->state, (unsigned char)*text);
 		if (match)
 			TRY(add_match(search,
-				      (struct span){ search->at + 1 - match, search->at + 1 }));
+				      (struct range){ search->at + 1 - match, search->at + 1 }));
 	}
 	return 0;
 }
@@ -225,7 +225,7 @@ static int write_plain(struct mask_search *search, uint64_t end, struct buffer *
 
 static int write_up_to(struct mask_search *search, uint64_t safe, struct buffer *out)
 {
-	const struct span *spans = (void *)search->spans.data;
+	const struct range *spans = (void *)search->spans.data;
 	size_t count = 0;
 
 	for (; count < search->spans.size / sizeof(*spans) && spans[count].start < safe; count++) {

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "base/io.h"
+#include "engine/container_caps.h"
 #include "engine/docker/helper_images.h"
 #include "engine/docker/inspect.h"
 #include "engine/docker/launch.h"
@@ -17,19 +18,10 @@
 /* Docker's minimum. The supervisor's watchdog enforces lower limits. */
 #define MIN_MEMORY (UINT64_C(6) << 20)
 
-/* The supervisor needs SETPCAP to drop the other capabilities permanently from each program. */
 static const char *const security_flags[] = {
 	"--user=0:0",
 	"--cap-drop=ALL",
-	"--cap-add=CHOWN",
-	"--cap-add=DAC_OVERRIDE",
-	"--cap-add=FOWNER",
-	"--cap-add=FSETID",
-	"--cap-add=KILL",
-	"--cap-add=NET_BIND_SERVICE",
-	"--cap-add=SETGID",
-	"--cap-add=SETUID",
-	"--cap-add=SETPCAP",
+	CONTAINER_CAPS("--cap-add="),
 	"--security-opt=no-new-privileges",
 	"--ipc=private",
 	"--cgroupns=private",

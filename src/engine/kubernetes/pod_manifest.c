@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "engine/container_caps.h"
 #include "engine/kubernetes/network_policy.h"
 #include "engine/kubernetes/supervisor_configmap.h"
 #include "engine/kubernetes/volumes.h"
@@ -85,6 +86,17 @@ static json_t *resources(const struct limit *limits)
 }
 
 /* A root pod gets the native engine's capabilities, and SETPCAP to drop them for each program. */
+static json_t *added_capabilities(void)
+{
+	static const char *const names[] = { CONTAINER_CAPS("") };
+	json_auto_t *list = json_array();
+
+	for (size_t i = 0; i < ARRAY_SIZE(names); i++)
+		if (json_array_append_new(list, json_string(names[i])) < 0)
+			return NULL;
+	return take_pointer(&list);
+}
+
 static json_t *security_context(const struct pod_user *user, bool read_only)
 {
 	json_auto_t *made = json_pack("{sb sb s{ss} s{s[s]}}", "allowPrivilegeEscalation", false,
@@ -97,10 +109,7 @@ static json_t *security_context(const struct pod_user *user, bool read_only)
 						   "runAsNonRoot", user->uid != 0)) < 0)
 		return NULL;
 	if (user->uid == 0 &&
-	    json_object_set_new(member(made, "capabilities"), "add",
-				json_pack("[sssssssss]", "CHOWN", "DAC_OVERRIDE", "FOWNER",
-					  "FSETID", "KILL", "NET_BIND_SERVICE", "SETGID", "SETUID",
-					  "SETPCAP")) < 0)
+	    json_object_set_new(member(made, "capabilities"), "add", added_capabilities()) < 0)
 		return NULL;
 	return take_pointer(&made);
 }

@@ -11,6 +11,7 @@
 
 #include "data/engine/host_etc_paths.list.h"
 #include "engine/native/layout.h"
+#include "fs/path.h"
 
 /*
  * Larger files are cheaper to mount. The loader cache is always copied, so that ldconfig can
@@ -28,17 +29,12 @@ static const char *const from_etc[] = { DATA_HOST_ETC_PATHS };
 /* Runtimes whose directories in /etc have their version in the name. */
 static const char *const versioned[] = { "java*", "python3.*" };
 
-static bool is_absent(int cause)
-{
-	return cause == ENOENT || cause == ENOTDIR || cause == ELOOP || cause == EACCES;
-}
-
 static int bind_read_only(struct native_plan *plan, const char *path, bool is_directory)
 {
 	AUTO_FREE char *source = realpath(path, NULL);
 
 	if (!source)
-		return is_absent(errno) ? 0 : -1;
+		return is_inaccessible(errno) ? 0 : -1;
 	TRY(layout_node(plan, path, is_directory ? S_IFDIR | 0755 : S_IFREG | 0644, NULL, 0));
 	return layout_mount(plan, MOUNT_SYSTEM, source, path, MOUNT_ATTR_RDONLY);
 }
@@ -51,7 +47,7 @@ static int add_host_path(struct native_plan *plan, const char *path)
 	ssize_t size;
 
 	if (lstat(path, &st) < 0)
-		return is_absent(errno) ? 0 : -1;
+		return is_inaccessible(errno) ? 0 : -1;
 	if (!(st.st_mode & S_IROTH))
 		return 0;
 	if (path[strlen(path) - 1] == '/')
@@ -74,7 +70,7 @@ static int add_etc(struct native_plan *plan)
 	AUTO(close_directory) DIR *etc = opendir("/etc");
 	const struct dirent *entry;
 
-	if (!etc && !is_absent(errno))
+	if (!etc && !is_inaccessible(errno))
 		return -1;
 	for (size_t i = 0; i < ARRAY_SIZE(from_etc); i++)
 		TRY(add_host_path(plan, from_etc[i]));

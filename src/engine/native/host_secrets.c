@@ -19,11 +19,6 @@ static const char *const config_directories[] = { "/etc", "/local/etc" };
 
 static const char *const config_files[] = { DATA_HOST_PACKAGE_CONFIGS };
 
-static bool is_inaccessible(int cause)
-{
-	return cause == ENOENT || cause == ENOTDIR || cause == ELOOP || cause == EACCES;
-}
-
 /* `path` is relative to /usr. */
 static int add_mask(struct native_plan *plan, enum mount_kind kind, const char *source,
 		    const char *path)

@@ -18,7 +18,6 @@
 #include "host/subprocess.h"
 #include "proto/request.h"
 
-#define SHM "/dev/shm"
 #define SLIRP_NAME_SERVER "10.0.2.3"
 
 static int find_image(const struct sandbox_config *config, const struct fetch_options *fetch,

@@ -1,24 +1,18 @@
 #include "frontend/cli/host_tool.h"
 
+#include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #include "frontend/cli/local_file.h"
 #include "frontend/cli/output/message.h"
 #include "frontend/cli/output/text.h"
 #include "fs/path.h"
+#include "fs/program.h"
 
 #define SYSTEM_PATH "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
-
-static bool is_executable(const char *path)
-{
-	struct stat status;
-
-	return stat(path, &status) == 0 && S_ISREG(status.st_mode) && access(path, X_OK) == 0;
-}
 
 /*
  * Returns the allocated path of `program`, or NULL. `program` is a bare name, or the full path of
@@ -27,15 +21,13 @@ static bool is_executable(const char *path)
 static char *find_on_path(const char *program)
 {
 	const char *name = basename(program);
-	const char *entry = getenv("PATH");
+	const char *dirs = getenv("PATH");
+	char candidate[PATH_MAX];
 
-	for (size_t size; entry && *entry; entry += size + (entry[size] == ':')) {
-		AUTO_FREE char *directory = NULL, *found = NULL;
+	while (search_path_next(&dirs, name, candidate, sizeof(candidate))) {
+		AUTO_FREE char *found = candidate[0] == '/' ? path_clean("/", candidate) : NULL;
 
-		size = strcspn(entry, ":");
-		directory = *entry == '/' ? strndup(entry, size) : NULL;
-		found = directory ? path_clean(directory, name) : NULL;
-		if (found && is_executable(found) &&
+		if (found && is_executable_file(found) &&
 		    (name == program || strcmp(found, program) == 0))
 			return take_pointer(&found);
 	}

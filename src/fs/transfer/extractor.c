@@ -108,7 +108,7 @@ static int link_to(struct extractor *extractor, int dir, const char *name, const
 	if (errno != EEXIST ||
 	    fstatat(extractor->dir, extractor->name, &old, AT_SYMLINK_NOFOLLOW) < 0)
 		return -1;
-	if (old.st_dev == st->st_dev && old.st_ino == st->st_ino)
+	if (is_same_file(&old, st))
 		return 0;
 	new_name = begin_replacing(extractor);
 	if (!new_name)

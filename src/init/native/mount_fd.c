@@ -41,8 +41,7 @@ bool may_be_covered(int place, int root)
 
 	errno = EPERM;
 	return fstatfs(place, &where) == 0 && where.f_type != PROC_SUPER_MAGIC &&
-	       fstat(place, &st) == 0 && fstat(root, &top) == 0 &&
-	       (st.st_dev != top.st_dev || st.st_ino != top.st_ino);
+	       fstat(place, &st) == 0 && fstat(root, &top) == 0 && !is_same_file(&st, &top);
 }
 
 static int make_file_in_root(int root, const char *path)

@@ -130,9 +130,7 @@ static int add_mask(int root, const struct plan_mount *mount, size_t index, int 
 
 	/* What the supervisor cannot reach now, no workload can. */
 	if (place < 0)
-		return errno == ENOENT || errno == ENOTDIR || errno == ELOOP || errno == EACCES
-			       ? 0
-			       : -1;
+		return is_inaccessible(errno) ? 0 : -1;
 	if (mount->kind == MOUNT_EMPTY)
 		return attach_empty(place);
 	if (is_replaced(files, mount->target))

@@ -1,11 +1,11 @@
 #include "init/pod/isolation_check.h"
 
-#include <arpa/inet.h>
 #include <poll.h>
 #include <string.h>
 
 #include "base/clock.h"
 #include "base/descriptor.h"
+#include "net/tcp.h"
 #include "proto/launch.h"
 
 /* TCP retransmits a lost SYN only after a second, so each round opens new connections. */
@@ -35,24 +35,16 @@ static bool is_blocked(int cause)
 	       cause == EPERM || cause == EACCES;
 }
 
-static int dial(struct attempts *attempts, const char *address)
+static int dial(struct attempts *attempts, const char *text)
 {
-	union {
-		struct sockaddr any;
-		struct sockaddr_in v4;
-		struct sockaddr_in6 v6;
-	} to = { .v6 = { .sin6_family = strchr(address, ':') ? AF_INET6 : AF_INET,
-			 .sin6_port = htons(LISTENER_PORT) } };
-	const int family = to.any.sa_family;
-	AUTO_CLOSE int fd = socket(family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
+	AUTO_CLOSE int fd = -1;
+	struct address address;
 
-	TRY(fd);
 	errno = EINVAL;
-	if (attempts->count == ARRAY_SIZE(attempts->open) ||
-	    inet_pton(family, address,
-		      family == AF_INET ? (void *)&to.v4.sin_addr : (void *)&to.v6.sin6_addr) != 1)
+	if (attempts->count == ARRAY_SIZE(attempts->open) || !address_parse(text, &address))
 		return -1;
-	if (connect(fd, &to.any, sizeof(to)) < 0 && errno != EINPROGRESS)
+	TRY(fd = tcp_socket(&address));
+	if (tcp_connect_start(fd, &address, LISTENER_PORT) < 0)
 		return is_blocked(errno) ? 0 : -1;
 	attempts->open[attempts->count++] = (struct pollfd){ take_fd(&fd), POLLOUT, 0 };
 	return 0;
@@ -65,12 +57,11 @@ static int await_any(struct attempts *attempts, uint64_t deadline)
 
 	while ((ready = ppoll(attempts->open, attempts->count, &left, NULL)) > 0) {
 		for (nfds_t i = 0; i < attempts->count; i++) {
-			socklen_t size = sizeof(int);
-			int cause = 0;
+			int cause;
 
 			if (!attempts->open[i].revents)
 				continue;
-			TRY(getsockopt(attempts->open[i].fd, SOL_SOCKET, SO_ERROR, &cause, &size));
+			TRY(cause = tcp_connect_result(attempts->open[i].fd));
 			errno = cause;
 			/* A reset here follows a handshake. */
 			if (cause == 0 || cause == ECONNRESET || cause == EPIPE)

@@ -2,13 +2,13 @@
 
 #include <poll.h>
 #include <string.h>
-#include <sys/socket.h>
 #include <sys/wait.h>
 
 #include "base/clock.h"
 #include "base/descriptor.h"
 #include "base/io.h"
 #include "init/host_program.h"
+#include "net/tcp.h"
 
 /* The timeout is shorter while there are more addresses to try. */
 #define FIRST_TRIES_MS 3000
@@ -62,25 +62,13 @@ void resolve(const char *resolver, const char *host, struct addresses *addresses
 
 static int dial_one(const struct address *address, uint16_t port, uint64_t timeout_ms)
 {
-	union {
-		struct sockaddr any;
-		struct sockaddr_in v4;
-		struct sockaddr_in6 v6;
-	} to = { .v6 = { .sin6_family = AF_INET6, .sin6_port = htons(port) } };
-	socklen_t size = sizeof(int);
-	AUTO_CLOSE int fd = -1;
-	int failure = 0;
+	AUTO_CLOSE int fd = tcp_socket(address);
+	int failure;
 
-	memcpy(&to.v6.sin6_addr, address->bytes, sizeof(address->bytes));
-	if (address_is_ipv4(address)) {
-		to.v4 = (struct sockaddr_in){ .sin_family = AF_INET, .sin_port = htons(port) };
-		memcpy(&to.v4.sin_addr, address->bytes + 12, sizeof(to.v4.sin_addr));
-	}
-	TRY(fd = socket(to.any.sa_family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0));
-	if (connect(fd, &to.any, sizeof(to)) < 0 && errno != EINPROGRESS)
-		return -1;
+	TRY(fd);
+	TRY(tcp_connect_start(fd, address, port));
 	TRY(wait_for_fd(fd, POLLOUT, clock_after_ms(timeout_ms)));
-	TRY(getsockopt(fd, SOL_SOCKET, SO_ERROR, &failure, &size));
+	TRY(failure = tcp_connect_result(fd));
 	errno = failure;
 	return failure ? -1 : take_fd(&fd);
 }

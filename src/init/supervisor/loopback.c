@@ -7,6 +7,7 @@
 #include "base/io.h"
 #include "init/supervisor/state.h"
 #include "init/tcp_relay.h"
+#include "net/tcp.h"
 #include "proto/request.h"
 
 struct connection {
@@ -20,25 +21,14 @@ struct connection {
 
 static int dial(struct connection *connection, int family)
 {
-	union {
-		struct sockaddr any;
-		struct sockaddr_in v4;
-		struct sockaddr_in6 v6;
-	} to = { 0 };
 	int *fd = &connection->tcp_relay.duplex.socket;
+	struct address address;
 
-	if (family == AF_INET)
-		to.v4 = (struct sockaddr_in){ .sin_family = AF_INET,
-					      .sin_port = htons(connection->port),
-					      .sin_addr.s_addr = htonl(INADDR_LOOPBACK) };
-	else
-		to.v6 = (struct sockaddr_in6){ .sin6_family = AF_INET6,
-					       .sin6_port = htons(connection->port),
-					       .sin6_addr = in6addr_loopback };
+	address_parse(family == AF_INET ? "127.0.0.1" : "::1", &address);
 	connection->family = family;
 	close_fd(fd);
-	TRY(*fd = socket(family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0));
-	return connect(*fd, &to.any, sizeof(to)) < 0 && errno != EINPROGRESS ? -1 : 0;
+	TRY(*fd = tcp_socket(&address));
+	return tcp_connect_start(*fd, &address, connection->port);
 }
 
 static void drop(struct connection *connection)

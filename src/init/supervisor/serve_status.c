@@ -2,7 +2,6 @@
 
 #include <string.h>
 
-#include "base/io.h"
 #include "init/supervisor/exec/command.h"
 #include "init/supervisor/processes.h"
 #include "init/supervisor/state.h"
@@ -82,15 +81,11 @@ void status_read_usage(const struct supervisor *sup, struct stats *stats)
 int64_t status_oom_kills(const struct supervisor *sup)
 {
 	int64_t total = sup->retired_oom_kills;
-	const struct sandbox_cgroup *sandbox_cgroup = &sup->options.sandbox_cgroup;
 	const struct command *command;
 
 	/* A container has one count, and no command cgroups. */
 	if (limit_of(sup, VITRO_MEMORY)->enforcer == BY_ENGINE)
-		return read_number(sandbox_cgroup->dirs[CG_MEMORY],
-				   sandbox_cgroup->version == 1 ? "memory.oom_control"
-								: "memory.events",
-				   "oom_kill ");
+		return sandbox_cgroup_oom_kills(&sup->options.sandbox_cgroup);
 	LIST_FOREACH (command, &sup->commands, link) {
 		int64_t count = command->child.cgroup.name[0]
 					? command_cgroup_oom_kills(&command->child.cgroup)

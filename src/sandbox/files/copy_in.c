@@ -17,11 +17,6 @@
 
 #define BLOCK (128U << 10)
 
-static bool is_same_file(const struct stat *a, const struct stat *b)
-{
-	return a->st_dev == b->st_dev && a->st_ino == b->st_ino;
-}
-
 /* VITRO_HOME holds other sandboxes' secrets, and the very files that are being written. */
 static enum sender_choice exclude_vitro_home(void *home, const struct walk_entry *entry)
 {

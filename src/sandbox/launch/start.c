@@ -120,7 +120,7 @@ static int start_in(struct scratch *state, const char *name, const struct vitro_
 	TRY(instance_copy_files_in(&instance, spec, err));
 	TRY(files_mark_baseline(instance.control_fd, state->dir, err));
 	TRY(start_settings_save(startup, state->dir, err));
-	TRY(record_store(state->dir, state->id, name, NULL, startup, &instance, err));
+	TRY(sandbox_record_store(state->dir, state->id, name, NULL, startup, &instance, err));
 	TRY(start_workload(&instance, startup, err));
 	/*
 	 * A tied sandbox stays among the scratch directories, which are swept, and keeps its keeper
@@ -175,8 +175,8 @@ static int stop_and_start(const struct vitro_sandbox *sandbox, uint64_t grace_ms
 	TRY(sandbox_stop_and_take_lease(sandbox, STOP_TO_RESTART, grace_ms, &state, err));
 	TRY(instance_launch(&instance, startup, &fetch, &state, true, err));
 	unlinkat(state.dir, EXIT_REASON_FILE, 0);
-	TRY(record_store(state.dir, state.id, sandbox->name, &sandbox->record, startup, &instance,
-			 err));
+	TRY(sandbox_record_store(state.dir, state.id, sandbox->name, &sandbox->record, startup,
+				 &instance, err));
 	/*
 	 * Take the lease only now, so that nobody mistakes the new control socket for that of the
 	 * previous run.

@@ -113,10 +113,7 @@ static int protect_from_bind_mounts(struct candidate *candidate, char *path, con
 
 			TRY(is_there =
 				    stat_if_accessible(candidate, candidate->mounts.items[i], &st));
-			apply_rule(candidate,
-				   is_there && st.st_dev == protected_st.st_dev &&
-					   st.st_ino == protected_st.st_ino,
-				   rule);
+			apply_rule(candidate, is_there && is_same_file(&st, &protected_st), rule);
 		}
 	}
 	return 0;

@@ -11,7 +11,7 @@
 static int load(struct vitro_sandbox *sandbox, struct vitro_error *err)
 {
 	struct vitro_error problem;
-	int status = record_load(&sandbox->record, sandbox->dir, &problem);
+	int status = sandbox_record_load(&sandbox->record, sandbox->dir, &problem);
 
 	if (status == 0)
 		return set_text(&sandbox->name, sandbox->record.name, err);
@@ -154,7 +154,7 @@ void vitro_sandbox_free(struct vitro_sandbox *sandbox)
 		untie(sandbox->tie);
 	close_fd(&sandbox->control_fd);
 	close_fd(&sandbox->dir);
-	record_release(&sandbox->record);
+	sandbox_record_release(&sandbox->record);
 	free(sandbox->name);
 	free(sandbox->damage);
 	free(sandbox);
@@ -200,7 +200,7 @@ static int not_running_error(const struct vitro_sandbox *sandbox, struct vitro_e
 	struct exit_reason exit_reason;
 
 	if (!stop_reason_peek(sandbox->control_fd, &exit_reason))
-		exit_reason = record_exit_reason(sandbox->dir);
+		exit_reason = sandbox_record_exit_reason(sandbox->dir);
 	/* The keeper may not have stored the reason yet. */
 	if (exit_reason.reason == ENDED_LOST && !exit_reason.at)
 		return error_set(err, VITRO_E_NOT_RUNNING, "the sandbox %s is not running",
@@ -233,7 +233,7 @@ int sandbox_check_identity(const struct vitro_sandbox *sandbox, struct vitro_err
 				 sandbox->name);
 	}
 	TRY(dir);
-	if (!sandbox->damage && record_load(&now, dir, NULL) == 0 &&
+	if (!sandbox->damage && sandbox_record_load(&now, dir, NULL) == 0 &&
 	    now.start != sandbox->record.start)
 		return stale_error(sandbox, "restarted", err);
 	/*

@@ -9,6 +9,7 @@
 #include "base/clock.h"
 #include "base/io.h"
 #include "base/sigpipe.h"
+#include "fs/path.h"
 #include "proto/log_segments.h"
 #include "sandbox/store/handle.h"
 
@@ -29,22 +30,22 @@ struct reader {
 	uint64_t min_next_offset; /* no segment before this offset is left to read */
 };
 
-#define READER(name, sandbox_dir, out, errors)                              \
-	AUTO(close_reader)                                                  \
-	struct reader name = { .dir = (sandbox_dir),                        \
-			       .outputs = { -1, (out), (errors) },          \
-			       .has_one_output = is_same_file(out, errors), \
-			       .logs = -1,                                  \
-			       .end_file = -1,                              \
+#define READER(name, sandbox_dir, out, errors)                                 \
+	AUTO(close_reader)                                                     \
+	struct reader name = { .dir = (sandbox_dir),                           \
+			       .outputs = { -1, (out), (errors) },             \
+			       .has_one_output = are_same_output(out, errors), \
+			       .logs = -1,                                     \
+			       .end_file = -1,                                 \
 			       .file = -1 }
 
-static bool is_same_file(int one, int other)
+static bool are_same_output(int one, int other)
 {
 	struct stat first;
 	struct stat second;
 
 	return fstat(one, &first) == 0 && fstat(other, &second) == 0 &&
-	       first.st_dev == second.st_dev && first.st_ino == second.st_ino;
+	       is_same_file(&first, &second);
 }
 
 static void switch_file(struct reader *reader, int file)

@@ -70,7 +70,7 @@ static bool read_fields(struct sandbox_record *record)
 	       read_ports(record, ports);
 }
 
-int record_load(struct sandbox_record *record, int dir, struct vitro_error *err)
+int sandbox_record_load(struct sandbox_record *record, int dir, struct vitro_error *err)
 {
 	AUTO_BUFFER struct buffer text = { 0 };
 	json_int_t format;
@@ -83,7 +83,7 @@ int record_load(struct sandbox_record *record, int dir, struct vitro_error *err)
 	format = json_integer_value(json_object_get(record->document, "format"));
 	if (format == RECORD_FORMAT && read_fields(record))
 		return 0;
-	record_release(record);
+	sandbox_record_release(record);
 	/* Jansson also allocates when it unpacks. */
 	if (errno == ENOMEM)
 		return error_no_memory(err);
@@ -106,9 +106,10 @@ static json_t *ports_to_json(const struct instance *instance)
 	return take_pointer(&ports);
 }
 
-int record_store(int dir, const char *id, const char *name, const struct sandbox_record *previous,
-		 const struct start_settings *startup, const struct instance *instance,
-		 struct vitro_error *err)
+int sandbox_record_store(int dir, const char *id, const char *name,
+			 const struct sandbox_record *previous,
+			 const struct start_settings *startup, const struct instance *instance,
+			 struct vitro_error *err)
 {
 	AUTO_STRLIST struct strlist secrets = { 0 };
 	AUTO_JSON json_t *now = json_time(time(NULL));
@@ -135,14 +136,14 @@ int record_store(int dir, const char *id, const char *name, const struct sandbox
 	return 0;
 }
 
-void record_release(struct sandbox_record *record)
+void sandbox_record_release(struct sandbox_record *record)
 {
 	json_decref(record->document);
 	free(record->ports);
 	*record = (struct sandbox_record){ 0 };
 }
 
-struct exit_reason record_exit_reason(int dir)
+struct exit_reason sandbox_record_exit_reason(int dir)
 {
 	AUTO_BUFFER struct buffer bytes = { 0 };
 	struct exit_reason exit_reason = { 0 };

@@ -23,16 +23,17 @@ struct sandbox_record {
 	size_t port_count;
 };
 
-#define AUTO_RECORD AUTO(record_release)
+#define AUTO_RECORD AUTO(sandbox_record_release)
 
 /* Fails with VITRO_E_BAD_INPUT if the record is missing, damaged or in a newer format. */
-int record_load(struct sandbox_record *record, int dir, struct vitro_error *err);
+int sandbox_record_load(struct sandbox_record *record, int dir, struct vitro_error *err);
 /* Records a start. `previous` is NULL for the first. */
-int record_store(int dir, const char *id, const char *name, const struct sandbox_record *previous,
-		 const struct start_settings *startup, const struct instance *instance,
-		 struct vitro_error *err);
-void record_release(struct sandbox_record *record);
+int sandbox_record_store(int dir, const char *id, const char *name,
+			 const struct sandbox_record *previous,
+			 const struct start_settings *startup, const struct instance *instance,
+			 struct vitro_error *err);
+void sandbox_record_release(struct sandbox_record *record);
 
 /* Returns why the last run ended. If no reason was stored, the sandbox counts as lost. */
-struct exit_reason record_exit_reason(int dir);
+struct exit_reason sandbox_record_exit_reason(int dir);
 const char *exit_cause_name(const struct exit_reason *exit_reason);

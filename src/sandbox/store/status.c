@@ -73,7 +73,7 @@ int vitro_sandbox_list(const char *engine_name, char **json, struct vitro_error 
 
 static json_t *describe_end(int dir)
 {
-	const struct exit_reason exit_reason = record_exit_reason(dir);
+	const struct exit_reason exit_reason = sandbox_record_exit_reason(dir);
 
 	return json_pack("{ss so so so}", "reason", exit_cause_name(&exit_reason), "exit_code",
 			 json_integer_or_null(exit_reason.exit_code), "signal",

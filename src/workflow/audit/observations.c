@@ -10,7 +10,7 @@ void audit_observations_release(struct audit_observations *observed)
 	vitro_result_free(observed->result);
 	decoys_release(&observed->decoys);
 	changes_release(&observed->changes);
-	target_release(&observed->target);
+	audit_target_release(&observed->target);
 	json_decref(observed->lists);
 	for (size_t i = 0; i < observed->gap_count; i++)
 		free(observed->gaps[i].why);
@@ -66,7 +66,5 @@ int observations_note_omitted(struct audit_observations *observed, const char *l
 
 json_t *observations_masked_text(const struct audit_observations *observed, const char *text)
 {
-	AUTO_FREE char *masked = mask_text(&observed->sandbox->secrets, text);
-
-	return masked ? json_text(masked) : NULL;
+	return json_masked_text(text, &observed->sandbox->secrets);
 }

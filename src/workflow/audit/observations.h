@@ -38,7 +38,7 @@ struct audit_observations {
 	const struct observations *seen;
 	struct decoys decoys;
 	struct changes changes;
-	struct target target;
+	struct audit_target target;
 	json_t *lists; /* the lists of schemas/audit.schema.json, and "omitted" */
 	struct gap *gaps;
 	size_t gap_count;

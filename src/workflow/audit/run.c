@@ -38,8 +38,8 @@ static int prepare(struct audit_observations *observed, const struct vitro_audit
 	if (!observed->lists)
 		return error_no_memory(err);
 	if (sandbox->target)
-		TRY(target_scan(&observed->target, audit->target.resolved, sandbox->target,
-				&sandbox->secrets, err));
+		TRY(audit_target_scan(&observed->target, audit->target.resolved, sandbox->target,
+				      &sandbox->secrets, err));
 	TRY(observe_syntax(observed, cancel, err));
 	TRY(decoys_plant(&observed->decoys, sandbox, &gaps, err));
 	if (observations_take_gaps(observed, TOPIC_DECOYS, &gaps) < 0 || note_mounts(observed) < 0)
@@ -128,7 +128,7 @@ static int collect_changes(struct audit_observations *observed, struct vitro_err
 	    note_deep_directories(observed) < 0 || observe_git_hooks(observed) < 0)
 		return error_no_memory(err);
 
-	TRY(target_report(&observed->target, observed->lists, &gaps, err));
+	TRY(audit_target_report(&observed->target, observed->lists, &gaps, err));
 	TRY(check_memory(err));
 	if (observations_take_gaps(observed, COVERAGE_TARGET, &gaps) < 0 ||
 	    note_truncated(observed, "hardcoded_paths", observed->target.hardcoded_path_count) < 0)

@@ -4,6 +4,7 @@
 #include <sys/stat.h>
 
 #include "base/secrets/mask.h"
+#include "fs/path.h"
 #include "workflow/batch/job_line.h"
 #include "workflow/scheduler/schedule.h"
 #include "workflow/scheduler/scheduler.h"
@@ -188,7 +189,7 @@ static int check_jobs(int fd, const struct stat *jobs, const struct vitro_schedu
 	if (!schedule || !S_ISREG(jobs->st_mode))
 		return 0;
 	if (schedule->results && stat(schedule->results, &results) == 0 &&
-	    results.st_dev == jobs->st_dev && results.st_ino == jobs->st_ino)
+	    is_same_file(&results, jobs))
 		return error_set(err, VITRO_E_USAGE, "%s cannot hold both the jobs and the results",
 				 schedule->results);
 	return schedule->progress ? count_jobs(fd, count, err) : 0;

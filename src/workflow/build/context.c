@@ -5,6 +5,7 @@
 #include "base/clock.h"
 #include "base/text/quantity.h"
 #include "fs/mount_table.h"
+#include "fs/path.h"
 #include "fs/tar/tar_writer.h"
 #include "fs/transfer/sender.h"
 #include "host/home.h"
@@ -39,8 +40,7 @@ static enum sender_choice choose_by_patterns(const struct selection *selection,
 	const mode_t mode = entry->st.st_mode;
 
 	for (size_t i = 0; i < ARRAY_SIZE(selection->excluded); i++)
-		if (entry->st.st_ino == selection->excluded[i].st_ino &&
-		    entry->st.st_dev == selection->excluded[i].st_dev)
+		if (is_same_file(&entry->st, &selection->excluded[i]))
 			return SEND_NOTHING;
 	if (!S_ISDIR(mode) && !S_ISREG(mode) && !S_ISLNK(mode))
 		return SEND_NOTHING;

@@ -53,9 +53,7 @@ size_t probe_session_next_number(const struct probe_session *session)
 
 json_t *probe_session_masked_text(const struct probe_session *session, const char *text)
 {
-	AUTO_FREE char *masked = text ? mask_text(&session->secrets, text) : NULL;
-
-	return json_text(masked);
+	return json_masked_text(text, &session->secrets);
 }
 
 int probe_session_set_field(struct probe_session *session, const char *key, json_t *value,

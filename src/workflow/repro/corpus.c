@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "base/text/quantity.h"
+#include "fs/path.h"
 #include "fs/walk.h"
 
 #define READ_SIZE (64U << 10)
@@ -44,8 +45,7 @@ static int add_directory(struct corpus *corpus, const char *path, int dir)
 	if (walk_start(&walk, dir, ".") < 0)
 		return add_entry(corpus, path, "", errno);
 	while ((found = walk_next(&walk, &entry)) > 0) {
-		if (entry.event == WALK_ENTRY && entry.st.st_dev == corpus->left_out.st_dev &&
-		    entry.st.st_ino == corpus->left_out.st_ino)
+		if (entry.event == WALK_ENTRY && is_same_file(&entry.st, &corpus->left_out))
 			continue;
 		if (entry.event == WALK_UNREADABLE)
 			TRY(add_entry(corpus, path, entry.path, entry.cause));

@@ -15,10 +15,10 @@ static const char *const spellings[] = {
 static int parse_number(struct expectation *expectation, int least, int most,
 			struct vitro_error *err)
 {
-	struct text digits = text_of(expectation->value);
+	struct slice digits = slice_of(expectation->value);
 	int64_t number;
 
-	if (!text_skip_number(&digits, &number) || digits.size > 0 || number < least ||
+	if (!slice_skip_number(&digits, &number) || digits.size > 0 || number < least ||
 	    number > most)
 		return error_set(err, VITRO_E_USAGE, "'%s' needs a number from %d to %d",
 				 expectation->text, least, most);
@@ -53,9 +53,9 @@ int expectation_parse(struct expectation *expectation, const char *text, struct 
 	if (!expectation->text)
 		return error_no_memory(err);
 	for (enum expected kind = 0; kind <= EXPECT_OUTPUT; kind++) {
-		struct text rest = text_of(expectation->text);
+		struct slice rest = slice_of(expectation->text);
 
-		if (!text_skip(&rest, spellings[kind]) ||
+		if (!slice_skip(&rest, spellings[kind]) ||
 		    (rest.size > 0) != (kind >= EXPECT_SIGNAL))
 			continue;
 		expectation->kind = kind;
@@ -103,14 +103,14 @@ static bool output_matches(const regex_t *pattern, const struct trial *trial)
 static bool is_site(const struct report *report, const char *wanted)
 {
 	const struct stack_frame *frame = stack_site(&report->stacks[STACK_CRASH]);
-	struct text name = report_site(report);
+	struct slice name = report_site(report);
 
 	if (name.size > 0 && strcmp(frame->function, wanted) == 0)
 		return true;
 	do
-		if (text_is(name, wanted))
+		if (slice_is(name, wanted))
 			return true;
-	while (text_skip_past(&name, "::"));
+	while (slice_skip_past(&name, "::"));
 	return false;
 }
 

@@ -120,7 +120,7 @@ static int run_input(void *context, void *job, json_t **record, struct vitro_err
 		return input->failure->code;
 	}
 	TRY(session_try(&jobs->session, input->name,
-			(struct text){ buffer_text(&input->bytes), input->bytes.size }, record,
+			(struct slice){ buffer_text(&input->bytes), input->bytes.size }, record,
 			err));
 	if (jobs->programs[0] &&
 	    json_object_set_new(*record, "programs_digest", json_string(jobs->programs)) < 0)
@@ -228,7 +228,7 @@ static int collect_settings(struct repro_jobs *jobs, const struct vitro_spec *sp
 			    const struct vitro_command *command,
 			    const struct vitro_schedule *schedule, struct vitro_error *err)
 {
-	const struct target *target = &jobs->session.target;
+	const struct repro_target *target = &jobs->session.target;
 	struct run_settings *settings = &jobs->settings;
 
 	/* Inputs are compared one by one, so that more can be added. */

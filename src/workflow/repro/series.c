@@ -39,7 +39,7 @@ static int truncate_outputs(struct trial *trial, size_t limit)
 }
 
 /* Returns the status. `run` is swapped with `kept` if its status is more severe. */
-static int judge(const struct target *target, struct text input, struct judged_trial *run,
+static int judge(const struct repro_target *target, struct slice input, struct judged_trial *run,
 		 struct judged_trial *kept, struct vitro_error *err)
 {
 	const struct vitro_repro *repro = target->repro;
@@ -57,7 +57,7 @@ static int judge(const struct target *target, struct text input, struct judged_t
 	return (int)kept->verdict.status;
 }
 
-static int run_once(struct target *target, struct text input, struct series *series,
+static int run_once(struct repro_target *target, struct slice input, struct series *series,
 		    struct vitro_error *err)
 {
 	AUTO(judged_release) struct judged_trial run = { 0 }, late = { 0 };
@@ -66,14 +66,14 @@ static int run_once(struct target *target, struct text input, struct series *ser
 	TRY(target->repro->port ? service_exchange(target, input, &run.trial, &late.trial, err)
 				: trial_run(target, input, &run.trial, err));
 	if (late.trial.result)
-		TRY(judge(target, text_of(""), &late, &series->late, err));
+		TRY(judge(target, slice_of(""), &late, &series->late, err));
 	TRY(status = judge(target, input, &run, &series->worst, err));
 	series->counts[status]++;
 	series->total++;
 	return 0;
 }
 
-int series_run(struct target *target, struct text input, struct series *series,
+int series_run(struct repro_target *target, struct slice input, struct series *series,
 	       struct vitro_error *err)
 {
 	do

@@ -27,7 +27,7 @@ struct series {
 
 void series_release(struct series *series);
 /* `series` starts zeroed. */
-int series_run(struct target *target, struct text input, struct series *series,
+int series_run(struct repro_target *target, struct slice input, struct series *series,
 	       struct vitro_error *err);
 /* Returns the members of a record that describe the runs. */
 json_t *series_to_json(const struct series *series);

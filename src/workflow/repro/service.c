@@ -37,14 +37,14 @@ static void *wait_thread(void *context)
 	return NULL;
 }
 
-static int start_server(struct target *target, struct vitro_error *err)
+static int start_server(struct repro_target *target, struct vitro_error *err)
 {
 	AUTO_FREE struct server *server = calloc(1, sizeof(*server));
 	int status;
 
 	if (!server)
 		return error_no_memory(err);
-	status = trial_begin(target, text_of(""), &server->trial, &server->process, err);
+	status = trial_begin(target, slice_of(""), &server->trial, &server->process, err);
 	if (status >= 0 && thread_start(&server->thread, wait_thread, server) != 0)
 		status = error_set(err, VITRO_E_IO, "cannot start a thread for the server");
 	if (status >= 0) {
@@ -62,7 +62,7 @@ static bool ends_within(const struct server *server, uint64_t ms)
 }
 
 /* Kills the server if it is still running, and moves its result and log to `trial`. */
-static int reap_server(struct target *target, struct trial *trial, struct vitro_error *err)
+static int reap_server(struct repro_target *target, struct trial *trial, struct vitro_error *err)
 {
 	AUTO_FREE struct server *server = take_pointer(&target->server);
 
@@ -78,7 +78,7 @@ static int reap_server(struct target *target, struct trial *trial, struct vitro_
 	return server->status;
 }
 
-void service_stop(struct target *target)
+void service_stop(struct repro_target *target)
 {
 	AUTO_TRIAL struct trial last = { 0 };
 
@@ -104,7 +104,7 @@ static void conn_release(struct service_conn *conn)
 }
 
 /* Returns 1 if the connection was accepted. */
-static int dial(const struct target *target, struct service_conn *conn, uint64_t deadline,
+static int dial(const struct repro_target *target, struct service_conn *conn, uint64_t deadline,
 		struct vitro_error *err)
 {
 	const uint32_t port = target->repro->port;
@@ -125,12 +125,12 @@ static int dial(const struct target *target, struct service_conn *conn, uint64_t
 	return status == 0 && request_answer(&request, NULL, NULL, deadline, NULL) == 0;
 }
 
-static uint64_t deadline_of(const struct target *target)
+static uint64_t deadline_of(const struct repro_target *target)
 {
 	return target->timeout_ms ? clock_after_ms(target->timeout_ms) : NEVER;
 }
 
-static int connect_when_ready(const struct target *target, struct service_conn *conn,
+static int connect_when_ready(const struct repro_target *target, struct service_conn *conn,
 			      struct exchange *exchange, struct vitro_error *err)
 {
 	const uint64_t deadline = deadline_of(target);
@@ -148,8 +148,8 @@ static int connect_when_ready(const struct target *target, struct service_conn *
 }
 
 /* Closing the pipe after the input is what half-closes the connection. */
-static int send_and_receive(const struct target *target, struct service_conn *conn,
-			    struct text input, struct exchange *exchange)
+static int send_and_receive(const struct repro_target *target, struct service_conn *conn,
+			    struct slice input, struct exchange *exchange)
 {
 	const uint64_t deadline = deadline_of(target);
 	AUTO_LOOP struct loop loop = { 0 };
@@ -206,15 +206,16 @@ static enum progress check_log(const struct server *server)
 	if (stage_read_logs(&server->trial.stage, server->process, &log, &is_cut, NULL) < 0 ||
 	    parsed_log_parse(&parsed, buffer_text(&log), log.size) < 0 || parsed.count == 0)
 		return NO_REPORT;
-	return text_find((struct text){ buffer_text(&log), log.size }, "SUMMARY: ") ? REPORT_DONE
-										    : REPORT_BEGUN;
+	return slice_find((struct slice){ buffer_text(&log), log.size }, "SUMMARY: ")
+		       ? REPORT_DONE
+		       : REPORT_BEGUN;
 }
 
 /*
  * A server may close the connection first and crash after, and its report takes a while. Returns
  * whether it has logged one.
  */
-static bool wait_for_late_crash(const struct target *target, struct exchange *exchange)
+static bool wait_for_late_crash(const struct repro_target *target, struct exchange *exchange)
 {
 	const struct server *server = target->server;
 	const uint64_t idle_deadline = clock_after_ms(LINGER_MS);
@@ -233,7 +234,7 @@ static bool wait_for_late_crash(const struct target *target, struct exchange *ex
 	return progress != NO_REPORT;
 }
 
-static int connect_to_server(struct target *target, struct service_conn *conn,
+static int connect_to_server(struct repro_target *target, struct service_conn *conn,
 			     struct exchange *exchange, struct trial *late, struct vitro_error *err)
 {
 	if (target->server) {
@@ -248,7 +249,7 @@ static int connect_to_server(struct target *target, struct service_conn *conn,
 	return connect_when_ready(target, conn, exchange, err);
 }
 
-int service_exchange(struct target *target, struct text input, struct trial *trial,
+int service_exchange(struct repro_target *target, struct slice input, struct trial *trial,
 		     struct trial *late, struct vitro_error *err)
 {
 	AUTO(conn_release) struct service_conn conn = { .out = -1, .in = -1 };

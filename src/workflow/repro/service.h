@@ -8,6 +8,6 @@
  * not reused. If the previous server died after its exchange was judged, its exit is stored in
  * `late`, which must be zeroed.
  */
-int service_exchange(struct target *target, struct text input, struct trial *trial,
+int service_exchange(struct repro_target *target, struct slice input, struct trial *trial,
 		     struct trial *late, struct vitro_error *err);
-void service_stop(struct target *target);
+void service_stop(struct repro_target *target);

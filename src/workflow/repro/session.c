@@ -22,7 +22,7 @@ int session_open(struct session *session, const struct vitro_repro *repro,
 		 const struct vitro_cancel *cancel, struct scheduler *scheduler,
 		 struct vitro_error *err)
 {
-	struct target *fixed = &session->fixed;
+	struct repro_target *fixed = &session->fixed;
 
 	TRY(repro_check(repro, err));
 	if (command->spawn.terminal)
@@ -38,10 +38,10 @@ int session_open(struct session *session, const struct vitro_repro *repro,
 	if (command->max_output < MIN_CAPTURE_BYTES)
 		session->command->max_output = MIN_CAPTURE_BYTES;
 	command_disable_aslr(session->command);
-	session->target = (struct target){ .repro = repro,
-					   .command = session->command,
-					   .timeout_ms = command->spawn.timeout_ms,
-					   .max_output = command->max_output };
+	session->target = (struct repro_target){ .repro = repro,
+						 .command = session->command,
+						 .timeout_ms = command->spawn.timeout_ms,
+						 .max_output = command->max_output };
 	TRY(find_pool(session, spec, scheduler, &session->target.pool, err));
 	if (!repro_has_fix(repro))
 		return 0;
@@ -92,7 +92,7 @@ json_t *input_to_json(const char *name)
 	return json_pack("{ss?}", "input", name);
 }
 
-static int try_fix(struct session *session, struct text input, const struct series *before,
+static int try_fix(struct session *session, struct slice input, const struct series *before,
 		   json_t *record, struct vitro_error *err)
 {
 	AUTO_SERIES struct series after = { 0 };
@@ -107,7 +107,7 @@ static int try_fix(struct session *session, struct text input, const struct seri
 	return 0;
 }
 
-int session_try(struct session *session, const char *name, struct text input, json_t **record,
+int session_try(struct session *session, const char *name, struct slice input, json_t **record,
 		struct vitro_error *err)
 {
 	const struct vitro_repro *repro = session->target.repro;
@@ -136,6 +136,6 @@ int vitro_repro_run(const struct vitro_repro *repro, const struct vitro_spec *sp
 	json_t *record;
 
 	TRY(session_open(&session, repro, spec, command, command->cancel, NULL, err));
-	TRY(session_try(&session, NULL, (struct text){ size ? input : "", size }, &record, err));
+	TRY(session_try(&session, NULL, (struct slice){ size ? input : "", size }, &record, err));
 	return json_report(record, json, err);
 }

@@ -8,8 +8,8 @@
 
 struct session {
 	struct vitro_command *command;
-	struct target target;
-	struct target fixed;	      /* with no pool, if there is no fix */
+	struct repro_target target;
+	struct repro_target fixed;    /* with no pool, if there is no fix */
 	struct vitro_spec fixed_spec; /* borrows all that it points to */
 	struct vitro_pool *own_pools[2];
 };
@@ -26,7 +26,7 @@ int session_open(struct session *session, const struct vitro_repro *repro,
 		 struct vitro_error *err);
 void session_release(struct session *session);
 /* Runs one input and stores its record. `name` may be NULL. Thread-safe, except for a service. */
-int session_try(struct session *session, const char *name, struct text input, json_t **record,
+int session_try(struct session *session, const char *name, struct slice input, json_t **record,
 		struct vitro_error *err);
 
 /* Returns the members of a record that name its input. */

@@ -32,7 +32,7 @@ static int substitute_path(struct strlist *argv, const char *path)
 	return count;
 }
 
-static int prepare_argv(const struct target *target, const struct stage *stage,
+static int prepare_argv(const struct repro_target *target, const struct stage *stage,
 			struct strlist *argv)
 {
 	int count;
@@ -57,7 +57,7 @@ static int fetch_log(void *context, struct vitro_error *err)
 	return trial->log_is_lost ? 0 : status;
 }
 
-int trial_begin(const struct target *target, struct text input, struct trial *trial,
+int trial_begin(const struct repro_target *target, struct slice input, struct trial *trial,
 		struct vitro_process **process, struct vitro_error *err)
 {
 	const struct vitro_repro *repro = target->repro;
@@ -88,7 +88,7 @@ int trial_begin(const struct target *target, struct text input, struct trial *tr
 	return process_start(made, err);
 }
 
-int trial_run(const struct target *target, struct text input, struct trial *trial,
+int trial_run(const struct repro_target *target, struct slice input, struct trial *trial,
 	      struct vitro_error *err)
 {
 	struct vitro_process *process = NULL;

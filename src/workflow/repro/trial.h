@@ -6,7 +6,7 @@
 #include "workflow/repro/options.h"
 
 /* The program under test: as it is, or with its fix. */
-struct target {
+struct repro_target {
 	const struct vitro_repro *repro;
 	const struct vitro_command *command; /* has no timeout for a service */
 	struct vitro_pool *pool;
@@ -39,12 +39,12 @@ struct trial {
 
 void trial_release(struct trial *trial);
 /* `trial` starts zeroed. */
-int trial_run(const struct target *target, struct text input, struct trial *trial,
+int trial_run(const struct repro_target *target, struct slice input, struct trial *trial,
 	      struct vitro_error *err);
 
 /*
  * Starts the program in a fresh sandbox, which the caller must return to the pool even on failure.
  * Waiting for the process puts the log into `trial`, which must not move until then.
  */
-int trial_begin(const struct target *target, struct text input, struct trial *trial,
+int trial_begin(const struct repro_target *target, struct slice input, struct trial *trial,
 		struct vitro_process **process, struct vitro_error *err);

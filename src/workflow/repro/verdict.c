@@ -172,7 +172,7 @@ static enum gap reason_from_outcome(struct verdict *verdict, const struct trial 
  * TSan and MSan can fail before they have a log. Such a line on stderr counts unless it echoes the
  * input.
  */
-static const char *find_failure(const struct evidence *evidence, struct text input)
+static const char *find_failure(const struct evidence *evidence, struct slice input)
 {
 	const char *on_stderr = evidence->on_stderr.failure;
 
@@ -181,13 +181,13 @@ static const char *find_failure(const struct evidence *evidence, struct text inp
 	if (evidence->log.failure)
 		return evidence->log.failure;
 	if (!on_stderr || !evidence->is_abnormal ||
-	    text_find(input, evidence->on_stderr.failure_words))
+	    slice_find(input, evidence->on_stderr.failure_words))
 		return NULL;
 	return on_stderr;
 }
 
 static enum gap find_incomplete_reason(struct verdict *verdict, const struct trial *trial,
-				       struct evidence *evidence, struct text input)
+				       struct evidence *evidence, struct slice input)
 {
 	const struct report *on_stderr = parsed_log_latest(&evidence->on_stderr);
 	const char *failure = find_failure(evidence, input);
@@ -234,7 +234,7 @@ static enum gap find_unclean_reason(struct verdict *verdict, const struct trial 
 	return GAP_KILLED;
 }
 
-int verdict_decide(struct verdict *verdict, const struct trial *trial, struct text input,
+int verdict_decide(struct verdict *verdict, const struct trial *trial, struct slice input,
 		   bool trusts_stderr)
 {
 	AUTO(evidence_release) struct evidence evidence = { 0 };

@@ -31,7 +31,7 @@ struct verdict {
 
 void verdict_release(struct verdict *verdict);
 /* `verdict` starts zeroed. Fails only if memory runs out. */
-int verdict_decide(struct verdict *verdict, const struct trial *trial, struct text input,
+int verdict_decide(struct verdict *verdict, const struct trial *trial, struct slice input,
 		   bool trusts_stderr);
 
 const char *status_name(enum status status);

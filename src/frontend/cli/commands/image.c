@@ -13,7 +13,7 @@
 #include "frontend/cli/output/table.h"
 #include "json/members.h"
 
-enum { SHORT_ID_SIZE = 12, SECONDS_SIZE = sizeof("2000-01-01T00:00:00") - 1 };
+enum { SECONDS_SIZE = sizeof("2000-01-01T00:00:00") - 1 };
 
 /*
  * Unlike a sandbox listing, these commands use one engine, so "auto" is passed on to override

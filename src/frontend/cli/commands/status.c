@@ -11,8 +11,6 @@
 #include "frontend/cli/output/text.h"
 #include "json/members.h"
 
-enum { SHORT_ID_SIZE = 12 };
-
 static void add_sandbox_row(struct table *table, const json_t *sandbox)
 {
 	char id[SHORT_ID_SIZE + 1];

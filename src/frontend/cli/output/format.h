@@ -5,6 +5,9 @@
 #include <jansson.h>
 #include <stdio.h>
 
+/* A table shows this much of the ID of a sandbox or an image. */
+enum { SHORT_ID_SIZE = 12 };
+
 /* describe_size() for a JSON number. */
 struct quantity format_size(double bytes);
 /* 250ms, 1.5s, 2m05s, 3h07m */

@@ -7,13 +7,20 @@
 #include <string.h>
 #include <sys/stat.h>
 
-static bool read_loader(int fd, const Elf64_Ehdr *header, char *name, size_t size)
+#include "fs/program.h"
+
+static bool read_loader(int fd, char *name, size_t size)
 {
-	for (unsigned i = 0; i < header->e_phnum && header->e_ident[EI_CLASS] == ELFCLASS64; i++) {
+	Elf64_Ehdr header;
+
+	if (pread(fd, &header, sizeof(header), 0) != sizeof(header) ||
+	    memcmp(header.e_ident, ELFMAG, SELFMAG) != 0 || header.e_ident[EI_CLASS] != ELFCLASS64)
+		return false;
+	for (unsigned i = 0; i < header.e_phnum; i++) {
 		Elf64_Phdr segment;
 
 		if (pread(fd, &segment, sizeof(segment),
-			  (off_t)(header->e_phoff + i * sizeof(segment))) != sizeof(segment))
+			  (off_t)(header.e_phoff + i * sizeof(segment))) != sizeof(segment))
 			break;
 		if (segment.p_type == PT_INTERP)
 			return pread(fd, name, size - 1, (off_t)segment.p_offset) > 0;
@@ -25,18 +32,13 @@ static bool read_loader(int fd, const Elf64_Ehdr *header, char *name, size_t siz
 static void explain_missing_interpreter(const char *path, char *reason, size_t size)
 {
 	AUTO_CLOSE int fd = open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
-	union {
-		char text[257];
-		Elf64_Ehdr elf;
-	} start = { 0 };
-	char loader[257] = "";
+	char name[SHEBANG_MAX + 1] = "";
 
 	snprintf(reason, size, "its interpreter is not in the sandbox");
-	if (fd < 0 || read(fd, start.text, sizeof(start.text) - 1) < 2)
+	if (fd < 0)
 		return;
-	if (memcmp(start.text, "#!", 2) == 0) {
-		const char *name = start.text + 2 + strspn(start.text + 2, " \t");
-		int length = (int)strcspn(name, " \t\r\n");
+	if (read_shebang(fd, name)) {
+		int length = (int)strcspn(name, "\r");
 
 		snprintf(
 			reason, size,
@@ -44,9 +46,8 @@ static void explain_missing_interpreter(const char *path, char *reason, size_t s
 				? "its interpreter is %.*s with a carriage return after it: the file has CRLF line ends"
 				: "its interpreter %.*s is not in the sandbox",
 			length, name);
-	} else if (memcmp(start.text, ELFMAG, SELFMAG) == 0 &&
-		   read_loader(fd, &start.elf, loader, sizeof(loader))) {
-		snprintf(reason, size, "its interpreter %s is not in the sandbox", loader);
+	} else if (read_loader(fd, name, sizeof(name))) {
+		snprintf(reason, size, "its interpreter %s is not in the sandbox", name);
 	}
 }
 
@@ -97,7 +98,7 @@ int program_exec(const struct strlist *argv, const struct strlist *env, char *tr
 		 struct termination *termination, struct vitro_error *err)
 {
 	const char *name = argv->items[0];
-	const char *dir = env_get(env, "PATH");
+	const char *dirs = env_get(env, "PATH");
 	char own[PATH_MAX];
 	char *path = trying ? trying : own;
 
@@ -107,13 +108,7 @@ int program_exec(const struct strlist *argv, const struct strlist *env, char *tr
 	snprintf(path, PATH_MAX, "%s", name);
 	if (strchr(name, '/') || !name[0])
 		return try_exec(name, false, argv, env, termination, err);
-	while (dir) {
-		int length = (int)strcspn(dir, ":");
-
-		if (snprintf(path, PATH_MAX, "%.*s/%s", length ? length : 1, length ? dir : ".",
-			     name) < PATH_MAX)
-			TRY(try_exec(path, true, argv, env, termination, err));
-		dir = dir[length] ? dir + length + 1 : NULL;
-	}
+	while (search_path_next(&dirs, name, path, PATH_MAX))
+		TRY(try_exec(path, true, argv, env, termination, err));
 	return 0;
 }

@@ -244,8 +244,7 @@ static enum sender_choice choose_for_export(void *context, const struct walk_ent
 	const struct mounts *mounts = context;
 
 	for (size_t i = 0; i < mounts->count; i++)
-		if (entry->st.st_ino == mounts->tops[i].st_ino &&
-		    entry->st.st_dev == mounts->tops[i].st_dev)
+		if (is_same_file(&entry->st, &mounts->tops[i]))
 			return SEND_EMPTY;
 	for (size_t i = 0; i < mounts->host_files->count && !is_public_mode(entry->st.st_mode); i++)
 		if (path_is_within(entry->path, mounts->host_files->items[i] + 1))

@@ -9,6 +9,7 @@
 
 #include "base/io.h"
 #include "fs/path.h"
+#include "fs/program.h"
 #include "init/supervisor/state.h"
 
 #define NOBODY 65534
@@ -146,12 +147,9 @@ static int make_input_read_only(const struct supervisor *sup, const struct input
 
 static bool find_on_path(const char *dirs, const char *name, char *path, size_t size)
 {
-	for (int length; *dirs; dirs += length + (dirs[length] == ':')) {
-		length = (int)strcspn(dirs, ":");
-		if (snprintf(path, size, "%.*s/%s", length, dirs, name) < (int)size &&
-		    dirs[0] == '/' && access(path, X_OK) == 0)
+	while (search_path_next(&dirs, name, path, size))
+		if (path[0] == '/' && is_executable_file(path))
 			return true;
-	}
 	return false;
 }
 

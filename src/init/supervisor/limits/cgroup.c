@@ -186,9 +186,21 @@ static int64_t read_cpu_ns(const struct command_cgroup *cgroup)
 	return in_ns || used < 0 ? used : used * 1000;
 }
 
+static int64_t oom_kills_in(int dir, uint32_t version)
+{
+	const char *file = version == 1 ? "memory.oom_control" : "memory.events";
+
+	return dir < 0 ? -1 : read_number(dir, file, "oom_kill ");
+}
+
+int64_t sandbox_cgroup_oom_kills(const struct sandbox_cgroup *sandbox_cgroup)
+{
+	return oom_kills_in(sandbox_cgroup->dirs[CG_MEMORY], sandbox_cgroup->version);
+}
+
 static int64_t read_oom_kills(const struct command_cgroup *cgroup)
 {
-	return read_counter(cgroup, CG_MEMORY, "memory.oom_control", "memory.events", "oom_kill ");
+	return oom_kills_in(command_cgroup_dir(cgroup, CG_MEMORY), cgroup->sandbox_cgroup->version);
 }
 
 static int64_t read_throttled(const struct command_cgroup *cgroup)

@@ -38,6 +38,7 @@ struct command_cgroup {
 int sandbox_cgroup_open(struct sandbox_cgroup *sandbox_cgroup, bool subdivide,
 			struct vitro_error *err);
 void sandbox_cgroup_read_stats(const struct sandbox_cgroup *sandbox_cgroup, struct stats *stats);
+int64_t sandbox_cgroup_oom_kills(const struct sandbox_cgroup *sandbox_cgroup);
 
 int command_cgroup_create(struct command_cgroup *cgroup, struct sandbox_cgroup *sandbox_cgroup,
 			  uint64_t memory, struct vitro_error *err);

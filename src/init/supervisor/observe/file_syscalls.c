@@ -5,6 +5,7 @@
 #include <sys/stat.h>
 
 #include "fs/path.h"
+#include "fs/program.h"
 #include "init/supervisor/observe/state.h"
 
 #define ARGV_BYTES (32U << 10)
@@ -62,13 +63,10 @@ static unsigned read_argv(struct task *task, uint64_t address, struct strlist *a
 static char *missing_interpreter(int program)
 {
 	AUTO_CLOSE int fd = open(path_of_fd(program).text, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
-	char line[257] = "";
-	char *name;
+	char name[SHEBANG_MAX];
 
-	if (fd < 0 || read(fd, line, sizeof(line) - 1) < 2 || strncmp(line, "#!", 2) != 0)
+	if (fd < 0 || !read_shebang(fd, name))
 		return NULL;
-	name = line + 2 + strspn(line + 2, " \t");
-	name[strcspn(name, " \t\n")] = '\0';
 	return name[0] == '/' && !path_exists(name) ? strdup(name) : NULL;
 }
 

@@ -29,12 +29,12 @@ struct save_context {
 
 static bool is_database(const struct change *change)
 {
-	return is_system_manager(record_manager(change->path));
+	return is_system_manager(package_record_manager(change->path));
 }
 
 static bool is_record(const struct change *change)
 {
-	return record_manager(change->path) >= 0;
+	return package_record_manager(change->path) >= 0;
 }
 
 /* Files that come from the image have no fingerprint. */

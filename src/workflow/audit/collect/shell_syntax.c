@@ -51,7 +51,7 @@ int observe_syntax(struct audit_observations *observed, const struct vitro_cance
 		   struct vitro_error *err)
 {
 	json_t *errors = observations_new_list(observed, "syntax_errors");
-	const struct target *target = &observed->target;
+	const struct audit_target *target = &observed->target;
 	const struct script *first_unparsed = NULL;
 	size_t unparsed = 0;
 

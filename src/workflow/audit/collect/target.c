@@ -29,7 +29,7 @@
 #define MAX_COLLECTED (10 * (size_t)TARGET_MAX_LISTED)
 
 struct scan {
-	struct target *target;
+	struct audit_target *target;
 	struct mask *mask;
 	const char *file; /* the current one, with secrets masked */
 	bool is_one_file;
@@ -38,7 +38,7 @@ struct scan {
 	size_t unread;
 };
 
-void target_release(struct target *target)
+void audit_target_release(struct audit_target *target)
 {
 	declarations_release(&target->declarations);
 	for (size_t i = 0; i < target->script_count; i++) {
@@ -49,7 +49,7 @@ void target_release(struct target *target)
 	json_decref(target->hardcoded_paths);
 	json_decref(target->display_signs);
 	strlist_release(&target->gaps);
-	*target = (struct target){ 0 };
+	*target = (struct audit_target){ 0 };
 }
 
 /* Takes ownership of `row`. */
@@ -219,8 +219,8 @@ static int by_file(const void *left, const void *right)
 	return strcmp(((const struct script *)left)->file, ((const struct script *)right)->file);
 }
 
-int target_scan(struct target *target, const char *source, const char *sandbox_path,
-		const struct strlist *secrets, struct vitro_error *err)
+int audit_target_scan(struct audit_target *target, const char *source, const char *sandbox_path,
+		      const struct strlist *secrets, struct vitro_error *err)
 {
 	const struct strlist none = { 0 };
 	AUTO(mask_release) struct mask mask = { .secrets = secrets ? secrets : &none };
@@ -267,8 +267,8 @@ static int add_sorted(json_t *report, const char *key, json_t *rows)
 	return 0;
 }
 
-int target_report(const struct target *target, json_t *report, struct strlist *gaps,
-		  struct vitro_error *err)
+int audit_target_report(const struct audit_target *target, json_t *report, struct strlist *gaps,
+			struct vitro_error *err)
 {
 	if (add_sorted(report, "hardcoded_paths", target->hardcoded_paths) < 0 ||
 	    add_sorted(report, "display_signs", target->display_signs) < 0 ||

@@ -14,7 +14,7 @@ struct script {
 };
 
 /* Must be zero-initialized, which means that there is no target. */
-struct target {
+struct audit_target {
 	struct declarations declarations;
 	struct script *scripts; /* sorted by file */
 	size_t script_count;
@@ -24,16 +24,16 @@ struct target {
 	struct strlist gaps; /* sentences that say what was not read */
 };
 
-#define AUTO_TARGET AUTO(target_release)
+#define AUTO_TARGET AUTO(audit_target_release)
 
-void target_release(struct target *target);
+void audit_target_release(struct audit_target *target);
 
 /*
  * Adds a file or a directory. `inside` is the path that this very file or directory has in the
  * sandbox. `secrets` may be NULL.
  */
-int target_scan(struct target *target, const char *source, const char *inside,
-		const struct strlist *secrets, struct vitro_error *err);
+int audit_target_scan(struct audit_target *target, const char *source, const char *inside,
+		      const struct strlist *secrets, struct vitro_error *err);
 
 /*
  * Adds to `report`, sorted by file and line:
@@ -43,5 +43,5 @@ int target_scan(struct target *target, const char *source, const char *inside,
  *
  * What was not read is added to `gaps`.
  */
-int target_report(const struct target *target, json_t *report, struct strlist *gaps,
-		  struct vitro_error *err);
+int audit_target_report(const struct audit_target *target, json_t *report, struct strlist *gaps,
+			struct vitro_error *err);

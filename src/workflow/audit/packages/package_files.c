@@ -197,7 +197,7 @@ static bool is_dpkg_list(const char *path)
 
 static bool is_apk_list(const char *path)
 {
-	return record_manager(path) == MANAGER_APK;
+	return package_record_manager(path) == MANAGER_APK;
 }
 
 static bool is_pip_list(const char *path)

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/text/ascii.h"
+#include "base/text/slice.h"
 #include "fs/path.h"
 #include "json/io.h"
 #include "json/text.h"
@@ -11,11 +12,6 @@
 #define MAX_NAME_LENGTH 512
 /* Every package in a database holds a copy of the database's path. */
 #define MAX_DATABASE_PATH_LENGTH 1024
-
-struct span {
-	const char *start;
-	size_t size;
-};
 
 /* The fields of a stanza that matter. Each format has its own names for them. */
 struct format {
@@ -129,7 +125,7 @@ static bool is_python_record(const char *path, const char *record)
 	       fnmatch("*-packages/*/*/PKG-INFO", path, 0) != 0;
 }
 
-int record_manager(const char *path)
+int package_record_manager(const char *path)
 {
 	const char *name = path_last_name(path);
 
@@ -145,7 +141,7 @@ int record_manager(const char *path)
 	return is_python_record(path, name) ? MANAGER_PIP : -1;
 }
 
-const char *record_in_directory(const char *directory)
+const char *package_record_in_directory(const char *directory)
 {
 	if (ends_with(directory, ".dist-info"))
 		return "METADATA";
@@ -154,17 +150,17 @@ const char *record_in_directory(const char *directory)
 	return is_npm_directory(directory, strchr(directory, '\0')) ? "package.json" : NULL;
 }
 
-static int add_name(struct buffer *names, enum package_manager manager, struct span name)
+static int add_name(struct buffer *names, enum package_manager manager, struct slice name)
 {
 	if (name.size == 0)
 		return 0;
-	TRY(package_key(manager, name.start, name.size, names));
+	TRY(package_key(manager, name.at, name.size, names));
 	return buffer_append(names, "", 1);
 }
 
 /* Takes ownership of the contents of `package`. Only one version can be installed at `location`. */
-static int add_package(struct package_list *list, struct package *package, struct span name,
-		       struct span version, struct span location, const char *path)
+static int add_package(struct package_list *list, struct package *package, struct slice name,
+		       struct slice version, struct slice location, const char *path)
 {
 	AUTO_BUFFER struct buffer others = package->provides;
 	struct package *added;
@@ -175,11 +171,11 @@ static int add_package(struct package_list *list, struct package *package, struc
 		return 0;
 	TRY(add_name(&package->provides, package->manager, name));
 	TRY(buffer_append(&package->provides, buffer_text(&others), others.size));
-	package->name = strndup(name.start, name.size);
-	package->version = strndup(version.size ? version.start : "", version.size);
+	package->name = strndup(name.at, name.size);
+	package->version = strndup(version.size ? version.at : "", version.size);
 	package->path = strdup(path);
 	package->slot = format_text("%s %s %.*s", manager_name(package->manager),
-				    package->provides.data, (int)location.size, location.start);
+				    package->provides.data, (int)location.size, location.at);
 	if (!package->name || !package->version || !package->path || !package->slot)
 		return -1;
 	added = ARRAY_ADD(list->items, list->count);
@@ -190,44 +186,39 @@ static int add_package(struct package_list *list, struct package *package, struc
 	return 1;
 }
 
-static struct span span_of(const char *text)
-{
-	return (struct span){ text, text ? strlen(text) : 0 };
-}
-
-static struct span trimmed(const char *start, const char *end)
+static struct slice trimmed(const char *start, const char *end)
 {
 	while (start < end && is_one_of(*start, WHITE_SPACE))
 		start++;
 	while (end > start && is_one_of(end[-1], WHITE_SPACE))
 		end--;
-	return (struct span){ start, (size_t)(end - start) };
+	return (struct slice){ start, (size_t)(end - start) };
 }
 
 /* Strips versions, architectures and markers. apk writes a conflict as !NAME. */
-static int add_names(struct buffer *names, enum package_manager manager, struct span list)
+static int add_names(struct buffer *names, enum package_manager manager, struct slice list)
 {
 	const char *stops = manager == MANAGER_APK ? "<>=~ \n" : "<>=~!;:([@,| \t\r\n";
 
-	for (const char *at = list.start, *end = at + list.size; at < end;) {
+	for (const char *at = list.at, *end = at + list.size; at < end;) {
 		const char *next = at;
-		struct span name;
+		struct slice name;
 		size_t size = 0;
 
 		while (next < end && !is_one_of(*next, formats[manager].separators))
 			next++;
 		name = trimmed(at, next);
-		while (size < name.size && !is_one_of(name.start[size], stops))
+		while (size < name.size && !is_one_of(name.at[size], stops))
 			size++;
-		if (*name.start != '!')
-			TRY(add_name(names, manager, (struct span){ name.start, size }));
+		if (*name.at != '!')
+			TRY(add_name(names, manager, (struct slice){ name.at, size }));
 		at = next + (next < end);
 	}
 	return 0;
 }
 
 /* Whether the field from `start` to `end` has this name, which may be NULL. */
-static bool is_field(const char *start, const char *end, const char *name, struct span *value)
+static bool is_field(const char *start, const char *end, const char *name, struct slice *value)
 {
 	if (!name || !starts_with(start, name))
 		return false;
@@ -244,10 +235,10 @@ static const char *end_of_field(const char *at)
 }
 
 /* A package that was unpacked is on the disk, even if it could not be configured. */
-static bool is_absent(struct span status)
+static bool is_absent(struct slice status)
 {
-	return status.size > 0 && (memmem(status.start, status.size, "not-installed", 13) ||
-				   memmem(status.start, status.size, "config-files", 12));
+	return status.size > 0 && (memmem(status.at, status.size, "not-installed", 13) ||
+				   memmem(status.at, status.size, "config-files", 12));
 }
 
 static int parse_stanza(enum package_manager manager, const char *path, const char **text,
@@ -255,7 +246,7 @@ static int parse_stanza(enum package_manager manager, const char *path, const ch
 {
 	const struct format *format = &formats[manager];
 	AUTO(package_release) struct package package = { .manager = manager };
-	struct span name = { 0 }, version = { 0 }, variant = { "", 0 }, status = { 0 }, names;
+	struct slice name = { 0 }, version = { 0 }, variant = { "", 0 }, status = { 0 }, names;
 	AUTO_BUFFER struct buffer location = { 0 };
 
 	for (const char *end; **text && !is_one_of(**text, "\r\n"); *text = end) {
@@ -279,9 +270,9 @@ static int parse_stanza(enum package_manager manager, const char *path, const ch
 	while (manager == MANAGER_PIP && location.size > 1 &&
 	       location.data[--location.size - 1] != '/')
 		continue;
-	TRY(buffer_append(&location, variant.start, variant.size));
+	TRY(buffer_append(&location, variant.at, variant.size));
 	return add_package(list, &package, name, version,
-			   (struct span){ location.data, location.size }, path);
+			   (struct slice){ location.data, location.size }, path);
 }
 
 static int parse_database(enum package_manager manager, const char *path, const char *text,
@@ -301,31 +292,31 @@ static int parse_npm(const char *path, const char *text, struct package_list *li
 					     "peerDependencies" };
 	AUTO(package_release) struct package package = { .manager = MANAGER_NPM };
 	AUTO_JSON json_t *manifest = json_read(text, strlen(text), 0, NULL);
-	struct span name = span_of(json_string_value(json_object_get(manifest, "name")));
-	struct span directory = { path, 0 };
+	struct slice name = slice_of(json_string_value(json_object_get(manifest, "name")));
+	struct slice directory = { path, 0 };
 
 	/* npm reads a manifest of any size, so padding one must not hide its package. */
 	if (!json_is_object(manifest) && (manifest || errno != EFBIG))
 		return !manifest && errno == ENOMEM ? -1 : 0;
 	for (const char *at = path; (at = strstr(at, NODE_MODULES)); at++)
-		directory.start = at + strlen(NODE_MODULES);
-	if (directory.start < path_last_name(path))
-		directory.size = (size_t)(path_last_name(path) - 1 - directory.start);
+		directory.at = at + strlen(NODE_MODULES);
+	if (directory.at < path_last_name(path))
+		directory.size = (size_t)(path_last_name(path) - 1 - directory.at);
 	TRY(add_name(&package.provides, MANAGER_NPM, directory));
 	for (size_t i = 0; i < ARRAY_SIZE(lists); i++) {
 		const char *need;
 		json_t *range;
 
 		json_object_foreach (json_object_get(manifest, lists[i]), need, range)
-			TRY(add_name(&package.needs, MANAGER_NPM, span_of(need)));
+			TRY(add_name(&package.needs, MANAGER_NPM, slice_of(need)));
 	}
 	return add_package(list, &package, name.size > 0 ? name : directory,
-			   span_of(json_string_value(json_object_get(manifest, "version"))),
-			   span_of(path), path);
+			   slice_of(json_string_value(json_object_get(manifest, "version"))),
+			   slice_of(path), path);
 }
 
-int record_parse(enum package_manager manager, const char *path, const char *text,
-		 struct package_list *list)
+int package_record_parse(enum package_manager manager, const char *path, const char *text,
+			 struct package_list *list)
 {
 	if (manager == MANAGER_NPM)
 		return parse_npm(path, text, list);

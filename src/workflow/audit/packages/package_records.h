@@ -43,9 +43,9 @@ int package_key(enum package_manager manager, const char *name, size_t size, str
 size_t requirement_name_size(const char *requirement);
 
 /* Returns the manager that keeps a record at `path`, or -1. */
-int record_manager(const char *path);
+int package_record_manager(const char *path);
 /* Returns the file name of the record if `directory` belongs to one package, or else NULL. */
-const char *record_in_directory(const char *directory);
+const char *package_record_in_directory(const char *directory);
 /* Adds the packages in a record. Returns 1, or 0 if it is invalid or there are too many. */
-int record_parse(enum package_manager manager, const char *path, const char *text,
-		 struct package_list *list);
+int package_record_parse(enum package_manager manager, const char *path, const char *text,
+			 struct package_list *list);

@@ -37,7 +37,7 @@ static int queue_record(struct search *search, enum moment moment, const char *p
 {
 	json_t *records = search->records[moment];
 
-	if (record_manager(path) < 0 || (!must_exist && json_object_get(records, path)))
+	if (package_record_manager(path) < 0 || (!must_exist && json_object_get(records, path)))
 		return 0;
 	return json_object_set_nocheck(records, path, json_boolean(must_exist));
 }
@@ -50,7 +50,7 @@ static int queue_directory_record(struct search *search, const struct file_chang
 {
 	const bool is_deleted = S_ISDIR(change->before.mode) && !S_ISDIR(change->after.mode);
 	const bool is_link = S_ISLNK(change->after.mode);
-	const char *name = is_deleted || is_link ? record_in_directory(change->path) : NULL;
+	const char *name = is_deleted || is_link ? package_record_in_directory(change->path) : NULL;
 	AUTO_FREE char *path = name ? format_text("%s/%s", change->path, name) : NULL;
 
 	if (is_deleted &&
@@ -85,7 +85,7 @@ static int find_records(struct search *search)
 		const struct change *first = &set->before.changes[i];
 
 		if (first->kind == CHANGE_ADDED && S_ISREG(first->state.mode) &&
-		    record_manager(first->path) >= 0 &&
+		    package_record_manager(first->path) >= 0 &&
 		    !change_list_find(&set->now, first->path, strlen(first->path)))
 			TRY(queue_record(search, MOMENT_BEFORE, first->path, true));
 	}
@@ -97,14 +97,15 @@ static int parse_record(void *context, const struct content *content)
 	struct search *search = context;
 	const char *path = search->paths.items[content->index];
 	const char *text = buffer_text(&content->bytes);
-	const int manager = record_manager(path);
+	const int manager = package_record_manager(path);
 	int status;
 
 	if (content->is_binary || content->is_link || (content->is_cut && manager != MANAGER_PIP))
 		return 0;
 	if (manager == MANAGER_NPM && content->bytes.size > RECORD_MAX_SIZE)
 		return 0;
-	TRY(status = record_parse(manager, path, text, &search->scan->lists[search->moment]));
+	TRY(status = package_record_parse(manager, path, text,
+					  &search->scan->lists[search->moment]));
 	return json_object_set_nocheck(search->records[search->moment], path,
 				       json_boolean(status == 0));
 }
@@ -118,7 +119,7 @@ static int list_paths(struct search *search)
 	/* System databases come first, so that other records cannot use up the budget. */
 	for (int is_late = 0; is_late <= 1; is_late++) {
 		json_object_foreach (search->records[search->moment], path, value) {
-			if (is_system_manager(record_manager(path)) == is_late ||
+			if (is_system_manager(package_record_manager(path)) == is_late ||
 			    search->paths.count == PACKAGES_MAX)
 				continue;
 			TRY(strlist_add(&search->paths, path));

@@ -1,6 +1,5 @@
 #include "workflow/audit/packages/packages.h"
 
-#include "base/secrets/mask.h"
 #include "base/text/ascii.h"
 #include "base/text/glob.h"
 #include "workflow/audit/packages/package_files.h"
@@ -222,11 +221,9 @@ static int find_declared(struct package_diff *diff, const struct declarations *d
 	return 0;
 }
 
-static json_t *masked(const struct strlist *secrets, const char *text)
+static json_t *masked_or_null(const struct strlist *secrets, const char *text)
 {
-	AUTO_FREE char *safe = text && secrets ? mask_text(secrets, text) : NULL;
-
-	return text ? json_text(secrets ? safe : text) : json_null();
+	return text ? json_masked_text(text, secrets) : json_null();
 }
 
 static json_t *event_to_json(const struct event *event, const struct strlist *secrets)
@@ -240,15 +237,15 @@ static json_t *event_to_json(const struct event *event, const struct strlist *se
 	if (event->needed_by && !chain)
 		return NULL;
 	return json_pack("{ss so so ss so sb so so}", "manager", manager_name(package->manager),
-			 "name", masked(secrets, package->name), "version",
-			 masked(secrets, package->version), "change",
+			 "name", masked_or_null(secrets, package->name), "version",
+			 masked_or_null(secrets, package->version), "change",
 			 is_changed	? "changed"
 			 : event->after ? "installed"
 					: "removed",
 			 "previous_version",
-			 masked(secrets, is_changed ? event->before->version : NULL), "declared",
-			 reason != NULL, "declared_by", masked(secrets, reason), "path",
-			 masked(secrets, package->path));
+			 masked_or_null(secrets, is_changed ? event->before->version : NULL),
+			 "declared", reason != NULL, "declared_by", masked_or_null(secrets, reason),
+			 "path", masked_or_null(secrets, package->path));
 }
 
 /* npm may install the same package in several directories. */

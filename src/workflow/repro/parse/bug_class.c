@@ -23,14 +23,14 @@ static struct bug_class named(const char *name)
 	return class;
 }
 
-struct bug_class bug_class_of_headline(struct text headline)
+struct bug_class bug_class_of_headline(struct slice headline)
 {
 	struct bug_class class = { 0 };
 
 	for (size_t i = 0; i < ARRAY_SIZE(headlines); i++)
-		if (text_starts(headline, headlines[i].words))
+		if (slice_starts(headline, headlines[i].words))
 			return named(headlines[i].name);
-	if (text_find(headline, "byte(s) leaked in"))
+	if (slice_find(headline, "byte(s) leaked in"))
 		return named("memory-leak");
 	for (size_t i = 0; i < headline.size && i < sizeof(class.name) - 1; i++) {
 		const char letter = headline.at[i];
@@ -47,10 +47,10 @@ struct bug_class bug_class_of_headline(struct text headline)
 	return class.name[0] ? class : named("unknown-crash");
 }
 
-struct bug_class bug_class_of_runtime_error(struct text message)
+struct bug_class bug_class_of_runtime_error(struct slice message)
 {
 	for (size_t i = 0; i < ARRAY_SIZE(runtime_errors); i++)
-		if (text_find(message, runtime_errors[i].words))
+		if (slice_find(message, runtime_errors[i].words))
 			return named(runtime_errors[i].name);
 	return named(UNCLASSED_BEHAVIOR);
 }

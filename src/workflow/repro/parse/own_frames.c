@@ -33,30 +33,30 @@ static const char *const interceptor_prefixes[] = { "mem",  "str",    "wcs",   "
 						    "sem_", "__isoc", "__str", "__mem", NULL };
 static const char *const interceptors[] = { DATA_INTERCEPTORS, NULL };
 
-static bool starts_with_any(struct text text, const char *const *list)
+static bool starts_with_any(struct slice text, const char *const *list)
 {
 	for (; *list; list++)
-		if (text_starts(text, *list))
+		if (slice_starts(text, *list))
 			return true;
 	return false;
 }
 
-static bool is_any(struct text text, const char *const *list)
+static bool is_any(struct slice text, const char *const *list)
 {
 	for (; *list; list++)
-		if (text_is(text, *list))
+		if (slice_is(text, *list))
 			return true;
 	return false;
 }
 
 /* The C library's names have few words: strlen is one of them, and stream_read_header is not. */
-static bool is_interceptor(struct text name)
+static bool is_interceptor(struct slice name)
 {
-	const bool is_plain = !text_find(name, "_") && !text_find(name, ":") && name.size <= 11;
+	const bool is_plain = !slice_find(name, "_") && !slice_find(name, ":") && name.size <= 11;
 
 	return is_any(name, interceptors) ||
 	       (starts_with_any(name, interceptor_prefixes) &&
-		(is_plain || name.at[0] == '_' || name.at[0] == 'p' || text_starts(name, "sem_")));
+		(is_plain || name.at[0] == '_' || name.at[0] == 'p' || slice_starts(name, "sem_")));
 }
 
 static bool is_runtime_source(const char *file)
@@ -69,10 +69,10 @@ static bool is_runtime_source(const char *file)
 
 bool stack_frame_is_own(const struct stack_frame *frame)
 {
-	struct text name;
+	struct slice name;
 
 	if (frame->module &&
-	    starts_with_any(text_of(path_last_name(frame->module)), runtime_modules))
+	    starts_with_any(slice_of(path_last_name(frame->module)), runtime_modules))
 		return false;
 	if (frame->file && is_runtime_source(frame->file))
 		return false;

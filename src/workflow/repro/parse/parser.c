@@ -51,7 +51,7 @@ void parsed_log_release(struct parsed_log *parsed)
 	free(parsed->failure);
 }
 
-static char *excerpt(struct text text)
+static char *excerpt(struct slice text)
 {
 	return strndup(text.at, text.size < MAX_HEADLINE_LENGTH ? text.size : MAX_HEADLINE_LENGTH);
 }
@@ -77,14 +77,14 @@ static struct report *open_report(struct parser *parser, enum tool tool, struct 
 	return report;
 }
 
-static enum tool skip_tool(struct text *line, const char *label)
+static enum tool skip_tool(struct slice *line, const char *label)
 {
-	struct text rest = *line;
+	struct slice rest = *line;
 
-	if (!text_skip_past(&rest, label))
+	if (!slice_skip_past(&rest, label))
 		return TOOL_NONE;
 	for (size_t i = 0; i < ARRAY_SIZE(tools); i++)
-		if (text_skip(&rest, tools[i].name)) {
+		if (slice_skip(&rest, tools[i].name)) {
 			*line = rest;
 			return tools[i].tool;
 		}
@@ -92,16 +92,16 @@ static enum tool skip_tool(struct text *line, const char *label)
 }
 
 /* TSan and MSan call their findings warnings. Other warnings are just that. */
-static enum tool skip_warning(struct text *line)
+static enum tool skip_warning(struct slice *line)
 {
 	const enum tool tool = skip_tool(line, "WARNING: ");
 
-	if (tool == TOOL_MSAN && text_starts(*line, "use-of-uninitialized-value"))
+	if (tool == TOOL_MSAN && slice_starts(*line, "use-of-uninitialized-value"))
 		return tool;
-	return tool == TOOL_TSAN && text_find(*line, "(pid=") ? tool : TOOL_NONE;
+	return tool == TOOL_TSAN && slice_find(*line, "(pid=") ? tool : TOOL_NONE;
 }
 
-static int read_frame(struct parser *parser, struct text description, int64_t number)
+static int read_frame(struct parser *parser, struct slice description, int64_t number)
 {
 	if (number <= parser->last_number)
 		parser->stack = NULL;
@@ -116,24 +116,24 @@ static int read_frame(struct parser *parser, struct text description, int64_t nu
 }
 
 /* If a path has spaces, only its last word can be distinguished from the line's prefix. */
-static struct text last_word(struct text text)
+static struct slice last_word(struct slice text)
 {
 	const char *space = text.size ? memrchr(text.at, ' ', text.size) : NULL;
 
-	return space ? text_between(space + 1, text_end(text)) : text;
+	return space ? slice_between(space + 1, slice_end(text)) : text;
 }
 
-static int read_runtime_error(struct parser *parser, struct text place, struct text message)
+static int read_runtime_error(struct parser *parser, struct slice place, struct slice message)
 {
 	struct report *report;
-	const bool is_store = text_starts(message, "store to ");
+	const bool is_store = slice_starts(message, "store to ");
 
 	/* Other languages print runtime errors too, but without a source location in front. */
-	if (place.size == 0 || !(isdigit(text_end(place)[-1] & 0x7f) ||
-				 text_is(place, "<unknown>") || text_find(place, "+0x")))
+	if (place.size == 0 || !(isdigit(slice_end(place)[-1] & 0x7f) ||
+				 slice_is(place, "<unknown>") || slice_find(place, "+0x")))
 		return 0;
 	report = open_report(parser, TOOL_UBSAN, bug_class_of_runtime_error(message));
-	if (is_store || text_starts(message, "load of "))
+	if (is_store || slice_starts(message, "load of "))
 		report->access = is_store ? "write" : "read";
 	parser->has_placeholder = true;
 	report->headline = excerpt(message);
@@ -142,26 +142,26 @@ static int read_runtime_error(struct parser *parser, struct text place, struct t
 }
 
 /* What follows the class in a summary is PLACE in FUNCTION, and either may be missing. */
-static int read_summary_place(struct report *report, struct text summary)
+static int read_summary_place(struct report *report, struct slice summary)
 {
 	struct stack *stack = &report->stacks[STACK_CRASH];
-	struct text place = summary, function = summary;
+	struct slice place = summary, function = summary;
 
 	if (report->tool == TOOL_LIBFUZZER || report_is_class(report, "memory-leak") ||
-	    !(text_skip(&place, "data race ") || text_skip_past(&place, " ")))
+	    !(slice_skip(&place, "data race ") || slice_skip_past(&place, " ")))
 		return 0;
-	place = text_before(place, " in ");
-	if (place.size > 3 && memcmp(text_end(place) - 3, " in", 3) == 0)
+	place = slice_before(place, " in ");
+	if (place.size > 3 && memcmp(slice_end(place) - 3, " in", 3) == 0)
 		place.size -= 3;
 	stack_release(stack);
 	TRY(stack_add_place(stack, place));
-	if (!text_skip_past(&function, " in "))
+	if (!slice_skip_past(&function, " in "))
 		return 0;
 	stack->frames[0].function = excerpt(function);
 	return stack->frames[0].function ? 0 : -1;
 }
 
-static int read_summary(struct parser *parser, enum tool tool, struct text summary)
+static int read_summary(struct parser *parser, enum tool tool, struct slice summary)
 {
 	const struct bug_class class = bug_class_of_headline(summary);
 	struct report *report = parser->report;
@@ -182,29 +182,29 @@ static int read_summary(struct parser *parser, enum tool tool, struct text summa
 }
 
 /* As in "WRITE of size 4", "Atomic read of size 4" and "caused by a READ memory access". */
-static void read_access(struct report *report, struct text line)
+static void read_access(struct report *report, struct slice line)
 {
-	struct text rest = line;
-	const bool has_size = text_skip_past(&rest, " of size ");
-	const struct text word =
-		last_word(text_before(line, has_size ? " of size " : " memory access"));
+	struct slice rest = line;
+	const bool has_size = slice_skip_past(&rest, " of size ");
+	const struct slice word =
+		last_word(slice_before(line, has_size ? " of size " : " memory access"));
 
 	if (word.size == 4 && strncasecmp(word.at, "read", 4) == 0)
 		report->access = "read";
 	else if (word.size == 5 && strncasecmp(word.at, "write", 5) == 0)
 		report->access = "write";
 	if (report->access && has_size)
-		text_skip_number(&rest, &report->access_size);
+		slice_skip_number(&rest, &report->access_size);
 }
 
-static void read_caption(struct parser *parser, struct text line)
+static void read_caption(struct parser *parser, struct slice line)
 {
 	struct report *report = parser->report;
 
 	for (size_t i = 0; i < ARRAY_SIZE(captions); i++) {
 		enum stack_role role = captions[i].role;
 
-		if (!text_find(line, captions[i].words))
+		if (!slice_find(line, captions[i].words))
 			continue;
 		/* TSan reports a free as a write. */
 		if (role == STACK_OTHER_ACCESS && report_is_class(report, "heap-use-after-free"))
@@ -213,40 +213,40 @@ static void read_caption(struct parser *parser, struct text line)
 		return;
 	}
 	if (!report->access && report->stacks[STACK_CRASH].count == 0 &&
-	    (text_find(line, " of size ") || text_find(line, " memory access")))
+	    (slice_find(line, " of size ") || slice_find(line, " memory access")))
 		read_access(report, line);
 }
 
-static const char *find_failure(struct text line)
+static const char *find_failure(struct slice line)
 {
 	/* Under allocator_may_return_null a failed malloc() is only warned of. */
-	if (text_find(line, "WARNING: ") && text_find(line, "failed to allocate"))
+	if (slice_find(line, "WARNING: ") && slice_find(line, "failed to allocate"))
 		return NULL;
 	for (size_t i = 0; i < ARRAY_SIZE(failures); i++)
-		if (text_find(line, failures[i]))
+		if (slice_find(line, failures[i]))
 			return failures[i];
 	return NULL;
 }
 
-static int note_failure(struct parsed_log *parsed, struct text line, const char *words)
+static int note_failure(struct parsed_log *parsed, struct slice line, const char *words)
 {
 	if (parsed->failure)
 		return 0;
 	parsed->failure_words = words;
-	parsed->failure = excerpt(text_trim(line));
+	parsed->failure = excerpt(slice_trim(line));
 	return parsed->failure ? 0 : -1;
 }
 
-static int read_line(struct parser *parser, struct text line)
+static int read_line(struct parser *parser, struct slice line)
 {
-	struct text rest = line;
+	struct slice rest = line;
 	const char *failure;
 	enum tool tool;
 	int64_t number;
 
-	if (text_skip_past(&rest, ": runtime error: "))
-		return read_runtime_error(parser, last_word(text_before(line, ": runtime error: ")),
-					  rest);
+	if (slice_skip_past(&rest, ": runtime error: "))
+		return read_runtime_error(parser,
+					  last_word(slice_before(line, ": runtime error: ")), rest);
 	if (stack_line_read(&rest, &number))
 		return read_frame(parser, rest, number);
 	if ((failure = find_failure(line)))
@@ -263,7 +263,7 @@ static int read_line(struct parser *parser, struct text line)
 }
 
 /* Drops NULs, which a log can hold but a C string cannot, and then colour codes. */
-static struct text clean_line(struct text line, char *room)
+static struct slice clean_line(struct slice line, char *room)
 {
 	size_t whole = 0, size = 0;
 
@@ -280,7 +280,7 @@ static struct text clean_line(struct text line, char *room)
 	}
 	while (size > 0 && isspace((unsigned char)room[size - 1]))
 		size--;
-	return (struct text){ room, size };
+	return (struct slice){ room, size };
 }
 
 int parsed_log_parse(struct parsed_log *parsed, const char *log, size_t size)
@@ -295,7 +295,7 @@ int parsed_log_parse(struct parsed_log *parsed, const char *log, size_t size)
 			end++;
 		if (end > start)
 			TRY(read_line(&parser,
-				      clean_line(text_between(log + start, log + end), room)));
+				      clean_line(slice_between(log + start, log + end), room)));
 	}
 	return 0;
 }

@@ -34,7 +34,7 @@ const char *tool_name(enum tool tool)
 	return names[tool];
 }
 
-static uint64_t hash(uint64_t seed, struct text text)
+static uint64_t hash(uint64_t seed, struct slice text)
 {
 	return fingerprint_bytes(&(struct fingerprint_key){ 0 }, seed, text.at, text.size);
 }
@@ -45,15 +45,15 @@ static uint64_t hash_frame(const struct stack_frame *frame)
 	if (frame->function)
 		return hash(0, function_name(frame->function));
 	if (frame->file)
-		return hash(0, text_of(path_last_name(frame->file)));
-	return hash(frame->offset, text_of(path_last_name(frame->module)));
+		return hash(0, slice_of(path_last_name(frame->file)));
+	return hash(frame->offset, slice_of(path_last_name(frame->module)));
 }
 
 static uint64_t mix(uint64_t seed, uint64_t value)
 {
 	const uint64_t word = htole64(value);
 
-	return hash(seed, (struct text){ (const char *)&word, sizeof(word) });
+	return hash(seed, (struct slice){ (const char *)&word, sizeof(word) });
 }
 
 /* A function counts once, so that the depth of a recursion does not. */
@@ -112,14 +112,14 @@ static json_t *dedup_token(const struct report *report)
 
 	if (token == 0)
 		token = hash_stack(crash) + hash_stack(&report->stacks[STACK_OTHER_ACCESS]);
-	return json_sprintf("%016" PRIx64, hash(token, text_of(report->class.name)));
+	return json_sprintf("%016" PRIx64, hash(token, slice_of(report->class.name)));
 }
 
-struct text report_site(const struct report *report)
+struct slice report_site(const struct report *report)
 {
 	const struct stack_frame *site = stack_site(&report->stacks[STACK_CRASH]);
 
-	return site && site->function ? function_name(site->function) : text_of("");
+	return site && site->function ? function_name(site->function) : slice_of("");
 }
 
 static json_t *access_to_json(const struct report *report)
@@ -134,7 +134,7 @@ json_t *report_to_json(const struct report *report)
 {
 	const struct stack *stacks = report->stacks;
 	const struct stack_frame *site = stack_site(&stacks[STACK_CRASH]);
-	const struct text name = report_site(report);
+	const struct slice name = report_site(report);
 	const bool is_one = report->tool != TOOL_NONE;
 
 	return json_pack("{ss? ss? so so so so so so so so so}", "tool", tool_name(report->tool),

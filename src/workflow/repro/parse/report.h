@@ -28,7 +28,7 @@ struct report {
 void report_release(struct report *report);
 bool report_is_class(const struct report *report, const char *name);
 /* Returns the function at the crash site, with a size of 0 if it is unknown. */
-struct text report_site(const struct report *report);
+struct slice report_site(const struct report *report);
 
 const char *tool_name(enum tool tool);
 /* An empty report has the same members, null or empty. */

@@ -25,39 +25,39 @@ void stack_release(struct stack *stack)
 	*stack = (struct stack){ 0 };
 }
 
-bool stack_line_read(struct text *line, int64_t *number)
+bool stack_line_read(struct slice *line, int64_t *number)
 {
-	for (struct text rest = *line; text_skip_past(&rest, "#");) {
+	for (struct slice rest = *line; slice_skip_past(&rest, "#");) {
 		const char *mark = rest.at - 1;
 
 		if ((mark > line->at && mark[-1] != ' ' && mark[-1] != '\t') ||
-		    !text_skip_number(&rest, number) || !text_skip(&rest, " "))
+		    !slice_skip_number(&rest, number) || !slice_skip(&rest, " "))
 			continue;
-		if (!text_starts(rest, "0x") && !text_find(rest, "+0x"))
+		if (!slice_starts(rest, "0x") && !slice_find(rest, "+0x"))
 			return false;
-		*line = text_trim(rest);
+		*line = slice_trim(rest);
 		return true;
 	}
 	return false;
 }
 
-static int set_field(char **field, struct text text)
+static int set_field(char **field, struct slice text)
 {
-	text = text_trim(text);
-	if (text.size == 0 || text_is(text, "<null>") || text_is(text, "??"))
+	text = slice_trim(text);
+	if (text.size == 0 || slice_is(text, "<null>") || slice_is(text, "??"))
 		return 0;
 	*field = strndup(text.at, text.size < MAX_NAME_LENGTH ? text.size : MAX_NAME_LENGTH);
 	return *field ? 0 : -1;
 }
 
 /* Returns the parenthesis that matches the one at the end of `text`, or NULL. */
-static const char *find_opening(struct text text)
+static const char *find_opening(struct slice text)
 {
 	size_t depth = 0;
 
-	if (text.size == 0 || text_end(text)[-1] != ')')
+	if (text.size == 0 || slice_end(text)[-1] != ')')
 		return NULL;
-	for (const char *at = text_end(text); at-- > text.at;) {
+	for (const char *at = slice_end(text); at-- > text.at;) {
 		depth += *at == ')';
 		if (*at == '(' && --depth == 0)
 			return at;
@@ -65,45 +65,45 @@ static const char *find_opening(struct text text)
 	return NULL;
 }
 
-static int cut_module(struct text *text, struct stack_frame *frame)
+static int cut_module(struct slice *text, struct stack_frame *frame)
 {
 	const char *open = find_opening(*text);
-	struct text inside, offset;
+	struct slice inside, offset;
 
-	if (open && text_starts(text_between(open, text_end(*text)), "(BuildId:")) {
-		*text = text_trim(text_between(text->at, open));
+	if (open && slice_starts(slice_between(open, slice_end(*text)), "(BuildId:")) {
+		*text = slice_trim(slice_between(text->at, open));
 		open = find_opening(*text);
 	}
 	if (!open || (open > text->at && open[-1] != ' '))
 		return 0;
-	inside = text_between(open + 1, text_end(*text) - 1);
+	inside = slice_between(open + 1, slice_end(*text) - 1);
 	offset.at = memrchr(inside.at, '+', inside.size);
-	offset = text_between(offset.at ? offset.at : text_end(inside), text_end(inside));
-	if (!text_starts(offset, "+0x") && !text_is(inside, "<unknown module>"))
+	offset = slice_between(offset.at ? offset.at : slice_end(inside), slice_end(inside));
+	if (!slice_starts(offset, "+0x") && !slice_is(inside, "<unknown module>"))
 		return 0;
-	*text = text_trim(text_between(text->at, open));
+	*text = slice_trim(slice_between(text->at, open));
 	if (offset.size == 0)
 		return 0;
 	/* The closing bracket ends the number. */
 	frame->offset = strtoull(offset.at + 1, NULL, 16);
-	return set_field(&frame->module, text_between(inside.at, offset.at));
+	return set_field(&frame->module, slice_between(inside.at, offset.at));
 }
 
-static bool cut_number(struct text *text, int64_t *number)
+static bool cut_number(struct slice *text, int64_t *number)
 {
 	const char *colon = text->size ? memrchr(text->at, ':', text->size) : NULL;
-	struct text digits = text_between(colon ? colon + 1 : text_end(*text), text_end(*text));
+	struct slice digits = slice_between(colon ? colon + 1 : slice_end(*text), slice_end(*text));
 	int64_t value = 0;
 
 	/* addr2line has a question mark for a line that it does not know. */
-	if (!text_is(digits, "?") && (!text_skip_number(&digits, &value) || digits.size > 0))
+	if (!slice_is(digits, "?") && (!slice_skip_number(&digits, &value) || digits.size > 0))
 		return false;
 	*number = value;
-	*text = text_between(text->at, colon);
+	*text = slice_between(text->at, colon);
 	return true;
 }
 
-static bool cut_line_and_column(struct text *text, struct stack_frame *frame)
+static bool cut_line_and_column(struct slice *text, struct stack_frame *frame)
 {
 	int64_t last;
 
@@ -117,42 +117,42 @@ static bool cut_line_and_column(struct text *text, struct stack_frame *frame)
 }
 
 /* No word of a function name starts with a slash. A relative path is assumed to be one word. */
-static const char *find_file(struct text text)
+static const char *find_file(struct slice text)
 {
-	const char *space = text_find(text, " /");
+	const char *space = slice_find(text, " /");
 
 	if (!space && text.size > 0 && text.at[0] != '/')
 		space = memrchr(text.at, ' ', text.size);
 	return space ? space + 1 : text.at;
 }
 
-static bool is_file_name(struct text word)
+static bool is_file_name(struct slice word)
 {
-	return text_is(word, "<null>") || text_starts(word, "/") ||
-	       ((text_find(word, ".") || text_find(word, "/")) &&
-		isalnum(text_end(word)[-1] & 0x7f));
+	return slice_is(word, "<null>") || slice_starts(word, "/") ||
+	       ((slice_find(word, ".") || slice_find(word, "/")) &&
+		isalnum(slice_end(word)[-1] & 0x7f));
 }
 
-static int read_frame(struct text text, struct stack_frame *frame)
+static int read_frame(struct slice text, struct stack_frame *frame)
 {
 	const char *file;
 	bool has_line;
 
-	if (text_skip(&text, "0x")) {
-		text_skip_any(&text, HEX_DIGITS);
-		text_skip(&text, " in ");
+	if (slice_skip(&text, "0x")) {
+		slice_skip_any(&text, HEX_DIGITS);
+		slice_skip(&text, " in ");
 	}
-	text = text_trim(text);
+	text = slice_trim(text);
 	TRY(cut_module(&text, frame));
 	has_line = cut_line_and_column(&text, frame);
 	file = find_file(text);
-	if (!has_line && (file == text.at || !is_file_name(text_between(file, text_end(text)))))
-		file = text_end(text);
-	TRY(set_field(&frame->file, text_between(file, text_end(text))));
-	return set_field(&frame->function, text_between(text.at, file));
+	if (!has_line && (file == text.at || !is_file_name(slice_between(file, slice_end(text)))))
+		file = slice_end(text);
+	TRY(set_field(&frame->file, slice_between(file, slice_end(text))));
+	return set_field(&frame->function, slice_between(text.at, file));
 }
 
-int stack_add(struct stack *stack, struct text description)
+int stack_add(struct stack *stack, struct slice description)
 {
 	struct stack_frame *frame;
 
@@ -162,7 +162,7 @@ int stack_add(struct stack *stack, struct text description)
 	return frame ? read_frame(description, frame) : -1;
 }
 
-int stack_add_place(struct stack *stack, struct text place)
+int stack_add_place(struct stack *stack, struct slice place)
 {
 	struct stack_frame *frame = ARRAY_ADD(stack->frames, stack->count);
 
@@ -170,53 +170,53 @@ int stack_add_place(struct stack *stack, struct text place)
 		return -1;
 	TRY(cut_module(&place, frame));
 	cut_line_and_column(&place, frame);
-	return text_is(place, "<unknown>") ? 0 : set_field(&frame->file, place);
+	return slice_is(place, "<unknown>") ? 0 : set_field(&frame->file, place);
 }
 
-static struct text without_parameters(struct text name)
+static struct slice without_parameters(struct slice name)
 {
 	const char *close = memrchr(name.at, ')', name.size);
-	struct text after = text_between(close ? close + 1 : name.at, text_end(name));
-	const char *open = close ? find_opening(text_between(name.at, close + 1)) : NULL;
+	struct slice after = slice_between(close ? close + 1 : name.at, slice_end(name));
+	const char *open = close ? find_opening(slice_between(name.at, close + 1)) : NULL;
 
-	while (text_skip(&after, " const") || text_skip(&after, " volatile") ||
-	       text_skip_any(&after, " &"))
+	while (slice_skip(&after, " const") || slice_skip(&after, " volatile") ||
+	       slice_skip_any(&after, " &"))
 		continue;
 	if (!open || open == name.at || after.size > 0)
 		return name;
 	/* gcc leaves some parameters out, and those of operator() are then its name. */
 	if (open - name.at >= 8 && memcmp(open - 8, "operator", 8) == 0)
 		return name;
-	return text_between(name.at, open);
+	return slice_between(name.at, open);
 }
 
-static struct text without_return_type(struct text name)
+static struct slice without_return_type(struct slice name)
 {
 	const char *start = name.at;
 	int depth = 0;
 
-	for (const char *at = name.at; at < text_end(name); at++) {
-		if (depth == 0 && text_starts(text_between(at, text_end(name)), "operator") &&
+	for (const char *at = name.at; at < slice_end(name); at++) {
+		if (depth == 0 && slice_starts(slice_between(at, slice_end(name)), "operator") &&
 		    (at == start || at[-1] == ':'))
 			break;
 		depth += (*at == '(' || *at == '<' || *at == '{') -
 			 (*at == ')' || *at == '>' || *at == '}');
 		/* What follows a method's parameters is a name inside it, such as a lambda's. */
 		if (depth == 0 && *at == ' ' &&
-		    !text_starts(text_between(at, text_end(name)), " const::"))
+		    !slice_starts(slice_between(at, slice_end(name)), " const::"))
 			start = at + 1;
 	}
-	return text_between(start, text_end(name));
+	return slice_between(start, slice_end(name));
 }
 
-struct text function_name(const char *function)
+struct slice function_name(const char *function)
 {
 	static const char *const suffixes[] = { " [clone ", " (.",	   ".isra.", ".part.",
 						".cold",    ".constprop.", ".llvm." };
-	struct text name = text_of(function);
+	struct slice name = slice_of(function);
 
 	for (size_t i = 0; i < ARRAY_SIZE(suffixes); i++)
-		name = text_before(name, suffixes[i]);
+		name = slice_before(name, suffixes[i]);
 	return without_return_type(without_parameters(name));
 }
 

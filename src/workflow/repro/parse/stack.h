@@ -1,7 +1,7 @@
 /* Parses the stack traces in a sanitizer report. */
 #pragma once
 
-#include "workflow/repro/parse/text.h"
+#include "base/text/slice.h"
 #include "json/text.h"
 
 /* As many as a sanitizer unwinds. */
@@ -25,11 +25,11 @@ struct stack {
 void stack_release(struct stack *stack);
 
 /* Whether the line is a frame. If so, gives its number and moves on to its description. */
-bool stack_line_read(struct text *line, int64_t *number);
+bool stack_line_read(struct slice *line, int64_t *number);
 /* Adds the frame that `description` stands for, unless the stack is full. */
-int stack_add(struct stack *stack, struct text description);
+int stack_add(struct stack *stack, struct slice description);
 /* The same for a bare FILE:LINE:COLUMN. */
-int stack_add_place(struct stack *stack, struct text place);
+int stack_add_place(struct stack *stack, struct slice place);
 
 /*
  * Whether the frame is the program's, and not from a sanitizer, the C or C++ library or libFuzzer.
@@ -38,6 +38,6 @@ bool stack_frame_is_own(const struct stack_frame *frame);
 /* Returns the first frame that is the program's own, or NULL. */
 const struct stack_frame *stack_site(const struct stack *stack);
 /* Returns a function's name without its return type, parameters and compiler suffixes. */
-struct text function_name(const char *function);
+struct slice function_name(const char *function);
 
 json_t *stack_to_json(const struct stack *stack);

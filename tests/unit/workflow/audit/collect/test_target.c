@@ -75,20 +75,20 @@ static void only_code_needs_a_display(void **state)
 	assert_null(find_display_sign("README.md", "xdotool", &line));
 }
 
-static json_t *scan(struct target *target, const char *source, struct strlist *gaps)
+static json_t *scan(struct audit_target *target, const char *source, struct strlist *gaps)
 {
 	const struct strlist secrets = { .items = (char *[]){ "hunter 2" }, .count = 1 };
 	json_t *report = json_object();
 	struct vitro_error err;
 
-	assert_ok(target_scan(target, source, "/work", &secrets, &err), &err);
-	assert_ok(target_report(target, report, gaps, &err), &err);
+	assert_ok(audit_target_scan(target, source, "/work", &secrets, &err), &err);
+	assert_ok(audit_target_report(target, report, gaps, &err), &err);
 	return report;
 }
 
 static void directory_is_scanned_without_links_or_others_code(void **state)
 {
-	AUTO_TARGET struct target target = { 0 };
+	AUTO_TARGET struct audit_target target = { 0 };
 	AUTO_STRLIST struct strlist gaps = { 0 };
 	AUTO_FREE char *text = NULL;
 
@@ -109,12 +109,12 @@ static void directory_is_scanned_without_links_or_others_code(void **state)
 	assert_non_null(declarations_find_program(&target.declarations, "jq"));
 	assert_int_equal(gaps.count, 1);
 	assert_non_null(strstr(gaps.items[0], "(1 of them)"));
-	assert_int_equal(target_scan(&target, "none", "/", NULL, NULL), VITRO_E_NO_SUCH_PATH);
+	assert_int_equal(audit_target_scan(&target, "none", "/", NULL, NULL), VITRO_E_NO_SUCH_PATH);
 }
 
 static void long_list_is_cut_and_counted(void **state)
 {
-	AUTO_TARGET struct target target = { 0 };
+	AUTO_TARGET struct audit_target target = { 0 };
 	AUTO_STRLIST struct strlist gaps = { 0 };
 	AUTO_JSON json_t *report = NULL;
 
@@ -128,7 +128,7 @@ static void long_list_is_cut_and_counted(void **state)
 
 static void shipped_packages_declare_themselves_but_for_the_systems(void **state)
 {
-	AUTO_TARGET struct target target = { 0 };
+	AUTO_TARGET struct audit_target target = { 0 };
 	const struct declarations *declared = &target.declarations;
 
 	(void)state;
@@ -137,14 +137,14 @@ static void shipped_packages_declare_themselves_but_for_the_systems(void **state
 	      "touch t/my_wheel-1-py3-none-any.whl; echo junk >t/junk.tgz;"
 	      "echo 'Package: tool' >control; tar czf control.tar.gz ./control;"
 	      "ar rc t/c.deb control.tar.gz; echo 'pkgname = lean' >.PKGINFO; tar czf t/d.apk .PKGINFO");
-	assert_int_equal(target_scan(&target, "t", "/work", NULL, NULL), 0);
+	assert_int_equal(audit_target_scan(&target, "t", "/work", NULL, NULL), 0);
 	assert_string_equal(declarations_find_package(declared, MANAGER_NPM, "@s/packed"), "a.tgz");
 	assert_non_null(declarations_find_package(declared, MANAGER_PIP, "py-src"));
 	assert_non_null(declarations_find_package(declared, MANAGER_PIP, "My.Wheel"));
 	assert_null(declarations_find_package(declared, MANAGER_DPKG, "tool"));
 	assert_null(declarations_find_package(declared, MANAGER_APK, "lean"));
-	assert_int_equal(target_scan(&target, "t/c.deb", "/work/c.deb", NULL, NULL), 0);
-	assert_int_equal(target_scan(&target, "t/d.apk", "/work/d.apk", NULL, NULL), 0);
+	assert_int_equal(audit_target_scan(&target, "t/c.deb", "/work/c.deb", NULL, NULL), 0);
+	assert_int_equal(audit_target_scan(&target, "t/d.apk", "/work/d.apk", NULL, NULL), 0);
 	assert_non_null(declarations_find_package(declared, MANAGER_DPKG, "tool"));
 	assert_non_null(declarations_find_package(declared, MANAGER_APK, "lean"));
 }

@@ -53,7 +53,7 @@ static void frames_are_read_in_every_form(void **state)
 		AUTO(stack_release) struct stack stack = { 0 };
 		AUTO_FREE char *seen = NULL;
 
-		assert_int_equal(stack_add(&stack, text_of(cases[i][0])), 0);
+		assert_int_equal(stack_add(&stack, slice_of(cases[i][0])), 0);
 		seen = format_text("%s|%s|%d|%s|%x", or_dash(stack.frames->function),
 				   or_dash(stack.frames->file), (int)stack.frames->line,
 				   or_dash(stack.frames->module), (unsigned)stack.frames->offset);
@@ -76,7 +76,7 @@ static void name_loses_its_types_and_suffixes(void **state)
 
 	(void)state;
 	for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
-		const struct text name = function_name(cases[i][0]);
+		const struct slice name = function_name(cases[i][0]);
 		AUTO_FREE char *seen = strndup(name.at, name.size);
 
 		assert_string_equal(seen, cases[i][1]);
@@ -93,7 +93,7 @@ static void site_is_the_first_frame_of_the_programs_own(void **state)
 			 "    #4 0x1 in stream_read (/p+0x1)\n");
 
 	(void)state;
-	assert_true(text_is(report_site(&parsed.first), "stream_read"));
+	assert_true(slice_is(report_site(&parsed.first), "stream_read"));
 }
 
 static void each_report_has_its_tool_and_class(void **state)
