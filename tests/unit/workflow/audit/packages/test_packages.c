@@ -46,7 +46,7 @@ static void assert_rows(const json_t *rows, const struct strlist *gaps, const ch
 			      field(row, "declared_by"));
 	}
 	for (size_t i = 0; i < gaps->count; i++)
-		buffer_printf(&text, "%.15s\n", gaps->items[i]);
+		buffer_printf(&text, "%.24s\n", gaps->items[i]);
 	assert_string_equal(buffer_text(&text), expected);
 }
 
@@ -195,7 +195,7 @@ static void damaged_record_is_a_gap_and_no_removal(void **state)
 			   "mkdir node_modules/f; mkfifo node_modules/f/package.json;"
 			   "ln -s loop node_modules/loop; rm -r g/node_modules",
 		.readme = "",
-		.packages = "Package records\nA whole directory \n",
+		.packages = "Package records that are\nA whole directory of the\n",
 	};
 
 	check(state, &test_case);
