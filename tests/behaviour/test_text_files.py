@@ -21,6 +21,12 @@ def test_utf16_without_a_byte_order_mark_is_refused(vitro, busybox, work, comman
     assert "NUL byte" in done.out + done.err and "save it as UTF-8" in done.out + done.err
 
 
+def test_a_policy_in_a_legacy_encoding_is_refused(vitro, busybox, work):
+    (work / "saved").write_bytes('{\n"$schema": "café"}'.encode("cp1252"))
+    said = vitro("audit", *busybox, "--policy", "saved", "--", "true", status=125).err
+    assert "line 2: it is not UTF-8" in said and "save it as UTF-8" in said
+
+
 def test_a_utf16_log_keeps_its_letters(vitro):
     report = vitro.report("repro", "--parse", "-", input=LOG.encode("utf-16"))
     assert report["sanitizer"]["crash_site"] == "größe"

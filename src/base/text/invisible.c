@@ -49,7 +49,9 @@ bool is_invisible(uint32_t code)
 
 struct escaped_char escape_invisible(uint32_t code, bool is_byte)
 {
-	struct escaped_char escaped = { { '\\', code == '\n' ? 'n' : code == '\r' ? 'r' : 't' } };
+	struct escaped_char escaped = { { '\\', (char)(code == '\n'   ? 'n'
+						       : code == '\r' ? 'r'
+								      : 't') } };
 
 	if (code != '\n' && code != '\r' && code != '\t')
 		snprintf(escaped.text, sizeof(escaped.text),

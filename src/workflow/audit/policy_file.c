@@ -80,6 +80,10 @@ static int parse_policy(struct vitro_audit *audit, const struct buffer *text,
 		return error_no_memory(err);
 	if (!policy && errno == EFBIG)
 		return error_set(err, VITRO_E_BAD_INPUT, "%s", problem.text);
+	if (!policy && json_error_code(&problem) == json_error_invalid_utf8)
+		return with_hint(
+			error_set(err, VITRO_E_BAD_INPUT, "line %d: it is not UTF-8", problem.line),
+			err, "save it as UTF-8");
 	if (!policy)
 		return error_set(err, VITRO_E_BAD_INPUT, "line %d: %s", problem.line, problem.text);
 	if (!json_is_object(policy))
