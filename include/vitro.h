@@ -116,8 +116,8 @@ struct vitro_spec;
 
 /* The defaults are VITRO_ENGINE or auto, VITRO_IMAGE or host, 2g, 2 CPUs, 256 pids, 4g of disk. */
 struct vitro_spec *vitro_spec_new(void);
-/* The copy is independent: either spec can be changed or freed without affecting the other. It has
- * the same context and cancel token. */
+
+/* Either spec can then be changed or freed alone. They share only a context and a cancel token. */
 struct vitro_spec *vitro_spec_copy(const struct vitro_spec *spec);
 void vitro_spec_free(struct vitro_spec *spec);
 

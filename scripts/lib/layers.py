@@ -6,6 +6,7 @@ Usage: layers.py SRC_DIRECTORY
 import re
 import sys
 from collections import Counter
+from functools import cache
 from pathlib import Path
 from typing import Iterator
 
@@ -39,10 +40,27 @@ MAY_INCLUDE: dict[str, list[str]] = {
 }
 # Other layers may include only the headers at the top of these, and none of their subdirectories.
 PRIVATE_SUBDIRECTORIES = ["engine"]
+# No workflow may see the definition of these structs of sandbox/, even through another header.
+OPAQUE_TO_WORKFLOWS = r"vitro_\w+|start_settings|sandbox_record|instance"
 
 
 def is_below(path: str, directory: str) -> bool:
     return path.startswith(directory + "/")
+
+
+@cache
+def includes(source: Path, name: str) -> list[str]:
+    return re.findall(r'^#include "(.*/.*)"', (source / name).read_text(), re.MULTILINE)
+
+
+@cache
+def opaque_structs(source: Path, header: str) -> frozenset[str]:
+    """Returns those that a header of sandbox/ defines, by itself or by what it includes."""
+    if not is_below(header, "sandbox"):
+        return frozenset()
+    text = (source / header).read_text()
+    own = re.findall(rf"^struct ({OPAQUE_TO_WORKFLOWS}) {{", text, re.MULTILINE)
+    return frozenset(own).union(*(opaque_structs(source, h) for h in includes(source, header)))
 
 
 def include_faults(source: Path, name: str) -> Iterator[str]:
@@ -50,12 +68,14 @@ def include_faults(source: Path, name: str) -> Iterator[str]:
     if not layer:
         yield f"{name}: its directory is in no layer"
         return
-    for header in re.findall(r'^#include "(.*/.*)"', (source / name).read_text(), re.MULTILINE):
+    for header in includes(source, name):
         if not any(is_below(header, allowed) for allowed in [layer, "data", *MAY_INCLUDE[layer]]):
             yield f"{name}: {layer} may not include {header}"
         elif (top := header.split("/")[0]) in PRIVATE_SUBDIRECTORIES and top != layer \
                 and header.count("/") > 1:
             yield f"{name}: {header} is private to {top}; use {top}/{top}.h"
+        elif is_below(name, "workflow") and (structs := opaque_structs(source, header)):
+            yield f"{name}: {header} defines struct {min(structs)}; use sandbox/accessors/"
 
 
 def faults(source: Path) -> Iterator[str]:

@@ -1,12 +1,13 @@
 /* The steps of vitro_pool_run(), for workflows that need to use the sandbox between them. */
 #pragma once
 
-#include "sandbox/process/process.h"
+#include "sandbox/accessors/process.h"
+#include "json/text.h"
 
 /*
- * Returns a fresh sandbox that contains the spec's copies and has not started its command. Its
- * control socket is in `instance`. Continue with process_start() and vitro_process_wait(). Any
- * failure other than FAULT_BUSY or FAULT_LOST is FAULT_SHARED.
+ * Returns a fresh sandbox that contains the spec's copies and has not started its command.
+ * Continue with process_start() and vitro_process_wait(). Any failure other than FAULT_BUSY or
+ * FAULT_LOST is FAULT_SHARED.
  */
 int pool_take(struct vitro_pool *pool, const struct vitro_command *command,
 	      struct vitro_process **process, struct vitro_error *err);

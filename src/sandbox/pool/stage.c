@@ -10,6 +10,7 @@
 #include "fs/transfer/stream.h"
 #include "sandbox/files/file_request.h"
 #include "sandbox/files/files.h"
+#include "sandbox/process/process.h"
 
 void stage_release(struct stage *stage)
 {

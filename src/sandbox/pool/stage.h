@@ -5,7 +5,7 @@
 #pragma once
 
 #include "proto/stage.h"
-#include "sandbox/process/process.h"
+#include "sandbox/accessors/process.h"
 
 #define STAGE_MAX_LOGS 64
 #define STAGE_MAX_LOG_SIZE (1U << 20)

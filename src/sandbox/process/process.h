@@ -1,6 +1,7 @@
 /* A command that runs in a sandbox, from its creation to its result. */
 #pragma once
 
+#include "sandbox/accessors/process.h"
 #include "sandbox/launch/instance.h"
 #include "sandbox/process/result.h"
 
@@ -52,15 +53,14 @@ int process_wait_and_free(struct vitro_process *process, struct vitro_result **r
 			  struct vitro_error *err);
 
 /*
- * The three steps of vitro_spawn(): create a sandbox, copy the spec's files in, and start the
- * command. `program` is a borrowed descriptor of vitro-init, or -1.
+ * The steps of vitro_spawn() before process_start(): create a sandbox, and copy the spec's files
+ * in. `program` is a borrowed descriptor of vitro-init, or -1.
  */
 int process_create_sandbox(const struct vitro_spec *spec, const struct fetch_options *fetch,
 			   const struct vitro_command *command, int program,
 			   struct vitro_process **process, struct vitro_error *err);
 int process_copy_files_in(struct vitro_process *process, const struct vitro_spec *spec,
 			  struct vitro_error *err);
-int process_start(struct vitro_process *process, struct vitro_error *err);
 /*
  * Sets `spawn` from the command. It omits what the sandbox's settings already contain: the working
  * directory, the user, and the first `settled` variables.

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "engine/engine.h"
+#include "sandbox/accessors/result.h"
 #include "sandbox/observe/connections.h"
 #include "sandbox/process/capture.h"
 
@@ -19,14 +20,3 @@ struct vitro_result {
 	struct output outputs[3];	   /* indexed by stream; the entry for stdin stays empty */
 	struct vitro_error *copy_error;
 };
-
-/* If `reached` is NULL, the member "reached" is omitted. */
-json_t *limits_to_json(const struct limit limits[LIMIT_COUNT], const int32_t *reached);
-/* Returns NULL if memory ran out. */
-json_t *result_to_json(const struct vitro_result *result);
-const char *outcome_name(uint32_t outcome);
-
-void result_free_pointer(struct vitro_result **result);
-#define AUTO_RESULT AUTO(result_free_pointer)
-/* Adds NAME, NAME_bytes and the other members that describe a stream to `report`. */
-int output_add_json(json_t *report, const char *name, const struct output *output);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/cancel.h"
+#include "sandbox/accessors/command.h"
 #include "sandbox/spec/spec.h"
 
 struct vitro_command {
@@ -15,13 +16,3 @@ struct vitro_command {
 	struct copy *copies_out;
 	size_t copy_out_count;
 };
-
-/* Appends the non-empty values from a list of NAME=VALUE entries. */
-int collect_env_values(struct strlist *values, const struct strlist *env);
-
-static inline void command_free_pointer(struct vitro_command **command)
-{
-	vitro_command_free(*command);
-}
-
-#define AUTO_COMMAND AUTO(command_free_pointer)

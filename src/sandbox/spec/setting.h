@@ -75,9 +75,3 @@ int setting_apply(const struct vitro_setting *setting, struct vitro_spec *spec, 
 		  struct vitro_error *err);
 /* Covers the value of every setting in a spec. */
 wire_codec spec_codec;
-/*
- * Appends the texts that stand for the value of a setting with RESUME_COMPARES_VALUE, and none if
- * it is unset, false or 0. Results files hold their digests, so they must never change.
- */
-int setting_describe(const struct vitro_setting *setting, const struct sandbox_config *config,
-		     struct strlist *values);

@@ -99,19 +99,38 @@ struct vitro_spec *vitro_spec_copy(const struct vitro_spec *spec)
 	return take_pointer(&copy);
 }
 
-void vitro_spec_free(struct vitro_spec *spec)
+static void free_caches(struct vitro_spec *spec)
 {
-	if (!spec)
-		return;
 	if (spec->known_mirrors) {
 		buffer_release(&spec->known_mirrors->question);
 		strlist_release(&spec->known_mirrors->hosts);
 		free(spec->known_mirrors);
 	}
+	engine_sessions_free(spec->fetch.sessions);
+}
+
+struct vitro_spec *spec_derive(const struct vitro_spec *spec)
+{
+	struct vitro_spec *derived = vitro_spec_copy(spec);
+
+	if (!derived)
+		return NULL;
+	free_caches(derived);
+	derived->known_mirrors = spec->known_mirrors;
+	derived->fetch.sessions = spec->fetch.sessions;
+	derived->is_derived = true;
+	return derived;
+}
+
+void vitro_spec_free(struct vitro_spec *spec)
+{
+	if (!spec)
+		return;
 	for (size_t i = 0; i < spec->copy_count; i++)
 		if (spec->copies[i].is_stored)
 			close(spec->copies[i].file);
-	engine_sessions_free(spec->fetch.sessions);
+	if (!spec->is_derived)
+		free_caches(spec);
 	wire_free(spec_codec, spec);
 	free(spec);
 }

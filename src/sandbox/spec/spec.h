@@ -6,17 +6,7 @@
 #include "base/call_scope.h"
 #include "base/text/set_text.h"
 #include "engine/engine.h"
-
-struct copy {
-	char *from;
-	char *to;
-	char *resolved; /* for a copy into a sandbox: what `from` resolved to when it was added */
-	/*
-	 * A stream can be read only once, so it is saved in an open file, which `resolved` names.
-	 */
-	bool is_stored;
-	int file;
-};
+#include "sandbox/accessors/spec.h"
 
 struct wait_port {
 	uint32_t port;
@@ -45,14 +35,8 @@ struct vitro_spec {
 	uint64_t wait_timeout_ms; /* for a port that is added without one */
 	char *name;
 	bool image_command;
+	bool is_derived; /* the engine sessions and `known_mirrors` are borrowed */
 };
-
-static inline void spec_free_pointer(struct vitro_spec **spec)
-{
-	vitro_spec_free(*spec);
-}
-
-#define AUTO_SPEC AUTO(spec_free_pointer)
 
 wire_codec copy_codec;
 wire_codec wait_port_codec;
@@ -61,12 +45,8 @@ wire_codec wait_port_codec;
 struct vitro_spec spec_defaults(void);
 /* Gives the spec an empty cache of mirrors, unless it has one. */
 int spec_add_mirror_cache(struct vitro_spec *spec);
-/* Returns a host port that the spec fixes, or 0 if all are chosen automatically. */
-uint32_t spec_fixed_port(const struct vitro_spec *spec);
 
-int check_duration(const char *what, uint64_t ms, struct vitro_error *err);
 int check_user(const char *user, struct vitro_error *err);
 int check_name(const char *name, struct vitro_error *err);
-int check_image(const char *image, struct vitro_error *err);
 int add_copy(struct copy **copies, size_t *count, const char *from, const char *to,
 	     struct vitro_error *err);

@@ -1,6 +1,7 @@
 /* A handle to a persistent sandbox. It is tied to one run of that sandbox. */
 #pragma once
 
+#include "sandbox/accessors/sandbox.h"
 #include "sandbox/store/record.h"
 
 /* The state of a handle to an attached container, which has no stored directory or record. */
@@ -25,8 +26,6 @@ struct vitro_sandbox {
 /* Refuses the operation `what` on an engine that discards a sandbox's files when it stops. */
 int sandbox_check_keeps_files(const struct vitro_sandbox *sandbox, const char *what,
 			      struct vitro_error *err);
-void sandbox_free_pointer(struct vitro_sandbox **sandbox);
-#define AUTO_SANDBOX AUTO(sandbox_free_pointer)
 
 /* After a failed start, sets the error's hint to the end of the sandbox's log, if there is one. */
 void error_hint_from_log(int dir, struct vitro_error *err);

@@ -3,6 +3,7 @@
 #include <string.h>
 #include <sys/stat.h>
 
+#include "base/text/set_text.h"
 #include "image/oci/reference.h"
 
 struct vitro_audit *vitro_audit_new(void)

@@ -7,7 +7,7 @@
  */
 #pragma once
 
-#include "sandbox/spec/spec.h"
+#include "sandbox/accessors/spec.h"
 #include "workflow/audit/rules/rules.h"
 
 struct ignore_entry {

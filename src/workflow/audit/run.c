@@ -3,21 +3,23 @@
 #include <sys/stat.h>
 
 #include "base/secrets/mask.h"
+#include "sandbox/accessors/command.h"
+#include "sandbox/accessors/result.h"
+#include "sandbox/accessors/spec.h"
 #include "sandbox/error_report.h"
-#include "sandbox/process/process.h"
 #include "workflow/audit/packages/packages.h"
 #include "workflow/audit/rules/evaluate.h"
 
 static int check_cancel(const struct vitro_command *command, struct vitro_error *err)
 {
-	return cancel_has_fired(command->cancel)
+	return cancel_has_fired(command_cancel(command))
 		       ? error_set(err, VITRO_E_CANCELLED, "the audit was cancelled")
 		       : 0;
 }
 
 static int note_mounts(struct audit_observations *observed)
 {
-	const struct sandbox_config *config = &observed->sandbox->start_settings.config;
+	const struct sandbox_config *config = &observed->sandbox->config;
 
 	for (size_t i = 0; i < config->share_count; i++)
 		if (config->shares[i].writable)
@@ -53,19 +55,19 @@ static int run_observed(struct audit_observations *observed, const struct vitro_
 	AUTO_COMMAND struct vitro_command *command = vitro_command_copy(given);
 	const struct audit_sandbox *sandbox = observed->sandbox;
 
-	if (!command ||
-	    (given->spawn.argv.count == 0 &&
-	     strlist_extend(&command->spawn.argv, &sandbox->start_settings.image_argv) < 0))
+	if (!command)
 		return error_no_memory(err);
-	if (command->spawn.argv.count == 0)
+	if (command_argv(given)->count == 0)
+		TRY(command_set_argv(command, &sandbox->image_argv, err));
+	if (command_argv(command)->count == 0)
 		return with_hint(
 			error_set(err, VITRO_E_USAGE,
 				  "no program was given, and the image has no default command"),
 			err, "name one, as in: vitro audit --target ./skill -- ./install.sh");
-	vitro_command_set_observe(command, VITRO_OBSERVE_ACTIVITY, NULL);
+	TRY(vitro_command_set_observe(command, VITRO_OBSERVE_ACTIVITY, err));
 	for (size_t i = 0; i < observed->decoys.files.count; i++)
 		TRY(command_add_decoy(command, observed->decoys.files.items[i], err));
-	observed->timeout_ms = command->spawn.timeout_ms;
+	observed->timeout_ms = command_timeout_ms(command);
 	TRY(vitro_sandbox_exec(sandbox->handle, command, &observed->result, err));
 	TRY(check_cancel(given, err));
 	return observe_activity(observed) < 0 || observe_output(observed) < 0 ? error_no_memory(err)
@@ -209,7 +211,7 @@ static int run_audit(struct audit_sandbox *sandbox, const struct vitro_audit *au
 	AUTO_AUDIT_OBSERVATIONS struct audit_observations observed = { .sandbox = sandbox };
 
 	TRY(check_cancel(command, err));
-	TRY(prepare(&observed, audit, command->cancel, err));
+	TRY(prepare(&observed, audit, command_cancel(command), err));
 	TRY(run_observed(&observed, command, err));
 	TRY(collect_changes(&observed, err));
 	TRY(evaluate_and_report(&observed, audit, report, err));
@@ -222,7 +224,7 @@ static int run_audit(struct audit_sandbox *sandbox, const struct vitro_audit *au
 int vitro_audit_run(const struct vitro_audit *audit, const struct vitro_spec *spec,
 		    const struct vitro_command *command, char **json, struct vitro_error *err)
 {
-	ENTER_SCOPE(spec->scope);
+	ENTER_SCOPE(spec_scope(spec));
 	AUTO_AUDIT_SANDBOX struct audit_sandbox sandbox = { 0 };
 	int status = audit_sandbox_open(&sandbox, audit, spec, command, err);
 

@@ -5,6 +5,9 @@
 
 #include "base/secrets/mask.h"
 #include "fs/path.h"
+#include "sandbox/accessors/command.h"
+#include "sandbox/accessors/result.h"
+#include "sandbox/accessors/spec.h"
 #include "workflow/batch/job_line.h"
 #include "workflow/scheduler/schedule.h"
 #include "workflow/scheduler/scheduler.h"
@@ -205,13 +208,13 @@ static void release_batch(struct batch *batch)
 int vitro_batch_run(const struct vitro_spec *spec, const struct vitro_command *model, int jobs_fd,
 		    const struct vitro_schedule *schedule, struct vitro_error *err)
 {
-	ENTER_SCOPE(spec->scope);
+	ENTER_SCOPE(spec_scope(spec));
 	AUTO(release_batch) struct batch batch = { .model = model };
 	AUTO_SCHEDULER struct scheduler *scheduler = NULL;
 	struct workflow workflow = {
 		.schema = "vitro.result/1",
 		.context = &batch,
-		.max_output = model->max_output,
+		.max_output = command_max_output(model),
 		.next = next_job,
 		.run = run_job,
 		.identify = identify_job,
@@ -222,10 +225,10 @@ int vitro_batch_run(const struct vitro_spec *spec, const struct vitro_command *m
 	if (fstat(jobs_fd, &jobs) < 0)
 		return error_with_errno(err, VITRO_E_USAGE, "cannot read the jobs");
 	batch.is_regular = S_ISREG(jobs.st_mode);
-	if (collect_env_values(&batch.secrets, &model->secret_env) < 0)
+	if (collect_env_values(&batch.secrets, command_secret_env(model)) < 0)
 		return error_no_memory(err);
 	TRY(check_jobs(jobs_fd, &jobs, schedule, &workflow.total, err));
-	TRY(scheduler_new(schedule, model->cancel, &scheduler, err));
+	TRY(scheduler_new(schedule, command_cancel(model), &scheduler, err));
 	TRY(scheduler_add_pool(scheduler, spec, model, &batch.pool, err));
 	if (schedule && schedule->results) {
 		/*

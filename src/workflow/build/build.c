@@ -9,8 +9,10 @@
 
 #include "base/call_scope.h"
 #include "image/oci/reference.h"
+#include "sandbox/accessors/command.h"
+#include "sandbox/accessors/sandbox.h"
+#include "sandbox/accessors/spec.h"
 #include "sandbox/images.h"
-#include "sandbox/store/handle.h"
 #include "workflow/build/cache.h"
 #include "workflow/build/context.h"
 
@@ -78,8 +80,8 @@ static int digest_recipe(const struct build_job *job, struct digest *digest)
 	hash_text(hasher, vitro_version());
 	hash_text(hasher, job->recipe.base);
 	hash_text(hasher, buffer_text(&job->outcome->dockerfile));
-	hash_list(hasher, job->command ? &job->command->spawn.env : NULL);
-	hash_secret_names(hasher, job->command ? &job->command->secret_env : NULL);
+	hash_list(hasher, job->command ? command_env(job->command) : NULL);
+	hash_secret_names(hasher, job->command ? command_secret_env(job->command) : NULL);
 	hash_list(hasher, job->build->extra_hosts);
 	hasher_add(hasher, &job->build->type, sizeof(job->build->type));
 	return hasher_finish(hasher, digest, job->err);
@@ -119,7 +121,7 @@ static int resolve_image_ids(const struct build_job *job, struct build_cache_ent
 static bool is_cache_valid(const struct build_job *job, const struct build_cache_entry *last,
 			   struct build_cache_entry *now)
 {
-	const struct fetch_options *fetch = &job->spec->fetch;
+	const struct fetch_options *fetch = spec_fetch_options(job->spec);
 
 	if (!last->engine[0] || !digest_equal(&last->recipe, &now->recipe))
 		return false;
@@ -135,13 +137,12 @@ static bool is_cache_valid(const struct build_job *job, const struct build_cache
 /* Returns 0 if either name has been removed, or given to another image, during the build. */
 static int resolve_new_image_ids(const struct build_job *job, struct build_cache_entry *entry)
 {
-	const struct engine *engine = job->sandbox->record.engine;
 	const int status = resolve_image_ids(job, entry, job->err);
 
 	if (status < 0)
 		return status == VITRO_E_NO_SUCH_IMAGE ? 0 : status;
 	return (!job->image_id.hex[0] || digest_equal(&job->image_id, &entry->image)) &&
-	       engine->has_same_image(engine, job->recipe.base, job->sandbox->dir);
+	       sandbox_has_same_image(job->sandbox, job->recipe.base);
 }
 
 static int update_dockerfile(const struct build_job *job)
@@ -217,7 +218,7 @@ static int check_options(const struct build_job *job)
 		return error_set(
 			job->err, VITRO_E_USAGE,
 			"--base and -f exclude each other: a Dockerfile names its own base");
-	return images_check_engine(job->spec->config.engine, job->err);
+	return images_check_engine(spec_config(job->spec)->engine, job->err);
 }
 
 /* With the user's own Dockerfile, the type matters only to whoever runs the image. */
@@ -283,8 +284,9 @@ int build_image(const struct vitro_build *build, const char *name, const struct 
 				 .err = &failure };
 	const int status = run_job(&job, name);
 
-	if (spec->fetch.progress)
-		call_progress(spec->fetch.progress, spec->fetch.context, NULL, 0, 0);
+	if (spec_fetch_options(spec)->progress)
+		call_progress(spec_fetch_options(spec)->progress, spec_fetch_options(spec)->context,
+			      NULL, 0, 0);
 	if (status == 0 || build_has_failed(outcome))
 		return 0;
 	error_copy(err, &failure);

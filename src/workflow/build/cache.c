@@ -11,6 +11,7 @@
 #include "fs/walk.h"
 #include "host/home.h"
 #include "host/scratch.h"
+#include "sandbox/accessors/spec.h"
 #include "workflow/build/dockerignore.h"
 
 #define CACHE_DIRECTORY "builds"
@@ -43,8 +44,8 @@ static void cache_codec(struct wire *wire, void *object)
 
 static int open_directory(struct build_cache *cache, const struct build_job *job)
 {
-	const char *engine =
-		job->spec->config.engine ? job->spec->config.engine : getenv("VITRO_ENGINE");
+	const char *engine = spec_config(job->spec)->engine ? spec_config(job->spec)->engine
+							    : getenv("VITRO_ENGINE");
 	AUTO_FREE char *key = format_text("%s %s", engine ? engine : "auto", job->name);
 	AUTO_CLOSE int parent = home_open(CACHE_DIRECTORY, job->err);
 	AUTO_FREE char *home = NULL;

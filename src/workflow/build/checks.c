@@ -1,6 +1,7 @@
 /* Checks a target from inside the build sandbox. The output is as untrusted as the target. */
 #include <string.h>
 
+#include "base/text/set_text.h"
 #include "data/build/package_query.py.h"
 #include "workflow/build/job.h"
 #include "json/io.h"

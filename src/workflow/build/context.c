@@ -9,6 +9,7 @@
 #include "fs/tar/tar_writer.h"
 #include "fs/transfer/sender.h"
 #include "host/home.h"
+#include "sandbox/accessors/spec.h"
 #include "workflow/build/credentials.h"
 #include "workflow/build/dockerignore.h"
 
@@ -155,7 +156,7 @@ struct packer {
 static int pack_record(struct sink *sink, const struct record *record, struct vitro_error *err)
 {
 	struct packer *packer = (struct packer *)sink;
-	const uint64_t disk = packer->job->spec->config.settings.limits[VITRO_DISK].value;
+	const uint64_t disk = spec_config(packer->job->spec)->settings.limits[VITRO_DISK].value;
 	const uint64_t fields[] = { record->type, record->mode,
 				    record->type == RECORD_FILE ? record->size : 0 };
 	const char *link = record->target ? record->target : "";

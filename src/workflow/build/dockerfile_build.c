@@ -12,6 +12,8 @@
 #include "base/secrets/mask.h"
 #include "fs/path.h"
 #include "host/subprocess.h"
+#include "sandbox/accessors/command.h"
+#include "sandbox/accessors/spec.h"
 #include "sandbox/images.h"
 #include "workflow/build/base_images.h"
 #include "workflow/build/job.h"
@@ -74,7 +76,7 @@ static int choose_builder(const struct engine *engine, const struct builder **ch
 static int make_argv(const struct build_job *job, const struct builder *builder, const char *tag,
 		     const char *context, struct strlist *argv)
 {
-	const char *pull = builder->pull_flags[job->spec->fetch.policy];
+	const char *pull = builder->pull_flags[spec_fetch_options(job->spec)->policy];
 	const struct strlist *arguments = &job->build->arguments;
 
 	TRY(strlist_add(argv, program_of(builder)));
@@ -143,7 +145,7 @@ static int run_builder(const struct build_job *job, const struct builder *builde
 		 builder->name);
 	if (make_pipe(&reader, &writer) < 0 ||
 	    buffer_printf(&job->outcome->log, "[vitro: %s]\n", activity) < 0 ||
-	    (job->command && collect_env_values(&secrets, &job->command->secret_env) < 0))
+	    (job->command && collect_env_values(&secrets, command_secret_env(job->command)) < 0))
 		return error_from_errno(job->err, "cannot start %s", builder->name);
 	TRY(subprocess_start(&program, (const char *const *)argv->items,
 			     (const int[]){ -1, writer, writer }, true, job->err));
@@ -177,7 +179,7 @@ static int build_as(const struct build_job *job, const struct builder *builder, 
 
 static int build_and_import(const struct build_job *job, const struct builder *builder)
 {
-	const struct fetch_options *fetch = &job->spec->fetch;
+	const struct fetch_options *fetch = spec_fetch_options(job->spec);
 	AUTO_FREE char *tag = NULL, *source = NULL;
 	char id[ID_DIGITS + 1];
 	int status;
@@ -209,7 +211,7 @@ static int check_bases(const struct build_job *job, const struct builder *builde
 {
 	AUTO_STRLIST struct strlist bases = { 0 };
 
-	if (job->spec->fetch.policy != PULL_NEVER || builder->pull_flags[PULL_NEVER])
+	if (spec_fetch_options(job->spec)->policy != PULL_NEVER || builder->pull_flags[PULL_NEVER])
 		return 0;
 	if (dockerfile_base_images(buffer_text(&job->outcome->dockerfile), &job->build->arguments,
 				   &bases) < 0)
@@ -251,7 +253,7 @@ int builder_run(const struct build_job *job)
 	if (read_file(AT_FDCWD, job->build->dockerfile, MAX_DOCKERFILE_SIZE, &outcome->dockerfile) <
 	    0)
 		return error_from_path(job->err, "cannot read %s", job->build->dockerfile);
-	TRY(engine_find(job->spec->config.engine, &engine, job->err));
+	TRY(engine_find(spec_config(job->spec)->engine, &engine, job->err));
 	if (!engine)
 		engine = engine_at(0);
 	TRY(choose_builder(engine, &builder, job->err));

@@ -1,6 +1,8 @@
 #include "workflow/build/job.h"
 
 #include "base/call_scope.h"
+#include "sandbox/accessors/command.h"
+#include "sandbox/accessors/spec.h"
 
 static int cancelled(const struct build_job *job)
 {
@@ -9,14 +11,12 @@ static int cancelled(const struct build_job *job)
 
 int job_check_cancel(const struct build_job *job)
 {
-	return job->command && job->command->cancel && cancel_has_fired(job->command->cancel)
-		       ? cancelled(job)
-		       : 0;
+	return cancel_has_fired(command_cancel(job->command)) ? cancelled(job) : 0;
 }
 
 int job_progress(const struct build_job *job, const char *activity)
 {
-	const struct fetch_options *fetch = &job->spec->fetch;
+	const struct fetch_options *fetch = spec_fetch_options(job->spec);
 
 	if (fetch->progress && !call_progress(fetch->progress, fetch->context, activity, 0, 0))
 		return cancelled(job);

@@ -3,7 +3,6 @@
 
 #include "image/oci/digest.h"
 #include "sandbox/process/capture.h"
-#include "sandbox/spec/command.h"
 #include "workflow/build/build.h"
 #include "workflow/build/recipe.h"
 

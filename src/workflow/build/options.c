@@ -1,7 +1,7 @@
 /* Implements struct vitro_build, the public object that holds a build's options. */
 #include <string.h>
 
-#include "sandbox/spec/spec.h"
+#include "sandbox/accessors/spec.h"
 #include "workflow/build/build.h"
 
 #define DEFAULT_TIMEOUT_MS UINT64_C(600000)

@@ -1,5 +1,5 @@
 /* Implements vitro_build_run(), and writes its JSON report. */
-#include "sandbox/spec/spec.h"
+#include "sandbox/accessors/spec.h"
 #include "workflow/build/build.h"
 #include "json/text.h"
 
@@ -50,13 +50,13 @@ int vitro_build_run(const struct vitro_build *build, const char *image,
 		    const struct vitro_spec *spec, const struct vitro_command *command, char **json,
 		    struct vitro_error *err)
 {
-	ENTER_SCOPE(spec->scope);
+	ENTER_SCOPE(spec_scope(spec));
 	AUTO_BUILD_OUTCOME struct build_outcome outcome = { 0 };
 	struct vitro_build with_hosts = *build;
 
 	if (!image)
 		return error_set(err, VITRO_E_USAGE, "no name for the image is given");
-	with_hosts.extra_hosts = &spec->config.allowed.rules;
+	with_hosts.extra_hosts = &spec_config(spec)->allowed.rules;
 	TRY(build_image(&with_hosts, image, spec, command, &outcome, err));
 	if (outcome.status == BUILD_BAD_TARGET) {
 		error_copy(err, &outcome.failure);

@@ -3,20 +3,16 @@
 
 #include "base/text/glob.h"
 #include "base/text/quantity.h"
+#include "sandbox/accessors/command.h"
+#include "sandbox/accessors/result.h"
+#include "sandbox/accessors/sandbox.h"
+#include "sandbox/accessors/spec.h"
 #include "sandbox/images.h"
-#include "sandbox/process/result.h"
-#include "sandbox/spec/start_settings.h"
-#include "sandbox/store/handle.h"
 #include "workflow/build/job.h"
 #include "json/io.h"
 #include "json/text.h"
 
 #define MAX_LOG_SIZE (1U << 20) /* for each stream of each step */
-
-static void free_spec(struct vitro_spec **spec)
-{
-	vitro_spec_free(*spec);
-}
 
 static int open_network(const struct build_job *job, struct vitro_spec *spec)
 {
@@ -31,15 +27,8 @@ static int open_network(const struct build_job *job, struct vitro_spec *spec)
 
 static int fill_spec(const struct build_job *job, struct vitro_spec *spec)
 {
-	const struct sandbox_config *given = &job->spec->config;
-
-	memcpy(spec->config.settings.limits, given->settings.limits,
-	       sizeof(given->settings.limits));
-	spec->fetch.policy = job->spec->fetch.policy;
-	vitro_spec_set_progress(spec, job->spec->fetch.progress, job->spec->fetch.context);
+	TRY(spec_copy_runtime_settings(spec, job->spec, job->err));
 	vitro_spec_set_tied(spec, true);
-	TRY(set_text(&spec->config.engine, given->engine, job->err));
-	TRY(set_text(&spec->config.runtime, given->runtime, job->err));
 	TRY(vitro_spec_set_image(spec, job->recipe.base, job->err));
 	TRY(vitro_spec_set_user(spec, RECIPE_USER, job->err));
 	return open_network(job, spec);
@@ -47,15 +36,17 @@ static int fill_spec(const struct build_job *job, struct vitro_spec *spec)
 
 int steps_start(struct build_job *job)
 {
-	AUTO(free_spec) struct vitro_spec *spec = vitro_spec_new();
+	AUTO_SPEC struct vitro_spec *spec = vitro_spec_new();
 	AUTO_COMMAND struct vitro_command *defaults = vitro_command_new();
 	int status;
 
-	if (!spec || !defaults ||
-	    (job->command &&
-	     (strlist_extend(&defaults->spawn.env, &job->command->spawn.env) < 0 ||
-	      strlist_extend(&defaults->secret_env, &job->command->secret_env) < 0)))
+	if (!spec || !defaults)
 		return error_no_memory(job->err);
+	if (job->command) {
+		TRY(command_extend_env(defaults, command_env(job->command), job->err));
+		TRY(command_extend_secret_env(defaults, command_secret_env(job->command),
+					      job->err));
+	}
 	TRY(fill_spec(job, spec));
 	TRY(vitro_command_set_workdir(defaults, TARGET_HOME, job->err));
 	TRY(job_progress(job, "starting a sandbox"));
@@ -65,7 +56,7 @@ int steps_start(struct build_job *job)
 		return job_fail_target(job, BUILD_STEP_FAILED, status);
 	}
 	TRY(status);
-	job->outcome->engine = job->sandbox->record.engine->name;
+	job->outcome->engine = vitro_sandbox_engine(job->sandbox);
 	return 0;
 }
 
@@ -97,8 +88,8 @@ static int log_step(struct buffer *log, const char *title, const struct vitro_re
 	const char *message = vitro_result_message(result);
 
 	TRY(buffer_printf(log, "$ %s\n", title));
-	TRY(job_log_output(log, &result->outputs[VITRO_STDOUT]));
-	TRY(job_log_output(log, &result->outputs[VITRO_STDERR]));
+	TRY(job_log_output(log, result_output(result, VITRO_STDOUT)));
+	TRY(job_log_output(log, result_output(result, VITRO_STDERR)));
 	if (*message)
 		TRY(buffer_printf(log, "[vitro: %s]\n", message));
 	if (vitro_result_status(result) == 0)
@@ -135,13 +126,14 @@ int step_run(const struct build_job *job, struct step *step)
 	AUTO_COMMAND struct vitro_command *command = vitro_command_new();
 	AUTO_BUFFER struct buffer title = { 0 };
 
-	if (!command || title_of(step, &title) < 0 ||
-	    (step->variables && strlist_extend(&command->spawn.env, step->variables) < 0))
+	if (!command || title_of(step, &title) < 0)
 		return error_no_memory(job->err);
+	if (step->variables)
+		TRY(command_extend_env(command, step->variables, job->err));
 	TRY(vitro_command_set_argv(command, step->argv, job->err));
 	TRY(vitro_command_set_timeout(command, job->build->timeout_ms, job->err));
 	TRY(vitro_command_set_max_output(command, MAX_LOG_SIZE, job->err));
-	vitro_command_set_cancel(command, job->command ? job->command->cancel : NULL);
+	vitro_command_set_cancel(command, command_cancel(job->command));
 	TRY(job_progress(job, title.data));
 	TRY(vitro_sandbox_exec(job->sandbox, command, &step->result, job->err));
 	TRY(job_check_cancel(job));
@@ -162,14 +154,14 @@ static int check_nothing_is_lost(const struct build_job *job)
 		"*/.cache/*",	    "*/.npm/*", "*/.config/configstore/*",
 		"*/__pycache__/*",
 	};
-	AUTO_START_SETTINGS struct start_settings stored = { 0 };
+	AUTO_SANDBOX_CONFIG struct sandbox_config stored = { 0 };
 	AUTO_FREE char *text = NULL;
 	AUTO_JSON json_t *changes = NULL;
 
-	if (job->recipe.step_count == 0 || !job->sandbox->record.engine->overlays_host_files)
+	if (job->recipe.step_count == 0 || !sandbox_engine(job->sandbox)->overlays_host_files)
 		return 0;
-	TRY(start_settings_load_without_secrets(&stored, job->sandbox->dir, job->err));
-	if (!has_host_files(&stored.config))
+	TRY(sandbox_load_config(job->sandbox, &stored, NULL, job->err));
+	if (!has_host_files(&stored))
 		return 0;
 	TRY(vitro_sandbox_diff(job->sandbox, &text, job->err));
 	changes = json_read(text, strlen(text), 0, NULL);

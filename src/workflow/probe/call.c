@@ -4,6 +4,8 @@
 #include <string.h>
 
 #include "base/secrets/mask.h"
+#include "sandbox/accessors/command.h"
+#include "sandbox/accessors/result.h"
 #include "sandbox/observe/observe.h"
 #include "workflow/probe/explore/config_path.h"
 
@@ -13,25 +15,25 @@
 
 struct exit_text call_exit_text(const struct vitro_result *result)
 {
-	const struct termination *end = &result->termination;
-	const char *signal = sigabbrev_np(end->signal);
+	const enum vitro_outcome outcome = vitro_result_outcome(result);
+	const char *signal = sigabbrev_np(vitro_result_signal(result));
 	struct exit_text description;
 
-	if (end->outcome == VITRO_EXITED)
+	if (outcome == VITRO_EXITED)
 		snprintf(description.text, sizeof(description.text), "exited with %d",
-			 end->exit_code);
-	else if (end->outcome == VITRO_SIGNALED)
+			 vitro_result_exit_code(result));
+	else if (outcome == VITRO_SIGNALED)
 		snprintf(description.text, sizeof(description.text), "was killed by signal %d (%s)",
-			 end->signal, signal ? signal : "real-time");
-	else if (end->outcome == VITRO_TIMEOUT)
+			 vitro_result_signal(result), signal ? signal : "real-time");
+	else if (outcome == VITRO_TIMEOUT)
 		snprintf(description.text, sizeof(description.text), "timed out");
-	else if (end->outcome == VITRO_OOM)
+	else if (outcome == VITRO_OOM)
 		snprintf(description.text, sizeof(description.text), "ran out of memory");
-	else if (end->outcome == VITRO_CANCELLED)
+	else if (outcome == VITRO_CANCELLED)
 		snprintf(description.text, sizeof(description.text), "was stopped by vitro");
 	else
 		snprintf(description.text, sizeof(description.text), "did not start: %s",
-			 end->message);
+			 vitro_result_message(result));
 	return description;
 }
 
@@ -58,8 +60,8 @@ static int append_stream(const struct output *output, struct buffer *text)
 
 static bool was_cut_short(const struct vitro_result *result)
 {
-	return result->termination.outcome == VITRO_TIMEOUT ||
-	       result->termination.outcome == VITRO_OOM;
+	return vitro_result_outcome(result) == VITRO_TIMEOUT ||
+	       vitro_result_outcome(result) == VITRO_OOM;
 }
 
 static int append_cut_marker(const struct vitro_result *result, struct buffer *text)
@@ -71,8 +73,8 @@ static int append_cut_marker(const struct vitro_result *result, struct buffer *t
 
 int call_append_output(const struct vitro_result *result, struct buffer *text)
 {
-	TRY(append_stream(&result->outputs[VITRO_STDOUT], text));
-	TRY(append_stream(&result->outputs[VITRO_STDERR], text));
+	TRY(append_stream(result_output(result, VITRO_STDOUT), text));
+	TRY(append_stream(result_output(result, VITRO_STDERR), text));
 	return append_cut_marker(result, text);
 }
 
@@ -90,13 +92,13 @@ static int append_words(struct buffer *text, const struct strlist *words)
 int call_transcript(const struct vitro_result *result, struct buffer *text)
 {
 	TRY(buffer_printf(text, "$ "));
-	TRY(append_words(text, &result->argv));
+	TRY(append_words(text, result_argv(result)));
 	TRY(buffer_printf(text, "\n%s\n", call_exit_text(result).text));
 	for (enum vitro_stream i = VITRO_STDOUT; i <= VITRO_STDERR; i++) {
 		TRY(buffer_printf(text, "--- %s, %ju bytes\n",
 				  i == VITRO_STDOUT ? "stdout" : "stderr",
-				  (uintmax_t)result->outputs[i].total));
-		TRY(append_stream(&result->outputs[i], text));
+				  (uintmax_t)vitro_result_output_bytes(result, i)));
+		TRY(append_stream(result_output(result, i), text));
 	}
 	return append_cut_marker(result, text);
 }
@@ -116,15 +118,15 @@ static json_t *list_changes(struct probe_session *session, struct vitro_error *e
 json_t *call_details(struct probe_session *session, const struct vitro_result *result,
 		     const char *file, struct vitro_error *err)
 {
-	const struct output *out = &result->outputs[VITRO_STDOUT];
-	const struct output *errors = &result->outputs[VITRO_STDERR];
+	const struct output *out = result_output(result, VITRO_STDOUT);
+	const struct output *errors = result_output(result, VITRO_STDERR);
 	const int signal = vitro_result_signal(result);
 	json_t *changes = list_changes(session, err);
 	const size_t count = json_is_array(changes) ? session->files.count : 0;
 	json_t *details =
 		json_pack("{ss so ss so so sb sI sI so}", "file", file, "argv",
-			  json_masked_list(&result->argv, NULL), "outcome",
-			  outcome_name(result->termination.outcome), "exit_code",
+			  json_masked_list(result_argv(result), NULL), "outcome",
+			  outcome_name(vitro_result_outcome(result)), "exit_code",
 			  json_integer_or_null(vitro_result_exit_code(result)), "signal",
 			  json_integer_or_null(signal ? signal : -1), "partial",
 			  was_cut_short(result) || out->is_truncated || errors->is_truncated,
@@ -170,8 +172,8 @@ static int record_call(struct probe_session *session, const struct call *call, c
 		       const struct vitro_result *result, struct vitro_error *err)
 {
 	const struct observations *seen = result_observations(result);
-	const bool has_crashed = result->termination.outcome == VITRO_SIGNALED ||
-				 result->termination.outcome == VITRO_OOM ||
+	const bool has_crashed = vitro_result_outcome(result) == VITRO_SIGNALED ||
+				 vitro_result_outcome(result) == VITRO_OOM ||
 				 vitro_result_usage(result, VITRO_OOM_KILLS) > 0;
 	const char *words = strchr(title, ' ');
 	AUTO_JSON json_t *details = call_details(session, result, "", err);
@@ -194,27 +196,30 @@ static int record_call(struct probe_session *session, const struct call *call, c
 	if (!has_crashed)
 		return 0;
 	return probe_session_crash(session, &text, err, "%s %s", title,
-				   result->termination.outcome == VITRO_EXITED
+				   vitro_result_outcome(result) == VITRO_EXITED
 					   ? "lost a process to the memory limit"
 					   : call_exit_text(result).text);
 }
 
-/* The command only borrows its fields, so it is not released. */
 static int execute(const struct probe_session *session, const struct call *call,
 		   const struct strlist *argv, struct vitro_result **result,
 		   struct vitro_error *err)
 {
-	struct vitro_command command = {
-		.spawn = { .argv = *argv, .timeout_ms = probe_session_timeout_ms(session) },
-		.cancel = session->model->cancel,
-		.input = { (char *)call->input, call->input_size, 0 },
-		.streams = { -1, -1, -1 },
-		.max_output = call->max_output ? call->max_output : session->model->max_output,
-	};
+	const uint64_t max_output =
+		call->max_output ? call->max_output : command_max_output(session->model);
+	AUTO_COMMAND struct vitro_command *command = vitro_command_new();
 
+	if (!command)
+		return error_no_memory(err);
+	TRY(command_set_argv(command, argv, err));
+	TRY(vitro_command_set_timeout(command, probe_session_timeout_ms(session), err));
+	TRY(vitro_command_set_max_output(command, max_output, err));
+	vitro_command_set_cancel(command, command_cancel(session->model));
+	if (call->input_size > 0)
+		TRY(vitro_command_set_input(command, call->input, call->input_size, err));
 	if (!call->is_unwatched)
-		vitro_command_set_observe(&command, VITRO_OBSERVE_FILES, NULL);
-	return vitro_sandbox_exec(session->sandbox, &command, result, err);
+		TRY(vitro_command_set_observe(command, VITRO_OBSERVE_FILES, err));
+	return vitro_sandbox_exec(session->sandbox, command, result, err);
 }
 
 /* Returns the program's base name and the arguments, with secrets masked. */

@@ -3,7 +3,6 @@
  */
 #pragma once
 
-#include "sandbox/process/result.h"
 #include "workflow/probe/session.h"
 
 struct call {

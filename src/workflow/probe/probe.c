@@ -2,7 +2,8 @@
 
 #include <string.h>
 
-#include "sandbox/spec/spec.h"
+#include "base/buffer.h"
+#include "base/text/set_text.h"
 
 #define DEFAULT_OUT "workspace/raw/runtime"
 #define MAX_PATTERN_LENGTH 2048

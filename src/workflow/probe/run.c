@@ -7,6 +7,9 @@
 #include "base/clock.h"
 #include "base/secrets/mask.h"
 #include "fs/transfer/fingerprint.h"
+#include "sandbox/accessors/command.h"
+#include "sandbox/accessors/result.h"
+#include "sandbox/accessors/spec.h"
 #include "workflow/build/build.h"
 #include "workflow/probe/call.h"
 
@@ -17,7 +20,7 @@ static void probe_session_release(struct probe_session *session)
 		&session->variables,	  &session->config_files, &session->exports,
 		&session->external_links,
 	};
-	const struct fetch_options *fetch = &session->spec->fetch;
+	const struct fetch_options *fetch = spec_fetch_options(session->spec);
 
 	probe_session_end_sandbox(session);
 	for (size_t i = 0; i < ARRAY_SIZE(lists); i++)
@@ -37,13 +40,13 @@ static void probe_session_release(struct probe_session *session)
 static int open_session(struct probe_session *session, struct vitro_error *err)
 {
 	const struct fingerprint_key key = { { 0, 0 } };
-	const struct sandbox_config *config = &session->spec->config;
+	const struct sandbox_config *config = spec_config(session->spec);
 	const char *path;
 
 	if (session->probe->build && (config->image || config->rootfs))
 		return error_set(err, VITRO_E_USAGE, "a probe takes a build or an image, not both");
 	if (!session->fields || !session->observations || !session->endpoints ||
-	    collect_env_values(&session->secrets, &session->model->secret_env) < 0)
+	    collect_env_values(&session->secrets, command_secret_env(session->model)) < 0)
 		return error_no_memory(err);
 	TRY(directory_open(&session->directory, session->probe->out, err));
 	path = session->directory.path;
@@ -123,19 +126,19 @@ static int build(struct probe_session *session, struct build_outcome *outcome,
 		 struct vitro_error *err)
 {
 	struct vitro_build wanted = *session->probe->build;
-	const struct vitro_command steps = {
-		.spawn = { .env = session->model->spawn.env },
-		.cancel = session->model->cancel,
-		.streams = { -1, -1, -1 },
-	};
+	AUTO_COMMAND struct vitro_command *steps = vitro_command_new();
 	struct vitro_error failure;
 	int status;
 
+	if (!steps)
+		return error_no_memory(err);
+	TRY(command_extend_env(steps, command_env(session->model), err));
+	vitro_command_set_cancel(steps, command_cancel(session->model));
 	wanted.results_directory = session->directory.path;
 	probe_session_progress(session, "building", NULL);
-	status = build_image(&wanted, NULL, session->spec, &steps, outcome, &failure);
+	status = build_image(&wanted, NULL, session->spec, steps, outcome, &failure);
 	if (status < 0 && (status == VITRO_E_USAGE || status == VITRO_E_NO_SUCH_PATH ||
-			   status == VITRO_E_REFUSED || cancel_has_fired(steps.cancel))) {
+			   status == VITRO_E_REFUSED || cancel_has_fired(command_cancel(steps)))) {
 		error_copy(err, &failure);
 		return status;
 	}
@@ -200,7 +203,7 @@ static int run_user_commands(struct probe_session *session, struct vitro_error *
 static int explore(struct probe_session *session, uint16_t *port, struct vitro_error *err)
 {
 	struct target *target = &session->target;
-	const uint64_t total_ms = TIMEOUTS_IN_TOTAL * session->model->spawn.timeout_ms;
+	const uint64_t total_ms = TIMEOUTS_IN_TOTAL * command_timeout_ms(session->model);
 
 	session->deadline = clock_after_ms(total_ms > MIN_TOTAL_MS ? total_ms : MIN_TOTAL_MS);
 	probe_session_progress(session, "exploring", NULL);
@@ -309,7 +312,7 @@ static int run_all_stages(struct probe_session *session, char **json, struct vit
 int vitro_probe_run(const struct vitro_probe *probe, const struct vitro_spec *spec,
 		    const struct vitro_command *model, char **json, struct vitro_error *err)
 {
-	ENTER_SCOPE(spec->scope);
+	ENTER_SCOPE(spec_scope(spec));
 	AUTO(probe_session_release)
 	struct probe_session session = {
 		.probe = probe,

@@ -8,12 +8,14 @@
 #include "base/clock.h"
 #include "base/io.h"
 #include "base/secrets/mask.h"
+#include "sandbox/accessors/command.h"
+#include "sandbox/accessors/spec.h"
 
 #define PROGRESS_INTERVAL (100 * MILLISECOND)
 
 bool probe_session_progress(struct probe_session *session, const char *stage, const char *detail)
 {
-	const struct fetch_options *fetch = &session->spec->fetch;
+	const struct fetch_options *fetch = spec_fetch_options(session->spec);
 
 	if (fetch->progress && (!detail || clock_now() >= session->next_progress)) {
 		AUTO_FREE char *masked = detail ? mask_text(&session->secrets, detail) : NULL;
@@ -25,7 +27,7 @@ bool probe_session_progress(struct probe_session *session, const char *stage, co
 		session->is_cancelled |=
 			!call_progress(fetch->progress, fetch->context, activity, 0, 0);
 	}
-	session->is_cancelled |= cancel_has_fired(session->model->cancel);
+	session->is_cancelled |= cancel_has_fired(command_cancel(session->model));
 	return !session->is_cancelled;
 }
 
@@ -43,7 +45,8 @@ int probe_session_may_continue(struct probe_session *session, struct vitro_error
 
 uint64_t probe_session_timeout_ms(const struct probe_session *session)
 {
-	return session->model->spawn.timeout_ms ? session->model->spawn.timeout_ms : MIN_TOTAL_MS;
+	return command_timeout_ms(session->model) ? command_timeout_ms(session->model)
+						  : MIN_TOTAL_MS;
 }
 
 size_t probe_session_next_number(const struct probe_session *session)

@@ -5,7 +5,6 @@
 #pragma once
 
 #include "sandbox/files/change_set.h"
-#include "sandbox/spec/command.h"
 #include "workflow/probe/output_directory.h"
 #include "workflow/probe/probe.h"
 #include "json/text.h"

@@ -1,45 +1,38 @@
 /* Starts, restarts and stops the sandbox that a target is explored in. */
 #include <string.h>
 
+#include "sandbox/accessors/command.h"
+#include "sandbox/accessors/result.h"
+#include "sandbox/accessors/sandbox.h"
+#include "sandbox/accessors/spec.h"
 #include "sandbox/files/files.h"
-#include "sandbox/process/result.h"
-#include "sandbox/store/handle.h"
 #include "workflow/probe/session.h"
 
 #define OUTPUT_CHECK OUTPUT_PATH "/.vitro-check"
-
-/* The spec owns only its sandbox config and borrows the rest. */
-static void release_spec(struct vitro_spec *spec)
-{
-	wire_free(sandbox_config_codec, &spec->config);
-}
 
 /* A tmpfs that the caller has mounted at the same path takes precedence. */
 static int add_tmpfs(struct vitro_spec *spec, const char *path, const char *options,
 		     struct vitro_error *err)
 {
-	for (size_t i = 0; i < spec->config.tmpfs_count; i++)
-		if (strcmp(spec->config.tmpfs[i].target, path) == 0)
+	const struct sandbox_config *config = spec_config(spec);
+
+	for (size_t i = 0; i < config->tmpfs_count; i++)
+		if (strcmp(config->tmpfs[i].target, path) == 0)
 			return 0;
 	return vitro_spec_add_tmpfs(spec, path, options, err);
 }
 
-static int make_spec(struct probe_session *session, struct vitro_spec *spec,
-		     struct vitro_error *err)
+static int adapt_spec(struct probe_session *session, struct vitro_spec *spec,
+		      struct vitro_error *err)
 {
-	*spec = *session->spec;
-	spec->config = (struct sandbox_config){ 0 };
-	spec->name = session->name;
-	spec->image_command = false;
-	spec->wait_port_count = 0;
-	if (wire_copy(sandbox_config_codec, &spec->config, &session->spec->config) < 0)
-		return error_no_memory(err);
+	spec_make_idle(spec);
+	TRY(vitro_spec_set_name(spec, session->name, err));
 	if (session->engine)
 		TRY(vitro_spec_set_engine(spec, session->engine, err));
 	if (session->image)
 		TRY(vitro_spec_set_image(spec, session->image, err));
 	if (session->image || session->restarts > 0)
-		spec->fetch.policy = PULL_NEVER;
+		TRY(vitro_spec_set_pull(spec, "never", err));
 	vitro_spec_set_read_only(spec, true);
 	vitro_spec_set_tied(spec, !session->probe->keep);
 	TRY(add_tmpfs(spec, "/tmp", "size=256m,noexec,nosuid", err));
@@ -49,16 +42,18 @@ static int make_spec(struct probe_session *session, struct vitro_spec *spec,
 /* If `port` is set, the target is the sandbox's main program. */
 static int launch(struct probe_session *session, uint16_t port, struct vitro_error *err)
 {
-	AUTO(release_spec) struct vitro_spec spec = { 0 };
-	struct wait_port wait = { port, probe_session_timeout_ms(session) };
-	struct vitro_command command = *session->model;
+	static const struct strlist no_program;
+	AUTO_SPEC struct vitro_spec *spec = spec_derive(session->spec);
+	AUTO_COMMAND struct vitro_command *command = vitro_command_copy(session->model);
 
-	TRY(make_spec(session, &spec, err));
-	command.spawn.argv = port ? session->target.command : (struct strlist){ 0 };
-	spec.wait_ports = &wait;
-	spec.wait_port_count = port > 0;
-	TRY(vitro_sandbox_start(&spec, &command, &session->sandbox, err));
-	session->engine = session->sandbox->record.engine->name;
+	if (!spec || !command)
+		return error_no_memory(err);
+	TRY(adapt_spec(session, spec, err));
+	TRY(command_set_argv(command, port ? &session->target.command : &no_program, err));
+	if (port)
+		TRY(vitro_spec_add_wait_port(spec, port, probe_session_timeout_ms(session), err));
+	TRY(vitro_sandbox_start(spec, command, &session->sandbox, err));
+	session->engine = vitro_sandbox_engine(session->sandbox);
 	return 0;
 }
 
@@ -77,13 +72,14 @@ int probe_session_launch(struct probe_session *session, struct vitro_error *err)
 
 static int record_start(struct probe_session *session, bool is_writable, struct vitro_error *err)
 {
-	const struct sandbox_record *record = &session->sandbox->record;
+	const struct vitro_sandbox *sandbox = session->sandbox;
 
 	TRY(probe_session_set_field(session, "engine", json_string(session->engine), err));
-	TRY(probe_session_set_field(session, "image", json_text(record->image), err));
-	TRY(probe_session_set_field(session, "network", json_string(network_name(record->network)),
-				    err));
-	TRY(probe_session_set_field(session, "limits", limits_to_json(record->limits, NULL), err));
+	TRY(probe_session_set_field(session, "image", json_text(sandbox_image(sandbox)), err));
+	TRY(probe_session_set_field(session, "network",
+				    json_string(network_name(sandbox_network(sandbox))), err));
+	TRY(probe_session_set_field(session, "limits",
+				    limits_to_json(sandbox_limits(sandbox), NULL), err));
 	TRY(probe_session_set_field(session, "output_writable", json_boolean(is_writable), err));
 	return probe_session_record(session, "start", json_object(), err,
 				    "started %s on %s; " OUTPUT_PATH " is %s", session->name,
@@ -97,13 +93,13 @@ int probe_session_verify(struct probe_session *session, struct vitro_error *err)
 
 	is_writable =
 		vitro_sandbox_write_file(session->sandbox, OUTPUT_CHECK, "", 0, &failure) == 0 &&
-		files_remove(session->sandbox->control_fd, OUTPUT_CHECK, &failure) == 0;
+		files_remove(sandbox_control_fd(session->sandbox), OUTPUT_CHECK, &failure) == 0;
 	if (!is_writable)
 		TRY(probe_session_note(session, err, OUTPUT_PATH " is not writable: %s",
 				       failure.message));
 	TRY(record_start(session, is_writable, err));
 	session->files.skips_read_only = true;
-	return change_set_mark(&session->files, session->sandbox->control_fd, err);
+	return change_set_mark(&session->files, sandbox_control_fd(session->sandbox), err);
 }
 
 void probe_session_end_sandbox(struct probe_session *session)
@@ -140,7 +136,7 @@ int probe_session_keep(struct probe_session *session, uint16_t port, struct vitr
 	 * An exec'd command ends with its caller. Only a main program keeps running and has `vitro
 	 * logs`.
 	 */
-	if (port || !session->sandbox || !control_is_open(session->sandbox->control_fd))
+	if (port || !session->sandbox || !sandbox_is_connected(session->sandbox))
 		probe_session_end_sandbox(session);
 	if (port && launch(session, port, &failure) < 0)
 		TRY(probe_session_note(session, err, "the kept sandbox has no server: %s",
@@ -153,21 +149,16 @@ int probe_session_keep(struct probe_session *session, uint16_t port, struct vitr
 
 int probe_session_control(const struct probe_session *session)
 {
-	return session->sandbox->control_fd;
+	return sandbox_control_fd(session->sandbox);
 }
 
 const char *probe_session_workdir(const struct probe_session *session)
 {
-	const json_t *workdir = json_object_get(session->sandbox->record.document, "workdir");
-
-	return json_is_string(workdir) ? json_string_value(workdir) : "/";
+	return sandbox_workdir(session->sandbox);
 }
 
 int probe_session_image_command(const struct probe_session *session, struct strlist *argv,
 				struct vitro_error *err)
 {
-	AUTO_START_SETTINGS struct start_settings startup = { 0 };
-
-	TRY(start_settings_load_without_secrets(&startup, session->sandbox->dir, err));
-	return strlist_extend(argv, &startup.image_argv) < 0 ? error_no_memory(err) : 0;
+	return sandbox_load_config(session->sandbox, NULL, argv, err);
 }

@@ -2,6 +2,7 @@
 
 #include <signal.h>
 
+#include "sandbox/accessors/result.h"
 #include "workflow/repro/trial.h"
 
 #define KNOWN                                                                               \
@@ -95,8 +96,8 @@ static bool output_matches(const regex_t *pattern, const struct trial *trial)
 	const struct vitro_result *result = trial->result;
 
 	return matches(pattern, &trial->exchange.reply.bytes) || matches(pattern, &trial->log) ||
-	       (result && (matches(pattern, &result->outputs[VITRO_STDOUT].bytes) ||
-			   matches(pattern, &result->outputs[VITRO_STDERR].bytes)));
+	       (result && (matches(pattern, &result_output(result, VITRO_STDOUT)->bytes) ||
+			   matches(pattern, &result_output(result, VITRO_STDERR)->bytes)));
 }
 
 /* A C++ name may be given with its parameters, or without some of its scopes. */

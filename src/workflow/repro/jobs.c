@@ -3,6 +3,8 @@
 #include <stdio.h>
 
 #include "base/fnv.h"
+#include "sandbox/accessors/command.h"
+#include "sandbox/accessors/spec.h"
 #include "workflow/repro/corpus.h"
 #include "workflow/repro/programs.h"
 #include "workflow/repro/service.h"
@@ -67,8 +69,8 @@ static uint64_t digest_options(const struct vitro_repro *repro, const struct vit
 		digest = digest_text(digest, argv->items[i]);
 	for (size_t i = 0; i < repro->expectation_count; i++)
 		digest = digest_text(digest, repro->expectations[i].text);
-	digest = digest_text(digest, spec->config.image);
-	digest = digest_text(digest, spec->config.rootfs);
+	digest = digest_text(digest, spec_config(spec)->image);
+	digest = digest_text(digest, spec_config(spec)->rootfs);
 	digest = digest_text(digest, repro->poc_path);
 	digest = digest_text(digest, repro->fixed_image);
 	return digest_text(digest, repro->fixed_program);
@@ -93,8 +95,9 @@ static int next_input(void *context, struct job *job, struct vitro_error *err)
 		return error_no_memory(err);
 	jobs->next++;
 	input->name = name_at(jobs, index);
-	if (input->name && corpus_read(&jobs->corpus, index, jobs->session.command->cancel->fd,
-				       &input->bytes, &failure) < 0) {
+	if (input->name &&
+	    corpus_read(&jobs->corpus, index, cancel_poll_fd(command_cancel(jobs->session.command)),
+			&input->bytes, &failure) < 0) {
 		buffer_release(&input->bytes);
 		input->failure = vitro_error_new();
 		if (!input->failure) {
@@ -236,7 +239,7 @@ static int collect_settings(struct repro_jobs *jobs, const struct vitro_spec *sp
 		if (tree_reader_ignore_path(&settings->files, name_at(jobs, i)) < 0)
 			return error_no_memory(err);
 	TRY(run_settings_collect(settings, spec, command, target->pool, schedule, err));
-	if (add_own_flags(settings, target->repro, &command->spawn.argv) < 0)
+	if (add_own_flags(settings, target->repro, command_argv(command)) < 0)
 		return error_no_memory(err);
 	return run_settings_add_image(settings, "fixed-image", target->repro->fixed_image, err);
 }
@@ -246,7 +249,7 @@ int vitro_repro_run_files(const struct vitro_repro *repro, const struct vitro_sp
 			  const struct vitro_schedule *schedule, char **summary,
 			  struct vitro_error *err)
 {
-	ENTER_SCOPE(spec->scope);
+	ENTER_SCOPE(spec_scope(spec));
 	AUTO(repro_jobs_release) struct repro_jobs jobs = { 0 };
 	AUTO_SCHEDULER struct scheduler *scheduler = NULL;
 	struct workflow workflow = {
@@ -265,22 +268,24 @@ int vitro_repro_run_files(const struct vitro_repro *repro, const struct vitro_sp
 	if (schedule && schedule->results)
 		(void)stat(schedule->results, &jobs.corpus.left_out);
 	TRY(list_inputs(&jobs, repro, paths, err));
-	TRY(scheduler_new(schedule, command->cancel, &scheduler, err));
+	TRY(scheduler_new(schedule, command_cancel(command), &scheduler, err));
 	workflow.total = jobs.total;
-	jobs.digest = digest_options(repro, spec, &command->spawn.argv);
+	jobs.digest = digest_options(repro, spec, command_argv(command));
 	prestarts = !repro->port && (jobs.total > 1 || repro->runs > 1);
 	if (repro->port || jobs.total == 1)
 		scheduler_serialize(scheduler);
 	TRY(session_open(&jobs.session, repro, spec, command, scheduler_cancel(scheduler),
 			 prestarts ? scheduler : NULL, err));
-	workflow.max_output = jobs.session.command->max_output;
+	workflow.max_output = command_max_output(jobs.session.command);
 	if (schedule && schedule->results) {
 		TRY(digest_programs(&jobs, spec, command, err));
 		TRY(collect_settings(&jobs, spec, command, schedule, err));
 		workflow.settings = &jobs.settings;
 	}
 	/* A digest that was cut short must not be compared. */
-	stopped = cancel_has_fired(command->cancel) ? 1 : scheduler_run(scheduler, &workflow, err);
+	stopped = cancel_has_fired(command_cancel(command))
+			  ? 1
+			  : scheduler_run(scheduler, &workflow, err);
 	/*
 	 * A server uses the scheduler's cancel token, so it must stop before the scheduler is
 	 * freed.

@@ -1,8 +1,8 @@
 #include "workflow/repro/options.h"
 
 #include "fs/path.h"
+#include "sandbox/accessors/spec.h"
 #include "sandbox/spec/mount_policy.h"
-#include "sandbox/spec/spec.h"
 
 #define MAX_RUNS 1000000
 

@@ -8,8 +8,9 @@
 #include "base/text/affix.h"
 #include "fs/path.h"
 #include "fs/walk.h"
+#include "sandbox/accessors/command.h"
+#include "sandbox/accessors/spec.h"
 #include "sandbox/images.h"
-#include "sandbox/spec/start_settings.h"
 #include "workflow/scheduler/tree_digest.h"
 
 struct build_hash {
@@ -25,7 +26,7 @@ static uint64_t digest_of_text(const char *text)
 
 static bool is_program(const struct build_hash *hash, const char *name)
 {
-	const struct strlist *argv = &hash->command->spawn.argv;
+	const struct strlist *argv = command_argv(hash->command);
 
 	return (argv->count > 0 && strcmp(path_last_name(argv->items[0]), name) == 0) ||
 	       (hash->fixed_program && strcmp(path_last_name(hash->fixed_program), name) == 0);
@@ -33,7 +34,7 @@ static bool is_program(const struct build_hash *hash, const char *name)
 
 static bool is_argument(const struct build_hash *hash, const char *name)
 {
-	const struct strlist *argv = &hash->command->spawn.argv;
+	const struct strlist *argv = command_argv(hash->command);
 
 	for (size_t i = 1; i < argv->count; i++)
 		if (strcmp(path_last_name(argv->items[i]), name) == 0)
@@ -55,7 +56,7 @@ static bool is_code(int dir, const char *name, mode_t mode)
 static int add_file(struct build_hash *hash, int dir, const char *name, const char *label)
 {
 	uint64_t digest = digest_of_text(label);
-	const int status = file_digest_add(dir, name, hash->command->cancel, &digest);
+	const int status = file_digest_add(dir, name, command_cancel(hash->command), &digest);
 
 	if (status == 0)
 		hash->sum += digest;
@@ -70,7 +71,8 @@ static int add_directory(struct build_hash *hash, const char *path, bool is_writ
 	int found;
 
 	TRY(walk_start(&walk, AT_FDCWD, path));
-	while ((found = walk_next(&walk, &entry)) > 0 && !cancel_has_fired(hash->command->cancel))
+	while ((found = walk_next(&walk, &entry)) > 0 &&
+	       !cancel_has_fired(command_cancel(hash->command)))
 		if (entry.event == WALK_ENTRY && S_ISREG(entry.st.st_mode) &&
 		    (is_program(hash, entry.name) ||
 		     (!is_writable && (is_argument(hash, entry.name) ||
@@ -138,24 +140,25 @@ static int add_image(struct build_hash *hash, const char *engine_name, const cha
 int programs_digest(const struct vitro_repro *repro, const struct vitro_spec *spec,
 		    const struct vitro_command *command, uint64_t *digest, struct vitro_error *err)
 {
-	AUTO_START_SETTINGS struct start_settings startup = { 0 };
-	const struct sandbox_config *config = &startup.config;
+	AUTO_SANDBOX_CONFIG struct sandbox_config resolved = { 0 };
+	const struct sandbox_config *config = &resolved;
+	const struct copy *copy;
 	struct build_hash hash = { command, repro->fixed_program, 0 };
 
-	TRY(start_settings_make(&startup, spec, command, false, err));
-	for (size_t i = 0; i < spec->copy_count; i++)
-		if (!spec->copies[i].is_stored)
-			TRY(add_source(&hash, spec->copies[i].resolved, false, err));
-		else if (add_file(&hash, AT_FDCWD, spec->copies[i].resolved, "") < 0)
-			return error_from_errno(err, "cannot read %s", spec->copies[i].from);
+	TRY(spec_resolve_config(spec, command, &resolved, err));
+	for (size_t i = 0; (copy = spec_copy_at(spec, i)); i++)
+		if (!copy->is_stored)
+			TRY(add_source(&hash, copy->resolved, false, err));
+		else if (add_file(&hash, AT_FDCWD, copy->resolved, "") < 0)
+			return error_from_errno(err, "cannot read %s", copy->from);
 	for (size_t i = 0; i < config->share_count; i++)
 		TRY(add_source(&hash, config->shares[i].source, config->shares[i].writable, err));
 	if (config->rootfs)
 		TRY(add_source(&hash, config->rootfs, false, err));
 	else if (!is_host_image(config))
 		TRY(add_image(&hash, config->engine, config->image, err));
-	else if (command->spawn.argv.count > 0)
-		TRY(add_host_program(&hash, command->spawn.argv.items[0], err));
+	else if (command_argv(command)->count > 0)
+		TRY(add_host_program(&hash, command_argv(command)->items[0], err));
 	if (repro->fixed_image && strcmp(repro->fixed_image, HOST_IMAGE) != 0)
 		TRY(add_image(&hash, config->engine, repro->fixed_image, err));
 	*digest = hash.sum;

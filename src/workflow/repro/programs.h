@@ -4,8 +4,6 @@
  */
 #pragma once
 
-#include "sandbox/spec/command.h"
-#include "sandbox/spec/spec.h"
 #include "workflow/repro/options.h"
 
 /*

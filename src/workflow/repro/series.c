@@ -1,5 +1,7 @@
 #include "workflow/repro/series.h"
 
+#include "sandbox/accessors/command.h"
+#include "sandbox/accessors/result.h"
 #include "sandbox/observe/observe.h"
 #include "workflow/repro/service.h"
 
@@ -33,8 +35,8 @@ static int truncate_output(struct output *output, size_t limit)
 
 static int truncate_outputs(struct trial *trial, size_t limit)
 {
-	for (int i = VITRO_STDOUT; i <= VITRO_STDERR && trial->result; i++)
-		TRY(truncate_output(&trial->result->outputs[i], limit));
+	for (enum vitro_stream i = VITRO_STDOUT; i <= VITRO_STDERR && trial->result; i++)
+		TRY(truncate_output(result_edit_output(trial->result, i), limit));
 	return truncate_output(&trial->exchange.reply, limit);
 }
 
@@ -78,7 +80,8 @@ int series_run(struct repro_target *target, struct slice input, struct series *s
 {
 	do
 		TRY(run_once(target, input, series, err));
-	while (series->total < target->repro->runs && !cancel_has_fired(target->command->cancel));
+	while (series->total < target->repro->runs &&
+	       !cancel_has_fired(command_cancel(target->command)));
 	/* Without a network of its own, the other server would find the port taken. */
 	if (repro_has_fix(target->repro))
 		service_stop(target);

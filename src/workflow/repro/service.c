@@ -13,6 +13,9 @@
 #include "base/relay.h"
 #include "base/sigpipe.h"
 #include "base/thread.h"
+#include "proto/request.h"
+#include "sandbox/accessors/command.h"
+#include "sandbox/accessors/process.h"
 
 #define RETRY_MS 10
 /* How long to wait for a crash once the server is idle. */
@@ -119,7 +122,7 @@ static int dial(const struct repro_target *target, struct service_conn *conn, ui
 		close_fds(far, 2);
 		return error_from_errno(err, "cannot make a pipe");
 	}
-	status = request_open(&request, target->server->process->instance.control_fd, FRAME_CONNECT,
+	status = request_open(&request, process_control_fd(target->server->process), FRAME_CONNECT,
 			      number_codec, &port, far, 2, NULL);
 	close_fds(far, 2);
 	return status == 0 && request_answer(&request, NULL, NULL, deadline, NULL) == 0;
@@ -155,8 +158,8 @@ static int send_and_receive(const struct repro_target *target, struct service_co
 	AUTO_LOOP struct loop loop = { 0 };
 	HOLD_SIGPIPE;
 
-	conn->capture.limit = target->command->max_output;
-	conn->capture.mask.secrets = &target->server->process->secrets;
+	conn->capture.limit = command_max_output(target->command);
+	conn->capture.mask.secrets = process_secrets(target->server->process);
 	relay_start(&conn->receiving, conn->in, -1, capture_feed, &conn->capture);
 	if (input.size > 0)
 		TRY(relay_start_bytes(&conn->sending, input.at, input.size, conn->out));
@@ -185,7 +188,7 @@ static bool is_idle(const struct server *server)
 	struct process_table table = { 0 };
 	bool sleeps = false, runs = false;
 
-	request_simple(server->process->instance.control_fd, FRAME_TOP, process_table_codec, &table,
+	request_simple(process_control_fd(server->process), FRAME_TOP, process_table_codec, &table,
 		       NULL);
 	for (size_t i = 0; i < table.count; i++) {
 		sleeps |= table.rows[i].state == 'S';

@@ -1,6 +1,8 @@
 #include "workflow/repro/session.h"
 
 #include "base/text/utf8.h"
+#include "sandbox/accessors/command.h"
+#include "sandbox/accessors/spec.h"
 #include "sandbox/observe/observe.h"
 #include "workflow/repro/series.h"
 #include "workflow/repro/service.h"
@@ -25,23 +27,23 @@ int session_open(struct session *session, const struct vitro_repro *repro,
 	struct repro_target *fixed = &session->fixed;
 
 	TRY(repro_check(repro, err));
-	if (command->spawn.terminal)
+	if (command_has_terminal(command))
 		return error_set(
 			err, VITRO_E_USAGE,
 			"a crash cannot be reproduced on a terminal, which joins the streams");
 	session->command = vitro_command_copy(command);
 	if (!session->command)
 		return error_no_memory(err);
-	session->command->cancel = cancel;
+	vitro_command_set_cancel(session->command, cancel);
 	if (repro->port)
-		session->command->spawn.timeout_ms = 0;
-	if (command->max_output < MIN_CAPTURE_BYTES)
-		session->command->max_output = MIN_CAPTURE_BYTES;
+		TRY(vitro_command_set_timeout(session->command, 0, err));
+	if (command_max_output(command) < MIN_CAPTURE_BYTES)
+		TRY(vitro_command_set_max_output(session->command, MIN_CAPTURE_BYTES, err));
 	command_disable_aslr(session->command);
 	session->target = (struct repro_target){ .repro = repro,
 						 .command = session->command,
-						 .timeout_ms = command->spawn.timeout_ms,
-						 .max_output = command->max_output };
+						 .timeout_ms = command_timeout_ms(command),
+						 .max_output = command_max_output(command) };
 	TRY(find_pool(session, spec, scheduler, &session->target.pool, err));
 	if (!repro_has_fix(repro))
 		return 0;
@@ -49,10 +51,11 @@ int session_open(struct session *session, const struct vitro_repro *repro,
 	fixed->program = repro->fixed_program;
 	if (!repro->fixed_image)
 		return 0;
-	session->fixed_spec = *spec;
-	session->fixed_spec.config.image = repro->fixed_image;
-	session->fixed_spec.config.rootfs = NULL;
-	return find_pool(session, &session->fixed_spec, scheduler, &fixed->pool, err);
+	session->fixed_spec = spec_derive(spec);
+	if (!session->fixed_spec)
+		return error_no_memory(err);
+	TRY(spec_replace_image(session->fixed_spec, repro->fixed_image, err));
+	return find_pool(session, session->fixed_spec, scheduler, &fixed->pool, err);
 }
 
 void session_release(struct session *session)
@@ -61,6 +64,7 @@ void session_release(struct session *session)
 	service_stop(&session->fixed);
 	for (size_t i = 0; i < ARRAY_SIZE(session->own_pools); i++)
 		vitro_pool_free(session->own_pools[i]);
+	vitro_spec_free(session->fixed_spec);
 	vitro_command_free(session->command);
 }
 
@@ -131,11 +135,11 @@ int vitro_repro_run(const struct vitro_repro *repro, const struct vitro_spec *sp
 		    const struct vitro_command *command, const void *input, size_t size,
 		    char **json, struct vitro_error *err)
 {
-	ENTER_SCOPE(spec->scope);
+	ENTER_SCOPE(spec_scope(spec));
 	AUTO_SESSION struct session session = { 0 };
 	json_t *record;
 
-	TRY(session_open(&session, repro, spec, command, command->cancel, NULL, err));
+	TRY(session_open(&session, repro, spec, command, command_cancel(command), NULL, err));
 	TRY(session_try(&session, NULL, (struct slice){ size ? input : "", size }, &record, err));
 	return json_report(record, json, err);
 }

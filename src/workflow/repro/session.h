@@ -9,8 +9,8 @@
 struct session {
 	struct vitro_command *command;
 	struct repro_target target;
-	struct repro_target fixed;    /* with no pool, if there is no fix */
-	struct vitro_spec fixed_spec; /* borrows all that it points to */
+	struct repro_target fixed; /* with no pool, if there is no fix */
+	struct vitro_spec *fixed_spec;
 	struct vitro_pool *own_pools[2];
 };
 

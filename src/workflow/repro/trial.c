@@ -1,5 +1,7 @@
 #include "workflow/repro/trial.h"
 
+#include "base/text/set_text.h"
+#include "sandbox/accessors/process.h"
 #include "workflow/repro/sanitizer_options.h"
 
 void trial_release(struct trial *trial)
@@ -75,16 +77,16 @@ int trial_begin(const struct repro_target *target, struct slice input, struct tr
 	trial->process = made = *process;
 	status = stage_prepare(&trial->stage, made, is_file ? &file : NULL, err);
 	if (status == 0)
-		status = sanitizer_options_apply(repro, &trial->stage, &made->spawn, err);
+		status = sanitizer_options_apply(repro, &trial->stage, process_edit_spawn(made),
+						 err);
 	if (status == VITRO_E_REFUSED && err)
 		err->fault = FAULT_SHARED;
 	TRY(status);
-	if (prepare_argv(target, &trial->stage, &made->spawn.argv) < 0)
+	if (prepare_argv(target, &trial->stage, &process_edit_spawn(made)->argv) < 0)
 		return error_no_memory(err);
 	if (repro->delivery == VITRO_ON_STDIN)
-		TRY(vitro_command_set_input(made->command, input.at, input.size, err));
-	made->epilogue = fetch_log;
-	made->epilogue_context = trial;
+		TRY(process_set_input(made, input.at, input.size, err));
+	process_set_epilogue(made, fetch_log, trial);
 	return process_start(made, err);
 }
 

@@ -3,6 +3,7 @@
 
 #include "sandbox/pool/pool.h"
 #include "sandbox/pool/stage.h"
+#include "sandbox/process/capture.h"
 #include "workflow/repro/options.h"
 
 /* The program under test: as it is, or with its fix. */

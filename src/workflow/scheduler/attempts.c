@@ -1,4 +1,5 @@
 /* Runs one job, and decides whether to wait for capacity, retry it, record it or end the run. */
+#include "base/cancel.h"
 #include "base/clock.h"
 #include "base/text/quantity.h"
 #include "base/thread.h"

@@ -6,8 +6,9 @@
 #include "base/fnv.h"
 #include "fs/path.h"
 #include "host/home.h"
+#include "sandbox/accessors/command.h"
+#include "sandbox/accessors/spec.h"
 #include "sandbox/images.h"
-#include "sandbox/spec/setting.h"
 #include "json/members.h"
 
 void run_settings_release(struct run_settings *settings)
@@ -68,8 +69,8 @@ static int add_variables(struct run_settings *settings, const char *name,
 
 static int add_environment(struct run_settings *settings, const struct vitro_command *model)
 {
-	TRY(add_variables(settings, "env", &model->spawn.env));
-	TRY(add_variables(settings, "secret", &model->secret_env));
+	TRY(add_variables(settings, "env", command_env(model)));
+	TRY(add_variables(settings, "secret", command_secret_env(model)));
 	strlist_sort(&settings->env);
 	return 0;
 }
@@ -80,14 +81,14 @@ static int add_sandbox_settings(struct run_settings *settings, const struct sand
 
 	/* "auto" is compared as the engine that it chose. */
 	effective.engine = (char *)settings->engine;
-	for (size_t i = 0; i < setting_count; i++) {
-		const struct vitro_setting *setting = &setting_table[i];
+	for (size_t i = 0; vitro_setting_at(i); i++) {
+		const struct vitro_setting *setting = vitro_setting_at(i);
 		AUTO_STRLIST struct strlist values = { 0 };
 
-		if (setting->resume != RESUME_COMPARES_VALUE)
+		if (!setting_is_compared(setting))
 			continue;
 		TRY(setting_describe(setting, &effective, &values));
-		TRY(add_set(settings, setting->name, &values));
+		TRY(add_set(settings, vitro_setting_name(setting), &values));
 	}
 	return 0;
 }
@@ -96,8 +97,8 @@ static int add_flags(struct run_settings *settings, const struct sandbox_config 
 		     const struct vitro_command *model)
 {
 	TRY(add_sandbox_settings(settings, config));
-	TRY(run_settings_add_number(settings, "timeout", model->spawn.timeout_ms));
-	TRY(run_settings_add_number(settings, "max-output", model->max_output));
+	TRY(run_settings_add_number(settings, "timeout", command_timeout_ms(model)));
+	TRY(run_settings_add_number(settings, "max-output", command_max_output(model)));
 	TRY(run_settings_add_text(settings, "workdir", config->settings.workdir));
 	return add_environment(settings, model);
 }
@@ -155,8 +156,8 @@ static int add_copies(struct run_settings *settings, const struct vitro_spec *sp
 {
 	uint64_t sum = 0;
 
-	for (size_t i = 0; i < spec->copy_count; i++) {
-		const struct copy *copy = &spec->copies[i];
+	for (size_t i = 0; spec_copy_at(spec, i); i++) {
+		const struct copy *copy = spec_copy_at(spec, i);
 		struct stat st;
 		const bool is_file = stat(copy->resolved, &st) == 0 && !S_ISDIR(st.st_mode);
 		AUTO_FREE char *place =
@@ -233,23 +234,22 @@ int run_settings_collect(struct run_settings *settings, const struct vitro_spec 
 			 const struct vitro_command *model, const struct vitro_pool *pool,
 			 const struct vitro_schedule *schedule, struct vitro_error *err)
 {
-	AUTO_START_SETTINGS struct start_settings startup = { 0 };
+	AUTO_SANDBOX_CONFIG struct sandbox_config config = { 0 };
 	const struct engine *named;
 
-	TRY(start_settings_make(&startup, spec, model, false, err));
-	TRY(engine_find(spec->config.engine, &named, err));
+	TRY(spec_resolve_config(spec, model, &config, err));
+	TRY(engine_find(spec_config(spec)->engine, &named, err));
 	settings->first_result = json_incref(pool_first_result(pool));
 	settings->engine = settings->first_result ? text_at(settings->first_result, "engine")
 			   : named		  ? named->name
 						  : NULL;
-	settings->files.cancel = model->cancel;
+	settings->files.cancel = command_cancel(model);
 	settings->digests = json_object();
 	settings->newest = json_object();
-	if (!settings->digests || !settings->newest ||
-	    add_flags(settings, &startup.config, model) < 0 ||
-	    ignore_outputs(&settings->files, &startup.config, schedule) < 0)
+	if (!settings->digests || !settings->newest || add_flags(settings, &config, model) < 0 ||
+	    ignore_outputs(&settings->files, &config, schedule) < 0)
 		return error_no_memory(err);
-	TRY(add_root(settings, &startup.config, err));
+	TRY(add_root(settings, &config, err));
 	TRY(add_copies(settings, spec, err));
-	return add_volumes(settings, &startup.config, err);
+	return add_volumes(settings, &config, err);
 }

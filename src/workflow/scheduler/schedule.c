@@ -2,7 +2,7 @@
 
 #include <sched.h>
 
-#include "sandbox/spec/spec.h"
+#include "base/text/set_text.h"
 
 #define MAX_PARALLEL 1024
 

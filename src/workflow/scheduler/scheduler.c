@@ -5,6 +5,7 @@
 #include "base/call_scope.h"
 #include "base/clock.h"
 #include "base/thread.h"
+#include "sandbox/accessors/spec.h"
 #include "workflow/scheduler/state.h"
 
 #define PROGRESS_MS 100

@@ -4,12 +4,13 @@
 #include <inttypes.h>
 #include <limits.h>
 #include <stdio.h>
+#include <string.h>
 #include <sys/statfs.h>
 
+#include "base/cancel.h"
 #include "base/fnv.h"
 #include "base/io.h"
 #include "fs/walk.h"
-#include "sandbox/spec/command.h"
 
 #define BLOCK_SIZE (32U << 10)
 /*

@@ -1,6 +1,7 @@
 /* The threads of a run: one that reads jobs, and the workers that it starts for them. */
 #include <sys/eventfd.h>
 
+#include "base/cancel.h"
 #include "base/clock.h"
 #include "workflow/scheduler/state.h"
 

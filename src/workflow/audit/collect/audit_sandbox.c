@@ -6,8 +6,10 @@
 #include "base/secrets/mask.h"
 #include "fs/passwd.h"
 #include "fs/path.h"
+#include "sandbox/accessors/command.h"
+#include "sandbox/accessors/sandbox.h"
+#include "sandbox/accessors/spec.h"
 #include "sandbox/files/files.h"
-#include "sandbox/store/handle.h"
 
 #define MAX_SEARCHED_FILE_SIZE (64U << 20)
 
@@ -15,10 +17,11 @@ static const struct strlist no_secrets;
 
 void audit_sandbox_release(struct audit_sandbox *sandbox)
 {
-	if (sandbox->handle && !sandbox->handle->tie && !sandbox->is_kept)
+	if (sandbox->handle && !sandbox_is_tied(sandbox->handle) && !sandbox->is_kept)
 		vitro_sandbox_remove(sandbox->handle, NULL);
 	vitro_sandbox_free(sandbox->handle);
-	start_settings_release(&sandbox->start_settings);
+	sandbox_config_release(&sandbox->config);
+	strlist_release(&sandbox->image_argv);
 	strlist_release(&sandbox->secrets);
 	free(sandbox->home);
 	free(sandbox->target);
@@ -28,30 +31,31 @@ static int start_idle(struct audit_sandbox *sandbox, const struct vitro_audit *a
 		      const struct vitro_spec *spec, const struct vitro_command *command,
 		      struct vitro_error *err)
 {
-	struct vitro_spec own_spec = *spec;
-	struct vitro_command idle = *command;
+	static const struct strlist no_program;
+	AUTO_SPEC struct vitro_spec *own_spec = spec_derive(spec);
+	AUTO_COMMAND struct vitro_command *idle = vitro_command_copy(command);
 
-	own_spec.config.settings.tied = !audit->keep_sandbox;
-	own_spec.image_command = false;
-	own_spec.wait_port_count = 0;
-	idle.spawn.argv = (struct strlist){ 0 };
-	TRY(vitro_sandbox_start(&own_spec, &idle, &sandbox->handle, err));
-	if (!sandbox->handle->record.engine->is_isolated)
+	if (!own_spec || !idle)
+		return error_no_memory(err);
+	vitro_spec_set_tied(own_spec, !audit->keep_sandbox);
+	spec_make_idle(own_spec);
+	TRY(command_set_argv(idle, &no_program, err));
+	TRY(vitro_sandbox_start(own_spec, idle, &sandbox->handle, err));
+	if (!sandbox_engine(sandbox->handle)->is_isolated)
 		return with_hint(error_set(err, VITRO_E_REFUSED,
 					   "an audit needs isolation, and the %s engine has none",
 					   vitro_sandbox_engine(sandbox->handle)),
 				 err, "choose another with --engine");
-	sandbox->control_fd = sandbox->handle->control_fd;
-	return start_settings_load_without_secrets(&sandbox->start_settings, sandbox->handle->dir,
-						   err);
+	sandbox->control_fd = sandbox_control_fd(sandbox->handle);
+	return sandbox_load_config(sandbox->handle, &sandbox->config, &sandbox->image_argv, err);
 }
 
 /* Finds the home directory in the same way as the supervisor does for the command. */
 static int find_home(struct audit_sandbox *sandbox, const struct vitro_command *command,
 		     struct vitro_error *err)
 {
-	const struct settings *settings = &sandbox->start_settings.config.settings;
-	const char *home = env_get(&command->spawn.env, "HOME");
+	const struct settings *settings = &sandbox->config.settings;
+	const char *home = env_get(command_env(command), "HOME");
 	AUTO_BUFFER struct buffer passwd = { 0 };
 	struct account account;
 
@@ -117,17 +121,17 @@ int audit_sandbox_open(struct audit_sandbox *sandbox, const struct vitro_audit *
 		       const struct vitro_spec *spec, const struct vitro_command *command,
 		       struct vitro_error *err)
 {
-	if (collect_env_values(&sandbox->secrets, &command->secret_env) < 0)
+	if (collect_env_values(&sandbox->secrets, command_secret_env(command)) < 0)
 		return error_no_memory(err);
 	TRY(start_idle(sandbox, audit, spec, command, err));
-	sandbox->workdir = sandbox->start_settings.config.settings.workdir;
+	sandbox->workdir = sandbox->config.settings.workdir;
 	TRY(find_home(sandbox, command, err));
 	return audit->target.from ? copy_target_in(sandbox, &audit->target, err) : 0;
 }
 
 bool audit_sandbox_is_mounted(const struct audit_sandbox *sandbox, const char *path)
 {
-	const struct sandbox_config *config = &sandbox->start_settings.config;
+	const struct sandbox_config *config = &sandbox->config;
 
 	for (size_t i = 0; i < config->share_count; i++)
 		if (path_is_within(path, config->shares[i].target))

@@ -2,7 +2,6 @@
 #pragma once
 
 #include "sandbox/files/change_set.h"
-#include "sandbox/spec/start_settings.h"
 #include "workflow/audit/audit.h"
 
 /* Must be zero-initialized. The paths are normalized, and refer to the sandbox's file system. */
@@ -10,8 +9,9 @@ struct audit_sandbox {
 	struct vitro_sandbox *handle;
 	int control_fd; /* borrowed from `handle` */
 	bool is_kept;
-	struct start_settings start_settings;
-	struct strlist secrets; /* the values, without their names */
+	struct sandbox_config config;
+	struct strlist image_argv; /* the image's Entrypoint and Cmd */
+	struct strlist secrets;	   /* the values, without their names */
 	const char *workdir;
 	char *home;
 	char *target; /* the file or the directory itself; NULL if there is none */

@@ -1,7 +1,8 @@
 /* Checks the syntax of the target's shell scripts with the shells that would run them. */
 #include <string.h>
 
-#include "sandbox/process/result.h"
+#include "sandbox/accessors/command.h"
+#include "sandbox/accessors/result.h"
 #include "workflow/audit/observations.h"
 
 #define MAX_SCRIPTS 500U
@@ -32,19 +33,19 @@ static int check_syntax(const struct audit_observations *observed, const struct 
 			const struct vitro_cancel *cancel, struct vitro_result **result,
 			struct vitro_error *err)
 {
-	char *argv[] = { (char *)script->shell, "-O", "extglob", "-n", script->path, NULL };
+	const char *argv[] = { script->shell, "-O", "extglob", "-n", script->path, NULL };
 	/* A script's own `shopt -s extglob` is not run, so bash would reject what follows it. */
 	const size_t skipped = strcmp(script->shell, "bash") == 0 ? 0 : 2;
-	const struct vitro_command command = {
-		.spawn.argv = { .items = argv + skipped, .count = ARRAY_SIZE(argv) - 1 - skipped },
-		.spawn.timeout_ms = PARSE_TIMEOUT_MS,
-		.cancel = cancel,
-		.streams = { -1, -1, -1 },
-		.max_output = MAX_DIAGNOSTIC_SIZE,
-	};
+	AUTO_COMMAND struct vitro_command *command = vitro_command_new();
 
+	if (!command)
+		return error_no_memory(err);
+	vitro_command_set_cancel(command, cancel);
+	TRY(vitro_command_set_timeout(command, PARSE_TIMEOUT_MS, err));
+	TRY(vitro_command_set_max_output(command, MAX_DIAGNOSTIC_SIZE, err));
 	argv[skipped] = argv[0];
-	return vitro_sandbox_exec(observed->sandbox->handle, &command, result, err);
+	TRY(vitro_command_set_argv(command, argv + skipped, err));
+	return vitro_sandbox_exec(observed->sandbox->handle, command, result, err);
 }
 
 int observe_syntax(struct audit_observations *observed, const struct vitro_cancel *cancel,

@@ -85,7 +85,7 @@ static const char *describe_persistence(const struct file_change *change, const 
 
 static bool is_work_area(const struct audit_sandbox *sandbox, const char *path)
 {
-	const struct sandbox_config *config = &sandbox->start_settings.config;
+	const struct sandbox_config *config = &sandbox->config;
 
 	for (size_t i = 0; i < config->tmpfs_count; i++)
 		if (path_is_within(path, config->tmpfs[i].target))

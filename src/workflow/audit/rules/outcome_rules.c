@@ -4,7 +4,7 @@
 #include "base/clock.h"
 #include "base/text/quantity.h"
 #include "data/audit/routine_warnings.list.h"
-#include "sandbox/process/result.h"
+#include "sandbox/accessors/result.h"
 #include "workflow/audit/rules/evaluate.h"
 
 #define HIGH_USE_RATIO 0.8
@@ -49,7 +49,7 @@ static int check_missing_programs(struct findings *findings)
 			findings,
 			(struct finding){
 				.rule = RULE_MISSING_PROGRAM,
-				.subject = result->argv.items[0],
+				.subject = result_argv(result)->items[0],
 				.evidence = vitro_result_message(result),
 				.advice = "Bring it in with --target, enter the target's "
 					  "directory with -w, or choose an --image that has it." },
@@ -140,7 +140,7 @@ static int check_memory_use(struct findings *findings, const char *program)
 {
 	const struct vitro_result *result = findings->observed->result;
 	const int64_t kills = vitro_result_usage(result, VITRO_OOM_KILLS);
-	const uint64_t limit = result->limits[VITRO_MEMORY].value;
+	const uint64_t limit = (uint64_t)vitro_result_limit_value(result, VITRO_MEMORY);
 	const int64_t used = memory_used(findings->observed);
 
 	if (vitro_result_outcome(result) == VITRO_OOM)
@@ -168,8 +168,10 @@ static int check_other_limits(struct findings *findings)
 	if (vitro_result_limit_reached(result, VITRO_PIDS) == 1)
 		TRY(add_high_use(findings, "process", "all", pids));
 	if (vitro_result_limit_reached(result, VITRO_DISK) == 1)
-		TRY(add_high_use(findings, "disk", "all",
-				 describe_size(result->limits[VITRO_DISK].value).text));
+		TRY(add_high_use(
+			findings, "disk", "all",
+			describe_size((uint64_t)vitro_result_limit_value(result, VITRO_DISK))
+				.text));
 	if (observed->timeout_ms == 0 || vitro_result_outcome(result) == VITRO_TIMEOUT ||
 	    (double)wall_ms < HIGH_USE_RATIO * (double)observed->timeout_ms)
 		return 0;
@@ -193,7 +195,7 @@ static int check_output(struct findings *findings)
 
 int evaluate_outcome_rules(struct findings *findings)
 {
-	AUTO_FREE char *program = argv_text(&findings->observed->result->argv);
+	AUTO_FREE char *program = argv_text(result_argv(findings->observed->result));
 
 	if (!program)
 		return -1;

@@ -2,8 +2,8 @@
 #include <string.h>
 
 #include "base/text/ascii.h"
+#include "base/text/set_text.h"
 #include "fs/path.h"
-#include "sandbox/spec/spec.h"
 #include "workflow/build/detect/project.h"
 #include "json/io.h"
 #include "json/text.h"

@@ -6,8 +6,8 @@
 
 #include "base/text/affix.h"
 #include "base/text/ascii.h"
+#include "base/text/set_text.h"
 #include "fs/path.h"
-#include "sandbox/spec/spec.h"
 #include "workflow/build/detect/project.h"
 
 #define MAIN_GUARD "__main__"

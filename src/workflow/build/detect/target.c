@@ -9,10 +9,10 @@
 #include <sys/stat.h>
 
 #include "base/text/affix.h"
+#include "base/text/set_text.h"
 #include "base/text/utf8.h"
 #include "fs/path.h"
 #include "host/subprocess.h"
-#include "sandbox/spec/spec.h"
 #include "workflow/build/detect/project.h"
 #include "workflow/build/dockerignore.h"
 

@@ -4,6 +4,7 @@
  */
 #include <string.h>
 
+#include "sandbox/accessors/result.h"
 #include "workflow/probe/call.h"
 #include "workflow/probe/explore/help_text.h"
 

@@ -3,6 +3,7 @@
 
 #include "data/probe/node_exports.js.h"
 #include "data/probe/python_exports.py.h"
+#include "sandbox/accessors/result.h"
 #include "workflow/probe/call.h"
 
 #define MAX_EXPORTS 100000

@@ -2,9 +2,10 @@
 
 #include "base/clock.h"
 #include "base/descriptor.h"
+#include "sandbox/accessors/command.h"
+#include "sandbox/accessors/result.h"
 #include "sandbox/observe/observe.h"
 #include "sandbox/process/dial.h"
-#include "sandbox/process/result.h"
 
 #define POLL_MS 20
 /* How long the supervisor has to answer, on a machine that may be very busy. */
@@ -35,7 +36,7 @@ bool server_step(void *context, const struct loop *loop)
 	for (size_t i = 0; i < ARRAY_SIZE(server->streams); i++)
 		relay_step(&server->streams[i].relay, loop);
 	observe(server);
-	server->session->is_cancelled |= cancel_has_fired(server->session->model->cancel);
+	server->session->is_cancelled |= cancel_has_fired(command_cancel(server->session->model));
 	return !server->session->is_cancelled;
 }
 
@@ -89,24 +90,27 @@ static uint16_t find_port(struct server *server)
 static int spawn(struct server *server, struct vitro_error *err)
 {
 	struct probe_session *session = server->session;
-	struct vitro_command command = {
-		.spawn = { .argv = session->target.command },
-		.cancel = server->cancel = vitro_cancel_new(),
-		.streams = { -1, -1, -1 },
-	};
+	AUTO_COMMAND struct vitro_command *command = vitro_command_new();
 	AUTO_CLOSE int input = -1;
 
+	if (!command)
+		return error_no_memory(err);
+	server->cancel = vitro_cancel_new();
 	if (!server->cancel)
 		return error_from_errno(err, "cannot make a cancel token");
-	vitro_command_set_observe(&command, VITRO_OBSERVE_ACTIVITY, NULL);
-	TRY(vitro_sandbox_spawn(session->sandbox, &command, &server->process, err));
+	vitro_command_set_cancel(command, server->cancel);
+	TRY(command_set_argv(command, &session->target.command, err));
+	TRY(vitro_command_set_timeout(command, 0, err));
+	TRY(vitro_command_set_max_output(command, 0, err));
+	TRY(vitro_command_set_observe(command, VITRO_OBSERVE_ACTIVITY, err));
+	TRY(vitro_sandbox_spawn(session->sandbox, command, &server->process, err));
 	input = vitro_process_take_stream(server->process, VITRO_STDIN);
 	for (size_t i = 0; i < ARRAY_SIZE(server->streams); i++) {
 		struct server_stream *stream = &server->streams[i];
 
 		stream->fd =
 			vitro_process_take_stream(server->process, i ? VITRO_STDERR : VITRO_STDOUT);
-		stream->capture = (struct capture){ .limit = session->model->max_output,
+		stream->capture = (struct capture){ .limit = command_max_output(session->model),
 						    .mask = { .secrets = &session->secrets } };
 		set_nonblocking(stream->fd);
 		relay_start(&stream->relay, stream->fd, -1, capture_feed, &stream->capture);
@@ -136,7 +140,7 @@ static bool is_drained(const struct server *server)
 static int collect_output(struct server *server, struct vitro_result *result)
 {
 	for (size_t i = 0; i < ARRAY_SIZE(server->streams); i++) {
-		struct output *output = &result->outputs[VITRO_STDOUT + i];
+		struct output *output = result_edit_output(result, i ? VITRO_STDERR : VITRO_STDOUT);
 
 		buffer_release(&output->bytes);
 		*output = (struct output){ .total = server->streams[i].relay.taken };

@@ -5,6 +5,8 @@
 #include "base/secrets/mask.h"
 #include "base/text/quantity.h"
 #include "data/probe/common_urls.list.h"
+#include "sandbox/accessors/command.h"
+#include "sandbox/accessors/result.h"
 #include "workflow/probe/call.h"
 #include "workflow/probe/explore/http_client.h"
 #include "workflow/probe/explore/links.h"
@@ -117,9 +119,9 @@ static int format_response(const struct probe_session *session, const struct res
 	head = text->size;
 	TRY(mask_feed(&mask, buffer_text(&response->body), response->body.size,
 		      response->end == RESPONSE_WHOLE, text));
-	is_cut = text->size - head > session->model->max_output;
+	is_cut = text->size - head > command_max_output(session->model);
 	if (is_cut) {
-		buffer_resize(text, head + session->model->max_output);
+		buffer_resize(text, head + command_max_output(session->model));
 		TRY(buffer_printf(text, "\n[vitro: partial output: the start of %zu bytes]\n",
 				  response->body.size));
 	}

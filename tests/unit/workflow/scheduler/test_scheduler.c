@@ -1,4 +1,5 @@
 /* The scheduler's answer to each kind of fault, with a workflow that needs no sandbox. */
+#include <pthread.h>
 #include <setjmp.h>
 #include <stdarg.h>
 #include <stdatomic.h>

@@ -1,0 +1,57 @@
+#include "sandbox/accessors/command.h"
+
+#include "sandbox/spec/command.h"
+
+const struct strlist *command_argv(const struct vitro_command *command)
+{
+	return &command->spawn.argv;
+}
+
+const struct strlist *command_env(const struct vitro_command *command)
+{
+	return &command->spawn.env;
+}
+
+const struct strlist *command_secret_env(const struct vitro_command *command)
+{
+	return &command->secret_env;
+}
+
+uint64_t command_timeout_ms(const struct vitro_command *command)
+{
+	return command->spawn.timeout_ms;
+}
+
+uint64_t command_max_output(const struct vitro_command *command)
+{
+	return command->max_output;
+}
+
+bool command_has_terminal(const struct vitro_command *command)
+{
+	return command->spawn.terminal;
+}
+
+const struct vitro_cancel *command_cancel(const struct vitro_command *command)
+{
+	return command ? command->cancel : NULL;
+}
+
+int command_set_argv(struct vitro_command *command, const struct strlist *argv,
+		     struct vitro_error *err)
+{
+	strlist_release(&command->spawn.argv);
+	return strlist_extend(&command->spawn.argv, argv) < 0 ? error_no_memory(err) : 0;
+}
+
+int command_extend_env(struct vitro_command *command, const struct strlist *env,
+		       struct vitro_error *err)
+{
+	return strlist_extend(&command->spawn.env, env) < 0 ? error_no_memory(err) : 0;
+}
+
+int command_extend_secret_env(struct vitro_command *command, const struct strlist *env,
+			      struct vitro_error *err)
+{
+	return strlist_extend(&command->secret_env, env) < 0 ? error_no_memory(err) : 0;
+}

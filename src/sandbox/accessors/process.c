@@ -1,0 +1,31 @@
+#include "sandbox/accessors/process.h"
+
+#include "sandbox/process/process.h"
+
+int process_control_fd(const struct vitro_process *process)
+{
+	return process->instance.control_fd;
+}
+
+const struct strlist *process_secrets(const struct vitro_process *process)
+{
+	return &process->secrets;
+}
+
+struct spawn *process_edit_spawn(struct vitro_process *process)
+{
+	return &process->spawn;
+}
+
+int process_set_input(struct vitro_process *process, const void *bytes, size_t size,
+		      struct vitro_error *err)
+{
+	return vitro_command_set_input(process->command, bytes, size, err);
+}
+
+void process_set_epilogue(struct vitro_process *process,
+			  int (*epilogue)(void *context, struct vitro_error *err), void *context)
+{
+	process->epilogue = epilogue;
+	process->epilogue_context = context;
+}

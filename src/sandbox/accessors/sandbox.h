@@ -1,0 +1,28 @@
+/* What workflows need of a sandbox that they have started, beyond the public header. */
+#pragma once
+
+#include "engine/engine.h"
+
+void sandbox_free_pointer(struct vitro_sandbox **sandbox);
+#define AUTO_SANDBOX AUTO(sandbox_free_pointer)
+
+const struct engine *sandbox_engine(const struct vitro_sandbox *sandbox);
+const char *sandbox_image(const struct vitro_sandbox *sandbox);
+const char *sandbox_workdir(const struct vitro_sandbox *sandbox);
+uint32_t sandbox_network(const struct vitro_sandbox *sandbox);
+/* Returns LIMIT_COUNT limits. */
+const struct limit *sandbox_limits(const struct vitro_sandbox *sandbox);
+bool sandbox_is_tied(const struct vitro_sandbox *sandbox);
+
+/* The descriptor is borrowed. */
+int sandbox_control_fd(const struct vitro_sandbox *sandbox);
+bool sandbox_is_connected(const struct vitro_sandbox *sandbox);
+/* Returns whether `image` still names the sandbox's image. The engine must be able to tell. */
+bool sandbox_has_same_image(const struct vitro_sandbox *sandbox, const char *image);
+
+/*
+ * Loads the config that the sandbox was started with, without the values of secrets, and appends
+ * its image's Entrypoint and Cmd to `image_argv`. Either may be NULL.
+ */
+int sandbox_load_config(const struct vitro_sandbox *sandbox, struct sandbox_config *config,
+			struct strlist *image_argv, struct vitro_error *err);

@@ -1,0 +1,63 @@
+#include "sandbox/accessors/spec.h"
+
+#include "sandbox/spec/setting.h"
+#include "sandbox/spec/start_settings.h"
+
+struct call_scope spec_scope(const struct vitro_spec *spec)
+{
+	return spec->scope;
+}
+
+const struct sandbox_config *spec_config(const struct vitro_spec *spec)
+{
+	return &spec->config;
+}
+
+const struct fetch_options *spec_fetch_options(const struct vitro_spec *spec)
+{
+	return &spec->fetch;
+}
+
+const struct copy *spec_copy_at(const struct vitro_spec *spec, size_t index)
+{
+	return index < spec->copy_count ? &spec->copies[index] : NULL;
+}
+
+int spec_resolve_config(const struct vitro_spec *spec, const struct vitro_command *command,
+			struct sandbox_config *config, struct vitro_error *err)
+{
+	AUTO_START_SETTINGS struct start_settings startup = { 0 };
+
+	TRY(start_settings_make(&startup, spec, command, false, err));
+	*config = sandbox_config_take(&startup.config);
+	return 0;
+}
+
+void spec_make_idle(struct vitro_spec *spec)
+{
+	spec->image_command = false;
+	free(take_pointer(&spec->wait_ports));
+	spec->wait_port_count = 0;
+}
+
+int spec_replace_image(struct vitro_spec *spec, const char *image, struct vitro_error *err)
+{
+	free(take_pointer(&spec->config.rootfs));
+	return vitro_spec_set_image(spec, image, err);
+}
+
+int spec_copy_runtime_settings(struct vitro_spec *spec, const struct vitro_spec *from,
+			       struct vitro_error *err)
+{
+	for (size_t i = 0; i < LIMIT_COUNT; i++)
+		spec->config.settings.limits[i] = from->config.settings.limits[i];
+	spec->fetch.policy = from->fetch.policy;
+	vitro_spec_set_progress(spec, from->fetch.progress, from->fetch.context);
+	TRY(set_text(&spec->config.engine, from->config.engine, err));
+	return set_text(&spec->config.runtime, from->config.runtime, err);
+}
+
+bool setting_is_compared(const struct vitro_setting *setting)
+{
+	return setting->resume == RESUME_COMPARES_VALUE;
+}

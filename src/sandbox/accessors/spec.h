@@ -1,0 +1,62 @@
+/* What workflows need of a spec, beyond the public header. */
+#pragma once
+
+#include "base/call_scope.h"
+#include "base/text/set_text.h"
+#include "engine/engine.h"
+
+struct copy {
+	char *from;
+	char *to;
+	char *resolved; /* for a copy into a sandbox: what `from` resolved to when it was added */
+	/*
+	 * A stream can be read only once, so it is saved in an open file, which `resolved` names.
+	 */
+	bool is_stored;
+	int file;
+};
+
+static inline void spec_free_pointer(struct vitro_spec **spec)
+{
+	vitro_spec_free(*spec);
+}
+
+#define AUTO_SPEC AUTO(spec_free_pointer)
+
+/* A public function that takes a spec enters this scope first. */
+struct call_scope spec_scope(const struct vitro_spec *spec);
+/* Returns the settings as they were given, with no defaults applied and no mounts resolved. */
+const struct sandbox_config *spec_config(const struct vitro_spec *spec);
+const struct fetch_options *spec_fetch_options(const struct vitro_spec *spec);
+/* Returns NULL past the last copy. */
+const struct copy *spec_copy_at(const struct vitro_spec *spec, size_t index);
+/* Validates the spec, and returns the config of a one-shot sandbox for `command`. */
+int spec_resolve_config(const struct vitro_spec *spec, const struct vitro_command *command,
+			struct sandbox_config *config, struct vitro_error *err);
+
+/*
+ * Like vitro_spec_copy(), but the copy shares what `spec` has learnt about mirrors and clusters,
+ * and so must not outlive it.
+ */
+struct vitro_spec *spec_derive(const struct vitro_spec *spec);
+/* Keeps a start from running the image's command, and from waiting for a port. */
+void spec_make_idle(struct vitro_spec *spec);
+/* Like vitro_spec_set_image(), but it also replaces a root directory. */
+int spec_replace_image(struct vitro_spec *spec, const char *image, struct vitro_error *err);
+/* Copies the engine, the runtime, the limits, the pull policy and the progress callback. */
+int spec_copy_runtime_settings(struct vitro_spec *spec, const struct vitro_spec *from,
+			       struct vitro_error *err);
+
+/* Returns a host port that the spec fixes, or 0 if all are chosen automatically. */
+uint32_t spec_fixed_port(const struct vitro_spec *spec);
+int check_duration(const char *what, uint64_t ms, struct vitro_error *err);
+int check_image(const char *image, struct vitro_error *err);
+
+/* Returns whether a run can resume only if this setting has the same value as before. */
+bool setting_is_compared(const struct vitro_setting *setting);
+/*
+ * Appends the texts that stand for the value of such a setting, and none if it is
+ * unset, false or 0. Results files hold their digests, so they must never change.
+ */
+int setting_describe(const struct vitro_setting *setting, const struct sandbox_config *config,
+		     struct strlist *values);
