@@ -6,6 +6,7 @@
 #include <string.h>
 #include <sys/resource.h>
 #include <sys/socket.h>
+#include <sys/sysmacros.h>
 
 #include "base/cleanup.h"
 
@@ -37,6 +38,11 @@ int make_socket_pair(int type, int *near, int *far)
 int set_nonblocking(int fd)
 {
 	return fcntl(fd, F_SETFL, O_NONBLOCK);
+}
+
+bool is_null_device(const struct stat *st)
+{
+	return S_ISCHR(st->st_mode) && st->st_rdev == makedev(1, 3);
 }
 
 void raise_descriptor_limit(void)

@@ -1,7 +1,9 @@
 /* Creates, passes and closes file descriptors. Every descriptor created here is close-on-exec. */
 #pragma once
 
+#include <stdbool.h>
 #include <stddef.h>
+#include <sys/stat.h>
 #include <sys/types.h>
 
 #define MAX_PASSED_FDS 5
@@ -9,6 +11,7 @@
 int make_pipe(int *reader, int *writer);
 int make_socket_pair(int type, int *near, int *far);
 int set_nonblocking(int fd);
+bool is_null_device(const struct stat *st);
 /* Raises the soft RLIMIT_NOFILE to the hard limit. A failure is ignored. */
 void raise_descriptor_limit(void);
 

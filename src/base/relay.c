@@ -5,7 +5,8 @@
 #include <sys/ioctl.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
-#include <sys/sysmacros.h>
+
+#include "base/descriptor.h"
 
 #define CHUNK (64U << 10)
 /* Large pipes count against a small per-user quota, so only a busy stream gets them. */
@@ -47,11 +48,6 @@ static bool is_nonblocking(int fd)
 	int flags = fcntl(fd, F_GETFL);
 
 	return flags >= 0 && (flags & O_NONBLOCK);
-}
-
-static bool is_null_device(const struct stat *st)
-{
-	return S_ISCHR(st->st_mode) && st->st_rdev == makedev(1, 3);
 }
 
 static bool never_waits(int fd, const struct stat *st)

@@ -35,6 +35,13 @@ int strlist_add(struct strlist *list, const char *text)
 	return strlist_take(list, strdup(text));
 }
 
+int strlist_add_all(struct strlist *list, const char *const *words)
+{
+	for (; *words; words++)
+		TRY(strlist_add(list, *words));
+	return 0;
+}
+
 int strlist_extend(struct strlist *list, const struct strlist *more)
 {
 	for (size_t i = 0; i < more->count; i++)

@@ -13,6 +13,8 @@ struct strlist {
 };
 
 #define AUTO_STRLIST AUTO(strlist_release)
+/* An array of strings that ends with NULL. */
+#define WORDS(...) ((const char *const[]){ __VA_ARGS__, NULL })
 
 void strlist_release(struct strlist *list);
 int strlist_add(struct strlist *list, const char *text);
@@ -21,6 +23,8 @@ int strlist_add(struct strlist *list, const char *text);
  * allocation can be passed directly.
  */
 int strlist_take(struct strlist *list, char *text);
+/* `words` ends with NULL. */
+int strlist_add_all(struct strlist *list, const char *const *words);
 int strlist_extend(struct strlist *list, const struct strlist *more);
 bool strlist_has(const struct strlist *list, const char *text);
 /* Sorts bytewise, regardless of the locale. */

@@ -171,8 +171,9 @@ int container_plan_attach(const struct engine *engine, const char *container,
 			&plan->container.kill) < 0 ||
 	    client_line(&client, WORDS("exec", "--interactive", "--workdir=/"), line) < 0 ||
 	    (root_can_switch_user(inspect) && strlist_add(line, "--user=0:0") < 0) ||
-	    add_words(line, client.dialect->attach_flags) < 0 ||
-	    add_words(line, WORDS(attached->id, plan->container.mounts.own_binary, "visitor")) < 0)
+	    strlist_add_all(line, client.dialect->attach_flags) < 0 ||
+	    strlist_add_all(line,
+			    WORDS(attached->id, plan->container.mounts.own_binary, "visitor")) < 0)
 		return error_no_memory(err);
 	return container_pass_environment(&plan->container, err);
 }

@@ -18,7 +18,8 @@ static int remove_container(const struct client *client, const char *name, struc
 	AUTO_CALL struct call call = { WORDS("rm", "--volumes"), .operands = &rest };
 	int status;
 
-	if (add_words(&rest, client->dialect->force_flags) < 0 || strlist_add(&rest, name) < 0)
+	if (strlist_add_all(&rest, client->dialect->force_flags) < 0 ||
+	    strlist_add(&rest, name) < 0)
 		return error_no_memory(err);
 	status = client_call(client, &call, err);
 	return status == VITRO_E_NO_SUCH_SANDBOX ? 0 : status;

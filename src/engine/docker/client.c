@@ -48,17 +48,10 @@ void client_close(struct client *client)
 	free(client->path);
 }
 
-int add_words(struct strlist *line, const char *const *words)
-{
-	for (; *words; words++)
-		TRY(strlist_add(line, *words));
-	return 0;
-}
-
 int client_line(const struct client *client, const char *const *words, struct strlist *line)
 {
 	TRY(strlist_add(line, client->path));
-	return add_words(line, words);
+	return strlist_add_all(line, words);
 }
 
 /* Returns 1 if `fd`, which may be -1, became readable, and 0 at the deadline. */

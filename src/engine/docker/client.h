@@ -7,8 +7,6 @@
 #include "base/strlist.h"
 #include "engine/docker/dialect.h"
 
-#define WORDS(...) ((const char *const[]){ __VA_ARGS__, NULL })
-
 struct progress_tracker;
 
 struct client {
@@ -27,7 +25,6 @@ void client_close(struct client *client);
 
 /* Starts a command line with the program and `words`. */
 int client_line(const struct client *client, const char *const *words, struct strlist *line);
-int add_words(struct strlist *line, const char *const *words);
 
 struct call {
 	const char *const *words;

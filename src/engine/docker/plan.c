@@ -71,7 +71,7 @@ static int add_limits(struct strlist *line, const struct engine_cache *cache,
  */
 static int add_if_local(struct strlist *line, const char *const *flags, int dir)
 {
-	return marker_exists(dir, REMOTE_CLIENT_FILE) ? 0 : add_words(line, flags);
+	return marker_exists(dir, REMOTE_CLIENT_FILE) ? 0 : strlist_add_all(line, flags);
 }
 
 static int begin_run(const struct client *client, const struct engine_cache *cache,
@@ -89,15 +89,15 @@ static int begin_run(const struct client *client, const struct engine_cache *cac
 		TRY(strlist_take(line, format_text("--runtime=%s", config->runtime)));
 	if (client->dialect->ipv6_flag && access("/proc/sys/net/ipv6", F_OK) == 0)
 		TRY(strlist_add(line, client->dialect->ipv6_flag));
-	TRY(add_words(line, WORDS(client->dialect->platform_flag)));
-	TRY(add_words(line, security_flags));
+	TRY(strlist_add_all(line, WORDS(client->dialect->platform_flag)));
+	TRY(strlist_add_all(line, security_flags));
 	TRY(strlist_add(line, plan->settings.network == NETWORK_OUTBOUND
 				      ? client->dialect->outbound_flag
 				      : "--network=none"));
-	TRY(add_words(line, minimal_flags));
-	TRY(add_words(line, client->dialect->run_flags));
+	TRY(strlist_add_all(line, minimal_flags));
+	TRY(strlist_add_all(line, client->dialect->run_flags));
 	TRY(add_if_local(line, client->dialect->local_run_flags, dir));
-	TRY(add_words(line, client->dialect->attach_flags));
+	TRY(strlist_add_all(line, client->dialect->attach_flags));
 	return add_limits(line, cache, plan->settings.limits);
 }
 
@@ -109,7 +109,7 @@ static int end_run(const struct client *client, const struct engine_cache *cache
 
 	TRY(supervisor_volume_mount(client->dialect, cache, directory.text, false, line));
 	TRY(strlist_take(line, format_text("--entrypoint=%s/" INIT_NAME, directory.text)));
-	return add_words(line, WORDS(image_id, "lodger"));
+	return strlist_add_all(line, WORDS(image_id, "lodger"));
 }
 
 /*
@@ -165,7 +165,7 @@ static int plan_restart(const struct client *client, const struct sandbox_config
 	TRY(mounts_check_restart(client->dialect, config, record, err));
 	if (client_line(client, WORDS("start", "--attach", "--interactive"), line) < 0 ||
 	    add_if_local(line, client->dialect->local_start_flags, dir) < 0 ||
-	    add_words(line, client->dialect->attach_flags) < 0 ||
+	    strlist_add_all(line, client->dialect->attach_flags) < 0 ||
 	    strlist_add(line, container_name(plan->id).text) < 0)
 		return error_no_memory(err);
 	return 0;
@@ -179,14 +179,14 @@ static int plan_kill(const struct client *client, struct plan *plan)
 		TRY(client_line(client, WORDS("kill"), line));
 	} else {
 		TRY(client_line(client, WORDS("rm", "--volumes"), line));
-		TRY(add_words(line, client->dialect->force_flags));
+		TRY(strlist_add_all(line, client->dialect->force_flags));
 	}
 	return strlist_add(line, container_name(plan->id).text);
 }
 
 int container_pass_environment(struct container_plan *plan, struct vitro_error *err)
 {
-	return environ && add_words(&plan->env, (const char *const *)environ) < 0
+	return environ && strlist_add_all(&plan->env, (const char *const *)environ) < 0
 		       ? error_no_memory(err)
 		       : 0;
 }

@@ -116,7 +116,7 @@ int kubectl_line(const struct kubectl *kubectl, const char *const *words, struct
 		TRY(strlist_take(line, format_text("--context=%s", kubectl->context)));
 	if (kubectl->namespace)
 		TRY(strlist_take(line, format_text("--namespace=%s", kubectl->namespace)));
-	return add_words(line, words + 1);
+	return strlist_add_all(line, words + 1);
 }
 
 /* Skips the warnings and log lines, such as "E0102 15:04:05 ...", that precede the error. */

@@ -10,8 +10,6 @@ struct registry_credentials {
 	char *identity_token;
 };
 
-#define AUTO_REGISTRY_CREDENTIALS AUTO(registry_credentials_release)
-
 /* `registry` is HOST[:PORT], and `credentials` must be zeroed. */
 int registry_credentials_find(const char *registry, struct registry_credentials *credentials,
 			      struct vitro_error *err);

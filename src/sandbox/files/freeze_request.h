@@ -15,7 +15,6 @@ struct freeze_request {
 	{                               \
 		.request = REQUEST_INIT \
 	}
-#define AUTO_FREEZE_REQUEST AUTO(freeze_request_close)
 
 /* Returns when every process has stopped, or at once if the supervisor is too old to stop them. */
 int freeze_request_open(struct freeze_request *freeze, int control_fd, struct vitro_error *err);

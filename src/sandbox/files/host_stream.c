@@ -5,11 +5,11 @@
 #include <linux/magic.h>
 #include <string.h>
 #include <sys/stat.h>
-#include <sys/sysmacros.h>
 #include <sys/vfs.h>
 
 #include "base/call_scope.h"
 #include "base/clock.h"
+#include "base/descriptor.h"
 #include "base/io.h"
 #include "base/text/quantity.h"
 #include "fs/path.h"
@@ -43,11 +43,6 @@ static int named_descriptor(const char *path)
 			return (int)fd;
 	}
 	return -1;
-}
-
-static bool is_null_device(const struct stat *st)
-{
-	return S_ISCHR(st->st_mode) && st->st_rdev == makedev(1, 3);
 }
 
 /* The size of a file on these file systems says nothing about its contents. */

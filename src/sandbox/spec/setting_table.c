@@ -6,7 +6,6 @@
 #include "sandbox/spec/setting.h"
 
 #define ANY_SANDBOX (VITRO_FOR_RUN | VITRO_FOR_START)
-#define WORDS(...) ((const char *const[]){ __VA_ARGS__, NULL })
 
 static int add_wait_port(struct vitro_spec *spec, uint64_t port, struct vitro_error *err)
 {

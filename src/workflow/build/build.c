@@ -105,7 +105,7 @@ static int resolve_image_ids(const struct build_job *job, struct build_cache_ent
 			     struct vitro_error *err)
 {
 	const bool is_host = strcmp(job->recipe.base, HOST_IMAGE) == 0;
-	const struct strlist names = { .items = (char **)LIST(job->name, job->recipe.base),
+	const struct strlist names = { .items = (char **)WORDS(job->name, job->recipe.base),
 				       .count = is_host ? 1 : 2 };
 	struct image_info info[2] = { 0 };
 	const int status = images_describe(entry->engine, &names, info, err);

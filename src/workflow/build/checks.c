@@ -20,7 +20,7 @@ int check_runtime(const struct build_job *job)
 {
 	const enum target_runtime runtime = job->outcome->target.type.runtime;
 	AUTO_STEP struct step step = {
-		.argv = LIST(runtime == RUNTIME_NODE ? "node" : "python3", "--version"),
+		.argv = WORDS(runtime == RUNTIME_NODE ? "node" : "python3", "--version"),
 	};
 
 	return runtime == RUNTIME_BINARY ? 0 : step_run(job, &step);
@@ -30,7 +30,7 @@ static int check_entry(const struct build_job *job)
 {
 	const struct target *target = &job->outcome->target;
 	AUTO_STEP struct step step = {
-		.argv = LIST("node", "-e", "require.resolve(process.argv[1])", target->entry),
+		.argv = WORDS("node", "-e", "require.resolve(process.argv[1])", target->entry),
 		.title = "looking for the file that the scripts were to make",
 		.may_fail = true,
 	};
@@ -60,7 +60,7 @@ static int use_declared_command(const struct build_job *job, const json_t *comma
 		return target_note(target, job->err,
 				   "it also has the command %s: for that, give --type cli", name);
 	free(take_pointer(&target->module));
-	TRY(target_set_command(target, LIST(program), job->err));
+	TRY(target_set_command(target, WORDS(program), job->err));
 	return target_set_role(target, job->build->type.role, ROLE_CLI, job->err,
 			       "the package has the command %s", name);
 }
@@ -70,7 +70,7 @@ static int check_package(const struct build_job *job)
 	struct target *target = &job->outcome->target;
 	const enum target_role chosen = job->build->type.role;
 	AUTO_STEP struct step step = {
-		.argv = LIST((TARGET_VENV "/bin/python"), "-I", "-c", package_query, TARGET_HOME),
+		.argv = WORDS((TARGET_VENV "/bin/python"), "-I", "-c", package_query, TARGET_HOME),
 		.title = "asking the package for its commands",
 	};
 	AUTO_JSON json_t *answer = NULL;
@@ -160,8 +160,8 @@ static int check_libraries(const struct build_job *job)
 	const char *loader = target->loader ? target->loader : DEFAULT_LOADER;
 	AUTO_STRLIST struct strlist variables = { 0 };
 	AUTO_STEP struct step step = {
-		.argv = strstr(loader, "musl") ? LIST(loader, "--list", target->entry)
-					       : LIST(loader, target->entry),
+		.argv = strstr(loader, "musl") ? WORDS(loader, "--list", target->entry)
+					       : WORDS(loader, target->entry),
 		.variables = &variables,
 		.title = "looking for its libraries",
 		.may_fail = true,

@@ -43,7 +43,7 @@ static const char *program_of(const struct builder *builder)
 static bool builder_works(const struct builder *builder, struct buffer *failures)
 {
 	AUTO_SUBPROCESS_CALL struct subprocess_call call = {
-		.argv = LIST(program_of(builder), "version"), .timeout_ms = VERSION_TIMEOUT_MS
+		.argv = WORDS(program_of(builder), "version"), .timeout_ms = VERSION_TIMEOUT_MS
 	};
 	struct vitro_error failure = { 0 };
 	const int status = subprocess_run(&call, &failure);
@@ -234,7 +234,7 @@ static int check_bases(const struct build_job *job, const struct builder *builde
 
 static int read_image_command(const struct build_job *job)
 {
-	const struct strlist name = { .items = (char **)LIST(job->name), .count = 1 };
+	const struct strlist name = { .items = (char **)WORDS(job->name), .count = 1 };
 	struct target *target = &job->outcome->target;
 	struct image_info info = { 0 };
 	const int status = images_describe(job->outcome->engine, &name, &info, job->err);

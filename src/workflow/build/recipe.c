@@ -20,16 +20,9 @@ const char *default_base_image(enum target_runtime runtime)
 	return runtime == RUNTIME_PYTHON ? "python:3.12-slim" : "ubuntu:22.04";
 }
 
-static int add_all(struct strlist *list, const char *const *words)
-{
-	for (; *words; words++)
-		TRY(strlist_add(list, *words));
-	return 0;
-}
-
 static int add_step(struct build_recipe *recipe, const char *const *words)
 {
-	return add_all(&recipe->steps[recipe->step_count++], words);
+	return strlist_add_all(&recipe->steps[recipe->step_count++], words);
 }
 
 static int plan_node(const struct target *target, struct build_recipe *recipe)
@@ -44,14 +37,14 @@ static int plan_node(const struct target *target, struct build_recipe *recipe)
 		TRY(strlist_add(&recipe->ignored, "node_modules"));
 	if (installs) {
 		recipe->index = "@npm";
-		TRY(add_step(recipe,
-			     LIST("npm", target->has_lock ? "ci" : "install",
-				  target->needs_tools ? "--include=dev" : "--omit=dev", "--no-save",
-				  "--no-audit", "--no-fund", "--no-update-notifier", cache)));
+		TRY(add_step(recipe, WORDS("npm", target->has_lock ? "ci" : "install",
+					   target->needs_tools ? "--include=dev" : "--omit=dev",
+					   "--no-save", "--no-audit", "--no-fund",
+					   "--no-update-notifier", cache)));
 	}
 	if (target->needs_build)
-		TRY(add_step(recipe, LIST("npm", "run", "build", "--no-update-notifier", cache)));
-	return recipe->step_count > 0 ? add_step(recipe, LIST("node", "-e", npm_cleanup_script))
+		TRY(add_step(recipe, WORDS("npm", "run", "build", "--no-update-notifier", cache)));
+	return recipe->step_count > 0 ? add_step(recipe, WORDS("node", "-e", npm_cleanup_script))
 				      : 0;
 }
 
@@ -59,8 +52,9 @@ static int plan_python(const struct target *target, struct build_recipe *recipe)
 {
 	struct strlist *install;
 
-	TRY(add_all(&recipe->ignored, LIST(".venv", "venv", "**/__pycache__")));
-	TRY(add_all(&recipe->env, LIST("PYTHONUNBUFFERED=1", "PYTHONDONTWRITEBYTECODE=1")));
+	TRY(strlist_add_all(&recipe->ignored, WORDS(".venv", "venv", "**/__pycache__")));
+	TRY(strlist_add_all(&recipe->env,
+			    WORDS("PYTHONUNBUFFERED=1", "PYTHONDONTWRITEBYTECODE=1")));
 	if (!target->is_package)
 		TRY(strlist_add(&recipe->env, target->has_source_directory
 						      ? "PYTHONPATH=" TARGET_HOME "/src"
@@ -73,13 +67,13 @@ static int plan_python(const struct target *target, struct build_recipe *recipe)
 	 * The base image's own pip installs into it, which saves seconds and works if /usr is
 	 * read-only.
 	 */
-	TRY(add_step(recipe, LIST("python3", "-m", "venv", "--without-pip",
-				  "--system-site-packages", (TARGET_VENV))));
+	TRY(add_step(recipe, WORDS("python3", "-m", "venv", "--without-pip",
+				   "--system-site-packages", (TARGET_VENV))));
 	install = &recipe->steps[recipe->step_count];
-	TRY(add_step(recipe, LIST((TARGET_VENV "/bin/python"), "-m", "pip", "install",
-				  "--no-cache-dir", "--disable-pip-version-check")));
+	TRY(add_step(recipe, WORDS((TARGET_VENV "/bin/python"), "-m", "pip", "install",
+				   "--no-cache-dir", "--disable-pip-version-check")));
 	if (target->has_dependencies)
-		TRY(add_all(install, LIST("-r", "requirements.txt")));
+		TRY(strlist_add_all(install, WORDS("-r", "requirements.txt")));
 	if (target->is_package)
 		TRY(strlist_add(install, "."));
 	return strlist_extend(install, &target->requirements);
@@ -97,7 +91,7 @@ static int plan(const struct target *target, struct build_recipe *recipe)
 	if (!target->file && target->libraries.count > 0)
 		TRY(strlist_add(&recipe->env,
 				"LD_LIBRARY_PATH=" TARGET_HOME ":" TARGET_HOME "/lib"));
-	return target->needs_chmod ? add_step(recipe, LIST("chmod", "+x", target->entry)) : 0;
+	return target->needs_chmod ? add_step(recipe, WORDS("chmod", "+x", target->entry)) : 0;
 }
 
 int build_recipe_make(const struct target *target, const char *base, struct build_recipe *recipe,

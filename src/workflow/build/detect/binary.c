@@ -61,5 +61,5 @@ int detect_binary(const struct project *project, const char *path, struct target
 	if (target->type.role == ROLE_LIBRARY)
 		return 0;
 	target->needs_chmod = !(st.st_mode & S_IXUSR);
-	return target_set_command(target, LIST(target->entry), err);
+	return target_set_command(target, WORDS(target->entry), err);
 }

@@ -11,7 +11,7 @@
 #define MANIFEST "package.json"
 #define PLAIN ALPHANUMERIC "_./-"
 
-#define COMMAND_SIGNS LIST("process.argv", "commander", "yargs", "parseArgs")
+#define COMMAND_SIGNS WORDS("process.argv", "commander", "yargs", "parseArgs")
 
 struct node_project {
 	const struct project *files;
@@ -109,15 +109,16 @@ static int set_entry_command(const struct node_project *node, const struct buffe
 	const bool has_other_interpreter =
 		is_script_for(start, "/") && !is_script_for(start, "node");
 
-	return target_set_command(
-		node->target, LIST("node", node->target->entry) + has_other_interpreter, node->err);
+	return target_set_command(node->target,
+				  WORDS("node", node->target->entry) + has_other_interpreter,
+				  node->err);
 }
 
 static const char *framework(const struct node_project *node)
 {
 	const json_t *dependencies = json_object_get(node->manifest, "dependencies");
-	const char *const *name = LIST("express", "fastify", "koa", "@hapi/hapi", "hono", "restify",
-				       "polka", "next", "nuxt", "@nestjs/core");
+	const char *const *name = WORDS("express", "fastify", "koa", "@hapi/hapi", "hono",
+					"restify", "polka", "next", "nuxt", "@nestjs/core");
 
 	while (*name && !json_object_get(dependencies, *name))
 		name++;
@@ -216,7 +217,7 @@ static int classify_main(const struct node_project *node, const char *file, cons
 	const char *sign = find_any(text, COMMAND_SIGNS);
 
 	if (strstr(text, ".listen(") &&
-	    (framework(node) || find_any(text, LIST("createServer", "express", "fastify"))))
+	    (framework(node) || find_any(text, WORDS("createServer", "express", "fastify"))))
 		return target_set_role(target, chosen, ROLE_WEB, node->err, "%s starts a server",
 				       file);
 	if (framework(node) && script(node, "start"))
@@ -243,7 +244,7 @@ static int use_main(const struct node_project *node)
 	    (node->files->chosen ? node->files->chosen == ROLE_WEB : framework(node) || !file)) {
 		target->needs_tools = true;
 		target->needs_build = script(node, "build") != NULL;
-		TRY(target_set_command(target, LIST("npm", "start", "--"), node->err));
+		TRY(target_set_command(target, WORDS("npm", "start", "--"), node->err));
 		return target_set_role(target, node->files->chosen,
 				       framework(node) ? ROLE_WEB : ROLE_CLI, node->err,
 				       "it has a start script");

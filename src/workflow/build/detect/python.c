@@ -12,13 +12,13 @@
 
 #define MAIN_GUARD "__main__"
 #define NAME_CHARACTERS ALPHANUMERIC "_"
-#define SERVER_SIGNS                                                                         \
-	LIST("Flask(", "FastAPI(", "Starlette(", "serve_forever", "web.run_app(", "Bottle(", \
-	     "tornado.web", "uvicorn.run(")
+#define SERVER_SIGNS                                                                          \
+	WORDS("Flask(", "FastAPI(", "Starlette(", "serve_forever", "web.run_app(", "Bottle(", \
+	      "tornado.web", "uvicorn.run(")
 /* A bare ".run(" is not enough, because subprocess and asyncio have one too. */
 #define SELF_STARTING_SIGNS \
-	LIST("app.run(", "application.run(", "app().run(", ".run(app", "uvicorn.run(")
-#define COMMAND_SIGNS LIST(MAIN_GUARD, "argparse", "sys.argv", "click.", "typer.", "\nprint(")
+	WORDS("app.run(", "application.run(", "app().run(", ".run(app", "uvicorn.run(")
+#define COMMAND_SIGNS WORDS(MAIN_GUARD, "argparse", "sys.argv", "click.", "typer.", "\nprint(")
 
 /* The likeliest file so far. A server outranks a command, which outranks a module. */
 struct candidate {
@@ -205,8 +205,8 @@ static int serve_with_uvicorn(struct target *target, const char *module,
 		return error_no_memory(err);
 	TRY(require(target, "uvicorn", err));
 	return target_set_command(target,
-				  LIST("python3", "-m", "uvicorn", name, "--port", TARGET_PORT,
-				       application.is_factory ? "--factory" : NULL),
+				  WORDS("python3", "-m", "uvicorn", name, "--port", TARGET_PORT,
+					application.is_factory ? "--factory" : NULL),
 				  err);
 }
 
@@ -215,7 +215,7 @@ static int choose_command(const struct candidate *best, const char *module, stru
 {
 	const char *text = best->text.data;
 	const char *inner = best->path + (target->has_source_directory ? strlen("src/") : 0);
-	const char *asgi = find_any(text, LIST("FastAPI(", "Starlette("));
+	const char *asgi = find_any(text, WORDS("FastAPI(", "Starlette("));
 	const struct application application =
 		asgi ? find_application(text, asgi) : (struct application){ 0 };
 	const bool needs_server = best->role == ROLE_WEB && !find_any(text, SELF_STARTING_SIGNS);
@@ -225,17 +225,18 @@ static int choose_command(const struct candidate *best, const char *module, stru
 		return error_no_memory(err);
 	if (needs_server && strcmp(inner, "manage.py") == 0)
 		return target_set_command(
-			target, LIST("python3", file, "runserver", TARGET_PORT, "--noreload"), err);
+			target, WORDS("python3", file, "runserver", TARGET_PORT, "--noreload"),
+			err);
 	if (needs_server && strstr(text, "Flask("))
 		return target_set_command(target,
-					  LIST("python3", "-m", "flask", "--app", module, "run",
-					       "--port", TARGET_PORT),
+					  WORDS("python3", "-m", "flask", "--app", module, "run",
+						"--port", TARGET_PORT),
 					  err);
 	if (needs_server && application.length > 0)
 		return serve_with_uvicorn(target, module, application, err);
 	return target_set_command(
-		target, strchr(inner, '/') ? LIST("python3", "-m", module) : LIST("python3", file),
-		err);
+		target,
+		strchr(inner, '/') ? WORDS("python3", "-m", module) : WORDS("python3", file), err);
 }
 
 /*
@@ -254,7 +255,7 @@ static int require_frameworks(const char *text, struct target *target, struct vi
 	};
 
 	for (size_t i = 0; i < ARRAY_SIZE(known); i++) {
-		if (!find_any(text, LIST(known[i][1], known[i][2])))
+		if (!find_any(text, WORDS(known[i][1], known[i][2])))
 			continue;
 		TRY(require(target, known[i][0], err));
 		TRY(target_note(target, err, "it imports %s, which is therefore installed",
@@ -297,7 +298,7 @@ static int read_manifests(const struct project *project, struct target *target,
 	/* The file may hold nothing but a linter's configuration. */
 	target->is_package = project_has(project, "setup.py") ||
 			     find_any(buffer_text(&pyproject),
-				      LIST("[project]", "[build-system]", "[tool.poetry]"));
+				      WORDS("[project]", "[build-system]", "[tool.poetry]"));
 	if (!project_has(project, "requirements.txt"))
 		return 0;
 	TRY(project_read(project, "requirements.txt", &requirements, err));

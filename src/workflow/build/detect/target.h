@@ -10,8 +10,6 @@
 /* The port on which a web application is told to listen. */
 #define TARGET_PORT "8080"
 
-#define LIST(...) ((const char *const[]){ __VA_ARGS__, NULL })
-
 enum target_runtime { RUNTIME_UNKNOWN, RUNTIME_NODE, RUNTIME_PYTHON, RUNTIME_BINARY };
 enum target_role { ROLE_UNKNOWN, ROLE_CLI, ROLE_LIBRARY, ROLE_WEB };
 
