@@ -1,3 +1,3 @@
-foreach name : ['run', 'sandbox']
+foreach name : ['run', 'sandbox', 'events']
   executable('example-' + name, name + '.c', dependencies: libvitro_dep)
 endforeach
