@@ -9,6 +9,7 @@ struct wire {
 	struct buffer *out;
 	const char *in;
 	size_t left;
+	bool is_stored;
 };
 
 static void fail(struct wire *wire, int cause)
@@ -45,7 +46,7 @@ static void put_number(struct wire *wire, uint64_t value, size_t size)
 
 static uint64_t get_number(struct wire *wire, size_t size)
 {
-	const char *bytes = wire->left > 0 ? get(wire, size) : NULL;
+	const char *bytes = wire->is_stored && wire->left == 0 ? NULL : get(wire, size);
 	uint64_t value = 0;
 
 	if (bytes)
@@ -170,6 +171,13 @@ void wire_strlist(struct wire *wire, struct strlist *list)
 	}
 }
 
+static void get_fields(struct wire *wire, wire_codec *codec, void *object)
+{
+	codec(wire, object);
+	if (wire->left > 0 && !wire->is_stored)
+		fail(wire, EPROTO);
+}
+
 void wire_nested(struct wire *wire, wire_codec *codec, void *object)
 {
 	if (wire->mode == ENCODE) {
@@ -182,11 +190,13 @@ void wire_nested(struct wire *wire, wire_codec *codec, void *object)
 		if (!wire->failure)
 			memcpy(wire->out->data + start, &size, sizeof(size));
 	} else if (wire->mode == DECODE) {
-		struct wire inner = { .mode = DECODE, .left = get_number(wire, 4) };
+		struct wire inner = { .mode = DECODE,
+				      .left = get_number(wire, 4),
+				      .is_stored = wire->is_stored };
 
 		inner.in = get(wire, inner.left);
 		if (inner.in)
-			codec(&inner, object);
+			get_fields(&inner, codec, object);
 		if (inner.failure)
 			fail(wire, inner.failure);
 	} else {
@@ -237,17 +247,29 @@ int wire_encode(wire_codec *codec, const void *object, struct buffer *out)
 	return wire.failure ? -1 : 0;
 }
 
-int wire_decode(wire_codec *codec, void *object, const void *bytes, size_t size)
+static int decode(wire_codec *codec, void *object, const void *bytes, size_t size, bool is_stored)
 {
-	struct wire wire = { .mode = DECODE, .in = bytes ? bytes : "", .left = size };
+	struct wire wire = {
+		.mode = DECODE, .in = bytes ? bytes : "", .left = size, .is_stored = is_stored
+	};
 
 	if (codec)
-		codec(&wire, object);
+		get_fields(&wire, codec, object);
 	if (!wire.failure)
 		return 0;
 	wire_free(codec, object);
 	errno = wire.failure;
 	return -1;
+}
+
+int wire_decode(wire_codec *codec, void *object, const void *bytes, size_t size)
+{
+	return decode(codec, object, bytes, size, false);
+}
+
+int wire_decode_stored(wire_codec *codec, void *object, const void *bytes, size_t size)
+{
+	return decode(codec, object, bytes, size, true);
 }
 
 void wire_free(wire_codec *codec, void *object)

@@ -2,9 +2,7 @@
  * The encoding of messages: little-endian numbers, and strings and arrays with a count in front.
  *
  * One codec function describes a structure, field by field. The same function encodes it, decodes
- * it and frees it, so the three cannot disagree. A decoder ignores fields that it does not know,
- * and reads those that are missing as zero. So a format stays compatible both ways as long as
- * fields are only added at the end of a message, of a nested structure or of an array's element.
+ * it and frees it, so the three cannot disagree.
  */
 #pragma once
 
@@ -19,8 +17,17 @@ typedef void wire_codec(struct wire *wire, void *object);
 
 /* Appends to `out`. A NULL codec is an empty message. */
 int wire_encode(wire_codec *codec, const void *object, struct buffer *out);
-/* `object` must be zeroed. After a failure (EPROTO or ENOMEM) there is nothing to free. */
+/*
+ * The bytes must hold exactly the codec's fields. `object` must be zeroed. After a failure (EPROTO
+ * or ENOMEM) there is nothing to free. A NULL codec accepts any message.
+ */
 int wire_decode(wire_codec *codec, void *object, const void *bytes, size_t size);
+/*
+ * Decodes what another version may have written, such as a file. It ignores fields that it does not
+ * know, and reads missing ones as zero. Such a format may therefore gain fields, but only at the
+ * end of a message, of a nested structure or of an array's element.
+ */
+int wire_decode_stored(wire_codec *codec, void *object, const void *bytes, size_t size);
 void wire_free(wire_codec *codec, void *object);
 /* Makes a deep copy of `from` in `object`, which must be zeroed. */
 int wire_copy(wire_codec *codec, void *object, const void *from);

@@ -137,7 +137,7 @@ int helper_task_start(struct helper *helper, enum helper_task_kind kind, const i
 	int status = id_maps_choose(0, 0, false, &task.ids, err);
 
 	if (status == 0)
-		status = helper_start(helper, "chore", fds, count, err);
+		status = helper_start(helper, "helper-task", fds, count, err);
 	if (status == 0 &&
 	    frame_send(helper->keeper_conn.request_fd, FRAME_LAUNCH, helper_task_codec, &task) < 0)
 		status = error_from_errno(err, "cannot reach " INIT_NAME);

@@ -47,8 +47,8 @@ void control_server_watch(const struct control_server *server, struct loop *loop
 static int receive_request(int control_fd, request_handler *handle, void *context)
 {
 	int fds[MAX_PASSED_FDS];
-	uint8_t version;
-	ssize_t got = receive_with_fds(control_fd, &version, sizeof(version), fds, MSG_DONTWAIT);
+	char byte;
+	ssize_t got = receive_with_fds(control_fd, &byte, sizeof(byte), fds, MSG_DONTWAIT);
 
 	if (fds[0] >= 0)
 		handle(context, fds);

@@ -21,6 +21,7 @@
 #include "fs/path.h"
 #include "init/container/bridge.h"
 #include "init/container/container_main.h"
+#include "init/container/select_supervisor.h"
 #include "init/helper_task.h"
 #include "init/local/launcher.h"
 #include "init/native/launcher.h"
@@ -63,19 +64,21 @@ int main(int argc, char **argv)
 		return keeper_main(&container_launcher);
 	if (strcmp(role, "local") == 0)
 		return keeper_main(&local_launcher);
-	if (strcmp(role, "lodger") == 0)
+	if (strcmp(role, CONTAINER_MAIN_ROLE) == 0) {
+		select_supervisor(argc, argv);
 		return container_main();
-	if (strcmp(role, "visitor") == 0)
+	}
+	if (strcmp(role, "attached") == 0)
 		return attached_main();
 	if (strcmp(role, "pod") == 0)
 		return pod_main();
 	if (strcmp(role, "listener") == 0)
 		return listener_main();
-	if (strcmp(role, "porter") == 0)
+	if (strcmp(role, "stdio-handoff") == 0)
 		return stdio_handoff_main();
-	if (strcmp(role, "vanish") == 0)
+	if (strcmp(role, "unlink-self") == 0)
 		return unlink(argv[0]) == 0 ? EXIT_SUCCESS : EXIT_FAILURE;
-	if (strcmp(role, "chore") == 0)
+	if (strcmp(role, "helper-task") == 0)
 		return helper_task_main();
 	return EXIT_FAILURE;
 }

@@ -15,6 +15,7 @@ init_sources = files(
   'container/container_main.c',
   'container/detect.c',
   'container/mount_check.c',
+  'container/select_supervisor.c',
   'keeper/keeper.c',
   'keeper/log_capture.c',
   'keeper/log_writer.c',

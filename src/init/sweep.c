@@ -17,7 +17,7 @@ int sweep_cgroups(int lease)
 	if (lseek(lease, 0, SEEK_SET) < 0 || read_to_end(lease, 1U << 16, &bytes) < 0)
 		return -1;
 	/* A record that was cut short was cut before any cgroup was made. */
-	if (wire_decode(cgroup_location_codec, &place, bytes.data, bytes.size) < 0)
+	if (wire_decode_stored(cgroup_location_codec, &place, bytes.data, bytes.size) < 0)
 		return errno == EPROTO ? 0 : -1;
 	status = cgroups_remove(&place);
 	wire_free(cgroup_location_codec, &place);

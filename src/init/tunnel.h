@@ -4,7 +4,8 @@
  * window of its own, so one that stalls holds up no other. The tunnel understands nothing that it
  * carries.
  *
- * Its frames are stable, like the rest of the protocol: a stopped container keeps its supervisor.
+ * A stopped container keeps its supervisor, so a change to these frames needs a new
+ * PROTOCOL_VERSION.
  */
 #pragma once
 
@@ -27,7 +28,7 @@ struct tunnel {
 	void *context;
 	/* When the stream ends, requests wait for tunnel_answer_all(). */
 	bool awaits_answers;
-	/* Send keepalives but expect none: the peer may be paused, or too old to send them. */
+	/* Send keepalives but expect none: the peer may be paused. */
 	bool ignores_silence;
 
 	struct inbox inbox;

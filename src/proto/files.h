@@ -1,6 +1,6 @@
 /*
  * The file requests. Each passes one pipe, and its answer has no body. A relative path starts from
- * the working directory. Fields are only ever added, at the end of a codec.
+ * the working directory. A struct change is also stored, in a sandbox's baseline.
  */
 #pragma once
 

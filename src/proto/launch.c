@@ -1,5 +1,8 @@
 #include "proto/launch.h"
 
+#include <stdio.h>
+#include <string.h>
+
 #include "base/frame.h"
 
 const char *controller_name(enum controller controller)
@@ -135,6 +138,16 @@ void plan_codec(struct wire *wire, void *object)
 	wire_strlist(wire, &plan->container.status_query);
 	wire_bool(wire, &plan->container.is_pod);
 	container_mounts_codec(wire, &plan->container.mounts);
+}
+
+struct launched launched_from(const struct settings *settings)
+{
+	struct launched launched = { 0 };
+
+	memcpy(launched.limits, settings->limits, sizeof(launched.limits));
+	if (settings->workdir)
+		snprintf(launched.workdir, sizeof(launched.workdir), "%s", settings->workdir);
+	return launched;
 }
 
 void launched_codec(struct wire *wire, void *object)

@@ -1,6 +1,6 @@
 /*
  * The launch protocol between the library and its embedded vitro-init. Both come from the same
- * build, so unlike the rest of the protocol this may change freely.
+ * build, so this may change without a new PROTOCOL_VERSION.
  *
  * They talk over the keeper connection. The library sends FRAME_LAUNCH and gets an answer. A
  * sandbox ends when its keeper connection closes, unless FRAME_COMMIT was sent first.
@@ -14,6 +14,8 @@
 #define INIT_NAME "vitro-init"
 /* The directory of vitro-init inside a container. The argument is the sandbox's id. */
 #define SUPERVISOR_DIRECTORY_FORMAT "/dev/.vitro-%.16s"
+/* Existing containers have this word in their command line, so it cannot change. */
+#define CONTAINER_MAIN_ROLE "lodger"
 #define CGROUP_PREFIX "vitro-"
 #define DEFAULT_WORKDIR "/sandbox"
 #define HOSTNAME "vitro"
@@ -224,6 +226,8 @@ static inline bool has_one_id(const struct id_maps *maps)
 	return !maps->privileged && !maps->users.program;
 }
 
+/* Returns what a supervisor that is ready reports. */
+struct launched launched_from(const struct settings *settings);
 const char *controller_name(enum controller controller);
 
 wire_codec id_maps_codec;

@@ -70,6 +70,7 @@ void tunnel_hello_codec(struct wire *wire, void *object)
 {
 	struct tunnel_hello *hello = object;
 
+	wire_u32(wire, &hello->protocol);
 	wire_nested(wire, settings_codec, &hello->settings);
 	wire_nested(wire, container_mounts_codec, &hello->mounts);
 }

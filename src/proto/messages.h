@@ -1,4 +1,8 @@
-/* The bodies of requests and answers. Fields are only ever added, at the end of a codec. */
+/*
+ * The bodies of requests and answers. A change to a codec needs a new PROTOCOL_VERSION. The
+ * settings, the container's mounts and the exit reason are also stored, so see wire_decode_stored()
+ * for those.
+ */
 #pragma once
 
 #include "base/wire.h"
@@ -93,6 +97,7 @@ struct container_mounts {
 
 /* The first frame that the supervisor receives through a tunnel. */
 struct tunnel_hello {
+	uint32_t protocol; /* the supervisor exits unless this is its own PROTOCOL_VERSION */
 	struct settings settings;
 	struct container_mounts mounts;
 };

@@ -34,7 +34,6 @@ void size_codec(struct wire *wire, void *size)
 int request_open(struct request *request, int control_fd, enum frame_type type, wire_codec *codec,
 		 const void *body, const int *pipes, size_t pipe_count, struct vitro_error *err)
 {
-	const uint8_t version = PROTOCOL_VERSION;
 	int fds[MAX_PASSED_FDS];
 	int status;
 
@@ -44,7 +43,8 @@ int request_open(struct request *request, int control_fd, enum frame_type type, 
 	request->control_fd = control_fd;
 	for (size_t i = 0; i < pipe_count; i++)
 		fds[i + 1] = pipes[i];
-	status = send_with_fds(control_fd, &version, sizeof(version), fds, pipe_count + 1);
+	/* An empty message would look like end of file. */
+	status = send_with_fds(control_fd, "", 1, fds, pipe_count + 1);
 	close_fd(&fds[0]);
 	if (status == 0 && frame_send(request->request_fd, type, codec, body) == 0)
 		return 0;

@@ -8,14 +8,16 @@
  * request. Requests share nothing but the control socket, so any number of threads may use it at
  * once.
  *
- * Numbers and fields here are never changed or reused: a newer vitro must reach a sandbox that an
- * older one started. A supervisor answers a request that it does not know with FRAME_ERROR.
+ * Any change to a frame or its body needs a new PROTOCOL_VERSION. A sandbox's record says which
+ * version it speaks, and the library sends no request to a sandbox that speaks another. FRAME_STOP
+ * is the exception, because it is how such a sandbox gets restarted. That request, and the way in
+ * which it is sent, can never change.
  */
 #pragma once
 
 #include "base/frame.h"
 
-#define PROTOCOL_VERSION 1
+#define PROTOCOL_VERSION 2
 
 enum frame_type {
 	FRAME_DONE = 1,	 /* success, with the body that the request names */
@@ -61,6 +63,7 @@ enum frame_type {
 	FRAME_COMMIT = 41,
 	FRAME_EXIT_REASON = 42,
 	FRAME_POD_STAGE = 43,
+	FRAME_HELLO = 44, /* to a tunnel: struct tunnel_hello */
 	FRAME_STOPPING =
 		45, /* from a tunnel: the struct exit_reason so far, for the control sockets */
 

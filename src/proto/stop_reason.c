@@ -64,7 +64,8 @@ bool stop_reason_peek(int control_fd, struct exit_reason *exit_reason)
 	if (got < 0 && errno == ECONNRESET)
 		got = recv(control_fd, bytes, sizeof(bytes), MSG_PEEK | MSG_DONTWAIT);
 	*exit_reason = (struct exit_reason){ 0 };
-	return got > 0 && wire_decode(exit_reason_codec, exit_reason, bytes, (size_t)got) == 0;
+	return got > 0 &&
+	       wire_decode_stored(exit_reason_codec, exit_reason, bytes, (size_t)got) == 0;
 }
 
 int error_stopped(const struct exit_reason *exit_reason, struct vitro_error *err)

@@ -161,15 +161,24 @@ def check_image(old, vitro, name, files, new_name):
     assert files_in_image(vitro, derived) == listing
 
 
-def check_reading(old, vitro, sandbox):
-    """All that can be asked of a sandbox, whether it runs or not."""
-    for args in ["ls"], ["inspect", "kept"], ["diff", "kept"]:
+def check_status(old, vitro):
+    """What can be asked without the sandbox's supervisor."""
+    for args in ["ls"], ["inspect", "kept"]:
         assert_same_report(old, vitro, *args)
+    assert oci.digest(vitro("logs", "kept").stdout) == oci.digest(LOG)
+
+
+def released_files(old, sandbox):
+    """Asked first: the release cannot reach the files of a container that this version has used."""
+    return report(old, "diff", "kept"), exported_files(old, sandbox)
+
+
+def check_files(vitro, sandbox, changes, files):
+    assert_includes(report(vitro, "diff", "kept"), changes)
     assert sandbox.changes()["/data/deleted"] == "deleted"
     assert copied_files(vitro, sandbox, "read") == EDITED_FILES
     exported = exported_files(vitro, sandbox)
-    assert exported == exported_files(old, sandbox) and exported["data/new blob"][-1] == BLOB
-    assert oci.digest(vitro("logs", "kept").stdout) == oci.digest(LOG)
+    assert exported == files and exported["data/new blob"][-1] == BLOB
 
 
 def check_commit(vitro, name, listing):
@@ -214,7 +223,8 @@ def test_a_stopped_sandbox(old, vitro, sandbox, new_name):
     listing = Sandbox(old, sandbox.id).output(LIST_FILES)
     old("stop", "kept")
     assert sandbox.inspect()["state"] == "stopped"
-    check_reading(old, vitro, sandbox)
+    check_status(old, vitro)
+    check_files(vitro, sandbox, *released_files(old, sandbox))
     check_commit(vitro, new_name(), listing)
     check_restart_and_removal(vitro, sandbox, listing)
 
@@ -239,10 +249,30 @@ def test_a_sandbox_keeps_an_image_that_has_lost_its_name(old, vitro, sandbox, im
     check_restart_and_removal(vitro, sandbox, listing)
 
 
-def test_a_running_sandbox(old, vitro, sandbox, new_name):
+def test_a_running_sandbox_asks_for_a_restart(old, vitro, sandbox, new_name):
+    listing = Sandbox(old, sandbox.id).output(LIST_FILES)
     before = sandbox.inspect()
     assert vitro.report("prune")["sandboxes"] == []
-    check_reading(old, vitro, sandbox)
+    check_status(old, vitro)
+    for args in (["exec", "kept", "true"], ["top", "kept"], ["stats", "kept"], ["diff", "kept"],
+                 ["cp", "kept:/data", "read"], ["cp", "variables", "kept:/data"],
+                 ["export", "kept"], ["commit", "kept", new_name()]):
+        assert "run `vitro restart kept`" in vitro(*args, status=FAILURE).err
+    assert sandbox.inspect() == before
+
+    follower = vitro.spawn("logs", "--follow", "kept")
+    assert oci.digest(follower.stdout.exactly(len(LOG))) == oci.digest(LOG)
+    vitro("stop", "kept")
+    assert follower.finish().stdout == b""
+    assert sandbox.inspect()["ended"]["reason"] == "stopped"
+    check_restart_and_removal(vitro, sandbox, listing)
+
+
+def test_a_running_sandbox_works_whole_after_a_restart(old, vitro, sandbox, new_name):
+    released = released_files(old, sandbox)
+    vitro("restart", "kept", env=SECRET)
+    sandbox.wait_for_log("again\n")
+    check_files(vitro, sandbox, *released)
     assert sandbox.output(SHOW_SETTINGS) == SETTINGS
     assert sandbox("cat", input=BLOB).stdout == BLOB
     assert sandbox.result("exit 3")["exit_code"] == 3
@@ -253,16 +283,28 @@ def test_a_running_sandbox(old, vitro, sandbox, new_name):
     vitro("cp", "read", sandbox.at("/data/copied"))
     vitro("cp", sandbox.at("/data/copied"), "back")
     assert trees.read(vitro.cwd / "back") == EDITED_FILES
+    if vitro.engine != "native":
+        sandbox("echo >/dev/mine; echo >>/etc/hosts")
+        assert {"/dev/mine", "/etc/hosts"} <= set(sandbox.changes())
     listing = sandbox.output(LIST_FILES)
     check_commit(vitro, new_name(), listing)
-    assert sandbox.inspect() == before
+    vitro("restart", "kept", env=SECRET)
+    assert sandbox.output(LIST_FILES) == listing
+    vitro("rm", "kept")
+    assert_no_sandbox(vitro)
 
-    follower = vitro.spawn("logs", "--follow", "kept")
-    assert oci.digest(follower.stdout.exactly(len(LOG))) == oci.digest(LOG)
-    vitro("stop", "kept")
-    assert follower.finish().stdout == b""
-    assert sandbox.inspect()["state"] == "stopped"
-    check_restart_and_removal(vitro, sandbox, listing)
+
+def test_a_restart_leaves_the_other_sandboxes_alone(old, vitro, image):
+    """On Docker and Podman, they all have their supervisor in one volume."""
+    first, second, other = (old.start(*on(image)) for _ in range(3))
+    for made in first, second:
+        vitro("restart", made.id)
+    old("restart", other.id)
+    assert other.output("echo released") == "released\n"
+    old("run", *on(image), "true")
+    vitro("restart", first.id)
+    for made in first, second:
+        assert Sandbox(vitro, made.id).output("echo new") == "new\n"
 
 
 @pytest.mark.parametrize("command", ["restart", "rm"])
@@ -359,15 +401,3 @@ def test_a_repro_is_resumed(old, vitro, image, work):
 
     trees.make_programs(work, {"target": "#!/bin/sh\n"})
     vitro("repro", "--resume", "--results=results", *flags, "--", "./target", status=FAILURE)
-
-
-def test_a_running_sandbox_gives_no_padded_file(old, vitro, busybox):
-    sandbox = old.start(*busybox)
-    fill = "yes | head -c 24000000 >/big"
-    sandbox(fill)
-    copy = vitro.spawn("cp", sandbox.at("/big"), "-")
-    copy.stdout.exactly(1 << 20)
-    sandbox(": >/big")
-    copy.stdout.exactly(4 << 20)
-    sandbox(fill)
-    assert "/big changed while it was read" in copy.finish(status=FAILURE).err

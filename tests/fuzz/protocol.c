@@ -47,7 +47,7 @@ static void codecs(const struct input *in)
 		AUTO_BUFFER struct buffer once = { 0 };
 		AUTO_BUFFER struct buffer twice = { 0 };
 
-		if (wire_decode(codec, first, in->bytes, in->size) < 0) {
+		if (wire_decode_stored(codec, first, in->bytes, in->size) < 0) {
 			REQUIRE(errno == EPROTO);
 			continue;
 		}

@@ -167,13 +167,13 @@ int container_plan_attach(const struct engine *engine, const char *container,
 	TRY(copy_supervisor(&client, inspect, container, plan, err));
 	if (client_line(&client,
 			WORDS("exec", "--user=0:0", "--workdir=/", attached->id,
-			      plan->container.mounts.own_binary, "vanish"),
+			      plan->container.mounts.own_binary, "unlink-self"),
 			&plan->container.kill) < 0 ||
 	    client_line(&client, WORDS("exec", "--interactive", "--workdir=/"), line) < 0 ||
 	    (root_can_switch_user(inspect) && strlist_add(line, "--user=0:0") < 0) ||
 	    strlist_add_all(line, client.dialect->attach_flags) < 0 ||
 	    strlist_add_all(line,
-			    WORDS(attached->id, plan->container.mounts.own_binary, "visitor")) < 0)
+			    WORDS(attached->id, plan->container.mounts.own_binary, "attached")) < 0)
 		return error_no_memory(err);
 	return container_pass_environment(&plan->container, err);
 }

@@ -81,6 +81,12 @@ bool container_recover(const struct engine *engine, const struct fetch_options *
 		return marker_create(state->dir, REMOTE_CLIENT_FILE) == 0;
 	if (client_error == CLIENT_ERROR_NO_DAEMON || client_error == CLIENT_ERROR_NO_PERMISSION)
 		return client_do(&client, WORDS("version"), failure) == 0;
+	/* The version that owns the volume may have repaired it, which undoes an upgrade. */
+	if (record.is_upgraded && failure->code == VITRO_E_ENGINE_UNAVAILABLE &&
+	    (client_error == CLIENT_ERROR_OTHER || client_error == CLIENT_ERROR_NO_SUPERVISOR)) {
+		record.protocol = 0;
+		return container_record_save(&record, client.dialect, state->dir, true, NULL) == 0;
+	}
 	if (!is_first) {
 		if (client_error == CLIENT_ERROR_NO_OBJECT)
 			error_hint(failure,

@@ -17,6 +17,8 @@ static void container_record_codec(struct wire *wire, void *object)
 	wire_nested(wire, container_mounts_codec, &record->mounts);
 	wire_u32(wire, &record->share_count);
 	wire_strlist(wire, &record->read_only_sources);
+	wire_u32(wire, &record->protocol);
+	wire_bool(wire, &record->is_upgraded);
 }
 
 int container_record_load(struct container_record *record, const struct dialect *dialect, int dir,
@@ -27,7 +29,7 @@ int container_record_load(struct container_record *record, const struct dialect 
 	if (read_file(dir, dialect->name, 64U << 20, &bytes) < 0)
 		return errno == ENOENT ? 0
 				       : error_from_errno(err, "cannot read the sandbox's files");
-	if (wire_decode(container_record_codec, record, bytes.data, bytes.size) < 0 ||
+	if (wire_decode_stored(container_record_codec, record, bytes.data, bytes.size) < 0 ||
 	    !record->reference || !record->inspect)
 		return error_set(err, VITRO_E_BAD_INPUT,
 				 "the sandbox's record of its container is damaged");

@@ -22,6 +22,9 @@ struct container_record {
 	struct container_mounts mounts;
 	uint32_t share_count;
 	struct strlist read_only_sources;
+
+	uint32_t protocol; /* the PROTOCOL_VERSION of its supervisor, or 0 if that is unknown */
+	bool is_upgraded;  /* its supervisor was added to a volume of another version */
 };
 
 #define AUTO_CONTAINER_RECORD AUTO(container_record_release)

@@ -11,6 +11,7 @@
 #include "engine/docker/launch.h"
 #include "engine/docker/mounts.h"
 #include "engine/docker/supervisor_volume.h"
+#include "proto/request.h"
 
 #define OVERRIDE_VARIABLE "CONTAINERS_CONF_OVERRIDE"
 #define CPU_PERIOD_US 100000
@@ -109,7 +110,7 @@ static int end_run(const struct client *client, const struct engine_cache *cache
 
 	TRY(supervisor_volume_mount(client->dialect, cache, directory.text, false, line));
 	TRY(strlist_take(line, format_text("--entrypoint=%s/" INIT_NAME, directory.text)));
-	return strlist_add_all(line, WORDS(image_id, "lodger"));
+	return strlist_add_all(line, WORDS(image_id, CONTAINER_MAIN_ROLE));
 }
 
 /*
@@ -153,16 +154,29 @@ static int plan_first_start(const struct client *client, const struct sandbox_co
 		return error_no_memory(err);
 	TRY(supervisor_volume_ensure(client, &cache, image.hex, plan->id, err));
 	record->has_container = true;
+	record->protocol = PROTOCOL_VERSION;
 	return container_record_save(record, client->dialect, dir, is_kept(&plan->settings), err);
 }
 
+static int upgrade_supervisor(const struct client *client, const char *id, int dir,
+			      struct container_record *record, struct vitro_error *err)
+{
+	json_auto_t *inspect = json_loads(record->inspect, 0, NULL);
+
+	TRY(supervisor_volume_upgrade(client, inspect_id(inspect).hex, id, err));
+	record->protocol = PROTOCOL_VERSION;
+	record->is_upgraded = true;
+	return container_record_save(record, client->dialect, dir, true, err);
+}
+
 static int plan_restart(const struct client *client, const struct sandbox_config *config, int dir,
-			const struct container_record *record, struct plan *plan,
-			struct vitro_error *err)
+			struct container_record *record, struct plan *plan, struct vitro_error *err)
 {
 	struct strlist *line = &plan->container.attach;
 
 	TRY(mounts_check_restart(client->dialect, config, record, err));
+	if (record->protocol != PROTOCOL_VERSION)
+		TRY(upgrade_supervisor(client, plan->id, dir, record, err));
 	if (client_line(client, WORDS("start", "--attach", "--interactive"), line) < 0 ||
 	    add_if_local(line, client->dialect->local_start_flags, dir) < 0 ||
 	    strlist_add_all(line, client->dialect->attach_flags) < 0 ||

@@ -42,3 +42,15 @@ int supervisor_volume_ensure(const struct client *client, const struct engine_ca
 /* Reinstalls the supervisor in a volume that turned out to lack it. */
 int supervisor_volume_repair(const struct client *client, const struct engine_cache *cache,
 			     const char *image, const char *sandbox_id, struct vitro_error *err);
+/*
+ * Makes a stopped container run this build's supervisor from its next start. Does nothing if the
+ * container is gone.
+ *
+ * A container's mounts and entry point cannot change, and a new container would lose track of which
+ * files have changed. So the supervisor is added to the volume that the container already has, with
+ * a symbolic link that is named after the container's mount point. Other containers and other
+ * versions of vitro share that volume. The added program therefore takes over the entry point only
+ * to follow such a link, or else to run the volume's original (init/container/select_supervisor.c).
+ */
+int supervisor_volume_upgrade(const struct client *client, const char *image,
+			      const char *sandbox_id, struct vitro_error *err);

@@ -51,7 +51,7 @@ static int open_target(int dir, const char *name, struct kubectl *kubectl, struc
 	AUTO_BUFFER struct buffer bytes = { 0 };
 
 	if (read_file(dir, name, 1U << 20, &bytes) < 0 ||
-	    wire_decode(kubectl_target_codec, &saved, bytes.data, bytes.size) < 0)
+	    wire_decode_stored(kubectl_target_codec, &saved, bytes.data, bytes.size) < 0)
 		return error_from_errno(err, "cannot read which cluster was used");
 	return kubectl_open(kubectl, saved.context, saved.namespace, err);
 }

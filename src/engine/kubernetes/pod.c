@@ -35,7 +35,7 @@ static int plan_commands(const struct pod *pod, struct container_plan *plan)
 	plan->is_pod = true;
 	TRY(kubectl_line(pod->kubectl,
 			 WORDS("exec", "--stdin", "--container", CONTAINER_NAME, pod->name, "--",
-			       pod->program, "porter"),
+			       pod->program, "stdio-handoff"),
 			 &plan->attach));
 	TRY(kubectl_line(
 		pod->kubectl,

@@ -51,7 +51,6 @@ struct record {
 	/* The data ranges of a sparse file, in order. If there are none, data may be anywhere. */
 	struct span *spans;
 	size_t span_count;
-	bool is_verified; /* the source fails unless the data is a consistent snapshot */
 };
 
 /* Checks the rules above, and fails with VITRO_E_BAD_INPUT or VITRO_E_TOO_LARGE. */

@@ -143,7 +143,6 @@ static int describe_file(struct sender *sender, struct source *source, uint64_t 
 	*record = record_from_stat(RECORD_FILE, record->path, &source->st);
 	record->size = size;
 	record->linked = source->st.st_nlink > 1;
-	record->is_verified = true;
 	if (record->linked && inode_table_add(&sender->linked, &source->st, record->path) < 0)
 		return error_no_memory(err);
 	return 0;

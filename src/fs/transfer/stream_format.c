@@ -34,7 +34,6 @@ void record_codec(struct wire *wire, void *object)
 	wire_bool(wire, &record->linked);
 	wire_u64(wire, &record->size);
 	WIRE_ARRAY(wire, span_codec, record->spans, record->span_count);
-	wire_bool(wire, &record->is_verified);
 }
 
 void stream_grow_pipe(int pipe)

@@ -4,7 +4,7 @@
 #include "base/frame.h"
 #include "fs/transfer/stream.h"
 
-/* Numbers and fields are never changed or reused, as in proto/request.h. */
+/* A change to these frames needs a new PROTOCOL_VERSION (proto/request.h). */
 enum stream_frame {
 	STREAM_RECORD = 1,   /* struct record */
 	STREAM_DATA = 2,     /* struct span; its bytes follow the frame */

@@ -70,7 +70,7 @@ int stored_image_read(int dir, const char *path, struct stored_image *image)
 	AUTO_BUFFER struct buffer bytes = { 0 };
 
 	TRY(read_file(dir, path, MAX_FILE, &bytes));
-	if (wire_decode(image_codec, image, bytes.data, bytes.size) < 0) {
+	if (wire_decode_stored(image_codec, image, bytes.data, bytes.size) < 0) {
 		*image = (struct stored_image){ 0 };
 		if (errno == ENOMEM)
 			return -1;

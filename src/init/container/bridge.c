@@ -92,9 +92,9 @@ static void forward(void *context, int fds[MAX_PASSED_FDS])
 
 static int send_launch(struct bridge *bridge, const struct container_mounts *mounts)
 {
-	const struct tunnel_hello hello = { bridge->plan->settings, *mounts };
+	const struct tunnel_hello hello = { PROTOCOL_VERSION, bridge->plan->settings, *mounts };
 
-	TRY(tunnel_post(&bridge->tunnel, FRAME_LAUNCH, tunnel_hello_codec, &hello));
+	TRY(tunnel_post(&bridge->tunnel, FRAME_HELLO, tunnel_hello_codec, &hello));
 	bridge->tunnel.ignores_silence = !bridge->plan->container.is_pod;
 	tunnel_start_keepalive(&bridge->tunnel);
 	return 0;

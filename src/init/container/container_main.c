@@ -1,7 +1,6 @@
 #include "init/container/container_main.h"
 
 #include <fcntl.h>
-#include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
 
@@ -34,7 +33,9 @@ static int open_tunnel(struct tunnel *tunnel, struct tunnel_hello *hello, uint64
 	TRY(set_nonblocking(tunnel->in));
 	TRY(set_nonblocking(tunnel->out));
 	TRY(inbox_wait(&tunnel->inbox, tunnel->in, deadline, &frame));
-	return frame.type == FRAME_LAUNCH ? frame_decode(&frame, tunnel_hello_codec, hello) : -1;
+	if (frame.type != FRAME_HELLO || frame_decode(&frame, tunnel_hello_codec, hello) < 0)
+		return -1;
+	return hello->protocol == PROTOCOL_VERSION ? 0 : -1;
 }
 
 static int check_machine(const struct container_mounts *mounts, struct vitro_error *err)
@@ -136,10 +137,8 @@ static void restore_share_owners(const struct strlist *shares, const struct stat
 
 static int send_ready(struct tunnel *tunnel, const struct settings *settings)
 {
-	struct launched launched = { 0 };
+	const struct launched launched = launched_from(settings);
 
-	memcpy(launched.limits, settings->limits, sizeof(launched.limits));
-	snprintf(launched.workdir, sizeof(launched.workdir), "%s", settings->workdir);
 	return tunnel_post(tunnel, FRAME_DONE, readiness_codec, &launched);
 }
 

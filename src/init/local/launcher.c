@@ -19,6 +19,7 @@ static int supervise(struct plan *plan, int owner)
 	struct limit *limits = plan->settings.limits;
 	struct supervisor *sup = NULL;
 	struct exit_reason exit_reason;
+	struct launched launched;
 	struct vitro_error err;
 	int status;
 
@@ -28,7 +29,8 @@ static int supervise(struct plan *plan, int owner)
 	for (enum vitro_limit i = 0; i < LIMIT_COUNT; i++)
 		limits[i].enforcer = i == VITRO_DISK ? BY_NONE : BY_WATCHDOG;
 	status = supervisor_create(&options, &sup, &err);
-	answer_send(owner, status, limits_codec, limits, &err);
+	launched = launched_from(&plan->settings);
+	answer_send(owner, status, readiness_codec, &launched, &err);
 	if (status < 0)
 		return EXIT_FAILURE;
 	supervisor_run(sup, &exit_reason);

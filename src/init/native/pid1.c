@@ -116,6 +116,7 @@ int pid1_main(struct plan *plan, struct sources *sources, int owner)
 	};
 	struct supervisor *sup = NULL;
 	struct exit_reason exit_reason;
+	struct launched launched;
 	struct vitro_error err;
 	int status;
 
@@ -127,7 +128,8 @@ int pid1_main(struct plan *plan, struct sources *sources, int owner)
 	status = build_sandbox(plan, sources, &options, &err);
 	if (status == 0)
 		status = supervisor_create(&options, &sup, &err);
-	answer_send(owner, status, limits_codec, plan->settings.limits, &err);
+	launched = launched_from(&plan->settings);
+	answer_send(owner, status, readiness_codec, &launched, &err);
 	/*
 	 * Exiting with one of the keeper's sync messages unread would reset the socket and lose the
 	 * answer.

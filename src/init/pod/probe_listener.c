@@ -59,7 +59,8 @@ int probe_listener_serve(struct tunnel *tunnel, const struct strlist *addresses)
 
 	if (probe.listener < 0)
 		probe.listener = listen_on(AF_INET);
-	if (probe.listener < 0 || tunnel_post(tunnel, FRAME_DONE, NULL, NULL) < 0)
+	if (probe.listener < 0 ||
+	    tunnel_post(tunnel, FRAME_DONE, readiness_codec, &(struct launched){ 0 }) < 0)
 		return EXIT_FAILURE;
 	tunnel->on_request = answer_request;
 	tunnel->context = &probe;

@@ -19,7 +19,7 @@
  * The socket is abstract, so it needs no writable directory. It is closed before any workload
  * starts.
  */
-static const struct sockaddr_un handoff_address = { AF_UNIX, "\0vitro-porter" };
+static const struct sockaddr_un handoff_address = { AF_UNIX, "\0vitro-stdio-handoff" };
 
 static pid_t take_stream(int listener, uint64_t deadline)
 {

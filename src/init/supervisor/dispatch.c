@@ -79,9 +79,8 @@ static int dispatch(struct supervisor *sup, struct call *call, const struct fram
 			return error_set(err, VITRO_E_TRANSPORT, "the request lacks its pipes");
 		return services[i].serve(sup, call, frame, err);
 	}
-	return with_hint(error_set(err, VITRO_E_REFUSED,
-				   "an older vitro started this sandbox, and cannot do that"),
-			 err, "restart the sandbox");
+	return error_set(err, VITRO_E_TRANSPORT, "the request has the unknown type %u",
+			 frame->type);
 }
 
 static void read_call(struct supervisor *sup, struct call *call)

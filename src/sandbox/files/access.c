@@ -36,7 +36,7 @@ static int file_access_begin(const struct vitro_sandbox *sandbox, struct file_ac
 	TRY(is_running = sandbox_take_lease(sandbox, true, &files->state, err));
 	files->control_fd = sandbox->control_fd;
 	if (is_running)
-		return 0;
+		return sandbox_check_protocol(sandbox, err);
 	TRY(sandbox_check_keeps_files(sandbox, "reading a stopped sandbox", err));
 	TRY(start_settings_load(&startup, sandbox->dir, false, err));
 	/* The sandbox's own files must stay accessible even if the source of a mount is gone. */
@@ -183,6 +183,9 @@ int vitro_sandbox_diff(const struct vitro_sandbox *sandbox, char **json, struct 
 
 	TRY(file_access_begin(sandbox, &files, err));
 	TRY(request_simple(files.control_fd, FRAME_SECRETS, strlist_codec, &secrets, err));
+	/* A sandbox of another protocol was started just now, and has no workload. */
+	if (sandbox->record.protocol != PROTOCOL_VERSION)
+		TRY(files_complete_baseline(files.control_fd, sandbox->dir, err));
 	TRY(files_diff(files.control_fd, sandbox->dir, &secrets, &changes, err));
 	if (files.control_fd != sandbox->control_fd && sandbox->record.has_secrets)
 		TRY(mask_by_digests(sandbox, changes, err));

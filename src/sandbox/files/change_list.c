@@ -81,6 +81,28 @@ static void sort_changes(struct change_list *list)
 	list->count = kept;
 }
 
+int change_list_merge(struct change_list *list, struct change_list *from,
+		      bool (*is_wanted)(const char *path))
+{
+	const size_t sorted = list->count;
+
+	for (size_t i = 0; i < from->count; i++) {
+		struct change *change = &from->changes[i];
+		struct change *added;
+
+		if (!is_wanted(change->path) || find_by_path(list->changes, sorted, sizeof(*change),
+							     change->path, strlen(change->path)))
+			continue;
+		added = ARRAY_ADD(list->changes, list->count);
+		if (!added)
+			return -1;
+		*added = *change;
+		change->path = NULL;
+	}
+	sort_changes(list);
+	return 0;
+}
+
 static int next_frame(struct inbox *inbox, int fd, struct frame *frame, struct vitro_error *err)
 {
 	if (buffer_reserve(&inbox->bytes, inbox->bytes.data ? 0 : READ_SIZE) < 0)
@@ -107,7 +129,8 @@ static int read_changes(struct inbox *inbox, int fd, bool any_depth, struct chan
 		change = ARRAY_ADD(list->changes, list->count);
 		if (!change)
 			return error_no_memory(err);
-		decoded = frame_decode(&frame, change_codec, change);
+		/* The frames may come from a stored baseline. */
+		decoded = wire_decode_stored(change_codec, change, frame.body, frame.size);
 		if (decoded < 0 && errno == ENOMEM)
 			return error_no_memory(err);
 		if (frame.type != DIFF_CHANGE || decoded < 0 || !change->path ||
@@ -177,7 +200,7 @@ int change_list_load(int state_dir, struct change_list *list, struct vitro_error
 	if (fd < 0)
 		return error_from_errno(err, "cannot read the baseline of the sandbox's files");
 	if (next_frame(&inbox, fd, &frame, &why) == 0 && frame.type == DIFF_HEADER)
-		frame_decode(&frame, header_codec, &header);
+		wire_decode_stored(header_codec, &header, frame.body, frame.size);
 	if (header.version > BASELINE_VERSION)
 		return error_set(err, VITRO_E_BAD_INPUT, "a newer vitro made this sandbox");
 	if (header.version == 0 || read_changes(&inbox, fd, true, list, &why) < 0)

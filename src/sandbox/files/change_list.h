@@ -26,6 +26,9 @@ void *find_by_path(void *items, size_t count, size_t item_size, const char *path
 
 int change_list_fetch(int control_fd, const struct diff_request *request, struct change_list *list,
 		      struct vitro_error *err);
+/* Moves to `list` each change of `from` that `is_wanted` accepts and that `list` lacks. */
+int change_list_merge(struct change_list *list, struct change_list *from,
+		      bool (*is_wanted)(const char *path));
 
 /* These store and load the list as the baseline file in a sandbox's state directory. */
 int change_list_store(int state_dir, const struct change_list *list, struct vitro_error *err);

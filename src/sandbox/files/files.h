@@ -57,5 +57,10 @@ int files_write(int control_fd, const char *path, const void *bytes, size_t size
 
 /* Stores in `state_dir` what set-up has changed, so that files_diff() can subtract it. */
 int files_mark_baseline(int control_fd, int state_dir, struct vitro_error *err);
+/*
+ * A container's baseline from the first protocol lacks /dev and the engine's own files, which would
+ * then show as changes. This adds them, so call it before the workload starts.
+ */
+int files_complete_baseline(int control_fd, int state_dir, struct vitro_error *err);
 int files_diff(int control_fd, int state_dir, const struct strlist *secrets, json_t **changes,
 	       struct vitro_error *err);

@@ -19,7 +19,7 @@ int freeze_request_open(struct freeze_request *freeze, int control_fd, struct vi
 	if (status < 0)
 		freeze_request_close(freeze);
 	freeze->next_renewal = clock_now() + SECOND;
-	return status == VITRO_E_REFUSED ? 0 : status;
+	return status;
 }
 
 void freeze_request_renew(struct freeze_request *freeze)

@@ -16,7 +16,7 @@ struct freeze_request {
 		.request = REQUEST_INIT \
 	}
 
-/* Returns when every process has stopped, or at once if the supervisor is too old to stop them. */
+/* Returns when every process has stopped. */
 int freeze_request_open(struct freeze_request *freeze, int control_fd, struct vitro_error *err);
 /* Call this regularly while reading, to keep the workload frozen. */
 void freeze_request_renew(struct freeze_request *freeze);

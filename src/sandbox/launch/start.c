@@ -174,6 +174,9 @@ static int stop_and_start(const struct vitro_sandbox *sandbox, uint64_t grace_ms
 
 	TRY(sandbox_stop_and_take_lease(sandbox, STOP_TO_RESTART, grace_ms, &state, err));
 	TRY(instance_launch(&instance, startup, &fetch, &state, true, err));
+	/* A damaged baseline must not prevent a restart. */
+	if (sandbox->record.protocol != PROTOCOL_VERSION)
+		files_complete_baseline(instance.control_fd, state.dir, NULL);
 	unlinkat(state.dir, EXIT_REASON_FILE, 0);
 	TRY(sandbox_record_store(state.dir, state.id, sandbox->name, &sandbox->record, startup,
 				 &instance, err));

@@ -134,16 +134,16 @@ static int add_reader_gaps(struct event_reader *event_reader, const struct termi
 						(unsigned long long)omitted)));
 		if (termination->was_observed)
 			continue;
-		/* Every supervisor that supports observation takes at least one sample. */
+		/* The supervisor takes at least one sample of a command that it observes. */
 		if (event_reader->events.seen.sample_count > 0)
 			TRY(add_gap(event_reader, i, false,
 				    strdup("the supervisor ran out of memory")));
 		else
-			TRY(add_gap(event_reader, i, true,
-				    strdup(termination->outcome == VITRO_CANCELLED
-						   ? "the command was cancelled"
-						   : "an older vitro started this sandbox, and "
-						     "cannot observe; restart it")));
+			TRY(add_gap(
+				event_reader, i, true,
+				strdup(termination->outcome == VITRO_CANCELLED
+					       ? "the command was cancelled"
+					       : "the command ended before it could be observed")));
 	}
 	return add_gap(
 		event_reader, TOPIC_MISSING, false,

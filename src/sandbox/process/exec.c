@@ -20,6 +20,7 @@ static int start_in_sandbox(const struct vitro_sandbox *sandbox, struct vitro_pr
 	struct vitro_command *command = process->command;
 
 	TRY(sandbox_check_damage(sandbox, err));
+	TRY(sandbox_check_protocol(sandbox, err));
 	if (command->spawn.argv.count == 0)
 		return error_set(err, VITRO_E_USAGE, "no program was given");
 	if (strlist_extend(&command->spawn.env, &command->secret_env) < 0)

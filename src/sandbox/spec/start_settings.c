@@ -291,7 +291,8 @@ static int read_start_settings(struct start_settings *startup, int dir, struct v
 	if (read_file(dir, START_SETTINGS_FILE, 64U << 20, &bytes) < 0)
 		return error_from_errno(err, "cannot read the sandbox's settings");
 
-	const int status = wire_decode(start_settings_codec, startup, bytes.data, bytes.size);
+	const int status =
+		wire_decode_stored(start_settings_codec, startup, bytes.data, bytes.size);
 
 	if (status < 0 && errno == ENOMEM)
 		return error_no_memory(err);

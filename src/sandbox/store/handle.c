@@ -104,6 +104,7 @@ static int attach(struct vitro_sandbox *sandbox, const char *container, struct v
 	sandbox->record.engine = instance->engine;
 	sandbox->record.image = attachment->attached.image;
 	sandbox->record.network = NETWORK_UNKNOWN;
+	sandbox->record.protocol = PROTOCOL_VERSION;
 	memcpy(sandbox->record.limits, instance->launched.limits, sizeof(sandbox->record.limits));
 	return 0;
 }
@@ -270,6 +271,23 @@ int sandbox_check(const struct vitro_sandbox *sandbox, struct vitro_error *err)
 {
 	TRY(sandbox_check_identity(sandbox, err));
 	return sandbox_check_damage(sandbox, err);
+}
+
+int sandbox_check_protocol(const struct vitro_sandbox *sandbox, struct vitro_error *err)
+{
+	int status;
+
+	if (sandbox->record.protocol == PROTOCOL_VERSION || !control_is_open(sandbox->control_fd))
+		return 0;
+	status = error_set(err, VITRO_E_REFUSED,
+			   "the sandbox %s is running under another version of vitro",
+			   sandbox->name);
+	if (sandbox->record.engine->keeps_files)
+		error_hint(err, "run `vitro restart %s`, which keeps its files", sandbox->name);
+	else
+		error_hint(err, "use the version that started it, or run `vitro rm %s`",
+			   sandbox->name);
+	return status;
 }
 
 static int explain_attached(const struct vitro_sandbox *sandbox, int status,

@@ -52,6 +52,8 @@ int sandbox_check_identity(const struct vitro_sandbox *sandbox, struct vitro_err
 int sandbox_check_damage(const struct vitro_sandbox *sandbox, struct vitro_error *err);
 /* Runs both of the checks above. */
 int sandbox_check(const struct vitro_sandbox *sandbox, struct vitro_error *err);
+/* Fails if the sandbox is running under another protocol, and so can only be stopped. */
+int sandbox_check_protocol(const struct vitro_sandbox *sandbox, struct vitro_error *err);
 /*
  * Returns the `status` of a request. If the control socket was closed, it reports the underlying
  * reason instead.

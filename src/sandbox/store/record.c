@@ -7,6 +7,7 @@
 #include "fs/pending_file.h"
 #include "sandbox/process/result.h"
 #include "json/io.h"
+#include "json/members.h"
 
 /* This version number covers the whole state directory. */
 #define RECORD_FORMAT 1
@@ -60,6 +61,7 @@ static bool read_fields(struct sandbox_record *record)
 			"argv") < 0)
 		return false;
 	record->has_secrets = has_secrets;
+	record->protocol = integer_at(record->document, "protocol");
 	if (json_unpack(record->document, "{ss}", "network", &other) < 0)
 		return false;
 	while (record->network < NETWORK_UNKNOWN &&
@@ -117,9 +119,9 @@ int sandbox_record_store(int dir, const char *id, const char *name,
 
 	if (collect_env_values(&secrets, &startup->secret_env) < 0)
 		return error_no_memory(err);
-	TRY(json_report(json_pack("{si ss ss ss so sO sO sI si so so sb so so ss}", "format",
-				  RECORD_FORMAT, "id", id, "name", name, "engine",
-				  instance->engine->name, "image",
+	TRY(json_report(json_pack("{si si ss ss ss so sO sO sI si so so sb so so ss}", "format",
+				  RECORD_FORMAT, "protocol", PROTOCOL_VERSION, "id", id, "name",
+				  name, "engine", instance->engine->name, "image",
 				  json_text(start_settings_image_name(startup)), "created",
 				  previous ? json_object_get(previous->document, "created") : now,
 				  "started", now, "start", previous ? previous->start + 1 : 1,
@@ -149,7 +151,7 @@ struct exit_reason sandbox_record_exit_reason(int dir)
 	struct exit_reason exit_reason = { 0 };
 
 	if (read_file(dir, EXIT_REASON_FILE, 4096, &bytes) < 0 || bytes.size == 0 ||
-	    wire_decode(exit_reason_codec, &exit_reason, bytes.data, bytes.size) < 0)
+	    wire_decode_stored(exit_reason_codec, &exit_reason, bytes.data, bytes.size) < 0)
 		return (struct exit_reason){ .reason = ENDED_LOST, .exit_code = -1 };
 	return exit_reason;
 }

@@ -15,7 +15,8 @@ struct sandbox_record {
 	const char *name;
 	const char *image;
 	const struct engine *engine;
-	json_int_t start; /* number of this run, from 1 */
+	json_int_t start;    /* number of this run, from 1 */
+	json_int_t protocol; /* the PROTOCOL_VERSION of this run, or 0 if it was not recorded */
 	bool has_secrets;
 	uint32_t network;
 	struct limit limits[LIMIT_COUNT];

@@ -133,6 +133,7 @@ int vitro_sandbox_top(const struct vitro_sandbox *sandbox, char **json, struct v
 	CALL_SCOPE(sandbox->context, NULL);
 
 	TRY(sandbox_check(sandbox, err));
+	TRY(sandbox_check_protocol(sandbox, err));
 	return sandbox_explain_error(sandbox, list_processes(sandbox, json, err), err);
 }
 
@@ -144,6 +145,7 @@ int vitro_sandbox_stats(const struct vitro_sandbox *sandbox, char **json, struct
 	int64_t log_bytes;
 
 	TRY(sandbox_check(sandbox, err));
+	TRY(sandbox_check_protocol(sandbox, err));
 	TRY(sandbox_explain_error(
 		sandbox, request_simple(sandbox->control_fd, FRAME_STATS, stats_codec, &stats, err),
 		err));

@@ -143,7 +143,7 @@ int build_cache_open(struct build_cache *cache, const struct build_job *job)
 	futimens(cache->dir, NULL);
 	prune(cache);
 	if (read_file(cache->dir, ENTRY_FILE, MAX_FILE_SIZE, &bytes) == 0 &&
-	    wire_decode(cache_codec, &found, bytes.data, bytes.size) == 0) {
+	    wire_decode_stored(cache_codec, &found, bytes.data, bytes.size) == 0) {
 		cache->last = found.last;
 		cache->resolved = found.resolved;
 	}

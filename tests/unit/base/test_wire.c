@@ -118,7 +118,9 @@ static void assert_carried(wire_codec *writer, wire_codec *reader)
 	AUTO_BUFFER struct buffer bytes = encode_sample(writer);
 	struct message got = { 0 };
 
-	assert_int_equal(wire_decode(reader, &got, bytes.data, bytes.size), 0);
+	assert_int_equal((both_are_new ? wire_decode : wire_decode_stored)(reader, &got, bytes.data,
+									   bytes.size),
+			 0);
 	assert_true(got.flag && got.small == -2 && got.large == INT64_MIN);
 	assert_null(got.absent);
 	assert_string_equal(got.empty, "");
@@ -163,19 +165,19 @@ static void every_kind_of_field_comes_back(void **state)
 	assert_carried(codec, codec);
 }
 
-static void old_reader_skips_new_fields_at_every_depth(void **state)
+static void unknown_fields_of_a_stored_message_are_skipped(void **state)
 {
 	(void)state;
 	assert_carried(codec, old_codec);
 }
 
-static void new_reader_takes_missing_fields_as_zero(void **state)
+static void missing_fields_of_a_stored_message_are_zero(void **state)
 {
 	(void)state;
 	assert_carried(old_codec, codec);
 }
 
-static void bytes_are_those_that_older_sandboxes_speak(void **state)
+static void bytes_are_those_that_releases_stored(void **state)
 {
 	static const char expected[] = "\1\0\0\0"
 				       "\13\0\0\0"
@@ -202,14 +204,30 @@ static void text_is_cut_to_fit_its_array(void **state)
 	assert_string_equal(got.label, "far too");
 }
 
-static void message_may_be_cut_only_between_fields(void **state)
+static void message_with_other_fields_is_refused(void **state)
+{
+	AUTO_BUFFER struct buffer longer = encode_sample(codec);
+	AUTO_BUFFER struct buffer shorter = encode_sample(old_codec);
+
+	(void)state;
+	assert_false(decodes(old_codec, longer.data, longer.size));
+	assert_false(decodes(codec, shorter.data, shorter.size));
+	assert_false(DECODES(label_codec, "\3\0\0\0ab\0c"));
+}
+
+static void only_a_stored_message_may_be_cut_between_fields(void **state)
 {
 	AUTO_BUFFER struct buffer bytes = encode_sample(codec);
 	size_t accepted = 0;
 
 	(void)state;
-	for (size_t size = 1; size <= bytes.size; size++)
-		accepted += decodes(codec, bytes.data, size);
+	for (size_t size = 1; size <= bytes.size; size++) {
+		struct message got = { 0 };
+
+		assert_int_equal(decodes(codec, bytes.data, size), size == bytes.size);
+		accepted += wire_decode_stored(codec, &got, bytes.data, size) == 0;
+		wire_free(codec, &got);
+	}
 	assert_int_equal(accepted, 12);
 }
 
@@ -252,11 +270,12 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(every_kind_of_field_comes_back),
-		cmocka_unit_test(old_reader_skips_new_fields_at_every_depth),
-		cmocka_unit_test(new_reader_takes_missing_fields_as_zero),
-		cmocka_unit_test(bytes_are_those_that_older_sandboxes_speak),
+		cmocka_unit_test(unknown_fields_of_a_stored_message_are_skipped),
+		cmocka_unit_test(missing_fields_of_a_stored_message_are_zero),
+		cmocka_unit_test(bytes_are_those_that_releases_stored),
 		cmocka_unit_test(text_is_cut_to_fit_its_array),
-		cmocka_unit_test(message_may_be_cut_only_between_fields),
+		cmocka_unit_test(message_with_other_fields_is_refused),
+		cmocka_unit_test(only_a_stored_message_may_be_cut_between_fields),
 		cmocka_unit_test(any_damaged_byte_is_read_or_refused_cleanly),
 		cmocka_unit_test(string_has_one_nul_at_its_end),
 		cmocka_unit_test(count_alone_claims_no_memory),

@@ -23,7 +23,7 @@ static void feed_event(struct event_reader *event_reader, struct event event)
 		0);
 }
 
-static void older_supervisor_leaves_every_topic_uncovered(void **state)
+static void unobserved_command_leaves_every_topic_uncovered(void **state)
 {
 	struct event_reader *event_reader = event_reader_new(OBSERVE_PATHS, &no_secrets);
 	unsigned total = 0;
@@ -60,7 +60,7 @@ static void nonsense_gives_no_wild_index_and_no_null_text(void **state)
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
-		cmocka_unit_test(older_supervisor_leaves_every_topic_uncovered),
+		cmocka_unit_test(unobserved_command_leaves_every_topic_uncovered),
 		cmocka_unit_test(nonsense_gives_no_wild_index_and_no_null_text),
 	};
 
