@@ -60,7 +60,8 @@ static int write_all_parts(const struct build_recipe *recipe, const struct targe
 {
 	TRY(buffer_printf(text, "# Written by vitro for a target of the type %s.\n",
 			  target_type_name(target->type)));
-	TRY(buffer_printf(text, "# The context is the directory that %s the target.\n",
+	/* The build cache hashes this text, so new wording would repeat every stored build. */
+	TRY(buffer_printf(text, "# The context is the folder that %s the target.\n",
 			  target->file ? "holds" : "is"));
 	TRY(write_base(recipe, target, text));
 	TRY(buffer_printf(text, "USER " RECIPE_USER "\nWORKDIR " TARGET_HOME "\n"));
