@@ -58,7 +58,9 @@ static void frames_come_whole_in_pieces_of_any_size(void **state)
 				uint32_t number = 0;
 
 				assert_int_equal(frame.type, 7 + count);
-				assert_int_equal(frame_decode(&frame, number_codec, &number), 0);
+				/* The first frame is empty, so it holds no number. */
+				assert_int_equal(frame_decode(&frame, number_codec, &number),
+						 count ? 0 : -1);
 				assert_int_equal(number, count);
 			}
 		}
