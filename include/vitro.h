@@ -231,6 +231,7 @@ int vitro_spec_add_wait_port(struct vitro_spec *spec, uint16_t port, uint64_t ti
  * Sets what the flag --NAME of the vitro command sets, from the same text: for example "memory" to
  * "512m", or "volume" to "./data:/data:rw". A repeatable setting gains a value, and any other is
  * replaced. A switch takes "true" or "false", and only there may `value` be NULL, for "true".
+ * Flags that describe the command, such as --timeout and --env, belong to vitro_command instead.
  */
 int vitro_spec_set(struct vitro_spec *spec, const char *name, const char *value,
 		   struct vitro_error *err);
@@ -477,7 +478,8 @@ int vitro_process_resize(const struct vitro_process *process, uint16_t rows, uin
 /*
  * Like vitro_result_events(), for all events so far. It does not wait, and needs exclusive access
  * to the process. Once `has_ended` is set, call vitro_process_wait(). A command that has a megabyte
- * of unread events blocks until one of the two is called.
+ * of unread events blocks until one of the two is called. Nothing relays the streams meanwhile, so
+ * this fails with VITRO_E_USAGE unless the caller has taken all three, and serves them itself.
  */
 int vitro_process_events(struct vitro_process *process, char **json, bool *has_ended,
 			 struct vitro_error *err);
@@ -539,7 +541,7 @@ int vitro_sandbox_spawn(const struct vitro_sandbox *sandbox, const struct vitro_
  * Both copy as `cp -r` does: into the destination if that is a directory, and otherwise to that
  * name. A source that ends in "/." stands for the directory's contents. Symbolic links are copied
  * as links. A relative path in the sandbox starts from its working directory. Nothing copied out is
- * setuid or a device. These and the five below also work on a stopped sandbox, except on
+ * setuid or a device. All copies, reads, writes and diffs also work on a stopped sandbox, except on
  * Kubernetes.
  */
 int vitro_sandbox_copy_in(const struct vitro_sandbox *sandbox, const char *source, const char *path,
@@ -694,7 +696,7 @@ int vitro_context_prune_images(const struct vitro_context *context, const char *
 /*
  * Tries each step of a start-up and returns a vitro.doctor/1 report. `engine` may be NULL for the
  * three that "auto" chooses from. An engine that does not work is not an error. `spec` may be NULL;
- * only its Kubernetes context and namespace are used.
+ * only its vitro_context and its Kubernetes context and namespace are used.
  */
 int vitro_doctor(const char *engine, const struct vitro_spec *spec, char **json,
 		 struct vitro_error *err);
@@ -790,9 +792,9 @@ int vitro_build_set_timeout(struct vitro_build *build, uint64_t ms, struct vitro
  * Builds `image`, unless nothing has changed, and returns a vitro.build/1 report. A failed step is
  * recorded in the report. A target that is empty, broken or ambiguous fails with VITRO_E_BAD_INPUT.
  *
- * From `spec`, only the engine, runtime, limits, allowed hosts, pull policy and progress callback
- * are used. `command` may be NULL; it supplies the steps' environment and secrets, and the cancel
- * token.
+ * From `spec`, only the context, engine, runtime, limits, allowed hosts, pull policy and progress
+ * callback are used. `command` may be NULL; it supplies the steps' environment and secrets, and the
+ * cancel token.
  */
 int vitro_build_run(const struct vitro_build *build, const char *image,
 		    const struct vitro_spec *spec, const struct vitro_command *command, char **json,

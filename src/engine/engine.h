@@ -80,8 +80,8 @@ struct engine {
 	int (*plan)(const struct sandbox_config *config, const struct image *image, int dir,
 		    pid_t keeper, struct plan *plan, struct vitro_error *err);
 	/* Optional. Serves the keeper's requests to the library after the plan has been sent. */
-	int (*assist)(const struct plan *plan, struct request *keeper_conn,
-		      struct vitro_error *err);
+	int (*serve_keeper)(const struct plan *plan, struct request *keeper_conn,
+			    struct vitro_error *err);
 	/* Optional. Verifies the cached answer that find_image() used, during a first start. */
 	int (*confirm_image)(const struct engine *engine, int dir, struct vitro_error *err);
 	/* Optional. Returns the supervisor's host PID, or 0 if it runs on another machine. */

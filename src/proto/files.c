@@ -85,7 +85,7 @@ int compare_tags(const void *left, const void *right)
 	return memcmp(left, right, sizeof(uint64_t));
 }
 
-void content_request_spend(struct content_request *request, const struct content *content)
+void content_request_charge(struct content_request *request, const struct content *content)
 {
 	const uint64_t size = content->bytes.size;
 

@@ -39,10 +39,10 @@ struct get_request {
 
 /*
  * FRAME_FREEZE has no body and no pipe. It is answered once the workload has stopped, or fails
- * after FREEZE_SETTLE_MS. The freeze then lasts until the requester sends FRAME_THAW, closes the
- * request, or is silent for FREEZE_SILENCE_MS. A second answer says whether it held to the end.
+ * after FREEZE_STOP_TIMEOUT_MS. The freeze then lasts until the requester sends FRAME_THAW, closes
+ * the request, or is silent for FREEZE_SILENCE_MS. A second answer says whether it held to the end.
  */
-#define FREEZE_SETTLE_MS 60000
+#define FREEZE_STOP_TIMEOUT_MS 60000
 #define FREEZE_SILENCE_MS 300000
 
 /* Requests the first bytes of files and the targets of symbolic links. */
@@ -115,4 +115,4 @@ wire_codec content_codec;
 uint64_t change_tag(const struct fingerprint_key *key, const struct change *change);
 int compare_tags(const void *left, const void *right);
 /* Subtracts the size of `content` from `max_total`. */
-void content_request_spend(struct content_request *request, const struct content *content);
+void content_request_charge(struct content_request *request, const struct content *content);

@@ -38,6 +38,8 @@ enum {
  * struct exit_reason, and the log of proto/log_segments.h. The lease file holds the struct
  * cgroup_location to clean up.
  */
+/* The names of these files are part of the stored format. */
+
 /* Writing a byte to this FIFO makes the keeper kill the sandbox without the supervisor's help. */
 #define KILL_FIFO_FILE "bell"
 #define EXIT_REASON_FILE "farewell"

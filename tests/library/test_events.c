@@ -3,6 +3,7 @@
 
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 static char *events_of(struct fixture *f, enum vitro_observe what, const char *script)
 {
@@ -33,7 +34,7 @@ static void files_that_were_not_asked_for_are_a_gap(void **state)
 	char *json = events_of(*state, VITRO_OBSERVE_ACTIVITY, ": >/tmp/made");
 
 	assert_contains(json, "\"files\":[]");
-	assert_contains(json, "{\"list\":\"files\",\"total\":true,");
+	assert_contains(json, "{\"list\":\"files\",\"entirely\":true,");
 	free(json);
 }
 
@@ -59,6 +60,10 @@ static void events_arrive_while_the_command_runs(void **state)
 	start_sandbox(f);
 	assert_ok(f, vitro_command_set_observe(f->command, VITRO_OBSERVE_ACTIVITY, f->err));
 	spawn_script(f, "/bin/sleep 600; :");
+	assert_int_equal(vitro_process_events(f->process, &json, &has_ended, f->err),
+			 VITRO_E_USAGE);
+	for (enum vitro_stream stream = VITRO_STDIN; stream <= VITRO_STDERR; stream++)
+		close(vitro_process_take_stream(f->process, stream));
 	while (!json || !strstr(json, "[\"/bin/sleep\",\"600\"]")) {
 		free(json);
 		wait_until_readable(vitro_process_end_fd(f->process));
@@ -78,6 +83,8 @@ static void unobserved_command_has_no_events(void **state)
 	assert_int_equal(vitro_command_set_observe(f->command, (enum vitro_observe)3, f->err),
 			 VITRO_E_USAGE);
 	spawn_script(f, "true");
+	for (enum vitro_stream stream = VITRO_STDIN; stream <= VITRO_STDERR; stream++)
+		close(vitro_process_take_stream(f->process, stream));
 	assert_int_equal(vitro_process_events(f->process, &json, &has_ended, f->err),
 			 VITRO_E_USAGE);
 	wait_for_process(f);

@@ -83,8 +83,9 @@ static int copy_supervisor(const struct client *client, const json_t *inspect,
 	for (size_t i = 0; i < directories.count; i++) {
 		AUTO_FREE char *destination =
 			format_text("%s:%s", inspect_id(inspect).hex, directories.items[i]);
-		AUTO_CALL struct call call = { WORDS("cp", "-", destination),
-					       .input_file = &archive.fd, .scratch_id = plan->id };
+		AUTO_CALL struct client_call call = { WORDS("cp", "-", destination),
+						      .input_file = &archive.fd,
+						      .scratch_id = plan->id };
 
 		if (!destination)
 			return error_no_memory(err);

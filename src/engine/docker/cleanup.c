@@ -15,7 +15,7 @@
 static int remove_container(const struct client *client, const char *name, struct vitro_error *err)
 {
 	AUTO_STRLIST struct strlist rest = { 0 };
-	AUTO_CALL struct call call = { WORDS("rm", "--volumes"), .operands = &rest };
+	AUTO_CALL struct client_call call = { WORDS("rm", "--volumes"), .operands = &rest };
 	int status;
 
 	if (strlist_add_all(&rest, client->dialect->force_flags) < 0 ||

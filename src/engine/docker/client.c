@@ -81,7 +81,7 @@ static int read_back(int file, struct buffer *text)
  * Returns the client's exit status. Its output goes to files, because a helper process that
  * outlives it could hold a pipe open.
  */
-static int run_once(const struct strlist *line, struct call *call, struct buffer *errors,
+static int run_once(const struct strlist *line, struct client_call *call, struct buffer *errors,
 		    struct vitro_error *err)
 {
 	AUTO_SUBPROCESS struct subprocess program = SUBPROCESS_INIT;
@@ -111,7 +111,7 @@ static int run_once(const struct strlist *line, struct call *call, struct buffer
  * A call that writes to the caller's descriptor is never retried, because its output cannot be
  * undone.
  */
-static bool should_retry(const struct client *client, const struct call *call,
+static bool should_retry(const struct client *client, const struct client_call *call,
 			 enum client_error client_error)
 {
 	return !call->output_fd && (client_error == CLIENT_ERROR_REGISTRY_FAULT ||
@@ -133,7 +133,7 @@ static int redirect_spool(const struct client *client, const char *scratch_id, s
 	return 0;
 }
 
-int client_call(const struct client *client, struct call *call, struct vitro_error *err)
+int client_call(const struct client *client, struct client_call *call, struct vitro_error *err)
 {
 	AUTO_STRLIST struct strlist line = { 0 };
 	AUTO_BUFFER struct buffer errors = { 0 };
@@ -161,14 +161,14 @@ int client_call(const struct client *client, struct call *call, struct vitro_err
 	}
 }
 
-void call_release(struct call *call)
+void call_release(struct client_call *call)
 {
 	buffer_release(&call->output);
 }
 
 int client_do(const struct client *client, const char *const *words, struct vitro_error *err)
 {
-	AUTO_CALL struct call call = { .words = words };
+	AUTO_CALL struct client_call call = { .words = words };
 
 	return client_call(client, &call, err);
 }
@@ -176,7 +176,7 @@ int client_do(const struct client *client, const char *const *words, struct vitr
 int client_list(const struct client *client, const char *const *words, struct strlist *lines,
 		struct vitro_error *err)
 {
-	AUTO_CALL struct call call = { .words = words };
+	AUTO_CALL struct client_call call = { .words = words };
 	json_auto_t *seen = json_object();
 	char *rest;
 
@@ -190,7 +190,7 @@ int client_list(const struct client *client, const char *const *words, struct st
 	return 0;
 }
 
-static json_t *parse_array(const struct call *call)
+static json_t *parse_array(const struct client_call *call)
 {
 	json_auto_t *found =
 		json_read(buffer_text(&call->output), call->output.size, JSON_ALLOW_NUL, NULL);
@@ -207,7 +207,7 @@ static int unreadable(const struct client *client, const char *kind, struct vitr
 int client_inspect(const struct client *client, const char *kind, const char *name, json_t **found,
 		   struct vitro_error *err)
 {
-	AUTO_CALL struct call call = { .words = WORDS(kind, "inspect", "--", name) };
+	AUTO_CALL struct client_call call = { .words = WORDS(kind, "inspect", "--", name) };
 	json_auto_t *array = NULL;
 
 	TRY(client_call(client, &call, err));
@@ -229,7 +229,8 @@ int client_inspect_all(const struct client *client, const char *kind, const stru
 			.items = names->items + done,
 			.count = left < INSPECT_BATCH ? left : INSPECT_BATCH,
 		};
-		AUTO_CALL struct call call = { WORDS(kind, "inspect", "--"), .operands = &some };
+		AUTO_CALL struct client_call call = { WORDS(kind, "inspect", "--"),
+						      .operands = &some };
 		const int status = client_call(client, &call, err);
 		json_auto_t *array = NULL;
 
@@ -249,7 +250,7 @@ int client_inspect_all(const struct client *client, const char *kind, const stru
 int client_is_remote(const struct client *client, struct vitro_error *err)
 {
 	const char *address = getenv(client->dialect->address_variable);
-	AUTO_CALL struct call call = { .words = client->dialect->address_query };
+	AUTO_CALL struct client_call call = { .words = client->dialect->address_query };
 
 	if ((!address || !*address) && call.words) {
 		TRY(client_call(client, &call, err));

@@ -26,7 +26,7 @@ void client_close(struct client *client);
 /* Starts a command line with the program and `words`. */
 int client_line(const struct client *client, const char *const *words, struct strlist *line);
 
-struct call {
+struct client_call {
 	const char *const *words;
 	const struct strlist *operands; /* follow the words; may be NULL, like the next three */
 	const int *input_file;
@@ -45,8 +45,8 @@ struct call {
  * Runs the client, and retries transient failures three times. Fails with no_such_image or
  * no_such_sandbox if the client reports that the named object does not exist.
  */
-int client_call(const struct client *client, struct call *call, struct vitro_error *err);
-void call_release(struct call *call);
+int client_call(const struct client *client, struct client_call *call, struct vitro_error *err);
+void call_release(struct client_call *call);
 /* Runs the client and discards its output. */
 int client_do(const struct client *client, const char *const *words, struct vitro_error *err);
 /* Collects the name or ID on each line of the output, without duplicates. */

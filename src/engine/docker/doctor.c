@@ -26,8 +26,8 @@ static void check_disk(const struct client *client, char *info, struct doctor_re
 
 static void check_daemon(const struct client *client, struct doctor_report *report)
 {
-	AUTO_CALL struct call call = { .words = WORDS("info", "--format",
-						      client->dialect->info_format) };
+	AUTO_CALL struct client_call call = { .words = WORDS("info", "--format",
+							     client->dialect->info_format) };
 	struct vitro_error err;
 	char *rest;
 

@@ -202,9 +202,9 @@ int helper_image_import(const struct client *client, const struct engine_cache *
 	AUTO_CLOSE int tar =
 		config->rootfs ? pack_directory(config->rootfs, dir, err) : pack_host(err);
 	AUTO_FREE char *label = format_text("--change=LABEL %s", cache->label);
-	AUTO_CALL struct call call = { WORDS("import", label, "-", name,
-					     client->dialect->platform_flag),
-				       .input_file = &tar, .is_long = true };
+	AUTO_CALL struct client_call call = { WORDS("import", label, "-", name,
+						    client->dialect->platform_flag),
+					      .input_file = &tar, .is_long = true };
 
 	TRY(tar);
 	return label ? client_call(client, &call, err) : error_no_memory(err);

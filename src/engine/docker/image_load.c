@@ -15,8 +15,8 @@ static int load(const void *context, int archive, struct progress_tracker *track
 {
 	const struct engine *engine = context;
 	AUTO_CLIENT struct client client = { 0 };
-	AUTO_CALL struct call call = { WORDS("load", "--quiet"), .input_file = &archive,
-				       .tracker = tracker, .is_long = true };
+	AUTO_CALL struct client_call call = { WORDS("load", "--quiet"), .input_file = &archive,
+					      .tracker = tracker, .is_long = true };
 	const char *fault;
 
 	TRY(client_open(&client, engine->name, err));

@@ -33,9 +33,10 @@ static int pull(const struct client *client, const struct reference *reference,
 		struct progress_tracker *tracker, struct vitro_error *err)
 {
 	AUTO_FREE char *name = full_name(reference);
-	AUTO_CALL struct call call = { WORDS("pull", "--quiet", name,
-					     client->dialect->platform_flag),
-				       .tracker = tracker, .is_long = true, .uses_registry = true };
+	AUTO_CALL struct client_call call = {
+		WORDS("pull", "--quiet", name, client->dialect->platform_flag), .tracker = tracker,
+		.is_long = true, .uses_registry = true
+	};
 	json_auto_t *inspect = NULL;
 
 	if (!name)
@@ -80,8 +81,8 @@ int container_export_image(const struct engine *engine, const char *image, int f
 {
 	AUTO_CLIENT struct client client = { 0 };
 	struct reference reference;
-	AUTO_CALL struct call call = { WORDS("save", reference.name), .output_fd = &fd,
-				       .is_long = true };
+	AUTO_CALL struct client_call call = { WORDS("save", reference.name), .output_fd = &fd,
+					      .is_long = true };
 
 	TRY(client_open(&client, engine->name, err));
 	TRY(reference_parse(image, &reference, err));

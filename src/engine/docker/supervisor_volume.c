@@ -89,7 +89,7 @@ static int create_installer(const struct client *client, const struct engine_cac
 {
 	AUTO_FREE char *target = format_text("/%s", job->scratch_id);
 	AUTO_STRLIST struct strlist rest = { 0 };
-	AUTO_CALL struct call call = {
+	AUTO_CALL struct client_call call = {
 		WORDS("create", "--name", name, "--label", cache->label, "--pull=never",
 		      "--network=none", "--entrypoint=/never-started",
 		      client->dialect->platform_flag),
@@ -110,8 +110,9 @@ static int copy_in(const struct client *client, const struct engine_cache *cache
 	AUTO_FREE char *destination =
 		format_text(INSTALLER_PREFIX "%s:/%s", job->scratch_id, job->scratch_id);
 	AUTO_MEMORY_TAR struct memory_tar archive = MEMORY_TAR_INIT;
-	AUTO_CALL struct call copy = { WORDS("cp", "-", destination), .input_file = &archive.fd,
-				       .scratch_id = job->scratch_id };
+	AUTO_CALL struct client_call copy = { WORDS("cp", "-", destination),
+					      .input_file = &archive.fd,
+					      .scratch_id = job->scratch_id };
 	int status;
 
 	if (!name || !destination)

@@ -192,7 +192,8 @@ static int plan_sandbox(const struct sandbox_config *config, const struct image 
 	return plan->settings.network == NETWORK_OUTBOUND ? plan_outbound(plan, err) : 0;
 }
 
-static int assist(const struct plan *plan, struct request *keeper_conn, struct vitro_error *err)
+static int serve_keeper(const struct plan *plan, struct request *keeper_conn,
+			struct vitro_error *err)
 {
 	struct scope_members members = { 0 };
 	struct cgroup_location place = { 0 };
@@ -227,7 +228,7 @@ const struct engine native_engine = {
 	.check_host = native_check_host,
 	.find_image = find_image,
 	.plan = plan_sandbox,
-	.assist = assist,
+	.serve_keeper = serve_keeper,
 	.has_same_image = has_same_image,
 	.pull_image = native_pull_image,
 	.import_image = native_import_image,

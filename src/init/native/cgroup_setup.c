@@ -15,20 +15,20 @@
 #define BUSY_TRIES 200
 
 /* With v2 there is one hierarchy, and it always accounts for CPU time. */
-static int open_top(const struct cgroup_location *place)
+static int open_top(const struct cgroup_location *location)
 {
-	return open(place->paths[CG_CPUACCT], O_PATH | O_DIRECTORY | O_CLOEXEC);
+	return open(location->paths[CG_CPUACCT], O_PATH | O_DIRECTORY | O_CLOEXEC);
 }
 
-int cgroups_open_sandbox(const struct cgroup_location *place, enum controller controller)
+int cgroups_open_sandbox(const struct cgroup_location *location, enum controller controller)
 {
 	AUTO_CLOSE int top = -1;
 
 	errno = ENOENT;
-	if (place->version == 0 || !place->paths[controller])
+	if (location->version == 0 || !location->paths[controller])
 		return -1;
-	top = open(place->paths[controller], O_PATH | O_DIRECTORY | O_CLOEXEC);
-	if (top < 0 || place->version == 1)
+	top = open(location->paths[controller], O_PATH | O_DIRECTORY | O_CLOEXEC);
+	if (top < 0 || location->version == 1)
 		return take_fd(&top);
 	return openat(top, "box", O_PATH | O_DIRECTORY | O_CLOEXEC);
 }
@@ -41,30 +41,29 @@ static int move_to_init(int top, pid_t pid)
 	return write_text(top, "init/cgroup.procs", text);
 }
 
-int cgroups_settle_in_scope(const struct cgroup_location *place,
-			    const struct scope_members *members)
+int cgroups_join_scope(const struct cgroup_location *location, const struct scope_members *members)
 {
-	AUTO_CLOSE int top = open_top(place);
+	AUTO_CLOSE int top = open_top(location);
 
 	if (top < 0 || mkdirat(top, "init", 0755) < 0 || move_to_init(top, members->init) < 0)
 		return -1;
 	return members->keeper ? move_to_init(top, members->keeper) : 0;
 }
 
-int cgroups_begin(const struct cgroup_location *place, int *init)
+int cgroups_begin(const struct cgroup_location *location, int *init)
 {
 	AUTO_BUFFER struct buffer record = { 0 };
 	AUTO_CLOSE int top = -1;
 
 	/* systemd removes an empty scope. Other cgroups are recorded first, for a later sweep. */
-	if (place->version == 0 || place->is_scope)
+	if (location->version == 0 || location->is_scope)
 		return 0;
-	if (wire_encode(cgroup_location_codec, place, &record) < 0 ||
+	if (wire_encode(cgroup_location_codec, location, &record) < 0 ||
 	    pwrite(FD_LEASE, record.data, record.size, 0) != (ssize_t)record.size)
 		return -1;
-	if (place->version == 1)
+	if (location->version == 1)
 		return 0;
-	if (mkdir(place->paths[CG_CPUACCT], 0755) < 0 || (top = open_top(place)) < 0 ||
+	if (mkdir(location->paths[CG_CPUACCT], 0755) < 0 || (top = open_top(location)) < 0 ||
 	    mkdirat(top, "init", 0755) < 0)
 		return -1;
 	return *init = openat(top, "init", O_PATH | O_DIRECTORY | O_CLOEXEC);
@@ -145,15 +144,15 @@ static int make_unified_sandbox_cgroup(const struct plan *plan)
 
 static int set_up_controller(const struct plan *plan, enum controller controller)
 {
-	const struct cgroup_location *place = &plan->native.cgroups;
+	const struct cgroup_location *location = &plan->native.cgroups;
 	const struct limit *limits = plan->settings.limits;
 	AUTO_CLOSE int sandbox_cgroup = -1;
 
-	TRY(sandbox_cgroup = cgroups_open_sandbox(place, controller));
+	TRY(sandbox_cgroup = cgroups_open_sandbox(location, controller));
 	if (controller == CG_MEMORY)
-		TRY(limit_memory(sandbox_cgroup, place->version, limits[VITRO_MEMORY].value));
+		TRY(limit_memory(sandbox_cgroup, location->version, limits[VITRO_MEMORY].value));
 	if (controller == CG_CPU)
-		TRY(limit_cpus(sandbox_cgroup, place->version, limits[VITRO_CPUS].value));
+		TRY(limit_cpus(sandbox_cgroup, location->version, limits[VITRO_CPUS].value));
 	if (controller == CG_PIDS)
 		TRY(set_limit(sandbox_cgroup, "pids.max", limits[VITRO_PIDS].value, ""));
 	return controller == CG_CPUSET ? 0 : delegate_sandbox_cgroup(plan, sandbox_cgroup);
@@ -161,27 +160,27 @@ static int set_up_controller(const struct plan *plan, enum controller controller
 
 int cgroups_make_sandbox(const struct plan *plan)
 {
-	const struct cgroup_location *place = &plan->native.cgroups;
+	const struct cgroup_location *location = &plan->native.cgroups;
 
-	for (enum controller i = 0; i < CONTROLLER_COUNT && place->version == 1; i++)
-		if (place->paths[i] && mkdir(place->paths[i], 0755) < 0 && errno != EEXIST)
+	for (enum controller i = 0; i < CONTROLLER_COUNT && location->version == 1; i++)
+		if (location->paths[i] && mkdir(location->paths[i], 0755) < 0 && errno != EEXIST)
 			return -1;
-	return place->version == 2 ? make_unified_sandbox_cgroup(plan) : 0;
+	return location->version == 2 ? make_unified_sandbox_cgroup(plan) : 0;
 }
 
 int cgroups_set_limits(const struct plan *plan)
 {
-	const struct cgroup_location *place = &plan->native.cgroups;
+	const struct cgroup_location *location = &plan->native.cgroups;
 
-	for (enum controller i = 0; i < CONTROLLER_COUNT && place->version != 0; i++)
-		if (place->paths[i])
+	for (enum controller i = 0; i < CONTROLLER_COUNT && location->version != 0; i++)
+		if (location->paths[i])
 			TRY(set_up_controller(plan, i));
 	return 0;
 }
 
-void cgroups_give_up(struct cgroup_location *place)
+void cgroups_give_up(struct cgroup_location *location)
 {
-	place->version = 0;
+	location->version = 0;
 }
 
 static int remove_children(const char *path)
@@ -214,12 +213,12 @@ static int remove_cgroup(const char *path)
 	return 0;
 }
 
-int cgroups_remove(const struct cgroup_location *place)
+int cgroups_remove(const struct cgroup_location *location)
 {
 	int status = 0;
 
-	for (enum controller i = 0; i < CONTROLLER_COUNT && !place->is_scope; i++)
-		if (place->paths[i] && remove_cgroup(place->paths[i]) < 0)
+	for (enum controller i = 0; i < CONTROLLER_COUNT && !location->is_scope; i++)
+		if (location->paths[i] && remove_cgroup(location->paths[i]) < 0)
 			status = -1;
 	return status;
 }

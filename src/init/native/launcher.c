@@ -94,7 +94,7 @@ static int await_scope(struct plan *plan, const struct sandbox *sandbox, struct 
 	    frame_decode(&frame, cgroup_location_codec, place) < 0)
 		return error_with_errno(err, VITRO_E_TRANSPORT,
 					"cannot receive the sandbox's systemd scope");
-	if (place->is_scope && cgroups_settle_in_scope(place, &members) < 0)
+	if (place->is_scope && cgroups_join_scope(place, &members) < 0)
 		cgroups_give_up(place);
 	return 0;
 }

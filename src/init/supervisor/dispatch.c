@@ -9,8 +9,8 @@
 #include "proto/request.h"
 #include "proto/stop_reason.h"
 
-static int serve_seal(struct supervisor *sup, struct call *call, const struct frame *frame,
-		      struct vitro_error *err)
+static int serve_seal(struct supervisor *sup, struct incoming_request *call,
+		      const struct frame *frame, struct vitro_error *err)
 {
 	(void)frame;
 	TRY(seal(sup, err));
@@ -18,8 +18,8 @@ static int serve_seal(struct supervisor *sup, struct call *call, const struct fr
 	return 0;
 }
 
-static int serve_stop(struct supervisor *sup, struct call *call, const struct frame *frame,
-		      struct vitro_error *err)
+static int serve_stop(struct supervisor *sup, struct incoming_request *call,
+		      const struct frame *frame, struct vitro_error *err)
 {
 	struct stop_request request = { 0 };
 
@@ -36,8 +36,8 @@ static int serve_stop(struct supervisor *sup, struct call *call, const struct fr
 	return 0;
 }
 
-static int serve_disk_watch(struct supervisor *sup, struct call *call, const struct frame *frame,
-			    struct vitro_error *err)
+static int serve_disk_watch(struct supervisor *sup, struct incoming_request *call,
+			    const struct frame *frame, struct vitro_error *err)
 {
 	(void)frame;
 	(void)err;
@@ -48,7 +48,7 @@ static int serve_disk_watch(struct supervisor *sup, struct call *call, const str
 static const struct service {
 	enum frame_type type;
 	int pipes;
-	int (*serve)(struct supervisor *, struct call *, const struct frame *,
+	int (*serve)(struct supervisor *, struct incoming_request *, const struct frame *,
 		     struct vitro_error *);
 } services[] = {
 	{ FRAME_SPAWN, 3, command_start },
@@ -67,8 +67,8 @@ static const struct service {
 	{ FRAME_FREEZE, 0, freeze_start },
 };
 
-static int dispatch(struct supervisor *sup, struct call *call, const struct frame *frame,
-		    struct vitro_error *err)
+static int dispatch(struct supervisor *sup, struct incoming_request *call,
+		    const struct frame *frame, struct vitro_error *err)
 {
 	if (sup->stopping && frame->type != FRAME_STOP)
 		return error_stopped(&sup->exit_reason, err);
@@ -83,7 +83,7 @@ static int dispatch(struct supervisor *sup, struct call *call, const struct fram
 			 frame->type);
 }
 
-static void read_call(struct supervisor *sup, struct call *call)
+static void read_call(struct supervisor *sup, struct incoming_request *call)
 {
 	ssize_t got = inbox_fill(&call->inbox, call->request_fd);
 	int found = got > 0 ? 0 : -(got == 0 || errno != EAGAIN);
@@ -106,7 +106,7 @@ static void read_call(struct supervisor *sup, struct call *call)
 static void accept_call(void *context, int fds[MAX_PASSED_FDS])
 {
 	struct supervisor *sup = context;
-	struct call *call = calloc(1, sizeof(*call));
+	struct incoming_request *call = calloc(1, sizeof(*call));
 
 	if (!call) {
 		close_fds(fds, MAX_PASSED_FDS);
@@ -145,7 +145,7 @@ void dispatcher_announce_stop(struct supervisor *sup)
 
 void dispatcher_watch(const struct supervisor *sup, struct loop *loop)
 {
-	const struct call *call;
+	const struct incoming_request *call;
 
 	control_server_watch(&sup->dispatcher.server, loop);
 	if (sup->options.tunnel)
@@ -156,7 +156,8 @@ void dispatcher_watch(const struct supervisor *sup, struct loop *loop)
 
 int dispatcher_step(struct supervisor *sup, const struct loop *loop)
 {
-	for (struct call *call = LIST_FIRST(&sup->dispatcher.calls), *next; call; call = next) {
+	for (struct incoming_request *call = LIST_FIRST(&sup->dispatcher.calls), *next; call;
+	     call = next) {
 		next = LIST_NEXT(call, link);
 		if (loop_events(loop, call->request_fd))
 			read_call(sup, call);

@@ -9,8 +9,8 @@
 struct supervisor;
 
 /* An incoming request. Its handler takes the descriptors that it needs, and the rest are closed. */
-struct call {
-	LIST_ENTRY(call) link;
+struct incoming_request {
+	LIST_ENTRY(incoming_request) link;
 	int request_fd;
 	int pipes[4];
 	struct inbox inbox;
@@ -18,7 +18,7 @@ struct call {
 
 struct dispatcher {
 	struct control_server server;
-	LIST_HEAD(, call) calls;
+	LIST_HEAD(, incoming_request) calls;
 };
 
 int dispatcher_open(struct supervisor *sup, struct vitro_error *err);

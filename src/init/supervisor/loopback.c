@@ -66,7 +66,7 @@ int connections_open(struct supervisor *sup, struct vitro_error *err)
 	return 0;
 }
 
-static struct connection *add_connection(struct supervisor *sup, struct call *call)
+static struct connection *add_connection(struct supervisor *sup, struct incoming_request *call)
 {
 	struct connection *connection = calloc(1, sizeof(*connection));
 
@@ -81,8 +81,8 @@ static struct connection *add_connection(struct supervisor *sup, struct call *ca
 	return connection;
 }
 
-int connection_start(struct supervisor *sup, struct call *call, const struct frame *frame,
-		     struct vitro_error *err)
+int connection_start(struct supervisor *sup, struct incoming_request *call,
+		     const struct frame *frame, struct vitro_error *err)
 {
 	struct connection *connection;
 	uint32_t port = 0;
@@ -100,8 +100,8 @@ int connection_start(struct supervisor *sup, struct call *call, const struct fra
 	return 0;
 }
 
-int connection_await(struct supervisor *sup, struct call *call, const struct frame *frame,
-		     struct vitro_error *err)
+int connection_await(struct supervisor *sup, struct incoming_request *call,
+		     const struct frame *frame, struct vitro_error *err)
 {
 	struct connection *connection = add_connection(sup, call);
 

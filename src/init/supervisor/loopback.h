@@ -7,10 +7,10 @@
 #include "init/supervisor/dispatch.h"
 
 int connections_open(struct supervisor *sup, struct vitro_error *err);
-int connection_start(struct supervisor *sup, struct call *call, const struct frame *frame,
-		     struct vitro_error *err);
-int connection_await(struct supervisor *sup, struct call *call, const struct frame *frame,
-		     struct vitro_error *err);
+int connection_start(struct supervisor *sup, struct incoming_request *call,
+		     const struct frame *frame, struct vitro_error *err);
+int connection_await(struct supervisor *sup, struct incoming_request *call,
+		     const struct frame *frame, struct vitro_error *err);
 void connections_watch(const struct supervisor *sup, struct loop *loop);
 void connections_step(struct supervisor *sup, const struct loop *loop);
 /* Returns whether the workload has sent the proxy a request that has not been recorded yet. */

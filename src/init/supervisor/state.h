@@ -19,7 +19,7 @@ struct supervisor {
 	struct account account; /* of the sandbox's user */
 	bool has_account;
 	cpu_set_t cpus; /* that commands run on */
-	bool sealed;
+	bool sealed;	/* set-up has ended, so --read-only applies */
 
 	struct dispatcher dispatcher;
 	LIST_HEAD(, command) commands;
@@ -27,12 +27,12 @@ struct supervisor {
 	LIST_HEAD(, worker) workers;
 	int proxy;	    /* its listener, or -1 */
 	struct child spare; /* prestarted; its pid is 0 if there is none */
-	struct shared_page
-		*spare_shared_page; /* while the spare is one for a command without ASLR */
+	/* Not NULL if the spare was prepared for a command that runs without ASLR. */
+	struct shared_page *spare_shared_page;
 	bool wants_spare;
 	uint64_t last_tag;
 	pid_t pid;
-	uint64_t started; /* as struct process has it */
+	uint64_t started; /* its start time, in the units of struct process */
 	int child_signals;
 
 	/* Whether the workload may have processes. While it has none, no timers run. */

@@ -38,7 +38,8 @@ static int keep_fd(struct fd_list *list, int fd)
 }
 
 /* A worker that resolves a workload's paths holds nothing that leads out of the sandbox. */
-static int close_unneeded_fds(const struct supervisor *sup, const struct call *call, uint32_t type)
+static int close_unneeded_fds(const struct supervisor *sup, const struct incoming_request *call,
+			      uint32_t type)
 {
 	const struct file_view *files = &sup->options.files;
 	struct fd_list list = { 0 };
@@ -77,8 +78,8 @@ static int serve_files(const struct supervisor *sup, const struct frame *frame, 
 }
 
 /* The process ends after the answer, so nothing is freed. */
-static void worker_main(const struct supervisor *sup, struct call *call, const struct frame *frame,
-			bool starts_frozen)
+static void worker_main(const struct supervisor *sup, struct incoming_request *call,
+			const struct frame *frame, bool starts_frozen)
 {
 	struct stats stats = { .oom_kills = status_oom_kills(sup) };
 	struct process_table table = { 0 };
@@ -109,7 +110,7 @@ static void worker_main(const struct supervisor *sup, struct call *call, const s
 	}
 }
 
-int worker_start(struct supervisor *sup, struct call *call, const struct frame *frame,
+int worker_start(struct supervisor *sup, struct incoming_request *call, const struct frame *frame,
 		 struct vitro_error *err)
 {
 	const bool writes = frame->type == FRAME_PUT || frame->type == FRAME_STAGE;

@@ -41,7 +41,7 @@ static int receive_contents(struct batch *batch, int pipe, struct vitro_error *e
 			return error_set(err, VITRO_E_TRANSPORT,
 					 "the sandbox sent files that were not asked for");
 		next = content.index + 1;
-		content_request_spend(asked, &content);
+		content_request_charge(asked, &content);
 		content.index += (uint32_t)batch->first;
 		if (batch->query->take(batch->query->context, &content) < 0)
 			return error_no_memory(err);

@@ -15,7 +15,7 @@ int freeze_request_open(struct freeze_request *freeze, int control_fd, struct vi
 
 	TRY(request_open(&freeze->request, control_fd, FRAME_FREEZE, NULL, NULL, NULL, 0, err));
 	status = request_answer(&freeze->request, NULL, NULL,
-				clock_after_ms(UINT64_C(2) * FREEZE_SETTLE_MS), err);
+				clock_after_ms(UINT64_C(2) * FREEZE_STOP_TIMEOUT_MS), err);
 	if (status < 0)
 		freeze_request_close(freeze);
 	freeze->next_renewal = clock_now() + SECOND;
@@ -40,7 +40,7 @@ int freeze_request_finish(struct freeze_request *freeze, int status, struct vitr
 	frame_send_number(freeze->request.request_fd, FRAME_THAW, 0);
 	answer = request_answer(
 		&freeze->request, NULL, NULL,
-		clock_after_ms(status < 0 ? FAILURE_ANSWER_TIMEOUT_MS : FREEZE_SETTLE_MS),
+		clock_after_ms(status < 0 ? FAILURE_ANSWER_TIMEOUT_MS : FREEZE_STOP_TIMEOUT_MS),
 		&remote_error);
 	freeze_request_close(freeze);
 	if (answer == 0 || (status < 0 && answer != VITRO_E_NOT_RUNNING))

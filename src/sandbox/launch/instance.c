@@ -230,8 +230,8 @@ static int launch_once(struct instance *instance, struct start_settings *startup
 		return delegate_launch(instance, config, fetch, state, &plan, err);
 	TRY(engine->plan(config, &image, state->dir, instance->keeper.pid, &plan, err));
 	TRY(helper_send_plan(&instance->keeper.keeper_conn, &plan, err));
-	if (engine->assist)
-		TRY(engine->assist(&plan, &instance->keeper.keeper_conn, err));
+	if (engine->serve_keeper)
+		TRY(engine->serve_keeper(&plan, &instance->keeper.keeper_conn, err));
 	/* From here this process would only wait, so it is a good time to sweep. */
 	scratch_sweep_in_background();
 	if (engine->confirm_image && !plan.settings.has_run)

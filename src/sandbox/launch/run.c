@@ -3,16 +3,16 @@
 
 #include "sandbox/process/process.h"
 
-int process_set_spawn(struct vitro_process *process, const struct strlist *argv, size_t settled,
-		      struct vitro_error *err)
+int process_set_spawn(struct vitro_process *process, const struct strlist *argv,
+		      size_t preset_count, struct vitro_error *err)
 {
 	struct spawn borrowed = process->command->spawn;
 
 	borrowed.argv = *argv;
 	borrowed.workdir = borrowed.user = NULL;
-	if (settled > 0) {
-		borrowed.env.items += settled;
-		borrowed.env.count -= settled;
+	if (preset_count > 0) {
+		borrowed.env.items += preset_count;
+		borrowed.env.count -= preset_count;
 	}
 	wire_free(spawn_codec, &process->spawn);
 	memset(&process->spawn, 0, sizeof(process->spawn));

@@ -215,7 +215,7 @@ static int add_gap(json_t *gaps, enum topic topic, bool is_total, const char *re
 
 	if (!lists[topic])
 		return 0;
-	return json_array_append_new(gaps, json_pack("{ss sb so}", "list", lists[topic], "total",
+	return json_array_append_new(gaps, json_pack("{ss sb so}", "list", lists[topic], "entirely",
 						     is_total, "reason", json_text(reason)));
 }
 
@@ -274,6 +274,16 @@ int vitro_process_events(struct vitro_process *process, char **json, bool *has_e
 {
 	const struct observations *seen;
 
+	/* Only vitro_process_wait() relays streams, so the command would block on them meanwhile.
+	 */
+	for (int stream = VITRO_STDIN; stream <= VITRO_STDERR; stream++)
+		if (!process->is_taken[stream])
+			return with_hint(
+				error_set(
+					err, VITRO_E_USAGE,
+					"events cannot be read while nothing serves the command's streams"),
+				err,
+				"call vitro_process_take_stream() for all three streams first");
 	TRY(process_observations(process, &seen, has_ended, err));
 	return report_events(process->result, false, json, err);
 }

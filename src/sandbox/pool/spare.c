@@ -118,12 +118,12 @@ int spare_assign(const struct spare *spare, const struct vitro_command *command,
 		 struct vitro_error *err)
 {
 	struct vitro_process *process = spare->process;
-	const size_t settled = process->command->spawn.env.count;
+	const size_t preset_count = process->command->spawn.env.count;
 	struct vitro_command *copy = vitro_command_copy(command);
 
 	if (!copy)
 		return error_no_memory(err);
 	vitro_command_free(process->command);
 	process->command = copy;
-	return process_set_spawn(process, &copy->spawn.argv, settled, err);
+	return process_set_spawn(process, &copy->spawn.argv, preset_count, err);
 }

@@ -63,10 +63,10 @@ int process_copy_files_in(struct vitro_process *process, const struct vitro_spec
 			  struct vitro_error *err);
 /*
  * Sets `spawn` from the command. It omits what the sandbox's settings already contain: the working
- * directory, the user, and the first `settled` variables.
+ * directory, the user, and the first `preset_count` variables.
  */
-int process_set_spawn(struct vitro_process *process, const struct strlist *argv, size_t settled,
-		      struct vitro_error *err);
+int process_set_spawn(struct vitro_process *process, const struct strlist *argv,
+		      size_t preset_count, struct vitro_error *err);
 
 void process_free_pointer(struct vitro_process **process);
 #define AUTO_PROCESS AUTO(process_free_pointer)

@@ -168,8 +168,9 @@ static int note_gaps(struct probe_session *session, const struct observations *s
 	return 0;
 }
 
-static int record_call(struct probe_session *session, const struct call *call, const char *title,
-		       const struct vitro_result *result, struct vitro_error *err)
+static int record_call(struct probe_session *session, const struct probe_call *call,
+		       const char *title, const struct vitro_result *result,
+		       struct vitro_error *err)
 {
 	const struct observations *seen = result_observations(result);
 	const bool has_crashed = vitro_result_outcome(result) == VITRO_SIGNALED ||
@@ -201,7 +202,7 @@ static int record_call(struct probe_session *session, const struct call *call, c
 					   : call_exit_text(result).text);
 }
 
-static int execute(const struct probe_session *session, const struct call *call,
+static int execute(const struct probe_session *session, const struct probe_call *call,
 		   const struct strlist *argv, struct vitro_result **result,
 		   struct vitro_error *err)
 {
@@ -223,7 +224,7 @@ static int execute(const struct probe_session *session, const struct call *call,
 }
 
 /* Returns the program's base name and the arguments, with secrets masked. */
-static char *make_title(const struct probe_session *session, const struct call *call)
+static char *make_title(const struct probe_session *session, const struct probe_call *call)
 {
 	const struct strlist *command = &session->target.command;
 	const char *last = command->items[command->count - 1];
@@ -237,8 +238,8 @@ static char *make_title(const struct probe_session *session, const struct call *
 	return mask_text(&session->secrets, title.data);
 }
 
-int call_run(struct probe_session *session, const struct call *call, struct vitro_result **result,
-	     struct vitro_error *err)
+int call_run(struct probe_session *session, const struct probe_call *call,
+	     struct vitro_result **result, struct vitro_error *err)
 {
 	AUTO_FREE char *title = make_title(session, call);
 	AUTO_STRLIST struct strlist argv = { 0 };

@@ -5,7 +5,7 @@
 
 #include "workflow/probe/session.h"
 
-struct call {
+struct probe_call {
 	const char *purpose;
 	const struct strlist *arguments; /* after the target's own command */
 	const char *input;		 /* may be NULL */
@@ -16,8 +16,8 @@ struct call {
 };
 
 /* `*result` stays NULL if the sandbox was lost, or the caller has cancelled. */
-int call_run(struct probe_session *session, const struct call *call, struct vitro_result **result,
-	     struct vitro_error *err);
+int call_run(struct probe_session *session, const struct probe_call *call,
+	     struct vitro_result **result, struct vitro_error *err);
 /* Appends both streams, with markers where output was truncated or the program was cut short. */
 int call_append_output(const struct vitro_result *result, struct buffer *text);
 

@@ -192,7 +192,7 @@ static int run_user_commands(struct probe_session *session, struct vitro_error *
 		return probe_session_note_incomplete(
 			session, err, "nothing was run, because the target is not a program");
 	for (size_t i = 0; i < probe->run_count; i++) {
-		const struct call call = { .purpose = "user", .arguments = &probe->runs[i] };
+		const struct probe_call call = { .purpose = "user", .arguments = &probe->runs[i] };
 		AUTO_RESULT struct vitro_result *result = NULL;
 
 		TRY(call_run(session, &call, &result, err));

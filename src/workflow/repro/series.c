@@ -17,7 +17,7 @@ static void judged_release(struct judged_trial *judged)
 void series_release(struct series *series)
 {
 	judged_release(&series->worst);
-	judged_release(&series->late);
+	judged_release(&series->earlier_death);
 }
 
 static int truncate_output(struct output *output, size_t limit)
@@ -62,13 +62,14 @@ static int judge(const struct repro_target *target, struct slice input, struct j
 static int run_once(struct repro_target *target, struct slice input, struct series *series,
 		    struct vitro_error *err)
 {
-	AUTO(judged_release) struct judged_trial run = { 0 }, late = { 0 };
+	AUTO(judged_release) struct judged_trial run = { 0 }, earlier_death = { 0 };
 	int status;
 
-	TRY(target->repro->port ? service_exchange(target, input, &run.trial, &late.trial, err)
-				: trial_run(target, input, &run.trial, err));
-	if (late.trial.result)
-		TRY(judge(target, slice_of(""), &late, &series->late, err));
+	TRY(target->repro->port
+		    ? service_exchange(target, input, &run.trial, &earlier_death.trial, err)
+		    : trial_run(target, input, &run.trial, err));
+	if (earlier_death.trial.result)
+		TRY(judge(target, slice_of(""), &earlier_death, &series->earlier_death, err));
 	TRY(status = judge(target, input, &run, &series->worst, err));
 	series->counts[status]++;
 	series->total++;
@@ -107,10 +108,11 @@ static json_t *judged_to_json(const struct judged_trial *judged)
 static json_t *service_to_json(const struct series *series)
 {
 	const struct exchange *exchange = &series->worst.trial.exchange;
-	AUTO_JSON json_t *service =
-		json_pack("{sb sb sb so}", "connected", exchange->has_connected, "died",
-			  exchange->has_died, "died_earlier", series->late.is_set, "earlier_death",
-			  series->late.is_set ? judged_to_json(&series->late) : json_null());
+	AUTO_JSON json_t *service = json_pack(
+		"{sb sb sb so}", "connected", exchange->has_connected, "died", exchange->has_died,
+		"died_earlier", series->earlier_death.is_set, "earlier_death",
+		series->earlier_death.is_set ? judged_to_json(&series->earlier_death)
+					     : json_null());
 
 	return output_add_json(service, "reply", &exchange->reply) < 0 ? NULL
 								       : take_pointer(&service);

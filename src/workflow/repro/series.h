@@ -20,7 +20,7 @@ struct series {
 	uint64_t counts[STATUS_CRASH + 1];
 	/* Each holds the first trial that had the most severe status. */
 	struct judged_trial worst;
-	struct judged_trial late; /* a server that died between two connections */
+	struct judged_trial earlier_death; /* a server that died between two connections */
 };
 
 #define AUTO_SERIES AUTO(series_release)

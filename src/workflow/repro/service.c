@@ -238,28 +238,30 @@ static bool wait_for_late_crash(const struct repro_target *target, struct exchan
 }
 
 static int connect_to_server(struct repro_target *target, struct service_conn *conn,
-			     struct exchange *exchange, struct trial *late, struct vitro_error *err)
+			     struct exchange *exchange, struct trial *earlier_death,
+			     struct vitro_error *err)
 {
 	if (target->server) {
 		if (!ends_within(target->server, 0))
 			TRY(connect_when_ready(target, conn, exchange, err));
 		if (exchange->has_connected || exchange->has_timed_out)
 			return 0;
-		late->exchange = (struct exchange){ .has_connected = true, .has_died = true };
-		TRY(reap_server(target, late, err));
+		earlier_death->exchange =
+			(struct exchange){ .has_connected = true, .has_died = true };
+		TRY(reap_server(target, earlier_death, err));
 	}
 	TRY(start_server(target, err));
 	return connect_when_ready(target, conn, exchange, err);
 }
 
 int service_exchange(struct repro_target *target, struct slice input, struct trial *trial,
-		     struct trial *late, struct vitro_error *err)
+		     struct trial *earlier_death, struct vitro_error *err)
 {
 	AUTO(conn_release) struct service_conn conn = { .out = -1, .in = -1 };
 	struct exchange *exchange = &trial->exchange;
 
 	trial->is_exchange = true;
-	TRY(connect_to_server(target, &conn, exchange, late, err));
+	TRY(connect_to_server(target, &conn, exchange, earlier_death, err));
 	if (exchange->has_connected && send_and_receive(target, &conn, input, exchange) < 0)
 		return error_from_errno(err, "cannot talk to the server");
 	if (!exchange->has_connected || exchange->has_timed_out) {

@@ -14,7 +14,7 @@ struct repro_target {
 	const char *program; /* in place of argv[0], or NULL */
 	uint64_t timeout_ms; /* these two are as the caller set them */
 	uint64_t max_output;
-	struct server *server; /* of a service, while one runs */
+	struct server *server; /* the running server in service mode, or NULL */
 };
 
 /* One connection to a service. */

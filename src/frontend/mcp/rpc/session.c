@@ -112,7 +112,7 @@ static void subscribe(struct session *session, struct request *request)
 		reply_result(&request->reply, NULL);
 }
 
-static void submit_call(struct session *session, struct call *call)
+static void submit_call(struct session *session, struct tool_call *call)
 {
 	struct vitro_error *err = vitro_error_new();
 	const int code = err ? tool_check_arguments(call->tool, call->arguments, err) : 0;
@@ -130,7 +130,7 @@ static void submit_call(struct session *session, struct call *call)
 static void call_tool(struct session *session, struct request *request)
 {
 	const char *name = string_at(request->params, "name");
-	struct call call = {
+	struct tool_call call = {
 		.tool = name ? tools_find(name) : NULL,
 		.arguments = json_object_get(request->params, "arguments"),
 		.reply = request->reply,

@@ -8,14 +8,14 @@
 #include "frontend/mcp/tools/tools.h"
 
 /* Returns the pointer that points to `call`. For NULL, that is the end of the list. */
-static struct call **link_to(struct call **list, const struct call *call)
+static struct tool_call **link_to(struct tool_call **list, const struct tool_call *call)
 {
 	while (*list != call)
 		list = &(*list)->next;
 	return list;
 }
 
-static void run_call(struct call *call)
+static void run_call(struct tool_call *call)
 {
 	struct vitro_error *err = vitro_error_new();
 
@@ -26,7 +26,7 @@ static void run_call(struct call *call)
 	vitro_error_free(err);
 }
 
-static void free_call(struct call *call)
+static void free_call(struct tool_call *call)
 {
 	reply_release(&call->reply);
 	json_decref(call->arguments);
@@ -34,11 +34,11 @@ static void free_call(struct call *call)
 	free(call);
 }
 
-static struct call *take_next(struct rpc_workers *workers)
+static struct tool_call *take_next(struct rpc_workers *workers)
 {
 	pthread_mutex_lock(&workers->lock);
 
-	struct call *call = workers->waiting;
+	struct tool_call *call = workers->waiting;
 
 	workers->waiting = call->next;
 	call->next = workers->running;
@@ -52,7 +52,7 @@ static struct call *take_next(struct rpc_workers *workers)
 static void run_next(void *context)
 {
 	struct rpc_workers *workers = context;
-	struct call *call = take_next(workers);
+	struct tool_call *call = take_next(workers);
 
 	run_call(call);
 	pthread_mutex_lock(&workers->lock);
@@ -73,19 +73,20 @@ void rpc_workers_init(struct rpc_workers *workers)
  * A removal goes first because the commands that it must kill may occupy every thread, with more
  * queued.
  */
-static void put_first(struct rpc_workers *workers, struct call *removal)
+static void put_first(struct rpc_workers *workers, struct tool_call *removal)
 {
 	const json_t *sandbox = json_object_get(removal->arguments, "sandbox");
 
 	removal->next = workers->waiting;
 	workers->waiting = removal;
-	for (const struct call *call = workers->running; call; call = call->next)
+	for (const struct tool_call *call = workers->running; call; call = call->next)
 		if (call->cancel &&
 		    json_equal(sandbox, json_object_get(call->arguments, "sandbox")))
 			vitro_cancel_fire(call->cancel);
 }
 
-static int enqueue(struct rpc_workers *workers, const struct call *call, struct vitro_error *err)
+static int enqueue(struct rpc_workers *workers, const struct tool_call *call,
+		   struct vitro_error *err)
 {
 	if (workers->open_calls == MAX_OPEN_CALLS ||
 	    workers->open_bytes + call->memory_size > MAX_OPEN_BYTES)
@@ -96,7 +97,7 @@ static int enqueue(struct rpc_workers *workers, const struct call *call, struct 
 				MAX_OPEN_CALLS, MAX_OPEN_BYTES / MIB),
 			err, "try again when some have been answered");
 
-	struct call *copy = malloc(sizeof(*copy));
+	struct tool_call *copy = malloc(sizeof(*copy));
 
 	if (!copy)
 		return error_no_memory(err);
@@ -117,7 +118,7 @@ static int enqueue(struct rpc_workers *workers, const struct call *call, struct 
 	return 0;
 }
 
-int rpc_workers_submit(struct rpc_workers *workers, const struct call *call,
+int rpc_workers_submit(struct rpc_workers *workers, const struct tool_call *call,
 		       struct vitro_error *err)
 {
 	pthread_mutex_lock(&workers->lock);
@@ -129,9 +130,9 @@ int rpc_workers_submit(struct rpc_workers *workers, const struct call *call,
 }
 
 /* A NULL id cancels every call. */
-static void cancel_among(struct call *calls, const json_t *id)
+static void cancel_among(struct tool_call *calls, const json_t *id)
 {
-	for (struct call *call = calls; call; call = call->next) {
+	for (struct tool_call *call = calls; call; call = call->next) {
 		enum call_state open = CALL_OPEN;
 
 		if ((!id || json_equal(id, call->reply.id)) &&

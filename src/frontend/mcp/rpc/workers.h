@@ -8,15 +8,15 @@
 struct rpc_workers {
 	struct thread_pool threads;
 	pthread_mutex_t lock; /* protects all members below */
-	struct call *waiting;
-	struct call *running;
+	struct tool_call *waiting;
+	struct tool_call *running;
 	size_t open_calls;
 	size_t open_bytes;
 };
 
 void rpc_workers_init(struct rpc_workers *workers);
 /* Queues a copy of `call`. A call that removes a sandbox goes to the front. */
-int rpc_workers_submit(struct rpc_workers *workers, const struct call *call,
+int rpc_workers_submit(struct rpc_workers *workers, const struct tool_call *call,
 		       struct vitro_error *err);
 /* Cancels the call with this id, if there is one. It gets no reply. */
 void rpc_workers_cancel(struct rpc_workers *workers, const json_t *id);

@@ -185,7 +185,7 @@ static json_t *describe_report(const json_t *report)
 }
 
 /* `directory` is NULL if there is no target. */
-static int audit_in(struct call *call, const char *directory, struct vitro_error *err)
+static int audit_in(struct tool_call *call, const char *directory, struct vitro_error *err)
 {
 	struct vitro_audit *audit = vitro_audit_new();
 	struct vitro_command *command = NULL;
@@ -212,7 +212,7 @@ static int audit_in(struct call *call, const char *directory, struct vitro_error
 	return code;
 }
 
-static int audit_command(struct call *call, struct vitro_error *err)
+static int audit_command(struct tool_call *call, struct vitro_error *err)
 {
 	json_t *files = json_object_get(call->arguments, "files");
 	const char *parent = secure_getenv("TMPDIR");

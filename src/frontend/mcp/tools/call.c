@@ -6,12 +6,12 @@
 #include "base/text/invisible.h"
 #include "frontend/mcp/tools/text.h"
 
-const char *call_text(const struct call *call, const char *name)
+const char *call_text(const struct tool_call *call, const char *name)
 {
 	return json_string_value(json_object_get(call->arguments, name));
 }
 
-bool call_answer(struct call *call, json_t *content, json_t *structured, bool is_error)
+bool call_answer(struct tool_call *call, json_t *content, json_t *structured, bool is_error)
 {
 	json_t *shown = call->reply.revision->has_structured_content ? structured : NULL;
 	enum call_state open = CALL_OPEN;
@@ -40,7 +40,7 @@ static json_t *describe_error(const struct vitro_error *err)
 	return text_builder_finish(&builder);
 }
 
-void call_fail(struct call *call, const struct vitro_error *err)
+void call_fail(struct tool_call *call, const struct vitro_error *err)
 {
 	call_answer(call, text_content(describe_error(err)),
 		    parse_and_free_report(vitro_error_to_json(err)), true);

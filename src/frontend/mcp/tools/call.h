@@ -9,7 +9,7 @@ struct tool;
 
 enum call_state { CALL_OPEN, CALL_ANSWERED, CALL_CANCELLED };
 
-struct call {
+struct tool_call {
 	const struct tool *tool;
 	json_t *arguments; /* already validated against the tool's parameters */
 	struct reply reply;
@@ -19,20 +19,20 @@ struct call {
 	struct vitro_cancel *cancel; /* created when a worker starts the call */
 	_Atomic enum call_state state;
 	size_t memory_size; /* estimated memory used by the request */
-	struct call *next;
-	struct call *next_user; /* the next call that is using the same sandbox */
+	struct tool_call *next;
+	struct tool_call *next_user; /* the next call that is using the same sandbox */
 };
 
 /* Returns a string argument, or NULL if it was omitted. */
-const char *call_text(const struct call *call, const char *name);
+const char *call_text(const struct tool_call *call, const char *name);
 
 /*
  * Takes ownership of `content`, an array, and `structured`, which may be NULL. Returns false, and
  * sends nothing, if the client has cancelled the call.
  */
-bool call_answer(struct call *call, json_t *content, json_t *structured, bool is_error);
+bool call_answer(struct tool_call *call, json_t *content, json_t *structured, bool is_error);
 /* Reports the error as a tool result, so that the model can correct its call. */
-void call_fail(struct call *call, const struct vitro_error *err);
+void call_fail(struct tool_call *call, const struct vitro_error *err);
 
 /* Returns a content array with one text block. Takes ownership of `text`. */
 json_t *text_content(json_t *text);

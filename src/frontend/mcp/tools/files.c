@@ -20,15 +20,15 @@ struct file {
 	size_t size;
 };
 
-static bool wants_base64(const struct call *call)
+static bool wants_base64(const struct tool_call *call)
 {
 	const char *encoding = call_text(call, "encoding");
 
 	return encoding && strcmp(encoding, "base64") == 0;
 }
 
-static int write_bytes(struct call *call, const struct vitro_sandbox *sandbox, const char *bytes,
-		       size_t size, struct vitro_error *err)
+static int write_bytes(struct tool_call *call, const struct vitro_sandbox *sandbox,
+		       const char *bytes, size_t size, struct vitro_error *err)
 {
 	const char *path = call_text(call, "path");
 	int code = vitro_sandbox_write_file(sandbox, path, bytes, size, err);
@@ -43,7 +43,8 @@ static int write_bytes(struct call *call, const struct vitro_sandbox *sandbox, c
 	return code;
 }
 
-static int write_to(struct call *call, const struct vitro_sandbox *sandbox, struct vitro_error *err)
+static int write_to(struct tool_call *call, const struct vitro_sandbox *sandbox,
+		    struct vitro_error *err)
 {
 	const char *content = call_text(call, "content");
 	const size_t size = json_string_length(json_object_get(call->arguments, "content"));
@@ -58,7 +59,7 @@ static int write_to(struct call *call, const struct vitro_sandbox *sandbox, stru
 	return write_bytes(call, sandbox, bytes.data, bytes.size, err);
 }
 
-static int write_file(struct call *call, struct vitro_error *err)
+static int write_file(struct tool_call *call, struct vitro_error *err)
 {
 	return sandbox_table_with(call, write_to, err);
 }
@@ -125,7 +126,7 @@ static json_t *text_of(const struct file *file, uint64_t room)
 	return content;
 }
 
-static int reply_with_file(struct call *call, const struct file *file, struct vitro_error *err)
+static int reply_with_file(struct tool_call *call, const struct file *file, struct vitro_error *err)
 {
 	const char *path = call_text(call, "path");
 	const char *type = image_type(file);
@@ -154,7 +155,7 @@ static int reply_with_file(struct call *call, const struct file *file, struct vi
 	return 0;
 }
 
-static int read_from(struct call *call, const struct vitro_sandbox *sandbox,
+static int read_from(struct tool_call *call, const struct vitro_sandbox *sandbox,
 		     struct vitro_error *err)
 {
 	struct file file = { 0 };
@@ -170,7 +171,7 @@ static int read_from(struct call *call, const struct vitro_sandbox *sandbox,
 	return code;
 }
 
-static int read_file(struct call *call, struct vitro_error *err)
+static int read_file(struct tool_call *call, struct vitro_error *err)
 {
 	return sandbox_table_with(call, read_from, err);
 }

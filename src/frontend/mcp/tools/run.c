@@ -7,7 +7,7 @@
 /* A year. It keeps the conversion in range when the operator has set no timeout. */
 #define LONGEST_TIMEOUT_MS (UINT64_C(365) * 24 * 60 * 60 * 1000)
 
-static uint64_t choose_timeout(const struct call *call)
+static uint64_t choose_timeout(const struct tool_call *call)
 {
 	const double asked =
 		1000 * json_number_value(json_object_get(call->arguments, "timeout_seconds"));
@@ -19,7 +19,7 @@ static uint64_t choose_timeout(const struct call *call)
 	return asked < 1 ? 1 : (uint64_t)asked;
 }
 
-static int fill_command(const struct call *call, struct vitro_command *command,
+static int fill_command(const struct tool_call *call, struct vitro_command *command,
 			struct vitro_error *err)
 {
 	const char *const argv[] = { "/bin/sh", "-c", call_text(call, "command"), NULL };
@@ -35,14 +35,14 @@ static int fill_command(const struct call *call, struct vitro_command *command,
 	return code;
 }
 
-int call_make_command(const struct call *call, struct vitro_command **command,
+int call_make_command(const struct tool_call *call, struct vitro_command **command,
 		      struct vitro_error *err)
 {
 	*command = vitro_command_copy(call->config->command);
 	return *command ? fill_command(call, *command, err) : error_no_memory(err);
 }
 
-static void reply_with_result(struct call *call, const struct vitro_result *result)
+static void reply_with_result(struct tool_call *call, const struct vitro_result *result)
 {
 	json_t *report = parse_and_free_report(vitro_result_to_json(result));
 	const struct call_timeouts timeouts = { .timeout_ms = choose_timeout(call),
@@ -53,7 +53,8 @@ static void reply_with_result(struct call *call, const struct vitro_result *resu
 }
 
 /* If `sandbox` is NULL, the command runs in a fresh one. */
-static int run_in(struct call *call, const struct vitro_sandbox *sandbox, struct vitro_error *err)
+static int run_in(struct tool_call *call, const struct vitro_sandbox *sandbox,
+		  struct vitro_error *err)
 {
 	struct vitro_command *command;
 	struct vitro_result *result = NULL;
@@ -69,7 +70,7 @@ static int run_in(struct call *call, const struct vitro_sandbox *sandbox, struct
 	return code;
 }
 
-static int run_command(struct call *call, struct vitro_error *err)
+static int run_command(struct tool_call *call, struct vitro_error *err)
 {
 	return call_text(call, "sandbox") ? sandbox_table_with(call, run_in, err)
 					  : run_in(call, NULL, err);

@@ -9,7 +9,7 @@
 static const struct parameter sandbox_alone[] = { SANDBOX_PARAMETER, { 0 } };
 static const struct field sandbox_field[] = { { "sandbox", "string" }, { 0 } };
 
-static int create_sandbox(struct call *call, struct vitro_error *err)
+static int create_sandbox(struct tool_call *call, struct vitro_error *err)
 {
 	json_auto_t *name = NULL;
 	int code = sandbox_table_add(call->sandboxes, call->config, &name, err);
@@ -37,7 +37,7 @@ const struct tool create_sandbox_tool = {
 	.perform = create_sandbox,
 };
 
-static int remove_sandbox(struct call *call, struct vitro_error *err)
+static int remove_sandbox(struct tool_call *call, struct vitro_error *err)
 {
 	const char *name = call_text(call, "sandbox");
 	int code = sandbox_table_remove(call->sandboxes, name, err);
@@ -98,7 +98,7 @@ static size_t count_fitting(const json_t *changes)
 	return count;
 }
 
-static int list_changes_of(struct call *call, const struct vitro_sandbox *sandbox,
+static int list_changes_of(struct tool_call *call, const struct vitro_sandbox *sandbox,
 			   struct vitro_error *err)
 {
 	char *json;
@@ -120,7 +120,7 @@ static int list_changes_of(struct call *call, const struct vitro_sandbox *sandbo
 	return 0;
 }
 
-static int list_changes(struct call *call, struct vitro_error *err)
+static int list_changes(struct tool_call *call, struct vitro_error *err)
 {
 	return sandbox_table_with(call, list_changes_of, err);
 }

@@ -72,7 +72,7 @@ int sandbox_table_remove(struct sandbox_table *sandboxes, const char *name, stru
 
 	if (slot) {
 		slot->state = SLOT_CHANGING;
-		for (const struct call *user = slot->users; user; user = user->next_user)
+		for (const struct tool_call *user = slot->users; user; user = user->next_user)
 			vitro_cancel_fire(user->cancel);
 		while (slot->users)
 			pthread_cond_wait(&sandboxes->user_left, &sandboxes->lock);
@@ -91,7 +91,7 @@ void sandbox_table_release(struct sandbox_table *sandboxes)
 		vitro_sandbox_free(sandboxes->slots[i].sandbox);
 }
 
-static struct sandbox_slot *acquire_slot(struct call *call, struct vitro_error *err)
+static struct sandbox_slot *acquire_slot(struct tool_call *call, struct vitro_error *err)
 {
 	pthread_mutex_lock(&call->sandboxes->lock);
 
@@ -105,9 +105,9 @@ static struct sandbox_slot *acquire_slot(struct call *call, struct vitro_error *
 	return slot;
 }
 
-static void release_slot(struct call *call, struct sandbox_slot *slot)
+static void release_slot(struct tool_call *call, struct sandbox_slot *slot)
 {
-	struct call **link = &slot->users;
+	struct tool_call **link = &slot->users;
 
 	pthread_mutex_lock(&call->sandboxes->lock);
 	while (*link != call)
@@ -117,7 +117,7 @@ static void release_slot(struct call *call, struct sandbox_slot *slot)
 	pthread_mutex_unlock(&call->sandboxes->lock);
 }
 
-int sandbox_table_with(struct call *call, sandbox_task *task, struct vitro_error *err)
+int sandbox_table_with(struct tool_call *call, sandbox_task *task, struct vitro_error *err)
 {
 	struct sandbox_slot *slot = acquire_slot(call, err);
 

@@ -7,7 +7,7 @@
 struct sandbox_slot {
 	enum { SLOT_FREE, SLOT_CHANGING, SLOT_LIVE } state;
 	struct vitro_sandbox *sandbox;
-	struct call *users; /* the calls that are using it */
+	struct tool_call *users; /* the calls that are using it */
 };
 
 struct sandbox_table {
@@ -30,9 +30,9 @@ int sandbox_table_remove(struct sandbox_table *sandboxes, const char *name,
 /* Must be called only when no call is left. */
 void sandbox_table_release(struct sandbox_table *sandboxes);
 
-typedef int sandbox_task(struct call *call, const struct vitro_sandbox *sandbox,
+typedef int sandbox_task(struct tool_call *call, const struct vitro_sandbox *sandbox,
 			 struct vitro_error *err);
 /*
  * Runs `task` on the sandbox that the call names, which cannot be removed until the task returns.
  */
-int sandbox_table_with(struct call *call, sandbox_task *task, struct vitro_error *err);
+int sandbox_table_with(struct tool_call *call, sandbox_task *task, struct vitro_error *err);

@@ -25,7 +25,7 @@ struct field {
 };
 
 /* Either answers the call, or returns an error for the caller to send. */
-typedef int tool_action(struct call *call, struct vitro_error *err);
+typedef int tool_action(struct tool_call *call, struct vitro_error *err);
 
 struct tool {
 	const char *name;
@@ -51,7 +51,7 @@ extern const struct tool write_file_tool, read_file_tool;
  * Builds a command from the call's command, stdin and timeout_seconds. The caller frees it, even
  * after a failure.
  */
-int call_make_command(const struct call *call, struct vitro_command **command,
+int call_make_command(const struct tool_call *call, struct vitro_command **command,
 		      struct vitro_error *err);
 
 const struct tool *tools_find(const char *name);

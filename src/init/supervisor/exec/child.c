@@ -59,7 +59,7 @@ static int take_streams(const int streams[3], const struct spawn *spawn,
 	return 0;
 }
 
-/* `env` has been settled, so it has each name once. */
+/* `env` has already been deduplicated, so it has each name once. */
 static void unset_variable(struct strlist *env, const char *name)
 {
 	const size_t length = strlen(name);

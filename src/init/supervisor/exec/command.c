@@ -119,7 +119,7 @@ static int assign_shared_page(struct supervisor *sup, struct command *command, s
 	return command->observer ? 0 : -1;
 }
 
-static int set_up(struct supervisor *sup, struct command *command, struct call *call,
+static int set_up(struct supervisor *sup, struct command *command, struct incoming_request *call,
 		  const struct frame *frame, struct spawn *spawn, struct vitro_error *err)
 {
 	int ends[3] = { -1, -1, -1 };
@@ -170,7 +170,7 @@ static void handle_caller_frames(struct supervisor *sup, struct command *command
 	}
 }
 
-int command_start(struct supervisor *sup, struct call *call, const struct frame *frame,
+int command_start(struct supervisor *sup, struct incoming_request *call, const struct frame *frame,
 		  struct vitro_error *err)
 {
 	struct spawn spawn = { 0 };
@@ -264,7 +264,7 @@ static void advance(struct supervisor *sup, struct command *command)
 		}
 		return;
 	}
-	if (observer_is_settling(sup, command))
+	if (observer_is_draining(sup, command))
 		return;
 	has_tree = command->kill_at != NEVER && signal_tree(sup, command, is_due ? SIGKILL : 0);
 	if (has_tree && !(is_due && now - command->kill_at > KILL_TIMEOUT))

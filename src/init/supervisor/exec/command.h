@@ -57,7 +57,7 @@ struct command {
 	bool reached[LIMIT_COUNT];  /* set by the watchdogs */
 };
 
-int command_start(struct supervisor *sup, struct call *call, const struct frame *frame,
+int command_start(struct supervisor *sup, struct incoming_request *call, const struct frame *frame,
 		  struct vitro_error *err);
 void commands_watch(const struct supervisor *sup, struct loop *loop);
 void commands_step(struct supervisor *sup, const struct loop *loop);

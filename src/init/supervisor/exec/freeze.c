@@ -210,12 +210,11 @@ static bool has_stopped_child(const struct supervisor *sup, pid_t pid)
 /* The caller of vfork() sleeps in the kernel, and cannot stop, for as long as its child is stopped.
  */
 static bool waits_in_vfork(const struct supervisor *sup, const struct thread_status *thread,
-			   bool is_patient)
+			   bool may_wait)
 {
 	const int is_in_clone = thread->state == 'D' ? thread_is_in_clone(thread) : 0;
 
-	return (is_in_clone < 0 ? !is_patient : is_in_clone) &&
-	       has_stopped_child(sup, thread->tgid);
+	return (is_in_clone < 0 ? !may_wait : is_in_clone) && has_stopped_child(sup, thread->tgid);
 }
 
 /* Returns false if ptrace is not permitted. The first refusal may come from a race with execve().
@@ -235,24 +234,24 @@ static bool seize(struct supervisor *sup, const struct process *process,
 }
 
 static void stop_thread(struct supervisor *sup, const struct process *process,
-			const struct thread_status *thread, bool is_patient)
+			const struct thread_status *thread, bool may_wait)
 {
 	if (thread->tracer > 0) {
 		/* A debugger in the workload is stopped first, and so cannot resume its tracee. */
 		const bool is_trapped = strchr("Tt", process_state(thread->tracer)) &&
 					thread_trap_to_tracer(thread) == 0;
 
-		if (is_trapped || is_patient)
+		if (is_trapped || may_wait)
 			return;
 	} else if (seize(sup, process, *thread)) {
 		return;
 	}
-	if (!is_patient || (!freeze_has(sup, process->pid) && !parent_is_awake(sup, process)))
+	if (!may_wait || (!freeze_has(sup, process->pid) && !parent_is_awake(sup, process)))
 		stop(&sup->freeze, process->pid, true);
 }
 
-static enum motion look_at_thread(struct supervisor *sup, const struct process *process, pid_t tid,
-				  bool is_patient)
+static enum motion poll_thread(struct supervisor *sup, const struct process *process, pid_t tid,
+			       bool may_wait)
 {
 	struct thread_status thread;
 	bool is_stopping;
@@ -265,13 +264,14 @@ static enum motion look_at_thread(struct supervisor *sup, const struct process *
 		      process_has_pending_stop(process->pid) || process->state == 'T' ||
 		      (thread.state == 'D' && freeze_has(sup, process->pid));
 	if (!is_stopping)
-		stop_thread(sup, process, &thread, is_patient);
-	if (waits_in_vfork(sup, &thread, is_patient))
+		stop_thread(sup, process, &thread, may_wait);
+	if (waits_in_vfork(sup, &thread, may_wait))
 		return STOPPED;
 	return is_stopping ? STOPPING : RUNNING;
 }
 
-static enum motion look_at(struct supervisor *sup, const struct process *process, bool is_patient)
+static enum motion stop_process(struct supervisor *sup, const struct process *process,
+				bool may_wait)
 {
 	AUTO(close_threads) DIR *threads = NULL;
 	const struct dirent *entry;
@@ -284,7 +284,7 @@ static enum motion look_at(struct supervisor *sup, const struct process *process
 	while ((entry = readdir(threads))) {
 		const pid_t tid = (pid_t)strtol(entry->d_name, NULL, 10);
 		const enum motion motion =
-			tid > 0 ? look_at_thread(sup, process, tid, is_patient) : STOPPED;
+			tid > 0 ? poll_thread(sup, process, tid, may_wait) : STOPPED;
 
 		if (motion > most)
 			most = motion;
@@ -294,13 +294,13 @@ static enum motion look_at(struct supervisor *sup, const struct process *process
 
 static enum motion look(struct supervisor *sup)
 {
-	const bool is_patient = clock_now() - sup->freeze.began < STOP_WAIT;
+	const bool may_wait = clock_now() - sup->freeze.began < STOP_WAIT;
 	AUTO_PROCESS_SCAN struct process_scan scan = process_scan_begin(sup);
 	enum motion most = STOPPED;
 	struct process process;
 
 	while (process_scan_next(&scan, &process)) {
-		const enum motion motion = look_at(sup, &process, is_patient);
+		const enum motion motion = stop_process(sup, &process, may_wait);
 
 		if (motion > most)
 			most = motion;
@@ -308,7 +308,7 @@ static enum motion look(struct supervisor *sup)
 	return most == STOPPED && scan.missed_one ? STOPPING : most;
 }
 
-int freeze_start(struct supervisor *sup, struct call *call, const struct frame *frame,
+int freeze_start(struct supervisor *sup, struct incoming_request *call, const struct frame *frame,
 		 struct vitro_error *err)
 {
 	struct freeze_request *request = calloc(1, sizeof(*request));
@@ -321,7 +321,7 @@ int freeze_start(struct supervisor *sup, struct call *call, const struct frame *
 		freeze->began = clock_now();
 	freeze->next_poll = 0;
 	request->request_fd = take_fd(&call->request_fd);
-	request->deadline = clock_after_ms(FREEZE_SETTLE_MS);
+	request->deadline = clock_after_ms(FREEZE_STOP_TIMEOUT_MS);
 	LIST_INSERT_HEAD(&freeze->requests, request, link);
 	return 0;
 }

@@ -30,7 +30,7 @@ struct freeze {
 	size_t writer_count;
 };
 
-int freeze_start(struct supervisor *sup, struct call *call, const struct frame *frame,
+int freeze_start(struct supervisor *sup, struct incoming_request *call, const struct frame *frame,
 		 struct vitro_error *err);
 void freeze_watch(const struct supervisor *sup, struct loop *loop);
 void freeze_step(struct supervisor *sup, const struct loop *loop);

@@ -7,16 +7,16 @@
 #include "init/supervisor/processes.h"
 #include "init/supervisor/state.h"
 
-#define SETTLE_TRIES 20
-#define SETTLE_STEP (MILLISECOND / 20)
+#define STOP_POLL_TRIES 20
+#define STOP_POLL_INTERVAL (MILLISECOND / 20)
 /* After this many passes, enforcing the CPU limit matters more than hiding the pause. */
-#define PATIENT_PASSES 10
+#define WAITING_PASSES 10
 
 void pause_workload(const struct supervisor *sup, struct pause *pause)
 {
 	/* All processes share these tries, so that a large workload cannot stall the event loop. */
-	int tries = 10 * SETTLE_TRIES;
-	const bool is_patient = pause->passes++ < PATIENT_PASSES;
+	int tries = 10 * STOP_POLL_TRIES;
+	const bool may_wait = pause->passes++ < WAITING_PASSES;
 	AUTO_PROCESS_SCAN struct process_scan scan = process_scan_begin(sup);
 	struct process process;
 
@@ -25,16 +25,16 @@ void pause_workload(const struct supervisor *sup, struct pause *pause)
 
 		if (process.state == 'T' || process.state == 't' || process.state == 'Z')
 			continue;
-		if (is_patient && parent_is_awake(sup, &process))
+		if (may_wait && parent_is_awake(sup, &process))
 			continue;
 		slot = ARRAY_ADD(pause->pids, pause->count);
 		if (!slot)
 			return;
 		*slot = process.pid;
 		kill(process.pid, SIGSTOP);
-		for (int i = 0; process.state == 'S' && i < SETTLE_TRIES && tries > 0;
+		for (int i = 0; process.state == 'S' && i < STOP_POLL_TRIES && tries > 0;
 		     i++, tries--) {
-			clock_sleep(SETTLE_STEP);
+			clock_sleep(STOP_POLL_INTERVAL);
 			if (process_state(process.task) == 'T')
 				break;
 		}

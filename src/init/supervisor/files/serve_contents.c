@@ -101,7 +101,7 @@ static int send_all(const struct file_view *view, int root, struct content_reque
 
 		if ((request->of_image ? read_original(view, path, most, &content)
 				       : read_present(root, path, most, &content)) == 0) {
-			content_request_spend(request, &content);
+			content_request_charge(request, &content);
 			status = frame_encode(DIFF_CONTENT, content_codec, &content, &out);
 		}
 		buffer_release(&content.bytes);

@@ -17,7 +17,7 @@
 #endif
 
 /* Time for `program &`, as a script's last line, to reach its exec. */
-#define SETTLING (100 * MILLISECOND)
+#define DRAIN_TIME (100 * MILLISECOND)
 #define RECHECK (10 * MILLISECOND)
 
 static void report_unobservable(struct observer *observer, const char *reason, int cause)
@@ -215,17 +215,17 @@ void observer_before_kill(const struct supervisor *sup, const struct command *co
 	find_leftovers(sup, &command->child, &observer->queue);
 }
 
-bool observer_is_settling(const struct supervisor *sup, const struct command *command)
+bool observer_is_draining(const struct supervisor *sup, const struct command *command)
 {
 	struct observer *observer = command->observer;
 
 	if (!observer || observer->has_listed_leftovers)
 		return false;
-	if (!observer->settled_at)
-		observer->settled_at = clock_now() + SETTLING;
+	if (!observer->drained_at)
+		observer->drained_at = clock_now() + DRAIN_TIME;
 	if (!find_leftovers(sup, &command->child, NULL))
 		observer->has_listed_leftovers = true;
-	else if (clock_now() >= observer->settled_at)
+	else if (clock_now() >= observer->drained_at)
 		observer_before_kill(sup, command);
 	return !observer->has_listed_leftovers;
 }

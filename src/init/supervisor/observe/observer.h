@@ -35,7 +35,7 @@ void observer_before_kill(const struct supervisor *sup, const struct command *co
  * Returns whether the processes that an ended program left behind should get a moment longer to
  * reach their exec.
  */
-bool observer_is_settling(const struct supervisor *sup, const struct command *command);
+bool observer_is_draining(const struct supervisor *sup, const struct command *command);
 /* Closes the event queue. Returns whether all events have been sent. */
 bool observer_finish(const struct supervisor *sup, const struct command *command);
 /* Returns whether no event was lost. */

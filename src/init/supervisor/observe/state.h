@@ -65,7 +65,7 @@ struct observer {
 	uint64_t next_sample;
 	int64_t cpu_before;
 	int64_t cpu_so_far;
-	uint64_t settled_at; /* 0 until the program has ended */
+	uint64_t drained_at; /* 0 until the program has ended */
 	bool has_listed_leftovers;
 };
 

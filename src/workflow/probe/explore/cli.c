@@ -92,7 +92,7 @@ static int run_target(struct cli_explorer *explorer, const char *purpose, const 
 {
 	AUTO_STRLIST struct strlist arguments = { 0 };
 	AUTO_RESULT struct vitro_result *result = NULL;
-	struct call call = { .purpose = purpose, .arguments = &arguments };
+	struct probe_call call = { .purpose = purpose, .arguments = &arguments };
 	int may;
 
 	call_output_release(output);

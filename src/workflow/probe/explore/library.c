@@ -29,7 +29,7 @@ static int list_module_exports(struct probe_session *session, struct vitro_error
 	const bool is_node = session->target.type.runtime == RUNTIME_NODE;
 	AUTO_STRLIST struct strlist arguments = { 0 };
 	AUTO_RESULT struct vitro_result *result = NULL;
-	const struct call call = {
+	const struct probe_call call = {
 		.purpose = "exports",
 		.arguments = &arguments,
 		.label = "listing the exports",
