@@ -26,7 +26,7 @@ struct spool {
 #define AUTO_SPOOL AUTO(spool_release)
 
 struct spool spool_for(int out);
-/* `spool` is a struct spool. */
-int spool_write(void *spool, const void *bytes, size_t size);
+/* `context` is a struct spool. */
+int spool_write(void *context, const void *bytes, size_t size);
 int spool_flush(struct spool *spool);
 void spool_release(struct spool *spool);

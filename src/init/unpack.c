@@ -35,10 +35,10 @@ static int checksum_file(const struct walk_entry *entry, struct checksum *checks
 static int add_entry(const struct walk_entry *entry, uint64_t *sum)
 {
 	const struct stat *st = &entry->st;
-	const uint64_t metadata[] = { st->st_mode, st->st_uid, st->st_gid,
-				      S_ISDIR(st->st_mode) ? 0 : (uint64_t)st->st_size };
-	uint64_t digest = digest_add(DIGEST_START, metadata, sizeof(metadata));
+	const uint64_t length = S_ISDIR(st->st_mode) ? 0 : (uint64_t)st->st_size;
+	const uint64_t metadata[] = { st->st_mode, st->st_uid, st->st_gid, length };
 	struct checksum content = { 0 };
+	uint64_t digest;
 
 	if (S_ISREG(st->st_mode)) {
 		TRY(checksum_file(entry, &content));
@@ -50,7 +50,9 @@ static int add_entry(const struct walk_entry *entry, uint64_t *sum)
 			return -1;
 		checksum_add(&content, 0, target, (size_t)size);
 	}
-	digest = digest_add(digest, &content, sizeof(content));
+	/* The metadata counts as bytes that follow the content. */
+	checksum_add(&content, length, metadata, sizeof(metadata));
+	digest = digest_add(DIGEST_START, &content, sizeof(content));
 	*sum += digest_add(digest, entry->path, strlen(entry->path));
 	return 0;
 }

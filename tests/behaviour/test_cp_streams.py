@@ -12,7 +12,7 @@ import pytest
 from support import trees
 from support.timing import BULK_BYTES, wait_for
 
-pytestmark = pytest.mark.trimmed_on("docker")
+pytestmark = pytest.mark.trimmed_on("docker", "guest")
 
 
 def bash(vitro, script, **options):

@@ -2,7 +2,7 @@
 
 import pytest
 
-pytestmark = pytest.mark.trimmed_on("podman")
+pytestmark = pytest.mark.trimmed_on("podman", "guest")
 
 
 def variables(launcher, *flags, **options):

@@ -9,7 +9,7 @@ import pytest
 
 from support.timing import BULK_BYTES, WAIT_LIMIT
 
-pytestmark = pytest.mark.trimmed_on("podman")
+pytestmark = pytest.mark.trimmed_on("podman", "guest")
 
 
 def test_stdout_and_stderr_stay_apart(launch):

@@ -29,10 +29,10 @@ struct audit_target {
 void audit_target_release(struct audit_target *target);
 
 /*
- * Adds a file or a directory. `inside` is the path that this very file or directory has in the
- * sandbox. `secrets` may be NULL.
+ * Adds a file or a directory. `sandbox_path` is the path that this very file or directory has in
+ * the sandbox. `secrets` may be NULL.
  */
-int audit_target_scan(struct audit_target *target, const char *source, const char *inside,
+int audit_target_scan(struct audit_target *target, const char *source, const char *sandbox_path,
 		      const struct strlist *secrets, struct vitro_error *err);
 
 /*
