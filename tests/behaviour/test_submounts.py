@@ -193,6 +193,7 @@ class TestPolicy:
                                       bind("/dev/null", "/proc/$$/mounts"))
         assert "mount" in caller.error("run", *flags, "true")["message"]
 
+    @pytest.mark.unsanitized
     def test_missing_proc_is_named(self, vitro, root):
         caller = machines.with_mounts(vitro, "mount -n -t tmpfs none /proc")
         said = caller.error_text("run", "-v", "./root:/mnt", "true")

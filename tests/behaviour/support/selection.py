@@ -56,7 +56,7 @@ def pytest_collection_modifyitems(config, items):
     if not HAS_BED:
         excluded.add("bed")
     if "ASAN_OPTIONS" in os.environ:
-        excluded.add("stepped")
+        excluded |= {"stepped", "unsanitized"}
     if "VITRO_RELEASES" not in os.environ:
         excluded.add("releases")
     dropped = {item for item in items if excluded & {mark.name for mark in item.iter_markers()}}
