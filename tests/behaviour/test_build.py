@@ -185,7 +185,7 @@ CREDENTIALS = {".aws/credentials": "", ".env": "A=1", ".env.local": "", ".env~":
                "deploy_key": PRIVATE_KEY, "id_ed25519": "",
                "pip.conf": "index-url = https://me:pw@host/simple",
                "project-4f3a.json": json.dumps({"private_key": PRIVATE_KEY}),
-               "src/.npmrc": "//host/:_authToken=abc", "src/tls.pem": PRIVATE_KEY}
+               "src/.npmrc": "//host/:_authToken=abc", "src/tls.pem": PRIVATE_KEY + "#\n" * 40000}
 HARMLESS = {".env.example": "", ".npmrc": "//host/:_authToken=${TOKEN}\n", "list": LISTER,
             "src/ca.pem": "-----BEGIN CERTIFICATE-----", "src/env.py": "",
             "src/is-key": "grep -e '-----BEGIN PRIVATE KEY-----' $1"}

@@ -128,7 +128,7 @@ int container_remove_image(const struct engine *engine, const char *image, struc
 			error_copy(err, &why);
 			return why.code;
 		}
-		usleep(100000);
+		clock_sleep(100 * MILLISECOND);
 	}
 	return 0;
 }

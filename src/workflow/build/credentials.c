@@ -90,8 +90,6 @@ bool holds_credentials(const struct walk_entry *entry)
 		return !matches_any_nocase(entry->name, examples);
 	if (matches_any_nocase(entry->name, registry_settings))
 		return start_has(entry, has_login);
-	if (entry->st.st_size > MAX_READ)
-		return false;
 	if (matches_any_nocase(entry->name, token_files) && start_has(entry, has_token))
 		return true;
 	return (matches_any_nocase(entry->name, key_files) || !strchr(entry->name, '.')) &&
