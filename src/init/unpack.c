@@ -5,55 +5,47 @@
 #include <string.h>
 #include <sys/stat.h>
 
-#include "base/fnv.h"
-#include "fs/transfer/checksum.h"
 #include "fs/transfer/extractor.h"
+#include "fs/transfer/fingerprint.h"
 #include "fs/transfer/stream.h"
 #include "fs/walk.h"
 #include "proto/image_limits.h"
 
-static int checksum_file(const struct walk_entry *entry, struct checksum *checksum)
+/* The checksum detects accidents and is stored, so its key is fixed. */
+static const struct fingerprint_key key = { { 0, 0 } };
+
+static int hash_content(const struct walk_entry *entry, uint64_t *hash)
 {
-	AUTO_CLOSE int fd = openat(entry->dir, entry->name, O_RDONLY | O_NOFOLLOW | O_CLOEXEC);
-	char block[64U << 10];
-	off_t at = 0;
+	if (S_ISREG(entry->st.st_mode)) {
+		AUTO_CLOSE int fd =
+			openat(entry->dir, entry->name, O_RDONLY | O_NOFOLLOW | O_CLOEXEC);
 
-	/* A file that belongs to an id which the caller no longer has counts as changed. */
-	if (fd < 0)
-		return errno == EACCES ? 0 : -1;
-	while (at < entry->st.st_size && (at = lseek(fd, at, SEEK_DATA)) >= 0) {
-		const ssize_t got = pread(fd, block, sizeof(block), at);
-
-		if (got <= 0)
-			return (int)got;
-		checksum_add(checksum, (uint64_t)at, block, (size_t)got);
-		at += got;
+		/* A file that belongs to an id which the caller no longer has counts as changed. */
+		if (fd < 0)
+			return errno == EACCES ? 0 : -1;
+		return fingerprint_file(&key, fd, (uint64_t)entry->st.st_size, hash);
 	}
-	return at >= 0 || errno == ENXIO ? 0 : -1;
-}
-
-static int add_entry(const struct walk_entry *entry, uint64_t *sum)
-{
-	const struct stat *st = &entry->st;
-	const uint64_t length = S_ISDIR(st->st_mode) ? 0 : (uint64_t)st->st_size;
-	const uint64_t metadata[] = { st->st_mode, st->st_uid, st->st_gid, length };
-	struct checksum content = { 0 };
-	uint64_t digest;
-
-	if (S_ISREG(st->st_mode)) {
-		TRY(checksum_file(entry, &content));
-	} else if (S_ISLNK(st->st_mode)) {
+	if (S_ISLNK(entry->st.st_mode)) {
 		char target[PATH_MAX];
 		const ssize_t size = readlinkat(entry->dir, entry->name, target, sizeof(target));
 
 		if (size < 0)
 			return -1;
-		checksum_add(&content, 0, target, (size_t)size);
+		*hash = fingerprint_bytes(&key, 0, target, (size_t)size);
 	}
-	/* The metadata counts as bytes that follow the content. */
-	checksum_add(&content, length, metadata, sizeof(metadata));
-	digest = digest_add(DIGEST_START, &content, sizeof(content));
-	*sum += digest_add(digest, entry->path, strlen(entry->path));
+	return 0;
+}
+
+static int add_entry(const struct walk_entry *entry, uint64_t *sum)
+{
+	const struct stat *st = &entry->st;
+	const uint64_t metadata[] = { st->st_mode, st->st_uid, st->st_gid,
+				      S_ISDIR(st->st_mode) ? 0 : (uint64_t)st->st_size };
+	uint64_t hash = 0;
+
+	TRY(hash_content(entry, &hash));
+	hash = fingerprint_bytes(&key, hash, metadata, sizeof(metadata));
+	*sum += fingerprint_bytes(&key, hash, entry->path, strlen(entry->path));
 	return 0;
 }
 
