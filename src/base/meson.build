@@ -17,6 +17,7 @@ base_sources = files(
   'secrets/matcher.c',
   'secrets/secret_forms.c',
   'secrets/unescape.c',
+  'secrets/userinfo.c',
   'text/base64.c',
   'text/quantity.c',
 )

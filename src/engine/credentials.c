@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "base/secrets/userinfo.h"
+
 static bool contains_any(const char *text, const char *const *words)
 {
 	for (; *words; words++)
@@ -32,13 +34,8 @@ static int is_credential(const char *line)
 
 static int append_without_userinfo(struct buffer *kept, const char *line)
 {
-	for (const char *scheme_end; (scheme_end = strstr(line, "://"));) {
-		const char *host = scheme_end + strlen("://");
-		const char *at = memrchr(host, '@', strcspn(host, "/ \t\n\"<"));
-
-		TRY(buffer_append(kept, line, (size_t)(host - line)));
-		line = at ? at + 1 : host;
-	}
+	for (struct slice login; find_url_userinfo(line, &login); line = slice_end(login) + 1)
+		TRY(buffer_append(kept, line, (size_t)(login.at - line)));
 	return buffer_append(kept, line, strlen(line));
 }
 

@@ -1,7 +1,7 @@
 # DIRECTORY/test_NAME.c tests src/DIRECTORY/NAME.c, and is the test DIRECTORY/NAME.
 unit_tests = {
   'base': ['frame', 'relay', 'thread_pool', 'wire'],
-  'base/secrets': ['mask'],
+  'base/secrets': ['mask', 'userinfo'],
   'base/text': ['flag_value', 'glob', 'invisible', 'line_reader', 'text_file', 'utf8'],
   'engine/kubernetes': ['admission'],
   'frontend/cli/args': ['invocation', 'values'],

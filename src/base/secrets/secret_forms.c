@@ -1,6 +1,7 @@
 #include "base/secrets/secret_forms.h"
 
 #include "base/secrets/unescape.h"
+#include "base/secrets/userinfo.h"
 #include "base/text/ascii.h"
 #include "base/text/base64.h"
 
@@ -168,14 +169,9 @@ static int add_assigned_values(const char *text, struct strlist *forms)
 
 static int add_url_passwords(const char *text, struct strlist *forms)
 {
-	while ((text = strstr(text, "://"))) {
-		const char *user = text += strlen("://");
-		const char *at = memrchr(user, '@', strcspn(user, "/\"'" WHITE_SPACE));
-		const char *colon = at ? memchr(user, ':', (size_t)(at - user)) : NULL;
-
-		if (colon)
-			TRY(add_value("password", colon + 1, (size_t)(at - colon - 1), forms));
-	}
+	for (struct slice login; find_url_userinfo(text, &login); text = slice_end(login))
+		if (slice_skip_past(&login, ":"))
+			TRY(add_value("password", login.at, login.size, forms));
 	return 0;
 }
 

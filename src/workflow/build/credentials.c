@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 
+#include "base/secrets/userinfo.h"
 #include "base/text/ascii.h"
 #include "base/text/glob.h"
 #include "data/build/credential_names.words.h"
@@ -38,12 +39,9 @@ static bool has_token(const char *text)
 
 static bool has_url_login(const char *text)
 {
-	while ((text = strstr(text, "://"))) {
-		const size_t length = strcspn(text += strlen("://"), "/\"'" WHITE_SPACE);
-
-		if (memchr(text, '@', length) && !memchr(text, '$', length))
+	for (struct slice login; find_url_userinfo(text, &login); text = slice_end(login))
+		if (!slice_find(login, "$"))
 			return true;
-	}
 	return false;
 }
 
