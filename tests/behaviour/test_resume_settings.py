@@ -65,7 +65,7 @@ def test_a_changed_flag_is_named(many):
     many.resumes()
     for flag, *value in [
             ("--memory", "1g"), ("--cpus", "0.5"), ("--pids-limit", "99"), ("--disk", "1g"),
-            ("--timeout", "1h"), ("--max-output", "1m"), ("--read-only",), ("--user", "0"),
+            ("--timeout", "1h"), ("--max-output", "1m"), ("--read-only",), ("--user", "7"),
             ("--workdir", "/tmp"), ("--tmpfs", "/cache"), ("--copy", "in"),
             ("--volume", "in:/in"), ("--publish", "0:80")]:
         assert many.change(flag, *value) == flag
@@ -111,6 +111,31 @@ def test_a_new_image_under_the_same_name_is_named(many, store, base):  # noqa: F
     assert many.change() == "the content of --image"
     store.add("app", oci.Image([base]))
     many.resumes()
+
+
+@pytest.mark.native
+def test_another_spelling_of_the_image_or_its_defaults_resumes(many, store, base):  # noqa: F811
+    store.add("app", oci.Image([base], {"WorkingDir": "/srv"}))
+    many.image = store.flags("app")
+    many.resumes()
+    many.image = store.flags("app:latest")
+    many.resumes("-w", "/srv/", "-u", "root")
+    many.resumes("-u", "0")
+    assert many.change("-w", "/sandbox") == "--workdir"
+
+
+@pytest.mark.native
+def test_another_path_to_the_same_inputs_resumes(vitro, busybox, work):
+    many = Run(vitro, "repro", busybox)
+    many.resumes()
+    (work / "in/002").touch()
+    flags = ["repro", *busybox, "--results", "results", "--resume", "--input"]
+    vitro(*flags, str(work / "in"), "--", "true")
+    records = vitro.cwd.joinpath("results").read_text().splitlines()
+    assert [json.loads(line)["input"] for line in records] == ["in/001", str(work / "in/002")]
+    vitro(*flags, "./in/", "--", "true")
+    (work / "in/001").write_text("changed")
+    assert "job 1 has changed" in vitro(*flags, "./in/", "--", "true", status=FAILURE).err
 
 
 @pytest.mark.native

@@ -1,6 +1,7 @@
 /* Runs one command in a one-shot sandbox: creates it, copies files in, and starts the command. */
 #include <string.h>
 
+#include "base/text/set_text.h"
 #include "sandbox/process/process.h"
 
 int process_set_spawn(struct vitro_process *process, const struct strlist *argv,
@@ -36,6 +37,8 @@ static int create_sandbox(struct vitro_process *process, const struct vitro_spec
 		instance->port_count > 0 || startup.config.settings.writes_to_host;
 	TRY(process_track_connections(process, startup.config.settings.network, process->state.dir,
 				      err));
+	TRY(set_text(&process->workdir, startup.config.settings.workdir, err));
+	TRY(set_text(&process->user, startup.config.settings.user, err));
 	process->ports = instance->ports;
 	process->port_count = instance->port_count;
 	return process_set_spawn(process, &startup.argv, process->command->spawn.env.count, err);

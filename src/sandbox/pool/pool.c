@@ -304,6 +304,14 @@ int vitro_pool_run(struct vitro_pool *pool, const struct vitro_command *command,
 	return status;
 }
 
+static json_t *describe_sandbox(const struct vitro_process *process)
+{
+	json_t *result = result_to_json(process->result);
+
+	result = json_with(result, "workdir", json_text_or_null(process->workdir));
+	return json_with(result, "user", json_text_or_null(process->user));
+}
+
 int pool_prime(struct vitro_pool *pool, struct vitro_error *err)
 {
 	ENTER_SCOPE(pool->spec->scope);
@@ -312,7 +320,7 @@ int pool_prime(struct vitro_pool *pool, struct vitro_error *err)
 
 	pool->is_primed = true;
 	TRY(mark_fault_shared(status, err));
-	pool->first_result = result_to_json(pool->ready[0].process->result);
+	pool->first_result = describe_sandbox(pool->ready[0].process);
 	if (spare_is_possible(pool->spec))
 		pool->ready_count = 1;
 	else

@@ -21,7 +21,7 @@ void pool_retire(struct vitro_pool *pool, struct vitro_process *process);
 int pool_prime(struct vitro_pool *pool, struct vitro_error *err);
 /*
  * Returns the first sandbox's result before any command ran, or NULL if it could not be created.
- * The pool owns it.
+ * It also has the "workdir" and the "user" in effect. The pool owns it.
  */
 json_t *pool_first_result(const struct vitro_pool *pool);
 /* Removes the prestarted sandboxes, and starts no more for a few seconds. */

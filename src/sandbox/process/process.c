@@ -278,6 +278,8 @@ void vitro_process_free(struct vitro_process *process)
 	vitro_command_free(process->command);
 	vitro_result_free(process->result);
 	strlist_release(&process->secrets);
+	free(process->workdir);
+	free(process->user);
 	free(process);
 }
 

@@ -22,6 +22,8 @@ struct vitro_process {
 
 	/* A one-shot sandbox belongs to its process. */
 	struct instance instance;
+	char *workdir; /* these two include the image's defaults; the user may be NULL */
+	char *user;
 	struct scratch state;
 	bool holds_host_resources; /* it holds host ports or writable mounts */
 	bool is_exiting;

@@ -69,6 +69,20 @@ int corpus_add(struct corpus *corpus, const char *path, struct vitro_error *err)
 	return 0;
 }
 
+int corpus_adopt_name(struct corpus *corpus, size_t index, const char *path)
+{
+	const size_t offset = corpus->names.size;
+	struct stat own, other;
+
+	if (index >= corpus->count || strcmp(path, corpus_name(corpus, index)) == 0 ||
+	    stat(corpus_name(corpus, index), &own) < 0 || stat(path, &other) < 0 ||
+	    !is_same_file(&own, &other))
+		return 0;
+	TRY(buffer_append(&corpus->names, path, strlen(path) + 1));
+	corpus->entries[index].name = offset;
+	return 0;
+}
+
 static int read_all(int fd, int cancel_fd, struct buffer *bytes)
 {
 	struct pollfd waits[] = { { fd, POLLIN, 0 }, { cancel_fd, POLLIN, 0 } };

@@ -26,6 +26,9 @@ void corpus_release(struct corpus *corpus);
  */
 int corpus_add(struct corpus *corpus, const char *path, struct vitro_error *err);
 
+/* If `path` is another path to the entry's file, it becomes the entry's name. */
+int corpus_adopt_name(struct corpus *corpus, size_t index, const char *path);
+
 static inline const char *corpus_name(const struct corpus *corpus, size_t index)
 {
 	return corpus->names.data + corpus->entries[index].name;

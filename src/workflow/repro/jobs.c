@@ -23,8 +23,9 @@ struct repro_jobs {
 	struct run_settings settings;
 	size_t total;
 	size_t next;
-	uint64_t digest;   /* of the program and options */
-	char programs[17]; /* digest of the build, if there is a results file */
+	uint64_t digest;	 /* of the program and options */
+	uint64_t literal_digest; /* the same, but of the images' names as they were typed */
+	char programs[17];	 /* digest of the build, if there is a results file */
 };
 
 struct input {
@@ -57,11 +58,17 @@ static uint64_t digest_text(uint64_t digest, const char *text)
 
 /* Keeps a resumed run from mixing the records of different programs or options. */
 static uint64_t digest_options(const struct vitro_repro *repro, const struct vitro_spec *spec,
-			       const struct strlist *argv)
+			       const struct strlist *argv, bool is_literal)
 {
+	const char *image = spec_config(spec)->image, *fixed_image = repro->fixed_image;
+	struct reference references[2];
 	char numbers[128];
 	uint64_t digest;
 
+	if (!is_literal) {
+		image = canonical_image_name(image, &references[0]);
+		fixed_image = canonical_image_name(fixed_image, &references[1]);
+	}
 	snprintf(numbers, sizeof(numbers), "%u %u %u %d %d %" PRIu64, repro->delivery, repro->port,
 		 repro->profile, repro->detects_leaks, repro->trusts_stderr, repro->runs);
 	digest = digest_text(DIGEST_START, numbers);
@@ -69,10 +76,10 @@ static uint64_t digest_options(const struct vitro_repro *repro, const struct vit
 		digest = digest_text(digest, argv->items[i]);
 	for (size_t i = 0; i < repro->expectation_count; i++)
 		digest = digest_text(digest, repro->expectations[i].text);
-	digest = digest_text(digest, spec_config(spec)->image);
+	digest = digest_text(digest, image);
 	digest = digest_text(digest, spec_config(spec)->rootfs);
 	digest = digest_text(digest, repro->poc_path);
-	digest = digest_text(digest, repro->fixed_image);
+	digest = digest_text(digest, fixed_image);
 	return digest_text(digest, repro->fixed_program);
 }
 
@@ -137,6 +144,12 @@ static json_t *identify(void *context, void *job)
 	return input_to_json(((const struct input *)job)->name);
 }
 
+static bool has_options(const json_t *record, uint64_t digest)
+{
+	return !((strtoull(text_at(record, "job.digest"), NULL, 16) ^ digest) &
+		 OPTIONS_DIGEST_BITS);
+}
+
 /*
  * The scheduler compares a job with its record only on reaching it. By then the inputs before it
  * have run, and the file would hold records that neither command can resume.
@@ -145,13 +158,12 @@ static int check_record(const struct repro_jobs *jobs, const json_t *record,
 			struct vitro_error *err)
 {
 	const json_int_t number = integer_at(record, "job.number");
-	const char *digest = text_at(record, "job.digest");
 	const char *programs = text_at(record, "programs_digest");
 	AUTO_JSON json_t *own = input_to_json(name_at(jobs, (size_t)number - 1));
 
 	if (!own)
 		return error_no_memory(err);
-	if ((strtoull(digest, NULL, 16) ^ jobs->digest) & OPTIONS_DIGEST_BITS)
+	if (!has_options(record, jobs->digest))
 		return with_hint(error_set(err, VITRO_E_BAD_INPUT,
 					   "the results are of another program, image or flags"),
 				 err, "resume with the same command, or name a new results file");
@@ -174,6 +186,14 @@ static int on_record(void *context, const json_t *record, struct vitro_error *er
 {
 	struct repro_jobs *jobs = context;
 
+	/* A job's digest covers names, so the spelling in the earlier records is kept. */
+	if (jobs->summary.inputs == 0 && !has_options(record, jobs->digest) &&
+	    has_options(record, jobs->literal_digest))
+		jobs->digest = jobs->literal_digest;
+	if (!member(record, "input_base64") &&
+	    corpus_adopt_name(&jobs->corpus, (size_t)integer_at(record, "job.number") - 1,
+			      text_at(record, "input")) < 0)
+		return error_no_memory(err);
 	TRY(check_record(jobs, record, err));
 	return repro_summary_add(&jobs->summary, record) < 0 ? error_no_memory(err) : 0;
 }
@@ -270,7 +290,8 @@ int vitro_repro_run_files(const struct vitro_repro *repro, const struct vitro_sp
 	TRY(list_inputs(&jobs, repro, paths, err));
 	TRY(scheduler_new(schedule, command_cancel(command), &scheduler, err));
 	workflow.total = jobs.total;
-	jobs.digest = digest_options(repro, spec, command_argv(command));
+	jobs.digest = digest_options(repro, spec, command_argv(command), false);
+	jobs.literal_digest = digest_options(repro, spec, command_argv(command), true);
 	prestarts = !repro->port && (jobs.total > 1 || repro->runs > 1);
 	if (repro->port || jobs.total == 1)
 		scheduler_serialize(scheduler);

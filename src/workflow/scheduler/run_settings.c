@@ -6,6 +6,7 @@
 #include "base/fnv.h"
 #include "fs/path.h"
 #include "host/home.h"
+#include "proto/launch.h"
 #include "sandbox/accessors/command.h"
 #include "sandbox/accessors/spec.h"
 #include "sandbox/images.h"
@@ -75,12 +76,27 @@ static int add_environment(struct run_settings *settings, const struct vitro_com
 	return 0;
 }
 
+/* Naming the working directory or the user that the image has anyway changes nothing. */
+static void apply_image_defaults(const json_t *first_result, struct settings *effective)
+{
+	const char *workdir = text_at(first_result, "workdir"),
+		   *user = text_at(first_result, "user");
+	const bool is_root = !user[0] || strcmp(user, "0") == 0 || strcmp(user, "root") == 0;
+
+	effective->workdir = strcmp(workdir, DEFAULT_WORKDIR) == 0 ? NULL : (char *)workdir;
+	effective->user = is_root ? NULL : (char *)user;
+}
+
 static int add_sandbox_settings(struct run_settings *settings, const struct sandbox_config *config)
 {
 	struct sandbox_config effective = *config;
+	const struct engine *engine;
 
 	/* "auto" is compared as the engine that it chose. */
 	effective.engine = (char *)settings->engine;
+	if (settings->first_result && engine_find(settings->engine, &engine, NULL) == 0 &&
+	    engine->is_isolated && !engine->has_opaque_images)
+		apply_image_defaults(settings->first_result, &effective.settings);
 	for (size_t i = 0; vitro_setting_at(i); i++) {
 		const struct vitro_setting *setting = vitro_setting_at(i);
 		AUTO_STRLIST struct strlist values = { 0 };
@@ -90,7 +106,7 @@ static int add_sandbox_settings(struct run_settings *settings, const struct sand
 		TRY(setting_describe(setting, &effective, &values));
 		TRY(add_set(settings, vitro_setting_name(setting), &values));
 	}
-	return 0;
+	return run_settings_add_text(settings, "workdir", effective.settings.workdir);
 }
 
 static int add_flags(struct run_settings *settings, const struct sandbox_config *config,
@@ -99,7 +115,6 @@ static int add_flags(struct run_settings *settings, const struct sandbox_config 
 	TRY(add_sandbox_settings(settings, config));
 	TRY(run_settings_add_number(settings, "timeout", command_timeout_ms(model)));
 	TRY(run_settings_add_number(settings, "max-output", command_max_output(model)));
-	TRY(run_settings_add_text(settings, "workdir", config->settings.workdir));
 	return add_environment(settings, model);
 }
 
@@ -193,17 +208,25 @@ static int add_volumes(struct run_settings *settings, const struct sandbox_confi
 	return add_content(settings, "volume-content", sum, err);
 }
 
+const char *canonical_image_name(const char *image, struct reference *storage)
+{
+	if (!image || strcmp(image, HOST_IMAGE) == 0 || reference_parse(image, storage, NULL) < 0)
+		return image;
+	return storage->name;
+}
+
 int run_settings_add_image(struct run_settings *settings, const char *flag, const char *image,
 			   struct vitro_error *err)
 {
 	const struct strlist names = { .items = (char *[]){ (char *)image, NULL }, .count = 1 };
 	struct image_info info = { 0 };
 	const struct engine *engine;
+	struct reference reference;
 	char name[32];
 	uint64_t digest;
 
 	snprintf(name, sizeof(name), "%s-content", flag);
-	if (run_settings_add_text(settings, flag, image) < 0)
+	if (run_settings_add_text(settings, flag, canonical_image_name(image, &reference)) < 0)
 		return error_no_memory(err);
 	TRY(engine_find(settings->engine, &engine, err));
 	if (!image || !engine || engine->has_opaque_images)

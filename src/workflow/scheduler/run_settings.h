@@ -8,6 +8,7 @@
  */
 #pragma once
 
+#include "image/oci/reference.h"
 #include "sandbox/pool/pool.h"
 #include "workflow/scheduler/schedule.h"
 #include "workflow/scheduler/tree_digest.h"
@@ -32,6 +33,8 @@ int run_settings_collect(struct run_settings *settings, const struct vitro_spec 
 /* These add a workflow's own flags afterwards. A name may be repeated. NULL and 0 add nothing. */
 int run_settings_add_text(struct run_settings *settings, const char *name, const char *text);
 int run_settings_add_number(struct run_settings *settings, const char *name, uint64_t number);
+/* Returns the same text for every spelling of an image's name, which may be NULL. */
+const char *canonical_image_name(const char *image, struct reference *storage);
 /* Adds an image's name as `flag`, and the content that it resolves to as "FLAG-content". */
 int run_settings_add_image(struct run_settings *settings, const char *flag, const char *image,
 			   struct vitro_error *err);
