@@ -36,7 +36,7 @@ MAY_INCLUDE: dict[str, list[str]] = {
     "workflow/repro": [*LIBRARY, "workflow/scheduler"],
     "workflow/probe": [*LIBRARY, "workflow/build"],
     # Front ends reach sandboxes through the public header alone.
-    "frontend": ["base", "json", "fs"],
+    "frontend": ["base", "json", "markup", "fs"],
 }
 # Other layers may include only the headers at the top of these, and none of their subdirectories.
 PRIVATE_SUBDIRECTORIES = ["engine"]

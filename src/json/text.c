@@ -100,6 +100,14 @@ json_t *json_with(json_t *object, const char *key, json_t *value)
 	return NULL;
 }
 
+json_t *json_with_item(json_t *array, json_t *item)
+{
+	if (json_array_append_new(array, item) == 0)
+		return array;
+	json_decref(array);
+	return NULL;
+}
+
 char *json_line(json_t *value)
 {
 	AUTO_JSON json_t *owned = value;

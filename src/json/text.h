@@ -26,6 +26,8 @@ json_t *json_time(int64_t unix_time);
  * Adds a member and returns `object`. Takes ownership of both, and returns NULL if either is NULL.
  */
 json_t *json_with(json_t *object, const char *key, json_t *value);
+/* Does the same for the next item of an array. */
+json_t *json_with_item(json_t *array, json_t *item);
 
 /*
  * Both serialise to one line of ASCII, which no terminal interprets. They take ownership of

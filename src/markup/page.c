@@ -1,9 +1,9 @@
 #include "markup/page.h"
 
-#include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
 
+#include "base/text/format.h"
 #include "base/text/invisible.h"
 
 static void append(void *context, const char *bytes, size_t size)
@@ -14,6 +14,11 @@ static void append(void *context, const char *bytes, size_t size)
 		page->has_failed = true;
 }
 
+void page_put_bytes(struct page *page, const char *markup, size_t size)
+{
+	append(page, markup, size);
+}
+
 void page_put(struct page *page, const char *markup)
 {
 	append(page, markup, strlen(markup));
@@ -21,19 +26,10 @@ void page_put(struct page *page, const char *markup)
 
 void page_printf(struct page *page, const char *markup, ...)
 {
-	char *text;
-	va_list arguments;
-	int size;
+	AUTO_FREE char *text = FORMAT_ARGUMENTS(markup);
 
-	va_start(arguments, markup);
-	size = vasprintf(&text, markup, arguments);
-	va_end(arguments);
-	if (size < 0) {
-		page->has_failed = true;
-		return;
-	}
-	append(page, text, (size_t)size);
-	free(text);
+	page->has_failed |= !text;
+	page_put(page, text ? text : "");
 }
 
 static void write_text(struct page *page, const char *text, size_t size, bool has_lines)

@@ -1,5 +1,5 @@
 /*
- * A buffer for writing HTML, XML, Markdown or plain text. Only page_put() and page_printf() write
+ * A buffer for writing HTML, XML, Markdown or plain text. Only page_put*() and page_printf() write
  * raw markup, so they must never be given a string from a report. Running out of memory is
  * remembered and reported once.
  */
@@ -22,6 +22,7 @@ struct page {
 };
 
 void page_put(struct page *page, const char *markup);
+void page_put_bytes(struct page *page, const char *markup, size_t size);
 PRINTF(2) void page_printf(struct page *page, const char *markup, ...);
 
 /*

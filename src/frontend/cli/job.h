@@ -8,7 +8,7 @@ struct progress;
 struct job {
 	const struct invocation *call;
 	const char *const *argv;
-	/* Exactly one of these is set: a sandbox to make, or one that exists. */
+	/* To run the job, one of these is set: a sandbox to make, or one that exists. */
 	const struct vitro_spec *spec;
 	const struct vitro_sandbox *sandbox;
 	struct progress *progress; /* of the image pull */

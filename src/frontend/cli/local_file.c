@@ -1,12 +1,12 @@
 #include "frontend/cli/local_file.h"
 
-#include <fcntl.h>
 #include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/descriptor.h"
+#include "base/text/affix.h"
 #include "frontend/cli/args/values.h"
 #include "frontend/cli/output/text.h"
 #include "fs/path.h"
@@ -76,7 +76,7 @@ static bool flags_provide(const struct invocation *call, const char *workdir, co
 
 	for (int i = 0; i < call->setting_count && !provided; i++) {
 		const struct setting *setting = &call->settings[i];
-		struct pair paths = { 0 };
+		AUTO_PAIR struct pair paths = { 0 };
 		bool writable;
 
 		if (setting->id == setting_flag("rootfs"))
@@ -87,7 +87,6 @@ static bool flags_provide(const struct invocation *call, const char *workdir, co
 			value_parse_volume(setting->value, &paths, &writable, NULL);
 		if (paths.first)
 			provided = provides(&paths, workdir, wanted);
-		free(paths.first);
 	}
 	return provided;
 }
@@ -95,16 +94,12 @@ static bool flags_provide(const struct invocation *call, const char *workdir, co
 /* Packing into a pipe with no reader detects a missing path without copying anything. */
 static bool sandbox_lacks(const struct vitro_sandbox *sandbox, const char *path)
 {
-	int ends[2];
+	AUTO_CLOSE int reader = -1, writer = -1;
 
-	if (pipe2(ends, O_CLOEXEC) < 0)
+	if (make_pipe(&reader, &writer) < 0)
 		return false;
-	close(ends[0]);
-
-	int code = vitro_sandbox_pack(sandbox, path, ends[1], NULL);
-
-	close(ends[1]);
-	return code == VITRO_E_NO_SUCH_PATH;
+	close_fd(&reader);
+	return vitro_sandbox_pack(sandbox, path, writer, NULL) == VITRO_E_NO_SUCH_PATH;
 }
 
 /* Returns the path to give to `vitro cp`, which does not know about this command's -w. */
@@ -132,7 +127,7 @@ bool local_file_is_missing(const struct job *job, const char *word)
 
 static bool is_nested(const char *word)
 {
-	return strchr(strncmp(word, "./", 2) == 0 ? word + 2 : word, '/') != NULL;
+	return strchr(starts_with(word, "./") ? word + 2 : word, '/') != NULL;
 }
 
 static void write_copy_flag(const char *word)

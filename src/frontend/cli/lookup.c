@@ -9,22 +9,18 @@
 int lookup_sandbox(const struct invocation *call, const char *reference,
 		   struct vitro_sandbox **sandbox, struct vitro_error *err)
 {
+	AUTO_SANDBOX struct vitro_sandbox *found = NULL;
 	const char *engine;
-	int code = configure_engine(call, &engine, err);
 
-	*sandbox = NULL;
-	if (code == 0)
-		code = vitro_sandbox_open(reference, sandbox, err);
-	if (code < 0 || !engine || strcmp(engine, vitro_sandbox_engine(*sandbox)) == 0)
-		return code;
-
-	code = with_hint(error_set(err, VITRO_E_NO_SUCH_SANDBOX,
-				   "sandbox '%s' is on the %s engine, not on %s", reference,
-				   vitro_sandbox_engine(*sandbox), engine),
-			 err, "leave --engine out");
-	vitro_sandbox_free(*sandbox);
-	*sandbox = NULL;
-	return code;
+	TRY(configure_engine(call, &engine, err));
+	TRY(vitro_sandbox_open(reference, &found, err));
+	if (engine && strcmp(engine, vitro_sandbox_engine(found)) != 0)
+		return with_hint(error_set(err, VITRO_E_NO_SUCH_SANDBOX,
+					   "sandbox '%s' is on the %s engine, not on %s", reference,
+					   vitro_sandbox_engine(found), engine),
+				 err, "leave --engine out");
+	*sandbox = take_pointer(&found);
+	return 0;
 }
 
 int lookup_or_attach(const struct invocation *call, const char *reference,
@@ -50,12 +46,11 @@ int lookup_each(const struct invocation *call, sandbox_action *act, struct vitro
 	int status = 0;
 
 	for (int i = 0; i < call->operand_count; i++) {
-		struct vitro_sandbox *sandbox;
+		AUTO_SANDBOX struct vitro_sandbox *sandbox = NULL;
 
 		if (lookup_sandbox(call, call->operands[i], &sandbox, err) < 0 ||
 		    act(call, sandbox, err) < 0)
 			status = report_error(call, err);
-		vitro_sandbox_free(sandbox);
 	}
 	return status;
 }

@@ -1,12 +1,13 @@
 /* Opens the sandboxes that are named on a command line. */
 #pragma once
 
+#include "base/handles.h"
 #include "frontend/cli/args/invocation.h"
 
 typedef int sandbox_action(const struct invocation *call, const struct vitro_sandbox *sandbox,
 			   struct vitro_error *err);
 
-/* With --engine, a sandbox of another engine is not found. */
+/* With --engine, a sandbox of another engine is not found. `*sandbox` must start as NULL. */
 int lookup_sandbox(const struct invocation *call, const char *reference,
 		   struct vitro_sandbox **sandbox, struct vitro_error *err);
 /* Like lookup_sandbox(), but falls back to attaching to a container of the --engine engine. */

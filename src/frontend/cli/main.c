@@ -64,7 +64,7 @@ static int run_command_line(const char *const *words)
 
 	if (status < 0)
 		status = report_error(&call, err);
-	output_file_free(call.result_file);
+	output_file_free(&call.result_file);
 	invocation_release(&call);
 	vitro_error_free(err);
 	return status;

@@ -41,3 +41,9 @@ frontend_sources += files(
   'output/table.c',
   'output/text.c',
 )
+
+frontend_sources += embed.process(
+  data_dir / 'cli/command_synonyms.list',
+  data_dir / 'cli/docker_flags.list',
+  preserve_path_from: meson.project_source_root(),
+)

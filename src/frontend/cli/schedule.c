@@ -2,10 +2,9 @@
 
 #include <errno.h>
 #include <stdio.h>
-#include <stdlib.h>
-#include <sys/resource.h>
 #include <unistd.h>
 
+#include "base/descriptor.h"
 #include "base/error.h"
 #include "frontend/cli/args/configure.h"
 #include "frontend/cli/args/values.h"
@@ -17,17 +16,6 @@
 
 /* Allows time to remove many containers. A second signal exits immediately. */
 enum { CANCEL_TIMEOUT_S = 20 };
-
-struct scheduled_run {
-	const struct invocation *call;
-	struct vitro_schedule *schedule;
-	struct interruption interruption;
-	struct progress pull;
-	struct progress bar;
-	vitro_receiver *receiver;
-	void *context;
-	int write_error; /* of stdout */
-};
 
 static bool on_record(void *context, const char *json, bool is_earlier)
 {
@@ -60,65 +48,22 @@ static int configure_schedule(const struct invocation *call, struct vitro_schedu
 	return results ? vitro_schedule_set_results(schedule, results, resume, err) : 0;
 }
 
-/* Each job uses about twenty descriptors, so the usual limit of 1024 is reached at -j 50. */
-static void raise_nofile_limit(void)
+int scheduled_run_begin(struct scheduled_run *scheduled, struct vitro_spec *spec,
+			struct vitro_command *command, struct vitro_error *err)
 {
-	struct rlimit limit;
-
-	if (getrlimit(RLIMIT_NOFILE, &limit) == 0) {
-		limit.rlim_cur = limit.rlim_max;
-		setrlimit(RLIMIT_NOFILE, &limit);
-	}
-}
-
-static int set_up(struct scheduled_run *scheduled, struct vitro_spec *spec,
-		  struct vitro_command *command, struct vitro_error *err)
-{
-	int code;
-
+	scheduled->schedule = vitro_schedule_new();
 	if (!scheduled->schedule)
 		return error_no_memory(err);
-	code = configure_schedule(scheduled->call, scheduled->schedule, err);
-	if (code == 0)
-		code = interruption_begin(&scheduled->interruption, spec, command, &scheduled->pull,
-					  err);
-	if (code < 0)
-		return code;
+	TRY(configure_schedule(scheduled->call, scheduled->schedule, err));
+	TRY(interruption_begin(&scheduled->interruption, spec, command, &scheduled->pull, err));
 	signals_set_grace(scheduled->interruption.signals, CANCEL_TIMEOUT_S);
-	raise_nofile_limit();
+	/* Each job uses about twenty descriptors, so the usual limit of 1024 is reached at -j 50.
+	 */
+	raise_descriptor_limit();
 	vitro_schedule_set_receiver(scheduled->schedule, on_record, scheduled);
 	if (isatty(STDERR_FILENO))
 		vitro_schedule_set_progress(scheduled->schedule, progress_show, &scheduled->bar);
 	return 0;
-}
-
-int scheduled_run_begin(const struct invocation *call, struct vitro_spec *spec,
-			struct vitro_command *command, const char *noun, vitro_receiver *receiver,
-			void *context, struct scheduled_run **scheduled, struct vitro_error *err)
-{
-	struct scheduled_run *made = malloc(sizeof(*made));
-	int code;
-
-	*scheduled = NULL;
-	if (!made)
-		return error_no_memory(err);
-	*made = (struct scheduled_run){
-		.call = call,
-		.schedule = vitro_schedule_new(),
-		.bar.noun = noun,
-		.receiver = receiver,
-		.context = context,
-	};
-	code = set_up(made, spec, command, err);
-	if (code < 0)
-		return scheduled_run_end(made, code, err);
-	*scheduled = made;
-	return 0;
-}
-
-struct vitro_schedule *scheduled_run_schedule(const struct scheduled_run *scheduled)
-{
-	return scheduled->schedule;
 }
 
 static int exit_status_of(const struct scheduled_run *scheduled, int code, int signal_number,
@@ -144,10 +89,7 @@ static int exit_status_of(const struct scheduled_run *scheduled, int code, int s
 
 int scheduled_run_end(struct scheduled_run *scheduled, int code, struct vitro_error *err)
 {
-	if (!scheduled)
-		return code;
 	code = exit_status_of(scheduled, code, interruption_end(&scheduled->interruption), err);
 	vitro_schedule_free(scheduled->schedule);
-	free(scheduled);
 	return code;
 }

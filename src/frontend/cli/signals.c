@@ -4,10 +4,10 @@
 #include <signal.h>
 #include <stdatomic.h>
 #include <stdlib.h>
-#include <time.h>
 #include <unistd.h>
 
 #include "base/cleanup.h"
+#include "base/clock.h"
 #include "base/error.h"
 #include "frontend/cli/terminal.h"
 
@@ -28,10 +28,10 @@ struct signals {
 
 	const struct vitro_process *process;
 	struct terminal terminal;
-	sigset_t pending;     /* to forward once there is a process */
-	int64_t repeat_by_ms; /* another INT before this time cancels */
-	bool alarm_is_set;    /* SIGALRM means that the grace period is over */
-	int cause;	      /* the signal behind the alarm or the cancel */
+	sigset_t pending;   /* to forward once there is a process */
+	uint64_t repeat_by; /* another INT before this time cancels */
+	bool alarm_is_set;  /* SIGALRM means that the grace period is over */
+	int cause;	    /* the signal behind the alarm or the cancel */
 	atomic_bool cancelled;
 };
 
@@ -45,14 +45,6 @@ static void set_alarm(struct signals *signals, bool on)
 {
 	signals->alarm_is_set = on;
 	alarm(on ? signals->grace_s : 0);
-}
-
-static int64_t now_ms(void)
-{
-	struct timespec now;
-
-	clock_gettime(CLOCK_MONOTONIC, &now);
-	return (int64_t)now.tv_sec * 1000 + now.tv_nsec / 1000000;
 }
 
 static void cancel_because(struct signals *signals, int number)
@@ -82,20 +74,20 @@ static void take_default_action(struct signals *signals, int number)
 
 static void request_termination(struct signals *signals, int number)
 {
-	int64_t now = now_ms();
+	const uint64_t now = clock_now();
 
 	if (signals->cancelled) {
 		/* The caller will not wait for the cancel. The sandbox dies with vitro. */
 		take_default_action(signals, number);
 		return;
 	}
-	if (!signals->process || (number == SIGINT && now < signals->repeat_by_ms)) {
+	if (!signals->process || (number == SIGINT && now < signals->repeat_by)) {
 		cancel_because(signals, number);
 		return;
 	}
 	vitro_process_signal(signals->process, number);
 	if (number == SIGINT) {
-		signals->repeat_by_ms = now + INT64_C(1000) * GRACE_S;
+		signals->repeat_by = now + GRACE_S * SECOND;
 	} else if (number != SIGQUIT && !signals->alarm_is_set) {
 		set_alarm(signals, true);
 		signals->cause = number;

@@ -19,3 +19,8 @@ frontend_sources += files(
   'tools/text.c',
   'tools/tools.c',
 )
+
+frontend_sources += embed.process(
+  data_dir / 'mcp/tools.json',
+  preserve_path_from: meson.project_source_root(),
+)

@@ -3,14 +3,8 @@
 
 #include "base/cancel.h"
 #include "base/error.h"
+#include "base/handles.h"
 #include "base/strlist.h"
-
-static inline void command_free_pointer(struct vitro_command **command)
-{
-	vitro_command_free(*command);
-}
-
-#define AUTO_COMMAND AUTO(command_free_pointer)
 
 const struct strlist *command_argv(const struct vitro_command *command);
 /* Both lists hold NAME=VALUE entries, and the first has none of the secrets. */

@@ -1,6 +1,7 @@
 /* What workflows need of a result, beyond the public header. */
 #pragma once
 
+#include "base/handles.h"
 #include "proto/messages.h"
 #include "sandbox/process/capture.h"
 #include "json/text.h"
@@ -18,7 +19,5 @@ json_t *limits_to_json(const struct limit limits[LIMIT_COUNT], const int32_t *re
 json_t *result_to_json(const struct vitro_result *result);
 const char *outcome_name(uint32_t outcome);
 
-void result_free_pointer(struct vitro_result **result);
-#define AUTO_RESULT AUTO(result_free_pointer)
 /* Adds NAME, NAME_bytes and the other members that describe a stream to `report`. */
 int output_add_json(json_t *report, const char *name, const struct output *output);

@@ -1,10 +1,8 @@
 /* What workflows need of a sandbox that they have started, beyond the public header. */
 #pragma once
 
+#include "base/handles.h"
 #include "engine/engine.h"
-
-void sandbox_free_pointer(struct vitro_sandbox **sandbox);
-#define AUTO_SANDBOX AUTO(sandbox_free_pointer)
 
 const struct engine *sandbox_engine(const struct vitro_sandbox *sandbox);
 const char *sandbox_image(const struct vitro_sandbox *sandbox);

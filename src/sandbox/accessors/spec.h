@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/call_scope.h"
+#include "base/handles.h"
 #include "base/text/set_text.h"
 #include "engine/engine.h"
 
@@ -15,13 +16,6 @@ struct copy {
 	bool is_stored;
 	int file;
 };
-
-static inline void spec_free_pointer(struct vitro_spec **spec)
-{
-	vitro_spec_free(*spec);
-}
-
-#define AUTO_SPEC AUTO(spec_free_pointer)
 
 /* A public function that takes a spec enters this scope first. */
 struct call_scope spec_scope(const struct vitro_spec *spec);

@@ -20,11 +20,6 @@ void vitro_result_free(struct vitro_result *result)
 	free(result);
 }
 
-void result_free_pointer(struct vitro_result **result)
-{
-	vitro_result_free(*result);
-}
-
 const char *outcome_name(uint32_t outcome)
 {
 	static const char *const outcomes[] = {

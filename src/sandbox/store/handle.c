@@ -3,7 +3,6 @@
 #include <fcntl.h>
 #include <string.h>
 
-#include "base/clock.h"
 #include "fs/lease.h"
 #include "proto/stop_reason.h"
 #include "sandbox/store/lookup.h"
@@ -159,11 +158,6 @@ void vitro_sandbox_free(struct vitro_sandbox *sandbox)
 	free(sandbox->name);
 	free(sandbox->damage);
 	free(sandbox);
-}
-
-void sandbox_free_pointer(struct vitro_sandbox **sandbox)
-{
-	vitro_sandbox_free(*sandbox);
 }
 
 const char *vitro_sandbox_id(const struct vitro_sandbox *sandbox)

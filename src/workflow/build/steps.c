@@ -10,6 +10,7 @@
 #include "sandbox/images.h"
 #include "workflow/build/job.h"
 #include "json/io.h"
+#include "json/members.h"
 #include "json/text.h"
 
 #define MAX_LOG_SIZE (1U << 20) /* for each stream of each step */
@@ -167,12 +168,10 @@ static int check_nothing_is_lost(const struct build_job *job)
 	changes = json_read(text, strlen(text), 0, NULL);
 	if (!changes)
 		return error_no_memory(job->err);
-	for (size_t i = 0; i < json_array_size(changes); i++) {
-		const json_t *change = json_array_get(changes, i);
-		const char *path = json_string_value(json_object_get(change, "path"));
-		const char *type = json_string_value(json_object_get(change, "type"));
+	FOR_EACH (change, changes) {
+		const char *path = text_at(change, "path");
 
-		if (strcmp(type, "directory") == 0 || MATCHES_ANY(path, expected))
+		if (member_equals(change, "type", "directory") || MATCHES_ANY(path, expected))
 			continue;
 		return job_fail_target(
 			job, BUILD_STEP_FAILED,

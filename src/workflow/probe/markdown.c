@@ -106,7 +106,7 @@ static void add_observation(struct page *page, const json_t *observation)
 	add_span(page, member(observation, "summary"));
 	if (file[0])
 		page_printf(page, " ([%s](%s)%s)", file, file,
-			    json_is_true(member(observation, "partial")) ? ", partial" : "");
+			    is_true_at(observation, "partial") ? ", partial" : "");
 	FOR_EACH (change, member(observation, "changes")) {
 		if (change_at == MAX_CHANGES) {
 			page_put(page, "; and more");
@@ -138,7 +138,7 @@ static void add_crashes(struct page *page, const json_t *observations)
 
 	FOR_EACH (observation, observations)
 		if (member_equals(observation, "kind", "crash") &&
-		    json_array_append(crashes, json_object_get(observation, "summary")) < 0)
+		    json_array_append(crashes, member(observation, "summary")) < 0)
 			page->has_failed = true;
 	add_section(page, "Crashes", crashes, add_name);
 }
@@ -173,13 +173,13 @@ static void add_report(struct page *page, const json_t *report, const struct buf
 		{ "exports", "Exported names" },
 		{ "external_links", "Links to other hosts, not followed" },
 	};
-	const json_t *observations = json_object_get(report, "observations");
+	const json_t *observations = member(report, "observations");
 
 	page_put(page, "# Probe report\n\n");
 	add_overview(page, report);
-	add_section(page, "Notes", json_object_get(report, "notes"), add_name);
+	add_section(page, "Notes", member(report, "notes"), add_name);
 	add_crashes(page, observations);
-	add_section(page, "Endpoints", json_object_get(report, "endpoints"), add_endpoint);
+	add_section(page, "Endpoints", member(report, "endpoints"), add_endpoint);
 	for (size_t i = 0; i < ARRAY_SIZE(lists); i++)
 		add_section(page, lists[i][1], json_object_get(report, lists[i][0]), add_name);
 	add_help(page, help);

@@ -173,7 +173,7 @@ static int check_record(const struct repro_jobs *jobs, const json_t *record,
 				err, VITRO_E_BAD_INPUT,
 				"the results are of another build: the program, a file that comes with it or the image has changed"),
 			err, "go back to that build, or name a new results file");
-	if (!json_equal(json_object_get(own, "input"), json_object_get(record, "input")))
+	if (!json_equal(member(own, "input"), member(record, "input")))
 		return with_hint(
 			error_set(err, VITRO_E_BAD_INPUT,
 				  "the inputs have changed: result %lld is of another file",

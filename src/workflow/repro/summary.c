@@ -12,17 +12,15 @@ void repro_summary_release(struct repro_summary *summary)
 
 static json_t *new_group(const json_t *record)
 {
-	const json_t *found = json_object_get(record, "sanitizer");
-	const json_t *index = json_object_get(found, "crash_frame");
-	const json_t *frames = json_is_integer(index) ? json_object_get(found, "frames") : NULL;
+	const json_t *found = member(record, "sanitizer");
+	const json_t *index = member(found, "crash_frame");
+	const json_t *frames = json_is_integer(index) ? member(found, "frames") : NULL;
 
 	return json_pack("{si sO? sO? sO? sO? sO? sO?}", "count", 0, "dedup_token",
-			 json_object_get(found, "dedup_token"), "tool",
-			 json_object_get(found, "tool"), "bug_class",
-			 json_object_get(found, "bug_class"), "crash_site",
-			 json_object_get(found, "crash_site"), "frame",
-			 json_array_get(frames, (size_t)json_integer_value(index)), "signal",
-			 json_object_get(json_object_get(record, "result"), "signal"));
+			 member(found, "dedup_token"), "tool", member(found, "tool"), "bug_class",
+			 member(found, "bug_class"), "crash_site", member(found, "crash_site"),
+			 "frame", json_array_get(frames, (size_t)json_integer_value(index)),
+			 "signal", member(record, "result.signal"));
 }
 
 /* Ties are broken by name, so that the result does not depend on the order in which jobs end. */
@@ -49,22 +47,21 @@ static int add_crash(struct repro_summary *summary, const json_t *record)
 	if (!json_object_get(summary->groups, token))
 		TRY(json_object_set_new(summary->groups, token, new_group(record)));
 	group = json_object_get(summary->groups, token);
-	TRY(json_integer_set(json_object_get(group, "count"), integer_at(group, "count") + 1));
-	if (!is_smaller(record, json_object_get(group, "smallest")))
+	TRY(json_integer_set(member(group, "count"), integer_at(group, "count") + 1));
+	if (!is_smaller(record, member(group, "smallest")))
 		return 0;
 	return json_object_set_new(group, "smallest",
-				   json_pack("{sO? sO* sO?}", "input",
-					     json_object_get(record, "input"), "input_base64",
-					     json_object_get(record, "input_base64"), "input_bytes",
-					     json_object_get(record, "input_bytes")));
+				   json_pack("{sO? sO* sO?}", "input", member(record, "input"),
+					     "input_base64", member(record, "input_base64"),
+					     "input_bytes", member(record, "input_bytes")));
 }
 
 static bool is_unmet(const json_t *record)
 {
 	FOR_EACH (expectation, member(record, "expectations"))
-		if (!json_is_true(member(expectation, "met")))
+		if (!is_true_at(expectation, "met"))
 			return true;
-	return json_is_false(json_object_get(record, "fix_confirmed"));
+	return json_is_false(member(record, "fix_confirmed"));
 }
 
 static bool never_started(const json_t *record)
@@ -78,9 +75,8 @@ int repro_summary_add(struct repro_summary *summary, const json_t *record)
 
 	summary->inputs++;
 	summary->unmet += is_unmet(record);
-	summary->late_deaths += json_is_true(member(record, "service.died_earlier"));
-	summary->not_started +=
-		never_started(record) || never_started(json_object_get(record, "fixed"));
+	summary->late_deaths += is_true_at(record, "service.died_earlier");
+	summary->not_started += never_started(record) || never_started(member(record, "fixed"));
 	if (strcmp(status, "crash") == 0) {
 		summary->crash++;
 		return add_crash(summary, record);
@@ -101,8 +97,8 @@ static int compare_groups(const void *left, const void *right)
 
 	if (more != 0)
 		return more > 0 ? 1 : -1;
-	return is_smaller(json_object_get(b, "smallest"), json_object_get(a, "smallest")) -
-	       is_smaller(json_object_get(a, "smallest"), json_object_get(b, "smallest"));
+	return is_smaller(member(b, "smallest"), member(a, "smallest")) -
+	       is_smaller(member(a, "smallest"), member(b, "smallest"));
 }
 
 static json_t *sort_by_count(json_t *groups)

@@ -7,15 +7,11 @@ int configure_build(const struct invocation *call, const char *target, struct vi
 {
 	const char *type = invocation_value(call, FLAG_TYPE);
 	const char *base = invocation_value(call, FLAG_BASE);
-	int code = vitro_build_new(target, build, err);
 
-	if (code == 0 && type && vitro_build_set_type(*build, type, err) < 0)
-		code = configure_flag_error(call, FLAG_TYPE, err);
-	if (code == 0 && base && vitro_build_set_base(*build, base, err) < 0)
-		code = configure_flag_error(call, FLAG_BASE, err);
-	if (code < 0) {
-		vitro_build_free(*build);
-		*build = NULL;
-	}
-	return code;
+	TRY(vitro_build_new(target, build, err));
+	if (type && vitro_build_set_type(*build, type, err) < 0)
+		return configure_flag_error(call, FLAG_TYPE, err);
+	if (base && vitro_build_set_base(*build, base, err) < 0)
+		return configure_flag_error(call, FLAG_BASE, err);
+	return 0;
 }

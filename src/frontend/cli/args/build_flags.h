@@ -14,5 +14,6 @@ enum { FLAG_TYPE = FLAG_OWN, FLAG_BASE, FLAG_AFTER_BUILD };
 		"base", 0, "IMAGE", 0, "Base image, or host (default: chosen by type)"           \
 	}
 
+/* The caller frees `*build`, even after a failure. */
 int configure_build(const struct invocation *call, const char *target, struct vitro_build **build,
 		    struct vitro_error *err);

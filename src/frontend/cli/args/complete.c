@@ -1,11 +1,12 @@
 #include "frontend/cli/args/complete.h"
 
-#include <stdlib.h>
 #include <string.h>
 
+#include "base/text/affix.h"
 #include "frontend/cli/output/report.h"
 #include "frontend/cli/output/text.h"
 #include "json/members.h"
+#include "json/text.h"
 
 enum { OFFERED = 0, WANTS_FILE = 1 };
 
@@ -22,7 +23,7 @@ static void offer(const struct completion *completion, const char *prefix, const
 
 	snprintf(whole, sizeof(whole), "%.*s%s%s", completion->prefix_length, completion->word,
 		 prefix, name);
-	if (strncmp(whole, completion->word, strlen(completion->word)) != 0)
+	if (!starts_with(whole, completion->word))
 		return;
 	text_write(stdout, whole);
 	putchar('\t');
@@ -54,19 +55,14 @@ static int offer_flags(const struct completion *completion)
 static int offer_listed(const struct completion *completion,
 			int (*list)(const char *engine, char **json, struct vitro_error *err))
 {
-	char *json = NULL;
-	json_t *rows = list(invocation_value(completion->call, FLAG_ENGINE), &json, NULL) == 0
-			       ? json_loads(json, 0, NULL)
-			       : NULL;
+	AUTO_FREE char *json = NULL;
+	AUTO_JSON json_t *rows = NULL;
 
-	for (size_t i = 0; i < json_array_size(rows); i++) {
-		const json_t *row = json_array_get(rows, i);
-
+	if (list(invocation_value(completion->call, FLAG_ENGINE), &json, NULL) == 0)
+		rows = json_loads(json, 0, NULL);
+	FOR_EACH (row, rows)
 		if (*text_at(row, "name"))
 			offer(completion, "", text_at(row, "name"), text_at(row, "state"));
-	}
-	json_decref(rows);
-	free(json);
 	return OFFERED;
 }
 
@@ -93,17 +89,15 @@ static int offer_operand(const struct completion *completion)
 
 	if (call->operand_count >= command->max_operands)
 		return OFFERED;
-	if (strncmp(usage, "COMMAND", strlen("COMMAND")) == 0)
+	if (starts_with(usage, "COMMAND"))
 		return call->operand_count > 0
 			       ? OFFERED
 			       : offer_commands(completion,
 						command->handler == cmd_help ? NULL : command);
-	if (strncmp(usage, "NAME", strlen("NAME")) == 0 &&
-	    (call->operand_count == 0 || strstr(usage, "NAME...")))
-		return offer_listed(completion,
-				    strncmp(command->name, "image ", strlen("image ")) == 0
-					    ? vitro_image_list
-					    : vitro_sandbox_list);
+	if (starts_with(usage, "NAME") && (call->operand_count == 0 || strstr(usage, "NAME...")))
+		return offer_listed(completion, starts_with(command->name, "image ")
+							? vitro_image_list
+							: vitro_sandbox_list);
 	return WANTS_FILE;
 }
 

@@ -34,14 +34,14 @@ static int set_default_limits(const struct defaults *defaults, struct vitro_spec
 	uint64_t bytes;
 	double cpus;
 
-	if (defaults->memory &&
-	    (vitro_size_parse(defaults->memory, &bytes, err) < 0 ||
-	     vitro_spec_set_default_limit(spec, VITRO_MEMORY, (double)bytes, err) < 0))
-		return vitro_error_code(err);
-	if (defaults->cpus && (value_parse_fraction(defaults->cpus, &cpus, err) < 0 ||
-			       vitro_spec_set_default_limit(spec, VITRO_CPUS, cpus, err) < 0))
-		return vitro_error_code(err);
-	return 0;
+	if (defaults->memory) {
+		TRY(vitro_size_parse(defaults->memory, &bytes, err));
+		TRY(vitro_spec_set_default_limit(spec, VITRO_MEMORY, (double)bytes, err));
+	}
+	if (!defaults->cpus)
+		return 0;
+	TRY(value_parse_fraction(defaults->cpus, &cpus, err));
+	return vitro_spec_set_default_limit(spec, VITRO_CPUS, cpus, err);
 }
 
 /* The order is the library's, not that of the command line: --disk limits a --copy of a pipe. */
@@ -78,16 +78,9 @@ static void warn_if_local(const struct invocation *call)
 int configure_spec(const struct invocation *call, struct vitro_spec **spec, struct vitro_error *err)
 {
 	*spec = vitro_spec_new();
-
-	int code = *spec ? fill_spec(call, *spec, err) : error_no_memory(err);
-
-	if (code < 0) {
-		vitro_spec_free(*spec);
-		*spec = NULL;
-	} else {
-		warn_if_local(call);
-	}
-	return code;
+	TRY(*spec ? fill_spec(call, *spec, err) : error_no_memory(err));
+	warn_if_local(call);
+	return 0;
 }
 
 int configure_engine(const struct invocation *call, const char **engine, struct vitro_error *err)
@@ -99,10 +92,9 @@ int configure_engine(const struct invocation *call, const char **engine, struct 
 		return 0;
 
 	/* The library validates an engine's name only when it is set on a spec. */
-	struct vitro_spec *spec = vitro_spec_new();
-	int code = spec ? vitro_spec_set_engine(spec, name, err) : error_no_memory(err);
+	AUTO_SPEC struct vitro_spec *spec = vitro_spec_new();
+	const int code = spec ? vitro_spec_set_engine(spec, name, err) : error_no_memory(err);
 
-	vitro_spec_free(spec);
 	return code < 0 ? configure_flag_error(call, FLAG_ENGINE, err) : 0;
 }
 
@@ -114,13 +106,10 @@ typedef int variable_setter(struct vitro_command *command, const char *name, con
 static int set_variable(variable_setter *set, struct vitro_command *command, const char *text,
 			struct vitro_error *err)
 {
-	struct pair variable;
-	int code = value_split(text, strchr(text, '='), &variable, err);
+	AUTO_PAIR struct pair variable = { 0 };
 
-	if (code == 0)
-		code = set(command, variable.first, variable.second, err);
-	free(variable.first);
-	return code;
+	TRY(value_split(text, strchr(text, '='), &variable, err));
+	return set(command, variable.first, variable.second, err);
 }
 
 static int set_env(struct vitro_command *command, const char *text, struct vitro_error *err)
@@ -136,43 +125,26 @@ static int set_secret(struct vitro_command *command, const char *text, struct vi
 static int set_timeout(struct vitro_command *command, const char *text, struct vitro_error *err)
 {
 	uint64_t ms;
-	int code = vitro_duration_parse(text, &ms, err);
 
-	return code < 0 ? code : vitro_command_set_timeout(command, ms, err);
+	TRY(vitro_duration_parse(text, &ms, err));
+	return vitro_command_set_timeout(command, ms, err);
 }
 
 static int set_max_output(struct vitro_command *command, const char *text, struct vitro_error *err)
 {
 	uint64_t bytes;
-	int code = vitro_size_parse(text, &bytes, err);
 
-	return code < 0 ? code : vitro_command_set_max_output(command, bytes, err);
+	TRY(vitro_size_parse(text, &bytes, err));
+	return vitro_command_set_max_output(command, bytes, err);
 }
 
 static int add_copy_out(struct vitro_command *command, const char *text, struct vitro_error *err)
 {
-	struct pair paths = { 0 };
-	int code = value_parse_copy_out(text, &paths, err);
+	AUTO_PAIR struct pair paths = { 0 };
 
-	if (code == 0)
-		code = vitro_command_add_copy_out(command, paths.first, paths.second, err);
-	free(paths.first);
-	return code;
+	TRY(value_parse_copy_out(text, &paths, err));
+	return vitro_command_add_copy_out(command, paths.first, paths.second, err);
 }
-
-/* Applied in this order, so that -e overrides an env file wherever each is on the command line. */
-static const struct {
-	int id;
-	int (*set)(struct vitro_command *command, const char *text, struct vitro_error *err);
-} command_setters[] = {
-	{ FLAG_ENV_FILE, vitro_command_add_env_file },
-	{ FLAG_ENV, set_env },
-	{ FLAG_SECRET, set_secret },
-	{ FLAG_WORKDIR, vitro_command_set_workdir },
-	{ FLAG_TIMEOUT, set_timeout },
-	{ FLAG_MAX_OUTPUT, set_max_output },
-	{ FLAG_COPY_OUT, add_copy_out },
-};
 
 /* The default goes through the environment too, since a literal would end up in an image. */
 static int pass_terminal_type(struct vitro_command *command, struct vitro_error *err)
@@ -191,33 +163,27 @@ static int pass_terminal_type(struct vitro_command *command, struct vitro_error 
 static int set_implied(const struct invocation *call, struct vitro_command *command,
 		       struct vitro_error *err)
 {
-	bool tty = invocation_has(call, FLAG_TTY);
-	int code = 0;
+	const bool tty = invocation_has(call, FLAG_TTY);
 
 	if (tty || invocation_has(call, FLAG_STDIO))
-		code = vitro_command_set_timeout(command, 0, err);
+		TRY(vitro_command_set_timeout(command, 0, err));
 	else if (call->command->defaults.timeout)
-		code = set_timeout(command, call->command->defaults.timeout, err);
-	if (code == 0 && tty)
-		code = pass_terminal_type(command, err);
-	return code;
+		TRY(set_timeout(command, call->command->defaults.timeout, err));
+	return tty ? pass_terminal_type(command, err) : 0;
 }
 
 static int fill_command(const struct invocation *call, const char *const *argv,
 			struct vitro_command *command, struct vitro_error *err)
 {
-	int code = set_implied(call, command, err);
-
-	if (code < 0)
-		return code;
-	for (size_t i = 0; i < ARRAY_SIZE(command_setters); i++) {
-		int id = command_setters[i].id;
-		const char *text;
-
-		for (int at = 0; (text = invocation_next(call, id, &at));)
-			if (command_setters[i].set(command, text, err) < 0)
-				return configure_flag_error(call, id, err);
-	}
+	TRY(set_implied(call, command, err));
+	/* In this order, -e overrides an env file wherever each is on the command line. */
+	TRY(CONFIGURE_EACH(call, FLAG_ENV_FILE, vitro_command_add_env_file, command, err));
+	TRY(CONFIGURE_EACH(call, FLAG_ENV, set_env, command, err));
+	TRY(CONFIGURE_EACH(call, FLAG_SECRET, set_secret, command, err));
+	TRY(CONFIGURE_EACH(call, FLAG_WORKDIR, vitro_command_set_workdir, command, err));
+	TRY(CONFIGURE_EACH(call, FLAG_TIMEOUT, set_timeout, command, err));
+	TRY(CONFIGURE_EACH(call, FLAG_MAX_OUTPUT, set_max_output, command, err));
+	TRY(CONFIGURE_EACH(call, FLAG_COPY_OUT, add_copy_out, command, err));
 
 	/* For a new sandbox, the user is set on the spec instead. */
 	const char *user = invocation_value(call, setting_flag("user"));
@@ -232,12 +198,5 @@ int configure_command(const struct invocation *call, const char *const *argv,
 		      struct vitro_command **command, struct vitro_error *err)
 {
 	*command = vitro_command_new();
-
-	int code = *command ? fill_command(call, argv, *command, err) : error_no_memory(err);
-
-	if (code < 0) {
-		vitro_command_free(*command);
-		*command = NULL;
-	}
-	return code;
+	return *command ? fill_command(call, argv, *command, err) : error_no_memory(err);
 }

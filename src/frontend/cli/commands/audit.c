@@ -48,7 +48,7 @@ struct session {
 	struct vitro_command *command;
 	struct output_file **files; /* one for each --report */
 	int file_count;
-	struct audit_texts texts;
+	struct strlist texts; /* the JSON of each report */
 	json_t *reports;      /* the parsed reports without their lists, which can be large */
 	size_t failed_images; /* images that could not be audited */
 };
@@ -56,10 +56,10 @@ struct session {
 static void session_release(struct session *session)
 {
 	for (int i = 0; i < session->file_count; i++)
-		output_file_free(session->files[i]);
+		output_file_free(&session->files[i]);
 	free(session->files);
 	json_decref(session->reports);
-	audit_texts_release(&session->texts);
+	strlist_release(&session->texts);
 	vitro_command_free(session->command);
 	vitro_spec_free(session->spec);
 	vitro_audit_free(session->audit);
@@ -104,38 +104,21 @@ static int check_flags(const struct invocation *call, struct vitro_error *err)
 
 static int set_target(struct vitro_audit *audit, const char *text, struct vitro_error *err)
 {
-	struct pair paths = { 0 };
-	int code = value_parse_copy(text, &paths, err);
+	AUTO_PAIR struct pair paths = { 0 };
 
-	if (code == 0)
-		code = vitro_audit_set_target(audit, paths.first, paths.second, err);
-	free(paths.first);
-	return code;
+	TRY(value_parse_copy(text, &paths, err));
+	return vitro_audit_set_target(audit, paths.first, paths.second, err);
 }
 
 static int configure_audit(const struct invocation *call, struct vitro_audit *audit,
 			   struct vitro_error *err)
 {
-	/*
-	 * Applied in this order, so that --fail-on overrides a policy file wherever it is on the
-	 * command line.
-	 */
-	static const struct {
-		int id;
-		int (*set)(struct vitro_audit *audit, const char *text, struct vitro_error *err);
-	} setters[] = {
-		{ FLAG_TARGET, set_target },
-		{ FLAG_POLICY, vitro_audit_add_policy },
-		{ FLAG_IGNORE, vitro_audit_ignore },
-		{ FLAG_FAIL_ON, vitro_audit_set_fail_on },
-		{ FLAG_COMMIT, vitro_audit_set_commit },
-	};
-	const char *text;
-
-	for (size_t i = 0; i < ARRAY_SIZE(setters); i++)
-		for (int at = 0; (text = invocation_next(call, setters[i].id, &at));)
-			if (setters[i].set(audit, text, err) < 0)
-				return configure_flag_error(call, setters[i].id, err);
+	TRY(CONFIGURE_EACH(call, FLAG_TARGET, set_target, audit, err));
+	/* In this order, --fail-on overrides a policy file wherever it is on the command line. */
+	TRY(CONFIGURE_EACH(call, FLAG_POLICY, vitro_audit_add_policy, audit, err));
+	TRY(CONFIGURE_EACH(call, FLAG_IGNORE, vitro_audit_ignore, audit, err));
+	TRY(CONFIGURE_EACH(call, FLAG_FAIL_ON, vitro_audit_set_fail_on, audit, err));
+	TRY(CONFIGURE_EACH(call, FLAG_COMMIT, vitro_audit_set_commit, audit, err));
 	vitro_audit_set_keep(audit, invocation_has(call, FLAG_KEEP));
 	return 0;
 }
@@ -147,7 +130,6 @@ static int connect_streams(const struct invocation *call, struct vitro_command *
 	const bool is_interactive = invocation_has(call, FLAG_INTERACTIVE);
 	const bool is_piped = !invocation_has(call, FLAG_NO_STDIN) && !isatty(STDIN_FILENO) &&
 			      count_flag(call, setting_flag("image")) <= 1;
-	int code = 0;
 
 	if (invocation_has(call, FLAG_TTY)) {
 		const struct terminal_size size = terminal_measure();
@@ -155,12 +137,11 @@ static int connect_streams(const struct invocation *call, struct vitro_command *
 		vitro_command_set_terminal(command, size.rows, size.columns);
 	}
 	if (is_interactive || is_piped)
-		code = vitro_command_set_stream(command, VITRO_STDIN, STDIN_FILENO, err);
-	if (code == 0 && is_interactive)
-		code = vitro_command_set_stream(command, VITRO_STDOUT, STDERR_FILENO, err);
-	if (code == 0 && is_interactive)
-		code = vitro_command_set_stream(command, VITRO_STDERR, STDERR_FILENO, err);
-	return code;
+		TRY(vitro_command_set_stream(command, VITRO_STDIN, STDIN_FILENO, err));
+	if (!is_interactive)
+		return 0;
+	TRY(vitro_command_set_stream(command, VITRO_STDOUT, STDERR_FILENO, err));
+	return vitro_command_set_stream(command, VITRO_STDERR, STDERR_FILENO, err);
 }
 
 static int open_files(struct session *session, struct vitro_error *err)
@@ -181,19 +162,15 @@ static int open_files(struct session *session, struct vitro_error *err)
 static int prepare(struct session *session, struct vitro_error *err)
 {
 	const struct invocation *call = session->call;
-	int code = check_flags(call, err);
 
-	if (code == 0 && (!session->audit || !session->reports))
+	TRY(check_flags(call, err));
+	if (!session->audit || !session->reports)
 		return error_no_memory(err);
-	if (code == 0)
-		code = configure_audit(call, session->audit, err);
-	if (code == 0)
-		code = configure_spec(call, &session->spec, err);
-	if (code == 0)
-		code = configure_command(call, call->operands, &session->command, err);
-	if (code == 0)
-		code = connect_streams(call, session->command, err);
-	return code == 0 ? open_files(session, err) : code;
+	TRY(configure_audit(call, session->audit, err));
+	TRY(configure_spec(call, &session->spec, err));
+	TRY(configure_command(call, call->operands, &session->command, err));
+	TRY(connect_streams(call, session->command, err));
+	return open_files(session, err);
 }
 
 static json_t *parse_without_lists(const char *json, struct vitro_error *err)
@@ -217,23 +194,19 @@ static int store_report(struct session *session, char *json, struct vitro_error 
 		report_print_json(json);
 		fflush(stdout);
 	}
-	return audit_texts_take(&session->texts, json, err);
+	return strlist_take(&session->texts, json) < 0 ? error_no_memory(err) : 0;
 }
 
 /* Stores the error in `err` in place of the image's report. */
 static int record_failed_image(struct session *session, const char *image, struct vitro_error *err)
 {
-	char *json = vitro_error_to_json(err);
-	json_t *failure = json ? report_parse(json, NULL) : NULL;
+	AUTO_FREE char *error = vitro_error_to_json(err);
+	json_t *failure = error ? report_parse(error, NULL) : NULL;
+	char *json = json_line(json_with(failure, "image", json_string(image)));
 
 	print_message("cannot audit on %s: %s", image, vitro_error_message(err));
 	if (vitro_error_hint(err)[0])
 		print_hint("%s", vitro_error_hint(err));
-	free(json);
-	json = json_object_set_new(failure, "image", json_string(image)) == 0
-		       ? json_dumps(failure, JSON_COMPACT | JSON_ENSURE_ASCII)
-		       : NULL;
-	json_decref(failure);
 	session->failed_images++;
 	return json ? store_report(session, json, err) : error_no_memory(err);
 }
@@ -242,20 +215,18 @@ static int record_failed_image(struct session *session, const char *image, struc
 static int audit_one(struct session *session, const char *image, const struct signals *signals,
 		     struct vitro_error *err)
 {
-	int code = image ? vitro_spec_set_image(session->spec, image, err) : 0;
 	char *json = NULL;
 	json_t *report;
+	int code;
 
-	if (code < 0)
-		return code;
+	if (image)
+		TRY(vitro_spec_set_image(session->spec, image, err));
 	code = vitro_audit_run(session->audit, session->spec, session->command, &json, err);
 	if (code < 0 && code != VITRO_E_CANCELLED && !signals_have_cancelled(signals) &&
 	    count_flag(session->call, setting_flag("image")) > 1)
 		return record_failed_image(session, image, err);
-	if (code == 0)
-		code = store_report(session, json, err);
-	if (code < 0)
-		return code;
+	TRY(code);
+	TRY(store_report(session, json, err));
 	report = parse_without_lists(json, err);
 	return json_array_append_new(session->reports, report) == 0 ? 0 : error_no_memory(err);
 }
@@ -265,14 +236,10 @@ static int audit_all(struct session *session, struct vitro_error *err)
 {
 	struct progress progress = { 0 };
 	struct interruption interruption;
-	int code =
-		interruption_begin(&interruption, session->spec, session->command, &progress, err);
 	const char *image;
-	int number;
-	int at = 0;
+	int code, number, at = 0;
 
-	if (code < 0)
-		return code;
+	TRY(interruption_begin(&interruption, session->spec, session->command, &progress, err));
 	/*
 	 * SIGALRM terminates vitro if a cancel is slow, which would leave a --keep sandbox behind.
 	 */
@@ -290,12 +257,10 @@ static int write_results(const struct session *session, struct vitro_error *err)
 {
 	struct output_file *file = session->call->result_file;
 
-	for (size_t i = 0; i < json_array_size(session->reports); i++) {
-		const json_t *report = json_array_get(session->reports, i);
+	FOR_EACH (report, session->reports) {
+		AUTO_FREE char *line = json_line(json_incref(member(report, "result")));
 
-		if (json_dumpfd(json_object_get(report, "result"), output_file_fd(file),
-				JSON_COMPACT | JSON_ENSURE_ASCII | JSON_REAL_PRECISION(15)) < 0 ||
-		    write(output_file_fd(file), "\n", 1) < 0)
+		if (!line || dprintf(output_file_fd(file), "%s\n", line) < 0)
 			return error_from_path(err, "cannot write the --result file");
 	}
 	return output_file_commit(file, err);
@@ -309,14 +274,13 @@ static bool write_files(const struct session *session, struct vitro_error *err)
 
 	for (int i = 0; i < session->file_count; i++) {
 		const char *path = invocation_next(session->call, FLAG_REPORT, &at);
-		char *text = NULL;
+		AUTO_FREE char *text = NULL;
 
 		if (audit_render(&session->texts, path, &text, err) < 0 ||
 		    output_file_commit_line(session->files[i], text, err) < 0) {
 			print_error(err);
 			succeeded = false;
 		}
-		free(text);
 	}
 	if (!session->call->result_file || write_results(session, err) == 0)
 		return succeeded;
@@ -343,8 +307,7 @@ static int write_reports(const struct session *session, struct vitro_error *err)
 	if (!invocation_has(session->call, FLAG_JSON))
 		has_failed |= !audit_summarise(&session->texts, err);
 	fflush(stdout);
-	for (size_t i = 0; i < json_array_size(session->reports); i++) {
-		const json_t *report = json_array_get(session->reports, i);
+	FOR_EACH (report, session->reports) {
 		const char *name = text_at(report, "sandbox");
 
 		if (name[0] && !invocation_has(session->call, FLAG_JSON))
@@ -352,9 +315,8 @@ static int write_reports(const struct session *session, struct vitro_error *err)
 				"the sandbox is kept: `vitro exec -it %s sh` enters it, and `vitro rm %s` "
 				"removes it",
 				name, name);
-		has_failed |= print_if_error(json_object_get(report, "commit_error"));
-		has_failed |= print_if_error(
-			json_object_get(json_object_get(report, "result"), "copy_error"));
+		has_failed |= print_if_error(member(report, "commit_error"));
+		has_failed |= print_if_error(member(report, "result.copy_error"));
 		status |= integer_at(report, "status") != 0;
 	}
 	return has_failed ? STATUS_FAILED : status;
@@ -367,12 +329,9 @@ static int write_reports(const struct session *session, struct vitro_error *err)
 static int report_aborted(const struct session *session, int cause, struct vitro_error *err)
 {
 	report_error(session->call, err);
-	for (size_t i = 0; i < json_array_size(session->reports); i++) {
-		const char *name = text_at(json_array_get(session->reports, i), "sandbox");
-
-		if (name[0])
-			print_message("the sandbox %s is kept", name);
-	}
+	FOR_EACH (report, session->reports)
+		if (*text_at(report, "sandbox"))
+			print_message("the sandbox %s is kept", text_at(report, "sandbox"));
 	if (session->texts.count > session->failed_images &&
 	    !invocation_has(session->call, FLAG_JSON))
 		audit_summarise(&session->texts, err);
@@ -382,18 +341,15 @@ static int report_aborted(const struct session *session, int cause, struct vitro
 
 static int cmd_audit(const struct invocation *call, struct vitro_error *err)
 {
+	AUTO(session_release)
 	struct session session = { .call = call,
 				   .audit = vitro_audit_new(),
 				   .reports = json_array() };
-	int status = prepare(&session, err);
+	int status;
 
-	if (status == 0) {
-		status = audit_all(&session, err);
-		status = status == 0 ? write_reports(&session, err)
-				     : report_aborted(&session, status, err);
-	}
-	session_release(&session);
-	return status;
+	TRY(prepare(&session, err));
+	status = audit_all(&session, err);
+	return status == 0 ? write_reports(&session, err) : report_aborted(&session, status, err);
 }
 
 const struct command audit_command = {

@@ -1,11 +1,12 @@
 /* Implements `vitro batch`: runs the commands in a JSON Lines file. */
-#include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
 #include <string.h>
 #include <unistd.h>
 
 #include "base/error.h"
+#include "base/strlist.h"
+#include "base/text/affix.h"
 #include "frontend/cli/args/configure.h"
 #include "frontend/cli/output/message.h"
 #include "frontend/cli/output/report.h"
@@ -24,10 +25,10 @@ struct batch_summary {
 
 static void print_job_error(const json_t *record)
 {
-	const json_t *error = json_object_get(record, "error");
+	const json_t *error = member(record, "error");
 	const char *message = text_at(error, "message");
 
-	if (strncmp(message, "line ", strlen("line ")) == 0)
+	if (starts_with(message, "line "))
 		print_message("%s", message);
 	else
 		print_message("line %lld: %s", integer_at(record, "line"), message);
@@ -37,17 +38,15 @@ static void print_job_error(const json_t *record)
 static bool on_record(void *context, const char *json, bool is_earlier)
 {
 	struct batch_summary *summary = context;
-	json_t *record = report_parse(json, NULL);
-	const json_t *exit_code = json_object_get(record, "exit_code");
+	AUTO_JSON json_t *record = report_parse(json, NULL);
+	const json_t *exit_code = member(record, "exit_code");
 
 	summary->jobs++;
 	summary->failures += !json_is_integer(exit_code) || json_integer_value(exit_code) != 0;
-	if (!is_earlier && json_object_get(record, "error") &&
-	    ++summary->errors <= MAX_ERRORS_PRINTED)
+	if (!is_earlier && member(record, "error") && ++summary->errors <= MAX_ERRORS_PRINTED)
 		print_job_error(record);
 	if (!is_earlier && summary->prints)
 		report_print_json(json);
-	json_decref(record);
 	return true;
 }
 
@@ -62,45 +61,28 @@ static int open_jobs(const char *path, struct vitro_error *err)
 			 "name a file with a job on each line, or - for stdin");
 }
 
-static int run_jobs(const struct invocation *call, struct vitro_spec *spec,
-		    struct vitro_command *command, struct vitro_error *err)
+static int cmd_batch(const struct invocation *call, struct vitro_error *err)
 {
+	AUTO_SPEC struct vitro_spec *spec = NULL;
+	AUTO_COMMAND struct vitro_command *command = NULL;
+	AUTO_CLOSE int jobs = -1;
 	struct batch_summary summary = { .prints = !invocation_has(call, FLAG_RESULTS) ||
 						   invocation_has(call, FLAG_JSON) };
-	const int jobs = open_jobs(call->operands[0], err);
-	struct scheduled_run *scheduled;
+	struct scheduled_run scheduled = { call, on_record, &summary, .bar.noun = "jobs" };
 	int status;
 
-	if (jobs < 0)
-		return jobs;
-	status = scheduled_run_begin(call, spec, command, "jobs", on_record, &summary, &scheduled,
-				     err);
+	TRY(configure_spec(call, &spec, err));
+	TRY(configure_command(call, WORDS(NULL), &command, err));
+	TRY(jobs = open_jobs(call->operands[0], err));
+	status = scheduled_run_begin(&scheduled, spec, command, err);
 	if (status == 0)
-		status = scheduled_run_end(scheduled,
-					   vitro_batch_run(spec, command, jobs,
-							   scheduled_run_schedule(scheduled), err),
-					   err);
-	close(jobs);
+		status = vitro_batch_run(spec, command, jobs, scheduled.schedule, err);
+	status = scheduled_run_end(&scheduled, status, err);
 	if (status != 0 || summary.failures == 0)
 		return status;
 	print_message("%" PRIu64 " of %" PRIu64 " %s did not exit 0", summary.failures,
 		      summary.jobs, summary.jobs == 1 ? "job" : "jobs");
 	return 1;
-}
-
-static int cmd_batch(const struct invocation *call, struct vitro_error *err)
-{
-	struct vitro_command *command = NULL;
-	struct vitro_spec *spec;
-	int status = configure_spec(call, &spec, err);
-
-	if (status == 0)
-		status = configure_command(call, (const char *[]){ NULL }, &command, err);
-	if (status == 0)
-		status = run_jobs(call, spec, command, err);
-	vitro_command_free(command);
-	vitro_spec_free(spec);
-	return status;
 }
 
 const struct command batch_command = {

@@ -1,12 +1,13 @@
 /* Implements `vitro build`. */
-#include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
 #include "base/error.h"
+#include "base/strlist.h"
 #include "frontend/cli/args/build_flags.h"
 #include "frontend/cli/args/configure.h"
 #include "frontend/cli/interruption.h"
+#include "frontend/cli/output/format.h"
 #include "frontend/cli/output/message.h"
 #include "frontend/cli/output/progress.h"
 #include "frontend/cli/output/report.h"
@@ -54,11 +55,8 @@ static int configure_options(const struct invocation *call, struct vitro_build *
 
 	if (text && vitro_build_set_dockerfile(build, text, err) < 0)
 		return configure_flag_error(call, FLAG_FILE, err);
-	for (int at = 0; (text = invocation_next(call, FLAG_BUILD_ARG, &at));)
-		if (vitro_build_add_argument(build, text, err) < 0)
-			return configure_flag_error(call, FLAG_BUILD_ARG, err);
-	if (configure_duration(call, FLAG_STEP_TIMEOUT, &ms, err) < 0)
-		return vitro_error_code(err);
+	TRY(CONFIGURE_EACH(call, FLAG_BUILD_ARG, vitro_build_add_argument, build, err));
+	TRY(configure_duration(call, FLAG_STEP_TIMEOUT, &ms, err));
 	if (invocation_has(call, FLAG_STEP_TIMEOUT) && vitro_build_set_timeout(build, ms, err) < 0)
 		return configure_flag_error(call, FLAG_STEP_TIMEOUT, err);
 	return 0;
@@ -72,19 +70,16 @@ static void print_log_tail(const char *log)
 		start--;
 	while (*start) {
 		const size_t size = strcspn(start, "\n");
-		char *line = strndup(start, size);
+		AUTO_FREE char *line = strndup(start, size);
 
-		fputs("  ", stderr);
-		text_write(stderr, line ? line : "");
-		fputc('\n', stderr);
-		free(line);
+		text_write_between(stderr, "  ", line ? line : "", "\n");
 		start += size + (start[size] == '\n');
 	}
 }
 
 static void print_failure(const json_t *report)
 {
-	const json_t *failure = json_object_get(report, "failure");
+	const json_t *failure = member(report, "failure");
 
 	print_log_tail(text_at(report, "log"));
 	print_message("the build failed: %s", text_at(failure, "message"));
@@ -104,34 +99,33 @@ static void print_field(const char *label, const char *text, const char *suffix)
 
 static void print_summary(const json_t *report)
 {
-	const json_t *command = json_object_get(report, "command");
-	const json_t *notes = json_object_get(report, "notes");
+	const json_t *command = member(report, "command");
 
 	print_field("image", text_at(report, "image"),
 		    is_true_at(report, "reused") ? " (unchanged)" : "");
 	print_field("type", text_at(report, "target_type"), "");
 	print_field("because", text_at(report, "evidence"), "");
 	print_field("base", text_at(report, "base"), "");
-	for (size_t i = 0; i < json_array_size(command); i++) {
-		printf("%-*s", i ? 1 : 12, i ? "" : "command");
-		text_write_quoted(stdout, json_string_value(json_array_get(command, i)));
-		fputs(i + 1 == json_array_size(command) ? "\n" : "", stdout);
+	if (json_array_size(command) > 0) {
+		printf("%-12s", "command");
+		format_write_argv(stdout, command);
+		putchar('\n');
 	}
 	print_field("module", text_at(report, "module"), "");
 	print_field("dockerfile", text_at(report, "folder"), "/Dockerfile");
 	print_field("log", text_at(report, "folder"), "/build-log.txt");
-	for (size_t i = 0; i < json_array_size(notes); i++)
-		print_field("note", json_string_value(json_array_get(notes, i)), "");
+	FOR_EACH (note, member(report, "notes"))
+		print_field("note", json_string_value(note), "");
 }
 
 static int print_outcome(const struct invocation *call, const char *json, struct vitro_error *err)
 {
-	json_t *report = report_parse(json, err);
+	AUTO_JSON json_t *report = report_parse(json, err);
 
 	if (!report)
 		return vitro_error_code(err);
 
-	const bool has_failed = strcmp(text_at(report, "status"), "ok") != 0;
+	const bool has_failed = !member_equals(report, "status", "ok");
 
 	if (invocation_has(call, FLAG_JSON))
 		report_print_json(json);
@@ -139,7 +133,6 @@ static int print_outcome(const struct invocation *call, const char *json, struct
 		print_summary(report);
 	if (has_failed)
 		print_failure(report);
-	json_decref(report);
 	return has_failed ? STATUS_BUILD_FAILED : 0;
 }
 
@@ -150,53 +143,40 @@ static int run_build(const struct invocation *call, const struct vitro_build *bu
 	struct step_log steps = { .is_quiet = isatty(STDERR_FILENO) ||
 					      invocation_has(call, FLAG_JSON) };
 	struct interruption interruption;
-	char *json = NULL;
-	int code = interruption_begin(&interruption, spec, command, &steps.bar, err);
+	AUTO_FREE char *json = NULL;
+	int code;
 
-	if (code < 0)
-		return code;
+	TRY(interruption_begin(&interruption, spec, command, &steps.bar, err));
 	vitro_spec_set_progress(spec, show_step, &steps);
 	code = vitro_build_run(build, invocation_value(call, FLAG_TAG), spec, command, &json, err);
 
 	const int number = interruption_end(&interruption);
 
-	if (code == 0) {
-		code = print_outcome(call, json, err);
-	} else if (number) {
+	if (code == 0)
+		return print_outcome(call, json, err);
+	if (number)
 		report_error(call, err);
-		code = 128 + number;
-	}
-	free(json);
-	return code;
+	return number ? 128 + number : code;
 }
 
 static int cmd_build(const struct invocation *call, struct vitro_error *err)
 {
-	struct vitro_build *build = NULL;
-	struct vitro_spec *spec = NULL;
-	struct vitro_command *command = NULL;
+	AUTO_BUILD struct vitro_build *build = NULL;
+	AUTO_SPEC struct vitro_spec *spec = NULL;
+	AUTO_COMMAND struct vitro_command *command = NULL;
 
 	if (!invocation_has(call, FLAG_TAG))
 		return with_hint(error_set(err, VITRO_E_USAGE, "the image needs a name"), err,
 				 "name it with -t, as in: vitro build -t tool .");
 
-	int code = configure_build(call, call->operands[0], &build, err);
-
-	if (code == 0)
-		code = configure_options(call, build, err);
-	if (code == 0)
-		code = configure_spec(call, &spec, err);
-	if (code == 0)
-		code = configure_command(call, (const char *const[]){ NULL }, &command, err);
-	if (code == 0 && invocation_has(call, FLAG_FILE))
+	TRY(configure_build(call, call->operands[0], &build, err));
+	TRY(configure_options(call, build, err));
+	TRY(configure_spec(call, &spec, err));
+	TRY(configure_command(call, WORDS(NULL), &command, err));
+	if (invocation_has(call, FLAG_FILE))
 		print_message("warning: a Dockerfile of your own is built outside vitro's limits, "
 			      "with the network open");
-	if (code == 0)
-		code = run_build(call, build, spec, command, err);
-	vitro_command_free(command);
-	vitro_spec_free(spec);
-	vitro_build_free(build);
-	return code;
+	return run_build(call, build, spec, command, err);
 }
 
 const struct command build_command = {

@@ -4,6 +4,7 @@
 
 #include "base/cleanup.h"
 #include "base/error.h"
+#include "data/cli/command_synonyms.list.h"
 #include "frontend/cli/args/flags.h"
 #include "frontend/cli/args/suggest.h"
 
@@ -275,26 +276,7 @@ const size_t command_count = ARRAY_SIZE(commands);
 
 static const char *nearest_command(const char *name)
 {
-	static const char *const synonyms[][2] = {
-		{ "ps", "ls" },
-		{ "list", "ls" },
-		{ "create", "start" },
-		{ "kill", "stop" },
-		{ "remove", "rm" },
-		{ "delete", "rm" },
-		{ "copy", "cp" },
-		{ "info", "doctor" },
-		{ "port", "inspect" },
-		{ "shell", "exec" },
-		{ "attach", "exec" },
-		{ "version", "--version" },
-		{ "images", "image ls" },
-		{ "pull", "image pull" },
-		{ "rmi", "image rm" },
-		{ "load", "image import" },
-		{ "import", "image import" },
-		{ "save", "image export" },
-	};
+	static const char *const synonyms[][2] = { DATA_COMMAND_SYNONYMS };
 	struct suggestion suggestion = { .typed = name };
 
 	for (size_t i = 0; i < ARRAY_SIZE(synonyms); i++)

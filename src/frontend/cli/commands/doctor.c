@@ -1,5 +1,4 @@
 /* Implements `vitro doctor`. */
-#include <stdlib.h>
 #include <string.h>
 
 #include "base/cleanup.h"
@@ -14,25 +13,21 @@ enum { DETAIL_INDENT = 11 };
 /* A fix may be several commands. Each gets its own line so that it can be pasted. */
 static void print_fix(const char *remedy)
 {
-	char *copy = strdup(remedy);
+	AUTO_FREE char *copy = strdup(remedy);
 	char *rest = copy;
 
 	for (const char *line; (line = strsep(&rest, "\n"));) {
-		printf("%*s%s", DETAIL_INDENT, "", line == copy ? "fix: " : "     ");
-		text_write(stdout, line);
-		putchar('\n');
+		printf("%*s", DETAIL_INDENT, "");
+		text_write_between(stdout, line == copy ? "fix: " : "     ", line, "\n");
 	}
-	free(copy);
 }
 
 static void print_check(const json_t *check)
 {
 	printf("  %-*s", DETAIL_INDENT - 2, text_at(check, "status"));
 	text_write(stdout, text_at(check, "name"));
-	if (*text_at(check, "detail")) {
-		fputs(": ", stdout);
-		text_write(stdout, text_at(check, "detail"));
-	}
+	if (*text_at(check, "detail"))
+		text_write_between(stdout, ": ", text_at(check, "detail"), "");
 	putchar('\n');
 	if (*text_at(check, "remedy"))
 		print_fix(text_at(check, "remedy"));
@@ -41,13 +36,12 @@ static void print_check(const json_t *check)
 static void print_engine(const json_t *engine)
 {
 	static const char *const limits[] = { "memory", "cpus", "pids", "disk" };
-	const json_t *checks = json_object_get(engine, "checks");
-	const json_t *enforcers = json_object_get(engine, "limits");
+	const json_t *enforcers = member(engine, "limits");
 	bool ok = is_true_at(engine, "ok");
 
 	printf("The %s engine %s.\n", text_at(engine, "name"), ok ? "works" : "does not work");
-	for (size_t i = 0; i < json_array_size(checks); i++)
-		print_check(json_array_get(checks, i));
+	FOR_EACH (check, member(engine, "checks"))
+		print_check(check);
 	if (!ok)
 		return;
 	puts("Its limits are enforced by:");
@@ -59,40 +53,30 @@ static int run_checks(const struct invocation *call, char **json, struct vitro_e
 {
 	const char *context = invocation_value(call, setting_flag("context"));
 	const char *namespace = invocation_value(call, setting_flag("namespace"));
-	struct vitro_spec *spec = vitro_spec_new();
-	const char *engine = NULL;
-	int code = spec ? configure_engine(call, &engine, err) : error_no_memory(err);
+	AUTO_SPEC struct vitro_spec *spec = vitro_spec_new();
+	const char *engine;
 
-	if (code == 0 && context && vitro_spec_set_kube_context(spec, context, err) < 0)
-		code = configure_flag_error(call, setting_flag("context"), err);
-	if (code == 0 && namespace && vitro_spec_set_kube_namespace(spec, namespace, err) < 0)
-		code = configure_flag_error(call, setting_flag("namespace"), err);
-	if (code == 0)
-		code = vitro_doctor(engine, spec, json, err);
-	vitro_spec_free(spec);
-	return code;
+	TRY(spec ? configure_engine(call, &engine, err) : error_no_memory(err));
+	if (context && vitro_spec_set_kube_context(spec, context, err) < 0)
+		return configure_flag_error(call, setting_flag("context"), err);
+	if (namespace && vitro_spec_set_kube_namespace(spec, namespace, err) < 0)
+		return configure_flag_error(call, setting_flag("namespace"), err);
+	return vitro_doctor(engine, spec, json, err);
 }
 
 int cmd_doctor(const struct invocation *call, struct vitro_error *err)
 {
-	char *json = NULL;
-	const int code = run_checks(call, &json, err);
+	AUTO_FREE char *json = NULL;
+	AUTO_JSON json_t *report = NULL;
 
-	if (code != 0)
-		return code;
-
-	json_t *report = report_parse(json, err);
-	const json_t *engines = json_object_get(report, "engines");
-	int status = is_true_at(report, "ok") ? 0 : 1;
-
+	TRY(run_checks(call, &json, err));
+	report = report_parse(json, err);
 	if (!report)
-		status = VITRO_E_IO;
-	else if (invocation_has(call, FLAG_JSON))
+		return VITRO_E_IO;
+	if (invocation_has(call, FLAG_JSON))
 		report_print_json(json);
 	else
-		for (size_t i = 0; i < json_array_size(engines); i++)
-			print_engine(json_array_get(engines, i));
-	json_decref(report);
-	free(json);
-	return status;
+		FOR_EACH (engine, member(report, "engines"))
+			print_engine(engine);
+	return is_true_at(report, "ok") ? 0 : 1;
 }

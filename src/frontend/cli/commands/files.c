@@ -1,5 +1,4 @@
 /* Implements `vitro cp`, `vitro export` and `vitro diff`. */
-#include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -61,40 +60,29 @@ int cmd_cp(const struct invocation *call, struct vitro_error *err)
 					   destination),
 				 err, "write one side as NAME:PATH");
 
-	struct vitro_sandbox *sandbox = NULL;
-	struct pair inside;
-	int code = value_split(from ? source : destination, from ? from : to, &inside, err);
+	AUTO_SANDBOX struct vitro_sandbox *sandbox = NULL;
+	AUTO_PAIR struct pair inside = { 0 };
 
-	if (code == 0)
-		code = lookup_or_attach(call, inside.first, &sandbox, err);
-	if (code == 0) {
-		const char *path = *inside.second ? inside.second : ".";
+	TRY(value_split(from ? source : destination, from ? from : to, &inside, err));
+	TRY(lookup_or_attach(call, inside.first, &sandbox, err));
+	const char *path = *inside.second ? inside.second : ".";
 
-		code = from ? copy_out(sandbox, path, destination, err)
-			    : copy_in(sandbox, source, path, err);
-	}
-	vitro_sandbox_free(sandbox);
-	free(inside.first);
-	return code;
+	return from ? copy_out(sandbox, path, destination, err)
+		    : copy_in(sandbox, source, path, err);
 }
 
 static int export_one(const struct invocation *call, const struct vitro_sandbox *sandbox,
 		      struct vitro_error *err)
 {
 	const char *path = invocation_value(call, FLAG_OUTPUT);
-	struct output_file *file = NULL;
+	AUTO_OUTPUT_FILE struct output_file *file = NULL;
 
 	if (!path || strcmp(path, "-") == 0)
 		return pack(sandbox, NULL, STDOUT_FILENO, err);
 
-	int code = output_file_open(path, &file, err);
-
-	if (code == 0)
-		code = pack(sandbox, NULL, output_file_fd(file), err);
-	if (code == 0)
-		code = output_file_commit(file, err);
-	output_file_free(file);
-	return code;
+	TRY(output_file_open(path, &file, err));
+	TRY(pack(sandbox, NULL, output_file_fd(file), err));
+	return output_file_commit(file, err);
 }
 
 int cmd_export(const struct invocation *call, struct vitro_error *err)
@@ -105,12 +93,9 @@ int cmd_export(const struct invocation *call, struct vitro_error *err)
 static int render_changes(const json_t *changes, struct vitro_error *err)
 {
 	(void)err;
-	for (size_t i = 0; i < json_array_size(changes); i++) {
-		const json_t *change = json_array_get(changes, i);
-
+	FOR_EACH (change, changes) {
 		printf("%-9s ", text_at(change, "change"));
-		text_write(stdout, text_at(change, "path"));
-		putchar('\n');
+		text_write_between(stdout, "", text_at(change, "path"), "\n");
 	}
 	return 0;
 }
@@ -119,9 +104,9 @@ static int diff_one(const struct invocation *call, const struct vitro_sandbox *s
 		    struct vitro_error *err)
 {
 	char *json;
-	int code = vitro_sandbox_diff(sandbox, &json, err);
 
-	return code < 0 ? code : report_print(call, json, render_changes, err);
+	TRY(vitro_sandbox_diff(sandbox, &json, err));
+	return report_print(call, json, render_changes, err);
 }
 
 int cmd_diff(const struct invocation *call, struct vitro_error *err)

@@ -43,52 +43,43 @@ int cmd_image_pull(const struct invocation *call, struct vitro_error *err)
 {
 	struct progress progress = { 0 };
 	const char *engine;
-	int code = find_engine(call, &engine, err);
 
-	return code < 0
-		       ? code
-		       : vitro_image_pull(engine, call->operands[0], progress_show, &progress, err);
+	TRY(find_engine(call, &engine, err));
+	return vitro_image_pull(engine, call->operands[0], progress_show, &progress, err);
 }
 
 int cmd_image_import(const struct invocation *call, struct vitro_error *err)
 {
 	struct progress progress = { 0 };
 	const char *engine;
-	int code = find_engine(call, &engine, err);
 
-	return code < 0 ? code
-			: vitro_image_import(engine, call->operands[0], call->operands[1],
-					     progress_show, &progress, err);
+	TRY(find_engine(call, &engine, err));
+	return vitro_image_import(engine, call->operands[0], call->operands[1], progress_show,
+				  &progress, err);
 }
 
 static int export_to(const struct invocation *call, int fd, struct vitro_error *err)
 {
 	const char *engine;
-	int code = find_engine(call, &engine, err);
 
-	if (code == 0 && isatty(fd))
+	TRY(find_engine(call, &engine, err));
+	if (isatty(fd))
 		return with_hint(
 			error_set(err, VITRO_E_USAGE, "will not write a tar archive to a terminal"),
 			err, "name a file, or redirect stdout");
-	return code < 0 ? code
-			: report_streamed(vitro_image_export(engine, call->operands[0], fd, err));
+	return report_streamed(vitro_image_export(engine, call->operands[0], fd, err));
 }
 
 int cmd_image_export(const struct invocation *call, struct vitro_error *err)
 {
-	struct output_file *file = NULL;
+	AUTO_OUTPUT_FILE struct output_file *file = NULL;
 
 	if (strcmp(call->operands[1], "-") == 0)
 		return export_to(call, STDOUT_FILENO, err);
 
-	int code = output_file_open(call->operands[1], &file, err);
-
-	if (code == 0)
-		code = export_to(call, output_file_fd(file), err);
-	if (code == 0)
-		code = output_file_commit(file, err);
-	output_file_free(file);
-	return code;
+	TRY(output_file_open(call->operands[1], &file, err));
+	TRY(export_to(call, output_file_fd(file), err));
+	return output_file_commit(file, err);
 }
 
 static void add_image_row(struct table *table, const json_t *image)
@@ -111,13 +102,9 @@ static void add_image_row(struct table *table, const json_t *image)
 static int render_images(const json_t *images, struct vitro_error *err)
 {
 	struct table table;
-	int code = table_open(&table, "NAME\tID\tCREATED\tSIZE", err);
 
-	if (code < 0)
-		return code;
-	for (size_t i = 0; i < json_array_size(images); i++) {
-		const json_t *image = json_array_get(images, i);
-
+	TRY(table_open(&table, "NAME\tID\tCREATED\tSIZE", err));
+	FOR_EACH (image, images) {
 		add_image_row(&table, image);
 		if (*text_at(image, "error"))
 			print_message("%s: %s", text_at(image, "name"), text_at(image, "error"));
@@ -129,11 +116,10 @@ int cmd_image_ls(const struct invocation *call, struct vitro_error *err)
 {
 	const char *engine;
 	char *json;
-	int code = find_engine(call, &engine, err);
 
-	if (code == 0)
-		code = vitro_image_list(engine, &json, err);
-	return code != 0 ? code : report_print(call, json, render_images, err);
+	TRY(find_engine(call, &engine, err));
+	TRY(vitro_image_list(engine, &json, err));
+	return report_print(call, json, render_images, err);
 }
 
 int cmd_image_rm(const struct invocation *call, struct vitro_error *err)
@@ -159,20 +145,16 @@ int cmd_image_prune(const struct invocation *call, struct vitro_error *err)
 {
 	const char *engine;
 	char *json;
-	int code = find_engine(call, &engine, err);
 
-	if (code == 0)
-		code = vitro_image_prune(engine, &json, err);
-	return code != 0 ? code : report_print(call, json, render_pruned, err);
+	TRY(find_engine(call, &engine, err));
+	TRY(vitro_image_prune(engine, &json, err));
+	return report_print(call, json, render_pruned, err);
 }
 
 int cmd_commit(const struct invocation *call, struct vitro_error *err)
 {
-	struct vitro_sandbox *sandbox;
-	int code = lookup_sandbox(call, call->operands[0], &sandbox, err);
+	AUTO_SANDBOX struct vitro_sandbox *sandbox = NULL;
 
-	if (code == 0)
-		code = vitro_sandbox_commit(sandbox, call->operands[1], err);
-	vitro_sandbox_free(sandbox);
-	return code;
+	TRY(lookup_sandbox(call, call->operands[0], &sandbox, err));
+	return vitro_sandbox_commit(sandbox, call->operands[1], err);
 }

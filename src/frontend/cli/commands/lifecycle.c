@@ -3,6 +3,7 @@
 #include "frontend/cli/args/configure.h"
 #include "frontend/cli/lookup.h"
 #include "frontend/cli/output/explain.h"
+#include "frontend/cli/output/message.h"
 #include "frontend/cli/output/progress.h"
 #include "frontend/cli/output/report.h"
 #include "frontend/cli/output/text.h"
@@ -10,46 +11,33 @@
 
 enum { DEFAULT_GRACE_MS = 10 * 1000 };
 
-static int print_started(const struct invocation *call, const struct vitro_sandbox *sandbox,
-			 struct vitro_error *err)
+static int start(const struct invocation *call, struct vitro_error *err)
 {
+	AUTO_SPEC struct vitro_spec *spec = NULL;
+	AUTO_COMMAND struct vitro_command *command = NULL;
+	AUTO_SANDBOX struct vitro_sandbox *sandbox = NULL;
+	struct progress progress = { 0 };
 	char *json;
 
+	TRY(configure_spec(call, &spec, err));
+	TRY(configure_command(call, call->operands, &command, err));
+	vitro_spec_set_progress(spec, progress_show, &progress);
+	TRY(vitro_sandbox_start(spec, command, &sandbox, err));
 	if (!invocation_has(call, FLAG_JSON)) {
 		puts(vitro_sandbox_id(sandbox));
 		return 0;
 	}
-
-	int code = vitro_sandbox_inspect(sandbox, &json, err);
-
-	return code < 0 ? code : report_print(call, json, NULL, err);
+	TRY(vitro_sandbox_inspect(sandbox, &json, err));
+	return report_print(call, json, NULL, err);
 }
 
 int cmd_start(const struct invocation *call, struct vitro_error *err)
 {
-	struct vitro_sandbox *sandbox = NULL;
-	struct vitro_command *command = NULL;
-	struct progress progress = { 0 };
-	struct vitro_spec *spec;
-	int code = configure_spec(call, &spec, err);
-
-	if (code == 0) {
-		vitro_spec_set_progress(spec, progress_show, &progress);
-		code = configure_command(call, call->operands, &command, err);
-	}
-	if (code == 0)
-		code = vitro_sandbox_start(spec, command, &sandbox, err);
-	if (code == 0)
-		code = print_started(call, sandbox, err);
-	if (code < 0) {
-		code = report_error(call, err);
-		explain_failed_start(
-			&(struct job){ .call = call, .argv = call->operands, .spec = spec }, err);
-	}
-	vitro_sandbox_free(sandbox);
-	vitro_command_free(command);
-	vitro_spec_free(spec);
-	return code;
+	if (start(call, err) == 0)
+		return 0;
+	report_error(call, err);
+	explain_failed_start(&(struct job){ .call = call, .argv = call->operands }, err);
+	return STATUS_FAILED;
 }
 
 typedef int transition(const struct vitro_sandbox *sandbox, uint64_t grace_ms,
@@ -60,17 +48,15 @@ static int apply_to_current_run(transition *change, const struct invocation *cal
 				const struct vitro_sandbox *sandbox, struct vitro_error *err)
 {
 	uint64_t grace_ms = DEFAULT_GRACE_MS;
-	int code = configure_duration(call, FLAG_TIME, &grace_ms, err);
+	int code;
 
-	if (code == 0)
-		code = change(sandbox, grace_ms, err);
+	TRY(configure_duration(call, FLAG_TIME, &grace_ms, err));
+	code = change(sandbox, grace_ms, err);
 	while (code == VITRO_E_STALE_IDENTITY) {
-		struct vitro_sandbox *current = NULL;
+		AUTO_SANDBOX struct vitro_sandbox *current = NULL;
 
-		code = vitro_sandbox_open(vitro_sandbox_id(sandbox), &current, err);
-		if (code == 0)
-			code = change(current, grace_ms, err);
-		vitro_sandbox_free(current);
+		TRY(vitro_sandbox_open(vitro_sandbox_id(sandbox), &current, err));
+		code = change(current, grace_ms, err);
 	}
 	return code;
 }
@@ -97,9 +83,9 @@ static int each_with_grace(const struct invocation *call, sandbox_action *act,
 			   struct vitro_error *err)
 {
 	uint64_t grace_ms;
-	int code = configure_duration(call, FLAG_TIME, &grace_ms, err);
 
-	return code < 0 ? code : lookup_each(call, act, err);
+	TRY(configure_duration(call, FLAG_TIME, &grace_ms, err));
+	return lookup_each(call, act, err);
 }
 
 int cmd_stop(const struct invocation *call, struct vitro_error *err)
@@ -132,15 +118,11 @@ int cmd_rm(const struct invocation *call, struct vitro_error *err)
 
 static int render_pruned(const json_t *report, struct vitro_error *err)
 {
-	const json_t *sandboxes = json_object_get(report, "sandboxes");
 	json_int_t leftovers = integer_at(report, "leftovers");
 
 	(void)err;
-	for (size_t i = 0; i < json_array_size(sandboxes); i++) {
-		fputs("removed ", stdout);
-		text_write(stdout, text_at(json_array_get(sandboxes, i), "name"));
-		putchar('\n');
-	}
+	FOR_EACH (sandbox, member(report, "sandboxes"))
+		text_write_between(stdout, "removed ", text_at(sandbox, "name"), "\n");
 	if (leftovers > 0)
 		printf("removed %" JSON_INTEGER_FORMAT " %s of killed runs\n", leftovers,
 		       leftovers == 1 ? "leftover" : "leftovers");
@@ -151,9 +133,8 @@ int cmd_prune(const struct invocation *call, struct vitro_error *err)
 {
 	const char *engine;
 	char *json;
-	int code = configure_engine(call, &engine, err);
 
-	if (code == 0)
-		code = vitro_sandbox_prune(engine, &json, err);
-	return code != 0 ? code : report_print(call, json, render_pruned, err);
+	TRY(configure_engine(call, &engine, err));
+	TRY(vitro_sandbox_prune(engine, &json, err));
+	return report_print(call, json, render_pruned, err);
 }

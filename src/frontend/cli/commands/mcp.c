@@ -29,12 +29,11 @@ static int serve(const struct invocation *call, struct vitro_spec *spec,
 	struct mcp_config config = { spec, command, VITRO_DEFAULT_TIMEOUT_MS,
 				     VITRO_DEFAULT_MAX_OUTPUT, NULL };
 	const char *max_output = invocation_value(call, FLAG_MAX_OUTPUT);
-	int code = configure_duration(call, FLAG_TIMEOUT, &config.timeout_ms, err);
+	int code;
 
-	if (code == 0 && max_output)
-		code = vitro_size_parse(max_output, &config.max_output, err);
-	if (code < 0)
-		return code;
+	TRY(configure_duration(call, FLAG_TIMEOUT, &config.timeout_ms, err));
+	if (max_output)
+		TRY(vitro_size_parse(max_output, &config.max_output, err));
 	if (isatty(STDIN_FILENO))
 		print_message("waiting for an MCP client on stdin; Ctrl-D ends the server");
 	code = mcp_serve(&config, err);
@@ -43,17 +42,11 @@ static int serve(const struct invocation *call, struct vitro_spec *spec,
 
 int cmd_mcp(const struct invocation *call, struct vitro_error *err)
 {
-	struct vitro_command *command = NULL;
-	struct vitro_spec *spec;
-	int status = configure_spec(call, &spec, err);
+	AUTO_SPEC struct vitro_spec *spec = NULL;
+	AUTO_COMMAND struct vitro_command *command = NULL;
 
-	if (status == 0)
-		status = refuse_fixed_ports(call, err);
-	if (status == 0)
-		status = configure_command(call, call->operands, &command, err);
-	if (status == 0)
-		status = serve(call, spec, command, err);
-	vitro_command_free(command);
-	vitro_spec_free(spec);
-	return status;
+	TRY(configure_spec(call, &spec, err));
+	TRY(refuse_fixed_ports(call, err));
+	TRY(configure_command(call, call->operands, &command, err));
+	return serve(call, spec, command, err);
 }

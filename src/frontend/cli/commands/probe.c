@@ -1,10 +1,10 @@
 /* Implements `vitro probe`: configures a probe from the flags and summarizes its report. */
-#include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
 #include "base/cleanup.h"
 #include "base/error.h"
+#include "base/strlist.h"
 #include "frontend/cli/args/build_flags.h"
 #include "frontend/cli/args/configure.h"
 #include "frontend/cli/args/words.h"
@@ -44,33 +44,19 @@ struct display {
 
 static int add_run(struct vitro_probe *probe, const char *text, struct vitro_error *err)
 {
-	char **words = NULL;
-	int code = words_split(text, &words, err);
+	AUTO_FREE char **words = NULL;
 
-	if (code == 0)
-		code = vitro_probe_add_run(probe, (const char *const *)words, err);
-	free(words);
-	return code;
+	TRY(words_split(text, &words, err));
+	return vitro_probe_add_run(probe, (const char *const *)words, err);
 }
 
 static int configure_probe(const struct invocation *call, struct vitro_probe *probe,
 			   struct vitro_error *err)
 {
-	static const struct {
-		int id;
-		int (*apply)(struct vitro_probe *, const char *, struct vitro_error *);
-	} setters[] = {
-		{ FLAG_OUT, vitro_probe_set_out },
-		{ FLAG_RUN, add_run },
-		{ FLAG_PATH, vitro_probe_add_path },
-		{ FLAG_EXTRACT, vitro_probe_add_extract },
-	};
-	const char *text;
-
-	for (size_t i = 0; i < ARRAY_SIZE(setters); i++)
-		for (int at = 0; (text = invocation_next(call, setters[i].id, &at));)
-			if (setters[i].apply(probe, text, err) < 0)
-				return configure_flag_error(call, setters[i].id, err);
+	TRY(CONFIGURE_EACH(call, FLAG_OUT, vitro_probe_set_out, probe, err));
+	TRY(CONFIGURE_EACH(call, FLAG_RUN, add_run, probe, err));
+	TRY(CONFIGURE_EACH(call, FLAG_PATH, vitro_probe_add_path, probe, err));
+	TRY(CONFIGURE_EACH(call, FLAG_EXTRACT, vitro_probe_add_extract, probe, err));
 	vitro_probe_set_keep(probe, invocation_has(call, FLAG_KEEP));
 	return 0;
 }
@@ -79,7 +65,6 @@ static int configure_target(const struct invocation *call, struct vitro_probe *p
 			    struct vitro_build **build, struct vitro_error *err)
 {
 	const char *target = call->operands[0];
-	int code;
 
 	if (invocation_has(call, setting_flag("image")) ||
 	    invocation_has(call, setting_flag("rootfs"))) {
@@ -94,9 +79,9 @@ static int configure_target(const struct invocation *call, struct vitro_probe *p
 	if (!target)
 		return with_hint(error_set(err, VITRO_E_USAGE, "probe needs a TARGET"), err,
 				 "name a directory or a program, or give --image");
-	code = configure_build(call, target, build, err);
+	TRY(configure_build(call, target, build, err));
 	vitro_probe_set_build(probe, *build);
-	return code;
+	return 0;
 }
 
 /* Without a terminal, as in a CI log, prints one line per stage. */
@@ -121,7 +106,7 @@ static void print_list(FILE *out, const char *label, const json_t *list, const c
 
 	for (size_t i = 0; i < count && i < MAX_SHOWN; i++) {
 		const json_t *item = json_array_get(list, i);
-		const json_t *status = json_object_get(item, "status");
+		const json_t *status = member(item, "status");
 
 		fprintf(out, "%s%s", i ? "" : label, i ? ", " : ": ");
 		text_write(out, key ? text_at(item, key) : json_string_value(item));
@@ -139,24 +124,21 @@ static void print_summary(FILE *out, const json_t *report)
 {
 	fprintf(out, "Status: %s\nType: %s\n", text_at(report, "status"),
 		text_at(report, "target_type"));
-	print_list(out, "Subcommands", json_object_get(report, "subcommands"), NULL);
-	print_list(out, "Exports", json_object_get(report, "exports"), NULL);
-	print_list(out, "Endpoints", json_object_get(report, "endpoints"), "path");
-	fprintf(out, "Observations: %zu\nReport: ",
-		json_array_size(json_object_get(report, "observations")));
-	text_write(out, text_at(report, "out"));
-	fputs("/report.md\n", out);
+	print_list(out, "Subcommands", member(report, "subcommands"), NULL);
+	print_list(out, "Exports", member(report, "exports"), NULL);
+	print_list(out, "Endpoints", member(report, "endpoints"), "path");
+	fprintf(out, "Observations: %zu\n", json_array_size(member(report, "observations")));
+	text_write_between(out, "Report: ", text_at(report, "out"), "/report.md\n");
 }
 
 static void print_notes(const json_t *report)
 {
-	const json_t *entry;
-	size_t index, crashes = 0;
+	size_t crashes = 0;
 
-	json_array_foreach (json_object_get(report, "notes"), index, entry)
+	FOR_EACH (entry, member(report, "notes"))
 		print_message("%s", json_string_value(entry));
-	json_array_foreach (json_object_get(report, "observations"), index, entry)
-		crashes += strcmp(text_at(entry, "kind"), "crash") == 0;
+	FOR_EACH (entry, member(report, "observations"))
+		crashes += member_equals(entry, "kind", "crash");
 	if (crashes > 0)
 		print_message("%zu failure%s in crash-log.txt", crashes,
 			      crashes == 1 ? " is" : "s are");
@@ -167,10 +149,10 @@ static void print_notes(const json_t *report)
 
 static int print_outcome(const struct invocation *call, const char *json, struct vitro_error *err)
 {
-	json_t *report = report_parse(json, err);
+	AUTO_JSON json_t *report = report_parse(json, err);
 	const bool is_kept = is_true_at(report, "kept");
-	const bool is_met = strcmp(text_at(report, "status"), "ok") == 0 &&
-			    !json_is_false(json_object_get(report, "runs"));
+	const bool is_met =
+		member_equals(report, "status", "ok") && !json_is_false(member(report, "runs"));
 
 	if (!report)
 		return vitro_error_code(err);
@@ -185,7 +167,6 @@ static int print_outcome(const struct invocation *call, const char *json, struct
 		if (is_kept)
 			puts(text_at(report, "sandbox"));
 	}
-	json_decref(report);
 	return !is_met && invocation_has(call, FLAG_STRICT) ? STATUS_UNMET : 0;
 }
 
@@ -195,11 +176,10 @@ static int run_probe(const struct invocation *call, const struct vitro_probe *pr
 {
 	struct interruption interruption;
 	struct display display = { 0 };
-	char *json = NULL;
-	int status = interruption_begin(&interruption, spec, template, &display.bar, err);
+	AUTO_FREE char *json = NULL;
+	int status;
 
-	if (status < 0)
-		return status;
+	TRY(interruption_begin(&interruption, spec, template, &display.bar, err));
 	vitro_spec_set_progress(spec, show_progress, &display);
 	status = vitro_probe_run(probe, spec, template, &json, err);
 
@@ -209,31 +189,23 @@ static int run_probe(const struct invocation *call, const struct vitro_probe *pr
 		status = print_outcome(call, json, err);
 	else if (number)
 		report_error(call, err);
-	free(json);
 	return number ? 128 + number : status;
 }
 
 static int cmd_probe(const struct invocation *call, struct vitro_error *err)
 {
-	struct vitro_probe *probe = vitro_probe_new();
-	struct vitro_command *template = NULL;
-	struct vitro_build *build = NULL;
-	struct vitro_spec *spec = NULL;
-	int status = probe ? configure_spec(call, &spec, err) : error_no_memory(err);
+	AUTO_SPEC struct vitro_spec *spec = NULL;
+	AUTO_COMMAND struct vitro_command *command = NULL;
+	AUTO_BUILD struct vitro_build *build = NULL;
+	AUTO_PROBE struct vitro_probe *probe = vitro_probe_new();
 
-	if (status == 0)
-		status = configure_command(call, (const char *const[]){ NULL }, &template, err);
-	if (status == 0)
-		status = configure_probe(call, probe, err);
-	if (status == 0)
-		status = configure_target(call, probe, &build, err);
-	if (status == 0)
-		status = run_probe(call, probe, spec, template, err);
-	vitro_probe_free(probe);
-	vitro_build_free(build);
-	vitro_command_free(template);
-	vitro_spec_free(spec);
-	return status;
+	if (!probe)
+		return error_no_memory(err);
+	TRY(configure_spec(call, &spec, err));
+	TRY(configure_command(call, WORDS(NULL), &command, err));
+	TRY(configure_probe(call, probe, err));
+	TRY(configure_target(call, probe, &build, err));
+	return run_probe(call, probe, spec, command, err);
 }
 
 const struct command probe_command = {

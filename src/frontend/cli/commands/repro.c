@@ -63,8 +63,6 @@ static const struct flag own_flags[] = {
 	{ 0 },
 };
 
-/* ---- A log alone ----------------------------------------------------------------------------- */
-
 static int read_log(int fd, const char *path, struct buffer *log, struct vitro_error *err)
 {
 	AUTO_TEXT_DECODER struct text_decoder decoder = { 0 };
@@ -124,15 +122,12 @@ static int parse_log(const struct invocation *call, const char *path, struct vit
 	return report_print(call, json, repro_view_parsed, err);
 }
 
-/* ---- From flags to the library's object ------------------------------------------------------ */
-
 static int apply_flag(struct vitro_repro *repro, const struct setting *setting,
 		      struct vitro_error *err)
 {
 	const char *text = setting->value;
 	uint64_t count;
 	uint16_t port;
-	int code;
 
 	switch (setting->id) {
 	case FLAG_POC_MOUNT:
@@ -142,8 +137,8 @@ static int apply_flag(struct vitro_repro *repro, const struct setting *setting,
 	case FLAG_NO_INPUT:
 		return vitro_repro_set_delivery(repro, VITRO_NO_INPUT, err);
 	case FLAG_SERVICE:
-		code = value_parse_port(text, &port, err);
-		return code < 0 ? code : vitro_repro_set_service(repro, port, err);
+		TRY(value_parse_port(text, &port, err));
+		return vitro_repro_set_service(repro, port, err);
 	case FLAG_SANITIZER:
 		return vitro_repro_set_sanitizer(repro, text, err);
 	case FLAG_EXPECT:
@@ -153,8 +148,8 @@ static int apply_flag(struct vitro_repro *repro, const struct setting *setting,
 	case FLAG_FIXED_PROGRAM:
 		return vitro_repro_set_fixed_program(repro, text, err);
 	case FLAG_RUNS:
-		code = value_parse_count(text, &count, err);
-		return code < 0 ? code : vitro_repro_set_runs(repro, count, err);
+		TRY(value_parse_count(text, &count, err));
+		return vitro_repro_set_runs(repro, count, err);
 	case FLAG_INTERACTIVE:
 	case FLAG_TTY:
 	case FLAG_STDIO:
@@ -179,8 +174,6 @@ static int configure_repro(const struct invocation *call, struct vitro_repro *re
 	return 0;
 }
 
-/* ---- The run --------------------------------------------------------------------------------- */
-
 struct run {
 	const struct invocation *call;
 	struct vitro_repro *repro;
@@ -192,6 +185,15 @@ struct run {
 	bool lacks_program;
 	int result_failure; /* the errno of a write to --result */
 };
+
+static void run_release(struct run *run)
+{
+	output_file_free(&run->summary_file);
+	free(run->paths);
+	vitro_command_free(run->command);
+	vitro_spec_free(run->spec);
+	vitro_repro_free(run->repro);
+}
 
 static int collect_paths(struct run *run, struct vitro_error *err)
 {
@@ -209,16 +211,11 @@ static int collect_paths(struct run *run, struct vitro_error *err)
 	return 0;
 }
 
-static bool was_not_found(const json_t *record)
-{
-	return strcmp(text_at(json_object_get(record, "result"), "outcome"), "not_found") == 0;
-}
-
 static bool on_record(void *context, const char *json, bool is_earlier)
 {
 	struct run *run = context;
 	const struct invocation *call = run->call;
-	json_t *record;
+	AUTO_JSON json_t *record = NULL;
 
 	if (call->result_file && dprintf(output_file_fd(call->result_file), "%s\n", json) < 0)
 		run->result_failure = errno;
@@ -229,102 +226,75 @@ static bool on_record(void *context, const char *json, bool is_earlier)
 		return true;
 	}
 	record = report_parse(json, NULL);
-	run->lacks_program |=
-		was_not_found(record) || was_not_found(json_object_get(record, "fixed"));
+	run->lacks_program |= member_equals(record, "result.outcome", "not_found") ||
+			      member_equals(record, "fixed.result.outcome", "not_found");
 	if (run->is_one_input)
 		repro_view_record(record);
 	else
 		repro_view_line(record);
-	json_decref(record);
 	return true;
 }
 
 static int commit_files(const struct run *run, const char *summary, struct vitro_error *err)
 {
-	int code = 0;
-
 	errno = run->result_failure;
 	if (run->result_failure)
 		return error_from_path(err, "cannot write %s",
 				       invocation_value(run->call, FLAG_RESULT));
 	if (run->summary_file)
-		code = output_file_commit_line(run->summary_file, summary, err);
-	return code == 0 && run->call->result_file ? output_file_commit(run->call->result_file, err)
-						   : code;
-}
-
-static bool has_any(const json_t *summary, const char *key)
-{
-	return integer_at(summary, key) > 0;
+		TRY(output_file_commit_line(run->summary_file, summary, err));
+	return run->call->result_file ? output_file_commit(run->call->result_file, err) : 0;
 }
 
 static int finish_run(const struct run *run, const char *json, struct vitro_error *err)
 {
-	json_t *summary = report_parse(json, err);
-	int status = summary ? 0 : vitro_error_code(err);
+	AUTO_JSON json_t *summary = report_parse(json, err);
 
-	if (status == 0 && !run->is_one_input && !invocation_has(run->call, FLAG_JSON))
-		status = repro_view_summary(summary, err);
-	if (status == 0)
-		status = commit_files(run, json, err);
+	if (!summary)
+		return VITRO_E_IO;
+	if (!run->is_one_input && !invocation_has(run->call, FLAG_JSON))
+		TRY(repro_view_summary(summary, err));
 	if (run->lacks_program)
 		print_hint("bring a local program in with --copy FILE, and name it as ./FILE");
-	if (status == 0)
-		status = has_any(summary, "errors") || has_any(summary, "not_started")
-				 ? STATUS_FAILED
-				 : has_any(summary, "unmet");
-	json_decref(summary);
-	return status;
+	TRY(commit_files(run, json, err));
+	if (integer_at(summary, "errors") > 0 || integer_at(summary, "not_started") > 0)
+		return STATUS_FAILED;
+	return integer_at(summary, "unmet") > 0;
 }
 
-static int run_inputs(struct run *run, struct vitro_error *err)
+static int run_inputs(const struct run *run, struct scheduled_run *scheduled, char **summary,
+		      struct vitro_error *err)
 {
-	const char *summary_path = invocation_value(run->call, FLAG_SUMMARY);
-	const char *outputs[] = { summary_path, invocation_value(run->call, FLAG_RESULT) };
-	struct scheduled_run *scheduled = NULL;
-	char *summary = NULL;
-	int status = summary_path ? output_file_open(summary_path, &run->summary_file, err) : 0;
+	const char *outputs[] = { invocation_value(run->call, FLAG_SUMMARY),
+				  invocation_value(run->call, FLAG_RESULT) };
 
-	if (status == 0)
-		status = scheduled_run_begin(run->call, run->spec, run->command, "inputs",
-					     on_record, run, &scheduled, err);
-	for (size_t i = 0; i < ARRAY_SIZE(outputs) && status == 0; i++)
+	TRY(scheduled_run_begin(scheduled, run->spec, run->command, err));
+	for (size_t i = 0; i < ARRAY_SIZE(outputs); i++)
 		if (outputs[i])
-			status = vitro_schedule_ignore_path(scheduled_run_schedule(scheduled),
-							    outputs[i], err);
-	if (status == 0)
-		status = vitro_repro_run_files(run->repro, run->spec, run->command, run->paths,
-					       scheduled_run_schedule(scheduled), &summary, err);
-	status = scheduled_run_end(scheduled, status, err);
-	if (status == 0)
-		status = finish_run(run, summary, err);
-	free(summary);
-	return status;
+			TRY(vitro_schedule_ignore_path(scheduled->schedule, outputs[i], err));
+	return vitro_repro_run_files(run->repro, run->spec, run->command, run->paths,
+				     scheduled->schedule, summary, err);
 }
 
 static int cmd_repro(const struct invocation *call, struct vitro_error *err)
 {
-	struct run run = { .call = call };
+	const char *summary_path = invocation_value(call, FLAG_SUMMARY);
+	AUTO(run_release) struct run run = { .call = call };
+	struct scheduled_run scheduled = { call, on_record, &run, .bar.noun = "inputs" };
+	AUTO_FREE char *summary = NULL;
 	int status;
 
 	if (invocation_has(call, FLAG_PARSE))
 		return parse_log(call, invocation_value(call, FLAG_PARSE), err);
 	run.repro = vitro_repro_new();
-	status = run.repro ? configure_repro(call, run.repro, err) : error_no_memory(err);
-	if (status == 0)
-		status = collect_paths(&run, err);
-	if (status == 0)
-		status = configure_spec(call, &run.spec, err);
-	if (status == 0)
-		status = configure_command(call, call->operands, &run.command, err);
-	if (status == 0)
-		status = run_inputs(&run, err);
-	output_file_free(run.summary_file);
-	free(run.paths);
-	vitro_command_free(run.command);
-	vitro_spec_free(run.spec);
-	vitro_repro_free(run.repro);
-	return status;
+	TRY(run.repro ? configure_repro(call, run.repro, err) : error_no_memory(err));
+	TRY(collect_paths(&run, err));
+	TRY(configure_spec(call, &run.spec, err));
+	TRY(configure_command(call, call->operands, &run.command, err));
+	if (summary_path)
+		TRY(output_file_open(summary_path, &run.summary_file, err));
+	status = scheduled_run_end(&scheduled, run_inputs(&run, &scheduled, &summary, err), err);
+	return status == 0 ? finish_run(&run, summary, err) : status;
 }
 
 const struct command repro_command = {

@@ -1,5 +1,4 @@
 /* Implements `vitro run` and `vitro exec`, which differ only in where the sandbox comes from. */
-#include <stdlib.h>
 #include <unistd.h>
 
 #include "base/error.h"
@@ -46,14 +45,10 @@ static int connect_output(const struct invocation *call, struct vitro_command *c
 	if (invocation_has(call, FLAG_JSON))
 		return 0;
 
-	int code = vitro_command_set_stream(command, VITRO_STDOUT, STDOUT_FILENO, err);
-
-	if (code == 0)
-		code = vitro_command_set_stream(command, VITRO_STDERR, STDERR_FILENO, err);
+	TRY(vitro_command_set_stream(command, VITRO_STDOUT, STDOUT_FILENO, err));
+	TRY(vitro_command_set_stream(command, VITRO_STDERR, STDERR_FILENO, err));
 	/* With nothing to capture, the library can splice. */
-	if (code == 0 && !call->result_file)
-		code = vitro_command_set_max_output(command, 0, err);
-	return code;
+	return call->result_file ? 0 : vitro_command_set_max_output(command, 0, err);
 }
 
 static enum terminal_use connect_terminal(const struct invocation *call,
@@ -89,10 +84,9 @@ static int spawn_and_wait(const struct job *job, struct vitro_command *command,
 {
 	struct vitro_process *process = NULL;
 	struct signals *signals;
-	int code = signals_start(connect_terminal(job->call, command), cancel, &signals, err);
+	int code;
 
-	if (code < 0)
-		return code;
+	TRY(signals_start(connect_terminal(job->call, command), cancel, &signals, err));
 	vitro_command_set_cancel(command, cancel);
 	if (job->progress)
 		job->progress->signals = signals;
@@ -119,7 +113,7 @@ static bool write_result(const struct invocation *call, const struct vitro_resul
 	if (!print && !call->result_file)
 		return true;
 
-	char *json = vitro_result_to_json(result);
+	AUTO_FREE char *json = vitro_result_to_json(result);
 	int code = json ? 0 : error_no_memory(err);
 
 	if (json && call->result_file)
@@ -128,7 +122,6 @@ static bool write_result(const struct invocation *call, const struct vitro_resul
 		report_print_json(json);
 	if (code < 0)
 		print_error(err);
-	free(json);
 	return code == 0;
 }
 
@@ -152,69 +145,51 @@ static int report_outcome(const struct job *job, const struct run_outcome *outco
 	return written ? status : STATUS_FAILED;
 }
 
-/* A signal stopped the pull, so there is no program and no result. */
-static int report_interrupted(const struct job *job, int number, const struct vitro_error *err)
-{
-	report_error(job->call, err);
-	return 128 + number;
-}
-
 static int run_job(const struct job *job, struct vitro_command *command, struct vitro_error *err)
 {
-	struct vitro_cancel *cancel = vitro_cancel_new();
+	AUTO_CANCEL struct vitro_cancel *cancel = vitro_cancel_new();
 	struct run_outcome outcome = { 0 };
-	int status = cancel ? 0 : error_from_path(err, "cannot make a cancel token");
+	int status;
 
-	if (status == 0)
-		status = connect_input(job->call, command, err);
-	if (status == 0)
-		status = connect_output(job->call, command, err);
-	if (status == 0)
-		status = spawn_and_wait(job, command, cancel, &outcome, err);
-	if (status == 0)
+	if (!cancel)
+		return error_from_path(err, "cannot make a cancel token");
+	TRY(connect_input(job->call, command, err));
+	TRY(connect_output(job->call, command, err));
+	status = spawn_and_wait(job, command, cancel, &outcome, err);
+	if (status == 0) {
 		status = report_outcome(job, &outcome, err);
-	else if (outcome.cancel_signal && job->progress && job->progress->was_stopped)
-		status = report_interrupted(job, outcome.cancel_signal, err);
+	} else if (outcome.cancel_signal && job->progress && job->progress->was_stopped) {
+		/* A signal stopped the pull, so there is no program and no result. */
+		report_error(job->call, err);
+		status = 128 + outcome.cancel_signal;
+	}
 	vitro_result_free(outcome.result);
 	vitro_command_set_cancel(command, NULL);
-	vitro_cancel_free(cancel);
 	return status;
 }
 
 int cmd_run(const struct invocation *call, struct vitro_error *err)
 {
-	struct vitro_command *command = NULL;
+	AUTO_SPEC struct vitro_spec *spec = NULL;
+	AUTO_COMMAND struct vitro_command *command = NULL;
 	struct progress progress = { 0 };
-	struct vitro_spec *spec;
-	int status = configure_spec(call, &spec, err);
-	const struct job job = {
-		.call = call, .argv = call->operands, .spec = spec, .progress = &progress
-	};
+	struct job job = { .call = call, .argv = call->operands, .progress = &progress };
 
-	if (status == 0) {
-		vitro_spec_set_progress(spec, progress_show, &progress);
-		status = configure_command(call, job.argv, &command, err);
-	}
-	if (status == 0)
-		status = run_job(&job, command, err);
-	vitro_command_free(command);
-	vitro_spec_free(spec);
-	return status;
+	TRY(configure_spec(call, &spec, err));
+	TRY(configure_command(call, job.argv, &command, err));
+	vitro_spec_set_progress(spec, progress_show, &progress);
+	job.spec = spec;
+	return run_job(&job, command, err);
 }
 
 int cmd_exec(const struct invocation *call, struct vitro_error *err)
 {
+	AUTO_COMMAND struct vitro_command *command = NULL;
+	AUTO_SANDBOX struct vitro_sandbox *sandbox = NULL;
 	struct job job = { .call = call, .argv = call->operands + 1 };
-	struct vitro_sandbox *sandbox = NULL;
-	struct vitro_command *command;
-	int status = configure_command(call, job.argv, &command, err);
 
-	if (status == 0)
-		status = lookup_or_attach(call, call->operands[0], &sandbox, err);
+	TRY(configure_command(call, job.argv, &command, err));
+	TRY(lookup_or_attach(call, call->operands[0], &sandbox, err));
 	job.sandbox = sandbox;
-	if (status == 0)
-		status = run_job(&job, command, err);
-	vitro_sandbox_free(sandbox);
-	vitro_command_free(command);
-	return status;
+	return run_job(&job, command, err);
 }

@@ -1,9 +1,7 @@
 /* Implements `vitro stats`: prints one sample per sandbox, or redraws a table every second. */
-#include <stdlib.h>
-#include <string.h>
-#include <time.h>
 #include <unistd.h>
 
+#include "base/clock.h"
 #include "base/error.h"
 #include "frontend/cli/args/configure.h"
 #include "frontend/cli/lookup.h"
@@ -19,80 +17,66 @@ struct sample {
 	double at_ms;
 };
 
+static void sample_release(struct sample *sample)
+{
+	json_decref(sample->reports);
+}
+
 static int add_report(const struct invocation *call, const char *reference, json_t *reports,
 		      struct vitro_error *err)
 {
-	struct vitro_sandbox *sandbox;
-	char *json = NULL;
-	int code = lookup_sandbox(call, reference, &sandbox, err);
+	AUTO_SANDBOX struct vitro_sandbox *sandbox = NULL;
+	AUTO_FREE char *json = NULL;
+	json_t *report;
 
-	if (code == 0)
-		code = vitro_sandbox_stats(sandbox, &json, err);
-	if (code == 0) {
-		json_t *report = report_parse(json, err);
-
-		if (!report)
-			code = VITRO_E_IO;
-		else if (json_object_set_new(reports, vitro_sandbox_id(sandbox), report) < 0)
-			code = error_no_memory(err);
-	}
-	free(json);
-	vitro_sandbox_free(sandbox);
-	return code;
+	TRY(lookup_sandbox(call, reference, &sandbox, err));
+	TRY(vitro_sandbox_stats(sandbox, &json, err));
+	report = report_parse(json, err);
+	if (!report)
+		return VITRO_E_IO;
+	return json_object_set_new(reports, vitro_sandbox_id(sandbox), report) < 0
+		       ? error_no_memory(err)
+		       : 0;
 }
 
 static int add_all_running(const struct invocation *call, json_t *reports, struct vitro_error *err)
 {
+	AUTO_FREE char *json = NULL;
+	AUTO_JSON json_t *list = NULL;
 	const char *engine;
-	char *json;
-	int code = configure_engine(call, &engine, err);
 
-	if (code == 0)
-		code = vitro_sandbox_list(engine, &json, err);
-	if (code != 0)
-		return code;
+	TRY(configure_engine(call, &engine, err));
+	TRY(vitro_sandbox_list(engine, &json, err));
+	list = report_parse(json, err);
+	FOR_EACH (entry, list) {
+		const int code = member_equals(entry, "state", "running")
+					 ? add_report(call, text_at(entry, "id"), reports, err)
+					 : 0;
 
-	json_t *list = report_parse(json, err);
-
-	code = list ? 0 : VITRO_E_IO;
-	for (size_t i = 0; code == 0 && i < json_array_size(list); i++) {
-		const json_t *entry = json_array_get(list, i);
-
-		if (strcmp(text_at(entry, "state"), "running") == 0)
-			code = add_report(call, text_at(entry, "id"), reports, err);
-		/* It ended after it was listed. */
-		if (code == VITRO_E_NOT_RUNNING || code == VITRO_E_NO_SUCH_SANDBOX ||
-		    code == VITRO_E_STALE_IDENTITY)
-			code = 0;
+		/* It may have ended after it was listed. */
+		if (code != VITRO_E_NOT_RUNNING && code != VITRO_E_NO_SUCH_SANDBOX &&
+		    code != VITRO_E_STALE_IDENTITY)
+			TRY(code);
 	}
-	json_decref(list);
-	free(json);
-	return code;
+	return list ? 0 : VITRO_E_IO;
 }
 
 static int take_sample(const struct invocation *call, struct sample *sample,
 		       struct vitro_error *err)
 {
-	struct timespec now;
-	int code = 0;
-
-	clock_gettime(CLOCK_MONOTONIC, &now);
-	sample->at_ms = (double)now.tv_sec * 1e3 + (double)now.tv_nsec / 1e6;
-	sample->reports = json_object();
+	*sample = (struct sample){ json_object(), (double)clock_now() / MILLISECOND };
 	if (!sample->reports)
 		return error_no_memory(err);
-	if (call->operand_count == 0)
-		return add_all_running(call, sample->reports, err);
-	for (int i = 0; code == 0 && i < call->operand_count; i++)
-		code = add_report(call, call->operands[i], sample->reports, err);
-	return code;
+	for (int i = 0; i < call->operand_count; i++)
+		TRY(add_report(call, call->operands[i], sample->reports, err));
+	return call->operand_count == 0 ? add_all_running(call, sample->reports, err) : 0;
 }
 
 /* Returns the percentage of one CPU that was used between two reports. */
 static struct quantity cpu_share(const json_t *report, const json_t *earlier, double elapsed_ms)
 {
-	const json_t *to = json_object_get(report, "cpu_ms");
-	const json_t *from = json_object_get(earlier, "cpu_ms");
+	const json_t *to = member(report, "cpu_ms");
+	const json_t *from = member(earlier, "cpu_ms");
 	double used_ms = json_number_value(to) - json_number_value(from);
 	struct quantity share = { "-" };
 
@@ -117,10 +101,8 @@ static int print_table(const struct sample *sample, const struct sample *earlier
 	struct table table;
 	const char *id;
 	json_t *report;
-	int code = table_open(&table, headings, err);
 
-	if (code < 0)
-		return code;
+	TRY(table_open(&table, headings, err));
 	json_object_foreach (sample->reports, id, report) {
 		table_add(&table, text_at(report, "name"));
 		if (earlier) {
@@ -145,12 +127,11 @@ static int print_lines(const struct sample *sample, struct vitro_error *err)
 	json_t *report;
 
 	json_object_foreach (sample->reports, id, report) {
-		char *json = json_dumps(report, JSON_COMPACT | JSON_REAL_PRECISION(15));
+		AUTO_FREE char *json = json_dumps(report, JSON_COMPACT | JSON_REAL_PRECISION(15));
 
 		if (!json)
 			return error_no_memory(err);
 		report_print_json(json);
-		free(json);
 	}
 	return 0;
 }
@@ -158,40 +139,26 @@ static int print_lines(const struct sample *sample, struct vitro_error *err)
 /* Ends at a signal or an error. The terminal's modes are untouched, so there is nothing to undo. */
 static int watch(const struct invocation *call, struct vitro_error *err)
 {
-	struct sample earlier = { 0 };
-	int code = 0;
+	AUTO(sample_release) struct sample sample = { 0 };
 
-	while (code == 0) {
-		struct sample sample;
+	for (;; sleep(1)) {
+		AUTO(sample_release) struct sample earlier = sample;
 
-		code = take_sample(call, &sample, err);
-		if (code == 0) {
-			fputs(CLEAR_SCREEN, stdout);
-			code = print_table(&sample, &earlier, err);
-		}
-		if (code == 0 && (fflush(stdout) != 0 || ferror(stdout)))
-			code = error_from_path(err, "cannot write to the terminal");
-		if (code == 0)
-			sleep(1);
-		json_decref(earlier.reports);
-		earlier = sample;
+		TRY(take_sample(call, &sample, err));
+		fputs(CLEAR_SCREEN, stdout);
+		TRY(print_table(&sample, &earlier, err));
+		if (fflush(stdout) != 0 || ferror(stdout))
+			return error_from_path(err, "cannot write to the terminal");
 	}
-	json_decref(earlier.reports);
-	return code;
 }
 
 int cmd_stats(const struct invocation *call, struct vitro_error *err)
 {
-	bool json = invocation_has(call, FLAG_JSON);
-	struct sample sample;
+	const bool json = invocation_has(call, FLAG_JSON);
+	AUTO(sample_release) struct sample sample = { 0 };
 
 	if (!json && !invocation_has(call, FLAG_NO_STREAM) && isatty(STDOUT_FILENO))
 		return watch(call, err);
-
-	int code = take_sample(call, &sample, err);
-
-	if (code == 0)
-		code = json ? print_lines(&sample, err) : print_table(&sample, NULL, err);
-	json_decref(sample.reports);
-	return code;
+	TRY(take_sample(call, &sample, err));
+	return json ? print_lines(&sample, err) : print_table(&sample, NULL, err);
 }

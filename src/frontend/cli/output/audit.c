@@ -9,26 +9,6 @@
 #include "base/error.h"
 #include "frontend/cli/output/message.h"
 
-int audit_texts_take(struct audit_texts *texts, char *json, struct vitro_error *err)
-{
-	char **items = reallocarray(texts->items, texts->count + 1, sizeof(*items));
-
-	if (!items) {
-		free(json);
-		return error_no_memory(err);
-	}
-	texts->items = items;
-	items[texts->count++] = json;
-	return 0;
-}
-
-void audit_texts_release(struct audit_texts *texts)
-{
-	for (size_t i = 0; i < texts->count; i++)
-		free(texts->items[i]);
-	free(texts->items);
-}
-
 static const char *format_of(const char *path)
 {
 	static const char *const formats[][2] = {
@@ -52,14 +32,14 @@ int audit_check_format(const char *path, struct vitro_error *err)
 			 "end its name with .html, .md, .json, .sarif or .xml (JUnit)");
 }
 
-static int render(const struct audit_texts *texts, const char *format, char **text,
+static int render(const struct strlist *texts, const char *format, char **text,
 		  struct vitro_error *err)
 {
 	return vitro_audit_render((const char *const *)texts->items, texts->count, format, text,
 				  err);
 }
 
-int audit_render(const struct audit_texts *texts, const char *path, char **text,
+int audit_render(const struct strlist *texts, const char *path, char **text,
 		 struct vitro_error *err)
 {
 	const int code = render(texts, format_of(path), text, err);
@@ -78,7 +58,7 @@ static bool wants_colour(void)
 	       !(terminal && strcmp(terminal, "dumb") == 0);
 }
 
-bool audit_summarise(const struct audit_texts *texts, struct vitro_error *err)
+bool audit_summarise(const struct strlist *texts, struct vitro_error *err)
 {
 	char *text;
 

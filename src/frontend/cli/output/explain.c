@@ -5,7 +5,8 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "base/cleanup.h"
+#include "base/text/affix.h"
+#include "base/text/glob.h"
 #include "frontend/cli/host_tool.h"
 #include "frontend/cli/local_file.h"
 #include "frontend/cli/output/format.h"
@@ -14,24 +15,15 @@
 /* Each lookup in a running sandbox costs a request, so only the first few files are checked. */
 enum { LOCAL_FILES_TRIED = 3 };
 
-static bool reads_commands(const char *program)
-{
-	static const char *const names[] = {
-		"sh",	"bash",	  "dash",    "ash",  "ksh", "zsh",
-		"fish", "python", "python3", "node", "irb",
-	};
-
-	for (size_t i = 0; i < ARRAY_SIZE(names); i++)
-		if (strcmp(basename(program), names[i]) == 0)
-			return true;
-	return false;
-}
+static const char *const interpreters[] = {
+	"sh", "bash", "dash", "ash", "ksh", "zsh", "fish", "python", "python3", "node", "irb",
+};
 
 void explain_bare_shell(const struct job *job)
 {
 	const struct invocation *call = job->call;
 
-	if (!job->argv[0] || job->argv[1] || !reads_commands(job->argv[0]))
+	if (!job->argv[0] || job->argv[1] || !MATCHES_ANY(basename(job->argv[0]), interpreters))
 		return;
 	if (invocation_has(call, FLAG_JSON) || invocation_has(call, FLAG_NO_STDIN) ||
 	    invocation_has(call, FLAG_STDIO) || !isatty(STDIN_FILENO))
@@ -101,7 +93,7 @@ void explain_failed_start(const struct job *job, const struct vitro_error *err)
 
 	if (!program || invocation_has(job->call, FLAG_JSON) ||
 	    vitro_error_code(err) != VITRO_E_NO_SUCH_PATH ||
-	    strncmp(vitro_error_message(err), program, strlen(program)) != 0)
+	    !starts_with(vitro_error_message(err), program))
 		return;
 	/* `docker start` takes a name. */
 	if (!explain_not_found(job) && !job->argv[1] && !strchr(program, '/') &&

@@ -1,6 +1,7 @@
 #include "frontend/cli/output/format.h"
 
 #include "frontend/cli/output/text.h"
+#include "json/members.h"
 
 struct quantity format_size(double bytes)
 {
@@ -35,19 +36,16 @@ struct quantity format_number(double number)
 struct quantity format_member(const json_t *object, const char *key,
 			      struct quantity (*format)(double))
 {
-	const json_t *member = json_object_get(object, key);
+	const json_t *number = member(object, key);
 
-	return json_is_number(member) ? format(json_number_value(member))
+	return json_is_number(number) ? format(json_number_value(number))
 				      : (struct quantity){ "-" };
 }
 
 void format_write_argv(FILE *out, const json_t *argv)
 {
-	for (size_t i = 0; i < json_array_size(argv); i++) {
-		const char *word = json_string_value(json_array_get(argv, i));
-
-		if (i > 0)
-			fputc(' ', out);
-		text_write_quoted(out, word ? word : "");
+	FOR_EACH (word, argv) {
+		fputs(word_at > 0 ? " " : "", out);
+		text_write_quoted(out, json_is_string(word) ? json_string_value(word) : "");
 	}
 }

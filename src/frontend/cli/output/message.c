@@ -1,18 +1,14 @@
 #include "frontend/cli/output/message.h"
 
-#include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "base/text/format.h"
 #include "frontend/cli/output/text.h"
 
-__attribute__((format(printf, 2, 0))) static void print_line(const char *label, const char *format,
-							     va_list arguments)
+/* Takes ownership of `line`, which is NULL if memory ran out. */
+static void print_line(const char *label, char *line)
 {
-	char *line;
-
-	if (vasprintf(&line, format, arguments) < 0)
-		line = NULL;
 	fputs(label, stderr);
 	text_write(stderr, line ? line : "out of memory");
 	fputc('\n', stderr);
@@ -21,20 +17,12 @@ __attribute__((format(printf, 2, 0))) static void print_line(const char *label, 
 
 void print_message(const char *format, ...)
 {
-	va_list arguments;
-
-	va_start(arguments, format);
-	print_line("vitro: ", format, arguments);
-	va_end(arguments);
+	print_line("vitro: ", FORMAT_ARGUMENTS(format));
 }
 
 void print_hint(const char *format, ...)
 {
-	va_list arguments;
-
-	va_start(arguments, format);
-	print_line("hint: ", format, arguments);
-	va_end(arguments);
+	print_line("hint: ", FORMAT_ARGUMENTS(format));
 }
 
 void print_error(const struct vitro_error *err)

@@ -9,6 +9,7 @@
 #include <unistd.h>
 
 #include "base/error.h"
+#include "base/text/affix.h"
 #include "fs/pending_file.h"
 
 struct output_file {
@@ -32,7 +33,7 @@ static int named_descriptor(const char *path)
 		return STDOUT_FILENO;
 	if (strcmp(path, "/dev/stderr") == 0)
 		return STDERR_FILENO;
-	if (strncmp(path, prefix, strlen(prefix)) != 0)
+	if (!starts_with(path, prefix))
 		return -1;
 
 	const char *digits = path + strlen(prefix);
@@ -52,37 +53,26 @@ static int open_descriptor(struct output_file *file, int fd)
 	return file->fd;
 }
 
-static int open_directory(struct output_file *file, const char *path)
-{
-	const char *name = basename(path);
-	char *directory = name == path ? strdup(".") : strndup(path, (size_t)(name - path));
-
-	file->name = strdup(name);
-	if (directory && file->name)
-		file->directory = open(directory, O_PATH | O_DIRECTORY | O_CLOEXEC);
-	free(directory);
-	return file->directory;
-}
-
 static int open_pending(struct output_file *file, const char *path)
 {
-	if (open_directory(file, path) < 0 ||
-	    pending_file_open(&file->pending, file->directory, 0666) < 0)
+	const char *name = basename(path);
+	AUTO_FREE char *directory =
+		name == path ? strdup(".") : strndup(path, (size_t)(name - path));
+
+	file->name = strdup(name);
+	if (!directory || !file->name)
 		return -1;
-	return file->pending.fd;
+	TRY(file->directory = open(directory, O_PATH | O_DIRECTORY | O_CLOEXEC));
+	return pending_file_open(&file->pending, file->directory, 0666);
 }
 
 /* A symbolic link to the file is preserved, and the file keeps its permissions. */
 static int open_replacement(struct output_file *file, mode_t mode)
 {
-	if (access(file->path, W_OK) < 0)
-		return -1;
+	AUTO_FREE char *target = access(file->path, W_OK) < 0 ? NULL : realpath(file->path, NULL);
 
-	char *target = realpath(file->path, NULL);
-	int fd = target ? open_pending(file, target) : -1;
-
-	free(target);
-	return fd < 0 ? -1 : fchmod(fd, mode & 0777);
+	TRY(target ? open_pending(file, target) : -1);
+	return fchmod(file->pending.fd, mode & 0777);
 }
 
 static int open_by_kind(struct output_file *file)
@@ -107,20 +97,16 @@ static int fail_writing(const struct output_file *file, struct vitro_error *err)
 
 int output_file_open(const char *path, struct output_file **file, struct vitro_error *err)
 {
-	struct output_file *opened = malloc(sizeof(*opened));
+	AUTO_OUTPUT_FILE struct output_file *opened = malloc(sizeof(*opened));
 
 	if (!opened)
 		return error_no_memory(err);
 	*opened = (struct output_file){
 		.path = path, .fd = -1, .directory = -1, .pending = PENDING_FILE_INIT
 	};
-	if (open_by_kind(opened) < 0) {
-		int code = fail_writing(opened, err);
-
-		output_file_free(opened);
-		return code;
-	}
-	*file = opened;
+	if (open_by_kind(opened) < 0)
+		return fail_writing(opened, err);
+	*file = take_pointer(&opened);
 	return 0;
 }
 
@@ -143,15 +129,15 @@ int output_file_commit_line(struct output_file *file, const char *line, struct v
 	return output_file_commit(file, err);
 }
 
-void output_file_free(struct output_file *file)
+void output_file_free(struct output_file **pointer)
 {
+	struct output_file *file = take_pointer(pointer);
+
 	if (!file)
 		return;
 	pending_file_release(&file->pending);
-	if (file->directory >= 0)
-		close(file->directory);
-	if (file->fd >= 0)
-		close(file->fd);
+	close_fd(&file->directory);
+	close_fd(&file->fd);
 	free(file->name);
 	free(file);
 }

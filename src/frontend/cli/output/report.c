@@ -2,7 +2,6 @@
 
 #include <poll.h>
 #include <signal.h>
-#include <stdlib.h>
 #include <unistd.h>
 
 #include "base/error.h"
@@ -49,23 +48,20 @@ void report_print_hint(const json_t *object)
 int report_print(const struct invocation *call, char *json, report_renderer *render,
 		 struct vitro_error *err)
 {
-	int code = 0;
+	AUTO_FREE char *text = json;
+	AUTO_JSON json_t *report = NULL;
 
 	if (invocation_has(call, FLAG_JSON)) {
-		report_print_json(json);
-	} else {
-		json_t *report = report_parse(json, err);
-
-		code = report ? render(report, err) : VITRO_E_IO;
-		json_decref(report);
+		report_print_json(text);
+		return 0;
 	}
-	free(json);
-	return code;
+	report = report_parse(text, err);
+	return report ? render(report, err) : VITRO_E_IO;
 }
 
 int report_error(const struct invocation *call, const struct vitro_error *err)
 {
-	char *json = vitro_error_to_json(err);
+	AUTO_FREE char *json = vitro_error_to_json(err);
 
 	/* Keeps the error after what was printed before it, where the streams share a file. */
 	fflush(stdout);
@@ -74,6 +70,5 @@ int report_error(const struct invocation *call, const struct vitro_error *err)
 		print_message("cannot write this error to the --result file");
 	if (json && invocation_has(call, FLAG_JSON))
 		report_print_json(json);
-	free(json);
 	return STATUS_FAILED;
 }

@@ -4,6 +4,8 @@
 #include <jansson.h>
 
 #include "frontend/cli/args/invocation.h"
+#include "json/members.h"
+#include "json/text.h"
 
 /* Prints a report in human-readable form. */
 typedef int report_renderer(const json_t *report, struct vitro_error *err);

@@ -6,31 +6,26 @@
 #include "frontend/cli/output/message.h"
 #include "frontend/cli/output/table.h"
 #include "frontend/cli/output/text.h"
+#include "fs/path.h"
 #include "json/members.h"
 
 enum { FRAMES_SHOWN = 12 };
 
 static bool has(const json_t *object, const char *key)
 {
-	return json_object_get(object, key) && !json_is_null(json_object_get(object, key));
+	return member(object, key) && !json_is_null(member(object, key));
 }
 
 static void write_member(FILE *out, const char *before, const json_t *object, const char *key)
 {
-	fputs(before, out);
-	text_write(out, text_at(object, key));
-}
-
-static const char *base_name(const char *path)
-{
-	return strrchr(path, '/') ? strrchr(path, '/') + 1 : path;
+	text_write_between(out, before, text_at(object, key), "");
 }
 
 static void write_location(FILE *out, const json_t *frame, bool is_short)
 {
 	const char *path = text_at(frame, has(frame, "file") ? "file" : "module");
 
-	text_write(out, !path[0] ? "?" : is_short ? base_name(path) : path);
+	text_write(out, !path[0] ? "?" : is_short ? path_last_name(path) : path);
 	if (has(frame, "line"))
 		fprintf(out, ":%lld", integer_at(frame, "line"));
 	else if (!has(frame, "file") && has(frame, "offset"))
@@ -52,9 +47,9 @@ static void write_bug(const json_t *found)
 	if (!has(found, "crash_frame"))
 		return;
 	fputs(" in ", stdout);
-	write_site(stdout, found,
-		   json_array_get(json_object_get(found, "frames"),
-				  (size_t)integer_at(found, "crash_frame")));
+	write_site(
+		stdout, found,
+		json_array_get(member(found, "frames"), (size_t)integer_at(found, "crash_frame")));
 }
 
 static void write_signal(FILE *out, const json_t *result)
@@ -85,7 +80,7 @@ static void write_stack(const char *caption, const json_t *frames)
 
 static void write_report(const json_t *found)
 {
-	const json_t *access = json_object_get(found, "access");
+	const json_t *access = member(found, "access");
 
 	write_member(stdout, "  ", found, "tool");
 	if (has(access, "size")) {
@@ -95,19 +90,19 @@ static void write_report(const json_t *found)
 		write_member(stdout, ": ", found, "headline");
 	}
 	putchar('\n');
-	write_stack(NULL, json_object_get(found, "frames"));
-	write_stack("the other access", json_object_get(found, "other_access_frames"));
-	write_stack("freed", json_object_get(found, "free_frames"));
-	write_stack("allocated", json_object_get(found, "allocation_frames"));
+	write_stack(NULL, member(found, "frames"));
+	write_stack("the other access", member(found, "other_access_frames"));
+	write_stack("freed", member(found, "free_frames"));
+	write_stack("allocated", member(found, "allocation_frames"));
 	write_member(stdout, "  token ", found, "dedup_token");
 	putchar('\n');
 }
 
 static void write_status(const json_t *record)
 {
-	const json_t *found = json_object_get(record, "sanitizer");
-	const json_t *result = json_object_get(record, "result");
-	const json_t *runs = json_object_get(record, "runs");
+	const json_t *found = member(record, "sanitizer");
+	const json_t *result = member(record, "result");
+	const json_t *runs = member(record, "runs");
 
 	write_member(stdout, "", record, "status");
 	if (has(found, "bug_class")) {
@@ -123,66 +118,48 @@ static void write_status(const json_t *record)
 	}
 	if (integer_at(runs, "total") > 1)
 		printf("; %lld of %lld runs crashed (%.0f%%)", integer_at(runs, "crash"),
-		       integer_at(runs, "total"),
-		       100 * json_number_value(json_object_get(runs, "rate")));
-}
-
-static bool is_unmet(const json_t *expectation)
-{
-	return !is_true_at(expectation, "met");
+		       integer_at(runs, "total"), 100 * json_number_value(member(runs, "rate")));
 }
 
 /* Returns a caveat that the record's status does not show, or NULL. */
 static const char *find_caveat(const json_t *record)
 {
-	const json_t *service = json_object_get(record, "service");
-
-	if (is_true_at(service, "died_earlier"))
+	if (is_true_at(record, "service.died_earlier"))
 		return "the server had died since the connection before";
-	if (strcmp(text_at(record, "status"), "clean") != 0)
+	if (!member_equals(record, "status", "clean"))
 		return NULL;
-	if (has(json_object_get(record, "sanitizer"), "candidate"))
+	if (has(record, "sanitizer.candidate"))
 		return "stderr has a report that is not believed";
-	return is_true_at(service, "died") ? "the server ended" : NULL;
-}
-
-static const json_t *earlier_death(const json_t *record)
-{
-	const json_t *service = json_object_get(record, "service");
-
-	return has(service, "earlier_death") ? json_object_get(service, "earlier_death") : NULL;
+	return is_true_at(record, "service.died") ? "the server ended" : NULL;
 }
 
 static void write_headline(const json_t *record)
 {
-	const json_t *expectation;
-	size_t i;
-
 	write_member(stdout, "", record, "input");
 	fputs(has(record, "input") ? ": " : "", stdout);
 	write_status(record);
 	if (find_caveat(record))
 		printf("; %s", find_caveat(record));
-	if (earlier_death(record)) {
+	if (has(record, "service.earlier_death")) {
 		fputs(" (", stdout);
-		write_status(earlier_death(record));
+		write_status(member(record, "service.earlier_death"));
 		putchar(')');
 	}
 	if (has(record, "fixed")) {
 		fputs(is_true_at(record, "fix_confirmed") ? "; fix confirmed: "
 							  : "; fix not confirmed: ",
 		      stdout);
-		write_status(json_object_get(record, "fixed"));
+		write_status(member(record, "fixed"));
 	}
-	json_array_foreach (json_object_get(record, "expectations"), i, expectation)
-		if (is_unmet(expectation))
+	FOR_EACH (expectation, member(record, "expectations"))
+		if (!is_true_at(expectation, "met"))
 			write_member(stdout, "; expected ", expectation, "expect");
 	putchar('\n');
 }
 
 static bool print_record_error(const json_t *record)
 {
-	const json_t *error = json_object_get(record, "error");
+	const json_t *error = member(record, "error");
 	const char *message = text_at(error, "message");
 	const char *input = text_at(record, "input");
 
@@ -198,7 +175,7 @@ static bool print_record_error(const json_t *record)
 
 static void write_candidate(const json_t *candidate)
 {
-	const bool is_logged = strcmp(text_at(candidate, "source"), "log") == 0;
+	const bool is_logged = member_equals(candidate, "source", "log");
 
 	fputs(is_logged ? "  not confirmed: " : "  only on stderr, so not believed: ", stdout);
 	write_bug(candidate);
@@ -207,8 +184,8 @@ static void write_candidate(const json_t *candidate)
 
 void repro_view_record(const json_t *record)
 {
-	const json_t *found = json_object_get(record, "sanitizer");
-	const json_t *service = json_object_get(record, "service");
+	const json_t *found = member(record, "sanitizer");
+	const json_t *service = member(record, "service");
 
 	if (print_record_error(record))
 		return;
@@ -216,7 +193,7 @@ void repro_view_record(const json_t *record)
 	if (has(found, "tool"))
 		write_report(found);
 	if (has(found, "candidate"))
-		write_candidate(json_object_get(found, "candidate"));
+		write_candidate(member(found, "candidate"));
 	if (has(record, "service"))
 		printf("  the server replied with %s, and %s\n",
 		       format_member(service, "reply_bytes", format_size).text,
@@ -225,27 +202,25 @@ void repro_view_record(const json_t *record)
 
 void repro_view_line(const json_t *record)
 {
-	bool is_notable = strcmp(text_at(record, "status"), "clean") != 0 || has(record, "fixed") ||
+	bool is_notable = !member_equals(record, "status", "clean") || has(record, "fixed") ||
 			  find_caveat(record);
-	const json_t *expectation;
-	size_t i;
 
-	json_array_foreach (json_object_get(record, "expectations"), i, expectation)
-		is_notable |= is_unmet(expectation);
+	FOR_EACH (expectation, member(record, "expectations"))
+		is_notable |= !is_true_at(expectation, "met");
 	if (!print_record_error(record) && is_notable)
 		write_headline(record);
 }
 
 static void add_group(struct table *table, const json_t *group)
 {
-	const json_t *smallest = json_object_get(group, "smallest");
+	const json_t *smallest = member(group, "smallest");
 
 	table_add(table, format_member(group, "count", format_number).text);
 	if (!has(group, "bug_class"))
 		write_signal(table->cells, group);
 	table_add(table, text_at(group, "bug_class"));
 	if (has(group, "frame"))
-		write_site(table->cells, group, json_object_get(group, "frame"));
+		write_site(table->cells, group, member(group, "frame"));
 	table_add(table, has(group, "frame") ? "" : "-");
 	write_member(table->cells, "", smallest, "input");
 	fprintf(table->cells, " (%s)", format_member(smallest, "input_bytes", format_size).text);
@@ -254,11 +229,8 @@ static void add_group(struct table *table, const json_t *group)
 
 int repro_view_summary(const json_t *summary, struct vitro_error *err)
 {
-	const json_t *groups = json_object_get(summary, "groups");
-	const json_t *group;
+	const json_t *groups = member(summary, "groups");
 	struct table table;
-	size_t i;
-	int code;
 
 	printf("%s%lld input%s: %lld crashed (%zu distinct), %lld clean, %lld incomplete",
 	       integer_at(summary, "clean") < integer_at(summary, "inputs") ? "\n" : "",
@@ -277,17 +249,15 @@ int repro_view_summary(const json_t *summary, struct vitro_error *err)
 	if (json_array_size(groups) == 0)
 		return 0;
 	putchar('\n');
-	code = table_open(&table, "COUNT\tCLASS\tSITE\tSMALLEST INPUT", err);
-	if (code < 0)
-		return code;
-	json_array_foreach (groups, i, group)
+	TRY(table_open(&table, "COUNT\tCLASS\tSITE\tSMALLEST INPUT", err));
+	FOR_EACH (group, groups)
 		add_group(&table, group);
 	return table_print(&table, err);
 }
 
 int repro_view_parsed(const json_t *report, struct vitro_error *err)
 {
-	const json_t *found = json_object_get(report, "sanitizer");
+	const json_t *found = member(report, "sanitizer");
 
 	(void)err;
 	if (has(found, "tool")) {

@@ -4,6 +4,7 @@
 #include <stdint.h>
 #include <string.h>
 
+#include "base/text/ascii.h"
 #include "base/text/invisible.h"
 #include "base/text/utf8.h"
 
@@ -66,12 +67,16 @@ static void write_single_quoted(FILE *out, const char *text)
 	fputc('\'', out);
 }
 
+void text_write_between(FILE *out, const char *before, const char *text, const char *after)
+{
+	fputs(before, out);
+	text_write(out, text);
+	fputs(after, out);
+}
+
 void text_write_quoted(FILE *out, const char *text)
 {
-	static const char plain[] = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ"
-				    "0123456789_-+=.,:/@%";
-
-	if (*text && !text[strspn(text, plain)])
+	if (*text && !text[strspn(text, ALPHANUMERIC "_-+=.,:/@%")])
 		fputs(text, out);
 	else if (is_all_harmless(text))
 		write_single_quoted(out, text);

@@ -5,6 +5,9 @@
 
 #include "base/text/invisible.h"
 
+/* Writes vitro's own `before` and `after` as they are, and between them `text`, escaped. */
+void text_write_between(FILE *out, const char *before, const char *text, const char *after);
+
 /* Writes one word that a shell reads back as exactly `text`, and that is safe to display. */
 void text_write_quoted(FILE *out, const char *text);
 /*

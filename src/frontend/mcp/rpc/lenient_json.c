@@ -7,6 +7,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "markup/page.h"
+
 enum { FLAGS = JSON_DECODE_ANY | JSON_ALLOW_NUL, ESCAPE_SIZE = 6 };
 enum half { NO_HALF, HIGH_HALF, LOW_HALF };
 
@@ -25,7 +27,7 @@ static enum half half_at(const char *at, const char *end)
 }
 
 /* This function and the next return the number of input bytes consumed. */
-static size_t copy_escape(FILE *out, const char *at, const char *end)
+static size_t copy_escape(struct page *page, const char *at, const char *end)
 {
 	const enum half half = half_at(at, end);
 	size_t size = end - at > 1 ? 2 : 1;
@@ -33,14 +35,14 @@ static size_t copy_escape(FILE *out, const char *at, const char *end)
 	if (half == HIGH_HALF && half_at(at + ESCAPE_SIZE, end) == LOW_HALF) {
 		size = ESCAPE_SIZE + ESCAPE_SIZE;
 	} else if (half != NO_HALF) {
-		fputs("\\ufffd", out);
+		page_put(page, "\\ufffd");
 		return ESCAPE_SIZE;
 	}
-	fwrite(at, 1, size, out);
+	page_put_bytes(page, at, size);
 	return size;
 }
 
-static size_t copy_number(FILE *out, const char *at, const char *end)
+static size_t copy_number(struct page *page, const char *at, const char *end)
 {
 	json_error_t problem;
 	size_t size = 1;
@@ -52,26 +54,26 @@ static size_t copy_number(FILE *out, const char *at, const char *end)
 
 	if (number || json_error_code(&problem) != json_error_numeric_overflow ||
 	    (size_t)problem.position != size) {
-		fwrite(at, 1, size, out);
+		page_put_bytes(page, at, size);
 		return size;
 	}
 	number = json_loadb(at, size, FLAGS | JSON_DECODE_INT_AS_REAL, NULL);
-	fprintf(out, "%.17e", number ? json_real_value(number) : DBL_MAX);
+	page_printf(page, "%.17e", number ? json_real_value(number) : DBL_MAX);
 	return size;
 }
 
-static void copy_repaired(FILE *out, const char *at, const char *end)
+static void copy_repaired(struct page *page, const char *at, const char *end)
 {
 	bool is_in_string = false;
 
 	while (at < end) {
 		if (is_in_string && *at == '\\') {
-			at += copy_escape(out, at, end);
+			at += copy_escape(page, at, end);
 		} else if (!is_in_string && isdigit((unsigned char)*at)) {
-			at += copy_number(out, at, end);
+			at += copy_number(page, at, end);
 		} else {
 			is_in_string ^= *at == '"';
-			fputc(*at++, out);
+			page_put_bytes(page, at++, 1);
 		}
 	}
 }
@@ -79,18 +81,13 @@ static void copy_repaired(FILE *out, const char *at, const char *end)
 json_t *lenient_json_load(const char *text, size_t size, json_error_t *problem)
 {
 	json_t *value = json_loadb(text, size, FLAGS, problem);
-	char *repaired = NULL;
-	size_t repaired_size = 0;
-	FILE *out = value ? NULL : open_memstream(&repaired, &repaired_size);
+	struct page repaired = { 0 };
 
-	if (!out)
+	if (value)
 		return value;
-	copy_repaired(out, text, text + size);
-
-	const bool is_whole = !ferror(out);
-
-	if (fclose(out) == 0 && is_whole)
-		value = json_loadb(repaired, repaired_size, FLAGS, problem);
-	free(repaired);
+	copy_repaired(&repaired, text, text + size);
+	if (!repaired.has_failed)
+		value = json_loadb(buffer_text(&repaired.text), repaired.text.size, FLAGS, problem);
+	buffer_release(&repaired.text);
 	return value;
 }

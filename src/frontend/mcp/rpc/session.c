@@ -1,5 +1,6 @@
 #include "frontend/mcp/rpc/session.h"
 
+#include <stdio.h>
 #include <string.h>
 
 #include "frontend/mcp/rpc/lenient_json.h"
@@ -27,11 +28,12 @@ static json_t *server_description(const struct mcp_config *config)
 	if (config->timeout_ms)
 		snprintf(limit, sizeof(limit), "A command may take at most %g s",
 			 (double)config->timeout_ms / 1000);
-	return json_pack("{s{s{}} so}", "capabilities", "tools", "instructions",
-			 text_printf("run_command runs a shell command in a fresh sandbox. For "
-				     "multi-step work, call create_sandbox first and pass its name "
-				     "to the other tools. %s.",
-				     limit));
+	return json_pack(
+		"{s{s{}} so}", "capabilities", "tools", "instructions",
+		json_sprintf("run_command runs a shell command in a fresh sandbox. For "
+			     "multi-step work, call create_sandbox first and pass its name "
+			     "to the other tools. %s.",
+			     limit));
 }
 
 static void reply_cacheable(const struct reply *reply, json_t *result)
@@ -83,7 +85,7 @@ static void discover(struct session *session, struct request *request)
 static void list_tools(struct session *session, struct request *request)
 {
 	(void)session;
-	if (json_string_length(json_object_get(request->params, "cursor")) > 0)
+	if (json_string_length(member(request->params, "cursor")) > 0)
 		reply_error(&request->reply, RPC_INVALID_PARAMS, NULL,
 			    "Invalid cursor: the list has one page");
 	else
@@ -98,7 +100,7 @@ static void subscribe(struct session *session, struct request *request)
 {
 	json_auto_t *notification = NULL;
 
-	if (!json_is_object(json_object_get(request->params, "notifications"))) {
+	if (!json_is_object(member(request->params, "notifications"))) {
 		reply_error(&request->reply, RPC_INVALID_PARAMS, NULL,
 			    "notifications must be an object");
 		return;
@@ -132,7 +134,7 @@ static void call_tool(struct session *session, struct request *request)
 	const char *name = string_at(request->params, "name");
 	struct tool_call call = {
 		.tool = name ? tools_find(name) : NULL,
-		.arguments = json_object_get(request->params, "arguments"),
+		.arguments = member(request->params, "arguments"),
 		.reply = request->reply,
 		.config = session->config,
 		.sandboxes = &session->sandboxes,
@@ -169,7 +171,7 @@ static const struct method {
 /* A request's own _meta overrides the handshake. Returns false if it has replied with an error. */
 static bool choose_revision(struct session *session, struct request *request)
 {
-	const json_t *meta = json_object_get(request->params, "_meta");
+	const json_t *meta = member(request->params, "_meta");
 	const char *name = json_c_string(json_object_get(meta, VERSION_KEY));
 	struct reply *reply = &request->reply;
 
@@ -217,7 +219,7 @@ static void serve(struct session *session, const char *name, struct request *req
 
 static void handle_notification(struct session *session, const char *name, const json_t *params)
 {
-	const json_t *id = json_object_get(params, "requestId");
+	const json_t *id = member(params, "requestId");
 
 	if (id && strcmp(name, "notifications/cancelled") == 0)
 		rpc_workers_cancel(&session->workers, id);
@@ -233,7 +235,7 @@ static const char *validate_message(const json_t *message, const struct request 
 		return "jsonrpc must be \"2.0\"";
 	if (!string_at(message, "method"))
 		return "method must be a string";
-	if (json_object_get(message, "id") && !request->reply.id)
+	if (member(message, "id") && !request->reply.id)
 		return "id must be a string or a number";
 	return NULL;
 }
@@ -254,11 +256,11 @@ static size_t estimate_size(json_t *value) /* NOLINT(misc-no-recursion) */
 
 static void handle_message(struct session *session, json_t *message, struct batch *batch)
 {
-	json_t *id = json_object_get(message, "id");
+	json_t *id = member(message, "id");
 	struct request request = {
 		.reply = { &session->writer, batch,
 			   json_is_string(id) || json_is_number(id) ? id : NULL, session->latest },
-		.params = json_object_get(message, "params"),
+		.params = member(message, "params"),
 		.memory_size = estimate_size(message),
 	};
 	const char *invalid_reason = validate_message(message, &request);
@@ -266,8 +268,7 @@ static void handle_message(struct session *session, json_t *message, struct batc
 	if (!invalid_reason)
 		session->bad_lines = session->blank_lines = 0;
 	/* The server sends no requests, and replying to a response could loop forever. */
-	if (!json_object_get(message, "method") &&
-	    (json_object_get(message, "result") || json_object_get(message, "error")))
+	if (!member(message, "method") && (member(message, "result") || member(message, "error")))
 		return;
 	if (invalid_reason)
 		reply_error(&request.reply, RPC_INVALID_REQUEST, NULL, "Invalid request: %s",

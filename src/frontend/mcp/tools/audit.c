@@ -2,9 +2,7 @@
  * The audit_command tool. An audit's target must be a directory on the host. This one contains only
  * the files in the call, so no argument can name a host file.
  */
-#include <errno.h>
 #include <fcntl.h>
-#include <ftw.h>
 #include <limits.h>
 #include <stdlib.h>
 #include <string.h>
@@ -13,9 +11,15 @@
 
 #include "base/cleanup.h"
 #include "base/error.h"
+#include "base/handles.h"
+#include "base/io.h"
+#include "base/text/affix.h"
 #include "frontend/mcp/tools/text.h"
 #include "frontend/mcp/tools/tools.h"
+#include "fs/path.h"
+#include "fs/remove.h"
 #include "json/members.h"
+#include "json/text.h"
 
 /* Each directory in a name takes a block of the host's disk. */
 enum { MAX_FILES = 1000, MAX_NAME_LENGTH = 1024, MAX_PATH_COMPONENTS = 16 };
@@ -41,26 +45,13 @@ static bool is_safe_relative_path(const char *name)
 	}
 }
 
-static int make_parents(int dir, const char *name)
-{
-	char parent[MAX_NAME_LENGTH + 1];
-
-	for (const char *slash = name; (slash = strchr(slash, '/')); slash++) {
-		snprintf(parent, sizeof(parent), "%.*s", (int)(slash - name), name);
-		if (mkdirat(dir, parent, 0755) < 0 && errno != EEXIST)
-			return -1;
-	}
-	return 0;
-}
-
 static int write_target_file(int dir, const char *name, const json_t *content,
 			     struct vitro_error *err)
 {
 	const char *text = json_string_value(content);
-	const size_t size = json_string_length(content);
-	bool is_whole;
-	FILE *file;
-	int fd;
+	const char *last_name = path_last_name(name);
+	AUTO_FREE char *parent_name = format_text("./%.*s", (int)(last_name - name), name);
+	AUTO_CLOSE int parent = -1, fd = -1;
 
 	if (!is_safe_relative_path(name))
 		return with_hint(
@@ -68,37 +59,25 @@ static int write_target_file(int dir, const char *name, const json_t *content,
 				  name),
 			err,
 			"use a relative path, such as lib/main.js, with at most 16 components");
-	fd = make_parents(dir, name) < 0
-		     ? -1
-		     : openat(dir, name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC,
-			      strncmp(text, "#!", 2) == 0 ? 0755 : 0644);
-	file = fd < 0 ? NULL : fdopen(fd, "w");
-	if (!file && fd >= 0)
-		close(fd);
-	is_whole = file && fwrite(text, 1, size, file) == size;
-	if (!file || fclose(file) != 0 || !is_whole)
+	if (!parent_name || (parent = make_dirs_in_root(dir, parent_name, 0755)) < 0 ||
+	    (fd = openat(parent, last_name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC,
+			 starts_with(text, "#!") ? 0755 : 0644)) < 0 ||
+	    write_all(fd, text, json_string_length(content)) < 0)
 		return error_with_errno(err, VITRO_E_BAD_INPUT, "cannot write '%.200s'", name);
 	return 0;
 }
 
 static int write_target_files(const char *directory, json_t *files, struct vitro_error *err)
 {
-	const int dir = open(directory, O_PATH | O_DIRECTORY | O_CLOEXEC);
-	int code = dir < 0 ? error_from_errno(err, "cannot open the directory for the files") : 0;
+	AUTO_CLOSE int dir = open(directory, O_PATH | O_DIRECTORY | O_CLOEXEC);
+	const char *name;
+	json_t *content;
 
-	for (void *at = json_object_iter(files); at && code == 0;
-	     at = json_object_iter_next(files, at))
-		code = write_target_file(dir, json_object_iter_key(at), json_object_iter_value(at),
-					 err);
-	if (dir >= 0)
-		close(dir);
-	return code;
-}
-
-static int remove_entry(const char *path, const struct stat *st, int type, struct FTW *place)
-{
-	(void)st, (void)type, (void)place;
-	return remove(path);
+	if (dir < 0)
+		return error_from_errno(err, "cannot open the directory for the files");
+	json_object_foreach (files, name, content)
+		TRY(write_target_file(dir, name, content, err));
+	return 0;
 }
 
 /* Returns the start of a list, without diffs. The number of dropped rows is added to `omitted`. */
@@ -126,19 +105,16 @@ static json_t *truncate_list(json_t *rows, const char *name, json_t *omitted)
 
 static json_t *shorten_report(json_t *report)
 {
-	json_t *omitted = json_object_get(report, "omitted");
-	const json_t *result = json_object_get(report, "result");
-	json_t *short_report =
-		json_pack("{sO sO sO sO sO}", "verdict", json_object_get(report, "verdict"),
-			  "outcome", json_object_get(result, "outcome"), "exit_code",
-			  json_object_get(result, "exit_code"), "counts",
-			  json_object_get(report, "counts"), "omitted", omitted);
+	json_t *omitted = member(report, "omitted");
+	json_t *short_report = json_pack("{sO sO sO sO sO}", "verdict", member(report, "verdict"),
+					 "outcome", member(report, "result.outcome"), "exit_code",
+					 member(report, "result.exit_code"), "counts",
+					 member(report, "counts"), "omitted", omitted);
 	json_int_t findings = 0;
 
-	for (size_t i = 0; i < json_array_size(json_object_get(report, "rules")); i++)
-		findings += json_integer_value(json_object_get(
-			json_array_get(json_object_get(report, "rules"), i), "findings"));
-	findings -= (json_int_t)json_array_size(json_object_get(report, "findings"));
+	FOR_EACH (rule, member(report, "rules"))
+		findings += integer_at(rule, "findings");
+	findings -= (json_int_t)json_array_size(member(report, "findings"));
 	if (findings > 0)
 		json_object_set_new(omitted, "findings", json_integer(findings));
 	for (size_t i = 0; i < ARRAY_SIZE(lists); i++)
@@ -149,72 +125,60 @@ static json_t *shorten_report(json_t *report)
 }
 
 /* Writes an ASCII JSON string, so that a workload cannot forge a line of vitro's output. */
-static void write_quoted(FILE *out, const json_t *row, const char *key)
+static void write_quoted(struct page *page, const json_t *string)
 {
-	json_dumpf(json_object_get(row, key), out, JSON_ENCODE_ANY | JSON_ENSURE_ASCII);
-	fputc('\n', out);
+	AUTO_FREE char *quoted = json_dumps(string, JSON_ENCODE_ANY | JSON_ENSURE_ASCII);
+
+	page->has_failed |= !quoted;
+	page_printf(page, "%s\n", quoted ? quoted : "");
 }
 
 static json_t *describe_report(const json_t *report)
 {
-	const json_t *findings = json_object_get(report, "findings");
-	const json_t *gaps = json_object_get(report, "not_covered");
-	const json_t *counts = json_object_get(report, "counts");
-	const json_t *unlisted = json_object_get(json_object_get(report, "omitted"), "findings");
-	struct text_builder builder;
+	struct page page = { 0 };
 
-	if (!text_builder_begin(&builder))
-		return NULL;
-	fprintf(builder.out, "Verdict: %s\nFiles: %lld added, %lld modified, %lld deleted\n",
-		text_at(report, "verdict"), integer_at(counts, "added"),
-		integer_at(counts, "modified"), integer_at(counts, "deleted"));
-	for (size_t i = 0; i < json_array_size(findings); i++) {
-		const json_t *finding = json_array_get(findings, i);
-
-		fprintf(builder.out, "%s, %s: ", text_at(finding, "severity"),
-			text_at(finding, "rule"));
-		write_quoted(builder.out, finding, "message");
+	page_printf(&page, "Verdict: %s\nFiles: %lld added, %lld modified, %lld deleted\n",
+		    text_at(report, "verdict"), integer_at(report, "counts.added"),
+		    integer_at(report, "counts.modified"), integer_at(report, "counts.deleted"));
+	FOR_EACH (finding, member(report, "findings")) {
+		page_printf(&page, "%s, %s: ", text_at(finding, "severity"),
+			    text_at(finding, "rule"));
+		write_quoted(&page, member(finding, "message"));
 	}
-	if (unlisted)
-		fprintf(builder.out, "And %lld more findings.\n", json_integer_value(unlisted));
-	for (size_t i = 0; i < json_array_size(gaps); i++) {
-		fputs("Not covered: ", builder.out);
-		write_quoted(builder.out, json_array_get(gaps, i), "why");
+	if (member(report, "omitted.findings"))
+		page_printf(&page, "And %lld more findings.\n",
+			    integer_at(report, "omitted.findings"));
+	FOR_EACH (gap, member(report, "not_covered")) {
+		page_put(&page, "Not covered: ");
+		write_quoted(&page, member(gap, "why"));
 	}
-	return text_builder_finish(&builder);
+	return text_finish(&page);
 }
 
 /* `directory` is NULL if there is no target. */
 static int audit_in(struct tool_call *call, const char *directory, struct vitro_error *err)
 {
-	struct vitro_audit *audit = vitro_audit_new();
-	struct vitro_command *command = NULL;
-	int code = audit ? call_make_command(call, &command, err) : error_no_memory(err);
+	AUTO_AUDIT struct vitro_audit *audit = vitro_audit_new();
+	AUTO_COMMAND struct vitro_command *command = NULL;
+	AUTO_JSON json_t *report = NULL;
+	json_t *short_report;
 	char *json;
 
-	if (code == 0 && directory)
-		code = vitro_audit_set_target(audit, directory, NULL, err);
-	if (code == 0)
-		code = vitro_audit_run(audit, call->config->spec, command, &json, err);
-	if (code == 0) {
-		json_t *report = parse_and_free_report(json);
-		json_t *short_report = report ? shorten_report(report) : NULL;
-
-		if (short_report)
-			call_answer(call, text_content(describe_report(short_report)), short_report,
-				    false);
-		else
-			code = error_no_memory(err);
-		json_decref(report);
-	}
-	vitro_command_free(command);
-	vitro_audit_free(audit);
-	return code;
+	TRY(audit ? call_make_command(call, &command, err) : error_no_memory(err));
+	if (directory)
+		TRY(vitro_audit_set_target(audit, directory, NULL, err));
+	TRY(vitro_audit_run(audit, call->config->spec, command, &json, err));
+	report = parse_and_free_report(json);
+	short_report = report ? shorten_report(report) : NULL;
+	if (!short_report)
+		return error_no_memory(err);
+	call_answer(call, text_content(describe_report(short_report)), short_report, false);
+	return 0;
 }
 
-static int audit_command(struct tool_call *call, struct vitro_error *err)
+int tool_audit_command(struct tool_call *call, struct vitro_error *err)
 {
-	json_t *files = json_object_get(call->arguments, "files");
+	json_t *files = member(call->arguments, "files");
 	const char *parent = secure_getenv("TMPDIR");
 	char directory[PATH_MAX];
 	int code;
@@ -231,39 +195,6 @@ static int audit_command(struct tool_call *call, struct vitro_error *err)
 	code = write_target_files(directory, files, err);
 	if (code == 0)
 		code = audit_in(call, directory, err);
-	nftw(directory, remove_entry, 8, FTW_DEPTH | FTW_PHYS);
+	remove_tree(AT_FDCWD, directory);
 	return code;
 }
-
-const struct tool audit_command_tool = {
-	.name = "audit_command",
-	.description =
-		"Audit a script or a package: run a shell command in a fresh sandbox, and get a verdict "
-		"(pass, warning, fail or incomplete) on the files, programs, connections, packages "
-		"and credentials that it touched. Quoted text comes from the audited code.",
-	.parameters =
-		(const struct parameter[]){
-			{ "command", PARAMETER_TEXT, true, "The command, run with /bin/sh -c." },
-			{ "files", PARAMETER_FILES, false,
-			  "The files to audit, as a map from relative path to text. They are written "
-			  "to the working directory. A file "
-			  "that starts with #! is executable." },
-			{ "timeout_seconds", PARAMETER_SECONDS, false,
-			  "Timeout in seconds. It cannot exceed the server's limit." },
-			{ 0 },
-		},
-	.fields =
-		(const struct field[]){
-			{ "verdict", "string" },
-			{ "outcome", "string" },
-			{ "exit_code", NULL },
-			{ "findings", "array" },
-			{ "not_covered", "array" },
-			{ "changes", "array" },
-			{ "commands", "array" },
-			{ "connections", "array" },
-			{ "packages", "array" },
-			{ 0 },
-		},
-	.perform = audit_command,
-};

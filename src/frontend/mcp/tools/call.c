@@ -3,7 +3,6 @@
 #include <stdatomic.h>
 #include <stdlib.h>
 
-#include "base/text/invisible.h"
 #include "frontend/mcp/tools/text.h"
 
 const char *call_text(const struct tool_call *call, const char *name)
@@ -28,16 +27,12 @@ bool call_answer(struct tool_call *call, json_t *content, json_t *structured, bo
 
 static json_t *describe_error(const struct vitro_error *err)
 {
-	struct text_builder builder;
+	struct page page = { 0 };
 
-	if (!text_builder_begin(&builder))
-		return NULL;
-	fputs("Error: ", builder.out);
-	text_write(builder.out, vitro_error_message(err));
+	page_wrap(&page, "Error: ", vitro_error_message(err), "");
 	if (*vitro_error_hint(err))
-		fputs("\nHint: ", builder.out);
-	text_write(builder.out, vitro_error_hint(err));
-	return text_builder_finish(&builder);
+		page_wrap(&page, "\nHint: ", vitro_error_hint(err), "");
+	return text_finish(&page);
 }
 
 void call_fail(struct tool_call *call, const struct vitro_error *err)

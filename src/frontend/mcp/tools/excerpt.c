@@ -1,5 +1,7 @@
 #include "frontend/mcp/tools/excerpt.h"
 
+#include <inttypes.h>
+
 #include "base/text/utf8.h"
 
 static void cut(struct excerpt *excerpt, size_t head, size_t tail)
@@ -45,18 +47,16 @@ void excerpt_fit(struct excerpt *excerpt, size_t room)
 		cut(excerpt, head, tail);
 }
 
-void excerpt_quote(const struct excerpt *excerpt, struct text_builder *builder)
+void excerpt_quote(const struct excerpt *excerpt, struct page *page)
 {
-	if (!excerpt->is_cut) {
-		fwrite(excerpt->bytes, 1, excerpt->size, builder->out);
-		return;
-	}
-
 	const size_t kept = excerpt->head + excerpt->size - excerpt->tail;
 
-	fwrite(excerpt->bytes, 1, excerpt->head, builder->out);
+	page_put_bytes(page, excerpt->bytes, excerpt->is_cut ? excerpt->head : excerpt->size);
+	if (!excerpt->is_cut)
+		return;
+	text_end_line(page);
 	/* Masks may be longer than the secrets that they stand for. */
-	text_builder_mark_cut(builder, excerpt->total > kept ? excerpt->total - kept : 0,
-			      excerpt->total);
-	fwrite(excerpt->bytes + excerpt->tail, 1, excerpt->size - excerpt->tail, builder->out);
+	page_printf(page, "[... %" PRIu64 " of %" PRIu64 " bytes were cut here ...]\n",
+		    excerpt->total > kept ? excerpt->total - kept : 0, excerpt->total);
+	page_put_bytes(page, excerpt->bytes + excerpt->tail, excerpt->size - excerpt->tail);
 }

@@ -16,4 +16,4 @@ void excerpt_limit(struct excerpt *excerpt, uint64_t room);
 void excerpt_fit(struct excerpt *excerpt, size_t room);
 
 /* Writes the excerpt, with a marker that says how much was cut. */
-void excerpt_quote(const struct excerpt *excerpt, struct text_builder *builder);
+void excerpt_quote(const struct excerpt *excerpt, struct page *page);

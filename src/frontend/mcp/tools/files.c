@@ -8,12 +8,8 @@
 #include "frontend/mcp/tools/excerpt.h"
 #include "frontend/mcp/tools/sandbox_table.h"
 #include "frontend/mcp/tools/tools.h"
+#include "json/members.h"
 #include "json/text.h"
-
-#define PATH_PARAMETER                                                                          \
-	{                                                                                       \
-		"path", PARAMETER_TEXT, true, "Absolute, or relative to the working directory." \
-	}
 
 struct file {
 	char *bytes;
@@ -31,23 +27,21 @@ static int write_bytes(struct tool_call *call, const struct vitro_sandbox *sandb
 		       const char *bytes, size_t size, struct vitro_error *err)
 {
 	const char *path = call_text(call, "path");
-	int code = vitro_sandbox_write_file(sandbox, path, bytes, size, err);
-	json_auto_t *shown = text_escaped_line(path);
+	struct page page = { 0 };
 
-	if (code == 0)
-		call_answer(
-			call,
-			text_content(text_printf("Wrote %zu bytes to %s.", size,
-						 shown ? json_string_value(shown) : "the file")),
-			json_pack("{ss sI}", "path", path, "bytes", (json_int_t)size), false);
-	return code;
+	TRY(vitro_sandbox_write_file(sandbox, path, bytes, size, err));
+	page_printf(&page, "Wrote %zu bytes", size);
+	page_wrap(&page, " to ", path, ".");
+	call_answer(call, text_content(text_finish(&page)),
+		    json_pack("{ss sI}", "path", path, "bytes", (json_int_t)size), false);
+	return 0;
 }
 
 static int write_to(struct tool_call *call, const struct vitro_sandbox *sandbox,
 		    struct vitro_error *err)
 {
 	const char *content = call_text(call, "content");
-	const size_t size = json_string_length(json_object_get(call->arguments, "content"));
+	const size_t size = json_string_length(member(call->arguments, "content"));
 	AUTO_BUFFER struct buffer bytes = { 0 };
 
 	if (!wants_base64(call))
@@ -59,26 +53,10 @@ static int write_to(struct tool_call *call, const struct vitro_sandbox *sandbox,
 	return write_bytes(call, sandbox, bytes.data, bytes.size, err);
 }
 
-static int write_file(struct tool_call *call, struct vitro_error *err)
+int tool_write_file(struct tool_call *call, struct vitro_error *err)
 {
 	return sandbox_table_with(call, write_to, err);
 }
-
-const struct tool write_file_tool = {
-	.name = "write_file",
-	.description = "Create or replace a file in a sandbox. Missing directories are created.",
-	.parameters =
-		(const struct parameter[]){
-			SANDBOX_PARAMETER,
-			PATH_PARAMETER,
-			{ "content", PARAMETER_BYTES, true, "The full content of the file." },
-			{ "encoding", PARAMETER_ENCODING, false,
-			  "The encoding of `content`. Default: utf-8." },
-			{ 0 },
-		},
-	.fields = (const struct field[]){ { "path", "string" }, { "bytes", "integer" }, { 0 } },
-	.perform = write_file,
-};
 
 static bool has_at(const struct file *file, size_t offset, const char *magic)
 {
@@ -104,14 +82,12 @@ static const char *image_type(const struct file *file)
 static json_t *truncated_text(const struct file *file, uint64_t room)
 {
 	struct excerpt excerpt = { .bytes = file->bytes, .size = file->size, .total = file->size };
-	struct text_builder builder;
+	struct page page = { 0 };
 
-	if (!text_builder_begin(&builder))
-		return NULL;
 	excerpt_limit(&excerpt, room);
 	excerpt_fit(&excerpt, MAX_EXCERPT_BYTES);
-	excerpt_quote(&excerpt, &builder);
-	return text_builder_finish(&builder);
+	excerpt_quote(&excerpt, &page);
+	return text_finish(&page);
 }
 
 static json_t *text_of(const struct file *file, uint64_t room)
@@ -163,36 +139,14 @@ static int read_from(struct tool_call *call, const struct vitro_sandbox *sandbox
 					   &file.bytes, &file.size, err);
 
 	if (code == VITRO_E_TOO_LARGE)
-		return with_hint(error_set(err, code, "%s", vitro_error_message(err)), err,
-				 "read a part of it with run_command");
+		return with_hint(code, err, "read a part of it with run_command");
 	if (code == 0)
 		code = reply_with_file(call, &file, err);
 	free(file.bytes);
 	return code;
 }
 
-static int read_file(struct tool_call *call, struct vitro_error *err)
+int tool_read_file(struct tool_call *call, struct vitro_error *err)
 {
 	return sandbox_table_with(call, read_from, err);
 }
-
-/*
- * This tool has no output fields, because some clients show the model only the structured content
- * if there is any.
- */
-const struct tool read_file_tool = {
-	.name = "read_file",
-	.description =
-		"Read a file in a sandbox. A PNG, JPEG, GIF or WebP file comes back as an "
-		"image that you can see. Long text is cut in the middle. The operator's secrets are shown as ***, so writing back what you read would lose them.",
-	.parameters =
-		(const struct parameter[]){
-			SANDBOX_PARAMETER,
-			PATH_PARAMETER,
-			{ "encoding", PARAMETER_ENCODING, false,
-			  "Use base64 to read any kind of file without truncation. Secrets are still masked." },
-			{ 0 },
-		},
-	.is_read_only = true,
-	.perform = read_file,
-};

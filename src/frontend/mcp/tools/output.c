@@ -16,22 +16,19 @@ static const struct keys keys_of[] = {
 
 static bool rewrite(json_t *report, const struct keys *keys, const struct excerpt *excerpt)
 {
-	struct text_builder kept;
-	int code = 0;
+	AUTO_BUFFER struct buffer kept = { 0 };
 
-	if (!text_builder_begin(&kept))
-		return false;
-	fwrite(excerpt->bytes, 1, excerpt->head, kept.out);
-	fwrite(excerpt->bytes + excerpt->tail, 1, excerpt->size - excerpt->tail, kept.out);
 	json_object_del(report, keys->base64);
-	if (fflush(kept.out) == 0 && !utf8_is_valid(kept.bytes, kept.size))
-		code = json_object_set_new(report, keys->base64,
-					   json_base64(kept.bytes, kept.size));
-
-	json_t *fields = json_pack("{so sb sI}", keys->text, text_builder_finish(&kept),
-				   keys->truncated, true, keys->cut_at, (json_int_t)excerpt->head);
-
-	return json_object_update_new(report, fields) == 0 && code == 0;
+	if (buffer_append(&kept, excerpt->bytes, excerpt->head) < 0 ||
+	    buffer_append(&kept, excerpt->bytes + excerpt->tail, excerpt->size - excerpt->tail) <
+		    0 ||
+	    (!utf8_is_valid(kept.data, kept.size) &&
+	     json_object_set_new(report, keys->base64, json_base64(kept.data, kept.size)) < 0))
+		return false;
+	return json_object_update_new(report, json_pack("{so sb sI}", keys->text,
+							json_bytes(kept.data, kept.size),
+							keys->truncated, true, keys->cut_at,
+							(json_int_t)excerpt->head)) == 0;
 }
 
 static bool fit_stream(struct excerpt *excerpt, const struct vitro_result *result,

@@ -1,63 +1,24 @@
 #include "frontend/mcp/tools/text.h"
 
-#include <inttypes.h>
-#include <stdarg.h>
-#include <stdlib.h>
-
-#include "base/text/invisible.h"
 #include "json/text.h"
 
-bool text_builder_begin(struct text_builder *builder)
+void text_end_line(struct page *page)
 {
-	*builder = (struct text_builder){ 0 };
-	builder->out = open_memstream(&builder->bytes, &builder->size);
-	return builder->out != NULL;
+	if (page->text.size > 0 && page->text.data[page->text.size - 1] != '\n')
+		page_put(page, "\n");
 }
 
-void text_builder_end_line(struct text_builder *builder)
+json_t *text_finish(struct page *page)
 {
-	if (fflush(builder->out) == 0 && builder->size > 0 &&
-	    builder->bytes[builder->size - 1] != '\n')
-		fputc('\n', builder->out);
-}
+	AUTO_BUFFER struct buffer text = page->text;
 
-void text_builder_mark_cut(struct text_builder *builder, uint64_t cut, uint64_t total)
-{
-	text_builder_end_line(builder);
-	fprintf(builder->out, "[... %" PRIu64 " of %" PRIu64 " bytes were cut here ...]\n", cut,
-		total);
-}
-
-json_t *text_builder_finish(struct text_builder *builder)
-{
-	const bool is_whole = !ferror(builder->out);
-	json_t *string = NULL;
-
-	if (fclose(builder->out) == 0 && is_whole)
-		string = json_bytes(builder->bytes, builder->size);
-	free(builder->bytes);
-	return string;
-}
-
-json_t *text_printf(const char *format, ...)
-{
-	struct text_builder builder;
-	va_list arguments;
-
-	if (!text_builder_begin(&builder))
-		return NULL;
-	va_start(arguments, format);
-	vfprintf(builder.out, format, arguments);
-	va_end(arguments);
-	return text_builder_finish(&builder);
+	return page->has_failed ? NULL : json_bytes(buffer_text(&text), text.size);
 }
 
 json_t *text_escaped_line(const char *text)
 {
-	struct text_builder builder;
+	struct page page = { 0 };
 
-	if (!text_builder_begin(&builder))
-		return NULL;
-	text_write(builder.out, text);
-	return text_builder_finish(&builder);
+	page_text(&page, text);
+	return text_finish(&page);
 }

@@ -1,8 +1,7 @@
 /* Checks the syntax of the target's shell scripts with the shells that would run them. */
 #include <string.h>
 
-#include "sandbox/accessors/command.h"
-#include "sandbox/accessors/result.h"
+#include "base/text/affix.h"
 #include "workflow/audit/observations.h"
 
 #define MAX_SCRIPTS 500U
@@ -18,7 +17,7 @@ static int add_error(json_t *errors, const struct script *script, const char *di
 
 	text = text ? text + strlen(script->path) : diagnostic;
 	text += strspn(text, ": ");
-	line = strtol(strncmp(text, "line ", 5) == 0 ? text + 5 : text, &end, 10);
+	line = strtol(starts_with(text, "line ") ? text + 5 : text, &end, 10);
 	if (line > 0 && *end == ':')
 		text = end + strspn(end, ": ");
 	else

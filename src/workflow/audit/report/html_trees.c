@@ -51,7 +51,7 @@ static void write_command(struct page *page, const json_t *commands, size_t inde
 	page_wrap(page, "<code title=\"", text_at(command, "path"), "\">");
 	page_wrap(page, "<b>", phrase_of("%.*s", program, line.text).text, "</b>");
 	page_text(page, line.text + program);
-	page_put(page, json_is_true(member(command, "argv_truncated")) ? " ..." : "");
+	page_put(page, is_true_at(command, "argv_truncated") ? " ..." : "");
 	page_printf(page, "</code><small>pid %" PRIu64, count_at(command, "pid"));
 	if (is_flattened)
 		page_printf(page, " from %" PRIu64,

@@ -207,7 +207,7 @@ struct phrase phrase_change(const json_t *change)
 		{ "mode ", attribute_mode, true },    { "owner ", attribute_owner, false },
 		{ "link to ", attribute_link, true },
 	};
-	struct phrase all = phrase_of("%s", json_is_true(member(change, "setuid")) ? "setuid" : "");
+	struct phrase all = phrase_of("%s", is_true_at(change, "setuid") ? "setuid" : "");
 
 	for (size_t i = 0; i < ARRAY_SIZE(attributes); i++) {
 		const struct phrase now = attributes[i].read(change);

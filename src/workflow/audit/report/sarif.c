@@ -72,7 +72,7 @@ static json_t *uri_of(const json_t *report, const json_t *finding)
 
 	page_put(&uri, source[0] == '/' ? "file://" : "");
 	add_segments(&uri, source);
-	if (!json_is_true(member(report, "target.is_file")))
+	if (!is_true_at(report, "target.is_file"))
 		add_segments(&uri, text_at(finding, "file"));
 	page_put(&uri, uri.text.size == 0 ? "." : "");
 	return take_string(&uri);

@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "base/secrets/mask.h"
+#include "base/text/affix.h"
 #include "base/text/utf8.h"
 
 #define MAX_MESSAGE_LENGTH 300U
@@ -52,7 +53,7 @@ static bool matches(const char *glob, const char *subject, const char *home)
 {
 	const size_t size = strlen(home);
 
-	if (strncmp(glob, "~/", 2) == 0 && strncmp(subject, home, size) == 0 &&
+	if (starts_with(glob, "~/") && strncmp(subject, home, size) == 0 &&
 	    fnmatch(glob + 1, subject + size, 0) == 0)
 		return true;
 	return strcmp(glob, subject) == 0 || fnmatch(glob, subject, 0) == 0;

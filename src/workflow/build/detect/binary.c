@@ -4,6 +4,7 @@
 #include <string.h>
 #include <sys/stat.h>
 
+#include "base/text/affix.h"
 #include "fs/path.h"
 #include "workflow/build/detect/elf_file.h"
 #include "workflow/build/detect/project.h"
@@ -27,7 +28,7 @@ static int detect_elf(const struct project *project, int fd, const char *path,
 
 static int unsupported_format(const char *path, const char *start, struct vitro_error *err)
 {
-	if (strncmp(start, "MZ", 2) == 0)
+	if (starts_with(start, "MZ"))
 		return error_set(err, VITRO_E_BAD_INPUT, "%s is a program for Windows", path);
 	if (strncmp(start, "\xcf\xfa\xed\xfe", 4) == 0)
 		return error_set(err, VITRO_E_BAD_INPUT, "%s is a program for macOS", path);
@@ -50,7 +51,7 @@ int detect_binary(const struct project *project, const char *path, struct target
 	target->type.runtime = RUNTIME_BINARY;
 	if (strcmp(start, ELFMAG) == 0)
 		TRY(detect_elf(project, fd, path, target, err));
-	else if (strncmp(start, "#!", 2) == 0)
+	else if (starts_with(start, "#!"))
 		TRY(target_set_role(target, project->chosen, ROLE_CLI, err, "%s has a #! line",
 				    path));
 	else

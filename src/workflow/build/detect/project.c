@@ -82,7 +82,7 @@ const char *find_any(const char *text, const char *const *words)
 
 bool is_script_for(const char *text, const char *word)
 {
-	return strncmp(text, "#!", 2) == 0 && memmem(text, strcspn(text, "\n"), word, strlen(word));
+	return starts_with(text, "#!") && memmem(text, strcspn(text, "\n"), word, strlen(word));
 }
 
 char *path_in_image(const struct target *target, const char *path)

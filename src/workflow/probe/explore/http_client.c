@@ -12,6 +12,7 @@
 #include "base/dlopen.h"
 #include "base/duplex.h"
 #include "base/sigpipe.h"
+#include "base/text/affix.h"
 #include "sandbox/process/dial.h"
 
 #undef curl_easy_setopt
@@ -297,7 +298,7 @@ static enum link_kind classify(const struct http_client *lib, CURLU *url, uint16
 	AUTO_FREE char *query = get_part(lib, url, CURLUPART_QUERY);
 	bool is_own;
 
-	if (!scheme || !host || !port || !path || !query || strncmp(scheme, "http", 4) != 0)
+	if (!scheme || !host || !port || !path || !query || !starts_with(scheme, "http"))
 		return LINK_IGNORED;
 	is_own = !scheme[4] && is_local_host(host) && strtoul(port, NULL, 10) == own_port;
 	*resolved = is_own ? format_text("%s%s%s", path, query[0] ? "?" : "", query)

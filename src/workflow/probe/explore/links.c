@@ -99,9 +99,9 @@ int links_in_html(const char *html, struct strlist *links)
 /* The host that a document names is where it is deployed. Only the path applies here. */
 static const char *base_path(const json_t *document)
 {
-	const json_t *server = json_array_get(json_object_get(document, "servers"), 0);
-	const char *base = json_string_value(server ? json_object_get(server, "url")
-						    : json_object_get(document, "basePath"));
+	const json_t *server = json_array_get(member(document, "servers"), 0);
+	const char *base =
+		json_string_value(server ? member(server, "url") : member(document, "basePath"));
 	const char *host = base ? strstr(base, "//") : NULL;
 
 	if (host)
@@ -114,8 +114,8 @@ static const json_t *find_example(const json_t *owner, const char *name, size_t 
 	static const char *const keys[] = { "example", "default" };
 
 	FOR_EACH (parameter, member(owner, "parameters")) {
-		const json_t *own = json_object_get(parameter, "name");
-		const json_t *places[] = { parameter, json_object_get(parameter, "schema") };
+		const json_t *own = member(parameter, "name");
+		const json_t *places[] = { parameter, member(parameter, "schema") };
 
 		if (parameter_at == LINKS_MAX_COUNT)
 			break;
@@ -131,7 +131,7 @@ static const json_t *find_example(const json_t *owner, const char *name, size_t 
 
 static int add_example(struct buffer *link, const json_t *item, const char *name, size_t length)
 {
-	const json_t *example = find_example(json_object_get(item, "get"), name, length);
+	const json_t *example = find_example(member(item, "get"), name, length);
 	const char *text;
 
 	if (!example)
@@ -173,12 +173,11 @@ int links_in_openapi(const char *bytes, size_t size, struct strlist *links)
 
 	if (lacks_memory)
 		return -1;
-	if ((!json_object_get(document, "openapi") && !json_object_get(document, "swagger")) ||
+	if ((!member(document, "openapi") && !member(document, "swagger")) ||
 	    strlen(base) > LINKS_MAX_LENGTH)
 		return 0;
-	json_object_foreach (json_object_get(document, "paths"), route, item)
-		if (route[0] == '/' && json_object_get(item, "get") &&
-		    links->count < LINKS_MAX_COUNT)
+	json_object_foreach (member(document, "paths"), route, item)
+		if (route[0] == '/' && member(item, "get") && links->count < LINKS_MAX_COUNT)
 			TRY(add_route(base, route, item, links));
 	return 1;
 }

@@ -1,0 +1,18 @@
+/* Formats the arguments of a printf-like function. */
+#pragma once
+
+#include <stdarg.h>
+#include <stdio.h>
+
+/* `format` is the function's last named parameter. Gives a new string, or NULL if memory ran out.
+ */
+#define FORMAT_ARGUMENTS(format)                               \
+	({                                                     \
+		va_list arguments_;                            \
+		char *text_;                                   \
+		va_start(arguments_, format);                  \
+		if (vasprintf(&text_, format, arguments_) < 0) \
+			text_ = NULL;                          \
+		va_end(arguments_);                            \
+		text_;                                         \
+	})
