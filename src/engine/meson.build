@@ -23,6 +23,12 @@ engine_sources = files(
   'docker/mounts.c',
   'docker/plan.c',
   'docker/supervisor_volume.c',
+  'host_tree/accounts.c',
+  'host_tree/cache.c',
+  'host_tree/contents.c',
+  'host_tree/etc.c',
+  'host_tree/files.c',
+  'host_tree/packages.c',
   'kubernetes/admission.c',
   'kubernetes/cluster_session.c',
   'kubernetes/doctor.c',
@@ -50,7 +56,10 @@ engine_sources = files(
 )
 
 engine_sources += embed.process(
-  data_dir / 'engine/host_etc_paths.list',
   data_dir / 'engine/host_package_configs.list',
+  data_dir / 'engine/host_tree/directories.list',
+  data_dir / 'engine/host_tree/etc_rules.list',
+  data_dir / 'engine/host_tree/inputs.list',
+  data_dir / 'engine/host_tree/stock_files.txt',
   preserve_path_from: meson.project_source_root(),
 )

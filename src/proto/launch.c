@@ -37,14 +37,15 @@ void id_maps_codec(struct wire *wire, void *object)
 	wire_bool(wire, &maps->privileged);
 }
 
-static void node_codec(struct wire *wire, void *object)
+void plan_node_codec(struct wire *wire, void *object)
 {
 	struct plan_node *node = object;
 
 	wire_string(wire, &node->path);
 	wire_u32(wire, &node->mode);
 	wire_buffer(wire, &node->content);
-	wire_bool(wire, &node->is_copy);
+	wire_u32(wire, &node->uid);
+	wire_u32(wire, &node->gid);
 }
 
 static void overlay_codec(struct wire *wire, void *object)
@@ -56,6 +57,7 @@ static void overlay_codec(struct wire *wire, void *object)
 	wire_bool(wire, &overlay->optional);
 	wire_u32(wire, &overlay->number);
 	wire_bool(wire, &overlay->is_public);
+	wire_bool(wire, &overlay->has_mapped_base);
 	wire_strlist(wire, &overlay->hidden);
 	wire_bool(wire, &overlay->is_nested);
 	wire_u32(wire, &overlay->mode);
@@ -96,7 +98,7 @@ void scope_members_codec(struct wire *wire, void *object)
 static void native_plan_codec(struct wire *wire, struct native_plan *plan)
 {
 	cgroup_location_codec(wire, &plan->cgroups);
-	WIRE_ARRAY(wire, node_codec, plan->nodes, plan->node_count);
+	WIRE_ARRAY(wire, plan_node_codec, plan->nodes, plan->node_count);
 	WIRE_ARRAY(wire, overlay_codec, plan->overlays, plan->overlay_count);
 	WIRE_ARRAY(wire, mount_codec, plan->mounts, plan->mount_count);
 	wire_u32(wire, &plan->uid);

@@ -65,9 +65,10 @@ struct id_maps {
 /* An entry in the skeleton, a small in-memory layer of mount points on top of the image. */
 struct plan_node {
 	char *path;
-	uint32_t mode; /* includes the type: directory, regular file or symbolic link */
+	uint32_t mode; /* includes the type: directory or regular file */
 	struct buffer content;
-	bool is_copy; /* copy the content from the same path on the host */
+	uint32_t uid; /* the owner of a directory, if the sandbox has that id */
+	uint32_t gid;
 };
 
 /* A writable throwaway overlay. Its part of the skeleton is its top layer. */
@@ -77,6 +78,7 @@ struct plan_overlay {
 	bool optional;	       /* fall back to a read-only mount if an overlay is impossible */
 	uint32_t number;       /* used in the names of its upper and work directories */
 	bool is_public;	       /* expose only files that every user of the host may read */
+	bool has_mapped_base;  /* the last lower directory already belongs to the sandbox's ids */
 	struct strlist hidden; /* mounts in the first lower directory that must stay hidden */
 	/*
 	 * It replaces a mount inside another overlay's lower directory. If `lowers` is empty, that
@@ -235,6 +237,7 @@ const char *controller_name(enum controller controller);
 wire_codec id_maps_codec;
 wire_codec cgroup_location_codec;
 wire_codec scope_members_codec;
+wire_codec plan_node_codec;
 wire_codec plan_codec;
 wire_codec launched_codec;
 wire_codec readiness_codec; /* the part of struct launched that a supervisor sends */

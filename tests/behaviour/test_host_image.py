@@ -21,8 +21,8 @@ def test_host_is_the_default_image(run_on_host):
 
 
 def test_homes_keys_and_state_are_absent(run_on_host, work):
-    private = ["/etc/shadow", "/etc/sudoers", "/etc/machine-id", "/etc/ssh", "/etc/ssl/private",
-               "/var/lib", "/run", "/home", "/root", Path.home(), work.parent]
+    private = ["/etc/ssl/private", "/var/log", "/var/cache", "/run", "/home", "/root", Path.home(),
+               work.parent]
     found = run_on_host.lines(["find", "/bin/sh", *private, "!", "-type", "d"], status=None)
     assert [path for path in found if path != "/run/.containerenv"] == ["/bin/sh"]
 

@@ -133,10 +133,10 @@ class TestNative:
 
 @pytest.mark.host_paths
 class TestHostFiles:
-    def test_no_package_managers_settings_come_from_etc(self, run_on_host):
-        found = run_on_host.lines(["find", "/etc/", "-maxdepth", "1", "-printf", "%f\n"])
-        managers = r"apt|dpkg|dnf|yum.*|pip.*|npm.*|gemrc|maven|gitconfig|netrc"
-        assert "passwd" in found and not [name for name in found if re.fullmatch(managers, name)]
+    def test_no_package_managers_sources_come_from_etc(self, run_on_host):
+        found = run_on_host.lines(["find", "/etc/", "-type", "f", "-printf", "%P\n"])
+        sources = r"apt/(sources|auth).*|yum.repos.d/.*|pip.conf|npmrc|gitconfig|netrc"
+        assert "passwd" in found and not [name for name in found if re.fullmatch(sources, name)]
 
     def test_state_directory_is_never_mounted(self, run):
         home = run.vitro.home

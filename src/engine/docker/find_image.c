@@ -12,12 +12,13 @@
 #include "image/oci/reference.h"
 #include "json/io.h"
 
-static int resolve_name(const struct sandbox_config *config, char **name, struct vitro_error *err)
+static int resolve_name(const struct sandbox_config *config, int dir, char **name,
+			struct vitro_error *err)
 {
 	struct reference reference;
 
 	if (config->rootfs || is_host_image(config))
-		return helper_image_name(config, name, err);
+		return helper_image_name(config, dir, name, err);
 	TRY(reference_parse(config->image, &reference, err));
 	*name = strdup(reference.name);
 	return *name ? 0 : error_no_memory(err);
@@ -104,7 +105,7 @@ static int resolve_image(const struct client *client, const struct sandbox_confi
 	AUTO_ENGINE_CACHE struct engine_cache cache = ENGINE_CACHE_INIT;
 
 	TRY(check_daemon_is_local(client, config, err));
-	TRY(resolve_name(config, &record->reference, err));
+	TRY(resolve_name(config, dir, &record->reference, err));
 	TRY(inspect_image(client, config, fetch, dir, record, err));
 	if (!record->is_cached) {
 		TRY(engine_cache_open(&cache, client->dialect->name, err));

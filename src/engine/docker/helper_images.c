@@ -5,8 +5,8 @@
 #include <string.h>
 
 #include "engine/docker/memory_tar.h"
-#include "engine/native/host_image.h"
-#include "engine/native/layout.h"
+#include "engine/host_tree/cache.h"
+#include "engine/host_tree/contents.h"
 #include "engine/submounts.h"
 #include "fs/tar/tar_writer.h"
 #include "fs/transfer/sender.h"
@@ -18,33 +18,12 @@ bool is_helper_image(const char *reference)
 	return strncmp(reference, HELPER_IMAGE_PREFIX, strlen(HELPER_IMAGE_PREFIX)) == 0;
 }
 
-int host_layout(struct native_plan *layout, struct vitro_error *err)
+static int hash_host(int dir, uint64_t *hash, struct vitro_error *err)
 {
-	if (layout_directory(layout, "/etc", 0755) < 0 ||
-	    layout_directory(layout, "/root", 0700) < 0 ||
-	    layout_directory(layout, "/tmp", 01777) < 0 || host_image_plan(layout, true) < 0)
-		return error_from_errno(err, "cannot look at this machine's system directories");
-	return 0;
-}
+	AUTO_HOST_TREE struct host_tree tree = { 0 };
 
-void host_layout_release(struct native_plan *layout)
-{
-	struct plan whole = { .native = *layout };
-
-	wire_free(plan_codec, &whole);
-}
-
-static int hash_host(uint64_t *hash, struct vitro_error *err)
-{
-	AUTO_HOST_LAYOUT struct native_plan layout = { 0 };
-
-	TRY(host_layout(&layout, err));
-	for (size_t i = 0; i < layout.node_count; i++) {
-		const struct plan_node *node = &layout.nodes[i];
-
-		*hash = name_hash(*hash + node->mode, node->path, strlen(node->path));
-		*hash = name_hash(*hash, buffer_text(&node->content), node->content.size);
-	}
+	TRY(host_tree_acquire(0, dir, &tree, err));
+	*hash = tree.digest;
 	return 0;
 }
 
@@ -99,11 +78,13 @@ static int hash_directory(const char *root, uint64_t *hash, struct vitro_error *
 	return found < 0 ? error_from_path(err, "cannot read the root directory %s", root) : 0;
 }
 
-int helper_image_name(const struct sandbox_config *config, char **name, struct vitro_error *err)
+int helper_image_name(const struct sandbox_config *config, int dir, char **name,
+		      struct vitro_error *err)
 {
 	uint64_t hash = 0;
 
-	TRY(config->rootfs ? hash_directory(config->rootfs, &hash, err) : hash_host(&hash, err));
+	TRY(config->rootfs ? hash_directory(config->rootfs, &hash, err)
+			   : hash_host(dir, &hash, err));
 	*name = format_text(HELPER_IMAGE_PREFIX "%s-%016" PRIx64,
 			    config->rootfs ? "rootfs" : HOST_IMAGE, hash);
 	return *name ? 0 : error_no_memory(err);
@@ -112,19 +93,20 @@ int helper_image_name(const struct sandbox_config *config, char **name, struct v
 /* pack_host() and pack_directory() return a descriptor of the tar file. */
 static int pack_host(struct vitro_error *err)
 {
-	AUTO_HOST_LAYOUT struct native_plan layout = { 0 };
+	AUTO_HOST_FILES struct host_files files = { 0 };
+	AUTO_STRLIST struct strlist mounts = { 0 };
 	AUTO_MEMORY_TAR struct memory_tar archive = MEMORY_TAR_INIT;
 
-	TRY(host_layout(&layout, err));
+	TRY(host_contents_collect(&files, &mounts, err));
 	TRY(memory_tar_open(&archive, err));
-	for (size_t i = 0; i < layout.node_count; i++) {
-		const struct plan_node *node = &layout.nodes[i];
-		char *end = strchr(node->path, '\0') - 1;
+	for (const struct host_file *file = files.items; file < files.items + files.count; file++) {
+		const struct stat st = { .st_mode = file->mode,
+					 .st_uid = file->uid,
+					 .st_gid = file->gid,
+					 .st_size = (off_t)file->content.size,
+					 .st_mtim = file->mtime };
 
-		if (*end == '/')
-			*end = '\0';
-		TRY(memory_tar_add(&archive, node->path + 1, node->mode, node->content.data,
-				   node->content.size, err));
+		TRY(memory_tar_add_as(&archive, file->path + 1, &st, file->content.data, err));
 	}
 	TRY(memory_tar_finish(&archive, err));
 	return take_fd(&archive.fd);

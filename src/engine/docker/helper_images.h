@@ -7,21 +7,13 @@
 #include "engine/docker/cache.h"
 #include "engine/docker/client.h"
 #include "engine/sandbox_config.h"
-#include "proto/launch.h"
 
 #define HELPER_IMAGE_PREFIX "localhost/vitro-helper:"
 
 bool is_helper_image(const char *reference);
 
-/*
- * Plans `host`. The nodes become the image's files, and the mounts and overlays become read-only
- * bind mounts.
- */
-int host_layout(struct native_plan *layout, struct vitro_error *err);
-void host_layout_release(struct native_plan *layout);
-#define AUTO_HOST_LAYOUT AUTO(host_layout_release)
-
-int helper_image_name(const struct sandbox_config *config, char **name, struct vitro_error *err);
+int helper_image_name(const struct sandbox_config *config, int dir, char **name,
+		      struct vitro_error *err);
 /* `dir` must have room for a copy of the root directory. */
 int helper_image_import(const struct client *client, const struct engine_cache *cache,
 			const struct sandbox_config *config, const char *name, int dir,

@@ -1,5 +1,6 @@
 #include "engine/docker/mounts.h"
 
+#include <fcntl.h>
 #include <inttypes.h>
 #include <jansson.h>
 #include <limits.h>
@@ -7,11 +8,13 @@
 #include <string.h>
 #include <sys/stat.h>
 
+#include "base/text/glob.h"
 #include "engine/container_mounts.h"
-#include "engine/docker/helper_images.h"
+#include "engine/host_tree/cache.h"
 #include "engine/native/host_secrets.h"
 #include "fs/mount_table.h"
 #include "fs/path.h"
+#include "image/store/store.h"
 
 struct planner {
 	const struct dialect *dialect;
@@ -189,9 +192,14 @@ static int add_mask(struct planner *planner, const struct plan_mount *mount)
 	return add_bind(planner, file, mount->target, false);
 }
 
+static void release_layout(struct native_plan *layout)
+{
+	wire_free(plan_codec, &(struct plan){ .native = *layout });
+}
+
 static int mask_secrets(struct planner *planner, const char *usr)
 {
-	AUTO_HOST_LAYOUT struct native_plan layout = { 0 };
+	AUTO(release_layout) struct native_plan layout = { 0 };
 	AUTO_SUBMOUNTS struct submounts below = { 0 };
 
 	if (submounts_find(usr, TREE_PUBLIC, &below) < 0)
@@ -202,18 +210,57 @@ static int mask_secrets(struct planner *planner, const char *usr)
 	return 0;
 }
 
-static int bind_host(struct planner *planner)
+/*
+ * An image that was built on `host` has the /etc of that day. These parts of it must match today's
+ * /usr.
+ */
+static int bind_current_etc(struct planner *planner, const struct host_tree *tree)
+{
+	static const char *const parts[] = { "alternatives",
+					     "ca-certificates",
+					     "crypto-policies",
+					     "fonts",
+					     "java*",
+					     "ld.so.cache",
+					     "mime.types",
+					     "php",
+					     "pki",
+					     "python3.*",
+					     "R",
+					     "ssl" };
+	AUTO_FREE char *etc = format_text("%s/etc", tree->root);
+	AUTO_STRLIST struct strlist names = { 0 };
+
+	if (!etc || directory_entries(AT_FDCWD, etc, &names) < 0)
+		return error_from_errno(planner->err, "cannot list the files of the image host");
+	for (size_t i = 0; i < names.count; i++) {
+		AUTO_FREE char *source = format_text("%s/%s", etc, names.items[i]);
+		struct stat st;
+
+		if (!source)
+			return error_no_memory(planner->err);
+		if (MATCHES_ANY(names.items[i], parts) && lstat(source, &st) == 0 &&
+		    !S_ISLNK(st.st_mode))
+			TRY(bind_system(planner, source, source + strlen(tree->root)));
+	}
+	return 0;
+}
+
+static int bind_host(struct planner *planner, int dir)
 {
 	struct container_mounts *mounts = &planner->record->mounts;
-	AUTO_HOST_LAYOUT struct native_plan layout = { 0 };
-	const struct plan_overlay *usr;
+	AUTO_HOST_TREE struct host_tree tree = { 0 };
+	AUTO_FREE char *usr = realpath("/usr", NULL);
 
-	TRY(host_layout(&layout, planner->err));
-	usr = &layout.overlays[0];
-	TRY(mask_secrets(planner, usr->lowers.items[0]));
-	TRY(bind_system(planner, usr->lowers.items[0], usr->target));
-	for (size_t i = 0; i < layout.mount_count; i++)
-		TRY(bind_system(planner, layout.mounts[i].source, layout.mounts[i].target));
+	if (!usr)
+		return error_from_errno(planner->err, "cannot find /usr");
+	TRY(host_tree_acquire(0, dir, &tree, planner->err));
+	TRY(mask_secrets(planner, usr));
+	TRY(bind_system(planner, usr, "/usr"));
+	for (size_t i = 0; i < tree.mounts.count; i++)
+		TRY(bind_system(planner, tree.mounts.items[i], tree.mounts.items[i]));
+	if (!is_host_image(planner->config))
+		TRY(bind_current_etc(planner, &tree));
 	if (strlist_extend(&mounts->host_files, &mounts->foreign) < 0)
 		return error_no_memory(planner->err);
 	return 0;
@@ -279,7 +326,7 @@ static int add_volumes(struct planner *planner, const struct strlist *image_volu
 }
 
 int mounts_plan(const struct dialect *dialect, const struct engine_cache *cache,
-		const struct sandbox_config *config, const struct strlist *image_volumes,
+		const struct sandbox_config *config, int dir, const struct strlist *image_volumes,
 		struct container_record *record, struct strlist *line, struct vitro_error *err)
 {
 	AUTO(planner_release)
@@ -288,7 +335,7 @@ int mounts_plan(const struct dialect *dialect, const struct engine_cache *cache,
 	if (config->share_count > 0 || has_host_files(config))
 		TRY(list_host_mounts(&planner.host_mounts, err));
 	if (has_host_files(config))
-		TRY(bind_host(&planner));
+		TRY(bind_host(&planner, dir));
 	for (size_t i = 0; i < config->share_count; i++) {
 		const struct share *share = &config->shares[i];
 

@@ -9,7 +9,7 @@
 
 /* Adds the flags to `line`, and fills in the container record. */
 int mounts_plan(const struct dialect *dialect, const struct engine_cache *cache,
-		const struct sandbox_config *config, const struct strlist *image_volumes,
+		const struct sandbox_config *config, int dir, const struct strlist *image_volumes,
 		struct container_record *record, struct strlist *line, struct vitro_error *err);
 /*
  * Mounts /etc/hosts, for a container whose supervisor cannot overwrite the engine's copy. The

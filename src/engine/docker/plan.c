@@ -144,8 +144,8 @@ static int plan_first_start(const struct client *client, const struct sandbox_co
 	if (inspect_volumes(inspect, &volumes) < 0 ||
 	    begin_run(client, &cache, config, dir, plan) < 0)
 		return error_no_memory(err);
-	TRY(mounts_plan(client->dialect, &cache, config, &volumes, record, &plan->container.attach,
-			err));
+	TRY(mounts_plan(client->dialect, &cache, config, dir, &volumes, record,
+			&plan->container.attach, err));
 	if (client->dialect->copies_hosts && plan->settings.read_only &&
 	    !marker_exists(dir, REMOTE_CLIENT_FILE))
 		TRY(mounts_add_hosts_file(client->dialect, config, record, &plan->container.attach,

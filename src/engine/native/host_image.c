@@ -1,94 +1,26 @@
 #include "engine/native/host_image.h"
 
 #include <dirent.h>
-#include <fcntl.h>
-#include <fnmatch.h>
-#include <limits.h>
-#include <stdio.h>
-#include <string.h>
 #include <sys/mount.h>
 #include <sys/stat.h>
 
-#include "data/engine/host_etc_paths.list.h"
+#include "engine/host_tree/cache.h"
 #include "engine/native/layout.h"
-#include "fs/path.h"
 
-/*
- * Larger files are cheaper to mount. The loader cache is always copied, so that ldconfig can
- * replace it.
- */
-#define MAX_COPY_SIZE (32U << 10)
-#define LOADER_CACHE "/etc/ld.so.cache"
 #define MIRROR_DEPTH 3
 #define MIRROR_MAX 200
 
-static const char *const from_top[] = { "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/libx32" };
-
-static const char *const from_etc[] = { DATA_HOST_ETC_PATHS };
-
-/* Runtimes whose directories in /etc have their version in the name. */
-static const char *const versioned[] = { "java*", "python3.*" };
-
-static int bind_read_only(struct native_plan *plan, const char *path, bool is_directory)
+static int bind_read_only(struct native_plan *plan, const char *path)
 {
 	AUTO_FREE char *source = realpath(path, NULL);
 
-	if (!source)
-		return is_inaccessible(errno) ? 0 : -1;
-	TRY(layout_node(plan, path, is_directory ? S_IFDIR | 0755 : S_IFREG | 0644, NULL, 0));
-	return layout_mount(plan, MOUNT_SYSTEM, source, path, MOUNT_ATTR_RDONLY);
-}
-
-/* Adds one host path unchanged, if it exists and is world-readable. */
-static int add_host_path(struct native_plan *plan, const char *path)
-{
-	char link[PATH_MAX];
-	struct stat st;
-	ssize_t size;
-
-	if (lstat(path, &st) < 0)
-		return is_inaccessible(errno) ? 0 : -1;
-	if (!(st.st_mode & S_IROTH))
-		return 0;
-	if (path[strlen(path) - 1] == '/')
-		return layout_directory(plan, path, 0755);
-	if (S_ISLNK(st.st_mode) && (size = readlink(path, link, sizeof(link))) > 0)
-		return layout_node(plan, path, S_IFLNK, link, (size_t)size);
-	if (S_ISDIR(st.st_mode) || (st.st_size > MAX_COPY_SIZE && strcmp(path, LOADER_CACHE) != 0))
-		return bind_read_only(plan, path, S_ISDIR(st.st_mode));
-	return S_ISREG(st.st_mode) ? layout_copy(plan, path) : 0;
+	return source ? layout_mount(plan, MOUNT_SYSTEM, source, path, MOUNT_ATTR_RDONLY) : -1;
 }
 
 static void close_directory(DIR **dir)
 {
 	if (*dir)
 		closedir(*dir);
-}
-
-static int add_etc(struct native_plan *plan)
-{
-	AUTO(close_directory) DIR *etc = opendir("/etc");
-	const struct dirent *entry;
-
-	if (!etc && !is_inaccessible(errno))
-		return -1;
-	for (size_t i = 0; i < ARRAY_SIZE(from_etc); i++)
-		TRY(add_host_path(plan, from_etc[i]));
-	while (etc && (entry = readdir(etc))) {
-		for (size_t i = 0; i < ARRAY_SIZE(versioned); i++) {
-			char path[sizeof("/etc/") + NAME_MAX];
-
-			if (entry->d_name[0] != versioned[i][0] ||
-			    fnmatch(versioned[i], entry->d_name, 0) != 0)
-				continue;
-			snprintf(path, sizeof(path), "/etc/%s", entry->d_name);
-			TRY(add_host_path(plan, path));
-		}
-	}
-	TRY(layout_text(plan, "/etc/passwd", HOST_PASSWD));
-	TRY(layout_text(plan, "/etc/group", HOST_GROUP));
-	return layout_text(plan, "/etc/nsswitch.conf",
-			   "passwd: files\ngroup: files\nhosts: files dns\n");
 }
 
 /*
@@ -143,7 +75,8 @@ static int add_usr(struct native_plan *plan, bool privileged)
 		plan->overlays[plan->overlay_count - 1].is_public = true;
 		return 0;
 	}
-	TRY(bind_read_only(plan, "/usr", true));
+	TRY(bind_read_only(plan, "/usr"));
+	TRY(layout_directory(plan, "/usr", 0755));
 	if (lstat("/usr/local", &local) < 0)
 		return errno == ENOENT ? 0 : -1;
 	if (!S_ISDIR(local.st_mode))
@@ -152,15 +85,36 @@ static int add_usr(struct native_plan *plan, bool privileged)
 	return mirror_directories(plan);
 }
 
-int host_image_plan(struct native_plan *plan, bool privileged)
+/* An ordinary user's layer has one owner, so the skeleton has the directories of the others. */
+static int add_owned_directories(struct native_plan *plan, const struct host_tree *tree)
 {
-	static const char *const empty[] = { "/home", "/opt", "/run", "/var" };
+	for (size_t i = 0; i < tree->owned_count; i++) {
+		struct plan_node *node = ARRAY_ADD(plan->nodes, plan->node_count);
 
-	for (size_t i = 0; i < ARRAY_SIZE(empty); i++)
-		TRY(layout_directory(plan, empty[i], 0755));
-	TRY(layout_directory(plan, "/var/tmp", 01777));
-	for (size_t i = 0; i < ARRAY_SIZE(from_top); i++)
-		TRY(add_host_path(plan, from_top[i]));
-	TRY(add_etc(plan));
-	return add_usr(plan, privileged);
+		TRY(node ? wire_copy(plan_node_codec, node, &tree->owned[i]) : -1);
+	}
+	return 0;
+}
+
+static int add_tree(struct plan *plan, const struct host_tree *tree)
+{
+	struct native_plan *native = &plan->native;
+
+	TRY(strlist_add(&native->overlays[0].lowers, tree->root));
+	native->overlays[0].has_mapped_base = true;
+	for (size_t i = 0; i < tree->mounts.count; i++)
+		TRY(bind_read_only(native, tree->mounts.items[i]));
+	return plan->ids.users.program ? add_owned_directories(native, tree) : 0;
+}
+
+int host_image_plan(struct plan *plan, int dir, struct vitro_error *err)
+{
+	const struct id_maps *ids = &plan->ids;
+	AUTO_HOST_TREE struct host_tree tree = { 0 };
+
+	/* Root's layer needs no id-mapped mount, which not every file system supports. */
+	TRY(host_tree_acquire(ids->privileged ? ids->users.ranges[0].outside : 0, dir, &tree, err));
+	if (add_tree(plan, &tree) < 0 || add_usr(&plan->native, ids->privileged) < 0)
+		return error_from_errno(err, "cannot plan the sandbox");
+	return 0;
 }

@@ -78,19 +78,17 @@ static int mask_credentials(struct native_plan *plan, const char *usr, const cha
 		return is_inaccessible(errno) ? 0 : -1;
 	if (!S_ISREG(st.st_mode))
 		return 0;
-	if (is_public_mode(st.st_mode)) {
-		TRY(read_file(AT_FDCWD, file, MAX_CONFIG_SIZE, &text));
-		TRY(credentials_remove(buffer_text(&text), &kept));
-		if (kept.size == text.size)
-			return 0;
-	}
 	if (!(real = realpath(file, NULL)))
 		return -1;
 	if (!path_is_within(real, usr))
 		return 0;
-	return is_public_mode(st.st_mode)
-		       ? add_mask(plan, MOUNT_TEXT, buffer_text(&kept), real + strlen(usr))
-		       : mask_private(plan, real + strlen(usr), st.st_mode);
+	if (!is_public_mode(st.st_mode))
+		return mask_private(plan, real + strlen(usr), st.st_mode);
+	TRY(read_file(AT_FDCWD, file, MAX_CONFIG_SIZE, &text));
+	TRY(credentials_remove(buffer_text(&text), &kept));
+	return kept.size == text.size
+		       ? 0
+		       : add_mask(plan, MOUNT_TEXT, buffer_text(&kept), real + strlen(usr));
 }
 
 static int mask_submounts(struct native_plan *plan, const struct submounts *below)

@@ -6,8 +6,8 @@
 
 #include "fs/path.h"
 
-int layout_node(struct native_plan *plan, const char *path, mode_t mode, const void *content,
-		size_t size)
+static int layout_node(struct native_plan *plan, const char *path, mode_t mode, const void *content,
+		       size_t size)
 {
 	struct plan_node *node = ARRAY_ADD(plan->nodes, plan->node_count);
 
@@ -25,13 +25,6 @@ int layout_directory(struct native_plan *plan, const char *path, mode_t mode)
 int layout_text(struct native_plan *plan, const char *path, const char *text)
 {
 	return layout_node(plan, path, S_IFREG | 0644, text, strlen(text));
-}
-
-int layout_copy(struct native_plan *plan, const char *path)
-{
-	TRY(layout_node(plan, path, S_IFREG | 0644, NULL, 0));
-	plan->nodes[plan->node_count - 1].is_copy = true;
-	return 0;
 }
 
 int layout_overlay(struct native_plan *plan, const char *target, const struct strlist *lowers,

@@ -5,12 +5,8 @@
 
 #include "proto/launch.h"
 
-int layout_node(struct native_plan *plan, const char *path, mode_t mode, const void *content,
-		size_t size);
 int layout_directory(struct native_plan *plan, const char *path, mode_t mode);
 int layout_text(struct native_plan *plan, const char *path, const char *text);
-/* Adds a copy of a world-readable host file. */
-int layout_copy(struct native_plan *plan, const char *path);
 int layout_overlay(struct native_plan *plan, const char *target, const struct strlist *lowers,
 		   bool optional);
 /* Every mount is nosuid and nodev. */

@@ -8,6 +8,7 @@
 
 #include "base/clock.h"
 #include "base/descriptor.h"
+#include "engine/host_tree/accounts.h"
 #include "engine/native/cgroup_parent.h"
 #include "engine/native/host_image.h"
 #include "engine/native/images.h"
@@ -48,11 +49,15 @@ static int find_user(const struct sandbox_config *config, const struct image *im
 		     struct account *account, struct vitro_error *err)
 {
 	const char *user = config->settings.user;
+	AUTO_HOST_ACCOUNTS struct host_accounts host = { 0 };
 	AUTO_FREE int *roots = NULL;
 	int status;
 
+	if (user && has_host_files(config) && host_accounts_make(&host) < 0)
+		return error_from_errno(err, "cannot read this machine's accounts");
 	if (!user || has_host_files(config))
-		return account_find(user, HOST_PASSWD, HOST_GROUP, account, err);
+		return account_find(user, buffer_text(&host.passwd), buffer_text(&host.group),
+				    account, err);
 	roots = calloc(image->layers.count + 1, sizeof(*roots));
 	if (!roots)
 		return error_no_memory(err);
@@ -181,9 +186,10 @@ static int plan_sandbox(const struct sandbox_config *config, const struct image 
 	native->gid = account.gid;
 	TRY(id_maps_choose(account.uid, account.gid, config->share_count > 0, &plan->ids, err));
 	if (plan_skeleton(native, config, image) < 0 ||
-	    layout_overlay(native, "/", &image->layers, false) < 0 ||
-	    (has_host_files(config) && host_image_plan(native, plan->ids.privileged) < 0))
+	    layout_overlay(native, "/", &image->layers, false) < 0)
 		return error_from_errno(err, "cannot plan the sandbox");
+	if (has_host_files(config))
+		TRY(host_image_plan(plan, dir, err));
 	if (config->rootfs || has_host_files(config))
 		TRY(nested_mounts_plan(config, dir, plan, err));
 	if (plan_mounts(native, config) < 0 ||

@@ -5,12 +5,13 @@
 
 #include "base/dlopen.h"
 
-#define FUNCTIONS(X)         \
-	X(EVP_MD_CTX_new)    \
-	X(EVP_MD_CTX_free)   \
-	X(EVP_sha256)        \
-	X(EVP_DigestInit_ex) \
-	X(EVP_DigestUpdate)  \
+#define FUNCTIONS(X)            \
+	X(EVP_MD_CTX_new)       \
+	X(EVP_MD_CTX_free)      \
+	X(EVP_MD_CTX_copy_ex)   \
+	X(EVP_get_digestbyname) \
+	X(EVP_DigestInit_ex)    \
+	X(EVP_DigestUpdate)     \
 	X(EVP_DigestFinal_ex)
 
 struct hasher {
@@ -52,6 +53,11 @@ int digest_expect(const struct digest *found, const struct digest *expected, con
 
 int hasher_new(struct hasher **hasher, struct vitro_error *err)
 {
+	return hasher_new_of("SHA256", hasher, err);
+}
+
+int hasher_new_of(const char *algorithm, struct hasher **hasher, struct vitro_error *err)
+{
 	AUTO_HASHER struct hasher *made = calloc(1, sizeof(*made));
 
 	if (!made)
@@ -59,8 +65,9 @@ int hasher_new(struct hasher **hasher, struct vitro_error *err)
 	TRY(dynamic_load("libcrypto.so.3", FUNCTIONS(DYNAMIC_NAME), &made->crypto, err));
 	made->state = made->crypto.EVP_MD_CTX_new();
 	if (!made->state ||
-	    !made->crypto.EVP_DigestInit_ex(made->state, made->crypto.EVP_sha256(), NULL))
-		return error_set(err, VITRO_E_IO, "libcrypto offers no SHA-256");
+	    !made->crypto.EVP_DigestInit_ex(made->state,
+					    made->crypto.EVP_get_digestbyname(algorithm), NULL))
+		return error_set(err, VITRO_E_IO, "libcrypto offers no %s", algorithm);
 	*hasher = take_pointer(&made);
 	return 0;
 }
@@ -72,11 +79,16 @@ void hasher_add(struct hasher *hasher, const void *bytes, size_t size)
 
 int hasher_finish(struct hasher *hasher, struct digest *digest, struct vitro_error *err)
 {
+	EVP_MD_CTX *copy = hasher->crypto.EVP_MD_CTX_new();
 	unsigned char sum[EVP_MAX_MD_SIZE];
+	unsigned size = 0;
 
-	if (hasher->failed || !hasher->crypto.EVP_DigestFinal_ex(hasher->state, sum, NULL))
+	hasher->failed |= !copy || !hasher->crypto.EVP_MD_CTX_copy_ex(copy, hasher->state) ||
+			  !hasher->crypto.EVP_DigestFinal_ex(copy, sum, &size);
+	hasher->crypto.EVP_MD_CTX_free(copy);
+	if (hasher->failed)
 		return error_set(err, VITRO_E_IO, "libcrypto failed to compute a digest");
-	for (size_t i = 0; i < DIGEST_DIGITS / 2; i++)
+	for (size_t i = 0; i < size && i < DIGEST_DIGITS / 2; i++)
 		snprintf(digest->hex + 2 * i, 3, "%02x", sum[i]);
 	return 0;
 }

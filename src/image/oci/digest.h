@@ -33,7 +33,10 @@ struct hasher;
 #define AUTO_HASHER AUTO(hasher_free)
 
 int hasher_new(struct hasher **hasher, struct vitro_error *err);
+/* `algorithm` is "SHA256", or "MD5" for the shorter digests that other programs have recorded. */
+int hasher_new_of(const char *algorithm, struct hasher **hasher, struct vitro_error *err);
 void hasher_add(struct hasher *hasher, const void *bytes, size_t size);
+/* Gives the digest of all that has been added. More may be added afterwards. */
 int hasher_finish(struct hasher *hasher, struct digest *digest, struct vitro_error *err);
 void hasher_free(struct hasher **hasher);
 

@@ -132,7 +132,9 @@ int sources_map_ids(const struct sources *sources, const struct plan *plan, int 
 	 * If this fails, the image's files are owned by `nobody` inside, which only reduces access.
 	 */
 	for (size_t i = 0; i < sources->overlay_count; i++)
-		for (size_t j = 0; j < sources->overlays[i].lower_count; j++)
+		for (size_t j = 0; j + plan->native.overlays[i].has_mapped_base <
+				   sources->overlays[i].lower_count;
+		     j++)
 			map_tree(sources->overlays[i].lowers[j], userns);
 	for (size_t i = 0; i < sources->mount_count; i++) {
 		if (plan->native.mounts[i].kind == MOUNT_SHARED)

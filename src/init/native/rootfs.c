@@ -4,7 +4,6 @@
 #include <stdio.h>
 #include <string.h>
 #include <sys/mount.h>
-#include <sys/sendfile.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
 
@@ -32,32 +31,27 @@ static int enter_staging_tmpfs(int mount_point, struct vitro_error *err)
 	return status;
 }
 
-static int copy_whole(int source, int file)
+static int make_directory(int skeleton, const char *name, const struct plan_node *node)
 {
-	ssize_t sent;
-
-	while ((sent = sendfile(file, source, NULL, INT32_MAX)) > 0)
-		continue;
-	return sent < 0 ? -1 : 0;
+	TRY(mkdirat(skeleton, name, node->mode & 07777));
+	if (node->uid == 0 && node->gid == 0)
+		return 0;
+	if (fchownat(skeleton, name, node->uid, node->gid, 0) < 0)
+		return errno == EINVAL ? 0 : -1;
+	/* mkdir() ignores the setgid bit. */
+	return node->mode & S_ISGID ? fchmodat(skeleton, name, node->mode & 07777, 0) : 0;
 }
 
 static int make_node(int skeleton, const struct plan_node *node)
 {
 	const char *name = node->path + 1;
-	AUTO_CLOSE int source = -1;
 	AUTO_CLOSE int file = -1;
 
 	if (S_ISDIR(node->mode))
-		return mkdirat(skeleton, name, node->mode & 07777);
-	if (S_ISLNK(node->mode))
-		return symlinkat(buffer_text(&node->content), skeleton, name);
-	/* What has gone since the plan was made, or lies in a closed directory, is left out. */
-	if (node->is_copy && (source = open(node->path, O_RDONLY | O_NOFOLLOW | O_CLOEXEC)) < 0)
-		return errno == ENOENT || errno == EACCES ? 0 : -1;
+		return make_directory(skeleton, name, node);
 	TRY(file = openat(skeleton, name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC,
 			  node->mode & 0777));
-	return node->is_copy ? copy_whole(source, file)
-			     : write_all(file, node->content.data, node->content.size);
+	return write_all(file, node->content.data, node->content.size);
 }
 
 static int build_skeleton(const struct native_plan *plan, struct vitro_error *err)

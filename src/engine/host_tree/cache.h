@@ -1,0 +1,30 @@
+/*
+ * Keeps the files of the image "host" outside /usr as a prepared layer, in VITRO_HOME/host:
+ *
+ *	OWNER-KEY/root      the layer, whose root user has the id OWNER, or is the caller if that is
+ *0 OWNER-KEY/manifest  what a start needs to know about it
+ *
+ * KEY is a hash of the state of the files that the layer is made from. A layer never changes, and
+ *is kept while it is the newest or a sandbox's directory has a link to its name.
+ */
+#pragma once
+
+#include "proto/launch.h"
+
+struct host_tree {
+	char *root;	       /* a path without symbolic links */
+	uint64_t digest;       /* of its content */
+	struct strlist mounts; /* the machine's directories to mount in it, besides /usr */
+	/* The directories that are not root's, with their parents. Only root can give files away.
+	 */
+	struct plan_node *owned;
+	size_t owned_count;
+};
+
+#define AUTO_HOST_TREE AUTO(host_tree_release)
+
+/* Prepares the layer if it is missing or out of date, and pins it for the sandbox in `dir`. */
+int host_tree_acquire(uid_t owner, int dir, struct host_tree *tree, struct vitro_error *err);
+void host_tree_release(struct host_tree *tree);
+/* Leaves every layer that no sandbox uses to the next sweep. */
+int host_tree_prune(struct vitro_error *err);
