@@ -55,6 +55,12 @@ uint64_t relay_cut(struct relay *relay);
 /* Ends the relay once `total` bytes have been read from the source. */
 void relay_end_at(struct relay *relay, uint64_t total);
 
+static inline void relay_remove_tap(struct relay *relay)
+{
+	relay->tap = NULL;
+	relay->method = RELAY_UNDECIDED;
+}
+
 static inline bool relay_has_ended(const struct relay *relay)
 {
 	return relay->state > RELAY_FLOWING;

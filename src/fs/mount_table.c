@@ -81,6 +81,16 @@ const struct mount *mount_table_root(const struct mount_table *table)
 	return NULL;
 }
 
+int mount_id_of(int fd, uint64_t *id)
+{
+	struct statx st;
+
+	TRY(statx(fd, "", AT_EMPTY_PATH | AT_STATX_DONT_SYNC, STATX_MNT_ID, &st));
+	*id = st.stx_mnt_id;
+	errno = ENOSYS;
+	return st.stx_mask & STATX_MNT_ID ? 0 : -1;
+}
+
 bool mount_is_hidden(const struct mount *mount)
 {
 	struct statx top;

@@ -26,6 +26,8 @@ int mount_table_read(struct mount_table *table);
 int mount_table_parse(struct mount_table *table);
 /* Returns the first mount at "/", or NULL. */
 const struct mount *mount_table_root(const struct mount_table *table);
+/* Gives the id of the mount that an open file is in. */
+int mount_id_of(int fd, uint64_t *id);
 /* Returns whether another mount covers this one, or false if that cannot be determined. */
 bool mount_is_hidden(const struct mount *mount);
 /* Returns whether the mount is a kernel pseudo file system, such as proc, sysfs or devtmpfs. */

@@ -1,7 +1,5 @@
 """The edges of --disk: a sandbox that is full, and the ways to write that are not write()."""
 
-import signal
-
 import pytest
 
 from support import trees
@@ -21,16 +19,42 @@ def test_short_commands_cannot_creep_past_the_limit_and_a_full_sandbox_can_be_cl
     assert sandbox.output(write("again") + "; wc -c <again") == f"{768 << 10}\n"
 
 
-@pytest.mark.native
-def test_fallocate_is_unsupported_so_that_nothing_outruns_the_watchdog(run):
-    assert run.output(["guest", "syscall", "fallocate"]) == "fallocate EOPNOTSUPP\n"
-
-
-def test_posix_fallocate_works_and_is_counted(run):
-    script = "guest reserve one 3; wc -c <one; exec guest reserve two 3 hold"
+def test_fallocate_takes_space_up_to_the_limit_and_no_more(run):
+    script = "guest fallocate one 3 && guest fallocate one 3 && du -k one; guest fallocate two 3"
     result = run.result(script, "--disk", "4m")
-    assert result["stdout"].startswith(f"done\n{3 * MIB}\n")
-    assert result["outcome"] == "signaled" and "disk limit" in result["message"]
+    taken, _, *refusal = result["stdout"].split()
+    assert int(taken) >= 3 << 10 and refusal == ["fallocate", "ENOSPC"]
+    assert result["exit_code"] == 1 and result["limits"]["disk"]["reached"]
+
+
+@pytest.mark.kept_on("kubernetes")
+def test_fallocate_in_small_pieces_does_not_outrun_the_limit(run):
+    result = run.result("guest fallocate file 128 256; du -k file", "--disk", "8m")
+    assert result["limits"]["disk"]["reached"]
+    assert result["signal"] or int(result["stdout"].split()[2]) <= 9 << 10
+
+
+def test_fallocate_works_for_another_user_and_in_an_observed_command(run, audit):
+    script = "guest fallocate /tmp/file 3 && guest reserve /tmp/other 3"
+    assert run.output(script, "--user", "alice") == "done\n"
+    assert audit.report(script)["result"]["exit_code"] == 0
+
+
+def test_fallocate_in_memory_counts_only_towards_the_memory_limit(run):
+    result = run.result("guest fallocate /dev/shm/file 8", "--disk", "2m")
+    assert result["exit_code"] == 0 and not result["limits"]["disk"]["reached"]
+
+
+@pytest.mark.limits
+def test_fallocate_in_memory_stops_at_the_memory_limit(run):
+    result = run.result("guest fallocate /dev/shm/file 60 && sleep 5", "--memory", "32m")
+    assert result["exit_code"] != 0
+
+
+@pytest.mark.host_paths
+def test_fallocate_in_a_mount_is_not_limited(run, work):
+    run("guest fallocate /mnt/file 8", "--disk", "2m", "-v", ".:/mnt:rw")
+    assert (work / "file").stat().st_blocks * 512 >= 8 * MIB
 
 
 @pytest.mark.parametrize("flags", [
@@ -43,14 +67,11 @@ def test_file_larger_than_the_limit_fits_where_the_limit_does_not_count(run, wor
     assert run.output(script, "--disk=1m", "--copy=large:/mnt/copied", *flags) == f"{3 * MIB}\n"
 
 
-def test_sparse_file_that_is_too_large_is_explained(run):
-    result = run.result(["truncate", "-s", 8 * MIB, "sparse"], "--disk", "2m")
-    assert result["signal"] == signal.SIGXFSZ and "--disk" in result["message"]
-
-
-def test_sparse_file_that_is_too_large_is_explained_under_a_shell(run):
-    script = f"truncate -s {8 * MIB} sparse; exit $?"
-    assert "--disk" in run(script, "--disk", "2m", status=128 + signal.SIGXFSZ).err
+@pytest.mark.kept_on("kubernetes")
+def test_sparse_files_count_by_their_blocks(run):
+    script = "truncate -s 5G sparse /dev/shm/sparse && guest memfd 2048 && stat -c %s sparse"
+    result = run.result(script, "--disk", "2m")
+    assert result["stdout"] == f"{5 << 30}\n" and not result["limits"]["disk"]["reached"]
 
 
 def test_cp_that_would_pass_the_room_left_is_too_large(vitro, start, work):

@@ -62,3 +62,17 @@ def test_timeout_names_its_flag(launch):
 @pytest.mark.limits
 def test_oom_kill_names_its_flag(run):
     assert "--memory" in run(["guest", "alloc", "128", "hold"], "--memory", "32m", status=137).err
+
+
+@pytest.mark.kept_on("docker")
+def test_program_that_makes_its_own_sandbox_is_told_why_it_cannot(run):
+    assert "--no-sandbox" in run(["unshare", "-U", "true"], status=1).err
+    assert "--no-sandbox" not in run("unshare -U true; true").err
+
+
+@pytest.mark.tools
+@pytest.mark.host_paths
+@pytest.mark.parametrize("user", ["root", "nobody"])
+def test_bubblewrap_is_told_why_it_cannot_start(run_on_host, user):
+    said = run_on_host(["bwrap", "--bind", "/", "/", "true"], "--user", user, status=1).err
+    assert "no new namespaces" in said

@@ -44,8 +44,7 @@ def test_modules_handles_and_other_socket_families_are_refused(shared):
 
 
 def test_calls_with_a_fallback_fail_so_that_it_is_taken(shared):
-    assert answers(shared, "clone3", "newer", "fallocate") == {
-        "clone3": "ENOSYS", "newer": "ENOSYS", "fallocate": "EOPNOTSUPP"}
+    assert answers(shared, "clone3", "newer") == {"clone3": "ENOSYS", "newer": "ENOSYS"}
 
 
 if platform.machine() == "x86_64":
@@ -142,11 +141,10 @@ class TestHostFiles:
         home = run.vitro.home
         assert run.error("true", "--allow-path", home, "-v", f"{home}:/mnt")["kind"] == "refused"
 
-    def test_writable_mount_forbids_setuid_everywhere_and_is_cleared_at_the_end(self, vitro, start,
-                                                                                work):
+    def test_writable_mount_forbids_setuid_and_is_cleared_at_the_end(self, vitro, start, work):
         directory = trees.make(work / "shared", {"file": b""})
         sandbox = start("-v", "./shared:/mnt:rw")
-        done = sandbox(": >/tmp/own; chmod u+s /tmp/own; chmod g+s /srv", status=1)
+        done = sandbox("ln -s /mnt/file link; chmod u+s link; chmod g+s /mnt/file", status=1)
         assert done.err.count("Operation not permitted") == 2
         assert answers(sandbox, "openat2") == {"openat2": "ENOSYS"}
         (directory / "file").chmod(0o644 | stat.S_ISUID)

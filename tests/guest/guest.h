@@ -18,6 +18,11 @@ int guest_fork(char **args);
 int guest_reserve(char **args);
 int guest_spin(char **args);
 
+int guest_fallocate(char **args);
+int guest_inodes(char **args);
+int guest_memfd(char **args);
+int guest_rename(char **args);
+
 int guest_connect(char **args);
 int guest_connect_abstract(char **args);
 int guest_listen(char **args);

@@ -3,6 +3,7 @@ guest = executable(
   'guest',
   'guest.c',
   'consume.c',
+  'files.c',
   'sockets.c',
   'syscalls.c',
   'waiting.c',

@@ -26,7 +26,6 @@ static const struct call {
 	{ "clone_newuser", SYS_clone, { CLONE_NEWUSER | CLONE_FS } },
 	{ "clone3", SYS_clone3, { 0 } },
 	{ "delete_module", SYS_delete_module, { 0 } },
-	{ "fallocate", SYS_fallocate, { -1 } },
 	{ "finit_module", SYS_finit_module, { -1 } },
 	{ "getpid", SYS_getpid, { 0 } },
 	{ "io_uring_setup", SYS_io_uring_setup, { 0 } },

@@ -14,7 +14,6 @@
 #include "init/pod/probe_listener.h"
 #include "init/pod/stdio_handoff.h"
 #include "init/restore_ownership.h"
-#include "init/seccomp/filter.h"
 #include "proto/request.h"
 
 #define DRAIN_MS 3000
@@ -86,7 +85,6 @@ static int set_up_container(struct tunnel_hello *hello, struct supervisor_option
 	if (mkdir("/tmp", 01777) == 0)
 		chmod("/tmp", 01777);
 	options->is_confining = true;
-	options->load_filter = filter_load;
 	options->has_read_only_usr = strlist_has(&hello->mounts.foreign, "/usr") &&
 				     !strlist_has(&hello->mounts.writable_shares, "/usr");
 	options->tmpfs_capacity = hello->mounts.tmpfs_capacity;

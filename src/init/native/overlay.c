@@ -52,12 +52,21 @@ static int hide_mounts(int lower, const struct strlist *paths)
  * rights of whoever mounted it, so one that is mounted with nobody's rights shows only what is
  * public. This puts such an overlay in place of the directory `name`, and returns its top.
  */
-static int show_only_public(struct layer_name *name)
+static int show_only_public(struct layer_name *name, int work)
 {
-	char options[64];
+	AUTO_CLOSE int empty = -1;
+	char options[96];
 	int status;
 
-	snprintf(options, sizeof(options), "lowerdir=%s:" EMPTY ",userxattr", name->text);
+	/*
+	 * It needs a second layer. One on the same file system as the first keeps the inode numbers
+	 * of directories, and the work directory usually is.
+	 */
+	if (mkdirat(work, EMPTY, 0755) < 0 && errno != EEXIST)
+		return -1;
+	TRY(empty = openat(work, EMPTY, O_PATH | O_CLOEXEC));
+	snprintf(options, sizeof(options), "lowerdir=%s:%s,userxattr", name->text,
+		 path_of_fd(empty).text);
 	name->text[0] = 'p';
 	TRY(mkdir(name->text, 0755));
 	/* To leave the fsuid 0 drops the capabilities that override modes, until it is taken again.
@@ -103,7 +112,7 @@ static int add_skeleton(const struct plan_overlay *overlay, struct file_layer *l
 static int gather_lowers(const struct plan_overlay *overlay, struct overlay_source *source,
 			 struct file_layer *layer, struct buffer *options)
 {
-	if ((overlay->is_public || overlay->is_nested) && mkdir(EMPTY, 0755) < 0 && errno != EEXIST)
+	if (overlay->is_nested && mkdir(EMPTY, 0755) < 0 && errno != EEXIST)
 		return -1;
 	TRY(add_skeleton(overlay, layer, options));
 	for (size_t i = 0; i < source->lower_count; i++) {
@@ -116,7 +125,7 @@ static int gather_lowers(const struct plan_overlay *overlay, struct overlay_sour
 		if (i == 0)
 			TRY(hide_mounts(lower, &overlay->hidden));
 		if (overlay->is_public && !is_overlay(lower) &&
-		    (lower = show_only_public(&name)) < 0)
+		    (lower = show_only_public(&name, source->work)) < 0)
 			return 0;
 		TRY(buffer_printf(options, ":%s", name.text));
 		TRY(add_lower(layer, lower));
@@ -132,8 +141,11 @@ static int try_overlay(const struct plan *plan, const struct overlay_source *sou
 	 */
 	if (fgetxattr(source->work, "user.vitro", NULL, 0) < 0 && errno != ENODATA)
 		return -1;
-	/* "volatile" spares the sync at the unmount, and forbids a second mount. */
-	TRY(buffer_printf(options, ",upperdir=%s,workdir=%s,userxattr%s",
+	/*
+	 * "xino" gives layers on different file systems one device and distinct inode numbers.
+	 * "volatile" spares the sync at the unmount, and forbids a second mount.
+	 */
+	TRY(buffer_printf(options, ",upperdir=%s,workdir=%s,userxattr,xino=on%s",
 			  path_of_fd(source->upper).text, path_of_fd(source->work).text,
 			  is_kept(&plan->settings) ? "" : ",volatile"));
 	return mount("overlay", path_of_fd(place).text, "overlay", MS_NOSUID | MS_NODEV,

@@ -15,7 +15,6 @@
 #include "init/native/outbound.h"
 #include "init/native/rootfs.h"
 #include "init/native/sync.h"
-#include "init/seccomp/filter.h"
 #include "init/supervisor/supervisor.h"
 #include "init/userns.h"
 #include "proto/request.h"
@@ -112,7 +111,6 @@ int pid1_main(struct plan *plan, struct sources *sources, int owner)
 		.has_one_id = has_one_id(&plan->ids),
 		.seal = rootfs_seal,
 		.make_read_only = attach_read_only,
-		.load_filter = filter_load,
 	};
 	struct supervisor *sup = NULL;
 	struct exit_reason exit_reason;

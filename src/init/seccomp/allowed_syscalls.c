@@ -147,8 +147,8 @@ static void add_narrow_rules(const struct rules *rules)
 	allow_if(rules, "prlimit64", 0, UINT32_MAX, 0);
 	allow_if(rules, "prlimit64", 2, UINT64_MAX, 0);
 	/*
-	 * fallocate() can fill a disk between two watchdog polls. glibc falls back on writing.
-	 * Punching holes is harmless.
+	 * fallocate() can fill a disk between two watchdog polls, so it needs the supervisor's
+	 * consent. This is the answer where there is no listener. Punching holes is harmless.
 	 */
 	allow_if(rules, "fallocate", 1, FALLOC_FL_PUNCH_HOLE, FALLOC_FL_PUNCH_HOLE);
 	add_if(rules, SCMP_ACT_ERRNO(EOPNOTSUPP), "fallocate", 1, FALLOC_FL_PUNCH_HOLE, 0);

@@ -1,4 +1,4 @@
-/* Loads the workload's seccomp filter. */
+/* Loads a workload's seccomp filters. */
 #pragma once
 
 #include <linux/filter.h>
@@ -6,14 +6,23 @@
 
 #include "proto/messages.h"
 
-enum filter_change {
-	/* Attempts to escape notify a later filter's listener. Without one they still fail. */
-	FILTER_NOTIFY_ESCAPES = 1 << 0,
-	FILTER_ALLOWS_NO_ASLR = 1 << 1,
+struct filter_options {
+	/*
+	 * The kinds of watched calls that notify a listener. Unless this filter or a later one has
+	 * one, they fail with ENOSYS.
+	 */
+	unsigned notifies;
+	bool has_listener;
+	bool allows_no_aslr;
 };
 
-/* Loads the filter that allowed_syscalls.c describes. `changes` is a set of enum filter_change. */
-int filter_load(const struct settings *settings, unsigned changes, struct vitro_error *err);
+/* Loads the filter that allowed_syscalls.c describes. Returns its listener if it has one. */
+int filter_load(const struct settings *settings, const struct filter_options *options);
+/*
+ * Adds a filter that only notifies, and returns its listener. A sendmsg() that has the password as
+ * its fourth and fifth arguments is not watched.
+ */
+int filter_load_observer(unsigned notifies, const uint32_t password[2]);
 
 /* BPF instructions that are built at run time. Both architectures are little-endian. */
 #define STEP_LOAD_AT(offset) ((struct sock_filter)BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offset))

@@ -11,6 +11,7 @@
 #include "init/supervisor/limits/disk_watch.h"
 #include "init/supervisor/limits/oom_watch.h"
 #include "init/supervisor/limits/watchdog.h"
+#include "init/supervisor/notify/deferred.h"
 #include "init/supervisor/supervisor.h"
 
 struct supervisor {
@@ -25,6 +26,9 @@ struct supervisor {
 	LIST_HEAD(, command) commands;
 	LIST_HEAD(, connection) connections;
 	LIST_HEAD(, worker) workers;
+	struct deferred_calls deferred;
+	struct known_mount *mounts;
+	size_t mount_count;
 	int proxy;	    /* its listener, or -1 */
 	struct child spare; /* prestarted; its pid is 0 if there is none */
 	/* Not NULL if the spare was prepared for a command that runs without ASLR. */
@@ -33,6 +37,7 @@ struct supervisor {
 	uint64_t last_tag;
 	pid_t pid;
 	uint64_t started; /* its start time, in the units of struct process */
+	struct timespec created;
 	int child_signals;
 
 	/* Whether the workload may have processes. While it has none, no timers run. */

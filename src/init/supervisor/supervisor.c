@@ -12,7 +12,7 @@
 #include "init/supervisor/exec/drop_privileges.h"
 #include "init/supervisor/exec/user_directories.h"
 #include "init/supervisor/loopback.h"
-#include "init/supervisor/observe/install_filter.h"
+#include "init/supervisor/notify/install_filter.h"
 #include "init/supervisor/processes.h"
 #include "init/supervisor/state.h"
 #include "init/supervisor/worker.h"
@@ -68,6 +68,8 @@ int supervisor_create(const struct supervisor_options *options, struct superviso
 	sup->last_tag = first_tag();
 	sup->pid = getpid();
 	sup->started = sup->pid == 1 ? 0 : process_start(sup->pid);
+	clock_gettime(CLOCK_REALTIME, &sup->created);
+	STAILQ_INIT(&sup->deferred.queue);
 	sup->exit_reason.exit_code = -1;
 	sup->exit_reason.ttl_ms = sup->settings->ttl_ms;
 	sup->expires_at = sup->settings->ttl_ms ? clock_after_ms(sup->settings->ttl_ms) : NEVER;
@@ -144,6 +146,7 @@ static void reap(struct supervisor *sup)
 		} else {
 			freeze_reaped(sup, pid, &usage);
 			workers_reaped(sup, pid, status);
+			deferred_reaped(sup, pid, status);
 			commands_reaped(sup, pid, status, &usage);
 		}
 	}

@@ -3,7 +3,7 @@
  * deadlines, enforces the limits that the kernel does not, and reports what happened.
  *
  * It has one thread and never blocks on anything that a workload controls. Whatever might, such
- * as opening a path inside the sandbox, happens in a child.
+ * as opening a file inside the sandbox, happens in a child. It only looks paths up, with O_PATH.
  */
 #pragma once
 
@@ -22,18 +22,15 @@ struct supervisor_options {
 	struct sandbox_cgroup sandbox_cgroup;
 	struct file_view files;
 	uint64_t tmpfs_capacity; /* if set, a tmpfs this full stands for the memory limit */
-	bool is_confining;	 /* otherwise programs keep the rights that the supervisor has */
-	bool has_one_id;	 /* so chown cannot work */
-	bool has_read_only_usr;	 /* it is a read-only mount, as the image `host` has it in a
-				    container */
+	bool is_confining; /* otherwise programs keep the supervisor's rights, and get no filter */
+	bool has_one_id;   /* so chown cannot work */
+	bool has_read_only_usr; /* it is a read-only mount, as the image `host` has it in a
+				   container */
 	/* Makes all of the file system read-only but `writable`. */
 	int (*seal)(const struct file_view *files, const struct strlist *writable,
 		    struct vitro_error *err);
 	/* Mounts a file on itself, read-only. NULL where nothing can be mounted. */
 	int (*make_read_only)(int file);
-	/* Runs in each command's process before the program does. */
-	int (*load_filter)(const struct settings *settings, unsigned changes,
-			   struct vitro_error *err);
 };
 
 struct supervisor;

@@ -13,16 +13,16 @@
 #include "fs/path.h"
 #include "init/supervisor/exec/drop_privileges.h"
 #include "init/supervisor/exec/execve.h"
-#include "init/supervisor/observe/install_filter.h"
+#include "init/supervisor/notify/install_filter.h"
 #include "init/supervisor/state.h"
 #include "proto/request.h"
 
 static int prepare_child(const struct supervisor *sup, const struct child *child,
 			 struct vitro_error *err)
 {
-	const int keep[] = { STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO, child->channel };
+	const int keep[] = { STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO, child->channel,
+			     child->listener_socket };
 	int status = command_cgroup_enter(&child->cgroup, err);
-	unsigned changes;
 	sigset_t none;
 
 	/*
@@ -37,8 +37,9 @@ static int prepare_child(const struct supervisor *sup, const struct child *child
 	    sigprocmask(SIG_SETMASK, &none, NULL) < 0)
 		return error_from_errno(err, "cannot start a session");
 	TRY(confine_resources(sup, child->tag, err));
-	changes = observe_filter_prepare(child->shared_page);
-	return sup->options.load_filter ? sup->options.load_filter(sup->settings, changes, err) : 0;
+	if (!sup->options.is_confining)
+		return 0;
+	return install_filter(child->shared_page, sup->settings, child->listener_socket, err);
 }
 
 static int take_streams(const int streams[3], const struct spawn *spawn,
@@ -126,7 +127,8 @@ static int exec_job(const struct supervisor *sup, const struct child *child,
 		return error_no_memory(err);
 	TRY(confine_user(sup, &account, spawn.obeys_modes, err));
 	TRY(enter_workdir(sup, &spawn, err));
-	TRY(observe_filter_install(child->shared_page, sup->settings, child->channel, err));
+	TRY(install_observer_filter(child->shared_page, sup->settings, child->listener_socket,
+				    err));
 	return program_exec(&spawn.argv, &env,
 			    child->shared_page ? child->shared_page->program : NULL, termination,
 			    err);
@@ -154,14 +156,18 @@ int child_prepare(struct supervisor *sup, struct child *child, struct shared_pag
 {
 	AUTO_CLOSE int near = -1;
 	AUTO_CLOSE int far = -1;
+	AUTO_CLOSE int listener_near = -1;
+	AUTO_CLOSE int listener_far = -1;
 	pid_t pid;
 
-	if (make_socket_pair(SOCK_SEQPACKET, &near, &far) < 0)
+	if (make_socket_pair(SOCK_SEQPACKET, &near, &far) < 0 ||
+	    make_socket_pair(SOCK_SEQPACKET, &listener_near, &listener_far) < 0)
 		return error_from_errno(err, "cannot make a socket");
 	TRY(command_cgroup_create(&child->cgroup, &sup->options.sandbox_cgroup,
 				  limit_of(sup, VITRO_MEMORY)->value, err));
 	child->tag = --sup->last_tag;
 	child->channel = far;
+	child->listener_socket = listener_far;
 	child->shared_page = shared_page;
 	pid = command_cgroup_fork(&child->cgroup);
 	if (pid == 0)
@@ -178,6 +184,7 @@ int child_prepare(struct supervisor *sup, struct child *child, struct shared_pag
 	}
 	child->pid = pid;
 	child->channel = take_fd(&near);
+	child->listener_socket = take_fd(&listener_near);
 	oom_watch_add(sup, &child->cgroup);
 	return 0;
 }
@@ -232,6 +239,7 @@ int child_release(struct supervisor *sup, struct child *child)
 	int64_t oom_kills;
 
 	close_fd(&child->channel);
+	close_fd(&child->listener_socket);
 	if (!child->cgroup.name[0])
 		return 0;
 	oom_kills = command_cgroup_oom_kills(&child->cgroup);

@@ -13,7 +13,8 @@ struct supervisor;
 
 struct child {
 	pid_t pid;
-	int channel; /* closes at the exec, or brings the reason why there was none */
+	int channel;	     /* closes at the exec, or brings the reason why there was none */
+	int listener_socket; /* brings its seccomp listener, if it gets one */
 	uint64_t tag;
 	struct command_cgroup cgroup;
 	struct shared_page *shared_page; /* borrowed */

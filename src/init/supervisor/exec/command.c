@@ -9,6 +9,7 @@
 #include "init/supervisor/exec/outcome.h"
 #include "init/supervisor/exec/user_directories.h"
 #include "init/supervisor/loopback.h"
+#include "init/supervisor/notify/mount_origin.h"
 #include "init/supervisor/observe/observer.h"
 #include "init/supervisor/processes.h"
 #include "init/supervisor/serve_status.h"
@@ -78,6 +79,9 @@ static int launch(struct supervisor *sup, struct command *command, const struct 
 		command->started_at = clock_now();
 		if (child_launch(sup, &sup->spare, frame, ends) == 0) {
 			command->child = sup->spare;
+			command->listener = (struct listener){
+				.fd = -1, .socket = take_fd(&command->child.listener_socket)
+			};
 			sup->spare.pid = 0;
 			return 0;
 		}
@@ -123,8 +127,7 @@ static int set_up(struct supervisor *sup, struct command *command, struct incomi
 		  const struct frame *frame, struct spawn *spawn, struct vitro_error *err)
 {
 	int ends[3] = { -1, -1, -1 };
-	int status = streams_open(&command->streams, call->pipes, spawn,
-				  sup->options.has_one_id || sup->options.has_read_only_usr, ends);
+	int status = streams_open(&command->streams, call->pipes, spawn, ends);
 
 	if (status < 0)
 		status = error_from_errno(err, "cannot make the program's %s",
@@ -135,6 +138,8 @@ static int set_up(struct supervisor *sup, struct command *command, struct incomi
 		status = error_no_memory(err);
 	if (status == 0)
 		status = seal(sup, err);
+	if (status == 0)
+		status = mount_origins_list(sup, err);
 	if (status == 0 && assign_shared_page(sup, command, spawn) < 0)
 		status = error_no_memory(err);
 	if (status == 0)
@@ -282,7 +287,7 @@ static bool try_release(struct supervisor *sup, struct command *command)
 		child_release(sup, &command->child);
 	command->has_new_orphan = false;
 	return !command->child.cgroup.name[0] && streams_are_closed(&command->streams) &&
-	       !observer_is_needed(command->observer);
+	       !listener_is_needed(&command->listener);
 }
 
 void commands_watch(const struct supervisor *sup, struct loop *loop)
@@ -291,6 +296,7 @@ void commands_watch(const struct supervisor *sup, struct loop *loop)
 
 	LIST_FOREACH (command, &sup->commands, link) {
 		streams_watch(&command->streams, loop);
+		listener_watch(command, loop);
 		observer_watch(command, loop);
 		loop_watch(loop, command->caller_has_gone ? -1 : command->request_fd, POLLIN);
 		loop_watch(loop, command->cancel, POLLIN);
@@ -309,6 +315,7 @@ void commands_step(struct supervisor *sup, const struct loop *loop)
 	struct command *command;
 
 	LIST_FOREACH (command, &sup->commands, link) {
+		listener_step(sup, command, loop);
 		observer_step(sup, command, loop);
 		streams_step(&command->streams, loop);
 		if (loop_events(loop, command->request_fd))

@@ -6,6 +6,7 @@
 #include "init/supervisor/dispatch.h"
 #include "init/supervisor/exec/child.h"
 #include "init/supervisor/exec/streams.h"
+#include "init/supervisor/notify/listener.h"
 
 /* Why the supervisor itself is ending a command. */
 enum kill_reason {
@@ -30,6 +31,7 @@ struct command {
 	struct inbox inbox;
 	struct child child;
 	struct streams streams;
+	struct listener listener;
 	struct shared_page *shared_page; /* NULL for an ordinary command */
 	struct observer *observer;	 /* or NULL */
 	bool caller_has_gone;

@@ -10,6 +10,7 @@
 #include <sys/syscall.h>
 
 #include "base/io.h"
+#include "init/supervisor/processes.h"
 #include "init/supervisor/state.h"
 
 #define BIT(capability) (UINT64_C(1) << (capability))
@@ -54,7 +55,7 @@ static int raise_oom_score(void)
 	return status;
 }
 
-static int set_limits(const struct supervisor *sup, uint64_t tag)
+static int set_limits(uint64_t tag)
 {
 	struct rlimit files;
 
@@ -62,13 +63,6 @@ static int set_limits(const struct supervisor *sup, uint64_t tag)
 	/* 1, not 0: only that also keeps the kernel from piping a dump to a program on the host. */
 	TRY(lower_limit(RLIMIT_CORE, 1));
 	TRY(lower_limit(RLIMIT_RTPRIO, 0));
-	/*
-	 * RLIMIT_FSIZE applies to every file, so it is not set if mounts other than /dev/shm are
-	 * exempt.
-	 */
-	if (limit_of(sup, VITRO_DISK)->enforcer != BY_NONE && !sup->settings->writes_to_host &&
-	    sup->options.files.tmpfs.count <= 1)
-		TRY(lower_limit(RLIMIT_FSIZE, limit_of(sup, VITRO_DISK)->value));
 	TRY(getrlimit(RLIMIT_NOFILE, &files));
 	files.rlim_cur = files.rlim_max < OPEN_FILES ? files.rlim_max : OPEN_FILES;
 	return setrlimit(RLIMIT_NOFILE, &files);
@@ -76,7 +70,7 @@ static int set_limits(const struct supervisor *sup, uint64_t tag)
 
 int confine_resources(const struct supervisor *sup, uint64_t tag, struct vitro_error *err)
 {
-	if (set_limits(sup, tag) < 0)
+	if (set_limits(tag) < 0)
 		return error_from_errno(err, "cannot set the program's resource limits");
 	if (raise_oom_score() < 0)
 		return error_from_errno(err, "cannot set the program's oom_score_adj");
@@ -95,13 +89,19 @@ static uint64_t permitted_capabilities(void)
 	return data[0].permitted | (uint64_t)data[1].permitted << 32;
 }
 
-static int keep_capabilities(uint64_t wanted)
+static int set_capabilities(uint64_t effective, uint64_t permitted)
 {
 	struct __user_cap_header_struct header = { .version = _LINUX_CAPABILITY_VERSION_3 };
-	uint32_t kept = (uint32_t)(wanted & permitted_capabilities());
-	struct __user_cap_data_struct data[2] = { { .effective = kept, .permitted = kept } };
+	const uint32_t kept = (uint32_t)(permitted & permitted_capabilities());
+	struct __user_cap_data_struct data[2] = { { .effective = kept & effective,
+						    .permitted = kept } };
 
 	return (int)syscall(SYS_capset, &header, data);
+}
+
+static int keep_capabilities(uint64_t wanted)
+{
+	return set_capabilities(wanted, wanted);
 }
 
 /*
@@ -126,19 +126,71 @@ int confine_descendants(const struct supervisor *sup, struct vitro_error *err)
 	return 0;
 }
 
+/* The last of the four ids in such a line is the one for files. */
+static unsigned file_id(const char *line)
+{
+	char *at = strchr(line, ':') + 1;
+	unsigned long id = 0;
+
+	for (int i = 0; i < 4; i++)
+		id = strtoul(at, &at, 10);
+	return (unsigned)id;
+}
+
+int credentials_of(pid_t thread, struct credentials *credentials)
+{
+	char status[4096];
+	const char *uids, *gids, *effective;
+	char *at;
+
+	TRY((int)process_read(thread, "status", status, sizeof(status)));
+	if (!(uids = strstr(status, "\nUid:")) || !(gids = strstr(status, "\nGid:")) ||
+	    !(at = strstr(status, "\nGroups:")) || !(effective = strstr(status, "\nCapEff:")))
+		return -1;
+	*credentials = (struct credentials){
+		.uid = file_id(uids),
+		.gid = file_id(gids),
+		.capabilities = strtoull(effective + strlen("\nCapEff:"), NULL, 16),
+	};
+	at += strlen("\nGroups:");
+	while (credentials->group_count < ACCOUNT_MAX_GROUPS && text_number(at, "") >= 0)
+		credentials->groups[credentials->group_count++] = (gid_t)strtoul(at, &at, 10);
+	return 0;
+}
+
+static int set_file_credentials(uid_t uid, gid_t gid, uint64_t capabilities)
+{
+	setfsgid(gid);
+	setfsuid(uid);
+	errno = EPERM;
+	if ((uid_t)setfsuid((uid_t)-1) != uid || (gid_t)setfsgid((gid_t)-1) != gid)
+		return -1;
+	TRY(prctl(PR_SET_DUMPABLE, 0));
+	return set_capabilities(capabilities, UINT64_MAX);
+}
+
+int assume_credentials(const struct credentials *credentials)
+{
+	/* Where groups cannot be changed, every process has the same. */
+	if (setgroups(credentials->group_count, credentials->groups) < 0 && errno != EPERM)
+		return -1;
+	return set_file_credentials(credentials->uid, credentials->gid, credentials->capabilities);
+}
+
+int resume_credentials(void)
+{
+	return set_file_credentials(geteuid(), getegid(), UINT64_MAX);
+}
+
 /* An engine can add groups to a container's user. Its first process shows which. */
 static size_t groups_of_init(uid_t uid, gid_t groups[ACCOUNT_MAX_GROUPS])
 {
-	char status[4096];
-	size_t count = 0;
-	char *at;
+	struct credentials init;
 
-	if (read_text(AT_FDCWD, "/proc/1/status", status, sizeof(status)) < 0 ||
-	    text_number(status, "Uid:") != uid || !(at = strstr(status, "\nGroups:")))
+	if (credentials_of(1, &init) < 0 || init.uid != uid)
 		return 0;
-	for (at += strlen("\nGroups:"); count < ACCOUNT_MAX_GROUPS && text_number(at, "") >= 0;)
-		groups[count++] = (gid_t)strtoul(at, &at, 10);
-	return count;
+	memcpy(groups, init.groups, init.group_count * sizeof(*groups));
+	return init.group_count;
 }
 
 static int switch_user_attached(const struct account *account)

@@ -416,7 +416,7 @@ void freeze_step(struct supervisor *sup, const struct loop *loop)
 
 	if (freeze_is_on(sup) && !freeze->is_complete && now >= freeze->next_poll) {
 		/* One scan can miss the child of a process that forks and then stops. */
-		freeze->is_complete = look(sup) == STOPPED;
+		freeze->is_complete = look(sup) == STOPPED && !sup->deferred.worker;
 		freeze->is_complete = freeze->is_complete && look(sup) == STOPPED;
 		freeze->next_poll = clock_now() + MILLISECOND + (now - freeze->began) / 20;
 	}

@@ -151,6 +151,7 @@ static void explain_kill(const struct supervisor *sup, const struct command *com
 int outcome_determine(struct supervisor *sup, const struct command *command,
 		      struct termination *termination, struct vitro_error *err)
 {
+	const char *hint = error_hint_for(sup, &command->streams.seen_errors);
 	int never_ran = child_report(&command->child, termination, err);
 
 	termination->exit_code = -1;
@@ -176,33 +177,11 @@ int outcome_determine(struct supervisor *sup, const struct command *command,
 			    describe_size(limit_of(sup, VITRO_DISK)->value).text);
 	} else if (command->mass_kill != KILL_REASON_NONE && sup->settings->persistent) {
 		set_message(termination, "%s", describe_mass_kill(sup, command->mass_kill).text);
-	} else if (termination->signal == SIGXFSZ) {
-		set_message(
-			termination,
-			"killed for making a file too large; with --disk as it is, the most is %s",
-			describe_size(limit_of(sup, VITRO_DISK)->value).text);
-	} else if (termination->exit_code == 128 + SIGXFSZ &&
-		   termination->reached[VITRO_DISK] == 0) {
-		set_message(
-			termination,
-			"status %d is how a shell reports a file that grew too large; with --disk as "
-			"it is, the most is %s",
-			termination->exit_code,
-			describe_size(limit_of(sup, VITRO_DISK)->value).text);
-	} else if (termination->signal == SIGSYS && sup->options.load_filter) {
+	} else if (termination->signal == SIGSYS && sup->options.is_confining) {
 		set_message(termination,
 			    "ended by SIGSYS, as a 32-bit program is at its first system call");
-	} else if (termination->exit_code > 0 && sup->options.has_read_only_usr &&
-		   command->streams.saw_usr && command->streams.saw_read_only) {
-		set_message(
-			termination,
-			"/usr is read-only here, as it is in the image host on Docker and Podman; install elsewhere, as with `npm --prefix ~/.local`, or choose an --image");
-	} else if (termination->exit_code > 0 && sup->options.has_one_id &&
-		   command->streams.saw_chown_fail) {
-		set_message(
-			termination,
-			"files cannot change owner here: the sandbox has one id, because you have "
-			"no subuid range or no newuidmap; `vitro doctor` tells how to get them");
+	} else if (command->status != 0 && hint) {
+		set_message(termination, "%s", hint);
 	}
 	count_other_kills(sup, command, termination);
 	return 0;

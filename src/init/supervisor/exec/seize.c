@@ -9,7 +9,7 @@
 #include <sys/user.h>
 
 #include "base/io.h"
-#include "init/supervisor/observe/task.h"
+#include "init/supervisor/notify/task.h"
 #include "init/supervisor/processes.h"
 
 #define ATTACH_TIMEOUT_US 100000

@@ -1,11 +1,13 @@
 #include "init/supervisor/exec/streams.h"
 
 #include <fcntl.h>
-#include <string.h>
 #include <sys/ioctl.h>
 #include <termios.h>
 
 #include "base/descriptor.h"
+
+/* A stream that is scanned cannot be spliced, which matters only for bulk data. */
+#define MOST_SCANNED (4U << 20)
 
 static int open_pipes(struct streams *streams, int ends[3])
 {
@@ -44,24 +46,7 @@ static int open_terminal(struct streams *streams, uint32_t window, int ends[3])
 	return tcsetattr(streams->terminal, TCSANOW, &modes);
 }
 
-/*
- * Only the program learns why its system call failed, so its error output is scanned. The result is
- * used only for hints.
- */
-static void scan_error_output(void *context, const char *bytes, size_t size)
-{
-	struct streams *streams = context;
-
-	if (memmem(bytes, size, "own", 3) && memmem(bytes, size, "Invalid argument", 16))
-		streams->saw_chown_fail = true;
-	streams->saw_usr |= memmem(bytes, size, "/usr/", 5) != NULL;
-	/* Node's recursive mkdir takes a read-only file system for a missing directory. */
-	streams->saw_read_only |= memmem(bytes, size, "ead-only file system", 20) ||
-				  memmem(bytes, size, "mkdir '/usr/", 12);
-}
-
-int streams_open(struct streams *streams, int outer[3], const struct spawn *spawn,
-		 bool scans_errors, int ends[3])
+int streams_open(struct streams *streams, int outer[3], const struct spawn *spawn, int ends[3])
 {
 	streams->terminal = -1;
 	for (int i = 0; i < 3; i++)
@@ -70,7 +55,7 @@ int streams_open(struct streams *streams, int outer[3], const struct spawn *spaw
 			    : open_pipes(streams, ends));
 	for (int i = 0; i < 3; i++) {
 		struct stream *stream = &streams->of[i];
-		bool tapped = scans_errors && (i == VITRO_STDERR || spawn->terminal);
+		bool tapped = i == VITRO_STDERR || spawn->terminal;
 
 		if (stream->inner < 0) {
 			close_fd(&stream->outer);
@@ -82,7 +67,7 @@ int streams_open(struct streams *streams, int outer[3], const struct spawn *spaw
 			relay_start(&stream->relay, stream->outer, stream->inner, NULL, NULL);
 		else
 			relay_start(&stream->relay, stream->inner, stream->outer,
-				    tapped ? scan_error_output : NULL, streams);
+				    tapped ? error_hints_scan : NULL, &streams->seen_errors);
 	}
 	return 0;
 }
@@ -138,7 +123,11 @@ void streams_watch(const struct streams *streams, struct loop *loop)
 void streams_step(struct streams *streams, const struct loop *loop)
 {
 	for (enum vitro_stream i = VITRO_STDIN; i <= VITRO_STDERR; i++) {
-		relay_step(&streams->of[i].relay, loop);
+		struct relay *relay = &streams->of[i].relay;
+
+		relay_step(relay, loop);
+		if (relay->tap && relay->taken > MOST_SCANNED)
+			relay_remove_tap(relay);
 		finish_stream(streams, i);
 	}
 }

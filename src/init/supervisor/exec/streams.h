@@ -6,6 +6,7 @@
 #pragma once
 
 #include "base/relay.h"
+#include "init/supervisor/exec/error_hints.h"
 #include "proto/messages.h"
 
 struct stream {
@@ -18,15 +19,12 @@ struct streams {
 	struct stream of[3];
 	int terminal; /* the program's side, held so that it does not hang up before the end */
 	bool is_cut;
-	bool saw_chown_fail;
-	bool saw_usr; /* separate from the next, since programs write a message in pieces */
-	bool saw_read_only;
+	struct seen_errors seen_errors;
 };
 
 /* Takes ownership of `outer`, also on failure. The caller closes `ends`, which are for the program.
  */
-int streams_open(struct streams *streams, int outer[3], const struct spawn *spawn,
-		 bool scans_errors, int ends[3]);
+int streams_open(struct streams *streams, int outer[3], const struct spawn *spawn, int ends[3]);
 void streams_watch(const struct streams *streams, struct loop *loop);
 void streams_step(struct streams *streams, const struct loop *loop);
 void streams_resize(const struct streams *streams, uint32_t window);

@@ -197,6 +197,46 @@ void disk_watch_limit_child(const struct supervisor *sup, pid_t child)
 		prlimit(child, RLIMIT_FSIZE, &nothing, NULL);
 }
 
+static bool fits(const struct supervisor *sup, uint64_t used, uint64_t bytes)
+{
+	const uint64_t limit = sup->options.files.disk_limit;
+
+	return bytes == 0 || (used <= limit && bytes <= limit - used);
+}
+
+bool disk_watch_reserve(struct supervisor *sup, uint64_t bytes)
+{
+	struct disk_watch *watch = &sup->disk;
+	const uint64_t due = watch->next_poll;
+
+	if (watch->is_counting || !fits(sup, watch->used + watch->growth, bytes))
+		return false;
+	watch->growth += bytes;
+	schedule_poll(watch);
+	if (due < watch->next_poll)
+		watch->next_poll = due;
+	return true;
+}
+
+void disk_watch_note_allocation(struct supervisor *sup)
+{
+	if (sup->disk.is_on && poll_free_space(sup) == 0)
+		sup->disk.next_poll = 0;
+}
+
+bool disk_has_room(struct supervisor *sup, uint64_t bytes)
+{
+	const struct disk_watch *watch = &sup->disk;
+
+	if (!watch->is_on)
+		return true;
+	/* A count that is under way has reset `growth`, and not yet added that to `used`. */
+	if (!watch->is_counting && poll_free_space(sup) == 0 &&
+	    fits(sup, watch->used + watch->growth + FREE_SPACE_MARGIN, bytes))
+		return true;
+	return fits(sup, (uint64_t)disk_used(sup), bytes);
+}
+
 void disk_watch_wake(struct supervisor *sup)
 {
 	schedule_poll(&sup->disk);

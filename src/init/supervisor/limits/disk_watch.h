@@ -50,5 +50,11 @@ void disk_watch_watch(const struct supervisor *sup, struct loop *loop);
 void disk_watch_step(struct supervisor *sup);
 /* Checks whether the limit was reached since the last count. `suspect` forces a new count. */
 void disk_watch_check_now(struct supervisor *sup, bool suspect);
+/* Counts `bytes` as taken, if they are sure to fit. Otherwise only disk_has_room() can tell. */
+bool disk_watch_reserve(struct supervisor *sup, uint64_t bytes);
+/* Call it after a worker has taken an unknown amount of space. */
+void disk_watch_note_allocation(struct supervisor *sup);
+/* This may count the files, so it is for workers. */
+bool disk_has_room(struct supervisor *sup, uint64_t bytes);
 /* Measures the disk usage now. Returns -1 if it cannot. */
 int64_t disk_used(const struct supervisor *sup);

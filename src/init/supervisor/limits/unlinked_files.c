@@ -2,14 +2,12 @@
 #include <fcntl.h>
 #include <limits.h>
 #include <linux/magic.h>
-#include <stdio.h>
 #include <string.h>
-#include <sys/fsuid.h>
-#include <sys/prctl.h>
 #include <sys/stat.h>
 #include <sys/vfs.h>
 
 #include "base/buffer.h"
+#include "init/supervisor/open_files.h"
 #include "init/supervisor/processes.h"
 #include "init/supervisor/state.h"
 
@@ -27,8 +25,9 @@ struct open_files {
 	bool has_volumes;
 };
 
-static void check_fd(const char *link, struct open_files *open_files)
+static void check_fd(const char *link, void *context)
 {
+	struct open_files *open_files = context;
 	char target[PATH_MAX + 16];
 	ssize_t size = readlink(link, target, sizeof(target) - 1);
 	struct open_file *file;
@@ -52,40 +51,6 @@ static void check_fd(const char *link, struct open_files *open_files)
 					    in_memory };
 }
 
-static void scan_fds(pid_t pid, struct open_files *open_files)
-{
-	char path[32 + NAME_MAX];
-	int length = snprintf(path, sizeof(path), "/proc/%d/fd/", pid);
-	DIR *fds = opendir(path);
-	const struct dirent *entry;
-
-	if (!fds)
-		return;
-	while ((entry = readdir(fds))) {
-		snprintf(path + length, sizeof(path) - (size_t)length, "%s", entry->d_name);
-		if (entry->d_name[0] != '.')
-			check_fd(path, open_files);
-	}
-	closedir(fds);
-}
-
-/* In a container the supervisor may not trace, and sees only the files of its own user. */
-static void scan_fds_as_owner(pid_t pid, struct open_files *open_files)
-{
-	char path[32];
-	struct stat st;
-
-	snprintf(path, sizeof(path), "/proc/%d", pid);
-	if (stat(path, &st) < 0)
-		return;
-	setfsgid(st.st_gid);
-	setfsuid(st.st_uid);
-	scan_fds(pid, open_files);
-	setfsuid(geteuid());
-	setfsgid(getegid());
-	prctl(PR_SET_DUMPABLE, 0);
-}
-
 static int by_identity(const void *left, const void *right)
 {
 	const struct open_file *a = left;
@@ -98,18 +63,15 @@ static int by_identity(const void *left, const void *right)
 
 struct unlinked_usage measure_unlinked_files(const struct supervisor *sup)
 {
-	AUTO_PROCESS_SCAN struct process_scan scan = process_scan_begin(sup);
 	const struct file_view *files = &sup->options.files;
 	const bool is_merged = files->layer_count > 0 && files->layers[0].is_merged;
 	struct open_files open_files = { 0 };
 	struct unlinked_usage total = { 0 };
-	struct process process;
 
 	if (statfs("/", &open_files.root) < 0)
 		return total;
 	open_files.has_volumes = is_merged && files->layer_count > 1;
-	while (process_scan_next(&scan, &process))
-		(is_merged ? scan_fds_as_owner : scan_fds)(process.task, &open_files);
+	open_files_visit(sup, check_fd, &open_files);
 	if (!open_files.files)
 		return total;
 	qsort(open_files.files, open_files.count, sizeof(*open_files.files), by_identity);

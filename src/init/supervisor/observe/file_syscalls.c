@@ -146,7 +146,7 @@ void observe_exec(struct observer *observer, struct task *task, const struct wat
 	event.flags = read_argv(task, task_argument(task, call->path + 1), &event.argv);
 	/* A directory that was removed still leads to its parent, and its name does not. */
 	if (path && given[0] && given[0] != '/')
-		dir = task_open_directory(task, directory_of(task, call));
+		dir = task_open_fd(task, directory_of(task, call));
 	if (!task->was_interrupted && dir >= 0)
 		report_exec(observer, task, &event, path, dir, given);
 	else if (!task->was_interrupted)

@@ -1,20 +1,11 @@
 #include "init/supervisor/observe/observer.h"
 
 #include <string.h>
-#include <sys/ioctl.h>
-#include <sys/socket.h>
 
 #include "base/clock.h"
-#include "base/descriptor.h"
 #include "init/supervisor/exec/command.h"
 #include "init/supervisor/observe/state.h"
 #include "init/supervisor/state.h"
-
-/* Linux 6.6. */
-#ifndef SECCOMP_IOCTL_NOTIF_SET_FLAGS
-#define SECCOMP_IOCTL_NOTIF_SET_FLAGS SECCOMP_IOW(4, __u64)
-#define SECCOMP_USER_NOTIF_FD_SYNC_WAKE_UP 1UL
-#endif
 
 /* Time for `program &`, as a script's last line, to reach its exec. */
 #define DRAIN_TIME (100 * MILLISECOND)
@@ -39,13 +30,12 @@ struct observer *observer_create(const struct supervisor *sup, struct spawn *spa
 		return NULL;
 	observer->queue.began = clock_now();
 	observer->shared_page = shared_page;
-	observer->listener = observer->decoys.events = -1;
+	observer->decoys.events = -1;
 	observer->argv = spawn->argv;
 	observer->decoys.paths = spawn->decoys;
 	spawn->argv = spawn->decoys = (struct strlist){ 0 };
 	observer->sockets.has_no_route = sup->settings->network <= NETWORK_ALLOW_LIST;
-	observer->awaits_listener = sup->options.load_filter;
-	if (observer->awaits_listener)
+	if (sup->options.is_confining)
 		shared_page->observe = spawn->observe;
 	else
 		report_unobservable(
@@ -59,33 +49,11 @@ void observer_free(struct observer *observer)
 {
 	if (!observer)
 		return;
-	close_fd(&observer->listener);
 	buffer_release(&observer->queue.outbox);
 	strlist_release(&observer->argv);
 	sockets_release(&observer->sockets);
 	decoys_release(&observer->decoys);
 	free(observer);
-}
-
-static void take_listener(struct observer *observer, int channel)
-{
-	int fds[MAX_PASSED_FDS];
-	char byte;
-
-	observer->awaits_listener = false;
-	if (observer->shared_page->listener_errno)
-		report_unobservable(
-			observer,
-			"this kernel or runtime gives no seccomp listener: gVisor has none, "
-			"nor has Linux before 5.7, nor a process that is watched already",
-			observer->shared_page->listener_errno);
-	if (!observer->shared_page->sends_listener ||
-	    receive_with_fds(channel, &byte, sizeof(byte), fds, MSG_DONTWAIT) <= 0)
-		return;
-	observer->listener = fds[0];
-	/* The two then take turns on one CPU, with no wait for the scheduler. */
-	ioctl(observer->listener, SECCOMP_IOCTL_NOTIF_SET_FLAGS,
-	      SECCOMP_USER_NOTIF_FD_SYNC_WAKE_UP);
 }
 
 static enum topic topic_of(enum call_kind kind)
@@ -97,55 +65,38 @@ static enum topic topic_of(enum call_kind kind)
 	return kind >= CALL_STAT ? TOPIC_PATHS : TOPIC_CONTACTS;
 }
 
-/* Returns true if the call is to succeed without being made. */
-static bool observe_call(struct observer *observer, const struct seccomp_notif *notification,
-			 const struct watched_call *call)
+bool observer_is_full(const struct observer *observer)
 {
-	AUTO_TASK struct task task = { .notification = notification,
-				       .listener = observer->listener };
+	return observer && event_queue_is_full(&observer->queue);
+}
+
+bool observer_see_call(const struct command *command, struct task *task,
+		       const struct watched_call *call)
+{
+	struct observer *observer = command->observer;
 	bool is_faked = false;
 
+	if (!observer || observer->queue.is_closed)
+		return false;
+	observer->has_begun = observer->has_begun || child_has_execed(&command->child);
+	/* A program may connect to the port that it was just given, and then close it. */
+	if (call->kind == CALL_CONNECT)
+		sockets_find_ports(observer, false);
+	unread_exec_follow(observer);
 	if (call->kind == CALL_EXEC)
-		observe_exec(observer, &task, call);
+		observe_exec(observer, task, call);
 	else if (!observer->has_begun && call->kind == CALL_ESCAPE)
 		observer->tested_escapes |= UINT64_C(1) << (call - watched_call_at(0));
 	else if (!observer->has_begun)
 		return false;
 	else if (call->kind == CALL_ESCAPE)
-		observe_escape(observer, &task, call);
+		observe_escape(observer, task, call);
 	else if (call->kind >= CALL_STAT)
-		observe_path(observer, &task, call);
+		observe_path(observer, task, call);
 	else
-		is_faked = observe_socket_call(observer, &task, call->kind);
-	observer->unreadable[topic_of(call->kind)] += task.was_unreadable;
+		is_faked = observe_socket_call(observer, task, call->kind);
+	observer->unreadable[topic_of(call->kind)] += task->was_unreadable;
 	return is_faked;
-}
-
-static void answer_call(struct observer *observer, const struct child *child)
-{
-	struct seccomp_notif_resp answer = { 0 };
-	struct seccomp_notif notification = { 0 };
-	const struct watched_call *call;
-	bool is_faked = false;
-
-	/* It fails if the caller was interrupted since the poll. */
-	if (ioctl(observer->listener, SECCOMP_IOCTL_NOTIF_RECV, &notification) < 0)
-		return;
-	call = watched_call_find(notification.data.nr);
-	if (call && !observer->queue.is_closed) {
-		observer->has_begun = observer->has_begun || child_has_execed(child);
-		/* A program may connect to the port that it was just given, and then close it. */
-		if (call->kind == CALL_CONNECT)
-			sockets_find_ports(observer, false);
-		unread_exec_follow(observer);
-		is_faked = observe_call(observer, &notification, call);
-	}
-	answer.id = notification.id;
-	if (!call || call->kind == CALL_ESCAPE)
-		answer.error = -EPERM;
-	else if (!is_faked)
-		answer.flags = SECCOMP_USER_NOTIF_FLAG_CONTINUE;
-	ioctl(observer->listener, SECCOMP_IOCTL_NOTIF_SEND, &answer);
 }
 
 void observer_watch(const struct command *command, struct loop *loop)
@@ -155,12 +106,7 @@ void observer_watch(const struct command *command, struct loop *loop)
 	if (!observer)
 		return;
 	event_queue_watch(&observer->queue, command->request_fd, loop);
-	if (observer->awaits_listener)
-		loop_watch(loop, command->child.channel, POLLIN);
-	if (event_queue_is_full(&observer->queue))
-		return;
-	loop_watch(loop, observer->listener, POLLIN);
-	if (observer->queue.is_closed)
+	if (observer_is_full(observer) || observer->queue.is_closed)
 		return;
 	loop_watch(loop, observer->decoys.events, POLLIN);
 	loop_wake_at(loop, observer->next_sample);
@@ -188,17 +134,9 @@ void observer_step(const struct supervisor *sup, const struct command *command,
 		   const struct loop *loop)
 {
 	struct observer *observer = command->observer;
-	int events;
 
 	if (!observer)
 		return;
-	events = loop_events(loop, observer->listener);
-	if (events & POLLIN)
-		answer_call(observer, &command->child);
-	else if (events & POLLHUP)
-		close_fd(&observer->listener);
-	if (observer->awaits_listener && loop_events(loop, command->child.channel))
-		take_listener(observer, command->child.channel);
 	if (!observer->queue.is_closed && !event_queue_is_full(&observer->queue))
 		poll_sources(observer, sup, &command->child, loop);
 	event_queue_send(&observer->queue, command->request_fd);
@@ -249,7 +187,13 @@ static void report_hidden_escapes(struct observer *observer)
 
 static void report_gaps(struct observer *observer)
 {
-	if (observer->shared_page->sends_listener)
+	if (observer->shared_page->listener_errno)
+		report_unobservable(
+			observer,
+			"this kernel or runtime gives no seccomp listener: gVisor has none, "
+			"nor has Linux before 5.7, nor a process that is watched already",
+			observer->shared_page->listener_errno);
+	if (observer->shared_page->has_listener)
 		report_hidden_escapes(observer);
 	for (enum topic i = 0; i < TOPIC_COUNT; i++)
 		if (observer->unreadable[i] > 0)
@@ -271,8 +215,6 @@ bool observer_finish(const struct supervisor *sup, const struct command *command
 	if (!observer)
 		return true;
 	if (!observer->queue.is_closed) {
-		if (observer->awaits_listener)
-			take_listener(observer, command->child.channel);
 		decoys_check(observer, sup);
 		sockets_find_ports(observer, true);
 		sampler_take_sample(observer, sup, &command->child);
@@ -290,9 +232,4 @@ bool observer_finish(const struct supervisor *sup, const struct command *command
 bool observer_is_complete(const struct observer *observer)
 {
 	return observer && !observer->queue.has_lost_one;
-}
-
-bool observer_is_needed(const struct observer *observer)
-{
-	return observer && observer->listener >= 0;
 }

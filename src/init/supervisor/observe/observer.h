@@ -11,11 +11,13 @@
 #pragma once
 
 #include "base/event_loop.h"
-#include "init/supervisor/observe/install_filter.h"
+#include "init/supervisor/notify/install_filter.h"
 
 struct supervisor;
 struct command;
 struct observer;
+struct task;
+struct watched_call;
 
 /*
  * Takes ownership of the spawn's argv and decoys. Borrows `shared_page`, and writes what to watch
@@ -24,6 +26,12 @@ struct observer;
 struct observer *observer_create(const struct supervisor *sup, struct spawn *spawn,
 				 struct shared_page *shared_page);
 void observer_free(struct observer *observer);
+
+/* While it is, watched calls are left to wait. */
+bool observer_is_full(const struct observer *observer);
+/* Returns true if the call is to succeed without being made. */
+bool observer_see_call(const struct command *command, struct task *task,
+		       const struct watched_call *call);
 
 void observer_watch(const struct command *command, struct loop *loop);
 void observer_step(const struct supervisor *sup, const struct command *command,
@@ -40,5 +48,3 @@ bool observer_is_draining(const struct supervisor *sup, const struct command *co
 bool observer_finish(const struct supervisor *sup, const struct command *command);
 /* Returns whether no event was lost. */
 bool observer_is_complete(const struct observer *observer);
-/* Processes that outlive the command go on making watched calls, which must be answered. */
-bool observer_is_needed(const struct observer *observer);

@@ -1,10 +1,10 @@
 /* The state that the parts of an observer share. */
 #pragma once
 
+#include "init/seccomp/watched_calls.h"
+#include "init/supervisor/notify/install_filter.h"
+#include "init/supervisor/notify/task.h"
 #include "init/supervisor/observe/event_queue.h"
-#include "init/supervisor/observe/install_filter.h"
-#include "init/supervisor/observe/syscalls.h"
-#include "init/supervisor/observe/task.h"
 
 struct supervisor;
 struct child;
@@ -49,9 +49,7 @@ struct unread_exec {
 struct observer {
 	struct event_queue queue;
 	struct shared_page *shared_page;
-	struct strlist argv; /* of the command's own program */
-	bool awaits_listener;
-	int listener;
+	struct strlist argv;	 /* of the command's own program */
 	bool has_begun;		 /* the calls are the workload's, and no longer vitro's */
 	uint64_t tested_escapes; /* the escapes that are known to notify, by their place in the
 				    table */

@@ -11,6 +11,7 @@
 #include <linux/seccomp.h>
 #include <sys/types.h>
 
+#include "init/supervisor/exec/drop_privileges.h"
 #include "proto/event.h"
 
 struct task {
@@ -26,6 +27,17 @@ struct task {
 };
 
 #define AUTO_TASK AUTO(task_close)
+
+/* A path argument. `dir` is -1 if it could not be read, and AT_FDCWD if it is absolute. */
+struct task_path {
+	int dir;
+	char text[PATH_MAX]; /* empty if the path names `dir` itself, through /proc */
+};
+
+#define AUTO_TASK_PATH AUTO(task_path_close)
+
+/* Returns false if the call was interrupted, or its thread has died. */
+bool notification_is_waiting(int listener, const struct seccomp_notif *notification);
 
 /* These take on and give up a user's real and file system ids, to pass ptrace access checks. */
 void impersonate(uid_t uid, gid_t gid);
@@ -45,11 +57,17 @@ bool task_read_text(struct task *task, uint64_t address, char *text, size_t size
  * Returns NULL if it is unknown.
  */
 char *task_resolve_path(struct task *task, int dir, const char *path);
+/* Reads the argument `index`. With `has_dir`, the one before it is the directory to start from. */
+int task_read_path(struct task *task, int index, bool has_dir, struct task_path *path);
+void task_path_close(struct task_path *path);
 /*
- * Opens the task's directory descriptor `dir` with O_PATH. This works even if the directory has
- * been removed.
+ * Opens the task's descriptor `fd`, or AT_FDCWD, with O_PATH. This works even if the file has been
+ * removed.
  */
-int task_open_directory(struct task *task, int dir);
+int task_open_fd(struct task *task, int fd);
+bool task_fd_is_writable(struct task *task, int fd);
+/* Call this last: it closes the task, and fails if what was read may be another thread's. */
+int task_read_credentials(struct task *task, struct credentials *credentials);
 /* Returns an event that is attributed to this task. */
 struct event task_event(struct task *task, enum topic topic);
 void task_mark(struct task *task, int32_t command);

@@ -1,4 +1,4 @@
-#include "init/supervisor/observe/task.h"
+#include "init/supervisor/notify/task.h"
 
 #include <fcntl.h>
 #include <stdio.h>
@@ -7,6 +7,7 @@
 #include <sys/ioctl.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
+#include <sys/stat.h>
 
 #include "base/io.h"
 #include "init/supervisor/processes.h"
@@ -74,6 +75,14 @@ void task_close(struct task *task)
 		close_fd(&task->memory);
 	if (task->is_impersonated)
 		stop_impersonating();
+	task->is_open = task->is_impersonated = false;
+}
+
+bool notification_is_waiting(int listener, const struct seccomp_notif *notification)
+{
+	/* Before Linux 5.9 the request had another number, and this one fails with EINVAL. */
+	return ioctl(listener, SECCOMP_IOCTL_NOTIF_ID_VALID, &notification->id) == 0 ||
+	       errno == EINVAL;
 }
 
 size_t task_read(struct task *task, uint64_t address, void *bytes, size_t size)
@@ -88,8 +97,7 @@ size_t task_read(struct task *task, uint64_t address, void *bytes, size_t size)
 	 * A thread that was killed or interrupted meanwhile has done nothing to miss, and what was
 	 * read may be its next call's, or another process's.
 	 */
-	if (ioctl(task->listener, SECCOMP_IOCTL_NOTIF_ID_VALID, &task->notification->id) < 0 &&
-	    errno == ENOENT)
+	if (!notification_is_waiting(task->listener, task->notification))
 		task->was_interrupted = true;
 	task->was_unreadable = task->memory < 0 && !task->was_interrupted;
 	return got < 0 || task->was_interrupted ? 0 : (size_t)got;
@@ -124,10 +132,78 @@ static struct directory_link link_to(const struct task *task, int dir)
 	return link;
 }
 
-int task_open_directory(struct task *task, int dir)
+int task_open_fd(struct task *task, int fd)
 {
+	int opened;
+
 	open_task(task);
-	return open(link_to(task, dir).text, O_PATH | O_DIRECTORY | O_CLOEXEC);
+	opened = open(link_to(task, fd).text, O_PATH | O_CLOEXEC);
+	if (opened < 0 && errno == ENOENT)
+		errno = EBADF;
+	return opened;
+}
+
+/* The mode of a link in /proc/PID/fd shows how the file was opened. */
+bool task_fd_is_writable(struct task *task, int fd)
+{
+	struct stat st;
+
+	open_task(task);
+	return lstat(link_to(task, fd).text, &st) == 0 && (st.st_mode & S_IWUSR);
+}
+
+/* Returns the descriptor that a path such as /proc/self/fd/3/a starts from, or -1. */
+static int take_fd_prefix(char *path)
+{
+	static const char *const prefixes[] = { "/proc/self/fd/", "/proc/thread-self/fd/",
+						"/dev/fd/" };
+
+	for (size_t i = 0; i < ARRAY_SIZE(prefixes); i++) {
+		char *number = path + strlen(prefixes[i]);
+		char *rest;
+		long fd;
+
+		if (strncmp(path, prefixes[i], strlen(prefixes[i])) != 0)
+			continue;
+		fd = strtol(number, &rest, 10);
+		if (rest == number || fd < 0 || fd > INT_MAX || (*rest && *rest != '/'))
+			break;
+		rest += strspn(rest, "/");
+		memmove(path, rest, strlen(rest) + 1);
+		return (int)fd;
+	}
+	return -1;
+}
+
+int task_read_path(struct task *task, int index, bool has_dir, struct task_path *path)
+{
+	int dir;
+
+	path->dir = -1;
+	if (!task_read_text(task, task_argument(task, index), path->text, sizeof(path->text))) {
+		errno = task->was_unreadable ? EACCES : path->text[0] ? ENAMETOOLONG : EFAULT;
+		return -1;
+	}
+	if (!path->text[0]) {
+		errno = ENOENT;
+		return -1;
+	}
+	if ((dir = take_fd_prefix(path->text)) < 0)
+		dir = has_dir ? (int)task_argument(task, index - 1) : AT_FDCWD;
+	path->dir = path->text[0] == '/' ? AT_FDCWD : task_open_fd(task, dir);
+	return path->dir == -1 ? -1 : 0;
+}
+
+void task_path_close(struct task_path *path)
+{
+	close_fd(&path->dir);
+}
+
+int task_read_credentials(struct task *task, struct credentials *credentials)
+{
+	task_close(task);
+	TRY(credentials_of((pid_t)task->notification->pid, credentials));
+	return notification_is_waiting(task->listener, task->notification) ? 0 : -1;
 }
 
 char *task_resolve_path(struct task *task, int dir, const char *path)

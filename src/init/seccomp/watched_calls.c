@@ -1,7 +1,9 @@
-#include "init/supervisor/observe/syscalls.h"
+#include "init/seccomp/watched_calls.h"
 
+#include <linux/falloc.h>
 #include <linux/sched.h>
 #include <sys/socket.h>
+#include <sys/stat.h>
 #include <sys/syscall.h>
 
 #include "base/cleanup.h"
@@ -50,6 +52,11 @@ static const struct watched_call calls[] = {
 	{ ESCAPE(iopl, ESCAPE_KERNEL, NO_ARGUMENT) },
 	{ ESCAPE(ioperm, ESCAPE_KERNEL, NO_ARGUMENT) },
 #endif
+	{ CALL(fallocate, CALL_FALLOCATE, NO_ARGUMENT), ONLY(IF_NO_BIT, 1, FALLOC_FL_PUNCH_HOLE) },
+	{ CALL(fchmod, CALL_CHMOD, NO_ARGUMENT), ONLY(IF_ANY_BIT, 1, S_ISUID | S_ISGID) },
+	{ CALL(fchmodat, CALL_CHMOD, 1), ONLY(IF_ANY_BIT, 2, S_ISUID | S_ISGID) },
+	{ CALL(renameat, CALL_RENAME, 1) },
+	{ CALL(renameat2, CALL_RENAME, 1) },
 	{ CALL(execve, CALL_EXEC, 0) },
 	{ CALL(execveat, CALL_EXEC, 1) },
 	{ CALL(connect, CALL_CONNECT, NO_ARGUMENT) },
@@ -66,6 +73,8 @@ static const struct watched_call calls[] = {
 	{ CALL(faccessat, CALL_STAT, 1) },
 	{ CALL(faccessat2, CALL_STAT, 1) },
 #ifdef SYS_open
+	{ CALL(chmod, CALL_CHMOD, 0), ONLY(IF_ANY_BIT, 1, S_ISUID | S_ISGID) },
+	{ CALL(rename, CALL_RENAME, 0) },
 	{ CALL(open, CALL_OPEN, 0) },
 	{ CALL(creat, CALL_CREATE, 0) },
 	{ CALL(stat, CALL_STAT, 0) },
@@ -87,19 +96,22 @@ const struct watched_call *watched_call_find(int number)
 	return NULL;
 }
 
-size_t watched_calls_compile(enum call_kind last, struct sock_filter steps[CALL_STEPS_ROOM])
+size_t watched_calls_compile(unsigned kinds, struct sock_filter steps[CALL_STEPS_ROOM])
 {
 	static const uint16_t jumps[] = {
-		[IF_ANY_BIT] = BPF_JSET, [IF_EQUAL] = BPF_JEQ, [IF_BELOW] = BPF_JGE
+		[IF_ANY_BIT] = BPF_JSET,
+		[IF_NO_BIT] = BPF_JSET,
+		[IF_EQUAL] = BPF_JEQ,
+		[IF_BELOW] = BPF_JGE,
 	};
 	struct sock_filter *at = steps;
 
 	_Static_assert(4 * ARRAY_SIZE(calls) <= CALL_STEPS_ROOM, "few of the calls have a test");
 	*at++ = STEP_LOAD(nr);
 	for (const struct watched_call *call = calls; call < calls + ARRAY_SIZE(calls); call++) {
-		const bool is_inverted = call->test == IF_BELOW;
+		const bool is_inverted = call->test == IF_BELOW || call->test == IF_NO_BIT;
 
-		if (call->kind > last)
+		if (!(kinds & KIND(call->kind)))
 			continue;
 		*at++ = STEP_IF(BPF_JEQ, call->number, 0, call->test == ALWAYS ? 1 : 4);
 		if (call->test != ALWAYS) {

@@ -9,6 +9,11 @@
 
 enum call_kind {
 	CALL_ESCAPE, /* the sandbox's filter refuses it, so the supervisor must too */
+	/* Every command's. The supervisor helps with these, or decides on them. */
+	CALL_FALLOCATE,
+	CALL_CHMOD, /* only while the sandbox has a writable mount; its mode follows the path */
+	CALL_RENAME,
+	/* An observed command's. */
 	CALL_EXEC,
 	CALL_CONNECT,
 	CALL_BIND,
@@ -32,7 +37,7 @@ struct watched_call {
 	int8_t path; /* the path's index. Except in an escape, a directory may come before it */
 	uint8_t escape;
 	/* It is watched only if the low half of an argument passes a test. */
-	enum { ALWAYS, IF_ANY_BIT, IF_EQUAL, IF_BELOW } test;
+	enum { ALWAYS, IF_ANY_BIT, IF_NO_BIT, IF_EQUAL, IF_BELOW } test;
 	uint8_t argument;
 	uint32_t operand;
 };
@@ -41,10 +46,14 @@ struct watched_call {
 const struct watched_call *watched_call_at(size_t index);
 const struct watched_call *watched_call_find(int number);
 
-#define CALL_STEPS_ROOM 192
+/* Sets of enum call_kind. */
+#define KIND(kind) (1U << (kind))
+#define KINDS_UP_TO(kind) (2 * KIND(kind) - 1)
+
+#define CALL_STEPS_ROOM 256
 
 /*
- * Writes filter steps that notify on every call up to the kind `last`, and go on to whatever
- * follows them for any other. Returns how many.
+ * Writes filter steps that notify on every call in the set `kinds`, and go on to whatever follows
+ * them for any other. Returns how many.
  */
-size_t watched_calls_compile(enum call_kind last, struct sock_filter steps[CALL_STEPS_ROOM]);
+size_t watched_calls_compile(unsigned kinds, struct sock_filter steps[CALL_STEPS_ROOM]);

@@ -1,0 +1,215 @@
+#include "init/supervisor/files/copy_up.h"
+
+#include <fcntl.h>
+#include <linux/limits.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/xattr.h>
+
+#include "base/clock.h"
+#include "fs/path.h"
+#include "fs/transfer/attributes.h"
+#include "fs/walk.h"
+
+#define DIRECTORY_FLAGS (O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC)
+
+struct temporary {
+	char path[64];
+	const char *name;
+};
+
+/* Returns the new directory, open. */
+static int make_temporary(int parent, struct temporary *temporary)
+{
+	snprintf(temporary->path, sizeof(temporary->path), "%s/.vitro-rename-XXXXXX",
+		 path_of_fd(parent).text);
+	temporary->name = path_last_name(temporary->path);
+	return mkdtemp(temporary->path) ? openat(parent, temporary->name, DIRECTORY_FLAGS) : -1;
+}
+
+/*
+ * This tries a rename that cannot succeed, onto a directory that is not empty. The kernel checks
+ * the permissions first, then the layer, and only then the target.
+ */
+bool directory_needs_copy_up(int parent, const char *name)
+{
+	struct temporary target;
+	AUTO_CLOSE int dir = make_temporary(parent, &target);
+	bool is_lower = false;
+
+	if (dir < 0)
+		return false;
+	if (mkdirat(dir, "entry", 0700) == 0) {
+		if (renameat(parent, name, parent, target.name) == 0)
+			renameat(parent, target.name, parent, name);
+		else
+			is_lower = errno == EXDEV;
+		unlinkat(dir, "entry", AT_REMOVEDIR);
+	}
+	unlinkat(parent, target.name, AT_REMOVEDIR);
+	return is_lower;
+}
+
+/* Like walk_next(), but an entry that cannot be read is a failure. */
+static int next_entry(struct walk *walk, struct walk_entry *entry)
+{
+	const int found = walk_next(walk, entry);
+
+	if (found <= 0 || entry->event != WALK_UNREADABLE)
+		return found;
+	errno = entry->cause;
+	return -1;
+}
+
+int directory_measure(int parent, const char *name, struct timespec since, uint64_t *bytes)
+{
+	AUTO_WALK struct walk walk = { 0 };
+	struct walk_entry entry;
+	int found;
+
+	*bytes = 0;
+	TRY(walk_start(&walk, parent, name));
+	while ((found = next_entry(&walk, &entry)) > 0) {
+		if (entry.event == WALK_LEAVE)
+			continue;
+		if (S_ISCHR(entry.st.st_mode) || S_ISBLK(entry.st.st_mode) ||
+		    is_mount(entry.dir, entry.name))
+			return -1;
+		if (is_earlier(entry.st.st_ctim, since))
+			*bytes += (uint64_t)entry.st.st_blocks * 512;
+	}
+	return found;
+}
+
+/* Any change to an entry copies it up, even one that sets the time that it has. */
+static int copy_up_entries(int parent, const char *name)
+{
+	AUTO_WALK struct walk walk = { 0 };
+	struct walk_entry entry;
+	int found;
+
+	TRY(walk_start(&walk, parent, name));
+	while ((found = next_entry(&walk, &entry)) > 0) {
+		const struct timespec times[] = { entry.st.st_atim, { .tv_nsec = UTIME_OMIT } };
+
+		if (entry.event == WALK_ENTRY)
+			TRY(utimensat(entry.dir, entry.name, times, AT_SYMLINK_NOFOLLOW));
+	}
+	return found;
+}
+
+/* A security label is not the workload's to set. The new directory gets its own. */
+static int copy_xattrs(int from, int to)
+{
+	static char names[XATTR_LIST_MAX], value[XATTR_SIZE_MAX];
+	const ssize_t total = flistxattr(from, names, sizeof(names));
+
+	fremovexattr(to, "system.posix_acl_access");
+	fremovexattr(to, "system.posix_acl_default");
+	for (const char *name = names; name < names + total; name += strlen(name) + 1) {
+		const ssize_t size = fgetxattr(from, name, value, sizeof(value));
+
+		if (size >= 0 && strncmp(name, "security.", strlen("security.")) != 0)
+			TRY(fsetxattr(to, name, value, (size_t)size, 0));
+	}
+	return 0;
+}
+
+/* Gives `to` the owner, mode and attributes of the directory `name` in `parent`. */
+static int copy_metadata(int parent, const char *name, int to)
+{
+	AUTO_CLOSE int from = openat(parent, name, DIRECTORY_FLAGS);
+	struct stat st;
+
+	TRY(fstat(from, &st));
+	TRY(copy_xattrs(from, to));
+	TRY(fchown(to, st.st_uid, st.st_gid));
+	return fchmod(to, st.st_mode & 07777);
+}
+
+static int change_directory(int *dir, const char *name)
+{
+	AUTO_CLOSE int before = *dir;
+
+	return *dir = openat(before, name, DIRECTORY_FLAGS);
+}
+
+/* Where entries are moved to. It follows the walk of the tree that they come from. */
+struct destination {
+	int dir;
+	struct timespec
+		*mtimes; /* of the directories that the walk is in, before it changed them */
+	size_t depth;
+};
+
+static void destination_release(struct destination *to)
+{
+	close_fd(&to->dir);
+	free(to->mtimes);
+}
+
+static int enter_counterpart(struct destination *to, const struct walk_entry *entry)
+{
+	const bool is_new = mkdirat(to->dir, entry->name, 0700) == 0;
+	struct timespec *mtime;
+
+	if ((!is_new && errno != EEXIST) || !(mtime = ARRAY_ADD(to->mtimes, to->depth)))
+		return -1;
+	*mtime = entry->st.st_mtim;
+	TRY(change_directory(&to->dir, entry->name));
+	return is_new ? copy_metadata(entry->dir, entry->name, to->dir) : 0;
+}
+
+static int leave_counterpart(struct destination *to, const struct walk_entry *entry)
+{
+	if (to->depth > 0)
+		TRY(set_mtime(to->dir, "", to->mtimes[--to->depth]));
+	TRY(change_directory(&to->dir, ".."));
+	return unlinkat(entry->dir, entry->name, AT_REMOVEDIR);
+}
+
+/* Merges the directory `from` into `into`, replacing nothing. Both are in `parent`. */
+static int move_entries(int parent, const char *from, const char *into)
+{
+	AUTO(destination_release)
+	struct destination to = { .dir = openat(parent, into, DIRECTORY_FLAGS) };
+	AUTO_WALK struct walk walk = { 0 };
+	struct walk_entry entry;
+	int found;
+
+	TRY(to.dir);
+	TRY(walk_start(&walk, parent, from));
+	while ((found = next_entry(&walk, &entry)) > 0) {
+		if (entry.event == WALK_LEAVE)
+			TRY(leave_counterpart(&to, &entry));
+		else if (renameat2(entry.dir, entry.name, to.dir, entry.name, RENAME_NOREPLACE) ==
+			 0)
+			walk_skip(&walk);
+		else if (S_ISDIR(entry.st.st_mode) && (errno == EXDEV || errno == EEXIST))
+			TRY(enter_counterpart(&to, &entry));
+		else
+			return -1;
+	}
+	return found;
+}
+
+int directory_copy_up(int parent, const char *name)
+{
+	struct temporary copy;
+	AUTO_CLOSE int dir = -1;
+	struct stat st;
+	int cause;
+
+	/* This is the slow step, and the one that can fail, so it comes while all is in place. */
+	TRY(copy_up_entries(parent, name));
+	TRY(fstatat(parent, name, &st, AT_SYMLINK_NOFOLLOW));
+	TRY(dir = make_temporary(parent, &copy));
+	if (copy_metadata(parent, name, dir) == 0 && move_entries(parent, name, copy.name) == 0 &&
+	    renameat(parent, copy.name, parent, name) == 0)
+		return set_mtime(dir, "", st.st_mtim);
+	cause = errno;
+	if (move_entries(parent, copy.name, name) == 0)
+		unlinkat(parent, copy.name, AT_REMOVEDIR);
+	errno = cause;
+	return -1;
+}

@@ -1,0 +1,22 @@
+/*
+ * Moves a directory of an overlay wholly into the upper layer. It works through the merged view, so
+ * it needs no access to the layers. Each function acts on the directory `name` in `parent`.
+ */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+#include <time.h>
+
+/* Returns whether a lower layer is all that keeps this process from renaming it. */
+bool directory_needs_copy_up(int parent, const char *name);
+/*
+ * Adds up what has not changed after `since`, and so may have to be copied. Fails if the tree has
+ * something that cannot be: a mount point or a device.
+ */
+int directory_measure(int parent, const char *name, struct timespec since, uint64_t *bytes);
+/*
+ * Each directory is replaced with a new one. The other entries are only renamed, so a file that is
+ * being written loses nothing. After a failure, the tree has what it had before.
+ */
+int directory_copy_up(int parent, const char *name);

@@ -1,0 +1,109 @@
+#include "init/supervisor/notify/deferred.h"
+
+#include <signal.h>
+#include <sys/wait.h>
+
+#include "base/descriptor.h"
+#include "init/supervisor/exec/command.h"
+#include "init/supervisor/notify/handlers.h"
+#include "init/supervisor/state.h"
+
+struct deferred_call {
+	STAILQ_ENTRY(deferred_call) link;
+	struct command *command;
+	struct seccomp_notif notification;
+};
+
+static const struct watched_call *call_of(const struct deferred_call *deferred)
+{
+	return watched_call_find(deferred->notification.data.nr);
+}
+
+/* Returns the answer that the filter gives where there is no listener. */
+static int result_without_worker(const struct watched_call *call)
+{
+	return call->kind == CALL_FALLOCATE ? EOPNOTSUPP
+	       : call->kind == CALL_CHMOD   ? EPERM
+					    : CALL_CONTINUES;
+}
+
+static int work(struct supervisor *sup, const struct deferred_call *deferred)
+{
+	const struct watched_call *call = call_of(deferred);
+	struct task task = { .notification = &deferred->notification,
+			     .listener = deferred->command->listener.fd };
+	const struct file_view *files = &sup->options.files;
+	AUTO_FREE int *keep = calloc(files->layer_count + 1, sizeof(*keep));
+	struct vitro_error err;
+
+	/* A stop or a timeout then lets a directory that is half moved be finished. */
+	signal(SIGTERM, SIG_IGN);
+	if (!keep || command_cgroup_enter(&deferred->command->child.cgroup, &err) < 0)
+		return result_without_worker(call);
+	/* The upper layers are needed to measure the disk usage. */
+	for (size_t i = 0; i < files->layer_count; i++)
+		keep[i] = files->layers[i].upper;
+	keep[files->layer_count] = task.listener;
+	if (close_other_fds(keep, files->layer_count + 1) < 0)
+		return result_without_worker(call);
+	if (call->kind == CALL_FALLOCATE)
+		return fallocate_work(sup, &task);
+	return call->kind == CALL_CHMOD ? chmod_work(sup, &task, call)
+					: rename_work(sup, &task, call);
+}
+
+static void answer_first(struct deferred_calls *calls, int result)
+{
+	struct deferred_call *first = STAILQ_FIRST(&calls->queue);
+
+	STAILQ_REMOVE_HEAD(&calls->queue, link);
+	listener_answer(first->command, &first->notification, result);
+	first->command->listener.deferred_count--;
+	free(first);
+}
+
+static void start_next(struct supervisor *sup)
+{
+	struct deferred_calls *calls = &sup->deferred;
+
+	while (!calls->worker && !STAILQ_EMPTY(&calls->queue)) {
+		const struct deferred_call *first = STAILQ_FIRST(&calls->queue);
+		const struct command *command = first->command;
+		const pid_t pid =
+			notification_is_waiting(command->listener.fd, &first->notification)
+				? command_cgroup_fork(&command->child.cgroup)
+				: -1;
+
+		if (pid == 0)
+			_exit(work(sup, first));
+		if (pid > 0)
+			calls->worker = pid;
+		else
+			answer_first(calls, result_without_worker(call_of(first)));
+	}
+}
+
+void deferred_add(struct supervisor *sup, struct command *command,
+		  const struct seccomp_notif *notification)
+{
+	struct deferred_call *deferred = malloc(sizeof(*deferred));
+
+	if (!deferred) {
+		listener_answer(command, notification, ENOMEM);
+		return;
+	}
+	*deferred = (struct deferred_call){ .command = command, .notification = *notification };
+	STAILQ_INSERT_TAIL(&sup->deferred.queue, deferred, link);
+	command->listener.deferred_count++;
+	start_next(sup);
+}
+
+void deferred_reaped(struct supervisor *sup, pid_t pid, int status)
+{
+	if (pid != sup->deferred.worker)
+		return;
+	sup->deferred.worker = 0;
+	disk_watch_note_allocation(sup);
+	answer_first(&sup->deferred, WIFEXITED(status) ? WEXITSTATUS(status) : EIO);
+	start_next(sup);
+}

@@ -1,0 +1,22 @@
+/*
+ * Queues the calls that need a worker. One worker runs at a time, so a workload cannot multiply
+ * them, and no two take the same disk space or move the same directory. It runs in its command's
+ * cgroups, and its exit status is the answer.
+ */
+#pragma once
+
+#include <linux/seccomp.h>
+#include <sys/queue.h>
+#include <sys/types.h>
+
+struct command;
+struct supervisor;
+
+struct deferred_calls {
+	STAILQ_HEAD(, deferred_call) queue;
+	pid_t worker; /* serves the first call; 0 if the queue is empty */
+};
+
+void deferred_add(struct supervisor *sup, struct command *command,
+		  const struct seccomp_notif *notification);
+void deferred_reaped(struct supervisor *sup, pid_t pid, int status);

@@ -1,0 +1,107 @@
+"""The sandbox's file system behaves like a local one, although it is an overlay."""
+
+import stat
+
+import pytest
+
+from support import trees
+
+LISTING = "find . -exec stat -c '%n %F %a %u:%g %Y %N' {} + | sort; find . -type f | xargs cat"
+
+
+def test_files_are_on_their_directorys_device_with_the_inodes_that_it_lists(shared):
+    script = "mkdir -p new/sub; : >new/file; : >>/srv/note; guest inodes new /bin /srv /srv/tree"
+    assert shared.output(script) == ""
+
+
+@pytest.mark.host_paths
+def test_du_stays_on_one_file_system_on_the_host_image(run_on_host, build):
+    script = ("mkdir d; head -c 2M /dev/zero >d/file; du -skx d; touch /usr/local/new 2>&-;"
+              "./guest inodes d /usr/share /usr/local")
+    size, _ = run_on_host.output(script, "--copy", build / "tests/guest/guest",
+                                 "--allow-path", build).split()
+    assert int(size) >= 2048
+
+
+@pytest.mark.kept_on("kubernetes")
+def test_directory_of_the_image_is_renamed(sandbox):
+    assert sandbox.output("guest rename /srv/tree /tmp/moved; cat /tmp/moved/branch/twig; ls -A /srv"
+                          ) == "twig\nnote\n"
+    assert {"/srv/tree", "/tmp/moved/branch/twig"} <= set(sandbox.changes())
+
+
+def test_renamed_directory_keeps_what_it_had_and_what_was_changed_in_it(run):
+    script = f"""cd /srv/tree; ln -s leaf link; mkfifo fifo; mkdir own; rm branch/twig; : >branch/new
+        chmod 2750 branch; chmod 4755 leaf; touch -d 2001-02-03 . branch
+        ({LISTING}) >/tmp/before; exec 3>>leaf; cd ..
+        guest rename tree/ moved && cd moved && ({LISTING}) | diff /tmp/before - &&
+        echo more >&3 && cat leaf"""
+    assert run.output(script) == "leaf\nmore\n"
+
+
+def test_directories_of_the_image_are_exchanged(run):
+    script = "guest rename /srv/tree /home exchange && ls /srv/tree /home"
+    assert run.output(script).split() == ["/home:", "branch", "leaf", "/srv/tree:", "alice"]
+
+
+def test_rename_fails_as_it_would_elsewhere(start):
+    sandbox = start("--user", "alice")
+    assert sandbox("guest rename /srv/tree /srv/moved", status=1).out == "rename EACCES\n"
+    assert sandbox.changes() == {}
+    script = ("guest rename /srv/tree /home; guest rename /srv/tree /dev/shm/tree;"
+              "guest rename /srv/tree /srv/note; ls -A /srv")
+    assert sandbox.lines(script, "--user", "root") == [
+        "rename ENOTEMPTY", "rename EXDEV", "rename ENOTDIR", "note", "tree"]
+
+
+def test_directory_that_a_process_works_in_is_not_replaced_under_it(run):
+    script = "cd /srv/tree/branch; guest rename /srv/tree /srv/moved; cat twig"
+    assert run.output(script).endswith("twig\n")
+
+
+def test_process_that_outlives_its_command_still_renames(sandbox):
+    sandbox("mkfifo go done; (read <go; guest rename /srv/tree /srv/moved >done) >&- 2>&- &")
+    assert sandbox.output("echo >go; cat done; ls /srv/moved") == "branch\nleaf\n"
+
+
+def test_rename_is_refused_if_the_copy_would_pass_the_disk_limit(run):
+    result = run.result("guest rename /bin /moved; ls -d /bin", "--disk", "1m")
+    assert result["stdout"] == "rename ENOSPC\n/bin\n" and result["limits"]["disk"]["reached"]
+
+
+def test_audited_command_renames_too(audit):
+    assert audit.report("guest rename /srv/tree /srv/moved")["result"]["exit_code"] == 0
+
+
+@pytest.mark.persistent
+def test_renamed_directory_survives_a_restart(vitro, sandbox):
+    sandbox("guest rename /srv/tree /srv/moved")
+    vitro("restart", sandbox.id)
+    assert sandbox.lines("guest inodes /srv /srv/moved; find /srv -type f | sort") == [
+        "/srv/moved/branch/twig", "/srv/moved/leaf", "/srv/note"]
+
+
+@pytest.mark.host_paths
+class TestChmodBesideAWritableMount:
+    @pytest.fixture
+    def sandbox(self, start, work):
+        trees.make(work / "shared", {"file": b""})
+        return start("-v", "./shared:/mnt:rw")
+
+    def test_directory_takes_setgid(self, sandbox, work):
+        sandbox("mkdir /mnt/team && chmod g+s /mnt/team && cd /mnt && chmod g+w team")
+        assert trees.mode(work / "shared/team") == 0o775 | stat.S_ISGID
+
+    def test_sandboxs_own_files_take_both_bits(self, sandbox):
+        script = ": >own; : >/dev/shm/own; chmod 6755 own /dev/shm/own; stat -c %a own /dev/shm/own"
+        assert sandbox.lines(script) == ["6755", "6755"]
+
+    def test_caller_gains_no_rights(self, sandbox):
+        done = sandbox("chmod u+s /bin/busybox; chmod g+s /srv /absent", "--user=alice", status=1)
+        assert done.err.count("not permitted") == 2 and "No such file" in done.err
+
+    def test_mount_is_still_guarded_after_its_parent_is_renamed(self, start, work):
+        trees.make(work / "shared", {"file": b""})
+        sandbox = start("-v", "./shared:/top/mnt:rw")
+        sandbox("mv /top /other; chmod u+s /top/mnt/file /other/mnt/file", status=1)
+        assert not trees.mode(work / "shared/file") & stat.S_ISUID
