@@ -1,7 +1,5 @@
 #include "base/call_scope.h"
 
-#include <poll.h>
-
 static _Thread_local struct call_scope current;
 
 struct call_scope call_scope_current(void)
@@ -27,17 +25,6 @@ int call_check_cancel(struct vitro_error *err)
 	if (cancel_has_fired(current.cancel))
 		return error_set(err, VITRO_E_CANCELLED, "the operation was cancelled");
 	return 0;
-}
-
-int call_wait_for_input(int fd)
-{
-	struct pollfd watches[] = { { .fd = fd, .events = POLLIN },
-				    { .fd = cancel_poll_fd(current.cancel), .events = POLLIN } };
-
-	if (TEMP_FAILURE_RETRY(poll(watches, ARRAY_SIZE(watches), -1)) < 0)
-		return -1;
-	errno = ECANCELED;
-	return watches[1].revents ? -1 : 0;
 }
 
 bool call_progress(vitro_progress *progress, void *context, const char *activity, uint64_t done,

@@ -2,9 +2,10 @@
  * The context and the cancel token of the public call that this thread is serving. Every layer
  * needs them and none changes them, so they belong to the thread instead of being arguments.
  *
- * A public function that takes a context, a spec or a handle opens a scope first. Other functions
- * use the enclosing scope, which outside the library is empty: the default home, and no token.
- * thread_start() passes the scope on to a new thread, and callbacks run outside it.
+ * A public function that takes a context, a spec or a handle opens a scope first, which
+ * `scripts/lint layers` checks. Other functions use the enclosing scope, which outside the library
+ * is empty: the default home, and no token. thread_start() passes the scope on to a new thread, and
+ * callbacks run outside it.
  */
 #pragma once
 
@@ -35,8 +36,6 @@ void call_scope_leave(const struct call_scope *outer);
 
 /* Fails with VITRO_E_CANCELLED if the token has fired. Clean-up code must not call this. */
 int call_check_cancel(struct vitro_error *err);
-/* Waits until `fd` is readable. Fails with ECANCELED if the token fires first. */
-int call_wait_for_input(int fd);
 
 /* Calls a progress callback outside the scope, since it may use the library itself. */
 bool call_progress(vitro_progress *progress, void *context, const char *activity, uint64_t done,

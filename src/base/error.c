@@ -47,8 +47,9 @@ void error_hint(struct vitro_error *err, const char *format, ...)
 	va_end(arguments);
 }
 
-void error_copy(struct vitro_error *err, const struct vitro_error *from)
+int error_copy(struct vitro_error *err, const struct vitro_error *from)
 {
 	if (err)
 		*err = *from;
+	return from->code;
 }

@@ -57,7 +57,8 @@ PRINTF(4)
 void error_describe(struct vitro_error *err, int code, int cause, const char *format, ...);
 PRINTF(2) void error_hint(struct vitro_error *err, const char *format, ...);
 void error_describe_no_memory(struct vitro_error *err);
-void error_copy(struct vitro_error *err, const struct vitro_error *from);
+/* Returns the code of `from`. */
+int error_copy(struct vitro_error *err, const struct vitro_error *from);
 
 /* These are macros so that static analysers can see that the result is the negative code. */
 #define error_set(err, code, ...) (error_describe(err, code, 0, __VA_ARGS__), (int)(code))

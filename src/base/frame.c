@@ -63,16 +63,11 @@ void inbox_release(struct inbox *inbox)
 ssize_t inbox_fill(struct inbox *inbox, int fd)
 {
 	struct buffer *bytes = &inbox->bytes;
-	ssize_t got;
 
 	buffer_consume(bytes, inbox->used);
 	inbox->used = 0;
 	TRY(buffer_reserve(bytes, 2048));
-	got = TEMP_FAILURE_RETRY(
-		read(fd, bytes->data + bytes->size, bytes->capacity - bytes->size - 1));
-	if (got > 0)
-		buffer_resize(bytes, bytes->size + (size_t)got);
-	return got;
+	return read_append(fd, bytes->capacity - bytes->size - 1, bytes);
 }
 
 int inbox_next(struct inbox *inbox, struct frame *frame)

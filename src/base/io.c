@@ -21,6 +21,26 @@ int wait_for_fd(int fd, short events, uint64_t deadline)
 	return ready > 0 ? 0 : -1;
 }
 
+int wait_for_input(int fd, int stop_fd)
+{
+	struct pollfd watches[] = { { .fd = fd, .events = POLLIN },
+				    { .fd = stop_fd, .events = POLLIN } };
+
+	if (TEMP_FAILURE_RETRY(poll(watches, ARRAY_SIZE(watches), -1)) < 0)
+		return -1;
+	errno = ECANCELED;
+	return watches[1].revents ? -1 : 0;
+}
+
+void discard_input(int fd, uint64_t deadline)
+{
+	char bytes[1 << 16];
+
+	while (fd >= 0 && clock_now() < deadline && wait_for_fd(fd, POLLIN, deadline) == 0 &&
+	       read(fd, bytes, sizeof(bytes)) > 0)
+		continue;
+}
+
 static bool may_retry(int fd, short events)
 {
 	return errno == EINTR || (errno == EAGAIN && wait_for_fd(fd, events, NEVER) == 0);
@@ -54,6 +74,17 @@ ssize_t read_full(int fd, void *bytes, size_t size)
 			return -1;
 	}
 	return (ssize_t)done;
+}
+
+ssize_t read_append(int fd, size_t size, struct buffer *out)
+{
+	ssize_t got;
+
+	TRY(buffer_reserve(out, size));
+	got = TEMP_FAILURE_RETRY(read(fd, out->data + out->size, size));
+	if (got > 0)
+		buffer_resize(out, out->size + (size_t)got);
+	return got;
 }
 
 int read_to_end(int fd, size_t limit, struct buffer *out)

@@ -8,11 +8,17 @@
 
 /* Waits for poll `events`. Fails with ETIMEDOUT at the deadline, which may be NEVER. */
 int wait_for_fd(int fd, short events, uint64_t deadline);
+/* Waits until `fd` is readable. Fails with ECANCELED if `stop_fd`, which may be -1, is. */
+int wait_for_input(int fd, int stop_fd);
+/* Reads and drops input until its end or the deadline. `fd` may be -1. */
+void discard_input(int fd, uint64_t deadline);
 
 /* Both wait as needed on a non-blocking descriptor. A short read means end of file. */
 int write_all(int fd, const void *bytes, size_t size);
 ssize_t read_full(int fd, void *bytes, size_t size);
 
+/* Reads once, appends at most `size` bytes to `out`, and returns what read() did. */
+ssize_t read_append(int fd, size_t size, struct buffer *out);
 /* Both append to `out`, and fail with EFBIG after more than `limit` bytes. */
 int read_to_end(int fd, size_t limit, struct buffer *out);
 int read_file(int dir, const char *path, size_t limit, struct buffer *out);

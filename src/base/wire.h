@@ -29,6 +29,12 @@ int wire_decode(wire_codec *codec, void *object, const void *bytes, size_t size)
  */
 int wire_decode_stored(wire_codec *codec, void *object, const void *bytes, size_t size);
 void wire_free(wire_codec *codec, void *object);
+/* Defines a function for AUTO() that frees what a codec has decoded. */
+#define DEFINE_WIRE_RELEASE(name, type, codec)            \
+	static inline void name(__typeof__(type) *object) \
+	{                                                 \
+		wire_free(codec, object);                 \
+	}
 /* Makes a deep copy of `from` in `object`, which must be zeroed. */
 int wire_copy(wire_codec *codec, void *object, const void *from);
 

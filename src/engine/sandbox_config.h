@@ -57,24 +57,6 @@ struct sandbox_config {
 	uint64_t timeout_ms; /* the timeout of a one-shot sandbox's program, or 0 if unknown */
 };
 
-wire_codec sandbox_config_codec;
-
 bool is_host_image(const struct sandbox_config *config);
 /* Whether the sandbox has this machine's system directories. */
 bool has_host_files(const struct sandbox_config *config);
-
-static inline void sandbox_config_release(struct sandbox_config *config)
-{
-	wire_free(sandbox_config_codec, config);
-}
-
-#define AUTO_SANDBOX_CONFIG AUTO(sandbox_config_release)
-
-/* Moves the config out of `from`, which is left empty. */
-static inline struct sandbox_config sandbox_config_take(struct sandbox_config *from)
-{
-	const struct sandbox_config taken = *from;
-
-	*from = (struct sandbox_config){ 0 };
-	return taken;
-}

@@ -221,14 +221,10 @@ static int drain_pipe(int *fd, struct buffer *out)
 	if (*fd < 0)
 		return 0;
 	TRY(ioctl(*fd, FIONREAD, &waiting));
-	TRY(buffer_reserve(out, (size_t)waiting + 1));
-	got = read(*fd, out->data + out->size, (size_t)waiting + 1);
-	if (got < 0)
-		return errno == EAGAIN || errno == EINTR ? 0 : -1;
+	got = read_append(*fd, (size_t)waiting + 1, out);
 	if (got == 0)
 		close_fd(fd);
-	buffer_resize(out, out->size + (size_t)got);
-	return 0;
+	return got < 0 && errno != EAGAIN ? -1 : 0;
 }
 
 /* Reads until the program exits, not until EOF: it may leave a daemon that holds the pipes. */

@@ -58,15 +58,14 @@ json_t *json_masked_text(const char *text, const struct strlist *secrets)
 json_t *json_masked_list(const struct strlist *list, const struct strlist *secrets)
 {
 	AUTO(mask_release) struct mask mask = { .secrets = secrets };
-	AUTO_JSON json_t *array = json_array();
+	json_t *array = json_array();
 
 	for (size_t i = 0; i < list->count; i++) {
 		AUTO_FREE char *masked = secrets ? mask_copy(&mask, list->items[i]) : NULL;
 
-		if (json_array_append_new(array, json_text(secrets ? masked : list->items[i])) < 0)
-			return NULL;
+		array = json_with_item(array, json_text(secrets ? masked : list->items[i]));
 	}
-	return take_pointer(&array);
+	return array;
 }
 
 json_t *json_integer_or_null(int64_t value)

@@ -34,15 +34,14 @@ enum {
 };
 
 /*
- * The keeper writes these files in a sandbox's directory, so their formats must stay stable: a
- * struct exit_reason, and the log of proto/log_segments.h. The lease file holds the struct
- * cgroup_location to clean up.
+ * Files in a sandbox's directory. Stored sandboxes have them, and an older keeper may still be
+ * using them, so neither their names nor their formats can change. That also holds for the lease
+ * file, which has the struct cgroup_location to clean up.
  */
-/* The names of these files are part of the stored format. */
-
+#define CONTROL_SOCKET_FILE "door"
 /* Writing a byte to this FIFO makes the keeper kill the sandbox without the supervisor's help. */
 #define KILL_FIFO_FILE "bell"
-#define EXIT_REASON_FILE "farewell"
+#define EXIT_REASON_FILE "farewell" /* a struct exit_reason */
 
 struct id_range {
 	uint32_t inside;

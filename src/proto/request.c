@@ -58,6 +58,18 @@ int request_open(struct request *request, int control_fd, enum frame_type type, 
 	return error_with_errno(err, VITRO_E_TRANSPORT, "cannot reach the sandbox");
 }
 
+int request_open_connection(struct request *request, int control_fd, enum frame_type type,
+			    const uint32_t *port, int *to_sandbox, int *from_sandbox,
+			    struct vitro_error *err)
+{
+	AUTO_CLOSE int far_reader = -1, far_writer = -1;
+
+	if (make_pipe(&far_reader, to_sandbox) < 0 || make_pipe(from_sandbox, &far_writer) < 0)
+		return error_from_errno(err, "cannot make a pipe");
+	return request_open(request, control_fd, type, port ? number_codec : NULL, port,
+			    (const int[]){ far_reader, far_writer }, 2, err);
+}
+
 int request_answer(struct request *request, wire_codec *codec, void *answer, uint64_t deadline,
 		   struct vitro_error *err)
 {

@@ -91,6 +91,13 @@ struct request {
 /* The caller still owns `pipes`. Fails with VITRO_E_NOT_RUNNING if the control socket is closed. */
 int request_open(struct request *request, int control_fd, enum frame_type type, wire_codec *codec,
 		 const void *body, const int *pipes, size_t pipe_count, struct vitro_error *err);
+/*
+ * Opens a request that carries a TCP connection, and creates its two pipes. The caller closes its
+ * ends of them, even after a failure.
+ */
+int request_open_connection(struct request *request, int control_fd, enum frame_type type,
+			    const uint32_t *port, int *to_sandbox, int *from_sandbox,
+			    struct vitro_error *err);
 /* Waits for FRAME_DONE and decodes it. No answer by the deadline is VITRO_E_TRANSPORT. */
 int request_answer(struct request *request, wire_codec *codec, void *answer, uint64_t deadline,
 		   struct vitro_error *err);

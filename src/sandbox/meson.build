@@ -51,6 +51,7 @@ sandbox_sources = files(
   'spec/setting_table.c',
   'spec/spec.c',
   'spec/spec_cluster.c',
+  'spec/spec_codec.c',
   'spec/spec_files.c',
   'spec/spec_json.c',
   'spec/start_settings.c',

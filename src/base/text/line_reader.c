@@ -1,8 +1,8 @@
 #include "base/text/line_reader.h"
 
-#include <poll.h>
 #include <string.h>
 
+#include "base/io.h"
 #include "base/text/ascii.h"
 #include "base/text/utf8.h"
 
@@ -52,19 +52,6 @@ int line_reader_fill(struct line_reader *reader)
 	if (reader->is_protocol)
 		return buffer_append(&reader->text, bytes, (size_t)got);
 	return text_decode(&reader->decoder, bytes, (size_t)got, reader->has_ended, &reader->text);
-}
-
-static int wait_for_input(const struct line_reader *reader)
-{
-	struct pollfd watched[] = { { .fd = reader->fd, .events = POLLIN },
-				    { .fd = reader->stop_fd, .events = POLLIN } };
-
-	TRY((int)TEMP_FAILURE_RETRY(poll(watched, ARRAY_SIZE(watched), -1)));
-	if (watched[1].revents) {
-		errno = ECANCELED;
-		return -1;
-	}
-	return 0;
 }
 
 /* Returns whether the next line is complete. If so, its length is `scanned`. */
@@ -126,7 +113,7 @@ int line_reader_next(struct line_reader *reader, struct line *line)
 		} else if (reader->has_ended) {
 			return 0;
 		} else {
-			TRY(wait_for_input(reader));
+			TRY(wait_for_input(reader->fd, reader->stop_fd));
 			TRY(line_reader_fill(reader));
 		}
 	}

@@ -7,7 +7,7 @@
 #include "engine/kubernetes/namespaces.h"
 #include "engine/kubernetes/network_policy.h"
 
-/* A marker in the sandbox's directory, which records that its pod passed the isolation check. */
+/* Marks a sandbox whose pod passed the isolation check. Stored sandboxes have this name. */
 #define ISOLATED_FILE "fenced"
 
 /* The cluster cannot describe an image. The supervisor reads what it can from inside the pod. */

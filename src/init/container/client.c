@@ -23,12 +23,9 @@ bool client_finish(pid_t pid, int output)
 {
 	const uint64_t deadline = clock_after_ms(CLIENT_EXIT_MS);
 	AUTO_CLOSE int pidfd = (int)syscall(SYS_pidfd_open, pid, 0);
-	char bytes[1 << 16];
 	int status = -1;
 
-	while (output >= 0 && clock_now() < deadline &&
-	       wait_for_fd(output, POLLIN, deadline) == 0 && read(output, bytes, sizeof(bytes)) > 0)
-		continue;
+	discard_input(output, deadline);
 	if (pidfd < 0 || wait_for_fd(pidfd, POLLIN, deadline) < 0)
 		kill(pid, SIGKILL);
 	waitpid(pid, &status, 0);

@@ -17,31 +17,20 @@ void ports_open(struct ports *ports, const struct plan *plan, int control_fd)
 	ports->control_fd = control_fd;
 }
 
-/* The answer is not waited for: if nothing accepts inside, the pipes close. */
-static int request_connect(const struct ports *ports, uint32_t port, struct tcp_relay *tcp_relay)
-{
-	struct duplex *duplex = &tcp_relay->duplex;
-	int far[2] = { -1, -1 };
-	int status = -1;
-
-	if (make_pipe(&far[0], &duplex->to_pipe) == 0 &&
-	    make_pipe(&duplex->from_pipe, &far[1]) == 0)
-		status = request_open(&tcp_relay->request, ports->control_fd, FRAME_CONNECT,
-				      number_codec, &port, far, 2, NULL);
-	close_fds(far, 2);
-	return status;
-}
-
 static int accept_connection(struct ports *ports, size_t index)
 {
 	struct tcp_relay tcp_relay = { .duplex = { .from_pipe = -1, .to_pipe = -1 },
 				       .request = REQUEST_INIT };
+	struct duplex *duplex = &tcp_relay.duplex;
 	struct port_connection *connection = NULL;
 
-	tcp_relay.duplex.socket = accept4(FD_FIRST_PORT + (int)index, NULL, NULL, SOCK_CLOEXEC);
-	if (tcp_relay.duplex.socket < 0)
+	duplex->socket = accept4(FD_FIRST_PORT + (int)index, NULL, NULL, SOCK_CLOEXEC);
+	if (duplex->socket < 0)
 		return errno == EAGAIN || errno == ECONNABORTED ? 0 : -1;
-	if (request_connect(ports, ports->plan->ports[index], &tcp_relay) == 0)
+	/* The answer is not waited for: if nothing accepts inside, the pipes close. */
+	if (request_open_connection(&tcp_relay.request, ports->control_fd, FRAME_CONNECT,
+				    &ports->plan->ports[index], &duplex->to_pipe,
+				    &duplex->from_pipe, NULL) == 0)
 		connection = calloc(1, sizeof(*connection));
 	if (!connection) {
 		tcp_relay_close(&tcp_relay);

@@ -290,16 +290,10 @@ static int handle_request(struct proxy_connection *conn)
  */
 static void linger(struct proxy_connection *conn)
 {
-	const uint64_t deadline = clock_after_ms(LINGER_MS);
-	const int from = conn->duplex.from_pipe;
-	char unwanted[16384];
-
 	close_fd(&conn->recorded_fd);
 	close_fd(&conn->duplex.socket);
 	close_fd(&conn->duplex.to_pipe);
-	while (from >= 0 && clock_now() < deadline && wait_for_fd(from, POLLIN, deadline) == 0 &&
-	       read(from, unwanted, sizeof(unwanted)) > 0)
-		continue;
+	discard_input(conn->duplex.from_pipe, clock_after_ms(LINGER_MS));
 }
 
 void proxy_connection_serve(const struct network_plan *plan, int from_workload, int to_workload,

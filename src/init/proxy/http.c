@@ -15,13 +15,10 @@ static int read_more(int fd, uint64_t deadline, struct buffer *bytes)
 {
 	ssize_t got;
 
-	TRY(buffer_reserve(bytes, READ_SIZE));
 	TRY(wait_for_fd(fd, POLLIN, deadline));
-	got = read(fd, bytes->data + bytes->size, READ_SIZE);
+	got = read_append(fd, READ_SIZE, bytes);
 	if (got == 0)
 		errno = EPIPE;
-	if (got > 0)
-		buffer_resize(bytes, bytes->size + (size_t)got);
 	return got > 0 || errno == EAGAIN ? 0 : -1;
 }
 

@@ -18,15 +18,11 @@ static void cancel_accept(struct proxy_listener *proxy)
 
 static void request_accept(struct proxy_listener *proxy)
 {
-	int far[2] = { -1, -1 };
-
-	if (make_pipe(&far[0], &proxy->pipes[1]) < 0 || make_pipe(&proxy->pipes[0], &far[1]) < 0 ||
-	    request_open(&proxy->waiting, proxy->control_fd, FRAME_ACCEPT, NULL, NULL, far, 2,
-			 NULL) < 0) {
+	if (request_open_connection(&proxy->waiting, proxy->control_fd, FRAME_ACCEPT, NULL,
+				    &proxy->pipes[1], &proxy->pipes[0], NULL) < 0) {
 		cancel_accept(proxy);
 		proxy->resume_at = clock_after_ms(100);
 	}
-	close_fds(far, 2);
 }
 
 int proxy_listener_open(struct proxy_listener *proxy, const struct plan *plan, int control_fd,

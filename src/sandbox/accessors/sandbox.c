@@ -59,7 +59,9 @@ int sandbox_load_config(const struct vitro_sandbox *sandbox, struct sandbox_conf
 	TRY(start_settings_load_without_secrets(&startup, sandbox->dir, err));
 	if (image_argv && strlist_extend(image_argv, &startup.image_argv) < 0)
 		return error_no_memory(err);
-	if (config)
-		*config = sandbox_config_take(&startup.config);
+	if (config) {
+		*config = startup.config;
+		startup.config = (struct sandbox_config){ 0 };
+	}
 	return 0;
 }

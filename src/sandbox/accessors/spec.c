@@ -29,7 +29,8 @@ int spec_resolve_config(const struct vitro_spec *spec, const struct vitro_comman
 	AUTO_START_SETTINGS struct start_settings startup = { 0 };
 
 	TRY(start_settings_make(&startup, spec, command, false, err));
-	*config = sandbox_config_take(&startup.config);
+	*config = startup.config;
+	startup.config = (struct sandbox_config){ 0 };
 	return 0;
 }
 

@@ -17,6 +17,9 @@ struct copy {
 	int file;
 };
 
+void sandbox_config_release(struct sandbox_config *config);
+#define AUTO_SANDBOX_CONFIG AUTO(sandbox_config_release)
+
 /* A public function that takes a spec enters this scope first. */
 struct call_scope spec_scope(const struct vitro_spec *spec);
 /* Returns the settings as they were given, with no defaults applied and no mounts resolved. */

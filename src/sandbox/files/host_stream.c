@@ -130,7 +130,7 @@ ssize_t host_stream_read(int fd, char *bytes, size_t size)
 
 		/* Some files in /proc and /sys poll as readable only when they have changed. */
 		if (!is_file)
-			TRY(call_wait_for_input(fd));
+			TRY(wait_for_input(fd, cancel_poll_fd(call_scope_current().cancel)));
 		got = read(fd, bytes + done, size - done);
 		if (got == 0)
 			break;

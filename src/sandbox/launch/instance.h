@@ -5,8 +5,6 @@
 #include "host/scratch.h"
 #include "sandbox/spec/start_settings.h"
 
-#define CONTROL_SOCKET_FILE "door"
-
 struct instance {
 	const struct engine *engine;
 	struct helper keeper;

@@ -1,4 +1,4 @@
-/* Looks up, parses, copies and describes any setting, as its row of the table directs. */
+/* Looks up, parses and describes any setting, as its row of the table directs. */
 #include "sandbox/spec/setting.h"
 
 #include <inttypes.h>
@@ -126,53 +126,6 @@ int vitro_spec_set(struct vitro_spec *spec, const char *name, const char *value,
 		return with_hint(error_set(err, VITRO_E_USAGE, "%s needs a value", name), err,
 				 "write it as %s", setting->value_name);
 	return setting_apply(setting, spec, value ? value : "true", err);
-}
-
-_Static_assert(offsetof(struct vitro_spec, config) == 0, "a field's offset also applies to config");
-
-static bool is_in_config(struct spec_field field)
-{
-	return field.offset < sizeof(struct sandbox_config);
-}
-
-static void wire_field(struct wire *wire, struct spec_field field, struct vitro_spec *spec)
-{
-	void *value = (char *)spec + field.offset;
-
-	switch (field.type) {
-	case FIELD_NONE:
-		break;
-	case FIELD_BOOL:
-		wire_bool(wire, value);
-		break;
-	case FIELD_U32:
-		wire_u32(wire, value);
-		break;
-	case FIELD_U64:
-		wire_u64(wire, value);
-		break;
-	case FIELD_TEXT:
-		wire_string(wire, value);
-		break;
-	case FIELD_LIST:
-		wire_strlist(wire, value);
-		break;
-	}
-}
-
-void spec_codec(struct wire *wire, void *object)
-{
-	struct vitro_spec *spec = object;
-
-	sandbox_config_codec(wire, &spec->config);
-	for (size_t i = 0; i < setting_count; i++) {
-		const struct vitro_setting *setting = &setting_table[i];
-
-		if (setting->codec)
-			setting->codec(wire, spec);
-		else if (!is_in_config(setting->field))
-			wire_field(wire, setting->field, spec);
-	}
 }
 
 static int describe_number(uint64_t number, struct strlist *values)

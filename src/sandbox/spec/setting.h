@@ -52,12 +52,16 @@ struct vitro_setting {
 	} set;
 
 	/*
-	 * Where the value is. Everything in `config` is copied, freed and stored by
-	 * sandbox_config_codec(). Any other value is copied and freed as its field's type says, or
+	 * Where the value is. One outside `config` is copied and freed as its field's type says, or
 	 * by `codec`, which is given the spec.
 	 */
 	struct spec_field field;
 	wire_codec *codec;
+	/*
+	 * A value in `config` is also stored for restarts, at this position. Positions count from
+	 * 1, and never change. It is 0 for those that sandbox_config_codec() names itself.
+	 */
+	unsigned stored_at;
 
 	enum resume_rule resume;
 	/* Does the work of setting_describe() for a value that is not a plain field. */

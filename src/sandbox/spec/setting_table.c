@@ -352,6 +352,7 @@ const struct vitro_setting setting_table[] = {
 		.type = VITRO_SETTING_TEXT,
 		.set.text = vitro_spec_set_kube_context,
 		.field = FIELD(config.cluster.context),
+		.stored_at = 1,
 		.resume = RESUME_COMPARES_VALUE,
 	},
 	{
@@ -362,6 +363,7 @@ const struct vitro_setting setting_table[] = {
 		.type = VITRO_SETTING_TEXT,
 		.set.text = vitro_spec_set_kube_namespace,
 		.field = FIELD(config.cluster.namespace),
+		.stored_at = 2,
 		.resume = RESUME_COMPARES_VALUE,
 	},
 	{
@@ -373,6 +375,7 @@ const struct vitro_setting setting_table[] = {
 		.is_repeatable = true,
 		.set.text = vitro_spec_add_node_selector,
 		.field = FIELD(config.cluster.node_selectors),
+		.stored_at = 3,
 		.resume = RESUME_COMPARES_VALUE,
 	},
 	{
@@ -382,6 +385,7 @@ const struct vitro_setting setting_table[] = {
 		.type = VITRO_SETTING_SWITCH,
 		.set.on_off = vitro_spec_set_accept_open_network,
 		.field = FIELD(config.cluster.accepts_open_network),
+		.stored_at = 4,
 		.resume = RESUME_COMPARES_VALUE,
 	},
 };

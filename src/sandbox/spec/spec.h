@@ -38,6 +38,7 @@ struct vitro_spec {
 	bool is_derived; /* the engine sessions and `known_mirrors` are borrowed */
 };
 
+wire_codec sandbox_config_codec;
 wire_codec copy_codec;
 wire_codec wait_port_codec;
 

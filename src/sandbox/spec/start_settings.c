@@ -12,6 +12,7 @@
 #include "sandbox/launch/network.h"
 #include "sandbox/spec/mount_policy.h"
 
+/* Stored sandboxes have this file, so its name cannot change. */
 #define START_SETTINGS_FILE "recipe"
 /* Delimits a secret's name where it replaces the secret's value in an argument or a variable. */
 #define PLACEHOLDER "\x1f"

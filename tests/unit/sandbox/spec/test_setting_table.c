@@ -110,6 +110,38 @@ static void every_setting_survives_a_copy(void **state)
 	}
 }
 
+static void stored_positions_are_distinct(void **state)
+{
+	(void)state;
+	for (size_t i = 0; i < setting_count; i++) {
+		const struct vitro_setting *setting = &setting_table[i];
+
+		if (!setting->stored_at)
+			continue;
+		assert_true(setting->field.offset < sizeof(struct sandbox_config));
+		for (size_t other = 0; other < i; other++)
+			assert_int_not_equal(setting_table[other].stored_at, setting->stored_at);
+	}
+}
+
+static void positions_are_those_that_earlier_releases_stored(void **state)
+{
+	static const char stored[] = "\2\0\0\0c\0"	 /* context */
+				     "\2\0\0\0n\0"	 /* namespace */
+				     "\0\0\0\0"		 /* node selectors */
+				     "\1"		 /* accepts an open network */
+				     "\7\0\0\0\0\0\0\0"; /* timeout */
+	const struct sandbox_config config = {
+		.cluster = { (char *)"c", (char *)"n", .accepts_open_network = true },
+		.timeout_ms = 7,
+	};
+	AUTO_BUFFER struct buffer bytes = { 0 };
+
+	(void)state;
+	assert_int_equal(wire_encode(sandbox_config_codec, &config, &bytes), 0);
+	assert_non_null(memmem(bytes.data, bytes.size, stored, sizeof(stored) - 1));
+}
+
 static void resume_compares_what_earlier_releases_stored(void **state)
 {
 	(void)state;
@@ -145,6 +177,8 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(every_row_is_complete),
 		cmocka_unit_test(every_setting_survives_a_copy),
+		cmocka_unit_test(stored_positions_are_distinct),
+		cmocka_unit_test(positions_are_those_that_earlier_releases_stored),
 		cmocka_unit_test(resume_compares_what_earlier_releases_stored),
 		cmocka_unit_test(a_default_limit_is_not_one_that_was_asked_for),
 	};
