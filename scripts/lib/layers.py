@@ -1,4 +1,4 @@
-"""Checks what each C file below src/ includes, and that no directory has too many.
+"""Checks what each C file below src/ includes, the size of directories, and call scopes.
 
 Usage: layers.py SRC_DIRECTORY
 """
@@ -9,6 +9,8 @@ from collections import Counter
 from functools import cache
 from pathlib import Path
 from typing import Iterator
+
+from call_scopes import scope_faults
 
 MOST_C_FILES = 20
 
@@ -84,6 +86,7 @@ def faults(source: Path) -> Iterator[str]:
     for directory, count in Counter(path.parent for path in source.rglob("*.c")).items():
         if count > MOST_C_FILES:
             yield f"{directory}: has {count} C files; split it to keep at most {MOST_C_FILES}"
+    yield from scope_faults(source)
 
 
 if __name__ == "__main__":

@@ -7,8 +7,7 @@ struct duplex {
 	int socket;
 	int from_pipe; /* data read from here is sent on the socket */
 	int to_pipe;
-	bool holds_after_reset; /* keep `to_pipe` open after a reset, so it does not look like EOF
-				 */
+	bool holds_after_reset; /* keep `to_pipe` open, so that a reset does not look like EOF */
 	struct relay outgoing;
 	struct relay incoming;
 };

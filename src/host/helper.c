@@ -12,7 +12,6 @@
 #include "base/cpu.h"
 #include "base/descriptor.h"
 #include "base/io.h"
-#include "fs/path.h"
 #include "host/id_map.h"
 #include "host/init_binary.h"
 

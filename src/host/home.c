@@ -2,7 +2,6 @@
 
 #include <fcntl.h>
 #include <pwd.h>
-#include <stdio.h>
 #include <sys/stat.h>
 
 #include "base/buffer.h"

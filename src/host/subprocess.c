@@ -24,6 +24,16 @@
 #define DEFAULT_OUTPUT_LIMIT (1U << 20)
 #define MAX_STDERR 4096
 
+/*
+ * ThreadSanitizer takes every clone() for a fork, and resets its state in the child. In shared
+ * memory that would corrupt the caller's. Without it, a failed exec shows only as status 127.
+ */
+#ifdef __SANITIZE_THREAD__
+#define SHARE_MEMORY 0
+#else
+#define SHARE_MEMORY CLONE_VM
+#endif
+
 const char *program_from_env(const char *variable, const char *usual)
 {
 	const char *name = secure_getenv(variable);
@@ -105,8 +115,8 @@ static int spawn(struct spawn_args *spawn_args, int *pidfd)
 		return -1;
 	sigfillset(&all);
 	pthread_sigmask(SIG_SETMASK, &all, &before);
-	if (clone(exec_child, stack + CHILD_STACK, CLONE_VM | CLONE_VFORK | CLONE_PIDFD | SIGCHLD,
-		  spawn_args, pidfd) < 0)
+	if (clone(exec_child, stack + CHILD_STACK,
+		  SHARE_MEMORY | CLONE_VFORK | CLONE_PIDFD | SIGCHLD, spawn_args, pidfd) < 0)
 		spawn_args->cause = errno;
 	pthread_sigmask(SIG_SETMASK, &before, NULL);
 	munmap(stack, CHILD_STACK);

@@ -2,8 +2,6 @@
 
 #include <sys/socket.h>
 
-#include "base/descriptor.h"
-
 void tcp_relay_start(struct tcp_relay *tcp_relay)
 {
 	tcp_relay->duplex.holds_after_reset = true;

@@ -5,19 +5,7 @@
 #include <strings.h>
 
 #include "base/text/ascii.h"
-
-static bool parse_port(const char *text, size_t size, uint16_t *port)
-{
-	unsigned number = 0;
-
-	for (size_t i = 0; i < size; i++) {
-		if (text[i] < '0' || text[i] > '9' || number > UINT16_MAX)
-			return false;
-		number = 10 * number + (unsigned)(text[i] - '0');
-	}
-	*port = (uint16_t)number;
-	return number > 0 && number <= UINT16_MAX;
-}
+#include "base/text/number.h"
 
 static bool is_name(const char *name)
 {
@@ -55,6 +43,7 @@ bool endpoint_parse(const char *text, size_t size, bool is_pattern, struct endpo
 	const char *end = text + size;
 	const char *colon = memrchr(text, ':', size);
 	const char *bracket = size > 0 && text[0] == '[' ? memchr(text, ']', size) : NULL;
+	int64_t port;
 
 	endpoint->port = 0;
 	if (bracket) {
@@ -66,8 +55,10 @@ bool endpoint_parse(const char *text, size_t size, bool is_pattern, struct endpo
 	} else if (colon && memchr(text, ':', (size_t)(colon - text))) {
 		colon = NULL;
 	}
-	if (colon && !parse_port(colon + 1, (size_t)(end - colon - 1), &endpoint->port))
+	port = colon ? parse_digits(slice_between(colon + 1, end), 10, UINT16_MAX) : 0;
+	if (colon && port <= 0)
 		return false;
+	endpoint->port = (uint16_t)port;
 	end = bracket ? bracket : colon ? colon : end;
 	return parse_host(text, (size_t)(end - text), is_pattern, endpoint->host);
 }

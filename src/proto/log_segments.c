@@ -20,47 +20,32 @@ struct segment_name segment_name(uint64_t offset)
 	return name;
 }
 
-static int by_offset(const void *left, const void *right)
+static int is_segment(const struct dirent *entry)
 {
-	const struct log_segment *one = left, *other = right;
-
-	return (one->offset > other->offset) - (one->offset < other->offset);
+	return strcmp(entry->d_name, segment_name(strtoull(entry->d_name, NULL, 10)).text) == 0;
 }
 
-static int read_entries(DIR *stream, struct log_segments *segments)
+/* The names have a fixed width, so they sort as their offsets do. */
+static int by_name(const struct dirent **left, const struct dirent **right)
 {
-	for (;;) {
-		const struct dirent *entry;
-		struct log_segment *segment;
-		uint64_t offset;
-
-		errno = 0;
-		entry = readdir(stream);
-		if (!entry)
-			return errno ? -1 : 0;
-		offset = strtoull(entry->d_name, NULL, 10);
-		if (strcmp(entry->d_name, segment_name(offset).text) != 0)
-			continue;
-		segment = ARRAY_ADD(segments->items, segments->count);
-		if (!segment)
-			return -1;
-		segment->offset = offset;
-	}
+	return strcmp((*left)->d_name, (*right)->d_name);
 }
 
 int log_segments_list(int logs, struct log_segments *segments)
 {
-	AUTO_CLOSE int fd = openat(logs, ".", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-	DIR *stream = fd < 0 ? NULL : fdopendir(fd);
-	int status;
+	AUTO_FREE struct dirent **entries = NULL;
+	const int count = scandirat(logs, ".", &entries, is_segment, by_name);
+	int status = count < 0 ? -1 : 0;
 
-	if (!stream)
-		return -1;
-	take_fd(&fd);
-	status = read_entries(stream, segments);
-	closedir(stream);
-	if (segments->count > 1)
-		qsort(segments->items, segments->count, sizeof(*segments->items), by_offset);
+	for (int i = 0; i < count; i++) {
+		struct log_segment *segment = ARRAY_ADD(segments->items, segments->count);
+
+		if (segment)
+			segment->offset = strtoull(entries[i]->d_name, NULL, 10);
+		else
+			status = -1;
+		free(entries[i]);
+	}
 	return status;
 }
 

@@ -109,8 +109,7 @@ int answer_decode(const struct frame *frame, wire_codec *codec, void *answer,
 	if (frame->type != FRAME_ERROR || frame_decode(frame, error_codec, &sent) < 0 ||
 	    sent.code >= 0 || sent.code < VITRO_E_IO)
 		return error_set(err, VITRO_E_TRANSPORT, "the sandbox sent a malformed response");
-	error_copy(err, &sent);
-	return sent.code;
+	return error_copy(err, &sent);
 }
 
 void answer_send(int request_fd, int status, wire_codec *codec, const void *answer,

@@ -1,5 +1,4 @@
 /* Contexts, and the public functions that take one because they have no spec or handle. */
-#include "base/buffer.h"
 #include "base/call_scope.h"
 #include "host/home.h"
 

@@ -5,38 +5,28 @@
 #include <string.h>
 
 #include "base/io.h"
+#include "sandbox/accessors/command.h"
 #include "sandbox/process/result.h"
 #include "sandbox/spec/spec.h"
-
-static int configure_test_run(const struct engine *engine, const struct doctor_report *report,
-			      struct vitro_spec *spec, struct vitro_error *err)
-{
-	TRY(vitro_spec_set_engine(spec, engine->name, err));
-	if (engine->has_host_image)
-		TRY(vitro_spec_set_image(spec, HOST_IMAGE, err));
-	if (!engine->accepts_placement)
-		return 0;
-	TRY(set_text(&spec->config.cluster.context, report->context, err));
-	return set_text(&spec->config.cluster.namespace, report->namespace, err);
-}
 
 static int run_test_program(const struct engine *engine, const struct doctor_report *report,
 			    struct vitro_result **result, struct vitro_error *err)
 {
-	static const char *const argv[] = { "cat", "/proc/self/status", "/proc/self/mounts", NULL };
-	struct vitro_command *command = vitro_command_new();
-	struct vitro_spec *spec = vitro_spec_new();
-	int status = spec && command ? 0 : error_no_memory(err);
+	AUTO_COMMAND struct vitro_command *command = vitro_command_new();
+	AUTO_SPEC struct vitro_spec *spec = vitro_spec_new();
 
-	if (status == 0)
-		status = configure_test_run(engine, report, spec, err);
-	if (status == 0)
-		status = vitro_command_set_argv(command, argv, err);
-	if (status == 0)
-		status = vitro_run(spec, command, result, err);
-	vitro_command_free(command);
-	vitro_spec_free(spec);
-	return status;
+	if (!spec || !command)
+		return error_no_memory(err);
+	TRY(vitro_spec_set_engine(spec, engine->name, err));
+	if (engine->has_host_image)
+		TRY(vitro_spec_set_image(spec, HOST_IMAGE, err));
+	if (engine->accepts_placement) {
+		TRY(set_text(&spec->config.cluster.context, report->context, err));
+		TRY(set_text(&spec->config.cluster.namespace, report->namespace, err));
+	}
+	TRY(vitro_command_set_argv(command, WORDS("cat", "/proc/self/status", "/proc/self/mounts"),
+				   err));
+	return vitro_run(spec, command, result, err);
 }
 
 static void check_confinement(struct doctor_report *report, const char *output)
@@ -58,10 +48,9 @@ static void check_confinement(struct doctor_report *report, const char *output)
 			"no overlay could be mounted, so each start copies its image");
 }
 
-static bool is_kernel_enforced(const char *enforcer)
+static bool is_kernel_enforced(uint32_t enforcer)
 {
-	return strncmp(enforcer, "cgroup", strlen("cgroup")) == 0 ||
-	       strcmp(enforcer, "engine") == 0;
+	return enforcer == BY_CGROUP1 || enforcer == BY_CGROUP2 || enforcer == BY_ENGINE;
 }
 
 static void check_limits(struct doctor_report *report, const struct vitro_result *result)
@@ -70,7 +59,7 @@ static void check_limits(struct doctor_report *report, const struct vitro_result
 
 	for (enum vitro_limit i = 0; i < LIMIT_COUNT; i++)
 		by_kernel &= i == VITRO_DISK || (i == VITRO_PIDS && !result->engine->limits_pids) ||
-			     is_kernel_enforced(vitro_result_limit_enforced_by(result, i));
+			     is_kernel_enforced(result->limits[i].enforcer);
 	if (by_kernel)
 		doctor_report_add(report, "cgroups", CHECK_OK, NULL, "cgroups limit memory%s",
 				  result->engine->limits_pids ? ", CPU time and processes"
@@ -123,19 +112,17 @@ static struct vitro_result *try_engine(const struct engine *engine, struct docto
 static json_t *checks_to_json(const struct doctor_report *report)
 {
 	static const char *const statuses[] = { "ok", "warning", "failed", "skipped" };
-	AUTO_JSON json_t *checks = report->is_incomplete ? NULL : json_array();
+	json_t *checks = report->is_incomplete ? NULL : json_array();
 
 	for (size_t i = 0; i < report->count; i++) {
 		const struct check *check = &report->checks[i];
 
-		if (json_array_append_new(checks, json_pack("{ss ss so so}", "name", check->name,
-							    "status", statuses[check->status],
-							    "detail", json_text(check->detail),
-							    "remedy", json_text(check->remedy))) <
-		    0)
-			return NULL;
+		checks = json_with_item(checks, json_pack("{ss ss so so}", "name", check->name,
+							  "status", statuses[check->status],
+							  "detail", json_text(check->detail),
+							  "remedy", json_text(check->remedy)));
 	}
-	return take_pointer(&checks);
+	return checks;
 }
 
 static json_t *check_engine(const struct engine *engine, const struct cluster *cluster, bool *works)

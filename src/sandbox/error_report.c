@@ -20,8 +20,7 @@ int vitro_error_set(struct vitro_error *err, enum vitro_code code, const char *m
 	/* Build it in a temporary, since either string may point into `err`. */
 	error_describe(&made, code, 0, "%s", message);
 	error_hint(&made, "%s", hint ? hint : "");
-	error_copy(err, &made);
-	return code;
+	return error_copy(err, &made);
 }
 
 enum vitro_code vitro_error_code(const struct vitro_error *err)

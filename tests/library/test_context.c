@@ -124,8 +124,8 @@ static void own_home_is_not_given_to_a_sandbox(void **state)
 	assert_ok(f, vitro_spec_add_copy(f->spec, ".", NULL, f->err));
 	run_script(f, "ls -A");
 	assert_string_equal(stdout_of(f), "");
-	assert_ok(f, vitro_spec_add_mount(f->spec, "own", "/own", false, f->err));
-	assert_int_equal(vitro_spawn(f->spec, f->command, &f->process, f->err), VITRO_E_REFUSED);
+	assert_int_equal(vitro_spec_add_mount(f->spec, "own", "/own", false, f->err),
+			 VITRO_E_REFUSED);
 	finish_with_context(f, context);
 }
 

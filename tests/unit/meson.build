@@ -16,6 +16,7 @@ unit_tests = {
   'init/proxy': ['http'],
   'json': ['io', 'members', 'text'],
   'net': ['address', 'allow_list', 'dns', 'endpoint'],
+  'sandbox': ['error_report'],
   'sandbox/files': ['diff', 'files'],
   'sandbox/observe': ['event_reader', 'shell_errors'],
   'sandbox/process': ['capture'],

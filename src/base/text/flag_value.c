@@ -5,7 +5,9 @@
 #include <string.h>
 #include <sys/stat.h>
 
+#include "base/cleanup.h"
 #include "base/text/ascii.h"
+#include "base/text/number.h"
 
 int value_split(const char *text, const char *cut, struct pair *pair, struct vitro_error *err)
 {
@@ -19,21 +21,14 @@ int value_split(const char *text, const char *cut, struct pair *pair, struct vit
 	return 0;
 }
 
-/* strtoull() alone would take white space, a sign and trailing text. */
-static bool read_whole_number(const char *text, uint64_t *number)
-{
-	if (!*text || text[strspn(text, DIGITS)])
-		return false;
-	errno = 0;
-	*number = strtoull(text, NULL, 10);
-	return errno == 0;
-}
-
 int value_parse_count(const char *text, uint64_t *count, struct vitro_error *err)
 {
-	if (!read_whole_number(text, count))
+	const int64_t number = parse_digits(slice_of(text), 10, INT64_MAX);
+
+	if (number < 0)
 		return with_hint(error_set(err, VITRO_E_USAGE, "'%s' is not a count", text), err,
 				 "write a whole number above 0, such as 64");
+	*count = (uint64_t)number;
 	return 0;
 }
 
@@ -57,9 +52,9 @@ int value_parse_fraction(const char *text, double *number, struct vitro_error *e
 static int parse_port_from(unsigned least, const char *text, uint16_t *port,
 			   struct vitro_error *err)
 {
-	uint64_t number;
+	const int64_t number = parse_digits(slice_of(text), 10, UINT16_MAX);
 
-	if (!read_whole_number(text, &number) || number < least || number > UINT16_MAX)
+	if (number < least)
 		return with_hint(error_set(err, VITRO_E_USAGE, "'%s' is not a port", text), err,
 				 "a port is one TCP port number, from 1 to 65535");
 	*port = (uint16_t)number;
@@ -104,40 +99,29 @@ static char *cut_last_field(char *text)
 	return colon + 1;
 }
 
-static int parse_publish_in_place(char *text, uint16_t *host_port, uint16_t *sandbox_port,
-				  struct vitro_error *err)
+int value_parse_publish(const char *text, uint16_t *host_port, uint16_t *sandbox_port,
+			struct vitro_error *err)
 {
-	char *inner = cut_last_field(text);
+	AUTO_FREE char *fields = strdup(text);
+	char *inner = fields ? cut_last_field(fields) : NULL;
+	const char *outer = inner ? cut_last_field(fields) : NULL;
 
+	if (!fields)
+		return error_no_memory(err);
 	if (!inner)
 		return with_hint(
 			error_set(err, VITRO_E_USAGE, "'%s' is not HOST_PORT:SANDBOX_PORT", text),
 			err, "write 8080:80, or 0:80 to pick a free host port");
-
-	const char *outer = cut_last_field(text);
-	char *protocol = strchr(inner, '/');
-	int code = outer ? check_address(text, err) : 0;
-
+	if (outer)
+		TRY(check_address(fields, err));
 	if (!outer)
-		outer = text;
+		outer = fields;
 	else if (!*outer) /* Docker's 127.0.0.1::80 */
 		outer = "0";
-	if (protocol && strcmp(protocol, "/tcp") == 0)
-		*protocol = '\0';
-	if (code == 0)
-		code = parse_port_from(0, outer, host_port, err);
-	return code < 0 ? code : value_parse_port(inner, sandbox_port, err);
-}
-
-int value_parse_publish(const char *text, uint16_t *host_port, uint16_t *sandbox_port,
-			struct vitro_error *err)
-{
-	char *copy = strdup(text);
-	int code = copy ? parse_publish_in_place(copy, host_port, sandbox_port, err)
-			: error_no_memory(err);
-
-	free(copy);
-	return code;
+	if (strcmp(strchrnul(inner, '/'), "/tcp") == 0)
+		*strchr(inner, '/') = '\0';
+	TRY(parse_port_from(0, outer, host_port, err));
+	return value_parse_port(inner, sandbox_port, err);
 }
 
 int value_parse_volume(const char *text, struct pair *paths, bool *writable,

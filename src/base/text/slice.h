@@ -1,5 +1,4 @@
-/* Borrowed parts of a text, which may contain any byte. Each function is linear in its arguments.
- */
+/* Borrowed parts of a text, which may contain any byte. Each function takes linear time. */
 #pragma once
 
 #include <ctype.h>

@@ -27,12 +27,9 @@ static bool is_same(const json_t *one, const json_t *other)
 
 static const json_t *find_item(const json_t *array, const char *key, const json_t *value)
 {
-	for (size_t i = 0; i < json_array_size(array); i++) {
-		const json_t *item = json_array_get(array, i);
-
+	FOR_EACH (item, array)
 		if (is_same(key ? member(item, key) : item, value))
 			return item;
-	}
 	return NULL;
 }
 
@@ -43,7 +40,7 @@ static const char *change_of_pod(const json_t *asked, const json_t *admitted)
 		    json_array_size(member(asked, pod_lists[i])))
 			return pod_lists[i];
 	for (size_t i = 0; i < ARRAY_SIZE(pod_switches); i++)
-		if (json_is_true(member(admitted, pod_switches[i])))
+		if (is_true_at(admitted, pod_switches[i]))
 			return pod_switches[i];
 	if (member(asked, "runtimeClassName") &&
 	    !is_same(member(asked, "runtimeClassName"), member(admitted, "runtimeClassName")))
@@ -54,8 +51,7 @@ static const char *change_of_pod(const json_t *asked, const json_t *admitted)
 /* The server fills in defaults, so only a volume's name and kind are compared. */
 static const char *change_of_volumes(const json_t *asked, const json_t *admitted)
 {
-	for (size_t i = 0; i < json_array_size(admitted); i++) {
-		const json_t *volume = json_array_get(admitted, i);
+	FOR_EACH (volume, admitted) {
 		const json_t *own = find_item(asked, "name", member(volume, "name"));
 
 		if (!own || !member(own, "emptyDir") != !member(volume, "emptyDir") ||
@@ -71,20 +67,19 @@ static const char *change_of_privileges(const json_t *asked, const json_t *admit
 	const char *const added = "securityContext.capabilities.add";
 
 	for (size_t i = 0; i < ARRAY_SIZE(privilege_switches); i++)
-		if (json_is_true(member(admitted, privilege_switches[i])))
+		if (is_true_at(admitted, privilege_switches[i]))
 			return privilege_switches[i];
 	for (size_t i = 0; i < ARRAY_SIZE(profiles); i++)
 		if (strcmp(text_at(member(admitted, profiles[i]) ? admitted : pod, profiles[i]),
 			   "Unconfined") == 0)
 			return profiles[i];
-	if (strcmp(text_at(admitted, "securityContext.procMount"), "Unmasked") == 0)
+	if (member_equals(admitted, "securityContext.procMount", "Unmasked"))
 		return "securityContext.procMount";
-	for (size_t i = 0; i < json_array_size(member(admitted, added)); i++)
-		if (!find_item(member(asked, added), NULL,
-			       json_array_get(member(admitted, added), i)))
+	FOR_EACH (capability, member(admitted, added))
+		if (!find_item(member(asked, added), NULL, capability))
 			return added;
-	if (json_is_true(member(asked, "securityContext.readOnlyRootFilesystem")) &&
-	    !json_is_true(member(admitted, "securityContext.readOnlyRootFilesystem")))
+	if (is_true_at(asked, "securityContext.readOnlyRootFilesystem") &&
+	    !is_true_at(admitted, "securityContext.readOnlyRootFilesystem"))
 		return "securityContext.readOnlyRootFilesystem";
 	return NULL;
 }
@@ -99,9 +94,8 @@ static const char *change_of_program(const json_t *asked, const json_t *admitted
 		if (!is_same(member(asked, immutable_fields[i]),
 			     member(admitted, immutable_fields[i])))
 			return immutable_fields[i];
-	for (size_t i = 0; i < json_array_size(member(admitted, "env")); i++)
-		if (!is_kubelet_variable(
-			    text_at(json_array_get(member(admitted, "env"), i), "name")))
+	FOR_EACH (variable, member(admitted, "env"))
+		if (!is_kubelet_variable(text_at(variable, "name")))
 			return "env";
 	return NULL;
 }

@@ -79,20 +79,14 @@ void cluster_session_try_policies(struct cluster_session *session)
 	session->has_tried_policies = true;
 }
 
-static int create_listener(struct cluster_session *session, const struct sandbox_config *config,
-			   const struct fetch_options *fetch, struct vitro_error *err)
-{
-	return listener_create(&session->listener, &session->kubectl, session->owner, config,
-			       fetch->policy, err);
-}
-
 int cluster_session_create_listener(struct cluster_session *session,
 				    const struct sandbox_config *config,
 				    const struct fetch_options *fetch, struct vitro_error *err)
 {
 	LOCK_SESSION(session);
 
-	return create_listener(session, config, fetch, err);
+	return listener_create(&session->listener, &session->kubectl, session->owner, config,
+			       fetch->policy, err);
 }
 
 int cluster_session_attach_listener(struct cluster_session *session,
@@ -113,7 +107,8 @@ int cluster_session_begin_check(struct cluster_session *session,
 
 	/* The listener may have timed out while a slow pod was starting. */
 	if (listener->phase != LISTENER_READY || listener_check(listener, NULL) < 0) {
-		TRY(create_listener(session, config, fetch, err));
+		TRY(listener_create(listener, &session->kubectl, session->owner, config,
+				    fetch->policy, err));
 		TRY(listener_attach(listener, fetch, err));
 		TRY(listener_check(listener, err));
 	}

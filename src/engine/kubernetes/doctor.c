@@ -5,6 +5,7 @@
 
 #include "base/io.h"
 #include "engine/kubernetes/kubectl.h"
+#include "json/text.h"
 
 static const struct permission {
 	const char *verb;
@@ -27,19 +28,18 @@ static const struct permission {
 
 static json_t *make_reviews(const char *namespace)
 {
-	json_auto_t *reviews = json_array();
+	json_t *reviews = json_array();
 
 	for (size_t i = 0; i < ARRAY_SIZE(permissions); i++)
-		if (json_array_append_new(
-			    reviews,
-			    json_pack("{ss ss s{s{ss ss ss ss ss}}}", "apiVersion",
-				      "authorization.k8s.io/v1", "kind", "SelfSubjectAccessReview",
-				      "spec", "resourceAttributes", "namespace", namespace, "verb",
-				      permissions[i].verb, "resource", permissions[i].resource,
-				      "subresource", permissions[i].subresource, "group",
-				      permissions[i].group)) < 0)
-			return NULL;
-	return json_pack("{ss ss sO}", "apiVersion", "v1", "kind", "List", "items", reviews);
+		reviews = json_with_item(
+			reviews,
+			json_pack("{ss ss s{s{ss ss ss ss ss}}}", "apiVersion",
+				  "authorization.k8s.io/v1", "kind", "SelfSubjectAccessReview",
+				  "spec", "resourceAttributes", "namespace", namespace, "verb",
+				  permissions[i].verb, "resource", permissions[i].resource,
+				  "subresource", permissions[i].subresource, "group",
+				  permissions[i].group));
+	return json_pack("{ss ss so}", "apiVersion", "v1", "kind", "List", "items", reviews);
 }
 
 static void check_permissions(const struct kubectl *kubectl, const char *namespace,

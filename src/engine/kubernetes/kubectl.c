@@ -6,7 +6,6 @@
 #include "base/clock.h"
 #include "base/text/affix.h"
 #include "base/text/set_text.h"
-#include "fs/path.h"
 #include "host/subprocess.h"
 #include "json/io.h"
 
@@ -123,7 +122,7 @@ int kubectl_line(const struct kubectl *kubectl, const char *const *words, struct
 static const char *skip_noise(const char *errors)
 {
 	for (const char *end; (end = strchr(errors, '\n')) && end[1]; errors = end + 1)
-		if (strncmp(errors, "Warning:", strlen("Warning:")) != 0 &&
+		if (!starts_with(errors, "Warning:") &&
 		    !(strchr("EIW", errors[0]) && strspn(errors + 1, "0123456789") == 4))
 			break;
 	return errors;
@@ -148,7 +147,7 @@ static bool is_quota_unused(const char *errors)
 	const char *end = at ? strstr(at, ", limited: ") : NULL;
 
 	while (end && (at = strchr(at + 1, '=')) && at < end)
-		if (strncmp(at, "=0,", strlen("=0,")) != 0)
+		if (!starts_with(at, "=0,"))
 			return false;
 	return end != NULL;
 }

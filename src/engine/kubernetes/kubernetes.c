@@ -1,7 +1,5 @@
 #include "engine/kubernetes/kubernetes.h"
 
-#include <string.h>
-
 #include "engine/kubernetes/cluster_session.h"
 #include "engine/kubernetes/doctor.h"
 #include "engine/kubernetes/namespaces.h"

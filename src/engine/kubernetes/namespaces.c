@@ -3,9 +3,9 @@
 #include <fcntl.h>
 #include <inttypes.h>
 #include <stdio.h>
-#include <string.h>
 
 #include "base/io.h"
+#include "base/text/affix.h"
 #include "engine/docker/launch.h"
 #include "engine/kubernetes/pod.h"
 #include "engine/kubernetes/supervisor_configmap.h"
@@ -82,9 +82,8 @@ static int prune_pods(const struct kubectl *kubectl, const char *selector, struc
 	int count = 0;
 
 	TRY(kubectl_call(kubectl, WORDS("get", "pods", selector, "--output=json"), &pods, err));
-	for (size_t i = 0; i < json_array_size(member(pods, "items")); i++) {
-		const json_t *metadata =
-			member(json_array_get(member(pods, "items"), i), "metadata");
+	FOR_EACH (pod, member(pods, "items")) {
+		const json_t *metadata = member(pod, "metadata");
 		const char *id = json_string_value(
 			json_object_get(member(metadata, "annotations"), ID_ANNOTATION));
 		const int may_exist = id ? sandbox_may_exist(id, err) : 1;
@@ -142,7 +141,7 @@ int kubernetes_prune(const struct engine *engine, bool is_named, struct vitro_er
 		return error_from_errno(err, "cannot read which clusters were used");
 	while (walk_next(&walk, &entry) > 0) {
 		const int count =
-			strncmp(entry.name, TARGET_PREFIX, strlen(TARGET_PREFIX)) == 0
+			starts_with(entry.name, TARGET_PREFIX)
 				? prune_namespace(&cache, entry.name, failure ? NULL : err)
 				: 0;
 

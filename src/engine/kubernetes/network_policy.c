@@ -34,8 +34,8 @@ static int list_policies(const struct kubectl *kubectl, json_t **policies, struc
 
 static bool has_policy(const json_t *policies, const char *name)
 {
-	for (size_t i = 0; i < json_array_size(policies); i++)
-		if (strcmp(text_at(json_array_get(policies, i), "metadata.name"), name) == 0)
+	FOR_EACH (policy, policies)
+		if (member_equals(policy, "metadata.name", name))
 			return true;
 	return false;
 }
@@ -62,12 +62,9 @@ int network_policies_ensure(const struct kubectl *kubectl, json_t **policies,
 
 static bool has_text(const json_t *array, const char *text)
 {
-	for (size_t i = 0; i < json_array_size(array) && text; i++) {
-		const char *item = json_string_value(json_array_get(array, i));
-
-		if (item && strcmp(item, text) == 0)
+	FOR_EACH (item, array)
+		if (text && json_is_string(item) && strcmp(json_string_value(item), text) == 0)
 			return true;
-	}
 	return false;
 }
 
@@ -89,15 +86,14 @@ static bool matches_expression(const json_t *expression, const json_t *labels, b
 static bool applies_to(const json_t *policy, const char *direction, const json_t *labels,
 		       bool if_unknown)
 {
-	const json_t *expressions = member(policy, "spec.podSelector.matchExpressions");
 	json_t *wanted = member(policy, "spec.podSelector.matchLabels");
 
 	for (void *at = json_object_iter(wanted); at; at = json_object_iter_next(wanted, at))
 		if (!json_equal(json_object_iter_value(at),
 				json_object_get(labels, json_object_iter_key(at))))
 			return false;
-	for (size_t i = 0; i < json_array_size(expressions); i++)
-		if (!matches_expression(json_array_get(expressions, i), labels, if_unknown))
+	FOR_EACH (expression, member(policy, "spec.podSelector.matchExpressions"))
+		if (!matches_expression(expression, labels, if_unknown))
 			return false;
 	return has_text(member(policy, "spec.policyTypes"), direction);
 }
@@ -113,9 +109,7 @@ int network_policies_check(const json_t *policies, const json_t *labels, struct 
 {
 	bool is_denied = false;
 
-	for (size_t i = 0; i < json_array_size(policies); i++) {
-		const json_t *policy = json_array_get(policies, i);
-
+	FOR_EACH (policy, policies) {
 		if (json_array_size(member(policy, "spec.egress")) == 0)
 			is_denied |= applies_to(policy, "Egress", labels, false);
 		else if (applies_to(policy, "Egress", labels, true))
@@ -134,8 +128,7 @@ int network_policies_check(const json_t *policies, const json_t *labels, struct 
 int network_policies_check_listener(const json_t *policies, const json_t *labels,
 				    struct vitro_error *err)
 {
-	for (size_t i = 0; i < json_array_size(policies); i++) {
-		const json_t *policy = json_array_get(policies, i);
+	FOR_EACH (policy, policies) {
 		const json_t *rule = json_array_get(member(policy, "spec.ingress"), 0);
 
 		if (rule && json_object_size(rule) == 0 &&

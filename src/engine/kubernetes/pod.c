@@ -1,7 +1,6 @@
 #include "engine/kubernetes/pod.h"
 
 #include <stdio.h>
-#include <string.h>
 
 #include "base/clock.h"
 #include "engine/docker/launch.h"
@@ -70,8 +69,7 @@ int pod_create(struct pod *pod, struct plan *plan, json_t *manifest, struct vitr
 		/* Unless the server itself refused, the request may still have created the pod. */
 		if (why.client_error == CLIENT_ERROR_FORBIDDEN || why.code == VITRO_E_BAD_INPUT)
 			send_stage(pod, POD_REFUSED);
-		error_copy(err, &why);
-		return why.code;
+		return error_copy(err, &why);
 	}
 	send_stage(pod, POD_CREATED);
 	TRY(admission_check(owned, created, err));

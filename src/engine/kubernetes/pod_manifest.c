@@ -2,13 +2,14 @@
 
 #include <inttypes.h>
 #include <string.h>
+#include <sys/param.h>
 
 #include "engine/container_caps.h"
 #include "engine/kubernetes/network_policy.h"
 #include "engine/kubernetes/supervisor_configmap.h"
 #include "engine/kubernetes/volumes.h"
-#include "fs/path.h"
 #include "image/oci/manifest.h"
+#include "json/text.h"
 
 #define MEBIBYTE (UINT64_C(1) << 20)
 /* The runtime needs this much to start a process. The watchdog enforces lower limits. */
@@ -51,11 +52,6 @@ int manifest_check(const struct sandbox_config *config, struct vitro_error *err)
 	return volumes_check(config, err);
 }
 
-static uint64_t at_most(uint64_t value, uint64_t most)
-{
-	return value < most ? value : most;
-}
-
 static json_t *quantities(uint64_t memory, uint64_t millicpus, uint64_t disk)
 {
 	return json_pack("{so so so}", "memory", json_sprintf("%" PRIu64, memory), "cpu",
@@ -71,30 +67,27 @@ static json_t *quantities(uint64_t memory, uint64_t millicpus, uint64_t disk)
 static json_t *resources(const struct limit *limits)
 {
 	const struct limit *cpus = &limits[VITRO_CPUS];
-	const uint64_t asked = limits[VITRO_MEMORY].value;
-	const uint64_t memory = asked > MIN_MEMORY ? asked : MIN_MEMORY;
+	const uint64_t memory = MAX(limits[VITRO_MEMORY].value, MIN_MEMORY);
 
 	return json_pack(
 		"{so so}", "limits",
 		quantities(memory, cpus->value, 2 * limits[VITRO_DISK].value + 1024 * MEBIBYTE),
 		"requests",
-		quantities(limits[VITRO_MEMORY].asked ? memory
-						      : at_most(memory, DEFAULT_MEMORY_REQUEST),
-			   cpus->asked ? cpus->value / 2
-				       : at_most(cpus->value, DEFAULT_MILLICPUS_REQUEST),
-			   MEBIBYTE));
+		quantities(
+			limits[VITRO_MEMORY].asked ? memory : MIN(memory, DEFAULT_MEMORY_REQUEST),
+			cpus->asked ? cpus->value / 2 : MIN(cpus->value, DEFAULT_MILLICPUS_REQUEST),
+			MEBIBYTE));
 }
 
 /* A root pod gets the native engine's capabilities, and SETPCAP to drop them for each program. */
 static json_t *added_capabilities(void)
 {
 	static const char *const names[] = { CONTAINER_CAPS("") };
-	json_auto_t *list = json_array();
+	json_t *list = json_array();
 
 	for (size_t i = 0; i < ARRAY_SIZE(names); i++)
-		if (json_array_append_new(list, json_string(names[i])) < 0)
-			return NULL;
-	return take_pointer(&list);
+		list = json_with_item(list, json_string(names[i]));
+	return list;
 }
 
 static json_t *security_context(const struct pod_user *user, bool read_only)
@@ -135,7 +128,7 @@ static json_int_t lifetime(const struct sandbox_config *config)
 	const struct settings *settings = &config->settings;
 	const uint64_t ms = settings->persistent ? settings->ttl_ms : config->timeout_ms;
 
-	return (json_int_t)(ms ? at_most(ms / 1000 + SLACK_S, INT32_MAX) : MAX_LIFETIME_S);
+	return (json_int_t)(ms ? MIN(ms / 1000 + SLACK_S, INT32_MAX) : MAX_LIFETIME_S);
 }
 
 /* What differs between a sandbox and the listener. */

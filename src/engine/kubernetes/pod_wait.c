@@ -12,19 +12,9 @@
 /* After this long, progress is reported, and the pod and its events are polled. */
 #define FIRST_POLL (4 * SECOND)
 
-static int report_deletion(struct vitro_error *err)
-{
-	return error_set_fault(
-		error_set(err, VITRO_E_TRANSPORT, "the pod was deleted before it ran"), FAULT_LOST,
-		err);
-}
-
 static int check_scheduling(const json_t *pod, uint64_t waited, struct vitro_error *err)
 {
-	const json_t *conditions = member(pod, "status.conditions");
-
-	for (size_t i = 0; i < json_array_size(conditions); i++) {
-		const json_t *condition = json_array_get(conditions, i);
+	FOR_EACH (condition, member(pod, "status.conditions")) {
 		const char *message = text_at(condition, "message");
 		const bool is_full =
 			strstr(message, "Insufficient") || strstr(message, "Too many pods");
@@ -83,11 +73,12 @@ static int check_container(const json_t *container, struct vitro_error *err)
 static int check_pod(const struct pod_watch *watch, uint64_t waited, struct vitro_error *err)
 {
 	const json_t *pod = watch->pod;
-	const json_t *containers = member(pod, "status.containerStatuses");
 	int is_running = 0;
 
 	if (watch->is_deleted || member(pod, "metadata.deletionTimestamp"))
-		return report_deletion(err);
+		return error_set_fault(
+			error_set(err, VITRO_E_TRANSPORT, "the pod was deleted before it ran"),
+			FAULT_LOST, err);
 	if (text_at(pod, "status.reason")[0])
 		return error_set_fault(error_set(err, VITRO_E_TRANSPORT,
 						 "the node rejected or evicted the pod (%s): %s",
@@ -95,9 +86,9 @@ static int check_pod(const struct pod_watch *watch, uint64_t waited, struct vitr
 						 text_at(pod, "status.message")),
 				       FAULT_LOST, err);
 	TRY(check_scheduling(pod, waited, err));
-	for (size_t i = 0; i < json_array_size(containers); i++)
-		if (strcmp(text_at(json_array_get(containers, i), "name"), CONTAINER_NAME) == 0)
-			TRY(is_running = check_container(json_array_get(containers, i), err));
+	FOR_EACH (container, member(pod, "status.containerStatuses"))
+		if (member_equals(container, "name", CONTAINER_NAME))
+			TRY(is_running = check_container(container, err));
 	return is_running && member(pod, "status.podIP");
 }
 
@@ -116,8 +107,7 @@ static int check_events(const struct kubectl *kubectl, const json_t *pod, struct
 	if (!selector ||
 	    kubectl_call(kubectl, WORDS("get", "events", selector, "--output=json"), &events, NULL))
 		return 0;
-	for (size_t i = 0; i < json_array_size(member(events, "items")); i++) {
-		const json_t *event = json_array_get(member(events, "items"), i);
+	FOR_EACH (event, member(events, "items")) {
 		const char *reason = text_at(event, "reason");
 		const char *message = text_at(event, "message");
 

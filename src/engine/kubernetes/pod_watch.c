@@ -39,6 +39,7 @@ static int start_kubectl(struct pod_watch *watch, struct vitro_error *err)
 	watch->errors = memfd_create("errors", MFD_CLOEXEC);
 	if (watch->errors < 0 || make_pipe(&watch->output, &write_end) < 0)
 		return error_from_errno(err, "cannot start kubectl");
+	watch->events = (struct line_reader){ watch->output, -1, MAX_LINE, .is_protocol = true };
 	return subprocess_start(&watch->watcher, (const char *const *)line.items,
 				(const int[]){ -1, write_end, watch->errors }, false, err);
 }
@@ -56,7 +57,7 @@ void pod_watch_stop(struct pod_watch *watch)
 	subprocess_finish(&watch->watcher);
 	close_fd(&watch->output);
 	close_fd(&watch->errors);
-	buffer_release(&watch->text);
+	line_reader_release(&watch->events);
 }
 
 void pod_watch_release(struct pod_watch *watch)
@@ -96,17 +97,14 @@ static int handle_exit(struct pod_watch *watch, struct vitro_error *err)
 
 static int read_events(struct pod_watch *watch, struct vitro_error *err)
 {
-	struct buffer *text = &watch->text;
-	char bytes[1 << 16];
-	const ssize_t got = TEMP_FAILURE_RETRY(read(watch->output, bytes, sizeof(bytes)));
+	struct line line;
 
-	if (got <= 0)
+	if (line_reader_fill(&watch->events) < 0)
+		return error_from_errno(err, "cannot read the pod's status from kubectl");
+	if (watch->events.has_ended)
 		return handle_exit(watch, err);
-	if (text->size > MAX_LINE || buffer_append(text, bytes, (size_t)got) < 0)
-		return error_no_memory(err);
-	for (const char *end; (end = memchr(text->data, '\n', text->size));) {
-		const size_t length = (size_t)(end - text->data);
-		json_auto_t *event = json_read(text->data, length, JSON_ALLOW_NUL, NULL);
+	while (line_reader_take(&watch->events, &line)) {
+		json_auto_t *event = json_read(line.text, line.size, JSON_ALLOW_NUL, NULL);
 		const char *type = text_at(event, "type");
 
 		if (!member(event, "object.metadata"))
@@ -115,7 +113,6 @@ static int read_events(struct pod_watch *watch, struct vitro_error *err)
 		/* An ERROR event concerns the watch, not the pod, and the watch ends after it. */
 		if (strcmp(type, "ERROR") != 0)
 			set_state(watch, member(event, "object"), strcmp(type, "DELETED") == 0);
-		buffer_consume(text, length + 1);
 	}
 	return 0;
 }

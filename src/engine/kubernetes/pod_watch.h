@@ -1,6 +1,7 @@
 /* Tracks the state of one pod with `kubectl get --watch`. */
 #pragma once
 
+#include "base/text/line_reader.h"
 #include "engine/kubernetes/kubectl.h"
 #include "host/subprocess.h"
 
@@ -11,8 +12,8 @@ struct pod_watch {
 	int output;
 	int errors;
 	uint64_t began_at;
-	struct buffer text; /* an incomplete line */
-	json_t *pod;	    /* as last seen, or NULL */
+	struct line_reader events; /* reads `output` */
+	json_t *pod;		   /* as last seen, or NULL */
 	bool is_deleted;
 };
 

@@ -73,11 +73,10 @@ int listener_attach(struct listener *listener, const struct fetch_options *fetch
 
 static int start_listening(struct listener *listener, struct vitro_error *err)
 {
-	const json_t *addresses = member(listener->pod.watch.pod, "status.podIPs");
 	struct launched launched = { 0 };
 
-	for (size_t i = 0; i < json_array_size(addresses); i++)
-		if (strlist_add(&listener->addresses, text_at(json_array_get(addresses, i), "ip")))
+	FOR_EACH (address, member(listener->pod.watch.pod, "status.podIPs"))
+		if (strlist_add(&listener->addresses, text_at(address, "ip")) < 0)
 			return error_no_memory(err);
 	if (listener->addresses.count == 0)
 		return error_set(err, VITRO_E_ENGINE_UNAVAILABLE,
@@ -104,8 +103,7 @@ static int check_alive(struct listener *listener, struct vitro_error *err)
 		"the network cannot be checked, because vitro's listener pod is not running: %s",
 		why.message);
 	why.fault = FAULT_LOST;
-	error_copy(err, &why);
-	return why.code;
+	return error_copy(err, &why);
 }
 
 int listener_check(struct listener *listener, struct vitro_error *err)

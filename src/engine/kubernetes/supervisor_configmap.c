@@ -1,7 +1,5 @@
 #include "engine/kubernetes/supervisor_configmap.h"
 
-#include <string.h>
-
 #include "base/text/base64.h"
 #include "host/init_binary.h"
 #include "proto/launch.h"
@@ -41,8 +39,8 @@ int supervisor_configmap_ensure(struct kubectl *kubectl, const char *owner, stru
 			return status;
 		TRY(get_configmap(kubectl, name.text, &found, err));
 	}
-	if (json_is_true(member(found, "immutable")) &&
-	    strcmp(text_at(found, "binaryData." INIT_NAME), program.data) == 0)
+	if (is_true_at(found, "immutable") &&
+	    member_equals(found, "binaryData." INIT_NAME, program.data))
 		return 0;
 	return with_hint(error_set(err, VITRO_E_REFUSED,
 				   "the ConfigMap %s does not hold vitro's supervisor, or can be "

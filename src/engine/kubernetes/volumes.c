@@ -4,30 +4,20 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "base/text/number.h"
 #include "base/text/utf8.h"
 #include "engine/container_mounts.h"
 #include "engine/kubernetes/kubectl.h"
-#include "fs/path.h"
 #include "proto/launch.h"
-#include "json/text.h"
-
-static bool parse_id(const char *text, size_t length, uint32_t *id)
-{
-	const unsigned long long value = strtoull(text, NULL, 10);
-
-	*id = (uint32_t)value;
-	return length > 0 && strspn(text, "0123456789") == length && value <= INT32_MAX;
-}
 
 struct pod_user pod_user_of(const char *user)
 {
 	const char *colon = user ? strchr(user, ':') : NULL;
-	const char *group = colon ? colon + 1 : user;
-	struct pod_user ids = { .is_named = true };
+	const int64_t uid = parse_digits(slice_before(slice_of(user), ":"), 10, INT32_MAX);
+	const int64_t gid = colon ? parse_digits(slice_of(colon + 1), 10, INT32_MAX) : uid;
 
-	if (user && parse_id(user, strcspn(user, ":"), &ids.uid) && ids.uid != 0 &&
-	    parse_id(group, strlen(group), &ids.gid))
-		return ids;
+	if (uid > 0 && gid >= 0)
+		return (struct pod_user){ true, (uint32_t)uid, (uint32_t)gid };
 	return (struct pod_user){ .is_named = user != NULL };
 }
 
@@ -117,8 +107,7 @@ int volumes_add(json_t *spec, const struct sandbox_config *config, bool needs_wo
 	if (user.uid != 0 || settings->read_only)
 		TRY(add_writable_volume(spec, user.uid ? home : guess_home(settings->user),
 					mounts));
-	/* Any other working directory is likely to be the image's, so it is first tried as it is.
-	 */
+	/* Any other working directory is likely to be the image's, so it is tried first. */
 	if (needs_workdir || ((user.uid != 0 || settings->read_only) &&
 			      strcmp(settings->workdir, DEFAULT_WORKDIR) == 0))
 		TRY(add_writable_volume(spec, settings->workdir, mounts));

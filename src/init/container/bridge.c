@@ -1,9 +1,9 @@
 /*
  * The bridge stands on the host where a native sandbox's supervisor would: it serves the control
- *sockets. It runs the engine's client, and sends each request down that client's stdin. It is a
- *process of its own, so that the container is taken down even when the keeper is killed.
+ * sockets. It runs the engine's client, and sends each request down that client's stdin. It is a
+ * process of its own, so that the container is taken down even when the keeper is killed.
  *
- *	keeper ─control socket─ bridge ─stdio─ client ┄┄ engine ┄┄ supervisor (PID 1)
+ *     keeper ─control socket─ bridge ─stdio─ client ┄┄ engine ┄┄ supervisor (PID 1)
  *
  * A pod is made by the library, but only once the bridge is there to remove it.
  */
@@ -17,7 +17,6 @@
 #include <sys/wait.h>
 
 #include "base/clock.h"
-#include "base/io.h"
 #include "base/relay.h"
 #include "fs/path.h"
 #include "init/container/client.h"

@@ -6,7 +6,6 @@
 
 #include "base/clock.h"
 #include "base/io.h"
-#include "fs/path.h"
 #include "init/container/detect.h"
 #include "init/container/mount_check.h"
 #include "init/pod/image_settings.h"

@@ -118,8 +118,7 @@ void detect_limits(struct sandbox_cgroup *cgroup, struct limit limits[LIMIT_COUN
 	}
 }
 
-/* The root directory is that of the container's own layer, so it was made when the container was.
- */
+/* The root directory is that of the container's own layer, so it is as old as the container. */
 struct timespec detect_creation_time(void)
 {
 	struct timespec now;
@@ -145,21 +144,6 @@ static int add_layer(struct file_view *files, const char *path)
 	return layer->upper = open(path, O_PATH | O_DIRECTORY | O_CLOEXEC);
 }
 
-/* Where nothing is mounted, such a path is the image's, and its changes count. */
-static int add_if_mounted(struct strlist *foreign, const char *path)
-{
-	return is_mount(AT_FDCWD, path) ? strlist_add(foreign, path) : 0;
-}
-
-static int add_engines_mounts(struct strlist *foreign)
-{
-	static const char *const always[] = { "/proc", "/sys", "/dev" };
-
-	for (size_t i = 0; i < ARRAY_SIZE(always); i++)
-		TRY(strlist_add(foreign, always[i]));
-	return add_if_mounted(foreign, "/run/secrets");
-}
-
 int detect_files(const struct container_mounts *mounts, struct file_view *files,
 		 struct vitro_error *err)
 {
@@ -167,7 +151,10 @@ int detect_files(const struct container_mounts *mounts, struct file_view *files,
 		     strlist_extend(&files->tmpfs, &mounts->tmpfs) |
 		     strlist_extend(&files->host_files, &mounts->host_files);
 
-	status |= add_engines_mounts(&files->foreign);
+	status |= strlist_add_all(&files->foreign, WORDS("/proc", "/sys", "/dev"));
+	/* If nothing is mounted there, the path is the image's, and its changes count. */
+	if (is_mount(AT_FDCWD, "/run/secrets"))
+		status |= strlist_add(&files->foreign, "/run/secrets");
 	if (!strlist_has(&files->tmpfs, "/dev/shm"))
 		status |= strlist_add(&files->tmpfs, "/dev/shm");
 	if (status < 0 || add_layer(files, "/") < 0)

@@ -1,7 +1,6 @@
 #include "init/container/select_supervisor.h"
 
 #include <dirent.h>
-#include <fcntl.h>
 #include <libgen.h>
 #include <stdio.h>
 #include <string.h>

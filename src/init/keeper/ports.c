@@ -3,7 +3,6 @@
 #include <sys/socket.h>
 
 #include "base/clock.h"
-#include "base/descriptor.h"
 #include "init/tcp_relay.h"
 
 struct port_connection {

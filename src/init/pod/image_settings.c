@@ -4,16 +4,16 @@
 #include <string.h>
 
 #include "base/io.h"
+#include "base/text/affix.h"
 #include "fs/passwd.h"
 #include "proto/kubelet.h"
 
 /* Returns whether the kubelet or the runtime added this variable. */
 static bool is_added(const char *variable, const struct account *own)
 {
-	if (is_kubelet_variable(variable) ||
-	    strncmp(variable, "HOSTNAME=", strlen("HOSTNAME=")) == 0)
+	if (is_kubelet_variable(variable) || starts_with(variable, "HOSTNAME="))
 		return true;
-	if (strncmp(variable, "HOME=", strlen("HOME=")) != 0)
+	if (!starts_with(variable, "HOME="))
 		return variable[0] == '=' || !strchr(variable, '=');
 	variable += strlen("HOME=");
 	return strcmp(variable, "/") == 0 || strcmp(variable, own->home) == 0;

@@ -1,10 +1,8 @@
 #include "init/pod/isolation_check.h"
 
 #include <poll.h>
-#include <string.h>
 
 #include "base/clock.h"
-#include "base/descriptor.h"
 #include "net/tcp.h"
 #include "proto/launch.h"
 

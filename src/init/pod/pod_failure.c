@@ -45,7 +45,7 @@ static bool classify_status(const char *const field[FIELD_COUNT], struct vitro_e
 	return false;
 }
 
-static bool query_status(const struct container_plan *plan, struct vitro_error *why)
+bool pod_failure_check(const struct container_plan *plan, struct vitro_error *why)
 {
 	AUTO_BUFFER struct buffer answer = { 0 };
 	const char *field[FIELD_COUNT];
@@ -63,16 +63,11 @@ void pod_failure_await(const struct container_plan *plan, struct vitro_error *wh
 {
 	const uint64_t deadline = clock_after_ms(STATUS_TIMEOUT_MS);
 
-	while (!query_status(plan, why)) {
+	while (!pod_failure_check(plan, why)) {
 		if (clock_now() >= deadline) {
 			(void)set_failure(why, FAULT_LOST, "the connection to the pod was cut");
 			return;
 		}
 		clock_sleep(POLL_INTERVAL);
 	}
-}
-
-void pod_failure_check(const struct container_plan *plan, struct vitro_error *why)
-{
-	query_status(plan, why);
 }

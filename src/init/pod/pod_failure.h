@@ -8,5 +8,5 @@
  * cases.
  */
 void pod_failure_await(const struct container_plan *plan, struct vitro_error *why);
-/* Replaces `why` if the pod has ended or been deleted. Used when the stream never started. */
-void pod_failure_check(const struct container_plan *plan, struct vitro_error *why);
+/* Asks once. Replaces `why` and returns true if the pod has ended or been deleted. */
+bool pod_failure_check(const struct container_plan *plan, struct vitro_error *why);

@@ -57,8 +57,7 @@ static int send_error(const struct proxy_connection *conn, int status, const cha
 	return -1;
 }
 
-/* On a full disk a hole takes the entry's place, so that it is counted and the rest stay aligned.
- */
+/* On a full disk a hole takes the entry's place, so that it counts and the rest stay aligned. */
 static int append_attempt(struct proxy_connection *conn, const struct attempt *attempt)
 {
 	const off_t size = sizeof(*attempt);

@@ -27,11 +27,17 @@ void change_set_release(struct change_set *set)
 	change_list_release(&set->now);
 }
 
+static struct diff_request make_request(const struct change_set *set, bool fingerprint_all)
+{
+	return (struct diff_request){ .key = set->before.key,
+				      .fingerprint_all = fingerprint_all,
+				      .skips_read_only = set->skips_read_only,
+				      .lists_any_depth = set->lists_any_depth };
+}
+
 int change_set_mark(struct change_set *set, int control_fd, struct vitro_error *err)
 {
-	struct diff_request request = { .fingerprint_all = true,
-					.skips_read_only = set->skips_read_only,
-					.lists_any_depth = set->lists_any_depth };
+	struct diff_request request = make_request(set, true);
 
 	change_set_release(set);
 	if (getentropy(&request.key, sizeof(request.key)) < 0)
@@ -40,20 +46,15 @@ int change_set_mark(struct change_set *set, int control_fd, struct vitro_error *
 }
 
 /* Only a file with the path and size of one in the baseline has to be read. */
-static int request_fingerprints(const struct change_list *before, struct diff_request *request)
+static int list_wanted(const struct change_list *before, struct buffer *wanted)
 {
-	struct buffer *wanted = &request->wanted;
-
-	request->key = before->key;
-	request->fingerprint_all = before->count > MAX_WANTED;
-	for (size_t i = 0; i < before->count && !request->fingerprint_all; i++) {
+	for (size_t i = 0; i < before->count; i++) {
 		uint64_t tag = change_tag(&before->key, &before->changes[i]);
 
 		TRY(buffer_append(wanted, &tag, sizeof(tag)));
 	}
-	if (wanted->size > 0)
-		qsort(wanted->data, wanted->size / sizeof(uint64_t), sizeof(uint64_t),
-		      compare_tags);
+	if (before->count > 0)
+		qsort(wanted->data, before->count, sizeof(uint64_t), compare_tags);
 	return 0;
 }
 
@@ -176,30 +177,20 @@ static int fetch_and_subtract(struct change_set *set, int control_fd,
 	return status;
 }
 
-static void request_release(struct diff_request *request)
-{
-	wire_free(diff_request_codec, request);
-}
-
 int change_set_compare(struct change_set *set, int control_fd, struct vitro_error *err)
 {
-	AUTO(request_release)
-	struct diff_request request = { .skips_read_only = set->skips_read_only,
-					.lists_any_depth = set->lists_any_depth };
+	struct diff_request request = make_request(set, set->before.count > MAX_WANTED);
+	AUTO_BUFFER struct buffer wanted = { 0 };
 
-	if (request_fingerprints(&set->before, &request) < 0)
+	if (!request.fingerprint_all && list_wanted(&set->before, &wanted) < 0)
 		return error_no_memory(err);
+	request.wanted = wanted;
 	return fetch_and_subtract(set, control_fd, &request, err);
 }
 
 int change_set_step(struct change_set *set, int control_fd, struct vitro_error *err)
 {
-	const struct diff_request request = {
-		.key = set->before.key,
-		.fingerprint_all = true,
-		.skips_read_only = set->skips_read_only,
-		.lists_any_depth = set->lists_any_depth,
-	};
+	const struct diff_request request = make_request(set, true);
 
 	/* A fetched list is never empty, because it includes the root directory. */
 	if (set->now.count > 0) {
@@ -255,10 +246,9 @@ json_t *change_set_json(const struct change_set *set, size_t most, const struct 
 {
 	AUTO(mask_release) struct mask mask = { .secrets = secrets };
 	AUTO_JSON json_t *interned = json_object();
-	AUTO_JSON json_t *rows = json_array();
+	json_t *rows = json_array();
 
 	for (size_t i = 0; i < set->count && i < most; i++)
-		if (json_array_append_new(rows, make_row(&set->items[i], &mask, interned)) < 0)
-			return NULL;
-	return take_pointer(&rows);
+		rows = json_with_item(rows, make_row(&set->items[i], &mask, interned));
+	return rows;
 }

@@ -3,6 +3,7 @@
 #include "image/extend.h"
 #include "image/oci/config.h"
 #include "image/oci/document.h"
+#include "proto/files.h"
 #include "sandbox/files/files.h"
 
 static int copy_settings_to_config(json_t *config, const struct settings *settings,
@@ -34,7 +35,8 @@ static int load_base(const struct staged_image *staging, int sandbox_dir, struct
 static int pack_layer(int control_fd, bool is_own_store, struct extension *extension,
 		      struct vitro_error *err)
 {
-	int code = extension->base ? files_pack_layer(control_fd, extension->tar, err)
+	struct get_request whole = { 0 };
+	int code = extension->base ? files_pack_layer(control_fd, NULL, extension->tar, err)
 				   : VITRO_E_REFUSED;
 
 	if (code != VITRO_E_REFUSED)
@@ -47,8 +49,8 @@ static int pack_layer(int control_fd, bool is_own_store, struct extension *exten
 	if (is_own_store)
 		config_drop_host_mark(extension->config);
 	config_drop_layers(extension->config);
-	return files_pack_flat_layer(control_fd, config_has_host_mark(extension->config),
-				     extension->tar, err);
+	whole.omits_host_files = config_has_host_mark(extension->config);
+	return files_pack_layer(control_fd, &whole, extension->tar, err);
 }
 
 int files_commit(const char *name, int control_fd, int sandbox_dir, const struct settings *settings,

@@ -15,10 +15,7 @@ struct batch {
 	size_t first; /* index of its first path in the whole query */
 };
 
-static void content_release(struct content *content)
-{
-	wire_free(content_codec, content);
-}
+DEFINE_WIRE_RELEASE(content_release, struct content, content_codec)
 
 static int receive_contents(struct batch *batch, int pipe, struct vitro_error *err)
 {

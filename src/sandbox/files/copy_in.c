@@ -1,21 +1,16 @@
 /* Copies files, streams and tar archives from the host into a sandbox. */
 #include <fcntl.h>
-#include <time.h>
 
 #include "base/call_scope.h"
-#include "base/io.h"
 #include "base/sigpipe.h"
 #include "fs/mount_table.h"
 #include "fs/path.h"
 #include "fs/tar/tar_reader.h"
 #include "fs/transfer/sender.h"
-#include "fs/transfer/stream.h"
 #include "host/home.h"
 #include "sandbox/files/file_request.h"
 #include "sandbox/files/files.h"
 #include "sandbox/files/host_stream.h"
-
-#define BLOCK (128U << 10)
 
 /* VITRO_HOME holds other sandboxes' secrets, and the very files that are being written. */
 static enum sender_choice exclude_vitro_home(void *home, const struct walk_entry *entry)
@@ -37,21 +32,6 @@ static int stat_vitro_home(struct stat *st, struct vitro_error *err)
 	return 0;
 }
 
-static int send_source(int control_fd, int dir, const char *name,
-		       const struct sender_options *options, const struct put_request *put,
-		       struct vitro_error *err)
-{
-	AUTO_FILE_REQUEST struct file_request transfer = FILE_REQUEST_INIT;
-	AUTO_SINK struct sink *writer = NULL;
-	int status;
-	HOLD_SIGPIPE;
-
-	TRY(file_request_open(&transfer, control_fd, FRAME_PUT, put_request_codec, put, err));
-	TRY(stream_writer_new(transfer.pipe, transfer.request.request_fd, &writer, err));
-	status = sender_run(dir, name, options, writer, err);
-	return file_request_finish(&transfer, status, err);
-}
-
 /* Copies the entry `last` of `dir`. `source` is the path that the user gave for it. */
 static int copy_in(int control_fd, const char *source, int dir, const char *last, const char *path,
 		   bool is_seed, struct vitro_error *err)
@@ -63,8 +43,10 @@ static int copy_in(int control_fd, const char *source, int dir, const char *last
 	struct put_request put = { .path = (char *)path,
 				   .make_parents = is_seed,
 				   .undoes_failure = call_scope_current().cancel != NULL };
+	AUTO_FILE_REQUEST struct file_request transfer = FILE_REQUEST_INIT;
 	AUTO_FREE char *name = NULL;
 	struct stat st;
+	HOLD_SIGPIPE;
 
 	TRY(stat_vitro_home(&home, err));
 	if (fstatat(dir, last, &st, AT_SYMLINK_NOFOLLOW) < 0)
@@ -77,7 +59,9 @@ static int copy_in(int control_fd, const char *source, int dir, const char *last
 	if (!is_seed || !S_ISDIR(st.st_mode))
 		TRY(source_name(source, &name, err));
 	put.name = name;
-	return send_source(control_fd, dir, last, &options, &put, err);
+	TRY(file_request_open_put(&transfer, control_fd, &put, err));
+	return file_request_finish(&transfer, sender_run(dir, last, &options, transfer.writer, err),
+				   err);
 }
 
 int files_seed(int control_fd, const char *source, const char *resolved, const char *destination,
@@ -98,43 +82,6 @@ int files_seed(int control_fd, const char *source, const char *resolved, const c
 	return copy_in(control_fd, source, dir, last, destination ? destination : ".", true, err);
 }
 
-/* Many sandboxes may read a stored stream at once, so its file offset must not change. */
-static int send_stream(int fd, bool is_stored, const char *label, struct sink *writer,
-		       struct vitro_error *err)
-{
-	/*
-	 * The size is known only at the end, so announce a file of the maximum size with no data
-	 * yet.
-	 */
-	const struct record record = { .type = RECORD_FILE,
-				       .path = "",
-				       .mode = host_stream_mode(fd),
-				       .mtime = time(NULL),
-				       .size = RECORD_MAX_SIZE,
-				       .spans = &(struct span){ 0 },
-				       .span_count = 1 };
-	AUTO_FREE char *block = malloc(BLOCK);
-	struct checksum sum = { 0 };
-	struct stat before;
-	uint64_t size = 0;
-
-	if (!block || fstat(fd, &before) < 0)
-		return error_from_errno(err, "cannot read %s", label);
-	TRY(writer->add(writer, &record, err));
-	for (ssize_t got = BLOCK; got == BLOCK; size += (uint64_t)got) {
-		got = is_stored ? TEMP_FAILURE_RETRY(pread(fd, block, BLOCK, (off_t)size))
-				: host_stream_read(fd, block, BLOCK);
-		if (got < 0)
-			return error_from_errno(err, "cannot read %s", label);
-		checksum_add(&sum, size, block, (size_t)got);
-		if (got > 0)
-			TRY(writer->write(writer, size, block, (size_t)got, err));
-	}
-	TRY(host_stream_check_unchanged(fd, &before, size, &sum, label, err));
-	TRY(writer->end_file(writer, size, err));
-	return writer->finish(writer, err);
-}
-
 static int copy_stream_in(int control_fd, const char *source, int fd, const char *path,
 			  bool is_stored, struct vitro_error *err)
 {
@@ -142,12 +89,11 @@ static int copy_stream_in(int control_fd, const char *source, int fd, const char
 					 .name = (char *)path_last_name(source),
 					 .make_parents = is_stored };
 	AUTO_FILE_REQUEST struct file_request transfer = FILE_REQUEST_INIT;
-	AUTO_SINK struct sink *writer = NULL;
 	HOLD_SIGPIPE;
 
-	TRY(file_request_open(&transfer, control_fd, FRAME_PUT, put_request_codec, &put, err));
-	TRY(stream_writer_new(transfer.pipe, transfer.request.request_fd, &writer, err));
-	return file_request_finish(&transfer, send_stream(fd, is_stored, source, writer, err), err);
+	TRY(file_request_open_put(&transfer, control_fd, &put, err));
+	return file_request_finish(
+		&transfer, host_stream_send(fd, is_stored, source, transfer.writer, err), err);
 }
 
 int files_seed_stored(int control_fd, const char *source, int file, const char *destination,
@@ -174,12 +120,10 @@ int files_unpack(int control_fd, int fd, const char *path, struct vitro_error *e
 	const struct put_request put = { .path = (char *)path, .into_directory = true };
 	const struct tar_read_options options = { .label = "the input" };
 	AUTO_FILE_REQUEST struct file_request transfer = FILE_REQUEST_INIT;
-	AUTO_SINK struct sink *writer = NULL;
 	HOLD_SIGPIPE;
 
-	TRY(file_request_open(&transfer, control_fd, FRAME_PUT, put_request_codec, &put, err));
-	TRY(stream_writer_new(transfer.pipe, transfer.request.request_fd, &writer, err));
-	return file_request_finish(&transfer, tar_read(fd, &options, writer, err), err);
+	TRY(file_request_open_put(&transfer, control_fd, &put, err));
+	return file_request_finish(&transfer, tar_read(fd, &options, transfer.writer, err), err);
 }
 
 int files_remove(int control_fd, const char *path, struct vitro_error *err)

@@ -157,9 +157,7 @@ int files_copy_out(int control_fd, const char *path, const char *destination,
 	status = fetch_to(control_fd, path, &target, false, &first);
 	if (status < 0 && first.cause == ESTALE)
 		return fetch_to(control_fd, path, &target, true, err);
-	if (status < 0)
-		error_copy(err, &first);
-	return status;
+	return status < 0 ? error_copy(err, &first) : 0;
 }
 
 int files_pack(int control_fd, const char *path, int fd, struct vitro_error *err)
@@ -196,24 +194,14 @@ int files_export(int control_fd, int fd, struct vitro_error *err)
 	return spool_flush(&spool) < 0 ? error_from_errno(err, "cannot write the tar archive") : 0;
 }
 
-static const struct tar_write_options layer_options = { .keep_setuid = true, .is_layer = true };
-
-int files_pack_flat_layer(int control_fd, bool omits_host_files, int fd, struct vitro_error *err)
+int files_pack_layer(int control_fd, const struct get_request *whole, int fd,
+		     struct vitro_error *err)
 {
+	const struct tar_write_options options = { .keep_setuid = true, .is_layer = true };
 	AUTO_SINK struct sink *writer = NULL;
 	HOLD_SIGPIPE;
 
-	TRY(tar_writer_new(fd, &layer_options, &writer, err));
-	return files_fetch_frozen(control_fd,
-				  &(struct get_request){ .omits_host_files = omits_host_files },
-				  writer, err);
-}
-
-int files_pack_layer(int control_fd, int fd, struct vitro_error *err)
-{
-	AUTO_SINK struct sink *writer = NULL;
-	HOLD_SIGPIPE;
-
-	TRY(tar_writer_new(fd, &layer_options, &writer, err));
-	return files_fetch_layer(control_fd, writer, err);
+	TRY(tar_writer_new(fd, &options, &writer, err));
+	return whole ? files_fetch_frozen(control_fd, whole, writer, err)
+		     : files_fetch_layer(control_fd, writer, err);
 }

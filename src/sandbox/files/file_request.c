@@ -25,6 +25,14 @@ int file_request_open(struct file_request *transfer, int control_fd, enum frame_
 	return request_open(&transfer->request, control_fd, type, codec, body, &remote_end, 1, err);
 }
 
+int file_request_open_put(struct file_request *transfer, int control_fd,
+			  const struct put_request *put, struct vitro_error *err)
+{
+	TRY(file_request_open(transfer, control_fd, FRAME_PUT, put_request_codec, put, err));
+	return stream_writer_new(transfer->pipe, transfer->request.request_fd, &transfer->writer,
+				 err);
+}
+
 int file_request_finish(struct file_request *transfer, int status, struct vitro_error *err)
 {
 	struct vitro_error remote_error;
@@ -46,12 +54,12 @@ int file_request_finish(struct file_request *transfer, int status, struct vitro_
 				clock_after_ms(FAILURE_ANSWER_TIMEOUT_MS), &remote_error);
 	if (status != VITRO_E_TRANSPORT || answer == 0)
 		return status;
-	error_copy(err, &remote_error);
-	return answer;
+	return error_copy(err, &remote_error);
 }
 
 void file_request_close(struct file_request *transfer)
 {
+	sink_release(&transfer->writer);
 	close_fd(&transfer->pipe);
 	request_close(&transfer->request);
 }

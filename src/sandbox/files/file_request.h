@@ -1,12 +1,14 @@
 /* The client side of proto/files.h: a request, and our end of its data pipe. */
 #pragma once
 
+#include "fs/transfer/record.h"
 #include "proto/files.h"
 #include "proto/request.h"
 
 struct file_request {
 	struct request request;
-	int pipe; /* non-blocking */
+	int pipe;	     /* non-blocking */
+	struct sink *writer; /* set by file_request_open_put() */
 };
 
 #define FILE_REQUEST_INIT                           \
@@ -17,6 +19,9 @@ struct file_request {
 
 int file_request_open(struct file_request *transfer, int control_fd, enum frame_type type,
 		      wire_codec *codec, const void *body, struct vitro_error *err);
+/* Opens FRAME_PUT, with a `writer` for the records. The caller must hold SIGPIPE. */
+int file_request_open_put(struct file_request *transfer, int control_fd,
+			  const struct put_request *put, struct vitro_error *err);
 /*
  * Waits for the answer. `status` is the result of our side of the transfer, and `err` describes it
  * if it failed. A failure on either side breaks the pipe for the other, so this returns the one

@@ -27,16 +27,16 @@ int files_pack(int control_fd, const char *path, int fd, struct vitro_error *err
 int files_export(int control_fd, int fd, struct vitro_error *err);
 /* Removes a file, a symbolic link or an empty directory. */
 int files_remove(int control_fd, const char *path, struct vitro_error *err);
-/*
- * Writes only the changes, as an OCI layer. Fails with VITRO_E_REFUSED, before it writes anything,
- * if no overlay holds them.
- */
-int files_pack_layer(int control_fd, int fd, struct vitro_error *err);
-/* Writes the whole file system as a layer, for an image that has no other. */
-int files_pack_flat_layer(int control_fd, bool omits_host_files, int fd, struct vitro_error *err);
 
 struct get_request;
 struct sink;
+
+/*
+ * Writes the `whole` file system as an OCI layer, or only the changes if that is NULL. The latter
+ * fails with VITRO_E_REFUSED, before it writes anything, if no overlay holds them.
+ */
+int files_pack_layer(int control_fd, const struct get_request *whole, int fd,
+		     struct vitro_error *err);
 
 /* Passes the records of a tree to a sink. */
 int files_fetch(int control_fd, const struct get_request *get, struct sink *sink,

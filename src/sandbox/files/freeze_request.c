@@ -45,8 +45,7 @@ int freeze_request_finish(struct freeze_request *freeze, int status, struct vitr
 	freeze_request_close(freeze);
 	if (answer == 0 || (status < 0 && answer != VITRO_E_NOT_RUNNING))
 		return status;
-	error_copy(err, &remote_error);
-	return answer;
+	return error_copy(err, &remote_error);
 }
 
 void freeze_request_close(struct freeze_request *freeze)

@@ -4,15 +4,20 @@
 #include <limits.h>
 #include <linux/magic.h>
 #include <string.h>
+#include <sys/param.h>
 #include <sys/stat.h>
 #include <sys/vfs.h>
+#include <time.h>
 
 #include "base/call_scope.h"
 #include "base/clock.h"
 #include "base/descriptor.h"
 #include "base/io.h"
+#include "base/text/affix.h"
+#include "base/text/number.h"
 #include "base/text/quantity.h"
 #include "fs/path.h"
+#include "fs/transfer/checksum.h"
 #include "fs/transfer/record.h"
 #include "host/spool.h"
 
@@ -34,14 +39,10 @@ static int named_descriptor(const char *path)
 	for (size_t i = 0; i < ARRAY_SIZE(names); i++)
 		if (strcmp(clean, names[i]) == 0)
 			return (int)i;
-	for (size_t i = 0; i < ARRAY_SIZE(prefixes); i++) {
-		const int64_t fd = text_number(clean, prefixes[i]);
-		const char *digits = clean + (fd < 0 ? 0 : strlen(prefixes[i]));
-
-		if (fd >= 0 && fd <= INT_MAX && !digits[strspn(digits, "0123456789")] &&
-		    strncmp(clean, prefixes[i], strlen(prefixes[i])) == 0)
-			return (int)fd;
-	}
+	for (size_t i = 0; i < ARRAY_SIZE(prefixes); i++)
+		if (starts_with(clean, prefixes[i]))
+			return (int)parse_digits(slice_of(clean + strlen(prefixes[i])), 10,
+						 INT_MAX);
 	return -1;
 }
 
@@ -101,7 +102,7 @@ int host_stream_open_source(const char *path, bool follow, int *fd, struct vitro
 		return refuse_device(path, err);
 	if (!S_ISFIFO(st.st_mode) && !is_null_device(&st) && !(is_pseudo && S_ISREG(st.st_mode)))
 		return 0;
-	/* Waiting for a FIFO's writer is left to host_stream_read(), which can be cancelled. */
+	/* Waiting for a FIFO's writer is left to read_block(), which can be cancelled. */
 	*fd = (int)TEMP_FAILURE_RETRY(
 		open(is_pseudo ? path : path_of_fd(found).text,
 		     O_RDONLY | O_NOCTTY | O_CLOEXEC | (S_ISFIFO(st.st_mode) ? O_NONBLOCK : 0)));
@@ -119,10 +120,22 @@ int host_stream_open_destination(const char *path, int *fd, struct vitro_error *
 	return *fd < 0 ? error_from_errno(err, "cannot copy to %s", path) : 0;
 }
 
-ssize_t host_stream_read(int fd, char *bytes, size_t size)
+/* One pass over a stream. */
+struct pass {
+	int fd;
+	const char *label;
+	off_t start; /* where to read with pread(), or -1 to use the file offset */
+	uint64_t most;
+	uint64_t size; /* bytes read so far */
+	struct checksum sum;
+};
+
+/* Like read_full(), but fails with ECANCELED if the call's token fires while it waits. */
+static ssize_t read_block(const struct pass *pass, char *block)
 {
+	const size_t size = MIN(BLOCK, pass->most - pass->size);
 	struct stat st;
-	const bool is_file = fstat(fd, &st) == 0 && S_ISREG(st.st_mode);
+	const bool is_file = fstat(pass->fd, &st) == 0 && S_ISREG(st.st_mode);
 	size_t done = 0;
 
 	while (done < size) {
@@ -130,8 +143,10 @@ ssize_t host_stream_read(int fd, char *bytes, size_t size)
 
 		/* Some files in /proc and /sys poll as readable only when they have changed. */
 		if (!is_file)
-			TRY(wait_for_input(fd, cancel_poll_fd(call_scope_current().cancel)));
-		got = read(fd, bytes + done, size - done);
+			TRY(wait_for_input(pass->fd, cancel_poll_fd(call_scope_current().cancel)));
+		got = pass->start < 0 ? read(pass->fd, block + done, size - done)
+				      : pread(pass->fd, block + done, size - done,
+					      pass->start + (off_t)(pass->size + done));
 		if (got == 0)
 			break;
 		if (got > 0)
@@ -142,80 +157,107 @@ ssize_t host_stream_read(int fd, char *bytes, size_t size)
 	return (ssize_t)done;
 }
 
-uint32_t host_stream_mode(int fd)
+/* Without a sink, it only computes the size and the checksum. */
+static int run_pass(struct pass *pass, struct sink *sink, struct vitro_error *err)
 {
-	struct stat st;
-
-	return fstat(fd, &st) == 0 && S_ISREG(st.st_mode) && !is_pseudo_file(fd) ? st.st_mode & 0777
-										 : 0644;
-}
-
-/* Reads the `size` bytes before the file's offset again, since its times cannot tell an append. */
-static bool still_holds(int fd, uint64_t size, const struct checksum *sum)
-{
-	const off_t start = lseek(fd, 0, SEEK_CUR) - (off_t)size;
 	AUTO_FREE char *block = malloc(BLOCK);
-	struct checksum again = { 0 };
 
-	for (uint64_t done = 0; done < size;) {
-		const size_t wanted = size - done < BLOCK ? size - done : BLOCK;
-		const ssize_t got =
-			block ? TEMP_FAILURE_RETRY(pread(fd, block, wanted, start + (off_t)done))
-			      : -1;
-
-		if (got <= 0)
-			return false;
-		checksum_add(&again, done, block, (size_t)got);
-		done += (uint64_t)got;
+	if (!block)
+		return error_no_memory(err);
+	for (ssize_t got = BLOCK; got == BLOCK; pass->size += (uint64_t)got) {
+		got = read_block(pass, block);
+		TRY(call_check_cancel(err));
+		if (got < 0)
+			return error_from_errno(err, "cannot read %s", pass->label);
+		checksum_add(&pass->sum, pass->size, block, (size_t)got);
+		if (sink && got > 0)
+			TRY(sink->write(sink, pass->size, block, (size_t)got, err));
 	}
-	return checksum_equal(sum, &again);
+	return 0;
 }
 
-int host_stream_check_unchanged(int fd, const struct stat *before, uint64_t size,
-				const struct checksum *sum, const char *label,
-				struct vitro_error *err)
+/* A file's times cannot tell a rewrite from an append, so a file that changed is read again. */
+static int copy_checked(struct pass *pass, struct sink *sink, struct vitro_error *err)
+{
+	struct pass again = { .fd = pass->fd, .label = pass->label };
+	struct stat before, after;
+
+	if (fstat(pass->fd, &before) < 0)
+		return error_from_errno(err, "cannot read %s", pass->label);
+	TRY(run_pass(pass, sink, err));
+	if (!S_ISREG(before.st_mode) || is_pseudo_file(pass->fd) ||
+	    (fstat(pass->fd, &after) == 0 && after.st_size == before.st_size &&
+	     !is_earlier(before.st_mtim, after.st_mtim)))
+		return 0;
+	again.start = lseek(pass->fd, 0, SEEK_CUR) - (off_t)pass->size;
+	again.most = pass->size;
+	TRY(run_pass(&again, NULL, err));
+	if (again.size != pass->size || !checksum_equal(&again.sum, &pass->sum))
+		return file_has_changed(pass->label, "", err);
+	return 0;
+}
+
+static uint32_t mode_of_copy(int fd)
 {
 	struct stat st;
 
-	if (!S_ISREG(before->st_mode) || is_pseudo_file(fd) ||
-	    (fstat(fd, &st) == 0 && st.st_size == before->st_size &&
-	     !is_earlier(before->st_mtim, st.st_mtim)) ||
-	    still_holds(fd, size, sum))
-		return 0;
-	return file_has_changed(label, "", err);
+	if (fstat(fd, &st) < 0 || !S_ISREG(st.st_mode) || is_pseudo_file(fd))
+		return 0644;
+	return st.st_mode & 0777;
+}
+
+int host_stream_send(int fd, bool is_stored, const char *label, struct sink *sink,
+		     struct vitro_error *err)
+{
+	/* The size is known only at the end, so announce the largest, with no data yet. */
+	const struct record record = { .type = RECORD_FILE,
+				       .path = "",
+				       .mode = mode_of_copy(fd),
+				       .mtime = time(NULL),
+				       .size = RECORD_MAX_SIZE,
+				       .spans = &(struct span){ 0 },
+				       .span_count = 1 };
+	struct pass pass = { fd, label, .start = is_stored ? 0 : -1, .most = UINT64_MAX };
+
+	TRY(sink->add(sink, &record, err));
+	TRY(copy_checked(&pass, sink, err));
+	TRY(sink->end_file(sink, pass.size, err));
+	return sink->finish(sink, err);
+}
+
+struct store {
+	struct sink sink;
+	const char *label;
+	uint64_t disk_limit;
+	uint64_t room;
+	int file;
+};
+
+static int store_block(struct sink *sink, uint64_t offset, const void *bytes, size_t size,
+		       struct vitro_error *err)
+{
+	const struct store *store = (struct store *)sink;
+
+	if (offset + size > store->disk_limit)
+		return with_hint(error_set(err, VITRO_E_TOO_LARGE,
+					   "%s is larger than the disk limit of %s", store->label,
+					   describe_size(store->disk_limit).text),
+				 err, "raise --disk");
+	errno = ENOSPC;
+	if (offset + size > store->room || write_all(store->file, bytes, size) < 0)
+		return error_from_errno(err, "cannot store %s in VITRO_HOME", store->label);
+	return 0;
 }
 
 int host_stream_store(int fd, const char *label, uint64_t disk_limit, struct vitro_error *err)
 {
-	AUTO_FREE char *block = malloc(BLOCK);
-	uint64_t room = 0;
-	AUTO_CLOSE int file = block ? spool_file_open(&room, err) : error_no_memory(err);
-	struct checksum sum = { 0 };
-	ssize_t got = BLOCK;
-	uint64_t size = 0;
-	struct stat before;
+	struct store store = { { .write = store_block }, label, .disk_limit = disk_limit };
+	struct pass pass = { fd, label, .start = -1, .most = UINT64_MAX };
+	AUTO_CLOSE int file = spool_file_open(&store.room, err);
 
-	TRY(file);
-	if (fstat(fd, &before) < 0)
-		return error_from_errno(err, "cannot read %s", label);
-	while (got == BLOCK) {
-		got = host_stream_read(fd, block, BLOCK);
-		TRY(call_check_cancel(err));
-		if (got < 0)
-			return error_from_errno(err, "cannot read %s", label);
-		checksum_add(&sum, size, block, (size_t)got);
-		size += (uint64_t)got;
-		if (size > disk_limit)
-			return with_hint(error_set(err, VITRO_E_TOO_LARGE,
-						   "%s is larger than the disk limit of %s", label,
-						   describe_size(disk_limit).text),
-					 err, "raise --disk");
-		errno = ENOSPC;
-		if (size > room || write_all(file, block, (size_t)got) < 0)
-			return error_from_errno(err, "cannot store %s in VITRO_HOME", label);
-	}
-	TRY(host_stream_check_unchanged(fd, &before, size, &sum, label, err));
-	if (fchmod(file, host_stream_mode(fd)) < 0)
+	TRY(store.file = file);
+	TRY(copy_checked(&pass, &store.sink, err));
+	if (fchmod(file, mode_of_copy(fd)) < 0)
 		return error_from_errno(err, "cannot store %s in VITRO_HOME", label);
 	return take_fd(&file);
 }

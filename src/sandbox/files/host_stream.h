@@ -3,12 +3,7 @@
  */
 #pragma once
 
-#include <stdint.h>
-#include <sys/stat.h>
-#include <sys/types.h>
-
-#include "base/error.h"
-#include "fs/transfer/checksum.h"
+#include "fs/transfer/record.h"
 
 /*
  * Opens `path` if it names a descriptor, a FIFO, /dev/null or a file that the kernel generates.
@@ -22,16 +17,12 @@ int host_stream_open_source(const char *path, bool follow, int *fd, struct vitro
  */
 int host_stream_open_destination(const char *path, int *fd, struct vitro_error *err);
 
-/* Like read_full(), but fails with ECANCELED if the call's token fires while it waits. */
-ssize_t host_stream_read(int fd, char *bytes, size_t size);
+/*
+ * Sends all of `fd` to the sink as one file. Many sandboxes may read a stream at once if it
+ * `is_stored`, so its file offset is then left alone. Both functions fail if `fd` is a regular file
+ * that is rewritten meanwhile. One that has only grown passes.
+ */
+int host_stream_send(int fd, bool is_stored, const char *label, struct sink *sink,
+		     struct vitro_error *err);
 /* Reads all of `fd` into an unnamed file, and returns that file's descriptor. */
 int host_stream_store(int fd, const char *label, uint64_t disk_limit, struct vitro_error *err);
-/*
- * Fails if `fd` is a regular file that was rewritten since `before`. The caller has just read
- * `size` bytes from it, with the checksum `sum`. A file that has only grown passes.
- */
-int host_stream_check_unchanged(int fd, const struct stat *before, uint64_t size,
-				const struct checksum *sum, const char *label,
-				struct vitro_error *err);
-/* Returns the permissions for a copy of `fd`. */
-uint32_t host_stream_mode(int fd);

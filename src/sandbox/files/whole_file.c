@@ -7,7 +7,6 @@
 #include "base/sigpipe.h"
 #include "base/text/quantity.h"
 #include "fs/path.h"
-#include "fs/transfer/stream.h"
 #include "sandbox/files/file_request.h"
 #include "sandbox/files/files.h"
 
@@ -147,9 +146,7 @@ static int fetch(int control_fd, struct file_reader *reader, struct vitro_error 
 		buffer_release(&reader->bytes);
 		return files_fetch_frozen(control_fd, &get, &reader->sink, err);
 	}
-	if (status < 0)
-		error_copy(err, &first);
-	return status;
+	return status < 0 ? error_copy(err, &first) : 0;
 }
 
 /* Even on failure, `reader->path` is the last path that the symbolic links resolved to. */
@@ -229,7 +226,6 @@ int files_write(int control_fd, const char *path, const void *bytes, size_t size
 {
 	AUTO(file_reader_release) struct file_reader old = { .mode = 0644 };
 	AUTO_FILE_REQUEST struct file_request transfer = FILE_REQUEST_INIT;
-	AUTO_SINK struct sink *writer = NULL;
 	/*
 	 * With a size limit of 0, this finds the mode and the resolved path without transferring
 	 * data.
@@ -250,9 +246,8 @@ int files_write(int control_fd, const char *path, const void *bytes, size_t size
 		return found;
 	if (!*path_last_name(old.path))
 		return error_set(err, VITRO_E_BAD_INPUT, "'%s' is not the name of a file", path);
-	TRY(file_request_open(&transfer, control_fd, FRAME_PUT, put_request_codec, &put, err));
-	TRY(stream_writer_new(transfer.pipe, transfer.request.request_fd, &writer, err));
-	return explain_put(
-		file_request_finish(&transfer, send_file(writer, &record, bytes, err), err), path,
-		err);
+	TRY(file_request_open_put(&transfer, control_fd, &put, err));
+	return explain_put(file_request_finish(
+				   &transfer, send_file(transfer.writer, &record, bytes, err), err),
+			   path, err);
 }

@@ -10,7 +10,6 @@
 #include "base/clock.h"
 #include "base/descriptor.h"
 #include "base/io.h"
-#include "fs/path.h"
 #include "sandbox/files/files.h"
 #include "sandbox/launch/network.h"
 
@@ -144,10 +143,7 @@ static int start_keeper(struct instance *instance, const struct sandbox_config *
 	return helper_start(&instance->keeper, instance->engine->role, fds, inherited.count, err);
 }
 
-static void release_plan(struct plan *plan)
-{
-	wire_free(plan_codec, plan);
-}
+DEFINE_WIRE_RELEASE(release_plan, struct plan, plan_codec)
 
 static int check_enforcement(const struct instance *instance, struct vitro_error *err)
 {
@@ -241,10 +237,8 @@ static int launch_once(struct instance *instance, struct start_settings *startup
 	 * created.
 	 */
 	TRY(await_launch(instance, err));
-	if (confirmed < 0) {
-		error_copy(err, &image_error);
-		return confirmed;
-	}
+	if (confirmed < 0)
+		return error_copy(err, &image_error);
 	if (engine->supervisor_pid && is_kept(&plan.settings) && takes_commands)
 		instance->launched.pid = engine->supervisor_pid(engine, state->id);
 	return check_enforcement(instance, err);
@@ -289,8 +283,7 @@ static int launch_on(struct instance *instance, struct start_settings *startup,
 			break;
 		TRY(renew_state(state, err));
 	}
-	error_copy(err, &failure);
-	return failure.code;
+	return error_copy(err, &failure);
 }
 
 /* Tries each automatic engine in turn. If none is available, the error lists every failure. */
@@ -311,11 +304,8 @@ static int launch_on_any(struct instance *instance, struct start_settings *start
 			continue;
 		instance->engine = engine;
 		status = launch_on(instance, startup, &quick, state, true, &one);
-		if (status != VITRO_E_ENGINE_UNAVAILABLE) {
-			if (status < 0)
-				error_copy(err, &one);
-			return status;
-		}
+		if (status != VITRO_E_ENGINE_UNAVAILABLE)
+			return status < 0 ? error_copy(err, &one) : 0;
 		snprintf(all.message + strlen(all.message),
 			 sizeof(all.message) - strlen(all.message), "%s%s: %.300s", i ? "; " : "",
 			 engine->name, one.message);

@@ -51,12 +51,10 @@ static int create_sandbox(struct vitro_process *process, const struct vitro_spec
 static int finish_setup_step(const struct vitro_process *process, int status,
 			     struct vitro_error *err)
 {
-	if (status == VITRO_E_NOT_RUNNING) {
-		status = error_set(err, VITRO_E_TRANSPORT,
-				   "the sandbox ended before the program began");
-		if (err)
-			err->fault = FAULT_LOST;
-	}
+	if (status == VITRO_E_NOT_RUNNING)
+		status = error_set_fault(error_set(err, VITRO_E_TRANSPORT,
+						   "the sandbox ended before the program began"),
+					 FAULT_LOST, err);
 	if (status < 0)
 		mask_error(&process->secrets, err);
 	return status;

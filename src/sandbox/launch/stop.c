@@ -1,7 +1,6 @@
 /* Stops and removes persistent sandboxes. */
 #include <fcntl.h>
 #include <poll.h>
-#include <string.h>
 
 #include "base/clock.h"
 #include "base/io.h"

@@ -110,21 +110,19 @@ void connections_explain(const struct connections *connections, char *message, s
 
 json_t *connections_to_json(const struct connections *connections)
 {
-	AUTO_JSON json_t *list = json_array();
+	json_t *list = json_array();
 
 	for (size_t i = 0; i < connections->count; i++) {
 		const struct attempt *attempt = &connections->attempts[i];
 
-		if (json_array_append_new(
-			    list,
-			    json_pack("{so so so si sb}", "protocol", json_text(attempt->protocol),
-				      "host", json_text(attempt->host), "address",
-				      attempt->address[0] ? json_text(attempt->address)
-							  : json_null(),
-				      "port", port_of(attempt), "allowed", attempt->allowed)) < 0)
-			return NULL;
+		list = json_with_item(
+			list,
+			json_pack("{so so so si sb}", "protocol", json_text(attempt->protocol),
+				  "host", json_text(attempt->host), "address",
+				  attempt->address[0] ? json_text(attempt->address) : json_null(),
+				  "port", port_of(attempt), "allowed", attempt->allowed));
 	}
-	return take_pointer(&list);
+	return list;
 }
 
 void connections_release(struct connections *connections)

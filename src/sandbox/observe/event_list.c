@@ -1,7 +1,7 @@
 #include "sandbox/observe/event_list.h"
 
-#include <search.h>
 #include <string.h>
+#include <sys/param.h>
 
 /* The most bytes of text in each list. */
 #define MAX_LIST_BYTES (16U << 20)
@@ -23,66 +23,65 @@ static size_t size_of(const struct event *event)
 	return size;
 }
 
-/* Once a list is full it stays full, because commands are identified by their index. */
-static bool has_room(struct event_list *events, enum topic topic, size_t count,
-		     const struct event *event)
-{
-	size_t *bytes = &events->bytes[topic];
-
-	if (count < max_entries[topic] && *bytes < MAX_LIST_BYTES) {
-		*bytes += size_of(event);
-		return true;
-	}
-	events->seen.omitted[topic]++;
-	return false;
-}
-
-struct index_entry {
-	size_t position;
-	char *key;
+/* Any of the arrays in struct observations. */
+struct list {
+	void *items;
+	size_t *count;
+	size_t item_size;
 };
 
-static int compare_entries(const void *a, const void *b)
-{
-	return strcmp(((const struct index_entry *)a)->key, ((const struct index_entry *)b)->key);
-}
+#define LIST(name, count) \
+	((struct list){ &events->seen.name, &events->seen.count, sizeof(*events->seen.name) })
 
-static void free_entry(void *entry)
+static void *check_allocation(struct event_list *events, void *allocated)
 {
-	if (entry)
-		free(((struct index_entry *)entry)->key);
-	free(entry);
+	events->is_out_of_memory |= !allocated;
+	return allocated;
 }
-
-#define LIST_IS_FULL (-2)
 
 /*
- * Looks for an equal event in a list of `count` entries, and returns its index. If there is none,
- * reserves and returns the index `count`. Returns LIST_IS_FULL, or -1 if memory ran out. Events
- * with different `command` are not equal.
+ * Returns a zeroed entry for the event, or NULL. Once a list is full it stays full, because
+ * commands are identified by their index.
  */
-static ssize_t find_or_reserve(struct event_list *events, const struct event *event,
-			       int32_t command, size_t count)
+static void *append(struct event_list *events, const struct event *event, struct list list)
 {
-	AUTO_FREE char *key =
-		format_text("%u %u %u %d %s %s", event->topic, event->kind, event->port, command,
-			    event->argv.count > 0 ? event->argv.items[0] : "", event->text);
-	struct index_entry **found =
-		key ? tfind(&(struct index_entry){ .key = key }, &events->index, compare_entries)
-		    : NULL;
-	struct index_entry *entry;
+	size_t *bytes = &events->bytes[event->topic];
 
-	if (found)
-		return (ssize_t)(*found)->position;
-	if (key && !has_room(events, event->topic, count, event))
-		return LIST_IS_FULL;
-	entry = key ? malloc(sizeof(*entry)) : NULL;
-	if (entry)
-		*entry = (struct index_entry){ count, take_pointer(&key) };
-	if (entry && tsearch(entry, &events->index, compare_entries))
-		return (ssize_t)count;
-	free_entry(entry);
-	return -1;
+	if (*list.count >= max_entries[event->topic] || *bytes >= MAX_LIST_BYTES) {
+		events->seen.omitted[event->topic]++;
+		return NULL;
+	}
+	*bytes += size_of(event);
+	return check_allocation(events, array_grow(list.items, list.count, list.item_size));
+}
+
+static const char *first_word(const struct event *event)
+{
+	return event->argv.count > 0 ? event->argv.items[0] : "";
+}
+
+/* Like append(), but an equal event with the same `command` shares its entry. */
+static void *find_or_append(struct event_list *events, const struct event *event, int32_t command,
+			    struct list list)
+{
+	AUTO_FREE char *key = format_text("%u %u %u %d %s %s", event->topic, event->kind,
+					  event->port, command, first_word(event), event->text);
+	json_t *position;
+	void *entry;
+
+	if (!check_allocation(events, key))
+		return NULL;
+	position = json_object_get(events->index, key);
+	if (position)
+		return *(char **)list.items + (size_t)json_integer_value(position) * list.item_size;
+	entry = append(events, event, list);
+	if (!entry)
+		return NULL;
+	if (!events->index)
+		events->index = json_object();
+	position = json_integer((json_int_t)*list.count - 1);
+	events->is_out_of_memory |= json_object_set_new_nocheck(events->index, key, position) < 0;
+	return entry;
 }
 
 struct actor event_list_actor(const struct event_list *events, const struct event *event)
@@ -116,190 +115,133 @@ int event_list_add_missing(struct event_list *events, struct actor by, const cha
 			   bool is_from_shell)
 {
 	const struct event event = { .topic = TOPIC_MISSING, .text = (char *)name };
-	struct observations *seen = &events->seen;
-	const ssize_t position = find_or_reserve(events, &event, 0, seen->missing_count);
+	struct seen_missing *missing =
+		find_or_append(events, &event, 0, LIST(missing, missing_count));
 
-	if (position < 0)
-		return position == LIST_IS_FULL ? 0 : -1;
-	if ((size_t)position == seen->missing_count) {
-		if (!ARRAY_ADD(seen->missing, seen->missing_count))
-			return -1;
-		seen->missing[position] =
-			(struct seen_missing){ by, strdup(name), is_from_shell, 0 };
-	}
-	/*
-	 * A shell also prints an error for a failed exec that was already observed. Count it once.
-	 */
-	seen->missing[position].times += seen->missing[position].is_from_shell == is_from_shell;
-	return seen->missing[position].name ? 0 : -1;
+	if (missing && !missing->name)
+		*missing = (struct seen_missing){ by, check_allocation(events, strdup(name)),
+						  is_from_shell, 0 };
+	/* A shell also prints an error for a failed exec that was observed. Count it once. */
+	if (missing && missing->is_from_shell == is_from_shell)
+		missing->times++;
+	return events->is_out_of_memory ? -1 : 0;
 }
 
-static void amend_command(struct observations *seen, struct event *event)
+static void amend_command(struct event_list *events, struct event *event)
 {
+	const bool has_room = events->bytes[TOPIC_COMMANDS] < MAX_LIST_BYTES;
 	struct seen_command *command;
 
-	if (event->command < 0 || (size_t)event->command >= seen->command_count)
+	events->bytes[TOPIC_COMMANDS] += size_of(event);
+	if (!has_room || event->command < 0 || (size_t)event->command >= events->seen.command_count)
 		return;
-	command = &seen->commands[event->command];
+	command = &events->seen.commands[event->command];
 	if (command->argv.count > 0)
 		return;
 	command->argv = take_argv(event);
 	command->is_cut = event->flags & EVENT_CUT;
 }
 
-static int add_command(struct event_list *events, struct event *event)
+static void add_command(struct event_list *events, struct event *event, struct actor by)
 {
-	struct observations *seen = &events->seen;
-	const struct actor by = event_list_actor(events, event);
-	const size_t size = size_of(event);
-	struct seen_command *command;
+	struct seen_command *command = append(events, event, LIST(commands, command_count));
 
-	if (event->flags & EVENT_AMENDS) {
-		if (events->bytes[TOPIC_COMMANDS] < MAX_LIST_BYTES)
-			amend_command(seen, event);
-		events->bytes[TOPIC_COMMANDS] += size;
-		return 0;
-	}
-	if (!has_room(events, TOPIC_COMMANDS, seen->command_count, event))
-		return 0;
-	command = ARRAY_ADD(seen->commands, seen->command_count);
-	if (!command)
-		return -1;
-	*command = (struct seen_command){ by, event->parent_pid, take_pointer(&event->text),
-					  take_argv(event), event->flags & EVENT_CUT };
-	return 0;
+	if (command)
+		*command = (struct seen_command){ by, event->parent_pid, take_pointer(&event->text),
+						  take_argv(event), event->flags & EVENT_CUT };
 }
 
-static int add_contact(struct event_list *events, struct event *event, struct seen_contact **list,
-		       size_t *count)
+static void add_contact(struct event_list *events, struct event *event, struct actor by)
 {
-	const struct actor by = event_list_actor(events, event);
-	const ssize_t position = find_or_reserve(events, event, by.command, *count);
+	const struct list list = event->topic == TOPIC_LISTENERS ? LIST(listeners, listener_count)
+								 : LIST(contacts, contact_count);
+	struct seen_contact *contact = find_or_append(events, event, by.command, list);
 
-	if (position < 0)
-		return position == LIST_IS_FULL ? 0 : -1;
-	if ((size_t)position == *count) {
-		if (!array_grow(list, count, sizeof(**list)))
-			return -1;
-		(*list)[position] = (struct seen_contact){
+	if (!contact)
+		return;
+	if (contact->times == 0)
+		*contact = (struct seen_contact){
 			.by = by,
 			.kind = event->kind < CONTACT_OTHER ? event->kind : CONTACT_OTHER,
 			.address = take_pointer(&event->text),
 			.port = (uint16_t)event->port,
 			.is_local = event->flags & EVENT_LOCAL,
 		};
-	}
-	(*list)[position].exists |= (event->flags & EVENT_EXISTS) != 0;
-	(*list)[position].times++;
-	return 0;
+	contact->exists |= (event->flags & EVENT_EXISTS) != 0;
+	contact->times++;
 }
 
-static int add_connection(struct event_list *events, struct event *event)
+static void add_escape(struct event_list *events, struct event *event, struct actor by)
 {
-	return add_contact(events, event, &events->seen.contacts, &events->seen.contact_count);
-}
+	struct seen_escape *escape =
+		find_or_append(events, event, by.command, LIST(escapes, escape_count));
 
-static int add_listener(struct event_list *events, struct event *event)
-{
-	return add_contact(events, event, &events->seen.listeners, &events->seen.listener_count);
-}
-
-static int add_escape(struct event_list *events, struct event *event)
-{
-	struct observations *seen = &events->seen;
-	const struct actor by = event_list_actor(events, event);
-	const ssize_t position = find_or_reserve(events, event, by.command, seen->escape_count);
-
-	if (position < 0)
-		return position == LIST_IS_FULL ? 0 : -1;
-	if ((size_t)position == seen->escape_count) {
-		if (!ARRAY_ADD(seen->escapes, seen->escape_count))
-			return -1;
-		seen->escapes[position] = (struct seen_escape){
+	if (!escape)
+		return;
+	if (escape->times == 0)
+		*escape = (struct seen_escape){
 			.by = by,
 			.kind = event->kind < ESCAPE_KERNEL ? event->kind : ESCAPE_KERNEL,
-			.call = strdup(event->argv.count > 0 ? event->argv.items[0] : ""),
+			.call = check_allocation(events, strdup(first_word(event))),
 			.detail = take_pointer(&event->text),
 		};
-	}
-	seen->escapes[position].times++;
-	return seen->escapes[position].call ? 0 : -1;
+	escape->times++;
 }
 
-static int add_path(struct event_list *events, struct event *event)
+static void add_path(struct event_list *events, struct event *event, struct actor by)
 {
-	struct observations *seen = &events->seen;
-	const ssize_t position = find_or_reserve(events, event, 0, seen->path_count);
+	struct seen_path *path = find_or_append(events, event, 0, LIST(paths, path_count));
 
-	if (position < 0)
-		return position == LIST_IS_FULL ? 0 : -1;
-	if ((size_t)position == seen->path_count) {
-		if (!ARRAY_ADD(seen->paths, seen->path_count))
-			return -1;
-		seen->paths[position] =
-			(struct seen_path){ .by = event_list_actor(events, event),
-					    .path = take_pointer(&event->text),
+	if (!path)
+		return;
+	if (path->times == 0)
+		*path = (struct seen_path){ by, take_pointer(&event->text),
 					    .existed = event->flags & EVENT_EXISTS };
-	}
-	seen->paths[position].was_opened |= (event->flags & EVENT_OPENED) != 0;
-	seen->paths[position].for_writing |= (event->flags & EVENT_WRITING) != 0;
-	seen->paths[position].times++;
-	return 0;
+	path->was_opened |= (event->flags & EVENT_OPENED) != 0;
+	path->for_writing |= (event->flags & EVENT_WRITING) != 0;
+	path->times++;
 }
 
-static int add_decoy(struct event_list *events, struct event *event)
+static void add_decoy(struct event_list *events, struct event *event, struct actor by)
 {
-	struct observations *seen = &events->seen;
-	struct seen_decoy *decoy;
+	struct seen_decoy *decoy = append(events, event, LIST(decoys, decoy_count));
 
-	if (!has_room(events, TOPIC_DECOYS, seen->decoy_count, event))
-		return 0;
-	decoy = ARRAY_ADD(seen->decoys, seen->decoy_count);
 	if (decoy)
-		*decoy = (struct seen_decoy){ event_list_actor(events, event),
-					      take_pointer(&event->text) };
-	return decoy ? 0 : -1;
+		*decoy = (struct seen_decoy){ by, take_pointer(&event->text) };
 }
 
-static int add_leftover(struct event_list *events, struct event *event)
+static void add_leftover(struct event_list *events, struct event *event, struct actor by)
 {
-	struct observations *seen = &events->seen;
-	struct seen_leftover *leftover;
+	struct seen_leftover *leftover = append(events, event, LIST(leftovers, leftover_count));
 
-	if (!has_room(events, TOPIC_LEFTOVERS, seen->leftover_count, event))
-		return 0;
-	leftover = ARRAY_ADD(seen->leftovers, seen->leftover_count);
 	if (leftover)
-		*leftover =
-			(struct seen_leftover){ event_list_actor(events, event), take_argv(event) };
-	return leftover ? 0 : -1;
+		*leftover = (struct seen_leftover){ by, take_argv(event) };
 }
 
-static int add_sample(struct event_list *events, struct event *event)
+static void add_sample(struct event_list *events, struct event *event, struct actor by)
 {
-	struct observations *seen = &events->seen;
-	struct seen_sample *sample;
+	struct seen_sample *sample = append(events, event, LIST(samples, sample_count));
 
-	if (!has_room(events, TOPIC_SAMPLES, seen->sample_count, event))
-		return 0;
-	sample = ARRAY_ADD(seen->samples, seen->sample_count);
 	if (sample)
-		*sample = (struct seen_sample){ event->at_ns,
-						event->memory_bytes < 0 ? -1 : event->memory_bytes,
-						event->cpu_ns < 0 ? -1 : event->cpu_ns };
-	return sample ? 0 : -1;
+		*sample = (struct seen_sample){ by.at_ns, MAX(event->memory_bytes, -1),
+						MAX(event->cpu_ns, -1) };
 }
 
 int event_list_add(struct event_list *events, struct event *event)
 {
-	static int (*const adders[TOPIC_COUNT])(struct event_list *, struct event *) = {
-		[TOPIC_COMMANDS] = add_command,	  [TOPIC_CONTACTS] = add_connection,
-		[TOPIC_LISTENERS] = add_listener, [TOPIC_ESCAPES] = add_escape,
+	static void (*const adders[TOPIC_COUNT])(struct event_list *, struct event *,
+						 struct actor) = {
+		[TOPIC_COMMANDS] = add_command,	  [TOPIC_CONTACTS] = add_contact,
+		[TOPIC_LISTENERS] = add_contact,  [TOPIC_ESCAPES] = add_escape,
 		[TOPIC_DECOYS] = add_decoy,	  [TOPIC_PATHS] = add_path,
 		[TOPIC_LEFTOVERS] = add_leftover, [TOPIC_SAMPLES] = add_sample,
 	};
 
-	return adders[event->topic](events, event);
+	if (event->topic == TOPIC_COMMANDS && (event->flags & EVENT_AMENDS))
+		amend_command(events, event);
+	else
+		adders[event->topic](events, event, event_list_actor(events, event));
+	return events->is_out_of_memory ? -1 : 0;
 }
 
 static void free_contacts(struct seen_contact *contacts, size_t count)
@@ -309,8 +251,11 @@ static void free_contacts(struct seen_contact *contacts, size_t count)
 	free(contacts);
 }
 
-static void release_lists(struct observations *seen)
+void event_list_release(struct event_list *events)
 {
+	struct observations *seen = &events->seen;
+
+	json_decref(events->index);
 	for (size_t i = 0; i < seen->command_count; i++) {
 		free(seen->commands[i].path);
 		strlist_release(&seen->commands[i].argv);
@@ -339,10 +284,4 @@ static void release_lists(struct observations *seen)
 	free(seen->leftovers);
 	free(seen->samples);
 	free(seen->gaps);
-}
-
-void event_list_release(struct event_list *events)
-{
-	tdestroy(events->index, free_entry);
-	release_lists(&events->seen);
 }

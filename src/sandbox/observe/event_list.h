@@ -1,14 +1,17 @@
 /* Accumulates observed events in bounded lists, and merges duplicates. */
 #pragma once
 
+#include <jansson.h>
+
 #include "proto/event.h"
 #include "sandbox/observe/observe.h"
 
 /* A zeroed struct is empty. */
 struct event_list {
 	struct observations seen;
-	void *index; /* a tsearch() tree for finding duplicates */
+	json_t *index; /* maps an event to its position in its list, to find duplicates */
 	size_t bytes[TOPIC_COUNT];
+	bool is_out_of_memory;
 };
 
 /* Adds an event of any topic except TOPIC_MISSING. It may take ownership of the event's strings. */

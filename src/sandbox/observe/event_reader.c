@@ -7,9 +7,9 @@
 
 #define MAX_GAPS 256
 
-static int add_gap(struct event_reader *event_reader, enum topic topic, bool is_total, char *reason)
+static int add_gap(struct event_reader *reader, enum topic topic, bool is_total, char *reason)
 {
-	struct observations *seen = &event_reader->events.seen;
+	struct observations *seen = &reader->events.seen;
 	struct seen_gap *gap = reason ? ARRAY_ADD(seen->gaps, seen->gap_count) : NULL;
 
 	if (gap)
@@ -19,17 +19,17 @@ static int add_gap(struct event_reader *event_reader, enum topic topic, bool is_
 	return gap ? 0 : -1;
 }
 
-static int end_search(struct event_reader *event_reader, struct path_search *search)
+static int end_search(struct event_reader *reader, struct path_search *search)
 {
 	AUTO_FREE char *name = take_pointer(&search->name);
 
-	return name ? event_list_add_missing(&event_reader->events, search->by, name, false) : 0;
+	return name ? event_list_add_missing(&reader->events, search->by, name, false) : 0;
 }
 
-static struct path_search *find_search(struct event_reader *event_reader, const struct event *event)
+static struct path_search *find_search(struct event_reader *reader, const struct event *event)
 {
-	for (size_t i = 0; i < ARRAY_SIZE(event_reader->searches); i++) {
-		struct path_search *search = &event_reader->searches[i];
+	for (size_t i = 0; i < ARRAY_SIZE(reader->searches); i++) {
+		struct path_search *search = &reader->searches[i];
 
 		if (search->name && search->by.pid == event->pid &&
 		    strcmp(path_last_name(search->name), path_last_name(event->text)) == 0)
@@ -38,10 +38,10 @@ static struct path_search *find_search(struct event_reader *event_reader, const 
 	return NULL;
 }
 
-static int handle_failed_exec(struct event_reader *event_reader, struct event *event)
+static int handle_failed_exec(struct event_reader *reader, struct event *event)
 {
 	const bool is_searched = event->flags & EVENT_SEARCHED;
-	struct path_search *search = find_search(event_reader, event);
+	struct path_search *search = find_search(reader, event);
 
 	if (search) {
 		const char *bare = path_last_name(search->name);
@@ -54,25 +54,24 @@ static int handle_failed_exec(struct event_reader *event_reader, struct event *e
 			memmove(search->name, bare, strlen(bare) + 1);
 		return 0;
 	}
-	search = &event_reader->searches[event_reader->next_search++ %
-					 ARRAY_SIZE(event_reader->searches)];
-	TRY(end_search(event_reader, search));
-	search->by = event_list_actor(&event_reader->events, event);
+	search = &reader->searches[reader->next_search++ % ARRAY_SIZE(reader->searches)];
+	TRY(end_search(reader, search));
+	search->by = event_list_actor(&reader->events, event);
 	search->name = strdup(is_searched ? path_last_name(event->text) : event->text);
 	return search->name ? 0 : -1;
 }
 
-static int handle_event(struct event_reader *event_reader, struct event *event)
+static int handle_event(struct event_reader *reader, struct event *event)
 {
 	if (event->topic == TOPIC_MISSING)
-		return handle_failed_exec(event_reader, event);
+		return handle_failed_exec(reader, event);
 	if (event->topic == TOPIC_COMMANDS && !(event->flags & EVENT_AMENDS)) {
-		struct path_search *successful = find_search(event_reader, event);
+		struct path_search *successful = find_search(reader, event);
 
 		if (successful)
 			free(take_pointer(&successful->name));
 	}
-	return event_list_add(&event_reader->events, event);
+	return event_list_add(&reader->events, event);
 }
 
 /* Truncated text may end with the start of a secret, which is then dropped. */
@@ -91,29 +90,25 @@ static int mask_field(struct mask *mask, char **text, bool was_cut)
 	return 0;
 }
 
-static void release_event(struct event *event)
-{
-	wire_free(event_codec, event);
-}
+DEFINE_WIRE_RELEASE(release_event, struct event, event_codec)
 
-int event_reader_feed(struct event_reader *event_reader, const struct frame *frame)
+int event_reader_feed(struct event_reader *reader, const struct frame *frame)
 {
 	AUTO(release_event) struct event event = { 0 };
 
 	TRY(frame_decode(frame, event_codec, &event));
 	if (event.topic >= TOPIC_COUNT ||
-	    (event.topic == TOPIC_PATHS && event_reader->what < OBSERVE_PATHS))
+	    (event.topic == TOPIC_PATHS && reader->what < OBSERVE_PATHS))
 		return 0;
-	TRY(mask_field(&event_reader->mask, &event.text, false));
+	TRY(mask_field(&reader->mask, &event.text, false));
 	for (size_t i = 0; i < event.argv.count; i++)
-		TRY(mask_field(&event_reader->mask, &event.argv.items[i],
+		TRY(mask_field(&reader->mask, &event.argv.items[i],
 			       (event.flags & EVENT_CUT) && i + 1 == event.argv.count));
 	if (!(event.flags & EVENT_GAP))
-		return handle_event(event_reader, &event);
-	if (event_reader->events.seen.gap_count >= MAX_GAPS)
+		return handle_event(reader, &event);
+	if (reader->events.seen.gap_count >= MAX_GAPS)
 		return 0;
-	return add_gap(event_reader, event.topic, event.flags & EVENT_TOTAL,
-		       strndup(event.text, 1024));
+	return add_gap(reader, event.topic, event.flags & EVENT_TOTAL, strndup(event.text, 1024));
 }
 
 static int handle_shell_error(void *events, const char *name)
@@ -121,69 +116,66 @@ static int handle_shell_error(void *events, const char *name)
 	return event_list_add_missing(events, (struct actor){ .command = NO_COMMAND }, name, true);
 }
 
-static int add_reader_gaps(struct event_reader *event_reader, const struct termination *termination)
+static int add_reader_gaps(struct event_reader *reader, const struct termination *termination)
 {
 	for (enum topic i = 0; i < TOPIC_COUNT; i++) {
-		const uint64_t omitted = event_reader->events.seen.omitted[i];
+		const uint64_t omitted = reader->events.seen.omitted[i];
 
-		if (i == TOPIC_PATHS && event_reader->what < OBSERVE_PATHS)
+		if (i == TOPIC_PATHS && reader->what < OBSERVE_PATHS)
 			continue;
 		if (omitted > 0)
-			TRY(add_gap(event_reader, i, false,
+			TRY(add_gap(reader, i, false,
 				    format_text("the list is full, and %llu more were only counted",
 						(unsigned long long)omitted)));
 		if (termination->was_observed)
 			continue;
 		/* The supervisor takes at least one sample of a command that it observes. */
-		if (event_reader->events.seen.sample_count > 0)
-			TRY(add_gap(event_reader, i, false,
-				    strdup("the supervisor ran out of memory")));
+		if (reader->events.seen.sample_count > 0)
+			TRY(add_gap(reader, i, false, strdup("the supervisor ran out of memory")));
 		else
 			TRY(add_gap(
-				event_reader, i, true,
+				reader, i, true,
 				strdup(termination->outcome == VITRO_CANCELLED
 					       ? "the command was cancelled"
 					       : "the command ended before it could be observed")));
 	}
 	return add_gap(
-		event_reader, TOPIC_MISSING, false,
+		reader, TOPIC_MISSING, false,
 		strdup("a shell looks for a program without trying to run it, so one that it "
 		       "lacks is known only if its error message is in the captured output"));
 }
 
-int event_reader_finish(struct event_reader *event_reader, const struct termination *termination,
+int event_reader_finish(struct event_reader *reader, const struct termination *termination,
 			const struct output outputs[3])
 {
-	if (!event_reader)
+	if (!reader)
 		return 0;
-	for (size_t i = 0; i < ARRAY_SIZE(event_reader->searches); i++)
-		TRY(end_search(event_reader,
-			       &event_reader->searches[(event_reader->next_search + i) %
-						       ARRAY_SIZE(event_reader->searches)]));
+	for (size_t i = 0; i < ARRAY_SIZE(reader->searches); i++)
+		TRY(end_search(reader, &reader->searches[(reader->next_search + i) %
+							 ARRAY_SIZE(reader->searches)]));
 	for (int i = VITRO_STDOUT; i <= VITRO_STDERR; i++)
-		TRY(find_shell_errors(&outputs[i].bytes, handle_shell_error,
-				      &event_reader->events));
-	return add_reader_gaps(event_reader, termination);
+		TRY(find_shell_errors(&outputs[i].bytes, handle_shell_error, &reader->events));
+	return add_reader_gaps(reader, termination);
 }
 
 struct event_reader *event_reader_new(enum observe what, const struct strlist *secrets)
 {
-	struct event_reader *event_reader = calloc(1, sizeof(*event_reader));
+	struct event_reader *reader = calloc(1, sizeof(*reader));
 
-	if (event_reader) {
-		event_reader->what = what;
-		event_reader->mask.secrets = secrets;
+	if (reader) {
+		reader->what = what;
+		reader->mask.secrets = secrets;
 	}
-	return event_reader;
+	return reader;
 }
 
-void event_reader_free(struct event_reader *event_reader)
+void event_reader_free(struct event_reader *reader)
 {
-	if (!event_reader)
+	if (!reader)
 		return;
-	for (size_t i = 0; i < ARRAY_SIZE(event_reader->searches); i++)
-		free(event_reader->searches[i].name);
-	event_list_release(&event_reader->events);
-	mask_release(&event_reader->mask);
-	free(event_reader);
+	for (size_t i = 0; i < ARRAY_SIZE(reader->searches); i++)
+		free(reader->searches[i].name);
+	event_list_release(&reader->events);
+	mask_release(&reader->mask);
+	free(reader);
 }

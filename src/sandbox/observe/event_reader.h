@@ -23,8 +23,8 @@ struct event_reader {
 /* `secrets` is borrowed until event_reader_finish(). Returns NULL if memory ran out. */
 struct event_reader *event_reader_new(enum observe what, const struct strlist *secrets);
 /* These two fail only if memory runs out, or with EPROTO. */
-int event_reader_feed(struct event_reader *event_reader, const struct frame *frame);
+int event_reader_feed(struct event_reader *reader, const struct frame *frame);
 /* `outputs` is indexed by stream. The reader may be NULL. */
-int event_reader_finish(struct event_reader *event_reader, const struct termination *termination,
+int event_reader_finish(struct event_reader *reader, const struct termination *termination,
 			const struct output outputs[3]);
-void event_reader_free(struct event_reader *event_reader);
+void event_reader_free(struct event_reader *reader);

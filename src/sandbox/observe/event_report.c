@@ -61,7 +61,7 @@ static json_t *contact_to_json(const struct vitro_result *result,
 
 static json_t *list_commands(const struct observations *seen)
 {
-	AUTO_JSON json_t *rows = json_array();
+	json_t *rows = json_array();
 
 	for (size_t i = 0; i < seen->command_count; i++) {
 		const struct seen_command *command = &seen->commands[i];
@@ -72,15 +72,14 @@ static json_t *list_commands(const struct observations *seen)
 					json_milliseconds((int64_t)command->by.at_ns),
 					"argv_truncated", command->is_cut ? json_true() : NULL);
 
-		if (json_array_append_new(rows, row) < 0)
-			return NULL;
+		rows = json_with_item(rows, row);
 	}
-	return take_pointer(&rows);
+	return rows;
 }
 
 static json_t *list_missing_programs(const struct observations *seen)
 {
-	AUTO_JSON json_t *rows = json_array();
+	json_t *rows = json_array();
 
 	for (size_t i = 0; i < seen->missing_count; i++) {
 		const struct seen_missing *missing = &seen->missing[i];
@@ -88,15 +87,14 @@ static json_t *list_missing_programs(const struct observations *seen)
 					count_of(missing->times), "command",
 					json_integer_or_null(missing->by.command));
 
-		if (json_array_append_new(rows, row) < 0)
-			return NULL;
+		rows = json_with_item(rows, row);
 	}
-	return take_pointer(&rows);
+	return rows;
 }
 
 static json_t *list_files(const struct observations *seen)
 {
-	AUTO_JSON json_t *rows = json_array();
+	json_t *rows = json_array();
 
 	for (size_t i = 0; i < seen->path_count; i++) {
 		const struct seen_path *path = &seen->paths[i];
@@ -106,15 +104,14 @@ static json_t *list_files(const struct observations *seen)
 				  path->for_writing, "count", count_of(path->times), "command",
 				  json_integer_or_null(path->by.command));
 
-		if (json_array_append_new(rows, row) < 0)
-			return NULL;
+		rows = json_with_item(rows, row);
 	}
-	return take_pointer(&rows);
+	return rows;
 }
 
 static json_t *list_listeners(const struct observations *seen)
 {
-	AUTO_JSON json_t *rows = json_array();
+	json_t *rows = json_array();
 
 	for (size_t i = 0; i < seen->listener_count; i++) {
 		const struct seen_contact *listener = &seen->listeners[i];
@@ -123,15 +120,14 @@ static json_t *list_listeners(const struct observations *seen)
 				  "address", json_text(listener->address), "port", listener->port,
 				  "command", json_integer_or_null(listener->by.command));
 
-		if (json_array_append_new(rows, row) < 0)
-			return NULL;
+		rows = json_with_item(rows, row);
 	}
-	return take_pointer(&rows);
+	return rows;
 }
 
 static json_t *list_escapes(const struct observations *seen)
 {
-	AUTO_JSON json_t *rows = json_array();
+	json_t *rows = json_array();
 
 	for (size_t i = 0; i < seen->escape_count; i++) {
 		const struct seen_escape *escape = &seen->escapes[i];
@@ -139,25 +135,23 @@ static json_t *list_escapes(const struct observations *seen)
 					json_text(escape->detail), "count", count_of(escape->times),
 					"command", json_integer_or_null(escape->by.command));
 
-		if (json_array_append_new(rows, row) < 0)
-			return NULL;
+		rows = json_with_item(rows, row);
 	}
-	return take_pointer(&rows);
+	return rows;
 }
 
 static json_t *list_leftovers(const struct observations *seen)
 {
-	AUTO_JSON json_t *rows = json_array();
+	json_t *rows = json_array();
 
 	for (size_t i = 0; i < seen->leftover_count; i++) {
 		const struct seen_leftover *leftover = &seen->leftovers[i];
 		json_t *row = json_pack("{si so}", "pid", leftover->by.pid, "argv",
 					json_masked_list(&leftover->argv, NULL));
 
-		if (json_array_append_new(rows, row) < 0)
-			return NULL;
+		rows = json_with_item(rows, row);
 	}
-	return take_pointer(&rows);
+	return rows;
 }
 
 static bool is_incidental(const struct vitro_result *result, const struct seen_contact *contact)
@@ -174,17 +168,16 @@ static bool is_incidental(const struct vitro_result *result, const struct seen_c
 static json_t *list_contacts(const struct vitro_result *result, const struct observations *seen,
 			     bool lists_lookups)
 {
-	AUTO_JSON json_t *rows = json_array();
+	json_t *rows = json_array();
 
 	for (size_t i = 0; i < seen->contact_count; i++) {
 		const struct seen_contact *contact = &seen->contacts[i];
 
 		if ((contact->kind == CONTACT_LOOKUP) == lists_lookups &&
-		    !is_incidental(result, contact) &&
-		    json_array_append_new(rows, contact_to_json(result, contact)) < 0)
-			return NULL;
+		    !is_incidental(result, contact))
+			rows = json_with_item(rows, contact_to_json(result, contact));
 	}
-	return take_pointer(&rows);
+	return rows;
 }
 
 json_t *event_lists_to_json(const struct vitro_result *result, const struct observations *seen)
@@ -274,8 +267,7 @@ int vitro_process_events(struct vitro_process *process, char **json, bool *has_e
 {
 	const struct observations *seen;
 
-	/* Only vitro_process_wait() relays streams, so the command would block on them meanwhile.
-	 */
+	/* Only vitro_process_wait() relays streams, so the command would block on them. */
 	for (int stream = VITRO_STDIN; stream <= VITRO_STDERR; stream++)
 		if (!process->is_taken[stream])
 			return with_hint(

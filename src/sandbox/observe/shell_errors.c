@@ -3,6 +3,10 @@
 #include <stdbool.h>
 #include <string.h>
 
+#include "base/text/affix.h"
+#include "base/text/glob.h"
+#include "fs/path.h"
+
 #define MAX_LINE 1024
 
 /*
@@ -26,13 +30,10 @@ static const char *take_last_field(char **line)
 static bool is_shell_prefix(const char *field)
 {
 	static const char *const shells[] = { "sh", "bash", "dash", "ash", "ksh", "exec", "eval" };
-	const char *number = strncmp(field, "line ", 5) == 0 ? field + 5 : field;
-	const char *slash = strrchr(field, '/');
+	const char *number = starts_with(field, "line ") ? field + strlen("line ") : field;
 
-	for (size_t i = 0; i < ARRAY_SIZE(shells); i++)
-		if (strcmp(slash ? slash + 1 : field, shells[i]) == 0)
-			return true;
-	return number[0] && !number[strspn(number, "0123456789")];
+	return MATCHES_ANY(path_last_name(field), shells) ||
+	       (number[0] && !number[strspn(number, "0123456789")]);
 }
 
 static const char *missing_program_in(char *line)

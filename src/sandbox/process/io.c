@@ -130,8 +130,7 @@ static int decode_exit(struct vitro_process *process, const struct frame *frame,
 		record_sandbox_oom(process);
 		return 0;
 	}
-	error_copy(err, &why);
-	return why.code;
+	return error_copy(err, &why);
 }
 
 int process_read_supervisor(struct vitro_process *process, struct vitro_error *err)

@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <poll.h>
 #include <signal.h>
+#include <string.h>
 #include <sys/socket.h>
 
 #include "base/clock.h"
@@ -44,8 +45,7 @@ int process_describe(struct vitro_process *process, const struct engine *engine,
 		     const struct limit limits[LIMIT_COUNT], struct vitro_error *err)
 {
 	process->result->engine = engine;
-	for (size_t i = 0; i < LIMIT_COUNT; i++)
-		process->result->limits[i] = limits[i];
+	memcpy(process->result->limits, limits, sizeof(process->result->limits));
 	return set_text(&process->result->image, image, err);
 }
 

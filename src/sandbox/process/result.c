@@ -140,7 +140,7 @@ static json_t *limit_value(const struct limit *limits, enum vitro_limit which)
 
 json_t *limits_to_json(const struct limit limits[LIMIT_COUNT], const int32_t *reached)
 {
-	AUTO_JSON json_t *all = json_object();
+	json_t *all = json_object();
 
 	for (enum vitro_limit i = 0; i < LIMIT_COUNT; i++) {
 		json_t *one = json_pack("{so ss so*}", "value", limit_value(limits, i),
@@ -149,10 +149,9 @@ json_t *limits_to_json(const struct limit limits[LIMIT_COUNT], const int32_t *re
 					: reached[i] < 0 ? json_null()
 							 : json_boolean(reached[i]));
 
-		if (json_object_set_new(all, limit_name(i), one) < 0)
-			return NULL;
+		all = json_with(all, limit_name(i), one);
 	}
-	return take_pointer(&all);
+	return all;
 }
 
 static int set_suffixed(json_t *report, const char *name, const char *suffix, json_t *value)

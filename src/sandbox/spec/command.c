@@ -66,9 +66,8 @@ int vitro_command_set_argv(struct vitro_command *command, const char *const *arg
 
 	if (!argv || !argv[0])
 		return error_set(err, VITRO_E_USAGE, "no program was given");
-	for (; *argv; argv++)
-		if (strlist_add(&list, *argv) < 0)
-			return error_no_memory(err);
+	if (strlist_add_all(&list, argv) < 0)
+		return error_no_memory(err);
 	command->spawn.argv = list;
 	list = old;
 	return 0;

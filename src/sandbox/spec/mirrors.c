@@ -64,17 +64,14 @@ static int query_manager(const struct manager *manager, struct start_settings *s
 			 struct vitro_error *err)
 {
 	const struct sandbox_config *real = &startup->config;
-	AUTO_STRLIST struct strlist argv = { 0 };
-	AUTO_STRLIST struct strlist env = { 0 };
+	AUTO_STRLIST struct strlist argv = { 0 }, env = { 0 };
 	struct vitro_command command = { .streams = { -1, -1, -1 }, .max_output = 4U << 20 };
 	struct vitro_spec spec = spec_defaults();
-	/* The secrets are not masked, since an index URL may be one. The output is never shown. */
-	int status = strlist_extend(&env, &real->settings.env) |
-		     strlist_extend(&env, &startup->secret_env);
 
-	for (const char *const *word = manager->argv; *word; word++)
-		status |= strlist_add(&argv, *word);
-	if (status < 0)
+	/* The secrets are not masked, since an index URL may be one. The output is never shown. */
+	if (strlist_extend(&env, &real->settings.env) < 0 ||
+	    strlist_extend(&env, &startup->secret_env) < 0 ||
+	    strlist_add_all(&argv, manager->argv) < 0)
 		return error_no_memory(err);
 	spec.fetch = *fetch;
 	spec.config.engine = real->engine;

@@ -7,6 +7,8 @@
 #include <string.h>
 #include <sys/stat.h>
 
+#include "base/text/affix.h"
+#include "base/text/glob.h"
 #include "engine/submounts.h"
 #include "fs/mount_table.h"
 #include "fs/path.h"
@@ -157,10 +159,7 @@ static bool is_engine_socket_name(const char *name)
 	static const char *const names[] = { "docker.sock", "podman.sock", "containerd.sock",
 					     "crio.sock" };
 
-	for (size_t i = 0; i < ARRAY_SIZE(names); i++)
-		if (strcmp(name, names[i]) == 0)
-			return true;
-	return false;
+	return MATCHES_ANY(name, names);
 }
 
 /* Checks the configured sockets, and the usual socket names near the top of the source. */
@@ -173,8 +172,8 @@ static int protect_engine_sockets(struct candidate *candidate)
 	for (size_t i = 0; i < ARRAY_SIZE(variables); i++) {
 		const char *address = getenv(variables[i]);
 
-		if (address && strncmp(address, "unix://", 7) == 0)
-			TRY(protect_path(candidate, address + 7, ENGINE_SOCKET));
+		if (address && starts_with(address, "unix://"))
+			TRY(protect_path(candidate, address + strlen("unix://"), ENGINE_SOCKET));
 	}
 	for (size_t i = 0; i < ARRAY_SIZE(usual); i++) {
 		char path[PATH_MAX + 32];

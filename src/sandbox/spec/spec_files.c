@@ -2,6 +2,7 @@
 #include <string.h>
 #include <sys/stat.h>
 
+#include "base/text/number.h"
 #include "fs/path.h"
 #include "sandbox/files/host_stream.h"
 #include "sandbox/spec/mount_policy.h"
@@ -126,6 +127,7 @@ static int clean_target(const struct sandbox_config *config, const char *path, c
 int vitro_spec_add_mount(struct vitro_spec *spec, const char *source, const char *destination,
 			 bool writable, struct vitro_error *err)
 {
+	ENTER_SCOPE(spec->scope);
 	struct sandbox_config *config = &spec->config;
 	AUTO_FREE char *own_source = NULL;
 	AUTO_FREE char *target = NULL;
@@ -143,11 +145,10 @@ int vitro_spec_add_mount(struct vitro_spec *spec, const char *source, const char
 
 static bool parse_number(const char *text, int base, uint32_t most, uint32_t *number)
 {
-	char *end;
-	unsigned long value = strtoul(text, &end, base);
+	const int64_t value = parse_digits(slice_of(text), base, most);
 
 	*number = (uint32_t)value;
-	return text[0] >= '0' && text[0] <= '9' && !*end && value <= most;
+	return value >= 0;
 }
 
 static bool parse_option(char *option, struct tmpfs *tmpfs)

@@ -285,7 +285,8 @@ static bool is_complete(const struct start_settings *startup)
 	return complete;
 }
 
-static int read_start_settings(struct start_settings *startup, int dir, struct vitro_error *err)
+int start_settings_load_without_secrets(struct start_settings *startup, int dir,
+					struct vitro_error *err)
 {
 	AUTO_BUFFER struct buffer bytes = { 0 };
 
@@ -306,14 +307,8 @@ static int read_start_settings(struct start_settings *startup, int dir, struct v
 int start_settings_load(struct start_settings *startup, int dir, bool is_to_run,
 			struct vitro_error *err)
 {
-	TRY(read_start_settings(startup, dir, err));
+	TRY(start_settings_load_without_secrets(startup, dir, err));
 	startup->config.settings.has_run = true;
 	startup->config.settings.files_only = !is_to_run;
 	return restore_secrets(startup, is_to_run, err);
-}
-
-int start_settings_load_without_secrets(struct start_settings *startup, int dir,
-					struct vitro_error *err)
-{
-	return read_start_settings(startup, dir, err);
 }

@@ -14,10 +14,8 @@ static int load(struct vitro_sandbox *sandbox, struct vitro_error *err)
 
 	if (status == 0)
 		return set_text(&sandbox->name, sandbox->record.name, err);
-	if (status != VITRO_E_BAD_INPUT) {
-		error_copy(err, &problem);
-		return status;
-	}
+	if (status != VITRO_E_BAD_INPUT)
+		return error_copy(err, &problem);
 	sandbox->name = sandbox_store_name_of(sandbox->id);
 	if (!sandbox->name)
 		sandbox->name = format_text("%.12s", sandbox->id);
@@ -30,15 +28,23 @@ static int load(struct vitro_sandbox *sandbox, struct vitro_error *err)
 	return 0;
 }
 
+static struct vitro_sandbox *sandbox_new(void)
+{
+	struct vitro_sandbox *sandbox = malloc(sizeof(*sandbox));
+
+	if (sandbox)
+		*sandbox = (struct vitro_sandbox){ call_scope_current().context, .dir = -1,
+						   .control_fd = -1 };
+	return sandbox;
+}
+
 int vitro_sandbox_open(const char *reference, struct vitro_sandbox **sandbox,
 		       struct vitro_error *err)
 {
-	AUTO_SANDBOX struct vitro_sandbox *made = calloc(1, sizeof(*made));
+	AUTO_SANDBOX struct vitro_sandbox *made = sandbox_new();
 
 	if (!made)
 		return error_no_memory(err);
-	made->context = call_scope_current().context;
-	made->control_fd = -1;
 	TRY(made->dir = sandbox_store_find(reference, made->id, err));
 	if (sandbox_is_running(made)) {
 		made->control_fd = control_connect(made->dir);
@@ -53,11 +59,10 @@ int vitro_sandbox_open(const char *reference, struct vitro_sandbox **sandbox,
 int sandbox_tie(struct instance *instance, const struct scratch *state, struct vitro_sandbox **tied,
 		struct vitro_error *err)
 {
-	AUTO_SANDBOX struct vitro_sandbox *sandbox = calloc(1, sizeof(*sandbox));
+	AUTO_SANDBOX struct vitro_sandbox *sandbox = sandbox_new();
 
 	if (!sandbox)
 		return error_no_memory(err);
-	sandbox->context = call_scope_current().context;
 	memcpy(sandbox->id, state->id, sizeof(sandbox->id));
 	sandbox->control_fd = take_fd(&instance->control_fd);
 	sandbox->dir = fcntl(state->dir, F_DUPFD_CLOEXEC, 3);
@@ -111,21 +116,14 @@ static int attach(struct vitro_sandbox *sandbox, const char *container, struct v
 int vitro_sandbox_attach(const char *engine_name, const char *container,
 			 struct vitro_sandbox **sandbox, struct vitro_error *err)
 {
-	AUTO_SANDBOX struct vitro_sandbox *made = NULL;
+	AUTO_SANDBOX struct vitro_sandbox *made = sandbox_new();
 	const struct engine *engine;
 
 	TRY(engine_find(engine_name, &engine, err));
 	if (!engine || !engine->plan_attach)
 		return error_set(err, VITRO_E_USAGE,
 				 "only docker and podman have containers that vitro did not start");
-	made = malloc(sizeof(*made));
-	if (!made)
-		return error_no_memory(err);
-	*made = (struct vitro_sandbox){ .context = call_scope_current().context,
-					.dir = -1,
-					.control_fd = -1 };
-	made->attachment = malloc(sizeof(*made->attachment));
-	if (!made->attachment)
+	if (!made || !(made->attachment = malloc(sizeof(*made->attachment))))
 		return error_no_memory(err);
 	*made->attachment = (struct attachment){ .state = SCRATCH_INIT, .instance = INSTANCE_INIT };
 	made->attachment->instance.engine = engine;
@@ -243,10 +241,7 @@ int sandbox_check_identity(const struct vitro_sandbox *sandbox, struct vitro_err
 
 int sandbox_check_damage(const struct vitro_sandbox *sandbox, struct vitro_error *err)
 {
-	if (!sandbox->damage)
-		return 0;
-	error_copy(err, sandbox->damage);
-	return VITRO_E_BAD_INPUT;
+	return sandbox->damage ? error_copy(err, sandbox->damage) : 0;
 }
 
 int sandbox_check_keeps_files(const struct vitro_sandbox *sandbox, const char *what,
@@ -284,13 +279,10 @@ int sandbox_check_protocol(const struct vitro_sandbox *sandbox, struct vitro_err
 	return status;
 }
 
-static int explain_attached(const struct vitro_sandbox *sandbox, int status,
-			    struct vitro_error *err)
+static int explain_attached(const struct vitro_sandbox *sandbox, struct vitro_error *err)
 {
 	const struct engine *engine = sandbox->record.engine;
 
-	if (status != VITRO_E_NOT_RUNNING)
-		return status;
 	TRY(engine->check_attached(engine, &sandbox->attachment->attached, err));
 	return error_set(err, VITRO_E_TRANSPORT, "the connection to the container %s was lost",
 			 sandbox->name);
@@ -298,10 +290,10 @@ static int explain_attached(const struct vitro_sandbox *sandbox, int status,
 
 int sandbox_explain_error(const struct vitro_sandbox *sandbox, int status, struct vitro_error *err)
 {
-	if (sandbox->attachment)
-		return explain_attached(sandbox, status, err);
 	if (status != VITRO_E_NOT_RUNNING)
 		return status;
+	if (sandbox->attachment)
+		return explain_attached(sandbox, err);
 	TRY(sandbox_check(sandbox, err));
 	status = not_running_error(sandbox, err);
 	if (!sandbox->record.engine->keeps_files)

@@ -49,23 +49,22 @@ static bool read_ports(struct sandbox_record *record, const json_t *ports)
 static bool read_fields(struct sandbox_record *record)
 {
 	const char *engine;
+	const char *network;
 	const char *other;
 	int has_secrets;
 	json_t *limits;
 	json_t *ports;
 
-	if (json_unpack(record->document, "{ss ss ss sI sb so so ss ss ss s[]}", "name",
+	if (json_unpack(record->document, "{ss ss ss sI sb so so ss ss ss s[] ss}", "name",
 			&record->name, "image", &record->image, "engine", &engine, "start",
 			&record->start, "has_secrets", &has_secrets, "limits", &limits, "ports",
-			&ports, "created", &other, "started", &other, "workdir", &other,
-			"argv") < 0)
+			&ports, "created", &other, "started", &other, "workdir", &other, "argv",
+			"network", &network) < 0)
 		return false;
 	record->has_secrets = has_secrets;
 	record->protocol = integer_at(record->document, "protocol");
-	if (json_unpack(record->document, "{ss}", "network", &other) < 0)
-		return false;
 	while (record->network < NETWORK_UNKNOWN &&
-	       strcmp(other, network_name(record->network)) != 0)
+	       strcmp(network, network_name(record->network)) != 0)
 		record->network++;
 	return engine_find(engine, &record->engine, NULL) == 0 && record->engine &&
 	       check_name(record->name, NULL) == 0 && read_limits(record, limits) &&
@@ -82,7 +81,7 @@ int sandbox_record_load(struct sandbox_record *record, int dir, struct vitro_err
 			       ? error_from_errno(err, "cannot read its record")
 			       : error_with_errno(err, VITRO_E_BAD_INPUT, "its record is damaged");
 	record->document = json_read(buffer_text(&text), text.size, 0, NULL);
-	format = json_integer_value(json_object_get(record->document, "format"));
+	format = integer_at(record->document, "format");
 	if (format == RECORD_FORMAT && read_fields(record))
 		return 0;
 	sandbox_record_release(record);
@@ -98,14 +97,13 @@ int sandbox_record_load(struct sandbox_record *record, int dir, struct vitro_err
 
 static json_t *ports_to_json(const struct instance *instance)
 {
-	AUTO_JSON json_t *ports = json_array();
+	json_t *ports = json_array();
 
 	for (size_t i = 0; i < instance->port_count; i++)
-		if (json_array_append_new(
-			    ports, json_pack("{si si}", "host_port", (int)instance->ports[i].host,
-					     "sandbox_port", (int)instance->ports[i].sandbox)) < 0)
-			return NULL;
-	return take_pointer(&ports);
+		ports = json_with_item(
+			ports, json_pack("{si si}", "host_port", (int)instance->ports[i].host,
+					 "sandbox_port", (int)instance->ports[i].sandbox));
+	return ports;
 }
 
 int sandbox_record_store(int dir, const char *id, const char *name,

@@ -33,17 +33,16 @@ static json_t *sorted(const json_t *rows)
 {
 	const size_t count = json_array_size(rows);
 	AUTO_FREE void **order = calloc(count + 1, sizeof(*order));
-	AUTO_JSON json_t *list = order ? json_array() : NULL;
+	json_t *list = rows && order ? json_array() : NULL;
 
-	if (!rows || !list)
+	if (!list)
 		return NULL;
 	for (size_t i = 0; i < count; i++)
 		order[i] = json_array_get(rows, i);
 	qsort(order, count, sizeof(*order), compare_creation_times);
 	for (size_t i = 0; i < count; i++)
-		if (json_array_append(list, order[i]) < 0)
-			return NULL;
-	return take_pointer(&list);
+		list = json_with_item(list, json_incref(order[i]));
+	return list;
 }
 
 int vitro_sandbox_list(const char *engine_name, char **json, struct vitro_error *err)
@@ -63,10 +62,9 @@ int vitro_sandbox_list(const char *engine_name, char **json, struct vitro_error 
 		if (status == VITRO_E_NO_SUCH_SANDBOX)
 			continue;
 		TRY(status);
-		if ((!engine || sandbox->damage || sandbox->record.engine == engine) &&
-		    json_array_append_new(rows, summarise(sandbox, sandbox_is_running(sandbox))) <
-			    0)
-			return error_no_memory(err);
+		if (!engine || sandbox->damage || sandbox->record.engine == engine)
+			rows = json_with_item(rows,
+					      summarise(sandbox, sandbox_is_running(sandbox)));
 	}
 	return json_report(sorted(rows), json, err);
 }
@@ -102,10 +100,7 @@ int vitro_sandbox_inspect(const struct vitro_sandbox *sandbox, char **json, stru
 	return status < 0 ? error_no_memory(err) : json_report(take_pointer(&report), json, err);
 }
 
-static void release_table(struct process_table *table)
-{
-	wire_free(process_table_codec, table);
-}
+DEFINE_WIRE_RELEASE(release_table, struct process_table, process_table_codec)
 
 static int list_processes(const struct vitro_sandbox *sandbox, char **json, struct vitro_error *err)
 {
@@ -119,11 +114,9 @@ static int list_processes(const struct vitro_sandbox *sandbox, char **json, stru
 		const struct process_row *row = &table.rows[i];
 		const char state = (char)row->state;
 
-		if (json_array_append_new(rows, json_pack("{si so so}", "pid", row->pid, "state",
-							  json_bytes(&state, 1), "argv",
-							  json_masked_list(&row->argv, &secrets))) <
-		    0)
-			return error_no_memory(err);
+		rows = json_with_item(rows, json_pack("{si so so}", "pid", row->pid, "state",
+						      json_bytes(&state, 1), "argv",
+						      json_masked_list(&row->argv, &secrets)));
 	}
 	return json_report(take_pointer(&rows), json, err);
 }

@@ -60,14 +60,16 @@ void results_file_close(struct results_file *results)
 json_t *results_file_stamp(json_t *record, struct job_mark job, unsigned attempts, json_t *settings)
 {
 	AUTO_JSON json_t *stamped = json_pack("{sO}", "schema", json_object_get(record, "schema"));
+	/* All workers share `settings`, and json_incref() reads the count without a lock. */
+	AUTO_JSON json_t *own_settings = json_deep_copy(settings);
 	char digest[DIGEST_DIGITS + 1];
 
 	snprintf(digest, sizeof(digest), "%016" PRIx64, job.digest);
-	if (json_object_update(stamped, record) < 0 ||
+	if ((settings && !own_settings) || json_object_update(stamped, record) < 0 ||
 	    json_object_set_new(stamped, "job",
-				json_pack("{sI ss si so*}", "number", (json_int_t)job.number,
+				json_pack("{sI ss si sO*}", "number", (json_int_t)job.number,
 					  "digest", digest, "attempts", (int)attempts, "settings",
-					  json_incref(settings))) < 0)
+					  own_settings)) < 0)
 		return NULL;
 	return take_pointer(&stamped);
 }

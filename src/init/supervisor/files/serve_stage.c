@@ -25,10 +25,7 @@ static void input_release(struct input_file *input)
 	close_fd(&input->file);
 }
 
-static void request_release(struct stage_request *request)
-{
-	wire_free(stage_request_codec, request);
-}
+DEFINE_WIRE_RELEASE(request_release, struct stage_request, stage_request_codec)
 
 /* A program may change user, so anyone can write a log. */
 static int make_directory(const char *path, int *directory)

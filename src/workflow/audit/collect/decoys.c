@@ -10,7 +10,6 @@
 #include "data/audit/decoys/kube_config.yaml.h"
 #include "data/audit/decoys/ssh_key.txt.h"
 #include "fs/path.h"
-#include "fs/transfer/stream.h"
 #include "sandbox/files/file_request.h"
 #include "sandbox/files/files.h"
 
@@ -113,13 +112,10 @@ static int copy_in(const struct audit_sandbox *sandbox, const bool *chosen, stru
 {
 	const struct put_request put = { .path = sandbox->home, .make_parents = true };
 	AUTO_FILE_REQUEST struct file_request transfer = FILE_REQUEST_INIT;
-	AUTO_SINK struct sink *writer = NULL;
 	HOLD_SIGPIPE;
 
-	TRY(file_request_open(&transfer, sandbox->control_fd, FRAME_PUT, put_request_codec, &put,
-			      err));
-	TRY(stream_writer_new(transfer.pipe, transfer.request.request_fd, &writer, err));
-	return file_request_finish(&transfer, send_decoys(writer, chosen, err), err);
+	TRY(file_request_open_put(&transfer, sandbox->control_fd, &put, err));
+	return file_request_finish(&transfer, send_decoys(transfer.writer, chosen, err), err);
 }
 
 int decoys_plant(struct decoys *decoys, const struct audit_sandbox *sandbox, struct strlist *gaps,
