@@ -4,7 +4,7 @@ import stat
 
 import pytest
 
-from support import trees
+from support import images, trees
 
 LISTING = "find . -exec stat -c '%n %F %a %u:%g %Y %N' {} + | sort; find . -type f | xargs cat"
 
@@ -37,6 +37,17 @@ def test_renamed_directory_keeps_what_it_had_and_what_was_changed_in_it(run):
         guest rename tree/ moved && cd moved && ({LISTING}) | diff /tmp/before - &&
         echo more >&3 && cat leaf"""
     assert run.output(script) == "leaf\nmore\n"
+
+
+@pytest.mark.host_paths
+def test_hard_links_in_a_renamed_directory_stay_one_file(vitro, build, work):
+    root = trees.make(images.make_bare(work / "root", build / "tests/guest/guest"),
+                      {"tree/one": b"x", "tree/sub": None})
+    (root / "tree/sub/two").hardlink_to(root / "tree/one")
+    sandbox = vitro.start("--rootfs", root)
+    sandbox(["/guest", "rename", "/tree", "/moved"])
+    vitro("cp", sandbox.at("/moved"), "out")
+    assert (work / "out/one").samefile(work / "out/sub/two")
 
 
 def test_directories_of_the_image_are_exchanged(run):

@@ -9,6 +9,7 @@
 #include "base/clock.h"
 #include "fs/path.h"
 #include "fs/transfer/attributes.h"
+#include "fs/transfer/inode_table.h"
 #include "fs/walk.h"
 
 #define DIRECTORY_FLAGS (O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC)
@@ -61,6 +62,11 @@ static int next_entry(struct walk *walk, struct walk_entry *entry)
 	return -1;
 }
 
+static bool has_hard_links(const struct stat *st)
+{
+	return !S_ISDIR(st->st_mode) && st->st_nlink > 1;
+}
+
 int directory_measure(int parent, const char *name, struct timespec since, uint64_t *bytes)
 {
 	AUTO_WALK struct walk walk = { 0 };
@@ -76,12 +82,16 @@ int directory_measure(int parent, const char *name, struct timespec since, uint6
 		    is_mount(entry.dir, entry.name))
 			return -1;
 		if (is_earlier(entry.st.st_ctim, since))
-			*bytes += (uint64_t)entry.st.st_blocks * 512;
+			*bytes += (uint64_t)entry.st.st_blocks * 512 /
+				  (has_hard_links(&entry.st) ? entry.st.st_nlink : 1);
 	}
 	return found;
 }
 
-/* Any change to an entry copies it up, even one that sets the time that it has. */
+/*
+ * Any change to an entry copies it up, even one that sets the time that it has. A file would lose
+ * its hard links by that, so those are left to move_entry().
+ */
 static int copy_up_entries(int parent, const char *name)
 {
 	AUTO_WALK struct walk walk = { 0 };
@@ -92,7 +102,7 @@ static int copy_up_entries(int parent, const char *name)
 	while ((found = next_entry(&walk, &entry)) > 0) {
 		const struct timespec times[] = { entry.st.st_atim, { .tv_nsec = UTIME_OMIT } };
 
-		if (entry.event == WALK_ENTRY)
+		if (entry.event == WALK_ENTRY && !has_hard_links(&entry.st))
 			TRY(utimensat(entry.dir, entry.name, times, AT_SYMLINK_NOFOLLOW));
 	}
 	return found;
@@ -136,7 +146,9 @@ static int change_directory(int *dir, const char *name)
 
 /* Where entries are moved to. It follows the walk of the tree that they come from. */
 struct destination {
+	int top;
 	int dir;
+	struct inode_table linked;
 	struct timespec
 		*mtimes; /* of the directories that the walk is in, before it changed them */
 	size_t depth;
@@ -144,7 +156,9 @@ struct destination {
 
 static void destination_release(struct destination *to)
 {
+	close_fd(&to->top);
 	close_fd(&to->dir);
+	inode_table_release(&to->linked);
 	free(to->mtimes);
 }
 
@@ -168,22 +182,34 @@ static int leave_counterpart(struct destination *to, const struct walk_entry *en
 	return unlinkat(entry->dir, entry->name, AT_REMOVEDIR);
 }
 
+static int move_entry(struct destination *to, const struct walk_entry *entry)
+{
+	if (has_hard_links(&entry->st)) {
+		const char *first = inode_table_find(&to->linked, &entry->st);
+
+		if (first && linkat(to->top, first, to->dir, entry->name, 0) == 0)
+			return unlinkat(entry->dir, entry->name, 0);
+		if (!first)
+			TRY(inode_table_add(&to->linked, &entry->st, entry->path));
+	}
+	return renameat2(entry->dir, entry->name, to->dir, entry->name, RENAME_NOREPLACE);
+}
+
 /* Merges the directory `from` into `into`, replacing nothing. Both are in `parent`. */
 static int move_entries(int parent, const char *from, const char *into)
 {
 	AUTO(destination_release)
-	struct destination to = { .dir = openat(parent, into, DIRECTORY_FLAGS) };
+	struct destination to = { .top = openat(parent, into, DIRECTORY_FLAGS), .dir = -1 };
 	AUTO_WALK struct walk walk = { 0 };
 	struct walk_entry entry;
 	int found;
 
-	TRY(to.dir);
+	TRY(to.dir = openat(to.top, ".", DIRECTORY_FLAGS));
 	TRY(walk_start(&walk, parent, from));
 	while ((found = next_entry(&walk, &entry)) > 0) {
 		if (entry.event == WALK_LEAVE)
 			TRY(leave_counterpart(&to, &entry));
-		else if (renameat2(entry.dir, entry.name, to.dir, entry.name, RENAME_NOREPLACE) ==
-			 0)
+		else if (move_entry(&to, &entry) == 0)
 			walk_skip(&walk);
 		else if (S_ISDIR(entry.st.st_mode) && (errno == EXDEV || errno == EEXIST))
 			TRY(enter_counterpart(&to, &entry));
