@@ -3,7 +3,7 @@ unit_tests = {
   'base': ['frame', 'relay', 'thread_pool', 'wire'],
   'base/secrets': ['mask', 'userinfo'],
   'base/text': ['flag_value', 'glob', 'invisible', 'line_reader', 'text_file', 'utf8'],
-  'engine/kubernetes': ['admission'],
+  'engine/kubernetes': ['admission', 'pod_wait'],
   'frontend/cli/args': ['invocation', 'values'],
   'frontend/cli/output': ['text'],
   'fs': ['passwd', 'path', 'pending_file', 'program', 'remove', 'walk'],
