@@ -21,7 +21,7 @@ LIBRARY = [*COMMON, "host", "image", "engine", "sandbox"]
 MAY_INCLUDE: dict[str, list[str]] = {
     "base": [],
     "json": ["base"],
-    "markup": ["base"],
+    "markup": ["base", "json"],
     "net": ["base"],
     "fs": ["base"],
     "proto": ["base", "fs", "net"],

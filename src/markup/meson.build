@@ -1,3 +1,4 @@
 markup_sources = files(
   'page.c',
+  'template.c',
 )

@@ -15,6 +15,7 @@ unit_tests = {
   'init': ['tunnel'],
   'init/proxy': ['http'],
   'json': ['io', 'members', 'text'],
+  'markup': ['template'],
   'net': ['address', 'allow_list', 'dns', 'endpoint'],
   'sandbox': ['error_report'],
   'sandbox/files': ['diff', 'files'],

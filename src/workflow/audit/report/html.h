@@ -1,8 +1,8 @@
-/* Declares the parts of the HTML report. */
+/* Prepares the parts of a report that only the HTML page has. Each gives NULL if memory ran out. */
 #pragma once
 
-#include "workflow/audit/report/formats.h"
+#include "workflow/audit/report/view.h"
 
-void html_process_tree(struct page *page, const json_t *report);
-void html_file_tree(struct page *page, const json_t *report);
-void html_charts(struct page *page, const json_t *report);
+json_t *html_process_tree(const json_t *report);
+json_t *html_file_tree(const json_t *report);
+json_t *html_charts(const json_t *report);

@@ -1,4 +1,4 @@
-/* Draws memory and CPU use over time. The SVG stretches to any width, so its labels are HTML. */
+/* Plots memory and CPU use over time, in the coordinates of the template's viewBox. */
 #include <inttypes.h>
 
 #include "workflow/audit/report/html.h"
@@ -73,51 +73,29 @@ static int scale(uint64_t value, uint64_t max, int size)
 	return max > 0 ? (int)((double)value / (double)max * size) : 0;
 }
 
-static void write_points(struct page *page, const struct chart *chart, uint64_t top)
+static json_t *view_of_chart(const struct chart *chart)
 {
-	for (size_t i = 0; i < chart->count; i++)
-		page_printf(page, " %d,%d", scale(chart->points[i].ms, chart->end_ms, WIDTH),
-			    HEIGHT - scale(chart->points[i].value, top, HEIGHT - HEADROOM));
-}
-
-static void write_drawing(struct page *page, const struct chart *chart)
-{
+	json_t *points = json_array();
 	uint64_t top = chart->limit;
 
 	for (size_t i = 0; i < chart->count; i++)
 		top = chart->points[i].value > top ? chart->points[i].value : top;
-	page_printf(page,
-		    "<svg viewBox=\"0 0 %d %d\" preserveAspectRatio=\"none\" role=\"img\" "
-		    "aria-label=\"%s over time\"><polygon points=\"%d,%d",
-		    WIDTH, HEIGHT, chart->title, scale(chart->points[0].ms, chart->end_ms, WIDTH),
-		    HEIGHT);
-	write_points(page, chart, top);
-	page_printf(page, " %d,%d\"/><polyline points=\"",
-		    scale(chart->points[chart->count - 1].ms, chart->end_ms, WIDTH), HEIGHT);
-	write_points(page, chart, top);
-	page_put(page, "\"/>");
-	if (chart->limit > 0)
-		page_printf(page, "<path d=\"M0 %dH%d\"/>",
-			    HEIGHT - scale(chart->limit, top, HEIGHT - HEADROOM), WIDTH);
-	page_printf(page, "</svg><p class=\"axis\"><span>0</span><span>%s</span></p>",
-		    phrase_duration((int64_t)chart->end_ms).text);
+	for (size_t i = 0; i < chart->count && chart->count >= 2; i++)
+		points = json_with_item(
+			points,
+			json_pack("{si si}", "x", scale(chart->points[i].ms, chart->end_ms, WIDTH),
+				  "y",
+				  HEIGHT - scale(chart->points[i].value, top, HEIGHT - HEADROOM)));
+	return json_pack("{ss ss ss si ss sO? sO? so}", "title", chart->title, "caption",
+			 chart->caption.text, "limit",
+			 chart->limit > 0 ? chart->limit_label.text : "", "limit_y",
+			 HEIGHT - scale(chart->limit, top, HEIGHT - HEADROOM), "end",
+			 phrase_duration((int64_t)chart->end_ms).text, "first_point",
+			 json_array_get(points, 0), "last_point",
+			 json_array_get(points, chart->count - 1), "points", points);
 }
 
-static void write_chart(struct page *page, const struct chart *chart)
-{
-	page_printf(page, "<figure class=\"card\"><figcaption><b>%s</b><span>%s</span>",
-		    chart->title, chart->caption.text);
-	if (chart->limit > 0)
-		page_printf(page, "<small>limit %s</small>", chart->limit_label.text);
-	page_put(page, "</figcaption>");
-	if (chart->count >= 2)
-		write_drawing(page, chart);
-	else
-		page_put(page, "<p class=\"note\">Too few samples to draw.</p>");
-	page_put(page, "</figure>\n");
-}
-
-void html_charts(struct page *page, const json_t *report)
+json_t *html_charts(const json_t *report)
 {
 	const json_t *samples = member(report, "samples");
 	const json_t *limit = member(report, "result.limits.memory");
@@ -134,8 +112,5 @@ void html_charts(struct page *page, const json_t *report)
 	cpu.caption = phrase_of("time %s", report_figures[FIGURE_CPU].value(report).text);
 	plot_memory(&memory, samples);
 	plot_cpu(&cpu, samples);
-	page_put(page, "<div class=\"charts\">");
-	write_chart(page, &memory);
-	write_chart(page, &cpu);
-	page_put(page, "</div>\n");
+	return json_pack("[oo]", view_of_chart(&memory), view_of_chart(&cpu));
 }

@@ -1,8 +1,7 @@
 /*
- * Renders the trees of commands and of files. Both are flattened below DEPTH_MAX, which bounds the
+ * Arranges commands and files in trees. Both are flattened below DEPTH_MAX, which bounds the
  * recursion.
  */
-#include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -41,67 +40,45 @@ static void link_nodes(struct node *nodes, const json_t *commands)
 	}
 }
 
-static void write_command(struct page *page, const json_t *commands, size_t index,
-			  bool is_flattened)
+static json_t *view_of_commands(const json_t *commands, const struct node *nodes, size_t parent)
 {
-	const json_t *command = json_array_get(commands, index);
-	const struct phrase line = phrase_argv(member(command, "argv"));
-	const int program = (int)strcspn(line.text, " ");
+	json_t *views = json_array();
 
-	page_wrap(page, "<code title=\"", text_at(command, "path"), "\">");
-	page_wrap(page, "<b>", phrase_of("%.*s", program, line.text).text, "</b>");
-	page_text(page, line.text + program);
-	page_put(page, is_true_at(command, "argv_truncated") ? " ..." : "");
-	page_printf(page, "</code><small>pid %" PRIu64, count_at(command, "pid"));
-	if (is_flattened)
-		page_printf(page, " from %" PRIu64,
-			    count_at(json_array_get(commands, count_at(command, "parent")), "pid"));
-	page_printf(page, " at %s</small>", phrase_duration(amount_at(command, "at_ms")).text);
-}
-
-static void write_children(struct page *page, const json_t *commands, const struct node *nodes,
-			   size_t parent)
-{
-	page_put(page, "<ul>");
 	for (size_t i = nodes[parent].first_child; i > 0; i = nodes[i].next_sibling) {
-		const bool is_open = parent == 0 || nodes[i].descendants <= MAX_OPEN_BRANCH_SIZE;
+		const json_t *command = json_array_get(commands, i - 1);
+		const json_t *started_by = json_array_get(commands, count_at(command, "parent"));
+		const struct phrase line = phrase_argv(member(command, "argv"));
+		const size_t program = strcspn(line.text, " ");
+		json_t *view = json_pack(
+			"{ss ss% ss sb ss sI sI sb sb so}", "path", text_at(command, "path"),
+			"program", line.text, program, "arguments", line.text + program,
+			"is_truncated", is_true_at(command, "argv_truncated"), "at",
+			phrase_duration(amount_at(command, "at_ms")).text, "pid",
+			(json_int_t)count_at(command, "pid"), "parent_pid",
+			(json_int_t)count_at(started_by, "pid"), "is_flattened",
+			nodes[i].is_flattened, "is_open",
+			parent == 0 || nodes[i].descendants <= MAX_OPEN_BRANCH_SIZE, "children",
+			view_of_commands(commands, nodes, i));
 
-		if (nodes[i].first_child > 0)
-			page_printf(page, "<li><details%s><summary>", is_open ? " open" : "");
-		else
-			page_put(page, "<li><div>");
-		write_command(page, commands, i - 1, nodes[i].is_flattened);
-		page_put(page, nodes[i].first_child > 0 ? "</summary>" : "</div>\n");
-		if (nodes[i].first_child > 0) {
-			write_children(page, commands, nodes, i);
-			page_put(page, "</details>\n");
-		}
+		views = json_with_item(views, view);
 	}
-	page_put(page, "</ul>");
+	return views;
 }
 
-void html_process_tree(struct page *page, const json_t *report)
+json_t *html_process_tree(const json_t *report)
 {
 	const json_t *commands = member(report, "commands");
 	AUTO_FREE struct node *nodes = calloc(json_array_size(commands) + 1, sizeof(*nodes));
 
-	page->has_failed |= !nodes;
 	if (!nodes)
-		return;
+		return NULL;
 	link_nodes(nodes, commands);
-	page_put(page, "<div class=\"tree\">");
-	write_children(page, commands, nodes, 0);
-	page_put(page, "</div>");
+	return view_of_commands(commands, nodes, 0);
 }
 
 struct entry {
 	const char *path;
 	const json_t *change;
-};
-
-struct file_tree {
-	struct page *page;
-	int open_diffs;
 };
 
 /* Sorts "/" before any other byte, so that a directory's contents come straight after it. */
@@ -131,66 +108,29 @@ static size_t shared_length(const char *first, const char *last)
 	return !first[at] && (!last[at] || last[at] == '/') ? at : shared;
 }
 
-static void write_diff(struct page *page, const char *diff)
-{
-	bool is_in_hunk = false;
-
-	page_put(page, "<pre class=\"diff\">");
-	for (size_t size; *diff; diff += size + (diff[size] == '\n')) {
-		const char *tag = *diff == '+'	 ? "ins"
-				  : *diff == '-' ? "del"
-				  : *diff == '@' ? "i"
-						 : "span";
-
-		size = strcspn(diff, "\n");
-		is_in_hunk |= *diff == '@';
-		if (!is_in_hunk)
-			continue;
-		page_printf(page, "<%s>", tag);
-		page_lines(page, diff, size);
-		page_printf(page, "\n</%s>", tag);
-	}
-	page_put(page, "</pre>");
-}
-
 /* `change` is NULL for a directory that has not changed itself. */
-static void write_name(struct page *page, const json_t *change, const char *name, size_t size)
+static json_t *view_of_name(const json_t *change, const char *name, size_t size)
 {
-	static const char *const marks[][2] = { { "added", "+" },
-						{ "modified", "~" },
-						{ "deleted", "-" } };
-	AUTO_FREE char *copy = strndup(name, size);
 	const bool is_directory = !change || member_equals(change, "type", "directory");
 
-	page->has_failed |= !copy;
-	for (size_t i = 0; i < ARRAY_SIZE(marks); i++)
-		if (member_equals(change, "change", marks[i][0]))
-			page_printf(page, "<b class=\"mark %s\" title=\"%s\">%s</b>", marks[i][0],
-				    marks[i][0], marks[i][1]);
-	page_wrap(page, "<code>", copy ? copy : "",
-		  is_directory && size > 0 && name[size - 1] != '/' ? "/</code>" : "</code>");
-	page_wrap(page, "<small>", phrase_change(change).text, "");
-	if (member(change, "diff_omitted"))
-		page_wrap(page, ", no diff: ", text_at(change, "diff_omitted"), "");
+	return json_pack("{ss% sb sb sb sb ss ss ss}", "name", name, size, "needs_slash",
+			 is_directory && size > 0 && name[size - 1] != '/', "is_added",
+			 member_equals(change, "change", "added"), "is_modified",
+			 member_equals(change, "change", "modified"), "is_deleted",
+			 member_equals(change, "change", "deleted"), "details",
+			 phrase_change(change).text, "diff", text_at(change, "diff"),
+			 "diff_omitted", text_at(change, "diff_omitted"));
 }
 
-static void write_file(struct file_tree *tree, const struct entry *entry, size_t from)
+static json_t *view_of_file(const struct entry *entry, size_t from, int *open_diffs)
 {
-	const char *diff = text_at(entry->change, "diff");
-	struct page *page = tree->page;
+	const size_t diff_size = strlen(text_at(entry->change, "diff"));
+	const bool is_open = diff_size > 0 && diff_size <= MAX_OPEN_DIFF_LENGTH &&
+			     (*open_diffs)++ < MAX_OPEN_DIFFS;
+	json_t *view = view_of_name(entry->change, entry->path + from, strlen(entry->path + from));
 
-	if (!diff[0])
-		page_put(page, "<li><div>");
-	else if (strlen(diff) <= MAX_OPEN_DIFF_LENGTH && tree->open_diffs++ < MAX_OPEN_DIFFS)
-		page_put(page, "<li><details open><summary>");
-	else
-		page_put(page, "<li><details><summary>");
-	write_name(page, entry->change, entry->path + from, strlen(entry->path + from));
-	page_put(page, diff[0] ? "</small></summary>" : "</small></div>\n");
-	if (diff[0]) {
-		write_diff(page, diff);
-		page_put(page, "</details>\n");
-	}
+	return json_with(json_with(view, "is_open", json_boolean(is_open)), "children",
+			 json_null());
 }
 
 /* Returns the end of the entries that share their next path component with the first. */
@@ -207,49 +147,48 @@ static const struct entry *end_of_branch(const struct entry *first, const struct
 }
 
 /* All the paths share their first `from` bytes. */
-static void write_entries(struct file_tree *tree, const struct entry *first,
-			  const struct entry *end, size_t from, int depth)
+static json_t *view_of_entries(const struct entry *first, const struct entry *end, size_t from,
+			       int depth, int *open_diffs)
 {
-	struct page *page = tree->page;
+	json_t *views = json_array();
 
-	page_put(page, "<ul>");
 	for (const struct entry *next; first < end; first = next) {
 		size_t length;
 		bool is_listed;
+		json_t *view;
 
 		next = depth < DEPTH_MAX ? end_of_branch(first, end, from) : first + 1;
 		length = shared_length(first->path, next[-1].path);
 		is_listed = !first->path[length];
 		if (next == first + 1 || (is_listed && !first[1].path[length])) {
-			write_file(tree, first, from);
+			views = json_with_item(views, view_of_file(first, from, open_diffs));
 			next = first + 1;
 			continue;
 		}
-		page_printf(page, "<li><details%s><summary>",
-			    next - first <= MAX_OPEN_BRANCH_SIZE ? " open" : "");
-		write_name(page, is_listed ? first->change : NULL, first->path + from,
-			   length - from);
-		page_printf(page, "%s%td below</small></summary>", is_listed ? " · " : "",
-			    next - first - is_listed);
-		write_entries(tree, first + is_listed, next, length + 1, depth + 1);
-		page_put(page, "</details>\n");
+		view = view_of_name(is_listed ? first->change : NULL, first->path + from,
+				    length - from);
+		view = json_with(view, "is_open",
+				 json_boolean(next - first <= MAX_OPEN_BRANCH_SIZE));
+		view = json_with(view, "is_listed", json_boolean(is_listed));
+		view = json_with(view, "below", json_integer(next - first - is_listed));
+		view = json_with(view, "children",
+				 view_of_entries(first + is_listed, next, length + 1, depth + 1,
+						 open_diffs));
+		views = json_with_item(views, view);
 	}
-	page_put(page, "</ul>");
+	return views;
 }
 
-void html_file_tree(struct page *page, const json_t *report)
+json_t *html_file_tree(const json_t *report)
 {
 	const json_t *changes = member(report, "changes");
 	const size_t count = json_array_size(changes);
 	AUTO_FREE struct entry *entries = calloc(count + 1, sizeof(*entries));
 
-	page->has_failed |= !entries;
 	if (!entries)
-		return;
+		return NULL;
 	FOR_EACH (change, changes)
 		entries[change_at] = (struct entry){ text_at(change, "path"), change };
 	qsort(entries, count, sizeof(*entries), compare_entries);
-	page_put(page, "<div class=\"tree\">");
-	write_entries(&(struct file_tree){ .page = page }, entries, entries + count, 0, 0);
-	page_put(page, "</div>");
+	return view_of_entries(entries, entries + count, 0, 0, &(int){ 0 });
 }

@@ -1,8 +1,9 @@
-/* Renders JUnit XML, with a test suite for each image and a test case for each rule. */
+/* Renders data/audit/junit_report.xml. */
 #include <inttypes.h>
-#include <string.h>
 
+#include "data/audit/junit_report.xml.h"
 #include "workflow/audit/report/formats.h"
+#include "workflow/audit/report/view.h"
 
 enum outcome { PASSED, FAILED, IN_ERROR, SKIPPED, OUTCOME_COUNT };
 
@@ -18,19 +19,20 @@ static enum outcome outcome_of(const json_t *report, const json_t *rule)
 											: PASSED;
 }
 
-static void count_outcomes(const json_t *report, size_t counts[OUTCOME_COUNT])
+static json_t *view_of_totals(const json_t *reports)
 {
-	FOR_EACH (rule, member(report, "rules"))
-		counts[outcome_of(report, rule)]++;
-}
+	json_int_t counts[OUTCOME_COUNT] = { 0 }, tests = 0;
+	uint64_t ms = 0;
 
-static void write_totals(struct page *page, const size_t counts[OUTCOME_COUNT], uint64_t ms)
-{
-	page_printf(page,
-		    " tests=\"%zu\" failures=\"%zu\" errors=\"%zu\" skipped=\"%zu\""
-		    " time=\"%" PRIu64 ".%03" PRIu64 "\">\n",
-		    counts[PASSED] + counts[FAILED] + counts[IN_ERROR] + counts[SKIPPED],
-		    counts[FAILED], counts[IN_ERROR], counts[SKIPPED], ms / 1000, ms % 1000);
+	FOR_EACH (report, reports) {
+		FOR_EACH (rule, member(report, "rules"))
+			counts[outcome_of(report, rule)]++;
+		tests += (json_int_t)json_array_size(member(report, "rules"));
+		ms += count_at(report, "result.usage.wall_ms");
+	}
+	return json_pack("{sI sI sI sI so}", "tests", tests, "failures", counts[FAILED], "errors",
+			 counts[IN_ERROR], "skipped", counts[SKIPPED], "time",
+			 json_sprintf("%" PRIu64 ".%03" PRIu64, ms / 1000, ms % 1000));
 }
 
 /* CI servers interpret [[ATTACHMENT|path]] and the like in a test case's text as a directive. */
@@ -41,97 +43,34 @@ static const char *escape_junit(const char *start, const char *at)
 	return escape_entities(start, at);
 }
 
-static void write_findings(struct page *page, const json_t *report, const json_t *rule)
+static json_t *view_of_case(const json_t *report, const json_t *rule)
 {
-	FOR_EACH (finding, member(report, "findings")) {
-		const char *evidence = text_at(finding, "evidence");
+	static const char *const names[] = { "passed", "failed", "in_error", "skipped" };
+	json_t *view = view_of_rule(report, rule, SIZE_MAX), *reasons = json_array();
 
-		if (!is_of_rule(finding, rule))
-			continue;
-		page_wrap(page, "", text_at(finding, "severity"), ": ");
-		if (member(finding, "file"))
-			page_wrap(page, "", phrase_location(finding).text, ": ");
-		page_wrap(page, "", text_at(finding, "message"), "\n");
-		page_lines(page, evidence, strlen(evidence));
-		page_wrap(page, "\nhint: ", text_at(finding, "advice"), "\n\n");
-	}
-	if (unlisted_findings(report, rule) > 0)
-		page_printf(page, "and %" PRIu64 " more\n", unlisted_findings(report, rule));
-}
-
-static void write_skip(struct page *page, const json_t *report, const json_t *rule)
-{
-	page_put(page, "<skipped message=\"not covered");
 	FOR_EACH (gap, member(report, "not_covered"))
 		FOR_EACH (id, member(gap, "rules"))
 			if (json_equal(id, member(rule, "id")))
-				page_wrap(page, "; ", text_at(gap, "why"), "");
-	page_put(page, "\"/>");
+				reasons = json_with_item(reasons, json_string(text_at(gap, "why")));
+	view = json_with(view, "outcome", json_pack("{sb}", names[outcome_of(report, rule)], true));
+	return json_with(view, "skip_reasons", reasons);
 }
 
-static void write_case(struct page *page, const json_t *report, const json_t *rule)
+static json_t *extend_view(const json_t *report)
 {
-	const enum outcome outcome = outcome_of(report, rule);
-	const char *element = outcome == FAILED ? "failure" : "error";
+	AUTO_JSON json_t *alone = json_pack("[O]", report);
+	json_t *cases = json_array();
 
-	page_wrap(page, "    <testcase classname=\"", text_at(report, "result.image"), "\"");
-	page_wrap(page, " name=\"", text_at(rule, "id"), "\">");
-	if (outcome == SKIPPED) {
-		write_skip(page, report, rule);
-	} else if (outcome != PASSED) {
-		page_printf(page, "<%s", element);
-		page_wrap(page, " type=\"", text_at(rule, "severity"), "\"");
-		page_wrap(page, " message=\"", text_at(rule, "summary"), "\">");
-		write_findings(page, report, rule);
-		page_printf(page, "</%s>", element);
-	} else if (member_equals(rule, "state", "tripped")) {
-		page_put(page, "<system-out>");
-		write_findings(page, report, rule);
-		page_put(page, "</system-out>");
-	}
-	page_put(page, "</testcase>\n");
-}
-
-static void write_property(struct page *page, const char *name, const char *value)
-{
-	page_printf(page, "      <property name=\"%s\"", name);
-	page_wrap(page, " value=\"", value, "\"/>\n");
-}
-
-static void write_suite(struct page *page, const json_t *report)
-{
-	size_t counts[OUTCOME_COUNT] = { 0 };
-
-	count_outcomes(report, counts);
-	page_wrap(page, "  <testsuite name=\"vitro audit on ", text_at(report, "result.image"),
-		  "\"");
-	write_totals(page, counts, count_at(report, "result.usage.wall_ms"));
-	page_put(page, "    <properties>\n");
-	write_property(page, "verdict", text_at(report, "verdict"));
-	write_property(page, "command", phrase_argv(member(report, "result.argv")).text);
-	write_property(page, "engine", text_at(report, "result.engine"));
-	FOR_EACH (item, member(report, "not_covered"))
-		write_property(page, "not_covered", text_at(item, "why"));
-	page_put(page, "    </properties>\n");
-	FOR_EACH (item, member(report, "rules"))
-		write_case(page, report, item);
-	page_put(page, "  </testsuite>\n");
+	FOR_EACH (rule, member(report, "rules"))
+		cases = json_with_item(cases, view_of_case(report, rule));
+	return json_pack("{so so}", "totals", alone ? view_of_totals(alone) : NULL, "cases", cases);
 }
 
 void render_junit(struct page *page, const json_t *reports)
 {
-	size_t counts[OUTCOME_COUNT] = { 0 };
-	uint64_t ms = 0;
+	json_t *view = view_of_reports(reports, &(struct view_options){ .extend = extend_view });
 
-	FOR_EACH (report, reports) {
-		count_outcomes(report, counts);
-		ms += count_at(report, "result.usage.wall_ms");
-	}
 	page->escape = escape_junit;
-	page_put(page, "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n"
-		       "<testsuites name=\"vitro audit\"");
-	write_totals(page, counts, ms);
-	FOR_EACH (report, reports)
-		write_suite(page, report);
-	page_put(page, "</testsuites>\n");
+	template_render(page, DATA_JUNIT_REPORT, NULL,
+			json_with(view, "totals", view_of_totals(reports)));
 }

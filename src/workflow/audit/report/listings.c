@@ -49,6 +49,8 @@ struct phrase listing_cell(const json_t *report, const json_t *row, const struct
 		return phrase_of("%s → %s", text_at(row, "previous_version"), text_at(row, key));
 	if (strcmp(key, "declared") == 0 && json_is_true(value) && text_at(row, "declared_by")[0])
 		return phrase_of("by %s", text_at(row, "declared_by"));
+	if (strcmp(key, "details") == 0)
+		return phrase_change(row);
 	if (json_is_boolean(value))
 		return phrase_of("%s", json_is_true(value) ? "yes" : "no");
 	if (json_is_number(value))

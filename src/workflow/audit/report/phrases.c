@@ -150,14 +150,6 @@ struct phrase phrase_rule_state(const json_t *rule)
 	return phrase_of("%s", count_at(rule, "accepted") > 0 ? "accepted" : "passed");
 }
 
-bool is_noteworthy(const json_t *reports, const char *id)
-{
-	FOR_EACH (report, reports)
-		if (!member_equals(rule_in(report, id), "state", "passed"))
-			return true;
-	return false;
-}
-
 struct phrase phrase_location(const json_t *finding)
 {
 	struct phrase place = phrase_of("%s", text_at(finding, "file"));

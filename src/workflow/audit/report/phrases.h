@@ -29,8 +29,6 @@ struct phrase phrase_summary(const json_t *report);
 struct phrase phrase_matrix_summary(const json_t *reports);
 /* Returns "2 findings", "passed" or "not covered". */
 struct phrase phrase_rule_state(const json_t *rule);
-/* Whether the rule has tripped, or has not been covered, in any of the reports. */
-bool is_noteworthy(const json_t *reports, const char *id);
 /* Returns a location such as "install.sh:3", or "". */
 struct phrase phrase_location(const json_t *finding);
 /* Describes a changed file's size, and any change to its type, mode, owner or link target. */

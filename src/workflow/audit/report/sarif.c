@@ -39,15 +39,6 @@ static json_t *message(const char *text)
 	return json_pack("{so}", "text", escaped_string(text, escape_message));
 }
 
-/* Takes ownership of both arguments. */
-static json_t *with_item(json_t *array, json_t *item)
-{
-	if (json_array_append_new(array, item) == 0)
-		return array;
-	json_decref(array);
-	return NULL;
-}
-
 /* A colon is encoded too, so that no name can pass for a scheme. */
 static void add_segments(struct page *uri, const char *path)
 {
@@ -106,7 +97,7 @@ static json_t *result_of(const json_t *report, const json_t *finding, bool is_ac
 	json_t *suppressions = json_array();
 
 	if (is_accepted)
-		suppressions = with_item(
+		suppressions = json_with_item(
 			suppressions, json_pack("{ss ss so}", "kind", "external", "status",
 						"accepted", "justification",
 						escaped_string(text_at(finding, "reason"), NULL)));
@@ -124,9 +115,9 @@ static json_t *results_of(const json_t *report)
 	json_t *results = json_array();
 
 	FOR_EACH (finding, member(report, "findings"))
-		results = with_item(results, result_of(report, finding, false));
+		results = json_with_item(results, result_of(report, finding, false));
 	FOR_EACH (finding, member(report, "accepted"))
-		results = with_item(results, result_of(report, finding, true));
+		results = json_with_item(results, result_of(report, finding, true));
 	return results;
 }
 
@@ -142,15 +133,15 @@ static json_t *rules_of(const json_t *report)
 
 		if (known >= 0)
 			entry = json_with(entry, "help", message(audit_rules[known].advice));
-		rules = with_item(rules, entry);
+		rules = json_with_item(rules, entry);
 	}
 	return rules;
 }
 
 static json_t *with_note(json_t *notes, const char *level, struct phrase text)
 {
-	return with_item(notes,
-			 json_pack("{ss so}", "level", level, "message", message(text.text)));
+	return json_with_item(notes,
+			      json_pack("{ss so}", "level", level, "message", message(text.text)));
 }
 
 /*
@@ -203,7 +194,7 @@ void render_sarif(struct page *page, const json_t *reports)
 	json_t *runs = json_array();
 
 	FOR_EACH (report, reports)
-		runs = with_item(runs, run_of(report));
+		runs = json_with_item(runs, run_of(report));
 	render_json_line(
 		page, json_pack("{ss ss so}", "$schema", SCHEMA, "version", "2.1.0", "runs", runs));
 }
