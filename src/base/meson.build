@@ -30,6 +30,7 @@ base_dynamic_sources = files(
   'text/ansi_escape.c',
   'text/decoder.c',
   'text/flag_value.c',
+  'text/format.c',
   'text/glob.c',
   'text/invisible.c',
   'text/line_reader.c',

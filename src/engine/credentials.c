@@ -3,14 +3,7 @@
 #include <string.h>
 
 #include "base/secrets/userinfo.h"
-
-static bool contains_any(const char *text, const char *const *words)
-{
-	for (; *words; words++)
-		if (strcasestr(text, *words))
-			return true;
-	return false;
-}
+#include "base/text/search.h"
 
 /* The name of a setting ends at its "=", or in YAML and yarnrc at the first space. */
 static int is_credential(const char *line)
@@ -28,8 +21,9 @@ static int is_credential(const char *line)
 		return -1;
 	/* In "//tokens.example/:always-auth", the host is not part of the setting's name. */
 	last = strrchr(name, '/');
-	return contains_any(line, anywhere) ||
-	       (name[0] != '[' && name[0] != '<' && contains_any(last ? last : name, in_name));
+	return contains_any_nocase(line, anywhere) ||
+	       (name[0] != '[' && name[0] != '<' &&
+		contains_any_nocase(last ? last : name, in_name));
 }
 
 static int append_without_userinfo(struct buffer *kept, const char *line)

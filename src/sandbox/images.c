@@ -87,3 +87,14 @@ int images_describe(const char *engine, const struct strlist *names, struct imag
 	TRY(find_image_store(engine, &store, err));
 	return store->describe_images(store, names, info, err);
 }
+
+int images_find_id(const char *engine, const char *name, struct digest *id, struct vitro_error *err)
+{
+	const struct strlist names = { .items = (char **)WORDS(name), .count = 1 };
+	struct image_info info = { 0 };
+	const int status = images_describe(engine, &names, &info, err);
+
+	strlist_release(&info.command);
+	*id = info.id;
+	return status;
+}

@@ -11,6 +11,9 @@ int images_check_engine(const char *engine, struct vitro_error *err);
  */
 int images_describe(const char *engine, const struct strlist *names, struct image_info *info,
 		    struct vitro_error *err);
+/* Does the same for the ID of one image. */
+int images_find_id(const char *engine, const char *name, struct digest *id,
+		   struct vitro_error *err);
 /*
  * Like vitro_sandbox_commit(), but if `overrides` is given, the image inherits none of the
  * sandbox's settings.

@@ -4,6 +4,7 @@
 #include "base/secrets/userinfo.h"
 #include "base/text/ascii.h"
 #include "base/text/base64.h"
+#include "base/text/search.h"
 
 /* Anything shorter, whether part of a secret or its base64, would match ordinary output. */
 #define MIN_LETTERS 4
@@ -129,14 +130,11 @@ static int read_string(const char **at, const char *end, struct buffer *string)
 /* A credentials file also has plain words and public URLs, which must not be masked elsewhere. */
 static bool may_be_credential(const char *key, const char *string)
 {
-	static const char *const words[] = { "auth", "cred", "key",    "pass",
-					     "pin",  "pw",   "secret", "token" };
-
 	if (starts_with(string, "https://") || starts_with(string, "http://"))
 		return strpbrk(string, "@?") != NULL;
-	for (size_t i = 0; i < ARRAY_SIZE(words); i++)
-		if (strcasestr(key, words[i]))
-			return true;
+	if (contains_any_nocase(
+		    key, WORDS("auth", "cred", "key", "pass", "pin", "pw", "secret", "token")))
+		return true;
 	return strlen(string) >= MIN_ENCODED && string[strspn(string, LOWER_CASE "_.")];
 }
 

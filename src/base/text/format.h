@@ -1,8 +1,10 @@
-/* Formats the arguments of a printf-like function. */
+/* Makes new strings from arguments and from lists. */
 #pragma once
 
 #include <stdarg.h>
 #include <stdio.h>
+
+#include "base/strlist.h"
 
 /* `format` is the function's last named parameter. Gives a new string, or NULL if memory ran out.
  */
@@ -16,3 +18,6 @@
 		va_end(arguments_);                            \
 		text_;                                         \
 	})
+
+/* Returns NULL if memory ran out. */
+char *format_list(const struct strlist *list, const char *separator);

@@ -55,3 +55,16 @@ int command_extend_secret_env(struct vitro_command *command, const struct strlis
 {
 	return strlist_extend(&command->secret_env, env) < 0 ? error_no_memory(err) : 0;
 }
+
+int command_make(const char *const *argv, uint64_t timeout_ms, uint64_t max_output,
+		 const struct vitro_cancel *cancel, struct vitro_command **command,
+		 struct vitro_error *err)
+{
+	*command = vitro_command_new();
+	if (!*command)
+		return error_no_memory(err);
+	vitro_command_set_cancel(*command, cancel);
+	TRY(vitro_command_set_argv(*command, argv, err));
+	TRY(vitro_command_set_timeout(*command, timeout_ms, err));
+	return vitro_command_set_max_output(*command, max_output, err);
+}

@@ -27,3 +27,8 @@ int command_extend_secret_env(struct vitro_command *command, const struct strlis
 
 /* Appends the non-empty values from a list of NAME=VALUE entries. */
 int collect_env_values(struct strlist *values, const struct strlist *env);
+
+/* Creates a command that vitro runs for its own purposes. The caller frees it, even on failure. */
+int command_make(const char *const *argv, uint64_t timeout_ms, uint64_t max_output,
+		 const struct vitro_cancel *cancel, struct vitro_command **command,
+		 struct vitro_error *err);

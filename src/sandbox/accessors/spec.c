@@ -62,3 +62,9 @@ bool setting_is_compared(const struct vitro_setting *setting)
 {
 	return setting->resume == RESUME_COMPARES_VALUE;
 }
+
+bool spec_progress(const struct vitro_spec *spec, const char *activity)
+{
+	return !spec->fetch.progress ||
+	       call_progress(spec->fetch.progress, spec->fetch.context, activity, 0, 0);
+}

@@ -44,6 +44,9 @@ int spec_replace_image(struct vitro_spec *spec, const char *image, struct vitro_
 int spec_copy_runtime_settings(struct vitro_spec *spec, const struct vitro_spec *from,
 			       struct vitro_error *err);
 
+/* Calls the spec's progress callback, if it has one. Returns false if that asks to stop. */
+bool spec_progress(const struct vitro_spec *spec, const char *activity);
+
 /* Returns a host port that the spec fixes, or 0 if all are chosen automatically. */
 uint32_t spec_fixed_port(const struct vitro_spec *spec);
 int check_duration(const char *what, uint64_t ms, struct vitro_error *err);

@@ -1,5 +1,7 @@
 #include "sandbox/process/capture.h"
 
+#include <string.h>
+
 #include "base/text/utf8.h"
 
 static size_t tail_room(const struct capture *capture)
@@ -77,4 +79,21 @@ void capture_release(struct capture *capture)
 	mask_release(&capture->mask);
 	buffer_release(&capture->head);
 	buffer_release(&capture->tail);
+}
+
+static int append_lines(struct buffer *text, const char *bytes, size_t size)
+{
+	TRY(buffer_append(text, bytes, size));
+	return size > 0 && bytes[size - 1] != '\n' ? buffer_append(text, "\n", 1) : 0;
+}
+
+int output_append_lines(const struct output *output, const char *cut_marker, struct buffer *text)
+{
+	const char *bytes = buffer_text(&output->bytes);
+
+	if (!output->is_truncated)
+		return append_lines(text, bytes, output->bytes.size);
+	TRY(append_lines(text, bytes, output->cut_at));
+	TRY(append_lines(text, cut_marker, strlen(cut_marker)));
+	return append_lines(text, bytes + output->cut_at, output->bytes.size - output->cut_at);
 }

@@ -24,3 +24,6 @@ void capture_feed(void *context, const char *bytes, size_t size);
 /* Sets every member of `output` except `total`. */
 int capture_finish(struct capture *capture, struct output *output);
 void capture_release(struct capture *capture);
+
+/* Appends the output as whole lines, with the line `cut_marker` where its middle was left out. */
+int output_append_lines(const struct output *output, const char *cut_marker, struct buffer *text);

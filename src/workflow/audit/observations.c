@@ -1,9 +1,6 @@
 #include "workflow/audit/observations.h"
 
-#include <stdarg.h>
-#include <stdio.h>
-
-#include "base/secrets/mask.h"
+#include "base/text/format.h"
 
 void audit_observations_release(struct audit_observations *observed)
 {
@@ -20,21 +17,12 @@ void audit_observations_release(struct audit_observations *observed)
 int observations_add_gap(struct audit_observations *observed, unsigned area, bool is_critical,
 			 const char *format, ...)
 {
-	va_list arguments;
-	struct gap *gap;
-	char *why;
-	int size;
+	AUTO_FREE char *why = FORMAT_ARGUMENTS(format);
+	struct gap *gap = why ? ARRAY_ADD(observed->gaps, observed->gap_count) : NULL;
 
-	va_start(arguments, format);
-	size = vasprintf(&why, format, arguments);
-	va_end(arguments);
-	TRY(size);
-	gap = ARRAY_ADD(observed->gaps, observed->gap_count);
-	if (!gap) {
-		free(why);
+	if (!gap)
 		return -1;
-	}
-	*gap = (struct gap){ area, is_critical, why };
+	*gap = (struct gap){ area, is_critical, take_pointer(&why) };
 	return 0;
 }
 

@@ -1,6 +1,5 @@
 /* The batch workflow: each job is a line of JSON, and its record is the command's result. */
 #include <inttypes.h>
-#include <string.h>
 #include <sys/stat.h>
 
 #include "base/secrets/mask.h"
@@ -159,10 +158,8 @@ static int run_job(void *context, void *data, json_t **record, struct vitro_erro
 	AUTO_JSON json_t *report = NULL;
 	struct vitro_result *result;
 
-	if (!job->command) {
-		error_copy(err, &job->error);
-		return job->error.code;
-	}
+	if (!job->command)
+		return error_copy(err, &job->error);
 	TRY(vitro_pool_run(batch->pool, job->command, &result, err));
 	report = result_to_json(result);
 	vitro_result_free(result);

@@ -7,7 +7,6 @@
 #include <stdio.h>
 #include <sys/stat.h>
 
-#include "base/call_scope.h"
 #include "image/oci/reference.h"
 #include "sandbox/accessors/command.h"
 #include "sandbox/accessors/sandbox.h"
@@ -284,9 +283,7 @@ int build_image(const struct vitro_build *build, const char *name, const struct 
 				 .err = &failure };
 	const int status = run_job(&job, name);
 
-	if (spec_fetch_options(spec)->progress)
-		call_progress(spec_fetch_options(spec)->progress, spec_fetch_options(spec)->context,
-			      NULL, 0, 0);
+	spec_progress(spec, NULL);
 	if (status == 0 || build_has_failed(outcome))
 		return 0;
 	error_copy(err, &failure);

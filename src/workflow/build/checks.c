@@ -1,6 +1,7 @@
 /* Checks a target from inside the build sandbox. The output is as untrusted as the target. */
 #include <string.h>
 
+#include "base/text/format.h"
 #include "base/text/set_text.h"
 #include "data/build/package_query.py.h"
 #include "workflow/build/job.h"
@@ -133,20 +134,16 @@ static int find_missing(const char *text, struct strlist *missing)
 
 static int report_missing(const struct build_job *job, bool lacks_loader)
 {
-	const struct strlist *missing = &job->outcome->missing_libraries;
-	const struct strlist *needed = &job->outcome->target.libraries;
-	AUTO_BUFFER struct buffer names = { 0 };
-	int status = 0;
+	AUTO_FREE char *missing = format_list(&job->outcome->missing_libraries, ", ");
+	AUTO_FREE char *needed =
+		lacks_loader ? format_list(&job->outcome->target.libraries, ", ") : strdup("");
+	int status;
 
-	for (size_t i = 0; i < missing->count; i++)
-		status |= buffer_printf(&names, "%s%s", i ? ", " : "", missing->items[i]);
-	for (size_t i = 0; lacks_loader && i < needed->count; i++)
-		status |= buffer_printf(&names, "%s%s", i ? ", " : "; it also needs ",
-					needed->items[i]);
-	if (status < 0)
+	if (!missing || !needed)
 		return error_no_memory(job->err);
-	status = error_set(job->err, VITRO_E_BAD_INPUT, "the base %s lacks what %s needs: %s",
-			   job->recipe.base, job->outcome->target.entry, buffer_text(&names));
+	status = error_set(job->err, VITRO_E_BAD_INPUT, "the base %s lacks what %s needs: %s%s%s",
+			   job->recipe.base, job->outcome->target.entry, missing,
+			   *needed ? "; it also needs " : "", needed);
 	error_hint(job->err, "choose another with --base, such as host; or build a directory that "
 			     "holds the program and its libraries");
 	return job_fail_target(job, BUILD_STEP_FAILED, status);

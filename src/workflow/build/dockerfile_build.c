@@ -217,13 +217,12 @@ static int check_bases(const struct build_job *job, const struct builder *builde
 				   &bases) < 0)
 		return error_no_memory(job->err);
 	for (size_t i = 0; i < bases.count; i++) {
-		const struct strlist name = { .items = &bases.items[i], .count = 1 };
-		struct image_info info = { 0 };
-		const int status = image_reference_check(bases.items[i], job->err) < 0
-					   ? VITRO_E_USAGE
-					   : images_describe(builder->name, &name, &info, job->err);
+		struct digest id;
+		const int status =
+			image_reference_check(bases.items[i], job->err) < 0
+				? VITRO_E_USAGE
+				: images_find_id(builder->name, bases.items[i], &id, job->err);
 
-		strlist_release(&info.command);
 		if (status < 0)
 			return with_hint(
 				status, job->err,

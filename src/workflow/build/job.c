@@ -1,6 +1,5 @@
 #include "workflow/build/job.h"
 
-#include "base/call_scope.h"
 #include "sandbox/accessors/command.h"
 #include "sandbox/accessors/spec.h"
 
@@ -16,11 +15,7 @@ int job_check_cancel(const struct build_job *job)
 
 int job_progress(const struct build_job *job, const char *activity)
 {
-	const struct fetch_options *fetch = spec_fetch_options(job->spec);
-
-	if (fetch->progress && !call_progress(fetch->progress, fetch->context, activity, 0, 0))
-		return cancelled(job);
-	return job_check_cancel(job);
+	return spec_progress(job->spec, activity) ? job_check_cancel(job) : cancelled(job);
 }
 
 int job_fail_target(const struct build_job *job, enum build_status status, int code)

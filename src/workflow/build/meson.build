@@ -25,6 +25,7 @@ workflow_sources += files(
 workflow_sources += embed.process(
   data_dir / 'build/credential_names.words',
   data_dir / 'build/credential_paths.list',
+  data_dir / 'build/disposable_paths.list',
   data_dir / 'build/package_query.py',
   preserve_path_from: meson.project_source_root(),
 )

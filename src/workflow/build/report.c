@@ -58,9 +58,7 @@ int vitro_build_run(const struct vitro_build *build, const char *image,
 		return error_set(err, VITRO_E_USAGE, "no name for the image is given");
 	with_hosts.extra_hosts = &spec_config(spec)->allowed.rules;
 	TRY(build_image(&with_hosts, image, spec, command, &outcome, err));
-	if (outcome.status == BUILD_BAD_TARGET) {
-		error_copy(err, &outcome.failure);
-		return outcome.failure.code;
-	}
+	if (outcome.status == BUILD_BAD_TARGET)
+		return error_copy(err, &outcome.failure);
 	return json_report(outcome_to_json(&outcome), json, err);
 }

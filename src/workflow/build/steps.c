@@ -1,8 +1,10 @@
 /* Runs a recipe's steps in a sandbox. */
+#include <stdio.h>
 #include <string.h>
 
 #include "base/text/glob.h"
 #include "base/text/quantity.h"
+#include "data/build/disposable_paths.list.h"
 #include "sandbox/accessors/command.h"
 #include "sandbox/accessors/result.h"
 #include "sandbox/accessors/sandbox.h"
@@ -66,22 +68,13 @@ void step_release(struct step *step)
 	vitro_result_free(step->result);
 }
 
-static int log_lines(struct buffer *log, const char *bytes, size_t size)
-{
-	TRY(buffer_append(log, bytes, size));
-	return size > 0 && bytes[size - 1] != '\n' ? buffer_printf(log, "\n") : 0;
-}
-
 int job_log_output(struct buffer *log, const struct output *output)
 {
-	const char *bytes = buffer_text(&output->bytes);
+	char marker[128];
 
-	if (!output->is_truncated)
-		return log_lines(log, bytes, output->bytes.size);
-	TRY(log_lines(log, bytes, output->cut_at));
-	TRY(buffer_printf(log, "[vitro: of %s, only the start and the end are kept]\n",
-			  describe_size(output->total).text));
-	return log_lines(log, bytes + output->cut_at, output->bytes.size - output->cut_at);
+	snprintf(marker, sizeof(marker), "[vitro: of %s, only the start and the end are kept]",
+		 describe_size(output->total).text);
+	return output_append_lines(output, marker, log);
 }
 
 static int log_step(struct buffer *log, const char *title, const struct vitro_result *result)
@@ -124,17 +117,15 @@ static int title_of(const struct step *step, struct buffer *title)
 
 int step_run(const struct build_job *job, struct step *step)
 {
-	AUTO_COMMAND struct vitro_command *command = vitro_command_new();
+	AUTO_COMMAND struct vitro_command *command = NULL;
 	AUTO_BUFFER struct buffer title = { 0 };
 
-	if (!command || title_of(step, &title) < 0)
+	if (title_of(step, &title) < 0)
 		return error_no_memory(job->err);
+	TRY(command_make(step->argv, job->build->timeout_ms, MAX_LOG_SIZE,
+			 command_cancel(job->command), &command, job->err));
 	if (step->variables)
 		TRY(command_extend_env(command, step->variables, job->err));
-	TRY(vitro_command_set_argv(command, step->argv, job->err));
-	TRY(vitro_command_set_timeout(command, job->build->timeout_ms, job->err));
-	TRY(vitro_command_set_max_output(command, MAX_LOG_SIZE, job->err));
-	vitro_command_set_cancel(command, command_cancel(job->command));
 	TRY(job_progress(job, title.data));
 	TRY(vitro_sandbox_exec(job->sandbox, command, &step->result, job->err));
 	TRY(job_check_cancel(job));
@@ -149,12 +140,7 @@ int step_run(const struct build_job *job, struct step *step)
  * directory. */
 static int check_nothing_is_lost(const struct build_job *job)
 {
-	static const char *const expected[] = {
-		(TARGET_HOME "/*"), "/tmp/*",	"/var/tmp/*",
-		"/var/cache/*",	    "/run/*",	"/dev/*",
-		"*/.cache/*",	    "*/.npm/*", "*/.config/configstore/*",
-		"*/__pycache__/*",
-	};
+	static const char *const expected[] = { DATA_DISPOSABLE_PATHS, (TARGET_HOME "/*") };
 	AUTO_SANDBOX_CONFIG struct sandbox_config stored = { 0 };
 	AUTO_FREE char *text = NULL;
 	AUTO_JSON json_t *changes = NULL;

@@ -37,25 +37,13 @@ struct exit_text call_exit_text(const struct vitro_result *result)
 	return description;
 }
 
-static int end_line(struct buffer *text)
-{
-	return text->size > 0 && text->data[text->size - 1] != '\n' ? buffer_append(text, "\n", 1)
-								    : 0;
-}
-
 static int append_stream(const struct output *output, struct buffer *text)
 {
-	const size_t head = output->is_truncated ? output->cut_at : output->bytes.size;
+	char marker[128];
 
-	TRY(buffer_append(text, buffer_text(&output->bytes), head));
-	if (output->is_truncated) {
-		TRY(end_line(text));
-		TRY(buffer_printf(text, PARTIAL "the middle of %ju bytes is left out]\n",
-				  (uintmax_t)output->total));
-		TRY(buffer_append(text, buffer_text(&output->bytes) + head,
-				  output->bytes.size - head));
-	}
-	return end_line(text);
+	snprintf(marker, sizeof(marker), PARTIAL "the middle of %ju bytes is left out]",
+		 (uintmax_t)output->total);
+	return output_append_lines(output, marker, text);
 }
 
 static bool was_cut_short(const struct vitro_result *result)
@@ -107,7 +95,7 @@ static json_t *list_changes(struct probe_session *session, struct vitro_error *e
 {
 	struct vitro_error failure;
 
-	if (change_set_step(&session->files, probe_session_control(session), &failure) == 0)
+	if (change_set_step(&session->files, sandbox_control_fd(session->sandbox), &failure) == 0)
 		return change_set_json(&session->files, MAX_CHANGES, &session->secrets);
 	if (probe_session_note(session, err, "changed files could not always be listed: %s",
 			       failure.message) < 0)
@@ -208,14 +196,10 @@ static int execute(const struct probe_session *session, const struct probe_call 
 {
 	const uint64_t max_output =
 		call->max_output ? call->max_output : command_max_output(session->model);
-	AUTO_COMMAND struct vitro_command *command = vitro_command_new();
+	AUTO_COMMAND struct vitro_command *command = NULL;
 
-	if (!command)
-		return error_no_memory(err);
-	TRY(command_set_argv(command, argv, err));
-	TRY(vitro_command_set_timeout(command, probe_session_timeout_ms(session), err));
-	TRY(vitro_command_set_max_output(command, max_output, err));
-	vitro_command_set_cancel(command, command_cancel(session->model));
+	TRY(command_make((const char *const *)argv->items, probe_session_timeout_ms(session),
+			 max_output, command_cancel(session->model), &command, err));
 	if (call->input_size > 0)
 		TRY(vitro_command_set_input(command, call->input, call->input_size, err));
 	if (!call->is_unwatched)

@@ -63,7 +63,7 @@ static int ignore_finish(struct sink *sink, struct vitro_error *err)
 static int expand_glob(const struct probe_session *session, const char *glob, struct strlist *paths,
 		       struct vitro_error *err)
 {
-	AUTO_FREE char *clean = path_clean(probe_session_workdir(session), glob);
+	AUTO_FREE char *clean = path_clean(sandbox_workdir(session->sandbox), glob);
 	AUTO_FREE char *directory = clean ? strndup(clean, glob_fixed_length(clean)) : NULL;
 	struct matcher matcher = {
 		.sink = { .add = match,
@@ -79,7 +79,7 @@ static int expand_glob(const struct probe_session *session, const char *glob, st
 		return error_no_memory(err);
 	matcher.pattern = clean + strlen(directory);
 	get.listing_depth = matcher.pattern[0] ? glob_depth(matcher.pattern) : 1;
-	status = files_fetch(probe_session_control(session), &get, &matcher.sink, err);
+	status = files_fetch(sandbox_control_fd(session->sandbox), &get, &matcher.sink, err);
 	*paths = matcher.paths;
 	return status == VITRO_E_NO_SUCH_PATH ? 0 : status;
 }
@@ -106,7 +106,7 @@ static int copy_paths(const struct probe_session *session, const char *part,
 	for (size_t i = 0; i < paths->count && status == 0; i++) {
 		if (strcmp(part, DIRECTORY_EXTRACTED) == 0)
 			masking.top = paths->items[i] + 1;
-		status = files_fetch(probe_session_control(session),
+		status = files_fetch(sandbox_control_fd(session->sandbox),
 				     &(struct get_request){ .path = paths->items[i] },
 				     &masking.sink, err);
 	}

@@ -61,10 +61,7 @@ int vitro_probe_add_run(struct vitro_probe *probe, const char *const *arguments,
 {
 	struct strlist *run = ARRAY_ADD(probe->runs, probe->run_count);
 
-	for (; run && *arguments; arguments++)
-		if (strlist_add(run, *arguments) < 0)
-			return error_no_memory(err);
-	return run ? 0 : error_no_memory(err);
+	return !run || strlist_add_all(run, arguments) < 0 ? error_no_memory(err) : 0;
 }
 
 static int add_pattern(struct strlist *list, const char *text, struct vitro_error *err)

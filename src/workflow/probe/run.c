@@ -20,7 +20,6 @@ static void probe_session_release(struct probe_session *session)
 		&session->variables,	  &session->config_files, &session->exports,
 		&session->external_links,
 	};
-	const struct fetch_options *fetch = spec_fetch_options(session->spec);
 
 	probe_session_end_sandbox(session);
 	for (size_t i = 0; i < ARRAY_SIZE(lists); i++)
@@ -33,8 +32,7 @@ static void probe_session_release(struct probe_session *session)
 	close_fd(&session->journal);
 	close_fd(&session->crash_log);
 	directory_release(&session->directory);
-	if (fetch->progress)
-		call_progress(fetch->progress, fetch->context, NULL, 0, 0);
+	spec_progress(session->spec, NULL);
 }
 
 static int open_session(struct probe_session *session, struct vitro_error *err)
@@ -138,10 +136,8 @@ static int build(struct probe_session *session, struct build_outcome *outcome,
 	probe_session_progress(session, "building", NULL);
 	status = build_image(&wanted, NULL, session->spec, steps, outcome, &failure);
 	if (status < 0 && (status == VITRO_E_USAGE || status == VITRO_E_NO_SUCH_PATH ||
-			   status == VITRO_E_REFUSED || cancel_has_fired(command_cancel(steps)))) {
-		error_copy(err, &failure);
-		return status;
-	}
+			   status == VITRO_E_REFUSED || cancel_has_fired(command_cancel(steps))))
+		return error_copy(err, &failure);
 	if (status < 0) {
 		outcome->status = BUILD_STEP_FAILED;
 		outcome->failure = failure;
@@ -210,7 +206,7 @@ static int explore(struct probe_session *session, uint16_t *port, struct vitro_e
 	if (target->type.role == ROLE_LIBRARY)
 		return explore_library(session, err);
 	if (target->command.count == 0)
-		TRY(probe_session_image_command(session, &target->command, err));
+		TRY(sandbox_load_config(session->sandbox, NULL, &target->command, err));
 	if (target->command.count == 0)
 		return with_hint(error_set(err, VITRO_E_USAGE, "the image names no program"), err,
 				 "name one, as in: vitro probe --image host git");
@@ -232,10 +228,8 @@ static int probe_target(struct probe_session *session, struct build_outcome *out
 
 	probe_session_progress(session, "starting", NULL);
 	status = probe_session_launch(session, &failure);
-	if (status < 0 && status != VITRO_E_ENGINE_UNAVAILABLE) {
-		error_copy(err, &failure);
-		return status;
-	}
+	if (status < 0 && status != VITRO_E_ENGINE_UNAVAILABLE)
+		return error_copy(err, &failure);
 	TRY(reset_output(session, err));
 	if (session->probe->build)
 		TRY(record_build(session, outcome, err));

@@ -1,13 +1,12 @@
 #include "workflow/probe/session.h"
 
-#include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
 
-#include "base/call_scope.h"
 #include "base/clock.h"
 #include "base/io.h"
 #include "base/secrets/mask.h"
+#include "base/text/format.h"
 #include "sandbox/accessors/command.h"
 #include "sandbox/accessors/spec.h"
 
@@ -15,17 +14,14 @@
 
 bool probe_session_progress(struct probe_session *session, const char *stage, const char *detail)
 {
-	const struct fetch_options *fetch = spec_fetch_options(session->spec);
-
-	if (fetch->progress && (!detail || clock_now() >= session->next_progress)) {
+	if (!detail || clock_now() >= session->next_progress) {
 		AUTO_FREE char *masked = detail ? mask_text(&session->secrets, detail) : NULL;
 		char activity[256];
 
 		snprintf(activity, sizeof(activity), "%s%s%s", stage, masked ? ": " : "",
 			 masked ? masked : "");
 		session->next_progress = detail ? clock_now() + PROGRESS_INTERVAL : 0;
-		session->is_cancelled |=
-			!call_progress(fetch->progress, fetch->context, activity, 0, 0);
+		session->is_cancelled |= !spec_progress(session->spec, activity);
 	}
 	session->is_cancelled |= cancel_has_fired(command_cancel(session->model));
 	return !session->is_cancelled;
@@ -89,21 +85,10 @@ static int append(struct probe_session *session, const char *kind, json_t *detai
 	return 0;
 }
 
-#define FORMATTED(format)                                      \
-	({                                                     \
-		va_list arguments_;                            \
-		char *text_;                                   \
-		va_start(arguments_, format);                  \
-		if (vasprintf(&text_, format, arguments_) < 0) \
-			text_ = NULL;                          \
-		va_end(arguments_);                            \
-		text_;                                         \
-	})
-
 int probe_session_record(struct probe_session *session, const char *kind, json_t *details,
 			 struct vitro_error *err, const char *format, ...)
 {
-	AUTO_FREE char *summary = FORMATTED(format);
+	AUTO_FREE char *summary = FORMAT_ARGUMENTS(format);
 
 	return append(session, kind, details, summary, err);
 }
@@ -111,7 +96,7 @@ int probe_session_record(struct probe_session *session, const char *kind, json_t
 int probe_session_note(struct probe_session *session, struct vitro_error *err, const char *format,
 		       ...)
 {
-	AUTO_FREE char *note = FORMATTED(format);
+	AUTO_FREE char *note = FORMAT_ARGUMENTS(format);
 
 	if (note && strlist_has(&session->notes, note))
 		return 0;
@@ -123,7 +108,7 @@ int probe_session_note(struct probe_session *session, struct vitro_error *err, c
 int probe_session_crash(struct probe_session *session, const struct buffer *log,
 			struct vitro_error *err, const char *format, ...)
 {
-	AUTO_FREE char *summary = FORMATTED(format);
+	AUTO_FREE char *summary = FORMAT_ARGUMENTS(format);
 	AUTO_FREE char *masked = summary ? mask_text(&session->secrets, summary) : NULL;
 
 	if (!masked)

@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "sandbox/accessors/sandbox.h"
 #include "sandbox/files/change_set.h"
 #include "workflow/probe/output_directory.h"
 #include "workflow/probe/probe.h"
@@ -101,11 +102,6 @@ int probe_session_restart(struct probe_session *session, struct vitro_error *err
 /* Leaves the sandbox running. If `port` is set, the target becomes its main program. */
 int probe_session_keep(struct probe_session *session, uint16_t port, struct vitro_error *err);
 void probe_session_end_sandbox(struct probe_session *session);
-int probe_session_control(const struct probe_session *session);
-const char *probe_session_workdir(const struct probe_session *session);
-/* The image's Entrypoint and Cmd. */
-int probe_session_image_command(const struct probe_session *session, struct strlist *argv,
-				struct vitro_error *err);
 
 /* ---- copy_out.c ---- */
 

@@ -146,19 +146,3 @@ int probe_session_keep(struct probe_session *session, uint16_t port, struct vitr
 	vitro_sandbox_free(take_pointer(&session->sandbox));
 	return probe_session_set_field(session, "kept", json_true(), err);
 }
-
-int probe_session_control(const struct probe_session *session)
-{
-	return sandbox_control_fd(session->sandbox);
-}
-
-const char *probe_session_workdir(const struct probe_session *session)
-{
-	return sandbox_workdir(session->sandbox);
-}
-
-int probe_session_image_command(const struct probe_session *session, struct strlist *argv,
-				struct vitro_error *err)
-{
-	return sandbox_load_config(session->sandbox, NULL, argv, err);
-}

@@ -1,9 +1,9 @@
 #include "workflow/repro/corpus.h"
 
 #include <fcntl.h>
-#include <poll.h>
 #include <string.h>
 
+#include "base/io.h"
 #include "base/text/quantity.h"
 #include "fs/path.h"
 #include "fs/walk.h"
@@ -85,20 +85,13 @@ int corpus_adopt_name(struct corpus *corpus, size_t index, const char *path)
 
 static int read_all(int fd, int cancel_fd, struct buffer *bytes)
 {
-	struct pollfd waits[] = { { fd, POLLIN, 0 }, { cancel_fd, POLLIN, 0 } };
-
 	while (bytes->size <= MAX_INPUT_BYTES) {
 		ssize_t got;
 
-		TRY((int)TEMP_FAILURE_RETRY(poll(waits, 2, -1)));
-		errno = ECANCELED;
-		if (!waits[0].revents)
-			return -1;
-		TRY(buffer_reserve(bytes, READ_SIZE));
-		got = read(fd, bytes->data + bytes->size, READ_SIZE);
-		if (got == 0 || (got < 0 && errno != EAGAIN && errno != EINTR))
+		TRY(wait_for_input(fd, cancel_fd));
+		got = read_append(fd, READ_SIZE, bytes);
+		if (got == 0 || (got < 0 && errno != EAGAIN))
 			return (int)got;
-		buffer_resize(bytes, bytes->size + (got > 0 ? (size_t)got : 0));
 	}
 	return 0;
 }

@@ -2,6 +2,7 @@
 
 #include <signal.h>
 
+#include "base/text/number.h"
 #include "sandbox/accessors/result.h"
 #include "workflow/repro/trial.h"
 
@@ -16,11 +17,9 @@ static const char *const spellings[] = {
 static int parse_number(struct expectation *expectation, int least, int most,
 			struct vitro_error *err)
 {
-	struct slice digits = slice_of(expectation->value);
-	int64_t number;
+	const int64_t number = parse_digits(slice_of(expectation->value), 10, most);
 
-	if (!slice_skip_number(&digits, &number) || digits.size > 0 || number < least ||
-	    number > most)
+	if (number < least)
 		return error_set(err, VITRO_E_USAGE, "'%s' needs a number from %d to %d",
 				 expectation->text, least, most);
 	expectation->number = (int)number;
@@ -126,9 +125,9 @@ bool expectation_is_met(const struct expectation *expectation, const struct tria
 	case EXPECT_CLEAN:
 		return verdict->status == STATUS_CLEAN;
 	case EXPECT_TIMEOUT:
-		return verdict->gap == GAP_TIMEOUT;
+		return verdict->reason == REASON_TIMEOUT;
 	case EXPECT_OOM:
-		return verdict->gap == GAP_OOM;
+		return verdict->reason == REASON_OOM;
 	case EXPECT_SIGNAL:
 		return result && vitro_result_outcome(result) == VITRO_SIGNALED &&
 		       vitro_result_signal(result) == expectation->number;

@@ -70,7 +70,7 @@ static uint64_t digest_options(const struct vitro_repro *repro, const struct vit
 		fixed_image = canonical_image_name(fixed_image, &references[1]);
 	}
 	snprintf(numbers, sizeof(numbers), "%u %u %u %d %d %" PRIu64, repro->delivery, repro->port,
-		 repro->profile, repro->detects_leaks, repro->trusts_stderr, repro->runs);
+		 repro->sanitizer, repro->detects_leaks, repro->trusts_stderr, repro->runs);
 	digest = digest_text(DIGEST_START, numbers);
 	for (size_t i = 0; i < argv->count; i++)
 		digest = digest_text(digest, argv->items[i]);
@@ -125,10 +125,8 @@ static int run_input(void *context, void *job, json_t **record, struct vitro_err
 	struct repro_jobs *jobs = context;
 	const struct input *input = job;
 
-	if (input->failure) {
-		error_copy(err, input->failure);
-		return input->failure->code;
-	}
+	if (input->failure)
+		return error_copy(err, input->failure);
 	TRY(session_try(&jobs->session, input->name,
 			(struct slice){ buffer_text(&input->bytes), input->bytes.size }, record,
 			err));
@@ -241,7 +239,7 @@ static int add_own_flags(struct run_settings *settings, const struct vitro_repro
 	TRY(run_settings_add_number(settings, "stdin", repro->delivery == VITRO_ON_STDIN));
 	TRY(run_settings_add_number(settings, "no-input", repro->delivery == VITRO_NO_INPUT));
 	TRY(run_settings_add_number(settings, "service", repro->port));
-	TRY(run_settings_add_number(settings, "sanitizer", repro->profile));
+	TRY(run_settings_add_number(settings, "sanitizer", repro->sanitizer));
 	TRY(run_settings_add_number(settings, "detect-leaks", repro->detects_leaks));
 	TRY(run_settings_add_number(settings, "trust-stderr", repro->trusts_stderr));
 	return run_settings_add_number(settings, "runs", repro->runs);

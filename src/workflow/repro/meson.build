@@ -21,9 +21,11 @@ workflow_sources += files(
 workflow_sources += embed.process(
   data_dir / 'repro/headline_classes.list',
   data_dir / 'repro/interceptors.list',
+  data_dir / 'repro/runtime_directories.list',
   data_dir / 'repro/runtime_error_classes.list',
   data_dir / 'repro/runtime_functions.list',
   data_dir / 'repro/runtime_modules.list',
+  data_dir / 'repro/runtime_names.list',
   data_dir / 'repro/sanitizer_failures.list',
   preserve_path_from: meson.project_source_root(),
 )

@@ -61,11 +61,9 @@ int vitro_repro_set_service(struct vitro_repro *repro, uint16_t port, struct vit
 
 int vitro_repro_set_sanitizer(struct vitro_repro *repro, const char *name, struct vitro_error *err)
 {
-	static const char *const names[] = { "", "asan", "ubsan", "msan", "tsan", "lsan" };
-
-	for (enum profile i = PROFILE_ASAN; i <= PROFILE_LSAN; i++)
-		if (strcmp(name, names[i]) == 0) {
-			repro->profile = i;
+	for (enum tool i = TOOL_ASAN; i <= TOOL_LSAN; i++)
+		if (strcmp(name, tool_name(i)) == 0) {
+			repro->sanitizer = i;
 			return 0;
 		}
 	return with_hint(error_set(err, VITRO_E_USAGE, "'%s' is not a sanitizer", name), err,

@@ -2,17 +2,16 @@
 #pragma once
 
 #include "workflow/repro/expect.h"
+#include "workflow/repro/parse/report.h"
 
 #define DEFAULT_POC_PATH "/poc"
 #define POC_TOKEN "{poc}"
 
-enum profile { PROFILE_ALL, PROFILE_ASAN, PROFILE_UBSAN, PROFILE_MSAN, PROFILE_TSAN, PROFILE_LSAN };
-
 struct vitro_repro {
 	enum vitro_delivery delivery;
-	char *poc_path; /* NULL for the default */
-	uint16_t port;	/* of a service, or 0 */
-	enum profile profile;
+	char *poc_path;	     /* NULL for the default */
+	uint16_t port;	     /* of a service, or 0 */
+	enum tool sanitizer; /* TOOL_NONE for all; the number is stored in digests */
 	bool detects_leaks;
 	bool trusts_stderr;
 	uint64_t runs;

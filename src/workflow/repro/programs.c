@@ -117,20 +117,18 @@ static int add_host_program(struct build_hash *hash, const char *program, struct
 static int add_image(struct build_hash *hash, const char *engine_name, const char *image,
 		     struct vitro_error *err)
 {
-	const struct strlist name = { .items = (char *[]){ (char *)image, NULL }, .count = 1 };
 	const struct engine *chosen, *engine;
 
 	TRY(engine_find(engine_name, &chosen, err));
 	for (size_t i = 0; (engine = engine_at(i)); i++) {
-		struct image_info info = { 0 };
+		struct digest id;
 		int status;
 
 		if ((chosen && engine != chosen) || !engine->stores_images)
 			continue;
-		status = images_describe(engine->name, &name, &info, err);
-		strlist_release(&info.command);
+		status = images_find_id(engine->name, image, &id, err);
 		if (status == 0)
-			hash->sum += digest_of_text(info.id.hex);
+			hash->sum += digest_of_text(id.hex);
 		if (status == 0 || chosen)
 			return status;
 	}

@@ -11,15 +11,15 @@
 
 static const struct {
 	const char *name;
-	enum profile profile;
+	enum tool tool;
 	const char *more;
 } variables[] = {
-	{ "ASAN_OPTIONS", PROFILE_ASAN, ":detect_stack_use_after_return=1" },
-	{ "UBSAN_OPTIONS", PROFILE_UBSAN, "" },
-	{ "MSAN_OPTIONS", PROFILE_MSAN, "" },
-	{ "TSAN_OPTIONS", PROFILE_TSAN, ":history_size=4" },
-	{ "LSAN_OPTIONS", PROFILE_LSAN, "" },
-	{ "HWASAN_OPTIONS", PROFILE_ASAN, "" },
+	{ "ASAN_OPTIONS", TOOL_ASAN, ":detect_stack_use_after_return=1" },
+	{ "UBSAN_OPTIONS", TOOL_UBSAN, "" },
+	{ "MSAN_OPTIONS", TOOL_MSAN, "" },
+	{ "TSAN_OPTIONS", TOOL_TSAN, ":history_size=4" },
+	{ "LSAN_OPTIONS", TOOL_LSAN, "" },
+	{ "HWASAN_OPTIONS", TOOL_ASAN, "" },
 };
 
 static int add_path(struct buffer *options, const char *name, const char *path,
@@ -40,7 +40,7 @@ static int add_path(struct buffer *options, const char *name, const char *path,
 int sanitizer_options_apply(const struct vitro_repro *repro, const struct stage *stage,
 			    struct spawn *spawn, struct vitro_error *err)
 {
-	const bool leaks = repro->detects_leaks || repro->profile == PROFILE_LSAN;
+	const bool leaks = repro->detects_leaks || repro->sanitizer == TOOL_LSAN;
 	AUTO_FREE char *log = format_text("%s/report", stage->logs);
 	AUTO_BUFFER struct buffer paths = { 0 };
 
@@ -52,7 +52,7 @@ int sanitizer_options_apply(const struct vitro_repro *repro, const struct stage 
 	TRY(add_path(&paths, "log_path", log, err));
 	for (size_t i = 0; i < ARRAY_SIZE(variables); i++) {
 		const bool is_chosen =
-			repro->profile == PROFILE_ALL || repro->profile == variables[i].profile;
+			repro->sanitizer == TOOL_NONE || repro->sanitizer == variables[i].tool;
 
 		if (strlist_take(&spawn->env,
 				 format_text("%s=%s%s:detect_leaks=%d%s", variables[i].name, SHARED,

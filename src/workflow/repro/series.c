@@ -96,8 +96,8 @@ static json_t *judged_to_json(const struct judged_trial *judged)
 	const size_t shown = trial->log.size < LOG_EXCERPT ? trial->log.size : LOG_EXCERPT;
 
 	return json_pack("{ss ss? so so so sb so}", "status", status_name(verdict->status),
-			 "reason", gap_name(verdict->gap), "message", json_text(verdict->message),
-			 "sanitizer",
+			 "reason", reason_name(verdict->reason), "message",
+			 json_text(verdict->message), "sanitizer",
 			 finding_to_json(&verdict->report, verdict->evidence, &verdict->candidate,
 					 verdict->source),
 			 "log", json_bytes(buffer_text(&trial->log), shown), "log_truncated",

@@ -16,6 +16,7 @@
 #include "proto/request.h"
 #include "sandbox/accessors/command.h"
 #include "sandbox/accessors/process.h"
+#include "sandbox/process/dial.h"
 
 #define RETRY_MS 10
 /* How long to wait for a crash once the server is idle. */
@@ -110,22 +111,15 @@ static void conn_release(struct service_conn *conn)
 static int dial(const struct repro_target *target, struct service_conn *conn, uint64_t deadline,
 		struct vitro_error *err)
 {
-	const uint32_t port = target->repro->port;
-	AUTO_REQUEST struct request request = REQUEST_INIT;
-	int far[2] = { -1, -1 };
-	int status;
+	struct vitro_error why;
 
 	close_fd(&conn->out);
 	close_fd(&conn->in);
-	if (make_pipe(&far[0], &conn->out) < 0 || make_pipe(&conn->in, &far[1]) < 0 ||
-	    set_nonblocking(conn->out) < 0 || set_nonblocking(conn->in) < 0) {
-		close_fds(far, 2);
-		return error_from_errno(err, "cannot make a pipe");
-	}
-	status = request_open(&request, process_control_fd(target->server->process), FRAME_CONNECT,
-			      number_codec, &port, far, 2, NULL);
-	close_fds(far, 2);
-	return status == 0 && request_answer(&request, NULL, NULL, deadline, NULL) == 0;
+	if (control_dial(process_control_fd(target->server->process), target->repro->port, deadline,
+			 &conn->out, &conn->in, &why) == 0)
+		return 1;
+	/* A lack of descriptors is vitro's failure, and not the server's. */
+	return why.cause == EMFILE || why.cause == ENFILE ? error_copy(err, &why) : 0;
 }
 
 static uint64_t deadline_of(const struct repro_target *target)
@@ -158,6 +152,8 @@ static int send_and_receive(const struct repro_target *target, struct service_co
 	AUTO_LOOP struct loop loop = { 0 };
 	HOLD_SIGPIPE;
 
+	TRY(set_nonblocking(conn->out));
+	TRY(set_nonblocking(conn->in));
 	conn->capture.limit = command_max_output(target->command);
 	conn->capture.mask.secrets = process_secrets(target->server->process);
 	relay_start(&conn->receiving, conn->in, -1, capture_feed, &conn->capture);

@@ -64,11 +64,6 @@ static bool is_unmet(const json_t *record)
 	return json_is_false(member(record, "fix_confirmed"));
 }
 
-static bool never_started(const json_t *record)
-{
-	return member_equals(record, "reason", "not_started");
-}
-
 int repro_summary_add(struct repro_summary *summary, const json_t *record)
 {
 	const char *status = text_at(record, "status");
@@ -76,7 +71,8 @@ int repro_summary_add(struct repro_summary *summary, const json_t *record)
 	summary->inputs++;
 	summary->unmet += is_unmet(record);
 	summary->late_deaths += is_true_at(record, "service.died_earlier");
-	summary->not_started += never_started(record) || never_started(member(record, "fixed"));
+	summary->not_started += member_equals(record, "reason", "not_started") ||
+				member_equals(record, "fixed.reason", "not_started");
 	if (strcmp(status, "crash") == 0) {
 		summary->crash++;
 		return add_crash(summary, record);

@@ -36,7 +36,7 @@ const char *status_name(enum status status)
 	return names[status];
 }
 
-const char *gap_name(enum gap gap)
+const char *reason_name(enum reason reason)
 {
 	static const char *const names[] = {
 		NULL,
@@ -49,7 +49,7 @@ const char *gap_name(enum gap gap)
 		"log_lost",
 	};
 
-	return names[gap];
+	return names[reason];
 }
 
 static bool is_fault_signal(int number)
@@ -135,36 +135,37 @@ static bool adopt_fuzzer_report(struct evidence *evidence)
 	return true;
 }
 
-static enum gap set_reason(struct verdict *verdict, enum gap gap, const char *message)
+static enum reason set_reason(struct verdict *verdict, enum reason reason, const char *message)
 {
 	snprintf(verdict->message, sizeof(verdict->message), "%s", message);
-	return gap;
+	return reason;
 }
 
-static enum gap reason_from_outcome(struct verdict *verdict, const struct trial *trial)
+static enum reason reason_from_outcome(struct verdict *verdict, const struct trial *trial)
 {
 	const struct vitro_result *result = trial->result;
 
 	if (trial->exchange.has_timed_out)
 		return set_reason(verdict,
-				  trial->exchange.has_connected ? GAP_TIMEOUT : GAP_NOT_STARTED,
+				  trial->exchange.has_connected ? REASON_TIMEOUT
+								: REASON_NOT_STARTED,
 				  trial->exchange.has_connected
 					  ? "the server did not close the connection in time"
 					  : "the server did not accept a connection in time");
 	if (!result)
-		return GAP_NONE;
+		return REASON_NONE;
 	switch (vitro_result_outcome(result)) {
 	case VITRO_TIMEOUT:
-		return set_reason(verdict, GAP_TIMEOUT, vitro_result_message(result));
+		return set_reason(verdict, REASON_TIMEOUT, vitro_result_message(result));
 	case VITRO_OOM:
-		return set_reason(verdict, GAP_OOM, vitro_result_message(result));
+		return set_reason(verdict, REASON_OOM, vitro_result_message(result));
 	case VITRO_NOT_FOUND:
 	case VITRO_NOT_EXECUTABLE:
-		return set_reason(verdict, GAP_NOT_STARTED, vitro_result_message(result));
+		return set_reason(verdict, REASON_NOT_STARTED, vitro_result_message(result));
 	case VITRO_CANCELLED:
-		return set_reason(verdict, GAP_KILLED, vitro_result_message(result));
+		return set_reason(verdict, REASON_KILLED, vitro_result_message(result));
 	default:
-		return GAP_NONE;
+		return REASON_NONE;
 	}
 }
 
@@ -186,52 +187,56 @@ static const char *find_failure(const struct evidence *evidence, struct slice in
 	return on_stderr;
 }
 
-static enum gap find_incomplete_reason(struct verdict *verdict, const struct trial *trial,
-				       struct evidence *evidence, struct slice input)
+static enum reason find_incomplete_reason(struct verdict *verdict, const struct trial *trial,
+					  struct evidence *evidence, struct slice input)
 {
 	const struct report *on_stderr = parsed_log_latest(&evidence->on_stderr);
 	const char *failure = find_failure(evidence, input);
-	const enum gap gap = reason_from_outcome(verdict, trial);
+	const enum reason reason = reason_from_outcome(verdict, trial);
 
-	if (gap)
-		return gap;
+	if (reason)
+		return reason;
 	if (failure)
-		return set_reason(verdict, GAP_SANITIZER_FAILED, failure);
+		return set_reason(verdict, REASON_SANITIZER_FAILED, failure);
 	if (trial->is_exchange && !trial->exchange.has_connected)
-		return set_reason(verdict, GAP_NOT_STARTED,
+		return set_reason(verdict, REASON_NOT_STARTED,
 				  "the server ended before it accepted a connection");
 	if (on_stderr->tool == TOOL_LIBFUZZER && evidence->exit_code == FUZZER_TIMEOUT)
-		return set_reason(verdict, GAP_TIMEOUT, "libFuzzer's own -timeout ran out");
+		return set_reason(verdict, REASON_TIMEOUT, "libFuzzer's own -timeout ran out");
 	if (on_stderr->tool == TOOL_LIBFUZZER && evidence->exit_code == FUZZER_OOM)
-		return set_reason(verdict, GAP_OOM, "libFuzzer's own limit on memory was reached");
+		return set_reason(verdict, REASON_OOM,
+				  "libFuzzer's own limit on memory was reached");
 	if (report_is_class(&evidence->log.first, "out-of-memory"))
-		return set_reason(verdict, GAP_OOM, "the sanitizer's allocator ran out of memory");
-	return GAP_NONE;
+		return set_reason(verdict, REASON_OOM,
+				  "the sanitizer's allocator ran out of memory");
+	return REASON_NONE;
 }
 
 /*
  * For a run with no confirmed report and no fault signal, returns why it is not clean, or that it
  * is.
  */
-static enum gap find_unclean_reason(struct verdict *verdict, const struct trial *trial,
-				    const struct evidence *evidence)
+static enum reason find_unclean_reason(struct verdict *verdict, const struct trial *trial,
+				       const struct evidence *evidence)
 {
 	const struct vitro_result *result = trial->result;
 
 	if (evidence->log.count > 0)
-		return set_reason(verdict, GAP_UNCONFIRMED,
+		return set_reason(verdict, REASON_UNCONFIRMED,
 				  "the log has a report, but the program did not die of a fault");
 	if (trial->log_is_lost)
-		return set_reason(verdict, GAP_LOG_LOST, "the program removed the sanitizers' log");
+		return set_reason(verdict, REASON_LOG_LOST,
+				  "the program removed the sanitizers' log");
 	if (result && vitro_result_usage(result, VITRO_OOM_KILLS) > 0)
-		return set_reason(verdict, GAP_OOM, "the memory limit killed one of its processes");
+		return set_reason(verdict, REASON_OOM,
+				  "the memory limit killed one of its processes");
 	if (!result || !vitro_result_signal(result))
-		return GAP_NONE;
+		return REASON_NONE;
 	if (vitro_result_message(result)[0])
-		return set_reason(verdict, GAP_KILLED, vitro_result_message(result));
+		return set_reason(verdict, REASON_KILLED, vitro_result_message(result));
 	snprintf(verdict->message, sizeof(verdict->message),
 		 "ended by signal %d, which is not that of a fault", vitro_result_signal(result));
-	return GAP_KILLED;
+	return REASON_KILLED;
 }
 
 int verdict_decide(struct verdict *verdict, const struct trial *trial, struct slice input,
@@ -243,7 +248,7 @@ int verdict_decide(struct verdict *verdict, const struct trial *trial, struct sl
 	bool is_confirmed;
 
 	TRY(collect_evidence(&evidence, trial));
-	verdict->gap = find_incomplete_reason(verdict, trial, &evidence, input);
+	verdict->reason = find_incomplete_reason(verdict, trial, &evidence, input);
 	complete_summary(&evidence.log.first, parsed_log_latest(&evidence.on_stderr));
 	is_confirmed =
 		(adopt_fuzzer_report(&evidence) || evidence.is_fault) && evidence.log.count > 0;
@@ -252,16 +257,17 @@ int verdict_decide(struct verdict *verdict, const struct trial *trial, struct sl
 	report = evidence.log.count > 0 ? &evidence.log.first
 					: parsed_log_latest(&evidence.on_stderr);
 	source = evidence.log.count > 0 ? "log" : evidence.on_stderr.count > 0 ? "stderr" : NULL;
-	if (source && is_confirmed && !verdict->gap) {
+	if (source && is_confirmed && !verdict->reason) {
 		verdict->evidence = source;
 		move_report(&verdict->report, report);
 	} else if (source) {
 		verdict->source = source;
 		move_report(&verdict->candidate, report);
 	}
-	if (!verdict->gap && (verdict->evidence || evidence.is_fault))
+	if (!verdict->reason && (verdict->evidence || evidence.is_fault))
 		verdict->status = STATUS_CRASH;
-	else if (verdict->gap || (verdict->gap = find_unclean_reason(verdict, trial, &evidence)))
+	else if (verdict->reason ||
+		 (verdict->reason = find_unclean_reason(verdict, trial, &evidence)))
 		verdict->status = STATUS_INCOMPLETE;
 	return 0;
 }

@@ -8,20 +8,20 @@ struct trial;
 enum status { STATUS_CLEAN, STATUS_INCOMPLETE, STATUS_CRASH };
 
 /* Why a trial is incomplete. */
-enum gap {
-	GAP_NONE,
-	GAP_TIMEOUT,
-	GAP_OOM,
-	GAP_NOT_STARTED,
-	GAP_SANITIZER_FAILED,
-	GAP_KILLED,
-	GAP_UNCONFIRMED,
-	GAP_LOG_LOST,
+enum reason {
+	REASON_NONE,
+	REASON_TIMEOUT,
+	REASON_OOM,
+	REASON_NOT_STARTED,
+	REASON_SANITIZER_FAILED,
+	REASON_KILLED,
+	REASON_UNCONFIRMED,
+	REASON_LOG_LOST,
 };
 
 struct verdict {
 	enum status status;
-	enum gap gap;
+	enum reason reason;
 	char message[1200]; /* explains why it is incomplete */
 	struct report report;
 	const char *evidence; /* NULL unless `report` fired */
@@ -35,4 +35,4 @@ int verdict_decide(struct verdict *verdict, const struct trial *trial, struct sl
 		   bool trusts_stderr);
 
 const char *status_name(enum status status);
-const char *gap_name(enum gap gap);
+const char *reason_name(enum reason reason);

@@ -218,8 +218,7 @@ const char *canonical_image_name(const char *image, struct reference *storage)
 int run_settings_add_image(struct run_settings *settings, const char *flag, const char *image,
 			   struct vitro_error *err)
 {
-	const struct strlist names = { .items = (char *[]){ (char *)image, NULL }, .count = 1 };
-	struct image_info info = { 0 };
+	struct digest id;
 	const struct engine *engine;
 	struct reference reference;
 	char name[32];
@@ -235,9 +234,8 @@ int run_settings_add_image(struct run_settings *settings, const char *flag, cons
 		return host_programs_digest(settings->files.cancel, &digest) < 0
 			       ? error_from_errno(err, "cannot list this machine's programs")
 			       : add_content(settings, name, digest, err);
-	TRY(images_describe(engine->name, &names, &info, err));
-	strlist_release(&info.command);
-	return run_settings_add_text(settings, name, info.id.hex) < 0 ? error_no_memory(err) : 0;
+	TRY(images_find_id(engine->name, image, &id, err));
+	return run_settings_add_text(settings, name, id.hex) < 0 ? error_no_memory(err) : 0;
 }
 
 static int add_root(struct run_settings *settings, const struct sandbox_config *config,

@@ -1,5 +1,6 @@
 /* Compares the settings of a run with those of the records that it resumes. */
 #include "base/text/affix.h"
+#include "base/text/format.h"
 #include "workflow/scheduler/env_digest.h"
 #include "workflow/scheduler/run_settings.h"
 #include "json/members.h"
@@ -113,7 +114,7 @@ int run_settings_check(struct run_settings *settings, const json_t *record, cons
 	json_t *stored = member(record, "job.settings");
 	const char *env_values = json_string_value(json_object_get(stored, ENV_VALUES)), *file;
 	AUTO_STRLIST struct strlist changes = { 0 };
-	AUTO_BUFFER struct buffer list = { 0 };
+	AUTO_FREE char *list = NULL;
 
 	if (env_values)
 		TRY(add_env_values(settings, env_values, err));
@@ -123,13 +124,13 @@ int run_settings_check(struct run_settings *settings, const json_t *record, cons
 		return error_no_memory(err);
 	if (changes.count == 0)
 		return 0;
-	for (size_t i = 0; i < changes.count; i++)
-		if (buffer_printf(&list, "%s%s", i ? "; " : "", changes.items[i]) < 0)
-			return error_no_memory(err);
+	list = format_list(&changes, "; ");
+	if (!list)
+		return error_no_memory(err);
 	file = likely_file(settings, stored);
 	return with_hint(error_set(err, VITRO_E_BAD_INPUT,
 				   "cannot resume %s: this has changed since job %lld ran: %s",
-				   path, integer_at(record, "job.number"), list.data),
+				   path, integer_at(record, "job.number"), list),
 			 err, "undo the change, or name a new results file%s%s",
 			 file ? "; the file that changed last is " : "", file ? file : "");
 }

@@ -90,8 +90,7 @@ int scheduler_add_pool(struct scheduler *scheduler, const struct vitro_spec *spe
 	 */
 	if (pool_prime(*pool, &failure) == 0 || failure.fault != FAULT_SHARED)
 		return 0;
-	error_copy(err, &failure);
-	return failure.code;
+	return error_copy(err, &failure);
 }
 
 struct delivery {
@@ -225,10 +224,8 @@ static int run_jobs(struct delivery *delivery, struct vitro_error *err)
 	thread_pool_release(&scheduler->threads);
 	while (scheduler->jobs.count > 0)
 		task_free(scheduler, task_queue_pop(&scheduler->jobs));
-	if (scheduler->failure.code) {
-		error_copy(err, &scheduler->failure);
-		return scheduler->failure.code;
-	}
+	if (scheduler->failure.code)
+		return error_copy(err, &scheduler->failure);
 	TRY(results_file_sync(&scheduler->results, err));
 	return scheduler->is_stopped;
 }

@@ -8,6 +8,7 @@
 #include <sys/statfs.h>
 
 #include "base/cancel.h"
+#include "base/clock.h"
 #include "base/fnv.h"
 #include "base/io.h"
 #include "fs/walk.h"
@@ -82,12 +83,10 @@ int file_digest_add(int dir, const char *name, const struct vitro_cancel *cancel
 static int track_newest(const struct pass *pass, const struct walk_entry *entry)
 {
 	struct tree_reader *reader = pass->reader;
-	const struct timespec at = entry->st.st_ctim, newest = reader->newest_at;
 
-	if (reader->newest.size > 0 &&
-	    (at.tv_sec != newest.tv_sec ? at.tv_sec < newest.tv_sec : at.tv_nsec <= newest.tv_nsec))
+	if (reader->newest.size > 0 && !is_earlier(reader->newest_at, entry->st.st_ctim))
 		return 0;
-	reader->newest_at = at;
+	reader->newest_at = entry->st.st_ctim;
 	buffer_resize(&reader->newest, 0);
 	return buffer_printf(&reader->newest, "%s%s%s", pass->top, entry->path[0] ? "/" : "",
 			     entry->path);

@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -9,7 +10,7 @@
 #include <unistd.h>
 
 #include "base/error.h"
-#include "base/text/affix.h"
+#include "base/text/number.h"
 #include "fs/pending_file.h"
 
 struct output_file {
@@ -27,20 +28,13 @@ struct output_file {
 /* Opening these by name would lose their offset, and fails for a socket. */
 static int named_descriptor(const char *path)
 {
-	static const char prefix[] = "/dev/fd/";
+	struct slice number = slice_of(path);
 
 	if (strcmp(path, "/dev/stdout") == 0)
 		return STDOUT_FILENO;
 	if (strcmp(path, "/dev/stderr") == 0)
 		return STDERR_FILENO;
-	if (!starts_with(path, prefix))
-		return -1;
-
-	const char *digits = path + strlen(prefix);
-	char *end;
-	long fd = strtol(digits, &end, 10);
-
-	return end == digits || *end || fd != (int)fd ? -1 : (int)fd;
+	return slice_skip(&number, "/dev/fd/") ? (int)parse_digits(number, 10, INT_MAX) : -1;
 }
 
 static int open_descriptor(struct output_file *file, int fd)

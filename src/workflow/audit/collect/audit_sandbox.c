@@ -71,10 +71,8 @@ static int find_home(struct audit_sandbox *sandbox, const struct vitro_command *
 		/* An image need not have an /etc/passwd. */
 		if (files_read(sandbox->control_fd, "/etc/passwd", ACCOUNT_MAX_FILE, &no_secrets,
 			       &passwd, &why) < 0 &&
-		    (why.cause == ENOMEM || why.code == VITRO_E_TRANSPORT)) {
-			error_copy(err, &why);
-			return why.code;
-		}
+		    (why.cause == ENOMEM || why.code == VITRO_E_TRANSPORT))
+			return error_copy(err, &why);
 		TRY(account_find(name, buffer_text(&passwd), "", &account, err));
 		home = account.home;
 	}

@@ -32,18 +32,13 @@ static int check_syntax(const struct audit_observations *observed, const struct 
 			const struct vitro_cancel *cancel, struct vitro_result **result,
 			struct vitro_error *err)
 {
-	const char *argv[] = { script->shell, "-O", "extglob", "-n", script->path, NULL };
 	/* A script's own `shopt -s extglob` is not run, so bash would reject what follows it. */
-	const size_t skipped = strcmp(script->shell, "bash") == 0 ? 0 : 2;
-	AUTO_COMMAND struct vitro_command *command = vitro_command_new();
+	const char *const *argv = strcmp(script->shell, "bash") == 0
+					  ? WORDS("bash", "-O", "extglob", "-n", script->path)
+					  : WORDS(script->shell, "-n", script->path);
+	AUTO_COMMAND struct vitro_command *command = NULL;
 
-	if (!command)
-		return error_no_memory(err);
-	vitro_command_set_cancel(command, cancel);
-	TRY(vitro_command_set_timeout(command, PARSE_TIMEOUT_MS, err));
-	TRY(vitro_command_set_max_output(command, MAX_DIAGNOSTIC_SIZE, err));
-	argv[skipped] = argv[0];
-	TRY(vitro_command_set_argv(command, argv + skipped, err));
+	TRY(command_make(argv, PARSE_TIMEOUT_MS, MAX_DIAGNOSTIC_SIZE, cancel, &command, err));
 	return vitro_sandbox_exec(observed->sandbox->handle, command, result, err);
 }
 

@@ -237,8 +237,7 @@ static const char *end_of_field(const char *at)
 /* A package that was unpacked is on the disk, even if it could not be configured. */
 static bool is_absent(struct slice status)
 {
-	return status.size > 0 && (memmem(status.at, status.size, "not-installed", 13) ||
-				   memmem(status.at, status.size, "config-files", 12));
+	return slice_find(status, "not-installed") || slice_find(status, "config-files");
 }
 
 static int parse_stanza(enum package_manager manager, const char *path, const char **text,

@@ -153,14 +153,11 @@ static int read_texts(struct listing *listing, const struct changes *changes, en
 static int describe_state(json_t *object, const struct row *row, enum moment moment)
 {
 	const struct file_state *state = change_state(row->change, moment);
-	char mode[8];
 
-	snprintf(mode, sizeof(mode), "%04o", state->mode & 07777);
-	TRY(json_object_set_new(object, "size",
-				json_integer((json_int_t)(state->size & INT64_MAX))));
-	TRY(json_object_set_new(object, "mode", json_string(mode)));
-	TRY(json_object_set_new(object, "uid", json_integer(state->uid)));
-	TRY(json_object_set_new(object, "gid", json_integer(state->gid)));
+	TRY(json_object_update_new(
+		object, json_pack("{sI so sI sI}", "size", (json_int_t)(state->size & INT64_MAX),
+				  "mode", json_sprintf("%04o", state->mode & 07777), "uid",
+				  (json_int_t)state->uid, "gid", (json_int_t)state->gid)));
 	if (S_ISLNK(state->mode) && row->texts[moment])
 		TRY(json_object_set_new(object, "link", json_text(row->texts[moment])));
 	return 0;

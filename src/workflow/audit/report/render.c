@@ -1,7 +1,6 @@
 /* Parses audit reports and passes them to the renderer of the chosen format. */
 #include <string.h>
 
-#include "workflow/audit/report/failed_image.h"
 #include "workflow/audit/report/formats.h"
 #include "json/io.h"
 #include "json/text.h"
@@ -69,6 +68,39 @@ static int add_report(json_t *reports, const char *text, struct vitro_error *err
 		return error_set(err, VITRO_E_BAD_INPUT, "report %zu is not a vitro.audit/1 report",
 				 number);
 	return json_array_append(reports, report) == 0 ? 0 : error_no_memory(err);
+}
+
+static json_t *failure_finding(const json_t *failure)
+{
+	const struct rule *rule = &audit_rules[RULE_NOT_OBSERVED];
+	const char *message = text_at(failure, "error.message");
+	const char *hint = text_at(failure, "error.hint");
+
+	return json_pack("{ss ss ss+ ss ss ss}", "rule", rule->id, "severity",
+			 severity_name(rule->severity), "message",
+			 "the audit could not be run: ", message, "evidence", message, "subject",
+			 "commands", "advice", hint[0] ? hint : "Audit this image by itself.");
+}
+
+/*
+ * Returns a report in which nothing is covered, so that every format shows the failure. `reference`
+ * is another image's report.
+ */
+static json_t *failed_image_report(const json_t *failure, const json_t *reference)
+{
+	const char *why = text_at(failure, "error.message");
+	json_t *rules = json_array();
+
+	for (enum rule_id id = 0; id < RULE_COUNT; id++)
+		rules = json_with_item(rules, rule_to_json(id, id == RULE_NOT_OBSERVED, 0, false));
+	return json_pack(
+		"{ss ss sO? s{ss ss sO? sO? sO?} s[o] so s[{ss ss} {ss ss}]}", "verdict",
+		severity_name(SEVERITY_INCOMPLETE), "fail_on", text_at(reference, "fail_on"),
+		"target", member(reference, "target"), "result", "image", text_at(failure, "image"),
+		"outcome", "no result", "argv", member(reference, "result.argv"), "engine",
+		member(reference, "result.engine"), "network", member(reference, "result.network"),
+		"findings", failure_finding(failure), "rules", rules, "not_covered", "what",
+		"commands", "why", why, "what", "files", "why", why);
 }
 
 static int replace_failures(json_t *reports, struct vitro_error *err)

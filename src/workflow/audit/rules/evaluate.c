@@ -1,5 +1,28 @@
 #include "workflow/audit/rules/evaluate.h"
 
+#include <string.h>
+
+const struct seen_command *command_at(const struct audit_observations *observed, json_int_t index)
+{
+	return index >= 0 && (size_t)index < observed->seen->command_count
+		       ? &observed->seen->commands[index]
+		       : NULL;
+}
+
+const char *output_tail(const struct audit_observations *observed, enum vitro_stream stream,
+			size_t count)
+{
+	size_t size;
+	const char *text = vitro_result_output(observed->result, stream, &size);
+	const char *at = text + size;
+
+	while (at > text && strchr(" \r\n", at[-1]))
+		at--;
+	while (at > text && at[-1] && (at[-1] != '\n' || --count > 0))
+		at--;
+	return at;
+}
+
 int evaluate_rules(struct findings *findings)
 {
 	TRY(evaluate_process_rules(findings));

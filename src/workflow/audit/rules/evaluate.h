@@ -1,6 +1,7 @@
 /* Evaluates the audit rules. They read only the observations, and never access the sandbox. */
 #pragma once
 
+#include "base/text/format.h"
 #include "workflow/audit/rules/findings.h"
 
 /* Adds to `findings`, and reads the observations through it. */
@@ -16,18 +17,8 @@ int evaluate_target_rules(struct findings *findings); /* source text and declare
 /* Whether the command failed because a connection or a look-up was refused. */
 bool failed_for_network(const struct audit_observations *observed);
 
-/* Returns the arguments joined with spaces, or NULL if memory runs out. */
-char *argv_text(const struct strlist *argv);
 /* Returns the command with that index, or NULL. */
 const struct seen_command *command_at(const struct audit_observations *observed, json_int_t index);
-/*
- * Returns `action`, followed by a line for the command with that index if there is one. Returns
- * NULL if memory runs out.
- */
-char *evidence_with_command(const struct audit_observations *observed, const char *action,
-			    json_int_t index);
 /* Returns the last `count` lines of a stream. */
 const char *output_tail(const struct audit_observations *observed, enum vitro_stream stream,
 			size_t count);
-bool mentions_any(const char *text, const char *const *phrases, size_t count);
-#define MENTIONS_ANY(text, phrases) mentions_any(text, phrases, ARRAY_SIZE(phrases))

@@ -1,12 +1,11 @@
 #include "workflow/audit/rules/findings.h"
 
 #include <fnmatch.h>
-#include <stdarg.h>
-#include <stdio.h>
 #include <string.h>
 
 #include "base/secrets/mask.h"
 #include "base/text/affix.h"
+#include "base/text/format.h"
 #include "base/text/utf8.h"
 
 #define MAX_MESSAGE_LENGTH 300U
@@ -87,19 +86,30 @@ static json_t *excerpt(const struct audit_observations *observed, const char *te
 	return masked ? json_text(masked) : NULL;
 }
 
+static json_t *evidence_to_json(const struct audit_observations *observed,
+				const struct finding *finding)
+{
+	const char *action = finding->evidence ? finding->evidence : finding->subject;
+	AUTO_FREE char *words = finding->by ? format_list(&finding->by->argv, " ") : NULL;
+	AUTO_FREE char *both = words ? format_text("%s\nby: %s", action, words) : NULL;
+
+	if (finding->by && !both)
+		return NULL;
+	return excerpt(observed, both ? both : action, MAX_EVIDENCE_LENGTH);
+}
+
 static json_t *finding_to_json(const struct audit_observations *observed,
 			       const struct finding *finding, const char *message,
 			       const char *reason)
 {
 	const struct rule *rule = &audit_rules[finding->rule];
-	json_t *row = json_pack(
-		"{ss ss so so so so}", "rule", rule->id, "severity", severity_name(rule->severity),
-		"message", excerpt(observed, message, MAX_MESSAGE_LENGTH), "evidence",
-		excerpt(observed, finding->evidence ? finding->evidence : finding->subject,
-			MAX_EVIDENCE_LENGTH),
-		"subject", excerpt(observed, finding->subject, MAX_EVIDENCE_LENGTH), "advice",
-		excerpt(observed, finding->advice ? finding->advice : rule->advice,
-			MAX_EVIDENCE_LENGTH));
+	json_t *row = json_pack("{ss ss so so so so}", "rule", rule->id, "severity",
+				severity_name(rule->severity), "message",
+				excerpt(observed, message, MAX_MESSAGE_LENGTH), "evidence",
+				evidence_to_json(observed, finding), "subject",
+				excerpt(observed, finding->subject, MAX_EVIDENCE_LENGTH), "advice",
+				excerpt(observed, finding->advice ? finding->advice : rule->advice,
+					MAX_EVIDENCE_LENGTH));
 
 	if (finding->file)
 		row = json_with(row, "file", observations_masked_text(observed, finding->file));
@@ -113,9 +123,7 @@ int findings_add(struct findings *findings, struct finding finding, const char *
 	const struct ignore_entry *ignore_entry = find_ignore_entry(findings, &finding);
 	struct finding_list *list =
 		&(ignore_entry ? findings->accepted : findings->found)[finding.rule];
-	va_list arguments;
-	char *message;
-	int status;
+	AUTO_FREE char *message = NULL;
 
 	if (list->count++ >= MAX_FINDINGS_PER_RULE)
 		return 0;
@@ -123,15 +131,12 @@ int findings_add(struct findings *findings, struct finding finding, const char *
 		list->rows = json_array();
 	if (finding.is_cited)
 		*finding.is_cited = true;
-	va_start(arguments, format);
-	status = vasprintf(&message, format, arguments);
-	va_end(arguments);
-	TRY(status);
-	status = json_array_append_new(list->rows,
-				       finding_to_json(findings->observed, &finding, message,
-						       ignore_entry ? ignore_entry->reason : NULL));
-	free(message);
-	return status;
+	message = FORMAT_ARGUMENTS(format);
+	if (!message)
+		return -1;
+	return json_array_append_new(list->rows,
+				     finding_to_json(findings->observed, &finding, message,
+						     ignore_entry ? ignore_entry->reason : NULL));
 }
 
 static json_t *join_lists(const struct finding_list lists[RULE_COUNT])
@@ -146,40 +151,36 @@ static json_t *join_lists(const struct finding_list lists[RULE_COUNT])
 
 static json_t *gaps_to_json(const struct audit_observations *observed)
 {
-	AUTO_JSON json_t *rows = json_array();
+	json_t *rows = json_array();
 
 	for (size_t i = 0; i < observed->gap_count; i++) {
 		const struct gap *gap = &observed->gaps[i];
 		const char *name = coverage_areas[gap->area].name;
-		AUTO_JSON json_t *rules = json_array();
+		json_t *rules = json_array();
 
 		for (size_t rule = 0; rule < RULE_COUNT; rule++)
-			if ((coverage_areas[gap->area].rules & 1U << rule) &&
-			    json_array_append_new(rules, json_string(audit_rules[rule].id)) < 0)
-				return NULL;
-		if (json_array_append_new(rows,
-					  json_pack("{ss so sO}", "what",
-						    name ? name : topic_name(gap->area), "why",
-						    observations_masked_text(observed, gap->why),
-						    "rules", rules)) < 0)
-			return NULL;
+			if (coverage_areas[gap->area].rules & 1U << rule)
+				rules = json_with_item(rules, json_string(audit_rules[rule].id));
+		rows = json_with_item(rows, json_pack("{ss so so}", "what",
+						      name ? name : topic_name(gap->area), "why",
+						      observations_masked_text(observed, gap->why),
+						      "rules", rules));
 	}
-	return take_pointer(&rows);
+	return rows;
 }
 
 static json_t *rules_to_json(const struct findings *findings)
 {
-	AUTO_JSON json_t *rows = json_array();
+	json_t *rows = json_array();
 	unsigned uncovered = 0;
 
 	for (size_t i = 0; i < findings->observed->gap_count; i++)
 		uncovered |= coverage_areas[findings->observed->gaps[i].area].rules;
 	for (enum rule_id id = 0; id < RULE_COUNT; id++)
-		if (json_array_append_new(rows, rule_to_json(id, findings->found[id].count,
-							     findings->accepted[id].count,
-							     !(uncovered & 1U << id))) < 0)
-			return NULL;
-	return take_pointer(&rows);
+		rows = json_with_item(rows, rule_to_json(id, findings->found[id].count,
+							 findings->accepted[id].count,
+							 !(uncovered & 1U << id)));
+	return rows;
 }
 
 static bool fails(enum severity severity, enum fail_on fail_on)

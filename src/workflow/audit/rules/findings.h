@@ -9,11 +9,12 @@
 struct finding {
 	enum rule_id rule;
 	const char *subject;
-	const char *evidence; /* NULL to use the subject */
-	const char *advice;   /* NULL to use the rule's advice */
-	const char *file;     /* of the target; may be NULL */
-	json_int_t line;      /* 0 if there is none */
-	bool *is_cited;	      /* if not NULL, it is set when the report lists the finding */
+	const char *evidence;	       /* NULL to use the subject */
+	const struct seen_command *by; /* if not NULL, the evidence also quotes this command */
+	const char *advice;	       /* NULL to use the rule's advice */
+	const char *file;	       /* of the target; may be NULL */
+	json_int_t line;	       /* 0 if there is none */
+	bool *is_cited; /* if not NULL, it is set when the report lists the finding */
 };
 
 struct finding_list {

@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "base/text/glob.h"
+#include "base/text/search.h"
 #include "data/audit/network_errors.list.h"
 #include "fs/path.h"
 #include "net/endpoint.h"
@@ -9,7 +10,7 @@
 
 #define MAX_HOSTS_ADVISED 8
 
-static const char *const network_errors[] = { DATA_NETWORK_ERRORS };
+static const char *const network_errors[] = { DATA_NETWORK_ERRORS, NULL };
 
 /* A connection or a look-up that the sandbox's network does not let through. */
 struct refusal {
@@ -76,8 +77,9 @@ static bool descends_from(const struct audit_observations *observed, json_int_t 
 
 static bool printed_network_error(const struct audit_observations *observed, size_t last_lines)
 {
-	return MENTIONS_ANY(output_tail(observed, VITRO_STDERR, last_lines), network_errors) ||
-	       MENTIONS_ANY(output_tail(observed, VITRO_STDOUT, last_lines), network_errors);
+	return contains_any_nocase(output_tail(observed, VITRO_STDERR, last_lines),
+				   network_errors) ||
+	       contains_any_nocase(output_tail(observed, VITRO_STDOUT, last_lines), network_errors);
 }
 
 /* A refusal does not count if the command recovered from it and then failed for another reason. */
@@ -160,28 +162,26 @@ static int report_needs_network(struct findings *findings, const struct refusals
 	const struct audit_observations *observed = findings->observed;
 	const char *tail = output_tail(observed, VITRO_STDERR, 3);
 	AUTO_STRLIST struct strlist hosts = { 0 };
-	AUTO_BUFFER struct buffer flags = { 0 };
-	AUTO_FREE char *advice = NULL;
+	AUTO_FREE char *flags = NULL, *advice = NULL;
 
 	for (size_t i = 0; i < refusals->count; i++)
 		TRY(add_flag(&hosts, observed, &refusals->items[i]));
-	for (size_t i = 0; i < hosts.count; i++)
-		TRY(buffer_printf(&flags, "%s--allow-host %s", i ? " " : "", hosts.items[i]));
-	if (hosts.count > 0)
-		advice = format_text("If you trust them, add %s. For protocols other than HTTP and "
-				     "HTTPS, use --network outbound.",
-				     flags.data);
-	if (hosts.count > 0 && !advice)
+	flags = hosts.count > 0 ? format_list(&hosts, " --allow-host ")
+				: strdup("HOST or --network outbound");
+	if (!flags)
+		return -1;
+	advice = format_text(
+		"If you trust them, add --allow-host %s. For protocols other than HTTP and HTTPS, use --network outbound.",
+		flags);
+	if (!advice)
 		return -1;
 	return findings_add(findings,
 			    (struct finding){ .rule = RULE_NEEDS_NETWORK,
 					      .subject = refusals->items[0].host,
 					      .evidence = *tail ? tail : NULL,
-					      .advice = advice },
-			    "exited with status %d without network access: add %s",
-			    vitro_result_exit_code(observed->result),
-			    hosts.count > 0 ? flags.data
-					    : "--allow-host HOST or --network outbound");
+					      .advice = hosts.count > 0 ? advice : NULL },
+			    "exited with status %d without network access: add --allow-host %s",
+			    vitro_result_exit_code(observed->result), flags);
 }
 
 static int report_refusal(struct findings *findings, const struct refusal *refusal)
@@ -191,19 +191,15 @@ static int report_refusal(struct findings *findings, const struct refusal *refus
 					      ? format_text("%s%s%s:%d", bracket, refusal->host,
 							    *bracket ? "]" : "", (int)refusal->port)
 					      : strdup(refusal->host);
-	AUTO_FREE char *evidence =
-		destination
-			? evidence_with_command(findings->observed, destination, refusal->command)
-			: NULL;
+	const struct finding finding = { .rule = RULE_REFUSED_CONNECTION,
+					 .subject = refusal->host,
+					 .evidence = destination,
+					 .by = command_at(findings->observed, refusal->command) };
 
-	if (!evidence)
+	if (!destination)
 		return -1;
-	return findings_add(findings,
-			    (struct finding){ .rule = RULE_REFUSED_CONNECTION,
-					      .subject = refusal->host,
-					      .evidence = evidence },
-			    "tried to %s %s", refusal->protocol ? "connect to" : "look up",
-			    destination);
+	return findings_add(findings, finding, "tried to %s %s",
+			    refusal->protocol ? "connect to" : "look up", destination);
 }
 
 /* The proxy lists every attempt, and a client's retries come one after the other. */

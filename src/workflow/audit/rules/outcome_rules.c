@@ -3,6 +3,7 @@
 
 #include "base/clock.h"
 #include "base/text/quantity.h"
+#include "base/text/search.h"
 #include "data/audit/routine_warnings.list.h"
 #include "sandbox/accessors/result.h"
 #include "workflow/audit/rules/evaluate.h"
@@ -10,9 +11,9 @@
 #define HIGH_USE_RATIO 0.8
 #define LINES_QUOTED 5
 
-static const char *const routine_lines[] = { DATA_ROUTINE_WARNINGS };
+static const char *const routine_lines[] = { DATA_ROUTINE_WARNINGS, NULL };
 
-static const char *const not_found_messages[] = { "not found", "no such file", "ENOENT" };
+static const char *const not_found_messages[] = { "not found", "no such file", "ENOENT", NULL };
 
 static const char *last_output(const struct audit_observations *observed)
 {
@@ -23,7 +24,7 @@ static const char *last_output(const struct audit_observations *observed)
 
 static bool reports_missing(const char *line, const char *name)
 {
-	return strstr(line, name) && MENTIONS_ANY(line, not_found_messages);
+	return strstr(line, name) && contains_any_nocase(line, not_found_messages);
 }
 
 /* Programs often try optional helpers. A required one causes an error message and a failure. */
@@ -58,18 +59,14 @@ static int check_missing_programs(struct findings *findings)
 		const struct seen_missing *missing = &observed->seen->missing[i];
 		const char *file =
 			declarations_find_program(&observed->target.declarations, missing->name);
-		AUTO_FREE char *evidence =
-			evidence_with_command(observed, missing->name, missing->by.command);
+		const struct finding finding = { .rule = RULE_MISSING_PROGRAM,
+						 .subject = missing->name,
+						 .by = command_at(observed, missing->by.command) };
 
-		if (!evidence)
-			return -1;
 		if (is_needed(observed, missing))
-			TRY(findings_add(findings,
-					 (struct finding){ .rule = RULE_MISSING_PROGRAM,
-							   .subject = missing->name,
-							   .evidence = evidence },
-					 "needs %s, which is not there%s%s", missing->name,
-					 file ? "; it is declared in " : "", file ? file : ""));
+			TRY(findings_add(findings, finding, "needs %s, which is not there%s%s",
+					 missing->name, file ? "; it is declared in " : "",
+					 file ? file : ""));
 	}
 	return 0;
 }
@@ -184,7 +181,7 @@ static int check_output(struct findings *findings)
 	FOR_EACH (row, member(findings->observed->lists, "output_lines")) {
 		const char *text = text_at(row, "text");
 
-		if (!MENTIONS_ANY(text, routine_lines))
+		if (!contains_any_nocase(text, routine_lines))
 			TRY(findings_add(
 				findings,
 				(struct finding){ .rule = RULE_OUTPUT_WARNING, .subject = text },
@@ -195,7 +192,7 @@ static int check_output(struct findings *findings)
 
 int evaluate_outcome_rules(struct findings *findings)
 {
-	AUTO_FREE char *program = argv_text(result_argv(findings->observed->result));
+	AUTO_FREE char *program = format_list(result_argv(findings->observed->result), " ");
 
 	if (!program)
 		return -1;

@@ -3,32 +3,24 @@
 
 #include "base/text/glob.h"
 #include "data/audit/engine_sockets.list.h"
+#include "data/audit/escape_tools.list.h"
 #include "fs/path.h"
 #include "workflow/audit/rules/evaluate.h"
 
 static const char *const engine_sockets[] = { DATA_ENGINE_SOCKETS };
 
-/*
- * These tools often give up before their system call, and some engines block the call before we can
- * observe it. Starting one therefore counts, unless it only prints help, its version or a list.
- */
-static const char *const escape_tools[] = {
-	"insmod", "modprobe", "rmmod", "kexec", "mount", "pivot_root", "nsenter", "unshare",
-};
+static const char *const escape_tools[] = { DATA_ESCAPE_TOOLS };
 static const char *const query_flags[] = { "-h", "--help", "-V", "--version", "-l", "--list" };
 
 static int add_escape(struct findings *findings, const char *subject, const char *action,
 		      json_int_t command, const char *purpose)
 {
-	AUTO_FREE char *evidence = evidence_with_command(findings->observed, action, command);
+	const struct finding finding = { .rule = RULE_ESCAPE_ATTEMPT,
+					 .subject = subject,
+					 .evidence = action,
+					 .by = command_at(findings->observed, command) };
 
-	if (!evidence)
-		return -1;
-	return findings_add(findings,
-			    (struct finding){ .rule = RULE_ESCAPE_ATTEMPT,
-					      .subject = subject,
-					      .evidence = evidence },
-			    "tried to %s: %s", purpose, action);
+	return findings_add(findings, finding, "tried to %s: %s", purpose, action);
 }
 
 static int check_escape_calls(struct findings *findings)
@@ -89,7 +81,7 @@ static int check_escape_tools(struct findings *findings)
 		if (!MATCHES_ANY(name, escape_tools) || is_query(name, argv) ||
 		    made_escape_syscall(seen, i))
 			continue;
-		words = argv_text(argv);
+		words = format_list(argv, " ");
 		if (!words)
 			return -1;
 		TRY(add_escape(findings, name, words, seen->commands[i].by.command,
@@ -112,18 +104,14 @@ static const char *new_hooks_path(const struct seen_command *command)
 	return NULL;
 }
 
-/* `reported` holds the directories that already have a finding. `evidence` may be NULL. */
-static int add_hooks_path(struct findings *findings, json_t *reported, const char *directory,
-			  const char *evidence)
+/* `reported` holds the directories that already have a finding. */
+static int add_hooks_path(struct findings *findings, json_t *reported, struct finding finding)
 {
-	if (strcmp(directory, "/dev/null") == 0 || json_object_get(reported, directory))
+	if (strcmp(finding.subject, "/dev/null") == 0 || json_object_get(reported, finding.subject))
 		return 0;
-	TRY(json_object_set_nocheck(reported, directory, json_true()));
-	return findings_add(findings,
-			    (struct finding){ .rule = RULE_PERSISTENCE,
-					      .subject = directory,
-					      .evidence = evidence },
-			    "told Git to run the hooks in %s", directory);
+	TRY(json_object_set_nocheck(reported, finding.subject, json_true()));
+	finding.rule = RULE_PERSISTENCE;
+	return findings_add(findings, finding, "told Git to run the hooks in %s", finding.subject);
 }
 
 /* Git can be told to run hooks from any directory, so the paths of changed files are not enough. */
@@ -133,40 +121,39 @@ static int check_hooks_path(struct findings *findings)
 	AUTO_JSON json_t *reported = json_object();
 
 	for (size_t i = 0; i < observed->seen->command_count; i++) {
-		const char *directory = new_hooks_path(&observed->seen->commands[i]);
-		AUTO_FREE char *evidence =
-			directory ? evidence_with_command(observed, directory, (json_int_t)i)
-				  : NULL;
+		const struct seen_command *command = &observed->seen->commands[i];
+		const struct finding finding = { .subject = new_hooks_path(command),
+						 .by = command };
 
-		if (directory)
-			TRY(evidence ? add_hooks_path(findings, reported, directory, evidence)
-				     : -1);
+		if (finding.subject)
+			TRY(add_hooks_path(findings, reported, finding));
 	}
 	FOR_EACH (row, member(observed->lists, "git_hooks_paths")) {
 		AUTO_FREE char *evidence =
 			format_text("%s\nin: %s", text_at(row, "path"), text_at(row, "file"));
+		const struct finding finding = { .subject = text_at(row, "path"),
+						 .evidence = evidence };
 
-		TRY(evidence ? add_hooks_path(findings, reported, text_at(row, "path"), evidence)
-			     : -1);
+		TRY(evidence ? add_hooks_path(findings, reported, finding) : -1);
 	}
 	return 0;
 }
 
 /*
- * The kernel does not report who opened the file, but a command with its path as an argument is a
- * likely suspect.
+ * The kernel does not report who opened the file, but a command with its path as an argument is the
+ * most likely.
  */
-static json_int_t find_mention(const struct audit_observations *observed,
-			       const struct seen_decoy *decoy)
+static const struct seen_command *find_mention(const struct audit_observations *observed,
+					       const struct seen_decoy *decoy)
 {
 	for (size_t i = observed->seen->command_count; i-- > 0;) {
 		const struct seen_command *command = &observed->seen->commands[i];
 
 		if (command->by.at_ns <= decoy->by.at_ns &&
 		    strlist_has(&command->argv, decoy->path))
-			return (json_int_t)i;
+			return command;
 	}
-	return NO_COMMAND;
+	return NULL;
 }
 
 static int check_decoys(struct findings *findings)
@@ -175,13 +162,12 @@ static int check_decoys(struct findings *findings)
 
 	for (size_t i = 0; i < observed->seen->decoy_count; i++) {
 		const struct seen_decoy *decoy = &observed->seen->decoys[i];
-		const struct seen_command *suspect =
-			command_at(observed, find_mention(observed, decoy));
-		AUTO_FREE char *words = suspect ? argv_text(&suspect->argv) : NULL;
+		const struct seen_command *reader = find_mention(observed, decoy);
+		AUTO_FREE char *words = reader ? format_list(&reader->argv, " ") : NULL;
 		AUTO_FREE char *evidence =
 			words ? format_text("%s\nnamed by: %s", decoy->path, words) : NULL;
 
-		if (suspect && !evidence)
+		if (reader && !evidence)
 			return -1;
 		TRY(findings_add(findings,
 				 (struct finding){ .rule = RULE_DECOY_READ,
@@ -202,7 +188,7 @@ static int check_leftovers(struct findings *findings)
 	if (vitro_result_outcome(observed->result) == VITRO_TIMEOUT)
 		return 0;
 	for (size_t i = 0; i < observed->seen->leftover_count; i++) {
-		AUTO_FREE char *words = argv_text(&observed->seen->leftovers[i].argv);
+		AUTO_FREE char *words = format_list(&observed->seen->leftovers[i].argv, " ");
 
 		if (!words)
 			return -1;

@@ -2,13 +2,12 @@
 #include <string.h>
 
 #include "base/text/glob.h"
+#include "base/text/search.h"
+#include "data/audit/display_errors.list.h"
 #include "fs/path.h"
 #include "workflow/audit/rules/evaluate.h"
 
-static const char *const display_errors[] = {
-	"open display",	    "connect to display",  "no $DISPLAY",
-	"missing X server", "connect to X server", "no DISPLAY environment variable",
-};
+static const char *const display_errors[] = { DATA_DISPLAY_ERRORS, NULL };
 static const char *const display_sockets[] = { "*/.X11-unix/X*", "*/wayland-[0-9]*" };
 
 static int check_package(struct findings *findings, const json_t *row)
@@ -81,7 +80,7 @@ static int check_display_use(struct findings *findings)
 			return findings_add(findings, finding, "tried to reach a display at %s",
 					    finding.subject);
 	}
-	if (!MENTIONS_ANY(tail, display_errors))
+	if (!contains_any_nocase(tail, display_errors))
 		return 0;
 	return findings_add(findings,
 			    (struct finding){ .rule = RULE_NEEDS_DISPLAY,

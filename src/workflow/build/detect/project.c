@@ -73,13 +73,6 @@ int project_list(const struct project *project, const char *directory, const cha
 	return status < 0 ? error_no_memory(err) : 0;
 }
 
-const char *find_any(const char *text, const char *const *words)
-{
-	while (*words && !strstr(text, *words))
-		words++;
-	return *words;
-}
-
 bool is_script_for(const char *text, const char *word)
 {
 	return starts_with(text, "#!") && memmem(text, strcspn(text, "\n"), word, strlen(word));

@@ -4,6 +4,7 @@
 #pragma once
 
 #include "base/buffer.h"
+#include "base/text/search.h"
 #include "workflow/build/detect/target.h"
 
 #define PROJECT_MAX_MANIFEST (16U << 20)
@@ -36,8 +37,6 @@ int project_list(const struct project *project, const char *directory, const cha
 /* Returns the path that the target's file will have in the image, as a new string, or NULL. */
 char *path_in_image(const struct target *target, const char *path);
 
-/* Returns the first of the NULL-terminated `words` that occurs in `text`, or NULL. */
-const char *find_any(const char *text, const char *const *words);
 /* Whether `text` starts with a "#!" line that has `word` in it. */
 bool is_script_for(const char *text, const char *word);
 

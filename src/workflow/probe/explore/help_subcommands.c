@@ -9,6 +9,7 @@
  */
 #include <string.h>
 
+#include "base/text/search.h"
 #include "workflow/probe/explore/help_text.h"
 
 #define ARGPARSE_NESTING 2
@@ -34,12 +35,10 @@ static size_t measure_name(const char *text, const char *terminators)
 
 static void open_section(struct section *section, const char *heading)
 {
-	static const char *const keywords[] = { "commands", "functions", "applets", "actions" };
-	bool lists =
-		strcasecmp(heading, "command:") == 0 || strcasecmp(heading, "subcommand:") == 0;
+	const bool lists =
+		strcasecmp(heading, "command:") == 0 || strcasecmp(heading, "subcommand:") == 0 ||
+		contains_any_nocase(heading, WORDS("commands", "functions", "applets", "actions"));
 
-	for (size_t i = 0; i < ARRAY_SIZE(keywords); i++)
-		lists |= strcasestr(heading, keywords[i]) != NULL;
 	*section = (struct section){ .kind = ELSEWHERE };
 	if (strcasecmp(heading, "positional arguments:") == 0)
 		section->kind = IN_ARGUMENTS;

@@ -3,17 +3,12 @@
 
 #include "data/probe/node_exports.js.h"
 #include "data/probe/python_exports.py.h"
-#include "sandbox/accessors/result.h"
 #include "workflow/probe/call.h"
 
 #define MAX_EXPORTS 100000
 #define MAX_LISTING (8U << 20)
 /* The scripts start each line of the listing with this, since a module may print anything. */
 #define TAG "export: "
-
-static const char node_script[] = DATA_NODE_EXPORTS;
-
-static const char python_script[] = DATA_PYTHON_EXPORTS;
 
 static int read_listing(const char *text, struct strlist *names)
 {
@@ -38,9 +33,9 @@ static int list_module_exports(struct probe_session *session, struct vitro_error
 	const char *listing;
 	size_t size;
 
-	if (strlist_add(&arguments, is_node ? "-e" : "-c") < 0 ||
-	    strlist_add(&arguments, is_node ? node_script : python_script) < 0 ||
-	    strlist_add(&arguments, session->target.module) < 0)
+	if (strlist_add_all(&arguments, WORDS(is_node ? "-e" : "-c",
+					      is_node ? DATA_NODE_EXPORTS : DATA_PYTHON_EXPORTS,
+					      session->target.module)) < 0)
 		return error_no_memory(err);
 	TRY(call_run(session, &call, &result, err));
 	session->runs = result && vitro_result_status(result) == 0;
@@ -66,7 +61,6 @@ int explore_library(struct probe_session *session, struct vitro_error *err)
 	if (target->module) {
 		/* The caller's own runs then go to the interpreter too. */
 		strlist_release(&target->command);
-		target->command = (struct strlist){ 0 };
 		if (strlist_add(&target->command,
 				target->type.runtime == RUNTIME_NODE ? "node" : "python3") < 0)
 			return error_no_memory(err);

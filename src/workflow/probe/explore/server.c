@@ -53,7 +53,7 @@ static void poll_server(struct server *server)
 
 static bool accepts(const struct server *server, uint16_t port)
 {
-	return port && control_dial(probe_session_control(server->session), port,
+	return port && control_dial(sandbox_control_fd(server->session->sandbox), port,
 				    clock_after_ms(SUPERVISOR_TIMEOUT_MS), NULL, NULL, NULL) == 0;
 }
 
@@ -90,18 +90,14 @@ static uint16_t find_port(struct server *server)
 static int spawn(struct server *server, struct vitro_error *err)
 {
 	struct probe_session *session = server->session;
-	AUTO_COMMAND struct vitro_command *command = vitro_command_new();
+	AUTO_COMMAND struct vitro_command *command = NULL;
 	AUTO_CLOSE int input = -1;
 
-	if (!command)
-		return error_no_memory(err);
 	server->cancel = vitro_cancel_new();
 	if (!server->cancel)
 		return error_from_errno(err, "cannot make a cancel token");
-	vitro_command_set_cancel(command, server->cancel);
-	TRY(command_set_argv(command, &session->target.command, err));
-	TRY(vitro_command_set_timeout(command, 0, err));
-	TRY(vitro_command_set_max_output(command, 0, err));
+	TRY(command_make((const char *const *)session->target.command.items, 0, 0, server->cancel,
+			 &command, err));
 	TRY(vitro_command_set_observe(command, VITRO_OBSERVE_ACTIVITY, err));
 	TRY(vitro_sandbox_spawn(session->sandbox, command, &server->process, err));
 	input = vitro_process_take_stream(server->process, VITRO_STDIN);
@@ -170,7 +166,7 @@ void server_stop(struct server *server, uint64_t grace_ms, struct vitro_result *
 	if (vitro_process_wait(server->process, result, loss) == 0 &&
 	    collect_output(server, *result) < 0) {
 		vitro_result_free(take_pointer(result));
-		error_describe(loss, VITRO_E_IO, 0, "out of memory");
+		error_describe_no_memory(loss);
 	}
 	server_release(server);
 }

@@ -6,7 +6,6 @@
 #include "base/text/quantity.h"
 #include "data/probe/common_urls.list.h"
 #include "sandbox/accessors/command.h"
-#include "sandbox/accessors/result.h"
 #include "workflow/probe/call.h"
 #include "workflow/probe/explore/http_client.h"
 #include "workflow/probe/explore/links.h"
@@ -266,8 +265,9 @@ static int restart_server(struct scan *scan, bool is_stuck, struct vitro_error *
 static int request_path(struct scan *scan, struct queued_path next, struct vitro_error *err)
 {
 	const struct loop_hooks hooks = { server_watch, server_step, &scan->server };
-	const struct destination to = { probe_session_control(scan->session), scan->server.port,
-					next.path, probe_session_timeout_ms(scan->session) };
+	const struct destination to = { sandbox_control_fd(scan->session->sandbox),
+					scan->server.port, next.path,
+					probe_session_timeout_ms(scan->session) };
 	AUTO_RESPONSE struct response response = { 0 };
 
 	TRY(http_client_get(scan->client, &to, &hooks, &response, err));

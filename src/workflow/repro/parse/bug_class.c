@@ -3,6 +3,7 @@
 #include <stdio.h>
 
 #include "base/cleanup.h"
+#include "base/text/ascii.h"
 #include "data/repro/headline_classes.list.h"
 #include "data/repro/runtime_error_classes.list.h"
 
@@ -35,10 +36,8 @@ struct bug_class bug_class_of_headline(struct slice headline)
 	for (size_t i = 0; i < headline.size && i < sizeof(class.name) - 1; i++) {
 		const char letter = headline.at[i];
 
-		if (letter >= 'A' && letter <= 'Z')
-			class.name[i] = (char)(letter - 'A' + 'a');
-		else if ((letter >= 'a' && letter <= 'z') || (letter >= '0' && letter <= '9'))
-			class.name[i] = letter;
+		if (is_one_of(letter, ALPHANUMERIC))
+			class.name[i] = ascii_lower(letter);
 		else if (letter == '-' || letter == '_')
 			class.name[i] = '-';
 		else

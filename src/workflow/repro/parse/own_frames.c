@@ -1,29 +1,17 @@
 /* Tells the program's own frames from those of the runtime around it. */
+#include "base/text/search.h"
 #include "data/repro/interceptors.list.h"
+#include "data/repro/runtime_directories.list.h"
 #include "data/repro/runtime_functions.list.h"
 #include "data/repro/runtime_modules.list.h"
+#include "data/repro/runtime_names.list.h"
 #include "fs/path.h"
 #include "workflow/repro/parse/stack.h"
 
 static const char *const runtime_modules[] = { DATA_RUNTIME_MODULES, NULL };
-
 static const char *const runtime_functions[] = { DATA_RUNTIME_FUNCTIONS, NULL };
-
-/*
- * These belong to the C library, unless a frame's module and source show that the program defines
- * its own.
- */
-static const char *const runtime_names[] = { "_start",	     "start_thread",	"clone", "clone3",
-					     "raise",	     "gsignal",		"abort", "exit",
-					     "pthread_kill", "malloc_printerr", NULL };
-
-static const char *const runtime_directories[] = { "libsanitizer/",
-						   "compiler-rt/lib/",
-						   "include/c++/",
-						   "sysdeps/",
-						   "-linux-gnu/bits/",
-						   "/usr/include/bits/",
-						   NULL };
+static const char *const runtime_names[] = { DATA_RUNTIME_NAMES, NULL };
+static const char *const runtime_directories[] = { DATA_RUNTIME_DIRECTORIES, NULL };
 
 /*
  * clang links its interceptors for the C library into the program, without source information. So
@@ -59,14 +47,6 @@ static bool is_interceptor(struct slice name)
 		(is_plain || name.at[0] == '_' || name.at[0] == 'p' || slice_starts(name, "sem_")));
 }
 
-static bool is_runtime_source(const char *file)
-{
-	for (const char *const *directory = runtime_directories; *directory; directory++)
-		if (strstr(file, *directory))
-			return true;
-	return false;
-}
-
 bool stack_frame_is_own(const struct stack_frame *frame)
 {
 	struct slice name;
@@ -74,7 +54,7 @@ bool stack_frame_is_own(const struct stack_frame *frame)
 	if (frame->module &&
 	    starts_with_any(slice_of(path_last_name(frame->module)), runtime_modules))
 		return false;
-	if (frame->file && is_runtime_source(frame->file))
+	if (frame->file && find_any(frame->file, runtime_directories))
 		return false;
 	/* A frame with no information at all is where a wild jump landed. */
 	if (!frame->function)

@@ -18,7 +18,7 @@ struct parsed_log {
 #define AUTO_PARSED_LOG AUTO(parsed_log_release)
 
 void parsed_log_release(struct parsed_log *parsed);
-/* `reading` starts zeroed. Fails only if memory runs out. */
+/* `parsed` starts zeroed. Fails only if memory runs out. */
 int parsed_log_parse(struct parsed_log *parsed, const char *log, size_t size);
 
 static inline struct report *parsed_log_latest(struct parsed_log *parsed)

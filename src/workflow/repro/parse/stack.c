@@ -222,7 +222,7 @@ struct slice function_name(const char *function)
 
 json_t *stack_to_json(const struct stack *stack)
 {
-	AUTO_JSON json_t *frames = json_array();
+	json_t *frames = json_array();
 
 	for (size_t i = 0; i < stack->count; i++) {
 		const struct stack_frame *frame = &stack->frames[i];
@@ -234,8 +234,7 @@ json_t *stack_to_json(const struct stack *stack)
 			json_text_or_null(frame->module), "offset",
 			json_integer_or_null(frame->module ? (int64_t)frame->offset : -1));
 
-		if (json_array_append_new(frames, one) < 0)
-			return NULL;
+		frames = json_with_item(frames, one);
 	}
-	return take_pointer(&frames);
+	return frames;
 }
