@@ -1,6 +1,7 @@
 /* Implements vitro_build_run(), and writes its JSON report. */
 #include "sandbox/accessors/spec.h"
 #include "workflow/build/build.h"
+#include "json/object.h"
 #include "json/text.h"
 
 static json_t *failure_of(const struct build_outcome *outcome)
@@ -14,10 +15,7 @@ static json_t *failure_of(const struct build_outcome *outcome)
 static json_t *outcome_to_json(const struct build_outcome *outcome)
 {
 	const struct target *target = &outcome->target;
-	const struct {
-		const char *key;
-		json_t *value;
-	} members[] = {
+	const struct json_member members[] = {
 		{ "schema", json_string("vitro.build/1") },
 		{ "status", json_string(build_has_failed(outcome) ? "build_failed" : "ok") },
 		{ "failure", failure_of(outcome) },
@@ -37,13 +35,10 @@ static json_t *outcome_to_json(const struct build_outcome *outcome)
 		{ "dockerfile",
 		  json_bytes(buffer_text(&outcome->dockerfile), outcome->dockerfile.size) },
 		{ "log", json_bytes(buffer_text(&outcome->log), outcome->log.size) },
+		{ 0 },
 	};
-	AUTO_JSON json_t *report = json_object();
-	int status = 0;
 
-	for (size_t i = 0; i < ARRAY_SIZE(members); i++)
-		status |= json_object_set_new(report, members[i].key, members[i].value);
-	return status < 0 ? NULL : take_pointer(&report);
+	return json_object_of(members);
 }
 
 int vitro_build_run(const struct vitro_build *build, const char *image,

@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "base/text/affix.h"
+#include "sandbox/accessors/command.h"
 #include "workflow/audit/observations.h"
 
 #define MAX_SCRIPTS 500U

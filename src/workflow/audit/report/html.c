@@ -7,6 +7,7 @@
 #include "data/audit/report.html.h"
 #include "data/audit/report_style.css.h"
 #include "workflow/audit/report/formats.h"
+#include "json/object.h"
 
 enum { VISIBLE_FINDINGS = 3, OUTPUT_MAX = 256 << 10 };
 
@@ -75,13 +76,17 @@ static json_t *extend_view(const json_t *report)
 	add_if_empty(&empty, report, "changes", "Changed files");
 	for (const struct listing *listing = report_listings; listing->key; listing++)
 		add_if_empty(&empty, report, listing->key, listing->title);
-	return json_pack("{so so so so so sI ss}", "charts", html_charts(report), "commands",
-			 view_of_tree(report, "commands", html_process_tree(report)), "files",
-			 view_of_tree(report, "changes", html_file_tree(report)), "stdout",
-			 view_of_output(member(report, "result"), "stdout"), "stderr",
-			 view_of_output(member(report, "result"), "stderr"), "rule_count",
-			 (json_int_t)json_array_size(member(report, "rules")), "none_seen",
-			 empty.text);
+	return json_object_of((const struct json_member[]){
+		{ "charts", html_charts(report) },
+		{ "commands", view_of_tree(report, "commands", html_process_tree(report)) },
+		{ "files", view_of_tree(report, "changes", html_file_tree(report)) },
+		{ "stdout", view_of_output(member(report, "result"), "stdout") },
+		{ "stderr", view_of_output(member(report, "result"), "stderr") },
+		{ "rule_count",
+		  json_integer((json_int_t)json_array_size(member(report, "rules"))) },
+		{ "none_seen", json_string(empty.text) },
+		{ 0 },
+	});
 }
 
 void render_html(struct page *page, const json_t *reports)

@@ -2,6 +2,7 @@
 #include <inttypes.h>
 
 #include "workflow/audit/report/html.h"
+#include "json/object.h"
 
 enum { WIDTH = 1000, HEIGHT = 1000, HEADROOM = 40, POINTS_MAX = 200 };
 /* Over less than one period of the CPU quota, the rate can appear to exceed the limit. */
@@ -86,13 +87,18 @@ static json_t *view_of_chart(const struct chart *chart)
 			json_pack("{si si}", "x", scale(chart->points[i].ms, chart->end_ms, WIDTH),
 				  "y",
 				  HEIGHT - scale(chart->points[i].value, top, HEIGHT - HEADROOM)));
-	return json_pack("{ss ss ss si ss sO? sO? so}", "title", chart->title, "caption",
-			 chart->caption.text, "limit",
-			 chart->limit > 0 ? chart->limit_label.text : "", "limit_y",
-			 HEIGHT - scale(chart->limit, top, HEIGHT - HEADROOM), "end",
-			 phrase_duration((int64_t)chart->end_ms).text, "first_point",
-			 json_array_get(points, 0), "last_point",
-			 json_array_get(points, chart->count - 1), "points", points);
+	return json_object_of((const struct json_member[]){
+		{ "title", json_string(chart->title) },
+		{ "caption", json_string(chart->caption.text) },
+		{ "limit", json_string(chart->limit > 0 ? chart->limit_label.text : "") },
+		{ "limit_y", json_integer(HEIGHT - scale(chart->limit, top, HEIGHT - HEADROOM)) },
+		{ "end", json_string(phrase_duration((int64_t)chart->end_ms).text) },
+		{ "first_x", json_integer(integer_at(json_array_get(points, 0), "x")) },
+		{ "last_x",
+		  json_integer(integer_at(json_array_get(points, chart->count - 1), "x")) },
+		{ "points", points },
+		{ 0 },
+	});
 }
 
 json_t *html_charts(const json_t *report)

@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "workflow/audit/report/html.h"
+#include "json/object.h"
 
 enum { DEPTH_MAX = 12, MAX_OPEN_BRANCH_SIZE = 40, MAX_OPEN_DIFFS = 8, MAX_OPEN_DIFF_LENGTH = 1000 };
 
@@ -49,16 +50,20 @@ static json_t *view_of_commands(const json_t *commands, const struct node *nodes
 		const json_t *started_by = json_array_get(commands, count_at(command, "parent"));
 		const struct phrase line = phrase_argv(member(command, "argv"));
 		const size_t program = strcspn(line.text, " ");
-		json_t *view = json_pack(
-			"{ss ss% ss sb ss sI sI sb sb so}", "path", text_at(command, "path"),
-			"program", line.text, program, "arguments", line.text + program,
-			"is_truncated", is_true_at(command, "argv_truncated"), "at",
-			phrase_duration(amount_at(command, "at_ms")).text, "pid",
-			(json_int_t)count_at(command, "pid"), "parent_pid",
-			(json_int_t)count_at(started_by, "pid"), "is_flattened",
-			nodes[i].is_flattened, "is_open",
-			parent == 0 || nodes[i].descendants <= MAX_OPEN_BRANCH_SIZE, "children",
-			view_of_commands(commands, nodes, i));
+		json_t *view = json_object_of((const struct json_member[]){
+			{ "path", json_string(text_at(command, "path")) },
+			{ "program", json_stringn(line.text, program) },
+			{ "arguments", json_string(line.text + program) },
+			{ "is_truncated", json_boolean(is_true_at(command, "argv_truncated")) },
+			{ "at", json_string(phrase_duration(amount_at(command, "at_ms")).text) },
+			{ "pid", json_integer((json_int_t)count_at(command, "pid")) },
+			{ "parent_pid", json_integer((json_int_t)count_at(started_by, "pid")) },
+			{ "is_flattened", json_boolean(nodes[i].is_flattened) },
+			{ "is_open", json_boolean(parent == 0 ||
+						  nodes[i].descendants <= MAX_OPEN_BRANCH_SIZE) },
+			{ "children", view_of_commands(commands, nodes, i) },
+			{ 0 },
+		});
 
 		views = json_with_item(views, view);
 	}
@@ -113,13 +118,17 @@ static json_t *view_of_name(const json_t *change, const char *name, size_t size)
 {
 	const bool is_directory = !change || member_equals(change, "type", "directory");
 
-	return json_pack("{ss% sb sb sb sb ss ss ss}", "name", name, size, "needs_slash",
-			 is_directory && size > 0 && name[size - 1] != '/', "is_added",
-			 member_equals(change, "change", "added"), "is_modified",
-			 member_equals(change, "change", "modified"), "is_deleted",
-			 member_equals(change, "change", "deleted"), "details",
-			 phrase_change(change).text, "diff", text_at(change, "diff"),
-			 "diff_omitted", text_at(change, "diff_omitted"));
+	return json_object_of((const struct json_member[]){
+		{ "name", json_stringn(name, size) },
+		{ "needs_slash", json_boolean(is_directory && size > 0 && name[size - 1] != '/') },
+		{ "is_added", json_boolean(member_equals(change, "change", "added")) },
+		{ "is_modified", json_boolean(member_equals(change, "change", "modified")) },
+		{ "is_deleted", json_boolean(member_equals(change, "change", "deleted")) },
+		{ "details", json_string(phrase_change(change).text) },
+		{ "diff", json_string(text_at(change, "diff")) },
+		{ "diff_omitted", json_string(text_at(change, "diff_omitted")) },
+		{ 0 },
+	});
 }
 
 static json_t *view_of_file(const struct entry *entry, size_t from, int *open_diffs)

@@ -9,6 +9,7 @@
 #include "workflow/audit/report/formats.h"
 #include "workflow/audit/report/listings.h"
 #include "workflow/audit/report/view.h"
+#include "json/object.h"
 
 enum { ROWS_MAX = 50, MAX_FINDINGS_SHOWN = 10, DIFFS_MAX = 10, BLOCK_MAX = 4000 };
 
@@ -100,6 +101,11 @@ static void write_diff(struct page *page, const json_t *string)
 	write_block(page, "diff", string, false);
 }
 
+static json_t *output_of(const json_t *report, const char *path)
+{
+	return member(report, path) ? json_incref(member(report, path)) : json_null();
+}
+
 static json_t *extend_view(const json_t *report)
 {
 	static const struct listing commands = {
@@ -116,12 +122,17 @@ static json_t *extend_view(const json_t *report)
 	FOR_EACH (change, member(report, "changes"))
 		if (json_is_string(member(change, "diff")) && count++ < DIFFS_MAX)
 			diffs = json_with_item(diffs, json_incref(member(change, "diff")));
-	return json_pack("{so so so ss sO? sO?}", "commands",
-			 view_of_listing(report, &commands, ROWS_MAX), "files",
-			 view_of_listing(report, &files, ROWS_MAX), "diffs", diffs, "more_diffs",
-			 count > DIFFS_MAX ? phrase_count(count - DIFFS_MAX, "more diff").text : "",
-			 "stdout", member(report, "result.stdout"), "stderr",
-			 member(report, "result.stderr"));
+	return json_object_of((const struct json_member[]){
+		{ "commands", view_of_listing(report, &commands, ROWS_MAX) },
+		{ "files", view_of_listing(report, &files, ROWS_MAX) },
+		{ "diffs", diffs },
+		{ "more_diffs",
+		  json_string(count > DIFFS_MAX ? phrase_count(count - DIFFS_MAX, "more diff").text
+						: "") },
+		{ "stdout", output_of(report, "result.stdout") },
+		{ "stderr", output_of(report, "result.stderr") },
+		{ 0 },
+	});
 }
 
 void render_markdown(struct page *page, const json_t *reports)

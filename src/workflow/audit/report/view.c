@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "json/object.h"
+
 enum { MAX_OPEN_ROWS = 25 };
 
 static json_int_t excess(uint64_t total, size_t shown)
@@ -34,11 +36,17 @@ static json_t *view_of_finding(const json_t *finding, const char *standard_advic
 {
 	const char *message = text_at(finding, "message"), *evidence = text_at(finding, "evidence");
 
-	return json_pack("{ss ss ss ss sb ss sb}", "severity", text_at(finding, "severity"),
-			 "message", message, "location", phrase_location(finding).text, "evidence",
-			 evidence, "message_has_evidence", strstr(message, evidence) != NULL,
-			 "advice", text_at(finding, "advice"), "has_standard_advice",
-			 member_equals(finding, "advice", standard_advice));
+	return json_object_of((const struct json_member[]){
+		{ "severity", json_string(text_at(finding, "severity")) },
+		{ "message", json_string(message) },
+		{ "location", json_string(phrase_location(finding).text) },
+		{ "evidence", json_string(evidence) },
+		{ "message_has_evidence", json_boolean(strstr(message, evidence) != NULL) },
+		{ "advice", json_string(text_at(finding, "advice")) },
+		{ "has_standard_advice",
+		  json_boolean(member_equals(finding, "advice", standard_advice)) },
+		{ 0 },
+	});
 }
 
 static json_t *view_of_state(const json_t *rule)
@@ -56,13 +64,6 @@ json_t *view_of_rule(const json_t *report, const json_t *rule, size_t max_findin
 	const struct rule *standard =
 		id < 0 ? &(struct rule){ .summary = "", .advice = "" } : &audit_rules[id];
 	json_t *first = json_array(), *later = json_array();
-	json_t *view = json_pack("{ss ss so so sb ss s{ss ss}}", "id", text_at(rule, "id"),
-				 "summary", text_at(rule, "summary"), "severity",
-				 view_of_severity(severity_at(rule, "severity")), "state",
-				 view_of_state(rule), "is_tripped",
-				 member_equals(rule, "state", "tripped"), "common_advice",
-				 common_advice(report, rule), "standard", "summary",
-				 standard->summary, "advice", standard->advice);
 
 	FOR_EACH (finding, member(report, "findings")) {
 		json_t **list = json_array_size(first) < max_findings ? &first : &later;
@@ -70,11 +71,23 @@ json_t *view_of_rule(const json_t *report, const json_t *rule, size_t max_findin
 		if (is_of_rule(finding, rule))
 			*list = json_with_item(*list, view_of_finding(finding, standard->advice));
 	}
-	view = json_with(view, "more",
-			 json_integer(excess(count_at(rule, "findings"), json_array_size(first))));
-	view = json_with(view, "unlisted",
-			 json_integer((json_int_t)unlisted_findings(report, rule)));
-	return json_with(json_with(view, "findings", first), "later_findings", later);
+	const json_int_t more = excess(count_at(rule, "findings"), json_array_size(first));
+
+	return json_object_of((const struct json_member[]){
+		{ "id", json_string(text_at(rule, "id")) },
+		{ "summary", json_string(text_at(rule, "summary")) },
+		{ "severity", view_of_severity(severity_at(rule, "severity")) },
+		{ "state", view_of_state(rule) },
+		{ "is_tripped", json_boolean(member_equals(rule, "state", "tripped")) },
+		{ "common_advice", json_string(common_advice(report, rule)) },
+		{ "standard_summary", json_string(standard->summary) },
+		{ "standard_advice", json_string(standard->advice) },
+		{ "findings", first },
+		{ "later_findings", later },
+		{ "more", json_integer(more) },
+		{ "unlisted", json_integer((json_int_t)unlisted_findings(report, rule)) },
+		{ 0 },
+	});
 }
 
 static json_t *view_of_row(const json_t *report, const json_t *row, const struct column *columns)
@@ -98,24 +111,21 @@ json_t *view_of_listing(const json_t *report, const struct listing *listing, siz
 	FOR_EACH (row, member(report, listing->key))
 		if (row_at < max_rows)
 			rows = json_with_item(rows, view_of_row(report, row, listing->columns));
-	return json_pack("{ss sI sI sb so so}", "title", listing->title, "total", (json_int_t)total,
-			 "more", excess(total, json_array_size(rows)), "is_short",
-			 total <= MAX_OPEN_ROWS, "headings", headings, "rows", rows);
+	return json_object_of((const struct json_member[]){
+		{ "title", json_string(listing->title) },
+		{ "total", json_integer((json_int_t)total) },
+		{ "more", json_integer(excess(total, json_array_size(rows))) },
+		{ "is_short", json_boolean(total <= MAX_OPEN_ROWS) },
+		{ "headings", headings },
+		{ "rows", rows },
+		{ 0 },
+	});
 }
 
 static json_t *view_of_report(const json_t *report, size_t number,
 			      const struct view_options *options)
 {
 	json_t *rules = json_array(), *gaps = json_array(), *listings = json_array();
-	AUTO_JSON json_t *view = json_pack(
-		"{sI so ss ss ss ss ss ss sb}", "number", (json_int_t)number, "verdict",
-		view_of_severity(severity_at(report, "verdict")), "summary",
-		phrase_summary(report).text, "command",
-		phrase_argv(member(report, "result.argv")).text, "target",
-		text_at(report, "target.source"), "image", text_at(report, "result.image"),
-		"engine", text_at(report, "result.engine"), "network",
-		text_at(report, "result.network.mode"), "has_findings",
-		json_array_size(member(report, "findings")) > 0);
 
 	FOR_EACH (rule, member(report, "rules"))
 		rules = json_with_item(rules, view_of_rule(report, rule, options->max_findings));
@@ -125,11 +135,21 @@ static json_t *view_of_report(const json_t *report, size_t number,
 	for (const struct listing *listing = report_listings; listing->key; listing++)
 		listings = json_with_item(listings,
 					  view_of_listing(report, listing, options->max_rows));
-	if (json_object_update_new(view, json_pack("{so so so}", "rules", rules, "gaps", gaps,
-						   "listings", listings)) < 0 ||
-	    json_object_update_new(view, options->extend(report)) < 0)
-		return NULL;
-	return take_pointer(&view);
+	return json_object_of((const struct json_member[]){
+		{ "number", json_integer((json_int_t)number) },
+		{ "verdict", view_of_severity(severity_at(report, "verdict")) },
+		{ "summary", json_string(phrase_summary(report).text) },
+		{ "command", json_string(phrase_argv(member(report, "result.argv")).text) },
+		{ "target", json_string(text_at(report, "target.source")) },
+		{ "image", json_string(text_at(report, "result.image")) },
+		{ "engine", json_string(text_at(report, "result.engine")) },
+		{ "network", json_string(text_at(report, "result.network.mode")) },
+		{ "has_findings", json_boolean(json_array_size(member(report, "findings")) > 0) },
+		{ "rules", rules },
+		{ "gaps", gaps },
+		{ "listings", listings },
+		{ 0 },
+	});
 }
 
 /* This and the next give the rows of a table that has a column for each report. */
@@ -179,11 +199,21 @@ json_t *view_of_reports(const json_t *reports, const struct view_options *option
 						: phrase_summary(json_array_get(reports, 0));
 	AUTO_JSON json_t *views = json_array();
 
-	FOR_EACH (report, reports)
-		views = json_with_item(views, view_of_report(report, report_at + 1, options));
-	return json_pack("{sb so ss so so sO sO}", "is_matrix", is_matrix, "verdict",
-			 view_of_severity(worst_verdict(reports)), "summary", summary.text,
-			 "figures", view_of_figures(reports), "rule_states",
-			 view_of_rule_states(reports), "first", json_array_get(views, 0), "reports",
-			 views);
+	FOR_EACH (report, reports) {
+		json_t *view = view_of_report(report, report_at + 1, options);
+
+		if (json_array_append_new(views, view) < 0 ||
+		    json_object_update_new(view, options->extend(report)) < 0)
+			return NULL;
+	}
+	return json_object_of((const struct json_member[]){
+		{ "is_matrix", json_boolean(is_matrix) },
+		{ "verdict", view_of_severity(worst_verdict(reports)) },
+		{ "summary", json_string(summary.text) },
+		{ "figures", view_of_figures(reports) },
+		{ "rule_states", view_of_rule_states(reports) },
+		{ "first", json_incref(json_array_get(views, 0)) },
+		{ "reports", json_incref(views) },
+		{ 0 },
+	});
 }

@@ -1,7 +1,6 @@
 /* Evaluates the audit rules. They read only the observations, and never access the sandbox. */
 #pragma once
 
-#include "base/text/format.h"
 #include "workflow/audit/rules/findings.h"
 
 /* Adds to `findings`, and reads the observations through it. */

@@ -1,6 +1,7 @@
 /* Evaluates the rules about refused connections and failures that they cause. */
 #include <string.h>
 
+#include "base/text/format.h"
 #include "base/text/glob.h"
 #include "base/text/search.h"
 #include "data/audit/network_errors.list.h"
@@ -170,9 +171,9 @@ static int report_needs_network(struct findings *findings, const struct refusals
 				: strdup("HOST or --network outbound");
 	if (!flags)
 		return -1;
-	advice = format_text(
-		"If you trust them, add --allow-host %s. For protocols other than HTTP and HTTPS, use --network outbound.",
-		flags);
+	advice = format_text("If you trust them, add --allow-host %s. For protocols other than "
+			     "HTTP and HTTPS, use --network outbound.",
+			     flags);
 	if (!advice)
 		return -1;
 	return findings_add(findings,

@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "base/clock.h"
+#include "base/text/format.h"
 #include "base/text/quantity.h"
 #include "base/text/search.h"
 #include "data/audit/routine_warnings.list.h"

@@ -1,6 +1,7 @@
 /* Evaluates the rules about escape attempts, Git hooks, decoys, leftover processes and coverage. */
 #include <string.h>
 
+#include "base/text/format.h"
 #include "base/text/glob.h"
 #include "data/audit/engine_sockets.list.h"
 #include "data/audit/escape_tools.list.h"
