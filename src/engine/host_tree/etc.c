@@ -152,26 +152,34 @@ static int add_files(struct host_files *files, const struct packages *packages,
 	return found;
 }
 
-/* Most links name a file in /usr outright, which is much quicker to check than to resolve. */
-static int add_link(struct host_files *files, const char *path)
+static bool is_in_image(const struct host_files *files, const char *path)
 {
+	return path_is_within(path, "/usr") ? access(path, F_OK) == 0
+					    : host_files_find(files, path) != NULL;
+}
+
+/* Most links name their file outright, which is much quicker to check than to resolve them. */
+static int add_link(struct host_files *files, const char *path, bool may_resolve)
+{
+	AUTO_FREE char *parent = path_clean(path, "..");
+	AUTO_FREE char *named = NULL;
 	char target[PATH_MAX] = "";
 	char real[PATH_MAX];
 
 	if (host_files_find(files, path) || readlink(path, target, sizeof(target) - 1) < 0)
 		return 0;
-	if (starts_with(target, "/usr/") && !strstr(target, "/..")
-		    ? access(target, F_OK) == 0
-		    : realpath(path, real) &&
-			      (path_is_within(real, "/usr") || host_files_find(files, real)))
+	if (!parent || !(named = path_clean(parent, target)))
+		return -1;
+	if (is_in_image(files, named) ||
+	    (may_resolve && realpath(path, real) && is_in_image(files, real)))
 		return host_files_make(files, path, S_IFLNK | 0777, target);
 	return 0;
 }
 
-static int add_links(struct host_files *files, const struct strlist *links)
+static int add_links(struct host_files *files, const struct strlist *links, bool may_resolve)
 {
 	for (size_t i = 0; i < links->count; i++)
-		TRY(add_link(files, links->items[i]));
+		TRY(add_link(files, links->items[i], may_resolve));
 	return 0;
 }
 
@@ -231,11 +239,11 @@ int etc_add(struct host_files *files, const struct packages *packages)
 	AUTO_STRLIST struct strlist links = { 0 }, drop_ins = { 0 };
 
 	TRY(add_files(files, packages, &links, &drop_ins));
-	TRY(add_links(files, &links));
+	TRY(add_links(files, &links, false));
 	TRY(add_templates(files));
 	TRY(add_stock_files(files));
-	/* A link may lead to a stock file, or to a directory that has only links. */
-	TRY(add_links(files, &links));
+	/* A link may lead to a stock file, to another link, or to a directory of links. */
+	TRY(add_links(files, &links, true));
 	for (size_t i = 0; i < drop_ins.count; i++)
 		TRY(add_drop_in(files, drop_ins.items[i]));
 	return 0;

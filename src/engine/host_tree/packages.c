@@ -129,7 +129,7 @@ static int read_ucf(struct packages *packages)
 	return 0;
 }
 
-/* Only rpm knows the formats of its database. If it fails, the machine counts as having none. */
+/* Only rpm knows the formats of its database. If it lists nothing, the machine has none. */
 static int read_rpm(struct packages *packages)
 {
 	AUTO_SUBPROCESS_CALL struct subprocess_call call = {
@@ -138,10 +138,14 @@ static int read_rpm(struct packages *packages)
 		.output_limit = RPM_MAX_OUTPUT,
 		.timeout_ms = RPM_TIMEOUT_MS,
 	};
-	struct vitro_error ignored;
+	struct vitro_error failure;
 
-	if (access(call.argv[0], X_OK) == 0)
-		subprocess_run(&call, &ignored);
+	/* A caller that ignores SIGCHLD loses the status, but not the output. */
+	if (access(call.argv[0], X_OK) == 0 && subprocess_run(&call, &failure) < 0 &&
+	    call.output.size == 0) {
+		errno = failure.cause ? failure.cause : EIO;
+		return -1;
+	}
 	for (struct slice rest = slice_of_buffer(&call.output); rest.size > 0;) {
 		struct slice line = slice_split(&rest, '\n');
 		const struct slice first = slice_split(&line, ' ');
@@ -170,29 +174,34 @@ void packages_release(struct packages *packages)
 	buffer_release(&packages->dpkg_status);
 }
 
-/* Where libcrypto is missing or forbids MD5, nothing matches, and the stock files take over. */
-static bool cut_to_digest(struct buffer *content, const char *expected, bool by_line)
+/*
+ * Cuts `content` to its part that has the digest: all of it, or with `by_line` its first lines.
+ * Returns 0 if there is none, or if libcrypto is missing or forbids MD5.
+ */
+static int cut_to_digest(struct buffer *content, const char *expected, bool by_line)
 {
 	AUTO_HASHER struct hasher *hasher = NULL;
 	struct slice rest = slice_of_buffer(content);
-	struct vitro_error ignored;
+	struct vitro_error failure;
 	struct digest digest;
 
-	if (hasher_new_of(strlen(expected) == MD5_DIGITS ? "MD5" : "SHA256", &hasher, &ignored) < 0)
-		return false;
+	if (hasher_new_of(strlen(expected) == MD5_DIGITS ? "MD5" : "SHA256", &hasher, &failure) < 0)
+		return failure.cause == ENOMEM ? -1 : 0;
 	do {
 		const char *start = rest.at;
 
 		if (!by_line || !slice_skip_past(&rest, "\n"))
 			rest = (struct slice){ slice_end(rest), 0 };
 		hasher_add(hasher, start, (size_t)(rest.at - start));
-		if (hasher_finish(hasher, &digest, &ignored) == 0 &&
-		    strcmp(digest.hex, expected) == 0) {
+		errno = ENOMEM;
+		if (hasher_finish(hasher, &digest, &failure) < 0)
+			return -1;
+		if (strcmp(digest.hex, expected) == 0) {
 			buffer_resize(content, content->size - rest.size);
-			return true;
+			return 1;
 		}
 	} while (rest.size > 0);
-	return false;
+	return 0;
 }
 
 int packages_read_shipped(const struct packages *packages, const char *path, struct buffer *content)
@@ -208,9 +217,9 @@ int packages_read_shipped(const struct packages *packages, const char *path, str
 
 		snprintf(copy, sizeof(copy), "%s%s", path, suffixes[i]);
 		TRY(found = read_public_file(AT_FDCWD, copy, content));
-		if (found &&
-		    (cut_to_digest(content, digest, false) || cut_to_digest(content, digest, true)))
-			return 1;
+		if (found && ((found = cut_to_digest(content, digest, false)) != 0 ||
+			      (found = cut_to_digest(content, digest, true)) != 0))
+			return found;
 	}
 	return 0;
 }
