@@ -8,7 +8,7 @@ unit_tests = {
   'frontend/cli/output': ['text'],
   'fs': ['passwd', 'path', 'pending_file', 'program', 'remove', 'walk'],
   'fs/tar': ['tar'],
-  'fs/transfer': ['extractor', 'fingerprint', 'stream', 'tree_copy'],
+  'fs/transfer': ['extractor', 'fingerprint', 'sender', 'stream', 'tree_copy'],
   'host': ['subprocess'],
   'image/oci': ['config', 'manifest', 'reference'],
   'image/registry': ['auth_challenge'],

@@ -171,7 +171,9 @@ static int pack_directory(const char *root, int dir, struct vitro_error *err)
 	if (file < 0 || unlinkat(dir, SPOOL_FILE, 0) < 0)
 		return error_from_errno(err, "cannot make an archive of %s", root);
 	TRY(find_mounts(root, &below, err));
-	TRY(tar_writer_new(file, &(struct tar_write_options){ .keep_setuid = true }, &tar, err));
+	TRY(tar_writer_new(file,
+			   &(struct tar_write_options){ .keep_setuid = true, .fills_holes = true },
+			   &tar, err));
 	chown_sink.tar = tar;
 	TRY(sender_run(AT_FDCWD, root, &options, &chown_sink.sink, err));
 	return take_fd(&file);

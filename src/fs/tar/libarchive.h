@@ -61,7 +61,7 @@
 	X(archive_write_open)                    \
 	X(archive_write_set_bytes_in_last_block) \
 	X(archive_write_set_bytes_per_block)     \
-	X(archive_write_set_format_pax_restricted)
+	X(archive_write_set_format_pax)
 
 struct libarchive {
 	LIBARCHIVE_FUNCTIONS(DYNAMIC_POINTER)

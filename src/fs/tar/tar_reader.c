@@ -27,6 +27,7 @@ struct tar_reader {
 	int input_status;
 	bool input_ended;
 
+	uint64_t filled;
 	struct buffer path;
 	struct buffer target;
 	struct strlist devices; /* there are never many */
@@ -119,16 +120,14 @@ static int read_spans(const struct libarchive *lib, struct archive_entry *entry,
 	la_int64_t size;
 
 	lib->archive_entry_sparse_reset(entry);
-	while (lib->archive_entry_sparse_next(entry, &offset, &size) == ARCHIVE_OK) {
+	/* Surplus spans are left out. Their data still follows, with its offsets. */
+	while (record->span_count < RECORD_MAX_SPANS &&
+	       lib->archive_entry_sparse_next(entry, &offset, &size) == ARCHIVE_OK) {
 		struct span *span = ARRAY_ADD(record->spans, record->span_count);
 
 		if (!span)
 			return -1;
 		*span = (struct span){ (uint64_t)offset, (uint64_t)size };
-		if (record->span_count == RECORD_MAX_SPANS) {
-			span->size = record->size - span->offset;
-			break;
-		}
 	}
 	return 0;
 }
@@ -180,6 +179,11 @@ static int entry_to_record(struct tar_reader *reader, struct archive_entry *entr
 		.mtime = lib->archive_entry_mtime(entry),
 		.mtime_ns = (uint32_t)lib->archive_entry_mtime_nsec(entry),
 	};
+	/* libarchive reads -2.25 as -2 s and 0.25 s, although the fraction is negative too. */
+	if (record->mtime < 0 && record->mtime > INT64_MIN && record->mtime_ns > 0) {
+		record->mtime--;
+		record->mtime_ns = SECOND - record->mtime_ns;
+	}
 	if (reader->options->layer && !read_whiteout(&reader->path, record))
 		record->type = 0;
 	else if (skip_device(reader, mode, record) < 0)
@@ -231,6 +235,8 @@ static int forward_entry(struct tar_reader *reader, struct archive_entry *entry)
 	if (record.type == 0)
 		return 0;
 	TRY(record_check(&record, reader->err));
+	if (reader->options->fills_holes)
+		TRY(record_count_holes(&record, &reader->filled, NO_HOLES_IN_ENGINES, reader->err));
 	TRY(reader->sink->add(reader->sink, &record, reader->err));
 	return record.type == RECORD_FILE ? forward_data(reader, record.size) : 0;
 }

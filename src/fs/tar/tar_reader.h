@@ -15,6 +15,7 @@ struct tar_read_options {
 	const char *label; /* what messages call the archive */
 	bool layer;	   /* ".wh." names become whiteouts, as in an OCI layer */
 	bool may_lack_end; /* allow a missing end marker, when a digest proves completeness */
+	bool fills_holes;  /* the archive is meant for Docker or Podman: see record_count_holes() */
 };
 
 /* Sets `bytes` to the next chunk and returns its size, 0 at the end, or a negative code. */

@@ -2,13 +2,16 @@
 
 #include <locale.h>
 #include <string.h>
+#include <sys/mman.h>
 
+#include "base/clock.h"
 #include "base/io.h"
 #include "fs/path.h"
 #include "fs/tar/libarchive.h"
 
 #define BLOCK (64 << 10)
-#define ZEROS (4U << 20)
+/* These are mapped and never written, so they take no memory. */
+#define ZEROS (256U << 20)
 
 struct tar_writer {
 	struct sink sink;
@@ -21,6 +24,7 @@ struct tar_writer {
 	int cause; /* the errno of a failed write; once it is set, nothing more goes out */
 	struct buffer name;
 	char *zeros;
+	uint64_t filled;
 	uint64_t file_size;
 	uint64_t file_end;
 };
@@ -95,11 +99,26 @@ static bool has_surrogate(const char *name)
 	return false;
 }
 
+/*
+ * libarchive prints the seconds and the fraction side by side, so -2 s + 0.25 s would read as
+ * -2.25. It cannot print a time between -1 and 0.
+ */
+static void set_time(struct tar_writer *writer, int64_t seconds, long fraction)
+{
+	if (seconds < -1 && fraction > 0)
+		writer->lib.archive_entry_set_mtime(writer->entry, seconds + 1,
+						    (long)SECOND - fraction);
+	else
+		writer->lib.archive_entry_set_mtime(writer->entry, seconds,
+						    seconds < 0 ? 0 : fraction);
+}
+
 static int record_to_entry(struct tar_writer *writer, const struct record *record)
 {
 	const struct libarchive *lib = &writer->lib;
 	struct archive_entry *entry = lib->archive_entry_clear(writer->entry);
 	const char *name = name_of(writer, record->type, record->path);
+	const bool is_sparse = record->type == RECORD_FILE && !writer->options.fills_holes;
 
 	if (!name)
 		return -1;
@@ -113,9 +132,9 @@ static int record_to_entry(struct tar_writer *writer, const struct record *recor
 	lib->archive_entry_set_mode(entry, mode_of(writer, record));
 	lib->archive_entry_set_uid(entry, record->uid);
 	lib->archive_entry_set_gid(entry, record->gid);
-	lib->archive_entry_set_mtime(entry, record->mtime, record->mtime_ns);
+	set_time(writer, record->mtime, record->mtime_ns);
 	lib->archive_entry_set_size(entry, (la_int64_t)writer->file_size);
-	for (size_t i = 0; record->type == RECORD_FILE && i < record->span_count; i++)
+	for (size_t i = 0; is_sparse && i < record->span_count; i++)
 		lib->archive_entry_sparse_add_entry(entry, (la_int64_t)record->spans[i].offset,
 						    (la_int64_t)record->spans[i].size);
 	if (record->type == RECORD_SYMLINK)
@@ -150,6 +169,8 @@ static int add(struct sink *sink, const struct record *record, struct vitro_erro
 			       ? 0
 			       : error_set(err, VITRO_E_BAD_INPUT,
 					   "cannot add a file without a name to a tar archive");
+	if (writer->options.fills_holes)
+		TRY(record_count_holes(record, &writer->filled, NO_HOLES_IN_ENGINES, err));
 	writer->file_size = record->type == RECORD_FILE ? record->size : 0;
 	writer->file_end = 0;
 	if (record_to_entry(writer, record) < 0)
@@ -175,7 +196,10 @@ static int pad_to(struct tar_writer *writer, uint64_t offset, struct vitro_error
 	while (writer->file_end < offset) {
 		uint64_t gap = offset - writer->file_end;
 
-		if (!writer->zeros && !(writer->zeros = calloc(1, ZEROS)))
+		if (writer->zeros == MAP_FAILED)
+			writer->zeros =
+				mmap(NULL, ZEROS, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+		if (writer->zeros == MAP_FAILED)
 			return error_no_memory(err);
 		TRY(put_data(writer, writer->zeros, gap < ZEROS ? gap : ZEROS, err));
 	}
@@ -222,7 +246,8 @@ static void free_writer(struct sink *sink)
 	if (writer->locale)
 		freelocale(writer->locale);
 	buffer_release(&writer->name);
-	free(writer->zeros);
+	if (writer->zeros != MAP_FAILED)
+		munmap(writer->zeros, ZEROS);
 	free(writer);
 }
 
@@ -244,7 +269,7 @@ static int open_archive(struct tar_writer *writer, struct vitro_error *err)
 	lib->archive_write_set_bytes_per_block(writer->archive, BLOCK);
 	lib->archive_write_set_bytes_in_last_block(writer->archive, 1);
 	return check(writer,
-		     lib->archive_write_set_format_pax_restricted(writer->archive) == ARCHIVE_OK &&
+		     lib->archive_write_set_format_pax(writer->archive) == ARCHIVE_OK &&
 			     lib->archive_write_open(writer->archive, writer, NULL, put_block,
 						     NULL) == ARCHIVE_OK,
 		     err);
@@ -262,6 +287,7 @@ int tar_writer_new(int fd, const struct tar_write_options *options, struct sink 
 		.sink = { add, write_data, NULL, end_file, finish, free_writer },
 		.options = *options,
 		.fd = fd,
+		.zeros = MAP_FAILED,
 	};
 	made = &writer->sink;
 	TRY(libarchive_load(&writer->lib, err));

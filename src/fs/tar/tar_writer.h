@@ -1,7 +1,7 @@
 /*
- * Writes records as a plain tar archive: ustar, with pax headers where a name, a number or a sparse
- * file needs them. Whiteouts get the ".wh." names of an OCI layer. Unless the sink is finished, the
- * archive gets no end marker. The caller must handle SIGPIPE.
+ * Writes records as a plain tar archive: ustar, with pax headers where a name, a number, a time or
+ * a sparse file needs them. Whiteouts get the ".wh." names of an OCI layer. Unless the sink is
+ * finished, the archive gets no end marker. The caller must handle SIGPIPE.
  */
 #pragma once
 
@@ -15,6 +15,7 @@ struct tar_write_options {
 	const char *name;
 	bool keep_setuid; /* also keeps setgid */
 	bool is_layer;	  /* rejects files whose names look like whiteouts */
+	bool fills_holes; /* for Docker and Podman, which cannot save a layer with a sparse entry */
 	/* If set, this receives the archive instead of the descriptor. It sets errno on failure. */
 	int (*write)(void *context, const void *bytes, size_t size);
 	void *context;

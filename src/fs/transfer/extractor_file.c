@@ -133,6 +133,11 @@ int extractor_copy_file(struct extractor *extractor, int dir, const char *name,
 	if (fd < 0 || fstat(fd, &st) < 0 || create_file(extractor) < 0)
 		return extractor_fail(extractor, err);
 	for (off_t at = 0; at < st.st_size; at += got) {
+		const off_t data = lseek(fd, at, SEEK_DATA);
+
+		if (data < 0 && errno == ENXIO)
+			break;
+		at = data > at ? data : at;
 		got = TEMP_FAILURE_RETRY(pread(fd, bytes, sizeof(bytes), at));
 		if (got < 0)
 			return extractor_fail(extractor, err);
@@ -140,7 +145,7 @@ int extractor_copy_file(struct extractor *extractor, int dir, const char *name,
 			break;
 		TRY(extractor_write(&extractor->sink, (uint64_t)at, bytes, (size_t)got, err));
 	}
-	return extractor_end_file(&extractor->sink, extractor->file_end, err);
+	return extractor_end_file(&extractor->sink, (uint64_t)st.st_size, err);
 }
 
 void extractor_drop_file(struct extractor *extractor)

@@ -6,6 +6,19 @@
 #include "base/clock.h"
 #include "fs/path.h"
 
+struct record record_from_stat(enum record_type type, const char *path, const struct stat *st)
+{
+	return (struct record){
+		.type = type,
+		.path = path,
+		.mode = st->st_mode & 07777,
+		.uid = st->st_uid,
+		.gid = st->st_gid,
+		.mtime = st->st_mtim.tv_sec,
+		.mtime_ns = (uint32_t)st->st_mtim.tv_nsec,
+	};
+}
+
 static int check_path(const char *path, struct vitro_error *err)
 {
 	if (strlen(path) > RECORD_MAX_PATH)
@@ -87,6 +100,41 @@ uint64_t record_data_size(const struct record *record)
 	for (size_t i = 0; i < record->span_count; i++)
 		size += record->spans[i].size;
 	return size;
+}
+
+int record_count_holes(const struct record *record, uint64_t *filled, const char *reason,
+		       struct vitro_error *err)
+{
+	if (record->type == RECORD_FILE)
+		*filled += record->size - record_data_size(record);
+	return *filled > RECORD_MAX_FILLED ? file_is_too_sparse(record->path, reason, err) : 0;
+}
+
+/* The count of blocks is not enough: some file systems compress, or report none. */
+bool has_large_holes(int fd, const struct stat *st)
+{
+	const off_t hole = st->st_size - st->st_blocks * S_BLKSIZE > (off_t)RECORD_MAX_FILLED
+				   ? lseek(fd, 0, SEEK_HOLE)
+				   : -1;
+
+	return hole >= 0 && lseek(fd, 0, SEEK_SET) == 0 && hole < st->st_size;
+}
+
+int file_is_too_sparse(const char *path, const char *reason, struct vitro_error *err)
+{
+	return with_hint(
+		error_set(err, VITRO_E_TOO_LARGE,
+			  "the sparse file %.600s would add more than %u GiB of zeros, because %s",
+			  path, (unsigned)(RECORD_MAX_FILLED >> 30), reason),
+		err, "remove the file, or make it smaller");
+}
+
+struct timespec file_time_now(void)
+{
+	struct timespec now;
+
+	clock_gettime(CLOCK_REALTIME, &now);
+	return now;
 }
 
 int file_has_changed(const char *top, const char *path, struct vitro_error *err)

@@ -10,7 +10,8 @@
 
 #include <stdbool.h>
 #include <stdint.h>
-#include <sys/types.h>
+#include <sys/stat.h>
+#include <time.h>
 
 #include "base/cleanup.h"
 #include "base/error.h"
@@ -18,6 +19,9 @@
 #define RECORD_MAX_PATH (16U << 10)
 #define RECORD_MAX_SIZE (UINT64_C(1) << 44)
 #define RECORD_MAX_SPANS 65536U
+/* How many bytes of holes may be written out as zeros where they cannot stay holes. */
+#define RECORD_MAX_FILLED (UINT64_C(1) << 30)
+#define NO_HOLES_IN_ENGINES "Docker and Podman store holes as zeros"
 
 /* Devices and sockets are never transferred. The numbers are part of the protocol. */
 enum record_type {
@@ -53,11 +57,24 @@ struct record {
 	size_t span_count;
 };
 
+struct record record_from_stat(enum record_type type, const char *path, const struct stat *st);
 /* Checks the rules above, and fails with VITRO_E_BAD_INPUT or VITRO_E_TOO_LARGE. */
 int record_check(const struct record *record, struct vitro_error *err);
 /* Returns the file's size without its holes. */
 uint64_t record_data_size(const struct record *record);
+/*
+ * Adds the record's holes to `filled`, and fails with VITRO_E_TOO_LARGE beyond RECORD_MAX_FILLED.
+ * `reason` tells the user why they cannot stay holes.
+ */
+int record_count_holes(const struct record *record, uint64_t *filled, const char *reason,
+		       struct vitro_error *err);
+/* Returns whether the holes of an open file exceed RECORD_MAX_FILLED. */
+bool has_large_holes(int fd, const struct stat *st);
+/* Reports that the holes of the file `path` exceed RECORD_MAX_FILLED. */
+int file_is_too_sparse(const char *path, const char *reason, struct vitro_error *err);
 
+/* Returns the time for a file that has none of its own. No existing file is newer. */
+struct timespec file_time_now(void);
 /* Reports that `path` below `top` changed while it was read. The error's cause is ESTALE. */
 int file_has_changed(const char *top, const char *path, struct vitro_error *err);
 

@@ -60,20 +60,6 @@ static int unreadable(const struct sender *sender, const struct walk_entry *entr
 			 "make it readable with chmod, or remove it");
 }
 
-static struct record record_from_stat(enum record_type type, const char *path,
-				      const struct stat *st)
-{
-	return (struct record){
-		.type = type,
-		.path = path,
-		.mode = st->st_mode & 07777,
-		.uid = st->st_uid,
-		.gid = st->st_gid,
-		.mtime = st->st_mtim.tv_sec,
-		.mtime_ns = (uint32_t)st->st_mtim.tv_nsec,
-	};
-}
-
 static int send_record(struct sender *sender, const struct record *record, struct vitro_error *err)
 {
 	TRY(record_check(record, err));
@@ -88,27 +74,55 @@ static int send_plain(struct sender *sender, enum record_type type, const struct
 	return send_record(sender, &record, err);
 }
 
-/* Where the file system cannot tell, or the spans run out, the rest counts as data. */
-static int find_spans(int fd, struct record *record)
+/*
+ * Holes of up to `gap` bytes count as data, and so does the rest where the file system cannot tell.
+ * Returns how many bytes of holes that makes. There is one span too many if they did not fit.
+ */
+static int64_t find_spans(int fd, off_t gap, struct record *record)
 {
 	const off_t size = (off_t)record->size;
+	struct span *span = NULL;
+	int64_t filled = 0;
 
-	for (off_t end = 0; end < size;) {
+	record->span_count = 0;
+	free(take_pointer(&record->spans));
+	for (off_t end = 0; end < size && record->span_count <= RECORD_MAX_SPANS;) {
 		off_t start = lseek(fd, end, SEEK_DATA);
-		struct span *span = ARRAY_ADD(record->spans, record->span_count);
 
-		if (!span)
-			return -1;
 		if (start < 0)
 			start = errno == ENXIO ? size : end;
 		if (start > size)
 			start = size;
+		if (span && start - end <= gap)
+			filled += start - end;
+		else if ((span = ARRAY_ADD(record->spans, record->span_count)))
+			span->offset = (uint64_t)start;
+		else
+			return -1;
 		end = lseek(fd, start, SEEK_HOLE);
-		if (end <= start || end > size || record->span_count == RECORD_MAX_SPANS)
+		if (end <= start || end > size)
 			end = size;
-		*span = (struct span){ (uint64_t)start, (uint64_t)(end - start) };
+		span->size = (uint64_t)end - span->offset;
 	}
-	return 0;
+	return filled;
+}
+
+/* If a file has too many spans for a record, its smallest holes are given up. */
+static int choose_spans(const struct sender *sender, int fd, struct record *record,
+			struct vitro_error *err)
+{
+	for (off_t gap = 0;; gap = gap ? 4 * gap : 4096) {
+		const int64_t filled = find_spans(fd, gap, record);
+
+		if (filled < 0)
+			return error_no_memory(err);
+		if (filled > (int64_t)RECORD_MAX_FILLED)
+			return file_is_too_sparse(*record->path ? record->path
+								: sender->options->label,
+						  "its data is in too many pieces", err);
+		if (record->span_count <= RECORD_MAX_SPANS)
+			return 0;
+	}
 }
 
 /* A file that is being sent. */
@@ -214,8 +228,8 @@ static int send_large_file(struct sender *sender, struct source *source, struct 
 	struct checksum first = { 0 }, second = { 0 };
 
 	TRY(describe_file(sender, source, (uint64_t)source->st.st_size, err));
-	if (may_have_holes(&source->st) && find_spans(source->fd, record) < 0)
-		return error_no_memory(err);
+	if (may_have_holes(&source->st))
+		TRY(choose_spans(sender, source->fd, record, err));
 	TRY(send_record(sender, record, err));
 	TRY(read_data(sender, source, sink, &first, err));
 	if (!sink->move) {

@@ -21,7 +21,8 @@ struct scan {
 	struct blob_writer writer;
 	char *path; /* of the member that is being kept */
 	size_t extra_members;
-	uint64_t kept_bytes; /* includes holes, which can be huge even in a small archive */
+	uint64_t kept_bytes;
+	uint64_t holes;
 	bool is_rootfs;
 };
 
@@ -106,6 +107,12 @@ static int scan_add(struct sink *sink, const struct record *record, struct vitro
 		return list_link(scan->layout, record, err);
 	if (record->type != RECORD_FILE)
 		return 0;
+	/* No builder writes an image with large holes, but a root file system may have any file. */
+	if (record_count_holes(record, &scan->holes, "an image's blobs are stored whole", err) <
+	    0) {
+		scan->is_rootfs = !is_usual_member(record->path);
+		return VITRO_E_TOO_LARGE;
+	}
 	scan->kept_bytes += record->size;
 	if (scan->kept_bytes > IMAGE_MAX_BYTES)
 		return error_set(err, VITRO_E_TOO_LARGE, "%s holds more than %u GiB",
@@ -225,6 +232,8 @@ static int stage_file(const struct image_layout *layout, const char *path, struc
 	fd = openat(layout->directory, path, O_RDONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
 	if (fd < 0)
 		return error_from_errno(err, "cannot open %s in %s", path, layout->label);
+	if (has_large_holes(fd, &st))
+		return file_is_too_sparse(path, "an image's blobs are stored whole", err);
 	return staging_add_file(layout->staging, fd, layout->label, layout->tracker, blob, err);
 }
 

@@ -36,7 +36,7 @@ static int pack_layer(int control_fd, bool is_own_store, struct extension *exten
 		      struct vitro_error *err)
 {
 	struct get_request whole = { 0 };
-	int code = extension->base ? files_pack_layer(control_fd, NULL, extension->tar, err)
+	int code = extension->base ? files_pack_layer(control_fd, NULL, false, extension->tar, err)
 				   : VITRO_E_REFUSED;
 
 	if (code != VITRO_E_REFUSED)
@@ -50,7 +50,7 @@ static int pack_layer(int control_fd, bool is_own_store, struct extension *exten
 		config_drop_host_mark(extension->config);
 	config_drop_layers(extension->config);
 	whole.omits_host_files = config_has_host_mark(extension->config);
-	return files_pack_layer(control_fd, &whole, extension->tar, err);
+	return files_pack_layer(control_fd, &whole, !is_own_store, extension->tar, err);
 }
 
 int files_commit(const char *name, int control_fd, int sandbox_dir, const struct settings *settings,

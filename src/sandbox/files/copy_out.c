@@ -194,10 +194,12 @@ int files_export(int control_fd, int fd, struct vitro_error *err)
 	return spool_flush(&spool) < 0 ? error_from_errno(err, "cannot write the tar archive") : 0;
 }
 
-int files_pack_layer(int control_fd, const struct get_request *whole, int fd,
+int files_pack_layer(int control_fd, const struct get_request *whole, bool fills_holes, int fd,
 		     struct vitro_error *err)
 {
-	const struct tar_write_options options = { .keep_setuid = true, .is_layer = true };
+	const struct tar_write_options options = { .keep_setuid = true,
+						   .is_layer = true,
+						   .fills_holes = fills_holes };
 	AUTO_SINK struct sink *writer = NULL;
 	HOLD_SIGPIPE;
 

@@ -35,7 +35,7 @@ struct sink;
  * Writes the `whole` file system as an OCI layer, or only the changes if that is NULL. The latter
  * fails with VITRO_E_REFUSED, before it writes anything, if no overlay holds them.
  */
-int files_pack_layer(int control_fd, const struct get_request *whole, int fd,
+int files_pack_layer(int control_fd, const struct get_request *whole, bool fills_holes, int fd,
 		     struct vitro_error *err);
 
 /* Passes the records of a tree to a sink. */

@@ -209,11 +209,13 @@ static uint32_t mode_of_copy(int fd)
 int host_stream_send(int fd, bool is_stored, const char *label, struct sink *sink,
 		     struct vitro_error *err)
 {
+	const struct timespec now = file_time_now();
 	/* The size is known only at the end, so announce the largest, with no data yet. */
 	const struct record record = { .type = RECORD_FILE,
 				       .path = "",
 				       .mode = mode_of_copy(fd),
-				       .mtime = time(NULL),
+				       .mtime = now.tv_sec,
+				       .mtime_ns = (uint32_t)now.tv_nsec,
 				       .size = RECORD_MAX_SIZE,
 				       .spans = &(struct span){ 0 },
 				       .span_count = 1 };

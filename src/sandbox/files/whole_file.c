@@ -58,7 +58,11 @@ static int on_record(struct sink *sink, const struct record *record, struct vitr
 	reader->is_file = true;
 	reader->mode = record->mode;
 	if (reader->label)
-		return 0;
+		return record->size - record_data_size(record) <= RECORD_MAX_FILLED
+			       ? 0
+			       : with_hint(file_is_too_sparse(reader->path, "a stream has no holes",
+							      err),
+					   err, "copy it to a file, or to - for a tar archive");
 	if (record->size > reader->max_size)
 		return error_set(err, VITRO_E_TOO_LARGE, "%s is %s, which is over the limit of %s",
 				 reader->path, describe_size(record->size).text,
@@ -232,9 +236,13 @@ int files_write(int control_fd, const char *path, const void *bytes, size_t size
 	 */
 	const int found = fetch_following_links(control_fd, path, &old, err);
 	const struct put_request put = { .path = old.path, .make_parents = true };
-	const struct record record = {
-		.type = RECORD_FILE, .path = "", .mode = old.mode, .mtime = time(NULL), .size = size
-	};
+	const struct timespec now = file_time_now();
+	const struct record record = { .type = RECORD_FILE,
+				       .path = "",
+				       .mode = old.mode,
+				       .mtime = now.tv_sec,
+				       .mtime_ns = (uint32_t)now.tv_nsec,
+				       .size = size };
 	HOLD_SIGPIPE;
 
 	if (!*path)

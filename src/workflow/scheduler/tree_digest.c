@@ -67,6 +67,26 @@ static bool is_ignored(const struct tree_reader *reader, const struct stat *st)
 		       reader->ignored_count, sizeof(*reader->ignored), compare_ids);
 }
 
+/* A zero byte only multiplies the digest by a constant, so a run of them is a power of that. */
+static uint64_t digest_add_zeros(uint64_t digest, uint64_t count)
+{
+	for (uint64_t factor = digest_add(1, "", 1); count > 0; count /= 2, factor *= factor)
+		if (count % 2)
+			digest *= factor;
+	return digest;
+}
+
+/* Moves the file's offset past a hole, if one starts there, and returns the hole's size. */
+static uint64_t skip_hole(int fd)
+{
+	const off_t start = lseek(fd, 0, SEEK_CUR);
+	off_t end = lseek(fd, start, SEEK_DATA);
+
+	if (end < 0 && errno == ENXIO && start < lseek(fd, 0, SEEK_END))
+		end = lseek(fd, 0, SEEK_CUR);
+	return end > start ? (uint64_t)(end - start) : 0;
+}
+
 int file_digest_add(int dir, const char *name, const struct vitro_cancel *cancel, uint64_t *digest)
 {
 	AUTO_CLOSE int fd = openat(dir, name, O_RDONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
@@ -75,8 +95,11 @@ int file_digest_add(int dir, const char *name, const struct vitro_cancel *cancel
 
 	if (fd < 0)
 		return errno == EACCES || errno == ENOENT ? 1 : -1;
-	while ((got = read_full(fd, block, sizeof(block))) > 0 && !cancel_has_fired(cancel))
+	while ((got = read_full(fd, block, sizeof(block))) > 0 && !cancel_has_fired(cancel)) {
 		*digest = digest_add(*digest, block, (size_t)got);
+		if (got == sizeof(block) && block[got - 1] == 0)
+			*digest = digest_add_zeros(*digest, skip_hole(fd));
+	}
 	return got < 0 ? -1 : 0;
 }
 
