@@ -152,8 +152,8 @@ static int prune_containers(const struct client *client, const char *filter,
 
 	TRY(client_list(client, WORDS("ps", "--all", filter, "--format={{.Names}}"), &names, err));
 	for (size_t i = 0; i < names.count; i++) {
-		const char *dash = strrchr(names.items[i], '-');
-		const int may_exist = dash ? sandbox_may_exist(dash + 1, err) : 1;
+		const char *id = container_name_id(names.items[i]);
+		const int may_exist = id ? sandbox_may_exist(id, err) : 1;
 
 		TRY(may_exist);
 		if (!may_exist)

@@ -2,8 +2,10 @@
 
 #include <fcntl.h>
 #include <stdio.h>
+#include <string.h>
 
 #include "base/io.h"
+#include "fs/lease.h"
 #include "fs/pending_file.h"
 
 static void container_record_codec(struct wire *wire, void *object)
@@ -76,4 +78,11 @@ struct container_name container_name(const char *sandbox_id)
 
 	snprintf(name.text, sizeof(name.text), CONTAINER_PREFIX "%s", sandbox_id);
 	return name;
+}
+
+const char *container_name_id(const char *name)
+{
+	const char *dash = strrchr(name, '-');
+
+	return dash && is_id(dash + 1) ? dash + 1 : NULL;
 }

@@ -43,3 +43,5 @@ struct container_name {
 };
 
 struct container_name container_name(const char *sandbox_id);
+/* Returns the id at the end of the name of one of vitro's containers, or NULL. */
+const char *container_name_id(const char *name);

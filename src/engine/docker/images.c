@@ -1,6 +1,7 @@
 #include "engine/docker/images.h"
 
 #include "base/clock.h"
+#include "engine/docker/container_record.h"
 #include "engine/docker/helper_images.h"
 #include "engine/docker/inspect.h"
 #include "host/home.h"
@@ -103,9 +104,9 @@ static bool has_only_runs(const struct client *client, const char *image)
 		    0)
 		return false;
 	for (size_t i = 0; i < names.count; i++) {
-		const char *dash = strrchr(names.items[i], '-');
+		const char *id = container_name_id(names.items[i]);
 
-		if (!dash || !is_id(dash + 1) || faccessat(runs, dash + 1, F_OK, 0) < 0)
+		if (!id || faccessat(runs, id, F_OK, 0) < 0)
 			return false;
 	}
 	return true;
