@@ -211,6 +211,27 @@ static enum client_error classify(const struct plan *plan, const char *errors)
 								     : kind;
 }
 
+/*
+ * The engines print only an errno when a security module refuses to execute the supervisor. Older
+ * versions of runc do not even name the program.
+ */
+static void hint_at_security_module(const char *errors, struct vitro_error *err)
+{
+	const bool is_exec =
+		strstr(errors, "exec user process caused") ||
+		(err->client_error == CLIENT_ERROR_NO_SUPERVISOR && strcasestr(errors, "exec"));
+
+	if (is_exec && strcasestr(errors, "operation not permitted"))
+		error_hint(err, "Docker from snap fails this way: its AppArmor profile refuses "
+				"no-new-privileges, which vitro requires. Install Docker from a "
+				"package, or use Podman or the native engine");
+	else if (is_exec && strcasestr(errors, "permission denied"))
+		error_hint(err,
+			   "SELinux may deny the volume that holds vitro's supervisor, or the "
+			   "engine's storage is mounted noexec. Check `sudo ausearch -m avc`, and "
+			   "run `sudo restorecon -R` on that storage");
+}
+
 static void explain_start_failure(struct bridge *bridge, struct vitro_error *err)
 {
 	const char *client = path_last_name(bridge->plan->container.attach.items[0]);
@@ -225,6 +246,7 @@ static void explain_start_failure(struct bridge *bridge, struct vitro_error *err
 	error_describe(err, VITRO_E_ENGINE_UNAVAILABLE, 0, "%s could not start the container: %s",
 		       client, tail->size > 0 ? tail->data : "it gave no reason");
 	err->client_error = classify(bridge->plan, buffer_text(tail));
+	hint_at_security_module(buffer_text(tail), err);
 }
 
 static void refuse_request(void *why, int fds[MAX_PASSED_FDS])

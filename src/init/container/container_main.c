@@ -160,6 +160,8 @@ static int supervise(bool is_attached, pid_t handoff_pid)
 	    !(owners = calloc(shares->count + 1, sizeof(*owners))))
 		return EXIT_FAILURE;
 	clock_gettime(CLOCK_REALTIME_COARSE, &began);
+	if (!is_attached && !handoff_pid && !hello.settings.files_only)
+		status = check_labels(&hello.mounts, &err);
 	for (size_t i = 0; i < shares->count && status == 0; i++)
 		if (stat(shares->items[i], &owners[i]) < 0)
 			status = error_from_errno(&err, "cannot access the mount at %s",

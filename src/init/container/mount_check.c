@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <string.h>
 #include <sys/sysmacros.h>
+#include <sys/xattr.h>
 
 #include "base/clock.h"
 #include "base/io.h"
@@ -301,6 +302,37 @@ int check_mounts(const struct container_mounts *mounts, bool is_pod, struct vitr
 		if (!is_accounted_for(&expected, &table->mounts[i]) &&
 		    !mount_is_hidden(&table->mounts[i]))
 			return refuse(&table->mounts[i], err);
+	return 0;
+}
+
+/* The policy may even deny a look at the file's label, so this process's own is tried too. */
+static bool is_under_selinux(const char *path)
+{
+	char label[256];
+
+	return getxattr(path, "security.selinux", NULL, 0) > 0 ||
+	       (read_text(AT_FDCWD, "/proc/self/attr/current", label, sizeof(label)) > 0 &&
+		strstr(label, ":container_t:"));
+}
+
+/* The engine mounts a directory whatever its label, and programs would then see only EACCES. */
+int check_labels(const struct container_mounts *mounts, struct vitro_error *err)
+{
+	for (size_t i = 0; i < mounts->foreign.count; i++) {
+		const char *path = mounts->foreign.items[i];
+
+		if (strlist_has(&mounts->host_files, path) || strcmp(path, "/etc/hosts") == 0 ||
+		    faccessat(AT_FDCWD, path, R_OK, AT_EACCESS) == 0 || errno != EACCES ||
+		    !is_under_selinux(path))
+			continue;
+		return with_hint(
+			error_set(
+				err, VITRO_E_REFUSED,
+				"the container may not read the mount at %s, probably because SELinux denies its label",
+				path),
+			err,
+			"vitro never relabels your files; use --copy or the native engine, or run `chcon -R -t container_file_t` on the source");
+	}
 	return 0;
 }
 

@@ -7,6 +7,8 @@
 #include "proto/messages.h"
 
 int check_mounts(const struct container_mounts *mounts, bool is_pod, struct vitro_error *err);
+/* Fails, naming SELinux, if that is in use and one of the user's mounts cannot be read. */
+int check_labels(const struct container_mounts *mounts, struct vitro_error *err);
 /*
  * Needed only at the first start. No engine adds a device later, and a workload cannot create one.
  */

@@ -6,6 +6,7 @@
 #include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <sys/xattr.h>
 
 #include "fs/program.h"
 
@@ -51,6 +52,16 @@ static void explain_missing_interpreter(const char *path, char *reason, size_t s
 	}
 }
 
+/* Unless its mount is nosuid, such a program starts only if it can get all of its capabilities. */
+static bool has_file_capabilities(const char *path)
+{
+	AUTO_CLOSE int fd = open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+	char interpreter[SHEBANG_MAX];
+
+	return getxattr(fd >= 0 && read_shebang(fd, interpreter) ? interpreter : path,
+			"security.capability", NULL, 0) > 0;
+}
+
 static void explain_exec_failure(const char *path, int cause, struct termination *termination)
 {
 	char reason[380];
@@ -60,6 +71,11 @@ static void explain_exec_failure(const char *path, int cause, struct termination
 		explain_missing_interpreter(path, reason, sizeof(reason));
 	else if (stat(path, &st) == 0 && S_ISDIR(st.st_mode))
 		snprintf(reason, sizeof(reason), "it is a directory");
+	else if (cause == EPERM && has_file_capabilities(path))
+		snprintf(
+			reason, sizeof(reason),
+			"it needs file capabilities that the sandbox does not grant; run a copy of "
+			"the program, which has none, or use the native engine, which ignores them");
 	else if (cause == ENOEXEC)
 		snprintf(reason, sizeof(reason),
 			 "it is not a program for this machine, nor a script with a #! line");
