@@ -49,6 +49,30 @@ def test_a_dockerfile_of_the_users_is_built_for_its_engine_or_imported(vitro, on
 
 
 @pytest.mark.container
+def test_the_builder_gets_no_credentials(vitro, on_busybox, work):
+    trees.make(work, {"Dockerfile": f'FROM {on_busybox.base}\nCOPY . /app\nCMD ["find", "/app"]',
+                      ".dockerignore": "junk\n!kept.env\nDockerfile\n.dockerignore\n", "junk": "",
+                      ".env": "A=1", "src/.netrc": "x", "kept.env": "A=2", "src/main": ""})
+    own = Builder(vitro, on_busybox.name, None)
+    assert ".env, src/.netrc" in "".join(own(".", "-f", "Dockerfile")["notes"])
+    assert sorted(own.run().split()) == ["/app", "/app/kept.env", "/app/src", "/app/src/main"]
+
+
+@pytest.mark.any_engine
+@pytest.mark.parametrize("target", [".", "main"])
+@pytest.mark.parametrize("other", ["Dockerfile.dockerignore", ".containerignore"])
+def test_another_ignore_file_brings_no_credential_back(vitro, work, target, other):
+    trees.make(work, {"Dockerfile": "", ".dockerignore": ".env\nmain\n", other: "", ".env": "A=1",
+                      "main": GREETER,
+                      "docker": '#!/bin/sh\n[ $1 = build ] || exit 0\n'
+                                'for last; do :; done; ls -A "$last"; exit 1'})
+    (work / "docker").chmod(0o755)
+    log = Builder(vitro, "tool", None)(target, "-f", "Dockerfile", status=1,
+                                       env={"VITRO_DOCKER": str(work / "docker")})["log"]
+    assert "main" in log.split() and ".env" not in log.split()
+
+
+@pytest.mark.container
 def test_a_dockerfile_that_fails_is_reported(vitro, image_name, work):
     trees.make(work, {"Dockerfile": "FROM scratch\nCOPY absent /"})
     report = Builder(vitro, image_name(), None)(".", "-f", "Dockerfile", status=1)

@@ -1,12 +1,14 @@
 #include "workflow/build/context.h"
 
 #include <fcntl.h>
+#include <stdio.h>
 
 #include "base/clock.h"
 #include "base/text/quantity.h"
 #include "fs/mount_table.h"
 #include "fs/path.h"
 #include "fs/tar/tar_writer.h"
+#include "fs/transfer/extractor.h"
 #include "fs/transfer/sender.h"
 #include "host/home.h"
 #include "sandbox/accessors/spec.h"
@@ -16,6 +18,7 @@
 /* This is longer than the coarsest tick of the clock that the kernel uses for file times. */
 #define MIN_AGE_NS (20 * MILLISECOND)
 #define MAX_LISTED_CREDENTIALS 20
+#define COPY_NAME "context"
 
 struct selection {
 	const struct strlist *ignored;
@@ -225,6 +228,107 @@ int context_pack(const struct build_job *job, int fd, struct digest *content)
 	if (lseek(fd, 0, SEEK_SET) < 0)
 		return error_from_errno(job->err, "cannot make an archive of %s", target->path);
 	return hasher_finish(hasher, content, job->err);
+}
+
+/* A builder may read one of these in place of .dockerignore. */
+static bool has_other_ignore_file(const struct build_job *job, int dir)
+{
+	AUTO_FREE char *dockerfile = realpath(job->build->dockerfile, NULL);
+	char path[PATH_MAX + sizeof(".containerignore")];
+
+	for (const char *const *name = WORDS(IGNORE_FILE, ".containerignore"); *name; name++) {
+		snprintf(path, sizeof(path), "%s%s", dockerfile ? dockerfile : "", *name);
+		if (!dockerfile || access(path, F_OK) == 0)
+			return true;
+	}
+	return faccessat(dir, ".containerignore", F_OK, 0) == 0;
+}
+
+/* Where the exclusions may not apply, only the "!" patterns are kept, so every file is checked. */
+static int load_patterns(struct build_job *job, int dir, bool has_exclusions)
+{
+	AUTO_STRLIST struct strlist patterns = { 0 };
+
+	TRY(ignore_load(dir, &patterns, job->err));
+	for (size_t i = 0; i < patterns.count; i++)
+		if ((has_exclusions || patterns.items[i][0] == '!') &&
+		    strlist_add(&job->recipe.ignored, patterns.items[i]) < 0)
+			return error_no_memory(job->err);
+	return strlist_add(&job->recipe.ignored, "!" IGNORE_FILE) < 0 ? error_no_memory(job->err)
+								      : 0;
+}
+
+static bool is_too_sparse(const struct walk_entry *entry)
+{
+	AUTO_CLOSE int fd = -1;
+
+	if (S_ISREG(entry->st.st_mode) && (uint64_t)entry->st.st_size > RECORD_MAX_FILLED)
+		fd = openat(entry->dir, entry->name,
+			    O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
+	return fd >= 0 && has_large_holes(fd, &entry->st);
+}
+
+/* Lists the credential files. Returns whether there is anything that the builder must not get. */
+static int find_private(struct build_job *job, const struct selection *selection, int dir,
+			bool has_exclusions)
+{
+	AUTO_WALK struct walk walk = { 0 };
+	struct walk_entry entry;
+	int found = walk_start(&walk, dir, ".");
+	bool has_home = false;
+
+	while (found >= 0 && (found = walk_next(&walk, &entry)) > 0) {
+		if (entry.event != WALK_ENTRY)
+			continue;
+		TRY(job_check_cancel(job));
+		has_home |= is_same_file(&entry.st, &selection->excluded[1]) &&
+			    !is_ignored(selection->ignored, entry.path);
+		if (choose_by_patterns(selection, &entry) != SEND_ALL)
+			walk_skip(&walk);
+		else if (is_excluded_credential(selection, &entry))
+			found = strlist_add(&job->recipe.credentials, entry.path);
+		else if (has_exclusions && is_too_sparse(&entry))
+			return with_hint(
+				file_is_too_sparse(entry.path, NO_HOLES_IN_ENGINES, job->err),
+				job->err, "list it in " IGNORE_FILE);
+	}
+	strlist_sort(&job->recipe.credentials);
+	return found < 0 ? error_from_errno(job->err, "cannot read the build context")
+			 : has_home || job->recipe.credentials.count > 0;
+}
+
+/* An ignore file of vitro's own would not do: Docker's classic builder reads only the context's. */
+int context_without_credentials(struct build_job *job, struct scratch *copy, char **path)
+{
+	AUTO_CLOSE int dir = open(*path, O_PATH | O_DIRECTORY | O_CLOEXEC);
+	struct selection selection = select_for(job);
+	const struct sender_options from = { .label = *path,
+					     .skip_forbidden = true,
+					     .choose = choose_entry,
+					     .context = &selection };
+	struct extractor_options to = { .policy = EXTRACT_MERGED,
+					.name = COPY_NAME,
+					.label = "the copy of the build context" };
+	AUTO_SINK struct sink *extractor = NULL;
+	AUTO_FREE char *home = NULL;
+	bool has_exclusions;
+	int has_private;
+
+	if (dir < 0)
+		return error_from_path(job->err, "cannot open %s", *path);
+	has_exclusions = !has_other_ignore_file(job, dir);
+	TRY(load_patterns(job, dir, has_exclusions));
+	has_private = find_private(job, &selection, dir, has_exclusions);
+	if (has_private <= 0)
+		return has_private;
+	TRY(home_path(&home, job->err));
+	TRY(scratch_create(copy, job->err));
+	to.dir = copy->dir;
+	TRY(extractor_new(&to, &extractor, job->err));
+	TRY(sender_run(dir, ".", &from, extractor, job->err));
+	free(*path);
+	*path = format_text("%s/" SCRATCH_PART "/%s/" COPY_NAME, home, copy->id);
+	return *path ? 0 : error_no_memory(job->err);
 }
 
 int context_note_credentials(const struct build_job *job)

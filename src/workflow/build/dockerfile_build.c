@@ -16,7 +16,7 @@
 #include "sandbox/accessors/spec.h"
 #include "sandbox/images.h"
 #include "workflow/build/base_images.h"
-#include "workflow/build/job.h"
+#include "workflow/build/context.h"
 
 #define MAX_DOCKERFILE_SIZE (16U << 20)
 #define MAX_LOG_SIZE (8U << 20)
@@ -166,18 +166,30 @@ static int run_builder(const struct build_job *job, const struct builder *builde
 					 builder->verb, status));
 }
 
-static int build_as(const struct build_job *job, const struct builder *builder, const char *tag)
+static void remove_copy(struct scratch *copy)
+{
+	const bool exists = copy->dir >= 0;
+
+	scratch_release(copy);
+	if (exists)
+		scratch_sweep(NULL);
+}
+
+static int build_as(struct build_job *job, const struct builder *builder, const char *tag)
 {
 	const struct target *target = &job->outcome->target;
 	AUTO_FREE char *context = path_clean(target->path, target->file ? ".." : ".");
+	AUTO(remove_copy) struct scratch copy = SCRATCH_INIT;
 	AUTO_STRLIST struct strlist argv = { 0 };
 
-	if (!context || make_argv(job, builder, tag, context, &argv) < 0)
+	TRY(context ? context_without_credentials(job, &copy, &context)
+		    : error_no_memory(job->err));
+	if (make_argv(job, builder, tag, context, &argv) < 0)
 		return error_from_errno(job->err, "cannot start %s", builder->name);
 	return run_builder(job, builder, &argv);
 }
 
-static int build_and_import(const struct build_job *job, const struct builder *builder)
+static int build_and_import(struct build_job *job, const struct builder *builder)
 {
 	const struct fetch_options *fetch = spec_fetch_options(job->spec);
 	AUTO_FREE char *tag = NULL, *source = NULL;
@@ -243,7 +255,7 @@ static int read_image_command(const struct build_job *job)
 	return status;
 }
 
-int builder_run(const struct build_job *job)
+int builder_run(struct build_job *job)
 {
 	struct build_outcome *outcome = job->outcome;
 	const struct builder *builder;

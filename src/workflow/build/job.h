@@ -53,4 +53,4 @@ int check_runtime(const struct build_job *job);
 int check_result(const struct build_job *job);
 
 /* Has docker, podman or buildah build the user's own Dockerfile. */
-int builder_run(const struct build_job *job);
+int builder_run(struct build_job *job);
