@@ -6,7 +6,7 @@ from contextlib import ExitStack, closing
 
 import pytest
 
-from support import oci, registries
+from support import oci, registries, trees
 from support.oci import Index, noted
 from support.registries import FAR_HOST, LOGIN, PASSWORD, REFRESH_TOKEN, USER, Registry
 
@@ -139,6 +139,47 @@ def test_credentials_come_from_dockers_config(store, guarded, configure, key, lo
     configure(auths={"elsewhere.test": {"auth": "eDp5"}, key.format(guarded): login})
     store("pull", f"{guarded}/private/app")
     assert store.output(f"{guarded}/private/app", "cat /note") == "private/app"
+
+
+def test_credentials_come_from_podmans_files_in_order(store, with_password, configure, tmp_path):
+    host = with_password()
+    files = ["chosen.json", "run/containers/auth.json", "home/.config/containers/auth.json"]
+    env = {"REGISTRY_AUTH_FILE": str(tmp_path / files[0]), "XDG_RUNTIME_DIR": str(tmp_path / "run"),
+           "XDG_CONFIG_HOME": "", "HOME": str(tmp_path / "home")}
+    configure(auths={host: {"auth": "eDp5"}})
+    for name in reversed(files):
+        trees.make(tmp_path, {name: json.dumps({"auths": {host: {"auth": LOGIN}}})})
+        store("pull", f"{host}/private/app",
+              env=env if name == files[0] else {**env, "REGISTRY_AUTH_FILE": ""})
+        (tmp_path / name).write_text(json.dumps({"auths": {host: {"auth": "eDp5"}}}))
+
+
+def test_longest_namespace_counts_and_no_other_is_used(store, with_password, tmp_path):
+    host, wrong = with_password(), {"auth": "eDp5"}
+    others = {f"{host}/priv": wrong, f"{host}/private/app/below": wrong}
+    (tmp_path / "auth.json").write_text(json.dumps({"auths": others}))
+    assert "without a login" in store.refusal("pull", f"{host}/private/app")["message"]
+    (tmp_path / "auth.json").write_text(
+        json.dumps({"auths": {host: wrong, **others, f"{host}/private": {"auth": LOGIN}}}))
+    store("pull", f"{host}/private/app")
+
+
+def test_podmans_helper_replaces_its_entries(store, with_password, helper, tmp_path):
+    host = with_password()
+    (tmp_path / "auth.json").write_text(
+        json.dumps({"auths": {host: {"auth": LOGIN}}, "credHelpers": {host: "test"}}))
+    helper("echo credentials not found; exit 1")
+    assert "without a login" in store.refusal("pull", f"{host}/private/app")["message"]
+    helper(f"echo '{json.dumps({'Username': USER, 'Secret': PASSWORD})}'")
+    store("pull", f"{host}/private/app")
+
+
+def test_broken_file_is_named_unless_a_later_one_helps(store, with_password, configure, tmp_path):
+    host = with_password()
+    (tmp_path / "auth.json").write_text("{")
+    assert "auth.json is not valid JSON" in store.refusal("pull", f"{host}/private/app")["hint"]
+    configure(auths={host: {"auth": LOGIN}})
+    store("pull", f"{host}/private/app")
 
 
 @pytest.mark.parametrize("setting", ["credsStore", "credHelpers"])

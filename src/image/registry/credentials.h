@@ -1,8 +1,10 @@
-/* Finds what `docker login` saved for a registry: in Docker's config.json, or through a helper. */
+/* Finds what `podman login` or `docker login` saved for an image: in a file, or through a helper.
+ */
 #pragma once
 
 #include "base/cleanup.h"
 #include "base/error.h"
+#include "image/oci/reference.h"
 
 /* If neither field is set, there are no credentials. */
 struct registry_credentials {
@@ -10,7 +12,7 @@ struct registry_credentials {
 	char *identity_token;
 };
 
-/* `registry` is HOST[:PORT], and `credentials` must be zeroed. */
-int registry_credentials_find(const char *registry, struct registry_credentials *credentials,
-			      struct vitro_error *err);
+/* `credentials` must be zeroed. */
+int registry_credentials_find(const struct reference *reference,
+			      struct registry_credentials *credentials, struct vitro_error *err);
 void registry_credentials_release(struct registry_credentials *credentials);

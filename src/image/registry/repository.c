@@ -76,7 +76,8 @@ static int denied(const struct remote *remote, const char *description, struct v
 		error_hint(err, "the saved login could not be read: %.700s",
 			   remote->credentials_error.message);
 	else
-		error_hint(err, "check the name, or run `docker login %s`", reference->registry);
+		error_hint(err, "check the name, or run `docker login %s` or `podman login`",
+			   reference->registry);
 	return code;
 }
 
@@ -209,10 +210,9 @@ static int authenticate(struct remote *remote, const struct strlist *headers,
 	if (challenge.scheme == AUTH_NONE)
 		return 0;
 	/* A broken helper must not stand in the way of a public image. */
-	if (!remote->has_read_credentials &&
-	    registry_credentials_find(remote->reference->registry, &remote->credentials,
-				      &remote->credentials_error) < 0)
-		registry_credentials_release(&remote->credentials);
+	if (!remote->has_read_credentials)
+		registry_credentials_find(remote->reference, &remote->credentials,
+					  &remote->credentials_error);
 	remote->has_read_credentials = true;
 	if (challenge.scheme == AUTH_BEARER)
 		TRY(fetch_token(remote, &challenge, err));

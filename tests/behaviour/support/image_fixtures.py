@@ -17,6 +17,8 @@ def store(vitro, monkeypatch, tmp_path):
         for name in ("no_proxy", "NO_PROXY"):
             monkeypatch.delenv(name, raising=False)
         monkeypatch.setenv("DOCKER_CONFIG", str(tmp_path))
+        monkeypatch.setenv("REGISTRY_AUTH_FILE", str(tmp_path / "auth.json"))
+        monkeypatch.setenv("XDG_CONFIG_HOME", str(tmp_path))
         made = Store(vitro)
         yield made
         made.clear()
