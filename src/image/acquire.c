@@ -1,12 +1,13 @@
 /* Finds and pins a sandbox's image. Everything here except pulling runs at every start. */
 #include <sys/stat.h>
 
+#include "fs/transfer/overlay.h"
 #include "host/home.h"
 #include "image/image.h"
 #include "image/registry/pull.h"
 #include "image/store/assemble.h"
 #include "image/store/layer_check.h"
-#include "image/store/store.h"
+#include "image/store/unpack.h"
 
 int image_reference_check(const char *name, struct vitro_error *err)
 {
@@ -44,21 +45,50 @@ static int pin(const struct store *store, const char *name, enum pull_policy pol
 }
 
 /* Overlayfs rejects a repeated directory. The upper of two copies hides all of the lower anyway. */
-static int list_layers(const struct stored_image *stored, struct strlist *layers,
-		       struct vitro_error *err)
+static int add_layer(const char *home, const struct digest *id, struct strlist *layers)
 {
+	AUTO_FREE char *path =
+		format_text("%s/" STORE_PART "/%s", home, layer_path(id, LAYER_ROOT).text);
+
+	return !path ? -1 : strlist_has(layers, path) ? 0 : strlist_add(layers, path);
+}
+
+static bool needs_inherited_layer(const struct strlist *layers)
+{
+	for (size_t i = 0; i + 1 < layers->count; i++)
+		if (getxattr(layers->items[i], IMPLICIT_ATTRIBUTE, NULL, 0) >= 0)
+			return true;
+	return false;
+}
+
+/* It is made again after any layer was repaired. */
+static bool has_inherited_layer(const struct store *store, const struct stored_image *stored)
+{
+	const struct digest *id = &stored->config.digest;
+
+	for (size_t i = 0; i < stored->layer_count; i++)
+		if (!layer_predates_check(store, &stored->layers[i].diff_id, id))
+			return false;
+	return layer_predates_check(store, id, id);
+}
+
+static int list_layers(const struct store *store, const struct stored_image *stored,
+		       struct strlist *layers, struct vitro_error *err)
+{
+	AUTO_STRLIST struct strlist own = { 0 };
 	AUTO_FREE char *home = NULL;
 
 	TRY(home_path(&home, err));
-	for (size_t i = stored->layer_count; i-- > 0;) {
-		AUTO_FREE char *path =
-			format_text("%s/" STORE_PART "/%s", home,
-				    layer_path(&stored->layers[i].diff_id, LAYER_ROOT).text);
-
-		if (!path || (!strlist_has(layers, path) && strlist_add(layers, path) < 0))
+	for (size_t i = stored->layer_count; i-- > 0;)
+		if (add_layer(home, &stored->layers[i].diff_id, &own) < 0)
+			return error_no_memory(err);
+	if (needs_inherited_layer(&own)) {
+		if (!has_inherited_layer(store, stored))
+			TRY(layer_make_inherited(&stored->config.digest, &own, err));
+		if (add_layer(home, &stored->config.digest, layers) < 0)
 			return error_no_memory(err);
 	}
-	return 0;
+	return strlist_extend(layers, &own) < 0 ? error_no_memory(err) : 0;
 }
 
 static int check_layers(const struct store *store, const struct stored_image *stored,
@@ -68,7 +98,8 @@ static int check_layers(const struct store *store, const struct stored_image *st
 		PROGRESS_TRACKER_INIT(progress, context);
 
 	for (size_t i = 0; i < stored->layer_count; i++)
-		if (!layer_was_checked(store, &stored->layers[i].diff_id))
+		if (!layer_predates_check(store, &stored->layers[i].diff_id,
+					  &stored->layers[i].diff_id))
 			return repair_image(stored, &tracker, err);
 	return 0;
 }
@@ -86,7 +117,7 @@ int image_acquire(const char *reference, enum pull_policy policy, vitro_progress
 	TRY(check_layers(&store, &stored, progress, context, err));
 	*image = stored.defaults;
 	stored.defaults = (struct image){ 0 };
-	return list_layers(&stored, &image->layers, err);
+	return list_layers(&store, &stored, &image->layers, err);
 }
 
 bool image_is_pinned(const char *reference, int sandbox_dir)

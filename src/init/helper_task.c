@@ -3,6 +3,7 @@
 #include <sched.h>
 
 #include "base/clock.h"
+#include "init/implicit_directories.h"
 #include "init/sweep.h"
 #include "init/unpack.h"
 #include "init/userns.h"
@@ -42,6 +43,8 @@ static int run_task(const struct helper_task *task, struct vitro_error *err)
 	TRY(status);
 	if (task->kind == HELPER_TASK_CHECKSUM)
 		return checksum_layer(FD_KEEPER_CONN + 1, err);
+	if (task->kind == HELPER_TASK_INHERIT)
+		return inherit_directories(FD_KEEPER_CONN + 1, err);
 	return unpack_layer(FD_KEEPER_CONN + 1, FD_KEEPER_CONN + 2, err);
 }
 

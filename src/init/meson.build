@@ -3,6 +3,7 @@ init_sources = files(
   'engine_files.c',
   'helper_task.c',
   'host_program.c',
+  'implicit_directories.c',
   'main.c',
   'restore_ownership.c',
   'sweep.c',

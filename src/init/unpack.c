@@ -7,6 +7,7 @@
 
 #include "fs/transfer/extractor.h"
 #include "fs/transfer/fingerprint.h"
+#include "fs/transfer/overlay.h"
 #include "fs/transfer/stream.h"
 #include "fs/walk.h"
 #include "proto/image_limits.h"
@@ -54,7 +55,8 @@ int checksum_layer(int dir, struct vitro_error *err)
 {
 	AUTO_WALK struct walk walk = { 0 };
 	struct walk_entry entry;
-	uint64_t sum = 0;
+	/* A tree without the marks that its tar calls for does not match, and so is replaced. */
+	uint64_t sum = is_implicit(dir);
 	int found = walk_start(&walk, dir, ".");
 
 	while (found >= 0 && (found = walk_next(&walk, &entry)) > 0) {
@@ -71,6 +73,14 @@ int checksum_layer(int dir, struct vitro_error *err)
 	return (int)((sum ^ sum >> 32) & INT32_MAX);
 }
 
+/* As under containerd, a layer cannot change / itself, which its owner must be able to search. */
+int finish_layer(int dir, struct vitro_error *err)
+{
+	if (fchownat(dir, ".", geteuid(), getegid(), 0) < 0 || fchmodat(dir, ".", 0755, 0) < 0)
+		return error_from_errno(err, "cannot finish the layer");
+	return checksum_layer(dir, err);
+}
+
 /* Records carry no extended attributes, so a layer cannot set overlay attributes. */
 int unpack_layer(int dir, int pipe, struct vitro_error *err)
 {
@@ -78,6 +88,7 @@ int unpack_layer(int dir, int pipe, struct vitro_error *err)
 		.policy = EXTRACT_LAYER,
 		.dir = dir,
 		.label = "/",
+		.marks_implicit = true,
 		.max_bytes = IMAGE_MAX_BYTES,
 		.max_entries = IMAGE_MAX_ENTRIES,
 		.max_bytes_name = "the limit on a layer",
@@ -86,10 +97,5 @@ int unpack_layer(int dir, int pipe, struct vitro_error *err)
 
 	TRY(extractor_new(&options, &extractor, err));
 	TRY(stream_read(pipe, -1, extractor, err));
-	/*
-	 * As under Docker, a layer cannot change / itself, which its owner must be able to search.
-	 */
-	if (fchownat(dir, ".", geteuid(), getegid(), 0) < 0 || fchmodat(dir, ".", 0755, 0) < 0)
-		return error_from_errno(err, "cannot finish the layer");
-	return checksum_layer(dir, err);
+	return finish_layer(dir, err);
 }

@@ -217,6 +217,7 @@ enum helper_task_kind {
 				 records */
 	HELPER_TASK_CHECKSUM, /* descriptors: a layer's root. This and UNPACK answer with its
 				 checksum */
+	HELPER_TASK_INHERIT, /* descriptors: an empty directory, and layers' roots, topmost first */
 };
 
 struct helper_task {

@@ -6,6 +6,7 @@
 
 #include "fs/path.h"
 #include "fs/transfer/attributes.h"
+#include "fs/transfer/overlay.h"
 
 static struct cursor_mark last_mark(const struct cursor *cursor)
 {
@@ -24,6 +25,18 @@ static int open_below(int dir, const char *path)
 			     RESOLVE_BENEATH | RESOLVE_NO_SYMLINKS);
 }
 
+int cursor_mark_implicit(const struct cursor_rules *rules, int dir, const char *name)
+{
+	AUTO_CLOSE int made = -1;
+
+	if (!rules->marks_implicit)
+		return 0;
+	TRY(made = openat(dir, name, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC));
+	if (fsetxattr(made, IMPLICIT_ATTRIBUTE, "y", 1, 0) < 0)
+		return errno == EOPNOTSUPP ? 0 : -1;
+	return fsetxattr(rules->top, IMPLICIT_ATTRIBUTE, "y", 1, 0);
+}
+
 /* Opens `name`, which is currently the last component of the cursor's path. */
 static int step(const struct cursor *cursor, const char *name, bool make)
 {
@@ -33,10 +46,12 @@ static int step(const struct cursor *cursor, const char *name, bool make)
 	int fd = open_below(dir, name);
 
 	if (fd < 0 && errno == ENOENT && make) {
-		if (mkdirat(dir, name, 0755) == 0)
+		if (mkdirat(dir, name, 0755) == 0) {
 			TRY(set_owner(dir, name, rules->uid, rules->gid));
-		else if (errno != EEXIST)
+			TRY(cursor_mark_implicit(rules, dir, name));
+		} else if (errno != EEXIST) {
 			return -1;
+		}
 		fd = open_below(dir, name);
 	}
 	if (fd >= 0 || errno != ELOOP || rules->root < 0)

@@ -22,6 +22,7 @@ struct cursor_rules {
 	size_t skip;
 	uid_t uid; /* owner of new directories, or -1 for the caller; likewise for `gid` */
 	gid_t gid;
+	bool marks_implicit;
 };
 
 /* Along a long path some directories stay open, so that a step back need not start from the top. */
@@ -53,4 +54,6 @@ struct cursor {
  * may not follow.
  */
 int cursor_seek(struct cursor *cursor, const char *path, size_t size, bool make);
+/* Gives a new directory, and the top, IMPLICIT_ATTRIBUTE if the rules ask for that. */
+int cursor_mark_implicit(const struct cursor_rules *rules, int dir, const char *name);
 void cursor_release(struct cursor *cursor);

@@ -254,6 +254,7 @@ static struct cursor_rules choose_rules(const struct extractor *extractor)
 		.skip = options->name ? strlen(options->name) : 0,
 		.uid = SAME_OWNER,
 		.gid = SAME_OWNER,
+		.marks_implicit = options->marks_implicit,
 	};
 
 	if (options->policy == EXTRACT_IN_SANDBOX) {

@@ -45,6 +45,7 @@ struct extractor_options {
 	bool wants_directory; /* fail with VITRO_E_NO_SUCH_PATH if the top is not a directory */
 	bool undoes_failure;  /* unless it is finished, remove the entries that did not exist before
 			       */
+	bool marks_implicit;  /* see IMPLICIT_ATTRIBUTE; `dir` must not be an O_PATH descriptor */
 
 	/* Exceeding these limits fails with VITRO_E_TOO_LARGE. */
 	uint64_t max_bytes;	    /* bytes of file data; 0 means no limit */

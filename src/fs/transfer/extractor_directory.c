@@ -102,7 +102,10 @@ static int empty_directory(const struct extractor *extractor)
 
 int extractor_add_opaque(struct extractor *extractor)
 {
-	TRY(make_directory(extractor));
+	const int made = make_directory(extractor);
+
+	TRY(made > 0 ? cursor_mark_implicit(&extractor->rules, extractor->dir, extractor->name)
+		     : made);
 	return extractor->options.policy == EXTRACT_MERGED ? empty_directory(extractor)
 							   : mark_opaque(extractor);
 }
@@ -131,6 +134,9 @@ static int finish_directory(struct extractor *extractor, const struct pending_di
 	/* Something else may have taken its place since. */
 	if (directory < 0)
 		return errno == ENOENT || errno == ENOTDIR || errno == ELOOP ? 0 : -1;
+	/* A tar may list a directory after its contents. */
+	if (extractor->rules.marks_implicit && *pending->path && is_implicit(directory))
+		TRY(fremovexattr(directory, IMPLICIT_ATTRIBUTE));
 	if (extractor_is_exact(extractor))
 		return set_attributes(directory, attributes);
 	if (added_bits &&

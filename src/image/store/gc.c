@@ -33,6 +33,7 @@ static int mark_image(struct collection *collection, int dir, const char *path)
 		TRY(mark(collection, blob_path(&image.layers[i].blob.digest)));
 		TRY(mark(collection, layer_path(&image.layers[i].diff_id, "")));
 	}
+	TRY(mark(collection, layer_path(&image.config.digest, "")));
 	TRY(mark(collection, blob_path(&image.config.digest)));
 	return mark(collection, blob_path(&image.manifest.digest));
 }

@@ -42,12 +42,13 @@ int blob_is_intact(const struct store *store, const struct descriptor *blob, boo
 	return verify ? has_digest(fd, &blob->digest, err) : 1;
 }
 
-bool layer_was_checked(const struct store *store, const struct digest *diff_id)
+bool layer_predates_check(const struct store *store, const struct digest *diff_id,
+			  const struct digest *checked)
 {
 	struct stat root, checksum;
 
 	if (fstatat(store->dir, layer_path(diff_id, LAYER_ROOT).text, &root, 0) < 0 ||
-	    fstatat(store->dir, layer_path(diff_id, LAYER_CHECKSUM).text, &checksum, 0) < 0)
+	    fstatat(store->dir, layer_path(checked, LAYER_CHECKSUM).text, &checksum, 0) < 0)
 		return false;
 	return root.st_ctim.tv_sec != checksum.st_mtim.tv_sec
 		       ? root.st_ctim.tv_sec < checksum.st_mtim.tv_sec

@@ -7,10 +7,11 @@
 int blob_is_intact(const struct store *store, const struct descriptor *blob, bool verify,
 		   struct vitro_error *err);
 /*
- * Returns whether the layer was verified and its root directory has not changed since. This is
- * cheap enough for every start.
+ * Returns whether the root directory of the layer `diff_id` has not changed since the layer
+ * `checked` was verified. This is cheap enough for every start.
  */
-bool layer_was_checked(const struct store *store, const struct digest *diff_id);
+bool layer_predates_check(const struct store *store, const struct digest *diff_id,
+			  const struct digest *checked);
 /*
  * Walks the layer. Returns 1 if it matches its checksum, and 0 if it differs, is missing or has no
  * checksum.

@@ -7,6 +7,7 @@
  *	blobs/DIGEST    a manifest, a configuration or a layer, exactly as it came
  *	layers/DIFF_ID  a layer's unpacked tree in root/, the length of its tar in size, and the
  *	                tree's checksum in checksum, whose time is that of the last check
+ *	layers/IMAGE_ID  the same for an image's inherited layer, if it needs one
  *	layers/DIFF_ID.ID  a damaged tree that was replaced, and that a sandbox may have mounted
  *
  * Everything is staged elsewhere, synced and renamed in, the name last, so entries are complete.

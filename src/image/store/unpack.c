@@ -12,6 +12,7 @@
 #include "host/helper.h"
 #include "image/oci/decompress.h"
 #include "image/store/layer_check.h"
+#include "proto/image_limits.h"
 
 #define EMPTY_DIGEST "e3b0c44298fc1c149afbf4c8996fb92427ae41e4649b934ca495991b7852b855"
 
@@ -20,6 +21,7 @@ struct tar_source {
 	struct decoder *decoder;
 	struct hasher *hasher; /* NULL if the blob is the tar, and so has its digest */
 	uint64_t size;
+	bool is_for_loader;
 };
 
 static void tar_source_release(struct tar_source *source)
@@ -57,6 +59,7 @@ static int send_records(struct tar_source *source, int pipe, struct vitro_error 
 		.label = job->label,
 		.layer = true,
 		.may_lack_end = job->expected != NULL,
+		.fills_holes = source->is_for_loader,
 	};
 	HOLD_SIGPIPE;
 	AUTO_SINK struct sink *stream = NULL;
@@ -93,16 +96,24 @@ static int extract_files(struct tar_source *source, int root, struct vitro_error
 	return extracted;
 }
 
+/* Makes the layer directory `name`, and opens the root in it. */
+static int make_root(int dir, const char *name)
+{
+	AUTO_CLOSE int layer = -1;
+
+	TRY(mkdirat(dir, name, 0700));
+	TRY(layer = openat(dir, name, O_PATH | O_DIRECTORY | O_CLOEXEC));
+	TRY(mkdirat(layer, LAYER_ROOT, 0755));
+	return openat(layer, LAYER_ROOT, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+}
+
 static int unpack_into(int dir, const char *name, struct tar_source *source,
 		       struct vitro_error *err)
 {
-	AUTO_CLOSE int layer = -1, root = -1, size = -1;
+	AUTO_CLOSE int root = make_root(dir, name), layer = -1, size = -1;
 	int checksum;
 
-	if (mkdirat(dir, name, 0700) < 0 ||
-	    (layer = openat(dir, name, O_PATH | O_DIRECTORY | O_CLOEXEC)) < 0 ||
-	    mkdirat(layer, LAYER_ROOT, 0755) < 0 ||
-	    (root = openat(layer, LAYER_ROOT, O_RDONLY | O_DIRECTORY | O_CLOEXEC)) < 0)
+	if (root < 0 || (layer = openat(dir, name, O_PATH | O_DIRECTORY | O_CLOEXEC)) < 0)
 		return error_from_errno(err, "cannot make a directory for %s", source->job->label);
 	TRY(checksum = extract_files(source, root, err));
 	size = openat(layer, LAYER_SIZE, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
@@ -136,7 +147,8 @@ int layer_unpack(struct staged_image *staging, const struct layer_job *job,
 		 struct progress_tracker *tracker, struct digest *diff_id, struct vitro_error *err)
 {
 	AUTO_CLOSE int fd = staging_open_blob(staging, &job->blob->digest, err);
-	AUTO(tar_source_release) struct tar_source source = { .job = job };
+	AUTO(tar_source_release)
+	struct tar_source source = { .job = job, .is_for_loader = staging->loader };
 	int dir = staging->scratch.dir;
 	char unchecked[128];
 
@@ -166,4 +178,42 @@ int layer_unpack(struct staged_image *staging, const struct layer_job *job,
 	if (!job->only_checks && renameat(dir, unchecked, dir, layer_path(diff_id, "").text) < 0)
 		return error_from_errno(err, "cannot finish %s", job->label);
 	return 0;
+}
+
+static int start_inheriting(struct helper *task, int root, const struct strlist *layers,
+			    struct vitro_error *err)
+{
+	int fds[IMAGE_MAX_LAYERS + 1] = { root };
+	size_t count = 0;
+	int status;
+
+	while (count < layers->count && count < IMAGE_MAX_LAYERS &&
+	       (fds[count + 1] = open(layers->items[count], O_RDONLY | O_DIRECTORY | O_CLOEXEC)) >=
+		       0)
+		count++;
+	status = count < layers->count
+			 ? error_from_errno(err, "cannot open %s", layers->items[count])
+			 : helper_task_start(task, HELPER_TASK_INHERIT, fds, count + 1, err);
+	close_fds(fds + 1, count);
+	return status;
+}
+
+int layer_make_inherited(const struct digest *image_id, const struct strlist *layers,
+			 struct vitro_error *err)
+{
+	const struct store_path path = layer_path(image_id, "");
+	AUTO_STAGING struct staged_image staging = STAGING_INIT;
+	AUTO_HELPER struct helper task = HELPER_INIT;
+	AUTO_CLOSE int root = -1;
+	int checksum;
+
+	TRY(staging_open(&staging, err));
+	root = make_root(staging.scratch.dir, path.text);
+	if (root < 0)
+		return error_from_errno(err, "cannot write to the image store");
+	TRY(start_inheriting(&task, root, layers, err));
+	TRY(checksum = helper_task_wait(&task, err));
+	if (layer_write_checksum(staging.scratch.dir, path.text, checksum) < 0 || syncfs(root) < 0)
+		return error_from_errno(err, "cannot write to the image store");
+	return layer_move_in(&staging.store, staging.scratch.dir, image_id, err);
 }

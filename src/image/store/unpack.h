@@ -17,3 +17,9 @@ struct layer_job {
 
 int layer_unpack(struct staged_image *staging, const struct layer_job *job,
 		 struct progress_tracker *tracker, struct digest *diff_id, struct vitro_error *err);
+/*
+ * Stores the layer that gives an image's unlisted directories the modes, owners and times of lower
+ * ones. `layers` are the paths of the roots, topmost first. The caller must have pinned the image.
+ */
+int layer_make_inherited(const struct digest *image_id, const struct strlist *layers,
+			 struct vitro_error *err);
