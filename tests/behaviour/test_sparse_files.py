@@ -38,7 +38,7 @@ def assert_refused(error):
 @pytest.fixture
 def holding(start, work):
     make_sparse(work / "holes")
-    return start("--copy", "holes:/holes", "--disk", "2g")
+    return start("--copy", "holes:/holes")
 
 
 def test_holes_stay_holes_in_copies_and_archives(vitro, holding, work):

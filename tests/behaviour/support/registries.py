@@ -2,6 +2,7 @@
 
 import base64
 import json
+import os
 import re
 import select
 import socket
@@ -141,9 +142,11 @@ class Registry:
             "version": "0.1", "storage": {"filesystem": {"rootdirectory": str(storage)}},
             "http": http, **settings}))
         log = directory / "log"
+        # It takes such variables for its own settings, even Podman's REGISTRY_AUTH_FILE.
+        env = {name: text for name, text in os.environ.items() if not name.startswith("REGISTRY_")}
         with log.open("w") as output:
             self.process = subprocess.Popen(["docker-registry", "serve", directory / "config.yml"],
-                                            stdout=output, stderr=output)
+                                            stdout=output, stderr=output, env=env)
         self.port = int(wait_for(
             lambda: re.search(r"listening on 127.0.0.1:(\d+)", log.read_text()), "a registry")[1])
         self.host = f"127.0.0.1:{self.port}"
