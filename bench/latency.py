@@ -39,12 +39,14 @@ def rootless(workspace: Workspace) -> Iterator[Figure]:
         raise BenchError("needs a user's login, as in the guest")
     env = program("env")
     run: Command = [workspace.vitro, "run", "--rootfs", workspace.busybox, "/bin/true"]
+    # A directory of the user's own with no systemd in it.
+    no_scope = f"XDG_RUNTIME_DIR={workspace.busybox}"
     bwrap, whole, unscoped, one_id = turns.of_commands(
         workspace, ROUNDS // 10,
         [env, *bubblewrap(workspace), "/bin/true"],
         [env, *run],
-        [env, "--unset=XDG_RUNTIME_DIR", *run],
-        [env, "--unset=XDG_RUNTIME_DIR", "PATH=/nonexistent", *run], pause=0.3)
+        [env, no_scope, *run],
+        [env, no_scope, program("setpriv"), "--no-new-privs", *run], pause=0.3)
     for name, seconds in (("as a user", whole), ("with no scope", unscoped),
                           ("with no scope and one id", one_id)):
         yield duration(f"run /bin/true, {name}", seconds, "bwrap", bwrap, at_most=0.9)

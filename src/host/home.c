@@ -8,22 +8,27 @@
 #include "base/call_scope.h"
 #include "fs/path.h"
 
-static char *default_home(void)
+char *user_home_path(const char *name)
 {
-	const char *data = getenv("XDG_DATA_HOME");
-	const char *home = getenv("HOME");
+	const char *home = secure_getenv("HOME");
 	struct passwd *found = NULL;
 	struct passwd entry;
 	char space[4096];
 
-	if (data && data[0] == '/')
-		return path_clean(data, "vitro");
 	if (!home || home[0] != '/') {
 		getpwuid_r(geteuid(), &entry, space, sizeof(space), &found);
 		home = found ? found->pw_dir : NULL;
 	}
 	errno = ENOENT;
-	return home ? path_clean(home, ".local/share/vitro") : NULL;
+	return home ? path_clean(home, name) : NULL;
+}
+
+static char *default_home(void)
+{
+	const char *data = getenv("XDG_DATA_HOME");
+
+	return data && data[0] == '/' ? path_clean(data, "vitro")
+				      : user_home_path(".local/share/vitro");
 }
 
 char *home_make_absolute(const char *path)

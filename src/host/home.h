@@ -9,6 +9,8 @@
 /* The subdirectory that holds the persistent sandboxes. */
 #define SANDBOXES_PART "sandboxes"
 
+/* Returns `name` under HOME, or under the account's home if that is unset. NULL sets errno. */
+char *user_home_path(const char *name);
 /* Prefixes a relative path with the current directory. Returns NULL on failure. */
 char *home_make_absolute(const char *path);
 /* Sets `path` to an absolute path. The directory may not exist yet. */

@@ -116,12 +116,19 @@ static int map_subids(struct id_map *map, uint32_t caller, uint32_t inside_id,
 	return add_range(map, inside_id + 1, subids.outside + inside_id, subids.count - inside_id);
 }
 
+/* A caller with a short PATH would otherwise get a sandbox with one id, and no error. */
+static bool find_system_program(const char *usual, char **path)
+{
+	return program_find(basename(usual), path, NULL) == 0 ||
+	       program_find(usual, path, NULL) == 0;
+}
+
 static bool find_newidmap_programs(struct id_maps *maps)
 {
 	/* They are setuid, which no_new_privs would undo. */
 	if (prctl(PR_GET_NO_NEW_PRIVS, 0, 0, 0, 0) == 0 &&
-	    program_find("newuidmap", &maps->users.program, NULL) == 0 &&
-	    program_find("newgidmap", &maps->groups.program, NULL) == 0)
+	    find_system_program("/usr/bin/newuidmap", &maps->users.program) &&
+	    find_system_program("/usr/bin/newgidmap", &maps->groups.program))
 		return true;
 	free(take_pointer(&maps->users.program));
 	return false;

@@ -67,8 +67,8 @@ static void check_limits(struct doctor_report *report, const struct vitro_result
 	else
 		doctor_report_add(
 			report, "cgroups", CHECK_WARNING,
-			"use a systemd login on cgroup v2 (ssh, a desktop or `machinectl shell`, not su) "
-			"with XDG_RUNTIME_DIR set, and Delegate=cpu memory pids in user@.service",
+			"on cgroup v2 with systemd, log in or run `loginctl enable-linger`, "
+			"and set Delegate=cpu memory pids in user@.service",
 			"some limits are enforced by a watchdog instead of a cgroup, and can be exceeded briefly");
 }
 

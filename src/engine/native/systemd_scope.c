@@ -3,6 +3,7 @@
 #include <limits.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <systemd/sd-bus.h>
 
 #include "base/cleanup.h"
@@ -23,6 +24,14 @@ struct systemd {
 	FUNCTIONS(DYNAMIC_POINTER)
 };
 
+static bool is_own_directory(const char *path)
+{
+	struct stat st;
+
+	return path && path[0] == '/' && stat(path, &st) == 0 && S_ISDIR(st.st_mode) &&
+	       st.st_uid == geteuid();
+}
+
 /*
  * The manager's private socket needs no bus daemon, and sends job signals without a subscription.
  */
@@ -30,10 +39,15 @@ static bool find_manager(char *address, size_t size)
 {
 	const char *runtime = getenv("XDG_RUNTIME_DIR");
 	const char *prefix = "unix:path=";
+	char standard[32];
 
+	/* cron and MCP clients drop the variable, and su keeps the previous user's. */
+	snprintf(standard, sizeof(standard), "/run/user/%u", geteuid());
 	if (geteuid() == 0)
 		runtime = "/run";
-	return runtime && runtime[0] == '/' && !strpbrk(runtime, ",;%") &&
+	else if (!is_own_directory(runtime))
+		runtime = standard;
+	return is_own_directory(runtime) && !strpbrk(runtime, ",;%") &&
 	       (size_t)snprintf(address, size, "%s%s/systemd/private", prefix, runtime) < size &&
 	       access(address + strlen(prefix), W_OK) == 0;
 }

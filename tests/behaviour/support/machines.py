@@ -37,7 +37,6 @@ def ordinary_user(vitro, *steps):
     if os.geteuid() == 0:
         vitro = as_nobody(vitro)
     return vitro.under(
-        "env", "-u", "XDG_RUNTIME_DIR", "-u", "DBUS_SESSION_BUS_ADDRESS",
         "unshare", "--user", "--map-current-user", "--mount", "--keep-caps",
         *_after(" && ".join([HIDE_CGROUPS, HIDE_SUBUIDS, *steps])),
         "setpriv", "--inh-caps=-all", "--ambient-caps=-all")
@@ -47,8 +46,7 @@ def without_cgroups(vitro):
     """The same caller, who can write no cgroup."""
     if os.geteuid() != 0:
         return ordinary_user(vitro)
-    return vitro.under("env", "-u", "XDG_RUNTIME_DIR", "-u", "DBUS_SESSION_BUS_ADDRESS",
-                       "unshare", "--mount", *_after(HIDE_CGROUPS))
+    return vitro.under("unshare", "--mount", *_after(HIDE_CGROUPS))
 
 
 def with_mounts(vitro, *steps, user="root"):
