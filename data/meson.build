@@ -1,5 +1,5 @@
 datadir = get_option('datadir')
-install_data('apparmor/vitro', install_dir: datadir / 'vitro/apparmor')
+install_data('apparmor/load', 'apparmor/vitro', install_dir: datadir / 'vitro/apparmor')
 install_data('completions/vitro.bash', rename: 'vitro', install_dir: datadir / 'bash-completion/completions')
 install_data('completions/vitro.zsh', rename: '_vitro', install_dir: datadir / 'zsh/site-functions')
 install_data('completions/vitro.fish', install_dir: datadir / 'fish/vendor_completions.d')

@@ -29,9 +29,9 @@ void userns_explain_refusal(struct vitro_error *err)
 	if (read_number(AT_FDCWD, APPARMOR_SWITCH, "") == 1)
 		error_hint(
 			err,
-			"AppArmor restricts user namespaces here, as on Ubuntu 24.04. Copy vitro's "
-			"profile (data/apparmor/vitro) to /etc/apparmor.d/vitro, make the path in it "
-			"that of your program, and run: sudo apparmor_parser -r /etc/apparmor.d/vitro");
+			"AppArmor restricts user namespaces here, as on Ubuntu 24.04. To allow them, run "
+			"`sudo DIR/apparmor/load PROGRAM`, where DIR is /usr/share/vitro, "
+			"/usr/local/share/vitro or a checkout's data, and PROGRAM is this program's path");
 	else if (is_in_container())
 		error_hint(
 			err,

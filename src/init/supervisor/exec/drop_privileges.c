@@ -2,7 +2,9 @@
 
 #include <fcntl.h>
 #include <grp.h>
+#include <limits.h>
 #include <linux/capability.h>
+#include <stdio.h>
 #include <string.h>
 #include <sys/fsuid.h>
 #include <sys/prctl.h>
@@ -24,6 +26,7 @@
 #define OVERRIDES (FILE_CAPABILITIES | BIT(CAP_SETUID))
 
 #define OPEN_FILES 4096
+#define APPARMOR_LABEL "/proc/self/attr/apparmor/current"
 
 static int lower_limit(int resource, uint64_t value)
 {
@@ -68,6 +71,26 @@ static int set_limits(uint64_t tag)
 	return setrlimit(RLIMIT_NOFILE, &files);
 }
 
+/*
+ * Under vitro's AppArmor profile, changes to the one for sandboxes: see data/apparmor/vitro. The
+ * supervisor stays outside, since a confined process cannot open paths beyond a certain length.
+ * No protection rests on this, so a failure is no error.
+ */
+static void change_apparmor_profile(void)
+{
+	char label[NAME_MAX + 32];
+	char request[sizeof(label) + 32];
+	const char *mode;
+
+	if (read_text(AT_FDCWD, APPARMOR_LABEL, label, sizeof(label)) < 0 ||
+	    strncmp(label, "vitro", strlen("vitro")) != 0 ||
+	    !(mode = strstr(label, " (unconfined)")))
+		return;
+	snprintf(request, sizeof(request), "changeprofile %.*s-sandbox", (int)(mode - label),
+		 label);
+	write_text(AT_FDCWD, APPARMOR_LABEL, request);
+}
+
 int confine_resources(const struct supervisor *sup, uint64_t tag, struct vitro_error *err)
 {
 	if (set_limits(tag) < 0)
@@ -77,6 +100,8 @@ int confine_resources(const struct supervisor *sup, uint64_t tag, struct vitro_e
 	/* Affinity does not enforce the limit, but nproc and thread pools size themselves by it. */
 	if (CPU_COUNT(&sup->cpus) > 0)
 		sched_setaffinity(0, sizeof(sup->cpus), &sup->cpus);
+	if (sup->options.is_confining)
+		change_apparmor_profile();
 	return 0;
 }
 
