@@ -2,7 +2,7 @@ project(
   'vitro',
   'c',
   version: '0.1.0',
-  meson_version: '>= 0.61',
+  meson_version: '>= 0.56',
   default_options: ['c_std=gnu11', 'warning_level=2', 'buildtype=debugoptimized', 'b_pie=true'],
 )
 

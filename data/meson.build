@@ -8,6 +8,7 @@ install_man('man/libvitro.3')
 # The commands' pages come from the tables that parsing and --help use.
 if meson.can_run_host_binaries()
   custom_target(
+    'man-pages',
     input: 'man/vitro.1.in',
     output: 'man1',
     command: [executable('pages', 'man/pages.c', dependencies: front_ends_dep), '@INPUT@', '@OUTPUT@'],
@@ -18,6 +19,7 @@ if meson.can_run_host_binaries()
   # This page is committed, so that it can be read without a build.
   committed_flag_reference = files('../docs/reference/flags.md')
   flag_reference = custom_target(
+    'flags.md',
     output: 'flags.md',
     command: executable('flag-reference', 'man/flag_reference.c', dependencies: front_ends_dep),
     capture: true,

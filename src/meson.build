@@ -3,6 +3,16 @@ version = configuration_data()
 version.set_quoted('VITRO_VERSION', meson.project_version())
 configure_file(output: 'version.h', configuration: version)
 
+# base/missing.h supplies those that the C library lacks.
+libc_features = configuration_data()
+foreach symbol, header : {'fsopen': 'sys/mount.h', 'P_PIDFD': 'sys/wait.h'}
+  libc_features.set10('HAVE_' + symbol.to_upper(), cc.has_header_symbol(header, symbol, args: '-D_GNU_SOURCE'))
+endforeach
+configure_file(output: 'libc_features.h', configuration: libc_features)
+if not cc.has_header_symbol('unistd.h', 'close_range', args: '-D_GNU_SOURCE')
+  error('vitro needs glibc 2.34 or later')
+endif
+
 # Makes the header "data/PATH.h" from data/PATH. The script describes the formats.
 data_dir = meson.project_source_root() / 'data'
 embed = generator(
@@ -62,11 +72,13 @@ internal_dep = declare_dependency(
 
 # The static library is one object, so that its internal names cannot clash with a program's.
 merged = custom_target(
+  'merged.o',
   input: internals,
   output: 'merged.o',
   command: [cc.cmd_array(), '-r', '-nostdlib', '-o', '@OUTPUT@', '-Wl,--whole-archive', '@INPUT@'],
 )
 sealed = custom_target(
+  'vitro.o',
   input: merged,
   output: 'vitro.o',
   command: [find_program('objcopy'), '--localize-hidden', '@INPUT@', '@OUTPUT@'],

@@ -48,8 +48,13 @@ dnf_has() {
 	rpm -q --quiet --whatprovides "$1"
 }
 
+# RHEL and its rebuilds keep Meson, glibc-static and some headers in a repository that is disabled.
 dnf_install() {
-	quietly as_root dnf install -y --setopt=install_weak_deps=False "$@"
+	local builder names="crb|codeready-builder-for-rhel-[0-9]+-($HOSTTYPE|rhui)-rpms"
+	names+='|ol[0-9]+_codeready_builder'
+	builder=$(as_root dnf -q repolist --disabled </dev/null | grep -oEm1 "^($names) ") || :
+	quietly as_root dnf install -y --setopt=install_weak_deps=False \
+		${builder:+"--enablerepo=${builder% }"} "$@"
 }
 
 # The names of the test beds, each of which is a group.

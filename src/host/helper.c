@@ -12,6 +12,7 @@
 #include "base/cpu.h"
 #include "base/descriptor.h"
 #include "base/io.h"
+#include "base/missing.h"
 #include "host/id_map.h"
 #include "host/init_binary.h"
 

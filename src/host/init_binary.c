@@ -4,11 +4,8 @@
 #include <sys/mman.h>
 
 #include "base/io.h"
+#include "base/missing.h"
 #include "proto/launch.h"
-
-#ifndef MFD_EXEC
-#define MFD_EXEC 0x10U
-#endif
 
 extern const char vitro_init_start[];
 extern const char vitro_init_end[];

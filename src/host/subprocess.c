@@ -17,6 +17,7 @@
 #include "base/descriptor.h"
 #include "base/event_loop.h"
 #include "base/io.h"
+#include "base/missing.h"
 #include "fs/path.h"
 #include "fs/program.h"
 

@@ -93,11 +93,12 @@ filter_rules = executable(
   'filter-rules',
   'seccomp/allowed_syscalls.c',
   c_args: '-D_GNU_SOURCE',
-  dependencies: dependency('libseccomp', version: '>= 2.5.4', native: true),
+  dependencies: dependency('libseccomp', version: '>= 2.5.1', native: true),
   native: true,
   override_options: ['b_sanitize=none'],
 )
 filter_programs = custom_target(
+  'filter_programs.h',
   output: 'filter_programs.h',
   command: [filter_rules, host_machine.cpu_family()],
   capture: true,
@@ -122,6 +123,7 @@ init = executable(
   override_options: ['b_sanitize=none', 'b_coverage=false', 'b_pie=false', 'optimization=s'],
 )
 init_stripped = custom_target(
+  'vitro-init.stripped',
   input: init,
   output: 'vitro-init.stripped',
   command: [find_program('strip'), '-o', '@OUTPUT@', '@INPUT@'],

@@ -1,9 +1,9 @@
 #include "engine/native/host_image.h"
 
 #include <dirent.h>
-#include <sys/mount.h>
 #include <sys/stat.h>
 
+#include "base/missing.h"
 #include "engine/host_tree/cache.h"
 #include "engine/native/layout.h"
 

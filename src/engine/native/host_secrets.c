@@ -3,9 +3,9 @@
 #include <fcntl.h>
 #include <limits.h>
 #include <string.h>
-#include <sys/mount.h>
 
 #include "base/io.h"
+#include "base/missing.h"
 #include "data/engine/host_package_configs.list.h"
 #include "engine/credentials.h"
 #include "engine/native/layout.h"

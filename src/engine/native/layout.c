@@ -1,9 +1,9 @@
 #include "engine/native/layout.h"
 
 #include <string.h>
-#include <sys/mount.h>
 #include <sys/stat.h>
 
+#include "base/missing.h"
 #include "fs/path.h"
 
 static int layout_node(struct native_plan *plan, const char *path, mode_t mode, const void *content,

@@ -3,11 +3,11 @@
 #include <fcntl.h>
 #include <stdio.h>
 #include <string.h>
-#include <sys/mount.h>
 #include <sys/stat.h>
 
 #include "base/clock.h"
 #include "base/descriptor.h"
+#include "base/missing.h"
 #include "engine/host_tree/accounts.h"
 #include "engine/native/cgroup_parent.h"
 #include "engine/native/host_image.h"

@@ -2,10 +2,10 @@
 
 #include <fcntl.h>
 #include <string.h>
-#include <sys/mount.h>
 #include <sys/stat.h>
 
 #include "base/io.h"
+#include "base/missing.h"
 #include "engine/native/host_secrets.h"
 #include "engine/native/layout.h"
 #include "engine/submounts.h"

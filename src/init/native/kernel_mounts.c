@@ -6,9 +6,9 @@
 
 #include <fcntl.h>
 #include <stdio.h>
-#include <sys/mount.h>
 #include <sys/stat.h>
 
+#include "base/missing.h"
 #include "fs/path.h"
 #include "init/native/mount_fd.h"
 

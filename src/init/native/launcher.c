@@ -6,13 +6,13 @@
 
 #include <sched.h>
 #include <signal.h>
-#include <sys/mount.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
 
 #include "base/clock.h"
 #include "base/cpu.h"
 #include "base/descriptor.h"
+#include "base/missing.h"
 #include "init/native/cgroup_setup.h"
 #include "init/native/mount_sources.h"
 #include "init/native/netns.h"

@@ -3,11 +3,11 @@
 #include <fcntl.h>
 #include <linux/magic.h>
 #include <string.h>
-#include <sys/mount.h>
 #include <sys/stat.h>
 #include <sys/vfs.h>
 
 #include "base/cleanup.h"
+#include "base/missing.h"
 #include "fs/path.h"
 
 int make_tmpfs(const char *options, uint64_t attributes)

@@ -3,10 +3,10 @@
 #include <fcntl.h>
 #include <stdio.h>
 #include <string.h>
-#include <sys/mount.h>
 #include <sys/stat.h>
 
 #include "base/descriptor.h"
+#include "base/missing.h"
 #include "fs/path.h"
 #include "init/userns.h"
 

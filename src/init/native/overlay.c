@@ -5,12 +5,12 @@
 #include <stdio.h>
 #include <string.h>
 #include <sys/fsuid.h>
-#include <sys/mount.h>
 #include <sys/stat.h>
 #include <sys/vfs.h>
 #include <sys/xattr.h>
 
 #include "base/descriptor.h"
+#include "base/missing.h"
 #include "fs/path.h"
 #include "fs/transfer/tree_copy.h"
 #include "fs/walk.h"

@@ -3,11 +3,11 @@
 #include <fcntl.h>
 #include <stdio.h>
 #include <string.h>
-#include <sys/mount.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
 
 #include "base/io.h"
+#include "base/missing.h"
 #include "fs/path.h"
 #include "init/native/kernel_mounts.h"
 #include "init/native/mount_fd.h"

@@ -236,6 +236,24 @@ static void print_program(const struct rules *rules, const char *name)
 	close(file);
 }
 
+/* libseccomp before 2.5.4 lacks some of these names. Every architecture has the same numbers. */
+static int call_number(uint32_t arch, const char *name)
+{
+	static const struct {
+		const char *name;
+		int number;
+	} recent[] = {
+		{ "epoll_pwait2", 441 },      { "landlock_create_ruleset", 444 },
+		{ "landlock_add_rule", 445 }, { "landlock_restrict_self", 446 },
+		{ "futex_waitv", 449 },
+	};
+
+	for (size_t i = 0; i < sizeof(recent) / sizeof(*recent); i++)
+		if (strcmp(name, recent[i].name) == 0)
+			return recent[i].number;
+	return seccomp_syscall_resolve_name_arch(arch, name);
+}
+
 static void find_edges(struct rules *rules)
 {
 	bool is_allowed[NEWEST_CALL + 2] = { false };
@@ -244,7 +262,7 @@ static void find_edges(struct rules *rules)
 	memcpy(names, always, sizeof(always));
 	for (char *rest = names; rest;) {
 		const char *name = strsep(&rest, " ");
-		int number = seccomp_syscall_resolve_name_arch(rules->arch, name);
+		int number = call_number(rules->arch, name);
 
 		check(number == __NR_SCMP_ERROR || number > NEWEST_CALL ? -ENOSYS : 0, name);
 		if (number >= 0)

@@ -4,12 +4,9 @@
 #include <sys/personality.h>
 #include <sys/syscall.h>
 
+#include "base/missing.h"
 #include "filter_programs.h"
 #include "init/seccomp/watched_calls.h"
-
-#ifndef SECCOMP_FILTER_FLAG_WAIT_KILLABLE_RECV
-#define SECCOMP_FILTER_FLAG_WAIT_KILLABLE_RECV (1UL << 5)
-#endif
 
 /* Each compiled filter begins by ending a process that calls by another ABI. */
 #define ABI_STEPS 3

@@ -4,16 +4,11 @@
 #include <sys/socket.h>
 
 #include "base/descriptor.h"
+#include "base/missing.h"
 #include "init/supervisor/exec/command.h"
 #include "init/supervisor/notify/deferred.h"
 #include "init/supervisor/notify/handlers.h"
 #include "init/supervisor/observe/observer.h"
-
-/* Linux 6.6. */
-#ifndef SECCOMP_IOCTL_NOTIF_SET_FLAGS
-#define SECCOMP_IOCTL_NOTIF_SET_FLAGS SECCOMP_IOW(4, __u64)
-#define SECCOMP_USER_NOTIF_FD_SYNC_WAKE_UP 1UL
-#endif
 
 static void receive_listener(struct listener *listener)
 {
