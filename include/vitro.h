@@ -350,12 +350,16 @@ int vitro_command_set_timeout(struct vitro_command *command, uint64_t ms, struct
 /* `cancel` may be NULL. It is borrowed, and must outlive the command's copies and processes. */
 void vitro_command_set_cancel(struct vitro_command *command, const struct vitro_cancel *cancel);
 
-/* Sets the whole of stdin. This replaces a forwarded stdin, and the reverse. */
+/*
+ * Sets the whole of stdin. This replaces a forwarded stdin, and the reverse. If it is empty, stdin
+ * is /dev/null. That is the default, except for a spawned process, whose stdin can be taken.
+ */
 int vitro_command_set_input(struct vitro_command *command, const void *bytes, size_t size,
 			    struct vitro_error *err);
 /*
  * Forwards a stream from or to `fd`, which must stay open and never enters the sandbox. Forwarded
- * output is never truncated or masked. It is captured as well, unless max_output is 0.
+ * output is never truncated or masked. It is captured as well, unless max_output is 0. In that
+ * case, stdout and stderr keep their order if they are the same file, and all counts as stdout.
  */
 int vitro_command_set_stream(struct vitro_command *command, enum vitro_stream stream, int fd,
 			     struct vitro_error *err);

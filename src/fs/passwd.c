@@ -6,8 +6,14 @@
 #include <sys/stat.h>
 
 #include "base/io.h"
+#include "base/text/affix.h"
 #include "base/text/slice.h"
 #include "fs/path.h"
+
+/* With no password at all, PAM looks for no entry in /etc/shadow. */
+#define USER_ENTRY "user%u:*:%u:%u::/home/%u:/bin/sh"
+#define GROUP_ENTRY "group%u:*:%u:"
+#define ENTRY_SIZE 96
 
 static struct slice field(struct slice line, int index)
 {
@@ -76,13 +82,35 @@ static int unknown(const char *kind, struct slice name, struct vitro_error *err)
 			 err, "give --user a number, such as 1000:1000");
 }
 
+static bool copy_field(struct slice line, int index, char *text, size_t size)
+{
+	const struct slice value = field(line, index);
+
+	snprintf(text, size, "%.*s", (int)value.size, value.at);
+	return value.size > 0 && value.size < size;
+}
+
+static void take_texts(struct slice line, struct account *account)
+{
+	const uid_t uid = account->uid;
+
+	if (!copy_field(line, 0, account->name, sizeof(account->name)))
+		snprintf(account->name, sizeof(account->name), uid ? "user%u" : "root", uid);
+	if (!copy_field(line, 5, account->home, sizeof(account->home)) || account->home[0] != '/')
+		snprintf(account->home, sizeof(account->home), uid ? "/home/%u" : "/root", uid);
+	/* Programs run $SHELL, and a system account's only refuses. */
+	if (!copy_field(line, 6, account->shell, sizeof(account->shell)) ||
+	    ends_with(account->shell, "/nologin") || ends_with(account->shell, "/false"))
+		snprintf(account->shell, sizeof(account->shell), "/bin/sh");
+}
+
 int account_find(const char *user, const char *passwd, const char *group, struct account *account,
 		 struct vitro_error *err)
 {
 	struct slice group_name = slice_of(user ? user : "0");
 	struct slice name = slice_split(&group_name, ':');
 	struct slice line;
-	struct slice home;
+	char number[16];
 
 	account->group_count = 0;
 	if (!find_entry(passwd, name, &line, &account->uid)) {
@@ -92,13 +120,8 @@ int account_find(const char *user, const char *passwd, const char *group, struct
 	}
 	if (!parse_id(field(line, 3), &account->gid))
 		account->gid = account->uid;
-	home = field(line, 5);
-	if (home.size > 0 && home.size < sizeof(account->home) && home.at[0] == '/')
-		snprintf(account->home, sizeof(account->home), "%.*s", (int)home.size, home.at);
-	else if (account->uid == 0)
-		snprintf(account->home, sizeof(account->home), "/root");
-	else
-		snprintf(account->home, sizeof(account->home), "/home/%u", account->uid);
+	take_texts(line, account);
+	account->lacks_user = line.size == 0 && account->uid != 0;
 
 	if (group_name.size == 0) {
 		add_memberships(group, field(line, 0), account);
@@ -107,6 +130,9 @@ int account_find(const char *user, const char *passwd, const char *group, struct
 			return unknown("group", group_name, err);
 		account->gid = 0;
 	}
+	snprintf(number, sizeof(number), "%u", account->gid);
+	find_entry(group, slice_of(number), &line, &account->gid);
+	account->lacks_group = line.size == 0 && account->gid != 0;
 	return 0;
 }
 
@@ -139,4 +165,68 @@ int account_load(const char *user, const int *roots, size_t count, struct accoun
 	TRY(read_database(roots, count, "/etc/passwd", &passwd, err));
 	TRY(read_database(roots, count, "/etc/group", &group, err));
 	return account_find(user, buffer_text(&passwd), buffer_text(&group), account, err);
+}
+
+/*
+ * A file on another mount may be the host's. One that lacks its last newline stays that way, so
+ * that its original size can be told.
+ */
+static void append_entry(int root, const char *path, const char *entry)
+{
+	AUTO_CLOSE int fd = open_resolved(root, path, O_RDWR | O_APPEND | O_NONBLOCK | O_NOCTTY,
+					  RESOLVE_IN_ROOT | RESOLVE_NO_SYMLINKS | RESOLVE_NO_XDEV);
+	char last = '\n';
+	struct stat st;
+
+	if (fstat(fd, &st) == 0 && S_ISREG(st.st_mode) &&
+	    (st.st_size == 0 || pread(fd, &last, 1, st.st_size - 1) == 1))
+		dprintf(fd, last == '\n' ? "%s\n" : "\n%s", entry);
+}
+
+void account_add(int root, const struct account *account)
+{
+	const uid_t uid = account->uid;
+	char entry[ENTRY_SIZE];
+
+	snprintf(entry, sizeof(entry), USER_ENTRY, uid, uid, account->gid, uid);
+	if (account->lacks_user)
+		append_entry(root, "/etc/passwd", entry);
+	snprintf(entry, sizeof(entry), GROUP_ENTRY, account->gid, account->gid);
+	if (account->lacks_group)
+		append_entry(root, "/etc/group", entry);
+}
+
+static bool is_added_entry(struct slice line)
+{
+	char entry[ENTRY_SIZE];
+	uint32_t gid;
+	uint32_t id;
+
+	if (!parse_id(field(line, 2), &id) || id == 0)
+		return false;
+	if (parse_id(field(line, 3), &gid))
+		snprintf(entry, sizeof(entry), USER_ENTRY, id, id, gid, id);
+	else
+		snprintf(entry, sizeof(entry), GROUP_ENTRY, id, id);
+	return same(line, slice_of(entry));
+}
+
+off_t account_file_original_size(int fd, off_t size)
+{
+	while (size > 0 && size <= ACCOUNT_MAX_FILE) {
+		char tail[ENTRY_SIZE];
+		const size_t count = size < ENTRY_SIZE ? (size_t)size : ENTRY_SIZE;
+		const char *end = tail + count;
+		const char *start;
+
+		if (pread(fd, tail, count, size - (off_t)count) != (ssize_t)count)
+			break;
+		start = end -= end[-1] == '\n';
+		while (start > tail && start[-1] != '\n')
+			start--;
+		if (!is_added_entry((struct slice){ start, (size_t)(end - start) }))
+			break;
+		size -= end - start + 1;
+	}
+	return size > 0 ? size : 0;
 }

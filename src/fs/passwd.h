@@ -14,15 +14,26 @@ struct account {
 	gid_t gid;
 	gid_t groups[ACCOUNT_MAX_GROUPS];
 	size_t group_count;
+	char name[256];
 	char home[PATH_MAX];
+	char shell[256];
+	bool lacks_user; /* /etc/passwd has no entry for `uid` */
+	bool lacks_group;
 };
 
 /*
  * `user` is USER[:GROUP], or NULL for root. A number needs no entry: it then gets the group of the
- * same number, and a home under /home.
+ * same number, a name such as user1234, and a home under /home.
  */
 int account_find(const char *user, const char *passwd, const char *group, struct account *account,
 		 struct vitro_error *err);
 /* Like account_find(), but reads each file from the first of `roots` that has it. */
 int account_load(const char *user, const int *roots, size_t count, struct account *account,
 		 struct vitro_error *err);
+/*
+ * Appends the entries that `account` lacks, as far as the files exist and can be written. Root's
+ * are never added.
+ */
+void account_add(int root, const struct account *account);
+/* Returns the size of a passwd or group file without the entries that account_add() appended. */
+off_t account_file_original_size(int fd, off_t size);

@@ -19,7 +19,8 @@
 #define CGROUP_PREFIX "vitro-"
 #define DEFAULT_WORKDIR "/sandbox"
 #define HOSTNAME "vitro"
-#define HOSTS_TEXT "127.0.0.1\tlocalhost " HOSTNAME "\n::1\tlocalhost ip6-localhost ip6-loopback\n"
+#define HOSTS_TEXT \
+	"127.0.0.1\tlocalhost\n::1\tlocalhost ip6-localhost ip6-loopback\n127.0.0.1\t" HOSTNAME "\n"
 
 /* The descriptors that a keeper starts with. Those that do not apply are /dev/null. */
 enum {

@@ -37,6 +37,7 @@ void settings_codec(struct wire *wire, void *object)
 	wire_bool(wire, &settings->files_only);
 	wire_bool(wire, &settings->tied);
 	wire_bool(wire, &settings->expects_no_aslr);
+	wire_bool(wire, &settings->is_login);
 }
 
 static void mount_fixup_codec(struct wire *wire, void *object)
@@ -93,6 +94,8 @@ void spawn_codec(struct wire *wire, void *object)
 	wire_bool(wire, &spawn->no_aslr);
 	wire_strlist(wire, &spawn->unset);
 	wire_bool(wire, &spawn->obeys_modes);
+	wire_bool(wire, &spawn->no_input);
+	wire_bool(wire, &spawn->merges_output);
 }
 
 void termination_codec(struct wire *wire, void *object)

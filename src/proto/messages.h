@@ -61,6 +61,7 @@ struct settings {
 	uint32_t network;
 	bool files_only;      /* started only to access a stopped sandbox's files */
 	bool expects_no_aslr; /* prepare the spare process for a first command without ASLR */
+	bool is_login;	      /* programs get USER, LOGNAME and SHELL */
 };
 
 /* Returns whether the sandbox's files are kept after it stops. */
@@ -117,6 +118,8 @@ struct spawn {
 	bool no_aslr;
 	struct strlist unset; /* names of variables to leave out, whoever has set them */
 	bool obeys_modes;     /* even root cannot change another user's files */
+	bool no_input;	      /* stdin is /dev/null, unless it is a terminal */
+	bool merges_output;   /* stderr is the pipe of stdout */
 };
 
 /* How a command ended, and what it used. */

@@ -4,6 +4,8 @@ import pytest
 
 pytestmark = pytest.mark.trimmed_on("podman", "guest")
 
+DEFAULTS = {"PATH", "HOME", "HOSTNAME"}
+
 
 def variables(launcher, *flags, **options):
     listing = launcher.output(["cat", "/proc/self/environ"], *flags, **options)
@@ -13,20 +15,20 @@ def variables(launcher, *flags, **options):
 def from_file(launcher, content, *flags, **options):
     (launcher.vitro.cwd / "app.env").write_bytes(content)
     found = variables(launcher, "--env-file", "app.env", *flags, **options)
-    return {name: value for name, value in found.items() if name not in ("PATH", "HOME")}
+    return {name: value for name, value in found.items() if name not in DEFAULTS}
 
 
 @pytest.mark.kept_on("podman")
 def test_nothing_of_the_callers_environment_goes_in(launch):
     found = variables(launch, env={"TOKEN": "private", "TERM": "xterm", "LANG": "C.UTF-8"})
-    assert set(found) == {"PATH", "HOME"}
+    assert set(found) == DEFAULTS
     assert found["HOME"] == "/root"
 
 
 def test_e_sets_a_variable_or_takes_the_callers(launch):
     found = variables(launch, "-e", "A=first", "-e", "A=b=c d", "-e", "EMPTY=", "-e", "MINE",
                       "-e", "UNSET_HERE", "--env=HOME=/srv", env={"MINE": "line\nbreak"})
-    del found["PATH"]
+    del found["PATH"], found["HOSTNAME"]
     assert found == {"A": "b=c d", "EMPTY": "", "MINE": "line\nbreak", "HOME": "/srv"}
 
 

@@ -100,9 +100,10 @@ class TestNative:
         for point in ("/", "/a", "/b", "/c", "/dev/shm", "/proc"):
             assert {"nosuid", "nodev"} <= options[point], point
 
-    def test_sys_has_only_cpus_and_its_own_cgroup(self, shared):
+    def test_sys_has_only_cpus_huge_pages_and_its_own_cgroup(self, shared):
         found = shared.lines("cd /sys; find * -maxdepth 2 ! -path 'fs/cgroup/*' | sort")
-        assert found == ["devices", "devices/system", "devices/system/cpu", "fs", "fs/cgroup"]
+        assert found == ["devices", "devices/system", "devices/system/cpu", "fs", "fs/cgroup",
+                         "kernel", "kernel/mm", "kernel/mm/transparent_hugepage"]
 
     def test_supervisor_is_outside_the_workloads_cgroup(self, shared):
         # Those of the sandbox's cgroup namespace that are outside it show as relative paths.

@@ -110,6 +110,18 @@ static void free_host_port_is_picked_and_reported(void **state)
 	assert_int_equal(vitro_process_host_port(f->process, 81), 0);
 }
 
+static void stdin_is_the_null_device_unless_it_can_be_taken(void **state)
+{
+	struct fixture *f = *state;
+
+	run_script(f, "readlink /proc/self/fd/0");
+	assert_string_equal(stdout_of(f), "/dev/null\n");
+	assert_ok(f, vitro_command_set_input(f->command, "", 0, f->err));
+	spawn_script(f, "readlink /proc/self/fd/0");
+	wait_for_process(f);
+	assert_string_equal(stdout_of(f), "/dev/null\n");
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -120,6 +132,7 @@ int main(void)
 		TEST(terminal_has_the_given_size_and_can_be_resized),
 		TEST(freeing_a_process_kills_its_whole_tree),
 		TEST(free_host_port_is_picked_and_reported),
+		TEST(stdin_is_the_null_device_unless_it_can_be_taken),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

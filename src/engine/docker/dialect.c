@@ -43,6 +43,9 @@ static const char *const podman_run_flags[] = {
 	"--read-only=false",
 	"--no-hosts=false",
 	"--umask=0022",
+	/* As under Docker, every user may ping and listen on port 80. */
+	"--sysctl=net.ipv4.ip_unprivileged_port_start=0",
+	"--sysctl=net.ipv4.ping_group_range=0 65535",
 	NULL,
 };
 

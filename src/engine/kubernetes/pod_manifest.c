@@ -168,6 +168,14 @@ static json_t *make_pod(const struct sandbox_config *config, const struct pod_pa
 		false, "enableServiceLinks", false, "terminationGracePeriodSeconds", 1,
 		"activeDeadlineSeconds", profile->lifetime);
 
+	/* As under Docker, every user may ping and listen on port 80. Both count as safe sysctls.
+	 */
+	if (json_object_set_new(spec, "securityContext",
+				json_pack("{s[{ss ss} {ss ss}]}", "sysctls", "name",
+					  "net.ipv4.ip_unprivileged_port_start", "value", "0",
+					  "name", "net.ipv4.ping_group_range", "value",
+					  "0 65535")) < 0)
+		return NULL;
 	/* This makes DNS lookups fail at once, instead of waiting for an unreachable server. */
 	if (strcmp(profile->network, NETWORK_LABEL_OUTBOUND) != 0 &&
 	    json_object_update_new(spec, json_pack("{ss s{s[s]}}", "dnsPolicy", "None", "dnsConfig",

@@ -6,6 +6,7 @@
 
 #include <fcntl.h>
 #include <stdio.h>
+#include <string.h>
 #include <sys/stat.h>
 
 #include "base/missing.h"
@@ -16,6 +17,7 @@
 #define DEV NEW_ROOT "/dev"
 #define SYS NEW_ROOT "/sys"
 #define NO_SUID_DEV_EXEC (MS_NOSUID | MS_NODEV | MS_NOEXEC)
+#define PTS_OPTIONS "newinstance,ptmxmode=0666,mode=0620,max=256"
 
 static int bind_path(const char *source, const char *target)
 {
@@ -47,6 +49,7 @@ static int mount_proc(struct vitro_error *err)
 
 static int mount_dev(void)
 {
+	static const char *const directories[] = { "dev", "dev/mqueue", "dev/pts", "dev/shm" };
 	static const char *const devices[] = { "null", "zero", "full", "random", "urandom", "tty" };
 	static const char *const links[][2] = {
 		{ "/proc/self/fd", "dev/fd" },	     { "/proc/self/fd/0", "dev/stdin" },
@@ -54,8 +57,8 @@ static int mount_dev(void)
 		{ "pts/ptmx", "dev/ptmx" },
 	};
 
-	if (mkdir("dev", 0755) < 0 || mkdir("dev/pts", 0755) < 0 || mkdir("dev/shm", 0755) < 0)
-		return -1;
+	for (size_t i = 0; i < ARRAY_SIZE(directories); i++)
+		TRY(mkdir(directories[i], 0755));
 	for (size_t i = 0; i < ARRAY_SIZE(links); i++)
 		TRY(symlink(links[i][0], links[i][1]));
 	TRY(bind_path("dev", DEV));
@@ -69,8 +72,12 @@ static int mount_dev(void)
 	}
 	/* A device on a read-only mount still takes writes, but not a chmod. */
 	TRY(make_read_only(DEV));
-	return mount("devpts", DEV "/pts", "devpts", MS_NOSUID | MS_NOEXEC,
-		     "newinstance,ptmxmode=0666,mode=0620,max=256");
+	/* Message queues work without their directory, and a kernel may have neither. */
+	mount("mqueue", DEV "/mqueue", "mqueue", NO_SUID_DEV_EXEC, NULL);
+	/* Group 5 is tty, which a sandbox with one id does not have. */
+	if (mount("devpts", DEV "/pts", "devpts", MS_NOSUID | MS_NOEXEC, PTS_OPTIONS ",gid=5") == 0)
+		return 0;
+	return mount("devpts", DEV "/pts", "devpts", MS_NOSUID | MS_NOEXEC, PTS_OPTIONS);
 }
 
 /* Runtimes size themselves by these files. The JVM looks at none unless it finds a cpuset too. */
@@ -100,13 +107,20 @@ static int mount_sys(const struct sandbox_cgroup *cgroup)
 		"sys/devices",
 		"sys/devices/system",
 		"sys/devices/system/cpu",
+		"sys/kernel",
+		"sys/kernel/mm",
+		"sys/kernel/mm/transparent_hugepage",
 	};
+	/* Runtimes and allocators tune themselves by these. */
+	static const char *const shown[] = { SYS "/devices/system/cpu",
+					     SYS "/kernel/mm/transparent_hugepage" };
 
 	for (size_t i = 0; i < ARRAY_SIZE(directories); i++)
 		TRY(mkdir(directories[i], 0755));
 	TRY(bind_path("sys", SYS));
-	if (bind_path("/sys/devices/system/cpu", SYS "/devices/system/cpu") < 0 && errno != ENOENT)
-		return -1;
+	for (size_t i = 0; i < ARRAY_SIZE(shown); i++)
+		if (bind_path(shown[i] + strlen(NEW_ROOT), shown[i]) < 0 && errno != ENOENT)
+			return -1;
 	TRY(mount_cgroups(cgroup));
 	return make_read_only(SYS);
 }

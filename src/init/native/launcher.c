@@ -122,7 +122,7 @@ static int make_network(const struct plan *plan, const struct sandbox *sandbox, 
 			struct vitro_error *err)
 {
 	if (!plan->network.slirp)
-		TRY(*network = netns_create(sandbox->userns, err));
+		TRY(*network = netns_create(sandbox->userns, &plan->ids.groups, err));
 	return 0;
 }
 

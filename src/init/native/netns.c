@@ -2,8 +2,11 @@
 
 #include <fcntl.h>
 #include <net/if.h>
+#include <netinet/in.h>
 #include <sched.h>
 #include <signal.h>
+#include <stdio.h>
+#include <string.h>
 #include <sys/ioctl.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
@@ -11,10 +14,12 @@
 #include "base/io.h"
 #include "init/userns.h"
 
+#define LOOPBACK_INDEX 1
 #define CHILD_STACK_SIZE (64U << 10)
 
 struct netns_job {
 	int userns;
+	const struct id_map *groups;
 	int result; /* the namespace, or an error's code */
 	struct vitro_error *err;
 };
@@ -33,13 +38,59 @@ int netns_loopback_up(struct vitro_error *err)
 	return 0;
 }
 
-static int enter_new_network(int userns, struct vitro_error *err)
+/*
+ * Lets every group open ICMP echo sockets. The kernel compares ids as the host has them, and a map
+ * need not keep their order.
+ */
+static void allow_ping(const struct id_map *groups)
+{
+	const struct id_range *lowest = groups->ranges;
+	const struct id_range *highest = groups->ranges;
+	char range[32];
+
+	for (size_t i = 1; i < groups->count; i++) {
+		if (groups->ranges[i].outside < lowest->outside)
+			lowest = &groups->ranges[i];
+		if (groups->ranges[i].outside > highest->outside)
+			highest = &groups->ranges[i];
+	}
+	snprintf(range, sizeof(range), "%u %u", lowest->inside,
+		 highest->inside + highest->count - 1);
+	write_text(AT_FDCWD, "/proc/sys/net/ipv4/ping_group_range", range);
+}
+
+/*
+ * With AI_ADDRCONFIG, getaddrinfo() refuses a family that has no address but 127.0.0.1 or ::1, even
+ * for localhost. So each family that the kernel has gets another: 127.0.1.1 and fe80::1.
+ */
+static void add_second_addresses(void)
+{
+	const struct sockaddr_in address = { .sin_family = AF_INET,
+					     .sin_addr = { htonl(0x7f000101) } };
+	struct ifreq alias = { .ifr_name = "lo:1" };
+	/* This is the kernel's in6_ifreq, whose header conflicts with the C library's. */
+	const struct {
+		struct in6_addr address;
+		uint32_t prefix_length;
+		int interface;
+	} link_local = { { .s6_addr = { 0xfe, 0x80, [15] = 1 } }, 128, LOOPBACK_INDEX };
+	AUTO_CLOSE int four = socket(AF_INET, SOCK_DGRAM | SOCK_CLOEXEC, 0);
+	AUTO_CLOSE int six = socket(AF_INET6, SOCK_DGRAM | SOCK_CLOEXEC, 0);
+
+	memcpy(&alias.ifr_addr, &address, sizeof(address));
+	ioctl(four, SIOCSIFADDR, &alias);
+	ioctl(six, SIOCSIFADDR, &link_local);
+}
+
+static int enter_new_network(int userns, const struct id_map *groups, struct vitro_error *err)
 {
 	int network;
 
 	if (setns(userns, CLONE_NEWUSER) < 0 || unshare(CLONE_NEWNET) < 0)
 		return userns_namespace_error(err);
 	TRY(netns_loopback_up(err));
+	add_second_addresses();
+	allow_ping(groups);
 	network = open("/proc/self/ns/net", O_RDONLY | O_CLOEXEC);
 	return network < 0 ? error_from_errno(err, "cannot open the sandbox's network") : network;
 }
@@ -48,7 +99,7 @@ static int run_job(void *context)
 {
 	struct netns_job *job = context;
 
-	job->result = enter_new_network(job->userns, job->err);
+	job->result = enter_new_network(job->userns, job->groups, job->err);
 	return 0;
 }
 
@@ -56,10 +107,10 @@ static int run_job(void *context)
  * A process cannot leave a user namespace, so a child enters it, sharing our memory and
  * descriptors.
  */
-int netns_create(int userns, struct vitro_error *err)
+int netns_create(int userns, const struct id_map *groups, struct vitro_error *err)
 {
 	_Alignas(16) char stack[CHILD_STACK_SIZE];
-	struct netns_job job = { .userns = userns, .err = err };
+	struct netns_job job = { .userns = userns, .groups = groups, .err = err };
 	int status = -1;
 	pid_t pid = clone(run_job, stack + sizeof(stack),
 			  CLONE_VM | CLONE_VFORK | CLONE_FILES | SIGCHLD, &job);

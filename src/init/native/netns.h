@@ -4,11 +4,11 @@
  */
 #pragma once
 
-#include "base/error.h"
+#include "proto/launch.h"
 
 /*
  * Returns a new network namespace that `userns` owns, with loopback up. Called outside the sandbox.
  */
-int netns_create(int userns, struct vitro_error *err);
+int netns_create(int userns, const struct id_map *groups, struct vitro_error *err);
 /* Brings loopback up from inside, when PID 1 was cloned with its own network namespace. */
 int netns_loopback_up(struct vitro_error *err);

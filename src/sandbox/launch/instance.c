@@ -215,7 +215,7 @@ static int launch_once(struct instance *instance, struct start_settings *startup
 		engine->has_opaque_images && !config->settings.workdir;
 	TRY(start_settings_apply_image_defaults(startup, &image, err));
 	TRY(set_text(&plan.id, state->id, err));
-	if (start_settings_for_supervisor(startup, &plan.settings) < 0)
+	if (start_settings_for_supervisor(startup, engine->is_isolated, &plan.settings) < 0)
 		return error_no_memory(err);
 	plan.has_main = takes_commands && plan.settings.persistent && startup->argv.count > 0;
 	if (!takes_commands)

@@ -90,16 +90,23 @@ int process_start(struct vitro_process *process, struct vitro_error *err)
 		err);
 }
 
-int vitro_spawn(const struct vitro_spec *spec, const struct vitro_command *command,
-		struct vitro_process **process, struct vitro_error *err)
+static int launch(const struct vitro_spec *spec, const struct vitro_command *command,
+		  bool is_spawned, struct vitro_process **process, struct vitro_error *err)
 {
 	AUTO_PROCESS struct vitro_process *made = NULL;
 
 	TRY(process_create_sandbox(spec, &spec->fetch, command, -1, &made, err));
 	TRY(process_copy_files_in(made, spec, err));
+	made->is_spawned = is_spawned;
 	TRY(process_start(made, err));
 	*process = take_pointer(&made);
 	return 0;
+}
+
+int vitro_spawn(const struct vitro_spec *spec, const struct vitro_command *command,
+		struct vitro_process **process, struct vitro_error *err)
+{
+	return launch(spec, command, true, process, err);
 }
 
 int vitro_run(const struct vitro_spec *spec, const struct vitro_command *command,
@@ -107,6 +114,6 @@ int vitro_run(const struct vitro_spec *spec, const struct vitro_command *command
 {
 	struct vitro_process *process;
 
-	TRY(vitro_spawn(spec, command, &process, err));
+	TRY(launch(spec, command, false, &process, err));
 	return process_wait_and_free(process, result, err);
 }

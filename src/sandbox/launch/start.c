@@ -35,7 +35,7 @@ static int check_main_started(const struct frame *frame, struct vitro_error *err
 static int start_main(struct instance *instance, const struct start_settings *startup,
 		      struct vitro_error *err)
 {
-	const struct spawn spawn = { .argv = startup->argv, .main = true };
+	const struct spawn spawn = { .argv = startup->argv, .main = true, .no_input = true };
 	AUTO_REQUEST struct request request = REQUEST_INIT;
 	int pipes[3] = { -1, take_fd(&instance->logs[0]), take_fd(&instance->logs[1]) };
 	AUTO_CLOSE int input = -1;

@@ -33,16 +33,23 @@ static int start_in_sandbox(const struct vitro_sandbox *sandbox, struct vitro_pr
 	return process_begin(process, sandbox->control_fd, &command->spawn, err);
 }
 
-int vitro_sandbox_spawn(const struct vitro_sandbox *sandbox, const struct vitro_command *command,
-			struct vitro_process **process, struct vitro_error *err)
+static int launch(const struct vitro_sandbox *sandbox, const struct vitro_command *command,
+		  bool is_spawned, struct vitro_process **process, struct vitro_error *err)
 {
 	CALL_SCOPE(sandbox->context, NULL);
 	AUTO_PROCESS struct vitro_process *made = NULL;
 
 	TRY(process_new(command, &made, err));
+	made->is_spawned = is_spawned;
 	TRY(sandbox_explain_error(sandbox, start_in_sandbox(sandbox, made, err), err));
 	*process = take_pointer(&made);
 	return 0;
+}
+
+int vitro_sandbox_spawn(const struct vitro_sandbox *sandbox, const struct vitro_command *command,
+			struct vitro_process **process, struct vitro_error *err)
+{
+	return launch(sandbox, command, true, process, err);
 }
 
 int vitro_sandbox_exec(const struct vitro_sandbox *sandbox, const struct vitro_command *command,
@@ -51,6 +58,6 @@ int vitro_sandbox_exec(const struct vitro_sandbox *sandbox, const struct vitro_c
 	CALL_SCOPE(sandbox->context, NULL);
 	struct vitro_process *process;
 
-	TRY(vitro_sandbox_spawn(sandbox, command, &process, err));
+	TRY(launch(sandbox, command, false, &process, err));
 	return sandbox_explain_error(sandbox, process_wait_and_free(process, result, err), err);
 }

@@ -75,6 +75,28 @@ static int answer_cancelled(struct vitro_process *process, struct vitro_error *e
 	return 0;
 }
 
+/* Programs such as rg read a pipe on stdin, even an empty one, instead of their usual input. */
+static bool has_no_input(const struct vitro_process *process)
+{
+	const struct vitro_command *command = process->command;
+	struct stat st;
+
+	if (command->streams[VITRO_STDIN] >= 0)
+		return fstat(command->streams[VITRO_STDIN], &st) == 0 && is_null_device(&st);
+	return command->input.size == 0 && (command->has_set_input || !process->is_spawned);
+}
+
+/* Only one pipe keeps the order of the two streams, but a capture has to tell them apart. */
+static bool has_one_output(const struct vitro_command *command)
+{
+	struct stat out;
+	struct stat err;
+
+	return command->max_output == 0 && fstat(command->streams[VITRO_STDOUT], &out) == 0 &&
+	       fstat(command->streams[VITRO_STDERR], &err) == 0 && out.st_dev == err.st_dev &&
+	       out.st_ino == err.st_ino;
+}
+
 int process_begin(struct vitro_process *process, int control_fd, const struct spawn *spawn,
 		  struct vitro_error *err)
 {
@@ -85,6 +107,8 @@ int process_begin(struct vitro_process *process, int control_fd, const struct sp
 	int status;
 
 	sent.secrets = process->secrets;
+	sent.no_input = has_no_input(process);
+	sent.merges_output = has_one_output(process->command);
 	if (spawn->observe &&
 	    !(process->result->event_reader = event_reader_new(spawn->observe, &process->secrets)))
 		return error_no_memory(err);

@@ -11,6 +11,7 @@ struct vitro_process {
 	int control_fd; /* borrowed */
 	int pipes[3];	/* our ends; -1 once taken or closed */
 	bool is_taken[3];
+	bool is_spawned;   /* the caller gets the process, and may take its stdin */
 	bool has_ended;	   /* the supervisor has reported the exit */
 	uint64_t deadline; /* our own deadline, later than the supervisor's */
 

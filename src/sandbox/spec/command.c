@@ -44,6 +44,7 @@ struct vitro_command *vitro_command_copy(const struct vitro_command *command)
 		return NULL;
 	}
 	memcpy(copy->streams, command->streams, sizeof(copy->streams));
+	copy->has_set_input = command->has_set_input;
 	copy->cancel = command->cancel;
 	copy->max_output = command->max_output;
 	return take_pointer(&copy);
@@ -158,6 +159,7 @@ int vitro_command_set_input(struct vitro_command *command, const void *bytes, si
 {
 	buffer_resize(&command->input, 0);
 	command->streams[VITRO_STDIN] = -1;
+	command->has_set_input = true;
 	return buffer_append(&command->input, bytes, size) < 0 ? error_no_memory(err) : 0;
 }
 

@@ -11,6 +11,7 @@ struct vitro_command {
 	struct strlist literal_env; /* the variables of `spawn` whose values were given literally */
 	const struct vitro_cancel *cancel;
 	struct buffer input;
+	bool has_set_input; /* even to nothing */
 	int streams[3];
 	uint64_t max_output;
 	struct copy *copies_out;

@@ -1,5 +1,6 @@
 #include "sandbox/spec/start_settings.h"
 
+#include <locale.h>
 #include <sched.h>
 #include <string.h>
 
@@ -132,12 +133,12 @@ const char *start_settings_image_name(const struct start_settings *startup)
 	return startup->config.image ? startup->config.image : startup->config.rootfs;
 }
 
-static int merge_image_env(struct settings *settings, const struct image *image)
+static int prepend_env(struct settings *settings, const struct strlist *defaults)
 {
 	AUTO_STRLIST struct strlist env = { 0 };
 	struct strlist own = settings->env;
 
-	TRY(strlist_extend(&env, &image->env));
+	TRY(strlist_extend(&env, defaults));
 	TRY(strlist_extend(&env, &settings->env));
 	settings->env = env;
 	env = own;
@@ -160,7 +161,7 @@ int start_settings_apply_image_defaults(struct start_settings *startup, const st
 	settings->workdir = path_clean("/", chosen	     ? chosen
 					    : image->workdir ? image->workdir
 							     : DEFAULT_WORKDIR);
-	if (!settings->workdir || merge_image_env(settings, image) < 0)
+	if (!settings->workdir || prepend_env(settings, &image->env) < 0)
 		return error_no_memory(err);
 	if (!settings->user)
 		TRY(set_text(&settings->user, image->user, err));
@@ -179,9 +180,36 @@ int start_settings_apply_image_defaults(struct start_settings *startup, const st
 	return 0;
 }
 
-int start_settings_for_supervisor(const struct start_settings *startup, struct settings *settings)
+/* Programs complain about a locale that is not installed, so there may be no LANG. */
+static int add_host_locale(struct strlist *env)
 {
+	static const char *const names[] = { "C.UTF-8", "en_US.UTF-8" };
+
+	/* Nearly every machine has this, and loading a locale would slow the start. */
+	if (access("/usr/lib/locale/C.utf8", F_OK) == 0)
+		return strlist_add(env, "LANG=C.UTF-8");
+	for (size_t i = 0; i < ARRAY_SIZE(names); i++) {
+		const locale_t locale = newlocale(LC_CTYPE_MASK, names[i], NULL);
+
+		if (locale) {
+			freelocale(locale);
+			return strlist_take(env, format_text("LANG=%s", names[i]));
+		}
+	}
+	return 0;
+}
+
+int start_settings_for_supervisor(const struct start_settings *startup, bool is_isolated,
+				  struct settings *settings)
+{
+	AUTO_STRLIST struct strlist defaults = { 0 };
+
 	TRY(wire_copy(settings_codec, settings, &startup->config.settings));
+	settings->is_login = is_isolated && has_host_files(&startup->config);
+	if (settings->is_login) {
+		TRY(add_host_locale(&defaults));
+		TRY(prepend_env(settings, &defaults));
+	}
 	TRY(strlist_extend(&settings->env, &startup->secret_env));
 	return collect_env_values(&settings->secrets, &startup->secret_env);
 }

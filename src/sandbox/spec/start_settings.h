@@ -28,7 +28,8 @@ int start_settings_make(struct start_settings *startup, const struct vitro_spec 
 int start_settings_apply_image_defaults(struct start_settings *startup, const struct image *image,
 					struct vitro_error *err);
 /* Builds the supervisor's settings, including the secrets. */
-int start_settings_for_supervisor(const struct start_settings *startup, struct settings *settings);
+int start_settings_for_supervisor(const struct start_settings *startup, bool is_isolated,
+				  struct settings *settings);
 const char *start_settings_image_name(const struct start_settings *startup);
 int start_settings_copy(struct start_settings *startup, const struct start_settings *from);
 void start_settings_release(struct start_settings *startup);

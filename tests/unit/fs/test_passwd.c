@@ -1,8 +1,10 @@
 #include "fs/passwd.h"
 
+#include <fcntl.h>
 #include <string.h>
 
-#include "base/buffer.h"
+#include "base/io.h"
+#include "base/strlist.h"
 #include "support/temp_dir.h"
 
 #define PASSWD                                                         \
@@ -120,6 +122,35 @@ static void fifo_or_enormous_file_cannot_hold_it_up(void **state)
 	assert_int_equal(load_alice(&account), VITRO_E_IO);
 }
 
+static void assert_added_and_told_apart(const char *original, const char *whole)
+{
+	AUTO_CLOSE int root = open(".", O_PATH);
+	AUTO_BUFFER struct buffer text = { 0 };
+	AUTO_CLOSE int fd = -1;
+	struct account account;
+
+	shell("mkdir -p etc");
+	fd = open("etc/passwd", O_RDWR | O_CREAT | O_TRUNC, 0644);
+	assert_int_equal(write_all(fd, original, strlen(original)), 0);
+	for (const char *const *user = WORDS("5:0", "5", "0", "6"); *user; user++) {
+		assert_int_equal(account_load(*user, &root, 1, &account, NULL), 0);
+		account_add(root, &account);
+	}
+	assert_int_equal(read_file(root, "etc/passwd", 4096, &text), 0);
+	assert_string_equal(buffer_text(&text), whole);
+	assert_int_equal(account_file_original_size(fd, (off_t)text.size), strlen(original));
+}
+
+static void added_entries_are_told_from_the_original_file(void **state)
+{
+#define ADDED "user5:*:5:0::/home/5:/bin/sh\nuser6:*:6:6::/home/6:/bin/sh"
+	(void)state;
+	assert_added_and_told_apart("", ADDED "\n");
+	assert_added_and_told_apart("a:x:1:1::/:", "a:x:1:1::/:\n" ADDED);
+	assert_added_and_told_apart("user7:*:7:7::/:/bin/sh\n",
+				    "user7:*:7:7::/:/bin/sh\n" ADDED "\n");
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -131,6 +162,7 @@ int main(void)
 		TEMP_DIR_TEST(groups_stop_at_the_most_that_fit),
 		TEMP_DIR_TEST(topmost_file_counts_and_its_links_stay_inside),
 		TEMP_DIR_TEST(fifo_or_enormous_file_cannot_hold_it_up),
+		TEMP_DIR_TEST(added_entries_are_told_from_the_original_file),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

@@ -35,7 +35,7 @@ static int connect_input(const struct invocation *call, struct vitro_command *co
 					   invocation_has(call, FLAG_STDIO) ? "--stdio" : "-i"),
 				 err, "leave one of them out");
 	if (declined || (!stdin_is_forced(call) && isatty(STDIN_FILENO)))
-		return 0;
+		return vitro_command_set_input(command, "", 0, err);
 	return vitro_command_set_stream(command, VITRO_STDIN, STDIN_FILENO, err);
 }
 

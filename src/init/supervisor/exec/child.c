@@ -13,8 +13,10 @@
 #include "fs/path.h"
 #include "init/supervisor/exec/drop_privileges.h"
 #include "init/supervisor/exec/execve.h"
+#include "init/supervisor/exec/user_directories.h"
 #include "init/supervisor/notify/install_filter.h"
 #include "init/supervisor/state.h"
+#include "proto/launch.h"
 #include "proto/request.h"
 
 static int prepare_child(const struct supervisor *sup, const struct child *child,
@@ -42,21 +44,38 @@ static int prepare_child(const struct supervisor *sup, const struct child *child
 	return install_filter(child->shared_page, sup->settings, child->listener_socket, err);
 }
 
-static int take_streams(const int streams[3], const struct spawn *spawn,
-			const struct account *account, struct vitro_error *err)
+/* A container's root can replace /dev/null. Stdin then stays the empty pipe that it is. */
+static void take_null_input(void)
+{
+	AUTO_CLOSE int null = open("/dev/null", O_RDWR | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
+	struct stat st;
+
+	if (fstat(null, &st) == 0 && is_null_device(&st) && fcntl(null, F_SETFL, 0) == 0)
+		dup2(null, STDIN_FILENO);
+}
+
+/*
+ * Opening /dev/stdout checks the stream's owner and mode, also after the program has changed its
+ * user. Only processes that may trace the program reach its pipes, but every command of a
+ * persistent sandbox could open its terminal by name.
+ */
+static int take_streams(const struct supervisor *sup, const int streams[3],
+			const struct spawn *spawn, const struct account *account,
+			struct vitro_error *err)
 {
 	for (int i = 0; i < 3; i++) {
 		if (dup2(streams[i], i) < 0)
 			return error_from_errno(err, "cannot give the program its streams");
-		/*
-		 * The chown lets it open /dev/stdout. If the ID is not mapped, the next step
-		 * reports that.
-		 */
-		if (account->uid != geteuid() && fchown(i, account->uid, account->gid) < 0)
+		if (!spawn->terminal || !sup->settings->persistent)
+			fchmod(i, 0666);
+		/* If the ID is not mapped, a later step reports that. */
+		if (account->uid != geteuid() && fchown(i, account->uid, (gid_t)-1) < 0)
 			continue;
 	}
 	if (spawn->terminal && ioctl(STDIN_FILENO, TIOCSCTTY, 0) < 0)
 		return error_from_errno(err, "cannot give the program its terminal");
+	if (spawn->no_input && !spawn->terminal)
+		take_null_input();
 	return 0;
 }
 
@@ -79,6 +98,13 @@ static int make_environment(const struct supervisor *sup, const struct spawn *sp
 {
 	TRY(strlist_add(env, "PATH=" DEFAULT_PATH));
 	TRY(strlist_take(env, format_text("HOME=%s", account->home)));
+	if (sup->options.is_confining)
+		TRY(strlist_add(env, "HOSTNAME=" HOSTNAME));
+	if (sup->settings->is_login) {
+		TRY(strlist_take(env, format_text("USER=%s", account->name)));
+		TRY(strlist_take(env, format_text("LOGNAME=%s", account->name)));
+		TRY(strlist_take(env, format_text("SHELL=%s", account->shell)));
+	}
 	if (spawn->terminal)
 		TRY(strlist_add(env, "TERM=xterm"));
 	TRY(strlist_extend(env, &sup->settings->env));
@@ -120,8 +146,9 @@ static int exec_job(const struct supervisor *sup, const struct child *child,
 
 		TRY(account_load(spawn.user ? spawn.user : sup->settings->user, &root, 1, &account,
 				 err));
+		user_add_missing(sup, root, &account);
 	}
-	TRY(take_streams(fds, &spawn, &account, err));
+	TRY(take_streams(sup, fds, &spawn, &account, err));
 	close_fds(fds, MAX_PASSED_FDS);
 	if (make_environment(sup, &spawn, &account, &env) < 0)
 		return error_no_memory(err);

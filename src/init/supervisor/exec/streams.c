@@ -9,10 +9,14 @@
 /* A stream that is scanned cannot be spliced, which matters only for bulk data. */
 #define MOST_SCANNED (4U << 20)
 
-static int open_pipes(struct streams *streams, int ends[3])
+static int open_pipes(struct streams *streams, const struct spawn *spawn, int ends[3])
 {
 	TRY(make_pipe(&ends[VITRO_STDIN], &streams->of[VITRO_STDIN].inner));
+	if (spawn->no_input)
+		close_fd(&streams->of[VITRO_STDIN].inner);
 	TRY(make_pipe(&streams->of[VITRO_STDOUT].inner, &ends[VITRO_STDOUT]));
+	if (spawn->merges_output)
+		return ends[VITRO_STDERR] = fcntl(ends[VITRO_STDOUT], F_DUPFD_CLOEXEC, 3);
 	return make_pipe(&streams->of[VITRO_STDERR].inner, &ends[VITRO_STDERR]);
 }
 
@@ -52,10 +56,10 @@ int streams_open(struct streams *streams, int outer[3], const struct spawn *spaw
 	for (int i = 0; i < 3; i++)
 		streams->of[i] = (struct stream){ .outer = take_fd(&outer[i]), .inner = -1 };
 	TRY(spawn->terminal ? open_terminal(streams, spawn->window, ends)
-			    : open_pipes(streams, ends));
+			    : open_pipes(streams, spawn, ends));
 	for (int i = 0; i < 3; i++) {
 		struct stream *stream = &streams->of[i];
-		bool tapped = i == VITRO_STDERR || spawn->terminal;
+		bool tapped = i == VITRO_STDERR || spawn->terminal || spawn->merges_output;
 
 		if (stream->inner < 0) {
 			close_fd(&stream->outer);

@@ -4,19 +4,21 @@
 #include <string.h>
 #include <sys/stat.h>
 
+#include "base/descriptor.h"
 #include "fs/path.h"
 #include "init/supervisor/state.h"
 
-static bool can_write(const struct supervisor *sup, const struct stat *st)
+static bool can_write(const struct supervisor *sup, const struct account *account,
+		      const struct stat *st)
 {
-	bool overrides = sup->account.uid == 0 && !sup->settings->read_only;
+	bool overrides = account->uid == 0 && !sup->settings->read_only;
 
-	return overrides || st->st_uid == sup->account.uid || (st->st_mode & S_IWOTH);
+	return overrides || st->st_uid == account->uid || (st->st_mode & S_IWOTH);
 }
 
 /* `may_take` is whether a directory that the image already has may be given to the user. */
-static int provide_directory(const struct supervisor *sup, int root, const char *path,
-			     bool may_take)
+static int provide_directory(const struct supervisor *sup, const struct account *account, int root,
+			     const char *path, bool may_take)
 {
 	AUTO_CLOSE int dir = open_in_root(root, path, O_PATH | O_DIRECTORY);
 	const bool existed = dir >= 0;
@@ -26,13 +28,49 @@ static int provide_directory(const struct supervisor *sup, int root, const char 
 		dir = make_dirs_in_root(root, path, 0755);
 	if (dir < 0 || fstat(dir, &st) < 0)
 		return -1;
-	if (can_write(sup, &st) || path_is_within_any(path, &sup->options.files.foreign) ||
+	if (can_write(sup, account, &st) || path_is_within_any(path, &sup->options.files.foreign) ||
 	    (existed && !may_take))
 		return 0;
 	/* An existing directory may be on a read-only mount, and is still usable. */
-	return fchownat(dir, "", sup->account.uid, sup->account.gid, AT_EMPTY_PATH) < 0 && !existed
-		       ? -1
-		       : 0;
+	return fchownat(dir, "", account->uid, account->gid, AT_EMPTY_PATH) < 0 && !existed ? -1
+											    : 0;
+}
+
+/* The kernel refuses an owner that the sandbox has no id for, even for a pipe. */
+static bool can_own_files(const struct account *account)
+{
+	AUTO_CLOSE int reader = -1;
+	AUTO_CLOSE int writer = -1;
+
+	return make_pipe(&reader, &writer) == 0 && fchown(reader, account->uid, account->gid) == 0;
+}
+
+void user_add_missing(const struct supervisor *sup, int root, const struct account *account)
+{
+	if (!sup->options.is_confining || !(account->lacks_user || account->lacks_group) ||
+	    !can_own_files(account))
+		return;
+	account_add(root, account);
+	if (account->lacks_user && !path_is_within_any(account->home, &sup->options.files.foreign))
+		provide_directory(sup, account, root, account->home, false);
+}
+
+/*
+ * In a container, diff reads only files whose ctime has changed. These two must be in the baseline
+ * with their contents, or it could not tell that user_add_missing() alone has changed them.
+ */
+static void touch_account_files(int root)
+{
+	static const char *const paths[] = { "/etc/passwd", "/etc/group" };
+
+	for (size_t i = 0; i < ARRAY_SIZE(paths); i++) {
+		AUTO_CLOSE int fd =
+			open_resolved(root, paths[i], O_PATH,
+				      RESOLVE_IN_ROOT | RESOLVE_NO_SYMLINKS | RESOLVE_NO_XDEV);
+
+		if (fchownat(fd, "", (uid_t)-1, (gid_t)-1, AT_EMPTY_PATH) < 0)
+			continue;
+	}
 }
 
 int user_directories_create(struct supervisor *sup, struct vitro_error *err)
@@ -67,9 +105,14 @@ int user_directories_create(struct supervisor *sup, struct vitro_error *err)
 	/* A start that is only for the files must show them as they were left. */
 	if (!sup->options.is_confining || sup->settings->files_only)
 		return 0;
+	if (sup->settings->persistent && !sup->settings->has_run && files->layers[0].is_merged)
+		touch_account_files(root);
+	user_add_missing(sup, root, &sup->account);
 	/* Accounts that are not meant to have a home name places such as /dev/null or /bin. */
-	provide_directory(sup, root, sup->account.home, path_is_within(sup->account.home, "/home"));
-	if (provide_directory(sup, root, files->workdir, strcmp(files->workdir, "/") != 0) < 0 &&
+	provide_directory(sup, &sup->account, root, sup->account.home,
+			  path_is_within(sup->account.home, "/home"));
+	if (provide_directory(sup, &sup->account, root, files->workdir,
+			      strcmp(files->workdir, "/") != 0) < 0 &&
 	    !sup->settings->has_run)
 		return with_hint(
 			error_classify(error_from_path(err, "cannot make the working directory %s",

@@ -11,6 +11,7 @@
 
 #include "base/clock.h"
 #include "base/io.h"
+#include "fs/passwd.h"
 #include "fs/path.h"
 #include "fs/transfer/overlay.h"
 #include "fs/transfer/sender.h"
@@ -64,6 +65,12 @@ static int send_frame(struct differ *differ, enum diff_frame type, const struct 
 	return 0;
 }
 
+static int open_to_read(const struct node *node)
+{
+	return openat(node->dir, node->name,
+		      O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
+}
+
 /* Returns 0 if it cannot be read, or has just become something else. */
 static int take_fingerprint(const struct differ *differ, const struct node *node, uint64_t *result)
 {
@@ -79,8 +86,7 @@ static int take_fingerprint(const struct differ *differ, const struct node *node
 			*result = fingerprint_bytes(key, 0, target, (size_t)size);
 		return size >= 0;
 	}
-	fd = openat(node->dir, node->name,
-		    O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
+	fd = open_to_read(node);
 	if (fd < 0)
 		return is_gone(errno) || errno == EACCES || errno == EAGAIN || errno == ENXIO ? 0
 											      : -1;
@@ -228,8 +234,21 @@ static void pop_levels(struct differ *differ, size_t keep)
 		lower_stack_release(&differ->levels[--differ->level_count].lowers);
 }
 
+/* The entries are at the end, and no more of a file is compared than its size says. */
+static void omit_added_ids(const struct differ *differ, struct node *node)
+{
+	const char *path = differ->path.data;
+	AUTO_CLOSE int fd = -1;
+
+	if (!differ->request.omits_added_ids || !S_ISREG(node->st.st_mode) ||
+	    (strcmp(path, "/etc/passwd") != 0 && strcmp(path, "/etc/group") != 0))
+		return;
+	fd = open_to_read(node);
+	node->st.st_size = account_file_original_size(fd, node->st.st_size);
+}
+
 /* Returns 1 for a directory whose contents are to be visited. */
-static int compare_entry(struct differ *differ, const struct node *now)
+static int compare_entry(struct differ *differ, struct node *now)
 {
 	const struct level *level = &differ->levels[differ->level_count - 1];
 	AUTO_LOWER_STACK struct lower_stack lowers = { 0 };
@@ -244,9 +263,11 @@ static int compare_entry(struct differ *differ, const struct node *now)
 	TRY(status = lower_stack_find(&level->lowers, now->name, &was.dir, &was.st));
 	if (is_whiteout(&now->st))
 		return status ? report(differ, CHANGE_DELETED, &was, NULL) : 0;
+	omit_added_ids(differ, now);
 	if (status == 0) {
 		TRY(report(differ, CHANGE_ADDED, now, NULL));
 	} else {
+		omit_added_ids(differ, &was);
 		TRY(status = differs(differ, now, &was));
 		if (status)
 			TRY(report(differ, CHANGE_MODIFIED, now, &was));

@@ -98,6 +98,7 @@ static int spawn(struct server *server, struct vitro_error *err)
 		return error_from_errno(err, "cannot make a cancel token");
 	TRY(command_make((const char *const *)session->target.command.items, 0, 0, server->cancel,
 			 &command, err));
+	TRY(vitro_command_set_input(command, "", 0, err));
 	TRY(vitro_command_set_observe(command, VITRO_OBSERVE_ACTIVITY, err));
 	TRY(vitro_sandbox_spawn(session->sandbox, command, &server->process, err));
 	input = vitro_process_take_stream(server->process, VITRO_STDIN);
