@@ -31,3 +31,10 @@ def test_main_program_has_the_whole_process_limit_to_itself(vitro, start):
     sandbox = start("--pids-limit", "2", program="sleep 0.2; exec guest fork 1 hold")
     sandbox.wait_for_log("\n")
     assert vitro("logs", sandbox.id).out == "done\n"
+
+
+@pytest.mark.kept_on("kubernetes")
+def test_core_limit_stays_at_the_value_that_keeps_dumps_from_the_host(shared):
+    script = """ulimit -c unlimited && ulimit -c 0 && ulimit -n 99 &&
+                grep -e core -e 'open files' /proc/self/limits"""
+    assert [line.split()[-3:-1] for line in shared.lines(script)] == [["1", "1"], ["99", "99"]]

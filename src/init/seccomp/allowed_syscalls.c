@@ -7,6 +7,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <linux/filter.h>
+#include <linux/netlink.h>
 #include <linux/seccomp.h>
 #include <sched.h>
 #include <seccomp.h>
@@ -16,6 +17,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -41,7 +43,7 @@ static const char always[] =
 	"io_destroy io_getevents io_pgetevents io_setup io_submit poll ppoll pselect6 select "
 	/* memory */
 	"brk madvise membarrier mincore mlock mlock2 mlockall mmap mprotect mremap msync munlock "
-	"munlockall munmap remap_file_pages "
+	"munlockall munmap pkey_alloc pkey_free pkey_mprotect remap_file_pages "
 	/* processes */
 	"arch_prctl execve execveat exit exit_group fork get_robust_list getpgid getpgrp getpid "
 	"getppid getrlimit getrusage getsid gettid pidfd_open prctl process_vm_readv "
@@ -80,6 +82,38 @@ static const struct {
 } mode_setters[] = {
 	{ "chmod", 1, 0 }, { "fchmod", 1, 0 },	{ "fchmodat", 2, 0 }, { "creat", 1, 0 },
 	{ "mknod", 1, 0 }, { "mknodat", 2, 0 }, { "open", 2, 1 },     { "openat", 3, 2 },
+};
+
+/* The halves of an argument. Both architectures are little-endian. */
+#define LOW(index) (offsetof(struct seccomp_data, args) + sizeof(uint64_t) * (index))
+#define HIGH(index) (LOW(index) + sizeof(uint32_t))
+
+/* Answers that come before all other rules, which libseccomp cannot order. The first match counts.
+ */
+static const struct exception {
+	const char *name;
+	uint32_t action;
+	struct {
+		uint32_t offset; /* 0 ends the list */
+		uint32_t value;
+	} equal[4];
+} exceptions[] = {
+	/* sudo and PAM accept a kernel without auditing, but not one that refuses their records. */
+	{ "socket",
+	  SECCOMP_RET_ERRNO | EPROTONOSUPPORT,
+	  { { LOW(0), AF_NETLINK }, { LOW(2), NETLINK_AUDIT } } },
+	/*
+	 * At any core limit but 1, the kernel pipes dumps to the host's handler. sudo and ssh-agent
+	 * set 0, and some such programs stop if they cannot, so a change succeeds and has no
+	 * effect.
+	 */
+	{ "setrlimit", SECCOMP_RET_ERRNO | 0, { { LOW(0), RLIMIT_CORE } } },
+	{ "prlimit64", SECCOMP_RET_ERRNO | 0, { { LOW(1), RLIMIT_CORE }, { LOW(3), 0 } } },
+	/* The old limit can be read, but not in the same call as a change. */
+	{ "prlimit64",
+	  SECCOMP_RET_ALLOW,
+	  { { LOW(1), RLIMIT_CORE }, { LOW(2), 0 }, { HIGH(2), 0 } } },
+	{ "prlimit64", SECCOMP_RET_ERRNO | EPERM, { { LOW(1), RLIMIT_CORE } } },
 };
 
 struct rules {
@@ -178,6 +212,28 @@ static void print_instruction(struct sock_filter step)
 	printf("\t{ 0x%02x, %u, %u, 0x%08x },\n", step.code, step.jt, step.jf, step.k);
 }
 
+/* The call's number is loaded before these steps, and again after them. */
+static void print_exception(const struct rules *rules, const struct exception *exception)
+{
+	const int number = seccomp_syscall_resolve_name_arch(rules->arch, exception->name);
+	unsigned left = 0;
+
+	check(number < 0 ? -ENOSYS : 0, exception->name);
+	while (exception->equal[left].offset)
+		left++;
+	print_instruction(
+		(struct sock_filter)BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, number, 0, 2 * left + 2));
+	for (unsigned i = 0; left-- > 0; i++) {
+		print_instruction((struct sock_filter)BPF_STMT(BPF_LD | BPF_W | BPF_ABS,
+							       exception->equal[i].offset));
+		print_instruction((struct sock_filter)BPF_JUMP(
+			BPF_JMP | BPF_JEQ | BPF_K, exception->equal[i].value, 0, 2 * left + 1));
+	}
+	print_instruction((struct sock_filter)BPF_STMT(BPF_RET | BPF_K, exception->action));
+	print_instruction((struct sock_filter)BPF_STMT(BPF_LD | BPF_W | BPF_ABS,
+						       offsetof(struct seccomp_data, nr)));
+}
+
 /*
  * A binary search among `count` edges from `first`, with `left` steps of the whole search to come
  * after this one. Those are followed by the step that allows, and then by all else.
@@ -218,6 +274,8 @@ static void print_preamble(const struct rules *rules)
 
 	for (size_t i = 0; i < sizeof(steps) / sizeof(*steps); i++)
 		print_instruction(steps[i]);
+	for (size_t i = 0; i < sizeof(exceptions) / sizeof(*exceptions); i++)
+		print_exception(rules, &exceptions[i]);
 	print_search(rules, 0, rules->edge_count, rules->edge_count - 1);
 	print_instruction((struct sock_filter)BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW));
 }
