@@ -95,3 +95,12 @@ def test_localhost_resolves_in_each_family_with_ai_addrconfig(run_on_host):
 
 def test_message_queues_have_their_directory(shared):
     assert " /dev/mqueue mqueue " in shared.output(["cat", "/proc/mounts"])
+
+
+@pytest.mark.tools
+@pytest.mark.host_paths
+def test_root_switches_users_on_the_host_image(run_on_host):
+    script = """sudo true && sudo -u nobody whoami && su -s /bin/sh nobody -c whoami &&
+                runuser -u nobody whoami && su - sandbox -c whoami"""
+    done = run_on_host(script)
+    assert (done.out.split(), done.err) == (["nobody"] * 3 + ["sandbox"], "")
