@@ -89,8 +89,8 @@ def test_every_user_may_ping_and_listen_on_low_ports(shared):
 
 @pytest.mark.native
 def test_localhost_resolves_in_each_family_with_ai_addrconfig(run_on_host):
-    found = run_on_host.output("getent ahostsv4 localhost; getent ahosts 127.0.0.1")
-    assert found.count("127.0.0.1       STREAM") == 2
+    found = run_on_host.output("getent ahostsv4 localhost; getent ahostsv6 localhost")
+    assert {"127.0.0.1", "::1"} <= set(found.split())
 
 
 def test_message_queues_have_their_directory(shared):
