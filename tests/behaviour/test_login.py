@@ -104,3 +104,9 @@ def test_root_switches_users_on_the_host_image(run_on_host):
                 runuser -u nobody whoami && su - sandbox -c whoami"""
     done = run_on_host(script)
     assert (done.out.split(), done.err) == (["nobody"] * 3 + ["sandbox"], "")
+
+
+@pytest.mark.any_engine
+def test_terminal_of_the_local_engine_is_closed_to_other_users(vitro):
+    done = vitro("run", "--engine=local", "-t", "--", "sh", "-c", "stat -c %A $(tty)")
+    assert done.out.strip().endswith("---")

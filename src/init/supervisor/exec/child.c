@@ -56,8 +56,8 @@ static void take_null_input(void)
 
 /*
  * Opening /dev/stdout checks the stream's owner and mode, also after the program has changed its
- * user. Only processes that may trace the program reach its pipes, but every command of a
- * persistent sandbox could open its terminal by name.
+ * user. Only processes that may trace the program reach its pipes. A terminal has a name, so it is
+ * opened up only in a sandbox that has no other command.
  */
 static int take_streams(const struct supervisor *sup, const int streams[3],
 			const struct spawn *spawn, const struct account *account,
@@ -66,7 +66,7 @@ static int take_streams(const struct supervisor *sup, const int streams[3],
 	for (int i = 0; i < 3; i++) {
 		if (dup2(streams[i], i) < 0)
 			return error_from_errno(err, "cannot give the program its streams");
-		if (!spawn->terminal || !sup->settings->persistent)
+		if (!spawn->terminal || (sup->options.is_confining && !sup->settings->persistent))
 			fchmod(i, 0666);
 		/* If the ID is not mapped, a later step reports that. */
 		if (account->uid != geteuid() && fchown(i, account->uid, (gid_t)-1) < 0)
