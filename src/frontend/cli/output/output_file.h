@@ -17,6 +17,6 @@ int output_file_fd(const struct output_file *file);
 int output_file_commit(struct output_file *file, struct vitro_error *err);
 /* Writes one line and commits. */
 int output_file_commit_line(struct output_file *file, const char *line, struct vitro_error *err);
-/* Discards what was not committed. `*file` may be NULL. */
-void output_file_free(struct output_file **file);
+/* Discards what was not committed. `*pointer` may be NULL. */
+void output_file_free(struct output_file **pointer);
 #define AUTO_OUTPUT_FILE AUTO(output_file_free)
