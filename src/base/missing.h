@@ -5,6 +5,7 @@
 #pragma once
 
 #include <fcntl.h>
+#include <linux/magic.h>
 #include <linux/seccomp.h>
 #include <sys/mman.h>
 #include <sys/mount.h>
@@ -54,6 +55,11 @@ static inline int mount_setattr(int dir, const char *path, unsigned flags,
 {
 	return (int)syscall(SYS_mount_setattr, dir, path, flags, attributes, size);
 }
+#endif
+
+/* Linux 5.17. */
+#ifndef FUSE_SUPER_MAGIC
+#define FUSE_SUPER_MAGIC 0x65735546
 #endif
 
 /* Linux 5.19. */

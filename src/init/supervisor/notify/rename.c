@@ -12,6 +12,7 @@
 #include <sys/vfs.h>
 
 #include "base/clock.h"
+#include "base/missing.h"
 #include "fs/mount_table.h"
 #include "fs/path.h"
 #include "init/supervisor/exec/drop_privileges.h"
