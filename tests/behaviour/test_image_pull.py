@@ -6,7 +6,7 @@ from contextlib import ExitStack, closing
 
 import pytest
 
-from support import oci, registries, trees
+from support import machines, oci, registries, trees
 from support.oci import Index, noted
 from support.registries import FAR_HOST, LOGIN, PASSWORD, REFRESH_TOKEN, USER, Registry
 
@@ -139,6 +139,16 @@ def test_credentials_come_from_dockers_config(store, guarded, configure, key, lo
     configure(auths={"elsewhere.test": {"auth": "eDp5"}, key.format(guarded): login})
     store("pull", f"{guarded}/private/app")
     assert store.output(f"{guarded}/private/app", "cat /note") == "private/app"
+
+
+@pytest.mark.root
+def test_credentials_are_found_without_home(vitro, with_password, tmp_path):
+    host = with_password()
+    (tmp_path / ".docker").mkdir()
+    (tmp_path / ".docker/config.json").write_text(json.dumps({"auths": {host: {"auth": LOGIN}}}))
+    (tmp_path / "passwd").write_text(f"root:x:0:0::{tmp_path}:/bin/sh\n")
+    caller = machines.with_mounts(vitro, f"mount -n --bind {tmp_path}/passwd /etc/passwd")
+    caller.under("env", "-u", "HOME", "-u", "DOCKER_CONFIG")("image", "pull", f"{host}/private/app")
 
 
 def test_credentials_come_from_podmans_files_in_order(store, with_password, configure, tmp_path):

@@ -6,6 +6,7 @@
 #include "base/strlist.h"
 #include "base/text/base64.h"
 #include "base/text/text_file.h"
+#include "host/home.h"
 #include "host/subprocess.h"
 #include "image/oci/document.h"
 #include "proto/image_limits.h"
@@ -192,12 +193,13 @@ static int add_path(struct strlist *paths, const char *variable, const char *fal
 		    const char *name)
 {
 	const char *directory = secure_getenv(variable);
-	const char *home = secure_getenv("HOME");
+	AUTO_FREE char *usual = is_set(directory) ? NULL : user_home_path(fallback);
 
 	if (is_set(directory))
 		return strlist_take(paths, format_text("%s/%s", directory, name));
-	return is_set(home) ? strlist_take(paths, format_text("%s/%s/%s", home, fallback, name))
-			    : 0;
+	if (!usual)
+		return errno == ENOENT ? 0 : -1;
+	return strlist_take(paths, format_text("%s/%s", usual, name));
 }
 
 /* Returns the path of the file that `podman login` writes, or NULL. */
