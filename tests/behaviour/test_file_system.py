@@ -25,14 +25,14 @@ def test_du_stays_on_one_file_system_on_the_host_image(run_on_host, build):
 
 @pytest.mark.kept_on("kubernetes")
 def test_directory_of_the_image_is_renamed(sandbox):
-    assert sandbox.output("guest rename /srv/tree /tmp/moved; cat /tmp/moved/branch/twig; ls -A /srv"
-                          ) == "twig\nnote\n"
+    script = "guest rename /srv/tree /tmp/moved; cat /tmp/moved/branch/twig; ls -A /srv"
+    assert sandbox.output(script) == "twig\nnote\n"
     assert {"/srv/tree", "/tmp/moved/branch/twig"} <= set(sandbox.changes())
 
 
 def test_renamed_directory_keeps_what_it_had_and_what_was_changed_in_it(run):
-    script = f"""cd /srv/tree; ln -s leaf link; mkfifo fifo; mkdir own; rm branch/twig; : >branch/new
-        chmod 2750 branch; chmod 4755 leaf; touch -d 2001-02-03 . branch
+    script = f"""cd /srv/tree; ln -s leaf link; mkfifo fifo; mkdir own; rm branch/twig
+        : >branch/new; chmod 2750 branch; chmod 4755 leaf; touch -d 2001-02-03 . branch
         ({LISTING}) >/tmp/before; exec 3>>leaf; cd ..
         guest rename tree/ moved && cd moved && ({LISTING}) | diff /tmp/before - &&
         echo more >&3 && cat leaf"""

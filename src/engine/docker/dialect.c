@@ -43,9 +43,8 @@ static const char *const podman_run_flags[] = {
 	"--read-only=false",
 	"--no-hosts=false",
 	"--umask=0022",
-	/* As under Docker, every user may ping and listen on port 80. */
+	/* As under Docker, every user may listen on port 80. */
 	"--sysctl=net.ipv4.ip_unprivileged_port_start=0",
-	"--sysctl=net.ipv4.ping_group_range=0 65535",
 	NULL,
 };
 
@@ -89,6 +88,7 @@ static const struct dialect podman = {
 	.local_start_flags = (const char *const[]){ NO_MOUNTS_CONF, NULL },
 	.force_flags = (const char *const[]){ "--force", "--time=0", NULL },
 	.tmpfs_options = ",notmpcopyup",
+	.ping_flag = "--sysctl=net.ipv4.ping_group_range=0 65535",
 	.outbound_flag = "--network=private",
 	.leaves_spool = true,
 	.copies_hosts = true,

@@ -18,6 +18,7 @@ struct dialect {
 
 	const char *platform_flag; /* overrides the caller's default platform; may be NULL */
 	const char *tmpfs_options; /* make a tmpfs start empty */
+	const char *ping_flag;	   /* lets every group ping; NULL if that is the default */
 	const char *ipv6_flag;	   /* enables ::1 on loopback; NULL if that is the default */
 	const char *outbound_flag; /* selects the default network, never the host's */
 	bool leaves_spool;	   /* `cp -` leaves a copy of its input in TMPDIR */

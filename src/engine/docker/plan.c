@@ -11,6 +11,7 @@
 #include "engine/docker/launch.h"
 #include "engine/docker/mounts.h"
 #include "engine/docker/supervisor_volume.h"
+#include "host/id_map.h"
 #include "proto/request.h"
 
 #define OVERRIDE_VARIABLE "CONTAINERS_CONF_OVERRIDE"
@@ -75,6 +76,20 @@ static int add_if_local(struct strlist *line, const char *const *flags, int dir)
 	return marker_exists(dir, REMOTE_CLIENT_FILE) ? 0 : strlist_add_all(line, flags);
 }
 
+/* A rootless engine maps the caller's subgids, and fails on a sysctl that names any other group. */
+static bool has_every_group(void)
+{
+	struct id_maps maps = { 0 };
+	struct vitro_error ignored;
+	uint64_t count = 0;
+
+	if (id_maps_choose(0, 0, false, &maps, &ignored) == 0)
+		for (size_t i = 0; i < maps.groups.count; i++)
+			count += maps.groups.ranges[i].count;
+	wire_free(id_maps_codec, &maps);
+	return count >= SANDBOX_IDS;
+}
+
 static int begin_run(const struct client *client, const struct engine_cache *cache,
 		     const struct sandbox_config *config, int dir, struct plan *plan)
 {
@@ -90,6 +105,8 @@ static int begin_run(const struct client *client, const struct engine_cache *cac
 		TRY(strlist_take(line, format_text("--runtime=%s", config->runtime)));
 	if (client->dialect->ipv6_flag && access("/proc/sys/net/ipv6", F_OK) == 0)
 		TRY(strlist_add(line, client->dialect->ipv6_flag));
+	if (client->dialect->ping_flag && has_every_group())
+		TRY(strlist_add(line, client->dialect->ping_flag));
 	TRY(strlist_add_all(line, WORDS(client->dialect->platform_flag)));
 	TRY(strlist_add_all(line, security_flags));
 	TRY(strlist_add(line, plan->settings.network == NETWORK_OUTBOUND
