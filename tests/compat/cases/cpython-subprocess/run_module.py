@@ -1,0 +1,1 @@
+../cpython/run_module.py
