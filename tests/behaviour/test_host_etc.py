@@ -57,6 +57,7 @@ DPKG = {
     "dpkg/status": ("Package: app\nConffiles:\n" + "".join(
         f" /etc/{path} {digest}\n" for path, digest in CONFFILES.items())).encode(),
     "dpkg/info/app:all.md5sums": f"{MD5}  etc/app/plain\n".encode(),
+    "dpkg/info/app:all.postinst": SECRET,
     "ucf/registry": b"app \t /etc/app/from-template\napp \t /etc/app/filled-in\n",
     "ucf/hashfile": (f"{MD5}  /etc/app/from-template\n"
                      f"{hashlib.md5(SECRET).hexdigest()}  /etc/app/filled-in\n").encode(),

@@ -8,7 +8,10 @@
 #include "base/fnv.h"
 #include "base/io.h"
 #include "base/text/affix.h"
+#include "data/engine/host_tree/directories.list.h"
+#include "data/engine/host_tree/etc_rules.list.h"
 #include "data/engine/host_tree/inputs.list.h"
+#include "data/engine/host_tree/stock_files.txt.h"
 #include "engine/host_tree/contents.h"
 #include "fs/path.h"
 #include "fs/remove.h"
@@ -25,6 +28,9 @@
 /* These two are in a sandbox's directory. */
 #define PIN_LINK "host-tree"
 #define UNFINISHED "host-tree.new"
+
+#define QUOTE(...) #__VA_ARGS__
+#define TEXT_OF(...) QUOTE(__VA_ARGS__)
 
 struct tree_name {
 	char text[32];
@@ -49,7 +55,9 @@ void host_tree_release(struct host_tree *tree)
 static struct tree_name current_name(uid_t owner)
 {
 	static const char *const inputs[] = { DATA_INPUTS };
-	uint64_t key = digest_add(DIGEST_START, VITRO_VERSION, sizeof(VITRO_VERSION));
+	static const char rules[] =
+		VITRO_VERSION DATA_STOCK_FILES_SHA256 TEXT_OF(DATA_DIRECTORIES, DATA_ETC_RULES);
+	uint64_t key = digest_add(DIGEST_START, rules, sizeof(rules));
 	struct tree_name name;
 	char boot[64] = "";
 	struct stat st;
@@ -186,8 +194,7 @@ static int list_pins(const char *part, struct strlist *pins, struct vitro_error 
 	return status < 0 ? error_from_errno(err, "cannot list the sandboxes") : 0;
 }
 
-/* Needs the exclusive lock. `newest` may be NULL, and otherwise limits this to its owner's layers.
- */
+/* Needs the exclusive lock. Unless `newest` is NULL, only its owner's layers are discarded. */
 static int discard_unused(int cache, const char *newest, struct vitro_error *err)
 {
 	AUTO_STRLIST struct strlist names = { 0 }, pins = { 0 };

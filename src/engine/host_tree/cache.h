@@ -1,11 +1,12 @@
 /*
  * Keeps the files of the image "host" outside /usr as a prepared layer, in VITRO_HOME/host:
  *
- *	OWNER-KEY/root      the layer, whose root user has the id OWNER, or is the caller if that is
- *0 OWNER-KEY/manifest  what a start needs to know about it
+ *	OWNER-KEY/root      the layer
+ *	OWNER-KEY/manifest  what a start needs to know about it
  *
- * KEY is a hash of the state of the files that the layer is made from. A layer never changes, and
- *is kept while it is the newest or a sandbox's directory has a link to its name.
+ * OWNER is the id of the layer's root user, or 0 if that is the caller. KEY is a hash of the rules
+ * and of the state of the files that the layer is made from. A layer never changes, and is kept
+ * while it is the newest or a sandbox's directory has a link to its name.
  */
 #pragma once
 
@@ -15,8 +16,7 @@ struct host_tree {
 	char *root;	       /* a path without symbolic links */
 	uint64_t digest;       /* of its content */
 	struct strlist mounts; /* the machine's directories to mount in it, besides /usr */
-	/* The directories that are not root's, with their parents. Only root can give files away.
-	 */
+	/* The directories that are not root's, and their parents. Only root can chown them. */
 	struct plan_node *owned;
 	size_t owned_count;
 };

@@ -163,7 +163,24 @@ static int add_named_directories(struct collector *collector)
 	return 0;
 }
 
-/* The packages' lists of files are too large to copy, and their scripts may hold secrets. */
+/* The packages' scripts are beside these lists, but may hold secrets. */
+static int add_dpkg_lists(struct host_files *files)
+{
+	AUTO_BUFFER struct buffer text = { 0 };
+	AUTO(globfree) glob_t found = { 0 };
+
+	if (glob(DPKG_INFO "/*.list", GLOB_NOSORT, NULL, &found) == GLOB_NOSPACE)
+		return -1;
+	for (size_t i = 0; i < found.gl_pathc; i++) {
+		int is_public;
+
+		TRY(is_public = read_public_file(AT_FDCWD, found.gl_pathv[i], &text));
+		if (is_public)
+			TRY(host_files_make(files, found.gl_pathv[i], S_IFREG | 0644, text.data));
+	}
+	return 0;
+}
+
 static int add_dpkg_database(struct host_files *files, const struct buffer *status)
 {
 	static const char *const directories[] = {
@@ -175,7 +192,8 @@ static int add_dpkg_database(struct host_files *files, const struct buffer *stat
 		return 0;
 	for (size_t i = 0; i < ARRAY_SIZE(directories); i++)
 		TRY(host_files_make(files, directories[i], S_IFDIR | 0755, NULL));
-	TRY(host_files_make(files, "/var/lib/dpkg/info/format", S_IFREG | 0644, "1\n"));
+	TRY(host_files_make(files, DPKG_INFO "/format", S_IFREG | 0644, "1\n"));
+	TRY(add_dpkg_lists(files));
 	return host_files_make(files, DPKG_STATUS, S_IFREG | 0644, status->data);
 }
 

@@ -12,7 +12,6 @@
 #include "image/oci/digest.h"
 #include "image/store/store.h"
 
-#define DPKG_INFO "/var/lib/dpkg/info"
 #define MD5_DIGITS 32
 #define RPM_TIMEOUT_MS 60000
 #define RPM_MAX_OUTPUT (1U << 30)

@@ -3,6 +3,7 @@
 
 #include "engine/host_tree/files.h"
 
+#define DPKG_INFO "/var/lib/dpkg/info"
 #define DPKG_STATUS "/var/lib/dpkg/status"
 
 struct packages {
