@@ -3,6 +3,7 @@ engine_sources = files(
   'credentials.c',
   'doctor_report.c',
   'engine.c',
+  'private_files.c',
   'sandbox_config.c',
   'submounts.c',
   'docker/attach.c',

@@ -126,3 +126,10 @@ void mount_table_release(struct mount_table *table)
 	free(table->mounts);
 	buffer_release(&table->text);
 }
+
+bool is_on_overlay(int fd)
+{
+	struct statfs fs;
+
+	return fstatfs(fd, &fs) == 0 && fs.f_type == OVERLAYFS_SUPER_MAGIC;
+}

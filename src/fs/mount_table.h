@@ -38,3 +38,4 @@ void mount_table_release(struct mount_table *table);
  * Returns whether `name` is on proc, sysfs or cgroupfs, where files have no size and may never end.
  */
 bool is_kernel_interface(int dir, const char *name);
+bool is_on_overlay(int fd);

@@ -109,10 +109,23 @@ def _engine_cache(request, build, engine, scratch):
         return shutil.copytree(caller.home / "engines", scratch / "engine-cache", symlinks=True)
 
 
+@pytest.fixture(scope="session")
+def _usr_cache(build, engine, scratch):
+    """What vitro caches about /usr for Docker or Podman. It saves each test a search of seconds."""
+    with _caller(build, engine, scratch) as caller:
+        caller("run", "true")
+        return {path.name: path.read_bytes() for path in caller.home.glob("engines/*/private-*")}
+
+
 @pytest.fixture
 def vitro(request, build, engine, scratch, _engine_cache):
     is_cold = request.node.get_closest_marker("container")
     with _caller(build, engine, scratch, None if is_cold else _engine_cache) as caller:
+        if _engine_cache and request.node.get_closest_marker("host_paths"):
+            cache = caller.home / "engines" / engine
+            cache.mkdir(parents=True, exist_ok=True)
+            for name, content in request.getfixturevalue("_usr_cache").items():
+                (cache / name).write_bytes(content)
         yield caller
 
 

@@ -3,6 +3,7 @@ unit_tests = {
   'base': ['frame', 'relay', 'thread_pool', 'wire'],
   'base/secrets': ['mask', 'userinfo'],
   'base/text': ['flag_value', 'glob', 'invisible', 'line_reader', 'text_file', 'utf8'],
+  'engine': ['private_files'],
   'engine/kubernetes': ['admission', 'pod_wait'],
   'frontend/cli/args': ['invocation', 'values'],
   'frontend/cli/output': ['text'],

@@ -12,9 +12,13 @@
 #include "engine/container_mounts.h"
 #include "engine/host_tree/cache.h"
 #include "engine/native/host_secrets.h"
+#include "engine/private_files.h"
 #include "fs/mount_table.h"
 #include "fs/path.h"
 #include "image/store/store.h"
+
+/* Each is an argument of the engine's client, and a mount that the runtime has to make. */
+#define MAX_MASKS 500
 
 struct planner {
 	const struct dialect *dialect;
@@ -183,6 +187,13 @@ static int add_mask(struct planner *planner, const struct plan_mount *mount)
 	if (is_covered(planner->config, mount->target, 0) ||
 	    path_is_within_any(mount->target, &planner->masks))
 		return 0;
+	if (planner->masks.count == MAX_MASKS)
+		return with_hint(
+			error_set(planner->err, VITRO_E_REFUSED,
+				  "the %s engine cannot hide more than %d files of the image "
+				  "host that are not world-readable, such as %s",
+				  planner->dialect->name, MAX_MASKS, mount->target),
+			planner->err, "cover their directory with --tmpfs, or use --image");
 	if (strlist_add(&planner->masks, mount->target) < 0)
 		return error_no_memory(planner->err);
 	if (mount->kind == MOUNT_EMPTY)
@@ -190,6 +201,31 @@ static int add_mask(struct planner *planner, const struct plan_mount *mount)
 	TRY(write_text_file(planner->dialect, mount->kind == MOUNT_TEXT ? mount->source : "", &file,
 			    planner->err));
 	return add_bind(planner, file, mount->target, false);
+}
+
+static int mask_each(struct planner *planner, const char *top, const struct strlist *paths,
+		     enum mount_kind kind)
+{
+	for (size_t i = 0; i < paths->count; i++) {
+		AUTO_FREE char *target = format_text("%s%s", top, paths->items[i]);
+
+		if (!target)
+			return error_no_memory(planner->err);
+		TRY(add_mask(planner, &(struct plan_mount){ .kind = kind, .target = target }));
+	}
+	return 0;
+}
+
+/* A container's root may be the machine's, which no mode keeps out. */
+static int mask_private(struct planner *planner, const char *source, const char *target)
+{
+	AUTO_PRIVATE_FILES struct private_files found = { 0 };
+
+	if (private_files_find(source, planner->cache->dir, time(NULL), &found) < 0)
+		return error_from_errno(planner->err, "cannot look for private files in %s",
+					target);
+	TRY(mask_each(planner, target, &found.directories, MOUNT_EMPTY));
+	return mask_each(planner, target, &found.files, MOUNT_FILE);
 }
 
 static void release_layout(struct native_plan *layout)
@@ -255,10 +291,13 @@ static int bind_host(struct planner *planner, int dir)
 	if (!usr)
 		return error_from_errno(planner->err, "cannot find /usr");
 	TRY(host_tree_acquire(0, dir, &tree, planner->err));
+	TRY(mask_private(planner, usr, "/usr"));
 	TRY(mask_secrets(planner, usr));
 	TRY(bind_system(planner, usr, "/usr"));
-	for (size_t i = 0; i < tree.mounts.count; i++)
+	for (size_t i = 0; i < tree.mounts.count; i++) {
+		TRY(mask_private(planner, tree.mounts.items[i], tree.mounts.items[i]));
 		TRY(bind_system(planner, tree.mounts.items[i], tree.mounts.items[i]));
+	}
 	if (!is_host_image(planner->config))
 		TRY(bind_current_etc(planner, &tree));
 	if (strlist_extend(&mounts->host_files, &mounts->foreign) < 0)

@@ -1,11 +1,14 @@
 #include "engine/native/host_image.h"
 
 #include <dirent.h>
+#include <fcntl.h>
 #include <sys/stat.h>
 
 #include "base/missing.h"
 #include "engine/host_tree/cache.h"
 #include "engine/native/layout.h"
+#include "fs/mount_table.h"
+#include "fs/path.h"
 
 #define MIRROR_DEPTH 3
 #define MIRROR_MAX 200
@@ -27,7 +30,7 @@ static void close_directory(DIR **dir)
  * Overlayfs cannot copy up a directory whose owner is unmapped in the sandbox. The top levels are
  * therefore recreated, breadth first, in the skeleton layer, where the sandbox owns them.
  */
-static int mirror_directories(struct native_plan *plan)
+static int mirror_directories(struct native_plan *plan, int levels)
 {
 	const size_t top = plan->node_count - 1;
 	size_t level_end = plan->node_count;
@@ -41,13 +44,16 @@ static int mirror_directories(struct native_plan *plan)
 			level_end = plan->node_count;
 			depth++;
 		}
-		if (depth == MIRROR_DEPTH)
+		if (depth == levels)
 			break;
 		dir = opendir(plan->nodes[i].path);
 		while (dir && plan->node_count - top < MIRROR_MAX && (entry = readdir(dir))) {
 			AUTO_FREE char *path = NULL;
+			struct stat st;
 
-			if (entry->d_type != DT_DIR || entry->d_name[0] == '.')
+			if (entry->d_type != DT_DIR || entry->d_name[0] == '.' ||
+			    fstatat(dirfd(dir), entry->d_name, &st, AT_SYMLINK_NOFOLLOW) < 0 ||
+			    !is_public_mode(st.st_mode))
 				continue;
 			path = format_text("%s/%s", plan->nodes[i].path, entry->d_name);
 			if (!path || layout_directory(plan, path, 0755) < 0)
@@ -66,6 +72,18 @@ static int overlay_directory(struct native_plan *plan, const char *path)
 	return layout_overlay(plan, path, &lowers, true);
 }
 
+/* Even root's sandbox gets a directory that is on an overlay without an id mapping. */
+static int mirror_if_unmapped(struct native_plan *plan, const char *path, int levels)
+{
+	AUTO_CLOSE int dir = open(path, O_PATH | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
+	struct stat st;
+
+	if (dir < 0 || !is_on_overlay(dir) || fstat(dir, &st) < 0 || !is_public_mode(st.st_mode))
+		return 0;
+	TRY(layout_directory(plan, path, 0755));
+	return mirror_directories(plan, levels);
+}
+
 static int add_usr(struct native_plan *plan, bool privileged)
 {
 	struct stat local;
@@ -73,7 +91,8 @@ static int add_usr(struct native_plan *plan, bool privileged)
 	if (privileged) {
 		TRY(overlay_directory(plan, "/usr"));
 		plan->overlays[plan->overlay_count - 1].is_public = true;
-		return 0;
+		TRY(mirror_if_unmapped(plan, "/usr", 1));
+		return mirror_if_unmapped(plan, "/usr/local", MIRROR_DEPTH);
 	}
 	TRY(bind_read_only(plan, "/usr"));
 	TRY(layout_directory(plan, "/usr", 0755));
@@ -82,7 +101,7 @@ static int add_usr(struct native_plan *plan, bool privileged)
 	if (!S_ISDIR(local.st_mode))
 		return 0;
 	TRY(overlay_directory(plan, "/usr/local"));
-	return mirror_directories(plan);
+	return mirror_directories(plan, MIRROR_DEPTH);
 }
 
 /* An ordinary user's layer has one owner, so the skeleton has the directories of the others. */

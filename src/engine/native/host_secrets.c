@@ -14,7 +14,7 @@
 
 #define MAX_CONFIG_SIZE (1U << 20)
 
-/* The directories that usually hold keys. The rest of /usr is too large to search at each start. */
+/* The directories that usually hold keys. Unlike the rest, they are read at each start. */
 static const char *const config_directories[] = { "/etc", "/local/etc" };
 
 static const char *const config_files[] = { DATA_HOST_PACKAGE_CONFIGS };

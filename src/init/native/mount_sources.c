@@ -7,6 +7,7 @@
 
 #include "base/descriptor.h"
 #include "base/missing.h"
+#include "fs/mount_table.h"
 #include "fs/path.h"
 #include "init/userns.h"
 
@@ -129,13 +130,18 @@ int sources_map_ids(const struct sources *sources, const struct plan *plan, int 
 		    struct vitro_error *err)
 {
 	/*
-	 * If this fails, the image's files are owned by `nobody` inside, which only reduces access.
+	 * Without a mapping, the files are owned by `nobody` inside, which only reduces access.
+	 * That is what protects the private files of a public directory that is itself on an
+	 * overlay.
 	 */
-	for (size_t i = 0; i < sources->overlay_count; i++)
-		for (size_t j = 0; j + plan->native.overlays[i].has_mapped_base <
-				   sources->overlays[i].lower_count;
-		     j++)
-			map_tree(sources->overlays[i].lowers[j], userns);
+	for (size_t i = 0; i < sources->overlay_count; i++) {
+		const struct plan_overlay *overlay = &plan->native.overlays[i];
+		const struct overlay_source *source = &sources->overlays[i];
+
+		for (size_t j = 0; j + overlay->has_mapped_base < source->lower_count; j++)
+			if (!overlay->is_public || !is_on_overlay(source->lowers[j]))
+				map_tree(source->lowers[j], userns);
+	}
 	for (size_t i = 0; i < sources->mount_count; i++) {
 		if (plan->native.mounts[i].kind == MOUNT_SHARED)
 			TRY(map_shared(sources->mounts[i], &plan->native.mounts[i], plan, err));

@@ -1,16 +1,15 @@
 #include "init/native/overlay.h"
 
 #include <fcntl.h>
-#include <linux/magic.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/fsuid.h>
 #include <sys/stat.h>
-#include <sys/vfs.h>
 #include <sys/xattr.h>
 
 #include "base/descriptor.h"
 #include "base/missing.h"
+#include "fs/mount_table.h"
 #include "fs/path.h"
 #include "fs/transfer/tree_copy.h"
 #include "fs/walk.h"
@@ -83,14 +82,6 @@ static int show_only_public(struct layer_name *name, int work)
 	return status < 0 ? -1 : open(name->text, O_PATH | O_CLOEXEC);
 }
 
-/* The kernel stacks no more than two overlays. */
-static bool is_overlay(int dir)
-{
-	struct statfs fs;
-
-	return fstatfs(dir, &fs) == 0 && fs.f_type == OVERLAYFS_SUPER_MAGIC;
-}
-
 /* A nested overlay has a part of the skeleton only where that happens to have its path. */
 static int add_skeleton(const struct plan_overlay *overlay, struct file_layer *layer,
 			struct buffer *options)
@@ -124,7 +115,8 @@ static int gather_lowers(const struct plan_overlay *overlay, struct overlay_sour
 		TRY(move_mount(lower, "", AT_FDCWD, name.text, MOVE_MOUNT_F_EMPTY_PATH));
 		if (i == 0)
 			TRY(hide_mounts(lower, &overlay->hidden));
-		if (overlay->is_public && !is_overlay(lower) &&
+		/* The kernel stacks no more than two overlays. See sources_map_ids(). */
+		if (overlay->is_public && !is_on_overlay(lower) &&
 		    (lower = show_only_public(&name, source->work)) < 0)
 			return 0;
 		TRY(buffer_printf(options, ":%s", name.text));
