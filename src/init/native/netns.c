@@ -1,6 +1,7 @@
 #include "init/native/netns.h"
 
 #include <fcntl.h>
+#include <linux/rtnetlink.h>
 #include <net/if.h>
 #include <netinet/in.h>
 #include <sched.h>
@@ -59,27 +60,41 @@ static void allow_ping(const struct id_map *groups)
 	write_text(AT_FDCWD, "/proc/sys/net/ipv4/ping_group_range", range);
 }
 
+/* The ioctl for this needs an alias such as lo:1, which programs take for a second interface. */
+static void add_loopback_address(int route, uint8_t family, const uint8_t *address, size_t size)
+{
+	struct {
+		struct nlmsghdr header;
+		struct ifaddrmsg message;
+		struct rtattr attribute;
+		uint8_t address[sizeof(struct in6_addr)];
+	} request = {
+		.header = { .nlmsg_len = NLMSG_LENGTH(sizeof(struct ifaddrmsg)) + RTA_LENGTH(size),
+			    .nlmsg_type = RTM_NEWADDR,
+			    .nlmsg_flags = NLM_F_REQUEST | NLM_F_CREATE },
+		.message = { .ifa_family = family,
+			     .ifa_prefixlen = family == AF_INET ? 8 : 128,
+			     .ifa_scope = RT_SCOPE_HOST,
+			     .ifa_index = LOOPBACK_INDEX },
+		.attribute = { .rta_len = RTA_LENGTH(size), .rta_type = IFA_LOCAL },
+	};
+
+	memcpy(request.address, address, size);
+	send(route, &request, request.header.nlmsg_len, 0);
+}
+
 /*
  * With AI_ADDRCONFIG, getaddrinfo() refuses a family that has no address but 127.0.0.1 or ::1, even
  * for localhost. So each family that the kernel has gets another: 127.0.1.1 and fe80::1.
  */
 static void add_second_addresses(void)
 {
-	const struct sockaddr_in address = { .sin_family = AF_INET,
-					     .sin_addr = { htonl(0x7f000101) } };
-	struct ifreq alias = { .ifr_name = "lo:1" };
-	/* This is the kernel's in6_ifreq, whose header conflicts with the C library's. */
-	const struct {
-		struct in6_addr address;
-		uint32_t prefix_length;
-		int interface;
-	} link_local = { { .s6_addr = { 0xfe, 0x80, [15] = 1 } }, 128, LOOPBACK_INDEX };
-	AUTO_CLOSE int four = socket(AF_INET, SOCK_DGRAM | SOCK_CLOEXEC, 0);
-	AUTO_CLOSE int six = socket(AF_INET6, SOCK_DGRAM | SOCK_CLOEXEC, 0);
+	static const uint8_t four[] = { 127, 0, 1, 1 };
+	static const uint8_t six[] = { 0xfe, 0x80, [15] = 1 };
+	AUTO_CLOSE int route = socket(AF_NETLINK, SOCK_RAW | SOCK_CLOEXEC, NETLINK_ROUTE);
 
-	memcpy(&alias.ifr_addr, &address, sizeof(address));
-	ioctl(four, SIOCSIFADDR, &alias);
-	ioctl(six, SIOCSIFADDR, &link_local);
+	add_loopback_address(route, AF_INET, four, sizeof(four));
+	add_loopback_address(route, AF_INET6, six, sizeof(six));
 }
 
 static int enter_new_network(int userns, const struct id_map *groups, struct vitro_error *err)

@@ -72,7 +72,7 @@ check_process_tools() {
 }
 
 check_network_tools() {
-	ip address >&2
+	ip -4 -oneline address | grep -o 'lo[^ ]*' | sort -u
 	ss -ltn
 }
 
