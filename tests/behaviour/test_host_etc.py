@@ -39,6 +39,8 @@ PLANTED = {
     "app/from-template": SHIPPED,
     "app/filled-in": SECRET,
     "app/key": KEY,
+    "app/keys/server": SECRET,
+    f"app/{SECRET.decode()}.d/conf": SHIPPED,
     "app/to-intact": Link("intact"),
     "app/to-usr": Link("/usr/bin/env"),
     "app/to-local": Link("local"),
@@ -58,6 +60,11 @@ DPKG = {
         f" /etc/{path} {digest}\n" for path, digest in CONFFILES.items())).encode(),
     "dpkg/info/app:all.md5sums": f"{MD5}  etc/app/plain\n".encode(),
     "dpkg/info/app:all.postinst": SECRET,
+    "dpkg/info/app:all.list": b"/etc/app\n/etc/app/keys\n/var/lib/store\n/var/lib/store/data\n",
+    "store/data/table": SECRET,
+    "dpkg/alternatives/tool": b"auto\n/usr/bin/tool\n\n/usr/bin/env\n10\n\n",
+    "dpkg/alternatives/mine": b"auto\n/usr/bin/mine\n\n/home/" + SECRET + b"/mine\n10\n\n",
+    "dpkg/diversions": b"/usr/bin/tool\n/usr/bin/tool.real\napp\n",
     "ucf/registry": b"app \t /etc/app/from-template\napp \t /etc/app/filled-in\n",
     "ucf/hashfile": (f"{MD5}  /etc/app/from-template\n"
                      f"{hashlib.md5(SECRET).hexdigest()}  /etc/app/filled-in\n").encode(),
@@ -104,7 +111,8 @@ def test_etc_is_an_ordinary_directory_and_its_changes_are_the_sandboxs_own(vitro
 def test_only_what_packages_shipped_gets_in(vitro, work, user):
     people = (f"daemon2:{SECRET.decode()}:321:321:{SECRET.decode()}:/var/lib/d:/bin/false\n"
               f"{SECRET.decode()}:x:1001:1001::/home/a:/bin/sh\n"
-              f"{SECRET.decode()}2:x:501:501::/home/b:/bin/sh\n")
+              f"{SECRET.decode()}2:x:501:501::/home/b:/bin/sh\n"
+              f"{SECRET.decode()}3:x:502:100::/data/people/c:/bin/sh\n")
     groups = f"daemon2:x:321:daemon2,{SECRET.decode()}\n{SECRET.decode()}2:x:501:\n"
     accounts = {"passwd": Path("/etc/passwd").read_bytes() + people.encode(),
                 "group": Path("/etc/group").read_bytes() + groups.encode()}
@@ -114,13 +122,23 @@ def test_only_what_packages_shipped_gets_in(vitro, work, user):
               "mount -n --rbind lib /var/lib"]
     trees.make(work / "lib", DPKG)
     (work / "etc/app/private").chmod(0o640)
+    (work / "etc/app/keys").chmod(0o710)
     run = Launcher(machines.with_mounts(vitro, *mounts, user=user), "run")
     script = (f"{SEARCH}; cd /etc; echo app/*; cat app/appended app/restored ssl/certs/*.crt; "
-              "cat ld.so.conf.d/local.conf; grep -h daemon2 passwd group")
+              "cat ld.so.conf.d/local.conf; grep -h daemon2 passwd group; "
+              "stat -c %a app/keys; cd /var/lib; echo store/* dpkg/alternatives/* dpkg/div*")
     assert run.output(script) == (
-        "app/appended app/from-template app/intact app/plain app/restored app/to-intact "
-        f"app/to-usr\n{(2 * SHIPPED + CERTIFICATE).decode()}/usr/lib\n"
-        "daemon2:x:321:321::/var/lib/d:/bin/false\ndaemon2:x:321:daemon2\n")
+        "app/appended app/from-template app/intact app/keys app/plain app/restored "
+        f"app/to-intact app/to-usr\n{(2 * SHIPPED + CERTIFICATE).decode()}/usr/lib\n"
+        "daemon2:x:321:321::/var/lib/d:/bin/false\ndaemon2:x:321:daemon2\n"
+        "710\nstore/data dpkg/alternatives/tool dpkg/diversions\n")
+
+
+@root
+@native
+def test_man_works_although_its_configuration_was_edited(vitro, work):
+    caller = machines.with_mounts(vitro, overlay(work, "etc", "/etc", {"manpath.config": SECRET}))
+    assert "/usr/share/man" in Launcher(caller, "run").output("man -w")
 
 
 @root

@@ -5,6 +5,7 @@
 #include "base/io.h"
 #include "base/strlist.h"
 #include "base/text/affix.h"
+#include "base/text/glob.h"
 #include "fs/path.h"
 
 /* The accounts that every sandbox has, whatever the machine calls by these names. */
@@ -61,11 +62,15 @@ static int add_group(struct host_accounts *accounts, const char *name, const cha
 	return buffer_printf(&accounts->gshadow, "%s:*::%s\n", name, members);
 }
 
-/* Some machines give people low ids, but such an account still has a home and a shell. */
+/* Some machines give people low ids, but a person has a shell, and a home unlike a service's. */
 static bool can_log_in(const char *home, const char *shell)
 {
-	return strstr(home, "/home/") && !ends_with(shell, "/nologin") &&
-	       !ends_with(shell, "/false");
+	static const char *const services[] = { "/",	  "/var/*", "/usr/*",	   "/opt/*",
+						"/srv/*", "/run/*", "/etc/*",	   "/bin",
+						"/sbin",  "/root",  "/nonexistent" };
+
+	return (strstr(home, "/home/") || !MATCHES_ANY(home, services)) &&
+	       !ends_with(shell, "/nologin") && !ends_with(shell, "/false");
 }
 
 static int add_system_users(struct host_accounts *accounts, struct names *names)

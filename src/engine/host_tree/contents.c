@@ -83,16 +83,14 @@ static bool find_owner(const struct collector *collector, const char *owner, str
 }
 
 /* Programs take systemd's directories as a sign that it is running. */
-static int add_state_directory(struct collector *collector, const char *path, mode_t mode,
+static int add_empty_directory(struct collector *collector, const char *path, mode_t mode,
 			       const char *owner)
 {
-	static const char *const allowed[] = { "/var/*", "/run/*" };
 	static const char *const unwanted[] = { "/run/systemd*", "*/log/journal*", "/run/secrets*",
 						"*%*" };
 	struct account account;
 
-	if (!MATCHES_ANY(path, allowed) || MATCHES_ANY(path, unwanted) ||
-	    !find_owner(collector, owner, &account))
+	if (MATCHES_ANY(path, unwanted) || !find_owner(collector, owner, &account))
 		return 0;
 	return host_files_add(collector->files, path,
 			      &(struct stat){ .st_mode = S_IFDIR | S_IRWXU | (mode & 07777),
@@ -104,6 +102,7 @@ static int add_state_directory(struct collector *collector, const char *path, mo
 /* A line is "TYPE PATH MODE USER GROUP", in which "-" is the default. See tmpfiles.d(5). */
 static int add_declared_directory(struct collector *collector, const char *line)
 {
+	static const char *const allowed[] = { "/var/*", "/run/*" };
 	char type[4], path[256], mode[8] = "-", user[33] = "-", group[33] = "-", owner[72];
 	AUTO_FREE char *clean = NULL;
 	struct slice rest;
@@ -115,9 +114,11 @@ static int add_declared_directory(struct collector *collector, const char *line)
 	if (!(clean = slice_skip(&rest, "/var/run/") ? path_clean("/run", rest.at)
 						     : path_clean("/", path)))
 		return -1;
+	if (!MATCHES_ANY(clean, allowed))
+		return 0;
 	snprintf(owner, sizeof(owner), "%s:%s", user[0] == '-' ? "0" : user + (user[0] == ':'),
 		 group[0] == '-' ? "0" : group + (group[0] == ':'));
-	return add_state_directory(
+	return add_empty_directory(
 		collector, clean,
 		mode[0] == '-' ? 0755 : (mode_t)strtoul(mode + strspn(mode, "~:"), NULL, 8), owner);
 }
@@ -137,6 +138,35 @@ static int add_declared_directories(struct collector *collector)
 	return 0;
 }
 
+/* Adds an empty directory with the mode and owner that it has here. Root replaces a person. */
+static int mirror_directory(struct collector *collector, const char *path)
+{
+	struct account account;
+	char owner[32];
+	struct stat st;
+
+	if (host_files_find(collector->files, path) || stat(path, &st) < 0 || !S_ISDIR(st.st_mode))
+		return 0;
+	snprintf(owner, sizeof(owner), "%u:%u", st.st_uid, st.st_gid);
+	return add_empty_directory(collector, path, st.st_mode,
+				   find_owner(collector, owner, &account) ? owner : "0:0");
+}
+
+/* Programs expect their empty directories too, such as /etc/ssl/private and /var/www/html. */
+static int add_packaged_directories(struct collector *collector)
+{
+	for (size_t i = 0; i < collector->packages.paths.count; i++) {
+		AUTO_FREE char *path = path_clean("/", collector->packages.paths.items[i]);
+		struct stat st;
+
+		if (!path)
+			return -1;
+		if (lstat(path, &st) == 0 && S_ISDIR(st.st_mode))
+			TRY(mirror_directory(collector, path));
+	}
+	return 0;
+}
+
 /*
  * A package's scripts create directories such as /var/log/nginx without declaring them. Only those
  * that are named after a package or an account are added, so the names reveal nothing new.
@@ -150,15 +180,10 @@ static int add_named_directories(struct collector *collector)
 	for (size_t i = 0; i < found.gl_pathc; i++) {
 		const char *path = found.gl_pathv[i];
 		struct account account;
-		char owner[32];
-		struct stat st;
 
-		if ((!json_object_get(collector->packages.names, path_last_name(path)) &&
-		     !find_owner(collector, path_last_name(path), &account)) ||
-		    stat(path, &st) < 0 || !S_ISDIR(st.st_mode))
-			continue;
-		snprintf(owner, sizeof(owner), "%u:%u", st.st_uid, st.st_gid);
-		TRY(add_state_directory(collector, path, st.st_mode, owner));
+		if (json_object_get(collector->packages.names, path_last_name(path)) ||
+		    find_owner(collector, path_last_name(path), &account))
+			TRY(mirror_directory(collector, path));
 	}
 	return 0;
 }
@@ -181,6 +206,36 @@ static int add_dpkg_lists(struct host_files *files)
 	return 0;
 }
 
+static bool names_only_system_paths(struct slice rest)
+{
+	while (rest.size > 0) {
+		struct slice line = slice_split(&rest, '\n');
+
+		if (slice_skip(&line, "/") && !slice_starts(line, "usr/") &&
+		    !slice_starts(line, "etc/") && !slice_starts(line, "bin/") &&
+		    !slice_starts(line, "sbin/") && !slice_starts(line, "lib"))
+			return false;
+	}
+	return true;
+}
+
+/* A record that names a path elsewhere, as in a home directory, would reveal it. */
+static int add_dpkg_records(struct host_files *files)
+{
+	AUTO_BUFFER struct buffer text = { 0 };
+	AUTO(globfree) glob_t found = { 0 };
+
+	if (glob("/var/lib/dpkg/{alternatives/*,diversions,arch}", GLOB_BRACE, NULL, &found) ==
+	    GLOB_NOSPACE)
+		return -1;
+	for (size_t i = 0; i < found.gl_pathc; i++) {
+		TRY(read_public_file(AT_FDCWD, found.gl_pathv[i], &text));
+		if (text.size > 0 && names_only_system_paths(slice_of_buffer(&text)))
+			TRY(host_files_make(files, found.gl_pathv[i], S_IFREG | 0644, text.data));
+	}
+	return 0;
+}
+
 static int add_dpkg_database(struct host_files *files, const struct buffer *status)
 {
 	static const char *const directories[] = {
@@ -194,6 +249,7 @@ static int add_dpkg_database(struct host_files *files, const struct buffer *stat
 		TRY(host_files_make(files, directories[i], S_IFDIR | 0755, NULL));
 	TRY(host_files_make(files, DPKG_INFO "/format", S_IFREG | 0644, "1\n"));
 	TRY(add_dpkg_lists(files));
+	TRY(add_dpkg_records(files));
 	return host_files_make(files, DPKG_STATUS, S_IFREG | 0644, status->data);
 }
 
@@ -207,7 +263,7 @@ int host_contents_collect(struct host_files *files, struct strlist *mounts, stru
 	    add_accounts(files, &collector.accounts) < 0 ||
 	    add_declared_directories(&collector) < 0 || add_named_directories(&collector) < 0 ||
 	    add_dpkg_database(files, &collector.packages.dpkg_status) < 0 ||
-	    etc_add(files, &collector.packages) < 0)
+	    add_packaged_directories(&collector) < 0 || etc_add(files, &collector.packages) < 0)
 		return error_from_errno(err, "cannot read this machine's system directories");
 	host_files_sort(files);
 	return 0;

@@ -6,7 +6,6 @@
 #include <limits.h>
 #include <stdio.h>
 
-#include "base/text/affix.h"
 #include "data/engine/host_tree/etc_rules.list.h"
 #include "data/engine/host_tree/stock_files.txt.h"
 #include "engine/credentials.h"
@@ -119,9 +118,9 @@ static int add_file(struct host_files *files, const struct packages *packages,
 	return host_files_add(files, path, &copy, slice_of_buffer(&content));
 }
 
-/* Links and directories such as conf.d are only listed: they depend on what else is added. */
+/* Links are only listed: they depend on what else is added. */
 static int add_files(struct host_files *files, const struct packages *packages,
-		     struct strlist *links, struct strlist *drop_ins)
+		     struct strlist *links)
 {
 	AUTO_WALK struct walk walk = { 0 };
 	struct walk_entry entry;
@@ -146,8 +145,6 @@ static int add_files(struct host_files *files, const struct packages *packages,
 			TRY(add_file(files, packages, rule, path, &entry.st));
 		else if (S_ISLNK(entry.st.st_mode))
 			TRY(strlist_add(links, path));
-		else if (S_ISDIR(entry.st.st_mode) && ends_with(path, ".d"))
-			TRY(strlist_add(drop_ins, path));
 	}
 	return found;
 }
@@ -224,27 +221,14 @@ static int add_stock_files(struct host_files *files)
 	return 0;
 }
 
-static int add_drop_in(struct host_files *files, const char *path)
-{
-	AUTO_FREE char *parent = path_clean(path, "..");
-
-	if (!parent)
-		return -1;
-	return host_files_find(files, parent) ? host_files_make(files, path, S_IFDIR | 0755, NULL)
-					      : 0;
-}
-
 int etc_add(struct host_files *files, const struct packages *packages)
 {
-	AUTO_STRLIST struct strlist links = { 0 }, drop_ins = { 0 };
+	AUTO_STRLIST struct strlist links = { 0 };
 
-	TRY(add_files(files, packages, &links, &drop_ins));
+	TRY(add_files(files, packages, &links));
 	TRY(add_links(files, &links, false));
 	TRY(add_templates(files));
 	TRY(add_stock_files(files));
 	/* A link may lead to a stock file, to another link, or to a directory of links. */
-	TRY(add_links(files, &links, true));
-	for (size_t i = 0; i < drop_ins.count; i++)
-		TRY(add_drop_in(files, drop_ins.items[i]));
-	return 0;
+	return add_links(files, &links, true);
 }

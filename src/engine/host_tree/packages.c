@@ -33,6 +33,28 @@ static int add_digest(struct packages *packages, struct slice path, struct slice
 	return put(packages->digests, path, digest);
 }
 
+static int add_path(struct packages *packages, struct slice path)
+{
+	if (!slice_starts(path, "/etc/") && !slice_starts(path, "/var/"))
+		return 0;
+	return strlist_take(&packages->paths, strndup(path.at, path.size));
+}
+
+static int read_dpkg_lists(struct packages *packages)
+{
+	AUTO_BUFFER struct buffer text = { 0 };
+	AUTO(globfree) glob_t found = { 0 };
+
+	if (glob(DPKG_INFO "/*.list", 0, NULL, &found) == GLOB_NOSPACE)
+		return -1;
+	for (size_t i = 0; i < found.gl_pathc; i++) {
+		TRY(read_public_file(AT_FDCWD, found.gl_pathv[i], &text));
+		for (struct slice rest = slice_of_buffer(&text); rest.size > 0;)
+			TRY(add_path(packages, slice_split(&rest, '\n')));
+	}
+	return 0;
+}
+
 /* Each line of the field Conffiles is " PATH DIGEST", and may end with flags. */
 static int read_dpkg_status(struct packages *packages)
 {
@@ -149,6 +171,7 @@ static int read_rpm(struct packages *packages)
 		struct slice line = slice_split(&rest, '\n');
 		const struct slice first = slice_split(&line, ' ');
 
+		TRY(add_path(packages, line));
 		TRY(line.size > 0 ? add_digest(packages, line, first)
 				  : put(packages->names, first, line));
 	}
@@ -162,6 +185,7 @@ int packages_load(struct packages *packages)
 	TRY(read_dpkg_status(packages));
 	if (json_object_size(packages->names) == 0)
 		return read_rpm(packages);
+	TRY(read_dpkg_lists(packages));
 	TRY(read_dpkg_md5sums(packages));
 	return read_ucf(packages);
 }
@@ -170,6 +194,7 @@ void packages_release(struct packages *packages)
 {
 	json_decref(packages->names);
 	json_decref(packages->digests);
+	strlist_release(&packages->paths);
 	buffer_release(&packages->dpkg_status);
 }
 

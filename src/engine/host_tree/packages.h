@@ -1,14 +1,16 @@
 /* Reads what this machine's packages shipped in /etc from the database of dpkg or rpm. */
 #pragma once
 
+#include "base/strlist.h"
 #include "engine/host_tree/files.h"
 
 #define DPKG_INFO "/var/lib/dpkg/info"
 #define DPKG_STATUS "/var/lib/dpkg/status"
 
 struct packages {
-	json_t *names;	 /* a set */
-	json_t *digests; /* the MD5 or SHA-256 of each path. Empty if there is no database */
+	json_t *names;	      /* a set */
+	json_t *digests;      /* the MD5 or SHA-256 of each path. Empty if there is no database */
+	struct strlist paths; /* what the packages own in /etc and /var, with repeats */
 	struct buffer dpkg_status;
 };
 
