@@ -198,3 +198,14 @@ class TestCache:
         vitro("rm", "-f", sandbox.id)
         vitro("image", "prune")
         assert not layers(vitro)
+
+
+@native
+@pytest.mark.parametrize("flags, expected", [([], "C.UTF-8"), (["-e", "LANG=C"], "C")])
+def test_committed_image_keeps_the_locale(vitro, busybox_root, flags, expected):
+    # The tmpfs keeps the machine's /usr, which is gigabytes, out of the image.
+    sandbox = vitro.start("--tmpfs", "/usr", "--copy", f"{busybox_root}/bin/busybox:/opt/busybox",
+                          *flags)
+    vitro("commit", sandbox.id, "saved")
+    assert f"LANG={expected}" in Launcher(vitro, "run").lines(
+        ["/opt/busybox", "env"], "--pull", "never", "--image", "saved")

@@ -216,9 +216,10 @@ int sandbox_commit_as(const struct vitro_sandbox *sandbox, const char *image,
 	strlist_release(&settings->env);
 	if (strlist_extend(&settings->env, &startup.literal_env) < 0)
 		return error_no_memory(err);
+	settings->is_login = has_host_files(&startup.config);
 	if (overrides) {
 		completed = *overrides;
-		completed.is_on_host = has_host_files(&startup.config);
+		completed.is_on_host = settings->is_login;
 		overrides = &completed;
 	}
 	return files_commit(image, files.control_fd, sandbox->dir, settings, overrides,

@@ -5,16 +5,21 @@
 #include "image/oci/document.h"
 #include "proto/files.h"
 #include "sandbox/files/files.h"
+#include "sandbox/spec/start_settings.h"
 
 static int copy_settings_to_config(json_t *config, const struct settings *settings,
 				   struct vitro_error *err)
 {
 	AUTO_IMAGE struct image base = { 0 };
+	AUTO_STRLIST struct strlist env = { 0 };
 
 	TRY(config_take_defaults(json_object_get(config, "config"), &base, err));
-	if (strlist_extend(&base.env, &settings->env) < 0 || env_deduplicate(&base.env) < 0)
+	/* Without the host image's locale, the same programs would treat text as bytes. */
+	if ((settings->is_login && add_host_locale(&env) < 0) ||
+	    strlist_extend(&env, &base.env) < 0 || strlist_extend(&env, &settings->env) < 0 ||
+	    env_deduplicate(&env) < 0)
 		return error_no_memory(err);
-	return config_set_environment(config, &base.env, settings->workdir, err);
+	return config_set_environment(config, &env, settings->workdir, err);
 }
 
 static int load_base(const struct staged_image *staging, int sandbox_dir, struct stored_image *base,

@@ -180,8 +180,7 @@ int start_settings_apply_image_defaults(struct start_settings *startup, const st
 	return 0;
 }
 
-/* Programs complain about a locale that is not installed, so there may be no LANG. */
-static int add_host_locale(struct strlist *env)
+int add_host_locale(struct strlist *env)
 {
 	static const char *const names[] = { "C.UTF-8", "en_US.UTF-8" };
 

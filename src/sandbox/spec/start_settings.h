@@ -30,6 +30,8 @@ int start_settings_apply_image_defaults(struct start_settings *startup, const st
 /* Builds the supervisor's settings, including the secrets. */
 int start_settings_for_supervisor(const struct start_settings *startup, bool is_isolated,
 				  struct settings *settings);
+/* Adds the host image's LANG. Programs complain about a missing locale, so there may be none. */
+int add_host_locale(struct strlist *env);
 const char *start_settings_image_name(const struct start_settings *startup);
 int start_settings_copy(struct start_settings *startup, const struct start_settings *from);
 void start_settings_release(struct start_settings *startup);
