@@ -45,11 +45,12 @@ def test_a_build_removes_what_no_build_has_used_for_a_month(on_host):
 
 
 @pytest.mark.kept_on("podman", "guest")
-def test_a_dynamic_binary_on_host_runs_from_a_small_image(vitro, on_host, work):
+def test_a_dynamic_binary_on_host_runs_from_a_small_image(vitro, on_host, work, engine):
     assert "dynamic" in on_host("/usr/bin/env", "-e", "STEPS=only")["evidence"]
     assert "PATH=" in (variables := on_host.run()) and "STEPS" not in variables
     vitro("image", "export", on_host.name, "image.tar")
-    assert (work / "image.tar").stat().st_size < 8 << 20
+    # Docker's and Podman's one layer also has the files outside /usr, such as dpkg's database.
+    assert (work / "image.tar").stat().st_size < (8 if engine == "native" else 64) << 20
 
 
 @pytest.mark.any_engine
