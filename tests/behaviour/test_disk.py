@@ -40,6 +40,15 @@ def test_fallocate_works_for_another_user_and_in_an_observed_command(run, audit)
     assert audit.report(script)["result"]["exit_code"] == 0
 
 
+def test_fallocate_that_needs_no_more_space_is_not_refused(run):
+    assert run.output("guest fallocate-modes file 3", "--disk", "4m") == ""
+
+
+def test_fallocate_obeys_the_callers_file_size_limit(run):
+    script = "trap '' XFSZ; ulimit -f 1024; guest fallocate file 3; stat -c %s file"
+    assert run.output(script) == "fallocate EFBIG\n0\n"
+
+
 def test_fallocate_in_memory_counts_only_towards_the_memory_limit(run):
     result = run.result("guest fallocate /dev/shm/file 8", "--disk", "2m")
     assert result["exit_code"] == 0 and not result["limits"]["disk"]["reached"]

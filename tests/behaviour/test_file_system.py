@@ -80,6 +80,30 @@ def test_rename_is_refused_if_the_copy_would_pass_the_disk_limit(run):
     assert result["stdout"] == "rename ENOSPC\n/bin\n" and result["limits"]["disk"]["reached"]
 
 
+class TestDisturbedRename:
+    """Each script acts as soon as the first of the tree's files has left it."""
+
+    FILES = 600
+    BEGIN = f"""cd /srv/tree; seq {FILES} | xargs touch; cd /srv
+        first=tree/$(find tree -name '[0-9]*' | head -n 1 | xargs basename)
+        guest rename tree moved >/dev/null &
+        while [ -e $first ]; do :; done"""
+
+    def count(self, sandbox):
+        # This rename waits for any worker that is still putting files back.
+        sandbox("guest rename /home /other")
+        return int(sandbox.output("find /srv/tree /srv/moved -name '[0-9]*' 2>&- | wc -l"))
+
+    def test_file_that_is_created_again_keeps_no_other_out_of_the_tree(self, sandbox):
+        sandbox(f"{self.BEGIN}; echo new >>$first; wait")
+        assert self.count(sandbox) == self.FILES
+
+    def test_killed_rename_leaves_the_tree_whole(self, sandbox):
+        sandbox(f"{self.BEGIN}; [ $PPID = 1 ] && kill -9 -1; wait")
+        assert self.count(sandbox) == self.FILES
+        assert "vitro-rename" not in sandbox.output("ls -A /srv")
+
+
 def test_audited_command_renames_too(audit):
     assert audit.report("guest rename /srv/tree /srv/moved")["result"]["exit_code"] == 0
 

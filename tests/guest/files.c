@@ -2,6 +2,7 @@
 #include "guest.h"
 
 #include <dirent.h>
+#include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>
 #include <sys/mman.h>
@@ -31,6 +32,25 @@ int guest_fallocate(char **args)
 	for (long i = 0; i < pieces; i++)
 		if (fallocate(fd, 0, i * size, size) < 0)
 			return report_errno("fallocate");
+	return 0;
+}
+
+/* No call after the first needs more space. A file system may lack a mode, so only ENOSPC counts.
+ */
+int guest_fallocate_modes(char **args)
+{
+	static const int modes[] = { FALLOC_FL_KEEP_SIZE, FALLOC_FL_KEEP_SIZE, 0,
+				     FALLOC_FL_INSERT_RANGE, FALLOC_FL_INSERT_RANGE };
+	const off_t size = parse_number(args[1], MOST_MIB) << 20;
+	const int fd = open(args[0], O_WRONLY | O_CREAT | O_CLOEXEC, 0644);
+
+	if (fd < 0)
+		return report_errno("open");
+	for (size_t i = 0; i < sizeof(modes) / sizeof(*modes); i++)
+		if (fallocate(fd, modes[i], 0, size) < 0 && errno == ENOSPC)
+			return report_errno("fallocate");
+	if (fallocate(fd, FALLOC_FL_COLLAPSE_RANGE, 0, 2 * size) < 0 && errno == ENOSPC)
+		return report_errno("fallocate");
 	return 0;
 }
 

@@ -61,6 +61,7 @@ static const struct subcommand {
 	{ "debug", 1, guest_debug, "PROGRAM [ARG...]" },
 	{ "exec-from-thread", 1, guest_exec_from_thread, "ROUNDS" },
 	{ "fallocate", 2, guest_fallocate, "FILE MIB [PIECES]" },
+	{ "fallocate-modes", 2, guest_fallocate_modes, "FILE MIB" },
 	{ "fill", 2, guest_fill, "DIRECTORY MIB [hold]" },
 	{ "fill-unlinked", 2, guest_fill_unlinked, "DIRECTORY MIB [hold]" },
 	{ "fork", 1, guest_fork, "CHILDREN [hold]" },

@@ -19,6 +19,7 @@ int guest_reserve(char **args);
 int guest_spin(char **args);
 
 int guest_fallocate(char **args);
+int guest_fallocate_modes(char **args);
 int guest_inodes(char **args);
 int guest_memfd(char **args);
 int guest_rename(char **args);

@@ -139,9 +139,11 @@ static int copy_metadata(int parent, const char *name, int to)
 
 static int change_directory(int *dir, const char *name)
 {
-	AUTO_CLOSE int before = *dir;
+	const int next = openat(*dir, name, DIRECTORY_FLAGS);
 
-	return *dir = openat(before, name, DIRECTORY_FLAGS);
+	TRY(next);
+	close(*dir);
+	return *dir = next;
 }
 
 /* Where entries are moved to. It follows the walk of the tree that they come from. */
@@ -164,14 +166,13 @@ static void destination_release(struct destination *to)
 
 static int enter_counterpart(struct destination *to, const struct walk_entry *entry)
 {
-	const bool is_new = mkdirat(to->dir, entry->name, 0700) == 0;
 	struct timespec *mtime;
 
-	if ((!is_new && errno != EEXIST) || !(mtime = ARRAY_ADD(to->mtimes, to->depth)))
+	if (mkdirat(to->dir, entry->name, 0700) < 0 || !(mtime = ARRAY_ADD(to->mtimes, to->depth)))
 		return -1;
 	*mtime = entry->st.st_mtim;
 	TRY(change_directory(&to->dir, entry->name));
-	return is_new ? copy_metadata(entry->dir, entry->name, to->dir) : 0;
+	return copy_metadata(entry->dir, entry->name, to->dir);
 }
 
 static int leave_counterpart(struct destination *to, const struct walk_entry *entry)
@@ -195,7 +196,7 @@ static int move_entry(struct destination *to, const struct walk_entry *entry)
 	return renameat2(entry->dir, entry->name, to->dir, entry->name, RENAME_NOREPLACE);
 }
 
-/* Merges the directory `from` into `into`, replacing nothing. Both are in `parent`. */
+/* Moves what the directory `from` has into `into`, replacing nothing. Both are in `parent`. */
 static int move_entries(int parent, const char *from, const char *into)
 {
 	AUTO(destination_release)
@@ -211,7 +212,7 @@ static int move_entries(int parent, const char *from, const char *into)
 			TRY(leave_counterpart(&to, &entry));
 		else if (move_entry(&to, &entry) == 0)
 			walk_skip(&walk);
-		else if (S_ISDIR(entry.st.st_mode) && (errno == EXDEV || errno == EEXIST))
+		else if (S_ISDIR(entry.st.st_mode) && errno == EXDEV)
 			TRY(enter_counterpart(&to, &entry));
 		else
 			return -1;
@@ -219,7 +220,42 @@ static int move_entries(int parent, const char *from, const char *into)
 	return found;
 }
 
-int directory_copy_up(int parent, const char *name)
+/* Undoes move_entries(). It replaces nothing, and one entry that must stay keeps no other back. */
+static void move_back(int parent, const char *from, const char *into)
+{
+	AUTO_CLOSE int to = openat(parent, into, DIRECTORY_FLAGS);
+	AUTO_WALK struct walk walk = { 0 };
+	struct walk_entry entry;
+
+	if (to < 0 || walk_start(&walk, parent, from) < 0)
+		return;
+	while (walk_next(&walk, &entry) > 0) {
+		if (entry.event != WALK_ENTRY) {
+			if (entry.event == WALK_UNREADABLE || change_directory(&to, "..") < 0)
+				return;
+			unlinkat(entry.dir, entry.name, AT_REMOVEDIR);
+		} else if (renameat2(entry.dir, entry.name, to, entry.name, RENAME_NOREPLACE) ==
+				   0 ||
+			   !S_ISDIR(entry.st.st_mode) || change_directory(&to, entry.name) < 0) {
+			walk_skip(&walk);
+		}
+	}
+	unlinkat(parent, from, AT_REMOVEDIR);
+}
+
+static int begin_record(struct copy_up_record *record, int parent, const char *name,
+			const char *temporary)
+{
+	*record = (struct copy_up_record){ 0 };
+	TRY((int)readlink(path_of_fd(parent).text, record->parent, sizeof(record->parent) - 1));
+	TRY(fstat(parent, &record->parent_st));
+	snprintf(record->name, sizeof(record->name), "%s", name);
+	snprintf(record->temporary, sizeof(record->temporary), "%s", temporary);
+	record->is_moving = true;
+	return 0;
+}
+
+int directory_copy_up(int parent, const char *name, struct copy_up_record *record)
 {
 	struct temporary copy;
 	AUTO_CLOSE int dir = -1;
@@ -230,12 +266,23 @@ int directory_copy_up(int parent, const char *name)
 	TRY(copy_up_entries(parent, name));
 	TRY(fstatat(parent, name, &st, AT_SYMLINK_NOFOLLOW));
 	TRY(dir = make_temporary(parent, &copy));
-	if (copy_metadata(parent, name, dir) == 0 && move_entries(parent, name, copy.name) == 0 &&
+	if (begin_record(record, parent, name, copy.name) == 0 &&
+	    copy_metadata(parent, name, dir) == 0 && move_entries(parent, name, copy.name) == 0 &&
 	    renameat(parent, copy.name, parent, name) == 0)
 		return set_mtime(dir, "", st.st_mtim);
 	cause = errno;
-	if (move_entries(parent, copy.name, name) == 0)
-		unlinkat(parent, copy.name, AT_REMOVEDIR);
+	move_back(parent, copy.name, name);
 	errno = cause;
 	return -1;
+}
+
+void directory_copy_up_undo(const struct copy_up_record *record)
+{
+	AUTO_CLOSE int parent =
+		open_resolved(AT_FDCWD, record->parent, O_PATH | O_DIRECTORY, RESOLVE_NO_SYMLINKS);
+	struct stat st;
+
+	/* The caller's rights were checked in that very directory. */
+	if (fstat(parent, &st) == 0 && is_same_file(&st, &record->parent_st))
+		move_back(parent, record->temporary, record->name);
 }

@@ -4,9 +4,20 @@
  */
 #pragma once
 
+#include <limits.h>
 #include <stdbool.h>
 #include <stdint.h>
+#include <sys/stat.h>
 #include <time.h>
+
+/* What another process needs to undo a copy-up whose own process was killed. */
+struct copy_up_record {
+	char parent[PATH_MAX];
+	struct stat parent_st;
+	char name[NAME_MAX + 1];
+	char temporary[NAME_MAX + 1];
+	volatile bool is_moving; /* the other members are valid */
+};
 
 /* Returns whether a lower layer is all that keeps this process from renaming it. */
 bool directory_needs_copy_up(int parent, const char *name);
@@ -17,6 +28,8 @@ bool directory_needs_copy_up(int parent, const char *name);
 int directory_measure(int parent, const char *name, struct timespec since, uint64_t *bytes);
 /*
  * Each directory is replaced with a new one. The other entries are only renamed, so a file that is
- * being written loses nothing. After a failure, the tree has what it had before.
+ * being written loses nothing. After a failure, the tree has what it had before,
+ * except that an entry whose name has been taken meanwhile stays in a directory beside it.
  */
-int directory_copy_up(int parent, const char *name);
+int directory_copy_up(int parent, const char *name, struct copy_up_record *record);
+void directory_copy_up_undo(const struct copy_up_record *record);

@@ -1,12 +1,17 @@
 #include "init/supervisor/notify/deferred.h"
 
 #include <signal.h>
+#include <sys/mman.h>
 #include <sys/wait.h>
 
 #include "base/descriptor.h"
 #include "init/supervisor/exec/command.h"
+#include "init/supervisor/files/copy_up.h"
 #include "init/supervisor/notify/handlers.h"
 #include "init/supervisor/state.h"
+
+/* A workload, or a sandbox that is being killed, may end each of these workers too. */
+#define MOST_UNDO_WORKERS 8
 
 struct deferred_call {
 	STAILQ_ENTRY(deferred_call) link;
@@ -59,6 +64,8 @@ static void answer_first(struct deferred_calls *calls, int result)
 	STAILQ_REMOVE_HEAD(&calls->queue, link);
 	listener_answer(first->command, &first->notification, result);
 	first->command->listener.deferred_count--;
+	calls->copy_up->is_moving = false;
+	calls->undo_count = 0;
 	free(first);
 }
 
@@ -83,10 +90,24 @@ static void start_next(struct supervisor *sup)
 	}
 }
 
+static int map_record(struct deferred_calls *calls)
+{
+	void *record = calls->copy_up;
+
+	if (!record)
+		record = mmap(NULL, sizeof(*calls->copy_up), PROT_READ | PROT_WRITE,
+			      MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+	if (record == MAP_FAILED)
+		return -1;
+	calls->copy_up = record;
+	return 0;
+}
+
 void deferred_add(struct supervisor *sup, struct command *command,
 		  const struct seccomp_notif *notification)
 {
-	struct deferred_call *deferred = malloc(sizeof(*deferred));
+	struct deferred_call *deferred =
+		map_record(&sup->deferred) < 0 ? NULL : malloc(sizeof(*deferred));
 
 	if (!deferred) {
 		listener_answer(command, notification, ENOMEM);
@@ -98,9 +119,30 @@ void deferred_add(struct supervisor *sup, struct command *command,
 	start_next(sup);
 }
 
+/*
+ * Puts back a directory that a killed worker had half moved. The new worker stays out of the
+ * command's cgroups, since that command is probably being killed.
+ */
+static bool start_undo(struct deferred_calls *calls)
+{
+	pid_t pid;
+
+	if (!calls->copy_up->is_moving || calls->undo_count++ == MOST_UNDO_WORKERS ||
+	    (pid = fork()) < 0)
+		return false;
+	if (pid == 0) {
+		signal(SIGTERM, SIG_IGN);
+		if (close_other_fds(NULL, 0) == 0)
+			directory_copy_up_undo(calls->copy_up);
+		_exit(EIO);
+	}
+	calls->worker = pid;
+	return true;
+}
+
 void deferred_reaped(struct supervisor *sup, pid_t pid, int status)
 {
-	if (pid != sup->deferred.worker)
+	if (pid != sup->deferred.worker || (WIFSIGNALED(status) && start_undo(&sup->deferred)))
 		return;
 	sup->deferred.worker = 0;
 	disk_watch_note_allocation(sup);

@@ -10,11 +10,14 @@
 #include <sys/types.h>
 
 struct command;
+struct copy_up_record;
 struct supervisor;
 
 struct deferred_calls {
 	STAILQ_HEAD(, deferred_call) queue;
-	pid_t worker; /* serves the first call; 0 if the queue is empty */
+	pid_t worker;			/* serves the first call; 0 if the queue is empty */
+	struct copy_up_record *copy_up; /* memory that is shared with the workers */
+	unsigned undo_count;		/* workers that were started to undo the first call */
 };
 
 void deferred_add(struct supervisor *sup, struct command *command,

@@ -130,7 +130,8 @@ static int make_movable(struct supervisor *sup, const struct credentials *caller
 		return CALL_CONTINUES;
 	if (!disk_has_room(sup, bytes))
 		return CALL_OVER_DISK_LIMIT;
-	if (directory_copy_up(operand->parent, operand->name) < 0 && errno == ENOSPC)
+	if (directory_copy_up(operand->parent, operand->name, sup->deferred.copy_up) < 0 &&
+	    errno == ENOSPC)
 		return ENOSPC;
 	return CALL_CONTINUES;
 }

@@ -8,8 +8,10 @@
 #include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
 
 #include "base/io.h"
+#include "base/missing.h"
 #include "init/supervisor/processes.h"
 
 /* The marks are large, so that a program that honours the limit is not affected. */
@@ -141,6 +143,15 @@ int task_open_fd(struct task *task, int fd)
 	if (opened < 0 && errno == ENOENT)
 		errno = EBADF;
 	return opened;
+}
+
+int task_copy_fd(struct task *task, int fd)
+{
+	AUTO_CLOSE int pidfd = -1;
+
+	open_task(task);
+	TRY(pidfd = (int)syscall(SYS_pidfd_open, task->pid, 0));
+	return (int)syscall(SYS_pidfd_getfd, pidfd, fd, 0);
 }
 
 /* The mode of a link in /proc/PID/fd shows how the file was opened. */

@@ -65,6 +65,8 @@ void task_path_close(struct task_path *path);
  * removed.
  */
 int task_open_fd(struct task *task, int fd);
+/* Like dup(), for a descriptor of the task's process. A container's own filter may forbid this. */
+int task_copy_fd(struct task *task, int fd);
 bool task_fd_is_writable(struct task *task, int fd);
 /* Call this last: it closes the task, and fails if what was read may be another thread's. */
 int task_read_credentials(struct task *task, struct credentials *credentials);
