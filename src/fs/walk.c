@@ -165,3 +165,14 @@ void walk_release(struct walk *walk)
 	*walk = (struct walk){ 0 };
 	errno = saved;
 }
+
+bool is_empty_directory(int dir)
+{
+	AUTO_WALK struct walk walk;
+	struct walk_entry entry;
+	const int cause = errno;
+	const bool is_empty = walk_start(&walk, dir, ".") == 0 && walk_next(&walk, &entry) == 0;
+
+	errno = cause;
+	return is_empty;
+}

@@ -42,3 +42,6 @@ int walk_start(struct walk *walk, int dir, const char *name);
 int walk_next(struct walk *walk, struct walk_entry *entry);
 void walk_skip(struct walk *walk);
 void walk_release(struct walk *walk);
+
+/* Returns false if it cannot be read. Preserves errno. */
+bool is_empty_directory(int dir);

@@ -6,7 +6,8 @@
 
 #include "base/strlist.h"
 
-/* `format` is the function's last named parameter. Gives a new string, or NULL if memory ran out.
+/*
+ * `format` is the function's last named parameter. Gives a new string, or NULL if memory ran out.
  */
 #define FORMAT_ARGUMENTS(format)                               \
 	({                                                     \

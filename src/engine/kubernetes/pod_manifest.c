@@ -168,7 +168,8 @@ static json_t *make_pod(const struct sandbox_config *config, const struct pod_pa
 		false, "enableServiceLinks", false, "terminationGracePeriodSeconds", 1,
 		"activeDeadlineSeconds", profile->lifetime);
 
-	/* As under Docker, every user may ping and listen on port 80. Both count as safe sysctls.
+	/*
+	 * As under Docker, every user may ping and listen on port 80. Both count as safe sysctls.
 	 */
 	if (json_object_set_new(spec, "securityContext",
 				json_pack("{s[{ss ss} {ss ss}]}", "sysctls", "name",

@@ -57,7 +57,8 @@ int scheduled_run_begin(struct scheduled_run *scheduled, struct vitro_spec *spec
 	TRY(configure_schedule(scheduled->call, scheduled->schedule, err));
 	TRY(interruption_begin(&scheduled->interruption, spec, command, &scheduled->pull, err));
 	signals_set_grace(scheduled->interruption.signals, CANCEL_TIMEOUT_S);
-	/* Each job uses about twenty descriptors, so the usual limit of 1024 is reached at -j 50.
+	/*
+	 * Each job uses about twenty descriptors, so the usual limit of 1024 is reached at -j 50.
 	 */
 	raise_descriptor_limit();
 	vitro_schedule_set_receiver(scheduled->schedule, on_record, scheduled);

@@ -1,4 +1,5 @@
-/* Finds what `podman login` or `docker login` saved for an image: in a file, or through a helper.
+/*
+ * Finds what `podman login` or `docker login` saved for an image: in a file, or through a helper.
  */
 #pragma once
 

@@ -169,7 +169,8 @@ static int create(struct plan *plan, void **created, int *owner, struct launched
 		return error_no_memory(err);
 	sandbox->userns = -1;
 	clock_gettime(CLOCK_REALTIME_COARSE, &sandbox->began);
-	/* A new mount namespace keeps the current directory, and PID 1 could not find it by path.
+	/*
+	 * A new mount namespace keeps the current directory, and PID 1 could not find it by path.
 	 */
 	if (make_socket_pair(SOCK_SEQPACKET, owner, &far) < 0 || fchdir(FD_STATE) < 0)
 		return error_from_errno(err, "cannot start the sandbox");

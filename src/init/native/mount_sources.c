@@ -101,7 +101,8 @@ static int map_tree(int tree, int userns)
 	return mount_setattr(tree, "", AT_EMPTY_PATH | AT_RECURSIVE, &attr, sizeof(attr));
 }
 
-/* With just the one id, whatever is written there can belong to nobody but the directory's owner.
+/*
+ * With just the one id, whatever is written there can belong to nobody but the directory's owner.
  */
 static int map_shared(int tree, const struct plan_mount *mount, const struct plan *plan,
 		      struct vitro_error *err)

@@ -36,7 +36,8 @@ int sources_open(struct sources *sources, const struct plan *plan, struct vitro_
 int sources_open_system(struct sources *sources, const struct plan *plan, struct vitro_error *err);
 /* Returns a detached read-only copy of `path` and its submounts, with no ID mapping. */
 int source_open_public(const char *path);
-/* Makes root's files look like those of the sandbox's root, and shared directories like its user's.
+/*
+ * Makes root's files look like those of the sandbox's root, and shared directories like its user's.
  */
 int sources_map_ids(const struct sources *sources, const struct plan *plan, int userns,
 		    struct vitro_error *err);

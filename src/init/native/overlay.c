@@ -68,7 +68,8 @@ static int show_only_public(struct layer_name *name, int work)
 		 path_of_fd(empty).text);
 	name->text[0] = 'p';
 	TRY(mkdir(name->text, 0755));
-	/* To leave the fsuid 0 drops the capabilities that override modes, until it is taken again.
+	/*
+	 * To leave the fsuid 0 drops the capabilities that override modes, until it is taken again.
 	 */
 	setfsgid(NO_OWNER);
 	setfsuid(NO_OWNER);
@@ -155,23 +156,13 @@ static int bind_directory(int dir, int place)
 	return attach_at(tree, place);
 }
 
-static bool is_empty(int dir)
-{
-	AUTO_WALK struct walk walk;
-	struct walk_entry entry;
-	int cause = errno;
-	bool empty = walk_start(&walk, dir, ".") == 0 && walk_next(&walk, &entry) == 0;
-
-	errno = cause;
-	return empty;
-}
-
-/* Neither a copy nor a read-only mount would show what an earlier start wrote through an overlay.
+/*
+ * Neither a copy nor a read-only mount would show what an earlier start wrote through an overlay.
  */
 static int check_unchanged(const struct plan_overlay *overlay, const struct overlay_source *source,
 			   struct vitro_error *err)
 {
-	if (is_empty(source->upper))
+	if (is_empty_directory(source->upper))
 		return 0;
 	return with_hint(
 		error_with_errno(err, VITRO_E_ENGINE_UNAVAILABLE,
@@ -216,7 +207,7 @@ static int open_mount_point(const struct plan_overlay *overlay, const struct ove
 	place = open_resolved(root, overlay->target, O_PATH | O_DIRECTORY,
 			      RESOLVE_IN_ROOT | RESOLVE_NO_SYMLINKS);
 	/* The host's directory has gone, and the sandbox's changes in it have not. */
-	if (place < 0 && errno == ENOENT && !is_empty(source->upper))
+	if (place < 0 && errno == ENOENT && !is_empty_directory(source->upper))
 		place = make_dirs_in_root(root, overlay->target, 0755);
 	return place;
 }
@@ -233,7 +224,8 @@ int overlay_mount(const struct plan *plan, size_t index, struct overlay_source *
 
 	/* The sandbox removed or replaced that directory before anything was mounted there. */
 	if (place < 0 && overlay->is_nested &&
-	    (errno == ENOENT || errno == ENOTDIR || errno == ELOOP) && is_empty(source->upper))
+	    (errno == ENOENT || errno == ENOTDIR || errno == ELOOP) &&
+	    is_empty_directory(source->upper))
 		return 0;
 	if (place >= 0 && (layer = ARRAY_ADD(files->layers, files->layer_count)))
 		can_overlay = gather_lowers(overlay, source, layer, &options);

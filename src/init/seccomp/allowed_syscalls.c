@@ -88,7 +88,8 @@ static const struct {
 #define LOW(index) (offsetof(struct seccomp_data, args) + sizeof(uint64_t) * (index))
 #define HIGH(index) (LOW(index) + sizeof(uint32_t))
 
-/* Answers that come before all other rules, which libseccomp cannot order. The first match counts.
+/*
+ * Answers that come before all other rules, which libseccomp cannot order. The first match counts.
  */
 static const struct exception {
 	const char *name;

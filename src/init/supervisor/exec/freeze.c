@@ -207,7 +207,8 @@ static bool has_stopped_child(const struct supervisor *sup, pid_t pid)
 	return false;
 }
 
-/* The caller of vfork() sleeps in the kernel, and cannot stop, for as long as its child is stopped.
+/*
+ * The caller of vfork() sleeps in the kernel, and cannot stop, for as long as its child is stopped.
  */
 static bool waits_in_vfork(const struct supervisor *sup, const struct thread_status *thread,
 			   bool may_wait)
@@ -217,7 +218,8 @@ static bool waits_in_vfork(const struct supervisor *sup, const struct thread_sta
 	return (is_in_clone < 0 ? !may_wait : is_in_clone) && has_stopped_child(sup, thread->tgid);
 }
 
-/* Returns false if ptrace is not permitted. The first refusal may come from a race with execve().
+/*
+ * Returns false if ptrace is not permitted. The first refusal may come from a race with execve().
  */
 static bool seize(struct supervisor *sup, const struct process *process,
 		  struct thread_status thread)

@@ -22,7 +22,8 @@ struct streams {
 	struct seen_errors seen_errors;
 };
 
-/* Takes ownership of `outer`, also on failure. The caller closes `ends`, which are for the program.
+/*
+ * Takes ownership of `outer`, also on failure. The caller closes `ends`, which are for the program.
  */
 int streams_open(struct streams *streams, int outer[3], const struct spawn *spawn, int ends[3]);
 void streams_watch(const struct streams *streams, struct loop *loop);

@@ -19,13 +19,21 @@ struct temporary {
 	const char *name;
 };
 
-/* Returns the new directory, open. */
+/*
+ * Returns the new directory, open. Whoever can write to `parent` could have put another in its
+ * place, which must not get a new owner.
+ */
 static int make_temporary(int parent, struct temporary *temporary)
 {
+	AUTO_CLOSE int dir = -1;
+
 	snprintf(temporary->path, sizeof(temporary->path), "%s/.vitro-rename-XXXXXX",
 		 path_of_fd(parent).text);
 	temporary->name = path_last_name(temporary->path);
-	return mkdtemp(temporary->path) ? openat(parent, temporary->name, DIRECTORY_FLAGS) : -1;
+	if (!mkdtemp(temporary->path))
+		return -1;
+	TRY(dir = openat(parent, temporary->name, DIRECTORY_FLAGS));
+	return is_empty_directory(dir) ? take_fd(&dir) : -1;
 }
 
 /*

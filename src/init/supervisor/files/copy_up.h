@@ -28,8 +28,8 @@ bool directory_needs_copy_up(int parent, const char *name);
 int directory_measure(int parent, const char *name, struct timespec since, uint64_t *bytes);
 /*
  * Each directory is replaced with a new one. The other entries are only renamed, so a file that is
- * being written loses nothing. After a failure, the tree has what it had before,
- * except that an entry whose name has been taken meanwhile stays in a directory beside it.
+ * being written loses nothing. After a failure, the tree has what it had before, except that an
+ * entry whose name has been taken meanwhile stays in a directory beside it.
  */
 int directory_copy_up(int parent, const char *name, struct copy_up_record *record);
 void directory_copy_up_undo(const struct copy_up_record *record);

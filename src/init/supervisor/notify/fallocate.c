@@ -27,8 +27,7 @@ int fallocate_decide(struct supervisor *sup, struct task *task)
 	const int64_t length = (int64_t)task_argument(task, LENGTH);
 	const int mode = (int)task_argument(task, MODE);
 
-	/* The kernel refuses a range that is empty or negative. These two modes only move blocks.
-	 */
+	/* The kernel refuses an empty or negative range. These two modes only move blocks. */
 	if (length <= 0 || (int64_t)task_argument(task, OFFSET) < 0 ||
 	    mode == FALLOC_FL_COLLAPSE_RANGE || mode == FALLOC_FL_INSERT_RANGE ||
 	    !sup->disk.is_on ||
@@ -62,8 +61,7 @@ static uint64_t bytes_needed(const struct stat *st, uint64_t offset, uint64_t le
 	return length - MIN(length, present);
 }
 
-/* The kernel checks the limit of the process that makes the call, so the worker takes the caller's.
- */
+/* The kernel checks the limit of whoever makes the call, so the worker takes the caller's. */
 static void assume_file_size_limit(const struct task *task)
 {
 	char limits[2048];

@@ -86,7 +86,8 @@ int install_filter(struct shared_page *shared_page, const struct settings *setti
 	};
 	AUTO_CLOSE int listener = -1;
 
-	/* A refusal would outrank the later filter's notification, so these calls notify here too.
+	/*
+	 * A refusal would outrank the later filter's notification, so these calls notify here too.
 	 */
 	if (shared_page && shared_page->observe)
 		return load_without_listener(settings, KINDS_UP_TO(CALL_CHMOD),

@@ -62,7 +62,8 @@ static void open_task(struct task *task)
 	task->parent = (pid_t)text_number(status, "PPid:");
 	snprintf(path, sizeof(path), "/proc/%d/mem", thread);
 	task->memory = open(path, O_RDONLY | O_CLOEXEC);
-	/* In a container there is no CAP_SYS_PTRACE, and only its own user may look into a process.
+	/*
+	 * In a container there is no CAP_SYS_PTRACE, and only its own user may look into a process.
 	 */
 	if (task->memory < 0 && (errno == EACCES || errno == EPERM)) {
 		task->is_impersonated = true;

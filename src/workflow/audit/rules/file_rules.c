@@ -94,7 +94,8 @@ static bool is_work_area(const struct audit_sandbox *sandbox, const char *path)
 	       (sandbox->target && sandbox->target[1] && path_is_within(path, sandbox->target));
 }
 
-/* A new directory is judged by what is in it. Sorted paths put that after it, but not right after.
+/*
+ * A new directory is judged by what is in it. Sorted paths put that after it, but not right after.
  */
 static bool has_contents(const struct change_set *set, size_t index)
 {
