@@ -104,7 +104,8 @@ static int read_directory(const struct search *search, struct directory *dir, st
 		}
 		if (S_ISDIR(entry.st.st_mode))
 			TRY(add_child(dir, entry.name, &old));
-		else if (!is_public_mode(entry.st.st_mode))
+		else if (!is_public_mode(entry.st.st_mode) &&
+			 !is_execute_only_setuid(entry.st.st_mode))
 			TRY(strlist_take(files,
 					 format_text("%s/%s", search->path.data + 1, entry.name)));
 	}

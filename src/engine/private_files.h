@@ -7,6 +7,7 @@
  */
 #pragma once
 
+#include <sys/stat.h>
 #include <time.h>
 
 #include "base/strlist.h"
@@ -18,6 +19,13 @@ struct private_files {
 };
 
 #define AUTO_PRIVATE_FILES AUTO(private_files_release)
+
+/* Fedora and RHEL install programs such as sudo with mode 4111. They are for everyone to run. */
+static inline bool is_execute_only_setuid(mode_t mode)
+{
+	return S_ISREG(mode) && (mode & (S_ISUID | S_ISGID)) &&
+	       (mode & (S_IROTH | S_IXOTH)) == S_IXOTH;
+}
 
 /* `top` must contain no symbolic links. The cache is a file in the directory `cache`. */
 int private_files_find(const char *top, int cache, time_t now, struct private_files *found);

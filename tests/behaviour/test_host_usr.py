@@ -1,6 +1,7 @@
 """The host image's private files in /usr, its dpkg database, and the preparation of its layer."""
 
 import os
+import shutil
 import signal
 
 import pytest
@@ -44,6 +45,30 @@ class TestContainer:
             (work / f"src/many/{number}").touch(0o600)
         assert "/usr/src/many/" in run.error_text(["true"])
         assert run.output("ls /usr/src/many", "--tmpfs", "/usr/src/many") == ""
+
+
+def with_execute_only_programs(vitro, work):
+    (work / "bin").mkdir()
+    for name, mode in ("like-sudo", 0o4111), ("hidden", 0o111):
+        shutil.copy("/usr/bin/echo", work / "bin" / name)
+        (work / "bin" / name).chmod(mode)
+    mount = "mount -n -t overlay none -o lowerdir=bin:/usr/bin /usr/bin"
+    return Launcher(machines.with_mounts(vitro, mount), "run")
+
+
+@root
+@native
+def test_setuid_program_that_cannot_be_read_is_run(vitro, work):
+    script = "like-sudo ran; cat /usr/bin/like-sudo /usr/bin/hidden | wc -c"
+    assert with_execute_only_programs(vitro, work).lines(script) == ["ran", "0"]
+
+
+@root
+@pytest.mark.container
+@pytest.mark.podman
+def test_container_runs_a_setuid_program_that_is_not_world_readable(vitro, work):
+    script = "like-sudo ran; wc -c </usr/bin/hidden"
+    assert with_execute_only_programs(vitro, work).lines(script) == ["ran", "0"]
 
 
 @root

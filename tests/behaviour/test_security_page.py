@@ -53,7 +53,8 @@ def test_each_promise_names_a_test():
 def test_each_named_test_exists_and_runs_on_the_engines_that_the_page_says():
     citations = CITATION.findall(PAGE.read_text())
     is_native = {f"test_{name}": bool(side) for citation in citations
-                 for side, names in enumerate(citation.split("native:")) for name in names.split()}
+                 for side, names in enumerate(re.split("native:|podman:", citation))
+                 for name in names.split()}
     found = {}
     for path in HERE.glob("test_*.py"):
         source = path.read_text()

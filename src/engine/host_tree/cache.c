@@ -13,9 +13,11 @@
 #include "data/engine/host_tree/inputs.list.h"
 #include "data/engine/host_tree/stock_files.txt.h"
 #include "engine/host_tree/contents.h"
+#include "engine/private_files.h"
 #include "fs/path.h"
 #include "fs/remove.h"
 #include "fs/transfer/fingerprint.h"
+#include "fs/walk.h"
 #include "host/home.h"
 #include "host/scratch.h"
 #include "image/store/store.h"
@@ -43,6 +45,7 @@ static void manifest_codec(struct wire *wire, void *object)
 	wire_u64(wire, &tree->digest);
 	wire_strlist(wire, &tree->mounts);
 	WIRE_ARRAY(wire, plan_node_codec, tree->owned, tree->owned_count);
+	wire_strlist(wire, &tree->programs);
 }
 
 void host_tree_release(struct host_tree *tree)
@@ -158,6 +161,22 @@ static int read_manifest(int cache, const char *name, struct host_tree *tree)
 	return wire_decode(manifest_codec, tree, bytes.data, bytes.size);
 }
 
+static int list_execute_only(struct strlist *programs)
+{
+	AUTO_WALK struct walk walk = { 0 };
+	struct walk_entry entry;
+	int found;
+
+	if (walk_start(&walk, AT_FDCWD, "/usr/bin") < 0)
+		return is_inaccessible(errno) ? 0 : -1;
+	while ((found = walk_next(&walk, &entry)) > 0) {
+		walk_skip(&walk);
+		if (entry.event == WALK_ENTRY && is_execute_only_setuid(entry.st.st_mode))
+			TRY(strlist_take(programs, format_text("/usr/bin/%s", entry.name)));
+	}
+	return found;
+}
+
 /* It is written in the sandbox's directory, so whatever a kill leaves goes with the sandbox. */
 static int prepare(int cache, const char *name, uid_t owner, int dir, struct host_tree *tree,
 		   struct vitro_error *err)
@@ -168,7 +187,8 @@ static int prepare(int cache, const char *name, uid_t owner, int dir, struct hos
 	if (faccessat(cache, name, F_OK, 0) == 0)
 		TRY(scratch_discard(cache, name, err));
 	TRY(host_contents_collect(&files, &tree->mounts, err));
-	if (write_tree(dir, &files, owner, tree) < 0 || renameat(dir, UNFINISHED, cache, name) < 0)
+	if (list_execute_only(&tree->programs) < 0 || write_tree(dir, &files, owner, tree) < 0 ||
+	    renameat(dir, UNFINISHED, cache, name) < 0)
 		return error_from_errno(err, "cannot store the files of the image host");
 	return 0;
 }

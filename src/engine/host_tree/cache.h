@@ -13,9 +13,10 @@
 #include "proto/launch.h"
 
 struct host_tree {
-	char *root;	       /* a path without symbolic links */
-	uint64_t digest;       /* of its content */
-	struct strlist mounts; /* the machine's directories to mount in it, besides /usr */
+	char *root;		 /* a path without symbolic links */
+	uint64_t digest;	 /* of its content */
+	struct strlist programs; /* those in /usr/bin that can be run but not read */
+	struct strlist mounts;	 /* the machine's directories to mount in it, besides /usr */
 	/* The directories that are not root's, and their parents. Only root can chown them. */
 	struct plan_node *owned;
 	size_t owned_count;

@@ -123,6 +123,11 @@ static int add_tree(struct plan *plan, const struct host_tree *tree)
 	native->overlays[0].has_mapped_base = true;
 	for (size_t i = 0; i < tree->mounts.count; i++)
 		TRY(bind_read_only(native, tree->mounts.items[i]));
+	/* An overlay must be able to read a program to run it, and root's /usr is read as nobody.
+	 */
+	for (size_t i = 0; i < tree->programs.count && plan->ids.privileged; i++)
+		TRY(layout_mount(native, MOUNT_FILE, tree->programs.items[i],
+				 tree->programs.items[i], MOUNT_ATTR_RDONLY));
 	return plan->ids.users.program ? add_owned_directories(native, tree) : 0;
 }
 
