@@ -78,7 +78,8 @@ def test_image_that_docker_built_has_the_same_tree_after_a_pull(
 
 
 ODD_LAYERS = {
-    "implied parents": [tar(directory("srv", 0o700, uid=9)), tar(entry("srv/deep/file", uid=5))],
+    # Where a lower layer has the parent, vitro follows containerd instead: test_image_parents.py.
+    "implied parents": [tar(entry("new/deep/file", uid=5))],
     "below a lower link": [tar(symlink("way", "srv")), tar(entry("way/file"))],
     "below its own link": [tar(directory("real"), symlink("way", "real"), entry("way/file"))],
     "opaque root": [tar(entry(".wh..wh..opq"), entry("new"))],

@@ -5,7 +5,7 @@ import signal
 
 import pytest
 
-pytestmark = pytest.mark.trimmed_on("docker")
+pytestmark = pytest.mark.trimmed_on("docker", "guest")
 
 
 def test_success_is_silent(launch):

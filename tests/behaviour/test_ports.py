@@ -11,7 +11,7 @@ from support import loopback
 from support.timing import CONCURRENT_CALLS, wait_for
 from support.running import Reader
 
-pytestmark = pytest.mark.trimmed_on("podman")
+pytestmark = pytest.mark.trimmed_on("podman", "guest")
 
 
 def echo_server(address="127.0.0.1", port=80):

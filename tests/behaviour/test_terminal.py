@@ -7,7 +7,7 @@ import pytest
 
 from support.timing import DEADLINE
 
-pytestmark = pytest.mark.trimmed_on("docker")
+pytestmark = pytest.mark.trimmed_on("docker", "guest")
 
 
 def attach(terminal, launcher, program, *flags, **options):
@@ -55,6 +55,7 @@ def test_t_loses_no_output_at_the_end(shared):
     assert shared.output(["seq", "5000"], "-t").split() == [str(n) for n in range(1, 5001)]
 
 
+@pytest.mark.kept_on("guest")
 def test_terminal_is_usable_by_another_user(shared):
     assert shared.output("echo mine >$(tty)", "-t", "--user", "alice") == "mine\r\n"
 

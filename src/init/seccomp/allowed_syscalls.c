@@ -43,7 +43,7 @@ static const char always[] =
 	"io_destroy io_getevents io_pgetevents io_setup io_submit poll ppoll pselect6 select "
 	/* memory */
 	"brk madvise membarrier mincore mlock mlock2 mlockall mmap mprotect mremap msync munlock "
-	"munlockall munmap pkey_alloc pkey_free pkey_mprotect remap_file_pages "
+	"munlockall munmap remap_file_pages "
 	/* processes */
 	"arch_prctl execve execveat exit exit_group fork get_robust_list getpgid getpgrp getpid "
 	"getppid getrlimit getrusage getsid gettid pidfd_open prctl process_vm_readv "

@@ -1,6 +1,7 @@
 #include "engine/private_files.h"
 
 #include <stdlib.h>
+#include <sys/fsuid.h>
 #include <unistd.h>
 
 #include "base/descriptor.h"
@@ -76,10 +77,14 @@ static void damaged_cache_is_ignored(void **state)
 static void directory_that_cannot_be_read_counts_as_private(void **state)
 {
 	(void)state;
-	if (geteuid() == 0)
-		skip();
 	shell(TREE "; chmod 055 top/a");
+	/* Root can read anything, until it takes another user's rights to files. */
+	if (geteuid() == 0) {
+		shell("chmod 755 . && chown 65534 top/a");
+		setfsuid(65534);
+	}
 	expect_private(LATER, "", "/a");
+	setfsuid(geteuid());
 	shell("chmod 755 top/a");
 	expect_private(LATER, "", "");
 }
