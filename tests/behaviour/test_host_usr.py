@@ -117,6 +117,7 @@ class Preparing(Stepped):
 
 
 @native
+@pytest.mark.stepped
 class TestFirstStart:
     def test_second_start_waits_for_the_layer_and_shares_it(self, vitro, run_on_host):
         first = Preparing(vitro)
