@@ -33,8 +33,8 @@ const char *error_hint_for(const struct supervisor *sup, const struct seen_error
 		return "files cannot change owner here: the sandbox has one id, because you have "
 		       "no subuid range or no newuidmap; `vitro doctor` tells how to get them";
 	if (sup->options.is_confining && seen->namespace_refused)
-		return "vitro allows no new namespaces, so a program cannot make a sandbox of its own "
-		       "in here, whatever the kernel's settings; turn that sandbox off, as with "
+		return "the sandbox allows no new namespaces, so a program cannot make its own sandbox "
+		       "in here, whatever the kernel settings; turn its sandbox off, as with "
 		       "Chromium's --no-sandbox or Codex's --sandbox danger-full-access";
 	return NULL;
 }
