@@ -189,17 +189,18 @@ static int add_named_directories(struct collector *collector)
 }
 
 /* The packages' scripts are beside these lists, but may hold secrets. */
-static int add_dpkg_lists(struct host_files *files)
+static int add_dpkg_lists(struct host_files *files, struct packages *packages)
 {
 	AUTO_BUFFER struct buffer text = { 0 };
 	AUTO(globfree) glob_t found = { 0 };
 
-	if (glob(DPKG_INFO "/*.list", GLOB_NOSORT, NULL, &found) == GLOB_NOSPACE)
+	if (glob(DPKG_INFO "/*.list", 0, NULL, &found) == GLOB_NOSPACE)
 		return -1;
 	for (size_t i = 0; i < found.gl_pathc; i++) {
 		int is_public;
 
 		TRY(is_public = read_public_file(AT_FDCWD, found.gl_pathv[i], &text));
+		TRY(packages_add_dpkg_list(packages, slice_of_buffer(&text)));
 		if (is_public)
 			TRY(host_files_make(files, found.gl_pathv[i], S_IFREG | 0644, text.data));
 	}
@@ -236,8 +237,9 @@ static int add_dpkg_records(struct host_files *files)
 	return 0;
 }
 
-static int add_dpkg_database(struct host_files *files, const struct buffer *status)
+static int add_dpkg_database(struct host_files *files, struct packages *packages)
 {
+	const struct buffer *status = &packages->dpkg_status;
 	static const char *const directories[] = {
 		"/var/lib/dpkg/alternatives", "/var/lib/dpkg/updates", "/var/lib/apt/lists/partial",
 		"/var/cache/apt/archives/partial", "/etc/apt/sources.list.d"
@@ -248,7 +250,7 @@ static int add_dpkg_database(struct host_files *files, const struct buffer *stat
 	for (size_t i = 0; i < ARRAY_SIZE(directories); i++)
 		TRY(host_files_make(files, directories[i], S_IFDIR | 0755, NULL));
 	TRY(host_files_make(files, DPKG_INFO "/format", S_IFREG | 0644, "1\n"));
-	TRY(add_dpkg_lists(files));
+	TRY(add_dpkg_lists(files, packages));
 	TRY(add_dpkg_records(files));
 	return host_files_make(files, DPKG_STATUS, S_IFREG | 0644, status->data);
 }
@@ -262,7 +264,7 @@ int host_contents_collect(struct host_files *files, struct strlist *mounts, stru
 	if (add_usual_directories(files) < 0 || add_program_directories(files, mounts) < 0 ||
 	    add_accounts(files, &collector.accounts) < 0 ||
 	    add_declared_directories(&collector) < 0 || add_named_directories(&collector) < 0 ||
-	    add_dpkg_database(files, &collector.packages.dpkg_status) < 0 ||
+	    add_dpkg_database(files, &collector.packages) < 0 ||
 	    add_packaged_directories(&collector) < 0 || etc_add(files, &collector.packages) < 0)
 		return error_from_errno(err, "cannot read this machine's system directories");
 	host_files_sort(files);

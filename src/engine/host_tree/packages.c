@@ -40,18 +40,10 @@ static int add_path(struct packages *packages, struct slice path)
 	return strlist_take(&packages->paths, strndup(path.at, path.size));
 }
 
-static int read_dpkg_lists(struct packages *packages)
+int packages_add_dpkg_list(struct packages *packages, struct slice list)
 {
-	AUTO_BUFFER struct buffer text = { 0 };
-	AUTO(globfree) glob_t found = { 0 };
-
-	if (glob(DPKG_INFO "/*.list", 0, NULL, &found) == GLOB_NOSPACE)
-		return -1;
-	for (size_t i = 0; i < found.gl_pathc; i++) {
-		TRY(read_public_file(AT_FDCWD, found.gl_pathv[i], &text));
-		for (struct slice rest = slice_of_buffer(&text); rest.size > 0;)
-			TRY(add_path(packages, slice_split(&rest, '\n')));
-	}
+	while (list.size > 0)
+		TRY(add_path(packages, slice_split(&list, '\n')));
 	return 0;
 }
 
@@ -185,7 +177,6 @@ int packages_load(struct packages *packages)
 	TRY(read_dpkg_status(packages));
 	if (json_object_size(packages->names) == 0)
 		return read_rpm(packages);
-	TRY(read_dpkg_lists(packages));
 	TRY(read_dpkg_md5sums(packages));
 	return read_ucf(packages);
 }

@@ -16,7 +16,9 @@ struct packages {
 
 #define AUTO_PACKAGES AUTO(packages_release)
 
+/* With dpkg, `paths` comes from the lists of files, which the caller reads and passes in. */
 int packages_load(struct packages *packages);
+int packages_add_dpkg_list(struct packages *packages, struct slice list);
 void packages_release(struct packages *packages);
 /*
  * Reads the content that a package shipped at `path`, if the machine still has it: as the file
