@@ -5,6 +5,7 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "base/boot_id.h"
 #include "base/fnv.h"
 #include "base/io.h"
 #include "base/wire.h"
@@ -167,13 +168,12 @@ static uint64_t current_key(const struct search *search)
 	const struct strlist *mounts[] = { &search->below.files, &search->below.hidden_files };
 	const time_t day = search->now / DAY_SECONDS;
 	uint64_t key = digest_add(DIGEST_START, &day, sizeof(day));
-	char boot[64] = "";
+	const struct boot_id boot = read_boot_id();
 
-	read_text(AT_FDCWD, "/proc/sys/kernel/random/boot_id", boot, sizeof(boot));
 	for (size_t i = 0; i < ARRAY_SIZE(mounts); i++)
 		for (size_t j = 0; j < mounts[i]->count; j++)
 			key = digest_add(key, mounts[i]->items[j], strlen(mounts[i]->items[j]));
-	return digest_add(key, boot, strlen(boot));
+	return digest_add(key, boot.text, strlen(boot.text));
 }
 
 /* The file ends with a checksum that starts from `key`, so an expired one looks damaged. */

@@ -4,6 +4,7 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "base/boot_id.h"
 #include "base/io.h"
 #include "engine/container_caps.h"
 #include "engine/docker/helper_images.h"
@@ -138,13 +139,14 @@ static int require_same_boot(const struct dialect *dialect, const struct sandbox
 			     struct container_mounts *mounts, struct vitro_error *err)
 {
 	const bool has_unchecked_mounts = config->share_count > 0 && !dialect->address_query;
-	char id[64];
+	struct boot_id id;
 
 	if (!(has_host_files(config) || has_unchecked_mounts) || config->runtime)
 		return 0;
-	if (read_text(AT_FDCWD, "/proc/sys/kernel/random/boot_id", id, sizeof(id)) < 0)
+	id = read_boot_id();
+	if (!id.text[0])
 		return error_from_errno(err, "cannot read this machine's boot id");
-	mounts->boot_id = strndup(id, strcspn(id, "\n"));
+	mounts->boot_id = strdup(id.text);
 	return mounts->boot_id ? 0 : error_no_memory(err);
 }
 

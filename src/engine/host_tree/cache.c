@@ -5,6 +5,7 @@
 #include <stdio.h>
 #include <sys/file.h>
 
+#include "base/boot_id.h"
 #include "base/fnv.h"
 #include "base/io.h"
 #include "base/text/affix.h"
@@ -62,11 +63,10 @@ static struct tree_name current_name(uid_t owner)
 		VITRO_VERSION DATA_STOCK_FILES_SHA256 TEXT_OF(DATA_DIRECTORIES, DATA_ETC_RULES);
 	uint64_t key = digest_add(DIGEST_START, rules, sizeof(rules));
 	struct tree_name name;
-	char boot[64] = "";
+	const struct boot_id boot = read_boot_id();
 	struct stat st;
 
-	read_text(AT_FDCWD, "/proc/sys/kernel/random/boot_id", boot, sizeof(boot));
-	key = digest_add(key, boot, strlen(boot));
+	key = digest_add(key, boot.text, strlen(boot.text));
 	for (size_t i = 0; i < ARRAY_SIZE(inputs); i++) {
 		if (stat(inputs[i], &st) < 0)
 			continue;

@@ -4,6 +4,7 @@
 #include <string.h>
 #include <sys/stat.h>
 
+#include "base/boot_id.h"
 #include "base/clock.h"
 #include "base/io.h"
 #include "init/container/detect.h"
@@ -38,12 +39,7 @@ static int open_tunnel(struct tunnel *tunnel, struct tunnel_hello *hello, uint64
 
 static int check_machine(const struct container_mounts *mounts, struct vitro_error *err)
 {
-	char boot_id[64];
-
-	if (!mounts->boot_id)
-		return 0;
-	read_text(AT_FDCWD, "/proc/sys/kernel/random/boot_id", boot_id, sizeof(boot_id));
-	if (boot_id[0] && strncmp(boot_id, mounts->boot_id, strcspn(boot_id, "\n")) == 0)
+	if (!mounts->boot_id || strcmp(read_boot_id().text, mounts->boot_id) == 0)
 		return 0;
 	return with_hint(
 		error_set(err, VITRO_E_REFUSED,

@@ -12,6 +12,7 @@
 
 #include "base/io.h"
 #include "base/missing.h"
+#include "base/text/number.h"
 #include "init/supervisor/processes.h"
 
 /* The marks are large, so that a program that honours the limit is not affected. */
@@ -171,17 +172,18 @@ static int take_fd_prefix(char *path)
 						"/dev/fd/" };
 
 	for (size_t i = 0; i < ARRAY_SIZE(prefixes); i++) {
-		char *number = path + strlen(prefixes[i]);
-		char *rest;
-		long fd;
+		struct slice rest = slice_of(path);
+		int64_t fd;
 
-		if (strncmp(path, prefixes[i], strlen(prefixes[i])) != 0)
+		if (!slice_skip(&rest, prefixes[i]))
 			continue;
-		fd = strtol(number, &rest, 10);
-		if (rest == number || fd < 0 || fd > INT_MAX || (*rest && *rest != '/'))
+		fd = parse_digits(slice_split(&rest, '/'), 10, INT_MAX);
+		if (fd < 0)
 			break;
-		rest += strspn(rest, "/");
-		memmove(path, rest, strlen(rest) + 1);
+		while (slice_skip(&rest, "/"))
+			continue;
+		memmove(path, rest.at, rest.size);
+		path[rest.size] = '\0';
 		return (int)fd;
 	}
 	return -1;
