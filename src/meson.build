@@ -26,11 +26,13 @@ subdir('base')
 subdir('json')
 subdir('markup')
 subdir('fs')
+subdir('git')
 subdir('net')
 subdir('proto')
 subdir('init')
 subdir('host')
 subdir('image')
+subdir('project')
 subdir('engine')
 subdir('sandbox')
 subdir('workflow')
@@ -38,14 +40,14 @@ subdir('frontend')
 
 # These are loaded on first use, so only their headers are needed here.
 library_deps = [jansson_dep, dependency('threads')]
-foreach name : ['libarchive', 'libcrypto', 'libcurl', 'libsystemd']
+foreach name : ['libarchive', 'libcrypto', 'libcurl', 'libgit2', 'libsystemd']
   library_deps += dependency(name).partial_dependency(compile_args: true, includes: true)
 endforeach
 
 library_sources = [
   base_sources + base_dynamic_sources + json_sources + markup_sources + fs_sources + tar_sources,
   net_sources + proto_sources + host_sources + image_sources + engine_sources + sandbox_sources,
-  workflow_sources,
+  git_sources + project_sources + workflow_sources,
   init_bytes,
 ]
 libvitro = shared_library(

@@ -17,22 +17,25 @@ MOST_C_FILES = 20
 # What each directory may include, besides itself and the headers generated from data/.
 # The longest prefix of a file's path counts.
 COMMON = ["base", "json", "markup", "fs", "net", "proto"]
-LIBRARY = [*COMMON, "host", "image", "engine", "sandbox"]
+LIBRARY = [*COMMON, "git", "host", "image", "project", "engine", "sandbox"]
 MAY_INCLUDE: dict[str, list[str]] = {
     "base": [],
     "json": ["base"],
     "markup": ["base", "json"],
     "net": ["base"],
     "fs": ["base"],
+    "git": ["base", "fs"],
     "proto": ["base", "fs", "net"],
     # vitro-init is static, so it has none of the layers that need another library.
     "init": ["base", "fs", "net", "proto"],
     "host": COMMON,
     "image": [*COMMON, "host"],
-    "engine": [*COMMON, "host", "image"],
-    "sandbox": [*COMMON, "host", "image", "engine"],
+    "project": [*COMMON, "git", "host"],
+    "engine": [*COMMON, "host", "image", "project"],
+    "sandbox": [*COMMON, "host", "image", "project", "engine"],
     "workflow/audit": LIBRARY,
     "workflow/build": LIBRARY,
+    "workflow/project": LIBRARY,
     "workflow/scheduler": LIBRARY,
     "workflow/batch": [*LIBRARY, "workflow/scheduler"],
     "workflow/repro": [*LIBRARY, "workflow/scheduler"],

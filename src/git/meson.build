@@ -1,0 +1,3 @@
+git_sources = files(
+  'libgit2.c',
+)

@@ -1,0 +1,3 @@
+project_sources = files(
+  'project.c',
+)
