@@ -2,6 +2,8 @@
 
 #include <pthread.h>
 
+#include "base/cleanup.h"
+
 #define TEXT_OF(number) #number
 /* Each minor version has an ABI of its own. */
 #define FILE_OF(major, minor) "libgit2.so." TEXT_OF(major) "." TEXT_OF(minor)
