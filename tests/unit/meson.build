@@ -18,6 +18,7 @@ unit_tests = {
   'json': ['io', 'members', 'text'],
   'markup': ['template'],
   'net': ['address', 'allow_list', 'dns', 'endpoint'],
+  'project': ['auto_run'],
   'sandbox': ['error_report'],
   'sandbox/files': ['diff', 'files'],
   'sandbox/observe': ['event_reader', 'shell_errors'],
