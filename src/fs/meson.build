@@ -1,5 +1,6 @@
 fs_sources = files(
   'lease.c',
+  'lower_stack.c',
   'mount_table.c',
   'passwd.c',
   'path.c',

@@ -36,6 +36,10 @@ void diff_request_codec(struct wire *wire, void *object)
 	wire_bool(wire, &diff->fingerprint_all);
 	wire_buffer(wire, &diff->wanted);
 	wire_bool(wire, &diff->as_layer);
+	wire_u32(wire, &diff->tree.query);
+	wire_string(wire, &diff->tree.top);
+	wire_u32(wire, &diff->tree.base_layer_count);
+	wire_strlist(wire, &diff->tree.paths);
 	wire_strlist(wire, &diff->contents.paths);
 	wire_bool(wire, &diff->contents.of_image);
 	wire_u32(wire, &diff->contents.max_each);
@@ -73,6 +77,19 @@ void content_codec(struct wire *wire, void *object)
 	wire_bool(wire, &content->is_binary);
 	wire_bool(wire, &content->is_cut);
 	wire_buffer(wire, &content->bytes);
+}
+
+void tree_entry_codec(struct wire *wire, void *object)
+{
+	struct tree_entry *entry = object;
+
+	wire_u32(wire, &entry->index);
+	wire_string(wire, &entry->name);
+	wire_u32(wire, &entry->mode);
+	wire_u64(wire, &entry->size);
+	wire_bool(wire, &entry->is_mount);
+	wire_u64(wire, &entry->fingerprint);
+	wire_buffer(wire, &entry->bytes);
 }
 
 uint64_t change_tag(const struct fingerprint_key *key, const struct change *change)

@@ -55,6 +55,38 @@ struct content_request {
 
 #define CONTENT_MAX_SIZE (11U << 20)
 
+enum tree_query {
+	/*
+	 * Each path is a directory. The answer has the names in it that may differ from the base
+	 * layers. An entry without a name says that all of its names follow.
+	 */
+	TREE_LIST,
+	/* These answer only for files and symbolic links. */
+	TREE_STAT,
+	TREE_FINGERPRINT, /* of each TREE_CHUNK bytes in turn, seeded with the result so far */
+	TREE_READ,	  /* an entry with `bytes` for each chunk */
+};
+
+#define TREE_CHUNK (64U << 10)
+
+/* Lets the host walk a project's changes one level at a time, and so skip what Git ignores. */
+struct tree_request {
+	uint32_t query;
+	char *top;
+	uint32_t base_layer_count; /* how many of the lowest layers at `top` the host has */
+	struct strlist paths;	   /* relative to `top`; no symbolic link is followed */
+};
+
+struct tree_entry {
+	uint32_t index; /* into the requested paths; never decreasing */
+	char *name;
+	uint32_t mode; /* with the type, or 0 if nothing is there */
+	uint64_t size;
+	bool is_mount;
+	uint64_t fingerprint;
+	struct buffer bytes;
+};
+
 /* FRAME_DIFF. The pipe carries frames from the supervisor: DIFF_CHANGE, and at last DIFF_END. */
 struct diff_request {
 	struct fingerprint_key key;
@@ -63,6 +95,8 @@ struct diff_request {
 	struct buffer wanted; /* the change_tag() of each, sorted by compare_tags() */
 	/* Asks for a stream of the changed files themselves, with whiteouts, in place of frames. */
 	bool as_layer;
+	/* With a `top`, asks for DIFF_ENTRY frames in place of changes. */
+	struct tree_request tree;
 	/* With any paths, asks for DIFF_CONTENT frames in place of changes. */
 	struct content_request contents;
 	bool skips_read_only; /* skip read-only layers that only a full walk can compare */
@@ -75,6 +109,7 @@ enum diff_frame {
 	DIFF_END = 2,
 	DIFF_HEADER = 3,  /* only in a stored baseline */
 	DIFF_CONTENT = 4, /* struct content */
+	DIFF_ENTRY = 5,	  /* struct tree_entry */
 };
 
 struct content {
@@ -111,6 +146,7 @@ wire_codec get_request_codec;
 wire_codec diff_request_codec;
 wire_codec change_codec;
 wire_codec content_codec;
+wire_codec tree_entry_codec;
 
 /* Returns a hash of the change's path and size, for use in `wanted`. */
 uint64_t change_tag(const struct fingerprint_key *key, const struct change *change);

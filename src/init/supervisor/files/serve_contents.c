@@ -6,8 +6,8 @@
 
 #include "base/frame.h"
 #include "base/io.h"
+#include "fs/lower_stack.h"
 #include "fs/path.h"
-#include "init/supervisor/files/lower_stack.h"
 
 #define BATCH (64U << 10)
 

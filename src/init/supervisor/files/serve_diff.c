@@ -11,15 +11,16 @@
 
 #include "base/clock.h"
 #include "base/io.h"
+#include "fs/lower_stack.h"
 #include "fs/passwd.h"
 #include "fs/path.h"
 #include "fs/transfer/overlay.h"
 #include "fs/transfer/sender.h"
 #include "fs/transfer/stream.h"
 #include "fs/walk.h"
-#include "init/supervisor/files/lower_stack.h"
 #include "init/supervisor/files/serve_contents.h"
 #include "init/supervisor/files/serve_files.h"
+#include "init/supervisor/files/serve_tree.h"
 #include "proto/files.h"
 
 #define BATCH (64U << 10)
@@ -390,6 +391,8 @@ int serve_diff(const struct file_view *view, const struct frame *frame, int pipe
 	differ.root = open("/", O_PATH | O_DIRECTORY | O_CLOEXEC);
 	if (differ.root < 0)
 		return error_from_errno(err, "cannot open the sandbox's root");
+	if (differ.request.tree.top)
+		return serve_tree(view, differ.root, &differ.request, pipe, err);
 	if (differ.request.contents.paths.count > 0)
 		return serve_contents(view, differ.root, &differ.request.contents, pipe, err);
 	for (size_t i = 0; i < view->layer_count; i++)

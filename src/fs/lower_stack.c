@@ -1,4 +1,4 @@
-#include "init/supervisor/files/lower_stack.h"
+#include "fs/lower_stack.h"
 
 #include <fcntl.h>
 

@@ -1,5 +1,6 @@
 /*
- * One directory of an image, as the layers that make it up. It looks names up as an overlay does.
+ * One directory of an image or a project, as the layers that make it up. It looks names up as an
+ * overlay does.
  */
 #pragma once
 
