@@ -42,7 +42,7 @@ unit_support = static_library(
   'support/fake_supervisor.c',
   'support/temp_dir.c',
   '../../src/init/proxy/http.c',
-  '../../src/init/supervisor/files/lower_stack.c',
+  '../../src/init/supervisor/files/serve_tree.c',
   '../../src/init/supervisor/files/serve_contents.c',
   '../../src/init/supervisor/files/serve_copy.c',
   '../../src/init/supervisor/files/serve_diff.c',
