@@ -103,13 +103,20 @@ static void set_up_attached(struct tunnel_hello *hello, struct supervisor_option
 	detect_limits(&options->sandbox_cgroup, hello->settings.limits);
 }
 
+/* Its sender sees end of file, and then finds the exit reason. */
+static void drop_request(void *context, int fds[MAX_PASSED_FDS])
+{
+	(void)context;
+	close_fds(fds, MAX_PASSED_FDS);
+}
+
 /* The last frame may be lost if this end closes first, so this waits for the host to close. */
 static void send_last_frame(struct tunnel *tunnel, uint32_t type, wire_codec *codec,
 			    const void *body)
 {
 	const uint64_t deadline = clock_after_ms(ACKNOWLEDGE_MS);
 
-	tunnel->on_request = NULL;
+	tunnel->on_request = drop_request;
 	tunnel_drain(tunnel, clock_after_ms(DRAIN_MS));
 	if (tunnel_post(tunnel, type, codec, body) < 0)
 		return;
