@@ -167,10 +167,7 @@ int account_load(const char *user, const int *roots, size_t count, struct accoun
 	return account_find(user, buffer_text(&passwd), buffer_text(&group), account, err);
 }
 
-/*
- * A file on another mount may be the host's. One that lacks its last newline stays that way, so
- * that its original size can be told.
- */
+/* A file on another mount may be the host's. */
 static void append_entry(int root, const char *path, const char *entry)
 {
 	AUTO_CLOSE int fd = open_resolved(root, path, O_RDWR | O_APPEND | O_NONBLOCK | O_NOCTTY,
@@ -180,7 +177,7 @@ static void append_entry(int root, const char *path, const char *entry)
 
 	if (fstat(fd, &st) == 0 && S_ISREG(st.st_mode) &&
 	    (st.st_size == 0 || pread(fd, &last, 1, st.st_size - 1) == 1))
-		dprintf(fd, last == '\n' ? "%s\n" : "\n%s", entry);
+		dprintf(fd, "%s%s\n", last == '\n' ? "" : "\n", entry);
 }
 
 void account_add(int root, const struct account *account)
@@ -194,39 +191,4 @@ void account_add(int root, const struct account *account)
 	snprintf(entry, sizeof(entry), GROUP_ENTRY, account->gid, account->gid);
 	if (account->lacks_group)
 		append_entry(root, "/etc/group", entry);
-}
-
-static bool is_added_entry(struct slice line)
-{
-	char entry[ENTRY_SIZE];
-	uint32_t gid;
-	uint32_t id;
-
-	if (!parse_id(field(line, 2), &id) || id == 0)
-		return false;
-	if (parse_id(field(line, 3), &gid))
-		snprintf(entry, sizeof(entry), USER_ENTRY, id, id, gid, id);
-	else
-		snprintf(entry, sizeof(entry), GROUP_ENTRY, id, id);
-	return same(line, slice_of(entry));
-}
-
-off_t account_file_original_size(int fd, off_t size)
-{
-	while (size > 0 && size <= ACCOUNT_MAX_FILE) {
-		char tail[ENTRY_SIZE];
-		const size_t count = size < ENTRY_SIZE ? (size_t)size : ENTRY_SIZE;
-		const char *end = tail + count;
-		const char *start;
-
-		if (pread(fd, tail, count, size - (off_t)count) != (ssize_t)count)
-			break;
-		start = end -= end[-1] == '\n';
-		while (start > tail && start[-1] != '\n')
-			start--;
-		if (!is_added_entry((struct slice){ start, (size_t)(end - start) }))
-			break;
-		size -= end - start + 1;
-	}
-	return size > 0 ? size : 0;
 }

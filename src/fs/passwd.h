@@ -35,5 +35,3 @@ int account_load(const char *user, const int *roots, size_t count, struct accoun
  * are never added.
  */
 void account_add(int root, const struct account *account);
-/* Returns the size of a passwd or group file without the entries that account_add() appended. */
-off_t account_file_original_size(int fd, off_t size);

@@ -46,7 +46,6 @@ void diff_request_codec(struct wire *wire, void *object)
 	wire_u64(wire, &diff->contents.max_total);
 	wire_bool(wire, &diff->skips_read_only);
 	wire_bool(wire, &diff->lists_any_depth);
-	wire_bool(wire, &diff->omits_added_ids);
 }
 
 static void wire_state(struct wire *wire, struct file_state *state)

@@ -101,7 +101,6 @@ struct diff_request {
 	struct content_request contents;
 	bool skips_read_only; /* skip read-only layers that only a full walk can compare */
 	bool lists_any_depth; /* DIFF_MAX_PATH does not apply */
-	bool omits_added_ids; /* the entries of account_add() are no change */
 };
 
 enum diff_frame {

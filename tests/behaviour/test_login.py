@@ -48,13 +48,19 @@ def test_terminal_in_a_started_sandbox_is_its_users_and_has_the_tty_group(shared
 
 
 @pytest.mark.kept_on("kubernetes")
-def test_numeric_user_gets_a_name_and_a_home_that_diff_leaves_out(sandbox):
+def test_numeric_user_gets_a_name_and_a_home(sandbox):
     script = "echo $(whoami) $(id -gn) $HOME; touch ~/file"
     assert sandbox.output(script, "-u", "1234") == "user1234 group1234 /home/1234\n"
     assert sandbox.output(["id", "-gn"], "-u", "alice:77") == "group77\n"
-    assert sandbox.changes() == {"/home/1234/file": "added"}
-    sandbox("echo user9:*:0:0::/home/9:/bin/sh >>/etc/passwd; sed -i s/staff/stiff/ /etc/group")
-    assert {"/etc/passwd", "/etc/group"} <= set(sandbox.changes())
+    assert sandbox.changes() == {"/etc/group": "modified", "/etc/passwd": "modified",
+                                 "/home/1234": "added", "/home/1234/file": "added"}
+
+
+def test_diff_has_a_line_in_the_form_of_vitros_own_only_if_the_workload_added_it(start):
+    sandbox = start("-u", "1234")
+    assert sandbox.changes() == {}
+    sandbox("echo 'user9:*:9:0::/home/9:/bin/sh' >>/etc/passwd", "-u", "root")
+    assert sandbox.changes() == {"/etc/passwd": "modified"}
 
 
 @pytest.mark.host_paths

@@ -4,7 +4,6 @@
  */
 #include "sandbox/files/change_set.h"
 
-#include <stdio.h>
 #include <string.h>
 #include <sys/random.h>
 #include <sys/stat.h>
@@ -33,8 +32,7 @@ static struct diff_request make_request(const struct change_set *set, bool finge
 	return (struct diff_request){ .key = set->before.key,
 				      .fingerprint_all = fingerprint_all,
 				      .skips_read_only = set->skips_read_only,
-				      .lists_any_depth = set->lists_any_depth,
-				      .omits_added_ids = set->omits_added_ids };
+				      .lists_any_depth = set->lists_any_depth };
 }
 
 int change_set_mark(struct change_set *set, int control_fd, struct vitro_error *err)
@@ -127,25 +125,8 @@ static int compare_reverted(struct change_set *set, const struct change *before)
 	return add_item(set, before->path, present_state(before), image_state(before));
 }
 
-static bool is_numeric_home(const struct change *change)
-{
-	char home[32];
-
-	snprintf(home, sizeof(home), "/home/%u", change->state.uid);
-	return change->kind == CHANGE_ADDED && S_ISDIR(change->state.mode) &&
-	       change->state.uid != 0 && strcmp(change->path, home) == 0;
-}
-
 static int compare_new(struct change_set *set, const struct change *now)
 {
-	if (set->omits_added_ids && is_numeric_home(now)) {
-		const struct file_change *last = set->count ? &set->items[set->count - 1] : NULL;
-
-		/* An image without /home got it along with this directory. */
-		if (last && last->kind == CHANGE_ADDED && strcmp(last->path, "/home") == 0)
-			set->count--;
-		return 0;
-	}
 	return add_item(set, now->path, image_state(now), present_state(now));
 }
 

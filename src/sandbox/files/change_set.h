@@ -20,7 +20,6 @@ struct change_set {
 	/* If set before change_set_mark(), a container engine need not walk a read-only root. */
 	bool skips_read_only;
 	bool lists_any_depth; /* as in struct diff_request */
-	bool omits_added_ids; /* likewise, and so are the homes of those users */
 	struct change_list before;
 	struct change_list now;
 	struct file_change *items;

@@ -7,8 +7,7 @@
 
 int files_mark_baseline(int control_fd, int state_dir, struct vitro_error *err)
 {
-	AUTO_CHANGE_SET struct change_set set = { .lists_any_depth = true,
-						  .omits_added_ids = true };
+	AUTO_CHANGE_SET struct change_set set = { .lists_any_depth = true };
 
 	TRY(change_set_mark(&set, control_fd, err));
 	return change_list_store(state_dir, &set.before, err);
@@ -35,7 +34,7 @@ int files_complete_baseline(int control_fd, int state_dir, struct vitro_error *e
 {
 	AUTO(change_list_release) struct change_list baseline = { 0 };
 	AUTO(change_list_release) struct change_list now = { 0 };
-	struct diff_request request = { .lists_any_depth = true, .omits_added_ids = true };
+	struct diff_request request = { .lists_any_depth = true };
 
 	TRY(change_list_load(state_dir, &baseline, err));
 	if (covers_dev(&baseline))
@@ -56,8 +55,7 @@ int files_complete_baseline(int control_fd, int state_dir, struct vitro_error *e
 int files_diff(int control_fd, int state_dir, const struct strlist *secrets, json_t **changes,
 	       struct vitro_error *err)
 {
-	AUTO_CHANGE_SET struct change_set set = { .lists_any_depth = true,
-						  .omits_added_ids = true };
+	AUTO_CHANGE_SET struct change_set set = { .lists_any_depth = true };
 
 	TRY(change_list_load(state_dir, &set.before, err));
 	TRY(change_set_compare(&set, control_fd, err));

@@ -122,7 +122,7 @@ static void fifo_or_enormous_file_cannot_hold_it_up(void **state)
 	assert_int_equal(load_alice(&account), VITRO_E_IO);
 }
 
-static void assert_added_and_told_apart(const char *original, const char *whole)
+static void assert_added(const char *original, const char *whole)
 {
 	AUTO_CLOSE int root = open(".", O_PATH);
 	AUTO_BUFFER struct buffer text = { 0 };
@@ -138,17 +138,15 @@ static void assert_added_and_told_apart(const char *original, const char *whole)
 	}
 	assert_int_equal(read_file(root, "etc/passwd", 4096, &text), 0);
 	assert_string_equal(buffer_text(&text), whole);
-	assert_int_equal(account_file_original_size(fd, (off_t)text.size), strlen(original));
 }
 
-static void added_entries_are_told_from_the_original_file(void **state)
+static void each_missing_entry_is_added_once(void **state)
 {
-#define ADDED "user5:*:5:0::/home/5:/bin/sh\nuser6:*:6:6::/home/6:/bin/sh"
+#define ADDED "user5:*:5:0::/home/5:/bin/sh\nuser6:*:6:6::/home/6:/bin/sh\n"
 	(void)state;
-	assert_added_and_told_apart("", ADDED "\n");
-	assert_added_and_told_apart("a:x:1:1::/:", "a:x:1:1::/:\n" ADDED);
-	assert_added_and_told_apart("user7:*:7:7::/:/bin/sh\n",
-				    "user7:*:7:7::/:/bin/sh\n" ADDED "\n");
+	assert_added("", ADDED);
+	assert_added("a:x:1:1::/:", "a:x:1:1::/:\n" ADDED);
+	assert_added("user7:*:7:7::/:/bin/sh\n", "user7:*:7:7::/:/bin/sh\n" ADDED);
 }
 
 int main(void)
@@ -162,7 +160,7 @@ int main(void)
 		TEMP_DIR_TEST(groups_stop_at_the_most_that_fit),
 		TEMP_DIR_TEST(topmost_file_counts_and_its_links_stay_inside),
 		TEMP_DIR_TEST(fifo_or_enormous_file_cannot_hold_it_up),
-		TEMP_DIR_TEST(added_entries_are_told_from_the_original_file),
+		TEMP_DIR_TEST(each_missing_entry_is_added_once),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

@@ -55,24 +55,6 @@ void user_add_missing(const struct supervisor *sup, int root, const struct accou
 		provide_directory(sup, account, root, account->home, false);
 }
 
-/*
- * In a container, diff reads only files whose ctime has changed. These two must be in the baseline
- * with their contents, or it could not tell that user_add_missing() alone has changed them.
- */
-static void touch_account_files(int root)
-{
-	static const char *const paths[] = { "/etc/passwd", "/etc/group" };
-
-	for (size_t i = 0; i < ARRAY_SIZE(paths); i++) {
-		AUTO_CLOSE int fd =
-			open_resolved(root, paths[i], O_PATH,
-				      RESOLVE_IN_ROOT | RESOLVE_NO_SYMLINKS | RESOLVE_NO_XDEV);
-
-		if (fchownat(fd, "", (uid_t)-1, (gid_t)-1, AT_EMPTY_PATH) < 0)
-			continue;
-	}
-}
-
 int user_directories_create(struct supervisor *sup, struct vitro_error *err)
 {
 	AUTO_CLOSE int root = open("/", O_PATH | O_DIRECTORY | O_CLOEXEC);
@@ -105,8 +87,6 @@ int user_directories_create(struct supervisor *sup, struct vitro_error *err)
 	/* A start that is only for the files must show them as they were left. */
 	if (!sup->options.is_confining || sup->settings->files_only)
 		return 0;
-	if (sup->settings->persistent && !sup->settings->has_run && files->layers[0].is_merged)
-		touch_account_files(root);
 	user_add_missing(sup, root, &sup->account);
 	/* Accounts that are not meant to have a home name places such as /dev/null or /bin. */
 	provide_directory(sup, &sup->account, root, sup->account.home,

@@ -12,7 +12,6 @@
 #include "base/clock.h"
 #include "base/io.h"
 #include "fs/lower_stack.h"
-#include "fs/passwd.h"
 #include "fs/path.h"
 #include "fs/transfer/overlay.h"
 #include "fs/transfer/sender.h"
@@ -235,19 +234,6 @@ static void pop_levels(struct differ *differ, size_t keep)
 		lower_stack_release(&differ->levels[--differ->level_count].lowers);
 }
 
-/* The entries are at the end, and no more of a file is compared than its size says. */
-static void omit_added_ids(const struct differ *differ, struct node *node)
-{
-	const char *path = differ->path.data;
-	AUTO_CLOSE int fd = -1;
-
-	if (!differ->request.omits_added_ids || !S_ISREG(node->st.st_mode) ||
-	    (strcmp(path, "/etc/passwd") != 0 && strcmp(path, "/etc/group") != 0))
-		return;
-	fd = open_to_read(node);
-	node->st.st_size = account_file_original_size(fd, node->st.st_size);
-}
-
 /* Returns 1 for a directory whose contents are to be visited. */
 static int compare_entry(struct differ *differ, struct node *now)
 {
@@ -264,11 +250,9 @@ static int compare_entry(struct differ *differ, struct node *now)
 	TRY(status = lower_stack_find(&level->lowers, now->name, &was.dir, &was.st));
 	if (is_whiteout(&now->st))
 		return status ? report(differ, CHANGE_DELETED, &was, NULL) : 0;
-	omit_added_ids(differ, now);
 	if (status == 0) {
 		TRY(report(differ, CHANGE_ADDED, now, NULL));
 	} else {
-		omit_added_ids(differ, &was);
 		TRY(status = differs(differ, now, &was));
 		if (status)
 			TRY(report(differ, CHANGE_MODIFIED, now, &was));
