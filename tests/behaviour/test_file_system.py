@@ -50,6 +50,11 @@ def test_hard_links_in_a_renamed_directory_stay_one_file(vitro, build, work):
     assert (work / "out/one").samefile(work / "out/sub/two")
 
 
+def test_directory_is_renamed_through_proc(run):
+    script = "cd /srv; guest rename /proc/self/cwd/tree /dev/fd/3/moved 3</tmp; ls /tmp/moved"
+    assert run.output(script) == "branch\nleaf\n"
+
+
 def test_directories_of_the_image_are_exchanged(run):
     script = "guest rename /srv/tree /home exchange && ls /srv/tree /home"
     assert run.output(script).split() == ["/home:", "branch", "leaf", "/srv/tree:", "alice"]
@@ -81,27 +86,26 @@ def test_rename_is_refused_if_the_copy_would_pass_the_disk_limit(run):
 
 
 class TestDisturbedRename:
-    """Each script acts as soon as the first of the tree's files has left it."""
-
     FILES = 600
-    BEGIN = f"""cd /srv/tree; seq {FILES} | xargs touch; cd /srv
-        first=tree/$(find tree -name '[0-9]*' | head -n 1 | xargs basename)
-        guest rename tree moved >/dev/null &
-        while [ -e $first ]; do :; done"""
+    FILL = f"cd /srv/tree; for name in $(seq {FILES}); do echo old >$name; done; cd /srv"
 
-    def count(self, sandbox):
-        # This rename waits for any worker that is still putting files back.
-        sandbox("guest rename /home /other")
-        return int(sandbox.output("find /srv/tree /srv/moved -name '[0-9]*' 2>&- | wc -l"))
+    def test_no_process_finds_the_tree_in_part(self, sandbox):
+        script = f"""{self.FILL}; set -- $(find tree -name '[0-9]*' | head -n 1); mkfifo ready
+            (echo >ready; while echo new >>$1; do :; done) 2>&- &
+            read <ready; guest rename tree moved; wait
+            cat moved/[0-9]* | grep -c old; ls -A /srv; ls -A / /tmp | grep vitro; true"""
+        assert sandbox.lines(script) == [str(self.FILES), "moved", "note", "ready"]
 
-    def test_file_that_is_created_again_keeps_no_other_out_of_the_tree(self, sandbox):
-        sandbox(f"{self.BEGIN}; echo new >>$first; wait")
-        assert self.count(sandbox) == self.FILES
-
-    def test_killed_rename_leaves_the_tree_whole(self, sandbox):
-        sandbox(f"{self.BEGIN}; [ $PPID = 1 ] && kill -9 -1; wait")
-        assert self.count(sandbox) == self.FILES
-        assert "vitro-rename" not in sandbox.output("ls -A /srv")
+    @pytest.mark.persistent
+    def test_start_undoes_a_move_that_was_killed_with_the_sandbox(self, vitro, sandbox, work):
+        fields = {b"/srv": 4096, b"tree": 256, b".vitro-rename-abcdef": 256, b"\1": 1}
+        (work / "journal").write_bytes(b"".join(f.ljust(size, b"\0") for f, size in fields.items()))
+        vitro("cp", "journal", sandbox.at("/.vitro-rename"))
+        sandbox("""cd /srv; mkdir -p .vitro-rename-abcdef/branch
+            mv tree/branch/twig .vitro-rename-abcdef/branch; mv tree/leaf .vitro-rename-abcdef""")
+        vitro("restart", sandbox.id)
+        assert sandbox.lines("find /srv /.vitro-rename -type f 2>&- | sort; ls -A /srv") == [
+            "/srv/note", "/srv/tree/branch/twig", "/srv/tree/leaf", "note", "tree"]
 
 
 def test_audited_command_renames_too(audit):

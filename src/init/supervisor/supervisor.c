@@ -11,6 +11,7 @@
 #include "init/supervisor/exec/command.h"
 #include "init/supervisor/exec/drop_privileges.h"
 #include "init/supervisor/exec/user_directories.h"
+#include "init/supervisor/files/copy_up.h"
 #include "init/supervisor/loopback.h"
 #include "init/supervisor/notify/install_filter.h"
 #include "init/supervisor/processes.h"
@@ -79,6 +80,8 @@ int supervisor_create(const struct supervisor_options *options, struct superviso
 	choose_cpus(sup);
 	TRY(set_up_process(sup, err));
 	TRY(confine_descendants(sup, err));
+	if (sup->settings->has_run && sup->options.is_confining)
+		directory_copy_up_recover();
 	TRY(user_directories_create(sup, err));
 	TRY(sandbox_cgroup_open(&sup->options.sandbox_cgroup, sup->settings->persistent, err));
 	TRY(dispatcher_open(sup, err));
@@ -172,6 +175,7 @@ static int run_loop_once(struct supervisor *sup, struct loop *loop)
 	watchdog_step(sup);
 	disk_watch_step(sup);
 	freeze_step(sup, loop);
+	deferred_step(sup);
 	commands_step(sup, loop);
 	connections_step(sup, loop);
 	return dispatcher_step(sup, loop);

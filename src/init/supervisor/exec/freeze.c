@@ -39,7 +39,7 @@ enum motion { STOPPED, STOPPING, RUNNING };
 
 bool freeze_is_on(const struct supervisor *sup)
 {
-	return !LIST_EMPTY(&sup->freeze.requests);
+	return sup->freeze.is_held || !LIST_EMPTY(&sup->freeze.requests);
 }
 
 static struct frozen_process *find_frozen(const struct freeze *freeze, pid_t pid)
@@ -260,7 +260,7 @@ static enum motion poll_thread(struct supervisor *sup, const struct process *pro
 
 	if (!thread_read_status(tid, &thread))
 		return STOPPING;
-	if (strchr("TtZX", thread.state))
+	if (strchr("TtZX", thread.state) || deferred_has_thread(&sup->deferred, tid))
 		return STOPPED;
 	is_stopping = thread.tracer == sup->pid || !process_is_alive(process->pid) ||
 		      process_has_pending_stop(process->pid) || process->state == 'T' ||
@@ -310,6 +310,26 @@ static enum motion look(struct supervisor *sup)
 	return most == STOPPED && scan.missed_one ? STOPPING : most;
 }
 
+static void begin(struct supervisor *sup)
+{
+	if (!freeze_is_on(sup))
+		sup->freeze.began = clock_now();
+	sup->freeze.next_poll = 0;
+}
+
+void freeze_hold(struct supervisor *sup)
+{
+	begin(sup);
+	sup->freeze.is_held = true;
+}
+
+void freeze_release(struct supervisor *sup)
+{
+	sup->freeze.is_held = sup->freeze.is_complete = false;
+	if (!freeze_is_on(sup))
+		thaw(&sup->freeze);
+}
+
 int freeze_start(struct supervisor *sup, struct incoming_request *call, const struct frame *frame,
 		 struct vitro_error *err)
 {
@@ -319,9 +339,7 @@ int freeze_start(struct supervisor *sup, struct incoming_request *call, const st
 	(void)frame;
 	if (!request)
 		return error_no_memory(err);
-	if (!freeze_is_on(sup))
-		freeze->began = clock_now();
-	freeze->next_poll = 0;
+	begin(sup);
 	request->request_fd = take_fd(&call->request_fd);
 	request->deadline = clock_after_ms(FREEZE_STOP_TIMEOUT_MS);
 	LIST_INSERT_HEAD(&freeze->requests, request, link);
@@ -383,7 +401,8 @@ static int listen_to(struct supervisor *sup, struct freeze_request *request,
 static int serve(struct supervisor *sup, struct freeze_request *request, const struct loop *loop,
 		 struct vitro_error *err)
 {
-	if (!request->is_answered && sup->freeze.is_complete) {
+	if (!request->is_answered && sup->freeze.is_complete &&
+	    STAILQ_EMPTY(&sup->deferred.queue)) {
 		answer_send(request->request_fd, 0, NULL, NULL, err);
 		request->is_answered = true;
 		request->deadline = clock_after_ms(FREEZE_SILENCE_MS);
@@ -406,9 +425,9 @@ void freeze_watch(const struct supervisor *sup, struct loop *loop)
 	LIST_FOREACH (request, &sup->freeze.requests, link) {
 		loop_watch(loop, request->request_fd, POLLIN);
 		loop_wake_at(loop, request->deadline);
-		if (!request->is_answered)
-			loop_wake_at(loop, sup->freeze.next_poll);
 	}
+	if (freeze_is_on(sup) && !sup->freeze.is_complete)
+		loop_wake_at(loop, sup->freeze.next_poll);
 }
 
 void freeze_step(struct supervisor *sup, const struct loop *loop)
@@ -418,7 +437,7 @@ void freeze_step(struct supervisor *sup, const struct loop *loop)
 
 	if (freeze_is_on(sup) && !freeze->is_complete && now >= freeze->next_poll) {
 		/* One scan can miss the child of a process that forks and then stops. */
-		freeze->is_complete = look(sup) == STOPPED && !sup->deferred.worker;
+		freeze->is_complete = look(sup) == STOPPED;
 		freeze->is_complete = freeze->is_complete && look(sup) == STOPPED;
 		freeze->next_poll = clock_now() + MILLISECOND + (now - freeze->began) / 20;
 	}

@@ -7,12 +7,19 @@
 #include <sys/xattr.h>
 
 #include "base/clock.h"
+#include "base/io.h"
+#include "base/text/affix.h"
 #include "fs/path.h"
 #include "fs/transfer/attributes.h"
 #include "fs/transfer/inode_table.h"
 #include "fs/walk.h"
 
 #define DIRECTORY_FLAGS (O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC)
+#define TEMPORARY_PREFIX ".vitro-rename-"
+#define JOURNAL ".vitro-rename"
+
+/* Under --read-only, only the second can be written. */
+static const char *const journal_directories[] = { "/", "/tmp" };
 
 struct temporary {
 	char path[64];
@@ -27,7 +34,7 @@ static int make_temporary(int parent, struct temporary *temporary)
 {
 	AUTO_CLOSE int dir = -1;
 
-	snprintf(temporary->path, sizeof(temporary->path), "%s/.vitro-rename-XXXXXX",
+	snprintf(temporary->path, sizeof(temporary->path), "%s/" TEMPORARY_PREFIX "XXXXXX",
 		 path_of_fd(parent).text);
 	temporary->name = path_last_name(temporary->path);
 	if (!mkdtemp(temporary->path))
@@ -100,7 +107,7 @@ int directory_measure(int parent, const char *name, struct timespec since, uint6
  * Any change to an entry copies it up, even one that sets the time that it has. A file would lose
  * its hard links by that, so those are left to move_entry().
  */
-static int copy_up_entries(int parent, const char *name)
+int directory_copy_up_files(int parent, const char *name)
 {
 	AUTO_WALK struct walk walk = { 0 };
 	struct walk_entry entry;
@@ -256,41 +263,93 @@ static int begin_record(struct copy_up_record *record, int parent, const char *n
 {
 	*record = (struct copy_up_record){ 0 };
 	TRY((int)readlink(path_of_fd(parent).text, record->parent, sizeof(record->parent) - 1));
-	TRY(fstat(parent, &record->parent_st));
 	snprintf(record->name, sizeof(record->name), "%s", name);
 	snprintf(record->temporary, sizeof(record->temporary), "%s", temporary);
 	record->is_moving = true;
 	return 0;
 }
 
-int directory_copy_up(int parent, const char *name, struct copy_up_record *record)
+static int open_directory(const char *path)
+{
+	return open_resolved(AT_FDCWD, path, O_PATH | O_DIRECTORY, RESOLVE_NO_SYMLINKS);
+}
+
+static int write_journal(const struct copy_up_record *record)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(journal_directories); i++) {
+		AUTO_CLOSE int dir = open_directory(journal_directories[i]);
+		AUTO_CLOSE int fd =
+			openat(dir, JOURNAL, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+
+		if (fd >= 0 && write_all(fd, record, sizeof(*record)) == 0)
+			return 0;
+	}
+	return -1;
+}
+
+static void remove_journals(void)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(journal_directories); i++) {
+		AUTO_CLOSE int dir = open_directory(journal_directories[i]);
+
+		unlinkat(dir, JOURNAL, 0);
+	}
+}
+
+int directory_copy_up(int parent, const char *name, struct copy_up_record *record,
+		      bool uses_journal)
 {
 	struct temporary copy;
 	AUTO_CLOSE int dir = -1;
 	struct stat st;
-	int cause;
+	int cause = 0;
 
-	/* This is the slow step, and the one that can fail, so it comes while all is in place. */
-	TRY(copy_up_entries(parent, name));
 	TRY(fstatat(parent, name, &st, AT_SYMLINK_NOFOLLOW));
 	TRY(dir = make_temporary(parent, &copy));
-	if (begin_record(record, parent, name, copy.name) == 0 &&
-	    copy_metadata(parent, name, dir) == 0 && move_entries(parent, name, copy.name) == 0 &&
-	    renameat(parent, copy.name, parent, name) == 0)
-		return set_mtime(dir, "", st.st_mtim);
-	cause = errno;
-	move_back(parent, copy.name, name);
+	if (begin_record(record, parent, name, copy.name) < 0 ||
+	    (uses_journal && write_journal(record) < 0) || copy_metadata(parent, name, dir) < 0 ||
+	    move_entries(parent, name, copy.name) < 0 ||
+	    renameat(parent, copy.name, parent, name) < 0) {
+		cause = errno;
+		move_back(parent, copy.name, name);
+	}
+	if (uses_journal)
+		remove_journals();
 	errno = cause;
-	return -1;
+	return cause ? -1 : set_mtime(dir, "", st.st_mtim);
 }
 
 void directory_copy_up_undo(const struct copy_up_record *record)
 {
-	AUTO_CLOSE int parent =
-		open_resolved(AT_FDCWD, record->parent, O_PATH | O_DIRECTORY, RESOLVE_NO_SYMLINKS);
+	AUTO_CLOSE int parent = open_directory(record->parent);
+
+	move_back(parent, record->temporary, record->name);
+	remove_journals();
+}
+
+/* A workload can write a journal too, so it may name only a directory that it could have made. */
+static bool read_journal(int dir, struct copy_up_record *record)
+{
+	AUTO_CLOSE int fd = openat(dir, JOURNAL, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
 	struct stat st;
 
-	/* The caller's rights were checked in that very directory. */
-	if (fstat(parent, &st) == 0 && is_same_file(&st, &record->parent_st))
-		move_back(parent, record->temporary, record->name);
+	if (fstat(fd, &st) < 0 || !S_ISREG(st.st_mode) || st.st_uid != geteuid() ||
+	    read(fd, record, sizeof(*record)) != sizeof(*record))
+		return false;
+	record->parent[PATH_MAX - 1] = record->name[NAME_MAX] = record->temporary[NAME_MAX] = '\0';
+	return starts_with(record->temporary, TEMPORARY_PREFIX) &&
+	       !strchr(record->temporary, '/') && !strchr(record->name, '/') &&
+	       strcmp(record->name, "..") != 0;
+}
+
+void directory_copy_up_recover(void)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(journal_directories); i++) {
+		AUTO_CLOSE int dir = open_directory(journal_directories[i]);
+		struct copy_up_record record;
+
+		if (read_journal(dir, &record))
+			directory_copy_up_undo(&record);
+	}
+	remove_journals();
 }

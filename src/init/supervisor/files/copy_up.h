@@ -7,13 +7,11 @@
 #include <limits.h>
 #include <stdbool.h>
 #include <stdint.h>
-#include <sys/stat.h>
 #include <time.h>
 
-/* What another process needs to undo a copy-up whose own process was killed. */
+/* What another process needs to undo a copy-up whose own process was killed. It is also stored. */
 struct copy_up_record {
 	char parent[PATH_MAX];
-	struct stat parent_st;
 	char name[NAME_MAX + 1];
 	char temporary[NAME_MAX + 1];
 	volatile bool is_moving; /* the other members are valid */
@@ -26,10 +24,16 @@ bool directory_needs_copy_up(int parent, const char *name);
  * something that cannot be: a mount point or a device.
  */
 int directory_measure(int parent, const char *name, struct timespec since, uint64_t *bytes);
+/* Copies up the entries, and leaves each in its place. This is the slow part of the next function.
+ */
+int directory_copy_up_files(int parent, const char *name);
 /*
  * Each directory is replaced with a new one. The other entries are only renamed, so a file that is
- * being written loses nothing. After a failure, the tree has what it had before, except that an
- * entry whose name has been taken meanwhile stays in a directory beside it.
+ * open loses nothing. No other process may use the tree meanwhile. After a failure, it has what it
+ * had before. With `uses_journal`, that also holds if the sandbox is killed, once it has restarted.
  */
-int directory_copy_up(int parent, const char *name, struct copy_up_record *record);
+int directory_copy_up(int parent, const char *name, struct copy_up_record *record,
+		      bool uses_journal);
 void directory_copy_up_undo(const struct copy_up_record *record);
+/* Undoes what a journal records. Call it at a start, before any program runs. */
+void directory_copy_up_recover(void);

@@ -174,7 +174,9 @@ static void enforce_cpus(struct supervisor *sup, uint64_t cpu_ns, uint64_t now)
 
 	/* Only the workers that read the files run now, and no pause may end. */
 	if (freeze_is_on(sup)) {
-		watchdog->cpu_ns = cpu_ns;
+		/* A workload can cause the supervisor's own freeze, and must gain no time by it. */
+		if (!sup->freeze.is_held)
+			watchdog->cpu_ns = cpu_ns;
 		return;
 	}
 	/* On that many CPUs it cannot be over, unless it has widened its affinity. */

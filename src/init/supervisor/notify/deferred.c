@@ -4,6 +4,7 @@
 #include <sys/mman.h>
 #include <sys/wait.h>
 
+#include "base/clock.h"
 #include "base/descriptor.h"
 #include "init/supervisor/exec/command.h"
 #include "init/supervisor/files/copy_up.h"
@@ -12,6 +13,7 @@
 
 /* A workload, or a sandbox that is being killed, may end each of these workers too. */
 #define MOST_UNDO_WORKERS 8
+#define FREEZE_TIMEOUT_MS 20000
 
 struct deferred_call {
 	STAILQ_ENTRY(deferred_call) link;
@@ -57,8 +59,9 @@ static int work(struct supervisor *sup, const struct deferred_call *deferred)
 					: rename_work(sup, &task, call);
 }
 
-static void answer_first(struct deferred_calls *calls, int result)
+static void answer_first(struct supervisor *sup, int result)
 {
+	struct deferred_calls *calls = &sup->deferred;
 	struct deferred_call *first = STAILQ_FIRST(&calls->queue);
 
 	STAILQ_REMOVE_HEAD(&calls->queue, link);
@@ -67,13 +70,14 @@ static void answer_first(struct deferred_calls *calls, int result)
 	calls->copy_up->is_moving = false;
 	calls->undo_count = 0;
 	free(first);
+	freeze_release(sup);
 }
 
 static void start_next(struct supervisor *sup)
 {
 	struct deferred_calls *calls = &sup->deferred;
 
-	while (!calls->worker && !STAILQ_EMPTY(&calls->queue)) {
+	while (!calls->worker && !calls->freeze_deadline && !STAILQ_EMPTY(&calls->queue)) {
 		const struct deferred_call *first = STAILQ_FIRST(&calls->queue);
 		const struct command *command = first->command;
 		const pid_t pid =
@@ -86,7 +90,7 @@ static void start_next(struct supervisor *sup)
 		if (pid > 0)
 			calls->worker = pid;
 		else
-			answer_first(calls, result_without_worker(call_of(first)));
+			answer_first(sup, result_without_worker(call_of(first)));
 	}
 }
 
@@ -140,12 +144,44 @@ static bool start_undo(struct deferred_calls *calls)
 	return true;
 }
 
+bool deferred_has_thread(const struct deferred_calls *calls, pid_t tid)
+{
+	const struct deferred_call *deferred;
+
+	STAILQ_FOREACH(deferred, &calls->queue, link)
+	if ((pid_t)deferred->notification.pid == tid)
+		return notification_is_waiting(deferred->command->listener.fd,
+					       &deferred->notification);
+	return false;
+}
+
+void deferred_step(struct supervisor *sup)
+{
+	struct deferred_calls *calls = &sup->deferred;
+
+	if (!calls->freeze_deadline ||
+	    (!sup->freeze.is_complete && clock_now() < calls->freeze_deadline))
+		return;
+	calls->freeze_deadline = 0;
+	if (!sup->freeze.is_complete)
+		answer_first(sup, CALL_CONTINUES);
+	start_next(sup);
+}
+
 void deferred_reaped(struct supervisor *sup, pid_t pid, int status)
 {
-	if (pid != sup->deferred.worker || (WIFSIGNALED(status) && start_undo(&sup->deferred)))
+	struct deferred_calls *calls = &sup->deferred;
+	const int result = WIFEXITED(status) ? WEXITSTATUS(status) : EIO;
+
+	if (pid != calls->worker || (WIFSIGNALED(status) && start_undo(calls)))
 		return;
-	sup->deferred.worker = 0;
+	calls->worker = 0;
 	disk_watch_note_allocation(sup);
-	answer_first(&sup->deferred, WIFEXITED(status) ? WEXITSTATUS(status) : EIO);
+	if (result == CALL_NEEDS_FREEZE) {
+		calls->freeze_deadline = clock_after_ms(FREEZE_TIMEOUT_MS);
+		freeze_hold(sup);
+		return;
+	}
+	answer_first(sup, result);
 	start_next(sup);
 }

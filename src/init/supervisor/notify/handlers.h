@@ -18,6 +18,7 @@ enum {
 	CALL_CONTINUES = 250,
 	CALL_OVER_DISK_LIMIT,
 	CALL_NEEDS_WORKER,
+	CALL_NEEDS_FREEZE, /* another worker is to go on once the workload has stopped */
 };
 
 int fallocate_decide(struct supervisor *sup, struct task *task);

@@ -2,6 +2,10 @@
  * Overlayfs refuses with EXDEV to rename a directory that is in a lower layer, unless the machine's
  * root has mounted it with redirect_dir. So such a directory is first replaced with an equal one in
  * the upper layer. The call then always continues: the kernel makes it, and checks it as usual.
+ *
+ * One worker copies the files up, which is slow but changes nothing that a program can see. A
+ * second replaces the directories while the workload is frozen, so that no program finds the tree
+ * in part.
  */
 #include <fcntl.h>
 #include <libgen.h>
@@ -130,10 +134,12 @@ static int make_movable(struct supervisor *sup, const struct credentials *caller
 		return CALL_CONTINUES;
 	if (!disk_has_room(sup, bytes))
 		return CALL_OVER_DISK_LIMIT;
-	if (directory_copy_up(operand->parent, operand->name, sup->deferred.copy_up) < 0 &&
-	    errno == ENOSPC)
-		return ENOSPC;
-	return CALL_CONTINUES;
+	if (sup->freeze.is_held
+		    ? directory_copy_up(operand->parent, operand->name, sup->deferred.copy_up,
+					is_kept(sup->settings) && sup->options.is_confining) < 0
+		    : directory_copy_up_files(operand->parent, operand->name) < 0)
+		return errno == ENOSPC ? ENOSPC : CALL_CONTINUES;
+	return sup->freeze.is_held ? CALL_CONTINUES : CALL_NEEDS_FREEZE;
 }
 
 int rename_work(struct supervisor *sup, struct task *task, const struct watched_call *call)
@@ -141,13 +147,15 @@ int rename_work(struct supervisor *sup, struct task *task, const struct watched_
 	AUTO(operand_close) struct operand old = { .parent = -1 }, new = { .parent = -1 };
 	uint64_t old_mount, new_mount;
 	struct credentials caller;
-	int result;
+	int result, second;
 
 	if (operand_open(task, call, OLD, &old) < 0 || operand_open(task, call, NEW, &new) < 0 ||
 	    mount_id_of(old.parent, &old_mount) < 0 || mount_id_of(new.parent, &new_mount) < 0 ||
 	    old_mount != new_mount || task_read_credentials(task, &caller) < 0)
 		return CALL_CONTINUES;
 	result = make_movable(sup, &caller, &old);
-	return result == CALL_CONTINUES && is_exchange(task) ? make_movable(sup, &caller, &new)
-							     : result;
+	if (!is_exchange(task) || (result != CALL_CONTINUES && result != CALL_NEEDS_FREEZE))
+		return result;
+	second = make_movable(sup, &caller, &new);
+	return second == CALL_CONTINUES ? result : second;
 }

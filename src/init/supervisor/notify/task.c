@@ -165,28 +165,29 @@ bool task_fd_is_writable(struct task *task, int fd)
 	return lstat(link_to(task, fd).text, &st) == 0 && (st.st_mode & S_IWUSR);
 }
 
-/* Returns the descriptor that a path such as /proc/self/fd/3/a starts from, or -1. */
+static bool skip_own_prefix(struct slice *path)
+{
+	return slice_skip(path, "/proc/self/") || slice_skip(path, "/proc/thread-self/");
+}
+
+/* Returns the descriptor that a path such as /proc/self/fd/3/a starts from, AT_FDCWD, or -1. */
 static int take_fd_prefix(char *path)
 {
-	static const char *const prefixes[] = { "/proc/self/fd/", "/proc/thread-self/fd/",
-						"/dev/fd/" };
+	struct slice rest = slice_of(path);
+	const bool is_own = skip_own_prefix(&rest);
+	int64_t fd = AT_FDCWD;
 
-	for (size_t i = 0; i < ARRAY_SIZE(prefixes); i++) {
-		struct slice rest = slice_of(path);
-		int64_t fd;
-
-		if (!slice_skip(&rest, prefixes[i]))
-			continue;
-		fd = parse_digits(slice_split(&rest, '/'), 10, INT_MAX);
-		if (fd < 0)
-			break;
-		while (slice_skip(&rest, "/"))
-			continue;
-		memmove(path, rest.at, rest.size);
-		path[rest.size] = '\0';
-		return (int)fd;
+	if (!is_own || !slice_skip(&rest, "cwd/")) {
+		if (!slice_skip(&rest, is_own ? "fd/" : "/dev/fd/"))
+			return -1;
+		if ((fd = parse_digits(slice_split(&rest, '/'), 10, INT_MAX)) < 0)
+			return -1;
 	}
-	return -1;
+	while (slice_skip(&rest, "/"))
+		continue;
+	memmove(path, rest.at, rest.size);
+	path[rest.size] = '\0';
+	return (int)fd;
 }
 
 int task_read_path(struct task *task, int index, bool has_dir, struct task_path *path)
@@ -202,7 +203,7 @@ int task_read_path(struct task *task, int index, bool has_dir, struct task_path 
 		errno = ENOENT;
 		return -1;
 	}
-	if ((dir = take_fd_prefix(path->text)) < 0)
+	if ((dir = take_fd_prefix(path->text)) == -1)
 		dir = has_dir ? (int)task_argument(task, index - 1) : AT_FDCWD;
 	path->dir = path->text[0] == '/' ? AT_FDCWD : task_open_fd(task, dir);
 	return path->dir == -1 ? -1 : 0;
@@ -222,19 +223,14 @@ int task_read_credentials(struct task *task, struct credentials *credentials)
 
 char *task_resolve_path(struct task *task, int dir, const char *path)
 {
-	static const char *const own[][2] = {
-		{ "/proc/self/", "" },
-		{ "/proc/thread-self/", "" },
-		{ "/dev/fd/", "fd/" },
-	};
+	struct slice rest = slice_of(path);
 	char base[PATH_MAX];
 	ssize_t size;
 
 	open_task(task);
-	for (size_t i = 0; i < ARRAY_SIZE(own); i++)
-		if (strncmp(path, own[i][0], strlen(own[i][0])) == 0)
-			return format_text("/proc/%d/%s%s", task->pid, own[i][1],
-					   path + strlen(own[i][0]));
+	if (skip_own_prefix(&rest) ||
+	    (slice_starts(rest, "/dev/fd/") && slice_skip(&rest, "/dev/")))
+		return format_text("/proc/%d/%s", task->pid, rest.at);
 	if (path[0] == '/')
 		return strdup(path);
 	size = readlink(link_to(task, dir).text, base, sizeof(base));
