@@ -9,10 +9,19 @@
 #define HOST_IMAGE "host"
 #define SHM "/dev/shm"
 
+enum share_origin {
+	SHARE_OF_USER,
+	SHARE_OF_TOOL,
+	/* The sources of these are vitro's own files. */
+	SHARE_OF_LINK, /* a directory with a link to a tool */
+	SHARE_OF_MASK, /* it covers a credential inside a tool */
+};
+
 struct share {
 	char *source;
 	char *target;
 	bool writable;
+	uint32_t origin;
 };
 
 struct tmpfs {
@@ -46,6 +55,7 @@ struct sandbox_config {
 	struct settings settings;
 	struct share *shares;
 	size_t share_count;
+	struct strlist tool_path; /* the directories that --tool puts on PATH */
 	struct tmpfs *tmpfs;
 	size_t tmpfs_count;
 	struct port *ports;

@@ -64,9 +64,14 @@ sandbox_sources = files(
   'store/record.c',
   'store/secret_digest.c',
   'store/status.c',
+  'tool/shims.c',
+  'tool/tool.c',
+  'tool/tool_mounts.c',
 )
 
 sandbox_sources += embed.process(
   data_dir / 'sandbox/pip_indexes.py',
+  data_dir / 'sandbox/tool_credentials.words',
+  data_dir / 'sandbox/tool_prefixes.list',
   preserve_path_from: meson.project_source_root(),
 )

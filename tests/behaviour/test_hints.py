@@ -52,7 +52,7 @@ def test_tool_from_a_version_manager_is_located_on_the_host(run, work, directory
     make_program(tool)
     said = run([tool.name], env={"PATH": f"{tool.parent}:{os.environ['PATH']}"}, status=127).err
     assert str(tool) in said
-    assert "-v " in said and "--allow-path" in said
+    assert "--tool managed-tool" in said
 
 
 def test_timeout_names_its_flag(launch):

@@ -3,5 +3,5 @@
 
 #include "frontend/cli/job.h"
 
-/* If `program` is such a tool, prints its location and the flags that mount it. */
+/* If `program` is such a tool, prints its location and the flag that brings it in. */
 bool host_tool_hint(const struct job *job, const char *program);

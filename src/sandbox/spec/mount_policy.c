@@ -314,11 +314,16 @@ static int check_share(const struct share *share, const struct strlist *allowed,
 {
 	AUTO_FREE char *source = NULL;
 
+	if (share->origin == SHARE_OF_MASK && access(share->target, F_OK) < 0)
+		return with_hint(error_from_path(err, "cannot hide %s", share->target), err,
+				 "put it back; an empty one will do");
+	if (share->origin == SHARE_OF_MASK || share->origin == SHARE_OF_LINK)
+		return 0;
 	TRY(mount_policy_resolve_source(share->source, &source, err));
 	if (strcmp(source, share->source) != 0)
 		return error_set(err, VITRO_E_REFUSED, "cannot mount %s: it now leads to %s",
 				 share->source, source);
-	if (allowed && !is_allowed(source, allowed))
+	if (allowed && share->origin == SHARE_OF_USER && !is_allowed(source, allowed))
 		return with_hint(error_set(err, VITRO_E_REFUSED,
 					   "cannot mount %s: it is outside the current directory",
 					   source),

@@ -4,6 +4,7 @@
 
 #include "base/text/flag_value.h"
 #include "sandbox/spec/setting.h"
+#include "sandbox/tool/tool.h"
 
 #define ANY_SANDBOX (VITRO_FOR_RUN | VITRO_FOR_START)
 
@@ -312,6 +313,18 @@ const struct vitro_setting setting_table[] = {
 		.set.text = vitro_spec_allow_path,
 		.field = FIELD(allowed_paths),
 		.resume = RESUME_IGNORES,
+	},
+	{
+		.name = "tool",
+		.value_name = "PROGRAM",
+		.help = "Bring in a program from your PATH with its installation, read-only; repeatable",
+		.scope = ANY_SANDBOX,
+		.type = VITRO_SETTING_TEXT,
+		.is_repeatable = true,
+		.set.text = vitro_spec_add_tool,
+		.field = FIELD(config.tool_path),
+		.stored_at = 5,
+		.resume = RESUME_COMPARES_VALUE,
 	},
 	{
 		.name = "read-only",

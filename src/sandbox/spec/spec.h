@@ -49,5 +49,8 @@ int spec_add_mirror_cache(struct vitro_spec *spec);
 
 int check_user(const char *user, struct vitro_error *err);
 int check_name(const char *name, struct vitro_error *err);
+/* Adds a read-only mount. `source` must be resolved. */
+int add_share(struct sandbox_config *config, const char *source, const char *destination,
+	      enum share_origin origin, struct vitro_error *err);
 int add_copy(struct copy **copies, size_t *count, const char *from, const char *to,
 	     struct vitro_error *err);

@@ -35,6 +35,7 @@ static void share_codec(struct wire *wire, void *object)
 	wire_string(wire, &share->source);
 	wire_string(wire, &share->target);
 	wire_bool(wire, &share->writable);
+	wire_u32(wire, &share->origin);
 }
 
 static void tmpfs_codec(struct wire *wire, void *object)

@@ -124,21 +124,32 @@ static int clean_target(const struct sandbox_config *config, const char *path, c
 	return mount_policy_check_target(*target, err);
 }
 
-int vitro_spec_add_mount(struct vitro_spec *spec, const char *source, const char *destination,
-			 bool writable, struct vitro_error *err)
+int add_share(struct sandbox_config *config, const char *source, const char *destination,
+	      enum share_origin origin, struct vitro_error *err)
 {
-	ENTER_SCOPE(spec->scope);
-	struct sandbox_config *config = &spec->config;
 	AUTO_FREE char *own_source = NULL;
 	AUTO_FREE char *target = NULL;
 	struct share *share;
 
 	TRY(clean_target(config, destination, &target, err));
-	TRY(mount_policy_resolve_source(source, &own_source, err));
+	TRY(set_text(&own_source, source, err));
 	share = ARRAY_ADD(config->shares, config->share_count);
 	if (!share)
 		return error_no_memory(err);
-	*share = (struct share){ take_pointer(&own_source), take_pointer(&target), writable };
+	*share = (struct share){ take_pointer(&own_source), take_pointer(&target), false, origin };
+	return 0;
+}
+
+int vitro_spec_add_mount(struct vitro_spec *spec, const char *source, const char *destination,
+			 bool writable, struct vitro_error *err)
+{
+	ENTER_SCOPE(spec->scope);
+	struct sandbox_config *config = &spec->config;
+	AUTO_FREE char *resolved = NULL;
+
+	TRY(mount_policy_resolve_source(source, &resolved, err));
+	TRY(add_share(config, resolved, destination, SHARE_OF_USER, err));
+	config->shares[config->share_count - 1].writable = writable;
 	config->settings.writes_to_host |= writable;
 	return 0;
 }

@@ -12,6 +12,7 @@
 #include "image/host_mark.h"
 #include "sandbox/launch/network.h"
 #include "sandbox/spec/mount_policy.h"
+#include "sandbox/tool/tool.h"
 
 /* Stored sandboxes have this file, so its name cannot change. */
 #define START_SETTINGS_FILE "recipe"
@@ -163,6 +164,7 @@ int start_settings_apply_image_defaults(struct start_settings *startup, const st
 							     : DEFAULT_WORKDIR);
 	if (!settings->workdir || prepend_env(settings, &image->env) < 0)
 		return error_no_memory(err);
+	TRY(tools_set_path(&startup->config, err));
 	if (!settings->user)
 		TRY(set_text(&settings->user, image->user, err));
 	if (strlist_extend(&startup->image_argv, &image->entrypoint) < 0 ||

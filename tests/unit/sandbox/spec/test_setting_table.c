@@ -38,6 +38,7 @@ static const struct sample {
 	{ "copy", "/usr:/a", NULL },
 	{ "volume", "/usr:/a", NULL },
 	{ "allow-path", "/usr", NULL },
+	{ "tool", "/usr/bin/env", "/usr/bin" },
 	{ "read-only", "true", "1" },
 	{ "tmpfs", "/a:size=1k,uid=2,ro", "/a 1024 1777 2 0 0 1" },
 	{ "user", "1:2", "1:2" },

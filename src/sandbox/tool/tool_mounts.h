@@ -1,0 +1,19 @@
+/* Adds the read-only mounts that make up a tool, and hides the credentials inside them. */
+#pragma once
+
+#include "engine/sandbox_config.h"
+
+/* Whether `path` lies in the directories that the image "host" takes from this machine. */
+bool is_system_path(const char *path);
+/* Whether the sandbox has `path`, as it is on this machine, through a mount or the image "host". */
+bool tool_is_visible(const struct sandbox_config *config, const char *path);
+
+/*
+ * Mounts what `path` resolves to at `path`. With `hides_private`, entries that other users may not
+ * read count as credentials too.
+ */
+int tool_mount(struct sandbox_config *config, const char *path, bool hides_private,
+	       struct vitro_error *err);
+/* Mounts a directory at `directory` that holds only the symbolic link `name`, to `target`. */
+int tool_mount_link(struct sandbox_config *config, const char *directory, const char *name,
+		    const char *target, struct vitro_error *err);
