@@ -28,18 +28,16 @@ int lower_stack_open(struct lower_stack *stack, const int *tops, size_t count)
 
 int lower_stack_enter(const struct lower_stack *stack, const char *name, struct lower_stack *child)
 {
-	for (size_t i = 0; i < stack->count; i++) {
+	for (size_t i = 0; i < stack->count && !child->is_closed; i++) {
 		int fd = openat(stack->directories[i], name,
 				O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
 
 		if (fd < 0 && (errno == ENOENT || errno == EACCES))
 			continue;
 		/* Anything but a directory hides the directories below it. */
-		if (fd < 0 && (errno == ENOTDIR || errno == ELOOP))
-			break;
-		TRY(push(child, fd));
-		if (is_opaque(fd))
-			break;
+		child->is_closed = fd < 0 ? errno == ENOTDIR || errno == ELOOP : is_opaque(fd);
+		if (fd >= 0 || !child->is_closed)
+			TRY(push(child, fd));
 	}
 	return 0;
 }
@@ -62,4 +60,14 @@ int lower_stack_find(const struct lower_stack *stack, const char *name, int *dir
 			return -1;
 	}
 	return 0;
+}
+
+bool lower_stack_has(const struct lower_stack *stack, const char *name)
+{
+	struct stat st;
+
+	for (size_t i = 0; i < stack->count; i++)
+		if (fstatat(stack->directories[i], name, &st, AT_SYMLINK_NOFOLLOW) == 0)
+			return true;
+	return false;
 }

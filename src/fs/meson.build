@@ -23,6 +23,7 @@ fs_sources = files(
   'transfer/stream_reader.c',
   'transfer/stream_writer.c',
   'transfer/tree_copy.c',
+  'transfer/xattrs.c',
 )
 
 # Not part of the static vitro-init, since they need libarchive.

@@ -13,6 +13,8 @@ void put_request_codec(struct wire *wire, void *object)
 	wire_bool(wire, &put->into_directory);
 	wire_bool(wire, &put->removes);
 	wire_bool(wire, &put->undoes_failure);
+	wire_bool(wire, &put->restores);
+	wire_bool(wire, &put->syncs);
 }
 
 void get_request_codec(struct wire *wire, void *object)
@@ -35,7 +37,9 @@ void diff_request_codec(struct wire *wire, void *object)
 	wire_u64(wire, &diff->key.words[1]);
 	wire_bool(wire, &diff->fingerprint_all);
 	wire_buffer(wire, &diff->wanted);
+	wire_bool(wire, &diff->as_index);
 	wire_bool(wire, &diff->as_layer);
+	wire_bool(wire, &diff->with_snapshots);
 	wire_u32(wire, &diff->tree.query);
 	wire_string(wire, &diff->tree.top);
 	wire_u32(wire, &diff->tree.base_layer_count);
@@ -89,6 +93,38 @@ void tree_entry_codec(struct wire *wire, void *object)
 	wire_bool(wire, &entry->is_mount);
 	wire_u64(wire, &entry->fingerprint);
 	wire_buffer(wire, &entry->bytes);
+}
+
+void index_entry_codec(struct wire *wire, void *object)
+{
+	struct index_entry *entry = object;
+
+	wire_string(wire, &entry->path);
+	wire_u32(wire, &entry->type);
+	wire_u64(wire, &entry->inode);
+	wire_u64(wire, &entry->stamp);
+	wire_bool(wire, &entry->is_linked);
+	wire_bool(wire, &entry->is_opaque);
+	wire_bool(wire, &entry->is_top);
+}
+
+struct file_state file_state_of(const struct stat *st)
+{
+	return (struct file_state){ st->st_mode, st->st_uid, st->st_gid,
+				    S_ISREG(st->st_mode) ? (uint64_t)st->st_size : 0 };
+}
+
+uint64_t image_stamp(const struct fingerprint_key *key, const struct file_state *state)
+{
+	const uint32_t fields[] = { htole32(state->mode), htole32(state->uid),
+				    htole32(state->gid) };
+
+	return fingerprint_bytes(key, state->size, fields, sizeof(fields));
+}
+
+uint64_t index_tag(const struct fingerprint_key *key, const char *path, uint64_t inode)
+{
+	return htole64(fingerprint_bytes(key, inode, path, strlen(path)));
 }
 
 uint64_t change_tag(const struct fingerprint_key *key, const struct change *change)

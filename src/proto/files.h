@@ -4,6 +4,8 @@
  */
 #pragma once
 
+#include <sys/stat.h>
+
 #include "base/wire.h"
 #include "fs/transfer/fingerprint.h"
 
@@ -19,6 +21,8 @@ struct put_request {
 	bool into_directory; /* `path` must be a directory already */
 	bool removes;	     /* remove `path`, a file or an empty directory; the pipe is unused */
 	bool undoes_failure; /* as in struct extractor_options */
+	bool restores;	     /* the stream is a snapshot layer, to apply to the whole file system */
+	bool syncs;	     /* and the file system is synced afterwards */
 };
 
 /* FRAME_GET. The pipe carries a stream from the supervisor. */
@@ -93,8 +97,9 @@ struct diff_request {
 	/* Reading files is expensive, so by default only some changes get a fingerprint. */
 	bool fingerprint_all;
 	struct buffer wanted; /* the change_tag() of each, sorted by compare_tags() */
-	/* Asks for a stream of the changed files themselves, with whiteouts, in place of frames. */
-	bool as_layer;
+	bool as_index;	      /* asks for DIFF_INDEX_ENTRY frames in place of changes */
+	bool as_layer;	     /* asks for a stream of the entries whose index_tag() is in `wanted` */
+	bool with_snapshots; /* those two also cover the snapshot layers that are mounted */
 	/* With a `top`, asks for DIFF_ENTRY frames in place of changes. */
 	struct tree_request tree;
 	/* With any paths, asks for DIFF_CONTENT frames in place of changes. */
@@ -106,9 +111,10 @@ struct diff_request {
 enum diff_frame {
 	DIFF_CHANGE = 1, /* struct change */
 	DIFF_END = 2,
-	DIFF_HEADER = 3,  /* only in a stored baseline */
-	DIFF_CONTENT = 4, /* struct content */
-	DIFF_ENTRY = 5,	  /* struct tree_entry */
+	DIFF_HEADER = 3,      /* only in a stored baseline */
+	DIFF_CONTENT = 4,     /* struct content */
+	DIFF_ENTRY = 5,	      /* struct tree_entry */
+	DIFF_INDEX_ENTRY = 6, /* struct index_entry */
 };
 
 struct content {
@@ -137,6 +143,24 @@ struct change {
 	struct file_state original; /* in the image, if it is modified and that is known */
 };
 
+enum index_type {
+	INDEX_FILE, /* also a symbolic link or a FIFO */
+	INDEX_DIRECTORY,
+	INDEX_WHITEOUT,
+	INDEX_FOREIGN, /* no layer has it or anything in it: a mount, for example */
+};
+
+/* An entry that is the sandbox's own. A container cannot tell, and lists its image's too. */
+struct index_entry {
+	char *path; /* absolute */
+	uint32_t type;
+	uint64_t inode; /* of an INDEX_FILE; otherwise 0 */
+	uint64_t stamp; /* changes whenever the entry does */
+	bool is_linked;
+	bool is_opaque;
+	bool is_top; /* of an overlay or a volume */
+};
+
 /* A directory with a longer path is listed, but not what is in it. */
 #define DIFF_MAX_PATH (16U << 10)
 
@@ -145,6 +169,12 @@ wire_codec get_request_codec;
 wire_codec diff_request_codec;
 wire_codec change_codec;
 wire_codec content_codec;
+wire_codec index_entry_codec;
+
+struct file_state file_state_of(const struct stat *st);
+/* Returns the stamp of an entry in a container that is still its image's. */
+uint64_t image_stamp(const struct fingerprint_key *key, const struct file_state *state);
+uint64_t index_tag(const struct fingerprint_key *key, const char *path, uint64_t inode);
 wire_codec tree_entry_codec;
 
 /* Returns a hash of the change's path and size, for use in `wanted`. */

@@ -44,6 +44,7 @@ sandbox_sources = files(
   'process/io.c',
   'process/process.c',
   'process/result.c',
+  'snapshot/file_index.c',
   'spec/command.c',
   'spec/env_file.c',
   'spec/mirrors.c',

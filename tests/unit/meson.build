@@ -43,9 +43,12 @@ unit_support = static_library(
   'support/temp_dir.c',
   '../../src/init/proxy/http.c',
   '../../src/init/supervisor/files/serve_tree.c',
+  '../../src/init/supervisor/files/layer_walk.c',
   '../../src/init/supervisor/files/serve_contents.c',
   '../../src/init/supervisor/files/serve_copy.c',
   '../../src/init/supervisor/files/serve_diff.c',
+  '../../src/init/supervisor/files/serve_index.c',
+  '../../src/init/supervisor/files/serve_layer.c',
   '../../src/init/tunnel.c',
   dependencies: [cmocka_dep, internal_dep],
 )

@@ -208,7 +208,7 @@ static int add(struct sink *sink, const struct record *record, struct vitro_erro
 	case RECORD_FILE:
 		return extractor_begin_file(extractor, record, err);
 	case RECORD_DIRECTORY:
-		return extractor_add_directory(extractor, err);
+		return extractor_add_directory(extractor, record, err);
 	case RECORD_HARD_LINK:
 		return extract_hard_link(extractor, record, err);
 	case RECORD_WHITEOUT:

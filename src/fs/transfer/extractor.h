@@ -25,13 +25,15 @@ enum extract_policy {
 	 */
 	EXTRACT_IN_SANDBOX,
 	/*
-	 * These two preserve owners and all mode bits, and let any entry replace any other. A
+	 * These three preserve owners and all mode bits, and let any entry replace any other. A
 	 * symbolic link among an entry's parents is resolved as if the top directory were "/".
 	 * Where an id is not mapped, the caller remains the owner and the setuid and setgid bits
 	 * are cleared.
 	 */
-	EXTRACT_LAYER,	/* whiteouts are stored in the format of overlayfs with userxattr */
-	EXTRACT_MERGED, /* whiteouts remove what they name */
+	EXTRACT_LAYER,	 /* whiteouts are stored in the format of overlayfs with userxattr */
+	EXTRACT_MERGED,	 /* whiteouts remove what they name */
+	EXTRACT_STACKED, /* both: the result is one layer in place of the top and this one above it
+			  */
 };
 
 struct extractor_options {
@@ -45,6 +47,7 @@ struct extractor_options {
 	bool wants_directory; /* fail with VITRO_E_NO_SUCH_PATH if the top is not a directory */
 	bool undoes_failure;  /* unless it is finished, remove the entries that did not exist before
 			       */
+	bool keeps_xattrs;    /* only with a policy that preserves owners */
 	bool marks_implicit;  /* see IMPLICIT_ATTRIBUTE; `dir` must not be an O_PATH descriptor */
 
 	/* Exceeding these limits fails with VITRO_E_TOO_LARGE. */

@@ -46,18 +46,27 @@ static int make_directory(struct extractor *extractor)
 	TRY(unlinkat(extractor->dir, extractor->name, 0));
 	TRY(mkdirat(extractor->dir, extractor->name, mode));
 	/* A directory that replaces a whiteout must not show the contents of the lower layers. */
-	if (extractor->options.policy == EXTRACT_LAYER && is_whiteout(&st))
+	if (extractor->options.policy == EXTRACT_STACKED ||
+	    (extractor->options.policy == EXTRACT_LAYER && is_whiteout(&st)))
 		TRY(mark_opaque(extractor));
 	return 1;
 }
 
-int extractor_add_directory(struct extractor *extractor, struct vitro_error *err)
+static int write_xattrs(const struct extractor *extractor, const struct record *record)
+{
+	AUTO_CLOSE int directory = openat(extractor->dir, extractor->name, DIRECTORY_FLAGS);
+
+	return directory < 0 ? -1 : xattrs_write(directory, &record->xattrs);
+}
+
+int extractor_add_directory(struct extractor *extractor, const struct record *record,
+			    struct vitro_error *err)
 {
 	const struct attributes *attributes = &extractor->attributes;
 	struct pending_directory *pending;
 	int made = make_directory(extractor);
 
-	if (made < 0)
+	if (made < 0 || (extractor->options.keeps_xattrs && write_xattrs(extractor, record) < 0))
 		return extractor_fail(extractor, err);
 	if (!extractor_is_exact(extractor)) {
 		if (!made)
@@ -106,14 +115,22 @@ int extractor_add_opaque(struct extractor *extractor)
 
 	TRY(made > 0 ? cursor_mark_implicit(&extractor->rules, extractor->dir, extractor->name)
 		     : made);
-	return extractor->options.policy == EXTRACT_MERGED ? empty_directory(extractor)
-							   : mark_opaque(extractor);
+	if (extractor->options.policy != EXTRACT_LAYER)
+		TRY(empty_directory(extractor));
+	return extractor->options.policy == EXTRACT_MERGED ? 0 : mark_opaque(extractor);
 }
 
 int extractor_add_whiteout(const struct extractor *extractor)
 {
+	AUTO_CLOSE int parent = -1;
+
 	if (extractor->options.policy == EXTRACT_MERGED)
 		return remove_tree(extractor->dir, extractor->name);
+	if (extractor->options.policy == EXTRACT_STACKED) {
+		TRY(remove_tree(extractor->dir, extractor->name));
+		TRY(parent = openat(extractor->dir, ".", DIRECTORY_FLAGS));
+		TRY(fsetxattr(parent, ORIGIN_ATTRIBUTE, "", 0, 0));
+	}
 	if (mknodat(extractor->dir, extractor->name, S_IFCHR, 0) == 0)
 		return 0;
 	/* A whiteout applies only to lower layers, so this layer's entry of that name stays. */

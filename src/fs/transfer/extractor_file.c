@@ -39,7 +39,8 @@ int extractor_begin_file(struct extractor *extractor, const struct record *recor
 	struct stat st;
 
 	TRY(check_size_limit(extractor, record_data_size(record), err));
-	if (create_file(extractor) < 0)
+	if (create_file(extractor) < 0 || (extractor->options.keeps_xattrs &&
+					   xattrs_write(extractor->file.fd, &record->xattrs) < 0))
 		return extractor_fail(extractor, err);
 	if (extractor->options.policy == EXTRACT_ON_HOST && record->linked &&
 	    (fstat(extractor->file.fd, &st) < 0 ||

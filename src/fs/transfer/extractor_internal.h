@@ -43,8 +43,7 @@ struct extractor {
 
 static inline bool extractor_is_exact(const struct extractor *extractor)
 {
-	return extractor->options.policy == EXTRACT_LAYER ||
-	       extractor->options.policy == EXTRACT_MERGED;
+	return extractor->options.policy >= EXTRACT_LAYER;
 }
 
 /* extractor.c */
@@ -72,7 +71,8 @@ void extractor_drop_file(struct extractor *extractor);
 
 /* extractor_directory.c */
 
-int extractor_add_directory(struct extractor *extractor, struct vitro_error *err);
+int extractor_add_directory(struct extractor *extractor, const struct record *record,
+			    struct vitro_error *err);
 int extractor_add_opaque(struct extractor *extractor);
 int extractor_add_whiteout(const struct extractor *extractor);
 /* Gives the directories their modes and times, now that nothing more is written to them. */

@@ -7,6 +7,8 @@
 #include <sys/xattr.h>
 
 #define OPAQUE_ATTRIBUTE "user.overlay.opaque"
+/* Without this, overlayfs lists the whiteouts of a directory that only one layer has. */
+#define ORIGIN_ATTRIBUTE "user.overlay.origin"
 /*
  * Marks a directory that a layer's tar does not list, and the root of a layer that has one. The
  * prefix makes overlayfs hide it.

@@ -15,6 +15,7 @@
 
 #include "base/cleanup.h"
 #include "base/error.h"
+#include "fs/transfer/xattrs.h"
 
 #define RECORD_MAX_PATH (16U << 10)
 #define RECORD_MAX_SIZE (UINT64_C(1) << 44)
@@ -55,6 +56,7 @@ struct record {
 	/* The data ranges of a sparse file, in order. If there are none, data may be anywhere. */
 	struct span *spans;
 	size_t span_count;
+	struct xattrs xattrs; /* of a file or a directory, if the source keeps them */
 };
 
 struct record record_from_stat(enum record_type type, const char *path, const struct stat *st);

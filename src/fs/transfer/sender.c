@@ -62,8 +62,28 @@ static int unreadable(const struct sender *sender, const struct walk_entry *entr
 
 static int send_record(struct sender *sender, const struct record *record, struct vitro_error *err)
 {
-	TRY(record_check(record, err));
-	return sender->sink->add(sender->sink, record, err);
+	const char *prefix = sender->options->prefix;
+	AUTO_FREE char *path = NULL, *target = NULL;
+	struct record moved = *record;
+
+	if (prefix && *prefix) {
+		moved.path = path =
+			format_text("%s%s%s", prefix, *record->path ? "/" : "", record->path);
+		if (record->type == RECORD_HARD_LINK)
+			moved.target = target = format_text("%s/%s", prefix, record->target);
+		if (!path || (record->type == RECORD_HARD_LINK && !target))
+			return error_no_memory(err);
+	}
+	TRY(record_check(&moved, err));
+	return sender->sink->add(sender->sink, &moved, err);
+}
+
+static int read_xattrs(const struct sender *sender, int fd, struct record *record,
+		       struct vitro_error *err)
+{
+	if (sender->options->keeps_xattrs && xattrs_read(fd, &record->xattrs) < 0)
+		return cannot_read(sender, record->path, err);
+	return 0;
 }
 
 static int send_plain(struct sender *sender, enum record_type type, const struct walk_entry *entry,
@@ -136,6 +156,7 @@ static void source_release(struct source *source)
 {
 	close_fd(&source->fd);
 	free(source->record.spans);
+	xattrs_release(&source->record.xattrs);
 }
 
 static bool may_have_holes(const struct stat *st)
@@ -159,7 +180,7 @@ static int describe_file(struct sender *sender, struct source *source, uint64_t 
 	record->linked = source->st.st_nlink > 1;
 	if (record->linked && inode_table_add(&sender->linked, &source->st, record->path) < 0)
 		return error_no_memory(err);
-	return 0;
+	return read_xattrs(sender, source->fd, record, err);
 }
 
 /* Returns how many bytes were read, which is 0 if the file ends before `offset`. */
@@ -327,15 +348,18 @@ static int send_symlink(struct sender *sender, const struct walk_entry *entry,
 static int send_directory(struct sender *sender, const struct walk_entry *entry,
 			  struct vitro_error *err)
 {
-	AUTO_CLOSE int directory = -1;
+	const struct sender_options *options = sender->options;
+	AUTO(source_release)
+	struct source source = { -1, .record = record_from_stat(RECORD_DIRECTORY, entry->path,
+								&entry->st) };
 
-	TRY(send_plain(sender, RECORD_DIRECTORY, entry, err));
+	if (options->layer || options->keeps_xattrs)
+		source.fd = openat(entry->dir, entry->name,
+				   O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
+	TRY(read_xattrs(sender, source.fd, &source.record, err));
+	TRY(send_record(sender, &source.record, err));
 	/* overlayfs ignores the opaque attribute on the root of a layer. */
-	if (!sender->options->layer || !*entry->path)
-		return 0;
-	directory =
-		openat(entry->dir, entry->name, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
-	return directory >= 0 && is_opaque(directory)
+	return options->layer && *entry->path && source.fd >= 0 && is_opaque(source.fd)
 		       ? send_plain(sender, RECORD_OPAQUE, entry, err)
 		       : 0;
 }
@@ -415,5 +439,5 @@ int sender_run(int dir, const char *name, const struct sender_options *options, 
 	int status = chunk ? send_top(&sender, dir, name, err) : error_no_memory(err);
 
 	inode_table_release(&sender.linked);
-	return status < 0 ? status : sink->finish(sink, err);
+	return status < 0 || options->prefix ? status : sink->finish(sink, err);
 }

@@ -18,6 +18,10 @@ struct sender_options {
 	bool layer;	     /* an overlay's whiteouts and opaque directories become records */
 	bool skip_forbidden; /* skip entries that we lack permission to read */
 	bool fails_on_own;   /* but still fail on those that this process's user owns */
+	bool keeps_xattrs;
+	/* If set, the tree is the part at this path of a larger one, and the sink is not finished.
+	 */
+	const char *prefix;
 	/* An optional filter, called for every entry below the top. */
 	enum sender_choice (*choose)(void *context, const struct walk_entry *entry);
 	void *context;

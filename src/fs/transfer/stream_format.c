@@ -19,6 +19,14 @@ void span_codec(struct wire *wire, void *object)
 	wire_u64(wire, &span->size);
 }
 
+static void xattr_codec(struct wire *wire, void *object)
+{
+	struct xattr *xattr = object;
+
+	wire_string(wire, &xattr->name);
+	wire_buffer(wire, &xattr->value);
+}
+
 void record_codec(struct wire *wire, void *object)
 {
 	struct record *record = object;
@@ -34,6 +42,7 @@ void record_codec(struct wire *wire, void *object)
 	wire_bool(wire, &record->linked);
 	wire_u64(wire, &record->size);
 	WIRE_ARRAY(wire, span_codec, record->spans, record->span_count);
+	WIRE_ARRAY(wire, xattr_codec, record->xattrs.items, record->xattrs.count);
 }
 
 void stream_grow_pipe(int pipe)

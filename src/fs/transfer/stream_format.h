@@ -4,7 +4,10 @@
 #include "base/frame.h"
 #include "fs/transfer/stream.h"
 
-/* A change to these frames needs a new PROTOCOL_VERSION (proto/request.h). */
+/*
+ * A change to these frames needs a new PROTOCOL_VERSION (proto/request.h). A container's snapshots
+ * are stored as streams, so a record may gain fields only at its end.
+ */
 enum stream_frame {
 	STREAM_RECORD = 1,   /* struct record */
 	STREAM_DATA = 2,     /* struct span; its bytes follow the frame */

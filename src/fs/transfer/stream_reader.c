@@ -127,7 +127,8 @@ static int forward_record(struct stream_reader *reader, const struct frame *fram
 {
 	AUTO(record_release) struct record record = { 0 };
 
-	if (frame->type != STREAM_RECORD || frame_decode(frame, record_codec, &record) < 0)
+	if (frame->type != STREAM_RECORD ||
+	    wire_decode_stored(record_codec, &record, frame->body, frame->size) < 0)
 		return malformed(err);
 	TRY(record_check(&record, err));
 	TRY(reader->sink->add(reader->sink, &record, err));

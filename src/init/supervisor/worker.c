@@ -50,6 +50,8 @@ static int close_unneeded_fds(const struct supervisor *sup, const struct incomin
 	for (size_t i = 0; i < files->layer_count && (type == FRAME_DIFF || type == FRAME_STATS);
 	     i++) {
 		status |= keep_fd(&list, files->layers[i].upper);
+		for (size_t j = 0; j < files->layers[i].snapshot_count; j++)
+			status |= keep_fd(&list, files->layers[i].snapshots[j]);
 		for (size_t j = 0; j < files->layers[i].lower_count; j++)
 			status |= keep_fd(&list, files->layers[i].lowers[j]);
 	}

@@ -41,8 +41,9 @@ static int pack_layer(int control_fd, bool is_own_store, struct extension *exten
 		      struct vitro_error *err)
 {
 	struct get_request whole = { 0 };
-	int code = extension->base ? files_pack_layer(control_fd, NULL, false, extension->tar, err)
-				   : VITRO_E_REFUSED;
+	int code = extension->base && !config_has_host_mark(extension->config)
+			   ? files_pack_layer(control_fd, NULL, false, extension->tar, err)
+			   : VITRO_E_REFUSED;
 
 	if (code != VITRO_E_REFUSED)
 		return code;

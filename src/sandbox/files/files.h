@@ -28,6 +28,7 @@ int files_export(int control_fd, int fd, struct vitro_error *err);
 /* Removes a file, a symbolic link or an empty directory. */
 int files_remove(int control_fd, const char *path, struct vitro_error *err);
 
+struct file_index;
 struct get_request;
 struct sink;
 
@@ -45,6 +46,15 @@ int files_fetch(int control_fd, const struct get_request *get, struct sink *sink
 int files_fetch_frozen(int control_fd, const struct get_request *get, struct sink *sink,
 		       struct vitro_error *err);
 int files_fetch_layer(int control_fd, struct sink *sink, struct vitro_error *err);
+/*
+ * Freezes the workload, and passes the sink a layer of what has changed in all of the sandbox's
+ * overlays after `since`. Sets `now`, which must be empty, to the index for a later call. With an
+ * empty `since`, the layer goes on top of the image and the project if `with_snapshots` is set, and
+ * otherwise on top of the snapshot that the sandbox started from. Returns whether anything changed,
+ * and fails with VITRO_E_REFUSED, before any record, if the files are a copy and not an overlay.
+ */
+int files_fetch_changes(int control_fd, const struct file_index *since, bool with_snapshots,
+			struct file_index *now, struct sink *sink, struct vitro_error *err);
 /* Writes the contents of one file to `fd`, following symbolic links. */
 int files_read_to(int control_fd, const char *path, int fd, const char *label,
 		  struct vitro_error *err);

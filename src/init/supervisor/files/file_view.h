@@ -13,7 +13,11 @@
  */
 struct file_layer {
 	const char *path; /* where it is mounted */
+	char *real_path;  /* the same without symbolic links, or NULL if that is not known */
 	int upper;
+	/* The layers of the snapshot that it started from, topmost first. They are its own too. */
+	int *snapshots;
+	size_t snapshot_count;
 	int *lowers; /* topmost first */
 	size_t lower_count;
 	bool is_copy; /* no overlay could be had: `upper` began as a copy of the lowers */
@@ -23,6 +27,11 @@ struct file_layer {
 	bool is_merged;
 	struct timespec born;
 };
+
+static inline const char *real_path_of(const struct file_layer *layer)
+{
+	return layer->real_path ? layer->real_path : layer->path;
+}
 
 struct file_view {
 	struct file_layer *layers; /* the first is the root; parents come before children */

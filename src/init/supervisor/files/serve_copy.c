@@ -154,6 +154,22 @@ static int receive(const struct place *place, const struct put_request *put,
 	return stream_read(pipe, -1, extractor, err);
 }
 
+static int restore(const struct place *place, const struct put_request *put, int pipe,
+		   struct vitro_error *err)
+{
+	const struct extractor_options options = {
+		.policy = EXTRACT_MERGED, .dir = place->root, .label = "/", .keeps_xattrs = true
+	};
+	AUTO_CLOSE int root = openat(place->root, ".", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+	AUTO_SINK struct sink *extractor = NULL;
+
+	TRY(extractor_new(&options, &extractor, err));
+	TRY(stream_read(pipe, -1, extractor, err));
+	if (put->syncs && syncfs(root) < 0)
+		return error_from_errno(err, "cannot write the restored files");
+	return 0;
+}
+
 static int remove_place(struct place *place, struct vitro_error *err)
 {
 	if (open_parent(place) < 0 ||
@@ -180,6 +196,8 @@ int serve_put(const struct file_view *view, const struct frame *frame, int pipe,
 	TRY(start_place(&place, view, put.path, err));
 	if (put.removes)
 		return remove_place(&place, err);
+	if (put.restores)
+		return restore(&place, &put, pipe, err);
 	if (put.make_parents)
 		TRY(make_parents(&place, view, err));
 	TRY(find_target(&place, &put, err));

@@ -1,6 +1,6 @@
 /*
- * Walks what can have changed, which is the upper layers and the mounts in memory, and looks each
- * entry up in the image. The image itself is listed only where a directory hides it.
+ * Walks what can have changed, which is the sandbox's own layers and the mounts in memory, and
+ * looks each entry up in the image. The image itself is listed only where a directory hides it.
  */
 #include <fcntl.h>
 #include <limits.h>
@@ -11,16 +11,13 @@
 
 #include "base/clock.h"
 #include "base/io.h"
-#include "fs/lower_stack.h"
 #include "fs/path.h"
 #include "fs/transfer/overlay.h"
-#include "fs/transfer/sender.h"
-#include "fs/transfer/stream.h"
-#include "fs/walk.h"
+#include "init/supervisor/files/layer_walk.h"
 #include "init/supervisor/files/serve_contents.h"
 #include "init/supervisor/files/serve_files.h"
+#include "init/supervisor/files/serve_layer.h"
 #include "init/supervisor/files/serve_tree.h"
-#include "proto/files.h"
 
 #define BATCH (64U << 10)
 
@@ -39,6 +36,7 @@ struct differ {
 	struct buffer path;   /* of the current entry */
 	dev_t device;	      /* of the current layer */
 	struct timespec born; /* of the current layer */
+	struct layer_walk walk;
 	struct level *levels;
 	size_t level_count;
 };
@@ -106,12 +104,6 @@ static bool is_wanted(const struct diff_request *request, const struct change *c
 	       (count > 0 && bsearch(&tag, request->wanted.data, count, sizeof(tag), compare_tags));
 }
 
-static struct file_state state_of(const struct stat *st)
-{
-	return (struct file_state){ st->st_mode, st->st_uid, st->st_gid,
-				    S_ISREG(st->st_mode) ? (uint64_t)st->st_size : 0 };
-}
-
 /* `original` may be NULL. */
 static int report(struct differ *differ, enum change_kind kind, const struct node *node,
 		  const struct node *original)
@@ -120,8 +112,8 @@ static int report(struct differ *differ, enum change_kind kind, const struct nod
 	struct change change = {
 		.path = differ->path.data,
 		.kind = kind,
-		.state = state_of(st),
-		.original = original ? state_of(&original->st) : (struct file_state){ 0 },
+		.state = file_state_of(st),
+		.original = original ? file_state_of(&original->st) : (struct file_state){ 0 },
 	};
 
 	/* Every write updates the ctime, so files that are still the image's need not be read. */
@@ -178,7 +170,7 @@ static int set_path(struct differ *differ, size_t keep, const char *rest)
 	return buffer_append(&differ->path, rest, strlen(rest));
 }
 
-/* Reports what `lower`, one of the `lowers`, shows and `upper` does not have. */
+/* Reports what `lower`, one of the `lowers`, shows and the sandbox's own layers do not have. */
 static int report_missing(struct differ *differ, const struct lower_stack *lowers, int lower,
 			  int upper, size_t keep)
 {
@@ -192,7 +184,7 @@ static int report_missing(struct differ *differ, const struct lower_stack *lower
 
 		walk_skip(&walk);
 		if (fstatat(upper, entry.name, &was.st, AT_SYMLINK_NOFOLLOW) == 0 ||
-		    errno != ENOENT)
+		    errno != ENOENT || lower_stack_has(layer_walk_below(&differ->walk), entry.name))
 			continue;
 		TRY(found = lower_stack_find(lowers, entry.name, &was.dir, &was.st));
 		if (found && was.dir == lower) {
@@ -221,8 +213,10 @@ static int push_level(struct differ *differ, const struct node *directory,
 		       O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
 	if (upper < 0)
 		return is_gone(errno) || errno == EACCES ? 0 : -1;
-	level->hides_lowers = hides_lowers || is_opaque(upper);
-	for (size_t i = 0; level->hides_lowers && i < level->lowers.count; i++)
+	level->hides_lowers =
+		hides_lowers || is_opaque(upper) || layer_walk_below(&differ->walk)->is_closed;
+	for (size_t i = 0;
+	     level->hides_lowers && !differ->walk.is_repeated && i < level->lowers.count; i++)
 		TRY(report_missing(differ, &level->lowers, level->lowers.directories[i], upper,
 				   keep));
 	return 0;
@@ -234,29 +228,34 @@ static void pop_levels(struct differ *differ, size_t keep)
 		lower_stack_release(&differ->levels[--differ->level_count].lowers);
 }
 
+static int report_if_changed(struct differ *differ, const struct lower_stack *lowers,
+			     struct node *now)
+{
+	struct node was = { .name = now->name };
+	int status;
+
+	TRY(status = lower_stack_find(lowers, now->name, &was.dir, &was.st));
+	if (is_whiteout(&now->st))
+		return status ? report(differ, CHANGE_DELETED, &was, NULL) : 0;
+	if (status == 0)
+		return report(differ, CHANGE_ADDED, now, NULL);
+	TRY(status = differs(differ, now, &was));
+	return status ? report(differ, CHANGE_MODIFIED, now, &was) : 0;
+}
+
 /* Returns 1 for a directory whose contents are to be visited. */
 static int compare_entry(struct differ *differ, struct node *now)
 {
 	const struct level *level = &differ->levels[differ->level_count - 1];
 	AUTO_LOWER_STACK struct lower_stack lowers = { 0 };
-	struct node was = { .name = now->name };
 	bool is_directory = S_ISDIR(now->st.st_mode);
-	int status;
 
 	/* A directory that is mounted on itself, as under --read-only, hides nothing. */
 	if (is_covered(differ) ||
 	    (is_directory && now->st.st_dev != differ->device && is_mount(now->dir, now->name)))
 		return 0;
-	TRY(status = lower_stack_find(&level->lowers, now->name, &was.dir, &was.st));
-	if (is_whiteout(&now->st))
-		return status ? report(differ, CHANGE_DELETED, &was, NULL) : 0;
-	if (status == 0) {
-		TRY(report(differ, CHANGE_ADDED, now, NULL));
-	} else {
-		TRY(status = differs(differ, now, &was));
-		if (status)
-			TRY(report(differ, CHANGE_MODIFIED, now, &was));
-	}
+	if (!differ->walk.is_repeated)
+		TRY(report_if_changed(differ, &level->lowers, now));
 	if (!is_directory ||
 	    (differ->path.size > DIFF_MAX_PATH && !differ->request.lists_any_depth))
 		return 0;
@@ -276,11 +275,12 @@ static int compare_layer(struct differ *differ, const struct file_layer *layer)
 {
 	AUTO_LOWER_STACK struct lower_stack lowers = { 0 };
 	struct node top = { .dir = layer->upper, .name = "." };
-	AUTO_WALK struct walk walk = { 0 };
 	struct walk_entry entry;
 	int status;
 
 	pop_levels(differ, 0);
+	layer_walk_release(&differ->walk);
+	differ->walk = (struct layer_walk){ .view = differ->view, .layer = layer };
 	TRY(set_path(differ, 0, layer->path + 1));
 	TRY(fstat(top.dir, &top.st));
 	differ->device = top.st.st_dev;
@@ -290,10 +290,7 @@ static int compare_layer(struct differ *differ, const struct file_layer *layer)
 		return 0;
 	TRY(lower_stack_open(&lowers, layer->lowers, layer->lower_count));
 	TRY(push_level(differ, &top, &lowers, layer->is_copy));
-	TRY(walk_start(&walk, top.dir, "."));
-	while ((status = walk_next(&walk, &entry)) > 0) {
-		if (entry.event == WALK_LEAVE)
-			continue;
+	while ((status = layer_walk_next(&differ->walk, &entry)) > 0) {
 		TRY(set_path(differ, strlen(layer->path), entry.path));
 		if (entry.event == WALK_UNREADABLE) {
 			errno = entry.cause;
@@ -305,7 +302,7 @@ static int compare_layer(struct differ *differ, const struct file_layer *layer)
 		TRY(status = compare_entry(differ,
 					   &(struct node){ entry.dir, entry.name, entry.st }));
 		if (status == 0)
-			walk_skip(&walk);
+			walk_skip(&differ->walk.walk);
 	}
 	return status;
 }
@@ -340,23 +337,11 @@ static bool has_writable_dev(const struct file_view *view)
 	       fs.f_type == TMPFS_MAGIC;
 }
 
-/* With user attributes an overlay keeps no redirects, so its upper directory is a whole layer. */
-static int send_layer(const struct file_view *view, int pipe, struct vitro_error *err)
-{
-	const struct sender_options options = { .label = "/", .layer = true };
-	AUTO_SINK struct sink *writer = NULL;
-
-	if (view->layer_count != 1 || view->layers[0].is_copy)
-		return error_set(err, VITRO_E_REFUSED,
-				 "the sandbox's changes are not in one layer");
-	TRY(stream_writer_new(pipe, -1, &writer, err));
-	return sender_run(view->layers[0].upper, ".", &options, writer, err);
-}
-
 static void differ_release(struct differ *differ)
 {
 	pop_levels(differ, 0);
 	free(differ->levels);
+	layer_walk_release(&differ->walk);
 	buffer_release(&differ->path);
 	buffer_release(&differ->out);
 	close_fd(&differ->root);
@@ -370,8 +355,10 @@ int serve_diff(const struct file_view *view, const struct frame *frame, int pipe
 
 	if (frame_decode(frame, diff_request_codec, &differ.request) < 0)
 		return error_set(err, VITRO_E_TRANSPORT, "the request for changes is malformed");
+	if (differ.request.as_index)
+		return serve_index(view, &differ.request, pipe, err);
 	if (differ.request.as_layer)
-		return send_layer(view, pipe, err);
+		return serve_layer(view, &differ.request, pipe, err);
 	differ.root = open("/", O_PATH | O_DIRECTORY | O_CLOEXEC);
 	if (differ.root < 0)
 		return error_from_errno(err, "cannot open the sandbox's root");

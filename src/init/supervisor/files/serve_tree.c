@@ -92,6 +92,22 @@ static int open_in_layer(int layer, const char *path, int *dir)
 	return 0;
 }
 
+/* Sends the names that the layers have in a directory. Returns 1 if one hides those below it. */
+static int send_layers(struct server *server, uint32_t index, const char *path, const int *layers,
+		       size_t count, int merged)
+{
+	for (size_t i = 0; i < count; i++) {
+		AUTO_CLOSE int own = -1;
+		const int hides = open_in_layer(layers[i], path, &own);
+
+		if (hides != 0)
+			return hides;
+		if (own >= 0)
+			TRY(send_names(server, index, own, merged));
+	}
+	return 0;
+}
+
 static int list_directory(struct server *server, uint32_t index, const char *path)
 {
 	const struct file_layer *overlay = server->overlay;
@@ -101,13 +117,17 @@ static int list_directory(struct server *server, uint32_t index, const char *pat
 
 	if (merged < 0)
 		return is_gone(errno) ? 0 : -1;
-	for (size_t i = 0; !is_whole && (i == 0 || i + base_count <= overlay->lower_count); i++) {
-		AUTO_CLOSE int own = -1;
+	if (overlay) {
+		const size_t above_base =
+			overlay->lower_count > base_count ? overlay->lower_count - base_count : 0;
 
-		TRY(is_whole =
-			    open_in_layer(i ? overlay->lowers[i - 1] : overlay->upper, path, &own));
-		if (!is_whole && own >= 0)
-			TRY(send_names(server, index, own, merged));
+		TRY(is_whole = send_layers(server, index, path, &overlay->upper, 1, merged));
+		if (!is_whole)
+			TRY(is_whole = send_layers(server, index, path, overlay->snapshots,
+						   overlay->snapshot_count, merged));
+		if (!is_whole)
+			TRY(is_whole = send_layers(server, index, path, overlay->lowers, above_base,
+						   merged));
 	}
 	if (!is_whole)
 		return 0;

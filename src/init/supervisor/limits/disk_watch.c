@@ -6,6 +6,7 @@
 
 #include "base/clock.h"
 #include "fs/path.h"
+#include "fs/transfer/overlay.h"
 #include "init/engine_files.h"
 #include "init/supervisor/exec/command.h"
 #include "init/supervisor/processes.h"
@@ -43,11 +44,14 @@ static void scan_entry(struct disk_scan *disk_scan, const struct file_layer *lay
 {
 	const bool is_new = !is_earlier(entry->st.st_ctim, layer->born);
 
-	if (entry->event != WALK_ENTRY)
+	/* The whiteouts of an upper directory share an inode, and those of a snapshot count alike.
+	 */
+	if (entry->event != WALK_ENTRY || disk_scan->walk.is_repeated ||
+	    (disk_scan->walk.layers_begun > 1 && is_whiteout(&entry->st)))
 		return;
 	if (layer->is_merged && (is_new || S_ISDIR(entry->st.st_mode)) &&
 	    is_mount(entry->dir, entry->name))
-		walk_skip(&disk_scan->walk);
+		walk_skip(&disk_scan->walk.walk);
 	else if (is_new)
 		disk_scan->bytes += size_of(&entry->st);
 }
@@ -60,14 +64,13 @@ static bool scan_some(struct disk_scan *disk_scan, const struct file_view *files
 	while (disk_scan->layer < files->layer_count) {
 		if (entries-- == 0)
 			return false;
-		if ((disk_scan->walk.count > 0 ||
-		     walk_start(&disk_scan->walk, files->layers[disk_scan->layer].upper, ".") ==
-			     0) &&
-		    walk_next(&disk_scan->walk, &entry) > 0) {
+		disk_scan->walk.view = files;
+		disk_scan->walk.layer = &files->layers[disk_scan->layer];
+		if (layer_walk_next(&disk_scan->walk, &entry) > 0) {
 			scan_entry(disk_scan, &files->layers[disk_scan->layer], &entry);
 			continue;
 		}
-		walk_release(&disk_scan->walk);
+		layer_walk_release(&disk_scan->walk);
 		disk_scan->layer++;
 	}
 	return true;
@@ -260,7 +263,7 @@ static void apply_count(struct supervisor *sup, uint64_t used)
 
 static void begin_count(struct disk_watch *watch)
 {
-	walk_release(&watch->disk_scan.walk);
+	layer_walk_release(&watch->disk_scan.walk);
 	watch->disk_scan = (struct disk_scan){ 0 };
 	watch->growth = 0;
 	watch->has_changed = false;

@@ -6,13 +6,13 @@
 #pragma once
 
 #include "base/event_loop.h"
-#include "fs/walk.h"
+#include "init/supervisor/files/layer_walk.h"
 
 struct supervisor;
 
 struct disk_scan {
 	size_t layer;
-	struct walk walk;
+	struct layer_walk walk;
 	uint64_t bytes;
 };
 

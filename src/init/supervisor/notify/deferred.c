@@ -40,18 +40,21 @@ static int work(struct supervisor *sup, const struct deferred_call *deferred)
 	struct task task = { .notification = &deferred->notification,
 			     .listener = deferred->command->listener.fd };
 	const struct file_view *files = &sup->options.files;
-	AUTO_FREE int *keep = calloc(files->layer_count + 1, sizeof(*keep));
+	AUTO_BUFFER struct buffer keep = { 0 };
+	int status = buffer_append(&keep, &task.listener, sizeof(int));
 	struct vitro_error err;
 
 	/* A stop or a timeout then lets a directory that is half moved be finished. */
 	signal(SIGTERM, SIG_IGN);
-	if (!keep || command_cgroup_enter(&deferred->command->child.cgroup, &err) < 0)
-		return result_without_worker(call);
-	/* The upper layers are needed to measure the disk usage. */
-	for (size_t i = 0; i < files->layer_count; i++)
-		keep[i] = files->layers[i].upper;
-	keep[files->layer_count] = task.listener;
-	if (close_other_fds(keep, files->layer_count + 1) < 0)
+	/* The sandbox's own layers are needed to measure the disk usage. */
+	for (const struct file_layer *layer = files->layers;
+	     layer < files->layers + files->layer_count; layer++) {
+		status |= buffer_append(&keep, &layer->upper, sizeof(int));
+		for (size_t i = 0; i < layer->snapshot_count; i++)
+			status |= buffer_append(&keep, &layer->snapshots[i], sizeof(int));
+	}
+	if (status < 0 || command_cgroup_enter(&deferred->command->child.cgroup, &err) < 0 ||
+	    close_other_fds((const void *)keep.data, keep.size / sizeof(int)) < 0)
 		return result_without_worker(call);
 	if (call->kind == CALL_FALLOCATE)
 		return fallocate_work(sup, &task);
