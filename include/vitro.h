@@ -166,6 +166,26 @@ int vitro_spec_set_user(struct vitro_spec *spec, const char *user, struct vitro_
 void vitro_spec_set_read_only(struct vitro_spec *spec, bool read_only);
 
 /*
+ * Gives each sandbox a private, writable view of `dir` as it is when that sandbox starts, without
+ * its credentials. `destination` is absolute, or NULL for the directory's own path, and is the
+ * default working directory. A sandbox never writes to `dir`.
+ */
+int vitro_spec_set_project(struct vitro_spec *spec, const char *dir, const char *destination,
+			   struct vitro_error *err);
+/*
+ * Both take a pattern as in .gitignore, and need a project. The second lets in what the first
+ * names, or what would be left out as a credential.
+ */
+int vitro_spec_add_exclude(struct vitro_spec *spec, const char *pattern, struct vitro_error *err);
+int vitro_spec_add_include(struct vitro_spec *spec, const char *pattern, struct vitro_error *err);
+/*
+ * Passes on a sentence that the user should see although the start succeeds, such as what was left
+ * out of a project. It is called in the thread that starts the sandbox. `notice` may be NULL.
+ */
+typedef void vitro_notice(void *context, const char *text);
+void vitro_spec_set_notice(struct vitro_spec *spec, vitro_notice *notice, void *context);
+
+/*
  * Copies a file, or a directory's contents, into the sandbox before anything runs. `destination` is
  * relative to the working directory, and is the working directory itself if it is NULL.
  */

@@ -21,6 +21,8 @@ struct fetch_options {
 	void *context;
 	bool fail_fast; /* do not wait for a daemon, because other engines can be tried */
 	struct engine_sessions *sessions; /* borrowed from the spec; needed for a first start */
+	vitro_notice *notice;
+	void *notice_context;
 };
 
 /* Identifies one run of a container that vitro did not create. */
@@ -74,6 +76,12 @@ struct engine {
 	/* Describes the configured image. The answer never changes for the sandbox in `dir`. */
 	int (*find_image)(const struct sandbox_config *config, const struct fetch_options *fetch,
 			  int dir, struct image *image, struct vitro_error *err);
+	/*
+	 * Optional: an engine that has it mounts a project's layers, and the others get a copy.
+	 * Sets the host ids that the layers must belong to, unless those are the caller's.
+	 */
+	int (*find_project_owner)(const struct sandbox_config *config, const struct image *image,
+				  uint32_t *uid, uint32_t *gid, struct vitro_error *err);
 	/* Optional. Replaces the next four operations, and returns when the supervisor is ready. */
 	int (*launch)(const struct launch *launch, struct vitro_error *err);
 	/* Fills in the engine's part of the plan. The keeper is waiting for it. */

@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "project/project.h"
 #include "proto/messages.h"
 
 #define HOST_IMAGE "host"
@@ -65,6 +66,7 @@ struct sandbox_config {
 	bool is_on_host; /* its image was built on host; set once the image is found */
 	struct cluster cluster;
 	uint64_t timeout_ms; /* the timeout of a one-shot sandbox's program, or 0 if unknown */
+	struct project_settings project; /* `settings` has its place in the sandbox */
 };
 
 bool is_host_image(const struct sandbox_config *config);

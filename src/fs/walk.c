@@ -176,3 +176,24 @@ bool is_empty_directory(int dir)
 	errno = cause;
 	return is_empty;
 }
+
+int directory_entries(int dir, const char *path, struct strlist *entries)
+{
+	AUTO_CLOSE int fd = openat(dir, path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+	_Alignas(struct dirent64) char batch[8192];
+	ssize_t size;
+
+	if (fd < 0)
+		return errno == ENOENT ? 0 : -1;
+	while ((size = getdents64(fd, batch, sizeof(batch))) > 0) {
+		for (ssize_t at = 0; at < size;) {
+			const struct dirent64 *entry = (const void *)(batch + at);
+
+			if (entry->d_name[0] != '.')
+				TRY(strlist_add(entries, entry->d_name));
+			at += entry->d_reclen;
+		}
+	}
+	strlist_sort(entries);
+	return size < 0 ? -1 : 0;
+}

@@ -7,6 +7,7 @@
 #include <sys/stat.h>
 
 #include "base/buffer.h"
+#include "base/strlist.h"
 
 enum walk_event {
 	WALK_ENTRY,	 /* a directory's contents follow, unless walk_skip() is called */
@@ -45,3 +46,5 @@ void walk_release(struct walk *walk);
 
 /* Returns false if it cannot be read. Preserves errno. */
 bool is_empty_directory(int dir);
+/* Lists the directory `path` in `dir`, sorted and without dot files. A missing one is empty. */
+int directory_entries(int dir, const char *path, struct strlist *entries);

@@ -1,5 +1,6 @@
 #include "project/project.h"
 
+#include "base/call_scope.h"
 #include "base/io.h"
 #include "fs/pending_file.h"
 
@@ -14,6 +15,7 @@ void project_codec(struct wire *wire, void *object)
 	wire_string(wire, &project->target);
 	wire_strlist(wire, &project->layers);
 	wire_strlist(wire, &project->left_out);
+	wire_strlist(wire, &project->unreadable);
 }
 
 int project_load(int sandbox_dir, struct project *project, struct vitro_error *err)
@@ -38,4 +40,13 @@ int project_store(int sandbox_dir, const struct project *project, struct vitro_e
 	    replace_file(sandbox_dir, PROJECT_FILE, bytes.data, bytes.size) < 0)
 		return error_from_errno(err, "cannot record the sandbox's project");
 	return 0;
+}
+
+int project_progress(const struct project_request *request, const char *activity, uint64_t done,
+		     uint64_t total, struct vitro_error *err)
+{
+	if (request->progress &&
+	    !call_progress(request->progress, request->context, activity, done, total))
+		return error_set(err, VITRO_E_CANCELLED, "the copy of the project was stopped");
+	return call_check_cancel(err);
 }

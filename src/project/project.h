@@ -1,8 +1,24 @@
-/* What a sandbox's directory records of the project that the sandbox was started with. */
+/* What a sandbox asks for as its project, and what its directory records of the one that it got. */
 #pragma once
 
 #include "base/error.h"
 #include "base/wire.h"
+
+struct project_settings {
+	char *source; /* absolute and without symbolic links, or NULL if there is no project */
+	struct strlist excludes;
+	struct strlist includes;
+};
+
+struct project_request {
+	const struct project_settings *settings;
+	const char *target;
+	/* The owner of the copies, if root makes them for other ids, and otherwise SAME_OWNER. */
+	uint32_t uid;
+	uint32_t gid;
+	vitro_progress *progress; /* may be NULL */
+	void *context;
+};
 
 struct project {
 	char *source; /* the host's directory, absolute and without symbolic links */
@@ -12,7 +28,8 @@ struct project {
 	 * relative to VITRO_HOME.
 	 */
 	struct strlist layers;
-	struct strlist left_out; /* the credentials that the layers lack, relative to `source` */
+	struct strlist left_out;   /* the credentials that the layers lack, relative to `source` */
+	struct strlist unreadable; /* what they lack because the caller could not read it */
 };
 
 wire_codec project_codec;
@@ -22,3 +39,7 @@ DEFINE_WIRE_RELEASE(project_release, struct project, project_codec)
 /* Returns 1, or 0 if the sandbox has no project. */
 int project_load(int sandbox_dir, struct project *project, struct vitro_error *err);
 int project_store(int sandbox_dir, const struct project *project, struct vitro_error *err);
+
+/* Reports progress, and fails if the callback or the call's token asks to stop. */
+int project_progress(const struct project_request *request, const char *activity, uint64_t done,
+		     uint64_t total, struct vitro_error *err);

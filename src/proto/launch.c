@@ -63,6 +63,7 @@ static void overlay_codec(struct wire *wire, void *object)
 	wire_u32(wire, &overlay->mode);
 	wire_u32(wire, &overlay->uid);
 	wire_u32(wire, &overlay->gid);
+	wire_bool(wire, &overlay->is_project);
 }
 
 static void mount_codec(struct wire *wire, void *object)

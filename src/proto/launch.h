@@ -88,7 +88,15 @@ struct plan_overlay {
 	uint32_t mode; /* mode, uid and gid of a nested overlay's root */
 	uint32_t uid;
 	uint32_t gid;
+	/*
+	 * It is the last overlay, and is mounted among the user's mounts. Its lower directories
+	 * already belong to the sandbox's user, and the first gives its root a mode and a time.
+	 */
+	bool is_project;
 };
+
+/* Stored sandboxes have this in the names of the project's upper and work directories. */
+#define PROJECT_OVERLAY_NUMBER 1000000
 
 enum mount_kind {
 	MOUNT_SYSTEM, /* a read-only part of the image */

@@ -38,6 +38,7 @@ void settings_codec(struct wire *wire, void *object)
 	wire_bool(wire, &settings->tied);
 	wire_bool(wire, &settings->expects_no_aslr);
 	wire_bool(wire, &settings->is_login);
+	wire_string(wire, &settings->project);
 }
 
 static void mount_fixup_codec(struct wire *wire, void *object)

@@ -62,6 +62,7 @@ struct settings {
 	bool files_only;      /* started only to access a stopped sandbox's files */
 	bool expects_no_aslr; /* prepare the spare process for a first command without ASLR */
 	bool is_login;	      /* programs get USER, LOGNAME and SHELL */
+	char *project;	      /* where the project is, or NULL */
 };
 
 /* Returns whether the sandbox's files are kept after it stops. */

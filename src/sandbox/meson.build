@@ -25,6 +25,7 @@ sandbox_sources = files(
   'files/whole_file.c',
   'launch/instance.c',
   'launch/network.c',
+  'launch/project.c',
   'launch/run.c',
   'launch/start.c',
   'launch/stop.c',

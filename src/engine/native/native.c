@@ -17,6 +17,7 @@
 #include "fs/passwd.h"
 #include "host/id_map.h"
 #include "host/subprocess.h"
+#include "project/cache.h"
 #include "proto/request.h"
 
 #define SLIRP_NAME_SERVER "10.0.2.3"
@@ -171,20 +172,64 @@ static int plan_outbound(struct plan *plan, struct vitro_error *err)
 	return 0;
 }
 
+static int choose_ids(const struct sandbox_config *config, const struct image *image,
+		      struct account *account, struct id_maps *ids, struct vitro_error *err)
+{
+	TRY(find_user(config, image, account, err));
+	if (account->uid >= SANDBOX_IDS || account->gid >= SANDBOX_IDS)
+		return error_set(err, VITRO_E_REFUSED,
+				 "cannot run as %u:%u: a sandbox's ids end at %u", account->uid,
+				 account->gid, SANDBOX_IDS - 1);
+	return id_maps_choose(account->uid, account->gid,
+			      config->share_count > 0 || config->project.source, ids, err);
+}
+
+DEFINE_WIRE_RELEASE(release_ids, struct id_maps, id_maps_codec)
+
+/* Root's layers need no id-mapped mount, which not every file system supports. */
+static int find_project_owner(const struct sandbox_config *config, const struct image *image,
+			      uint32_t *uid, uint32_t *gid, struct vitro_error *err)
+{
+	AUTO(release_ids) struct id_maps ids = { 0 };
+	struct account account;
+
+	if (geteuid() != 0)
+		return 0;
+	TRY(choose_ids(config, image, &account, &ids, err));
+	if (ids.privileged) {
+		*uid = ids.users.ranges[0].outside + account.uid;
+		*gid = ids.groups.ranges[0].outside + account.gid;
+	}
+	return 0;
+}
+
+static int plan_project(struct native_plan *plan, int dir, struct vitro_error *err)
+{
+	AUTO_PROJECT struct project project = { 0 };
+	AUTO_STRLIST struct strlist lowers = { 0 };
+	struct plan_overlay *overlay;
+
+	TRY(project_load(dir, &project, err));
+	TRY(project_layer_paths(&project, &lowers, err));
+	if (layout_overlay(plan, project.target, &lowers, false) < 0)
+		return error_no_memory(err);
+	overlay = &plan->overlays[plan->overlay_count - 1];
+	overlay->is_project = true;
+	overlay->number = PROJECT_OVERLAY_NUMBER;
+	overlay->uid = plan->uid;
+	overlay->gid = plan->gid;
+	return 0;
+}
+
 static int plan_sandbox(const struct sandbox_config *config, const struct image *image, int dir,
 			pid_t keeper, struct plan *plan, struct vitro_error *err)
 {
 	struct native_plan *native = &plan->native;
 	struct account account;
 
-	TRY(find_user(config, image, &account, err));
-	if (account.uid >= SANDBOX_IDS || account.gid >= SANDBOX_IDS)
-		return error_set(err, VITRO_E_REFUSED,
-				 "cannot run as %u:%u: a sandbox's ids end at %u", account.uid,
-				 account.gid, SANDBOX_IDS - 1);
+	TRY(choose_ids(config, image, &account, &plan->ids, err));
 	native->uid = account.uid;
 	native->gid = account.gid;
-	TRY(id_maps_choose(account.uid, account.gid, config->share_count > 0, &plan->ids, err));
 	if (plan_skeleton(native, config, image) < 0 ||
 	    layout_overlay(native, "/", &image->layers, false) < 0)
 		return error_from_errno(err, "cannot plan the sandbox");
@@ -192,6 +237,8 @@ static int plan_sandbox(const struct sandbox_config *config, const struct image 
 		TRY(host_image_plan(plan, dir, err));
 	if (config->rootfs || has_host_files(config))
 		TRY(nested_mounts_plan(config, dir, plan, err));
+	if (config->project.source)
+		TRY(plan_project(native, dir, err));
 	if (plan_mounts(native, config) < 0 ||
 	    cgroup_parent_find(plan->id, keeper, &native->cgroups) < 0)
 		return error_from_errno(err, "cannot plan the sandbox");
@@ -233,6 +280,7 @@ const struct engine native_engine = {
 	.filters_outbound = true,
 	.check_host = native_check_host,
 	.find_image = find_image,
+	.find_project_owner = find_project_owner,
 	.plan = plan_sandbox,
 	.serve_keeper = serve_keeper,
 	.has_same_image = has_same_image,

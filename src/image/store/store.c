@@ -1,6 +1,5 @@
 #include "image/store/store.h"
 
-#include <dirent.h>
 #include <fcntl.h>
 #include <stdio.h>
 #include <sys/stat.h>
@@ -121,27 +120,6 @@ struct store_path layer_path(const struct digest *diff_id, const char *part)
 	snprintf(path.text, sizeof(path.text), STORE_LAYERS "/%s%s%s", diff_id->hex,
 		 *part ? "/" : "", part);
 	return path;
-}
-
-int directory_entries(int dir, const char *path, struct strlist *entries)
-{
-	AUTO_CLOSE int fd = openat(dir, path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-	_Alignas(struct dirent64) char batch[8192];
-	ssize_t size;
-
-	if (fd < 0)
-		return errno == ENOENT ? 0 : -1;
-	while ((size = getdents64(fd, batch, sizeof(batch))) > 0) {
-		for (ssize_t at = 0; at < size;) {
-			const struct dirent64 *entry = (const void *)(batch + at);
-
-			if (entry->d_name[0] != '.')
-				TRY(strlist_add(entries, entry->d_name));
-			at += entry->d_reclen;
-		}
-	}
-	strlist_sort(entries);
-	return size < 0 ? -1 : 0;
 }
 
 static bool has_digest(const struct store *store, const char *path,

@@ -15,6 +15,7 @@
  */
 #pragma once
 
+#include "fs/walk.h"
 #include "image/oci/reference.h"
 #include "image/store/stored_image.h"
 
@@ -64,8 +65,6 @@ struct store_path blob_path(const struct digest *digest);
 /* `part` is one of the LAYER_ names, or "" for the directory that holds them. */
 struct store_path layer_path(const struct digest *diff_id, const char *part);
 
-/* The entries of the directory `path` in `dir`, sorted. A missing directory has none. */
-int directory_entries(int dir, const char *path, struct strlist *entries);
 /*
  * Finds the stored image for `reference`: the one of that name, or one that was pulled with that
  * digest.

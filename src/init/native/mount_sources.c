@@ -9,6 +9,7 @@
 #include "base/missing.h"
 #include "fs/mount_table.h"
 #include "fs/path.h"
+#include "fs/transfer/attributes.h"
 #include "init/userns.h"
 
 /* The path was resolved when it was checked, so any symbolic link in it has been added since. */
@@ -139,6 +140,8 @@ int sources_map_ids(const struct sources *sources, const struct plan *plan, int 
 		const struct plan_overlay *overlay = &plan->native.overlays[i];
 		const struct overlay_source *source = &sources->overlays[i];
 
+		if (overlay->is_project)
+			continue;
 		for (size_t j = 0; j + overlay->has_mapped_base < source->lower_count; j++)
 			if (!overlay->is_public || !is_on_overlay(source->lowers[j]))
 				map_tree(source->lowers[j], userns);
@@ -211,6 +214,15 @@ static int inherit_changes(const struct plan_overlay *overlay, const struct plan
 	return S_ISDIR(st.st_mode) ? renameat(dir, name, AT_FDCWD, upper.text) : 0;
 }
 
+static int copy_mode_and_time(const char *from, const char *to)
+{
+	struct stat st;
+
+	TRY(stat(from, &st));
+	TRY(chmod(to, st.st_mode & 07777));
+	return set_mtime(AT_FDCWD, to, st.st_mtim);
+}
+
 static int create_upper(const struct plan *plan, const struct plan_overlay *overlay)
 {
 	const struct directory_name upper = name_directory("upper", overlay->number);
@@ -225,6 +237,8 @@ static int create_upper(const struct plan *plan, const struct plan_overlay *over
 	TRY(is_new = create_directory(plan, upper, overlay->uid, overlay->gid));
 	if (is_new && overlay->is_nested)
 		TRY(chmod(upper.text, overlay->mode));
+	if (is_new && overlay->is_project)
+		TRY(copy_mode_and_time(overlay->lowers.items[0], upper.text));
 	return create_directory(plan, name_directory("work", overlay->number), 0, 0);
 }
 

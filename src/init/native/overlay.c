@@ -88,10 +88,12 @@ static int add_skeleton(const struct plan_overlay *overlay, struct file_layer *l
 			struct buffer *options)
 {
 	AUTO_FREE char *path = format_text(SKELETON "%s", overlay->target);
-	int part = path ? open_resolved(AT_FDCWD, path, O_PATH | O_DIRECTORY, RESOLVE_NO_SYMLINKS)
-			: -1;
+	int part = -1;
 
-	if (part < 0 && path && overlay->is_nested)
+	if (path && !overlay->is_project)
+		part = open_resolved(AT_FDCWD, path, O_PATH | O_DIRECTORY, RESOLVE_NO_SYMLINKS);
+	if (part < 0 && path && (overlay->is_nested || overlay->is_project) &&
+	    (mkdir(EMPTY, 0755) == 0 || errno == EEXIST))
 		part = open(EMPTY, O_PATH | O_CLOEXEC);
 	TRY(add_lower(layer, part));
 	return buffer_printf(options, "lowerdir=%s", path_of_fd(part).text);
@@ -104,8 +106,6 @@ static int add_skeleton(const struct plan_overlay *overlay, struct file_layer *l
 static int gather_lowers(const struct plan_overlay *overlay, struct overlay_source *source,
 			 struct file_layer *layer, struct buffer *options)
 {
-	if (overlay->is_nested && mkdir(EMPTY, 0755) < 0 && errno != EEXIST)
-		return -1;
 	TRY(add_skeleton(overlay, layer, options));
 	for (size_t i = 0; i < source->lower_count; i++) {
 		int lower = source->lowers[i];
@@ -195,6 +195,13 @@ static int bind_lower(const struct plan_overlay *overlay, const struct overlay_s
 	return attach_at(tree, place);
 }
 
+static int make_project_mount_point(int root, const char *target)
+{
+	AUTO_CLOSE int place = make_dirs_in_root(root, target, 0755);
+
+	return place >= 0 && may_be_covered(place, root) ? take_fd(&place) : -1;
+}
+
 static int open_mount_point(const struct plan_overlay *overlay, const struct overlay_source *source,
 			    int root)
 {
@@ -202,6 +209,8 @@ static int open_mount_point(const struct plan_overlay *overlay, const struct ove
 
 	if (root < 0)
 		return open(NEW_ROOT, O_PATH | O_CLOEXEC);
+	if (overlay->is_project)
+		return make_project_mount_point(root, overlay->target);
 	if (!overlay->is_nested)
 		return open_in_root(root, overlay->target, O_PATH | O_DIRECTORY);
 	place = open_resolved(root, overlay->target, O_PATH | O_DIRECTORY,
@@ -227,6 +236,10 @@ int overlay_mount(const struct plan *plan, size_t index, struct overlay_source *
 	    (errno == ENOENT || errno == ENOTDIR || errno == ELOOP) &&
 	    is_empty_directory(source->upper))
 		return 0;
+	if (place < 0 && overlay->is_project)
+		return with_hint(
+			error_from_errno(err, "cannot put the project at %s", overlay->target), err,
+			"put it elsewhere with --project DIR:DST");
 	if (place >= 0 && (layer = ARRAY_ADD(files->layers, files->layer_count)))
 		can_overlay = gather_lowers(overlay, source, layer, &options);
 	if (can_overlay < 0)
@@ -235,7 +248,7 @@ int overlay_mount(const struct plan *plan, size_t index, struct overlay_source *
 	layer->upper = source->upper;
 	layer->is_copy = faccessat(source->work, COPY_MARK, F_OK, AT_EACCESS) == 0;
 	/* The caller created it, and the caller's UID may not be root inside. */
-	if (!plan->ids.privileged &&
+	if (!plan->ids.privileged && !overlay->is_project &&
 	    fchownat(layer->upper, "", getuid(), getgid(), AT_EMPTY_PATH) < 0)
 		return error_from_errno(err, "cannot take over the sandbox's directory");
 

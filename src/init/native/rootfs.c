@@ -134,14 +134,28 @@ static int add_mask(int root, const struct plan_mount *mount, size_t index, int 
 	return attach_at(taken, place);
 }
 
-/* The image's mounts go under and over its overlays, and the user's mounts go on top. */
-enum mount_phase { UNDER_OVERLAYS, OVER_OVERLAYS, ON_TOP };
+/*
+ * The image's mounts go under and over its overlays. The user's mounts go on top, then the project,
+ * and then those of the user's that are in it.
+ */
+enum mount_phase { UNDER_OVERLAYS, OVER_OVERLAYS, ON_TOP, IN_PROJECT };
 
-static enum mount_phase phase_of(const struct plan_mount *mount)
+static const struct plan_overlay *project_of(const struct native_plan *plan)
 {
-	return mount->kind == MOUNT_SYSTEM ? UNDER_OVERLAYS
-	       : is_overmount(mount)	   ? OVER_OVERLAYS
-					   : ON_TOP;
+	const struct plan_overlay *last = &plan->overlays[plan->overlay_count - 1];
+
+	return last->is_project ? last : NULL;
+}
+
+static enum mount_phase phase_of(const struct native_plan *plan, const struct plan_mount *mount)
+{
+	const struct plan_overlay *project = project_of(plan);
+
+	if (mount->kind == MOUNT_SYSTEM)
+		return UNDER_OVERLAYS;
+	if (is_overmount(mount))
+		return OVER_OVERLAYS;
+	return project && path_is_within(mount->target, project->target) ? IN_PROJECT : ON_TOP;
 }
 
 static int add_mounts(int root, const struct native_plan *plan, struct sources *sources,
@@ -150,7 +164,7 @@ static int add_mounts(int root, const struct native_plan *plan, struct sources *
 	for (size_t i = 0; i < plan->mount_count; i++) {
 		const struct plan_mount *mount = &plan->mounts[i];
 
-		if (phase_of(mount) != phase)
+		if (phase_of(plan, mount) != phase)
 			continue;
 		if (!is_overmount(mount))
 			TRY(add_mount(root, mount, &sources->mounts[i], files, err));
@@ -184,7 +198,7 @@ int rootfs_assemble(const struct plan *plan, struct sources *sources, int mount_
 	if (root < 0)
 		return error_from_errno(err, "cannot open the new root");
 	TRY(add_mounts(root, native, sources, UNDER_OVERLAYS, files, err));
-	for (size_t i = 1; i < native->overlay_count; i++)
+	for (size_t i = 1; i < native->overlay_count && !native->overlays[i].is_project; i++)
 		TRY(overlay_mount(plan, i, &sources->overlays[i], root, files, err));
 	TRY(add_mounts(root, native, sources, OVER_OVERLAYS, files, err));
 	return take_fd(&root);
@@ -194,8 +208,13 @@ int rootfs_enter(const struct plan *plan, struct sources *sources, int root,
 		 const struct sandbox_cgroup *cgroup, struct file_view *files,
 		 struct vitro_error *err)
 {
+	const size_t last = plan->native.overlay_count - 1;
+
 	TRY(mount_kernel_directories(cgroup, &files->foreign, err));
 	TRY(add_mounts(root, &plan->native, sources, ON_TOP, files, err));
+	if (project_of(&plan->native))
+		TRY(overlay_mount(plan, last, &sources->overlays[last], root, files, err));
+	TRY(add_mounts(root, &plan->native, sources, IN_PROJECT, files, err));
 	return pivot(root, err);
 }
 

@@ -12,6 +12,7 @@
 #include "base/io.h"
 #include "sandbox/files/files.h"
 #include "sandbox/launch/network.h"
+#include "sandbox/launch/project.h"
 
 /* Maps a descriptor's number in the keeper to its index in `struct keeper_fds`. */
 #define SLOT(fd) ((fd)-FD_CONTROL)
@@ -214,6 +215,7 @@ static int launch_once(struct instance *instance, struct start_settings *startup
 	plan.container.mounts.uses_image_workdir =
 		engine->has_opaque_images && !config->settings.workdir;
 	TRY(start_settings_apply_image_defaults(startup, &image, err));
+	TRY(launch_pin_project(engine, config, &image, fetch, state->dir, err));
 	TRY(set_text(&plan.id, state->id, err));
 	if (start_settings_for_supervisor(startup, engine->is_isolated, &plan.settings) < 0)
 		return error_no_memory(err);
@@ -330,6 +332,8 @@ int instance_launch(struct instance *instance, struct start_settings *startup,
 	/* A step that the token interrupts may fail with some other code. */
 	if (status < 0)
 		TRY(call_check_cancel(err));
+	if (status == 0 && startup->config.project.source)
+		return launch_report_project(fetch, state->dir, err);
 	return status;
 }
 

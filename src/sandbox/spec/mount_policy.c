@@ -15,6 +15,7 @@
 #include "host/home.h"
 
 #define WHOLE_HOME "a mount of a whole home directory is never offered"
+#define PROJECT_HAS_HOME "that would give the sandbox a whole home directory"
 #define WHOLE_RUN "a mount of /run is never offered"
 #define ENGINE_SOCKET "a mount of an engine's socket is never offered"
 #define VITRO_HOME "a mount of VITRO_HOME, which has the sockets of sandboxes, is never offered"
@@ -134,7 +135,7 @@ static int protect_path(struct candidate *candidate, const char *path, const cha
 	return protect_from_bind_mounts(candidate, resolved, rule);
 }
 
-static int protect_homes(struct candidate *candidate)
+static int protect_homes(struct candidate *candidate, const char *rule)
 {
 	/* On some systems /home is a symbolic link. */
 	AUTO_FREE char *homes = resolve_existing_prefix("/home");
@@ -145,13 +146,13 @@ static int protect_homes(struct candidate *candidate)
 
 	if (!parent)
 		return cannot_check(candidate, "/home");
-	apply_rule(candidate, strcmp(parent, homes) == 0, WHOLE_HOME);
-	TRY(protect_path(candidate, "/root", WHOLE_HOME));
-	TRY(protect_path(candidate, "/home", WHOLE_HOME));
+	apply_rule(candidate, strcmp(parent, homes) == 0, rule);
+	TRY(protect_path(candidate, "/root", rule));
+	TRY(protect_path(candidate, "/home", rule));
 	errno = getpwuid_r(geteuid(), &entry, space, sizeof(space), &found);
 	if (errno != 0 && errno != ENOENT && errno != ESRCH)
 		return cannot_check(candidate, "your account");
-	return found ? protect_path(candidate, found->pw_dir, WHOLE_HOME) : 0;
+	return found ? protect_path(candidate, found->pw_dir, rule) : 0;
 }
 
 static bool is_engine_socket_name(const char *name)
@@ -248,7 +249,7 @@ static int check_mount_rules(struct candidate *candidate)
 	TRY(check_common_rules(candidate));
 	if (candidate->rule)
 		return 0;
-	TRY(protect_homes(candidate));
+	TRY(protect_homes(candidate, WHOLE_HOME));
 	TRY(protect_engine_sockets(candidate));
 	TRY(found = stat_if_accessible(candidate, candidate->source, &st));
 	apply_rule(candidate, found && (S_ISCHR(st.st_mode) || S_ISBLK(st.st_mode)),
@@ -278,6 +279,28 @@ static int check_rootfs(const char *rootfs, struct vitro_error *err)
 			 candidate.mounts.count > 0
 				 ? "if that is mounted in it, unmount it"
 				 : "for this machine's programs, use --image host");
+}
+
+int mount_policy_check_project(const char *source, struct vitro_error *err)
+{
+	AUTO(candidate_release) struct candidate candidate = { .source = source, .err = err };
+	AUTO_FREE char *home = NULL;
+	AUTO_FREE char *resolved = NULL;
+
+	TRY(home_path(&home, err));
+	if (!(resolved = resolve_existing_prefix(home)))
+		return cannot_check(&candidate, home);
+	apply_rule(&candidate, strcmp(source, "/") == 0, "it is the whole machine");
+	apply_rule(&candidate, path_is_within(source, resolved), "vitro keeps its sandboxes there");
+	apply_rule(&candidate, is_kernel_interface(AT_FDCWD, source) || strcmp(source, "/dev") == 0,
+		   "the kernel generates its files");
+	TRY(protect_path(&candidate, getenv("HOME"), PROJECT_HAS_HOME));
+	TRY(protect_homes(&candidate, PROJECT_HAS_HOME));
+	if (!candidate.rule)
+		return 0;
+	return with_hint(error_set(err, VITRO_E_REFUSED, "cannot use %s as the project: %s", source,
+				   candidate.rule),
+			 err, "name the directory that you are working on");
 }
 
 static bool is_allowed(const char *source, const struct strlist *allowed)

@@ -4,6 +4,8 @@
 #include "engine/sandbox_config.h"
 
 int mount_policy_check_target(const char *target, struct vitro_error *err);
+/* Refuses a project, given without symbolic links, that is plainly more than one. */
+int mount_policy_check_project(const char *source, struct vitro_error *err);
 /*
  * A source is resolved only once, so that an earlier sandbox cannot redirect it with a symbolic
  * link.

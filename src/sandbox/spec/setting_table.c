@@ -52,6 +52,14 @@ static int describe_ports(const struct sandbox_config *config, struct strlist *v
 	return 0;
 }
 
+static int set_project(struct vitro_spec *spec, const char *text, struct vitro_error *err)
+{
+	AUTO_PAIR struct pair paths = { 0 };
+
+	TRY(value_parse_copy(text, &paths, err));
+	return vitro_spec_set_project(spec, paths.first, paths.second, err);
+}
+
 static int add_copy_in(struct vitro_spec *spec, const char *text, struct vitro_error *err)
 {
 	AUTO_PAIR struct pair paths = { 0 };
@@ -279,6 +287,41 @@ const struct vitro_setting setting_table[] = {
 		.set.text = add_port,
 		.resume = RESUME_COMPARES_VALUE,
 		.describe = describe_ports,
+	},
+	{
+		.name = "project",
+		.value_name = "DIR[:DST]",
+		.help = "Work in a private view of this directory, without its credentials",
+		.scope = ANY_SANDBOX,
+		.type = VITRO_SETTING_TEXT,
+		.set.text = set_project,
+		.field = FIELD(config.project.source),
+		.stored_at = 6,
+		.resume = RESUME_COMPARES_CONTENT,
+	},
+	{
+		.name = "exclude",
+		.value_name = "GLOB",
+		.help = "Leave matching paths out of the project; repeatable",
+		.scope = ANY_SANDBOX,
+		.type = VITRO_SETTING_TEXT,
+		.is_repeatable = true,
+		.set.text = vitro_spec_add_exclude,
+		.field = FIELD(config.project.excludes),
+		.stored_at = 7,
+		.resume = RESUME_COMPARES_VALUE,
+	},
+	{
+		.name = "include",
+		.value_name = "GLOB",
+		.help = "Let matching credentials or excluded paths into the project; repeatable",
+		.scope = ANY_SANDBOX,
+		.type = VITRO_SETTING_TEXT,
+		.is_repeatable = true,
+		.set.text = vitro_spec_add_include,
+		.field = FIELD(config.project.includes),
+		.stored_at = 8,
+		.resume = RESUME_COMPARES_VALUE,
 	},
 	/* This must follow "disk": a pipe is read at once, up to the disk limit. */
 	{

@@ -89,6 +89,7 @@ struct vitro_spec *vitro_spec_copy(const struct vitro_spec *spec)
 	copy = take_pointer(&empty);
 	copy->scope = spec->scope;
 	vitro_spec_set_progress(copy, spec->fetch.progress, spec->fetch.context);
+	vitro_spec_set_notice(copy, spec->fetch.notice, spec->fetch.notice_context);
 	copy->fetch.sessions = engine_sessions_new();
 	if (!copy->fetch.sessions || (spec->known_mirrors && spec_add_mirror_cache(copy) < 0))
 		return NULL;
@@ -170,6 +171,12 @@ int vitro_spec_set_pull(struct vitro_spec *spec, const char *policy, struct vitr
 	}
 	return with_hint(error_set(err, VITRO_E_USAGE, "'%s' is not a pull policy", policy), err,
 			 "use missing, always or never");
+}
+
+void vitro_spec_set_notice(struct vitro_spec *spec, vitro_notice *notice, void *context)
+{
+	spec->fetch.notice = notice;
+	spec->fetch.notice_context = context;
 }
 
 void vitro_spec_set_progress(struct vitro_spec *spec, vitro_progress *progress, void *context)

@@ -1,9 +1,10 @@
-/* The spec's setters for the root directory, copies, mounts and tmpfs. */
+/* The spec's setters for the root directory, the project, copies, mounts and tmpfs. */
 #include <string.h>
 #include <sys/stat.h>
 
 #include "base/text/number.h"
 #include "fs/path.h"
+#include "project/patterns.h"
 #include "sandbox/files/host_stream.h"
 #include "sandbox/spec/mount_policy.h"
 #include "sandbox/spec/spec.h"
@@ -35,6 +36,38 @@ int vitro_spec_set_rootfs(struct vitro_spec *spec, const char *dir, struct vitro
 		return error_set(err, VITRO_E_USAGE, "--image and --rootfs exclude each other");
 	TRY(resolve_directory("the root directory", dir, &resolved, err));
 	return set_text(&spec->config.rootfs, resolved, err);
+}
+
+int vitro_spec_set_project(struct vitro_spec *spec, const char *dir, const char *destination,
+			   struct vitro_error *err)
+{
+	ENTER_SCOPE(spec->scope);
+	AUTO_FREE char *source = NULL;
+	AUTO_FREE char *target = NULL;
+
+	if (destination && destination[0] != '/')
+		return with_hint(error_set(err, VITRO_E_USAGE,
+					   "the project's place '%s' is not absolute", destination),
+				 err, "start it with a slash");
+	TRY(resolve_directory("the project", dir, &source, err));
+	TRY(mount_policy_check_project(source, err));
+	if (!(target = path_clean("/", destination ? destination : source)))
+		return error_no_memory(err);
+	TRY(mount_policy_check_target(target, err));
+	TRY(set_text(&spec->config.settings.project, target, err));
+	free(spec->config.project.source);
+	spec->config.project.source = take_pointer(&source);
+	return 0;
+}
+
+int vitro_spec_add_exclude(struct vitro_spec *spec, const char *pattern, struct vitro_error *err)
+{
+	return patterns_add(&spec->config.project.excludes, pattern, err);
+}
+
+int vitro_spec_add_include(struct vitro_spec *spec, const char *pattern, struct vitro_error *err)
+{
+	return patterns_add(&spec->config.project.includes, pattern, err);
 }
 
 int vitro_spec_allow_path(struct vitro_spec *spec, const char *dir, struct vitro_error *err)

@@ -88,6 +88,21 @@ static int choose_image(struct sandbox_config *config, struct vitro_error *err)
 	return set_text(&config->image, fallback, err);
 }
 
+static int apply_project(struct sandbox_config *config, struct vitro_error *err)
+{
+	struct settings *settings = &config->settings;
+	AUTO_FREE char *chosen = NULL;
+
+	if (!settings->project &&
+	    config->project.excludes.count + config->project.includes.count > 0)
+		return error_set(err, VITRO_E_USAGE, "--exclude and --include need --project");
+	if (!settings->project)
+		return 0;
+	chosen = take_pointer(&settings->workdir);
+	settings->workdir = path_clean(settings->project, chosen ? chosen : ".");
+	return settings->workdir ? 0 : error_no_memory(err);
+}
+
 static void cap_cpus(struct limit *cpus)
 {
 	cpu_set_t set;
@@ -125,6 +140,7 @@ int start_settings_make(struct start_settings *startup, const struct vitro_spec 
 	    !engine->has_own_cpus)
 		cap_cpus(&settings->limits[VITRO_CPUS]);
 	TRY(choose_image(&startup->config, err));
+	TRY(apply_project(&startup->config, err));
 	TRY(mount_policy_check(&startup->config, &spec->allowed_paths, err));
 	return network_find_mirrors(startup, spec, err);
 }
@@ -303,7 +319,8 @@ static bool is_complete(const struct start_settings *startup)
 	const struct sandbox_config *config = &startup->config;
 	bool complete = startup->has_image_defaults && config->engine &&
 			start_settings_image_name(startup) && config->settings.workdir &&
-			config->settings.persistent;
+			config->settings.persistent &&
+			!config->project.source == !config->settings.project;
 
 	for (size_t i = 0; i < config->share_count; i++)
 		complete &= config->shares[i].source && config->shares[i].target;

@@ -75,10 +75,17 @@ static void warn_if_local(const struct invocation *call)
 			"your network and your rights");
 }
 
+static void print_notice(void *context, const char *text)
+{
+	(void)context;
+	print_message("%s", text);
+}
+
 int configure_spec(const struct invocation *call, struct vitro_spec **spec, struct vitro_error *err)
 {
 	*spec = vitro_spec_new();
 	TRY(*spec ? fill_spec(call, *spec, err) : error_no_memory(err));
+	vitro_spec_set_notice(*spec, print_notice, NULL);
 	warn_if_local(call);
 	return 0;
 }

@@ -36,6 +36,22 @@ static int provide_directory(const struct supervisor *sup, const struct account 
 											    : 0;
 }
 
+/* The user must be able to reach a project even in a directory such as /root. */
+static void provide_project(const struct supervisor *sup, int root)
+{
+	AUTO_FREE char *above = strdup(sup->settings->project);
+
+	provide_directory(sup, &sup->account, root, sup->settings->project, true);
+	for (char *slash; above && (slash = strrchr(above, '/')) > above;) {
+		struct stat st;
+
+		*slash = '\0';
+		if (sup->account.uid != 0 && stat(above, &st) == 0 &&
+		    st.st_uid != sup->account.uid && !(st.st_mode & S_IXOTH))
+			chmod(above, (st.st_mode & 07777) | S_IXOTH);
+	}
+}
+
 /* The kernel refuses an owner that the sandbox has no id for, even for a pipe. */
 static bool can_own_files(const struct account *account)
 {
@@ -91,6 +107,8 @@ int user_directories_create(struct supervisor *sup, struct vitro_error *err)
 	/* Accounts that are not meant to have a home name places such as /dev/null or /bin. */
 	provide_directory(sup, &sup->account, root, sup->account.home,
 			  path_is_within(sup->account.home, "/home"));
+	if (sup->settings->project && !sup->settings->has_run)
+		provide_project(sup, root);
 	if (provide_directory(sup, &sup->account, root, files->workdir,
 			      strcmp(files->workdir, "/") != 0) < 0 &&
 	    !sup->settings->has_run)
@@ -109,7 +127,8 @@ int seal(struct supervisor *sup, struct vitro_error *err)
 	if (sup->sealed || !sup->settings->read_only || !sup->options.seal)
 		return 0;
 	if (strlist_add(&writable, "/tmp") < 0 || strlist_add(&writable, sup->account.home) < 0 ||
-	    strlist_add(&writable, sup->settings->workdir) < 0)
+	    strlist_add(&writable, sup->settings->workdir) < 0 ||
+	    (sup->settings->project && strlist_add(&writable, sup->settings->project) < 0))
 		return error_no_memory(err);
 	TRY(sup->options.seal(&sup->options.files, &writable, err));
 	sup->sealed = true;

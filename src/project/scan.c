@@ -1,0 +1,292 @@
+#include "project/scan.h"
+
+#include <dirent.h>
+#include <fcntl.h>
+#include <string.h>
+
+#include "base/fnv.h"
+#include "fs/mount_table.h"
+#include "fs/path.h"
+#include "host/home.h"
+#include "project/credentials.h"
+#include "project/git_grafts.h"
+#include "project/parallel_walk.h"
+#include "project/patterns.h"
+
+struct scanner {
+	const struct project_request *request;
+	struct scan *scan;
+	struct strlist worktrees;
+	struct stat home;
+	dev_t device; /* of the project's top */
+	uid_t user;
+};
+
+static void scanner_release(struct scanner *scanner)
+{
+	strlist_release(&scanner->worktrees);
+}
+
+static void close_directory(DIR **dir)
+{
+	if (*dir)
+		closedir(*dir);
+}
+
+static int cannot_read(const char *path, struct vitro_error *err)
+{
+	return error_from_path(err, "cannot read %.800s", path);
+}
+
+/* What the caller may not read is left out and named, and what has just gone is no error. */
+static int skip_or_fail(struct parallel_walk *walk, const struct tree_place *place,
+			struct vitro_error *err)
+{
+	const struct scanner *scanner = walk->context;
+
+	if (place->depth > 0 && errno == EACCES)
+		return parallel_walk_note(walk, &scanner->scan->unreadable, place->path, err);
+	return place->depth > 0 && tree_is_gone(errno) ? 0 : cannot_read(place->host, err);
+}
+
+/* Returns 1 if the entry stays. */
+static int apply_patterns(const struct project_settings *settings, const struct tree_place *parent,
+			  struct tree_place *place)
+{
+	const bool is_directory = S_ISDIR(place->entry->mode);
+
+	place->is_excluded = (parent->is_excluded ||
+			      patterns_match(&settings->excludes, place->path, is_directory)) &&
+			     !patterns_match(&settings->includes, place->path, is_directory);
+	return !place->is_excluded ||
+	       (is_directory && patterns_lead_into(&settings->includes, place->path));
+}
+
+/* Returns 1 if the entry stays. Most files need no place, and so no allocation. */
+static int examine(struct parallel_walk *walk, const struct tree_place *parent, int dir,
+		   struct project_entry *entry, struct vitro_error *err)
+{
+	const struct scanner *scanner = walk->context;
+	const struct project_settings *settings = scanner->request->settings;
+	AUTO_TREE_PLACE struct tree_place place = { 0 };
+	struct stat st;
+	int cause = 0;
+
+	if (fstatat(dir, entry->name, &st, AT_SYMLINK_NOFOLLOW | AT_NO_AUTOMOUNT) < 0) {
+		cause = errno;
+	} else {
+		if ((!S_ISREG(st.st_mode) && !S_ISDIR(st.st_mode) && !S_ISLNK(st.st_mode)) ||
+		    is_same_file(&st, &scanner->home))
+			return 0;
+		project_entry_set_stat(entry, &st);
+		if (S_ISREG(st.st_mode) && scanner->user != 0 &&
+		    (st.st_uid != scanner->user || !(st.st_mode & S_IRUSR)) &&
+		    faccessat(dir, entry->name, R_OK, AT_EACCESS) < 0 && errno == EACCES)
+			cause = EACCES;
+	}
+	if (!cause && settings->excludes.count == 0)
+		return 1;
+	TRY(tree_place_child(parent, entry, &place, err));
+	if (!apply_patterns(settings, parent, &place))
+		return 0;
+	errno = cause;
+	return cause ? skip_or_fail(walk, &place, err) : 1;
+}
+
+static int read_entries(struct parallel_walk *walk, const struct tree_place *place, DIR *dir,
+			struct vitro_error *err)
+{
+	struct project_entry *directory = place->entry;
+	struct dirent *found;
+
+	for (errno = 0; (found = readdir(dir)); errno = 0) {
+		struct project_entry entry = { .name = found->d_name };
+		struct project_entry *slot;
+		int stays;
+
+		if (strcmp(entry.name, ".") == 0 || strcmp(entry.name, "..") == 0)
+			continue;
+		TRY(stays = examine(walk, place, dirfd(dir), &entry, err));
+		if (!stays)
+			continue;
+		if (!(slot = ARRAY_ADD(directory->children, directory->child_count)))
+			return error_no_memory(err);
+		*slot = entry;
+		if (!(slot->name = strdup(entry.name)))
+			return error_no_memory(err);
+	}
+	return errno ? cannot_read(place->host, err) : 0;
+}
+
+static int scan_directory(struct parallel_walk *walk, const struct tree_place *place,
+			  struct vitro_error *err)
+{
+	struct scanner *scanner = walk->context;
+	struct project_entry *directory = place->entry;
+	AUTO_CLOSE int fd = tree_open(AT_FDCWD, place->host, O_RDONLY | O_DIRECTORY);
+	AUTO(close_directory) DIR *dir = NULL;
+	struct stat st;
+
+	if (fd < 0 || fstat(fd, &st) < 0)
+		return skip_or_fail(walk, place, err);
+	/* For example the /proc of a chroot, which shows the host. */
+	if (st.st_dev != scanner->device && is_kernel_interface(fd, "."))
+		return 0;
+	if (!(dir = fdopendir(fd)))
+		return cannot_read(place->host, err);
+	take_fd(&fd);
+	TRY(read_entries(walk, place, dir, err));
+	tree_sort(directory);
+	if (tree_find(directory, ".git"))
+		TRY(parallel_walk_note(walk, &scanner->worktrees, place->path, err));
+	for (size_t i = 0; i < directory->child_count; i++) {
+		AUTO_TREE_PLACE struct tree_place child = { 0 };
+
+		if (!S_ISDIR(directory->children[i].mode))
+			continue;
+		TRY(tree_place_child(place, &directory->children[i], &child, err));
+		apply_patterns(scanner->request->settings, place, &child);
+		TRY(parallel_walk_add(walk, &child, err));
+	}
+	return 0;
+}
+
+/* Fills in the entry of `place` and all that is below it. */
+static int scan_from(struct scanner *scanner, struct tree_place *place, struct vitro_error *err)
+{
+	struct parallel_walk walk = { .visit = scan_directory,
+				      .context = scanner,
+				      .request = scanner->request,
+				      .activity = "Reading the project" };
+	struct stat st;
+
+	if (lstat(place->host, &st) < 0)
+		return cannot_read(place->host, err);
+	scanner->device = st.st_dev;
+	project_entry_set_stat(place->entry, &st);
+	return S_ISDIR(st.st_mode) || place->depth == 0 ? parallel_walk_run(&walk, place, err) : 0;
+}
+
+/* Returns the entry, with mode 0 if it is new, or NULL if memory ran out. */
+static struct project_entry *find_or_add(struct project_entry *directory, const char *name)
+{
+	struct project_entry *entry = tree_find(directory, name);
+
+	if (entry)
+		return entry;
+	entry = ARRAY_ADD(directory->children, directory->child_count);
+	if (!entry || !(entry->name = strdup(name)))
+		return NULL;
+	entry->mtime = directory->mtime;
+	tree_sort(directory);
+	return tree_find(directory, name);
+}
+
+static void clear_entry(struct project_entry *entry)
+{
+	struct project_entry old = *entry;
+
+	*entry = (struct project_entry){ .name = take_pointer(&old.name),
+					 .mtime = old.mtime,
+					 .mtime_ns = old.mtime_ns };
+	tree_release(&old);
+}
+
+static int apply_graft(struct scanner *scanner, const struct graft *graft, struct vitro_error *err)
+{
+	AUTO_TREE_PLACE struct tree_place place = { .entry = &scanner->scan->top };
+	AUTO_FREE char *names = strdup(graft->path);
+	struct project_entry *entry = place.entry;
+	mode_t mode;
+
+	for (char *rest = names; rest && entry; place.depth++) {
+		const char *name = strsep(&rest, "/");
+
+		if (graft->kind == GRAFT_NOTHING && !tree_find(entry, name))
+			return 0;
+		if (!S_ISDIR(entry->mode)) {
+			clear_entry(entry);
+			entry->mode = S_IFDIR | 0755;
+		}
+		entry = find_or_add(entry, name);
+	}
+	if (!names || !entry)
+		return error_no_memory(err);
+	mode = entry->mode;
+	clear_entry(entry);
+	entry->graft = graft;
+	if (graft->kind == GRAFT_CONTENT) {
+		entry->mode = S_ISREG(mode) ? mode : S_IFREG | 0644;
+		entry->size = graft->content.size;
+		entry->inode = digest_add(DIGEST_START, graft->content.data, graft->content.size);
+	}
+	if (graft->kind != GRAFT_HOST_PATH)
+		return 0;
+	place.entry = entry;
+	place.path = strdup(graft->path);
+	place.host = strdup(graft->source);
+	return place.path && place.host ? scan_from(scanner, &place, err) : error_no_memory(err);
+}
+
+/* `path` is that of `directory` with a slash, and grows and shrinks again. */
+static int remove_credentials(const struct scanner *scanner, struct credential_filter *filter,
+			      struct project_entry *directory, struct buffer *path,
+			      struct vitro_error *err)
+{
+	const size_t size = path->size;
+
+	for (size_t i = 0; i < directory->child_count; i++) {
+		struct project_entry *entry = &directory->children[i];
+		int is_rejected = 0;
+
+		buffer_resize(path, size);
+		if (buffer_append(path, entry->name, strlen(entry->name)) < 0 ||
+		    buffer_append(path, "/", S_ISDIR(entry->mode)) < 0)
+			return error_no_memory(err);
+		if (S_ISDIR(entry->mode))
+			TRY(remove_credentials(scanner, filter, entry, path, err));
+		else if (S_ISREG(entry->mode))
+			TRY(is_rejected = credential_filter_rejects(filter, path->data, entry->size,
+								    err));
+		if (!is_rejected ||
+		    patterns_cover(&scanner->request->settings->includes, path->data))
+			continue;
+		entry->mode = 0;
+		if (strlist_add(&scanner->scan->credentials, path->data) < 0)
+			return error_no_memory(err);
+	}
+	return 0;
+}
+
+int scan_project(const struct project_request *request, struct scan *scan, struct vitro_error *err)
+{
+	const char *source = request->settings->source;
+	AUTO(scanner_release)
+	struct scanner scanner = { .request = request, .scan = scan, .user = geteuid() };
+	AUTO_CREDENTIAL_FILTER struct credential_filter filter = { .source = source };
+	AUTO_TREE_PLACE struct tree_place top = { 0 };
+	AUTO_BUFFER struct buffer path = { 0 };
+	AUTO_FREE char *home = NULL;
+
+	TRY(home_path(&home, err));
+	if (stat(home, &scanner.home) < 0)
+		return error_from_errno(err, "cannot find %s, to leave it out of the project",
+					home);
+	if (buffer_reserve(&path, PATH_MAX) < 0)
+		return error_no_memory(err);
+	TRY(tree_place_top(&scan->top, source, &top, err));
+	TRY(scan_from(&scanner, &top, err));
+	strlist_sort(&scanner.worktrees);
+	TRY(git_grafts_find(source, &scanner.worktrees, &scan->grafts, err));
+	for (size_t i = 0; i < scan->grafts.count; i++)
+		TRY(apply_graft(&scanner, &scan->grafts.items[i], err));
+	return remove_credentials(&scanner, &filter, &scan->top, &path, err);
+}
+
+void scan_release(struct scan *scan)
+{
+	tree_release(&scan->top);
+	grafts_release(&scan->grafts);
+	strlist_release(&scan->credentials);
+	strlist_release(&scan->unreadable);
+}
