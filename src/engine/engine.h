@@ -67,6 +67,8 @@ struct engine {
 	bool limits_pids;	  /* it can have the kernel limit the number of processes */
 	bool oom_kills_sandbox;	  /* the memory limit may kill the supervisor too */
 	bool filters_outbound;	  /* it blocks private addresses on an outbound network */
+	bool relays_outbound;	  /* that network is the proxy, so it has only TCP */
+	bool redirects;		  /* programs can reach the proxy without knowing of it */
 
 	/* Checks the prerequisites for `vitro doctor`, without starting a sandbox. */
 	void (*check_host)(const struct engine *engine, struct doctor_report *report);

@@ -38,6 +38,24 @@ bool address_is_ipv4(const struct address *address)
 	return memcmp(address->bytes, mapped, sizeof(mapped)) == 0;
 }
 
+struct address address_from_ipv4(uint32_t number)
+{
+	struct address address;
+
+	number = htonl(number);
+	memcpy(address.bytes, mapped, sizeof(mapped));
+	memcpy(address.bytes + sizeof(mapped), &number, sizeof(number));
+	return address;
+}
+
+uint32_t address_to_ipv4(const struct address *address)
+{
+	uint32_t number;
+
+	memcpy(&number, address->bytes + sizeof(mapped), sizeof(number));
+	return ntohl(number);
+}
+
 struct address_text address_format(const struct address *address)
 {
 	struct address_text out;

@@ -32,6 +32,9 @@ struct address_text {
 bool address_parse(const char *text, struct address *address);
 struct address_text address_format(const struct address *address);
 bool address_is_ipv4(const struct address *address);
+/* The number is in the host's byte order. */
+struct address address_from_ipv4(uint32_t number);
+uint32_t address_to_ipv4(const struct address *address);
 enum address_scope address_scope(const struct address *address);
 const char *scope_name(enum address_scope scope);
 

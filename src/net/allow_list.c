@@ -15,23 +15,36 @@ static bool covers(const char *pattern, const char *host)
 		!address_parse(host, &address));
 }
 
-static bool has(const struct strlist *patterns, const char *host, uint16_t port, bool by_wildcard)
+#define ANY_PORT (-1)
+
+static bool has(const struct strlist *patterns, const char *host, int port, bool by_wildcard)
 {
 	for (size_t i = 0; i < patterns->count; i++) {
 		struct endpoint rule;
 
 		if (endpoint_parse(patterns->items[i], strlen(patterns->items[i]), true, &rule) &&
-		    (rule.port ? port == rule.port : port == 80 || port == 443) &&
+		    (port == ANY_PORT ||
+		     (rule.port ? port == rule.port : port == 80 || port == 443)) &&
 		    (strcmp(rule.host, host) == 0 || (by_wildcard && covers(rule.host, host))))
 			return true;
 	}
 	return false;
 }
 
+static bool has_name(const struct allow_list *list, const char *host, int port)
+{
+	return list->is_outbound || has(&list->rules, host, port, true) ||
+	       has(&list->mirrors, host, port, false);
+}
+
 bool allow_list_has_name(const struct allow_list *list, const struct endpoint *target)
 {
-	return has(&list->rules, target->host, target->port, true) ||
-	       has(&list->mirrors, target->host, target->port, false);
+	return has_name(list, target->host, target->port);
+}
+
+bool allow_list_has_host(const struct allow_list *list, const char *host)
+{
+	return has_name(list, host, ANY_PORT);
 }
 
 bool allow_list_has_address(const struct allow_list *list, const struct endpoint *target,
@@ -43,7 +56,8 @@ bool allow_list_has_address(const struct allow_list *list, const struct endpoint
 	    has(&list->rules, address_format(address).text, target->port, false))
 		return true;
 	/* A mirror is often private, but never a metadata service. */
-	return scope != SCOPE_LINK_LOCAL && has(&list->mirrors, target->host, target->port, false);
+	return scope != SCOPE_LINK_LOCAL &&
+	       has(&list->own_mirrors, target->host, target->port, false);
 }
 
 static bool names_loopback(const struct strlist *patterns)
@@ -52,8 +66,7 @@ static bool names_loopback(const struct strlist *patterns)
 		struct endpoint rule;
 
 		if (endpoint_parse(patterns->items[i], strlen(patterns->items[i]), true, &rule) &&
-		    (strcmp(rule.host, "localhost") == 0 || strcmp(rule.host, "127.0.0.1") == 0 ||
-		     strcmp(rule.host, "::1") == 0))
+		    host_is_localhost(rule.host))
 			return true;
 	}
 	return false;
@@ -61,5 +74,5 @@ static bool names_loopback(const struct strlist *patterns)
 
 bool allow_list_names_loopback(const struct allow_list *list)
 {
-	return names_loopback(&list->rules) || names_loopback(&list->mirrors);
+	return names_loopback(&list->rules) || names_loopback(&list->own_mirrors);
 }

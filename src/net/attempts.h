@@ -12,8 +12,9 @@
 #define ATTEMPTS_KEPT 10000
 
 struct attempt {
-	char protocol[14];
-	uint8_t port[2]; /* big-endian */
+	char protocol[13];
+	uint8_t is_invalid; /* it was refused for what it sent, and no rule would allow it */
+	uint8_t port[2];    /* big-endian */
 	char host[256];
 	char address[47]; /* "" if the name was not resolved here */
 	uint8_t allowed;

@@ -73,6 +73,12 @@ struct endpoint_text endpoint_format(const struct endpoint *endpoint)
 	return out;
 }
 
+bool host_is_localhost(const char *host)
+{
+	return strcmp(host, "localhost") == 0 || strcmp(host, "127.0.0.1") == 0 ||
+	       strcmp(host, "::1") == 0;
+}
+
 bool url_parse(const char *text, struct url *url)
 {
 	const char *at;

@@ -23,6 +23,8 @@ struct endpoint_text {
  */
 bool endpoint_parse(const char *text, size_t size, bool is_pattern, struct endpoint *endpoint);
 struct endpoint_text endpoint_format(const struct endpoint *endpoint);
+/* Returns whether `host` is localhost, 127.0.0.1 or ::1. */
+bool host_is_localhost(const char *host);
 
 struct url {
 	struct endpoint endpoint; /* with the scheme's port if it names none */

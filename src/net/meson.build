@@ -5,4 +5,5 @@ net_sources = files(
   'endpoint.c',
   'no_proxy.c',
   'tcp.c',
+  'tls_hello.c',
 )

@@ -17,6 +17,19 @@ void allow_list_codec(struct wire *wire, void *object)
 
 	wire_strlist(wire, &list->rules);
 	wire_strlist(wire, &list->mirrors);
+	wire_strlist(wire, &list->own_mirrors);
+	wire_bool(wire, &list->is_outbound);
+}
+
+void arrival_codec(struct wire *wire, void *object)
+{
+	struct arrival *arrival = object;
+	uint32_t port = arrival->target.port;
+
+	wire_u32(wire, &arrival->kind);
+	wire_text(wire, arrival->target.host, sizeof(arrival->target.host));
+	wire_u32(wire, &port);
+	arrival->target.port = (uint16_t)port;
 }
 
 void settings_codec(struct wire *wire, void *object)
@@ -39,6 +52,8 @@ void settings_codec(struct wire *wire, void *object)
 	wire_bool(wire, &settings->expects_no_aslr);
 	wire_bool(wire, &settings->is_login);
 	wire_string(wire, &settings->project);
+	wire_bool(wire, &settings->redirects);
+	wire_nested(wire, allow_list_codec, &settings->allowed);
 }
 
 static void mount_fixup_codec(struct wire *wire, void *object)

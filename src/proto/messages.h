@@ -42,6 +42,22 @@ enum network {
  * port.
  */
 #define PROXY_PORT 63128
+/* The supervisor's name server. A workload's own server can still have 127.0.0.1. */
+#define NAME_SERVER_ADDRESS "127.0.0.11"
+#define RESOLV_CONF_TEXT "nameserver " NAME_SERVER_ADDRESS "\n"
+
+/* What the supervisor passes to the proxy. The refusals are only to be recorded. */
+enum arrival_kind {
+	ARRIVAL_PROXY_CLIENT, /* it names its target in an HTTP request */
+	ARRIVAL_CONNECTION,
+	ARRIVAL_REFUSED_CONNECTION,
+	ARRIVAL_REFUSED_LOOKUP,
+};
+
+struct arrival {
+	uint32_t kind;
+	struct endpoint target;
+};
 
 #define DEFAULT_PATH "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
 
@@ -63,7 +79,16 @@ struct settings {
 	bool expects_no_aslr; /* prepare the spare process for a first command without ASLR */
 	bool is_login;	      /* programs get USER, LOGNAME and SHELL */
 	char *project;	      /* where the project is, or NULL */
+	/* The supervisor answers DNS, and redirects connect() to the proxy, as `allowed` says. */
+	bool redirects;
+	struct allow_list allowed;
+	bool is_in_container; /* not sent: the supervisor sets it */
 };
+
+static inline bool has_proxy(const struct settings *settings)
+{
+	return settings->network == NETWORK_ALLOW_LIST || settings->redirects;
+}
 
 /* Returns whether the sandbox's files are kept after it stops. */
 static inline bool is_kept(const struct settings *settings)
@@ -194,6 +219,7 @@ struct stats {
 
 wire_codec limits_codec; /* for an array of LIMIT_COUNT limits */
 wire_codec allow_list_codec;
+wire_codec arrival_codec;
 wire_codec settings_codec;
 wire_codec container_mounts_codec;
 wire_codec tunnel_hello_codec;

@@ -35,11 +35,8 @@ enum frame_type {
 	FRAME_PUT = 17,	    /* see proto/files.h for these three */
 	FRAME_GET = 18,
 	FRAME_DIFF = 19,
-	/*
-	 * Answered when the workload connects to the proxy. The requester closes the request when
-	 * it has decided.
-	 */
-	FRAME_ACCEPT = 20,     /* nothing; to the workload, from it; nothing */
+	/* Answered when the workload has something for the proxy. */
+	FRAME_ACCEPT = 20,     /* nothing; to the workload, from it; struct arrival */
 	FRAME_FREEZE = 24,     /* see proto/files.h */
 	FRAME_STAGE = 25,      /* see proto/stage.h */
 	FRAME_WATCH_DISK = 28, /* nothing; no answer, but FRAME_DISK_USED at each change */
@@ -52,7 +49,8 @@ enum frame_type {
 	FRAME_EVENT = 33,   /* from the supervisor, if it is observed: struct event */
 
 	/* While a connection lasts, from either end: see init/tcp_relay.h. */
-	FRAME_RESET = 35, /* how many bytes came before it, in 64 bits */
+	FRAME_RESET = 35,    /* how many bytes came before it, in 64 bits */
+	FRAME_RECORDED = 36, /* from the proxy. Closing the request says the same */
 
 	/* While a freeze lasts, from the requester. */
 	FRAME_STILL_READING = 38,

@@ -20,7 +20,8 @@ def served(online, busybox):
 
 @pytest.mark.kept_on("kubernetes")
 def test_listed_host_is_reached_and_another_is_refused_by_name(run_online, internet, engine):
-    result = run_online.result("wget -qO- http://good.test/; wget -qO- http://other.test/",
+    result = run_online.result("export http_proxy=$HTTP_PROXY; "
+                               "wget -qO- http://good.test/; wget -qO- http://other.test/",
                                *allow("good.test"))
     assert result["stdout"] == f"reached {PUBLIC}\n"
     assert "403 vitro: other.test:80 is not on the sandbox's allow-list" in result["stderr"]
@@ -31,18 +32,6 @@ def test_listed_host_is_reached_and_another_is_refused_by_name(run_online, inter
                                      attempt("other.test", None, allowed=False)]
     assert internet.names.asked == ["good.test"]
     assert [request.address for request in internet.requests()] == [PUBLIC]
-
-
-@pytest.mark.own_network
-def test_ignoring_the_proxy_reaches_nothing(run_online, internet):
-    result = run_online.result(f"""
-        env | grep -ic '^https\\?_proxy=http://127.0.0.1:'
-        ip -o address | grep -v ' lo '
-        for host in {PUBLIC} {LOOPBACK} good.test; do wget -Y off -qO- http://$host/; done
-        """, *allow("good.test", PUBLIC, LOOPBACK))
-    assert (result["stdout"], result["connections"]) == ("4\n", [])
-    assert result["stderr"].count("wget: ") == 3
-    assert not internet.requests() and not internet.names.asked
 
 
 @pytest.mark.any_engine
@@ -103,7 +92,7 @@ def test_refused_upload_can_finish_and_read_why(run_online):
     result = run_online.result("""
         { printf 'PUT http://other.test/ HTTP/1.1\\r\\nContent-Length: 8388608\\r\\n\\r\\n'
           head -c 8388608 /dev/zero; } >request
-        nc 127.0.0.1 ${http_proxy##*:} -e sh -c 'cat request && cat >answer'; cat answer
+        nc 127.0.0.1 ${HTTP_PROXY##*:} -e sh -c 'cat request && cat >answer'; cat answer
         """, *allow("good.test"))
     assert result["stdout"].startswith("HTTP/1.1 403 vitro: other.test:80 ")
 
@@ -131,6 +120,15 @@ def test_bad_request_is_answered_and_goes_nowhere(run_online, internet, sent, st
 
 
 @pytest.mark.any_engine
+def test_request_that_the_proxy_rejects_is_not_recorded_as_allowed(run_online):
+    result = run_online.result(f"{TO_PROXY}; false", *allow("good.test"),
+                               input=get("https://good.test/"))
+    assert result["stdout"].startswith("HTTP/1.1 400 vitro: ")
+    assert result["connections"] == [attempt("good.test", None, 443, allowed=False)]
+    assert "--allow-host" not in str(result["message"])
+
+
+@pytest.mark.any_engine
 def test_secret_in_a_host_name_is_masked(run_online):
     result = run_online.result("wget -qO- http://$KEY.other.test/", *allow("good.test"),
                                "--secret", "KEY", env={"KEY": "Hunter2Hunter2"})
@@ -140,7 +138,7 @@ def test_secret_in_a_host_name_is_masked(run_online):
 
 def test_each_exec_reports_its_own_attempts(served):
     assert served.result("wget -qO- http://good.test/")["connections"] == [
-        attempt("good.test", PUBLIC)]
+        attempt("good.test", PUBLIC, protocol="tcp")]
     assert served.result("true")["connections"] == []
     many = served.result("for i in $(seq 20); do wget -qO- http://good.test/ & done; wait")
     assert many["stdout"] == f"reached {PUBLIC}\n" * 20 and len(many["connections"]) == 20

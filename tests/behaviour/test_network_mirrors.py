@@ -35,8 +35,9 @@ def test_private_mirror_is_allowed_and_nothing_else(online, internet, rule):
     result = Launcher(online, "run").result(
         f"{FETCHES[rule]}; curl -s http://private.good.test/ >&2", *allow(rule), *SETTINGS)
     assert result["stdout"] == "hello\n", result
-    assert result["connections"][0] == attempt("private.good.test", PRIVATE, 8080)
-    assert result["connections"][-1] == attempt("private.good.test", None, allowed=False)
+    protocol = "http" if rule == "@npm" else "tcp"
+    assert result["connections"][0] == attempt("private.good.test", PRIVATE, 8080, protocol)
+    assert result["connections"][-1] == attempt("private.good.test", None, 80, "tcp", False)
 
 
 @pytest.mark.tools
@@ -45,7 +46,7 @@ def test_mirror_may_come_from_the_environment_but_not_be_link_local(online):
     result = Launcher(online, "run").result(
         "curl -s http://link.good.test/ http://good.test/ http://other.test/", *allow("@pip"),
         "-e", "PIP_INDEX_URL=http://link.good.test/", "-e", "PIP_FIND_LINKS=http://good.test/")
-    assert result["connections"][0] == attempt("link.good.test", LINK_LOCAL, allowed=False)
+    assert result["connections"][0] == attempt("link.good.test", LINK_LOCAL, 80, "tcp", False)
     assert [entry["allowed"] for entry in result["connections"]] == [False, True, False]
 
 

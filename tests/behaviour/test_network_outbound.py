@@ -1,7 +1,6 @@
 """--network outbound."""
 
 import socket
-from contextlib import closing
 
 import pytest
 
@@ -13,8 +12,8 @@ pytest_plugins = ["support.network_fixtures"]
 
 OUTBOUND = "--network=outbound"
 GROUP = "239.1.1.1"
-# slirp4netns's names for the host's loopback and for its name server, and the test bed's bridge.
-GATEWAY, FORWARDER, DOCKER_BRIDGE = "10.0.2.2", "10.0.2.3", "172.17.0.1"
+# slirp4netns's names for the host's loopback and for its name server.
+GATEWAY, FORWARDER = "10.0.2.2", "10.0.2.3"
 
 
 @pytest.mark.native
@@ -91,14 +90,14 @@ def test_missing_slirp4netns_is_named(run):
 
 
 @pytest.mark.container
-def test_bridge_reaches_private_addresses_and_says_so(run_online, internet, engine):
-    # Docker has its bridge in the test bed, where this process is. Podman has it by its caller.
-    host = DOCKER_BRIDGE if engine == "docker" else PRIVATE
-    with closing(socket.socket() if engine == "docker" else internet.socket()) as listener:
-        listener.bind((host, 0))
-        listener.listen()
-        result = run_online.result(f"nc {host} {listener.getsockname()[1]} -e echo hello", OUTBOUND)
-        assert result["exit_code"] == 0, result
-        with listener.accept()[0] as accepted:
-            assert accepted.recv(6, socket.MSG_WAITALL) == b"hello\n"
-    assert (result["network"]["mode"], result["network"]["reaches_private"]) == ("outbound", True)
+def test_container_reaches_public_hosts_and_no_others(run_online, internet):
+    result = run_online.result(f"""
+        ip -o address | grep -v ' lo '; env | grep -i _proxy=.
+        for host in {LOOPBACK} 0.0.0.0 {PRIVATE} {LINK_LOCAL} loop.good.test private.good.test \\
+                link.good.test {PUBLIC} good.test:8080; do
+            wget -qO- http://$host/
+        done""", OUTBOUND)
+    assert result["stdout"] == f"reached {PUBLIC}\n" * 2, result
+    assert [request.address for request in internet.requests()] == [PUBLIC] * 2
+    assert result["network"] == {"mode": "outbound", "enforced_by": "namespace",
+                                 "reaches_private": False}

@@ -21,6 +21,7 @@ static void container_record_codec(struct wire *wire, void *object)
 	wire_strlist(wire, &record->read_only_sources);
 	wire_u32(wire, &record->protocol);
 	wire_bool(wire, &record->is_upgraded);
+	wire_bool(wire, &record->has_only_loopback);
 }
 
 int container_record_load(struct container_record *record, const struct dialect *dialect, int dir,

@@ -25,6 +25,8 @@ struct container_record {
 
 	uint32_t protocol; /* the PROTOCOL_VERSION of its supervisor, or 0 if that is unknown */
 	bool is_upgraded;  /* its supervisor was added to a volume of another version */
+	bool has_only_loopback; /* an earlier vitro gave an outbound container the engine's network
+				 */
 };
 
 #define AUTO_CONTAINER_RECORD AUTO(container_record_release)

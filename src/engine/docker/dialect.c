@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "proto/messages.h"
+
 /*
  * Podman reads mounts.conf at every start, and that file often mounts the host's subscription keys.
  */
@@ -68,7 +70,7 @@ static const struct dialect docker = {
 	.platform_flag = "--platform=", /* DOCKER_DEFAULT_PLATFORM */
 	.tmpfs_options = "",
 	.ipv6_flag = "--sysctl=net.ipv6.conf.lo.disable_ipv6=0",
-	.outbound_flag = "--network=default",
+	.dns_flags = (const char *const[]){ "--dns=" NAME_SERVER_ADDRESS, "--dns-search=.", NULL },
 	.has_volume_options = true,
 	.address_query = (const char *const[]){ "context", "inspect", "--format",
 						"{{.Endpoints.docker.Host}}", NULL },
@@ -89,7 +91,7 @@ static const struct dialect podman = {
 	.force_flags = (const char *const[]){ "--force", "--time=0", NULL },
 	.tmpfs_options = ",notmpcopyup",
 	.ping_flag = "--sysctl=net.ipv4.ping_group_range=0 65535",
-	.outbound_flag = "--network=private",
+	.dns_flags = none, /* it refuses them without a network */
 	.leaves_spool = true,
 	.copies_hosts = true,
 	.override = podman_override,

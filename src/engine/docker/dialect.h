@@ -16,13 +16,13 @@ struct dialect {
 	const char *const *local_run_flags;
 	const char *const *local_start_flags;
 
-	const char *platform_flag; /* overrides the caller's default platform; may be NULL */
-	const char *tmpfs_options; /* make a tmpfs start empty */
-	const char *ping_flag;	   /* lets every group ping; NULL if that is the default */
-	const char *ipv6_flag;	   /* enables ::1 on loopback; NULL if that is the default */
-	const char *outbound_flag; /* selects the default network, never the host's */
-	bool leaves_spool;	   /* `cp -` leaves a copy of its input in TMPDIR */
-	bool copies_hosts;	   /* a container's /etc/hosts may be based on the host's */
+	const char *platform_flag;    /* overrides the caller's default platform; may be NULL */
+	const char *tmpfs_options;    /* make a tmpfs start empty */
+	const char *ping_flag;	      /* lets every group ping; NULL if that is the default */
+	const char *ipv6_flag;	      /* enables ::1 on loopback; NULL if that is the default */
+	const char *const *dns_flags; /* put the supervisor in a resolv.conf that it cannot write */
+	bool leaves_spool;	      /* `cp -` leaves a copy of its input in TMPDIR */
+	bool copies_hosts;	      /* a container's /etc/hosts may be based on the host's */
 	/* Configuration that clears the lists which no flag can clear. NULL if there are none. */
 	const char *override;
 	/* Whether --mount accepts volume-label. If not, --volume has to be used. */

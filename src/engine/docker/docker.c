@@ -19,6 +19,9 @@
 	.has_host_image = true,                                 \
 	.may_be_remote = true,                                  \
 	.limits_pids = true,                                    \
+	.filters_outbound = true,                               \
+	.relays_outbound = true,                                \
+	.redirects = true,                                      \
 	.check_host = container_check_host,                     \
 	.find_image = container_find_image,                     \
 	.plan = container_plan,                                 \

@@ -386,17 +386,25 @@ int mounts_plan(const struct dialect *dialect, const struct engine_cache *cache,
 	return add_volumes(&planner, image_volumes);
 }
 
-int mounts_add_hosts_file(const struct dialect *dialect, const struct sandbox_config *config,
+static int add_text_file(struct planner *planner, const char *path, const char *text)
+{
+	AUTO_FREE char *file = NULL;
+
+	if (is_covered(planner->config, path, 0))
+		return 0;
+	TRY(write_text_file(planner->dialect, text, &file, planner->err));
+	return add_bind(planner, file, path, false);
+}
+
+int mounts_add_name_files(const struct dialect *dialect, const struct sandbox_config *config,
 			  struct container_record *record, struct strlist *line,
 			  struct vitro_error *err)
 {
 	struct planner planner = { dialect, NULL, config, record, line, .err = err };
-	AUTO_FREE char *file = NULL;
 
-	if (is_covered(config, "/etc/hosts", 0))
-		return 0;
-	TRY(write_text_file(dialect, HOSTS_TEXT, &file, err));
-	return add_bind(&planner, file, "/etc/hosts", false);
+	if (config->settings.network != NETWORK_NONE)
+		TRY(add_text_file(&planner, "/etc/resolv.conf", RESOLV_CONF_TEXT));
+	return add_text_file(&planner, "/etc/hosts", HOSTS_TEXT);
 }
 
 int mounts_check_restart(const struct dialect *dialect, const struct sandbox_config *config,

@@ -15,7 +15,7 @@ int mounts_plan(const struct dialect *dialect, const struct engine_cache *cache,
  * Mounts /etc/hosts, for a container whose supervisor cannot overwrite the engine's copy. The
  * engine must run on this machine.
  */
-int mounts_add_hosts_file(const struct dialect *dialect, const struct sandbox_config *config,
+int mounts_add_name_files(const struct dialect *dialect, const struct sandbox_config *config,
 			  struct container_record *record, struct strlist *line,
 			  struct vitro_error *err);
 /* A container keeps the mounts that it was created with. Fails if they no longer match the host. */

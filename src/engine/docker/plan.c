@@ -26,6 +26,7 @@ static const char *const security_flags[] = {
 	"--cap-drop=ALL",
 	CONTAINER_CAPS("--cap-add="),
 	"--security-opt=no-new-privileges",
+	"--network=none",
 	"--ipc=private",
 	"--cgroupns=private",
 	NULL,
@@ -110,9 +111,8 @@ static int begin_run(const struct client *client, const struct engine_cache *cac
 		TRY(strlist_add(line, client->dialect->ping_flag));
 	TRY(strlist_add_all(line, WORDS(client->dialect->platform_flag)));
 	TRY(strlist_add_all(line, security_flags));
-	TRY(strlist_add(line, plan->settings.network == NETWORK_OUTBOUND
-				      ? client->dialect->outbound_flag
-				      : "--network=none"));
+	if (config->settings.network != NETWORK_NONE)
+		TRY(strlist_add_all(line, client->dialect->dns_flags));
 	TRY(strlist_add_all(line, minimal_flags));
 	TRY(strlist_add_all(line, client->dialect->run_flags));
 	TRY(add_if_local(line, client->dialect->local_run_flags, dir));
@@ -167,12 +167,13 @@ static int plan_first_start(const struct client *client, const struct sandbox_co
 			&plan->container.attach, err));
 	if (client->dialect->copies_hosts && plan->settings.read_only &&
 	    !marker_exists(dir, REMOTE_CLIENT_FILE))
-		TRY(mounts_add_hosts_file(client->dialect, config, record, &plan->container.attach,
+		TRY(mounts_add_name_files(client->dialect, config, record, &plan->container.attach,
 					  err));
 	if (end_run(client, &cache, image.hex, plan) < 0)
 		return error_no_memory(err);
 	TRY(supervisor_volume_ensure(client, &cache, image.hex, plan->id, err));
 	record->has_container = true;
+	record->has_only_loopback = true;
 	record->protocol = PROTOCOL_VERSION;
 	return container_record_save(record, client->dialect, dir, is_kept(&plan->settings), err);
 }
@@ -193,6 +194,13 @@ static int plan_restart(const struct client *client, const struct sandbox_config
 {
 	struct strlist *line = &plan->container.attach;
 
+	if (plan->settings.network == NETWORK_OUTBOUND && !record->has_only_loopback)
+		return with_hint(
+			error_set(
+				err, VITRO_E_REFUSED,
+				"an earlier vitro put this sandbox on %s's own network, which reaches private addresses",
+				client->dialect->name),
+			err, "save it with `vitro commit`, and start a new one from that image");
 	TRY(mounts_check_restart(client->dialect, config, record, err));
 	if (record->protocol != PROTOCOL_VERSION)
 		TRY(upgrade_supervisor(client, plan->id, dir, record, err));

@@ -105,6 +105,8 @@ static int plan_skeleton(struct native_plan *plan, const struct sandbox_config *
 			TRY(layout_directory(plan, usual[i].path, usual[i].mode));
 	TRY(layout_directory(plan, "/etc", S_ISDIR(etc) ? etc & 07777 : 0755));
 	TRY(layout_text(plan, "/etc/hostname", HOSTNAME "\n"));
+	if (config->settings.network == NETWORK_ALLOW_LIST)
+		TRY(layout_text(plan, "/etc/resolv.conf", RESOLV_CONF_TEXT));
 	return layout_text(plan, "/etc/hosts", HOSTS_TEXT);
 }
 
@@ -278,6 +280,7 @@ const struct engine native_engine = {
 	.overlays_host_files = true,
 	.limits_pids = true,
 	.filters_outbound = true,
+	.redirects = true,
 	.check_host = native_check_host,
 	.find_image = find_image,
 	.find_project_owner = find_project_owner,

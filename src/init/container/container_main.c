@@ -73,12 +73,12 @@ static int set_up_container(struct tunnel_hello *hello, struct supervisor_option
 	if (!hello->settings.has_run)
 		TRY(check_devices(err));
 	if (!options->handoff_pid)
-		TRY(replace_name_files(&hello->mounts, hello->settings.network == NETWORK_OUTBOUND,
-				       err));
+		TRY(replace_name_files(&hello->mounts, hello->settings.redirects, err));
 	TRY(set_mount_owners(&hello->mounts, err));
 	/* A single-file image has no /tmp. */
 	if (mkdir("/tmp", 01777) == 0)
 		chmod("/tmp", 01777);
+	hello->settings.is_in_container = true;
 	options->is_confining = true;
 	options->has_read_only_usr = strlist_has(&hello->mounts.foreign, "/usr") &&
 				     !strlist_has(&hello->mounts.writable_shares, "/usr");

@@ -256,7 +256,7 @@ static int read_mounts(struct expected_mounts *expected, const struct container_
 
 /*
  * Writes only to the engine's own copy: a symbolic link in the image could lead `path` to a user's
- * file.
+ * file. Returns 1 if there is one.
  */
 static int replace_text(const struct expected_mounts *expected, const char *path, const char *text)
 {
@@ -273,21 +273,46 @@ static int replace_text(const struct expected_mounts *expected, const char *path
 		    path_is_within_any(real, &expected->shares))
 			continue;
 		TRY(file = open(real, O_WRONLY | O_TRUNC | O_NOFOLLOW | O_CLOEXEC));
-		return write_all(file, text, strlen(text));
+		return write_all(file, text, strlen(text)) < 0 ? -1 : 1;
 	}
 	return 0;
 }
 
-int replace_name_files(const struct container_mounts *mounts, bool has_network,
+/* Podman makes no resolv.conf for a container without a network. */
+static void add_resolv_conf(const struct expected_mounts *expected)
+{
+	AUTO_FREE char *etc = NULL;
+	AUTO_CLOSE int file = -1;
+	char text[sizeof(RESOLV_CONF_TEXT) + 1] = "";
+
+	mkdir("/etc", 0755);
+	etc = realpath("/etc", NULL);
+	if (!etc || path_is_within_any(etc, &expected->shares))
+		return;
+	file = open("/etc/resolv.conf", O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
+	if (read(file, text, sizeof(text) - 1) > 0 && strcmp(text, RESOLV_CONF_TEXT) == 0)
+		return;
+	close_fd(&file);
+	unlink("/etc/resolv.conf");
+	file = open("/etc/resolv.conf", O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0644);
+	write_all(file, RESOLV_CONF_TEXT, strlen(RESOLV_CONF_TEXT));
+}
+
+int replace_name_files(const struct container_mounts *mounts, bool has_name_server,
 		       struct vitro_error *err)
 {
 	AUTO(expected_release) struct expected_mounts expected = { .is_emulated = is_gvisor() };
+	int replaced;
 
 	TRY(read_mounts(&expected, mounts, err));
 	if (replace_text(&expected, "/etc/hosts", HOSTS_TEXT) < 0)
 		return error_from_errno(err, "cannot replace the engine's /etc/hosts");
-	if (!has_network && replace_text(&expected, "/etc/resolv.conf", "") < 0)
-		return error_from_errno(err, "cannot empty the engine's /etc/resolv.conf");
+	replaced = replace_text(&expected, "/etc/resolv.conf",
+				has_name_server ? RESOLV_CONF_TEXT : "");
+	if (replaced < 0)
+		return error_from_errno(err, "cannot replace the engine's /etc/resolv.conf");
+	if (!replaced && has_name_server)
+		add_resolv_conf(&expected);
 	return 0;
 }
 

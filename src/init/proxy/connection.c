@@ -1,39 +1,54 @@
 #include "init/proxy/connection.h"
 
-#include <fcntl.h>
 #include <signal.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
-#include <sys/file.h>
 #include <sys/socket.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 
 #include "base/clock.h"
 #include "base/duplex.h"
 #include "base/io.h"
+#include "init/proxy/attempt_log.h"
 #include "init/proxy/dial.h"
 #include "init/proxy/http.h"
-#include "net/attempts.h"
+#include "init/proxy/site_check.h"
 #include "net/no_proxy.h"
+#include "proto/request.h"
 
 #define HEAD_MS 120000
 /* Idle timeouts that apply once the client has closed its side. */
 #define SILENT_SERVER_MS 10000
-#define SILENT_TUNNEL_MS 60000
+#define SILENT_STREAM_MS 60000
 #define LINGER_MS 2000
+#define HTTP_PORT 80
+#define HTTPS_PORT 443
 
 struct proxy_connection {
 	const struct network_plan *plan;
+	/* The workload connected to the target's address, and knows of no proxy. */
+	bool is_relayed;
 	struct duplex duplex;
-	int recorded_fd;
+	int request_fd;
 	struct buffer head;
 	struct buffer early; /* what the workload sent after it */
+	/* If it is a CONNECT, which a relayed connection stands for too, any bytes may follow. */
 	struct proxy_request request;
 	const struct upstream *upstream; /* NULL to connect directly */
-	int record;
-	off_t record_at;
+	size_t greeting_size;		 /* of what a server sent along with that proxy's answer */
+	off_t recorded_at;		 /* -1 before that */
 };
+
+/* A pipe can only end cleanly. See init/tcp_relay.h. */
+static void send_reset(const struct proxy_connection *conn)
+{
+	const uint64_t total = conn->greeting_size + conn->duplex.incoming.taken;
+
+	if (frame_send(conn->request_fd, FRAME_RESET, size_codec, &total) == 0)
+		wait_for_fd(conn->request_fd, POLLIN, clock_after_ms(LINGER_MS));
+}
 
 /*
  * The reason goes in the status line too, since most clients show only that for a refused CONNECT.
@@ -45,6 +60,10 @@ static int send_error(const struct proxy_connection *conn, int status, const cha
 	char reason[512];
 	va_list arguments;
 
+	if (conn->is_relayed && conn->request.is_connect) {
+		send_reset(conn);
+		return -1;
+	}
 	va_start(arguments, format);
 	vsnprintf(reason, sizeof(reason), format, arguments);
 	va_end(arguments);
@@ -57,50 +76,31 @@ static int send_error(const struct proxy_connection *conn, int status, const cha
 	return -1;
 }
 
-/* On a full disk a hole takes the entry's place, so that it counts and the rest stay aligned. */
-static int append_attempt(struct proxy_connection *conn, const struct attempt *attempt)
+static struct attempt describe_attempt(const struct proxy_connection *conn)
 {
-	const off_t size = sizeof(*attempt);
-	ssize_t written = -1;
-
-	TRY(TEMP_FAILURE_RETRY(flock(conn->record, LOCK_EX)));
-	conn->record_at = lseek(conn->record, 0, SEEK_END);
-	if (conn->record_at >= 0) {
-		written = pwrite(conn->record, attempt, sizeof(*attempt), conn->record_at);
-		if (written != size && (ftruncate(conn->record, conn->record_at) < 0 ||
-					ftruncate(conn->record, conn->record_at + size) < 0))
-			written = -1;
-	}
-	flock(conn->record, LOCK_UN);
-	return written == size ? 0 : -1;
+	return attempt_of(!conn->request.is_connect ? "http"
+			  : conn->is_relayed	    ? "tcp"
+						    : "connect",
+			  &conn->request.target);
 }
 
 /* A second call corrects the first. `address` may be NULL. */
 static int record_attempt(struct proxy_connection *conn, const struct address *address,
 			  bool allowed)
 {
-	const struct endpoint *target = &conn->request.target;
-	const off_t size = sizeof(struct attempt);
-	struct attempt attempt = { .port = { target->port >> 8, target->port & 0xff },
-				   .allowed = allowed };
+	struct attempt attempt = describe_attempt(conn);
 
-	snprintf(attempt.protocol, sizeof(attempt.protocol), "%s",
-		 conn->request.is_connect ? "connect" : "http");
-	snprintf(attempt.host, sizeof(attempt.host), "%s", target->host);
-	snprintf(attempt.address, sizeof(attempt.address), "%s",
-		 address ? address_format(address).text : "");
-	if (conn->record >= 0)
-		return pwrite(conn->record, &attempt, sizeof(attempt), conn->record_at) == size
-			       ? 0
-			       : -1;
-	TRY(conn->record = openat(FD_STATE, ATTEMPTS_FILE, O_WRONLY | O_CLOEXEC));
-	TRY(append_attempt(conn, &attempt));
-	if (conn->record_at / size % ATTEMPTS_KEPT == 0 &&
-	    conn->record_at > size * 2 * ATTEMPTS_KEPT)
-		fallocate(conn->record, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, 0,
-			  conn->record_at - size * 2 * ATTEMPTS_KEPT);
-	close_fd(&conn->recorded_fd);
-	return 0;
+	if (conn->plan->allowed.is_outbound)
+		return 0;
+	attempt.allowed = allowed;
+	if (address)
+		snprintf(attempt.address, sizeof(attempt.address), "%s",
+			 address_format(address).text);
+	if (conn->recorded_at >= 0)
+		return attempt_log_correct(conn->recorded_at, &attempt);
+	conn->recorded_at = attempt_log_add(&attempt);
+	frame_send(conn->request_fd, FRAME_RECORDED, NULL, NULL);
+	return conn->recorded_at < 0 ? -1 : 0;
 }
 
 static bool is_exempt(const struct strlist *no_proxy, const struct endpoint *target)
@@ -116,8 +116,11 @@ static const struct upstream *choose_upstream(const struct proxy_connection *con
 					      const struct addresses *addresses)
 {
 	const struct network_plan *plan = conn->plan;
+	const bool may_be_http = conn->is_relayed && conn->request.target.port != HTTPS_PORT;
 	const struct upstream *upstream =
-		conn->request.is_connect ? &plan->https_proxy : &plan->http_proxy;
+		!conn->request.is_connect || (may_be_http && !plan->https_proxy.host)
+			? &plan->http_proxy
+			: &plan->https_proxy;
 
 	if (!upstream->host || is_exempt(&plan->no_proxy, &conn->request.target) ||
 	    (addresses->count > 0 && address_scope(&addresses->items[0]) == SCOPE_LOOPBACK))
@@ -208,47 +211,125 @@ static int open_tunnel(struct proxy_connection *conn)
 			return send_error(conn, 502, "the upstream proxy answered %ld for %s",
 					  status, endpoint_format(&conn->request.target).text);
 	}
-	TRY(write_all(duplex->to_pipe, agreed, strlen(agreed)));
-	TRY(write_all(duplex->to_pipe, early.data, early.size));
-	return write_all(duplex->socket, conn->early.data, conn->early.size);
+	if (!conn->is_relayed)
+		TRY(write_all(duplex->to_pipe, agreed, strlen(agreed)));
+	conn->greeting_size = early.size;
+	return write_all(duplex->to_pipe, early.data, early.size);
 }
 
-/* The body goes from a child, since a server may answer before it has read all of it. */
+static void copy_to_end(int from, int to)
+{
+	AUTO(relay_release) struct relay relay = { 0 };
+	AUTO_LOOP struct loop loop = { 0 };
+
+	for (relay_start(&relay, from, to, NULL, NULL); !relay_has_ended(&relay);
+	     relay_step(&relay, &loop)) {
+		loop_begin(&loop);
+		relay_watch(&relay, &loop);
+		if (loop_wait(&loop) < 0)
+			return;
+	}
+}
+
+/* Returns false if the workload asked for a site that is not allowed. */
+static bool upload_stream(struct proxy_connection *conn)
+{
+	struct site_check check = { .allowed = &conn->plan->allowed,
+				    .target = conn->request.target,
+				    .bytes = &conn->early,
+				    .from = conn->duplex.from_pipe,
+				    .to = conn->duplex.socket };
+
+	if ((check.allowed->is_outbound || site_check_run(&check) == 0) &&
+	    write_all(check.to, conn->early.data, conn->early.size) == 0)
+		copy_to_end(check.from, check.to);
+	if (check.protocol) {
+		struct attempt refusal = attempt_of(check.protocol, &check.site);
+
+		refusal.is_invalid = check.is_invalid;
+		attempt_log_add(&refusal);
+		return false;
+	}
+	shutdown(check.to, SHUT_WR);
+	return true;
+}
+
+/*
+ * What the workload sends goes through a child, since a server may speak first, or answer before it
+ * has read all of a request.
+ */
 static pid_t start_upload(struct proxy_connection *conn)
 {
 	const struct proxy_request *request = &conn->request;
 	struct duplex *duplex = &conn->duplex;
-	pid_t pid = request->is_chunked || request->body_size > 0 ? fork() : 0;
+	pid_t pid;
 
-	if (pid == 0 && (request->is_chunked || request->body_size > 0)) {
-		close_fd(&duplex->to_pipe);
-		if (copy_body(request, &conn->early, duplex->from_pipe, duplex->socket) < 0)
-			shutdown(duplex->socket, SHUT_WR);
-		_exit(EXIT_SUCCESS);
+	if (!request->is_connect && !request->is_chunked && request->body_size == 0)
+		return 0;
+	if ((pid = fork()) != 0)
+		return pid;
+	close_fd(&duplex->to_pipe);
+	if (request->is_connect)
+		_exit(upload_stream(conn) ? EXIT_SUCCESS : EXIT_FAILURE);
+	if (copy_body(request, &conn->early, duplex->from_pipe, duplex->socket) < 0)
+		shutdown(duplex->socket, SHUT_WR);
+	_exit(EXIT_SUCCESS);
+}
+
+/* After a refusal the download ends too, as if the server had reset the connection. */
+static void finish_upload(struct duplex *duplex, pid_t *uploader)
+{
+	int status = -1;
+
+	waitpid(*uploader, &status, 0);
+	*uploader = 0;
+	close_fd(&duplex->from_pipe);
+	if (status != 0) {
+		shutdown(duplex->socket, SHUT_RDWR);
+		duplex->outgoing.met_reset = true;
 	}
-	return pid;
+}
+
+static void stop_upload(pid_t *uploader)
+{
+	if (*uploader > 0 && kill(*uploader, SIGKILL) == 0)
+		waitpid(*uploader, NULL, 0);
 }
 
 static void relay_traffic(struct proxy_connection *conn)
 {
-	const bool is_tunnel = conn->request.is_connect;
+	const bool is_stream = conn->request.is_connect;
 	struct duplex *duplex = &conn->duplex;
 	AUTO_LOOP struct loop loop = { 0 };
-	pid_t uploader = is_tunnel ? 0 : start_upload(conn);
+	AUTO_CLOSE int upload = -1;
+	AUTO(stop_upload) pid_t uploader = 0;
 	uint64_t deadline = NEVER;
 
+	duplex->holds_after_reset = conn->is_relayed;
 	duplex_start(duplex);
-	if (!is_tunnel)
-		relay_release(&duplex->outgoing);
-	while (uploader >= 0 && clock_now() < deadline) {
+	relay_release(&duplex->outgoing);
+	uploader = start_upload(conn);
+	if (uploader < 0 || (is_stream && (upload = (int)syscall(SYS_pidfd_open, uploader, 0)) < 0))
+		return;
+	while (clock_now() < deadline) {
 		loop_begin(&loop);
 		loop_wake_at(&loop, deadline);
+		loop_watch(&loop, upload, POLLIN);
 		duplex_watch(duplex, &loop);
-		if (!is_tunnel && deadline == NEVER && !duplex->incoming.sink_is_full)
+		if (!is_stream && deadline == NEVER && !duplex->incoming.sink_is_full)
 			loop_watch(&loop, duplex->from_pipe, 0);
-		if (loop_wait(&loop) < 0 || !duplex_step(duplex, &loop) ||
-		    (!is_tunnel && duplex->to_pipe < 0))
-			break;
+		if (loop_wait(&loop) < 0)
+			return;
+		if (loop_events(&loop, upload)) {
+			close_fd(&upload);
+			finish_upload(duplex, &uploader);
+		}
+		if (!duplex_step(duplex, &loop) || (!is_stream && duplex->to_pipe < 0))
+			return;
+		if (conn->is_relayed && duplex_was_reset(duplex)) {
+			send_reset(conn);
+			return;
+		}
 		/*
 		 * A client that has closed its side may be gone, so a silent server must not hold
 		 * the connection slot.
@@ -257,16 +338,13 @@ static void relay_traffic(struct proxy_connection *conn)
 					       (loop_events(&loop, duplex->from_pipe) & POLLHUP)))
 			deadline = duplex->incoming.sink_is_full
 					   ? NEVER
-					   : clock_after_ms(is_tunnel ? SILENT_TUNNEL_MS
+					   : clock_after_ms(is_stream ? SILENT_STREAM_MS
 								      : SILENT_SERVER_MS);
 	}
-	if (uploader > 0 && kill(uploader, SIGKILL) == 0)
-		waitpid(uploader, NULL, 0);
 }
 
-static int handle_request(struct proxy_connection *conn)
+static int read_request(struct proxy_connection *conn)
 {
-	struct addresses addresses = { .count = 0 };
 	const char *problem;
 
 	if (read_head(conn->duplex.from_pipe, clock_after_ms(HEAD_MS), &conn->head, &conn->early) <
@@ -274,14 +352,40 @@ static int handle_request(struct proxy_connection *conn)
 		return errno == EMSGSIZE ? send_error(conn, 431, "the request's head is too long")
 					 : -1;
 	problem = proxy_request_parse(conn->head.data, conn->head.size, &conn->request);
-	if (problem && conn->request.target.port)
-		record_attempt(conn, NULL,
-			       allow_list_has_name(&conn->plan->allowed, &conn->request.target));
-	if (problem)
-		return send_error(conn, 400, "%s", problem);
+	if (problem && conn->request.target.port && !conn->plan->allowed.is_outbound) {
+		struct attempt refusal = describe_attempt(conn);
+
+		refusal.is_invalid = true;
+		attempt_log_add(&refusal);
+	}
+	return problem ? send_error(conn, 400, "%s", problem) : 0;
+}
+
+/* Few proxies accept a CONNECT to port 80, so such a connection is passed on as a request. */
+static bool needs_request(const struct proxy_connection *conn)
+{
+	const struct endpoint *target = &conn->request.target;
+
+	return !conn->is_relayed ||
+	       (target->port == HTTP_PORT && conn->plan->http_proxy.host &&
+		!is_exempt(&conn->plan->no_proxy, target) && !host_is_localhost(target->host));
+}
+
+/*
+ * Every connection passes here. Afterwards its target has been allowed and dialled, and has got
+ * none of the workload's bytes: those that have been read are in `request` and `early`.
+ */
+static int open_connection(struct proxy_connection *conn)
+{
+	struct addresses addresses = { .count = 0 };
+
+	if (needs_request(conn))
+		TRY(read_request(conn));
+	else
+		conn->request.is_connect = true;
 	TRY(check_allow_list(conn, &addresses));
 	TRY(connect_to_target(conn, &addresses));
-	return conn->request.is_connect ? open_tunnel(conn) : send_head(conn);
+	return conn->request.is_connect ? open_tunnel(conn) : 0;
 }
 
 /*
@@ -289,27 +393,30 @@ static int handle_request(struct proxy_connection *conn)
  */
 static void linger(struct proxy_connection *conn)
 {
-	close_fd(&conn->recorded_fd);
+	frame_send(conn->request_fd, FRAME_RECORDED, NULL, NULL);
 	close_fd(&conn->duplex.socket);
 	close_fd(&conn->duplex.to_pipe);
 	discard_input(conn->duplex.from_pipe, clock_after_ms(LINGER_MS));
 }
 
-void proxy_connection_serve(const struct network_plan *plan, int from_workload, int to_workload,
-			    int recorded_fd)
+void proxy_connection_serve(const struct network_plan *plan, const struct endpoint *target,
+			    int from_workload, int to_workload, int request_fd)
 {
 	struct proxy_connection conn = {
 		.plan = plan,
+		.is_relayed = target != NULL,
 		.duplex = { .socket = -1, .from_pipe = from_workload, .to_pipe = to_workload },
-		.recorded_fd = recorded_fd,
-		.record = -1,
+		.request_fd = request_fd,
+		.recorded_at = -1,
 	};
 
-	if (handle_request(&conn) == 0)
+	if (target)
+		conn.request.target = *target;
+	if (open_connection(&conn) == 0 && (conn.request.is_connect || send_head(&conn) == 0))
 		relay_traffic(&conn);
 	linger(&conn);
 	duplex_close(&conn.duplex);
 	buffer_release(&conn.head);
 	buffer_release(&conn.early);
-	buffer_release(&conn.request.headers);
+	proxy_request_release(&conn.request);
 }

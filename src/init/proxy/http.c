@@ -10,8 +10,7 @@
 #define TOKEN "!#$%&'*+-.^_`|~0123456789abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ"
 #define READ_SIZE (64U << 10)
 
-/* Fails at the end of the stream too. */
-static int read_more(int fd, uint64_t deadline, struct buffer *bytes)
+int read_more(int fd, uint64_t deadline, struct buffer *bytes)
 {
 	ssize_t got;
 
@@ -72,6 +71,10 @@ static const char *parse_request_line(char *line, struct proxy_request *request)
 				       request->target.port
 			       ? NULL
 			       : "CONNECT needs HOST:PORT";
+	if (request->target.port && (target[0] == '/' || strcmp(target, "*") == 0)) {
+		request->path = target;
+		return NULL;
+	}
 	if (!url_parse(target, &url) || !strchr("/?", url.rest[0]))
 		return "a proxy needs a whole http:// URL";
 	request->target = url.endpoint;
@@ -132,6 +135,10 @@ const char *proxy_request_parse(char *head, size_t size, struct proxy_request *r
 		for (length = strlen(value); length > 0 && strchr(" \t", value[length - 1]);
 		     length--)
 			value[length - 1] = '\0';
+		if (strcasecmp(line, "Host") == 0) {
+			request->host = value;
+			request->host_count++;
+		}
 		problem = parse_framing(line, value, &has_framing, request);
 		if (!is_dropped(line) &&
 		    buffer_printf(&request->headers, "%s: %s\r\n", line, value) < 0)
@@ -221,6 +228,8 @@ static int copy_chunks(struct body *body)
 		TRY(copy_exactly(body, size));
 		if (size > 0 && (!(line = take_line(body)) || line[0]))
 			return -1;
+		while (size == 0 && (line = take_line(body)) && line[0])
+			continue;
 		TRY(write_all(body->to, "\r\n", 2));
 		if (size == 0)
 			return 0;
@@ -232,5 +241,7 @@ int copy_body(const struct proxy_request *request, struct buffer *early, int fro
 	struct body body = { early, 0, from, to };
 
 	TRY(buffer_reserve(early, 0));
-	return request->is_chunked ? copy_chunks(&body) : copy_exactly(&body, request->body_size);
+	TRY(request->is_chunked ? copy_chunks(&body) : copy_exactly(&body, request->body_size));
+	buffer_consume(early, body.used);
+	return 0;
 }

@@ -1,14 +1,15 @@
 #include "init/proxy/listener.h"
 
-#include <fcntl.h>
 #include <signal.h>
+#include <string.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
 
 #include "base/clock.h"
 #include "base/descriptor.h"
+#include "base/text/ascii.h"
+#include "init/proxy/attempt_log.h"
 #include "init/proxy/connection.h"
-#include "net/attempts.h"
 
 static void cancel_accept(struct proxy_listener *proxy)
 {
@@ -28,12 +29,9 @@ static void request_accept(struct proxy_listener *proxy)
 int proxy_listener_open(struct proxy_listener *proxy, const struct plan *plan, int control_fd,
 			struct vitro_error *err)
 {
-	AUTO_CLOSE int attempts = -1;
-
-	if (plan->settings.network != NETWORK_ALLOW_LIST || !plan->takes_commands)
+	if (!has_proxy(&plan->settings))
 		return 0;
-	attempts = openat(FD_STATE, ATTEMPTS_FILE, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600);
-	if (attempts < 0)
+	if (attempt_log_create() < 0)
 		return error_from_errno(err, "cannot make the record of connections");
 	*proxy = (struct proxy_listener){ &plan->network, control_fd, REQUEST_INIT,
 					  .pipes = { -1, -1 } };
@@ -51,7 +49,7 @@ static void end_connection(struct proxy_listener *proxy, size_t index)
 	proxy->connections[index] = proxy->connections[--proxy->count];
 }
 
-static void fork_connection(struct proxy_listener *proxy)
+static void fork_connection(struct proxy_listener *proxy, const struct endpoint *target)
 {
 	const int keep[] = {
 		STDIN_FILENO,	 STDOUT_FILENO,	 STDERR_FILENO, FD_STATE, proxy->waiting.request_fd,
@@ -61,8 +59,8 @@ static void fork_connection(struct proxy_listener *proxy)
 
 	if (pid == 0) {
 		if (setpgid(0, 0) == 0 && close_other_fds(keep, ARRAY_SIZE(keep)) == 0)
-			proxy_connection_serve(proxy->plan, proxy->pipes[0], proxy->pipes[1],
-					       proxy->waiting.request_fd);
+			proxy_connection_serve(proxy->plan, target, proxy->pipes[0],
+					       proxy->pipes[1], proxy->waiting.request_fd);
 		_exit(EXIT_SUCCESS);
 	}
 	if (pid < 0)
@@ -71,6 +69,31 @@ static void fork_connection(struct proxy_listener *proxy)
 	proxy->connections[proxy->count].pidfd = (int)syscall(SYS_pidfd_open, pid, 0);
 	if (proxy->connections[proxy->count++].pidfd < 0)
 		end_connection(proxy, proxy->count - 1);
+}
+
+/* The supervisor's word is not trusted: the connection's process checks the target again. */
+static void serve_arrival(struct proxy_listener *proxy, struct arrival *arrival)
+{
+	struct endpoint target;
+	struct attempt refusal;
+
+	if (arrival->kind == ARRIVAL_PROXY_CLIENT) {
+		fork_connection(proxy, NULL);
+		return;
+	}
+	if (arrival->kind == ARRIVAL_CONNECTION && arrival->target.port &&
+	    endpoint_parse(arrival->target.host, strlen(arrival->target.host), false, &target)) {
+		target.port = arrival->target.port;
+		fork_connection(proxy, &target);
+		return;
+	}
+	/* A DNS name may have any byte. */
+	for (char *at = arrival->target.host; *at; at++)
+		if (!strchr(LOWER_CASE DIGITS "-_.:", *at))
+			*at = '?';
+	refusal = attempt_of(arrival->kind == ARRIVAL_REFUSED_LOOKUP ? "dns" : "tcp",
+			     &arrival->target);
+	attempt_log_add(&refusal);
 }
 
 void proxy_listener_watch(const struct proxy_listener *proxy, struct loop *loop)
@@ -92,8 +115,11 @@ void proxy_listener_step(struct proxy_listener *proxy, const struct loop *loop)
 		if (loop_events(loop, proxy->connections[i].pidfd))
 			end_connection(proxy, i);
 	if (loop_events(loop, proxy->waiting.request_fd)) {
-		if (request_answer(&proxy->waiting, NULL, NULL, clock_after_ms(100), NULL) == 0)
-			fork_connection(proxy);
+		struct arrival arrival = { 0 };
+
+		if (request_answer(&proxy->waiting, arrival_codec, &arrival, clock_after_ms(100),
+				   NULL) == 0)
+			serve_arrival(proxy, &arrival);
 		else
 			proxy->resume_at = clock_after_ms(100);
 		cancel_accept(proxy);

@@ -2,6 +2,7 @@
 
 #include <linux/falloc.h>
 #include <linux/sched.h>
+#include <sys/prctl.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
@@ -57,6 +58,13 @@ static const struct watched_call calls[] = {
 	{ CALL(fchmodat, CALL_CHMOD, 1), ONLY(IF_ANY_BIT, 2, S_ISUID | S_ISGID) },
 	{ CALL(renameat, CALL_RENAME, 1) },
 	{ CALL(renameat2, CALL_RENAME, 1) },
+	{ CALL(setuid, CALL_SET_IDS, NO_ARGUMENT) },
+	{ CALL(setgid, CALL_SET_IDS, NO_ARGUMENT) },
+	{ CALL(setreuid, CALL_SET_IDS, NO_ARGUMENT) },
+	{ CALL(setregid, CALL_SET_IDS, NO_ARGUMENT) },
+	{ CALL(setresuid, CALL_SET_IDS, NO_ARGUMENT) },
+	{ CALL(setresgid, CALL_SET_IDS, NO_ARGUMENT) },
+	{ CALL(prctl, CALL_SET_IDS, NO_ARGUMENT), ONLY(IF_EQUAL, 0, PR_SET_DUMPABLE) },
 	{ CALL(execve, CALL_EXEC, 0) },
 	{ CALL(execveat, CALL_EXEC, 1) },
 	{ CALL(connect, CALL_CONNECT, NO_ARGUMENT) },

@@ -13,9 +13,11 @@ enum call_kind {
 	CALL_FALLOCATE,
 	CALL_CHMOD, /* only while the sandbox has a writable mount; its mode follows the path */
 	CALL_RENAME,
+	/* Every command's, if connections are redirected. */
+	CALL_SET_IDS, /* or another that ends being dumpable; only in a container */
+	CALL_CONNECT, /* also an observed command's */
 	/* An observed command's. */
 	CALL_EXEC,
-	CALL_CONNECT,
 	CALL_BIND,
 	CALL_LISTEN,
 	CALL_SENDTO,

@@ -1,19 +1,24 @@
 #include "init/supervisor/loopback.h"
 
 #include <netinet/in.h>
+#include <string.h>
 #include <sys/ioctl.h>
 #include <sys/socket.h>
 
+#include "base/clock.h"
 #include "base/io.h"
 #include "init/supervisor/state.h"
 #include "init/tcp_relay.h"
 #include "net/tcp.h"
 #include "proto/request.h"
 
+#define MAX_REFUSALS 256
+
 struct connection {
 	LIST_ENTRY(connection) link;
-	enum { CONNECTING, ACCEPTING, RELAYING } phase;
-	int request_fd; /* until the request is answered, or until the proxy has recorded it */
+	enum { CONNECTING, ACCEPTING, RECORDING, RELAYING } phase;
+	int request_fd; /* until it is relaying */
+	bool is_redirected;
 	uint16_t port;
 	int family;
 	struct tcp_relay tcp_relay;
@@ -51,12 +56,15 @@ static void refuse(struct connection *connection)
 
 int connections_open(struct supervisor *sup, struct vitro_error *err)
 {
-	const struct sockaddr_in address = { .sin_family = AF_INET,
-					     .sin_port = htons(PROXY_PORT),
-					     .sin_addr.s_addr = htonl(INADDR_LOOPBACK) };
+	/* A sandbox that redirects has only loopback, and every relay address must lead here. */
+	const struct sockaddr_in address = {
+		.sin_family = AF_INET,
+		.sin_port = htons(PROXY_PORT),
+		.sin_addr.s_addr = htonl(sup->settings->redirects ? INADDR_ANY : INADDR_LOOPBACK),
+	};
 
 	sup->proxy = -1;
-	if (sup->settings->network != NETWORK_ALLOW_LIST)
+	if (!has_proxy(sup->settings))
 		return 0;
 	sup->proxy = socket(AF_INET, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
 	if (sup->proxy < 0 ||
@@ -112,16 +120,60 @@ int connection_await(struct supervisor *sup, struct incoming_request *call,
 	return 0;
 }
 
+/* An outbound network records nothing. */
+void refusals_add(struct supervisor *sup, const struct arrival *refusal)
+{
+	struct refusals *refusals = &sup->refusals;
+
+	if (!sup->settings->allowed.is_outbound && ARRAY_ADD(refusals->items, refusals->count))
+		refusals->items[refusals->count - 1] = *refusal;
+}
+
+bool refusals_are_full(const struct supervisor *sup)
+{
+	return sup->refusals.count >= MAX_REFUSALS;
+}
+
+static void pass_refusal(struct refusals *refusals, struct connection *connection)
+{
+	answer_send(connection->request_fd, 0, arrival_codec, refusals->items, NULL);
+	connection->phase = RECORDING;
+	memmove(refusals->items, refusals->items + 1, --refusals->count * sizeof(*refusals->items));
+}
+
+static struct arrival describe_arrival(const struct supervisor *sup, int socket)
+{
+	struct sockaddr_in local = { 0 };
+	socklen_t size = sizeof(local);
+	const struct endpoint *target;
+	struct address address;
+
+	getsockname(socket, (struct sockaddr *)&local, &size);
+	address = address_from_ipv4(ntohl(local.sin_addr.s_addr));
+	target = address_table_find(&sup->addresses, &address);
+	return target ? (struct arrival){ ARRIVAL_CONNECTION, *target }
+		      : (struct arrival){ .kind = ARRIVAL_PROXY_CLIENT };
+}
+
 static void accept_from_workload(const struct supervisor *sup, struct connection *connection)
 {
-	connection->tcp_relay.duplex.socket = accept4(sup->proxy, NULL, NULL, SOCK_CLOEXEC);
-	if (connection->tcp_relay.duplex.socket >= 0) {
-		answer_send(connection->request_fd, 0, NULL, NULL, NULL);
-		connection->phase = RELAYING;
-		duplex_start(&connection->tcp_relay.duplex);
-	} else if (errno != EAGAIN) {
-		drop(connection);
+	struct tcp_relay *tcp_relay = &connection->tcp_relay;
+	struct arrival arrival;
+
+	tcp_relay->duplex.socket = accept4(sup->proxy, NULL, NULL, SOCK_CLOEXEC);
+	if (tcp_relay->duplex.socket < 0) {
+		if (errno != EAGAIN)
+			drop(connection);
+		return;
 	}
+	arrival = describe_arrival(sup, tcp_relay->duplex.socket);
+	answer_send(connection->request_fd, 0, arrival_codec, &arrival, NULL);
+	connection->is_redirected = arrival.kind == ARRIVAL_CONNECTION;
+	connection->phase = RELAYING;
+	tcp_relay->request.request_fd = take_fd(&connection->request_fd);
+	/* The proxy reports a server's reset, but takes the workload's for a plain end. */
+	tcp_relay->sent_reset = true;
+	duplex_start(&tcp_relay->duplex);
 }
 
 static void finish_connect(struct connection *connection)
@@ -150,27 +202,26 @@ void connections_watch(const struct supervisor *sup, struct loop *loop)
 			loop_watch(loop, connection->tcp_relay.duplex.socket, POLLOUT);
 		} else if (connection->phase == ACCEPTING) {
 			loop_watch(loop, sup->proxy, POLLIN);
-		} else {
+			if (sup->refusals.count > 0)
+				loop_wake_at(loop, clock_now());
+		} else if (connection->phase == RECORDING) {
 			loop_watch(loop, connection->request_fd, POLLIN);
+		} else {
 			tcp_relay_watch(&connection->tcp_relay, loop);
 		}
 	}
-}
-
-static void step_relay(struct connection *connection, const struct loop *loop)
-{
-	if (loop_events(loop, connection->request_fd))
-		close_fd(&connection->request_fd);
-	if (!tcp_relay_step(&connection->tcp_relay, loop))
-		drop(connection);
 }
 
 void connections_step(struct supervisor *sup, const struct loop *loop)
 {
 	for (struct connection *at = LIST_FIRST(&sup->connections), *next; at; at = next) {
 		next = LIST_NEXT(at, link);
-		if (at->phase == RELAYING)
-			step_relay(at, loop);
+		if (at->phase == RELAYING
+			    ? !tcp_relay_step(&at->tcp_relay, loop)
+			    : at->phase == RECORDING && loop_events(loop, at->request_fd))
+			drop(at);
+		else if (at->phase == ACCEPTING && sup->refusals.count > 0)
+			pass_refusal(&sup->refusals, at);
 		else if (at->phase == ACCEPTING && loop_events(loop, sup->proxy))
 			accept_from_workload(sup, at);
 		else if (at->phase == CONNECTING && loop_events(loop, at->tcp_relay.duplex.socket))
@@ -178,15 +229,28 @@ void connections_step(struct supervisor *sup, const struct loop *loop)
 	}
 }
 
+/* The proxy's first frame says that it has been recorded. A client that is silent has no target. */
+static bool is_unrecorded(const struct connection *connection)
+{
+	const struct tcp_relay *tcp_relay = &connection->tcp_relay;
+	int waiting = 0;
+
+	if (connection->phase != RELAYING)
+		return connection->phase == RECORDING;
+	return tcp_relay->request.request_fd >= 0 && !tcp_relay->may_send_reset &&
+	       (connection->is_redirected || tcp_relay->duplex.incoming.taken > 0 ||
+		(ioctl(tcp_relay->duplex.socket, FIONREAD, &waiting) == 0 && waiting > 0));
+}
+
 bool connections_are_unrecorded(const struct supervisor *sup)
 {
 	const struct connection *at;
-	int waiting = 0;
 
+	if (sup->settings->network != NETWORK_ALLOW_LIST)
+		return false;
 	LIST_FOREACH (at, &sup->connections, link)
-		if (at->phase == RELAYING && at->request_fd >= 0 &&
-		    (at->tcp_relay.duplex.incoming.taken > 0 ||
-		     (ioctl(at->tcp_relay.duplex.socket, FIONREAD, &waiting) == 0 && waiting > 0)))
+		if (is_unrecorded(at))
 			return true;
-	return sup->proxy >= 0 && wait_for_fd(sup->proxy, POLLIN, 0) == 0;
+	return sup->refusals.count > 0 || wait_for_fd(sup->proxy, POLLIN, 0) == 0 ||
+	       (sup->name_server.udp >= 0 && wait_for_fd(sup->name_server.udp, POLLIN, 0) == 0);
 }

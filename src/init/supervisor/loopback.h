@@ -5,6 +5,13 @@
 #pragma once
 
 #include "init/supervisor/dispatch.h"
+#include "proto/messages.h"
+
+/* Those that wait to be passed to the proxy, which records them. */
+struct refusals {
+	struct arrival *items;
+	size_t count;
+};
 
 int connections_open(struct supervisor *sup, struct vitro_error *err);
 int connection_start(struct supervisor *sup, struct incoming_request *call,
@@ -13,5 +20,7 @@ int connection_await(struct supervisor *sup, struct incoming_request *call,
 		     const struct frame *frame, struct vitro_error *err);
 void connections_watch(const struct supervisor *sup, struct loop *loop);
 void connections_step(struct supervisor *sup, const struct loop *loop);
-/* Returns whether the workload has sent the proxy a request that has not been recorded yet. */
+void refusals_add(struct supervisor *sup, const struct arrival *refusal);
+bool refusals_are_full(const struct supervisor *sup);
+/* Returns whether the workload has made an attempt that has not been recorded yet. */
 bool connections_are_unrecorded(const struct supervisor *sup);

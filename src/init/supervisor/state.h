@@ -11,6 +11,10 @@
 #include "init/supervisor/limits/disk_watch.h"
 #include "init/supervisor/limits/oom_watch.h"
 #include "init/supervisor/limits/watchdog.h"
+#include "init/supervisor/loopback.h"
+#include "init/supervisor/network/addresses.h"
+#include "init/supervisor/network/name_server.h"
+#include "init/supervisor/notify/connect.h"
 #include "init/supervisor/notify/deferred.h"
 #include "init/supervisor/supervisor.h"
 
@@ -29,7 +33,6 @@ struct supervisor {
 	struct deferred_calls deferred;
 	struct known_mount *mounts;
 	size_t mount_count;
-	int proxy;	    /* its listener, or -1 */
 	struct child spare; /* prestarted; its pid is 0 if there is none */
 	/* Not NULL if the spare was prepared for a command that runs without ASLR. */
 	struct shared_page *spare_shared_page;
@@ -39,6 +42,12 @@ struct supervisor {
 	uint64_t started; /* its start time, in the units of struct process */
 	struct timespec created;
 	int child_signals;
+
+	int proxy; /* its listener, or -1 */
+	struct refusals refusals;
+	struct name_server name_server;
+	struct address_table addresses;
+	struct kept_memory kept_memories[KEPT_MEMORIES];
 
 	/* Whether the workload may have processes. While it has none, no timers run. */
 	bool busy;

@@ -86,6 +86,7 @@ int supervisor_create(const struct supervisor_options *options, struct superviso
 	TRY(sandbox_cgroup_open(&sup->options.sandbox_cgroup, sup->settings->persistent, err));
 	TRY(dispatcher_open(sup, err));
 	TRY(connections_open(sup, err));
+	TRY(name_server_open(sup, err));
 	TRY(watchdog_open(sup, err));
 	oom_watch_open(sup);
 	return disk_watch_open(sup, err);
@@ -163,6 +164,7 @@ static int run_loop_once(struct supervisor *sup, struct loop *loop)
 	dispatcher_watch(sup, loop);
 	commands_watch(sup, loop);
 	connections_watch(sup, loop);
+	name_server_watch(sup, loop);
 	oom_watch_watch(sup, loop);
 	watchdog_watch(sup, loop);
 	disk_watch_watch(sup, loop);
@@ -177,6 +179,7 @@ static int run_loop_once(struct supervisor *sup, struct loop *loop)
 	freeze_step(sup, loop);
 	deferred_step(sup);
 	commands_step(sup, loop);
+	name_server_step(sup, loop);
 	connections_step(sup, loop);
 	return dispatcher_step(sup, loop);
 }

@@ -222,7 +222,7 @@ static int launch_once(struct instance *instance, struct start_settings *startup
 	plan.has_main = takes_commands && plan.settings.persistent && startup->argv.count > 0;
 	if (!takes_commands)
 		plan.settings.ttl_ms = 0;
-	TRY(network_plan(config, &plan, err));
+	TRY(network_plan(engine, config, &plan, err));
 	TRY(start_keeper(instance, config, state, &plan, err));
 	if (engine->launch)
 		return delegate_launch(instance, config, fetch, state, &plan, err);

@@ -11,7 +11,7 @@ static int conflicting_network_flags(struct vitro_error *err)
 {
 	return with_hint(error_set(err, VITRO_E_USAGE,
 				   "--allow-host and --network outbound exclude each other"),
-			 err, "--allow-host '*' allows HTTP and HTTPS to every public host");
+			 err, "--allow-host '*' allows ports 80 and 443 of every public host");
 }
 
 int vitro_spec_set_network(struct vitro_spec *spec, const char *mode, struct vitro_error *err)
@@ -143,33 +143,37 @@ static int parse_no_proxy(struct strlist *hosts)
 	return 0;
 }
 
-static int set_proxy_variables(const struct allow_list *allowed, struct strlist *env)
+static int copy_allow_list(const struct sandbox_config *config, struct plan *plan)
 {
-	static const char *const names[] = { "HTTP_PROXY", "HTTPS_PROXY", "http_proxy",
-					     "https_proxy" };
-	const char *direct = allow_list_names_loopback(allowed) ? "" : "localhost,127.0.0.1,::1";
+	struct allow_list *allowed = &plan->settings.allowed;
 
-	for (size_t i = 0; i < ARRAY_SIZE(names); i++)
-		TRY(strlist_take(env, format_text("%s=http://127.0.0.1:%d", names[i], PROXY_PORT)));
-	TRY(strlist_take(env, format_text("NO_PROXY=%s", direct)));
-	return strlist_take(env, format_text("no_proxy=%s", direct));
+	TRY(wire_copy(allow_list_codec, allowed, &config->allowed));
+	allowed->is_outbound = plan->settings.network == NETWORK_OUTBOUND;
+	/* The configuration in the image "host" is the user's own. */
+	if (has_host_files(config))
+		TRY(strlist_extend(&allowed->own_mirrors, &allowed->mirrors));
+	return wire_copy(allow_list_codec, &plan->network.allowed, allowed);
 }
 
-int network_plan(const struct sandbox_config *config, struct plan *plan, struct vitro_error *err)
+int network_plan(const struct engine *engine, const struct sandbox_config *config,
+		 struct plan *plan, struct vitro_error *err)
 {
 	struct network_plan *network = &plan->network;
+	struct settings *settings = &plan->settings;
 
 	if (!plan->takes_commands)
-		plan->settings.network = NETWORK_NONE;
-	if (plan->settings.network != NETWORK_ALLOW_LIST)
+		settings->network = NETWORK_NONE;
+	if (settings->network != NETWORK_ALLOW_LIST &&
+	    !(settings->network == NETWORK_OUTBOUND && engine->relays_outbound))
 		return 0;
+	settings->redirects = engine->redirects;
+	if (copy_allow_list(config, plan) < 0)
+		return error_no_memory(err);
 	if (program_find("/usr/bin/getent", &network->resolver, NULL) < 0)
 		TRY(program_find("getent", &network->resolver, err));
+	if (settings->network == NETWORK_OUTBOUND)
+		return 0;
 	TRY(find_upstream("http_proxy", "HTTP_PROXY", &network->http_proxy, err));
 	TRY(find_upstream("https_proxy", "HTTPS_PROXY", &network->https_proxy, err));
-	if (parse_no_proxy(&network->no_proxy) < 0 ||
-	    wire_copy(allow_list_codec, &network->allowed, &config->allowed) < 0 ||
-	    set_proxy_variables(&config->allowed, &plan->settings.env) < 0)
-		return error_no_memory(err);
-	return 0;
+	return parse_no_proxy(&network->no_proxy) < 0 ? error_no_memory(err) : 0;
 }

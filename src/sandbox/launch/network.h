@@ -1,6 +1,7 @@
 /* The library's side of a sandbox's network configuration. */
 #pragma once
 
+#include "engine/engine.h"
 #include "sandbox/spec/start_settings.h"
 
 /*
@@ -9,6 +10,7 @@
  */
 int network_find_mirrors(struct start_settings *startup, const struct vitro_spec *spec,
 			 struct vitro_error *err);
-/* Fills in the keeper's part of the plan, and points the sandbox's environment at the proxy. */
-int network_plan(const struct sandbox_config *config, struct plan *plan, struct vitro_error *err);
+/* Tells the keeper and the supervisor what the sandbox may connect to. */
+int network_plan(const struct engine *engine, const struct sandbox_config *config,
+		 struct plan *plan, struct vitro_error *err);
 bool is_package_manager(const char *rule);

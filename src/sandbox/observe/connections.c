@@ -98,7 +98,7 @@ void connections_explain(const struct connections *connections, char *message, s
 	for (size_t i = 0; i < connections->count; i++) {
 		struct endpoint refused = { .port = port_of(&connections->attempts[i]) };
 
-		if (connections->attempts[i].allowed)
+		if (connections->attempts[i].allowed || connections->attempts[i].is_invalid)
 			continue;
 		memcpy(refused.host, connections->attempts[i].host, MAX_HOST_LENGTH);
 		snprintf(message, size,

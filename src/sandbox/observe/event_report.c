@@ -34,9 +34,11 @@ static bool is_allowed(const struct vitro_result *result, const struct seen_cont
 	if (contact->kind == CONTACT_UNIX)
 		return contact->exists || contact->address[0] == '@';
 	if (contact->kind == CONTACT_LOOKUP)
-		return result->network == NETWORK_OUTBOUND;
+		return contact->is_local || result->network == NETWORK_OUTBOUND;
 	if (contact->is_local || result->network != NETWORK_OUTBOUND)
 		return contact->is_local;
+	if (result->engine->relays_outbound && contact->kind != CONTACT_TCP)
+		return false;
 	/*
 	 * A sandbox that may reach only public addresses still gets a name server with a private
 	 * one.
@@ -160,9 +162,30 @@ static bool is_incidental(const struct vitro_result *result, const struct seen_c
 	if (contact->kind == CONTACT_UNIX && !contact->exists &&
 	    strstr(contact->address, "/run/nscd/socket"))
 		return true;
-	/* The proxy's own log has the real destinations of these connections. */
-	return result->network == NETWORK_ALLOW_LIST && contact->is_local &&
-	       contact->port == PROXY_PORT;
+	/* The proxy's own log, and the list of look-ups, say what these connections were for. */
+	return result->network != NETWORK_NONE && contact->is_local &&
+	       (contact->port == PROXY_PORT || strcmp(contact->address, NAME_SERVER_ADDRESS) == 0);
+}
+
+/* The supervisor's own refusals are usually observed too, and then with their command. */
+static bool is_observed(const struct observations *seen, const json_t *attempt)
+{
+	const char *protocol = json_string_value(json_object_get(attempt, "protocol"));
+	const char *host = json_string_value(json_object_get(attempt, "host"));
+	const bool is_lookup = protocol && strcmp(protocol, "dns") == 0;
+
+	if (!host || !protocol || (!is_lookup && strcmp(protocol, "tcp") != 0))
+		return false;
+	for (size_t i = 0; i < seen->contact_count; i++) {
+		const struct seen_contact *contact = &seen->contacts[i];
+
+		if (contact->kind == (is_lookup ? CONTACT_LOOKUP : CONTACT_TCP) &&
+		    !contact->is_local &&
+		    contact->port == json_integer_value(json_object_get(attempt, "port")) &&
+		    strcasecmp(contact->address, host) == 0)
+			return true;
+	}
+	return false;
 }
 
 static json_t *list_contacts(const struct vitro_result *result, const struct observations *seen,
@@ -185,8 +208,12 @@ json_t *event_lists_to_json(const struct vitro_result *result, const struct obse
 	AUTO_JSON json_t *connections = list_contacts(result, seen, false);
 	AUTO_JSON json_t *proxied = connections_to_json(&result->connections);
 
-	if (json_array_extend(connections, proxied) < 0)
+	if (!proxied)
 		return NULL;
+	for (size_t i = 0; i < json_array_size(proxied); i++)
+		if (!is_observed(seen, json_array_get(proxied, i)) &&
+		    json_array_append(connections, json_array_get(proxied, i)) < 0)
+			return NULL;
 	return json_pack("{so sO so so so so}", "commands", list_commands(seen), "connections",
 			 connections, "lookups", list_contacts(result, seen, true), "listeners",
 			 list_listeners(seen), "escapes", list_escapes(seen), "leftover_processes",

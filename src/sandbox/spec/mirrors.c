@@ -18,10 +18,11 @@ static const struct manager {
 	const char *argv[5];
 	const char
 		*before_url; /* the text before each URL in its output; "" if URLs start the line */
+	const char *variables; /* how the names of those that configure it begin, or NULL */
 } managers[] = {
-	{ "@npm", { "npm", "config", "list", "--long" }, "registry = \"" },
-	{ "@pip", { "python3", "-c", pip_query }, "" },
-	{ "@apt", { "apt-get", "--print-uris", "update" }, "'" },
+	{ "@npm", { "npm", "config", "list", "--long" }, "registry = \"", "npm_config_" },
+	{ "@pip", { "python3", "-c", pip_query }, "", "PIP_" },
+	{ "@apt", { "apt-get", "--print-uris", "update" }, "'", NULL },
 };
 
 static const struct manager *find_manager(const char *rule)
@@ -132,9 +133,29 @@ static int find_cached(struct start_settings *startup, const struct vitro_spec *
 	return 0;
 }
 
+/* A mirror is the user's choice if its URL is in a variable that they gave its package manager. */
+static int find_own_mirrors(const struct manager *manager, const struct strlist *env,
+			    struct allow_list *allowed)
+{
+	for (size_t i = 0; i < env->count && manager->variables; i++) {
+		if (strncasecmp(env->items[i], manager->variables, strlen(manager->variables)) != 0)
+			continue;
+		for (const char *at = env->items[i]; (at = strpbrk(at, "= \t\n"));) {
+			struct url url;
+
+			if (url_parse(++at, &url) &&
+			    strlist_has(&allowed->mirrors, endpoint_format(&url.endpoint).text))
+				TRY(strlist_add(&allowed->own_mirrors,
+						endpoint_format(&url.endpoint).text));
+		}
+	}
+	return 0;
+}
+
 int network_find_mirrors(struct start_settings *startup, const struct vitro_spec *spec,
 			 struct vitro_error *err)
 {
+	struct sandbox_config *config = &startup->config;
 	int status;
 
 	if (!spec->known_mirrors)
@@ -142,5 +163,10 @@ int network_find_mirrors(struct start_settings *startup, const struct vitro_spec
 	pthread_mutex_lock(&spec->known_mirrors->lock);
 	status = find_cached(startup, spec, err);
 	pthread_mutex_unlock(&spec->known_mirrors->lock);
+	/* The image's own variables have not been added yet. */
+	for (size_t i = 0; i < ARRAY_SIZE(managers) && status == 0; i++)
+		if (find_own_mirrors(&managers[i], &config->settings.env, &config->allowed) < 0 ||
+		    find_own_mirrors(&managers[i], &startup->secret_env, &config->allowed) < 0)
+			status = error_no_memory(err);
 	return status;
 }

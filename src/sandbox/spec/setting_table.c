@@ -267,7 +267,7 @@ const struct vitro_setting setting_table[] = {
 	{
 		.name = "allow-host",
 		.value_name = "HOST[:PORT]",
-		.help = "Allow HTTP and HTTPS to this host; also accepts *.DOMAIN, *, @npm, @pip and @apt",
+		.help = "Allow TCP to this host (default ports: 80 and 443); also accepts *.DOMAIN, *, @npm, @pip and @apt",
 		.suggestions = WORDS("@npm", "@pip", "@apt"),
 		.scope = ANY_SANDBOX | VITRO_FOR_BUILD,
 		.type = VITRO_SETTING_TEXT,

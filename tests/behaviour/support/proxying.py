@@ -1,6 +1,6 @@
 """Speaking to a sandbox's proxy from the busybox image."""
 
-TO_PROXY = "nc 127.0.0.1 ${http_proxy##*:}"
+TO_PROXY = "nc 127.0.0.1 ${HTTP_PROXY##*:}"
 
 
 def allow(*hosts):

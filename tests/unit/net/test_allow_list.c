@@ -22,6 +22,7 @@ static bool judge(const char *rule, const char *other, const char *mirror, const
 	assert_true(!rule || strlist_add(&list.rules, rule) == 0);
 	assert_true(!other || strlist_add(&list.rules, other) == 0);
 	assert_true(!mirror || strlist_add(&list.mirrors, mirror) == 0);
+	list.own_mirrors = list.mirrors;
 	assert_true(endpoint_parse(target, strlen(target), false, &endpoint));
 	assert_true(address_parse(resolved, &address));
 	is_allowed = allow_list_has_name(&list, &endpoint) &&

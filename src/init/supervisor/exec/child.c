@@ -14,11 +14,13 @@
 #include "init/supervisor/exec/drop_privileges.h"
 #include "init/supervisor/exec/execve.h"
 #include "init/supervisor/exec/user_directories.h"
+#include "init/supervisor/network/proxy_variables.h"
 #include "init/supervisor/notify/install_filter.h"
 #include "init/supervisor/state.h"
 #include "proto/launch.h"
 #include "proto/request.h"
 
+/* Returns 1 if the command has a seccomp listener. */
 static int prepare_child(const struct supervisor *sup, const struct child *child,
 			 struct vitro_error *err)
 {
@@ -94,7 +96,7 @@ static void unset_variable(struct strlist *env, const char *name)
 }
 
 static int make_environment(const struct supervisor *sup, const struct spawn *spawn,
-			    const struct account *account, struct strlist *env)
+			    const struct account *account, bool has_listener, struct strlist *env)
 {
 	TRY(strlist_add(env, "PATH=" DEFAULT_PATH));
 	TRY(strlist_take(env, format_text("HOME=%s", account->home)));
@@ -108,6 +110,7 @@ static int make_environment(const struct supervisor *sup, const struct spawn *sp
 	if (spawn->terminal)
 		TRY(strlist_add(env, "TERM=xterm"));
 	TRY(strlist_extend(env, &sup->settings->env));
+	TRY(proxy_variables_add(sup->settings, has_listener && sup->settings->redirects, env));
 	TRY(strlist_extend(env, &spawn->env));
 	TRY(env_deduplicate(env));
 	for (size_t i = 0; i < spawn->unset.count; i++)
@@ -129,7 +132,7 @@ static int enter_workdir(const struct supervisor *sup, const struct spawn *spawn
 }
 
 /* Returns only if the program could not be run. The process ends then, so nothing is freed. */
-static int exec_job(const struct supervisor *sup, const struct child *child,
+static int exec_job(const struct supervisor *sup, const struct child *child, bool has_listener,
 		    int fds[MAX_PASSED_FDS], struct termination *termination,
 		    struct vitro_error *err)
 {
@@ -137,6 +140,7 @@ static int exec_job(const struct supervisor *sup, const struct child *child,
 	AUTO_BUFFER struct buffer body = { 0 };
 	struct account account = sup->account;
 	struct spawn spawn = { 0 };
+	int is_observed;
 
 	if (lseek(fds[3], 0, SEEK_SET) < 0 || read_to_end(fds[3], FRAME_MAX_BODY, &body) < 0 ||
 	    wire_decode(spawn_codec, &spawn, body.data, body.size) < 0)
@@ -150,12 +154,12 @@ static int exec_job(const struct supervisor *sup, const struct child *child,
 	}
 	TRY(take_streams(sup, fds, &spawn, &account, err));
 	close_fds(fds, MAX_PASSED_FDS);
-	if (make_environment(sup, &spawn, &account, &env) < 0)
-		return error_no_memory(err);
 	TRY(confine_user(sup, &account, spawn.obeys_modes, err));
 	TRY(enter_workdir(sup, &spawn, err));
-	TRY(install_observer_filter(child->shared_page, sup->settings, child->listener_socket,
-				    err));
+	TRY(is_observed = install_observer_filter(child->shared_page, sup->settings,
+						  child->listener_socket, err));
+	if (make_environment(sup, &spawn, &account, has_listener || is_observed, &env) < 0)
+		return error_no_memory(err);
 	return program_exec(&spawn.argv, &env,
 			    child->shared_page ? child->shared_page->program : NULL, termination,
 			    err);
@@ -172,8 +176,8 @@ static _Noreturn void child_main(const struct supervisor *sup, const struct chil
 	/* A failure waits for the job too, so that there is someone to tell. */
 	if (receive_with_fds(child->channel, &go, sizeof(go), fds, 0) <= 0)
 		_exit(EXIT_FAILURE);
-	if (status == 0)
-		status = exec_job(sup, child, fds, &termination, &err);
+	if (status >= 0)
+		status = exec_job(sup, child, status > 0, fds, &termination, &err);
 	answer_send(child->channel, status, termination_codec, &termination, &err);
 	_exit(EXIT_FAILURE);
 }

@@ -29,6 +29,8 @@ void shared_page_free(struct shared_page *shared_page)
 /* Returns those of `kinds` that need a listener in this sandbox. */
 static unsigned needed(unsigned kinds, const struct settings *settings)
 {
+	if (!settings->redirects || !settings->is_in_container)
+		kinds &= ~KIND(CALL_SET_IDS);
 	return settings->writes_to_host ? kinds : kinds & ~KIND(CALL_CHMOD);
 }
 
@@ -79,8 +81,9 @@ static bool disable_aslr(struct shared_page *shared_page)
 int install_filter(struct shared_page *shared_page, const struct settings *settings, int socket,
 		   struct vitro_error *err)
 {
+	const enum call_kind last = settings->redirects ? CALL_CONNECT : CALL_RENAME;
 	const struct filter_options options = {
-		.notifies = needed(KINDS_UP_TO(CALL_RENAME) & ~KIND(CALL_ESCAPE), settings),
+		.notifies = needed(KINDS_UP_TO(last) & ~KIND(CALL_ESCAPE), settings),
 		.has_listener = true,
 		.allows_no_aslr = shared_page && disable_aslr(shared_page),
 	};
@@ -95,7 +98,8 @@ int install_filter(struct shared_page *shared_page, const struct settings *setti
 	listener = filter_load(settings, &options);
 	if (listener < 0)
 		return load_without_listener(settings, 0, options.allows_no_aslr, err);
-	return send_listener(socket, listener, (const uint32_t[2]){ 0 }, err);
+	TRY(send_listener(socket, listener, (const uint32_t[2]){ 0 }, err));
+	return 1;
 }
 
 /*
@@ -139,5 +143,5 @@ int install_observer_filter(struct shared_page *shared_page, const struct settin
 	TRY(send_listener(socket, listener, password, err));
 	close_fd(&listener);
 	test_escape_calls();
-	return 0;
+	return 1;
 }

@@ -24,7 +24,10 @@ struct shared_page {
 struct shared_page *shared_page_create(void);
 void shared_page_free(struct shared_page *shared_page);
 
-/* Loads the sandbox's filter. `shared_page` may be NULL. The listener is sent over `socket`. */
+/*
+ * Loads the sandbox's filter. `shared_page` may be NULL. This and the next return 1 if they have
+ * sent a listener over `socket`.
+ */
 int install_filter(struct shared_page *shared_page, const struct settings *settings, int socket,
 		   struct vitro_error *err);
 /* An observed command gets its listener only here, just before the exec. */

@@ -9,6 +9,7 @@
 #include "init/supervisor/notify/deferred.h"
 #include "init/supervisor/notify/handlers.h"
 #include "init/supervisor/observe/observer.h"
+#include "init/supervisor/state.h"
 
 static void receive_listener(struct listener *listener)
 {
@@ -58,7 +59,11 @@ static int decide(struct supervisor *sup, const struct command *command,
 		return CALL_NEEDS_WORKER;
 	if (call->kind == CALL_RENAME)
 		return rename_decide(sup, &task, call);
+	if (call->kind == CALL_SET_IDS)
+		return connect_keep_memory(sup, &task);
 	is_faked = observer_see_call(command, &task, call);
+	if (call->kind == CALL_CONNECT && sup->settings->redirects && !is_faked)
+		return connect_decide(sup, &task);
 	return call->kind == CALL_ESCAPE ? EPERM : is_faked ? 0 : CALL_CONTINUES;
 }
 

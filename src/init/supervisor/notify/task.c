@@ -9,6 +9,7 @@
 #include <sys/resource.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
+#include <sys/xattr.h>
 
 #include "base/io.h"
 #include "base/missing.h"
@@ -89,14 +90,21 @@ bool notification_is_waiting(int listener, const struct seccomp_notif *notificat
 	       errno == EINVAL;
 }
 
+int task_open_memory(struct task *task)
+{
+	char path[32];
+
+	open_task(task);
+	snprintf(path, sizeof(path), "/proc/%u/mem", task->notification->pid);
+	return open(path, O_RDWR | O_CLOEXEC);
+}
+
 size_t task_read(struct task *task, uint64_t address, void *bytes, size_t size)
 {
-	/* arm64 lets a pointer have a tag in its top byte. */
-	const uint64_t untagged = address & (UINT64_MAX >> 8);
 	ssize_t got;
 
 	open_task(task);
-	got = task->memory < 0 ? -1 : pread(task->memory, bytes, size, (off_t)untagged);
+	got = task->memory < 0 ? -1 : pread(task->memory, bytes, size, task_memory_offset(address));
 	/*
 	 * A thread that was killed or interrupted meanwhile has done nothing to miss, and what was
 	 * read may be its next call's, or another process's.
@@ -154,6 +162,18 @@ int task_copy_fd(struct task *task, int fd)
 	open_task(task);
 	TRY(pidfd = (int)syscall(SYS_pidfd_open, task->pid, 0));
 	return (int)syscall(SYS_pidfd_getfd, pidfd, fd, 0);
+}
+
+enum contact_kind task_socket_protocol(struct task *task)
+{
+	char name[32] = "";
+
+	open_task(task);
+	getxattr(link_to(task, (int)task_argument(task, 0)).text, "system.sockprotoname", name,
+		 sizeof(name) - 1);
+	if (strstr(name, "TCP"))
+		return CONTACT_TCP;
+	return strncmp(name, "UDP", 3) == 0 ? CONTACT_UDP : CONTACT_OTHER;
 }
 
 /* The mode of a link in /proc/PID/fd shows how the file was opened. */

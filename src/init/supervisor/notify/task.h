@@ -48,6 +48,14 @@ static inline uint64_t task_argument(const struct task *task, int index)
 	return task->notification->data.args[index];
 }
 
+/* arm64 lets a pointer have a tag in its top byte. */
+static inline off_t task_memory_offset(uint64_t address)
+{
+	return (off_t)(address & (UINT64_MAX >> 8));
+}
+
+/* Opens its memory for writing too. */
+int task_open_memory(struct task *task);
 /* Returns the number of bytes read. */
 size_t task_read(struct task *task, uint64_t address, void *bytes, size_t size);
 /* Returns false if no terminator was found. `text` then holds what could be read. */
@@ -67,6 +75,8 @@ void task_path_close(struct task_path *path);
 int task_open_fd(struct task *task, int fd);
 /* Like dup(), for a descriptor of the task's process. A container's own filter may forbid this. */
 int task_copy_fd(struct task *task, int fd);
+/* Of the socket in the call's first argument. */
+enum contact_kind task_socket_protocol(struct task *task);
 bool task_fd_is_writable(struct task *task, int fd);
 /* Call this last: it closes the task, and fails if what was read may be another thread's. */
 int task_read_credentials(struct task *task, struct credentials *credentials);

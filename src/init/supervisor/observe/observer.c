@@ -34,6 +34,7 @@ struct observer *observer_create(const struct supervisor *sup, struct spawn *spa
 	observer->argv = spawn->argv;
 	observer->decoys.paths = spawn->decoys;
 	spawn->argv = spawn->decoys = (struct strlist){ 0 };
+	observer->sockets.sup = sup;
 	observer->sockets.has_no_route = sup->settings->network <= NETWORK_ALLOW_LIST;
 	if (sup->options.is_confining)
 		shared_page->observe = spawn->observe;

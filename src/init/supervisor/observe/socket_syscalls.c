@@ -9,12 +9,12 @@
 #include <sys/stat.h>
 #include <sys/uio.h>
 #include <sys/un.h>
-#include <sys/xattr.h>
 
 #include "base/clock.h"
 #include "base/io.h"
 #include "fs/path.h"
 #include "init/supervisor/observe/state.h"
+#include "init/supervisor/state.h"
 #include "net/address.h"
 #include "net/dns.h"
 
@@ -47,16 +47,6 @@ static uint64_t bit_of(const struct task *task)
 	return UINT64_C(1) << (task_argument(task, 0) % 64);
 }
 
-static enum contact_kind protocol_of(const struct task *task)
-{
-	char name[32] = "";
-
-	getxattr(socket_of(task).text, "system.sockprotoname", name, sizeof(name) - 1);
-	if (strstr(name, "TCP"))
-		return CONTACT_TCP;
-	return strncmp(name, "UDP", 3) == 0 ? CONTACT_UDP : CONTACT_OTHER;
-}
-
 static void describe_unix(struct task *task, char *name, size_t size, struct event *event)
 {
 	AUTO_FREE char *path = NULL;
@@ -76,8 +66,7 @@ static void describe_unix(struct task *task, char *name, size_t size, struct eve
 	event->text = strdup(name);
 }
 
-static void describe_ip(const struct task *task, const union socket_address *to,
-			struct event *event)
+static void describe_ip(struct task *task, const union socket_address *to, struct event *event)
 {
 	struct address address = { .bytes = { [10] = 0xff, 0xff } };
 
@@ -85,7 +74,7 @@ static void describe_ip(const struct task *task, const union socket_address *to,
 		memcpy(address.bytes, &to->v6.sin6_addr, sizeof(address.bytes));
 	else
 		memcpy(address.bytes + 12, &to->v4.sin_addr, sizeof(to->v4.sin_addr));
-	event->kind = protocol_of(task);
+	event->kind = task_socket_protocol(task);
 	event->port = ntohs(to->v4.sin_port);
 	event->flags = address_scope(&address) == SCOPE_LOOPBACK ? EVENT_LOCAL : 0;
 	event->text = strdup(address_format(&address).text);
@@ -118,12 +107,35 @@ static struct event read_address(struct observer *observer, struct task *task, e
 	return event;
 }
 
+/*
+ * A name address says nothing to a reader. The proxy records what it is given, and where it records
+ * nothing, the name takes the address's place.
+ */
+static void hide_redirection(const struct supervisor *sup, struct event *event)
+{
+	const struct allow_list *allowed = &sup->settings->allowed;
+	struct endpoint target = { .port = (uint16_t)event->port };
+	const struct endpoint *known;
+	struct address address;
+
+	if (!sup->settings->redirects || !event->text || !address_parse(event->text, &address))
+		return;
+	known = address_table_find(&sup->addresses, &address);
+	snprintf(target.host, sizeof(target.host), "%s", known ? known->host : event->text);
+	if (!known && (event->kind != CONTACT_TCP || (event->flags & EVENT_LOCAL) ||
+		       !allow_list_has_name(allowed, &target)))
+		return;
+	free(event->text);
+	event->text = allowed->is_outbound ? strdup(target.host) : NULL;
+}
+
 /* Returns the event, without its text. */
 static struct event observe_contact(struct observer *observer, struct task *task, uint64_t where,
 				    uint32_t size)
 {
 	struct event event = read_address(observer, task, TOPIC_CONTACTS, where, size);
 
+	hide_redirection(observer->sockets.sup, &event);
 	if (event.text)
 		event_queue_add(&observer->queue, &event);
 	free(take_pointer(&event.text));
@@ -150,6 +162,7 @@ static bool observe_connect(struct observer *observer, struct task *task)
 static void observe_dns_query(struct observer *observer, struct task *task,
 			      const struct iovec *pieces, size_t count)
 {
+	const struct supervisor *sup = observer->sockets.sup;
 	char name[DNS_NAME_SIZE];
 	uint8_t message[320];
 	struct event event;
@@ -166,6 +179,8 @@ static void observe_dns_query(struct observer *observer, struct task *task,
 	observer->sockets.awaiting_query &= ~bit_of(task);
 	event = task_event(task, TOPIC_CONTACTS);
 	event.kind = CONTACT_LOOKUP;
+	if (sup->settings->redirects && name_server_knows(sup, name))
+		event.flags = EVENT_LOCAL;
 	event.text = name;
 	event_queue_add(&observer->queue, &event);
 }
@@ -262,7 +277,7 @@ static void observe_listen(struct observer *observer, struct task *task)
 		return;
 	if (!binding->event.text) {
 		binding->event = listening;
-		binding->event.kind = protocol_of(task);
+		binding->event.kind = task_socket_protocol(task);
 		binding->event.flags = EVENT_LOCAL;
 		binding->event.text = strdup("0.0.0.0");
 	}

@@ -17,6 +17,7 @@ struct binding {
 };
 
 struct sockets {
+	const struct supervisor *sup;
 	bool has_no_route;
 	/*
 	 * Bit sets by descriptor modulo 64: sockets connected to a name server, and those with no

@@ -56,13 +56,15 @@ static int find_refusals(const struct audit_observations *observed, struct refus
 	lookups = refusals->count;
 	FOR_EACH (row, member(observed->lists, "connections")) {
 		const char *host = text_at(row, "host");
+		const char *protocol = text_at(row, "protocol");
 		const struct refusal refusal = { .host = *host ? host : text_at(row, "address"),
 						 .port = integer_at(row, "port"),
-						 .protocol = text_at(row, "protocol") };
+						 .protocol = strcmp(protocol, "dns") == 0
+								     ? NULL
+								     : protocol };
 
 		/* A connection to a name server is skipped if the look-up itself is reported. */
-		if (strcmp(refusal.protocol, "unix") != 0 &&
-		    (refusal.port != DNS_PORT || lookups == 0))
+		if (strcmp(protocol, "unix") != 0 && (refusal.port != DNS_PORT || lookups == 0))
 			TRY(add_refusal(refusals, row, refusal));
 	}
 	return 0;
@@ -171,8 +173,8 @@ static int report_needs_network(struct findings *findings, const struct refusals
 				: strdup("HOST or --network outbound");
 	if (!flags)
 		return -1;
-	advice = format_text("If you trust them, add --allow-host %s. For protocols other than "
-			     "HTTP and HTTPS, use --network outbound.",
+	advice = format_text("If you trust them, add --allow-host %s. For a port other than "
+			     "80 and 443, write HOST:PORT.",
 			     flags);
 	if (!advice)
 		return -1;
