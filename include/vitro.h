@@ -160,6 +160,14 @@ int vitro_spec_set_network(struct vitro_spec *spec, const char *mode, struct vit
  * or @apt. The result's report lists every attempt. This cannot be combined with "outbound".
  */
 int vitro_spec_allow_host(struct vitro_spec *spec, const char *host, struct vitro_error *err);
+/*
+ * Sets the variable `name` to a placeholder, which vitro replaces with `value` in the headers of
+ * HTTPS requests to `hosts`, and of plain HTTP requests to a loopback host. The value never enters
+ * the sandbox. `hosts` is HOST[:PORT][,...], and allows those hosts. A NULL `value` is that of the
+ * caller's variable, which is also where a restart gets it.
+ */
+int vitro_spec_bind_secret(struct vitro_spec *spec, const char *name, const char *value,
+			   const char *hosts, struct vitro_error *err);
 /* `user` is USER[:GROUP], each a name in the image or a number. */
 int vitro_spec_set_user(struct vitro_spec *spec, const char *user, struct vitro_error *err);
 /* /tmp, home and the working directory stay writable. */

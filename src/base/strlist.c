@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "base/buffer.h"
+
 void strlist_release(struct strlist *list)
 {
 	for (size_t i = 0; i < list->count; i++)
@@ -46,6 +48,21 @@ int strlist_extend(struct strlist *list, const struct strlist *more)
 {
 	for (size_t i = 0; i < more->count; i++)
 		TRY(strlist_add(list, more->items[i]));
+	return 0;
+}
+
+int strlist_replace(struct strlist *list, const char *old, const char *new)
+{
+	for (size_t i = 0; i < list->count && old[0]; i++) {
+		AUTO_BUFFER struct buffer text = { 0 };
+		const char *rest = list->items[i];
+
+		for (const char *at; (at = strstr(rest, old)); rest = at + strlen(old))
+			TRY(buffer_printf(&text, "%.*s%s", (int)(at - rest), rest, new));
+		TRY(buffer_printf(&text, "%s", rest));
+		free(list->items[i]);
+		list->items[i] = take_pointer(&text.data);
+	}
 	return 0;
 }
 

@@ -26,6 +26,8 @@ int strlist_take(struct strlist *list, char *text);
 /* `words` ends with NULL. */
 int strlist_add_all(struct strlist *list, const char *const *words);
 int strlist_extend(struct strlist *list, const struct strlist *more);
+/* Replaces each occurrence of `old` in each item. */
+int strlist_replace(struct strlist *list, const char *old, const char *new);
 bool strlist_has(const struct strlist *list, const char *text);
 /* Sorts bytewise, regardless of the locale. */
 void strlist_sort(struct strlist *list);

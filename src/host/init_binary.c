@@ -6,9 +6,12 @@
 #include "base/io.h"
 #include "base/missing.h"
 #include "proto/launch.h"
+#include "proto/secret_proxy.h"
 
 extern const char vitro_init_start[];
 extern const char vitro_init_end[];
+extern const char vitro_secrets_start[];
+extern const char vitro_secrets_end[];
 
 const void *init_binary(size_t *size)
 {
@@ -20,18 +23,26 @@ const void *init_binary(size_t *size)
  * The copy is sealed so that nothing in a sandbox can rewrite its supervisor. It has never been
  * mapped, so F_SEAL_WRITE would add nothing, and that seal fails while the kernel holds a page.
  */
-int init_binary_copy(void)
+static int copy_program(const char *name, const char *start, const char *end)
 {
 	const unsigned flags = MFD_CLOEXEC | MFD_ALLOW_SEALING;
-	AUTO_CLOSE int file = memfd_create(INIT_NAME, flags | MFD_EXEC);
-	size_t size;
-	const void *image = init_binary(&size);
+	AUTO_CLOSE int file = memfd_create(name, flags | MFD_EXEC);
 
 	if (file < 0 && errno == EINVAL)
-		file = memfd_create(INIT_NAME, flags);
-	if (file < 0 || write_all(file, image, size) < 0 ||
+		file = memfd_create(name, flags);
+	if (file < 0 || write_all(file, start, (size_t)((uintptr_t)end - (uintptr_t)start)) < 0 ||
 	    fcntl(file, F_ADD_SEALS,
 		  F_SEAL_FUTURE_WRITE | F_SEAL_GROW | F_SEAL_SHRINK | F_SEAL_SEAL) < 0)
 		return -1;
 	return take_fd(&file);
+}
+
+int init_binary_copy(void)
+{
+	return copy_program(INIT_NAME, vitro_init_start, vitro_init_end);
+}
+
+int secret_proxy_binary_copy(void)
+{
+	return copy_program(SECRET_PROXY_NAME, vitro_secrets_start, vitro_secrets_end);
 }

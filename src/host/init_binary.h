@@ -1,4 +1,4 @@
-/* Provides the embedded vitro-init binary, as bytes or as a sealed, executable memfd. */
+/* Provides the embedded programs, as bytes or as a sealed, executable memfd. */
 #pragma once
 
 #include <stddef.h>
@@ -6,3 +6,4 @@
 const void *init_binary(size_t *size);
 /* Returns a new copy's descriptor. Any number of sandboxes can be started from one. */
 int init_binary_copy(void);
+int secret_proxy_binary_copy(void);

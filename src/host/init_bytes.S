@@ -1,4 +1,4 @@
-/* Embeds vitro-init. The build names its file in INIT_FILE. */
+/* Embeds vitro-init and vitro-secrets, whose files the build names. */
 	.section .rodata
 	.balign 4096
 	.globl vitro_init_start, vitro_init_end
@@ -6,5 +6,11 @@
 vitro_init_start:
 	.incbin INIT_FILE
 vitro_init_end:
+
+	.globl vitro_secrets_start, vitro_secrets_end
+	.hidden vitro_secrets_start, vitro_secrets_end
+vitro_secrets_start:
+	.incbin SECRET_PROXY_FILE
+vitro_secrets_end:
 
 	.section .note.GNU-stack, "", %progbits

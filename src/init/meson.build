@@ -43,6 +43,7 @@ init_sources = files(
   'proxy/dial.c',
   'proxy/http.c',
   'proxy/listener.c',
+  'proxy/secret_proxy.c',
   'proxy/site_check.c',
   'seccomp/filter.c',
   'seccomp/watched_calls.c',

@@ -18,4 +18,5 @@ struct attempt {
 	char host[256];
 	char address[47]; /* "" if the name was not resolved here */
 	uint8_t allowed;
+	char secret[64]; /* if set, the entry is a request that carried this bound secret */
 };

@@ -116,6 +116,7 @@ static void upstream_codec(struct wire *wire, struct upstream *upstream)
 static void network_plan_codec(struct wire *wire, struct network_plan *plan)
 {
 	allow_list_codec(wire, &plan->allowed);
+	wire_strlist(wire, &plan->bound_hosts);
 	wire_string(wire, &plan->resolver);
 	upstream_codec(wire, &plan->http_proxy);
 	upstream_codec(wire, &plan->https_proxy);

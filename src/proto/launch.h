@@ -31,6 +31,8 @@ enum {
 	FD_SCRATCH, /* the parent of the one-shot sandboxes' directories */
 	FD_LOG_STDOUT,
 	FD_LOG_STDERR,
+	FD_SECRET_PROXY, /* the library's socket for it, which the keeper never reads */
+	FD_SECRET_PROXY_PROGRAM,
 	FD_FIRST_PORT,
 };
 
@@ -191,6 +193,7 @@ struct upstream {
 
 struct network_plan {
 	struct allow_list allowed;
+	struct strlist bound_hosts; /* the secret proxy serves the connections to these */
 	char *resolver;
 	struct upstream http_proxy;
 	struct upstream https_proxy;

@@ -1,11 +1,13 @@
-proto_sources = files(
+# vitro-secrets needs only these.
+secret_proxy_proto_sources = files('request.c', 'secret_proxy.c')
+
+proto_sources = secret_proxy_proto_sources + files(
   'client_error.c',
   'event.c',
   'files.c',
   'launch.c',
   'log_segments.c',
   'messages.c',
-  'request.c',
   'stage.c',
   'stop_reason.c',
 )

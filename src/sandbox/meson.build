@@ -27,8 +27,10 @@ sandbox_sources = files(
   'launch/network.c',
   'launch/project.c',
   'launch/run.c',
+  'launch/secret_proxy.c',
   'launch/start.c',
   'launch/stop.c',
+  'launch/trust.c',
   'observe/connections.c',
   'observe/event_list.c',
   'observe/event_reader.c',
@@ -46,6 +48,7 @@ sandbox_sources = files(
   'process/process.c',
   'process/result.c',
   'snapshot/file_index.c',
+  'spec/bound_secret.c',
   'spec/command.c',
   'spec/env_file.c',
   'spec/mirrors.c',
@@ -72,6 +75,7 @@ sandbox_sources = files(
 )
 
 sandbox_sources += embed.process(
+  data_dir / 'sandbox/key_prefixes.list',
   data_dir / 'sandbox/pip_indexes.py',
   data_dir / 'sandbox/tool_credentials.words',
   data_dir / 'sandbox/tool_prefixes.list',

@@ -320,6 +320,22 @@ int mask_finds(struct mask *mask, const char *bytes, size_t size)
 	return mask->search && mask->search->masks_written > before;
 }
 
+int mask_overwrite(struct mask *mask, char *bytes, size_t size,
+		   void (*overwrite)(void *context, char *found, size_t size), void *context)
+{
+	const struct range *spans;
+
+	if (!mask->search)
+		TRY(prepare(mask, SIZE_MAX));
+	mask_reset(mask);
+	TRY(buffer_append(&mask->search->held, bytes, size));
+	TRY(search_held(mask->search, true));
+	spans = (void *)mask->search->spans.data;
+	for (size_t i = 0; i < mask->search->spans.size / sizeof(*spans); i++)
+		overwrite(context, bytes + spans[i].start, spans[i].end - spans[i].start);
+	return 0;
+}
+
 char *mask_text(const struct strlist *secrets, const char *text)
 {
 	AUTO(mask_release) struct mask mask = { .secrets = secrets };

@@ -24,6 +24,9 @@ void mask_release(struct mask *mask);
 char *mask_copy(struct mask *mask, const char *text);
 /* Returns 1 if the bytes contain a secret, 0 if they do not, or -1 on failure. */
 int mask_finds(struct mask *mask, const char *bytes, size_t size);
+/* Calls `overwrite` with each part of the bytes that would be masked. */
+int mask_overwrite(struct mask *mask, char *bytes, size_t size,
+		   void (*overwrite)(void *context, char *found, size_t size), void *context);
 
 /* Returns a masked copy, or NULL. */
 char *mask_text(const struct strlist *secrets, const char *text);

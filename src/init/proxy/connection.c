@@ -14,6 +14,7 @@
 #include "init/proxy/attempt_log.h"
 #include "init/proxy/dial.h"
 #include "init/proxy/http.h"
+#include "init/proxy/secret_proxy.h"
 #include "init/proxy/site_check.h"
 #include "net/no_proxy.h"
 #include "proto/request.h"
@@ -38,7 +39,8 @@ struct proxy_connection {
 	struct proxy_request request;
 	const struct upstream *upstream; /* NULL to connect directly */
 	size_t greeting_size;		 /* of what a server sent along with that proxy's answer */
-	off_t recorded_at;		 /* -1 before that */
+	struct attempt recorded;
+	off_t recorded_at; /* -1 before that */
 };
 
 /* A pipe can only end cleanly. See init/tcp_relay.h. */
@@ -96,6 +98,7 @@ static int record_attempt(struct proxy_connection *conn, const struct address *a
 	if (address)
 		snprintf(attempt.address, sizeof(attempt.address), "%s",
 			 address_format(address).text);
+	conn->recorded = attempt;
 	if (conn->recorded_at >= 0)
 		return attempt_log_correct(conn->recorded_at, &attempt);
 	conn->recorded_at = attempt_log_add(&attempt);
@@ -388,6 +391,42 @@ static int open_connection(struct proxy_connection *conn)
 	return conn->request.is_connect ? open_tunnel(conn) : 0;
 }
 
+static int record_use(void *context, const struct secret_use *use)
+{
+	struct attempt attempt = ((const struct proxy_connection *)context)->recorded;
+
+	snprintf(attempt.protocol, sizeof(attempt.protocol), "%s", use->is_tls ? "https" : "http");
+	snprintf(attempt.secret, sizeof(attempt.secret), "%s", use->name);
+	return attempt_log_add(&attempt) < 0 ? -1 : 0;
+}
+
+/* Any response of a bound host may have a value in it, so every connection to one goes there. */
+static int hand_to_secret_proxy(struct proxy_connection *conn)
+{
+	const struct duplex *duplex = &conn->duplex;
+	AUTO_BUFFER struct buffer early = { 0 };
+	struct handoff handoff = { .target = conn->request.target };
+	struct address address;
+
+	if (!conn->request.is_connect)
+		TRY(proxy_request_format(&conn->request,
+					 conn->upstream ? conn->upstream->login : NULL, &early));
+	TRY(buffer_append(&early, conn->early.data, conn->early.size));
+	handoff.early = early;
+	handoff.is_loopback = address_parse(conn->recorded.address, &address) &&
+			      address_scope(&address) == SCOPE_LOOPBACK;
+	return secret_proxy_serve(&handoff, duplex->from_pipe, duplex->to_pipe, duplex->socket,
+				  record_use, conn);
+}
+
+static void serve_target(struct proxy_connection *conn)
+{
+	if (bound_hosts_have(&conn->plan->bound_hosts, &conn->request.target))
+		hand_to_secret_proxy(conn);
+	else if (conn->request.is_connect || send_head(conn) == 0)
+		relay_traffic(conn);
+}
+
 /*
  * Closing while the client is still sending would reset the connection before it reads the answer.
  */
@@ -412,8 +451,8 @@ void proxy_connection_serve(const struct network_plan *plan, const struct endpoi
 
 	if (target)
 		conn.request.target = *target;
-	if (open_connection(&conn) == 0 && (conn.request.is_connect || send_head(&conn) == 0))
-		relay_traffic(&conn);
+	if (open_connection(&conn) == 0)
+		serve_target(&conn);
 	linger(&conn);
 	duplex_close(&conn.duplex);
 	buffer_release(&conn.head);

@@ -10,6 +10,7 @@
 #include "base/text/ascii.h"
 #include "init/proxy/attempt_log.h"
 #include "init/proxy/connection.h"
+#include "init/proxy/secret_proxy.h"
 
 static void cancel_accept(struct proxy_listener *proxy)
 {
@@ -35,6 +36,8 @@ int proxy_listener_open(struct proxy_listener *proxy, const struct plan *plan, i
 		return error_from_errno(err, "cannot make the record of connections");
 	*proxy = (struct proxy_listener){ &plan->network, control_fd, REQUEST_INIT,
 					  .pipes = { -1, -1 } };
+	if (plan->network.bound_hosts.count > 0 && (proxy->secret_proxy = secret_proxy_start()) < 0)
+		return error_from_errno(err, "cannot start " SECRET_PROXY_NAME);
 	request_accept(proxy);
 	return 0;
 }
@@ -51,10 +54,14 @@ static void end_connection(struct proxy_listener *proxy, size_t index)
 
 static void fork_connection(struct proxy_listener *proxy, const struct endpoint *target)
 {
-	const int keep[] = {
-		STDIN_FILENO,	 STDOUT_FILENO,	 STDERR_FILENO, FD_STATE, proxy->waiting.request_fd,
-		proxy->pipes[0], proxy->pipes[1]
-	};
+	const int keep[] = { STDIN_FILENO,
+			     STDOUT_FILENO,
+			     STDERR_FILENO,
+			     FD_STATE,
+			     proxy->waiting.request_fd,
+			     proxy->pipes[0],
+			     proxy->pipes[1],
+			     FD_SECRET_PROXY };
 	pid_t pid = fork();
 
 	if (pid == 0) {
@@ -138,4 +145,6 @@ void proxy_listener_close(struct proxy_listener *proxy)
 	cancel_accept(proxy);
 	while (proxy->count > 0)
 		end_connection(proxy, 0);
+	if (proxy->secret_proxy > 0 && kill(proxy->secret_proxy, SIGKILL) == 0)
+		waitpid(proxy->secret_proxy, NULL, 0);
 }

@@ -22,6 +22,7 @@ struct proxy_listener {
 		int pidfd;
 	} connections[PROXY_MAX_CONNECTIONS];
 	size_t count;
+	pid_t secret_proxy; /* 0 if there are no bound secrets */
 };
 
 int proxy_listener_open(struct proxy_listener *proxy, const struct plan *plan, int control_fd,

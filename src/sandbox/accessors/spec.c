@@ -18,6 +18,18 @@ const struct fetch_options *spec_fetch_options(const struct vitro_spec *spec)
 	return &spec->fetch;
 }
 
+int spec_list_bound_secrets(const struct vitro_spec *spec, struct strlist *list)
+{
+	for (size_t i = 0; i < spec->bound_secrets.count; i++) {
+		const struct bound_secret *secret = &spec->bound_secrets.items[i];
+
+		for (char **host = secret->hosts.items; *host; host++)
+			TRY(strlist_take(
+				list, format_text("%s@%s=%s", secret->name, *host, secret->value)));
+	}
+	return 0;
+}
+
 const struct copy *spec_copy_at(const struct vitro_spec *spec, size_t index)
 {
 	return index < spec->copy_count ? &spec->copies[index] : NULL;

@@ -25,6 +25,8 @@ struct call_scope spec_scope(const struct vitro_spec *spec);
 /* Returns the settings as they were given, with no defaults applied and no mounts resolved. */
 const struct sandbox_config *spec_config(const struct vitro_spec *spec);
 const struct fetch_options *spec_fetch_options(const struct vitro_spec *spec);
+/* Appends NAME@HOST=VALUE for each host of each bound secret. */
+int spec_list_bound_secrets(const struct vitro_spec *spec, struct strlist *list);
 /* Returns NULL past the last copy. */
 const struct copy *spec_copy_at(const struct vitro_spec *spec, size_t index);
 /* Validates the spec, and returns the config of a one-shot sandbox for `command`. */

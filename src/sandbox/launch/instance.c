@@ -13,6 +13,7 @@
 #include "sandbox/files/files.h"
 #include "sandbox/launch/network.h"
 #include "sandbox/launch/project.h"
+#include "sandbox/launch/secret_proxy.h"
 
 /* Maps a descriptor's number in the keeper to its index in `struct keeper_fds`. */
 #define SLOT(fd) ((fd)-FD_CONTROL)
@@ -139,6 +140,9 @@ static int start_keeper(struct instance *instance, const struct sandbox_config *
 	for (int i = 0; i < 2 && plan->has_main; i++)
 		if (make_pipe(&fds[SLOT(FD_LOG_STDOUT) + i], &instance->logs[i]) < 0)
 			return error_from_errno(err, "cannot make a pipe");
+	if (plan->network.bound_hosts.count > 0)
+		TRY(secret_proxy_open(&instance->secret_proxy, &fds[SLOT(FD_SECRET_PROXY)],
+				      &fds[SLOT(FD_SECRET_PROXY_PROGRAM)], err));
 	if (plan->takes_commands)
 		TRY(publish_ports(instance, config, plan, &fds[SLOT(FD_FIRST_PORT)], err));
 	return helper_start(&instance->keeper, instance->engine->role, fds, inherited.count, err);
@@ -175,6 +179,11 @@ static int check_engine_options(const struct engine *engine, const struct start_
 				"no program was given, and %s cannot read an image's Entrypoint and Cmd",
 				engine->name),
 			err, "name one, as in: vitro run -- echo hello");
+	if (startup->bound_secrets.count > 0 && (!engine->is_isolated || engine->accepts_placement))
+		return with_hint(error_set(err, VITRO_E_REFUSED,
+					   "the %s engine cannot bind a secret to a host",
+					   engine->name),
+				 err, "use the native engine, Docker or Podman");
 	if (!engine->accepts_placement &&
 	    (cluster->context || cluster->namespace || cluster->node_selectors.count > 0))
 		return with_hint(
@@ -198,6 +207,14 @@ static int delegate_launch(struct instance *instance, struct sandbox_config *con
 	return check_enforcement(instance, err);
 }
 
+static int start_secret_proxy(struct instance *instance, const struct bound_secrets *secrets,
+			      struct vitro_error *err)
+{
+	TRY(secret_proxy_configure(&instance->secret_proxy, secrets, &instance->trust.ca, err));
+	request_close(&instance->secret_proxy);
+	return trust_install(&instance->trust, instance->control_fd, err);
+}
+
 static int launch_once(struct instance *instance, struct start_settings *startup,
 		       const struct fetch_options *fetch, const struct scratch *state,
 		       bool takes_commands, struct vitro_error *err)
@@ -205,13 +222,14 @@ static int launch_once(struct instance *instance, struct start_settings *startup
 	AUTO(release_plan) struct plan plan = { .takes_commands = takes_commands };
 	struct sandbox_config *config = &startup->config;
 	const struct engine *engine = instance->engine;
+	const bool has_secret_proxy = takes_commands && startup->bound_secrets.count > 0;
 	AUTO_IMAGE struct image image = { 0 };
 	struct vitro_error image_error;
 	int confirmed = 0;
 
 	TRY(set_text(&config->engine, engine->name, err));
-	TRY(engine->find_image(config, fetch, state->dir, &image, err));
 	TRY(check_engine_options(engine, startup, err));
+	TRY(engine->find_image(config, fetch, state->dir, &image, err));
 	plan.container.mounts.uses_image_workdir =
 		engine->has_opaque_images && !config->settings.workdir;
 	TRY(start_settings_apply_image_defaults(startup, &image, err));
@@ -223,10 +241,16 @@ static int launch_once(struct instance *instance, struct start_settings *startup
 	if (!takes_commands)
 		plan.settings.ttl_ms = 0;
 	TRY(network_plan(engine, config, &plan, err));
+	if (has_secret_proxy && (secret_proxy_plan(&startup->bound_secrets, &plan) < 0 ||
+				 trust_set_variables(&instance->trust, &plan.settings.env) < 0))
+		return error_no_memory(err);
 	TRY(start_keeper(instance, config, state, &plan, err));
 	if (engine->launch)
 		return delegate_launch(instance, config, fetch, state, &plan, err);
 	TRY(engine->plan(config, &image, state->dir, instance->keeper.pid, &plan, err));
+	/* The engine's client gets the caller's environment. */
+	if (bound_secrets_hide(&startup->bound_secrets, &plan.container.env) < 0)
+		return error_no_memory(err);
 	TRY(helper_send_plan(&instance->keeper.keeper_conn, &plan, err));
 	if (engine->serve_keeper)
 		TRY(engine->serve_keeper(&plan, &instance->keeper.keeper_conn, err));
@@ -243,6 +267,8 @@ static int launch_once(struct instance *instance, struct start_settings *startup
 		return error_copy(err, &image_error);
 	if (engine->supervisor_pid && is_kept(&plan.settings) && takes_commands)
 		instance->launched.pid = engine->supervisor_pid(engine, state->id);
+	if (has_secret_proxy)
+		TRY(start_secret_proxy(instance, &startup->bound_secrets, err));
 	return check_enforcement(instance, err);
 }
 
@@ -368,6 +394,9 @@ int instance_copy_files_in(const struct instance *instance, const struct vitro_s
 				    : files_seed(instance->control_fd, copy->from, copy->resolved,
 						 copy->to, err));
 	}
+	/* A store that a variable names may be among these files. */
+	if (spec->copy_count > 0 && instance->trust.own_files.count > 0)
+		return trust_install(&instance->trust, instance->control_fd, err);
 	return 0;
 }
 
@@ -383,6 +412,8 @@ void instance_commit(struct instance *instance)
 void instance_end(struct instance *instance)
 {
 	close_fds(instance->logs, ARRAY_SIZE(instance->logs));
+	request_close(&instance->secret_proxy);
+	trust_release(&instance->trust);
 	helper_finish(&instance->keeper);
 	close_fd(&instance->control_fd);
 	free(take_pointer(&instance->ports));

@@ -3,6 +3,7 @@
 
 #include "host/helper.h"
 #include "host/scratch.h"
+#include "sandbox/launch/trust.h"
 #include "sandbox/spec/start_settings.h"
 
 struct instance {
@@ -12,12 +13,15 @@ struct instance {
 	struct launched launched;
 	struct port *ports; /* with the host ports that were actually bound */
 	size_t port_count;
-	int logs[2]; /* for the main program's stdout and stderr */
+	int logs[2];		     /* for the main program's stdout and stderr */
+	struct request secret_proxy; /* open only during the launch */
+	struct trust trust;
 };
 
-#define INSTANCE_INIT                                                       \
-	{                                                                   \
-		.keeper = HELPER_INIT, .control_fd = -1, .logs = { -1, -1 } \
+#define INSTANCE_INIT                                                        \
+	{                                                                    \
+		.keeper = HELPER_INIT, .control_fd = -1, .logs = { -1, -1 }, \
+		.secret_proxy = REQUEST_INIT                                 \
 	}
 #define AUTO_INSTANCE AUTO(instance_end)
 

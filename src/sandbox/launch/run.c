@@ -17,7 +17,9 @@ int process_set_spawn(struct vitro_process *process, const struct strlist *argv,
 	}
 	wire_free(spawn_codec, &process->spawn);
 	memset(&process->spawn, 0, sizeof(process->spawn));
-	return wire_copy(spawn_codec, &process->spawn, &borrowed) < 0 ? error_no_memory(err) : 0;
+	if (wire_copy(spawn_codec, &process->spawn, &borrowed) < 0)
+		return error_no_memory(err);
+	return process_hide_bound_secrets(process, &process->spawn, err);
 }
 
 static int create_sandbox(struct vitro_process *process, const struct vitro_spec *spec,
@@ -28,6 +30,8 @@ static int create_sandbox(struct vitro_process *process, const struct vitro_spec
 
 	TRY(start_settings_make(&startup, spec, process->command, false, err));
 	startup.config.settings.expects_no_aslr = process->command->spawn.no_aslr;
+	if (wire_copy(bound_secrets_codec, &process->bound_secrets, &spec->bound_secrets) < 0)
+		return error_no_memory(err);
 	TRY(scratch_create(&process->state, err));
 	TRY(instance_launch(instance, &startup, fetch, &process->state, true, err));
 	TRY(call_check_cancel(err));

@@ -43,6 +43,7 @@ static int mask_hosts(struct connections *connections, const struct strlist *sec
 		attempt->protocol[sizeof(attempt->protocol) - 1] = '\0';
 		attempt->host[sizeof(attempt->host) - 1] = '\0';
 		attempt->address[sizeof(attempt->address) - 1] = '\0';
+		attempt->secret[sizeof(attempt->secret) - 1] = '\0';
 		host = mask_copy(&mask, attempt->host);
 		if (!host)
 			return -1;
@@ -117,10 +118,11 @@ json_t *connections_to_json(const struct connections *connections)
 
 		list = json_with_item(
 			list,
-			json_pack("{so so so si sb}", "protocol", json_text(attempt->protocol),
+			json_pack("{so so so si sb so*}", "protocol", json_text(attempt->protocol),
 				  "host", json_text(attempt->host), "address",
 				  attempt->address[0] ? json_text(attempt->address) : json_null(),
-				  "port", port_of(attempt), "allowed", attempt->allowed));
+				  "port", port_of(attempt), "allowed", attempt->allowed, "secret",
+				  attempt->secret[0] ? json_text(attempt->secret) : NULL));
 	}
 	return list;
 }

@@ -13,6 +13,20 @@ static int add_secrets(const struct vitro_sandbox *sandbox, struct strlist *secr
 	return strlist_extend(secrets, &values) < 0 ? error_no_memory(err) : 0;
 }
 
+/* The caller's environment is the only place where this process can find the values. */
+static int load_bound_secrets(const struct vitro_sandbox *sandbox, struct bound_secrets *secrets,
+			      struct vitro_error *err)
+{
+	AUTO_START_SETTINGS struct start_settings startup = { 0 };
+
+	if (sandbox->record.network != NETWORK_ALLOW_LIST)
+		return 0;
+	TRY(start_settings_load_without_secrets(&startup, sandbox->dir, err));
+	*secrets = startup.bound_secrets;
+	startup.bound_secrets = (struct bound_secrets){ 0 };
+	return bound_secrets_restore(secrets, false, err);
+}
+
 static int start_in_sandbox(const struct vitro_sandbox *sandbox, struct vitro_process *process,
 			    struct vitro_error *err)
 {
@@ -26,6 +40,8 @@ static int start_in_sandbox(const struct vitro_sandbox *sandbox, struct vitro_pr
 	if (strlist_extend(&command->spawn.env, &command->secret_env) < 0)
 		return error_no_memory(err);
 	TRY(add_secrets(sandbox, &process->secrets, err));
+	TRY(load_bound_secrets(sandbox, &process->bound_secrets, err));
+	TRY(process_hide_bound_secrets(process, &command->spawn, err));
 	TRY(process_describe(process, record->engine, record->image, record->limits, err));
 	TRY(process_track_connections(process, record->network, sandbox->dir, err));
 	process->ports = record->ports;

@@ -41,6 +41,18 @@ int process_new(const struct vitro_command *command, struct vitro_process **crea
 	return 0;
 }
 
+int process_hide_bound_secrets(struct vitro_process *process, struct spawn *spawn,
+			       struct vitro_error *err)
+{
+	const struct bound_secrets *bound = &process->bound_secrets;
+
+	if (bound_secrets_hide(bound, &spawn->argv) < 0 ||
+	    bound_secrets_hide(bound, &spawn->env) < 0 ||
+	    bound_secrets_hide(bound, &process->secrets) < 0)
+		return error_no_memory(err);
+	return 0;
+}
+
 int process_describe(struct vitro_process *process, const struct engine *engine, const char *image,
 		     const struct limit limits[LIMIT_COUNT], struct vitro_error *err)
 {
@@ -302,6 +314,7 @@ void vitro_process_free(struct vitro_process *process)
 	vitro_command_free(process->command);
 	vitro_result_free(process->result);
 	strlist_release(&process->secrets);
+	wire_free(bound_secrets_codec, &process->bound_secrets);
 	free(process->workdir);
 	free(process->user);
 	free(process);

@@ -17,8 +17,9 @@ struct vitro_process {
 
 	struct vitro_command *command; /* a copy */
 	struct strlist secrets;
-	struct vitro_result *result; /* being built; NULL after vitro_process_wait() */
-	const struct port *ports;    /* borrowed */
+	struct bound_secrets bound_secrets; /* the sandbox's, with the values that are known here */
+	struct vitro_result *result;	    /* being built; NULL after vitro_process_wait() */
+	const struct port *ports;	    /* borrowed */
 	size_t port_count;
 
 	/* A one-shot sandbox belongs to its process. */
@@ -44,6 +45,9 @@ int process_describe(struct vitro_process *process, const struct engine *engine,
 /* `dir` is the sandbox's state directory. */
 int process_track_connections(struct vitro_process *process, uint32_t network, int dir,
 			      struct vitro_error *err);
+/* Takes the values of bound secrets out of what process_begin() would send to the sandbox. */
+int process_hide_bound_secrets(struct vitro_process *process, struct spawn *spawn,
+			       struct vitro_error *err);
 /* The process's `secrets` must be complete. */
 int process_begin(struct vitro_process *process, int control_fd, const struct spawn *spawn,
 		  struct vitro_error *err);

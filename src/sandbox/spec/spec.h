@@ -7,6 +7,7 @@
 #include "base/text/set_text.h"
 #include "engine/engine.h"
 #include "sandbox/accessors/spec.h"
+#include "sandbox/spec/bound_secret.h"
 
 struct wait_port {
 	uint32_t port;
@@ -28,6 +29,7 @@ struct vitro_spec {
 	struct known_mirrors
 		*known_mirrors; /* allocated when the first package manager is allowed */
 	struct strlist allowed_paths;
+	struct bound_secrets bound_secrets;
 	struct copy *copies;
 	size_t copy_count;
 	struct wait_port *wait_ports;

@@ -94,6 +94,7 @@ void spec_codec(struct wire *wire, void *object)
 	struct vitro_spec *spec = object;
 
 	sandbox_config_codec(wire, &spec->config);
+	bound_secrets_codec(wire, &spec->bound_secrets);
 	for (size_t i = 0; i < setting_count; i++) {
 		const struct vitro_setting *setting = &setting_table[i];
 

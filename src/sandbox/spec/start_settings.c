@@ -32,6 +32,7 @@ static void start_settings_codec(struct wire *wire, void *object)
 	wire_strlist(wire, &startup->image_argv);
 	wire_strlist(wire, &startup->literal_env);
 	WIRE_ARRAY(wire, secret_digest_codec, startup->digests, startup->digest_count);
+	bound_secrets_codec(wire, &startup->bound_secrets);
 }
 
 int start_settings_copy(struct start_settings *startup, const struct start_settings *from)
@@ -72,6 +73,18 @@ static int copy_literal_env(struct start_settings *startup, const struct vitro_c
 		if (!holds_secret)
 			TRY(strlist_add(&startup->literal_env, command->literal_env.items[i]));
 	}
+	return 0;
+}
+
+/* The caller's shell may have expanded a value into an argument, or -e may pass it on. */
+static int hide_bound_secrets(struct start_settings *startup, struct vitro_error *err)
+{
+	struct strlist *const lists[] = { &startup->argv, &startup->config.settings.env,
+					  &startup->secret_env, &startup->literal_env };
+
+	for (size_t i = 0; i < ARRAY_SIZE(lists); i++)
+		if (bound_secrets_hide(&startup->bound_secrets, lists[i]) < 0)
+			return error_no_memory(err);
 	return 0;
 }
 
@@ -118,6 +131,7 @@ int start_settings_make(struct start_settings *startup, const struct vitro_spec 
 {
 	const struct start_settings borrowed = {
 		.config = spec->config,
+		.bound_secrets = spec->bound_secrets,
 		.wait_ports = spec->wait_ports,
 		.wait_port_count = spec->wait_port_count,
 		.wants_program = !persistent || spec->image_command,
@@ -131,6 +145,7 @@ int start_settings_make(struct start_settings *startup, const struct vitro_spec 
 		TRY(merge_command(startup, command, err));
 	if (command && persistent && copy_literal_env(startup, command) < 0)
 		return error_no_memory(err);
+	TRY(hide_bound_secrets(startup, err));
 	settings->persistent = persistent;
 	if (!persistent)
 		settings->ttl_ms = 0;
@@ -231,25 +246,10 @@ int start_settings_for_supervisor(const struct start_settings *startup, bool is_
 	return collect_env_values(&settings->secrets, &startup->secret_env);
 }
 
-static int replace_all(struct strlist *list, const char *old, const char *new)
-{
-	for (size_t i = 0; i < list->count && old[0]; i++) {
-		AUTO_BUFFER struct buffer text = { 0 };
-		const char *rest = list->items[i];
-
-		for (const char *at; (at = strstr(rest, old)); rest = at + strlen(old))
-			TRY(buffer_printf(&text, "%.*s%s", (int)(at - rest), rest, new));
-		TRY(buffer_printf(&text, "%s", rest));
-		free(list->items[i]);
-		list->items[i] = take_pointer(&text.data);
-	}
-	return 0;
-}
-
 static int swap_text(struct start_settings *startup, const char *old, const char *new)
 {
-	TRY(replace_all(&startup->argv, old, new));
-	return replace_all(&startup->config.settings.env, old, new);
+	TRY(strlist_replace(&startup->argv, old, new));
+	return strlist_replace(&startup->config.settings.env, old, new);
 }
 
 /* A shell's $(...) often trims the value, so the trimmed form has its own placeholder. */
@@ -287,6 +287,8 @@ int start_settings_save(const struct start_settings *startup, int dir, struct vi
 		if (swap_secret(&stored, digest->name, value, true) < 0)
 			return error_no_memory(err);
 	}
+	for (size_t i = 0; i < stored.bound_secrets.count; i++)
+		free(take_pointer(&stored.bound_secrets.items[i].value));
 	if (wire_encode(start_settings_codec, &stored, &bytes) < 0 ||
 	    replace_file(dir, START_SETTINGS_FILE, bytes.data, bytes.size) < 0)
 		return error_from_errno(err, "cannot store the sandbox's settings");
@@ -326,6 +328,12 @@ static bool is_complete(const struct start_settings *startup)
 		complete &= config->shares[i].source && config->shares[i].target;
 	for (size_t i = 0; i < startup->digest_count; i++)
 		complete &= startup->digests[i].name != NULL;
+	for (size_t i = 0; i < startup->bound_secrets.count; i++) {
+		const struct bound_secret *secret = &startup->bound_secrets.items[i];
+
+		complete &= secret->name && secret->hosts.count > 0 && secret->placeholder &&
+			    secret->placeholder[0] && !secret->value;
+	}
 	for (size_t i = 0; i < config->tmpfs_count; i++)
 		complete &= config->tmpfs[i].target != NULL;
 	return complete;
@@ -356,5 +364,7 @@ int start_settings_load(struct start_settings *startup, int dir, bool is_to_run,
 	TRY(start_settings_load_without_secrets(startup, dir, err));
 	startup->config.settings.has_run = true;
 	startup->config.settings.files_only = !is_to_run;
-	return restore_secrets(startup, is_to_run, err);
+	TRY(bound_secrets_restore(&startup->bound_secrets, is_to_run, err));
+	TRY(restore_secrets(startup, is_to_run, err));
+	return hide_bound_secrets(startup, err);
 }

@@ -16,6 +16,7 @@ struct start_settings {
 	struct strlist literal_env;    /* the variables that a commit adds to the image's own */
 	struct secret_digest *digests; /* one for each secret, computed by start_settings_save() */
 	size_t digest_count;
+	struct bound_secrets bound_secrets;
 };
 
 #define AUTO_START_SETTINGS AUTO(start_settings_release)

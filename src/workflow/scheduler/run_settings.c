@@ -68,10 +68,15 @@ static int add_variables(struct run_settings *settings, const char *name,
 	return add_set(settings, name, &env);
 }
 
-static int add_environment(struct run_settings *settings, const struct vitro_command *model)
+static int add_environment(struct run_settings *settings, const struct vitro_spec *spec,
+			   const struct vitro_command *model)
 {
+	AUTO_STRLIST struct strlist secrets = { 0 };
+
+	TRY(strlist_extend(&secrets, command_secret_env(model)));
+	TRY(spec_list_bound_secrets(spec, &secrets));
 	TRY(add_variables(settings, "env", command_env(model)));
-	TRY(add_variables(settings, "secret", command_secret_env(model)));
+	TRY(add_variables(settings, "secret", &secrets));
 	strlist_sort(&settings->env);
 	return 0;
 }
@@ -114,8 +119,7 @@ static int add_flags(struct run_settings *settings, const struct sandbox_config 
 {
 	TRY(add_sandbox_settings(settings, config));
 	TRY(run_settings_add_number(settings, "timeout", command_timeout_ms(model)));
-	TRY(run_settings_add_number(settings, "max-output", command_max_output(model)));
-	return add_environment(settings, model);
+	return run_settings_add_number(settings, "max-output", command_max_output(model));
 }
 
 /* Files that the run itself writes must not count as changes. */
@@ -268,6 +272,7 @@ int run_settings_collect(struct run_settings *settings, const struct vitro_spec 
 	settings->digests = json_object();
 	settings->newest = json_object();
 	if (!settings->digests || !settings->newest || add_flags(settings, &config, model) < 0 ||
+	    add_environment(settings, spec, model) < 0 ||
 	    ignore_outputs(&settings->files, &config, schedule) < 0)
 		return error_no_memory(err);
 	TRY(add_root(settings, &config, err));

@@ -44,6 +44,24 @@ static int set_default_limits(const struct defaults *defaults, struct vitro_spec
 	return vitro_spec_set_default_limit(spec, VITRO_CPUS, cpus, err);
 }
 
+/* In NAME=VALUE, an @ is part of the value. */
+static const char *find_binding(const char *secret)
+{
+	const char *separator = strpbrk(secret, "@=");
+
+	return separator && *separator == '@' ? separator : NULL;
+}
+
+static int bind_secret(struct vitro_spec *spec, const char *text, struct vitro_error *err)
+{
+	AUTO_PAIR struct pair binding = { 0 };
+
+	if (!find_binding(text))
+		return 0;
+	TRY(value_split(text, find_binding(text), &binding, err));
+	return vitro_spec_bind_secret(spec, binding.first, NULL, binding.second, err);
+}
+
 /* The order is the library's, not that of the command line: --disk limits a --copy of a pipe. */
 static int fill_spec(const struct invocation *call, struct vitro_spec *spec,
 		     struct vitro_error *err)
@@ -60,6 +78,7 @@ static int fill_spec(const struct invocation *call, struct vitro_spec *spec,
 			if (vitro_spec_set(spec, name, is_switch ? NULL : text, err) < 0)
 				return configure_flag_error(call, id, err);
 	}
+	TRY(CONFIGURE_EACH(call, FLAG_SECRET, bind_secret, spec, err));
 	return set_default_limits(&call->command->defaults, spec, err);
 }
 
@@ -126,7 +145,17 @@ static int set_env(struct vitro_command *command, const char *text, struct vitro
 
 static int set_secret(struct vitro_command *command, const char *text, struct vitro_error *err)
 {
-	return set_variable(vitro_command_set_secret, command, text, err);
+	return find_binding(text) ? 0 : set_variable(vitro_command_set_secret, command, text, err);
+}
+
+static int refuse_binding(const struct invocation *call, const char *text, struct vitro_error *err)
+{
+	if (!find_binding(text))
+		return 0;
+	return with_hint(error_set(err, VITRO_E_USAGE, "%s cannot bind a secret to a host",
+				   call->command->name),
+			 err,
+			 "give it to `vitro start`: every command in that sandbox can then use it");
 }
 
 static int set_timeout(struct vitro_command *command, const char *text, struct vitro_error *err)
@@ -187,6 +216,8 @@ static int fill_command(const struct invocation *call, const char *const *argv,
 	TRY(CONFIGURE_EACH(call, FLAG_ENV_FILE, vitro_command_add_env_file, command, err));
 	TRY(CONFIGURE_EACH(call, FLAG_ENV, set_env, command, err));
 	TRY(CONFIGURE_EACH(call, FLAG_SECRET, set_secret, command, err));
+	if (!(call->command->groups & GROUP_SANDBOX))
+		TRY(CONFIGURE_EACH(call, FLAG_SECRET, refuse_binding, call, err));
 	TRY(CONFIGURE_EACH(call, FLAG_WORKDIR, vitro_command_set_workdir, command, err));
 	TRY(CONFIGURE_EACH(call, FLAG_TIMEOUT, set_timeout, command, err));
 	TRY(CONFIGURE_EACH(call, FLAG_MAX_OUTPUT, set_max_output, command, err));

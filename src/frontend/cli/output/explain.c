@@ -56,7 +56,8 @@ static bool holds_secret(const struct invocation *call, const char *word)
 
 	for (int at = 0; (secret = invocation_next(call, FLAG_SECRET, &at));) {
 		const char *equals = strchr(secret, '=');
-		const char *value = equals ? equals + 1 : getenv(secret);
+		AUTO_FREE char *name = strndup(secret, strcspn(secret, "@"));
+		const char *value = equals ? equals + 1 : name ? getenv(name) : word;
 
 		if (value && holds_line(word, value))
 			return true;
