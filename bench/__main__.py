@@ -12,7 +12,7 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from . import (audit, batch, build, copying, engines, files, images, kubernetes, latency, mcp,
-               memory, network, peers, probe, profiles, repro, streams)
+               memory, network, peers, probe, profiles, projects, repro, streams)
 from .figures import HEADER, Figure
 from .workspace import BenchError, Workspace, open_workspace
 
@@ -27,6 +27,7 @@ BENCHMARKS: dict[str, Callable[[Workspace], Iterator[Figure]]] = {
     "library": latency.library_exec,
     "cp-small": copying.small_files,
     "cp-large": copying.large_file,
+    "project": projects.measure,
     "rename": files.rename,
     "idle": memory.while_idle,
     "pull": images.transfer,

@@ -23,6 +23,7 @@ struct fetch_options {
 	struct engine_sessions *sessions; /* borrowed from the spec; needed for a first start */
 	vitro_notice *notice;
 	void *notice_context;
+	const struct scratch *project_pin; /* has the project to use in place of a new scan */
 };
 
 /* Identifies one run of a container that vitro did not create. */

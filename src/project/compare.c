@@ -1,16 +1,14 @@
 #include "project/compare.h"
 
 #include <fcntl.h>
-#include <string.h>
 #include <time.h>
 
 #include "base/call_scope.h"
 #include "base/descriptor.h"
-#include "base/io.h"
+#include "fs/transfer/fingerprint.h"
 
 /* FAT's clock ticks every two seconds. This also covers a write that was still in progress. */
 #define RACY_SECONDS 2
-#define CHUNK (16U << 10)
 /* To create a file takes about as long as to copy this many bytes. */
 #define COST_OF_FILE (32U << 10)
 
@@ -32,28 +30,31 @@ static bool has_same_stat(const struct project_entry *now, const struct project_
 				       now->ctime == was->ctime && now->ctime_ns == was->ctime_ns));
 }
 
+static int take_fingerprint(const struct project_entry *entry, int dir, const char *path,
+			    uint64_t *result)
+{
+	static const struct fingerprint_key key = { { 0, 0 } };
+	AUTO_CLOSE int fd = -1;
+	char target[PATH_MAX];
+	ssize_t size;
+
+	if (S_ISREG(entry->mode)) {
+		TRY(fd = tree_open(dir, path, O_RDONLY | O_NONBLOCK | O_NOCTTY));
+		return fingerprint_file(&key, fd, entry->size, result);
+	}
+	if ((size = readlinkat(dir, path, target, sizeof(target))) < 0)
+		return -1;
+	*result = fingerprint_bytes(&key, 0, target, (size_t)size);
+	return 0;
+}
+
 /* Any failure counts as a difference, and is reported when the file is copied. */
 static bool has_same_content(const struct tree_place *place, int layer)
 {
-	AUTO_CLOSE int original = -1;
-	AUTO_CLOSE int copy = -1;
-	char one[CHUNK], other[CHUNK];
-	ssize_t size;
+	uint64_t original, copy;
 
-	if (S_ISLNK(place->entry->mode)) {
-		size = readlink(place->host, one, CHUNK);
-		return size > 0 && readlinkat(layer, place->path, other, CHUNK) == size &&
-		       memcmp(one, other, (size_t)size) == 0;
-	}
-	original = tree_open(AT_FDCWD, place->host, O_RDONLY | O_NONBLOCK | O_NOCTTY);
-	copy = tree_open(layer, place->path, O_RDONLY);
-	do {
-		size = read_full(original, one, CHUNK);
-		if (size < 0 || read_full(copy, other, CHUNK) != size ||
-		    memcmp(one, other, (size_t)size) != 0)
-			return false;
-	} while (size == CHUNK);
-	return true;
+	return take_fingerprint(place->entry, AT_FDCWD, place->host, &original) == 0 &&
+	       take_fingerprint(place->entry, layer, place->path, &copy) == 0 && original == copy;
 }
 
 int compare_with_cache(const struct tree_place *top, const struct project_entry *cached,

@@ -2,10 +2,8 @@
  */
 #pragma once
 
+#include "project/project.h"
 #include "project/tree.h"
-
-/* Every lookup in a sandbox goes through the layers in turn, so there are never more than this. */
-#define MAX_PROJECT_LAYERS 6
 
 /* The present layers, from the bottom. */
 struct layer_stack {

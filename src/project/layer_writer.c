@@ -50,7 +50,7 @@ static int finish_entry(const struct layer_writer *writer, int fd,
 			const struct project_entry *entry)
 {
 	const struct project_request *request = writer->request;
-	mode_t mode = entry->mode & (S_ISDIR(entry->mode) ? 07777 : 0777);
+	mode_t mode = entry->mode & (S_ISDIR(entry->mode) ? 01777 : 0777);
 
 	if (request->uid == SAME_OWNER)
 		mode |= S_ISDIR(entry->mode) ? S_IRUSR | S_IXUSR : S_IRUSR;

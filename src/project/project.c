@@ -26,7 +26,7 @@ int project_load(int sandbox_dir, struct project *project, struct vitro_error *e
 		return errno == ENOENT ? 0
 				       : error_from_errno(err, "cannot read the sandbox's project");
 	if (wire_decode_stored(project_codec, project, bytes.data, bytes.size) < 0 ||
-	    !project->source || !project->target)
+	    !project->source || !project->target || project->layers.count > MAX_PROJECT_LAYERS)
 		return error_set(err, VITRO_E_BAD_INPUT,
 				 "the sandbox's record of its project is damaged");
 	return 1;

@@ -4,6 +4,9 @@
 #include "base/error.h"
 #include "base/wire.h"
 
+/* Every lookup in a sandbox goes through the layers in turn, so there are never more than this. */
+#define MAX_PROJECT_LAYERS 6
+
 struct project_settings {
 	char *source; /* absolute and without symbolic links, or NULL if there is no project */
 	struct strlist excludes;

@@ -15,6 +15,7 @@ void put_request_codec(struct wire *wire, void *object)
 	wire_bool(wire, &put->undoes_failure);
 	wire_bool(wire, &put->restores);
 	wire_bool(wire, &put->syncs);
+	wire_bool(wire, &put->is_project);
 }
 
 void get_request_codec(struct wire *wire, void *object)

@@ -23,6 +23,7 @@ struct put_request {
 	bool undoes_failure; /* as in struct extractor_options */
 	bool restores;	     /* the stream is a snapshot layer, to apply to the whole file system */
 	bool syncs;	     /* and the file system is synced afterwards */
+	bool is_project; /* `path` is the project's volume: empty it first, and keep all modes */
 };
 
 /* FRAME_GET. The pipe carries a stream from the supervisor. */

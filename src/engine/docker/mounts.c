@@ -320,14 +320,12 @@ static int add_all_tmpfs(struct planner *planner)
 /*
  * An anonymous volume starts as a copy of the image's directory, and is removed with its container.
  */
-static int add_writable_volume(struct planner *planner, const char *path)
+static int add_volume(struct planner *planner, const char *path)
 {
 	struct container_mounts *mounts = &planner->record->mounts;
 	AUTO_BUFFER struct buffer flag = { 0 };
 	int status;
 
-	if (!container_mounts_can_add(mounts, path))
-		return 0;
 	TRY(check_path(planner, path, planner->dialect->has_volume_options ? "" : ":"));
 	if (!planner->dialect->has_volume_options)
 		status = buffer_printf(&flag, "--volume=%s", path);
@@ -338,6 +336,12 @@ static int add_writable_volume(struct planner *planner, const char *path)
 	    strlist_add(&mounts->volumes, path) < 0)
 		return error_no_memory(planner->err);
 	return 0;
+}
+
+static int add_writable_volume(struct planner *planner, const char *path)
+{
+	return container_mounts_can_add(&planner->record->mounts, path) ? add_volume(planner, path)
+									: 0;
 }
 
 static int add_volumes(struct planner *planner, const struct strlist *image_volumes)
@@ -353,15 +357,17 @@ static int add_volumes(struct planner *planner, const struct strlist *image_volu
 		    strlist_add(&mounts->volumes, path) < 0)
 			return error_no_memory(planner->err);
 	}
-	if (!settings->read_only)
-		return 0;
-	if (strlist_add(planner->line, "--read-only") < 0)
-		return error_no_memory(planner->err);
-	TRY(add_writable_volume(planner, tmp.target));
-	if (strlist_has(&mounts->volumes, tmp.target))
-		TRY(add_permissions(planner, &tmp));
-	TRY(add_writable_volume(planner, guess_home(settings->user)));
-	return add_writable_volume(planner, settings->workdir);
+	if (settings->read_only) {
+		if (strlist_add(planner->line, "--read-only") < 0)
+			return error_no_memory(planner->err);
+		TRY(add_writable_volume(planner, tmp.target));
+		if (strlist_has(&mounts->volumes, tmp.target))
+			TRY(add_permissions(planner, &tmp));
+		TRY(add_writable_volume(planner, guess_home(settings->user)));
+	}
+	if (settings->project && !strlist_has(&mounts->volumes, settings->project))
+		TRY(add_volume(planner, settings->project));
+	return settings->read_only ? add_writable_volume(planner, settings->workdir) : 0;
 }
 
 int mounts_plan(const struct dialect *dialect, const struct engine_cache *cache,

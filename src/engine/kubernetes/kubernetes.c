@@ -4,6 +4,7 @@
 #include "engine/kubernetes/doctor.h"
 #include "engine/kubernetes/namespaces.h"
 #include "engine/kubernetes/network_policy.h"
+#include "engine/kubernetes/volumes.h"
 
 /* Marks a sandbox whose pod passed the isolation check. Stored sandboxes have this name. */
 #define ISOLATED_FILE "fenced"
@@ -32,6 +33,11 @@ static int create_sandbox_pod(struct pod *pod, struct cluster_session *session,
 	};
 	struct plan *plan = launch->plan;
 
+	/* Only root could take the project's emptyDir over, and Git distrusts another user's. */
+	if (plan->settings.project && pod_user_of(plan->settings.user).uid != 0 &&
+	    !env_get(&plan->settings.env, "GIT_CONFIG_PARAMETERS") &&
+	    strlist_add(&plan->settings.env, "GIT_CONFIG_PARAMETERS='safe.directory=*'") < 0)
+		return error_no_memory(err);
 	if (is_kept(&plan->settings))
 		TRY(namespace_remember_for_sandbox(launch->state->dir, &session->kubectl, err));
 	return pod_create(pod, plan,

@@ -49,6 +49,7 @@ int volumes_check(const struct sandbox_config *config, struct vitro_error *err)
 					 "a pod that does not start as root cannot set the mode or "
 					 "the owner of a tmpfs");
 	}
+	TRY(check_path(config->settings.project, err));
 	return check_path(config->settings.workdir, err);
 }
 
@@ -107,6 +108,10 @@ int volumes_add(json_t *spec, const struct sandbox_config *config, bool needs_wo
 	if (user.uid != 0 || settings->read_only)
 		TRY(add_writable_volume(spec, user.uid ? home : guess_home(settings->user),
 					mounts));
+	if (settings->project && !strlist_has(&mounts->volumes, settings->project)) {
+		TRY(mount_empty_dir(spec, settings->project, json_object(), false));
+		TRY(strlist_add(&mounts->volumes, settings->project));
+	}
 	/* Any other working directory is likely to be the image's, so it is tried first. */
 	if (needs_workdir || ((user.uid != 0 || settings->read_only) &&
 			      strcmp(settings->workdir, DEFAULT_WORKDIR) == 0))

@@ -113,16 +113,30 @@ static const char *path_for_cp(const struct job *job, const char *word, char buf
 	return buffer;
 }
 
+/* Returns NULL if there is no project. */
+static char *project_target(const struct invocation *call)
+{
+	const char *text = invocation_value(call, setting_flag("project"));
+	AUTO_PAIR struct pair paths = { 0 };
+
+	if (!text || value_parse_copy(text, &paths, NULL) < 0)
+		return NULL;
+	return paths.second ? path_clean("/", paths.second) : realpath(paths.first, NULL);
+}
+
 bool local_file_is_missing(const struct job *job, const char *word)
 {
 	const char *chosen = invocation_value(job->call, FLAG_WORKDIR);
-	AUTO_FREE char *workdir = path_clean(DEFAULT_WORKDIR, chosen ? chosen : ".");
+	AUTO_FREE char *project = project_target(job->call);
+	AUTO_FREE char *workdir =
+		path_clean(project ? project : DEFAULT_WORKDIR, chosen ? chosen : ".");
 	AUTO_FREE char *wanted = workdir ? path_clean(workdir, word) : NULL;
 	char path[PATH_MAX];
 
 	if (job->sandbox)
 		return sandbox_lacks(job->sandbox, path_for_cp(job, word, path));
-	return wanted && !flags_provide(job->call, workdir, wanted);
+	return wanted && !(project && path_is_within(wanted, project)) &&
+	       !flags_provide(job->call, workdir, wanted);
 }
 
 static bool is_nested(const char *word)

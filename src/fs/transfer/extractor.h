@@ -62,6 +62,7 @@ struct extractor_options {
 	int root;
 	uid_t uid;
 	gid_t gid;
+	bool takes_directories; /* one that exists gets the owner, the mode and the time too */
 };
 
 int extractor_new(const struct extractor_options *options, struct sink **sink,

@@ -68,7 +68,7 @@ int extractor_add_directory(struct extractor *extractor, const struct record *re
 
 	if (made < 0 || (extractor->options.keeps_xattrs && write_xattrs(extractor, record) < 0))
 		return extractor_fail(extractor, err);
-	if (!extractor_is_exact(extractor)) {
+	if (!extractor_is_exact(extractor) && !extractor->options.takes_directories) {
 		if (!made)
 			return 0;
 		if (set_owner(extractor->dir, extractor->name, attributes->uid, attributes->gid) <
@@ -154,7 +154,7 @@ static int finish_directory(struct extractor *extractor, const struct pending_di
 	/* A tar may list a directory after its contents. */
 	if (extractor->rules.marks_implicit && *pending->path && is_implicit(directory))
 		TRY(fremovexattr(directory, IMPLICIT_ATTRIBUTE));
-	if (extractor_is_exact(extractor))
+	if (extractor_is_exact(extractor) || extractor->options.takes_directories)
 		return set_attributes(directory, attributes);
 	if (added_bits &&
 	    (fstat(directory, &st) < 0 ||

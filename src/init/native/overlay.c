@@ -1,12 +1,14 @@
 #include "init/native/overlay.h"
 
 #include <fcntl.h>
+#include <inttypes.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/fsuid.h>
 #include <sys/stat.h>
 #include <sys/xattr.h>
 
+#include "base/clock.h"
 #include "base/descriptor.h"
 #include "base/missing.h"
 #include "fs/mount_table.h"
@@ -202,6 +204,25 @@ static int make_project_mount_point(int root, const char *target)
 	return place >= 0 && may_be_covered(place, root) ? take_fd(&place) : -1;
 }
 
+/* The workload can rename a parent of the project, and put something else in its place. */
+static int clear_way_to(int root, const char *target)
+{
+	AUTO_FREE char *path = strdup(target + 1);
+	AUTO_FREE char *aside = NULL;
+	struct stat st;
+
+	for (char *end = path; end && (end = strchr(end, '/')); *end++ = '/') {
+		*end = '\0';
+		TRY(fstatat(root, path, &st, AT_SYMLINK_NOFOLLOW));
+		if (!S_ISDIR(st.st_mode))
+			break;
+	}
+	if (!path || fstatat(root, path, &st, AT_SYMLINK_NOFOLLOW) < 0 || S_ISDIR(st.st_mode))
+		return -1;
+	aside = format_text("%s.%" PRIu64, path, clock_now());
+	return aside ? renameat(root, path, root, aside) : -1;
+}
+
 static int open_mount_point(const struct plan_overlay *overlay, const struct overlay_source *source,
 			    int root)
 {
@@ -236,6 +257,9 @@ int overlay_mount(const struct plan *plan, size_t index, struct overlay_source *
 	    (errno == ENOENT || errno == ENOTDIR || errno == ELOOP) &&
 	    is_empty_directory(source->upper))
 		return 0;
+	if (place < 0 && overlay->is_project && plan->settings.has_run &&
+	    clear_way_to(root, overlay->target) == 0)
+		place = open_mount_point(overlay, source, root);
 	if (place < 0 && overlay->is_project)
 		return with_hint(
 			error_from_errno(err, "cannot put the project at %s", overlay->target), err,

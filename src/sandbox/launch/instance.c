@@ -358,9 +358,11 @@ int instance_launch(struct instance *instance, struct start_settings *startup,
 	/* A step that the token interrupts may fail with some other code. */
 	if (status < 0)
 		TRY(call_check_cancel(err));
-	if (status == 0 && startup->config.project.source)
-		return launch_report_project(fetch, state->dir, err);
-	return status;
+	if (status < 0 || !startup->config.project.source || startup->config.settings.has_run)
+		return status;
+	TRY(launch_copy_project(instance->engine, &startup->config, state->dir,
+				instance->control_fd, err));
+	return launch_report_project(fetch, state->dir, err);
 }
 
 int instance_attach(struct instance *instance, const char *container, const struct scratch *state,

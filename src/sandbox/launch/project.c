@@ -1,11 +1,16 @@
 #include "sandbox/launch/project.h"
 
+#include <fcntl.h>
 #include <string.h>
 
 #include "base/call_scope.h"
+#include "base/sigpipe.h"
 #include "fs/path.h"
 #include "fs/transfer/attributes.h"
+#include "fs/transfer/sender.h"
 #include "project/cache.h"
+#include "project/compare.h"
+#include "sandbox/files/file_request.h"
 
 #define MAX_NAMED 5
 
@@ -39,7 +44,7 @@ int launch_pin_project(const struct engine *engine, const struct sandbox_config 
 
 	if (!config->project.source)
 		return 0;
-	if (!engine->find_project_owner)
+	if (!engine->is_isolated)
 		return with_hint(
 			error_set(err, VITRO_E_REFUSED,
 				  "the %s engine has no file system of its own for --project",
@@ -52,9 +57,101 @@ int launch_pin_project(const struct engine *engine, const struct sandbox_config 
 	if (config->settings.has_run)
 		return error_set(err, VITRO_E_BAD_INPUT,
 				 "the sandbox's record of its project is missing");
+	if (fetch->project_pin)
+		return project_share(fetch->project_pin->dir, dir, err);
 	if (engine->find_project_owner)
 		TRY(engine->find_project_owner(config, image, &request.uid, &request.gid, err));
 	return project_acquire(&request, dir, err);
+}
+
+/* One of the layers, while it is sent. */
+struct layer_view {
+	const struct sandbox_config *config;
+	struct layer_stack above;
+	int cause; /* the errno if a layer above could not be asked */
+};
+
+static void layer_view_close(struct layer_view *view)
+{
+	layer_stack_close(&view->above);
+}
+
+static bool is_mount_point(const struct sandbox_config *config, const char *path)
+{
+	const size_t size = strlen(config->settings.project);
+
+	for (size_t i = 0; i < config->share_count + config->tmpfs_count; i++) {
+		const char *point = i < config->share_count
+					    ? config->shares[i].target
+					    : config->tmpfs[i - config->share_count].target;
+
+		if (path_is_within(point, config->settings.project) && point[size] &&
+		    strcmp(point + size + 1, path) == 0)
+			return true;
+	}
+	return false;
+}
+
+/* A directory is entered only if it shows, so no path here leads through a symbolic link. */
+static enum sender_choice choose_visible(void *context, const struct walk_entry *entry)
+{
+	struct layer_view *view = context;
+	struct stat st;
+
+	for (uint32_t i = 0; i < view->above.count; i++) {
+		if (fstatat(view->above.roots[i], entry->path, &st, AT_SYMLINK_NOFOLLOW) < 0) {
+			if (errno != ENOENT)
+				view->cause = errno;
+		} else if (!S_ISDIR(st.st_mode) || !S_ISDIR(entry->st.st_mode)) {
+			return SEND_NOTHING;
+		}
+	}
+	return is_mount_point(view->config, entry->path) ? SEND_NOTHING : SEND_ALL;
+}
+
+/* The lowest layer goes first, since the last record of a directory gives it its mode and time. */
+static int send_layers(const struct sandbox_config *config, const struct strlist *layers,
+		       struct sink *sink, struct vitro_error *err)
+{
+	AUTO(layer_view_close) struct layer_view view = { .config = config };
+	struct layer_stack *above = &view.above;
+
+	for (; above->count < layers->count; above->count++)
+		if ((above->roots[above->count] = open(layers->items[above->count],
+						       O_PATH | O_DIRECTORY | O_CLOEXEC)) < 0)
+			return error_from_errno(err, "cannot open the project cache");
+	while (above->count > 0) {
+		AUTO_CLOSE int layer = above->roots[--above->count];
+		const struct sender_options options = { .label = config->project.source,
+							.prefix = "",
+							.choose = choose_visible,
+							.context = &view };
+
+		TRY(sender_run(layer, ".", &options, sink, err));
+	}
+	errno = view.cause;
+	return errno ? error_from_errno(err, "cannot read the project cache")
+		     : sink->finish(sink, err);
+}
+
+int launch_copy_project(const struct engine *engine, const struct sandbox_config *config, int dir,
+			int control_fd, struct vitro_error *err)
+{
+	const struct put_request put = { .path = config->settings.project,
+					 .into_directory = true,
+					 .is_project = true };
+	AUTO_FILE_REQUEST struct file_request transfer = FILE_REQUEST_INIT;
+	AUTO_PROJECT struct project project = { 0 };
+	AUTO_STRLIST struct strlist layers = { 0 };
+	HOLD_SIGPIPE;
+
+	if (engine->find_project_owner)
+		return 0;
+	TRY(project_load(dir, &project, err));
+	TRY(project_layer_paths(&project, &layers, err));
+	TRY(file_request_open_put(&transfer, control_fd, &put, err));
+	return file_request_finish(&transfer, send_layers(config, &layers, transfer.writer, err),
+				   err);
 }
 
 static int report_paths(const struct fetch_options *fetch, const struct strlist *paths,

@@ -11,6 +11,7 @@
 #include "base/thread.h"
 #include "base/thread_pool.h"
 #include "host/init_binary.h"
+#include "project/cache.h"
 #include "sandbox/pool/spare.h"
 
 #define MAX_SPARES 64
@@ -32,6 +33,7 @@ struct vitro_pool {
 	int program; /* one copy of vitro-init for all, or -1 */
 	bool is_primed;
 	json_t *first_result;
+	struct scratch project_pin; /* of a primed pool, whose sandboxes all get one project */
 	atomic_bool is_cancelled;
 
 	pthread_mutex_t lock;
@@ -64,6 +66,7 @@ int vitro_pool_new(const struct vitro_spec *spec, const struct vitro_command *mo
 		return error_no_memory(err);
 	*made = (struct vitro_pool){
 		.spec = spec,
+		.project_pin = SCRATCH_INIT,
 		.model = spare_model(model),
 		.size = spares < MAX_SPARES ? spares : MAX_SPARES,
 		.lock = PTHREAD_MUTEX_INITIALIZER,
@@ -97,7 +100,18 @@ static struct fetch_options quiet_fetch_options(struct vitro_pool *pool)
 		fetch.policy = PULL_MISSING;
 	fetch.progress = continue_unless_cancelled;
 	fetch.context = pool;
+	if (pool->project_pin.dir >= 0) {
+		fetch.project_pin = &pool->project_pin;
+		fetch.notice = NULL;
+	}
 	return fetch;
+}
+
+/* To find out whether a project has changed takes as long as to start a sandbox with it. */
+static bool can_prestart(const struct vitro_pool *pool)
+{
+	return spare_is_possible(pool->spec) &&
+	       (!pool->spec->config.project.source || pool->project_pin.dir >= 0);
 }
 
 /* From here to maintain_spares(), the lock is held on entry and on return. */
@@ -120,8 +134,7 @@ static void remove_sandbox(struct vitro_pool *pool, struct vitro_process *proces
 static bool wants_spare(const struct vitro_pool *pool, uint64_t now)
 {
 	return !pool->is_cancelled && pool->taken_at && now < pool->taken_at + IDLE_TIMEOUT &&
-	       pool->ready_count + pool->starting < pool->capacity &&
-	       spare_is_possible(pool->spec) &&
+	       pool->ready_count + pool->starting < pool->capacity && can_prestart(pool) &&
 	       (pool->is_primed || pool->spec->fetch.policy != PULL_ALWAYS);
 }
 
@@ -312,6 +325,19 @@ static json_t *describe_sandbox(const struct vitro_process *process)
 	return json_with(result, "user", json_text_or_null(process->user));
 }
 
+static int keep_project(struct vitro_pool *pool, struct vitro_error *err)
+{
+	AUTO(scratch_release) struct scratch pin = SCRATCH_INIT;
+
+	if (!pool->spec->config.project.source)
+		return 0;
+	TRY(scratch_create(&pin, err));
+	TRY(project_share(pool->ready[0].process->state.dir, pin.dir, err));
+	pool->project_pin = pin;
+	pin = (struct scratch)SCRATCH_INIT;
+	return 0;
+}
+
 int pool_prime(struct vitro_pool *pool, struct vitro_error *err)
 {
 	ENTER_SCOPE(pool->spec->scope);
@@ -321,10 +347,12 @@ int pool_prime(struct vitro_pool *pool, struct vitro_error *err)
 	pool->is_primed = true;
 	TRY(mark_fault_shared(status, err));
 	pool->first_result = describe_sandbox(pool->ready[0].process);
-	if (spare_is_possible(pool->spec))
+	status = keep_project(pool, err);
+	if (can_prestart(pool))
 		pool->ready_count = 1;
 	else
 		vitro_process_free(pool->ready[0].process);
+	TRY(mark_fault_shared(status, err));
 	note_taken(pool);
 	return pool->first_result ? 0 : mark_fault_shared(error_no_memory(err), err);
 }
@@ -348,6 +376,17 @@ void pool_cancel(struct vitro_pool *pool)
 	pool->is_cancelled = true;
 }
 
+static void release_project(struct vitro_pool *pool)
+{
+	if (pool->project_pin.dir < 0)
+		return;
+
+	ENTER_SCOPE(pool->spec->scope);
+
+	scratch_release(&pool->project_pin);
+	scratch_sweep_in_background();
+}
+
 void vitro_pool_free(struct vitro_pool *pool)
 {
 	if (!pool)
@@ -359,6 +398,7 @@ void vitro_pool_free(struct vitro_pool *pool)
 	pthread_mutex_unlock(&pool->lock);
 	thread_pool_release(&pool->threads);
 	pool_drain(pool);
+	release_project(pool);
 	json_decref(pool->first_result);
 	vitro_command_free(pool->model);
 	close_fd(&pool->program);

@@ -6,13 +6,10 @@
 #include "base/clock.h"
 #include "base/fnv.h"
 
-/*
- * Changes to a root directory cannot be detected, those to a project take as long to find as a new
- * sandbox takes to start, and only one sandbox can bind a fixed port.
- */
+/* Changes to a root directory cannot be detected, and only one sandbox can bind a fixed port. */
 bool spare_is_possible(const struct vitro_spec *spec)
 {
-	return !spec->config.rootfs && !spec->config.project.source && !spec_fixed_port(spec);
+	return !spec->config.rootfs && !spec_fixed_port(spec);
 }
 
 struct vitro_command *spare_model(const struct vitro_command *command)

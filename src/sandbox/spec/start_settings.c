@@ -104,16 +104,11 @@ static int choose_image(struct sandbox_config *config, struct vitro_error *err)
 static int apply_project(struct sandbox_config *config, struct vitro_error *err)
 {
 	struct settings *settings = &config->settings;
-	AUTO_FREE char *chosen = NULL;
 
 	if (!settings->project &&
 	    config->project.excludes.count + config->project.includes.count > 0)
 		return error_set(err, VITRO_E_USAGE, "--exclude and --include need --project");
-	if (!settings->project)
-		return 0;
-	chosen = take_pointer(&settings->workdir);
-	settings->workdir = path_clean(settings->project, chosen ? chosen : ".");
-	return settings->workdir ? 0 : error_no_memory(err);
+	return settings->workdir ? 0 : set_text(&settings->workdir, settings->project, err);
 }
 
 static void cap_cpus(struct limit *cpus)

@@ -79,6 +79,22 @@ static json_t *describe_end(int dir)
 			 exit_reason.at ? json_time(exit_reason.at) : json_null());
 }
 
+static int describe_project(int dir, json_t *report, struct vitro_error *err)
+{
+	static const struct strlist no_secrets;
+	AUTO_PROJECT struct project project = { 0 };
+	json_t *description = json_null();
+
+	TRY(project_load(dir, &project, err));
+	if (project.source)
+		description =
+			json_pack("{so so so so}", "source", json_text(project.source), "target",
+				  json_text(project.target), "left_out",
+				  json_masked_list(&project.left_out, &no_secrets), "unreadable",
+				  json_masked_list(&project.unreadable, &no_secrets));
+	return json_object_set_new(report, "project", description) < 0 ? error_no_memory(err) : 0;
+}
+
 int vitro_sandbox_inspect(const struct vitro_sandbox *sandbox, char **json, struct vitro_error *err)
 {
 	CALL_SCOPE(sandbox->context, NULL);
@@ -97,6 +113,7 @@ int vitro_sandbox_inspect(const struct vitro_sandbox *sandbox, char **json, stru
 				  is_running && json_integer_value(pid) > 0 ? pid : json_null());
 	status |= json_object_set_new(report, "ended",
 				      is_running ? json_null() : describe_end(sandbox->dir));
+	TRY(describe_project(sandbox->dir, report, err));
 	return status < 0 ? error_no_memory(err) : json_report(take_pointer(&report), json, err);
 }
 

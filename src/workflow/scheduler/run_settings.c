@@ -190,6 +190,19 @@ static int add_copies(struct run_settings *settings, const struct vitro_spec *sp
 	return add_content(settings, "copy-content", sum, err);
 }
 
+static int add_project(struct run_settings *settings, const struct sandbox_config *config,
+		       struct vitro_error *err)
+{
+	uint64_t sum = 0;
+
+	if (!config->project.source)
+		return 0;
+	if (run_settings_add_text(settings, "project", config->settings.project) < 0)
+		return error_no_memory(err);
+	TRY(add_tree(settings, config->project.source, config->settings.project, &sum, err));
+	return add_content(settings, "project-content", sum, err);
+}
+
 /* Jobs change what is in a writable mount, so there only the path can be compared. */
 static int add_volumes(struct run_settings *settings, const struct sandbox_config *config,
 		       struct vitro_error *err)
@@ -276,6 +289,7 @@ int run_settings_collect(struct run_settings *settings, const struct vitro_spec 
 	    ignore_outputs(&settings->files, &config, schedule) < 0)
 		return error_no_memory(err);
 	TRY(add_root(settings, &config, err));
+	TRY(add_project(settings, &config, err));
 	TRY(add_copies(settings, spec, err));
 	return add_volumes(settings, &config, err);
 }

@@ -137,7 +137,7 @@ void help_write_overview(FILE *out)
 		if (!strchr(commands[i]->name, ' '))
 			fprintf(out, "  %-9s%s\n", commands[i]->name, commands[i]->summary);
 	write_examples(out, "vitro run python3 -c 'print(6*7)'\n"
-			    "vitro start --name work --copy . && vitro exec work make\n"
+			    "vitro start --name work --project . && vitro exec work make\n"
 			    "vitro help run");
 }
 

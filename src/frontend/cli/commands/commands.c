@@ -15,7 +15,7 @@ const struct command *const commands[] = {
 		.summary = "Run one command in a fresh sandbox",
 		.examples = "vitro run python3 -c 'print(6*7)'\n"
 			    "vitro run --copy hello.c -- sh -c 'cc hello.c && ./a.out'\n"
-			    "vitro run --json --memory 128m --timeout 5s --copy . -- make test\n"
+			    "vitro run --json --memory 128m --timeout 5s --project . -- make test\n"
 			    "vitro run -it --image alpine sh",
 		.handler = cmd_run,
 		.groups = GROUP_SANDBOX | GROUP_ENVIRONMENT | GROUP_COMMAND | GROUP_RUN,
@@ -26,7 +26,7 @@ const struct command *const commands[] = {
 		.name = "start",
 		.operands = "[-- PROGRAM [ARG...]]",
 		.summary = "Start a persistent sandbox and print its id",
-		.examples = "vitro start --name work --copy . --ttl 2h\n"
+		.examples = "vitro start --name work --project . --ttl 2h\n"
 			    "vitro start -p 8000:8000 --wait-port 8000 -- python3 -m http.server",
 		.handler = cmd_start,
 		.groups = GROUP_SANDBOX | GROUP_ENVIRONMENT | GROUP_START,

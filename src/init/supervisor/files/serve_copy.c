@@ -4,6 +4,7 @@
 
 #include "fs/mount_table.h"
 #include "fs/path.h"
+#include "fs/remove.h"
 #include "fs/transfer/directory_cursor.h"
 #include "fs/transfer/extractor.h"
 #include "fs/transfer/sender.h"
@@ -147,11 +148,45 @@ static int receive(const struct place *place, const struct put_request *put,
 		.root = place->root,
 		.uid = view->uid,
 		.gid = view->gid,
+		.takes_directories = put->is_project,
 	};
 	AUTO_SINK struct sink *extractor = NULL;
 
 	TRY(extractor_new(&options, &extractor, err));
 	return stream_read(pipe, -1, extractor, err);
+}
+
+/* An image's symbolic links could have put one of the user's mounts where the volume should be. */
+static bool is_own_volume(const struct place *place, const struct file_view *view)
+{
+	struct stat volume, other;
+
+	if (!is_mount(place->dir, "") || fstat(place->dir, &volume) < 0)
+		return false;
+	for (size_t i = 0; i < view->foreign.count; i++)
+		if (stat(view->foreign.items[i], &other) == 0 && is_same_file(&volume, &other))
+			return false;
+	return true;
+}
+
+/* Podman fills a new volume with what the image has at its path. Mount points stay. */
+static int prepare_for_project(const struct place *place, const struct file_view *view,
+			       struct vitro_error *err)
+{
+	AUTO_WALK struct walk walk = { 0 };
+	struct walk_entry entry;
+
+	if (!is_own_volume(place, view))
+		return error_set(err, VITRO_E_REFUSED, "another mount covers the project at %s",
+				 place->path);
+	if (walk_start(&walk, place->dir, ".") < 0)
+		return error_from_errno(err, "cannot list %s", place->path);
+	while (walk_next(&walk, &entry) > 0) {
+		walk_skip(&walk);
+		remove_tree(entry.dir, entry.name);
+	}
+	umask(0);
+	return 0;
 }
 
 static int restore(const struct place *place, const struct put_request *put, int pipe,
@@ -201,6 +236,8 @@ int serve_put(const struct file_view *view, const struct frame *frame, int pipe,
 	if (put.make_parents)
 		TRY(make_parents(&place, view, err));
 	TRY(find_target(&place, &put, err));
+	if (put.is_project)
+		TRY(prepare_for_project(&place, view, err));
 	return receive(&place, &put, view, pipe, err);
 }
 
