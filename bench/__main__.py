@@ -11,8 +11,8 @@ import sys
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
-from . import (audit, batch, build, copying, engines, files, images, kubernetes, latency, mcp,
-               memory, network, peers, probe, profiles, projects, repro, streams)
+from . import (audit, batch, bound_secret, build, copying, engines, files, images, kubernetes,
+               latency, mcp, memory, network, peers, probe, profiles, projects, repro, streams)
 from .figures import HEADER, Figure
 from .workspace import BenchError, Workspace, open_workspace
 
@@ -22,6 +22,7 @@ BENCHMARKS: dict[str, Callable[[Workspace], Iterator[Figure]]] = {
     "peers": peers.compare,
     "stream": streams.throughput,
     "download": network.download,
+    "secret": bound_secret.https,
     "memory": memory.while_printing,
     "exec": latency.command_exec,
     "library": latency.library_exec,

@@ -27,7 +27,7 @@ secret_proxy = executable(
   include_directories: internal_includes,
   dependencies: secret_proxy_deps,
   link_args: ['-Wl,--gc-sections', '-Wl,-z,relro,-z,now'],
-  override_options: ['b_sanitize=none', 'b_coverage=false'],
+  override_options: ['b_sanitize=none', 'b_coverage=false', 'optimization=2'],
 )
 secret_proxy_stripped = custom_target(
   'vitro-secrets.stripped',

@@ -93,10 +93,10 @@ static int replace_in_login(struct scrubber *scrubber, struct buffer *value,
 {
 	AUTO_BUFFER struct buffer login = { 0 };
 	AUTO_BUFFER struct buffer encoded = { 0 };
-	const char *sent = buffer_text(value);
+	const char *sent = value->data;
 	int count;
 
-	if (strncasecmp(sent, BASIC, strlen(BASIC)) != 0)
+	if (!sent || strncasecmp(sent, BASIC, strlen(BASIC)) != 0)
 		return false;
 	sent += strlen(BASIC);
 	if (base64_decode(sent, strlen(sent), &login) < 0)

@@ -10,9 +10,6 @@
 #include "proto/launch.h"
 #include "proto/request.h"
 
-/* The default would hold only three TLS records. */
-#define PIPE_SIZE (256 << 10)
-
 pid_t secret_proxy_start(void)
 {
 	const struct fd_path path = path_of_fd(SECRET_PROXY_FD_PROGRAM);
@@ -43,7 +40,6 @@ int secret_proxy_serve(const struct handoff *handoff, int from_workload, int to_
 	for (size_t i = HANDOFF_FROM_WORKLOAD; i < HANDOFF_FD_COUNT; i++)
 		TRY(set_nonblocking(fds[i]));
 	setsockopt(server, IPPROTO_TCP, TCP_NODELAY, &on, sizeof(on));
-	fcntl(to_workload, F_SETPIPE_SZ, PIPE_SIZE);
 	TRY(make_socket_pair(SOCK_STREAM, &control, &fds[HANDOFF_CONTROL]));
 	status = send_with_fds(FD_SECRET_PROXY, "", 1, fds, HANDOFF_FD_COUNT);
 	close_fd(&fds[HANDOFF_CONTROL]);
