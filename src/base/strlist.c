@@ -85,6 +85,11 @@ void strlist_sort(struct strlist *list)
 		qsort(list->items, list->count, sizeof(*list->items), by_bytes);
 }
 
+bool strlist_has_sorted(const struct strlist *list, const char *text)
+{
+	return list->count > 0 && bsearch(&text, list->items, list->count, sizeof(text), by_bytes);
+}
+
 const char *env_get(const struct strlist *env, const char *name)
 {
 	size_t length = strlen(name);

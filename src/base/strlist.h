@@ -31,6 +31,7 @@ int strlist_replace(struct strlist *list, const char *old, const char *new);
 bool strlist_has(const struct strlist *list, const char *text);
 /* Sorts bytewise, regardless of the locale. */
 void strlist_sort(struct strlist *list);
+bool strlist_has_sorted(const struct strlist *list, const char *text);
 
 /* Looks up `name` in a list of NAME=VALUE entries. The last entry with that name wins. */
 const char *env_get(const struct strlist *env, const char *name);

@@ -6,9 +6,12 @@
 
 #include "base/text/ascii.h"
 #include "base/text/glob.h"
+#include "base/text/slice.h"
 #include "data/project/auto_run_paths.ini.h"
+#include "data/project/git_hooks.words.h"
 #include "fs/path.h"
 #include "fs/walk.h"
+#include "project/git_dir.h"
 
 /* The first kind that matches gives the reason. */
 enum {
@@ -179,9 +182,65 @@ static int add_links(struct auto_run *own, const char *source)
 	return status;
 }
 
+/* A hook is often a link to a script in the project. */
+static int add_hooks(struct auto_run *own, const char *source, const char *directory)
+{
+	const char *reason = kinds[AUTO_RUN_GIT_HOOK].reason;
+
+	TRY(add_chain(own, source, directory, reason));
+	for (struct slice rest = slice_of(DATA_GIT_HOOKS); rest.size > 0;) {
+		const struct slice name = slice_split(&rest, ' ');
+		AUTO_FREE char *path = format_text("%s/%.*s", directory, (int)name.size, name.at);
+
+		TRY(path ? add_chain(own, source, path, reason) : -1);
+	}
+	return 0;
+}
+
+static int add_git_paths(struct auto_run *own, const char *source, const struct gitdir *repository)
+{
+	const char *key = "core.hookspath", *setting = gitconfig_get(&repository->config, key);
+	AUTO_GITCONFIG struct gitconfig global = { 0 };
+	AUTO_FREE char *hooks = NULL;
+
+	TRY(gitconfig_read_global(&global, repository->own));
+	setting = setting ? setting : gitconfig_get(&global, key);
+	hooks = setting ? gitconfig_path(repository->work_tree, setting)
+			: path_clean(repository->common, "hooks");
+	TRY(hooks ? add_hooks(own, source, hooks) : -1);
+	for (size_t i = 0; i < repository->config.files.count; i++)
+		TRY(add_chain(own, source, repository->config.files.items[i],
+			      kinds[AUTO_RUN_GIT_CONFIG].reason));
+	return add_chain(own, source, repository->common, kinds[AUTO_RUN_GIT_CONFIG].reason);
+}
+
+/* Adds the repository that holds `directory`, and its submodules. */
+static int add_repository(struct auto_run *own, const char *source, const char *directory)
+{
+	AUTO_GITDIR struct gitdir repository = { 0 };
+	AUTO_GITCONFIG struct gitconfig modules = { 0 };
+	AUTO_FREE char *list = NULL;
+	const int found = (directory == source ? gitdir_find : gitdir_open)(&repository, directory);
+
+	if (found <= 0)
+		return found;
+	TRY(add_git_paths(own, source, &repository));
+	list = path_clean(repository.work_tree, ".gitmodules");
+	TRY(list ? gitconfig_read(&modules, list, NULL) : -1);
+	for (size_t i = 0; i < modules.count; i++) {
+		AUTO_FREE char *path = path_clean(repository.work_tree, modules.entries[i].value);
+		AUTO_FREE char *real = path ? realpath(path, NULL) : NULL;
+
+		if (ends_with(modules.entries[i].key, ".path") && real &&
+		    path_is_within(real, directory) && strcmp(real, directory) != 0)
+			TRY(add_repository(own, source, real));
+	}
+	return 0;
+}
+
 int auto_run_load(struct auto_run *own, const char *source, struct vitro_error *err)
 {
-	if (add_links(own, source) < 0)
+	if (add_links(own, source) < 0 || add_repository(own, source, source) < 0)
 		return error_from_path(err, "cannot read the project %s", source);
 	return 0;
 }

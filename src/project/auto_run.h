@@ -13,8 +13,8 @@ struct auto_run {
 #define AUTO_AUTO_RUN AUTO(auto_run_release)
 
 /*
- * Finds where the symbolic links among such paths lead, in the host's directory `source`, which
- * must be absolute and without symbolic links.
+ * Finds where the symbolic links among such paths lead, and where Git takes hooks and settings
+ * from, in the host's directory `source`. That must be absolute and without symbolic links.
  */
 int auto_run_load(struct auto_run *own, const char *source, struct vitro_error *err);
 void auto_run_release(struct auto_run *own);

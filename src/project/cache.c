@@ -166,6 +166,7 @@ static int describe(const struct project_cache *cache, const struct strlist *lay
 							       layers->items[i])));
 	TRY(strlist_extend(&project->left_out, &scan->credentials));
 	TRY(strlist_extend(&project->unreadable, &scan->unreadable));
+	TRY(strlist_extend(&project->repositories, &scan->repositories));
 	strlist_sort(&project->unreadable);
 	return 0;
 }
@@ -181,9 +182,9 @@ static int update(const struct project_cache *cache, const struct project_reques
 	struct layer_writer writer = { .request = request, .scan = &scan, .below = &stack };
 	int has_settled, status;
 
-	TRY(scan_project(request, &scan, err));
 	if (load_index(cache, &index, &stack) < 0)
 		keep_layers(&stack, &index.layers, 0);
+	TRY(scan_project(request, stack.count ? &index.top : NULL, &scan, err));
 	TRY(tree_place_top(&scan.top, request->settings->source, &top, err));
 	TRY(has_settled = compare_with_cache(&top, stack.count ? &index.top : NULL, &stack, err));
 	if (scan.top.layer == stack.count) {

@@ -22,7 +22,7 @@ bool is_racy_now(int64_t ctime)
 	return ctime >= time(NULL) - RACY_SECONDS;
 }
 
-static bool has_same_stat(const struct project_entry *now, const struct project_entry *was)
+bool has_same_stat(const struct project_entry *now, const struct project_entry *was)
 {
 	return now->mode == was->mode && now->mtime == was->mtime &&
 	       now->mtime_ns == was->mtime_ns &&

@@ -25,3 +25,4 @@ uint32_t layers_to_keep(const struct project_entry *top, uint32_t count);
 uint64_t bytes_from_layer(const struct project_entry *top, uint32_t first);
 /* Returns whether a file that is read from now on could still change and keep its ctime. */
 bool is_racy_now(int64_t ctime);
+bool has_same_stat(const struct project_entry *now, const struct project_entry *was);

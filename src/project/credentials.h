@@ -1,20 +1,31 @@
-/* Decides which files of a project stay out of a sandbox because they hold credentials. */
+/* The files of a project that hold its owner's credentials, and so stay out of images and
+ * sandboxes. */
 #pragma once
 
-#include "base/cleanup.h"
-#include "base/error.h"
+#include <stdbool.h>
 
-/* It lasts for one scan, and is used by one thread. The scanner zeroes all but `source`. */
+#include "project/git_dir.h"
+
+/*
+ * Judges the regular file `name` in `dir` by its `path` in the project, and if harmless files also
+ * have such a path, by its text.
+ */
+bool holds_credentials(int dir, const char *name, const char *path, uint64_t size);
+
 struct credential_filter {
-	const char *source; /* the project's directory on the host */
+	const char *source;
+	int dir;
+	uint32_t rules; /* not 0, and changes whenever holds_credentials() may answer differently */
+	struct gitdir repository; /* the last one that was needed */
+	struct strlist tracked;
 };
 
 #define AUTO_CREDENTIAL_FILTER AUTO(credential_filter_release)
 
-/*
- * Returns 1 if the regular file at `path`, relative to the project, is left out. Every start asks
- * this about every file, so the usual answer must cost no system call.
- */
-int credential_filter_rejects(struct credential_filter *filter, const char *path, uint64_t size,
-			      struct vitro_error *err);
+int credential_filter_open(struct credential_filter *filter, const char *source);
 void credential_filter_release(struct credential_filter *filter);
+/*
+ * Returns whether a file that holds_credentials() stays out of a sandbox. It does unless it is
+ * known to be no secret, because Git tracks it or it is part of a dependency.
+ */
+bool credential_stays_out(struct credential_filter *filter, const char *path);

@@ -113,8 +113,8 @@ static int open_original(const struct visit *visit, const struct project_entry *
 	AUTO_CLOSE int fd = -1;
 
 	errno = visit->cause;
-	if (entry->graft)
-		fd = tree_open(AT_FDCWD, entry->graft->source, flags);
+	if (entry->git_file)
+		fd = tree_open(AT_FDCWD, entry->git_file->host_path, flags);
 	else if (visit->from >= 0)
 		fd = tree_open(visit->from, entry->name, flags);
 	TRY(fd);
@@ -154,7 +154,7 @@ static int write_content(const struct visit *visit, const struct project_entry *
 	AUTO_CLOSE int to = create_file(visit, entry);
 
 	TRY(to);
-	TRY(write_all(to, entry->graft->content.data, entry->graft->content.size));
+	TRY(write_all(to, entry->git_file->text.data, entry->git_file->text.size));
 	TRY(finish_entry(visit->writer, to, entry));
 	return 1;
 }
@@ -166,7 +166,8 @@ static int write_link(const struct visit *visit, struct project_entry *entry)
 	ssize_t size;
 
 	entry->is_racy = is_racy_now(entry->ctime);
-	size = readlinkat(visit->from, entry->name, target, sizeof(target) - 1);
+	size = readlinkat(visit->from, entry->git_file ? entry->git_file->host_path : entry->name,
+			  target, sizeof(target) - 1);
 	if (size < 0) {
 		errno = visit->from < 0 ? visit->cause : errno == EINVAL ? ENOENT : errno;
 		return 0;
@@ -181,9 +182,10 @@ static int write_link(const struct visit *visit, struct project_entry *entry)
 static int write_leaf(const struct visit *visit, struct project_entry *entry,
 		      struct vitro_error *err)
 {
-	const int written = S_ISLNK(entry->mode)		    ? write_link(visit, entry)
-			    : entry->graft && !entry->graft->source ? write_content(visit, entry)
-								    : write_file(visit, entry);
+	const int written = S_ISLNK(entry->mode) ? write_link(visit, entry)
+			    : entry->git_file && !entry->git_file->host_path
+				    ? write_content(visit, entry)
+				    : write_file(visit, entry);
 	const int cause = errno;
 	AUTO_TREE_PLACE struct tree_place place = { 0 };
 

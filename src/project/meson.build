@@ -3,8 +3,10 @@ project_sources = files(
   'cache.c',
   'compare.c',
   'credentials.c',
-  'git_grafts.c',
-  'graft.c',
+  'git_config.c',
+  'git_copy.c',
+  'git_dir.c',
+  'git_refs.c',
   'layer_writer.c',
   'parallel_walk.c',
   'patterns.c',
@@ -16,5 +18,9 @@ project_sources = files(
 
 project_sources += embed.process(
   data_dir / 'project/auto_run_paths.ini',
+  data_dir / 'project/credential_names.words',
+  data_dir / 'project/credential_paths.list',
+  data_dir / 'project/git_hooks.words',
+  data_dir / 'project/git_settings.words',
   preserve_path_from: meson.project_source_root(),
 )

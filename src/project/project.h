@@ -33,6 +33,7 @@ struct project {
 	struct strlist layers;
 	struct strlist left_out;   /* the credentials that the layers lack, relative to `source` */
 	struct strlist unreadable; /* what they lack because the caller could not read it */
+	struct strlist repositories; /* the directories in them that have a .git; the top is "" */
 };
 
 wire_codec project_codec;

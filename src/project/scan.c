@@ -2,14 +2,16 @@
 
 #include <dirent.h>
 #include <fcntl.h>
+#include <stdio.h>
 #include <string.h>
 
 #include "base/fnv.h"
+#include "base/text/slice.h"
 #include "fs/mount_table.h"
 #include "fs/path.h"
 #include "host/home.h"
+#include "project/compare.h"
 #include "project/credentials.h"
-#include "project/git_grafts.h"
 #include "project/parallel_walk.h"
 #include "project/patterns.h"
 
@@ -142,7 +144,8 @@ static int scan_directory(struct parallel_walk *walk, const struct tree_place *p
 	for (size_t i = 0; i < directory->child_count; i++) {
 		AUTO_TREE_PLACE struct tree_place child = { 0 };
 
-		if (!S_ISDIR(directory->children[i].mode))
+		if (!S_ISDIR(directory->children[i].mode) ||
+		    strcmp(directory->children[i].name, ".git") == 0)
 			continue;
 		TRY(tree_place_child(place, &directory->children[i], &child, err));
 		apply_patterns(scanner->request->settings, place, &child);
@@ -164,91 +167,101 @@ static int scan_from(struct scanner *scanner, struct tree_place *place, struct v
 		return cannot_read(place->host, err);
 	scanner->device = st.st_dev;
 	project_entry_set_stat(place->entry, &st);
-	return S_ISDIR(st.st_mode) || place->depth == 0 ? parallel_walk_run(&walk, place, err) : 0;
+	return parallel_walk_run(&walk, place, err);
 }
 
-/* Returns the entry, with mode 0 if it is new, or NULL if memory ran out. */
-static struct project_entry *find_or_add(struct project_entry *directory, const char *name)
+/* Returns NULL if there is no such entry. `size` is the length of `path`. */
+static struct project_entry *find_path(struct project_entry *entry, const char *path, size_t size)
 {
-	struct project_entry *entry = tree_find(directory, name);
+	char name[NAME_MAX + 1];
 
-	if (entry)
-		return entry;
-	entry = ARRAY_ADD(directory->children, directory->child_count);
-	if (!entry || !(entry->name = strdup(name)))
-		return NULL;
-	entry->mtime = directory->mtime;
-	tree_sort(directory);
-	return tree_find(directory, name);
-}
+	for (struct slice rest = { path, size }; entry && rest.size > 0;) {
+		const struct slice part = slice_split(&rest, '/');
 
-static void clear_entry(struct project_entry *entry)
-{
-	struct project_entry old = *entry;
-
-	*entry = (struct project_entry){ .name = take_pointer(&old.name),
-					 .mtime = old.mtime,
-					 .mtime_ns = old.mtime_ns };
-	tree_release(&old);
-}
-
-static int apply_graft(struct scanner *scanner, const struct graft *graft, struct vitro_error *err)
-{
-	AUTO_TREE_PLACE struct tree_place place = { .entry = &scanner->scan->top };
-	AUTO_FREE char *names = strdup(graft->path);
-	struct project_entry *entry = place.entry;
-	mode_t mode;
-
-	for (char *rest = names; rest && entry; place.depth++) {
-		const char *name = strsep(&rest, "/");
-
-		if (graft->kind == GRAFT_NOTHING && !tree_find(entry, name))
-			return 0;
-		if (!S_ISDIR(entry->mode)) {
-			clear_entry(entry);
-			entry->mode = S_IFDIR | 0755;
-		}
-		entry = find_or_add(entry, name);
+		snprintf(name, sizeof(name), "%.*s", (int)part.size, part.at);
+		entry = tree_find(entry, name);
 	}
-	if (!names || !entry)
+	return entry;
+}
+
+/* The files are sorted, so each directory comes before its contents, and gets them in order. */
+static int add_git_files(struct scanner *scanner, const struct git_copy *copy)
+{
+	const struct project_settings *settings = scanner->request->settings;
+
+	for (size_t i = 0; i < copy->count; i++) {
+		const struct git_file *file = &copy->files[i];
+		const char *name = path_last_name(file->path);
+		struct project_entry *parent =
+			find_path(&scanner->scan->top, file->path, (size_t)(name - file->path));
+		struct project_entry *entry;
+
+		if (!parent || !S_ISDIR(parent->mode) ||
+		    (i > 0 &&
+		     patterns_match(&settings->excludes, file->path, S_ISDIR(file->st.st_mode))))
+			continue;
+		entry = i == 0 ? tree_find(parent, name)
+			       : ARRAY_ADD(parent->children, parent->child_count);
+		if (!entry || (i > 0 && !(entry->name = strdup(name))))
+			return -1;
+		project_entry_set_stat(entry, &file->st);
+		entry->git_file = file;
+		if (!file->host_path)
+			entry->inode = digest_add(DIGEST_START, file->text.data, file->text.size);
+	}
+	return 0;
+}
+
+static int replace_dot_git(struct scanner *scanner, const char *work_tree, struct vitro_error *err)
+{
+	struct scan *scan = scanner->scan;
+	AUTO_FREE char *path = format_text("%s%s.git", work_tree, *work_tree ? "/" : "");
+	struct git_copy *copy = path ? ARRAY_ADD(scan->git_copies, scan->git_copy_count) : NULL;
+
+	if (!copy)
 		return error_no_memory(err);
-	mode = entry->mode;
-	clear_entry(entry);
-	entry->graft = graft;
-	if (graft->kind == GRAFT_CONTENT) {
-		entry->mode = S_ISREG(mode) ? mode : S_IFREG | 0644;
-		entry->size = graft->content.size;
-		entry->inode = digest_add(DIGEST_START, graft->content.data, graft->content.size);
+	*copy = (struct git_copy){ scanner->request->settings, &scan->credentials, NULL, 0 };
+	find_path(&scan->top, path, strlen(path))->mode = 0;
+	TRY(git_copy_list(copy, path, err));
+	if (add_git_files(scanner, copy) < 0 ||
+	    (copy->count > 0 && strlist_add(&scan->repositories, work_tree) < 0))
+		return error_no_memory(err);
+	return 0;
+}
+
+/* A file that has not changed since it was found to hold none is not looked at again. */
+static bool is_credential(struct credential_filter *filter, struct project_entry *entry,
+			  const struct project_entry *was, const char *path)
+{
+	if ((was && was->passed_rules == filter->rules && !was->is_racy &&
+	     has_same_stat(entry, was)) ||
+	    !holds_credentials(filter->dir, path, path, entry->size)) {
+		entry->passed_rules = filter->rules;
+		return false;
 	}
-	if (graft->kind != GRAFT_HOST_PATH)
-		return 0;
-	place.entry = entry;
-	place.path = strdup(graft->path);
-	place.host = strdup(graft->source);
-	return place.path && place.host ? scan_from(scanner, &place, err) : error_no_memory(err);
+	return credential_stays_out(filter, path);
 }
 
 /* `path` is that of `directory` with a slash, and grows and shrinks again. */
 static int remove_credentials(const struct scanner *scanner, struct credential_filter *filter,
-			      struct project_entry *directory, struct buffer *path,
-			      struct vitro_error *err)
+			      struct project_entry *directory, const struct project_entry *previous,
+			      struct buffer *path, struct vitro_error *err)
 {
 	const size_t size = path->size;
 
 	for (size_t i = 0; i < directory->child_count; i++) {
 		struct project_entry *entry = &directory->children[i];
-		int is_rejected = 0;
+		const struct project_entry *was = tree_find(previous, entry->name);
 
+		if (entry->git_file)
+			continue;
 		buffer_resize(path, size);
 		if (buffer_append(path, entry->name, strlen(entry->name)) < 0 ||
 		    buffer_append(path, "/", S_ISDIR(entry->mode)) < 0)
 			return error_no_memory(err);
 		if (S_ISDIR(entry->mode))
-			TRY(remove_credentials(scanner, filter, entry, path, err));
-		else if (S_ISREG(entry->mode))
-			TRY(is_rejected = credential_filter_rejects(filter, path->data, entry->size,
-								    err));
-		if (!is_rejected ||
+			TRY(remove_credentials(scanner, filter, entry, was, path, err));
+		if (!S_ISREG(entry->mode) || !is_credential(filter, entry, was, path->data) ||
 		    patterns_cover(&scanner->request->settings->includes, path->data))
 			continue;
 		entry->mode = 0;
@@ -258,12 +271,13 @@ static int remove_credentials(const struct scanner *scanner, struct credential_f
 	return 0;
 }
 
-int scan_project(const struct project_request *request, struct scan *scan, struct vitro_error *err)
+int scan_project(const struct project_request *request, const struct project_entry *previous,
+		 struct scan *scan, struct vitro_error *err)
 {
 	const char *source = request->settings->source;
 	AUTO(scanner_release)
 	struct scanner scanner = { .request = request, .scan = scan, .user = geteuid() };
-	AUTO_CREDENTIAL_FILTER struct credential_filter filter = { .source = source };
+	AUTO_CREDENTIAL_FILTER struct credential_filter filter = { .dir = -1 };
 	AUTO_TREE_PLACE struct tree_place top = { 0 };
 	AUTO_BUFFER struct buffer path = { 0 };
 	AUTO_FREE char *home = NULL;
@@ -277,16 +291,22 @@ int scan_project(const struct project_request *request, struct scan *scan, struc
 	TRY(tree_place_top(&scan->top, source, &top, err));
 	TRY(scan_from(&scanner, &top, err));
 	strlist_sort(&scanner.worktrees);
-	TRY(git_grafts_find(source, &scanner.worktrees, &scan->grafts, err));
-	for (size_t i = 0; i < scan->grafts.count; i++)
-		TRY(apply_graft(&scanner, &scan->grafts.items[i], err));
-	return remove_credentials(&scanner, &filter, &scan->top, &path, err);
+	for (size_t i = 0; i < scanner.worktrees.count; i++)
+		TRY(replace_dot_git(&scanner, scanner.worktrees.items[i], err));
+	if (credential_filter_open(&filter, source) < 0)
+		return cannot_read(source, err);
+	TRY(remove_credentials(&scanner, &filter, &scan->top, previous, &path, err));
+	strlist_sort(&scan->credentials);
+	return 0;
 }
 
 void scan_release(struct scan *scan)
 {
 	tree_release(&scan->top);
-	grafts_release(&scan->grafts);
+	for (size_t i = 0; i < scan->git_copy_count; i++)
+		git_copy_release(&scan->git_copies[i]);
+	free(scan->git_copies);
+	strlist_release(&scan->repositories);
 	strlist_release(&scan->credentials);
 	strlist_release(&scan->unreadable);
 }

@@ -7,12 +7,16 @@
 
 struct scan {
 	struct project_entry top;
-	struct grafts grafts; /* that its entries point to */
+	struct strlist repositories; /* as in struct project */
+	struct git_copy *git_copies; /* that its entries point to */
+	size_t git_copy_count;
 	struct strlist credentials;
 	struct strlist unreadable;
 };
 
 #define AUTO_SCAN AUTO(scan_release)
 
-int scan_project(const struct project_request *request, struct scan *scan, struct vitro_error *err);
+/* `previous` is the top of the last scan, or NULL. */
+int scan_project(const struct project_request *request, const struct project_entry *previous,
+		 struct scan *scan, struct vitro_error *err);
 void scan_release(struct scan *scan);

@@ -18,6 +18,7 @@ void project_entry_codec(struct wire *wire, void *object)
 	wire_u32(wire, &entry->mtime_ns);
 	wire_u32(wire, &entry->ctime_ns);
 	wire_bool(wire, &entry->is_racy);
+	wire_u32(wire, &entry->passed_rules);
 	wire_u32(wire, &entry->layer);
 	WIRE_ARRAY(wire, project_entry_codec, entry->children, entry->child_count);
 }
@@ -67,8 +68,8 @@ int tree_place_child(const struct tree_place *parent, struct project_entry *chil
 	*place = (struct tree_place){
 		.entry = child,
 		.path = format_text("%s%s%s", parent->path, parent->depth ? "/" : "", child->name),
-		.host = child->graft && child->graft->source
-				? strdup(child->graft->source)
+		.host = child->git_file && child->git_file->host_path
+				? strdup(child->git_file->host_path)
 				: format_text("%s/%s", parent->host, child->name),
 		.depth = parent->depth + 1,
 	};

@@ -6,7 +6,7 @@
 
 #include "base/error.h"
 #include "base/wire.h"
-#include "project/graft.h"
+#include "project/git_copy.h"
 
 #define TREE_MAX_DEPTH 256
 
@@ -21,10 +21,11 @@ struct project_entry {
 	uint32_t ctime_ns;
 	/* It was copied so soon after a change that a further one may have kept its timestamps. */
 	bool is_racy;
-	uint32_t layer;			/* the highest layer that has it, counted from the bottom */
+	uint32_t passed_rules; /* those of the credential_filter that found none in it, or 0 */
+	uint32_t layer;	       /* the highest layer that has it, counted from the bottom */
 	struct project_entry *children; /* sorted by name */
 	size_t child_count;
-	const struct graft *graft; /* borrowed, and not stored */
+	const struct git_file *git_file; /* for an entry of a .git; borrowed, and not stored */
 };
 
 wire_codec project_entry_codec;

@@ -1,10 +1,11 @@
 #include "base/text/glob.h"
 
-#include "base/text/affix.h"
 #include <fnmatch.h>
 #include <limits.h>
 #include <stdio.h>
 #include <string.h>
+
+#include "base/text/ascii.h"
 
 size_t glob_fixed_length(const char *glob)
 {
@@ -87,15 +88,27 @@ bool matches_any(const char *text, const char *const *patterns, size_t count)
 	return false;
 }
 
+static bool may_match(char wanted, char letter)
+{
+	return ascii_lower(wanted) == ascii_lower(letter) || (unsigned char)wanted >= 0x80 ||
+	       wanted == '*' || wanted == '?' || (wanted >= '[' && wanted <= ']');
+}
+
 bool matches_any_nocase(const char *text, const char *patterns)
 {
+	const char *last = *text ? text + strlen(text) - 1 : text;
+
 	while (*patterns) {
-		const size_t size = strcspn(patterns, " ");
+		const size_t size = (size_t)(strchrnul(patterns, ' ') - patterns);
 		char pattern[64];
 
-		snprintf(pattern, sizeof(pattern), "%.*s", (int)size, patterns);
-		if (fnmatch(pattern, text, FNM_CASEFOLD) == 0)
-			return true;
+		/* The two ends rule out most patterns, at a small part of the cost of fnmatch(). */
+		if (size > 0 && may_match(*patterns, *text) &&
+		    may_match(patterns[size - 1], *last)) {
+			snprintf(pattern, sizeof(pattern), "%.*s", (int)size, patterns);
+			if (fnmatch(pattern, text, FNM_CASEFOLD) == 0)
+				return true;
+		}
 		patterns += size + (patterns[size] == ' ');
 	}
 	return false;

@@ -11,8 +11,8 @@
 #include "fs/transfer/extractor.h"
 #include "fs/transfer/sender.h"
 #include "host/home.h"
+#include "project/credentials.h"
 #include "sandbox/accessors/spec.h"
-#include "workflow/build/credentials.h"
 #include "workflow/build/dockerignore.h"
 
 /* This is longer than the coarsest tick of the clock that the kernel uses for file times. */
@@ -59,7 +59,10 @@ static enum sender_choice choose_by_patterns(const struct selection *selection,
 static bool is_excluded_credential(const struct selection *selection,
 				   const struct walk_entry *entry)
 {
-	return holds_credentials(entry) && !is_explicitly_included(selection->ignored, entry->path);
+	return S_ISREG(entry->st.st_mode) &&
+	       holds_credentials(entry->dir, entry->name, entry->path,
+				 (uint64_t)entry->st.st_size) &&
+	       !is_explicitly_included(selection->ignored, entry->path);
 }
 
 static enum sender_choice choose_entry(void *context, const struct walk_entry *entry)

@@ -4,7 +4,6 @@ workflow_sources += files(
   'cache.c',
   'checks.c',
   'context.c',
-  'credentials.c',
   'dockerfile.c',
   'dockerfile_build.c',
   'dockerignore.c',
@@ -23,8 +22,6 @@ workflow_sources += files(
 )
 
 workflow_sources += embed.process(
-  data_dir / 'build/credential_names.words',
-  data_dir / 'build/credential_paths.list',
   data_dir / 'build/disposable_paths.list',
   data_dir / 'build/package_query.py',
   preserve_path_from: meson.project_source_root(),

@@ -70,6 +70,21 @@ static void what_the_hosts_links_lead_to_runs_too(void **state)
 	assert_non_null(auto_run_link_reason(&own, "docs"));
 }
 
+static void the_repository_says_where_its_hooks_are(void **state)
+{
+	AUTO_AUTO_RUN struct auto_run own = { 0 };
+	AUTO_FREE char *source = realpath(".", NULL);
+	struct vitro_error err;
+
+	(void)state;
+	shell("git init -q; git config core.hooksPath Tools/hooks;"
+	      "git config include.path ../shared.cfg; git config -f .gitmodules submodule.s.path s;"
+	      "git init -q s; mkdir -p s/.git/hooks; ln -s ../../check.sh s/.git/hooks/pre-commit");
+	assert_ok(auto_run_load(&own, source, &err), &err);
+	assert_all(&own, WORDS("tools/hooks/common.sh", "s/check.sh", "shared.cfg"), "Git");
+	assert_all(&own, WORDS("tools/build.sh", "check.sh"), NULL);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -78,6 +93,7 @@ int main(void)
 		cmocka_unit_test(ordinary_files_do_not_run_by_themselves),
 		cmocka_unit_test(a_link_cannot_stand_in_for_a_parent),
 		TEMP_DIR_TEST(what_the_hosts_links_lead_to_runs_too),
+		TEMP_DIR_TEST(the_repository_says_where_its_hooks_are),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
