@@ -640,6 +640,41 @@ int vitro_sandbox_list(const char *engine, char **json, struct vitro_error *err)
 /* Removes stopped sandboxes and whatever killed runs left behind, and reports what it removed. */
 int vitro_sandbox_prune(const char *engine, char **json, struct vitro_error *err);
 
+/* ---- Snapshots and forks --------------------------------------------------------------------- */
+
+/*
+ * A snapshot has a sandbox's own files, but not its processes, its tmpfs mounts or the directories
+ * mounted from the host. The sandbox may be running or stopped. On Kubernetes these fail with
+ * VITRO_E_REFUSED. An unknown label is VITRO_E_USAGE.
+ */
+
+/*
+ * Takes a snapshot, with the workload frozen meanwhile. A NULL `label` means the next number.
+ * `json` may be NULL; its schema is "snapshot".
+ */
+int vitro_sandbox_snapshot(const struct vitro_sandbox *sandbox, const char *label, char **json,
+			   struct vitro_error *err);
+/* Oldest first. The schema is "snapshot-ls". */
+int vitro_sandbox_list_snapshots(const struct vitro_sandbox *sandbox, char **json,
+				 struct vitro_error *err);
+int vitro_sandbox_remove_snapshot(const struct vitro_sandbox *sandbox, const char *label,
+				  struct vitro_error *err);
+/*
+ * Replaces the sandbox's files with those of a snapshot, or of the latest if `label` is NULL. All
+ * snapshots stay. A running sandbox is killed and started again, as by vitro_sandbox_restart(), and
+ * a stopped one stays stopped. `restarted` may be NULL; it gets a fresh handle.
+ */
+int vitro_sandbox_rollback(const struct vitro_sandbox *sandbox, const char *label,
+			   struct vitro_sandbox **restarted, struct vitro_error *err);
+/*
+ * Starts `count` sandboxes with the settings of this one, and stores a handle to each in `forks`.
+ * They have the files of a snapshot, or the present ones if `label` is NULL. `name` may be NULL,
+ * and must be for several. Published ports get free host ports, and secrets come from the caller's
+ * environment. The forks of a tied sandbox are tied. After a failure, none is left.
+ */
+int vitro_sandbox_fork(const struct vitro_sandbox *sandbox, const char *label, const char *name,
+		       size_t count, struct vitro_sandbox **forks, struct vitro_error *err);
+
 /* ---- Images ---------------------------------------------------------------------------------- */
 
 /*

@@ -94,3 +94,10 @@ bool marker_exists(int dir, const char *name)
 {
 	return faccessat(dir, name, F_OK, 0) == 0;
 }
+
+int share_with_fork(int parent_dir, int dir, const char *name, struct vitro_error *err)
+{
+	if (linkat(parent_dir, name, dir, name, 0) < 0 && errno != ENOENT)
+		return error_from_errno(err, "cannot give the fork its parent's file %s", name);
+	return 0;
+}

@@ -123,6 +123,21 @@ struct engine {
 	 */
 	int (*prune)(const struct engine *engine, bool is_named, struct vitro_error *err);
 
+	/* Snapshots and forks. An engine has the first two of these or neither. */
+
+	/* Lets the new sandbox in `dir` start from the image that its parent has. */
+	int (*prepare_fork)(const struct engine *engine, int parent_dir, int dir,
+			    struct vitro_error *err);
+	/* Discards a stopped sandbox's own files. If it is interrupted, it is called again. */
+	int (*reset_files)(const struct engine *engine, const struct scratch *state,
+			   struct vitro_error *err);
+	/*
+	 * Optional: an engine that has it mounts a snapshot's layers, and the others are sent them.
+	 * Finds the id maps that the layers must be written with.
+	 */
+	int (*find_snapshot_ids)(const struct sandbox_config *config, int dir, struct id_maps *ids,
+				 struct vitro_error *err);
+
 	/* Containers that vitro did not start. An engine has both of these or neither. */
 
 	/* Places a supervisor in a running container, and fills in the plan that runs it. */
@@ -179,3 +194,5 @@ void *engine_session(const struct engine_sessions *sessions, const struct engine
  */
 int marker_create(int dir, const char *name);
 bool marker_exists(int dir, const char *name);
+/* Links the file `name`, if the parent has it. It must be one that is only ever replaced whole. */
+int share_with_fork(int parent_dir, int dir, const char *name, struct vitro_error *err);

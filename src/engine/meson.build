@@ -5,6 +5,7 @@ engine_sources = files(
   'engine.c',
   'private_files.c',
   'sandbox_config.c',
+  'snapshot_store.c',
   'submounts.c',
   'docker/attach.c',
   'docker/cache.c',
@@ -53,6 +54,7 @@ engine_sources = files(
   'native/layout.c',
   'native/native.c',
   'native/nested_mounts.c',
+  'native/snapshots.c',
   'native/systemd_scope.c',
 )
 

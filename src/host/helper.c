@@ -130,6 +130,15 @@ void helper_finish(struct helper *helper)
 	close_fd(&helper->pidfd);
 }
 
+int helper_task_start_as(struct helper *helper, const struct helper_task *task, const int *fds,
+			 size_t count, struct vitro_error *err)
+{
+	TRY(helper_start(helper, "helper-task", fds, count, err));
+	if (frame_send(helper->keeper_conn.request_fd, FRAME_LAUNCH, helper_task_codec, task) < 0)
+		return error_from_errno(err, "cannot reach " INIT_NAME);
+	return 0;
+}
+
 int helper_task_start(struct helper *helper, enum helper_task_kind kind, const int *fds,
 		      size_t count, struct vitro_error *err)
 {
@@ -137,10 +146,7 @@ int helper_task_start(struct helper *helper, enum helper_task_kind kind, const i
 	int status = id_maps_choose(0, 0, false, &task.ids, err);
 
 	if (status == 0)
-		status = helper_start(helper, "helper-task", fds, count, err);
-	if (status == 0 &&
-	    frame_send(helper->keeper_conn.request_fd, FRAME_LAUNCH, helper_task_codec, &task) < 0)
-		status = error_from_errno(err, "cannot reach " INIT_NAME);
+		status = helper_task_start_as(helper, &task, fds, count, err);
 	wire_free(helper_task_codec, &task);
 	return status;
 }

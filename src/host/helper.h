@@ -35,5 +35,8 @@ void helper_finish(struct helper *helper);
 /* Starts a helper task as root of a user namespace that has a sandbox's default id maps. */
 int helper_task_start(struct helper *helper, enum helper_task_kind kind, const int *fds,
 		      size_t count, struct vitro_error *err);
+/* The same, with the id maps that `task` has. */
+int helper_task_start_as(struct helper *helper, const struct helper_task *task, const int *fds,
+			 size_t count, struct vitro_error *err);
 /* Waits for the helper task and returns its result: a count, or a negative error code. */
 int helper_task_wait(struct helper *helper, struct vitro_error *err);

@@ -120,6 +120,19 @@ int image_acquire(const char *reference, enum pull_policy policy, vitro_progress
 	return list_layers(&store, &stored, &image->layers, err);
 }
 
+int image_share_pin(int from_dir, int to_dir, struct vitro_error *err)
+{
+	AUTO_STORE struct store store = STORE_INIT;
+
+	if (faccessat(from_dir, IMAGE_PIN_FILE, F_OK, 0) < 0 && errno == ENOENT)
+		return 0;
+	TRY(store_open(&store, err));
+	TRY(store_lock(&store, STORE_PINNING, err));
+	if (linkat(from_dir, IMAGE_PIN_FILE, to_dir, IMAGE_PIN_FILE, 0) < 0)
+		return error_from_errno(err, "cannot pin the sandbox's image");
+	return 0;
+}
+
 bool image_is_pinned(const char *reference, int sandbox_dir)
 {
 	AUTO_STORE struct store store = STORE_INIT;

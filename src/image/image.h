@@ -38,6 +38,8 @@ int image_acquire(const char *reference, enum pull_policy policy, vitro_progress
 		  void *context, int sandbox_dir, struct image *image, struct vitro_error *err);
 /* Returns whether `reference` still names the image that is pinned in `sandbox_dir`. */
 bool image_is_pinned(const char *reference, int sandbox_dir);
+/* Pins the image of the sandbox in `from_dir`, if it has one, for another sandbox. */
+int image_share_pin(int from_dir, int to_dir, struct vitro_error *err);
 /* Frees the description. The pin lasts as long as the sandbox's directory. */
 void image_release(struct image *image);
 

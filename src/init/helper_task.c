@@ -4,16 +4,18 @@
 
 #include "base/clock.h"
 #include "init/implicit_directories.h"
+#include "init/snapshot_tasks.h"
 #include "init/sweep.h"
 #include "init/unpack.h"
 #include "init/userns.h"
 #include "proto/request.h"
 
-static int enter_namespace(const struct id_maps *ids, struct vitro_error *err)
+static int enter_namespace(const struct helper_task *task, struct vitro_error *err)
 {
+	const struct id_maps *ids = &task->ids;
 	AUTO_CLOSE int userns = -1;
 
-	if (ids->privileged)
+	if (ids->privileged && task->kind != HELPER_TASK_SNAPSHOT)
 		return 0;
 	TRY(userns = userns_create(ids, err));
 	if (setns(userns, CLONE_NEWUSER) < 0)
@@ -33,7 +35,7 @@ static int sweep_detached(int scratch, struct vitro_error *err)
 
 static int run_task(const struct helper_task *task, struct vitro_error *err)
 {
-	int status = enter_namespace(&task->ids, err);
+	int status = enter_namespace(task, err);
 
 	/* Where there can be no namespace, no sandbox has made files of other owners either. */
 	if (task->kind == HELPER_TASK_SWEEP)
@@ -45,6 +47,10 @@ static int run_task(const struct helper_task *task, struct vitro_error *err)
 		return checksum_layer(FD_KEEPER_CONN + 1, err);
 	if (task->kind == HELPER_TASK_INHERIT)
 		return inherit_directories(FD_KEEPER_CONN + 1, err);
+	if (task->kind == HELPER_TASK_SNAPSHOT)
+		return write_snapshot_layer(FD_KEEPER_CONN + 1, err);
+	if (task->kind == HELPER_TASK_MOVE_UPPERS)
+		return move_uppers(FD_KEEPER_CONN + 1, FD_KEEPER_CONN + 2, err);
 	return unpack_layer(FD_KEEPER_CONN + 1, FD_KEEPER_CONN + 2, err);
 }
 

@@ -102,6 +102,7 @@ static void native_plan_codec(struct wire *wire, struct native_plan *plan)
 	WIRE_ARRAY(wire, plan_node_codec, plan->nodes, plan->node_count);
 	WIRE_ARRAY(wire, overlay_codec, plan->overlays, plan->overlay_count);
 	WIRE_ARRAY(wire, mount_codec, plan->mounts, plan->mount_count);
+	wire_strlist(wire, &plan->snapshots);
 	wire_u32(wire, &plan->uid);
 	wire_u32(wire, &plan->gid);
 }

@@ -152,6 +152,9 @@ struct native_plan {
 	size_t overlay_count;
 	struct plan_mount *mounts; /* parents before children */
 	size_t mount_count;
+	/* The layers of the snapshot that it starts from, topmost first. Each has all overlays'
+	 * parts. */
+	struct strlist snapshots;
 	uint32_t uid; /* the sandbox's user, who owns what is mounted for it */
 	uint32_t gid;
 };
@@ -230,6 +233,13 @@ enum helper_task_kind {
 	HELPER_TASK_CHECKSUM, /* descriptors: a layer's root. This and UNPACK answer with its
 				 checksum */
 	HELPER_TASK_INHERIT, /* descriptors: an empty directory, and layers' roots, topmost first */
+	/*
+	 * Descriptors: an empty directory for a snapshot layer, and either a pipe of file records
+	 * or the roots of the layers to merge, lowest first. Even for root it runs in a user
+	 * namespace.
+	 */
+	HELPER_TASK_SNAPSHOT,
+	HELPER_TASK_MOVE_UPPERS, /* descriptors: a sandbox's directory, and a scratch directory */
 };
 
 struct helper_task {

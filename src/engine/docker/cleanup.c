@@ -43,6 +43,51 @@ int container_discard(const struct engine *engine, const struct scratch *state,
 		err, "once %s works, `vitro prune` removes it", engine->name);
 }
 
+static int load_record(const struct engine *engine, int dir, struct container_record *record,
+		       struct vitro_error *err)
+{
+	const int found = container_record_load(record, dialect_of(engine->name), dir, err);
+
+	if (found == 0)
+		return error_set(err, VITRO_E_BAD_INPUT,
+				 "the sandbox's record of its container is missing");
+	return found;
+}
+
+/* With this record, the next launch creates a container of the same image. */
+static int save_image_only(const struct engine *engine, const struct container_record *record,
+			   int dir, struct vitro_error *err)
+{
+	const struct container_record image = { .reference = record->reference,
+						.inspect = record->inspect };
+
+	return container_record_save(&image, dialect_of(engine->name), dir, true, err);
+}
+
+int container_prepare_fork(const struct engine *engine, int parent_dir, int dir,
+			   struct vitro_error *err)
+{
+	AUTO_CONTAINER_RECORD struct container_record record = { 0 };
+
+	TRY(load_record(engine, parent_dir, &record, err));
+	TRY(share_with_fork(parent_dir, dir, REMOTE_CLIENT_FILE, err));
+	return save_image_only(engine, &record, dir, err);
+}
+
+int container_reset_files(const struct engine *engine, const struct scratch *state,
+			  struct vitro_error *err)
+{
+	AUTO_CONTAINER_RECORD struct container_record record = { 0 };
+	AUTO_CLIENT struct client client = { 0 };
+
+	TRY(load_record(engine, state->dir, &record, err));
+	if (!record.has_container)
+		return 0;
+	TRY(client_open(&client, engine->name, err));
+	TRY(remove_container(&client, container_name(state->id).text, err));
+	return save_image_only(engine, &record, state->dir, err);
+}
+
 static bool recover_first_start(const struct client *client, const struct container_record *record,
 				const char *id, struct vitro_error *failure)
 {

@@ -32,6 +32,8 @@
 	.prepare_commit = container_prepare_commit,             \
 	.discard = container_discard,                           \
 	.prune = container_prune,                               \
+	.prepare_fork = container_prepare_fork,                 \
+	.reset_files = container_reset_files,                   \
 	.plan_attach = container_plan_attach,                   \
 	.check_attached = container_check_attached,             \
 	.check_image_store = container_check_image_store,       \

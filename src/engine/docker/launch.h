@@ -33,6 +33,10 @@ bool container_recover(const struct engine *engine, const struct fetch_options *
 pid_t container_supervisor_pid(const struct engine *engine, const char *id);
 int container_discard(const struct engine *engine, const struct scratch *state,
 		      struct vitro_error *err);
+int container_prepare_fork(const struct engine *engine, int parent_dir, int dir,
+			   struct vitro_error *err);
+int container_reset_files(const struct engine *engine, const struct scratch *state,
+			  struct vitro_error *err);
 /* Returns 0 if `id` is well formed and this VITRO_HOME has no such sandbox, and 1 otherwise. */
 int sandbox_may_exist(const char *id, struct vitro_error *err);
 int container_prune(const struct engine *engine, bool is_named, struct vitro_error *err);

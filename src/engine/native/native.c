@@ -14,6 +14,7 @@
 #include "engine/native/images.h"
 #include "engine/native/layout.h"
 #include "engine/native/nested_mounts.h"
+#include "engine/native/snapshots.h"
 #include "fs/passwd.h"
 #include "host/id_map.h"
 #include "host/subprocess.h"
@@ -205,6 +206,16 @@ static int find_project_owner(const struct sandbox_config *config, const struct 
 	return 0;
 }
 
+static int find_snapshot_ids(const struct sandbox_config *config, int dir, struct id_maps *ids,
+			     struct vitro_error *err)
+{
+	AUTO_IMAGE struct image image = { 0 };
+	struct account account;
+
+	TRY(find_image(config, &(struct fetch_options){ .policy = PULL_NEVER }, dir, &image, err));
+	return choose_ids(config, &image, &account, ids, err);
+}
+
 static int plan_project(struct native_plan *plan, int dir, struct vitro_error *err)
 {
 	AUTO_PROJECT struct project project = { 0 };
@@ -241,6 +252,8 @@ static int plan_sandbox(const struct sandbox_config *config, const struct image 
 		TRY(nested_mounts_plan(config, dir, plan, err));
 	if (config->project.source)
 		TRY(plan_project(native, dir, err));
+	if (plan->settings.has_run)
+		TRY(snapshots_plan(native, dir, err));
 	if (plan_mounts(native, config) < 0 ||
 	    cgroup_parent_find(plan->id, keeper, &native->cgroups) < 0)
 		return error_from_errno(err, "cannot plan the sandbox");
@@ -287,6 +300,9 @@ const struct engine native_engine = {
 	.plan = plan_sandbox,
 	.serve_keeper = serve_keeper,
 	.has_same_image = has_same_image,
+	.prepare_fork = native_prepare_fork,
+	.reset_files = native_reset_files,
+	.find_snapshot_ids = find_snapshot_ids,
 	.pull_image = native_pull_image,
 	.import_image = native_import_image,
 	.export_image = native_export_image,

@@ -13,12 +13,6 @@
 #include "fs/pending_file.h"
 #include "host/id_map.h"
 
-/*
- * This file in the sandbox's directory lists the paths that have had their own overlay,
- * NUL-terminated and in the order of their upper directories. A path stays listed after it is
- * unmounted, or its changes would be lost.
- */
-#define NESTED_FILE "nested"
 #define MAX_LIST_SIZE (16U << 20)
 
 /* A host directory and its path in the sandbox, which is "" for the root. */

@@ -41,6 +41,20 @@ int lookup_or_attach(const struct invocation *call, const char *reference,
 	return code;
 }
 
+int lookup_current_run(const struct invocation *call, const struct vitro_sandbox *sandbox,
+		       sandbox_action *act, struct vitro_error *err)
+{
+	int code = act(call, sandbox, err);
+
+	while (code == VITRO_E_STALE_IDENTITY) {
+		AUTO_SANDBOX struct vitro_sandbox *current = NULL;
+
+		TRY(vitro_sandbox_open(vitro_sandbox_id(sandbox), &current, err));
+		code = act(call, current, err);
+	}
+	return code;
+}
+
 int lookup_each(const struct invocation *call, sandbox_action *act, struct vitro_error *err)
 {
 	int status = 0;

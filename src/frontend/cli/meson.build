@@ -28,6 +28,7 @@ frontend_sources += files(
   'commands/probe.c',
   'commands/repro.c',
   'commands/run.c',
+  'commands/snapshot.c',
   'commands/stats.c',
   'commands/status.c',
   'output/audit.c',

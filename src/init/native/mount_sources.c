@@ -12,6 +12,8 @@
 #include "fs/transfer/attributes.h"
 #include "init/userns.h"
 
+#define LOWER_ATTRIBUTES (MOUNT_ATTR_RDONLY | MOUNT_ATTR_NOSUID | MOUNT_ATTR_NODEV)
+
 /* The path was resolved when it was checked, so any symbolic link in it has been added since. */
 static int copy_tree(const char *path, unsigned recursive, uint64_t attributes)
 {
@@ -30,8 +32,6 @@ static int copy_tree(const char *path, unsigned recursive, uint64_t attributes)
 static int open_lowers(struct overlay_source *source, const struct plan_overlay *overlay,
 		       struct vitro_error *err)
 {
-	const uint64_t attributes = MOUNT_ATTR_RDONLY | MOUNT_ATTR_NOSUID | MOUNT_ATTR_NODEV;
-
 	source->upper = source->work = -1;
 	for (size_t i = 0; i < overlay->lowers.count; i++) {
 		const char *path = overlay->lowers.items[i];
@@ -39,13 +39,13 @@ static int open_lowers(struct overlay_source *source, const struct plan_overlay 
 
 		if (!tree)
 			return error_no_memory(err);
-		*tree = copy_tree(path, 0, attributes);
+		*tree = copy_tree(path, 0, LOWER_ATTRIBUTES);
 		/*
 		 * An ordinary user may not uncover what a mount hides, so the copy must be
 		 * recursive. It cannot be used in an overlay.
 		 */
 		if (*tree < 0 && errno == EINVAL)
-			*tree = copy_tree(path, AT_RECURSIVE, attributes);
+			*tree = copy_tree(path, AT_RECURSIVE, LOWER_ATTRIBUTES);
 		if (*tree < 0)
 			return error_from_path(err, "cannot mount %s", path);
 	}
@@ -54,8 +54,7 @@ static int open_lowers(struct overlay_source *source, const struct plan_overlay 
 
 int source_open_public(const char *path)
 {
-	return copy_tree(path, AT_RECURSIVE,
-			 MOUNT_ATTR_RDONLY | MOUNT_ATTR_NOSUID | MOUNT_ATTR_NODEV);
+	return copy_tree(path, AT_RECURSIVE, LOWER_ATTRIBUTES);
 }
 
 static int open_mount(const struct plan_mount *mount, int *tree, struct vitro_error *err)
@@ -73,6 +72,13 @@ int sources_open(struct sources *sources, const struct plan *plan, struct vitro_
 			ARRAY_ADD(sources->overlays, sources->overlay_count);
 
 		TRY(source ? open_lowers(source, &native->overlays[i], err) : error_no_memory(err));
+	}
+	for (size_t i = 0; i < native->snapshots.count; i++) {
+		const char *path = native->snapshots.items[i];
+		int *tree = ARRAY_ADD(sources->snapshots, sources->snapshot_count);
+
+		if (!tree || (*tree = copy_tree(path, 0, LOWER_ATTRIBUTES)) < 0)
+			return error_from_errno(err, "cannot mount %s", path);
 	}
 	for (size_t i = 0; i < native->mount_count; i++) {
 		const struct plan_mount *mount = &native->mounts[i];
@@ -162,6 +168,8 @@ void sources_close(struct sources *sources)
 		free(sources->overlays[i].lowers);
 	}
 	close_fds(sources->mounts, sources->mount_count);
+	close_fds(sources->snapshots, sources->snapshot_count);
+	free(sources->snapshots);
 	free(sources->overlays);
 	free(sources->mounts);
 }

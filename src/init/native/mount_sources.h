@@ -26,6 +26,8 @@ struct sources {
 	size_t overlay_count;
 	int *mounts; /* detached, by the plan's index; -1 for what is made in memory */
 	size_t mount_count;
+	int *snapshots; /* detached, by the plan's index */
+	size_t snapshot_count;
 };
 
 int sources_open(struct sources *sources, const struct plan *plan, struct vitro_error *err);

@@ -16,6 +16,7 @@
 #include "fs/transfer/tree_copy.h"
 #include "fs/walk.h"
 #include "init/native/mount_fd.h"
+#include "init/native/snapshot_mounts.h"
 
 #define EMPTY "empty"
 /* The last id of a sandbox. It is no account's, so it owns no file of the host's. */
@@ -98,7 +99,8 @@ static int add_skeleton(const struct plan_overlay *overlay, struct file_layer *l
 	    (mkdir(EMPTY, 0755) == 0 || errno == EEXIST))
 		part = open(EMPTY, O_PATH | O_CLOEXEC);
 	TRY(add_lower(layer, part));
-	return buffer_printf(options, "lowerdir=%s", path_of_fd(part).text);
+	return buffer_printf(options, "%s%s",
+			     options->size ? ":" : "lowerdir=", path_of_fd(part).text);
 }
 
 /*
@@ -162,9 +164,9 @@ static int bind_directory(int dir, int place)
  * Neither a copy nor a read-only mount would show what an earlier start wrote through an overlay.
  */
 static int check_unchanged(const struct plan_overlay *overlay, const struct overlay_source *source,
-			   struct vitro_error *err)
+			   const struct file_layer *layer, struct vitro_error *err)
 {
-	if (is_empty_directory(source->upper))
+	if (is_empty_directory(source->upper) && snapshots_are_empty(layer))
 		return 0;
 	return with_hint(
 		error_with_errno(err, VITRO_E_ENGINE_UNAVAILABLE,
@@ -264,7 +266,8 @@ int overlay_mount(const struct plan *plan, size_t index, struct overlay_source *
 		return with_hint(
 			error_from_errno(err, "cannot put the project at %s", overlay->target), err,
 			"put it elsewhere with --project DIR:DST");
-	if (place >= 0 && (layer = ARRAY_ADD(files->layers, files->layer_count)))
+	if (place >= 0 && (layer = ARRAY_ADD(files->layers, files->layer_count)) &&
+	    (!plan->settings.persistent || snapshots_add(plan, root, place, layer, &options) == 0))
 		can_overlay = gather_lowers(overlay, source, layer, &options);
 	if (can_overlay < 0)
 		return error_from_errno(err, "cannot prepare the layers of %s", overlay->target);
@@ -275,18 +278,23 @@ int overlay_mount(const struct plan *plan, size_t index, struct overlay_source *
 	if (!plan->ids.privileged && !overlay->is_project &&
 	    fchownat(layer->upper, "", getuid(), getgid(), AT_EMPTY_PATH) < 0)
 		return error_from_errno(err, "cannot take over the sandbox's directory");
+	if (snapshots_restore_top(layer, source->work) < 0)
+		return error_from_errno(err, "cannot restore %s", overlay->target);
 
 	if (!layer->is_copy && can_overlay && try_overlay(plan, source, place, &options) == 0) {
 		status = 0;
 	} else if (overlay->optional) {
-		TRY(check_unchanged(overlay, source, err));
+		TRY(check_unchanged(overlay, source, layer, err));
 		status = bind_lower(overlay, source, place);
 		close_fds(layer->lowers, layer->lower_count);
+		close_fds(layer->snapshots, layer->snapshot_count);
 		free(layer->lowers);
+		free(layer->snapshots);
+		free(layer->real_path);
 		files->layer_count--;
 	} else {
 		if (!layer->is_copy) {
-			TRY(check_unchanged(overlay, source, err));
+			TRY(check_unchanged(overlay, source, layer, err));
 			TRY(copy_lowers(source, layer, err));
 		}
 		layer->is_copy = true;

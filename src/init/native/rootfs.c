@@ -12,6 +12,7 @@
 #include "init/native/kernel_mounts.h"
 #include "init/native/mount_fd.h"
 #include "init/native/overlay.h"
+#include "init/native/snapshot_mounts.h"
 #include "init/userns.h"
 
 /*
@@ -94,6 +95,8 @@ static bool is_replaced(const struct file_view *files, const char *path)
 		layer--;
 	path += strlen(layer->path);
 	own = open_resolved(layer->lowers[0], path, O_PATH | O_NOFOLLOW, resolve);
+	for (size_t i = 0; i < layer->snapshot_count && own < 0; i++)
+		own = open_resolved(layer->snapshots[i], path, O_PATH | O_NOFOLLOW, resolve);
 	if (own < 0 && !layer->is_copy)
 		own = open_resolved(layer->upper, path, O_PATH | O_NOFOLLOW, resolve);
 	return own >= 0;
@@ -193,6 +196,7 @@ int rootfs_assemble(const struct plan *plan, struct sources *sources, int mount_
 	umask(0);
 	TRY(enter_staging_tmpfs(mount_point, err));
 	TRY(build_skeleton(native, err));
+	TRY(snapshots_attach(sources, err));
 	TRY(overlay_mount(plan, 0, &sources->overlays[0], -1, files, err));
 	root = open(NEW_ROOT, O_PATH | O_CLOEXEC);
 	if (root < 0)

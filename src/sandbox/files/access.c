@@ -1,7 +1,5 @@
-/*
- * File access to a persistent sandbox. A stopped sandbox is started temporarily, without its main
- * program.
- */
+#include "sandbox/files/access.h"
+
 #include "base/secrets/mask.h"
 #include "sandbox/files/commit.h"
 #include "sandbox/files/files.h"
@@ -9,24 +7,14 @@
 #include "sandbox/spec/mount_policy.h"
 #include "sandbox/store/lock.h"
 
-struct file_access {
-	int control_fd;
-	struct scratch state;
-	struct instance instance;
-};
-
-#define FILE_ACCESS(name)     \
-	AUTO(file_access_end) \
-	struct file_access name = { .state = SCRATCH_INIT, .instance = INSTANCE_INIT }
-
-static void file_access_end(struct file_access *files)
+void file_access_end(struct file_access *files)
 {
 	instance_end(&files->instance);
 	scratch_release(&files->state);
 }
 
-static int file_access_begin(const struct vitro_sandbox *sandbox, struct file_access *files,
-			     struct vitro_error *err)
+int file_access_begin(const struct vitro_sandbox *sandbox, struct file_access *files,
+		      struct vitro_error *err)
 {
 	const struct fetch_options fetch = { .policy = PULL_NEVER };
 	AUTO_START_SETTINGS struct start_settings startup = { 0 };

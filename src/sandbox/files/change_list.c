@@ -9,7 +9,6 @@
 #include "fs/transfer/stream.h"
 #include "sandbox/files/file_request.h"
 
-#define BASELINE_FILE "baseline"
 #define BASELINE_TEMPORARY ".baseline"
 #define BASELINE_VERSION 1
 #define READ_SIZE (64U << 10)

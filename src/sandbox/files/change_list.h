@@ -7,6 +7,7 @@
 #include "base/error.h"
 #include "proto/files.h"
 
+#define BASELINE_FILE "baseline"
 #define CHANGES_MAX_COUNT 2000000U
 #define CHANGES_MAX_BYTES (256U << 20) /* total size of the paths */
 

@@ -14,6 +14,7 @@
 #include "sandbox/launch/network.h"
 #include "sandbox/launch/project.h"
 #include "sandbox/launch/secret_proxy.h"
+#include "sandbox/snapshot/restore.h"
 
 /* Maps a descriptor's number in the keeper to its index in `struct keeper_fds`. */
 #define SLOT(fd) ((fd)-FD_CONTROL)
@@ -349,12 +350,17 @@ int instance_launch(struct instance *instance, struct start_settings *startup,
 		    const struct fetch_options *fetch, struct scratch *state, bool takes_commands,
 		    struct vitro_error *err)
 {
+	int is_restoring = 0;
 	int status;
 
 	TRY(call_check_cancel(err));
 	TRY(engine_find(startup->config.engine, &instance->engine, err));
+	if (startup->config.settings.has_run && instance->engine && instance->engine->reset_files)
+		TRY(is_restoring = restore_begin(instance->engine, state, err));
 	status = instance->engine ? launch_on(instance, startup, fetch, state, takes_commands, err)
 				  : launch_on_any(instance, startup, fetch, state, err);
+	if (status == 0 && is_restoring)
+		status = restore_finish(instance->control_fd, state->dir, err);
 	/* A step that the token interrupts may fail with some other code. */
 	if (status < 0)
 		TRY(call_check_cancel(err));

@@ -1,4 +1,6 @@
 /* Starts and restarts persistent sandboxes. */
+#include "sandbox/launch/start.h"
+
 #include <fcntl.h>
 #include <poll.h>
 #include <stdio.h>
@@ -109,16 +111,19 @@ static int start_in(struct scratch *state, const char *name, const struct vitro_
 		    struct vitro_error *err)
 {
 	AUTO_INSTANCE struct instance instance = INSTANCE_INIT;
-	const bool is_tied = spec->config.settings.tied;
+	const struct fetch_options never = { .policy = PULL_NEVER };
+	const bool is_tied = startup->config.settings.tied;
 	int status;
 
 	if (lease_take(state->lease, LEASE_RUNNING) < 0)
 		return error_from_errno(err, "cannot lock the sandbox's directory");
 	if (!is_tied)
 		TRY(sandbox_store_claim_name(name, state, err));
-	TRY(instance_launch(&instance, startup, &spec->fetch, state, true, err));
-	TRY(instance_copy_files_in(&instance, spec, err));
-	TRY(files_mark_baseline(instance.control_fd, state->dir, err));
+	TRY(instance_launch(&instance, startup, spec ? &spec->fetch : &never, state, true, err));
+	if (spec) {
+		TRY(instance_copy_files_in(&instance, spec, err));
+		TRY(files_mark_baseline(instance.control_fd, state->dir, err));
+	}
 	TRY(start_settings_save(startup, state->dir, err));
 	TRY(sandbox_record_store(state->dir, state->id, name, NULL, startup, &instance, err));
 	TRY(start_workload(&instance, startup, err));
@@ -138,53 +143,59 @@ static int start_in(struct scratch *state, const char *name, const struct vitro_
 	return status;
 }
 
+int sandbox_start_new(struct scratch *state, const char *name, const struct vitro_spec *spec,
+		      struct start_settings *startup, struct vitro_sandbox **sandbox,
+		      struct vitro_error *err)
+{
+	char short_id[13];
+	int status;
+
+	snprintf(short_id, sizeof(short_id), "%.12s", state->id);
+	name = name ? name : short_id;
+	status = start_in(state, name, spec, startup, sandbox, err);
+	if (status < 0)
+		engines_discard(state, NULL);
+	if (status == VITRO_E_NOT_RUNNING)
+		error_hint_from_log(state->dir, err);
+	/* From here on the keeper alone holds the lease. */
+	scratch_release(state);
+	if (status == 0)
+		return 0;
+	sandbox_store_drop_name(name, state->id);
+	scratch_sweep(NULL);
+	return status;
+}
+
 int vitro_sandbox_start(const struct vitro_spec *spec, const struct vitro_command *command,
 			struct vitro_sandbox **sandbox, struct vitro_error *err)
 {
 	ENTER_SCOPE(spec->scope);
 	AUTO(scratch_release) struct scratch state = SCRATCH_INIT;
 	AUTO_START_SETTINGS struct start_settings startup = { 0 };
-	char short_id[13];
-	const char *name = spec->name ? spec->name : short_id;
-	int status;
 
 	TRY(start_settings_make(&startup, spec, command, true, err));
 	TRY(scratch_create(&state, err));
-	snprintf(short_id, sizeof(short_id), "%.12s", state.id);
-	status = start_in(&state, name, spec, &startup, sandbox, err);
-	if (status < 0)
-		engines_discard(&state, NULL);
-	if (status == VITRO_E_NOT_RUNNING)
-		error_hint_from_log(state.dir, err);
-	/* From here on the keeper alone holds the lease. */
-	scratch_release(&state);
-	if (status == 0)
-		return 0;
-	sandbox_store_drop_name(name, state.id);
-	scratch_sweep(NULL);
-	return status;
+	return sandbox_start_new(&state, spec->name, spec, &startup, sandbox, err);
 }
 
-static int stop_and_start(const struct vitro_sandbox *sandbox, uint64_t grace_ms,
-			  struct start_settings *startup, struct vitro_error *err)
+int sandbox_start_again(const struct vitro_sandbox *sandbox, struct scratch *state,
+			struct start_settings *startup, struct vitro_error *err)
 {
 	const struct fetch_options fetch = { .policy = PULL_NEVER };
-	AUTO(scratch_release) struct scratch state = SCRATCH_INIT;
 	AUTO_INSTANCE struct instance instance = INSTANCE_INIT;
 
-	TRY(sandbox_stop_and_take_lease(sandbox, STOP_TO_RESTART, grace_ms, &state, err));
-	TRY(instance_launch(&instance, startup, &fetch, &state, true, err));
+	TRY(instance_launch(&instance, startup, &fetch, state, true, err));
 	/* A damaged baseline must not prevent a restart. */
 	if (sandbox->record.protocol != PROTOCOL_VERSION)
-		files_complete_baseline(instance.control_fd, state.dir, NULL);
-	unlinkat(state.dir, EXIT_REASON_FILE, 0);
-	TRY(sandbox_record_store(state.dir, state.id, sandbox->name, &sandbox->record, startup,
+		files_complete_baseline(instance.control_fd, state->dir, NULL);
+	unlinkat(state->dir, EXIT_REASON_FILE, 0);
+	TRY(sandbox_record_store(state->dir, state->id, sandbox->name, &sandbox->record, startup,
 				 &instance, err));
 	/*
 	 * Take the lease only now, so that nobody mistakes the new control socket for that of the
 	 * previous run.
 	 */
-	if (lease_take(state.lease, LEASE_RUNNING) < 0)
+	if (lease_take(state->lease, LEASE_RUNNING) < 0)
 		return error_from_errno(err, "cannot lock the sandbox's directory");
 	TRY(start_workload(&instance, startup, err));
 	instance_commit(&instance);
@@ -197,6 +208,7 @@ int vitro_sandbox_restart(const struct vitro_sandbox *sandbox, uint64_t grace_ms
 	CALL_SCOPE(sandbox->context, NULL);
 	AUTO_START_SETTINGS struct start_settings startup = { 0 };
 	AUTO_TRANSITION int lock = -1;
+	AUTO(scratch_release) struct scratch state = SCRATCH_INIT;
 
 	/* Do the checks first, so that a restart that cannot succeed leaves the sandbox running. */
 	TRY(sandbox_check_untied(sandbox, err));
@@ -205,6 +217,8 @@ int vitro_sandbox_restart(const struct vitro_sandbox *sandbox, uint64_t grace_ms
 	TRY(sandbox_check_keeps_files(sandbox, "restart", err));
 	TRY(start_settings_load(&startup, sandbox->dir, true, err));
 	TRY(mount_policy_check(&startup.config, NULL, err));
-	TRY(stop_and_start(sandbox, grace_ms, &startup, err));
+	TRY(sandbox_stop_and_take_lease(sandbox, STOP_TO_RESTART, grace_ms, &state, err));
+	TRY(sandbox_start_again(sandbox, &state, &startup, err));
+	scratch_release(&state);
 	return restarted ? vitro_sandbox_open(sandbox->id, restarted, err) : 0;
 }

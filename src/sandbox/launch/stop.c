@@ -4,6 +4,7 @@
 
 #include "base/clock.h"
 #include "base/io.h"
+#include "engine/snapshot_store.h"
 #include "sandbox/store/lock.h"
 #include "sandbox/store/lookup.h"
 
@@ -70,6 +71,7 @@ static int discard(const struct vitro_sandbox *sandbox, const struct scratch *st
 {
 	TRY(sandbox_store_discard(sandbox->id, err));
 	sandbox_store_drop_name(sandbox->name, sandbox->id);
+	snapshot_store_forget(state->dir);
 	/* This comes last, or a sandbox whose engine is gone could never be removed. */
 	return engines_discard(state, err);
 }

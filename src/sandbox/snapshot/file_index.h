@@ -27,7 +27,8 @@ struct file_index {
 void file_index_release(struct file_index *index);
 struct indexed_file *file_index_find(const struct file_index *index, const char *path, size_t size);
 
-/* `freeze` must be open. The index gets the key of `since`, unless that is empty. */
+/* `freeze` is NULL if no workload has started. The index gets the key of `since`, unless that is
+ * empty. */
 int file_index_fetch(int control_fd, struct freeze_request *freeze, const struct file_index *since,
 		     bool with_snapshots, struct file_index *index, struct vitro_error *err);
 /* Makes the index that a container had before anything changed its image's files. */

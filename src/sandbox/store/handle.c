@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <string.h>
 
+#include "engine/snapshot_store.h"
 #include "fs/lease.h"
 #include "proto/stop_reason.h"
 #include "sandbox/store/lookup.h"
@@ -88,9 +89,13 @@ int sandbox_check_untied(const struct vitro_sandbox *sandbox, struct vitro_error
 }
 
 /* The keeper removes the directory, unless it was killed. */
-static void untie(struct instance *instance)
+static void untie(struct instance *instance, int dir)
 {
+	const bool had_snapshots = snapshot_store_is_used(dir);
+
 	instance_end(instance);
+	if (had_snapshots)
+		snapshot_store_collect(NULL);
 	scratch_sweep(NULL);
 	free(instance);
 }
@@ -149,7 +154,7 @@ void vitro_sandbox_free(struct vitro_sandbox *sandbox)
 	if (sandbox->attachment)
 		detach(sandbox->attachment);
 	if (sandbox->tie)
-		untie(sandbox->tie);
+		untie(sandbox->tie, sandbox->dir);
 	close_fd(&sandbox->control_fd);
 	close_fd(&sandbox->dir);
 	sandbox_record_release(&sandbox->record);

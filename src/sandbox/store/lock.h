@@ -6,9 +6,9 @@
 #define AUTO_TRANSITION AUTO(transition_end)
 
 /*
- * Excludes every other restart, removal and prune until transition_end(). Returns 0 with the lock
- * in `lock`, and fails if the handle has become stale meanwhile. Without `wait`, returns 1 if
- * another transition is in progress.
+ * Excludes every other restart, removal, prune and use of snapshots until transition_end(). Returns
+ * 0 with the lock in `lock`, and fails if the handle has become stale meanwhile. Without `wait`,
+ * returns 1 if another transition is in progress.
  */
 int transition_begin(const struct vitro_sandbox *sandbox, bool wait, int *lock,
 		     struct vitro_error *err);

@@ -4,13 +4,18 @@
 #include <time.h>
 
 #include "base/io.h"
+#include "engine/snapshot_store.h"
 #include "fs/pending_file.h"
 #include "sandbox/process/result.h"
 #include "json/io.h"
 #include "json/members.h"
 
-/* This version number covers the whole state directory. */
-#define RECORD_FORMAT 1
+/*
+ * This version number covers the whole state directory. A sandbox has the second format only if it
+ * has a project or snapshots, whose files a reader of the first would not show.
+ */
+#define FIRST_FORMAT 1
+#define RECORD_FORMAT 2
 
 static bool read_limits(struct sandbox_record *record, const json_t *limits)
 {
@@ -82,7 +87,7 @@ int sandbox_record_load(struct sandbox_record *record, int dir, struct vitro_err
 			       : error_with_errno(err, VITRO_E_BAD_INPUT, "its record is damaged");
 	record->document = json_read(buffer_text(&text), text.size, 0, NULL);
 	format = integer_at(record->document, "format");
-	if (format == RECORD_FORMAT && read_fields(record))
+	if (format >= FIRST_FORMAT && format <= RECORD_FORMAT && read_fields(record))
 		return 0;
 	sandbox_record_release(record);
 	/* Jansson also allocates when it unpacks. */
@@ -106,34 +111,55 @@ static json_t *ports_to_json(const struct instance *instance)
 	return ports;
 }
 
+/* Takes ownership of `document`, which may be NULL. */
+static int write_record(int dir, json_t *document, struct vitro_error *err)
+{
+	AUTO_FREE char *text = NULL;
+
+	TRY(json_report(document, &text, err));
+	if (replace_file(dir, RECORD_FILE, text, strlen(text)) < 0)
+		return error_from_errno(err, "cannot store the sandbox's record");
+	return 0;
+}
+
 int sandbox_record_store(int dir, const char *id, const char *name,
 			 const struct sandbox_record *previous,
 			 const struct start_settings *startup, const struct instance *instance,
 			 struct vitro_error *err)
 {
 	AUTO_STRLIST struct strlist secrets = { 0 };
+	const bool has_layers = startup->config.project.source || snapshot_store_is_used(dir);
 	AUTO_JSON json_t *now = json_time(time(NULL));
-	AUTO_FREE char *text = NULL;
 
 	if (collect_env_values(&secrets, &startup->secret_env) < 0)
 		return error_no_memory(err);
-	TRY(json_report(json_pack("{si si ss ss ss so sO sO sI si so so sb so so ss}", "format",
-				  RECORD_FORMAT, "protocol", PROTOCOL_VERSION, "id", id, "name",
-				  name, "engine", instance->engine->name, "image",
-				  json_text(start_settings_image_name(startup)), "created",
-				  previous ? json_object_get(previous->document, "created") : now,
-				  "started", now, "start", previous ? previous->start + 1 : 1,
-				  "pid", instance->launched.pid, "workdir",
-				  json_text(startup->config.settings.workdir), "argv",
-				  json_masked_list(&startup->argv, &secrets), "has_secrets",
-				  secrets.count > 0, "limits",
-				  limits_to_json(instance->launched.limits, NULL), "ports",
-				  ports_to_json(instance), "network",
-				  network_name(startup->config.settings.network)),
-			&text, err));
-	if (replace_file(dir, RECORD_FILE, text, strlen(text)) < 0)
-		return error_from_errno(err, "cannot store the sandbox's record");
-	return 0;
+	return write_record(
+		dir,
+		json_pack("{si si ss ss ss so sO sO sI si so so sb so so ss}", "format",
+			  has_layers ? RECORD_FORMAT : FIRST_FORMAT, "protocol", PROTOCOL_VERSION,
+			  "id", id, "name", name, "engine", instance->engine->name, "image",
+			  json_text(start_settings_image_name(startup)), "created",
+			  previous ? json_object_get(previous->document, "created") : now,
+			  "started", now, "start", previous ? previous->start + 1 : 1, "pid",
+			  instance->launched.pid, "workdir",
+			  json_text(startup->config.settings.workdir), "argv",
+			  json_masked_list(&startup->argv, &secrets), "has_secrets",
+			  secrets.count > 0, "limits",
+			  limits_to_json(instance->launched.limits, NULL), "ports",
+			  ports_to_json(instance), "network",
+			  network_name(startup->config.settings.network)),
+		err);
+}
+
+int sandbox_record_raise_format(int dir, const struct sandbox_record *record,
+				struct vitro_error *err)
+{
+	if (integer_at(record->document, "format") == RECORD_FORMAT)
+		return 0;
+	return write_record(
+		dir,
+		json_with(json_deep_copy(record->document), "format", json_integer(RECORD_FORMAT)),
+		err);
 }
 
 void sandbox_record_release(struct sandbox_record *record)

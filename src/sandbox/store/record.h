@@ -33,6 +33,9 @@ int sandbox_record_store(int dir, const char *id, const char *name,
 			 const struct sandbox_record *previous,
 			 const struct start_settings *startup, const struct instance *instance,
 			 struct vitro_error *err);
+/* Call this before a rollback, with the transition lock. */
+int sandbox_record_raise_format(int dir, const struct sandbox_record *record,
+				struct vitro_error *err);
 void sandbox_record_release(struct sandbox_record *record);
 
 /* Returns why the last run ended. If no reason was stored, the sandbox counts as lost. */

@@ -5,7 +5,7 @@
 #include "base/cleanup.h"
 #include "base/error.h"
 #include "data/cli/command_synonyms.list.h"
-#include "frontend/cli/args/flags.h"
+#include "frontend/cli/args/invocation.h"
 #include "frontend/cli/args/suggest.h"
 
 const struct command *const commands[] = {
@@ -163,6 +163,55 @@ const struct command *const commands[] = {
 		.examples = "vitro prune",
 		.handler = cmd_prune,
 	},
+	&(const struct command){
+		.name = "snapshot",
+		.operands = "COMMAND",
+		.summary = "Create, list and remove snapshots of a sandbox's files",
+		.examples = "vitro snapshot create work installed\n"
+			    "vitro help snapshot create",
+		.handler = cmd_snapshot,
+		.max_operands = ANY_NUMBER,
+	},
+	&(const struct command){
+		.name = "snapshot create",
+		.operands = "NAME [LABEL]",
+		.summary = "Save a sandbox's files and print the snapshot's label",
+		.examples = "vitro snapshot create work\n"
+			    "vitro snapshot create work installed",
+		.handler = cmd_snapshot_create,
+		.min_operands = 1,
+		.max_operands = 2,
+	},
+	&(const struct command){
+		.name = "snapshot ls",
+		.operands = "NAME",
+		.summary = "List a sandbox's snapshots, oldest first",
+		.examples = "vitro snapshot ls work\n"
+			    "vitro snapshot ls --json work",
+		.handler = cmd_snapshot_ls,
+		.min_operands = 1,
+		.max_operands = 1,
+	},
+	&(const struct command){
+		.name = "snapshot rm",
+		.operands = "NAME LABEL",
+		.summary = "Remove a snapshot",
+		.examples = "vitro snapshot rm work installed",
+		.handler = cmd_snapshot_rm,
+		.min_operands = 2,
+		.max_operands = 2,
+	},
+	&(const struct command){
+		.name = "rollback",
+		.operands = "NAME [LABEL]",
+		.summary = "Return a sandbox's files to a snapshot, by default the latest",
+		.examples = "vitro rollback work\n"
+			    "vitro rollback work installed",
+		.handler = cmd_rollback,
+		.min_operands = 1,
+		.max_operands = 2,
+	},
+	&fork_command,
 	&(const struct command){
 		.name = "commit",
 		.operands = "NAME IMAGE",
@@ -327,4 +376,16 @@ const struct command *subcommand_find(const struct command *parent, const char *
 			return commands[i];
 	}
 	return NULL;
+}
+
+int subcommand_error(const struct invocation *call, const char *words, struct vitro_error *err)
+{
+	const char *name = call->command->name;
+
+	if (call->operand_count == 0)
+		error_describe(err, VITRO_E_USAGE, 0, "'vitro %s' needs a command", name);
+	else
+		error_describe(err, VITRO_E_USAGE, 0, "unknown command '%s %s'", name,
+			       call->operands[0]);
+	return with_hint(VITRO_E_USAGE, err, "write 'vitro %s' and one of %s", name, words);
 }

@@ -53,18 +53,22 @@ const struct command *command_find(const char *name, struct vitro_error *err);
 const char *subcommand_word(const struct command *parent, const struct command *command);
 /* Returns the subcommand of `parent` named `word`, or NULL. `word` may be NULL. */
 const struct command *subcommand_find(const struct command *parent, const char *word);
+/* Reports that a command lacks one of the subcommands that `words` lists. */
+int subcommand_error(const struct invocation *call, const char *words, struct vitro_error *err);
 
 extern const struct command repro_command;
 extern const struct command audit_command;
 extern const struct command build_command;
 extern const struct command batch_command;
 extern const struct command probe_command;
+extern const struct command fork_command;
 
 command_handler cmd_run, cmd_exec;
 command_handler cmd_start, cmd_stop, cmd_restart, cmd_rm, cmd_prune;
 command_handler cmd_cp, cmd_diff, cmd_export;
 command_handler cmd_ls, cmd_inspect, cmd_top, cmd_logs;
 command_handler cmd_stats;
+command_handler cmd_snapshot, cmd_snapshot_create, cmd_snapshot_ls, cmd_snapshot_rm, cmd_rollback;
 command_handler cmd_image, cmd_image_pull, cmd_image_import, cmd_image_export;
 command_handler cmd_image_ls, cmd_image_rm, cmd_image_prune, cmd_commit;
 command_handler cmd_mcp;

@@ -29,14 +29,7 @@ static int find_engine(const struct invocation *call, const char **engine, struc
 
 int cmd_image(const struct invocation *call, struct vitro_error *err)
 {
-	const char *hint = "write 'vitro image' and one of pull, import, export, ls, rm and prune";
-
-	if (call->operand_count == 0)
-		return with_hint(error_set(err, VITRO_E_USAGE, "'vitro image' needs a command"),
-				 err, "%s", hint);
-	return with_hint(
-		error_set(err, VITRO_E_USAGE, "unknown command 'image %s'", call->operands[0]), err,
-		"%s", hint);
+	return subcommand_error(call, "pull, import, export, ls, rm and prune", err);
 }
 
 int cmd_image_pull(const struct invocation *call, struct vitro_error *err)

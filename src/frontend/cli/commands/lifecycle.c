@@ -40,42 +40,34 @@ int cmd_start(const struct invocation *call, struct vitro_error *err)
 	return STATUS_FAILED;
 }
 
-typedef int transition(const struct vitro_sandbox *sandbox, uint64_t grace_ms,
-		       struct vitro_error *err);
-
-/* A handle is tied to one run of the sandbox, so it is reopened if a restart made it stale. */
-static int apply_to_current_run(transition *change, const struct invocation *call,
-				const struct vitro_sandbox *sandbox, struct vitro_error *err)
+static int stop_run(const struct invocation *call, const struct vitro_sandbox *sandbox,
+		    struct vitro_error *err)
 {
 	uint64_t grace_ms = DEFAULT_GRACE_MS;
-	int code;
 
 	TRY(configure_duration(call, FLAG_TIME, &grace_ms, err));
-	code = change(sandbox, grace_ms, err);
-	while (code == VITRO_E_STALE_IDENTITY) {
-		AUTO_SANDBOX struct vitro_sandbox *current = NULL;
-
-		TRY(vitro_sandbox_open(vitro_sandbox_id(sandbox), &current, err));
-		code = change(current, grace_ms, err);
-	}
-	return code;
+	return vitro_sandbox_stop(sandbox, grace_ms, err);
 }
 
 static int stop_one(const struct invocation *call, const struct vitro_sandbox *sandbox,
 		    struct vitro_error *err)
 {
-	return apply_to_current_run(vitro_sandbox_stop, call, sandbox, err);
+	return lookup_current_run(call, sandbox, stop_run, err);
 }
 
-static int restart(const struct vitro_sandbox *sandbox, uint64_t grace_ms, struct vitro_error *err)
+static int restart_run(const struct invocation *call, const struct vitro_sandbox *sandbox,
+		       struct vitro_error *err)
 {
+	uint64_t grace_ms = DEFAULT_GRACE_MS;
+
+	TRY(configure_duration(call, FLAG_TIME, &grace_ms, err));
 	return vitro_sandbox_restart(sandbox, grace_ms, NULL, err);
 }
 
 static int restart_one(const struct invocation *call, const struct vitro_sandbox *sandbox,
 		       struct vitro_error *err)
 {
-	return apply_to_current_run(restart, call, sandbox, err);
+	return lookup_current_run(call, sandbox, restart_run, err);
 }
 
 /* A bad --time is one error, however many names follow it and whether or not they exist. */
@@ -98,17 +90,17 @@ int cmd_restart(const struct invocation *call, struct vitro_error *err)
 	return each_with_grace(call, restart_one, err);
 }
 
-static int remove_at_once(const struct vitro_sandbox *sandbox, uint64_t grace_ms,
-			  struct vitro_error *err)
+static int remove_run(const struct invocation *call, const struct vitro_sandbox *sandbox,
+		      struct vitro_error *err)
 {
-	(void)grace_ms;
+	(void)call;
 	return vitro_sandbox_remove(sandbox, err);
 }
 
 static int remove_one(const struct invocation *call, const struct vitro_sandbox *sandbox,
 		      struct vitro_error *err)
 {
-	return apply_to_current_run(remove_at_once, call, sandbox, err);
+	return lookup_current_run(call, sandbox, remove_run, err);
 }
 
 int cmd_rm(const struct invocation *call, struct vitro_error *err)
