@@ -640,6 +640,65 @@ int vitro_sandbox_list(const char *engine, char **json, struct vitro_error *err)
 /* Removes stopped sandboxes and whatever killed runs left behind, and reports what it removed. */
 int vitro_sandbox_prune(const char *engine, char **json, struct vitro_error *err);
 
+/* ---- Changes to a project -------------------------------------------------------------------- */
+
+/*
+ * A copy of what a sandbox had changed in its project at one instant, and not yet applied. What is
+ * applied from it is what its patch showed, whatever the sandbox has done since.
+ */
+struct vitro_changes;
+
+/*
+ * `paths` is NULL for all changes, or ends with NULL. Each is relative to the top of the project,
+ * or absolute. Files that Git ignores on the host are left out unless a path names them or their
+ * ignored directory. Nothing in a .git is a change. Fails with VITRO_E_USAGE if there is no
+ * project.
+ */
+int vitro_sandbox_changes(const struct vitro_sandbox *sandbox, const char *const *paths,
+			  struct vitro_changes **changes, struct vitro_error *err);
+/* Like vitro_process_wait() after vitro_spawn(), and collects all changes before the files go. */
+int vitro_process_wait_changes(struct vitro_process *process, struct vitro_result **result,
+			       struct vitro_changes **changes, struct vitro_error *err);
+/* Only counts those files. It takes any process, and gives 0 unless a project is discarded. */
+int vitro_process_wait_discarding(struct vitro_process *process, struct vitro_result **result,
+				  size_t *discarded, struct vitro_error *err);
+void vitro_changes_free(struct vitro_changes *changes);
+
+/* Returns the number of paths. A renamed file has two. */
+size_t vitro_changes_count(const struct vitro_changes *changes);
+/* Returns a vitro.changes/1 report. */
+int vitro_changes_list(const struct vitro_changes *changes, char **json, struct vitro_error *err);
+
+enum vitro_patch_style {
+	VITRO_PATCH_EXACT = 0,	  /* for `git apply` */
+	VITRO_PATCH_ESCAPED = 1,  /* for people: controls and invisible characters are spelt out */
+	VITRO_PATCH_COLOURED = 2, /* the same, with a terminal's colours */
+};
+
+/* Writes a Git patch. Secrets are not masked in it. */
+int vitro_changes_write_patch(const struct vitro_changes *changes, enum vitro_patch_style style,
+			      int fd, struct vitro_error *err);
+/*
+ * Merges the changes into the project on the host, and returns a vitro.apply/1 report. Conflicts
+ * are no error: the report lists them, and nothing is written. A file that the host would run by
+ * itself is held back unless it was one of the `paths`. After a failure, apply again to finish.
+ */
+int vitro_changes_apply(struct vitro_changes *changes, bool dry_run, char **json,
+			struct vitro_error *err);
+
+/*
+ * Tells whether removing the sandbox would lose work on its project. vitro_sandbox_prune() keeps
+ * such a sandbox, but vitro_sandbox_remove() does not ask.
+ */
+int vitro_sandbox_has_unapplied(const struct vitro_sandbox *sandbox, bool *has_unapplied,
+				struct vitro_error *err);
+/*
+ * Like vitro_sandbox_diff(), for what is at or below `paths`. A relative one starts from the top of
+ * the project, or without a project from the working directory.
+ */
+int vitro_sandbox_diff_paths(const struct vitro_sandbox *sandbox, const char *const *paths,
+			     char **json, struct vitro_error *err);
+
 /* ---- Snapshots and forks --------------------------------------------------------------------- */
 
 /*

@@ -2,12 +2,36 @@
 #pragma once
 
 #include <git2.h>
+#include <git2/sys/hashsig.h>
+#include <git2/sys/repository.h>
 
 #include "base/dlopen.h"
 
-#define LIBGIT2_FUNCTIONS(X) \
-	X(git_error_last)    \
-	X(git_libgit2_init)
+#define LIBGIT2_FUNCTIONS(X)          \
+	X(git_error_last)             \
+	X(git_hashsig_compare)        \
+	X(git_hashsig_create)         \
+	X(git_hashsig_free)           \
+	X(git_ignore_path_is_ignored) \
+	X(git_index_find)             \
+	X(git_index_find_prefix)      \
+	X(git_index_free)             \
+	X(git_index_open)             \
+	X(git_libgit2_init)           \
+	X(git_merge_file)             \
+	X(git_merge_file_result_free) \
+	X(git_odb_hash)               \
+	X(git_oid_tostr)              \
+	X(git_patch_free)             \
+	X(git_patch_from_buffers)     \
+	X(git_patch_line_stats)       \
+	X(git_patch_print)            \
+	X(git_repository_commondir)   \
+	X(git_repository_free)        \
+	X(git_repository_new)         \
+	X(git_repository_open_ext)    \
+	X(git_repository_path)        \
+	X(git_repository_set_workdir)
 
 struct libgit2 {
 	LIBGIT2_FUNCTIONS(DYNAMIC_POINTER)

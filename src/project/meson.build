@@ -1,4 +1,5 @@
 project_sources = files(
+  'applied.c',
   'auto_run.c',
   'cache.c',
   'compare.c',

@@ -2,6 +2,16 @@
 
 #include "sandbox/process/process.h"
 
+struct call_scope process_scope(const struct vitro_process *process)
+{
+	return (struct call_scope){ .context = process->context };
+}
+
+int process_state_dir(const struct vitro_process *process)
+{
+	return process->state.dir;
+}
+
 int process_control_fd(const struct vitro_process *process)
 {
 	return process->instance.control_fd;

@@ -1,9 +1,12 @@
 /* What workflows need of a process that pool_take() returned, beyond the public header. */
 #pragma once
 
-#include "base/error.h"
+#include "base/call_scope.h"
 #include "proto/messages.h"
 
+struct call_scope process_scope(const struct vitro_process *process);
+/* Returns the directory of the process's one-shot sandbox, or -1. It is borrowed. */
+int process_state_dir(const struct vitro_process *process);
 /* Returns the control socket of the process's one-shot sandbox. It is borrowed. */
 int process_control_fd(const struct vitro_process *process);
 /* Returns the values to mask. */

@@ -1,6 +1,6 @@
 #include "sandbox/accessors/sandbox.h"
 
-#include "sandbox/store/handle.h"
+#include "sandbox/files/access.h"
 
 const struct engine *sandbox_engine(const struct vitro_sandbox *sandbox)
 {
@@ -34,6 +34,16 @@ bool sandbox_is_tied(const struct vitro_sandbox *sandbox)
 	return sandbox->tie != NULL;
 }
 
+struct call_scope sandbox_scope(const struct vitro_sandbox *sandbox)
+{
+	return (struct call_scope){ .context = sandbox->context };
+}
+
+int sandbox_state_dir(const struct vitro_sandbox *sandbox)
+{
+	return sandbox->dir;
+}
+
 int sandbox_control_fd(const struct vitro_sandbox *sandbox)
 {
 	return sandbox->control_fd;
@@ -42,6 +52,19 @@ int sandbox_control_fd(const struct vitro_sandbox *sandbox)
 bool sandbox_is_connected(const struct vitro_sandbox *sandbox)
 {
 	return control_is_open(sandbox->control_fd);
+}
+
+int sandbox_with_files(const struct vitro_sandbox *sandbox, bool wait, files_visitor *visit,
+		       void *context, struct vitro_error *err)
+{
+	int status;
+	FILE_ACCESS(files);
+
+	files.never_waits = !wait;
+	status = file_access_begin(sandbox, &files, err);
+	return status ? status
+		      : visit(context, files.control_fd, files.control_fd == sandbox->control_fd,
+			      err);
 }
 
 bool sandbox_has_same_image(const struct vitro_sandbox *sandbox, const char *image)

@@ -1,6 +1,7 @@
 /* What workflows need of a sandbox that they have started, beyond the public header. */
 #pragma once
 
+#include "base/call_scope.h"
 #include "base/handles.h"
 #include "engine/engine.h"
 
@@ -12,9 +13,19 @@ uint32_t sandbox_network(const struct vitro_sandbox *sandbox);
 const struct limit *sandbox_limits(const struct vitro_sandbox *sandbox);
 bool sandbox_is_tied(const struct vitro_sandbox *sandbox);
 
-/* The descriptor is borrowed. */
+/* A public function that takes a handle enters this scope first. */
+struct call_scope sandbox_scope(const struct vitro_sandbox *sandbox);
+/* Both descriptors are borrowed. An attached container has no directory, and gives -1. */
+int sandbox_state_dir(const struct vitro_sandbox *sandbox);
 int sandbox_control_fd(const struct vitro_sandbox *sandbox);
 bool sandbox_is_connected(const struct vitro_sandbox *sandbox);
+
+/* A stopped sandbox has been started for the call, without its workload. */
+typedef int files_visitor(void *context, int control_fd, bool is_running, struct vitro_error *err);
+/* Without `wait`, returns 1 if the sandbox is stopped and something else is using its files. */
+int sandbox_with_files(const struct vitro_sandbox *sandbox, bool wait, files_visitor *visit,
+		       void *context, struct vitro_error *err);
+
 /* Returns whether `image` still names the sandbox's image. The engine must be able to tell. */
 bool sandbox_has_same_image(const struct vitro_sandbox *sandbox, const char *image);
 

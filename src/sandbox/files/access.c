@@ -21,8 +21,10 @@ int file_access_begin(const struct vitro_sandbox *sandbox, struct file_access *f
 	int is_running;
 
 	TRY(sandbox_check(sandbox, err));
-	TRY(is_running = sandbox_take_lease(sandbox, true, &files->state, err));
+	TRY(is_running = sandbox_take_lease(sandbox, !files->never_waits, &files->state, err));
 	files->control_fd = sandbox->control_fd;
+	if (is_running && files->never_waits && !control_is_open(sandbox->control_fd))
+		return 1;
 	if (is_running)
 		return sandbox_check_protocol(sandbox, err);
 	TRY(sandbox_check_keeps_files(sandbox, "reading a stopped sandbox", err));

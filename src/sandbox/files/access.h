@@ -8,6 +8,7 @@
 
 struct file_access {
 	int control_fd;
+	bool never_waits; /* file_access_begin() then returns 1 if the files are in use */
 	struct scratch state;
 	struct instance instance;
 };

@@ -10,6 +10,7 @@
 #include "base/clock.h"
 #include "base/descriptor.h"
 #include "base/io.h"
+#include "project/applied.h"
 #include "sandbox/files/files.h"
 #include "sandbox/launch/network.h"
 #include "sandbox/launch/project.h"
@@ -185,6 +186,13 @@ static int check_engine_options(const struct engine *engine, const struct start_
 					   "the %s engine cannot bind a secret to a host",
 					   engine->name),
 				 err, "use the native engine, Docker or Podman");
+	if (!engine->keeps_files && startup->config.project.source &&
+	    startup->config.settings.ttl_ms)
+		return with_hint(
+			error_set(
+				err, VITRO_E_REFUSED,
+				"--ttl would delete the work on the project: a sandbox's files go with its pod"),
+			err, "leave --ttl out, and remove the sandbox after `vitro apply`");
 	if (!engine->accepts_placement &&
 	    (cluster->context || cluster->namespace || cluster->node_selectors.count > 0))
 		return with_hint(
@@ -354,6 +362,8 @@ int instance_launch(struct instance *instance, struct start_settings *startup,
 	int status;
 
 	TRY(call_check_cancel(err));
+	if (startup->config.settings.has_run)
+		unapplied_forget(state->dir);
 	TRY(engine_find(startup->config.engine, &instance->engine, err));
 	if (startup->config.settings.has_run && instance->engine && instance->engine->reset_files)
 		TRY(is_restoring = restore_begin(instance->engine, state, err));

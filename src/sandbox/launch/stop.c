@@ -54,11 +54,25 @@ int sandbox_stop(const struct vitro_sandbox *sandbox, enum stop_purpose purpose,
 	return 0;
 }
 
+/* If that cannot be told, the answer is the one that loses nothing. */
+static bool may_have_unapplied(const struct vitro_sandbox *sandbox)
+{
+	bool has_unapplied;
+
+	return vitro_sandbox_has_unapplied(sandbox, &has_unapplied, NULL) < 0 || has_unapplied;
+}
+
 int vitro_sandbox_stop(const struct vitro_sandbox *sandbox, uint64_t grace_ms,
 		       struct vitro_error *err)
 {
 	CALL_SCOPE(sandbox->context, NULL);
 
+	if (sandbox->record.engine && !sandbox->record.engine->keeps_files && !sandbox->tie &&
+	    may_have_unapplied(sandbox))
+		return with_hint(sandbox_check_keeps_files(
+					 sandbox, "stopping a sandbox with unapplied work", err),
+				 err, "run `vitro apply %s` first, or `vitro rm --force %s`",
+				 sandbox->name, sandbox->name);
 	return sandbox_stop(sandbox, STOP_ONLY, grace_ms, err);
 }
 
@@ -106,7 +120,7 @@ int vitro_sandbox_remove(const struct vitro_sandbox *sandbox, struct vitro_error
 	return 0;
 }
 
-/* Returns 1, and does nothing, unless the sandbox is stopped and nobody is using it. */
+/* Returns 1, and does nothing, if the sandbox is running, is in use or has unapplied work. */
 static int discard_if_idle(const struct vitro_sandbox *sandbox, struct vitro_error *err)
 {
 	AUTO_TRANSITION int lock = -1;
@@ -114,7 +128,9 @@ static int discard_if_idle(const struct vitro_sandbox *sandbox, struct vitro_err
 	int status = sandbox_is_running(sandbox) ? 1 : transition_begin(sandbox, false, &lock, err);
 
 	if (status == 0)
-		status = sandbox_take_lease(sandbox, false, &state, err);
+		status = may_have_unapplied(sandbox)
+				 ? 1
+				 : sandbox_take_lease(sandbox, false, &state, err);
 	return status == 0 ? discard(sandbox, &state, err) : status;
 }
 

@@ -1,4 +1,6 @@
 /* The reports on persistent sandboxes: ls, inspect, top and stats. */
+#include "sandbox/store/status.h"
+
 #include <string.h>
 
 #include "sandbox/store/handle.h"
@@ -45,7 +47,8 @@ static json_t *sorted(const json_t *rows)
 	return list;
 }
 
-int vitro_sandbox_list(const char *engine_name, char **json, struct vitro_error *err)
+int sandbox_list(const char *engine_name, row_extender *extend, char **json,
+		 struct vitro_error *err)
 {
 	AUTO_STRLIST struct strlist ids = { 0 };
 	AUTO_JSON json_t *rows = json_array();
@@ -63,8 +66,9 @@ int vitro_sandbox_list(const char *engine_name, char **json, struct vitro_error 
 			continue;
 		TRY(status);
 		if (!engine || sandbox->damage || sandbox->record.engine == engine)
-			rows = json_with_item(rows,
-					      summarise(sandbox, sandbox_is_running(sandbox)));
+			rows = json_with_item(
+				rows,
+				extend(sandbox, summarise(sandbox, sandbox_is_running(sandbox))));
 	}
 	return json_report(sorted(rows), json, err);
 }

@@ -87,7 +87,7 @@ class Vitro:
 
     def remove_sandboxes(self):
         for record in self.home.glob("sandboxes/" + "[0-9a-f]" * 64):
-            self("rm", record.name)
+            self("rm", "--force", record.name)
             assert not record.exists()
 
 

@@ -23,7 +23,8 @@ LOCKING, SLEEPING = {"x86_64": ({"73", "72"}, "230"), "aarch64": ({"32", "25"}, 
 class Stepped:
     """A call of vitro that is held before a step until advance() or release()."""
 
-    def __init__(self, vitro, *args, with_helpers=False, with_reads=False, **options):
+    def __init__(self, vitro, *args, with_helpers=False, with_reads=False, directory=None,
+                 **options):
         """With `with_helpers`, the steps of helpers that go on after the command count too."""
         self.control, far = socket.socketpair()
         self.control.settimeout(WAIT_LIMIT)
@@ -34,9 +35,9 @@ class Stepped:
         self.step = self.pid = None
         with far:
             self.running = vitro.spawn_tool(
-                vitro.path.parent / "tests/stepper/stepper", far.fileno(), vitro.home,
-                "last" if with_helpers else "first", vitro.path, *args, pass_fds=[far.fileno()],
-                **options)
+                vitro.path.parent / "tests/stepper/stepper", far.fileno(),
+                directory or vitro.home, "last" if with_helpers else "first", vitro.path, *args,
+                pass_fds=[far.fileno()], **options)
 
     def advance(self, count=1):
         """Go on to the next step, and return whether there was one."""

@@ -49,7 +49,7 @@ class Store:
     def clear(self):
         """Only vitro can delete files that belong to the caller's other ids."""
         for sandbox in self.vitro.report("ls"):
-            self.vitro("rm", sandbox["id"])
+            self.vitro("rm", "--force", sandbox["id"])
         self.settle()
         for name in self.images():
             self("rm", name)

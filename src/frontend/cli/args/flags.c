@@ -38,6 +38,10 @@ static const struct flag flags[FLAG_COUNT] = {
 	[FLAG_RESUME] = { "resume", 0, NULL, GROUP_SCHEDULE,
 			  "Resume an interrupted run from its --results FILE" },
 
+	[FLAG_APPLY] = { "apply", 0, NULL, GROUP_RUN,
+			 "Apply the changes to the project when the program exits" },
+	[FLAG_PATCH] = { "patch", 0, "FILE", GROUP_RUN,
+			 "Write the changes to the project to FILE, as a Git patch" },
 	[FLAG_RM] = { "rm", 0, NULL, GROUP_RUN, "No effect: the sandbox is always removed" },
 	[FLAG_NO_STREAM] = { "no-stream", 0, NULL, GROUP_STATS, "Print once, even on a terminal" },
 	[FLAG_FOLLOW] = { "follow", 'f', NULL, GROUP_LOGS,
@@ -46,7 +50,7 @@ static const struct flag flags[FLAG_COUNT] = {
 	[FLAG_TIME] = { "time", 't', "DURATION", GROUP_STOP,
 			"How long to wait between SIGTERM and SIGKILL (default 10s)" },
 	[FLAG_FORCE] = { "force", 'f', NULL, GROUP_RM,
-			 "No effect: a running sandbox is always killed" },
+			 "Remove a sandbox even if its project has unapplied work" },
 
 	/* Every command takes this setting, so help lists it here. The library describes it. */
 	[FLAG_ENGINE] = { .name = "engine" },

@@ -105,15 +105,8 @@ const struct command *const commands[] = {
 		.min_operands = 1,
 		.max_operands = 1,
 	},
-	&(const struct command){
-		.name = "diff",
-		.operands = "NAME",
-		.summary = "List the files that were added, modified or deleted",
-		.examples = "vitro diff work",
-		.handler = cmd_diff,
-		.min_operands = 1,
-		.max_operands = 1,
-	},
+	&diff_command,
+	&apply_command,
 	&(const struct command){
 		.name = "export",
 		.operands = "NAME",

@@ -56,6 +56,8 @@ const struct command *subcommand_find(const struct command *parent, const char *
 /* Reports that a command lacks one of the subcommands that `words` lists. */
 int subcommand_error(const struct invocation *call, const char *words, struct vitro_error *err);
 
+extern const struct command diff_command;
+extern const struct command apply_command;
 extern const struct command repro_command;
 extern const struct command audit_command;
 extern const struct command build_command;
@@ -65,7 +67,7 @@ extern const struct command fork_command;
 
 command_handler cmd_run, cmd_exec;
 command_handler cmd_start, cmd_stop, cmd_restart, cmd_rm, cmd_prune;
-command_handler cmd_cp, cmd_diff, cmd_export;
+command_handler cmd_cp, cmd_export;
 command_handler cmd_ls, cmd_inspect, cmd_top, cmd_logs;
 command_handler cmd_stats;
 command_handler cmd_snapshot, cmd_snapshot_create, cmd_snapshot_ls, cmd_snapshot_rm, cmd_rollback;

@@ -1,4 +1,4 @@
-/* Implements `vitro cp`, `vitro export` and `vitro diff`. */
+/* Implements `vitro cp` and `vitro export`. */
 #include <string.h>
 #include <unistd.h>
 
@@ -7,8 +7,6 @@
 #include "frontend/cli/lookup.h"
 #include "frontend/cli/output/output_file.h"
 #include "frontend/cli/output/report.h"
-#include "frontend/cli/output/text.h"
-#include "json/members.h"
 
 static int pack(const struct vitro_sandbox *sandbox, const char *path, int fd,
 		struct vitro_error *err)
@@ -88,28 +86,4 @@ static int export_one(const struct invocation *call, const struct vitro_sandbox 
 int cmd_export(const struct invocation *call, struct vitro_error *err)
 {
 	return lookup_each(call, export_one, err);
-}
-
-static int render_changes(const json_t *changes, struct vitro_error *err)
-{
-	(void)err;
-	FOR_EACH (change, changes) {
-		printf("%-9s ", text_at(change, "change"));
-		text_write_between(stdout, "", text_at(change, "path"), "\n");
-	}
-	return 0;
-}
-
-static int diff_one(const struct invocation *call, const struct vitro_sandbox *sandbox,
-		    struct vitro_error *err)
-{
-	char *json;
-
-	TRY(vitro_sandbox_diff(sandbox, &json, err));
-	return report_print(call, json, render_changes, err);
-}
-
-int cmd_diff(const struct invocation *call, struct vitro_error *err)
-{
-	return lookup_each(call, diff_one, err);
 }

@@ -1,5 +1,6 @@
 /* Implements `vitro start`, `stop`, `restart`, `rm` and `prune`. */
 
+#include "base/error.h"
 #include "frontend/cli/args/configure.h"
 #include "frontend/cli/lookup.h"
 #include "frontend/cli/output/explain.h"
@@ -97,10 +98,33 @@ static int remove_run(const struct invocation *call, const struct vitro_sandbox 
 	return vitro_sandbox_remove(sandbox, err);
 }
 
+static int remove_if_applied(const struct invocation *call, const struct vitro_sandbox *sandbox,
+			     struct vitro_error *err)
+{
+	const char *name = vitro_sandbox_name(sandbox);
+	bool has_unapplied;
+	const int code = vitro_sandbox_has_unapplied(sandbox, &has_unapplied, err);
+
+	if (code < 0)
+		return with_hint(
+			code, err,
+			"it may have unapplied work; `vitro rm --force %s` removes it anyway",
+			name);
+	if (has_unapplied)
+		return with_hint(
+			error_set(err, VITRO_E_REFUSED, "the sandbox %s has unapplied work", name),
+			err,
+			"keep it with `vitro apply %s`, or discard it with `vitro rm --force %s`",
+			name, name);
+	return remove_run(call, sandbox, err);
+}
+
 static int remove_one(const struct invocation *call, const struct vitro_sandbox *sandbox,
 		      struct vitro_error *err)
 {
-	return lookup_current_run(call, sandbox, remove_run, err);
+	return lookup_current_run(call, sandbox,
+				  invocation_has(call, FLAG_FORCE) ? remove_run : remove_if_applied,
+				  err);
 }
 
 int cmd_rm(const struct invocation *call, struct vitro_error *err)

@@ -11,12 +11,14 @@
 #include "frontend/cli/output/output_file.h"
 #include "frontend/cli/output/progress.h"
 #include "frontend/cli/output/report.h"
+#include "frontend/cli/run_changes.h"
 #include "frontend/cli/signals.h"
 #include "frontend/cli/terminal.h"
 
 struct run_outcome {
 	struct vitro_result *result;
 	int cancel_signal; /* the signal to vitro that cancelled the program, or 0 */
+	struct run_changes changes;
 };
 
 static bool stdin_is_forced(const struct invocation *call)
@@ -97,7 +99,7 @@ static int spawn_and_wait(const struct job *job, struct vitro_command *command,
 		announce_picked_ports(job->call, process);
 		explain_bare_shell(job);
 		signals_attach(signals, process);
-		code = vitro_process_wait(process, &outcome->result, err);
+		code = run_changes_wait(&outcome->changes, process, &outcome->result, err);
 	}
 	outcome->cancel_signal = signals_stop(signals);
 	vitro_process_free_nowait(process);
@@ -155,14 +157,20 @@ static int run_job(const struct job *job, struct vitro_command *command, struct 
 		return error_from_path(err, "cannot make a cancel token");
 	TRY(connect_input(job->call, command, err));
 	TRY(connect_output(job->call, command, err));
+	TRY(run_changes_begin(job->call, &outcome.changes, err));
 	status = spawn_and_wait(job, command, cancel, &outcome, err);
 	if (status == 0) {
+		/* This comes first, because a stdout with no reader would kill vitro. */
+		const int kept = run_changes_finish(&outcome.changes, outcome.result, err);
+
 		status = report_outcome(job, &outcome, err);
+		status = status ? status : kept;
 	} else if (outcome.cancel_signal && job->progress && job->progress->was_stopped) {
 		/* A signal stopped the pull, so there is no program and no result. */
 		report_error(job->call, err);
 		status = 128 + outcome.cancel_signal;
 	}
+	run_changes_release(&outcome.changes);
 	vitro_result_free(outcome.result);
 	vitro_command_set_cancel(command, NULL);
 	return status;

@@ -12,8 +12,16 @@
 #include "json/members.h"
 
 #define LABEL "%-9s"
+#define LIST_HEADINGS "ID\tNAME\tSTATE\tENGINE\tCREATED\tIMAGE"
 
-static void add_sandbox_row(struct table *table, const json_t *sandbox)
+static const char *describe_unapplied(const json_t *unapplied)
+{
+	if (!unapplied)
+		return "-";
+	return json_is_null(unapplied) ? "unknown" : json_is_true(unapplied) ? "yes" : "no";
+}
+
+static void add_sandbox_row(struct table *table, const json_t *sandbox, bool has_projects)
 {
 	char id[SHORT_ID_SIZE + 1];
 
@@ -24,16 +32,21 @@ static void add_sandbox_row(struct table *table, const json_t *sandbox)
 	table_add(table, text_at(sandbox, "engine"));
 	table_add(table, text_at(sandbox, "created"));
 	table_add(table, text_at(sandbox, "image"));
+	if (has_projects)
+		table_add(table, describe_unapplied(member(sandbox, "unapplied")));
 	table_end_row(table);
 }
 
 static int render_list(const json_t *sandboxes, struct vitro_error *err)
 {
+	bool has_projects = false;
 	struct table table;
 
-	TRY(table_open(&table, "ID\tNAME\tSTATE\tENGINE\tCREATED\tIMAGE", err));
+	FOR_EACH (sandbox, sandboxes)
+		has_projects |= member(sandbox, "unapplied") != NULL;
+	TRY(table_open(&table, has_projects ? LIST_HEADINGS "\tUNAPPLIED" : LIST_HEADINGS, err));
 	FOR_EACH (sandbox, sandboxes) {
-		add_sandbox_row(&table, sandbox);
+		add_sandbox_row(&table, sandbox, has_projects);
 		if (*text_at(sandbox, "error"))
 			print_message("%s", text_at(sandbox, "error"));
 	}

@@ -8,6 +8,7 @@
 #include "base/cleanup.h"
 #include "base/error.h"
 #include "frontend/cli/output/message.h"
+#include "frontend/cli/output/text.h"
 
 static const char *format_of(const char *path)
 {
@@ -49,20 +50,11 @@ int audit_render(const struct strlist *texts, const char *path, char **text,
 	return code;
 }
 
-static bool wants_colour(void)
-{
-	const char *no_color = getenv("NO_COLOR");
-	const char *terminal = getenv("TERM");
-
-	return isatty(STDOUT_FILENO) && !(no_color && no_color[0]) &&
-	       !(terminal && strcmp(terminal, "dumb") == 0);
-}
-
 bool audit_summarise(const struct strlist *texts, struct vitro_error *err)
 {
 	char *text;
 
-	if (render(texts, wants_colour() ? "ansi" : "text", &text, err) < 0) {
+	if (render(texts, text_wants_colour() ? "ansi" : "text", &text, err) < 0) {
 		print_error(err);
 		return false;
 	}

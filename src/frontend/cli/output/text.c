@@ -2,7 +2,9 @@
 
 #include <stdbool.h>
 #include <stdint.h>
+#include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "base/text/ascii.h"
 #include "base/text/invisible.h"
@@ -97,4 +99,13 @@ void text_write_json(FILE *out, const char *json)
 		else
 			fprintf(out, "\\u%04x", c.valid ? c.code : 0xfffd);
 	}
+}
+
+bool text_wants_colour(void)
+{
+	const char *no_color = getenv("NO_COLOR");
+	const char *terminal = getenv("TERM");
+
+	return isatty(STDOUT_FILENO) && !(no_color && no_color[0]) &&
+	       !(terminal && strcmp(terminal, "dumb") == 0);
 }

@@ -14,3 +14,6 @@ void text_write_quoted(FILE *out, const char *text);
  * Writes the same JSON value, with \u escapes for raw characters that a terminal would interpret.
  */
 void text_write_json(FILE *out, const char *json);
+
+/* Whether stdout is a terminal that takes colours, and the user has not set NO_COLOR. */
+bool text_wants_colour(void);
